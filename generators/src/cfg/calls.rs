@@ -1,0 +1,91 @@
+//! Calls. A function calls only those written before it, or itself with less depth to go.
+
+use phizz_ir::{Binary, Op, Symbol, Type, Value};
+
+use super::Signature;
+use super::function::Writer;
+use crate::Feature;
+
+/// About how many instructions one call site may cause to run, over all its trips.
+const SITE_BUDGET: usize = 1500;
+
+const MAX_RECURSIVE_SITES: usize = 2;
+
+impl Writer<'_, '_, '_> {
+    pub(super) fn call_something(&mut self) {
+        let may_recurse = self.frequency == 1
+            && self.recursion.as_ref().is_some_and(|r| r.sites < MAX_RECURSIVE_SITES);
+        if may_recurse && self.dice.chance(60) {
+            return self.recurse();
+        }
+        let callees = &self.plan.callees;
+        let affordable =
+            (0..callees.len()).filter(|&index| callees[index].cost * self.frequency <= SITE_BUDGET);
+        match self.dice.among(affordable) {
+            Some(index) => self.call(index),
+            None => self.update_lane(),
+        }
+    }
+
+    /// Calls what would otherwise never run.
+    pub(super) fn make_missing_calls(&mut self, is_main: bool) {
+        if self.recursion.as_ref().is_some_and(|recursion| recursion.sites == 0) {
+            self.recurse();
+        }
+        for index in 0..self.plan.callees.len() {
+            if is_main && !self.plan.callees[index].is_called {
+                self.call(index);
+            }
+        }
+    }
+
+    fn call(&mut self, index: usize) {
+        let callee = self.plan.callees[index].clone();
+        self.plan.callees[index].is_called = true;
+        self.cost += callee.cost * self.frequency;
+        let address = self.code.address_of(Symbol::Function(callee.id));
+        let arguments = self.arguments(&callee.signature.params);
+        if !(self.has(Feature::IndirectCalls) && self.dice.chance(70)) {
+            return self.emit_call(Op::Call, address, &arguments, &callee.signature.results);
+        }
+        let Signature { params, results } = &callee.signature;
+        let twins = self.plan.callees.iter().filter(|other| {
+            (&other.signature.params, &other.signature.results) == (params, results)
+                && other.cost <= SITE_BUDGET
+        });
+        let other = self.dice.among(twins).map_or(callee.id, |twin| twin.id);
+        let (condition, other) = (self.condition(0), self.code.address_of(Symbol::Function(other)));
+        let address = self.code.select(condition, address, other);
+        self.emit_call(Op::CallIndirect, address, &arguments, results);
+    }
+
+    fn recurse(&mut self) {
+        let recursion = self.recursion.as_mut().expect("the function has a depth guard");
+        recursion.sites += 1;
+        let (own_id, depth) = (recursion.own_id, recursion.depth);
+        let params: Vec<Type> = self.code.function.param_types().collect();
+        let mut arguments = self.arguments(&params[1..]);
+        arguments.insert(0, self.code.binary_with(Binary::Sub, depth, 1));
+        let address = self.code.address_of(Symbol::Function(own_id));
+        self.emit_call(Op::Call, address, &arguments, &self.result_types());
+    }
+
+    /// Mostly values that are already in registers, in any order and with repeats.
+    fn arguments(&mut self, types: &[Type]) -> Vec<Value> {
+        let argument = |&ty: &Type| match ty {
+            Type::Ptr => self.pointer(),
+            _ if self.dice.chance(12) => self.constant(ty),
+            _ if self.dice.chance(20) => self.input(ty),
+            _ => self.variable(ty),
+        };
+        types.iter().map(argument).collect()
+    }
+
+    fn emit_call(&mut self, op: Op, callee: Value, arguments: &[Value], result_types: &[Type]) {
+        for result in self.code.values(op, result_types, &[&[callee], arguments].concat()) {
+            if !(self.has(Feature::DeadCode) && self.dice.chance(20)) {
+                self.mix(result);
+            }
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! Conditions that go both ways. Equality is only asked of values that can be steered to it: a
+//! parameter, or a few bits.
+
+use phizz_ir::{Binary, Cond, Division, Op, Type, Unary, Value};
+
+use super::function::Writer;
+use super::lanes::{Recipe, Role};
+use crate::{Feature, constants};
+
+/// `lhs cond rhs`, known to hold.
+#[derive(Clone, Copy)]
+pub(super) struct Fact {
+    cond: Cond,
+    lhs: Value,
+    rhs: Value,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Order,
+    Bits,
+    Input,
+    Flag,
+    Combined,
+    Same,
+    Correlated,
+    Constant,
+    Pointers,
+}
+
+impl Writer<'_, '_, '_> {
+    pub(super) fn any_cond(&mut self) -> Cond {
+        let conds = Op::ALL
+            .iter()
+            .filter_map(|&op| if let Op::Compare(cond) = op { Some(cond) } else { None });
+        self.dice.among(conds).expect("the table has comparisons")
+    }
+
+    /// A condition, and what its being true shows if it is a comparison made just now.
+    pub(super) fn branch_condition(&mut self) -> (Value, Option<Fact>) {
+        let before = self.code.function.body(self.code.block).last().copied();
+        let condition = self.condition(1);
+        let function = &self.code.function;
+        let last =
+            function.body(self.code.block).last().copied().filter(|&last| Some(last) != before);
+        let fact = last.and_then(|last| match (function.op(last), function.operands(last)) {
+            (Op::Compare(cond), &[lhs, rhs]) if function.result(last) == condition => {
+                Some(Fact { cond, lhs, rhs })
+            }
+            _ => None,
+        });
+        (
+            condition,
+            fact.filter(|fact| self.has(Feature::Claims) && self.code.ty(fact.lhs).is_int()),
+        )
+    }
+
+    /// Writes something that is defined only because `fact` holds.
+    pub(super) fn exploit(&mut self, Fact { cond, lhs, rhs }: Fact) {
+        let ty = self.code.ty(lhs);
+        let is_non_zero =
+            cond == Cond::Ugt || cond == Cond::Ne && self.code.function.as_int(rhs) == Some(0);
+        // Over mutable variables the fact can lapse, so neither is offered for repeating.
+        let value = if is_non_zero && self.has(Feature::Division) {
+            let (op, dividend) =
+                (self.dice.pick(&[Division::Udiv, Division::Urem]), self.variable(ty));
+            self.code.value(Op::DivideUnchecked(op), ty, &[dividend, lhs])
+        } else {
+            self.code.value(Op::Pi(cond), ty, &[lhs, rhs])
+        };
+        self.mix(value);
+    }
+
+    pub(super) fn condition(&mut self, depth: usize) -> Value {
+        let kind = self.dice.weighted(&[
+            (26, Kind::Order),
+            (22, Kind::Bits),
+            (20, Kind::Input),
+            (5, Kind::Flag),
+            (if depth > 0 { 8 } else { 0 }, Kind::Combined),
+            (self.weigh(Feature::Redundancy, 7), Kind::Same),
+            (self.weigh(Feature::Redundancy, 12), Kind::Correlated),
+            (self.weigh(Feature::ConstantConditions, 12), Kind::Constant),
+            (self.weigh(Feature::Pointers, 4), Kind::Pointers),
+        ]);
+        let ty = self.dice.pick(&self.plan.types);
+        let recipe = match kind {
+            Kind::Same if let Some(earlier) = self.recall(|_, result| result == Type::I1) => {
+                return self.code.function.result(earlier);
+            }
+            Kind::Correlated
+                if let Some(earlier) = self.recall(|op, _| matches!(op, Op::Compare(_))) =>
+            {
+                let mut recipe = Recipe::new(
+                    self.code.function.op(earlier),
+                    self.code.function.operands(earlier),
+                );
+                self.vary(&mut recipe);
+                recipe
+            }
+            Kind::Pointers
+                if let Some(lane) = self.pick_lane(|_, info| info.role == Role::Pointer) =>
+            {
+                // Only equality is defined between objects, so this is not offered for varying.
+                let (cond, other) = (self.dice.pick(&[Cond::Eq, Cond::Ne]), self.pointer());
+                return self.code.compare(cond, self.get(lane), other);
+            }
+            Kind::Flag => return self.variable(Type::I1),
+            Kind::Bits => self.bit_test(),
+            Kind::Input => {
+                let (cond, input) = (self.any_cond(), self.input(ty));
+                let other = if self.dice.chance(20) { self.input(ty) } else { self.constant(ty) };
+                self.comparison(cond, input, other)
+            }
+            Kind::Combined if self.dice.chance(20) => {
+                Recipe::new(Op::Unary(Unary::Not), &[self.condition(depth - 1)])
+            }
+            Kind::Combined => {
+                let op = self.dice.pick(&[Binary::And, Binary::Or, Binary::Xor]);
+                Recipe::new(Op::Binary(op), &[self.condition(depth - 1), self.condition(0)])
+            }
+            Kind::Constant => match self.dice.below(4) {
+                0 => return self.constant(Type::I1),
+                1 => Recipe::new(Op::Compare(self.any_cond()), &[self.variable(ty); 2]),
+                _ => Recipe::new(
+                    Op::Compare(self.any_cond()),
+                    &[self.constant(ty), self.constant(ty)],
+                ),
+            },
+            Kind::Order | Kind::Same | Kind::Correlated | Kind::Pointers => {
+                self.ordering(ty, depth)
+            }
+        };
+        self.emit(Type::I1, recipe)
+    }
+
+    /// Mixed values are about as often negative as not, and in either order.
+    fn ordering(&mut self, ty: Type, depth: usize) -> Recipe {
+        let depth = if self.dice.chance(30) { depth } else { 0 };
+        let lhs = self.expression(ty, depth);
+        let other = self.variable(ty);
+        if other != lhs && self.dice.chance(60) {
+            let cond = self.dice.pick(&[
+                Cond::Slt,
+                Cond::Sle,
+                Cond::Sgt,
+                Cond::Sge,
+                Cond::Ult,
+                Cond::Ule,
+                Cond::Ugt,
+                Cond::Uge,
+            ]);
+            return self.comparison(cond, lhs, other);
+        }
+        let (cond, bound) = (
+            self.dice.pick(&[Cond::Slt, Cond::Sle, Cond::Sgt, Cond::Sge]),
+            constants::small(self.dice),
+        );
+        let bound = self.code.int(ty, bound);
+        self.comparison(cond, lhs, bound)
+    }
+
+    fn bit_test(&mut self) -> Recipe {
+        let ty = self.wide_type();
+        let position = if self.dice.chance(25) {
+            self.dice.below(ty.width() as usize - 1)
+        } else {
+            self.dice.below(3)
+        };
+        let mask = self.dice.pick(&[1, 1, 3]) << position;
+        let recipe =
+            Recipe::new(Op::Binary(Binary::And), &[self.variable(ty), self.code.int(ty, mask)]);
+        let bits = self.emit(ty, recipe);
+        let wanted = self.code.int(ty, if self.dice.chance(30) { mask } else { 0 });
+        let cond = self.dice.pick(&[Cond::Eq, Cond::Ne]);
+        self.comparison(cond, bits, wanted)
+    }
+
+    fn comparison(&mut self, cond: Cond, lhs: Value, rhs: Value) -> Recipe {
+        Recipe::new(Op::Compare(cond), &if self.dice.chance(15) { [rhs, lhs] } else { [lhs, rhs] })
+    }
+}

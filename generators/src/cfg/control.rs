@@ -1,0 +1,178 @@
+//! How a node ends: branches, switches, returns, and the edges that they make.
+
+use phizz_ir::{Binary, Block, Cond, Format, Op, TrapKind, Type, Value};
+
+use super::function::{Layout, Writer};
+use super::lanes::{Lane, Recipe, Role};
+use super::shape::Exit;
+use crate::{Feature, constants};
+
+impl Writer<'_, '_, '_> {
+    pub(super) fn leave(&mut self, layout: &mut Layout, node: usize) {
+        let (exit, mut targets) =
+            (layout.shape.nodes[node].exit, layout.shape.nodes[node].targets.clone());
+        if self.has(Feature::Permutations)
+            && targets.iter().any(|&target| target <= node)
+            && self.dice.chance(50)
+        {
+            self.permute();
+        }
+        if let Some(id) = layout.shape.loops.iter().position(|l| l.header == node + 1) {
+            self.start_loop(layout, id);
+        }
+        let mut fact = None;
+        let (op, operands) = match exit {
+            Exit::Jump => (Op::Jump, Vec::new()),
+            Exit::Branch => {
+                let condition;
+                (condition, fact) = self.branch_condition();
+                (Op::Branch, vec![condition])
+            }
+            Exit::Switch => (Op::Switch, self.switch_operands(targets.len())),
+            Exit::Return => (Op::Return, self.results()),
+            Exit::Trap => (Op::Trap(self.dice.pick(&TrapKind::ALL)), Vec::new()),
+            Exit::Retreat => {
+                let fuel = self.dice.pick(&layout.fuels);
+                (Op::Branch, vec![self.spend(fuel)])
+            }
+            Exit::Test(id) => (Op::Branch, vec![self.test_counter(layout, id, &mut targets)]),
+            Exit::Step(id) => {
+                self.step_counter(layout, id);
+                (Op::Jump, Vec::new())
+            }
+            Exit::StepAndTest(id) => {
+                (Op::Branch, vec![self.step_and_test_counter(layout, id, &mut targets)])
+            }
+        };
+        let blocks: Vec<Block> = targets.iter().map(|&target| layout.blocks[target]).collect();
+        self.code.terminate(op, &operands, &blocks);
+        layout.facts.extend(
+            fact.map(|fact| (self.code.function.cfg().out_edges(self.code.block)[0], fact)),
+        );
+        self.connect(layout, node, &targets);
+
+        let onward = targets.into_iter().find(|&target| target > node);
+        if let Some(target) =
+            onward.filter(|_| self.has(Feature::UnreachableBlocks) && self.dice.chance(15))
+        {
+            self.unreachable_block(layout, node, target);
+        }
+    }
+
+    /// Hands the scope along the first edges of the current block, which lead to `targets`.
+    fn connect(&mut self, layout: &mut Layout, node: usize, targets: &[usize]) {
+        for (index, &target) in targets.iter().enumerate() {
+            let edge = self.code.function.cfg().out_edges(self.code.block)[index];
+            if target > node {
+                layout.incoming[target].push((edge, self.scope.clone()));
+            }
+            for &(lane, phi) in &layout.phis[target] {
+                self.code.function.set_phi_input(phi, edge, self.scope.lanes[lane]);
+            }
+        }
+    }
+
+    fn unreachable_block(&mut self, layout: &mut Layout, node: usize, target: usize) {
+        self.code.block = self.code.function.add_block();
+        self.update_lane();
+        if self.dice.chance(30) {
+            let condition = self.condition(0);
+            self.code.branch(condition, layout.blocks[target], self.code.block);
+        } else {
+            self.code.jump(layout.blocks[target]);
+        }
+        self.connect(layout, node, &[target]);
+    }
+
+    /// A condition that holds only while `fuel` lasts.
+    fn spend(&mut self, fuel: Lane) -> Value {
+        let before = self.get(fuel);
+        let remains = self.code.compare_with(Cond::Sgt, before, 0);
+        self.add_to_lane(fuel, -1);
+        if !self.dice.chance(35) {
+            return remains;
+        }
+        let also = self.condition(0);
+        self.code.binary(Binary::And, remains, also)
+    }
+
+    /// Adds a constant, or subtracts its negation.
+    pub(super) fn add_to_lane(&mut self, lane: Lane, step: i128) {
+        let (op, step) = if self.dice.chance(if step < 0 { 60 } else { 10 }) {
+            (Binary::Sub, -step)
+        } else {
+            (Binary::Add, step)
+        };
+        let step = self.code.int(self.lanes[lane].ty, step);
+        self.update(lane, Recipe::new(Op::Binary(op), &[self.get(lane), step]));
+    }
+
+    /// The selector and the cases of a switch with this many targets.
+    fn switch_operands(&mut self, targets: usize) -> Vec<Value> {
+        let ty = self.wide_type();
+        let is_sparse = self.dice.chance(25);
+        let span = targets.next_power_of_two();
+        let lowest = if self.dice.chance(30) { constants::interesting(self.dice, ty) } else { 0 };
+        let mut numbers: Vec<i128> = (0..span as i128).map(|number| lowest + number).collect();
+        self.dice.shuffle(&mut numbers);
+        let selector = if is_sparse {
+            numbers.fill_with(|| constants::interesting(self.dice, ty));
+            self.input(ty)
+        } else {
+            let value = self.variable(ty);
+            let masked = self.code.binary_with(Binary::And, value, span as i128 - 1);
+            if lowest == 0 { masked } else { self.code.binary_with(Binary::Add, masked, lowest) }
+        };
+        let mut operands = vec![selector];
+        for mut number in numbers.into_iter().take(targets - 1) {
+            while operands[1..].contains(&self.code.int(ty, number)) {
+                number += 1;
+            }
+            operands.push(self.code.int(ty, number));
+        }
+        operands
+    }
+
+    /// Gathers everything that the function has computed into its results or the output.
+    fn results(&mut self) -> Vec<Value> {
+        let is_data = |&lane: &Lane| self.lanes[lane].role == Role::Data;
+        let mut rest: Vec<Value> =
+            (0..self.lanes.len()).filter(is_data).map(|lane| self.get(lane)).collect();
+        self.dice.shuffle(&mut rest);
+        let take = |ty: Type| {
+            let index = rest.iter().position(|&value| self.code.ty(value) == ty);
+            rest.remove(index.expect("each result has a lane"))
+        };
+        let mut results: Vec<Value> = self.result_types().into_iter().map(take).collect();
+        rest.extend(self.read_partly_set());
+        rest.extend(self.last_look_at_memory());
+        if results.is_empty() {
+            let first = rest.remove(0);
+            results.push(self.convert(first, self.plan.types[0]));
+        }
+        for value in rest {
+            if self.has(Feature::Output) && self.dice.chance(35) {
+                self.code.effect(Op::Output(Format::Line), &[value]);
+            } else {
+                results[0] = self.hash(results[0], value);
+            }
+        }
+        if self.code.function.result_types().is_empty() {
+            self.publish(results.remove(0));
+        }
+        self.free_heap();
+        results
+    }
+
+    /// A combination that tells its two arguments apart, so that swapping them shows.
+    fn hash(&mut self, total: Value, value: Value) -> Value {
+        let value = self.convert(value, self.code.ty(total));
+        let total = self.code.binary_with(
+            Binary::Mul,
+            total,
+            self.dice.pick(&[3, 5, 7, 31, -3, 0x0100_0193]),
+        );
+        let op = self.dice.pick(&[Binary::Add, Binary::Xor, Binary::Sub]);
+        self.code.binary(op, total, value)
+    }
+}

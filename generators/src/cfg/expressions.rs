@@ -1,0 +1,251 @@
+//! Integer expressions, built from the root down so that every intermediate value is used.
+
+use phizz_ir::{Binary, Cond, Conversion, Division, Op, Type, Unary, Value};
+
+use super::function::Writer;
+use super::lanes::{Recipe, Role};
+use crate::{Feature, constants};
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Binary,
+    Unary,
+    Convert,
+    Select,
+    Divide,
+    Load,
+    Repeat,
+    Constant,
+}
+
+impl Writer<'_, '_, '_> {
+    /// A type in use other than `i1`.
+    pub(super) fn wide_type(&mut self) -> Type {
+        self.dice
+            .among(self.plan.types.iter().copied().filter(|&ty| ty != Type::I1))
+            .expect("the first type is wide")
+    }
+
+    /// A value of type `ty`, from up to `depth` levels of new instructions.
+    pub(super) fn expression(&mut self, ty: Type, depth: usize) -> Value {
+        if depth == 0 {
+            return self.variable(ty);
+        }
+        let recipe = self.recipe(ty, depth - 1);
+        self.emit(ty, recipe)
+    }
+
+    /// A constant, a variable or a subexpression.
+    pub(super) fn operand(&mut self, ty: Type, depth: usize) -> Value {
+        match self.dice.weighted(&[(4, 0), (3, 1), (3, 2)]) {
+            0 => self.variable(ty),
+            1 => self.constant(ty),
+            _ => self.expression(ty, depth),
+        }
+    }
+
+    /// A value that is already there, converted if none has type `ty`.
+    pub(super) fn variable(&mut self, ty: Type) -> Value {
+        if self.dice.chance(12)
+            && let Some(earlier) = self.recall(|_, result| result == ty)
+        {
+            return self.code.function.result(earlier);
+        }
+        let wanted = if self.dice.chance(15) { Role::Counter } else { Role::Data };
+        let matching = self.pick_lane(|_, info| info.ty == ty && info.role == wanted);
+        let lane = matching.unwrap_or_else(|| self.data_lane());
+        self.convert(self.get(lane), ty)
+    }
+
+    /// A parameter, which the caller's choice of arguments can steer.
+    pub(super) fn input(&mut self, ty: Type) -> Value {
+        let function = &self.code.function;
+        let matching = self
+            .dice
+            .among(function.params().iter().copied().filter(|&param| function.ty(param) == ty));
+        self.convert(matching.unwrap_or(function.params()[0]), ty)
+    }
+
+    pub(super) fn convert(&mut self, value: Value, to: Type) -> Value {
+        if self.code.ty(value) == to {
+            return value;
+        }
+        let recipe = self.conversion(value, to);
+        self.emit(to, recipe)
+    }
+
+    fn conversion(&mut self, value: Value, to: Type) -> Recipe {
+        let op = match self.code.ty(value).width().cmp(&to.width()) {
+            std::cmp::Ordering::Less => {
+                Op::Convert(self.dice.pick(&[Conversion::Zext, Conversion::Sext]))
+            }
+            std::cmp::Ordering::Equal => Op::Copy,
+            std::cmp::Ordering::Greater => Op::Convert(Conversion::Trunc),
+        };
+        Recipe::new(op, &[value])
+    }
+
+    /// The root of an expression, with `depth` levels below it.
+    pub(super) fn recipe(&mut self, ty: Type, depth: usize) -> Recipe {
+        let kind = self.dice.weighted(&[
+            (40, Kind::Binary),
+            (5, Kind::Unary),
+            (4 + self.weigh(Feature::NarrowInts, 8), Kind::Convert),
+            (6, Kind::Select),
+            (
+                if ty == Type::I1 && !self.has(Feature::Traps) {
+                    0
+                } else {
+                    self.weigh(Feature::Division, 9)
+                },
+                Kind::Divide,
+            ),
+            (if self.objects.is_empty() { 0 } else { 16 }, Kind::Load),
+            (self.weigh(Feature::Redundancy, 16), Kind::Repeat),
+            (3, Kind::Constant),
+        ]);
+        match kind {
+            Kind::Repeat if let Some(recipe) = self.repeat(ty) => recipe,
+            Kind::Binary | Kind::Repeat => self.binary(ty, depth),
+            Kind::Unary => {
+                let counts = self.weigh(Feature::BitCounts, 2);
+                let ops = [
+                    (1, Unary::Neg),
+                    (1, Unary::Not),
+                    (counts, Unary::Clz),
+                    (counts, Unary::Ctz),
+                    (counts, Unary::Popcnt),
+                ];
+                Recipe::new(Op::Unary(self.dice.weighted(&ops)), &[self.expression(ty, depth)])
+            }
+            Kind::Convert => {
+                let other =
+                    self.dice.among(self.plan.types.iter().copied().filter(|&other| other != ty));
+                let value = match other.filter(|_| !self.dice.chance(30)) {
+                    Some(other) => self.expression(other, depth),
+                    None => self.condition(depth),
+                };
+                self.conversion(value, ty)
+            }
+            Kind::Select => Recipe::new(
+                Op::Select,
+                &[self.condition(0), self.operand(ty, depth), self.operand(ty, 0)],
+            ),
+            Kind::Divide => self.division(ty, depth),
+            Kind::Load => Recipe::new(Op::Load, &[self.address(ty)]),
+            Kind::Constant => self.constant_expression(ty),
+        }
+    }
+
+    fn binary(&mut self, ty: Type, depth: usize) -> Recipe {
+        let op = self.dice.weighted(&self.plan.binary_ops);
+        let lhs = self.expression(ty, depth);
+        let is_shift =
+            matches!(op, Binary::Shl | Binary::Lshr | Binary::Ashr | Binary::Rotl | Binary::Rotr);
+        let rhs = if is_shift && !self.dice.chance(40) {
+            let count = constants::shift_count(self.dice, ty);
+            self.code.int(ty, count)
+        } else if self.dice.chance(3) {
+            lhs
+        } else {
+            self.operand(ty, depth.saturating_sub(1))
+        };
+        Recipe::new(Op::Binary(op), &if self.dice.chance(20) { [rhs, lhs] } else { [lhs, rhs] })
+    }
+
+    /// An operation on constants alone, for a folder to get wrong.
+    fn constant_expression(&mut self, ty: Type) -> Recipe {
+        let (a, b) = (self.constant(ty), self.constant(ty));
+        let other = self.dice.pick(&self.plan.types);
+        match self.dice.below(8) {
+            0 => Recipe::new(Op::Unary(self.dice.pick(&[Unary::Neg, Unary::Not])), &[a]),
+            1 if self.has(Feature::BitCounts) => Recipe::new(
+                Op::Unary(self.dice.pick(&[Unary::Clz, Unary::Ctz, Unary::Popcnt])),
+                &[a],
+            ),
+            2 if self.has(Feature::Division) && ty != Type::I1 => {
+                let op = self.division_op();
+                Recipe::new(Op::Divide(op), &[a, self.constant_divisor(ty)])
+            }
+            3 => {
+                let value = self.constant(other);
+                self.conversion(value, ty)
+            }
+            _ => Recipe::new(Op::Binary(self.dice.weighted(&self.plan.binary_ops)), &[a, b]),
+        }
+    }
+
+    fn division_op(&mut self) -> Division {
+        self.dice.pick(&[Division::Sdiv, Division::Udiv, Division::Srem, Division::Urem])
+    }
+
+    /// Neither 0 nor -1, unless traps are allowed.
+    fn constant_divisor(&mut self, ty: Type) -> Value {
+        let number = constants::interesting(self.dice, ty);
+        let is_safe = ![0, ty.mask()].contains(&(number as u128 & ty.mask()));
+        let may_trap = self.has(Feature::Traps) && number != 0 && self.dice.chance(60);
+        self.code.int(ty, if is_safe || may_trap { number } else { 3 })
+    }
+
+    fn division(&mut self, ty: Type, depth: usize) -> Recipe {
+        let op = self.division_op();
+        let mut dividend = self.expression(ty, depth);
+        // No `i1` is a safe divisor.
+        if ty == Type::I1 || self.has(Feature::Traps) && self.dice.chance(35) {
+            let divisor = if self.dice.chance(40) { self.input(ty) } else { self.variable(ty) };
+            return Recipe::new(Op::Divide(op), &[dividend, divisor]);
+        }
+        if !self.dice.chance(55) {
+            return Recipe::new(Op::Divide(op), &[dividend, self.constant_divisor(ty)]);
+        }
+        let raw = self.variable(ty);
+        let divisor = if self.dice.chance(50) {
+            // Positive and small, so that the quotient is seldom zero.
+            let masked = self.code.binary_with(Binary::And, raw, self.dice.pick(&[7, 0x3F]));
+            self.code.binary_with(Binary::Add, masked, 1)
+        } else {
+            // Any sign, -1 included: an odd dividend is not MIN.
+            if op.is_signed() {
+                dividend = self.code.binary_with(Binary::Or, dividend, 1);
+            }
+            let (is_zero, fallback) =
+                (self.code.compare_with(Cond::Eq, raw, 0), self.code.int(ty, -1));
+            self.code.select(is_zero, fallback, raw)
+        };
+        let op = if self.dice.chance(25) { Op::DivideUnchecked(op) } else { Op::Divide(op) };
+        Recipe::new(op, &[dividend, divisor])
+    }
+
+    /// A dominating instruction again, exactly or with one thing changed.
+    fn repeat(&mut self, ty: Type) -> Option<Recipe> {
+        let earlier = self.recall(|op, result| result == ty && op != Op::Phi)?;
+        let mut recipe =
+            Recipe::new(self.code.function.op(earlier), self.code.function.operands(earlier));
+        if self.dice.chance(45) {
+            self.vary(&mut recipe);
+        }
+        Some(recipe)
+    }
+
+    /// Changes only what cannot make the instruction trap or be undefined.
+    pub(super) fn vary(&mut self, Recipe { op, operands }: &mut Recipe) {
+        match (*op, self.dice.below(3)) {
+            (Op::Convert(Conversion::Zext), _) => *op = Op::Convert(Conversion::Sext),
+            (Op::Convert(Conversion::Sext), _) => *op = Op::Convert(Conversion::Zext),
+            (Op::Divide(Division::Sdiv), _) => *op = Op::Divide(self.division_op()),
+            (Op::Divide(Division::Udiv), _) => *op = Op::Divide(Division::Urem),
+            (Op::Select, _) => operands.swap(1, 2),
+            (Op::Binary(_) | Op::Compare(_), 0) => operands.swap(0, 1),
+            (Op::Binary(_) | Op::Compare(_), 1)
+                if let Some(bits) = self.code.function.as_int(operands[1]) =>
+            {
+                operands[1] = self
+                    .code
+                    .int(self.code.ty(operands[1]), bits as i128 + self.dice.pick(&[1, -1]));
+            }
+            (Op::Binary(_), _) => *op = Op::Binary(self.dice.weighted(&self.plan.binary_ops)),
+            (Op::Compare(_), _) => *op = Op::Compare(self.any_cond()),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The variables of a function being generated.
+//!
+//! Over mutable variables, a lane is one IR value that is assigned again and again. In SSA, a lane
+//! is only the generator's note of which value is current, and joins get Φs for it. Everything
+//! else in the generator is the same for both.
+
+use phizz_ir::{Edge, Inst, Op, Type, Value};
+
+use super::function::Writer;
+use super::shape::Arrival;
+use crate::Feature;
+
+/// How many dominating instructions stay on offer to be reused or repeated.
+const HISTORY: usize = 32;
+
+pub(super) type Lane = usize;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    /// An integer that statements update and the function's end observes.
+    Data,
+    /// An address with a whole [window](super::memory::WINDOW) of set bytes after it.
+    Pointer,
+    /// A loop's counter or limit: statements read it, and only its loop writes it.
+    Counter,
+    /// Written and read only by the idiom that owns it, which needs it carried round every loop.
+    Private,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct LaneInfo {
+    pub(super) ty: Type,
+    pub(super) role: Role,
+}
+
+/// What can be used at some point of the function.
+#[derive(Clone, Default)]
+pub(super) struct Scope {
+    pub(super) lanes: Vec<Value>,
+    /// Dominating instructions that can safely run again, and whose results are fully known.
+    pub(super) history: Vec<Inst>,
+}
+
+/// An instruction that has not been written yet.
+pub(super) struct Recipe {
+    pub(super) op: Op,
+    pub(super) operands: Vec<Value>,
+}
+
+impl Recipe {
+    pub(super) fn new(op: Op, operands: &[Value]) -> Recipe {
+        Recipe { op, operands: operands.to_vec() }
+    }
+}
+
+impl Writer<'_, '_, '_> {
+    pub(super) fn is_ssa(&self) -> bool {
+        self.has(Feature::Ssa)
+    }
+
+    pub(super) fn add_lane(&mut self, role: Role, initial: Value) -> Lane {
+        let ty = self.code.ty(initial);
+        // Now and then a parameter is itself the variable, and so gets assigned to.
+        let is_variable = self.code.function.params().contains(&initial) && self.dice.chance(40);
+        let value = if self.is_ssa() || is_variable {
+            initial
+        } else {
+            self.code.value(Op::Copy, ty, &[initial])
+        };
+        self.lanes.push(LaneInfo { ty, role });
+        self.scope.lanes.push(value);
+        self.lanes.len() - 1
+    }
+
+    pub(super) fn get(&self, lane: Lane) -> Value {
+        self.scope.lanes[lane]
+    }
+
+    pub(super) fn pick_lane(&mut self, wanted: impl Fn(Lane, LaneInfo) -> bool) -> Option<Lane> {
+        let lanes = &self.lanes;
+        self.dice.among((0..lanes.len()).filter(|&lane| wanted(lane, lanes[lane])))
+    }
+
+    pub(super) fn data_lane(&mut self) -> Lane {
+        self.pick_lane(|_, info| info.role == Role::Data).expect("every function has a parameter")
+    }
+
+    /// Writes `recipe` with a fresh result.
+    pub(super) fn emit(&mut self, ty: Type, recipe: Recipe) -> Value {
+        let result = self.code.function.add_value(ty);
+        self.write(result, recipe);
+        result
+    }
+
+    /// Writes `recipe` with its result in `lane`.
+    pub(super) fn update(&mut self, lane: Lane, recipe: Recipe) {
+        if self.is_ssa() {
+            self.scope.lanes[lane] = self.code.function.add_value(self.lanes[lane].ty);
+        }
+        self.write(self.get(lane), recipe);
+    }
+
+    /// Makes `value` the lane's value, which in SSA needs no instruction.
+    pub(super) fn set(&mut self, lane: Lane, value: Value) {
+        if self.is_ssa() && !self.dice.chance(15) {
+            self.scope.lanes[lane] = value;
+        } else {
+            self.update(lane, Recipe::new(Op::Copy, &[value]));
+        }
+    }
+
+    fn write(&mut self, result: Value, Recipe { op, operands }: Recipe) {
+        let inst = self.code.function.append(self.code.block, op, &operands, &[result]);
+        if op != Op::Copy && self.code.ty(result).is_int() {
+            self.remember(inst);
+        }
+    }
+
+    fn remember(&mut self, inst: Inst) {
+        if self.scope.history.len() == HISTORY {
+            self.scope.history.remove(0);
+        }
+        self.scope.history.push(inst);
+    }
+
+    pub(super) fn recall(&mut self, wanted: impl Fn(Op, Type) -> bool) -> Option<Inst> {
+        let function = &self.code.function;
+        let fits = |&inst: &Inst| wanted(function.op(inst), function.ty(function.result(inst)));
+        self.dice.among(self.scope.history.iter().copied().filter(fits))
+    }
+
+    /// Makes the scope at the start of the current block from those on the edges into it so far,
+    /// and returns the Φs that later edges must give inputs to. `counter` is the lane of the counted
+    /// loop that the block heads.
+    pub(super) fn join(
+        &mut self,
+        incoming: &[(Edge, Scope)],
+        arrival: Arrival,
+        counter: Option<Lane>,
+    ) -> Vec<(Lane, Inst)> {
+        self.scope = incoming[0].1.clone();
+        let reaches_by_all =
+            |inst: &Inst| incoming[1..].iter().all(|(_, scope)| scope.history.contains(inst));
+        self.scope.history.retain(|inst| arrival != Arrival::Tangled && reaches_by_all(inst));
+        let mut phis = Vec::new();
+        for lane in (0..self.lanes.len())
+            .filter(|_| self.plan.features.has(Feature::Ssa))
+            .collect::<Vec<Lane>>()
+        {
+            let LaneInfo { ty, role } = self.lanes[lane];
+            let differs = incoming.iter().any(|(_, scope)| scope.lanes[lane] != self.get(lane));
+            let is_carried = match (arrival, role) {
+                (Arrival::Forward, _) => self.dice.chance(2),
+                (Arrival::Header, Role::Data | Role::Pointer) => self.dice.chance(75),
+                (Arrival::Header, Role::Counter) => counter == Some(lane),
+                (Arrival::Header, Role::Private) | (Arrival::Tangled, _) => true,
+            };
+            if differs || is_carried {
+                let result = self.code.function.add_value(ty);
+                let phi = self.code.function.add_phi(self.code.block, result);
+                for (edge, scope) in incoming {
+                    self.code.function.set_phi_input(phi, *edge, scope.lanes[lane]);
+                }
+                self.scope.lanes[lane] = result;
+                phis.push((lane, phi));
+                if role == Role::Data {
+                    self.remember(phi);
+                }
+            }
+        }
+        phis
+    }
+}

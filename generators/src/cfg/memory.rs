@@ -1,0 +1,237 @@
+//! Memory that is always safe to touch. Every pointer has a window of set bytes after it, and
+//! every access stays inside one, so accesses of any width may overlap and alias freely.
+
+use phizz_ir::{Binary, Conversion, Format, Op, Symbol, Type, Value};
+
+use super::function::Writer;
+use super::lanes::{Recipe, Role};
+use crate::Feature;
+
+/// How many bytes may be accessed from any pointer.
+pub(super) const WINDOW: u32 = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Storage {
+    Global,
+    Slot,
+    Heap,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Object {
+    start: Value,
+    size: u32,
+    storage: Storage,
+}
+
+impl Writer<'_, '_, '_> {
+    pub(super) fn set_up_memory(&mut self) {
+        for (id, size) in self.plan.objects.clone() {
+            let start = self.code.address_of(Symbol::Global(id));
+            self.objects.push(Object { start, size, storage: Storage::Global });
+        }
+        if self.dice.chance(50) {
+            self.add_local(Storage::Slot);
+        }
+        if self.has(Feature::Heap) && self.dice.chance(70) {
+            self.add_local(Storage::Heap);
+        }
+        for _ in 0..self.weigh(Feature::Pointers, 1) * self.dice.range(1..=2) {
+            let pointer = self.pointer_into(|_| true);
+            self.add_lane(Role::Pointer, pointer);
+        }
+    }
+
+    fn add_local(&mut self, storage: Storage) {
+        let size = WINDOW + self.dice.pick(&[0, 0, 8]);
+        let start = if storage == Storage::Slot {
+            self.code.slot(size)
+        } else {
+            let size = self.code.int(Type::I64, size.into());
+            self.code.value(Op::Alloc, Type::Ptr, &[size])
+        };
+        for offset in (0..size).step_by(8) {
+            let (address, value) = (self.displace(start, offset), self.operand(Type::I64, 0));
+            self.code.effect(Op::Store, &[address, value]);
+        }
+        self.objects.push(Object { start, size, storage });
+    }
+
+    fn displace(&mut self, pointer: Value, bytes: u32) -> Value {
+        if bytes == 0 { pointer } else { self.code.offset(pointer, bytes.into()) }
+    }
+
+    /// A pointer into one of the `wanted` objects, which include the first.
+    fn pointer_into(&mut self, wanted: fn(&Object) -> bool) -> Value {
+        let object = self
+            .dice
+            .among(self.objects.iter().copied().filter(wanted))
+            .expect("there is a global");
+        let offset = if self.dice.chance(50) {
+            self.dice.range(0..=(object.size - WINDOW) as usize)
+        } else {
+            0
+        };
+        self.displace(object.start, offset as u32)
+    }
+
+    pub(super) fn pointer(&mut self) -> Value {
+        match self.pick_lane(|_, info| info.role == Role::Pointer) {
+            Some(lane) if self.dice.chance(65) => self.get(lane),
+            _ => self.pointer_into(|_| true),
+        }
+    }
+
+    /// An address at which a `ty` can be loaded or stored.
+    pub(super) fn address(&mut self, ty: Type) -> Value {
+        let (base, room) = (self.pointer(), WINDOW - ty.bytes());
+        match self.dice.weighted(&[(9, 0), (4, 1), (5, 2), (1, 3)]) {
+            0 => {
+                let slot = self.dice.range(0..=(room / ty.bytes()).min(3) as usize) as u32;
+                self.displace(base, slot * ty.bytes())
+            }
+            1 => {
+                let offset = self.dice.range(0..=room as usize) as u32;
+                self.displace(base, offset)
+            }
+            2 => self.indexed(base, room),
+            _ => {
+                // A pointer may stray far outside its object, if it comes back before it is used.
+                let far = crate::constants::boundary(self.dice, Type::I64);
+                let away = self.code.offset(base, far);
+                self.code.offset(away, -far)
+            }
+        }
+    }
+
+    /// `base + index * scale + displacement`, no more than `room` bytes on.
+    fn indexed(&mut self, base: Value, room: u32) -> Value {
+        let scale = self.dice.range(0..=3) as u32;
+        let mask = (1 << ((room >> scale) + 1).ilog2()) - 1;
+        let ty = self.wide_type();
+        let value = self.variable(ty);
+        let index = self.code.binary_with(Binary::And, value, mask.into());
+        let index = self.convert(index, Type::I64);
+        let mut offset = match scale {
+            0 => index,
+            _ if self.has(Feature::Shifts) && self.dice.chance(50) => {
+                self.code.binary_with(Binary::Shl, index, scale.into())
+            }
+            _ => self.code.binary_with(Binary::Mul, index, 1 << scale),
+        };
+        let mut displacement = if self.dice.chance(40) {
+            self.dice.range(0..=(room - (mask << scale)) as usize) as u32
+        } else {
+            0
+        };
+        if displacement > 0 && self.dice.chance(40) {
+            offset = self.code.binary_with(
+                Binary::Add,
+                offset,
+                std::mem::take(&mut displacement).into(),
+            );
+        }
+        let address = self.code.value(Op::PtrAdd, Type::Ptr, &[base, offset]);
+        self.displace(address, displacement)
+    }
+
+    /// Often to where something was just loaded from, or with what was there mixed in, since a
+    /// plain store hides every store before it.
+    pub(super) fn store(&mut self) {
+        let (ty, address) =
+            match self.recall(|op, _| op == Op::Load).filter(|_| self.dice.chance(25)) {
+                Some(load) => (
+                    self.code.ty(self.code.function.result(load)),
+                    self.code.function.operands(load)[0],
+                ),
+                None => {
+                    let ty = self.dice.pick(&self.plan.types);
+                    (ty, self.address(ty))
+                }
+            };
+        let mut value =
+            if self.dice.chance(15) { self.constant(ty) } else { self.shallow_expression(ty) };
+        if self.dice.chance(45) {
+            let old = self.emit(ty, Recipe::new(Op::Load, &[address]));
+            value = self.code.binary(
+                self.dice.pick(&[Binary::Add, Binary::Xor, Binary::Sub]),
+                value,
+                old,
+            );
+        }
+        self.code.effect(Op::Store, &[address, value]);
+    }
+
+    pub(super) fn move_pointer(&mut self) {
+        let Some(lane) = self.pick_lane(|_, info| info.role == Role::Pointer) else { return };
+        let cell = self.plan.pointer_cell.map(|cell| self.code.address_of(Symbol::Global(cell)));
+        match (self.dice.below(10), cell) {
+            // Only a global outlives every function that might load the pointer.
+            (0 | 1, Some(cell)) => {
+                let pointer = self.pointer_into(|object| object.storage == Storage::Global);
+                self.code.effect(Op::Store, &[cell, pointer]);
+            }
+            (2 | 3, Some(cell)) => self.update(lane, Recipe::new(Op::Load, &[cell])),
+            (4 | 5, _) => {
+                let operands = [self.condition(0), self.pointer(), self.get(lane)];
+                self.update(lane, Recipe::new(Op::Select, &operands));
+            }
+            (6, _) => {
+                let pointer = self.pointer();
+                let bits =
+                    self.code.value(Op::Convert(Conversion::PtrToInt), Type::I64, &[pointer]);
+                self.update(lane, Recipe::new(Op::Convert(Conversion::IntToPtr), &[bits]));
+            }
+            _ => {
+                let pointer = self.pointer();
+                self.set(lane, pointer);
+            }
+        }
+    }
+
+    /// Sets some bits of a slot that is otherwise unset, and reads just those back.
+    pub(super) fn bit_field(&mut self) -> Value {
+        let ty = self.wide_type();
+        let (slot, mask) =
+            (self.code.slot(ty.bytes()), crate::constants::interesting(self.dice, ty));
+        let unset = self.code.value(Op::Load, ty, &[slot]);
+        let value = self.variable(ty);
+        let (others, field) = (
+            self.code.binary_with(Binary::And, unset, !mask),
+            self.code.binary_with(Binary::And, value, mask),
+        );
+        let word = self.code.binary(Binary::Or, others, field);
+        self.code.effect(Op::Store, &[slot, word]);
+        let word = self.code.value(Op::Load, ty, &[slot]);
+        self.code.binary_with(Binary::And, word, mask)
+    }
+
+    /// A word from each object that dies with the call, and one through a pointer.
+    pub(super) fn last_look_at_memory(&mut self) -> Vec<Value> {
+        let locals = self
+            .objects
+            .iter()
+            .filter(|object| object.storage != Storage::Global)
+            .map(|object| object.start);
+        let mut starts: Vec<Value> = locals.collect();
+        starts.extend(
+            self.pick_lane(|_, info| info.role == Role::Pointer).map(|lane| self.get(lane)),
+        );
+        let ty = self.plan.types[0];
+        starts.into_iter().map(|start| self.code.value(Op::Load, ty, &[start])).collect()
+    }
+
+    /// Makes `value` observed, in a function that has no result.
+    pub(super) fn publish(&mut self, value: Value) {
+        match self.objects.first() {
+            Some(global) => self.code.effect(Op::Store, &[global.start, value]),
+            None => self.code.effect(Op::Output(Format::Line), &[value]),
+        }
+    }
+
+    pub(super) fn free_heap(&mut self) {
+        for object in self.objects.iter().filter(|object| object.storage == Storage::Heap) {
+            self.code.effect(Op::Free, &[object.start]);
+        }
+    }
+}

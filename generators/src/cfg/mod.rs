@@ -1,0 +1,172 @@
+//! Raw control-flow graphs, over mutable variables or directly in SSA.
+//!
+//! A function is a [shape](shape) filled with statements that update a fixed set of
+//! [lanes](lanes). An update mostly mixes a new value into the old one by an invertible operation,
+//! and every lane ends in a result or in the output, so a wrong value anywhere is likely to be seen.
+
+mod calls;
+mod conditions;
+mod control;
+mod expressions;
+mod function;
+mod lanes;
+mod loops;
+mod memory;
+mod shape;
+mod statements;
+
+use phizz_ir::{
+    Binary, Datum, FuncId, Function, Global, GlobalId, Linkage, Module, Op, Symbol, Type,
+};
+
+use crate::dice::Dice;
+use crate::{Feature, Features, constants};
+
+/// What the functions of one program share.
+struct Plan {
+    features: Features,
+    /// The integer types in use. Some are repeated, and the first is the widest.
+    types: Vec<Type>,
+    binary_ops: Vec<(usize, Binary)>,
+    /// Globals that hold plain bytes, and their sizes.
+    objects: Vec<(GlobalId, u32)>,
+    /// A global that always holds a pointer into one of `objects`.
+    pointer_cell: Option<GlobalId>,
+    callees: Vec<Callee>,
+}
+
+#[derive(Clone)]
+struct Signature {
+    params: Vec<Type>,
+    results: Vec<Type>,
+}
+
+#[derive(Clone)]
+struct Callee {
+    id: FuncId,
+    signature: Signature,
+    /// About how many instructions a call can run.
+    cost: usize,
+    is_called: bool,
+}
+
+pub(crate) fn generate(dice: &mut Dice<'_, '_>, features: Features, size: usize) -> Module {
+    let mut module = Module::default();
+    let mut plan = Plan::draw(dice, features);
+    if features.has(Feature::Memory) {
+        plan.add_globals(dice, &mut module);
+    }
+    let helpers = if features.has(Feature::Calls) { dice.range(1..=2 + size / 300) } else { 0 };
+    for index in 0..=helpers {
+        let is_main = index == helpers;
+        let (name, share) = match (is_main, helpers) {
+            (true, 0) => ("main".to_owned(), size),
+            (true, _) => ("main".to_owned(), size / 2),
+            (false, _) => (format!("f{index}"), size / 3 / helpers),
+        };
+        let signature = match plan.callees.last() {
+            Some(twin) if !is_main && features.has(Feature::IndirectCalls) && dice.chance(70) => {
+                twin.signature.clone()
+            }
+            _ => plan.signature(dice, is_main),
+        };
+        let mut header = Function::new(&name, &signature.params, &signature.results);
+        if is_main || !signature.params.contains(&Type::Ptr) && dice.chance(15) {
+            header.linkage = Linkage::Exported;
+        }
+        let id = module.functions.next_key();
+        let (function, cost) = function::generate(dice, &mut plan, id, header, share, is_main);
+        module.functions.push(function);
+        plan.callees.push(Callee { id, signature, cost, is_called: false });
+    }
+    module
+}
+
+impl Plan {
+    fn draw(dice: &mut Dice<'_, '_>, features: Features) -> Plan {
+        let mut types = dice
+            .pick::<&[Type]>(&[
+                &[Type::I64],
+                &[Type::I64, Type::I32],
+                &[Type::I64, Type::I32],
+                &[Type::I32],
+            ])
+            .to_vec();
+        if features.has(Feature::NarrowInts) {
+            types.push(dice.pick(&[Type::I8, Type::I16]));
+            types.extend(
+                (0..dice.range(0..=3))
+                    .map(|_| dice.pick(&[Type::I8, Type::I16, Type::I32, Type::I1])),
+            );
+        }
+        let weigh = |op: &Op| {
+            let &Op::Binary(op) = op else { return None };
+            let weight = match op {
+                Binary::Add | Binary::Sub => dice.range(2..=5),
+                Binary::Mul | Binary::And | Binary::Or | Binary::Xor => dice.range(0..=3),
+                _ => features.weigh(Feature::Shifts, dice.range(0..=2)),
+            };
+            Some((weight, op))
+        };
+        let binary_ops = Op::ALL.iter().filter_map(weigh).collect();
+        Plan {
+            features,
+            types,
+            binary_ops,
+            objects: Vec::new(),
+            pointer_cell: None,
+            callees: Vec::new(),
+        }
+    }
+
+    fn add_globals(&mut self, dice: &mut Dice<'_, '_>, module: &mut Module) {
+        for index in 0..dice.range(1..=2) {
+            let size = memory::WINDOW + dice.pick(&[0, 8, 16, 24]);
+            let word =
+                |_| Datum::Int(Type::I64, constants::random(dice) as u128 & Type::I64.mask());
+            let data = (0..size / 8).map(word).collect();
+            let linkage =
+                if index > 0 && dice.chance(40) { Linkage::Internal } else { Linkage::Exported };
+            self.objects.push((
+                module.globals.push(Global { name: format!("g{index}").into(), linkage, data }),
+                size,
+            ));
+        }
+        if self.features.has(Feature::Pointers) && dice.chance(50) {
+            let (object, size) = dice.pick(&self.objects);
+            let data = vec![Datum::Address(
+                Symbol::Global(object),
+                dice.range(0..=(size - memory::WINDOW) as usize) as i64,
+            )];
+            self.pointer_cell = Some(module.globals.push(Global {
+                name: "cell".into(),
+                linkage: Linkage::Exported,
+                data,
+            }));
+        }
+    }
+
+    /// The first parameter and the first result have the widest type, so that nothing is cut short.
+    fn signature(&self, dice: &mut Dice<'_, '_>, is_main: bool) -> Signature {
+        let features = self.features;
+        let many =
+            features.has(Feature::ManyArguments) && dice.chance(if is_main { 25 } else { 80 });
+        let param_count =
+            if many { dice.range(6..=10) } else { dice.range(if is_main { 2..=5 } else { 1..=4 }) };
+        let can_be_silent = features.has(Feature::Output) || features.has(Feature::Memory);
+        let result_count =
+            dice.weighted(&[(8, 1), (5, 2), (2, 3), (2, 5), (usize::from(can_be_silent), 0)]);
+        let mut list = |count: usize| -> Vec<Type> {
+            (0..count)
+                .map(|index| if index == 0 { self.types[0] } else { dice.pick(&self.types) })
+                .collect()
+        };
+        let (mut params, results) = (list(param_count), list(result_count));
+        if !is_main && features.has(Feature::Pointers) {
+            for _ in 0..dice.range(0..=2) {
+                params.insert(dice.range(1..=params.len()), Type::Ptr);
+            }
+        }
+        Signature { params, results }
+    }
+}

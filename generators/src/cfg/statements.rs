@@ -1,0 +1,208 @@
+//! What a block does between its Φs and its terminator.
+
+use phizz_ir::{Binary, Constant, Format, Op, Type, Value};
+
+use super::function::Writer;
+use super::lanes::{Lane, Recipe, Role};
+use crate::Feature;
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Update,
+    Overwrite,
+    Permute,
+    Print,
+    Store,
+    MovePointer,
+    Call,
+    Dead,
+    Check,
+    Unknown,
+}
+
+impl Writer<'_, '_, '_> {
+    pub(super) fn statement(&mut self) {
+        let kind = self.dice.weighted(&[
+            (44, Kind::Update),
+            (9, Kind::Overwrite),
+            (self.weigh(Feature::Permutations, 9), Kind::Permute),
+            (self.weigh(Feature::Output, 7), Kind::Print),
+            (self.weigh(Feature::Memory, 16), Kind::Store),
+            (self.weigh(Feature::Pointers, 8), Kind::MovePointer),
+            (self.weigh(Feature::Calls, 12), Kind::Call),
+            (self.weigh(Feature::DeadCode, 6), Kind::Dead),
+            (self.weigh(Feature::Traps, 4), Kind::Check),
+            (self.weigh(Feature::UnknownValues, 10), Kind::Unknown),
+        ]);
+        match kind {
+            Kind::Update => self.update_lane(),
+            Kind::Overwrite => self.overwrite_lane(),
+            Kind::Permute => self.permute(),
+            Kind::Print => {
+                let format = self.dice.weighted(&[
+                    (8, Format::Line),
+                    (1, Format::Decimal),
+                    (1, Format::Byte),
+                ]);
+                let ty = if format == Format::Byte {
+                    Type::I8
+                } else {
+                    self.dice.pick(&self.plan.types)
+                };
+                let value = self.shallow_expression(ty);
+                self.code.effect(Op::Output(format), &[value]);
+            }
+            Kind::Store => self.store(),
+            Kind::MovePointer => self.move_pointer(),
+            Kind::Call => self.call_something(),
+            Kind::Dead => {
+                let ty = self.dice.pick(&self.plan.types);
+                self.expression(ty, 1);
+            }
+            Kind::Check => self.check(),
+            Kind::Unknown => self.use_unknown_value(),
+        }
+    }
+
+    pub(super) fn shallow_expression(&mut self, ty: Type) -> Value {
+        let depth = usize::from(self.dice.chance(35));
+        self.expression(ty, depth)
+    }
+
+    pub(super) fn update_lane(&mut self) {
+        let lane = self.data_lane();
+        let depth = self.dice.pick(&[1, 1, 1, 2, 2, 0, 3]);
+        let value = self.expression(self.lanes[lane].ty, depth);
+        self.mix_into(lane, value);
+    }
+
+    /// Makes some lane depend on all of `value`, if one is wide enough.
+    pub(super) fn mix(&mut self, value: Value) {
+        self.mix_except(None, value);
+    }
+
+    fn mix_except(&mut self, spared: Option<Lane>, value: Value) {
+        let width = self.code.ty(value).width();
+        let lane = self.pick_lane(|lane, info| {
+            info.role == Role::Data && info.ty.width() >= width && Some(lane) != spared
+        });
+        let lane = lane.unwrap_or(0);
+        let value = self.convert(value, self.lanes[lane].ty);
+        self.mix_into(lane, value);
+    }
+
+    /// The new value of the lane tells apart any two old values, and any two of `value`.
+    fn mix_into(&mut self, lane: Lane, value: Value) {
+        let old = self.get(lane);
+        let value = if value == old { self.constant(self.lanes[lane].ty) } else { value };
+        let op = self.dice.pick(&[Binary::Add, Binary::Sub, Binary::Xor]);
+        let operands = if self.dice.chance(25) { [value, old] } else { [old, value] };
+        self.update(lane, Recipe::new(Op::Binary(op), &operands));
+    }
+
+    /// Gives a lane a value that owes nothing to its last, which first goes into another lane.
+    fn overwrite_lane(&mut self) {
+        let lane = self.data_lane();
+        let ty = self.lanes[lane].ty;
+        if !(self.has(Feature::DeadCode) && self.dice.chance(25)) {
+            self.mix_except(Some(lane), self.get(lane));
+        }
+        if self.dice.chance(50) {
+            let recipe = self.recipe(ty, 1);
+            return self.update(lane, recipe);
+        }
+        let value = if self.dice.chance(55) { self.constant(ty) } else { self.variable(ty) };
+        self.set(lane, value);
+    }
+
+    /// Rotates lanes of one type, or shifts them along so that each trails the next.
+    pub(super) fn permute(&mut self) {
+        let first =
+            self.pick_lane(|_, info| matches!(info.role, Role::Data | Role::Pointer)).unwrap_or(0);
+        let info = self.lanes[first];
+        let mut ring = vec![first];
+        for _ in 0..self.dice.pick(&[1, 1, 2, 3, 6]) {
+            let next = self.pick_lane(|lane, other| {
+                (other.ty, other.role) == (info.ty, info.role) && !ring.contains(&lane)
+            });
+            ring.extend(next);
+        }
+        let parked = if self.is_ssa() {
+            self.get(first)
+        } else {
+            self.code.value(Op::Copy, info.ty, &[self.get(first)])
+        };
+        for pair in ring.windows(2) {
+            self.set(pair[0], self.get(pair[1]));
+        }
+        let last = ring[ring.len() - 1];
+        if info.role == Role::Data && self.dice.chance(35) {
+            self.mix_into(last, parked);
+        } else {
+            self.set(last, parked);
+        }
+    }
+
+    /// A check that most inputs pass.
+    fn check(&mut self) {
+        if self.has(Feature::Pointers) && self.dice.chance(35) {
+            let (first, second) = (self.condition(0), self.condition(0));
+            let (is_null, null) =
+                (self.code.binary(Binary::And, first, second), self.code.int(Type::Ptr, 0));
+            let pointer = self.pointer();
+            let pointer = if self.dice.chance(50) {
+                pointer
+            } else {
+                self.code.select(is_null, null, pointer)
+            };
+            return self.code.effect(Op::CheckNonNull, &[pointer]);
+        }
+        let ty = self.wide_type();
+        let index = match self.dice.chance(25) {
+            true => self.code.int(ty, self.dice.range(11..=15) as i128),
+            false => {
+                let value = self.variable(ty);
+                self.code.binary_with(Binary::And, value, 15)
+            }
+        };
+        for _ in 0..self.dice.pick(&[1, 1, 2]) {
+            let length = self.code.int(ty, self.dice.range(14..=17) as i128);
+            self.code.effect(Op::CheckBounds, &[index, length]);
+        }
+    }
+
+    /// Computes with unknown bits in a way that leaves none in the end.
+    fn use_unknown_value(&mut self) {
+        let Some((flag, lane)) = self.partly_set else { return };
+        let ty = self.lanes[lane].ty;
+        let value = match self.dice.below(5) {
+            0 | 1 => {
+                let (value, set) = (self.variable(ty), self.code.int(Type::I1, 1));
+                self.set(lane, value);
+                return self.set(flag, set);
+            }
+            2 if self.has(Feature::Memory) => self.bit_field(),
+            3 => {
+                let poison = self.code.function.constant(ty, Constant::Poison);
+                let (known, never) = (self.variable(ty), self.code.int(Type::I1, 0));
+                let (frozen, spoiled) = (
+                    self.code.value(Op::Freeze, ty, &[known]),
+                    self.code.binary(Binary::Add, known, poison),
+                );
+                self.code.select(never, spoiled, frozen)
+            }
+            _ => self.read_partly_set().expect("the function has such a lane"),
+        };
+        self.mix(value);
+    }
+
+    pub(super) fn read_partly_set(&mut self) -> Option<Value> {
+        let (flag, lane) = self.partly_set?;
+        let fallback = self.constant(self.lanes[lane].ty);
+        // The IR wants a variable to be assigned somewhere, even if not on this path.
+        if !self.is_ssa() && self.code.function.definition(self.get(lane)).is_none() {
+            return Some(fallback);
+        }
+        Some(self.code.select(self.get(flag), self.get(lane), fallback))
+    }
+}

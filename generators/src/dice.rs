@@ -1,0 +1,58 @@
+//! Choices that cannot fail. Once the bytes run out, each gives its first and simplest option.
+
+use std::ops::RangeInclusive;
+
+use arbitrary::Unstructured;
+
+pub(crate) struct Dice<'a, 'data>(&'a mut Unstructured<'data>);
+
+impl<'a, 'data> Dice<'a, 'data> {
+    pub(crate) fn new(bytes: &'a mut Unstructured<'data>) -> Self {
+        Dice(bytes)
+    }
+
+    pub(crate) fn range(&mut self, range: RangeInclusive<usize>) -> usize {
+        let (low, high) = range.into_inner();
+        // Two bytes, scaled: one byte's remainder would favour the low end.
+        let draw = usize::from(self.0.arbitrary::<u16>().unwrap_or(0));
+        low + ((draw * (high - low + 1)) >> u16::BITS)
+    }
+
+    pub(crate) fn below(&mut self, bound: usize) -> usize {
+        self.range(0..=bound - 1)
+    }
+
+    /// True this many times in a hundred.
+    pub(crate) fn chance(&mut self, percent: usize) -> bool {
+        usize::from(self.0.arbitrary::<u8>().unwrap_or(0)) * 100 / 256 + percent >= 100
+    }
+
+    pub(crate) fn bits(&mut self) -> u64 {
+        self.0.arbitrary().unwrap_or(0)
+    }
+
+    pub(crate) fn pick<T: Copy>(&mut self, options: &[T]) -> T {
+        options[self.below(options.len())]
+    }
+
+    /// One of `options`, if there are any.
+    pub(crate) fn among<T>(&mut self, mut options: impl Iterator<Item = T> + Clone) -> Option<T> {
+        let last = options.clone().count().checked_sub(1)?;
+        options.nth(self.range(0..=last))
+    }
+
+    /// One of `options`, in proportion to its weight. Not all may be zero.
+    pub(crate) fn weighted<T: Copy>(&mut self, options: &[(usize, T)]) -> T {
+        let mut draw = self.below(options.iter().map(|&(weight, _)| weight).sum());
+        let mut passed = |&&(weight, _): &&(usize, T)| {
+            draw.checked_sub(weight).map(|rest| draw = rest).is_none()
+        };
+        options.iter().find(&mut passed).expect("the draw is below the total").1
+    }
+
+    pub(crate) fn shuffle<T>(&mut self, items: &mut [T]) {
+        for index in 1..items.len() {
+            items.swap(index, index - self.range(0..=index));
+        }
+    }
+}

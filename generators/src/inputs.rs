@@ -1,0 +1,68 @@
+//! Arguments that are likely to matter to a program.
+
+use arbitrary::Unstructured;
+use phizz_ir::{FuncId, Module, Op, Type};
+
+use crate::constants;
+use crate::dice::Dice;
+
+/// Proposes calls of a module's exported functions. It takes any module, not only generated ones.
+pub struct InputSource<'a> {
+    module: &'a Module,
+    callable: Vec<FuncId>,
+    /// The constants that the program compares against, and then all of its constants.
+    compared: Vec<i128>,
+    mentioned: Vec<i128>,
+}
+
+impl<'a> InputSource<'a> {
+    pub fn new(module: &'a Module) -> InputSource<'a> {
+        let takes_numbers = module
+            .exported_functions()
+            .filter(|(_, function)| function.param_types().all(Type::is_int));
+        let callable = takes_numbers.map(|(id, _)| id).collect();
+        let mut source =
+            InputSource { module, callable, compared: Vec::new(), mentioned: Vec::new() };
+        for function in module.functions.values() {
+            for inst in function.insts() {
+                let numbers = (function.operands(inst).iter()).filter_map(|&operand| {
+                    Some(function.ty(operand).to_number(function.as_int(operand)?))
+                });
+                if matches!(function.op(inst), Op::Compare(_) | Op::Switch | Op::CheckBounds) {
+                    source.compared.extend(numbers.clone());
+                }
+                source.mentioned.extend(numbers);
+            }
+        }
+        for numbers in [&mut source.compared, &mut source.mentioned] {
+            numbers.sort_unstable();
+            numbers.dedup();
+        }
+        source
+    }
+
+    /// A function and its arguments, unless no exported function takes only integers.
+    pub fn propose(&self, bytes: &mut Unstructured<'_>) -> Option<(FuncId, Vec<u128>)> {
+        let dice = &mut Dice::new(bytes);
+        // The last function is the one that calls the others.
+        let last = *self.callable.last()?;
+        let function = if dice.chance(25) { dice.pick(&self.callable) } else { last };
+        let mut numbers: Vec<i128> = Vec::new();
+        let arguments = self.module.functions[function].param_types().map(|ty| {
+            let known = match dice.weighted(&[(6, 0), (1, 1), (1, 2), (8, 3)]) {
+                0 => dice.among(self.compared.iter()),
+                1 => dice.among(self.mentioned.iter()),
+                2 => dice.among(numbers.iter()),
+                _ => None,
+            };
+            let number = match known {
+                Some(number) => number.wrapping_add(dice.pick(&[0, 0, 0, 1, -1])),
+                None if dice.chance(35) => constants::random(dice),
+                None => constants::interesting(dice, ty),
+            };
+            numbers.push(number);
+            number as u128 & ty.mask()
+        });
+        Some((function, arguments.collect()))
+    }
+}

@@ -1,0 +1,63 @@
+//! Random programs that are well formed, defined and terminating by construction.
+//!
+//! Every choice is read from an [`Unstructured`], so a seeded stream and a coverage-guided fuzzer
+//! drive the same code. Any bytes give a valid program, and running out gives the simplest choices.
+
+#![forbid(unsafe_code)]
+
+mod cfg;
+mod constants;
+mod dice;
+mod features;
+mod inputs;
+mod structured;
+
+use arbitrary::Unstructured;
+use dice::Dice;
+pub use features::{Feature, Features};
+pub use inputs::InputSource;
+use phizz_ir::{Module, tiger};
+
+/// What may be generated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// Each program draws its own mix from these. At least one [source](Feature::SOURCES) is needed.
+    pub allowed: Features,
+    /// Roughly the average number of instructions.
+    pub size: usize,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { allowed: Features::all(), size: 180 }
+    }
+}
+
+impl Options {
+    /// Enough bytes that a program will not run out.
+    pub fn entropy_needed(&self) -> usize {
+        4096 + 48 * self.size
+    }
+}
+
+pub struct Program {
+    /// In ordered form, and canonical.
+    pub module: Module,
+    /// What `module` was lowered from, if it is a structured program.
+    pub source: Option<tiger::ast::Program>,
+    pub features: Features,
+}
+
+pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Program {
+    let mut dice = Dice::new(bytes);
+    let features = Features::draw(&mut dice, options.allowed);
+    let size = options.size * dice.range(50..=150) / 100;
+    if features.has(Feature::Structured) {
+        let source = structured::generate(&mut dice, features, size);
+        let module = tiger::lower(&source).expect("a generated program is well typed");
+        return Program { module, source: Some(source), features };
+    }
+    let mut module = cfg::generate(&mut dice, features, size);
+    module.canonicalize();
+    Program { module, source: None, features }
+}

@@ -1,0 +1,232 @@
+//! What is observed of a run, and when two runs differ.
+
+use std::fmt;
+use std::sync::Arc;
+
+use phizz_ir::{TrapKind, Type};
+
+/// Everything that a transform must preserve of one call. Addresses, step counts and stack depth
+/// are not part of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Behaviour {
+    pub ending: Ending,
+    pub output: Vec<u8>,
+    /// The exported globals, as the run left them.
+    pub globals: Vec<GlobalState>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Returned(Vec<Observed>),
+    Trapped(TrapKind),
+    /// The program did something undefined, so nothing is known of what it should do.
+    Undefined(String),
+    /// What happens depends on what `freeze` chose, or on addresses.
+    Undecided(String),
+    Exhausted(Limit),
+    /// Machine code crashed.
+    Crashed(String),
+    /// Machine code broke the calling convention or wrote outside its objects.
+    Corrupted(String),
+}
+
+/// Something that an engine has only so much of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    Fuel,
+    Stack,
+    Heap,
+    Output,
+}
+
+/// Bits, some of which may not be known. Those are zero in `value`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bits<T> {
+    pub value: T,
+    pub unknown: T,
+    /// The unknown bits are those that `freeze` chose, and so show nothing either way.
+    pub chosen: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Observed {
+    Int(Type, Bits<u128>),
+    Pointer(Pointer),
+}
+
+/// An address, in terms that every engine shares.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Pointer {
+    /// So many bytes from the start of an object. Only exported objects have a name to compare.
+    Into { name: Option<Arc<str>>, offset: i64 },
+    /// No object's address, such as `null`.
+    Raw(u64),
+    /// Unset, or the address of an object whose life has ended.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GlobalState {
+    pub name: Arc<str>,
+    /// The bytes of a stored pointer count as unknown here.
+    pub bytes: Vec<Bits<u8>>,
+    /// Each stored pointer and its offset.
+    pub pointers: Vec<(usize, Pointer)>,
+}
+
+/// The first thing in which a run departs from what was expected.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Difference {
+    /// One returned and the other did not, or the traps differ.
+    Ending,
+    Output,
+    Result(usize),
+    Global {
+        name: Arc<str>,
+        offset: usize,
+    },
+}
+
+impl<T: Copy + Into<u128>> Bits<T> {
+    /// An unknown bit may become anything, and a known one may not become unknown.
+    fn allows(self, actual: Bits<T>) -> bool {
+        let wrong = self.value.into() ^ actual.value.into();
+        let wrong = if actual.chosen {
+            wrong & !actual.unknown.into()
+        } else {
+            wrong | actual.unknown.into()
+        };
+        wrong & !self.unknown.into() == 0
+    }
+}
+
+impl Pointer {
+    fn allows(&self, actual: &Pointer) -> bool {
+        *self == Pointer::Unknown || self == actual
+    }
+}
+
+impl Observed {
+    fn allows(&self, actual: &Observed) -> bool {
+        match (self, actual) {
+            (Observed::Int(ty, bits), Observed::Int(actual_ty, actual)) => {
+                ty == actual_ty && bits.allows(*actual)
+            }
+            (Observed::Pointer(pointer), Observed::Pointer(actual)) => pointer.allows(actual),
+            _ => false,
+        }
+    }
+}
+
+impl GlobalState {
+    pub fn pointer_at(&self, offset: usize) -> Option<&Pointer> {
+        let index = self.pointers.binary_search_by_key(&offset, |&(at, _)| at).ok()?;
+        Some(&self.pointers[index].1)
+    }
+
+    /// The offset of something in `actual` that this state does not allow.
+    fn first_difference(&self, actual: &GlobalState) -> Option<usize> {
+        let byte = |offset: &usize| {
+            !actual.bytes.get(*offset).is_some_and(|&byte| self.bytes[*offset].allows(byte))
+        };
+        let pointer = |(offset, expected): &&(usize, Pointer)| {
+            !expected.allows(actual.pointer_at(*offset).unwrap_or(&Pointer::Unknown))
+        };
+        (0..self.bytes.len()).find(byte).or_else(|| Some(self.pointers.iter().find(pointer)?.0))
+    }
+}
+
+impl Behaviour {
+    /// Whether the run came to an end that the IR defines, so that others can be held to it.
+    pub fn is_defined(&self) -> bool {
+        matches!(self.ending, Ending::Returned(_) | Ending::Trapped(_))
+    }
+
+    /// How `actual` departs from this behaviour, which is defined.
+    pub fn difference(&self, actual: &Behaviour) -> Option<Difference> {
+        let (expected_results, results): (&[Observed], &[Observed]) =
+            match (&self.ending, &actual.ending) {
+                (Ending::Returned(expected), Ending::Returned(results))
+                    if expected.len() == results.len() =>
+                {
+                    (expected, results)
+                }
+                (Ending::Trapped(expected), Ending::Trapped(kind)) if expected == kind => {
+                    (&[], &[])
+                }
+                _ => return Some(Difference::Ending),
+            };
+        if self.output != actual.output {
+            return Some(Difference::Output);
+        }
+        if let Some(index) = expected_results.iter().zip(results).position(|(a, b)| !a.allows(b)) {
+            return Some(Difference::Result(index));
+        }
+        self.globals.iter().enumerate().find_map(|(index, expected)| {
+            let is_same = |global: &&GlobalState| global.name == expected.name;
+            let found = actual
+                .globals
+                .get(index)
+                .filter(is_same)
+                .or_else(|| actual.globals.iter().find(is_same));
+            let offset = found.map_or(Some(0), |actual| expected.first_difference(actual))?;
+            Some(Difference::Global { name: expected.name.clone(), offset })
+        })
+    }
+}
+
+impl fmt::Display for Observed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Observed::Int(ty, bits) if bits.unknown == 0 => {
+                write!(f, "{}", ty.to_number(bits.value))
+            }
+            Observed::Int(..) => f.write_str("unknown"),
+            Observed::Pointer(pointer) => pointer.fmt(f),
+        }
+    }
+}
+
+impl fmt::Display for Pointer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Pointer::Into { name: Some(name), offset } => write!(f, "@{name}{offset:+}"),
+            Pointer::Into { name: None, offset } => write!(f, "object{offset:+}"),
+            Pointer::Raw(0) => f.write_str("null"),
+            Pointer::Raw(address) => write!(f, "{address:#x}"),
+            Pointer::Unknown => f.write_str("unknown"),
+        }
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Limit::Fuel => "fuel",
+            Limit::Stack => "stack",
+            Limit::Heap => "heap",
+            Limit::Output => "room for output",
+        })
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Ending::Returned(results) if results.is_empty() => f.write_str("returns"),
+            Ending::Returned(results) => {
+                write!(
+                    f,
+                    "returns {}",
+                    results.iter().map(Observed::to_string).collect::<Vec<_>>().join(", ")
+                )
+            }
+            Ending::Trapped(kind) => write!(f, "traps ({})", kind.name()),
+            Ending::Undefined(what) => write!(f, "is undefined: it {what}"),
+            Ending::Undecided(what) => write!(f, "decides nothing: it {what}"),
+            Ending::Exhausted(limit) => write!(f, "runs out of {limit}"),
+            Ending::Crashed(what) => write!(f, "crashes: {what}"),
+            Ending::Corrupted(what) => f.write_str(what),
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! A module flattened for running: one array of steps, whose operands are register numbers.
+
+use std::ops::Range;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use phizz_ir::{Block, Constant, FuncId, Function, Module, Op, Type, Value};
+
+use super::unknown::{Doubt, Val};
+use crate::order::Orderer;
+
+/// A register of the current call.
+pub(super) type Register = u32;
+
+pub(super) struct Step {
+    pub(super) op: Op,
+    /// The type of the last operand, which is the one that varies if any does.
+    pub(super) ty: Type,
+    pub(super) result_ty: Type,
+    /// The first operands, and the first result.
+    pub(super) operands: [Register; 3],
+    pub(super) result: Register,
+    /// For an operation with any number of them, every operand and then every result, in `lists`.
+    pub(super) all_operands: Range<u32>,
+    pub(super) all_results: Range<u32>,
+    /// For a terminator, its first out-edge in `edges`.
+    pub(super) first_edge: u32,
+    /// For the first step of a block, the number of Φs before it.
+    pub(super) phis: u32,
+    pub(super) block: Block,
+}
+
+pub(super) struct Jump {
+    pub(super) target: u32,
+    /// In `copies`: each Φ's register and that of its input.
+    pub(super) copies: Range<u32>,
+}
+
+pub(super) struct Routine {
+    pub(super) entry: u32,
+    /// The registers as a call starts. The parameters come first.
+    pub(super) registers: Vec<Val>,
+    /// The registers that hold the address of a symbol or a slot.
+    pub(super) addresses: Vec<(Register, Constant)>,
+    pub(super) types: Vec<Type>,
+}
+
+pub(super) struct Code<'a> {
+    pub(super) module: &'a Module,
+    pub(super) routines: PrimaryMap<FuncId, Routine>,
+    pub(super) steps: Vec<Step>,
+    pub(super) edges: Vec<Jump>,
+    pub(super) copies: Vec<(Register, Register)>,
+    lists: Vec<Register>,
+}
+
+impl<'a> Code<'a> {
+    pub(super) fn new(module: &'a Module, seed: u64) -> Code<'a> {
+        let capacity = module.functions.values().map(Function::inst_capacity).sum();
+        let mut code = Code {
+            module,
+            routines: PrimaryMap::new(),
+            steps: Vec::with_capacity(capacity),
+            edges: Vec::new(),
+            copies: Vec::new(),
+            lists: Vec::new(),
+        };
+        for function in module.functions.values() {
+            let routine = code.flatten(function, seed);
+            code.routines.push(routine);
+        }
+        code
+    }
+
+    #[inline]
+    pub(super) fn list(&self, range: &Range<u32>) -> &[Register] {
+        &self.lists[range.start as usize..range.end as usize]
+    }
+
+    fn flatten(&mut self, function: &Function, seed: u64) -> Routine {
+        let cfg = function.cfg();
+        let mut registers = Registers::new(function, self.steps.len() as u32);
+        let mut orderer = Orderer::new(function, seed);
+        let mut starts: SecondaryMap<Block, u32> =
+            SecondaryMap::with_capacity(cfg.block_capacity());
+        let mut next_edge = self.edges.len() as u32;
+        for &block in cfg.blocks() {
+            starts[block] = self.steps.len() as u32;
+            let mut phis = function.phis(block).len() as u32;
+            for inst in orderer.body(block).into_iter().chain([function.terminator(block)]) {
+                let (operands, results) =
+                    (function.data_operands(inst), function.data_results(inst));
+                let op = function.op(inst);
+                let is_variadic = op.info().shape == phizz_ir::Shape::Variadic;
+                let mut list = |values: &[Value]| {
+                    let start = self.lists.len() as u32;
+                    self.lists.extend(
+                        values.iter().filter(|_| is_variadic).map(|&value| registers.of(value)),
+                    );
+                    start..self.lists.len() as u32
+                };
+                let type_of =
+                    |value: Option<&Value>| value.map_or(Type::Mem, |&value| function.ty(value));
+                self.steps.push(Step {
+                    op,
+                    ty: type_of(operands.last()),
+                    result_ty: type_of(results.first()),
+                    all_operands: list(operands),
+                    all_results: list(results),
+                    operands: [0, 1, 2]
+                        .map(|index| operands.get(index).map_or(0, |&value| registers.of(value))),
+                    result: results.first().map_or(0, |&value| registers.of(value)),
+                    first_edge: next_edge,
+                    phis: std::mem::take(&mut phis),
+                    block,
+                });
+            }
+            next_edge += cfg.out_edges(block).len() as u32;
+        }
+        for &edge in cfg.blocks().iter().flat_map(|&block| cfg.out_edges(block)) {
+            let start = self.copies.len() as u32;
+            for &phi in function.phis(cfg.target(edge)) {
+                if let &[result] = function.data_results(phi) {
+                    self.copies
+                        .push((registers.of(result), registers.of(function.phi_input(phi, edge))));
+                }
+            }
+            self.edges.push(Jump {
+                target: starts[cfg.target(edge)],
+                copies: start..self.copies.len() as u32,
+            });
+        }
+        registers.routine
+    }
+}
+
+/// Numbers the values that a function uses, so that a call sets up no more than it needs.
+struct Registers<'a> {
+    function: &'a Function,
+    numbers: SecondaryMap<Value, Option<Register>>,
+    routine: Routine,
+}
+
+impl<'a> Registers<'a> {
+    fn new(function: &'a Function, entry: u32) -> Registers<'a> {
+        let capacity = function.value_capacity();
+        let (registers, types) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
+        let routine = Routine { entry, registers, addresses: Vec::new(), types };
+        let mut registers =
+            Registers { function, numbers: SecondaryMap::with_capacity(capacity), routine };
+        for &param in function.data_params() {
+            registers.of(param);
+        }
+        registers
+    }
+
+    fn of(&mut self, value: Value) -> Register {
+        *self.numbers[value].get_or_insert_with(|| {
+            let (routine, ty) = (&mut self.routine, self.function.ty(value));
+            let register = routine.registers.len() as Register;
+            let constant = self.function.as_constant(value);
+            if let Some(address @ (Constant::Symbol(_) | Constant::Slot(_))) = constant {
+                routine.addresses.push((register, address));
+            }
+            routine.types.push(ty);
+            routine.registers.push(match constant {
+                Some(Constant::Int(bits)) => Val::known(bits),
+                Some(Constant::Poison) => Val::unknown(ty, Doubt::Poison),
+                _ => Val::unknown(ty, Doubt::Unset),
+            });
+            register
+        })
+    }
+}

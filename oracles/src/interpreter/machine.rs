@@ -1,0 +1,353 @@
+//! The state of one run, and what each operation does to it.
+
+use cranelift_entity::EntityRef;
+use phizz_ir::runtime::MAX_OUTPUT_BYTES;
+use phizz_ir::text::Names;
+use phizz_ir::{Binary, Cond, Constant, Conversion, Division, Format, FuncId, Op, TrapKind, Type};
+use smallvec::SmallVec;
+
+use super::code::{Code, Register, Step};
+use super::memory::{AddressSpace, Kind, Memory};
+use super::unknown::{self, Doubt, Val};
+use super::{Coverage, Run, Stop, arithmetic};
+use crate::{Behaviour, Bits, Ending, Limit, Observed};
+
+/// The most registers that all calls in progress may have, counting one for each call.
+const MAX_REGISTERS: usize = 1 << 23;
+
+/// A generous guess at the machine stack that one of those stands for.
+const BYTES_PER_REGISTER: u64 = 128;
+
+#[derive(Clone, Copy)]
+struct Frame {
+    function: FuncId,
+    /// The next step.
+    pc: usize,
+    /// Where its registers start.
+    base: usize,
+    /// The object number of its first slot.
+    first_slot: usize,
+    /// Tells this call from every other.
+    serial: u64,
+}
+
+pub(super) struct Machine<'a> {
+    code: &'a Code<'a>,
+    memory: Memory<'a>,
+    output: Vec<u8>,
+    registers: Vec<Val>,
+    frame: Frame,
+    callers: Vec<Frame>,
+    calls: u64,
+    /// The most registers and calls that there have been at once.
+    deepest: usize,
+    /// Values on their way to Φs, parameters or results, which all read before any writes.
+    in_flight: Vec<Val>,
+    /// For the first step of each block, the call that last jumped to it.
+    entered_by: Vec<u64>,
+    coverage: Coverage,
+}
+
+impl<'a> Machine<'a> {
+    pub(super) fn new(code: &'a Code<'a>, space: AddressSpace) -> Machine<'a> {
+        let (steps, edges) = (vec![false; code.steps.len()], vec![false; code.edges.len()]);
+        Machine {
+            code,
+            memory: Memory::new(code.module, space),
+            output: Vec::new(),
+            registers: Vec::new(),
+            frame: Frame { function: FuncId::new(0), pc: 0, base: 0, first_slot: 0, serial: 0 },
+            callers: Vec::new(),
+            calls: 0,
+            deepest: 0,
+            in_flight: Vec::with_capacity(16),
+            entered_by: vec![0; code.steps.len()],
+            coverage: Coverage { steps, edges, iterated: false },
+        }
+    }
+
+    /// Also says whether the program looked at the bits of an address.
+    pub(super) fn run(mut self, function: FuncId, arguments: &[u128], fuel: u64) -> (Run, bool) {
+        self.in_flight.extend(arguments.iter().map(|&bits| Val::known(bits)));
+        let mut remaining = fuel;
+        let started = self.memory.initialize().and_then(|()| self.enter(function));
+        let ending = match started.and_then(|()| self.execute(&mut remaining)) {
+            Ok(()) => Ending::Returned(self.observe_results()),
+            Err(Stop::Trap(kind)) => Ending::Trapped(kind),
+            Err(Stop::Undefined(what)) => Ending::Undefined(self.locate(what)),
+            Err(Stop::Undecided(what)) => Ending::Undecided(self.locate(what)),
+            Err(Stop::Exhausted(limit)) => Ending::Exhausted(limit),
+        };
+        let behaviour =
+            Behaviour { ending, output: self.output, globals: self.memory.observe_globals() };
+        let footprint = self.memory.total_bytes + self.deepest as u64 * BYTES_PER_REGISTER;
+        (
+            Run { behaviour, steps: fuel - remaining, footprint, coverage: self.coverage },
+            self.memory.saw_addresses,
+        )
+    }
+
+    /// Runs until the first call returns, with its results in flight.
+    fn execute(&mut self, fuel: &mut u64) -> Result<(), Stop> {
+        loop {
+            *fuel = fuel.checked_sub(1).ok_or(Stop::Exhausted(Limit::Fuel))?;
+            let step = &self.code.steps[self.frame.pc];
+            self.coverage.steps[self.frame.pc] = true;
+            self.frame.pc += 1;
+            let [a, b, c] = step.operands;
+            let result = match step.op {
+                Op::Binary(op) => unknown::binary(op, step.ty, self.get(a), self.get(b)),
+                Op::Unary(op) => unknown::unary(op, step.ty, self.get(a)),
+                Op::Compare(cond) => self.compare(cond, step.ty, self.get(a), self.get(b)),
+                Op::Divide(op) => divide(op, step.ty, self.get(a), self.get(b))?,
+                Op::DivideUnchecked(op) => {
+                    divide(op, step.ty, self.get(a), self.get(b)).map_err(unchecked)?
+                }
+                Op::Convert(op) => {
+                    self.memory.saw_addresses |= op == Conversion::PtrToInt;
+                    unknown::convert(op, step.ty, step.result_ty, self.get(a))
+                }
+                Op::Select => unknown::select(step.ty, self.get(a), self.get(b), self.get(c)),
+                Op::Copy => *self.get(a),
+                Op::Freeze => self.get(a).frozen(),
+                Op::Pi(cond) => match self.compare(cond, step.ty, self.get(a), self.get(b)) {
+                    claim if claim.is_known() && claim.bits == 0 => {
+                        return Err(Stop::Undefined("makes a false π claim"));
+                    }
+                    _ => *self.get(a),
+                },
+                Op::PtrAdd => unknown::binary(Binary::Add, Type::Ptr, self.get(a), self.get(b)),
+                Op::Load => self.memory.load(self.address(a)?, step.result_ty)?,
+                Op::Alloc => {
+                    let size = self.get(a).require("allocates an unknown number of bytes")?;
+                    Val::known(self.memory.create(Kind::Heap, size)?.into())
+                }
+                Op::Return if self.callers.is_empty() => {
+                    self.launch(self.code.list(&step.all_operands));
+                    return Ok(());
+                }
+                _ => {
+                    self.act(step)?;
+                    continue;
+                }
+            };
+            self.registers[self.frame.base + step.result as usize] = result;
+        }
+    }
+
+    /// An operation that does something other than yield one value.
+    #[inline]
+    fn act(&mut self, step: &Step) -> Result<(), Stop> {
+        const BRANCHES: &str = "branches on an unknown value";
+        let [a, b, _] = step.operands;
+        match step.op {
+            Op::Jump => self.jump(step.first_edge),
+            Op::Branch => {
+                self.jump(step.first_edge + u32::from(self.get(a).require(BRANCHES)? == 0))
+            }
+            Op::Switch => {
+                let selector = self.get(a).require(BRANCHES)?;
+                let mut cases = self.code.list(&step.all_operands)[1..].iter();
+                let taken = cases.position(|&case| self.get(case).bits == selector);
+                self.jump(step.first_edge + taken.map_or(0, |case| case as u32 + 1));
+            }
+            Op::Store => {
+                let value = *self.get(b);
+                self.memory.store(self.address(a)?, step.ty, &value)?;
+            }
+            Op::Free => self.memory.free(self.address(a)?)?,
+            Op::CheckBounds => check(
+                unknown::compare(Cond::Ult, step.ty, self.get(a), self.get(b)),
+                TrapKind::Bounds,
+            )?,
+            Op::CheckNonNull => check(
+                unknown::compare(Cond::Ne, step.ty, self.get(a), &Val::known(0)),
+                TrapKind::Null,
+            )?,
+            Op::Output(format) => {
+                self.write(format, step.ty, self.get(a).require("prints an unknown value")?)?
+            }
+            Op::Call | Op::CallIndirect => self.call(step)?,
+            Op::Return => self.leave(step),
+            Op::Trap(kind) => return Err(Stop::Trap(kind)),
+            Op::Unreachable => return Err(Stop::Undefined("reaches `unreachable`")),
+            Op::Sync => {}
+            op => unreachable!("`{}` is not a step with only an effect", op.name()),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn get(&self, register: Register) -> &Val {
+        &self.registers[self.frame.base + register as usize]
+    }
+
+    #[inline]
+    fn address(&self, register: Register) -> Result<u64, Stop> {
+        Ok(self.get(register).require("uses an unknown value as an address")? as u64)
+    }
+
+    #[inline]
+    fn compare(&self, cond: Cond, ty: Type, a: &Val, b: &Val) -> Val {
+        let answer = unknown::compare(cond, ty, a, b);
+        if ty == Type::Ptr
+            && answer.is_known()
+            && !self.memory.can_compare(cond, a.bits as u64, b.bits as u64)
+        {
+            return Val::unknown(Type::I1, Doubt::Chosen);
+        }
+        answer
+    }
+
+    fn write(&mut self, format: Format, ty: Type, bits: u128) -> Result<(), Stop> {
+        match format {
+            Format::Byte => self.output.push(bits as u8),
+            _ => self.output.extend(itoa::Buffer::new().format(ty.to_number(bits)).as_bytes()),
+        }
+        self.output.extend((format == Format::Line).then_some(b'\n'));
+        if self.output.len() > MAX_OUTPUT_BYTES {
+            Err(Stop::Exhausted(Limit::Output))
+        } else {
+            Ok(())
+        }
+    }
+
+    #[inline]
+    fn jump(&mut self, edge: u32) {
+        self.coverage.edges[edge as usize] = true;
+        let jump = &self.code.edges[edge as usize];
+        let copies = &self.code.copies[jump.copies.start as usize..jump.copies.end as usize];
+        let registers = &mut self.registers[self.frame.base..];
+        self.in_flight.clear();
+        self.in_flight.extend(copies.iter().map(|&(_, input)| registers[input as usize]));
+        for (&(phi, _), &value) in copies.iter().zip(&self.in_flight) {
+            registers[phi as usize] = value;
+        }
+        self.frame.pc = jump.target as usize;
+        let last_visitor =
+            std::mem::replace(&mut self.entered_by[self.frame.pc], self.frame.serial);
+        self.coverage.iterated |= last_visitor == self.frame.serial;
+    }
+
+    fn launch(&mut self, registers: &[Register]) {
+        self.in_flight.clear();
+        self.in_flight.extend(
+            registers.iter().map(|&register| self.registers[self.frame.base + register as usize]),
+        );
+    }
+
+    fn call(&mut self, step: &Step) -> Result<(), Stop> {
+        let code = self.code;
+        let arguments = &code.list(&step.all_operands)[1..];
+        let callee = self.memory.function_at(self.address(step.operands[0])?);
+        let callee = callee.ok_or(Stop::Undefined("calls something that is not a function"))?;
+        if step.op == Op::CallIndirect {
+            let (function, types) =
+                (&code.module.functions[callee], &code.routines[self.frame.function].types);
+            let type_of = |&register: &Register| types[register as usize];
+            let result_types = function.result_types().iter().copied();
+            if !function.param_types().eq(arguments.iter().map(type_of))
+                || !result_types.eq(code.list(&step.all_results).iter().map(type_of))
+            {
+                return Err(Stop::Undefined("calls a function with the wrong types"));
+            }
+        }
+        self.launch(arguments);
+        self.callers.push(self.frame);
+        self.enter(callee)
+    }
+
+    /// Starts a call whose arguments are in flight.
+    fn enter(&mut self, function: FuncId) -> Result<(), Stop> {
+        let (routine, base) = (&self.code.routines[function], self.registers.len());
+        self.deepest = self.deepest.max(base + routine.registers.len() + self.callers.len());
+        if self.deepest > MAX_REGISTERS {
+            return Err(Stop::Exhausted(Limit::Stack));
+        }
+        self.calls += 1;
+        let first_slot = self.memory.object_count();
+        self.frame =
+            Frame { function, pc: routine.entry as usize, base, first_slot, serial: self.calls };
+        self.registers.extend_from_slice(&routine.registers);
+        self.registers[base..][..self.in_flight.len()].copy_from_slice(&self.in_flight);
+        let slots = self.code.module.functions[function].slots();
+        let slots = slots.map(|(_, size)| self.memory.create(Kind::Slot, size.into()));
+        let slots: SmallVec<[u64; 4]> = slots.collect::<Result<_, _>>()?;
+        for &(register, constant) in &routine.addresses {
+            let address = match constant {
+                Constant::Symbol(symbol) => self.memory.address_of(symbol),
+                Constant::Slot(slot) => slots[slot.index()],
+                _ => unreachable!("only symbols and slots have addresses"),
+            };
+            self.registers[base + register as usize] = Val::known(address.into());
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self, step: &Step) {
+        let code = self.code;
+        self.launch(code.list(&step.all_operands));
+        for slot in 0..code.module.functions[self.frame.function].slots().len() {
+            self.memory.destroy(self.frame.first_slot + slot);
+        }
+        self.registers.truncate(self.frame.base);
+        self.frame = self.callers.pop().expect("the first call's return ends the run");
+        for (&register, &value) in
+            code.list(&code.steps[self.frame.pc - 1].all_results).iter().zip(&self.in_flight)
+        {
+            self.registers[self.frame.base + register as usize] = value;
+        }
+    }
+
+    fn observe_results(&self) -> Vec<Observed> {
+        let types = self.code.module.functions[self.frame.function].result_types();
+        let observe = |(&ty, value): (&Type, &Val)| match ty {
+            Type::Ptr => Observed::Pointer(self.memory.observe_pointer(value)),
+            _ => Observed::Int(
+                ty,
+                Bits {
+                    value: value.bits,
+                    unknown: value.unknown,
+                    chosen: value.doubt == Doubt::Chosen,
+                },
+            ),
+        };
+        types.iter().zip(&self.in_flight).map(observe).collect()
+    }
+
+    /// `what`, and where the step that was running is.
+    fn locate(&self, what: &str) -> String {
+        let (module, step) = (self.code.module, &self.code.steps[self.frame.pc - 1]);
+        let function = &module.functions[self.frame.function];
+        format!(
+            "{what}, in block {} of @{}",
+            Names::new(module, function).block(step.block),
+            function.name
+        )
+    }
+}
+
+fn check(passes: Val, otherwise: TrapKind) -> Result<(), Stop> {
+    if passes.require("checks an unknown value")? == 1 {
+        Ok(())
+    } else {
+        Err(Stop::Trap(otherwise))
+    }
+}
+
+fn divide(op: Division, ty: Type, dividend: &Val, divisor: &Val) -> Result<Val, Stop> {
+    let divisor = divisor.require("divides by an unknown value")?;
+    if op.is_signed() && divisor == ty.mask() {
+        dividend.require("divides an unknown value, which may be MIN, by -1")?;
+    }
+    let quotient = arithmetic::divide(op, ty, dividend.bits, divisor).map_err(Stop::Trap)?;
+    Ok(if dividend.is_known() { Val::known(quotient) } else { Val::unknown(ty, dividend.doubt) })
+}
+
+fn unchecked(stop: Stop) -> Stop {
+    match stop {
+        Stop::Trap(TrapKind::DivideByZero) => Stop::Undefined("divides by zero with no check"),
+        Stop::Trap(_) => Stop::Undefined("divides MIN by -1 with no check"),
+        other => other,
+    }
+}

@@ -1,0 +1,96 @@
+//! The reference interpreter: the meaning of the IR, in both forms and at any width.
+//!
+//! It tracks unknown values bit by bit, checks every access against its object and every π against
+//! its claim, and stops at the first undefined behaviour. Graph form runs in a seeded random order
+//! over one real memory. Calls use a stack of its own, so depth costs the host nothing.
+
+pub mod arithmetic;
+mod code;
+mod machine;
+mod memory;
+mod unknown;
+
+use phizz_ir::{FuncId, Module};
+
+use crate::{Behaviour, Ending, Limit};
+use code::Code;
+use machine::Machine;
+use memory::AddressSpace;
+
+/// A verified module, ready to be run many times.
+pub struct Interpreter<'a> {
+    code: Code<'a>,
+}
+
+/// One call, and how it went.
+pub struct Run {
+    pub behaviour: Behaviour,
+    /// The fuel that it used: one for each instruction but a Φ.
+    pub steps: u64,
+    /// More bytes of stack and heap than any sensible compilation of the call would need.
+    pub footprint: u64,
+    pub coverage: Coverage,
+}
+
+/// What some runs of one [`Interpreter`] reached.
+#[derive(Clone, Debug, Default)]
+pub struct Coverage {
+    steps: Vec<bool>,
+    edges: Vec<bool>,
+    /// Whether one call entered one block twice.
+    pub iterated: bool,
+}
+
+impl Coverage {
+    /// Adds `other`, and says whether it reached an instruction or an edge that was new.
+    pub fn absorb(&mut self, other: &Coverage) -> bool {
+        self.iterated |= other.iterated;
+        let mut grew = false;
+        for (own, other) in [(&mut self.steps, &other.steps), (&mut self.edges, &other.edges)] {
+            own.resize(other.len(), false);
+            for (own, &other) in own.iter_mut().zip(other) {
+                grew |= other & !*own;
+                *own |= other;
+            }
+        }
+        grew
+    }
+}
+
+/// Why a run cannot go on.
+#[derive(Clone, Copy)]
+enum Stop {
+    Trap(phizz_ir::TrapKind),
+    Undefined(&'static str),
+    Undecided(&'static str),
+    Exhausted(Limit),
+}
+
+impl<'a> Interpreter<'a> {
+    /// `seed` picks the order in which graph form runs.
+    pub fn new(module: &'a Module, seed: u64) -> Interpreter<'a> {
+        Interpreter { code: Code::new(module, seed) }
+    }
+
+    /// Calls `function` on fresh globals, for at most `fuel` steps. `arguments` must match its
+    /// parameters.
+    pub fn run(&self, function: FuncId, arguments: &[u128], fuel: u64) -> Run {
+        let run_in = |space| Machine::new(&self.code, space).run(function, arguments, fuel);
+        let (mut run, saw_addresses) = run_in(AddressSpace::FIRST);
+        // Looking at an address is harmless if nothing comes of it, and moving every object shows that.
+        if saw_addresses
+            && run.behaviour.is_defined()
+            && run_in(AddressSpace::SECOND).0.behaviour != run.behaviour
+        {
+            run.behaviour.ending =
+                Ending::Undecided("depends on where objects are in memory".to_owned());
+        }
+        run
+    }
+
+    /// How many of the module's instructions `coverage` reached, each counted once.
+    pub fn instructions_reached(&self, coverage: &Coverage) -> usize {
+        let reached = self.code.steps.iter().zip(&coverage.steps).filter(|&(_, &reached)| reached);
+        reached.map(|(step, _)| 1 + step.phis as usize).sum()
+    }
+}

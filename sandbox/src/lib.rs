@@ -1,0 +1,24 @@
+//! Child processes that contain what goes wrong.
+//!
+//! A [`Worker`] runs Rust code that may panic, overflow its stack, allocate without end or never
+//! return. A [`Runner`] runs machine code that may do anything at all. Both keep their child for
+//! many requests, and no child outlives the thread that started it.
+//!
+//! This is containment of accidents, not a defence against code written to escape.
+
+#![expect(
+    unsafe_code,
+    reason = "forking, signals and entering machine code cannot be done without"
+)]
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+compile_error!("phizz runs x86-64 code under seccomp, so it needs Linux on x86-64");
+
+mod channel;
+mod native;
+mod process;
+mod worker;
+
+pub use native::{Call, Exit, Image, Object, Outcome, Resource, Runner};
+pub use process::cpu_time;
+pub use worker::{Cause, Death, Progress, Reply, Worker};

@@ -1,0 +1,178 @@
+//! Runs machine code in a child under seccomp, and checks what it leaves behind.
+//!
+//! Code starts with junk in every register, bit and stack byte that it has no right to read. When
+//! it is done, the callee-saved registers, the stack pointer, the caller's frame and the guard
+//! bytes around every global and heap object must be as they were.
+
+mod executor;
+mod filter;
+mod image;
+mod layout;
+mod runtime;
+mod switch;
+
+use std::io;
+use std::time::Duration;
+
+pub use image::{Image, Object};
+use phizz_ir::runtime::Executable;
+use phizz_ir::{FuncId, Module, TrapKind, Type};
+use rustix::process::Signal;
+use serde::{Deserialize, Serialize};
+
+use crate::process::Child;
+
+/// How often the watchdog looks.
+const TICK: Duration = Duration::from_millis(10);
+
+/// How many ticks a child that was told to stop gets before it is killed.
+const GRACE_TICKS: u32 = 1000;
+
+/// A call of one function.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub function: FuncId,
+    pub arguments: &'a [u128],
+}
+
+/// What one call left.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    pub exit: Exit,
+    pub output: Vec<u8>,
+    /// The bytes of each exported global, in the module's order.
+    pub globals: Vec<Vec<u8>>,
+    /// The address and size of each heap object.
+    pub heap: Vec<(u64, u64)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exit {
+    /// Each result, with whatever is above its type.
+    Returned(Vec<u64>),
+    Trapped(TrapKind),
+    Exhausted(Resource),
+    Crashed(String),
+    /// The code broke the calling convention, or wrote where it has no object.
+    Corrupted(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Resource {
+    Time,
+    Stack,
+    Heap,
+    Output,
+}
+
+impl Exit {
+    /// Whether the child can be trusted with another call.
+    fn is_orderly(&self) -> bool {
+        matches!(
+            self,
+            Exit::Returned(_)
+                | Exit::Trapped(_)
+                | Exit::Exhausted(Resource::Heap | Resource::Output)
+        )
+    }
+}
+
+impl Outcome {
+    fn bare(exit: Exit) -> Outcome {
+        Outcome { exit, output: Vec::new(), globals: Vec::new(), heap: Vec::new() }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Batch {
+    code: Vec<u8>,
+    data: Vec<u8>,
+    /// Each global's offset in `data`, its size, and whether to report its bytes.
+    globals: Vec<(usize, usize, bool)>,
+    calls: Vec<Entry>,
+    max_output: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    offset: u32,
+    arguments: Vec<(Type, u64)>,
+    results: usize,
+}
+
+/// Runs batch after batch, in a child that it replaces after any misbehaviour.
+#[derive(Default)]
+pub struct Runner {
+    child: Option<Child>,
+}
+
+impl Runner {
+    /// Makes each call on fresh globals, within `time` for them all and `max_output` bytes each.
+    ///
+    /// It stops early at a call that crashes, hangs or corrupts something, whose outcome is then
+    /// the last. An error means that the sandbox could not be set up.
+    pub fn run(
+        &mut self,
+        module: &Module,
+        image: &Image,
+        executable: &Executable,
+        calls: &[Call<'_>],
+        time: Duration,
+        max_output: usize,
+    ) -> io::Result<Vec<Outcome>> {
+        if !image.fits(executable) {
+            return Ok(vec![Outcome::bare(Exit::Exhausted(Resource::Heap))]);
+        }
+        let entry = |call: &Call<'_>| {
+            let function = &module.functions[call.function];
+            Entry {
+                offset: executable.entries[call.function],
+                arguments: function
+                    .param_types()
+                    .zip(call.arguments.iter().map(|&bits| bits as u64))
+                    .collect(),
+                results: function.result_types().len(),
+            }
+        };
+        let batch = Batch {
+            code: executable.code.clone(),
+            data: image.data(module, executable),
+            globals: image.extents(module).collect(),
+            calls: calls.iter().map(entry).collect(),
+            max_output,
+        };
+        let mut child = self.child.take().map_or_else(start, Ok)?;
+        let outcomes = exchange(&mut child, &batch, time).unwrap_or_else(|_| {
+            vec![Outcome::bare(Exit::Crashed(format!("its process {}", child.reap())))]
+        });
+        self.child = outcomes.iter().all(|outcome| outcome.exit.is_orderly()).then_some(child);
+        Ok(outcomes)
+    }
+}
+
+fn start() -> io::Result<Child> {
+    let mut child = Child::fork(|| (), executor::serve)?;
+    let ready: Result<(), String> = child.channel.receive()?;
+    ready
+        .map(|()| child)
+        .map_err(|cause| io::Error::other(format!("cannot set up the sandbox: {cause}")))
+}
+
+/// Time is the child's processor time, so a busy machine does not look like a hang.
+fn exchange(child: &mut Child, batch: &Batch, time: Duration) -> io::Result<Vec<Outcome>> {
+    child.channel.send(batch)?;
+    let (mut deadline, mut last_cpu, mut wasted_ticks) = (None, Duration::ZERO, 0);
+    while !child.channel.wait(TICK) {
+        let cpu = child.cpu_time();
+        let is_late = cpu > *deadline.get_or_insert(cpu.saturating_add(time));
+        if is_late {
+            child.signal(Signal::ALARM);
+        }
+        wasted_ticks = if is_late || cpu == last_cpu { wasted_ticks + 1 } else { 0 };
+        last_cpu = cpu;
+        if wasted_ticks > GRACE_TICKS {
+            return Ok(vec![Outcome::bare(Exit::Exhausted(Resource::Time))]);
+        }
+    }
+    child.channel.receive()
+}

@@ -1,0 +1,101 @@
+//! Shorthand for writing ordered form. It emits exactly what it is told to and never folds.
+
+use crate::{Binary, Block, Cond, Constant, Function, Op, Symbol, Type, Value};
+
+/// A function, and the block that new instructions go to.
+pub struct Builder {
+    pub function: Function,
+    pub block: Block,
+}
+
+impl Builder {
+    /// Starts at the entry of `function`.
+    pub fn new(function: Function) -> Builder {
+        Builder { block: function.cfg().entry(), function }
+    }
+
+    pub fn ty(&self, value: Value) -> Type {
+        self.function.ty(value)
+    }
+
+    /// The constant with the low bits of `number`.
+    pub fn int(&mut self, ty: Type, number: i128) -> Value {
+        self.function.int(ty, number as u128)
+    }
+
+    pub fn address_of(&mut self, symbol: Symbol) -> Value {
+        self.function.constant(Type::Ptr, Constant::Symbol(symbol))
+    }
+
+    /// The address of a new stack slot.
+    pub fn slot(&mut self, size: u32) -> Value {
+        let slot = self.function.add_slot(size);
+        self.function.constant(Type::Ptr, Constant::Slot(slot))
+    }
+
+    /// Emits an instruction with one result, a fresh value of type `ty`.
+    pub fn value(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
+        let result = self.function.add_value(ty);
+        self.assign(result, op, operands);
+        result
+    }
+
+    /// Emits an instruction whose one result is `variable`.
+    pub fn assign(&mut self, variable: Value, op: Op, operands: &[Value]) {
+        self.function.append(self.block, op, operands, &[variable]);
+    }
+
+    /// Emits an instruction with no result.
+    pub fn effect(&mut self, op: Op, operands: &[Value]) {
+        self.function.append(self.block, op, operands, &[]);
+    }
+
+    /// Emits an instruction with a fresh result of each of `types`.
+    pub fn values(&mut self, op: Op, types: &[Type], operands: &[Value]) -> Vec<Value> {
+        let results: Vec<Value> = types.iter().map(|&ty| self.function.add_value(ty)).collect();
+        self.function.append(self.block, op, operands, &results);
+        results
+    }
+
+    pub fn binary(&mut self, op: Binary, lhs: Value, rhs: Value) -> Value {
+        self.value(Op::Binary(op), self.ty(lhs), &[lhs, rhs])
+    }
+
+    /// `binary`, with a constant on the right.
+    pub fn binary_with(&mut self, op: Binary, lhs: Value, rhs: i128) -> Value {
+        let rhs = self.int(self.ty(lhs), rhs);
+        self.binary(op, lhs, rhs)
+    }
+
+    pub fn compare(&mut self, cond: Cond, lhs: Value, rhs: Value) -> Value {
+        self.value(Op::Compare(cond), Type::I1, &[lhs, rhs])
+    }
+
+    /// `compare`, with a constant on the right.
+    pub fn compare_with(&mut self, cond: Cond, lhs: Value, rhs: i128) -> Value {
+        let rhs = self.int(self.ty(lhs), rhs);
+        self.compare(cond, lhs, rhs)
+    }
+
+    pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {
+        self.value(Op::Select, self.ty(then), &[condition, then, otherwise])
+    }
+
+    /// The address `bytes` past `base`.
+    pub fn offset(&mut self, base: Value, bytes: i128) -> Value {
+        let bytes = self.int(Type::I64, bytes);
+        self.value(Op::PtrAdd, Type::Ptr, &[base, bytes])
+    }
+
+    pub fn terminate(&mut self, op: Op, operands: &[Value], targets: &[Block]) {
+        self.function.terminate(self.block, op, operands, targets);
+    }
+
+    pub fn jump(&mut self, target: Block) {
+        self.terminate(Op::Jump, &[], &[target]);
+    }
+
+    pub fn branch(&mut self, condition: Value, then: Block, otherwise: Block) {
+        self.terminate(Op::Branch, &[condition], &[then, otherwise]);
+    }
+}

@@ -1,0 +1,121 @@
+//! Renumbering that depends only on what the text format shows.
+//!
+//! A compiler's choices can hang on the numbering of values and the order of in-edges. A saved
+//! case must fail as the original did, so both the generators and the parser end with this.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use smallvec::SmallVec;
+
+use crate::{Block, Function, Inst, Type, Value};
+
+impl Function {
+    /// A copy of a verified function, numbered as written and with nothing left over from edits.
+    #[must_use]
+    pub fn canonical(&self) -> Function {
+        let mut copy = Copy {
+            old: self,
+            new: Function::new(&self.name, &[], self.result_types()),
+            values: SecondaryMap::with_capacity(self.value_capacity()),
+            blocks: SecondaryMap::with_capacity(self.cfg().block_capacity()),
+        };
+        copy.declarations();
+        copy.instructions();
+        copy.phi_inputs();
+        copy.new
+    }
+}
+
+struct Copy<'a> {
+    old: &'a Function,
+    new: Function,
+    values: SecondaryMap<Value, PackedOption<Value>>,
+    blocks: SecondaryMap<Block, PackedOption<Block>>,
+}
+
+impl Copy<'_> {
+    fn declarations(&mut self) {
+        let old = self.old;
+        self.new.linkage = old.linkage;
+        self.new.labels.slots = old.labels.slots.clone();
+        for (_, size) in old.slots() {
+            self.new.add_slot(size);
+        }
+        for &param in old.params() {
+            let new = self.new.add_param(old.ty(param));
+            self.pair(param, new);
+        }
+        for &block in old.cfg().blocks() {
+            let is_entry = block == old.cfg().entry();
+            let new = if is_entry { self.new.cfg().entry() } else { self.new.add_block() };
+            self.blocks[block] = new.into();
+            if let Some(name) = &old.labels.blocks[block] {
+                self.new.labels.blocks[new] = Some(name.clone());
+            }
+        }
+        for inst in old.insts() {
+            for &result in old.results(inst) {
+                self.value(result);
+            }
+        }
+    }
+
+    fn instructions(&mut self) {
+        let old = self.old;
+        for &block in old.cfg().blocks() {
+            let new = self.blocks[block].unwrap();
+            for &phi in old.phis(block) {
+                let result = self.value(old.result(phi));
+                self.new.add_phi(new, result);
+            }
+            for &inst in old.body(block) {
+                let (operands, results) =
+                    (self.list(old.operands(inst)), self.list(old.results(inst)));
+                self.new.append(new, old.op(inst), &operands, &results);
+            }
+            let terminator = old.terminator(block);
+            let operands = self.list(old.operands(terminator));
+            let targets: SmallVec<[Block; 4]> =
+                old.cfg().successors(block).map(|target| self.blocks[target].unwrap()).collect();
+            self.new.terminate(new, old.op(terminator), &operands, &targets);
+        }
+    }
+
+    fn phi_inputs(&mut self) {
+        let old = self.old;
+        for &block in old.cfg().blocks() {
+            for (index, &edge) in old.cfg().out_edges(block).iter().enumerate() {
+                let new_edge = self.new.cfg().out_edges(self.blocks[block].unwrap())[index];
+                for (index, &phi) in old.phis(old.cfg().target(edge)).iter().enumerate() {
+                    let new_phi: Inst = self.new.phis(self.new.cfg().target(new_edge))[index];
+                    let input = self.value(old.phi_input(phi, edge));
+                    self.new.set_phi_input(new_phi, new_edge, input);
+                }
+            }
+        }
+    }
+
+    fn list(&mut self, values: &[Value]) -> SmallVec<[Value; 4]> {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    fn value(&mut self, old: Value) -> Value {
+        if let Some(new) = self.values[old].expand() {
+            return new;
+        }
+        let ty: Type = self.old.ty(old);
+        let new = match self.old.as_constant(old) {
+            Some(constant) => self.new.constant(ty, constant),
+            None => self.new.add_value(ty),
+        };
+        self.pair(old, new);
+        new
+    }
+
+    fn pair(&mut self, old: Value, new: Value) {
+        self.values[old] = new.into();
+        if let Some(name) = &self.old.labels.values[old] {
+            self.new.labels.values[new] = Some(name.clone());
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The control-flow graph, apart from what the blocks hold, so that analyses serve the IR and the
+//! machine form alike.
+
+use cranelift_entity::{EntityList, EntitySet, ListPool, PrimaryMap};
+
+use crate::{Block, Edge};
+
+/// Blocks, the edges between them, and the order in which the blocks are written.
+///
+/// Only a [`Function`](crate::Function) edits its graph, because every edit must reach the Φs and
+/// the terminators too.
+#[derive(Clone, Default)]
+pub struct Cfg {
+    links: PrimaryMap<Block, Links>,
+    edges: PrimaryMap<Edge, EdgeData>,
+    pool: ListPool<Edge>,
+    layout: Vec<Block>,
+    revision: u64,
+}
+
+#[derive(Clone, Default)]
+struct Links {
+    incoming: EntityList<Edge>,
+    outgoing: EntityList<Edge>,
+}
+
+#[derive(Clone, Copy)]
+struct EdgeData {
+    source: Block,
+    target: Block,
+    position: u32,
+}
+
+impl Cfg {
+    /// The first block. No edge leads to it.
+    #[inline]
+    pub fn entry(&self) -> Block {
+        self.layout[0]
+    }
+
+    /// The blocks, as written: the entry and then any order.
+    #[inline]
+    pub fn blocks(&self) -> &[Block] {
+        &self.layout
+    }
+
+    /// One more than the highest block index, for sizing side tables.
+    #[inline]
+    pub fn block_capacity(&self) -> usize {
+        self.links.len()
+    }
+
+    /// One more than the highest edge index, for sizing side tables.
+    pub fn edge_capacity(&self) -> usize {
+        self.edges.len()
+    }
+
+    /// The edges into `block`, parallel to the inputs of each of its Φs.
+    #[inline]
+    pub fn in_edges(&self, block: Block) -> &[Edge] {
+        self.links[block].incoming.as_slice(&self.pool)
+    }
+
+    /// The edges out of `block`, in the order that its terminator names them.
+    #[inline]
+    pub fn out_edges(&self, block: Block) -> &[Edge] {
+        self.links[block].outgoing.as_slice(&self.pool)
+    }
+
+    /// The source of each in-edge, with repeats.
+    pub fn predecessors(&self, block: Block) -> impl ExactSizeIterator<Item = Block> {
+        self.in_edges(block).iter().map(|&edge| self.source(edge))
+    }
+
+    /// The target of each out-edge, with repeats.
+    pub fn successors(&self, block: Block) -> impl ExactSizeIterator<Item = Block> {
+        self.out_edges(block).iter().map(|&edge| self.target(edge))
+    }
+
+    #[inline]
+    pub fn source(&self, edge: Edge) -> Block {
+        self.edges[edge].source
+    }
+
+    #[inline]
+    pub fn target(&self, edge: Edge) -> Block {
+        self.edges[edge].target
+    }
+
+    /// Where `edge` stands among its target's in-edges, and so which Φ inputs it carries.
+    #[inline]
+    pub fn position(&self, edge: Edge) -> usize {
+        self.edges[edge].position as usize
+    }
+
+    /// Whether `edge` leaves a fork and enters a join, so that no block runs for it alone.
+    pub fn is_critical(&self, edge: Edge) -> bool {
+        self.out_edges(self.source(edge)).len() > 1 && self.in_edges(self.target(edge)).len() > 1
+    }
+
+    /// A number that changes whenever the graph does, so that cached analyses can tell.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub(crate) fn add_block(&mut self) -> Block {
+        self.revision += 1;
+        let block = self.links.push(Links::default());
+        self.layout.push(block);
+        block
+    }
+
+    pub(crate) fn set_layout(&mut self, layout: Vec<Block>) {
+        self.revision += 1;
+        self.layout = layout;
+    }
+
+    pub(crate) fn forget_blocks(&mut self, doomed: &EntitySet<Block>) {
+        self.revision += 1;
+        self.layout.retain(|&block| !doomed.contains(block));
+    }
+
+    /// Adds the last out-edge of `source`, which becomes the last in-edge of `target`.
+    pub(crate) fn add_edge(&mut self, source: Block, target: Block) -> Edge {
+        let edge = self.edges.push(EdgeData { source, target, position: 0 });
+        self.links[source].outgoing.push(edge, &mut self.pool);
+        self.attach(edge, target);
+        edge
+    }
+
+    /// Makes a detached edge the last in-edge of `target`.
+    pub(crate) fn attach(&mut self, edge: Edge, target: Block) {
+        self.revision += 1;
+        let position = self.links[target].incoming.push(edge, &mut self.pool) as u32;
+        self.edges[edge] = EdgeData { target, position, ..self.edges[edge] };
+    }
+
+    /// Takes `edge` off its target in constant time: the last in-edge takes over its position.
+    pub(crate) fn detach(&mut self, edge: Edge) {
+        self.revision += 1;
+        let EdgeData { target, position, .. } = self.edges[edge];
+        self.links[target].incoming.swap_remove(position as usize, &mut self.pool);
+        if let Some(&moved) = self.in_edges(target).get(position as usize) {
+            self.edges[moved].position = position;
+        }
+    }
+
+    /// Makes `edges` the out-edges of `source`, wherever they started before.
+    pub(crate) fn set_out_edges(&mut self, source: Block, edges: &[Edge]) {
+        self.revision += 1;
+        self.links[source].outgoing = EntityList::from_slice(edges, &mut self.pool);
+        for &edge in edges {
+            self.edges[edge].source = source;
+        }
+    }
+
+    /// Routes `edge` through the unconnected block `middle`. The new edge out of `middle` takes
+    /// over the position of `edge`, so Φ inputs stay where they are.
+    pub(crate) fn interpose(&mut self, edge: Edge, middle: Block) {
+        let old = self.edges[edge];
+        let onward = self.edges.push(EdgeData { source: middle, ..old });
+        self.links[middle].outgoing.push(onward, &mut self.pool);
+        self.links[old.target].incoming.as_mut_slice(&mut self.pool)[old.position as usize] =
+            onward;
+        self.attach(edge, middle);
+    }
+}

@@ -1,0 +1,138 @@
+//! Edits to control flow. Each is a whole operation: it leaves the edges, the terminator and the
+//! Φs of the blocks concerned in agreement, so no caller pairs one with another by hand.
+
+use cranelift_entity::{EntityList, EntitySet};
+use smallvec::SmallVec;
+
+use crate::{Block, Constant, Edge, Function, Inst, Op, Value};
+
+impl Function {
+    /// Ends `block`, replacing any terminator that it had. The Φs of `targets` get unset inputs
+    /// for the new edges.
+    pub fn terminate(
+        &mut self,
+        block: Block,
+        op: Op,
+        operands: &[Value],
+        targets: &[Block],
+    ) -> Inst {
+        assert!(op.is_terminator(), "`{}` cannot end a block", op.name());
+        if let Some(old) = self.try_terminator(block) {
+            self.keep_out_edges(block, &[]);
+            self.insts[old].block = None.into();
+        }
+        let terminator = self.create_inst(block, op, operands, &[]);
+        self.contents[block].terminator = terminator.into();
+        for &target in targets {
+            self.cfg.add_edge(block, target);
+            self.extend_phis(target);
+        }
+        terminator
+    }
+
+    /// Replaces the branch or switch that `edge` leaves by a jump along it.
+    pub fn fold_to_edge(&mut self, edge: Edge) {
+        let block = self.cfg.source(edge);
+        self.keep_out_edges(block, &[edge]);
+        self.rewrite(self.terminator(block), Op::Jump, &[], &[]);
+    }
+
+    /// Removes one of several edges out of a block. A branch becomes a jump; a switch loses a
+    /// case, and if it loses its default, its last case takes that place.
+    pub fn remove_edge(&mut self, edge: Edge) {
+        let block = self.cfg.source(edge);
+        let mut edges = self.cfg.out_edges(block).to_vec();
+        assert!(edges.len() > 1, "a block's only edge cannot be removed");
+        let index = edges.iter().position(|&other| other == edge).expect("the edge is in use");
+        edges.swap_remove(index);
+        let terminator = self.terminator(block);
+        if self.op(terminator) == Op::Branch {
+            return self.fold_to_edge(edges[0]);
+        }
+        let mut operands = self.operands(terminator).to_vec();
+        operands.swap_remove(if index == 0 { edges.len() } else { index });
+        self.keep_out_edges(block, &edges);
+        self.rewrite(terminator, Op::Switch, &operands, &[]);
+    }
+
+    /// Puts a new, empty block on `edge`, which then leads to that block.
+    pub fn split_edge(&mut self, edge: Edge) -> Block {
+        let middle = self.add_block();
+        self.contents[middle].terminator = self.create_inst(middle, Op::Jump, &[], &[]).into();
+        self.cfg.interpose(edge, middle);
+        middle
+    }
+
+    /// Points `edge` at `target`, whose Φs get `inputs` on it.
+    pub fn redirect_edge(&mut self, edge: Edge, target: Block, inputs: &[Value]) {
+        assert_eq!(inputs.len(), self.phis(target).len(), "one input for each Φ");
+        self.detach(edge);
+        self.cfg.attach(edge, target);
+        self.extend_phis(target);
+        for (index, &input) in inputs.iter().enumerate() {
+            self.set_phi_input(self.phis(target)[index], edge, input);
+        }
+    }
+
+    /// Moves the body of `block` from `index` on, and its terminator, into a new block that
+    /// `block` jumps to.
+    pub fn split_block(&mut self, block: Block, index: usize) -> Block {
+        let tail = self.add_block();
+        let moved = self.body(block)[index..].to_vec();
+        let terminator = self.terminator(block);
+        for &inst in moved.iter().chain([&terminator]) {
+            self.insts[inst].block = tail.into();
+        }
+        self.contents[tail].body = EntityList::from_slice(&moved, &mut self.inst_lists);
+        self.contents[tail].terminator = terminator.into();
+        self.contents[block].body.truncate(index, &mut self.inst_lists);
+        self.contents[block].terminator = None.into();
+        let edges = self.cfg.out_edges(block).to_vec();
+        self.cfg.set_out_edges(tail, &edges);
+        self.cfg.set_out_edges(block, &[]);
+        self.terminate(block, Op::Jump, &[], &[tail]);
+        tail
+    }
+
+    /// Removes blocks that no other block leads to, and their inputs to the Φs that remain.
+    pub fn remove_blocks(&mut self, blocks: &[Block]) {
+        if blocks.is_empty() {
+            return;
+        }
+        let mut doomed = EntitySet::with_capacity(self.cfg.block_capacity());
+        for &block in blocks {
+            doomed.insert(block);
+            self.keep_out_edges(block, &[]);
+            for inst in self.block_insts(block).collect::<SmallVec<[Inst; 16]>>() {
+                self.insts[inst].block = None.into();
+            }
+        }
+        self.cfg.forget_blocks(&doomed);
+    }
+
+    fn keep_out_edges(&mut self, block: Block, kept: &[Edge]) {
+        for index in 0..self.cfg.out_edges(block).len() {
+            let edge = self.cfg.out_edges(block)[index];
+            if kept.get(index) != Some(&edge) && !kept.contains(&edge) {
+                self.detach(edge);
+            }
+        }
+        self.cfg.set_out_edges(block, kept);
+    }
+
+    fn detach(&mut self, edge: Edge) {
+        let (target, position) = (self.cfg.target(edge), self.cfg.position(edge));
+        for &phi in self.contents[target].phis.as_slice(&self.inst_lists) {
+            self.insts[phi].operands.swap_remove(position, &mut self.value_lists);
+        }
+        self.cfg.detach(edge);
+    }
+
+    fn extend_phis(&mut self, block: Block) {
+        for index in 0..self.phis(block).len() {
+            let phi = self.phis(block)[index];
+            let unset = self.constant(self.ty(self.result(phi)), Constant::Unset);
+            self.insts[phi].operands.push(unset, &mut self.value_lists);
+        }
+    }
+}

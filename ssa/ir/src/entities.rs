@@ -1,0 +1,29 @@
+//! Typed indices into the tables of a module or a function.
+
+use cranelift_entity::entity_impl;
+
+macro_rules! entities {
+    ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(u32);
+        entity_impl!($name, $prefix);
+    )*};
+}
+
+entities! {
+    /// A function of a module.
+    FuncId "func";
+    /// A global of a module.
+    GlobalId "global";
+    /// A basic block.
+    Block "b";
+    /// A control-flow edge. Two edges between the same blocks are distinct.
+    Edge "edge";
+    /// An instruction.
+    Inst "inst";
+    /// A parameter, a constant, or what instructions assign to.
+    Value "v";
+    /// A stack slot: memory that lives for one call of its function.
+    Slot "s";
+}

@@ -1,0 +1,482 @@
+//! A function's values, instructions and blocks. Edits to its edges are in `edit`.
+
+use std::sync::Arc;
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityList, ListPool, PrimaryMap, SecondaryMap};
+use rustc_hash::FxHashMap;
+
+use crate::{Block, Cfg, Edge, Inst, Linkage, Op, Slot, Symbol, Type, Value};
+
+/// Which rules a function follows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// Instructions run in the order written, and a value may be assigned many times.
+    Ordered,
+    /// Strict SSA in which memory is a value, and order within a block means nothing.
+    Graph,
+}
+
+/// An operand that no instruction computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Constant {
+    /// These bits. As a `ptr`, zero is `null`.
+    Int(u128),
+    /// What fresh memory holds: every bit unknown.
+    Unset,
+    /// An unknown value that spoils the whole of anything computed from it.
+    Poison,
+    /// The address of a global or a function.
+    Symbol(Symbol),
+    /// The address of a stack slot.
+    Slot(Slot),
+}
+
+#[derive(Clone, Copy)]
+enum Origin {
+    /// A parameter, or a value that nothing has assigned yet.
+    Outside,
+    Inst(Inst),
+    Constant(u32),
+}
+
+#[derive(Clone, Copy)]
+struct ValueData {
+    ty: Type,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct InstData {
+    pub(crate) op: Op,
+    pub(crate) block: PackedOption<Block>,
+    pub(crate) operands: EntityList<Value>,
+    results: EntityList<Value>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Contents {
+    pub(crate) phis: EntityList<Inst>,
+    pub(crate) body: EntityList<Inst>,
+    pub(crate) terminator: PackedOption<Inst>,
+}
+
+/// The names that a person gave. Generated code has none, and pays nothing for them.
+#[derive(Clone, Default)]
+pub(crate) struct Labels {
+    pub(crate) values: SecondaryMap<Value, Option<Arc<str>>>,
+    pub(crate) blocks: SecondaryMap<Block, Option<Arc<str>>>,
+    pub(crate) slots: SecondaryMap<Slot, Option<Arc<str>>>,
+}
+
+/// A function in either [`Form`]. It is a handful of flat tables, so a clone is cheap.
+#[derive(Clone)]
+pub struct Function {
+    pub name: Arc<str>,
+    pub linkage: Linkage,
+    params: Vec<Value>,
+    pub(crate) result_types: Vec<Type>,
+    slots: PrimaryMap<Slot, u32>,
+    values: PrimaryMap<Value, ValueData>,
+    constants: Vec<Constant>,
+    interned: FxHashMap<(Type, Constant), Value>,
+    pub(crate) cfg: Cfg,
+    pub(crate) contents: SecondaryMap<Block, Contents>,
+    pub(crate) insts: PrimaryMap<Inst, InstData>,
+    pub(crate) value_lists: ListPool<Value>,
+    pub(crate) inst_lists: ListPool<Inst>,
+    pub(crate) labels: Labels,
+    edits: u64,
+}
+
+impl Function {
+    /// An internal function with an empty entry block.
+    pub fn new(name: &str, param_types: &[Type], result_types: &[Type]) -> Function {
+        let mut function = Function {
+            name: name.into(),
+            linkage: Linkage::Internal,
+            params: Vec::new(),
+            result_types: result_types.to_vec(),
+            slots: PrimaryMap::new(),
+            values: PrimaryMap::new(),
+            constants: Vec::new(),
+            interned: FxHashMap::default(),
+            cfg: Cfg::default(),
+            contents: SecondaryMap::new(),
+            insts: PrimaryMap::new(),
+            value_lists: ListPool::new(),
+            inst_lists: ListPool::new(),
+            labels: Labels::default(),
+            edits: 0,
+        };
+        function.add_block();
+        for &ty in param_types {
+            function.add_param(ty);
+        }
+        function
+    }
+
+    /// A function is in graph form exactly when its last parameter is the memory state.
+    #[inline]
+    pub fn form(&self) -> Form {
+        match self.params.last() {
+            Some(&last) if self.ty(last) == Type::Mem => Form::Graph,
+            _ => Form::Ordered,
+        }
+    }
+
+    /// A number that changes whenever the function does, so no pass need report that it fired.
+    pub fn revision(&self) -> u64 {
+        self.edits + self.cfg.revision()
+    }
+
+    /// The parameters, with the memory state last in graph form.
+    pub fn params(&self) -> &[Value] {
+        &self.params
+    }
+
+    /// The parameters that callers pass.
+    pub fn data_params(&self) -> &[Value] {
+        self.without_memory(&self.params)
+    }
+
+    pub fn param_types(&self) -> impl ExactSizeIterator<Item = Type> + Clone {
+        self.data_params().iter().map(|&param| self.ty(param))
+    }
+
+    pub fn result_types(&self) -> &[Type] {
+        &self.result_types
+    }
+
+    /// Each stack slot and its size in bytes.
+    pub fn slots(&self) -> impl ExactSizeIterator<Item = (Slot, u32)> {
+        self.slots.iter().map(|(slot, &size)| (slot, size))
+    }
+
+    #[inline]
+    pub fn cfg(&self) -> &Cfg {
+        &self.cfg
+    }
+
+    #[inline]
+    pub fn phis(&self, block: Block) -> &[Inst] {
+        self.contents[block].phis.as_slice(&self.inst_lists)
+    }
+
+    /// The instructions between the Φs and the terminator.
+    #[inline]
+    pub fn body(&self, block: Block) -> &[Inst] {
+        self.contents[block].body.as_slice(&self.inst_lists)
+    }
+
+    /// The last instruction of `block`, which only a block under construction lacks.
+    #[inline]
+    pub fn try_terminator(&self, block: Block) -> Option<Inst> {
+        self.contents[block].terminator.expand()
+    }
+
+    #[inline]
+    pub fn terminator(&self, block: Block) -> Inst {
+        self.try_terminator(block).expect("every block of a verified function has a terminator")
+    }
+
+    /// The Φs, the body and the terminator of `block`.
+    pub fn block_insts(&self, block: Block) -> impl DoubleEndedIterator<Item = Inst> {
+        self.phis(block).iter().chain(self.body(block)).copied().chain(self.try_terminator(block))
+    }
+
+    /// Every instruction, as written.
+    pub fn insts(&self) -> impl Iterator<Item = Inst> {
+        self.cfg.blocks().iter().flat_map(|&block| self.block_insts(block))
+    }
+
+    /// One more than the highest instruction index, for sizing side tables.
+    pub fn inst_capacity(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// One more than the highest value index, for sizing side tables.
+    pub fn value_capacity(&self) -> usize {
+        self.values.len()
+    }
+
+    #[inline]
+    pub fn op(&self, inst: Inst) -> Op {
+        self.insts[inst].op
+    }
+
+    /// The block that holds `inst`, unless it has been removed.
+    #[inline]
+    pub fn block_of(&self, inst: Inst) -> Option<Block> {
+        self.insts[inst].block.expand()
+    }
+
+    /// The operands. Memory comes last, so the others have the same index in both forms.
+    #[inline]
+    pub fn operands(&self, inst: Inst) -> &[Value] {
+        self.insts[inst].operands.as_slice(&self.value_lists)
+    }
+
+    /// The results. Memory comes last.
+    #[inline]
+    pub fn results(&self, inst: Inst) -> &[Value] {
+        self.insts[inst].results.as_slice(&self.value_lists)
+    }
+
+    #[inline]
+    pub fn data_operands(&self, inst: Inst) -> &[Value] {
+        self.without_memory(self.operands(inst))
+    }
+
+    #[inline]
+    pub fn data_results(&self, inst: Inst) -> &[Value] {
+        self.without_memory(self.results(inst))
+    }
+
+    /// The first result of an instruction that has one.
+    #[inline]
+    pub fn result(&self, inst: Inst) -> Value {
+        self.results(inst)[0]
+    }
+
+    /// The memory state that an effect in graph form takes, and the one that it yields.
+    pub fn memory_step(&self, inst: Inst) -> Option<(Value, Value)> {
+        let (&before, &after) = (self.operands(inst).last()?, self.results(inst).last()?);
+        (self.op(inst).takes_memory() && self.ty(after) == Type::Mem).then_some((before, after))
+    }
+
+    /// What `phi` yields when control arrives by `edge`.
+    #[inline]
+    pub fn phi_input(&self, phi: Inst, edge: Edge) -> Value {
+        self.operands(phi)[self.cfg.position(edge)]
+    }
+
+    #[inline]
+    fn without_memory<'a>(&self, mut values: &'a [Value]) -> &'a [Value] {
+        while let [rest @ .., last] = values
+            && self.ty(*last) == Type::Mem
+        {
+            values = rest;
+        }
+        values
+    }
+
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.values[value].ty
+    }
+
+    /// The instruction that defines `value`. In ordered form, the last one added that assigns it.
+    #[inline]
+    pub fn definition(&self, value: Value) -> Option<Inst> {
+        match self.values[value].origin {
+            Origin::Inst(inst) => Some(inst),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn as_constant(&self, value: Value) -> Option<Constant> {
+        match self.values[value].origin {
+            Origin::Constant(index) => Some(self.constants[index as usize]),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn is_constant(&self, value: Value) -> bool {
+        matches!(self.values[value].origin, Origin::Constant(_))
+    }
+
+    #[inline]
+    pub fn as_int(&self, value: Value) -> Option<u128> {
+        match self.as_constant(value)? {
+            Constant::Int(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    pub fn add_param(&mut self, ty: Type) -> Value {
+        self.edits += 1;
+        let param = self.add_value(ty);
+        self.params.push(param);
+        param
+    }
+
+    pub fn add_slot(&mut self, size: u32) -> Slot {
+        self.edits += 1;
+        self.slots.push(size)
+    }
+
+    pub fn add_block(&mut self) -> Block {
+        self.cfg.add_block()
+    }
+
+    /// A value for instructions to assign.
+    pub fn add_value(&mut self, ty: Type) -> Value {
+        self.values.push(ValueData { ty, origin: Origin::Outside })
+    }
+
+    /// A fresh value with the type and the name of `original`.
+    pub fn add_version(&mut self, original: Value) -> Value {
+        let version = self.add_value(self.ty(original));
+        if let Some(name) = self.labels.values[original].clone() {
+            self.labels.values[version] = Some(name);
+        }
+        version
+    }
+
+    /// The one value of this function that stands for `constant`, so equal constants compare equal.
+    pub fn constant(&mut self, ty: Type, constant: Constant) -> Value {
+        *self.interned.entry((ty, constant)).or_insert_with(|| {
+            let origin = Origin::Constant(self.constants.len() as u32);
+            self.constants.push(constant);
+            self.values.push(ValueData { ty, origin })
+        })
+    }
+
+    /// The constant with the low bits of `bits`.
+    pub fn int(&mut self, ty: Type, bits: u128) -> Value {
+        self.constant(ty, Constant::Int(bits & ty.mask()))
+    }
+
+    /// Suggests a name for `value`. The printer makes names unique.
+    pub fn name_value(&mut self, value: Value, name: &str) {
+        self.labels.values[value] = Some(name.into());
+    }
+
+    pub fn name_block(&mut self, block: Block, name: &str) {
+        self.labels.blocks[block] = Some(name.into());
+    }
+
+    pub fn name_slot(&mut self, slot: Slot, name: &str) {
+        self.labels.slots[slot] = Some(name.into());
+    }
+
+    /// Adds an instruction to the end of the body of `block`.
+    pub fn append(&mut self, block: Block, op: Op, operands: &[Value], results: &[Value]) -> Inst {
+        assert!(op != Op::Phi && !op.is_terminator(), "`{}` does not belong in a body", op.name());
+        let inst = self.create_inst(block, op, operands, results);
+        self.contents[block].body.push(inst, &mut self.inst_lists);
+        inst
+    }
+
+    /// Adds a Φ whose inputs, one for each in-edge, are unset.
+    pub fn add_phi(&mut self, block: Block, result: Value) -> Inst {
+        let unset = self.constant(self.ty(result), Constant::Unset);
+        let phi = self.create_inst(block, Op::Phi, &[], &[result]);
+        let inputs = std::iter::repeat_n(unset, self.cfg.in_edges(block).len());
+        self.insts[phi].operands.extend(inputs, &mut self.value_lists);
+        self.contents[block].phis.push(phi, &mut self.inst_lists);
+        phi
+    }
+
+    pub(crate) fn create_inst(
+        &mut self,
+        block: Block,
+        op: Op,
+        operands: &[Value],
+        results: &[Value],
+    ) -> Inst {
+        let empty = EntityList::new();
+        let inst =
+            self.insts.push(InstData { op, block: block.into(), operands: empty, results: empty });
+        self.rewrite(inst, op, operands, results);
+        inst
+    }
+
+    /// Changes an instruction where it stands. A terminator keeps its edges.
+    pub fn rewrite(&mut self, inst: Inst, op: Op, operands: &[Value], results: &[Value]) {
+        self.edits += 1;
+        let data = &mut self.insts[inst];
+        data.op = op;
+        data.operands.clear(&mut self.value_lists);
+        data.results.clear(&mut self.value_lists);
+        data.operands = EntityList::from_slice(operands, &mut self.value_lists);
+        data.results = EntityList::from_slice(results, &mut self.value_lists);
+        for &result in results {
+            self.note_definition(result, inst);
+        }
+    }
+
+    pub fn set_result(&mut self, inst: Inst, index: usize, value: Value) {
+        self.edits += 1;
+        self.insts[inst].results.as_mut_slice(&mut self.value_lists)[index] = value;
+        self.note_definition(value, inst);
+    }
+
+    fn note_definition(&mut self, value: Value, inst: Inst) {
+        // A constant stays one, so that the verifier can say that it was assigned to.
+        if !self.is_constant(value) {
+            self.values[value].origin = Origin::Inst(inst);
+        }
+    }
+
+    #[inline]
+    pub fn set_operand(&mut self, inst: Inst, index: usize, value: Value) {
+        let operand = &mut self.insts[inst].operands.as_mut_slice(&mut self.value_lists)[index];
+        self.edits += u64::from(*operand != value);
+        *operand = value;
+    }
+
+    pub fn set_phi_input(&mut self, phi: Inst, edge: Edge, value: Value) {
+        self.set_operand(phi, self.cfg.position(edge), value);
+    }
+
+    /// Passes each operand of `inst` through `replace`.
+    #[inline]
+    pub fn map_operands(&mut self, inst: Inst, mut replace: impl FnMut(Value) -> Value) {
+        for operand in self.insts[inst].operands.as_mut_slice(&mut self.value_lists) {
+            let replacement = replace(*operand);
+            self.edits += u64::from(*operand != replacement);
+            *operand = replacement;
+        }
+    }
+
+    /// Passes every operand in the function through `replace`.
+    pub fn map_all_operands(&mut self, mut replace: impl FnMut(Value) -> Value) {
+        for inst in self.insts.keys() {
+            if self.insts[inst].block.is_some() {
+                self.map_operands(inst, &mut replace);
+            }
+        }
+    }
+
+    /// Removes the Φs and body instructions that `doomed` picks, in one sweep.
+    pub fn remove_insts(&mut self, mut doomed: impl FnMut(Inst) -> bool) {
+        for &block in self.cfg.blocks() {
+            let contents = &mut self.contents[block];
+            for list in [&mut contents.phis, &mut contents.body] {
+                let insts = list.as_mut_slice(&mut self.inst_lists);
+                let mut kept = 0;
+                for index in 0..insts.len() {
+                    if doomed(insts[index]) {
+                        self.insts[insts[index]].block = None.into();
+                        self.edits += 1;
+                    } else {
+                        insts[kept] = insts[index];
+                        kept += 1;
+                    }
+                }
+                list.truncate(kept, &mut self.inst_lists);
+            }
+        }
+    }
+
+    /// Lets `permute` reorder the Φs of `block`. Their order means nothing, so this is no change.
+    pub fn permute_phis(&mut self, block: Block, permute: impl FnOnce(&mut [Inst])) {
+        permute(self.contents[block].phis.as_mut_slice(&mut self.inst_lists));
+    }
+
+    /// Lets `permute` reorder the body of `block`, which in graph form is no change either.
+    pub fn permute_body(&mut self, block: Block, permute: impl FnOnce(&mut [Inst])) {
+        permute(self.contents[block].body.as_mut_slice(&mut self.inst_lists));
+    }
+
+    /// Lets `permute` reorder the blocks that follow the entry.
+    pub fn permute_layout(&mut self, permute: impl FnOnce(&mut [Block])) {
+        let mut layout = self.cfg.blocks().to_vec();
+        permute(&mut layout[1..]);
+        self.cfg.set_layout(layout);
+    }
+}

@@ -1,0 +1,107 @@
+//! A whole program: functions and globals.
+
+use std::sync::Arc;
+
+use cranelift_entity::PrimaryMap;
+
+use crate::{FuncId, Function, GlobalId, Type};
+
+/// The most bytes that one global or stack slot may have.
+pub const MAX_OBJECT_BYTES: u32 = 64 << 20;
+
+#[derive(Clone, Default)]
+pub struct Module {
+    pub functions: PrimaryMap<FuncId, Function>,
+    pub globals: PrimaryMap<GlobalId, Global>,
+}
+
+/// Whether something is observed from outside. A transform may change or delete what is internal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Linkage {
+    Exported,
+    Internal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    Function(FuncId),
+    Global(GlobalId),
+}
+
+/// Memory that lives for a whole run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Global {
+    pub name: Arc<str>,
+    pub linkage: Linkage,
+    /// What it holds at the start, end to end with no padding.
+    pub data: Vec<Datum>,
+}
+
+/// A piece of a global's initial contents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Datum {
+    Int(Type, u128),
+    /// A symbol's address plus a number of bytes.
+    Address(Symbol, i64),
+    /// That many zero bytes.
+    Zero(u32),
+    /// That many unset bytes.
+    Unset(u32),
+}
+
+impl Datum {
+    pub fn size(self) -> usize {
+        match self {
+            Datum::Int(ty, _) => ty.bytes() as usize,
+            Datum::Address(..) => Type::Ptr.bytes() as usize,
+            Datum::Zero(size) | Datum::Unset(size) => size as usize,
+        }
+    }
+}
+
+impl Global {
+    pub fn size(&self) -> usize {
+        self.data.iter().map(|datum| datum.size()).sum()
+    }
+}
+
+impl Module {
+    pub fn function_named(&self, name: &str) -> Option<FuncId> {
+        self.functions.iter().find(|(_, function)| &*function.name == name).map(|(id, _)| id)
+    }
+
+    pub fn exported_functions(&self) -> impl Iterator<Item = (FuncId, &Function)> {
+        self.functions.iter().filter(|(_, function)| function.linkage == Linkage::Exported)
+    }
+
+    /// Every function and then every global.
+    pub fn symbols(&self) -> impl Iterator<Item = Symbol> + use<> {
+        self.functions.keys().map(Symbol::Function).chain(self.globals.keys().map(Symbol::Global))
+    }
+
+    pub fn name(&self, symbol: Symbol) -> &Arc<str> {
+        match symbol {
+            Symbol::Function(id) => &self.functions[id].name,
+            Symbol::Global(id) => &self.globals[id].name,
+        }
+    }
+
+    pub fn linkage(&self, symbol: Symbol) -> Linkage {
+        match symbol {
+            Symbol::Function(id) => self.functions[id].linkage,
+            Symbol::Global(id) => self.globals[id].linkage,
+        }
+    }
+
+    /// The number of instructions, counting Φs and terminators. Constants are not instructions.
+    pub fn instruction_count(&self) -> usize {
+        self.functions.values().map(|function| function.insts().count()).sum()
+    }
+
+    /// Makes every function [canonical](Function::canonical).
+    pub fn canonicalize(&mut self) {
+        for function in self.functions.values_mut() {
+            *function = function.canonical();
+        }
+    }
+}

@@ -1,0 +1,382 @@
+//! Every operation, declared once. The parser, the printer, the verifier, the generators and the
+//! table in `docs/ir.md` all read this one.
+
+use crate::Type;
+
+/// What an instruction does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Binary(Binary),
+    Unary(Unary),
+    Compare(Cond),
+    Divide(Division),
+    DivideUnchecked(Division),
+    Convert(Conversion),
+    Select,
+    Copy,
+    Freeze,
+    Pi(Cond),
+    Phi,
+    Sync,
+    PtrAdd,
+    Load,
+    Store,
+    Alloc,
+    Free,
+    CheckBounds,
+    CheckNonNull,
+    Output(Format),
+    Call,
+    CallIndirect,
+    Jump,
+    Branch,
+    Switch,
+    Return,
+    Trap(TrapKind),
+    Unreachable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    And,
+    Or,
+    Xor,
+    Shl,
+    Lshr,
+    Ashr,
+    Rotl,
+    Rotr,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Unary {
+    Neg,
+    Not,
+    Clz,
+    Ctz,
+    Popcnt,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cond {
+    Eq,
+    Ne,
+    Slt,
+    Sle,
+    Sgt,
+    Sge,
+    Ult,
+    Ule,
+    Ugt,
+    Uge,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Division {
+    Sdiv,
+    Udiv,
+    Srem,
+    Urem,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Conversion {
+    Zext,
+    Sext,
+    Trunc,
+    PtrToInt,
+    IntToPtr,
+}
+
+/// How an output instruction writes its operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    Line,
+    Decimal,
+    Byte,
+}
+
+/// Why a program stopped itself. A trap is defined behaviour, and its kind is observed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+pub enum TrapKind {
+    User,
+    DivideByZero,
+    DivideOverflow,
+    Bounds,
+    Null,
+}
+
+/// What an operation does besides computing its results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Nothing: it may be moved, repeated or dropped.
+    None,
+    /// Nothing, but it is defined only where its operands are known to be safe, so it may be
+    /// dropped and not hoisted.
+    Pinned,
+    /// It reads memory.
+    Reads,
+    /// It may trap.
+    Traps,
+    /// It changes memory or the output, or leaves the function.
+    Writes,
+}
+
+/// What the type of one operand or result may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pattern {
+    /// An integer type, the same wherever the instruction has this pattern.
+    Int,
+    /// An integer type or `ptr`, the same wherever the instruction has this pattern.
+    Data,
+    /// An integer type of its own.
+    OtherInt,
+    Is(Type),
+}
+
+/// An operation's operands and results, leaving out memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Fixed {
+        operands: &'static [Pattern],
+        results: &'static [Pattern],
+    },
+    /// The edges, the callee or the function decide how many there are.
+    Variadic,
+}
+
+/// One row of the operation table.
+#[derive(Debug)]
+pub struct OpInfo {
+    pub name: &'static str,
+    pub shape: Shape,
+    pub effect: Effect,
+    pub summary: &'static str,
+}
+
+const INT: Pattern = Pattern::Int;
+const DATA: Pattern = Pattern::Data;
+const OTHER: Pattern = Pattern::OtherInt;
+const BOOL: Pattern = Pattern::Is(Type::I1);
+const BYTE: Pattern = Pattern::Is(Type::I8);
+const WORD: Pattern = Pattern::Is(Type::I64);
+const PTR: Pattern = Pattern::Is(Type::Ptr);
+
+macro_rules! shape {
+    (..) => { Shape::Variadic };
+    ($($operand:ident),* -> $($result:ident)?) => {
+        Shape::Fixed { operands: &[$($operand),*], results: &[$($result)?] }
+    };
+}
+
+macro_rules! operations {
+    ($($name:literal $op:ident $(($kind:path))? [$($shape:tt)*] $effect:ident $summary:literal;)*) => {
+        impl Op {
+            /// Every operation, in the table's order.
+            pub const ALL: &[Op] = &[$(Op::$op $(($kind))?),*];
+
+            #[inline]
+            pub fn info(self) -> &'static OpInfo {
+                match self {
+                    $(Op::$op $(($kind))? => &OpInfo {
+                        name: $name,
+                        shape: shape!($($shape)*),
+                        effect: Effect::$effect,
+                        summary: $summary,
+                    },)*
+                }
+            }
+
+            pub fn from_name(name: &str) -> Option<Op> {
+                match name {
+                    $($name => Some(Op::$op $(($kind))?),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+operations! {
+    "add"  Binary(Binary::Add)  [INT, INT -> INT] None "The sum, wrapped.";
+    "sub"  Binary(Binary::Sub)  [INT, INT -> INT] None "The difference, wrapped.";
+    "mul"  Binary(Binary::Mul)  [INT, INT -> INT] None "The product, wrapped.";
+    "and"  Binary(Binary::And)  [INT, INT -> INT] None "Bitwise and.";
+    "or"   Binary(Binary::Or)   [INT, INT -> INT] None "Bitwise or.";
+    "xor"  Binary(Binary::Xor)  [INT, INT -> INT] None "Bitwise exclusive or.";
+    "shl"  Binary(Binary::Shl)  [INT, INT -> INT] None "Shift left, by the count modulo the width.";
+    "lshr" Binary(Binary::Lshr) [INT, INT -> INT] None "Shift right, filling with zeros.";
+    "ashr" Binary(Binary::Ashr) [INT, INT -> INT] None "Shift right, filling with the sign.";
+    "rotl" Binary(Binary::Rotl) [INT, INT -> INT] None "Rotate left.";
+    "rotr" Binary(Binary::Rotr) [INT, INT -> INT] None "Rotate right.";
+
+    "neg"    Unary(Unary::Neg)    [INT -> INT] None "The negation, wrapped.";
+    "not"    Unary(Unary::Not)    [INT -> INT] None "Every bit flipped.";
+    "clz"    Unary(Unary::Clz)    [INT -> INT] None "The number of leading zeros; the width for 0.";
+    "ctz"    Unary(Unary::Ctz)    [INT -> INT] None "The number of trailing zeros; the width for 0.";
+    "popcnt" Unary(Unary::Popcnt) [INT -> INT] None "The number of set bits.";
+
+    "eq"  Compare(Cond::Eq)  [DATA, DATA -> BOOL] None "Equal.";
+    "ne"  Compare(Cond::Ne)  [DATA, DATA -> BOOL] None "Not equal.";
+    "slt" Compare(Cond::Slt) [DATA, DATA -> BOOL] None "Less, signed.";
+    "sle" Compare(Cond::Sle) [DATA, DATA -> BOOL] None "Less or equal, signed.";
+    "sgt" Compare(Cond::Sgt) [DATA, DATA -> BOOL] None "Greater, signed.";
+    "sge" Compare(Cond::Sge) [DATA, DATA -> BOOL] None "Greater or equal, signed.";
+    "ult" Compare(Cond::Ult) [DATA, DATA -> BOOL] None "Less, unsigned.";
+    "ule" Compare(Cond::Ule) [DATA, DATA -> BOOL] None "Less or equal, unsigned.";
+    "ugt" Compare(Cond::Ugt) [DATA, DATA -> BOOL] None "Greater, unsigned.";
+    "uge" Compare(Cond::Uge) [DATA, DATA -> BOOL] None "Greater or equal, unsigned.";
+
+    "sdiv" Divide(Division::Sdiv) [INT, INT -> INT] Traps "The signed quotient, rounded toward zero. Traps on zero and on MIN / -1.";
+    "udiv" Divide(Division::Udiv) [INT, INT -> INT] Traps "The unsigned quotient. Traps on zero.";
+    "srem" Divide(Division::Srem) [INT, INT -> INT] Traps "The remainder, with the dividend's sign. Traps where `sdiv` does.";
+    "urem" Divide(Division::Urem) [INT, INT -> INT] Traps "The unsigned remainder. Traps on zero.";
+    "sdiv.unchecked" DivideUnchecked(Division::Sdiv) [INT, INT -> INT] Pinned "`sdiv`, undefined where that traps.";
+    "udiv.unchecked" DivideUnchecked(Division::Udiv) [INT, INT -> INT] Pinned "`udiv`, undefined where that traps.";
+    "srem.unchecked" DivideUnchecked(Division::Srem) [INT, INT -> INT] Pinned "`srem`, undefined where that traps.";
+    "urem.unchecked" DivideUnchecked(Division::Urem) [INT, INT -> INT] Pinned "`urem`, undefined where that traps.";
+
+    "zext"     Convert(Conversion::Zext)     [OTHER -> INT] None "Widen with zeros.";
+    "sext"     Convert(Conversion::Sext)     [OTHER -> INT] None "Widen with the sign.";
+    "trunc"    Convert(Conversion::Trunc)    [OTHER -> INT] None "Keep the low bits.";
+    "ptrtoint" Convert(Conversion::PtrToInt) [PTR -> WORD]  None "The address, as an integer.";
+    "inttoptr" Convert(Conversion::IntToPtr) [WORD -> PTR]  None "The integer, as an address.";
+
+    "select" Select [BOOL, DATA, DATA -> DATA] None "The second operand if the first is 1, or else the third.";
+    "copy"   Copy   [DATA -> DATA] None "The operand.";
+    "freeze" Freeze [DATA -> DATA] None "The operand, with some fixed choice for each unknown bit.";
+    "phi"    Phi    [..] None "The input of the edge taken. A block's Φs all read before any writes.";
+    "sync"   Sync   [..] None "The memory state after all of the operands. Graph form only.";
+
+    "pi.eq"  Pi(Cond::Eq)  [DATA, DATA -> DATA] Pinned "The first operand, with the claim that `eq` holds of the two.";
+    "pi.ne"  Pi(Cond::Ne)  [DATA, DATA -> DATA] Pinned "Likewise, for `ne`.";
+    "pi.slt" Pi(Cond::Slt) [DATA, DATA -> DATA] Pinned "Likewise, for `slt`.";
+    "pi.sle" Pi(Cond::Sle) [DATA, DATA -> DATA] Pinned "Likewise, for `sle`.";
+    "pi.sgt" Pi(Cond::Sgt) [DATA, DATA -> DATA] Pinned "Likewise, for `sgt`.";
+    "pi.sge" Pi(Cond::Sge) [DATA, DATA -> DATA] Pinned "Likewise, for `sge`.";
+    "pi.ult" Pi(Cond::Ult) [DATA, DATA -> DATA] Pinned "Likewise, for `ult`.";
+    "pi.ule" Pi(Cond::Ule) [DATA, DATA -> DATA] Pinned "Likewise, for `ule`.";
+    "pi.ugt" Pi(Cond::Ugt) [DATA, DATA -> DATA] Pinned "Likewise, for `ugt`.";
+    "pi.uge" Pi(Cond::Uge) [DATA, DATA -> DATA] Pinned "Likewise, for `uge`.";
+
+    "ptradd" PtrAdd [PTR, WORD -> PTR] None   "The address plus a number of bytes, wrapped.";
+    "load"   Load   [PTR -> DATA]      Reads  "The value at the address: little-endian, at any alignment.";
+    "store"  Store  [PTR, DATA ->]     Writes "Writes the value at the address, padded with zeros to whole bytes.";
+    "alloc"  Alloc  [WORD -> PTR]      Writes "A new heap object of that many bytes, all unset.";
+    "free"   Free   [PTR ->]           Writes "Ends the life of a heap object. Does nothing to `null`.";
+
+    "check.bounds"  CheckBounds  [INT, INT ->] Traps "Traps unless the first operand is below the second, unsigned.";
+    "check.nonnull" CheckNonNull [PTR ->]      Traps "Traps if the address is `null`.";
+
+    "print"   Output(Format::Line)    [INT ->]  Writes "Outputs the number in signed decimal (`i1` as 0 or 1) and a newline.";
+    "putint"  Output(Format::Decimal) [INT ->]  Writes "`print` without the newline.";
+    "putchar" Output(Format::Byte)    [BYTE ->] Writes "Outputs one byte.";
+
+    "call"          Call         [..] Writes "Calls the function named.";
+    "call.indirect" CallIndirect [..] Writes "Calls the function at the address. Undefined unless the types match.";
+
+    "jump"        Jump        [->]      None   "Goes to the block.";
+    "branch"      Branch      [BOOL ->] None   "Goes to the first block if the operand is 1, or else to the second.";
+    "switch"      Switch      [..]      None   "Goes to the block of the equal case, or else to the default.";
+    "return"      Return      [..]      Writes "Returns the operands.";
+    "unreachable" Unreachable [->]      Writes "Undefined if reached.";
+    "trap"                 Trap(TrapKind::User)           [->] Writes "Traps with the kind `user`.";
+    "trap.divide_by_zero"  Trap(TrapKind::DivideByZero)   [->] Writes "Traps as a division by zero does.";
+    "trap.divide_overflow" Trap(TrapKind::DivideOverflow) [->] Writes "Traps as MIN / -1 does.";
+    "trap.bounds"          Trap(TrapKind::Bounds)         [->] Writes "Traps as `check.bounds` does.";
+    "trap.null"            Trap(TrapKind::Null)           [->] Writes "Traps as `check.nonnull` does.";
+}
+
+impl Op {
+    pub fn name(self) -> &'static str {
+        self.info().name
+    }
+
+    #[inline]
+    pub fn effect(self) -> Effect {
+        self.info().effect
+    }
+
+    #[inline]
+    pub fn is_terminator(self) -> bool {
+        use Op::*;
+        matches!(self, Jump | Branch | Switch | Return | Trap(_) | Unreachable)
+    }
+
+    /// Whether, in graph form, the last operand is the memory state. Unless the operation is a
+    /// terminator, its last result is then the next state.
+    #[inline]
+    pub fn takes_memory(self) -> bool {
+        !matches!(self.effect(), Effect::None | Effect::Pinned)
+    }
+
+    /// The operation that gives the same result from the two operands in the other order.
+    pub fn swapped(self) -> Option<Op> {
+        use Binary::*;
+        match self {
+            Op::Binary(Add | Mul | And | Or | Xor) => Some(self),
+            Op::Compare(cond) => Some(Op::Compare(cond.swapped())),
+            _ => None,
+        }
+    }
+}
+
+impl Cond {
+    /// The condition that holds of `(b, a)` when this one holds of `(a, b)`.
+    pub fn swapped(self) -> Cond {
+        use Cond::*;
+        match self {
+            Eq | Ne => self,
+            Slt => Sgt,
+            Sle => Sge,
+            Sgt => Slt,
+            Sge => Sle,
+            Ult => Ugt,
+            Ule => Uge,
+            Ugt => Ult,
+            Uge => Ule,
+        }
+    }
+
+    /// The condition that holds exactly when this one does not.
+    pub fn negated(self) -> Cond {
+        use Cond::*;
+        match self {
+            Eq => Ne,
+            Ne => Eq,
+            Slt => Sge,
+            Sle => Sgt,
+            Sgt => Sle,
+            Sge => Slt,
+            Ult => Uge,
+            Ule => Ugt,
+            Ugt => Ule,
+            Uge => Ult,
+        }
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Cond::Slt | Cond::Sle | Cond::Sgt | Cond::Sge)
+    }
+}
+
+impl Division {
+    pub fn is_signed(self) -> bool {
+        matches!(self, Division::Sdiv | Division::Srem)
+    }
+}
+
+impl TrapKind {
+    pub const ALL: [TrapKind; 5] = {
+        use TrapKind::*;
+        [User, DivideByZero, DivideOverflow, Bounds, Null]
+    };
+
+    /// The name that results and reports use.
+    pub fn name(self) -> &'static str {
+        Op::Trap(self).name().strip_prefix("trap.").unwrap_or("user")
+    }
+}

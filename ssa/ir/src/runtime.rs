@@ -1,0 +1,98 @@
+//! The contract between whatever makes machine code and whatever runs it.
+//!
+//! Functions follow the System V ABI for x86-64. Bits above an argument's or a result's type are
+//! junk, except that an `i1` is 0 or 1 in its low byte. Up to two results return in registers.
+//! More return as a structure of 8-byte fields, whose address is a hidden first argument.
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+
+use crate::{Format, FuncId, GlobalId, Module, Type};
+
+/// The most results that return in registers.
+pub const RESULT_REGISTERS: usize = 2;
+
+/// The alignment of every global, stack slot and heap object.
+pub const OBJECT_ALIGNMENT: u32 = 16;
+
+/// The most bytes that one function's stack slots may add up to.
+pub const MAX_FRAME_BYTES: u64 = 128 << 20;
+
+/// The most bytes of machine code for one module.
+pub const MAX_CODE_BYTES: usize = 64 << 20;
+
+/// The most bytes that one run may output.
+pub const MAX_OUTPUT_BYTES: usize = 64 << 20;
+
+/// Why a valid module cannot run as machine code.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unsupported {
+    #[error("no register holds {0}")]
+    Type(Type),
+    #[error("the stack slots of one function are over {MAX_FRAME_BYTES} bytes")]
+    Frame,
+}
+
+/// Whether `module` is within what a code generator has to take.
+pub fn check_supported(module: &Module) -> Result<(), Unsupported> {
+    for function in module.functions.values() {
+        let in_code = function
+            .insts()
+            .flat_map(|inst| function.operands(inst).iter().chain(function.results(inst)));
+        let types = in_code.chain(function.params()).map(|&value| function.ty(value));
+        if let Some(ty) =
+            types.chain(function.result_types().iter().copied()).find(|ty| !ty.fits_register())
+        {
+            return Err(Unsupported::Type(ty));
+        }
+        if function.slots().map(|(_, size)| u64::from(size)).sum::<u64>() > MAX_FRAME_BYTES {
+            return Err(Unsupported::Frame);
+        }
+    }
+    Ok(())
+}
+
+/// A function that the runtime provides. Each takes one 64-bit argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Service {
+    Output(Format),
+    /// Returns the address of a new heap object.
+    Alloc,
+    Free,
+    /// Takes an index into [`TrapKind::ALL`](crate::TrapKind::ALL), and does not return.
+    Trap,
+}
+
+impl Service {
+    pub const ALL: [Service; 6] = [
+        Service::Output(Format::Line),
+        Service::Output(Format::Decimal),
+        Service::Output(Format::Byte),
+        Service::Alloc,
+        Service::Free,
+        Service::Trap,
+    ];
+}
+
+/// Where everything will be when the code runs. All of it lies within 2 GiB of `code`.
+#[derive(Clone, Debug)]
+pub struct Addresses {
+    pub code: u64,
+    /// Parallel to [`Service::ALL`].
+    pub services: [u64; Service::ALL.len()],
+    pub globals: PrimaryMap<GlobalId, u64>,
+}
+
+impl Addresses {
+    pub fn service(&self, service: Service) -> u64 {
+        let index = Service::ALL.iter().position(|&listed| listed == service);
+        self.services[index.expect("every service is listed")]
+    }
+}
+
+/// Machine code, linked to run at [`Addresses::code`].
+#[derive(Clone, Debug, Default)]
+pub struct Executable {
+    pub code: Vec<u8>,
+    /// Where in `code` each function starts.
+    pub entries: SecondaryMap<FuncId, u32>,
+}

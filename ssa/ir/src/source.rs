@@ -1,0 +1,34 @@
+//! Errors that point into source text.
+
+/// A range of bytes in source text.
+pub type Span = std::ops::Range<usize>;
+
+/// What is wrong with some source text, and where.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct SourceError {
+    pub span: Span,
+    pub message: String,
+}
+
+impl SourceError {
+    pub fn new(span: &Span, message: impl Into<String>) -> SourceError {
+        SourceError { span: span.clone(), message: message.into() }
+    }
+}
+
+/// "; did you mean `x`?" if one of `known` is close to `typed`, and otherwise nothing.
+pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    const LONGEST_COMPARED: usize = 100;
+    if typed.len() > LONGEST_COMPARED {
+        return String::new();
+    }
+    let typed = typed.to_lowercase();
+    known
+        .into_iter()
+        .filter(|name| name.len() <= LONGEST_COMPARED)
+        .map(|name| (strsim::damerau_levenshtein(&typed, name), name))
+        .filter(|&(distance, _)| distance <= (typed.len() + 1) / 3)
+        .min_by_key(|&(distance, _)| distance)
+        .map_or_else(String::new, |(_, name)| format!("; did you mean `{name}`?"))
+}

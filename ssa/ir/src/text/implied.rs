@@ -1,0 +1,36 @@
+//! The type that its place gives a literal. The printer leaves out exactly the types that the
+//! parser can work out, because both ask here.
+
+use crate::{Op, Pattern, Shape, Type};
+
+/// What is known of an instruction's types without looking at its bare literals.
+pub(super) struct Context<'a> {
+    pub(super) op: Op,
+    pub(super) operands: &'a [Option<Type>],
+    pub(super) result: Option<Type>,
+    /// For `call`, the callee's parameters; for `return`, the function's results.
+    pub(super) signature: &'a [Type],
+}
+
+impl Context<'_> {
+    pub(super) fn type_of_operand(&self, index: usize) -> Option<Type> {
+        let Shape::Fixed { operands, results } = self.op.info().shape else {
+            return match self.op {
+                Op::Phi => self.result,
+                Op::Switch if index > 0 => self.operands[0],
+                Op::Return => self.signature.get(index).copied(),
+                Op::Call if index > 0 => self.signature.get(index - 1).copied(),
+                _ => None,
+            };
+        };
+        match *operands.get(index)? {
+            Pattern::Is(ty) => Some(ty),
+            Pattern::OtherInt => None,
+            shared => {
+                let known =
+                    results.iter().zip([&self.result]).chain(operands.iter().zip(self.operands));
+                known.filter(|(pattern, _)| **pattern == shared).find_map(|(_, &ty)| ty)
+            }
+        }
+    }
+}

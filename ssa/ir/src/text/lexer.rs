@@ -1,0 +1,105 @@
+//! Splits text into tokens. Line ends are tokens, since an instruction takes one line.
+
+use crate::{SourceError, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Token<'a> {
+    /// A keyword, an operation, a type, a label or a number.
+    Word(&'a str),
+    /// `%name`
+    Value(&'a str),
+    /// `@name`
+    Symbol(&'a str),
+    /// `$name`
+    Slot(&'a str),
+    Arrow,
+    Punct(char),
+    LineEnd,
+    End,
+}
+
+fn is_name_char(c: char) -> bool {
+    c.is_alphanumeric() || c == '_' || c == '.'
+}
+
+pub(crate) fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(is_name_char)
+}
+
+/// Reads a decimal or `0x` number, as whether it is negative and its magnitude.
+pub fn parse_number(text: &str) -> Option<(bool, u128)> {
+    let (negative, digits) = text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
+    let (radix, digits) = match digits.strip_prefix("0x").or_else(|| digits.strip_prefix("0X")) {
+        Some(digits) => (16, digits),
+        None => (10, digits),
+    };
+    if !digits.starts_with(|c: char| c.is_digit(radix)) {
+        return None;
+    }
+    Some((negative, u128::from_str_radix(&digits.replace('_', ""), radix).ok()?))
+}
+
+#[derive(Clone)]
+pub(super) struct Lexer<'a> {
+    text: &'a str,
+    position: usize,
+}
+
+impl<'a> Lexer<'a> {
+    pub(super) fn new(text: &'a str) -> Lexer<'a> {
+        Lexer { text, position: 0 }
+    }
+
+    pub(super) fn next(&mut self) -> Result<(Token<'a>, Span), SourceError> {
+        // A byte-order mark counts as space, also where files were joined.
+        self.take_while(|c| c != '\n' && c != '\r' && c.is_whitespace() || c == '\u{feff}');
+        if self.text[self.position..].starts_with(';') {
+            self.take_while(|c| c != '\n' && c != '\r');
+        }
+        let start = self.position;
+        let Some(first) = self.text[start..].chars().next() else {
+            let end = self.text.trim_end().len();
+            return Ok((Token::End, end..end));
+        };
+        self.position += first.len_utf8();
+        let rest = &self.text[self.position..];
+        let token = match first {
+            '\n' | '\r' => return Ok((Token::LineEnd, start..start)),
+            '%' => Token::Value(self.name(start)?),
+            '@' => Token::Symbol(self.name(start)?),
+            '$' => Token::Slot(self.name(start)?),
+            '-' if rest.starts_with('>') => {
+                self.position += 1;
+                Token::Arrow
+            }
+            c if is_name_char(c) || c == '-' && rest.starts_with(|c: char| c.is_ascii_digit()) => {
+                self.take_while(is_name_char);
+                Token::Word(&self.text[start..self.position])
+            }
+            '(' | ')' | '[' | ']' | '{' | '}' | ',' | ':' | '=' | '+' | '-' => Token::Punct(first),
+            _ => {
+                let message = format!("unexpected character `{}`", first.escape_debug());
+                return Err(SourceError::new(&(start..self.position), message));
+            }
+        };
+        Ok((token, start..self.position))
+    }
+
+    fn name(&mut self, sigil: usize) -> Result<&'a str, SourceError> {
+        match self.take_while(is_name_char) {
+            "" => {
+                let message =
+                    format!("expected a name after `{}`", &self.text[sigil..self.position]);
+                Err(SourceError::new(&(sigil..self.position), message))
+            }
+            name => Ok(name),
+        }
+    }
+
+    fn take_while(&mut self, keep: impl Fn(char) -> bool) -> &'a str {
+        let rest = &self.text[self.position..];
+        let length = rest.find(|c| !keep(c)).unwrap_or(rest.len());
+        self.position += length;
+        &rest[..length]
+    }
+}

@@ -1,0 +1,24 @@
+//! The `.ssa` text format. [`parse`] reads it, and [`Module`]'s `Display` writes it.
+
+mod implied;
+mod lexer;
+mod names;
+mod parser;
+mod print;
+mod resolve;
+mod syntax;
+
+pub use lexer::parse_number;
+pub use names::Names;
+
+pub(crate) use lexer::is_name;
+
+use crate::{Module, SourceError};
+
+/// The version of the format that is written, and the newest that is read.
+pub const VERSION: u32 = 1;
+
+/// Reads a module. What comes back is verified and [canonical](crate::Function::canonical).
+pub fn parse(text: &str) -> Result<Module, SourceError> {
+    resolve::resolve(&parser::parse(text)?)
+}

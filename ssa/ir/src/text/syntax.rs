@@ -1,0 +1,67 @@
+//! A file as written, before names are looked up.
+
+use crate::{Linkage, Op, Span, Type};
+
+#[derive(Clone)]
+pub(super) struct Name<'a> {
+    pub(super) text: &'a str,
+    pub(super) span: Span,
+}
+
+#[derive(Default)]
+pub(super) struct File<'a> {
+    pub(super) globals: Vec<Global<'a>>,
+    pub(super) functions: Vec<Function<'a>>,
+}
+
+pub(super) struct Global<'a> {
+    pub(super) name: Name<'a>,
+    pub(super) linkage: Linkage,
+    pub(super) data: Vec<Datum<'a>>,
+}
+
+pub(super) enum Datum<'a> {
+    Plain(crate::Datum),
+    Address(Name<'a>, i64),
+}
+
+pub(super) struct Function<'a> {
+    pub(super) name: Name<'a>,
+    pub(super) linkage: Linkage,
+    pub(super) params: Vec<(Name<'a>, Type)>,
+    pub(super) result_types: Vec<Type>,
+    pub(super) slots: Vec<(Name<'a>, u32)>,
+    pub(super) blocks: Vec<Block<'a>>,
+}
+
+pub(super) struct Block<'a> {
+    /// Only the entry block may go without.
+    pub(super) label: Option<Name<'a>>,
+    pub(super) insts: Vec<Inst<'a>>,
+}
+
+pub(super) struct Inst<'a> {
+    pub(super) span: Span,
+    /// A type may be left out where another assignment gives it.
+    pub(super) results: Vec<(Name<'a>, Option<Type>)>,
+    pub(super) op: Op,
+    pub(super) operands: Vec<Operand<'a>>,
+    /// A terminator's targets, or the block that each input of a Φ comes from.
+    pub(super) labels: Vec<Name<'a>>,
+}
+
+pub(super) struct Operand<'a> {
+    pub(super) span: Span,
+    pub(super) ty: Option<Type>,
+    pub(super) kind: OperandKind<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum OperandKind<'a> {
+    Value(&'a str),
+    Symbol(&'a str),
+    Slot(&'a str),
+    Number { negative: bool, magnitude: u128 },
+    Unset,
+    Poison,
+}

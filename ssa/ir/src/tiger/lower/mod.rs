@@ -1,0 +1,170 @@
+//! Checks a Tiger program and translates it to ordered form, with one IR variable for each
+//! source variable and no Φs.
+//!
+//! A variable that a nested function uses lives in its owner's frame, which inner functions reach
+//! by static links, or at the top level in a global. An array is a heap object: its length, and
+//! then its elements, 8 bytes each.
+
+mod control;
+mod decl;
+mod expr;
+mod scope;
+
+use super::ast::{Expr, Name, Program};
+use super::escape::Escapes;
+use crate::{
+    Block, Builder, Datum, FuncId, Function, Global, Linkage, Module, Op, SourceError, Symbol,
+    Type, Value,
+};
+use scope::{Place, Scope, Ty};
+
+type Lowered<T> = Result<T, SourceError>;
+
+const CELL_BYTES: u32 = 8;
+
+/// Translates `program`. What comes back is [canonical](Function::canonical).
+pub fn lower(program: &Program) -> Lowered<Module> {
+    let mut lowering = Lowering {
+        escapes: Escapes::of(program),
+        module: Module::default(),
+        scope: Scope::new(),
+        current: Activation::new(Function::new("main", &[], &[]), 0, 0),
+    };
+    match program {
+        Program::Expression(body) => lowering.main(body)?,
+        Program::Declarations(decls) => lowering.exported_decls(decls)?,
+    }
+    lowering.module.canonicalize();
+    Ok(lowering.module)
+}
+
+struct Lowering<'a> {
+    escapes: Escapes<'a>,
+    module: Module,
+    scope: Scope<'a>,
+    current: Activation,
+}
+
+/// The function being written.
+struct Activation {
+    code: Builder,
+    /// How many functions enclose its body. Those above level 1 take a static link.
+    level: usize,
+    frame_cells: u32,
+    frame: Option<Value>,
+    /// Where `break` goes.
+    loop_exit: Option<Block>,
+}
+
+impl Activation {
+    fn new(function: Function, level: usize, frame_cells: u32) -> Activation {
+        Activation {
+            code: Builder::new(function),
+            level,
+            frame_cells,
+            frame: None,
+            loop_exit: None,
+        }
+    }
+
+    /// The frame of the enclosing function at `level`, or of this one.
+    fn frame_at(&mut self, level: usize) -> Value {
+        if level == self.level {
+            return self.own_frame();
+        }
+        let mut frame = self.code.function.params()[0];
+        for _ in level + 1..self.level {
+            frame = self.code.value(Op::Load, Type::Ptr, &[frame]);
+        }
+        frame
+    }
+
+    /// The static link and then the escaping variables. It is made when first needed.
+    fn own_frame(&mut self) -> Value {
+        *self.frame.get_or_insert_with(|| {
+            let frame = self.code.slot((1 + self.frame_cells) * CELL_BYTES);
+            if self.level > 1 {
+                let function = &mut self.code.function;
+                let (entry, link) = (function.cfg().entry(), function.params()[0]);
+                function.append(entry, Op::Store, &[frame, link], &[]);
+            }
+            frame
+        })
+    }
+
+    /// Where the variable is in memory, or else its IR variable.
+    fn locate(&mut self, place: Place) -> Result<Value, Value> {
+        match place {
+            Place::Local(variable) => Err(variable),
+            Place::Array(global) => Err(self.code.address_of(Symbol::Global(global))),
+            Place::Global(global) => Ok(self.code.address_of(Symbol::Global(global))),
+            Place::Frame { level, cell } => {
+                let frame = self.frame_at(level);
+                Ok(self.code.offset(frame, ((1 + cell) * CELL_BYTES).into()))
+            }
+        }
+    }
+
+    fn read(&mut self, place: Place, ty: Type) -> Value {
+        match self.locate(place) {
+            Ok(address) => self.code.value(Op::Load, ty, &[address]),
+            Err(variable) => variable,
+        }
+    }
+
+    fn write(&mut self, place: Place, value: Value) {
+        match self.locate(place) {
+            Ok(address) => self.code.effect(Op::Store, &[address, value]),
+            Err(variable) => self.code.assign(variable, Op::Copy, &[value]),
+        }
+    }
+}
+
+/// What an expression gave: a value, unless its type is [`Ty::Unit`].
+#[derive(Clone, Copy)]
+struct Typed {
+    ty: Ty,
+    value: Option<Value>,
+}
+
+impl Typed {
+    const UNIT: Typed = Typed { ty: Ty::Unit, value: None };
+
+    fn new(ty: Ty, value: Value) -> Typed {
+        Typed { ty, value: Some(value) }
+    }
+}
+
+impl<'a> Lowering<'a> {
+    fn code(&mut self) -> &mut Builder {
+        &mut self.current.code
+    }
+
+    fn main(&mut self, body: &'a Expr) -> Lowered<()> {
+        let id = self.add_function("main", &[], Ty::Unit, Linkage::Exported);
+        let result = self.expr(body)?;
+        self.code().function.result_types = result.ty.to_ir().into_iter().collect();
+        self.code().function.linkage = Linkage::Exported;
+        self.code().terminate(Op::Return, result.value.as_slice(), &[]);
+        self.module.functions[id] = self.code().function.clone();
+        Ok(())
+    }
+
+    fn add_function(
+        &mut self,
+        name: &str,
+        params: &[Type],
+        result: Ty,
+        linkage: Linkage,
+    ) -> FuncId {
+        let mut function =
+            Function::new(&self.scope.symbol_for(name), params, result.to_ir().as_slice());
+        function.linkage = linkage;
+        self.module.functions.push(function)
+    }
+
+    fn add_global(&mut self, name: &Name, linkage: Linkage, data: Vec<Datum>) -> crate::GlobalId {
+        let name = self.scope.symbol_for(&name.text).into();
+        self.module.globals.push(Global { name, linkage, data })
+    }
+}

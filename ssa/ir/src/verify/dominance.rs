@@ -1,0 +1,95 @@
+//! The verifier's own dominators, by the iteration of Cooper, Harvey and Kennedy ("A Simple, Fast
+//! Dominance Algorithm"). The compiler uses another algorithm, so each checks the other.
+
+use cranelift_entity::EntityRef;
+
+use crate::{Block, Cfg};
+
+const UNREACHED: usize = usize::MAX;
+
+pub(super) struct Dominance {
+    /// The reachable blocks, in reverse post-order.
+    pub(super) order: Vec<Block>,
+    /// Each block's index in `order`.
+    rank: Vec<usize>,
+    /// By rank, the range of numbers that a block and those it dominates were given.
+    subtree: Vec<std::ops::Range<usize>>,
+}
+
+impl Dominance {
+    pub(super) fn of(cfg: &Cfg) -> Dominance {
+        let order = reverse_postorder(cfg);
+        let mut rank = vec![UNREACHED; cfg.block_capacity()];
+        for (index, block) in order.iter().enumerate() {
+            rank[block.index()] = index;
+        }
+        let idom = immediate_dominators(cfg, &order, &rank);
+
+        // A dominator has a lower rank than what it dominates, so two sweeps number the tree.
+        let mut size = vec![1; order.len()];
+        for node in (1..order.len()).rev() {
+            size[idom[node]] += size[node];
+        }
+        let mut subtree = vec![0..order.len(); order.len()];
+        let mut next_free = vec![1; order.len()];
+        for node in 1..order.len() {
+            let start = next_free[idom[node]];
+            next_free[idom[node]] += size[node];
+            next_free[node] = start + 1;
+            subtree[node] = start..start + size[node];
+        }
+        Dominance { order, rank, subtree }
+    }
+
+    pub(super) fn is_reachable(&self, block: Block) -> bool {
+        self.rank[block.index()] != UNREACHED
+    }
+
+    /// Whether every path to `block` passes `dominator`, which holds if there is no path.
+    pub(super) fn dominates(&self, dominator: Block, block: Block) -> bool {
+        let subtree = |block: Block| &self.subtree[self.rank[block.index()]];
+        !self.is_reachable(block)
+            || self.is_reachable(dominator) && subtree(dominator).contains(&subtree(block).start)
+    }
+}
+
+fn reverse_postorder(cfg: &Cfg) -> Vec<Block> {
+    let mut order = Vec::with_capacity(cfg.blocks().len());
+    let mut seen = vec![false; cfg.block_capacity()];
+    let mut stack = vec![(cfg.entry(), cfg.successors(cfg.entry()))];
+    while let Some((block, successors)) = stack.last_mut() {
+        match successors.find(|next| !std::mem::replace(&mut seen[next.index()], true)) {
+            Some(next) => stack.push((next, cfg.successors(next))),
+            None => {
+                order.push(*block);
+                stack.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}
+
+fn immediate_dominators(cfg: &Cfg, order: &[Block], rank: &[usize]) -> Vec<usize> {
+    let mut idom = vec![UNREACHED; order.len()];
+    idom[0] = 0;
+    let mut changed = true;
+    while std::mem::take(&mut changed) {
+        for (node, &block) in order.iter().enumerate().skip(1) {
+            let common = cfg
+                .predecessors(block)
+                .map(|predecessor| rank[predecessor.index()])
+                .filter(|&predecessor| predecessor != UNREACHED && idom[predecessor] != UNREACHED)
+                .reduce(|mut a, mut b| {
+                    while a != b {
+                        let deeper = if a > b { &mut a } else { &mut b };
+                        *deeper = idom[*deeper];
+                    }
+                    a
+                })
+                .expect("a block's depth-first parent comes before it");
+            changed |= std::mem::replace(&mut idom[node], common) != common;
+        }
+    }
+    idom
+}

@@ -1,0 +1,139 @@
+//! The rule for memory in graph form: there is only one, so a state that has been left behind
+//! cannot be used again.
+//!
+//! One state is current when a block starts. The block's effects take that state or each other's,
+//! may fork, and must rejoin in one state, which is current when the block ends. A Φ may be left
+//! out where states differ, provided that nothing after it needs one.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+
+use super::dominance::Dominance;
+use super::{Checked, Verifier, Violation};
+use crate::{Block, Inst, Type, Value};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum State {
+    #[default]
+    NotYetSeen,
+    Is(Value),
+    /// It depends on the path, and no Φ merges it.
+    Ambiguous,
+}
+
+impl State {
+    fn meet(self, other: State) -> State {
+        match (self, other) {
+            (State::NotYetSeen, state) | (state, State::NotYetSeen) => state,
+            _ if self == other => self,
+            _ => State::Ambiguous,
+        }
+    }
+}
+
+impl Verifier<'_> {
+    pub(super) fn check_memory(&self, dominance: &Dominance) -> Checked {
+        let (function, cfg) = (self.function, self.function.cfg());
+        let mut at_end: SecondaryMap<Block, State> =
+            SecondaryMap::with_capacity(cfg.block_capacity());
+        let mut consumed = EntitySet::with_capacity(function.value_capacity());
+        let mut untouched = Vec::new();
+        for &block in &dominance.order {
+            match self.last_state(block, &mut consumed)? {
+                Some(state) => at_end[block] = State::Is(state),
+                None => untouched.push(block),
+            }
+        }
+        let mut changed = true;
+        while std::mem::take(&mut changed) {
+            for &block in &untouched {
+                let state = self.first_state(block, &at_end);
+                changed |= std::mem::replace(&mut at_end[block], state) != state;
+            }
+        }
+
+        for &block in &dominance.order {
+            if let Some(phi) = self.memory_phis(block).next() {
+                for &edge in cfg.in_edges(block) {
+                    if dominance.is_reachable(cfg.source(edge)) {
+                        let current = at_end[cfg.source(edge)];
+                        self.expect_state(phi, function.phi_input(phi, edge), current)?;
+                    }
+                }
+            }
+            if let Some(second) = self.memory_phis(block).nth(1) {
+                return Err(self.blame(second, "is the block's second memory Φ"));
+            }
+            let first = self.first_state(block, &at_end);
+            for &inst in function.body(block) {
+                for state in self.states(function.operands(inst)) {
+                    if self.home(state) != Some(block) {
+                        self.expect_state(inst, state, first)?;
+                    }
+                }
+            }
+            let terminator = function.terminator(block);
+            for state in self.states(function.operands(terminator)) {
+                self.expect_state(terminator, state, at_end[block])?;
+            }
+        }
+        Ok(())
+    }
+
+    fn first_state(&self, block: Block, at_end: &SecondaryMap<Block, State>) -> State {
+        let (function, cfg) = (self.function, self.function.cfg());
+        if block == cfg.entry() {
+            return State::Is(
+                *function.params().last().expect("graph form has a memory parameter"),
+            );
+        }
+        match self.memory_phis(block).next() {
+            Some(phi) => State::Is(function.result(phi)),
+            None => cfg.predecessors(block).map(|b| at_end[b]).fold(State::NotYetSeen, State::meet),
+        }
+    }
+
+    /// The state that the effects of `block` end in, if it has any.
+    fn last_state(
+        &self,
+        block: Block,
+        consumed: &mut EntitySet<Value>,
+    ) -> Result<Option<Value>, Violation> {
+        let function = self.function;
+        for &inst in function.body(block) {
+            consumed.extend(self.states(function.operands(inst)));
+        }
+        let mut last = None;
+        for &inst in function.body(block) {
+            for state in self.states(function.results(inst)).filter(|&s| !consumed.contains(s)) {
+                if let Some(other) = last.replace(state) {
+                    let (state, other) = (self.value(state), self.value(other));
+                    let rule = format!("forks memory: no `sync` joins {state} with {other}");
+                    return Err(self.blame(inst, rule));
+                }
+            }
+        }
+        Ok(last)
+    }
+
+    fn expect_state(&self, inst: Inst, used: Value, current: State) -> Checked {
+        let why = match current {
+            State::Is(state) if state == used => return Ok(()),
+            State::Is(state) => format!("the current one is {}", self.value(state)),
+            _ => "the current one depends on the path, so it needs a Φ".to_owned(),
+        };
+        Err(self.blame(inst, format!("uses the memory state {}, but {why}", self.value(used))))
+    }
+
+    fn memory_phis(&self, block: Block) -> impl Iterator<Item = Inst> {
+        let function = self.function;
+        function
+            .phis(block)
+            .iter()
+            .copied()
+            .filter(|&phi| function.ty(function.result(phi)) == Type::Mem)
+    }
+
+    fn states(&self, values: &[Value]) -> impl Iterator<Item = Value> {
+        values.iter().rev().copied().take_while(|&value| self.function.ty(value) == Type::Mem)
+    }
+}

@@ -1,0 +1,154 @@
+//! The verifier: whether a module follows the rules of `docs/ir.md`.
+//!
+//! It shares nothing with the compiler, down to computing its own dominators, and each message
+//! names the value and the rule as the printer would write them.
+
+mod dominance;
+mod memory;
+mod ssa;
+mod structure;
+mod typing;
+
+use rustc_hash::FxHashSet;
+
+use crate::text::{Names, is_name};
+use crate::{
+    Block, Datum, Form, FuncId, Function, Inst, MAX_OBJECT_BYTES, Module, Symbol, Type, Value,
+};
+
+/// A broken rule.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("in @{name}: {message}")]
+pub struct VerifyError {
+    pub symbol: Symbol,
+    pub name: String,
+    pub place: Place,
+    pub message: String,
+}
+
+/// The part of a function or a global that breaks a rule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Declaration,
+    Block(Block),
+    Inst(Inst),
+}
+
+/// Checks every global and function of `module`.
+pub fn verify(module: &Module) -> Result<(), VerifyError> {
+    let mut names = FxHashSet::default();
+    for symbol in module.symbols() {
+        let name: &str = module.name(symbol);
+        let fail = |message: String| VerifyError {
+            symbol,
+            name: name.to_owned(),
+            place: Place::Declaration,
+            message,
+        };
+        if !is_name(name) {
+            return Err(fail("a name holds only letters, digits, `_` and `.`".to_owned()));
+        }
+        if !names.insert(name) {
+            return Err(fail("another function or global has this name".to_owned()));
+        }
+        match symbol {
+            Symbol::Function(id) => verify_function(module, id)?,
+            Symbol::Global(id) => check_data(module, &module.globals[id].data).map_err(fail)?,
+        }
+    }
+    Ok(())
+}
+
+/// Checks one function of `module`.
+pub fn verify_function(module: &Module, id: FuncId) -> Result<(), VerifyError> {
+    let function = &module.functions[id];
+    let verifier = Verifier { module, function };
+    verifier.run().map_err(|Violation(place, message)| VerifyError {
+        symbol: Symbol::Function(id),
+        name: function.name.to_string(),
+        place,
+        message,
+    })
+}
+
+fn check_data(module: &Module, data: &[Datum]) -> Result<(), String> {
+    for &datum in data {
+        match datum {
+            Datum::Int(ty, bits) if !is_valid(ty) || ty == Type::Mem || bits > ty.mask() => {
+                return Err(format!("{bits} is not a value of type {ty}"));
+            }
+            Datum::Address(symbol, _) if !exists(module, symbol) => {
+                return Err(
+                    "it holds the address of something that is not in the module".to_owned()
+                );
+            }
+            _ => {}
+        }
+    }
+    check_size(data.iter().map(|datum| datum.size()).sum())
+}
+
+fn check_size(size: usize) -> Result<(), String> {
+    if size > MAX_OBJECT_BYTES as usize {
+        return Err(format!("an object of {size} bytes is over the limit of {MAX_OBJECT_BYTES}"));
+    }
+    Ok(())
+}
+
+fn is_valid(ty: Type) -> bool {
+    !matches!(ty, Type::Int(width) if width == 0 || width > Type::MAX_WIDTH)
+}
+
+fn exists(module: &Module, symbol: Symbol) -> bool {
+    match symbol {
+        Symbol::Function(id) => module.functions.is_valid(id),
+        Symbol::Global(id) => module.globals.is_valid(id),
+    }
+}
+
+struct Violation(Place, String);
+
+type Checked = Result<(), Violation>;
+
+struct Verifier<'a> {
+    module: &'a Module,
+    function: &'a Function,
+}
+
+impl Verifier<'_> {
+    fn run(&self) -> Checked {
+        self.check_declaration()?;
+        self.check_edges()?;
+        self.check_assignments()?;
+        for inst in self.function.insts() {
+            self.check_types(inst)?;
+        }
+        if self.function.form() == Form::Graph {
+            let dominance = dominance::Dominance::of(self.function.cfg());
+            self.check_dominance(&dominance)?;
+            self.check_acyclic()?;
+            self.check_memory(&dominance)?;
+        }
+        Ok(())
+    }
+
+    // Names are worked out afresh for each message, since only a failure needs them.
+
+    fn value(&self, value: Value) -> String {
+        Names::new(self.module, self.function).operand(value)
+    }
+
+    fn block(&self, block: Block) -> String {
+        Names::new(self.module, self.function).block(block).to_owned()
+    }
+
+    /// An error about `inst`: "`%v12` in b3", or "`store` in b3", and then `complaint`.
+    fn blame(&self, inst: Inst, complaint: impl std::fmt::Display) -> Violation {
+        let subject = match self.function.results(inst).first() {
+            Some(&result) => self.value(result),
+            None => format!("`{}`", self.function.op(inst).name()),
+        };
+        let block = self.function.block_of(inst).map_or("no block".to_owned(), |b| self.block(b));
+        Violation(Place::Inst(inst), format!("{subject} in {block} {complaint}"))
+    }
+}

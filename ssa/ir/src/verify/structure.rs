@@ -1,0 +1,151 @@
+//! Rules for both forms: the signature, the edges, and that what is read is assigned somewhere.
+
+use cranelift_entity::{EntityRef, EntitySet};
+
+use super::{Checked, Place, Verifier, Violation, check_size, exists, is_valid};
+use crate::{Block, Constant, Form, Inst, Op, Type, Value};
+
+impl Verifier<'_> {
+    pub(super) fn check_declaration(&self) -> Checked {
+        let function = self.function;
+        let fail = |message: String| Violation(Place::Declaration, message);
+        let memory_params = usize::from(function.form() == Form::Graph);
+        let passed = &function.params()[..function.params().len() - memory_params];
+        let types = passed.iter().map(|&param| function.ty(param));
+        for ty in types.chain(function.result_types().iter().copied()) {
+            if ty == Type::Mem {
+                return Err(fail("only the last parameter may have type mem".to_owned()));
+            }
+            if !is_valid(ty) {
+                return Err(fail(format!("{ty} is not a type")));
+            }
+        }
+        function.slots().try_for_each(|(_, size)| check_size(size as usize).map_err(fail))
+    }
+
+    pub(super) fn check_edges(&self) -> Checked {
+        let (function, cfg) = (self.function, self.function.cfg());
+        let mut present = EntitySet::with_capacity(cfg.block_capacity());
+        present.extend(cfg.blocks().iter().copied());
+        for &block in cfg.blocks() {
+            let Some(terminator) = function.try_terminator(block) else {
+                return Err(self.blame_block(block, "does not end with a terminator"));
+            };
+            self.check_placement(block)?;
+            let expected = match function.op(terminator) {
+                Op::Jump => 1,
+                Op::Branch => 2,
+                Op::Switch => function.operands(terminator).len().max(1),
+                _ => 0,
+            };
+            let found = cfg.out_edges(block).len();
+            if found != expected {
+                return Err(self.blame(terminator, format!("has {found} targets, not {expected}")));
+            }
+            for target in cfg.successors(block) {
+                if !present.contains(target) {
+                    return Err(self.blame(terminator, "goes to a block that was removed"));
+                }
+                if target == cfg.entry() {
+                    let rule = "goes to the entry block, which may have no predecessors";
+                    return Err(self.blame(terminator, rule));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_placement(&self, block: Block) -> Checked {
+        let function = self.function;
+        let edges = function.cfg().in_edges(block).len();
+        for &phi in function.phis(block) {
+            let inputs = function.operands(phi).len();
+            if function.op(phi) != Op::Phi {
+                return Err(self.blame(phi, "stands among the Φs but is not one"));
+            }
+            if block == function.cfg().entry() {
+                return Err(self.blame(phi, "is a Φ, which the entry block may not have"));
+            }
+            if inputs != edges {
+                return Err(self.blame(phi, format!("has {inputs} inputs for {edges} in-edges")));
+            }
+        }
+        for &inst in function.body(block) {
+            if function.op(inst) == Op::Phi || function.op(inst).is_terminator() {
+                return Err(self.blame(inst, "may not stand in the middle of a block"));
+            }
+        }
+        if !function.op(function.terminator(block)).is_terminator() {
+            return Err(self.blame_block(block, "does not end with a terminator"));
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_assignments(&self) -> Checked {
+        let function = self.function;
+        let is_graph = function.form() == Form::Graph;
+        // For each value, the last Φ group or instruction that assigned it.
+        let mut assigner: Vec<Option<Inst>> = vec![None; function.value_capacity()];
+        let mut assigned = EntitySet::with_capacity(function.value_capacity());
+        assigned.extend(function.params().iter().copied());
+        for &block in function.cfg().blocks() {
+            for inst in function.block_insts(block) {
+                let group =
+                    if function.op(inst) == Op::Phi { function.phis(block)[0] } else { inst };
+                for &result in function.results(inst) {
+                    if function.is_constant(result) {
+                        return Err(self.blame(inst, "assigns to a constant"));
+                    }
+                    let again = !assigned.insert(result);
+                    if assigner[result.index()].replace(group) == Some(group) {
+                        let rule = format!("assigns {} twice at once", self.value(result));
+                        return Err(self.blame(inst, rule));
+                    }
+                    if again && is_graph {
+                        let name = self.value(result);
+                        let rule = format!("assigns {name} again, but graph form is strict SSA");
+                        return Err(self.blame(inst, rule));
+                    }
+                }
+            }
+        }
+        for inst in function.insts() {
+            for &operand in function.operands(inst) {
+                match function.as_constant(operand) {
+                    Some(constant) => self.check_constant(inst, operand, constant)?,
+                    None if assigned.contains(operand) => {}
+                    None => {
+                        let rule = format!("uses {}, which nothing defines", self.value(operand));
+                        return Err(self.blame(inst, rule));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_constant(&self, inst: Inst, operand: Value, constant: Constant) -> Checked {
+        let ty = self.function.ty(operand);
+        let complaint = match constant {
+            _ if ty == Type::Mem => "takes a constant as a memory state".to_owned(),
+            Constant::Int(bits) if is_valid(ty) && bits > ty.mask() => {
+                format!("uses the constant {bits:#x}, which does not fit {ty}")
+            }
+            Constant::Symbol(_) | Constant::Slot(_) if ty != Type::Ptr => {
+                format!("uses an address as {ty}")
+            }
+            Constant::Symbol(symbol) if !exists(self.module, symbol) => {
+                "names a function or global that is not in the module".to_owned()
+            }
+            Constant::Slot(slot) if slot.index() >= self.function.slots().len() => {
+                "names a slot that the function does not have".to_owned()
+            }
+            _ => return Ok(()),
+        };
+        Err(self.blame(inst, complaint))
+    }
+
+    pub(super) fn blame_block(&self, block: Block, complaint: &str) -> Violation {
+        Violation(Place::Block(block), format!("block {} {complaint}", self.block(block)))
+    }
+}

@@ -1,0 +1,203 @@
+//! The number and the types of an instruction's operands and results.
+
+use rustc_hash::FxHashSet;
+
+use super::{Checked, Verifier, is_valid};
+use crate::{Constant, Conversion, Form, Inst, Op, Pattern, Shape, Symbol, Type, Value};
+
+/// Which of an instruction's two lists a message is about.
+#[derive(Clone, Copy)]
+enum Side {
+    Operands,
+    Results,
+}
+
+impl Verifier<'_> {
+    pub(super) fn check_types(&self, inst: Inst) -> Checked {
+        let function = self.function;
+        let op = function.op(inst);
+        let (mut operands, mut results) = (function.operands(inst), function.results(inst));
+        let is_graph = function.form() == Form::Graph;
+        if is_graph && op.takes_memory() {
+            operands = self.take_memory(inst, operands, "operand")?;
+            if !op.is_terminator() {
+                results = self.take_memory(inst, results, "result")?;
+            }
+        }
+        let may_merge_memory = is_graph && matches!(op, Op::Phi | Op::Sync);
+        for &value in operands.iter().chain(results) {
+            let ty = function.ty(value);
+            if !is_valid(ty) {
+                return Err(
+                    self.blame(inst, format!("has a value of type {ty}, which is not a type"))
+                );
+            }
+            if ty == Type::Mem && !may_merge_memory {
+                let why = if is_graph { "" } else { ": the function has no mem parameter" };
+                let rule = format!("may not have the memory state {} here{why}", self.value(value));
+                return Err(self.blame(inst, rule));
+            }
+        }
+        match op.info().shape {
+            Shape::Fixed { operands: operand_patterns, results: result_patterns } => {
+                let mut shared = None;
+                self.match_all(inst, Side::Results, results, result_patterns, &mut shared)?;
+                self.match_all(inst, Side::Operands, operands, operand_patterns, &mut shared)?;
+                self.check_widths(inst)
+            }
+            Shape::Variadic => self.check_variadic(inst, operands, results),
+        }
+    }
+
+    fn take_memory<'v>(
+        &self,
+        inst: Inst,
+        values: &'v [Value],
+        role: &str,
+    ) -> Result<&'v [Value], super::Violation> {
+        match values {
+            [rest @ .., last] if self.function.ty(*last) == Type::Mem => Ok(rest),
+            _ => {
+                Err(self
+                    .blame(inst, format!("needs a memory state as its last {role} in graph form")))
+            }
+        }
+    }
+
+    fn check_variadic(&self, inst: Inst, operands: &[Value], results: &[Value]) -> Checked {
+        let function = self.function;
+        let op = function.op(inst);
+        if op.is_terminator() {
+            self.check_count(inst, Side::Results, results.len(), 0)?;
+        }
+        match (op, operands) {
+            (Op::Phi | Op::Sync, _) => {
+                self.check_count(inst, Side::Results, results.len(), 1)?;
+                let ty = if op == Op::Sync { Type::Mem } else { function.ty(results[0]) };
+                if op == Op::Sync && operands.is_empty() {
+                    return Err(self.blame(inst, "needs at least one memory state to join"));
+                }
+                results.iter().chain(operands).try_for_each(|&value| self.expect(inst, value, ty))
+            }
+            (Op::Return, _) => {
+                let types = function.result_types().iter().copied();
+                self.expect_all(inst, Side::Operands, operands, types)
+            }
+            (_, []) => Err(self.blame(inst, "needs at least one operand")),
+            (Op::Switch, [selector, cases @ ..]) => self.check_switch(inst, *selector, cases),
+            (Op::CallIndirect, [callee, ..]) => self.expect(inst, *callee, Type::Ptr),
+            (_, [callee, arguments @ ..]) => {
+                let Some(Constant::Symbol(Symbol::Function(id))) = function.as_constant(*callee)
+                else {
+                    let callee = self.value(*callee);
+                    let rule =
+                        format!("calls {callee}, which is not a function; use `call.indirect`");
+                    return Err(self.blame(inst, rule));
+                };
+                let callee = &self.module.functions[id];
+                self.expect_all(inst, Side::Operands, arguments, callee.param_types())?;
+                self.expect_all(inst, Side::Results, results, callee.result_types().iter().copied())
+            }
+        }
+    }
+
+    fn check_switch(&self, inst: Inst, selector: Value, cases: &[Value]) -> Checked {
+        let mut ty = None;
+        self.match_all(inst, Side::Operands, &[selector], &[Pattern::Int], &mut ty)?;
+        let mut seen = FxHashSet::default();
+        for &case in cases {
+            self.expect(inst, case, self.function.ty(selector))?;
+            let complaint = match self.function.as_int(case) {
+                None => "which is not a number",
+                Some(_) if !seen.insert(case) => "which it already has",
+                Some(_) => continue,
+            };
+            return Err(self.blame(inst, format!("has the case {}, {complaint}", self.value(case))));
+        }
+        Ok(())
+    }
+
+    fn check_widths(&self, inst: Inst) -> Checked {
+        let function = self.function;
+        let Op::Convert(conversion) = function.op(inst) else { return Ok(()) };
+        let (from, to) =
+            (function.ty(function.operands(inst)[0]), function.ty(function.result(inst)));
+        let direction = match conversion {
+            Conversion::Zext | Conversion::Sext if from.width() >= to.width() => "widen",
+            Conversion::Trunc if from.width() <= to.width() => "narrow",
+            _ => return Ok(()),
+        };
+        let name = function.op(inst).name();
+        Err(self.blame(inst, format!("converts {from} to {to}, but `{name}` must {direction}")))
+    }
+
+    /// `shared` is the type that [`Pattern::Int`] and [`Pattern::Data`] have stood for so far.
+    fn match_all(
+        &self,
+        inst: Inst,
+        side: Side,
+        values: &[Value],
+        patterns: &[Pattern],
+        shared: &mut Option<Type>,
+    ) -> Checked {
+        self.check_count(inst, side, values.len(), patterns.len())?;
+        for (&value, &pattern) in values.iter().zip(patterns) {
+            let ty = self.function.ty(value);
+            match pattern {
+                Pattern::Int | Pattern::OtherInt if !ty.is_int() => {
+                    return Err(self.mismatch(inst, value, "an integer"));
+                }
+                Pattern::Int | Pattern::Data => {
+                    self.expect(inst, value, *shared.get_or_insert(ty))?
+                }
+                Pattern::Is(expected) => self.expect(inst, value, expected)?,
+                Pattern::OtherInt => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn expect_all(
+        &self,
+        inst: Inst,
+        side: Side,
+        values: &[Value],
+        types: impl ExactSizeIterator<Item = Type>,
+    ) -> Checked {
+        self.check_count(inst, side, values.len(), types.len())?;
+        values.iter().zip(types).try_for_each(|(&value, ty)| self.expect(inst, value, ty))
+    }
+
+    #[inline]
+    fn expect(&self, inst: Inst, value: Value, ty: Type) -> Checked {
+        if self.function.ty(value) == ty {
+            return Ok(());
+        }
+        Err(self.mismatch(inst, value, ty))
+    }
+
+    #[cold]
+    fn mismatch(
+        &self,
+        inst: Inst,
+        value: Value,
+        needed: impl std::fmt::Display,
+    ) -> super::Violation {
+        let (name, ty) = (self.value(value), self.function.ty(value));
+        let op = self.function.op(inst).name();
+        self.blame(inst, format!("has {name} of type {ty} where `{op}` needs {needed}"))
+    }
+
+    fn check_count(&self, inst: Inst, side: Side, found: usize, expected: usize) -> Checked {
+        if found == expected {
+            return Ok(());
+        }
+        let noun = match (side, self.function.op(inst)) {
+            (Side::Results, _) => "result",
+            (Side::Operands, Op::Call) => "argument",
+            (Side::Operands, _) => "operand",
+        };
+        let plural = if found == 1 { "" } else { "s" };
+        Err(self.blame(inst, format!("has {found} {noun}{plural}, but needs {expected}")))
+    }
+}

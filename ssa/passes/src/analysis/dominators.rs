@@ -1,0 +1,130 @@
+//! The dominator tree, by Semi-NCA (Georgiadis, "Linear-Time Algorithms for Dominators and Related
+//! Problems"): Lengauer and Tarjan's semidominators, and then each block's immediate dominator as
+//! the nearest common ancestor of its semidominator and its depth-first parent.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use phizz_ir::{Block, Cfg};
+
+use super::order::{Visit, depth_first};
+
+/// The dominator tree of the reachable blocks.
+pub struct Dominators {
+    nodes: SecondaryMap<Block, Node>,
+    preorder: Vec<Block>,
+}
+
+#[derive(Clone, Default)]
+struct Node {
+    idom: PackedOption<Block>,
+    /// The stretch of `preorder` that the block dominates. Empty if it is unreachable.
+    subtree: std::ops::Range<usize>,
+}
+
+impl Dominators {
+    pub fn of(cfg: &Cfg) -> Dominators {
+        // From here on a block goes by its depth-first number.
+        let mut blocks = Vec::with_capacity(cfg.blocks().len());
+        let mut parents = Vec::with_capacity(cfg.blocks().len());
+        let mut numbers: SecondaryMap<Block, usize> =
+            SecondaryMap::with_capacity(cfg.block_capacity());
+        let reached = depth_first(cfg, |visit| {
+            if let Visit::Enter { block, parent } = visit {
+                numbers[block] = blocks.len();
+                blocks.push(block);
+                parents.push(parent.map_or(0, |parent| numbers[parent]));
+            }
+        });
+
+        let mut forest = Forest::new(&parents);
+        for node in (1..blocks.len()).rev() {
+            let predecessors =
+                cfg.predecessors(blocks[node]).filter(|&block| reached.contains(block));
+            let semi = predecessors.map(|block| forest.least_semi(numbers[block], node)).min();
+            forest.link(node, semi.expect("a reachable block has a reachable predecessor"));
+        }
+        let mut idoms = parents;
+        for node in 1..blocks.len() {
+            while idoms[node] > forest.semis[node] {
+                idoms[node] = idoms[idoms[node]];
+            }
+        }
+        Dominators::from_idoms(&blocks, &idoms)
+    }
+
+    /// Lays the tree out in preorder. Each node is numbered higher than its parent.
+    fn from_idoms(blocks: &[Block], idoms: &[usize]) -> Dominators {
+        let mut sizes = vec![1; blocks.len()];
+        for node in (1..blocks.len()).rev() {
+            sizes[idoms[node]] += sizes[node];
+        }
+        let mut tree = Dominators { nodes: SecondaryMap::new(), preorder: blocks.to_vec() };
+        tree.nodes[blocks[0]].subtree = 0..blocks.len();
+        let mut unfilled_end = sizes.clone();
+        for node in 1..blocks.len() {
+            let end = unfilled_end[idoms[node]];
+            let start = end - sizes[node];
+            unfilled_end[idoms[node]] = start;
+            unfilled_end[node] = end;
+            tree.preorder[start] = blocks[node];
+            tree.nodes[blocks[node]] =
+                Node { idom: blocks[idoms[node]].into(), subtree: start..end };
+        }
+        tree
+    }
+
+    /// The reachable blocks, each followed directly by those that it dominates.
+    pub fn preorder(&self) -> &[Block] {
+        &self.preorder
+    }
+
+    pub fn is_reachable(&self, block: Block) -> bool {
+        !self.nodes[block].subtree.is_empty()
+    }
+
+    pub fn idom(&self, block: Block) -> Option<Block> {
+        self.nodes[block].idom.expand()
+    }
+
+    /// Whether `block` is reachable and every path to it passes `dominator`.
+    pub fn dominates(&self, dominator: Block, block: Block) -> bool {
+        self.is_reachable(block)
+            && self.nodes[dominator].subtree.contains(&self.nodes[block].subtree.start)
+    }
+}
+
+/// The processed part of the depth-first tree, with its paths compressed.
+struct Forest {
+    ancestors: Vec<usize>,
+    semis: Vec<usize>,
+    /// The least semidominator from a node up to, but not including, its `ancestors` entry.
+    least: Vec<usize>,
+    path: Vec<usize>,
+}
+
+impl Forest {
+    fn new(parents: &[usize]) -> Forest {
+        let own: Vec<usize> = (0..parents.len()).collect();
+        Forest { ancestors: parents.to_vec(), semis: own.clone(), least: own, path: Vec::new() }
+    }
+
+    fn link(&mut self, node: usize, semi: usize) {
+        self.semis[node] = semi;
+        self.least[node] = semi;
+    }
+
+    /// The best candidate that `predecessor` offers `current`. Nodes above `current` are linked.
+    fn least_semi(&mut self, predecessor: usize, current: usize) -> usize {
+        let mut node = predecessor;
+        while self.ancestors[node] > current {
+            self.path.push(node);
+            node = self.ancestors[node];
+        }
+        while let Some(below) = self.path.pop() {
+            self.least[below] = self.least[below].min(self.least[node]);
+            self.ancestors[below] = self.ancestors[node];
+            node = below;
+        }
+        self.least[predecessor]
+    }
+}

@@ -1,0 +1,48 @@
+//! Depth-first orders of the blocks.
+
+use cranelift_entity::EntitySet;
+use phizz_ir::{Block, Cfg};
+
+pub(super) enum Visit {
+    Enter { block: Block, parent: Option<Block> },
+    Leave(Block),
+}
+
+/// Walks the reachable blocks, last successor first, so that reverse post-order has the first
+/// successor first. Returns those reached.
+pub(super) fn depth_first(cfg: &Cfg, mut visit: impl FnMut(Visit)) -> EntitySet<Block> {
+    let mut seen = EntitySet::with_capacity(cfg.block_capacity());
+    seen.insert(cfg.entry());
+    visit(Visit::Enter { block: cfg.entry(), parent: None });
+    let mut path = vec![(cfg.entry(), cfg.out_edges(cfg.entry()).iter())];
+    while let Some((block, edges)) = path.last_mut() {
+        match edges.rev().map(|&edge| cfg.target(edge)).find(|&next| seen.insert(next)) {
+            Some(next) => {
+                visit(Visit::Enter { block: next, parent: Some(*block) });
+                path.push((next, cfg.out_edges(next).iter()));
+            }
+            None => {
+                visit(Visit::Leave(*block));
+                path.pop();
+            }
+        }
+    }
+    seen
+}
+
+/// The reachable blocks, each before its successors except along retreating edges.
+pub fn reverse_postorder(cfg: &Cfg) -> Vec<Block> {
+    let mut order = Vec::with_capacity(cfg.blocks().len());
+    depth_first(cfg, |visit| {
+        if let Visit::Leave(block) = visit {
+            order.push(block);
+        }
+    });
+    order.reverse();
+    order
+}
+
+pub fn unreachable_blocks(cfg: &Cfg) -> Vec<Block> {
+    let reached = depth_first(cfg, |_| {});
+    cfg.blocks().iter().copied().filter(|&block| !reached.contains(block)).collect()
+}

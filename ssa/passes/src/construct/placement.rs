@@ -1,0 +1,107 @@
+//! Pruned Φ placement: a variable gets a Φ in each block of the iterated dominance frontier of its
+//! assignments where it is also live.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use phizz_ir::{Block, Function, Op, Value};
+use smallvec::SmallVec;
+
+use crate::analysis::{Dominators, Frontiers};
+
+#[derive(Clone, Default)]
+struct Mentions {
+    assigned_in: SmallVec<[Block; 4]>,
+    /// Blocks that read the variable before they assign it.
+    exposed_in: SmallVec<[Block; 4]>,
+}
+
+/// A set of blocks that empties itself for each new variable.
+#[derive(Default)]
+struct Marks(SecondaryMap<Block, PackedOption<Value>>);
+
+impl Marks {
+    fn insert(&mut self, variable: Value, block: Block) -> bool {
+        std::mem::replace(&mut self.0[block], variable.into()) != variable.into()
+    }
+
+    fn contains(&self, variable: Value, block: Block) -> bool {
+        self.0[block] == variable.into()
+    }
+}
+
+/// Adds `x = phi x, …, x` wherever a variable `x` needs one.
+pub(super) fn place_phis(function: &mut Function, dominators: &Dominators) {
+    let frontiers = Frontiers::of(function.cfg(), dominators);
+    let (mut assigns, mut live_in, mut placed) = <(Marks, Marks, Marks)>::default();
+    let mut pending: Vec<Block> = Vec::new();
+    for (variable, mentions) in mentions(function, dominators).iter() {
+        if !may_need_phi(mentions, dominators) {
+            continue;
+        }
+        for &block in &mentions.assigned_in {
+            assigns.insert(variable, block);
+        }
+        pending.extend(&mentions.exposed_in);
+        while let Some(block) = pending.pop() {
+            if live_in.insert(variable, block) {
+                let predecessors = function.cfg().predecessors(block);
+                pending.extend(predecessors.filter(|&block| !assigns.contains(variable, block)));
+            }
+        }
+
+        // A new Φ is an assignment too, which is what iterates the frontier.
+        pending.extend(&mentions.assigned_in);
+        while let Some(block) = pending.pop() {
+            for &join in frontiers.frontier(block) {
+                if live_in.contains(variable, join) && placed.insert(variable, join) {
+                    let phi = function.add_phi(join, variable);
+                    function.map_operands(phi, |_| variable);
+                    pending.push(join);
+                }
+            }
+        }
+    }
+}
+
+/// Most values are in SSA form already, and this spares them the liveness walk.
+fn may_need_phi(mentions: &Mentions, dominators: &Dominators) -> bool {
+    let exposed_in = &mentions.exposed_in;
+    match mentions.assigned_in[..] {
+        [] => false,
+        [only] => {
+            exposed_in.iter().any(|&block| block == only || !dominators.dominates(only, block))
+        }
+        _ => !exposed_in.is_empty(),
+    }
+}
+
+fn mentions(function: &Function, dominators: &Dominators) -> SecondaryMap<Value, Mentions> {
+    let mut all: SecondaryMap<Value, Mentions> =
+        SecondaryMap::with_capacity(function.value_capacity());
+    let cfg = function.cfg();
+    for &block in dominators.preorder() {
+        let read = |mentions: &mut Mentions| {
+            let is_here = |blocks: &[Block]| blocks.last() == Some(&block);
+            if !is_here(&mentions.assigned_in) && !is_here(&mentions.exposed_in) {
+                mentions.exposed_in.push(block);
+            }
+        };
+        for inst in function.block_insts(block) {
+            if function.op(inst) != Op::Phi {
+                function.operands(inst).iter().for_each(|&operand| read(&mut all[operand]));
+            }
+            for &result in function.results(inst) {
+                if all[result].assigned_in.last() != Some(&block) {
+                    all[result].assigned_in.push(block);
+                }
+            }
+        }
+        // A Φ reads its input at the end of the predecessor.
+        for &edge in cfg.out_edges(block) {
+            for &phi in function.phis(cfg.target(edge)) {
+                read(&mut all[function.phi_input(phi, edge)]);
+            }
+        }
+    }
+    all
+}

@@ -1,0 +1,8 @@
+//! The middle of the compiler under test: into SSA, through the optimizer, and out again.
+
+#![forbid(unsafe_code)]
+
+pub mod analysis;
+pub mod construct;
+pub mod deconstruct;
+pub mod optimize;

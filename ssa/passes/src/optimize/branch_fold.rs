@@ -1,0 +1,63 @@
+//! `branch-fold`: removes edges that are never taken or make no difference, and then the blocks
+//! that nothing reaches.
+//!
+//! What dies is found by reachability. It is not the dominator subtree of the dropped edge's
+//! target, which may have other ways in. Two edges to one block differ if any Φ there tells them
+//! apart.
+
+use phizz_ir::{Block, Edge, Function, Op};
+
+use crate::analysis::{Analyses, unreachable_blocks};
+
+pub(super) fn run(function: &mut Function, _: &mut Analyses) {
+    for block in function.cfg().blocks().to_vec() {
+        if let Some(edge) = only_edge_taken(function, block) {
+            function.fold_to_edge(edge);
+        } else {
+            remove_redundant_edges(function, block);
+        }
+    }
+    function.remove_blocks(&unreachable_blocks(function.cfg()));
+}
+
+fn only_edge_taken(function: &Function, block: Block) -> Option<Edge> {
+    let terminator = function.terminator(block);
+    let edges = function.cfg().out_edges(block);
+    match (function.op(terminator), function.operands(terminator)) {
+        (Op::Branch, &[condition]) => {
+            Some(edges[if function.as_int(condition)? == 1 { 0 } else { 1 }])
+        }
+        (Op::Switch, [_]) => Some(edges[0]),
+        (Op::Switch, [selector, cases @ ..]) => {
+            function.as_int(*selector)?;
+            Some(edges[cases.iter().position(|case| case == selector).map_or(0, |case| case + 1)])
+        }
+        _ => None,
+    }
+}
+
+/// Removes the edges that do just what the first does: a branch's other side, or a switch's cases
+/// that go where its default goes.
+fn remove_redundant_edges(function: &mut Function, block: Block) {
+    let [first, others @ ..] = function.cfg().out_edges(block) else { return };
+    let redundant: Vec<Edge> = others
+        .iter()
+        .copied()
+        .filter(|&other| are_interchangeable(function, *first, other))
+        .collect();
+    if !redundant.is_empty() && redundant.len() == others.len() {
+        return function.fold_to_edge(*first);
+    }
+    for edge in redundant {
+        function.remove_edge(edge);
+    }
+}
+
+fn are_interchangeable(function: &Function, a: Edge, b: Edge) -> bool {
+    let target = function.cfg().target(a);
+    target == function.cfg().target(b)
+        && function
+            .phis(target)
+            .iter()
+            .all(|&phi| function.phi_input(phi, a) == function.phi_input(phi, b))
+}

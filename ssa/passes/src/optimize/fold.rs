@@ -1,0 +1,89 @@
+//! The optimizer's own arithmetic on constants. It is written apart from the interpreter's on
+//! purpose, and a test compares the two.
+
+use phizz_ir::{Binary, Cond, Conversion, Division, Op, Type, Unary};
+
+/// The result of `op` on integer constants of type `from`, as a constant of type `to`. There is
+/// none if the operation would trap or be undefined, or if it is not arithmetic.
+pub fn fold(op: Op, from: Type, to: Type, operands: &[u128]) -> Option<u128> {
+    let bits = match (op, operands) {
+        (Op::Binary(op), &[a, b]) => binary(op, from, a, b),
+        (Op::Unary(op), &[a]) => unary(op, from, a),
+        (Op::Compare(cond), &[a, b]) => compare(cond, from, a, b).into(),
+        (Op::Divide(op) | Op::DivideUnchecked(op), &[a, b]) => divide(op, from, a, b)?,
+        (Op::Convert(Conversion::Sext), &[a]) if is_negative(from, a) => a | !from.mask(),
+        (Op::Convert(_), &[a]) => a,
+        _ => return None,
+    };
+    Some(bits & to.mask())
+}
+
+fn sign_bit(ty: Type) -> u128 {
+    1 << (ty.width() - 1)
+}
+
+fn is_negative(ty: Type, bits: u128) -> bool {
+    bits & sign_bit(ty) != 0
+}
+
+fn binary(op: Binary, ty: Type, a: u128, b: u128) -> u128 {
+    let count = || (b % u128::from(ty.width())) as u32;
+    let rest = || (ty.width() - count()) % ty.width();
+    match op {
+        Binary::Add => a.wrapping_add(b),
+        Binary::Sub => a.wrapping_sub(b),
+        Binary::Mul => a.wrapping_mul(b),
+        Binary::And => a & b,
+        Binary::Or => a | b,
+        Binary::Xor => a ^ b,
+        Binary::Shl => a << count(),
+        Binary::Ashr if is_negative(ty, a) => !((a ^ ty.mask()) >> count()),
+        Binary::Lshr | Binary::Ashr => a >> count(),
+        Binary::Rotl => a << count() | a >> rest(),
+        Binary::Rotr => a >> count() | a << rest(),
+    }
+}
+
+fn unary(op: Unary, ty: Type, a: u128) -> u128 {
+    match op {
+        Unary::Neg => a.wrapping_neg(),
+        Unary::Not => !a,
+        Unary::Clz => (ty.width() - a.checked_ilog2().map_or(0, |top| top + 1)).into(),
+        Unary::Ctz => (a | !ty.mask()).trailing_zeros().into(),
+        Unary::Popcnt => a.count_ones().into(),
+    }
+}
+
+pub(super) fn compare(cond: Cond, ty: Type, a: u128, b: u128) -> bool {
+    // Flipping the sign bit turns signed order into unsigned order.
+    let bias = if cond.is_signed() { sign_bit(ty) } else { 0 };
+    let order = (a ^ bias).cmp(&(b ^ bias));
+    match cond {
+        Cond::Eq => order.is_eq(),
+        Cond::Ne => order.is_ne(),
+        Cond::Slt | Cond::Ult => order.is_lt(),
+        Cond::Sle | Cond::Ule => order.is_le(),
+        Cond::Sgt | Cond::Ugt => order.is_gt(),
+        Cond::Sge | Cond::Uge => order.is_ge(),
+    }
+}
+
+/// Whether dividing by `divisor` succeeds for every dividend. Being non-zero is not enough when
+/// the division is signed, because MIN / -1 overflows.
+pub(super) fn is_safe_divisor(op: Division, ty: Type, divisor: u128) -> bool {
+    divisor != 0 && !(op.is_signed() && divisor == ty.mask())
+}
+
+fn divide(op: Division, ty: Type, a: u128, b: u128) -> Option<u128> {
+    if !is_safe_divisor(op, ty, b) && (b == 0 || a == sign_bit(ty)) {
+        return None;
+    }
+    let negate_if =
+        |negative: bool, bits: u128| if negative { bits.wrapping_neg() & ty.mask() } else { bits };
+    let [a_negative, b_negative] = [a, b].map(|bits| op.is_signed() && is_negative(ty, bits));
+    let (a, b) = (negate_if(a_negative, a), negate_if(b_negative, b));
+    Some(match op {
+        Division::Sdiv | Division::Udiv => negate_if(a_negative != b_negative, a / b),
+        Division::Srem | Division::Urem => negate_if(a_negative, a % b),
+    })
+}

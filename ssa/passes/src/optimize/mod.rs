@@ -1,0 +1,58 @@
+//! The optimizer's passes.
+//!
+//! To add one, write its file and give it a row in [`PASSES`]: it is then listed, fuzzed and blamed
+//! like the rest. A pass takes any verified graph, unreachable blocks included, and leaves one, so
+//! every order of passes is legal.
+
+mod branch_fold;
+mod const_prop;
+mod copy_prop;
+mod dce;
+pub mod fold;
+mod gvn;
+mod phi_simplify;
+mod split_edges;
+mod substitution;
+
+use phizz_ir::Function;
+pub use split_edges::split_critical_edges;
+
+use crate::analysis::Analyses;
+
+/// A transform from graph form to graph form.
+#[derive(Clone, Copy, Debug)]
+pub struct Pass {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub run: fn(&mut Function, &mut Analyses),
+}
+
+pub const PASSES: &[Pass] = &[
+    Pass {
+        name: "phi-simplify",
+        summary: "Replaces a Φ that merges only one value, besides itself, by that value",
+        run: phi_simplify::run,
+    },
+    Pass {
+        name: "const-prop",
+        summary: "Computes what constants decide, and drops checks that they satisfy",
+        run: const_prop::run,
+    },
+    Pass { name: "copy-prop", summary: "Replaces a copy by its source", run: copy_prop::run },
+    Pass {
+        name: "branch-fold",
+        summary: "Folds branches that go only one way, and removes unreachable blocks",
+        run: branch_fold::run,
+    },
+    Pass {
+        name: "gvn",
+        summary: "Reuses a dominating computation, load or check of the same thing",
+        run: gvn::run,
+    },
+    Pass { name: "dce", summary: "Removes what no effect depends on", run: dce::run },
+    Pass {
+        name: "split-edges",
+        summary: "Puts an empty block on each critical edge",
+        run: |function, _| split_critical_edges(function),
+    },
+];

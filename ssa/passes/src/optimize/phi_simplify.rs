@@ -1,0 +1,48 @@
+//! `phi-simplify`: `y = phi x, x` and `y = phi x, y` become `x`.
+//!
+//! Control first enters the block by an edge that carries `x`, so `x` dominates the block, and
+//! every later edge brings the same value again. Removing one Φ can make those that read it
+//! trivial, so they are looked at again.
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{Function, Inst, Value};
+use smallvec::SmallVec;
+
+use super::substitution::Substitution;
+use crate::analysis::Analyses;
+
+pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
+    let dominators = analyses.dominators(function.cfg());
+    let blocks = dominators.preorder().iter().rev();
+    let mut pending: Vec<Inst> = blocks.flat_map(|&block| function.phis(block)).copied().collect();
+    let mut readers: SecondaryMap<Value, SmallVec<[Inst; 2]>> = SecondaryMap::new();
+    for &phi in &pending {
+        function.operands(phi).iter().for_each(|&input| readers[input].push(phi));
+    }
+
+    let mut substitution = Substitution::default();
+    while let Some(phi) = pending.pop() {
+        if !substitution.is_removed(phi)
+            && let Some(value) = only_input(function, phi, &mut substitution)
+        {
+            substitution.replace(function, phi, &[value]);
+            let affected = std::mem::take(&mut readers[function.result(phi)]);
+            pending.extend(&affected);
+            readers[value]
+                .extend(affected.into_iter().filter(|&phi| !substitution.is_removed(phi)));
+        }
+    }
+    substitution.apply(function);
+}
+
+/// The one value other than itself that `phi` merges.
+pub(super) fn only_input(
+    function: &Function,
+    phi: Inst,
+    substitution: &mut Substitution,
+) -> Option<Value> {
+    let inputs = function.operands(phi).iter().map(|&input| substitution.resolve(input));
+    let mut others = inputs.filter(|&input| input != function.result(phi));
+    let first = others.next()?;
+    others.all(|input| input == first).then_some(first)
+}

@@ -1,0 +1,54 @@
+//! Replacements that a pass gathers as it goes and makes in one sweep, with no use lists.
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntitySet, SecondaryMap};
+use phizz_ir::{Function, Inst, Value};
+
+#[derive(Default)]
+pub(super) struct Substitution {
+    replacements: SecondaryMap<Value, PackedOption<Value>>,
+    removed: EntitySet<Inst>,
+}
+
+impl Substitution {
+    /// Removes `inst`. Its uses get `values` for its results, and the memory that it was given.
+    pub(super) fn replace(&mut self, function: &Function, inst: Inst, values: &[Value]) {
+        self.removed.insert(inst);
+        for (&result, &value) in function.results(inst).iter().zip(values) {
+            self.replacements[result] = value.into();
+        }
+        if let Some((before, after)) = function.memory_step(inst) {
+            self.replacements[after] = before.into();
+        }
+    }
+
+    pub(super) fn is_removed(&self, inst: Inst) -> bool {
+        self.removed.contains(inst)
+    }
+
+    /// What `value` has become.
+    pub(super) fn resolve(&mut self, value: Value) -> Value {
+        let mut last = value;
+        while let Some(next) = self.replacements[last].expand() {
+            last = next;
+        }
+        // Shorten the chain, or a long one would be walked once for each link.
+        let mut link = value;
+        while link != last {
+            link = std::mem::replace(&mut self.replacements[link], last.into()).unwrap();
+        }
+        last
+    }
+
+    /// Brings the operands of `inst` up to date.
+    pub(super) fn update(&mut self, function: &mut Function, inst: Inst) {
+        function.map_operands(inst, |operand| self.resolve(operand));
+    }
+
+    pub(super) fn apply(mut self, function: &mut Function) {
+        if !self.removed.is_empty() {
+            function.remove_insts(|inst| self.removed.contains(inst));
+            function.map_all_operands(|operand| self.resolve(operand));
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! Gives each virtual register a register or a spill slot, in dominance order.
+//!
+//! Whatever is live at a definition was defined above it, and so has its colour already: any free
+//! colour is safe. Where there is a choice, a value takes the colour that saves a move.
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, SecondaryMap};
+use phizz_ir::Block;
+use phizz_passes::analysis::LoopDepths;
+use phizz_passes::deconstruct::{Move, Source};
+use smallvec::SmallVec;
+
+use super::next_use::{BlockUses, Mention, NEVER, NextUses};
+use crate::RegSet;
+use crate::machine::{Cell, Class, Inst, Location, MachineFunction, Place, Role, VReg};
+
+/// Where every virtual register lives.
+pub(crate) struct Assignment {
+    locations: Vec<Option<Location>>,
+    pub(crate) used_registers: RegSet,
+    pub(crate) spill_cells: u32,
+}
+
+impl Assignment {
+    pub(crate) fn location(&self, vreg: VReg) -> Location {
+        self.locations[vreg.index()].expect("a definition dominates every use")
+    }
+
+    pub(crate) fn locate(&self, place: Place) -> Location {
+        match place {
+            Place::Virtual(vreg) => self.location(vreg),
+            Place::Fixed(location) => location,
+        }
+    }
+}
+
+pub(crate) fn colour(
+    function: &mut MachineFunction<'_>,
+    loops: &LoopDepths,
+    registers: RegSet,
+) -> Assignment {
+    let mut next_uses = NextUses::of(function, loops);
+    let mut colourer = Colourer {
+        registers,
+        assignment: Assignment {
+            locations: vec![None; function.classes.len()],
+            used_registers: RegSet::EMPTY,
+            spill_cells: 0,
+        },
+        busy_registers: RegSet::EMPTY,
+        busy_cells: Vec::new(),
+        feeds: SecondaryMap::new(),
+    };
+    for phi in function.order.iter().flat_map(|&block| &function.blocks[block].phis) {
+        for input in &phi.inputs {
+            if let &Source::Location(input) = input {
+                colourer.feeds[input] = phi.result.into();
+            }
+        }
+    }
+    let mut uses = BlockUses::default();
+    for index in 0..function.order.len() {
+        let block = function.order[index];
+        next_uses.scan(function, block, &mut uses);
+        colourer.block(function, block, next_uses.live_in(block), &uses);
+    }
+    colourer.assignment
+}
+
+/// A result, and the place that it would best share.
+type Request = (VReg, Option<Place>);
+
+struct Colourer {
+    registers: RegSet,
+    assignment: Assignment,
+    busy_registers: RegSet,
+    busy_cells: Vec<bool>,
+    /// A Φ that each value is an input of.
+    feeds: SecondaryMap<VReg, PackedOption<VReg>>,
+}
+
+impl Colourer {
+    fn block(
+        &mut self,
+        function: &mut MachineFunction<'_>,
+        block: Block,
+        live_in: &[(VReg, u32)],
+        uses: &BlockUses,
+    ) {
+        let (contents, classes) =
+            (&mut function.blocks[block], function.classes.values().as_slice());
+        self.busy_registers = RegSet::EMPTY;
+        self.busy_cells.fill(false);
+        for &(vreg, _) in live_in {
+            self.mark(self.assignment.location(vreg), true);
+        }
+        contents.bystanders = self.busy_registers;
+
+        let phis = contents.phis.iter().map(|phi| {
+            let coloured = phi.inputs.iter().find_map(|&input| match input {
+                Source::Location(input) => self.assignment.locations[input.index()],
+                Source::Constant(_) => None,
+            });
+            (phi.result, coloured.map(Place::Fixed))
+        });
+        self.assign(&phis.collect::<SmallVec<[Request; 16]>>(), RegSet::EMPTY, classes);
+        for (phi, _) in contents.phis.iter().zip(&uses.phis).filter(|&(_, &next)| next == NEVER) {
+            self.mark(self.assignment.location(phi.result), false);
+        }
+
+        for (position, inst) in contents.insts.iter_mut().enumerate() {
+            self.inst(inst, uses.of_inst(position), classes);
+        }
+    }
+
+    fn inst(&mut self, inst: &mut Inst, mentions: &[Mention], classes: &[Class]) {
+        let dying = mentions.iter().filter(|mention| mention.next == NEVER);
+        let is_late = |mention: &&Mention| matches!(mention.role, Role::Use { late: true, .. });
+        let is_early = |mention: &&Mention| matches!(mention.role, Role::Use { late: false, .. });
+        self.mark_all(dying.clone().filter(is_early), false);
+        self.mark_all(dying.clone().filter(is_late), true);
+
+        let requests: SmallVec<[Request; 16]> = if let Inst::Moves(moves) = inst {
+            moves.bystanders = self.busy_registers;
+            let request = |step: &Move<Place>| match (step.to, step.from) {
+                (Place::Virtual(result), Source::Location(place)) => Some((result, Some(place))),
+                (Place::Virtual(result), Source::Constant(_)) => Some((result, None)),
+                (Place::Fixed(_), _) => None,
+            };
+            moves.list.iter().filter_map(request).collect()
+        } else {
+            // The operand that a two-address instruction overwrites is its last early one.
+            let tied = mentions.iter().rfind(is_early).map(|mention| Place::Virtual(mention.vreg));
+            mentions
+                .iter()
+                .filter(|mention| mention.role == Role::Def)
+                .map(|mention| (mention.vreg, tied))
+                .collect()
+        };
+        self.assign(&requests, inst.reserved(), classes);
+        self.mark_all(dying.filter(|mention| is_late(mention) || mention.role == Role::Def), false);
+    }
+
+    /// Colours results that are defined together. Wishes go first, so that none is taken by chance.
+    fn assign(&mut self, requests: &[Request], reserved: RegSet, classes: &[Class]) {
+        let allowed = self.registers - reserved;
+        for &(vreg, partner) in requests {
+            let phi =
+                self.feeds[vreg].expand().and_then(|phi| self.assignment.locations[phi.index()]);
+            let mut wishes =
+                phi.into_iter().chain(partner.map(|place| self.assignment.locate(place)));
+            let granted = wishes.find(|&wish| match (wish, classes[vreg.index()]) {
+                (Location::Reg(reg), Class::Register) => {
+                    (allowed - self.busy_registers).contains(reg)
+                }
+                (Location::Stack(Cell::Spill(cell)), Class::Stack) => {
+                    !self.busy_cells[cell as usize]
+                }
+                _ => false,
+            });
+            if let Some(location) = granted {
+                self.give(vreg, location);
+            }
+        }
+        for &(vreg, _) in requests {
+            if self.assignment.locations[vreg.index()].is_none() {
+                let location = self.first_free(classes[vreg.index()], allowed);
+                self.give(vreg, location);
+            }
+        }
+    }
+
+    fn first_free(&mut self, class: Class, allowed: RegSet) -> Location {
+        if class == Class::Register {
+            let free = (allowed - self.busy_registers).first();
+            return Location::Reg(free.expect("spilling leaves a register for every result"));
+        }
+        let cell = self.busy_cells.iter().position(|&busy| !busy).unwrap_or_else(|| {
+            self.busy_cells.push(false);
+            self.assignment.spill_cells += 1;
+            self.busy_cells.len() - 1
+        });
+        Location::Stack(Cell::Spill(cell as u32))
+    }
+
+    fn give(&mut self, vreg: VReg, location: Location) {
+        self.assignment.locations[vreg.index()] = Some(location);
+        self.mark(location, true);
+        self.assignment.used_registers = self.assignment.used_registers | self.busy_registers;
+    }
+
+    fn mark_all<'m>(&mut self, mentions: impl Iterator<Item = &'m Mention>, busy: bool) {
+        for mention in mentions {
+            self.mark(self.assignment.location(mention.vreg), busy);
+        }
+    }
+
+    fn mark(&mut self, location: Location, busy: bool) {
+        match location {
+            Location::Reg(reg) if busy => self.busy_registers.insert(reg),
+            Location::Reg(reg) => self.busy_registers.remove(reg),
+            Location::Stack(Cell::Spill(cell)) => self.busy_cells[cell as usize] = busy,
+            Location::Stack(_) => unreachable!("virtual registers live only in spill cells"),
+        }
+    }
+}

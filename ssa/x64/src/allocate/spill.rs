@@ -1,0 +1,241 @@
+//! Belady spilling, after Braun and Hack ("Register Spilling and Live-Range Splitting for SSA-Form
+//! Programs"): when the registers are full, the value whose next use is furthest leaves.
+//!
+//! A value that ever leaves is stored once, right after its definition, so leaving costs nothing.
+//! Each reload defines a new name. A join gets a Φ for every value that enters it in a register,
+//! which both restores SSA and reloads the value on the edges that lack it.
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use phizz_ir::Block;
+use phizz_passes::analysis::LoopDepths;
+use phizz_passes::deconstruct::{Move, Source};
+use smallvec::{SmallVec, smallvec};
+
+use super::next_use::{BlockUses, LOOP_EXIT, Mention, NEVER, NextUses};
+use super::repair;
+use crate::RegSet;
+use crate::machine::{Class, Inst, MachineFunction, Moves, Phi, Place, Role, VReg, read};
+
+/// A value in a register.
+#[derive(Clone, Copy)]
+struct Resident {
+    value: VReg,
+    /// The virtual register that holds it at present.
+    name: VReg,
+    next_use: u32,
+}
+
+type Residents = SmallVec<[Resident; 16]>;
+
+fn name_in(residents: &[Resident], value: VReg) -> Option<VReg> {
+    residents.iter().find(|resident| resident.value == value).map(|resident| resident.name)
+}
+
+/// Rewrites `function` so that no more values are in registers at once than `registers` has.
+pub(crate) fn spill(function: &mut MachineFunction<'_>, loops: &LoopDepths, registers: RegSet) {
+    let first_new_name = function.classes.next_key();
+    let mut next_uses = NextUses::of(function, loops);
+    let mut spiller = Spiller {
+        registers,
+        classes: std::mem::take(&mut function.classes),
+        homes: SecondaryMap::new(),
+        residents: Residents::new(),
+        exits: SecondaryMap::with_capacity(function.cfg.block_capacity()),
+    };
+    let mut uses = BlockUses::default();
+    for index in 0..function.order.len() {
+        let block = function.order[index];
+        next_uses.scan(function, block, &mut uses);
+        spiller.enter(function, block, next_uses.live_in(block), &uses.phis);
+        let insts = std::mem::take(&mut function.blocks[block].insts);
+        let mut code = Vec::with_capacity(insts.len() * 3 / 2);
+        for (position, inst) in insts.into_iter().enumerate() {
+            spiller.inst(inst, uses.of_inst(position), &mut code);
+        }
+        function.blocks[block].insts = code;
+        spiller.exits[block] = Some(std::mem::take(&mut spiller.residents));
+    }
+    spiller.rename_phi_inputs(function);
+    function.classes = spiller.classes;
+    repair::store_after_definitions(function, &spiller.homes);
+    repair::remove_trivial_phis(function, first_new_name);
+}
+
+struct Spiller {
+    registers: RegSet,
+    classes: PrimaryMap<VReg, Class>,
+    /// The name that each spilled value has on the stack.
+    homes: SecondaryMap<VReg, PackedOption<VReg>>,
+    residents: Residents,
+    /// The residents at the end of each block done so far.
+    exits: SecondaryMap<Block, Option<Residents>>,
+}
+
+impl Spiller {
+    /// Chooses the values that start `block` in registers.
+    fn enter(
+        &mut self,
+        function: &mut MachineFunction<'_>,
+        block: Block,
+        live_in: &[(VReg, u32)],
+        phi_uses: &[u32],
+    ) {
+        let cfg = function.cfg;
+        let done: SmallVec<[&Residents; 4]> = cfg
+            .predecessors(block)
+            .filter_map(|predecessor| self.exits[predecessor].as_ref())
+            .collect();
+        let is_header = done.len() < cfg.in_edges(block).len();
+        let phis = &mut function.blocks[block].phis;
+
+        // Each with whether some edge would have to reload it. In a loop only distance matters.
+        let mut candidates: SmallVec<[(bool, Resident); 32]> = SmallVec::new();
+        for (phi, &next_use) in
+            phis.iter().zip(phi_uses).filter(|&(_, &next_use)| next_use != NEVER)
+        {
+            self.classes[phi.result] = Class::Stack;
+            candidates.push((false, Resident { value: phi.result, name: phi.result, next_use }));
+        }
+        for &(value, next_use) in live_in {
+            let holders = done.iter().filter(|exit| name_in(exit, value).is_some()).count();
+            if holders > 0 || is_header && next_use < LOOP_EXIT {
+                let name = name_in(done[0], value).unwrap_or(value);
+                candidates
+                    .push((holders < done.len() && !is_header, Resident { value, name, next_use }));
+            }
+        }
+        candidates.sort_by_key(|&(reloads, resident)| (reloads, resident.next_use));
+        self.residents =
+            candidates.iter().take(self.registers.count()).map(|&(_, resident)| resident).collect();
+
+        let mut phi_uses = phi_uses.iter();
+        phis.retain(|_| phi_uses.next() != Some(&NEVER));
+        let own_phis = phis.len();
+        for resident in &mut self.residents {
+            if phis[..own_phis].iter().any(|phi| phi.result == resident.value) {
+                self.classes[resident.value] = Class::Register;
+            } else if cfg.in_edges(block).len() > 1 {
+                resident.name = self.classes.push(Class::Register);
+                let inputs = smallvec![Source::Location(resident.value); cfg.in_edges(block).len()];
+                phis.push(Phi { result: resident.name, inputs });
+            }
+        }
+    }
+
+    fn inst(&mut self, mut inst: Inst, mentions: &[Mention], code: &mut Vec<Inst>) {
+        let has_role = |value: VReg, wanted: fn(Role) -> bool| {
+            mentions.iter().any(|mention| mention.vreg == value && wanted(mention.role))
+        };
+        let in_register = |role| matches!(role, Role::Use { in_register: true, .. });
+        let is_late = |role| matches!(role, Role::Use { late: true, .. });
+
+        for mention in mentions.iter().filter(|mention| in_register(mention.role)) {
+            if name_in(&self.residents, mention.vreg).is_none() {
+                self.limit(self.registers.count() - 1, |value| has_role(value, in_register));
+                let name = self.classes.push(Class::Register);
+                code.push(Inst::copy(name, read(self.home(mention.vreg))));
+                self.residents.push(Resident { value: mention.vreg, name, next_use: 0 });
+            }
+        }
+        inst.visit_mut(|vreg, role| {
+            if role != Role::Def {
+                *vreg = name_in(&self.residents, *vreg).unwrap_or_else(|| self.home(*vreg));
+            }
+        });
+
+        for mention in mentions {
+            if let Some(resident) =
+                self.residents.iter_mut().find(|resident| resident.value == mention.vreg)
+            {
+                resident.next_use = mention.next;
+            }
+        }
+        self.residents
+            .retain(|resident| resident.next_use != NEVER || has_role(resident.value, is_late));
+        let room = (self.registers - inst.reserved()).count();
+        let results = mentions.iter().filter(|mention| mention.role == Role::Def);
+        let results = results.map(|&Mention { vreg, next, .. }| Resident {
+            value: vreg,
+            name: vreg,
+            next_use: next,
+        });
+        if let Inst::Moves(moves) = &mut inst {
+            self.moves(moves, results, room);
+        } else {
+            self.limit(room - results.clone().count(), |value| has_role(value, is_late));
+            self.residents.extend(results);
+            self.residents.retain(|resident| resident.next_use != NEVER);
+        }
+        code.push(inst);
+    }
+
+    /// A move can write straight to the stack, so its results compete with everything else.
+    fn moves(
+        &mut self,
+        moves: &mut Moves,
+        mut results: impl Iterator<Item = Resident>,
+        room: usize,
+    ) {
+        moves.list.retain(|step| {
+            let Place::Virtual(_) = step.to else { return true };
+            let result = results.next().expect("each virtual destination is mentioned, in order");
+            if result.next_use != NEVER {
+                self.residents.push(result);
+            }
+            result.next_use != NEVER
+        });
+        self.limit(room, |_| false);
+        for step in &moves.list {
+            if let Place::Virtual(result) = step.to
+                && name_in(&self.residents, result).is_none()
+            {
+                self.classes[result] = Class::Stack;
+            }
+        }
+        // New names let colouring move whatever is in a reserved register out of it.
+        if moves.reserved & self.registers != RegSet::EMPTY {
+            for resident in &mut self.residents {
+                let old = std::mem::replace(&mut resident.name, self.classes.push(Class::Register));
+                moves.list.push(Move { to: Place::Virtual(resident.name), from: read(old) });
+            }
+        }
+    }
+
+    /// Evicts the values used furthest away, other than the `pinned` ones, until `room` remain.
+    fn limit(&mut self, room: usize, pinned: impl Fn(VReg) -> bool) {
+        while self.residents.len() > room {
+            let (victim, _) = (self.residents.iter().enumerate())
+                .filter(|(_, resident)| !pinned(resident.value))
+                .max_by_key(|(_, resident)| resident.next_use)
+                .expect("an instruction needs no more than the least number of registers");
+            self.residents.swap_remove(victim);
+        }
+    }
+
+    fn home(&mut self, value: VReg) -> VReg {
+        if self.classes[value] == Class::Stack {
+            return value;
+        }
+        if self.homes[value].is_none() {
+            self.homes[value] = self.classes.push(Class::Stack).into();
+        }
+        self.homes[value].unwrap()
+    }
+
+    /// Makes each Φ read its inputs from wherever the predecessor left them.
+    fn rename_phi_inputs(&mut self, function: &mut MachineFunction<'_>) {
+        for &block in &function.order {
+            for phi in &mut function.blocks[block].phis {
+                for (input, predecessor) in
+                    phi.inputs.iter_mut().zip(function.cfg.predecessors(block))
+                {
+                    if let Source::Location(value) = input {
+                        let exit = self.exits[predecessor].as_ref().expect("every block is done");
+                        *value = name_in(exit, *value).unwrap_or_else(|| self.home(*value));
+                    }
+                }
+            }
+        }
+    }
+}

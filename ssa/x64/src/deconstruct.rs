@@ -1,0 +1,35 @@
+//! Leaves SSA: the Φs of a block become one parallel move on each edge into it.
+
+use phizz_passes::deconstruct::{Move, Source};
+
+use crate::RegSet;
+use crate::machine::{Inst, MachineFunction, Moves, Place, read};
+
+pub(crate) fn deconstruct(function: &mut MachineFunction<'_>) {
+    let cfg = function.cfg;
+    for &block in &function.order {
+        let phis = std::mem::take(&mut function.blocks[block].phis);
+        if phis.is_empty() {
+            continue;
+        }
+        for (position, predecessor) in cfg.predecessors(block).enumerate() {
+            let list = phis.iter().map(|phi| Move {
+                to: Place::Virtual(phi.result),
+                from: match phi.inputs[position] {
+                    Source::Location(input) => read(input),
+                    Source::Constant(bits) => Source::Constant(bits),
+                },
+            });
+            let bystanders = function.blocks[block].bystanders;
+            let moves =
+                Inst::Moves(Moves { list: list.collect(), reserved: RegSet::EMPTY, bystanders });
+            // The edge is not critical, so one of its two ends runs for it alone.
+            if cfg.out_edges(predecessor).len() == 1 {
+                let insts = &mut function.blocks[predecessor].insts;
+                insts.insert(insts.len() - 1, moves);
+            } else {
+                function.blocks[block].insts.insert(0, moves);
+            }
+        }
+    }
+}

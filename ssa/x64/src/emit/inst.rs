@@ -1,0 +1,164 @@
+//! One machine instruction at a time. Most of x86-64 overwrites its first operand, so a three-address
+//! instruction becomes a move and then the operation.
+
+use phizz_ir::Block;
+
+use super::Emitter;
+use crate::Reg;
+use crate::encode::{AluOp, Asm, Cc, Mem, Rm, Size, UnaryOp};
+use crate::machine::{Callee, Inst, Operand, Test, VReg};
+
+impl Emitter<'_> {
+    /// `next` is the block that follows `block` in the layout.
+    pub(super) fn inst(&mut self, inst: &Inst, block: Block, next: Option<Block>) {
+        match *inst {
+            Inst::Moves(ref moves) => self.moves(moves),
+            Inst::Lea { dst, address } => {
+                self.put(Asm::Lea {
+                    size: Size::Qword,
+                    dst: self.reg(dst),
+                    src: self.mem(address),
+                });
+            }
+            Inst::Extend { signed, size, dst, src } => {
+                self.put(Asm::Extend { signed, size, dst: self.reg(dst), src: self.source(src) });
+            }
+            Inst::Store { size, address, src } => self.put(match (self.mem(address), src) {
+                (dst, Operand::Immediate(imm)) => Asm::StoreImm { size, dst, imm },
+                (dst, Operand::Value(src)) => Asm::Store { size, dst, src: self.reg(src) },
+                (_, Operand::Memory(_)) => unreachable!("no instruction has two memory operands"),
+            }),
+            Inst::Alu { op, size, dst, lhs, rhs } => self.alu(op, size, dst, lhs, rhs),
+            Inst::Multiply { size, dst, lhs, rhs: Operand::Immediate(imm) } => {
+                self.put(Asm::ImulImm { size, dst: self.reg(dst), src: self.rm(lhs), imm });
+            }
+            Inst::Multiply { size, dst, lhs, rhs } => {
+                let dst = self.tie(dst, lhs);
+                self.put(Asm::Imul { size, dst, src: self.source(rhs) });
+            }
+            Inst::Unary { op, size, dst, src } => {
+                let operand = Rm::Reg(self.tie(dst, src));
+                self.put(Asm::Unary { op, size, operand });
+            }
+            Inst::Shift { op, size, dst, src, count } => {
+                let dst = self.tie(dst, src);
+                self.put(Asm::Shift { op, size, dst, count });
+            }
+            Inst::Scan { op, size, dst, src, if_zero } => {
+                let dst = self.reg(dst);
+                self.put(Asm::Scan { op, size, dst, src: self.rm(src) });
+                if let Some(if_zero) = if_zero {
+                    self.put(Asm::Cmov { cc: Cc::E, size, dst, src: self.rm(if_zero) });
+                }
+            }
+            Inst::Divide { signed, size, divisor } => self.divide(signed, size, divisor),
+            Inst::Set { dst, test } => {
+                let cc = self.test(test);
+                self.put(Asm::Set { cc, dst: self.reg(dst) });
+            }
+            Inst::Select { size, dst, test, then, otherwise } => {
+                let cc = self.test(test);
+                let dst = self.tie(dst, otherwise);
+                self.put(Asm::Cmov { cc, size, dst, src: self.rm(then) });
+            }
+            Inst::TrapIf { test, kind } => {
+                let asm = Asm::JumpIf(self.test(test), self.trap(kind));
+                self.put(asm);
+            }
+            Inst::Call(Callee::Function(id)) => self.put(Asm::Call(self.symbols.functions[id])),
+            Inst::Call(Callee::Service(service)) => {
+                self.put(Asm::Call(self.symbols.service(service)))
+            }
+            Inst::Call(Callee::Register(reg)) => self.put(Asm::CallTo(reg)),
+            Inst::Jump => self.jump(self.successor(block, 0), next),
+            Inst::Branch(test) => self.branch(test, block, next),
+            Inst::Switch { selector, ref cases, temporaries } => {
+                self.switch(
+                    self.reg(selector),
+                    cases,
+                    temporaries.map(|vreg| self.reg(vreg)),
+                    block,
+                    next,
+                );
+            }
+            Inst::Return => self.frame.leave(self.assembler),
+            Inst::Trap(kind) => {
+                let stub = self.trap(kind);
+                self.put(Asm::Jump(stub));
+            }
+            Inst::Unreachable => self.put(Asm::Ud2),
+        }
+    }
+
+    fn alu(&mut self, op: AluOp, size: Size, dst: VReg, lhs: VReg, rhs: Operand) {
+        if let Some(src) =
+            self.sum_as_address(op, lhs, rhs).filter(|_| self.rm(dst) != self.rm(lhs))
+        {
+            return self.put(Asm::Lea { size, dst: self.reg(dst), src });
+        }
+        let dst = self.tie(dst, lhs);
+        self.put(match rhs {
+            Operand::Immediate(imm) => Asm::AluImm { op, size, dst: Rm::Reg(dst), imm },
+            _ => Asm::Alu { op, size, dst, src: self.source(rhs) },
+        });
+    }
+
+    /// `lea` adds without overwriting an operand, which saves the move.
+    fn sum_as_address(&self, op: AluOp, lhs: VReg, rhs: Operand) -> Option<Mem> {
+        let Rm::Reg(base) = self.rm(lhs) else { return None };
+        let (index, displacement) = match (op, rhs) {
+            (AluOp::Add, Operand::Immediate(imm)) => (None, imm),
+            (AluOp::Sub, Operand::Immediate(imm)) => (None, imm.checked_neg()?),
+            (AluOp::Add, Operand::Value(rhs)) if let Rm::Reg(index) = self.rm(rhs) => {
+                (Some((index, 0)), 0)
+            }
+            _ => return None,
+        };
+        Some(Mem::Based { base, index, displacement })
+    }
+
+    fn divide(&mut self, signed: bool, size: Size, divisor: VReg) {
+        self.put(if signed {
+            Asm::SpreadSign(size)
+        } else {
+            Asm::MovImm { dst: Reg::Rdx, imm: 0 }
+        });
+        let op = if signed { UnaryOp::Idiv } else { UnaryOp::Div };
+        self.put(Asm::Unary { op, size, operand: self.rm(divisor) });
+    }
+
+    /// Sets the flags, and returns the condition that means the test passed.
+    pub(super) fn test(&mut self, Test { is_bitwise, size, lhs, rhs, cc }: Test) -> Cc {
+        self.put(match (is_bitwise, rhs) {
+            (true, Operand::Immediate(imm)) => Asm::TestImm { size, lhs: self.rm(lhs), imm },
+            (true, _) => Asm::Test { size, lhs: self.source(rhs), rhs: self.reg(lhs) },
+            (false, Operand::Immediate(0)) if let Rm::Reg(reg) = self.rm(lhs) => {
+                Asm::Test { size, lhs: Rm::Reg(reg), rhs: reg }
+            }
+            (false, Operand::Immediate(imm)) => {
+                Asm::AluImm { op: AluOp::Cmp, size, dst: self.rm(lhs), imm }
+            }
+            (false, _) => {
+                Asm::Alu { op: AluOp::Cmp, size, dst: self.reg(lhs), src: self.source(rhs) }
+            }
+        });
+        cc
+    }
+
+    /// Gets `src` into the register of `dst`, leaving the flags alone.
+    fn tie(&mut self, dst: VReg, src: VReg) -> Reg {
+        let (dst, src) = (self.reg(dst), self.rm(src));
+        if src != Rm::Reg(dst) {
+            self.put(Asm::Mov { size: Size::Qword, dst, src });
+        }
+        dst
+    }
+
+    fn source(&self, operand: Operand) -> Rm {
+        match operand {
+            Operand::Value(vreg) => self.rm(vreg),
+            Operand::Memory(address) => Rm::Mem(self.mem(address)),
+            Operand::Immediate(_) => unreachable!("an immediate has an encoding of its own"),
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! Expands the allocated machine form into real instructions.
+
+mod control;
+mod frame;
+mod inst;
+mod moves;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use frame::Frame;
+use phizz_ir::runtime::{Addresses, Service};
+use phizz_ir::{Block, FuncId, GlobalId, Module, Symbol, TrapKind};
+
+use crate::allocate::Assignment;
+use crate::encode::{Asm, Assembler, Label, Mem, Rm};
+use crate::machine::{Address, Base, Cell, Location, MachineFunction, VReg};
+use crate::{Options, Reg};
+
+/// A label for everything that a function can refer to outside itself.
+pub(crate) struct Symbols {
+    functions: PrimaryMap<FuncId, Label>,
+    globals: PrimaryMap<GlobalId, Label>,
+    services: [(Service, Label); Service::ALL.len()],
+}
+
+impl Symbols {
+    pub(crate) fn declare(
+        assembler: &mut Assembler,
+        module: &Module,
+        addresses: &Addresses,
+    ) -> Symbols {
+        let functions = module.functions.keys().map(|_| assembler.label()).collect();
+        let mut fixed =
+            |address: u64| assembler.label_at(address.wrapping_sub(addresses.code) as i64);
+        Symbols {
+            functions,
+            globals: addresses.globals.values().map(|&address| fixed(address)).collect(),
+            services: Service::ALL.map(|service| (service, fixed(addresses.service(service)))),
+        }
+    }
+
+    fn service(&self, service: Service) -> Label {
+        self.services
+            .iter()
+            .find(|(listed, _)| *listed == service)
+            .expect("every service is listed")
+            .1
+    }
+}
+
+/// Emits one function, and returns where it starts.
+pub(crate) fn emit(
+    assembler: &mut Assembler,
+    symbols: &Symbols,
+    id: FuncId,
+    function: &MachineFunction<'_>,
+    assignment: &Assignment,
+    options: &Options,
+) -> u32 {
+    let entry = assembler.bind(symbols.functions[id]);
+    let layout = function.cfg.blocks();
+    let mut blocks = SecondaryMap::new();
+    for &block in layout {
+        blocks[block] = Some(assembler.label());
+    }
+    let frame = Frame::new(function, assignment, options);
+    frame.enter(assembler);
+    let mut emitter =
+        Emitter { assembler, symbols, function, assignment, frame, blocks, traps: Vec::new() };
+    for (index, &block) in layout.iter().enumerate() {
+        emitter.assembler.bind(emitter.label(block));
+        for inst in &function.blocks[block].insts {
+            emitter.inst(inst, block, layout.get(index + 1).copied());
+        }
+    }
+    emitter.trap_stubs();
+    entry
+}
+
+struct Emitter<'a> {
+    assembler: &'a mut Assembler,
+    symbols: &'a Symbols,
+    function: &'a MachineFunction<'a>,
+    assignment: &'a Assignment,
+    frame: Frame,
+    blocks: SecondaryMap<Block, Option<Label>>,
+    /// The traps that the function can take. Their code goes after its last block.
+    traps: Vec<(TrapKind, Label)>,
+}
+
+impl Emitter<'_> {
+    fn put(&mut self, asm: Asm) {
+        self.assembler.put(asm);
+    }
+
+    fn label(&self, block: Block) -> Label {
+        self.blocks[block].expect("every block has a label")
+    }
+
+    fn reg(&self, vreg: VReg) -> Reg {
+        match self.assignment.location(vreg) {
+            Location::Reg(reg) => reg,
+            Location::Stack(_) => {
+                panic!("{vreg} is on the stack, where this instruction cannot take it")
+            }
+        }
+    }
+
+    fn rm(&self, vreg: VReg) -> Rm {
+        self.at(self.assignment.location(vreg))
+    }
+
+    fn at(&self, location: Location) -> Rm {
+        match location {
+            Location::Reg(reg) => Rm::Reg(reg),
+            Location::Stack(cell) => Rm::Mem(self.frame.address(cell, None, 0)),
+        }
+    }
+
+    fn mem(&self, Address { base, index, displacement }: Address) -> Mem {
+        let index = index.map(|(index, scale)| (self.reg(index), scale));
+        match base {
+            Base::Value(base) => Mem::Based { base: self.reg(base), index, displacement },
+            Base::Local(offset) => self.frame.address(Cell::Local(offset), index, displacement),
+            Base::Symbol(Symbol::Function(id)) => {
+                Mem::Relative(self.symbols.functions[id], displacement)
+            }
+            Base::Symbol(Symbol::Global(id)) => {
+                Mem::Relative(self.symbols.globals[id], displacement)
+            }
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! The instructions that the back end uses. Discriminants are the numbers that encodings use.
+
+use crate::Reg;
+
+/// A place in the code, or a fixed distance from its start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label(pub(super) usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Size {
+    Byte = 1,
+    Word = 2,
+    Dword = 4,
+    Qword = 8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mem {
+    /// `base + (index << scale) + displacement`. The index is not `rsp`.
+    Based { base: Reg, index: Option<(Reg, u8)>, displacement: i32 },
+    /// A label plus a displacement, relative to the instruction pointer.
+    Relative(Label, i32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rm {
+    Reg(Reg),
+    Mem(Mem),
+}
+
+/// A condition code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cc {
+    B = 2,
+    Ae = 3,
+    E = 4,
+    Ne = 5,
+    Be = 6,
+    A = 7,
+    L = 12,
+    Ge = 13,
+    Le = 14,
+    G = 15,
+}
+
+impl Cc {
+    pub fn negated(self) -> Cc {
+        match self {
+            Cc::B => Cc::Ae,
+            Cc::Ae => Cc::B,
+            Cc::E => Cc::Ne,
+            Cc::Ne => Cc::E,
+            Cc::Be => Cc::A,
+            Cc::A => Cc::Be,
+            Cc::L => Cc::Ge,
+            Cc::Ge => Cc::L,
+            Cc::Le => Cc::G,
+            Cc::G => Cc::Le,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AluOp {
+    Add = 0,
+    Or = 1,
+    And = 4,
+    Sub = 5,
+    Xor = 6,
+    Cmp = 7,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnaryOp {
+    Not = 2,
+    Neg = 3,
+    Div = 6,
+    Idiv = 7,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ShiftOp {
+    Rol = 0,
+    Ror = 1,
+    Shl = 4,
+    Shr = 5,
+    Sar = 7,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ScanOp {
+    Popcnt = 0xB8,
+    Bsf = 0xBC,
+    Bsr = 0xBD,
+}
+
+/// One instruction. An immediate is cut to the operand size, or sign-extended to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Asm {
+    Mov {
+        size: Size,
+        dst: Reg,
+        src: Rm,
+    },
+    /// Sets all 64 bits, and leaves the flags alone.
+    MovImm {
+        dst: Reg,
+        imm: u64,
+    },
+    Store {
+        size: Size,
+        dst: Mem,
+        src: Reg,
+    },
+    StoreImm {
+        size: Size,
+        dst: Mem,
+        imm: i32,
+    },
+    /// Extends `size` bytes to all 64 bits.
+    Extend {
+        signed: bool,
+        size: Size,
+        dst: Reg,
+        src: Rm,
+    },
+    Lea {
+        size: Size,
+        dst: Reg,
+        src: Mem,
+    },
+    Alu {
+        op: AluOp,
+        size: Size,
+        dst: Reg,
+        src: Rm,
+    },
+    AluImm {
+        op: AluOp,
+        size: Size,
+        dst: Rm,
+        imm: i32,
+    },
+    Test {
+        size: Size,
+        lhs: Rm,
+        rhs: Reg,
+    },
+    TestImm {
+        size: Size,
+        lhs: Rm,
+        imm: i32,
+    },
+    Imul {
+        size: Size,
+        dst: Reg,
+        src: Rm,
+    },
+    ImulImm {
+        size: Size,
+        dst: Reg,
+        src: Rm,
+        imm: i32,
+    },
+    Unary {
+        op: UnaryOp,
+        size: Size,
+        operand: Rm,
+    },
+    /// With no `count`, the count is in `cl`.
+    Shift {
+        op: ShiftOp,
+        size: Size,
+        dst: Reg,
+        count: Option<u8>,
+    },
+    Scan {
+        op: ScanOp,
+        size: Size,
+        dst: Reg,
+        src: Rm,
+    },
+    /// `cdq` or `cqo`: fills `rdx` with the sign of `rax`.
+    SpreadSign(Size),
+    Set {
+        cc: Cc,
+        dst: Reg,
+    },
+    Cmov {
+        cc: Cc,
+        size: Size,
+        dst: Reg,
+        src: Rm,
+    },
+    Push(Rm),
+    Pop(Rm),
+    Jump(Label),
+    JumpIf(Cc, Label),
+    JumpTo(Reg),
+    Call(Label),
+    CallTo(Reg),
+    Ret,
+    Ud2,
+}

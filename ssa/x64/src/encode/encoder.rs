@@ -1,0 +1,267 @@
+//! Prefixes, opcodes, ModRM, SIB and immediates.
+
+use super::{Asm, Assembler, Label, Mem, Rm, ScanOp, Size};
+use crate::Reg;
+
+const REX: u8 = 0x40;
+const REX_W: u8 = 0x48;
+const OPERAND_SIZE_PREFIX: u8 = 0x66;
+const ESCAPE: u8 = 0x0F;
+
+/// What the `reg` field of a ModRM byte holds.
+#[derive(Clone, Copy)]
+enum Field {
+    Reg(Reg),
+    /// More of the opcode.
+    Digit(u8),
+}
+
+/// An instruction with a ModRM byte.
+struct Form<'a> {
+    size: Size,
+    /// The size of the `rm` operand, which differs from `size` in an extension.
+    rm_size: Size,
+    opcode: &'a [u8],
+    field: Field,
+    rm: Rm,
+    immediate: &'a [u8],
+}
+
+impl<'a> Form<'a> {
+    fn new(size: Size, opcode: &'a [u8], field: Field, rm: Rm) -> Form<'a> {
+        Form { size, rm_size: size, opcode, field, rm, immediate: &[] }
+    }
+}
+
+/// Most opcodes come in pairs: one for bytes, and the next for the other sizes.
+fn sized(size: Size, byte_opcode: u8) -> [u8; 1] {
+    [byte_opcode + u8::from(size != Size::Byte)]
+}
+
+fn low(reg: Reg) -> u8 {
+    reg as u8 & 7
+}
+
+fn high(reg: Reg) -> u8 {
+    reg as u8 >> 3
+}
+
+impl Assembler {
+    pub fn put(&mut self, asm: Asm) {
+        use Size::{Byte, Dword, Qword};
+        match asm {
+            Asm::Mov { size, dst, src } => self.with_reg(size, &sized(size, 0x8A), dst, src),
+            Asm::MovImm { dst, imm } => self.move_immediate(dst, imm),
+            Asm::Store { size, dst, src } => {
+                self.with_reg(size, &sized(size, 0x88), src, Rm::Mem(dst))
+            }
+            Asm::StoreImm { size, dst, imm } => {
+                self.with_immediate(
+                    size,
+                    sized(size, 0xC6),
+                    None,
+                    Field::Digit(0),
+                    Rm::Mem(dst),
+                    imm,
+                );
+            }
+            Asm::Extend { signed, size, dst, src } => self.extend(signed, size, dst, src),
+            Asm::Lea { size, dst, src } => self.with_reg(size, &[0x8D], dst, Rm::Mem(src)),
+            Asm::Alu { op, size, dst, src } => {
+                self.with_reg(size, &sized(size, op as u8 * 8 + 2), dst, src)
+            }
+            Asm::AluImm { op, size, dst, imm } => {
+                self.with_immediate(
+                    size,
+                    sized(size, 0x80),
+                    Some(0x83),
+                    Field::Digit(op as u8),
+                    dst,
+                    imm,
+                );
+            }
+            Asm::Test { size, lhs, rhs } => self.with_reg(size, &sized(size, 0x84), rhs, lhs),
+            Asm::TestImm { size, lhs, imm } => {
+                self.with_immediate(size, sized(size, 0xF6), None, Field::Digit(0), lhs, imm);
+            }
+            Asm::Imul { size, dst, src } => self.with_reg(size, &[ESCAPE, 0xAF], dst, src),
+            Asm::ImulImm { size, dst, src, imm } => {
+                self.with_immediate(size, [0x69], Some(0x6B), Field::Reg(dst), src, imm);
+            }
+            Asm::Unary { op, size, operand } => {
+                self.with_digit(size, &sized(size, 0xF6), op as u8, operand)
+            }
+            Asm::Shift { op, size, dst, count } => {
+                let opcode = sized(size, if count.is_some() { 0xC0 } else { 0xD2 });
+                let form = Form::new(size, &opcode, Field::Digit(op as u8), Rm::Reg(dst));
+                self.form(Form { immediate: count.as_slice(), ..form });
+            }
+            Asm::Scan { op, size, dst, src } => {
+                self.code.extend((op == ScanOp::Popcnt).then_some(0xF3));
+                self.with_reg(size, &[ESCAPE, op as u8], dst, src);
+            }
+            Asm::SpreadSign(size) => {
+                self.code.extend((size == Qword).then_some(REX_W).into_iter().chain([0x99]))
+            }
+            Asm::Set { cc, dst } => {
+                self.with_digit(Byte, &[ESCAPE, 0x90 + cc as u8], 0, Rm::Reg(dst))
+            }
+            Asm::Cmov { cc, size, dst, src } => {
+                self.with_reg(size, &[ESCAPE, 0x40 + cc as u8], dst, src)
+            }
+            // These take 64 bits with no REX.W.
+            Asm::Push(Rm::Reg(reg)) => self.with_reg_in_opcode(0, 0x50, reg),
+            Asm::Pop(Rm::Reg(reg)) => self.with_reg_in_opcode(0, 0x58, reg),
+            Asm::Push(src) => self.with_digit(Dword, &[0xFF], 6, src),
+            Asm::Pop(dst) => self.with_digit(Dword, &[0x8F], 0, dst),
+            Asm::JumpTo(reg) => self.with_digit(Dword, &[0xFF], 4, Rm::Reg(reg)),
+            Asm::CallTo(reg) => self.with_digit(Dword, &[0xFF], 2, Rm::Reg(reg)),
+            Asm::Jump(target) => self.relative(Some(0xEB), &[0xE9], target),
+            Asm::JumpIf(cc, target) => {
+                self.relative(Some(0x70 + cc as u8), &[ESCAPE, 0x80 + cc as u8], target)
+            }
+            Asm::Call(target) => self.relative(None, &[0xE8], target),
+            Asm::Ret => self.code.push(0xC3),
+            Asm::Ud2 => self.code.extend([ESCAPE, 0x0B]),
+        }
+    }
+
+    fn move_immediate(&mut self, dst: Reg, imm: u64) {
+        if let Ok(zero_extended) = u32::try_from(imm) {
+            self.with_reg_in_opcode(0, 0xB8, dst);
+            self.code.extend(zero_extended.to_le_bytes());
+        } else if let Ok(sign_extended) = i32::try_from(imm as i64) {
+            self.with_immediate(
+                Size::Qword,
+                [0xC7],
+                None,
+                Field::Digit(0),
+                Rm::Reg(dst),
+                sign_extended,
+            );
+        } else {
+            self.with_reg_in_opcode(REX_W, 0xB8, dst);
+            self.code.extend(imm.to_le_bytes());
+        }
+    }
+
+    /// A write to 32 bits of a register clears the rest, so zero extension needs no REX.W.
+    fn extend(&mut self, signed: bool, from: Size, dst: Reg, src: Rm) {
+        let opcode: &[u8] = match (signed, from) {
+            (false, Size::Byte) => &[ESCAPE, 0xB6],
+            (false, Size::Word) => &[ESCAPE, 0xB7],
+            (true, Size::Byte) => &[ESCAPE, 0xBE],
+            (true, Size::Word) => &[ESCAPE, 0xBF],
+            (true, Size::Dword) => &[0x63],
+            (false, Size::Dword) | (_, Size::Qword) => &[0x8B],
+        };
+        let size = if signed { Size::Qword } else { from.max(Size::Dword) };
+        self.form(Form { rm_size: from, ..Form::new(size, opcode, Field::Reg(dst), src) });
+    }
+
+    fn relative(&mut self, short_opcode: Option<u8>, opcode: &[u8], target: Label) {
+        if let Some((opcode, distance)) = short_opcode.zip(self.short_distance(target)) {
+            return self.code.extend([opcode, distance as u8]);
+        }
+        self.code.extend(opcode);
+        self.distance(target, self.code.len() as i64 + 4);
+    }
+
+    fn with_reg_in_opcode(&mut self, rex: u8, opcode: u8, reg: Reg) {
+        if rex | high(reg) != 0 {
+            self.code.push(REX | rex | high(reg));
+        }
+        self.code.push(opcode + low(reg));
+    }
+
+    fn with_reg(&mut self, size: Size, opcode: &[u8], reg: Reg, rm: Rm) {
+        self.form(Form::new(size, opcode, Field::Reg(reg), rm));
+    }
+
+    fn with_digit(&mut self, size: Size, opcode: &[u8], digit: u8, rm: Rm) {
+        self.form(Form::new(size, opcode, Field::Digit(digit), rm));
+    }
+
+    /// `short_opcode` is the twin that sign-extends a one-byte immediate, where there is one.
+    fn with_immediate(
+        &mut self,
+        size: Size,
+        opcode: [u8; 1],
+        short_opcode: Option<u8>,
+        field: Field,
+        rm: Rm,
+        imm: i32,
+    ) {
+        let (opcode, length) = match short_opcode {
+            Some(short) if size != Size::Byte && i8::try_from(imm).is_ok() => ([short], 1),
+            _ => (opcode, size.min(Size::Dword) as usize),
+        };
+        self.form(Form {
+            immediate: &imm.to_le_bytes()[..length],
+            ..Form::new(size, &opcode, field, rm)
+        });
+    }
+
+    fn form(&mut self, form: Form<'_>) {
+        if form.size == Size::Word {
+            self.code.push(OPERAND_SIZE_PREFIX);
+        }
+        self.code.extend(rex_prefix(&form));
+        self.code.extend(form.opcode);
+        let field = match form.field {
+            Field::Reg(reg) => low(reg),
+            Field::Digit(digit) => digit,
+        };
+        match form.rm {
+            Rm::Reg(reg) => self.code.push(0b11 << 6 | field << 3 | low(reg)),
+            Rm::Mem(Mem::Based { base, index, displacement }) => {
+                self.based(field, base, index, displacement)
+            }
+            Rm::Mem(Mem::Relative(label, displacement)) => {
+                self.code.push(field << 3 | 0b101);
+                let end = self.code.len() + 4 + form.immediate.len();
+                self.distance(label, end as i64 - i64::from(displacement));
+            }
+        }
+        self.code.extend(form.immediate);
+    }
+
+    fn based(&mut self, field: u8, base: Reg, index: Option<(Reg, u8)>, displacement: i32) {
+        // With no displacement, the number of rbp and r13 means something else.
+        let (mode, length) = match displacement {
+            0 if low(base) != low(Reg::Rbp) => (0b00, 0),
+            -128..=127 => (0b01, 1),
+            _ => (0b10, 4),
+        };
+        // The number of rsp and r12 announces a SIB byte, in which rsp as the index means none.
+        if index.is_some() || low(base) == low(Reg::Rsp) {
+            let (index, scale) = index.unwrap_or((Reg::Rsp, 0));
+            self.code.extend([
+                mode << 6 | field << 3 | low(Reg::Rsp),
+                scale << 6 | low(index) << 3 | low(base),
+            ]);
+        } else {
+            self.code.push(mode << 6 | field << 3 | low(base));
+        }
+        self.code.extend(&displacement.to_le_bytes()[..length]);
+    }
+}
+
+fn rex_prefix(form: &Form<'_>) -> Option<u8> {
+    // Without a prefix, the numbers of spl, bpl, sil and dil mean ah, ch, dh and bh.
+    let forces_prefix =
+        |reg: Reg, size: Size| if size == Size::Byte && reg as u8 >= 4 { REX } else { 0 };
+    let wide = if form.size == Size::Qword { REX_W } else { 0 };
+    let field = match form.field {
+        Field::Reg(reg) => high(reg) << 2 | forces_prefix(reg, form.size),
+        Field::Digit(_) => 0,
+    };
+    let rm = match form.rm {
+        Rm::Reg(reg) => high(reg) | forces_prefix(reg, form.rm_size),
+        Rm::Mem(Mem::Based { base, index, .. }) => {
+            high(base) | index.map_or(0, |(index, _)| high(index) << 1)
+        }
+        Rm::Mem(Mem::Relative(..)) => 0,
+    };
+    Some(wide | field | rm).filter(|&bits| bits != 0).map(|bits| REX | bits)
+}

@@ -1,0 +1,95 @@
+//! Comparisons, and what consumes them: branches, selects, checks and switches.
+
+use phizz_ir::{Binary, Cond, Op, TrapKind, Type, Value};
+
+use super::{Selector, exact_size, full_size};
+use crate::encode::{Cc, Size};
+use crate::machine::{Inst, Operand, Test};
+
+impl Selector<'_> {
+    pub(super) fn compare(&mut self, cond: Cond, result: Value, lhs: Value, rhs: Value) {
+        let test = self.comparison(cond, lhs, rhs);
+        self.finish(result, |dst| Inst::Set { dst, test });
+    }
+
+    pub(super) fn choose(
+        &mut self,
+        result: Value,
+        condition: Value,
+        then: Value,
+        otherwise: Value,
+    ) {
+        let (size, test) = (full_size(self.ty(result)), self.test_of(condition));
+        let (then, otherwise) = (self.vreg(then), self.vreg(otherwise));
+        self.finish(result, |dst| Inst::Select { size, dst, test, then, otherwise });
+    }
+
+    pub(super) fn check_bounds(&mut self, index: Value, length: Value) {
+        let test = self.comparison(Cond::Uge, index, length);
+        self.code.push(Inst::TrapIf { test, kind: TrapKind::Bounds });
+    }
+
+    pub(super) fn check_non_null(&mut self, address: Value) {
+        let (lhs, rhs) = (self.vreg(address), Operand::Immediate(0));
+        let test = Test { is_bitwise: false, size: Size::Qword, lhs, rhs, cc: Cc::E };
+        self.code.push(Inst::TrapIf { test, kind: TrapKind::Null });
+    }
+
+    pub(super) fn switch(&mut self, selector: Value, cases: &[Value]) -> Inst {
+        Inst::Switch {
+            selector: self.extended(selector, true, Size::Qword),
+            cases: cases.iter().filter_map(|&case| self.number(case)).collect(),
+            temporaries: [self.fresh(), self.fresh()],
+        }
+    }
+
+    /// A test that passes when `condition` is 1. A comparison is repeated at each use, which costs
+    /// less than keeping its result.
+    pub(super) fn test_of(&mut self, condition: Value) -> Test {
+        if let Some((Op::Compare(cond), &[lhs, rhs])) = self.producer(condition) {
+            return self.comparison(cond, lhs, rhs);
+        }
+        let (lhs, rhs) = (self.vreg(condition), Operand::Immediate(1));
+        Test { is_bitwise: true, size: Size::Byte, lhs, rhs, cc: Cc::Ne }
+    }
+
+    fn comparison(&mut self, cond: Cond, lhs: Value, rhs: Value) -> Test {
+        if self.immediate(lhs).is_some() && self.immediate(rhs).is_none() {
+            return self.comparison(cond.swapped(), rhs, lhs);
+        }
+        let (size, cc) = (exact_size(self.ty(lhs)), condition_code(cond));
+        if self.ty(lhs) == Type::I1 {
+            let [lhs, rhs] = [lhs, rhs].map(|bit| self.extended(bit, cond.is_signed(), size));
+            return Test { is_bitwise: false, size, lhs, rhs: Operand::Value(rhs), cc };
+        }
+        // `test` sets the flags just as comparing the conjunction with zero would.
+        if self.number(rhs) == Some(0)
+            && let Some((Op::Binary(Binary::And), &[value, mask])) = self.producer(lhs)
+            && let Some(mask) = self.immediate(mask)
+        {
+            return Test {
+                is_bitwise: true,
+                size,
+                lhs: self.vreg(value),
+                rhs: Operand::Immediate(mask),
+                cc,
+            };
+        }
+        Test { is_bitwise: false, size, lhs: self.vreg(lhs), rhs: self.operand(rhs), cc }
+    }
+}
+
+fn condition_code(cond: Cond) -> Cc {
+    match cond {
+        Cond::Eq => Cc::E,
+        Cond::Ne => Cc::Ne,
+        Cond::Slt => Cc::L,
+        Cond::Sle => Cc::Le,
+        Cond::Sgt => Cc::G,
+        Cond::Sge => Cc::Ge,
+        Cond::Ult => Cc::B,
+        Cond::Ule => Cc::Be,
+        Cond::Ugt => Cc::A,
+        Cond::Uge => Cc::Ae,
+    }
+}

@@ -1,0 +1,279 @@
+//! Instruction selection, by matching patterns from each use back toward the definitions.
+//!
+//! Blocks and instructions are visited last to first, so every use of a value is seen before its
+//! definition. An instruction that all of its users have absorbed is never asked for, and is left
+//! out.
+
+mod arithmetic;
+mod calls;
+mod conditions;
+mod memory;
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
+use phizz_ir::runtime::OBJECT_ALIGNMENT;
+use phizz_ir::{self as ir, Block, Constant, Effect, Function, Op, Slot, Type, Value};
+use phizz_passes::deconstruct::Source;
+
+use crate::encode::Size;
+use crate::machine::{Class, Inst, MachineFunction, Operand, Phi, Place, VReg, read};
+
+/// What an unknown constant is compiled as. Any value would do, and this one is easy to spot.
+const UNKNOWN: i64 = 0x5EED_0BAD;
+
+/// `function` is scheduled, and `order` is its reverse post-order.
+pub(crate) fn select(function: &Function, order: Vec<Block>, fuse: bool) -> MachineFunction<'_> {
+    let mut selector = Selector::new(function, fuse);
+    for (slot, size) in function.slots() {
+        selector.slot_offsets[slot] = selector.reserve_locals(size);
+    }
+    // A Φ's input may be defined later in the order than the Φ, so ask for them all first.
+    for &block in &order {
+        selector.phis(block);
+    }
+    for &block in order.iter().rev() {
+        selector.block(block);
+    }
+    selector.machine.order = order;
+    selector.machine
+}
+
+struct Selector<'a> {
+    function: &'a Function,
+    fuse: bool,
+    machine: MachineFunction<'a>,
+    /// The virtual register of each value that has been asked for.
+    vregs: SecondaryMap<Value, PackedOption<VReg>>,
+    use_counts: SecondaryMap<Value, u32>,
+    /// The last effect before the instruction being selected, in its block.
+    last_effect: Option<ir::Inst>,
+    /// Loads that became another instruction's memory operand.
+    absorbed: EntitySet<ir::Inst>,
+    slot_offsets: SecondaryMap<Slot, u32>,
+    /// Where the caller wants the results, if they do not fit in registers.
+    result_area: Option<VReg>,
+    /// The code for the instruction being selected, first to last.
+    code: Vec<Inst>,
+    /// Address constants that Φs read, to be computed at the end of each predecessor.
+    phi_addresses: SecondaryMap<Block, Vec<Inst>>,
+}
+
+impl<'a> Selector<'a> {
+    fn new(function: &'a Function, fuse: bool) -> Selector<'a> {
+        let mut use_counts: SecondaryMap<Value, u32> =
+            SecondaryMap::with_capacity(function.value_capacity());
+        for &operand in function.insts().flat_map(|inst| function.operands(inst)) {
+            use_counts[operand] += 1;
+        }
+        let machine = MachineFunction {
+            cfg: function.cfg(),
+            order: Vec::new(),
+            blocks: SecondaryMap::with_capacity(function.cfg().block_capacity()),
+            classes: PrimaryMap::with_capacity(2 * function.value_capacity()),
+            local_bytes: 0,
+            outgoing_cells: 0,
+        };
+        Selector {
+            function,
+            fuse,
+            machine,
+            vregs: SecondaryMap::with_capacity(function.value_capacity()),
+            use_counts,
+            last_effect: None,
+            absorbed: EntitySet::new(),
+            slot_offsets: SecondaryMap::new(),
+            result_area: None,
+            code: Vec::new(),
+            phi_addresses: SecondaryMap::new(),
+        }
+    }
+
+    fn phis(&mut self, block: Block) {
+        let (function, cfg) = (self.function, self.function.cfg());
+        for &phi in function.phis(block) {
+            let &[result] = function.data_results(phi) else { continue };
+            let inputs = cfg.in_edges(block).iter().map(|&edge| {
+                let input = function.phi_input(phi, edge);
+                let source = match self.number(input) {
+                    Some(number) => Source::Constant(number as u64),
+                    None => Source::Location(self.vreg(input)),
+                };
+                self.phi_addresses[cfg.source(edge)].append(&mut self.code);
+                source
+            });
+            let phi = Phi { inputs: inputs.collect(), result: self.vreg(result) };
+            self.machine.blocks[block].phis.push(phi);
+        }
+    }
+
+    fn block(&mut self, block: Block) {
+        let function = self.function;
+        let body = function.body(block);
+        let mut reversed = Vec::with_capacity(body.len() * 3 / 2 + 2);
+        self.code = std::mem::take(&mut self.phi_addresses[block]);
+        self.terminator(function.terminator(block));
+        reversed.extend(self.code.drain(..).rev());
+
+        let mut effects = (0..body.len())
+            .rev()
+            .filter(|&index| function.op(body[index]).takes_memory())
+            .peekable();
+        for (index, &inst) in body.iter().enumerate().rev() {
+            effects.next_if_eq(&index);
+            self.last_effect = effects.peek().map(|&index| body[index]);
+            if self.is_needed(inst) {
+                self.inst(inst);
+                reversed.extend(self.code.drain(..).rev());
+            }
+        }
+        if block == function.cfg().entry() {
+            self.receive_parameters();
+            reversed.append(&mut self.code);
+        }
+        reversed.reverse();
+        self.machine.blocks[block].insts = reversed;
+    }
+
+    fn is_needed(&self, inst: ir::Inst) -> bool {
+        let asked_for =
+            self.function.data_results(inst).iter().any(|&result| self.vregs[result].is_some());
+        let must_run = matches!(self.function.op(inst).effect(), Effect::Traps | Effect::Writes);
+        assert!(!(asked_for && self.absorbed.contains(inst)), "an absorbed load has a second user");
+        asked_for || must_run
+    }
+
+    fn inst(&mut self, inst: ir::Inst) {
+        let function = self.function;
+        let (operands, results) = (function.data_operands(inst), function.data_results(inst));
+        match function.op(inst) {
+            Op::Binary(op) => self.binary(op, results[0], operands[0], operands[1]),
+            Op::Unary(op) => self.unary(op, results[0], operands[0]),
+            Op::Divide(op) => self.divide(op, true, results[0], operands[0], operands[1]),
+            Op::DivideUnchecked(op) => self.divide(op, false, results[0], operands[0], operands[1]),
+            Op::Convert(op) => self.convert(op, results[0], operands[0]),
+            Op::Copy | Op::Freeze | Op::Pi(_) => self.copy(results[0], operands[0]),
+            Op::Compare(cond) => self.compare(cond, results[0], operands[0], operands[1]),
+            Op::Select => self.choose(results[0], operands[0], operands[1], operands[2]),
+            Op::CheckBounds => self.check_bounds(operands[0], operands[1]),
+            Op::CheckNonNull => self.check_non_null(operands[0]),
+            Op::PtrAdd => self.pointer_add(results[0], operands[0], operands[1]),
+            Op::Load => self.load(results[0], operands[0]),
+            Op::Store => self.store(operands[0], operands[1]),
+            Op::Alloc => self.call_service(ir::runtime::Service::Alloc, operands[0], results),
+            Op::Free => self.call_service(ir::runtime::Service::Free, operands[0], results),
+            Op::Output(format) => self.output(format, operands[0]),
+            Op::Call | Op::CallIndirect => self.call_function(operands[0], &operands[1..], results),
+            op => unreachable!("`{}` needs no code in a block's body", op.name()),
+        }
+    }
+
+    fn terminator(&mut self, inst: ir::Inst) {
+        let terminator = match (self.function.op(inst), self.function.data_operands(inst)) {
+            (Op::Jump, _) | (Op::Switch, [_]) => Inst::Jump,
+            (Op::Branch, &[condition]) => Inst::Branch(self.test_of(condition)),
+            (Op::Switch, [selector, cases @ ..]) => self.switch(*selector, cases),
+            (Op::Return, results) => self.give_results(results),
+            (Op::Trap(kind), _) => Inst::Trap(kind),
+            _ => Inst::Unreachable,
+        };
+        self.code.push(terminator);
+    }
+
+    fn copy(&mut self, result: Value, value: Value) {
+        let inst = Inst::copy(self.vreg(result), self.source(value));
+        self.code.push(inst);
+    }
+
+    fn ty(&self, value: Value) -> Type {
+        self.function.ty(value)
+    }
+
+    /// The operation and the operands behind `value`, if they may be merged into its user.
+    fn producer(&self, value: Value) -> Option<(Op, &'a [Value])> {
+        let inst = self.function.definition(value).filter(|_| self.fuse)?;
+        Some((self.function.op(inst), self.function.data_operands(inst)))
+    }
+
+    /// The value of a constant that is not an address, sign-extended.
+    fn number(&self, value: Value) -> Option<i64> {
+        match self.function.as_constant(value)? {
+            Constant::Int(bits) => Some(sign_extend(self.ty(value), bits as i64)),
+            Constant::Unset | Constant::Poison => Some(sign_extend(self.ty(value), UNKNOWN)),
+            Constant::Symbol(_) | Constant::Slot(_) => None,
+        }
+    }
+
+    /// A constant that an instruction's sign-extended 32-bit field can hold.
+    fn immediate(&self, value: Value) -> Option<i32> {
+        self.number(value)?.try_into().ok()
+    }
+
+    /// Asks for `value` in a virtual register. A constant is made afresh for each use.
+    fn vreg(&mut self, value: Value) -> VReg {
+        if let Some(number) = self.number(value) {
+            return self.constant(number);
+        }
+        if let Some(address) = self.constant_address(value) {
+            return self.define(|dst| Inst::Lea { dst, address });
+        }
+        if self.vregs[value].is_none() {
+            self.vregs[value] = self.fresh().into();
+        }
+        self.vregs[value].unwrap()
+    }
+
+    fn operand(&mut self, value: Value) -> Operand {
+        self.immediate(value).map_or_else(|| Operand::Value(self.vreg(value)), Operand::Immediate)
+    }
+
+    fn source(&mut self, value: Value) -> Source<Place> {
+        self.number(value)
+            .map_or_else(|| read(self.vreg(value)), |number| Source::Constant(number as u64))
+    }
+
+    fn constant(&mut self, number: i64) -> VReg {
+        self.define(|dst| Inst::copy(dst, Source::Constant(number as u64)))
+    }
+
+    fn fresh(&mut self) -> VReg {
+        self.machine.classes.push(Class::Register)
+    }
+
+    /// Emits an instruction that defines a new virtual register.
+    fn define(&mut self, inst: impl FnOnce(VReg) -> Inst) -> VReg {
+        let dst = self.fresh();
+        self.code.push(inst(dst));
+        dst
+    }
+
+    /// Emits the instruction that defines `result`.
+    fn finish(&mut self, result: Value, inst: impl FnOnce(VReg) -> Inst) {
+        let dst = self.vreg(result);
+        self.code.push(inst(dst));
+    }
+
+    fn reserve_locals(&mut self, bytes: u32) -> u32 {
+        let offset = self.machine.local_bytes;
+        self.machine.local_bytes += bytes.max(1).next_multiple_of(OBJECT_ALIGNMENT);
+        offset
+    }
+}
+
+fn sign_extend(ty: Type, bits: i64) -> i64 {
+    bits << (64 - ty.width()) >> (64 - ty.width())
+}
+
+/// The operand size that covers just the type's bytes.
+fn exact_size(ty: Type) -> Size {
+    match ty.bytes() {
+        1 => Size::Byte,
+        2 => Size::Word,
+        4 => Size::Dword,
+        _ => Size::Qword,
+    }
+}
+
+/// The cheapest operand size for an operation whose low bits do not depend on higher ones.
+fn full_size(ty: Type) -> Size {
+    exact_size(ty).max(Size::Dword)
+}
