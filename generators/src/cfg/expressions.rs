@@ -100,7 +100,7 @@ impl Writer<'_, '_, '_> {
                 },
                 Kind::Divide,
             ),
-            (if self.objects.is_empty() { 0 } else { 16 }, Kind::Load),
+            (self.weigh(Feature::Memory, 16), Kind::Load),
             (self.weigh(Feature::Redundancy, 16), Kind::Repeat),
             (3, Kind::Constant),
         ]);

@@ -124,6 +124,7 @@ impl Writer<'_, '_, '_> {
     }
 
     fn prologue(&mut self, shape: Shape, size: usize) -> Layout {
+        self.note_globals();
         for param in self.code.function.params().to_vec() {
             self.add_lane(
                 if self.code.ty(param) == Type::Ptr { Role::Pointer } else { Role::Data },
@@ -151,7 +152,7 @@ impl Writer<'_, '_, '_> {
             }
         }
         if self.has(Feature::Memory) {
-            self.set_up_memory();
+            self.add_locals_and_pointers();
         }
         if self.has(Feature::UnknownValues) {
             let ty = self.dice.pick(&self.plan.types);

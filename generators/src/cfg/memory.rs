@@ -25,11 +25,14 @@ pub(super) struct Object {
 }
 
 impl Writer<'_, '_, '_> {
-    pub(super) fn set_up_memory(&mut self) {
+    pub(super) fn note_globals(&mut self) {
         for (id, size) in self.plan.objects.clone() {
             let start = self.code.address_of(Symbol::Global(id));
             self.objects.push(Object { start, size, storage: Storage::Global });
         }
+    }
+
+    pub(super) fn add_locals_and_pointers(&mut self) {
         if self.dice.chance(50) {
             self.add_local(Storage::Slot);
         }

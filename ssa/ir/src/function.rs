@@ -34,8 +34,8 @@ pub enum Constant {
 
 #[derive(Clone, Copy)]
 enum Origin {
-    /// A parameter, or a value that nothing has assigned yet.
-    Outside,
+    Parameter,
+    Unassigned,
     Inst(Inst),
     Constant(u32),
 }
@@ -266,7 +266,8 @@ impl Function {
         self.values[value].ty
     }
 
-    /// The instruction that defines `value`. In ordered form, the last one added that assigns it.
+    /// The instruction that defines `value`, unless it is a parameter or a constant. In ordered
+    /// form, the last one added that assigns it.
     #[inline]
     pub fn definition(&self, value: Value) -> Option<Inst> {
         match self.values[value].origin {
@@ -298,7 +299,7 @@ impl Function {
 
     pub fn add_param(&mut self, ty: Type) -> Value {
         self.edits += 1;
-        let param = self.add_value(ty);
+        let param = self.values.push(ValueData { ty, origin: Origin::Parameter });
         self.params.push(param);
         param
     }
@@ -314,7 +315,7 @@ impl Function {
 
     /// A value for instructions to assign.
     pub fn add_value(&mut self, ty: Type) -> Value {
-        self.values.push(ValueData { ty, origin: Origin::Outside })
+        self.values.push(ValueData { ty, origin: Origin::Unassigned })
     }
 
     /// A fresh value with the type and the name of `original`.
@@ -406,9 +407,9 @@ impl Function {
     }
 
     fn note_definition(&mut self, value: Value, inst: Inst) {
-        // A constant stays one, so that the verifier can say that it was assigned to.
-        if !self.is_constant(value) {
-            self.values[value].origin = Origin::Inst(inst);
+        // A parameter or a constant stays one, whatever is assigned to it.
+        if let origin @ (Origin::Unassigned | Origin::Inst(_)) = &mut self.values[value].origin {
+            *origin = Origin::Inst(inst);
         }
     }
 

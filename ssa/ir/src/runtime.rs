@@ -93,6 +93,8 @@ impl Addresses {
 #[derive(Clone, Debug, Default)]
 pub struct Executable {
     pub code: Vec<u8>,
+    /// How many bytes at the end of `code` are known to be jump tables and not instructions.
+    pub table_bytes: usize,
     /// Where in `code` each function starts.
     pub entries: SecondaryMap<FuncId, u32>,
 }

@@ -61,7 +61,9 @@ pub fn compile(module: &Module, options: &Options, addresses: &Addresses) -> Exe
         deconstruct::deconstruct(&mut machine);
         entries[id] = emit::emit(&mut assembler, &labels, id, &machine, &assignment, options);
     }
-    Executable { code: assembler.finish(), entries }
+    let instruction_bytes = assembler.position() as usize;
+    let code = assembler.finish();
+    Executable { table_bytes: code.len() - instruction_bytes, code, entries }
 }
 
 /// A copy with only reachable blocks, a place for the moves of every edge, and a schedule.

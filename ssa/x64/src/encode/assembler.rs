@@ -34,6 +34,10 @@ impl Assembler {
     /// Puts `label` at the end of the code so far, and says where that is.
     pub fn bind(&mut self, label: Label) -> u32 {
         self.labels[label.0] = Some(self.code.len() as i64);
+        self.position()
+    }
+
+    pub fn position(&self) -> u32 {
         self.code.len() as u32
     }
 

@@ -1,0 +1,93 @@
+//! What a campaign has done. A clean run means only as much as these say.
+
+use std::collections::BTreeMap;
+
+use phizz_generators::Features;
+use serde::{Deserialize, Serialize};
+
+use crate::check::{Reference, Tally};
+use crate::pipeline::CONSTRUCT;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub programs: u64,
+    pub cases: u64,
+    /// Inputs tried, over all programs.
+    pub inputs: u64,
+    /// Those on which the original was undefined or ran out of fuel.
+    pub discarded: u64,
+    /// The size of the generated program, summed over cases.
+    pub instructions: u64,
+    /// Those that ran on some compared input, each once for each case.
+    pub executed_instructions: u64,
+    /// Cases in which some compared input goes round a loop.
+    pub looping_cases: u64,
+    /// Runs of compiled or transformed code that were held to the original's.
+    pub comparisons: u64,
+    /// Such runs that met a limit or depended on a free choice, and so show nothing.
+    pub undecided: u64,
+    /// Workers that died on a job which then ran without trouble.
+    pub unexplained_deaths: u64,
+    pub passes: BTreeMap<String, PassCounts>,
+    /// How many programs had each feature.
+    pub features: BTreeMap<String, u64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PassCounts {
+    pub ran: u64,
+    pub changed: u64,
+}
+
+impl Counts {
+    pub(super) fn count_program(&mut self, reference: &Reference<'_>, features: Features) {
+        self.programs += 1;
+        self.inputs += reference.tried as u64;
+        self.discarded += reference.discarded as u64;
+        for feature in features.iter() {
+            *entry(&mut self.features, feature.name()) += 1;
+        }
+    }
+
+    pub(super) fn count_case(&mut self, reference: &Reference<'_>, tally: Tally) {
+        self.cases += 1;
+        self.instructions += reference.module.instruction_count() as u64;
+        if tally.compared > 0 {
+            self.executed_instructions += reference.executed as u64;
+            self.looping_cases += u64::from(reference.iterates);
+        }
+        self.comparisons += tally.compared;
+        self.undecided += tally.undecided;
+        for (pass, changed) in
+            tally.stages.into_iter().filter(|&(stage, _)| stage != CONSTRUCT.name)
+        {
+            entry(&mut self.passes, pass).add(PassCounts { ran: 1, changed: changed.into() });
+        }
+    }
+
+    pub(super) fn add(&mut self, other: &Counts) {
+        self.programs += other.programs;
+        self.cases += other.cases;
+        self.inputs += other.inputs;
+        self.discarded += other.discarded;
+        self.instructions += other.instructions;
+        self.executed_instructions += other.executed_instructions;
+        self.looping_cases += other.looping_cases;
+        self.comparisons += other.comparisons;
+        self.undecided += other.undecided;
+        self.unexplained_deaths += other.unexplained_deaths;
+        other.passes.iter().for_each(|(name, &counts)| entry(&mut self.passes, name).add(counts));
+        other.features.iter().for_each(|(name, count)| *entry(&mut self.features, name) += count);
+    }
+}
+
+impl PassCounts {
+    fn add(&mut self, other: PassCounts) {
+        self.ran += other.ran;
+        self.changed += other.changed;
+    }
+}
+
+fn entry<'a, T: Default>(map: &'a mut BTreeMap<String, T>, name: &str) -> &'a mut T {
+    map.entry(name.to_owned()).or_default()
+}

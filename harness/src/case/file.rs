@@ -1,0 +1,121 @@
+//! A program as a file, with its configuration and its inputs in comments:
+//!
+//! ```text
+//! ; phizz: passes=gvn,dce registers=rax,rbx,r12
+//! ; run: @main(3, -1) => 77 output "1\n"
+//! ```
+//!
+//! Saved cases are text like this and never generator bytes, so they outlive the generators.
+
+use std::fmt::{self, Write};
+
+use phizz_ir::{Module, SourceError, text, tiger};
+
+use super::{Config, Expectation, Input};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Language {
+    /// phizz IR, in `.ssa` files
+    Ssa,
+    /// Tiger, in `.tig` files
+    Tiger,
+}
+
+impl Language {
+    pub(crate) fn of_extension(extension: &str) -> Option<Language> {
+        [("ssa", Language::Ssa), ("tig", Language::Tiger)]
+            .into_iter()
+            .find_map(|(known, language)| extension.eq_ignore_ascii_case(known).then_some(language))
+    }
+
+    fn comment_marks(self) -> (&'static str, &'static str) {
+        match self {
+            Language::Ssa => (";", ""),
+            Language::Tiger => ("/*", "*/"),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct CaseFile {
+    pub module: Module,
+    /// What `module` was lowered from, if it was.
+    pub source: Option<tiger::ast::Program>,
+    pub config: Option<Config>,
+    pub runs: Vec<(Input, Option<Expectation>)>,
+}
+
+impl CaseFile {
+    pub fn parse(text: &str, language: Language) -> Result<CaseFile, SourceError> {
+        let source = (language == Language::Tiger).then(|| tiger::parse(text)).transpose()?;
+        let module = source.as_ref().map_or_else(|| text::parse(text), tiger::lower)?;
+        let mut file = CaseFile { module, source, config: None, runs: Vec::new() };
+        let (open, close) = language.comment_marks();
+        let blame = |part: &str, message: String| {
+            let start = part.as_ptr().addr() - text.as_ptr().addr();
+            SourceError { span: start..start + part.len(), message }
+        };
+        for comment in
+            text.lines().filter_map(|line| line.trim().strip_prefix(open)?.strip_suffix(close))
+        {
+            match comment.split_once(':').map(|(key, rest)| (key.trim(), rest.trim())) {
+                Some(("phizz", settings)) => {
+                    let config = file.config.get_or_insert_default();
+                    for setting in settings.split_whitespace() {
+                        config.set(setting).map_err(|message| blame(setting, message))?;
+                    }
+                }
+                Some(("run", run)) if run.starts_with('@') => {
+                    let run =
+                        parse_run(&file.module, run).map_err(|message| blame(run, message))?;
+                    file.runs.push(run);
+                }
+                _ => {}
+            }
+        }
+        Ok(file)
+    }
+
+    /// The file's text. Tiger can be had only for a program that was written in it.
+    pub(crate) fn to_text(&self, language: Language) -> Option<String> {
+        let (open, close) = language.comment_marks();
+        let config = self.config.as_ref().map(Config::to_string).unwrap_or_default();
+        let settings = config.lines().map(|line| format!("phizz: {line}"));
+        let runs = self.runs.iter().map(|(input, expectation)| match expectation {
+            Some(expectation) => format!("run: {input} => {expectation}"),
+            None => format!("run: {input}"),
+        });
+        let mut text = String::new();
+        for comment in settings.chain(runs) {
+            let _ =
+                writeln!(text, "{}", format!("{open} {} {close}", comment.trim_end()).trim_end());
+        }
+        let program: &dyn fmt::Display = match language {
+            Language::Ssa => &self.module,
+            Language::Tiger => self.source.as_ref()?,
+        };
+        let _ = write!(text, "{program}");
+        Some(text)
+    }
+}
+
+impl fmt::Display for CaseFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.to_text(Language::Ssa).ok_or(fmt::Error)?)
+    }
+}
+
+fn parse_run(module: &Module, text: &str) -> Result<(Input, Option<Expectation>), String> {
+    const FORM: &str = "a run is written `@name(arguments)`, and then perhaps `=> results`";
+    let (name, rest) = text[1..].split_once('(').ok_or(FORM)?;
+    let (arguments, rest) = rest.split_once(')').ok_or(FORM)?;
+    let arguments: Vec<&str> =
+        arguments.split(',').map(str::trim).filter(|argument| !argument.is_empty()).collect();
+    let input = Input::parse(module, name.trim(), &arguments)?;
+    if rest.trim().is_empty() {
+        return Ok((input, None));
+    }
+    let stated = rest.trim().strip_prefix("=>").ok_or(FORM)?;
+    let callee = input.callee(module).expect("the input was read for this module");
+    Ok((input, Some(Expectation::parse(stated.trim(), module.functions[callee].result_types())?)))
+}

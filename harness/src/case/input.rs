@@ -1,0 +1,82 @@
+//! A call from outside.
+
+use std::sync::Arc;
+
+use phizz_ir::text::parse_number;
+use phizz_ir::{FuncId, Module, Type, did_you_mean};
+
+/// A function and its arguments. It goes by name, since a transform may renumber functions.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Input {
+    pub function: Arc<str>,
+    pub arguments: Vec<(Type, u128)>,
+}
+
+impl Input {
+    pub(crate) fn new(module: &Module, id: FuncId, arguments: Vec<u128>) -> Input {
+        let function = &module.functions[id];
+        Input {
+            function: function.name.clone(),
+            arguments: function.param_types().zip(arguments).collect(),
+        }
+    }
+
+    /// Reads arguments for the function called `name`.
+    pub(crate) fn parse(module: &Module, name: &str, arguments: &[&str]) -> Result<Input, String> {
+        let id = module.function_named(name).ok_or_else(|| {
+            let hint =
+                did_you_mean(name, module.functions.values().map(|function| &*function.name));
+            format!("there is no function `@{name}`{hint}")
+        })?;
+        let types = module.functions[id].param_types();
+        if types.len() != arguments.len() {
+            let (count, plural) = (types.len(), if types.len() == 1 { "" } else { "s" });
+            let types: Vec<String> = types.map(|ty| ty.to_string()).collect();
+            return Err(format!(
+                "@{name}({}) takes {count} argument{plural}, not {}",
+                types.join(", "),
+                arguments.len()
+            ));
+        }
+        let bits = types.zip(arguments).map(|(ty, text)| parse_value(ty, text));
+        Ok(Input::new(module, id, bits.collect::<Result<_, _>>()?))
+    }
+
+    /// The function, if `module` still has one with this name and these parameters.
+    pub(crate) fn callee(&self, module: &Module) -> Option<FuncId> {
+        let types = self.arguments.iter().map(|&(ty, _)| ty);
+        module
+            .function_named(&self.function)
+            .filter(|&id| module.functions[id].param_types().eq(types))
+    }
+
+    pub fn bits(&self) -> Vec<u128> {
+        self.arguments.iter().map(|&(_, bits)| bits).collect()
+    }
+
+    /// The arguments in signed decimal.
+    pub(crate) fn shown_arguments(&self) -> Vec<String> {
+        self.arguments.iter().map(|&(ty, bits)| ty.to_number(bits).to_string()).collect()
+    }
+}
+
+impl std::fmt::Display for Input {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "@{}({})", self.function, self.shown_arguments().join(", "))
+    }
+}
+
+pub(super) fn parse_value(ty: Type, text: &str) -> Result<u128, String> {
+    let (negative, magnitude) = match (ty, text) {
+        (Type::Ptr, "null" | "0") | (Type::I1, "false") => (false, 0),
+        (Type::Ptr, _) => {
+            return Err(format!(
+                "the only pointer that can be passed from outside is `null`, not `{text}`"
+            ));
+        }
+        (Type::I1, "true") => (false, 1),
+        _ => parse_number(text)
+            .ok_or_else(|| format!("`{text}` is not a whole number of up to 128 bits"))?,
+    };
+    ty.from_number(negative, magnitude).ok_or_else(|| format!("{text} does not fit in {ty}"))
+}

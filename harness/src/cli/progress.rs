@@ -1,0 +1,96 @@
+//! A campaign's progress: one live line on a terminal, and a plain line now and then elsewhere.
+
+use std::io::IsTerminal;
+use std::time::Duration;
+
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+
+use super::say;
+use super::summary::counted;
+use crate::campaign::{Budget, Campaign, Summary};
+
+const REDRAW: Duration = Duration::from_millis(100);
+
+/// Plain lines come this often at first, and then further and further apart, to this limit.
+const FIRST_GAP: Duration = Duration::from_secs(2);
+const LONGEST_GAP: Duration = Duration::from_secs(60);
+
+const BAR_STEPS: u64 = 1000;
+
+pub(super) struct Progress {
+    budget: Budget,
+    bar: Option<ProgressBar>,
+    next_report: Duration,
+    findings_shown: usize,
+}
+
+impl Progress {
+    pub(super) fn start(campaign: &Campaign) -> Progress {
+        let budget = campaign.budget;
+        let is_bounded = budget.cases.is_some() || budget.time.is_some();
+        let hint = if is_bounded { "" } else { "; Ctrl-C stops" };
+        say(format_args!(
+            "fuzzing with seed {} on {}{hint}",
+            campaign.plan.seed,
+            counted(campaign.jobs as u64, "job")
+        ));
+        let is_live = std::io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+        let bar = is_live.then(|| {
+            let template = if is_bounded { "{bar:20} {wide_msg}" } else { "{spinner} {wide_msg}" };
+            ProgressBar::new(BAR_STEPS)
+                .with_style(ProgressStyle::with_template(template).expect("the template is valid"))
+        });
+        Progress {
+            budget,
+            next_report: if is_live { REDRAW } else { FIRST_GAP },
+            bar,
+            findings_shown: 0,
+        }
+    }
+
+    pub(super) fn update(&mut self, summary: &Summary) {
+        for finding in
+            &summary.findings[std::mem::replace(&mut self.findings_shown, summary.findings.len())..]
+        {
+            let report = || {
+                say(format_args!(
+                    "found {} in {}: {}",
+                    finding.kind,
+                    finding.pass,
+                    finding.path.display()
+                ))
+            };
+            self.bar.as_ref().map_or_else(report, |bar| bar.suspend(report));
+        }
+        if summary.elapsed < self.next_report {
+            return;
+        }
+        let line = format!(
+            "{}  {}  {}/s  {}",
+            humantime::format_duration(Duration::from_secs(summary.elapsed.as_secs())),
+            counted(summary.counts.cases, "case"),
+            HumanCount((summary.counts.cases as f64 / summary.elapsed.as_secs_f64()) as u64),
+            counted(summary.findings.len() as u64, "finding"),
+        );
+        if let Some(bar) = &self.bar {
+            let of_cases =
+                self.budget.cases.map_or(0.0, |cases| summary.counts.cases as f64 / cases as f64);
+            let of_time =
+                self.budget.time.map_or(0.0, |time| summary.elapsed.div_duration_f64(time));
+            bar.set_position((of_cases.max(of_time) * BAR_STEPS as f64) as u64);
+            bar.set_message(line);
+            bar.tick();
+            self.next_report = summary.elapsed + REDRAW;
+        } else {
+            say(line);
+            self.next_report = summary.elapsed + summary.elapsed.clamp(FIRST_GAP, LONGEST_GAP);
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+    }
+}
