@@ -234,7 +234,9 @@ impl Writer<'_, '_, '_> {
             self.spend(1);
             decls.push(syntax::var(&self.declare("v", ScalarKind::Assignable), init));
         }
-        if self.has(Feature::Heap) && size > 30 && self.dice.chance(60) {
+        // Filling an array takes a loop.
+        if self.has(Feature::Heap) && self.has(Feature::Loops) && size > 30 && self.dice.chance(60)
+        {
             let fill = self.operand(0);
             self.spend(14);
             decls.push(self.new_array(fill));

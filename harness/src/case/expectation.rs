@@ -28,10 +28,11 @@ impl Expectation {
     }
 
     pub(super) fn parse(text: &str, result_types: &[Type]) -> Result<Expectation, String> {
-        let (ending, output) = match text.split_once("output \"") {
-            Some((ending, rest)) => {
-                (ending.trim(), rest.strip_suffix('"').ok_or("the output has no closing `\"`")?)
-            }
+        let (ending, output) = match text.split_once('"') {
+            Some((before, rest)) => (
+                before.trim_end().strip_suffix("output").ok_or("only `output` takes text")?.trim(),
+                rest.strip_suffix('"').ok_or("the output has no closing `\"`")?,
+            ),
             None => (text, ""),
         };
         let ending = match ending.strip_prefix("trap").map(str::trim) {

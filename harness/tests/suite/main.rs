@@ -1,0 +1,11 @@
+//! The tests of phizz as a whole. They are one program, since each would take long to link.
+
+mod arithmetic;
+mod bad_input;
+mod binary;
+mod campaign;
+mod commands;
+mod files;
+mod generators;
+mod isolation;
+mod project;

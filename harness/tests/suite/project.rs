@@ -1,0 +1,52 @@
+//! Promises about the project itself.
+
+use std::collections::BTreeSet;
+
+use phizz_ir::Op;
+
+use crate::binary::root;
+
+/// The workspace crates that `name` depends on, directly or not, for any purpose.
+fn dependencies(metadata: &serde_json::Value, name: &str) -> BTreeSet<String> {
+    let package = metadata["packages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|package| package["name"] == name)
+        .unwrap();
+    let direct = package["dependencies"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|dependency| dependency["path"].is_string());
+    let direct = direct.map(|dependency| dependency["name"].as_str().unwrap().to_owned());
+    direct.flat_map(|name| dependencies(metadata, &name).into_iter().chain([name])).collect()
+}
+
+#[test]
+fn oracles_and_generators_share_only_the_ir_with_the_compiler() {
+    let arguments = ["metadata", "--format-version=1", "--no-deps", "--offline"];
+    let output = std::process::Command::new(env!("CARGO"))
+        .args(arguments)
+        .current_dir(root())
+        .output()
+        .unwrap();
+    let metadata = serde_json::from_slice(&output.stdout).unwrap();
+    let only = |names: &[&str]| names.iter().map(|name| name.to_string()).collect::<BTreeSet<_>>();
+    assert_eq!(dependencies(&metadata, "phizz-ir"), only(&[]));
+    for independent in ["phizz-oracles", "phizz-generators", "phizz-sandbox"] {
+        assert_eq!(dependencies(&metadata, independent), only(&["phizz-ir"]));
+    }
+    assert_eq!(dependencies(&metadata, "phizz-x64"), only(&["phizz-ir", "phizz-passes"]));
+}
+
+#[test]
+fn the_manual_names_every_operation() {
+    let manual = std::fs::read_to_string(root().join("docs/ir.md")).unwrap();
+    let missing: Vec<&str> = Op::ALL
+        .iter()
+        .map(|op| op.name())
+        .filter(|name| !manual.contains(&format!("`{name}`")))
+        .collect();
+    assert_eq!(missing, [""; 0]);
+}
