@@ -27,6 +27,7 @@ fn main() {
 fn fuzz(arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_phizz"));
     command.args(format!("fuzz --json --seed {SEED} {arguments}").split(' '));
+    command.current_dir(env!("CARGO_TARGET_TMPDIR"));
     command.stdout(Stdio::piped()).stderr(Stdio::null());
     command
 }
