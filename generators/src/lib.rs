@@ -7,15 +7,21 @@
 
 mod cfg;
 mod constants;
+mod damage;
 mod dice;
+mod edits;
 mod features;
 mod inputs;
+mod moves;
 mod structured;
 
 use arbitrary::Unstructured;
+pub use damage::{damage_module, damage_sequence};
 use dice::Dice;
+pub use edits::edit_phis;
 pub use features::{Feature, Features};
 pub use inputs::InputSource;
+pub use moves::parallel_move;
 use phizz_ir::{Module, tiger};
 
 /// What may be generated.

@@ -1,43 +1,91 @@
-//! The compiler under test, up to its back end: construction, and then the case's passes.
+//! The compiler under test, up to its back end: into SSA, the case's passes, and perhaps out again.
 
-use phizz_ir::{Function, Module};
+use arbitrary::Unstructured;
+use phizz_generators::edit_phis;
+use phizz_ir::moves::Sequence;
+use phizz_ir::{Form, Function, Module};
 use phizz_passes::analysis::Analyses;
 use phizz_passes::construct::construct;
+use phizz_passes::deconstruct::{Strategy, deconstruct};
 use phizz_passes::optimize::Pass;
 
-use crate::case::Config;
+use crate::case::{Config, Deconstruction};
 
-pub(crate) const CONSTRUCT: Pass =
-    Pass { name: "construct", summary: "Takes ordered form to graph form", run: construct };
+/// More than one function's Φ edits read.
+const EDIT_ENTROPY: usize = 2048;
+
+/// A step from IR to IR.
+#[derive(Clone, Copy, Debug)]
+pub enum Stage {
+    Construct,
+    Pass(Pass),
+    /// Random edits that should change nothing, from this seed.
+    PhiEdits(u64),
+    Deconstruct(Strategy),
+}
+
+impl Stage {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Stage::Construct => "construct",
+            Stage::Pass(pass) => pass.name,
+            Stage::PhiEdits(_) => "phi-edits",
+            Stage::Deconstruct(_) => phizz_x64::Stage::Deconstruct.name(),
+        }
+    }
+
+    /// The stages of `config`, in order.
+    pub fn all(config: &Config) -> impl Iterator<Item = Stage> {
+        let passes = config.passes.iter().copied().map(Stage::Pass);
+        let edits = config.phi_edits.then_some(Stage::PhiEdits(config.seed));
+        let is_early = config.deconstruction == Deconstruction::Early;
+        [Stage::Construct]
+            .into_iter()
+            .chain(passes)
+            .chain(edits)
+            .chain(is_early.then_some(Stage::Deconstruct(config.backend.moves)))
+    }
+}
 
 /// A module on its way through the stages of one configuration.
-pub(crate) struct Pipeline {
-    pub(crate) module: Module,
+#[derive(Clone)]
+pub struct Pipeline {
+    pub module: Module,
+    /// The parallel moves that deconstruction resolved.
+    pub(crate) sequences: Vec<Sequence>,
     analyses: Vec<Analyses>,
     shuffler: Option<fastrand::Rng>,
 }
 
 impl Pipeline {
-    pub(crate) fn new(module: &Module, config: &Config) -> Pipeline {
+    pub fn new(module: &Module, config: &Config) -> Pipeline {
         Pipeline {
             module: module.clone(),
+            sequences: Vec::new(),
             analyses: vec![Analyses::default(); module.functions.len()],
             shuffler: config.shuffle.then(|| fastrand::Rng::with_seed(config.seed)),
         }
     }
 
-    pub(crate) fn stages(config: &Config) -> impl Iterator<Item = Pass> {
-        [CONSTRUCT].into_iter().chain(config.passes.iter().copied())
-    }
-
     /// Runs one stage, and says whether it changed anything.
-    pub(crate) fn run(&mut self, stage: Pass) -> bool {
+    pub fn run(&mut self, stage: Stage) -> bool {
         let mut changed = false;
         for (function, analyses) in self.module.functions.values_mut().zip(&mut self.analyses) {
             let before = function.revision();
-            (stage.run)(function, analyses);
+            match stage {
+                Stage::Construct => construct(function, analyses),
+                Stage::Pass(pass) => (pass.run)(function, analyses),
+                Stage::PhiEdits(seed) => {
+                    let mut bytes = [0; EDIT_ENTROPY];
+                    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+                    edit_phis(function, &mut Unstructured::new(&bytes));
+                }
+                Stage::Deconstruct(strategy) => {
+                    self.sequences.extend(deconstruct(function, strategy))
+                }
+            }
             changed |= function.revision() != before;
-            if let Some(random) = &mut self.shuffler {
+            if let (Some(random), Form::Graph) = (&mut self.shuffler, function.form()) {
                 shuffle(function, random);
             }
         }

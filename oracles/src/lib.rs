@@ -7,5 +7,6 @@ mod behaviour;
 pub mod cranelift;
 pub mod interpreter;
 mod order;
+pub mod smt;
 
 pub use behaviour::{Behaviour, Bits, Difference, Ending, GlobalState, Limit, Observed, Pointer};

@@ -8,7 +8,8 @@ use smallvec::SmallVec;
 /// are ready, so that a missing dependency shows.
 pub(crate) struct Orderer<'a> {
     function: &'a Function,
-    random: fastrand::Rng,
+    /// With none, whatever takes no memory goes first.
+    random: Option<fastrand::Rng>,
     waiting_for: SecondaryMap<Inst, u32>,
     dependants: SecondaryMap<Inst, SmallVec<[Inst; 4]>>,
 }
@@ -18,10 +19,15 @@ impl<'a> Orderer<'a> {
         let capacity = if function.form() == Form::Graph { function.inst_capacity() } else { 0 };
         Orderer {
             function,
-            random: fastrand::Rng::with_seed(seed),
+            random: Some(fastrand::Rng::with_seed(seed)),
             waiting_for: SecondaryMap::with_capacity(capacity),
             dependants: SecondaryMap::with_capacity(capacity),
         }
+    }
+
+    /// One that runs each pinned operation as early as it could run, ahead of any check.
+    pub(crate) fn eager(function: &'a Function) -> Orderer<'a> {
+        Orderer { random: None, ..Orderer::new(function, 0) }
     }
 
     /// The body of `block`, which may be asked for once.
@@ -46,7 +52,11 @@ impl<'a> Orderer<'a> {
         }
         // What is before `next` is placed, and what is after it is ready.
         for next in 0..function.body(block).len() {
-            let picked = self.random.usize(next..order.len());
+            let is_pure = |&index: &usize| !function.op(order[index]).takes_memory();
+            let picked = match &mut self.random {
+                Some(random) => random.usize(next..order.len()),
+                None => (next..order.len()).find(is_pure).unwrap_or(next),
+            };
             order.swap(next, picked);
             for &dependant in &self.dependants[order[next]] {
                 self.waiting_for[dependant] -= 1;

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use phizz_generators::Features;
 use serde::{Deserialize, Serialize};
 
-use crate::check::{Reference, Tally};
-use crate::pipeline::CONSTRUCT;
+use crate::check::{Proofs, Reference, Tally};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
@@ -29,6 +28,7 @@ pub struct Counts {
     /// Workers that died on a job which then ran without trouble.
     pub unexplained_deaths: u64,
     pub passes: BTreeMap<String, PassCounts>,
+    pub proofs: Proofs,
     /// How many programs had each feature.
     pub features: BTreeMap<String, u64>,
 }
@@ -58,9 +58,8 @@ impl Counts {
         }
         self.comparisons += tally.compared;
         self.undecided += tally.undecided;
-        for (pass, changed) in
-            tally.stages.into_iter().filter(|&(stage, _)| stage != CONSTRUCT.name)
-        {
+        self.proofs.add(tally.proofs);
+        for (pass, changed) in tally.passes {
             entry(&mut self.passes, pass).add(PassCounts { ran: 1, changed: changed.into() });
         }
     }
@@ -76,6 +75,7 @@ impl Counts {
         self.comparisons += other.comparisons;
         self.undecided += other.undecided;
         self.unexplained_deaths += other.unexplained_deaths;
+        self.proofs.add(other.proofs);
         other.passes.iter().for_each(|(name, &counts)| entry(&mut self.passes, name).add(counts));
         other.features.iter().for_each(|(name, count)| *entry(&mut self.features, name) += count);
     }

@@ -1,13 +1,12 @@
 //! Groups failures, and keeps the first case of each group on disk.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
 use serde::Serialize;
 
 use super::job::FailedCase;
 use crate::check::Kind;
+use crate::files::write_whole;
 
 /// The version of `finding.json` and of the folder that it is in.
 const FORMAT_VERSION: u32 = 1;
@@ -125,18 +124,4 @@ impl Findings {
             write_whole(&finding.path.with_file_name(RECORD_FILE), json.as_bytes())
         })
     }
-}
-
-/// Writes a file so that it appears whole or not at all.
-fn write_whole(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
-    let write = || -> std::io::Result<()> {
-        let folder = path.parent().unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        let everyone = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-        let mut file = tempfile::Builder::new().permissions(everyone).tempfile_in(folder)?;
-        file.write_all(contents)?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|error| error.error)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }

@@ -69,7 +69,11 @@ pub(super) fn perform(
             }
             Request::Describe { failure, .. } => Ok(vec![failure.clone()]),
         };
-        for failure in found.map_err(|error| error.to_string())? {
+        let mut found = found.map_err(|error| error.to_string())?;
+        if let Request::Check { .. } = request {
+            found.extend(checker.check_drill(&plan.drill(case), &config, &watch).err());
+        }
+        for failure in found {
             report.failures.push(failed_case(plan, case, &reference, failure));
         }
         if is_first {
@@ -89,6 +93,7 @@ fn failed_case(plan: &Plan, case: u64, reference: &Reference<'_>, failure: Failu
         source: None,
         config: Some(plan.config(case)),
         runs,
+        drills: vec![plan.drill(case)],
     };
     FailedCase {
         case,

@@ -21,7 +21,7 @@ pub use findings::Finding;
 use findings::Findings;
 use job::{Job, Report};
 pub(crate) use plan::CASES_PER_PROGRAM;
-pub use plan::{Plan, Trial};
+pub use plan::{Plan, Proving, Trial};
 use supervisor::Supervisor;
 pub(crate) use supervisor::WORKER_MEMORY;
 

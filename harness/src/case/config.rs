@@ -4,6 +4,7 @@ use std::fmt;
 
 use phizz_ir::did_you_mean;
 use phizz_oracles::cranelift::{Allocator, OptLevel, Settings};
+use phizz_passes::deconstruct::Strategy;
 use phizz_passes::optimize::{PASSES, Pass};
 use phizz_x64::{Options, Reg, RegSet};
 
@@ -15,8 +16,30 @@ pub struct Config {
     pub seed: u64,
     /// Scramble every block after every stage.
     pub shuffle: bool,
+    /// After the passes, make random edits to edges and Φs.
+    pub phi_edits: bool,
+    pub deconstruction: Deconstruction,
+    /// Prove each stage that changes the IR, as well as testing it.
+    pub prove: bool,
     pub backend: Options,
     pub cranelift: Settings,
+}
+
+/// When the code leaves SSA.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deconstruction {
+    /// On the IR, with coalescing. A conventional allocator follows.
+    Early,
+    /// After registers have been allocated on SSA.
+    Late,
+}
+
+impl Deconstruction {
+    const ALL: [Deconstruction; 2] = [Deconstruction::Early, Deconstruction::Late];
+
+    fn name(self) -> &'static str {
+        ["early", "late"][self as usize]
+    }
 }
 
 impl Default for Config {
@@ -26,6 +49,9 @@ impl Default for Config {
             passes: PASSES.to_vec(),
             seed: 0,
             shuffle: false,
+            phi_edits: false,
+            deconstruction: Deconstruction::Late,
+            prove: false,
             backend: Options::default(),
             cranelift: Settings::default(),
         }
@@ -33,20 +59,26 @@ impl Default for Config {
 }
 
 pub(crate) fn pass_named(name: &str) -> Result<Pass, String> {
-    choose("pass", name, PASSES.iter().map(|&pass| (pass.name, pass)))
+    named("pass", name, PASSES, |pass| pass.name)
 }
 
-fn choose<T>(
+/// The one of `options` that is called `typed`.
+fn named<T: Copy>(
     kind: &str,
     typed: &str,
-    options: impl Iterator<Item = (&'static str, T)> + Clone,
+    options: &[T],
+    name: impl Fn(T) -> &'static str,
 ) -> Result<T, String> {
-    options.clone().find(|(name, _)| *name == typed).map(|(_, option)| option).ok_or_else(|| {
+    options.iter().copied().find(|&option| name(option) == typed).ok_or_else(|| {
         format!(
             "there is no {kind} `{typed}`{}",
-            did_you_mean(typed, options.map(|(name, _)| name))
+            did_you_mean(typed, options.iter().copied().map(name))
         )
     })
+}
+
+fn yes_or_no(on: bool) -> &'static str {
+    if on { "yes" } else { "no" }
 }
 
 impl Config {
@@ -64,7 +96,15 @@ impl Config {
             passes,
             seed: random.u32(..).into(),
             shuffle: random.bool(),
-            backend: Options { registers, frame_pointer: random.bool(), fuse: random.u8(..8) != 0 },
+            phi_edits: random.u8(..4) == 0,
+            deconstruction: Deconstruction::ALL[random.usize(..Deconstruction::ALL.len())],
+            prove: false,
+            backend: Options {
+                registers,
+                frame_pointer: random.bool(),
+                fuse: random.u8(..8) != 0,
+                moves: Strategy::ALL[random.usize(..Strategy::ALL.len())],
+            },
             cranelift: Settings {
                 opt_level: OptLevel::ALL[random.usize(..OptLevel::ALL.len())],
                 allocator: Allocator::ALL[random.usize(..Allocator::ALL.len())],
@@ -76,19 +116,27 @@ impl Config {
     pub(crate) fn set(&mut self, setting: &str) -> Result<(), String> {
         let (key, value) = setting.split_once('=').ok_or("a setting is written `key=value`")?;
         let items = value.split(',').filter(|item| !item.is_empty());
-        let flag = || choose("answer", value, [("yes", true), ("no", false)].into_iter());
+        let flag = || named("answer", value, &[true, false], yes_or_no);
         match key {
             "passes" => self.passes = items.map(pass_named).collect::<Result<_, _>>()?,
             "seed" => {
                 self.seed = value.parse().map_err(|_| "a seed is a number of up to 64 bits")?
             }
             "shuffle" => self.shuffle = flag()?,
+            "phi-edits" => self.phi_edits = flag()?,
+            "prove" => self.prove = flag()?,
+            "deconstruct" => {
+                self.deconstruction =
+                    named("time to deconstruct", value, &Deconstruction::ALL, Deconstruction::name)?
+            }
+            "moves" => {
+                self.backend.moves = named("strategy", value, &Strategy::ALL, Strategy::name)?
+            }
             "frame-pointer" => self.backend.frame_pointer = flag()?,
             "fuse" => self.backend.fuse = flag()?,
             "registers" => {
                 let known: Vec<Reg> = RegSet::GENERAL.iter().collect();
-                let register =
-                    |name| choose("register", name, known.iter().map(|&reg| (reg.name(), reg)));
+                let register = |name| named("register", name, &known, Reg::name);
                 self.backend.registers = items
                     .map(register)
                     .try_fold(RegSet::EMPTY, |set, reg| reg.map(|reg| set | RegSet::of(&[reg])))?;
@@ -100,18 +148,11 @@ impl Config {
                 }
             }
             "cranelift-opt" => {
-                self.cranelift.opt_level = choose(
-                    "level",
-                    value,
-                    OptLevel::ALL.map(|level| (level.name(), level)).into_iter(),
-                )?;
+                self.cranelift.opt_level = named("level", value, &OptLevel::ALL, OptLevel::name)?
             }
             "cranelift-allocator" => {
-                self.cranelift.allocator = choose(
-                    "allocator",
-                    value,
-                    Allocator::ALL.map(|kind| (kind.name(), kind)).into_iter(),
-                )?;
+                self.cranelift.allocator =
+                    named("allocator", value, &Allocator::ALL, Allocator::name)?
             }
             _ => {
                 let all = Config::default().to_string();
@@ -127,24 +168,19 @@ impl Config {
 /// Settings with spaces between them, on a line each for the passes, the back end and Cranelift.
 impl fmt::Display for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let flag = |on: bool| if on { "yes" } else { "no" };
         let passes: Vec<&str> = self.passes.iter().map(|pass| pass.name).collect();
+        let [shuffle, edits, prove] = [self.shuffle, self.phi_edits, self.prove].map(yes_or_no);
         writeln!(
             f,
-            "passes={} seed={} shuffle={}",
+            "passes={} seed={} shuffle={shuffle} phi-edits={edits} prove={prove}",
             passes.join(","),
-            self.seed,
-            flag(self.shuffle)
+            self.seed
         )?;
-        let Options { registers, frame_pointer, fuse } = self.backend;
+        let Options { registers, frame_pointer, fuse, moves } = self.backend;
         let registers: Vec<&str> = registers.iter().map(Reg::name).collect();
-        writeln!(
-            f,
-            "registers={} frame-pointer={} fuse={}",
-            registers.join(","),
-            flag(frame_pointer),
-            flag(fuse)
-        )?;
+        let [frame_pointer, fuse] = [frame_pointer, fuse].map(yes_or_no);
+        write!(f, "deconstruct={} moves={} ", self.deconstruction.name(), moves.name())?;
+        writeln!(f, "registers={} frame-pointer={frame_pointer} fuse={fuse}", registers.join(","))?;
         let Settings { opt_level, allocator } = self.cranelift;
         writeln!(f, "cranelift-opt={} cranelift-allocator={}", opt_level.name(), allocator.name())
     }

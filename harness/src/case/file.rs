@@ -3,6 +3,7 @@
 //! ```text
 //! ; phizz: passes=gvn,dce registers=rax,rbx,r12
 //! ; run: @main(3, -1) => 77 output "1\n"
+//! ; resolve: want r0=r1 r1=r0; scratch r2
 //! ```
 //!
 //! Saved cases are text like this and never generator bytes, so they outlive the generators.
@@ -11,7 +12,7 @@ use std::fmt::{self, Write};
 
 use phizz_ir::{Module, SourceError, text, tiger};
 
-use super::{Config, Expectation, Input};
+use super::{Config, Drill, Expectation, Input};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Language {
@@ -36,20 +37,21 @@ impl Language {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct CaseFile {
     pub module: Module,
     /// What `module` was lowered from, if it was.
     pub source: Option<tiger::ast::Program>,
     pub config: Option<Config>,
     pub runs: Vec<(Input, Option<Expectation>)>,
+    pub drills: Vec<Drill>,
 }
 
 impl CaseFile {
     pub fn parse(text: &str, language: Language) -> Result<CaseFile, SourceError> {
         let source = (language == Language::Tiger).then(|| tiger::parse(text)).transpose()?;
         let module = source.as_ref().map_or_else(|| text::parse(text), tiger::lower)?;
-        let mut file = CaseFile { module, source, config: None, runs: Vec::new() };
+        let mut file = CaseFile { module, source, ..CaseFile::default() };
         let (open, close) = language.comment_marks();
         let blame = |part: &str, message: String| {
             let start = part.as_ptr().addr() - text.as_ptr().addr();
@@ -70,6 +72,9 @@ impl CaseFile {
                         parse_run(&file.module, run).map_err(|message| blame(run, message))?;
                     file.runs.push(run);
                 }
+                Some(("resolve", drill)) if drill.starts_with("want") => {
+                    file.drills.push(Drill::parse(drill).map_err(|message| blame(drill, message))?);
+                }
                 _ => {}
             }
         }
@@ -85,8 +90,9 @@ impl CaseFile {
             Some(expectation) => format!("run: {input} => {expectation}"),
             None => format!("run: {input}"),
         });
+        let drills = self.drills.iter().map(|drill| format!("resolve: {drill}"));
         let mut text = String::new();
-        for comment in settings.chain(runs) {
+        for comment in settings.chain(runs).chain(drills) {
             let _ =
                 writeln!(text, "{}", format!("{open} {} {close}", comment.trim_end()).trim_end());
         }

@@ -25,6 +25,8 @@ pub enum Kind {
     /// Compiled code, or a compiler, does not stop.
     Hang,
     InvalidIr,
+    /// A prover found what testing had not.
+    RefutedProof,
 }
 
 impl fmt::Display for Kind {
@@ -75,13 +77,14 @@ impl Failure {
         Failure { detail, ..Failure::new(kind, stage, format!("{stage} {cause}")) }
     }
 
-    pub(super) fn different(
+    /// How `actual` departs from `expected`, if it does.
+    pub(crate) fn between(
         stage: &str,
         input: &Input,
         expected: &Behaviour,
         actual: &Behaviour,
-        difference: &Difference,
-    ) -> Failure {
+    ) -> Option<Failure> {
+        let difference = &expected.difference(actual)?;
         let kind = match (&actual.ending, difference) {
             (Ending::Undefined(_), _) => Kind::UndefinedBehaviour,
             (Ending::Crashed(_), _) => Kind::Crash,
@@ -106,7 +109,7 @@ impl Failure {
             }
         };
         let message = format!("{input} {should}, but once compiled it {does}");
-        Failure { input: Some(input.clone()), ..Failure::new(kind, stage, message) }
+        Some(Failure { input: Some(input.clone()), ..Failure::new(kind, stage, message) })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod failure;
 mod machine;
+mod proofs;
 mod reference;
 mod watch;
 
@@ -13,20 +14,24 @@ pub(crate) use machine::Allowance;
 use phizz_ir::runtime::{Executable, check_supported};
 use phizz_ir::{Module, verify};
 use phizz_oracles::interpreter::Interpreter;
+use phizz_oracles::smt::moves::MoveProver;
 use phizz_oracles::{Behaviour, Ending, Limit, cranelift};
 use phizz_sandbox::{Image, Runner};
+pub use proofs::{Proofs, Verdicts};
 pub use reference::Reference;
-use reference::Sample;
+pub(crate) use reference::Sample;
 pub(crate) use watch::Watch;
 
 use crate::case::Config;
-use crate::pipeline::Pipeline;
+use crate::pipeline::{Pipeline, Stage};
 
 /// The stages that are not passes.
 pub(crate) mod stage {
     pub(crate) const GENERATOR: &str = "generator";
     pub(crate) const INTERPRETER: &str = "interpreter";
     pub(crate) const CRANELIFT: &str = "cranelift";
+    pub(crate) const PROVER: &str = "prover";
+    pub(crate) const MOVES: &str = phizz_x64::Stage::Moves.name();
     pub(crate) const BACK_END: &str = "x64";
 }
 
@@ -70,19 +75,21 @@ pub(crate) fn failures(
 /// What checks have done, besides passing or failing.
 #[derive(Default)]
 pub(crate) struct Tally {
-    /// Each stage that ran, and whether it changed anything.
-    pub(crate) stages: Vec<(&'static str, bool)>,
+    /// Each pass that ran, and whether it changed anything.
+    pub(crate) passes: Vec<(&'static str, bool)>,
     /// Runs that were held to the reference.
     pub(crate) compared: u64,
     /// Runs that met a limit, or depended on a free choice, and so show nothing.
     pub(crate) undecided: u64,
+    pub(crate) proofs: Proofs,
 }
 
-/// Checks case after case. It keeps a sandbox, and Cranelift's allocations.
+/// Checks case after case. It keeps a sandbox, Cranelift's allocations and the moves that it has proved.
 #[derive(Default)]
 pub(crate) struct Checker {
     cranelift: cranelift::Compiler,
     runner: Runner,
+    move_prover: MoveProver,
     pub(crate) tally: Tally,
 }
 
@@ -121,7 +128,28 @@ impl Checker {
         if let Err(failure) = self.interpret(&optimized, reference, config, watch) {
             return Err(self.blame(failure, reference, config, watch).into());
         }
-        self.check_machine_code(Compiler::Native, &optimized, reference, config, watch)
+        self.check_machine_code(Compiler::Native, &optimized, reference, config, watch)?;
+        if config.prove {
+            self.prove_stages(reference.module, config, watch)?;
+        }
+        Ok(())
+    }
+
+    fn prove_stages(
+        &mut self,
+        module: &Module,
+        config: &Config,
+        watch: &Watch<'_>,
+    ) -> Result<(), Failure> {
+        let mut pipeline = Pipeline::new(module, config);
+        for stage in Stage::all(config) {
+            let before = pipeline.module.clone();
+            watch.timed(stage.name());
+            if pipeline.run(stage) {
+                self.prove_edit(stage.name(), &before, &pipeline.module, watch)?;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn optimize(
@@ -131,14 +159,17 @@ impl Checker {
         watch: &Watch<'_>,
     ) -> Result<Module, Failure> {
         let mut pipeline = Pipeline::new(module, config);
-        for stage in Pipeline::stages(config) {
-            watch.timed(stage.name);
+        for stage in Stage::all(config) {
+            watch.timed(stage.name());
             let changed = pipeline.run(stage);
-            self.tally.stages.push((stage.name, changed));
+            if let Stage::Pass(pass) = stage {
+                self.tally.passes.push((pass.name, changed));
+            }
             if changed {
-                verify(&pipeline.module).map_err(|error| Failure::invalid(stage.name, &error))?;
+                verify(&pipeline.module).map_err(|error| Failure::invalid(stage.name(), &error))?;
             }
         }
+        self.prove_moves(&pipeline.sequences, watch)?;
         Ok(pipeline.module)
     }
 
@@ -152,12 +183,12 @@ impl Checker {
     ) -> Failure {
         let mut pipeline = Pipeline::new(reference.module, config);
         let mut last_change = stage::INTERPRETER;
-        for stage in Pipeline::stages(config) {
-            watch.timed(stage.name);
+        for stage in Stage::all(config) {
+            watch.timed(stage.name());
             if pipeline.run(stage) {
-                last_change = stage.name;
+                last_change = stage.name();
                 if let Err(failure) = self.interpret(&pipeline.module, reference, config, watch) {
-                    return Failure { stage: stage.name.to_owned(), ..failure };
+                    return Failure { stage: stage.name().to_owned(), ..failure };
                 }
             }
         }
@@ -209,7 +240,7 @@ impl Checker {
         Ok(())
     }
 
-    /// `module` is supported, and for our back end it is in graph form.
+    /// `module` is supported, and for our back end it has been through the pipeline.
     pub(crate) fn compile(
         &mut self,
         compiler: Compiler,
@@ -220,7 +251,14 @@ impl Checker {
         watch.timed(compiler.stage());
         let image = Image::new(module);
         let executable = match compiler {
-            Compiler::Native => phizz_x64::compile(module, &config.backend, &image.addresses),
+            Compiler::Native => {
+                let compiled =
+                    phizz_x64::compile(module, &config.backend, &image.addresses, |stage| {
+                        watch.timed(stage.name())
+                    });
+                self.prove_moves(&compiled.sequences, watch)?;
+                compiled.executable
+            }
             Compiler::Cranelift => (self.cranelift.compile(
                 module,
                 config.cranelift,
@@ -241,16 +279,7 @@ impl Checker {
             return Ok(());
         }
         self.tally.compared += 1;
-        match sample.behaviour.difference(actual) {
-            Some(difference) => Err(Failure::different(
-                stage,
-                &sample.input,
-                &sample.behaviour,
-                actual,
-                &difference,
-            )),
-            None => Ok(()),
-        }
+        Failure::between(stage, &sample.input, &sample.behaviour, actual).map_or(Ok(()), Err)
     }
 }
 

@@ -10,8 +10,10 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::progress::Progress;
 use super::summary::Verdict;
-use super::{GeneratorFlags, PassName, Status, fresh_seed, pass_parser, passes, print, print_json};
-use crate::campaign::{Budget, Campaign, Plan, Stop};
+use super::{
+    CONSTRUCT, GeneratorFlags, Status, fresh_seed, pass_parser, passes, print, print_json,
+};
+use crate::campaign::{Budget, Campaign, Plan, Proving, Stop};
 
 #[derive(Args)]
 pub(super) struct Fuzz {
@@ -40,9 +42,12 @@ pub(super) struct Fuzz {
     out: Option<PathBuf>,
 
     /// Draw each case's passes from these alone [default: all]
-    #[arg(long, value_name = "PASS,...", value_delimiter = ',', value_parser = pass_parser())]
-    passes: Option<Vec<PassName>>,
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',', value_parser = pass_parser(&[CONSTRUCT]))]
+    passes: Option<Vec<String>>,
 
+    /// Which cases have their edits proved; parallel moves always are
+    #[arg(long, value_name = "WHICH", default_value = "sample")]
+    prove: Proving,
     #[command(flatten)]
     generator: GeneratorFlags,
 
@@ -78,6 +83,7 @@ impl Fuzz {
     fn campaign(&self) -> anyhow::Result<Campaign> {
         let mut plan = Plan {
             generator: self.generator.options()?,
+            proving: self.prove,
             ..Plan::new(self.seed.unwrap_or_else(fresh_seed))
         };
         if let Some(names) = &self.passes {

@@ -42,8 +42,8 @@ impl Generate {
         let file = CaseFile {
             module: trial.program.module,
             source: trial.program.source,
-            config: None,
             runs,
+            ..CaseFile::default()
         };
         print(file.to_text(self.emit).expect("only structured programs were allowed for Tiger"))?;
         Ok(Status::Clean)

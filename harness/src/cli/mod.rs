@@ -6,6 +6,7 @@ mod list;
 mod load;
 mod opt;
 mod progress;
+mod prove;
 mod replay;
 mod run;
 mod summary;
@@ -25,7 +26,7 @@ use serde::de::DeserializeOwned;
 
 use crate::campaign::WORKER_MEMORY;
 use crate::check::{Checker, Failure, Problem, Watch};
-use crate::pipeline::CONSTRUCT;
+use crate::pipeline::Stage;
 
 /// Differential fuzzing and verification for SSA transforms
 #[derive(Parser)]
@@ -46,6 +47,9 @@ enum Command {
     Gen(generate::Generate),
     /// Transform a program and print it
     Opt(opt::Opt),
+    /// Prove a move sequence or an edit right, or find where it is wrong
+    #[command(subcommand)]
+    Prove(prove::Prove),
     /// Run files and folders against their stated results, on every engine
     Replay(replay::Replay),
     /// List passes, generator features or IR operations
@@ -55,7 +59,8 @@ enum Command {
 }
 
 fn version() -> String {
-    format!("{} (Cranelift {})", env!("CARGO_PKG_VERSION"), phizz_oracles::cranelift::VERSION)
+    let (cranelift, z3) = (phizz_oracles::cranelift::VERSION, phizz_oracles::smt::z3_version());
+    format!("{} (Cranelift {cranelift}, Z3 {z3})", env!("CARGO_PKG_VERSION"))
 }
 
 /// How a command ended. Scripts rely on the numbers.
@@ -73,6 +78,7 @@ pub fn main() -> ExitCode {
         Command::Run(command) => command.run(),
         Command::Gen(command) => command.run(),
         Command::Opt(command) => command.run(),
+        Command::Prove(command) => command.run(),
         Command::Replay(command) => command.run(),
         Command::List(command) => command.run(),
         Command::Completions { shell } => {
@@ -134,18 +140,19 @@ fn isolated<T: Serialize + DeserializeOwned>(
     }
 }
 
-/// Reads a pass's name. `construct` is accepted and stands for none, since it always comes first.
-fn pass_parser() -> impl TypedValueParser<Value = PassName> {
+/// Reads a pass's name, or one of `others`.
+fn pass_parser(others: &[&'static str]) -> PossibleValuesParser {
     let passes = PASSES.iter().map(|pass| PossibleValue::new(pass.name));
-    PossibleValuesParser::new(passes.chain([PossibleValue::new(CONSTRUCT.name).hide(true)]))
-        .map(|name| PassName(crate::case::pass_named(&name).ok()))
+    PossibleValuesParser::new(
+        passes.chain(others.iter().map(|&name| PossibleValue::new(name).hide(true))),
+    )
 }
 
-#[derive(Clone)]
-struct PassName(Option<Pass>);
+/// It always comes first, so naming it adds no pass.
+const CONSTRUCT: &str = Stage::Construct.name();
 
-fn passes(names: &[PassName]) -> Vec<Pass> {
-    names.iter().filter_map(|name| name.0).collect()
+fn passes(names: &[String]) -> Vec<Pass> {
+    names.iter().filter_map(|name| crate::case::pass_named(name).ok()).collect()
 }
 
 /// The flags that say what to generate.

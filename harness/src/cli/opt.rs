@@ -1,27 +1,29 @@
 //! `phizz opt`
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use clap::{Args, ValueEnum};
 use phizz_ir::runtime::check_supported;
 use phizz_ir::{Form, Module};
 use phizz_passes::analysis::Scheduler;
 
 use super::load::Source;
-use super::{PassName, Status, isolated, pass_parser, passes, print, say};
-use crate::case::{CaseFile, Config, Language};
+use super::{CONSTRUCT, Status, isolated, pass_parser, passes, print, say};
+use crate::case::{CaseFile, Config, Deconstruction, Language};
 use crate::check::Compiler;
 use crate::disassemble::disassemble;
 use crate::draw;
+
+const DECONSTRUCT: &str = phizz_x64::Stage::Deconstruct.name();
 
 #[derive(Args)]
 pub(super) struct Opt {
     #[command(flatten)]
     source: Source,
 
-    /// Construct SSA and then run these, in order; `construct` alone runs none [default: what the
-    /// file states, or else leave the program as it is]
-    #[arg(long, value_name = "PASS,...", value_delimiter = ',', value_parser = pass_parser())]
-    passes: Option<Vec<PassName>>,
+    /// Construct SSA and then run these, in order; `construct` alone runs none, and `deconstruct`
+    /// leaves SSA at the end [default: what the file states, or else leave the program as it is]
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',', value_parser = pass_parser(&[CONSTRUCT, DECONSTRUCT]))]
+    passes: Option<Vec<String>>,
 
     /// What to print
     #[arg(long, value_name = "FORMAT", default_value = "ssa")]
@@ -49,7 +51,14 @@ impl Opt {
         let mut config =
             file.config.take().unwrap_or(Config { passes: Vec::new(), ..Config::default() });
         if let Some(names) = &self.passes {
-            config.passes = passes(names);
+            let leaves_ssa = names.iter().position(|name| name == DECONSTRUCT);
+            ensure!(
+                leaves_ssa.is_none_or(|index| index + 1 == names.len()),
+                "passes need SSA, so `{DECONSTRUCT}` has to come last"
+            );
+            config.deconstruction =
+                if leaves_ssa.is_some() { Deconstruction::Early } else { Deconstruction::Late };
+            (config.passes, config.phi_edits) = (passes(names), false);
         }
         match self.emit {
             Emit::Tiger if self.passes.is_some() || file.source.is_none() => {

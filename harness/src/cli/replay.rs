@@ -96,7 +96,7 @@ impl Replay {
 
     fn replay(&self, path: &Path) -> anyhow::Result<Outcome> {
         let mut file = load(path, language_of(path).or(self.format))?;
-        if file.runs.is_empty() {
+        if file.runs.is_empty() && file.drills.is_empty() {
             let Some(input) = default_function(&file.module)
                 .and_then(|name| Input::parse(&file.module, name, &[]).ok())
             else {
@@ -141,7 +141,10 @@ impl Replay {
                 _ => runs.push((input.clone(), run)),
             }
         }
-        let failures = checker.check_all(&Reference::of(&file.module, runs), &config, watch)?;
+        let mut failures = checker.check_all(&Reference::of(&file.module, runs), &config, watch)?;
+        failures.extend(
+            file.drills.iter().filter_map(|drill| checker.check_drill(drill, &config, watch).err()),
+        );
         reasons.extend(failures.iter().map(ToString::to_string));
         Ok(if reasons.is_empty() { Outcome::Passed } else { Outcome::Failed(reasons) })
     }

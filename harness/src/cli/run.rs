@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::load::Source;
-use super::{PassName, Status, isolated, pass_parser, passes, print, print_json, say};
+use super::{CONSTRUCT, Status, isolated, pass_parser, passes, print, print_json, say};
 use crate::case::{CaseFile, Config, Input};
 use crate::check::{Allowance, Checker, Compiler, Failure, Kind, Problem, Reference, Watch, stage};
 
@@ -35,8 +35,8 @@ pub(super) struct Run {
     engine: Engine,
 
     /// The passes for native code [default: what the file states, or else all]
-    #[arg(long, value_name = "PASS,...", value_delimiter = ',', value_parser = pass_parser())]
-    passes: Option<Vec<PassName>>,
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',', value_parser = pass_parser(&[CONSTRUCT]))]
+    passes: Option<Vec<String>>,
 
     /// Give up after this many instructions
     #[arg(long, value_name = "N", default_value_t = DEFAULT_FUEL)]

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::Status;
 use crate::campaign::{Counts, Finding, Plan, Summary};
+use crate::check::Verdicts;
 
 #[derive(Serialize)]
 pub(super) struct Verdict<'a> {
@@ -107,6 +108,17 @@ impl Display for Verdict<'_> {
                 HumanCount(counts.undecided)
             ),
         )?;
+        for (name, verdicts) in
+            [("move proofs", counts.proofs.moves), ("edit proofs", counts.proofs.edits)]
+        {
+            let Verdicts { proved, refuted, bounded, unknown } = verdicts;
+            let [proved, refuted, bounded, unknown] =
+                [proved, refuted, bounded, unknown].map(HumanCount);
+            row(
+                name,
+                format!("{proved} proved, {refuted} refuted, {bounded} bounded, {unknown} unknown"),
+            )?;
+        }
         row(
             "time",
             format!(

@@ -1,7 +1,7 @@
 //! Edits to control flow. Each is a whole operation: it leaves the edges, the terminator and the
 //! Φs of the blocks concerned in agreement, so no caller pairs one with another by hand.
 
-use cranelift_entity::{EntityList, EntitySet};
+use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
 
 use crate::{Block, Constant, Edge, Function, Inst, Op, Value};
@@ -78,20 +78,42 @@ impl Function {
     /// `block` jumps to.
     pub fn split_block(&mut self, block: Block, index: usize) -> Block {
         let tail = self.add_block();
-        let moved = self.body(block)[index..].to_vec();
-        let terminator = self.terminator(block);
-        for &inst in moved.iter().chain([&terminator]) {
-            self.insts[inst].block = tail.into();
-        }
-        self.contents[tail].body = EntityList::from_slice(&moved, &mut self.inst_lists);
-        self.contents[tail].terminator = terminator.into();
-        self.contents[block].body.truncate(index, &mut self.inst_lists);
-        self.contents[block].terminator = None.into();
-        let edges = self.cfg.out_edges(block).to_vec();
-        self.cfg.set_out_edges(tail, &edges);
-        self.cfg.set_out_edges(block, &[]);
+        self.move_end(block, index, tail);
         self.terminate(block, Op::Jump, &[], &[tail]);
         tail
+    }
+
+    /// Appends the target of `edge` to its source. It is the only edge out of the one and into the
+    /// other, which has no Φ.
+    pub fn merge_blocks(&mut self, edge: Edge) {
+        let (head, tail) = (self.cfg.source(edge), self.cfg.target(edge));
+        let is_only_edge =
+            self.cfg.out_edges(head).len() == 1 && self.cfg.in_edges(tail).len() == 1;
+        assert!(
+            is_only_edge && head != tail && self.phis(tail).is_empty(),
+            "the blocks form a chain"
+        );
+        self.keep_out_edges(head, &[]);
+        let jump = self.terminator(head);
+        self.insts[jump].block = None.into();
+        self.move_end(tail, 0, head);
+        self.remove_blocks(&[tail]);
+    }
+
+    /// Moves the body of `from` from `index` on, its terminator and its edges, to the end of `to`.
+    fn move_end(&mut self, from: Block, index: usize, to: Block) {
+        let moved = self.body(from)[index..].to_vec();
+        let terminator = self.terminator(from);
+        for &inst in moved.iter().chain([&terminator]) {
+            self.insts[inst].block = to.into();
+        }
+        self.contents[to].body.extend(moved, &mut self.inst_lists);
+        self.contents[to].terminator = terminator.into();
+        self.contents[from].body.truncate(index, &mut self.inst_lists);
+        self.contents[from].terminator = None.into();
+        let edges = self.cfg.out_edges(from).to_vec();
+        self.cfg.set_out_edges(to, &edges);
+        self.cfg.set_out_edges(from, &[]);
     }
 
     /// Removes blocks that no other block leads to, and their inputs to the Φs that remain.

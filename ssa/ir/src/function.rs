@@ -304,6 +304,13 @@ impl Function {
         param
     }
 
+    /// Removes a parameter that nothing uses.
+    pub fn remove_param(&mut self, index: usize) {
+        self.edits += 1;
+        let param = self.params.remove(index);
+        self.values[param].origin = Origin::Unassigned;
+    }
+
     pub fn add_slot(&mut self, size: u32) -> Slot {
         self.edits += 1;
         self.slots.push(size)

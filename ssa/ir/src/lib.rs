@@ -13,6 +13,7 @@ mod edit;
 mod entities;
 mod function;
 mod module;
+pub mod moves;
 mod op;
 pub mod runtime;
 mod source;

@@ -94,3 +94,12 @@ fn splitting_a_block_moves_its_edges() {
     });
     assert_eq!(lines[1], "%y: i8 = phi [entry: 10], [entry: 11], [entry: 13], [b3: 12]");
 }
+
+#[test]
+fn merging_blocks_undoes_a_split() {
+    let lines = after(|f, blocks| {
+        f.split_block(blocks[0], 0);
+        f.merge_blocks(f.cfg().out_edges(blocks[0])[0]);
+    });
+    assert_eq!(lines, after(|_, _| ()));
+}

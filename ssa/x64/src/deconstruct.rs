@@ -1,9 +1,6 @@
-//! Leaves SSA: the Φs of a block become one parallel move on each edge into it.
+//! Leaves SSA after allocation: the Φs of a block become one parallel move on each edge into it.
 
-use phizz_passes::deconstruct::{Move, Source};
-
-use crate::RegSet;
-use crate::machine::{Inst, MachineFunction, Moves, Place, read};
+use crate::machine::{Inst, MachineFunction, Move, Moves, Place, Source, read};
 
 pub(crate) fn deconstruct(function: &mut MachineFunction<'_>) {
     let cfg = function.cfg;
@@ -21,8 +18,7 @@ pub(crate) fn deconstruct(function: &mut MachineFunction<'_>) {
                 },
             });
             let bystanders = function.blocks[block].bystanders;
-            let moves =
-                Inst::Moves(Moves { list: list.collect(), reserved: RegSet::EMPTY, bystanders });
+            let moves = Inst::Moves(Moves { list: list.collect(), bystanders, ..Moves::default() });
             // The edge is not critical, so one of its two ends runs for it alone.
             if cfg.out_edges(predecessor).len() == 1 {
                 let insts = &mut function.blocks[predecessor].insts;

@@ -1,4 +1,5 @@
-//! An x86-64 back end for the System V ABI, which stays in SSA until registers are assigned.
+//! An x86-64 back end for the System V ABI. Graph form stays in SSA until registers are assigned,
+//! and code that has left SSA already gets a conventional allocator.
 //!
 //! The bits of a register above its value's type are junk. Whatever would read them (a division,
 //! a right shift, a conversion, output) extends the value first or uses a narrow instruction.
@@ -9,16 +10,20 @@ mod allocate;
 mod deconstruct;
 mod emit;
 pub mod encode;
+mod frame;
 mod machine;
 mod registers;
+mod resolve;
 mod select;
 
+use std::borrow::Cow;
+
 use cranelift_entity::SecondaryMap;
+use phizz_ir::moves::Sequence;
 use phizz_ir::runtime::{Addresses, Executable};
 use phizz_ir::{Form, Function, Module};
-use phizz_passes::analysis::{
-    Dominators, LoopDepths, Scheduler, reverse_postorder, unreachable_blocks,
-};
+use phizz_passes::analysis::{Scheduler, unreachable_blocks};
+use phizz_passes::deconstruct::Strategy;
 use phizz_passes::optimize::split_critical_edges;
 pub use registers::{Reg, RegSet};
 
@@ -31,6 +36,8 @@ pub struct Options {
     pub frame_pointer: bool,
     /// Merge instructions into addressing modes, memory operands and compare-and-branch pairs.
     pub fuse: bool,
+    /// How parallel moves are ordered.
+    pub moves: Strategy,
 }
 
 impl Options {
@@ -40,38 +47,79 @@ impl Options {
 
 impl Default for Options {
     fn default() -> Options {
-        Options { registers: RegSet::GENERAL, frame_pointer: false, fuse: true }
+        Options {
+            registers: RegSet::GENERAL,
+            frame_pointer: false,
+            fuse: true,
+            moves: Strategy::OneTemporary,
+        }
     }
 }
 
-/// Compiles a [supported](phizz_ir::runtime::check_supported) module whose functions are all in
-/// graph form.
-pub fn compile(module: &Module, options: &Options, addresses: &Addresses) -> Executable {
+/// A step of the back end, by which a fault is placed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Select,
+    Allocate,
+    Deconstruct,
+    Moves,
+    /// Frame layout, and everything from the machine form to bytes.
+    Encode,
+}
+
+impl Stage {
+    pub const fn name(self) -> &'static str {
+        ["select", "allocate", "deconstruct", "moves", "encode"][self as usize]
+    }
+}
+
+pub struct Compiled {
+    pub executable: Executable,
+    /// Every parallel move in the code. Registers go by their numbers, and slots from `rsp`.
+    pub sequences: Vec<Sequence>,
+}
+
+/// Compiles a [supported](phizz_ir::runtime::check_supported) module whose functions are in graph
+/// form, or have been [deconstructed](phizz_passes::deconstruct::deconstruct). `enter` is told as
+/// each stage starts.
+pub fn compile(
+    module: &Module,
+    options: &Options,
+    addresses: &Addresses,
+    enter: impl Fn(Stage),
+) -> Compiled {
     let mut assembler = encode::Assembler::default();
     let labels = emit::Symbols::declare(&mut assembler, module, addresses);
-    let mut entries = SecondaryMap::new();
+    let (mut entries, mut sequences) = (SecondaryMap::new(), Vec::new());
     for (id, function) in module.functions.iter() {
+        enter(Stage::Select);
         let function = prepare(function);
-        let order = reverse_postorder(function.cfg());
-        let loops = LoopDepths::of(function.cfg(), &Dominators::of(function.cfg()));
-
-        let mut machine = select::select(&function, order, options.fuse);
-        allocate::spill(&mut machine, &loops, options.registers);
-        let assignment = allocate::colour(&mut machine, &loops, options.registers);
+        let mut machine = select::select(&function, options.fuse);
+        enter(Stage::Allocate);
+        let assignment = allocate::allocate(&mut machine, function.form(), options.registers);
+        enter(Stage::Deconstruct);
         deconstruct::deconstruct(&mut machine);
-        entries[id] = emit::emit(&mut assembler, &labels, id, &machine, &assignment, options);
+        enter(Stage::Moves);
+        let frame = frame::Frame::new(&machine, &assignment, options);
+        resolve::resolve_moves(&mut machine, &assignment, &frame, options.moves, &mut sequences);
+        enter(Stage::Encode);
+        entries[id] =
+            emit::emit(&mut assembler, &labels, id, &machine, &assignment, &frame, &sequences);
     }
     let instruction_bytes = assembler.position() as usize;
     let code = assembler.finish();
-    Executable { table_bytes: code.len() - instruction_bytes, code, entries }
+    let executable = Executable { table_bytes: code.len() - instruction_bytes, code, entries };
+    Compiled { executable, sequences }
 }
 
-/// A copy with only reachable blocks, a place for the moves of every edge, and a schedule.
-fn prepare(function: &Function) -> Function {
-    assert_eq!(function.form(), Form::Graph, "the back end takes graph form");
+/// The function with only reachable blocks, a place for the moves of every edge, and a schedule.
+fn prepare(function: &Function) -> Cow<'_, Function> {
+    if function.form() == Form::Ordered {
+        return Cow::Borrowed(function);
+    }
     let mut function = function.clone();
     function.remove_blocks(&unreachable_blocks(function.cfg()));
     split_critical_edges(&mut function);
     Scheduler::sort(&mut function);
-    function
+    Cow::Owned(function)
 }

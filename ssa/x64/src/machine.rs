@@ -1,13 +1,13 @@
-//! The machine form: x86-64 instructions over virtual registers, in SSA.
+//! The machine form: x86-64 instructions over virtual registers, in SSA if the IR was.
 //!
 //! An instruction that reads the flags carries the comparison that sets them, so nothing can come
 //! between the two. One that needs particular registers has a [`Moves`] before it to fill them, and
 //! another after it to collect its results.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use phizz_ir::moves::Width;
 use phizz_ir::runtime::Service;
 use phizz_ir::{Block, Cfg, FuncId, Symbol, TrapKind};
-use phizz_passes::deconstruct::{Move, Source};
 use smallvec::SmallVec;
 
 use crate::encode::{AluOp, Cc, ScanOp, ShiftOp, Size, UnaryOp};
@@ -41,8 +41,6 @@ pub(crate) enum Cell {
     Outgoing(u32),
     /// This many bytes into the stack slots.
     Local(u32),
-    /// Where a parallel move parks a value when no register is free.
-    Temporary,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,6 +55,20 @@ impl From<Reg> for Place {
     }
 }
 
+/// What a move or a Φ reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Source<L> {
+    Location(L),
+    Constant(u64),
+}
+
+/// It carries as many bits as the narrower of its two ends has.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Move {
+    pub(crate) to: Place,
+    pub(crate) from: Source<Place>,
+}
+
 pub(crate) fn read(vreg: VReg) -> Source<Place> {
     Source::Location(Place::Virtual(vreg))
 }
@@ -64,11 +76,13 @@ pub(crate) fn read(vreg: VReg) -> Source<Place> {
 /// Moves that all happen at once, between registers, the stack and constants.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Moves {
-    pub(crate) list: SmallVec<[Move<Place>; 1]>,
+    pub(crate) list: SmallVec<[Move; 1]>,
     /// Registers that the next instruction destroys. No value may stay in one.
     pub(crate) reserved: RegSet,
     /// The registers of the values that live through it. Colouring fills this in.
     pub(crate) bystanders: RegSet,
+    /// Which of the module's sequences carries it out, once resolved, unless nothing moves.
+    pub(crate) sequence: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -322,7 +336,7 @@ impl Inst {
         Inst::moves([Move { to: Place::Virtual(to), from }], RegSet::EMPTY)
     }
 
-    pub(crate) fn moves(list: impl IntoIterator<Item = Move<Place>>, reserved: RegSet) -> Inst {
+    pub(crate) fn moves(list: impl IntoIterator<Item = Move>, reserved: RegSet) -> Inst {
         Inst::Moves(Moves { list: list.into_iter().collect(), reserved, ..Moves::default() })
     }
 
@@ -353,12 +367,14 @@ pub(crate) struct MachineBlock {
 }
 
 pub(crate) struct MachineFunction<'a> {
-    /// It has no critical edge and no unreachable block.
+    /// It has no unreachable block, and no critical edge unless it has no Φ.
     pub(crate) cfg: &'a Cfg,
     /// The blocks in reverse post-order, which has each after its dominators.
     pub(crate) order: Vec<Block>,
     pub(crate) blocks: SecondaryMap<Block, MachineBlock>,
     pub(crate) classes: PrimaryMap<VReg, Class>,
+    /// How many bits of each virtual register matter.
+    pub(crate) widths: SecondaryMap<VReg, Width>,
     pub(crate) local_bytes: u32,
     pub(crate) outgoing_cells: u32,
 }

@@ -169,10 +169,22 @@ fn register_and_operand() {
         check(Asm::Test { size, lhs: src, rhs: dst }, "test", [rm(src, size), reg(dst, size)]);
         for op in [AluOp::Add, AluOp::Or, AluOp::And, AluOp::Sub, AluOp::Xor, AluOp::Cmp] {
             check(Asm::Alu { op, size, dst, src }, name(op), pair());
+            if let Rm::Mem(mem) = src {
+                check(
+                    Asm::AluStore { op, size, dst: mem, src: dst },
+                    name(op),
+                    [rm(src, size), reg(dst, size)],
+                );
+            }
         }
         if let Rm::Mem(mem) = src {
             check(Asm::Store { size, dst: mem, src: dst }, "mov", [rm(src, size), reg(dst, size)]);
         }
+        check(
+            Asm::Exchange { size, reg: dst, other: src },
+            "xchg",
+            [rm(src, size), reg(dst, size)],
+        );
         let (zero, sign) = match size {
             Size::Byte | Size::Word => ("movzx", "movsx"),
             Size::Dword => ("mov", "movsxd"),
@@ -225,8 +237,10 @@ fn operand_and_immediate() {
         for op in [UnaryOp::Not, UnaryOp::Neg, UnaryOp::Div, UnaryOp::Idiv] {
             check(Asm::Unary { op, size, operand: dst }, name(op), [rm(dst, size)]);
         }
-        check(Asm::Push(dst), "push", [rm(dst, Size::Qword)]);
-        check(Asm::Pop(dst), "pop", [rm(dst, Size::Qword)]);
+        if let Rm::Reg(register) = dst {
+            check(Asm::Push(register), "push", [rm(dst, Size::Qword)]);
+            check(Asm::Pop(register), "pop", [rm(dst, Size::Qword)]);
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod dominators;
 mod frontiers;
+mod liveness;
 mod loops;
 mod order;
 mod schedule;
@@ -10,6 +11,7 @@ use std::rc::Rc;
 
 pub use dominators::Dominators;
 pub use frontiers::Frontiers;
+pub use liveness::{LiveRange, Liveness};
 pub use loops::LoopDepths;
 pub use order::{reverse_postorder, unreachable_blocks};
 use phizz_ir::Cfg;

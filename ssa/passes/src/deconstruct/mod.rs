@@ -1,5 +1,47 @@
 //! The way out of SSA: the Φs of a block become one parallel move on each edge into it.
+//!
+//! [`deconstruct`] does that to the IR, before any register is chosen. A back end that allocates on
+//! SSA does it afterwards, and shares only [`resolve`].
 
+mod coalesce;
+mod copies;
 mod parallel_move;
+mod spare;
 
-pub use parallel_move::{Move, Source, sequence};
+pub use parallel_move::{Strategy, resolve};
+use phizz_ir::moves::Sequence;
+use phizz_ir::{Form, Function, Inst, Op, Type};
+use smallvec::SmallVec;
+pub use spare::Spare;
+
+use crate::analysis::{Scheduler, unreachable_blocks};
+
+/// Takes a function from graph form to ordered form with no Φ. Returns each parallel move that it
+/// resolved, with a register for each variable.
+pub fn deconstruct(function: &mut Function, strategy: Strategy) -> Vec<Sequence> {
+    assert_eq!(function.form(), Form::Graph, "only graph form is deconstructed");
+    function.remove_blocks(&unreachable_blocks(function.cfg()));
+    Scheduler::sort(function);
+    make_memory_implicit(function);
+    coalesce::coalesce(function);
+    copies::replace_phis(function, strategy)
+}
+
+/// The schedule now says what the memory values did.
+fn make_memory_implicit(function: &mut Function) {
+    let mut doomed = cranelift_entity::EntitySet::with_capacity(function.inst_capacity());
+    for inst in function.insts().collect::<Vec<Inst>>() {
+        let op = function.op(inst);
+        if op.takes_memory() {
+            let operands: SmallVec<[_; 8]> = function.data_operands(inst).into();
+            let results: SmallVec<[_; 4]> = function.data_results(inst).into();
+            function.rewrite(inst, op, &operands, &results);
+        } else if matches!(op, Op::Phi | Op::Sync)
+            && function.ty(function.result(inst)) == Type::Mem
+        {
+            doomed.insert(inst);
+        }
+    }
+    function.remove_insts(|inst| doomed.contains(inst));
+    function.remove_param(function.params().len() - 1);
+}

@@ -1,39 +1,180 @@
-//! Orders moves that happen all at once into moves that happen one at a time.
+//! Orders moves that happen all at once into steps that happen one at a time.
 //!
-//! Each location is written at most once, so the location transfer graph is a set of trees and of
+//! Each location is written at most once, so the location transfer graph is a set of trees, and of
 //! simple cycles with trees hanging from them. A move can be made once nothing still needs its
-//! destination. When only cycles remain, one value is parked in the temporary.
+//! destination, which takes the trees in post-order. Strategies differ in how they break what is
+//! left. Two slots are taken to be the same or disjoint.
 
-/// What a move reads.
+use phizz_ir::moves::{Location, Move, Sequence, Source, Step, Width};
+use smallvec::{SmallVec, smallvec};
+
+use super::spare::{Spare, Temporaries};
+
+/// A way to order a parallel move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source<L> {
-    Location(L),
-    Constant(u64),
+pub enum Strategy {
+    /// Every source goes to a temporary of its own, and from there to its destination.
+    Temporaries,
+    /// One temporary breaks each cycle, unless a copy of one of its values can. That takes the
+    /// fewest moves possible.
+    OneTemporary,
+    /// The same, with the temporary on the stack even if a register is free.
+    StackTemporary,
+    Swaps,
+    /// Each swap is three exclusive ors.
+    XorSwaps,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Move<L> {
-    pub to: L,
-    pub from: Source<L>,
+impl Strategy {
+    pub const ALL: [Strategy; 5] = {
+        use Strategy::*;
+        [Temporaries, OneTemporary, StackTemporary, Swaps, XorSwaps]
+    };
+
+    pub fn name(self) -> &'static str {
+        ["temporaries", "one-temporary", "stack-temporary", "swaps", "xor-swaps"][self as usize]
+    }
+
+    /// The most spare slots that so many moves can need. One is for borrowing a register.
+    pub fn slots_needed(self, moves: usize) -> usize {
+        1 + if self == Strategy::Temporaries { moves } else { 1 }
+    }
 }
 
-/// Moves that, one after another, do what `parallel` does at once, and may spoil `temporary`.
-pub fn sequence<L: Copy + Eq>(parallel: &[Move<L>], temporary: L) -> Vec<Move<L>> {
-    let mut waiting = parallel.to_vec();
-    waiting.retain(|step| step.from != Source::Location(step.to));
-    let mut ordered = Vec::with_capacity(waiting.len() + 1);
-    while let Some(first) = waiting.first() {
-        let is_read =
-            |location| waiting.iter().any(|other| other.from == Source::Location(location));
-        if let Some(ready) = waiting.iter().position(|step| !is_read(step.to)) {
-            ordered.push(waiting.swap_remove(ready));
-            continue;
+/// Steps that do what `want` does at once. None has two operands on the stack, or stores a constant
+/// of over 32 bits.
+pub fn resolve(want: &[Move], strategy: Strategy, spare: &Spare<'_>) -> Sequence {
+    let moves: SmallVec<[Move; 8]> =
+        want.iter().copied().filter(|wanted| wanted.from != wanted.to.into()).collect();
+    let mut resolver = Resolver {
+        strategy,
+        temporaries: Temporaries::new(spare, &moves),
+        cycle_breaker: None,
+        steps: Vec::with_capacity(moves.len() + 1),
+    };
+    if strategy == Strategy::Temporaries {
+        resolver.through_temporaries(&moves);
+    } else {
+        resolver.in_post_order(&moves);
+    }
+    let steps = resolver.temporaries.legalize(resolver.steps);
+    Sequence { want: want.to_vec(), scratch: spare.used_by(&steps), steps }
+}
+
+struct Resolver<'a> {
+    strategy: Strategy,
+    temporaries: Temporaries<'a>,
+    /// The one temporary, once some cycle has needed it.
+    cycle_breaker: Option<Location>,
+    steps: Vec<Step>,
+}
+
+/// A move, as the node of its destination in the location transfer graph.
+#[derive(Clone, Default)]
+struct Node {
+    /// The move that overwrites this one's source.
+    parent: Option<usize>,
+    /// How many moves still have to read this one's destination.
+    readers: usize,
+    /// The widest move that has read it, and so keeps a copy.
+    copy: Option<Move>,
+    is_done: bool,
+}
+
+impl Resolver<'_> {
+    fn through_temporaries(&mut self, moves: &[Move]) {
+        let mut onward: SmallVec<[Move; 8]> = moves.into();
+        for step in onward.iter_mut().filter(|step| matches!(step.from, Source::Location(_))) {
+            let temporary = self.temporaries.take();
+            self.steps.push(Step::Mov(Move { to: temporary, ..*step }));
+            step.from = temporary.into();
         }
-        let parked = Source::Location(first.to);
-        ordered.push(Move { to: temporary, from: parked });
-        for step in waiting.iter_mut().filter(|step| step.from == parked) {
-            step.from = Source::Location(temporary);
+        self.steps.extend(onward.into_iter().map(Step::Mov));
+    }
+
+    fn in_post_order(&mut self, moves: &[Move]) {
+        let mut nodes = transfer_graph(moves);
+        for leaf in 0..moves.len() {
+            let mut next = Some(leaf);
+            while let Some(index) = next.filter(|&i| !nodes[i].is_done && nodes[i].readers == 0) {
+                self.steps.push(Step::Mov(moves[index]));
+                nodes[index].is_done = true;
+                next = nodes[index].parent;
+                if let Some(parent) = next.map(|parent| &mut nodes[parent]) {
+                    parent.readers -= 1;
+                    let copies = parent.copy.into_iter().chain([moves[index]]);
+                    parent.copy = copies.max_by_key(|copy| copy.width);
+                }
+            }
+        }
+        for mut index in 0..moves.len() {
+            let mut cycle: SmallVec<[(Move, Option<Move>); 8]> = SmallVec::new();
+            while !std::mem::replace(&mut nodes[index].is_done, true) {
+                cycle.push((moves[index], nodes[index].copy));
+                index = nodes[index].parent.expect("only cycles remain");
+            }
+            if !cycle.is_empty() && !self.try_swaps(&cycle) {
+                self.rotate(&mut cycle);
+            }
         }
     }
-    ordered
+
+    /// Each move of `cycle` reads the next one's destination.
+    fn rotate(&mut self, cycle: &mut [(Move, Option<Move>)]) {
+        let last = cycle.len() - 1;
+        let reader = |index: usize| cycle[index.checked_sub(1).unwrap_or(last)].0;
+        let copied = (0..cycle.len()).find_map(|index| {
+            let copy = cycle[index].1.filter(|copy| copy.width >= reader(index).width)?;
+            Some((index, copy.to))
+        });
+        let (first, parked) = copied.unwrap_or_else(|| {
+            let to = *self.cycle_breaker.get_or_insert_with(|| match self.strategy {
+                Strategy::StackTemporary => self.temporaries.take_slot(),
+                _ => self.temporaries.take(),
+            });
+            self.steps.push(Step::Mov(Move { to, ..reader(0) }));
+            (0, to)
+        });
+        cycle.rotate_left(first);
+        cycle[last].0.from = parked.into();
+        self.steps.extend(cycle.iter().map(|&(step, _)| Step::Mov(step)));
+    }
+
+    /// Swaps are as wide as the widest value. They will not do if that overruns a narrower slot.
+    fn try_swaps(&mut self, cycle: &[(Move, Option<Move>)]) -> bool {
+        let moves = cycle.iter().map(|&(step, _)| step);
+        let width = moves.clone().map(|step| step.width).max().unwrap_or(Width::W64);
+        let overruns = |step: Move| matches!(step.to, Location::Stack(_)) && step.width < width;
+        if !matches!(self.strategy, Strategy::Swaps | Strategy::XorSwaps)
+            || moves.clone().any(overruns)
+        {
+            return false;
+        }
+        for (a, b) in moves.clone().map(|step| step.to).zip(moves.skip(1).map(|step| step.to)) {
+            let xor =
+                |(to, from): (Location, Location)| Step::Xor(Move { to, from: from.into(), width });
+            if self.strategy == Strategy::Swaps {
+                self.steps.push(Step::Swap(a, b, width));
+            } else {
+                self.steps.extend([(a, b), (b, a), (a, b)].map(xor));
+            }
+        }
+        true
+    }
+}
+
+fn transfer_graph(moves: &[Move]) -> SmallVec<[Node; 8]> {
+    let mut writers: SmallVec<[(Location, usize); 8]> =
+        moves.iter().map(|step| step.to).zip(0..).collect();
+    writers.sort_unstable();
+    let mut nodes: SmallVec<[Node; 8]> = smallvec![Node::default(); moves.len()];
+    for (index, step) in moves.iter().enumerate() {
+        if let Source::Location(from) = step.from
+            && let Ok(found) = writers.binary_search_by_key(&from, |&(to, _)| to)
+        {
+            nodes[index].parent = Some(writers[found].1);
+            nodes[writers[found].1].readers += 1;
+        }
+    }
+    nodes
 }

@@ -7,34 +7,16 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use phizz_ir::Block;
 use phizz_passes::analysis::LoopDepths;
-use phizz_passes::deconstruct::{Move, Source};
 use smallvec::SmallVec;
 
+use super::Assignment;
 use super::next_use::{BlockUses, Mention, NEVER, NextUses};
 use crate::RegSet;
-use crate::machine::{Cell, Class, Inst, Location, MachineFunction, Place, Role, VReg};
+use crate::machine::{
+    Cell, Class, Inst, Location, MachineFunction, Move, Place, Role, Source, VReg,
+};
 
-/// Where every virtual register lives.
-pub(crate) struct Assignment {
-    locations: Vec<Option<Location>>,
-    pub(crate) used_registers: RegSet,
-    pub(crate) spill_cells: u32,
-}
-
-impl Assignment {
-    pub(crate) fn location(&self, vreg: VReg) -> Location {
-        self.locations[vreg.index()].expect("a definition dominates every use")
-    }
-
-    pub(crate) fn locate(&self, place: Place) -> Location {
-        match place {
-            Place::Virtual(vreg) => self.location(vreg),
-            Place::Fixed(location) => location,
-        }
-    }
-}
-
-pub(crate) fn colour(
+pub(super) fn colour(
     function: &mut MachineFunction<'_>,
     loops: &LoopDepths,
     registers: RegSet,
@@ -122,7 +104,7 @@ impl Colourer {
 
         let requests: SmallVec<[Request; 16]> = if let Inst::Moves(moves) = inst {
             moves.bystanders = self.busy_registers;
-            let request = |step: &Move<Place>| match (step.to, step.from) {
+            let request = |step: &Move| match (step.to, step.from) {
                 (Place::Virtual(result), Source::Location(place)) => Some((result, Some(place))),
                 (Place::Virtual(result), Source::Constant(_)) => Some((result, None)),
                 (Place::Fixed(_), _) => None,

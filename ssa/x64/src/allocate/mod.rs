@@ -1,11 +1,52 @@
-//! Register allocation on SSA, in two separate steps (Hack, "Register Allocation for Programs in
-//! SSA Form"). Interference in SSA is chordal, so once spilling has brought the number of live
-//! values down to the number of registers everywhere, colouring in dominance order cannot fail.
+//! Register allocation, on SSA or after it.
+//!
+//! On SSA it takes two separate steps (Hack, "Register Allocation for Programs in SSA Form").
+//! Interference in SSA is chordal, so once spilling has brought the number of live values down to the
+//! number of registers everywhere, colouring in dominance order cannot fail.
 
 mod colour;
 mod next_use;
+mod priority;
 mod repair;
 mod spill;
 
-pub(crate) use colour::{Assignment, colour};
-pub(crate) use spill::spill;
+use cranelift_entity::EntityRef;
+use phizz_ir::Form;
+use phizz_passes::analysis::{Dominators, LoopDepths};
+
+use crate::RegSet;
+use crate::machine::{Location, MachineFunction, Place, VReg};
+
+/// Where every virtual register lives.
+pub(crate) struct Assignment {
+    locations: Vec<Option<Location>>,
+    pub(crate) used_registers: RegSet,
+    pub(crate) spill_cells: u32,
+}
+
+impl Assignment {
+    pub(crate) fn location(&self, vreg: VReg) -> Location {
+        self.locations[vreg.index()].expect("every virtual register in use has a location")
+    }
+
+    pub(crate) fn locate(&self, place: Place) -> Location {
+        match place {
+            Place::Virtual(vreg) => self.location(vreg),
+            Place::Fixed(location) => location,
+        }
+    }
+}
+
+/// `form` is that of the function that this one was selected from.
+pub(crate) fn allocate(
+    function: &mut MachineFunction<'_>,
+    form: Form,
+    registers: RegSet,
+) -> Assignment {
+    let loops = LoopDepths::of(function.cfg, &Dominators::of(function.cfg));
+    if form == Form::Ordered {
+        return priority::allocate(function, &loops, registers);
+    }
+    spill::spill(function, &loops, registers);
+    colour::colour(function, &loops, registers)
+}

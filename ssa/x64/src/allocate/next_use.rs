@@ -4,9 +4,8 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use phizz_ir::Block;
 use phizz_passes::analysis::LoopDepths;
-use phizz_passes::deconstruct::Source;
 
-use crate::machine::{MachineFunction, Role, VReg};
+use crate::machine::{MachineFunction, Role, Source, VReg};
 
 /// The distance to the next use of a dead value.
 pub(super) const NEVER: u32 = u32::MAX;

@@ -2,9 +2,8 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use phizz_passes::deconstruct::Source;
 
-use crate::machine::{Class, Inst, MachineFunction, Role, VReg, read};
+use crate::machine::{Class, Inst, MachineFunction, Role, Source, VReg, read};
 
 type Renaming = SecondaryMap<VReg, PackedOption<VReg>>;
 

@@ -8,14 +8,16 @@
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use phizz_ir::Block;
+use phizz_ir::moves::Width;
 use phizz_passes::analysis::LoopDepths;
-use phizz_passes::deconstruct::{Move, Source};
 use smallvec::{SmallVec, smallvec};
 
 use super::next_use::{BlockUses, LOOP_EXIT, Mention, NEVER, NextUses};
 use super::repair;
 use crate::RegSet;
-use crate::machine::{Class, Inst, MachineFunction, Moves, Phi, Place, Role, VReg, read};
+use crate::machine::{
+    Class, Inst, MachineFunction, Move, Moves, Phi, Place, Role, Source, VReg, read,
+};
 
 /// A value in a register.
 #[derive(Clone, Copy)]
@@ -33,12 +35,13 @@ fn name_in(residents: &[Resident], value: VReg) -> Option<VReg> {
 }
 
 /// Rewrites `function` so that no more values are in registers at once than `registers` has.
-pub(crate) fn spill(function: &mut MachineFunction<'_>, loops: &LoopDepths, registers: RegSet) {
+pub(super) fn spill(function: &mut MachineFunction<'_>, loops: &LoopDepths, registers: RegSet) {
     let first_new_name = function.classes.next_key();
     let mut next_uses = NextUses::of(function, loops);
     let mut spiller = Spiller {
         registers,
         classes: std::mem::take(&mut function.classes),
+        widths: function.widths.clone(),
         homes: SecondaryMap::new(),
         residents: Residents::new(),
         exits: SecondaryMap::with_capacity(function.cfg.block_capacity()),
@@ -57,7 +60,7 @@ pub(crate) fn spill(function: &mut MachineFunction<'_>, loops: &LoopDepths, regi
         spiller.exits[block] = Some(std::mem::take(&mut spiller.residents));
     }
     spiller.rename_phi_inputs(function);
-    function.classes = spiller.classes;
+    (function.classes, function.widths) = (spiller.classes, spiller.widths);
     repair::store_after_definitions(function, &spiller.homes);
     repair::remove_trivial_phis(function, first_new_name);
 }
@@ -65,6 +68,7 @@ pub(crate) fn spill(function: &mut MachineFunction<'_>, loops: &LoopDepths, regi
 struct Spiller {
     registers: RegSet,
     classes: PrimaryMap<VReg, Class>,
+    widths: SecondaryMap<VReg, Width>,
     /// The name that each spilled value has on the stack.
     homes: SecondaryMap<VReg, PackedOption<VReg>>,
     residents: Residents,
@@ -105,6 +109,7 @@ impl Spiller {
                     .push((holders < done.len() && !is_header, Resident { value, name, next_use }));
             }
         }
+        drop(done);
         candidates.sort_by_key(|&(reloads, resident)| (reloads, resident.next_use));
         self.residents =
             candidates.iter().take(self.registers.count()).map(|&(_, resident)| resident).collect();
@@ -112,13 +117,15 @@ impl Spiller {
         let mut phi_uses = phi_uses.iter();
         phis.retain(|_| phi_uses.next() != Some(&NEVER));
         let own_phis = phis.len();
-        for resident in &mut self.residents {
-            if phis[..own_phis].iter().any(|phi| phi.result == resident.value) {
-                self.classes[resident.value] = Class::Register;
+        for index in 0..self.residents.len() {
+            let value = self.residents[index].value;
+            if phis[..own_phis].iter().any(|phi| phi.result == value) {
+                self.classes[value] = Class::Register;
             } else if cfg.in_edges(block).len() > 1 {
-                resident.name = self.classes.push(Class::Register);
-                let inputs = smallvec![Source::Location(resident.value); cfg.in_edges(block).len()];
-                phis.push(Phi { result: resident.name, inputs });
+                let result = self.new_name(value, Class::Register);
+                self.residents[index].name = result;
+                let inputs = smallvec![Source::Location(value); cfg.in_edges(block).len()];
+                phis.push(Phi { result, inputs });
             }
         }
     }
@@ -133,7 +140,7 @@ impl Spiller {
         for mention in mentions.iter().filter(|mention| in_register(mention.role)) {
             if name_in(&self.residents, mention.vreg).is_none() {
                 self.limit(self.registers.count() - 1, |value| has_role(value, in_register));
-                let name = self.classes.push(Class::Register);
+                let name = self.new_name(mention.vreg, Class::Register);
                 code.push(Inst::copy(name, read(self.home(mention.vreg))));
                 self.residents.push(Resident { value: mention.vreg, name, next_use: 0 });
             }
@@ -195,9 +202,10 @@ impl Spiller {
         }
         // New names let colouring move whatever is in a reserved register out of it.
         if moves.reserved & self.registers != RegSet::EMPTY {
-            for resident in &mut self.residents {
-                let old = std::mem::replace(&mut resident.name, self.classes.push(Class::Register));
-                moves.list.push(Move { to: Place::Virtual(resident.name), from: read(old) });
+            for index in 0..self.residents.len() {
+                let new = self.new_name(self.residents[index].value, Class::Register);
+                let old = std::mem::replace(&mut self.residents[index].name, new);
+                moves.list.push(Move { to: Place::Virtual(new), from: read(old) });
             }
         }
     }
@@ -213,12 +221,18 @@ impl Spiller {
         }
     }
 
+    fn new_name(&mut self, value: VReg, class: Class) -> VReg {
+        let name = self.classes.push(class);
+        self.widths[name] = self.widths[value];
+        name
+    }
+
     fn home(&mut self, value: VReg) -> VReg {
         if self.classes[value] == Class::Stack {
             return value;
         }
         if self.homes[value].is_none() {
-            self.homes[value] = self.classes.push(Class::Stack).into();
+            self.homes[value] = self.new_name(value, Class::Stack).into();
         }
         self.homes[value].unwrap()
     }

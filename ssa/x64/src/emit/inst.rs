@@ -12,7 +12,10 @@ impl Emitter<'_> {
     /// `next` is the block that follows `block` in the layout.
     pub(super) fn inst(&mut self, inst: &Inst, block: Block, next: Option<Block>) {
         match *inst {
-            Inst::Moves(ref moves) => self.moves(moves),
+            Inst::Moves(ref moves) => {
+                let steps = moves.sequence.iter().flat_map(|&index| &self.sequences[index].steps);
+                steps.for_each(|&step| self.step(step));
+            }
             Inst::Lea { dst, address } => {
                 self.put(Asm::Lea {
                     size: Size::Qword,

@@ -1,19 +1,19 @@
 //! Expands the allocated machine form into real instructions.
 
 mod control;
-mod frame;
 mod inst;
 mod moves;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use frame::Frame;
+use phizz_ir::moves::Sequence;
 use phizz_ir::runtime::{Addresses, Service};
 use phizz_ir::{Block, FuncId, GlobalId, Module, Symbol, TrapKind};
 
+use crate::Reg;
 use crate::allocate::Assignment;
 use crate::encode::{Asm, Assembler, Label, Mem, Rm};
+use crate::frame::Frame;
 use crate::machine::{Address, Base, Cell, Location, MachineFunction, VReg};
-use crate::{Options, Reg};
 
 /// A label for everything that a function can refer to outside itself.
 pub(crate) struct Symbols {
@@ -54,7 +54,8 @@ pub(crate) fn emit(
     id: FuncId,
     function: &MachineFunction<'_>,
     assignment: &Assignment,
-    options: &Options,
+    frame: &Frame,
+    sequences: &[Sequence],
 ) -> u32 {
     let entry = assembler.bind(symbols.functions[id]);
     let layout = function.cfg.blocks();
@@ -62,10 +63,18 @@ pub(crate) fn emit(
     for &block in layout {
         blocks[block] = Some(assembler.label());
     }
-    let frame = Frame::new(function, assignment, options);
+
     frame.enter(assembler);
-    let mut emitter =
-        Emitter { assembler, symbols, function, assignment, frame, blocks, traps: Vec::new() };
+    let mut emitter = Emitter {
+        assembler,
+        symbols,
+        function,
+        assignment,
+        frame,
+        sequences,
+        blocks,
+        traps: Vec::new(),
+    };
     for (index, &block) in layout.iter().enumerate() {
         emitter.assembler.bind(emitter.label(block));
         for inst in &function.blocks[block].insts {
@@ -81,7 +90,8 @@ struct Emitter<'a> {
     symbols: &'a Symbols,
     function: &'a MachineFunction<'a>,
     assignment: &'a Assignment,
-    frame: Frame,
+    frame: &'a Frame,
+    sequences: &'a [Sequence],
     blocks: SecondaryMap<Block, Option<Label>>,
     /// The traps that the function can take. Their code goes after its last block.
     traps: Vec<(TrapKind, Label)>,
@@ -106,13 +116,9 @@ impl Emitter<'_> {
     }
 
     fn rm(&self, vreg: VReg) -> Rm {
-        self.at(self.assignment.location(vreg))
-    }
-
-    fn at(&self, location: Location) -> Rm {
-        match location {
+        match self.assignment.location(vreg) {
             Location::Reg(reg) => Rm::Reg(reg),
-            Location::Stack(cell) => Rm::Mem(self.frame.address(cell, None, 0)),
+            Location::Stack(cell) => Rm::Mem(self.frame.address(self.frame.offset(cell), None)),
         }
     }
 
@@ -120,7 +126,9 @@ impl Emitter<'_> {
         let index = index.map(|(index, scale)| (self.reg(index), scale));
         match base {
             Base::Value(base) => Mem::Based { base: self.reg(base), index, displacement },
-            Base::Local(offset) => self.frame.address(Cell::Local(offset), index, displacement),
+            Base::Local(offset) => {
+                self.frame.address(self.frame.offset(Cell::Local(offset)) + displacement, index)
+            }
             Base::Symbol(Symbol::Function(id)) => {
                 Mem::Relative(self.symbols.functions[id], displacement)
             }

@@ -135,6 +135,18 @@ pub enum Asm {
         dst: Reg,
         src: Rm,
     },
+    /// `Alu`, with the result in memory.
+    AluStore {
+        op: AluOp,
+        size: Size,
+        dst: Mem,
+        src: Reg,
+    },
+    Exchange {
+        size: Size,
+        reg: Reg,
+        other: Rm,
+    },
     AluImm {
         op: AluOp,
         size: Size,
@@ -192,8 +204,8 @@ pub enum Asm {
         dst: Reg,
         src: Rm,
     },
-    Push(Rm),
-    Pop(Rm),
+    Push(Reg),
+    Pop(Reg),
     Jump(Label),
     JumpIf(Cc, Label),
     JumpTo(Reg),

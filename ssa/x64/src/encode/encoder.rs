@@ -70,6 +70,12 @@ impl Assembler {
             Asm::Alu { op, size, dst, src } => {
                 self.with_reg(size, &sized(size, op as u8 * 8 + 2), dst, src)
             }
+            Asm::AluStore { op, size, dst, src } => {
+                self.with_reg(size, &sized(size, op as u8 * 8), src, Rm::Mem(dst))
+            }
+            Asm::Exchange { size, reg, other } => {
+                self.with_reg(size, &sized(size, 0x86), reg, other)
+            }
             Asm::AluImm { op, size, dst, imm } => {
                 self.with_immediate(
                     size,
@@ -110,10 +116,8 @@ impl Assembler {
                 self.with_reg(size, &[ESCAPE, 0x40 + cc as u8], dst, src)
             }
             // These take 64 bits with no REX.W.
-            Asm::Push(Rm::Reg(reg)) => self.with_reg_in_opcode(0, 0x50, reg),
-            Asm::Pop(Rm::Reg(reg)) => self.with_reg_in_opcode(0, 0x58, reg),
-            Asm::Push(src) => self.with_digit(Dword, &[0xFF], 6, src),
-            Asm::Pop(dst) => self.with_digit(Dword, &[0x8F], 0, dst),
+            Asm::Push(reg) => self.with_reg_in_opcode(0, 0x50, reg),
+            Asm::Pop(reg) => self.with_reg_in_opcode(0, 0x58, reg),
             Asm::JumpTo(reg) => self.with_digit(Dword, &[0xFF], 4, Rm::Reg(reg)),
             Asm::CallTo(reg) => self.with_digit(Dword, &[0xFF], 2, Rm::Reg(reg)),
             Asm::Jump(target) => self.relative(Some(0xEB), &[0xE9], target),

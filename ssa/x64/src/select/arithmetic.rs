@@ -1,11 +1,10 @@
 //! Integer arithmetic, shifts, division and conversions.
 
 use phizz_ir::{Binary, Conversion, Division, TrapKind, Type, Unary, Value};
-use phizz_passes::deconstruct::{Move, Source};
 
 use super::{Selector, exact_size, full_size, sign_extend};
 use crate::encode::{AluOp, Cc, ScanOp, ShiftOp, Size, UnaryOp};
-use crate::machine::{Inst, Operand, Test, VReg, read};
+use crate::machine::{Inst, Move, Operand, Source, Test, VReg, read};
 use crate::{Reg, RegSet};
 
 impl Selector<'_> {

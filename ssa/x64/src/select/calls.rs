@@ -2,11 +2,12 @@
 
 use phizz_ir::runtime::{RESULT_REGISTERS, Service};
 use phizz_ir::{Constant, Format, Symbol, Type, Value};
-use phizz_passes::deconstruct::{Move, Source};
 
 use super::Selector;
 use crate::encode::Size;
-use crate::machine::{Address, Base, Callee, Cell, Inst, Location, Operand, Place, VReg, read};
+use crate::machine::{
+    Address, Base, Callee, Cell, Inst, Location, Move, Operand, Place, Source, VReg, read,
+};
 use crate::{Reg, RegSet};
 
 /// It carries no argument, so it is free to hold the address of an indirect call.
@@ -80,7 +81,7 @@ impl Selector<'_> {
     fn call(
         &mut self,
         callee: Callee,
-        callee_address: Option<Move<Place>>,
+        callee_address: Option<Move>,
         mut arguments: Vec<Source<Place>>,
         results: &[Value],
     ) {

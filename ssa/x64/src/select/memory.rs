@@ -38,9 +38,8 @@ impl Selector<'_> {
     /// constant may itself be absorbed, by something that then needs the loaded value.
     pub(super) fn absorbable_load(&self, value: Value, other: Value) -> Option<ir::Inst> {
         let load =
-            self.function.definition(value).filter(|&inst| self.function.op(inst) == Op::Load)?;
-        let is_absorbable = self.fuse
-            && self.last_effect == Some(load)
+            self.fusible_definition(value).filter(|&inst| self.function.op(inst) == Op::Load)?;
+        let is_absorbable = self.last_effect == Some(load)
             && self.use_counts[value] == 1
             && exact_size(self.ty(value)) >= Size::Dword
             && !self.function.is_constant(other);

@@ -2,7 +2,7 @@
 //!
 //! Blocks and instructions are visited last to first, so every use of a value is seen before its
 //! definition. An instruction that all of its users have absorbed is never asked for, and is left
-//! out.
+//! out. Code that has left SSA is taken too, but no pattern looks through a reassigned variable.
 
 mod arithmetic;
 mod calls;
@@ -11,25 +11,31 @@ mod memory;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
+use phizz_ir::moves::Width;
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
 use phizz_ir::{self as ir, Block, Constant, Effect, Function, Op, Slot, Type, Value};
-use phizz_passes::deconstruct::Source;
+
+use phizz_passes::analysis::reverse_postorder;
 
 use crate::encode::Size;
-use crate::machine::{Class, Inst, MachineFunction, Operand, Phi, Place, VReg, read};
+use crate::machine::{Class, Inst, MachineFunction, Operand, Phi, Place, Role, Source, VReg, read};
 
 /// What an unknown constant is compiled as. Any value would do, and this one is easy to spot.
 const UNKNOWN: i64 = 0x5EED_0BAD;
 
-/// `function` is scheduled, and `order` is its reverse post-order.
-pub(crate) fn select(function: &Function, order: Vec<Block>, fuse: bool) -> MachineFunction<'_> {
+/// `function` is scheduled.
+pub(crate) fn select(function: &Function, fuse: bool) -> MachineFunction<'_> {
+    let order = reverse_postorder(function.cfg());
     let mut selector = Selector::new(function, fuse);
     for (slot, size) in function.slots() {
         selector.slot_offsets[slot] = selector.reserve_locals(size);
     }
-    // A Φ's input may be defined later in the order than the Φ, so ask for them all first.
+    // A Φ's input or a variable may be assigned later in the order than it is read, so ask first.
     for &block in &order {
         selector.phis(block);
+    }
+    for variable in selector.reassigned.clone().iter() {
+        selector.vreg(variable);
     }
     for &block in order.iter().rev() {
         selector.block(block);
@@ -45,6 +51,7 @@ struct Selector<'a> {
     /// The virtual register of each value that has been asked for.
     vregs: SecondaryMap<Value, PackedOption<VReg>>,
     use_counts: SecondaryMap<Value, u32>,
+    reassigned: EntitySet<Value>,
     /// The last effect before the instruction being selected, in its block.
     last_effect: Option<ir::Inst>,
     /// Loads that became another instruction's memory operand.
@@ -65,11 +72,23 @@ impl<'a> Selector<'a> {
         for &operand in function.insts().flat_map(|inst| function.operands(inst)) {
             use_counts[operand] += 1;
         }
+        let mut assigned = EntitySet::with_capacity(function.value_capacity());
+        let results = function.insts().flat_map(|inst| function.results(inst));
+        let mut reassigned = EntitySet::new();
+        reassigned.extend(
+            function
+                .params()
+                .iter()
+                .chain(results)
+                .copied()
+                .filter(|&value| !assigned.insert(value)),
+        );
         let machine = MachineFunction {
             cfg: function.cfg(),
             order: Vec::new(),
             blocks: SecondaryMap::with_capacity(function.cfg().block_capacity()),
             classes: PrimaryMap::with_capacity(2 * function.value_capacity()),
+            widths: SecondaryMap::with_default(Width::W64),
             local_bytes: 0,
             outgoing_cells: 0,
         };
@@ -79,6 +98,7 @@ impl<'a> Selector<'a> {
             machine,
             vregs: SecondaryMap::with_capacity(function.value_capacity()),
             use_counts,
+            reassigned,
             last_effect: None,
             absorbed: EntitySet::new(),
             slot_offsets: SecondaryMap::new(),
@@ -190,8 +210,15 @@ impl<'a> Selector<'a> {
 
     /// The operation and the operands behind `value`, if they may be merged into its user.
     fn producer(&self, value: Value) -> Option<(Op, &'a [Value])> {
-        let inst = self.function.definition(value).filter(|_| self.fuse)?;
+        let inst = self.fusible_definition(value)?;
         Some((self.function.op(inst), self.function.data_operands(inst)))
+    }
+
+    /// The instruction that defines `value`, if it would give the same result at any use.
+    fn fusible_definition(&self, value: Value) -> Option<ir::Inst> {
+        let inst = self.function.definition(value).filter(|_| self.fuse)?;
+        let mut involved = self.function.operands(inst).iter().chain([&value]);
+        involved.all(|&value| !self.reassigned.contains(value)).then_some(inst)
     }
 
     /// The value of a constant that is not an address, sign-extended.
@@ -217,7 +244,10 @@ impl<'a> Selector<'a> {
             return self.define(|dst| Inst::Lea { dst, address });
         }
         if self.vregs[value].is_none() {
-            self.vregs[value] = self.fresh().into();
+            let vreg = self.fresh();
+            let fits = |width: &Width| width.bytes() >= self.ty(value).bytes();
+            self.machine.widths[vreg] = Width::ALL.into_iter().find(fits).unwrap_or(Width::W64);
+            self.vregs[value] = vreg.into();
         }
         self.vregs[value].unwrap()
     }
@@ -249,7 +279,19 @@ impl<'a> Selector<'a> {
     /// Emits the instruction that defines `result`.
     fn finish(&mut self, result: Value, inst: impl FnOnce(VReg) -> Inst) {
         let dst = self.vreg(result);
-        self.code.push(inst(dst));
+        let (mut inst, mut is_read_late) = (inst(dst), false);
+        // In `x = sub y, x` the result would overwrite an operand that is still to be read.
+        if self.reassigned.contains(result) {
+            inst.visit(|&vreg, role| {
+                is_read_late |= vreg == dst && matches!(role, Role::Use { late: true, .. })
+            });
+        }
+        if !is_read_late {
+            return self.code.push(inst);
+        }
+        let stand_in = self.fresh();
+        inst.visit_mut(|vreg, role| *vreg = if role == Role::Def { stand_in } else { *vreg });
+        self.code.extend([inst, Inst::copy(dst, read(stand_in))]);
     }
 
     fn reserve_locals(&mut self, bytes: u32) -> u32 {

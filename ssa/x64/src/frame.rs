@@ -7,7 +7,7 @@
 //! padding
 //! stack slots            aligned to 16
 //! spill cells
-//! temporary cell
+//! spare cells            for parallel moves
 //! outgoing arguments     rsp, aligned to 16
 //! ```
 
@@ -15,25 +15,26 @@ use phizz_ir::runtime::OBJECT_ALIGNMENT;
 
 use crate::allocate::Assignment;
 use crate::encode::{AluOp, Asm, Assembler, Mem, Rm, Size};
-use crate::machine::{Cell, MachineFunction};
+use crate::machine::{Cell, Inst, MachineFunction};
 use crate::{Options, Reg, RegSet};
 
 const CELL: u32 = 8;
 
-pub(super) struct Frame {
+pub(crate) struct Frame {
     has_pointer: bool,
     saved: RegSet,
     /// Registers that the function may overwrite.
-    pub(super) writable: RegSet,
+    pub(crate) writable: RegSet,
     // Offsets from `rsp`.
-    temporary: u32,
+    spare: u32,
+    spills: u32,
     locals: u32,
     saves: u32,
     return_address: u32,
 }
 
 impl Frame {
-    pub(super) fn new(
+    pub(crate) fn new(
         function: &MachineFunction<'_>,
         assignment: &Assignment,
         options: &Options,
@@ -41,9 +42,13 @@ impl Frame {
         let has_pointer = options.frame_pointer && !options.registers.contains(Reg::Rbp);
         let saved = assignment.used_registers & RegSet::CALLEE_SAVED;
         let pushed = (saved.count() as u32 + u32::from(has_pointer)) * CELL;
-        let temporary = function.outgoing_cells * CELL;
-        let locals =
-            (temporary + (1 + assignment.spill_cells) * CELL).next_multiple_of(OBJECT_ALIGNMENT);
+        let insts = function.order.iter().flat_map(|&block| &function.blocks[block].insts);
+        let longest = insts
+            .map(|inst| if let Inst::Moves(moves) = inst { moves.list.len() } else { 0 })
+            .max();
+        let spare = function.outgoing_cells * CELL;
+        let spills = spare + options.moves.slots_needed(longest.unwrap_or(0)) as u32 * CELL;
+        let locals = (spills + assignment.spill_cells * CELL).next_multiple_of(OBJECT_ALIGNMENT);
         // The caller's stack was aligned just above the return address.
         let return_address = (locals + function.local_bytes + pushed + CELL)
             .next_multiple_of(OBJECT_ALIGNMENT)
@@ -53,40 +58,50 @@ impl Frame {
             has_pointer,
             saved,
             writable,
-            temporary,
+            spare,
+            spills,
             locals,
             saves: return_address - pushed,
             return_address,
         }
     }
 
-    pub(super) fn address(&self, cell: Cell, index: Option<(Reg, u8)>, displacement: i32) -> Mem {
+    /// Where `cell` is, from `rsp`.
+    pub(crate) fn offset(&self, cell: Cell) -> i32 {
         let offset = match cell {
             Cell::Outgoing(index) => index * CELL,
-            Cell::Temporary => self.temporary,
-            Cell::Spill(index) => self.temporary + (1 + index) * CELL,
+            Cell::Spill(index) => self.spills + index * CELL,
             Cell::Local(offset) => self.locals + offset,
             Cell::Incoming(index) => self.return_address + (1 + index) * CELL,
         };
-        let (base, origin) =
-            if self.has_pointer { (Reg::Rbp, self.return_address - CELL) } else { (Reg::Rsp, 0) };
-        Mem::Based { base, index, displacement: offset as i32 - origin as i32 + displacement }
+        offset as i32
     }
 
-    pub(super) fn enter(&self, assembler: &mut Assembler) {
+    /// The offset of the first spare cell, and how many there are.
+    pub(crate) fn spare_cells(&self) -> (i32, usize) {
+        (self.spare as i32, ((self.spills - self.spare) / CELL) as usize)
+    }
+
+    pub(crate) fn address(&self, offset: i32, index: Option<(Reg, u8)>) -> Mem {
+        let (base, origin) =
+            if self.has_pointer { (Reg::Rbp, self.return_address - CELL) } else { (Reg::Rsp, 0) };
+        Mem::Based { base, index, displacement: offset - origin as i32 }
+    }
+
+    pub(crate) fn enter(&self, assembler: &mut Assembler) {
         if self.has_pointer {
-            assembler.put(Asm::Push(Rm::Reg(Reg::Rbp)));
+            assembler.put(Asm::Push(Reg::Rbp));
             assembler.put(Asm::Mov { size: Size::Qword, dst: Reg::Rbp, src: Rm::Reg(Reg::Rsp) });
         }
-        self.saved.iter().for_each(|reg| assembler.put(Asm::Push(Rm::Reg(reg))));
+        self.saved.iter().for_each(|reg| assembler.put(Asm::Push(reg)));
         assembler.put(self.adjust_stack(AluOp::Sub));
     }
 
-    pub(super) fn leave(&self, assembler: &mut Assembler) {
+    pub(crate) fn leave(&self, assembler: &mut Assembler) {
         assembler.put(self.adjust_stack(AluOp::Add));
-        self.saved.iter().rev().for_each(|reg| assembler.put(Asm::Pop(Rm::Reg(reg))));
+        self.saved.iter().rev().for_each(|reg| assembler.put(Asm::Pop(reg)));
         if self.has_pointer {
-            assembler.put(Asm::Pop(Rm::Reg(Reg::Rbp)));
+            assembler.put(Asm::Pop(Reg::Rbp));
         }
         assembler.put(Asm::Ret);
     }

@@ -1,0 +1,210 @@
+//! Random edits to edges and Φs that leave a function's behaviour as it was. They exercise the IR's
+//! own edit operations, and give the edit prover shapes that no pass makes.
+
+use arbitrary::Unstructured;
+use phizz_ir::{Block, Edge, Effect, Form, Function, Inst, Op, Type, Unary, Value};
+
+use crate::dice::Dice;
+
+const MOST_EDITS: usize = 6;
+
+/// An edit at an edge, or at the block that it enters or leaves. It does nothing where it does not fit.
+type Edit = fn(&mut Function, Edge, &mut Dice<'_, '_>) -> Option<()>;
+
+const EDITS: [Edit; 10] = [
+    split_edge,
+    split_block,
+    merge_blocks,
+    bypass_block,
+    reorder_inputs,
+    invert_branch,
+    add_dead_edge,
+    remove_dead_edge,
+    add_trivial_phi,
+    duplicate_phi,
+];
+
+/// Makes a few edits to a function in graph form.
+pub fn edit_phis(function: &mut Function, bytes: &mut Unstructured<'_>) {
+    assert_eq!(function.form(), Form::Graph, "the edits rely on SSA");
+    let dice = &mut Dice::new(bytes);
+    for _ in 0..dice.range(1..=MOST_EDITS) {
+        let (edit, mut edges) = (dice.pick(&EDITS), reachable_edges(function));
+        dice.shuffle(&mut edges);
+        edges.into_iter().find_map(|edge| edit(function, edge, dice));
+    }
+}
+
+/// Dominance says nothing of the others, so most edits have no ground to stand on there.
+fn reachable_edges(function: &Function) -> Vec<Edge> {
+    let cfg = function.cfg();
+    let mut is_seen = vec![false; cfg.block_capacity()];
+    let (mut edges, mut next) = (cfg.out_edges(cfg.entry()).to_vec(), 0);
+    while let Some(target) = edges.get(next).map(|&edge| cfg.target(edge)) {
+        if !std::mem::replace(&mut is_seen[target.as_u32() as usize], true) {
+            edges.extend(cfg.out_edges(target));
+        }
+        next += 1;
+    }
+    edges
+}
+
+fn inputs_on(function: &Function, edge: Edge) -> Vec<Value> {
+    let phis = function.phis(function.cfg().target(edge));
+    phis.iter().map(|&phi| function.phi_input(phi, edge)).collect()
+}
+
+/// Ends `block` afresh. Each way out is a target, and the inputs for its Φs.
+fn terminate(
+    function: &mut Function,
+    block: Block,
+    op: Op,
+    operands: &[Value],
+    ways: &[(Block, Vec<Value>)],
+) {
+    let targets: Vec<Block> = ways.iter().map(|&(target, _)| target).collect();
+    function.terminate(block, op, operands, &targets);
+    for (index, (target, inputs)) in ways.iter().enumerate() {
+        function.redirect_edge(function.cfg().out_edges(block)[index], *target, inputs);
+    }
+}
+
+fn terminator_at(function: &Function, edge: Edge, op: Op) -> Option<Inst> {
+    Some(function.terminator(function.cfg().source(edge))).filter(|&inst| function.op(inst) == op)
+}
+
+fn split_edge(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Option<()> {
+    function.split_edge(edge);
+    Some(())
+}
+
+/// A body has no order, so it stays whole, on one side or the other.
+fn split_block(function: &mut Function, edge: Edge, dice: &mut Dice<'_, '_>) -> Option<()> {
+    let block = function.cfg().target(edge);
+    function.split_block(block, dice.pick(&[0, function.body(block).len()]));
+    Some(())
+}
+
+fn merge_blocks(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Option<()> {
+    terminator_at(function, edge, Op::Jump)?;
+    let tail = function.cfg().target(edge);
+    // Only the block boundary keeps a pinned operation after the check that makes it safe.
+    let is_pinned = |&inst: &Inst| function.op(inst).effect() == Effect::Pinned;
+    if function.cfg().in_edges(tail).len() > 1 || function.body(tail).iter().any(is_pinned) {
+        return None;
+    }
+    for phi in function.phis(tail).to_vec() {
+        let (result, input) = (function.result(phi), function.phi_input(phi, edge));
+        function.remove_insts(|inst| inst == phi);
+        function.map_all_operands(|value| if value == result { input } else { value });
+    }
+    function.merge_blocks(edge);
+    Some(())
+}
+
+/// Sends an edge past a block that only jumps, and whose Φs feed only those of the next.
+fn bypass_block(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Option<()> {
+    let (cfg, middle) = (function.cfg(), function.cfg().target(edge));
+    let &[onward] = cfg.out_edges(middle) else { return None };
+    let (target, inputs) = (cfg.target(onward), inputs_on(function, onward));
+    if !function.body(middle).is_empty() || target == middle {
+        return None;
+    }
+    let own_phi = |value: Value| {
+        function.definition(value).filter(|&inst| function.block_of(inst) == Some(middle))
+    };
+    let count = |values: &[Value]| values.iter().filter(|&&value| own_phi(value).is_some()).count();
+    let uses: usize = function.insts().map(|inst| count(function.operands(inst))).sum();
+    if uses > count(&inputs) {
+        return None;
+    }
+    let through =
+        |&value: &Value| own_phi(value).map_or(value, |phi| function.phi_input(phi, edge));
+    let inputs: Vec<Value> = inputs.iter().map(through).collect();
+    function.redirect_edge(edge, target, &inputs);
+    Some(())
+}
+
+/// The edge becomes its target's last, and another takes its position.
+fn reorder_inputs(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Option<()> {
+    let target = function.cfg().target(edge);
+    function.phis(target).first()?;
+    function.redirect_edge(edge, target, &inputs_on(function, edge));
+    Some(())
+}
+
+fn invert_branch(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Option<()> {
+    let condition = function.operands(terminator_at(function, edge, Op::Branch)?)[0];
+    let (cfg, block) = (function.cfg(), function.cfg().source(edge));
+    let way = |&edge: &Edge| (cfg.target(edge), inputs_on(function, edge));
+    let ways: Vec<(Block, Vec<Value>)> = cfg.out_edges(block).iter().rev().map(way).collect();
+    let inverse = function.add_value(Type::I1);
+    function.append(block, Op::Unary(Unary::Not), &[condition], &[inverse]);
+    terminate(function, block, Op::Branch, &[inverse], &ways);
+    Some(())
+}
+
+/// A jump becomes a branch that a constant decides. Its other edge is a duplicate, with other inputs.
+fn add_dead_edge(function: &mut Function, edge: Edge, dice: &mut Dice<'_, '_>) -> Option<()> {
+    terminator_at(function, edge, Op::Jump)?;
+    let (block, target) = (function.cfg().source(edge), function.cfg().target(edge));
+    let live = inputs_on(function, edge);
+    let mut spoil = |&input: &Value| match function.ty(input) {
+        ty @ Type::Int(_) => function.int(ty, dice.bits().into()),
+        _ => input,
+    };
+    let dead = live.iter().map(&mut spoil).collect();
+    let taken = dice.chance(50);
+    let ways = if taken { [live, dead] } else { [dead, live] };
+    let condition = function.int(Type::I1, taken.into());
+    terminate(function, block, Op::Branch, &[condition], &ways.map(|inputs| (target, inputs)));
+    Some(())
+}
+
+fn remove_dead_edge(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Option<()> {
+    let taken =
+        function.as_int(function.operands(terminator_at(function, edge, Op::Branch)?)[0])?;
+    let dead = function.cfg().out_edges(function.cfg().source(edge))[taken as usize];
+    function.remove_edge(dead);
+    Some(())
+}
+
+/// Routes an operand from outside the block through a Φ that merges only it, and perhaps itself.
+fn add_trivial_phi(function: &mut Function, edge: Edge, dice: &mut Dice<'_, '_>) -> Option<()> {
+    let block = function.cfg().target(edge);
+    let operands = function.body(block).iter().flat_map(|&inst| function.data_operands(inst));
+    let is_outside = |&value: &Value| {
+        !function.is_constant(value)
+            && function.definition(value).is_none_or(|inst| function.block_of(inst) != Some(block))
+    };
+    let value = dice.among(operands.copied().filter(is_outside))?;
+    let result = function.add_version(value);
+    let phi = function.add_phi(block, result);
+    for edge in function.cfg().in_edges(block).to_vec() {
+        let is_self_loop = function.cfg().source(edge) == block;
+        function.set_phi_input(
+            phi,
+            edge,
+            if is_self_loop && dice.chance(50) { result } else { value },
+        );
+    }
+    for inst in function.body(block).to_vec() {
+        function.map_operands(inst, |operand| if operand == value { result } else { operand });
+    }
+    Some(())
+}
+
+/// A second Φ with the same inputs takes over some of the first one's uses.
+fn duplicate_phi(function: &mut Function, edge: Edge, dice: &mut Dice<'_, '_>) -> Option<()> {
+    let block = function.cfg().target(edge);
+    let phi = dice.among(
+        function.phis(block).iter().copied().filter(|&phi| !function.data_results(phi).is_empty()),
+    )?;
+    let (original, inputs) = (function.result(phi), function.operands(phi).to_vec());
+    let twin = function.add_version(original);
+    let copy = function.add_phi(block, twin);
+    function.rewrite(copy, Op::Phi, &inputs, &[twin]);
+    function
+        .map_all_operands(|value| if value == original && dice.chance(50) { twin } else { value });
+    Some(())
+}

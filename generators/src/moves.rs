@@ -1,0 +1,49 @@
+//! Parallel moves, to drive a resolver directly: cycles, fan-out, constants, slots and mixed widths.
+
+use arbitrary::Unstructured;
+use phizz_ir::Type;
+use phizz_ir::moves::{Location, Move, Sequence, Source, Width};
+
+use crate::constants;
+use crate::dice::Dice;
+
+/// A parallel move over `locations` registers and 8-byte slots, with no steps yet. Its scratch is
+/// the registers that are free, of which there may be none.
+pub fn parallel_move(bytes: &mut Unstructured<'_>, locations: usize) -> Sequence {
+    let dice = &mut Dice::new(bytes);
+    let [on_stack, narrow, unwritten, constant, fan_out] =
+        [60, 60, 25, 25, 50].map(|most| dice.pick(&[0, most / 2, most]));
+    let place = |index: usize| {
+        if dice.chance(on_stack) {
+            Location::Stack(8 * index as i32)
+        } else {
+            Location::Register(index as u32)
+        }
+    };
+    let places: Vec<Location> = (0..locations).map(place).collect();
+    // Sources drawn one by one would seldom close a long cycle, so they start as a permutation.
+    let mut sources = places.clone();
+    dice.shuffle(&mut sources);
+
+    let mut want = Vec::new();
+    for (&to, &permuted) in places.iter().zip(&sources) {
+        let width = if dice.chance(narrow) { dice.pick(&Width::ALL) } else { Width::W64 };
+        let from = if dice.chance(constant) {
+            Source::Constant(
+                constants::interesting(dice, Type::Int(width.bits() as u8)) as u64 & width.mask(),
+            )
+        } else if dice.chance(fan_out) {
+            dice.pick(&places).into()
+        } else {
+            permuted.into()
+        };
+        want.extend((!dice.chance(unwritten)).then_some(Move { to, from, width }));
+    }
+    dice.shuffle(&mut want);
+    let free = (locations..).take(dice.pick(&[1, 0, 0, 2, locations]));
+    Sequence {
+        want,
+        scratch: free.map(|number| Location::Register(number as u32)).collect(),
+        steps: Vec::new(),
+    }
+}

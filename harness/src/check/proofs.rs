@@ -1,0 +1,114 @@
+//! The provers' part in checking a case.
+
+use phizz_ir::Module;
+use phizz_ir::moves::Sequence;
+use phizz_oracles::smt::{Budget, edit, moves};
+use serde::{Deserialize, Serialize};
+
+use super::{Checker, Failure, Kind, Watch, stage};
+use crate::case::{Config, Drill, Input};
+
+/// A campaign has many edits to get through, so each gets little.
+const EDIT_OPTIONS: edit::Options =
+    edit::Options { budget: Budget(300_000), bound: 2_000, keep_queries: false };
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Proofs {
+    pub moves: Verdicts,
+    pub edits: Verdicts,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verdicts {
+    pub proved: u64,
+    pub refuted: u64,
+    pub bounded: u64,
+    pub unknown: u64,
+}
+
+impl Proofs {
+    pub(crate) fn add(&mut self, other: Proofs) {
+        for (own, other) in [(&mut self.moves, other.moves), (&mut self.edits, other.edits)] {
+            own.proved += other.proved;
+            own.refuted += other.refuted;
+            own.bounded += other.bounded;
+            own.unknown += other.unknown;
+        }
+    }
+}
+
+impl Checker {
+    pub(crate) fn check_drill(
+        &mut self,
+        drill: &Drill,
+        config: &Config,
+        watch: &Watch<'_>,
+    ) -> Result<(), Failure> {
+        watch.timed(stage::MOVES);
+        self.prove_moves(&[drill.resolve(config.backend.moves)], watch)
+    }
+
+    pub(super) fn prove_moves(
+        &mut self,
+        sequences: &[Sequence],
+        watch: &Watch<'_>,
+    ) -> Result<(), Failure> {
+        watch.untimed(stage::PROVER);
+        let verdicts = &mut self.tally.proofs.moves;
+        for sequence in sequences {
+            let shown = || sequence.to_string().trim_end().replace('\n', "; ");
+            match self.move_prover.prove(sequence) {
+                Ok(moves::Verdict::Proved) => verdicts.proved += 1,
+                Ok(moves::Verdict::Refuted(refutation)) => {
+                    verdicts.refuted += 1;
+                    return Err(Failure::new(
+                        Kind::RefutedProof,
+                        stage::MOVES,
+                        format!("in `{}`, {refutation}", shown()),
+                    ));
+                }
+                Ok(_) => verdicts.unknown += 1,
+                Err(conflict) => {
+                    return Err(Failure::new(
+                        Kind::InvalidIr,
+                        stage::MOVES,
+                        format!("in `{}`, {conflict}", shown()),
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `stage` made `after` of `before`.
+    pub(super) fn prove_edit(
+        &mut self,
+        stage: &str,
+        before: &Module,
+        after: &Module,
+        watch: &Watch<'_>,
+    ) -> Result<(), Failure> {
+        watch.untimed(stage::PROVER);
+        let verdicts = &mut self.tally.proofs.edits;
+        match edit::prove(before, after, &EDIT_OPTIONS).map(|outcome| outcome.verdict) {
+            Ok(edit::Verdict::Proved(_)) => verdicts.proved += 1,
+            Ok(edit::Verdict::Bounded { .. }) => verdicts.bounded += 1,
+            Ok(edit::Verdict::Unknown) | Err(edit::Mismatch::NothingExported) => {
+                verdicts.unknown += 1
+            }
+            Ok(edit::Verdict::Refuted(example)) => {
+                verdicts.refuted += 1;
+                let input = Input::new(before, example.function, example.arguments);
+                let failure = Failure::between(stage, &input, &example.before, &example.after);
+                return Err(Failure {
+                    kind: Kind::RefutedProof,
+                    ..failure.expect("a counterexample has been replayed")
+                });
+            }
+            Err(mismatch) => {
+                return Err(Failure::new(Kind::InvalidIr, stage, mismatch.to_string()));
+            }
+        }
+        Ok(())
+    }
+}

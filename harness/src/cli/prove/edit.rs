@@ -1,0 +1,209 @@
+//! `phizz prove edit`
+
+use std::path::PathBuf;
+
+use anyhow::{anyhow, ensure};
+use arbitrary::Unstructured;
+use clap::Args;
+use phizz_ir::Module;
+use phizz_oracles::interpreter::Interpreter;
+use phizz_oracles::smt::Budget;
+use phizz_oracles::smt::edit::{self, Method, Options, Outcome};
+use phizz_oracles::{Behaviour, Ending, Limit};
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, Flags, Verdict};
+use crate::case::{Expectation, Input, Language};
+use crate::check::{Failure, Reference, Sample, stage};
+use crate::cli::isolated;
+use crate::cli::load::load;
+use crate::cli::summary::counted;
+
+/// How many times inputs are chosen for testing, and the bytes that each choice gets.
+const ROUNDS: u64 = 8;
+const ENTROPY: usize = 4096;
+
+/// What the original may spend on an input that its file states.
+const FUEL: u64 = 10_000_000;
+
+#[derive(Args)]
+pub(in crate::cli) struct Edit {
+    /// The original
+    #[arg(value_hint = clap::ValueHint::FilePath)]
+    before: PathBuf,
+    /// What the edit made of it
+    #[arg(value_hint = clap::ValueHint::FilePath)]
+    after: PathBuf,
+    /// The files' format, where their extensions do not say
+    #[arg(long)]
+    format: Option<Language>,
+    /// If induction fails, search runs of up to this many steps for a difference
+    #[arg(long, value_name = "STEPS", default_value_t = Options::default().bound)]
+    bound: u64,
+    #[command(flatten)]
+    pub(super) flags: Flags,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Details {
+    /// Inputs on which the two were run and compared.
+    tested: u64,
+    method: Option<String>,
+    bound: Option<u64>,
+    /// Where induction got stuck.
+    obstacle: Option<String>,
+    counterexample: Option<Counterexample>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Counterexample {
+    function: String,
+    args: Vec<String>,
+    before: String,
+    after: String,
+}
+
+impl Edit {
+    pub(super) fn answer(&self) -> anyhow::Result<Answer<Details>> {
+        ensure!(
+            self.before.as_os_str() != "-" || self.after.as_os_str() != "-",
+            "only one of the two can be standard input"
+        );
+        let (mut before, mut after) =
+            (load(&self.before, self.format)?, load(&self.after, self.format)?);
+        export_if_nothing_is(&mut before.module, &mut after.module);
+        edit::check_interfaces(&before.module, &after.module)?;
+        let stated: Vec<Input> =
+            before.runs.into_iter().chain(after.runs).map(|(input, _)| input).collect();
+        let answer = isolated(&before.module, |_, watch| {
+            watch.untimed(stage::PROVER);
+            Ok(self.compare(&before.module, &after.module, &stated))
+        })?;
+        answer.map_err(|failure| anyhow!(failure.message))
+    }
+
+    fn compare(&self, before: &Module, after: &Module, stated: &[Input]) -> Answer<Details> {
+        let mut details = Details::default();
+        let mut difference = test(before, after, stated, &mut details.tested);
+        let keep_queries = self.flags.emit_smt.is_some();
+        let options =
+            Options { budget: Budget(self.flags.budget), bound: self.bound, keep_queries };
+        let prove =
+            || edit::prove(before, after, &options).expect("the interfaces have been checked");
+        let Outcome { verdict, obstacle, queries } = if difference.is_none() || keep_queries {
+            prove()
+        } else {
+            Outcome { verdict: edit::Verdict::Unknown, obstacle: None, queries: String::new() }
+        };
+        if let (None, edit::Verdict::Refuted(found)) = (&difference, &verdict) {
+            difference = describe(
+                &Input::new(before, found.function, found.arguments.clone()),
+                &found.before,
+                &found.after,
+            );
+        }
+
+        let tested = counted(details.tested, "input");
+        let stuck = format!("\n  induction failed {}", obstacle.as_deref().unwrap_or_default());
+        let (verdict, message) = match (difference, verdict) {
+            (Some((message, example)), _) => {
+                details.counterexample = Some(example);
+                (Verdict::Refuted, message)
+            }
+            (None, edit::Verdict::Proved(method)) => {
+                let how = if method == Method::Exhaustion { "exhaustion" } else { "induction" };
+                details.method = Some(how.to_owned());
+                (Verdict::Proved, format!("for every input, by {how}"))
+            }
+            (None, edit::Verdict::Bounded { steps }) => {
+                (details.bound, details.obstacle) = (Some(steps), obstacle);
+                let steps = counted(steps, "step");
+                (
+                    Verdict::Bounded,
+                    format!(
+                        "this is not a proof. There is no difference on {tested}, or in any run of up to {steps}{stuck}"
+                    ),
+                )
+            }
+            (None, _) => {
+                details.obstacle = obstacle;
+                (
+                    Verdict::Unknown,
+                    format!("there is no difference on {tested}, and no proof{stuck}"),
+                )
+            }
+        };
+        Answer { verdict, message, details, queries }
+    }
+}
+
+/// A file that exports nothing can only mean its functions to be compared.
+fn export_if_nothing_is(before: &mut Module, after: &mut Module) {
+    if before.exported_functions().next().is_none() {
+        for function in before.functions.values_mut() {
+            if let Some(id) = after.function_named(&function.name) {
+                (function.linkage, after.functions[id].linkage) =
+                    (phizz_ir::Linkage::Exported, phizz_ir::Linkage::Exported);
+            }
+        }
+    }
+}
+
+/// The first difference on the stated inputs, or on those that either side suggests.
+fn test(
+    before: &Module,
+    after: &Module,
+    stated: &[Input],
+    tested: &mut u64,
+) -> Option<(String, Counterexample)> {
+    let explore = |round: u64| {
+        let mut bytes = [0; ENTROPY];
+        fastrand::Rng::with_seed(round).fill(&mut bytes);
+        let guide = if round.is_multiple_of(2) { before } else { after };
+        Reference::explore(guide, &mut Unstructured::new(&bytes))
+            .samples
+            .into_iter()
+            .map(|sample| sample.input)
+    };
+    let [original, edited] = [before, after].map(|module| Interpreter::new(module, 0));
+    let mut seen: Vec<Input> = Vec::new();
+    stated.iter().cloned().chain((0..ROUNDS).flat_map(explore)).find_map(|input| {
+        let is_exported =
+            |&id: &phizz_ir::FuncId| before.functions[id].linkage == phizz_ir::Linkage::Exported;
+        let (old, new) = input
+            .callee(before)
+            .filter(is_exported)
+            .zip(input.callee(after))
+            .filter(|_| !seen.contains(&input))?;
+        seen.push(input.clone());
+        let sample = Some(Sample::new(input.clone(), original.run(old, &input.bits(), FUEL)))
+            .filter(|sample| sample.behaviour.is_defined())?;
+        let actual = edited.run(new, &input.bits(), sample.generous_fuel()).behaviour;
+        let is_undecided = matches!(
+            actual.ending,
+            Ending::Undecided(_) | Ending::Exhausted(Limit::Stack | Limit::Heap)
+        );
+        *tested += u64::from(!is_undecided);
+        describe(&input, &sample.behaviour, &actual).filter(|_| !is_undecided)
+    })
+}
+
+fn describe(
+    input: &Input,
+    before: &Behaviour,
+    after: &Behaviour,
+) -> Option<(String, Counterexample)> {
+    let message = Failure::between("", input, before, after)?
+        .message
+        .replace("once compiled", "after the edit");
+    let [before, after] = [before, after].map(|behaviour| Expectation::of(behaviour).to_string());
+    Some((
+        message,
+        Counterexample {
+            function: input.function.to_string(),
+            args: input.shown_arguments(),
+            before,
+            after,
+        },
+    ))
+}

@@ -1,0 +1,89 @@
+//! `phizz prove`
+
+mod edit;
+mod moves;
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use phizz_oracles::smt::Budget;
+use serde::{Deserialize, Serialize};
+
+use super::{Status, print, print_json, say};
+use crate::files::write_whole;
+
+#[derive(Subcommand)]
+pub(super) enum Prove {
+    /// Check that a sequence of steps carries out a parallel move
+    Moves(moves::Moves),
+    /// Check that AFTER behaves as BEFORE, by testing and then by proof
+    Edit(edit::Edit),
+}
+
+#[derive(Args)]
+struct Flags {
+    /// What the solver may spend, in its own units; a million take about a second
+    #[arg(long, value_name = "N", default_value_t = Budget::DEFAULT.0, value_parser = clap::value_parser!(u32).range(1..))]
+    budget: u32,
+    /// Write the queries behind the verdict as SMT-LIB; with no FILE, to standard output
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", value_hint = clap::ValueHint::FilePath)]
+    emit_smt: Option<PathBuf>,
+    /// Print the verdict as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Verdict {
+    Proved,
+    Refuted,
+    Bounded,
+    Unknown,
+}
+
+/// What either prover has to say.
+#[derive(Serialize, Deserialize)]
+struct Answer<Details> {
+    verdict: Verdict,
+    message: String,
+    details: Details,
+    queries: String,
+}
+
+impl Prove {
+    pub(super) fn run(self) -> anyhow::Result<Status> {
+        match self {
+            Prove::Moves(command) => command.flags.show(command.answer()?),
+            Prove::Edit(command) => command.flags.show(command.answer()?),
+        }
+    }
+}
+
+impl Flags {
+    fn show(&self, answer: Answer<impl Serialize>) -> anyhow::Result<Status> {
+        let Answer { verdict, message, details, queries } = answer;
+        let mut json = serde_json::to_value(details)?;
+        (json["verdict"], json["message"]) =
+            (serde_json::to_value(verdict)?, message.as_str().into());
+        let line = format!("{}: {message}", json["verdict"].as_str().unwrap_or_default());
+        match &self.emit_smt {
+            Some(path) if path.as_os_str() != "-" => write_whole(path, queries.as_bytes())?,
+            Some(_) if self.json => json["smt"] = queries.into(),
+            Some(_) => return print(queries).map(|()| say(line)).map(|()| verdict.status()),
+            None => {}
+        }
+        if self.json { print_json(&json) } else { print(line + "\n") }?;
+        Ok(verdict.status())
+    }
+}
+
+impl Verdict {
+    fn status(self) -> Status {
+        match self {
+            Verdict::Proved => Status::Clean,
+            Verdict::Refuted => Status::Finding,
+            Verdict::Bounded | Verdict::Unknown => Status::Inconclusive,
+        }
+    }
+}

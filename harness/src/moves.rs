@@ -1,0 +1,35 @@
+//! Checks anybody's parallel-move resolver. Nothing here involves phizz's IR.
+//!
+//! ```
+//! use phizz::moves::{Location::Register, Move, Sequence, Step, Verdict, prove};
+//!
+//! let (a, b, t) = (Register(0), Register(1), Register(2));
+//! let mov = |to, from| Step::Mov(Move::new(to, from));
+//! let mut sequence = Sequence {
+//!     want: vec![Move::new(a, b), Move::new(b, a)],
+//!     scratch: vec![t],
+//!     steps: vec![mov(t, a), mov(a, b), mov(b, t)],
+//! };
+//! assert_eq!(prove(&sequence), Ok(Verdict::Proved));
+//!
+//! sequence.steps = vec![mov(a, b), mov(b, a)];
+//! let Ok(Verdict::Refuted(why)) = prove(&sequence) else { panic!("this loses r0") };
+//! assert_eq!(
+//!     why.to_string(),
+//!     "r1 should hold the old r0, but holds the old r1: step 1 spoiled it"
+//! );
+//! ```
+
+pub use phizz_ir::moves::{Conflict, Location, Move, Sequence, Source, Step, Width};
+pub use phizz_oracles::smt::moves::{Refutation, Verdict};
+use phizz_oracles::smt::{self, Budget};
+
+/// Whether the steps of `sequence` do what it wants from every initial state, and change nothing
+/// else but its scratch.
+///
+/// # Errors
+///
+/// If what it wants makes no sense, such as two sources for one destination.
+pub fn prove(sequence: &Sequence) -> Result<Verdict, Conflict> {
+    smt::moves::prove(sequence, Budget::DEFAULT)
+}

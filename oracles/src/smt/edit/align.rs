@@ -1,0 +1,100 @@
+//! Rewrites the original's terms into the edit's, value by value, from the leaves up.
+//!
+//! Samples suggest which of the edit's terms stands for one of the original's, and a lemma confirms
+//! it. Everything above is then the same term on both sides again, and needs no more proof.
+//!
+//! The edit's term need only refine the original's. Swapping it in is sound because every operation
+//! is monotone: making an operand more known never makes a result less so.
+
+use phizz_ir::Type;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::evaluate::Sample;
+use super::lemma::{Lemmas, Reach};
+use super::term::{Kind, Term, Terms};
+
+const SAMPLES: usize = 12;
+/// How many terms that agree on every sample are put to the solver.
+const CANDIDATES: usize = 3;
+
+/// The edit's term for each that lies under `old`, where `new` are the edit's and `facts` hold.
+pub(super) fn align(
+    terms: &mut Terms,
+    lemmas: &mut Lemmas<'_>,
+    [old, new]: [&[Term]; 2],
+    facts: &[Term],
+) -> FxHashMap<Term, Term> {
+    let theirs = terms.reachable(new.iter().copied(), |_| true);
+    let is_theirs: FxHashSet<Term> = theirs.iter().copied().collect();
+    let mut ours = terms.reachable(old.iter().copied(), |term| !is_theirs.contains(&term));
+    ours.retain(|term| !is_theirs.contains(term));
+    lemmas.solver.spend(theirs.len() + ours.len());
+
+    let mut guesser: Option<Guesser> = None;
+    let mut images: FxHashMap<Term, Term> = FxHashMap::default();
+    for term in ours {
+        let rebuilt = terms.rebuild(term, |arg| *images.get(&arg).unwrap_or(&arg));
+        let mut image = rebuilt;
+        if !is_theirs.contains(&rebuilt) && terms[term].ty != Type::Mem {
+            let candidates = guesser
+                .get_or_insert_with(|| Guesser::new(terms, &theirs, facts))
+                .like(terms, rebuilt);
+            let is_confirmed = |&candidate: &Term| {
+                let goal = terms.fact(Kind::Refines, &[rebuilt, candidate]);
+                lemmas.imply(terms, facts, goal, Reach::Nearby)
+            };
+            image = candidates.into_iter().find(is_confirmed).unwrap_or(rebuilt);
+        }
+        images.insert(term, image);
+    }
+    images
+}
+
+type Signature = (Type, [u128; SAMPLES]);
+
+struct Guesser {
+    samples: [Sample; SAMPLES],
+    by_signature: FxHashMap<Signature, Vec<Term>>,
+}
+
+impl Guesser {
+    fn new(terms: &Terms, candidates: &[Term], facts: &[Term]) -> Guesser {
+        let mut samples: [Sample; SAMPLES] = std::array::from_fn(|seed| Sample::new(seed as u64));
+        for &fact in facts {
+            if let Kind::Is(bits) = terms[fact].kind {
+                samples.iter_mut().for_each(|sample| sample.fix(terms[fact].args[0], bits));
+            }
+        }
+        let mut guesser = Guesser { samples, by_signature: FxHashMap::default() };
+        for &term in candidates.iter().filter(|&&term| terms[term].ty != Type::Mem) {
+            let signature = guesser.signature(terms, term);
+            guesser.by_signature.entry(signature).or_default().push(term);
+        }
+        guesser
+    }
+
+    fn signature(&mut self, terms: &Terms, term: Term) -> Signature {
+        (terms[term].ty, self.samples.each_mut().map(|sample| sample.value(terms, term)))
+    }
+
+    /// The likeliest candidates: those made of the same things, then literals, then the newest.
+    fn like(&mut self, terms: &Terms, term: Term) -> Vec<Term> {
+        let signature = self.signature(terms, term);
+        let mut found = self.by_signature.get(&signature).cloned().unwrap_or_default();
+        let args = &terms[term].args;
+        found.sort_by_key(|candidate| {
+            let is_kin = args.contains(candidate)
+                || terms[*candidate]
+                    .args
+                    .iter()
+                    .any(|arg| args.contains(arg) && terms.constant(*arg).is_none());
+            (
+                !is_kin,
+                !matches!(terms[*candidate].kind, Kind::Int(_)),
+                std::cmp::Reverse(*candidate),
+            )
+        });
+        found.truncate(CANDIDATES);
+        found
+    }
+}

@@ -1,0 +1,96 @@
+//! Terms on sample numbers. This only ever guesses: what it suggests is proved before it is used.
+
+use std::hash::BuildHasher;
+
+use phizz_ir::Type;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use super::term::{Kind, Object, Term, Terms, compute};
+
+/// Where the encoding puts an object, to within 256 MiB.
+pub(super) fn region_of(object: Object) -> u64 {
+    u64::from((object.as_u32() + 1).wrapping_mul(0x9E37_79B1)) << 32 | 1 << 30
+}
+
+/// One number for each variable. An unknown value is just some number.
+#[derive(Clone, Default)]
+pub(super) struct Sample {
+    seed: u64,
+    values: FxHashMap<Term, u128>,
+}
+
+impl Sample {
+    /// Each seed favours its own kind of number, so that rare comparisons come out both ways.
+    pub(super) fn new(seed: u64) -> Sample {
+        Sample { seed, values: FxHashMap::default() }
+    }
+
+    pub(super) fn fix(&mut self, term: Term, bits: u128) {
+        self.values.insert(term, bits);
+    }
+
+    pub(super) fn value(&mut self, terms: &Terms, root: Term) -> u128 {
+        let mut pending: SmallVec<[Term; 16]> = SmallVec::new();
+        pending.push(root);
+        while let Some(&term) = pending.last() {
+            let is_new = |term: &Term| !self.values.contains_key(term);
+            match terms[term].args.iter().copied().find(is_new) {
+                _ if !is_new(&term) => pending.truncate(pending.len() - 1),
+                Some(arg) => pending.push(arg),
+                None => {
+                    let value = self.compute(terms, term) & terms[term].ty.mask();
+                    self.values.insert(term, value);
+                }
+            }
+        }
+        self.values[&root]
+    }
+
+    fn compute(&self, terms: &Terms, term: Term) -> u128 {
+        let (node, ty) = (&terms[term], terms[term].ty);
+        let args: SmallVec<[u128; 3]> = node.args.iter().map(|arg| self.values[arg]).collect();
+        match node.kind {
+            Kind::Int(bits) => bits,
+            Kind::Variable { number, .. } => self.arbitrary(ty, (number, 0)),
+            Kind::Address(object) => region_of(object).into(),
+            Kind::Pure(op) => compute(op, terms[node.args[0]].ty, ty, &args).unwrap_or(0),
+            Kind::Freeze => args[0],
+            Kind::Load | Kind::Byte => (0..ty.bytes()).fold(0, |value, index| {
+                value
+                    | self.byte(terms, node.args[0], (args[1] as u64).wrapping_add(index.into()))
+                        << (8 * index)
+            }),
+            Kind::Is(bits) => (args[0] == bits).into(),
+            Kind::IsNot(bits) => (args[0] != bits).into(),
+            Kind::NotFalse => args[0],
+            Kind::Refines => (args[0] == args[1]).into(),
+            Kind::Known | Kind::Valid(_) => 1,
+            Kind::Unset | Kind::Poison | Kind::Store | Kind::Clear(_) => 0,
+        }
+    }
+
+    fn byte(&self, terms: &Terms, mut memory: Term, address: u64) -> u128 {
+        while let [older, start, ref value @ ..] = terms[memory].args[..] {
+            let offset = address.wrapping_sub(self.values[&start] as u64);
+            match (terms[memory].kind, value) {
+                (Kind::Clear(bytes), _) if offset < bytes.into() => return 0,
+                (_, &[value]) if offset < terms[value].ty.bytes().into() => {
+                    return self.values[&value] >> (8 * offset) & 0xFF;
+                }
+                _ => memory = older,
+            }
+        }
+        self.arbitrary(Type::I8, (memory.as_u32(), address)) & 0xFF
+    }
+
+    fn arbitrary(&self, ty: Type, name: (u32, u64)) -> u128 {
+        let mut random = fastrand::Rng::with_seed(FxBuildHasher.hash_one((self.seed, name)));
+        match self.seed % 4 {
+            0 => random.u128(..3),
+            1 => (random.i128(-2..2) as u128)
+                .wrapping_add(random.u128(..2) << ty.width().saturating_sub(1)),
+            _ => random.u128(..),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Finds invariants by anti-unification (Plotkin, "A Note on Inductive Generalization").
+//!
+//! A pattern is a list of terms, and stands for every state that some values of its variables give.
+//! Where two states differ, their generalization has a variable: the same one wherever they differ
+//! in the same way. So it keeps every equality that both had, between the two programs or within
+//! one, and every defining equation. A pattern can be generalized only finitely often.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::term::{Kind, Term, Terms};
+
+/// Whether one substitution for the variables turns the first of each pair into the second.
+pub(super) fn is_instance(terms: &Terms, pairs: impl Iterator<Item = (Term, Term)>) -> bool {
+    let mut images: FxHashMap<Term, Term> = FxHashMap::default();
+    let mut pending: Vec<(Term, Term)> = pairs.collect();
+    while let Some((pattern, term)) = pending.pop() {
+        let fits = match (images.insert(pattern, term), terms[pattern].kind) {
+            (Some(earlier), _) => earlier == term,
+            (None, Kind::Variable { is_known, .. }) => terms.is_known(term) || !is_known,
+            (None, _) => {
+                pending.extend(arguments(terms, (pattern, term)));
+                have_one_shape(terms, (pattern, term))
+            }
+        };
+        if !fits {
+            return false;
+        }
+    }
+    true
+}
+
+/// Generalizes pair after pair, with one set of new variables.
+#[derive(Default)]
+pub(super) struct Generalizer(FxHashMap<(Term, Term), Term>);
+
+impl Generalizer {
+    /// The two terms have one type.
+    pub(super) fn generalize(&mut self, terms: &mut Terms, root: (Term, Term)) -> Term {
+        let mut pending = vec![root];
+        while let Some(&pair @ (a, b)) = pending.last() {
+            let general = if let Some(&general) = self.0.get(&pair) {
+                general
+            } else if a == b {
+                a
+            } else if !have_one_shape(terms, pair) {
+                terms.variable(terms[a].ty, terms.is_known(a) && terms.is_known(b))
+            } else if let Some(next) =
+                arguments(terms, pair).find(|pair| !self.0.contains_key(pair))
+            {
+                pending.push(next);
+                continue;
+            } else {
+                let args: SmallVec<[Term; 3]> =
+                    arguments(terms, pair).map(|pair| self.0[&pair]).collect();
+                terms.make(terms[a].kind, terms[a].ty, &args)
+            };
+            self.0.insert(pair, general);
+            pending.pop();
+        }
+        self.0[&root]
+    }
+}
+
+/// Whether both apply one operation to arguments of the same types.
+pub(super) fn have_one_shape(terms: &Terms, pair @ (a, b): (Term, Term)) -> bool {
+    (terms[a].kind, terms[a].ty) == (terms[b].kind, terms[b].ty)
+        && arguments(terms, pair).all(|(x, y)| terms[x].ty == terms[y].ty)
+}
+
+fn arguments(terms: &Terms, (a, b): (Term, Term)) -> impl Iterator<Item = (Term, Term)> {
+    terms[a].args.iter().copied().zip(terms[b].args.iter().copied())
+}

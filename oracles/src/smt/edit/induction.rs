@@ -1,0 +1,437 @@
+//! Proves a function against its edit, for any number of trips round any loop.
+//!
+//! The two run side by side on terms. They must make the same calls, allocations and output in the
+//! same order, and end in the same way with the same memory. Wherever either has come through a join,
+//! the pair of places where they wait is a cut point. Every cycle has a join, so this covers
+//! irreducible graphs too. A cut point has a [pattern](super::generalize), which is widened until
+//! every arrival is an instance of it. The patterns are then an inductive invariant.
+//!
+//! The original moves between any two cut points, so the edit cannot loop where the original ends.
+//! Where the original would be undefined, that is assumed not to happen; where the edit would be, it
+//! has to be shown not to. Callees are taken to refine each other, which their own proofs discharge
+//! by induction on the length of the original's run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use phizz_ir::text::Names;
+use phizz_ir::{Binary, FuncId, Op, Type, Value};
+
+use super::align::align;
+use super::generalize::{Generalizer, have_one_shape, is_instance};
+use super::lemma::{Lemmas, Reach};
+use super::pairing::{AFTER, BEFORE, Pairing};
+use super::path::{Origin, Path, Stepper};
+use super::routine::{Position, Routine};
+use super::solver::Solver;
+use super::term::{Kind, Object, Term, Terms};
+use super::walk::{Cursor, Stop, Walker, contradicts, outcomes};
+
+/// How many decisions the edit may make while the original waits.
+const MAX_LAG: u32 = 64;
+/// How much one proof may do outside the solver, in terms visited.
+const MAX_WORK: usize = 200_000_000;
+
+/// What a proof may try.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Tactic {
+    /// Values agree only if they are the same term.
+    Congruence,
+    /// The solver is asked too.
+    Lemmas,
+    /// On a loop's first trip its test is constant, like that of a branch which the edit has folded.
+    /// This takes two constant decisions for the same one.
+    LemmasInStep,
+}
+
+/// Why there is no proof.
+pub(super) struct Obstacle {
+    pub(super) message: String,
+    /// Whether [`Tactic::LemmasInStep`] would have gone another way.
+    pub(super) had_a_choice: bool,
+}
+
+type Attempt = Result<(), &'static str>;
+
+/// Where each side waits, and which of the edit's requirements are still open.
+type CutPoint = ([Position; 2], Vec<Origin>);
+
+pub(super) struct Induction<'a, 's> {
+    walkers: [Walker<'a>; 2],
+    tactic: Tactic,
+    terms: Terms,
+    lemmas: Lemmas<'s>,
+    /// The size of every symbol, and then of every stack slot.
+    sizes: Vec<u32>,
+    patterns: BTreeMap<CutPoint, (Path, [Vec<Value>; 2])>,
+    /// Cut points whose pattern has changed since they were last left.
+    changed: BTreeSet<CutPoint>,
+    paths: Vec<Path>,
+    work: usize,
+    had_a_choice: bool,
+}
+
+impl<'a, 's> Induction<'a, 's> {
+    pub(super) fn prove(
+        pairing: &'a Pairing<'a>,
+        ids: [FuncId; 2],
+        tactic: Tactic,
+        solver: &'s mut Solver,
+    ) -> Result<(), Obstacle> {
+        let functions = [BEFORE, AFTER].map(|side| &pairing.modules[side].functions[ids[side]]);
+        let refuse = |why: &str| {
+            Err(Obstacle {
+                message: format!("in @{}, {why}", functions[BEFORE].name),
+                had_a_choice: false,
+            })
+        };
+        if let Some(name) = pairing.changed_global() {
+            return refuse(&format!("@{name} starts with other contents"));
+        } else if !functions[BEFORE].slots().eq(functions[AFTER].slots()) {
+            return refuse("the stack slots differ");
+        } else if super::forks_memory(functions[AFTER]) {
+            return refuse("memory forks, and only one order of its effects would be checked");
+        }
+        let mut induction = Induction {
+            walkers: [BEFORE, AFTER]
+                .map(|side| Walker { routine: Routine::new(functions[side], side), pairing }),
+            tactic,
+            terms: Terms::default(),
+            lemmas: Lemmas::new(solver),
+            sizes: pairing
+                .sizes
+                .values()
+                .copied()
+                .chain(functions[BEFORE].slots().map(|(_, size)| size))
+                .collect(),
+            patterns: BTreeMap::new(),
+            changed: BTreeSet::new(),
+            paths: Vec::new(),
+            work: 0,
+            had_a_choice: false,
+        };
+        induction.start(pairing.is_only_an_entry(ids[BEFORE]), pairing.sizes.next_key());
+        induction.run()
+    }
+
+    fn start(&mut self, knows_arguments: bool, first_slot: Object) {
+        let types = self.walkers[BEFORE].routine.function.param_types();
+        let arguments: Vec<Term> =
+            types.map(|ty| self.terms.variable(ty, knows_arguments)).collect();
+        let [memory, heap] = [(); 2].map(|()| self.terms.variable(Type::Mem, false));
+        let cursors = self
+            .walkers
+            .each_ref()
+            .map(|walker| walker.enter(&arguments, memory, first_slot, &mut self.terms));
+        let mut path = Path::new(cursors, heap);
+        for side in [AFTER, BEFORE] {
+            self.step(&mut path, side, |walker, cursor, stepper| walker.advance(cursor, stepper));
+        }
+        self.paths.push(path);
+    }
+
+    /// Cut points upstream go first, so that those downstream are left fewer times.
+    fn run(&mut self) -> Result<(), Obstacle> {
+        while let Some(mut path) =
+            self.paths.pop().or_else(|| Some(self.patterns[&self.changed.pop_first()?].0.clone()))
+        {
+            self.work += path.size();
+            let attempt = if self.work > MAX_WORK {
+                Err("the function is too large")
+            } else {
+                self.extend(&mut path)
+            };
+            if let Err(why) = attempt {
+                let impossible = self.terms.int(Type::I1, 0);
+                if !self.follows(&path, impossible, Reach::Everything) {
+                    return Err(self.obstacle(&path, why));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes one step, and queues whatever paths come of it.
+    fn extend(&mut self, path: &mut Path) -> Attempt {
+        if path.is_at_cut_point() {
+            self.reconcile(path);
+            self.arrive(path);
+            return Ok(());
+        }
+        let mut stops = self.stops(path);
+        if !are_identical(&stops) && self.reconcile(path) {
+            stops = self.stops(path);
+        }
+        match stops {
+            [Stop::Unreachable, _] | [Stop::Spin, Stop::Spin] => Ok(()),
+            [Stop::Decide { subject, cases }, Stop::Decide { subject: theirs, cases: more }]
+                if subject == theirs =>
+            {
+                self.discharge(path)?;
+                let extra = more.iter().filter(|case| !cases.contains(case));
+                self.fork(
+                    path,
+                    &[AFTER, BEFORE],
+                    subject,
+                    &cases.iter().chain(extra).copied().collect::<Vec<_>>(),
+                )
+            }
+            [Stop::Decide { subject, cases }, _] => self.fork(path, &[BEFORE], subject, &cases),
+            [_, Stop::Decide { subject, cases }] if path.lag < MAX_LAG => {
+                self.discharge(path)?;
+                self.fork(path, &[AFTER], subject, &cases)
+            }
+            [
+                Stop::Effect { op, operands, results },
+                Stop::Effect { op: their_op, operands: theirs, results: their_results },
+            ] if (op, &results) == (their_op, &their_results) => {
+                self.discharge(path)?;
+                self.agree(path, &operands, &theirs, "their operands may differ")?;
+                self.take_effect(path, op, &results)
+            }
+            [Stop::Return(results), Stop::Return(theirs)] => {
+                self.discharge(path)?;
+                self.agree(path, &results, &theirs, "the results may differ")?;
+                self.memories_agree(path, true)
+            }
+            [Stop::Trap(kind), Stop::Trap(theirs)] if kind == theirs => {
+                self.discharge(path)?;
+                self.memories_agree(path, true)
+            }
+            _ => Err("the two do different things"),
+        }
+    }
+
+    fn fork(&mut self, path: &Path, sides: &[usize], subject: Term, cases: &[u128]) -> Attempt {
+        let mut possible = outcomes(subject, cases, &mut self.terms);
+        possible.retain(|(_, learned)| {
+            !learned.iter().any(|&fact| contradicts(fact, path.facts(), &self.terms))
+        });
+        // The other side may have dropped this decision because it can go only one way.
+        if let ([_], [_, _, ..]) = (sides, &possible[..]) {
+            possible.retain(|(_, learned)| {
+                !self.is_ruled_out(&path.facts().collect::<Vec<_>>(), learned)
+            });
+        }
+        for (outcome, learned) in possible {
+            let mut next = path.clone();
+            let decider = sides[sides.len() - 1];
+            next.learn(decider, &learned);
+            for &side in sides {
+                self.step(&mut next, side, |walker, cursor, stepper| {
+                    walker.decide(cursor, outcome, stepper)
+                });
+            }
+            if sides == [BEFORE] {
+                self.catch_up(&mut next, &learned, self.terms.constant(subject).is_some());
+            }
+            self.paths.push(next);
+        }
+        Ok(())
+    }
+
+    /// Takes the edit through the decisions that the original's latest has settled.
+    fn catch_up(&mut self, path: &mut Path, learned: &[Term], mut was_constant: bool) {
+        while path.lag < MAX_LAG
+            && let Stop::Decide { subject, cases } =
+                self.walkers[AFTER].stop(&path.cursors[AFTER], &mut self.terms)
+        {
+            let mut possible = outcomes(subject, &cases, &mut self.terms);
+            if self.terms.constant(subject).is_some() {
+                self.had_a_choice |= was_constant;
+                if !std::mem::take(&mut was_constant) || self.tactic != Tactic::LemmasInStep {
+                    return;
+                }
+            }
+            possible.retain(|(_, facts)| !self.is_ruled_out(learned, facts));
+            let [(outcome, _)] = possible[..] else { return };
+            if self.discharge(path).is_err() {
+                return;
+            }
+            self.step(path, AFTER, |walker, cursor, stepper| {
+                walker.decide(cursor, outcome, stepper)
+            });
+        }
+    }
+
+    fn is_ruled_out(&mut self, facts: &[Term], outcome: &[Term]) -> bool {
+        let all =
+            outcome.iter().copied().reduce(|all, next| self.terms.binary(Binary::And, all, next));
+        let Some(goal) = all.map(|all| self.terms.fact(Kind::Is(0), &[all])) else { return false };
+        self.lemmas.imply(&mut self.terms, facts, goal, Reach::Nearby)
+    }
+
+    /// Both sides get the same results from the same effect, whatever those are.
+    fn take_effect(&mut self, path: &mut Path, op: Op, types: &[Type]) -> Attempt {
+        if op == Op::Call {
+            self.memories_agree(path, false)?;
+            let memory = self.terms.variable(Type::Mem, false);
+            path.cursors.iter_mut().for_each(|cursor| cursor.memory = memory);
+        }
+        // An allocation makes no valid address invalid, so what is known of the heap still holds.
+        if matches!(op, Op::Call | Op::Free) {
+            path.heap = self.terms.variable(Type::Mem, false);
+        }
+        let results: Vec<Term> =
+            types.iter().map(|&ty| self.terms.variable(ty, op == Op::Alloc)).collect();
+        for side in [AFTER, BEFORE] {
+            self.step(path, side, |walker, cursor, stepper| {
+                walker.resume(cursor, &results, stepper)
+            });
+        }
+        self.paths.push(path.clone());
+        Ok(())
+    }
+
+    fn agree(
+        &mut self,
+        path: &Path,
+        ours: &[Term],
+        theirs: &[Term],
+        complaint: &'static str,
+    ) -> Attempt {
+        let mut is_refined = |(&old, &new): (&Term, &Term)| {
+            let goal = (self.terms[old].ty == self.terms[new].ty)
+                .then(|| self.terms.fact(Kind::Refines, &[old, new]));
+            goal.is_some_and(|goal| self.follows(path, goal, Reach::Everything))
+        };
+        (ours.len() == theirs.len() && ours.iter().zip(theirs).all(&mut is_refined))
+            .then_some(())
+            .ok_or(complaint)
+    }
+
+    /// They agree at an arbitrary address. Once the function ends, its slots do not count.
+    fn memories_agree(&mut self, path: &Path, has_ended: bool) -> Attempt {
+        let address = self.terms.variable(Type::Ptr, true);
+        let bytes = path
+            .cursors
+            .each_ref()
+            .map(|cursor| self.terms.make(Kind::Byte, Type::I8, &[cursor.memory, address]));
+        let mut goal = self.terms.fact(Kind::Refines, &bytes);
+        if has_ended && bytes[BEFORE] != bytes[AFTER] {
+            for slot in path.cursors[BEFORE].first_slot.index()..self.sizes.len() {
+                let size = self.terms.int(Type::I64, self.sizes[slot].into());
+                let is_dead = self.terms.is_within(address, Object::new(slot), size);
+                goal = self.terms.binary(Binary::Or, goal, is_dead);
+            }
+        }
+        self.follows(path, goal, Reach::Everything).then_some(()).ok_or("memory may differ")
+    }
+
+    /// Shows that what the edit has done so far is defined.
+    fn discharge(&mut self, path: &mut Path) -> Attempt {
+        while let Some((_, &requirement)) = path.open.first_key_value() {
+            if !self.is_inside_an_object(requirement)
+                && !self.follows(path, requirement, Reach::Everything)
+            {
+                return Err("the edit may be undefined");
+            }
+            path.open.pop_first();
+        }
+        Ok(())
+    }
+
+    fn is_inside_an_object(&self, requirement: Term) -> bool {
+        let Kind::Valid(bytes) = self.terms[requirement].kind else { return false };
+        self.terms.place(self.terms[requirement].args[1]).is_some_and(|(object, offset)| {
+            (0..=i64::from(self.sizes[object.index()]) - i64::from(bytes)).contains(&offset)
+        })
+    }
+
+    fn follows(&mut self, path: &Path, goal: Term, reach: Reach) -> bool {
+        self.lemmas.imply(&mut self.terms, &path.facts().collect::<Vec<_>>(), goal, reach)
+    }
+
+    /// Puts the original's state in the edit's terms, where lemmas allow. Says whether any did.
+    fn reconcile(&mut self, path: &mut Path) -> bool {
+        if self.tactic == Tactic::Congruence {
+            return false;
+        }
+        let live = self.live(path);
+        let [mut ours, mut theirs] =
+            [BEFORE, AFTER].map(|side| path.state(side, &live[side]).collect::<Vec<_>>());
+        let facts: Vec<Term> = path.facts().collect();
+        ours.extend(facts.iter().flat_map(|&fact| &self.terms[fact].args));
+        theirs.extend(path.open.values().flat_map(|&fact| &self.terms[fact].args));
+        theirs.extend(self.stops(path)[AFTER].terms());
+        let images = align(&mut self.terms, &mut self.lemmas, [&ours, &theirs], &facts);
+        path.rewrite_original(&live[BEFORE], &mut self.terms, |term| {
+            *images.get(&term).unwrap_or(&term)
+        });
+        images.iter().any(|(old, new)| old != new)
+    }
+
+    /// Ends a path at its cut point, whose pattern widens if it has to.
+    fn arrive(&mut self, path: &mut Path) {
+        let point = (
+            path.cursors.each_ref().map(|cursor| cursor.position),
+            path.open.keys().copied().collect(),
+        );
+        let Some((pattern, live)) = self.patterns.get_mut(&point) else {
+            let live = self.live(path);
+            for (cursor, live) in path.cursors.iter_mut().zip(&live) {
+                let all = std::mem::replace(&mut cursor.values, SecondaryMap::new());
+                live.iter().for_each(|&value| cursor.values[value] = all[value]);
+            }
+            self.patterns.insert(point.clone(), (path.restarted(), live));
+            self.changed.insert(point);
+            return;
+        };
+        let terms = &mut self.terms;
+        let known = pattern.known.len();
+        pattern.known.retain(|origin, &mut fact| {
+            path.known.get(origin).is_some_and(|&other| have_one_shape(terms, (fact, other)))
+        });
+        path.known.retain(|origin, _| pattern.known.contains_key(origin));
+        let pairs = std::iter::zip(pattern.parts(live), path.parts(live));
+        if pattern.known.len() == known && is_instance(terms, pairs.clone()) {
+            return;
+        }
+        let mut generalizer = Generalizer::default();
+        pattern.set_parts(live, pairs.map(|pair| generalizer.generalize(terms, pair)).collect());
+        self.changed.insert(point);
+    }
+
+    fn step(
+        &mut self,
+        path: &mut Path,
+        side: usize,
+        action: impl FnOnce(&Walker<'_>, &mut Cursor, &mut Stepper<'_>),
+    ) {
+        path.step(side, &mut self.terms, |cursor, stepper| {
+            action(&self.walkers[side], cursor, stepper)
+        });
+    }
+
+    fn stops(&mut self, path: &Path) -> [Stop; 2] {
+        [BEFORE, AFTER].map(|side| self.walkers[side].stop(&path.cursors[side], &mut self.terms))
+    }
+
+    fn live(&self, path: &Path) -> [Vec<Value>; 2] {
+        [BEFORE, AFTER].map(|side| self.walkers[side].routine.live_at(path.cursors[side].position))
+    }
+
+    fn obstacle(&self, path: &Path, why: &str) -> Obstacle {
+        let [old, new] = [BEFORE, AFTER].map(|side| {
+            let Walker { routine, pairing } = &self.walkers[side];
+            routine.describe(
+                path.cursors[side].position,
+                &Names::new(pairing.modules[side], routine.function),
+            )
+        });
+        let why = if self.tactic != Tactic::Congruence && self.lemmas.solver.left() == 0 {
+            "the solver's budget ran out"
+        } else {
+            why
+        };
+        let name = &self.walkers[BEFORE].routine.function.name;
+        Obstacle {
+            message: format!("in @{name}, with the original at {old} and the edit at {new}, {why}"),
+            had_a_choice: self.had_a_choice,
+        }
+    }
+}
+
+fn are_identical([ours, theirs]: &[Stop; 2]) -> bool {
+    std::mem::discriminant(ours) == std::mem::discriminant(theirs) && ours.terms() == theirs.terms()
+}

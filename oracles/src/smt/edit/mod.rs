@@ -1,0 +1,151 @@
+//! Proves that an edited module behaves as the original does, on every input.
+//!
+//! Each function is first proved against its counterpart by [induction], with no bound on loops.
+//! Most edits need no more than to see that both sides compute the same terms, and Z3 is brought in
+//! for the rest. If induction fails, a [bounded] search of the whole module looks for an input that
+//! shows a difference.
+//!
+//! The claim is refinement: wherever the original ends with defined behaviour, the edit ends in the
+//! same way, except that an unknown value may have become a known one.
+
+mod align;
+mod bounded;
+mod encode;
+mod evaluate;
+mod generalize;
+mod induction;
+mod lemma;
+mod pairing;
+mod path;
+mod routine;
+mod run;
+mod solver;
+mod term;
+mod walk;
+
+use induction::{Induction, Tactic};
+pub use pairing::Mismatch;
+use pairing::Pairing;
+use phizz_ir::{FuncId, Function, Module, Op};
+use solver::Solver;
+
+use super::Budget;
+use crate::Behaviour;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// For induction, and as much again for the search.
+    pub budget: Budget,
+    /// How many steps of the original the search follows.
+    pub bound: u64,
+    /// Keep the queries, as SMT-LIB.
+    pub keep_queries: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { budget: Budget::DEFAULT, bound: 100_000, keep_queries: false }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    Proved(Method),
+    Refuted(Box<Counterexample>),
+    /// No run of the original that ends within this many steps shows a difference.
+    Bounded {
+        steps: u64,
+    },
+    Unknown,
+}
+
+/// How a proof went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Method {
+    /// By induction, in which both sides computed the same terms.
+    Congruence,
+    /// By induction, with lemmas from Z3.
+    Induction,
+    /// Every path ends, and every one was checked.
+    Exhaustion,
+}
+
+/// An input on which the interpreter has shown a difference.
+#[derive(Clone, Debug)]
+pub struct Counterexample {
+    /// The function, in the original.
+    pub function: FuncId,
+    pub arguments: Vec<u128>,
+    pub before: Behaviour,
+    pub after: Behaviour,
+}
+
+pub struct Outcome {
+    pub verdict: Verdict,
+    /// Where induction got stuck, if it did.
+    pub obstacle: Option<String>,
+    /// The queries behind the verdict, if they were asked for.
+    pub queries: String,
+}
+
+/// Whether `after` exports all that `before` does, with the same types.
+pub fn check_interfaces(before: &Module, after: &Module) -> Result<(), Mismatch> {
+    Pairing::new(before, after).map(drop)
+}
+
+/// Both modules are verified, and may be in either form.
+pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Outcome, Mismatch> {
+    let pairing = Pairing::new(before, after)?;
+    let (mut method, mut queries) = (Method::Congruence, String::new());
+    let mut open = Vec::new();
+    for &pair in &pairing.functions {
+        // Nothing is decided here by Z3, which is needed only to print.
+        let mut solver = Solver::new(Budget(0), options.keep_queries);
+        match Induction::prove(&pairing, pair, Tactic::Congruence, &mut solver) {
+            Ok(()) => queries += &solver.queries(),
+            Err(_) => open.push(pair),
+        }
+    }
+    if !open.is_empty() {
+        let attempt = in_fresh_context(|| with_lemmas(&pairing, &open, options));
+        match attempt {
+            Ok(more) => (method, queries) = (Method::Induction, queries + &more),
+            Err(obstacle) => {
+                let (verdict, queries) = in_fresh_context(|| bounded::search(&pairing, options));
+                return Ok(Outcome { verdict, obstacle: Some(obstacle), queries });
+            }
+        }
+    }
+    Ok(Outcome { verdict: Verdict::Proved(method), obstacle: None, queries })
+}
+
+/// The queries of a proof of each of `pairs`, or what stood in the way.
+fn with_lemmas(
+    pairing: &Pairing<'_>,
+    pairs: &[[FuncId; 2]],
+    options: &Options,
+) -> Result<String, String> {
+    let mut solver = Solver::new(options.budget, options.keep_queries);
+    let mut queries = String::new();
+    for &pair in pairs {
+        Induction::prove(pairing, pair, Tactic::Lemmas, &mut solver).or_else(|obstacle| {
+            solver.queries();
+            let worth_another = obstacle.had_a_choice;
+            let again = worth_another
+                .then(|| Induction::prove(pairing, pair, Tactic::LemmasInStep, &mut solver));
+            again.and_then(Result::ok).ok_or(obstacle.message)
+        })?;
+        queries += &solver.queries();
+    }
+    Ok(queries)
+}
+
+/// How far a budget goes depends on what a context has seen, so only a fresh one repeats its verdict.
+fn in_fresh_context<T: Send + Sync>(work: impl FnOnce() -> T + Send + Sync) -> T {
+    z3::with_z3_config(&z3::Config::new(), work)
+}
+
+/// Effects on forks of memory may run in any order, and a proof follows just one.
+fn forks_memory(function: &Function) -> bool {
+    function.insts().any(|inst| function.op(inst) == Op::Sync)
+}

@@ -1,0 +1,186 @@
+//! The state of the original and the edit together, along one path from a cut point.
+
+use std::collections::BTreeMap;
+
+use phizz_ir::{Type, Value};
+
+use super::pairing::{AFTER, BEFORE};
+use super::routine::Position;
+use super::term::{Kind, Term, Terms};
+use super::walk::{Cursor, Observer};
+
+/// Where a fact arose: a side, a position, and which of that position's facts it is. Facts with one
+/// origin are generalized together.
+pub(super) type Origin = (usize, Position, usize);
+
+#[derive(Clone)]
+pub(super) struct Path {
+    pub(super) cursors: [Cursor; 2],
+    /// Which addresses are live. Both sides allocate and free in step, so they share it.
+    pub(super) heap: Term,
+    pub(super) known: BTreeMap<Origin, Term>,
+    /// What the edit has required, and is still to be shown.
+    pub(super) open: BTreeMap<Origin, Term>,
+    /// How often the edit has moved since the original did.
+    pub(super) lag: u32,
+    /// What the edit's `freeze` chose for each value. The original is free to choose the same.
+    choices: Vec<(Term, Term)>,
+    has_joined: bool,
+    original_has_moved: bool,
+}
+
+impl Path {
+    pub(super) fn new(cursors: [Cursor; 2], heap: Term) -> Path {
+        let (known, open, choices) = Default::default();
+        Path {
+            cursors,
+            heap,
+            known,
+            open,
+            lag: 0,
+            choices,
+            has_joined: false,
+            original_has_moved: false,
+        }
+    }
+
+    /// The same state, as the start of a path.
+    pub(super) fn restarted(&self) -> Path {
+        Path {
+            known: self.known.clone(),
+            open: self.open.clone(),
+            ..Path::new(self.cursors.clone(), self.heap)
+        }
+    }
+
+    pub(super) fn is_at_cut_point(&self) -> bool {
+        self.has_joined && self.original_has_moved
+    }
+
+    /// Roughly what it costs to copy or to match.
+    pub(super) fn size(&self) -> usize {
+        self.cursors.iter().map(|cursor| cursor.values.capacity()).sum::<usize>()
+            + 10 * self.known.len()
+    }
+
+    pub(super) fn facts(&self) -> impl Iterator<Item = Term> {
+        self.known.values().copied()
+    }
+
+    /// Notes how the decision that `side` is waiting at went.
+    pub(super) fn learn(&mut self, side: usize, facts: &[Term]) {
+        let position = self.cursors[side].position;
+        self.known.extend((1..).map(|index| (side, position, index)).zip(facts.iter().copied()));
+    }
+
+    /// The memory and the `live` variables of one side.
+    pub(super) fn state(&self, side: usize, live: &[Value]) -> impl Iterator<Item = Term> {
+        let cursor = &self.cursors[side];
+        live.iter()
+            .map(|&value| cursor.values[value].expect("a live variable has a term"))
+            .chain([cursor.memory])
+    }
+
+    /// Every term of the state, in an order that depends only on the cut point and on `known`'s keys.
+    pub(super) fn parts(&self, live: &[Vec<Value>; 2]) -> Vec<Term> {
+        let sides = self.state(BEFORE, &live[BEFORE]).chain(self.state(AFTER, &live[AFTER]));
+        sides.chain([self.heap]).chain(self.open.values().copied()).chain(self.facts()).collect()
+    }
+
+    /// The reverse of [`parts`](Path::parts).
+    pub(super) fn set_parts(&mut self, live: &[Vec<Value>; 2], parts: Vec<Term>) {
+        let mut parts = parts.into_iter();
+        let mut next = || parts.next().expect("there is a term for each part");
+        for (cursor, live) in self.cursors.iter_mut().zip(live) {
+            live.iter().for_each(|&value| cursor.values[value] = next().into());
+            cursor.memory = next();
+        }
+        self.heap = next();
+        self.open.values_mut().chain(self.known.values_mut()).for_each(|fact| *fact = next());
+    }
+
+    /// Passes the original's state, and what the facts are about, through `refine`.
+    pub(super) fn rewrite_original(
+        &mut self,
+        live: &[Value],
+        terms: &mut Terms,
+        refine: impl Fn(Term) -> Term,
+    ) {
+        let cursor = &mut self.cursors[BEFORE];
+        for &value in live {
+            cursor.values[value] = cursor.values[value].map(&refine).into();
+        }
+        cursor.memory = refine(cursor.memory);
+        self.known.values_mut().for_each(|fact| *fact = terms.rebuild(*fact, &refine));
+    }
+
+    /// Moves one side.
+    pub(super) fn step(
+        &mut self,
+        side: usize,
+        terms: &mut Terms,
+        action: impl FnOnce(&mut Cursor, &mut Stepper<'_>),
+    ) {
+        self.lag = if side == BEFORE { 0 } else { self.lag + 1 };
+        self.original_has_moved |= side == BEFORE;
+        let requirements = if side == BEFORE { &mut self.known } else { &mut self.open };
+        let (heap, choices, has_joined) = (self.heap, &mut self.choices, &mut self.has_joined);
+        action(
+            &mut self.cursors[side],
+            &mut Stepper { side, terms, heap, requirements, choices, has_joined },
+        );
+    }
+}
+
+pub(super) struct Stepper<'a> {
+    side: usize,
+    terms: &'a mut Terms,
+    heap: Term,
+    requirements: &'a mut BTreeMap<Origin, Term>,
+    choices: &'a mut Vec<(Term, Term)>,
+    has_joined: &'a mut bool,
+}
+
+impl Observer for Stepper<'_> {
+    fn terms(&mut self) -> &mut Terms {
+        self.terms
+    }
+
+    fn require(&mut self, (position, index): (Position, usize), fact: Term) {
+        // A π on an unknown value passes, and might not once the value is refined. Assume nothing.
+        let is_monotone = self.terms[fact].kind != Kind::NotFalse
+            || self.terms.is_known(self.terms[fact].args[0]);
+        if self.side == AFTER || is_monotone {
+            self.requirements.insert((self.side, position, index), fact);
+        }
+    }
+
+    fn access(&mut self, position: Position, address: Term, bytes: u32) {
+        let fact = self.terms.fact(Kind::Valid(bytes), &[self.heap, address]);
+        self.require((position, 0), fact);
+    }
+
+    fn load(&mut self, memory: Term, address: Term, ty: Type) -> Term {
+        self.terms.make(Kind::Load, ty, &[memory, address])
+    }
+
+    fn choose(&mut self, value: Term) -> Term {
+        let earlier = self
+            .choices
+            .iter()
+            .rfind(|&&(frozen, _)| frozen == value)
+            .filter(|_| self.side == BEFORE);
+        let choice = earlier
+            .map_or_else(|| self.terms.variable(self.terms[value].ty, true), |&(_, choice)| choice);
+        self.choices.push((value, choice));
+        choice
+    }
+
+    fn computed(&mut self, result: Term) -> Term {
+        result
+    }
+
+    fn stepped(&mut self, into_join: bool) {
+        *self.has_joined |= into_join;
+    }
+}

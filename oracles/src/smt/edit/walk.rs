@@ -1,0 +1,365 @@
+//! Runs one function on terms, from each decision or outside effect to the next.
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, SecondaryMap};
+use phizz_ir::{Cond, Constant, Edge, Inst, Op, TrapKind, Type, Value};
+use smallvec::{SmallVec, smallvec};
+
+use super::pairing::Pairing;
+use super::routine::{Action, Position, Routine};
+use super::term::{Kind, Object, Term, Terms};
+
+/// One call in progress.
+#[derive(Clone)]
+pub(super) struct Cursor {
+    pub(super) position: Position,
+    pub(super) values: SecondaryMap<Value, PackedOption<Term>>,
+    pub(super) memory: Term,
+    /// The object of its first stack slot. The rest follow.
+    pub(super) first_slot: Object,
+}
+
+/// What a cursor is waiting at.
+pub(super) enum Stop {
+    /// The way on depends on which of `cases` the subject is, if any.
+    Decide {
+        subject: Term,
+        cases: SmallVec<[u128; 2]>,
+    },
+    /// Output, a call, an allocation or a release.
+    Effect {
+        op: Op,
+        operands: SmallVec<[Term; 4]>,
+        results: SmallVec<[Type; 2]>,
+    },
+    Return(SmallVec<[Term; 4]>),
+    Trap(TrapKind),
+    Unreachable,
+    Spin,
+}
+
+impl Stop {
+    pub(super) fn terms(&self) -> &[Term] {
+        match self {
+            Stop::Decide { subject, .. } => std::slice::from_ref(subject),
+            Stop::Effect { operands: terms, .. } | Stop::Return(terms) => terms,
+            Stop::Trap(_) | Stop::Unreachable | Stop::Spin => &[],
+        }
+    }
+}
+
+/// What walking leaves to the proof that is being made.
+pub(super) trait Observer {
+    fn terms(&mut self) -> &mut Terms;
+    /// Behaviour is undefined unless `fact` holds. `origin` is the same on every visit.
+    fn require(&mut self, origin: (Position, usize), fact: Term);
+    fn access(&mut self, position: Position, address: Term, bytes: u32);
+    fn load(&mut self, memory: Term, address: Term, ty: Type) -> Term;
+    /// What `freeze` makes of the unknown bits of `value`.
+    fn choose(&mut self, value: Term) -> Term;
+    /// A pure result, which may be replaced by an equal one.
+    fn computed(&mut self, result: Term) -> Term;
+    fn stepped(&mut self, into_join: bool);
+}
+
+pub(super) struct Walker<'a> {
+    pub(super) routine: Routine<'a>,
+    pub(super) pairing: &'a Pairing<'a>,
+}
+
+impl Walker<'_> {
+    /// A cursor at the entry, which has yet to [advance](Walker::advance).
+    pub(super) fn enter(
+        &self,
+        arguments: &[Term],
+        memory: Term,
+        first_slot: Object,
+        terms: &mut Terms,
+    ) -> Cursor {
+        let function = self.routine.function;
+        let mut values = SecondaryMap::with_capacity(function.value_capacity());
+        for variable in self.routine.live_at(0) {
+            values[variable] = terms.make(Kind::Unset, function.ty(variable), &[]).into();
+        }
+        for (&param, &argument) in function.data_params().iter().zip(arguments) {
+            values[param] = argument.into();
+        }
+        Cursor { position: 0, values, memory, first_slot }
+    }
+
+    /// Runs up to the next [`Stop`].
+    pub(super) fn advance(&self, cursor: &mut Cursor, observer: &mut impl Observer) {
+        let (function, cfg) = (self.routine.function, self.routine.function.cfg());
+        let mut jumps = 0;
+        loop {
+            let (action, block) = self.routine.actions[cursor.position];
+            match action {
+                Action::Require(value) => {
+                    let term = self.read(cursor, value, observer.terms());
+                    require(observer, (cursor.position, 0), Kind::Known, term);
+                }
+                Action::Guard(inst, kind) | Action::Assume(inst, kind) => {
+                    let traps = self.traps(cursor, inst, kind, observer.terms());
+                    require(observer, (cursor.position, 0), Kind::Known, traps);
+                    if let Action::Guard(..) = action {
+                        return;
+                    }
+                    require(observer, (cursor.position, 1), Kind::Is(0), traps);
+                }
+                Action::Run(inst) if let Some(index) = self.fixed_edge(inst) => {
+                    self.follow(cursor, cfg.out_edges(block)[index], observer);
+                    jumps += 1;
+                    if jumps > cfg.blocks().len() {
+                        cursor.position = self.routine.ending(Action::Spin);
+                    }
+                    continue;
+                }
+                Action::Run(inst) if !is_stop(function.op(inst)) => {
+                    self.run(cursor, inst, observer)
+                }
+                Action::Run(_) | Action::Trap(_) | Action::Spin => return,
+            }
+            cursor.position += 1;
+        }
+    }
+
+    pub(super) fn stop(&self, cursor: &Cursor, terms: &mut Terms) -> Stop {
+        let function = self.routine.function;
+        let inst = match self.routine.actions[cursor.position].0 {
+            Action::Guard(inst, kind) => {
+                return Stop::Decide {
+                    subject: self.traps(cursor, inst, kind, terms),
+                    cases: smallvec![1],
+                };
+            }
+            Action::Trap(kind) => return Stop::Trap(kind),
+            Action::Spin => return Stop::Spin,
+            Action::Run(inst) => inst,
+            Action::Require(_) | Action::Assume(..) => unreachable!("a cursor does not wait there"),
+        };
+        let operands = self.operands(cursor, inst, terms);
+        match function.op(inst) {
+            Op::Branch => Stop::Decide { subject: operands[0], cases: smallvec![1] },
+            Op::Switch => {
+                let cases = operands[1..].iter().filter_map(|&case| terms.constant(case));
+                Stop::Decide { subject: operands[0], cases: cases.collect() }
+            }
+            Op::Return => Stop::Return(operands),
+            Op::Trap(kind) => Stop::Trap(kind),
+            Op::Unreachable => Stop::Unreachable,
+            op => {
+                let results = function.data_results(inst).iter().map(|&result| function.ty(result));
+                let op = if op == Op::CallIndirect { Op::Call } else { op };
+                Stop::Effect { op, operands, results: results.collect() }
+            }
+        }
+    }
+
+    /// Goes on from a decision whose subject has the bits `outcome`, or else is none of its cases.
+    pub(super) fn decide(
+        &self,
+        cursor: &mut Cursor,
+        outcome: Option<u128>,
+        observer: &mut impl Observer,
+    ) {
+        let (action, block) = self.routine.actions[cursor.position];
+        match action {
+            Action::Guard(_, kind) if outcome == Some(1) => {
+                cursor.position = self.routine.ending(Action::Trap(kind))
+            }
+            Action::Run(inst) => {
+                let edge =
+                    self.routine.function.cfg().out_edges(block)[self.edge_for(inst, outcome)];
+                self.follow(cursor, edge, observer);
+            }
+            _ => cursor.position += 1,
+        }
+        self.advance(cursor, observer);
+    }
+
+    /// Goes on from an effect.
+    pub(super) fn resume(
+        &self,
+        cursor: &mut Cursor,
+        results: &[Term],
+        observer: &mut impl Observer,
+    ) {
+        if let (Action::Run(inst), _) = self.routine.actions[cursor.position] {
+            for (&result, &term) in self.routine.function.data_results(inst).iter().zip(results) {
+                cursor.values[result] = term.into();
+            }
+        }
+        cursor.position += 1;
+        self.advance(cursor, observer);
+    }
+
+    /// The edge that a terminator takes whatever happens, if there is one.
+    fn fixed_edge(&self, inst: Inst) -> Option<usize> {
+        let function = self.routine.function;
+        match (function.op(inst), function.operands(inst)) {
+            (Op::Jump, _) | (Op::Switch, [_]) => Some(0),
+            (Op::Branch | Op::Switch, &[subject, ..]) => {
+                Some(self.edge_for(inst, Some(function.as_int(subject)?)))
+            }
+            _ => None,
+        }
+    }
+
+    fn edge_for(&self, inst: Inst, outcome: Option<u128>) -> usize {
+        let function = self.routine.function;
+        if function.op(inst) == Op::Branch {
+            return usize::from(outcome != Some(1));
+        }
+        let mut cases = function.operands(inst)[1..].iter();
+        cases.position(|&case| function.as_int(case) == outcome).map_or(0, |case| case + 1)
+    }
+
+    /// Φ inputs are found by edge, and all are read before any is written.
+    fn follow(&self, cursor: &mut Cursor, edge: Edge, observer: &mut impl Observer) {
+        let function = self.routine.function;
+        let target = function.cfg().target(edge);
+        let phis =
+            function.phis(target).iter().filter(|&&phi| !function.data_results(phi).is_empty());
+        let read = |&phi: &Inst| {
+            (
+                function.result(phi),
+                self.read(cursor, function.phi_input(phi, edge), observer.terms()),
+            )
+        };
+        for (result, input) in phis.map(read).collect::<SmallVec<[(Value, Term); 8]>>() {
+            cursor.values[result] = input.into();
+        }
+        cursor.position = self.routine.starts[target];
+        observer.stepped(function.cfg().in_edges(target).len() > 1);
+    }
+
+    fn run(&self, cursor: &mut Cursor, inst: Inst, observer: &mut impl Observer) {
+        let function = self.routine.function;
+        let operands = self.operands(cursor, inst, observer.terms());
+        observer.stepped(false);
+        let Some(&result) = function.data_results(inst).first() else {
+            if let (Op::Store, &[address, value]) = (function.op(inst), &operands[..]) {
+                observer.access(
+                    cursor.position,
+                    address,
+                    function.ty(function.operands(inst)[1]).bytes(),
+                );
+                cursor.memory =
+                    observer.terms().make(Kind::Store, Type::Mem, &[cursor.memory, address, value]);
+            }
+            return;
+        };
+        let (ty, first) = (function.ty(result), operands[0]);
+        let term = match function.op(inst) {
+            Op::Copy => first,
+            Op::Freeze if observer.terms().is_known(first) => first,
+            Op::Freeze => {
+                let choice = observer.choose(first);
+                observer.terms().make(Kind::Freeze, ty, &[first, choice])
+            }
+            Op::Pi(cond) => {
+                let claim = observer.terms().compare(cond, first, operands[1]);
+                require(observer, (cursor.position, 0), Kind::NotFalse, claim);
+                first
+            }
+            Op::Load => {
+                observer.access(cursor.position, first, ty.bytes());
+                observer.load(cursor.memory, first, ty)
+            }
+            op => {
+                let op =
+                    if let Op::DivideUnchecked(division) = op { Op::Divide(division) } else { op };
+                let term = observer.terms().make(Kind::Pure(op), ty, &operands);
+                observer.computed(term)
+            }
+        };
+        cursor.values[result] = term.into();
+    }
+
+    /// An `i1` that says whether `inst` traps with `kind`. It is unknown where that is undefined.
+    fn traps(&self, cursor: &Cursor, inst: Inst, kind: TrapKind, terms: &mut Terms) -> Term {
+        let operands = self.operands(cursor, inst, terms);
+        let (first, last) = (operands[0], operands[operands.len() - 1]);
+        let ty = terms[last].ty;
+        let mut compare_with = |cond, term, bits| {
+            let constant = terms.int(ty, bits);
+            terms.compare(cond, term, constant)
+        };
+        match kind {
+            TrapKind::Bounds => terms.compare(Cond::Uge, first, last),
+            TrapKind::DivideOverflow => {
+                let by_minus_one = compare_with(Cond::Eq, last, u128::MAX);
+                let is_least = compare_with(Cond::Sle, first, 1 << (ty.width() - 1));
+                let no = terms.int(Type::I1, 0);
+                terms.make(Kind::Pure(Op::Select), Type::I1, &[by_minus_one, is_least, no])
+            }
+            _ => compare_with(Cond::Eq, last, 0),
+        }
+    }
+
+    fn operands(&self, cursor: &Cursor, inst: Inst, terms: &mut Terms) -> SmallVec<[Term; 4]> {
+        let operands = self.routine.function.data_operands(inst);
+        operands.iter().map(|&operand| self.read(cursor, operand, terms)).collect()
+    }
+
+    fn read(&self, cursor: &Cursor, value: Value, terms: &mut Terms) -> Term {
+        let kind = match self.routine.function.as_constant(value) {
+            None => return cursor.values[value].expect("a live variable has a term"),
+            Some(Constant::Int(bits)) => Kind::Int(bits),
+            Some(Constant::Unset) => Kind::Unset,
+            Some(Constant::Poison) => Kind::Poison,
+            Some(Constant::Symbol(symbol)) => {
+                Kind::Address(self.pairing.object(self.routine.side, symbol))
+            }
+            Some(Constant::Slot(slot)) => {
+                Kind::Address(Object::new(cursor.first_slot.index() + slot.index()))
+            }
+        };
+        terms.make(kind, self.routine.function.ty(value), &[])
+    }
+}
+
+/// Every way that a decision can go, and what is then known. The last is for none of `cases`.
+pub(super) fn outcomes(
+    subject: Term,
+    cases: &[u128],
+    terms: &mut Terms,
+) -> Vec<(Option<u128>, Vec<Term>)> {
+    let cases = if terms[subject].ty == Type::I1 { &[1, 0] } else { cases };
+    let mut outcomes: Vec<_> = cases
+        .iter()
+        .map(|&case| (Some(case), vec![terms.fact(Kind::Is(case), &[subject])]))
+        .collect();
+    if terms[subject].ty != Type::I1 {
+        outcomes.push((
+            None,
+            cases.iter().map(|&case| terms.fact(Kind::IsNot(case), &[subject])).collect(),
+        ));
+    }
+    outcomes
+}
+
+/// Whether `fact`, an outcome of a decision, is plainly at odds with `facts`.
+pub(super) fn contradicts(
+    fact: Term,
+    mut facts: impl Iterator<Item = Term>,
+    terms: &Terms,
+) -> bool {
+    let is_opposed = |other: Term| match (terms[fact].kind, terms[other].kind) {
+        (Kind::Is(a), Kind::Is(b)) => a != b,
+        (Kind::Is(a), Kind::IsNot(b)) | (Kind::IsNot(a), Kind::Is(b)) => a == b,
+        _ => false,
+    };
+    terms.constant(fact) == Some(0)
+        || facts.any(|other| terms[other].args == terms[fact].args && is_opposed(other))
+}
+
+fn is_stop(op: Op) -> bool {
+    op.is_terminator()
+        || matches!(op, Op::Output(_) | Op::Call | Op::CallIndirect | Op::Alloc | Op::Free)
+}
+
+fn require(observer: &mut impl Observer, origin: (Position, usize), kind: Kind, subject: Term) {
+    let fact = observer.terms().fact(kind, &[subject]);
+    observer.require(origin, fact);
+}

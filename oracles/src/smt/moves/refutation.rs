@@ -1,0 +1,197 @@
+//! A wrong sequence run on real numbers, to say what goes wrong and where.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use phizz_ir::moves::{Location, Move, MoveFile, Sequence, Source, Step, Width};
+
+use super::{parts, writes};
+
+/// How a sequence goes wrong.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Refutation {
+    /// The location that ends wrong, and what it should hold. A location that should have been left
+    /// alone is its own source.
+    pub wanted: Move,
+    /// The constants and old values whose exclusive or it holds. Empty if it is no such thing.
+    pub holds: Vec<Source>,
+    /// The index of the step that spoiled it. There is none if no step writes it.
+    pub step: Option<usize>,
+    /// A state that shows it: each register, and the 8 bytes at each slot, that the sequence names.
+    pub start: Vec<(Location, u64)>,
+    /// What the location should end with from that state, and what it does.
+    pub expected: u64,
+    pub actual: u64,
+}
+
+/// The value of each register and of each byte of the stack. What is missing is zero.
+#[derive(Clone, Default)]
+pub(super) struct State(BTreeMap<Location, u64>);
+
+impl State {
+    pub(super) fn set(&mut self, location: Location, bytes: u32, value: u64) {
+        if let Location::Register(_) = location {
+            self.0.insert(location, value);
+        } else {
+            let values = value.to_le_bytes().map(u64::from);
+            self.0.extend(parts(location, Width::W64).zip(values).take(bytes as usize));
+        }
+    }
+
+    fn read(&self, source: Source, width: Width) -> u64 {
+        let whole = match source {
+            Source::Constant(bits) => bits,
+            Source::Location(location) => (parts(location, width).enumerate())
+                .fold(0, |value, (index, part)| {
+                    value | self.0.get(&part).unwrap_or(&0) << (8 * index)
+                }),
+        };
+        whole & width.mask()
+    }
+
+    fn write(&mut self, location: Location, width: Width, value: u64) {
+        let kept = if width < Width::W32 { self.read(location.into(), Width::W64) } else { 0 };
+        self.set(location, width.bytes(), kept & !width.mask() | value);
+    }
+
+    fn run(&mut self, step: Step) {
+        let Move { to, from, width } = step.operands();
+        let (old, value) = (self.read(to.into(), width), self.read(from, width));
+        self.write(to, width, if let Step::Xor(_) = step { old ^ value } else { value });
+        if let Step::Swap(_, other, _) = step {
+            self.write(other, width, old);
+        }
+    }
+}
+
+impl Refutation {
+    /// Unrelated values tell every location apart, so they are tried before the solver's `witness`.
+    pub(super) fn find(sequence: &Sequence, claims: &[Move], witness: State) -> Option<Refutation> {
+        let moves = claims.iter().copied().chain(sequence.steps.iter().map(|step| step.operands()));
+        let mut sources: Vec<Source> = Vec::new();
+        let mut seen = rustc_hash::FxHashSet::default();
+        sources.extend(moves.flat_map(|m| [m.to.into(), m.from]).filter(|&s| seen.insert(s)));
+        let (mut unrelated, mut random) = (State::default(), fastrand::Rng::with_seed(0));
+        for &source in &sources {
+            if let Source::Location(location) = source {
+                unrelated.set(location, 8, random.u64(..));
+            }
+        }
+        [unrelated, witness].iter().find_map(|start| Self::from(sequence, claims, &sources, start))
+    }
+
+    fn from(
+        sequence: &Sequence,
+        claims: &[Move],
+        sources: &[Source],
+        start: &State,
+    ) -> Option<Refutation> {
+        let mut end = start.clone();
+        sequence.steps.iter().for_each(|&step| end.run(step));
+        let values = |claim: &Move| {
+            (start.read(claim.from, claim.width), end.read(claim.to.into(), claim.width))
+        };
+        let &wanted = claims.iter().find(|claim| values(claim).0 != values(claim).1)?;
+        let (expected, actual) = values(&wanted);
+        let locations = sources.iter().filter_map(|&source| match source {
+            Source::Location(location) => Some((location, start.read(source, Width::W64))),
+            Source::Constant(_) => None,
+        });
+        Some(Refutation {
+            wanted,
+            holds: explain(actual, sources, |source| start.read(source, wanted.width)),
+            step: spoiler(&sequence.steps, start, wanted, expected),
+            start: locations.collect(),
+            expected,
+            actual,
+        })
+    }
+
+    /// What the location holds, in words.
+    pub fn describe_holding(&self, file: &MoveFile) -> String {
+        let terms: Vec<String> = self.holds.iter().map(|&source| old(file, source)).collect();
+        match self.actual {
+            0 if terms.is_empty() => "0".to_owned(),
+            _ if terms.is_empty() => "a mixture of bits".to_owned(),
+            _ => terms.join(" xor "),
+        }
+    }
+
+    /// What the location should hold, in words.
+    pub fn describe_wanted(&self, file: &MoveFile) -> String {
+        let bits = self.wanted.width.bits();
+        let part = if bits == 64 { String::new() } else { format!("{bits} bits of ") };
+        part + &old(file, self.wanted.from)
+    }
+
+    /// One sentence, with the names and line numbers of `file`.
+    pub fn describe(&self, file: &MoveFile) -> String {
+        let cause = self.step.map_or("no step writes it".to_owned(), |index| {
+            let line =
+                file.lines.get(index).map_or(String::new(), |line| format!(" on line {line}"));
+            let step =
+                file.sequence.steps.get(index).map(|&step| format!(", `{}`,", file.step(step)));
+            format!("step {}{line}{} spoiled it", index + 1, step.unwrap_or_default())
+        });
+        format!(
+            "{} should hold {}, but holds {}: {cause}",
+            file.location(self.wanted.to),
+            self.describe_wanted(file),
+            self.describe_holding(file),
+        )
+    }
+}
+
+impl fmt::Display for Refutation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.describe(&MoveFile::default()))
+    }
+}
+
+fn old(file: &MoveFile, source: Source) -> String {
+    let article = if let Source::Location(_) = source { "the old " } else { "" };
+    format!("{article}{}", file.source(source))
+}
+
+/// One or two of `sources` whose values give `actual`.
+fn explain(actual: u64, sources: &[Source], value: impl Fn(Source) -> u64) -> Vec<Source> {
+    let by_value: BTreeMap<u64, Source> = sources.iter().rev().map(|&s| (value(s), s)).collect();
+    let pair = |&first: &Source| Some(vec![first, *by_value.get(&(actual ^ value(first)))?]);
+    let single = by_value.get(&actual).map(|&only| vec![only]);
+    single.or_else(|| sources.iter().filter(|_| actual != 0).find_map(pair)).unwrap_or_default()
+}
+
+/// Follows the wrong value back to the step that overwrote the right one. If the right one was never
+/// on that path, the fault is the last step's, for reading the wrong place.
+fn spoiler(steps: &[Step], start: &State, wanted: Move, expected: u64) -> Option<usize> {
+    let (mut location, mut trail) = (wanted.to, Vec::new());
+    for (index, &step) in steps.iter().enumerate().rev() {
+        if writes(step).any(|(at, width)| at.overlaps(width, location, wanted.width)) {
+            trail.push((index, location));
+            location = match step {
+                Step::Mov(Move { from: Source::Location(from), .. }) => from,
+                Step::Swap(a, b, _) => {
+                    if location == a {
+                        b
+                    } else {
+                        a
+                    }
+                }
+                Step::Xor(_) => location,
+                Step::Mov(_) => break,
+            };
+        }
+    }
+    let (last_write, mut culprit) = (trail.first()?.0, None);
+    let mut state = start.clone();
+    for (index, &step) in steps.iter().enumerate() {
+        if let Some((_, location)) = trail.pop_if(|&mut (at, _)| at == index)
+            && state.read(location.into(), wanted.width) == expected
+        {
+            culprit = Some(index);
+        }
+        state.run(step);
+    }
+    culprit.or(Some(last_write))
+}

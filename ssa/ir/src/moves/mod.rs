@@ -1,0 +1,170 @@
+//! Parallel moves, and sequences of steps that claim to carry them out. Nothing here involves the
+//! rest of the IR. `docs/proofs.md` gives the text format.
+//!
+//! Registers have 64 bits, and are written as on x86-64: a 32-bit write clears the upper half, and a
+//! narrower one leaves the other bits alone. The stack is little-endian bytes, so slots may overlap.
+
+mod text;
+
+use std::fmt;
+
+pub use text::MoveFile;
+
+/// Where a value can be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Location {
+    /// The register with this number.
+    Register(u32),
+    /// The stack, from this byte offset up.
+    Stack(i32),
+}
+
+/// What a move reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Source {
+    Location(Location),
+    /// Only as many low bits count as the move is wide.
+    Constant(u64),
+}
+
+/// How many bits a move carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Width {
+    W8 = 8,
+    W16 = 16,
+    W32 = 32,
+    W64 = 64,
+}
+
+/// The low `width` bits of `from`, going to `to`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Move {
+    pub to: Location,
+    pub from: Source,
+    pub width: Width,
+}
+
+/// One instruction of a sequence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    Mov(Move),
+    /// `to ^= from`.
+    Xor(Move),
+    /// Reads both, and then writes each with the other: first the first.
+    Swap(Location, Location, Width),
+}
+
+/// A parallel move, and the steps that a resolver chose for it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Sequence {
+    /// What should happen, all at once. A register's bits above a move's width may end as anything.
+    pub want: Vec<Move>,
+    /// Registers and 8-byte slots that may end as anything. Everything else must keep its value.
+    pub scratch: Vec<Location>,
+    pub steps: Vec<Step>,
+}
+
+/// Why a [`Sequence`] asks for something that makes no sense. The numbers are indices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Conflict {
+    #[error("wanted moves {0} and {1} write the same location")]
+    TwoSources(usize, usize),
+    #[error("scratch location {0} is also the destination of wanted move {1}")]
+    ScratchIsDestination(usize, usize),
+    #[error("the slot at offset {0} runs past the end of the stack")]
+    SlotPastTheEnd(i32),
+}
+
+impl Width {
+    pub const ALL: [Width; 4] = [Width::W8, Width::W16, Width::W32, Width::W64];
+
+    pub fn bits(self) -> u32 {
+        self as u32
+    }
+
+    pub fn bytes(self) -> u32 {
+        self.bits() / 8
+    }
+
+    /// That many low bits, set.
+    pub fn mask(self) -> u64 {
+        u64::MAX >> (64 - self.bits())
+    }
+}
+
+impl Location {
+    /// Whether `width` bits here and `other_width` bits at `other` share any.
+    pub fn overlaps(self, width: Width, other: Location, other_width: Width) -> bool {
+        match (self, other) {
+            (Location::Stack(a), Location::Stack(b)) => {
+                let distance = i64::from(b) - i64::from(a);
+                -i64::from(other_width.bytes()) < distance && distance < width.bytes().into()
+            }
+            _ => self == other,
+        }
+    }
+}
+
+impl From<Location> for Source {
+    fn from(location: Location) -> Source {
+        Source::Location(location)
+    }
+}
+
+impl Move {
+    /// A move of all 64 bits.
+    pub fn new(to: Location, from: impl Into<Source>) -> Move {
+        Move { to, from: from.into(), width: Width::W64 }
+    }
+}
+
+impl Step {
+    /// The destination, the other operand and the width.
+    pub fn operands(self) -> Move {
+        match self {
+            Step::Mov(operands) | Step::Xor(operands) => operands,
+            Step::Swap(to, other, width) => Move { to, from: other.into(), width },
+        }
+    }
+}
+
+impl Sequence {
+    /// Checks that each location exists, and is given at most one job.
+    pub fn validate(&self) -> Result<(), Conflict> {
+        let moves = self.want.iter().copied().chain(self.steps.iter().map(|step| step.operands()));
+        let named = moves.flat_map(|step| [step.to.into(), step.from]);
+        for source in named.chain(self.scratch.iter().map(|&scratch| scratch.into())) {
+            if let Source::Location(Location::Stack(offset)) = source {
+                offset.checked_add(8).ok_or(Conflict::SlotPastTheEnd(offset))?;
+            }
+        }
+        // In order of location, only near neighbours can overlap.
+        let mut jobs: Vec<(Location, Width, Result<usize, usize>)> = Vec::new();
+        jobs.extend(self.want.iter().enumerate().map(|(i, step)| (step.to, step.width, Ok(i))));
+        jobs.extend(self.scratch.iter().enumerate().map(|(i, &at)| (at, Width::W64, Err(i))));
+        jobs.sort_unstable();
+        jobs.dedup_by_key(|&mut (at, width, job)| (at, width, job.ok().map(|i| self.want[i])));
+        for (index, &(at, width, job)) in jobs.iter().enumerate() {
+            let overlapping =
+                |(other, other_width, _): &&_| at.overlaps(width, *other, *other_width);
+            for &(.., other_job) in jobs[index + 1..].iter().take_while(overlapping) {
+                match (job, other_job) {
+                    (Ok(a), Ok(b)) => return Err(Conflict::TwoSources(a.min(b), a.max(b))),
+                    (Ok(wanted), Err(scratch)) | (Err(scratch), Ok(wanted)) => {
+                        return Err(Conflict::ScratchIsDestination(scratch, wanted));
+                    }
+                    (Err(_), Err(_)) => {}
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Writes a move file, in which register 3 is `r3`.
+impl fmt::Display for Sequence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        MoveFile::from(self.clone()).fmt(f)
+    }
+}

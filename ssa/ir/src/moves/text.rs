@@ -1,0 +1,246 @@
+//! Move files.
+
+use std::fmt;
+
+use rustc_hash::FxHashMap;
+
+use super::{Conflict, Location, Move, Sequence, Source, Step, Width};
+use crate::text::parse_number;
+use crate::{SourceError, Span, Type, did_you_mean};
+
+const KEYWORDS: [&str; 5] = ["want", "scratch", "mov", "swap", "xor"];
+
+/// A [`Sequence`], with what a file called its parts.
+#[derive(Clone, Debug, Default)]
+pub struct MoveFile {
+    pub sequence: Sequence,
+    /// The name of each register, by number. One that has none is `r` and its number.
+    pub registers: Vec<String>,
+    /// The line of each step, from 1, if it was read from text.
+    pub lines: Vec<usize>,
+}
+
+impl From<Sequence> for MoveFile {
+    fn from(sequence: Sequence) -> MoveFile {
+        MoveFile { sequence, ..MoveFile::default() }
+    }
+}
+
+impl MoveFile {
+    /// Reads a file. What comes back is [valid](Sequence::validate).
+    pub fn parse(text: &str) -> Result<MoveFile, SourceError> {
+        let mut reader = Reader { text, rest: "", ..Reader::default() };
+        let mut has_want = false;
+        for (number, line) in (1..).zip(text.lines()) {
+            reader.rest = line.split('#').next().unwrap_or(line).trim();
+            if !reader.rest.is_empty() {
+                has_want |= reader.line(number)? == "want";
+            }
+        }
+        if !has_want {
+            return Err(SourceError::new(&(0..0), "there is no `want` line to check against"));
+        }
+        reader.finish()
+    }
+
+    pub fn location(&self, location: Location) -> String {
+        match location {
+            Location::Register(number) => {
+                self.registers.get(number as usize).cloned().unwrap_or_else(|| format!("r{number}"))
+            }
+            Location::Stack(offset) => format!("[{offset}]"),
+        }
+    }
+
+    pub fn source(&self, source: Source) -> String {
+        match source {
+            Source::Location(location) => self.location(location),
+            Source::Constant(bits) if (bits as i64).unsigned_abs() < 0x1_0000 => {
+                (bits as i64).to_string()
+            }
+            Source::Constant(bits) => format!("{bits:#x}"),
+        }
+    }
+
+    pub fn step(&self, step: Step) -> String {
+        let name = match step {
+            Step::Mov(_) => "mov",
+            Step::Xor(_) => "xor",
+            Step::Swap(..) => "swap",
+        };
+        let Move { to, from, width } = step.operands();
+        format!("{name}{} {}, {}", suffix(width), self.location(to), self.source(from))
+    }
+}
+
+fn suffix(width: Width) -> String {
+    if width == Width::W64 { String::new() } else { format!(".{}", width.bits()) }
+}
+
+impl fmt::Display for MoveFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Sequence { want, scratch, steps } = &self.sequence;
+        write!(f, "want")?;
+        for &Move { to, from, width } in want {
+            write!(f, " {}{}={}", self.location(to), suffix(width), self.source(from))?;
+        }
+        if !scratch.is_empty() {
+            write!(f, "\nscratch")?;
+            scratch.iter().try_for_each(|&location| write!(f, " {}", self.location(location)))?;
+        }
+        steps.iter().try_for_each(|&step| write!(f, "\n{}", self.step(step)))?;
+        writeln!(f)
+    }
+}
+
+#[derive(Default)]
+struct Reader<'a> {
+    text: &'a str,
+    /// What is left of the line.
+    rest: &'a str,
+    file: MoveFile,
+    numbers: FxHashMap<&'a str, u32>,
+    want_spans: Vec<Span>,
+    scratch_spans: Vec<Span>,
+}
+
+type Read<T> = Result<T, SourceError>;
+
+impl<'a> Reader<'a> {
+    /// Reads one line, and returns its keyword.
+    fn line(&mut self, number: usize) -> Read<&'a str> {
+        let keyword = self.word();
+        if !KEYWORDS.contains(&keyword) {
+            let hint = Some(did_you_mean(keyword, KEYWORDS)).filter(|hint| !hint.is_empty());
+            let hint = hint.unwrap_or(format!("; a line starts with {}", KEYWORDS.join(", ")));
+            return Err(self.error(keyword, format!("unknown operation `{keyword}`{hint}")));
+        }
+        let width = self.width()?.unwrap_or(Width::W64);
+        while matches!(keyword, "want" | "scratch") && !self.rest.trim().is_empty() {
+            let start = self.offset(self.rest.trim_start());
+            if keyword == "want" {
+                let wanted = self.wanted(width)?;
+                self.file.sequence.want.push(wanted);
+                self.want_spans.push(start..self.offset(self.rest));
+            } else {
+                let location = self.location()?;
+                self.file.sequence.scratch.push(location);
+                self.scratch_spans.push(start..self.offset(self.rest));
+            }
+            self.eat(',');
+        }
+        if !matches!(keyword, "want" | "scratch") {
+            let step = self.step(keyword, width)?;
+            self.file.sequence.steps.push(step);
+            self.file.lines.push(number);
+        }
+        Ok(keyword)
+    }
+
+    fn wanted(&mut self, default: Width) -> Read<Move> {
+        let (to, width) = (self.location()?, self.width()?);
+        if !self.eat('=') {
+            return Err(self.error(self.rest, "a wanted move is written `destination=source`"));
+        }
+        let from = self.source(width.unwrap_or(default))?;
+        Ok(Move { to, from, width: width.unwrap_or(default) })
+    }
+
+    fn step(&mut self, keyword: &str, width: Width) -> Read<Step> {
+        let to = self.location()?;
+        self.eat(',');
+        let step = match keyword {
+            "swap" => Step::Swap(to, self.location()?, width),
+            "xor" => Step::Xor(Move { to, from: self.source(width)?, width }),
+            _ => Step::Mov(Move { to, from: self.source(width)?, width }),
+        };
+        match self.rest.trim() {
+            "" => Ok(step),
+            extra => Err(self.error(extra, format!("`{keyword}` takes two operands"))),
+        }
+    }
+
+    fn width(&mut self) -> Read<Option<Width>> {
+        let Some(rest) = self.rest.strip_prefix('.') else { return Ok(None) };
+        self.rest = rest;
+        let bits = self.word();
+        let width = Width::ALL.into_iter().find(|width| width.bits().to_string() == bits);
+        width.map(Some).ok_or_else(|| self.error(bits, "a width is 8, 16, 32 or 64"))
+    }
+
+    fn source(&mut self, width: Width) -> Read<Source> {
+        if !self.rest.trim_start().starts_with(|c: char| c == '-' || c.is_ascii_digit()) {
+            return self.location().map(Source::Location);
+        }
+        let text = self.word();
+        let ty = Type::Int(width.bits() as u8);
+        let bits = parse_number(text).and_then(|(sign, magnitude)| ty.from_number(sign, magnitude));
+        let complaint = format!("`{text}` is not a number of {} bits", width.bits());
+        bits.map(|bits| Source::Constant(bits as u64)).ok_or_else(|| self.error(text, complaint))
+    }
+
+    fn location(&mut self) -> Read<Location> {
+        if self.eat('[') {
+            let text = self.word();
+            let offset = parse_number(text).and_then(|(negative, magnitude)| {
+                (magnitude < 1 << 30).then(|| magnitude as i32 * if negative { -1 } else { 1 })
+            });
+            let complaint = "a slot is written `[16]`, with an offset of under 1 GiB";
+            let offset = offset.filter(|_| self.eat(']'));
+            return offset.map(Location::Stack).ok_or_else(|| self.error(text, complaint));
+        }
+        let name = self.word();
+        if !name.starts_with(|c: char| c.is_alphabetic() || "_%$".contains(c)) {
+            let found = if name.is_empty() { "nothing".to_owned() } else { format!("`{name}`") };
+            return Err(self.error(name, format!("expected a register or a slot, found {found}")));
+        }
+        let registers = &mut self.file.registers;
+        Ok(Location::Register(*self.numbers.entry(name).or_insert_with(|| {
+            registers.push(name.to_owned());
+            registers.len() as u32 - 1
+        })))
+    }
+
+    /// The next name or number, or else the next character.
+    fn word(&mut self) -> &'a str {
+        let rest = self.rest.trim_start();
+        let is_part = |c: char| c.is_alphanumeric() || "_%$-".contains(c);
+        let length = rest.find(|c| !is_part(c)).unwrap_or(rest.len());
+        let word;
+        (word, self.rest) =
+            rest.split_at(length.max(rest.chars().next().map_or(0, char::len_utf8)));
+        word
+    }
+
+    fn eat(&mut self, mark: char) -> bool {
+        self.rest.trim_start().strip_prefix(mark).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn offset(&self, part: &str) -> usize {
+        part.as_ptr().addr() - self.text.as_ptr().addr()
+    }
+
+    fn error(&self, part: &str, message: impl Into<String>) -> SourceError {
+        SourceError::new(&(self.offset(part)..self.offset(part) + part.len()), message)
+    }
+
+    fn finish(self) -> Read<MoveFile> {
+        let (file, Sequence { want, scratch, .. }) = (&self.file, &self.file.sequence);
+        let (span, message) = match file.sequence.validate() {
+            Ok(()) => return Ok(self.file),
+            Err(Conflict::SlotPastTheEnd(_)) => unreachable!("offsets are read within range"),
+            Err(Conflict::TwoSources(first, second)) => {
+                let [a, b] = [first, second].map(|index| file.location(want[index].to));
+                let [x, y] = [first, second].map(|index| file.source(want[index].from));
+                let subject = if a == b { a } else { format!("{b}, which overlaps {a},") };
+                (&self.want_spans[second], format!("{subject} has two sources: {x} and {y}"))
+            }
+            Err(Conflict::ScratchIsDestination(index, wanted)) => {
+                let [a, b] = [scratch[index], want[wanted].to].map(|at| file.location(at));
+                let how = if a == b { "is also a".to_owned() } else { format!("overlaps {b}, a") };
+                (&self.scratch_spans[index], format!("the scratch location {a} {how} destination"))
+            }
+        };
+        Err(SourceError::new(span, message))
+    }
+}

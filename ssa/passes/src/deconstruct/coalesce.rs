@@ -1,0 +1,99 @@
+//! Gives a Φ and its inputs one variable wherever their live ranges allow, so that no copy is needed.
+//!
+//! Straight from construction they always do. Once copies have been propagated they may not: two Φs
+//! can exchange values (the swap problem), and a Φ can outlive the input that replaces it (the lost
+//! copy). See Boissinot et al., "Revisiting Out-of-SSA Translation for Correctness, Code Quality and
+//! Efficiency".
+
+use cranelift_entity::{EntityRef, EntitySet};
+use phizz_ir::{Function, Inst, Value};
+
+use crate::analysis::{LiveRange, Liveness};
+
+pub(super) fn coalesce(function: &mut Function) {
+    let phis: Vec<Inst> =
+        function.cfg().blocks().iter().flat_map(|&block| function.phis(block)).copied().collect();
+    let mut related: EntitySet<Value> = EntitySet::with_capacity(function.value_capacity());
+    for &phi in &phis {
+        let values = function.operands(phi).iter().chain(function.results(phi));
+        related.extend(values.copied().filter(|&value| !function.is_constant(value)));
+    }
+    let mut classes = Classes {
+        ranges: live_ranges(function, &related),
+        parents: (0..function.value_capacity()).map(Value::new).collect(),
+    };
+    for &phi in &phis {
+        for &input in function.operands(phi).iter().filter(|&&input| related.contains(input)) {
+            classes.try_merge(function, function.result(phi), input);
+        }
+    }
+    function.map_all_operands(|operand| classes.find(operand));
+    for inst in function.insts().collect::<Vec<Inst>>() {
+        for index in 0..function.results(inst).len() {
+            function.set_result(inst, index, classes.find(function.results(inst)[index]));
+        }
+    }
+}
+
+/// Sets of values that share a variable, and where each set is live.
+struct Classes {
+    parents: Vec<Value>,
+    ranges: Vec<LiveRange>,
+}
+
+impl Classes {
+    fn find(&mut self, mut value: Value) -> Value {
+        while self.parents[value.index()] != value {
+            let grandparent = self.parents[self.parents[value.index()].index()];
+            self.parents[value.index()] = grandparent;
+            value = grandparent;
+        }
+        value
+    }
+
+    fn try_merge(&mut self, function: &Function, a: Value, b: Value) {
+        let (mut root, mut other) = (self.find(a), self.find(b));
+        if root == other || self.ranges[root.index()].overlaps(&self.ranges[other.index()]) {
+            return;
+        }
+        // A parameter has to keep its name.
+        if function.definition(other).is_none() {
+            std::mem::swap(&mut root, &mut other);
+        }
+        self.parents[other.index()] = root;
+        let absorbed = std::mem::take(&mut self.ranges[other.index()]);
+        self.ranges[root.index()].absorb(&absorbed);
+    }
+}
+
+/// A block's Φs are written together as it starts, and read their inputs as each predecessor ends.
+fn live_ranges(function: &Function, wanted: &EntitySet<Value>) -> Vec<LiveRange> {
+    let cfg = function.cfg();
+    let indices = |values: &[Value]| {
+        let values = values.iter().filter(|&&value| wanted.contains(value));
+        values.map(|value| value.index()).collect::<smallvec::SmallVec<[usize; 4]>>()
+    };
+    let mut liveness = Liveness::new(cfg);
+    for &block in cfg.blocks() {
+        liveness.enter(block);
+        let params = if block == cfg.entry() { function.params() } else { &[] };
+        indices(params).into_iter().for_each(|param| liveness.write(param));
+        for &phi in function.phis(block) {
+            liveness.write(function.result(phi).index());
+        }
+        for inst in function.block_insts(block).skip(function.phis(block).len()) {
+            liveness.advance();
+            indices(function.operands(inst)).into_iter().for_each(|operand| liveness.read(operand));
+            liveness.advance();
+            indices(function.results(inst)).into_iter().for_each(|result| liveness.write(result));
+        }
+        for &edge in cfg.out_edges(block) {
+            for &phi in function.phis(cfg.target(edge)) {
+                indices(&[function.phi_input(phi, edge)])
+                    .into_iter()
+                    .for_each(|input| liveness.read(input));
+            }
+        }
+    }
+    liveness.ranges(function.value_capacity())
+}

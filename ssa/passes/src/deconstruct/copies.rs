@@ -1,0 +1,76 @@
+//! Replaces Φs by copies on the edges into their block.
+
+use phizz_ir::moves::{Location, Move, Sequence, Source};
+use phizz_ir::{Block, Edge, Function, Inst, Op, Type, Value};
+
+use super::{Spare, Strategy, resolve};
+
+pub(super) fn replace_phis(function: &mut Function, strategy: Strategy) -> Vec<Sequence> {
+    // Variables cannot be swapped, and there is no end of them.
+    let strategy =
+        if strategy == Strategy::Temporaries { strategy } else { Strategy::OneTemporary };
+    let mut sequences = Vec::new();
+    let mut phis = cranelift_entity::EntitySet::<Inst>::new();
+    for block in function.cfg().blocks().to_vec() {
+        phis.extend(function.phis(block).iter().copied());
+        for edge in function.cfg().in_edges(block).to_vec() {
+            let mut copies = copies_on(function, edge);
+            if copies.is_empty() {
+                continue;
+            }
+            let home = block_for(function, edge);
+            // A copy joins variables of one type, so each type is a parallel move of its own.
+            copies.sort_by_key(|&(ty, _)| (ty.width(), ty == Type::Ptr));
+            for group in copies.chunk_by(|a, b| a.0 == b.0) {
+                let want: Vec<Move> = group.iter().map(|&(_, copy)| copy).collect();
+                sequences.push(emit(function, home, group[0].0, &want, strategy));
+            }
+        }
+    }
+    function.remove_insts(|inst| phis.contains(inst));
+    sequences
+}
+
+fn copies_on(function: &Function, edge: Edge) -> Vec<(Type, Move)> {
+    let phis = function.phis(function.cfg().target(edge)).iter();
+    let pairs = phis.map(|&phi| (function.result(phi), function.phi_input(phi, edge)));
+    let copy = |(to, from): (Value, Value)| {
+        (
+            function.ty(to),
+            Move::new(Location::Register(to.as_u32()), Location::Register(from.as_u32())),
+        )
+    };
+    pairs.filter(|(to, from)| to != from).map(copy).collect()
+}
+
+/// A block that ends by taking `edge` and nothing else. Before a branch, the copies would run on its
+/// other edges too, and before it reads its own operand.
+fn block_for(function: &mut Function, edge: Edge) -> Block {
+    let source = function.cfg().source(edge);
+    if function.op(function.terminator(source)) == Op::Jump {
+        source
+    } else {
+        function.split_edge(edge)
+    }
+}
+
+fn emit(
+    function: &mut Function,
+    block: Block,
+    ty: Type,
+    want: &[Move],
+    strategy: Strategy,
+) -> Sequence {
+    let count = strategy.slots_needed(want.len()) - 1;
+    let registers: Vec<u32> = (0..count).map(|_| function.add_value(ty).as_u32()).collect();
+    let spare = Spare { registers: &registers, first_slot: 0, slots: 0, borrowable: 0 };
+    let sequence = resolve(want, strategy, &spare);
+    for Move { to, from, .. } in sequence.steps.iter().map(|step| step.operands()) {
+        let [to, from] = [to.into(), from].map(|source| match source {
+            Source::Location(Location::Register(variable)) => Value::from_u32(variable),
+            _ => unreachable!("every location is a variable"),
+        });
+        function.append(block, Op::Copy, &[from], &[to]);
+    }
+    sequence
+}

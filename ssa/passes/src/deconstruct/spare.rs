@@ -1,0 +1,110 @@
+//! What a parallel move may use besides its own locations, and the steps that need it.
+
+use phizz_ir::moves::{Location, Move, Source, Step, Width};
+
+const SLOT_BYTES: i32 = 8;
+
+/// Locations that hold nothing of value.
+#[derive(Clone, Copy, Debug)]
+pub struct Spare<'a> {
+    pub registers: &'a [u32],
+    /// Where [enough](super::Strategy::slots_needed) 8-byte slots start, and how many there are.
+    pub first_slot: i32,
+    pub slots: usize,
+    /// Any register. If no other is free it is saved, used and restored.
+    pub borrowable: u32,
+}
+
+impl Spare<'_> {
+    /// The spare locations that `steps` write.
+    pub(super) fn used_by(&self, steps: &[Step]) -> Vec<Location> {
+        let slots = self.first_slot..self.first_slot + self.slots as i32 * SLOT_BYTES;
+        let mut used = Vec::new();
+        for to in steps.iter().map(|step| step.operands().to) {
+            let is_spare = match to {
+                Location::Register(register) => self.registers.contains(&register),
+                Location::Stack(offset) => slots.contains(&offset),
+            };
+            if is_spare && !used.contains(&to) {
+                used.push(to);
+            }
+        }
+        used
+    }
+}
+
+/// Hands out each spare location once.
+pub(super) struct Temporaries<'a> {
+    left: Spare<'a>,
+    /// The register that carries values from one slot to another. A parked value may have to outlast
+    /// such a move, so the two never share.
+    shuttle: Option<u32>,
+}
+
+impl<'a> Temporaries<'a> {
+    pub(super) fn new(spare: &Spare<'a>, moves: &[Move]) -> Temporaries<'a> {
+        let mut temporaries = Temporaries { left: *spare, shuttle: None };
+        if moves.iter().copied().any(needs_shuttle) {
+            temporaries.shuttle = temporaries.take_register();
+        }
+        temporaries
+    }
+
+    /// A register if one is left, and otherwise a slot.
+    pub(super) fn take(&mut self) -> Location {
+        self.take_register().map_or_else(|| self.take_slot(), Location::Register)
+    }
+
+    pub(super) fn take_slot(&mut self) -> Location {
+        self.left.slots = self.left.slots.checked_sub(1).expect("there are enough spare slots");
+        self.left.first_slot += SLOT_BYTES;
+        Location::Stack(self.left.first_slot - SLOT_BYTES)
+    }
+
+    fn take_register(&mut self) -> Option<u32> {
+        self.left.registers.split_off_first().copied()
+    }
+
+    /// Routes through a register whatever one instruction cannot do.
+    pub(super) fn legalize(mut self, steps: Vec<Step>) -> Vec<Step> {
+        if !steps.iter().any(|step| needs_shuttle(step.operands())) {
+            return steps;
+        }
+        let free = self.shuttle.or_else(|| self.take_register());
+        let shuttle = Location::Register(free.unwrap_or(self.left.borrowable));
+        let keeper = free.is_none().then(|| self.take_slot());
+        let mut legal = Vec::with_capacity(2 * steps.len() + 2);
+        for run in steps.chunk_by(|a, b| needs_shuttle(a.operands()) && needs_shuttle(b.operands()))
+        {
+            if !needs_shuttle(run[0].operands()) {
+                legal.extend(run);
+                continue;
+            }
+            legal.extend(keeper.map(|keeper| Step::Mov(Move::new(keeper, shuttle))));
+            run.iter().for_each(|&step| through(shuttle, step, &mut legal));
+            legal.extend(keeper.map(|keeper| Step::Mov(Move::new(shuttle, keeper))));
+        }
+        legal
+    }
+}
+
+fn needs_shuttle(Move { to, from, width }: Move) -> bool {
+    matches!(to, Location::Stack(_))
+        && match from {
+            Source::Location(from) => matches!(from, Location::Stack(_)),
+            Source::Constant(bits) => width == Width::W64 && i32::try_from(bits as i64).is_err(),
+        }
+}
+
+fn through(shuttle: Location, step: Step, steps: &mut Vec<Step>) {
+    let operands = step.operands();
+    let onward = Move { from: shuttle.into(), ..operands };
+    steps.push(Step::Mov(Move { to: shuttle, ..operands }));
+    match step {
+        Step::Mov(_) => steps.push(Step::Mov(onward)),
+        Step::Xor(_) => steps.push(Step::Xor(onward)),
+        Step::Swap(a, b, width) => {
+            steps.extend([Step::Swap(shuttle, a, width), Step::Mov(Move { to: b, ..onward })]);
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Turns each parallel move into steps between real registers and offsets from `rsp`.
+
+use phizz_ir::moves::{self, Sequence, Width};
+use phizz_passes::deconstruct::{Spare, Strategy, resolve};
+use smallvec::SmallVec;
+
+use crate::Reg;
+use crate::allocate::Assignment;
+use crate::frame::Frame;
+use crate::machine::{Inst, Location, MachineFunction, Move, Moves, Place, Source};
+
+/// Fills in the steps of every parallel move, and adds to `sequences` each that moves anything.
+pub(crate) fn resolve_moves(
+    function: &mut MachineFunction<'_>,
+    assignment: &Assignment,
+    frame: &Frame,
+    strategy: Strategy,
+    sequences: &mut Vec<Sequence>,
+) {
+    for &block in &function.order {
+        for inst in &mut function.blocks[block].insts {
+            let Inst::Moves(Moves { list, bystanders, sequence, .. }) = inst else { continue };
+            let mut free = frame.writable - *bystanders;
+            let mut locate = |place| match assignment.locate(place) {
+                Location::Reg(reg) => {
+                    free.remove(reg);
+                    moves::Location::Register(reg as u32)
+                }
+                Location::Stack(cell) => moves::Location::Stack(frame.offset(cell)),
+            };
+            let width_of = |place| match place {
+                Place::Virtual(vreg) => function.widths[vreg],
+                Place::Fixed(_) => Width::W64,
+            };
+            let located = list.iter().map(|&Move { to, from }| {
+                let (from, width) = match from {
+                    Source::Location(from) => {
+                        (locate(from).into(), width_of(from).min(width_of(to)))
+                    }
+                    Source::Constant(bits) => (moves::Source::Constant(bits), width_of(to)),
+                };
+                moves::Move { to: locate(to), from, width }
+            });
+            let want: SmallVec<[moves::Move; 8]> =
+                located.filter(|wanted| wanted.from != wanted.to.into()).collect();
+            if want.is_empty() {
+                continue;
+            }
+            let registers: SmallVec<[u32; 16]> = free.iter().map(|reg| reg as u32).collect();
+            let (first_slot, slots) = frame.spare_cells();
+            let spare =
+                Spare { registers: &registers, first_slot, slots, borrowable: Reg::Rax as u32 };
+            *sequence = Some(sequences.len());
+            sequences.push(resolve(&want, strategy, &spare));
+        }
+    }
+}
