@@ -73,7 +73,10 @@ pub fn damage_sequence(sequence: &mut Sequence, bytes: &mut Unstructured<'_>) {
     let other = dice.below(steps.len());
     let (mut operands, elsewhere) = (steps[index].operands(), steps[other].operands().to);
     match (dice.below(7), operands.to) {
-        (0, _) => { steps.remove(index); return; }
+        (0, _) => {
+            steps.remove(index);
+            return;
+        }
         (1, _) => return steps.insert(other, steps[index]),
         (2, _) => return steps.swap(index, other),
         (3, _) => operands.width = dice.pick(&Width::ALL),

@@ -8,25 +8,26 @@ use phizz::internals::{Pipeline, Plan, Reference, Stage};
 use phizz_generators::{damage_module, damage_sequence, parallel_move};
 use phizz_ir::moves::Sequence;
 use phizz_ir::{Function, Module, verify};
+use phizz_oracles::Ending;
 use phizz_oracles::interpreter::Interpreter;
 use phizz_oracles::smt::{Budget, edit, moves};
-use phizz_oracles::Ending;
 use phizz_passes::analysis::{Dominators, reverse_postorder};
 use phizz_passes::deconstruct::Strategy;
 use phizz_sandbox::cpu_time;
 
-#[path = "../tests/suite/simulate.rs"]
+#[path = "../tests/provers/simulate.rs"]
 mod simulate;
 
 const SEED: u64 = 1;
 const MOVES: u64 = 50_000;
 const LOCATIONS: usize = 8;
-const EDITED_PROGRAMS: u64 = 500;
+const EDITED_PROGRAMS: u64 = 1000;
 const DAMAGED: u64 = 10_000;
 
 /// Damage is mostly refuted at once or not at all, so the search gets little. Induction, which is
 /// the part that could call it proved, has the same tactics with any budget.
-const DAMAGE_OPTIONS: edit::Options = edit::Options { budget: Budget(300_000), bound: 2_000, keep_queries: false };
+const DAMAGE_OPTIONS: edit::Options =
+    edit::Options { budget: Budget(100_000), bound: 2_000, keep_queries: false };
 
 fn main() {
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
@@ -44,7 +45,8 @@ fn bytes(seed: u64) -> Vec<u8> {
 }
 
 fn resolved(seed: u64) -> Sequence {
-    let drill = phizz::internals::Drill(parallel_move(&mut Unstructured::new(&bytes(seed)), LOCATIONS));
+    let drill =
+        phizz::internals::Drill(parallel_move(&mut Unstructured::new(&bytes(seed)), LOCATIONS));
     drill.resolve(Strategy::ALL[seed as usize % Strategy::ALL.len()])
 }
 
@@ -55,10 +57,14 @@ fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
 
 fn move_rate() {
     let sequences: Vec<Sequence> = (0..MOVES).map(resolved).collect();
-    let is_proved = |sequence: &&Sequence| moves::prove(sequence, Budget::DEFAULT) == Ok(moves::Verdict::Proved);
+    let is_proved = |sequence: &&Sequence| {
+        moves::prove(sequence, Budget::DEFAULT) == Ok(moves::Verdict::Proved)
+    };
     let (proved, time) = timed(|| sequences.iter().filter(is_proved).count());
     let rate = proved as f64 / time.as_secs_f64();
-    println!("{proved} of {MOVES} moves over {LOCATIONS} locations proved with no cache: {rate:.0} a CPU-second");
+    println!(
+        "{proved} of {MOVES} moves over {LOCATIONS} locations proved with no cache: {rate:.0} a CPU-second"
+    );
 }
 
 /// Each stage that changes the program under the campaign's first configuration for it.
@@ -109,40 +115,61 @@ fn edit_rates() {
     let options = edit::Options { budget: Budget(2_000_000), ..edit::Options::default() };
     for program in 0..EDITED_PROGRAMS {
         for (stage, before, after) in edits(&plan, program, &plan.trial(program).program.module) {
-            let changed = before.functions.values().zip(after.functions.values()).filter(|(old, new)| old.revision() != new.revision());
-            let [has_loop, is_irreducible] = changed.map(|(old, _)| loops(old)).max().unwrap_or_default();
+            let changed = before
+                .functions
+                .values()
+                .zip(after.functions.values())
+                .filter(|(old, new)| old.revision() != new.revision());
+            let [has_loop, is_irreducible] =
+                changed.map(|(old, _)| loops(old)).max().unwrap_or_default();
             if !has_loop {
                 continue;
             }
-            let (outcome, time) = timed(|| edit::prove(&before, &after, &options).expect("no stage changes an interface"));
+            let (outcome, time) = timed(|| {
+                edit::prove(&before, &after, &options).expect("no stage changes an interface")
+            });
             let (row, rank) = (rows.entry(stage).or_default(), rank(&outcome.verdict));
-            if let (Some(dir), true) = (std::env::var_os("DUMP"), rank > 0 || time.as_millis() > 500) { //DEBUG
-                let stem = format!("{}/{stage}-{program}", dir.display()); //DEBUG
-                std::fs::write(format!("{stem}.a.ssa"), before.to_string()).unwrap(); std::fs::write(format!("{stem}.b.ssa"), after.to_string()).unwrap(); //DEBUG
-                println!("{stem} {} {rank} {time:?} {:?}", before.instruction_count(), outcome.obstacle); //DEBUG
-            } //DEBUG
             row.times.push(time);
             row.verdicts[rank] += 1;
-            row.with_z3 += usize::from(rank == 0 && !matches!(outcome.verdict, edit::Verdict::Proved(edit::Method::Congruence)));
+            row.with_z3 += usize::from(
+                rank == 0
+                    && !matches!(outcome.verdict, edit::Verdict::Proved(edit::Method::Congruence)),
+            );
             row.irreducible[0] += usize::from(is_irreducible);
             row.irreducible[1] += usize::from(is_irreducible && rank == 0);
         }
     }
-    println!("stage         edits  proved  refuted bounded unknown  needed Z3  irreducible  median ms");
-    for (stage, Row { mut times, verdicts: [proved, refuted, bounded, unknown], with_z3, irreducible: [all, some] }) in rows {
+    println!(
+        "stage         edits  proved  refuted bounded unknown  needed Z3  irreducible  median ms"
+    );
+    for (
+        stage,
+        Row {
+            mut times,
+            verdicts: [proved, refuted, bounded, unknown],
+            with_z3,
+            irreducible: [all, some],
+        },
+    ) in rows
+    {
         times.sort();
         let (count, median) = (times.len(), times[times.len() / 2].as_secs_f64() * 1000.0);
         let share = 100.0 * proved as f64 / count as f64;
-        println!("{stage:<13}{count:>6}{share:>7.1}%{refuted:>9}{bounded:>8}{unknown:>8}{with_z3:>11}{some:>6} of {all:<4}{median:>10.1}");
+        println!(
+            "{stage:<13}{count:>6}{share:>7.1}%{refuted:>9}{bounded:>8}{unknown:>8}{with_z3:>11}{some:>6} of {all:<4}{median:>10.1}"
+        );
     }
 }
 
 fn differs(reference: &Reference<'_>, damaged: &Module) -> bool {
     let interpreter = Interpreter::new(damaged, 0);
     reference.samples.iter().any(|sample| {
-        let callee = damaged.function_named(&sample.input.function).expect("no function is removed");
-        let actual = interpreter.run(callee, &sample.input.bits(), sample.generous_fuel()).behaviour;
-        !matches!(actual.ending, Ending::Undecided(_)) && sample.behaviour.difference(&actual).is_some()
+        let callee =
+            damaged.function_named(&sample.input.function).expect("no function is removed");
+        let actual =
+            interpreter.run(callee, &sample.input.bits(), sample.generous_fuel()).behaviour;
+        !matches!(actual.ending, Ending::Undecided(_))
+            && sample.behaviour.difference(&actual).is_some()
     })
 }
 
@@ -152,28 +179,46 @@ fn damage() {
         let mut sequence = resolved(seed);
         damage_sequence(&mut sequence, &mut Unstructured::new(&bytes(!seed)));
         simulate::fails_a_test(&sequence).then(|| match moves::prove(&sequence, Budget::DEFAULT) {
-            Ok(moves::Verdict::Refuted(refutation)) => simulate::fails_from(&sequence, &refutation.start),
+            Ok(moves::Verdict::Refuted(refutation)) => {
+                simulate::fails_from(&sequence, &refutation.start)
+            }
             _ => false,
         })
     };
-    let refuted = (0..).filter_map(is_refuted).take(DAMAGED as usize).filter(|&replays| replays).count();
-    println!("of {DAMAGED} damaged move sequences that testing shows to differ, {refuted} are refuted and replay");
+    let refuted =
+        (0..).filter_map(is_refuted).take(DAMAGED as usize).filter(|&replays| replays).count();
+    println!(
+        "of {DAMAGED} damaged move sequences that testing shows to differ, {refuted} are refuted and replay"
+    );
 
     let (plan, mut verdicts, mut replayed) = (Plan::new(SEED), [0; 4], 0);
     let mut seeds = 0..;
     for program in 0.. {
         let trial = plan.trial(program);
         let reference = trial.reference();
-        for ((_, before, mut after), seed) in edits(&plan, program, &trial.program.module).into_iter().zip(&mut seeds) {
+        for ((_, before, mut after), seed) in
+            edits(&plan, program, &trial.program.module).into_iter().zip(&mut seeds)
+        {
             damage_module(&mut after, &mut Unstructured::new(&bytes(seed)));
-            if verify(&after).is_err() || !differs(&reference, &after) || verdicts.iter().sum::<u64>() == DAMAGED {
+            if verify(&after).is_err()
+                || !differs(&reference, &after)
+                || verdicts.iter().sum::<u64>() == DAMAGED
+            {
                 continue;
             }
-            let verdict = edit::prove(&before, &after, &DAMAGE_OPTIONS).expect("damage changes no interface").verdict;
+            let verdict = edit::prove(&before, &after, &DAMAGE_OPTIONS)
+                .expect("damage changes no interface")
+                .verdict;
             verdicts[rank(&verdict)] += 1;
             if let edit::Verdict::Refuted(found) = verdict {
-                let run = |module| Interpreter::new(module, 0).run(found.function, &found.arguments, 10_000_000).behaviour;
-                replayed += u64::from(run(&before).is_defined() && run(&before).difference(&run(&after)).is_some());
+                let run = |module| {
+                    Interpreter::new(module, 0)
+                        .run(found.function, &found.arguments, 10_000_000)
+                        .behaviour
+                };
+                replayed += u64::from(
+                    run(&before).is_defined() && run(&before).difference(&run(&after)).is_some(),
+                );
             }
         }
         if verdicts.iter().sum::<u64>() == DAMAGED {
@@ -181,5 +226,7 @@ fn damage() {
         }
     }
     let [proved, refuted, bounded, unknown] = verdicts;
-    println!("of {DAMAGED} damaged edits that testing shows to differ: {proved} proved, {refuted} refuted ({replayed} replay), {bounded} bounded, {unknown} unknown");
+    println!(
+        "of {DAMAGED} damaged edits that testing shows to differ: {proved} proved, {refuted} refuted ({replayed} replay), {bounded} bounded, {unknown} unknown"
+    );
 }

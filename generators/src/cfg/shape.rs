@@ -138,7 +138,7 @@ impl Shape {
             (8 + 40 * may_skip, Exit::Jump),
             (50, Exit::Branch),
             (features.weigh(Feature::Switches, 18), Exit::Switch),
-            (features.weigh(Feature::Gotos, 16), Exit::Retreat),
+            (features.weigh(Feature::Gotos, 24), Exit::Retreat),
             (4 * may_skip, Exit::Return),
             (features.weigh(Feature::Traps, 2 * may_skip), Exit::Trap),
         ]);
@@ -164,7 +164,19 @@ impl Shape {
             }
             Exit::Retreat => {
                 let earliest = node.saturating_sub(dice.pick(&[1, 2, 3, 5, 8, 0])).max(1);
-                return match dice.among((earliest..=node).filter(|&to| self.may_go(node, to))) {
+                let open = |&to: &usize| self.may_go(node, to);
+                // An edge that leaps over the target is a second way into the loop.
+                let is_leapt = |&to: &usize| {
+                    self.nodes[..to]
+                        .iter()
+                        .rev()
+                        .take(8)
+                        .flat_map(|from| &from.targets)
+                        .any(|&past| to < past && past <= node)
+                };
+                let tangled =
+                    dice.among((node.saturating_sub(8).max(1)..node).filter(open).filter(is_leapt));
+                return match tangled.or_else(|| dice.among((earliest..=node).filter(open))) {
                     Some(back) => (exit, vec![back, node + 1]),
                     None => (Exit::Jump, vec![node + 1]),
                 };

@@ -10,7 +10,7 @@ use crate::case::{Config, Drill, Input};
 
 /// A campaign has many edits to get through, so each gets little.
 const EDIT_OPTIONS: edit::Options =
-    edit::Options { budget: Budget(300_000), bound: 2_000, keep_queries: false };
+    edit::Options { budget: Budget(50_000), bound: 2_000, keep_queries: false };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Proofs {

@@ -9,3 +9,4 @@ mod files;
 mod generators;
 mod isolation;
 mod project;
+mod prove;

@@ -348,6 +348,11 @@ impl Function {
         self.constant(ty, Constant::Int(bits & ty.mask()))
     }
 
+    /// The name that `value` was given, if any.
+    pub fn label(&self, value: Value) -> Option<&str> {
+        self.labels.values[value].as_deref()
+    }
+
     /// Suggests a name for `value`. The printer makes names unique.
     pub fn name_value(&mut self, value: Value, name: &str) {
         self.labels.values[value] = Some(name.into());

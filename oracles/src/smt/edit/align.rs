@@ -18,11 +18,13 @@ const SAMPLES: usize = 12;
 const CANDIDATES: usize = 3;
 
 /// The edit's term for each that lies under `old`, where `new` are the edit's and `facts` hold.
+/// `hints` say which to try first.
 pub(super) fn align(
     terms: &mut Terms,
     lemmas: &mut Lemmas<'_>,
     [old, new]: [&[Term]; 2],
     facts: &[Term],
+    hints: &FxHashMap<Term, Term>,
 ) -> FxHashMap<Term, Term> {
     let theirs = terms.reachable(new.iter().copied(), |_| true);
     let is_theirs: FxHashSet<Term> = theirs.iter().copied().collect();
@@ -35,15 +37,22 @@ pub(super) fn align(
     for term in ours {
         let rebuilt = terms.rebuild(term, |arg| *images.get(&arg).unwrap_or(&arg));
         let mut image = rebuilt;
-        if !is_theirs.contains(&rebuilt) && terms[term].ty != Type::Mem {
-            let candidates = guesser
-                .get_or_insert_with(|| Guesser::new(terms, &theirs, facts))
-                .like(terms, rebuilt);
+        let hint = hints.get(&term).copied().filter(|&hint| hint != rebuilt);
+        if (hint.is_some() || !is_theirs.contains(&rebuilt)) && terms[term].ty != Type::Mem {
+            let guesser = guesser.get_or_insert_with(|| Guesser::new(terms, &theirs, facts));
+            let hint = hint.filter(|&hint| {
+                guesser.signature(terms, hint) == guesser.signature(terms, rebuilt)
+            });
+            let others = if is_theirs.contains(&rebuilt) {
+                Vec::new()
+            } else {
+                guesser.like(terms, rebuilt)
+            };
             let is_confirmed = |&candidate: &Term| {
                 let goal = terms.fact(Kind::Refines, &[rebuilt, candidate]);
                 lemmas.imply(terms, facts, goal, Reach::Nearby)
             };
-            image = candidates.into_iter().find(is_confirmed).unwrap_or(rebuilt);
+            image = hint.into_iter().chain(others).find(is_confirmed).unwrap_or(rebuilt);
         }
         images.insert(term, image);
     }
@@ -78,9 +87,14 @@ impl Guesser {
     }
 
     /// The likeliest candidates: those made of the same things, then literals, then the newest.
-    fn like(&mut self, terms: &Terms, term: Term) -> Vec<Term> {
+    fn like(&mut self, terms: &mut Terms, term: Term) -> Vec<Term> {
         let signature = self.signature(terms, term);
         let mut found = self.by_signature.get(&signature).cloned().unwrap_or_default();
+        let (ty, values) = signature;
+        if values.iter().all(|&value| value == values[0]) {
+            let literal = terms.int(ty, values[0]);
+            found.extend(Some(literal).filter(|literal| !found.contains(literal)));
+        }
         let args = &terms[term].args;
         found.sort_by_key(|candidate| {
             let is_kin = args.contains(candidate)

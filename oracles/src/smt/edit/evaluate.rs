@@ -30,6 +30,17 @@ impl Sample {
         self.values.insert(term, bits);
     }
 
+    /// Makes true those of `facts` that say what some variable is.
+    pub(super) fn assume(&mut self, terms: &Terms, facts: &[Term]) {
+        for &fact in facts {
+            if let (Kind::Is(bits), &[subject]) = (terms[fact].kind, &terms[fact].args[..])
+                && matches!(terms[subject].kind, Kind::Variable { .. })
+            {
+                self.fix(subject, bits);
+            }
+        }
+    }
+
     pub(super) fn value(&mut self, terms: &Terms, root: Term) -> u128 {
         let mut pending: SmallVec<[Term; 16]> = SmallVec::new();
         pending.push(root);

@@ -17,6 +17,8 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use phizz_ir::text::Names;
 use phizz_ir::{Binary, FuncId, Op, Type, Value};
 
+use rustc_hash::FxHashMap;
+
 use super::align::align;
 use super::generalize::{Generalizer, have_one_shape, is_instance};
 use super::lemma::{Lemmas, Reach};
@@ -185,7 +187,10 @@ impl<'a, 's> Induction<'a, 's> {
                 Stop::Effect { op, operands, results },
                 Stop::Effect { op: their_op, operands: theirs, results: their_results },
             ] if (op, &results) == (their_op, &their_results) => {
-                self.discharge(path)?;
+                // Only a call can end the run before the original has made the same demands.
+                if op == Op::Call {
+                    self.discharge(path)?;
+                }
                 self.agree(path, &operands, &theirs, "their operands may differ")?;
                 self.take_effect(path, op, &results)
             }
@@ -354,11 +359,25 @@ impl<'a, 's> Induction<'a, 's> {
         ours.extend(facts.iter().flat_map(|&fact| &self.terms[fact].args));
         theirs.extend(path.open.values().flat_map(|&fact| &self.terms[fact].args));
         theirs.extend(self.stops(path)[AFTER].terms());
-        let images = align(&mut self.terms, &mut self.lemmas, [&ours, &theirs], &facts);
+        let hints = self.namesakes(path, &live);
+        let images = align(&mut self.terms, &mut self.lemmas, [&ours, &theirs], &facts, &hints);
         path.rewrite_original(&live[BEFORE], &mut self.terms, |term| {
             *images.get(&term).unwrap_or(&term)
         });
         images.iter().any(|(old, new)| old != new)
+    }
+
+    /// For each of the original's live values, the term of the edit's value of the same name.
+    fn namesakes(&self, path: &Path, live: &[Vec<Value>; 2]) -> FxHashMap<Term, Term> {
+        let named = |side: usize| {
+            let function = self.walkers[side].routine.function;
+            live[side]
+                .iter()
+                .map(move |&value| function.label(value).ok_or(value))
+                .zip(path.state(side, &live[side]))
+        };
+        let theirs: FxHashMap<Result<&str, Value>, Term> = named(AFTER).collect();
+        named(BEFORE).filter_map(|(name, term)| Some((term, *theirs.get(&name)?))).collect()
     }
 
     /// Ends a path at its cut point, whose pattern widens if it has to.

@@ -3,18 +3,54 @@
 //!
 //! So only the terms near the goal are shown, and the rest become free variables. That can lose a
 //! proof and never gains one. The variables are numbered in order, so a lemma met again, on another
-//! path or another trip, is the same term and is not proved twice.
+//! path or in another proof, is the same question and is not put to Z3 twice.
+
+use std::cell::RefCell;
 
 use phizz_ir::Type;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
-use super::solver::{Answer, Question, Solver};
-use super::term::{Kind, Term, Terms};
+use super::evaluate::Sample;
+use super::solver::{Answer, Question, Solver, solve};
+use super::term::{Kind, Node, Term, Terms};
 
 /// How far below the goal, and below a fact, a nearby term is.
 const NEARBY: usize = 4;
 /// What a local question may cost.
 const LOCAL_LIMIT: u32 = 200_000;
+
+/// How many samples look for a counterexample before Z3 is troubled.
+const SAMPLES: u64 = 24;
+
+/// How many terms of local questions a thread remembers, at 64 bytes each.
+const REMEMBERED_TERMS: usize = 200_000;
+
+/// A question's terms, and then its facts and its goal.
+type Key = (Vec<Node>, Vec<Term>);
+
+/// Local questions, with their answers and costs. A proof pays for these too, so that its verdict
+/// does not depend on which proofs came before.
+#[derive(Default)]
+struct Remembered {
+    answers: FxHashMap<Key, (Answer, u32)>,
+    terms: usize,
+}
+
+thread_local!(static REMEMBERED: RefCell<Remembered> = RefCell::default());
+
+impl Remembered {
+    fn solve(&mut self, key: &Key, terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
+        if self.terms > REMEMBERED_TERMS {
+            *self = Remembered::default();
+        }
+        let solve = || {
+            self.terms += key.0.len();
+            solve(terms, question)
+        };
+        self.answers.entry(key.clone()).or_insert_with(solve).clone()
+    }
+}
 
 /// How much a question shows the solver.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +64,7 @@ pub(super) enum Reach {
 
 pub(super) struct Lemmas<'a> {
     pub(super) solver: &'a mut Solver,
-    answers: FxHashMap<(Vec<Term>, Option<Term>), bool>,
+    answers: FxHashMap<(Key, bool), bool>,
 }
 
 impl<'a> Lemmas<'a> {
@@ -45,11 +81,8 @@ impl<'a> Lemmas<'a> {
         reach: Reach,
     ) -> bool {
         if terms.constant(goal) == Some(1) || facts.contains(&goal) {
-            self.solver.note(
-                terms,
-                if facts.contains(&goal) { std::slice::from_ref(&goal) } else { &[] },
-                Some(goal),
-            );
+            let used = if facts.contains(&goal) { std::slice::from_ref(&goal) } else { &[] };
+            self.solver.keep(terms, used, Some(goal), "unsat");
             return true;
         }
         let mut reaches = [Reach::Difference, Reach::Nearby, Reach::Everything]
@@ -72,17 +105,43 @@ impl<'a> Lemmas<'a> {
                 if reach == Reach::Nearby { NEARBY } else { usize::MAX },
             ),
         };
-        let mut roots =
+        let (terms, roots) =
             abstracted(terms, &facts.into_iter().chain([goal]).collect::<Vec<_>>(), &shown);
-        let goal = roots.pop();
-        let limit = if reach == Reach::Everything { self.solver.left() / 2 } else { LOCAL_LIMIT };
-        *self.answers.entry((roots, goal)).or_insert_with_key(|(facts, _)| {
-            matches!(
-                self.solver.ask(terms, &Question { facts, goal, variables: &[], limit }),
-                Answer::Follows
-            )
-        })
+        self.solver.spend(shown.len());
+        let key: Key = (terms.nodes().cloned().collect(), roots);
+        *self.answers.entry((key, reach == Reach::Everything)).or_insert_with_key(
+            |(key, is_global)| {
+                let (&goal, facts) = key.1.split_last().expect("the goal comes last");
+                if has_a_counterexample(&terms, facts, goal) {
+                    return false;
+                }
+                let mut question =
+                    Question { facts, goal: Some(goal), variables: &[], limit: LOCAL_LIMIT };
+                let (answer, cost) = if *is_global {
+                    question.limit = self.solver.left() / 2;
+                    solve(&terms, &question)
+                } else {
+                    REMEMBERED
+                        .with_borrow_mut(|remembered| remembered.solve(key, &terms, &question))
+                };
+                self.solver.account(&terms, &question, &answer, cost);
+                matches!(answer, Answer::Follows)
+            },
+        )
     }
+}
+
+/// Most guesses are wrong, and a few numbers show it for a thousandth of what Z3 takes.
+fn has_a_counterexample(terms: &Terms, facts: &[Term], goal: Term) -> bool {
+    let is_exact = terms
+        .nodes()
+        .all(|node| node.ty == Type::Mem || !matches!(node.kind, Kind::Unset | Kind::Poison));
+    is_exact
+        && (0..SAMPLES).map(Sample::new).any(|mut sample| {
+            sample.assume(terms, facts);
+            sample.value(terms, goal) == 0
+                && facts.iter().all(|&fact| sample.value(terms, fact) == 1)
+        })
 }
 
 /// The terms that are fewer than `depth` steps below `roots`.
@@ -119,26 +178,27 @@ fn related(
     (facts, shown)
 }
 
-/// `roots`, with a variable for each term that is neither `shown` nor constant.
-fn abstracted(terms: &mut Terms, roots: &[Term], shown: &FxHashSet<Term>) -> Vec<Term> {
-    let is_open = |terms: &Terms, term: Term| {
+/// `roots` on their own, with a variable for each term that is neither `shown` nor constant.
+fn abstracted(terms: &Terms, roots: &[Term], shown: &FxHashSet<Term>) -> (Terms, Vec<Term>) {
+    let is_open = |term: Term| {
         terms.constant(term).is_none() && (shown.contains(&term) || terms.place(term).is_some())
     };
-    let mut images: FxHashMap<Term, Term> = FxHashMap::default();
-    // Counting down keeps clear of the variables that the proof itself makes.
-    let mut numbers = (0..u32::MAX).rev();
-    for term in terms.reachable(roots.iter().copied(), |term| is_open(terms, term)) {
-        let (kind, ty) = (terms[term].kind, terms[term].ty);
+    let (mut small, mut images) = (Terms::default(), FxHashMap::<Term, Term>::default());
+    for term in terms.reachable(roots.iter().copied(), is_open) {
+        let Node { kind, ty, ref args } = terms[term];
         let is_literal = matches!(kind, Kind::Unset | Kind::Poison | Kind::Address(_));
         let image = if let Some(bits) = terms.constant(term) {
-            terms.int(ty, bits)
-        } else if is_literal || is_open(terms, term) && !terms[term].args.is_empty() {
-            terms.rebuild(term, |arg| images[&arg])
+            small.int(ty, bits)
+        } else if is_literal || is_open(term) && !args.is_empty() {
+            small.make(
+                kind,
+                ty,
+                &args.iter().map(|arg| images[arg]).collect::<SmallVec<[Term; 3]>>(),
+            )
         } else {
-            let is_known = ty != Type::Mem && terms.is_known(term);
-            terms.make(Kind::Variable { number: numbers.next().unwrap_or(0), is_known }, ty, &[])
+            small.variable(ty, ty != Type::Mem && terms.is_known(term))
         };
         images.insert(term, image);
     }
-    roots.iter().map(|root| images[root]).collect()
+    (small, roots.iter().map(|root| images[root]).collect())
 }

@@ -107,11 +107,10 @@ pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Outco
         }
     }
     if !open.is_empty() {
-        let attempt = in_fresh_context(|| with_lemmas(&pairing, &open, options));
-        match attempt {
+        match with_lemmas(&pairing, &open, options) {
             Ok(more) => (method, queries) = (Method::Induction, queries + &more),
             Err(obstacle) => {
-                let (verdict, queries) = in_fresh_context(|| bounded::search(&pairing, options));
+                let (verdict, queries) = bounded::search(&pairing, options);
                 return Ok(Outcome { verdict, obstacle: Some(obstacle), queries });
             }
         }
@@ -138,11 +137,6 @@ fn with_lemmas(
         queries += &solver.queries();
     }
     Ok(queries)
-}
-
-/// How far a budget goes depends on what a context has seen, so only a fresh one repeats its verdict.
-fn in_fresh_context<T: Send + Sync>(work: impl FnOnce() -> T + Send + Sync) -> T {
-    z3::with_z3_config(&z3::Config::new(), work)
 }
 
 /// Effects on forks of memory may run in any order, and a proof follows just one.

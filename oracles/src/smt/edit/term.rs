@@ -100,6 +100,11 @@ impl Terms {
         term
     }
 
+    /// Every term, in order.
+    pub(super) fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.values().map(|(node, _)| node)
+    }
+
     pub(super) fn int(&mut self, ty: Type, bits: u128) -> Term {
         self.make(Kind::Int(bits & ty.mask()), ty, &[])
     }

@@ -2,7 +2,7 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use phizz_ir::{Cond, Constant, Edge, Inst, Op, TrapKind, Type, Value};
+use phizz_ir::{Cond, Constant, Edge, Inst, Op, TrapKind, Type, Unary, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::pairing::Pairing;
@@ -95,7 +95,11 @@ impl Walker<'_> {
             let (action, block) = self.routine.actions[cursor.position];
             match action {
                 Action::Require(value) => {
-                    let term = self.read(cursor, value, observer.terms());
+                    let term = without_negations(
+                        self.read(cursor, value, observer.terms()),
+                        observer.terms(),
+                    )
+                    .0;
                     require(observer, (cursor.position, 0), Kind::Known, term);
                 }
                 Action::Guard(inst, kind) | Action::Assume(inst, kind) => {
@@ -139,7 +143,10 @@ impl Walker<'_> {
         };
         let operands = self.operands(cursor, inst, terms);
         match function.op(inst) {
-            Op::Branch => Stop::Decide { subject: operands[0], cases: smallvec![1] },
+            Op::Branch => Stop::Decide {
+                subject: without_negations(operands[0], terms).0,
+                cases: smallvec![1],
+            },
             Op::Switch => {
                 let cases = operands[1..].iter().filter_map(|&case| terms.constant(case));
                 Stop::Decide { subject: operands[0], cases: cases.collect() }
@@ -168,8 +175,12 @@ impl Walker<'_> {
                 cursor.position = self.routine.ending(Action::Trap(kind))
             }
             Action::Run(inst) => {
-                let edge =
-                    self.routine.function.cfg().out_edges(block)[self.edge_for(inst, outcome)];
+                let function = self.routine.function;
+                let subject = self.read(cursor, function.operands(inst)[0], observer.terms());
+                let is_inverted = function.op(inst) == Op::Branch
+                    && without_negations(subject, observer.terms()).1;
+                let edge = function.cfg().out_edges(block)
+                    [self.edge_for(inst, outcome) ^ usize::from(is_inverted)];
                 self.follow(cursor, edge, observer);
             }
             _ => cursor.position += 1,
@@ -352,6 +363,16 @@ pub(super) fn contradicts(
     };
     terms.constant(fact) == Some(0)
         || facts.any(|other| terms[other].args == terms[fact].args && is_opposed(other))
+}
+
+/// What is under some number of `not`s, and whether that number is odd. A branch on either is one
+/// decision.
+fn without_negations(mut term: Term, terms: &Terms) -> (Term, bool) {
+    let mut is_odd = false;
+    while terms[term].kind == Kind::Pure(Op::Unary(Unary::Not)) {
+        (term, is_odd) = (terms[term].args[0], !is_odd);
+    }
+    (term, is_odd)
 }
 
 fn is_stop(op: Op) -> bool {

@@ -17,7 +17,9 @@ fn cells(location: Location, bytes: u32) -> impl Iterator<Item = Cell> {
 fn read(state: &BTreeMap<Cell, u8>, source: Source, width: Width) -> Vec<u8> {
     match source {
         Source::Constant(bits) => bits.to_le_bytes()[..width.bytes() as usize].to_vec(),
-        Source::Location(location) => cells(location, width.bytes()).map(|cell| *state.get(&cell).unwrap_or(&0)).collect(),
+        Source::Location(location) => {
+            cells(location, width.bytes()).map(|cell| *state.get(&cell).unwrap_or(&0)).collect()
+        }
     }
 }
 
@@ -30,7 +32,9 @@ fn write(state: &mut BTreeMap<Cell, u8>, location: Location, mut bytes: Vec<u8>)
 
 pub(crate) fn fails_from(sequence: &Sequence, values: &[(Location, u64)]) -> bool {
     let mut start = BTreeMap::new();
-    values.iter().for_each(|&(location, bits)| write(&mut start, location, bits.to_le_bytes().to_vec()));
+    values
+        .iter()
+        .for_each(|&(location, bits)| write(&mut start, location, bits.to_le_bytes().to_vec()));
     let mut end = start.clone();
     for &step in &sequence.steps {
         let Move { to, from, width } = step.operands();
@@ -41,17 +45,30 @@ pub(crate) fn fails_from(sequence: &Sequence, values: &[(Location, u64)]) -> boo
             write(&mut end, other, old);
         }
     }
-    let claimed = |wanted: &Move| cells(wanted.to, if let Location::Stack(_) = wanted.to { wanted.width.bytes() } else { 8 });
+    let claimed = |wanted: &Move| {
+        cells(wanted.to, if let Location::Stack(_) = wanted.to { wanted.width.bytes() } else { 8 })
+    };
     let scratch = sequence.scratch.iter().flat_map(|&location| cells(location, 8));
     let may_change: Vec<Cell> = sequence.want.iter().flat_map(claimed).chain(scratch).collect();
-    sequence.want.iter().any(|wanted| read(&end, wanted.to.into(), wanted.width) != read(&start, wanted.from, wanted.width))
-        || end.iter().any(|(cell, byte)| !may_change.contains(cell) && start.get(cell).unwrap_or(&0) != byte)
+    sequence.want.iter().any(|wanted| {
+        read(&end, wanted.to.into(), wanted.width) != read(&start, wanted.from, wanted.width)
+    }) || end
+        .iter()
+        .any(|(cell, byte)| !may_change.contains(cell) && start.get(cell).unwrap_or(&0) != byte)
 }
 
 pub(crate) fn fails_a_test(sequence: &Sequence) -> bool {
     let mut random = fastrand::Rng::with_seed(1);
-    let moves = sequence.want.iter().copied().chain(sequence.steps.iter().map(|step| step.operands()));
-    let value = |source: Source| if let Source::Location(location) = source { Some((location, random.u64(..))) } else { None };
-    let values: Vec<(Location, u64)> = moves.flat_map(|step| [step.to.into(), step.from]).filter_map(value).collect();
+    let moves =
+        sequence.want.iter().copied().chain(sequence.steps.iter().map(|step| step.operands()));
+    let value = |source: Source| {
+        if let Source::Location(location) = source {
+            Some((location, random.u64(..)))
+        } else {
+            None
+        }
+    };
+    let values: Vec<(Location, u64)> =
+        moves.flat_map(|step| [step.to.into(), step.from]).filter_map(value).collect();
     fails_from(sequence, &values)
 }

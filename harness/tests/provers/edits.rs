@@ -1,0 +1,177 @@
+//! The edit prover, with no testing to help it.
+
+use arbitrary::Unstructured;
+use phizz::internals::{Pipeline, Plan, Stage};
+use phizz_generators::damage_module;
+use phizz_ir::text::parse;
+use phizz_ir::{Module, Op, Type, verify};
+use phizz_oracles::interpreter::Interpreter;
+use phizz_oracles::smt::Budget;
+use phizz_oracles::smt::edit::{Options, Verdict, prove};
+use phizz_oracles::{Ending, Observed};
+
+use crate::bytes;
+
+const QUICK: Options = Options { budget: Budget(30_000), bound: 1000, keep_queries: false };
+
+fn verdict(before: &str, after: &str) -> Verdict {
+    prove(&parse(before).unwrap(), &parse(after).unwrap(), &Options::default()).unwrap().verdict
+}
+
+/// Calls `check` with each stage that changes a program, and with what it had and what it made.
+fn each_edit(programs: u64, mut check: impl FnMut(u64, &str, &Module, &Module)) {
+    let plan = Plan::new(11);
+    for program in 0..programs {
+        let config = plan.config(program);
+        let mut pipeline = Pipeline::new(&plan.trial(program).program.module, &config);
+        for stage in Stage::all(&config) {
+            let before = pipeline.module.clone();
+            if pipeline.run(stage) {
+                check(program, stage.name(), &before, &pipeline.module);
+            }
+        }
+    }
+}
+
+#[test]
+fn real_edits_are_proved() {
+    let (mut proved, mut all) = (0, 0);
+    each_edit(150, |program, stage, before, after| {
+        if !matches!(stage, "const-prop" | "gvn") {
+            let verdict = prove(before, after, &QUICK).unwrap().verdict;
+            assert!(!matches!(verdict, Verdict::Refuted(_)), "{stage} on program {program}");
+            (proved, all) = (proved + usize::from(matches!(verdict, Verdict::Proved(_))), all + 1);
+        }
+    });
+    assert!(all > 400 && proved * 100 >= all * 95, "{proved} of {all}");
+}
+
+#[test]
+fn damage_that_testing_shows_is_never_proved() {
+    let (plan, mut seeds, mut shown) = (Plan::new(11), 0.., 0);
+    each_edit(80, |program, _, before, after| {
+        let mut damaged = after.clone();
+        damage_module(&mut damaged, &mut Unstructured::new(&bytes(seeds.next().unwrap())));
+        if verify(&damaged).is_err() {
+            return;
+        }
+        let differs = |function, arguments: &[u128]| {
+            let [old, new] = [before, &damaged].map(|module| {
+                Interpreter::new(module, 0).run(function, arguments, 1_000_000).behaviour
+            });
+            old.is_defined()
+                && !matches!(new.ending, Ending::Undecided(_))
+                && old.difference(&new).is_some()
+        };
+        let trial = plan.trial(program);
+        let is_shown = (trial.reference().samples.iter()).any(|sample| {
+            differs(before.function_named(&sample.input.function).unwrap(), &sample.input.bits())
+        });
+        shown += usize::from(is_shown);
+        match prove(before, &damaged, &QUICK).unwrap().verdict {
+            Verdict::Proved(_) => assert!(!is_shown, "{before}\n{damaged}"),
+            Verdict::Refuted(example) => assert!(differs(example.function, &example.arguments)),
+            _ => {}
+        }
+    });
+    assert!(shown > 80, "{shown}");
+}
+
+/// Operands come from parameters under a guard, so that it is Z3 that computes each result.
+#[test]
+fn the_encoding_agrees_with_the_interpreter() {
+    let is_arithmetic =
+        |op: &&Op| matches!(op, Op::Binary(_) | Op::Unary(_) | Op::Compare(_) | Op::Divide(_));
+    let mut random = fastrand::Rng::with_seed(1);
+    for (op, ty) in Op::ALL
+        .iter()
+        .filter(is_arithmetic)
+        .flat_map(|&op| [1, 8, 33, 64].map(|width| (op, Type::Int(width))))
+    {
+        let to = if matches!(op, Op::Compare(_)) { Type::I1 } else { ty };
+        let operands = if matches!(op, Op::Unary(_)) { "%a" } else { "%a, %b" };
+        let function =
+            |body: &str| format!("export func @f(%a: {ty}, %b: {ty}) -> {to} {{\n{body}\n}}");
+        let compute = format!("%r: {to} = {} {operands}\nreturn %r", op.name());
+        let module = parse(&function(&compute)).unwrap();
+        let sign = ty.mask() / 2 + 1;
+        let (mut guards, mut cases) = (String::new(), [String::new(), String::new()]);
+        for index in 0..5 {
+            let [a, b] = [(); 2].map(|()| {
+                random
+                    .choice([
+                        0,
+                        1,
+                        7,
+                        ty.width().into(),
+                        sign,
+                        sign - 1,
+                        !0,
+                        random.clone().u128(..),
+                    ])
+                    .unwrap()
+                    & ty.mask()
+            });
+            let ending = Interpreter::new(&module, 0)
+                .run(module.functions.keys().next().unwrap(), &[a, b], 10)
+                .behaviour
+                .ending;
+            let answer = match ending {
+                Ending::Returned(results) => format!("return {}", Observed::to_string(&results[0])),
+                Ending::Trapped(kind) => Op::Trap(kind).name().to_owned(),
+                other => panic!("it {other}"),
+            };
+            guards += &format!(
+                "%x: i1 = eq %a, {a}\n%y: i1 = eq %b, {b}\n%x = and %x, %y\nbranch %x, case{index}, next{index}\nnext{index}:\n"
+            );
+            cases[0] += &format!("case{index}:\n{compute}\n");
+            cases[1] += &format!("case{index}:\n{answer}\n");
+        }
+        let [before, after] = cases.map(|cases| function(&format!("{guards}return 0\n{cases}")));
+        assert!(matches!(verdict(&before, &after), Verdict::Proved(_)), "{before}\n{after}");
+    }
+}
+
+fn returning(body: &str) -> String {
+    format!(
+        "export global @g = zero 8\nexport func @f(%x: i8, %c: i1) -> i8 {{\nslot $s 8\n{}\n}}",
+        body.replace("; ", "\n")
+    )
+}
+
+#[test]
+fn an_edit_may_make_things_more_defined_and_never_less() {
+    let pairs = [
+        ("return unset", "return 7"),
+        ("%r: i8 = load $s; return %r", "return %x"),
+        ("%r: i8 = and unset, 15; return %r", "return 3"),
+        ("%r: i8 = select %c, %x, poison; return %r", "return %x"),
+        ("%r: i8 = udiv.unchecked 1, %x; return 0", "return 0"),
+        ("branch %c, a, b; a:; unreachable; b:; return 1", "return 1"),
+        ("%i: i64 = zext %x; %p: ptr = ptradd @g, %i; %r: i8 = load %p; return 0", "return 0"),
+    ];
+    for (vague, precise) in pairs.map(|(vague, precise)| (returning(vague), returning(precise))) {
+        assert!(matches!(verdict(&vague, &precise), Verdict::Proved(_)), "{vague}");
+        assert!(matches!(verdict(&precise, &vague), Verdict::Refuted(_)), "{vague}");
+    }
+}
+
+#[test]
+fn memory_output_and_traps_all_count() {
+    let pairs = [
+        ("store @g, %x; return 0", "return 0"),
+        ("store @g, %x; store @g, i8 1; return 0", "store @g, i8 1; store @g, %x; return 0"),
+        ("print %x; print i8 1; return 0", "print i8 1; print %x; return 0"),
+        ("%r: i8 = udiv 1, %x; return 0", "return 0"),
+        ("print %x; check.bounds %x, 9; return 0", "check.bounds %x, 9; print %x; return 0"),
+        ("%r: i8 = sdiv %x, -1; return %r", "%r: i8 = neg %x; return %r"),
+        ("trap.bounds", "trap.null"),
+        ("return 0", "jump a; a:; jump a"),
+    ];
+    for (before, after) in pairs {
+        assert!(
+            matches!(verdict(&returning(before), &returning(after)), Verdict::Refuted(_)),
+            "{before}"
+        );
+    }
+}
