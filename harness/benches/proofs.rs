@@ -73,7 +73,7 @@ fn edits(plan: &Plan, program: u64, module: &Module) -> Vec<(&'static str, Modul
     let mut pipeline = Pipeline::new(module, &config);
     let edit = |stage: Stage| {
         let before = pipeline.module.clone();
-        pipeline.run(stage).then(|| (stage.name(), before, pipeline.module.clone()))
+        (!pipeline.run(stage).is_empty()).then(|| (stage.name(), before, pipeline.module.clone()))
     };
     Stage::all(&config).filter_map(edit).collect()
 }
@@ -213,7 +213,7 @@ fn damage() {
             if let edit::Verdict::Refuted(found) = verdict {
                 let run = |module| {
                     Interpreter::new(module, 0)
-                        .run(found.function, &found.arguments, 10_000_000)
+                        .run(found.function, &found.arguments, 50_000_000)
                         .behaviour
                 };
                 replayed += u64::from(

@@ -11,6 +11,7 @@ use layout::topo::layout::VisualGraph;
 use phizz_ir::text::Names;
 use phizz_ir::{Function, Module, Op};
 use phizz_passes::analysis::{reverse_postorder, unreachable_blocks};
+use phizz_x64::inspect::Listing;
 
 /// Layout takes time that grows much faster than the graph.
 pub(crate) const MAX_SVG_BLOCKS: usize = 400;
@@ -21,13 +22,22 @@ const MARGIN: f64 = 8.0;
 
 /// The text of each block, and each edge with its label.
 #[derive(Default)]
-struct Graph {
+pub(crate) struct Graph {
     nodes: Vec<Vec<String>>,
     edges: Vec<(usize, usize, String)>,
 }
 
+impl From<Listing> for Graph {
+    fn from(Listing { blocks, edges }: Listing) -> Graph {
+        Graph {
+            nodes: blocks,
+            edges: edges.into_iter().map(|(from, to)| (from, to, String::new())).collect(),
+        }
+    }
+}
+
 impl Graph {
-    fn of(module: &Module) -> Graph {
+    pub(crate) fn of(module: &Module) -> Graph {
         let mut graph = Graph::default();
         module.functions.values().for_each(|function| graph.add(module, function));
         graph
@@ -82,8 +92,8 @@ pub(crate) fn dot(module: &Module) -> String {
 }
 
 /// A picture, unless there are more than [`MAX_SVG_BLOCKS`] blocks.
-pub(crate) fn svg(module: &Module) -> Option<String> {
-    let graph = Some(Graph::of(module)).filter(|graph| graph.nodes.len() <= MAX_SVG_BLOCKS)?;
+pub(crate) fn svg(graph: &Graph) -> Option<String> {
+    (graph.nodes.len() <= MAX_SVG_BLOCKS).then_some(())?;
     let mut visual = VisualGraph::new(Orientation::TopToBottom);
     let handles: Vec<_> = (graph.nodes.iter())
         .map(|lines| {

@@ -1,4 +1,4 @@
-//! Output that survives an interruption or a full disk.
+//! Files that survive an interruption or a full disk, and their names in commands.
 
 use std::io::Write;
 use std::path::Path;
@@ -18,4 +18,11 @@ pub(crate) fn write_whole(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
         file.persist(path).map(drop).map_err(|error| error.error)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// A path that can be pasted into a shell.
+pub(crate) fn quoted(path: &Path) -> String {
+    let text = path.display().to_string();
+    let is_plain = |c: char| c.is_alphanumeric() || "_-./".contains(c);
+    if text.chars().all(is_plain) { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }

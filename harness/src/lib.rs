@@ -12,15 +12,19 @@ mod cli;
 mod disassemble;
 mod draw;
 mod files;
+mod finding;
 pub mod moves;
 mod pipeline;
+mod reduce;
 
 /// What phizz's own binary, tests and benchmarks need. It may change in any release.
 #[doc(hidden)]
 pub mod internals {
-    pub use crate::campaign::{Budget, Campaign, Finding, Plan, Proving, Stop, Summary, Trial};
-    pub use crate::case::{CaseFile, Config, Deconstruction, Drill, Input};
-    pub use crate::check::{Kind, Proofs, Reference, Verdicts};
+    pub use crate::campaign::{Budget, Campaign, FailedCase, Plan, Proving, Stop, Summary, Trial};
+    pub use crate::case::{CaseFile, Config, Deconstruction, Drill, Input, Language};
+    pub use crate::check::{Failure, Kind, Oracle, Proofs, Reference, Verdicts, WrongValue};
     pub use crate::cli::main;
+    pub use crate::finding::{Finding, Investigator};
     pub use crate::pipeline::{Pipeline, Stage};
+    pub use crate::reduce::{Reduction, Setting, Subject};
 }

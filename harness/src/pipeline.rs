@@ -3,7 +3,7 @@
 use arbitrary::Unstructured;
 use phizz_generators::edit_phis;
 use phizz_ir::moves::Sequence;
-use phizz_ir::{Form, Function, Module};
+use phizz_ir::{Form, FuncId, Function, Module};
 use phizz_passes::analysis::Analyses;
 use phizz_passes::construct::construct;
 use phizz_passes::deconstruct::{Strategy, deconstruct};
@@ -67,10 +67,10 @@ impl Pipeline {
         }
     }
 
-    /// Runs one stage, and says whether it changed anything.
-    pub fn run(&mut self, stage: Stage) -> bool {
-        let mut changed = false;
-        for (function, analyses) in self.module.functions.values_mut().zip(&mut self.analyses) {
+    /// Runs one stage, and says which functions it changed.
+    pub fn run(&mut self, stage: Stage) -> Vec<FuncId> {
+        let mut changed = Vec::new();
+        for ((id, function), analyses) in self.module.functions.iter_mut().zip(&mut self.analyses) {
             let before = function.revision();
             match stage {
                 Stage::Construct => construct(function, analyses),
@@ -84,7 +84,7 @@ impl Pipeline {
                     self.sequences.extend(deconstruct(function, strategy))
                 }
             }
-            changed |= function.revision() != before;
+            changed.extend((function.revision() != before).then_some(id));
             if let (Some(random), Form::Graph) = (&mut self.shuffler, function.form()) {
                 shuffle(function, random);
             }

@@ -107,7 +107,7 @@ impl Pointer {
 }
 
 impl Observed {
-    fn allows(&self, actual: &Observed) -> bool {
+    pub(crate) fn allows(&self, actual: &Observed) -> bool {
         match (self, actual) {
             (Observed::Int(ty, bits), Observed::Int(actual_ty, actual)) => {
                 ty == actual_ty && bits.allows(*actual)

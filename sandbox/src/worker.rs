@@ -90,6 +90,9 @@ impl Progress {
 
 struct SharedProgress(NonNull<Progress>);
 
+// SAFETY: the mapping belongs to no thread, and holds only atomics.
+unsafe impl Send for SharedProgress {}
+
 impl SharedProgress {
     fn new() -> io::Result<SharedProgress> {
         let (size, access) = (size_of::<Progress>(), ProtFlags::READ | ProtFlags::WRITE);

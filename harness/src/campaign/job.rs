@@ -7,8 +7,8 @@ use phizz_sandbox::Progress;
 use serde::{Deserialize, Serialize};
 
 use super::{CASES_PER_PROGRAM, Counts, Plan};
-use crate::case::CaseFile;
-use crate::check::{Checker, Failure, Reference, Watch, failures, stage};
+use crate::case::{CaseFile, Language};
+use crate::check::{Checker, Failure, Oracle, Problem, Scope, Watch, stage};
 
 /// Some of the cases of one program.
 #[derive(Clone, Serialize, Deserialize)]
@@ -33,21 +33,19 @@ pub(super) struct Report {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct FailedCase {
-    pub(super) case: u64,
-    pub(super) failure: Failure,
-    /// The case as a file, unless it could not even be generated.
-    pub(super) text: Option<String>,
-    pub(super) instructions: usize,
+pub struct FailedCase {
+    pub case: u64,
+    pub failure: Failure,
+    /// The case as a file in each language that it has. It has none if it could not even be generated.
+    pub files: Vec<(Language, String)>,
 }
 
-/// An error is trouble with the sandbox, and no fault of the program.
 pub(super) fn perform(
     plan: &Plan,
     checker: &mut Checker,
     request: Request,
     progress: &Progress,
-) -> Result<Report, String> {
+) -> Result<Report, Problem> {
     let (Request::Check { job, .. } | Request::Describe { job, .. }) = &request;
     let watch = Watch::new(progress, plan.generator.size);
     watch.timed(stage::GENERATOR);
@@ -60,21 +58,40 @@ pub(super) fn perform(
     for case in job.cases.clone() {
         let config = plan.config(case);
         let is_first = case % CASES_PER_PROGRAM == 0;
-        let found = match &request {
-            Request::Check { cranelift: true, .. } if is_first => {
-                checker.check_all(&reference, &config, &watch)
+        let (failures, drill_failure) = match &request {
+            Request::Check { cranelift, .. } => {
+                let scope =
+                    if *cranelift && is_first { Scope::Everything } else { Scope::Pipeline };
+                (
+                    checker.check(scope, &reference, &config, &watch)?,
+                    checker.check_drill(&plan.drill(case), &config, &watch).err(),
+                )
             }
-            Request::Check { .. } => {
-                failures([checker.check_pipeline(&reference, &config, &watch)])
-            }
-            Request::Describe { failure, .. } => Ok(vec![failure.clone()]),
+            Request::Describe { failure, .. } => (vec![failure.clone()], None),
         };
-        let mut found = found.map_err(|error| error.to_string())?;
-        if let Request::Check { .. } = request {
-            found.extend(checker.check_drill(&plan.drill(case), &config, &watch).err());
+        for failure in failures {
+            let mut runs = reference.stated_runs();
+            // `phizz run` takes a file's first input, so that is where the telling one goes.
+            runs.sort_by_key(|(input, _)| failure.input.as_ref() != Some(input));
+            let (module, source) = (trial.program.module.clone(), trial.program.source.clone());
+            // A worker that dies in the resolver does not say whether it was at the drill.
+            let drills = Vec::from_iter(
+                (failure.oracle == Oracle::Watchdog && failure.stage == stage::MOVES)
+                    .then(|| plan.drill(case)),
+            );
+            report.failures.push(failed_case(
+                case,
+                failure,
+                &CaseFile { module, source, config: Some(config.clone()), runs, drills },
+            ));
         }
-        for failure in found {
-            report.failures.push(failed_case(plan, case, &reference, failure));
+        if let Some(failure) = drill_failure {
+            let file = CaseFile {
+                config: Some(config),
+                drills: vec![plan.drill(case)],
+                ..CaseFile::default()
+            };
+            report.failures.push(failed_case(case, failure, &file));
         }
         if is_first {
             report.counts.count_program(&reference, trial.program.features);
@@ -84,21 +101,9 @@ pub(super) fn perform(
     Ok(report)
 }
 
-fn failed_case(plan: &Plan, case: u64, reference: &Reference<'_>, failure: Failure) -> FailedCase {
-    let mut runs = reference.stated_runs();
-    // `phizz run` takes a file's first input, so that is where the telling one goes.
-    runs.sort_by_key(|(input, _)| failure.input.as_ref() != Some(input));
-    let file = CaseFile {
-        module: reference.module.clone(),
-        source: None,
-        config: Some(plan.config(case)),
-        runs,
-        drills: vec![plan.drill(case)],
-    };
-    FailedCase {
-        case,
-        failure,
-        text: Some(file.to_string()),
-        instructions: reference.module.instruction_count(),
-    }
+fn failed_case(case: u64, failure: Failure, file: &CaseFile) -> FailedCase {
+    let files = [Language::Ssa, Language::Tiger]
+        .into_iter()
+        .filter_map(|language| Some((language, file.to_text(language)?)));
+    FailedCase { case, failure, files: files.collect() }
 }

@@ -4,26 +4,28 @@
 //! until all earlier ones are in, so what is reported never depends on how the work was shared.
 
 mod counts;
-mod findings;
 mod job;
 mod plan;
 mod supervisor;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::ops::ControlFlow;
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, RwLock, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
 pub(crate) use counts::Counts;
-pub use findings::Finding;
-use findings::Findings;
+pub use job::FailedCase;
 use job::{Job, Report};
 pub(crate) use plan::CASES_PER_PROGRAM;
 pub use plan::{Plan, Proving, Trial};
 use supervisor::Supervisor;
-pub(crate) use supervisor::WORKER_MEMORY;
+
+use crate::case::Language;
+use crate::finding::{Finding, Investigator};
+use crate::reduce::{Setting, Subject};
 
 /// How often the clock and the observer are attended to when no result comes.
 const HEARTBEAT: Duration = Duration::from_millis(100);
@@ -35,8 +37,6 @@ pub struct Campaign {
     pub plan: Plan,
     pub budget: Budget,
     pub jobs: usize,
-    /// Where findings go. It is created when first needed.
-    pub out: PathBuf,
 }
 
 /// When to stop. With none of these, only a [`Stop`] ends a campaign.
@@ -58,26 +58,95 @@ pub struct Summary {
     pub elapsed: Duration,
 }
 
+pub(crate) fn thread_pool(threads: usize) -> anyhow::Result<rayon::ThreadPool> {
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .stack_size(STACK_BYTES)
+        .build()
+        .context("cannot start threads")
+}
+
 impl Campaign {
-    /// `observe` is called often, with everything so far.
-    pub fn run(&self, stop: &Stop, mut observe: impl FnMut(&Summary)) -> anyhow::Result<Summary> {
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(self.jobs).stack_size(STACK_BYTES).build();
-        let (next_program, over) = (AtomicU64::new(0), AtomicBool::new(false));
+    /// Findings go under `out`, which is created when first needed. `observe` is called often, with
+    /// everything so far.
+    pub fn run(
+        &self,
+        out: &Path,
+        stop: &Stop,
+        mut observe: impl FnMut(&Summary),
+    ) -> anyhow::Result<Summary> {
+        let (investigator, start) = (self.investigator(out, stop), Instant::now());
+        let is_full = |summary: &Summary| {
+            self.budget.findings.is_some_and(|most| summary.findings.len() >= most)
+        };
+        let mut summary = Summary::default();
+        let searched = self.search(stop, |report, busy| {
+            summary.counts.add(&report.counts);
+            for failed in report.failures {
+                if let Some(known) =
+                    summary.findings.iter_mut().find(|known| known.is_of(&failed.failure))
+                {
+                    known.count += 1;
+                } else if !is_full(&summary) {
+                    // Reduction gets every core.
+                    let _paused = busy.write();
+                    summary.findings.push(investigator.investigate(&failed)?);
+                }
+            }
+            summary.elapsed = start.elapsed();
+            observe(&summary);
+            Ok(if is_full(&summary) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        });
+        let saved =
+            summary.findings.iter().try_for_each(|finding| investigator.write_record(finding));
+        searched.and(saved).map(|()| summary)
+    }
+
+    /// What ran until the first failure, and that failure, as it came.
+    pub fn first_failure(&self, stop: &Stop) -> anyhow::Result<(Counts, Option<FailedCase>)> {
+        let (mut counts, mut first) = (Counts::default(), None);
+        self.search(stop, |report, _| {
+            counts.add(&report.counts);
+            first = report.failures.into_iter().next();
+            Ok(if first.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        })?;
+        Ok((counts, first))
+    }
+
+    pub fn investigator<'a>(&'a self, out: &'a Path, stop: &'a Stop) -> Investigator<'a> {
+        let subject = Subject { passes: &self.plan.passes, plants: self.plan.plants };
+        Investigator {
+            subject,
+            setting: Setting { language: Language::Ssa, jobs: self.jobs, stop },
+            seed: self.plan.seed,
+            out,
+        }
+    }
+
+    /// Hands `record` each program's report in order, and an empty one now and then. No job starts while
+    /// it holds the lock that it is given.
+    fn search(
+        &self,
+        stop: &Stop,
+        mut record: impl FnMut(Report, &RwLock<()>) -> anyhow::Result<ControlFlow<()>>,
+    ) -> anyhow::Result<()> {
+        let (next_program, over, busy) =
+            (AtomicU64::new(0), AtomicBool::new(false), RwLock::new(()));
         let is_over = || over.load(Relaxed) || stop.load(Relaxed);
         let (sender, receiver) = mpsc::channel();
-        pool.context("cannot start threads")?.in_place_scope(|scope| {
-            let (next_program, is_over) = (&next_program, &is_over);
+        thread_pool(self.jobs)?.in_place_scope(|scope| {
+            let (next_program, is_over, busy) = (&next_program, &is_over, &busy);
             scope.spawn_broadcast(move |_, _| {
                 let mut supervisor = Supervisor::new(&self.plan);
-                while let Some(job) = self.job(next_program.fetch_add(1, Relaxed))
+                while busy.read().is_ok()
+                    && let Some(job) = self.job(next_program.fetch_add(1, Relaxed))
                     && let Some(result) = supervisor.run(&job, is_over).transpose()
                     && sender.send((job.program, result)).is_ok()
                 {}
             });
-            let summary = self.record(receiver, is_over, &mut observe);
+            let result = self.in_order(receiver, is_over, |report| record(report, busy));
             over.store(true, Relaxed);
-            summary
+            result
         })
     }
 
@@ -87,39 +156,32 @@ impl Campaign {
         (first < end).then_some(Job { program, cases: first..end })
     }
 
-    fn record(
+    fn in_order(
         &self,
         results: mpsc::Receiver<(u64, anyhow::Result<Report>)>,
         is_over: impl Fn() -> bool,
-        observe: &mut impl FnMut(&Summary),
-    ) -> anyhow::Result<Summary> {
-        let start = Instant::now();
-        let mut summary = Summary::default();
-        let mut findings = Findings::new(&self.out, self.plan.seed, self.budget.findings);
-        let (mut early, mut next_program) = (BTreeMap::new(), 0);
-        while !is_over()
-            && !findings.is_full(&summary.findings)
-            && self.budget.time.is_none_or(|time| summary.elapsed < time)
-        {
-            match results.recv_timeout(HEARTBEAT) {
-                Ok((program, result)) => early.insert(program, result?),
-                Err(mpsc::RecvTimeoutError::Timeout) => None,
-                Err(mpsc::RecvTimeoutError::Disconnected) => break,
+        mut record: impl FnMut(Report) -> anyhow::Result<ControlFlow<()>>,
+    ) -> anyhow::Result<()> {
+        let (start, mut early, mut next_program) = (Instant::now(), BTreeMap::new(), 0);
+        while !is_over() && self.budget.time.is_none_or(|time| start.elapsed() < time) {
+            let report = match early.remove(&next_program) {
+                Some(report) => {
+                    next_program += 1;
+                    report
+                }
+                None => {
+                    match results.recv_timeout(HEARTBEAT) {
+                        Ok((program, result)) => early.insert(program, result?),
+                        Err(mpsc::RecvTimeoutError::Timeout) => None,
+                        Err(mpsc::RecvTimeoutError::Disconnected) => break,
+                    };
+                    Report::default()
+                }
             };
-            while !findings.is_full(&summary.findings)
-                && let Some(report) = early.remove(&next_program)
-            {
-                next_program += 1;
-                summary.counts.add(&report.counts);
-                report
-                    .failures
-                    .into_iter()
-                    .try_for_each(|failed| findings.record(&mut summary.findings, failed))?;
+            if record(report)?.is_break() {
+                break;
             }
-            summary.elapsed = start.elapsed();
-            observe(&summary);
         }
-        findings.write_counts(&summary.findings)?;
-        Ok(summary)
+        Ok(())
     }
 }

@@ -4,6 +4,7 @@
 use arbitrary::Unstructured;
 use phizz_generators::{Options, Program, generate, parallel_move};
 use phizz_passes::optimize::{PASSES, Pass};
+use phizz_passes::plant::Plants;
 
 use crate::case::{Config, Drill};
 use crate::check::Reference;
@@ -39,6 +40,7 @@ pub struct Plan {
     /// The passes that configurations draw from.
     pub passes: Vec<Pass>,
     pub proving: Proving,
+    pub plants: Plants,
 }
 
 /// A generated program, and the bytes that its inputs come from.
@@ -70,6 +72,7 @@ impl Plan {
             generator: Options::default(),
             passes: PASSES.to_vec(),
             proving: Proving::Sample,
+            plants: Plants::default(),
         }
     }
 

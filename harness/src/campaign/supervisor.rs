@@ -1,18 +1,15 @@
 //! Keeps one worker going, and turns its deaths into findings.
 
-use anyhow::{Context, anyhow};
-use phizz_sandbox::{Reply, Worker};
+use phizz_sandbox::Progress;
 
 use super::Plan;
 use super::job::{self, FailedCase, Job, Report, Request};
-use crate::check::{Checker, Failure, stage};
+use crate::check::{Checker, Failure, Isolated, Problem, WORKER_MEMORY, stage};
 
-/// What a worker may allocate. A case needs a few megabytes.
-pub(crate) const WORKER_MEMORY: u64 = 512 << 20;
+type Work<'a> = Box<dyn Fn(&mut Checker, Request, &Progress) -> Result<Report, Problem> + 'a>;
 
 pub(super) struct Supervisor<'a> {
-    plan: &'a Plan,
-    worker: Option<Worker<Request, Result<Report, String>>>,
+    worker: Isolated<Request, Report, Work<'a>>,
 }
 
 /// Why there is no report.
@@ -23,7 +20,9 @@ enum Unfinished {
 
 impl<'a> Supervisor<'a> {
     pub(super) fn new(plan: &'a Plan) -> Supervisor<'a> {
-        Supervisor { plan, worker: None }
+        let work: Work<'a> =
+            Box::new(|checker, request, progress| job::perform(plan, checker, request, progress));
+        Supervisor { worker: Isolated::new(WORKER_MEMORY, plan.plants, work) }
     }
 
     /// The report on `job`, unless `cancelled` says to give up first.
@@ -78,7 +77,7 @@ impl<'a> Supervisor<'a> {
         let described =
             self.ask(Request::Describe { job: job.clone(), failure: failure.clone() }, cancelled)?;
         Ok(described.unwrap_or_else(|_| {
-            let failed = FailedCase { case: job.cases.start, failure, text: None, instructions: 0 };
+            let failed = FailedCase { case: job.cases.start, failure, files: Vec::new() };
             let mut report = Report { failures: vec![failed], ..Report::default() };
             report.counts.cases = 1;
             report
@@ -91,26 +90,9 @@ impl<'a> Supervisor<'a> {
         request: Request,
         cancelled: &impl Fn() -> bool,
     ) -> Result<Result<Report, Failure>, Unfinished> {
-        if cancelled() {
-            return Err(Unfinished::Cancelled);
-        }
-        let mut worker =
-            self.worker.take().map_or_else(|| self.spawn(), Ok).map_err(Unfinished::Broken)?;
-        match worker.call(&request, cancelled) {
-            Reply::Answered(answer) => {
-                self.worker = Some(worker);
-                answer.map(Ok).map_err(|message| Unfinished::Broken(anyhow!(message)))
-            }
-            Reply::Died(death) => Ok(Err(Failure::died(&death))),
-            Reply::Cancelled => Err(Unfinished::Cancelled),
-        }
-    }
-
-    fn spawn(&self) -> anyhow::Result<Worker<Request, Result<Report, String>>> {
-        let (plan, mut checker) = (self.plan, None);
-        let handler = move |request, progress: &_| {
-            job::perform(plan, checker.get_or_insert_with(Checker::default), request, progress)
-        };
-        Worker::spawn(WORKER_MEMORY, handler).context("cannot start a worker process")
+        self.worker
+            .ask(&request, cancelled)
+            .map_err(Unfinished::Broken)?
+            .ok_or(Unfinished::Cancelled)
     }
 }

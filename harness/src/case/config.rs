@@ -58,8 +58,8 @@ impl Default for Config {
     }
 }
 
-pub(crate) fn pass_named(name: &str) -> Result<Pass, String> {
-    named("pass", name, PASSES, |pass| pass.name)
+pub(crate) fn pass_named(name: &str, known: &[Pass]) -> Result<Pass, String> {
+    named("pass", name, known, |pass| pass.name)
 }
 
 /// The one of `options` that is called `typed`.
@@ -113,12 +113,15 @@ impl Config {
     }
 
     /// Applies one `key=value`, as [`Display`](fmt::Display) writes them.
-    pub(crate) fn set(&mut self, setting: &str) -> Result<(), String> {
+    pub(crate) fn set(&mut self, setting: &str, passes: &[Pass]) -> Result<(), String> {
         let (key, value) = setting.split_once('=').ok_or("a setting is written `key=value`")?;
         let items = value.split(',').filter(|item| !item.is_empty());
         let flag = || named("answer", value, &[true, false], yes_or_no);
         match key {
-            "passes" => self.passes = items.map(pass_named).collect::<Result<_, _>>()?,
+            "passes" => {
+                self.passes =
+                    items.map(|name| pass_named(name, passes)).collect::<Result<_, _>>()?
+            }
             "seed" => {
                 self.seed = value.parse().map_err(|_| "a seed is a number of up to 64 bits")?
             }
@@ -162,6 +165,18 @@ impl Config {
             }
         }
         Ok(())
+    }
+}
+
+impl Config {
+    /// The list of passes, and then each setting that is not the default.
+    pub(crate) fn notable_settings(&self) -> Vec<String> {
+        let (own, default) = (self.to_string(), Config::default().to_string());
+        let pairs = own.split_whitespace().zip(default.split_whitespace()).enumerate();
+        pairs
+            .filter(|&(index, (own, default))| index == 0 || own != default)
+            .map(|(_, (own, _))| own.to_owned())
+            .collect()
     }
 }
 

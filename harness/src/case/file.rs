@@ -11,10 +11,13 @@
 use std::fmt::{self, Write};
 
 use phizz_ir::{Module, SourceError, text, tiger};
+use phizz_passes::optimize::{PASSES, Pass};
 
 use super::{Config, Drill, Expectation, Input};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
 pub enum Language {
     /// phizz IR, in `.ssa` files
     Ssa,
@@ -24,9 +27,21 @@ pub enum Language {
 
 impl Language {
     pub(crate) fn of_extension(extension: &str) -> Option<Language> {
-        [("ssa", Language::Ssa), ("tig", Language::Tiger)]
+        [Language::Ssa, Language::Tiger]
             .into_iter()
-            .find_map(|(known, language)| extension.eq_ignore_ascii_case(known).then_some(language))
+            .find(|language| extension.eq_ignore_ascii_case(language.extension()))
+    }
+
+    pub(crate) fn extension(self) -> &'static str {
+        ["ssa", "tig"][self as usize]
+    }
+
+    /// `text` as comments, a line each.
+    pub(crate) fn comment(self, text: &str) -> String {
+        let (open, close) = self.comment_marks();
+        let line =
+            |line: &str| format!("{open} {} {close}", line.trim_end()).trim_end().to_owned() + "\n";
+        text.lines().map(line).collect()
     }
 
     fn comment_marks(self) -> (&'static str, &'static str) {
@@ -49,6 +64,15 @@ pub struct CaseFile {
 
 impl CaseFile {
     pub fn parse(text: &str, language: Language) -> Result<CaseFile, SourceError> {
+        CaseFile::parse_with(text, language, PASSES)
+    }
+
+    /// For a file that may name other passes than the built-in ones.
+    pub(crate) fn parse_with(
+        text: &str,
+        language: Language,
+        passes: &[Pass],
+    ) -> Result<CaseFile, SourceError> {
         let source = (language == Language::Tiger).then(|| tiger::parse(text)).transpose()?;
         let module = source.as_ref().map_or_else(|| text::parse(text), tiger::lower)?;
         let mut file = CaseFile { module, source, ..CaseFile::default() };
@@ -64,7 +88,7 @@ impl CaseFile {
                 Some(("phizz", settings)) => {
                     let config = file.config.get_or_insert_default();
                     for setting in settings.split_whitespace() {
-                        config.set(setting).map_err(|message| blame(setting, message))?;
+                        config.set(setting, passes).map_err(|message| blame(setting, message))?;
                     }
                 }
                 Some(("run", run)) if run.starts_with('@') => {
@@ -81,21 +105,25 @@ impl CaseFile {
         Ok(file)
     }
 
+    /// The instructions of its program, and the moves of its drills.
+    pub fn size(&self) -> usize {
+        self.module.instruction_count()
+            + self.drills.iter().map(|drill| drill.0.want.len()).sum::<usize>()
+    }
+
     /// The file's text. Tiger can be had only for a program that was written in it.
     pub(crate) fn to_text(&self, language: Language) -> Option<String> {
-        let (open, close) = language.comment_marks();
-        let config = self.config.as_ref().map(Config::to_string).unwrap_or_default();
-        let settings = config.lines().map(|line| format!("phizz: {line}"));
+        let settings = self
+            .config
+            .iter()
+            .map(|config| format!("phizz: {}", config.notable_settings().join(" ")));
         let runs = self.runs.iter().map(|(input, expectation)| match expectation {
             Some(expectation) => format!("run: {input} => {expectation}"),
             None => format!("run: {input}"),
         });
         let drills = self.drills.iter().map(|drill| format!("resolve: {drill}"));
-        let mut text = String::new();
-        for comment in settings.chain(runs).chain(drills) {
-            let _ =
-                writeln!(text, "{}", format!("{open} {} {close}", comment.trim_end()).trim_end());
-        }
+        let mut text: String =
+            settings.chain(runs).chain(drills).map(|line| language.comment(&line)).collect();
         let program: &dyn fmt::Display = match language {
             Language::Ssa => &self.module,
             Language::Tiger => self.source.as_ref()?,

@@ -10,6 +10,5 @@ pub(crate) use config::pass_named;
 pub use config::{Config, Deconstruction};
 pub use drill::Drill;
 pub(crate) use expectation::Expectation;
-pub use file::CaseFile;
-pub(crate) use file::Language;
+pub use file::{CaseFile, Language};
 pub use input::Input;

@@ -35,34 +35,100 @@ impl fmt::Display for Kind {
     }
 }
 
+/// What noticed a failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Oracle {
+    Verifier,
+    /// The interpreter, on what the passes made of the program.
+    Interpreter,
+    /// Machine code, held to the interpreter.
+    MachineCode,
+    MoveProver,
+    EditProver,
+    /// A compiler crashed or did not stop.
+    Watchdog,
+}
+
+impl fmt::Display for Oracle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The first value that a stage makes go wrong, named as it was before that stage.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Failure {
-    pub(crate) kind: Kind,
+pub struct WrongValue {
+    pub function: String,
+    pub name: String,
+    /// How many times it was right first.
+    pub right_before: usize,
+    pub expected: String,
+    pub actual: String,
+}
+
+impl fmt::Display for WrongValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let WrongValue { function, name, right_before, expected, actual } = self;
+        write!(f, "{name} in @{function} should be {expected}, but is {actual}")?;
+        match right_before {
+            0 => Ok(()),
+            1 => write!(f, ", after being right once"),
+            times => write!(f, ", after being right {times} times"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub kind: Kind,
+    pub oracle: Oracle,
     /// The pass, or other stage, that is to blame.
-    pub(crate) stage: String,
-    pub(crate) message: String,
-    /// What tells this failure from others of its kind in its stage, whatever the program.
-    pub(crate) detail: String,
+    pub stage: String,
+    /// The part of that stage, whatever the program: the guilty rule, say, or where it panicked.
+    /// Failures with one stage and one site are taken for one bug.
+    pub site: String,
+    pub message: String,
     /// The input that shows it, if it takes a run to.
-    pub(crate) input: Option<Input>,
+    pub input: Option<Input>,
+    pub wrong_value: Option<WrongValue>,
 }
 
 impl Failure {
-    pub(crate) fn new(kind: Kind, stage: &str, message: String) -> Failure {
-        Failure { kind, stage: stage.to_owned(), message, detail: String::new(), input: None }
-    }
-
-    pub(crate) fn invalid(stage: &str, error: &VerifyError) -> Failure {
+    pub(crate) fn new(kind: Kind, oracle: Oracle, stage: &str, message: String) -> Failure {
         Failure {
-            detail: without_particulars(&error.message),
-            ..Failure::new(Kind::InvalidIr, stage, error.to_string())
+            kind,
+            oracle,
+            stage: stage.to_owned(),
+            site: String::new(),
+            message,
+            input: None,
+            wrong_value: None,
         }
     }
 
-    pub(super) fn lost_export(input: &Input) -> Failure {
+    pub(crate) fn at(self, site: impl Into<String>) -> Failure {
+        Failure { site: site.into(), ..self }
+    }
+
+    pub(crate) fn is_same_bug(&self, other: &Failure) -> bool {
+        (&self.stage, &self.site) == (&other.stage, &other.site)
+    }
+
+    /// "wrong-result in gvn (repeated load or check)"
+    pub(crate) fn title(&self) -> String {
+        title(self.kind, &self.stage, &self.site)
+    }
+
+    pub(crate) fn invalid(stage: &str, error: &VerifyError) -> Failure {
+        Failure::new(Kind::InvalidIr, Oracle::Verifier, stage, error.to_string()).at(error.rules)
+    }
+
+    pub(crate) fn lost_export(stage: &str, input: &Input) -> Failure {
         Failure::new(
             Kind::InvalidIr,
-            "",
+            Oracle::Verifier,
+            stage,
             format!("@{} is gone, or has other parameters", input.function),
         )
     }
@@ -70,15 +136,16 @@ impl Failure {
     /// A worker that ended in the middle of a stage.
     pub(crate) fn died(Death { stage, cause }: &Death) -> Failure {
         let kind = if *cause == Cause::Timeout { Kind::Hang } else { Kind::Crash };
-        let detail = match cause {
+        let site = match cause {
             Cause::Panic(report) => report.split(": ").next().unwrap_or(report).to_owned(),
             _ => cause.to_string(),
         };
-        Failure { detail, ..Failure::new(kind, stage, format!("{stage} {cause}")) }
+        Failure::new(kind, Oracle::Watchdog, stage, format!("{stage} {cause}")).at(site)
     }
 
     /// How `actual` departs from `expected`, if it does.
     pub(crate) fn between(
+        oracle: Oracle,
         stage: &str,
         input: &Input,
         expected: &Behaviour,
@@ -109,13 +176,22 @@ impl Failure {
             }
         };
         let message = format!("{input} {should}, but once compiled it {does}");
-        Some(Failure { input: Some(input.clone()), ..Failure::new(kind, stage, message) })
+        Some(Failure { input: Some(input.clone()), ..Failure::new(kind, oracle, stage, message) })
     }
 }
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} in {}: {}", self.kind, self.stage, self.message)
+        write!(f, "{}: {}", self.title(), self.message)?;
+        self.wrong_value.iter().try_for_each(|value| write!(f, "\n  first wrong value: {value}"))
+    }
+}
+
+pub(crate) fn title(kind: Kind, stage: &str, site: &str) -> String {
+    if site.is_empty() {
+        format!("{kind} in {stage}")
+    } else {
+        format!("{kind} in {stage} ({site})")
     }
 }
 
@@ -143,18 +219,4 @@ fn global_at(behaviour: &Behaviour, name: &str, offset: usize) -> String {
         (None, Some(_)) => "an unknown byte".to_owned(),
         (None, None) => "a shorter global".to_owned(),
     }
-}
-
-/// The wording of a verifier message, less the names and numbers of one program.
-fn without_particulars(message: &str) -> String {
-    let is_general =
-        |word: &&str| word.trim_end_matches([',', ':']).chars().all(char::is_alphabetic);
-    let mut words: Vec<&str> = message.split(' ').collect();
-    // A block's name can be a plain word, and follows one of these.
-    for index in (1..words.len()).rev() {
-        if matches!(words[index - 1], "in" | "dominate" | "block") {
-            words.remove(index);
-        }
-    }
-    words.into_iter().filter(is_general).collect::<Vec<_>>().join(" ")
 }

@@ -8,8 +8,8 @@ use phizz_ir::{Linkage, Module, Type};
 use phizz_oracles::{Behaviour, Bits, Ending, GlobalState, Limit, Observed, Pointer};
 use phizz_sandbox::{Call, Exit, Image, Outcome, Resource, Runner};
 
-use super::{Checker, Sample};
-use crate::case::Input;
+use super::{Checker, Compiler, Problem, Sample, Watch};
+use crate::case::{Config, Input};
 
 /// What any batch may take, however little it has to do.
 const BASE_TIME: Duration = Duration::from_millis(10);
@@ -31,6 +31,23 @@ pub(super) struct Loaded<'a> {
 }
 
 impl Checker {
+    /// Compiles `module` and runs it on one sample.
+    pub(crate) fn run_sample(
+        &mut self,
+        compiler: Compiler,
+        module: &Module,
+        sample: &Sample,
+        config: &Config,
+        watch: &Watch<'_>,
+    ) -> Result<Behaviour, Problem> {
+        let (image, executable) = self.compile(compiler, module, config, watch)?;
+        watch.untimed(compiler.stage());
+        let program = Loaded { module, image: &image, executable: &executable };
+        Ok(program
+            .run_like(&mut self.runner, std::slice::from_ref(sample), watch.is_hasty)?
+            .remove(0))
+    }
+
     /// Runs compiled code with nothing to compare it to.
     pub(crate) fn run_alone(
         &mut self,
@@ -51,13 +68,16 @@ impl Loaded<'_> {
         &self,
         runner: &mut Runner,
         samples: &[Sample],
+        is_hasty: bool,
     ) -> io::Result<Vec<Behaviour>> {
         let calls: Vec<_> =
             samples.iter().map(|sample| (&sample.input, Some(&sample.behaviour))).collect();
         let time = BASE_TIME + samples.iter().map(|sample| sample.allowance().time).sum();
         let output = samples.iter().map(|sample| sample.allowance().output).max().unwrap_or(0);
         let mut behaviours = self.run(runner, &calls, Allowance { time, output })?;
-        if behaviours.pop_if(|last| last.ending == Ending::Exhausted(Limit::Fuel)).is_some() {
+        if !is_hasty
+            && behaviours.pop_if(|last| last.ending == Ending::Exhausted(Limit::Fuel)).is_some()
+        {
             let late = &calls[behaviours.len()..][..1];
             behaviours.extend(self.run(
                 runner,

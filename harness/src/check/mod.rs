@@ -1,6 +1,8 @@
 //! Holds the compilers to what the interpreter says a program does.
 
+mod blame;
 mod failure;
+mod isolate;
 mod machine;
 mod proofs;
 mod reference;
@@ -8,21 +10,22 @@ mod watch;
 
 use std::io;
 
-pub(crate) use failure::Failure;
-pub use failure::Kind;
+pub(crate) use failure::title;
+pub use failure::{Failure, Kind, Oracle, WrongValue};
+pub(crate) use isolate::{Isolated, LARGE_WORKER_MEMORY, WORKER_MEMORY, isolated};
 pub(crate) use machine::Allowance;
 use phizz_ir::runtime::{Executable, check_supported};
-use phizz_ir::{Module, verify};
+use phizz_ir::{Module, verify_function};
 use phizz_oracles::interpreter::Interpreter;
 use phizz_oracles::smt::moves::MoveProver;
-use phizz_oracles::{Behaviour, Ending, Limit, cranelift};
+use phizz_oracles::{Behaviour, cranelift};
 use phizz_sandbox::{Image, Runner};
 pub use proofs::{Proofs, Verdicts};
 pub use reference::Reference;
 pub(crate) use reference::Sample;
 pub(crate) use watch::Watch;
 
-use crate::case::Config;
+use crate::case::{CaseFile, Config};
 use crate::pipeline::{Pipeline, Stage};
 
 /// The stages that are not passes.
@@ -31,6 +34,7 @@ pub(crate) mod stage {
     pub(crate) const INTERPRETER: &str = "interpreter";
     pub(crate) const CRANELIFT: &str = "cranelift";
     pub(crate) const PROVER: &str = "prover";
+    pub(crate) const ALLOCATE: &str = phizz_x64::Stage::Allocate.name();
     pub(crate) const MOVES: &str = phizz_x64::Stage::Moves.name();
     pub(crate) const BACK_END: &str = "x64";
 }
@@ -61,17 +65,6 @@ impl From<io::Error> for Problem {
     }
 }
 
-/// The failures among `results`, unless the sandbox itself failed.
-pub(crate) fn failures(
-    results: impl IntoIterator<Item = Result<(), Problem>>,
-) -> io::Result<Vec<Failure>> {
-    let failure = |problem| match problem {
-        Problem::Failure(failure) => Ok(failure),
-        Problem::Sandbox(error) => Err(error),
-    };
-    results.into_iter().filter_map(Result::err).map(failure).collect()
-}
-
 /// What checks have done, besides passing or failing.
 #[derive(Default)]
 pub(crate) struct Tally {
@@ -93,44 +86,89 @@ pub(crate) struct Checker {
     pub(crate) tally: Tally,
 }
 
+/// How much of a case to check.
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(crate) enum Scope {
+    /// Our pipeline, up to its back end.
+    Passes,
+    Pipeline,
+    /// Cranelift too.
+    Everything,
+}
+
 impl Checker {
     /// How each compiler fails, if it does.
-    pub(crate) fn check_all(
+    pub(crate) fn check(
         &mut self,
+        scope: Scope,
         reference: &Reference<'_>,
         config: &Config,
         watch: &Watch<'_>,
     ) -> io::Result<Vec<Failure>> {
-        failures([
-            self.check_cranelift(reference, config, watch),
-            self.check_pipeline(reference, config, watch),
-        ])
+        // Cranelift gets the program as it was written.
+        let cranelift = (scope == Scope::Everything).then(|| {
+            self.check_machine_code(Compiler::Cranelift, reference.module, reference, config, watch)
+        });
+        let mut failures: Vec<Failure> = Vec::new();
+        for result in
+            cranelift.into_iter().chain([self.check_pipeline(scope, reference, config, watch)])
+        {
+            match result {
+                Ok(()) => {}
+                Err(Problem::Failure(failure)) if watch.is_hasty && scope != Scope::Everything => {
+                    failures.push(failure)
+                }
+                Err(Problem::Failure(failure)) => {
+                    failures.push(self.find_odd_one_out(failure, reference, config, watch)?)
+                }
+                Err(Problem::Sandbox(error)) => return Err(error),
+            }
+        }
+        failures.dedup_by(|a, b| a.is_same_bug(b));
+        Ok(failures)
     }
 
-    /// Cranelift gets the program as it was written.
-    pub(crate) fn check_cranelift(
+    /// The same, for a file's program and its drills.
+    pub(crate) fn check_file(
         &mut self,
+        scope: Scope,
+        file: &CaseFile,
         reference: &Reference<'_>,
-        config: &Config,
         watch: &Watch<'_>,
-    ) -> Result<(), Problem> {
-        self.check_machine_code(Compiler::Cranelift, reference.module, reference, config, watch)
+    ) -> io::Result<Vec<Failure>> {
+        let config = file.config.clone().unwrap_or_default();
+        let mut failures = self.check(scope, reference, &config, watch)?;
+        failures.extend(
+            file.drills.iter().filter_map(|drill| self.check_drill(drill, &config, watch).err()),
+        );
+        Ok(failures)
     }
 
-    /// Our pipeline: each stage is verified, the result is interpreted, and then it runs natively.
-    pub(crate) fn check_pipeline(
+    /// Each stage is verified, the result is interpreted, and then it runs natively.
+    fn check_pipeline(
         &mut self,
+        scope: Scope,
         reference: &Reference<'_>,
         config: &Config,
         watch: &Watch<'_>,
     ) -> Result<(), Problem> {
         let optimized = self.optimize(reference.module, config, watch)?;
         if let Err(failure) = self.interpret(&optimized, reference, config, watch) {
-            return Err(self.blame(failure, reference, config, watch).into());
+            return Err(blame::passes(
+                reference.module,
+                reference.sample_for(&failure),
+                failure,
+                config,
+                watch,
+            )
+            .into());
         }
-        self.check_machine_code(Compiler::Native, &optimized, reference, config, watch)?;
+        if scope != Scope::Passes {
+            self.check_machine_code(Compiler::Native, &optimized, reference, config, watch)?;
+        }
         if config.prove {
-            self.prove_stages(reference.module, config, watch)?;
+            self.prove_stages(reference.module, config, watch)
+                .map_err(|failure| blame::refutation(reference.module, failure, config, watch))?;
         }
         Ok(())
     }
@@ -145,7 +183,7 @@ impl Checker {
         for stage in Stage::all(config) {
             let before = pipeline.module.clone();
             watch.timed(stage.name());
-            if pipeline.run(stage) {
+            if !pipeline.run(stage).is_empty() {
                 self.prove_edit(stage.name(), &before, &pipeline.module, watch)?;
             }
         }
@@ -163,37 +201,22 @@ impl Checker {
             watch.timed(stage.name());
             let changed = pipeline.run(stage);
             if let Stage::Pass(pass) = stage {
-                self.tally.passes.push((pass.name, changed));
+                self.tally.passes.push((pass.name, !changed.is_empty()));
             }
-            if changed {
-                verify(&pipeline.module).map_err(|error| Failure::invalid(stage.name(), &error))?;
+            if let Err(error) =
+                changed.into_iter().try_for_each(|id| verify_function(&pipeline.module, id))
+            {
+                return Err(blame::passes(
+                    module,
+                    None,
+                    Failure::invalid(stage.name(), &error),
+                    config,
+                    watch,
+                ));
             }
         }
         self.prove_moves(&pipeline.sequences, watch)?;
         Ok(pipeline.module)
-    }
-
-    /// Pins `failure`, seen after the last stage, on the first after which the module misbehaves.
-    fn blame(
-        &mut self,
-        failure: Failure,
-        reference: &Reference<'_>,
-        config: &Config,
-        watch: &Watch<'_>,
-    ) -> Failure {
-        let mut pipeline = Pipeline::new(reference.module, config);
-        let mut last_change = stage::INTERPRETER;
-        for stage in Stage::all(config) {
-            watch.timed(stage.name());
-            if pipeline.run(stage) {
-                last_change = stage.name();
-                if let Err(failure) = self.interpret(&pipeline.module, reference, config, watch) {
-                    return Failure { stage: stage.name().to_owned(), ..failure };
-                }
-            }
-        }
-        // Only some orders of the graph go wrong, and the stages that changed nothing shuffled it.
-        Failure { stage: last_change.to_owned(), ..failure }
     }
 
     fn interpret(
@@ -206,11 +229,17 @@ impl Checker {
         watch.untimed(stage::INTERPRETER);
         let interpreter = Interpreter::new(module, config.seed);
         reference.samples.iter().try_for_each(|sample| {
-            let callee =
-                sample.input.callee(module).ok_or_else(|| Failure::lost_export(&sample.input))?;
-            let actual =
-                interpreter.run(callee, &sample.input.bits(), sample.generous_fuel()).behaviour;
-            self.judge(stage::INTERPRETER, sample, &actual)
+            let callee = sample
+                .input
+                .callee(module)
+                .ok_or_else(|| Failure::lost_export(stage::INTERPRETER, &sample.input))?;
+            let fuel = if watch.is_hasty { sample.modest_fuel() } else { sample.generous_fuel() };
+            self.judge(
+                Oracle::Interpreter,
+                stage::INTERPRETER,
+                sample,
+                &interpreter.run(callee, &sample.input.bits(), fuel).behaviour,
+            )
         })
     }
 
@@ -231,9 +260,16 @@ impl Checker {
         let mut samples = &reference.samples[..];
         // A batch ends at a run that goes badly wrong, which is not always a failure.
         while !samples.is_empty() {
-            let behaviours = program.run_like(&mut self.runner, samples)?;
+            let behaviours = program.run_like(&mut self.runner, samples, watch.is_hasty)?;
             for (sample, actual) in samples.iter().zip(&behaviours) {
-                self.judge(compiler.stage(), sample, actual)?;
+                match self.judge(Oracle::MachineCode, compiler.stage(), sample, actual) {
+                    Err(failure) if compiler == Compiler::Native => {
+                        return Err(self
+                            .blame_back_end(module, sample, failure, config, watch)?
+                            .into());
+                    }
+                    result => result?,
+                }
             }
             samples = &samples[behaviours.len()..];
         }
@@ -259,27 +295,33 @@ impl Checker {
                 self.prove_moves(&compiled.sequences, watch)?;
                 compiled.executable
             }
-            Compiler::Cranelift => (self.cranelift.compile(
-                module,
-                config.cranelift,
-                &image.addresses,
-            ))
-            .map_err(|error| {
-                Failure::new(Kind::Crash, stage::CRANELIFT, format!("refused the program: {error}"))
-            })?,
+            Compiler::Cranelift => {
+                (self.cranelift.compile(module, config.cranelift, &image.addresses)).map_err(
+                    |error| {
+                        Failure::new(
+                            Kind::Crash,
+                            Oracle::Watchdog,
+                            stage::CRANELIFT,
+                            format!("refused the program: {error}"),
+                        )
+                        .at("refusal")
+                    },
+                )?
+            }
         };
         Ok((image, executable))
     }
 
-    fn judge(&mut self, stage: &str, sample: &Sample, actual: &Behaviour) -> Result<(), Failure> {
-        let is_limit = matches!(actual.ending, Ending::Exhausted(Limit::Stack | Limit::Heap))
-            && !sample.is_modest();
-        if is_limit || matches!(actual.ending, Ending::Undecided(_)) {
-            self.tally.undecided += 1;
-            return Ok(());
-        }
-        self.tally.compared += 1;
-        Failure::between(stage, &sample.input, &sample.behaviour, actual).map_or(Ok(()), Err)
+    fn judge(
+        &mut self,
+        oracle: Oracle,
+        stage: &str,
+        sample: &Sample,
+        actual: &Behaviour,
+    ) -> Result<(), Failure> {
+        let decides = sample.is_decided_by(actual);
+        *if decides { &mut self.tally.compared } else { &mut self.tally.undecided } += 1;
+        sample.failure(oracle, stage, actual).map_or(Ok(()), Err)
     }
 }
 

@@ -1,11 +1,11 @@
 //! The provers' part in checking a case.
 
 use phizz_ir::Module;
-use phizz_ir::moves::Sequence;
+use phizz_ir::moves::{Sequence, Step};
 use phizz_oracles::smt::{Budget, edit, moves};
 use serde::{Deserialize, Serialize};
 
-use super::{Checker, Failure, Kind, Watch, stage};
+use super::{Checker, Failure, Kind, Oracle, Watch, stage};
 use crate::case::{Config, Drill, Input};
 
 /// A campaign has many edits to get through, so each gets little.
@@ -63,17 +63,21 @@ impl Checker {
                     verdicts.refuted += 1;
                     return Err(Failure::new(
                         Kind::RefutedProof,
+                        Oracle::MoveProver,
                         stage::MOVES,
                         format!("in `{}`, {refutation}", shown()),
-                    ));
+                    )
+                    .at(site(sequence, &refutation)));
                 }
                 Ok(_) => verdicts.unknown += 1,
                 Err(conflict) => {
                     return Err(Failure::new(
                         Kind::InvalidIr,
-                        stage::MOVES,
+                        Oracle::MoveProver,
+                        stage::ALLOCATE,
                         format!("in `{}`, {conflict}", shown()),
-                    ));
+                    )
+                    .at("shared destination"));
                 }
             }
         }
@@ -99,16 +103,39 @@ impl Checker {
             Ok(edit::Verdict::Refuted(example)) => {
                 verdicts.refuted += 1;
                 let input = Input::new(before, example.function, example.arguments);
-                let failure = Failure::between(stage, &input, &example.before, &example.after);
+                let failure = Failure::between(
+                    Oracle::EditProver,
+                    stage,
+                    &input,
+                    &example.before,
+                    &example.after,
+                );
                 return Err(Failure {
                     kind: Kind::RefutedProof,
                     ..failure.expect("a counterexample has been replayed")
                 });
             }
             Err(mismatch) => {
-                return Err(Failure::new(Kind::InvalidIr, stage, mismatch.to_string()));
+                return Err(Failure::new(
+                    Kind::InvalidIr,
+                    Oracle::Verifier,
+                    stage,
+                    mismatch.to_string(),
+                ));
             }
         }
         Ok(())
+    }
+}
+
+/// The way in which a sequence is wrong.
+fn site(sequence: &Sequence, refutation: &moves::Refutation) -> &'static str {
+    match refutation.step.map(|index| sequence.steps[index]) {
+        None => "dropped move",
+        Some(_) if !sequence.want.contains(&refutation.wanted) => "bystander overwritten",
+        Some(Step::Swap(..) | Step::Xor(_)) => "swap",
+        Some(_) if refutation.holds.is_empty() => "width",
+        Some(Step::Mov(step)) if sequence.scratch.contains(&step.to) => "temporary overwritten",
+        Some(Step::Mov(_)) => "order",
     }
 }

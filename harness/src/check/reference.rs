@@ -6,23 +6,23 @@ use arbitrary::Unstructured;
 use phizz_generators::InputSource;
 use phizz_ir::Module;
 use phizz_oracles::interpreter::{Coverage, Interpreter, Run};
-use phizz_oracles::{Behaviour, Ending};
+use phizz_oracles::{Behaviour, Ending, Limit};
 
-use super::Allowance;
-use crate::case::{Expectation, Input};
+use super::{Allowance, Failure, Oracle};
+use crate::case::{CaseFile, Expectation, Input};
 
 /// How many inputs a program gets, and how many may be tried in order to find them.
 const INPUTS: usize = 16;
 const CANDIDATES: usize = 32;
 
 /// What a candidate input may use. Generated programs need about a thousandth of it.
-const FUEL: u64 = 1_000_000;
+pub(super) const FUEL: u64 = 1_000_000;
 
 /// An input on which the program is defined.
 pub struct Sample {
     pub input: Input,
     pub behaviour: Behaviour,
-    steps: u64,
+    pub(crate) steps: u64,
     footprint: u64,
 }
 
@@ -36,6 +36,11 @@ impl Sample {
         self.steps.saturating_mul(100).saturating_add(100_000)
     }
 
+    /// Enough for a stage that is already known to go wrong, or for a first look.
+    pub(super) fn modest_fuel(&self) -> u64 {
+        self.steps.saturating_mul(4).saturating_add(1000)
+    }
+
     /// What machine code gets at first.
     pub(super) fn allowance(&self) -> Allowance {
         Allowance {
@@ -44,9 +49,24 @@ impl Sample {
         }
     }
 
-    /// Whether the run needs so little memory that running out of it must be a bug.
-    pub(super) fn is_modest(&self) -> bool {
-        self.footprint < 4 << 20
+    /// Whether `actual` shows anything. Running out of memory does only if this run needs very little.
+    pub(crate) fn is_decided_by(&self, actual: &Behaviour) -> bool {
+        match actual.ending {
+            Ending::Exhausted(Limit::Stack | Limit::Heap) => self.footprint < 4 << 20,
+            Ending::Undecided(_) => false,
+            _ => true,
+        }
+    }
+
+    /// How `actual` is wrong, if it is.
+    pub(crate) fn failure(
+        &self,
+        oracle: Oracle,
+        stage: &str,
+        actual: &Behaviour,
+    ) -> Option<Failure> {
+        Failure::between(oracle, stage, &self.input, &self.behaviour, actual)
+            .filter(|_| self.is_decided_by(actual))
     }
 }
 
@@ -119,6 +139,23 @@ impl<'a> Reference<'a> {
             iterates: kept.iterated,
             ..reference
         }
+    }
+
+    /// The inputs of `file` on which its program is defined within `fuel`.
+    pub(crate) fn stated(file: &'a CaseFile, fuel: u64) -> Reference<'a> {
+        let interpreter =
+            Interpreter::new(&file.module, file.config.as_ref().map_or(0, |config| config.seed));
+        let run = |(input, _): &(Input, _)| {
+            Some((input.clone(), interpreter.run(input.callee(&file.module)?, &input.bits(), fuel)))
+        };
+        Reference::of(
+            &file.module,
+            file.runs.iter().filter_map(run).filter(|(_, run)| run.behaviour.is_defined()),
+        )
+    }
+
+    pub(super) fn sample_for(&self, failure: &Failure) -> Option<&Sample> {
+        self.samples.iter().find(|sample| Some(&sample.input) == failure.input.as_ref())
     }
 
     /// Each input and its right answer, as a file states them.

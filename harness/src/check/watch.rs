@@ -7,6 +7,8 @@ use phizz_sandbox::Progress;
 pub(crate) struct Watch<'a> {
     progress: &'a Progress,
     budget: Duration,
+    /// Whether to call a run a hang far sooner, and be wrong now and then.
+    pub(crate) is_hasty: bool,
 }
 
 impl<'a> Watch<'a> {
@@ -16,7 +18,13 @@ impl<'a> Watch<'a> {
         Watch {
             progress,
             budget: Duration::from_secs(1) + Duration::from_millis(instructions as u64),
+            is_hasty: false,
         }
+    }
+
+    /// For trying many candidates, the last of which will be checked again.
+    pub(crate) fn hasty(self) -> Watch<'a> {
+        Watch { budget: self.budget / 25, is_hasty: true, ..self }
     }
 
     /// Enters a stage that compiles.

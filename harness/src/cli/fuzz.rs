@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::Args;
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::progress::Progress;
 use super::summary::Verdict;
 use super::{
-    CONSTRUCT, GeneratorFlags, Status, fresh_seed, pass_parser, passes, print, print_json,
+    CONSTRUCT, GeneratorFlags, JobsFlag, PlantFlag, Status, fresh_seed, pass_parser, passes, print,
+    print_json, stop_on_signal,
 };
-use crate::campaign::{Budget, Campaign, Plan, Proving, Stop};
+use crate::campaign::{Budget, Campaign, Plan, Proving};
 
 #[derive(Args)]
 pub(super) struct Fuzz {
@@ -33,10 +33,8 @@ pub(super) struct Fuzz {
     #[arg(long, value_name = "N")]
     max_findings: Option<NonZero<usize>>,
 
-    /// How many cases run at once [default: one for each core]
-    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
-    jobs: Option<u16>,
-
+    #[command(flatten)]
+    jobs: JobsFlag,
     /// The folder for findings [default: phizz-out/seed-N]
     #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     out: Option<PathBuf>,
@@ -49,6 +47,8 @@ pub(super) struct Fuzz {
     #[arg(long, value_name = "WHICH", default_value = "sample")]
     prove: Proving,
     #[command(flatten)]
+    plant: PlantFlag,
+    #[command(flatten)]
     generator: GeneratorFlags,
 
     /// Print the summary as one JSON object
@@ -57,21 +57,20 @@ pub(super) struct Fuzz {
 }
 
 /// A bare number is seconds.
-fn parse_duration(text: &str) -> Result<Duration, humantime::DurationError> {
+pub(super) fn parse_duration(text: &str) -> Result<Duration, humantime::DurationError> {
     text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
 }
 
 impl Fuzz {
     pub(super) fn run(self) -> anyhow::Result<Status> {
         let campaign = self.campaign()?;
-        // The first signal ends the campaign cleanly, and a second ends the process.
-        let stop = Stop::default();
-        for signal in [SIGINT, SIGTERM] {
-            signal_hook::flag::register_conditional_shutdown(signal, 128 + signal, stop.clone())?;
-            signal_hook::flag::register(signal, stop.clone())?;
-        }
+        let out = self
+            .out
+            .clone()
+            .unwrap_or_else(|| format!("phizz-out/seed-{}", campaign.plan.seed).into());
+        let stop = stop_on_signal()?;
         let mut progress = Progress::start(&campaign);
-        let summary = campaign.run(&stop, |summary| progress.update(summary));
+        let summary = campaign.run(&out, &stop, |summary| progress.update(summary));
         drop(progress);
 
         let summary = summary?;
@@ -84,6 +83,7 @@ impl Fuzz {
         let mut plan = Plan {
             generator: self.generator.options()?,
             proving: self.prove,
+            plants: self.plant.plants(),
             ..Plan::new(self.seed.unwrap_or_else(fresh_seed))
         };
         if let Some(names) = &self.passes {
@@ -100,11 +100,7 @@ impl Fuzz {
                 time: self.time,
                 findings: self.max_findings.map(NonZero::get),
             },
-            jobs: self.jobs.map_or_else(
-                || std::thread::available_parallelism().map_or(1, NonZero::get),
-                usize::from,
-            ),
-            out: self.out.clone().unwrap_or_else(|| format!("phizz-out/seed-{}", plan.seed).into()),
+            jobs: self.jobs.count(),
             plan,
         })
     }

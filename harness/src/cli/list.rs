@@ -4,6 +4,7 @@ use clap::{Args, ValueEnum};
 use phizz_generators::Feature;
 use phizz_ir::Op;
 use phizz_passes::optimize::PASSES;
+use phizz_passes::plant::Bug;
 
 use super::{Status, print};
 
@@ -16,6 +17,8 @@ pub(super) struct List {
 enum Subject {
     /// What `--passes` takes
     Passes,
+    /// What `--plant` takes
+    Bugs,
     /// What `--without` takes
     Features,
     /// The instructions of the IR
@@ -24,13 +27,19 @@ enum Subject {
 
 impl List {
     pub(super) fn run(self) -> anyhow::Result<Status> {
-        let rows: Vec<(&str, &str)> = match self.what {
-            Subject::Passes => PASSES.iter().map(|pass| (pass.name, pass.summary)).collect(),
-            Subject::Features => {
-                Feature::ALL.iter().map(|feature| (feature.name(), feature.summary())).collect()
-            }
+        let rows: Vec<(&str, String)> = match self.what {
+            Subject::Passes => PASSES.iter().map(|pass| (pass.name, pass.summary.into())).collect(),
+            Subject::Bugs => Bug::ALL
+                .iter()
+                .map(|bug| bug.info())
+                .map(|bug| (bug.name, format!("{:<14}{} ({})", bug.stage, bug.summary, bug.source)))
+                .collect(),
+            Subject::Features => Feature::ALL
+                .iter()
+                .map(|feature| (feature.name(), feature.summary().into()))
+                .collect(),
             Subject::Operations => {
-                Op::ALL.iter().map(|op| (op.name(), op.info().summary)).collect()
+                Op::ALL.iter().map(|op| (op.name(), op.info().summary.into())).collect()
             }
         };
         let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);

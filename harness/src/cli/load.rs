@@ -34,6 +34,11 @@ impl Source {
     pub(super) fn load(&self) -> anyhow::Result<CaseFile> {
         load(&self.path, self.format)
     }
+
+    /// Also gives the text, and its language.
+    pub(super) fn read(&self) -> anyhow::Result<(CaseFile, String, Language)> {
+        read(&self.path, self.format)
+    }
 }
 
 pub(super) fn language_of(path: &Path) -> Option<Language> {
@@ -41,6 +46,10 @@ pub(super) fn language_of(path: &Path) -> Option<Language> {
 }
 
 pub(super) fn load(path: &Path, format: Option<Language>) -> anyhow::Result<CaseFile> {
+    read(path, format).map(|(file, ..)| file)
+}
+
+fn read(path: &Path, format: Option<Language>) -> anyhow::Result<(CaseFile, String, Language)> {
     let is_stdin = path == Path::new("-");
     let text = read_text(path)?;
     let Some(language) = format.or(language_of(path)).or(is_stdin.then_some(Language::Ssa)) else {
@@ -49,7 +58,8 @@ pub(super) fn load(path: &Path, format: Option<Language>) -> anyhow::Result<Case
             path.display()
         );
     };
-    CaseFile::parse(&text, language).map_err(|error| diagnose(path, &text, &error).into())
+    let file = CaseFile::parse(&text, language).map_err(|error| diagnose(path, &text, &error))?;
+    Ok((file, text, language))
 }
 
 /// The text, whatever byte-order mark and line ends it was saved with.

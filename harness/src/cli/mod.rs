@@ -1,5 +1,6 @@
 //! The command line. Each command has a file; this one has what they share.
 
+mod corpus;
 mod fuzz;
 mod generate;
 mod list;
@@ -7,25 +8,26 @@ mod load;
 mod opt;
 mod progress;
 mod prove;
+mod reduce;
 mod replay;
 mod run;
+mod score;
 mod summary;
 
 use std::io::{self, Write};
+use std::num::NonZero;
 use std::process::ExitCode;
 
-use anyhow::{Context, anyhow};
+use anyhow::Context;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use phizz_generators::{Feature, Options};
-use phizz_ir::Module;
 use phizz_passes::optimize::{PASSES, Pass};
-use phizz_sandbox::{Reply, Worker};
+use phizz_passes::plant::{Bug, Plants};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::campaign::WORKER_MEMORY;
-use crate::check::{Checker, Failure, Problem, Watch};
+use crate::campaign::Stop;
 use crate::pipeline::Stage;
 
 /// Differential fuzzing and verification for SSA transforms
@@ -50,9 +52,16 @@ enum Command {
     /// Prove a move sequence or an edit right, or find where it is wrong
     #[command(subcommand)]
     Prove(prove::Prove),
+    /// Shrink a failing case
+    Reduce(reduce::Reduce),
     /// Run files and folders against their stated results, on every engine
     Replay(replay::Replay),
-    /// List passes, generator features or IR operations
+    /// Keep findings as regression tests
+    #[command(subcommand)]
+    Corpus(corpus::Corpus),
+    /// Measure the harness on the planted bugs
+    Score(score::Score),
+    /// List passes, planted bugs, generator features or IR operations
     List(list::List),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
@@ -80,6 +89,9 @@ pub fn main() -> ExitCode {
         Command::Opt(command) => command.run(),
         Command::Prove(command) => command.run(),
         Command::Replay(command) => command.run(),
+        Command::Reduce(command) => command.run(),
+        Command::Corpus(command) => command.run(),
+        Command::Score(command) => command.run(),
         Command::List(command) => command.run(),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -119,24 +131,49 @@ fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     print(serde_json::to_string_pretty(value)? + "\n")
 }
 
-/// Does `work` on `module` in a worker, so that a compiler that crashes or hangs is a failure too.
-fn isolated<T: Serialize + DeserializeOwned>(
-    module: &Module,
-    work: impl Fn(&mut Checker, &Watch<'_>) -> Result<T, Problem>,
-) -> anyhow::Result<Result<T, Failure>> {
-    // Real programs may fill the interpreter's heap and stack, which a generated one never does.
-    let mut worker = Worker::spawn(8 * WORKER_MEMORY, |(), progress| {
-        match work(&mut Checker::default(), &Watch::new(progress, module.instruction_count())) {
-            Ok(done) => Ok(Ok(done)),
-            Err(Problem::Failure(failure)) => Ok(Err(failure)),
-            Err(Problem::Sandbox(error)) => Err(error.to_string()),
-        }
-    })
-    .context("cannot start a worker process")?;
-    match worker.call(&(), || false) {
-        Reply::Answered(answer) => answer.map_err(|message| anyhow!(message)),
-        Reply::Died(death) => Ok(Err(Failure::died(&death))),
-        Reply::Cancelled => unreachable!("nothing cancels it"),
+/// The first signal ends the work cleanly, and a second ends the process.
+fn stop_on_signal() -> anyhow::Result<Stop> {
+    let stop = Stop::default();
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_shutdown(signal, 128 + signal, stop.clone())?;
+        signal_hook::flag::register(signal, stop.clone())?;
+    }
+    Ok(stop)
+}
+
+#[derive(Args)]
+struct JobsFlag {
+    /// How many things to try at once [default: one for each core]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+}
+
+impl JobsFlag {
+    fn count(&self) -> usize {
+        self.jobs.map_or_else(
+            || std::thread::available_parallelism().map_or(1, NonZero::get),
+            usize::from,
+        )
+    }
+}
+
+#[derive(Args)]
+struct PlantFlag {
+    /// Switch on a known mistake in the compiler; see `phizz list bugs`
+    #[arg(long, value_name = "BUG", value_delimiter = ',', hide_possible_values = true, value_parser = bug_parser())]
+    plant: Vec<Bug>,
+}
+
+fn bug_parser() -> impl TypedValueParser<Value = Bug> {
+    let named = |name: String| {
+        Bug::ALL.iter().copied().find(|bug| bug.info().name == name).ok_or("no such bug")
+    };
+    PossibleValuesParser::new(Bug::ALL.iter().map(|bug| bug.info().name)).try_map(named)
+}
+
+impl PlantFlag {
+    fn plants(&self) -> Plants {
+        self.plant.iter().copied().collect()
     }
 }
 
@@ -152,7 +189,7 @@ fn pass_parser(others: &[&'static str]) -> PossibleValuesParser {
 const CONSTRUCT: &str = Stage::Construct.name();
 
 fn passes(names: &[String]) -> Vec<Pass> {
-    names.iter().filter_map(|name| crate::case::pass_named(name).ok()).collect()
+    names.iter().filter_map(|name| crate::case::pass_named(name, PASSES).ok()).collect()
 }
 
 /// The flags that say what to generate.

@@ -7,9 +7,9 @@ use phizz_ir::{Form, Module};
 use phizz_passes::analysis::Scheduler;
 
 use super::load::Source;
-use super::{CONSTRUCT, Status, isolated, pass_parser, passes, print, say};
+use super::{CONSTRUCT, PlantFlag, Status, pass_parser, passes, print, say};
 use crate::case::{CaseFile, Config, Deconstruction, Language};
-use crate::check::Compiler;
+use crate::check::{Compiler, isolated};
 use crate::disassemble::disassemble;
 use crate::draw;
 
@@ -25,6 +25,8 @@ pub(super) struct Opt {
     #[arg(long, value_name = "PASS,...", value_delimiter = ',', value_parser = pass_parser(&[CONSTRUCT, DECONSTRUCT]))]
     passes: Option<Vec<String>>,
 
+    #[command(flatten)]
+    plant: PlantFlag,
     /// What to print
     #[arg(long, value_name = "FORMAT", default_value = "ssa")]
     emit: Emit,
@@ -69,7 +71,7 @@ impl Opt {
             }
             _ => {}
         }
-        let result = isolated(&file.module, |checker, watch| {
+        let result = isolated(&file.module, self.plant.plants(), |checker, watch| {
             let module = if transforms {
                 checker.optimize(&file.module, &config, watch)?
             } else {
@@ -105,7 +107,7 @@ impl Opt {
             .for_each(Scheduler::sort);
         match self.emit {
             Emit::Dot => Some(draw::dot(&module)),
-            Emit::Svg => draw::svg(&module),
+            Emit::Svg => draw::svg(&draw::Graph::of(&module)),
             Emit::Tiger => file.to_text(Language::Tiger),
             _ => CaseFile { module, ..file.clone() }.to_text(Language::Ssa),
         }

@@ -53,14 +53,8 @@ impl Progress {
         for finding in
             &summary.findings[std::mem::replace(&mut self.findings_shown, summary.findings.len())..]
         {
-            let report = || {
-                say(format_args!(
-                    "found {} in {}: {}",
-                    finding.kind,
-                    finding.pass,
-                    finding.path.display()
-                ))
-            };
+            let report =
+                || say(format_args!("found {}: {}", finding.title(), finding.path.display()));
             self.bar.as_ref().map_or_else(report, |bar| bar.suspend(report));
         }
         if summary.elapsed < self.next_report {

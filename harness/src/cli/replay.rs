@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::load::{language_of, load};
 use super::run::{DEFAULT_FUEL, default_function};
-use super::{Status, complain, isolated, print, print_json, say};
+use super::{PlantFlag, Status, complain, print, print_json, say};
 use crate::case::{CaseFile, Expectation, Input, Language};
-use crate::check::{Checker, Problem, Reference, Watch, stage};
+use crate::check::{Checker, Problem, Reference, Scope, Watch, isolated, stage};
 
 #[derive(Args)]
 pub(super) struct Replay {
@@ -24,6 +24,8 @@ pub(super) struct Replay {
     #[arg(long)]
     format: Option<Language>,
 
+    #[command(flatten)]
+    plant: PlantFlag,
     /// Give up on a run after this many instructions
     #[arg(long, value_name = "N", default_value_t = DEFAULT_FUEL)]
     fuel: u64,
@@ -112,7 +114,9 @@ impl Replay {
                 path.display()
             ));
         }
-        let outcome = isolated(&file.module, |checker, watch| self.check(&file, checker, watch))?;
+        let outcome = isolated(&file.module, self.plant.plants(), |checker, watch| {
+            self.check(&file, checker, watch)
+        })?;
         Ok(outcome.unwrap_or_else(|failure| Outcome::Failed(vec![failure.to_string()])))
     }
 
@@ -141,10 +145,12 @@ impl Replay {
                 _ => runs.push((input.clone(), run)),
             }
         }
-        let mut failures = checker.check_all(&Reference::of(&file.module, runs), &config, watch)?;
-        failures.extend(
-            file.drills.iter().filter_map(|drill| checker.check_drill(drill, &config, watch).err()),
-        );
+        let failures = checker.check_file(
+            Scope::Everything,
+            file,
+            &Reference::of(&file.module, runs),
+            watch,
+        )?;
         reasons.extend(failures.iter().map(ToString::to_string));
         Ok(if reasons.is_empty() { Outcome::Passed } else { Outcome::Failed(reasons) })
     }

@@ -12,9 +12,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::load::Source;
-use super::{CONSTRUCT, Status, isolated, pass_parser, passes, print, print_json, say};
+use super::{CONSTRUCT, PlantFlag, Status, pass_parser, passes, print, print_json, say};
 use crate::case::{CaseFile, Config, Input};
-use crate::check::{Allowance, Checker, Compiler, Failure, Kind, Problem, Reference, Watch, stage};
+use crate::check::{
+    Allowance, Checker, Compiler, Failure, Kind, Oracle, Problem, Reference, Scope, Watch,
+    isolated, stage,
+};
 
 pub(super) const DEFAULT_FUEL: u64 = 200_000_000;
 
@@ -38,6 +41,8 @@ pub(super) struct Run {
     #[arg(long, value_name = "PASS,...", value_delimiter = ',', value_parser = pass_parser(&[CONSTRUCT]))]
     passes: Option<Vec<String>>,
 
+    #[command(flatten)]
+    plant: PlantFlag,
     /// Give up after this many instructions
     #[arg(long, value_name = "N", default_value_t = DEFAULT_FUEL)]
     fuel: u64,
@@ -89,10 +94,15 @@ impl Shown {
             Ending::Exhausted(_) | Ending::Undefined(_) | Ending::Undecided(_) => {
                 shown.inconclusive = Some(message)
             }
-            Ending::Crashed(_) => shown.failures.push(Failure::new(Kind::Crash, stage, message)),
-            Ending::Corrupted(_) => {
-                shown.failures.push(Failure::new(Kind::Corruption, stage, message))
+            Ending::Crashed(_) => {
+                shown.failures.push(Failure::new(Kind::Crash, Oracle::MachineCode, stage, message))
             }
+            Ending::Corrupted(_) => shown.failures.push(Failure::new(
+                Kind::Corruption,
+                Oracle::MachineCode,
+                stage,
+                message,
+            )),
         }
         shown
     }
@@ -118,7 +128,7 @@ impl Run {
             }
             _ => {}
         }
-        let shown = isolated(&file.module, |checker, watch| {
+        let shown = isolated(&file.module, self.plant.plants(), |checker, watch| {
             self.execute(&file.module, &input, &config, checker, watch)
         })?;
         self.show(
@@ -187,8 +197,12 @@ impl Run {
         let run = Interpreter::new(module, config.seed).run(callee, &input.bits(), self.fuel);
         let mut shown = Shown::of(&run.behaviour, input, stage::INTERPRETER);
         if self.engine == Engine::All && run.behaviour.is_defined() {
-            shown.failures =
-                checker.check_all(&Reference::of(module, [(input.clone(), run)]), config, watch)?;
+            shown.failures = checker.check(
+                Scope::Everything,
+                &Reference::of(module, [(input.clone(), run)]),
+                config,
+                watch,
+            )?;
         }
         Ok(shown)
     }

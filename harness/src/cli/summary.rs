@@ -6,8 +6,10 @@ use indicatif::HumanCount;
 use serde::Serialize;
 
 use super::Status;
-use crate::campaign::{Counts, Finding, Plan, Summary};
+use crate::campaign::{Counts, Plan, Summary};
 use crate::check::Verdicts;
+use crate::files::quoted;
+use crate::finding::Finding;
 
 #[derive(Serialize)]
 pub(super) struct Verdict<'a> {
@@ -60,13 +62,6 @@ pub(super) fn counted(count: u64, noun: &str) -> String {
 
 fn percent(part: u64, whole: u64) -> String {
     format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
-}
-
-/// A path that can be pasted into a shell.
-fn quoted(path: &std::path::Path) -> String {
-    let text = path.display().to_string();
-    let is_plain = |c: char| c.is_alphanumeric() || "_-./".contains(c);
-    if text.chars().all(is_plain) { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
 impl Display for Verdict<'_> {
@@ -145,14 +140,8 @@ impl Display for Verdict<'_> {
             writeln!(f, "{name:<16}{ran:>12}{changed:>12}{:>8}", percent(pass.changed, pass.ran))?;
         }
         for finding in self.findings {
-            writeln!(
-                f,
-                "\n{} in {}, {}",
-                finding.kind,
-                finding.pass,
-                counted(finding.count, "case")
-            )?;
-            writeln!(f, "  {}\n  phizz run {}", finding.message, quoted(&finding.path))?;
+            write!(f, "\n{}, {}\n{finding}", finding.title(), counted(finding.count, "case"))?;
+            writeln!(f, "  details:   {}", quoted(&finding.page()))?;
         }
         match self.status() {
             Status::Clean => writeln!(f, "\nclean: no findings"),

@@ -26,7 +26,7 @@ fn each_edit(programs: u64, mut check: impl FnMut(u64, &str, &Module, &Module)) 
         let mut pipeline = Pipeline::new(&plan.trial(program).program.module, &config);
         for stage in Stage::all(&config) {
             let before = pipeline.module.clone();
-            if pipeline.run(stage) {
+            if !pipeline.run(stage).is_empty() {
                 check(program, stage.name(), &before, &pipeline.module);
             }
         }

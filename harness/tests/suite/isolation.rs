@@ -15,9 +15,8 @@ fn campaign(run: Run, cases: u64, jobs: usize, out: &std::path::Path) -> Summary
     let passes =
         PASSES.iter().copied().chain([Pass { name: "faulty", summary: "", run }]).collect();
     let budget = Budget { cases: Some(cases), ..Budget::default() };
-    let campaign =
-        Campaign { plan: Plan { passes, ..Plan::new(5) }, budget, jobs, out: out.to_owned() };
-    campaign.run(&Stop::default(), |_| ()).unwrap()
+    let campaign = Campaign { plan: Plan { passes, ..Plan::new(5) }, budget, jobs };
+    campaign.run(out, &Stop::default(), |_| ()).unwrap()
 }
 
 #[track_caller]

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use phizz_ir::{Block, Constant, FuncId, Function, Module, Op, Type, Value};
+use phizz_ir::{Block, Constant, FuncId, Function, Inst, Module, Op, Type, Value};
 
 use super::unknown::{Doubt, Val};
 use crate::order::Orderer;
@@ -27,6 +27,7 @@ pub(super) struct Step {
     /// For the first step of a block, the number of Φs before it.
     pub(super) phis: u32,
     pub(super) block: Block,
+    pub(super) inst: Inst,
 }
 
 pub(super) struct Jump {
@@ -41,7 +42,8 @@ pub(super) struct Routine {
     pub(super) registers: Vec<Val>,
     /// The registers that hold the address of a symbol or a slot.
     pub(super) addresses: Vec<(Register, Constant)>,
-    pub(super) types: Vec<Type>,
+    /// What each register holds.
+    pub(super) values: Vec<Value>,
 }
 
 pub(super) struct Code<'a> {
@@ -112,6 +114,7 @@ impl<'a> Code<'a> {
                     first_edge: next_edge,
                     phis: std::mem::take(&mut phis),
                     block,
+                    inst,
                 });
             }
             next_edge += cfg.out_edges(block).len() as u32;
@@ -143,8 +146,8 @@ struct Registers<'a> {
 impl<'a> Registers<'a> {
     fn new(function: &'a Function, entry: u32) -> Registers<'a> {
         let capacity = function.value_capacity();
-        let (registers, types) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
-        let routine = Routine { entry, registers, addresses: Vec::new(), types };
+        let (registers, values) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
+        let routine = Routine { entry, registers, addresses: Vec::new(), values };
         let mut registers =
             Registers { function, numbers: SecondaryMap::with_capacity(capacity), routine };
         for &param in function.data_params() {
@@ -161,7 +164,7 @@ impl<'a> Registers<'a> {
             if let Some(address @ (Constant::Symbol(_) | Constant::Slot(_))) = constant {
                 routine.addresses.push((register, address));
             }
-            routine.types.push(ty);
+            routine.values.push(value);
             routine.registers.push(match constant {
                 Some(Constant::Int(bits)) => Val::known(bits),
                 Some(Constant::Poison) => Val::unknown(ty, Doubt::Poison),

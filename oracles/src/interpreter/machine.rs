@@ -3,14 +3,17 @@
 use cranelift_entity::EntityRef;
 use phizz_ir::runtime::MAX_OUTPUT_BYTES;
 use phizz_ir::text::Names;
-use phizz_ir::{Binary, Cond, Constant, Conversion, Division, Format, FuncId, Op, TrapKind, Type};
+use phizz_ir::{
+    Binary, Cond, Constant, Conversion, Division, Format, FuncId, Op, TrapKind, Type, Value,
+};
 use smallvec::SmallVec;
 
 use super::code::{Code, Register, Step};
 use super::memory::{AddressSpace, Kind, Memory};
+use super::trace::{Event, MAX_EVENTS, Point};
 use super::unknown::{self, Doubt, Val};
 use super::{Coverage, Run, Stop, arithmetic};
-use crate::{Behaviour, Bits, Ending, Limit, Observed};
+use crate::{Behaviour, Ending, Limit, Observed};
 
 /// The most registers that all calls in progress may have, counting one for each call.
 const MAX_REGISTERS: usize = 1 << 23;
@@ -31,7 +34,7 @@ struct Frame {
     serial: u64,
 }
 
-pub(super) struct Machine<'a> {
+pub(super) struct Machine<'a, const TRACED: bool> {
     code: &'a Code<'a>,
     memory: Memory<'a>,
     output: Vec<u8>,
@@ -46,10 +49,11 @@ pub(super) struct Machine<'a> {
     /// For the first step of each block, the call that last jumped to it.
     entered_by: Vec<u64>,
     coverage: Coverage,
+    pub(super) events: Vec<Event>,
 }
 
-impl<'a> Machine<'a> {
-    pub(super) fn new(code: &'a Code<'a>, space: AddressSpace) -> Machine<'a> {
+impl<'a, const TRACED: bool> Machine<'a, TRACED> {
+    pub(super) fn new(code: &'a Code<'a>, space: AddressSpace) -> Self {
         let (steps, edges) = (vec![false; code.steps.len()], vec![false; code.edges.len()]);
         Machine {
             code,
@@ -63,11 +67,12 @@ impl<'a> Machine<'a> {
             in_flight: Vec::with_capacity(16),
             entered_by: vec![0; code.steps.len()],
             coverage: Coverage { steps, edges, iterated: false },
+            events: Vec::new(),
         }
     }
 
     /// Also says whether the program looked at the bits of an address.
-    pub(super) fn run(mut self, function: FuncId, arguments: &[u128], fuel: u64) -> (Run, bool) {
+    pub(super) fn run(&mut self, function: FuncId, arguments: &[u128], fuel: u64) -> (Run, bool) {
         self.in_flight.extend(arguments.iter().map(|&bits| Val::known(bits)));
         let mut remaining = fuel;
         let started = self.memory.initialize().and_then(|()| self.enter(function));
@@ -78,11 +83,19 @@ impl<'a> Machine<'a> {
             Err(Stop::Undecided(what)) => Ending::Undecided(self.locate(what)),
             Err(Stop::Exhausted(limit)) => Ending::Exhausted(limit),
         };
-        let behaviour =
-            Behaviour { ending, output: self.output, globals: self.memory.observe_globals() };
+        let behaviour = Behaviour {
+            ending,
+            output: std::mem::take(&mut self.output),
+            globals: self.memory.observe_globals(),
+        };
         let footprint = self.memory.total_bytes + self.deepest as u64 * BYTES_PER_REGISTER;
         (
-            Run { behaviour, steps: fuel - remaining, footprint, coverage: self.coverage },
+            Run {
+                behaviour,
+                steps: fuel - remaining,
+                footprint,
+                coverage: std::mem::take(&mut self.coverage),
+            },
             self.memory.saw_addresses,
         )
     }
@@ -94,6 +107,7 @@ impl<'a> Machine<'a> {
             let step = &self.code.steps[self.frame.pc];
             self.coverage.steps[self.frame.pc] = true;
             self.frame.pc += 1;
+            self.note_reads(step);
             let [a, b, c] = step.operands;
             let result = match step.op {
                 Op::Binary(op) => unknown::binary(op, step.ty, self.get(a), self.get(b)),
@@ -132,6 +146,7 @@ impl<'a> Machine<'a> {
                 }
             };
             self.registers[self.frame.base + step.result as usize] = result;
+            self.note_assigned([step.result]);
         }
     }
 
@@ -223,6 +238,7 @@ impl<'a> Machine<'a> {
         for (&(phi, _), &value) in copies.iter().zip(&self.in_flight) {
             registers[phi as usize] = value;
         }
+        self.note_assigned(copies.iter().map(|&(phi, _)| phi));
         self.frame.pc = jump.target as usize;
         let last_visitor =
             std::mem::replace(&mut self.entered_by[self.frame.pc], self.frame.serial);
@@ -242,9 +258,11 @@ impl<'a> Machine<'a> {
         let callee = self.memory.function_at(self.address(step.operands[0])?);
         let callee = callee.ok_or(Stop::Undefined("calls something that is not a function"))?;
         if step.op == Op::CallIndirect {
-            let (function, types) =
-                (&code.module.functions[callee], &code.routines[self.frame.function].types);
-            let type_of = |&register: &Register| types[register as usize];
+            let (function, caller) =
+                (&code.module.functions[callee], &code.module.functions[self.frame.function]);
+            let type_of = |&register: &Register| {
+                caller.ty(code.routines[self.frame.function].values[register as usize])
+            };
             let result_types = function.result_types().iter().copied();
             if !function.param_types().eq(arguments.iter().map(type_of))
                 || !result_types.eq(code.list(&step.all_results).iter().map(type_of))
@@ -270,6 +288,7 @@ impl<'a> Machine<'a> {
             Frame { function, pc: routine.entry as usize, base, first_slot, serial: self.calls };
         self.registers.extend_from_slice(&routine.registers);
         self.registers[base..][..self.in_flight.len()].copy_from_slice(&self.in_flight);
+        self.note_assigned(0..self.in_flight.len() as Register);
         let slots = self.code.module.functions[function].slots();
         let slots = slots.map(|(_, size)| self.memory.create(Kind::Slot, size.into()));
         let slots: SmallVec<[u64; 4]> = slots.collect::<Result<_, _>>()?;
@@ -292,27 +311,52 @@ impl<'a> Machine<'a> {
         }
         self.registers.truncate(self.frame.base);
         self.frame = self.callers.pop().expect("the first call's return ends the run");
-        for (&register, &value) in
-            code.list(&code.steps[self.frame.pc - 1].all_results).iter().zip(&self.in_flight)
-        {
+        let results = code.list(&code.steps[self.frame.pc - 1].all_results);
+        for (&register, &value) in results.iter().zip(&self.in_flight) {
             self.registers[self.frame.base + register as usize] = value;
         }
+        self.note_assigned(results.iter().copied());
     }
 
     fn observe_results(&self) -> Vec<Observed> {
         let types = self.code.module.functions[self.frame.function].result_types();
-        let observe = |(&ty, value): (&Type, &Val)| match ty {
-            Type::Ptr => Observed::Pointer(self.memory.observe_pointer(value)),
-            _ => Observed::Int(
-                ty,
-                Bits {
-                    value: value.bits,
-                    unknown: value.unknown,
-                    chosen: value.doubt == Doubt::Chosen,
-                },
-            ),
-        };
-        types.iter().zip(&self.in_flight).map(observe).collect()
+        types
+            .iter()
+            .zip(&self.in_flight)
+            .map(|(&ty, value)| self.memory.observe(ty, value))
+            .collect()
+    }
+
+    #[inline]
+    fn note_reads(&mut self, step: &Step) {
+        if TRACED {
+            let listed = self.code.list(&step.all_operands);
+            let count =
+                self.code.module.functions[self.frame.function].data_operands(step.inst).len();
+            let registers = if listed.is_empty() { &step.operands[..count] } else { listed };
+            registers.iter().enumerate().for_each(|(index, &register)| {
+                self.note(register, |_| Point::Read(step.inst, index))
+            });
+        }
+    }
+
+    #[inline]
+    fn note_assigned(&mut self, registers: impl IntoIterator<Item = Register>) {
+        if TRACED {
+            registers.into_iter().for_each(|register| self.note(register, Point::Assigned));
+        }
+    }
+
+    fn note(&mut self, register: Register, point: impl FnOnce(Value) -> Point) {
+        let function = self.frame.function;
+        let value = self.code.routines[function].values[register as usize];
+        if self.events.len() < MAX_EVENTS {
+            let observed = self.memory.observe_in_passing(
+                self.code.module.functions[function].ty(value),
+                self.get(register),
+            );
+            self.events.push(Event { function, point: point(value), value: observed });
+        }
     }
 
     /// `what`, and where the step that was running is.

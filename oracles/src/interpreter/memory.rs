@@ -10,7 +10,7 @@ use phizz_ir::{Cond, Datum, FuncId, Linkage, Module, Symbol, Type};
 
 use super::Stop;
 use super::unknown::{Doubt, Val};
-use crate::{Bits, GlobalState, Limit, Pointer};
+use crate::{Bits, GlobalState, Limit, Observed, Pointer};
 
 /// The most bytes that objects may hold at one time.
 const MAX_LIVE_BYTES: usize = 256 << 20;
@@ -226,7 +226,31 @@ impl<'a> Memory<'a> {
             || matches!(cond, Cond::Eq | Cond::Ne) && surely_differ
     }
 
-    pub(super) fn observe_pointer(&self, value: &Val) -> Pointer {
+    pub(super) fn observe(&self, ty: Type, value: &Val) -> Observed {
+        match ty {
+            Type::Ptr => Observed::Pointer(self.observe_pointer(value)),
+            _ => Observed::Int(
+                ty,
+                Bits {
+                    value: value.bits,
+                    unknown: value.unknown,
+                    chosen: value.doubt == Doubt::Chosen,
+                },
+            ),
+        }
+    }
+
+    /// The same, but a word that holds an address is marked as chosen, since it is not the program's choice.
+    pub(super) fn observe_in_passing(&self, ty: Type, value: &Val) -> Observed {
+        let is_address =
+            ty == Type::I64 && self.kind(self.space.split(value.bits as u64).0).is_some();
+        self.observe(
+            ty,
+            &Val { doubt: if is_address { Doubt::Chosen } else { value.doubt }, ..*value },
+        )
+    }
+
+    fn observe_pointer(&self, value: &Val) -> Pointer {
         let (object, offset) = self.space.split(value.bits as u64);
         match self.kind(object) {
             _ if !value.is_known() => Pointer::Unknown,

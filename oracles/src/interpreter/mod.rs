@@ -8,6 +8,7 @@ pub mod arithmetic;
 mod code;
 mod machine;
 mod memory;
+mod trace;
 mod unknown;
 
 use phizz_ir::{FuncId, Module};
@@ -16,6 +17,7 @@ use crate::{Behaviour, Ending, Limit};
 use code::Code;
 use machine::Machine;
 use memory::AddressSpace;
+pub use trace::{Divergence, Event, Point, first_divergence};
 
 /// A verified module, ready to be run many times.
 pub struct Interpreter<'a> {
@@ -75,7 +77,8 @@ impl<'a> Interpreter<'a> {
     /// Calls `function` on fresh globals, for at most `fuel` steps. `arguments` must match its
     /// parameters.
     pub fn run(&self, function: FuncId, arguments: &[u128], fuel: u64) -> Run {
-        let run_in = |space| Machine::new(&self.code, space).run(function, arguments, fuel);
+        let run_in =
+            |space| Machine::<false>::new(&self.code, space).run(function, arguments, fuel);
         let (mut run, saw_addresses) = run_in(AddressSpace::FIRST);
         // Looking at an address is harmless if nothing comes of it, and moving every object shows that.
         if saw_addresses
@@ -86,6 +89,13 @@ impl<'a> Interpreter<'a> {
                 Ending::Undecided("depends on where objects are in memory".to_owned());
         }
         run
+    }
+
+    /// What the same call assigns and reads.
+    pub fn trace(&self, function: FuncId, arguments: &[u128], fuel: u64) -> Vec<Event> {
+        let mut machine = Machine::<true>::new(&self.code, AddressSpace::FIRST);
+        machine.run(function, arguments, fuel);
+        machine.events
     }
 
     /// How many of the module's instructions `coverage` reached, each counted once.

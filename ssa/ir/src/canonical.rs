@@ -7,17 +7,32 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 
-use crate::{Block, Function, Inst, Type, Value};
+use crate::{Block, Constant, Function, Inst, Slot, Type, Value};
 
 impl Function {
     /// A copy of a verified function, numbered as written and with nothing left over from edits.
     #[must_use]
     pub fn canonical(&self) -> Function {
+        self.rebuilt(&|ty| ty, &|constant| Some(constant))
+    }
+
+    /// A canonical copy with each type and each constant passed through a function. A slot that comes
+    /// back as nothing is left out, and the others are renumbered. It may not verify.
+    #[must_use]
+    pub fn rebuilt(
+        &self,
+        ty: &dyn Fn(Type) -> Type,
+        constant: &dyn Fn(Constant) -> Option<Constant>,
+    ) -> Function {
+        let results: SmallVec<[Type; 4]> = self.result_types().iter().copied().map(ty).collect();
         let mut copy = Copy {
             old: self,
-            new: Function::new(&self.name, &[], self.result_types()),
+            new: Function::new(&self.name, &[], &results),
+            ty,
+            constant,
             values: SecondaryMap::with_capacity(self.value_capacity()),
             blocks: SecondaryMap::with_capacity(self.cfg().block_capacity()),
+            slots: SecondaryMap::new(),
         };
         copy.declarations();
         copy.instructions();
@@ -29,20 +44,26 @@ impl Function {
 struct Copy<'a> {
     old: &'a Function,
     new: Function,
+    ty: &'a dyn Fn(Type) -> Type,
+    constant: &'a dyn Fn(Constant) -> Option<Constant>,
     values: SecondaryMap<Value, PackedOption<Value>>,
     blocks: SecondaryMap<Block, PackedOption<Block>>,
+    slots: SecondaryMap<Slot, PackedOption<Slot>>,
 }
 
 impl Copy<'_> {
     fn declarations(&mut self) {
         let old = self.old;
         self.new.linkage = old.linkage;
-        self.new.labels.slots = old.labels.slots.clone();
-        for (_, size) in old.slots() {
-            self.new.add_slot(size);
+        for (slot, size) in
+            old.slots().filter(|&(slot, _)| (self.constant)(Constant::Slot(slot)).is_some())
+        {
+            let new = self.new.add_slot(size);
+            self.slots[slot] = new.into();
+            self.new.labels.slots[new] = old.labels.slots[slot].clone();
         }
         for &param in old.params() {
-            let new = self.new.add_param(old.ty(param));
+            let new = self.new.add_param((self.ty)(old.ty(param)));
             self.pair(param, new);
         }
         for &block in old.cfg().blocks() {
@@ -103,8 +124,16 @@ impl Copy<'_> {
         if let Some(new) = self.values[old].expand() {
             return new;
         }
-        let ty: Type = self.old.ty(old);
-        let new = match self.old.as_constant(old) {
+        let ty: Type = (self.ty)(self.old.ty(old));
+        let new = match self
+            .old
+            .as_constant(old)
+            .map(|constant| (self.constant)(constant).unwrap_or(Constant::Unset))
+        {
+            Some(Constant::Int(bits)) => self.new.int(ty, bits),
+            Some(Constant::Slot(slot)) => {
+                self.new.constant(ty, Constant::Slot(self.slots[slot].unwrap()))
+            }
             Some(constant) => self.new.constant(ty, constant),
             None => self.new.add_value(ty),
         };

@@ -311,6 +311,11 @@ impl Function {
         self.values[param].origin = Origin::Unassigned;
     }
 
+    pub fn set_result_types(&mut self, types: &[Type]) {
+        self.edits += 1;
+        self.result_types = types.to_vec();
+    }
+
     pub fn add_slot(&mut self, size: u32) -> Slot {
         self.edits += 1;
         self.slots.push(size)
@@ -356,6 +361,10 @@ impl Function {
     /// Suggests a name for `value`. The printer makes names unique.
     pub fn name_value(&mut self, value: Value, name: &str) {
         self.labels.values[value] = Some(name.into());
+    }
+
+    pub fn block_label(&self, block: Block) -> Option<&str> {
+        self.labels.blocks[block].as_deref()
     }
 
     pub fn name_block(&mut self, block: Block, name: &str) {

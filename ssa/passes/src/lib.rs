@@ -6,3 +6,5 @@ pub mod analysis;
 pub mod construct;
 pub mod deconstruct;
 pub mod optimize;
+pub mod plant;
+pub mod rules;

@@ -12,6 +12,7 @@
 //! ```
 
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
+use phizz_passes::plant::{Bug, planted};
 
 use crate::allocate::Assignment;
 use crate::encode::{AluOp, Asm, Assembler, Mem, Rm, Size};
@@ -40,7 +41,10 @@ impl Frame {
         options: &Options,
     ) -> Frame {
         let has_pointer = options.frame_pointer && !options.registers.contains(Reg::Rbp);
-        let saved = assignment.used_registers & RegSet::CALLEE_SAVED;
+        let mut saved = assignment.used_registers & RegSet::CALLEE_SAVED;
+        if planted(Bug::CalleeSavedLost) {
+            saved.remove(Reg::R15);
+        }
         let pushed = (saved.count() as u32 + u32::from(has_pointer)) * CELL;
         let insts = function.order.iter().flat_map(|&block| &function.blocks[block].insts);
         let longest = insts

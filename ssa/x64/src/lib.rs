@@ -11,6 +11,7 @@ mod deconstruct;
 mod emit;
 pub mod encode;
 mod frame;
+pub mod inspect;
 mod machine;
 mod registers;
 mod resolve;
@@ -21,11 +22,16 @@ use std::borrow::Cow;
 use cranelift_entity::SecondaryMap;
 use phizz_ir::moves::Sequence;
 use phizz_ir::runtime::{Addresses, Executable};
-use phizz_ir::{Form, Function, Module};
+use phizz_ir::{Form, FuncId, Function, Module};
 use phizz_passes::analysis::{Scheduler, unreachable_blocks};
 use phizz_passes::deconstruct::Strategy;
 use phizz_passes::optimize::split_critical_edges;
 pub use registers::{Reg, RegSet};
+
+use crate::allocate::Assignment;
+use crate::encode::Assembler;
+use crate::frame::Frame;
+use crate::machine::MachineFunction;
 
 /// The choices that a case makes. None of them may change what the code does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,9 +74,19 @@ pub enum Stage {
 }
 
 impl Stage {
+    pub const ALL: [Stage; 5] =
+        [Stage::Select, Stage::Allocate, Stage::Deconstruct, Stage::Moves, Stage::Encode];
+
     pub const fn name(self) -> &'static str {
         ["select", "allocate", "deconstruct", "moves", "encode"][self as usize]
     }
+}
+
+/// What a check of the back end's own work has found.
+pub struct Objection {
+    /// The kind of mistake, whatever the program.
+    pub site: &'static str,
+    pub message: String,
 }
 
 pub struct Compiled {
@@ -88,28 +104,66 @@ pub fn compile(
     addresses: &Addresses,
     enter: impl Fn(Stage),
 ) -> Compiled {
-    let mut assembler = encode::Assembler::default();
-    let labels = emit::Symbols::declare(&mut assembler, module, addresses);
-    let (mut entries, mut sequences) = (SecondaryMap::new(), Vec::new());
-    for (id, function) in module.functions.iter() {
-        enter(Stage::Select);
-        let function = prepare(function);
-        let mut machine = select::select(&function, options.fuse);
-        enter(Stage::Allocate);
-        let assignment = allocate::allocate(&mut machine, function.form(), options.registers);
-        enter(Stage::Deconstruct);
-        deconstruct::deconstruct(&mut machine);
-        enter(Stage::Moves);
-        let frame = frame::Frame::new(&machine, &assignment, options);
-        resolve::resolve_moves(&mut machine, &assignment, &frame, options.moves, &mut sequences);
-        enter(Stage::Encode);
-        entries[id] =
-            emit::emit(&mut assembler, &labels, id, &machine, &assignment, &frame, &sequences);
-    }
+    let (assembler, entries, sequences) = assemble(module, options, addresses, &enter);
     let instruction_bytes = assembler.position() as usize;
     let code = assembler.finish();
     let executable = Executable { table_bytes: code.len() - instruction_bytes, code, entries };
     Compiled { executable, sequences }
+}
+
+fn assemble(
+    module: &Module,
+    options: &Options,
+    addresses: &Addresses,
+    enter: &dyn Fn(Stage),
+) -> (Assembler, SecondaryMap<FuncId, u32>, Vec<Sequence>) {
+    let mut assembler = Assembler::default();
+    let labels = emit::Symbols::declare(&mut assembler, module, addresses);
+    let (mut entries, mut sequences) = (SecondaryMap::new(), Vec::new());
+    for (id, function) in module.functions.iter() {
+        lower(function, options, Stage::Encode, enter, |lowered| {
+            enter(Stage::Encode);
+            entries[id] = emit::emit(&mut assembler, &labels, id, &lowered);
+            sequences.extend(lowered.sequences);
+        });
+    }
+    (assembler, entries, sequences)
+}
+
+/// A function part of the way through the back end. What later stages decide is missing.
+struct Lowered<'a> {
+    source: &'a Function,
+    machine: MachineFunction<'a>,
+    assignment: Option<Assignment>,
+    frame: Option<Frame>,
+    sequences: Vec<Sequence>,
+}
+
+/// Takes `function` through each stage up to `last` but encoding, and hands it to `finish`.
+fn lower<T>(
+    function: &Function,
+    options: &Options,
+    last: Stage,
+    enter: &dyn Fn(Stage),
+    finish: impl FnOnce(Lowered<'_>) -> T,
+) -> T {
+    let runs = |stage: Stage| (stage <= last).then(|| enter(stage)).is_some();
+    enter(Stage::Select);
+    let source = prepare(function);
+    let mut machine = select::select(&source, options.fuse);
+    let assignment = runs(Stage::Allocate)
+        .then(|| allocate::allocate(&mut machine, source.form(), options.registers));
+    if runs(Stage::Deconstruct) {
+        deconstruct::deconstruct(&mut machine);
+    }
+    let (mut frame, mut sequences) = (None, Vec::new());
+    if let Some(assignment) = &assignment
+        && runs(Stage::Moves)
+    {
+        let frame = frame.insert(Frame::new(&machine, assignment, options));
+        resolve::resolve_moves(&mut machine, assignment, frame, options.moves, &mut sequences);
+    }
+    finish(Lowered { source: &source, machine, assignment, frame, sequences })
 }
 
 /// The function with only reachable blocks, a place for the moves of every edge, and a schedule.

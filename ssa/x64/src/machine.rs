@@ -4,19 +4,20 @@
 //! between the two. One that needs particular registers has a [`Moves`] before it to fill them, and
 //! another after it to collect its results.
 
+use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use phizz_ir::moves::Width;
 use phizz_ir::runtime::Service;
-use phizz_ir::{Block, Cfg, FuncId, Symbol, TrapKind};
+use phizz_ir::{Block, Cfg, FuncId, Symbol, TrapKind, Value};
 use smallvec::SmallVec;
 
 use crate::encode::{AluOp, Cc, ScanOp, ShiftOp, Size, UnaryOp};
 use crate::{Reg, RegSet};
 
 /// A virtual register.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct VReg(u32);
-entity_impl!(VReg, "r");
+entity_impl!(VReg, "t");
 
 /// Where a virtual register has to live.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,14 +26,14 @@ pub(crate) enum Class {
     Stack,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Location {
     Reg(Reg),
     Stack(Cell),
 }
 
 /// A place in the frame, whose layout is decided last.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Cell {
     Spill(u32),
     /// The nth argument that the caller passed on the stack.
@@ -43,7 +44,7 @@ pub(crate) enum Cell {
     Local(u32),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Place {
     Virtual(VReg),
     Fixed(Location),
@@ -52,6 +53,12 @@ pub(crate) enum Place {
 impl From<Reg> for Place {
     fn from(reg: Reg) -> Place {
         Place::Fixed(Location::Reg(reg))
+    }
+}
+
+impl From<VReg> for Place {
+    fn from(vreg: VReg) -> Place {
+        Place::Virtual(vreg)
     }
 }
 
@@ -81,7 +88,7 @@ pub(crate) struct Moves {
     pub(crate) reserved: RegSet,
     /// The registers of the values that live through it. Colouring fills this in.
     pub(crate) bystanders: RegSet,
-    /// Which of the module's sequences carries it out, once resolved, unless nothing moves.
+    /// Which of the function's sequences carries it out, once resolved, unless nothing moves.
     pub(crate) sequence: Option<usize>,
 }
 
@@ -375,6 +382,20 @@ pub(crate) struct MachineFunction<'a> {
     pub(crate) classes: PrimaryMap<VReg, Class>,
     /// How many bits of each virtual register matter.
     pub(crate) widths: SecondaryMap<VReg, Width>,
+    /// The value that each virtual register was made for, if any.
+    pub(crate) origins: SecondaryMap<VReg, PackedOption<Value>>,
     pub(crate) local_bytes: u32,
     pub(crate) outgoing_cells: u32,
+}
+
+impl MachineFunction<'_> {
+    pub(crate) fn width_of(&self, step: Move) -> Width {
+        let width = |place: Place| {
+            if let Place::Virtual(vreg) = place { self.widths[vreg] } else { Width::W64 }
+        };
+        match step.from {
+            Source::Location(from) => width(from).min(width(step.to)),
+            Source::Constant(_) => width(step.to),
+        }
+    }
 }

@@ -1,13 +1,13 @@
 //! Turns each parallel move into steps between real registers and offsets from `rsp`.
 
-use phizz_ir::moves::{self, Sequence, Width};
+use phizz_ir::moves::{self, Sequence};
 use phizz_passes::deconstruct::{Spare, Strategy, resolve};
 use smallvec::SmallVec;
 
 use crate::Reg;
 use crate::allocate::Assignment;
 use crate::frame::Frame;
-use crate::machine::{Inst, Location, MachineFunction, Move, Moves, Place, Source};
+use crate::machine::{Inst, Location, MachineFunction, Moves, Source};
 
 /// Fills in the steps of every parallel move, and adds to `sequences` each that moves anything.
 pub(crate) fn resolve_moves(
@@ -18,7 +18,8 @@ pub(crate) fn resolve_moves(
     sequences: &mut Vec<Sequence>,
 ) {
     for &block in &function.order {
-        for inst in &mut function.blocks[block].insts {
+        let mut insts = std::mem::take(&mut function.blocks[block].insts);
+        for inst in &mut insts {
             let Inst::Moves(Moves { list, bystanders, sequence, .. }) = inst else { continue };
             let mut free = frame.writable - *bystanders;
             let mut locate = |place| match assignment.locate(place) {
@@ -28,18 +29,12 @@ pub(crate) fn resolve_moves(
                 }
                 Location::Stack(cell) => moves::Location::Stack(frame.offset(cell)),
             };
-            let width_of = |place| match place {
-                Place::Virtual(vreg) => function.widths[vreg],
-                Place::Fixed(_) => Width::W64,
-            };
-            let located = list.iter().map(|&Move { to, from }| {
-                let (from, width) = match from {
-                    Source::Location(from) => {
-                        (locate(from).into(), width_of(from).min(width_of(to)))
-                    }
-                    Source::Constant(bits) => (moves::Source::Constant(bits), width_of(to)),
+            let located = list.iter().map(|&step| {
+                let from = match step.from {
+                    Source::Location(from) => locate(from).into(),
+                    Source::Constant(bits) => moves::Source::Constant(bits),
                 };
-                moves::Move { to: locate(to), from, width }
+                moves::Move { to: locate(step.to), from, width: function.width_of(step) }
             });
             let want: SmallVec<[moves::Move; 8]> =
                 located.filter(|wanted| wanted.from != wanted.to.into()).collect();
@@ -53,5 +48,6 @@ pub(crate) fn resolve_moves(
             *sequence = Some(sequences.len());
             sequences.push(resolve(&want, strategy, &spare));
         }
+        function.blocks[block].insts = insts;
     }
 }

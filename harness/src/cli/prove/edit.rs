@@ -10,12 +10,13 @@ use phizz_oracles::interpreter::Interpreter;
 use phizz_oracles::smt::Budget;
 use phizz_oracles::smt::edit::{self, Method, Options, Outcome};
 use phizz_oracles::{Behaviour, Ending, Limit};
+use phizz_passes::plant::Plants;
 use serde::{Deserialize, Serialize};
 
 use super::{Answer, Flags, Verdict};
 use crate::case::{Expectation, Input, Language};
-use crate::check::{Failure, Reference, Sample, stage};
-use crate::cli::isolated;
+use crate::check::{Failure, Oracle, Reference, Sample, isolated, stage};
+
 use crate::cli::load::load;
 use crate::cli::summary::counted;
 
@@ -23,7 +24,7 @@ use crate::cli::summary::counted;
 const ROUNDS: u64 = 8;
 const ENTROPY: usize = 4096;
 
-/// What the original may spend on an input that its file states.
+/// What the original may spend on an input. The edit gets more still, before it is said to hang.
 const FUEL: u64 = 10_000_000;
 
 #[derive(Args)]
@@ -75,7 +76,7 @@ impl Edit {
         edit::check_interfaces(&before.module, &after.module)?;
         let stated: Vec<Input> =
             before.runs.into_iter().chain(after.runs).map(|(input, _)| input).collect();
-        let answer = isolated(&before.module, |_, watch| {
+        let answer = isolated(&before.module, Plants::default(), |_, watch| {
             watch.untimed(stage::PROVER);
             Ok(self.compare(&before.module, &after.module, &stated))
         })?;
@@ -178,7 +179,7 @@ fn test(
         seen.push(input.clone());
         let sample = Some(Sample::new(input.clone(), original.run(old, &input.bits(), FUEL)))
             .filter(|sample| sample.behaviour.is_defined())?;
-        let actual = edited.run(new, &input.bits(), sample.generous_fuel()).behaviour;
+        let actual = edited.run(new, &input.bits(), sample.generous_fuel() + FUEL).behaviour;
         let is_undecided = matches!(
             actual.ending,
             Ending::Undecided(_) | Ending::Exhausted(Limit::Stack | Limit::Heap)
@@ -193,7 +194,7 @@ fn describe(
     before: &Behaviour,
     after: &Behaviour,
 ) -> Option<(String, Counterexample)> {
-    let message = Failure::between("", input, before, after)?
+    let message = Failure::between(Oracle::EditProver, "", input, before, after)?
         .message
         .replace("once compiled", "after the edit");
     let [before, after] = [before, after].map(|behaviour| Expectation::of(behaviour).to_string());

@@ -25,7 +25,7 @@ use crate::smt::Budget;
 const MAX_TURNS: usize = 256;
 /// What a step costs of the budget.
 const COST_OF_A_STEP: usize = 4;
-/// What the interpreter may spend on the original, to confirm a counterexample.
+/// What the interpreter may spend to confirm a counterexample. The edit gets more still.
 const FUEL: u64 = 10_000_000;
 
 pub(super) fn search(pairing: &Pairing<'_>, options: &Options) -> (Verdict, String) {
@@ -168,7 +168,7 @@ impl<'a, 's> Search<'a, 's> {
             [Some(ours), Some(theirs)] => self.agreement(&path, ours, theirs),
             _ => None,
         };
-        self.settle(&path, goal)
+        self.settle(&path, goal, &mut sample)
     }
 
     /// The outcome that `sample` gives. The other possible ones are queued.
@@ -247,9 +247,19 @@ impl<'a, 's> Search<'a, 's> {
         Some(goals.into_iter().fold(always, |all, next| self.terms.binary(Binary::And, all, next)))
     }
 
-    fn settle(&mut self, path: &Path, goal: Option<Term>) -> Option<Counterexample> {
+    /// The sample that steered the path is tried first, since it mostly spares the solver.
+    fn settle(
+        &mut self,
+        path: &Path,
+        goal: Option<Term>,
+        sample: &mut Sample,
+    ) -> Option<Counterexample> {
         let steps = path.runs[BEFORE].steps;
         let is_plain = goal.is_some_and(|goal| self.terms.constant(goal) == Some(1));
+        let steering = self.arguments.iter().map(|&term| sample.value(&self.terms, term)).collect();
+        if !is_plain && let found @ Some(_) = self.replay(steering) {
+            return found;
+        }
         match if is_plain { Answer::Follows } else { self.ask(&path.facts, goal) } {
             Answer::Follows => self.shortest = self.shortest.min(steps),
             Answer::Fails(arguments) if let found @ Some(_) = self.replay(arguments.clone()) => {
@@ -274,7 +284,7 @@ impl<'a, 's> Search<'a, 's> {
             Interpreter::new(self.pairing.modules[side], 0).run(self.entry[side], &arguments, fuel)
         };
         let before = Some(run(BEFORE, FUEL)).filter(|run| run.behaviour.is_defined())?;
-        let after = run(AFTER, 100 * before.steps + 100_000).behaviour;
+        let after = run(AFTER, 100 * before.steps + FUEL).behaviour;
         let differs = !matches!(after.ending, Ending::Undecided(_))
             && before.behaviour.difference(&after).is_some();
         differs.then_some(Counterexample {

@@ -23,6 +23,8 @@ pub struct VerifyError {
     pub symbol: Symbol,
     pub name: String,
     pub place: Place,
+    /// Which group of rules it is one of.
+    pub rules: &'static str,
     pub message: String,
 }
 
@@ -43,6 +45,7 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
             symbol,
             name: name.to_owned(),
             place: Place::Declaration,
+            rules: "structure",
             message,
         };
         if !is_name(name) {
@@ -63,7 +66,8 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
 pub fn verify_function(module: &Module, id: FuncId) -> Result<(), VerifyError> {
     let function = &module.functions[id];
     let verifier = Verifier { module, function };
-    verifier.run().map_err(|Violation(place, message)| VerifyError {
+    verifier.run().map_err(|(rules, Violation(place, message))| VerifyError {
+        rules,
         symbol: Symbol::Function(id),
         name: function.name.to_string(),
         place,
@@ -116,18 +120,17 @@ struct Verifier<'a> {
 }
 
 impl Verifier<'_> {
-    fn run(&self) -> Checked {
-        self.check_declaration()?;
-        self.check_edges()?;
-        self.check_assignments()?;
-        for inst in self.function.insts() {
-            self.check_types(inst)?;
-        }
+    fn run(&self) -> Result<(), (&'static str, Violation)> {
+        let of = |rules: &'static str| move |violation: Violation| (rules, violation);
+        self.check_declaration().and_then(|()| self.check_edges()).map_err(of("structure"))?;
+        self.check_assignments().map_err(of("definitions"))?;
+        self.function.insts().try_for_each(|inst| self.check_types(inst)).map_err(of("types"))?;
         if self.function.form() == Form::Graph {
             let dominance = dominance::Dominance::of(self.function.cfg());
-            self.check_dominance(&dominance)?;
-            self.check_acyclic()?;
-            self.check_memory(&dominance)?;
+            self.check_dominance(&dominance)
+                .and_then(|()| self.check_acyclic())
+                .map_err(of("dominance"))?;
+            self.check_memory(&dominance).map_err(of("memory"))?;
         }
         Ok(())
     }

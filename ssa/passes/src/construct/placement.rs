@@ -7,6 +7,8 @@ use phizz_ir::{Block, Function, Op, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::{Dominators, Frontiers};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
 
 #[derive(Clone, Default)]
 struct Mentions {
@@ -35,7 +37,7 @@ pub(super) fn place_phis(function: &mut Function, dominators: &Dominators) {
     let (mut assigns, mut live_in, mut placed) = <(Marks, Marks, Marks)>::default();
     let mut pending: Vec<Block> = Vec::new();
     for (variable, mentions) in mentions(function, dominators).iter() {
-        if !may_need_phi(mentions, dominators) {
+        if !may_need_phi(mentions, dominators) && allow("already in SSA") {
             continue;
         }
         for &block in &mentions.assigned_in {
@@ -56,7 +58,7 @@ pub(super) fn place_phis(function: &mut Function, dominators: &Dominators) {
                 if live_in.contains(variable, join) && placed.insert(variable, join) {
                     let phi = function.add_phi(join, variable);
                     function.map_operands(phi, |_| variable);
-                    pending.push(join);
+                    pending.extend((!planted(Bug::FrontierNotIterated)).then_some(join));
                 }
             }
         }
@@ -69,7 +71,8 @@ fn may_need_phi(mentions: &Mentions, dominators: &Dominators) -> bool {
     match mentions.assigned_in[..] {
         [] => false,
         [only] => {
-            exposed_in.iter().any(|&block| block == only || !dominators.dominates(only, block))
+            let loops_back = |block: Block| block == only && !planted(Bug::SelfLoopPhi);
+            exposed_in.iter().any(|&block| loops_back(block) || !dominators.dominates(only, block))
         }
         _ => !exposed_in.is_empty(),
     }
@@ -97,7 +100,7 @@ fn mentions(function: &Function, dominators: &Dominators) -> SecondaryMap<Value,
             }
         }
         // A Φ reads its input at the end of the predecessor.
-        for &edge in cfg.out_edges(block) {
+        for &edge in cfg.out_edges(block).iter().filter(|_| !planted(Bug::PhiReadIgnored)) {
             for &phi in function.phis(cfg.target(edge)) {
                 read(&mut all[function.phi_input(phi, edge)]);
             }

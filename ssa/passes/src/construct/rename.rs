@@ -6,6 +6,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{Block, Constant, Function, Inst, Value};
 
 use crate::analysis::Dominators;
+use crate::plant::{Bug, planted};
 
 pub(super) fn rename(function: &mut Function, dominators: &Dominators) {
     let mut renamer = Renamer {
@@ -89,7 +90,8 @@ impl Renamer {
     }
 
     fn restore(&mut self, mark: usize) {
-        for (variable, previous) in self.shadowed.drain(mark..).rev() {
+        let forgotten = usize::from(planted(Bug::StaleName));
+        for (variable, previous) in self.shadowed.drain(mark..).skip(forgotten).rev() {
             self.current[variable] = previous;
         }
     }

@@ -9,6 +9,8 @@ use cranelift_entity::{EntityRef, EntitySet};
 use phizz_ir::{Function, Inst, Value};
 
 use crate::analysis::{LiveRange, Liveness};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
 
 pub(super) fn coalesce(function: &mut Function) {
     let phis: Vec<Inst> =
@@ -53,7 +55,11 @@ impl Classes {
 
     fn try_merge(&mut self, function: &Function, a: Value, b: Value) {
         let (mut root, mut other) = (self.find(a), self.find(b));
-        if root == other || self.ranges[root.index()].overlaps(&self.ranges[other.index()]) {
+        let interfere = || {
+            self.ranges[root.index()].overlaps(&self.ranges[other.index()])
+                && !planted(Bug::BlindCoalescing)
+        };
+        if root == other || interfere() || !allow("coalescing") {
             return;
         }
         // A parameter has to keep its name.

@@ -4,6 +4,8 @@ use phizz_ir::moves::{Location, Move, Sequence, Source};
 use phizz_ir::{Block, Edge, Function, Inst, Op, Type, Value};
 
 use super::{Spare, Strategy, resolve};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
 
 pub(super) fn replace_phis(function: &mut Function, strategy: Strategy) -> Vec<Sequence> {
     // Variables cannot be swapped, and there is no end of them.
@@ -21,7 +23,7 @@ pub(super) fn replace_phis(function: &mut Function, strategy: Strategy) -> Vec<S
             let home = block_for(function, edge);
             // A copy joins variables of one type, so each type is a parallel move of its own.
             copies.sort_by_key(|&(ty, _)| (ty.width(), ty == Type::Ptr));
-            for group in copies.chunk_by(|a, b| a.0 == b.0) {
+            for group in copies.chunk_by(|a, b| a.0 == b.0 && !planted(Bug::SwapProblem)) {
                 let want: Vec<Move> = group.iter().map(|&(_, copy)| copy).collect();
                 sequences.push(emit(function, home, group[0].0, &want, strategy));
             }
@@ -47,7 +49,8 @@ fn copies_on(function: &Function, edge: Edge) -> Vec<(Type, Move)> {
 /// other edges too, and before it reads its own operand.
 fn block_for(function: &mut Function, edge: Edge) -> Block {
     let source = function.cfg().source(edge);
-    if function.op(function.terminator(source)) == Op::Jump {
+    let only_jumps = function.op(function.terminator(source)) == Op::Jump || planted(Bug::LostCopy);
+    if only_jumps && allow("copies in the predecessor") {
         source
     } else {
         function.split_edge(edge)

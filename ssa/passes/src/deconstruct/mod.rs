@@ -19,16 +19,16 @@ use crate::analysis::{Scheduler, unreachable_blocks};
 /// Takes a function from graph form to ordered form with no Φ. Returns each parallel move that it
 /// resolved, with a register for each variable.
 pub fn deconstruct(function: &mut Function, strategy: Strategy) -> Vec<Sequence> {
-    assert_eq!(function.form(), Form::Graph, "only graph form is deconstructed");
     function.remove_blocks(&unreachable_blocks(function.cfg()));
-    Scheduler::sort(function);
-    make_memory_implicit(function);
+    to_ordered_form(function);
     coalesce::coalesce(function);
     copies::replace_phis(function, strategy)
 }
 
-/// The schedule now says what the memory values did.
-fn make_memory_implicit(function: &mut Function) {
+/// Lets a schedule say what the memory values did. The function stays in SSA.
+pub fn to_ordered_form(function: &mut Function) {
+    assert_eq!(function.form(), Form::Graph, "it is in ordered form already");
+    Scheduler::sort(function);
     let mut doomed = cranelift_entity::EntitySet::with_capacity(function.inst_capacity());
     for inst in function.insts().collect::<Vec<Inst>>() {
         let op = function.op(inst);

@@ -9,6 +9,7 @@ use phizz_ir::moves::{Location, Move, Sequence, Source, Step, Width};
 use smallvec::{SmallVec, smallvec};
 
 use super::spare::{Spare, Temporaries};
+use crate::plant::{Bug, planted};
 
 /// A way to order a parallel move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,7 +97,9 @@ impl Resolver<'_> {
         let mut nodes = transfer_graph(moves);
         for leaf in 0..moves.len() {
             let mut next = Some(leaf);
-            while let Some(index) = next.filter(|&i| !nodes[i].is_done && nodes[i].readers == 0) {
+            while let Some(index) = next.filter(|&i| {
+                !nodes[i].is_done && (nodes[i].readers == 0 || planted(Bug::MovesInOrder))
+            }) {
                 self.steps.push(Step::Mov(moves[index]));
                 nodes[index].is_done = true;
                 next = nodes[index].parent;
@@ -124,8 +127,9 @@ impl Resolver<'_> {
         let last = cycle.len() - 1;
         let reader = |index: usize| cycle[index.checked_sub(1).unwrap_or(last)].0;
         let copied = (0..cycle.len()).find_map(|index| {
-            let copy = cycle[index].1.filter(|copy| copy.width >= reader(index).width)?;
-            Some((index, copy.to))
+            let is_whole =
+                |copy: &Move| copy.width >= reader(index).width || planted(Bug::NarrowStandIn);
+            Some((index, cycle[index].1.filter(is_whole)?.to))
         });
         let (first, parked) = copied.unwrap_or_else(|| {
             let to = *self.cycle_breaker.get_or_insert_with(|| match self.strategy {
@@ -144,7 +148,11 @@ impl Resolver<'_> {
     fn try_swaps(&mut self, cycle: &[(Move, Option<Move>)]) -> bool {
         let moves = cycle.iter().map(|&(step, _)| step);
         let width = moves.clone().map(|step| step.width).max().unwrap_or(Width::W64);
-        let overruns = |step: Move| matches!(step.to, Location::Stack(_)) && step.width < width;
+        let overruns = |step: Move| {
+            matches!(step.to, Location::Stack(_))
+                && step.width < width
+                && !planted(Bug::SwapOverrun)
+        };
         if !matches!(self.strategy, Strategy::Swaps | Strategy::XorSwaps)
             || moves.clone().any(overruns)
         {

@@ -2,6 +2,8 @@
 
 use phizz_ir::moves::{Location, Move, Source, Step, Width};
 
+use crate::plant::{Bug, planted};
+
 const SLOT_BYTES: i32 = 8;
 
 /// Locations that hold nothing of value.
@@ -45,7 +47,11 @@ impl<'a> Temporaries<'a> {
     pub(super) fn new(spare: &Spare<'a>, moves: &[Move]) -> Temporaries<'a> {
         let mut temporaries = Temporaries { left: *spare, shuttle: None };
         if moves.iter().copied().any(needs_shuttle) {
-            temporaries.shuttle = temporaries.take_register();
+            temporaries.shuttle = if planted(Bug::SharedScratch) {
+                spare.registers.first().copied()
+            } else {
+                temporaries.take_register()
+            };
         }
         temporaries
     }

@@ -5,13 +5,17 @@
 //! target, which may have other ways in. Two edges to one block differ if any Φ there tells them
 //! apart.
 
-use phizz_ir::{Block, Edge, Function, Op};
+use phizz_ir::{Block, Edge, Function, Inst, Op};
 
 use crate::analysis::{Analyses, unreachable_blocks};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
 
 pub(super) fn run(function: &mut Function, _: &mut Analyses) {
     for block in function.cfg().blocks().to_vec() {
-        if let Some(edge) = only_edge_taken(function, block) {
+        if let Some(edge) = only_edge_taken(function, block)
+            && allow("constant condition")
+        {
             function.fold_to_edge(edge);
         } else {
             remove_redundant_edges(function, block);
@@ -30,7 +34,13 @@ fn only_edge_taken(function: &Function, block: Block) -> Option<Edge> {
         (Op::Switch, [_]) => Some(edges[0]),
         (Op::Switch, [selector, cases @ ..]) => {
             function.as_int(*selector)?;
-            Some(edges[cases.iter().position(|case| case == selector).map_or(0, |case| case + 1)])
+            let first_case = usize::from(!planted(Bug::CaseOffByOne));
+            Some(
+                edges[cases
+                    .iter()
+                    .position(|case| case == selector)
+                    .map_or(0, |case| first_case + case)],
+            )
         }
         _ => None,
     }
@@ -43,7 +53,7 @@ fn remove_redundant_edges(function: &mut Function, block: Block) {
     let redundant: Vec<Edge> = others
         .iter()
         .copied()
-        .filter(|&other| are_interchangeable(function, *first, other))
+        .filter(|&other| are_interchangeable(function, *first, other) && allow("duplicate edge"))
         .collect();
     if !redundant.is_empty() && redundant.len() == others.len() {
         return function.fold_to_edge(*first);
@@ -55,9 +65,7 @@ fn remove_redundant_edges(function: &mut Function, block: Block) {
 
 fn are_interchangeable(function: &Function, a: Edge, b: Edge) -> bool {
     let target = function.cfg().target(a);
+    let agrees = |&phi: &Inst| function.phi_input(phi, a) == function.phi_input(phi, b);
     target == function.cfg().target(b)
-        && function
-            .phis(target)
-            .iter()
-            .all(|&phi| function.phi_input(phi, a) == function.phi_input(phi, b))
+        && (function.phis(target).iter().all(agrees) || planted(Bug::DuplicateEdgeLost))
 }

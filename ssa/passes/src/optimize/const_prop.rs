@@ -8,9 +8,11 @@ use phizz_ir::{Binary, Cond, Constant, Function, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::fold::{compare, fold, is_safe_divisor};
-use super::phi_simplify::only_input;
+
 use super::substitution::Substitution;
 use crate::analysis::{Analyses, Scheduler, reverse_postorder};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
 
 pub(super) fn run(function: &mut Function, _: &mut Analyses) {
     let mut scheduler = Scheduler::default();
@@ -22,28 +24,35 @@ pub(super) fn run(function: &mut Function, _: &mut Analyses) {
 
     let mut substitution = Substitution::default();
     loop {
+        let before = order.len();
         order.retain(|&inst| !simplify(function, inst, &mut substitution));
         // Only a Φ can read something that comes later in the order.
-        if !order.iter().any(|&inst| constant_phi(function, inst, &mut substitution).is_some()) {
+        let is_ready = |&inst: &Inst| constant_phi(function, inst, &mut substitution).is_some();
+        if order.len() == before || !order.iter().any(is_ready) {
             return substitution.apply(function);
         }
     }
 }
 
+/// The constant that `inst` is, if it is a Φ that merges only that and itself.
 fn constant_phi(function: &Function, inst: Inst, substitution: &mut Substitution) -> Option<Value> {
     if function.op(inst) != Op::Phi {
         return None;
     }
-    only_input(function, inst, substitution).filter(|&input| function.is_constant(input))
+    let inputs = function.operands(inst).iter().map(|&input| substitution.resolve(input));
+    let mut others = inputs.filter(|&input| input != function.result(inst));
+    others.next().filter(|&first| function.is_constant(first) && others.all(|input| input == first))
 }
 
 /// Whether `inst` is gone.
 fn simplify(function: &mut Function, inst: Inst, substitution: &mut Substitution) -> bool {
     substitution.update(function, inst);
-    if check_passes(function, inst) {
+    let phi = constant_phi(function, inst, substitution).map(|value| (value, "constant Φ"));
+    if check_passes(function, inst) && allow("check that passes") {
         substitution.replace(function, inst, &[]);
-    } else if let Some(value) =
-        constant_phi(function, inst, substitution).or_else(|| result_of(function, inst))
+    } else if let Some((value, rule)) =
+        phi.or_else(|| folded(function, inst)).or_else(|| identity(function, inst))
+        && allow(rule)
     {
         substitution.replace(function, inst, &[value]);
     } else if let (Op::Divide(op), &[dividend, divisor]) =
@@ -51,6 +60,7 @@ fn simplify(function: &mut Function, inst: Inst, substitution: &mut Substitution
         && function
             .as_int(divisor)
             .is_some_and(|bits| is_safe_divisor(op, function.ty(divisor), bits))
+        && allow("safe divisor")
     {
         let block = function.block_of(inst).expect("the instruction is in a block");
         let result = function.add_version(function.result(inst));
@@ -62,10 +72,11 @@ fn simplify(function: &mut Function, inst: Inst, substitution: &mut Substitution
 
 fn check_passes(function: &Function, inst: Inst) -> bool {
     match (function.op(inst), function.data_operands(inst)) {
-        (Op::CheckBounds, &[index, length]) => function
-            .as_int(index)
-            .zip(function.as_int(length))
-            .is_some_and(|(index, length)| index < length),
+        (Op::CheckBounds, &[index, length]) => {
+            function.as_int(index).zip(function.as_int(length)).is_some_and(|(index, length)| {
+                index < length || index == length && planted(Bug::BoundInclusive)
+            })
+        }
         (Op::CheckNonNull, &[address]) => {
             matches!(function.as_constant(address), Some(Constant::Symbol(_) | Constant::Slot(_)))
         }
@@ -73,32 +84,53 @@ fn check_passes(function: &Function, inst: Inst) -> bool {
     }
 }
 
-/// An existing value or a constant that equals the result of `inst`.
-fn result_of(function: &mut Function, inst: Inst) -> Option<Value> {
+/// A value that equals an instruction's result, and the rule that says so.
+type Rewrite = (Value, &'static str);
+
+/// The result of an instruction whose operands are all numbers.
+fn folded(function: &mut Function, inst: Inst) -> Option<Rewrite> {
     let (op, ty) = (function.op(inst), function.ty(*function.data_results(inst).first()?));
     let operands = function.data_operands(inst);
-    let known: Option<SmallVec<[u128; 3]>> = operands.iter().map(|&v| function.as_int(v)).collect();
-    if let Some(bits) =
-        known.and_then(|known| fold(op, function.ty(*operands.first()?), ty, &known))
-    {
-        return Some(function.int(ty, bits));
-    }
-    match (op, operands) {
-        (Op::Copy, &[source]) if function.is_constant(source) => Some(source),
-        (Op::Freeze, &[source]) if function.as_int(source).is_some() => Some(source),
-        (Op::PtrAdd, &[base, offset]) if function.as_int(offset) == Some(0) => Some(base),
-        (Op::Select, &[_, then, otherwise]) if then == otherwise => Some(then),
-        (Op::Select, &[condition, then, otherwise]) => function
-            .as_int(condition)
-            .map(|condition| if condition == 1 { then } else { otherwise }),
-        (Op::Compare(cond), &[a, b]) => decided_comparison(function, cond, a, b)
-            .map(|holds| function.int(Type::I1, holds.into())),
-        (Op::Binary(Binary::Sub | Binary::Xor), &[a, b]) if a == b => Some(function.int(ty, 0)),
-        (Op::Binary(Binary::And | Binary::Or), &[a, b]) if a == b => Some(a),
-        (Op::Binary(binary), &[a, b]) => with_constant(function, binary, a, b)
-            .or_else(|| op.swapped().and_then(|_| with_constant(function, binary, b, a))),
-        _ => None,
-    }
+    let known: SmallVec<[u128; 3]> =
+        operands.iter().map(|&v| function.as_int(v)).collect::<Option<_>>()?;
+    let bits = fold(op, function.ty(*operands.first()?), ty, &known)?;
+    let rule = match op {
+        Op::Compare(_) => "folded comparison",
+        Op::Divide(_) | Op::DivideUnchecked(_) => "folded division",
+        _ => "folded arithmetic",
+    };
+    Some((function.int(ty, bits), rule))
+}
+
+/// The result of an instruction that some of its operands decide.
+fn identity(function: &mut Function, inst: Inst) -> Option<Rewrite> {
+    let (op, ty) = (function.op(inst), function.ty(*function.data_results(inst).first()?));
+    Some(match (op, function.data_operands(inst)) {
+        (Op::Copy, &[source]) if function.is_constant(source) => (source, "constant copy"),
+        (Op::Freeze, &[source]) if function.as_int(source).is_some() => (source, "constant copy"),
+        (Op::PtrAdd, &[base, offset]) if function.as_int(offset) == Some(0) => {
+            (base, "neutral or absorbing constant")
+        }
+        (Op::Select, &[_, then, otherwise]) if then == otherwise => (then, "repeated operand"),
+        (Op::Select, &[condition, then, otherwise]) => {
+            (if function.as_int(condition)? == 1 { then } else { otherwise }, "decided select")
+        }
+        (Op::Compare(cond), &[a, b]) => {
+            let holds = decided_comparison(function, cond, a, b)?;
+            (function.int(Type::I1, holds.into()), "decided comparison")
+        }
+        (Op::Binary(Binary::Sub | Binary::Xor), &[a, b]) if a == b => {
+            (function.int(ty, 0), "repeated operand")
+        }
+        (Op::Binary(Binary::And | Binary::Or), &[a, b]) if a == b => (a, "repeated operand"),
+        (Op::Binary(binary), &[a, b]) => {
+            let commutes = op.swapped().is_some()
+                || binary == Binary::Sub && planted(Bug::SubtractionCommutes);
+            let mirrored = with_constant(function, binary, b, a).filter(|_| commutes);
+            (with_constant(function, binary, a, b).or(mirrored)?, "neutral or absorbing constant")
+        }
+        _ => return None,
+    })
 }
 
 /// `value op constant`, where the constant is neutral or absorbing.

@@ -3,17 +3,22 @@
 //! In SSA `x` cannot change in between. What this leaves is no longer conventional SSA: Φs come to
 //! read each other, and their live ranges overlap.
 
-use phizz_ir::{Function, Op};
+use phizz_ir::{Conversion, Function, Op};
 
 use super::substitution::Substitution;
 use crate::analysis::Analyses;
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     let mut substitution = Substitution::default();
     // Copies in unreachable blocks may form a cycle, which has no source.
     for &block in analyses.dominators(function.cfg()).preorder() {
         for &inst in function.body(block) {
-            if function.op(inst) == Op::Copy {
+            let op = function.op(inst);
+            let is_copy = op == Op::Copy
+                || op == Op::Convert(Conversion::Trunc) && planted(Bug::TruncationIsCopy);
+            if is_copy && allow("copy") {
                 substitution.replace(function, inst, function.operands(inst));
             }
         }

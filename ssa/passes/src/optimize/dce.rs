@@ -9,11 +9,18 @@ use phizz_ir::{Effect, Function, Inst, Op, Value};
 
 use super::substitution::Substitution;
 use crate::analysis::Analyses;
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
 
 pub(super) fn run(function: &mut Function, _: &mut Analyses) {
     let mut needed: EntitySet<Inst> = EntitySet::with_capacity(function.inst_capacity());
     let mut pending: Vec<Value> = Vec::with_capacity(function.value_capacity());
-    for inst in function.insts().filter(|&inst| is_root(function.op(inst))) {
+    // Only dropping an effect is asked about. Whether a plain value goes follows from the rest.
+    let must_stay = |&inst: &Inst| {
+        let op = function.op(inst);
+        is_root(op) || op.takes_memory() && !allow(rule(op))
+    };
+    for inst in function.insts().filter(must_stay) {
         needed.insert(inst);
         pending.extend(function.operands(inst));
     }
@@ -37,5 +44,21 @@ pub(super) fn run(function: &mut Function, _: &mut Analyses) {
 }
 
 fn is_root(op: Op) -> bool {
-    op.is_terminator() || op == Op::Sync || matches!(op.effect(), Effect::Traps | Effect::Writes)
+    match op {
+        Op::Divide(_) if planted(Bug::DeadDivision) => false,
+        Op::Call if planted(Bug::DeadCall) => false,
+        _ => {
+            op.is_terminator()
+                || op == Op::Sync
+                || matches!(op.effect(), Effect::Traps | Effect::Writes)
+        }
+    }
+}
+
+fn rule(op: Op) -> &'static str {
+    match op.effect() {
+        Effect::Reads => "unused load",
+        Effect::Traps => "unused check",
+        _ => "unused effect",
+    }
 }

@@ -3,6 +3,8 @@
 
 use phizz_ir::{Binary, Cond, Conversion, Division, Op, Type, Unary};
 
+use crate::plant::{Bug, planted};
+
 /// The result of `op` on integer constants of type `from`, as a constant of type `to`. There is
 /// none if the operation would trap or be undefined, or if it is not arithmetic.
 pub fn fold(op: Op, from: Type, to: Type, operands: &[u128]) -> Option<u128> {
@@ -37,7 +39,9 @@ fn binary(op: Binary, ty: Type, a: u128, b: u128) -> u128 {
         Binary::Or => a | b,
         Binary::Xor => a ^ b,
         Binary::Shl => a << count(),
-        Binary::Ashr if is_negative(ty, a) => !((a ^ ty.mask()) >> count()),
+        Binary::Ashr if is_negative(ty, a) && !planted(Bug::FoldWithoutSign) => {
+            !((a ^ ty.mask()) >> count())
+        }
         Binary::Lshr | Binary::Ashr => a >> count(),
         Binary::Rotl => a << count() | a >> rest(),
         Binary::Rotr => a >> count() | a << rest(),
@@ -71,7 +75,7 @@ pub(super) fn compare(cond: Cond, ty: Type, a: u128, b: u128) -> bool {
 /// Whether dividing by `divisor` succeeds for every dividend. Being non-zero is not enough when
 /// the division is signed, because MIN / -1 overflows.
 pub(super) fn is_safe_divisor(op: Division, ty: Type, divisor: u128) -> bool {
-    divisor != 0 && !(op.is_signed() && divisor == ty.mask())
+    divisor != 0 && (!op.is_signed() || divisor != ty.mask() || planted(Bug::MinOverMinusOne))
 }
 
 fn divide(op: Division, ty: Type, a: u128, b: u128) -> Option<u128> {

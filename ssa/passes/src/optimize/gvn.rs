@@ -6,12 +6,14 @@
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use phizz_ir::{Block, Effect, Function, Inst, Op, Type, Value};
+use phizz_ir::{Block, Conversion, Effect, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::substitution::Substitution;
 use crate::analysis::{Analyses, Scheduler};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
 
 /// Everything that decides what an instruction yields.
 #[derive(PartialEq, Eq, Hash)]
@@ -48,7 +50,9 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
             // In preorder, a leader that does not dominate this block will dominate no later one.
             let (leader, home) =
                 leaders.entry(key(function, inst, &contents)).or_insert((inst, block));
-            if *leader != inst && dominators.dominates(*home, block) {
+            let is_available =
+                dominators.dominates(*home, block) || planted(Bug::LeaderNotDominating);
+            if *leader != inst && is_available && allow(rule(op)) {
                 substitution.replace(function, inst, function.results(*leader));
             } else {
                 (*leader, *home) = (inst, block);
@@ -58,12 +62,23 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     substitution.apply(function);
 }
 
+fn rule(op: Op) -> &'static str {
+    match op {
+        Op::Phi => "repeated Φ",
+        _ if op.takes_memory() => "repeated load or check",
+        _ => "repeated computation",
+    }
+}
+
 fn key(function: &Function, inst: Inst, contents: &Contents) -> Key {
     let mut op = function.op(inst);
     let mut operands: SmallVec<[Value; 4]> = function.operands(inst).into();
     match op.effect() {
         Effect::Reads => operands[1] = contents.of(operands[1]),
         Effect::Traps => operands.truncate(operands.len() - 1),
+        _ if op == Op::Convert(Conversion::Sext) && planted(Bug::ConversionSign) => {
+            op = Op::Convert(Conversion::Zext)
+        }
         _ => {}
     }
     if let Some(swapped) = op.swapped()
@@ -73,7 +88,8 @@ fn key(function: &Function, inst: Inst, contents: &Contents) -> Key {
         operands.swap(0, 1);
     }
     let result_type = function.results(inst).first().map(|&result| function.ty(result));
-    Key { op, result_type, block: function.block_of(inst).filter(|_| op == Op::Phi), operands }
+    let block = function.block_of(inst).filter(|_| op == Op::Phi && !planted(Bug::PhisOfTwoBlocks));
+    Key { op, result_type, block, operands }
 }
 
 /// For a memory state, the earliest one known to hold the same bytes.
@@ -87,8 +103,10 @@ impl Contents {
 
     fn note(&mut self, function: &Function, inst: Inst) {
         let op = function.op(inst);
+        let is_harmless =
+            matches!(op, Op::Output(_)) || op == Op::Store && planted(Bug::LoadAcrossStore);
         if let Some((before, after)) = function.memory_step(inst)
-            && (op.effect() != Effect::Writes || matches!(op, Op::Output(_)))
+            && (op.effect() != Effect::Writes || is_harmless)
         {
             self.0[after] = self.of(before).into();
         }

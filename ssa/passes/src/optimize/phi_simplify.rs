@@ -5,11 +5,13 @@
 //! trivial, so they are looked at again.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Function, Inst, Value};
+use phizz_ir::{Function, Inst, Op, Value};
 use smallvec::SmallVec;
 
 use super::substitution::Substitution;
 use crate::analysis::Analyses;
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     let dominators = analyses.dominators(function.cfg());
@@ -23,7 +25,8 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     let mut substitution = Substitution::default();
     while let Some(phi) = pending.pop() {
         if !substitution.is_removed(phi)
-            && let Some(value) = only_input(function, phi, &mut substitution)
+            && let Some((value, rule)) = only_input(function, phi, &mut substitution)
+            && allow(rule)
         {
             substitution.replace(function, phi, &[value]);
             let affected = std::mem::take(&mut readers[function.result(phi)]);
@@ -35,14 +38,28 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     substitution.apply(function);
 }
 
-/// The one value other than itself that `phi` merges.
-pub(super) fn only_input(
+/// The one value other than itself that `phi` merges, and the rule that removes it.
+fn only_input(
     function: &Function,
     phi: Inst,
     substitution: &mut Substitution,
-) -> Option<Value> {
+) -> Option<(Value, &'static str)> {
+    let is_sibling = |input: Value| {
+        function.definition(input).is_some_and(|inst| {
+            function.op(inst) == Op::Phi && function.block_of(inst) == function.block_of(phi)
+        })
+    };
+    let is_own = |input: Value| {
+        input == function.result(phi) || planted(Bug::SiblingIsSelf) && is_sibling(input)
+    };
     let inputs = function.operands(phi).iter().map(|&input| substitution.resolve(input));
-    let mut others = inputs.filter(|&input| input != function.result(phi));
-    let first = others.next()?;
-    others.all(|input| input == first).then_some(first)
+    let others: SmallVec<[Value; 4]> = inputs.filter(|&input| !is_own(input)).collect();
+    let compared = if planted(Bug::ThirdInputIgnored) { 2 } else { others.len() };
+    let rule = if others.len() < function.operands(phi).len() {
+        "Φ that reads itself"
+    } else {
+        "Φ of one value"
+    };
+    let &first = others.first()?;
+    others.iter().take(compared).all(|&input| input == first).then_some((first, rule))
 }

@@ -7,6 +7,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use phizz_ir::Block;
 use phizz_passes::analysis::LoopDepths;
+use phizz_passes::plant::{Bug, planted};
 use smallvec::SmallVec;
 
 use super::Assignment;
@@ -100,7 +101,7 @@ impl Colourer {
         let is_late = |mention: &&Mention| matches!(mention.role, Role::Use { late: true, .. });
         let is_early = |mention: &&Mention| matches!(mention.role, Role::Use { late: false, .. });
         self.mark_all(dying.clone().filter(is_early), false);
-        self.mark_all(dying.clone().filter(is_late), true);
+        self.mark_all(dying.clone().filter(is_late), !planted(Bug::LateOperandShared));
 
         let requests: SmallVec<[Request; 16]> = if let Inst::Moves(moves) = inst {
             moves.bystanders = self.busy_registers;

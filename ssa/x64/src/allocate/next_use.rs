@@ -4,6 +4,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use phizz_ir::Block;
 use phizz_passes::analysis::LoopDepths;
+use phizz_passes::plant::{Bug, planted};
 
 use crate::machine::{MachineFunction, Role, Source, VReg};
 
@@ -127,7 +128,7 @@ impl NextUses {
                 live_in[block].clear();
                 live_in[block]
                     .extend(distances.drain().filter(|&(vreg, _)| homes[vreg] != block.into()));
-                if summary(&live_in[block]) != before {
+                if summary(&live_in[block]) != before && !planted(Bug::OnePassLiveness) {
                     cfg.predecessors(block).for_each(|predecessor| stale[predecessor] = true);
                 }
             }

@@ -9,6 +9,7 @@ use std::ops::Range;
 
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use phizz_passes::analysis::{LiveRange, Liveness, LoopDepths};
+use phizz_passes::plant::{Bug, planted};
 use smallvec::SmallVec;
 
 use super::Assignment;
@@ -79,7 +80,11 @@ impl Survey {
                     Role::Use { .. } => {}
                 });
                 reserved.resize(point as usize, RegSet::EMPTY);
-                reserved.push(inst.reserved());
+                reserved.push(if planted(Bug::LiveAcrossCall) {
+                    RegSet::EMPTY
+                } else {
+                    inst.reserved()
+                });
                 let Inst::Moves(moves) = inst else { continue };
                 move_points.push(point);
                 for step in &moves.list {
@@ -166,11 +171,14 @@ impl Colouring {
         let mut cells: Vec<LiveRange> = Vec::new();
         for (vreg, _) in function.classes.iter().filter(|&(_, &class)| class == Class::Stack) {
             let range = &survey.ranges[vreg.index()];
-            let wishes = self.wishes(survey, vreg).filter_map(|wish| match wish {
+            let mut wishes = self.wishes(survey, vreg).filter_map(|wish| match wish {
                 Location::Stack(Cell::Spill(cell)) => Some(cell as usize),
                 _ => None,
             });
-            let free = wishes.chain(0..cells.len()).find(|&cell| !cells[cell].overlaps(range));
+            let is_free = |&cell: &usize| !cells[cell].overlaps(range);
+            let wish = wishes.find(|cell| is_free(cell) || planted(Bug::CellStillLive));
+            let free = wish.or_else(|| (0..cells.len()).find(is_free));
+            drop(wishes);
             let cell = free.unwrap_or(cells.len());
             cells.resize(cells.len().max(cell + 1), LiveRange::default());
             cells[cell].absorb(range);

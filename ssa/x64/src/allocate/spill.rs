@@ -10,6 +10,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use phizz_ir::Block;
 use phizz_ir::moves::Width;
 use phizz_passes::analysis::LoopDepths;
+use phizz_passes::plant::{Bug, planted};
 use smallvec::{SmallVec, smallvec};
 
 use super::next_use::{BlockUses, LOOP_EXIT, Mention, NEVER, NextUses};
@@ -223,7 +224,12 @@ impl Spiller {
 
     fn new_name(&mut self, value: VReg, class: Class) -> VReg {
         let name = self.classes.push(class);
-        self.widths[name] = self.widths[value];
+        let widest = if class == Class::Stack && planted(Bug::NarrowSpill) {
+            Width::W32
+        } else {
+            Width::W64
+        };
+        self.widths[name] = self.widths[value].min(widest);
         name
     }
 

@@ -2,6 +2,8 @@
 
 use phizz_ir::runtime::Service;
 use phizz_ir::{Block, TrapKind};
+use phizz_passes::plant::{Bug, planted};
+use phizz_passes::rules::allow;
 
 use super::Emitter;
 use crate::Reg;
@@ -17,7 +19,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn jump(&mut self, target: Block, next: Option<Block>) {
-        if next != Some(target) {
+        if next != Some(target) || !allow("fall-through") {
             self.put(Asm::Jump(self.label(target)));
         }
     }
@@ -25,7 +27,7 @@ impl Emitter<'_> {
     pub(super) fn branch(&mut self, test: Test, block: Block, next: Option<Block>) {
         let (then, otherwise) = (self.successor(block, 0), self.successor(block, 1));
         let cc = self.test(test);
-        if next == Some(then) {
+        if next == Some(then) && allow("fall-through") {
             return self.put(Asm::JumpIf(cc.negated(), self.label(otherwise)));
         }
         self.put(Asm::JumpIf(cc, self.label(then)));
@@ -42,7 +44,9 @@ impl Emitter<'_> {
     ) {
         let targets: Vec<Label> =
             self.function.cfg.successors(block).map(|target| self.label(target)).collect();
-        if let Some((lowest, entries)) = dense_range(cases) {
+        if let Some((lowest, entries)) = dense_range(cases)
+            && allow("jump table")
+        {
             let mut table = vec![targets[0]; entries];
             for (&case, &target) in cases.iter().zip(&targets[1..]) {
                 table[case.abs_diff(lowest.into()) as usize] = target;
@@ -79,7 +83,7 @@ impl Emitter<'_> {
             dst: Rm::Reg(index),
             imm: table.len() as i32,
         });
-        self.put(Asm::JumpIf(Cc::Ae, default));
+        self.put(Asm::JumpIf(if planted(Bug::JumpTableBound) { Cc::A } else { Cc::Ae }, default));
         self.put(Asm::Lea { size, dst: base, src: Mem::Relative(start, 0) });
         let entry = Rm::Mem(Mem::Based { base, index: Some((index, 2)), displacement: 0 });
         self.put(Asm::Extend { signed: true, size: Size::Dword, dst: index, src: entry });

@@ -2,6 +2,7 @@
 //! instruction becomes a move and then the operation.
 
 use phizz_ir::Block;
+use phizz_passes::rules::allow;
 
 use super::Emitter;
 use crate::Reg;
@@ -94,8 +95,9 @@ impl Emitter<'_> {
     }
 
     fn alu(&mut self, op: AluOp, size: Size, dst: VReg, lhs: VReg, rhs: Operand) {
-        if let Some(src) =
-            self.sum_as_address(op, lhs, rhs).filter(|_| self.rm(dst) != self.rm(lhs))
+        if let Some(src) = self
+            .sum_as_address(op, lhs, rhs)
+            .filter(|_| self.rm(dst) != self.rm(lhs) && allow("sum as address"))
         {
             return self.put(Asm::Lea { size, dst: self.reg(dst), src });
         }

@@ -9,11 +9,11 @@ use phizz_ir::moves::Sequence;
 use phizz_ir::runtime::{Addresses, Service};
 use phizz_ir::{Block, FuncId, GlobalId, Module, Symbol, TrapKind};
 
-use crate::Reg;
 use crate::allocate::Assignment;
 use crate::encode::{Asm, Assembler, Label, Mem, Rm};
 use crate::frame::Frame;
 use crate::machine::{Address, Base, Cell, Location, MachineFunction, VReg};
+use crate::{Lowered, Reg};
 
 /// A label for everything that a function can refer to outside itself.
 pub(crate) struct Symbols {
@@ -52,11 +52,18 @@ pub(crate) fn emit(
     assembler: &mut Assembler,
     symbols: &Symbols,
     id: FuncId,
-    function: &MachineFunction<'_>,
-    assignment: &Assignment,
-    frame: &Frame,
-    sequences: &[Sequence],
+    lowered: &Lowered<'_>,
 ) -> u32 {
+    let Lowered {
+        machine: function,
+        assignment: Some(assignment),
+        frame: Some(frame),
+        sequences,
+        ..
+    } = lowered
+    else {
+        unreachable!("every earlier stage has run");
+    };
     let entry = assembler.bind(symbols.functions[id]);
     let layout = function.cfg.blocks();
     let mut blocks = SecondaryMap::new();

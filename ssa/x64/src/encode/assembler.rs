@@ -1,11 +1,13 @@
 //! A buffer of code, and the labels in it.
 
-use super::Label;
+use super::{Asm, Label};
 
 #[derive(Default)]
 pub struct Assembler {
     pub(super) code: Vec<u8>,
-    labels: Vec<Option<i64>>,
+    /// Each instruction so far, and where it starts.
+    pub(super) log: Vec<(usize, Asm)>,
+    pub(super) labels: Vec<Option<i64>>,
     fixups: Vec<Fixup>,
     tables: Vec<(Label, Vec<Label>)>,
 }
@@ -48,17 +50,22 @@ impl Assembler {
     }
 
     pub fn finish(mut self) -> Vec<u8> {
+        self.link();
+        self.code
+    }
+
+    /// Writes the tables, and every distance.
+    pub(super) fn link(&mut self) {
         for (start, targets) in std::mem::take(&mut self.tables) {
             let origin = self.bind(start).into();
             targets.into_iter().for_each(|target| self.distance(target, origin));
         }
-        for Fixup { at, label, origin } in self.fixups {
+        for Fixup { at, label, origin } in self.fixups.drain(..) {
             let distance = self.labels[label.0].expect("every label is bound") - origin;
             let distance =
                 i32::try_from(distance).expect("everything lies within 2 GiB of the code");
             self.code[at..at + 4].copy_from_slice(&distance.to_le_bytes());
         }
-        self.code
     }
 
     pub(super) fn distance(&mut self, label: Label, origin: i64) {

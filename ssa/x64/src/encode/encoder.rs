@@ -1,5 +1,7 @@
 //! Prefixes, opcodes, ModRM, SIB and immediates.
 
+use phizz_passes::plant::{Bug, planted};
+
 use super::{Asm, Assembler, Label, Mem, Rm, ScanOp, Size};
 use crate::Reg;
 
@@ -49,6 +51,7 @@ fn high(reg: Reg) -> u8 {
 impl Assembler {
     pub fn put(&mut self, asm: Asm) {
         use Size::{Byte, Dword, Qword};
+        self.log.push((self.code.len(), asm));
         match asm {
             Asm::Mov { size, dst, src } => self.with_reg(size, &sized(size, 0x8A), dst, src),
             Asm::MovImm { dst, imm } => self.move_immediate(dst, imm),
@@ -196,8 +199,10 @@ impl Assembler {
         rm: Rm,
         imm: i32,
     ) {
+        let is_short = i8::try_from(imm).is_ok()
+            || u8::try_from(imm).is_ok() && planted(Bug::UnsignedByteImmediate);
         let (opcode, length) = match short_opcode {
-            Some(short) if size != Size::Byte && i8::try_from(imm).is_ok() => ([short], 1),
+            Some(short) if size != Size::Byte && is_short => ([short], 1),
             _ => (opcode, size.min(Size::Dword) as usize),
         };
         self.form(Form {
@@ -253,8 +258,13 @@ impl Assembler {
 
 fn rex_prefix(form: &Form<'_>) -> Option<u8> {
     // Without a prefix, the numbers of spl, bpl, sil and dil mean ah, ch, dh and bh.
-    let forces_prefix =
-        |reg: Reg, size: Size| if size == Size::Byte && reg as u8 >= 4 { REX } else { 0 };
+    let forces_prefix = |reg: Reg, size: Size| {
+        if size == Size::Byte && reg as u8 >= 4 && !planted(Bug::ByteRegisterPrefix) {
+            REX
+        } else {
+            0
+        }
+    };
     let wide = if form.size == Size::Qword { REX_W } else { 0 };
     let field = match form.field {
         Field::Reg(reg) => high(reg) << 2 | forces_prefix(reg, form.size),
@@ -263,7 +273,10 @@ fn rex_prefix(form: &Form<'_>) -> Option<u8> {
     let rm = match form.rm {
         Rm::Reg(reg) => high(reg) | forces_prefix(reg, form.rm_size),
         Rm::Mem(Mem::Based { base, index, .. }) => {
-            high(base) | index.map_or(0, |(index, _)| high(index) << 1)
+            high(base)
+                | index
+                    .filter(|_| !planted(Bug::IndexPrefix))
+                    .map_or(0, |(index, _)| high(index) << 1)
         }
         Rm::Mem(Mem::Relative(..)) => 0,
     };

@@ -1,7 +1,8 @@
-//! Real x86-64 instructions, and their bytes. A test decodes every form with `iced-x86`.
+//! Real x86-64 instructions, and their bytes.
 
 mod asm;
 mod assembler;
+mod audit;
 mod encoder;
 
 pub use asm::{AluOp, Asm, Cc, Label, Mem, Rm, ScanOp, ShiftOp, Size, UnaryOp};

@@ -1,6 +1,7 @@
 //! Integer arithmetic, shifts, division and conversions.
 
 use phizz_ir::{Binary, Conversion, Division, TrapKind, Type, Unary, Value};
+use phizz_passes::plant::{Bug, planted};
 
 use super::{Selector, exact_size, full_size, sign_extend};
 use crate::encode::{AluOp, Cc, ScanOp, ShiftOp, Size, UnaryOp};
@@ -48,7 +49,7 @@ impl Selector<'_> {
         }
         let mut count = self.vreg(count);
         // The hardware takes a count modulo 32 at the least, however narrow the operand.
-        if size < Size::Dword {
+        if size < Size::Dword && !planted(Bug::NarrowShiftCount) {
             count = self.alu(AluOp::And, count, last_bit.into());
         }
         let into_cl = Move { to: Reg::Rcx.into(), from: read(count) };
@@ -141,7 +142,7 @@ impl Selector<'_> {
             let negate = |dst| Inst::Unary { op: UnaryOp::Neg, size: Size::Qword, dst, src };
             return if signed { self.define(negate) } else { src };
         }
-        if exact_size(ty) >= size {
+        if exact_size(ty) >= size || ty == Type::I32 && !signed && planted(Bug::DroppedExtension) {
             return src;
         }
         self.define(|dst| Inst::Extend {

@@ -1,6 +1,8 @@
 //! Comparisons, and what consumes them: branches, selects, checks and switches.
 
 use phizz_ir::{Binary, Cond, Op, TrapKind, Type, Value};
+use phizz_passes::plant::{Bug, planted};
+use phizz_passes::rules::allow;
 
 use super::{Selector, exact_size, full_size};
 use crate::encode::{Cc, Size};
@@ -46,7 +48,9 @@ impl Selector<'_> {
     /// A test that passes when `condition` is 1. A comparison is repeated at each use, which costs
     /// less than keeping its result.
     pub(super) fn test_of(&mut self, condition: Value) -> Test {
-        if let Some((Op::Compare(cond), &[lhs, rhs])) = self.producer(condition) {
+        if let Some((Op::Compare(cond), &[lhs, rhs])) = self.producer(condition)
+            && allow("fused comparison")
+        {
             return self.comparison(cond, lhs, rhs);
         }
         let (lhs, rhs) = (self.vreg(condition), Operand::Immediate(1));
@@ -54,8 +58,15 @@ impl Selector<'_> {
     }
 
     fn comparison(&mut self, cond: Cond, lhs: Value, rhs: Value) -> Test {
-        if self.immediate(lhs).is_some() && self.immediate(rhs).is_none() {
-            return self.comparison(cond.swapped(), rhs, lhs);
+        if self.immediate(lhs).is_some()
+            && self.immediate(rhs).is_none()
+            && allow("constant moved to the right")
+        {
+            return self.comparison(
+                if planted(Bug::SwappedCompare) { cond } else { cond.swapped() },
+                rhs,
+                lhs,
+            );
         }
         let (size, cc) = (exact_size(self.ty(lhs)), condition_code(cond));
         if self.ty(lhs) == Type::I1 {
@@ -66,6 +77,7 @@ impl Selector<'_> {
         if self.number(rhs) == Some(0)
             && let Some((Op::Binary(Binary::And), &[value, mask])) = self.producer(lhs)
             && let Some(mask) = self.immediate(mask)
+            && allow("fused mask")
         {
             return Test {
                 is_bitwise: true,

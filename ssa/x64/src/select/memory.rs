@@ -1,6 +1,8 @@
 //! Loads, stores and addressing modes.
 
 use phizz_ir::{self as ir, Binary, Constant, Op, Type, Value};
+use phizz_passes::plant::{Bug, planted};
+use phizz_passes::rules::allow;
 
 use super::{Selector, exact_size};
 use crate::encode::Size;
@@ -39,7 +41,8 @@ impl Selector<'_> {
     pub(super) fn absorbable_load(&self, value: Value, other: Value) -> Option<ir::Inst> {
         let load =
             self.fusible_definition(value).filter(|&inst| self.function.op(inst) == Op::Load)?;
-        let is_absorbable = self.last_effect == Some(load)
+        let is_latest = self.last_effect == Some(load) || planted(Bug::LoadFusedPastStore);
+        let is_absorbable = is_latest
             && self.use_counts[value] == 1
             && exact_size(self.ty(value)) >= Size::Dword
             && !self.function.is_constant(other);
@@ -47,7 +50,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn absorb_load(&mut self, value: Value, other: Value) -> Option<Operand> {
-        let load = self.absorbable_load(value, other)?;
+        let load = self.absorbable_load(value, other).filter(|_| allow("fused load"))?;
         self.absorbed.insert(load);
         Some(Operand::Memory(self.address(self.function.operands(load)[0], None)))
     }
@@ -67,7 +70,10 @@ impl Selector<'_> {
         });
         for _ in 0..LOOK_THROUGH {
             let Some((Op::PtrAdd, &[base, offset])) = self.producer(pointer) else { break };
-            let Some(larger) = self.add_offset(sum, offset) else { break };
+            let Some(larger) = self.add_offset(sum, offset).filter(|_| allow("addressing mode"))
+            else {
+                break;
+            };
             (pointer, sum) = (base, larger);
         }
         let index = sum.index.map(|(index, scale)| (self.vreg(index), scale));

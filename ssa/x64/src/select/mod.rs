@@ -16,6 +16,8 @@ use phizz_ir::runtime::OBJECT_ALIGNMENT;
 use phizz_ir::{self as ir, Block, Constant, Effect, Function, Op, Slot, Type, Value};
 
 use phizz_passes::analysis::reverse_postorder;
+use phizz_passes::plant::{Bug, planted};
+use phizz_passes::rules::allow;
 
 use crate::encode::Size;
 use crate::machine::{Class, Inst, MachineFunction, Operand, Phi, Place, Role, Source, VReg, read};
@@ -89,6 +91,7 @@ impl<'a> Selector<'a> {
             blocks: SecondaryMap::with_capacity(function.cfg().block_capacity()),
             classes: PrimaryMap::with_capacity(2 * function.value_capacity()),
             widths: SecondaryMap::with_default(Width::W64),
+            origins: SecondaryMap::new(),
             local_bytes: 0,
             outgoing_cells: 0,
         };
@@ -232,7 +235,9 @@ impl<'a> Selector<'a> {
 
     /// A constant that an instruction's sign-extended 32-bit field can hold.
     fn immediate(&self, value: Value) -> Option<i32> {
-        self.number(value)?.try_into().ok()
+        let number = self.number(value)?;
+        let fits = i32::try_from(number).is_ok() || planted(Bug::TruncatedImmediate);
+        (fits && allow("immediate")).then_some(number as i32)
     }
 
     /// Asks for `value` in a virtual register. A constant is made afresh for each use.
@@ -248,6 +253,7 @@ impl<'a> Selector<'a> {
             let fits = |width: &Width| width.bytes() >= self.ty(value).bytes();
             self.machine.widths[vreg] = Width::ALL.into_iter().find(fits).unwrap_or(Width::W64);
             self.vregs[value] = vreg.into();
+            self.machine.origins[vreg] = value.into();
         }
         self.vregs[value].unwrap()
     }

@@ -1,0 +1,158 @@
+//! From a failure to its cause: the first stage that goes wrong, the rewrite in it, and the value.
+
+mod back_end;
+mod odd_one_out;
+
+use phizz_ir::text::Names;
+use phizz_ir::{Module, verify};
+use phizz_oracles::interpreter::{Divergence, Event, Interpreter, Point, first_divergence};
+use phizz_passes::rules;
+
+use super::{Failure, Oracle, Sample, Watch, WrongValue, reference, stage};
+use crate::case::Config;
+use crate::pipeline::{Pipeline, Stage};
+
+/// Pins `failure` on the first stage after which `module` does not verify, or misbehaves on `sample`.
+pub(super) fn passes(
+    module: &Module,
+    sample: Option<&Sample>,
+    failure: Failure,
+    config: &Config,
+    watch: &Watch<'_>,
+) -> Failure {
+    let mut pipeline = Pipeline::new(module, config);
+    let mut last_change = stage::INTERPRETER;
+    for stage in Stage::all(config) {
+        let before = pipeline.clone();
+        watch.timed(stage.name());
+        if pipeline.run(stage).is_empty() {
+            continue;
+        }
+        last_change = stage.name();
+        let fault = |after: &Module| fault(after, stage.name(), sample, config, watch);
+        let Some(found) = fault(&pipeline.module) else { continue };
+
+        let mut least = pipeline.module;
+        let rule = guilty_rule(|limit| {
+            let mut partial = before.clone();
+            watch.timed(stage.name());
+            rules::meter(Some(limit));
+            partial.run(stage);
+            fault(&partial.module).map(|_| least = partial.module).is_some()
+        });
+        let wrong_value = sample
+            .filter(|_| verify(&least).is_ok())
+            .and_then(|sample| wrong_operand(&before.module, &least, sample, config));
+        return Failure { site: rule.map_or(found.site, str::to_owned), wrong_value, ..found };
+    }
+    // Only some orders of the graph go wrong, and the stages that changed nothing shuffled it.
+    Failure { stage: last_change.to_owned(), ..failure }
+}
+
+/// A counterexample is a test, and is blamed like one, unless the program as written is undefined on it.
+pub(super) fn refutation(
+    module: &Module,
+    failure: Failure,
+    config: &Config,
+    watch: &Watch<'_>,
+) -> Failure {
+    let sample = failure.input.as_ref().and_then(|input| {
+        let run = Interpreter::new(module, config.seed).run(
+            input.callee(module)?,
+            &input.bits(),
+            reference::FUEL,
+        );
+        run.behaviour.is_defined().then(|| Sample::new(input.clone(), run))
+    });
+    let Some(sample) = sample else { return failure };
+    Failure {
+        kind: failure.kind,
+        oracle: failure.oracle,
+        ..passes(module, Some(&sample), failure, config, watch)
+    }
+}
+
+fn fault(
+    module: &Module,
+    stage: &str,
+    sample: Option<&Sample>,
+    config: &Config,
+    watch: &Watch<'_>,
+) -> Option<Failure> {
+    if let Err(error) = verify(module) {
+        return Some(Failure::invalid(stage, &error));
+    }
+    let sample = sample?;
+    let Some(callee) = sample.input.callee(module) else {
+        return Some(Failure::lost_export(stage, &sample.input));
+    };
+    watch.untimed(stage::INTERPRETER);
+    let actual = Interpreter::new(module, config.seed).run(
+        callee,
+        &sample.input.bits(),
+        sample.modest_fuel(),
+    );
+    sample.failure(Oracle::Interpreter, stage, &actual.behaviour)
+}
+
+/// Bisects a stage's rewrites. `is_wrong` runs it with the meter on, up to a limit. There is no guilty
+/// rule if it is wrong with no rewrite at all.
+fn guilty_rule(mut is_wrong: impl FnMut(u32) -> bool) -> Option<&'static str> {
+    let mut attempt = |limit: u32| (is_wrong(limit), rules::read_meter());
+    let (false, _) = attempt(0) else { return None };
+    let (true, mut wrong) = attempt(u32::MAX) else { return None };
+    let mut right = 0;
+    while right + 1 < wrong.count {
+        match attempt(u32::midpoint(right, wrong.count)) {
+            (true, reading) => wrong = reading,
+            (false, _) => right = u32::midpoint(right, wrong.count),
+        }
+    }
+    wrong.last
+}
+
+/// Passes keep the numbers of the instructions that they keep, so those can be compared read by read.
+fn wrong_operand(
+    before: &Module,
+    after: &Module,
+    sample: &Sample,
+    config: &Config,
+) -> Option<WrongValue> {
+    let [expected, actual] = [before, after].map(|module| {
+        let trace = |callee| {
+            Interpreter::new(module, config.seed).trace(
+                callee,
+                &sample.input.bits(),
+                sample.modest_fuel(),
+            )
+        };
+        sample.input.callee(module).map(trace).unwrap_or_default()
+    });
+    let like = |event: &Event| {
+        let (old, new) = (before.functions.get(event.function)?, &after.functions[event.function]);
+        let Point::Read(inst, _) = event.point else { return None };
+        let shape =
+            |function: &phizz_ir::Function| (function.op(inst), function.data_operands(inst).len());
+        let is_kept = (inst.as_u32() as usize) < old.inst_capacity() && shape(old) == shape(new);
+        is_kept.then_some(event.point)
+    };
+    first_divergence(&expected, &actual, like).map(|divergence| describe(before, &divergence))
+}
+
+fn describe(
+    module: &Module,
+    Divergence { expected, actual, occurrence }: &Divergence<'_>,
+) -> WrongValue {
+    let function = &module.functions[expected.function];
+    let value = match expected.point {
+        Point::Assigned(value) => value,
+        Point::Read(inst, index) => function.operands(inst)[index],
+    };
+    WrongValue {
+        function: function.name.to_string(),
+        name: Names::new(module, function).operand(value),
+        right_before: *occurrence,
+        expected: expected.value.to_string(),
+        actual: actual.value.to_string(),
+    }
+}

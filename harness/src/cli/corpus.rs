@@ -1,0 +1,73 @@
+//! `phizz corpus`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use clap::Subcommand;
+
+use super::load::{language_of, load};
+use super::{Status, print};
+use crate::files::{quoted, write_whole};
+use crate::finding::REDUCED_FILE;
+
+#[derive(Subcommand)]
+pub(super) enum Corpus {
+    /// Copy a finding's reduced case to where `phizz replay` and the tests will run it
+    Add {
+        /// A finding's folder, or a case
+        #[arg(value_name = "FINDING", required = true, value_hint = clap::ValueHint::AnyPath)]
+        findings: Vec<PathBuf>,
+        /// The corpus
+        #[arg(long, value_name = "DIR", default_value = "corpus", value_hint = clap::ValueHint::DirPath)]
+        to: PathBuf,
+        /// What to call it, with no extension [default: the finding's own name]
+        #[arg(long)]
+        name: Option<String>,
+    },
+}
+
+impl Corpus {
+    pub(super) fn run(self) -> anyhow::Result<Status> {
+        let Corpus::Add { findings, to, name } = self;
+        ensure!(name.is_none() || findings.len() == 1, "--name fits only one finding");
+        ensure!(
+            name.as_ref().is_none_or(|name| !name.is_empty() && !name.contains('/')),
+            "a name is not a path; --to gives the folder"
+        );
+        for finding in &findings {
+            print(format!("{}\n", quoted(&add(finding, &to, name.as_deref())?)))?;
+        }
+        Ok(Status::Clean)
+    }
+}
+
+fn add(finding: &Path, corpus: &Path, name: Option<&str>) -> anyhow::Result<PathBuf> {
+    let source = if finding.is_dir() { finding.join(REDUCED_FILE) } else { finding.to_owned() };
+    let file = load(&source, None)?;
+    ensure!(
+        !file.runs.is_empty() || !file.drills.is_empty(),
+        "{} has no `run:` line, so it would test nothing",
+        source.display()
+    );
+    let contents =
+        std::fs::read(&source).with_context(|| format!("cannot read {}", source.display()))?;
+
+    // Every finding's case has the same name, so it goes by its folder's.
+    let whole = std::path::absolute(&source)?;
+    let own = whole
+        .file_stem()
+        .filter(|&stem| stem != "reduced")
+        .or(whole.parent().and_then(Path::file_name));
+    let stem = name.map_or_else(|| own.unwrap_or_default().to_string_lossy(), Into::into);
+    let target = corpus.join(format!(
+        "{stem}.{}",
+        language_of(&source).context("a case is a `.ssa` or `.tig` file")?.extension()
+    ));
+    let is_taken = std::fs::read(&target).is_ok_and(|held| held != contents);
+    ensure!(
+        !is_taken,
+        "{} already holds another case; choose a name with --name",
+        target.display()
+    );
+    write_whole(&target, &contents).map(|()| target)
+}

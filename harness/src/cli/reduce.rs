@@ -1,0 +1,247 @@
+//! `phizz reduce`
+
+use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail, ensure};
+use arbitrary::Unstructured;
+use clap::Args;
+use phizz_ir::Linkage;
+use phizz_passes::optimize::PASSES;
+use serde_json::json;
+
+use super::fuzz::parse_duration;
+use super::load::Source;
+use super::run::default_function;
+use super::summary::counted;
+use super::{
+    CONSTRUCT, JobsFlag, PlantFlag, Status, pass_parser, passes, print, print_json, say,
+    stop_on_signal,
+};
+use crate::case::{CaseFile, Input, Language};
+use crate::check::Reference;
+use crate::files::{quoted, write_whole};
+use crate::finding::{Dossier, Finding};
+use crate::reduce::{Reducer, Setting, Subject, TestCommand};
+
+/// The best case so far is saved this often, at most.
+const SAVE_INTERVAL: Duration = Duration::from_millis(200);
+
+/// What a test command gets on a candidate, besides ten times what it took on the original.
+const SPARE_TIME: Duration = Duration::from_secs(2);
+
+/// Enough for every input that is tried on a file which states none.
+const INPUT_ENTROPY: usize = 4096;
+
+#[derive(Args)]
+pub(super) struct Reduce {
+    #[command(flatten)]
+    source: Source,
+    /// A shell command that gets a candidate's path as its last argument, and exits with 0 if that
+    /// still fails [default: phizz's own engines decide]
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["plant", "passes", "page"])]
+    test: Option<String>,
+    /// What the test command may take [default: ten times what it takes on FILE, and 2 seconds more]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, requires = "test")]
+    timeout: Option<Duration>,
+    /// Where the result goes, or `-` for standard output [default: beside FILE, as NAME.reduced.ssa]
+    #[arg(long, short, visible_alias = "out", value_name = "OUT", value_hint = clap::ValueHint::FilePath)]
+    output: Option<PathBuf>,
+    /// Also write the finding's HTML page here
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    page: Option<PathBuf>,
+    /// The passes to start from [default: what the file states, or else all]
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',', value_parser = pass_parser(&[CONSTRUCT]))]
+    passes: Option<Vec<String>>,
+    #[command(flatten)]
+    plant: PlantFlag,
+    #[command(flatten)]
+    jobs: JobsFlag,
+    /// Print what was done as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+type Improved<'a> = &'a mut dyn FnMut(&CaseFile, &str) -> anyhow::Result<()>;
+
+/// The smallest case, how many were tested, and the finding if the failure was our own.
+type Reduced = (CaseFile, u64, Option<Finding>);
+
+impl Reduce {
+    pub(super) fn run(self) -> anyhow::Result<Status> {
+        let (mut file, text, language) = self.source.read()?;
+        let out = self.out(language)?;
+        let (stop, to_stdout) = (stop_on_signal()?, out == Path::new("-"));
+        let setting = Setting { language, jobs: self.jobs.count(), stop: &stop };
+        if file.runs.is_empty()
+            && let Some(input) = default_function(&file.module)
+                .and_then(|name| Input::parse(&file.module, name, &[]).ok())
+        {
+            file.runs.push((input, None));
+        }
+
+        let mut last_saved: Option<Instant> = None;
+        let mut save = |best: &CaseFile, text: &str| {
+            if !to_stdout && last_saved.is_none_or(|time| time.elapsed() > SAVE_INTERVAL) {
+                write_whole(&out, text.as_bytes())?;
+                say(format_args!("{} left", counted(best.size() as u64, "instruction")));
+                last_saved = Some(Instant::now());
+            }
+            Ok(())
+        };
+        let (reduced, tests, finding) = match &self.test {
+            Some(command) => self.by_command(command, &file, &text, setting, &mut save)?,
+            None => self.by_engines(file.clone(), &out, setting, &mut save)?,
+        };
+        let text = reduced.to_text(language).expect("a Tiger case has its source");
+        match (to_stdout, self.json) {
+            (false, _) => write_whole(&out, text.as_bytes())?,
+            (true, false) => print(&text)?,
+            (true, true) => {}
+        }
+
+        let is_interrupted = stop.load(Relaxed);
+        if self.json {
+            let mut json = finding.as_ref().map_or(Ok(json!({})), serde_json::to_value)?;
+            (json["instructions"], json["original_instructions"]) =
+                (reduced.size().into(), file.size().into());
+            (json["path"], json["text"]) = (out.display().to_string().into(), text.into());
+            (json["tests"], json["interrupted"]) = (tests.into(), is_interrupted.into());
+            print_json(&json)?;
+        } else {
+            finding.iter().for_each(|finding| say(format_args!("{}\n{finding}", finding.title())));
+            let (how, place) = (
+                if is_interrupted { "interrupted at" } else { "reduced to" },
+                if to_stdout { String::new() } else { format!(": {}", quoted(&out)) },
+            );
+            say(format_args!(
+                "{how} {}, from {}, in {}{place}",
+                counted(reduced.size() as u64, "instruction"),
+                file.size(),
+                counted(tests, "test")
+            ));
+        }
+        Ok(if finding.is_some_and(|finding| finding.flaky) {
+            Status::Inconclusive
+        } else {
+            Status::Clean
+        })
+    }
+
+    fn out(&self, language: Language) -> anyhow::Result<PathBuf> {
+        let input = &self.source.path;
+        let beside = || {
+            if input == Path::new("-") {
+                input.clone()
+            } else {
+                input.with_extension(format!("reduced.{}", language.extension()))
+            }
+        };
+        let out = self.output.clone().unwrap_or_else(beside);
+        let identity = |path: &Path| {
+            std::fs::metadata(path)
+                .ok()
+                .filter(|_| path != Path::new("-"))
+                .map(|file| (file.dev(), file.ino()))
+        };
+        for path in [&out].into_iter().chain(&self.page) {
+            ensure!(
+                identity(path).is_none_or(|file| identity(input) != Some(file)),
+                "{} is the input, which is never overwritten",
+                path.display()
+            );
+            ensure!(!path.is_dir(), "{} is a folder, and a file is needed", path.display());
+        }
+        Ok(out)
+    }
+
+    fn by_engines(
+        &self,
+        mut file: CaseFile,
+        out: &Path,
+        setting: Setting<'_>,
+        improved: Improved<'_>,
+    ) -> anyhow::Result<Reduced> {
+        let config = file.config.get_or_insert_default();
+        config.passes = self.passes.as_deref().map_or(config.passes.clone(), passes);
+        if file.runs.is_empty() {
+            let mut bytes = [0; INPUT_ENTROPY];
+            fastrand::Rng::with_seed(0).fill(&mut bytes);
+            file.runs =
+                Reference::explore(&file.module, &mut Unstructured::new(&bytes)).stated_runs();
+        }
+        // Whatever is called from outside has to survive the passes.
+        for callee in
+            file.runs.iter().filter_map(|(input, _)| input.callee(&file.module)).collect::<Vec<_>>()
+        {
+            file.module.functions[callee].linkage = Linkage::Exported;
+        }
+        let subject = Subject { passes: PASSES, plants: self.plant.plants() };
+        let failures = subject.failures(&file, setting)?;
+        let failure = failures.first().with_context(|| {
+            let tried = counted(file.runs.len() as u64, "input");
+            format!(
+                "{} does not fail: every engine agrees on {tried}, so there is nothing to reduce",
+                self.source.path.display()
+            )
+        })?;
+        let reduction = subject.reduce(&file, failure, setting, improved)?;
+        let text = reduction.file.to_text(setting.language).expect("a Tiger case has its source");
+        let finding = Finding::new(&reduction, &file, subject.plants, out.to_owned(), text);
+        if let Some(page) = &self.page {
+            write_whole(
+                page,
+                Dossier::gather(&reduction, subject.plants)?.page(&finding).as_bytes(),
+            )?;
+        }
+        Ok((reduction.file, reduction.tests, Some(finding)))
+    }
+
+    fn by_command(
+        &self,
+        command: &str,
+        file: &CaseFile,
+        text: &str,
+        setting: Setting<'_>,
+        improved: Improved<'_>,
+    ) -> anyhow::Result<Reduced> {
+        ensure!(!command.trim().is_empty(), "the test command is empty");
+        let own_name = self.source.path.file_name().filter(|&name| name != "-");
+        let name: OsString = own_name
+            .map_or(format!("case.{}", setting.language.extension()).into(), ToOwned::to_owned);
+        let judge =
+            |timeout: Duration| TestCommand::new(command, name.clone(), timeout, setting.stop);
+
+        let (mut stderr, start) =
+            (tempfile::tempfile().context("cannot make a temporary file")?, Instant::now());
+        let status = judge(self.timeout.unwrap_or(Duration::MAX))?
+            .run(text, Stdio::from(stderr.try_clone()?))?;
+        let timeout = self.timeout.unwrap_or(start.elapsed() * 10 + SPARE_TIME);
+        std::io::Seek::rewind(&mut stderr)?;
+        let said = std::io::read_to_string(std::io::Read::take(stderr, 2000)).unwrap_or_default();
+        let (path, said) = (self.source.path.display(), format!("\n{said}"));
+        match status {
+            Some(status) if status.success() => {}
+            Some(status) if matches!(status.code(), Some(126 | 127)) => {
+                bail!("the test command cannot start{}", said.trim_end())
+            }
+            Some(status) => bail!(
+                "{path} does not fail: the test command ends with {status}, and 0 means \"still fails\"{}",
+                said.trim_end()
+            ),
+            None => bail!("the test command did not finish on {path}"),
+        }
+        let reprinted = file.to_text(setting.language).expect("a Tiger case has its source");
+        ensure!(
+            judge(timeout)?.run(&reprinted, Stdio::null())?.is_some_and(|status| status.success()),
+            "{path} fails as it is written, but not as phizz prints it, so the test depends on its layout or comments"
+        );
+        let (reduced, tests) =
+            Reducer::new(file, PASSES, setting, || judge(timeout), improved)?.run(None)?;
+        Ok((reduced, tests, None))
+    }
+}

@@ -1,0 +1,253 @@
+//! A finding: one bug, however many cases hit it, as a folder with its first case reduced.
+
+mod dossier;
+mod page;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+pub(crate) use dossier::Dossier;
+use phizz_passes::plant::Plants;
+use serde::Serialize;
+
+use crate::campaign::FailedCase;
+use crate::case::{CaseFile, Language};
+use crate::check::{Failure, Kind, Oracle, WrongValue, title};
+use crate::files::{quoted, write_whole};
+use crate::reduce::{Reduction, Setting, Subject};
+
+/// The version of `finding.json` and of the folder that it is in.
+const FORMAT_VERSION: u32 = 1;
+const RECORD_FILE: &str = "finding.json";
+const PAGE_FILE: &str = "report.html";
+pub(crate) const REDUCED_FILE: &str = "reduced.ssa";
+
+/// A longer reduced case is left in its file.
+const LINES_SHOWN: usize = 30;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub pass: String,
+    pub site: String,
+    pub oracle: Oracle,
+    pub count: u64,
+    /// The lowest-numbered case with this failure. The rest of the fields describe it, reduced.
+    pub case: u64,
+    pub instructions: usize,
+    pub original_instructions: usize,
+    pub function: Option<String>,
+    pub args: Vec<String>,
+    pub message: String,
+    pub wrong_value: Option<WrongValue>,
+    pub flaky: bool,
+    pub planted: Vec<&'static str>,
+    #[serde(serialize_with = "lossy")]
+    pub path: PathBuf,
+    /// The command that shows it again.
+    pub reproduce: String,
+    #[serde(skip)]
+    text: String,
+}
+
+fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
+impl Finding {
+    pub(crate) fn new(
+        reduction: &Reduction,
+        original: &CaseFile,
+        plants: Plants,
+        path: PathBuf,
+        text: String,
+    ) -> Finding {
+        let Reduction { file, failure, is_flaky, .. } = reduction;
+        let input = failure.input.as_ref().or(file.runs.first().map(|(input, _)| input));
+        let planted: Vec<&str> = plants.iter().map(|bug| bug.info().name).collect();
+        let flags: String = planted.iter().map(|name| format!(" --plant {name}")).collect();
+        Finding {
+            kind: failure.kind,
+            pass: failure.stage.clone(),
+            site: failure.site.clone(),
+            oracle: failure.oracle,
+            count: 1,
+            case: 0,
+            instructions: file.size(),
+            original_instructions: original.size(),
+            function: input.map(|input| input.function.to_string()),
+            args: input.map(|input| input.shown_arguments()).unwrap_or_default(),
+            message: failure.message.clone(),
+            wrong_value: failure.wrong_value.clone(),
+            flaky: *is_flaky,
+            reproduce: format!("phizz replay{flags} {}", quoted(&path)),
+            planted,
+            path,
+            text,
+        }
+    }
+
+    pub(crate) fn is_of(&self, failure: &Failure) -> bool {
+        (&self.pass, &self.site) == (&failure.stage, &failure.site)
+    }
+
+    pub(crate) fn title(&self) -> String {
+        title(self.kind, &self.pass, &self.site) + if self.flaky { ", flaky" } else { "" }
+    }
+
+    pub(crate) fn page(&self) -> PathBuf {
+        self.path.with_file_name(PAGE_FILE)
+    }
+}
+
+/// The short version, below its title.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "  {}", self.message)?;
+        self.wrong_value
+            .iter()
+            .try_for_each(|value| writeln!(f, "  first wrong value: {value}"))?;
+        if self.flaky {
+            writeln!(f, "  it does not fail every time, so it was not reduced")?;
+        } else if self.text.lines().count() <= LINES_SHOWN {
+            writeln!(f)?;
+            self.text
+                .lines()
+                .filter(|line| !line.is_empty() && !line.starts_with("version "))
+                .try_for_each(|line| writeln!(f, "    {line}"))?;
+            writeln!(f)?;
+        }
+        writeln!(f, "  reproduce: {}", self.reproduce)
+    }
+}
+
+/// Turns a campaign's failures into findings on disk.
+pub struct Investigator<'a> {
+    pub(crate) subject: Subject<'a>,
+    pub(crate) setting: Setting<'a>,
+    pub(crate) seed: u64,
+    pub(crate) out: &'a Path,
+}
+
+#[derive(Serialize)]
+struct Record<'a> {
+    version: u32,
+    seed: u64,
+    #[serde(flatten)]
+    finding: &'a Finding,
+}
+
+impl Investigator<'_> {
+    /// The original is saved before anything else is tried, so that nothing can lose it.
+    pub fn investigate(&self, failed: &FailedCase) -> anyhow::Result<Finding> {
+        let note = self.note(failed);
+        let text = failed
+            .files
+            .first()
+            .map_or("; The generator did not get as far as a program.\n", |(_, text)| text);
+        let folder = self.folder(&failed.failure, &(Language::Ssa.comment(&note) + text));
+        let save = |stem: &str, language: Language, text: &str| {
+            write_whole(
+                &folder.join(stem).with_extension(language.extension()),
+                (language.comment(&note) + text).as_bytes(),
+            )
+        };
+        save("original", Language::Ssa, text)?;
+        failed
+            .files
+            .iter()
+            .skip(1)
+            .try_for_each(|(language, text)| save("original", *language, text))?;
+
+        let (original, reduction) = self.reduce(failed, Language::Ssa, text)?;
+        let text = reduction.file.to_string();
+        save("reduced", Language::Ssa, &text)?;
+        let reduced = Finding::new(
+            &reduction,
+            &original,
+            self.subject.plants,
+            folder.join(REDUCED_FILE),
+            text,
+        );
+        // A counterexample is reduced as a test, but it took a prover to find.
+        let finding = Finding {
+            case: failed.case,
+            kind: failed.failure.kind,
+            oracle: failed.failure.oracle,
+            ..reduced
+        };
+        self.write_record(&finding)?;
+
+        for (language, text) in failed.files.iter().skip(1) {
+            let text = self.reduce(failed, *language, text)?.1.file.to_text(*language);
+            save("reduced", *language, &text.expect("a Tiger case has its source"))?;
+        }
+        write_whole(
+            &finding.page(),
+            Dossier::gather(&reduction, self.subject.plants)?.page(&finding).as_bytes(),
+        )?;
+        Ok(finding)
+    }
+
+    /// The case as it was, and reduced.
+    pub fn reduce(
+        &self,
+        failed: &FailedCase,
+        language: Language,
+        text: &str,
+    ) -> anyhow::Result<(CaseFile, Reduction)> {
+        let original = CaseFile::parse_with(text, language, self.subject.passes)?;
+        let reduction = if failed.files.is_empty() {
+            Reduction {
+                file: original.clone(),
+                failure: failed.failure.clone(),
+                is_flaky: false,
+                tests: 0,
+            }
+        } else {
+            self.subject.reduce(
+                &original,
+                &failed.failure,
+                Setting { language, ..self.setting },
+                &mut |_, _| Ok(()),
+            )?
+        };
+        Ok((original, reduction))
+    }
+
+    pub(crate) fn write_record(&self, finding: &Finding) -> anyhow::Result<()> {
+        let json = serde_json::to_string_pretty(&Record {
+            version: FORMAT_VERSION,
+            seed: self.seed,
+            finding,
+        })? + "\n";
+        write_whole(&finding.path.with_file_name(RECORD_FILE), json.as_bytes())
+    }
+
+    /// What a saved case says of where it came from. Only the flag plants a bug, so this is just a note.
+    fn note(&self, failed: &FailedCase) -> String {
+        let planted: Vec<&str> = self.subject.plants.iter().map(|bug| bug.info().name).collect();
+        let with = if planted.is_empty() {
+            String::new()
+        } else {
+            format!(", with {} planted", planted.join(" and "))
+        };
+        format!("{}: case {} of seed {}{with}", failed.failure.title(), failed.case, self.seed)
+    }
+
+    /// A folder for the case `original` that holds no other, so that nothing found earlier is lost.
+    fn folder(&self, failure: &Failure, original: &str) -> PathBuf {
+        let hash = original
+            .bytes()
+            .fold(0_u64, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+        let mut candidates = (hash % 0x1_0000..).map(|tag| {
+            self.out.join(format!("findings/{}-{}-{tag:04x}", failure.stage, failure.kind))
+        });
+        let is_free = |folder: &PathBuf| {
+            std::fs::read(folder.join("original.ssa"))
+                .ok()
+                .is_none_or(|held| held == original.as_bytes())
+        };
+        candidates.find(is_free).expect("there is no end of tags")
+    }
+}

@@ -1,0 +1,147 @@
+//! What a case has to be before anyone is asked whether it fails, and what makes one smaller.
+
+use phizz_ir::moves::{Location, Source};
+use phizz_ir::{Constant, Datum, Function, Linkage, Module, Type, Value, tiger, verify};
+use phizz_passes::optimize::Pass;
+
+use crate::case::{CaseFile, Language};
+use crate::check::Reference;
+
+/// What the first case may spend on a run.
+const FUEL: u64 = 200_000_000;
+
+#[derive(Clone)]
+pub(super) struct Candidate {
+    pub(super) file: CaseFile,
+    pub(super) text: String,
+    pub(super) size: Size,
+}
+
+/// Compared field by field. Every step of a reduction lowers it, so a reduction ends.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Size {
+    runs: usize,
+    passes: usize,
+    instructions: usize,
+    edges: usize,
+    declarations: usize,
+    /// Large numbers, wide types, settings, and operands that are not constants.
+    detail: usize,
+    characters: usize,
+}
+
+pub(super) struct Rules<'a> {
+    pub(super) language: Language,
+    passes: &'a [Pass],
+    /// Enough for any input of the first case, and then some.
+    pub(super) fuel: u64,
+    /// A case that was undefined to begin with cannot be asked to stay defined.
+    must_be_defined: bool,
+}
+
+impl<'a> Rules<'a> {
+    pub(super) fn of(file: &CaseFile, language: Language, passes: &'a [Pass]) -> Rules<'a> {
+        let samples = Reference::stated(file, FUEL).samples;
+        let steps = samples.iter().map(|sample| sample.steps).max().unwrap_or(0);
+        Rules {
+            language,
+            passes,
+            fuel: 2 * steps + 1000,
+            must_be_defined: samples.len() == file.runs.len(),
+        }
+    }
+
+    pub(super) fn parse(&self, text: &str) -> Option<CaseFile> {
+        CaseFile::parse_with(text, self.language, self.passes).ok()
+    }
+
+    /// `file` with the right answers for its inputs, if it is a proper case.
+    pub(super) fn admit(&self, mut file: CaseFile) -> Option<Candidate> {
+        if self.language == Language::Tiger {
+            file.module = tiger::lower(file.source.as_ref()?).ok()?;
+        }
+        verify(&file.module).ok()?;
+        file.runs.iter().try_for_each(|(input, _)| input.callee(&file.module).map(drop))?;
+        if self.must_be_defined {
+            let runs = Reference::stated(&file, self.fuel).stated_runs();
+            (runs.len() == file.runs.len()).then(|| file.runs = runs)?;
+        } else {
+            file.runs.iter_mut().for_each(|(_, expectation)| *expectation = None);
+        }
+        Some(self.as_it_is(file))
+    }
+
+    pub(super) fn as_it_is(&self, file: CaseFile) -> Candidate {
+        let text = file.to_text(self.language).expect("a Tiger case has its source");
+        Candidate { size: Size::of(&file, &text), file, text }
+    }
+}
+
+impl Size {
+    fn of(file: &CaseFile, text: &str) -> Size {
+        let (module, config) = (&file.module, file.config.as_ref());
+        let over_functions =
+            |measure: fn(&Function) -> usize| module.functions.values().map(measure).sum::<usize>();
+        let arguments = file.runs.iter().flat_map(|(input, _)| &input.arguments);
+        let moves = file.drills.iter().flat_map(|drill| &drill.0.want).map(|wanted| {
+            let sources = [wanted.to.into(), wanted.from].into_iter();
+            64 - wanted.width.bits() as usize
+                + sources
+                    .filter(|source| !matches!(source, Source::Location(Location::Register(_))))
+                    .count()
+        });
+        Size {
+            runs: file.runs.len() + file.drills.len(),
+            passes: config.map_or(0, |config| config.passes.len() + usize::from(config.phi_edits)),
+            instructions: file.size(),
+            edges: over_functions(|function| {
+                function
+                    .cfg()
+                    .blocks()
+                    .iter()
+                    .map(|&block| function.cfg().out_edges(block).len())
+                    .sum()
+            }),
+            declarations: module.globals.len()
+                + over_functions(|function| {
+                    function.data_params().len()
+                        + function.result_types().len()
+                        + function.slots().len()
+                }),
+            detail: over_functions(detail)
+                + data(module)
+                + arguments.map(|&(ty, bits)| magnitude(ty, bits)).sum::<usize>()
+                + config.map_or(0, |config| {
+                    100 * config.notable_settings().len() + config.backend.registers.count()
+                })
+                + moves.chain(file.drills.iter().map(|drill| drill.0.scratch.len())).sum::<usize>(),
+            characters: text.len(),
+        }
+    }
+}
+
+fn magnitude(ty: Type, bits: u128) -> usize {
+    let number = ty.to_number(bits);
+    (128 - number.unsigned_abs().leading_zeros()) as usize + usize::from(number < 0)
+}
+
+fn detail(function: &Function) -> usize {
+    const VARIABLE: usize = 130;
+    let operand = |&value: &Value| match function.as_constant(value) {
+        Some(Constant::Int(bits)) => magnitude(function.ty(value), bits),
+        _ => VARIABLE + usize::from(function.definition(value).is_some()),
+    };
+    let results = function.insts().flat_map(|inst| function.results(inst)).chain(function.params());
+    let widths = results.map(|&value| function.ty(value).width() as usize);
+    function.insts().flat_map(|inst| function.operands(inst)).map(operand).chain(widths).sum()
+}
+
+fn data(module: &Module) -> usize {
+    let exports =
+        module.symbols().filter(|&symbol| module.linkage(symbol) == Linkage::Exported).count();
+    let pieces = module.globals.values().flat_map(|global| &global.data);
+    exports
+        + pieces
+            .map(|datum| datum.size() + usize::from(!matches!(datum, Datum::Zero(_))))
+            .sum::<usize>()
+}

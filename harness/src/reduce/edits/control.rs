@@ -1,0 +1,199 @@
+//! Edits to blocks and edges.
+
+use phizz_ir::{Block, Edge, FuncId, Function, Inst, Op, Value};
+
+use super::{Context, Edit, constant, edit_inst};
+use crate::reduce::tidy::{assignments, remove_unreachable_blocks, unset_the_unassigned};
+
+/// Each branch and switch.
+fn forks<'a>(context: &'a Context<'_>) -> impl Iterator<Item = (FuncId, &'a Function, Inst)> {
+    context
+        .insts()
+        .filter(|&(_, function, inst)| matches!(function.op(inst), Op::Branch | Op::Switch))
+}
+
+fn out_edges(function: &Function, terminator: Inst) -> &[Edge] {
+    function.block_of(terminator).map_or(&[], |block| function.cfg().out_edges(block))
+}
+
+fn fold(id: FuncId, inst: Inst, index: usize) -> Edit {
+    edit_inst(id, inst, move |function| {
+        function.fold_to_edge(*out_edges(function, inst).get(index)?);
+        Some(())
+    })
+}
+
+/// A fork that always went one way, or never ran, becomes a jump.
+pub(super) fn keep_taken_edges(context: &Context<'_>) -> Vec<Edit> {
+    let edit = |(id, function, inst): (FuncId, &Function, Inst)| {
+        let edge =
+            |&subject: &Option<u128>| match (function.op(inst), &function.operands(inst)[1..]) {
+                (Op::Branch, _) => usize::from(subject != Some(1)),
+                (_, cases) => cases
+                    .iter()
+                    .position(|&case| function.as_int(case) == subject)
+                    .map_or(0, |case| case + 1),
+            };
+        let mut taken = context.seen.read(id, inst).iter().map(edge);
+        let first = taken.next().unwrap_or(0);
+        taken.all(|index| index == first).then(|| fold(id, inst, first))
+    };
+    forks(context).filter_map(edit).collect()
+}
+
+pub(super) fn fold_to_edge<const INDEX: usize>(context: &Context<'_>) -> Vec<Edit> {
+    forks(context).map(|(id, _, inst)| fold(id, inst, INDEX)).collect()
+}
+
+pub(super) fn drop_cases(context: &Context<'_>) -> Vec<Edit> {
+    let switches = forks(context).filter(|&(_, function, inst)| function.op(inst) == Op::Switch);
+    let edges = switches.flat_map(|(id, function, inst)| {
+        out_edges(function, inst).iter().rev().map(move |&edge| (id, inst, edge))
+    });
+    edges
+        .map(|(id, inst, edge)| {
+            edit_inst(id, inst, move |function| {
+                (out_edges(function, inst).len() > 1).then(|| function.remove_edge(edge))
+            })
+        })
+        .collect()
+}
+
+/// A block that no other leads to. These are left behind where a bug needs some of them.
+pub(super) fn drop_blocks(context: &Context<'_>) -> Vec<Edit> {
+    let remove = |(id, _, terminator)| {
+        edit_inst(id, terminator, move |function| {
+            let (cfg, block) = (function.cfg(), function.block_of(terminator)?);
+            (block != cfg.entry() && cfg.predecessors(block).all(|other| other == block))
+                .then_some(())?;
+            function.remove_blocks(&[block]);
+            unset_the_unassigned(function);
+            Some(())
+        })
+    };
+    context
+        .insts()
+        .filter(|&(_, function, inst)| function.op(inst).is_terminator())
+        .map(remove)
+        .collect()
+}
+
+fn jumps<'a>(context: &'a Context<'_>) -> impl Iterator<Item = (FuncId, &'a Function, Inst)> {
+    context.insts().filter(|&(_, function, inst)| function.op(inst) == Op::Jump)
+}
+
+/// A block that only one jump enters joins the block of that jump.
+pub(super) fn merge_blocks(context: &Context<'_>) -> Vec<Edit> {
+    fn only_edge(function: &Function, jump: Inst) -> Option<Edge> {
+        let (cfg, &edge) = (function.cfg(), out_edges(function, jump).first()?);
+        (cfg.in_edges(cfg.target(edge)).len() == 1 && cfg.target(edge) != cfg.source(edge))
+            .then_some(edge)
+    }
+    let edit = |(id, _, jump)| {
+        edit_inst(id, jump, move |function| {
+            merge(function, only_edge(function, jump)?);
+            Some(())
+        })
+    };
+    jumps(context)
+        .filter(|&(_, function, jump)| only_edge(function, jump).is_some())
+        .map(edit)
+        .collect()
+}
+
+/// Joins the two ends of `edge`, which is the only one out of the first and into the second.
+pub(super) fn merge(function: &mut Function, edge: Edge) {
+    let (head, tail) = (function.cfg().source(edge), function.cfg().target(edge));
+    for phi in function.phis(tail).to_vec() {
+        let (result, input) = (function.result(phi), function.phi_input(phi, edge));
+        function.remove_insts(|inst| inst == phi);
+        if assignments(function)[result] > 0 {
+            function.append(head, Op::Copy, &[input], &[result]);
+        } else {
+            function.map_all_operands(|value| if value == result { input } else { value });
+        }
+    }
+    function.merge_blocks(edge);
+}
+
+/// Edges go past a block that only jumps.
+pub(super) fn bypass_blocks(context: &Context<'_>) -> Vec<Edit> {
+    let bypass = |(id, _, jump)| {
+        edit_inst(id, jump, move |function| {
+            let (middle, onward) = (function.block_of(jump)?, out_edges(function, jump)[0]);
+            let target = Some(function.cfg().target(onward))
+                .filter(|&target| target != middle && middle != function.cfg().entry())?;
+            for edge in function.cfg().in_edges(middle).to_vec() {
+                let through = |&phi: &Inst| {
+                    let input = function.phi_input(phi, onward);
+                    function
+                        .phis(middle)
+                        .iter()
+                        .find(|&&own| function.result(own) == input)
+                        .map_or(input, |&own| function.phi_input(own, edge))
+                };
+                let inputs: Vec<Value> = function.phis(target).iter().map(through).collect();
+                function.redirect_edge(edge, target, &inputs);
+            }
+            function.remove_blocks(&[middle]);
+            Some(())
+        })
+    };
+    let is_empty = |&(_, function, jump): &(FuncId, &Function, Inst)| {
+        function.block_of(jump).is_some_and(|block| function.body(block).is_empty())
+    };
+    jumps(context).filter(is_empty).map(bypass).collect()
+}
+
+/// Ends `block` with a return of zeros.
+pub(super) fn return_zeros(function: &mut Function, block: Block) {
+    let zeros: Vec<Value> = function
+        .result_types()
+        .to_vec()
+        .into_iter()
+        .map(|ty| constant(function, ty, None))
+        .collect();
+    function.terminate(block, Op::Return, &zeros, &[]);
+}
+
+/// A block returns instead of going on.
+pub(super) fn return_early(context: &Context<'_>) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (id, function, inst) in forks(context).chain(jumps(context)) {
+        let block = function.block_of(inst).expect("it is in the function");
+        edits.push(edit_inst(id, inst, move |function| {
+            return_zeros(function, block);
+            remove_unreachable_blocks(function);
+            Some(())
+        }));
+    }
+    edits
+}
+
+/// An edge goes straight to where one of its target's edges does.
+pub(super) fn skip_ahead(context: &Context<'_>) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (id, function, inst) in forks(context).chain(jumps(context)) {
+        let cfg = function.cfg();
+        for &edge in out_edges(function, inst) {
+            for &onward in cfg
+                .out_edges(cfg.target(edge))
+                .iter()
+                .filter(|&&onward| cfg.target(onward) != cfg.target(edge))
+            {
+                edits.push(edit_inst(id, inst, move |function| {
+                    let target = function.cfg().target(onward);
+                    let inputs: Vec<Value> = function
+                        .phis(target)
+                        .iter()
+                        .map(|&phi| function.phi_input(phi, onward))
+                        .collect();
+                    function.redirect_edge(edge, target, &inputs);
+                    remove_unreachable_blocks(function);
+                    Some(())
+                }));
+            }
+        }
+    }
+    edits
+}

@@ -1,0 +1,182 @@
+//! The ways in which a case can be made smaller. An edit need not keep the case valid or failing, since
+//! every candidate is checked.
+
+mod control;
+mod inline;
+mod interface;
+mod settings;
+mod tiger;
+mod values;
+
+use phizz_ir::{Constant, FuncId, Function, Inst, Op, Type, Value};
+
+use super::Observations;
+use super::tidy::assignments;
+use crate::case::{CaseFile, Language};
+use crate::check::Failure;
+
+/// Changes a case, or returns nothing if it does not apply.
+pub(super) type Edit = Box<dyn Fn(&mut CaseFile) -> Option<()> + Send + Sync>;
+
+pub(super) struct Context<'a> {
+    pub(super) file: &'a CaseFile,
+    pub(super) seen: &'a Observations,
+    pub(super) failure: Option<&'a Failure>,
+}
+
+pub(super) struct Family {
+    pub(super) edits: fn(&Context<'_>) -> Vec<Edit>,
+    /// Whether its edits make sense on top of each other, and so can be tried many at a time.
+    pub(super) combines: bool,
+}
+
+const fn together(edits: fn(&Context<'_>) -> Vec<Edit>) -> Family {
+    Family { edits, combines: true }
+}
+
+const fn singly(edits: fn(&Context<'_>) -> Vec<Edit>) -> Family {
+    Family { edits, combines: false }
+}
+
+/// Those that take away the most come first.
+const IR: &[Family] = &[
+    together(settings::drop_runs),
+    together(settings::drop_moves),
+    together(settings::drop_passes),
+    singly(interface::expose_wrong_value),
+    together(interface::drop_exports),
+    together(control::keep_taken_edges),
+    together(values::drop_effects),
+    together(interface::drop_results),
+    together(values::replace_by_first_seen),
+    together(values::replace_by_operand::<0>),
+    together(control::drop_blocks),
+    together(control::merge_blocks),
+    together(control::fold_to_edge::<0>),
+    together(control::fold_to_edge::<1>),
+    together(values::replace_by_operand::<1>),
+    together(values::replace_by_last_seen),
+    together(values::replace_by_parameter),
+    together(values::replace_by_operand::<2>),
+    together(values::drop_assignments),
+    together(control::bypass_blocks),
+    together(control::drop_cases),
+    together(interface::drop_parameters),
+    together(settings::reset),
+    together(settings::drop_registers),
+    singly(interface::enter_callees),
+    singly(interface::expose_each_value),
+    singly(control::return_early),
+    singly(control::skip_ahead),
+    singly(inline::inline_calls),
+    together(values::simplify_operands),
+    singly(values::reuse_values),
+    singly(interface::narrow_types),
+    together(interface::simplify_data),
+    singly(values::shrink_constants),
+    singly(settings::shrink_arguments),
+    singly(settings::simplify_moves),
+];
+
+const TIGER: &[Family] = &[
+    together(settings::drop_runs),
+    together(settings::drop_passes),
+    together(tiger::drop_statements),
+    together(tiger::drop_declarations),
+    together(tiger::replace_by_literal),
+    together(tiger::replace_by_part::<0>),
+    together(tiger::replace_by_part::<1>),
+    together(tiger::replace_by_part::<2>),
+    together(settings::reset),
+    together(settings::drop_registers),
+    singly(settings::shrink_arguments),
+];
+
+pub(super) fn families(language: Language) -> &'static [Family] {
+    if language == Language::Tiger { TIGER } else { IR }
+}
+
+pub(super) fn edit(change: impl Fn(&mut CaseFile) -> Option<()> + Send + Sync + 'static) -> Edit {
+    Box::new(change)
+}
+
+/// An edit of the function that holds `inst`, unless an earlier edit has removed it.
+fn edit_inst(
+    id: FuncId,
+    inst: Inst,
+    change: impl Fn(&mut Function) -> Option<()> + Send + Sync + 'static,
+) -> Edit {
+    edit(move |file| {
+        change(
+            Some(&mut file.module.functions[id])
+                .filter(|function| function.block_of(inst).is_some())?,
+        )
+    })
+}
+
+impl Context<'_> {
+    fn insts(&self) -> impl Iterator<Item = (FuncId, &Function, Inst)> {
+        self.file
+            .module
+            .functions
+            .iter()
+            .flat_map(|(id, function)| function.insts().map(move |inst| (id, function, inst)))
+    }
+
+    /// The function of the first input.
+    fn entry(&self) -> Option<FuncId> {
+        self.file.runs.first()?.0.callee(&self.file.module)
+    }
+}
+
+/// The constant with these bits. Where they are not known, any will do.
+fn constant(function: &mut Function, ty: Type, bits: Option<u128>) -> Value {
+    function.constant(ty, Constant::Int(bits.unwrap_or(0) & ty.mask()))
+}
+
+/// Removes `inst`, and has its results be `values`. A variable that is assigned elsewhere too gets a
+/// copy, if that is any simpler.
+fn replace(function: &mut Function, inst: Inst, values: &[Value]) -> Option<()> {
+    let (results, counts) = (function.data_results(inst).to_vec(), assignments(function));
+    if let (&[result], &[value]) = (&results[..], values)
+        && counts[result] > 1
+    {
+        let is_simpler = function.op(inst) != Op::Phi && function.operands(inst) != [value];
+        return is_simpler.then(|| function.rewrite(inst, Op::Copy, &[value], &[result]));
+    }
+    let memory = function.memory_step(inst).map(|(before, after)| (after, before));
+    let pairs: Vec<(Value, Value)> = results
+        .into_iter()
+        .zip(values.iter().copied())
+        .filter(|&(result, _)| counts[result] == 1)
+        .chain(memory)
+        .collect();
+    function.remove_insts(|other| other == inst);
+    function.map_all_operands(|operand| {
+        pairs.iter().find(|&&(old, _)| old == operand).map_or(operand, |&(_, new)| new)
+    });
+    Some(())
+}
+
+/// Simpler numbers than `bits`, simplest first.
+fn simpler(ty: Type, bits: u128) -> impl Iterator<Item = u128> {
+    let number = ty.to_number(bits);
+    let candidates = [
+        0,
+        1,
+        2,
+        -1,
+        number >> 32,
+        number & 0xFFFF_FFFF,
+        number & 0xFF,
+        number / 16,
+        number / 2,
+        number.wrapping_neg(),
+    ];
+    candidates
+        .into_iter()
+        .filter(move |candidate| {
+            candidate.unsigned_abs() <= number.unsigned_abs() && *candidate != number
+        })
+        .map(move |candidate| candidate as u128 & ty.mask())
+}

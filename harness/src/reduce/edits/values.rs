@@ -1,0 +1,205 @@
+//! Edits to instructions, Φs and operands.
+
+use phizz_ir::{FuncId, Function, Inst, Op, Type, Value};
+
+use super::{Context, Edit, constant, edit, edit_inst, replace, simpler};
+use crate::reduce::tidy::{assignments, unset_the_unassigned};
+
+/// How many other values each operand is tried as.
+const NEIGHBOURS: usize = 3;
+
+/// Instructions that run only for their effect.
+pub(super) fn drop_effects(context: &Context<'_>) -> Vec<Edit> {
+    let is_effect = |&(_, function, inst): &(FuncId, &Function, Inst)| {
+        function.data_results(inst).is_empty()
+            && function.op(inst).takes_memory()
+            && !function.op(inst).is_terminator()
+    };
+    context
+        .insts()
+        .filter(is_effect)
+        .map(|(id, _, inst)| edit_inst(id, inst, move |function| replace(function, inst, &[])))
+        .collect()
+}
+
+fn replace_by_seen(
+    context: &Context<'_>,
+    choose: fn(&[Option<u128>]) -> Option<&Option<u128>>,
+) -> Vec<Edit> {
+    let edit = |(id, function, inst): (FuncId, &Function, Inst)| {
+        let seen = |&result: &Value| {
+            Some((
+                function.ty(result),
+                choose(context.seen.assigned(id, result)).copied().flatten(),
+            ))
+        };
+        let numbers: Vec<(Type, Option<u128>)> =
+            function.data_results(inst).iter().map(seen).collect::<Option<_>>()?;
+        // A pointer that is in use cannot become null.
+        let is_used = |&result: &Value| {
+            function.ty(result) == Type::Ptr && !context.seen.assigned(id, result).is_empty()
+        };
+        let is_call = matches!(function.op(inst), Op::Call | Op::CallIndirect);
+        (!numbers.is_empty() && (is_call || !function.data_results(inst).iter().any(is_used)))
+            .then_some(())?;
+        Some(edit_inst(id, inst, move |function| {
+            let values: Vec<Value> =
+                numbers.iter().map(|&(ty, bits)| constant(function, ty, bits)).collect();
+            replace(function, inst, &values)
+        }))
+    };
+    context.insts().filter_map(edit).collect()
+}
+
+pub(super) fn replace_by_first_seen(context: &Context<'_>) -> Vec<Edit> {
+    replace_by_seen(context, <[_]>::first)
+}
+
+pub(super) fn replace_by_last_seen(context: &Context<'_>) -> Vec<Edit> {
+    replace_by_seen(context, <[_]>::last)
+}
+
+/// An instruction or a Φ becomes one of its operands.
+pub(super) fn replace_by_operand<const INDEX: usize>(context: &Context<'_>) -> Vec<Edit> {
+    fn operand(function: &Function, inst: Inst, index: usize) -> Option<Value> {
+        let (&[result], &operand) =
+            (function.data_results(inst), function.data_operands(inst).get(index)?)
+        else {
+            return None;
+        };
+        (function.ty(result) == function.ty(operand) && result != operand).then_some(operand)
+    }
+    let edit = |(id, _, inst)| {
+        edit_inst(id, inst, move |function| {
+            replace(function, inst, &[operand(function, inst, INDEX)?])
+        })
+    };
+    context
+        .insts()
+        .filter(|&(_, function, inst)| operand(function, inst, INDEX).is_some())
+        .map(edit)
+        .collect()
+}
+
+/// Unlike a constant, a new argument hides the value from the optimizer.
+pub(super) fn replace_by_parameter(context: &Context<'_>) -> Vec<Edit> {
+    let edit = |(id, function, inst): (FuncId, &Function, Inst)| {
+        let (&[result], true) = (function.data_results(inst), context.entry() == Some(id)) else {
+            return None;
+        };
+        let (ty, bits) = (
+            function.ty(result),
+            (*context.seen.assigned(id, result).first().unwrap_or(&Some(0)))?,
+        );
+        Some(edit(move |file| {
+            let function = Some(&mut file.module.functions[id])
+                .filter(|function| function.block_of(inst).is_some())?;
+            let param = function.add_param(ty);
+            file.runs
+                .iter_mut()
+                .filter(|(input, _)| input.function == function.name)
+                .for_each(|(input, _)| input.arguments.push((ty, bits)));
+            replace(function, inst, &[param])
+        }))
+    };
+    context.insts().filter_map(edit).collect()
+}
+
+/// A variable loses one of its several assignments.
+pub(super) fn drop_assignments(context: &Context<'_>) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (id, function) in context.file.module.functions.iter() {
+        let counts = assignments(function);
+        for inst in function
+            .insts()
+            .filter(|&inst| function.results(inst).iter().any(|&result| counts[result] > 1))
+        {
+            edits.push(edit_inst(id, inst, move |function| {
+                function.remove_insts(|other| other == inst);
+                unset_the_unassigned(function);
+                Some(())
+            }));
+        }
+    }
+    edits
+}
+
+/// Each operand that is not a switch's case or a callee.
+fn operands<'a>(
+    context: &'a Context<'_>,
+) -> impl Iterator<Item = (FuncId, &'a Function, Inst, usize)> {
+    context.insts().flat_map(|(id, function, inst)| {
+        let indices = match (function.op(inst), function.data_operands(inst).len()) {
+            (Op::Switch, _) => 0..1,
+            (Op::Call, count) => 1..count,
+            (_, count) => 0..count,
+        };
+        indices.map(move |index| (id, function, inst, index))
+    })
+}
+
+fn set_number(id: FuncId, inst: Inst, index: usize, bits: Option<u128>) -> Edit {
+    edit_inst(id, inst, move |function| {
+        let value = constant(function, function.ty(function.operands(inst)[index]), bits);
+        function.set_operand(inst, index, value);
+        Some(())
+    })
+}
+
+/// One use of a value becomes the number that it held.
+pub(super) fn simplify_operands(context: &Context<'_>) -> Vec<Edit> {
+    let edit = |(id, function, inst, index): (FuncId, &Function, Inst, usize)| {
+        let operand = function.operands(inst)[index];
+        let is_variable = function.as_int(operand).is_none() && function.ty(operand).is_int();
+        is_variable.then(|| {
+            set_number(
+                id,
+                inst,
+                index,
+                context.seen.assigned(id, operand).first().copied().flatten(),
+            )
+        })
+    };
+    operands(context).filter_map(edit).collect()
+}
+
+/// One use of a value becomes a use of another, which may leave the first unused.
+pub(super) fn reuse_values(context: &Context<'_>) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (id, function, inst, index) in operands(context) {
+        let operand = function.operands(inst)[index];
+        let Some(definition) = function.definition(operand) else { continue };
+        let earlier = function
+            .insts()
+            .take_while(|&other| other != inst)
+            .flat_map(|other| function.results(other));
+        let mut others: Vec<Value> = function
+            .params()
+            .iter()
+            .chain(earlier)
+            .copied()
+            .filter(|&other| other != operand && function.ty(other) == function.ty(operand))
+            .collect();
+        others.sort_by_key(|other| !function.operands(definition).contains(other));
+        edits.extend(others.into_iter().take(NEIGHBOURS).map(|other| {
+            edit_inst(id, inst, move |function| {
+                function.set_operand(inst, index, other);
+                Some(())
+            })
+        }));
+        edits.extend([0, 1].map(|bits| set_number(id, inst, index, Some(bits))));
+    }
+    edits
+}
+
+pub(super) fn shrink_constants(context: &Context<'_>) -> Vec<Edit> {
+    let edits = operands(context).flat_map(|(id, function, inst, index)| {
+        let operand = function.operands(inst)[index];
+        let numbers = function
+            .as_int(operand)
+            .into_iter()
+            .flat_map(move |bits| simpler(function.ty(operand), bits));
+        numbers.map(move |bits| set_number(id, inst, index, Some(bits)))
+    });
+    edits.collect()
+}

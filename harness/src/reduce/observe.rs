@@ -1,0 +1,48 @@
+//! What a case's first run computes. An edit that keeps these values is likely to keep the failure.
+
+use phizz_ir::{FuncId, Inst, Value};
+use phizz_oracles::Observed;
+use phizz_oracles::interpreter::{Interpreter, Point};
+use rustc_hash::FxHashMap;
+
+use crate::case::CaseFile;
+
+/// How many of the numbers that pass one point are kept.
+const KEPT: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Observations(FxHashMap<(FuncId, Point), Vec<Option<u128>>>);
+
+impl Observations {
+    pub(super) fn of(file: &CaseFile, fuel: u64) -> Observations {
+        let mut seen = Observations::default();
+        let Some((input, callee)) =
+            file.runs.first().and_then(|(input, _)| Some((input, input.callee(&file.module)?)))
+        else {
+            return seen;
+        };
+        for event in Interpreter::new(&file.module, 0).trace(callee, &input.bits(), fuel) {
+            if matches!(event.point, Point::Read(_, 1..)) {
+                continue;
+            }
+            let number =
+                if let Observed::Int(_, bits) = event.value { Some(bits.value) } else { None };
+            let numbers = seen.0.entry((event.function, event.point)).or_default();
+            if numbers.len() == KEPT {
+                numbers.pop();
+            }
+            numbers.push(number);
+        }
+        seen
+    }
+
+    /// What `value` was given, the first few times and the last. A pointer is no number.
+    pub(super) fn assigned(&self, function: FuncId, value: Value) -> &[Option<u128>] {
+        self.0.get(&(function, Point::Assigned(value))).map_or(&[], Vec::as_slice)
+    }
+
+    /// The same, for the first operand of `inst`.
+    pub(super) fn read(&self, function: FuncId, inst: Inst) -> &[Option<u128>] {
+        self.0.get(&(function, Point::Read(inst, 0))).map_or(&[], Vec::as_slice)
+    }
+}

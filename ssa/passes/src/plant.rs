@@ -1,0 +1,135 @@
+//! Mistakes that can be switched on, to show what a finding looks like and to score the harness.
+//!
+//! Each is one use of [`planted`] in the real pass. Only the compiler can ask: generators and oracles
+//! do not depend on this crate.
+
+use std::cell::Cell;
+
+macro_rules! catalogue {
+    ($($stage:literal { $($bug:ident $name:literal $source:literal $summary:literal;)* })*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Bug {
+            $($(#[doc = $summary] $bug,)*)*
+        }
+
+        impl Bug {
+            pub const ALL: &[Bug] = &[$($(Bug::$bug,)*)*];
+
+            pub fn info(self) -> &'static BugInfo {
+                &[$($(BugInfo { name: $name, stage: $stage, summary: $summary, source: $source },)*)*][self as usize]
+            }
+        }
+    };
+}
+
+pub struct BugInfo {
+    pub name: &'static str,
+    /// Where it is, and so what should be blamed.
+    pub stage: &'static str,
+    pub summary: &'static str,
+    /// The compiler that had a bug like it, or `textbook`.
+    pub source: &'static str,
+}
+
+catalogue! {
+    "construct" {
+        FrontierNotIterated "frontier-not-iterated" "textbook" "A new Φ does not count as an assignment";
+        StaleName "stale-name" "Bril" "Renaming leaves a name in place when it moves on to a sibling";
+        PhiReadIgnored "phi-read-ignored" "Bril" "A variable that only a Φ reads is taken for dead";
+        SelfLoopPhi "self-loop-phi" "SPIRV-Tools" "A block that reads a variable and then assigns it gets no Φ";
+    }
+    "phi-simplify" {
+        ThirdInputIgnored "third-input-ignored" "RyuJIT" "A Φ is trivial if its first two inputs agree";
+        SiblingIsSelf "sibling-is-self" "LLVM" "Another Φ of the block counts as the Φ itself";
+    }
+    "const-prop" {
+        FoldWithoutSign "fold-without-sign" "QBE" "A negative constant is shifted right as if unsigned";
+        MinOverMinusOne "min-over-minus-one" "textbook" "Any divisor but zero is safe";
+        SubtractionCommutes "subtraction-commutes" "textbook" "0 - x becomes x";
+        BoundInclusive "bound-inclusive" "textbook" "An index equal to the length passes its check";
+    }
+    "copy-prop" {
+        TruncationIsCopy "truncation-is-copy" "RyuJIT" "A truncation is replaced by its wider operand";
+    }
+    "branch-fold" {
+        DuplicateEdgeLost "duplicate-edge-lost" "Vyper" "Two edges to one block are merged though a Φ tells them apart";
+        CaseOffByOne "case-off-by-one" "textbook" "A constant switch takes the edge before the right one";
+    }
+    "gvn" {
+        LeaderNotDominating "leader-not-dominating" "Noir" "A value is reused from a block that does not dominate";
+        ConversionSign "conversion-sign" "ChakraCore" "Signed and unsigned extensions get one number";
+        LoadAcrossStore "load-across-store" "LLVM" "A store does not stop an earlier load from being reused";
+        PhisOfTwoBlocks "phis-of-two-blocks" "textbook" "Φs with the same inputs are merged across blocks";
+    }
+    "dce" {
+        DeadDivision "dead-division" "wasmoon" "An unused division is removed though it may trap";
+        DeadCall "dead-call" "Bril" "A call is removed if its results are unused";
+    }
+    "split-edges" {
+        ParallelEdgesSplit "parallel-edges-split" "LLVM" "Splitting one of several parallel edges takes the others along";
+    }
+    "deconstruct" {
+        LostCopy "lost-copy" "Noir" "The copies for an edge go before the branch, and run on its other edges too";
+        SwapProblem "swap-problem" "Bril" "Φs become copies one at a time, in the order listed";
+        BlindCoalescing "blind-coalescing" "miasm" "A Φ and its inputs share a variable with no interference test";
+    }
+    "moves" {
+        MovesInOrder "moves-in-order" "YJIT" "A move is made while another still has to read its destination";
+        SharedScratch "shared-scratch" "ZJIT" "One register both parks a value and carries slots to slots";
+        NarrowStandIn "narrow-stand-in" "RyuJIT" "A narrower copy of a value stands in for the temporary";
+        SwapOverrun "swap-overrun" "textbook" "A wide swap writes past the end of a narrow slot";
+    }
+    "allocate" {
+        LateOperandShared "late-operand-shared" "wasmoon" "A result takes the register of an operand that is still to be read";
+        CellStillLive "cell-still-live" "OCaml" "A spill cell is shared with a move's other end while both are live";
+        LiveAcrossCall "live-across-call" "textbook" "A value stays in a register that a call or a division destroys";
+        OnePassLiveness "one-pass-liveness" "STOKE" "Liveness is not iterated round loops";
+        NarrowSpill "narrow-spill" "RyuJIT" "A 64-bit value is spilled as 32 bits";
+    }
+    "select" {
+        NarrowShiftCount "narrow-shift-count" "Cranelift" "The count of an 8- or 16-bit shift is left to the hardware's mask";
+        TruncatedImmediate "truncated-immediate" "Objeck" "A 64-bit constant is cut to a 32-bit immediate";
+        SwappedCompare "swapped-compare" "QBE" "A comparison's operands are swapped, and its condition is not";
+        LoadFusedPastStore "load-fused-past-store" "Cranelift" "A load becomes an operand of its user, after a store";
+        DroppedExtension "dropped-extension" "Cranelift" "A 32-bit value is taken to have zeros above it";
+    }
+    "encode" {
+        ByteRegisterPrefix "byte-register-prefix" "Go" "Without a REX prefix, sil is encoded as dh";
+        IndexPrefix "index-prefix" "mach" "REX.X is never set for an index in r8 to r15";
+        UnsignedByteImmediate "unsigned-byte-immediate" "textbook" "128 to 255 are encoded in a byte that is sign-extended";
+        JumpTableBound "jump-table-bound" "textbook" "The value just past a jump table indexes it";
+        CalleeSavedLost "callee-saved-lost" "textbook" "r15 is used and not saved";
+    }
+}
+
+/// A set of bugs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Plants(u128);
+
+thread_local!(static PLANTED: Cell<Plants> = const { Cell::new(Plants(0)) });
+
+impl Plants {
+    /// Makes these the bugs that the compiler has, on this thread.
+    pub fn plant(self) {
+        PLANTED.set(self);
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Bug> {
+        Bug::ALL.iter().copied().filter(move |&bug| self.contains(bug))
+    }
+
+    fn contains(self, bug: Bug) -> bool {
+        self.0 >> bug as u32 & 1 == 1
+    }
+}
+
+impl FromIterator<Bug> for Plants {
+    fn from_iter<I: IntoIterator<Item = Bug>>(bugs: I) -> Plants {
+        Plants(bugs.into_iter().fold(0, |set, bug| set | 1 << bug as u32))
+    }
+}
+
+#[inline]
+pub fn planted(bug: Bug) -> bool {
+    PLANTED.get().contains(bug)
+}

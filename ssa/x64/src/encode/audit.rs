@@ -1,0 +1,180 @@
+//! Decodes what was encoded, with `iced-x86`, and holds it to what was meant.
+
+use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
+
+use super::{Asm, Assembler, Label, Mem, Rm, Size};
+use crate::{Objection, Reg};
+
+/// An operand, in terms that both sides can be put in.
+#[derive(PartialEq)]
+enum Operand {
+    /// `ah` and its like have no number.
+    Register {
+        number: Option<usize>,
+        bytes: usize,
+    },
+    Memory {
+        base: Option<usize>,
+        index: Option<(usize, u32)>,
+        displacement: i64,
+        bytes: usize,
+    },
+    /// Cut to the size of the operation.
+    Number(u64),
+}
+
+impl Assembler {
+    /// Finishes the code, and objects to the first instruction whose bytes say something else.
+    pub fn audit(mut self) -> Result<(), Objection> {
+        let ends = self.log.iter().skip(1).map(|&(start, _)| start).chain([self.code.len()]);
+        let ends: Vec<usize> = ends.collect();
+        self.link();
+        for (&(start, asm), end) in self.log.iter().zip(ends) {
+            let decoded =
+                Decoder::with_ip(64, &self.code[start..], start as u64, DecoderOptions::NONE)
+                    .decode();
+            let (mnemonic, operands) = self.meaning(asm);
+            let is_wrong = |&(index, meant): &(u32, &Operand)| {
+                index >= decoded.op_count() || operand(&decoded, index) != *meant
+            };
+            let site = match (0..).zip(&operands).find(is_wrong) {
+                _ if !format!("{:?}", decoded.mnemonic()).eq_ignore_ascii_case(&mnemonic) => {
+                    "opcode"
+                }
+                Some((_, Operand::Register { .. })) => "register operand",
+                Some((_, Operand::Memory { .. })) => "memory operand",
+                Some((_, Operand::Number(_))) => "immediate operand",
+                None if decoded.len() != end - start => "length",
+                None => continue,
+            };
+            let message = format!(
+                "{asm:?} is encoded as {:02x?}, which is `{decoded}`",
+                &self.code[start..end]
+            );
+            return Err(Objection { site, message });
+        }
+        Ok(())
+    }
+
+    fn meaning(&self, asm: Asm) -> (String, Vec<Operand>) {
+        let name = |op: &dyn std::fmt::Debug| format!("{op:?}");
+        let target = |label: Label| vec![Operand::Number(self.offset(label) as u64)];
+        let rm = |rm: Rm, size: Size| match rm {
+            Rm::Reg(register) => reg(register, size),
+            Rm::Mem(mem) => self.memory(mem, size as usize),
+        };
+        match asm {
+            Asm::Mov { size, dst, src } => ("mov".into(), vec![reg(dst, size), rm(src, size)]),
+            Asm::MovImm { dst, imm } => {
+                let size = if imm >> 32 == 0 { Size::Dword } else { Size::Qword };
+                ("mov".into(), vec![reg(dst, size), Operand::Number(imm)])
+            }
+            Asm::Store { size, dst, src } => {
+                ("mov".into(), vec![rm(Rm::Mem(dst), size), reg(src, size)])
+            }
+            Asm::StoreImm { size, dst, imm } => {
+                ("mov".into(), vec![rm(Rm::Mem(dst), size), number(imm, size)])
+            }
+            Asm::Extend { signed, size, dst, src } => {
+                let (mnemonic, wide) = match (signed, size) {
+                    (false, Size::Byte | Size::Word) => ("movzx", Size::Dword),
+                    (true, Size::Byte | Size::Word) => ("movsx", Size::Qword),
+                    (true, Size::Dword) => ("movsxd", Size::Qword),
+                    _ => ("mov", size),
+                };
+                (mnemonic.into(), vec![reg(dst, wide), rm(src, size)])
+            }
+            Asm::Lea { size, dst, src } => {
+                ("lea".into(), vec![reg(dst, size), self.memory(src, 0)])
+            }
+            Asm::Alu { op, size, dst, src } => (name(&op), vec![reg(dst, size), rm(src, size)]),
+            Asm::AluStore { op, size, dst, src } => {
+                (name(&op), vec![rm(Rm::Mem(dst), size), reg(src, size)])
+            }
+            Asm::Exchange { size, reg: own, other } => {
+                ("xchg".into(), vec![rm(other, size), reg(own, size)])
+            }
+            Asm::AluImm { op, size, dst, imm } => {
+                (name(&op), vec![rm(dst, size), number(imm, size)])
+            }
+            Asm::Test { size, lhs, rhs } => ("test".into(), vec![rm(lhs, size), reg(rhs, size)]),
+            Asm::TestImm { size, lhs, imm } => {
+                ("test".into(), vec![rm(lhs, size), number(imm, size)])
+            }
+            Asm::Imul { size, dst, src } => ("imul".into(), vec![reg(dst, size), rm(src, size)]),
+            Asm::ImulImm { size, dst, src, imm } => {
+                ("imul".into(), vec![reg(dst, size), rm(src, size), number(imm, size)])
+            }
+            Asm::Unary { op, size, operand } => (name(&op), vec![rm(operand, size)]),
+            Asm::Shift { op, size, dst, count } => {
+                let count =
+                    count.map_or(reg(Reg::Rcx, Size::Byte), |count| Operand::Number(count.into()));
+                (name(&op), vec![reg(dst, size), count])
+            }
+            Asm::Scan { op, size, dst, src } => (name(&op), vec![reg(dst, size), rm(src, size)]),
+            Asm::SpreadSign(size) => {
+                (if size == Size::Qword { "cqo" } else { "cdq" }.into(), Vec::new())
+            }
+            Asm::Set { cc, dst } => (format!("set{cc:?}"), vec![reg(dst, Size::Byte)]),
+            Asm::Cmov { cc, size, dst, src } => {
+                (format!("cmov{cc:?}"), vec![reg(dst, size), rm(src, size)])
+            }
+            Asm::Push(register) => ("push".into(), vec![reg(register, Size::Qword)]),
+            Asm::Pop(register) => ("pop".into(), vec![reg(register, Size::Qword)]),
+            Asm::Jump(label) => ("jmp".into(), target(label)),
+            Asm::JumpIf(cc, label) => (format!("j{cc:?}"), target(label)),
+            Asm::JumpTo(register) => ("jmp".into(), vec![reg(register, Size::Qword)]),
+            Asm::Call(label) => ("call".into(), target(label)),
+            Asm::CallTo(register) => ("call".into(), vec![reg(register, Size::Qword)]),
+            Asm::Ret | Asm::Ud2 => (name(&asm), Vec::new()),
+        }
+    }
+
+    fn offset(&self, label: Label) -> i64 {
+        self.labels[label.0].expect("every label is bound")
+    }
+
+    fn memory(&self, mem: Mem, bytes: usize) -> Operand {
+        let (base, index, displacement) = match mem {
+            Mem::Based { base, index, displacement } => {
+                (Some(base as usize), index, displacement.into())
+            }
+            Mem::Relative(label, by) => (None, None, self.offset(label) + i64::from(by)),
+        };
+        let index = index.map(|(index, scale)| (index as usize, 1 << scale));
+        Operand::Memory { base, index, displacement, bytes }
+    }
+}
+
+fn reg(reg: Reg, size: Size) -> Operand {
+    Operand::Register { number: Some(reg as usize), bytes: size as usize }
+}
+
+fn number(imm: i32, size: Size) -> Operand {
+    Operand::Number(imm as u64 & u64::MAX >> (64 - 8 * size as u32))
+}
+
+fn operand(instruction: &Instruction, index: u32) -> Operand {
+    let number_of = |register: Register| {
+        let is_high_byte = (Register::AH..=Register::BH).contains(&register);
+        (register.is_gpr() && !is_high_byte).then(|| register.full_register().number())
+    };
+    let immediate = instruction.try_immediate(index).unwrap_or(0);
+    match instruction.op_kind(index) {
+        OpKind::Register => {
+            let register = instruction.op_register(index);
+            Operand::Register { number: number_of(register), bytes: register.size() }
+        }
+        OpKind::Memory => Operand::Memory {
+            base: number_of(instruction.memory_base()),
+            index: number_of(instruction.memory_index())
+                .map(|index| (index, instruction.memory_index_scale())),
+            displacement: instruction.memory_displacement64() as i64,
+            bytes: instruction.memory_size().size(),
+        },
+        OpKind::NearBranch64 => Operand::Number(instruction.near_branch64()),
+        OpKind::Immediate8to16 => Operand::Number(immediate & 0xFFFF),
+        OpKind::Immediate8to32 => Operand::Number(immediate & 0xFFFF_FFFF),
+        _ => Operand::Number(immediate),
+    }
+}
