@@ -63,13 +63,28 @@ impl Writer<'_, '_, '_> {
     fn connect(&mut self, layout: &mut Layout, node: usize, targets: &[usize]) {
         for (index, &target) in targets.iter().enumerate() {
             let edge = self.code.function.cfg().out_edges(self.code.block)[index];
-            if target > node {
-                layout.incoming[target].push((edge, self.scope.clone()));
+            let mut scope = self.scope.clone();
+            let odds = if targets[..index].contains(&target) { 70 } else { 8 };
+            if self.is_ssa() && targets.len() > 1 && self.dice.chance(odds) {
+                let (lane, value) = self.edge_value();
+                scope.lanes[lane] = value;
             }
             for &(lane, phi) in &layout.phis[target] {
-                self.code.function.set_phi_input(phi, edge, self.scope.lanes[lane]);
+                self.code.function.set_phi_input(phi, edge, scope.lanes[lane]);
+            }
+            if target > node {
+                layout.incoming[target].push((edge, scope));
             }
         }
+    }
+
+    /// A lane, and another value for it. In SSA an edge can assign with no block of its own.
+    fn edge_value(&mut self) -> (Lane, Value) {
+        let lane = self.data_lane();
+        let ty = self.lanes[lane].ty;
+        let other =
+            self.pick_lane(|other, info| other != lane && info.role == Role::Data && info.ty == ty);
+        (lane, other.map(|other| self.get(other)).unwrap_or_else(|| self.constant(ty)))
     }
 
     fn unreachable_block(&mut self, layout: &mut Layout, node: usize, target: usize) {

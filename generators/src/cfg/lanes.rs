@@ -143,6 +143,14 @@ impl Writer<'_, '_, '_> {
             |inst: &Inst| incoming[1..].iter().all(|(_, scope)| scope.history.contains(inst));
         self.scope.history.retain(|inst| arrival != Arrival::Tangled && reaches_by_all(inst));
         let mut phis = Vec::new();
+        // Ordered form lets a Φ assign a variable, and construction has to see to what it reads.
+        if !self.is_ssa() && self.dice.chance(10) {
+            let lane = self.data_lane();
+            let variable = self.get(lane);
+            let phi = self.code.function.add_phi(self.code.block, variable);
+            self.code.function.map_operands(phi, |_| variable);
+            phis.push((lane, phi));
+        }
         for lane in (0..self.lanes.len())
             .filter(|_| self.plan.features.has(Feature::Ssa))
             .collect::<Vec<Lane>>()

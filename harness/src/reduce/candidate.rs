@@ -22,6 +22,7 @@ pub(super) struct Candidate {
 pub(super) struct Size {
     runs: usize,
     passes: usize,
+    registers: usize,
     instructions: usize,
     edges: usize,
     declarations: usize,
@@ -93,6 +94,7 @@ impl Size {
         Size {
             runs: file.runs.len() + file.drills.len(),
             passes: config.map_or(0, |config| config.passes.len() + usize::from(config.phi_edits)),
+            registers: config.map_or(0, |config| config.backend.registers.count()),
             instructions: file.size(),
             edges: over_functions(|function| {
                 function
@@ -111,9 +113,7 @@ impl Size {
             detail: over_functions(detail)
                 + data(module)
                 + arguments.map(|&(ty, bits)| magnitude(ty, bits)).sum::<usize>()
-                + config.map_or(0, |config| {
-                    100 * config.notable_settings().len() + config.backend.registers.count()
-                })
+                + config.map_or(0, |config| config.notable_settings().len())
                 + moves.chain(file.drills.iter().map(|drill| drill.0.scratch.len())).sum::<usize>(),
             characters: text.len(),
         }

@@ -14,7 +14,8 @@ use super::{Judge, Reducer, Setting, Verdict};
 use crate::campaign::Stop;
 use crate::case::{CaseFile, Language};
 use crate::check::{
-    Checker, Failure, Isolated, LARGE_WORKER_MEMORY, Problem, Reference, Scope, Watch, stage,
+    Checker, Failure, Isolated, LARGE_WORKER_MEMORY, Oracle, Problem, Reference, Scope, Watch,
+    stage,
 };
 use crate::pipeline::{Pipeline, Stage};
 
@@ -170,6 +171,7 @@ fn text_of(file: &CaseFile, setting: Setting<'_>) -> String {
 fn scope(failure: &Failure) -> Scope {
     match &*failure.stage {
         stage::CRANELIFT | stage::INTERPRETER => Scope::Everything,
+        _ if failure.oracle == Oracle::MachineCode => Scope::Pipeline,
         name if name == stage::BACK_END
             || phizz_x64::Stage::ALL.iter().any(|stage| stage.name() == name) =>
         {
@@ -187,6 +189,8 @@ fn advanced(mut file: CaseFile, guilty: &str, watch: &Watch<'_>) -> Option<CaseF
     config.passes = earlier.passes.split_off(position.unwrap_or(config.passes.len()));
     earlier.phi_edits &= position.is_none() && guilty != Stage::PhiEdits(0).name();
     config.phi_edits &= !earlier.phi_edits;
+    // The order that the earlier stages left is written down, and another shuffle would lose it.
+    config.shuffle = false;
     for stage in Stage::all(&earlier).filter(|stage| !matches!(stage, Stage::Deconstruct(_))) {
         watch.timed(stage.name());
         pipeline.run(stage);

@@ -21,6 +21,7 @@ use crew::Crew;
 use edits::{Context, Edit, Family};
 use observe::Observations;
 use phizz_passes::optimize::Pass;
+use phizz_x64::RegSet;
 
 use crate::campaign::Stop;
 use crate::case::{CaseFile, Language};
@@ -98,27 +99,30 @@ impl<'a, J: Judge> Reducer<'a, J> {
         for pieces in ROUNDS {
             while self.round(pieces)? && pieces == usize::MAX {}
         }
-        if self.rules.language == Language::Ssa {
-            let mut renumbered = self.best.file.clone();
-            tidy::renumber(&mut renumbered.module);
-            self.try_instead(renumbered)?;
+        // What only helped the reduction along is put back, if it makes no difference.
+        let mut plain = self.best.file.clone();
+        if let Some(config) = &mut plain.config {
+            config.backend.registers = RegSet::GENERAL;
+            self.try_instead(plain)?;
         }
+        let mut renumbered = self.best.file.clone();
+        tidy::renumber(&mut renumbered.module);
+        self.try_instead(renumbered)?;
         Ok((self.best.file, self.crew.tests()))
     }
 
     /// Says whether anything came of it.
     fn round(&mut self, pieces: usize) -> anyhow::Result<bool> {
+        let has_advanced = self.rules.language == Language::Ssa && self.advance()?;
         let before = self.best.size;
         for family in edits::families(self.rules.language) {
             if self.rules.language == Language::Ssa && !self.tidies {
                 self.tidies = true;
-                let mut tidied = self.best.file.clone();
-                self.tidies = !tidy::tidy(&mut tidied.module)
-                    || self.first(&[vec![edits::edit(|_| Some(()))].as_slice()])?.is_some();
+                self.tidies = !tidy::tidy(&mut self.best.file.module.clone())
+                    || self.first(&[&[edits::edit(|_| Some(()))]])?.is_some();
             }
             self.family(family, pieces)?;
         }
-        let has_advanced = self.rules.language == Language::Ssa && self.advance()?;
         Ok(has_advanced || self.best.size < before)
     }
 
@@ -164,7 +168,11 @@ impl<'a, J: Judge> Reducer<'a, J> {
 
     /// Starts from the IR that the guilty stage gets, which is in SSA and needs no earlier pass.
     fn advance(&mut self) -> anyhow::Result<bool> {
-        let passes = |file: &CaseFile| file.config.as_ref().map(|config| config.passes.len());
+        let passes = |file: &CaseFile| {
+            file.config
+                .as_ref()
+                .map(|config| (config.passes.len(), config.phi_edits, config.shuffle))
+        };
         let is_ssa = |file: &CaseFile| file.module.functions.values().all(tidy::is_in_ssa);
         let advanced = self
             .crew
@@ -179,6 +187,7 @@ impl<'a, J: Judge> Reducer<'a, J> {
 
     /// Adopts `file` if it fails, smaller or not.
     fn try_instead(&mut self, file: CaseFile) -> anyhow::Result<bool> {
+        self.tidies = false;
         let (rules, stop) = (&self.rules, self.stop);
         let found = self.crew.first(
             1,

@@ -8,13 +8,14 @@ use std::io;
 use phizz_ir::{Binary, Module, Op, Unary};
 use phizz_oracles::Ending;
 use phizz_oracles::interpreter::{Event, Interpreter, Point, first_divergence};
+use phizz_passes::optimize::SPLIT_EDGES;
 use phizz_passes::rules;
 use phizz_sandbox::Image;
 use phizz_x64::inspect::{self, Lifted, Origin};
 use phizz_x64::{Objection, Stage};
 
-use super::{describe, guilty_rule};
-use crate::case::Config;
+use super::{describe, first_fault, guilty_rule};
+use crate::case::{Config, Deconstruction};
 use crate::check::machine::Loaded;
 use crate::check::{Checker, Failure, Kind, Oracle, Sample, Watch, WrongValue, stage};
 
@@ -39,6 +40,13 @@ impl Checker {
         config: &Config,
         watch: &Watch<'_>,
     ) -> io::Result<Failure> {
+        // The back end starts by splitting edges, with the optimizer's own pass.
+        let splitting = Config { passes: vec![SPLIT_EDGES], ..Config::default() };
+        if config.deconstruction == Deconstruction::Late
+            && let Ok(found) = first_fault(module, Some(sample), &splitting, watch)
+        {
+            return Ok(Failure { oracle: failure.oracle, ..found });
+        }
         let inquiry = Inquiry { module, sample, config, watch };
         let mut forms = Stage::ALL
             .into_iter()

@@ -20,6 +20,18 @@ pub(super) fn passes(
     config: &Config,
     watch: &Watch<'_>,
 ) -> Failure {
+    // If there is none, only some orders of the graph go wrong, and later stages shuffled it into one.
+    first_fault(module, sample, config, watch)
+        .unwrap_or_else(|last_change| Failure { stage: last_change.to_owned(), ..failure })
+}
+
+/// With no fault, it names the last stage that changed anything.
+fn first_fault(
+    module: &Module,
+    sample: Option<&Sample>,
+    config: &Config,
+    watch: &Watch<'_>,
+) -> Result<Failure, &'static str> {
     let mut pipeline = Pipeline::new(module, config);
     let mut last_change = stage::INTERPRETER;
     for stage in Stage::all(config) {
@@ -43,10 +55,9 @@ pub(super) fn passes(
         let wrong_value = sample
             .filter(|_| verify(&least).is_ok())
             .and_then(|sample| wrong_operand(&before.module, &least, sample, config));
-        return Failure { site: rule.map_or(found.site, str::to_owned), wrong_value, ..found };
+        return Ok(Failure { site: rule.map_or(found.site, str::to_owned), wrong_value, ..found });
     }
-    // Only some orders of the graph go wrong, and the stages that changed nothing shuffled it.
-    Failure { stage: last_change.to_owned(), ..failure }
+    Err(last_change)
 }
 
 /// A counterexample is a test, and is blamed like one, unless the program as written is undefined on it.

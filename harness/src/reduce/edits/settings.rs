@@ -41,14 +41,20 @@ pub(super) fn drop_passes(context: &Context<'_>) -> Vec<Edit> {
     edits
 }
 
-/// Each setting goes back to its default.
+/// Each setting but the registers goes back to its default.
 pub(super) fn reset(context: &Context<'_>) -> Vec<Edit> {
     let defaults = Config::default().to_string();
     let default = |setting: &String| {
         let key = &setting[..=setting.find('=')?];
         defaults.split_whitespace().find(|default| default.starts_with(key)).map(str::to_owned)
     };
-    let settings = context.file.config.iter().flat_map(Config::notable_settings).skip(1);
+    let settings = context
+        .file
+        .config
+        .iter()
+        .flat_map(Config::notable_settings)
+        .skip(1)
+        .filter(|setting| !setting.starts_with("registers="));
     settings
         .filter_map(|setting| default(&setting))
         .map(|default| edit_config(move |config| config.set(&default, &[]).ok()))
@@ -64,7 +70,7 @@ pub(super) fn drop_registers(context: &Context<'_>) -> Vec<Edit> {
             (registers.count() > Options::MIN_REGISTERS).then(|| registers.remove(reg))
         })
     };
-    sets.filter(|&set| set != RegSet::GENERAL).flat_map(RegSet::iter).map(drop).collect()
+    sets.flat_map(RegSet::iter).map(drop).collect()
 }
 
 pub(super) fn shrink_arguments(context: &Context<'_>) -> Vec<Edit> {

@@ -124,6 +124,27 @@ pub(super) fn drop_assignments(context: &Context<'_>) -> Vec<Edit> {
     edits
 }
 
+/// In `t = add a, b` and `x = copy t`, the sum goes straight to `x`.
+pub(super) fn absorb_copies(context: &Context<'_>) -> Vec<Edit> {
+    let edit = |(id, _, copy)| {
+        edit_inst(id, copy, move |function| {
+            let (source, target) = (function.operands(copy)[0], function.result(copy));
+            let definition = function
+                .definition(source)
+                .filter(|&inst| inst != copy && function.block_of(inst).is_some())?;
+            function.set_result(
+                definition,
+                function.results(definition).iter().position(|&result| result == source)?,
+                target,
+            );
+            function.remove_insts(|inst| inst == copy);
+            function.map_all_operands(|operand| if operand == source { target } else { operand });
+            Some(())
+        })
+    };
+    context.insts().filter(|&(_, function, inst)| function.op(inst) == Op::Copy).map(edit).collect()
+}
+
 /// Each operand that is not a switch's case or a callee.
 fn operands<'a>(
     context: &'a Context<'_>,

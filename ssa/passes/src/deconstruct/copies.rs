@@ -14,6 +14,9 @@ pub(super) fn replace_phis(function: &mut Function, strategy: Strategy) -> Vec<S
     let mut sequences = Vec::new();
     let mut phis = cranelift_entity::EntitySet::<Inst>::new();
     for block in function.cfg().blocks().to_vec() {
+        if function.phis(block).is_empty() || !allow("Φs replaced by copies") {
+            continue;
+        }
         phis.extend(function.phis(block).iter().copied());
         for edge in function.cfg().in_edges(block).to_vec() {
             let mut copies = copies_on(function, edge);

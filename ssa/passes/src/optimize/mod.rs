@@ -50,9 +50,11 @@ pub const PASSES: &[Pass] = &[
         run: gvn::run,
     },
     Pass { name: "dce", summary: "Removes what no effect depends on", run: dce::run },
-    Pass {
-        name: "split-edges",
-        summary: "Puts an empty block on each critical edge",
-        run: |function, _| split_critical_edges(function),
-    },
+    SPLIT_EDGES,
 ];
+
+pub const SPLIT_EDGES: Pass = Pass {
+    name: "split-edges",
+    summary: "Puts an empty block on each critical edge",
+    run: |function, _| split_critical_edges(function),
+};
