@@ -29,6 +29,12 @@ pub(crate) fn boundary(dice: &mut Dice<'_, '_>, ty: Type) -> i128 {
         .wrapping_add(dice.pick(&[0, -1, 0, -1, 1, -2]))
 }
 
+/// An end of the signed or the unsigned range of `ty` itself.
+pub(crate) fn extreme(dice: &mut Dice<'_, '_>, ty: Type) -> i128 {
+    let highest = (ty.mask() / 2) as i128;
+    dice.pick(&[-1, !highest, highest, 0])
+}
+
 pub(crate) fn random(dice: &mut Dice<'_, '_>) -> i128 {
     i128::from(dice.bits() as i64 >> dice.pick(&[0, 0, 0, 24, 32, 48]))
 }

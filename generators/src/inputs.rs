@@ -58,6 +58,7 @@ impl<'a> InputSource<'a> {
             let number = match known {
                 Some(number) => number.wrapping_add(dice.pick(&[0, 0, 0, 1, -1])),
                 None if dice.chance(35) => constants::random(dice),
+                None if dice.chance(20) => constants::extreme(dice, ty),
                 None => constants::interesting(dice, ty),
             };
             numbers.push(number);

@@ -107,6 +107,14 @@ impl Pointer {
 }
 
 impl Observed {
+    /// The same, with bits that `freeze` chose taken as merely unknown.
+    pub(crate) fn without_choices(&self) -> Observed {
+        match *self {
+            Observed::Int(ty, bits) => Observed::Int(ty, Bits { chosen: false, ..bits }),
+            _ => self.clone(),
+        }
+    }
+
     pub(crate) fn allows(&self, actual: &Observed) -> bool {
         match (self, actual) {
             (Observed::Int(ty, bits), Observed::Int(actual_ty, actual)) => {
@@ -140,6 +148,23 @@ impl Behaviour {
     /// Whether the run came to an end that the IR defines, so that others can be held to it.
     pub fn is_defined(&self) -> bool {
         matches!(self.ending, Ending::Returned(_) | Ending::Trapped(_))
+    }
+
+    /// The same, but with no benefit of the doubt for what `freeze` chose.
+    #[must_use]
+    pub fn without_choices(mut self) -> Behaviour {
+        self.ending = match self.ending {
+            Ending::Returned(results) => {
+                Ending::Returned(results.iter().map(Observed::without_choices).collect())
+            }
+            Ending::Undecided(what) => Ending::Undefined(what),
+            other => other,
+        };
+        self.globals
+            .iter_mut()
+            .flat_map(|global| &mut global.bytes)
+            .for_each(|byte| byte.chosen = false);
+        self
     }
 
     /// How `actual` departs from this behaviour, which is defined.

@@ -155,7 +155,14 @@ impl Writer<'_, '_, '_> {
 
     /// An operation on constants alone, for a folder to get wrong.
     fn constant_expression(&mut self, ty: Type) -> Recipe {
-        let (a, b) = (self.constant(ty), self.constant(ty));
+        let [a, b] = [(); 2].map(|()| {
+            let number = if self.dice.chance(30) {
+                constants::extreme(self.dice, ty)
+            } else {
+                constants::interesting(self.dice, ty)
+            };
+            self.code.int(ty, number)
+        });
         let other = self.dice.pick(&self.plan.types);
         match self.dice.below(8) {
             0 => Recipe::new(Op::Unary(self.dice.pick(&[Unary::Neg, Unary::Not])), &[a]),
@@ -181,15 +188,22 @@ impl Writer<'_, '_, '_> {
 
     /// Neither 0 nor -1, unless traps are allowed.
     fn constant_divisor(&mut self, ty: Type) -> Value {
-        let number = constants::interesting(self.dice, ty);
+        let is_extreme = self.has(Feature::Traps) && self.dice.chance(40);
+        let number = if is_extreme {
+            constants::extreme(self.dice, ty)
+        } else {
+            constants::interesting(self.dice, ty)
+        };
         let is_safe = ![0, ty.mask()].contains(&(number as u128 & ty.mask()));
         let may_trap = self.has(Feature::Traps) && number != 0 && self.dice.chance(60);
         self.code.int(ty, if is_safe || may_trap { number } else { 3 })
     }
 
-    fn division(&mut self, ty: Type, depth: usize) -> Recipe {
+    pub(super) fn division(&mut self, ty: Type, depth: usize) -> Recipe {
         let op = self.division_op();
-        let mut dividend = self.expression(ty, depth);
+        // An argument reaches the ends of its range, which a computed value hardly does.
+        let mut dividend =
+            if self.dice.chance(25) { self.input(ty) } else { self.expression(ty, depth) };
         // No `i1` is a safe divisor.
         if ty == Type::I1 || self.has(Feature::Traps) && self.dice.chance(35) {
             let divisor = if self.dice.chance(40) { self.input(ty) } else { self.variable(ty) };

@@ -56,8 +56,11 @@ impl Writer<'_, '_, '_> {
             Kind::MovePointer => self.move_pointer(),
             Kind::Call => self.call_something(),
             Kind::Dead => {
-                let ty = self.dice.pick(&self.plan.types);
-                self.expression(ty, 1);
+                // What matters of an unused instruction is whether it has an effect.
+                let ty = self.wide_type();
+                let may_trap = self.has(Feature::Division) && self.dice.chance(40);
+                let recipe = if may_trap { self.division(ty, 0) } else { self.recipe(ty, 0) };
+                self.emit(ty, recipe);
             }
             Kind::Check => self.check(),
             Kind::Unknown => self.use_unknown_value(),

@@ -44,7 +44,7 @@ impl Checker {
         watch.untimed(compiler.stage());
         let program = Loaded { module, image: &image, executable: &executable };
         Ok(program
-            .run_like(&mut self.runner, std::slice::from_ref(sample), watch.is_hasty)?
+            .run_like(&mut self.runner, std::slice::from_ref(sample), !watch.is_hasty)?
             .remove(0))
     }
 
@@ -68,24 +68,20 @@ impl Loaded<'_> {
         &self,
         runner: &mut Runner,
         samples: &[Sample],
-        is_hasty: bool,
+        is_patient: bool,
     ) -> io::Result<Vec<Behaviour>> {
         let calls: Vec<_> =
             samples.iter().map(|sample| (&sample.input, Some(&sample.behaviour))).collect();
         let time = BASE_TIME + samples.iter().map(|sample| sample.allowance().time).sum();
         let output = samples.iter().map(|sample| sample.allowance().output).max().unwrap_or(0);
-        let mut behaviours = self.run(runner, &calls, Allowance { time, output })?;
-        if !is_hasty
-            && behaviours.pop_if(|last| last.ending == Ending::Exhausted(Limit::Fuel)).is_some()
-        {
-            let late = &calls[behaviours.len()..][..1];
-            behaviours.extend(self.run(
-                runner,
-                late,
-                Allowance { time: time.saturating_mul(RETRY_FACTOR), output },
-            )?);
-        }
-        Ok(behaviours)
+        self.run(
+            runner,
+            &calls,
+            Allowance {
+                time: time.saturating_mul(if is_patient { RETRY_FACTOR } else { 1 }),
+                output,
+            },
+        )
     }
 
     fn run(

@@ -34,7 +34,7 @@ pub(crate) mod stage {
     pub(crate) const INTERPRETER: &str = "interpreter";
     pub(crate) const CRANELIFT: &str = "cranelift";
     pub(crate) const PROVER: &str = "prover";
-    pub(crate) const ALLOCATE: &str = phizz_x64::Stage::Allocate.name();
+
     pub(crate) const MOVES: &str = phizz_x64::Stage::Moves.name();
     pub(crate) const BACK_END: &str = "x64";
 }
@@ -215,7 +215,7 @@ impl Checker {
                 ));
             }
         }
-        self.prove_moves(&pipeline.sequences, watch)?;
+        self.prove_moves(&pipeline.sequences, phizz_x64::Stage::Deconstruct, watch)?;
         Ok(pipeline.module)
     }
 
@@ -234,12 +234,9 @@ impl Checker {
                 .callee(module)
                 .ok_or_else(|| Failure::lost_export(stage::INTERPRETER, &sample.input))?;
             let fuel = if watch.is_hasty { sample.modest_fuel() } else { sample.generous_fuel() };
-            self.judge(
-                Oracle::Interpreter,
-                stage::INTERPRETER,
-                sample,
-                &interpreter.run(callee, &sample.input.bits(), fuel).behaviour,
-            )
+            let actual = interpreter.run(callee, &sample.input.bits(), fuel).behaviour;
+            self.count(sample, &actual);
+            sample.failure(Oracle::Interpreter, stage::INTERPRETER, &actual).map_or(Ok(()), Err)
         })
     }
 
@@ -257,21 +254,40 @@ impl Checker {
         let (image, executable) = self.compile(compiler, module, config, watch)?;
         watch.untimed(compiler.stage());
         let program = machine::Loaded { module, image: &image, executable: &executable };
-        let mut samples = &reference.samples[..];
+        let (mut samples, mut is_patient) = (&reference.samples[..], false);
         // A batch ends at a run that goes badly wrong, which is not always a failure.
         while !samples.is_empty() {
-            let behaviours = program.run_like(&mut self.runner, samples, watch.is_hasty)?;
-            for (sample, actual) in samples.iter().zip(&behaviours) {
-                match self.judge(Oracle::MachineCode, compiler.stage(), sample, actual) {
-                    Err(failure) if compiler == Compiler::Native => {
-                        return Err(self
-                            .blame_back_end(module, sample, failure, config, watch)?
-                            .into());
-                    }
-                    result => result?,
+            let batch = if is_patient { &samples[..1] } else { samples };
+            for actual in program.run_like(&mut self.runner, batch, is_patient)? {
+                let (sample, was_patient) = (&samples[0], std::mem::take(&mut is_patient));
+                let Some(failure) = sample.failure(Oracle::MachineCode, compiler.stage(), &actual)
+                else {
+                    self.count(sample, &actual);
+                    samples = &samples[1..];
+                    continue;
+                };
+                let is_ours = compiler == Compiler::Native;
+                let explained = is_ours
+                    .then(|| {
+                        blame::explain(reference.module, module, sample, &failure, config, watch)
+                    })
+                    .flatten();
+                // Unless something else shows the code to be wrong, it may only have been slow.
+                is_patient = failure.kind == Kind::Hang
+                    && explained.is_none()
+                    && !was_patient
+                    && !watch.is_hasty;
+                if is_patient {
+                    break;
                 }
+                self.count(sample, &actual);
+                return Err(Problem::Failure(match explained {
+                    None if is_ours => {
+                        self.blame_expansion(module, sample, failure, config, watch)?
+                    }
+                    _ => explained.unwrap_or(failure),
+                }));
             }
-            samples = &samples[behaviours.len()..];
         }
         Ok(())
     }
@@ -292,7 +308,7 @@ impl Checker {
                     phizz_x64::compile(module, &config.backend, &image.addresses, |stage| {
                         watch.timed(stage.name())
                     });
-                self.prove_moves(&compiled.sequences, watch)?;
+                self.prove_moves(&compiled.sequences, phizz_x64::Stage::Allocate, watch)?;
                 compiled.executable
             }
             Compiler::Cranelift => {
@@ -312,16 +328,13 @@ impl Checker {
         Ok((image, executable))
     }
 
-    fn judge(
-        &mut self,
-        oracle: Oracle,
-        stage: &str,
-        sample: &Sample,
-        actual: &Behaviour,
-    ) -> Result<(), Failure> {
-        let decides = sample.is_decided_by(actual);
-        *if decides { &mut self.tally.compared } else { &mut self.tally.undecided } += 1;
-        sample.failure(oracle, stage, actual).map_or(Ok(()), Err)
+    fn count(&mut self, sample: &Sample, actual: &Behaviour) {
+        let count = if sample.is_decided_by(actual) {
+            &mut self.tally.compared
+        } else {
+            &mut self.tally.undecided
+        };
+        *count += 1;
     }
 }
 

@@ -3,6 +3,7 @@
 use phizz_ir::Module;
 use phizz_ir::moves::{Sequence, Step};
 use phizz_oracles::smt::{Budget, edit, moves};
+use phizz_x64::Stage;
 use serde::{Deserialize, Serialize};
 
 use super::{Checker, Failure, Kind, Oracle, Watch, stage};
@@ -45,12 +46,14 @@ impl Checker {
         watch: &Watch<'_>,
     ) -> Result<(), Failure> {
         watch.timed(stage::MOVES);
-        self.prove_moves(&[drill.resolve(config.backend.moves)], watch)
+        self.prove_moves(&[drill.resolve(config.backend.moves)], Stage::Moves, watch)
     }
 
+    /// `asker` is to blame if what a sequence wants makes no sense.
     pub(super) fn prove_moves(
         &mut self,
         sequences: &[Sequence],
+        asker: Stage,
         watch: &Watch<'_>,
     ) -> Result<(), Failure> {
         watch.untimed(stage::PROVER);
@@ -74,7 +77,7 @@ impl Checker {
                     return Err(Failure::new(
                         Kind::InvalidIr,
                         Oracle::MoveProver,
-                        stage::ALLOCATE,
+                        asker.name(),
                         format!("in `{}`, {conflict}", shown()),
                     )
                     .at("shared destination"));
@@ -134,7 +137,7 @@ fn site(sequence: &Sequence, refutation: &moves::Refutation) -> &'static str {
         None => "dropped move",
         Some(_) if !sequence.want.contains(&refutation.wanted) => "bystander overwritten",
         Some(Step::Swap(..) | Step::Xor(_)) => "swap",
-        Some(_) if refutation.holds.is_empty() => "width",
+        Some(_) if refutation.actual as u8 == refutation.expected as u8 => "width",
         Some(Step::Mov(step)) if sequence.scratch.contains(&step.to) => "temporary overwritten",
         Some(Step::Mov(_)) => "order",
     }

@@ -21,10 +21,8 @@ impl Observations {
         else {
             return seen;
         };
-        for event in Interpreter::new(&file.module, 0).trace(callee, &input.bits(), fuel) {
-            if matches!(event.point, Point::Read(_, 1..)) {
-                continue;
-            }
+        let wanted = |_, point| !matches!(point, Point::Read(_, 1..));
+        for event in Interpreter::new(&file.module, 0).trace(callee, &input.bits(), fuel, &wanted) {
             let number =
                 if let Observed::Int(_, bits) = event.value { Some(bits.value) } else { None };
             let numbers = seen.0.entry((event.function, event.point)).or_default();

@@ -50,6 +50,7 @@ pub(super) struct Machine<'a, const TRACED: bool> {
     entered_by: Vec<u64>,
     coverage: Coverage,
     pub(super) events: Vec<Event>,
+    pub(super) wanted: &'a dyn Fn(FuncId, Point) -> bool,
 }
 
 impl<'a, const TRACED: bool> Machine<'a, TRACED> {
@@ -68,6 +69,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             entered_by: vec![0; code.steps.len()],
             coverage: Coverage { steps, edges, iterated: false },
             events: Vec::new(),
+            wanted: &|_, _| true,
         }
     }
 
@@ -350,12 +352,12 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     fn note(&mut self, register: Register, point: impl FnOnce(Value) -> Point) {
         let function = self.frame.function;
         let value = self.code.routines[function].values[register as usize];
-        if self.events.len() < MAX_EVENTS {
-            let observed = self.memory.observe_in_passing(
-                self.code.module.functions[function].ty(value),
-                self.get(register),
-            );
-            self.events.push(Event { function, point: point(value), value: observed });
+        let point = point(value);
+        if self.events.len() < MAX_EVENTS && (self.wanted)(function, point) {
+            let observed = self
+                .memory
+                .observe(self.code.module.functions[function].ty(value), self.get(register));
+            self.events.push(Event { function, point, value: observed });
         }
     }
 

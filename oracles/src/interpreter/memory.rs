@@ -240,16 +240,6 @@ impl<'a> Memory<'a> {
         }
     }
 
-    /// The same, but a word that holds an address is marked as chosen, since it is not the program's choice.
-    pub(super) fn observe_in_passing(&self, ty: Type, value: &Val) -> Observed {
-        let is_address =
-            ty == Type::I64 && self.kind(self.space.split(value.bits as u64).0).is_some();
-        self.observe(
-            ty,
-            &Val { doubt: if is_address { Doubt::Chosen } else { value.doubt }, ..*value },
-        )
-    }
-
     fn observe_pointer(&self, value: &Val) -> Pointer {
         let (object, offset) = self.space.split(value.bits as u64);
         match self.kind(object) {

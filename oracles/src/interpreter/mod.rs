@@ -13,7 +13,7 @@ mod unknown;
 
 use phizz_ir::{FuncId, Module};
 
-use crate::{Behaviour, Ending, Limit};
+use crate::{Behaviour, Bits, Ending, Limit, Observed};
 use code::Code;
 use machine::Machine;
 use memory::AddressSpace;
@@ -91,11 +91,33 @@ impl<'a> Interpreter<'a> {
         run
     }
 
-    /// What the same call assigns and reads.
-    pub fn trace(&self, function: FuncId, arguments: &[u128], fuel: u64) -> Vec<Event> {
-        let mut machine = Machine::<true>::new(&self.code, AddressSpace::FIRST);
-        machine.run(function, arguments, fuel);
-        machine.events
+    /// What the same call assigns and reads, at the points that are `wanted`. A number that depends on
+    /// where objects are is given as unknown.
+    pub fn trace(
+        &self,
+        function: FuncId,
+        arguments: &[u128],
+        fuel: u64,
+        wanted: &dyn Fn(FuncId, Point) -> bool,
+    ) -> Vec<Event> {
+        let trace_in = |space| {
+            let mut machine = Machine::<true>::new(&self.code, space);
+            machine.wanted = wanted;
+            let (_, saw_addresses) = machine.run(function, arguments, fuel);
+            (machine.events, saw_addresses)
+        };
+        let (mut events, saw_addresses) = trace_in(AddressSpace::FIRST);
+        if saw_addresses {
+            for (event, moved) in events.iter_mut().zip(trace_in(AddressSpace::SECOND).0) {
+                if let Observed::Int(ty, _) = event.value
+                    && event.value != moved.value
+                {
+                    event.value =
+                        Observed::Int(ty, Bits { value: 0, unknown: ty.mask(), chosen: true });
+                }
+            }
+        }
+        events
     }
 
     /// How many of the module's instructions `coverage` reached, each counted once.

@@ -1,6 +1,6 @@
 //! Everything that one run assigned and read, in order, so that two runs can be compared value by value.
 
-use phizz_ir::{FuncId, Inst, Type, Value};
+use phizz_ir::{FuncId, Inst, Value};
 use rustc_hash::FxHashMap;
 
 use crate::{Observed, Pointer};
@@ -26,6 +26,8 @@ pub struct Event {
 /// Where a run first departs from another.
 pub struct Divergence<'a> {
     pub expected: &'a Event,
+    /// What came before `expected`.
+    pub earlier: &'a [Event],
     pub actual: &'a Event,
     /// How many times the point had been passed before.
     pub occurrence: usize,
@@ -38,20 +40,19 @@ pub fn first_divergence<'a>(
     actual: &'a [Event],
     like: impl Fn(&Event) -> Option<Point>,
 ) -> Option<Divergence<'a>> {
-    let mut visits: FxHashMap<(FuncId, Point), (Vec<&Event>, usize)> = FxHashMap::default();
-    for event in expected {
-        visits.entry((event.function, event.point)).or_default().0.push(event);
+    let mut visits: FxHashMap<(FuncId, Point), (Vec<usize>, usize)> = FxHashMap::default();
+    for (index, event) in expected.iter().enumerate() {
+        visits.entry((event.function, event.point)).or_default().0.push(index);
     }
     actual.iter().find_map(|actual| {
         let (events, seen) = visits.get_mut(&(actual.function, like(actual)?))?;
         let occurrence = std::mem::replace(seen, *seen + 1);
-        let expected = *events.get(occurrence)?;
+        let (expected, earlier) = expected[..=*events.get(occurrence)?].split_last()?;
         let is_wrong = match &expected.value {
             // A transform may lay out its own objects differently, so their addresses are not compared.
-            Observed::Pointer(Pointer::Into { name: None, .. }) => false,
-            Observed::Int(Type::I64, bits) if bits.chosen => false,
-            value => !value.allows(&actual.value),
+            Observed::Pointer(Pointer::Into { name: None, .. } | Pointer::Raw(1..)) => false,
+            value => !value.allows(&actual.value.without_choices()),
         };
-        is_wrong.then_some(Divergence { expected, actual, occurrence })
+        is_wrong.then_some(Divergence { expected, earlier, actual, occurrence })
     })
 }

@@ -6,7 +6,7 @@
 use std::io;
 
 use phizz_ir::{Binary, Module, Op, Unary};
-use phizz_oracles::Ending;
+
 use phizz_oracles::interpreter::{Event, Interpreter, Point, first_divergence};
 use phizz_passes::optimize::SPLIT_EDGES;
 use phizz_passes::rules;
@@ -14,7 +14,7 @@ use phizz_sandbox::Image;
 use phizz_x64::inspect::{self, Lifted, Origin};
 use phizz_x64::{Objection, Stage};
 
-use super::{describe, first_fault, guilty_rule};
+use super::{describe, fault, first_fault, guilty_rule};
 use crate::case::{Config, Deconstruction};
 use crate::check::machine::Loaded;
 use crate::check::{Checker, Failure, Kind, Oracle, Sample, Watch, WrongValue, stage};
@@ -30,9 +30,38 @@ struct Inquiry<'a> {
     watch: &'a Watch<'a>,
 }
 
+/// The machine code of `module` has misbehaved on `sample`. This pins it on a stage, if that can be
+/// done without running the code again.
+pub(in crate::check) fn explain(
+    original: &Module,
+    module: &Module,
+    sample: &Sample,
+    failure: &Failure,
+    config: &Config,
+    watch: &Watch<'_>,
+) -> Option<Failure> {
+    // The interpreter gives the benefit of the doubt to what `freeze` chooses, and a machine does not.
+    // And the back end starts by splitting edges, with the optimizer's own pass.
+    let splitting = Config { passes: vec![SPLIT_EDGES], ..Config::default() };
+    let earlier = match fault(module, "", Some(sample), config, watch) {
+        Some(_) => first_fault(original, Some(sample), config, watch).ok(),
+        None if config.deconstruction == Deconstruction::Late => {
+            first_fault(module, Some(sample), &splitting, watch).ok()
+        }
+        None => None,
+    };
+    let (inquiry, failure) = (Inquiry { module, sample, config, watch }, failure.clone());
+    match earlier {
+        Some(Failure { stage, site, wrong_value, .. }) => {
+            Some(Failure { stage, site, wrong_value, ..failure })
+        }
+        None => inquiry.examine_stages(failure),
+    }
+}
+
 impl Checker {
-    /// `module` is right on `sample`, and its machine code is not.
-    pub(in crate::check) fn blame_back_end(
+    /// For what [`explain`] cannot: the fault is in the frame, or in the expansion into real instructions.
+    pub(in crate::check) fn blame_expansion(
         &mut self,
         module: &Module,
         sample: &Sample,
@@ -40,46 +69,8 @@ impl Checker {
         config: &Config,
         watch: &Watch<'_>,
     ) -> io::Result<Failure> {
-        // The back end starts by splitting edges, with the optimizer's own pass.
-        let splitting = Config { passes: vec![SPLIT_EDGES], ..Config::default() };
-        if config.deconstruction == Deconstruction::Late
-            && let Ok(found) = first_fault(module, Some(sample), &splitting, watch)
-        {
-            return Ok(Failure { oracle: failure.oracle, ..found });
-        }
-        let inquiry = Inquiry { module, sample, config, watch };
-        let mut forms = Stage::ALL
-            .into_iter()
-            .filter(|&stage| stage != Stage::Encode)
-            .map(|stage| (stage, inquiry.lift(stage, None)));
-        let Some((stage, lifted)) = forms.find(|(_, lifted)| inquiry.misbehaves(lifted)) else {
-            return self.blame_encoding(
-                &inquiry,
-                Failure { stage: Stage::Encode.name().to_owned(), ..failure },
-            );
-        };
-        let (wrong_value, op) = inquiry.wrong_value(&lifted).unzip();
-        let failure = Failure { stage: stage.name().to_owned(), wrong_value, ..failure };
-        Ok(match stage {
-            Stage::Select => failure
-                .at(guilty_rule(|limit| inquiry.misbehaves(&inquiry.lift(stage, Some(limit))))
-                    .unwrap_or(family(op))),
-            Stage::Allocate => match inspect::check_assignment(module, &config.backend) {
-                Ok(()) => failure.at("spill code"),
-                Err(objection) => explained(failure, objection),
-            },
-            Stage::Deconstruct => failure.at("after allocation"),
-            Stage::Moves | Stage::Encode => failure.at("scratch in use"),
-        })
-    }
-
-    fn blame_encoding(&mut self, inquiry: &Inquiry<'_>, failure: Failure) -> io::Result<Failure> {
-        let Inquiry { module, sample, config, watch } = *inquiry;
-        let image = Image::new(module);
-        watch.timed(Stage::Encode.name());
-        if let Err(objection) = inspect::check_encoding(module, &config.backend, &image.addresses) {
-            return Ok(explained(failure, objection));
-        }
+        let (inquiry, image) = (Inquiry { module, sample, config, watch }, Image::new(module));
+        let failure = Failure { stage: Stage::Encode.name().to_owned(), ..failure };
         let mut trouble = Ok(());
         let rule = guilty_rule(|limit| {
             let executable = &phizz_x64::compile(
@@ -93,7 +84,7 @@ impl Checker {
             let behaviours = Loaded { module, image: &image, executable }.run_like(
                 &mut self.runner,
                 std::slice::from_ref(sample),
-                true,
+                false,
             );
             let behaviours = behaviours.map_err(|error| trouble = Err(error));
             behaviours.is_ok_and(|behaviours| {
@@ -110,6 +101,39 @@ fn explained(failure: Failure, Objection { site, message }: Objection) -> Failur
 }
 
 impl Inquiry<'_> {
+    fn examine_stages(&self, failure: Failure) -> Option<Failure> {
+        let (module, options) = (self.module, &self.config.backend);
+        for stage in Stage::ALL {
+            let blamed = Failure { stage: stage.name().to_owned(), ..failure.clone() };
+            self.watch.timed(stage.name());
+            if stage == Stage::Encode {
+                let objection =
+                    inspect::check_encoding(module, options, &Image::new(module).addresses)
+                        .err()?;
+                return Some(explained(blamed, objection));
+            }
+            let objection = (stage == Stage::Allocate)
+                .then(|| inspect::check_assignment(module, options).err())
+                .flatten();
+            let lifted = self.lift(stage, None);
+            if objection.is_none() && !self.misbehaves(&lifted) {
+                continue;
+            }
+            let (wrong_value, op) = self.wrong_value(&lifted).unzip();
+            let blamed = Failure { wrong_value, ..blamed };
+            return Some(match (stage, objection) {
+                (_, Some(objection)) => explained(blamed, objection),
+                (Stage::Select, _) => blamed
+                    .at(guilty_rule(|limit| self.misbehaves(&self.lift(stage, Some(limit))))
+                        .unwrap_or(family(op))),
+                (Stage::Allocate, _) => blamed.at("spill code"),
+                (Stage::Deconstruct, _) => blamed.at("after allocation"),
+                (Stage::Moves | Stage::Encode, _) => blamed.at("scratch in use"),
+            });
+        }
+        None
+    }
+
     /// Tells the watchdog of each stage, and limits the rewrites of one.
     fn metering(&self, metered: Stage, limit: Option<u32>) -> impl Fn(Stage) {
         move |stage| {
@@ -138,15 +162,13 @@ impl Inquiry<'_> {
         )
     }
 
-    /// The sample does not depend on addresses, so lifted code that does is wrong too.
     fn misbehaves(&self, lifted: &Lifted) -> bool {
         let actual = self
             .call(lifted, |interpreter, entry, arguments, fuel| {
                 interpreter.run(entry, arguments, fuel)
             })
             .behaviour;
-        matches!(actual.ending, Ending::Undecided(_))
-            || self.sample.failure(Oracle::Interpreter, "", &actual).is_some()
+        self.sample.failure(Oracle::Interpreter, "", &actual.without_choices()).is_some()
     }
 
     /// The first value to go wrong, and the operation that makes it or decides on it.
@@ -156,9 +178,11 @@ impl Inquiry<'_> {
             input.callee(self.module)?,
             &input.bits(),
             self.sample.modest_fuel(),
+            &|_, point| !matches!(point, Point::Read(_, 1..)),
         );
+        let is_noted = |function, point| matches!(point, Point::Assigned(value) if lifted.origins.contains_key(&(function, value)));
         let actual = self.call(lifted, |interpreter, entry, arguments, fuel| {
-            interpreter.trace(entry, arguments, fuel)
+            interpreter.trace(entry, arguments, fuel, &is_noted)
         });
         let like = |event: &Event| {
             let Point::Assigned(value) = event.point else { return None };
@@ -169,9 +193,16 @@ impl Inquiry<'_> {
         };
         let divergence = first_divergence(&expected, &actual, like)?;
         let function = &self.module.functions[divergence.expected.function];
-        let inst = match divergence.expected.point {
-            Point::Assigned(value) => function.definition(value),
-            Point::Read(inst, _) => Some(inst),
+        // A variable has many definitions, and the one that ran has just read its operands.
+        let inst = match (divergence.expected.point, divergence.earlier.last()) {
+            (Point::Read(inst, _), _) => Some(inst),
+            (
+                Point::Assigned(value),
+                Some(&Event { point: Point::Read(inst, _), function: id, .. }),
+            ) if id == divergence.expected.function => {
+                Some(inst).filter(|&inst| function.results(inst).contains(&value))
+            }
+            _ => None,
         };
         Some((describe(self.module, &divergence), inst.map_or(Op::Call, |inst| function.op(inst))))
     }

@@ -3,6 +3,7 @@
 mod back_end;
 mod odd_one_out;
 
+pub(super) use back_end::explain;
 use phizz_ir::text::Names;
 use phizz_ir::{Module, verify};
 use phizz_oracles::interpreter::{Divergence, Event, Interpreter, Point, first_divergence};
@@ -103,7 +104,8 @@ fn fault(
         &sample.input.bits(),
         sample.modest_fuel(),
     );
-    sample.failure(Oracle::Interpreter, stage, &actual.behaviour)
+    // Something is known to be wrong, so a result that has come to depend on a free choice is suspect.
+    sample.failure(Oracle::Interpreter, stage, &actual.behaviour.without_choices())
 }
 
 /// Bisects a stage's rewrites. `is_wrong` runs it with the meter on, up to a limit. There is no guilty
@@ -135,6 +137,7 @@ fn wrong_operand(
                 callee,
                 &sample.input.bits(),
                 sample.modest_fuel(),
+                &|_, point| matches!(point, Point::Read(..)),
             )
         };
         sample.input.callee(module).map(trace).unwrap_or_default()
@@ -152,7 +155,7 @@ fn wrong_operand(
 
 fn describe(
     module: &Module,
-    Divergence { expected, actual, occurrence }: &Divergence<'_>,
+    Divergence { expected, actual, occurrence, .. }: &Divergence<'_>,
 ) -> WrongValue {
     let function = &module.functions[expected.function];
     let value = match expected.point {

@@ -76,12 +76,16 @@ impl Checker<'_> {
             let mut mentions = Vec::new();
             inst.visit(|&vreg, role| mentions.push((vreg, role)));
             mentions.iter().find_map(|&(value, role)| {
-                let Role::Use { late, .. } = role else { return None };
+                let Role::Use { late, .. } = role else {
+let is_reserved = matches!(self.assignment.location(value), Location::Reg(reg) if inst.reserved().contains(reg));
+return is_reserved.then_some((value, block, Intruder::Instruction));
+};
                 match self.intruder(inst, value) {
                     Some(Intruder::Value(result)) if late => {
                         Some((value, block, Intruder::Result(result)))
                     }
-                    _ => self.follow(value, block, position),
+                    Some(intruder @ Intruder::Instruction) if matches!(inst, Inst::Divide { .. }) => Some((value, block, intruder)),
+_ => self.follow(value, block, position),
                 }
             })
         })

@@ -53,6 +53,9 @@ impl Lifter<'_> {
             Inst::Shift { op, size, dst, src, count } => self.shift(op, size, dst, src, count),
             Inst::Scan { op, size, dst, src, if_zero } => self.scan(op, size, dst, src, if_zero),
             Inst::Divide { signed, size, divisor } => {
+                // The upper half of the dividend is set up first.
+                let upper = self.variable(Reg::Rdx);
+                self.destroy(upper);
                 let operands = [self.read(Reg::Rax, int(size)), self.read(divisor, int(size))];
                 let ops = if signed {
                     [Division::Sdiv, Division::Srem]
