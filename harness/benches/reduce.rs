@@ -1,54 +1,62 @@
 //! What it costs to reduce a large failure: `cargo bench --bench reduce`.
 //!
-//! For each planted bug, a campaign over large programs runs until one of 1,000 instructions or more
-//! fails. The release binary then reduces it, and its processor time is taken with its children's.
+//! Each planted bug is tried on cases of 1,000 to 1,200 instructions until one fails. The release
+//! binary then reduces that, and its processor time is taken with its children's.
 
+use std::ops::RangeInclusive;
 use std::process::{Command, Stdio};
 
-use phizz::internals::{Budget, Campaign, CaseFile, Language, Plan, Proving, Stop};
+use phizz::internals::{CaseFile, Language, Plan, Proving, Setting, Stop, Subject};
 use phizz_generators::Options;
+use phizz_passes::optimize::PASSES;
 use phizz_passes::plant::{Bug, Plants};
 use phizz_sandbox::cpu_time;
 use serde_json::Value;
 
-const LEAST_INSTRUCTIONS: usize = 1000;
-const SEEDS: u64 = 12;
-const CASES: u64 = 400;
+const SIZES: RangeInclusive<usize> = 1000..=1200;
+const CASES: usize = 100;
 
-fn large_failure(bug: Bug) -> Option<String> {
-    let generator = Options { size: LEAST_INSTRUCTIONS * 6 / 5, ..Options::default() };
-    (1..=SEEDS).find_map(|seed| {
-        let plan = Plan {
-            generator,
-            proving: Proving::Off,
-            plants: Plants::from_iter([bug]),
-            ..Plan::new(seed)
-        };
-        let campaign =
-            Campaign { plan, budget: Budget { cases: Some(CASES), ..Budget::default() }, jobs: 2 };
-        let (_, text) = campaign
-            .first_failure(&Stop::default())
-            .expect("the campaign runs")
-            .1?
-            .files
-            .into_iter()
-            .next()?;
-        (CaseFile::parse(&text, Language::Ssa).expect("a saved case reads").size()
-            >= LEAST_INSTRUCTIONS)
-            .then_some(text)
-    })
+fn large_cases() -> Vec<CaseFile> {
+    let plan = Plan {
+        generator: Options { size: *SIZES.start(), ..Options::default() },
+        proving: Proving::Off,
+        ..Plan::new(1)
+    };
+    let trials = (0..).map(|program| (program, plan.trial(program)));
+    let large =
+        trials.filter(|(_, trial)| SIZES.contains(&trial.program.module.instruction_count()));
+    let file = |(number, trial): (u64, phizz::internals::Trial)| {
+        let runs =
+            trial.reference().samples.into_iter().map(|sample| (sample.input, None)).collect();
+        CaseFile {
+            module: trial.program.module,
+            config: Some(plan.config(number)),
+            runs,
+            ..CaseFile::default()
+        }
+    };
+    large.take(CASES).map(file).collect()
+}
+
+fn fails(case: &CaseFile, bug: Bug) -> bool {
+    let (subject, stop) =
+        (Subject { passes: PASSES, plants: Plants::from_iter([bug]) }, Stop::default());
+    !subject
+        .failures(case, Setting { language: Language::Ssa, jobs: 1, stop: &stop })
+        .expect("the sandbox works")
+        .is_empty()
 }
 
 fn main() {
     let folder = tempfile::tempdir().expect("there is a temporary folder");
-    let (path, mut rows) = (folder.path().join("case.ssa"), Vec::new());
+    let (path, cases, mut rows) = (folder.path().join("case.ssa"), large_cases(), Vec::new());
     println!("{:<25}{:>7}{:>7}{:>7}{:>7}", "bug", "from", "to", "tests", "CPU-s");
     for &bug in Bug::ALL {
-        let Some(text) = large_failure(bug) else {
+        let Some(case) = cases.iter().find(|case| fails(case, bug)) else {
             println!("{:<25}  no large case failed", bug.info().name);
             continue;
         };
-        std::fs::write(&path, text).expect("the case can be written");
+        std::fs::write(&path, case.to_string()).expect("the case can be written");
         let start = cpu_time();
         let mut reduce = Command::new(env!("CARGO_BIN_EXE_phizz"));
         let output = reduce

@@ -83,14 +83,18 @@ pub(crate) struct Checker {
     cranelift: cranelift::Compiler,
     runner: Runner,
     move_prover: MoveProver,
+    skips_move_proofs: bool,
     pub(crate) tally: Tally,
 }
 
 /// How much of a case to check.
-#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Scope {
     /// Our pipeline, up to its back end.
     Passes,
+    /// Its machine code too.
+    Code,
+    /// Proofs of its parallel moves too.
     Pipeline,
     /// Cranelift too.
     Everything,
@@ -105,6 +109,7 @@ impl Checker {
         config: &Config,
         watch: &Watch<'_>,
     ) -> io::Result<Vec<Failure>> {
+        self.skips_move_proofs = scope < Scope::Pipeline;
         // Cranelift gets the program as it was written.
         let cranelift = (scope == Scope::Everything).then(|| {
             self.check_machine_code(Compiler::Cranelift, reference.module, reference, config, watch)

@@ -58,7 +58,7 @@ impl Checker {
     ) -> Result<(), Failure> {
         watch.untimed(stage::PROVER);
         let verdicts = &mut self.tally.proofs.moves;
-        for sequence in sequences {
+        for sequence in sequences.iter().filter(|_| !self.skips_move_proofs) {
             let shown = || sequence.to_string().trim_end().replace('\n', "; ");
             match self.move_prover.prove(sequence) {
                 Ok(moves::Verdict::Proved) => verdicts.proved += 1,

@@ -136,7 +136,7 @@ fn summary(finding: &Finding) -> String {
     );
     facts.push((
         "Size",
-        format!("{}, from {}", finding.instructions, finding.original_instructions),
+        format!("{} instructions, from {}", finding.instructions, finding.original_instructions),
     ));
     facts.extend(
         finding

@@ -19,8 +19,8 @@ use crate::check::{
 };
 use crate::pipeline::{Pipeline, Stage};
 
-/// How many times in a row a case has to fail, not to be called flaky.
-const REPEATS: usize = 3;
+/// How many times in a row a reduced case has to fail, not to be called flaky.
+const REPEATS: usize = 6;
 
 /// A candidate is known to end, so this only has to be enough.
 const FUEL: u64 = 500_000_000;
@@ -64,6 +64,7 @@ struct Examiner<'a> {
 struct SameFailure<'a> {
     examiner: Examiner<'a>,
     target: &'a Failure,
+    is_hasty: bool,
 }
 
 impl<'a> Subject<'a> {
@@ -100,28 +101,27 @@ impl<'a> Subject<'a> {
             )?;
             anyhow::Ok(failures.into_iter().find(|again| again.is_same_bug(failure)))
         };
-        let unreduced = |is_flaky: bool| Reduction {
-            file: file.clone(),
-            failure: failure.clone(),
-            is_flaky,
-            tests: 0,
-        };
-        let repeats: Option<Vec<Failure>> =
-            (0..REPEATS).map(|_| recur(&file, true)).collect::<anyhow::Result<_>>()?;
-        let Some(target) = repeats.and_then(|repeats| repeats.into_iter().next()) else {
-            return Ok(unreduced(!setting.stop.load(Relaxed)));
-        };
-
-        let judge = || Ok(SameFailure { examiner: self.examiner(setting.stop), target: &target });
-        let (reduced, tests) = Reducer::new(&file, self.passes, setting, judge, improved)?
-            .run(Some(target.clone()))?;
-        // What is only slow can pass for a hang, until it is given its full time.
-        Ok(match recur(&reduced, false)? {
-            Some(failure) => Reduction { file: reduced, failure, is_flaky: false, tests },
-            None if setting.stop.load(Relaxed) => {
-                Reduction { file: reduced, failure: target, is_flaky: false, tests }
+        // Haste can take what is only slow for a hang. If that has misled the search, it starts again.
+        for is_hasty in [true, false] {
+            let Some(target) = recur(&file, is_hasty)? else { continue };
+            let judge = || {
+                Ok(SameFailure { examiner: self.examiner(setting.stop), target: &target, is_hasty })
+            };
+            let (reduced, tests) = Reducer::new(&file, self.passes, setting, judge, improved)?
+                .run(Some(target.clone()))?;
+            let repeats: Option<Vec<Failure>> = (0..REPEATS)
+                .map(|repeat| recur(&reduced, repeat > 0))
+                .collect::<anyhow::Result<_>>()?;
+            let confirmed = repeats.and_then(|repeats| repeats.into_iter().next());
+            if let Some(failure) = confirmed.or(setting.stop.load(Relaxed).then_some(target)) {
+                return Ok(Reduction { file: reduced, failure, is_flaky: false, tests });
             }
-            None => unreduced(recur(&file, false)?.is_none()),
+        }
+        Ok(Reduction {
+            file,
+            failure: failure.clone(),
+            is_flaky: !setting.stop.load(Relaxed),
+            tests: 0,
         })
     }
 
@@ -171,7 +171,9 @@ fn text_of(file: &CaseFile, setting: Setting<'_>) -> String {
 fn scope(failure: &Failure) -> Scope {
     match &*failure.stage {
         stage::CRANELIFT | stage::INTERPRETER => Scope::Everything,
-        _ if failure.oracle == Oracle::MachineCode => Scope::Pipeline,
+        _ if failure.oracle == Oracle::MoveProver => Scope::Pipeline,
+        _ if failure.oracle == Oracle::MachineCode => Scope::Code,
+        _ if failure.oracle == Oracle::Interpreter => Scope::Passes,
         name if name == stage::BACK_END
             || phizz_x64::Stage::ALL.iter().any(|stage| stage.name() == name) =>
         {
@@ -225,7 +227,7 @@ impl Examiner<'_> {
 
 impl Judge for SameFailure<'_> {
     fn test(&mut self, text: &str, language: Language) -> anyhow::Result<Verdict> {
-        let failures = self.examiner.failures(text, language, scope(self.target), true)?;
+        let failures = self.examiner.failures(text, language, scope(self.target), self.is_hasty)?;
         let same = failures
             .into_iter()
             .find(|failure| failure.is_same_bug(self.target) && failure.kind == self.target.kind);

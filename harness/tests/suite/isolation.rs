@@ -36,6 +36,7 @@ fn reports(run: Run, cases: u64, kind: Kind, message: &str) {
         .expect("there is a finding of this kind");
     assert!(finding.message.contains(message), "{}", finding.message);
 
+    assert!(finding.instructions <= 10 && !finding.flaky, "{finding}");
     // Without the faulty pass, the saved case is a test that passes.
     let saved = std::fs::read_to_string(&finding.path).unwrap();
     finish(command("replay -"), saved.replace("faulty", "dce")).expect(0);
@@ -148,4 +149,21 @@ fn counts_and_findings_do_not_depend_on_the_number_of_jobs() {
     let [one, five] = [1, 5].map(|jobs| campaign(run, 150, jobs, out.path()));
     assert!(one.findings.len() > 1);
     assert_eq!((one.counts, one.findings), (five.counts, five.findings));
+}
+
+#[test]
+fn a_failure_that_does_not_come_back_is_flaky() {
+    static FIRST_WORKER: std::sync::OnceLock<std::path::PathBuf> = std::sync::OnceLock::new();
+    let out = tempfile::tempdir().unwrap();
+    FIRST_WORKER.set(out.path().join("first-worker")).unwrap();
+    // Only the first process that runs this pass gets it wrong.
+    let run: Run = |function, analyses| {
+        let (path, own) = (FIRST_WORKER.get().unwrap(), std::process::id().to_string());
+        let _ = std::os::unix::fs::symlink(&own, path);
+        if std::fs::read_link(path).unwrap() == std::path::Path::new(&own) {
+            xor_becomes_or(function, analyses);
+        }
+    };
+    let summary = campaign(run, 24, 1, out.path());
+    assert!(!summary.findings.is_empty() && summary.findings.iter().all(|finding| finding.flaky));
 }

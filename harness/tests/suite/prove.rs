@@ -133,19 +133,16 @@ fn an_edit_that_is_wrong_for_one_input_alone_is_refuted() {
 }
 
 #[test]
-fn an_edit_that_goes_wrong_after_5000_trips_is_not_proved() {
-    // The trip count is disguised, so that no test stumbles on it.
-    let program = |step: &str| {
+fn an_edit_that_goes_wrong_after_5000_trips_is_never_proved() {
+    let program = |trips: &str, step: &str| {
         format!(
             "export func @f(%n: i64) -> i64 {{
                %i: i64 = copy 0
                %sum: i64 = copy 0
-               %n = and %n, 0xFFFF
-               %n = udiv %n, 13
+               {trips}
                jump head
              head:
-               %square: i64 = mul %i, %i
-               %late: i1 = eq %square, 25000000
+               %late: i1 = eq %i, 5000
                %step: i64 = select %late, {step}, 1
                %sum = add %sum, %step
                %i = add %i, 1
@@ -156,16 +153,15 @@ fn an_edit_that_goes_wrong_after_5000_trips_is_not_proved() {
              }}"
         )
     };
-    let [right, wrong] = ["1", "2"].map(program);
-    edit(&right, &right, "").expect(0);
-    edit(&right, &wrong, "").expect(1);
-    let [right, wrong] = [right, wrong].map(|text| {
-        text.replace(
-            "%n = and %n, 0xFFFF\n               %n = udiv %n, 13",
-            "%n = mul %n, 0x9E3779B97F4A7C15\n%big: i1 = ult %n, 6000\n%n = select %big, %n, 3",
-        )
-    });
-    let json = edit(&right, &wrong, "--json --budget 1000000").expect(3).json();
+    let plain = "%n = and %n, 0xFFFF";
+    edit(&program(plain, "1"), &program(plain, "1"), "").expect(0);
+    edit(&program(plain, "1"), &program(plain, "2"), "").expect(1);
+    // No test stumbles on a long run of this one.
+    let hidden =
+        "%n = mul %n, 0x9E3779B97F4A7C15\n%small: i1 = ult %n, 6000\n%n = select %small, %n, 3";
+    let json = edit(&program(hidden, "1"), &program(hidden, "2"), "--json --budget 1000000")
+        .expect(3)
+        .json();
     assert_eq!(json["verdict"], "bounded");
 }
 

@@ -65,7 +65,9 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
 /// Checks one function of `module`.
 pub fn verify_function(module: &Module, id: FuncId) -> Result<(), VerifyError> {
     let function = &module.functions[id];
-    let verifier = Verifier { module, function };
+    let mut insts = Vec::with_capacity(function.inst_capacity());
+    function.insts().for_each(|inst| insts.push(inst));
+    let verifier = Verifier { module, function, insts };
     verifier.run().map_err(|(rules, Violation(place, message))| VerifyError {
         rules,
         symbol: Symbol::Function(id),
@@ -117,6 +119,8 @@ type Checked = Result<(), Violation>;
 struct Verifier<'a> {
     module: &'a Module,
     function: &'a Function,
+    /// Every instruction, as written. Several rules walk them, and a flat list is the quickest to walk.
+    insts: Vec<Inst>,
 }
 
 impl Verifier<'_> {
@@ -124,7 +128,7 @@ impl Verifier<'_> {
         let of = |rules: &'static str| move |violation: Violation| (rules, violation);
         self.check_declaration().and_then(|()| self.check_edges()).map_err(of("structure"))?;
         self.check_assignments().map_err(of("definitions"))?;
-        self.function.insts().try_for_each(|inst| self.check_types(inst)).map_err(of("types"))?;
+        self.insts.iter().try_for_each(|&inst| self.check_types(inst)).map_err(of("types"))?;
         if self.function.form() == Form::Graph {
             let dominance = dominance::Dominance::of(self.function.cfg());
             self.check_dominance(&dominance)

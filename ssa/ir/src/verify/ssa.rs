@@ -9,32 +9,30 @@ use crate::{Block, Inst, Op, Value};
 impl Verifier<'_> {
     pub(super) fn check_dominance(&self, dominance: &Dominance) -> Checked {
         let (function, cfg) = (self.function, self.function.cfg());
-        for &block in cfg.blocks() {
-            for inst in function.block_insts(block) {
-                let is_phi = function.op(inst) == Op::Phi;
-                for (index, &operand) in function.operands(inst).iter().enumerate() {
-                    // A Φ reads each input at the end of the block that the edge leaves.
-                    let reader =
-                        if is_phi { cfg.source(cfg.in_edges(block)[index]) } else { block };
-                    if let Some(home) = self.home(operand)
-                        && home != reader
-                        && !dominance.dominates(home, reader)
-                    {
-                        let (value, home, reader) =
-                            (self.value(operand), self.block(home), self.block(reader));
-                        let rule = format!(
-                            "uses {value}, defined in {home}, which does not dominate {reader}"
-                        );
-                        return Err(self.blame(inst, rule));
-                    }
-                }
-                if let Some(&stale) =
-                    function.results(inst).iter().find(|&&r| function.definition(r) != Some(inst))
+        for &inst in &self.insts {
+            let block = function.block_of(inst).expect("it is listed in a block");
+            let is_phi = function.op(inst) == Op::Phi;
+            for (index, &operand) in function.operands(inst).iter().enumerate() {
+                // A Φ reads each input at the end of the block that the edge leaves.
+                let reader = if is_phi { cfg.source(cfg.in_edges(block)[index]) } else { block };
+                if let Some(home) = self.home(operand)
+                    && home != reader
+                    && !dominance.dominates(home, reader)
                 {
-                    let rule =
-                        format!("defines {}, which was also given to another", self.value(stale));
+                    let (value, home, reader) =
+                        (self.value(operand), self.block(home), self.block(reader));
+                    let rule = format!(
+                        "uses {value}, defined in {home}, which does not dominate {reader}"
+                    );
                     return Err(self.blame(inst, rule));
                 }
+            }
+            if let Some(&stale) =
+                function.results(inst).iter().find(|&&r| function.definition(r) != Some(inst))
+            {
+                let rule =
+                    format!("defines {}, which was also given to another", self.value(stale));
+                return Err(self.blame(inst, rule));
             }
         }
         Ok(())

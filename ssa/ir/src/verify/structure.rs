@@ -88,32 +88,35 @@ impl Verifier<'_> {
         let mut assigner: Vec<Option<Inst>> = vec![None; function.value_capacity()];
         let mut assigned = EntitySet::with_capacity(function.value_capacity());
         assigned.extend(function.params().iter().copied());
-        for &block in function.cfg().blocks() {
-            for inst in function.block_insts(block) {
-                let group =
-                    if function.op(inst) == Op::Phi { function.phis(block)[0] } else { inst };
-                for &result in function.results(inst) {
-                    if function.is_constant(result) {
-                        return Err(self.blame(inst, "assigns to a constant"));
-                    }
-                    let again = !assigned.insert(result);
-                    if assigner[result.index()].replace(group) == Some(group) {
-                        let rule = format!("assigns {} twice at once", self.value(result));
-                        return Err(self.blame(inst, rule));
-                    }
-                    if again && is_graph {
-                        let name = self.value(result);
-                        let rule = format!("assigns {name} again, but graph form is strict SSA");
-                        return Err(self.blame(inst, rule));
-                    }
+        for &inst in &self.insts {
+            let first_phi = function
+                .block_of(inst)
+                .filter(|_| function.op(inst) == Op::Phi)
+                .map(|block| function.phis(block)[0]);
+            let group = first_phi.unwrap_or(inst);
+            for &result in function.results(inst) {
+                if function.is_constant(result) {
+                    return Err(self.blame(inst, "assigns to a constant"));
+                }
+                let again = !assigned.insert(result);
+                if assigner[result.index()].replace(group) == Some(group) {
+                    let rule = format!("assigns {} twice at once", self.value(result));
+                    return Err(self.blame(inst, rule));
+                }
+                if again && is_graph {
+                    let name = self.value(result);
+                    let rule = format!("assigns {name} again, but graph form is strict SSA");
+                    return Err(self.blame(inst, rule));
                 }
             }
         }
-        for inst in function.insts() {
-            for &operand in function.operands(inst) {
+        // A constant joins the assigned values once it has been checked.
+        for &inst in &self.insts {
+            for &operand in
+                function.operands(inst).iter().filter(|&&operand| assigned.insert(operand))
+            {
                 match function.as_constant(operand) {
                     Some(constant) => self.check_constant(inst, operand, constant)?,
-                    None if assigned.contains(operand) => {}
                     None => {
                         let rule = format!("uses {}, which nothing defines", self.value(operand));
                         return Err(self.blame(inst, rule));

@@ -1,0 +1,116 @@
+//! `phizz reduce`
+
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
+
+use crate::binary::{Ran, command, finish, phizz, phizz_on};
+
+/// A generated program, in a folder of its own and under a name that a shell would split.
+fn generated(flags: &str, extension: &str) -> (TempDir, PathBuf) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(format!("it's a $(case).{extension}"));
+    std::fs::write(&path, phizz(&format!("gen {flags}")).expect(0).stdout).unwrap();
+    (folder, path)
+}
+
+fn reduce(path: &PathBuf, arguments: &[&str]) -> Ran {
+    let mut reduce = command("reduce");
+    reduce.arg(path).args(arguments);
+    finish(reduce, "")
+}
+
+#[test]
+fn an_outside_command_decides_and_the_result_still_runs() {
+    let (_folder, path) = generated("--seed 1", "ssa");
+    let original = std::fs::read_to_string(&path).unwrap();
+    let json = reduce(&path, &["--test", "grep -q ' = mul '", "--json"]).expect(0).json();
+    let reduced = std::fs::read_to_string(path.with_extension("reduced.ssa")).unwrap();
+    assert!(json["instructions"] == 2 && reduced.contains(" = mul "), "{reduced}");
+    phizz_on("replay -", reduced).expect(0);
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), original);
+}
+
+#[test]
+fn a_structured_program_shrinks_as_source() {
+    let (_folder, path) = generated("--seed 1 --emit tiger", "tig");
+    let reduced = reduce(&path, &["--plant", "swapped-compare", "-o", "-"])
+        .expect(0)
+        .says("in select")
+        .stdout;
+    assert!(reduced.lines().count() < 15, "{reduced}");
+    phizz_on("replay - --format tiger", &reduced).expect(0);
+    phizz_on("replay - --format tiger --plant swapped-compare", &reduced).expect(1);
+}
+
+#[test]
+fn a_counterexample_from_the_prover_becomes_the_input() {
+    let program = "; phizz: passes=dce,const-prop prove=yes
+        ; run: @f(0)
+        export func @f(%x: i32) -> i32 {
+          %key: i32 = xor %x, 0x12345
+          %hit: i1 = eq %key, 0x6789A
+          %minus: i32 = sub 0, %x
+          %r: i32 = select %hit, %minus, 0
+          return %r
+        }";
+    phizz_on("replay - --plant subtraction-commutes", program)
+        .expect(1)
+        .says("refuted-proof in const-prop");
+    let reduced = phizz_on("reduce - --plant subtraction-commutes", program).expect(0).stdout;
+    assert!(
+        reduced.starts_with("; phizz: passes=const-prop\n") && !reduced.contains("select"),
+        "{reduced}"
+    );
+}
+
+#[test]
+fn a_drill_shrinks_to_the_moves_that_matter() {
+    let drill = "; resolve: want a=7 b=c c=d d=b [8].32=a e=e; scratch t u\n";
+    let json = phizz_on("reduce - --json --plant moves-in-order", drill).expect(0).json();
+    assert_eq!((&json["kind"], &json["instructions"]), (&"refuted-proof".into(), &2.into()));
+}
+
+#[test]
+fn what_cannot_be_reduced_says_why() {
+    let (_folder, path) = generated("--seed 1", "ssa");
+    reduce(&path, &[]).expect(2).says("does not fail");
+    reduce(&path, &["--test", "false"]).expect(2).says("does not fail");
+    reduce(&path, &["--test", "./no-such-command"])
+        .expect(2)
+        .says("cannot start")
+        .says("no-such-command");
+    reduce(&path, &["--test", "sleep 60; true", "--timeout", "50ms"])
+        .expect(2)
+        .says("did not finish");
+    let link = path.with_file_name("link.ssa");
+    std::os::unix::fs::symlink(&path, &link).unwrap();
+    reduce(&path, &["--test", "true", "-o", link.to_str().unwrap()])
+        .expect(2)
+        .says("never overwritten");
+    assert!(!path.with_extension("reduced.ssa").exists());
+}
+
+#[test]
+fn an_interrupted_reduction_leaves_its_best_case() {
+    for signal in [Signal::INT, Signal::KILL] {
+        let (_folder, path) = generated("--seed 1", "ssa");
+        let mut child = command("reduce")
+            .arg(&path)
+            .args(["--test", "sleep 0.2; grep -q ' = mul '"])
+            .spawn()
+            .unwrap();
+        assert!(
+            BufReader::new(child.stderr.as_mut().unwrap())
+                .lines()
+                .any(|line| line.unwrap().ends_with(" left"))
+        );
+        kill_process(Pid::from_child(&child), signal).unwrap();
+        child.wait().unwrap();
+        let best = std::fs::read_to_string(path.with_extension("reduced.ssa")).unwrap();
+        assert!(best.contains(" = mul ") && best.len() < std::fs::read(&path).unwrap().len());
+        phizz_on("replay -", best).expect(0);
+    }
+}
