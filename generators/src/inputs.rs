@@ -31,6 +31,17 @@ impl<'a> InputSource<'a> {
                 if matches!(function.op(inst), Op::Compare(_) | Op::Switch | Op::CheckBounds) {
                     source.compared.extend(numbers.clone());
                 }
+                // A checked division makes comparisons too.
+                if let (Op::Divide(op), &[dividend, ..]) =
+                    (function.op(inst), function.operands(inst))
+                {
+                    let lowest = !((function.ty(dividend).mask() / 2) as i128);
+                    source.compared.extend([0, -1, lowest].into_iter().take(if op.is_signed() {
+                        3
+                    } else {
+                        1
+                    }));
+                }
                 source.mentioned.extend(numbers);
             }
         }

@@ -195,7 +195,7 @@ impl Writer<'_, '_, '_> {
             constants::interesting(self.dice, ty)
         };
         let is_safe = ![0, ty.mask()].contains(&(number as u128 & ty.mask()));
-        let may_trap = self.has(Feature::Traps) && number != 0 && self.dice.chance(60);
+        let may_trap = self.has(Feature::Traps) && number != 0;
         self.code.int(ty, if is_safe || may_trap { number } else { 3 })
     }
 

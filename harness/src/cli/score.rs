@@ -66,7 +66,14 @@ impl Score {
     pub(super) fn run(self) -> anyhow::Result<Status> {
         let (stop, bugs) =
             (stop_on_signal()?, if self.plant.is_empty() { Bug::ALL } else { &self.plant });
-        let show = |line: String| if self.json { Ok(say(line)) } else { print(line + "\n") };
+        let show = |line: String| {
+            if self.json {
+                say(line);
+                Ok(())
+            } else {
+                print(line + "\n")
+            }
+        };
         show(format!(
             "{:<25}{:<14}{:<14}{:>7}{:>8}  {:<14}{:>5}",
             "bug", "stage", "caught by", "cases", "CPU-s", "blamed", "size"

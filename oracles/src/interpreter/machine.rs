@@ -67,7 +67,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             deepest: 0,
             in_flight: Vec::with_capacity(16),
             entered_by: vec![0; code.steps.len()],
-            coverage: Coverage { steps, edges, iterated: false },
+            coverage: Coverage { steps, edges, ..Coverage::default() },
             events: Vec::new(),
             wanted: &|_, _| true,
         }
@@ -80,7 +80,10 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         let started = self.memory.initialize().and_then(|()| self.enter(function));
         let ending = match started.and_then(|()| self.execute(&mut remaining)) {
             Ok(()) => Ending::Returned(self.observe_results()),
-            Err(Stop::Trap(kind)) => Ending::Trapped(kind),
+            Err(Stop::Trap(kind)) => {
+                self.coverage.traps.push((self.frame.pc, kind));
+                Ending::Trapped(kind)
+            }
             Err(Stop::Undefined(what)) => Ending::Undefined(self.locate(what)),
             Err(Stop::Undecided(what)) => Ending::Undecided(self.locate(what)),
             Err(Stop::Exhausted(limit)) => Ending::Exhausted(limit),

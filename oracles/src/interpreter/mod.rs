@@ -11,7 +11,7 @@ mod memory;
 mod trace;
 mod unknown;
 
-use phizz_ir::{FuncId, Module};
+use phizz_ir::{FuncId, Module, TrapKind};
 
 use crate::{Behaviour, Bits, Ending, Limit, Observed};
 use code::Code;
@@ -39,15 +39,21 @@ pub struct Run {
 pub struct Coverage {
     steps: Vec<bool>,
     edges: Vec<bool>,
+    /// Each step that trapped, and how.
+    traps: Vec<(usize, TrapKind)>,
     /// Whether one call entered one block twice.
     pub iterated: bool,
 }
 
 impl Coverage {
-    /// Adds `other`, and says whether it reached an instruction or an edge that was new.
+    /// Adds `other`, and says whether it reached an instruction, an edge or a trap that was new.
     pub fn absorb(&mut self, other: &Coverage) -> bool {
         self.iterated |= other.iterated;
-        let mut grew = false;
+        let known = self.traps.len();
+        self.traps.extend(
+            other.traps.iter().filter(|trap| !self.traps.contains(trap)).collect::<Vec<_>>(),
+        );
+        let mut grew = self.traps.len() > known;
         for (own, other) in [(&mut self.steps, &other.steps), (&mut self.edges, &other.edges)] {
             own.resize(other.len(), false);
             for (own, &other) in own.iter_mut().zip(other) {
@@ -62,7 +68,7 @@ impl Coverage {
 /// Why a run cannot go on.
 #[derive(Clone, Copy)]
 enum Stop {
-    Trap(phizz_ir::TrapKind),
+    Trap(TrapKind),
     Undefined(&'static str),
     Undecided(&'static str),
     Exhausted(Limit),

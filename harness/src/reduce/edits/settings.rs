@@ -11,6 +11,10 @@ fn backwards(count: usize, change: impl Fn(usize) -> Edit) -> Vec<Edit> {
     (0..count).rev().map(change).collect()
 }
 
+fn remove<T>(items: &mut Vec<T>, index: usize) -> Option<()> {
+    (index < items.len()).then(|| drop(items.remove(index)))
+}
+
 fn edit_config(change: impl Fn(&mut Config) -> Option<()> + Send + Sync + 'static) -> Edit {
     edit(move |file| change(file.config.as_mut()?))
 }
@@ -36,7 +40,7 @@ pub(super) fn drop_passes(context: &Context<'_>) -> Vec<Edit> {
     let count = context.file.config.as_ref().map_or(0, |config| config.passes.len());
     let mut edits = vec![edit_config(|config| std::mem::take(&mut config.phi_edits).then_some(()))];
     edits.extend(backwards(count, |index| {
-        edit_config(move |config| Some(config.passes.remove(index)).map(drop))
+        edit_config(move |config| remove(&mut config.passes, index))
     }));
     edits
 }
@@ -93,10 +97,10 @@ pub(super) fn drop_moves(context: &Context<'_>) -> Vec<Edit> {
     let drills = context.file.drills.iter().enumerate();
     let edits = drills.flat_map(|(drill, original)| {
         let wanted = backwards(original.0.want.len(), |index| {
-            edit(move |file| Some(file.drills[drill].0.want.remove(index)).map(drop))
+            edit(move |file| remove(&mut file.drills[drill].0.want, index))
         });
         let scratch = backwards(original.0.scratch.len(), |index| {
-            edit(move |file| Some(file.drills[drill].0.scratch.remove(index)).map(drop))
+            edit(move |file| remove(&mut file.drills[drill].0.scratch, index))
         });
         wanted.into_iter().chain(scratch)
     });
