@@ -1,3 +1,6 @@
+#[global_allocator]
+static ALLOCATOR: phizz_sandbox::CachingAllocator = phizz_sandbox::CachingAllocator;
+
 fn main() -> std::process::ExitCode {
     phizz::internals::main()
 }

@@ -14,11 +14,13 @@
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
 compile_error!("phizz runs x86-64 code under seccomp, so it needs Linux on x86-64");
 
+mod allocator;
 mod channel;
 mod native;
 mod process;
 mod worker;
 
+pub use allocator::CachingAllocator;
 pub use native::{Call, Exit, Image, Object, Outcome, Resource, Runner};
 pub use process::cpu_time;
 pub use worker::{Cause, Death, Progress, Reply, Worker};

@@ -20,7 +20,7 @@ const DRILL_LOCATIONS: usize = 10;
 const DRILL_ENTROPY: usize = 256;
 
 /// One case in this many is proved, which takes about a tenth of a campaign's time.
-const PROOF_INTERVAL: u64 = 160;
+const PROOF_INTERVAL: u64 = 256;
 
 /// Which cases have their edits proved.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]

@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use crate::text::{Names, is_name};
 use crate::{
-    Block, Datum, Form, FuncId, Function, Inst, MAX_OBJECT_BYTES, Module, Symbol, Type, Value,
+    Block, Datum, Form, FuncId, Function, Inst, MAX_OBJECT_BYTES, Module, Op, Symbol, Type, Value,
 };
 
 /// A broken rule.
@@ -66,7 +66,16 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
 pub fn verify_function(module: &Module, id: FuncId) -> Result<(), VerifyError> {
     let function = &module.functions[id];
     let mut insts = Vec::with_capacity(function.inst_capacity());
-    function.insts().for_each(|inst| insts.push(inst));
+    for &block in function.cfg().blocks() {
+        let row = |inst| Row {
+            inst,
+            block,
+            op: function.op(inst),
+            operands: function.operands(inst),
+            results: function.results(inst),
+        };
+        function.block_insts(block).for_each(|inst| insts.push(row(inst)));
+    }
     let verifier = Verifier { module, function, insts };
     verifier.run().map_err(|(rules, Violation(place, message))| VerifyError {
         rules,
@@ -120,7 +129,16 @@ struct Verifier<'a> {
     module: &'a Module,
     function: &'a Function,
     /// Every instruction, as written. Several rules walk them, and a flat list is the quickest to walk.
-    insts: Vec<Inst>,
+    insts: Vec<Row<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct Row<'a> {
+    inst: Inst,
+    block: Block,
+    op: Op,
+    operands: &'a [Value],
+    results: &'a [Value],
 }
 
 impl Verifier<'_> {
@@ -128,7 +146,7 @@ impl Verifier<'_> {
         let of = |rules: &'static str| move |violation: Violation| (rules, violation);
         self.check_declaration().and_then(|()| self.check_edges()).map_err(of("structure"))?;
         self.check_assignments().map_err(of("definitions"))?;
-        self.insts.iter().try_for_each(|&inst| self.check_types(inst)).map_err(of("types"))?;
+        self.insts.iter().try_for_each(|&row| self.check_types(row)).map_err(of("types"))?;
         if self.function.form() == Form::Graph {
             let dominance = dominance::Dominance::of(self.function.cfg());
             self.check_dominance(&dominance)

@@ -3,16 +3,15 @@
 use cranelift_entity::EntityRef;
 
 use super::dominance::Dominance;
-use super::{Checked, Verifier};
+use super::{Checked, Row, Verifier};
 use crate::{Block, Inst, Op, Value};
 
 impl Verifier<'_> {
     pub(super) fn check_dominance(&self, dominance: &Dominance) -> Checked {
         let (function, cfg) = (self.function, self.function.cfg());
-        for &inst in &self.insts {
-            let block = function.block_of(inst).expect("it is listed in a block");
-            let is_phi = function.op(inst) == Op::Phi;
-            for (index, &operand) in function.operands(inst).iter().enumerate() {
+        for &Row { inst, block, op, operands, results } in &self.insts {
+            let is_phi = op == Op::Phi;
+            for (index, &operand) in operands.iter().enumerate() {
                 // A Φ reads each input at the end of the block that the edge leaves.
                 let reader = if is_phi { cfg.source(cfg.in_edges(block)[index]) } else { block };
                 if let Some(home) = self.home(operand)
@@ -27,9 +26,7 @@ impl Verifier<'_> {
                     return Err(self.blame(inst, rule));
                 }
             }
-            if let Some(&stale) =
-                function.results(inst).iter().find(|&&r| function.definition(r) != Some(inst))
-            {
+            if let Some(&stale) = results.iter().find(|&&r| function.definition(r) != Some(inst)) {
                 let rule =
                     format!("defines {}, which was also given to another", self.value(stale));
                 return Err(self.blame(inst, rule));

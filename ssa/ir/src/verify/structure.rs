@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntityRef, EntitySet};
 
-use super::{Checked, Place, Verifier, Violation, check_size, exists, is_valid};
+use super::{Checked, Place, Row, Verifier, Violation, check_size, exists, is_valid};
 use crate::{Block, Constant, Form, Inst, Op, Type, Value};
 
 impl Verifier<'_> {
@@ -88,13 +88,9 @@ impl Verifier<'_> {
         let mut assigner: Vec<Option<Inst>> = vec![None; function.value_capacity()];
         let mut assigned = EntitySet::with_capacity(function.value_capacity());
         assigned.extend(function.params().iter().copied());
-        for &inst in &self.insts {
-            let first_phi = function
-                .block_of(inst)
-                .filter(|_| function.op(inst) == Op::Phi)
-                .map(|block| function.phis(block)[0]);
-            let group = first_phi.unwrap_or(inst);
-            for &result in function.results(inst) {
+        for &Row { inst, block, op, results, .. } in &self.insts {
+            let group = if op == Op::Phi { function.phis(block)[0] } else { inst };
+            for &result in results {
                 if function.is_constant(result) {
                     return Err(self.blame(inst, "assigns to a constant"));
                 }
@@ -111,10 +107,8 @@ impl Verifier<'_> {
             }
         }
         // A constant joins the assigned values once it has been checked.
-        for &inst in &self.insts {
-            for &operand in
-                function.operands(inst).iter().filter(|&&operand| assigned.insert(operand))
-            {
+        for &Row { inst, operands, .. } in &self.insts {
+            for &operand in operands.iter().filter(|&&operand| assigned.insert(operand)) {
                 match function.as_constant(operand) {
                     Some(constant) => self.check_constant(inst, operand, constant)?,
                     None => {

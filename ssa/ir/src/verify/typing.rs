@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Checked, Verifier, is_valid};
+use super::{Checked, Row, Verifier, is_valid};
 use crate::{Constant, Conversion, Form, Inst, Op, Pattern, Shape, Symbol, Type, Value};
 
 /// Which of an instruction's two lists a message is about.
@@ -13,10 +13,11 @@ enum Side {
 }
 
 impl Verifier<'_> {
-    pub(super) fn check_types(&self, inst: Inst) -> Checked {
+    pub(super) fn check_types(
+        &self,
+        Row { inst, op, mut operands, mut results, .. }: Row<'_>,
+    ) -> Checked {
         let function = self.function;
-        let op = function.op(inst);
-        let (mut operands, mut results) = (function.operands(inst), function.results(inst));
         let is_graph = function.form() == Form::Graph;
         if is_graph && op.takes_memory() {
             operands = self.take_memory(inst, operands, "operand")?;
