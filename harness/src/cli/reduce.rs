@@ -1,7 +1,7 @@
 //! `phizz reduce`
 
 use std::ffi::OsString;
-use std::os::unix::fs::MetadataExt;
+
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,8 +15,8 @@ use phizz_passes::optimize::PASSES;
 use serde_json::json;
 
 use super::fuzz::parse_duration;
-use super::load::Source;
-use super::run::default_function;
+use super::load::{Source, language_of};
+use super::run::{DEFAULT_FUEL, default_function};
 use super::summary::counted;
 use super::{
     CONSTRUCT, JobsFlag, PlantFlag, Status, pass_parser, passes, print, print_json, say,
@@ -24,7 +24,7 @@ use super::{
 };
 use crate::case::{CaseFile, Input, Language};
 use crate::check::Reference;
-use crate::files::{quoted, write_whole};
+use crate::files::{check_output, quoted, write_whole};
 use crate::finding::{Dossier, Finding};
 use crate::reduce::{Reducer, Setting, Subject, TestCommand};
 
@@ -77,11 +77,10 @@ impl Reduce {
         let out = self.out(language)?;
         let (stop, to_stdout) = (stop_on_signal()?, out == Path::new("-"));
         let setting = Setting { language, jobs: self.jobs.count(), stop: &stop };
-        if file.runs.is_empty()
-            && let Some(input) = default_function(&file.module)
-                .and_then(|name| Input::parse(&file.module, name, &[]).ok())
-        {
-            file.runs.push((input, None));
+        if !keep_defined_runs(&mut file) && file.drills.is_empty() {
+            say(
+                "note: the program is defined on no input that was stated or tried, so candidates need only verify",
+            );
         }
 
         let mut last_saved: Option<Instant> = None;
@@ -142,20 +141,14 @@ impl Reduce {
             }
         };
         let out = self.output.clone().unwrap_or_else(beside);
-        let identity = |path: &Path| {
-            std::fs::metadata(path)
-                .ok()
-                .filter(|_| path != Path::new("-"))
-                .map(|file| (file.dev(), file.ino()))
-        };
-        for path in [&out].into_iter().chain(&self.page) {
-            ensure!(
-                identity(path).is_none_or(|file| identity(input) != Some(file)),
-                "{} is the input, which is never overwritten",
-                path.display()
-            );
-            ensure!(!path.is_dir(), "{} is a folder, and a file is needed", path.display());
-        }
+        [&out].into_iter().chain(&self.page).try_for_each(|path| check_output(path, &[input]))?;
+        ensure!(self.page.as_ref() != Some(&out), "the page and the reduced case need a file each");
+        ensure!(
+            language_of(&out).is_none_or(|named| named == language),
+            "the result is in the input's format, so {} should end in .{}",
+            out.display(),
+            language.extension()
+        );
         Ok(out)
     }
 
@@ -168,12 +161,6 @@ impl Reduce {
     ) -> anyhow::Result<Reduced> {
         let config = file.config.get_or_insert_default();
         config.passes = self.passes.as_deref().map_or(config.passes.clone(), passes);
-        if file.runs.is_empty() {
-            let mut bytes = [0; INPUT_ENTROPY];
-            fastrand::Rng::with_seed(0).fill(&mut bytes);
-            file.runs =
-                Reference::explore(&file.module, &mut Unstructured::new(&bytes)).stated_runs();
-        }
         // Whatever is called from outside has to survive the passes.
         for callee in
             file.runs.iter().filter_map(|(input, _)| input.callee(&file.module)).collect::<Vec<_>>()
@@ -183,9 +170,9 @@ impl Reduce {
         let subject = Subject { passes: PASSES, plants: self.plant.plants() };
         let failures = subject.failures(&file, setting)?;
         let failure = failures.first().with_context(|| {
-            let tried = counted(file.runs.len() as u64, "input");
-            format!(
-                "{} does not fail: every engine agrees on {tried}, so there is nothing to reduce",
+            let tried = counted(Reference::stated(&file, DEFAULT_FUEL).samples.len() as u64, "defined input");
+format!(
+                "{} does not fail: the engines agree with each other on {tried}, so there is nothing to reduce",
                 self.source.path.display()
             )
         })?;
@@ -244,4 +231,20 @@ impl Reduce {
             Reducer::new(file, PASSES, setting, || judge(timeout), improved)?.run(None)?;
         Ok((reduced, tests, None))
     }
+}
+
+/// Leaves `file` with inputs on which it is defined, its own if it has any. Says whether there are any.
+fn keep_defined_runs(file: &mut CaseFile) -> bool {
+    if file.runs.is_empty() {
+        let mut bytes = [0; INPUT_ENTROPY];
+        fastrand::Rng::with_seed(0).fill(&mut bytes);
+        file.runs = Reference::explore(&file.module, &mut Unstructured::new(&bytes)).stated_runs();
+    }
+    if file.runs.is_empty() {
+        let input = default_function(&file.module)
+            .and_then(|name| Input::parse(&file.module, name, &[]).ok());
+        file.runs.extend(input.map(|input| (input, None)));
+    }
+    let defined = Reference::stated(file, DEFAULT_FUEL).stated_runs();
+    (!defined.is_empty()).then(|| file.runs = defined).is_some()
 }

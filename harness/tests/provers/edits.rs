@@ -175,3 +175,36 @@ fn memory_output_and_traps_all_count() {
         );
     }
 }
+
+#[test]
+fn an_edit_may_not_rely_on_where_objects_are() {
+    let relies = returning("%below: i1 = ult @g, $s; %r: i8 = zext %below; return %r");
+    for before in ["return 0", "return 1"].map(returning) {
+        assert!(!matches!(verdict(&before, &relies), Verdict::Proved(_)));
+    }
+}
+
+#[test]
+fn nor_on_their_bits_nor_on_what_lies_past_them() {
+    let bits =
+        "%a: i64 = ptrtoint @g; %a = lshr %a, 28; %r: i8 = trunc %a; %r = and %r, 3; return %r";
+    let past = "%end: ptr = ptradd @g, 8; %same: i1 = eq %end, $s; %r: i8 = zext %same; return %r";
+    for after in [bits, past] {
+        assert!(
+            !matches!(verdict(&returning("return 0"), &returning(after)), Verdict::Proved(_)),
+            "{after}"
+        );
+    }
+    let apart = returning("%same: i1 = eq @g, $s; %r: i8 = zext %same; return %r");
+    assert!(matches!(verdict(&apart, &returning("return 0")), Verdict::Proved(_)));
+}
+
+#[test]
+fn an_allocation_may_be_of_any_size() {
+    let function = |result: &str| {
+        format!(
+            "export func @f(%n: i64) -> i1 {{\n%p: ptr = alloc %n\n%big: i1 = ugt %n, 300000000\nreturn {result}\n}}"
+        )
+    };
+    assert!(!matches!(verdict(&function("%big"), &function("0")), Verdict::Proved(_)));
+}

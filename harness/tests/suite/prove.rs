@@ -218,3 +218,20 @@ fn a_campaign_proves_its_moves_and_as_many_edits_as_it_is_told() {
     });
     assert!(off == 0 && sample > 0 && all > 24);
 }
+
+#[test]
+fn with_no_export_everything_is_compared() {
+    let before = "global @g = i8 0\nfunc @f() {\nstore @g, i8 1\nreturn\n}\nfunc @h() {\nreturn\n}";
+    edit(before, &before.replace("i8 1", "i8 2"), "").expect(1);
+    edit(before, &before.replace("@f", "@other"), "").expect(2).says("@f");
+}
+
+#[test]
+fn queries_never_overwrite_an_input() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.moves");
+    std::fs::write(&path, "want a=a").unwrap();
+    phizz(&format!("prove moves {0} --emit-smt {0}", path.display()))
+        .expect(2)
+        .says("never overwritten");
+}

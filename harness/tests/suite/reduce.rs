@@ -114,3 +114,11 @@ fn an_interrupted_reduction_leaves_its_best_case() {
         phizz_on("replay -", best).expect(0);
     }
 }
+
+#[test]
+fn a_file_that_states_no_input_stays_defined() {
+    let program = "export func @f(%x: i8) -> i8 {\n%y: i8 = or %x, 1\n%r: i8 = udiv.unchecked 100, %y\nreturn %r\n}";
+    let mut reduce = command("reduce - --test");
+    reduce.arg("grep -q udiv");
+    phizz_on("replay -", finish(reduce, program).expect(0).stdout).expect(0);
+}

@@ -23,11 +23,17 @@ const MAX_OBJECTS: usize = 1 << 24;
 pub(super) struct AddressSpace {
     scatter: u32,
     gather: u32,
+    /// Bits that are flipped in every object's address.
+    flipped: u64,
 }
 
 impl AddressSpace {
     pub(super) const FIRST: AddressSpace = AddressSpace::new(0x9E37_79B1);
-    pub(super) const SECOND: AddressSpace = AddressSpace::new(0x61C8_8647);
+    /// In the one, each bit of each address differs from the first's. In the other, how they relate does.
+    pub(super) const OTHERS: [AddressSpace; 2] = [
+        AddressSpace { flipped: !(OBJECT_ALIGNMENT as u64 - 1), ..AddressSpace::FIRST },
+        AddressSpace::new(0x61C8_8647),
+    ];
 
     const fn new(scatter: u32) -> AddressSpace {
         // Newton's iteration doubles the number of correct bits each time.
@@ -35,19 +41,20 @@ impl AddressSpace {
         while scatter.wrapping_mul(gather) != 1 {
             gather = gather.wrapping_mul(2_u32.wrapping_sub(scatter.wrapping_mul(gather)));
         }
-        AddressSpace { scatter, gather }
+        AddressSpace { scatter, gather, flipped: 0 }
     }
 
     /// The low bits vary too, as far as alignment allows.
     #[inline]
     fn base(self, object: usize) -> u64 {
         let region = (object as u32).wrapping_mul(self.scatter);
-        u64::from(region) << 32 | u64::from(1 << 30 | region >> 4 & !(OBJECT_ALIGNMENT - 1))
+        (u64::from(region) << 32 | u64::from(1 << 30 | region >> 4 & !(OBJECT_ALIGNMENT - 1)))
+            ^ self.flipped
     }
 
     #[inline]
     fn split(self, address: u64) -> (usize, i64) {
-        let object = ((address >> 32) as u32).wrapping_mul(self.gather) as usize;
+        let object = (((address ^ self.flipped) >> 32) as u32).wrapping_mul(self.gather) as usize;
         (object, address.wrapping_sub(self.base(object)) as i64)
     }
 }

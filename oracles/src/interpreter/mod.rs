@@ -89,7 +89,9 @@ impl<'a> Interpreter<'a> {
         // Looking at an address is harmless if nothing comes of it, and moving every object shows that.
         if saw_addresses
             && run.behaviour.is_defined()
-            && run_in(AddressSpace::SECOND).0.behaviour != run.behaviour
+            && AddressSpace::OTHERS
+                .into_iter()
+                .any(|space| run_in(space).0.behaviour != run.behaviour)
         {
             run.behaviour.ending =
                 Ending::Undecided("depends on where objects are in memory".to_owned());
@@ -113,8 +115,8 @@ impl<'a> Interpreter<'a> {
             (machine.events, saw_addresses)
         };
         let (mut events, saw_addresses) = trace_in(AddressSpace::FIRST);
-        if saw_addresses {
-            for (event, moved) in events.iter_mut().zip(trace_in(AddressSpace::SECOND).0) {
+        for space in AddressSpace::OTHERS.into_iter().filter(|_| saw_addresses) {
+            for (event, moved) in events.iter_mut().zip(trace_in(space).0) {
                 if let Observed::Int(ty, _) = event.value
                     && event.value != moved.value
                 {

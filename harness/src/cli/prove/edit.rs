@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{anyhow, ensure};
 use arbitrary::Unstructured;
 use clap::Args;
-use phizz_ir::Module;
+use phizz_ir::{FuncId, Linkage, Module};
 use phizz_oracles::interpreter::Interpreter;
 use phizz_oracles::smt::Budget;
 use phizz_oracles::smt::edit::{self, Method, Options, Outcome};
@@ -18,13 +18,14 @@ use crate::case::{Expectation, Input, Language};
 use crate::check::{Failure, Oracle, Reference, Sample, isolated, stage};
 
 use crate::cli::load::load;
+use crate::cli::run::DEFAULT_FUEL;
 use crate::cli::summary::counted;
 
 /// How many times inputs are chosen for testing, and the bytes that each choice gets.
 const ROUNDS: u64 = 8;
 const ENTROPY: usize = 4096;
 
-/// What the original may spend on an input. The edit gets more still, before it is said to hang.
+/// What the original may spend on an input. The edit gets far more, before it is said to hang.
 const FUEL: u64 = 10_000_000;
 
 #[derive(Args)]
@@ -70,6 +71,7 @@ impl Edit {
             self.before.as_os_str() != "-" || self.after.as_os_str() != "-",
             "only one of the two can be standard input"
         );
+        self.flags.spare(&[&self.before, &self.after])?;
         let (mut before, mut after) =
             (load(&self.before, self.format)?, load(&self.after, self.format)?);
         export_if_nothing_is(&mut before.module, &mut after.module);
@@ -85,7 +87,12 @@ impl Edit {
 
     fn compare(&self, before: &Module, after: &Module, stated: &[Input]) -> Answer<Details> {
         let mut details = Details::default();
-        let mut difference = test(before, after, stated, &mut details.tested);
+        let mut difference = test(
+            before,
+            after,
+            stated.iter().cloned().chain(suggested_inputs(before, after)),
+            &mut details.tested,
+        );
         let keep_queries = self.flags.emit_smt.is_some();
         let options =
             Options { budget: Budget(self.flags.budget), bound: self.bound, keep_queries };
@@ -97,11 +104,8 @@ impl Edit {
             Outcome { verdict: edit::Verdict::Unknown, obstacle: None, queries: String::new() }
         };
         if let (None, edit::Verdict::Refuted(found)) = (&difference, &verdict) {
-            difference = describe(
-                &Input::new(before, found.function, found.arguments.clone()),
-                &found.before,
-                &found.after,
-            );
+            let input = Input::new(before, found.function, found.arguments.clone());
+            difference = test(before, after, [input].into_iter(), &mut details.tested);
         }
 
         let tested = counted(details.tested, "input");
@@ -114,7 +118,12 @@ impl Edit {
             (None, edit::Verdict::Proved(method)) => {
                 let how = if method == Method::Exhaustion { "exhaustion" } else { "induction" };
                 details.method = Some(how.to_owned());
-                (Verdict::Proved, format!("for every input, by {how}"))
+                let caveat = if details.tested == 0 {
+                    "; but BEFORE is defined on no input that was tried"
+                } else {
+                    ""
+                };
+                (Verdict::Proved, format!("for every input, by {how}{caveat}"))
             }
             (None, edit::Verdict::Bounded { steps }) => {
                 (details.bound, details.obstacle) = (Some(steps), obstacle);
@@ -138,26 +147,29 @@ impl Edit {
     }
 }
 
-/// A file that exports nothing can only mean its functions to be compared.
+/// A file that exports nothing can only mean every function to be compared, and the globals that remain.
 fn export_if_nothing_is(before: &mut Module, after: &mut Module) {
-    if before.exported_functions().next().is_none() {
-        for function in before.functions.values_mut() {
-            if let Some(id) = after.function_named(&function.name) {
-                (function.linkage, after.functions[id].linkage) =
-                    (phizz_ir::Linkage::Exported, phizz_ir::Linkage::Exported);
-            }
+    if before.exported_functions().next().is_some() {
+        return;
+    }
+    for function in before.functions.values_mut() {
+        function.linkage = Linkage::Exported;
+        after
+            .functions
+            .values_mut()
+            .filter(|other| other.name == function.name)
+            .for_each(|other| other.linkage = Linkage::Exported);
+    }
+    for global in before.globals.values_mut() {
+        if let Some(other) = after.globals.values_mut().find(|other| other.name == global.name) {
+            (global.linkage, other.linkage) = (Linkage::Exported, Linkage::Exported);
         }
     }
 }
 
-/// The first difference on the stated inputs, or on those that either side suggests.
-fn test(
-    before: &Module,
-    after: &Module,
-    stated: &[Input],
-    tested: &mut u64,
-) -> Option<(String, Counterexample)> {
-    let explore = |round: u64| {
+/// Each side's own constants and branches suggest inputs.
+fn suggested_inputs(before: &Module, after: &Module) -> impl Iterator<Item = Input> {
+    let explore = move |round: u64| {
         let mut bytes = [0; ENTROPY];
         fastrand::Rng::with_seed(round).fill(&mut bytes);
         let guide = if round.is_multiple_of(2) { before } else { after };
@@ -166,11 +178,20 @@ fn test(
             .into_iter()
             .map(|sample| sample.input)
     };
+    (0..ROUNDS).flat_map(explore)
+}
+
+/// The first difference on `inputs`.
+fn test(
+    before: &Module,
+    after: &Module,
+    mut inputs: impl Iterator<Item = Input>,
+    tested: &mut u64,
+) -> Option<(String, Counterexample)> {
     let [original, edited] = [before, after].map(|module| Interpreter::new(module, 0));
     let mut seen: Vec<Input> = Vec::new();
-    stated.iter().cloned().chain((0..ROUNDS).flat_map(explore)).find_map(|input| {
-        let is_exported =
-            |&id: &phizz_ir::FuncId| before.functions[id].linkage == phizz_ir::Linkage::Exported;
+    inputs.find_map(|input| {
+        let is_exported = |&id: &FuncId| before.functions[id].linkage == Linkage::Exported;
         let (old, new) = input
             .callee(before)
             .filter(is_exported)
@@ -179,7 +200,8 @@ fn test(
         seen.push(input.clone());
         let sample = Some(Sample::new(input.clone(), original.run(old, &input.bits(), FUEL)))
             .filter(|sample| sample.behaviour.is_defined())?;
-        let actual = edited.run(new, &input.bits(), sample.generous_fuel() + FUEL).behaviour;
+        let actual =
+            edited.run(new, &input.bits(), sample.generous_fuel() + DEFAULT_FUEL).behaviour;
         let is_undecided = matches!(
             actual.ending,
             Ending::Undecided(_) | Ending::Exhausted(Limit::Stack | Limit::Heap)

@@ -3,14 +3,14 @@
 mod edit;
 mod moves;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use phizz_oracles::smt::Budget;
 use serde::{Deserialize, Serialize};
 
 use super::{Status, print, print_json, say};
-use crate::files::write_whole;
+use crate::files::{check_output, write_whole};
 
 #[derive(Subcommand)]
 pub(super) enum Prove {
@@ -61,6 +61,10 @@ impl Prove {
 }
 
 impl Flags {
+    fn spare(&self, inputs: &[&Path]) -> anyhow::Result<()> {
+        self.emit_smt.iter().try_for_each(|path| check_output(path, inputs))
+    }
+
     fn show(&self, answer: Answer<impl Serialize>) -> anyhow::Result<Status> {
         let Answer { verdict, message, details, queries } = answer;
         let mut json = serde_json::to_value(details)?;

@@ -146,6 +146,7 @@ impl<'a, 's> Search<'a, 's> {
                 self.solver.spend((1 + path.runs[side].steps - before) as usize * COST_OF_A_STEP);
                 if side == BEFORE {
                     path.facts.append(&mut path.runs[BEFORE].requirements);
+                    self.horizon = if path.runs[BEFORE].is_partial { 0 } else { self.horizon };
                 }
                 match turn {
                     Turn::Stop(Stop::Decide { subject, cases })

@@ -5,13 +5,14 @@
 //! for poison. A memory is a chain of stores over an uninterpreted function, so no query needs the
 //! theory of arrays.
 
+use cranelift_entity::EntityRef;
 use phizz_ir::{Binary, Cond, Conversion, Division, Op, Type, Unary};
 use rustc_hash::FxHashMap;
 use z3::ast::{BV, Bool};
 use z3::{FuncDecl, Sort};
 
 use super::evaluate::region_of;
-use super::term::{Kind, Term, Terms};
+use super::term::{FIRST_HEAP_OBJECT, Kind, Object, Term, Terms};
 
 #[derive(Clone)]
 struct Val {
@@ -109,10 +110,21 @@ impl<'a> Encoder<'a> {
                     ["", ".unknown"].map(|part| BV::new_const(format!("{term}{part}"), width));
                 Val::partial(&bits, &mask, Bool::new_const(format!("{term}.poison")))
             }
-            Kind::Address(object) => {
-                let region = number((region_of(object) >> 28).into(), 36);
-                Val::known(
-                    region.concat(BV::new_const(object.to_string(), 24)).concat(number(0, 4)),
+            Kind::Address(object) => Val::known(address(object)),
+            Kind::Pure(Op::Compare(cond @ (Cond::Eq | Cond::Ne)))
+                if self.may_coincide(&node.args) =>
+            {
+                let (equal, coincide) = (
+                    pure(Op::Compare(cond), width, arg(0), arg(1)),
+                    coincide(&arg(0).bits, &arg(1).bits),
+                );
+                Val::choose(
+                    &coincide,
+                    &Val {
+                        bits: bit(&Bool::from_bool(cond == Cond::Eq)).bvand(equal.mask().bvnot()),
+                        ..equal.clone()
+                    },
+                    &equal,
                 )
             }
             Kind::Pure(Op::Select) => select(arg(0), arg(1), arg(2)),
@@ -137,6 +149,16 @@ impl<'a> Encoder<'a> {
             }
             Kind::Store | Kind::Clear(_) => unreachable!("a memory is encoded by its loads"),
         }
+    }
+
+    /// Whether these are pointers, and not plainly the starts of two objects that are alive.
+    fn may_coincide(&self, operands: &[Term]) -> bool {
+        let is_lasting = |&term: &Term| {
+            self.terms
+                .place(term)
+                .is_some_and(|(object, offset)| offset == 0 && object.index() < FIRST_HEAP_OBJECT)
+        };
+        self.terms[operands[0]].ty == Type::Ptr && !operands.iter().all(is_lasting)
     }
 
     fn load(&self, memory: Term, address: Term, ty: Type) -> Val {
@@ -198,6 +220,25 @@ impl<'a> Encoder<'a> {
             doubt: Some(Doubt { mask, is_poison }),
         }
     }
+}
+
+/// Any aligned address that is not near null. Objects stay far apart whatever the layout is, and
+/// nothing can rely on their order.
+fn address(object: Object) -> BV {
+    let region = number((region_of(object) >> 30).into(), 34).bvxor(BV::new_const("layout", 34));
+    let is_near_null = is_zero(&region) | is_zero(&region.bvnot());
+    is_near_null
+        .ite(&number(2, 34), &region)
+        .concat(BV::new_const(object.to_string(), 26))
+        .concat(number(0, 4))
+}
+
+/// On a machine, one past the end of an object, or an object that is gone, may be where another is.
+fn coincide(a: &BV, b: &BV) -> Bool {
+    let (difference, chance) =
+        (a.bvxor(b), FuncDecl::new("coincide", &[&Sort::bitvector(64)], &Sort::bool()));
+    let are_apart = (is_zero(a) | is_zero(b) | is_zero(&difference.extract(63, 32))).not();
+    are_apart & chance.apply(&[&difference]).as_bool().expect("its range is truth values")
 }
 
 /// `to - from`, or a number that is just as far out of reach, if both addresses are constant.

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::term::{Kind, Object, Term, Terms, compute};
 
-/// Where the encoding puts an object, to within 256 MiB.
+/// Where a sample puts an object. The encoding moves it about from there.
 pub(super) fn region_of(object: Object) -> u64 {
     u64::from((object.as_u32() + 1).wrapping_mul(0x9E37_79B1)) << 32 | 1 << 30
 }

@@ -6,10 +6,11 @@ use phizz_ir::{Binary, Cond, Datum, Format, FuncId, Op, Symbol, Type};
 use super::encode::distance;
 use super::pairing::{AFTER, BEFORE, Pairing};
 use super::routine::{Position, Routine};
-use super::term::{Kind, Object, Term, Terms};
+use super::term::{FIRST_HEAP_OBJECT, Kind, Object, Term, Terms};
 use super::walk::{Cursor, Observer, Stop, Walker};
 
-/// A larger object is over the interpreter's limit, so a run that makes one shows nothing.
+/// A larger object would overlap another, and is over the interpreter's limit, so runs that make one
+/// are not searched.
 const MAX_HEAP_OBJECT: u128 = 1 << 28;
 /// Globals up to this size are compared byte by byte, which mostly needs no solver.
 const SMALL_GLOBAL: u32 = 256;
@@ -28,6 +29,8 @@ pub(super) struct Run {
     /// What has to hold for the run to be defined.
     pub(super) requirements: Vec<Term>,
     pub(super) steps: u64,
+    /// Whether it may have made an object that is too large.
+    pub(super) is_partial: bool,
 }
 
 pub(super) enum Turn {
@@ -42,8 +45,7 @@ pub(super) struct Program<'a> {
     walkers: [PrimaryMap<FuncId, Walker<'a>>; 2],
 }
 
-/// Symbols are numbered first. Heap objects are numbered alike on both sides, and slots apart.
-const FIRST_HEAP_OBJECT: usize = 1 << 24;
+/// Heap objects are numbered alike on both sides, and the slots of calls apart.
 const FIRST_SLOT: [usize; 2] = [2 << 24, 3 << 24];
 
 impl Run {
@@ -75,7 +77,17 @@ impl<'a> Program<'a> {
     ) -> Run {
         let (calls, objects, counts, output, requirements) = Default::default();
         let memory = terms.make(Kind::Unset, Type::Mem, &[]);
-        let mut run = Run { side, calls, memory, objects, counts, output, requirements, steps: 0 };
+        let mut run = Run {
+            side,
+            calls,
+            memory,
+            objects,
+            counts,
+            output,
+            requirements,
+            steps: 0,
+            is_partial: false,
+        };
         for (id, global) in self.pairing.modules[side].globals.iter() {
             let (object, mut offset) = (self.pairing.object(side, Symbol::Global(id)), 0);
             run.objects.push((object, terms.int(Type::I64, global.size() as u128)));
@@ -217,6 +229,7 @@ fn effect(run: &mut Run, op: Op, operand: Term, terms: &mut Terms) -> Option<Vec
                 terms.int(Type::I64, MAX_HEAP_OBJECT),
             );
             run.counts[0] += 1;
+            run.is_partial |= terms.constant(operand).is_none_or(|size| size > MAX_HEAP_OBJECT);
             run.requirements.push(terms.compare(Cond::Ule, operand, most));
             run.objects.push((object, operand));
             return Some(vec![terms.address(object)]);

@@ -21,6 +21,9 @@ entity_impl!(Term, "t");
 pub(super) struct Object(u32);
 entity_impl!(Object, "object");
 
+/// Objects below this one last for the whole of what is being proved.
+pub(super) const FIRST_HEAP_OBJECT: usize = 1 << 24;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
     Int(u128),
