@@ -12,6 +12,9 @@ use crate::campaign::thread_pool;
 use crate::case::Language;
 use crate::check::Failure;
 
+/// How many candidates have to pass before the other threads join in.
+const TESTED_ALONE: usize = 2;
+
 pub(super) struct Crew<J> {
     /// A worker dies with the thread that started it, so these are dropped first.
     judges: Vec<Mutex<J>>,
@@ -42,8 +45,8 @@ impl<J: Judge> Crew<J> {
     }
 
     pub(super) fn alone<T: Send>(&self, work: impl FnOnce(&mut J) -> T + Send) -> T {
-        self.pool
-            .install(|| work(&mut locked(&self.judges[rayon::current_thread_index().unwrap_or(0)])))
+        // Always the first judge, whose worker is warm.
+        self.pool.install(|| work(&mut locked(&self.judges[0])))
     }
 
     /// The failing candidate with the lowest index below `count`. `build` makes each, if it can.
@@ -55,8 +58,9 @@ impl<J: Judge> Crew<J> {
         build: impl Fn(usize) -> Option<Candidate> + Sync,
     ) -> anyhow::Result<Option<Found>> {
         let (next, end) = (AtomicUsize::new(0), AtomicUsize::new(count));
-        let search = |judge: &mut J| -> anyhow::Result<Option<Found>> {
-            while let index = next.fetch_add(1, Relaxed)
+        let search = |judge: &mut J, mut tests: usize| -> anyhow::Result<Option<Found>> {
+            while tests > 0
+                && let index = next.fetch_add(1, Relaxed)
                 && index < end.load(Relaxed)
                 && !is_stopped()
             {
@@ -68,6 +72,7 @@ impl<J: Judge> Crew<J> {
                     continue;
                 }
                 self.tests.fetch_add(1, Relaxed);
+                tests -= 1;
                 if let Verdict::Fails(failure) = judge.test(&candidate.text, language)? {
                     end.fetch_min(index, Relaxed);
                     return Ok(Some((index, candidate, failure)));
@@ -76,11 +81,15 @@ impl<J: Judge> Crew<J> {
             }
             Ok(None)
         };
-        let found = match count {
-            0 => Vec::new(),
-            1 => vec![self.alone(search)],
-            _ => self.pool.broadcast(|thread| search(&mut locked(&self.judges[thread.index()]))),
-        };
+        // The first guess is often right, and then whatever was tested beside it would be wasted.
+        let first =
+            if count == 0 { None } else { self.alone(|judge| search(judge, TESTED_ALONE))? };
+        if first.is_some() || next.load(Relaxed) >= count {
+            return Ok(first);
+        }
+        let found = self
+            .pool
+            .broadcast(|thread| search(&mut locked(&self.judges[thread.index()]), usize::MAX));
         Ok(found
             .into_iter()
             .collect::<anyhow::Result<Vec<_>>>()?

@@ -150,7 +150,9 @@ impl<'a, 's> Search<'a, 's> {
                 }
                 match turn {
                     Turn::Stop(Stop::Decide { subject, cases })
-                        if path.turns < MAX_TURNS && self.solver.left() > 0 =>
+                        if path.turns < MAX_TURNS
+                            && self.solver.left() > 0
+                            && !self.terms.is_full() =>
                     {
                         let outcome = self.choose(&mut path, side, subject, &cases, &mut sample);
                         self.program.decide(&mut path.runs[side], outcome, &mut self.terms);
@@ -198,6 +200,8 @@ impl<'a, 's> Search<'a, 's> {
         };
         path.turns += usize::from(!possible.is_empty());
         for (other, facts) in possible {
+            // A turn that waits holds a copy of the path, so the budget has to bound those too.
+            self.solver.spend(path.facts.len() + path.runs.iter().map(Run::size).sum::<usize>());
             let mut turned = path.clone();
             turned.facts.extend(facts);
             self.queued += 1;

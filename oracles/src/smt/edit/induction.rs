@@ -138,12 +138,10 @@ impl<'a, 's> Induction<'a, 's> {
             self.paths.pop().or_else(|| Some(self.patterns[&self.changed.pop_first()?].0.clone()))
         {
             self.work += path.size();
-            let attempt = if self.work > MAX_WORK {
-                Err("the function is too large")
-            } else {
-                self.extend(&mut path)
-            };
-            if let Err(why) = attempt {
+            if self.work > MAX_WORK || self.terms.is_full() {
+                return Err(self.obstacle(&path, "the proof has grown too large"));
+            }
+            if let Err(why) = self.extend(&mut path) {
                 let impossible = self.terms.int(Type::I1, 0);
                 if !self.follows(&path, impossible, Reach::Everything) {
                     return Err(self.obstacle(&path, why));

@@ -49,6 +49,12 @@ pub(super) struct Program<'a> {
 const FIRST_SLOT: [usize; 2] = [2 << 24, 3 << 24];
 
 impl Run {
+    /// Roughly how many words a copy takes.
+    pub(super) fn size(&self) -> usize {
+        let values: usize = self.calls.iter().map(|(_, cursor)| cursor.values.capacity()).sum();
+        (values + self.objects.len() + self.output.len() + self.requirements.len()) / 2
+    }
+
     pub(super) fn live_heap(&self) -> Vec<Object> {
         let objects = self.objects.iter().map(|&(object, _)| object);
         objects

@@ -103,6 +103,11 @@ impl Terms {
         term
     }
 
+    /// Whether there are as many terms as a proof may have, at about 200 bytes each.
+    pub(super) fn is_full(&self) -> bool {
+        self.nodes.len() > 1_000_000
+    }
+
     /// Every term, in order.
     pub(super) fn nodes(&self) -> impl Iterator<Item = &Node> {
         self.nodes.values().map(|(node, _)| node)
