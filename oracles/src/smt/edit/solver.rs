@@ -14,9 +14,6 @@ use crate::smt::Budget;
 /// fresh one repeats its verdict.
 const COST_OF_A_QUERY: u32 = 3_000;
 
-/// Some circuits grow without Z3 counting it. Past this it gives up, as if its budget had run out.
-const MAX_MEGABYTES: u32 = 300;
-
 #[derive(Clone)]
 pub(super) enum Answer {
     /// The facts imply the goal.
@@ -148,7 +145,7 @@ fn search(formula: &Bool, encoder: &Encoder<'_>, variables: &[Term], limit: u32)
         tactics.iter().fold(z3::Tactic::new("simplify"), |all, next| all.and_then(next)).solver();
     let mut params = Params::new();
     params.set_u32("rlimit", limit);
-    params.set_u32("max_memory", MAX_MEGABYTES);
+
     solver.set_params(&params);
     solver.assert(formula);
     let answer = match (solver.check(), variables) {
