@@ -14,6 +14,7 @@ use phizz_oracles::smt::{Budget, edit, moves};
 use phizz_passes::analysis::{Dominators, reverse_postorder};
 use phizz_passes::deconstruct::Strategy;
 use phizz_sandbox::cpu_time;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 #[path = "../tests/provers/simulate.rs"]
 mod simulate;
@@ -29,7 +30,12 @@ const DAMAGED: u64 = 10_000;
 const DAMAGE_OPTIONS: edit::Options =
     edit::Options { budget: Budget(100_000), bound: 2_000, keep_queries: false };
 
+/// Z3 does not count all that it builds, so the provers always run under a memory limit.
+const MEMORY: u64 = 4 << 30;
+
 fn main() {
+    setrlimit(Resource::Data, Rlimit { current: Some(MEMORY), ..getrlimit(Resource::Data) })
+        .expect("a limit can be lowered");
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
     for (name, part) in [("moves", move_rate as fn()), ("edits", edit_rates), ("damage", damage)] {
         if wanted.as_ref().is_none_or(|wanted| wanted == name) {
