@@ -21,7 +21,11 @@ pub fn damage_module(module: &mut Module, bytes: &mut Unstructured<'_>) {
     }
 }
 
-fn damage_inst(function: &mut Function, inst: Inst, dice: &mut Dice<'_, '_>) -> Option<()> {
+pub(crate) fn damage_inst(
+    function: &mut Function,
+    inst: Inst,
+    dice: &mut Dice<'_, '_>,
+) -> Option<()> {
     let (op, block) = (function.op(inst), function.block_of(inst)?);
     let (mut operands, results) =
         (function.operands(inst).to_vec(), function.results(inst).to_vec());

@@ -38,15 +38,7 @@ pub fn edit_phis(function: &mut Function, bytes: &mut Unstructured<'_>) {
 /// Dominance says nothing of the others, so most edits have no ground to stand on there.
 fn reachable_edges(function: &Function) -> Vec<Edge> {
     let cfg = function.cfg();
-    let mut is_seen = vec![false; cfg.block_capacity()];
-    let (mut edges, mut next) = (cfg.out_edges(cfg.entry()).to_vec(), 0);
-    while let Some(target) = edges.get(next).map(|&edge| cfg.target(edge)) {
-        if !std::mem::replace(&mut is_seen[target.as_u32() as usize], true) {
-            edges.extend(cfg.out_edges(target));
-        }
-        next += 1;
-    }
-    edges
+    cfg.reachable_blocks().into_iter().flat_map(|block| cfg.out_edges(block)).copied().collect()
 }
 
 fn inputs_on(function: &Function, edge: Edge) -> Vec<Value> {

@@ -1,6 +1,8 @@
 //! What a program may contain. Each program turns on its own subset, as in swarm testing (Groce et
 //! al.): leaving things out lets the rest meet each other far more often.
 
+use serde::{Deserialize, Serialize};
+
 use crate::dice::Dice;
 
 macro_rules! features {
@@ -22,7 +24,7 @@ macro_rules! features {
                 [$($summary),*][self as usize]
             }
 
-            /// How many programs in a hundred have it, of those that have what it needs.
+            /// How many programs in a hundred have it in `phizz fuzz`, of those that have what it needs.
             fn percent(self) -> usize {
                 [$($percent),*][self as usize]
             }
@@ -39,6 +41,7 @@ features! {
     Variables "variables" 42 "Source: a raw control-flow graph over mutable variables";
     Ssa "ssa" 38 "Source: SSA built directly, with Φs that no construction would place";
 
+    Snippets "snippets" 0 "Source: one small expression, perhaps round a branch or a loop, for peepholes";
     Loops "loops" 92 "Counted loops: nested, zero-trip, multi-exit, wrapping, tested at either end";
     Gotos "gotos" 55 needs Loops "Backward jumps under a counter, which make irreducible loops and extra latches";
     Switches "switches" 40 "Dense, sparse and empty switches, with duplicate edges";
@@ -67,11 +70,20 @@ features! {
     ManyArguments "many-arguments" 35 needs Calls "More arguments than there are registers for";
     Recursion "recursion" 30 needs Calls "Recursion under a depth counter";
     IndirectCalls "indirect-calls" 30 needs Calls "Calls through a function's address";
+    MultipleResults "multiple-results" 100 "Functions with more than one result";
+    Int32 "32-bit-ints" 100 "32-bit arithmetic beside 64-bit";
+    Bitwise "bitwise" 100 "`and`, `or` and `xor` of integers, besides masks, and unsigned division";
+    Bytes "bytes" 100 "Memory and output by the byte, stack slots, and addresses as numbers";
+    Globals "globals" 100 needs Memory "Global variables";
+    OddWidths "odd-widths" 0 needs Snippets "Integers such as `i5` and `i33`";
+    DerivedOperations "derived-operations" 0 "Minimum, maximum, saturation, overflow tests and their like";
+    Promises "promises" 0 "`nsw`, `exact`, `inbounds` and their like, where they hold, and `freeze`";
 }
 
 impl Feature {
     /// A program has exactly one of these.
-    pub const SOURCES: [Feature; 3] = [Feature::Structured, Feature::Variables, Feature::Ssa];
+    pub const SOURCES: [Feature; 4] =
+        [Feature::Structured, Feature::Variables, Feature::Ssa, Feature::Snippets];
 
     /// Whether the structured language can express it.
     fn is_structured(self) -> bool {
@@ -88,11 +100,37 @@ impl Feature {
                 | BitCounts
                 | UnknownValues
                 | IndirectCalls
+                | DerivedOperations
+                | Promises
         )
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// For each feature, how many programs in a hundred have it. For the sources, their shares.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Odds(Vec<u8>);
+
+impl Default for Odds {
+    fn default() -> Odds {
+        Odds(Feature::ALL.iter().map(|feature| feature.percent() as u8).collect())
+    }
+}
+
+impl std::ops::Index<Feature> for Odds {
+    type Output = u8;
+
+    fn index(&self, feature: Feature) -> &u8 {
+        &self.0[feature as usize]
+    }
+}
+
+impl std::ops::IndexMut<Feature> for Odds {
+    fn index_mut(&mut self, feature: Feature) -> &mut u8 {
+        &mut self.0[feature as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Features(u64);
 
 impl Features {
@@ -118,16 +156,27 @@ impl Features {
         if self.has(feature) { weight } else { 0 }
     }
 
-    pub(crate) fn draw(dice: &mut Dice<'_, '_>, allowed: Features) -> Features {
-        let source = dice.weighted(
-            &Feature::SOURCES.map(|source| (allowed.weigh(source, source.percent()), source)),
-        );
+    /// The share of each source. Tiger cannot do without what every program ordinarily has.
+    pub(crate) fn sources(self, odds: &Odds) -> [(usize, Feature); 4] {
+        let is_whole =
+            Feature::ALL.iter().all(|&feature| feature.percent() < 100 || self.has(feature));
+        let allowed = if is_whole { self } else { self.without(Feature::Structured) };
+        Feature::SOURCES.map(|source| (allowed.weigh(source, odds[source].into()), source))
+    }
+
+    pub(crate) fn draw(dice: &mut Dice<'_, '_>, allowed: Features, odds: &Odds) -> Features {
+        let source = dice.weighted(&allowed.sources(odds));
         let mut drawn = Features(1 << source as u32);
         for &feature in Feature::ALL.iter().filter(|feature| !Feature::SOURCES.contains(feature)) {
             let is_possible = allowed.has(feature)
                 && feature.parent().is_none_or(|parent| drawn.has(parent))
                 && (source != Feature::Structured || feature.is_structured());
-            drawn.0 |= u64::from(dice.chance(feature.percent()) && is_possible) << feature as u32;
+            let is_chosen = match odds[feature] {
+                0 => false,
+                100 => true,
+                percent => dice.chance(percent.into()),
+            };
+            drawn.0 |= u64::from(is_chosen && is_possible) << feature as u32;
         }
         drawn
     }

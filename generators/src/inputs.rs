@@ -52,6 +52,13 @@ impl<'a> InputSource<'a> {
         source
     }
 
+    /// The same, for calls of `function` alone.
+    #[must_use]
+    pub fn only(mut self, function: FuncId) -> InputSource<'a> {
+        self.callable.retain(|&callable| callable == function);
+        self
+    }
+
     /// A function and its arguments, unless no exported function takes only integers.
     pub fn propose(&self, bytes: &mut Unstructured<'_>) -> Option<(FuncId, Vec<u128>)> {
         let dice = &mut Dice::new(bytes);

@@ -7,39 +7,49 @@
 
 mod cfg;
 mod constants;
+mod counting;
 mod damage;
 mod dice;
 mod edits;
 mod features;
 mod inputs;
 mod moves;
+mod mutate;
+mod snippet;
 mod structured;
+mod vocabulary;
 
 use arbitrary::Unstructured;
 pub use damage::{damage_module, damage_sequence};
 use dice::Dice;
 pub use edits::edit_phis;
-pub use features::{Feature, Features};
+pub use features::{Feature, Features, Odds};
 pub use inputs::InputSource;
 pub use moves::parallel_move;
+pub use mutate::mutate;
 use phizz_ir::{Module, tiger};
 
 /// What may be generated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
     /// Each program draws its own mix from these. At least one [source](Feature::SOURCES) is needed.
     pub allowed: Features,
+    pub odds: Odds,
     /// Roughly the average number of instructions.
     pub size: usize,
 }
 
 impl Default for Options {
     fn default() -> Options {
-        Options { allowed: Features::all(), size: 180 }
+        Options { allowed: Features::all(), odds: Odds::default(), size: 180 }
     }
 }
 
 impl Options {
+    pub fn has_source(&self) -> bool {
+        self.allowed.sources(&self.odds).iter().any(|&(share, _)| share > 0)
+    }
+
     /// Enough bytes that a program will not run out.
     pub fn entropy_needed(&self) -> usize {
         4096 + 48 * self.size
@@ -56,14 +66,21 @@ pub struct Program {
 
 pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Program {
     let mut dice = Dice::new(bytes);
-    let features = Features::draw(&mut dice, options.allowed);
+    let features = Features::draw(&mut dice, options.allowed, &options.odds);
     let size = options.size * dice.range(50..=150) / 100;
     if features.has(Feature::Structured) {
         let source = structured::generate(&mut dice, features, size);
         let module = tiger::lower(&source).expect("a generated program is well typed");
         return Program { module, source: Some(source), features };
     }
-    let mut module = cfg::generate(&mut dice, features, size);
+    let mut module = if features.has(Feature::Snippets) {
+        snippet::generate(&mut dice, features)
+    } else {
+        cfg::generate(&mut dice, features, size)
+    };
+    if !features.has(Feature::Bitwise) {
+        module.functions.values_mut().for_each(vocabulary::keep_to_arithmetic);
+    }
     module.canonicalize();
     Program { module, source: None, features }
 }

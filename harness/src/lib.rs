@@ -14,17 +14,22 @@ mod draw;
 mod files;
 mod finding;
 pub mod moves;
+mod outside;
 mod pipeline;
 mod reduce;
+mod shell;
 
 /// What phizz's own binary, tests and benchmarks need. It may change in any release.
 #[doc(hidden)]
 pub mod internals {
-    pub use crate::campaign::{Budget, Campaign, FailedCase, Plan, Proving, Stop, Summary, Trial};
-    pub use crate::case::{CaseFile, Config, Deconstruction, Drill, Input, Language};
+    pub use crate::campaign::{
+        Budget, Campaign, FailedCase, Plan, Proving, Stop, Summary, Target, Trial,
+    };
+    pub use crate::case::{CaseFile, Config, Deconstruction, Drill, Form, Input, Language};
     pub use crate::check::{Failure, Kind, Oracle, Proofs, Reference, Verdicts, WrongValue};
     pub use crate::cli::main;
     pub use crate::finding::{Finding, Investigator};
+    pub use crate::outside::Outside;
     pub use crate::pipeline::{Pipeline, Stage};
     pub use crate::reduce::{Reduction, Setting, Subject};
 }

@@ -31,5 +31,6 @@ use phizz_oracles::smt::{self, Budget};
 ///
 /// If what it wants makes no sense, such as two sources for one destination.
 pub fn prove(sequence: &Sequence) -> Result<Verdict, Conflict> {
+    let _no_fork = crate::check::FORK_GUARD.read();
     smt::moves::prove(sequence, Budget::DEFAULT)
 }

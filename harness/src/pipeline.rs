@@ -3,7 +3,7 @@
 use arbitrary::Unstructured;
 use phizz_generators::edit_phis;
 use phizz_ir::moves::Sequence;
-use phizz_ir::{Form, FuncId, Function, Module};
+use phizz_ir::{Claims, Form, FuncId, Function, Module};
 use phizz_passes::analysis::Analyses;
 use phizz_passes::construct::construct;
 use phizz_passes::deconstruct::{Strategy, deconstruct};
@@ -60,7 +60,7 @@ pub struct Pipeline {
 impl Pipeline {
     pub fn new(module: &Module, config: &Config) -> Pipeline {
         Pipeline {
-            module: module.clone(),
+            module: module.expanded(Claims::Dropped).into_owned(),
             sequences: Vec::new(),
             analyses: vec![Analyses::default(); module.functions.len()],
             shuffler: config.shuffle.then(|| fastrand::Rng::with_seed(config.seed)),

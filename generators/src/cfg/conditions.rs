@@ -1,10 +1,12 @@
 //! Conditions that go both ways. Equality is only asked of values that can be steered to it: a
 //! parameter, or a few bits.
 
-use phizz_ir::{Binary, Cond, Division, Op, Type, Unary, Value};
+use phizz_ir::{Binary, Cond, Division, Op, Pattern, Type, Unary, Value};
 
 use super::function::Writer;
 use super::lanes::{Recipe, Role};
+use crate::counting::any_cond;
+use crate::vocabulary::derived_operation;
 use crate::{Feature, constants};
 
 /// `lhs cond rhs`, known to hold.
@@ -26,16 +28,10 @@ enum Kind {
     Correlated,
     Constant,
     Pointers,
+    Overflow,
 }
 
 impl Writer<'_, '_, '_> {
-    pub(super) fn any_cond(&mut self) -> Cond {
-        let conds = Op::ALL
-            .iter()
-            .filter_map(|&op| if let Op::Compare(cond) = op { Some(cond) } else { None });
-        self.dice.among(conds).expect("the table has comparisons")
-    }
-
     /// A condition, and what its being true shows if it is a comparison made just now.
     pub(super) fn branch_condition(&mut self) -> (Value, Option<Fact>) {
         let before = self.code.function.body(self.code.block).last().copied();
@@ -81,7 +77,8 @@ impl Writer<'_, '_, '_> {
             (self.weigh(Feature::Redundancy, 7), Kind::Same),
             (self.weigh(Feature::Redundancy, 12), Kind::Correlated),
             (self.weigh(Feature::ConstantConditions, 12), Kind::Constant),
-            (self.weigh(Feature::Pointers, 4), Kind::Pointers),
+            (self.weigh(Feature::Pointers, self.weigh(Feature::Bytes, 4)), Kind::Pointers),
+            (self.weigh(Feature::DerivedOperations, 6), Kind::Overflow),
         ]);
         let ty = self.dice.pick(&self.plan.types);
         let recipe = match kind {
@@ -107,8 +104,12 @@ impl Writer<'_, '_, '_> {
             }
             Kind::Flag => return self.variable(Type::I1),
             Kind::Bits => self.bit_test(),
+            Kind::Overflow => {
+                let (op, _) = derived_operation(self.dice, Pattern::Is(Type::I1));
+                Recipe::new(op, &[self.variable(ty), self.operand(ty, 0)])
+            }
             Kind::Input => {
-                let (cond, input) = (self.any_cond(), self.input(ty));
+                let (cond, input) = (any_cond(self.dice), self.input(ty));
                 let other = if self.dice.chance(20) { self.input(ty) } else { self.constant(ty) };
                 self.comparison(cond, input, other)
             }
@@ -121,9 +122,9 @@ impl Writer<'_, '_, '_> {
             }
             Kind::Constant => match self.dice.below(4) {
                 0 => return self.constant(Type::I1),
-                1 => Recipe::new(Op::Compare(self.any_cond()), &[self.variable(ty); 2]),
+                1 => Recipe::new(Op::Compare(any_cond(self.dice)), &[self.variable(ty); 2]),
                 _ => Recipe::new(
-                    Op::Compare(self.any_cond()),
+                    Op::Compare(any_cond(self.dice)),
                     &[self.constant(ty), self.constant(ty)],
                 ),
             },

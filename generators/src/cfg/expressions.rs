@@ -1,9 +1,11 @@
 //! Integer expressions, built from the root down so that every intermediate value is used.
 
-use phizz_ir::{Binary, Cond, Conversion, Division, Op, Type, Unary, Value};
+use phizz_ir::{Binary, Cond, Conversion, Division, Op, Pattern, Type, Unary, Value};
 
 use super::function::Writer;
 use super::lanes::{Recipe, Role};
+use crate::counting::any_cond;
+use crate::vocabulary::{derived_operation, guarded_promise};
 use crate::{Feature, constants};
 
 #[derive(Clone, Copy)]
@@ -16,6 +18,8 @@ enum Kind {
     Load,
     Repeat,
     Constant,
+    Derived,
+    Promise,
 }
 
 impl Writer<'_, '_, '_> {
@@ -103,6 +107,8 @@ impl Writer<'_, '_, '_> {
             (self.weigh(Feature::Memory, 16), Kind::Load),
             (self.weigh(Feature::Redundancy, 16), Kind::Repeat),
             (3, Kind::Constant),
+            (self.weigh(Feature::DerivedOperations, 12), Kind::Derived),
+            (self.weigh(Feature::Promises, 6), Kind::Promise),
         ]);
         match kind {
             Kind::Repeat if let Some(recipe) = self.repeat(ty) => recipe,
@@ -134,6 +140,28 @@ impl Writer<'_, '_, '_> {
             Kind::Divide => self.division(ty, depth),
             Kind::Load => Recipe::new(Op::Load, &[self.address(ty)]),
             Kind::Constant => self.constant_expression(ty),
+            Kind::Derived => {
+                let (op, count) = derived_operation(self.dice, Pattern::Int);
+                Recipe::new(
+                    op,
+                    &[self.expression(ty, depth), self.operand(ty, 0), self.operand(ty, 0)]
+                        [..count],
+                )
+            }
+            Kind::Promise => {
+                let (op, operands) = (
+                    self.dice.weighted(&self.plan.binary_ops),
+                    [self.expression(ty, depth), self.operand(ty, 0)],
+                );
+                let fallback = self.operand(ty, 0);
+                match guarded_promise(&mut self.code, self.dice, op, operands, fallback) {
+                    // It is not offered for varying, since its other side may be poison.
+                    Some(choice) => {
+                        Recipe::new(Op::Copy, &[self.code.value(Op::Select, ty, &choice)])
+                    }
+                    None => Recipe::new(Op::Freeze, &operands[..1]),
+                }
+            }
         }
     }
 
@@ -258,7 +286,7 @@ impl Writer<'_, '_, '_> {
                     .int(self.code.ty(operands[1]), bits as i128 + self.dice.pick(&[1, -1]));
             }
             (Op::Binary(_), _) => *op = Op::Binary(self.dice.weighted(&self.plan.binary_ops)),
-            (Op::Compare(_), _) => *op = Op::Compare(self.any_cond()),
+            (Op::Compare(_), _) => *op = Op::Compare(any_cond(self.dice)),
             _ => {}
         }
     }

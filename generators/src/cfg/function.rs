@@ -131,6 +131,9 @@ impl Writer<'_, '_, '_> {
                 param,
             );
         }
+        if self.has(Feature::Memory) && self.objects.is_empty() {
+            self.add_first_object();
+        }
         let extra = if self.has(Feature::RegisterPressure) {
             self.dice.range(4..=12).min(size / 8)
         } else {
@@ -165,7 +168,9 @@ impl Writer<'_, '_, '_> {
         let depths = shape.loops.iter().map(|l| l.depth + 1).max().unwrap_or(0);
         let counters = (0..depths).map(|_| self.add_counter()).collect();
         let fuels = shape.fuels.iter().map(|&fuel| {
-            let fuel = self.code.int(Type::I32, fuel as i128);
+            let fuel = self
+                .code
+                .int(if self.has(Feature::Int32) { Type::I32 } else { Type::I64 }, fuel as i128);
             self.add_lane(Role::Private, fuel)
         });
         let fuels = fuels.collect();

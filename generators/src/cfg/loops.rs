@@ -4,7 +4,7 @@ use phizz_ir::{Binary, Cond, Op, Type, Value};
 
 use super::function::{Layout, Writer};
 use super::lanes::{Lane, Recipe, Role};
-use crate::constants;
+use crate::counting::Count;
 
 /// How one loop counts: it goes on while `counter cond limit`.
 #[derive(Clone, Copy)]
@@ -48,8 +48,9 @@ impl Writer<'_, '_, '_> {
             }
             None => {
                 let trips = if shape.tests_first && self.dice.chance(3) { 0 } else { shape.trips };
-                let (start, counting) = self.constant_counting(ty, trips, tests_old_value);
-                (Some(start), counting)
+                let Count { start, step, cond, limit } =
+                    Count::draw(self.dice, ty, trips, tests_old_value);
+                (Some(start), Counting { step, cond, limit: Some(limit), tests_old_value })
             }
         };
         if let Some(start) = start {
@@ -57,29 +58,6 @@ impl Writer<'_, '_, '_> {
             self.set(counter, start);
         }
         layout.countings[id] = Some(counting);
-    }
-
-    /// Any start, step and test will do if a dry run ends on time, wrapping or not.
-    fn constant_counting(
-        &mut self,
-        ty: Type,
-        trips: usize,
-        tests_old_value: bool,
-    ) -> (i128, Counting) {
-        let start = if self.dice.chance(40) { constants::interesting(self.dice, ty) } else { 0 };
-        let step = if self.dice.chance(15) {
-            constants::interesting(self.dice, ty)
-        } else {
-            self.dice.pick(&[1, 1, 1, -1, -1, 2, -3])
-        };
-        let end = start + step * trips as i128;
-        let (cond, limit) = (self.any_cond(), end + self.dice.pick(&[0, 0, 1, -1]));
-        let first = usize::from(!tests_old_value);
-        let stops_after =
-            (first..=trips).find(|&trip| !holds(cond, ty, start + step * trip as i128, limit));
-        let is_on_time = stops_after.is_some_and(|trip| trip + 1 >= trips);
-        let (cond, limit) = if is_on_time { (cond, limit) } else { (Cond::Ne, end) };
-        (start, Counting { step, cond, limit: Some(limit), tests_old_value })
     }
 
     /// The condition for going on. `targets` are swapped if it is the condition for leaving.
@@ -121,18 +99,5 @@ impl Writer<'_, '_, '_> {
         let early = tests_old_value.then(|| self.test_counter(layout, id, targets));
         self.step_counter(layout, id);
         early.unwrap_or_else(|| self.test_counter(layout, id, targets))
-    }
-}
-
-fn holds(cond: Cond, ty: Type, a: i128, b: i128) -> bool {
-    let [a, b] = [a, b].map(|number| number as u128 & ty.mask());
-    let order = if cond.is_signed() { ty.to_number(a).cmp(&ty.to_number(b)) } else { a.cmp(&b) };
-    match cond {
-        Cond::Eq => order.is_eq(),
-        Cond::Ne => order.is_ne(),
-        Cond::Slt | Cond::Ult => order.is_lt(),
-        Cond::Sle | Cond::Ule => order.is_le(),
-        Cond::Sgt | Cond::Ugt => order.is_gt(),
-        Cond::Sge | Cond::Uge => order.is_ge(),
     }
 }

@@ -6,6 +6,7 @@ use phizz_ir::{Binary, Conversion, Format, Op, Symbol, Type, Value};
 use super::function::Writer;
 use super::lanes::{Recipe, Role};
 use crate::Feature;
+use crate::vocabulary::step_within;
 
 /// How many bytes may be accessed from any pointer.
 pub(super) const WINDOW: u32 = 16;
@@ -32,8 +33,13 @@ impl Writer<'_, '_, '_> {
         }
     }
 
+    /// With no globals, there still has to be something to point to.
+    pub(super) fn add_first_object(&mut self) {
+        self.add_local(if self.has(Feature::Bytes) { Storage::Slot } else { Storage::Heap });
+    }
+
     pub(super) fn add_locals_and_pointers(&mut self) {
-        if self.dice.chance(50) {
+        if self.dice.chance(50) && self.has(Feature::Bytes) {
             self.add_local(Storage::Slot);
         }
         if self.has(Feature::Heap) && self.dice.chance(70) {
@@ -60,8 +66,16 @@ impl Writer<'_, '_, '_> {
         self.objects.push(Object { start, size, storage });
     }
 
+    /// Without `Bytes`, memory is words.
     fn displace(&mut self, pointer: Value, bytes: u32) -> Value {
-        if bytes == 0 { pointer } else { self.code.offset(pointer, bytes.into()) }
+        let bytes = if self.has(Feature::Bytes) { bytes } else { bytes / 8 * 8 };
+        let offset = self.code.int(Type::I64, bytes.into());
+        if bytes == 0 { pointer } else { self.step(pointer, offset) }
+    }
+
+    fn step(&mut self, pointer: Value, offset: Value) -> Value {
+        let op = step_within(self.dice, self.plan.features.has(Feature::Promises));
+        self.code.value(op, Type::Ptr, &[pointer, offset])
     }
 
     /// A pointer into one of the `wanted` objects, which include the first.
@@ -69,7 +83,7 @@ impl Writer<'_, '_, '_> {
         let object = self
             .dice
             .among(self.objects.iter().copied().filter(wanted))
-            .expect("there is a global");
+            .expect("there is a first object");
         let offset = if self.dice.chance(50) {
             self.dice.range(0..=(object.size - WINDOW) as usize)
         } else {
@@ -88,7 +102,7 @@ impl Writer<'_, '_, '_> {
     /// An address at which a `ty` can be loaded or stored.
     pub(super) fn address(&mut self, ty: Type) -> Value {
         let (base, room) = (self.pointer(), WINDOW - ty.bytes());
-        match self.dice.weighted(&[(9, 0), (4, 1), (5, 2), (1, 3)]) {
+        match self.dice.weighted(&[(9, 0), (4, 1), (5, 2), (self.weigh(Feature::Bytes, 1), 3)]) {
             0 => {
                 let slot = self.dice.range(0..=(room / ty.bytes()).min(3) as usize) as u32;
                 self.displace(base, slot * ty.bytes())
@@ -109,7 +123,7 @@ impl Writer<'_, '_, '_> {
 
     /// `base + index * scale + displacement`, no more than `room` bytes on.
     fn indexed(&mut self, base: Value, room: u32) -> Value {
-        let scale = self.dice.range(0..=3) as u32;
+        let scale = self.dice.range(if self.has(Feature::Bytes) { 0..=3 } else { 3..=3 }) as u32;
         let mask = (1 << ((room >> scale) + 1).ilog2()) - 1;
         let ty = self.wide_type();
         let value = self.variable(ty);
@@ -127,14 +141,14 @@ impl Writer<'_, '_, '_> {
         } else {
             0
         };
-        if displacement > 0 && self.dice.chance(40) {
+        if displacement > 0 && self.dice.chance(40) && self.has(Feature::Bytes) {
             offset = self.code.binary_with(
                 Binary::Add,
                 offset,
                 std::mem::take(&mut displacement).into(),
             );
         }
-        let address = self.code.value(Op::PtrAdd, Type::Ptr, &[base, offset]);
+        let address = self.step(base, offset);
         self.displace(address, displacement)
     }
 
@@ -179,7 +193,7 @@ impl Writer<'_, '_, '_> {
                 let operands = [self.condition(0), self.pointer(), self.get(lane)];
                 self.update(lane, Recipe::new(Op::Select, &operands));
             }
-            (6, _) => {
+            (6, _) if self.has(Feature::Bytes) => {
                 let pointer = self.pointer();
                 let bits =
                     self.code.value(Op::Convert(Conversion::PtrToInt), Type::I64, &[pointer]);
@@ -226,7 +240,7 @@ impl Writer<'_, '_, '_> {
 
     /// Makes `value` observed, in a function that has no result.
     pub(super) fn publish(&mut self, value: Value) {
-        match self.objects.first() {
+        match self.objects.first().filter(|object| object.storage == Storage::Global) {
             Some(global) => self.code.effect(Op::Store, &[global.start, value]),
             None => self.code.effect(Op::Output(Format::Line), &[value]),
         }

@@ -53,7 +53,7 @@ struct Callee {
 pub(crate) fn generate(dice: &mut Dice<'_, '_>, features: Features, size: usize) -> Module {
     let mut module = Module::default();
     let mut plan = Plan::draw(dice, features);
-    if features.has(Feature::Memory) {
+    if features.has(Feature::Globals) {
         plan.add_globals(dice, &mut module);
     }
     let helpers = if features.has(Feature::Calls) { dice.range(1..=2 + size / 300) } else { 0 };
@@ -92,6 +92,9 @@ impl Plan {
                 &[Type::I32],
             ])
             .to_vec();
+        if !features.has(Feature::Int32) {
+            types = vec![Type::I64];
+        }
         if features.has(Feature::NarrowInts) {
             types.push(dice.pick(&[Type::I8, Type::I16]));
             types.extend(
@@ -153,9 +156,15 @@ impl Plan {
             features.has(Feature::ManyArguments) && dice.chance(if is_main { 25 } else { 80 });
         let param_count =
             if many { dice.range(6..=10) } else { dice.range(if is_main { 2..=5 } else { 1..=4 }) };
-        let can_be_silent = features.has(Feature::Output) || features.has(Feature::Memory);
-        let result_count =
-            dice.weighted(&[(8, 1), (5, 2), (2, 3), (2, 5), (usize::from(can_be_silent), 0)]);
+        let can_be_silent = features.has(Feature::Output) || features.has(Feature::Globals);
+        let several = |weight: usize| features.weigh(Feature::MultipleResults, weight);
+        let result_count = dice.weighted(&[
+            (8, 1),
+            (several(5), 2),
+            (several(2), 3),
+            (several(2), 5),
+            (usize::from(can_be_silent), 0),
+        ]);
         let mut list = |count: usize| -> Vec<Type> {
             (0..count)
                 .map(|index| if index == 0 { self.types[0] } else { dice.pick(&self.types) })

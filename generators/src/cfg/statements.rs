@@ -41,8 +41,8 @@ impl Writer<'_, '_, '_> {
             Kind::Print => {
                 let format = self.dice.weighted(&[
                     (8, Format::Line),
-                    (1, Format::Decimal),
-                    (1, Format::Byte),
+                    (self.weigh(Feature::Bytes, 1), Format::Decimal),
+                    (self.weigh(Feature::Bytes, 1), Format::Byte),
                 ]);
                 let ty = if format == Format::Byte {
                     Type::I8

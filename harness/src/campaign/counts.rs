@@ -25,6 +25,11 @@ pub struct Counts {
     pub comparisons: u64,
     /// Such runs that met a limit or depended on a free choice, and so show nothing.
     pub undecided: u64,
+    /// Cases in which an outside pass wrote something that phizz has no meaning for, and the first few reasons.
+    pub unsupported: u64,
+    pub unsupported_examples: Vec<String>,
+    /// Programs that are the user's own, or mutants of them.
+    pub from_files: u64,
     /// Workers that died on a job which then ran without trouble.
     pub unexplained_deaths: u64,
     pub passes: BTreeMap<String, PassCounts>,
@@ -40,10 +45,10 @@ pub struct PassCounts {
 }
 
 impl Counts {
-    pub(super) fn count_program(&mut self, reference: &Reference<'_>, features: Features) {
+    pub(crate) fn count_program(&mut self, inputs: usize, discarded: usize, features: Features) {
         self.programs += 1;
-        self.inputs += reference.tried as u64;
-        self.discarded += reference.discarded as u64;
+        self.inputs += inputs as u64;
+        self.discarded += discarded as u64;
         for feature in features.iter() {
             *entry(&mut self.features, feature.name()) += 1;
         }
@@ -64,6 +69,37 @@ impl Counts {
         }
     }
 
+    pub(crate) fn count_outside_case(
+        &mut self,
+        pass: &str,
+        instructions: usize,
+        changed: bool,
+        compared: u64,
+        undecided: u64,
+    ) {
+        self.cases += 1;
+        self.instructions += instructions as u64;
+        self.comparisons += compared;
+        self.undecided += undecided;
+        entry(&mut self.passes, pass).add(PassCounts { ran: 1, changed: changed.into() });
+    }
+
+    pub(crate) fn count_unsupported(&mut self, why: String) {
+        self.unsupported += 1;
+        self.note_unsupported(why);
+    }
+
+    /// A reason is a line number, what is unsupported, and the line.
+    fn note_unsupported(&mut self, why: String) {
+        const EXAMPLES: usize = 5;
+        let what = |why: &str| why.split(": ").nth(1).map(str::to_owned);
+        if self.unsupported_examples.len() < EXAMPLES
+            && self.unsupported_examples.iter().all(|known| what(known) != what(&why))
+        {
+            self.unsupported_examples.push(why);
+        }
+    }
+
     pub(super) fn add(&mut self, other: &Counts) {
         self.programs += other.programs;
         self.cases += other.cases;
@@ -74,6 +110,9 @@ impl Counts {
         self.looping_cases += other.looping_cases;
         self.comparisons += other.comparisons;
         self.undecided += other.undecided;
+        self.unsupported += other.unsupported;
+        other.unsupported_examples.iter().for_each(|why| self.note_unsupported(why.clone()));
+        self.from_files += other.from_files;
         self.unexplained_deaths += other.unexplained_deaths;
         self.proofs.add(other.proofs);
         other.passes.iter().for_each(|(name, &counts)| entry(&mut self.passes, name).add(counts));

@@ -6,7 +6,7 @@ use phizz_ir::verify;
 use phizz_sandbox::Progress;
 use serde::{Deserialize, Serialize};
 
-use super::{CASES_PER_PROGRAM, Counts, Plan};
+use super::{CASES_PER_PROGRAM, Counts, Harvest, Lineage, Plan, Target};
 use crate::case::{CaseFile, Language};
 use crate::check::{Checker, Failure, Oracle, Problem, Scope, Watch, stage};
 
@@ -14,6 +14,7 @@ use crate::check::{Checker, Failure, Oracle, Problem, Scope, Watch, stage};
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Job {
     pub(super) program: u64,
+    pub(super) lineage: Lineage,
     pub(super) cases: Range<u64>,
 }
 
@@ -27,9 +28,10 @@ pub(super) enum Request {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Report {
-    pub(super) counts: Counts,
-    pub(super) failures: Vec<FailedCase>,
+pub(crate) struct Report {
+    pub(crate) counts: Counts,
+    pub(crate) failures: Vec<FailedCase>,
+    pub(crate) harvest: Vec<Harvest>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,16 +51,20 @@ pub(super) fn perform(
     let (Request::Check { job, .. } | Request::Describe { job, .. }) = &request;
     let watch = Watch::new(progress, plan.generator.size);
     watch.timed(stage::GENERATOR);
-    let trial = plan.trial(job.program);
+    let trial = plan.trial_of(job.program, &job.lineage);
     verify(&trial.program.module).expect("a generated program is well formed");
     watch.untimed(stage::INTERPRETER);
     let reference = trial.reference();
 
-    let mut report = Report::default();
+    let (mut report, mut harvest) = (Report::default(), Harvest::of(job.lineage.clone(), &trial));
+    checker.focus = if let Target::Pass(pass) = plan.target { Some(pass.name) } else { None };
     for case in job.cases.clone() {
         let config = plan.config(case);
         let is_first = case % CASES_PER_PROGRAM == 0;
         let (failures, drill_failure) = match &request {
+            Request::Check { .. } if checker.focus.is_some() => {
+                (checker.check(Scope::Code, &reference, &config, &watch)?, None)
+            }
             Request::Check { cranelift, .. } => {
                 let scope =
                     if *cranelift && is_first { Scope::Everything } else { Scope::Pipeline };
@@ -94,10 +100,21 @@ pub(super) fn perform(
             report.failures.push(failed_case(case, failure, &file));
         }
         if is_first {
-            report.counts.count_program(&reference, trial.program.features);
+            report.counts.count_program(
+                reference.tried,
+                reference.discarded,
+                trial.program.features,
+            );
+            report.counts.from_files += u64::from(job.lineage.is_from_a_file());
         }
+        harvest.has_fired |= checker
+            .tally
+            .passes
+            .iter()
+            .any(|&(name, changed)| changed && checker.focus == Some(name));
         report.counts.count_case(&reference, std::mem::take(&mut checker.tally));
     }
+    report.harvest.extend(checker.focus.map(|_| harvest));
     Ok(report)
 }
 

@@ -6,10 +6,12 @@
 mod counts;
 mod job;
 mod plan;
+mod steering;
 mod supervisor;
+mod verdict;
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, RwLock, mpsc};
@@ -18,13 +20,18 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 pub(crate) use counts::Counts;
 pub use job::FailedCase;
-use job::{Job, Report};
+use job::Job;
+pub(crate) use job::Report;
 pub(crate) use plan::CASES_PER_PROGRAM;
-pub use plan::{Plan, Proving, Trial};
+pub use plan::{Plan, Proving, Target, Trial};
+use steering::Steering;
+pub(crate) use steering::{Harvest, Lineage};
 use supervisor::Supervisor;
+pub(crate) use verdict::{Conclusion, Verdict, counted};
 
 use crate::case::Language;
 use crate::finding::{Finding, Investigator};
+use crate::outside::Examiner;
 use crate::reduce::{Setting, Subject};
 
 /// How often the clock and the observer are attended to when no result comes.
@@ -32,6 +39,9 @@ const HEARTBEAT: Duration = Duration::from_millis(100);
 
 /// Workers inherit the stack of the thread that forks them. This is a main thread's usual size.
 const STACK_BYTES: usize = 8 << 20;
+
+type Performer<'a> =
+    dyn FnMut(Vec<(u64, Lineage)>, Range<u64>) -> anyhow::Result<Option<Report>> + 'a;
 
 pub struct Campaign {
     pub plan: Plan,
@@ -90,7 +100,10 @@ impl Campaign {
                 } else if !is_full(&summary) {
                     // Reduction gets every core.
                     let _paused = busy.write();
-                    summary.findings.push(investigator.investigate(&failed)?);
+                    summary.findings.push(match &self.plan.target {
+                        Target::Outside(outside) => outside.investigate(&investigator, &failed),
+                        _ => investigator.investigate(&failed),
+                    }?);
                 }
             }
             summary.elapsed = start.elapsed();
@@ -130,55 +143,80 @@ impl Campaign {
         stop: &Stop,
         mut record: impl FnMut(Report, &RwLock<()>) -> anyhow::Result<ControlFlow<()>>,
     ) -> anyhow::Result<()> {
-        let (next_program, over, busy) =
-            (AtomicU64::new(0), AtomicBool::new(false), RwLock::new(()));
+        let (next_job, over, busy) = (AtomicU64::new(0), AtomicBool::new(false), RwLock::new(()));
         let is_over = || over.load(Relaxed) || stop.load(Relaxed);
+        let steering = Steering::new(&self.plan.generator.odds, self.plan.focus().is_some());
         let (sender, receiver) = mpsc::channel();
         thread_pool(self.jobs)?.in_place_scope(|scope| {
-            let (next_program, is_over, busy) = (&next_program, &is_over, &busy);
+            let (next_job, is_over, busy, steering) = (&next_job, &is_over, &busy, &steering);
             scope.spawn_broadcast(move |_, _| {
-                let mut supervisor = Supervisor::new(&self.plan);
+                let mut perform = self.performer(is_over);
                 while busy.read().is_ok()
-                    && let Some(job) = self.job(next_program.fetch_add(1, Relaxed))
-                    && let Some(result) = supervisor.run(&job, is_over).transpose()
-                    && sender.send((job.program, result)).is_ok()
+                    && let job = next_job.fetch_add(1, Relaxed)
+                    && let Some((programs, cases)) = self.job(job)
+                    && let Some(guidance) = steering.guidance(programs.start, is_over)
+                    && let programs = programs
+                        .map(|program| (program, self.plan.lineage(program, &guidance)))
+                        .collect()
+                    && let Some(result) = perform(programs, cases).transpose()
+                    && sender.send((job, result)).is_ok()
                 {}
             });
-            let result = self.in_order(receiver, is_over, |report| record(report, busy));
+            let result = self.in_order(receiver, is_over, |job, mut report| {
+                job.into_iter().for_each(|job| {
+                    steering.learn(self.plan.job(job).0.end, std::mem::take(&mut report.harvest))
+                });
+                record(report, busy)
+            });
             over.store(true, Relaxed);
             result
         })
     }
 
-    fn job(&self, program: u64) -> Option<Job> {
-        let first = program * CASES_PER_PROGRAM;
-        let end = (first + CASES_PER_PROGRAM).min(self.budget.cases.unwrap_or(u64::MAX));
-        (first < end).then_some(Job { program, cases: first..end })
+    /// The programs and the cases of a job, as far as the budget goes.
+    fn job(&self, job: u64) -> Option<(Range<u64>, Range<u64>)> {
+        let (programs, cases) = self.plan.job(job);
+        let cases = cases.start..cases.end.min(self.budget.cases.unwrap_or(u64::MAX));
+        (!cases.is_empty()).then(|| (programs.start..programs.end.min(cases.end), cases))
     }
 
+    /// What one thread does with each job. It gives nothing if the campaign is over first.
+    fn performer<'a>(&'a self, is_over: &'a (impl Fn() -> bool + Sync)) -> Box<Performer<'a>> {
+        if let Target::Outside(outside) = &self.plan.target {
+            let mut examiner = Examiner::new(outside, is_over);
+            return Box::new(move |programs, _| examiner.perform(&self.plan, programs));
+        }
+        let mut supervisor = Supervisor::new(&self.plan);
+        Box::new(move |mut programs, cases| {
+            let (program, lineage) = programs.swap_remove(0);
+            supervisor.run(&Job { program, lineage, cases }, is_over)
+        })
+    }
+
+    /// `record` is told which job each report is of, unless it is an empty one.
     fn in_order(
         &self,
         results: mpsc::Receiver<(u64, anyhow::Result<Report>)>,
         is_over: impl Fn() -> bool,
-        mut record: impl FnMut(Report) -> anyhow::Result<ControlFlow<()>>,
+        mut record: impl FnMut(Option<u64>, Report) -> anyhow::Result<ControlFlow<()>>,
     ) -> anyhow::Result<()> {
-        let (start, mut early, mut next_program) = (Instant::now(), BTreeMap::new(), 0);
+        let (start, mut early, mut next_job) = (Instant::now(), BTreeMap::new(), 0);
         while !is_over() && self.budget.time.is_none_or(|time| start.elapsed() < time) {
-            let report = match early.remove(&next_program) {
+            let (job, report) = match early.remove(&next_job) {
                 Some(report) => {
-                    next_program += 1;
-                    report
+                    next_job += 1;
+                    (Some(next_job - 1), report)
                 }
                 None => {
                     match results.recv_timeout(HEARTBEAT) {
-                        Ok((program, result)) => early.insert(program, result?),
+                        Ok((job, result)) => early.insert(job, result?),
                         Err(mpsc::RecvTimeoutError::Timeout) => None,
                         Err(mpsc::RecvTimeoutError::Disconnected) => break,
                     };
-                    Report::default()
+                    (None, Report::default())
                 }
             };
-            if record(report)?.is_break() {
+            if record(job, report)?.is_break() {
                 break;
             }
         }

@@ -1,19 +1,24 @@
-//! What case number N is. It follows from the plan and N alone: no thread, clock or earlier case
-//! has any say.
+//! What case number N is. It follows from the plan and N alone, and in a check from what
+//! [steering](super::steering) had learnt by then: no thread or clock has any say.
+
+use std::ops::Range;
 
 use arbitrary::Unstructured;
-use phizz_generators::{Options, Program, generate, parallel_move};
+use phizz_generators::{Feature, Features, Options, Program, generate, mutate, parallel_move};
+use phizz_ir::Module;
 use phizz_passes::optimize::{PASSES, Pass};
 use phizz_passes::plant::Plants;
 
-use crate::case::{Config, Drill};
+use super::steering::{Guidance, Lineage};
+use crate::case::{Config, Deconstruction, Drill};
 use crate::check::Reference;
+use crate::outside::{Outside, batch_of, restrict};
 
 /// Compiling with Cranelift and choosing inputs are shared among this many configurations.
 pub(crate) const CASES_PER_PROGRAM: u64 = 4;
 
 /// Enough for every candidate input of a function with many parameters.
-const INPUT_ENTROPY: usize = 4096;
+const INPUT_ENTROPY: usize = 8192;
 
 /// A drill has up to this many locations, and needs no more than this many bytes.
 const DRILL_LOCATIONS: usize = 10;
@@ -21,6 +26,24 @@ const DRILL_ENTROPY: usize = 256;
 
 /// One case in this many is proved, which takes about a tenth of a campaign's time.
 const PROOF_INTERVAL: u64 = 256;
+
+/// A check proves its first programs, so that a short one has proofs to show, and then one in so many:
+/// for a pass of our own kind, and for an outside one, whose edits take far longer. Both are odd,
+/// since the mutants of a user's files have the even numbers.
+const PROVED_AT_FIRST: u64 = 32;
+const CHECK_PROOF_INTERVALS: [u64; 2] = [17, 257];
+/// A check has many small programs, and this share of snippets beside the other sources' hundred.
+const CHECK_SIZE: usize = 70;
+const SNIPPET_SHARE: u8 = 95;
+
+/// What a campaign is a verdict on.
+#[derive(Clone)]
+pub enum Target {
+    Pipeline,
+    /// One pass on our IR, alone and among the plan's others.
+    Pass(Pass),
+    Outside(Outside),
+}
 
 /// Which cases have their edits proved.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -41,11 +64,15 @@ pub struct Plan {
     pub passes: Vec<Pass>,
     pub proving: Proving,
     pub plants: Plants,
+    pub target: Target,
+    /// The user's own programs, of which every other case is a mutant.
+    pub files: Vec<Module>,
 }
 
 /// A generated program, and the bytes that its inputs come from.
 pub struct Trial {
     pub program: Program,
+    pub(super) bytes_used: usize,
     input_bytes: Vec<u8>,
 }
 
@@ -62,6 +89,8 @@ enum Stream {
     Inputs,
     Config,
     Drill,
+    Lineage,
+    Chance,
 }
 
 impl Plan {
@@ -73,24 +102,146 @@ impl Plan {
             passes: PASSES.to_vec(),
             proving: Proving::Sample,
             plants: Plants::default(),
+            target: Target::Pipeline,
+            files: Vec::new(),
         }
     }
 
-    pub fn trial(&self, program: u64) -> Trial {
-        let program_bytes = self.bytes(Stream::Program, program, self.generator.entropy_needed());
-        let input_bytes = self.bytes(Stream::Inputs, program, INPUT_ENTROPY);
-        Trial {
-            program: generate(&mut Unstructured::new(&program_bytes), &self.generator),
-            input_bytes,
+    /// The default check of `target`, with only the features that are `allowed`.
+    pub fn checking(seed: u64, target: Target, allowed: Features) -> Plan {
+        let mut plan = Plan { target, ..Plan::new(seed) };
+        (plan.generator.size, plan.generator.allowed) = (CHECK_SIZE, allowed);
+        plan.generator.odds[Feature::Snippets] = SNIPPET_SHARE;
+        match &plan.target {
+            Target::Outside(outside) => {
+                restrict(&mut plan.generator, outside.dialect.language, outside.dialect.form)
+            }
+            Target::Pass(pass) if PASSES.iter().all(|known| known.name != pass.name) => {
+                plan.passes.push(*pass)
+            }
+            _ => {}
         }
+        plan
+    }
+
+    /// The name of the pass that the verdict is on, unless that is the whole pipeline.
+    pub(crate) fn focus(&self) -> Option<&str> {
+        match &self.target {
+            Target::Pipeline => None,
+            Target::Pass(pass) => Some(pass.name),
+            Target::Outside(outside) => Some(outside.name()),
+        }
+    }
+
+    /// The programs of a job, and its cases. An outside pass has one case for each program.
+    pub(super) fn job(&self, job: u64) -> (Range<u64>, Range<u64>) {
+        match self.target {
+            Target::Outside(_) => (batch_of(job), batch_of(job)),
+            _ => (job..job + 1, job * CASES_PER_PROGRAM..(job + 1) * CASES_PER_PROGRAM),
+        }
+    }
+
+    /// With no steering.
+    pub fn trial(&self, program: u64) -> Trial {
+        self.trial_of(
+            program,
+            &self.lineage(
+                program,
+                &Guidance { odds: self.generator.odds.clone(), parents: Vec::new() },
+            ),
+        )
+    }
+
+    pub(super) fn lineage(&self, program: u64, guidance: &Guidance) -> Lineage {
+        let (mut random, fresh) = (
+            self.random(Stream::Lineage, program),
+            Lineage {
+                odds: guidance.odds.clone(),
+                ancestor: program,
+                rerolls: Vec::new(),
+                file: None,
+            },
+        );
+        if !self.files.is_empty() && program.is_multiple_of(2) {
+            return Lineage {
+                file: Some((program / 2 % self.files.len() as u64) as usize),
+                ..fresh
+            };
+        }
+        let Some((parent, used)) = random.choice(&guidance.parents).filter(|_| random.bool())
+        else {
+            return fresh;
+        };
+        // What comes before the new bytes stays as it was, and with luck holds what the pass changed.
+        let (mut child, start) = (parent.clone(), random.usize(used / 3..=*used));
+        child.rerolls.push((start..if random.bool() { start + 2 } else { usize::MAX }, program));
+        child
+    }
+
+    pub(crate) fn trial_of(&self, program: u64, lineage: &Lineage) -> Trial {
+        let mut bytes =
+            self.bytes(Stream::Program, lineage.ancestor, self.generator.entropy_needed());
+        for (range, roller) in &lineage.rerolls {
+            let end = range.end.min(bytes.len());
+            self.random(Stream::Program, *roller).fill(&mut bytes[range.start.min(end)..end]);
+        }
+        let (mut unread, input_bytes) =
+            (Unstructured::new(&bytes), self.bytes(Stream::Inputs, program, INPUT_ENTROPY));
+        let program = match lineage.file {
+            None => {
+                generate(&mut unread, &Options { odds: lineage.odds.clone(), ..self.generator })
+            }
+            Some(index) => {
+                let mut module = self.files[index].clone();
+                // The first time round, each runs as it is.
+                if program / 2 >= self.files.len() as u64 {
+                    mutate(&mut module, &mut unread);
+                }
+                module.canonicalize();
+                Program { module, source: None, features: Features::default() }
+            }
+        };
+        Trial { program, bytes_used: bytes.len() - unread.len(), input_bytes }
+    }
+
+    /// Whether a check proves its pass's edit of this program.
+    pub(crate) fn proves(&self, program: u64) -> bool {
+        let interval =
+            CHECK_PROOF_INTERVALS[usize::from(matches!(self.target, Target::Outside(_)))];
+        self.is_proved(program < PROVED_AT_FIRST || program.is_multiple_of(interval))
+    }
+
+    fn is_proved(&self, is_sampled: bool) -> bool {
+        self.proving == Proving::All || self.proving == Proving::Sample && is_sampled
     }
 
     pub fn config(&self, case: u64) -> Config {
-        let prove = match self.proving {
-            Proving::Sample => case.is_multiple_of(PROOF_INTERVAL),
-            other => other == Proving::All,
+        let mut random = self.random(Stream::Config, case);
+        let Target::Pass(pass) = self.target else {
+            return Config {
+                prove: self.is_proved(case.is_multiple_of(PROOF_INTERVAL)),
+                ..Config::draw(&mut random, &self.passes)
+            };
         };
-        Config { prove, ..Config::draw(&mut self.random(Stream::Config, case), &self.passes) }
+        let others: Vec<Pass> =
+            self.passes.iter().copied().filter(|other| other.name != pass.name).collect();
+        let mut config = Config {
+            phi_edits: false,
+            deconstruction: Deconstruction::Late,
+            ..Config::draw(&mut random, &others)
+        };
+        // A program's first case has the pass alone, and each later one has it among more.
+        let is_alone = case.is_multiple_of(CASES_PER_PROGRAM);
+        config.passes.truncate(2 * (case % CASES_PER_PROGRAM) as usize);
+        config.passes.insert(random.usize(..=config.passes.len()), pass);
+        config.prove =
+            self.proving == Proving::All || is_alone && self.proves(case / CASES_PER_PROGRAM);
+        config
+    }
+
+    /// For whatever else is left to chance about a program.
+    pub(crate) fn chance(&self, program: u64) -> fastrand::Rng {
+        self.random(Stream::Chance, program)
     }
 
     pub fn drill(&self, case: u64) -> Drill {

@@ -48,7 +48,7 @@ impl<'a> Supervisor<'a> {
         let mut whole = Report::default();
         let mut died_again = false;
         for case in job.cases.clone() {
-            let job = Job { program: job.program, cases: case..case + 1 };
+            let job = Job { cases: case..case + 1, ..job.clone() };
             let mut reply =
                 self.ask(Request::Check { job: job.clone(), cranelift: true }, cancelled)?;
             died_again |= reply.is_err();

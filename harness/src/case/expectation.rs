@@ -8,23 +8,74 @@ use phizz_oracles::{Behaviour, Ending, Observed};
 
 use super::input::parse_value;
 
-/// Both parts are text in the one form that phizz writes, so they compare as strings.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Expectation {
-    ending: String,
-    output: String,
+pub enum Expectation {
+    /// Both parts are text in the one form that phizz writes, so they compare as strings.
+    Exactly {
+        ending: String,
+        output: String,
+    },
+    /// The contents of a file beside the program: its output, perhaps with the line that `phizz run` adds.
+    Prints(String),
+    OtherThan(Box<Expectation>),
+}
+
+/// The output, and then `=> 77` or `=> trap bounds`.
+pub(crate) fn with_ending(mut output: Vec<u8>, ending: &str) -> Vec<u8> {
+    if !ending.is_empty() {
+        output.extend(output.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
+        output.extend(format!("=> {ending}\n").bytes());
+    }
+    output
+}
+
+fn ending_of(behaviour: &Behaviour) -> String {
+    match &behaviour.ending {
+        Ending::Returned(results) => {
+            results.iter().map(Observed::to_string).collect::<Vec<_>>().join(", ")
+        }
+        Ending::Trapped(kind) => format!("trap {}", kind.name()),
+        other => other.to_string(),
+    }
 }
 
 impl Expectation {
     pub(crate) fn of(behaviour: &Behaviour) -> Expectation {
-        let ending = match &behaviour.ending {
-            Ending::Returned(results) => {
-                results.iter().map(Observed::to_string).collect::<Vec<_>>().join(", ")
+        Expectation::Exactly {
+            ending: ending_of(behaviour),
+            output: behaviour.output.escape_ascii().to_string(),
+        }
+    }
+
+    pub(super) fn returns(types: &[Type], results: &[u128]) -> Expectation {
+        let numbers: Vec<String> = types
+            .iter()
+            .zip(results)
+            .map(|(ty, &bits)| ty.to_number(bits & ty.mask()).to_string())
+            .collect();
+        Expectation::Exactly { ending: numbers.join(", "), output: String::new() }
+    }
+
+    /// The results, if they are plain numbers and nothing else is expected.
+    pub(super) fn numbers(&self) -> Option<&str> {
+        let Expectation::Exactly { ending, output } = self else { return None };
+        (output.is_empty() && !ending.contains(char::is_alphabetic)).then_some(ending)
+    }
+
+    /// An editor may add or drop the last newline of a file.
+    pub(crate) fn is_met_by(&self, behaviour: &Behaviour) -> bool {
+        match self {
+            Expectation::Exactly { .. } => *self == Expectation::of(behaviour),
+            Expectation::OtherThan(other) => !other.is_met_by(behaviour),
+            Expectation::Prints(text) => {
+                let is_same = |output: &[u8]| {
+                    String::from_utf8_lossy(output).trim_end_matches('\n')
+                        == text.trim_end_matches('\n')
+                };
+                is_same(&behaviour.output)
+                    || is_same(&with_ending(behaviour.output.clone(), &ending_of(behaviour)))
             }
-            Ending::Trapped(kind) => format!("trap {}", kind.name()),
-            other => other.to_string(),
-        };
-        Expectation { ending, output: behaviour.output.escape_ascii().to_string() }
+        }
     }
 
     pub(super) fn parse(text: &str, result_types: &[Type]) -> Result<Expectation, String> {
@@ -47,7 +98,7 @@ impl Expectation {
             }
             None => parse_results(ending, result_types)?,
         };
-        Ok(Expectation { ending, output: output.to_owned() })
+        Ok(Expectation::Exactly { ending, output: output.to_owned() })
     }
 }
 
@@ -70,10 +121,14 @@ fn parse_results(text: &str, types: &[Type]) -> Result<String, String> {
 
 impl fmt::Display for Expectation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&*self.ending, &*self.output) {
-            (ending, "") => f.write_str(ending),
-            ("", output) => write!(f, "output \"{output}\""),
-            (ending, output) => write!(f, "{ending} output \"{output}\""),
+        match self {
+            Expectation::Exactly { ending, output } if output.is_empty() => f.write_str(ending),
+            Expectation::Exactly { ending, output } if ending.is_empty() => {
+                write!(f, "output \"{output}\"")
+            }
+            Expectation::Exactly { ending, output } => write!(f, "{ending} output \"{output}\""),
+            Expectation::Prints(text) => write!(f, "output \"{}\"", text.as_bytes().escape_ascii()),
+            Expectation::OtherThan(other) => write!(f, "anything but {other}"),
         }
     }
 }

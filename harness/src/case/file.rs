@@ -8,49 +8,13 @@
 //!
 //! Saved cases are text like this and never generator bytes, so they outlive the generators.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
+use phizz_formats::Reading;
 use phizz_ir::{Module, SourceError, text, tiger};
 use phizz_passes::optimize::{PASSES, Pass};
 
-use super::{Config, Drill, Expectation, Input};
-
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
-)]
-pub enum Language {
-    /// phizz IR, in `.ssa` files
-    Ssa,
-    /// Tiger, in `.tig` files
-    Tiger,
-}
-
-impl Language {
-    pub(crate) fn of_extension(extension: &str) -> Option<Language> {
-        [Language::Ssa, Language::Tiger]
-            .into_iter()
-            .find(|language| extension.eq_ignore_ascii_case(language.extension()))
-    }
-
-    pub(crate) fn extension(self) -> &'static str {
-        ["ssa", "tig"][self as usize]
-    }
-
-    /// `text` as comments, a line each.
-    pub(crate) fn comment(self, text: &str) -> String {
-        let (open, close) = self.comment_marks();
-        let line =
-            |line: &str| format!("{open} {} {close}", line.trim_end()).trim_end().to_owned() + "\n";
-        text.lines().map(line).collect()
-    }
-
-    fn comment_marks(self) -> (&'static str, &'static str) {
-        match self {
-            Language::Ssa => (";", ""),
-            Language::Tiger => ("/*", "*/"),
-        }
-    }
-}
+use super::{Config, Drill, Expectation, Input, Language};
 
 #[derive(Clone, Default)]
 pub struct CaseFile {
@@ -73,13 +37,31 @@ impl CaseFile {
         language: Language,
         passes: &[Pass],
     ) -> Result<CaseFile, SourceError> {
-        let source = (language == Language::Tiger).then(|| tiger::parse(text)).transpose()?;
-        let module = source.as_ref().map_or_else(|| text::parse(text), tiger::lower)?;
-        let mut file = CaseFile { module, source, ..CaseFile::default() };
-        let (open, close) = language.comment_marks();
+        CaseFile::read(text, language, passes, Reading::Strict)
+    }
+
+    pub(crate) fn read(
+        text: &str,
+        language: Language,
+        passes: &[Pass],
+        reading: Reading,
+    ) -> Result<CaseFile, SourceError> {
+        let mut file = match language {
+            Language::Ssa => CaseFile { module: text::parse(text)?, ..CaseFile::default() },
+            Language::Tiger => {
+                let source = tiger::parse(text)?;
+                CaseFile {
+                    module: tiger::lower(&source)?,
+                    source: Some(source),
+                    ..CaseFile::default()
+                }
+            }
+            _ => CaseFile::imported(text, language, reading)?,
+        };
+        let Some((open, close)) = language.comment_marks() else { return Ok(file) };
         let blame = |part: &str, message: String| {
             let start = part.as_ptr().addr() - text.as_ptr().addr();
-            SourceError { span: start..start + part.len(), message }
+            SourceError::new(&(start..start + part.len()), message)
         };
         for comment in
             text.lines().filter_map(|line| line.trim().strip_prefix(open)?.strip_suffix(close))
@@ -111,25 +93,28 @@ impl CaseFile {
             + self.drills.iter().map(|drill| drill.0.want.len()).sum::<usize>()
     }
 
-    /// The file's text. Tiger can be had only for a program that was written in it.
+    /// The file's text in one of our own languages. Tiger can be had only for a program that was
+    /// written in it.
     pub(crate) fn to_text(&self, language: Language) -> Option<String> {
+        let program: &dyn fmt::Display =
+            if language == Language::Tiger { self.source.as_ref()? } else { &self.module };
+        Some(format!("{}{program}", self.directives(language)))
+    }
+
+    /// Its settings, runs and drills, as comments.
+    pub(super) fn directives(&self, language: Language) -> String {
         let settings = self
             .config
             .iter()
             .map(|config| format!("phizz: {}", config.notable_settings().join(" ")));
         let runs = self.runs.iter().map(|(input, expectation)| match expectation {
-            Some(expectation) => format!("run: {input} => {expectation}"),
-            None => format!("run: {input}"),
+            Some(expectation @ Expectation::Exactly { .. }) => {
+                format!("run: {input} => {expectation}")
+            }
+            _ => format!("run: {input}"),
         });
         let drills = self.drills.iter().map(|drill| format!("resolve: {drill}"));
-        let mut text: String =
-            settings.chain(runs).chain(drills).map(|line| language.comment(&line)).collect();
-        let program: &dyn fmt::Display = match language {
-            Language::Ssa => &self.module,
-            Language::Tiger => self.source.as_ref()?,
-        };
-        let _ = write!(text, "{program}");
-        Some(text)
+        settings.chain(runs).chain(drills).map(|line| language.comment(&line)).collect()
     }
 }
 

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use phizz_ir::text::parse_number;
 use phizz_ir::{FuncId, Module, Type, did_you_mean};
 
+use super::Language;
+
 /// A function and its arguments. It goes by name, since a transform may renumber functions.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Input {
@@ -52,6 +54,24 @@ impl Input {
 
     pub fn bits(&self) -> Vec<u128> {
         self.arguments.iter().map(|&(_, bits)| bits).collect()
+    }
+
+    /// The arguments as a program in `language` is given them.
+    pub(crate) fn arguments_in(&self, language: Language) -> Vec<String> {
+        let shown = self.arguments.iter().zip(self.shown_arguments());
+        shown
+            .map(|(&(ty, bits), number)| {
+                if ty == Type::I1 && language.is_bril() { (bits == 1).to_string() } else { number }
+            })
+            .collect()
+    }
+
+    /// The same call, of a translation whose parameters may be wider.
+    pub(crate) fn translated(&self, module: &Module) -> Option<(FuncId, Input)> {
+        let id = module
+            .function_named(&self.function)
+            .filter(|&id| module.functions[id].param_types().len() == self.arguments.len())?;
+        Some((id, Input::new(module, id, self.bits())))
     }
 
     /// The arguments in signed decimal.

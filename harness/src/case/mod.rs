@@ -4,11 +4,15 @@ mod config;
 mod drill;
 mod expectation;
 mod file;
+mod foreign;
 mod input;
+mod language;
 
 pub(crate) use config::pass_named;
 pub use config::{Config, Deconstruction};
 pub use drill::Drill;
-pub(crate) use expectation::Expectation;
-pub use file::{CaseFile, Language};
+pub(crate) use expectation::{Expectation, with_ending};
+pub use file::CaseFile;
+pub(crate) use foreign::{export, import, in_form};
 pub use input::Input;
+pub use language::{Form, Language};

@@ -1,5 +1,7 @@
 //! Compilers run in workers, so that one which crashes or hangs is a failure like any other.
 
+use std::sync::RwLock;
+
 use anyhow::{Context, anyhow};
 use phizz_ir::Module;
 use phizz_passes::plant::Plants;
@@ -14,6 +16,10 @@ pub(crate) const WORKER_MEMORY: u64 = 512 << 20;
 
 /// Real programs may fill the interpreter's heap and stack, which a generated one never does.
 pub(crate) const LARGE_WORKER_MEMORY: u64 = 8 * WORKER_MEMORY;
+
+/// A child that is forked while another thread is inside Z3 would inherit its locks, held. Whatever
+/// calls Z3 outside a worker holds this for reading.
+pub(crate) static FORK_GUARD: RwLock<()> = RwLock::new(());
 
 /// The child answers with an error if it has trouble with its sandbox.
 type Child<Q, R> = Worker<Q, Result<Result<R, Failure>, String>>;
@@ -67,6 +73,7 @@ where
                 Err(Problem::Sandbox(error)) => Err(error.to_string()),
             }
         };
+        let _alone = FORK_GUARD.write();
         Worker::spawn(self.memory, handler).context("cannot start a worker process")
     }
 }

@@ -12,7 +12,7 @@ use std::io;
 
 pub(crate) use failure::title;
 pub use failure::{Failure, Kind, Oracle, WrongValue};
-pub(crate) use isolate::{Isolated, LARGE_WORKER_MEMORY, WORKER_MEMORY, isolated};
+pub(crate) use isolate::{FORK_GUARD, Isolated, LARGE_WORKER_MEMORY, WORKER_MEMORY, isolated};
 pub(crate) use machine::Allowance;
 use phizz_ir::runtime::{Executable, check_supported};
 use phizz_ir::{Module, verify_function};
@@ -22,7 +22,7 @@ use phizz_oracles::{Behaviour, cranelift};
 use phizz_sandbox::{Image, Runner};
 pub use proofs::{Proofs, Verdicts};
 pub use reference::Reference;
-pub(crate) use reference::Sample;
+pub(crate) use reference::{FUEL, Sample};
 pub(crate) use watch::Watch;
 
 use crate::case::{CaseFile, Config};
@@ -84,6 +84,8 @@ pub(crate) struct Checker {
     runner: Runner,
     move_prover: MoveProver,
     skips_move_proofs: bool,
+    /// The pass that a verdict is wanted on. Only its edits are proved, and only a real change counts.
+    pub(crate) focus: Option<&'static str>,
     pub(crate) tally: Tally,
 }
 
@@ -188,7 +190,10 @@ impl Checker {
         for stage in Stage::all(config) {
             let before = pipeline.module.clone();
             watch.timed(stage.name());
-            if !pipeline.run(stage).is_empty() {
+            let has_changed = !pipeline.run(stage).is_empty();
+            if self.focus.map_or(has_changed, |focus| {
+                focus == stage.name() && before.fingerprint() != pipeline.module.fingerprint()
+            }) {
                 self.prove_edit(stage.name(), &before, &pipeline.module, watch)?;
             }
         }
@@ -203,14 +208,19 @@ impl Checker {
     ) -> Result<Module, Failure> {
         let mut pipeline = Pipeline::new(module, config);
         for stage in Stage::all(config) {
+            let fingerprint =
+                (self.focus == Some(stage.name())).then(|| pipeline.module.fingerprint());
             watch.timed(stage.name());
             let changed = pipeline.run(stage);
+            let verified = changed.iter().try_for_each(|&id| verify_function(&pipeline.module, id));
             if let Stage::Pass(pass) = stage {
-                self.tally.passes.push((pass.name, !changed.is_empty()));
+                let is_same = || {
+                    verified.is_ok()
+                        && fingerprint.is_some_and(|before| before == pipeline.module.fingerprint())
+                };
+                self.tally.passes.push((pass.name, !changed.is_empty() && !is_same()));
             }
-            if let Err(error) =
-                changed.into_iter().try_for_each(|id| verify_function(&pipeline.module, id))
-            {
+            if let Err(error) = verified {
                 return Err(blame::passes(
                     module,
                     None,

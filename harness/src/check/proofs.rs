@@ -29,12 +29,23 @@ pub struct Verdicts {
 
 impl Proofs {
     pub(crate) fn add(&mut self, other: Proofs) {
-        for (own, other) in [(&mut self.moves, other.moves), (&mut self.edits, other.edits)] {
-            own.proved += other.proved;
-            own.refuted += other.refuted;
-            own.bounded += other.bounded;
-            own.unknown += other.unknown;
-        }
+        self.moves.add(other.moves);
+        self.edits.add(other.edits);
+    }
+}
+
+impl Verdicts {
+    pub(crate) const UNKNOWN: Verdicts = Verdicts { proved: 0, refuted: 0, bounded: 0, unknown: 1 };
+
+    pub(crate) fn add(&mut self, other: Verdicts) {
+        self.proved += other.proved;
+        self.refuted += other.refuted;
+        self.bounded += other.bounded;
+        self.unknown += other.unknown;
+    }
+
+    pub(crate) fn total(self) -> u64 {
+        self.proved + self.refuted + self.bounded + self.unknown
     }
 }
 
@@ -88,7 +99,7 @@ impl Checker {
     }
 
     /// `stage` made `after` of `before`.
-    pub(super) fn prove_edit(
+    pub(crate) fn prove_edit(
         &mut self,
         stage: &str,
         before: &Module,

@@ -14,9 +14,12 @@ use crate::case::{CaseFile, Expectation, Input};
 /// How many inputs a program gets, and how many may be tried in order to find them.
 const INPUTS: usize = 16;
 const CANDIDATES: usize = 32;
+/// A program of no more instructions than this runs so quickly that it gets this many times as many.
+const TINY: usize = 24;
+const TINY_FACTOR: usize = 3;
 
 /// What a candidate input may use. Generated programs need about a thousandth of it.
-pub(super) const FUEL: u64 = 1_000_000;
+pub(crate) const FUEL: u64 = 1_000_000;
 
 /// An input on which the program is defined.
 pub struct Sample {
@@ -102,14 +105,22 @@ impl<'a> Reference<'a> {
 
     /// Chooses inputs: first those that reach something new, then those that run to the end.
     pub fn explore(module: &'a Module, bytes: &mut Unstructured<'_>) -> Reference<'a> {
-        let (source, interpreter) = (InputSource::new(module), Interpreter::new(module, 0));
+        Reference::explore_with(module, &InputSource::new(module), bytes)
+    }
+
+    pub(crate) fn explore_with(
+        module: &'a Module,
+        source: &InputSource<'_>,
+        bytes: &mut Unstructured<'_>,
+    ) -> Reference<'a> {
+        let factor = if module.instruction_count() <= TINY { TINY_FACTOR } else { 1 };
+        let (interpreter, wanted, most) =
+            (Interpreter::new(module, 0), INPUTS * factor, CANDIDATES * factor);
         let mut reference = Reference::of(module, []);
         let (mut coverage, mut candidates) = (Coverage::default(), Vec::with_capacity(CANDIDATES));
         let mut last_news = 0;
         // Past the number wanted, the search goes on only while it keeps paying.
-        while reference.tried < CANDIDATES
-            && (reference.tried < INPUTS || reference.tried < last_news + INPUTS)
-        {
+        while reference.tried < most && reference.tried < last_news + wanted {
             let Some((function, arguments)) = source.propose(bytes) else { break };
             reference.tried += 1;
             let run = interpreter.run(function, &arguments, FUEL);
@@ -127,7 +138,7 @@ impl<'a> Reference<'a> {
             }
         }
         candidates.sort_by_key(|&(rank, ..)| rank);
-        candidates.truncate(INPUTS);
+        candidates.truncate(wanted);
 
         let mut kept = Coverage::default();
         for (_, input, run) in candidates {

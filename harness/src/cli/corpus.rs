@@ -7,6 +7,7 @@ use clap::Subcommand;
 
 use super::load::{language_of, load};
 use super::{Status, print};
+use crate::case::Language;
 use crate::files::{quoted, write_whole};
 use crate::finding::REDUCED_FILE;
 
@@ -42,10 +43,10 @@ impl Corpus {
 }
 
 fn add(finding: &Path, corpus: &Path, name: Option<&str>) -> anyhow::Result<PathBuf> {
-    let source = if finding.is_dir() { finding.join(REDUCED_FILE) } else { finding.to_owned() };
-    let file = load(&source, None)?;
+    let source = if finding.is_dir() { reduced_case(finding) } else { finding.to_owned() };
+    let (file, output) = (load(&source, None)?, source.with_extension("out"));
     ensure!(
-        !file.runs.is_empty() || !file.drills.is_empty(),
+        !file.runs.is_empty() || !file.drills.is_empty() || output.is_file(),
         "{} has no `run:` line, so it would test nothing",
         source.display()
     );
@@ -61,7 +62,7 @@ fn add(finding: &Path, corpus: &Path, name: Option<&str>) -> anyhow::Result<Path
     let stem = name.map_or_else(|| own.unwrap_or_default().to_string_lossy(), Into::into);
     let target = corpus.join(format!(
         "{stem}.{}",
-        language_of(&source).context("a case is a `.ssa` or `.tig` file")?.extension()
+        language_of(&source).context("a case's extension gives its format")?.extension()
     ));
     let is_taken = std::fs::read(&target).is_ok_and(|held| held != contents);
     ensure!(
@@ -69,5 +70,16 @@ fn add(finding: &Path, corpus: &Path, name: Option<&str>) -> anyhow::Result<Path
         "{} already holds another case; choose a name with --name",
         target.display()
     );
+    if let Ok(printed) = std::fs::read(output) {
+        write_whole(&target.with_extension("out"), &printed)?;
+    }
     write_whole(&target, &contents).map(|()| target)
+}
+
+fn reduced_case(finding: &Path) -> PathBuf {
+    let ours = finding.join(REDUCED_FILE);
+    let mut foreign = [Language::Llvm, Language::Bril, Language::Clif]
+        .into_iter()
+        .map(|language| ours.with_extension(language.extension()));
+    foreign.find(|path| path.is_file()).unwrap_or(ours.clone())
 }

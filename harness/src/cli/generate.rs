@@ -2,10 +2,13 @@
 
 use clap::Args;
 use phizz_generators::Feature;
+use phizz_oracles::Ending;
 
 use super::{GeneratorFlags, Status, fresh_seed, print, say};
 use crate::campaign::Plan;
-use crate::case::{CaseFile, Language};
+use crate::case::{CaseFile, Form, Input, Language};
+use crate::check::{FUEL, Reference};
+use crate::outside::{Dialect, add_driver, restrict};
 
 #[derive(Args)]
 pub(super) struct Generate {
@@ -17,35 +20,65 @@ pub(super) struct Generate {
     #[arg(long, value_name = "N", default_value_t = 0)]
     program: u64,
 
-    /// The language to print; Tiger allows only structured programs
+    /// The language to print. The program has only what that can say
     #[arg(long, value_name = "FORMAT", default_value = "ssa")]
     emit: Language,
-
+    /// For LLVM, Bril and Cranelift [default: SSA, and for Bril variables]
+    #[arg(long)]
+    form: Option<Form>,
     #[command(flatten)]
     generator: GeneratorFlags,
 }
 
 impl Generate {
     pub(super) fn run(mut self) -> anyhow::Result<Status> {
-        if self.emit == Language::Tiger {
+        let (language, form) = (self.emit, self.form.unwrap_or(self.emit.default_form()));
+        if language == Language::Tiger {
             self.generator.without.extend([Feature::Variables, Feature::Ssa]);
         }
-        let plan = Plan {
-            generator: self.generator.options()?,
-            ..Plan::new(self.seed.unwrap_or_else(fresh_seed))
-        };
+        let mut plan = Plan::new(self.seed.unwrap_or_else(fresh_seed));
+        plan.generator.allowed = self.generator.allowed();
+        if language.is_foreign() {
+            restrict(&mut plan.generator, language, form);
+        }
+        self.generator.apply(&mut plan.generator)?;
         if self.seed.is_none() {
             say(format_args!("seed {}", plan.seed));
         }
+
         let trial = plan.trial(self.program);
         let runs = trial.reference().stated_runs();
-        let file = CaseFile {
+        let mut file = CaseFile {
             module: trial.program.module,
             source: trial.program.source,
             runs,
             ..CaseFile::default()
         };
-        print(file.to_text(self.emit).expect("only structured programs were allowed for Tiger"))?;
+        // A program with no memory is also for the versions of LLVM that have no opaque pointers.
+        let too_new = if plan.generator.allowed.has(Feature::Memory) {
+            Vec::new()
+        } else {
+            Dialect::RECENT.to_vec()
+        };
+        Dialect { language, form, too_new }.adapt(&mut file);
+        if language == Language::Llvm {
+            add_main(&mut file);
+        }
+        print(file.write(language, form)?)?;
         Ok(Status::Clean)
     }
+}
+
+/// Lets `lli` run the file, and makes that its first stated run. An input that returns shows more than
+/// one that traps.
+fn add_main(file: &mut CaseFile) -> Option<()> {
+    let samples = Reference::stated(file, FUEL).samples;
+    let last = file.module.functions.last()?.1.name.clone();
+    let sample = samples.into_iter().min_by_key(|sample| {
+        (!matches!(sample.behaviour.ending, Ending::Returned(_)), sample.input.function != last)
+    })?;
+    let main = add_driver(&mut file.module, &sample)?;
+    file.runs.insert(0, (Input::new(&file.module, main, Vec::new()), None));
+    file.runs = Reference::stated(file, FUEL).stated_runs();
+    Some(())
 }

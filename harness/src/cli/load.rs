@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anyhow::{Context, bail};
 use clap::Args;
+use phizz_formats::Reading;
 use phizz_ir::SourceError;
+use phizz_passes::optimize::PASSES;
 
 use crate::case::{CaseFile, Language};
 
@@ -16,12 +18,16 @@ const MAX_FILE_BYTES: u64 = 64 << 20;
 
 /// An error with its file, line, column and source line, ready to show.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(super) struct Diagnostic(String);
+#[error("{rendered}")]
+pub(super) struct Diagnostic {
+    rendered: String,
+    /// If the file may be right, and is only outside what phizz reads: why, on one line.
+    pub(super) unsupported: Option<String>,
+}
 
 #[derive(Args)]
 pub(super) struct Source {
-    /// The program: a `.ssa` or `.tig` file, or `-` for standard input
+    /// The program: a `.ssa`, `.tig`, `.ll`, `.bril`, `.json` or `.clif` file, or `-` for standard input
     #[arg(value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     pub(super) path: PathBuf,
 
@@ -35,9 +41,9 @@ impl Source {
         load(&self.path, self.format)
     }
 
-    /// Also gives the text, and its language.
+    /// To be edited. Also gives the text, and its language.
     pub(super) fn read(&self) -> anyhow::Result<(CaseFile, String, Language)> {
-        read(&self.path, self.format)
+        read(&self.path, self.format, Reading::Plain)
     }
 }
 
@@ -46,19 +52,25 @@ pub(super) fn language_of(path: &Path) -> Option<Language> {
 }
 
 pub(super) fn load(path: &Path, format: Option<Language>) -> anyhow::Result<CaseFile> {
-    read(path, format).map(|(file, ..)| file)
+    read(path, format, Reading::Strict).map(|(file, ..)| file)
 }
 
-fn read(path: &Path, format: Option<Language>) -> anyhow::Result<(CaseFile, String, Language)> {
+fn read(
+    path: &Path,
+    format: Option<Language>,
+    reading: Reading,
+) -> anyhow::Result<(CaseFile, String, Language)> {
     let is_stdin = path == Path::new("-");
     let text = read_text(path)?;
     let Some(language) = format.or(language_of(path)).or(is_stdin.then_some(Language::Ssa)) else {
         bail!(
-            "cannot tell the format of {}: name it `.ssa` or `.tig`, or give --format",
-            path.display()
+            "cannot tell the format of {}: name it {}, or give --format",
+            path.display(),
+            Language::EXTENSIONS
         );
     };
-    let file = CaseFile::parse(&text, language).map_err(|error| diagnose(path, &text, &error))?;
+    let file = CaseFile::read(&text, language, PASSES, reading)
+        .map_err(|error| diagnose(path, &text, &error))?;
     Ok((file, text, language))
 }
 
@@ -84,9 +96,36 @@ pub(super) fn diagnose(path: &Path, text: &str, error: &SourceError) -> Diagnost
     let snippet = Snippet::source(text)
         .path(shown(path))
         .annotation(AnnotationKind::Primary.span(error.span.clone()));
-    Diagnostic(
-        Renderer::styled().render(&[Level::ERROR.primary_title(&error.message).element(snippet)]),
-    )
+    let rendered =
+        Renderer::styled().render(&[Level::ERROR.primary_title(&error.message).element(snippet)]);
+    Diagnostic { rendered, unsupported: error.is_unsupported.then(|| error.with_line(text)) }
+}
+
+/// `path`, or the programs under it in order of name. Links to folders are not followed.
+pub(super) fn programs_under(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let entries = std::fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let mut entries = entries.with_context(|| format!("cannot read {}", path.display()))?;
+    entries.sort_by_key(std::fs::DirEntry::file_name);
+    let mut programs = Vec::new();
+    for entry in entries {
+        // `Inputs` is where `lit` keeps what is not a test, and most JSON is not Bril.
+        let path = entry.path();
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) && entry.file_name() != "Inputs" {
+            programs.extend(programs_under(&path)?);
+        } else if language_of(&path)
+            .is_some_and(|language| language != Language::BrilJson || is_bril(&path))
+        {
+            programs.push(path);
+        }
+    }
+    Ok(programs)
+}
+
+fn is_bril(json: &Path) -> bool {
+    read_text(json).map_or(true, |text| text.contains("\"functions\""))
 }
 
 fn shown(path: &Path) -> String {

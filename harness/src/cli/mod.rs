@@ -1,8 +1,11 @@
 //! The command line. Each command has a file; this one has what they share.
 
+mod campaign;
+mod check;
 mod corpus;
 mod fuzz;
 mod generate;
+mod junit;
 mod list;
 mod load;
 mod opt;
@@ -12,7 +15,6 @@ mod reduce;
 mod replay;
 mod run;
 mod score;
-mod summary;
 
 use std::io::{self, Write};
 use std::num::NonZero;
@@ -21,7 +23,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use phizz_generators::{Feature, Options};
+use phizz_generators::{Feature, Features, Options};
 use phizz_passes::optimize::{PASSES, Pass};
 use phizz_passes::plant::{Bug, Plants};
 use serde::Serialize;
@@ -43,6 +45,8 @@ struct Cli {
 enum Command {
     /// Run a campaign on the built-in pipeline
     Fuzz(fuzz::Fuzz),
+    /// Give a verdict on one pass: a built-in one, or any command
+    Check(check::Check),
     /// Run a program, and compare the engines on it
     Run(run::Run),
     /// Print one generated program
@@ -84,6 +88,7 @@ enum Status {
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Fuzz(command) => command.run(),
+        Command::Check(command) => command.run(),
         Command::Run(command) => command.run(),
         Command::Gen(command) => command.run(),
         Command::Opt(command) => command.run(),
@@ -199,9 +204,9 @@ struct GeneratorFlags {
     #[arg(long, value_name = "FEATURE,...", value_delimiter = ',', hide_possible_values = true, value_parser = feature_parser())]
     without: Vec<Feature>,
 
-    /// Roughly how many instructions a program has
-    #[arg(long, value_name = "N", default_value_t = Options::default().size as u32, value_parser = clap::value_parser!(u32).range(1..=20_000))]
-    size: u32,
+    /// Roughly how many instructions a program has [default: 180, and 70 in a check]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=20_000))]
+    size: Option<u32>,
 }
 
 fn feature_parser() -> impl TypedValueParser<Value = Feature> {
@@ -212,17 +217,23 @@ fn feature_parser() -> impl TypedValueParser<Value = Feature> {
 }
 
 impl GeneratorFlags {
-    fn options(&self) -> anyhow::Result<Options> {
-        let allowed = self
-            .without
-            .iter()
-            .fold(Options::default().allowed, |allowed, &feature| allowed.without(feature));
+    fn allowed(&self) -> Features {
+        self.among(Features::all())
+    }
+
+    fn among(&self, features: Features) -> Features {
+        self.without.iter().fold(features, |allowed, &feature| allowed.without(feature))
+    }
+
+    fn apply(&self, options: &mut Options) -> anyhow::Result<()> {
+        (options.allowed, options.size) =
+            (self.among(options.allowed), self.size.map_or(options.size, |size| size as usize));
         let sources = Feature::SOURCES.map(Feature::name).join(", ");
         anyhow::ensure!(
-            Feature::SOURCES.into_iter().any(|source| allowed.has(source)),
-            "nothing can be generated without every source of programs ({sources})"
+            options.has_source(),
+            "nothing can be generated without every source of programs that suits it ({sources})"
         );
-        Ok(Options { allowed, size: self.size as usize })
+        Ok(())
     }
 }
 

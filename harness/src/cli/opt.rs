@@ -2,13 +2,13 @@
 
 use anyhow::{Context, bail, ensure};
 use clap::{Args, ValueEnum};
+use phizz_ir::Module;
 use phizz_ir::runtime::check_supported;
-use phizz_ir::{Form, Module};
 use phizz_passes::analysis::Scheduler;
 
 use super::load::Source;
 use super::{CONSTRUCT, PlantFlag, Status, pass_parser, passes, print, say};
-use crate::case::{CaseFile, Config, Deconstruction, Language};
+use crate::case::{CaseFile, Config, Deconstruction, Form, Language};
 use crate::check::{Compiler, isolated};
 use crate::disassemble::disassemble;
 use crate::draw;
@@ -30,6 +30,9 @@ pub(super) struct Opt {
     /// What to print
     #[arg(long, value_name = "FORMAT", default_value = "ssa")]
     emit: Emit,
+    /// For LLVM, Bril and Cranelift [default: SSA, and for Bril variables]
+    #[arg(long)]
+    form: Option<Form>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -38,6 +41,15 @@ enum Emit {
     Ssa,
     /// Tiger, for a Tiger program and no passes
     Tiger,
+    /// LLVM IR text
+    Llvm,
+    /// Bril text
+    Bril,
+    /// Bril JSON
+    #[value(alias = "bril-json")]
+    Json,
+    /// Cranelift IR
+    Clif,
     /// The x86-64 code, disassembled
     Asm,
     /// The control-flow graphs, for Graphviz
@@ -48,7 +60,7 @@ enum Emit {
 
 impl Opt {
     pub(super) fn run(self) -> anyhow::Result<Status> {
-        let mut file = self.source.load()?;
+        let (mut file, ..) = self.source.read()?;
         let transforms = self.passes.is_some() || file.config.is_some() || self.emit == Emit::Asm;
         let mut config =
             file.config.take().unwrap_or(Config { passes: Vec::new(), ..Config::default() });
@@ -80,17 +92,13 @@ impl Opt {
             if self.emit == Emit::Asm {
                 let (image, executable) =
                     checker.compile(Compiler::Native, &module, &config, watch)?;
-                return Ok(Some(disassemble(&module, &image, &executable)));
+                return Ok(Ok(disassemble(&module, &image, &executable)));
             }
             watch.untimed("printer");
             Ok(self.render(&file, module))
         })?;
         match result {
-            Ok(Some(text)) => print(text).map(|()| Status::Clean),
-            Ok(None) => bail!(
-                "an SVG can have up to {} blocks; --emit dot has no limit",
-                draw::MAX_SVG_BLOCKS
-            ),
+            Ok(text) => print(text.map_err(anyhow::Error::msg)?).map(|()| Status::Clean),
             Err(failure) => {
                 say(failure);
                 Ok(Status::Finding)
@@ -98,18 +106,33 @@ impl Opt {
         }
     }
 
-    fn render(&self, file: &CaseFile, mut module: Module) -> Option<String> {
+    fn render(&self, file: &CaseFile, mut module: Module) -> Result<String, String> {
         // Any order would mean the same, but people read from the top.
         module
             .functions
             .values_mut()
-            .filter(|function| function.form() == Form::Graph)
+            .filter(|function| function.form() == phizz_ir::Form::Graph)
             .for_each(Scheduler::sort);
-        match self.emit {
-            Emit::Dot => Some(draw::dot(&module)),
-            Emit::Svg => draw::svg(&draw::Graph::of(&module)),
-            Emit::Tiger => file.to_text(Language::Tiger),
-            _ => CaseFile { module, ..file.clone() }.to_text(Language::Ssa),
-        }
+        let language = match self.emit {
+            Emit::Dot => return Ok(draw::dot(&module)),
+            Emit::Svg => {
+                let too_many = || {
+                    format!(
+                        "an SVG can have up to {} blocks; --emit dot has no limit",
+                        draw::MAX_SVG_BLOCKS
+                    )
+                };
+                return draw::svg(&draw::Graph::of(&module)).ok_or_else(too_many);
+            }
+            Emit::Ssa | Emit::Asm => Language::Ssa,
+            Emit::Tiger => Language::Tiger,
+            Emit::Llvm => Language::Llvm,
+            Emit::Bril => Language::Bril,
+            Emit::Json => Language::BrilJson,
+            Emit::Clif => Language::Clif,
+        };
+        CaseFile { module, ..file.clone() }
+            .write(language, self.form.unwrap_or(language.default_form()))
+            .map_err(|why| why.to_string())
     }
 }

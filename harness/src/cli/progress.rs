@@ -6,7 +6,7 @@ use std::time::Duration;
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
 use super::say;
-use super::summary::counted;
+use crate::campaign::counted;
 use crate::campaign::{Budget, Campaign, Summary};
 
 const REDRAW: Duration = Duration::from_millis(100);
@@ -29,8 +29,10 @@ impl Progress {
         let budget = campaign.budget;
         let is_bounded = budget.cases.is_some() || budget.time.is_some();
         let hint = if is_bounded { "" } else { "; Ctrl-C stops" };
+        let doing =
+            campaign.plan.focus().map_or("fuzzing".to_owned(), |pass| format!("checking {pass}"));
         say(format_args!(
-            "fuzzing with seed {} on {}{hint}",
+            "{doing} with seed {} on {}{hint}",
             campaign.plan.seed,
             counted(campaign.jobs as u64, "job")
         ));

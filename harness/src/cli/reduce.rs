@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -14,19 +14,20 @@ use phizz_ir::Linkage;
 use phizz_passes::optimize::PASSES;
 use serde_json::json;
 
-use super::fuzz::parse_duration;
+use super::campaign::parse_duration;
 use super::load::{Source, language_of};
 use super::run::{DEFAULT_FUEL, default_function};
-use super::summary::counted;
 use super::{
     CONSTRUCT, JobsFlag, PlantFlag, Status, pass_parser, passes, print, print_json, say,
     stop_on_signal,
 };
-use crate::case::{CaseFile, Input, Language};
+use crate::campaign::counted;
+use crate::case::{CaseFile, Form, Input, Language};
 use crate::check::Reference;
 use crate::files::{check_output, quoted, write_whole};
 use crate::finding::{Dossier, Finding};
 use crate::reduce::{Reducer, Setting, Subject, TestCommand};
+use crate::shell::{End, Finished};
 
 /// The best case so far is saved this often, at most.
 const SAVE_INTERVAL: Duration = Duration::from_millis(200);
@@ -51,6 +52,9 @@ pub(super) struct Reduce {
     /// Where the result goes, or `-` for standard output [default: beside FILE, as NAME.reduced.ssa]
     #[arg(long, short, visible_alias = "out", value_name = "OUT", value_hint = clap::ValueHint::FilePath)]
     output: Option<PathBuf>,
+    /// How candidates in LLVM, Bril and Cranelift are written [default: SSA, and for Bril variables]
+    #[arg(long)]
+    form: Option<Form>,
     /// Also write the finding's HTML page here
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     page: Option<PathBuf>,
@@ -73,10 +77,21 @@ type Reduced = (CaseFile, u64, Option<Finding>);
 
 impl Reduce {
     pub(super) fn run(self) -> anyhow::Result<Status> {
-        let (mut file, text, language) = self.source.read()?;
-        let out = self.out(language)?;
+        let (mut file, text, given) = self.source.read()?;
+        // A fault of our own pipeline may hang on what no other format keeps.
+        let named = self.output.as_deref().and_then(language_of);
+        let language = if given.is_foreign() && self.test.is_none() {
+            named.unwrap_or(Language::Ssa)
+        } else {
+            given
+        };
+        let (out, form) = (self.out(language)?, self.form.unwrap_or(language.default_form()));
         let (stop, to_stdout) = (stop_on_signal()?, out == Path::new("-"));
-        let setting = Setting { language, jobs: self.jobs.count(), stop: &stop };
+        let setting = Setting {
+            language: if language.is_foreign() { Language::Ssa } else { language },
+            jobs: self.jobs.count(),
+            stop: &stop,
+        };
         if !keep_defined_runs(&mut file) && file.drills.is_empty() {
             say(
                 "note: the program is defined on no input that was stated or tried, so candidates need only verify",
@@ -84,19 +99,21 @@ impl Reduce {
         }
 
         let mut last_saved: Option<Instant> = None;
-        let mut save = |best: &CaseFile, text: &str| {
+        let mut save = |best: &CaseFile, _: &str| {
             if !to_stdout && last_saved.is_none_or(|time| time.elapsed() > SAVE_INTERVAL) {
-                write_whole(&out, text.as_bytes())?;
+                write_whole(&out, best.write(language, form)?.as_bytes())?;
                 say(format_args!("{} left", counted(best.size() as u64, "instruction")));
                 last_saved = Some(Instant::now());
             }
             Ok(())
         };
         let (reduced, tests, finding) = match &self.test {
-            Some(command) => self.by_command(command, &file, &text, setting, &mut save)?,
+            Some(command) => {
+                self.by_command(command, &file, &text, (language, form), setting, &mut save)?
+            }
             None => self.by_engines(file.clone(), &out, setting, &mut save)?,
         };
-        let text = reduced.to_text(language).expect("a Tiger case has its source");
+        let text = reduced.write(language, form)?;
         match (to_stdout, self.json) {
             (false, _) => write_whole(&out, text.as_bytes())?,
             (true, false) => print(&text)?,
@@ -193,39 +210,36 @@ format!(
         command: &str,
         file: &CaseFile,
         text: &str,
+        (language, form): (Language, Form),
         setting: Setting<'_>,
         improved: Improved<'_>,
     ) -> anyhow::Result<Reduced> {
         ensure!(!command.trim().is_empty(), "the test command is empty");
         let own_name = self.source.path.file_name().filter(|&name| name != "-");
-        let name: OsString = own_name
-            .map_or(format!("case.{}", setting.language.extension()).into(), ToOwned::to_owned);
-        let judge =
-            |timeout: Duration| TestCommand::new(command, name.clone(), timeout, setting.stop);
-
-        let (mut stderr, start) =
-            (tempfile::tempfile().context("cannot make a temporary file")?, Instant::now());
-        let status = judge(self.timeout.unwrap_or(Duration::MAX))?
-            .run(text, Stdio::from(stderr.try_clone()?))?;
+        let name: OsString =
+            own_name.map_or(format!("case.{}", language.extension()).into(), ToOwned::to_owned);
+        let judge = |timeout: Duration| {
+            TestCommand::new(command, name.clone(), (language, form), timeout, setting.stop)
+        };
+        let (start, Finished { end, errors, .. }) =
+            (Instant::now(), judge(self.timeout.unwrap_or(Duration::MAX))?.run(text)?);
         let timeout = self.timeout.unwrap_or(start.elapsed() * 10 + SPARE_TIME);
-        std::io::Seek::rewind(&mut stderr)?;
-        let said = std::io::read_to_string(std::io::Read::take(stderr, 2000)).unwrap_or_default();
-        let (path, said) = (self.source.path.display(), format!("\n{said}"));
-        match status {
-            Some(status) if status.success() => {}
-            Some(status) if matches!(status.code(), Some(126 | 127)) => {
-                bail!("the test command cannot start{}", said.trim_end())
-            }
-            Some(status) => bail!(
+        let (path, said) = (self.source.path.display(), format!("\n{errors:.2000}"));
+        match end {
+            End::Exited(status) if status.success() => {}
+            _ if end.could_not_start() => bail!("the test command cannot start{}", said.trim_end()),
+            End::Exited(status) => bail!(
                 "{path} does not fail: the test command ends with {status}, and 0 means \"still fails\"{}",
                 said.trim_end()
             ),
-            None => bail!("the test command did not finish on {path}"),
+            _ => bail!("the test command did not finish on {path}"),
         }
-        let reprinted = file.to_text(setting.language).expect("a Tiger case has its source");
+        let reprinted = file
+            .write(language, form)
+            .with_context(|| format!("phizz cannot write {path} again"))?;
         ensure!(
-            judge(timeout)?.run(&reprinted, Stdio::null())?.is_some_and(|status| status.success()),
-            "{path} fails as it is written, but not as phizz prints it, so the test depends on its layout or comments"
+            matches!(judge(timeout)?.run(&reprinted)?.end, End::Exited(status) if status.success()),
+            "{path} fails as it is written, but not as phizz prints it, so the test depends on its layout or comments, or on something that phizz does not keep"
         );
         let (reduced, tests) =
             Reducer::new(file, PASSES, setting, || judge(timeout), improved)?.run(None)?;

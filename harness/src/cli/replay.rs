@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use clap::Args;
 use phizz_ir::runtime::check_supported;
 use phizz_oracles::interpreter::Interpreter;
 use serde::{Deserialize, Serialize};
 
-use super::load::{language_of, load};
+use super::load::{Diagnostic, language_of, load, programs_under, read_text};
 use super::run::{DEFAULT_FUEL, default_function};
 use super::{PlantFlag, Status, complain, print, print_json, say};
 use crate::case::{CaseFile, Expectation, Input, Language};
@@ -16,7 +16,7 @@ use crate::check::{Checker, Problem, Reference, Scope, Watch, isolated, stage};
 
 #[derive(Args)]
 pub(super) struct Replay {
-    /// Files, and folders to search for `.ssa` and `.tig` files
+    /// Files, and folders to search for programs
     #[arg(value_name = "PATH", required = true, value_hint = clap::ValueHint::AnyPath)]
     paths: Vec<PathBuf>,
 
@@ -54,13 +54,14 @@ impl Replay {
     pub(super) fn run(self) -> anyhow::Result<Status> {
         let mut files = Vec::new();
         for path in &self.paths {
-            let before = files.len();
-            collect(path, &mut files)?;
+            let found = programs_under(path)?;
             ensure!(
-                files.len() > before,
-                "there is no `.ssa` or `.tig` file to run in {}",
+                !found.is_empty(),
+                "there is no {} file to run in {}",
+                Language::EXTENSIONS,
                 path.display()
             );
+            files.extend(found);
         }
         let (mut totals, mut unreadable) = (Totals::default(), false);
         for path in &files {
@@ -97,17 +98,39 @@ impl Replay {
     }
 
     fn replay(&self, path: &Path) -> anyhow::Result<Outcome> {
-        let mut file = load(path, language_of(path).or(self.format))?;
-        if file.runs.is_empty() && file.drills.is_empty() {
-            let Some(input) = default_function(&file.module)
-                .and_then(|name| Input::parse(&file.module, name, &[]).ok())
-            else {
-                return Ok(Outcome::Unsupported(
-                    "it has no `run:` line, and no `@main` without parameters".to_owned(),
-                ));
-            };
-            file.runs.push((input, None));
+        let loaded = load(path, language_of(path).or(self.format));
+        let diagnostic = loaded.as_ref().err().and_then(anyhow::Error::downcast_ref::<Diagnostic>);
+        if let Some(why) = diagnostic.and_then(|diagnostic| diagnostic.unsupported.clone()) {
+            return Ok(Outcome::Unsupported(why));
         }
+        let mut file = loaded?;
+        if file.runs.is_empty() {
+            file.runs = borrowed_runs(path)?;
+        }
+        let (printed, default) = (
+            expected_output(path)?,
+            default_function(&file.module)
+                .and_then(|name| Input::parse(&file.module, name, &[]).ok()),
+        );
+        match (default, file.runs.first()) {
+            (Some(input), first)
+                if printed.is_some() || first.is_none() && file.drills.is_empty() =>
+            {
+                file.runs.insert(0, (input, printed))
+            }
+            (None, Some((input, _))) if printed.is_some() => {
+                file.runs.insert(0, (input.clone(), printed))
+            }
+            (None, None) if file.drills.is_empty() => {
+                return Ok(Outcome::Unsupported(
+                    "it states no run, and has no `@main` without parameters".to_owned(),
+                ));
+            }
+            _ => {}
+        }
+        file.runs.dedup_by(|(input, expectation), (earlier, _)| {
+            expectation.is_none() && input == earlier
+        });
         if let Err(why) = check_supported(&file.module) {
             say(format_args!(
                 "{}: note: left out cranelift and native code, since {why}",
@@ -137,9 +160,11 @@ impl Replay {
                 _ if !run.behaviour.is_defined() => {
                     reasons.push(format!("{input} {}", run.behaviour.ending))
                 }
-                (Some(stated), found) if *stated != found => {
+                (Some(stated), found) if !stated.is_met_by(&run.behaviour) => {
                     reasons.push(format!(
-                        "{input} should give `{stated}`, but the interpreter gives `{found}`"
+                        "{input} should give `{:.400}`, but the interpreter gives `{:.400}`",
+                        stated.to_string(),
+                        found.to_string()
                     ));
                 }
                 _ => runs.push((input.clone(), run)),
@@ -156,21 +181,25 @@ impl Replay {
     }
 }
 
-/// Adds `path`, or the programs under it in order of name. Links to folders are not followed.
-fn collect(path: &Path, files: &mut Vec<PathBuf>) -> anyhow::Result<()> {
-    if !path.is_dir() {
-        files.push(path.to_owned());
-        return Ok(());
-    }
-    let entries = std::fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
-    let mut entries = entries.with_context(|| format!("cannot read {}", path.display()))?;
-    entries.sort_by_key(std::fs::DirEntry::file_name);
-    for entry in entries {
-        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            collect(&entry.path(), files)?;
-        } else if language_of(&entry.path()).is_some() {
-            files.push(entry.path());
+/// What a Bril or LLVM program should print, from the file beside it.
+fn expected_output(path: &Path) -> anyhow::Result<Option<Expectation>> {
+    let beside = match language_of(path) {
+        Some(Language::Llvm) => {
+            vec![path.with_extension("expected"), path.with_added_extension("expected")]
         }
-    }
-    Ok(())
+        Some(Language::Bril | Language::BrilJson) => vec![path.with_extension("out")],
+        _ => Vec::new(),
+    };
+    beside
+        .iter()
+        .find(|path| path.is_file())
+        .map(|path| read_text(path).map(Expectation::Prints))
+        .transpose()
+}
+
+/// Bril's JSON has no comments, so its arguments are those of the text beside it.
+fn borrowed_runs(path: &Path) -> anyhow::Result<Vec<(Input, Option<Expectation>)>> {
+    let text = path.with_extension(Language::Bril.extension());
+    let has_text = language_of(path) == Some(Language::BrilJson) && text.is_file();
+    Ok(if has_text { load(&text, None)?.runs } else { Vec::new() })
 }

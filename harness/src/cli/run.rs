@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use clap::{Args, ValueEnum};
+use phizz_formats::llvm;
 use phizz_ir::runtime::{MAX_OUTPUT_BYTES, check_supported};
 use phizz_ir::{Linkage, Module};
 use phizz_oracles::interpreter::Interpreter;
@@ -13,7 +14,7 @@ use serde_json::json;
 
 use super::load::Source;
 use super::{CONSTRUCT, PlantFlag, Status, pass_parser, passes, print, print_json, say};
-use crate::case::{CaseFile, Config, Input};
+use crate::case::{CaseFile, Config, Input, with_ending};
 use crate::check::{
     Allowance, Checker, Compiler, Failure, Kind, Oracle, Problem, Reference, Scope, Watch,
     isolated, stage,
@@ -109,8 +110,15 @@ impl Shown {
 }
 
 impl Run {
-    pub(super) fn run(self) -> anyhow::Result<Status> {
+    pub(super) fn run(mut self) -> anyhow::Result<Status> {
         let mut file = self.source.load()?;
+        // For C's `main`, the arguments are its command line.
+        let words: Vec<&str> = self.arguments.iter().map(String::as_str).collect();
+        let runs_main =
+            self.function.as_deref().is_none_or(|name| name.trim_start_matches('@') == "main");
+        if runs_main && llvm::set_command_line(&mut file.module, &words) {
+            self.arguments.clear();
+        }
         let input = self.input(&file)?;
         // Whatever is called from outside has to survive the passes.
         let callee = input.callee(&file.module).expect("the input was read for this module");
@@ -208,7 +216,7 @@ impl Run {
     }
 
     fn show(&self, shown: Shown) -> anyhow::Result<Status> {
-        let Shown { mut output, results, trap, inconclusive, failures } = shown;
+        let Shown { output, results, trap, inconclusive, failures } = shown;
         if self.json {
             let findings: Vec<_> = failures
                 .iter()
@@ -221,11 +229,7 @@ impl Run {
         } else {
             let ending =
                 trap.map(|kind| format!("trap {kind}")).unwrap_or_else(|| results.join(", "));
-            if !ending.is_empty() {
-                output.extend(output.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
-                output.extend(format!("=> {ending}\n").bytes());
-            }
-            print(output)?;
+            print(with_ending(output, &ending))?;
         }
         failures.iter().for_each(say);
         inconclusive.iter().for_each(|why| say(format_args!("inconclusive: {why}")));

@@ -1,6 +1,7 @@
 //! Everything that a finding's page shows. Each piece is made in a worker of its own, so a compiler
 //! that crashes costs only the pieces from there on.
 
+use phizz_formats::Reading;
 use phizz_ir::runtime::check_supported;
 use phizz_ir::{Form, Module, verify};
 use phizz_oracles::Behaviour;
@@ -11,7 +12,8 @@ use phizz_sandbox::Image;
 use phizz_x64::inspect::listing;
 use serde::{Deserialize, Serialize};
 
-use crate::case::{CaseFile, Config, Expectation};
+use super::Finding;
+use crate::case::{CaseFile, Config, Expectation, Language, import};
 use crate::check::{Checker, Compiler, Oracle, Problem, Reference, Sample, Watch, isolated, stage};
 use crate::disassemble::disassemble;
 use crate::draw::{self, Graph};
@@ -79,6 +81,44 @@ impl Dossier {
             .find(|sample| failure.input.as_ref().is_none_or(|input| *input == sample.input));
         let outcomes = sample.map_or(Ok(Vec::new()), |sample| gatherer.outcomes(sample))?;
         Ok(Dossier { outcomes, columns, guilty, disassembly })
+    }
+}
+
+impl Dossier {
+    /// For an outside pass, of which only the text before and after is known.
+    pub(crate) fn of_edit(
+        finding: &Finding,
+        before: String,
+        after: String,
+        language: Language,
+    ) -> Dossier {
+        let column = |name: &str, text: String| {
+            let svg = import(&text, language, Reading::Plain)
+                .ok()
+                .and_then(|imported| draw::svg(&Graph::of(&imported.module)));
+            Column { is_comparable: true, svg, ..Column::plain(name, text) }
+        };
+        let outcome = |engine: &str, result: &Option<String>, difference: Option<String>| {
+            Some(Outcome { engine: engine.to_owned(), result: result.clone()?, difference })
+        };
+        let outcomes = [
+            outcome("Interpreter, on the input", &finding.expected, None),
+            outcome("Interpreter, after the pass", &finding.actual, Some(finding.message.clone())),
+        ];
+        let mut columns = vec![column("input", before)];
+        columns.push(if after.is_empty() {
+            Column::plain(&finding.pass, finding.message.clone())
+        } else {
+            column(&finding.pass, after)
+        });
+        columns
+            .extend(finding.stderr.clone().map(|errors| Column::plain("standard error", errors)));
+        Dossier {
+            outcomes: outcomes.into_iter().flatten().collect(),
+            columns,
+            guilty: Some(1),
+            disassembly: None,
+        }
     }
 }
 

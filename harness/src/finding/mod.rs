@@ -40,6 +40,10 @@ pub struct Finding {
     pub args: Vec<String>,
     pub message: String,
     pub wrong_value: Option<WrongValue>,
+    /// For an outside pass: what the input should give, what it gives after the pass, and what the pass said.
+    pub expected: Option<String>,
+    pub actual: Option<String>,
+    pub stderr: Option<String>,
     pub flaky: bool,
     pub planted: Vec<&'static str>,
     #[serde(serialize_with = "lossy")]
@@ -47,7 +51,10 @@ pub struct Finding {
     /// The command that shows it again.
     pub reproduce: String,
     #[serde(skip)]
-    text: String,
+    pub(crate) text: String,
+    /// The stage and the site of the failures that it stands for. Reduction can change its own.
+    #[serde(skip)]
+    pub(crate) group: (String, String),
 }
 
 fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
@@ -79,6 +86,10 @@ impl Finding {
             args: input.map(|input| input.shown_arguments()).unwrap_or_default(),
             message: failure.message.clone(),
             wrong_value: failure.wrong_value.clone(),
+            expected: None,
+            actual: None,
+            stderr: None,
+            group: (failure.stage.clone(), failure.site.clone()),
             flaky: *is_flaky,
             reproduce: format!("phizz replay{flags} {}", quoted(&path)),
             planted,
@@ -88,7 +99,7 @@ impl Finding {
     }
 
     pub(crate) fn is_of(&self, failure: &Failure) -> bool {
-        (&self.pass, &self.site) == (&failure.stage, &failure.site)
+        (&self.group.0, &self.group.1) == (&failure.stage, &failure.site)
     }
 
     pub(crate) fn title(&self) -> String {
@@ -107,14 +118,23 @@ impl fmt::Display for Finding {
         self.wrong_value
             .iter()
             .try_for_each(|value| writeln!(f, "  first wrong value: {value}"))?;
+        let is_preamble = |line: &str| {
+            let is_note = line.starts_with([';', '#'])
+                && !["; phizz:", "; run:", "; resolve:", "# ARGS:"]
+                    .iter()
+                    .any(|start| line.starts_with(start));
+            is_note
+                || matches!(
+                    line.split(' ').next(),
+                    Some("" | "version" | "target" | "test" | "set")
+                ) && !line.starts_with(' ')
+        };
+        let lines: Vec<&str> = self.text.lines().filter(|line| !is_preamble(line)).collect();
         if self.flaky {
             writeln!(f, "  it does not fail every time, so it was not reduced")?;
-        } else if self.text.lines().count() <= LINES_SHOWN {
+        } else if lines.len() <= LINES_SHOWN {
             writeln!(f)?;
-            self.text
-                .lines()
-                .filter(|line| !line.is_empty() && !line.starts_with("version "))
-                .try_for_each(|line| writeln!(f, "    {line}"))?;
+            lines.iter().try_for_each(|line| writeln!(f, "    {line}"))?;
             writeln!(f)?;
         }
         writeln!(f, "  reproduce: {}", self.reproduce)
@@ -145,7 +165,8 @@ impl Investigator<'_> {
             .files
             .first()
             .map_or("; The generator did not get as far as a program.\n", |(_, text)| text);
-        let folder = self.folder(&failed.failure, &(Language::Ssa.comment(&note) + text));
+        let folder =
+            self.folder(&failed.failure, Language::Ssa, &(Language::Ssa.comment(&note) + text));
         let save = |stem: &str, language: Language, text: &str| {
             write_whole(
                 &folder.join(stem).with_extension(language.extension()),
@@ -225,7 +246,7 @@ impl Investigator<'_> {
     }
 
     /// What a saved case says of where it came from. Only the flag plants a bug, so this is just a note.
-    fn note(&self, failed: &FailedCase) -> String {
+    pub(crate) fn note(&self, failed: &FailedCase) -> String {
         let planted: Vec<&str> = self.subject.plants.iter().map(|bug| bug.info().name).collect();
         let with = if planted.is_empty() {
             String::new()
@@ -236,15 +257,16 @@ impl Investigator<'_> {
     }
 
     /// A folder for the case `original` that holds no other, so that nothing found earlier is lost.
-    fn folder(&self, failure: &Failure, original: &str) -> PathBuf {
+    pub(crate) fn folder(&self, failure: &Failure, language: Language, original: &str) -> PathBuf {
+        let stage =
+            failure.stage.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_");
         let hash = original
             .bytes()
             .fold(0_u64, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
-        let mut candidates = (hash % 0x1_0000..).map(|tag| {
-            self.out.join(format!("findings/{}-{}-{tag:04x}", failure.stage, failure.kind))
-        });
+        let mut candidates = (hash % 0x1_0000..)
+            .map(|tag| self.out.join(format!("findings/{stage:.60}-{}-{tag:04x}", failure.kind)));
         let is_free = |folder: &PathBuf| {
-            std::fs::read(folder.join("original.ssa"))
+            std::fs::read(folder.join("original").with_extension(language.extension()))
                 .ok()
                 .is_none_or(|held| held == original.as_bytes())
         };

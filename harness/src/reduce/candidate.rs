@@ -133,7 +133,13 @@ fn detail(function: &Function) -> usize {
     };
     let results = function.insts().flat_map(|inst| function.results(inst)).chain(function.params());
     let widths = results.map(|&value| function.ty(value).width() as usize);
-    function.insts().flat_map(|inst| function.operands(inst)).map(operand).chain(widths).sum()
+    function
+        .insts()
+        .flat_map(|inst| function.operands(inst))
+        .map(operand)
+        .chain(widths)
+        .chain(function.insts().map(|inst| function.op(inst).promises().len()))
+        .sum()
 }
 
 fn data(module: &Module) -> usize {

@@ -1,12 +1,9 @@
 //! Clears away what an edit has left unused. The reducer does this for itself, since the compiler's
 //! own passes are what is under suspicion.
 
-use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
-use phizz_ir::{
-    Block, Constant, Datum, Effect, Form, FuncId, Function, GlobalId, Inst, Linkage, Module, Op,
-    Slot, Symbol, Value,
-};
-use rustc_hash::{FxHashMap, FxHashSet};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use phizz_ir::{Constant, Effect, Form, Function, Inst, Linkage, Module, Op, Symbol, Value};
+use rustc_hash::FxHashSet;
 
 /// Says whether there was anything to clear.
 pub(super) fn tidy(module: &mut Module) -> bool {
@@ -19,39 +16,11 @@ pub(super) fn tidy(module: &mut Module) -> bool {
     };
     let before = size(module);
     for function in module.functions.values_mut() {
-        remove_unreachable_blocks(function);
+        function.remove_unreachable_blocks();
         remove_unused_values(function);
     }
     remove_unused_symbols(module, |module, symbol| module.linkage(symbol) == Linkage::Exported);
     size(module) != before
-}
-
-pub(super) fn remove_unreachable_blocks(function: &mut Function) {
-    let (cfg, mut reached) = (function.cfg(), EntitySet::new());
-    let mut pending = vec![cfg.entry()];
-    while let Some(block) = pending.pop() {
-        if reached.insert(block) {
-            pending.extend(cfg.successors(block));
-        }
-    }
-    let doomed: Vec<Block> =
-        cfg.blocks().iter().copied().filter(|&block| !reached.contains(block)).collect();
-    function.remove_blocks(&doomed);
-    unset_the_unassigned(function);
-}
-
-/// A read of something that is no longer assigned anywhere reads `unset`.
-pub(super) fn unset_the_unassigned(function: &mut Function) {
-    let assignments = assignments(function);
-    for inst in function.insts().collect::<Vec<Inst>>() {
-        for index in 0..function.operands(inst).len() {
-            let operand = function.operands(inst)[index];
-            if assignments[operand] == 0 && !function.is_constant(operand) {
-                let unset = function.constant(function.ty(operand), Constant::Unset);
-                function.set_operand(inst, index, unset);
-            }
-        }
-    }
 }
 
 /// How many parameters and instructions assign each value.
@@ -96,81 +65,25 @@ fn remove_unused_values(function: &mut Function) {
     function.remove_insts(|inst| !needed.contains(inst));
 }
 
-fn constants(function: &Function) -> impl Iterator<Item = Constant> {
-    function
-        .insts()
-        .flat_map(|inst| function.operands(inst))
-        .filter_map(|&operand| function.as_constant(operand))
-}
-
 /// Removes the functions, globals and slots that the roots do not lead to, and renumbers the rest.
 pub(super) fn remove_unused_symbols(
     module: &mut Module,
     is_root: impl Fn(&Module, Symbol) -> bool,
 ) {
-    let mut used: FxHashSet<Symbol> = FxHashSet::default();
-    let mut pending: Vec<Symbol> =
-        module.symbols().filter(|&symbol| is_root(module, symbol)).collect();
-    while let Some(symbol) = pending.pop() {
-        match symbol {
-            _ if !used.insert(symbol) => {}
-            Symbol::Function(id) => {
-                pending.extend(constants(&module.functions[id]).filter_map(|constant| {
-                    if let Constant::Symbol(symbol) = constant { Some(symbol) } else { None }
-                }))
-            }
-            Symbol::Global(id) => {
-                pending.extend(module.globals[id].data.iter().filter_map(|&datum| {
-                    if let Datum::Address(symbol, _) = datum { Some(symbol) } else { None }
-                }))
-            }
-        }
+    let used = module.reached_from(module.symbols().filter(|&symbol| is_root(module, symbol)));
+    if used.len() < module.symbols().count() {
+        *module = module.part(used);
     }
-    let functions = module
-        .functions
-        .keys()
-        .map(Symbol::Function)
-        .filter(|old| used.contains(old))
-        .zip((0..).map(|index| Symbol::Function(FuncId::new(index))));
-    let globals = module
-        .globals
-        .keys()
-        .map(Symbol::Global)
-        .filter(|old| used.contains(old))
-        .zip((0..).map(|index| Symbol::Global(GlobalId::new(index))));
-    let renumbered: FxHashMap<Symbol, Symbol> = functions.chain(globals).collect();
-    let is_whole = used.len() == module.symbols().count();
-
-    let old = std::mem::take(module);
-    for (_, function) in
-        old.functions.into_iter().filter(|&(id, _)| used.contains(&Symbol::Function(id)))
-    {
-        let slots: FxHashSet<Slot> = constants(&function)
-            .filter_map(
-                |constant| if let Constant::Slot(slot) = constant { Some(slot) } else { None },
-            )
-            .collect();
-        let translate = |constant: Constant| match constant {
-            Constant::Symbol(symbol) => Some(Constant::Symbol(renumbered[&symbol])),
-            Constant::Slot(slot) if !slots.contains(&slot) => None,
-            _ => Some(constant),
-        };
-        let is_unchanged = is_whole && slots.len() == function.slots().len();
-        module.functions.push(if is_unchanged {
-            function
-        } else {
-            function.rebuilt(&|ty| ty, &translate)
-        });
-    }
-    for (_, mut global) in
-        old.globals.into_iter().filter(|&(id, _)| used.contains(&Symbol::Global(id)))
-    {
-        for datum in &mut global.data {
-            if let Datum::Address(symbol, _) = datum {
-                *symbol = renumbered[symbol];
-            }
+    for function in module.functions.values_mut() {
+        let slots: FxHashSet<Constant> =
+            function.constants().filter(|constant| matches!(constant, Constant::Slot(_))).collect();
+        if slots.len() < function.slots().len() {
+            let keep = |constant: Constant| {
+                (!matches!(constant, Constant::Slot(_)) || slots.contains(&constant))
+                    .then_some(constant)
+            };
+            *function = function.rebuilt(&|ty| ty, &keep);
         }
-        module.globals.push(global);
     }
 }
 

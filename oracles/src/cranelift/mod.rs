@@ -18,7 +18,7 @@ use cranelift_frontend::FunctionBuilderContext;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module as _;
 use phizz_ir::runtime::{Addresses, Executable};
-use phizz_ir::{FuncId, Module};
+use phizz_ir::{Claims, FuncId, Module};
 
 /// The version of Cranelift that is built in.
 pub const VERSION: &str = cranelift_codegen::VERSION;
@@ -101,6 +101,7 @@ impl Compiler {
         settings: Settings,
         addresses: &Addresses,
     ) -> Result<Executable, Error> {
+        let module = module.expanded(Claims::Dropped);
         let mut builder =
             JITBuilder::with_isa(self.target(settings)?, cranelift_module::default_libcall_names());
         builder.memory_provider(Box::new(self.buffer.emptied()));

@@ -3,7 +3,7 @@
 use phizz_ir::{Binary, Cond, Conversion, Division, TrapKind, Type, Unary};
 
 #[inline]
-fn signed(ty: Type, bits: u128) -> i128 {
+pub(super) fn signed(ty: Type, bits: u128) -> i128 {
     let spare = 128 - ty.width();
     (bits << spare) as i128 >> spare
 }

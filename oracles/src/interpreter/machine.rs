@@ -4,7 +4,8 @@ use cranelift_entity::EntityRef;
 use phizz_ir::runtime::MAX_OUTPUT_BYTES;
 use phizz_ir::text::Names;
 use phizz_ir::{
-    Binary, Cond, Constant, Conversion, Division, Format, FuncId, Op, TrapKind, Type, Value,
+    Binary, Cond, Constant, Conversion, Derived, Division, Format, FuncId, Op, Promise, Promised,
+    Shape, TrapKind, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -12,7 +13,7 @@ use super::code::{Code, Register, Step};
 use super::memory::{AddressSpace, Kind, Memory};
 use super::trace::{Event, MAX_EVENTS, Point};
 use super::unknown::{self, Doubt, Val};
-use super::{Coverage, Run, Stop, arithmetic};
+use super::{Coverage, Run, Stop, arithmetic, derived};
 use crate::{Behaviour, Ending, Limit, Observed};
 
 /// The most registers that all calls in progress may have, counting one for each call.
@@ -127,6 +128,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                     unknown::convert(op, step.ty, step.result_ty, self.get(a))
                 }
                 Op::Select => unknown::select(step.ty, self.get(a), self.get(b), self.get(c)),
+                Op::Derived(op) => self.derived(op, step)?,
+                Op::Promised(op) => self.promised(op, step)?,
                 Op::Copy => *self.get(a),
                 Op::Freeze => self.get(a).frozen(),
                 Op::Pi(cond) => match self.compare(cond, step.ty, self.get(a), self.get(b)) {
@@ -153,6 +156,41 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             self.registers[self.frame.base + step.result as usize] = result;
             self.note_assigned([step.result]);
         }
+    }
+
+    fn derived(&self, op: Derived, step: &Step) -> Result<Val, Stop> {
+        let Shape::Fixed { operands, .. } = Op::Derived(op).info().shape else {
+            unreachable!("a derived operation has a fixed shape")
+        };
+        let values = [0, 1, 2].map(|index| self.get(step.operands[index.min(operands.len() - 1)]));
+        match (op, values[0].doubt) {
+            (Derived::Noundef, Doubt::Unset | Doubt::Poison) => {
+                Err(Stop::Undefined("has an unknown value where a known one is required"))
+            }
+            (Derived::Noundef, _) => Ok(*values[0]),
+            _ => Ok(unknown::derived(op, step.ty, step.result_ty, values)),
+        }
+    }
+
+    /// A promise about unknown bits is given the benefit of the doubt.
+    fn promised(&self, op: Promised, step: &Step) -> Result<Val, Stop> {
+        let (a, b) = (self.get(step.operands[0]), self.get(step.operands[1]));
+        let (result, b) = match op.plain() {
+            Op::Binary(op) => (unknown::binary(op, step.ty, a, b), b),
+            Op::DivideUnchecked(op) => (divide(op, step.ty, a, b).map_err(unchecked)?, b),
+            Op::PtrAdd => (unknown::binary(Binary::Add, Type::Ptr, a, b), b),
+            Op::Unary(op) => (unknown::unary(op, step.ty, a), a),
+            Op::Convert(op) => (unknown::convert(op, step.ty, step.result_ty, a), a),
+            Op::Derived(op) => (self.derived(op, step)?, a),
+            other => unreachable!("`{}` makes no promises", other.name()),
+        };
+        let is_kept = |&promise: &Promise| match promise {
+            _ if !b.is_known() || !a.is_known() && promise != Promise::Bounded => true,
+            Promise::Inbounds => self.memory.stays_in_bounds(a.bits as u64, b.bits as i64),
+            _ => derived::keeps(op.plain(), promise, step.ty, step.result_ty, [a.bits, b.bits]),
+        };
+        let is_poison = !op.promises().iter().all(is_kept);
+        Ok(if is_poison { Val::unknown(step.result_ty, Doubt::Poison) } else { result })
     }
 
     /// An operation that does something other than yield one value.

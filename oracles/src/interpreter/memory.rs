@@ -218,6 +218,20 @@ impl<'a> Memory<'a> {
         Ok(())
     }
 
+    /// Whether `address`, and that plus `step`, are both in one object or at its end. The size of an
+    /// object that is gone is not kept, and an address that is no object's could be anything's.
+    pub(super) fn stays_in_bounds(&self, address: u64, step: i64) -> bool {
+        let (object, offset) = self.space.split(address);
+        match self.kind(object) {
+            _ if step == 0 => true,
+            None | Some(Kind::Dead) => address != 0,
+            Some(_) => {
+                let bounds = 0..=self.objects[object].bytes.len() as i64;
+                bounds.contains(&offset) && bounds.contains(&offset.saturating_add(step))
+            }
+        }
+    }
+
     /// Whether comparing two addresses gives the same answer wherever their objects are.
     pub(super) fn can_compare(&self, cond: Cond, a: u64, b: u64) -> bool {
         let (first, second) = (self.space.split(a), self.space.split(b));

@@ -6,6 +6,7 @@
 
 pub mod arithmetic;
 mod code;
+pub mod derived;
 mod machine;
 mod memory;
 mod trace;

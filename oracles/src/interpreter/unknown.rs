@@ -4,7 +4,7 @@
 //! rules are exact for bitwise operations, shifts by a known count and conversions, which is what
 //! bit-fields need, and cautious elsewhere.
 
-use phizz_ir::{Binary, Cond, Conversion, Type, Unary};
+use phizz_ir::{Binary, Cond, Conversion, Derived, Type, Unary};
 
 use super::{Stop, arithmetic};
 
@@ -125,6 +125,31 @@ pub(super) fn select(ty: Type, condition: &Val, then: &Val, otherwise: &Val) -> 
     if condition.is_known() {
         return if condition.bits == 1 { *then } else { *otherwise };
     }
+    // Whether this is poison is itself up to the choice, so nothing can be held against it.
+    if condition.doubt == Doubt::Chosen
+        && (then.doubt == Doubt::Poison) != (otherwise.doubt == Doubt::Poison)
+    {
+        return Val::unknown(ty, Doubt::Chosen);
+    }
     let unknown = then.unknown | otherwise.unknown | (then.bits ^ otherwise.bits);
     Val::partial(ty, then.bits, unknown, condition.doubt.max(then.doubt).max(otherwise.doubt))
+}
+
+pub(super) fn derived(op: Derived, ty: Type, result: Type, operands: [&Val; 3]) -> Val {
+    let apply = |part: fn(&Val) -> u128| super::derived::derived(op, ty, operands.map(part));
+    let [a, b, count] = operands;
+    let unknown = match op {
+        _ if operands.iter().all(|operand| operand.is_known()) => 0,
+        Derived::Bswap | Derived::Bitrev => apply(|operand| operand.unknown),
+        Derived::Fshl | Derived::Fshr if count.is_known() => {
+            super::derived::derived(op, ty, [a.unknown, b.unknown, count.bits])
+        }
+        _ => result.mask(),
+    };
+    Val::partial(
+        result,
+        apply(|operand| operand.bits),
+        unknown,
+        a.doubt.max(b.doubt).max(count.doubt),
+    )
 }

@@ -1,6 +1,6 @@
 //! Shorthand for writing ordered form. It emits exactly what it is told to and never folds.
 
-use crate::{Binary, Block, Cond, Constant, Function, Op, Symbol, Type, Value};
+use crate::{Binary, Block, Cond, Constant, Conversion, Function, Op, Symbol, Type, Unary, Value};
 
 /// A function, and the block that new instructions go to.
 pub struct Builder {
@@ -55,6 +55,27 @@ impl Builder {
         let results: Vec<Value> = types.iter().map(|&ty| self.function.add_value(ty)).collect();
         self.function.append(self.block, op, operands, &results);
         results
+    }
+
+    pub fn unary(&mut self, op: Unary, operand: Value) -> Value {
+        self.value(Op::Unary(op), self.ty(operand), &[operand])
+    }
+
+    /// `value` as a `ty`, of any width, by way of its address if either is a pointer.
+    pub fn resize(&mut self, value: Value, ty: Type, is_signed: bool) -> Value {
+        let conversion = match (self.ty(value), ty) {
+            (from, to) if from == to => return value,
+            (Type::Ptr, Type::I64) => Conversion::PtrToInt,
+            (Type::I64, Type::Ptr) => Conversion::IntToPtr,
+            (Type::Ptr, _) | (_, Type::Ptr) => {
+                let address = self.resize(value, Type::I64, is_signed);
+                return self.resize(address, ty, is_signed);
+            }
+            (from, to) if from.width() > to.width() => Conversion::Trunc,
+            _ if is_signed => Conversion::Sext,
+            _ => Conversion::Zext,
+        };
+        self.value(Op::Convert(conversion), ty, &[value])
     }
 
     pub fn binary(&mut self, op: Binary, lhs: Value, rhs: Value) -> Value {

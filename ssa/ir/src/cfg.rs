@@ -98,6 +98,18 @@ impl Cfg {
         self.out_edges(self.source(edge)).len() > 1 && self.in_edges(self.target(edge)).len() > 1
     }
 
+    /// The blocks that the entry leads to, each after one that leads to it. The order follows from the
+    /// edges alone, and not from the layout.
+    pub fn reachable_blocks(&self) -> Vec<Block> {
+        let mut seen = EntitySet::with_capacity(self.block_capacity());
+        let (mut blocks, mut next) = (vec![self.entry()], 0);
+        while let Some(&block) = blocks.get(next) {
+            blocks.extend(self.successors(block).filter(|&target| seen.insert(target)));
+            next += 1;
+        }
+        blocks
+    }
+
     /// A number that changes whenever the graph does, so that cached analyses can tell.
     pub fn revision(&self) -> u64 {
         self.revision

@@ -132,6 +132,33 @@ impl Function {
         self.cfg.forget_blocks(&doomed);
     }
 
+    /// Removes the blocks that the entry does not lead to. What only they assigned becomes `unset`.
+    pub fn remove_unreachable_blocks(&mut self) {
+        let mut reached = EntitySet::with_capacity(self.cfg.block_capacity());
+        reached.extend(self.cfg.reachable_blocks());
+        let doomed: Vec<Block> =
+            self.cfg.blocks().iter().copied().filter(|&block| !reached.contains(block)).collect();
+        self.remove_blocks(&doomed);
+        self.unset_the_unassigned();
+    }
+
+    /// Has each read of a value that nothing assigns read `unset`.
+    pub fn unset_the_unassigned(&mut self) {
+        let mut assigned = EntitySet::with_capacity(self.value_capacity());
+        assigned.extend(
+            self.params().iter().chain(self.insts().flat_map(|inst| self.results(inst))).copied(),
+        );
+        for inst in self.insts().collect::<Vec<Inst>>() {
+            for index in 0..self.operands(inst).len() {
+                let operand = self.operands(inst)[index];
+                if !assigned.contains(operand) && !self.is_constant(operand) {
+                    let unset = self.constant(self.ty(operand), Constant::Unset);
+                    self.set_operand(inst, index, unset);
+                }
+            }
+        }
+    }
+
     fn keep_out_edges(&mut self, block: Block, kept: &[Edge]) {
         for index in 0..self.cfg.out_edges(block).len() {
             let edge = self.cfg.out_edges(block)[index];

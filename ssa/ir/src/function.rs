@@ -348,6 +348,22 @@ impl Function {
         })
     }
 
+    /// Changes what each address constant names. One that gets no new symbol is no longer in use.
+    pub(crate) fn renumber_symbols(&mut self, renumber: impl Fn(Symbol) -> Option<Symbol>) {
+        let is_symbol = |&(_, constant): &(Type, Constant), _: &mut Value| {
+            matches!(constant, Constant::Symbol(_))
+        };
+        for ((ty, constant), value) in Vec::from_iter(self.interned.extract_if(is_symbol)) {
+            if let (Constant::Symbol(old), Origin::Constant(index)) =
+                (constant, self.values[value].origin)
+                && let Some(new) = renumber(old).map(Constant::Symbol)
+            {
+                self.constants[index as usize] = new;
+                self.interned.insert((ty, new), value);
+            }
+        }
+    }
+
     /// The constant with the low bits of `bits`.
     pub fn int(&mut self, ty: Type, bits: u128) -> Value {
         self.constant(ty, Constant::Int(bits & ty.mask()))
@@ -419,6 +435,11 @@ impl Function {
         for &result in results {
             self.note_definition(result, inst);
         }
+    }
+
+    /// Changes what `inst` does with the same operands and results.
+    pub fn set_op(&mut self, inst: Inst, op: Op) {
+        self.edits += u64::from(std::mem::replace(&mut self.insts[inst].op, op) != op);
     }
 
     pub fn set_result(&mut self, inst: Inst, index: usize, value: Value) {

@@ -9,9 +9,14 @@
 mod builder;
 mod canonical;
 mod cfg;
+mod derived;
 mod edit;
 mod entities;
+mod expand;
+mod fingerprint;
 mod function;
+mod link;
+mod lower;
 mod module;
 pub mod moves;
 mod op;
@@ -24,7 +29,9 @@ mod verify;
 
 pub use builder::Builder;
 pub use cfg::Cfg;
+pub use derived::{Derived, Promise, Promised};
 pub use entities::{Block, Edge, FuncId, GlobalId, Inst, Slot, Value};
+pub use expand::Claims;
 pub use function::{Constant, Form, Function};
 pub use module::{Datum, Global, Linkage, MAX_OBJECT_BYTES, Module, Symbol};
 pub use op::{
@@ -32,4 +39,4 @@ pub use op::{
 };
 pub use source::{SourceError, Span, did_you_mean};
 pub use types::Type;
-pub use verify::{Place, VerifyError, verify, verify_function};
+pub use verify::{Place, VerifyError, first_non_ssa_use, verify, verify_function};

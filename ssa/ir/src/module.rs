@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
 
-use crate::{FuncId, Function, GlobalId, Type};
+use crate::{FuncId, Function, GlobalId, Op, Type};
 
 /// The most bytes that one global or stack slot may have.
 pub const MAX_OBJECT_BYTES: u32 = 64 << 20;
@@ -22,7 +22,7 @@ pub enum Linkage {
     Internal,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Symbol {
     Function(FuncId),
     Global(GlobalId),
@@ -38,7 +38,7 @@ pub struct Global {
 }
 
 /// A piece of a global's initial contents.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Datum {
     Int(Type, u128),
     /// A symbol's address plus a number of bytes.
@@ -91,6 +91,11 @@ impl Module {
             Symbol::Function(id) => self.functions[id].linkage,
             Symbol::Global(id) => self.globals[id].linkage,
         }
+    }
+
+    /// The operation of each instruction.
+    pub fn ops(&self) -> impl Iterator<Item = Op> {
+        self.functions.values().flat_map(|function| function.insts().map(|inst| function.op(inst)))
     }
 
     /// The number of instructions, counting Φs and terminators. Constants are not instructions.

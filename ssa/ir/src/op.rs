@@ -1,7 +1,7 @@
 //! Every operation, declared once. The parser, the printer, the verifier, the generators and the
 //! table in `docs/ir.md` all read this one.
 
-use crate::Type;
+use crate::{Derived, Promised, Type};
 
 /// What an instruction does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -12,6 +12,8 @@ pub enum Op {
     Divide(Division),
     DivideUnchecked(Division),
     Convert(Conversion),
+    Derived(Derived),
+    Promised(Promised),
     Select,
     Copy,
     Freeze,
@@ -244,6 +246,60 @@ operations! {
     "trunc"    Convert(Conversion::Trunc)    [OTHER -> INT] None "Keep the low bits.";
     "ptrtoint" Convert(Conversion::PtrToInt) [PTR -> WORD]  None "The address, as an integer.";
     "inttoptr" Convert(Conversion::IntToPtr) [WORD -> PTR]  None "The integer, as an address.";
+
+    "smin"    Derived(Derived::Smin)    [INT, INT -> INT] None "The lesser, signed.";
+    "smax"    Derived(Derived::Smax)    [INT, INT -> INT] None "The greater, signed.";
+    "umin"    Derived(Derived::Umin)    [INT, INT -> INT] None "The lesser, unsigned.";
+    "umax"    Derived(Derived::Umax)    [INT, INT -> INT] None "The greater, unsigned.";
+    "abs"     Derived(Derived::Abs)     [INT -> INT]      None "The magnitude; MIN for MIN.";
+    "bswap"   Derived(Derived::Bswap)   [INT -> INT]      None "The whole bytes in reverse order.";
+    "bitrev"  Derived(Derived::Bitrev)  [INT -> INT]      None "The bits in reverse order.";
+    "smulhi"  Derived(Derived::Smulhi)  [INT, INT -> INT] None "The upper half of the signed product.";
+    "umulhi"  Derived(Derived::Umulhi)  [INT, INT -> INT] None "The upper half of the unsigned product.";
+    "fshl"    Derived(Derived::Fshl)    [INT, INT, INT -> INT] None "The first operand shifted left by the third, filled from the second.";
+    "fshr"    Derived(Derived::Fshr)    [INT, INT, INT -> INT] None "The second operand shifted right by the third, filled from the first.";
+    "noundef" Derived(Derived::Noundef) [DATA -> DATA] Pinned "The operand. Undefined if any of it is unset or poison.";
+
+    "sadd.sat" Derived(Derived::SaddSat) [INT, INT -> INT] None "The sum, held to the signed range.";
+    "uadd.sat" Derived(Derived::UaddSat) [INT, INT -> INT] None "The sum, held to the unsigned range.";
+    "ssub.sat" Derived(Derived::SsubSat) [INT, INT -> INT] None "The difference, held to the signed range.";
+    "usub.sat" Derived(Derived::UsubSat) [INT, INT -> INT] None "The difference, held to the unsigned range.";
+
+    "sadd.overflows" Derived(Derived::SaddOverflows) [INT, INT -> BOOL] None "Whether the signed sum wraps.";
+    "uadd.overflows" Derived(Derived::UaddOverflows) [INT, INT -> BOOL] None "Whether the unsigned sum wraps.";
+    "ssub.overflows" Derived(Derived::SsubOverflows) [INT, INT -> BOOL] None "Whether the signed difference wraps.";
+    "usub.overflows" Derived(Derived::UsubOverflows) [INT, INT -> BOOL] None "Whether the unsigned difference wraps.";
+    "smul.overflows" Derived(Derived::SmulOverflows) [INT, INT -> BOOL] None "Whether the signed product wraps.";
+    "umul.overflows" Derived(Derived::UmulOverflows) [INT, INT -> BOOL] None "Whether the unsigned product wraps.";
+
+    "add.nsw"         Promised(Promised::AddNsw)         [INT, INT -> INT]  None "`add`; poison on signed overflow.";
+    "add.nuw"         Promised(Promised::AddNuw)         [INT, INT -> INT]  None "`add`; poison on unsigned overflow.";
+    "add.nuw.nsw"     Promised(Promised::AddNuwNsw)      [INT, INT -> INT]  None "`add`; poison on either.";
+    "sub.nsw"         Promised(Promised::SubNsw)         [INT, INT -> INT]  None "`sub`; poison on signed overflow.";
+    "sub.nuw"         Promised(Promised::SubNuw)         [INT, INT -> INT]  None "`sub`; poison on unsigned overflow.";
+    "sub.nuw.nsw"     Promised(Promised::SubNuwNsw)      [INT, INT -> INT]  None "`sub`; poison on either.";
+    "mul.nsw"         Promised(Promised::MulNsw)         [INT, INT -> INT]  None "`mul`; poison on signed overflow.";
+    "mul.nuw"         Promised(Promised::MulNuw)         [INT, INT -> INT]  None "`mul`; poison on unsigned overflow.";
+    "mul.nuw.nsw"     Promised(Promised::MulNuwNsw)      [INT, INT -> INT]  None "`mul`; poison on either.";
+    "shl.bounded"     Promised(Promised::ShlBounded)     [INT, INT -> INT]  None "`shl`; poison unless the count is below the width.";
+    "shl.nsw"         Promised(Promised::ShlNsw)         [INT, INT -> INT]  None "`shl.bounded`; poison on signed overflow.";
+    "shl.nuw"         Promised(Promised::ShlNuw)         [INT, INT -> INT]  None "`shl.bounded`; poison on unsigned overflow.";
+    "shl.nuw.nsw"     Promised(Promised::ShlNuwNsw)      [INT, INT -> INT]  None "`shl.bounded`; poison on either.";
+    "trunc.nsw"       Promised(Promised::TruncNsw)       [OTHER -> INT]     None "`trunc`; poison on signed overflow.";
+    "trunc.nuw"       Promised(Promised::TruncNuw)       [OTHER -> INT]     None "`trunc`; poison on unsigned overflow.";
+    "trunc.nuw.nsw"   Promised(Promised::TruncNuwNsw)    [OTHER -> INT]     None "`trunc`; poison on either.";
+    "lshr.bounded"    Promised(Promised::LshrBounded)    [INT, INT -> INT]  None "`lshr`; poison unless the count is below the width.";
+    "lshr.exact"      Promised(Promised::LshrExact)      [INT, INT -> INT]  None "`lshr.bounded`; poison if a set bit is lost.";
+    "ashr.bounded"    Promised(Promised::AshrBounded)    [INT, INT -> INT]  None "`ashr`; poison unless the count is below the width.";
+    "ashr.exact"      Promised(Promised::AshrExact)      [INT, INT -> INT]  None "`ashr.bounded`; poison if a set bit is lost.";
+    "sdiv.exact"      Promised(Promised::SdivExact)      [INT, INT -> INT]  Pinned "`sdiv.unchecked`; poison if there is a remainder.";
+    "udiv.exact"      Promised(Promised::UdivExact)      [INT, INT -> INT]  Pinned "`udiv.unchecked`; poison if there is a remainder.";
+    "or.disjoint"     Promised(Promised::OrDisjoint)     [INT, INT -> INT]  None "`or`; poison if the operands share a set bit.";
+    "zext.nneg"       Promised(Promised::ZextNneg)       [OTHER -> INT]     None "`zext`; poison if the operand is negative.";
+    "abs.nsw"         Promised(Promised::AbsNsw)         [INT -> INT]       None "`abs`; poison for MIN.";
+    "clz.nonzero"     Promised(Promised::ClzNonzero)     [INT -> INT]       None "`clz`; poison for 0.";
+    "ctz.nonzero"     Promised(Promised::CtzNonzero)     [INT -> INT]       None "`ctz`; poison for 0.";
+    "ptradd.inbounds" Promised(Promised::PtrAddInbounds) [PTR, WORD -> PTR] None "`ptradd`; poison if it moves from or to outside the object and its end.";
 
     "select" Select [BOOL, DATA, DATA -> DATA] None "The second operand if the first is 1, or else the third.";
     "copy"   Copy   [DATA -> DATA] None "The operand.";

@@ -9,11 +9,27 @@ pub type Span = std::ops::Range<usize>;
 pub struct SourceError {
     pub span: Span,
     pub message: String,
+    /// The text may be right, and says something that phizz has no meaning for.
+    pub is_unsupported: bool,
 }
 
 impl SourceError {
     pub fn new(span: &Span, message: impl Into<String>) -> SourceError {
-        SourceError { span: span.clone(), message: message.into() }
+        SourceError { span: span.clone(), message: message.into(), is_unsupported: false }
+    }
+
+    /// `what` is outside the subset that phizz reads.
+    pub fn unsupported(span: &Span, what: impl std::fmt::Display) -> SourceError {
+        SourceError {
+            is_unsupported: true,
+            ..SourceError::new(span, format!("{what} is unsupported"))
+        }
+    }
+
+    /// The message, after the number of its line in `text`.
+    pub fn with_line(&self, text: &str) -> String {
+        let before = &text.as_bytes()[..self.span.start.min(text.len())];
+        format!("line {}: {self}", 1 + before.iter().filter(|&&byte| byte == b'\n').count())
     }
 }
 

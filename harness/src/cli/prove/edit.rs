@@ -1,10 +1,12 @@
 //! `phizz prove edit`
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{anyhow, ensure};
 use arbitrary::Unstructured;
 use clap::Args;
+use phizz_generators::InputSource;
 use phizz_ir::{FuncId, Linkage, Module};
 use phizz_oracles::interpreter::Interpreter;
 use phizz_oracles::smt::Budget;
@@ -17,13 +19,13 @@ use super::{Answer, Flags, Verdict};
 use crate::case::{Expectation, Input, Language};
 use crate::check::{Failure, Oracle, Reference, Sample, isolated, stage};
 
+use crate::campaign::counted;
 use crate::cli::load::load;
 use crate::cli::run::DEFAULT_FUEL;
-use crate::cli::summary::counted;
 
 /// How many times inputs are chosen for testing, and the bytes that each choice gets.
 const ROUNDS: u64 = 8;
-const ENTROPY: usize = 4096;
+const ENTROPY: usize = 8192;
 
 /// What the original may spend on an input. The edit gets far more, before it is said to hang.
 const FUEL: u64 = 10_000_000;
@@ -50,6 +52,8 @@ pub(in crate::cli) struct Edit {
 pub(super) struct Details {
     /// Inputs on which the two were run and compared.
     tested: u64,
+    /// The same, for each exported function.
+    functions: BTreeMap<String, u64>,
     method: Option<String>,
     bound: Option<u64>,
     /// Where induction got stuck.
@@ -86,12 +90,16 @@ impl Edit {
     }
 
     fn compare(&self, before: &Module, after: &Module, stated: &[Input]) -> Answer<Details> {
-        let mut details = Details::default();
+        let functions = before
+            .exported_functions()
+            .map(|(_, function)| (function.name.to_string(), 0))
+            .collect();
+        let mut details = Details { functions, ..Details::default() };
         let mut difference = test(
             before,
             after,
             stated.iter().cloned().chain(suggested_inputs(before, after)),
-            &mut details.tested,
+            &mut details,
         );
         let keep_queries = self.flags.emit_smt.is_some();
         let options =
@@ -105,10 +113,21 @@ impl Edit {
         };
         if let (None, edit::Verdict::Refuted(found)) = (&difference, &verdict) {
             let input = Input::new(before, found.function, found.arguments.clone());
-            difference = test(before, after, [input].into_iter(), &mut details.tested);
+            difference = test(before, after, [input].into_iter(), &mut details);
         }
 
-        let tested = counted(details.tested, "input");
+        let untested: Vec<String> = details
+            .functions
+            .iter()
+            .filter(|&(_, &count)| count == 0)
+            .map(|(name, _)| format!("@{name}"))
+            .collect();
+        let but = if untested.is_empty() {
+            String::new()
+        } else {
+            format!(" (none of them for {})", untested.join(", "))
+        };
+        let tested = counted(details.tested, "input") + &but;
         let stuck = format!("\n  induction failed {}", obstacle.as_deref().unwrap_or_default());
         let (verdict, message) = match (difference, verdict) {
             (Some((message, example)), _) => {
@@ -167,18 +186,19 @@ fn export_if_nothing_is(before: &mut Module, after: &mut Module) {
     }
 }
 
-/// Each side's own constants and branches suggest inputs.
+/// For each exported function, each side's own constants and branches suggest inputs.
 fn suggested_inputs(before: &Module, after: &Module) -> impl Iterator<Item = Input> {
-    let explore = move |round: u64| {
+    let explore = move |(name, round): (&str, u64)| {
         let mut bytes = [0; ENTROPY];
         fastrand::Rng::with_seed(round).fill(&mut bytes);
         let guide = if round.is_multiple_of(2) { before } else { after };
-        Reference::explore(guide, &mut Unstructured::new(&bytes))
-            .samples
-            .into_iter()
-            .map(|sample| sample.input)
+        let source = InputSource::new(guide).only(guide.function_named(name)?);
+        Some(Reference::explore_with(guide, &source, &mut Unstructured::new(&bytes)).samples)
     };
-    (0..ROUNDS).flat_map(explore)
+    let rounds = before
+        .exported_functions()
+        .flat_map(|(_, function)| (0..ROUNDS).map(|round| (&*function.name, round)));
+    rounds.filter_map(explore).flatten().map(|sample| sample.input)
 }
 
 /// The first difference on `inputs`.
@@ -186,7 +206,7 @@ fn test(
     before: &Module,
     after: &Module,
     mut inputs: impl Iterator<Item = Input>,
-    tested: &mut u64,
+    details: &mut Details,
 ) -> Option<(String, Counterexample)> {
     let [original, edited] = [before, after].map(|module| Interpreter::new(module, 0));
     let mut seen: Vec<Input> = Vec::new();
@@ -206,7 +226,9 @@ fn test(
             actual.ending,
             Ending::Undecided(_) | Ending::Exhausted(Limit::Stack | Limit::Heap)
         );
-        *tested += u64::from(!is_undecided);
+        details.tested += u64::from(!is_undecided);
+        *details.functions.entry(input.function.to_string()).or_default() +=
+            u64::from(!is_undecided);
         describe(&input, &sample.behaviour, &actual).filter(|_| !is_undecided)
     })
 }

@@ -9,8 +9,8 @@ use phizz_oracles::smt::moves::{self, Refutation};
 use serde_json::{Map, Value, json};
 
 use super::{Answer, Flags, Verdict};
+use crate::campaign::counted;
 use crate::cli::load::{diagnose, read_text};
-use crate::cli::summary::counted;
 
 #[derive(Args)]
 pub(in crate::cli) struct Moves {

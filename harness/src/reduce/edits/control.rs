@@ -3,7 +3,7 @@
 use phizz_ir::{Block, Edge, FuncId, Function, Inst, Op, Value};
 
 use super::{Context, Edit, constant, edit_inst};
-use crate::reduce::tidy::{assignments, remove_unreachable_blocks, unset_the_unassigned};
+use crate::reduce::tidy::assignments;
 
 /// Each branch and switch.
 fn forks<'a>(context: &'a Context<'_>) -> impl Iterator<Item = (FuncId, &'a Function, Inst)> {
@@ -67,7 +67,7 @@ pub(super) fn drop_blocks(context: &Context<'_>) -> Vec<Edit> {
             (block != cfg.entry() && cfg.predecessors(block).all(|other| other == block))
                 .then_some(())?;
             function.remove_blocks(&[block]);
-            unset_the_unassigned(function);
+            function.unset_the_unassigned();
             Some(())
         })
     };
@@ -163,7 +163,7 @@ pub(super) fn return_early(context: &Context<'_>) -> Vec<Edit> {
         let block = function.block_of(inst).expect("it is in the function");
         edits.push(edit_inst(id, inst, move |function| {
             return_zeros(function, block);
-            remove_unreachable_blocks(function);
+            function.remove_unreachable_blocks();
             Some(())
         }));
     }
@@ -189,7 +189,7 @@ pub(super) fn skip_ahead(context: &Context<'_>) -> Vec<Edit> {
                         .map(|&phi| function.phi_input(phi, onward))
                         .collect();
                     function.redirect_edge(edge, target, &inputs);
-                    remove_unreachable_blocks(function);
+                    function.remove_unreachable_blocks();
                     Some(())
                 }));
             }

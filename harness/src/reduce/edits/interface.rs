@@ -7,7 +7,7 @@ use phizz_ir::{
 use super::control::return_zeros;
 use super::{Context, Edit, constant, edit};
 use crate::case::{CaseFile, Input};
-use crate::reduce::tidy::{assignments, remove_unreachable_blocks, remove_unused_symbols};
+use crate::reduce::tidy::{assignments, remove_unused_symbols};
 
 /// How many calls of a function are tried as the input.
 const CALLS: usize = 4;
@@ -61,7 +61,7 @@ fn expose(id: FuncId, value: Value, before: Option<Inst>) -> Edit {
         let position = function.body(block).iter().position(|&other| other == inst);
         function.split_block(block, position.unwrap_or(function.body(block).len()));
         function.terminate(block, Op::Return, &[value], &[]);
-        remove_unreachable_blocks(function);
+        function.remove_unreachable_blocks();
         Some(())
     })
 }

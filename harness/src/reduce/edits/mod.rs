@@ -62,6 +62,7 @@ const IR: &[Family] = &[
     together(values::replace_by_operand::<2>),
     together(values::drop_assignments),
     together(values::absorb_copies),
+    together(values::drop_promises),
     together(control::bypass_blocks),
     together(control::drop_cases),
     together(interface::drop_parameters),

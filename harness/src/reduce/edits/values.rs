@@ -3,7 +3,7 @@
 use phizz_ir::{FuncId, Function, Inst, Op, Type, Value};
 
 use super::{Context, Edit, constant, edit, edit_inst, replace, simpler};
-use crate::reduce::tidy::{assignments, unset_the_unassigned};
+use crate::reduce::tidy::assignments;
 
 /// How many other values each operand is tried as.
 const NEIGHBOURS: usize = 3;
@@ -116,7 +116,7 @@ pub(super) fn drop_assignments(context: &Context<'_>) -> Vec<Edit> {
         {
             edits.push(edit_inst(id, inst, move |function| {
                 function.remove_insts(|other| other == inst);
-                unset_the_unassigned(function);
+                function.unset_the_unassigned();
                 Some(())
             }));
         }
@@ -223,4 +223,22 @@ pub(super) fn shrink_constants(context: &Context<'_>) -> Vec<Edit> {
         numbers.map(move |bits| set_number(id, inst, index, Some(bits)))
     });
     edits.collect()
+}
+
+/// An operation loses its promises, or one of them.
+pub(super) fn drop_promises(context: &Context<'_>) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (id, function, inst) in context.insts() {
+        let op = function.op(inst);
+        let is_weaker = |other: &Op| {
+            other.promises().len() < op.promises().len()
+                && other.promises().iter().all(|kept| op.promises().contains(kept))
+        };
+        for weaker in [op.plain()].into_iter().chain(op.promised_forms()).filter(is_weaker) {
+            edits.push(edit_inst(id, inst, move |function| {
+                (function.op(inst) == op).then(|| function.set_op(inst, weaker))
+            }));
+        }
+    }
+    edits
 }

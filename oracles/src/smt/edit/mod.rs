@@ -26,7 +26,7 @@ mod walk;
 use induction::{Induction, Tactic};
 pub use pairing::Mismatch;
 use pairing::Pairing;
-use phizz_ir::{FuncId, Function, Module, Op};
+use phizz_ir::{Claims, FuncId, Function, Module, Op, Promised};
 use solver::Solver;
 
 use super::Budget;
@@ -95,6 +95,17 @@ pub fn check_interfaces(before: &Module, after: &Module) -> Result<(), Mismatch>
 
 /// Both modules are verified, and may be in either form.
 pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Outcome, Mismatch> {
+    let [old, new] = [before, after].map(|module| module.expanded(Claims::Kept));
+    let outcome = prove_basic(&old, &new, options)?;
+    // Expansion forgets `inbounds`. That asks more of the edit where the original has it, and less
+    // where the edit does.
+    let is_sound = matches!(outcome.verdict, Verdict::Refuted(_))
+        || after.ops().all(|op| op != Op::Promised(Promised::PtrAddInbounds));
+    let obstacle = Some("at `ptradd.inbounds`, which the prover has no model of".to_owned());
+    Ok(if is_sound { outcome } else { Outcome { verdict: Verdict::Unknown, obstacle, ..outcome } })
+}
+
+fn prove_basic(before: &Module, after: &Module, options: &Options) -> Result<Outcome, Mismatch> {
     let pairing = Pairing::new(before, after)?;
     let (mut method, mut queries) = (Method::Congruence, String::new());
     let mut open = Vec::new();

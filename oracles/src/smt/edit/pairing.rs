@@ -5,8 +5,8 @@
 //! paired globals must start alike.
 
 use cranelift_entity::PrimaryMap;
-use phizz_ir::{Constant, Datum, FuncId, Function, Linkage, Module, Symbol, Type};
-use rustc_hash::{FxHashMap, FxHashSet};
+use phizz_ir::{Datum, FuncId, Function, Linkage, Module, Symbol, Type};
+use rustc_hash::FxHashMap;
 
 use super::term::Object;
 
@@ -116,20 +116,7 @@ impl<'a> Pairing<'a> {
     /// Whether only the outside calls `id`, in the original. Its arguments are then always known.
     pub(super) fn is_only_an_entry(&self, id: FuncId) -> bool {
         let module = self.modules[BEFORE];
-        let mut mentioned: FxHashSet<Symbol> = FxHashSet::default();
-        for function in module.functions.values() {
-            for &operand in function.insts().flat_map(|inst| function.operands(inst)) {
-                if let Some(Constant::Symbol(symbol)) = function.as_constant(operand) {
-                    mentioned.insert(symbol);
-                }
-            }
-        }
-        for &datum in module.globals.values().flat_map(|global| &global.data) {
-            if let Datum::Address(symbol, _) = datum {
-                mentioned.insert(symbol);
-            }
-        }
-        !mentioned.contains(&Symbol::Function(id))
+        module.symbols().all(|symbol| !module.mentions(symbol).contains(&Symbol::Function(id)))
     }
 }
 

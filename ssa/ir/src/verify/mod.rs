@@ -10,6 +10,7 @@ mod structure;
 mod typing;
 
 use rustc_hash::FxHashSet;
+pub use ssa::first_non_ssa_use;
 
 use crate::text::{Names, is_name};
 use crate::{

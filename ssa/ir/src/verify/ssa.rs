@@ -1,10 +1,43 @@
 //! Rules for graph form: definitions dominate uses, and each block can be put in order.
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, EntitySet};
 
 use super::dominance::Dominance;
 use super::{Checked, Row, Verifier};
-use crate::{Block, Inst, Op, Value};
+use crate::{Block, Function, Inst, Op, Value};
+
+/// A value that keeps a function in ordered form from being strict SSA, and the instruction that
+/// assigns it again or uses it where its definition does not dominate.
+pub fn first_non_ssa_use(function: &Function) -> Option<(Inst, Value)> {
+    let (cfg, dominance) = (function.cfg(), Dominance::of(function.cfg()));
+    let mut assigned = EntitySet::with_capacity(function.value_capacity());
+    assigned.extend(function.params().iter().copied());
+    let mut is_reachable = EntitySet::with_capacity(cfg.block_capacity());
+    is_reachable.extend(cfg.reachable_blocks());
+    for &block in cfg.blocks() {
+        for inst in function.block_insts(block) {
+            let is_phi = function.op(inst) == Op::Phi;
+            for (index, &operand) in function.operands(inst).iter().enumerate() {
+                let reader = if is_phi { cfg.source(cfg.in_edges(block)[index]) } else { block };
+                let is_early =
+                    match function.definition(operand).and_then(|inst| function.block_of(inst)) {
+                        Some(home) if home == reader => !is_phi && !assigned.contains(operand),
+                        Some(home) => !dominance.dominates(home, reader),
+                        None => false,
+                    };
+                if is_early && is_reachable.contains(reader) {
+                    return Some((inst, operand));
+                }
+            }
+            if let Some(&again) =
+                function.results(inst).iter().find(|&&result| !assigned.insert(result))
+            {
+                return Some((inst, again));
+            }
+        }
+    }
+    None
+}
 
 impl Verifier<'_> {
     pub(super) fn check_dominance(&self, dominance: &Dominance) -> Checked {

@@ -20,41 +20,47 @@ pub use split_edges::split_critical_edges;
 use crate::analysis::Analyses;
 
 /// A transform from graph form to graph form.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Pass {
     pub name: &'static str,
     pub summary: &'static str,
-    pub run: fn(&mut Function, &mut Analyses),
+    pub run: &'static (dyn Fn(&mut Function, &mut Analyses) + Sync),
+}
+
+impl std::fmt::Debug for Pass {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name)
+    }
 }
 
 pub const PASSES: &[Pass] = &[
     Pass {
         name: "phi-simplify",
         summary: "Replaces a Φ that merges only one value, besides itself, by that value",
-        run: phi_simplify::run,
+        run: &phi_simplify::run,
     },
     Pass {
         name: "const-prop",
         summary: "Computes what constants decide, and drops checks that they satisfy",
-        run: const_prop::run,
+        run: &const_prop::run,
     },
-    Pass { name: "copy-prop", summary: "Replaces a copy by its source", run: copy_prop::run },
+    Pass { name: "copy-prop", summary: "Replaces a copy by its source", run: &copy_prop::run },
     Pass {
         name: "branch-fold",
         summary: "Folds branches that go only one way, and removes unreachable blocks",
-        run: branch_fold::run,
+        run: &branch_fold::run,
     },
     Pass {
         name: "gvn",
         summary: "Reuses a dominating computation, load or check of the same thing",
-        run: gvn::run,
+        run: &gvn::run,
     },
-    Pass { name: "dce", summary: "Removes what no effect depends on", run: dce::run },
+    Pass { name: "dce", summary: "Removes what no effect depends on", run: &dce::run },
     SPLIT_EDGES,
 ];
 
 pub const SPLIT_EDGES: Pass = Pass {
     name: "split-edges",
     summary: "Puts an empty block on each critical edge",
-    run: |function, _| split_critical_edges(function),
+    run: &|function, _| split_critical_edges(function),
 };

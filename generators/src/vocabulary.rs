@@ -1,0 +1,83 @@
+//! Operations that only some formats have, for the generators that share them.
+
+use phizz_ir::{
+    Binary, Builder, Derived, Division, Function, Inst, Op, Pattern, Promise, Promised, Shape,
+    Type, Value,
+};
+
+use crate::dice::Dice;
+
+/// A derived operation from integers to `result`, which is an integer or a truth value, and how many
+/// operands it takes.
+pub(crate) fn derived_operation(dice: &mut Dice<'_, '_>, result: Pattern) -> (Op, usize) {
+    let fits = |&op: &Op| match (op, op.info().shape) {
+        (Op::Derived(_), Shape::Fixed { operands, results }) if results == [result] => {
+            Some((op, operands.len()))
+        }
+        _ => None,
+    };
+    // The four that choose between their operands are in far more idioms than the rest.
+    match dice.among(Op::ALL.iter().filter_map(fits)).expect("the table has some") {
+        _ if result == Pattern::Int && dice.chance(35) => (
+            Op::Derived(dice.pick(&[Derived::Smin, Derived::Smax, Derived::Umin, Derived::Umax])),
+            2,
+        ),
+        drawn => drawn,
+    }
+}
+
+/// The operands of a `select` between `fallback` and a promised form of `op`, which is chosen only
+/// where its promises hold. So it is often poison, and never seen to be.
+pub(crate) fn guarded_promise(
+    code: &mut Builder,
+    dice: &mut Dice<'_, '_>,
+    op: Binary,
+    operands: [Value; 2],
+    fallback: Value,
+) -> Option<[Value; 3]> {
+    let (plain, ty) = (Op::Binary(op), code.ty(fallback));
+    let promised = dice.among(plain.promised_forms())?;
+    let value = code.value(promised, ty, &operands);
+    let breaches: Vec<Value> = promised
+        .promises()
+        .iter()
+        .filter_map(|&promise: &Promise| code.breach(plain, promise, ty, &operands))
+        .collect();
+    let is_broken =
+        breaches.into_iter().reduce(|either, breach| code.binary(Binary::Or, either, breach))?;
+    Some([is_broken, fallback, value])
+}
+
+/// `ptradd`, for an offset that stays inside its object.
+pub(crate) fn step_within(dice: &mut Dice<'_, '_>, may_promise: bool) -> Op {
+    if may_promise && dice.chance(60) { Op::Promised(Promised::PtrAddInbounds) } else { Op::PtrAdd }
+}
+
+/// Swaps each bitwise operation for an arithmetic one. Masks stay, since they bound counts and
+/// indices, and a remainder can say them.
+pub(crate) fn keep_to_arithmetic(function: &mut Function) {
+    for inst in function.insts().collect::<Vec<Inst>>() {
+        let Some(&last) =
+            function.operands(inst).last().filter(|&&last| function.ty(last) != Type::I1)
+        else {
+            continue;
+        };
+        let is_mask = function.as_int(last).is_some_and(|mask| {
+            mask < 1 << 62 && (mask + (mask & mask.wrapping_neg())) & mask == 0
+        });
+        let op = match function.op(inst) {
+            Op::Binary(Binary::Xor) => Op::Binary(Binary::Sub),
+            Op::Binary(Binary::Or) => Op::Binary(Binary::Add),
+            Op::Binary(Binary::And) if !is_mask => Op::Binary(Binary::Mul),
+            Op::Divide(op) | Op::DivideUnchecked(op) => {
+                Op::Divide(if matches!(op, Division::Sdiv | Division::Udiv) {
+                    Division::Sdiv
+                } else {
+                    Division::Srem
+                })
+            }
+            op => op,
+        };
+        function.set_op(inst, op);
+    }
+}

@@ -1,0 +1,73 @@
+//! The languages that a program can be written in.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+pub enum Language {
+    /// phizz IR, in `.ssa` files
+    Ssa,
+    /// Tiger, in `.tig` files
+    Tiger,
+    /// LLVM IR text, in `.ll` files
+    Llvm,
+    /// Bril text, in `.bril` files; its JSON is read too
+    Bril,
+    /// Bril JSON, in `.json` files
+    #[value(name = "json", alias = "bril-json")]
+    BrilJson,
+    /// Cranelift IR, in `.clif` files
+    Clif,
+}
+
+/// How a program says where its values come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Form {
+    /// Variables that are assigned again and again; in LLVM and Cranelift, stack slots
+    Variables,
+    /// SSA; in Bril, with `set` and `get`
+    Ssa,
+    /// SSA; in Bril, with the older `phi`
+    Phi,
+}
+
+impl Language {
+    pub(crate) const EXTENSIONS: &str = "`.ssa`, `.tig`, `.ll`, `.bril`, `.json` or `.clif`";
+
+    pub(crate) fn of_extension(extension: &str) -> Option<Language> {
+        let all: &[Language] = clap::ValueEnum::value_variants();
+        all.iter().copied().find(|language| extension.eq_ignore_ascii_case(language.extension()))
+    }
+
+    pub(crate) fn extension(self) -> &'static str {
+        ["ssa", "tig", "ll", "bril", "json", "clif"][self as usize]
+    }
+
+    pub(crate) fn is_foreign(self) -> bool {
+        !matches!(self, Language::Ssa | Language::Tiger)
+    }
+
+    pub(crate) fn is_bril(self) -> bool {
+        matches!(self, Language::Bril | Language::BrilJson)
+    }
+
+    pub(crate) fn default_form(self) -> Form {
+        if self.is_bril() { Form::Variables } else { Form::Ssa }
+    }
+
+    /// `text` as comments, a line each. JSON has none.
+    pub(crate) fn comment(self, text: &str) -> String {
+        let Some((open, close)) = self.comment_marks() else { return String::new() };
+        let line =
+            |line: &str| format!("{open} {} {close}", line.trim_end()).trim_end().to_owned() + "\n";
+        text.lines().map(line).collect()
+    }
+
+    pub(super) fn comment_marks(self) -> Option<(&'static str, &'static str)> {
+        match self {
+            Language::Ssa | Language::Llvm | Language::Clif => Some((";", "")),
+            Language::Tiger => Some(("/*", "*/")),
+            Language::Bril => Some(("#", "")),
+            Language::BrilJson => None,
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! A verdict as JUnit XML: a failed test for each finding, or else one test for the whole.
+
+use crate::campaign::{Conclusion, Verdict};
+use crate::draw;
+
+/// XML has no way to say most control characters, escaped or not.
+fn escape(text: &str) -> String {
+    draw::escape(&text.replace(
+        |c: char| {
+            c.is_control() && !matches!(c, '\n' | '\t') || matches!(c, '\u{FFFE}' | '\u{FFFF}')
+        },
+        "\u{FFFD}",
+    ))
+}
+
+pub(super) fn report(verdict: &Verdict<'_>) -> String {
+    let suite = escape(&format!("phizz.{}", verdict.pass.unwrap_or("fuzz")));
+    let test = |name: &str, body: String| {
+        format!("    <testcase classname=\"{suite}\" name=\"{}\">{body}</testcase>\n", escape(name))
+    };
+    let problem = |element: &str, kind: &str, message: &str, details: &str| {
+        format!(
+            "<{element} type=\"{kind}\" message=\"{}\">{}</{element}>",
+            escape(message),
+            escape(details)
+        )
+    };
+    let tests: Vec<String> = match verdict.conclusion {
+        Conclusion::Clean => vec![test("verdict", String::new())],
+        // It is no pass, so it must not be shown as a test that was merely skipped.
+        Conclusion::Inconclusive => vec![test(
+            "verdict",
+            problem("error", "inconclusive", verdict.reason.as_deref().unwrap_or_default(), ""),
+        )],
+        Conclusion::Findings => (verdict.findings.iter())
+            .map(|finding| {
+                test(
+                    &finding.title(),
+                    problem(
+                        "failure",
+                        &finding.kind.to_string(),
+                        &finding.message,
+                        &finding.to_string(),
+                    ),
+                )
+            })
+            .collect(),
+    };
+    let (failures, errors) =
+        (verdict.findings.len(), usize::from(verdict.conclusion == Conclusion::Inconclusive));
+    let totals = format!(
+        "tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\" time=\"{}\"",
+        tests.len(),
+        verdict.seconds
+    );
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite name=\"{suite}\" {totals}>\n{}    \
+         <system-out>{}</system-out>\n  </testsuite>\n</testsuites>\n",
+        tests.concat(),
+        escape(&verdict.to_string())
+    )
+}

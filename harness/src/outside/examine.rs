@@ -1,0 +1,270 @@
+//! One run of the tool on a batch, and what it shows of each program.
+
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use phizz_formats::{Imported, Reading};
+use phizz_ir::{Linkage, Module, SourceError, Symbol};
+use phizz_oracles::interpreter::Interpreter;
+use phizz_oracles::{Behaviour, Ending};
+use rustc_hash::FxHashMap;
+
+use super::batch::Batch;
+use super::tool::{Runner, printable, without_particulars};
+use super::{Outside, Tool, poison};
+use crate::case::{CaseFile, Language, import};
+use crate::check::{FUEL, Failure, Kind, Oracle, Sample};
+
+pub(crate) struct Examiner<'a> {
+    pub(super) outside: &'a Outside,
+    pub(super) runner: Runner<'a>,
+    /// The outside pass's own, unless it is being bisected.
+    pub(super) tool: Tool,
+    /// Whether to call a run a hang far sooner, and be wrong now and then.
+    pub(super) is_hasty: bool,
+}
+
+pub(super) struct Examination {
+    /// What the tool wrote, and said.
+    pub(super) output: String,
+    pub(super) errors: String,
+    /// For each program, unless the whole batch came to nothing.
+    pub(super) outcomes: Result<Vec<Outcome>, Setback>,
+}
+
+pub(super) enum Setback {
+    Failure(Failure),
+    /// Why the tool's answer cannot be judged.
+    Unsupported(String),
+}
+
+#[derive(Default)]
+pub(super) struct Outcome {
+    pub(super) setback: Option<Setback>,
+    /// The program before and after, if the tool changed it.
+    pub(super) edit: Option<[Module; 2]>,
+    pub(super) compared: u64,
+    pub(super) undecided: u64,
+    /// Inputs on which the text that the tool was given is undefined.
+    pub(super) discarded: u64,
+    /// The run that went wrong, as it should have been and as it was.
+    pub(super) evidence: Option<(Sample, Behaviour)>,
+}
+
+/// A batch as it was read, before the tool or after.
+struct Side<'a> {
+    imported: &'a Imported,
+    symbols: FxHashMap<&'a str, Symbol>,
+    /// Where every call goes through one `@main`, one interpreter serves them all.
+    shared: Option<Interpreter<'a>>,
+}
+
+impl Examination {
+    /// The outcome for a batch of one.
+    pub(super) fn into_outcome(self) -> Outcome {
+        self.outcomes.map_or_else(
+            |setback| Outcome { setback: Some(setback), ..Outcome::default() },
+            |mut outcomes| outcomes.swap_remove(0),
+        )
+    }
+}
+
+impl Outcome {
+    pub(super) fn failure(&self) -> Option<&Failure> {
+        if let Some(Setback::Failure(failure)) = &self.setback { Some(failure) } else { None }
+    }
+}
+
+impl<'a> Examiner<'a> {
+    pub(crate) fn new(
+        outside: &'a Outside,
+        is_cancelled: &'a (dyn Fn() -> bool + Sync),
+    ) -> Examiner<'a> {
+        Examiner {
+            outside,
+            runner: Runner::new(outside, is_cancelled),
+            tool: outside.tool.clone(),
+            is_hasty: false,
+        }
+    }
+
+    /// How `case` fails on its own, if it does. One that the format cannot say does not.
+    pub(super) fn failure(&mut self, case: &CaseFile) -> anyhow::Result<Option<Failure>> {
+        if self.outside.dialect.write(&case.module).is_err() {
+            return Ok(None);
+        }
+        Ok(self.examine(&[case])?.into_outcome().failure().cloned())
+    }
+
+    pub(super) fn examine(&mut self, cases: &[&CaseFile]) -> anyhow::Result<Examination> {
+        let (dialect, name) = (&self.outside.dialect, self.outside.name());
+        let batch = Batch::new(cases, dialect.language);
+        let input = dialect.write(&batch.module)?;
+        let before = import(&input, dialect.language, Reading::Strict)
+            .map_err(|error| anyhow!(error.with_line(&input)));
+        let before = before.context("phizz cannot read a program that it wrote")?;
+
+        let answer = self.runner.run(&self.tool, &input, self.timeout(cases.len()))?;
+        let output = answer.text.clone().unwrap_or_default();
+        let after = answer.text.map_err(Setback::Failure).and_then(|_| {
+            let after = import(&output, dialect.language, Reading::Strict)
+                .map_err(|error| unreadable(name, &error, &output))?;
+            let gap = after
+                .gaps
+                .first()
+                .filter(|_| batch.has_dispatcher)
+                .map(|(_, why)| unreadable(name, why, &output));
+            gap.map_or(Ok(after), Err)
+        });
+        let outcomes = after.map(|after| {
+            let sides = [&before, &after].map(|imported| Side::new(imported, batch.has_dispatcher));
+            (0..cases.len()).map(|index| self.compare(&batch, index, &sides, &output)).collect()
+        });
+        Ok(Examination { output, errors: printable(&answer.errors), outcomes })
+    }
+
+    fn timeout(&self, programs: usize) -> Duration {
+        let Outside { timeout, start_up, .. } = *self.outside;
+        let each = if self.is_hasty {
+            timeout.min(start_up * 10 + Duration::from_millis(200))
+        } else {
+            timeout
+        };
+        each.saturating_mul(1 + programs as u32 / 64)
+    }
+
+    fn compare(
+        &self,
+        batch: &Batch<'_>,
+        index: usize,
+        [before, after]: &[Side<'_>; 2],
+        output: &str,
+    ) -> Outcome {
+        let (case, name, prefix) = (batch.cases[index], self.outside.name(), batch.prefix(index));
+        let exported = case
+            .module
+            .symbols()
+            .filter(|&symbol| case.module.linkage(symbol) == Linkage::Exported);
+        let names: Vec<String> =
+            exported.map(|symbol| format!("{prefix}{}", case.module.name(symbol))).collect();
+        let names: Vec<&str> = names
+            .iter()
+            .map(String::as_str)
+            .filter(|name| before.symbols.contains_key(name))
+            .collect();
+        let old = before.part(&names).unwrap_or_default();
+        let new = match after.part(&names) {
+            Ok(new) => new,
+            Err(why) => {
+                return Outcome {
+                    setback: Some(unreadable(name, why, output)),
+                    ..Outcome::default()
+                };
+            }
+        };
+
+        let mut outcome = Outcome::default();
+        let own =
+            [&old, &new].map(|part| (!batch.has_dispatcher).then(|| Interpreter::new(part, 0)));
+        let [(original, old_module), (changed, new_module)] =
+            [(before, &own[0], &old), (after, &own[1], &new)].map(|(side, own, part)| {
+                own.as_ref().map_or_else(
+                    || (side.shared.as_ref(), &side.imported.module),
+                    |own| (Some(own), part),
+                )
+            });
+        for (input, _) in &case.runs {
+            let Some(((callee, input), (original, changed))) =
+                batch.input(index, input).translated(old_module).zip(original.zip(changed))
+            else {
+                continue;
+            };
+            let sample = Sample::new(input.clone(), original.run(callee, &input.bits(), FUEL));
+            if !sample.behaviour.is_defined() {
+                outcome.discarded += 1;
+                continue;
+            }
+            let Some(callee) = input.callee(new_module) else {
+                outcome.setback =
+                    Some(Setback::Failure(Failure::lost_export(name, &input).at("lost export")));
+                break;
+            };
+            let sample = self.as_observed(sample);
+            let actual = changed.run(callee, &input.bits(), sample.generous_fuel()).behaviour;
+            *if sample.is_decided_by(&actual) {
+                &mut outcome.compared
+            } else {
+                &mut outcome.undecided
+            } += 1;
+            if let Some(failure) = sample.failure(Oracle::Interpreter, name, &actual) {
+                let failure = Failure {
+                    message: failure.message.replace("once compiled", "after the pass"),
+                    ..failure
+                };
+                let is_llvm = self.outside.dialect.language == Language::Llvm;
+                let failure = if is_llvm {
+                    poison::explain(failure, new_module, &sample, output)
+                } else {
+                    failure
+                };
+                (outcome.setback, outcome.evidence) =
+                    (Some(Setback::Failure(failure)), Some((sample, actual)));
+                break;
+            }
+        }
+        drop(own);
+        outcome.edit = (old.fingerprint() != new.fingerprint()).then_some([old, new]);
+        outcome
+    }
+
+    /// To LLVM, nothing looks at memory after `llvm.trap`.
+    fn as_observed(&self, mut sample: Sample) -> Sample {
+        if self.outside.dialect.language.is_foreign()
+            && matches!(sample.behaviour.ending, Ending::Trapped(_))
+        {
+            sample.behaviour.globals.clear();
+        }
+        sample
+    }
+}
+
+fn unreadable(tool: &str, error: &SourceError, output: &str) -> Setback {
+    if error.is_unsupported {
+        let line = output[output[..error.span.start].rfind('\n').map_or(0, |end| end + 1)..]
+            .lines()
+            .next()
+            .unwrap_or_default();
+        return Setback::Unsupported(printable(&format!(
+            "{}: `{:.100}`",
+            error.with_line(output),
+            line.trim()
+        )));
+    }
+    let message =
+        printable(&format!("what {tool} writes is not valid, at {}", error.with_line(output)));
+    Setback::Failure(
+        Failure::new(Kind::InvalidIr, Oracle::Verifier, tool, message)
+            .at(without_particulars(&error.message)),
+    )
+}
+
+impl<'a> Side<'a> {
+    fn new(imported: &'a Imported, has_dispatcher: bool) -> Side<'a> {
+        let module = &imported.module;
+        let symbols = module.symbols().map(|symbol| (&**module.name(symbol), symbol)).collect();
+        Side { imported, symbols, shared: has_dispatcher.then(|| Interpreter::new(module, 0)) }
+    }
+
+    /// Those of `names` that are there, exported, and all that they lead to.
+    fn part(&self, names: &[&str]) -> Result<Module, &'a SourceError> {
+        let roots: Vec<Symbol> =
+            names.iter().filter_map(|name| self.symbols.get(name)).copied().collect();
+        let mut part = self.imported.part(&roots)?;
+        for function in
+            part.functions.values_mut().filter(|function| names.contains(&&*function.name))
+        {
+            function.linkage = Linkage::Exported;
+        }
+        Ok(part)
+    }
+}

@@ -1,0 +1,199 @@
+//! Reduces an outside pass's failure, and saves it in that pass's own terms.
+
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+
+use phizz_formats::Reading;
+use phizz_passes::optimize::PASSES;
+use phizz_passes::plant::Plants;
+
+use super::test_case::{Facts, TestCase};
+use super::tool::Cancelled;
+use super::{Examiner, Outside};
+use crate::campaign::FailedCase;
+use crate::case::{CaseFile, Expectation, Language, import};
+use crate::check::Failure;
+use crate::files::write_whole;
+use crate::finding::{Dossier, Finding, Investigator};
+use crate::reduce::{Judge, Reducer, Reduction, Setting, Verdict};
+
+/// How many times in a row a reduced case has to fail, not to be called flaky.
+const REPEATS: usize = 2;
+/// A finding's record holds this much of the tool's standard error, and `stderr.txt` the rest.
+const ERRORS_RECORDED: usize = 4000;
+
+struct SameFailure<'a> {
+    examiner: Examiner<'a>,
+    target: &'a Failure,
+}
+
+impl SameFailure<'_> {
+    /// The guilty pass is not asked for again, since that would take ten more runs for each candidate.
+    fn recurrence(&mut self, case: &CaseFile) -> anyhow::Result<Option<Failure>> {
+        let mut case = case.clone();
+        self.examiner.outside.dialect.adapt(&mut case);
+        match self.examiner.failure(&case) {
+            Err(error) if error.is::<Cancelled>() => Ok(None),
+            result => Ok(result?.filter(|failure| {
+                (failure.kind, &failure.site) == (self.target.kind, &self.target.site)
+            })),
+        }
+    }
+}
+
+impl Judge for SameFailure<'_> {
+    fn test(&mut self, text: &str, language: Language) -> anyhow::Result<Verdict> {
+        Ok(self
+            .recurrence(&CaseFile::parse(text, language)?)?
+            .map_or(Verdict::Passes, |_| Verdict::Fails(None)))
+    }
+}
+
+impl Outside {
+    /// The original is saved before anything else is tried, so that nothing can lose it.
+    pub(crate) fn investigate(
+        &self,
+        investigator: &Investigator<'_>,
+        failed: &FailedCase,
+    ) -> anyhow::Result<Finding> {
+        let (language, note) = (self.saved_language(), investigator.note(failed));
+        let mut original = CaseFile::parse(&failed.files[0].1, Language::Ssa)?;
+        original.runs.sort_by_key(|(input, _)| {
+            failed.failure.input.as_ref().is_none_or(|shown| {
+                (&shown.function, shown.bits()) != (&input.function, input.bits())
+            })
+        });
+        let text = language.comment(&note) + &original.write(language, self.dialect.form)?;
+        let folder = investigator.folder(&failed.failure, language, &text);
+        write_whole(
+            &folder.join("original").with_extension(language.extension()),
+            text.as_bytes(),
+        )?;
+
+        let mut reduction = self.reduce(&original, &failed.failure, investigator.setting)?;
+        self.dialect.adapt(&mut reduction.file);
+        let mut examiner = Examiner::new(self, &|| false);
+        examiner.is_hasty = true;
+        let mut examination = examiner.examine(&[&reduction.file])?;
+        let (output, errors) =
+            (std::mem::take(&mut examination.output), std::mem::take(&mut examination.errors));
+        let outcome = examination.into_outcome();
+        reduction.failure = examiner.blame(&reduction.file, reduction.failure)?;
+
+        let sample = outcome.evidence.as_ref().map(|(sample, _)| sample);
+        let note = format!("{note}\n{}", reduction.failure.message);
+        let facts = Facts {
+            case: reduction.file.clone(),
+            failure: &reduction.failure,
+            sample,
+            note: &note,
+            folder: &folder,
+        };
+        let TestCase { mut files, command } = self.test_case(facts)?;
+        let (input, test) = (self.dialect.write(&reduction.file.module)?, files[0].clone());
+        files.push((
+            Path::new("after").with_extension(self.dialect.language.extension()),
+            self.runnable(&output, &test.1),
+        ));
+        files.push(("stderr.txt".into(), errors.clone()));
+        for (name, text) in
+            files.iter().filter(|(name, text)| !text.is_empty() || name.ends_with("reduced.out"))
+        {
+            write_whole(&folder.join(name), text.as_bytes())?;
+        }
+
+        let shown = |behaviour| Expectation::of(behaviour).to_string();
+        let size = |text: &str| {
+            import(text, self.dialect.language, Reading::Plain)
+                .map_or(0, |imported| imported.module.instruction_count())
+        };
+        let finding = Finding {
+            case: failed.case,
+            oracle: failed.failure.oracle,
+            instructions: size(&input),
+            original_instructions: size(&self.dialect.write(&original.module)?),
+            args: reduction
+                .failure
+                .input
+                .as_ref()
+                .or(reduction.file.runs.first().map(|(input, _)| input))
+                .map(|input| input.arguments_in(language))
+                .unwrap_or_default(),
+            expected: sample.map(|sample| shown(&sample.behaviour)),
+            actual: outcome.evidence.as_ref().map(|(_, actual)| shown(actual)),
+            stderr: Some(format!("{errors:.ERRORS_RECORDED$}")).filter(|errors| !errors.is_empty()),
+            reproduce: command,
+            group: (failed.failure.stage.clone(), failed.failure.site.clone()),
+            ..Finding::new(&reduction, &original, Plants::default(), folder.join(test.0), test.1)
+        };
+        investigator.write_record(&finding)?;
+        write_whole(
+            &finding.page(),
+            Dossier::of_edit(&finding, input, output, self.dialect.language)
+                .page(&finding)
+                .as_bytes(),
+        )?;
+        Ok(finding)
+    }
+
+    /// The tool's answer. In Cranelift IR it gets the test's first and last lines, and so is a test too.
+    fn runnable(&self, output: &str, test: &str) -> String {
+        if self.dialect.language != Language::Clif || output.is_empty() {
+            return output.to_owned();
+        }
+        let runs: String =
+            test.split_inclusive('\n').filter(|line| line.starts_with("; run:")).collect();
+        let callee = runs
+            .split(['%', '('])
+            .nth(1)
+            .map(|name| format!("function %{name}("))
+            .unwrap_or_default();
+        let end = output
+            .find(&callee)
+            .and_then(|start| Some(start + output[start..].find("\n}")? + 2))
+            .unwrap_or(output.len());
+        format!(
+            "test interpret\n\n{}\n{runs}{}",
+            &output[..end],
+            output[end..].trim_start_matches('\n')
+        )
+    }
+
+    fn reduce(
+        &self,
+        case: &CaseFile,
+        failure: &Failure,
+        setting: Setting<'_>,
+    ) -> anyhow::Result<Reduction> {
+        let is_stopped = || setting.stop.load(Relaxed);
+        let judge = |is_hasty: bool| SameFailure {
+            examiner: Examiner { is_hasty, ..Examiner::new(self, &is_stopped) },
+            target: failure,
+        };
+        let unreduced = |is_flaky: bool| Reduction {
+            file: case.clone(),
+            failure: failure.clone(),
+            is_flaky,
+            tests: 0,
+        };
+        if judge(true).recurrence(case)?.is_none() {
+            return Ok(unreduced(!is_stopped()));
+        }
+        let (file, tests) =
+            Reducer::new(case, PASSES, setting, || Ok(judge(true)), &mut |_, _| Ok(()))?
+                .run(None)?;
+        // Haste can take what is only slow for a hang, so the last word is with the full time.
+        let repeats: Option<Vec<Failure>> = (0..REPEATS)
+            .map(|repeat| judge(repeat > 0).recurrence(&file))
+            .collect::<anyhow::Result<_>>()?;
+        Ok(match repeats.and_then(|repeats| repeats.into_iter().next()) {
+            Some(again) => Reduction {
+                file,
+                failure: Failure { stage: failure.stage.clone(), ..again },
+                is_flaky: false,
+                tests,
+            },
+            None => unreduced(!is_stopped()),
+        })
+    }
+}

@@ -1,0 +1,260 @@
+//! One batch's whole path: generate, examine, confirm each failure on its own, and prove a sample.
+
+use std::ops::Range;
+
+use phizz_generators::{Feature, Features};
+use phizz_ir::text;
+use phizz_passes::plant::Plants;
+use phizz_sandbox::Progress;
+
+use super::Examiner;
+use super::batch::Batch;
+use super::examine::{Outcome, Setback};
+use super::promises::add_promises;
+use super::tool::Cancelled;
+use crate::campaign::{FailedCase, Harvest, Lineage, Plan, Report};
+use crate::case::{CaseFile, Form, Input, Language, in_form};
+use crate::check::{
+    Checker, Failure, Isolated, Kind, Oracle, Problem, Reference, Verdicts, WORKER_MEMORY, Watch,
+};
+use crate::pipeline::{Pipeline, Stage};
+
+/// Batches start small, so that a first finding comes soon, and double up to this.
+const FIRST_BATCH: u64 = 8;
+const LARGEST_BATCH: u64 = 256;
+
+/// The programs of a job.
+pub(crate) fn batch_of(job: u64) -> Range<u64> {
+    let doublings = u64::from((LARGEST_BATCH / FIRST_BATCH).ilog2());
+    let end = |job: u64| {
+        if job <= doublings { FIRST_BATCH << job } else { (job - doublings + 1) * LARGEST_BATCH }
+    };
+    job.checked_sub(1).map_or(0, end)..end(job)
+}
+
+struct Specimen {
+    number: u64,
+    case: CaseFile,
+    harvest: Harvest,
+    executed: usize,
+    iterates: bool,
+}
+
+/// An outcome, and the case that shows its failure if that takes more than the one program.
+type Judged = (Outcome, Option<CaseFile>);
+
+type Prove = fn(&mut Checker, [String; 2], &Progress) -> Result<(Verdicts, Option<Input>), Problem>;
+
+impl Examiner<'_> {
+    /// Nothing, if it was called off.
+    pub(crate) fn perform(
+        &mut self,
+        plan: &Plan,
+        programs: Vec<(u64, Lineage)>,
+    ) -> anyhow::Result<Option<Report>> {
+        match self.report(plan, programs) {
+            Err(error) if error.is::<Cancelled>() => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    fn report(&mut self, plan: &Plan, programs: Vec<(u64, Lineage)>) -> anyhow::Result<Report> {
+        let mut report = Report::default();
+        let specimens: Vec<Specimen> = programs
+            .into_iter()
+            .map(|(number, lineage)| self.specimen(plan, number, lineage, &mut report))
+            .collect();
+        let cases: Vec<&CaseFile> = specimens.iter().map(|specimen| &specimen.case).collect();
+        let judged = self.judge(&cases, &mut false)?;
+
+        let prove: Prove = |checker, texts, progress| {
+            let [before, after] =
+                texts.map(|text| text::parse(&text).expect("phizz reads what it writes"));
+            let refuted = checker.prove_edit("", &before, &after, &Watch::new(progress, 0)).err();
+            Ok((
+                std::mem::take(&mut checker.tally).proofs.edits,
+                refuted.and_then(|failure| failure.input),
+            ))
+        };
+        let mut prover = Isolated::new(WORKER_MEMORY, Plants::default(), prove);
+        for (
+            Specimen { number, mut case, mut harvest, executed, iterates },
+            (mut outcome, whole),
+        ) in specimens.into_iter().zip(judged)
+        {
+            harvest.has_fired = outcome.edit.is_some();
+            if let Some(edit) =
+                outcome.edit.take().filter(|_| outcome.setback.is_none() && plan.proves(number))
+            {
+                let answer = prover
+                    .ask(&edit.map(|module| module.to_string()), self.runner.is_cancelled)?
+                    .ok_or(Cancelled)?;
+                let (verdicts, example) = answer.unwrap_or((Verdicts::UNKNOWN, None));
+                outcome.setback = example
+                    .map(|example| self.replay(&mut case, &example))
+                    .transpose()?
+                    .flatten()
+                    .map(Setback::Failure);
+                // Only what fails in the interpreter, on its own, is refuted.
+                let stands =
+                    verdicts.total() > 0 && (verdicts.refuted == 0 || outcome.setback.is_some());
+                report.counts.proofs.edits.add(if stands { verdicts } else { Verdicts::UNKNOWN });
+            }
+
+            let counts = &mut report.counts;
+            counts.count_outside_case(
+                self.outside.name(),
+                case.size(),
+                harvest.has_fired,
+                outcome.compared,
+                outcome.undecided,
+            );
+            counts.discarded += outcome.discarded;
+            if outcome.compared > 0 {
+                (counts.executed_instructions, counts.looping_cases) = (
+                    counts.executed_instructions + executed as u64,
+                    counts.looping_cases + u64::from(iterates),
+                );
+            }
+            match outcome.setback {
+                Some(Setback::Unsupported(why)) => counts.count_unsupported(why),
+                Some(Setback::Failure(failure)) => {
+                    let case = whole.unwrap_or(case);
+                    let failure = if failure.kind == Kind::Hang && failure.input.is_none() {
+                        failure
+                    } else {
+                        self.blame(&case, failure)?
+                    };
+                    report.failures.push(FailedCase {
+                        case: number,
+                        failure,
+                        files: vec![(Language::Ssa, case.to_string())],
+                    });
+                }
+                None => {}
+            }
+            report.harvest.push(harvest);
+        }
+        Ok(report)
+    }
+
+    /// A mutant of a user's file that is defined nowhere, or that the format cannot say, gives way to a
+    /// generated program.
+    fn specimen(
+        &self,
+        plan: &Plan,
+        number: u64,
+        lineage: Lineage,
+        report: &mut Report,
+    ) -> Specimen {
+        let (dialect, trial) = (&self.outside.dialect, plan.trial_of(number, &lineage));
+        let Reference { samples, tried, discarded, executed, iterates, .. } = trial.reference();
+        let runs = samples.into_iter().map(|sample| (sample.input, None)).collect();
+        let (features, harvest) = (trial.program.features, Harvest::of(lineage.clone(), &trial));
+        let mut case = CaseFile { module: trial.program.module, runs, ..CaseFile::default() };
+        if !dialect.language.is_foreign() && dialect.form != Form::Variables {
+            case.module = among_others(plan, number, &case);
+        } else if features.has(Feature::Promises) {
+            case.module = in_form(&case.module, dialect.language, dialect.form).into_owned();
+            add_promises(&mut case, &mut plan.chance(number));
+        }
+        dialect.adapt(&mut case);
+
+        if lineage.is_from_a_file()
+            && (case.runs.is_empty() || dialect.write(&case.module).is_err())
+        {
+            return self.specimen(plan, number, lineage.generated(), report);
+        }
+        let features = if lineage.is_from_a_file() { Features::default() } else { features };
+        report.counts.count_program(tried, discarded, features);
+        report.counts.from_files += u64::from(lineage.is_from_a_file());
+        Specimen { number, case, harvest, executed, iterates }
+    }
+
+    /// A batch that comes to nothing is halved until the programs to blame stand alone. Once one of them
+    /// `has_hung` for the full time, the others get less.
+    fn judge(&mut self, cases: &[&CaseFile], has_hung: &mut bool) -> anyhow::Result<Vec<Judged>> {
+        self.is_hasty = *has_hung;
+        let examination = self.examine(cases);
+        self.is_hasty = false;
+        let is_hang = |setback: Option<&Setback>| matches!(setback, Some(Setback::Failure(failure)) if failure.kind == Kind::Hang && failure.input.is_none());
+        let whole =
+            |index: usize| Some(Batch::new(cases, self.outside.dialect.language).as_case(index));
+
+        let outcomes = match (examination?, cases.len()) {
+            (examination, 1) => {
+                let outcome = examination.into_outcome();
+                *has_hung |= is_hang(outcome.setback.as_ref());
+                return Ok(vec![(outcome, None)]);
+            }
+            (examination, _) => examination.outcomes,
+        };
+        let setback = match outcomes {
+            Ok(outcomes) => {
+                return outcomes
+                    .into_iter()
+                    .enumerate()
+                    .map(|(index, outcome)| self.confirm(cases, index, outcome))
+                    .collect();
+            }
+            Err(setback) => setback,
+        };
+        let (whole, mut judged) = (whole(0), Vec::new());
+        for piece in cases.chunks(if is_hang(Some(&setback)) { 1 } else { cases.len().div_ceil(2) })
+        {
+            judged.extend(self.judge(piece, has_hung)?);
+        }
+        // A batch that is only slow is no finding.
+        if judged.iter().all(|(outcome, _)| outcome.setback.is_none()) && !is_hang(Some(&setback)) {
+            (judged[0].0.setback, judged[0].1) = (Some(setback), whole);
+        }
+        Ok(judged)
+    }
+
+    fn confirm(
+        &mut self,
+        cases: &[&CaseFile],
+        index: usize,
+        mut outcome: Outcome,
+    ) -> anyhow::Result<Judged> {
+        if outcome.failure().is_none() {
+            return Ok((outcome, None));
+        }
+        let Some(alone) = self.failure(cases[index])? else {
+            return Ok((
+                outcome,
+                Some(Batch::new(cases, self.outside.dialect.language).as_case(index)),
+            ));
+        };
+        outcome.setback = Some(Setback::Failure(alone));
+        Ok((outcome, None))
+    }
+
+    /// Makes a prover's counterexample the input of `case`, and says how it then fails.
+    fn replay(&mut self, case: &mut CaseFile, example: &Input) -> anyhow::Result<Option<Failure>> {
+        let is_meant = |name: &str| {
+            example
+                .function
+                .strip_suffix(name)
+                .is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('_'))
+        };
+        let callee =
+            case.module.exported_functions().find(|(_, function)| is_meant(&function.name));
+        let Some((id, function)) = callee else { return Ok(None) };
+        let arguments =
+            function.param_types().zip(example.bits()).map(|(ty, bits)| bits & ty.mask()).collect();
+        case.runs = vec![(Input::new(&case.module, id, arguments), None)];
+        Ok(self.failure(case)?.map(|failure| Failure { oracle: Oracle::EditProver, ..failure }))
+    }
+}
+
+/// Every other program in our own IR has been through some of our passes first.
+fn among_others(plan: &Plan, number: u64, case: &CaseFile) -> phizz_ir::Module {
+    let config = plan.config(number);
+    let mut pipeline = Pipeline::new(&case.module, &config);
+    let earlier = config.passes.iter().take(if number.is_multiple_of(2) { 0 } else { 3 });
+    for stage in [Stage::Construct].into_iter().chain(earlier.copied().map(Stage::Pass)) {
+        pipeline.run(stage);
+    }
+    pipeline.module
+}

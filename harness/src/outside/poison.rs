@@ -1,0 +1,102 @@
+//! Whether a failure rests on poison, and where that arose. A machine shows poison as some number, often
+//! the right one, so without this such a finding could not be believed.
+
+use phizz_ir::{Constant, FuncId, Function, Inst, Module, Value};
+use phizz_oracles::interpreter::Interpreter;
+
+use crate::check::{Failure, Oracle, Sample};
+
+fn is_poison(function: &Function, value: Value) -> bool {
+    function.as_constant(value) == Some(Constant::Poison)
+}
+
+/// `module` was read from `text`, and fails on `sample`. Its sources of poison are disarmed one after
+/// another, and the origin is the one after which it behaves as it does with none.
+pub(super) fn explain(failure: Failure, module: &Module, sample: &Sample, text: &str) -> Failure {
+    let is_source = |function: &Function, inst: Inst| {
+        !function.op(inst).promises().is_empty()
+            || function.operands(inst).iter().any(|&operand| is_poison(function, operand))
+    };
+    let sources: Vec<(FuncId, Inst)> = (module.functions.iter())
+        .flat_map(|(id, function)| {
+            function
+                .insts()
+                .filter(move |&inst| is_source(function, inst))
+                .map(move |inst| (id, inst))
+        })
+        .collect();
+    let with_disarmed = |count: usize| {
+        let mut module = module.clone();
+        sources[..count].iter().for_each(|&(id, inst)| disarm(&mut module.functions[id], inst));
+        let run = Interpreter::new(&module, 0).run(
+            sample.input.callee(&module)?,
+            &sample.input.bits(),
+            sample.generous_fuel(),
+        );
+        sample.failure(Oracle::Interpreter, "", &run.behaviour).map(|failure| failure.message)
+    };
+    let with_none = with_disarmed(sources.len());
+    let counts: Vec<usize> = (0..sources.len()).collect();
+    let Some(&(id, inst)) = counts
+        .partition_point(|&count| with_disarmed(count) != with_none)
+        .checked_sub(1)
+        .map(|index| &sources[index])
+    else {
+        return failure;
+    };
+
+    let function = &module.functions[id];
+    let (op, name) = (
+        function.op(inst),
+        function.results(inst).first().and_then(|&result| function.label(result)),
+    );
+    let place = name.and_then(|name| line_defining(text, &function.name, name)).map_or_else(
+        || {
+            format!(
+                "a `{}` in block {} of @{}",
+                op.name(),
+                function
+                    .block_of(inst)
+                    .and_then(|block| function.block_label(block))
+                    .unwrap_or("0"),
+                function.name
+            )
+        },
+        |line| format!("`{line}`"),
+    );
+    let site = if op.promises().is_empty() {
+        "poison".to_owned()
+    } else {
+        format!("poison from {}", op.name())
+    };
+    Failure {
+        message: format!("{}; that rests on poison, which arose at {place}", failure.message),
+        ..failure
+    }
+    .at(site)
+}
+
+/// An attribute is read as a `select` of poison, which then always takes its other side.
+fn disarm(function: &mut Function, inst: Inst) {
+    function.set_op(inst, function.op(inst).plain());
+    let operands = function.operands(inst).to_vec();
+    for (index, &operand) in operands
+        .iter()
+        .enumerate()
+        .filter(|&(_, &operand)| is_poison(function, operand))
+        .collect::<Vec<_>>()
+    {
+        let other_side = operands.get(3 - index.min(3)).filter(|&&other| {
+            function.op(inst) == phizz_ir::Op::Select && index > 0 && other != operand
+        });
+        let harmless = other_side.copied().unwrap_or_else(|| function.int(function.ty(operand), 0));
+        function.set_operand(inst, index, harmless);
+    }
+}
+
+fn line_defining<'a>(text: &'a str, function: &str, value: &str) -> Option<&'a str> {
+    let (header, definition) = (format!("@{function}("), format!("%{value} = "));
+    let body =
+        text.lines().skip_while(|line| !(line.starts_with("define") && line.contains(&header)));
+    body.take_while(|line| *line != "}").map(str::trim).find(|line| line.starts_with(&definition))
+}

@@ -1,0 +1,71 @@
+//! Gives operations the promises that a case's own inputs keep. A pass that moves, merges or rewrites
+//! one has to drop the promise, and one that does not makes poison of a known value.
+
+use phizz_ir::{FuncId, Inst, Op};
+use phizz_oracles::Observed;
+use phizz_oracles::interpreter::derived::keeps;
+use phizz_oracles::interpreter::{Interpreter, Point};
+use rustc_hash::FxHashMap;
+
+use crate::case::CaseFile;
+
+/// What happens later in a longer run goes unseen, and may cost that input.
+const FUEL: u64 = 100_000;
+
+/// A promise that not every input keeps. Poison that is only returned is not undefined, so a program
+/// that does nothing else with its values loses just those inputs.
+fn may_break_promises(case: &CaseFile) -> bool {
+    case.module
+        .ops()
+        .all(|op| op == Op::Return || !op.is_terminator() && op.effect() == phizz_ir::Effect::None)
+}
+
+pub(super) fn add_promises(case: &mut CaseFile, random: &mut fastrand::Rng) {
+    let (module, share) = (&case.module, random.u8(20..=100));
+    let mut wishes: FxHashMap<(FuncId, Inst), (Op, usize)> = FxHashMap::default();
+    for (id, function) in module.functions.iter() {
+        for inst in function.insts().filter(|&inst| function.op(inst).promises().is_empty()) {
+            let forms: Vec<Op> = function.op(inst).promised_forms().collect();
+            wishes.extend(
+                random
+                    .choice(forms)
+                    .filter(|_| random.u8(..100) < share)
+                    .map(|op| ((id, inst), (op, 0))),
+            );
+        }
+    }
+
+    let (interpreter, mut breaches) = (Interpreter::new(module, 0), Vec::new());
+    let is_watched =
+        |id, point| matches!(point, Point::Read(inst, _) if wishes.contains_key(&(id, inst)));
+    for (input, callee) in
+        case.runs.iter().filter_map(|(input, _)| Some((input, input.callee(module)?)))
+    {
+        let events = interpreter.trace(callee, &input.bits(), FUEL, &is_watched);
+        let mut broken: Vec<(FuncId, Inst)> = Vec::new();
+        for reads in events.chunk_by(|_, next| !matches!(next.point, Point::Read(_, 0))) {
+            let (id, Point::Read(inst, _)) = (reads[0].function, reads[0].point) else { continue };
+            let (function, (op, _)) = (&module.functions[id], wishes[&(id, inst)]);
+            let is_kept = match (&reads[0].value, &reads[reads.len() - 1].value) {
+                (&Observed::Int(ty, a), &Observed::Int(_, b)) if a.unknown | b.unknown == 0 => {
+                    let result = function.ty(function.result(inst));
+                    op.promises()
+                        .iter()
+                        .all(|&promise| keeps(op.plain(), promise, ty, result, [a.value, b.value]))
+                }
+                _ => false,
+            };
+            broken.extend((!is_kept && !broken.contains(&(id, inst))).then_some((id, inst)));
+        }
+        breaches.append(&mut broken);
+    }
+
+    for key in breaches {
+        wishes.entry(key).and_modify(|(_, count)| *count += 1);
+    }
+    let tolerated = if may_break_promises(case) { case.runs.len() / 2 } else { 0 };
+    for ((id, inst), (op, _)) in wishes.into_iter().filter(|&(_, (_, count))| count <= tolerated) {
+        case.module.functions[id].set_op(inst, op);
+    }
+    case.runs.iter_mut().for_each(|(_, expectation)| *expectation = None);
+}

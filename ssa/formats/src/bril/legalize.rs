@@ -1,0 +1,167 @@
+//! Spells out in Bril's few operations what can be, and counts memory in cells.
+
+use cranelift_entity::EntitySet;
+use phizz_ir::{
+    Binary, Builder, Claims, Cond, Conversion, Division, Format, Function, Op, Type, Unary, Value,
+};
+
+use super::CELL_BYTES;
+use crate::legalize::{as_logic, chain_switches, part_unlike_edges};
+
+const DIVIDE: Op = Op::DivideUnchecked(Division::Sdiv);
+
+/// Nothing, if some size or offset is not plainly a whole number of cells.
+pub(super) fn legalize(function: &mut Function) -> Option<()> {
+    count_in_cells(function)?;
+    chain_switches(function, |_, _| false);
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        function.lower(|code, op, operands, ty| {
+            lower(code, op, operands, ty).inspect(|_| has_changed = true)
+        });
+    }
+    part_unlike_edges(function);
+    Some(())
+}
+
+fn count_in_cells(function: &mut Function) -> Option<()> {
+    let mut scalings = EntitySet::new();
+    for block in function.cfg().blocks().to_vec() {
+        for (index, inst) in function.body(block).to_vec().into_iter().enumerate() {
+            if !matches!(function.op(inst).plain(), Op::PtrAdd | Op::Alloc) {
+                continue;
+            }
+            let last = function.operands(inst).len() - 1;
+            let (bytes, previous) = (
+                function.operands(inst)[last],
+                index.checked_sub(1).map(|index| function.body(block)[index]),
+            );
+            let cells =
+                match (function.as_int(bytes).map(|bits| Type::I64.to_number(bits)), previous) {
+                    (Some(bytes), _) if bytes % CELL_BYTES == 0 => {
+                        function.int(Type::I64, (bytes / CELL_BYTES) as u128)
+                    }
+                    (None, Some(scaling))
+                        if let (Op::Binary(Binary::Mul), &[cells, size]) =
+                            (function.op(scaling), function.operands(scaling))
+                            && function.result(scaling) == bytes
+                            && cells != bytes
+                            && function.as_int(size) == Some(CELL_BYTES as u128) =>
+                    {
+                        scalings.insert(scaling);
+                        cells
+                    }
+                    _ => return None,
+                };
+            function.set_operand(inst, last, cells);
+        }
+    }
+    for used in function
+        .insts()
+        .flat_map(|inst| function.operands(inst))
+        .filter_map(|&value| function.definition(value))
+    {
+        scalings.remove(used);
+    }
+    function.remove_insts(|inst| scalings.contains(inst));
+    Some(())
+}
+
+/// One step. What it emits may need more.
+fn lower(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Value> {
+    let (&a, &b) = operands.first().zip(operands.last())?;
+    let (is_bool, constant) = (code.ty(a) == Type::I1, code.function.as_int(b));
+    Some(match op {
+        _ if !op.is_basic() => code.expand(op, ty, operands, Claims::Dropped),
+        Op::Unary(Unary::Not) if is_bool => return None,
+        Op::Binary(Binary::Xor) if is_bool && constant == Some(1) => code.unary(Unary::Not, a),
+        Op::Binary(Binary::Xor) if is_bool => {
+            let (either, both) = (code.binary(Binary::Or, a, b), code.binary(Binary::And, a, b));
+            let not_both = code.unary(Unary::Not, both);
+            code.binary(Binary::And, either, not_both)
+        }
+        _ if let Some(value) = as_logic(code, op, operands) => value,
+        Op::Freeze | Op::Pi(_) => a,
+        Op::Select => choose(code, operands),
+        Op::Convert(op @ (Conversion::Zext | Conversion::Sext)) if is_bool => {
+            let ends =
+                [if op == Conversion::Zext { 1 } else { -1 }, 0].map(|number| code.int(ty, number));
+            code.select(a, ends[0], ends[1])
+        }
+        Op::Output(Format::Line) if is_bool => {
+            let number = code.resize(a, Type::I64, false);
+            code.effect(op, &[number]);
+            number
+        }
+        _ if code.ty(a) != Type::I64 => return None,
+        Op::Convert(Conversion::Trunc) if ty == Type::I1 => {
+            let two = code.int(Type::I64, 2);
+            let parity = remainder(code, a, two);
+            code.compare_with(Cond::Ne, parity, 0)
+        }
+        Op::Compare(Cond::Ne) => {
+            let is_equal = code.compare(Cond::Eq, a, b);
+            code.unary(Unary::Not, is_equal)
+        }
+        Op::Compare(cond @ (Cond::Ult | Cond::Ule | Cond::Ugt | Cond::Uge)) => {
+            let [a, b] = [a, b].map(|value| code.binary_with(Binary::Add, value, i64::MIN.into()));
+            let [a, b] = if matches!(cond, Cond::Ult | Cond::Ule) { [a, b] } else { [b, a] };
+            code.compare(
+                if matches!(cond, Cond::Ult | Cond::Ugt) { Cond::Slt } else { Cond::Sle },
+                a,
+                b,
+            )
+        }
+        Op::Unary(op @ (Unary::Neg | Unary::Not)) => {
+            let minuend = code.int(ty, if op == Unary::Neg { 0 } else { -1 });
+            code.binary(Binary::Sub, minuend, a)
+        }
+        Op::Binary(Binary::Shl) => code.binary_with(Binary::Mul, a, 1 << (constant? % 64)),
+        Op::Binary(Binary::And) => field(code, a, constant? as u64)?,
+        // A trap has no equal: division by zero becomes an error, and MIN / -1 wraps.
+        Op::Divide(Division::Sdiv) => code.value(DIVIDE, ty, operands),
+        Op::Divide(Division::Srem) | Op::DivideUnchecked(Division::Srem) => remainder(code, a, b),
+        _ => return None,
+    })
+}
+
+fn choose(code: &mut Builder, operands: &[Value]) -> Value {
+    let [fork, detour, join] = [code.block, code.function.add_block(), code.function.add_block()];
+    code.branch(operands[0], detour, join);
+    code.function.terminate(detour, Op::Jump, &[], &[join]);
+    code.block = join;
+    let result = code.function.add_value(code.ty(operands[1]));
+    let phi = code.function.add_phi(join, result);
+    for edge in code.function.cfg().in_edges(join).to_vec() {
+        let input =
+            if code.function.cfg().source(edge) == fork { operands[2] } else { operands[1] };
+        code.function.set_phi_input(phi, edge, input);
+    }
+    result
+}
+
+fn remainder(code: &mut Builder, dividend: Value, divisor: Value) -> Value {
+    let quotient = code.value(DIVIDE, Type::I64, &[dividend, divisor]);
+    let whole = code.binary(Binary::Mul, quotient, divisor);
+    code.binary(Binary::Sub, dividend, whole)
+}
+
+/// `value & mask`, for a mask that is one run of bits, clear of the top two.
+fn field(code: &mut Builder, value: Value, mask: u64) -> Option<Value> {
+    let (start, end) = (mask.trailing_zeros(), u64::BITS - mask.leading_zeros());
+    if mask == 0 {
+        return Some(code.int(Type::I64, 0));
+    }
+    (mask.count_ones() == end - start && end <= 62).then_some(())?;
+    let mut low_bits = |count: u32| {
+        let modulus = code.int(Type::I64, 1 << count);
+        let signed = remainder(code, value, modulus);
+        let positive = code.binary(Binary::Add, signed, modulus);
+        remainder(code, positive, modulus)
+    };
+    let (up_to_end, below_start) = (low_bits(end), (start > 0).then(|| low_bits(start)));
+    Some(
+        below_start
+            .map_or(up_to_end, |below_start| code.binary(Binary::Sub, up_to_end, below_start)),
+    )
+}

@@ -1,0 +1,425 @@
+//! Bril's meaning, in phizz IR. Its variables stay variables, and so do the shadows of `set` and `get`.
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{
+    Binary, Block, Builder, Cond, Constant, Division, Format, FuncId, Function, Inst, Linkage,
+    Module, Op, SourceError, Span, Symbol, Type, Unary, Value,
+};
+use rustc_hash::FxHashMap;
+
+use super::syntax::{Func, Instr, Ty};
+use super::{CELL_BYTES, PRINT_BOOL, runtime_errors};
+use crate::names::Namer;
+use crate::{Imported, Parsed, Reading};
+
+/// The operations that are one of ours, with the type of their operands and of their result.
+pub(super) const SIMPLE: [(&str, Op, Type, Type); 11] = [
+    ("add", Op::Binary(Binary::Add), Type::I64, Type::I64),
+    ("sub", Op::Binary(Binary::Sub), Type::I64, Type::I64),
+    ("mul", Op::Binary(Binary::Mul), Type::I64, Type::I64),
+    ("eq", Op::Compare(Cond::Eq), Type::I64, Type::I1),
+    ("lt", Op::Compare(Cond::Slt), Type::I64, Type::I1),
+    ("le", Op::Compare(Cond::Sle), Type::I64, Type::I1),
+    ("gt", Op::Compare(Cond::Sgt), Type::I64, Type::I1),
+    ("ge", Op::Compare(Cond::Sge), Type::I64, Type::I1),
+    ("and", Op::Binary(Binary::And), Type::I1, Type::I1),
+    ("or", Op::Binary(Binary::Or), Type::I1, Type::I1),
+    ("not", Op::Unary(Unary::Not), Type::I1, Type::I1),
+];
+
+const PRINT_BOOL_SOURCE: &str = "func @.print_bool(%it: i1) {
+  branch %it, yes, no
+yes:
+  putchar 116\n  putchar 114\n  putchar 117\n  putchar 101\n  return
+no:
+  putchar 102\n  putchar 97\n  putchar 108\n  putchar 115\n  putchar 101\n  return
+}";
+
+pub(super) fn read(functions: &[Func], reading: Reading) -> Parsed<Imported> {
+    let (mut imported, mut namer, mut ids) =
+        (Imported::default(), Namer::default(), FxHashMap::default());
+    let has_main = functions.iter().any(|function| function.name == "main");
+    for function in functions {
+        let (params, results) = signature(function).unwrap_or_default();
+        let id = imported.declare(&namer.fresh(&function.name), &params, &results);
+        if function.name == "main" || !has_main {
+            imported.module.functions[id].linkage = Linkage::Exported;
+        }
+        if ids.insert(&*function.name, id).is_some() {
+            return Err(SourceError::new(
+                &function.span,
+                format!("there already is a `@{}`", function.name),
+            ));
+        }
+    }
+    for (id, function) in imported.module.functions.keys().zip(functions) {
+        let lowered = Reader::new(&mut imported.module, &ids, id).function(function);
+        imported.define(id, lowered, &function.span)?;
+    }
+    if reading == Reading::Strict {
+        runtime_errors::add_checks(&mut imported.module);
+    }
+    Ok(imported)
+}
+
+fn type_of(ty: &Ty, span: &Span) -> Parsed<Type> {
+    match ty {
+        Ty::Plain(name) if name == "int" => Ok(Type::I64),
+        Ty::Plain(name) if name == "bool" => Ok(Type::I1),
+        Ty::Plain(name) => Err(SourceError::unsupported(span, format_args!("`{name}`"))),
+        Ty::Pointer { ptr } => type_of(ptr, span).map(|_| Type::Ptr),
+    }
+}
+
+fn signature(function: &Func) -> Parsed<(Vec<Type>, Vec<Type>)> {
+    let params =
+        function.args.iter().map(|arg| type_of(&arg.ty, &function.span)).collect::<Parsed<_>>()?;
+    Ok((params, function.ty.iter().map(|ty| type_of(ty, &function.span)).collect::<Parsed<_>>()?))
+}
+
+/// A number of any length wraps, as the arithmetic that made it should have.
+pub(super) fn literal(ty: Type, text: &str) -> Option<u128> {
+    if ty != Type::I64 {
+        return text.parse::<bool>().ok().filter(|_| ty == Type::I1).map(u128::from);
+    }
+    let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let digits =
+        Some(digits.strip_suffix(".0").unwrap_or(digits)).filter(|digits| !digits.is_empty())?;
+    let magnitude = digits.chars().try_fold(0_u64, |sum, digit| {
+        Some(sum.wrapping_mul(10).wrapping_add(digit.to_digit(10)?.into()))
+    })?;
+    Some(if text.starts_with('-') { magnitude.wrapping_neg() } else { magnitude }.into())
+}
+
+struct Reader<'a, 'm> {
+    module: &'m mut Module,
+    ids: &'m FxHashMap<&'a str, FuncId>,
+    code: Builder,
+    /// A name can be given another type, and is then another variable. The flag marks a shadow.
+    variables: FxHashMap<(&'a str, Type, bool), Value>,
+    /// The type that each name was last given.
+    types: FxHashMap<&'a str, Type>,
+    blocks: FxHashMap<&'a str, Block>,
+    labels: SecondaryMap<Block, Option<&'a str>>,
+    phis: Vec<(Inst, &'a Instr)>,
+}
+
+impl<'a, 'm> Reader<'a, 'm> {
+    fn new(module: &'m mut Module, ids: &'m FxHashMap<&'a str, FuncId>, id: FuncId) -> Self {
+        let (code, (variables, types, blocks, labels, phis)) =
+            (Builder::new(module.functions[id].clone()), Default::default());
+        Reader { module, ids, code, variables, types, blocks, labels, phis }
+    }
+
+    fn function(mut self, function: &'a Func) -> Parsed<Function> {
+        self.declare(function)?;
+        let mut layout = Vec::new();
+        let mut is_open = true;
+        for instr in &function.instrs {
+            if instr.label.is_some() || !is_open {
+                let block = instr
+                    .label
+                    .as_ref()
+                    .map_or_else(|| self.code.function.add_block(), |label| self.blocks[&**label]);
+                if is_open {
+                    self.code.jump(block);
+                }
+                layout.push(block);
+                self.code.block = block;
+            }
+            is_open = instr.label.is_some() || !self.instr(instr)?;
+        }
+        if is_open {
+            self.code.terminate(
+                if function.ty.is_some() { Op::Unreachable } else { Op::Return },
+                &[],
+                &[],
+            );
+        }
+        self.code.function.permute_layout(|blocks| blocks.copy_from_slice(&layout));
+        self.connect_phis()?;
+        // A `get` may have no `set` at all.
+        self.code.function.unset_the_unassigned();
+        Ok(self.code.function)
+    }
+
+    /// A variable or a label can be used above the line that makes it.
+    fn declare(&mut self, function: &'a Func) -> Parsed<()> {
+        signature(function)?;
+        for (arg, param) in function.args.iter().zip(self.code.function.params().to_vec()) {
+            self.code.function.name_value(param, &arg.name);
+            self.variables.insert((&arg.name, self.code.ty(param), false), param);
+            self.types.insert(&arg.name, self.code.ty(param));
+        }
+        for instr in &function.instrs {
+            if let Some(label) = &instr.label {
+                let block = self.code.function.add_block();
+                self.code.function.name_block(block, label);
+                self.labels[block] = Some(label);
+                if self.blocks.insert(label, block).is_some() {
+                    return Err(SourceError::new(
+                        &instr.span,
+                        format!("there already is a label `.{label}`"),
+                    ));
+                }
+            }
+            if let Some(dest) = &instr.dest {
+                let ty = self.result_type(instr)?;
+                self.variable(dest, ty, false);
+                self.types.entry(dest).or_insert(ty);
+            }
+        }
+        Ok(())
+    }
+
+    /// A type can be left out where the operation tells it.
+    fn result_type(&self, instr: &Instr) -> Parsed<Type> {
+        let implied = || match (&*instr.op, instr.value.as_deref()) {
+            ("const", Some("true" | "false")) => Some(Type::I1),
+            ("const" | "div", _) => Some(Type::I64),
+            ("id" | "ptradd", _) => self.types.get(&**instr.args.first()?).copied(),
+            ("call", _) => self.module.functions[*self.ids.get(&**instr.funcs.first()?)?]
+                .result_types()
+                .first()
+                .copied(),
+            (op, _) => SIMPLE.iter().find(|row| row.0 == op).map(|&(.., result)| result),
+        };
+        let missing =
+            || SourceError::unsupported(&instr.span, format_args!("`{}` with no type", instr.op));
+        instr
+            .ty
+            .as_ref()
+            .map_or_else(|| implied().ok_or_else(missing), |ty| type_of(ty, &instr.span))
+    }
+
+    fn variable(&mut self, name: &'a str, ty: Type, is_shadow: bool) -> Value {
+        *self.variables.entry((name, ty, is_shadow)).or_insert_with(|| {
+            let variable = self.code.function.add_value(ty);
+            self.code.function.name_value(
+                variable,
+                &if is_shadow { format!("{name}.shadow") } else { name.to_owned() },
+            );
+            variable
+        })
+    }
+
+    /// A name that nothing assigns is an error only if the run gets there.
+    fn operand(&mut self, name: &str, wanted: Option<Type>, span: &Span) -> Parsed<Value> {
+        let Some(&last) = self.types.get(name) else {
+            return Ok(self.code.function.constant(wanted.unwrap_or(Type::I64), Constant::Unset));
+        };
+        let variable = self.variables.get(&(name, wanted.unwrap_or(last), false));
+        variable.copied().ok_or_else(|| {
+            SourceError::new(span, format!("`{name}` does not have the type that is needed here"))
+        })
+    }
+
+    fn operands(&mut self, instr: &Instr, types: &[Type]) -> Parsed<Vec<Value>> {
+        if instr.args.len() != types.len() {
+            return Err(SourceError::new(
+                &instr.span,
+                format!("this `{}` needs {} arguments", instr.op, types.len()),
+            ));
+        }
+        instr
+            .args
+            .iter()
+            .zip(types)
+            .map(|(name, &ty)| self.operand(name, Some(ty), &instr.span))
+            .collect()
+    }
+
+    /// Says whether it ends the block.
+    fn instr(&mut self, instr: &'a Instr) -> Parsed<bool> {
+        let (op, types): (Op, Vec<Type>) = match (&*instr.op, &instr.dest) {
+            ("jmp", None) => (Op::Jump, Vec::new()),
+            ("br", None) => (Op::Branch, vec![Type::I1]),
+            ("ret", None) => (Op::Return, self.code.function.result_types().to_vec()),
+            (_, None) => return self.effect(instr).map(|()| false),
+            (_, Some(dest)) => {
+                let ty = self.result_type(instr)?;
+                let result = self.variable(dest, ty, false);
+                self.assign(instr, dest, result)?;
+                self.types.insert(dest, ty);
+                return Ok(false);
+            }
+        };
+        let missing =
+            |label: &str| SourceError::new(&instr.span, format!("there is no label `.{label}`"));
+        let target =
+            |label: &String| self.blocks.get(&**label).copied().ok_or_else(|| missing(label));
+        let targets: Vec<Block> = instr.labels.iter().map(target).collect::<Parsed<_>>()?;
+        let operands = self.operands(instr, &types)?;
+        self.code.terminate(op, &operands, &targets);
+        Ok(true)
+    }
+
+    fn assign(&mut self, instr: &'a Instr, dest: &'a str, result: Value) -> Parsed<()> {
+        let ty = self.code.ty(result);
+        let (op, operands) = match &*instr.op {
+            name if let Some(&(_, op, operand, _)) = SIMPLE.iter().find(|row| row.0 == name) => {
+                (op, self.operands(instr, &[operand; 2][usize::from(name == "not")..])?)
+            }
+            "const" => {
+                let bits = instr.value.as_ref().and_then(|text| literal(ty, text));
+                let bits = bits.ok_or_else(|| {
+                    SourceError::new(&instr.span, "this constant is not of its type")
+                })?;
+                (Op::Copy, vec![self.code.function.int(ty, bits)])
+            }
+            "id" => (Op::Copy, self.operands(instr, &[ty])?),
+            "undef" => (Op::Copy, vec![self.code.function.constant(ty, Constant::Poison)]),
+            "get" => (Op::Copy, vec![self.variable(dest, ty, true)]),
+            "div" => self
+                .operands(instr, &[Type::I64; 2])
+                .map(|operands| self.divide(operands[0], operands[1]))?,
+            "load" => (Op::Load, self.operands(instr, &[Type::Ptr])?),
+            "alloc" | "ptradd" => {
+                let (op, types): (Op, &[Type]) = if instr.op == "alloc" {
+                    (Op::Alloc, &[Type::I64])
+                } else {
+                    (Op::PtrAdd, &[Type::Ptr, Type::I64])
+                };
+                let mut operands = self.operands(instr, types)?;
+                operands[types.len() - 1] =
+                    self.code.binary_with(Binary::Mul, operands[types.len() - 1], CELL_BYTES);
+                (op, operands)
+            }
+            "call" => (Op::Call, self.call_operands(instr)?),
+            "phi" if self.code.function.body(self.code.block).is_empty() => {
+                self.phis.push((self.code.function.add_phi(self.code.block, result), instr));
+                return Ok(());
+            }
+            "phi" => {
+                return Err(SourceError::unsupported(
+                    &instr.span,
+                    "a `phi` after another instruction",
+                ));
+            }
+            other => return Err(SourceError::unsupported(&instr.span, format_args!("`{other}`"))),
+        };
+        self.code.assign(result, op, &operands);
+        Ok(())
+    }
+
+    /// MIN / -1 wraps, as its negation does.
+    fn divide(&mut self, dividend: Value, divisor: Value) -> (Op, Vec<Value>) {
+        let code = &mut self.code;
+        let (by_minus_one, one) =
+            (code.compare_with(Cond::Eq, divisor, -1), code.int(Type::I64, 1));
+        let negated = code.unary(Unary::Neg, dividend);
+        (
+            Op::DivideUnchecked(Division::Sdiv),
+            vec![
+                code.select(by_minus_one, negated, dividend),
+                code.select(by_minus_one, one, divisor),
+            ],
+        )
+    }
+
+    fn call_operands(&mut self, instr: &Instr) -> Parsed<Vec<Value>> {
+        let name = instr.funcs.first().map_or("", String::as_str);
+        let &id = self
+            .ids
+            .get(name)
+            .ok_or_else(|| SourceError::new(&instr.span, format!("there is no `@{name}`")))?;
+        let types: Vec<Type> = self.module.functions[id].param_types().collect();
+        Ok([vec![self.code.address_of(Symbol::Function(id))], self.operands(instr, &types)?]
+            .concat())
+    }
+
+    fn effect(&mut self, instr: &'a Instr) -> Parsed<()> {
+        let (op, operands) = match (&*instr.op, &instr.args[..]) {
+            ("nop", _) => return Ok(()),
+            ("print", _) => return self.print(instr),
+            ("set", [shadow, source]) => {
+                let source = self.operand(source, None, &instr.span)?;
+                let shadow = self.variable(shadow, self.code.ty(source), true);
+                self.code.assign(shadow, Op::Copy, &[source]);
+                return Ok(());
+            }
+            ("call", _) => (Op::Call, self.call_operands(instr)?),
+            ("free", _) => (Op::Free, self.operands(instr, &[Type::Ptr])?),
+            ("store", [address, value]) => (
+                Op::Store,
+                vec![
+                    self.operand(address, Some(Type::Ptr), &instr.span)?,
+                    self.operand(value, None, &instr.span)?,
+                ],
+            ),
+            ("set" | "store", _) => return self.operands(instr, &[Type::Ptr; 2]).map(drop),
+            ("", _) => {
+                return Err(SourceError::new(
+                    &instr.span,
+                    "this is neither a label nor an operation",
+                ));
+            }
+            (other, _) => {
+                return Err(SourceError::unsupported(&instr.span, format_args!("`{other}`")));
+            }
+        };
+        self.code.effect(op, &operands);
+        Ok(())
+    }
+
+    fn print(&mut self, instr: &Instr) -> Parsed<()> {
+        let put = |code: &mut Builder, byte: u8| {
+            let byte = code.int(Type::I8, byte.into());
+            code.effect(Op::Output(Format::Byte), &[byte]);
+        };
+        for (index, name) in instr.args.iter().enumerate() {
+            let (value, is_last) =
+                (self.operand(name, None, &instr.span)?, index + 1 == instr.args.len());
+            match self.code.ty(value) {
+                Type::Ptr => {
+                    return Err(SourceError::unsupported(&instr.span, "printing a pointer"));
+                }
+                Type::I1 => {
+                    let printer = self.bool_printer();
+                    self.code.effect(Op::Call, &[printer, value]);
+                }
+                _ if is_last => {
+                    self.code.effect(Op::Output(Format::Line), &[value]);
+                    return Ok(());
+                }
+                _ => self.code.effect(Op::Output(Format::Decimal), &[value]),
+            }
+            if !is_last {
+                put(&mut self.code, b' ');
+            }
+        }
+        put(&mut self.code, b'\n');
+        Ok(())
+    }
+
+    fn bool_printer(&mut self) -> Value {
+        if self.module.function_named(PRINT_BOOL).is_none() {
+            self.module
+                .append(&phizz_ir::text::parse(PRINT_BOOL_SOURCE).expect("it is well formed"), "");
+        }
+        self.code.address_of(Symbol::Function(
+            self.module.function_named(PRINT_BOOL).expect("it was added"),
+        ))
+    }
+
+    /// A block's `phi`s all read before any writes. A predecessor with no entry leaves one undefined.
+    fn connect_phis(&mut self) -> Parsed<()> {
+        for (phi, instr) in std::mem::take(&mut self.phis) {
+            let function = &self.code.function;
+            let (ty, block) = (
+                function.ty(function.result(phi)),
+                function.block_of(phi).expect("it was just added"),
+            );
+            for edge in function.cfg().in_edges(block).to_vec() {
+                let label = self.labels[self.code.function.cfg().source(edge)];
+                if let Some((name, _)) =
+                    instr.args.iter().zip(&instr.labels).find(|(_, other)| label == Some(other))
+                {
+                    let input = self.operand(name, Some(ty), &instr.span)?;
+                    self.code.function.set_phi_input(phi, edge, input);
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,119 @@
+//! Makes Bril's run-time errors undefined, where our IR would let them pass: reading a variable or a
+//! cell that holds nothing, allocating no cells, and ending with memory not freed.
+
+use cranelift_entity::EntitySet;
+use phizz_ir::{
+    Binary, Block, Builder, Cond, Constant, Datum, Derived, Function, Global, Linkage, Module, Op,
+    Symbol, Type, Value,
+};
+use rustc_hash::FxHashSet;
+
+pub(super) fn add_checks(module: &mut Module) {
+    let is_called =
+        |id| module.symbols().any(|symbol| module.mentions(symbol).contains(&Symbol::Function(id)));
+    // If `@main` calls itself, no return of it is sure to be the end.
+    let main = module
+        .function_named("main")
+        .filter(|&id| module.ops().any(|op| op == Op::Alloc) && !is_called(id));
+    let live_objects = main.map(|_| {
+        let data = vec![Datum::Int(Type::I64, 0)];
+        Symbol::Global(module.globals.push(Global {
+            name: ".live_objects".into(),
+            linkage: Linkage::Internal,
+            data,
+        }))
+    });
+
+    for (id, function) in module.functions.iter_mut() {
+        check_reads(function);
+        function.lower(|code, op, operands, ty| check_memory(code, op, operands, ty, live_objects));
+        if let Some(live_objects) = live_objects.filter(|_| Some(id) == main) {
+            check_leaks(function, live_objects);
+        }
+    }
+}
+
+fn require_known(code: &mut Builder, value: Value) -> Value {
+    code.value(Op::Derived(Derived::Noundef), code.ty(value), &[value])
+}
+
+fn check_reads(function: &mut Function) {
+    let suspects = read_before_assigned(function);
+    // `undef` and `phi` make values that may be copied, and a copy cannot tell them from no value.
+    let may_copy_unknown = function.constants().any(|constant| constant == Constant::Poison)
+        || function.insts().any(|inst| function.op(inst) == Op::Phi);
+    function.lower(|code, op, operands, _| {
+        for &operand in operands.iter().filter(|_| op != Op::Copy || !may_copy_unknown) {
+            if suspects.contains(operand)
+                || code.function.as_constant(operand) == Some(Constant::Unset)
+            {
+                require_known(code, operand);
+            }
+        }
+        None
+    });
+}
+
+/// The variables that are live at the entry.
+fn read_before_assigned(function: &Function) -> EntitySet<Value> {
+    let (cfg, mut pending) = (function.cfg(), Vec::new());
+    let mut assigned: FxHashSet<(Block, Value)> =
+        function.params().iter().map(|&param| (cfg.entry(), param)).collect();
+    for &block in cfg.blocks() {
+        for inst in function.block_insts(block) {
+            let reads = function
+                .operands(inst)
+                .iter()
+                .filter(|&&value| function.op(inst) != Op::Phi && !function.is_constant(value));
+            pending
+                .extend(reads.map(|&value| (block, value)).filter(|read| !assigned.contains(read)));
+            assigned.extend(function.results(inst).iter().map(|&result| (block, result)));
+        }
+    }
+    let (mut live, mut at_entry) = (FxHashSet::default(), EntitySet::new());
+    while let Some((block, value)) = pending.pop() {
+        if live.insert((block, value)) {
+            at_entry.extend((block == cfg.entry()).then_some(value));
+            pending.extend(
+                cfg.predecessors(block)
+                    .map(|source| (source, value))
+                    .filter(|read| !assigned.contains(read)),
+            );
+        }
+    }
+    at_entry
+}
+
+fn check_memory(
+    code: &mut Builder,
+    op: Op,
+    operands: &[Value],
+    ty: Type,
+    live_objects: Option<Symbol>,
+) -> Option<Value> {
+    if op == Op::Load {
+        let loaded = code.value(op, ty, operands);
+        return Some(require_known(code, loaded));
+    }
+    if op == Op::Alloc {
+        let zero = code.int(Type::I64, 0);
+        code.value(Op::Pi(Cond::Sgt), Type::I64, &[operands[0], zero]);
+    }
+    let counter = code.address_of(live_objects.filter(|_| matches!(op, Op::Alloc | Op::Free))?);
+    let before = code.value(Op::Load, Type::I64, &[counter]);
+    let after = code.binary_with(Binary::Add, before, if op == Op::Alloc { 1 } else { -1 });
+    code.effect(Op::Store, &[counter, after]);
+    None
+}
+
+fn check_leaks(main: &mut Function, live_objects: Symbol) {
+    let (counter, zero) =
+        (main.constant(Type::Ptr, Constant::Symbol(live_objects)), main.int(Type::I64, 0));
+    for block in main.cfg().blocks().to_vec() {
+        if main.op(main.terminator(block)) == Op::Return {
+            let [count, none] = [(); 2].map(|()| main.add_value(Type::I64));
+            main.append(block, Op::Load, &[counter], &[count]);
+            main.append(block, Op::Pi(Cond::Eq), &[count, zero], &[none]);
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! What each instruction computes. An address is an integer in Cranelift, and a pointer only where it
+//! is used.
+
+use cranelift_codegen::ir::{self as clif, Endianness, InstructionData, Opcode, TrapCode};
+use phizz_ir::{Binary, Cond, Conversion, Derived, Division, Op, TrapKind, Type, Unary, Value};
+
+use super::read::Reader;
+use super::{CONDITIONS, SAME, TRAPS, WITH_OVERFLOW, ours};
+use crate::Parsed;
+use crate::legalize::trap_if;
+
+pub(super) fn trap_kind(code: TrapCode) -> TrapKind {
+    ours(&TRAPS, code).unwrap_or(TrapKind::User)
+}
+
+impl Reader<'_> {
+    /// The results of an instruction that is not a terminator.
+    pub(super) fn inst(&mut self, inst: clif::Inst, operands: &[Value]) -> Parsed<Vec<Value>> {
+        let data = &self.source.dfg.insts[inst];
+        let types: Vec<Type> =
+            self.source.dfg.inst_results(inst).iter().map(|&result| self.type_of(result)).collect();
+        let (opcode, ty) = (data.opcode(), types.first().copied().unwrap_or(Type::I8));
+        Ok(match (data, operands) {
+            (InstructionData::Call { .. } | InstructionData::CallIndirect { .. }, _) => {
+                self.call(inst, operands, &types)?
+            }
+            (InstructionData::Load { .. } | InstructionData::Store { .. }, _) => {
+                Vec::from_iter(self.access(inst, operands, ty))
+            }
+            (&InstructionData::UnaryImm { imm, .. }, _) => {
+                vec![self.code.int(ty, imm.bits().into())]
+            }
+            (&InstructionData::FuncAddr { func_ref, .. }, _) => {
+                let (_, address) = self.callee(inst, func_ref)?;
+                vec![self.code.resize(address, ty, false)]
+            }
+            (&InstructionData::StackAddr { stack_slot, offset, .. }, _) => {
+                let address = self.displace(self.slots[stack_slot], offset.into());
+                vec![self.code.resize(address, ty, false)]
+            }
+            (&InstructionData::IntCompare { cond, .. }, &[a, b]) => {
+                let holds = self.code.compare(
+                    ours(&CONDITIONS, cond).expect("the table has every condition"),
+                    a,
+                    b,
+                );
+                vec![self.code.resize(holds, ty, false)]
+            }
+            (&InstructionData::CondTrap { code, .. }, &[a]) => {
+                let traps = self.code.compare_with(
+                    if opcode == Opcode::Trapz { Cond::Eq } else { Cond::Ne },
+                    a,
+                    0,
+                );
+                trap_if(&mut self.code, traps, trap_kind(code));
+                Vec::new()
+            }
+            (&InstructionData::IntAddTrap { code, .. }, &[a, b]) => {
+                let (sum, overflows) = self.with_overflow(Derived::UaddOverflows, a, b);
+                trap_if(&mut self.code, overflows, trap_kind(code));
+                vec![sum]
+            }
+            _ if opcode == Opcode::Nop => Vec::new(),
+            _ => {
+                let results = self
+                    .pair(opcode, operands, ty)
+                    .map(Vec::from)
+                    .or_else(|| Some(vec![self.compute(opcode, operands, ty)?]));
+                results.ok_or_else(|| self.unsupported(inst, format_args!("`{opcode}`")))?
+            }
+        })
+    }
+
+    /// What `value` was converted from by `conversion`, if it was, and that has type `ty`.
+    fn before(&self, conversion: Conversion, value: Value, ty: Type) -> Option<Value> {
+        let function = &self.code.function;
+        let inst = function
+            .definition(value)
+            .filter(|&inst| function.op(inst) == Op::Convert(conversion))?;
+        Some(function.operands(inst)[0]).filter(|&source| function.ty(source) == ty)
+    }
+
+    pub(super) fn truth(&mut self, value: Value) -> Value {
+        self.before(Conversion::Zext, value, Type::I1)
+            .unwrap_or_else(|| self.code.compare_with(Cond::Ne, value, 0))
+    }
+
+    fn pointer(&mut self, address: Value) -> Value {
+        self.before(Conversion::PtrToInt, address, Type::Ptr)
+            .unwrap_or_else(|| self.code.resize(address, Type::Ptr, false))
+    }
+
+    fn displace(&mut self, pointer: Value, offset: i64) -> Value {
+        if offset == 0 { pointer } else { self.code.offset(pointer, offset.into()) }
+    }
+
+    fn compute(&mut self, opcode: Opcode, operands: &[Value], ty: Type) -> Option<Value> {
+        let code = &mut self.code;
+        Some(match (opcode, operands) {
+            _ if let Some(op) = ours(&SAME, opcode) => {
+                // A shift's count has a type of its own.
+                let operands: Vec<Value> = operands
+                    .iter()
+                    .map(|&operand| match code.function.as_int(operand) {
+                        Some(bits) => code.function.int(ty, bits),
+                        None => code.resize(operand, ty, false),
+                    })
+                    .collect();
+                code.value(op, ty, &operands)
+            }
+            // MIN % -1 is 0, as anything % 1 is.
+            (Opcode::Srem, &[a, mut divisor]) => {
+                if code.function.as_int(divisor).is_none_or(|bits| bits == ty.mask()) {
+                    let (is_minus_one, one) =
+                        (code.compare_with(Cond::Eq, divisor, -1), code.int(ty, 1));
+                    divisor = code.select(is_minus_one, one, divisor);
+                }
+                code.value(Op::Divide(Division::Srem), ty, &[a, divisor])
+            }
+            (Opcode::Uextend | Opcode::Sextend | Opcode::Ireduce | Opcode::Bitcast, &[a]) => {
+                code.resize(a, ty, opcode == Opcode::Sextend)
+            }
+            (Opcode::Cls, &[a]) => {
+                let sign = code.binary_with(Binary::Ashr, a, (ty.width() - 1).into());
+                let unlike_sign = code.binary(Binary::Xor, a, sign);
+                let with_sign = code.unary(Unary::Clz, unlike_sign);
+                code.binary_with(Binary::Sub, with_sign, 1)
+            }
+            (Opcode::Bitselect, &[mask, a, b]) => {
+                let others = code.unary(Unary::Not, mask);
+                let (from_a, from_b) =
+                    (code.binary(Binary::And, a, mask), code.binary(Binary::And, b, others));
+                code.binary(Binary::Or, from_a, from_b)
+            }
+            (Opcode::Iconcat, &[low, high]) => {
+                let [low, high] = [low, high].map(|half| code.resize(half, ty, false));
+                let raised = code.binary_with(Binary::Shl, high, (ty.width() / 2).into());
+                code.binary(Binary::Or, raised, low)
+            }
+            (Opcode::Bmask, &[a]) => {
+                let is_set = self.truth(a);
+                self.code.resize(is_set, ty, true)
+            }
+            (Opcode::Select | Opcode::SelectSpectreGuard, &[condition, a, b]) => {
+                let condition = self.truth(condition);
+                self.code.select(condition, a, b)
+            }
+            _ => return None,
+        })
+    }
+
+    fn with_overflow(&mut self, test: Derived, a: Value, b: Value) -> (Value, Value) {
+        let (op, _) = test.overflow().expect("it is a test of overflow");
+        (self.code.binary(op, a, b), self.code.value(Op::Derived(test), Type::I1, &[a, b]))
+    }
+
+    /// The instructions with two results.
+    fn pair(&mut self, opcode: Opcode, operands: &[Value], ty: Type) -> Option<[Value; 2]> {
+        let test = match opcode {
+            Opcode::Isplit => {
+                let high = self.code.binary_with(Binary::Lshr, operands[0], ty.width().into());
+                return Some([operands[0], high].map(|half| self.code.resize(half, ty, false)));
+            }
+            Opcode::SaddOverflowCin => Derived::SaddOverflows,
+            Opcode::UaddOverflowCin => Derived::UaddOverflows,
+            Opcode::SsubOverflowBin => Derived::SsubOverflows,
+            Opcode::UsubOverflowBin => Derived::UsubOverflows,
+            _ => ours(&WITH_OVERFLOW, opcode)?,
+        };
+        let (mut result, mut overflows) = self.with_overflow(test, operands[0], operands[1]);
+        if let Some(&carry) = operands.get(2) {
+            // A signed result can leave the range and be carried back in.
+            let carry = self.truth(carry);
+            let carry = self.code.resize(carry, ty, false);
+            let (carried, again) = self.with_overflow(test, result, carry);
+            (result, overflows) = (carried, self.code.binary(Binary::Xor, overflows, again));
+        }
+        Some([result, self.code.resize(overflows, Type::I8, false)])
+    }
+
+    fn access(&mut self, inst: clif::Inst, operands: &[Value], ty: Type) -> Option<Value> {
+        let (dfg, data) = (&self.source.dfg, &self.source.dfg.insts[inst]);
+        let start = self.pointer(operands[operands.len() - 1]);
+        let address = self.displace(start, data.load_store_offset().unwrap_or(0).into());
+        let narrow = match data.opcode() {
+            Opcode::Uload8 | Opcode::Sload8 | Opcode::Istore8 => Some(Type::I8),
+            Opcode::Uload16 | Opcode::Sload16 | Opcode::Istore16 => Some(Type::I16),
+            Opcode::Uload32 | Opcode::Sload32 | Opcode::Istore32 => Some(Type::I32),
+            _ => None,
+        };
+        let is_big = data.memflags().is_some_and(|flags| {
+            dfg.mem_flags[flags].explicit_endianness() == Some(Endianness::Big)
+        });
+        let code = &mut self.code;
+        let in_order = |code: &mut phizz_ir::Builder, value: Value| {
+            if is_big {
+                code.value(Op::Derived(Derived::Bswap), code.ty(value), &[value])
+            } else {
+                value
+            }
+        };
+        if let &[value, _] = operands {
+            let value = code.resize(value, narrow.unwrap_or(code.ty(value)), false);
+            let value = in_order(code, value);
+            code.effect(Op::Store, &[address, value]);
+            return None;
+        }
+        let loaded = code.value(Op::Load, narrow.unwrap_or(ty), &[address]);
+        let loaded = in_order(code, loaded);
+        Some(code.resize(
+            loaded,
+            ty,
+            matches!(data.opcode(), Opcode::Sload8 | Opcode::Sload16 | Opcode::Sload32),
+        ))
+    }
+
+    /// A call that disagrees with its callee's types is undefined only if it runs.
+    pub(super) fn call(
+        &mut self,
+        inst: clif::Inst,
+        operands: &[Value],
+        results: &[Type],
+    ) -> Parsed<Vec<Value>> {
+        let (op, callee, arguments) = match self.source.dfg.insts[inst] {
+            InstructionData::Call { func_ref, .. } => {
+                let (id, address) = self.callee(inst, func_ref)?;
+                let (callee, types) = (
+                    &self.module.functions[id],
+                    operands.iter().map(|&operand| self.code.ty(operand)),
+                );
+                let agrees = callee.result_types() == results && callee.param_types().eq(types);
+                (if agrees { Op::Call } else { Op::CallIndirect }, address, operands)
+            }
+            _ => (Op::CallIndirect, self.pointer(operands[0]), &operands[1..]),
+        };
+        Ok(self.code.values(op, results, &[&[callee], arguments].concat()))
+    }
+}

@@ -1,0 +1,83 @@
+//! Cranelift IR: scalar integers of up to 64 bits, stack slots and calls.
+
+mod instructions;
+mod read;
+mod write;
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::{Opcode, TrapCode};
+use phizz_ir::{Binary, Cond, Derived, Division, Op, TrapKind, Unary};
+pub use read::{parse, read};
+pub use write::{function_name, write};
+
+/// The instructions that are exactly one operation of ours.
+const SAME: [(Opcode, Op); 28] = [
+    (Opcode::Iadd, Op::Binary(Binary::Add)),
+    (Opcode::Isub, Op::Binary(Binary::Sub)),
+    (Opcode::Imul, Op::Binary(Binary::Mul)),
+    (Opcode::Band, Op::Binary(Binary::And)),
+    (Opcode::Bor, Op::Binary(Binary::Or)),
+    (Opcode::Bxor, Op::Binary(Binary::Xor)),
+    (Opcode::Ishl, Op::Binary(Binary::Shl)),
+    (Opcode::Ushr, Op::Binary(Binary::Lshr)),
+    (Opcode::Sshr, Op::Binary(Binary::Ashr)),
+    (Opcode::Rotl, Op::Binary(Binary::Rotl)),
+    (Opcode::Rotr, Op::Binary(Binary::Rotr)),
+    (Opcode::Ineg, Op::Unary(Unary::Neg)),
+    (Opcode::Bnot, Op::Unary(Unary::Not)),
+    (Opcode::Clz, Op::Unary(Unary::Clz)),
+    (Opcode::Ctz, Op::Unary(Unary::Ctz)),
+    (Opcode::Popcnt, Op::Unary(Unary::Popcnt)),
+    (Opcode::Sdiv, Op::Divide(Division::Sdiv)),
+    (Opcode::Udiv, Op::Divide(Division::Udiv)),
+    (Opcode::Urem, Op::Divide(Division::Urem)),
+    (Opcode::Smin, Op::Derived(Derived::Smin)),
+    (Opcode::Smax, Op::Derived(Derived::Smax)),
+    (Opcode::Umin, Op::Derived(Derived::Umin)),
+    (Opcode::Umax, Op::Derived(Derived::Umax)),
+    (Opcode::Iabs, Op::Derived(Derived::Abs)),
+    (Opcode::Bswap, Op::Derived(Derived::Bswap)),
+    (Opcode::Bitrev, Op::Derived(Derived::Bitrev)),
+    (Opcode::Smulhi, Op::Derived(Derived::Smulhi)),
+    (Opcode::Umulhi, Op::Derived(Derived::Umulhi)),
+];
+
+/// Those that yield a wrapped result, and whether it overflowed.
+const WITH_OVERFLOW: [(Opcode, Derived); 6] = [
+    (Opcode::SaddOverflow, Derived::SaddOverflows),
+    (Opcode::UaddOverflow, Derived::UaddOverflows),
+    (Opcode::SsubOverflow, Derived::SsubOverflows),
+    (Opcode::UsubOverflow, Derived::UsubOverflows),
+    (Opcode::SmulOverflow, Derived::SmulOverflows),
+    (Opcode::UmulOverflow, Derived::UmulOverflows),
+];
+
+const CONDITIONS: [(IntCC, Cond); 10] = [
+    (IntCC::Equal, Cond::Eq),
+    (IntCC::NotEqual, Cond::Ne),
+    (IntCC::SignedLessThan, Cond::Slt),
+    (IntCC::SignedLessThanOrEqual, Cond::Sle),
+    (IntCC::SignedGreaterThan, Cond::Sgt),
+    (IntCC::SignedGreaterThanOrEqual, Cond::Sge),
+    (IntCC::UnsignedLessThan, Cond::Ult),
+    (IntCC::UnsignedLessThanOrEqual, Cond::Ule),
+    (IntCC::UnsignedGreaterThan, Cond::Ugt),
+    (IntCC::UnsignedGreaterThanOrEqual, Cond::Uge),
+];
+
+/// Any other code is read as the first.
+const TRAPS: [(TrapCode, TrapKind); 5] = [
+    (TrapCode::unwrap_user(1), TrapKind::User),
+    (TrapCode::INTEGER_DIVISION_BY_ZERO, TrapKind::DivideByZero),
+    (TrapCode::INTEGER_OVERFLOW, TrapKind::DivideOverflow),
+    (TrapCode::HEAP_OUT_OF_BOUNDS, TrapKind::Bounds),
+    (TrapCode::unwrap_user(2), TrapKind::Null),
+];
+
+fn ours<T: PartialEq, O: Copy>(table: &[(T, O)], theirs: T) -> Option<O> {
+    table.iter().find(|row| row.0 == theirs).map(|row| row.1)
+}
+
+fn theirs<T: Copy, O: PartialEq>(table: &[(T, O)], ours: O) -> Option<T> {
+    table.iter().find(|row| row.1 == ours).map(|row| row.0)
+}

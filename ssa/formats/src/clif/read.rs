@@ -1,0 +1,326 @@
+//! A file's functions, blocks and `run` lines. `cranelift-reader` parses it, and Cranelift verifies it.
+
+use cranelift_codegen::data_value::DataValue;
+use cranelift_codegen::ir::entities::AnyEntity;
+use cranelift_codegen::ir::{self as clif, BlockArg, BlockCall, InstructionData, Opcode};
+use cranelift_codegen::settings;
+use cranelift_codegen::traversals::Dfs;
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
+use cranelift_reader::{Comparison, Details, ParseOptions, RunCommand};
+use phizz_ir::{
+    Block, Builder, FuncId, Function, Linkage, Module, Op, SourceError, Span, Symbol, Type, Value,
+};
+use rustc_hash::FxHashMap;
+
+use crate::legalize::substitute;
+use crate::names::Namer;
+use crate::{Imported, Parsed, Stated, StatedRun, span_of};
+
+/// The parser makes room for every number below the highest that it meets.
+const MAX_NUMBER_DIGITS: usize = 6;
+
+/// `text` with its `target` and `set` lines blank, since they can name what is not built in.
+fn without_settings(text: &str) -> Parsed<String> {
+    let code = text.lines().filter_map(|line| line.split(';').next());
+    let mut words = code
+        .flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && c != '%' && c != '_'));
+    let is_huge = |word: &&str| {
+        let kind = word.trim_end_matches(|c: char| c.is_ascii_digit());
+        word.len() - kind.len() > MAX_NUMBER_DIGITS
+            && ["v", "ss", "fn", "sig", "gv"].contains(&kind)
+    };
+    if let Some(word) = words.find(is_huge) {
+        return Err(SourceError::unsupported(&span_of(text, word), "a number this high"));
+    }
+    let is_setting = |line: &str| matches!(line.split_whitespace().next(), Some("target" | "set"));
+    Ok(text.lines().flat_map(|line| [if is_setting(line) { "" } else { line }, "\n"]).collect())
+}
+
+fn line_span(text: &str, number: usize) -> Span {
+    let line = text.lines().nth(number.saturating_sub(1)).or(text.lines().last());
+    line.map_or(0..0, |line| span_of(text, line.trim()))
+}
+
+fn parse_file<'a>(text: &str, blanked: &'a str) -> Parsed<Vec<(clif::Function, Details<'a>)>> {
+    let file = cranelift_reader::parse_test(blanked, ParseOptions::default());
+    let functions = file
+        .map_err(|error| {
+            SourceError::new(&line_span(text, error.location.line_number), error.message)
+        })?
+        .functions;
+    let flags = settings::Flags::new(settings::builder());
+    for (function, details) in &functions {
+        if let Err(errors) = cranelift_codegen::verify_function(function, &flags) {
+            let error = &errors.0[0];
+            let line = details.map.location(error.location).unwrap_or(details.location).line_number;
+            return Err(SourceError::new(
+                &line_span(text, line),
+                format!("Cranelift's verifier says: {}", error.message),
+            ));
+        }
+    }
+    Ok(functions)
+}
+
+/// The functions as Cranelift holds them, verified.
+pub fn parse(text: &str) -> Parsed<Vec<clif::Function>> {
+    Ok(parse_file(text, &without_settings(text)?)?
+        .into_iter()
+        .map(|(function, _)| function)
+        .collect())
+}
+
+pub fn read(text: &str) -> Parsed<Imported> {
+    let blanked = without_settings(text)?;
+    let functions = parse_file(text, &blanked)?;
+    let (mut imported, mut namer, mut ids) =
+        (Imported::default(), Namer::default(), FxHashMap::default());
+    for (function, _) in &functions {
+        let types = |params: &[clif::AbiParam]| {
+            params.iter().filter_map(|param| type_of(param.value_type)).collect::<Vec<Type>>()
+        };
+        let name = function.name.to_string();
+        let id = imported.declare(
+            &namer.fresh(name.trim_start_matches('%')),
+            &types(&function.signature.params),
+            &types(&function.signature.returns),
+        );
+        imported.module.functions[id].linkage = Linkage::Exported;
+        ids.entry(name).or_insert(id);
+    }
+    for (id, (function, details)) in imported.module.functions.keys().zip(&functions) {
+        let reader = Reader {
+            source: function,
+            text,
+            details,
+            module: &imported.module,
+            ids: &ids,
+            code: Builder::new(imported.module.functions[id].clone()),
+            values: SecondaryMap::new(),
+            forwarded: SecondaryMap::new(),
+            blocks: SecondaryMap::new(),
+            slots: PrimaryMap::new(),
+        };
+        let lowered = reader.function();
+        if lowered.is_ok() {
+            imported.runs.extend(stated_runs(text, &blanked, function, details, id)?);
+        }
+        // Cranelift has verified it, so no error needs a place.
+        imported.define(id, lowered, &(0..0))?;
+    }
+    Ok(imported)
+}
+
+pub(super) fn type_of(ty: clif::Type) -> Option<Type> {
+    (ty.is_int() && ty.bits() <= 64).then(|| Type::Int(ty.bits() as u8))
+}
+
+/// As in `clif-util`, a line runs the function that it follows.
+fn stated_runs(
+    text: &str,
+    blanked: &str,
+    function: &clif::Function,
+    details: &Details<'_>,
+    id: FuncId,
+) -> Parsed<Vec<StatedRun>> {
+    let bits = |values: &[DataValue]| {
+        let bits = |value: &DataValue| {
+            let mut bytes = [0; 16];
+            value.write_to_slice_le(&mut bytes);
+            u128::from_le_bytes(bytes)
+        };
+        values.iter().map(bits).collect()
+    };
+    let mut runs = Vec::new();
+    for comment in &details.comments {
+        let command = cranelift_reader::parse_run_command(comment.text, &function.signature)
+            .map_err(|error| {
+                let line =
+                    blanked[..span_of(blanked, comment.text).start].matches('\n').count() + 1;
+                SourceError::new(&line_span(text, line), error.message)
+            });
+        let (call, results) = match command? {
+            Some(RunCommand::Run(call, Comparison::Equals, results)) => {
+                (call, Stated::Equal(bits(&results)))
+            }
+            Some(RunCommand::Run(call, Comparison::NotEquals, results)) => {
+                (call, Stated::NotEqual(bits(&results)))
+            }
+            Some(RunCommand::Print(call)) => (call, Stated::Nothing),
+            None => continue,
+        };
+        runs.push(StatedRun { function: id, arguments: bits(&call.args), results });
+    }
+    Ok(runs)
+}
+
+pub(super) struct Reader<'a> {
+    pub(super) source: &'a clif::Function,
+    text: &'a str,
+    details: &'a Details<'a>,
+    pub(super) module: &'a Module,
+    ids: &'a FxHashMap<String, FuncId>,
+    pub(super) code: Builder,
+    values: SecondaryMap<clif::Value, Option<Value>>,
+    /// What each value that was used ahead of its definition turned out to be.
+    forwarded: SecondaryMap<Value, Option<Value>>,
+    blocks: SecondaryMap<clif::Block, Option<Block>>,
+    pub(super) slots: PrimaryMap<clif::StackSlot, Value>,
+}
+
+impl Reader<'_> {
+    pub(super) fn unsupported(
+        &self,
+        entity: impl Into<AnyEntity>,
+        what: impl std::fmt::Display,
+    ) -> SourceError {
+        let line =
+            self.details.map.location(entity.into()).unwrap_or(self.details.location).line_number;
+        SourceError::unsupported(&line_span(self.text, line), what)
+    }
+
+    fn function(mut self) -> Parsed<Function> {
+        let (source, dfg) = (self.source, &self.source.dfg);
+        self.check_types()?;
+        for (slot, data) in source.sized_stack_slots.iter() {
+            if data.size > phizz_ir::MAX_OBJECT_BYTES {
+                return Err(self.unsupported(slot, "a slot this large"));
+            }
+            self.slots.push(self.code.slot(data.size));
+        }
+        for (index, block) in source.layout.blocks().enumerate() {
+            let function = &mut self.code.function;
+            let ours = if index == 0 { function.cfg().entry() } else { function.add_block() };
+            function.name_block(ours, &block.to_string());
+            self.blocks[block] = Some(ours);
+            for (position, &param) in dfg.block_params(block).iter().enumerate() {
+                let value = if index == 0 {
+                    self.code.function.params()[position]
+                } else {
+                    self.fresh(param)
+                };
+                if index > 0 {
+                    self.code.function.add_phi(ours, value);
+                }
+                self.define(param, value);
+            }
+        }
+        // Definitions come before their uses in this order, whatever the layout.
+        let mut seen = EntitySet::new();
+        for block in Dfs::new()
+            .pre_order_iter(source)
+            .chain(source.layout.blocks())
+            .filter(|&block| seen.insert(block))
+        {
+            self.code.block = self.blocks[block].expect("every block is in the layout");
+            for inst in source.layout.block_insts(block) {
+                let operands: Vec<Value> =
+                    dfg.inst_args(inst).iter().map(|&argument| self.value(argument)).collect();
+                let results = if dfg.insts[inst].opcode().is_terminator() {
+                    self.terminator(inst, &operands).map(|()| Vec::new())?
+                } else {
+                    self.inst(inst, &operands)?
+                };
+                dfg.inst_results(inst)
+                    .iter()
+                    .zip(results)
+                    .for_each(|(&result, value)| self.define(result, value));
+            }
+        }
+        substitute(&mut self.code.function, &self.forwarded);
+        Ok(self.code.function)
+    }
+
+    fn check_types(&self) -> Parsed<()> {
+        let (source, dfg) = (self.source, &self.source.dfg);
+        let results =
+            source.signature.returns.iter().map(|result| (AnyEntity::Function, result.value_type));
+        let values = source.layout.blocks().flat_map(|block| {
+            let results = source.layout.block_insts(block).flat_map(|inst| dfg.inst_results(inst));
+            dfg.block_params(block)
+                .iter()
+                .chain(results)
+                .map(|&value| (value.into(), dfg.value_type(value)))
+        });
+        match values.chain(results).find(|&(_, ty)| type_of(ty).is_none()) {
+            Some((entity, ty)) => Err(self.unsupported(entity, format_args!("`{ty}`"))),
+            None if source.layout.entry_block().is_none() => {
+                Err(self.unsupported(AnyEntity::Function, "a function with no blocks"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn type_of(&self, value: clif::Value) -> Type {
+        type_of(self.source.dfg.value_type(value)).expect("the types have been checked")
+    }
+
+    fn fresh(&mut self, like: clif::Value) -> Value {
+        self.code.function.add_value(self.type_of(like))
+    }
+
+    fn value(&mut self, value: clif::Value) -> Value {
+        let value = self.source.dfg.resolve_aliases(value);
+        let ours = self.values[value].unwrap_or_else(|| self.fresh(value));
+        *self.values[value].insert(ours)
+    }
+
+    fn define(&mut self, value: clif::Value, ours: Value) {
+        if !self.code.function.is_constant(ours) && self.code.function.label(ours).is_none() {
+            self.code.function.name_value(ours, &value.to_string());
+        }
+        if let Some(stand_in) = self.values[value].replace(ours) {
+            self.forwarded[stand_in] = Some(ours);
+        }
+    }
+
+    pub(super) fn callee(
+        &mut self,
+        inst: clif::Inst,
+        callee: clif::FuncRef,
+    ) -> Parsed<(FuncId, Value)> {
+        let name =
+            self.source.dfg.ext_funcs[callee].name.display(Some(&self.source.params)).to_string();
+        let &id = self.ids.get(&name).ok_or_else(|| {
+            self.unsupported(inst, format_args!("`{name}`, which is not in the file,"))
+        })?;
+        Ok((id, self.code.address_of(Symbol::Function(id))))
+    }
+
+    fn terminator(&mut self, inst: clif::Inst, operands: &[Value]) -> Parsed<()> {
+        let (dfg, data) = (&self.source.dfg, &self.source.dfg.insts[inst]);
+        let ways: &[BlockCall] = data.branch_destination(&dfg.jump_tables, &dfg.exception_tables);
+        let (op, operands) = match (data.opcode(), data) {
+            (Opcode::Jump, _) => (Op::Jump, Vec::new()),
+            (Opcode::Brif, _) => (Op::Branch, vec![self.truth(operands[0])]),
+            (Opcode::BrTable, _) => {
+                let cases = (0..ways.len() - 1).map(|case| self.code.int(Type::I32, case as i128));
+                (Op::Switch, operands.iter().copied().chain(cases).collect())
+            }
+            (Opcode::Return, _) => (Op::Return, operands.to_vec()),
+            (Opcode::ReturnCall | Opcode::ReturnCallIndirect, _) => {
+                let results = self.code.function.result_types().to_vec();
+                (Op::Return, self.call(inst, operands, &results)?)
+            }
+            (_, &InstructionData::Trap { code, .. }) => {
+                (Op::Trap(super::instructions::trap_kind(code)), Vec::new())
+            }
+            (other, _) => return Err(self.unsupported(inst, format_args!("`{other}`"))),
+        };
+        let targets: Vec<Block> =
+            ways.iter().filter_map(|way| self.blocks[way.block(&dfg.value_lists)]).collect();
+        self.code.terminate(op, &operands, &targets);
+        for (index, (way, target)) in ways.iter().zip(targets).enumerate() {
+            for (position, argument) in way.args(&dfg.value_lists).enumerate() {
+                let BlockArg::Value(argument) = argument else { continue };
+                let (input, function) = (self.value(argument), &mut self.code.function);
+                function.set_phi_input(
+                    function.phis(target)[position],
+                    function.cfg().out_edges(self.code.block)[index],
+                    input,
+                );
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,476 @@
+//! Writes a module as Cranelift IR. An `i1` is an `i8` that holds 0 or 1, and a pointer is an `i64`.
+
+use std::fmt::{Display, Write};
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use phizz_ir::{
+    Block, Builder, Claims, Constant, Conversion, Derived, Division, Edge, FuncId, Function, Inst,
+    Module, Op, Symbol, TrapKind, Type, Value,
+};
+use rustc_hash::FxHashMap;
+
+use super::{CONDITIONS, SAME, TRAPS, WITH_OVERFLOW, theirs};
+use crate::Unsayable;
+use crate::legalize::{
+    as_logic, chain_switches, check_failure, division_overflows, forward_copies, phi_inputs,
+    spill_variables,
+};
+use crate::names::{Namer, commas};
+
+/// A switch whose cases lie further apart than this becomes a chain of branches.
+const LARGEST_TABLE: i128 = 64;
+
+/// The text of each function of `module`, which is in ordered form.
+pub fn write(module: &Module) -> Result<Vec<String>, Unsayable> {
+    let write_one = |(id, original): (FuncId, &Function)| {
+        let mut function = original.clone();
+        legalize(&mut function);
+        let (preamble, body, numbers, defined, constants) = Default::default();
+        let writer = Writer {
+            module,
+            function: &function,
+            preamble,
+            body,
+            numbers,
+            defined,
+            constants,
+            next_number: 0,
+        };
+        writer.write(id).map_err(|what| Unsayable {
+            format: "Cranelift IR",
+            what: format!("{what}, in @{}", function.name),
+        })
+    };
+    module.functions.iter().map(write_one).collect()
+}
+
+/// With its `%`.
+pub fn function_name(module: &Module, id: FuncId) -> String {
+    let name = &module.functions[id].name;
+    if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+        return format!("%{name}");
+    }
+    format!("%{}_{}", Namer::default().fresh_with(name, '_'), id.as_u32())
+}
+
+fn legalize(function: &mut Function) {
+    spill_variables(function);
+    chain_switches(function, |function, switch| table_range(function, switch).is_some());
+    function.lower(|code, op, operands, ty| {
+        let is_native = match op.plain() {
+            _ if operands.iter().any(|&operand| code.ty(operand) == Type::I1) && !op.is_basic() => {
+                false
+            }
+            Op::Derived(Derived::Bswap) => ty != Type::I8,
+            Op::Derived(derived) => {
+                theirs(&SAME, op.plain()).or(theirs(&WITH_OVERFLOW, derived)).is_some()
+            }
+            _ => true,
+        };
+        match op {
+            Op::Freeze | Op::Pi(_) => Some(operands[0]),
+            _ if !is_native => Some(code.expand(op, ty, operands, Claims::Dropped)),
+            Op::Promised(promised) => Some(code.value(promised.plain(), ty, operands)),
+            _ => None,
+        }
+    });
+    function.lower(|code, op, operands, ty| {
+        as_logic(code, op, operands).or_else(|| guard(code, op, operands, ty))
+    });
+    forward_copies(function);
+}
+
+/// Leaves each check as `check.bounds` or `check.nonnull` of the one bit that says to trap, and gives
+/// that bit to a checked `srem` as well. Only the writer reads them.
+fn guard(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Value> {
+    if let Some((fails, _)) = check_failure(code, op, operands) {
+        code.effect(op, &[fails]);
+        return Some(fails);
+    }
+    let overflows = (op == Op::Divide(Division::Srem))
+        .then(|| division_overflows(code, operands[0], operands[1]))??;
+    Some(code.value(op, ty, &[operands[0], operands[1], overflows]))
+}
+
+/// The lowest case of a switch that suits a table, and the table's length.
+fn table_range(function: &Function, switch: Inst) -> Option<(i128, i128)> {
+    let (&selector, cases) = function.operands(switch).split_first()?;
+    let numbers = cases
+        .iter()
+        .filter_map(|&case| Some(function.ty(selector).to_number(function.as_int(case)?)));
+    let (lowest, highest) = (numbers.clone().min().unwrap_or(0), numbers.max().unwrap_or(-1));
+    (highest.checked_sub(lowest)? < LARGEST_TABLE).then(|| (lowest, highest - lowest + 1))
+}
+
+/// The error says what cannot be written.
+type Written<T> = Result<T, String>;
+
+fn type_name(ty: Type) -> Written<String> {
+    if ty.fits_register() { Ok(format!("i{}", 8 * ty.bytes())) } else { Err(ty.to_string()) }
+}
+
+fn signature(
+    params: impl Iterator<Item = Type>,
+    results: impl Iterator<Item = Type>,
+) -> Written<String> {
+    let (params, results): (Vec<String>, Vec<String>) = (
+        params.map(type_name).collect::<Written<_>>()?,
+        results.map(type_name).collect::<Written<_>>()?,
+    );
+    Ok(format!(
+        "({}){}{}",
+        params.join(", "),
+        if results.is_empty() { "" } else { " -> " },
+        results.join(", ")
+    ))
+}
+
+fn trap_code(kind: TrapKind) -> impl Display {
+    theirs(&TRAPS, kind).expect("the table has every kind")
+}
+
+struct Writer<'a> {
+    module: &'a Module,
+    function: &'a Function,
+    /// Each signature and function that is referred to, after its `sig` or `fn`.
+    preamble: Vec<(&'static str, String)>,
+    body: String,
+    numbers: SecondaryMap<Value, Option<u32>>,
+    next_number: u32,
+    /// The values that the text so far defines.
+    defined: EntitySet<Value>,
+    /// Those that the current block has needed.
+    constants: FxHashMap<Value, String>,
+}
+
+impl Writer<'_> {
+    fn write(mut self, id: FuncId) -> Written<String> {
+        let (function, cfg) = (self.function, self.function.cfg());
+        for &block in cfg.blocks() {
+            let phis = function.phis(block).iter().map(|&phi| function.result(phi));
+            let params: Vec<Value> =
+                if block == cfg.entry() { function.params().to_vec() } else { phis.collect() };
+            let param = |&param: &Value| {
+                Ok(format!("{}: {}", self.define(param), type_name(function.ty(param))?))
+            };
+            let params = params.iter().map(param).collect::<Written<Vec<String>>>()?.join(", ");
+            let _ = writeln!(
+                self.body,
+                "\nblock{}{}:",
+                block.as_u32(),
+                if params.is_empty() { params } else { format!("({params})") }
+            );
+            self.constants.clear();
+            function.body(block).iter().try_for_each(|&inst| self.inst(inst))?;
+            self.terminator(block)?;
+        }
+        let own = signature(function.param_types(), function.result_types().iter().copied())?;
+        let slots = function.slots().map(|(slot, size)| {
+            format!("    ss{} = explicit_slot {size}, align = 16\n", slot.as_u32())
+        });
+        // A function's signature takes the next number too, so the numbered ones go first.
+        let mut references = Vec::from_iter(self.preamble.iter().enumerate());
+        references.sort_by_key(|(_, (kind, _))| *kind == "fn");
+        let preamble: String = slots
+            .chain(
+                references
+                    .iter()
+                    .map(|(number, (kind, text))| format!("    {kind}{number} = {text}\n")),
+            )
+            .collect();
+        let body = if preamble.is_empty() { self.body.trim_start() } else { &self.body };
+        Ok(format!("function {}{own} {{\n{preamble}{body}}}\n", function_name(self.module, id)))
+    }
+
+    fn refer(&mut self, kind: &'static str, text: String) -> String {
+        let number =
+            self.preamble.iter().position(|(_, known)| *known == text).unwrap_or_else(|| {
+                self.preamble.push((kind, text));
+                self.preamble.len() - 1
+            });
+        format!("{kind}{number}")
+    }
+
+    fn callee(&mut self, id: FuncId) -> Written<String> {
+        let callee = &self.module.functions[id];
+        let signature = signature(callee.param_types(), callee.result_types().iter().copied())?;
+        Ok(self.refer("fn", format!("colocated {}{signature}", function_name(self.module, id))))
+    }
+
+    fn line(&mut self, text: impl Display) {
+        let _ = writeln!(self.body, "    {text}");
+    }
+
+    fn fresh(&mut self) -> u32 {
+        self.next_number += 1;
+        self.next_number - 1
+    }
+
+    fn temporary(&mut self, text: impl Display) -> String {
+        let name = format!("v{}", self.fresh());
+        self.line(format_args!("{name} = {text}"));
+        name
+    }
+
+    fn name(&mut self, value: Value) -> String {
+        let number = self.numbers[value].unwrap_or_else(|| self.fresh());
+        format!("v{}", self.numbers[value].insert(number))
+    }
+
+    fn define(&mut self, value: Value) -> String {
+        self.defined.insert(value);
+        self.name(value)
+    }
+
+    /// Whether `inst` leaves the bits of a register as they are.
+    fn is_idle(&self, inst: Inst) -> bool {
+        let is_same_size = || {
+            self.function.ty(self.function.operands(inst)[0]).bytes()
+                == self.function.ty(self.function.result(inst)).bytes()
+        };
+        matches!(
+            self.function.op(inst),
+            Op::Convert(Conversion::Zext | Conversion::PtrToInt | Conversion::IntToPtr)
+        ) && is_same_size()
+    }
+
+    fn origin(&self, value: Value) -> Value {
+        let source = |&value: &Value| {
+            self.function
+                .definition(value)
+                .filter(|&inst| self.is_idle(inst))
+                .map(|inst| self.function.operands(inst)[0])
+        };
+        std::iter::successors(Some(value), source)
+            .take(self.function.value_capacity())
+            .last()
+            .unwrap_or(value)
+    }
+
+    fn operand(&mut self, value: Value) -> Written<String> {
+        let (value, function) = (self.origin(value), self.function);
+        let (ty, name) = (function.ty(value), type_name(function.ty(value))?);
+        let text = match function.as_constant(value) {
+            None => return Ok(self.name(value)),
+            Some(_) if let Some(known) = self.constants.get(&value) => return Ok(known.clone()),
+            Some(Constant::Int(bits)) => format!("iconst.{name} {}", ty.to_number(bits)),
+            Some(Constant::Unset | Constant::Poison) => format!("iconst.{name} 0"),
+            Some(Constant::Slot(slot)) => format!("stack_addr.i64 ss{}", slot.as_u32()),
+            Some(Constant::Symbol(Symbol::Function(id))) => {
+                format!("func_addr.i64 {}", self.callee(id)?)
+            }
+            Some(Constant::Symbol(Symbol::Global(_))) => return Err("a global".to_owned()),
+        };
+        let name = self.temporary(text);
+        self.constants.insert(value, name.clone());
+        Ok(name)
+    }
+
+    fn operands(&mut self, values: &[Value]) -> Written<String> {
+        values
+            .iter()
+            .map(|&value| self.operand(value))
+            .collect::<Written<Vec<String>>>()
+            .map(commas)
+    }
+
+    /// The parser takes an instruction's type from `controlling`, unless that is defined further down.
+    fn opcode(&self, name: impl Display, controlling: Value) -> Written<String> {
+        let origin = self.origin(controlling);
+        let is_known = self.defined.contains(origin) || self.function.is_constant(origin);
+        Ok(if is_known {
+            name.to_string()
+        } else {
+            format!("{name}.{}", type_name(self.function.ty(controlling))?)
+        })
+    }
+
+    fn simple(
+        &mut self,
+        name: impl Display,
+        controlling: Value,
+        operands: &[Value],
+    ) -> Written<String> {
+        Ok(format!("{} {}", self.opcode(name, controlling)?, self.operands(operands)?))
+    }
+
+    fn trap_if(&mut self, condition: Value, kind: TrapKind) -> Written<String> {
+        Ok(format!("{}, {}", self.simple("trapnz", condition, &[condition])?, trap_code(kind)))
+    }
+
+    fn lowest_bit(&mut self, byte: String) -> String {
+        format!("band {}, {byte}", self.temporary("iconst.i8 1"))
+    }
+
+    fn inst(&mut self, inst: Inst) -> Written<()> {
+        let function = self.function;
+        let (op, operands, results) =
+            (function.op(inst), function.operands(inst), function.results(inst));
+        let ty = results.first().map_or(Type::I8, |&result| function.ty(result));
+        let (name, mut unused_first) = (type_name(ty)?, None);
+        let text = match (op, operands) {
+            _ if self.is_idle(inst) => return Ok(()),
+            (
+                Op::Divide(Division::Srem) | Op::DivideUnchecked(Division::Srem),
+                &[a, b, ref overflows @ ..],
+            ) => {
+                for &overflows in overflows {
+                    let trap = self.trap_if(overflows, TrapKind::DivideOverflow)?;
+                    self.line(trap);
+                }
+                self.simple("srem", a, &[a, b])?
+            }
+            (Op::DivideUnchecked(op), &[a, _]) => {
+                self.simple(Op::Divide(op).name(), a, operands)?
+            }
+            (_, &[a, ..]) if let Some(opcode) = theirs(&SAME, op) => {
+                self.simple(opcode, a, operands)?
+            }
+            (Op::Derived(op), &[a, _]) if let Some(opcode) = theirs(&WITH_OVERFLOW, op) => {
+                unused_first = Some(format!("v{}", self.fresh()));
+                self.simple(opcode, a, operands)?
+            }
+            (Op::Compare(cond), &[a, _]) => {
+                let cond = theirs(&CONDITIONS, cond).expect("the table has every condition");
+                format!("{} {cond} {}", self.opcode("icmp", a)?, self.operands(operands)?)
+            }
+            (Op::Select, &[_, a, _]) => self.simple("select", a, operands)?,
+            (Op::Convert(_), &[a]) if ty == Type::I1 => {
+                let whole = self.operand(a)?;
+                let byte = if function.ty(a) == Type::I8 {
+                    whole
+                } else {
+                    self.temporary(format_args!("ireduce.i8 {whole}"))
+                };
+                self.lowest_bit(byte)
+            }
+            (Op::Convert(op), &[a]) => {
+                let opcode = match op {
+                    Conversion::Sext if function.ty(a) == Type::I1 => "bmask",
+                    Conversion::Sext => "sextend",
+                    Conversion::Zext => "uextend",
+                    _ => "ireduce",
+                };
+                format!("{opcode}.{name} {}", self.operand(a)?)
+            }
+            (Op::PtrAdd, &[a, _]) => self.simple("iadd", a, operands)?,
+            (Op::Load, &[address]) => {
+                let load = format!("load.{name} notrap {}", self.operand(address)?);
+                if ty == Type::I1 {
+                    let byte = self.temporary(load);
+                    self.lowest_bit(byte)
+                } else {
+                    load
+                }
+            }
+            (Op::Store, &[address, value]) => format!(
+                "{} notrap {}",
+                self.opcode("store", value)?,
+                self.operands(&[value, address])?
+            ),
+            (Op::CheckBounds, &[fails]) => self.trap_if(fails, TrapKind::Bounds)?,
+            (Op::CheckNonNull, &[fails]) => self.trap_if(fails, TrapKind::Null)?,
+            (Op::Call, &[callee, ref arguments @ ..])
+                if let Some(Constant::Symbol(Symbol::Function(id))) =
+                    function.as_constant(callee) =>
+            {
+                format!("call {}({})", self.callee(id)?, self.operands(arguments)?)
+            }
+            (Op::CallIndirect, &[callee, ref arguments @ ..]) => {
+                let types = |values: &'_ [Value]| {
+                    values
+                        .iter()
+                        .map(|&value| function.ty(value))
+                        .collect::<Vec<Type>>()
+                        .into_iter()
+                };
+                let signature = self.refer("sig", signature(types(arguments), types(results))?);
+                format!(
+                    "{} {signature}, {}({})",
+                    self.opcode("call_indirect", callee)?,
+                    self.operand(callee)?,
+                    self.operands(arguments)?
+                )
+            }
+            _ => return Err(format!("`{}`", op.name())),
+        };
+        let results = commas(
+            unused_first
+                .into_iter()
+                .chain(results.iter().map(|&result| self.define(result)))
+                .collect::<Vec<String>>(),
+        );
+        self.line(format_args!("{results}{}{text}", if results.is_empty() { "" } else { " = " }));
+        Ok(())
+    }
+
+    fn way(&mut self, edge: Edge) -> Written<String> {
+        let (target, arguments) = (
+            self.function.cfg().target(edge).as_u32(),
+            self.operands(&phi_inputs(self.function, edge))?,
+        );
+        Ok(if arguments.is_empty() {
+            format!("block{target}")
+        } else {
+            format!("block{target}({arguments})")
+        })
+    }
+
+    fn terminator(&mut self, block: Block) -> Written<()> {
+        let (function, inst) = (self.function, self.function.terminator(block));
+        let ways: Vec<String> = function
+            .cfg()
+            .out_edges(block)
+            .iter()
+            .map(|&edge| self.way(edge))
+            .collect::<Written<_>>()?;
+        let text = match (function.op(inst), function.operands(inst)) {
+            (Op::Jump, _) => format!("jump {}", ways[0]),
+            (Op::Branch, &[condition]) => {
+                format!("{}, {}", self.simple("brif", condition, &[condition])?, ways.join(", "))
+            }
+            (Op::Switch, _) => self.table(inst, &ways)?,
+            (Op::Return, results) => {
+                format!("return {}", self.operands(results)?).trim_end().to_owned()
+            }
+            (Op::Trap(kind), _) => format!("trap {}", trap_code(kind)),
+            _ => format!("trap {}", trap_code(TrapKind::User)),
+        };
+        self.line(text);
+        Ok(())
+    }
+
+    fn table(&mut self, switch: Inst, ways: &[String]) -> Written<String> {
+        let (function, operands) = (self.function, self.function.operands(switch));
+        let (ty, (lowest, length)) = (
+            function.ty(operands[0]),
+            table_range(function, switch).expect("the others are chains"),
+        );
+        let (name, mut index) = (type_name(ty)?, self.operand(operands[0])?);
+        if lowest != 0 {
+            let lowest = self.temporary(format_args!("iconst.{name} {lowest}"));
+            index = self.temporary(format_args!("isub.{name} {index}, {lowest}"));
+        }
+        if ty == Type::I64 {
+            let length = self.temporary(format_args!("iconst.i64 {length}"));
+            index = self.temporary(format_args!("umin.i64 {index}, {length}"));
+        }
+        if ty != Type::I32 {
+            index = self.temporary(format_args!(
+                "{}.i32 {index}",
+                if ty == Type::I64 { "ireduce" } else { "uextend" }
+            ));
+        }
+        let way = |number: i128| {
+            let case = operands[1..]
+                .iter()
+                .position(|&case| function.as_int(case) == Some(number as u128 & ty.mask()));
+            ways[case.map_or(0, |case| case + 1)].clone()
+        };
+        Ok(format!(
+            "br_table {index}, {}, [{}]",
+            ways[0],
+            commas((lowest..lowest + length).map(way))
+        ))
+    }
+}

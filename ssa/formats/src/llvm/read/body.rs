@@ -1,0 +1,402 @@
+//! A function's blocks, names and Φs. An aggregate is a list of values, one for each scalar in it.
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{
+    Block, Builder, Constant, FuncId, Function, Inst, Module, Op, Type, Value, first_non_ssa_use,
+};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::attributes::Attributes;
+use super::constants::Const;
+use super::tokens::{Cursor, Kind, Token};
+use super::types::{Parts, Ty};
+use super::{Header, Scope};
+use crate::legalize::substitute;
+use crate::{Parsed, Reading};
+
+pub(super) type Values = SmallVec<[Value; 2]>;
+
+/// What has no name is numbered.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Name<'a> {
+    Number(u32),
+    Text(&'a str),
+}
+
+/// A value or a block, which can be mentioned before it is defined.
+struct Mention<'a, T> {
+    it: T,
+    /// Its first use, until it is defined.
+    awaited: Option<Cursor<'a>>,
+}
+
+/// The Φs for the scalars of one LLVM Φ, and its inputs.
+struct Phi<'a> {
+    insts: Vec<Inst>,
+    inputs: Vec<(Block, Values)>,
+    at: Cursor<'a>,
+}
+
+pub(super) struct Body<'a, 's> {
+    pub(super) scope: &'s Scope<'a>,
+    pub(super) module: &'s mut Module,
+    pub(super) header: &'s Header<'a>,
+    pub(super) code: Builder,
+    pub(super) at: Cursor<'a>,
+    values: FxHashMap<Name<'a>, Mention<'a, Values>>,
+    blocks: FxHashMap<Name<'a>, Mention<'a, Block>>,
+    /// What each value that was used ahead of its definition turned out to be.
+    forwarded: SecondaryMap<Value, Option<Value>>,
+    phis: Vec<Phi<'a>>,
+    next_number: u32,
+}
+
+pub(super) fn read<'a>(
+    scope: &Scope<'a>,
+    module: &mut Module,
+    id: FuncId,
+    header: &Header<'a>,
+) -> Parsed<Function> {
+    let mut body = Body {
+        code: Builder::new(module.functions[id].clone()),
+        scope,
+        module,
+        header,
+        at: header.body,
+        values: FxHashMap::default(),
+        blocks: FxHashMap::default(),
+        forwarded: SecondaryMap::new(),
+        phis: Vec::new(),
+        next_number: 0,
+    };
+    body.parameters()?;
+    let mut layout = Vec::new();
+    while layout.is_empty() || !body.at.eat("}") {
+        body.block(layout.is_empty())?;
+        layout.push(body.code.block);
+    }
+    body.check_mentions()?;
+    body.connect_phis()?;
+
+    let mut function = body.code.function;
+    function.permute_layout(|blocks| blocks.copy_from_slice(&layout[1..]));
+    substitute(&mut function, &body.forwarded);
+    match first_non_ssa_use(&function) {
+        Some((_, value)) => Err(header.body.error(format!(
+            "in @{}, `%{}` does not dominate all of its uses",
+            function.name,
+            function.label(value).unwrap_or("?")
+        ))),
+        None => Ok(function),
+    }
+}
+
+impl<'a> Body<'a, '_> {
+    fn parameters(&mut self) -> Parsed<()> {
+        let mut params = self.code.function.params().to_vec().into_iter();
+        for (ty, attributes, name) in &self.header.params {
+            let mut values: Values = params.by_ref().take(ty.scalar_count as usize).collect();
+            self.label(&values, *name);
+            values = self.enforce(attributes, values);
+            if let (Some(ty), &[original]) = (&attributes.by_value, &values[..]) {
+                values = smallvec![self.copy_argument(ty, original)?];
+            }
+            self.define(*name, values, self.at)?;
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, is_entry: bool) -> Parsed<()> {
+        let (start, label) =
+            (self.at, (self.at.peek().kind == Kind::Label).then(|| self.at.next()));
+        let (name, function) = (self.name_of(label), &mut self.code.function);
+        let mention = self.blocks.entry(name).or_insert_with(|| Mention {
+            it: if is_entry { function.cfg().entry() } else { function.add_block() },
+            awaited: Some(start),
+        });
+        mention
+            .awaited
+            .take()
+            .ok_or_else(|| start.error("there already is a block with this name"))?;
+        self.code.block = mention.it;
+        label.into_iter().for_each(|label| function.name_block(mention.it, label.text));
+
+        let (mut may_have_phis, mut has_ended) = (true, false);
+        while !has_ended {
+            let start = self.at;
+            if start.peek().kind == Kind::Other && start.peek().text.starts_with("dbg_") {
+                self.at.next();
+                self.at.skip()?;
+                continue;
+            }
+            let name = (start.peek().kind == Kind::Local).then(|| self.at.next());
+            name.map(|_| self.at.expect("=")).transpose()?;
+            if self.at.keyword() == "phi" && !may_have_phis {
+                return Err(self.at.error("a `phi` has to come before the rest of its block"));
+            }
+            may_have_phis &= self.at.keyword() == "phi";
+            has_ended = self.terminator()?;
+            let (values, attributes) =
+                if has_ended { Default::default() } else { self.instruction()? };
+            let attributes = self.scope.trailers(&mut self.at, attributes)?;
+            if name.is_some() || !values.is_empty() {
+                self.label(&values, name);
+                let values = self.enforce(&attributes, values);
+                self.define(name, values, start)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn enforce(&mut self, attributes: &Attributes, values: Values) -> Values {
+        if self.scope.reading == Reading::Plain {
+            return values;
+        }
+        values.into_iter().map(|value| attributes.enforce(&mut self.code, value)).collect()
+    }
+
+    /// The name in a definition, or the next number.
+    fn name_of(&mut self, token: Option<Token<'a>>) -> Name<'a> {
+        let name = token.map_or(Name::Number(self.next_number), Name::of);
+        if let Name::Number(number) = name {
+            self.next_number = number.saturating_add(1);
+        }
+        name
+    }
+
+    fn label(&mut self, values: &[Value], name: Option<Token<'a>>) {
+        let (function, Some(name)) = (&mut self.code.function, name) else { return };
+        for &value in values {
+            if !function.is_constant(value) && function.label(value).is_none() {
+                function.name_value(value, name.text);
+            }
+        }
+    }
+
+    fn define(&mut self, token: Option<Token<'a>>, values: Values, at: Cursor<'a>) -> Parsed<()> {
+        self.label(&values, token);
+        let name = self.name_of(token);
+        match self.values.insert(name, Mention { it: values.clone(), awaited: None }) {
+            None => Ok(()),
+            Some(Mention { awaited: None, .. }) => {
+                Err(at.error("there already is a value with this name"))
+            }
+            Some(Mention { it: stand_ins, awaited: Some(first_use) }) => {
+                self.check_types(
+                    &values,
+                    stand_ins.iter().map(|&value| self.code.ty(value)),
+                    first_use,
+                )?;
+                stand_ins
+                    .into_iter()
+                    .zip(values)
+                    .for_each(|(stand_in, value)| self.forwarded[stand_in] = Some(value));
+                Ok(())
+            }
+        }
+    }
+
+    pub(super) fn check_types(
+        &self,
+        values: &[Value],
+        types: impl IntoIterator<Item = Type>,
+        at: Cursor<'a>,
+    ) -> Parsed<()> {
+        if values.iter().map(|&value| self.code.ty(value)).eq(types) {
+            return Ok(());
+        }
+        Err(at.error(format!("`{}` does not have the type that is needed here", at.peek().text)))
+    }
+
+    pub(super) fn operand(&mut self, ty: &Ty) -> Parsed<Values> {
+        let start = self.at;
+        if start.peek().kind != Kind::Local {
+            let (constant, mut values) = (self.scope.constant(ty, &mut self.at)?, Values::new());
+            self.materialize(&constant, ty, &mut values);
+            return Ok(values);
+        }
+        let function = &mut self.code.function;
+        let mention = self.values.entry(Name::of(self.at.next())).or_insert_with(|| Mention {
+            it: ty.scalar_types().into_iter().map(|ty| function.add_value(ty)).collect(),
+            awaited: Some(start),
+        });
+        let values = mention.it.clone();
+        match ty.parts {
+            Parts::Scalar(ty) => self.check_types(&values, [ty], start),
+            _ => self.check_types(&values, ty.scalar_types(), start),
+        }
+        .map(|()| values)
+    }
+
+    pub(super) fn typed_operand(&mut self) -> Parsed<(Ty, Values)> {
+        let ty = self.scope.types.read_value_type(&mut self.at)?;
+        self.operand(&ty).map(|values| (ty, values))
+    }
+
+    /// A type that is an integer or a pointer, and so many operands of it.
+    pub(super) fn scalars<const COUNT: usize>(&mut self) -> Parsed<[Value; COUNT]> {
+        let (start, (ty, mut values)) = (self.at, self.typed_operand()?);
+        if !matches!(ty.parts, Parts::Scalar(_)) {
+            return Err(start.expected("an integer or a pointer"));
+        }
+        while values.len() < COUNT {
+            self.at.expect(",")?;
+            values.extend(self.operand(&ty)?);
+        }
+        Ok(std::array::from_fn(|index| values[index]))
+    }
+
+    fn materialize(&mut self, constant: &Const, ty: &Ty, values: &mut Values) {
+        let plain = match *constant {
+            Const::Int(bits) => Constant::Int(bits),
+            Const::Undef => Constant::Unset,
+            Const::Poison => Constant::Poison,
+            Const::Aggregate(ref members) => {
+                return members
+                    .iter()
+                    .zip(ty.members())
+                    .for_each(|(member, (_, ty))| self.materialize(member, ty, values));
+            }
+            Const::Address(symbol, offset) => {
+                // From the entry block, it serves a Φ as well as anything else.
+                let entry = self.code.function.cfg().entry();
+                let (block, start) =
+                    (std::mem::replace(&mut self.code.block, entry), self.code.address_of(symbol));
+                let address =
+                    if offset == 0 { start } else { self.code.offset(start, offset.into()) };
+                values.push(self.code.resize(address, ty.scalar_types()[0], false));
+                self.code.block = block;
+                return;
+            }
+        };
+        match ty.parts {
+            Parts::Scalar(ty) => values.push(self.code.function.constant(ty, plain)),
+            _ => values.extend(
+                ty.scalar_types().into_iter().map(|ty| self.code.function.constant(ty, plain)),
+            ),
+        }
+    }
+
+    pub(super) fn block_name(&mut self) -> Parsed<Block> {
+        let start = self.at;
+        self.at.take(Kind::Local, "a block")?;
+        let mention = self.blocks.entry(Name::of(start.peek()));
+        Ok(mention
+            .or_insert_with(|| Mention { it: self.code.function.add_block(), awaited: Some(start) })
+            .it)
+    }
+
+    pub(super) fn phi(&mut self) -> Parsed<Values> {
+        let (at, ty) = (self.at, self.scope.types.read_value_type(&mut self.at)?);
+        let mut inputs = Vec::new();
+        while (inputs.is_empty() || self.at.eat_comma()) && self.at.eat("[") {
+            let values = self.operand(&ty)?;
+            self.at.expect(",")?;
+            inputs.push((self.block_name()?, values));
+            self.at.expect("]")?;
+        }
+        let function = &mut self.code.function;
+        let results: Values =
+            ty.scalar_types().into_iter().map(|ty| function.add_value(ty)).collect();
+        let insts =
+            results.iter().map(|&result| function.add_phi(self.code.block, result)).collect();
+        self.phis.push(Phi { insts, inputs, at });
+        Ok(results)
+    }
+
+    fn check_mentions(&self) -> Parsed<()> {
+        let awaited = self
+            .values
+            .values()
+            .map(|value| value.awaited)
+            .chain(self.blocks.values().map(|block| block.awaited));
+        let first = awaited.flatten().min_by_key(|at| at.span().start);
+        first.map_or(Ok(()), |at| Err(at.error(format!("nothing defines `%{}`", at.peek().text))))
+    }
+
+    fn connect_phis(&mut self) -> Parsed<()> {
+        let function = &mut self.code.function;
+        for Phi { insts, inputs, at } in &mut self.phis {
+            let Some(block) = insts.first().and_then(|&phi| function.block_of(phi)) else {
+                continue;
+            };
+            let mut edges = function.cfg().in_edges(block).to_vec();
+            edges.sort_by_key(|&edge| function.cfg().source(edge));
+            inputs.sort_by_key(|&(source, _)| source);
+            if !edges
+                .iter()
+                .map(|&edge| function.cfg().source(edge))
+                .eq(inputs.iter().map(|&(source, _)| source))
+            {
+                return Err(at.error("a `phi` needs one entry for each edge into its block"));
+            }
+            let is_fixed = |values: &Values| {
+                values
+                    .iter()
+                    .all(|&value| function.is_constant(value) || function.label(value).is_some())
+            };
+            if inputs.windows(2).any(|pair| {
+                pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1 && is_fixed(&pair[0].1)
+            }) {
+                return Err(at.error("a `phi` has different entries for the same block"));
+            }
+            for (&edge, (_, values)) in edges.iter().zip(inputs) {
+                insts
+                    .iter()
+                    .zip(values)
+                    .for_each(|(&phi, value)| function.set_phi_input(phi, edge, *value));
+            }
+        }
+        Ok(())
+    }
+
+    /// Ends the block, if the next instruction does.
+    fn terminator(&mut self) -> Parsed<bool> {
+        let (start, opcode) = (self.at, self.at.keyword());
+        if !matches!(opcode, "ret" | "br" | "switch" | "unreachable") {
+            return Ok(false);
+        }
+        self.at.next();
+        let (mut operands, mut targets) = (Vec::new(), Vec::new());
+        let mut target = |body: &mut Self, comma: bool| {
+            comma.then(|| body.at.expect(",")).transpose()?;
+            body.at
+                .expect("label")
+                .and_then(|()| body.block_name())
+                .map(|block| targets.push(block))
+        };
+        let op = match opcode {
+            "unreachable" => Op::Unreachable,
+            "ret" => {
+                let values =
+                    if self.at.eat("void") { Values::new() } else { self.typed_operand()?.1 };
+                self.check_types(&values, self.header.result.scalar_types(), start)?;
+                operands.extend(self.enforce(&self.header.attributes, values));
+                Op::Return
+            }
+            "br" if self.at.keyword() == "label" => target(self, false).map(|()| Op::Jump)?,
+            "br" => {
+                operands.extend(self.scalars::<1>()?);
+                target(self, true).and_then(|()| target(self, true)).map(|()| Op::Branch)?
+            }
+            _ => {
+                operands.extend(self.scalars::<1>()?);
+                target(self, true).and_then(|()| self.at.expect("["))?;
+                while !self.at.eat("]") {
+                    operands.extend(self.scalars::<1>()?);
+                    target(self, true)?;
+                }
+                Op::Switch
+            }
+        };
+        self.code.terminate(op, &operands, &targets);
+        Ok(true)
+    }
+}
+
+impl<'a> Name<'a> {
+    fn of(token: Token<'a>) -> Name<'a> {
+        token.text.parse().map_or(Name::Text(token.text), Name::Number)
+    }
+}

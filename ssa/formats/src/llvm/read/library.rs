@@ -1,0 +1,258 @@
+//! The little of the C library that test programs use. What needs a loop is in `runtime.ssa`.
+
+use std::sync::LazyLock;
+
+use phizz_ir::{
+    Binary, Builder, Cond, Constant, Datum, Derived, Format, Function, Global, Linkage, Module, Op,
+    Symbol, Type, Value,
+};
+use smallvec::smallvec;
+
+use super::body::{Body, Values};
+use super::tokens::Cursor;
+use crate::Parsed;
+
+/// None of its functions calls another, so each can be copied alone.
+static RUNTIME: LazyLock<Module> = LazyLock::new(|| {
+    phizz_ir::text::parse(include_str!("runtime.ssa")).expect("the runtime is well formed")
+});
+
+const ARGUMENT_COUNT: &str = "phizz.argc";
+const ARGUMENT_POINTERS: &str = "phizz.argv";
+const ARGUMENT_TEXT: &str = "phizz.arguments";
+
+impl<'a> Body<'a, '_> {
+    /// Nothing, if phizz does not know the function, or not with these arguments.
+    pub(super) fn library_call(
+        &mut self,
+        name: &str,
+        arguments: &[Value],
+        at: Cursor<'a>,
+    ) -> Parsed<Option<Values>> {
+        let types: Vec<Type> = arguments.iter().map(|&argument| self.code.ty(argument)).collect();
+        let code = &mut self.code;
+        Ok(Some(match (name, &types[..]) {
+            ("malloc", [Type::I64]) => smallvec![code.value(Op::Alloc, Type::Ptr, arguments)],
+            ("free", [Type::Ptr]) => code.values(Op::Free, &[], arguments).into(),
+            ("abs", [Type::I32]) | ("labs" | "llabs", [Type::I64]) => {
+                smallvec![code.value(Op::Derived(Derived::Abs), types[0], arguments)]
+            }
+            ("abort", []) => {
+                let status = code.int(Type::I32, 1);
+                self.call_runtime("exit", &[status])
+            }
+            ("calloc", [Type::I64, Type::I64]) => {
+                let (size, zero) =
+                    (code.binary(Binary::Mul, arguments[0], arguments[1]), code.int(Type::I8, 0));
+                let object = code.value(Op::Alloc, Type::Ptr, &[size]);
+                self.call_runtime("memset", &[object, zero, size]);
+                smallvec![object]
+            }
+            ("memset", [Type::Ptr, Type::I32, Type::I64])
+            | ("memcpy" | "memmove", [Type::Ptr, Type::Ptr, Type::I64]) => {
+                let from = if name == "memset" {
+                    code.resize(arguments[1], Type::I8, false)
+                } else {
+                    arguments[1]
+                };
+                self.call_runtime(name, &[arguments[0], from, arguments[2]]);
+                smallvec![arguments[0]]
+            }
+            ("memcmp" | "bcmp", [Type::Ptr, Type::Ptr, Type::I64]) => {
+                self.call_runtime("memcmp", arguments)
+            }
+            ("exit", [Type::I32])
+            | ("strlen", [Type::Ptr])
+            | ("strcmp", [Type::Ptr, Type::Ptr]) => self.call_runtime(name, arguments),
+            ("putchar", [Type::I32]) => {
+                let byte = self.put_byte(arguments[0]);
+                smallvec![self.code.resize(byte, Type::I32, false)]
+            }
+            ("puts", [Type::Ptr]) => {
+                self.call_runtime("put_string", arguments);
+                self.put_text(b"\n");
+                self.some_count()
+            }
+            ("printf", [Type::Ptr, ..]) => {
+                let format = self
+                    .fixed_string(arguments[0])
+                    .ok_or_else(|| at.unsupported("a format that is not a constant"))?;
+                let unsupported = || {
+                    at.unsupported(format_args!(
+                        "the format \"{}\", with these arguments,",
+                        format.escape_ascii()
+                    ))
+                };
+                self.printf(&format, &arguments[1..]).ok_or_else(unsupported)?;
+                self.some_count()
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    pub(super) fn call_runtime(&mut self, name: &str, arguments: &[Value]) -> Values {
+        let name = format!("phizz.{name}");
+        let original =
+            &RUNTIME.functions[RUNTIME.function_named(&name).expect("the runtime has it")];
+        let is_same = |function: &Function| {
+            function.name == original.name && function.param_types().eq(original.param_types())
+        };
+        let id =
+            self.module.functions.iter().rfind(|(_, function)| is_same(function)).map(|(id, _)| id);
+        let id = id.unwrap_or_else(|| self.module.functions.push(original.clone()));
+        let callee = self.code.address_of(Symbol::Function(id));
+        self.code.values(Op::Call, original.result_types(), &[&[callee], arguments].concat()).into()
+    }
+
+    /// How much was written is not kept track of, so a run that depends on it decides nothing.
+    fn some_count(&mut self) -> Values {
+        let unset = self.code.function.constant(Type::I32, Constant::Unset);
+        smallvec![self.code.value(Op::Freeze, Type::I32, &[unset])]
+    }
+
+    fn fixed_string(&self, address: Value) -> Option<Vec<u8>> {
+        let Constant::Symbol(Symbol::Global(id)) = self.code.function.as_constant(address)? else {
+            return None;
+        };
+        let byte = |datum: &Datum| {
+            if let &Datum::Int(Type::I8, byte @ 1..) = datum { Some(byte as u8) } else { None }
+        };
+        self.scope
+            .read_only
+            .contains(&id)
+            .then(|| self.module.globals[id].data.iter().map_while(byte).collect())
+    }
+
+    fn put_byte(&mut self, value: Value) -> Value {
+        let byte = self.code.resize(value, Type::I8, false);
+        self.code.effect(Op::Output(Format::Byte), &[byte]);
+        byte
+    }
+
+    fn put_text(&mut self, text: &[u8]) {
+        for &byte in text {
+            let byte = self.code.int(Type::I8, byte.into());
+            self.put_byte(byte);
+        }
+    }
+
+    fn printf(&mut self, mut format: &[u8], arguments: &[Value]) -> Option<()> {
+        let mut arguments = arguments.iter().copied();
+        while let Some(start) = format.iter().position(|&byte| byte == b'%') {
+            self.put_text(&format[..start]);
+            let directive = &format[start + 1..];
+            let digits = directive.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            let letters =
+                directive[digits..].iter().take_while(|byte| b"hlzjt".contains(byte)).count();
+            let (width, length, &conversion) = (
+                &directive[..digits],
+                &directive[digits..digits + letters],
+                directive.get(digits + letters)?,
+            );
+            format = &directive[digits + letters + 1..];
+
+            if conversion == b'%' {
+                self.put_text(b"%");
+                continue;
+            }
+            let argument = arguments.next()?;
+            let ty = match length {
+                b"hh" => Type::I8,
+                b"h" => Type::I16,
+                b"" => Type::I32,
+                _ => Type::I64,
+            };
+            match (conversion, self.code.ty(argument), width) {
+                (b's', Type::Ptr, []) => drop(self.call_runtime("put_string", &[argument])),
+                (_, Type::Ptr, _) => return None,
+                (_, given, _) if given.width() < ty.width() => return None,
+                (b'c', _, []) => drop(self.put_byte(argument)),
+                (b'd' | b'i', _, []) => {
+                    let ends_line = format.starts_with(b"\n");
+                    format = &format[usize::from(ends_line)..];
+                    let number = self.code.resize(argument, ty, true);
+                    self.code.effect(
+                        Op::Output(if ends_line { Format::Line } else { Format::Decimal }),
+                        &[number],
+                    );
+                }
+                _ => {
+                    let number = self.code.resize(argument, ty, false);
+                    self.put_number(number, conversion, std::str::from_utf8(width).ok()?)?;
+                }
+            }
+        }
+        self.put_text(format);
+        Some(())
+    }
+
+    fn put_number(&mut self, number: Value, conversion: u8, width: &str) -> Option<()> {
+        let base = match conversion {
+            b'd' | b'i' | b'u' => 10,
+            b'x' | b'X' => 16,
+            b'o' => 8,
+            _ => return None,
+        };
+        let (code, is_signed) = (&mut self.code, matches!(conversion, b'd' | b'i'));
+        let wide = code.resize(number, Type::I64, is_signed);
+        let is_negative =
+            if is_signed { code.compare_with(Cond::Slt, wide, 0) } else { code.int(Type::I1, 0) };
+        let ten = if conversion == b'X' { b'A' } else { b'a' };
+        let settings = [
+            (Type::I64, base),
+            (Type::I8, ten.into()),
+            (Type::I64, format!("0{width}").parse::<u16>().ok()?.into()),
+            (Type::I1, width.starts_with('0').into()),
+        ];
+        let settings = settings.map(|(ty, number)| code.int(ty, number));
+        self.call_runtime("put_number", &[&[wide, is_negative], &settings[..]].concat());
+        Some(())
+    }
+}
+
+/// Makes `main(argc, argv)` callable, through a `main` with no parameters.
+pub(super) fn wrap_main(module: &mut Module) {
+    let takes_arguments = |&id: &_| module.functions[id].param_types().eq([Type::I32, Type::Ptr]);
+    let Some(id) = module.function_named("main").filter(takes_arguments) else { return };
+    let inner = &mut module.functions[id];
+    let mut code = Builder::new(Function::new("main", &[], inner.result_types()));
+    (inner.name, inner.linkage, code.function.linkage) =
+        ("phizz.main".into(), Linkage::Internal, Linkage::Exported);
+
+    let [count, pointers, _] = [ARGUMENT_COUNT, ARGUMENT_POINTERS, ARGUMENT_TEXT].map(|name| {
+        Symbol::Global(module.globals.push(Global {
+            name: name.into(),
+            linkage: Linkage::Internal,
+            data: Vec::new(),
+        }))
+    });
+    let [callee, count, pointers] =
+        [Symbol::Function(id), count, pointers].map(|symbol| code.address_of(symbol));
+    let count = code.value(Op::Load, Type::I32, &[count]);
+    let results =
+        code.values(Op::Call, module.functions[id].result_types(), &[callee, count, pointers]);
+    code.terminate(Op::Return, &results, &[]);
+    module.functions.push(code.function);
+    set_command_line(module, &[]);
+}
+
+/// Gives `main(argc, argv)` these words after its own name. Says whether the module has such a `main`.
+pub fn set_command_line(module: &mut Module, words: &[&str]) -> bool {
+    let named = |name: &str| {
+        module.globals.iter().find(|(_, global)| &*global.name == name).map(|(id, _)| id)
+    };
+    let [Some(count), Some(pointers), Some(text)] =
+        [ARGUMENT_COUNT, ARGUMENT_POINTERS, ARGUMENT_TEXT].map(named)
+    else {
+        return false;
+    };
+    let (mut bytes, mut starts) = (Vec::new(), Vec::new());
+    for word in ["main"].iter().chain(words) {
+        starts.push(Datum::Address(Symbol::Global(text), bytes.len() as i64));
+        bytes.extend(word.bytes().chain([0]).map(|byte| Datum::Int(Type::I8, byte.into())));
+    }
+    module.globals[count].data = vec![Datum::Int(Type::I32, starts.len() as u128)];
+    module.globals[pointers].data = [starts, vec![Datum::Zero(8)]].concat();
+    module.globals[text].data = bytes;
+    true
+}

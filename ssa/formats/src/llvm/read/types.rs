@@ -1,0 +1,258 @@
+//! Types, and where their parts lie in memory.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use phizz_ir::Type;
+use rustc_hash::FxHashMap;
+
+use super::tokens::{Cursor, Kind};
+use crate::Parsed;
+
+/// How deeply types and constants may nest.
+const MAX_DEPTH: u32 = 100;
+/// The most integers and pointers that one value may consist of.
+const MAX_SCALARS: u64 = 1024;
+
+const UNSUPPORTED: [&str; 13] = [
+    "half",
+    "bfloat",
+    "float",
+    "double",
+    "fp128",
+    "x86_fp80",
+    "ppc_fp128",
+    "x86_mmx",
+    "x86_amx",
+    "token",
+    "metadata",
+    "target",
+    "opaque",
+];
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Ty {
+    pub(super) parts: Parts,
+    /// With the padding that an array of it would have.
+    pub(super) size: u64,
+    align: u64,
+    /// How many integers and pointers it consists of.
+    pub(super) scalar_count: u64,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Parts {
+    Scalar(Type),
+    Array(u64, Rc<Ty>),
+    /// Each field and its offset. With none, it is also `void`.
+    Struct(Rc<[(u64, Ty)]>),
+}
+
+impl Ty {
+    /// A field or an element, and its offset.
+    pub(super) fn member(&self, index: u64) -> Option<(u64, &Ty)> {
+        match &self.parts {
+            Parts::Scalar(_) => None,
+            Parts::Array(length, element) => {
+                (index < *length).then(|| (index * element.size, &**element))
+            }
+            Parts::Struct(fields) => {
+                fields.get(index as usize).map(|(offset, field)| (*offset, field))
+            }
+        }
+    }
+
+    pub(super) fn members(&self) -> impl Iterator<Item = (u64, &Ty)> {
+        (0..).map_while(|index| self.member(index))
+    }
+
+    /// The integers and pointers that a value of this type consists of, and their offsets.
+    pub(super) fn scalars(&self) -> Vec<(u64, Type)> {
+        let within = |(start, member): (u64, &Ty)| {
+            member.scalars().into_iter().map(move |(offset, ty)| (start + offset, ty))
+        };
+        match self.parts {
+            Parts::Scalar(ty) => vec![(0, ty)],
+            _ if self.scalar_count == 0 => Vec::new(),
+            _ => self.members().flat_map(within).collect(),
+        }
+    }
+
+    pub(super) fn scalar_types(&self) -> Vec<Type> {
+        self.scalars().into_iter().map(|(_, ty)| ty).collect()
+    }
+}
+
+pub(super) fn is_type_keyword(word: &str) -> bool {
+    matches!(word, "void" | "ptr" | "label")
+        || int_width(word).is_some()
+        || UNSUPPORTED.contains(&word)
+}
+
+fn int_width(word: &str) -> Option<u32> {
+    word.strip_prefix('i')?.parse().ok().filter(|&width| width > 0)
+}
+
+/// A module's named types and data layout.
+pub(super) struct Types<'a> {
+    pub(super) definitions: FxHashMap<&'a str, Cursor<'a>>,
+    known: RefCell<FxHashMap<&'a str, Ty>>,
+    /// The alignment in bytes of integers of up to each width.
+    int_alignments: BTreeMap<u32, u64>,
+    depth: Cell<u32>,
+}
+
+impl<'a> Types<'a> {
+    /// With LLVM's default layout.
+    pub(super) fn new() -> Types<'a> {
+        let int_alignments = BTreeMap::from([(8, 1), (16, 2), (32, 4), (64, 4)]);
+        Types {
+            definitions: FxHashMap::default(),
+            known: RefCell::default(),
+            int_alignments,
+            depth: Cell::new(0),
+        }
+    }
+
+    /// Says whether it is one that phizz can follow: little-endian, with 64-bit pointers.
+    pub(super) fn set_layout(&mut self, layout: &str) -> bool {
+        layout.split('-').all(|entry| {
+            let mut fields = entry.split(':');
+            let (key, bits) = (
+                fields.next().unwrap_or_default(),
+                fields.next().and_then(|bits| bits.parse::<u32>().ok()),
+            );
+            if let (Some(width), Some(bits @ 8..)) = (int_width(key), bits) {
+                self.int_alignments.insert(width, (bits / 8).into());
+            }
+            key != "E" && (!matches!(key, "p" | "p0") || bits == Some(64))
+        })
+    }
+
+    /// Runs `read` one level further down, unless that is too far.
+    pub(super) fn nested<T>(&self, at: Cursor<'a>, read: impl FnOnce() -> Parsed<T>) -> Parsed<T> {
+        if self.depth.get() == MAX_DEPTH {
+            return Err(at.unsupported(format_args!("nesting over {MAX_DEPTH} deep")));
+        }
+        self.depth.update(|depth| depth + 1);
+        let result = read();
+        self.depth.update(|depth| depth - 1);
+        result
+    }
+
+    /// The type of a value, which is small enough to be taken apart.
+    pub(super) fn read_value_type(&self, at: &mut Cursor<'a>) -> Parsed<Ty> {
+        let (start, ty) = (*at, self.read(at)?);
+        if ty.scalar_count > MAX_SCALARS {
+            return Err(start.unsupported(format_args!("a value of over {MAX_SCALARS} parts")));
+        }
+        Ok(ty)
+    }
+
+    pub(super) fn read_scalar(&self, at: &mut Cursor<'a>) -> Parsed<Type> {
+        let start = *at;
+        if let Parts::Scalar(ty) = self.read(at)?.parts {
+            Ok(ty)
+        } else {
+            Err(start.expected("an integer or a pointer"))
+        }
+    }
+
+    pub(super) fn read(&self, at: &mut Cursor<'a>) -> Parsed<Ty> {
+        if skip_typed_pointer(at) {
+            return Ok(self.scalar(Type::Ptr));
+        }
+        let (start, word) = (*at, at.keyword());
+        let token = at.next();
+        match word {
+            _ if let Some(width) = int_width(word) => match u8::try_from(width) {
+                Ok(width @ ..=Type::MAX_WIDTH) => Ok(self.scalar(Type::Int(width))),
+                _ => Err(start.unsupported(format_args!("`{word}`, an integer of over 128 bits,"))),
+            },
+            "ptr" if at.keyword() == "addrspace" => Err(at.unsupported("`addrspace`")),
+            "ptr" => Ok(self.scalar(Type::Ptr)),
+            "void" => structure(Vec::new(), false, start),
+            "[" => {
+                let length = at.count()?;
+                at.expect("x")?;
+                let element = self.nested(start, || self.read(at))?;
+                at.expect("]")?;
+                let size = length
+                    .checked_mul(element.size)
+                    .ok_or_else(|| start.unsupported("a type this large"))?;
+                let (align, scalar_count) =
+                    (element.align, length.saturating_mul(element.scalar_count));
+                Ok(Ty { parts: Parts::Array(length, Rc::new(element)), size, align, scalar_count })
+            }
+            "<" if !at.eat("{") => Err(start.unsupported("a vector")),
+            "{" | "<" => {
+                let fields = self.nested(start, || at.list("}", |at| self.read(at)))?;
+                (word == "<").then(|| at.expect(">")).transpose()?;
+                structure(fields, word == "<", start)
+            }
+            _ if token.kind == Kind::Local => self.named(token.text, start),
+            _ if UNSUPPORTED.contains(&word) => Err(start.unsupported(format_args!("`{word}`"))),
+            _ => Err(start.expected("a type")),
+        }
+    }
+
+    fn named(&self, name: &'a str, at: Cursor<'a>) -> Parsed<Ty> {
+        if let Some(ty) = self.known.borrow().get(name) {
+            return Ok(ty.clone());
+        }
+        let mut definition = *self
+            .definitions
+            .get(name)
+            .ok_or_else(|| at.error(format!("there is no type `%{name}`")))?;
+        let ty = self.nested(at, || self.read(&mut definition))?;
+        self.known.borrow_mut().insert(name, ty.clone());
+        Ok(ty)
+    }
+
+    pub(super) fn pointer(&self) -> Ty {
+        self.scalar(Type::Ptr)
+    }
+
+    fn scalar(&self, ty: Type) -> Ty {
+        let mut fitting = self.int_alignments.range(ty.width()..);
+        let align = match fitting.next().or(self.int_alignments.last_key_value()) {
+            Some((_, &align)) if ty != Type::Ptr => align,
+            _ => 8,
+        };
+        Ty {
+            parts: Parts::Scalar(ty),
+            size: u64::from(ty.bytes()).next_multiple_of(align),
+            align,
+            scalar_count: 1,
+        }
+    }
+}
+
+fn structure(fields: Vec<Ty>, is_packed: bool, at: Cursor<'_>) -> Parsed<Ty> {
+    let too_large = || at.unsupported("a type this large");
+    let (mut size, mut align, mut scalar_count, mut placed) = (0_u64, 1, 0_u64, Vec::new());
+    for field in fields {
+        let own = if is_packed { 1 } else { field.align };
+        let offset = size.checked_next_multiple_of(own).ok_or_else(too_large)?;
+        size = offset.checked_add(field.size).ok_or_else(too_large)?;
+        (align, scalar_count) = (align.max(own), scalar_count.saturating_add(field.scalar_count));
+        placed.push((offset, field));
+    }
+    let size = size.checked_next_multiple_of(align).ok_or_else(too_large)?;
+    Ok(Ty { parts: Parts::Struct(placed.into()), size, align, scalar_count })
+}
+
+/// Before version 15 a pointer was written `T*`. What it points to does not matter.
+fn skip_typed_pointer(at: &mut Cursor<'_>) -> bool {
+    let (mut ahead, mut is_pointer) = (*at, false);
+    while ahead.skip().is_ok() {
+        while ahead.eat("*") {
+            (*at, is_pointer) = (ahead, true);
+        }
+        if ahead.keyword() != "(" {
+            break;
+        }
+    }
+    is_pointer
+}

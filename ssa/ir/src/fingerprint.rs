@@ -1,0 +1,102 @@
+//! Tells whether a transform really changed something.
+//!
+//! Each value gets a colour from where it is assigned and from the colours of what it is computed
+//! from, round after round, as in the Weisfeiler-Leman test of graph isomorphism.
+
+use std::hash::{BuildHasher, Hash};
+
+use cranelift_entity::SecondaryMap;
+use rustc_hash::FxBuildHasher;
+
+use crate::{Block, Constant, Datum, Form, Function, Inst, Linkage, Module, Op, Symbol, Value};
+
+/// In graph form, instructions that are alike this far back are taken for the same.
+const GRAPH_ROUNDS: usize = 5;
+
+/// Colours are added up, so they are mixed once more than a hash table would need.
+fn hash(value: impl Hash) -> u64 {
+    let bits = FxBuildHasher.hash_one(value);
+    (bits ^ bits >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(29)
+}
+
+impl Module {
+    /// A number that names, numbering and the order of blocks, Φs and definitions have no say in.
+    pub fn fingerprint(&self) -> u64 {
+        let of = |symbol| match symbol {
+            Symbol::Function(id) => self.function_colour(&self.functions[id]),
+            Symbol::Global(id) => {
+                self.globals[id].data.iter().fold(0, |colour, &datum| match datum {
+                    Datum::Address(symbol, offset) => {
+                        hash((colour, self.symbol_colour(symbol), offset))
+                    }
+                    _ => hash((colour, datum)),
+                })
+            }
+        };
+        self.symbols().map(of).fold(0, u64::wrapping_add)
+    }
+
+    fn symbol_colour(&self, symbol: Symbol) -> u64 {
+        match symbol {
+            _ if self.linkage(symbol) == Linkage::Exported => hash(self.name(symbol)),
+            Symbol::Function(id) => hash((0, self.functions[id].cfg().blocks().len())),
+            Symbol::Global(id) => hash((1, self.globals[id].size())),
+        }
+    }
+
+    fn function_colour(&self, function: &Function) -> u64 {
+        let (cfg, is_graph) = (function.cfg(), function.form() == Form::Graph);
+        let mut places: SecondaryMap<Block, usize> =
+            SecondaryMap::with_capacity(cfg.block_capacity());
+        cfg.reachable_blocks()
+            .into_iter()
+            .zip(1..)
+            .for_each(|(block, place)| places[block] = place);
+
+        let colour_of =
+            |colours: &SecondaryMap<Value, u64>, value: Value| match function.as_constant(value) {
+                None => colours[value],
+                Some(Constant::Symbol(symbol)) => self.symbol_colour(symbol),
+                Some(constant) => hash((function.ty(value), constant)),
+            };
+        let inst_colour =
+            |colours: &SecondaryMap<Value, u64>, block: Block, index: usize, inst: Inst| {
+                let operands =
+                    function.operands(inst).iter().map(|&operand| colour_of(colours, operand));
+                if function.op(inst) == Op::Phi {
+                    let inputs = cfg.predecessors(block).map(|source| places[source]).zip(operands);
+                    return inputs.map(hash).fold(hash(places[block]), u64::wrapping_add);
+                }
+                let start =
+                    hash((places[block], if is_graph { 0 } else { index }, function.op(inst)));
+                operands.fold(start, |colour, operand| hash((colour, operand)))
+            };
+
+        let (mut colours, mut total) = (SecondaryMap::new(), hash(function.result_types()));
+        for _ in 0..if is_graph { GRAPH_ROUNDS } else { 2 } {
+            let mut next: SecondaryMap<Value, u64> =
+                SecondaryMap::with_capacity(function.value_capacity());
+            function
+                .params()
+                .iter()
+                .enumerate()
+                .for_each(|(index, &param)| next[param] = hash((index, 1)));
+            for &block in cfg.blocks() {
+                let targets = cfg
+                    .successors(block)
+                    .fold(places[block] as u64, |colour, target| hash((colour, places[target])));
+                total = total.wrapping_add(targets);
+                for (index, inst) in function.block_insts(block).enumerate() {
+                    let colour = inst_colour(&colours, block, index, inst);
+                    total = total.wrapping_add(colour);
+                    for (index, &result) in function.results(inst).iter().enumerate() {
+                        next[result] =
+                            next[result].wrapping_add(hash((colour, index, function.ty(result))));
+                    }
+                }
+            }
+            colours = next;
+        }
+        total
+    }
+}

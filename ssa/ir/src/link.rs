@@ -1,0 +1,88 @@
+//! Takes parts out of a module, and puts modules together.
+
+use cranelift_entity::EntityRef;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Constant, Datum, FuncId, Function, GlobalId, Module, Symbol};
+
+impl Function {
+    /// Each constant operand, with repeats.
+    pub fn constants(&self) -> impl Iterator<Item = Constant> {
+        self.insts()
+            .flat_map(|inst| self.operands(inst))
+            .filter_map(|&operand| self.as_constant(operand))
+    }
+}
+
+impl Module {
+    /// What the code or the data of `symbol` names, with repeats.
+    pub fn mentions(&self, symbol: Symbol) -> Vec<Symbol> {
+        let in_code =
+            |constant| if let Constant::Symbol(symbol) = constant { Some(symbol) } else { None };
+        let in_data =
+            |&datum| if let Datum::Address(symbol, _) = datum { Some(symbol) } else { None };
+        match symbol {
+            Symbol::Function(id) => self.functions[id].constants().filter_map(in_code).collect(),
+            Symbol::Global(id) => self.globals[id].data.iter().filter_map(in_data).collect(),
+        }
+    }
+
+    /// `roots` and all that they lead to, in the module's order.
+    pub fn reached_from(&self, roots: impl IntoIterator<Item = Symbol>) -> Vec<Symbol> {
+        let (mut reached, mut pending) = (FxHashSet::default(), Vec::from_iter(roots));
+        while let Some(symbol) = pending.pop() {
+            if reached.insert(symbol) {
+                pending.extend(self.mentions(symbol));
+            }
+        }
+        let mut reached = Vec::from_iter(reached);
+        reached.sort_unstable();
+        reached
+    }
+
+    /// A module of just `roots` and all that they lead to.
+    #[must_use]
+    pub fn part(&self, roots: impl IntoIterator<Item = Symbol>) -> Module {
+        let mut part = Module::default();
+        part.take(self, &self.reached_from(roots), "");
+        part
+    }
+
+    /// Adds all of `other`, with `prefix` before each of its names.
+    pub fn append(&mut self, other: &Module, prefix: &str) {
+        self.take(other, &Vec::from_iter(other.symbols()), prefix);
+    }
+
+    /// `symbols` mention only each other.
+    fn take(&mut self, other: &Module, symbols: &[Symbol], prefix: &str) {
+        let (mut functions, mut globals) = (self.functions.len().., self.globals.len()..);
+        let mut renumber = |symbol: Symbol| match symbol {
+            Symbol::Function(_) => functions.next().map(FuncId::new).map(Symbol::Function),
+            Symbol::Global(_) => globals.next().map(GlobalId::new).map(Symbol::Global),
+        };
+        let renumbered: FxHashMap<Symbol, Symbol> =
+            symbols.iter().filter_map(|&old| Some((old, renumber(old)?))).collect();
+
+        for &symbol in symbols {
+            let name = format!("{prefix}{}", other.name(symbol)).into();
+            match symbol {
+                Symbol::Function(id) => {
+                    let mut function = other.functions[id].clone();
+                    function.name = name;
+                    function.renumber_symbols(|old| renumbered.get(&old).copied());
+                    self.functions.push(function);
+                }
+                Symbol::Global(id) => {
+                    let mut global = other.globals[id].clone();
+                    global.name = name;
+                    for datum in &mut global.data {
+                        if let Datum::Address(symbol, _) = datum {
+                            *symbol = renumbered[symbol];
+                        }
+                    }
+                    self.globals.push(global);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Replaces instructions by others, and by new blocks, in one sweep.
+
+use smallvec::SmallVec;
+
+use crate::{Block, Builder, Function, Inst, Op, Type, Value};
+
+impl Function {
+    /// Offers `lower` each instruction of each body: its operation, its operands and the type of its
+    /// first result. To replace it, `lower` emits something else and returns the result, or any value
+    /// if there is none. It may end the block and go on in a new one.
+    pub fn lower(
+        &mut self,
+        mut lower: impl FnMut(&mut Builder, Op, &[Value], Type) -> Option<Value>,
+    ) {
+        let mut code = Builder::new(std::mem::replace(self, Function::new("", &[], &[])));
+        let mut layout: Vec<Block> = Vec::new();
+        for block in code.function.cfg.blocks().to_vec() {
+            let function = &mut code.function;
+            let (body, edges) =
+                (function.body(block).to_vec(), function.cfg.out_edges(block).to_vec());
+            let terminator = function.terminator(block);
+            function.contents[block].body.clear(&mut function.inst_lists);
+            function.contents[block].terminator = None.into();
+            function.cfg.set_out_edges(block, &[]);
+
+            let known_blocks = function.cfg.blocks().len();
+            code.block = block;
+            body.into_iter().for_each(|inst| code.lower_inst(inst, &mut lower));
+
+            let function = &mut code.function;
+            function.insts[terminator].block = code.block.into();
+            function.contents[code.block].terminator = terminator.into();
+            function.cfg.set_out_edges(code.block, &edges);
+            layout.push(block);
+            layout.extend(&function.cfg.blocks()[known_blocks..]);
+        }
+        code.function.cfg.set_layout(layout);
+        *self = code.function;
+    }
+}
+
+impl Builder {
+    fn lower_inst(
+        &mut self,
+        inst: Inst,
+        lower: &mut impl FnMut(&mut Builder, Op, &[Value], Type) -> Option<Value>,
+    ) {
+        let function = &self.function;
+        let (op, result) = (function.op(inst), function.results(inst).first().copied());
+        let operands: SmallVec<[Value; 4]> = function.operands(inst).into();
+        let (ty, first_new) =
+            (result.map_or(Type::Mem, |result| function.ty(result)), function.inst_capacity());
+
+        let Some(value) = lower(self, op, &operands, ty) else {
+            let function = &mut self.function;
+            function.insts[inst].block = self.block.into();
+            function.contents[self.block].body.push(inst, &mut function.inst_lists);
+            return;
+        };
+        self.function.insts[inst].block = None.into();
+        let Some(result) = result else { return };
+        // The last thing emitted can assign the result itself, since nothing has used its own yet.
+        let last = self.function.block_insts(self.block).next_back();
+        match self.function.definition(value) {
+            Some(source)
+                if Some(source) == last
+                    && source.as_u32() as usize >= first_new
+                    && !operands.contains(&value) =>
+            {
+                self.function.set_result(source, 0, result)
+            }
+            _ => self.assign(result, Op::Copy, &[value]),
+        }
+    }
+}
