@@ -1,10 +1,16 @@
-//! Files that survive an interruption or a full disk, and their names in commands.
+//! Files: read as people save them, written so as to survive an interruption, and named in commands.
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
+
+use crate::case::Language;
+
+/// The largest file that is read: about a million instructions.
+const MAX_FILE_BYTES: u64 = 64 << 20;
 
 /// Writes a file so that it appears whole or not at all.
 pub(crate) fn write_whole(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
@@ -41,4 +47,57 @@ pub(crate) fn check_output(output: &Path, inputs: &[&Path]) -> anyhow::Result<()
     ensure!(!is_input, "{} is an input, which is never overwritten", output.display());
     ensure!(!output.is_dir(), "{} is a folder, and a file is needed", output.display());
     Ok(())
+}
+
+pub(crate) fn language_of(path: &Path) -> Option<Language> {
+    Language::of_extension(path.extension()?.to_str()?)
+}
+
+/// The text, whatever byte-order mark and line ends it was saved with.
+pub(crate) fn read_text(path: &Path) -> anyhow::Result<String> {
+    let read = || -> io::Result<Vec<u8>> {
+        let reader: Box<dyn Read> = if path == Path::new("-") {
+            Box::new(io::stdin())
+        } else {
+            Box::new(File::open(path)?)
+        };
+        let mut bytes = Vec::new();
+        reader.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
+    };
+    let bytes = read().with_context(|| format!("cannot read {}", shown(path)))?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        bail!("{} is over the limit of {} MiB", shown(path), MAX_FILE_BYTES >> 20);
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// `path`, or the programs under it in order of name. Links to folders are not followed.
+pub(crate) fn programs_under(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let entries = std::fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let mut entries = entries.with_context(|| format!("cannot read {}", path.display()))?;
+    entries.sort_by_key(std::fs::DirEntry::file_name);
+    let mut programs = Vec::new();
+    for entry in entries {
+        // `Inputs` is where `lit` keeps what is not a test, and most JSON is not Bril.
+        let path = entry.path();
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) && entry.file_name() != "Inputs" {
+            programs.extend(programs_under(&path)?);
+        } else if language_of(&path)
+            .is_some_and(|language| language != Language::BrilJson || is_bril(&path))
+        {
+            programs.push(path);
+        }
+    }
+    Ok(programs)
+}
+
+fn is_bril(json: &Path) -> bool {
+    read_text(json).map_or(true, |text| text.contains("\"functions\""))
+}
+
+pub(crate) fn shown(path: &Path) -> String {
+    if path == Path::new("-") { "<stdin>".to_owned() } else { path.display().to_string() }
 }

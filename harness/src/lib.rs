@@ -1,10 +1,15 @@
 //! A differential fuzzing and verification harness for SSA transforms.
 //!
+//! - To check a pass written in Rust, implement [`Pass`] over [`ir::Function`], and call [`assert_pass`]
+//!   in a `#[test]`. [`Check`] gives more control, and a [`Report`] to read.
+//! - To check a parallel-move resolver, see [`moves`].
+//!
 //! What stays stable from release to release is the `phizz` command, and what is documented here. A
 //! case's whole path, from seed to verdict, is in `campaign::job`.
 
 #![forbid(unsafe_code)]
 
+mod api;
 mod campaign;
 mod case;
 mod check;
@@ -17,7 +22,10 @@ pub mod moves;
 mod outside;
 mod pipeline;
 mod reduce;
+mod seeds;
 mod shell;
+
+pub use api::{Check, Error, Finding, Pass, Report, Verdict, assert_pass, ir};
 
 /// What phizz's own binary, tests and benchmarks need. It may change in any release.
 #[doc(hidden)]

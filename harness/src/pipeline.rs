@@ -7,7 +7,7 @@ use phizz_ir::{Claims, Form, FuncId, Function, Module};
 use phizz_passes::analysis::Analyses;
 use phizz_passes::construct::construct;
 use phizz_passes::deconstruct::{Strategy, deconstruct};
-use phizz_passes::optimize::Pass;
+use phizz_passes::optimize::{PASSES, Pass};
 
 use crate::case::{Config, Deconstruction};
 
@@ -101,4 +101,24 @@ fn shuffle(function: &mut Function, random: &mut fastrand::Rng) {
         function.permute_phis(block, |phis| random.shuffle(phis));
         function.permute_body(block, |body| random.shuffle(body));
     }
+}
+
+/// Whether a stage of our own is called this.
+pub(crate) fn is_stage_name(name: &str) -> bool {
+    use crate::check::stage::*;
+    let passes = PASSES
+        .iter()
+        .map(|pass| pass.name)
+        .chain(phizz_x64::Stage::ALL.map(phizz_x64::Stage::name));
+    passes
+        .chain([
+            Stage::Construct.name(),
+            Stage::PhiEdits(0).name(),
+            GENERATOR,
+            INTERPRETER,
+            CRANELIFT,
+            PROVER,
+            BACK_END,
+        ])
+        .any(|own| own == name)
 }

@@ -1,23 +1,20 @@
 //! `phizz check`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{bail, ensure};
+use anyhow::bail;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args};
-use phizz_formats::Reading;
-use phizz_ir::{Linkage, Module, Symbol, Type};
-use phizz_passes::deconstruct::to_ordered_form;
 use phizz_passes::optimize::PASSES;
 
 use super::campaign::{CampaignFlags, parse_duration};
-use super::load::{language_of, programs_under, read_text};
 use super::{GeneratorFlags, PlantFlag, Status, say};
 use crate::campaign::{Plan, Target, counted};
-use crate::case::{CaseFile, Form, Input, Language, import, pass_named};
+use crate::case::{Form, Language, pass_named};
 use crate::check::stage;
 use crate::outside::Outside;
+use crate::seeds;
 
 /// What a check runs if it is given no budget.
 const DEFAULT_CASES: u64 = 10_000;
@@ -65,7 +62,12 @@ impl Check {
         };
         self.generator.apply(&mut plan.generator)?;
         for path in &self.from {
-            let programs = own_programs(path, &plan.target)?;
+            let programs = seeds::programs(path, &plan.target, &mut say)?;
+            say(format_args!(
+                "{}: {} to start from",
+                path.display(),
+                counted(programs.len() as u64, "program")
+            ));
             plan.files.extend(programs);
         }
         if let Target::Outside(outside) = &mut plan.target {
@@ -99,69 +101,4 @@ impl Check {
             (None, name) => Target::Pass(pass_named(name, PASSES).map_err(anyhow::Error::msg)?),
         })
     }
-}
-
-/// Each exported function under `path` that takes only integers, with all that it leads to. Whatever is
-/// left out is named.
-fn own_programs(path: &Path, target: &Target) -> anyhow::Result<Vec<Module>> {
-    let (mut programs, mut left_out) = (Vec::new(), 0);
-    let mut leave_out = |path: &Path, why: &dyn std::fmt::Display| {
-        left_out += 1;
-        say(format_args!("{}: left out: {why}", path.display()));
-    };
-    for path in programs_under(path)? {
-        let (text, language) = (read_text(&path)?, language_of(&path).unwrap_or(Language::Ssa));
-        let imported = match import(&text, language, Reading::Plain) {
-            Ok(imported) => imported,
-            Err(error) => {
-                leave_out(&path, &error.with_line(&text));
-                continue;
-            }
-        };
-        let module = &imported.module;
-        let has_exports = module.exported_functions().next().is_some();
-        for (id, function) in module
-            .functions
-            .iter()
-            .filter(|(_, function)| function.linkage == Linkage::Exported || !has_exports)
-        {
-            let program =
-                imported.part(&[Symbol::Function(id)]).map_err(|why| why.with_line(&text));
-            match program.and_then(|program| fit(program, &function.name, target)) {
-                Ok(program) => programs.push(program),
-                Err(why) => leave_out(&path, &format_args!("@{}: {why}", function.name)),
-            }
-        }
-    }
-    ensure!(!programs.is_empty(), "there is no program that can be used in {}", path.display());
-    say(format_args!(
-        "{}: {} to start from, {left_out} left out",
-        path.display(),
-        counted(programs.len() as u64, "program")
-    ));
-    Ok(programs)
-}
-
-/// `program` with `entry` alone exported, if the pass can be given it.
-fn fit(mut program: Module, entry: &str, target: &Target) -> Result<Module, String> {
-    for function in program.functions.values_mut() {
-        function.linkage =
-            if &*function.name == entry { Linkage::Exported } else { Linkage::Internal };
-        if function.form() == phizz_ir::Form::Graph {
-            to_ordered_form(function);
-        }
-    }
-    let id = program.function_named(entry).expect("it is the root");
-    if !program.functions[id].param_types().all(Type::is_int) {
-        return Err("phizz has no pointer to give it".to_owned());
-    }
-    if let Target::Outside(outside) = target {
-        let input = Input::new(&program, id, vec![0; program.functions[id].params().len()]);
-        let mut case =
-            CaseFile { module: program.clone(), runs: vec![(input, None)], ..CaseFile::default() };
-        outside.dialect.adapt(&mut case);
-        case.write(outside.dialect.language, outside.dialect.form)
-            .map_err(|why| why.to_string())?;
-    }
-    Ok(program)
 }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use clap::Subcommand;
 
-use super::load::{language_of, load};
+use super::load::load;
 use super::{Status, print};
 use crate::case::Language;
-use crate::files::{quoted, write_whole};
+use crate::files::{language_of, quoted, write_whole};
 use crate::finding::REDUCED_FILE;
 
 #[derive(Subcommand)]

@@ -15,7 +15,7 @@ use phizz_passes::optimize::PASSES;
 use serde_json::json;
 
 use super::campaign::parse_duration;
-use super::load::{Source, language_of};
+use super::load::Source;
 use super::run::{DEFAULT_FUEL, default_function};
 use super::{
     CONSTRUCT, JobsFlag, PlantFlag, Status, pass_parser, passes, print, print_json, say,
@@ -24,7 +24,7 @@ use super::{
 use crate::campaign::counted;
 use crate::case::{CaseFile, Form, Input, Language};
 use crate::check::Reference;
-use crate::files::{check_output, quoted, write_whole};
+use crate::files::{check_output, language_of, quoted, write_whole};
 use crate::finding::{Dossier, Finding};
 use crate::reduce::{Reducer, Setting, Subject, TestCommand};
 use crate::shell::{End, Finished};

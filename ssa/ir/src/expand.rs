@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use crate::{
-    Binary, Builder, Cond, Constant, Derived, Division, Module, Op, Promise, Type, Unary, Value,
+    Binary, Builder, Cond, Constant, Derived, Division, Function, Module, Op, Promise, Type, Unary,
+    Value,
 };
 
 /// What becomes of claims that can only make a program less defined.
@@ -23,12 +24,18 @@ impl Module {
             return Cow::Borrowed(self);
         }
         let mut module = self.clone();
-        for function in module.functions.values_mut() {
-            function.lower(|code, op, operands, result| {
-                (!op.is_basic()).then(|| code.expand(op, result, operands, claims))
+        module.functions.values_mut().for_each(|function| function.expand(claims));
+        Cow::Owned(module)
+    }
+}
+
+impl Function {
+    pub fn expand(&mut self, claims: Claims) {
+        if !self.insts().all(|inst| self.op(inst).is_basic()) {
+            self.lower(|code, op, operands, ty| {
+                (!op.is_basic()).then(|| code.expand(op, ty, operands, claims))
             });
         }
-        Cow::Owned(module)
     }
 }
 

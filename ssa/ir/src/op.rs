@@ -5,6 +5,7 @@ use crate::{Derived, Promised, Type};
 
 /// What an instruction does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Op {
     Binary(Binary),
     Unary(Unary),
@@ -103,6 +104,7 @@ pub enum Format {
 
 /// Why a program stopped itself. A trap is defined behaviour, and its kind is observed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
 pub enum TrapKind {
     User,
     DivideByZero,

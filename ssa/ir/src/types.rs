@@ -4,6 +4,7 @@ use std::fmt;
 
 /// The type of a value. Integers have no sign; operations do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
 pub enum Type {
     /// An integer of 1 to [`Type::MAX_WIDTH`] bits.
     Int(u8),

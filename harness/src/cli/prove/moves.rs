@@ -10,7 +10,8 @@ use serde_json::{Map, Value, json};
 
 use super::{Answer, Flags, Verdict};
 use crate::campaign::counted;
-use crate::cli::load::{diagnose, read_text};
+use crate::cli::load::diagnose;
+use crate::files::read_text;
 
 #[derive(Args)]
 pub(in crate::cli) struct Moves {

@@ -13,6 +13,9 @@ use super::{LARGEST_LITERAL, PRINT_BOOL, Phis};
 use crate::Unsayable;
 use crate::names::{Locals, Namer};
 
+/// By custom, the variable that nothing assigns.
+const UNDEFINED: &str = "__undefined";
+
 fn unsayable(what: impl Into<String>) -> Unsayable {
     Unsayable { format: "Bril", what: what.into() }
 }
@@ -148,6 +151,9 @@ impl Writer<'_> {
                 self.emit("undef", Some((dest, ty)), Vec::new()).map(drop)
             }
             Some(Constant::Unset | Constant::Poison) if ty.is_int() => self.number(dest, ty, 0),
+            Some(Constant::Unset | Constant::Poison) => {
+                self.emit("id", Some((dest, ty)), vec![UNDEFINED.to_owned()]).map(drop)
+            }
             Some(Constant::Int(bits)) if ty.is_int() => self.number(dest, ty, ty.to_number(bits)),
             _ => Err(unsayable("a global, a slot or any other constant address")),
         }
@@ -204,7 +210,7 @@ impl Writer<'_> {
                     if !labels.contains(&self.locals.blocks[source]) {
                         labels.push(self.locals.blocks[source].clone());
                         args.push(match self.needs_shadow(block, input) {
-                            _ if self.is_undefined(input) => "__undefined".to_owned(),
+                            _ if self.is_undefined(input) => UNDEFINED.to_owned(),
                             true => self.shadow(result, Some(source)),
                             false => self.operand(input)?,
                         });

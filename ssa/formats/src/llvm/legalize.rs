@@ -52,6 +52,16 @@ fn lower(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Val
         (Op::Derived(Derived::Bswap | Derived::Smulhi | Derived::Umulhi | Derived::Noundef), _) => {
             code.expand(op, ty, operands, Claims::Dropped)
         }
+        // LLVM gives a part of a byte a meaning only if it was stored as just that type.
+        (Op::Load, _) if !ty.width().is_multiple_of(8) => {
+            let whole = code.value(op, Type::Int(8 * ty.bytes() as u8), operands);
+            code.resize(whole, ty, false)
+        }
+        (Op::Store, &[address, value]) if !code.ty(value).width().is_multiple_of(8) => {
+            let whole = code.resize(value, Type::Int(8 * code.ty(value).bytes() as u8), false);
+            code.effect(op, &[address, whole]);
+            whole
+        }
         // What is left of a π is written as `llvm.assume` of its first operand.
         (Op::Pi(cond), &[a, b]) => {
             let truth = code.int(Type::I1, 1);

@@ -1,6 +1,6 @@
 //! Attributes and metadata. Those that say something of one value are kept, and the rest are passed over.
 
-use phizz_ir::{Binary, Builder, Cond, Derived, Op, Type, Value};
+use phizz_ir::{Binary, Builder, Cond, Constant, Derived, Op, Type, Value};
 
 use super::constants::{self, Const};
 use super::tokens::{Cursor, Kind};
@@ -109,11 +109,15 @@ impl Attributes {
             is_outside =
                 Some(is_outside.map_or(misses, |so_far| code.binary(Binary::And, so_far, misses)));
         }
-        if self.nonnull && ty == Type::Ptr {
+        let is_object = matches!(
+            code.function.as_constant(value),
+            Some(Constant::Symbol(_) | Constant::Slot(_))
+        );
+        if self.nonnull && ty == Type::Ptr && !is_object {
             is_outside = Some(code.compare_with(Cond::Eq, value, 0));
         }
         value = is_outside.map_or(value, |is_outside| code.poison_if(is_outside, value));
-        if self.noundef && code.function.as_int(value).is_none() {
+        if self.noundef && code.function.as_int(value).is_none() && !is_object {
             code.value(Op::Derived(Derived::Noundef), ty, &[value]);
         }
         value

@@ -6,7 +6,7 @@ use super::body::{Body, Values};
 use super::constants::signed;
 use super::object_size;
 use super::types::{Parts, Ty};
-use crate::Parsed;
+use crate::{Parsed, Reading};
 
 impl Body<'_, '_> {
     pub(super) fn alloca(&mut self) -> Parsed<Value> {
@@ -49,10 +49,23 @@ impl Body<'_, '_> {
         let (ty, values) = self.flags().and_then(|_| self.typed_operand())?;
         let [start] = self.at.expect(",").and_then(|()| self.scalars())?;
         for ((offset, _), value) in ty.scalars().into_iter().zip(values) {
-            let address = self.displace(start, offset);
+            let (address, value) = (self.displace(start, offset), self.padded(value));
             self.code.effect(Op::Store, &[address, value]);
         }
         Ok(())
+    }
+
+    /// LLVM does not say what a store leaves in the rest of its last byte.
+    fn padded(&mut self, value: Value) -> Value {
+        let (ty, code) = (self.code.ty(value), &mut self.code);
+        if ty.width().is_multiple_of(8) || self.scope.reading == Reading::Plain {
+            return value;
+        }
+        let whole = Type::Int(8 * ty.bytes() as u8);
+        let (wide, unset) =
+            (code.resize(value, whole, false), code.function.constant(whole, Constant::Unset));
+        let padding = code.binary_with(Binary::And, unset, !ty.mask() as i128);
+        code.binary(Binary::Or, wide, padding)
     }
 
     fn displace(&mut self, start: Value, offset: u64) -> Value {

@@ -1,0 +1,75 @@
+//! The user's own test files, as programs for a check to start from.
+
+use std::path::Path;
+
+use anyhow::ensure;
+use phizz_formats::Reading;
+use phizz_ir::{Linkage, Module, Symbol, Type};
+use phizz_passes::deconstruct::to_ordered_form;
+
+use crate::campaign::Target;
+use crate::case::{CaseFile, Input, Language, import};
+use crate::files::{language_of, programs_under, read_text};
+
+/// Each exported function under `path` that takes only integers, with all that it leads to. `left_out` is
+/// told of the rest.
+pub(crate) fn programs(
+    path: &Path,
+    target: &Target,
+    left_out: &mut dyn FnMut(String),
+) -> anyhow::Result<Vec<Module>> {
+    let mut programs = Vec::new();
+    let mut leave_out = |path: &Path, why: &dyn std::fmt::Display| {
+        left_out(format!("{}: left out: {why}", path.display()))
+    };
+    for path in programs_under(path)? {
+        let (text, language) = (read_text(&path)?, language_of(&path).unwrap_or(Language::Ssa));
+        let imported = match import(&text, language, Reading::Plain) {
+            Ok(imported) => imported,
+            Err(error) => {
+                leave_out(&path, &error.with_line(&text));
+                continue;
+            }
+        };
+        let module = &imported.module;
+        let has_exports = module.exported_functions().next().is_some();
+        for (id, function) in module
+            .functions
+            .iter()
+            .filter(|(_, function)| function.linkage == Linkage::Exported || !has_exports)
+        {
+            let program =
+                imported.part(&[Symbol::Function(id)]).map_err(|why| why.with_line(&text));
+            match program.and_then(|program| fit(program, &function.name, target)) {
+                Ok(program) => programs.push(program),
+                Err(why) => leave_out(&path, &format_args!("@{}: {why}", function.name)),
+            }
+        }
+    }
+    ensure!(!programs.is_empty(), "there is no program that can be used in {}", path.display());
+    Ok(programs)
+}
+
+/// `program` with `entry` alone exported, if the pass can be given it.
+fn fit(mut program: Module, entry: &str, target: &Target) -> Result<Module, String> {
+    for function in program.functions.values_mut() {
+        function.linkage =
+            if &*function.name == entry { Linkage::Exported } else { Linkage::Internal };
+        if function.form() == phizz_ir::Form::Graph {
+            to_ordered_form(function);
+        }
+    }
+    let id = program.function_named(entry).expect("it is the root");
+    if !program.functions[id].param_types().all(Type::is_int) {
+        return Err("phizz has no pointer to give it".to_owned());
+    }
+    if let Target::Outside(outside) = target {
+        let input = Input::new(&program, id, vec![0; program.functions[id].params().len()]);
+        let mut case =
+            CaseFile { module: program.clone(), runs: vec![(input, None)], ..CaseFile::default() };
+        outside.dialect.adapt(&mut case);
+        case.write(outside.dialect.language, outside.dialect.form)
+            .map_err(|why| why.to_string())?;
+    }
+    Ok(program)
+}
