@@ -68,7 +68,7 @@ impl CaseFile {
         language: Language,
         reading: Reading,
     ) -> Result<CaseFile, SourceError> {
-        let Imported { module, gaps, runs } = import(text, language, reading)?;
+        let Imported { module, gaps, runs, .. } = import(text, language, reading)?;
         if let Some((_, why)) = gaps.into_iter().min_by_key(|(_, why)| why.span.start) {
             return Err(why);
         }

@@ -213,7 +213,9 @@ impl<'a> Examiner<'a> {
             }
         }
         drop(own);
-        outcome.edit = (old.fingerprint() != new.fingerprint()).then_some([old, new]);
+        let has_changed =
+            old.fingerprint() != new.fingerprint() || before.opcodes(&old) != after.opcodes(&new);
+        outcome.edit = has_changed.then_some([old, new]);
         outcome
     }
 
@@ -253,6 +255,14 @@ impl<'a> Side<'a> {
         let module = &imported.module;
         let symbols = module.symbols().map(|symbol| (&**module.name(symbol), symbol)).collect();
         Side { imported, symbols, shared: has_dispatcher.then(|| Interpreter::new(module, 0)) }
+    }
+
+    fn opcodes(&self, part: &Module) -> u64 {
+        let of = |function: &phizz_ir::Function| match self.symbols.get(&*function.name) {
+            Some(&Symbol::Function(id)) => self.imported.opcodes[id],
+            _ => 0,
+        };
+        part.functions.values().map(of).fold(0, u64::wrapping_add)
     }
 
     /// Those of `names` that are there, exported, and all that they lead to.

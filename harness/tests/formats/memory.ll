@@ -6,6 +6,7 @@
 ; run: @pair(7, 2) => 3, 1
 ; run: @by_value() => 11
 ; run: @bit_field(5) => 5
+; run: @wide_bit_field(-3) => -3
 target datalayout = "e-m:e-i64:64-n8:16:32:64-S128"
 
 %record = type { i8, i64, [3 x i16] }
@@ -82,6 +83,22 @@ define i8 @bit_field(i8 %field) {
   %whole = or disjoint i8 %others, %field
   %it = and i8 %whole, 7
   ret i8 %it
+}
+
+define i32 @wide_bit_field(i32 %field) {
+  %word = alloca [17 x i8]
+  %unset = load i136, ptr %word, align 1
+  %low = and i32 %field, 1048575
+  %wide = zext i32 %low to i136
+  %placed = shl i136 %wide, 115
+  %others = and i136 %unset, -43556101427505255044690921507295697305601
+  %whole = or i136 %others, %placed
+  store i136 %whole, ptr %word, align 1
+  %again = load i136, ptr %word, align 1
+  %top = shl i136 %again, 1
+  %signed = ashr i136 %top, 116
+  %it = trunc i136 %signed to i32
+  ret i32 %it
 }
 
 declare void @llvm.lifetime.start.p0(i64, ptr)

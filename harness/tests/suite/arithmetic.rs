@@ -69,7 +69,7 @@ fn every_pair_of_bytes() {
     }
 }
 
-fn boundaries(ty: Type) -> Vec<u128> {
+pub(crate) fn boundaries(ty: Type) -> Vec<u128> {
     let (sign, width) = (ty.mask() / 2 + 1, u128::from(ty.width()));
     let mut all = [
         0,

@@ -79,7 +79,7 @@ fn wrong_arguments_are_named() {
 fn a_file_that_cannot_be_run_is_named() {
     phizz("run missing.ssa").expect(2).says("cannot read missing.ssa");
     phizz("run Cargo.toml").expect(2).says("cannot tell the format of Cargo.toml");
-    phizz("replay sandbox").expect(2).says("no `.ssa` or `.tig` file to run in sandbox");
+    phizz("replay sandbox").expect(2).says("`.clif` file to run in sandbox");
     phizz_on("run -", "").expect(2).says("no function to run");
     phizz_on("run -", [0x7F, b'E', b'L', b'F', 0, 0xFF]).expect(2).says("unexpected character");
 }

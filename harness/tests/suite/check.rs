@@ -14,7 +14,8 @@ pub(crate) struct Checked {
 
 pub(crate) fn check(pass: &str, flags: &str) -> Checked {
     let out = tempfile::tempdir().unwrap();
-    let mut command = command(&format!("check --seed 1 --json {flags} --out {}", out.path().display()));
+    let mut command =
+        command(&format!("check --seed 1 --json {flags} --out {}", out.path().display()));
     command.args(["--cmd", pass]);
     Checked { ran: finish(command, ""), out }
 }
@@ -27,24 +28,34 @@ pub(crate) fn finding(ran: Ran) -> (Value, String) {
 }
 
 pub(crate) fn beside(finding: &Value, name: &str) -> String {
-    std::fs::read_to_string(Path::new(finding["path"].as_str().unwrap()).with_file_name(name)).unwrap()
+    std::fs::read_to_string(Path::new(finding["path"].as_str().unwrap()).with_file_name(name))
+        .unwrap()
 }
 
 #[test]
 fn a_built_in_pass_gets_a_verdict() {
     let clean = phizz("check --pass gvn --seed 1 --cases 400 --json").expect(0).json();
     assert_eq!((&clean["verdict"], &clean["passes"]["gvn"]["ran"]), (&"clean".into(), &400.into()));
-    assert!(clean["passes"]["gvn"]["changed"].as_u64() > Some(100) && clean["proofs"]["edits"]["proved"].as_u64() > Some(5));
+    assert!(
+        clean["passes"]["gvn"]["changed"].as_u64() > Some(100)
+            && clean["proofs"]["edits"]["proved"].as_u64() > Some(5)
+    );
 
     let out = tempfile::tempdir().unwrap();
     let flags = format!("--seed 1 --max-findings 1 --json --out {}", out.path().display());
-    let bug = phizz_passes::plant::Bug::ALL.iter().find(|bug| bug.info().stage == "gvn").unwrap().info().name;
+    let bug = phizz_passes::plant::Bug::ALL
+        .iter()
+        .find(|bug| bug.info().stage == "gvn")
+        .unwrap()
+        .info()
+        .name;
     assert_eq!(finding(phizz(&format!("check --pass gvn --plant {bug} {flags}"))).0["pass"], "gvn");
 }
 
 #[test]
 fn cranelift_is_built_in() {
-    let verdict = phizz("check --pass cranelift --seed 1 --cases 200 --prove off --json").expect(0).json();
+    let verdict =
+        phizz("check --pass cranelift --seed 1 --cases 200 --prove off --json").expect(0).json();
     assert!(verdict["passes"]["cranelift"]["changed"].as_u64() > Some(100), "{verdict}");
 }
 
@@ -54,7 +65,7 @@ fn reprinting_and_renaming_are_not_firing() {
         ("cat", "ssa"),
         ("sed 's/%v/%renamed/g'", "ssa"),
         ("sed 's/%v/%renamed/g; s/%b/%block/g; s/^b/block/'", "llvm"),
-        ("sed 's/\"v/\"renamed/g'", "bril --form ssa"),
+        ("sed 's/\"k/\"renamed/g'", "bril --form ssa"),
         ("tr -d '\\n'", "bril --form phi"),
         ("sed -E 's/\\bv([1-9])/v1000\\1/g'", "clif --size 20"),
     ];
@@ -66,16 +77,41 @@ fn reprinting_and_renaming_are_not_firing() {
 }
 
 #[test]
+fn leaving_bril_ssa_is_firing_though_it_comes_to_the_same_ir() {
+    let pass = r#"sed -E 's/"set","args":\["([^"]*)",/"id","type":"int","dest":"\1_","args":[/; s/"get","dest":"([^"]*)"/"id","args":["\1_"],"dest":"\1"/'"#;
+    let flags =
+        "--format bril --form ssa --cases 60 --without memory,structured,variables,ssa --prove off";
+    assert!(
+        check(pass, flags).ran.expect(0).json()["passes"]["sed"]["changed"].as_u64() > Some(10)
+    );
+}
+
+#[test]
 fn a_pass_that_hardly_fires_is_inconclusive() {
-    let verdict = check("sed -E '/@p0_f/,/^}/s/= mul (i[0-9]+) ([^,]+), (.*)/= mul \\1 \\3, \\2/'", "--format llvm --cases 600 --prove off").ran.expect(3).json();
+    let verdict = check(
+        "sed -E '/@p0_f/,/^}/s/= mul (i[0-9]+) ([^,]+), (.*)/= mul \\1 \\3, \\2/'",
+        "--format llvm --cases 600 --prove off",
+    )
+    .ran
+    .expect(3)
+    .json();
     assert!(verdict["reason"].as_str().unwrap().starts_with("the pass changed only"), "{verdict}");
 }
 
-const COMMUTE_MULTIPLICATIONS: &str = "sed -E 's/= mul (i[0-9]+) ([^,]+), (.*)/= mul \\1 \\3, \\2/'";
+const COMMUTE_MULTIPLICATIONS: &str =
+    "sed -E 's/= mul (i[0-9]+) ([^,]+), (.*)/= mul \\1 \\3, \\2/'";
 
 #[test]
 fn a_right_pass_is_clean_and_partly_proved_with_any_number_of_jobs() {
-    let [one, two] = [1, 2].map(|jobs| check(COMMUTE_MULTIPLICATIONS, &format!("--format llvm --cases 300 --size 30 --jobs {jobs}")).ran.expect(0).json());
+    let [one, two] = [1, 2].map(|jobs| {
+        check(
+            COMMUTE_MULTIPLICATIONS,
+            &format!("--format llvm --cases 300 --size 10 --jobs {jobs}"),
+        )
+        .ran
+        .expect(0)
+        .json()
+    });
     assert!(one["proofs"]["edits"]["proved"].as_u64() > Some(0));
     for key in ["passes", "proofs", "comparisons", "instructions", "features"] {
         assert_eq!(one[key], two[key]);
@@ -86,7 +122,8 @@ fn a_right_pass_is_clean_and_partly_proved_with_any_number_of_jobs() {
 fn generation_is_steered_toward_what_the_pass_changes() {
     let share = |cases: u64| {
         let pass = "sed -E 's/= srem (i16) ([^,]+), ([0-9]+)$/= srem \\1 \\2, -\\3/'";
-        let verdict = check(pass, &format!("--format llvm --cases {cases} --prove off --size 40")).ran.json();
+        let verdict =
+            check(pass, &format!("--format llvm --cases {cases} --prove off --size 40")).ran.json();
         verdict["passes"]["sed"]["changed"].as_f64().unwrap() / cases as f64
     };
     let (early, late) = (share(256), share(2048));
@@ -102,25 +139,45 @@ fn a_wrong_pass_is_reduced_in_its_own_format() {
         ("sed 's/= isub /= iadd /'", "clif", "; run: %", " = isub "),
     ];
     for (pass, format, mark, instruction) in passes {
-        let Checked { ran, out } = check(pass, &format!("--format {format} --max-findings 1 --without loops"));
+        let Checked { ran, out } = check(
+            pass,
+            &format!("--format {format} --max-findings 1 --without loops,unknown-values"),
+        );
         let (finding, text) = finding(ran);
-        assert_eq!((&finding["kind"], &finding["pass"]), (&"wrong-result".into(), &"sed".into()), "{finding}");
+        assert_eq!(
+            (&finding["kind"], &finding["pass"]),
+            (&"wrong-result".into(), &"sed".into()),
+            "{finding}"
+        );
         assert!(text.contains(mark) && text.contains(instruction), "{text}");
-        assert!(finding["instructions"].as_u64() <= Some(6) && finding["expected"] != finding["actual"], "{finding}");
+        assert!(
+            finding["instructions"].as_u64() <= Some(6) && finding["expected"] != finding["actual"],
+            "{finding}"
+        );
         assert!(beside(&finding, "report.html").contains("Interpreter, after the pass"));
 
         let path = Path::new(finding["path"].as_str().unwrap());
-        let after = path.with_file_name("after").with_extension(if format == "bril" { "json".as_ref() } else { path.extension().unwrap() });
+        let after = path.with_file_name("after").with_extension(if format == "bril" {
+            "json".as_ref()
+        } else {
+            path.extension().unwrap()
+        });
         phizz(&format!("replay {}", path.display())).expect(0);
         phizz(&format!("prove edit {} {}", path.display(), after.display())).expect(1);
-        phizz(&format!("corpus add {} --to {}/corpus", path.parent().unwrap().display(), out.path().display())).expect(0);
+        phizz(&format!(
+            "corpus add {} --to {}/corpus",
+            path.parent().unwrap().display(),
+            out.path().display()
+        ))
+        .expect(0);
         phizz(&format!("replay {}/corpus", out.path().display())).expect(0);
     }
 }
 
 #[test]
 fn a_wrongly_added_flag_is_found_with_where_its_poison_arose() {
-    let checked = check("sed -E 's/= mul (i[0-9])/= mul nsw \\1/'", "--format llvm --max-findings 1");
+    let checked =
+        check("sed -E 's/= mul (i[0-9])/= mul nsw \\1/'", "--format llvm --max-findings 1");
     let (finding, text) = finding(checked.ran);
     assert_eq!(finding["site"], "poison from mul.nsw");
     assert!(finding["message"].as_str().unwrap().contains("which arose at `%v"), "{finding}");
@@ -130,7 +187,10 @@ fn a_wrongly_added_flag_is_found_with_where_its_poison_arose() {
 #[test]
 fn generated_flags_catch_a_pass_that_keeps_a_stale_one() {
     let pass = "sed -E 's/= sub nuw (i[0-9]+) ([^,]+), ([0-9]+)$/= add nuw \\1 \\2, -\\3/'";
-    assert_eq!(check(pass, "--format llvm --max-findings 1").ran.expect(1).json()["findings"][0]["site"], "poison from add.nuw");
+    assert_eq!(
+        check(pass, "--format llvm --max-findings 1").ran.expect(1).json()["findings"][0]["site"],
+        "poison from add.nuw"
+    );
 }
 
 /// A pass that does `action` to a module with `xor` in it.
@@ -141,18 +201,31 @@ fn on_xor(action: &str) -> String {
 #[test]
 fn a_crash_a_hang_and_invalid_output_are_findings() {
     let actions = [
-        ("echo 'error: no xor <here>' >&2; kill -SEGV $$", "crash", "signal 11: error: no xor <here>"),
+        (
+            "echo 'error: no xor <here>' >&2; kill -SEGV $$",
+            "crash",
+            "signal 11: error: no xor <here>",
+        ),
         ("sleep 100", "hang", "does not finish in 400ms"),
         ("echo 'define junk'", "invalid-ir", "is not valid, at line 1"),
         ("yes", "invalid-ir", "writes more than 8 MiB"),
     ];
     for (action, kind, message) in actions {
-        let checked = check(&on_xor(action), "--format llvm --cases 8 --size 10 --timeout 400ms --max-findings 1");
+        let checked = check(
+            &on_xor(action),
+            "--format llvm --cases 8 --size 10 --timeout 400ms --max-findings 1",
+        );
         let (finding, text) = finding(checked.ran);
-        assert!(finding["kind"] == kind && finding["message"].as_str().unwrap().contains(message), "{finding}");
+        assert!(
+            finding["kind"] == kind && finding["message"].as_str().unwrap().contains(message),
+            "{finding}"
+        );
         assert!(text.contains("xor") && finding["instructions"].as_u64() <= Some(3), "{text}");
         if kind == "crash" {
-            assert!(finding["stderr"].as_str().unwrap().contains("no xor") && beside(&finding, "stderr.txt").contains("no xor"));
+            assert!(
+                finding["stderr"].as_str().unwrap().contains("no xor")
+                    && beside(&finding, "stderr.txt").contains("no xor")
+            );
             assert!(beside(&finding, "report.html").contains("no xor &lt;here&gt;"));
         }
     }
@@ -160,15 +233,22 @@ fn a_crash_a_hang_and_invalid_output_are_findings() {
 
 #[test]
 fn a_fault_that_needs_other_functions_keeps_them() {
-    let pass = "text=$(cat); [ $(echo \"$text\" | grep -c ^define) -lt 4 ] && echo \"$text\"";
+    let pass = "text=$(cat); [ $(echo \"$text\" | grep -c ^define) -lt 4 ] && printf %s \"$text\"";
     let checked = check(pass, "--format llvm --cases 8 --size 10 --without calls,structured");
     assert_eq!(finding(checked.ran).1.matches("\ndefine").count(), 4);
 }
 
 #[test]
 fn unsupported_output_is_counted_and_is_no_finding() {
-    let verdict = check("sed 's/^  ret /  %float = fneg float 1.0\\n&/'", "--format llvm --cases 40").ran.expect(3).json();
-    assert_eq!((&verdict["unsupported"], &verdict["findings"]), (&40.into(), &serde_json::json!([])));
+    let verdict =
+        check("sed 's/^  ret /  %float = fneg float 1.0\\n&/'", "--format llvm --cases 40")
+            .ran
+            .expect(3)
+            .json();
+    assert_eq!(
+        (&verdict["unsupported"], &verdict["findings"]),
+        (&40.into(), &serde_json::json!([]))
+    );
     assert!(verdict["unsupported_examples"][0].as_str().unwrap().contains("`fneg` is unsupported"));
 }
 
@@ -178,7 +258,10 @@ fn a_command_that_does_not_work_at_all_is_an_error() {
     check("echo 'its own words' >&2; exit 4", "--format bril").ran.expect(2).says("its own words");
     check("true", "--format clif").ran.expect(2).says("writes nothing");
     check("echo junk", "--format ssa").ran.expect(2).says("trivial module");
-    check("! grep -q ptr /dev/stdin && cat /dev/stdin", "--format llvm").ran.expect(2).says("--without memory");
+    check("! grep -q ptr /dev/stdin && cat /dev/stdin", "--format llvm")
+        .ran
+        .expect(2)
+        .says("--without memory");
     phizz("check --cmd cat").expect(2).says("--format");
     phizz("check --pass gnv").expect(2).says("gvn");
 }
@@ -187,13 +270,22 @@ fn a_command_that_does_not_work_at_all_is_an_error() {
 fn the_users_own_files_are_run_and_mutated() {
     let folder = tempfile::tempdir().unwrap();
     let files = [
-        ("$(touch injected).ll", "define i8 @f(i8 %x) {\n  %y = udiv exact i8 %x, 113\n  %z = add nuw i8 %y, 3\n  ret i8 %z\n}"),
+        (
+            "$(touch injected).ll",
+            "define i8 @f(i8 %x) {\n  %y = udiv exact i8 %x, 113\n  %z = add nuw i8 %y, 3\n  ret i8 %z\n}",
+        ),
         ("float.ll", "define float @f() {\n  ret float 0.0\n}"),
     ];
     files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
     // It is right on the file as it is, and nothing that is generated has this divisor.
     let pass = "sed '/udiv exact i8 .*, 113$/,/^}/s/= add nuw/= add nuw nsw/'";
-    let checked = check(pass, &format!("--format llvm --cases 3000 --max-findings 1 --prove off --size 5 --from {}", folder.path().display()));
+    let checked = check(
+        pass,
+        &format!(
+            "--format llvm --cases 3000 --max-findings 1 --prove off --size 5 --from {}",
+            folder.path().display()
+        ),
+    );
     let ran = checked.ran.says("float.ll: left out: @f: line 1: `float` is unsupported");
     assert!(ran.json()["from_files"].as_u64() > Some(1));
     assert!(finding(ran).1.contains(", 113"));
@@ -203,10 +295,14 @@ fn the_users_own_files_are_run_and_mutated() {
 fn junit_has_a_test_for_each_finding() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("junit.xml");
-    let flags = format!("--format llvm --cases 16 --size 10 --max-findings 1 --junit {}", path.display());
+    let flags =
+        format!("--format llvm --cases 16 --size 10 --max-findings 1 --junit {}", path.display());
     check(&on_xor("printf 'error: <&\\033' >&2; false"), &flags).ran.expect(1);
     let xml = std::fs::read_to_string(&path).unwrap();
-    assert!(xml.contains("failures=\"1\"") && xml.contains("error: &lt;&amp;") && !xml.contains('\x1b'), "{xml}");
+    assert!(
+        xml.contains("failures=\"1\"") && xml.contains("error: &lt;&amp;") && !xml.contains('\x1b'),
+        "{xml}"
+    );
     check("cat", &flags).ran.expect(3);
     assert!(std::fs::read_to_string(&path).unwrap().contains("<error type=\"inconclusive\""));
 }

@@ -154,7 +154,7 @@ fn replay_fails_a_wrong_statement() {
         ran.says("should give `4, 1 output \"6\\n\"`, but the interpreter gives `3, 1").json(),
         json!({"passed": 0, "failed": 1, "unsupported": 0})
     );
-    phizz_on("replay -", DIVIDE).expect(3).says("it has no `run:` line");
+    phizz_on("replay -", DIVIDE).expect(3).says("it states no run");
 }
 
 #[test]

@@ -26,24 +26,51 @@ fn module_of(op: Op, ty: Type, other: Type) -> Option<Module> {
 
 #[test]
 fn each_expansion_gives_the_same_results_and_the_same_poison() {
-    for &op in Op::ALL.iter().filter(|&&op| !op.is_basic() && op != Op::Promised(Promised::PtrAddInbounds)) {
+    for &op in
+        Op::ALL.iter().filter(|&&op| !op.is_basic() && op != Op::Promised(Promised::PtrAddInbounds))
+    {
         let mut compared = 0;
-        for (width, other) in [(1, 2), (2, 1), (5, 3), (5, 9), (16, 8), (32, 64), (33, 32), (64, 32), (65, 128), (127, 7), (128, 64)] {
+        for (width, other) in [
+            (1, 2),
+            (2, 1),
+            (5, 3),
+            (5, 9),
+            (16, 8),
+            (32, 64),
+            (33, 32),
+            (64, 32),
+            (65, 128),
+            (127, 7),
+            (128, 64),
+        ] {
             let ty = Type::Int(width);
             let Some(module) = module_of(op, ty, Type::Int(other)) else { continue };
-            let (expanded, id) = (module.expanded(Claims::Kept), module.function_named("f").unwrap());
+            let (expanded, id) =
+                (module.expanded(Claims::Kept), module.function_named("f").unwrap());
             verify(&expanded).unwrap();
             assert!(expanded.ops().all(Op::is_basic));
 
             let (own, spelled_out) = (Interpreter::new(&module, 0), Interpreter::new(&expanded, 0));
-            let numbers: Vec<u128> = if width <= 5 { (0..1 << width).collect() } else { boundaries(ty) };
-            let tuples = module.functions[id].params().iter().fold(vec![Vec::new()], |tuples, _| {
-                tuples.iter().flat_map(|tuple| numbers.iter().map(|&number| [&tuple[..], &[number]].concat())).collect()
-            });
+            let numbers: Vec<u128> =
+                if width <= 5 { (0..1 << width).collect() } else { boundaries(ty) };
+            let tuples =
+                module.functions[id].params().iter().fold(vec![Vec::new()], |tuples, _| {
+                    tuples
+                        .iter()
+                        .flat_map(|tuple| {
+                            numbers.iter().map(|&number| [&tuple[..], &[number]].concat())
+                        })
+                        .collect()
+                });
             for arguments in tuples {
-                let endings = [&own, &spelled_out].map(|interpreter| interpreter.run(id, &arguments, 10_000).behaviour.ending);
+                let endings = [&own, &spelled_out]
+                    .map(|interpreter| interpreter.run(id, &arguments, 10_000).behaviour.ending);
                 let are_undefined = matches!(endings, [Ending::Undefined(_), Ending::Undefined(_)]);
-                assert!(are_undefined || endings[0] == endings[1], "{} of {ty} {arguments:?}: {endings:?}", op.name());
+                assert!(
+                    are_undefined || endings[0] == endings[1],
+                    "{} of {ty} {arguments:?}: {endings:?}",
+                    op.name()
+                );
                 compared += 1;
             }
         }

@@ -29,6 +29,8 @@ fn passes_give_the_expected_text() {
 
 #[test]
 fn every_program_gives_its_stated_results_on_every_engine() {
-    let totals = phizz("replay --json corpus examples harness/tests/passes").expect(0).json();
+    let totals = phizz("replay --json corpus examples harness/tests/passes harness/tests/formats")
+        .expect(0)
+        .json();
     assert_eq!((&totals["failed"], &totals["unsupported"]), (&0.into(), &0.into()));
 }

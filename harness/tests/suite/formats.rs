@@ -11,7 +11,8 @@ use crate::binary::{Ran, phizz, phizz_on};
 
 /// A function of `%x` and `%y`, both `i8`, whose `body` ends by returning an `i8`.
 fn run_llvm(body: &str, x: i32, y: i32) -> Ran {
-    let text = format!("@g = global [4 x i8] zeroinitializer\ndefine i8 @f(i8 %x, i8 %y) {{\n{body}\n}}");
+    let text =
+        format!("@g = global [4 x i8] zeroinitializer\ndefine i8 @f(i8 %x, i8 %y) {{\n{body}\n}}");
     phizz_on(&format!("run - --format llvm -- {x} {y}"), text)
 }
 
@@ -33,8 +34,16 @@ fn a_broken_promise_is_poison_and_a_kept_one_is_not() {
     ];
     for (instruction, kept, result, broken) in rows {
         let body = format!("%r = {instruction}\n%masked = and i8 %r, -1\nret i8 %masked");
-        assert_eq!(run_llvm(&body, kept.0, kept.1).expect(0).stdout, format!("=> {result}\n"), "{instruction}");
-        assert_eq!(run_llvm(&body, broken.0, broken.1).expect(0).stdout, "=> unknown\n", "{instruction}");
+        assert_eq!(
+            run_llvm(&body, kept.0, kept.1).expect(0).stdout,
+            format!("=> {result}\n"),
+            "{instruction}"
+        );
+        assert_eq!(
+            run_llvm(&body, broken.0, broken.1).expect(0).stdout,
+            "=> unknown\n",
+            "{instruction}"
+        );
     }
 }
 
@@ -42,10 +51,22 @@ fn a_broken_promise_is_poison_and_a_kept_one_is_not() {
 fn what_llvm_leaves_undefined_is_undefined() {
     let rows = [
         ("%r = srem i8 %x, %y\nret i8 %r", (-128, 2), (-128, -1)),
-        ("%c = icmp samesign ult i8 %x, %y\nbr i1 %c, label %a, label %a\na:\nret i8 0", (1, 2), (1, -2)),
+        (
+            "%c = icmp samesign ult i8 %x, %y\nbr i1 %c, label %a, label %a\na:\nret i8 0",
+            (1, 2),
+            (1, -2),
+        ),
         ("%c = icmp ne i8 %x, 0\ncall void @llvm.assume(i1 %c)\nret i8 0", (1, 0), (0, 0)),
-        ("%r = add nuw i8 %x, %y\n%s = call i8 @llvm.umin.i8(i8 noundef %r, i8 0)\nret i8 0", (1, 1), (-1, 1)),
-        ("%p = getelementptr inbounds i8, ptr @g, i8 %x\n%q = getelementptr i8, ptr %p, i8 %y\n%r = load i8, ptr %q\nret i8 %r", (4, -1), (5, -2)),
+        (
+            "%r = add nuw i8 %x, %y\n%s = call i8 @llvm.umin.i8(i8 noundef %r, i8 0)\nret i8 0",
+            (1, 1),
+            (-1, 1),
+        ),
+        (
+            "%p = getelementptr inbounds i8, ptr @g, i8 %x\n%q = getelementptr i8, ptr %p, i8 %y\n%r = load i8, ptr %q\nret i8 %r",
+            (4, -1),
+            (5, -2),
+        ),
     ];
     for (body, defined, undefined) in rows {
         run_llvm(body, defined.0, defined.1).expect(0);
@@ -72,7 +93,9 @@ fn each_error_of_bril_is_undefined() {
         "x: int = get;",
     ];
     for error in errors {
-        phizz_on("run - --format bril", format!("{start} {error} }}")).expect(3).says("is undefined");
+        phizz_on("run - --format bril", format!("{start} {error} }}"))
+            .expect(3)
+            .says("is undefined");
     }
     phizz_on("run - --format bril", format!("{start} x: int = undef; y: int = id x; }}")).expect(0);
 }
@@ -80,17 +103,37 @@ fn each_error_of_bril_is_undefined() {
 #[test]
 fn what_is_outside_the_subset_is_named_with_its_line() {
     let files = [
-        ("llvm", "define void @main() {\n  %x = fadd double 1.0, 2.0\n  ret void\n}", "line 2: `fadd`"),
+        (
+            "llvm",
+            "define void @main() {\n  %x = fadd double 1.0, 2.0\n  ret void\n}",
+            "line 2: `fadd`",
+        ),
         ("llvm", "\ndefine <2 x i8> @main() {\n  ret <2 x i8> undef\n}", "line 2: a vector"),
-        ("llvm", "@g = global i8 0\ndefine i8 @main() {\n  %x = load atomic i8, ptr @g seq_cst, align 1\n  ret i8 %x\n}", "line 3: `atomic`"),
-        ("llvm", "declare void @f()\ndefine void @main() {\n  call void @f()\n  ret void\n}", "line 3: this call of `@f`"),
+        (
+            "llvm",
+            "@g = global i8 0\ndefine i8 @main() {\n  %x = load atomic i8, ptr @g seq_cst, align 1\n  ret i8 %x\n}",
+            "line 3: `atomic`",
+        ),
+        (
+            "llvm",
+            "declare void @f()\ndefine void @main() {\n  call void @f()\n  ret void\n}",
+            "line 3: this call of `@f`",
+        ),
         ("bril", "@main {\n  x: float = const 1.5e-3;\n}", "line 2: `float`"),
-        ("json", "{\"functions\": [{\"name\": \"main\", \"instrs\": [\n{\"op\": \"speculate\"}]}]}", "line 2: `speculate`"),
+        (
+            "json",
+            "{\"functions\": [{\"name\": \"main\", \"instrs\": [\n{\"op\": \"speculate\"}]}]}",
+            "line 2: `speculate`",
+        ),
         ("clif", "function %f() {\nblock0:\n    v0 = f32const 0.0\n    return\n}", "line 3: `f32`"),
     ];
     for (format, text, why) in files {
-        let replayed = phizz_on(&format!("replay - --json --format {format}"), text).expect(3).says(why);
-        assert_eq!(replayed.json(), serde_json::json!({"passed": 0, "failed": 0, "unsupported": 1}));
+        let replayed =
+            phizz_on(&format!("replay - --json --format {format}"), text).expect(3).says(why);
+        assert_eq!(
+            replayed.json(),
+            serde_json::json!({"passed": 0, "failed": 0, "unsupported": 1})
+        );
         phizz_on(&format!("run - --format {format}"), text).expect(2).says("is unsupported");
     }
 }
@@ -99,9 +142,17 @@ fn what_is_outside_the_subset_is_named_with_its_line() {
 fn what_is_not_valid_is_refused_with_its_cause() {
     let files = [
         ("llvm", "define i8 @f() {\n  ret i8 %x\n}", "nothing defines `%x`"),
-        ("llvm", "define i8 @f() {\n  %a = add i8 %b, 1\n  %b = add i8 1, 1\n  ret i8 %a\n}", "`%b` does not dominate"),
+        (
+            "llvm",
+            "define i8 @f() {\n  %a = add i8 %b, 1\n  %b = add i8 1, 1\n  ret i8 %a\n}",
+            "`%b` does not dominate",
+        ),
         ("llvm", "define i8 @f(i16 %x) {\n  ret i8 %x\n}", "does not have the type"),
-        ("llvm", "define i8 @f() {\na:\n  br label %b\nb:\n  %x = phi i8 [ 1, %a ], [ 2, %b ]\n  ret i8 %x\n}", "one entry for each edge"),
+        (
+            "llvm",
+            "define i8 @f() {\na:\n  br label %b\nb:\n  %x = phi i8 [ 1, %a ], [ 2, %b ]\n  ret i8 %x\n}",
+            "one entry for each edge",
+        ),
         ("llvm", "define i8 @f() {\n  ret i8 0", "never closed"),
         ("bril", "@main { jmp .nowhere; }", "no label `.nowhere`"),
         ("bril", "@main { t: bool = const true; x: int = add t t; }", "does not have the type"),
@@ -120,9 +171,15 @@ fn a_wrong_stated_result_fails_the_replay() {
     let files = [
         ("a.bril", "@main { x: int = const 1; print x; }"),
         ("a.out", "2\n"),
-        ("b.ll", "declare i32 @putchar(i32)\ndefine i32 @main() {\n  call i32 @putchar(i32 65)\n  ret i32 0\n}"),
+        (
+            "b.ll",
+            "declare i32 @putchar(i32)\ndefine i32 @main() {\n  call i32 @putchar(i32 65)\n  ret i32 0\n}",
+        ),
         ("b.expected", "B"),
-        ("c.clif", "function %f() -> i8 {\nblock0:\n    v0 = iconst.i8 1\n    return v0\n}\n; run: %f() != 1"),
+        (
+            "c.clif",
+            "function %f() -> i8 {\nblock0:\n    v0 = iconst.i8 1\n    return v0\n}\n; run: %f() != 1",
+        ),
         ("package.json", "{}"),
     ];
     files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
@@ -137,7 +194,8 @@ fn generated_programs_mean_the_same_in_llvm_and_cranelift() {
     for seed in 0..25 {
         for (format, extension) in [("llvm", "ll"), ("clif", "clif")] {
             let form = if seed % 4 == 0 { "variables" } else { "ssa" };
-            let text = phizz(&format!("gen --seed {seed} --emit {format} --form {form}")).expect(0).stdout;
+            let text =
+                phizz(&format!("gen --seed {seed} --emit {format} --form {form}")).expect(0).stdout;
             std::fs::write(folder.path().join(format!("{seed}.{extension}")), text).unwrap();
         }
     }
@@ -153,37 +211,77 @@ fn generated_programs_mean_the_same_in_bril() {
     for program in 0..150 {
         let trial = plan.trial(program);
         let phis = [Phis::Copies, Phis::SetAndGet, Phis::Phi][program as usize % 3];
-        let text = [bril::write_text, bril::write_json][program as usize % 2](&trial.program.module, phis).unwrap();
+        let text =
+            [bril::write_text, bril::write_json][program as usize % 2](&trial.program.module, phis)
+                .unwrap();
         let module = bril::read(&text, Reading::Strict).unwrap().module;
-        for sample in trial.reference().samples.iter().filter(|sample| &*sample.input.function == "main") {
+        for sample in
+            trial.reference().samples.iter().filter(|sample| &*sample.input.function == "main")
+        {
             let Ending::Returned(results) = &sample.behaviour.ending else { continue };
-            let run = Interpreter::new(&module, 0).run(module.function_named("main").unwrap(), &sample.input.bits(), 1 << 24);
-            let printed = String::from_utf8(run.behaviour.output).unwrap().replace("true", "1").replace("false", "0");
+            let run = Interpreter::new(&module, 0).run(
+                module.function_named("main").unwrap(),
+                &sample.input.bits(),
+                1 << 24,
+            );
+            let printed = String::from_utf8(run.behaviour.output)
+                .unwrap()
+                .replace("true", "1")
+                .replace("false", "0");
             let results: String = results.iter().map(|result| format!("{result}\n")).collect();
             assert_eq!(run.behaviour.ending, Ending::Returned(Vec::new()), "{text}");
-            assert_eq!(printed, String::from_utf8_lossy(&sample.behaviour.output).into_owned() + &results, "{text}");
+            assert_eq!(
+                printed,
+                String::from_utf8_lossy(&sample.behaviour.output).into_owned() + &results,
+                "{text}"
+            );
         }
     }
 }
 
 #[test]
 fn a_file_goes_through_our_passes_and_out_again() {
-    for (file, emit) in [("core.bril", "bril --form ssa"), ("core.bril", "llvm"), ("printf.ll", "llvm"), ("opcodes.clif", "clif"), ("memory.ll", "llvm")] {
+    for (file, emit) in [
+        ("core.bril", "bril --form ssa"),
+        ("core.bril", "llvm"),
+        ("printf.ll", "llvm"),
+        ("opcodes.clif", "clif"),
+        ("memory.ll", "llvm"),
+    ] {
         let path = format!("harness/tests/formats/{file}");
         // Memory that holds anything but `int` cannot be written as Bril.
-        let text = std::fs::read_to_string(crate::binary::root().join(&path)).unwrap().replace("ptr<bool>", "ptr<int>").replace("last flag", "last n").replace("kept: bool", "kept: int");
-        let own = ["bril", "llvm", "clif"].into_iter().find(|own| file.ends_with(own.trim_end_matches("vm"))).unwrap();
-        let written = phizz_on(&format!("opt - --format {own} --passes copy-prop,gvn,dce --emit {emit}"), &text).expect(0).stdout;
+        let text = std::fs::read_to_string(crate::binary::root().join(&path))
+            .unwrap()
+            .replace("ptr<bool>", "ptr<int>")
+            .replace("last flag", "last n")
+            .replace("kept: bool", "kept: int");
+        let own = ["bril", "llvm", "clif"]
+            .into_iter()
+            .find(|own| file.ends_with(own.trim_end_matches("vm")))
+            .unwrap();
+        let written = phizz_on(
+            &format!("opt - --format {own} --passes copy-prop,gvn,dce --emit {emit}"),
+            &text,
+        )
+        .expect(0)
+        .stdout;
         let format = emit.split(' ').next().unwrap();
         phizz_on(&format!("replay - --format {format}"), &written).expect(0);
-        assert_eq!(phizz_on(&format!("run - --format {format}"), written).stdout, phizz_on(&format!("run - --format {own}"), text).stdout);
+        assert_eq!(
+            phizz_on(&format!("run - --format {format}"), written).stdout,
+            phizz_on(&format!("run - --format {own}"), text).stdout
+        );
     }
 }
 
 #[test]
 fn what_a_format_cannot_say_is_an_error() {
-    phizz_on("opt - --emit bril", "func @main(%x: i8) {\nreturn\n}").expect(2).says("Bril cannot say i8");
-    phizz_on("opt - --emit clif", "func @main() {\nprint i8 1\nreturn\n}").expect(2).says("cannot say `print`");
+    phizz_on("opt - --emit bril", "func @main(%x: i8) {\nreturn\n}")
+        .expect(2)
+        .says("Bril cannot say i8");
+    phizz_on("opt - --emit clif", "func @main() {\nprint i8 1\nreturn\n}")
+        .expect(2)
+        .says("cannot say `print`");
 }
 
 #[test]

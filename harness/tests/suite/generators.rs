@@ -1,7 +1,7 @@
 //! What the generators promise, for any bytes at all.
 
 use arbitrary::Unstructured;
-use phizz::internals::{Plan, Reference};
+use phizz::internals::{Form, Language, Outside, Plan, Reference, Target};
 use phizz_generators::{Feature, Features, Options, generate};
 use phizz_ir::{Function, Module, Op, text, tiger, verify};
 use phizz_oracles::Ending;
@@ -32,6 +32,16 @@ proptest! {
         verify(&module).unwrap();
         let reference = Reference::explore(&module, &mut Unstructured::new(&bytes));
         prop_assert!(reference.discarded == 0 && !reference.samples.is_empty(), "{module}");
+    }
+
+    #[test]
+    fn so_are_those_for_each_outside_format(bytes in bytes(), format in 0..3_usize) {
+        let outside = Outside::command("cat", [Language::Llvm, Language::Bril, Language::Clif][format], Form::Ssa);
+        let module = generate(&mut Unstructured::new(&bytes), &Plan::checking(0, Target::Outside(outside), Features::all()).generator).module;
+        verify(&module).unwrap();
+        let reference = Reference::explore(&module, &mut Unstructured::new(&bytes));
+        prop_assert!(reference.discarded == 0 && !reference.samples.is_empty(), "{module}");
+        prop_assert!(reference.samples.iter().all(|sample| !sample.behaviour.ending.to_string().contains("unknown")), "{module}");
     }
 
     #[test]
@@ -89,8 +99,11 @@ fn what_is_left_out_never_appears() {
 
 #[test]
 fn every_operation_of_ordered_form_is_generated() {
-    let mut missing: Vec<Op> =
-        Op::ALL.iter().copied().filter(|op| !matches!(op, Op::Sync | Op::Unreachable)).collect();
+    let mut missing: Vec<Op> = Op::ALL
+        .iter()
+        .copied()
+        .filter(|op| op.is_basic() && !matches!(op, Op::Sync | Op::Unreachable))
+        .collect();
     for program in 0..6000 {
         for function in Plan::new(1).trial(program).program.module.functions.values() {
             function.insts().for_each(|inst| missing.retain(|&op| op != function.op(inst)));

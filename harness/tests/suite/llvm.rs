@@ -19,7 +19,10 @@ fn lli_agrees_with_the_interpreter() {
         let flags = ["", "--form variables", "--without memory"][seed % 3];
         let text = phizz(&format!("gen --seed {seed} --emit llvm {flags}")).expect(0).stdout;
         std::fs::write(&path, &text).unwrap();
-        let (ours, theirs) = (phizz_on("run - --format llvm --json", text).expect(0).json(), shell(&format!("lli-19 {}", path.display())));
+        let (ours, theirs) = (
+            phizz_on("run - --format llvm --json", text).expect(0).json(),
+            shell(&format!("lli-19 {}", path.display())),
+        );
         assert_eq!(ours["output"], *String::from_utf8_lossy(&theirs.stdout), "seed {seed}");
         assert_eq!(ours["trap"].is_null(), theirs.status.success(), "seed {seed}");
     }
@@ -28,7 +31,13 @@ fn lli_agrees_with_the_interpreter() {
 #[test]
 #[ignore = "needs LLVM 19"]
 fn the_whole_optimizer_gives_no_false_alarm() {
-    let verdict = check("opt-19 -S -O2 -vectorize-loops=false -vectorize-slp=false", "--format llvm --cases 1000").ran.expect(0).json();
+    let verdict = check(
+        "opt-19 -S -O2 -vectorize-loops=false -vectorize-slp=false",
+        "--format llvm --cases 1000",
+    )
+    .ran
+    .expect(0)
+    .json();
     assert!(verdict["unsupported"].as_u64() < Some(20), "{verdict}");
     check("opt-19 -passes=sccp", "--format llvm").ran.expect(2).says("-S");
 }
@@ -38,13 +47,22 @@ fn the_whole_optimizer_gives_no_false_alarm() {
 #[ignore = "needs LLVM 19"]
 fn the_guilty_pass_is_named_and_the_finding_is_a_lit_test() {
     let opt = "opt-19 -S -passes='sccp,instcombine<no-verify-fixpoint>,simplifycfg'";
-    let checked = check(&format!("{opt} | sed 's/llvm.umax/llvm.smax/'  | awk '!/^declare/ || !seen[$3]++'"), "--format llvm --max-findings 1 --without derived-operations");
+    let checked = check(
+        &format!("{opt} | sed 's/llvm.umax/llvm.smax/'  | awk '!/^declare/ || !seen[$3]++'"),
+        "--format llvm --max-findings 1 --without derived-operations",
+    );
     let (finding, text) = finding(checked.ran);
     assert_eq!(finding["pass"], "InstCombinePass");
 
     let path = Path::new(finding["path"].as_str().unwrap());
-    let script = text.lines().find_map(|line| line.strip_prefix("; RUN: ")).unwrap().replace("FileCheck", "FileCheck-19");
-    let script = script.replace("%s", path.to_str().unwrap()).replace("%S", path.parent().unwrap().to_str().unwrap());
+    let script = text
+        .lines()
+        .find_map(|line| line.strip_prefix("; RUN: "))
+        .unwrap()
+        .replace("FileCheck", "FileCheck-19");
+    let script = script
+        .replace("%s", path.to_str().unwrap())
+        .replace("%S", path.parent().unwrap().to_str().unwrap());
     assert!(!shell(&script).status.success());
     assert!(shell(&script.replace("llvm.smax", "llvm.umax")).status.success(), "{script}");
     let shown = shell(finding["reproduce"].as_str().unwrap()).stdout;

@@ -34,7 +34,7 @@ fn oracles_and_generators_share_only_the_ir_with_the_compiler() {
     let metadata = serde_json::from_slice(&output.stdout).unwrap();
     let only = |names: &[&str]| names.iter().map(|name| name.to_string()).collect::<BTreeSet<_>>();
     assert_eq!(dependencies(&metadata, "phizz-ir"), only(&[]));
-    for independent in ["phizz-oracles", "phizz-generators", "phizz-sandbox"] {
+    for independent in ["phizz-oracles", "phizz-generators", "phizz-sandbox", "phizz-formats"] {
         assert_eq!(dependencies(&metadata, independent), only(&["phizz-ir"]));
     }
     assert_eq!(dependencies(&metadata, "phizz-x64"), only(&["phizz-ir", "phizz-passes"]));

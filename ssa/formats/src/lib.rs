@@ -12,6 +12,9 @@ mod legalize;
 pub mod llvm;
 mod names;
 
+use std::hash::{BuildHasher, Hash};
+
+use cranelift_entity::SecondaryMap;
 use phizz_ir::{FuncId, Function, Module, Op, SourceError, Span, Symbol, Type};
 
 type Parsed<T> = Result<T, SourceError>;
@@ -32,6 +35,9 @@ pub struct Imported {
     /// The functions and globals that are outside the subset, and why. Each is only a placeholder.
     pub gaps: Vec<(Symbol, SourceError)>,
     pub runs: Vec<StatedRun>,
+    /// For each function, a number that follows from how many of each opcode its text has. Different
+    /// opcodes can come to the same IR, as Bril's `get` and `id` do, and some to none.
+    pub opcodes: SecondaryMap<FuncId, u64>,
 }
 
 /// A call that the file itself asks for.
@@ -94,4 +100,9 @@ impl Imported {
 fn span_of(text: &str, part: &str) -> Span {
     let start = part.as_ptr().addr() - text.as_ptr().addr();
     start..start + part.len()
+}
+
+/// `tally` with one more `opcode`, in any order.
+fn tallied(tally: u64, opcode: impl Hash) -> u64 {
+    tally.wrapping_add(rustc_hash::FxBuildHasher.hash_one(opcode))
 }

@@ -63,6 +63,7 @@ const IR: &[Family] = &[
     together(values::drop_assignments),
     together(values::absorb_copies),
     together(values::drop_promises),
+    together(values::drop_objects),
     together(control::bypass_blocks),
     together(control::drop_cases),
     together(interface::drop_parameters),

@@ -242,3 +242,24 @@ pub(super) fn drop_promises(context: &Context<'_>) -> Vec<Edit> {
     }
     edits
 }
+
+/// A heap object goes together with whatever frees it, since in Bril a leak is an error.
+pub(super) fn drop_objects(context: &Context<'_>) -> Vec<Edit> {
+    let drop = |(id, _, inst): (FuncId, &Function, Inst)| {
+        edit_inst(id, inst, move |function| {
+            let (object, null) = (function.result(inst), function.int(Type::Ptr, 0));
+            let is_freeing = |&other: &Inst| {
+                function.op(other) == Op::Free && function.operands(other)[0] == object
+            };
+            for free in function.insts().filter(is_freeing).collect::<Vec<Inst>>() {
+                replace(function, free, &[]);
+            }
+            replace(function, inst, &[null])
+        })
+    };
+    context
+        .insts()
+        .filter(|&(_, function, inst)| function.op(inst) == Op::Alloc)
+        .map(drop)
+        .collect()
+}

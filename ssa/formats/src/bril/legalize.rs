@@ -2,7 +2,8 @@
 
 use cranelift_entity::EntitySet;
 use phizz_ir::{
-    Binary, Builder, Claims, Cond, Conversion, Division, Format, Function, Op, Type, Unary, Value,
+    Binary, Builder, Claims, Cond, Conversion, Division, Format, Function, Inst, Op, Type, Unary,
+    Value, first_non_ssa_use,
 };
 
 use super::CELL_BYTES;
@@ -25,37 +26,35 @@ pub(super) fn legalize(function: &mut Function) -> Option<()> {
 }
 
 fn count_in_cells(function: &mut Function) -> Option<()> {
-    let mut scalings = EntitySet::new();
-    for block in function.cfg().blocks().to_vec() {
-        for (index, inst) in function.body(block).to_vec().into_iter().enumerate() {
-            if !matches!(function.op(inst).plain(), Op::PtrAdd | Op::Alloc) {
-                continue;
+    let (mut scalings, mut is_whole) = (EntitySet::new(), true);
+    let is_ssa = first_non_ssa_use(function).is_none();
+    function.lower(|code, op, operands, ty| {
+        let (&bytes, before) =
+            operands.split_last().filter(|_| matches!(op.plain(), Op::PtrAdd | Op::Alloc))?;
+        let function = &code.function;
+        let is_scaling = |&inst: &Inst| {
+            function.op(inst) == Op::Binary(Binary::Mul)
+                && function.as_int(function.operands(inst)[1]) == Some(CELL_BYTES as u128)
+        };
+        let previous = function
+            .body(code.block)
+            .last()
+            .copied()
+            .filter(|&inst| function.results(inst) == [bytes]);
+        let scaling = previous.or(function.definition(bytes).filter(|_| is_ssa)).filter(is_scaling);
+        let cells = match (function.as_int(bytes).map(|bits| Type::I64.to_number(bits)), scaling) {
+            (Some(bytes), _) if bytes % CELL_BYTES == 0 => code.int(Type::I64, bytes / CELL_BYTES),
+            (None, Some(scaling)) if function.operands(scaling)[0] != bytes => {
+                scalings.insert(scaling);
+                function.operands(scaling)[0]
             }
-            let last = function.operands(inst).len() - 1;
-            let (bytes, previous) = (
-                function.operands(inst)[last],
-                index.checked_sub(1).map(|index| function.body(block)[index]),
-            );
-            let cells =
-                match (function.as_int(bytes).map(|bits| Type::I64.to_number(bits)), previous) {
-                    (Some(bytes), _) if bytes % CELL_BYTES == 0 => {
-                        function.int(Type::I64, (bytes / CELL_BYTES) as u128)
-                    }
-                    (None, Some(scaling))
-                        if let (Op::Binary(Binary::Mul), &[cells, size]) =
-                            (function.op(scaling), function.operands(scaling))
-                            && function.result(scaling) == bytes
-                            && cells != bytes
-                            && function.as_int(size) == Some(CELL_BYTES as u128) =>
-                    {
-                        scalings.insert(scaling);
-                        cells
-                    }
-                    _ => return None,
-                };
-            function.set_operand(inst, last, cells);
-        }
-    }
+            _ => {
+                is_whole = false;
+                bytes
+            }
+        };
+        Some(code.value(op.plain(), ty, &[before, &[cells]].concat()))
+    });
     for used in function
         .insts()
         .flat_map(|inst| function.operands(inst))
@@ -64,7 +63,7 @@ fn count_in_cells(function: &mut Function) -> Option<()> {
         scalings.remove(used);
     }
     function.remove_insts(|inst| scalings.contains(inst));
-    Some(())
+    is_whole.then_some(())
 }
 
 /// One step. What it emits may need more.

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::syntax::{Func, Instr, Ty};
 use super::{CELL_BYTES, PRINT_BOOL, runtime_errors};
 use crate::names::Namer;
-use crate::{Imported, Parsed, Reading};
+use crate::{Imported, Parsed, Reading, tallied};
 
 /// The operations that are one of ours, with the type of their operands and of their result.
 pub(super) const SIMPLE: [(&str, Op, Type, Type); 11] = [
@@ -54,6 +54,7 @@ pub(super) fn read(functions: &[Func], reading: Reading) -> Parsed<Imported> {
     }
     for (id, function) in imported.module.functions.keys().zip(functions) {
         let lowered = Reader::new(&mut imported.module, &ids, id).function(function);
+        imported.opcodes[id] = function.instrs.iter().map(|instr| &instr.op).fold(0, tallied);
         imported.define(id, lowered, &function.span)?;
     }
     if reading == Reading::Strict {

@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 
 use crate::legalize::substitute;
 use crate::names::Namer;
-use crate::{Imported, Parsed, Stated, StatedRun, span_of};
+use crate::{Imported, Parsed, Stated, StatedRun, span_of, tallied};
 
 /// The parser makes room for every number below the highest that it meets.
 const MAX_NUMBER_DIGITS: usize = 6;
@@ -102,6 +102,8 @@ pub fn read(text: &str) -> Parsed<Imported> {
             slots: PrimaryMap::new(),
         };
         let lowered = reader.function();
+        let insts = function.layout.blocks().flat_map(|block| function.layout.block_insts(block));
+        imported.opcodes[id] = insts.map(|inst| function.dfg.insts[inst].opcode()).fold(0, tallied);
         if lowered.is_ok() {
             imported.runs.extend(stated_runs(text, &blanked, function, details, id)?);
         }

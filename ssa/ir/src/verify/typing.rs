@@ -120,7 +120,7 @@ impl Verifier<'_> {
 
     fn check_widths(&self, inst: Inst) -> Checked {
         let function = self.function;
-        let Op::Convert(conversion) = function.op(inst) else { return Ok(()) };
+        let Op::Convert(conversion) = function.op(inst).plain() else { return Ok(()) };
         let (from, to) =
             (function.ty(function.operands(inst)[0]), function.ty(function.result(inst)));
         let direction = match conversion {

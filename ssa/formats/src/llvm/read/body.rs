@@ -13,7 +13,7 @@ use super::tokens::{Cursor, Kind, Token};
 use super::types::{Parts, Ty};
 use super::{Header, Scope};
 use crate::legalize::substitute;
-use crate::{Parsed, Reading};
+use crate::{Parsed, Reading, tallied};
 
 pub(super) type Values = SmallVec<[Value; 2]>;
 
@@ -57,6 +57,7 @@ pub(super) fn read<'a>(
     module: &mut Module,
     id: FuncId,
     header: &Header<'a>,
+    opcodes: &mut u64,
 ) -> Parsed<Function> {
     let mut body = Body {
         code: Builder::new(module.functions[id].clone()),
@@ -73,7 +74,7 @@ pub(super) fn read<'a>(
     body.parameters()?;
     let mut layout = Vec::new();
     while layout.is_empty() || !body.at.eat("}") {
-        body.block(layout.is_empty())?;
+        body.block(layout.is_empty(), opcodes)?;
         layout.push(body.code.block);
     }
     body.check_mentions()?;
@@ -107,7 +108,7 @@ impl<'a> Body<'a, '_> {
         Ok(())
     }
 
-    fn block(&mut self, is_entry: bool) -> Parsed<()> {
+    fn block(&mut self, is_entry: bool, opcodes: &mut u64) -> Parsed<()> {
         let (start, label) =
             (self.at, (self.at.peek().kind == Kind::Label).then(|| self.at.next()));
         let (name, function) = (self.name_of(label), &mut self.code.function);
@@ -136,6 +137,7 @@ impl<'a> Body<'a, '_> {
                 return Err(self.at.error("a `phi` has to come before the rest of its block"));
             }
             may_have_phis &= self.at.keyword() == "phi";
+            *opcodes = tallied(*opcodes, self.at.keyword());
             has_ended = self.terminator()?;
             let (values, attributes) =
                 if has_ended { Default::default() } else { self.instruction()? };
@@ -237,9 +239,7 @@ impl<'a> Body<'a, '_> {
     /// A type that is an integer or a pointer, and so many operands of it.
     pub(super) fn scalars<const COUNT: usize>(&mut self) -> Parsed<[Value; COUNT]> {
         let (start, (ty, mut values)) = (self.at, self.typed_operand()?);
-        if !matches!(ty.parts, Parts::Scalar(_)) {
-            return Err(start.expected("an integer or a pointer"));
-        }
+        ty.as_scalar(start)?;
         while values.len() < COUNT {
             self.at.expect(",")?;
             values.extend(self.operand(&ty)?);

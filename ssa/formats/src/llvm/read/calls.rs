@@ -57,10 +57,9 @@ impl Body<'_, '_> {
         let (mut arguments, mut is_first) = (Vec::new(), true);
         while !self.at.eat(")") {
             (!std::mem::take(&mut is_first)).then(|| self.at.expect(",")).transpose()?;
-            let (ty, attributes) = (
-                self.scope.types.read_value_type(&mut self.at)?,
-                self.scope.attributes(&mut self.at)?,
-            );
+            let (start, ty) = (self.at, self.scope.types.read_value_type(&mut self.at)?);
+            ty.is_wide.then(|| ty.as_scalar(start)).transpose()?;
+            let attributes = self.scope.attributes(&mut self.at)?;
             let values = self.operand(&ty)?;
             arguments.extend(self.enforce(&attributes, values));
         }

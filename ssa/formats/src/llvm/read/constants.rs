@@ -3,9 +3,9 @@
 use phizz_ir::text::parse_number;
 use phizz_ir::{Datum, Symbol, Type};
 
-use super::Scope;
 use super::tokens::{Cursor, Kind, unescape};
 use super::types::{Parts, Ty};
+use super::{Scope, wide};
 use crate::Parsed;
 
 /// The words that can start a constant that is not a number.
@@ -73,6 +73,11 @@ impl<'a> Scope<'a> {
                 Ok(Const::Int(
                     if is_negative { magnitude.wrapping_neg() } else { magnitude } & ty.mask(),
                 ))
+            }
+            _ if ty.is_wide
+                && let Some(words) = wide::constant(word, ty) =>
+            {
+                Ok(words)
             }
             ("c", Parts::Array(length, element)) if element.parts == Parts::Scalar(Type::I8) => {
                 let bytes = unescape(at.take(Kind::String, "a string")?);

@@ -103,7 +103,10 @@ impl Body<'_, '_> {
     pub(super) fn instruction(&mut self) -> Parsed<(Values, Attributes)> {
         let (start, opcode) = (self.at, self.at.keyword());
         self.at.next();
+        let is_plain = matches!(Op::from_name(opcode), Some(Op::Binary(_) | Op::Convert(_)))
+            && SUPPORTED.contains(&opcode);
         let values = match opcode {
+            _ if is_plain && let Some(values) = self.wide_instruction(opcode)? => values,
             "tail" | "musttail" | "notail" => {
                 return self.at.expect("call").and_then(|()| self.call());
             }

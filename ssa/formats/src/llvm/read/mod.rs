@@ -10,6 +10,7 @@ mod library;
 mod memory;
 mod tokens;
 mod types;
+mod wide;
 
 use attributes::Attributes;
 pub use library::set_command_line;
@@ -85,7 +86,8 @@ pub fn read(text: &str, reading: Reading) -> Parsed<Imported> {
         imported.tolerate(Symbol::Global(id), contents)?;
     }
     for (id, header) in &headers {
-        let function = body::read(&scope, &mut imported.module, *id, header);
+        let function =
+            body::read(&scope, &mut imported.module, *id, header, &mut imported.opcodes[*id]);
         imported.define(*id, function, &functions[id.as_u32() as usize].name.span())?;
     }
     library::wrap_main(&mut imported.module);

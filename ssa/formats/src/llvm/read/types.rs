@@ -39,6 +39,8 @@ pub(super) struct Ty {
     align: u64,
     /// How many integers and pointers it consists of.
     pub(super) scalar_count: u64,
+    /// Whether it is an [integer of over 128 bits](super::wide).
+    pub(super) is_wide: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -60,6 +62,15 @@ impl Ty {
             Parts::Struct(fields) => {
                 fields.get(index as usize).map(|(offset, field)| (*offset, field))
             }
+        }
+    }
+
+    /// It is written at `at`.
+    pub(super) fn as_scalar(&self, at: Cursor<'_>) -> Parsed<Type> {
+        match self.parts {
+            Parts::Scalar(ty) => Ok(ty),
+            _ if self.is_wide => Err(at.unsupported("this use of an integer of over 128 bits")),
+            _ => Err(at.expected("an integer or a pointer")),
         }
     }
 
@@ -152,11 +163,7 @@ impl<'a> Types<'a> {
 
     pub(super) fn read_scalar(&self, at: &mut Cursor<'a>) -> Parsed<Type> {
         let start = *at;
-        if let Parts::Scalar(ty) = self.read(at)?.parts {
-            Ok(ty)
-        } else {
-            Err(start.expected("an integer or a pointer"))
-        }
+        self.read(at)?.as_scalar(start)
     }
 
     pub(super) fn read(&self, at: &mut Cursor<'a>) -> Parsed<Ty> {
@@ -168,7 +175,22 @@ impl<'a> Types<'a> {
         match word {
             _ if let Some(width) = int_width(word) => match u8::try_from(width) {
                 Ok(width @ ..=Type::MAX_WIDTH) => Ok(self.scalar(Type::Int(width))),
-                _ => Err(start.unsupported(format_args!("`{word}`, an integer of over 128 bits,"))),
+                _ if u64::from(width) <= 64 * MAX_SCALARS => {
+                    let words =
+                        (0..width).step_by(64).zip((0..).step_by(8)).map(|(low, offset)| {
+                            (offset, self.scalar(Type::Int((width - low).min(64) as u8)))
+                        });
+                    let align = self.scalar(Type::Int(Type::MAX_WIDTH)).align;
+                    let size = u64::from(width.div_ceil(8)).next_multiple_of(align);
+                    Ok(Ty {
+                        parts: Parts::Struct(words.collect()),
+                        size,
+                        align,
+                        scalar_count: width.div_ceil(64).into(),
+                        is_wide: true,
+                    })
+                }
+                _ => Err(start.unsupported(format_args!("`{word}`"))),
             },
             "ptr" if at.keyword() == "addrspace" => Err(at.unsupported("`addrspace`")),
             "ptr" => Ok(self.scalar(Type::Ptr)),
@@ -183,7 +205,13 @@ impl<'a> Types<'a> {
                     .ok_or_else(|| start.unsupported("a type this large"))?;
                 let (align, scalar_count) =
                     (element.align, length.saturating_mul(element.scalar_count));
-                Ok(Ty { parts: Parts::Array(length, Rc::new(element)), size, align, scalar_count })
+                Ok(Ty {
+                    parts: Parts::Array(length, Rc::new(element)),
+                    size,
+                    align,
+                    scalar_count,
+                    is_wide: false,
+                })
             }
             "<" if !at.eat("{") => Err(start.unsupported("a vector")),
             "{" | "<" => {
@@ -225,6 +253,7 @@ impl<'a> Types<'a> {
             size: u64::from(ty.bytes()).next_multiple_of(align),
             align,
             scalar_count: 1,
+            is_wide: false,
         }
     }
 }
@@ -240,7 +269,7 @@ fn structure(fields: Vec<Ty>, is_packed: bool, at: Cursor<'_>) -> Parsed<Ty> {
         placed.push((offset, field));
     }
     let size = size.checked_next_multiple_of(align).ok_or_else(too_large)?;
-    Ok(Ty { parts: Parts::Struct(placed.into()), size, align, scalar_count })
+    Ok(Ty { parts: Parts::Struct(placed.into()), size, align, scalar_count, is_wide: false })
 }
 
 /// Before version 15 a pointer was written `T*`. What it points to does not matter.

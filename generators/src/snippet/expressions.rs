@@ -1,0 +1,220 @@
+//! Expressions, built from the root down in the current [`Style`](super::Style).
+
+use phizz_ir::{Binary, Division, Op, Pattern, Type, Value};
+
+use super::Writer;
+use super::style::Kind;
+use crate::counting::any_cond;
+use crate::vocabulary::{derived_operation, guarded_promise};
+use crate::{Feature, constants};
+
+impl Writer<'_, '_, '_> {
+    pub(super) fn expression(&mut self, ty: Type, depth: usize) -> Value {
+        if depth == 0 {
+            return self.leaf(ty);
+        }
+        let value = if ty == Type::I1 {
+            self.condition(depth - 1)
+        } else if self.dice.chance(self.style.conversions) {
+            let other = self.other_type(ty, false);
+            let value = self.expression(other, depth - 1);
+            self.code.resize(value, ty, self.dice.chance(50))
+        } else {
+            self.operation(ty, depth - 1)
+        };
+        // Most rewrites want an inner value to have no other use, and some go wrong when it has.
+        self.scope.extend(self.dice.chance(15).then_some(value));
+        value
+    }
+
+    fn leaf(&mut self, ty: Type) -> Value {
+        let alike = self.scope.iter().copied().filter(|&value| self.code.ty(value) == ty);
+        match if self.dice.chance(self.style.subject) {
+            alike.clone().next()
+        } else {
+            self.dice.among(alike)
+        } {
+            Some(value) => value,
+            None if ty == Type::I1 => self.condition(0),
+            None => {
+                let source = if self.dice.chance(self.style.subject) {
+                    self.scope[0]
+                } else {
+                    self.dice.pick(&self.scope)
+                };
+                self.code.resize(source, ty, self.dice.chance(50))
+            }
+        }
+    }
+
+    pub(super) fn operand(&mut self, ty: Type, depth: usize) -> Value {
+        let [leaf, constant, deeper] = self.style.operands;
+        match self.dice.weighted(&[(leaf, 0), (constant, 1), (deeper, 2)]) {
+            0 => self.leaf(ty),
+            1 => self.constant(ty),
+            _ => self.expression(ty, depth),
+        }
+    }
+
+    fn constant(&mut self, ty: Type) -> Value {
+        let number = match self.dice.among(self.numbers.iter()).filter(|_| self.dice.chance(40)) {
+            Some(&known) => self.dice.pick(&[
+                known,
+                known,
+                known + 1,
+                known - 1,
+                -known,
+                !known,
+                known / 2,
+                1 << (known & 63),
+            ]),
+            None => constants::interesting(self.dice, ty),
+        };
+        self.numbers.push(ty.to_number(number as u128 & ty.mask()));
+        self.code.int(ty, number)
+    }
+
+    /// The second may be the first, or the first computed afresh with one operand changed or none.
+    fn pair(&mut self, ty: Type, depth: usize) -> [Value; 2] {
+        let depth_of_first = if self.dice.chance(80) { depth } else { 0 };
+        let first = self.expression(ty, depth_of_first);
+        if !self.dice.chance(self.style.twins) {
+            return [first, self.operand(ty, depth)];
+        }
+        let function = &self.code.function;
+        let is_total = |&inst: &_| {
+            matches!(
+                function.op(inst),
+                Op::Binary(_) | Op::Convert(_) | Op::Compare(_) | Op::Derived(_)
+            )
+        };
+        let Some(inst) =
+            function.definition(first).filter(is_total).filter(|_| self.dice.chance(75))
+        else {
+            return [first; 2];
+        };
+        let (op, mut operands) = (function.op(inst), function.operands(inst).to_vec());
+        if self.dice.chance(if operands.len() > 1 { 85 } else { 50 }) {
+            let index = self.dice.below(operands.len());
+            operands[index] = self.operand(self.code.ty(operands[index]), 0);
+        }
+        [first, self.code.value(op, ty, &operands)]
+    }
+
+    fn condition(&mut self, depth: usize) -> Value {
+        let own = self.code.ty(self.scope[0]);
+        let ty = if self.dice.chance(self.style.conversions) {
+            self.dice.weighted(&self.types)
+        } else {
+            own
+        };
+        let logic = if depth > 0 { 5 } else { 0 };
+        match self.dice.weighted(&[
+            (16, 0),
+            (logic, 1),
+            (logic / 2, 2),
+            (self.features.weigh(Feature::DerivedOperations, 1), 3),
+        ]) {
+            0 => {
+                let [a, b] = if depth == 0 && self.dice.chance(self.style.plain_conditions) {
+                    [self.leaf(ty), self.constant(ty)]
+                } else {
+                    self.pair(ty, depth)
+                };
+                self.code.compare(any_cond(self.dice), a, b)
+            }
+            1 => {
+                let [a, b] = self.pair(Type::I1, depth);
+                self.code.binary(
+                    self.dice.pick(&[
+                        Binary::And,
+                        Binary::Or,
+                        Binary::And,
+                        Binary::Or,
+                        Binary::Xor,
+                    ]),
+                    a,
+                    b,
+                )
+            }
+            // As `&&` or `||`, it stops the poison that `and` and `or` let through.
+            2 => {
+                let ([a, b], decided) = (self.pair(Type::I1, depth), self.dice.chance(50));
+                let answer = self.code.int(Type::I1, decided.into());
+                if decided {
+                    self.code.select(a, answer, b)
+                } else {
+                    self.code.select(a, b, answer)
+                }
+            }
+            _ => {
+                let ((op, _), operands) =
+                    (derived_operation(self.dice, Pattern::Is(Type::I1)), self.pair(ty, depth));
+                self.code.value(op, Type::I1, &operands)
+            }
+        }
+    }
+
+    fn operation(&mut self, ty: Type, depth: usize) -> Value {
+        let (op, operands) = match self.dice.weighted(&self.style.kinds) {
+            Kind::Binary(op @ (Binary::Shl | Binary::Lshr | Binary::Ashr | Binary::Rotl))
+                if self.dice.chance(65) =>
+            {
+                let (value, count) =
+                    (self.expression(ty, depth), self.dice.below(ty.width() as usize) as i128);
+                let count = self.dice.pick(&[count, count, count % 4, i128::from(ty.width()) - 1]);
+                self.numbers.push(count);
+                (Op::Binary(op), vec![value, self.code.int(ty, count)])
+            }
+            Kind::Binary(op) => {
+                let [a, b] = self.pair(ty, depth);
+                (Op::Binary(op), if self.dice.chance(15) { vec![b, a] } else { vec![a, b] })
+            }
+            Kind::Unary(op) => (Op::Unary(op), vec![self.expression(ty, depth)]),
+            Kind::Select => {
+                let inner = if self.dice.chance(self.style.plain_conditions) { 0 } else { depth };
+                let (condition, mut arms) = (
+                    self.expression(Type::I1, 1 + inner),
+                    [self.expression(ty, depth), self.operand(ty, depth)],
+                );
+                self.dice.shuffle(&mut arms);
+                (Op::Select, vec![condition, arms[0], arms[1]])
+            }
+            Kind::Divide => self.division(ty, depth),
+            Kind::Derived => {
+                let ((op, count), [a, b]) =
+                    (derived_operation(self.dice, Pattern::Int), self.pair(ty, depth));
+                (op, [a, b, self.operand(ty, 0)][..count].to_vec())
+            }
+            Kind::Promise => {
+                let op = self.dice.pick(&[
+                    Binary::Add,
+                    Binary::Sub,
+                    Binary::Mul,
+                    Binary::Or,
+                    Binary::Xor,
+                    Binary::Shl,
+                    Binary::Lshr,
+                ]);
+                let (operands, fallback) = (self.pair(ty, depth), self.operand(ty, 0));
+                match guarded_promise(&mut self.code, self.dice, op, operands, fallback) {
+                    Some(choice) => (Op::Select, choice.to_vec()),
+                    None => (Op::Freeze, vec![operands[0]]),
+                }
+            }
+        };
+        self.code.value(op, ty, &operands)
+    }
+
+    fn division(&mut self, ty: Type, depth: usize) -> (Op, Vec<Value>) {
+        let op = self.dice.pick(&[Division::Sdiv, Division::Udiv, Division::Srem, Division::Urem]);
+        let [dividend, mut divisor] = self.pair(ty, depth);
+        let is_safe = |bits: u128| bits != 0 && bits != ty.mask();
+        while !self.features.has(Feature::Traps)
+            && !self.code.function.as_int(divisor).is_some_and(is_safe)
+        {
+            divisor = if self.dice.chance(90) { self.constant(ty) } else { self.code.int(ty, 3) };
+        }
+        (Op::Divide(op), vec![dividend, divisor])
+    }
+}
