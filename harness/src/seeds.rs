@@ -4,14 +4,14 @@ use std::path::Path;
 
 use anyhow::ensure;
 use phizz_formats::Reading;
-use phizz_ir::{Linkage, Module, Symbol, Type};
+use phizz_ir::{Builder, Datum, FuncId, Function, Global, Linkage, Module, Op, Symbol, Type};
 use phizz_passes::deconstruct::to_ordered_form;
 
 use crate::campaign::Target;
 use crate::case::{CaseFile, Input, Language, import};
 use crate::files::{language_of, programs_under, read_text};
 
-/// Each exported function under `path` that takes only integers, with all that it leads to. `left_out` is
+/// Each exported function under `path` with all that it leads to. `left_out` is
 /// told of the rest.
 pub(crate) fn programs(
     path: &Path,
@@ -24,7 +24,7 @@ pub(crate) fn programs(
     };
     for path in programs_under(path)? {
         let (text, language) = (read_text(&path)?, language_of(&path).unwrap_or(Language::Ssa));
-        let imported = match import(&text, language, Reading::Plain) {
+        let imported = match import(&text, language, Reading::Loose) {
             Ok(imported) => imported,
             Err(error) => {
                 leave_out(&path, &error.with_line(&text));
@@ -59,9 +59,9 @@ fn fit(mut program: Module, entry: &str, target: &Target) -> Result<Module, Stri
             to_ordered_form(function);
         }
     }
-    let id = program.function_named(entry).expect("it is the root");
+    let mut id = program.function_named(entry).expect("it is the root");
     if !program.functions[id].param_types().all(Type::is_int) {
-        return Err("phizz has no pointer to give it".to_owned());
+        id = add_caller(&mut program, id);
     }
     if let Target::Outside(outside) = target {
         let input = Input::new(&program, id, vec![0; program.functions[id].params().len()]);
@@ -72,4 +72,45 @@ fn fit(mut program: Module, entry: &str, target: &Target) -> Result<Module, Stri
             .map_err(|why| why.to_string())?;
     }
     Ok(program)
+}
+
+/// Only integers come from outside, so a function that takes pointers gets a caller, which points each at
+/// the middle of a global of its own.
+fn add_caller(program: &mut Module, callee: FuncId) -> FuncId {
+    const WORDS: u128 = 16;
+    let function = program.functions[callee].clone();
+    let numbers: Vec<Type> = function.param_types().filter(|ty| ty.is_int()).collect();
+    let mut code = Builder::new(Function::new(
+        &format!("{}.caller", function.name),
+        &numbers,
+        function.result_types(),
+    ));
+    let (mut passed, mut operands) = (
+        code.function.params().to_vec().into_iter(),
+        vec![code.address_of(Symbol::Function(callee))],
+    );
+    for (index, ty) in function.param_types().enumerate() {
+        operands.extend(if ty.is_int() {
+            passed.next()
+        } else {
+            let word = |place: u128| {
+                Datum::Int(
+                    Type::I64,
+                    (place + 1 + WORDS * index as u128).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+                        & Type::I64.mask(),
+                )
+            };
+            let global = Global {
+                name: format!("{}.argument{index}", function.name).into(),
+                linkage: Linkage::Exported,
+                data: (0..WORDS).map(word).collect(),
+            };
+            let start = code.address_of(Symbol::Global(program.globals.push(global)));
+            Some(code.offset(start, 4 * WORDS as i128))
+        });
+    }
+    let results = code.values(Op::Call, function.result_types(), &operands);
+    code.terminate(Op::Return, &results, &[]);
+    code.function.linkage = Linkage::Exported;
+    program.functions.push(code.function)
 }

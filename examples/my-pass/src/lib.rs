@@ -75,7 +75,7 @@ mod tests {
         assert_eq!(report.verdict(), Verdict::Findings);
         let [finding] = report.findings() else { panic!("there is one mistake") };
         assert!(finding.program().contains("sdiv"));
-        assert!(finding.message().contains("returns 0, but once compiled it returns -1"));
+        assert!(finding.message().contains("returns 0, but after the pass it returns -1"));
 
         // The finding's own program is the first thing to try the fix on.
         let again =

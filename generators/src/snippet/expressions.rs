@@ -113,7 +113,8 @@ impl Writer<'_, '_, '_> {
             (16, 0),
             (logic, 1),
             (logic / 2, 2),
-            (self.features.weigh(Feature::DerivedOperations, 1), 3),
+            (self.features.weigh(Feature::Promises, logic / 2), 3),
+            (self.features.weigh(Feature::DerivedOperations, 1), 4),
         ]) {
             0 => {
                 let [a, b] = if depth == 0 && self.dice.chance(self.style.plain_conditions) {
@@ -147,12 +148,38 @@ impl Writer<'_, '_, '_> {
                     self.code.select(a, b, answer)
                 }
             }
+            3 => self.condition_beside_poison(ty, depth),
             _ => {
                 let ((op, _), operands) =
                     (derived_operation(self.dice, Pattern::Is(Type::I1)), self.pair(ty, depth));
                 self.code.value(op, Type::I1, &operands)
             }
         }
+    }
+
+    /// `broken || test`, where the test is poison whenever the promise that it rests on is broken. A
+    /// `select` or a `freeze` keeps that out of the answer.
+    fn condition_beside_poison(&mut self, ty: Type, depth: usize) -> Value {
+        let Some([is_broken, other, value]) = self.promise(ty, depth) else {
+            return self.condition(0);
+        };
+        let (cond, frozen) = (any_cond(self.dice), self.dice.below(3));
+        let value = if frozen == 1 { self.code.value(Op::Freeze, ty, &[value]) } else { value };
+        let test = self.code.compare(cond, value, other);
+        let test = if frozen == 2 { self.code.value(Op::Freeze, Type::I1, &[test]) } else { test };
+        if frozen > 0 {
+            return self.code.binary(Binary::Or, is_broken, test);
+        }
+        let truth = self.code.int(Type::I1, 1);
+        self.code.select(is_broken, truth, test)
+    }
+
+    /// Whether a promise is broken, another value, and the value that makes the promise.
+    fn promise(&mut self, ty: Type, depth: usize) -> Option<[Value; 3]> {
+        use Binary::*;
+        let op = self.dice.pick(&[Add, Sub, Mul, Or, Xor, Shl, Lshr]);
+        let (operands, fallback) = (self.pair(ty, depth), self.operand(ty, 0));
+        guarded_promise(&mut self.code, self.dice, op, operands, fallback)
     }
 
     fn operation(&mut self, ty: Type, depth: usize) -> Value {
@@ -186,22 +213,10 @@ impl Writer<'_, '_, '_> {
                     (derived_operation(self.dice, Pattern::Int), self.pair(ty, depth));
                 (op, [a, b, self.operand(ty, 0)][..count].to_vec())
             }
-            Kind::Promise => {
-                let op = self.dice.pick(&[
-                    Binary::Add,
-                    Binary::Sub,
-                    Binary::Mul,
-                    Binary::Or,
-                    Binary::Xor,
-                    Binary::Shl,
-                    Binary::Lshr,
-                ]);
-                let (operands, fallback) = (self.pair(ty, depth), self.operand(ty, 0));
-                match guarded_promise(&mut self.code, self.dice, op, operands, fallback) {
-                    Some(choice) => (Op::Select, choice.to_vec()),
-                    None => (Op::Freeze, vec![operands[0]]),
-                }
-            }
+            Kind::Promise => match self.promise(ty, depth) {
+                Some(choice) => (Op::Select, choice.to_vec()),
+                None => (Op::Freeze, vec![self.expression(ty, depth)]),
+            },
         };
         self.code.value(op, ty, &operands)
     }

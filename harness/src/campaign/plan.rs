@@ -11,14 +11,11 @@ use phizz_passes::plant::Plants;
 
 use super::steering::{Guidance, Lineage};
 use crate::case::{Config, Deconstruction, Drill};
-use crate::check::Reference;
+use crate::check::{INPUT_ENTROPY, Reference};
 use crate::outside::{Outside, batch_of, restrict};
 
 /// Compiling with Cranelift and choosing inputs are shared among this many configurations.
 pub(crate) const CASES_PER_PROGRAM: u64 = 4;
-
-/// Enough for every candidate input of a function with many parameters.
-const INPUT_ENTROPY: usize = 8192;
 
 /// A drill has up to this many locations, and needs no more than this many bytes.
 const DRILL_LOCATIONS: usize = 10;

@@ -84,6 +84,13 @@ fn doubt(counts: &Counts, pass: Option<&str>) -> Option<String> {
     if counts.comparisons == 0 {
         return Some("nothing was compared".to_owned());
     }
+    if counts.undecided > counts.comparisons {
+        return Some(format!(
+            "{} of {} decided nothing",
+            HumanCount(counts.undecided),
+            counted(counts.undecided + counts.comparisons, "run")
+        ));
+    }
     match counts.passes[pass?].changed {
         0 => Some(format!("the pass changed none of {cases}")),
         changed

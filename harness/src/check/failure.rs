@@ -115,6 +115,11 @@ impl Failure {
         (&self.stage, &self.site) == (&other.stage, &other.site)
     }
 
+    /// And not that of the code which it made.
+    pub(crate) fn is_a_compilers_hang(&self) -> bool {
+        self.kind == Kind::Hang && self.input.is_none()
+    }
+
     /// "wrong-result in gvn (repeated load or check)"
     pub(crate) fn title(&self) -> String {
         title(self.kind, &self.stage, &self.site)
@@ -175,7 +180,12 @@ impl Failure {
                 (format!("leaves {should} at @{name}+{offset}"), format!("leaves {does}"))
             }
         };
-        let message = format!("{input} {should}, but once compiled it {does}");
+        let when = match oracle {
+            Oracle::Interpreter => "after the pass",
+            Oracle::EditProver => "after the edit",
+            _ => "once compiled",
+        };
+        let message = format!("{input} {should}, but {when} it {does}");
         Some(Failure { input: Some(input.clone()), ..Failure::new(kind, oracle, stage, message) })
     }
 }

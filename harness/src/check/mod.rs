@@ -22,7 +22,7 @@ use phizz_oracles::{Behaviour, cranelift};
 use phizz_sandbox::{Image, Runner};
 pub use proofs::{Proofs, Verdicts};
 pub use reference::Reference;
-pub(crate) use reference::{FUEL, Sample};
+pub(crate) use reference::{FUEL, INPUT_ENTROPY, Sample};
 pub(crate) use watch::Watch;
 
 use crate::case::{CaseFile, Config};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use arbitrary::Unstructured;
 use phizz_generators::InputSource;
-use phizz_ir::Module;
+use phizz_ir::{FuncId, Module};
 use phizz_oracles::interpreter::{Coverage, Interpreter, Run};
 use phizz_oracles::{Behaviour, Ending, Limit};
 
@@ -18,8 +18,13 @@ const CANDIDATES: usize = 32;
 const TINY: usize = 24;
 const TINY_FACTOR: usize = 3;
 
+/// Enough for every candidate input of a function with many parameters.
+pub(crate) const INPUT_ENTROPY: usize = 8192;
 /// What a candidate input may use. Generated programs need about a thousandth of it.
 pub(crate) const FUEL: u64 = 1_000_000;
+
+/// What `freeze` is made to choose.
+const CHOICES: [u128; 3] = [0, u128::MAX, u128::MAX / 3];
 
 /// An input on which the program is defined.
 pub struct Sample {
@@ -59,6 +64,27 @@ impl Sample {
             Ending::Undecided(_) => false,
             _ => true,
         }
+    }
+
+    /// What a transformed program does on this input. Whatever its `freeze` chooses has to be right, so
+    /// where that has a say, a few choices are tried and the worst is given.
+    pub(crate) fn rerun(
+        &self,
+        interpreter: &Interpreter<'_>,
+        callee: FuncId,
+        fuel: u64,
+    ) -> Behaviour {
+        let run = |choice| interpreter.run_choosing(callee, &self.input.bits(), fuel, choice);
+        let is_wrong = |actual: &Behaviour| {
+            self.is_decided_by(actual) && self.behaviour.difference(actual).is_some()
+        };
+        let Run { behaviour: mut actual, has_chosen, .. } = run(None);
+        for choice in CHOICES {
+            if has_chosen && !is_wrong(&actual) {
+                actual = run(Some(choice)).behaviour;
+            }
+        }
+        actual
     }
 
     /// How `actual` is wrong, if it is.
@@ -108,7 +134,18 @@ impl<'a> Reference<'a> {
         Reference::explore_with(module, &InputSource::new(module), bytes)
     }
 
-    pub(crate) fn explore_with(
+    /// The same, with the inputs that `source` proposes from `seed`.
+    pub(crate) fn explore_seeded(
+        module: &'a Module,
+        source: &InputSource<'_>,
+        seed: u64,
+    ) -> Reference<'a> {
+        let mut bytes = [0; INPUT_ENTROPY];
+        fastrand::Rng::with_seed(seed).fill(&mut bytes);
+        Reference::explore_with(module, source, &mut Unstructured::new(&bytes))
+    }
+
+    fn explore_with(
         module: &'a Module,
         source: &InputSource<'_>,
         bytes: &mut Unstructured<'_>,

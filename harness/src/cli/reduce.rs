@@ -8,8 +8,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
-use arbitrary::Unstructured;
+
 use clap::Args;
+use phizz_generators::InputSource;
 use phizz_ir::Linkage;
 use phizz_passes::optimize::PASSES;
 use serde_json::json;
@@ -34,9 +35,6 @@ const SAVE_INTERVAL: Duration = Duration::from_millis(200);
 
 /// What a test command gets on a candidate, besides ten times what it took on the original.
 const SPARE_TIME: Duration = Duration::from_secs(2);
-
-/// Enough for every input that is tried on a file which states none.
-const INPUT_ENTROPY: usize = 4096;
 
 #[derive(Args)]
 pub(super) struct Reduce {
@@ -250,9 +248,8 @@ format!(
 /// Leaves `file` with inputs on which it is defined, its own if it has any. Says whether there are any.
 fn keep_defined_runs(file: &mut CaseFile) -> bool {
     if file.runs.is_empty() {
-        let mut bytes = [0; INPUT_ENTROPY];
-        fastrand::Rng::with_seed(0).fill(&mut bytes);
-        file.runs = Reference::explore(&file.module, &mut Unstructured::new(&bytes)).stated_runs();
+        file.runs = Reference::explore_seeded(&file.module, &InputSource::new(&file.module), 0)
+            .stated_runs();
     }
     if file.runs.is_empty() {
         let input = default_function(&file.module)

@@ -15,6 +15,8 @@ use super::{Outside, Tool, poison};
 use crate::case::{CaseFile, Language, import};
 use crate::check::{FUEL, Failure, Kind, Oracle, Sample};
 
+pub(super) const LOST_EXPORT: &str = "lost export";
+
 pub(crate) struct Examiner<'a> {
     pub(super) outside: &'a Outside,
     pub(super) runner: Runner<'a>,
@@ -49,6 +51,8 @@ pub(super) struct Outcome {
     pub(super) discarded: u64,
     /// The run that went wrong, as it should have been and as it was.
     pub(super) evidence: Option<(Sample, Behaviour)>,
+    /// Where the poison arose, if that is all that is wrong with it.
+    pub(super) poison: Option<poison::Origin>,
 }
 
 /// A batch as it was read, before the tool or after.
@@ -100,8 +104,10 @@ impl<'a> Examiner<'a> {
         let (dialect, name) = (&self.outside.dialect, self.outside.name());
         let batch = Batch::new(cases, dialect.language);
         let input = dialect.write(&batch.module)?;
-        let before = import(&input, dialect.language, Reading::Strict)
-            .map_err(|error| anyhow!(error.with_line(&input)));
+        let before = import(&input, dialect.language, Reading::Strict).and_then(|before| {
+            before.gaps.first().map(|(_, why)| why.clone()).map_or(Ok(before), Err)
+        });
+        let before = before.map_err(|error| anyhow!(error.with_line(&input)));
         let before = before.context("phizz cannot read a program that it wrote")?;
 
         let answer = self.runner.run(&self.tool, &input, self.timeout(cases.len()))?;
@@ -152,9 +158,8 @@ impl<'a> Examiner<'a> {
             .map(String::as_str)
             .filter(|name| before.symbols.contains_key(name))
             .collect();
-        let old = before.part(&names).unwrap_or_default();
-        let new = match after.part(&names) {
-            Ok(new) => new,
+        let (old, new) = match before.part(&names).and_then(|old| Ok((old, after.part(&names)?))) {
+            Ok(parts) => parts,
             Err(why) => {
                 return Outcome {
                     setback: Some(unreadable(name, why, output)),
@@ -163,6 +168,12 @@ impl<'a> Examiner<'a> {
             }
         };
 
+        if let Some(lost) = names.iter().find(|name| !after.exports(name)) {
+            let message = format!("@{} is gone, or no longer exported", &lost[prefix.len()..]);
+            let failure =
+                Failure::new(Kind::InvalidIr, Oracle::Verifier, name, message).at(LOST_EXPORT);
+            return Outcome { setback: Some(Setback::Failure(failure)), ..Outcome::default() };
+        }
         let mut outcome = Outcome::default();
         let own =
             [&old, &new].map(|part| (!batch.has_dispatcher).then(|| Interpreter::new(part, 0)));
@@ -186,27 +197,22 @@ impl<'a> Examiner<'a> {
             }
             let Some(callee) = input.callee(new_module) else {
                 outcome.setback =
-                    Some(Setback::Failure(Failure::lost_export(name, &input).at("lost export")));
+                    Some(Setback::Failure(Failure::lost_export(name, &input).at(LOST_EXPORT)));
                 break;
             };
             let sample = self.as_observed(sample);
-            let actual = changed.run(callee, &input.bits(), sample.generous_fuel()).behaviour;
+            let actual = sample.rerun(changed, callee, sample.generous_fuel());
             *if sample.is_decided_by(&actual) {
                 &mut outcome.compared
             } else {
                 &mut outcome.undecided
             } += 1;
-            if let Some(failure) = sample.failure(Oracle::Interpreter, name, &actual) {
-                let failure = Failure {
-                    message: failure.message.replace("once compiled", "after the pass"),
-                    ..failure
-                };
-                let is_llvm = self.outside.dialect.language == Language::Llvm;
-                let failure = if is_llvm {
-                    poison::explain(failure, new_module, &sample, output)
-                } else {
-                    failure
-                };
+            if let Some(mut failure) = sample.failure(Oracle::Interpreter, name, &actual) {
+                if self.outside.dialect.language == Language::Llvm
+                    && let Some(origin) = poison::origin(new_module, &sample, output)
+                {
+                    (failure, outcome.poison) = (origin.explain(failure), Some(origin));
+                }
                 (outcome.setback, outcome.evidence) =
                     (Some(Setback::Failure(failure)), Some((sample, actual)));
                 break;
@@ -255,6 +261,14 @@ impl<'a> Side<'a> {
         let module = &imported.module;
         let symbols = module.symbols().map(|symbol| (&**module.name(symbol), symbol)).collect();
         Side { imported, symbols, shared: has_dispatcher.then(|| Interpreter::new(module, 0)) }
+    }
+
+    /// Not every format can say that a function is exported, so it need only be there.
+    fn exports(&self, name: &str) -> bool {
+        self.symbols.get(name).is_some_and(|&symbol| {
+            matches!(symbol, Symbol::Function(_))
+                || self.imported.module.linkage(symbol) == Linkage::Exported
+        })
     }
 
     fn opcodes(&self, part: &Module) -> u64 {

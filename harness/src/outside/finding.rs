@@ -86,6 +86,7 @@ impl Outside {
             case: reduction.file.clone(),
             failure: &reduction.failure,
             sample,
+            poison: outcome.poison.as_ref(),
             note: &note,
             folder: &folder,
         };

@@ -15,7 +15,7 @@ use super::tool::Cancelled;
 use crate::campaign::{FailedCase, Harvest, Lineage, Plan, Report};
 use crate::case::{CaseFile, Form, Input, Language, in_form};
 use crate::check::{
-    Checker, Failure, Isolated, Kind, Oracle, Problem, Reference, Verdicts, WORKER_MEMORY, Watch,
+    Checker, Failure, Isolated, Oracle, Problem, Reference, Verdicts, WORKER_MEMORY, Watch,
 };
 use crate::pipeline::{Pipeline, Stage};
 
@@ -120,7 +120,7 @@ impl Examiner<'_> {
                 Some(Setback::Unsupported(why)) => counts.count_unsupported(why),
                 Some(Setback::Failure(failure)) => {
                     let case = whole.unwrap_or(case);
-                    let failure = if failure.kind == Kind::Hang && failure.input.is_none() {
+                    let failure = if failure.is_a_compilers_hang() {
                         failure
                     } else {
                         self.blame(&case, failure)?
@@ -177,7 +177,7 @@ impl Examiner<'_> {
         self.is_hasty = *has_hung;
         let examination = self.examine(cases);
         self.is_hasty = false;
-        let is_hang = |setback: Option<&Setback>| matches!(setback, Some(Setback::Failure(failure)) if failure.kind == Kind::Hang && failure.input.is_none());
+        let is_hang = |setback: Option<&Setback>| matches!(setback, Some(Setback::Failure(failure)) if failure.is_a_compilers_hang());
         let whole =
             |index: usize| Some(Batch::new(cases, self.outside.dialect.language).as_case(index));
 

@@ -11,6 +11,7 @@ mod driver;
 mod examine;
 mod finding;
 mod job;
+mod lit;
 mod poison;
 mod probe;
 mod promises;

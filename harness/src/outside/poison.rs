@@ -4,15 +4,30 @@
 use phizz_ir::{Constant, FuncId, Function, Inst, Module, Value};
 use phizz_oracles::interpreter::Interpreter;
 
-use crate::check::{Failure, Oracle, Sample};
+use crate::check::{Failure, Sample};
 
 fn is_poison(function: &Function, value: Value) -> bool {
     function.as_constant(value) == Some(Constant::Poison)
 }
 
+pub(super) struct Origin {
+    /// The instruction as the pass wrote it, if it has a name to find it by.
+    pub(super) line: Option<String>,
+    place: String,
+    site: String,
+}
+
+impl Origin {
+    pub(super) fn explain(&self, failure: Failure) -> Failure {
+        let message =
+            format!("{}; that rests on poison, which arose at {}", failure.message, self.place);
+        Failure { message, ..failure }.at(&self.site)
+    }
+}
+
 /// `module` was read from `text`, and fails on `sample`. Its sources of poison are disarmed one after
-/// another, and the origin is the one after which it behaves as it does with none.
-pub(super) fn explain(failure: Failure, module: &Module, sample: &Sample, text: &str) -> Failure {
+/// another, and the origin is the one with which that difference goes.
+pub(super) fn origin(module: &Module, sample: &Sample, text: &str) -> Option<Origin> {
     let is_source = |function: &Function, inst: Inst| {
         !function.op(inst).promises().is_empty()
             || function.operands(inst).iter().any(|&operand| is_poison(function, operand))
@@ -28,52 +43,41 @@ pub(super) fn explain(failure: Failure, module: &Module, sample: &Sample, text: 
     let with_disarmed = |count: usize| {
         let mut module = module.clone();
         sources[..count].iter().for_each(|&(id, inst)| disarm(&mut module.functions[id], inst));
-        let run = Interpreter::new(&module, 0).run(
-            sample.input.callee(&module)?,
-            &sample.input.bits(),
+        let callee = sample.input.callee(&module)?;
+        sample.behaviour.difference(&sample.rerun(
+            &Interpreter::new(&module, 0),
+            callee,
             sample.generous_fuel(),
-        );
-        sample.failure(Oracle::Interpreter, "", &run.behaviour).map(|failure| failure.message)
+        ))
     };
-    let with_none = with_disarmed(sources.len());
-    let counts: Vec<usize> = (0..sources.len()).collect();
-    let Some(&(id, inst)) = counts
-        .partition_point(|&count| with_disarmed(count) != with_none)
-        .checked_sub(1)
-        .map(|index| &sources[index])
-    else {
-        return failure;
-    };
+    let shown = with_disarmed(0);
+    if with_disarmed(sources.len()) == shown {
+        return None;
+    }
+    let counts: Vec<usize> = (1..=sources.len()).collect();
+    let &(id, inst) =
+        sources.get(counts.partition_point(|&count| with_disarmed(count) == shown))?;
 
     let function = &module.functions[id];
     let (op, name) = (
         function.op(inst),
         function.results(inst).first().and_then(|&result| function.label(result)),
     );
-    let place = name.and_then(|name| line_defining(text, &function.name, name)).map_or_else(
-        || {
-            format!(
-                "a `{}` in block {} of @{}",
-                op.name(),
-                function
-                    .block_of(inst)
-                    .and_then(|block| function.block_label(block))
-                    .unwrap_or("0"),
-                function.name
-            )
+    let line = name.and_then(|name| line_defining(text, &function.name, name));
+    let block =
+        function.block_of(inst).and_then(|block| function.block_label(block)).unwrap_or("0");
+    Some(Origin {
+        line: line.map(str::to_owned),
+        place: line.map_or_else(
+            || format!("a `{}` in block {block} of @{}", op.name(), function.name),
+            |line| format!("`{line}`"),
+        ),
+        site: if op.promises().is_empty() {
+            "poison".to_owned()
+        } else {
+            format!("poison from {}", op.name())
         },
-        |line| format!("`{line}`"),
-    );
-    let site = if op.promises().is_empty() {
-        "poison".to_owned()
-    } else {
-        format!("poison from {}", op.name())
-    };
-    Failure {
-        message: format!("{}; that rests on poison, which arose at {place}", failure.message),
-        ..failure
-    }
-    .at(site)
+    })
 }
 
 /// An attribute is read as a `select` of poison, which then always takes its other side.

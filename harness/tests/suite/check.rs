@@ -78,12 +78,18 @@ fn reprinting_and_renaming_are_not_firing() {
 
 #[test]
 fn leaving_bril_ssa_is_firing_though_it_comes_to_the_same_ir() {
-    let pass = r#"sed -E 's/"set","args":\["([^"]*)",/"id","type":"int","dest":"\1_","args":[/; s/"get","dest":"([^"]*)"/"id","args":["\1_"],"dest":"\1"/'"#;
+    let pass = r#"python3 -c '
+import json, sys
+program = json.load(sys.stdin)
+for code in (function["instrs"] for function in program["functions"]):
+    types = {i["dest"]: i["type"] for i in code if i.get("op") == "get"}
+    for i in code:
+        if i.get("op") == "get": i.update(op="id", args=[i["dest"] + "_"])
+        if i.get("op") == "set": i.update(op="id", dest=i["args"][0] + "_", type=types[i["args"][0]], args=i["args"][1:])
+json.dump(program, sys.stdout)'"#;
     let flags =
         "--format bril --form ssa --cases 60 --without memory,structured,variables,ssa --prove off";
-    assert!(
-        check(pass, flags).ran.expect(0).json()["passes"]["sed"]["changed"].as_u64() > Some(10)
-    );
+    assert_eq!(check(pass, flags).ran.expect(0).json()["verdict"], "clean");
 }
 
 #[test]
@@ -141,7 +147,7 @@ fn a_wrong_pass_is_reduced_in_its_own_format() {
     for (pass, format, mark, instruction) in passes {
         let Checked { ran, out } = check(
             pass,
-            &format!("--format {format} --max-findings 1 --without loops,unknown-values"),
+            &format!("--format {format} --max-findings 1 --without loops,unknown-values,promises"),
         );
         let (finding, text) = finding(ran);
         assert_eq!(
@@ -274,6 +280,10 @@ fn the_users_own_files_are_run_and_mutated() {
             "$(touch injected).ll",
             "define i8 @f(i8 %x) {\n  %y = udiv exact i8 %x, 113\n  %z = add nuw i8 %y, 3\n  ret i8 %z\n}",
         ),
+        (
+            "pointer.ll",
+            "declare void @use(i8)\ndefine void @f(ptr %p) {\n  %x = load i8, ptr %p\n  call void @use(i8 %x)\n  ret void\n}",
+        ),
         ("float.ll", "define float @f() {\n  ret float 0.0\n}"),
     ];
     files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
@@ -286,7 +296,10 @@ fn the_users_own_files_are_run_and_mutated() {
             folder.path().display()
         ),
     );
-    let ran = checked.ran.says("float.ll: left out: @f: line 1: `float` is unsupported");
+    let ran = checked
+        .ran
+        .says("float.ll: left out: @f: line 1: `float` is unsupported")
+        .says("2 programs to start from");
     assert!(ran.json()["from_files"].as_u64() > Some(1));
     assert!(finding(ran).1.contains(", 113"));
 }
@@ -305,4 +318,23 @@ fn junit_has_a_test_for_each_finding() {
     );
     check("cat", &flags).ran.expect(3);
     assert!(std::fs::read_to_string(&path).unwrap().contains("<error type=\"inconclusive\""));
+}
+
+#[test]
+fn whatever_freeze_chooses_has_to_be_right() {
+    let chooses = r"sed -E 's/^  ret (i[0-9]+) .*/  %any = freeze \1 poison\n  ret \1 %any/'";
+    let drops = r"sed -E 's/= freeze (i[0-9]+) (.*)/= xor \1 \2, 0/'";
+    for pass in [chooses, drops] {
+        check(pass, "--format llvm --max-findings 1 --without structured,variables,ssa")
+            .ran
+            .expect(1);
+    }
+}
+
+#[test]
+fn a_lost_global_is_named() {
+    let checked =
+        check("sed 's/= global/= internal global/'", "--format llvm --max-findings 1 --size 20");
+    let (finding, text) = finding(checked.ran);
+    assert!(finding["site"] == "lost export" && text.contains("; CHECK-DAG: @"), "{text}");
 }

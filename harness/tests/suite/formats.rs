@@ -293,3 +293,18 @@ fn a_foreign_file_is_reduced_in_its_own_format() {
     assert!(reduced.contains(" = mul ") && reduced.lines().count() < 16, "{reduced}");
     phizz_on("replay - --format llvm", reduced).expect(0);
 }
+
+#[test]
+fn a_promise_about_chosen_bits_may_be_broken() {
+    let function = |body: &str| format!("define i8 @f() {{\n{body}\n}}");
+    let before =
+        "%any = freeze i8 poison\n%or = or disjoint i8 %any, 1\n%low = and i8 %or, 1\nret i8 %low";
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("before.ll");
+    std::fs::write(&path, function(before)).unwrap();
+    let ran = phizz_on(
+        &format!("prove edit {} - --format llvm", path.display()),
+        function("ret i8 poison"),
+    );
+    assert!(matches!(ran.status, 0 | 3), "{}", ran.stdout);
+}

@@ -70,7 +70,7 @@ fn xor_becomes_or(function: &mut Function, _: &mut Analyses) {
 
 #[test]
 fn a_wrong_pass() {
-    reports(xor_becomes_or, 24, Kind::WrongResult, "but once compiled it");
+    reports(xor_becomes_or, 24, Kind::WrongResult, "but after the pass it");
 }
 
 #[test]

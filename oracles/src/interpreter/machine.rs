@@ -50,6 +50,9 @@ pub(super) struct Machine<'a, const TRACED: bool> {
     /// For the first step of each block, the call that last jumped to it.
     entered_by: Vec<u64>,
     coverage: Coverage,
+    /// What `freeze` makes of unknown bits, unless it leaves them open.
+    pub(super) choice: Option<u128>,
+    has_chosen: bool,
     pub(super) events: Vec<Event>,
     pub(super) wanted: &'a dyn Fn(FuncId, Point) -> bool,
 }
@@ -69,6 +72,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             in_flight: Vec::with_capacity(16),
             entered_by: vec![0; code.steps.len()],
             coverage: Coverage { steps, edges, ..Coverage::default() },
+            choice: None,
+            has_chosen: false,
             events: Vec::new(),
             wanted: &|_, _| true,
         }
@@ -100,6 +105,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 behaviour,
                 steps: fuel - remaining,
                 footprint,
+                has_chosen: self.has_chosen,
                 coverage: std::mem::take(&mut self.coverage),
             },
             self.memory.saw_addresses,
@@ -131,7 +137,10 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 Op::Derived(op) => self.derived(op, step)?,
                 Op::Promised(op) => self.promised(op, step)?,
                 Op::Copy => *self.get(a),
-                Op::Freeze => self.get(a).frozen(),
+                Op::Freeze => {
+                    self.has_chosen |= !self.get(a).is_known();
+                    self.get(a).frozen(self.choice)
+                }
                 Op::Pi(cond) => match self.compare(cond, step.ty, self.get(a), self.get(b)) {
                     claim if claim.is_known() && claim.bits == 0 => {
                         return Err(Stop::Undefined("makes a false π claim"));
@@ -167,12 +176,15 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             (Derived::Noundef, Doubt::Unset | Doubt::Poison) => {
                 Err(Stop::Undefined("has an unknown value where a known one is required"))
             }
+            (Derived::Noundef, Doubt::Suspect) => {
+                Err(Stop::Undecided("requires a known value where a choice may have made poison"))
+            }
             (Derived::Noundef, _) => Ok(*values[0]),
             _ => Ok(unknown::derived(op, step.ty, step.result_ty, values)),
         }
     }
 
-    /// A promise about unknown bits is given the benefit of the doubt.
+    /// A promise about unset bits is given the benefit of the doubt. One about chosen bits may be broken.
     fn promised(&self, op: Promised, step: &Step) -> Result<Val, Stop> {
         let (a, b) = (self.get(step.operands[0]), self.get(step.operands[1]));
         let (result, b) = match op.plain() {
@@ -184,13 +196,33 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             Op::Derived(op) => (self.derived(op, step)?, a),
             other => unreachable!("`{}` makes no promises", other.name()),
         };
-        let is_kept = |&promise: &Promise| match promise {
-            _ if !b.is_known() || !a.is_known() && promise != Promise::Bounded => true,
-            Promise::Inbounds => self.memory.stays_in_bounds(a.bits as u64, b.bits as i64),
-            _ => derived::keeps(op.plain(), promise, step.ty, step.result_ty, [a.bits, b.bits]),
-        };
-        let is_poison = !op.promises().iter().all(is_kept);
-        Ok(if is_poison { Val::unknown(step.result_ty, Doubt::Poison) } else { result })
+        let mut doubt = Doubt::None;
+        for &promise in op.promises() {
+            let concerned =
+                if promise == Promise::Bounded { b.doubt } else { a.doubt.max(b.doubt) };
+            let is_kept = match (promise, concerned) {
+                (Promise::Disjoint, _) if (a.bits | a.unknown) & (b.bits | b.unknown) == 0 => true,
+                (Promise::Inbounds, Doubt::None) => {
+                    self.memory.stays_in_bounds(a.bits as u64, b.bits as i64)
+                }
+                (_, Doubt::None) => {
+                    derived::keeps(op.plain(), promise, step.ty, step.result_ty, [a.bits, b.bits])
+                }
+                _ => concerned != Doubt::Chosen,
+            };
+            if !is_kept {
+                doubt = doubt.max(if concerned == Doubt::None {
+                    Doubt::Poison
+                } else {
+                    Doubt::Suspect
+                });
+            }
+        }
+        Ok(if doubt == Doubt::None {
+            result
+        } else {
+            Val::unknown(step.result_ty, doubt.max(result.doubt))
+        })
     }
 
     /// An operation that does something other than yield one value.

@@ -255,7 +255,7 @@ impl<'a> Memory<'a> {
                 Bits {
                     value: value.bits,
                     unknown: value.unknown,
-                    chosen: value.doubt == Doubt::Chosen,
+                    chosen: value.doubt.is_a_choice(),
                 },
             ),
         }
@@ -282,11 +282,7 @@ impl<'a> Memory<'a> {
             .zip(self.module.globals.values());
         let exported = globals.filter(|(_, global)| global.linkage == Linkage::Exported);
         let observe_byte = |byte: &Byte| match byte.of_pointer {
-            0 => Bits {
-                value: byte.bits,
-                unknown: byte.unknown,
-                chosen: byte.doubt == Doubt::Chosen,
-            },
+            0 => Bits { value: byte.bits, unknown: byte.unknown, chosen: byte.doubt.is_a_choice() },
             _ => Bits { value: 0, unknown: u8::MAX, chosen: false },
         };
         let state = |(object, global): (&Object, &phizz_ir::Global)| GlobalState {

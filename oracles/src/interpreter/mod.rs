@@ -32,6 +32,8 @@ pub struct Run {
     pub steps: u64,
     /// More bytes of stack and heap than any sensible compilation of the call would need.
     pub footprint: u64,
+    /// Whether `freeze` had unknown bits to choose.
+    pub has_chosen: bool,
     pub coverage: Coverage,
 }
 
@@ -84,8 +86,22 @@ impl<'a> Interpreter<'a> {
     /// Calls `function` on fresh globals, for at most `fuel` steps. `arguments` must match its
     /// parameters.
     pub fn run(&self, function: FuncId, arguments: &[u128], fuel: u64) -> Run {
-        let run_in =
-            |space| Machine::<false>::new(&self.code, space).run(function, arguments, fuel);
+        self.run_choosing(function, arguments, fuel, None)
+    }
+
+    /// The same, but `freeze` takes unknown bits from `choice`, if there is one.
+    pub fn run_choosing(
+        &self,
+        function: FuncId,
+        arguments: &[u128],
+        fuel: u64,
+        choice: Option<u128>,
+    ) -> Run {
+        let run_in = |space| {
+            let mut machine = Machine::<false>::new(&self.code, space);
+            machine.choice = choice;
+            machine.run(function, arguments, fuel)
+        };
         let (mut run, saw_addresses) = run_in(AddressSpace::FIRST);
         // Looking at an address is harmless if nothing comes of it, and moving every object shows that.
         if saw_addresses

@@ -16,7 +16,15 @@ pub(super) enum Doubt {
     Unset,
     /// Defined, but not by the program: by `freeze`, or by where objects happen to be.
     Chosen,
+    /// Poison under some of those choices, so nothing can be held against it or for it.
+    Suspect,
     Poison,
+}
+
+impl Doubt {
+    pub(super) fn is_a_choice(self) -> bool {
+        matches!(self, Doubt::Chosen | Doubt::Suspect)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,7 +47,7 @@ impl Val {
 
     pub(super) fn partial(ty: Type, bits: u128, unknown: u128, doubt: Doubt) -> Val {
         match unknown & ty.mask() {
-            _ if doubt == Doubt::Poison => Val::unknown(ty, doubt),
+            _ if doubt >= Doubt::Suspect => Val::unknown(ty, doubt),
             0 => Val::known(bits),
             unknown => Val { bits: bits & !unknown, unknown, doubt },
         }
@@ -55,13 +63,18 @@ impl Val {
     pub(super) fn require(&self, action: &'static str) -> Result<u128, Stop> {
         match self.doubt {
             Doubt::None => Ok(self.bits),
-            Doubt::Chosen => Err(Stop::Undecided(action)),
+            Doubt::Chosen | Doubt::Suspect => Err(Stop::Undecided(action)),
             Doubt::Unset | Doubt::Poison => Err(Stop::Undefined(action)),
         }
     }
 
-    pub(super) fn frozen(self) -> Val {
-        Val { doubt: if self.is_known() { Doubt::None } else { Doubt::Chosen }, ..self }
+    /// `choice` gives the unknown bits, if they are not to be left open.
+    pub(super) fn frozen(self, choice: Option<u128>) -> Val {
+        match choice {
+            _ if self.is_known() => self,
+            Some(choice) => Val::known(self.bits | choice & self.unknown),
+            None => Val { doubt: Doubt::Chosen, ..self },
+        }
     }
 }
 
@@ -125,11 +138,10 @@ pub(super) fn select(ty: Type, condition: &Val, then: &Val, otherwise: &Val) -> 
     if condition.is_known() {
         return if condition.bits == 1 { *then } else { *otherwise };
     }
-    // Whether this is poison is itself up to the choice, so nothing can be held against it.
-    if condition.doubt == Doubt::Chosen
+    if condition.doubt.is_a_choice()
         && (then.doubt == Doubt::Poison) != (otherwise.doubt == Doubt::Poison)
     {
-        return Val::unknown(ty, Doubt::Chosen);
+        return Val::unknown(ty, Doubt::Suspect);
     }
     let unknown = then.unknown | otherwise.unknown | (then.bits ^ otherwise.bits);
     Val::partial(ty, then.bits, unknown, condition.doubt.max(then.doubt).max(otherwise.doubt))

@@ -26,6 +26,9 @@ pub enum Reading {
     Strict,
     /// To be edited and written again: tests that a right program always passes are left out.
     Plain,
+    /// To be mutated, so that its shape matters and not its meaning. Besides, a call of an outside
+    /// procedure prints its integer arguments, which keeps them in use.
+    Loose,
 }
 
 /// A program that was read.

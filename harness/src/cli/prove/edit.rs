@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{anyhow, ensure};
-use arbitrary::Unstructured;
+
 use clap::Args;
 use phizz_generators::InputSource;
 use phizz_ir::{FuncId, Linkage, Module};
@@ -23,9 +23,8 @@ use crate::campaign::counted;
 use crate::cli::load::load;
 use crate::cli::run::DEFAULT_FUEL;
 
-/// How many times inputs are chosen for testing, and the bytes that each choice gets.
+/// How many times inputs are chosen for testing each function.
 const ROUNDS: u64 = 8;
-const ENTROPY: usize = 8192;
 
 /// What the original may spend on an input. The edit gets far more, before it is said to hang.
 const FUEL: u64 = 10_000_000;
@@ -189,11 +188,9 @@ fn export_if_nothing_is(before: &mut Module, after: &mut Module) {
 /// For each exported function, each side's own constants and branches suggest inputs.
 fn suggested_inputs(before: &Module, after: &Module) -> impl Iterator<Item = Input> {
     let explore = move |(name, round): (&str, u64)| {
-        let mut bytes = [0; ENTROPY];
-        fastrand::Rng::with_seed(round).fill(&mut bytes);
         let guide = if round.is_multiple_of(2) { before } else { after };
         let source = InputSource::new(guide).only(guide.function_named(name)?);
-        Some(Reference::explore_with(guide, &source, &mut Unstructured::new(&bytes)).samples)
+        Some(Reference::explore_seeded(guide, &source, round).samples)
     };
     let rounds = before
         .exported_functions()
@@ -220,8 +217,7 @@ fn test(
         seen.push(input.clone());
         let sample = Some(Sample::new(input.clone(), original.run(old, &input.bits(), FUEL)))
             .filter(|sample| sample.behaviour.is_defined())?;
-        let actual =
-            edited.run(new, &input.bits(), sample.generous_fuel() + DEFAULT_FUEL).behaviour;
+        let actual = sample.rerun(&edited, new, sample.generous_fuel() + DEFAULT_FUEL);
         let is_undecided = matches!(
             actual.ending,
             Ending::Undecided(_) | Ending::Exhausted(Limit::Stack | Limit::Heap)
@@ -238,9 +234,7 @@ fn describe(
     before: &Behaviour,
     after: &Behaviour,
 ) -> Option<(String, Counterexample)> {
-    let message = Failure::between(Oracle::EditProver, "", input, before, after)?
-        .message
-        .replace("once compiled", "after the edit");
+    let message = Failure::between(Oracle::EditProver, "", input, before, after)?.message;
     let [before, after] = [before, after].map(|behaviour| Expectation::of(behaviour).to_string());
     Some((
         message,

@@ -28,7 +28,7 @@ impl<'a> Scope<'a> {
             let is_attribute = at.peek().kind == Kind::Word
                 && word.starts_with(|c: char| c.is_ascii_lowercase())
                 && !is_type_keyword(word)
-                && !constants::KEYWORDS.contains(&word);
+                && !constants::starts_constant(word);
             if !is_attribute && at.peek().kind != Kind::String {
                 return Ok(found);
             }

@@ -152,7 +152,7 @@ impl<'a> Body<'a, '_> {
     }
 
     pub(super) fn enforce(&mut self, attributes: &Attributes, values: Values) -> Values {
-        if self.scope.reading == Reading::Plain {
+        if self.scope.reading != Reading::Strict {
             return values;
         }
         values.into_iter().map(|value| attributes.enforce(&mut self.code, value)).collect()

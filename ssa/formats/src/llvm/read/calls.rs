@@ -8,7 +8,8 @@ use super::tokens::Kind;
 use crate::Parsed;
 
 /// Intrinsics that change nothing that phizz observes.
-const IGNORED: [&str; 6] = [
+const IGNORED: [&str; 7] = [
+    "llvm.stackrestore",
     "llvm.dbg.",
     "llvm.lifetime.",
     "llvm.experimental.noalias.scope.decl",

@@ -8,15 +8,9 @@ use super::types::{Parts, Ty};
 use super::{Scope, wide};
 use crate::Parsed;
 
-/// The words that can start a constant that is not a number.
-pub(super) const KEYWORDS: [&str; 29] = [
-    "true",
-    "false",
-    "null",
-    "undef",
-    "poison",
-    "zeroinitializer",
-    "c",
+/// The words that can start a constant that is not a number: a literal, or an expression.
+const LITERALS: [&str; 7] = ["true", "false", "null", "undef", "poison", "zeroinitializer", "c"];
+const OPERATORS: [&str; 22] = [
     "getelementptr",
     "bitcast",
     "ptrtoint",
@@ -40,6 +34,15 @@ pub(super) const KEYWORDS: [&str; 29] = [
     "dso_local_equivalent",
     "asm",
 ];
+
+pub(super) fn starts_constant(word: &str) -> bool {
+    LITERALS.contains(&word) || OPERATORS.contains(&word) || number(word).is_some()
+}
+
+/// A sign and a magnitude. LLVM marks hexadecimal with `u`.
+fn number(word: &str) -> Option<(bool, u128)> {
+    parse_number(word.strip_prefix('u').filter(|rest| rest.starts_with("0x")).unwrap_or(word))
+}
 
 #[derive(Clone)]
 pub(super) enum Const {
@@ -68,7 +71,7 @@ impl<'a> Scope<'a> {
             }
             // LLVM keeps the low bits of a number that does not fit.
             (_, &Parts::Scalar(ty @ Type::Int(_)))
-                if let Some((is_negative, magnitude)) = parse_number(word) =>
+                if let Some((is_negative, magnitude)) = number(word) =>
             {
                 Ok(Const::Int(
                     if is_negative { magnitude.wrapping_neg() } else { magnitude } & ty.mask(),
@@ -98,7 +101,7 @@ impl<'a> Scope<'a> {
                 let fields = self.aggregate(ty, "}", at)?;
                 at.expect(">").map(|()| fields)
             }
-            (_, &Parts::Scalar(ty)) if KEYWORDS[7..].contains(&word) => {
+            (_, &Parts::Scalar(ty)) if OPERATORS.contains(&word) => {
                 let folded = self.types.nested(start, || self.expression(word, ty, at))?;
                 folded.ok_or_else(|| start.unsupported(format_args!("this constant `{word}`")))
             }

@@ -73,7 +73,8 @@ impl Body<'_, '_> {
                 );
                 code.poison_if(is_too_far, held)
             }
-            ("expect" | "ssa.copy", &[a, ..]) => a,
+            ("expect" | "ssa.copy" | "threadlocal.address", &[a, ..]) => a,
+            ("stacksave", []) => code.int(Type::Ptr, 0),
             _ => return self.intrinsic_with_effect(&name, arguments).map(|()| Values::new()),
         };
         Some(smallvec![value])

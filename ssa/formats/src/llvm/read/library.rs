@@ -4,13 +4,13 @@ use std::sync::LazyLock;
 
 use phizz_ir::{
     Binary, Builder, Cond, Constant, Datum, Derived, Format, Function, Global, Linkage, Module, Op,
-    Symbol, Type, Value,
+    Promised, Symbol, Type, Value,
 };
 use smallvec::smallvec;
 
 use super::body::{Body, Values};
 use super::tokens::Cursor;
-use crate::Parsed;
+use crate::{Parsed, Reading};
 
 /// None of its functions calls another, so each can be copied alone.
 static RUNTIME: LazyLock<Module> = LazyLock::new(|| {
@@ -35,15 +35,17 @@ impl<'a> Body<'a, '_> {
             ("malloc", [Type::I64]) => smallvec![code.value(Op::Alloc, Type::Ptr, arguments)],
             ("free", [Type::Ptr]) => code.values(Op::Free, &[], arguments).into(),
             ("abs", [Type::I32]) | ("labs" | "llabs", [Type::I64]) => {
-                smallvec![code.value(Op::Derived(Derived::Abs), types[0], arguments)]
+                smallvec![code.value(Op::Promised(Promised::AbsNsw), types[0], arguments)]
             }
             ("abort", []) => {
                 let status = code.int(Type::I32, 1);
                 self.call_runtime("exit", &[status])
             }
             ("calloc", [Type::I64, Type::I64]) => {
-                let (size, zero) =
-                    (code.binary(Binary::Mul, arguments[0], arguments[1]), code.int(Type::I8, 0));
+                let (product, too_many) =
+                    (code.binary(Binary::Mul, arguments[0], arguments[1]), code.int(Type::I64, -1));
+                let wraps = code.value(Op::Derived(Derived::UmulOverflows), Type::I1, arguments);
+                let (size, zero) = (code.select(wraps, too_many, product), code.int(Type::I8, 0));
                 let object = code.value(Op::Alloc, Type::Ptr, &[size]);
                 self.call_runtime("memset", &[object, zero, size]);
                 smallvec![object]
@@ -85,6 +87,14 @@ impl<'a> Body<'a, '_> {
                 };
                 self.printf(&format, &arguments[1..]).ok_or_else(unsupported)?;
                 self.some_count()
+            }
+            _ if self.scope.reading == Reading::Loose
+                && types.iter().all(|ty| ty.is_int() && ty.width() <= 64) =>
+            {
+                arguments
+                    .iter()
+                    .for_each(|&argument| code.effect(Op::Output(Format::Line), &[argument]));
+                Values::new()
             }
             _ => return Ok(None),
         }))

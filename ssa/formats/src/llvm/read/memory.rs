@@ -58,7 +58,7 @@ impl Body<'_, '_> {
     /// LLVM does not say what a store leaves in the rest of its last byte.
     fn padded(&mut self, value: Value) -> Value {
         let (ty, code) = (self.code.ty(value), &mut self.code);
-        if ty.width().is_multiple_of(8) || self.scope.reading == Reading::Plain {
+        if ty.width().is_multiple_of(8) || self.scope.reading != Reading::Strict {
             return value;
         }
         let whole = Type::Int(8 * ty.bytes() as u8);
