@@ -2,7 +2,9 @@
 //! own edit operations, and give the edit prover shapes that no pass makes.
 
 use arbitrary::Unstructured;
-use phizz_ir::{Block, Edge, Effect, Form, Function, Inst, Op, Type, Unary, Value};
+use phizz_ir::{
+    Block, Edge, Effect, Form, Function, Inst, Op, Type, Unary, Value, first_non_ssa_use,
+};
 
 use crate::dice::Dice;
 
@@ -11,25 +13,33 @@ const MOST_EDITS: usize = 6;
 /// An edit at an edge, or at the block that it enters or leaves. It does nothing where it does not fit.
 type Edit = fn(&mut Function, Edge, &mut Dice<'_, '_>) -> Option<()>;
 
-const EDITS: [Edit; 10] = [
-    split_edge,
-    split_block,
-    merge_blocks,
-    bypass_block,
-    reorder_inputs,
-    invert_branch,
-    add_dead_edge,
-    remove_dead_edge,
-    add_trivial_phi,
-    duplicate_phi,
+/// Each edit, and whether it is right only in SSA.
+const EDITS: [(Edit, bool); 10] = [
+    (split_edge, false),
+    (split_block, false),
+    (merge_blocks, true),
+    (bypass_block, true),
+    (reorder_inputs, false),
+    (invert_branch, false),
+    (add_dead_edge, false),
+    (remove_dead_edge, false),
+    (add_trivial_phi, true),
+    (duplicate_phi, true),
 ];
 
-/// Makes a few edits to a function in graph form.
+/// Makes a few edits to a function in either form.
 pub fn edit_phis(function: &mut Function, bytes: &mut Unstructured<'_>) {
-    assert_eq!(function.form(), Form::Graph, "the edits rely on SSA");
-    let dice = &mut Dice::new(bytes);
+    let (dice, is_ssa) = (
+        &mut Dice::new(bytes),
+        function.form() == Form::Graph || first_non_ssa_use(function).is_none(),
+    );
+    let edits: Vec<Edit> = EDITS
+        .into_iter()
+        .filter(|&(_, needs_ssa)| is_ssa || !needs_ssa)
+        .map(|(edit, _)| edit)
+        .collect();
     for _ in 0..dice.range(1..=MOST_EDITS) {
-        let (edit, mut edges) = (dice.pick(&EDITS), reachable_edges(function));
+        let (edit, mut edges) = (dice.pick(&edits), reachable_edges(function));
         dice.shuffle(&mut edges);
         edges.into_iter().find_map(|edge| edit(function, edge, dice));
     }
@@ -41,7 +51,7 @@ fn reachable_edges(function: &Function) -> Vec<Edge> {
     cfg.reachable_blocks().into_iter().flat_map(|block| cfg.out_edges(block)).copied().collect()
 }
 
-fn inputs_on(function: &Function, edge: Edge) -> Vec<Value> {
+pub(crate) fn inputs_on(function: &Function, edge: Edge) -> Vec<Value> {
     let phis = function.phis(function.cfg().target(edge));
     phis.iter().map(|&phi| function.phi_input(phi, edge)).collect()
 }

@@ -17,6 +17,7 @@ mod moves;
 mod mutate;
 mod snippet;
 mod structured;
+pub mod tape;
 mod vocabulary;
 
 use arbitrary::Unstructured;
@@ -26,7 +27,7 @@ pub use edits::edit_phis;
 pub use features::{Feature, Features, Odds};
 pub use inputs::InputSource;
 pub use moves::parallel_move;
-pub use mutate::mutate;
+pub use mutate::{mutate, mutate_blocks, rewire, splice};
 use phizz_ir::{Module, tiger};
 
 /// What may be generated.

@@ -12,6 +12,9 @@ use crate::case::Language;
 /// The largest file that is read: about a million instructions.
 const MAX_FILE_BYTES: u64 = 64 << 20;
 
+/// A file has a name that starts with this until it is whole.
+pub(crate) const UNFINISHED_PREFIX: &str = ".phizz-";
+
 /// Writes a file so that it appears whole or not at all.
 pub(crate) fn write_whole(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
     let write = || -> std::io::Result<()> {
@@ -19,7 +22,10 @@ pub(crate) fn write_whole(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
             path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         std::fs::create_dir_all(folder)?;
         let everyone = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-        let mut file = tempfile::Builder::new().permissions(everyone).tempfile_in(folder)?;
+        let mut file = tempfile::Builder::new()
+            .prefix(UNFINISHED_PREFIX)
+            .permissions(everyone)
+            .tempfile_in(folder)?;
         file.write_all(contents)?;
         file.as_file().sync_all()?;
         file.persist(path).map(drop).map_err(|error| error.error)
@@ -55,6 +61,10 @@ pub(crate) fn language_of(path: &Path) -> Option<Language> {
 
 /// The text, whatever byte-order mark and line ends it was saved with.
 pub(crate) fn read_text(path: &Path) -> anyhow::Result<String> {
+    read_bytes(path).map(|bytes| decode_text(&bytes))
+}
+
+pub(crate) fn read_bytes(path: &Path) -> anyhow::Result<Vec<u8>> {
     let read = || -> io::Result<Vec<u8>> {
         let reader: Box<dyn Read> = if path == Path::new("-") {
             Box::new(io::stdin())
@@ -68,7 +78,11 @@ pub(crate) fn read_text(path: &Path) -> anyhow::Result<String> {
     if bytes.len() as u64 > MAX_FILE_BYTES {
         bail!("{} is over the limit of {} MiB", shown(path), MAX_FILE_BYTES >> 20);
     }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(bytes)
+}
+
+pub(crate) fn decode_text(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// `path`, or the programs under it in order of name. Links to folders are not followed.

@@ -18,10 +18,13 @@ mod disassemble;
 mod draw;
 mod files;
 mod finding;
+mod folder;
+mod fuzzing;
 pub mod moves;
 mod outside;
 mod pipeline;
 mod reduce;
+mod report;
 mod seeds;
 mod shell;
 
@@ -31,12 +34,13 @@ pub use api::{Check, Error, Finding, Pass, Report, Verdict, assert_pass, ir};
 #[doc(hidden)]
 pub mod internals {
     pub use crate::campaign::{
-        Budget, Campaign, FailedCase, Plan, Proving, Stop, Summary, Target, Trial,
+        Budget, Campaign, FailedCase, Plan, Proving, Shard, Stop, Summary, Target, Trial,
     };
     pub use crate::case::{CaseFile, Config, Deconstruction, Drill, Form, Input, Language};
     pub use crate::check::{Failure, Kind, Oracle, Proofs, Reference, Verdicts, WrongValue};
     pub use crate::cli::main;
     pub use crate::finding::{Finding, Investigator};
+    pub use crate::fuzzing::{FuzzTarget, Fuzzer, Outcome, cross_tapes, mutate_tape};
     pub use crate::outside::Outside;
     pub use crate::pipeline::{Pipeline, Stage};
     pub use crate::reduce::{Reduction, Setting, Subject};

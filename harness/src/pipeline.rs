@@ -8,6 +8,7 @@ use phizz_passes::analysis::Analyses;
 use phizz_passes::construct::construct;
 use phizz_passes::deconstruct::{Strategy, deconstruct};
 use phizz_passes::optimize::{PASSES, Pass};
+use phizz_passes::rules::Rule;
 
 use crate::case::{Config, Deconstruction};
 
@@ -121,4 +122,13 @@ pub(crate) fn is_stage_name(name: &str) -> bool {
             BACK_END,
         ])
         .any(|own| own == name)
+}
+
+/// Each rewrite rule of a pipeline with these passes, and its stage.
+pub(crate) fn rules_of(passes: &[Pass]) -> Vec<(&'static str, Rule)> {
+    let stages = [(Stage::Construct.name(), phizz_passes::construct::RULES)].into_iter();
+    let stages = stages
+        .chain(passes.iter().map(|pass| (pass.name, pass.rules)))
+        .chain(phizz_x64::Stage::ALL.map(|stage| (stage.name(), stage.rules())));
+    stages.flat_map(|(stage, rules)| rules.iter().map(move |&rule| (stage, rule))).collect()
 }

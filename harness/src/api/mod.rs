@@ -9,8 +9,8 @@ use phizz_generators::Features;
 use phizz_ir::Claims;
 use phizz_passes::optimize;
 
-use crate::campaign::{Budget, Campaign, Conclusion, Plan, Stop, Target};
-use crate::finding;
+use crate::campaign::{Budget, Campaign, Conclusion, Gaps, Plan, Settings, Stop, Target};
+use crate::finding::{self, Accepted};
 
 /// A transform of one function, which must not change what the program does.
 ///
@@ -107,6 +107,7 @@ impl Check {
         let pass = optimize::Pass {
             name: if is_taken { format!("your-{name}") } else { name }.leak(),
             summary: "",
+            rules: &[],
             run,
         };
         let campaign = Campaign {
@@ -149,16 +150,19 @@ impl Check {
     ///
     /// If processes cannot be started, or findings cannot be saved.
     pub fn run(self) -> Result<Report, Error> {
-        let mut summary = self.campaign.run(&self.out, &Stop::default(), |_| ()).map_err(Error)?;
+        let mut summary = self.campaign.run(&self.out, &Stop::default()).map_err(Error)?;
         // The `phizz` command does not have this pass.
         for finding in &mut summary.findings {
             finding.reproduce = format!("Check::new(pass).from({:?})?.run()", finding.path);
-            self.campaign
-                .investigator(&self.out, &Stop::default())
-                .write_record(finding)
-                .map_err(Error)?;
+            finding.write_record(Some(self.campaign.plan.seed)).map_err(Error)?;
         }
-        let whole = crate::campaign::Verdict::new(&self.campaign.plan, &summary);
+        let settings = Settings::of(&self.campaign.plan);
+        let whole = crate::campaign::Verdict::new(
+            &settings,
+            &summary,
+            &Accepted::default(),
+            Gaps::default(),
+        );
         Ok(Report {
             verdict: match whole.conclusion {
                 Conclusion::Clean => Verdict::Clean,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::check::{Proofs, Reference, Tally};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Counts {
     pub programs: u64,
     pub cases: u64,
@@ -30,9 +31,13 @@ pub struct Counts {
     pub unsupported_examples: Vec<String>,
     /// Programs that are the user's own, or mutants of them.
     pub from_files: u64,
+    /// Programs that a guided campaign bred from its corpus.
+    pub mutants: u64,
     /// Workers that died on a job which then ran without trouble.
     pub unexplained_deaths: u64,
     pub passes: BTreeMap<String, PassCounts>,
+    /// How many rewrites each rule made.
+    pub rules: BTreeMap<String, u64>,
     pub proofs: Proofs,
     /// How many programs had each feature.
     pub features: BTreeMap<String, u64>,
@@ -64,6 +69,9 @@ impl Counts {
         self.comparisons += tally.compared;
         self.undecided += tally.undecided;
         self.proofs.add(tally.proofs);
+        for run in tally.rules.chunk_by(PartialEq::eq) {
+            *entry(&mut self.rules, run[0]) += run.len() as u64;
+        }
         for (pass, changed) in tally.passes {
             entry(&mut self.passes, pass).add(PassCounts { ran: 1, changed: changed.into() });
         }
@@ -100,7 +108,7 @@ impl Counts {
         }
     }
 
-    pub(super) fn add(&mut self, other: &Counts) {
+    pub(crate) fn add(&mut self, other: &Counts) {
         self.programs += other.programs;
         self.cases += other.cases;
         self.inputs += other.inputs;
@@ -113,6 +121,8 @@ impl Counts {
         self.unsupported += other.unsupported;
         other.unsupported_examples.iter().for_each(|why| self.note_unsupported(why.clone()));
         self.from_files += other.from_files;
+        self.mutants += other.mutants;
+        other.rules.iter().for_each(|(name, count)| *entry(&mut self.rules, name) += count);
         self.unexplained_deaths += other.unexplained_deaths;
         self.proofs.add(other.proofs);
         other.passes.iter().for_each(|(name, &counts)| entry(&mut self.passes, name).add(counts));
@@ -128,5 +138,9 @@ impl PassCounts {
 }
 
 fn entry<'a, T: Default>(map: &'a mut BTreeMap<String, T>, name: &str) -> &'a mut T {
-    map.entry(name.to_owned()).or_default()
+    // Most names are there already, and need no copy.
+    if !map.contains_key(name) {
+        map.insert(name.to_owned(), T::default());
+    }
+    map.get_mut(name).expect("it has just been added")
 }

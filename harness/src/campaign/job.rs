@@ -1,14 +1,15 @@
 //! One program's whole path, as a worker runs it.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use phizz_ir::verify;
-use phizz_sandbox::Progress;
+use phizz_sandbox::{Progress, cpu_time};
 use serde::{Deserialize, Serialize};
 
-use super::{CASES_PER_PROGRAM, Counts, Harvest, Lineage, Plan, Target};
+use super::{CASES_PER_PROGRAM, Counts, Harvest, Lineage, Parents, Plan, Target, Trial};
 use crate::case::{CaseFile, Language};
-use crate::check::{Checker, Failure, Oracle, Problem, Scope, Watch, stage};
+use crate::check::{Checker, Failure, Oracle, Problem, Reference, Scope, Trait, Watch, stage};
 
 /// Some of the cases of one program.
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,9 +33,14 @@ pub(crate) struct Report {
     pub(crate) counts: Counts,
     pub(crate) failures: Vec<FailedCase>,
     pub(crate) harvest: Vec<Harvest>,
+    pub(super) traits: Vec<Trait>,
+    /// The program, if a guided campaign could keep it.
+    pub(super) text: Option<String>,
+    /// What the worker spent on it.
+    pub(super) cpu_time: Duration,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct FailedCase {
     pub case: u64,
     pub failure: Failure,
@@ -49,14 +55,30 @@ pub(super) fn perform(
     progress: &Progress,
 ) -> Result<Report, Problem> {
     let (Request::Check { job, .. } | Request::Describe { job, .. }) = &request;
-    let watch = Watch::new(progress, plan.generator.size);
+    let (mut report, start) = (Report::default(), cpu_time());
+    let (bred, drawn);
+    let watch = Watch::new(
+        progress,
+        job.lineage.parents.as_ref().map_or(0, Parents::size) + plan.generator.size,
+    );
     watch.timed(stage::GENERATOR);
-    let trial = plan.trial_of(job.program, &job.lineage);
-    verify(&trial.program.module).expect("a generated program is well formed");
-    watch.untimed(stage::INTERPRETER);
-    let reference = trial.reference();
-
-    let (mut report, mut harvest) = (Report::default(), Harvest::of(job.lineage.clone(), &trial));
+    bred = job.lineage.parents.as_ref().map(|parents| plan.breed(job.program, parents, &watch));
+    // A mutant that is defined on no input gives way to a generated program.
+    let (trial, reference) = match bred.as_ref().map(|trial| (trial, explore(trial, &watch))) {
+        Some((trial, reference)) if !reference.samples.is_empty() || !trial.is_mutant => {
+            (trial, reference)
+        }
+        useless => {
+            let wasted = useless
+                .filter(|_| job.cases.start % CASES_PER_PROGRAM == 0)
+                .map_or(0, |(_, reference)| reference.tried as u64);
+            (report.counts.inputs, report.counts.discarded) = (wasted, wasted);
+            watch.timed(stage::GENERATOR);
+            drawn = plan.trial_of(job.program, &job.lineage);
+            (&drawn, explore(&drawn, &watch))
+        }
+    };
+    let mut harvest = Harvest::of(job.lineage.clone(), trial);
     checker.focus = if let Target::Pass(pass) = plan.target { Some(pass.name) } else { None };
     for case in job.cases.clone() {
         let config = plan.config(case);
@@ -105,20 +127,37 @@ pub(super) fn perform(
                 reference.discarded,
                 trial.program.features,
             );
-            report.counts.from_files += u64::from(job.lineage.is_from_a_file());
+            let parents = job.lineage.parents.as_ref().filter(|_| trial.is_mutant);
+            report.counts.mutants += u64::from(parents.is_some());
+            report.counts.from_files += u64::from(
+                job.lineage.is_from_a_file() || parents.is_some_and(|parents| parents.is_a_file),
+            );
         }
         harvest.has_fired |= checker
             .tally
             .passes
             .iter()
             .any(|&(name, changed)| changed && checker.focus == Some(name));
+        report.traits.extend(checker.tally.traits());
         report.counts.count_case(&reference, std::mem::take(&mut checker.tally));
     }
     report.harvest.extend(checker.focus.map(|_| harvest));
-    Ok(report)
+    report.traits.sort_unstable();
+    report.traits.dedup();
+    let is_fit = plan.is_guided
+        && report.failures.is_empty()
+        && reference.module.instruction_count() <= plan.largest_parent();
+    report.text = is_fit.then(|| reference.module.to_string());
+    Ok(Report { cpu_time: cpu_time() - start, ..report })
 }
 
-fn failed_case(case: u64, failure: Failure, file: &CaseFile) -> FailedCase {
+fn explore<'a>(trial: &'a Trial, watch: &Watch<'_>) -> Reference<'a> {
+    verify(&trial.program.module).expect("a generated program is well formed");
+    watch.untimed(stage::INTERPRETER);
+    trial.reference()
+}
+
+pub(crate) fn failed_case(case: u64, failure: Failure, file: &CaseFile) -> FailedCase {
     let files = [Language::Ssa, Language::Tiger]
         .into_iter()
         .filter_map(|language| Some((language, file.to_text(language)?)));

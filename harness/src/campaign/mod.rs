@@ -3,10 +3,14 @@
 //! Each thread has a worker process of its own and takes the next number. Results are held back
 //! until all earlier ones are in, so what is reported never depends on how the work was shared.
 
+mod breeding;
+mod corpus;
 mod counts;
 mod job;
 mod plan;
+mod settings;
 mod steering;
+mod summary;
 mod supervisor;
 mod verdict;
 
@@ -18,21 +22,30 @@ use std::sync::{Arc, RwLock, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use breeding::Parents;
+pub(crate) use corpus::Kept;
+use corpus::Pool;
 pub(crate) use counts::Counts;
 pub use job::FailedCase;
 use job::Job;
-pub(crate) use job::Report;
+pub(crate) use job::{Report, failed_case};
 pub(crate) use plan::CASES_PER_PROGRAM;
-pub use plan::{Plan, Proving, Target, Trial};
+pub use plan::{Plan, Proving, Shard, Target, Trial};
+pub(crate) use settings::Settings;
 use steering::Steering;
 pub(crate) use steering::{Harvest, Lineage};
+use summary::Clock;
+pub use summary::Summary;
 use supervisor::Supervisor;
-pub(crate) use verdict::{Conclusion, Verdict, counted};
+pub(crate) use verdict::{Conclusion, Gaps, Verdict, counted, percent};
 
 use crate::case::Language;
-use crate::finding::{Finding, Investigator};
+use crate::finding::{Accepted, Finding, Investigator};
 use crate::outside::Examiner;
 use crate::reduce::{Setting, Subject};
+
+/// A compiler with this many distinct bugs needs no more of them, and the disk could not take them all.
+const MOST_FINDINGS: usize = 1000;
 
 /// How often the clock and the observer are attended to when no result comes.
 const HEARTBEAT: Duration = Duration::from_millis(100);
@@ -52,21 +65,16 @@ pub struct Campaign {
 /// When to stop. With none of these, only a [`Stop`] ends a campaign.
 #[derive(Clone, Copy, Default)]
 pub struct Budget {
+    /// Of the whole campaign: every run, and every shard.
     pub cases: Option<u64>,
+    /// Of this run.
     pub time: Option<Duration>,
+    /// Besides those that are accepted.
     pub findings: Option<usize>,
 }
 
 /// Set from anywhere, a signal handler included, to end a campaign.
 pub type Stop = Arc<AtomicBool>;
-
-#[derive(Default)]
-pub struct Summary {
-    pub counts: Counts,
-    /// In order of their first case.
-    pub findings: Vec<Finding>,
-    pub elapsed: Duration,
-}
 
 pub(crate) fn thread_pool(threads: usize) -> anyhow::Result<rayon::ThreadPool> {
     rayon::ThreadPoolBuilder::new()
@@ -77,53 +85,84 @@ pub(crate) fn thread_pool(threads: usize) -> anyhow::Result<rayon::ThreadPool> {
 }
 
 impl Campaign {
-    /// Findings go under `out`, which is created when first needed. `observe` is called often, with
-    /// everything so far.
-    pub fn run(
-        &self,
-        out: &Path,
-        stop: &Stop,
-        mut observe: impl FnMut(&Summary),
-    ) -> anyhow::Result<Summary> {
-        let (investigator, start) = (self.investigator(out, stop), Instant::now());
-        let is_full = |summary: &Summary| {
-            self.budget.findings.is_some_and(|most| summary.findings.len() >= most)
-        };
+    /// Findings go under `out`, which is created when first needed.
+    pub fn run(&self, out: &Path, stop: &Stop) -> anyhow::Result<Summary> {
         let mut summary = Summary::default();
-        let searched = self.search(stop, |report, busy| {
-            summary.counts.add(&report.counts);
-            for failed in report.failures {
-                if let Some(known) =
-                    summary.findings.iter_mut().find(|known| known.is_of(&failed.failure))
-                {
-                    known.count += 1;
-                } else if !is_full(&summary) {
+        self.resume(&mut summary, out, &Accepted::default(), stop, |_| Ok(())).map(|()| summary)
+    }
+
+    /// Goes on from `summary`. `observe` is called often, and each time with a state that another run
+    /// could go on from.
+    pub(crate) fn resume(
+        &self,
+        summary: &mut Summary,
+        out: &Path,
+        accepted: &Accepted,
+        stop: &Stop,
+        mut observe: impl FnMut(&Summary) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let investigator = self.investigator(out, stop);
+        let is_full = |findings: &[Finding]| {
+            let new = findings.iter().filter(|finding| !accepted.has(finding)).count();
+            findings.len() >= MOST_FINDINGS || self.budget.findings.is_some_and(|most| new >= most)
+        };
+        let searched = self.search(summary, stop, |summary, busy| {
+            let mut waiting = 0;
+            while let Some(failed) = summary.backlog.get(waiting) {
+                let known = summary.findings.iter().position(|known| known.is_of(&failed.failure));
+                let redone = known.filter(|&index| {
+                    summary.findings[index].interrupted
+                        && summary.findings[index].case == failed.case
+                });
+                if let (Some(index), None) = (known, redone) {
+                    summary.findings[index].count += 1;
+                } else if stop.load(Relaxed) || known.is_none() && is_full(&summary.findings) {
+                    waiting += 1;
+                    continue;
+                } else {
                     // Reduction gets every core.
                     let _paused = busy.write();
-                    summary.findings.push(match &self.plan.target {
-                        Target::Outside(outside) => outside.investigate(&investigator, &failed),
-                        _ => investigator.investigate(&failed),
-                    }?);
+                    let finding = match &self.plan.target {
+                        Target::Outside(outside) => outside.investigate(&investigator, failed),
+                        _ => investigator.investigate(failed),
+                    }?;
+                    // Its case then stays in the backlog, for the next run to finish.
+                    let interrupted = stop.load(Relaxed);
+                    match redone.map(|index| &mut summary.findings[index]) {
+                        Some(earlier) => {
+                            *earlier = Finding { count: earlier.count, interrupted, ..finding }
+                        }
+                        None => summary.findings.push(Finding { interrupted, ..finding }),
+                    }
+                    if interrupted {
+                        waiting += 1;
+                        continue;
+                    }
                 }
+                summary.backlog.remove(waiting);
             }
-            summary.elapsed = start.elapsed();
-            observe(&summary);
-            Ok(if is_full(&summary) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+            observe(summary)?;
+            Ok(if is_full(&summary.findings) {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            })
         });
-        let saved =
-            summary.findings.iter().try_for_each(|finding| investigator.write_record(finding));
-        searched.and(saved).map(|()| summary)
+        searched
+            .and(summary.findings.iter().try_for_each(|finding| investigator.write_record(finding)))
     }
 
     /// What ran until the first failure, and that failure, as it came.
     pub fn first_failure(&self, stop: &Stop) -> anyhow::Result<(Counts, Option<FailedCase>)> {
-        let (mut counts, mut first) = (Counts::default(), None);
-        self.search(stop, |report, _| {
-            counts.add(&report.counts);
-            first = report.failures.into_iter().next();
-            Ok(if first.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        let mut summary = Summary::default();
+        self.search(&mut summary, stop, |summary, _| {
+            Ok(if summary.backlog.is_empty() {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            })
         })?;
-        Ok((counts, first))
+        Ok((summary.counts, summary.backlog.into_iter().next()))
     }
 
     pub fn investigator<'a>(&'a self, out: &'a Path, stop: &'a Stop) -> Investigator<'a> {
@@ -131,52 +170,81 @@ impl Campaign {
         Investigator {
             subject,
             setting: Setting { language: Language::Ssa, jobs: self.jobs, stop },
-            seed: self.plan.seed,
+            seed: Some(self.plan.seed),
             out,
         }
     }
 
-    /// Hands `record` each program's report in order, and an empty one now and then. No job starts while
-    /// it holds the lock that it is given.
+    /// Adds each job's report to `summary`, in order. `attend` is called first, after each, and now and then
+    /// between. No job starts while it holds the lock that it is given.
     fn search(
         &self,
+        summary: &mut Summary,
         stop: &Stop,
-        mut record: impl FnMut(Report, &RwLock<()>) -> anyhow::Result<ControlFlow<()>>,
+        mut attend: impl FnMut(&mut Summary, &RwLock<()>) -> anyhow::Result<ControlFlow<()>>,
     ) -> anyhow::Result<()> {
+        let (first_case, mut clock) = (summary.next_case, Clock::start(summary));
         let (next_job, over, busy) = (AtomicU64::new(0), AtomicBool::new(false), RwLock::new(()));
         let is_over = || over.load(Relaxed) || stop.load(Relaxed);
         let steering = Steering::new(&self.plan.generator.odds, self.plan.focus().is_some());
+        let pool = Pool::new(
+            &summary.corpus,
+            self.plan.nth_job_from(first_case, 0) / u64::from(self.plan.shard.count),
+        );
+        let lineage = |program: u64| {
+            let guidance = steering.guidance(program, is_over)?;
+            Some((
+                program,
+                pool.adopt(&self.plan, program, self.plan.lineage(program, &guidance), is_over)?,
+            ))
+        };
+        summary.is_unfinished = self.budget.cases.is_some() && self.job(first_case, 0).is_some();
+        if attend(summary, &busy)?.is_break() {
+            return Ok(());
+        }
         let (sender, receiver) = mpsc::channel();
-        thread_pool(self.jobs)?.in_place_scope(|scope| {
-            let (next_job, is_over, busy, steering) = (&next_job, &is_over, &busy, &steering);
+        let searched = thread_pool(self.jobs)?.in_place_scope(|scope| {
+            let (next_job, is_over, busy, lineage) = (&next_job, &is_over, &busy, &lineage);
             scope.spawn_broadcast(move |_, _| {
                 let mut perform = self.performer(is_over);
                 while busy.read().is_ok()
-                    && let job = next_job.fetch_add(1, Relaxed)
-                    && let Some((programs, cases)) = self.job(job)
-                    && let Some(guidance) = steering.guidance(programs.start, is_over)
-                    && let programs = programs
-                        .map(|program| (program, self.plan.lineage(program, &guidance)))
-                        .collect()
+                    && let nth = next_job.fetch_add(1, Relaxed)
+                    && let Some((programs, cases)) = self.job(first_case, nth)
+                    && let Some(programs) = programs.map(lineage).collect()
                     && let Some(result) = perform(programs, cases).transpose()
-                    && sender.send((job, result)).is_ok()
+                    && sender.send((nth, result)).is_ok()
                 {}
             });
-            let result = self.in_order(receiver, is_over, |job, mut report| {
-                job.into_iter().for_each(|job| {
-                    steering.learn(self.plan.job(job).0.end, std::mem::take(&mut report.harvest))
-                });
-                record(report, busy)
+            let result = self.in_order(receiver, is_over, |done| {
+                clock.tick(
+                    summary,
+                    done.as_ref().map_or(Duration::ZERO, |(_, report)| report.cpu_time),
+                );
+                if let Some((nth, mut report)) = done
+                    && let Some((programs, cases)) = self.job(first_case, nth)
+                {
+                    steering.learn(programs.end, std::mem::take(&mut report.harvest));
+                    summary.absorb(programs.start, report);
+                    (summary.next_case, summary.is_unfinished) = (
+                        cases.end,
+                        summary.is_unfinished && self.job(first_case, nth + 1).is_some(),
+                    );
+                    pool.advance(&summary.corpus);
+                }
+                attend(summary, busy)
             });
             over.store(true, Relaxed);
             result
-        })
+        });
+        clock.tick(summary, Duration::ZERO);
+        searched
     }
 
-    /// The programs and the cases of a job, as far as the budget goes.
-    fn job(&self, job: u64) -> Option<(Range<u64>, Range<u64>)> {
-        let (programs, cases) = self.plan.job(job);
-        let cases = cases.start..cases.end.min(self.budget.cases.unwrap_or(u64::MAX));
+    /// The programs and the cases of this run's `nth` job, as far as the budget goes.
+    fn job(&self, first_case: u64, nth: u64) -> Option<(Range<u64>, Range<u64>)> {
+        let (programs, cases) = self.plan.job(self.plan.nth_job_from(first_case, nth));
+        let cases =
+            cases.start.max(first_case)..cases.end.min(self.budget.cases.unwrap_or(u64::MAX));
         (!cases.is_empty()).then(|| (programs.start..programs.end.min(cases.end), cases))
     }
 
@@ -193,30 +261,26 @@ impl Campaign {
         })
     }
 
-    /// `record` is told which job each report is of, unless it is an empty one.
+    /// `record` gets each report with the number of its job, and nothing now and then.
     fn in_order(
         &self,
         results: mpsc::Receiver<(u64, anyhow::Result<Report>)>,
         is_over: impl Fn() -> bool,
-        mut record: impl FnMut(Option<u64>, Report) -> anyhow::Result<ControlFlow<()>>,
+        mut record: impl FnMut(Option<(u64, Report)>) -> anyhow::Result<ControlFlow<()>>,
     ) -> anyhow::Result<()> {
         let (start, mut early, mut next_job) = (Instant::now(), BTreeMap::new(), 0);
         while !is_over() && self.budget.time.is_none_or(|time| start.elapsed() < time) {
-            let (job, report) = match early.remove(&next_job) {
-                Some(report) => {
-                    next_job += 1;
-                    (Some(next_job - 1), report)
-                }
-                None => {
-                    match results.recv_timeout(HEARTBEAT) {
-                        Ok((job, result)) => early.insert(job, result?),
-                        Err(mpsc::RecvTimeoutError::Timeout) => None,
-                        Err(mpsc::RecvTimeoutError::Disconnected) => break,
-                    };
-                    (None, Report::default())
-                }
-            };
-            if record(job, report)?.is_break() {
+            let done = early.remove_entry(&next_job);
+            if done.is_some() {
+                next_job += 1;
+            } else {
+                match results.recv_timeout(HEARTBEAT) {
+                    Ok((job, result)) => early.insert(job, result?),
+                    Err(mpsc::RecvTimeoutError::Timeout) => None,
+                    Err(mpsc::RecvTimeoutError::Disconnected) => break,
+                };
+            }
+            if record(done)?.is_break() {
                 break;
             }
         }

@@ -11,7 +11,7 @@ use phizz_passes::plant::Plants;
 
 use super::steering::{Guidance, Lineage};
 use crate::case::{Config, Deconstruction, Drill};
-use crate::check::{INPUT_ENTROPY, Reference};
+use crate::check::{INPUT_ENTROPY, Reference, Sample};
 use crate::outside::{Outside, batch_of, restrict};
 
 /// Compiling with Cranelift and choosing inputs are shared among this many configurations.
@@ -43,7 +43,8 @@ pub enum Target {
 }
 
 /// Which cases have their edits proved.
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Proving {
     /// Every case
     All,
@@ -64,30 +65,50 @@ pub struct Plan {
     pub target: Target,
     /// The user's own programs, of which every other case is a mutant.
     pub files: Vec<Module>,
+    /// Whether to keep the programs that reach something new, and breed from them.
+    pub is_guided: bool,
+    pub shard: Shard,
+}
+
+/// Every `count`th job, from job `index` on.
+#[derive(Clone, Copy)]
+pub struct Shard {
+    pub index: u32,
+    pub count: u32,
 }
 
 /// A generated program, and the bytes that its inputs come from.
 pub struct Trial {
     pub program: Program,
     pub(super) bytes_used: usize,
-    input_bytes: Vec<u8>,
+    pub(super) input_bytes: Vec<u8>,
+    /// Then nothing says that it is defined, or ends.
+    pub(super) is_mutant: bool,
+    /// If only code that never runs was changed: the runs that showed that.
+    pub(super) unchanged_runs: Option<Vec<Sample>>,
 }
 
 impl Trial {
     pub fn reference(&self) -> Reference<'_> {
-        Reference::explore(&self.program.module, &mut Unstructured::new(&self.input_bytes))
+        let (module, bytes) = (&self.program.module, &mut Unstructured::new(&self.input_bytes));
+        match &self.unchanged_runs {
+            Some(samples) => Reference::repeating(module, samples),
+            None if self.is_mutant => Reference::explore_mutant(module, bytes),
+            None => Reference::explore(module, bytes),
+        }
     }
 }
 
 /// What random numbers are for. Each use has a stream of its own.
 #[derive(Clone, Copy)]
-enum Stream {
+pub(super) enum Stream {
     Program,
     Inputs,
     Config,
     Drill,
     Lineage,
     Chance,
+    Breeding,
 }
 
 impl Plan {
@@ -101,6 +122,8 @@ impl Plan {
             plants: Plants::default(),
             target: Target::Pipeline,
             files: Vec::new(),
+            is_guided: false,
+            shard: Shard { index: 0, count: 1 },
         }
     }
 
@@ -138,15 +161,20 @@ impl Plan {
         }
     }
 
+    /// This shard's jobs that have cases from `next_case` on. Only a campaign on the pipeline is ever resumed.
+    pub(super) fn nth_job_from(&self, next_case: u64, nth: u64) -> u64 {
+        let (index, count) = (u64::from(self.shard.index), u64::from(self.shard.count));
+        ((next_case / CASES_PER_PROGRAM).saturating_sub(index).div_ceil(count) + nth) * count
+            + index
+    }
+
     /// With no steering.
     pub fn trial(&self, program: u64) -> Trial {
-        self.trial_of(
-            program,
-            &self.lineage(
-                program,
-                &Guidance { odds: self.generator.odds.clone(), parents: Vec::new() },
-            ),
-        )
+        self.trial_of(program, &self.unsteered(program))
+    }
+
+    pub(super) fn unsteered(&self, program: u64) -> Lineage {
+        self.lineage(program, &Guidance { odds: self.generator.odds.clone(), parents: Vec::new() })
     }
 
     pub(super) fn lineage(&self, program: u64, guidance: &Guidance) -> Lineage {
@@ -157,6 +185,7 @@ impl Plan {
                 ancestor: program,
                 rerolls: Vec::new(),
                 file: None,
+                parents: None,
             },
         );
         if !self.files.is_empty() && program.is_multiple_of(2) {
@@ -184,21 +213,28 @@ impl Plan {
         }
         let (mut unread, input_bytes) =
             (Unstructured::new(&bytes), self.bytes(Stream::Inputs, program, INPUT_ENTROPY));
+        // The first time round, each of the files runs as it is.
+        let is_mutant = lineage.file.is_some() && program / 2 >= self.files.len() as u64;
         let program = match lineage.file {
             None => {
                 generate(&mut unread, &Options { odds: lineage.odds.clone(), ..self.generator })
             }
             Some(index) => {
                 let mut module = self.files[index].clone();
-                // The first time round, each runs as it is.
-                if program / 2 >= self.files.len() as u64 {
+                if is_mutant {
                     mutate(&mut module, &mut unread);
                 }
                 module.canonicalize();
                 Program { module, source: None, features: Features::default() }
             }
         };
-        Trial { program, bytes_used: bytes.len() - unread.len(), input_bytes }
+        Trial {
+            program,
+            bytes_used: bytes.len() - unread.len(),
+            input_bytes,
+            is_mutant,
+            unchanged_runs: None,
+        }
     }
 
     /// Whether a check proves its pass's edit of this program.
@@ -249,14 +285,14 @@ impl Plan {
         ))
     }
 
-    fn bytes(&self, stream: Stream, number: u64, length: usize) -> Vec<u8> {
+    pub(super) fn bytes(&self, stream: Stream, number: u64, length: usize) -> Vec<u8> {
         let mut bytes = vec![0; length];
         self.random(stream, number).fill(&mut bytes);
         bytes
     }
 
     /// Each part is hashed in, so that nearby seeds and numbers give unrelated streams.
-    fn random(&self, stream: Stream, number: u64) -> fastrand::Rng {
+    pub(super) fn random(&self, stream: Stream, number: u64) -> fastrand::Rng {
         let mix = |state: u64, part: u64| fastrand::Rng::with_seed(state ^ part).u64(..);
         fastrand::Rng::with_seed([self.seed, stream as u64, number].into_iter().fold(0, mix))
     }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use phizz_generators::{Feature, Features, Odds};
 use serde::{Deserialize, Serialize};
 
-use super::Trial;
+use super::{Parents, Trial};
 
 /// Each epoch is as long as all before it, from the first up to the longest.
 const FIRST_EPOCH: u64 = 32;
@@ -29,6 +29,8 @@ pub(crate) struct Lineage {
     pub(super) rerolls: Vec<(std::ops::Range<usize>, u64)>,
     /// Which of the user's programs it is a mutant of, if any.
     pub(super) file: Option<usize>,
+    /// What a guided campaign breeds it from, if anything.
+    pub(super) parents: Option<Parents>,
 }
 
 impl Lineage {

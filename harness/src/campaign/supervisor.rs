@@ -62,6 +62,7 @@ impl<'a> Supervisor<'a> {
             let report = reply.or_else(|failure| self.describe(&job, failure, cancelled))?;
             whole.counts.add(&report.counts);
             whole.failures.extend(report.failures);
+            whole.traits.extend(report.traits);
         }
         whole.counts.unexplained_deaths += u64::from(!died_again);
         Ok(whole)

@@ -1,14 +1,15 @@
 //! What a campaign says when it ends, for people and as JSON.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
 use indicatif::HumanCount;
 use serde::Serialize;
 
-use super::{Counts, Plan, Summary};
-use crate::check::Verdicts;
-use crate::files::quoted;
-use crate::finding::Finding;
+use super::{Counts, Settings, Summary};
+use crate::check::{Family, Verdicts};
+use crate::finding::{Accepted, Finding};
+use crate::pipeline::rules_of;
 
 /// A pass has to change this many cases, and either this share of them in a hundred or this many again.
 const FEWEST_CHANGES: u64 = 10;
@@ -26,6 +27,14 @@ pub(crate) enum Conclusion {
     Inconclusive,
 }
 
+/// What a merged campaign lacks.
+#[derive(Default, Serialize)]
+pub(crate) struct Gaps {
+    pub(crate) missing_shards: Vec<u32>,
+    /// Those that stopped short of `--cases`.
+    pub(crate) unfinished_shards: Vec<u32>,
+}
+
 #[derive(Serialize)]
 pub(crate) struct Verdict<'a> {
     #[serde(rename = "verdict")]
@@ -37,38 +46,85 @@ pub(crate) struct Verdict<'a> {
     seed: u64,
     #[serde(flatten)]
     pub(crate) counts: Counts,
+    /// How many traits were reached.
+    pub(crate) coverage: BTreeMap<Family, u64>,
+    /// How many programs a guided campaign has kept.
+    corpus: usize,
+    #[serde(flatten)]
+    gaps: Gaps,
     cpu_seconds: f64,
     pub(crate) seconds: f64,
-    pub(crate) findings: &'a [Finding],
+    pub(crate) findings: Vec<&'a Finding>,
+    /// The findings that were known, which fail nothing.
+    pub(crate) accepted: Vec<&'a Finding>,
 }
 
 impl<'a> Verdict<'a> {
-    pub(crate) fn new(plan: &'a Plan, summary: &'a Summary) -> Verdict<'a> {
-        let (mut counts, pass) = (summary.counts.clone(), plan.focus());
-        // A pass that never ran is worth seeing.
-        for name in pass
-            .map_or_else(|| plan.passes.iter().map(|pass| pass.name).collect(), |pass| vec![pass])
-        {
+    pub(crate) fn new(
+        settings: &'a Settings,
+        summary: &'a Summary,
+        accepted: &Accepted,
+        gaps: Gaps,
+    ) -> Verdict<'a> {
+        let (mut counts, pass) = (summary.counts.clone(), settings.check.as_deref());
+        // A pass or a rule that never ran is worth seeing.
+        let passes = if pass.is_none() { settings.passes() } else { Vec::new() };
+        for name in passes.iter().map(|pass| pass.name).chain(pass) {
             counts.passes.entry(name.to_owned()).or_default();
         }
-        let reason = doubt(&counts, pass).filter(|_| summary.findings.is_empty());
-        let conclusion = match (&summary.findings[..], &reason) {
+        for (_, rule) in rules_of(&passes).into_iter().filter(|_| pass.is_none()) {
+            counts.rules.entry(rule.to_owned()).or_default();
+        }
+        let mut coverage = BTreeMap::from(Family::ALL.map(|family| (family, 0)));
+        summary
+            .coverage
+            .keys()
+            .for_each(|reached| *coverage.entry(reached.family()).or_default() += 1);
+        let (accepted, findings): (Vec<&Finding>, Vec<&Finding>) =
+            summary.findings.iter().partition(|finding| accepted.has(finding));
+        let reason =
+            gaps.described().or_else(|| doubt(&counts, pass)).filter(|_| findings.is_empty());
+        let conclusion = match (&findings[..], &reason) {
             ([], None) => Conclusion::Clean,
             ([], Some(_)) => Conclusion::Inconclusive,
             _ => Conclusion::Findings,
         };
-        let rounded = |time: std::time::Duration| time.as_millis() as f64 / 1000.0;
-        let (cpu_seconds, seconds) = (rounded(phizz_sandbox::cpu_time()), rounded(summary.elapsed));
+        let [cpu_seconds, seconds] = [summary.cpu_seconds, summary.seconds]
+            .map(|seconds| (seconds * 1000.0).round() / 1000.0);
         Verdict {
             conclusion,
             reason,
             pass,
-            seed: plan.seed,
+            seed: settings.seed,
             counts,
+            coverage,
+            corpus: summary.corpus.len(),
+            gaps,
             cpu_seconds,
             seconds,
-            findings: &summary.findings,
+            findings,
+            accepted,
         }
+    }
+}
+
+impl Gaps {
+    pub(crate) fn described(&self) -> Option<String> {
+        let sentence = |(shards, state): (&[u32], &str)| {
+            let numbers = shards.iter().map(u32::to_string).collect::<Vec<String>>().join(", ");
+            (!shards.is_empty()).then(|| {
+                if shards.len() == 1 {
+                    format!("shard {numbers} is {state}")
+                } else {
+                    format!("shards {numbers} are {state}")
+                }
+            })
+        };
+        let sentences =
+            [(&self.missing_shards[..], "missing"), (&self.unfinished_shards, "unfinished")]
+                .into_iter()
+                .filter_map(sentence);
+        sentences.reduce(|first, second| format!("{first}, and {second}"))
     }
 }
 
@@ -111,16 +167,17 @@ pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }
 
-fn percent(part: u64, whole: u64) -> String {
+pub(crate) fn percent(part: u64, whole: u64) -> String {
     format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
 }
 
-impl Display for Verdict<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let counts = &self.counts;
-        let mut row = |name: &str, value: String| writeln!(f, "{name:<14}{value}");
+impl Verdict<'_> {
+    /// Its figures, each with a name. A row with none goes on from the one before.
+    pub(crate) fn rows(&self) -> Vec<(&'static str, String)> {
+        let (counts, mut rows) = (&self.counts, Vec::new());
+        let mut row = |name: &'static str, value: String| rows.push((name, value));
         let rate = (counts.executed_instructions as f64 / self.cpu_seconds.max(0.001)) as u64;
-        row("seed", self.seed.to_string())?;
+        row("seed", self.seed.to_string());
         row(
             "cases",
             format!(
@@ -129,7 +186,7 @@ impl Display for Verdict<'_> {
                 counted(counts.programs, "program"),
                 percent(counts.looping_cases, counts.cases)
             ),
-        )?;
+        );
         row(
             "instructions",
             format!(
@@ -137,7 +194,7 @@ impl Display for Verdict<'_> {
                 counts.instructions / counts.cases.max(1),
                 percent(counts.executed_instructions, counts.instructions)
             ),
-        )?;
+        );
         row(
             "inputs",
             format!(
@@ -145,7 +202,7 @@ impl Display for Verdict<'_> {
                 HumanCount(counts.inputs),
                 HumanCount(counts.discarded)
             ),
-        )?;
+        );
         row(
             "comparisons",
             format!(
@@ -153,7 +210,7 @@ impl Display for Verdict<'_> {
                 HumanCount(counts.comparisons),
                 HumanCount(counts.undecided)
             ),
-        )?;
+        );
         if let Some(changed) = self.pass.map(|pass| counts.passes[pass].changed) {
             row(
                 "changed",
@@ -163,13 +220,30 @@ impl Display for Verdict<'_> {
                     counted(counts.cases, "case"),
                     percent(changed, counts.cases)
                 ),
-            )?;
+            );
         }
         if counts.from_files > 0 {
             row(
                 "your files",
                 format!("{}, as they are or mutated", counted(counts.from_files, "program")),
-            )?;
+            );
+        }
+        if self.corpus > 0 {
+            row(
+                "corpus",
+                format!(
+                    "{} kept, {} bred",
+                    counted(self.corpus as u64, "program"),
+                    counted(counts.mutants, "mutant")
+                ),
+            );
+        }
+        if self.pass.is_none() {
+            let families = self
+                .coverage
+                .iter()
+                .map(|(family, &count)| format!("{} {}", HumanCount(count), family.name()));
+            row("coverage", families.collect::<Vec<String>>().join(", "));
         }
         if counts.unsupported > 0 {
             row(
@@ -179,8 +253,8 @@ impl Display for Verdict<'_> {
                     counted(counts.unsupported, "case"),
                     percent(counts.unsupported, counts.cases)
                 ),
-            )?;
-            counts.unsupported_examples.iter().try_for_each(|why| row("", why.clone()))?;
+            );
+            counts.unsupported_examples.iter().for_each(|why| row("", why.clone()));
         }
         let proofs = [("move proofs", counts.proofs.moves), ("edit proofs", counts.proofs.edits)];
         for (name, verdicts) in proofs.into_iter().skip(self.pass.is_some().into()) {
@@ -190,7 +264,7 @@ impl Display for Verdict<'_> {
             row(
                 name,
                 format!("{proved} proved, {refuted} refuted, {bounded} bounded, {unknown} unknown"),
-            )?;
+            );
         }
         row(
             "time",
@@ -200,7 +274,7 @@ impl Display for Verdict<'_> {
                 self.cpu_seconds,
                 HumanCount(rate)
             ),
-        )?;
+        );
         if counts.unexplained_deaths > 0 {
             row(
                 "workers lost",
@@ -208,9 +282,41 @@ impl Display for Verdict<'_> {
                     "{}, on cases that then ran without trouble",
                     HumanCount(counts.unexplained_deaths)
                 ),
-            )?;
+            );
         }
 
+        self.gaps.described().into_iter().for_each(|gaps| row("shards", gaps));
+        rows
+    }
+
+    /// In one line.
+    pub(crate) fn headline(&self) -> String {
+        let (counts, new) = (&self.counts, if self.accepted.is_empty() { "" } else { "new " });
+        match (self.conclusion, self.pass) {
+            (Conclusion::Clean, None) => format!("clean: no {new}findings"),
+            (Conclusion::Clean, Some(pass)) => {
+                let (changed, proved) = (
+                    counted(counts.passes[pass].changed, "case"),
+                    HumanCount(counts.proofs.edits.proved),
+                );
+                format!(
+                    "clean: no {new}findings in the {changed} that {pass} changed, of which {proved} were proved"
+                )
+            }
+            (Conclusion::Findings, _) => {
+                counted(self.findings.len() as u64, &format!("{new}finding"))
+            }
+            (Conclusion::Inconclusive, _) => {
+                format!("inconclusive: {}", self.reason.as_deref().unwrap_or_default())
+            }
+        }
+    }
+}
+
+impl Display for Verdict<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let counts = &self.counts;
+        self.rows().iter().try_for_each(|(name, value)| writeln!(f, "{name:<14}{value}"))?;
         if self.pass.is_none() {
             writeln!(f, "\n{:<16}{:>12}{:>12}", "pass", "ran", "changed")?;
         }
@@ -219,28 +325,10 @@ impl Display for Verdict<'_> {
                 (HumanCount(pass.ran).to_string(), HumanCount(pass.changed).to_string());
             writeln!(f, "{name:<16}{ran:>12}{changed:>12}{:>8}", percent(pass.changed, pass.ran))?;
         }
-        for finding in self.findings {
-            write!(f, "\n{}, {}\n{finding}", finding.title(), counted(finding.count, "case"))?;
-            writeln!(f, "  details:   {}", quoted(&finding.page()))?;
+        for finding in &self.accepted {
+            writeln!(f, "\naccepted: {}, {}", finding.title(), counted(finding.count, "case"))?;
         }
-        match (self.conclusion, self.pass) {
-            (Conclusion::Clean, None) => writeln!(f, "\nclean: no findings"),
-            (Conclusion::Clean, Some(pass)) => {
-                let (changed, proved) = (
-                    counted(counts.passes[pass].changed, "case"),
-                    HumanCount(counts.proofs.edits.proved),
-                );
-                writeln!(
-                    f,
-                    "\nclean: no findings in the {changed} that {pass} changed, of which {proved} were proved"
-                )
-            }
-            (Conclusion::Findings, _) => {
-                writeln!(f, "\n{}", counted(self.findings.len() as u64, "finding"))
-            }
-            (Conclusion::Inconclusive, _) => {
-                writeln!(f, "\ninconclusive: {}", self.reason.as_deref().unwrap_or_default())
-            }
-        }
+        self.findings.iter().try_for_each(|finding| write!(f, "\n{}", finding.in_full()))?;
+        writeln!(f, "\n{}", self.headline())
     }
 }

@@ -115,6 +115,11 @@ impl Failure {
         (&self.stage, &self.site) == (&other.stage, &other.site)
     }
 
+    /// The same for every failure of one bug, and on one line.
+    pub(crate) fn group(&self) -> String {
+        format!("{}: {}", self.stage, self.site).split_whitespace().collect::<Vec<&str>>().join(" ")
+    }
+
     /// And not that of the code which it made.
     pub(crate) fn is_a_compilers_hang(&self) -> bool {
         self.kind == Kind::Hang && self.input.is_none()

@@ -73,6 +73,7 @@ where
                 Err(Problem::Sandbox(error)) => Err(error.to_string()),
             }
         };
+        phizz_oracles::smt::load_z3().context("cannot load Z3")?;
         let _alone = FORK_GUARD.write();
         Worker::spawn(self.memory, handler).context("cannot start a worker process")
     }

@@ -6,6 +6,7 @@ mod isolate;
 mod machine;
 mod proofs;
 mod reference;
+mod traits;
 mod watch;
 
 use std::io;
@@ -14,15 +15,18 @@ pub(crate) use failure::title;
 pub use failure::{Failure, Kind, Oracle, WrongValue};
 pub(crate) use isolate::{FORK_GUARD, Isolated, LARGE_WORKER_MEMORY, WORKER_MEMORY, isolated};
 pub(crate) use machine::Allowance;
+use phizz_ir::moves::Sequence;
 use phizz_ir::runtime::{Executable, check_supported};
 use phizz_ir::{Module, verify_function};
 use phizz_oracles::interpreter::Interpreter;
 use phizz_oracles::smt::moves::MoveProver;
 use phizz_oracles::{Behaviour, cranelift};
+use phizz_passes::rules::{self, Rule};
 use phizz_sandbox::{Image, Runner};
 pub use proofs::{Proofs, Verdicts};
 pub use reference::Reference;
-pub(crate) use reference::{FUEL, INPUT_ENTROPY, Sample};
+pub(crate) use reference::{FUEL, INPUT_ENTROPY, MUTANT_FUEL, Sample};
+pub(crate) use traits::{Family, Trait};
 pub(crate) use watch::Watch;
 
 use crate::case::{CaseFile, Config};
@@ -70,11 +74,27 @@ impl From<io::Error> for Problem {
 pub(crate) struct Tally {
     /// Each pass that ran, and whether it changed anything.
     pub(crate) passes: Vec<(&'static str, bool)>,
+    /// Each rewrite, in order.
+    pub(crate) rules: Vec<Rule>,
+    traits: Vec<Trait>,
     /// Runs that were held to the reference.
     pub(crate) compared: u64,
     /// Runs that met a limit, or depended on a free choice, and so show nothing.
     pub(crate) undecided: u64,
     pub(crate) proofs: Proofs,
+}
+
+impl Tally {
+    /// With repeats.
+    pub(crate) fn traits(&self) -> impl Iterator<Item = Trait> {
+        self.traits.iter().copied().chain(Trait::of_rules(&self.rules))
+    }
+
+    fn note_moves(&mut self, sequences: &[Sequence], config: &Config) {
+        self.traits.extend(
+            sequences.iter().map(|sequence| Trait::of_moves(sequence, config.backend.moves)),
+        );
+    }
 }
 
 /// Checks case after case. It keeps a sandbox, Cranelift's allocations and the moves that it has proved.
@@ -211,7 +231,10 @@ impl Checker {
             let fingerprint =
                 (self.focus == Some(stage.name())).then(|| pipeline.module.fingerprint());
             watch.timed(stage.name());
-            let changed = pipeline.run(stage);
+            if let Stage::Deconstruct(_) = stage {
+                self.tally.traits.extend(Trait::of_phis(&pipeline.module));
+            }
+            let changed = rules::record(&mut self.tally.rules, || pipeline.run(stage));
             let verified = changed.iter().try_for_each(|&id| verify_function(&pipeline.module, id));
             if let Stage::Pass(pass) = stage {
                 let is_same = || {
@@ -230,6 +253,8 @@ impl Checker {
                 ));
             }
         }
+        self.tally.traits.extend(Trait::of_phis(&pipeline.module));
+        self.tally.note_moves(&pipeline.sequences, config);
         self.prove_moves(&pipeline.sequences, phizz_x64::Stage::Deconstruct, watch)?;
         Ok(pipeline.module)
     }
@@ -319,10 +344,14 @@ impl Checker {
         let image = Image::new(module);
         let executable = match compiler {
             Compiler::Native => {
-                let compiled =
+                let compile = || {
                     phizz_x64::compile(module, &config.backend, &image.addresses, |stage| {
                         watch.timed(stage.name())
-                    });
+                    })
+                };
+                let compiled = rules::record(&mut self.tally.rules, compile);
+                self.tally.traits.extend(compiled.spills.iter().map(Trait::of_spill));
+                self.tally.note_moves(&compiled.sequences, config);
                 self.prove_moves(&compiled.sequences, phizz_x64::Stage::Allocate, watch)?;
                 compiled.executable
             }

@@ -23,6 +23,10 @@ pub(crate) const INPUT_ENTROPY: usize = 8192;
 /// What a candidate input may use. Generated programs need about a thousandth of it.
 pub(crate) const FUEL: u64 = 1_000_000;
 
+/// A mutant often runs or allocates without end, so it gets far less.
+pub(crate) const MUTANT_FUEL: u64 = 50_000;
+const MUTANT_MEMORY: usize = 4 << 20;
+
 /// What `freeze` is made to choose.
 const CHOICES: [u128; 3] = [0, u128::MAX, u128::MAX / 3];
 
@@ -131,7 +135,16 @@ impl<'a> Reference<'a> {
 
     /// Chooses inputs: first those that reach something new, then those that run to the end.
     pub fn explore(module: &'a Module, bytes: &mut Unstructured<'_>) -> Reference<'a> {
-        Reference::explore_with(module, &InputSource::new(module), bytes)
+        Reference::explore_with(module, &InputSource::new(module), bytes, false)
+    }
+
+    /// The same, for a program that nothing keeps from depending on where its objects are. A few layouts
+    /// cannot rule that out, so an input on which it looks at an address is discarded.
+    pub(crate) fn explore_mutant(
+        module: &'a Module,
+        bytes: &mut Unstructured<'_>,
+    ) -> Reference<'a> {
+        Reference::explore_with(module, &InputSource::new(module), bytes, true)
     }
 
     /// The same, with the inputs that `source` proposes from `seed`.
@@ -142,17 +155,23 @@ impl<'a> Reference<'a> {
     ) -> Reference<'a> {
         let mut bytes = [0; INPUT_ENTROPY];
         fastrand::Rng::with_seed(seed).fill(&mut bytes);
-        Reference::explore_with(module, source, &mut Unstructured::new(&bytes))
+        Reference::explore_with(module, source, &mut Unstructured::new(&bytes), false)
     }
 
     fn explore_with(
         module: &'a Module,
         source: &InputSource<'_>,
         bytes: &mut Unstructured<'_>,
+        is_mutant: bool,
     ) -> Reference<'a> {
         let factor = if module.instruction_count() <= TINY { TINY_FACTOR } else { 1 };
         let (interpreter, wanted, most) =
             (Interpreter::new(module, 0), INPUTS * factor, CANDIDATES * factor);
+        let (interpreter, fuel) = if is_mutant {
+            (interpreter.with_memory(MUTANT_MEMORY), MUTANT_FUEL)
+        } else {
+            (interpreter, FUEL)
+        };
         let mut reference = Reference::of(module, []);
         let (mut coverage, mut candidates) = (Coverage::default(), Vec::with_capacity(CANDIDATES));
         let mut last_news = 0;
@@ -160,9 +179,9 @@ impl<'a> Reference<'a> {
         while reference.tried < most && reference.tried < last_news + wanted {
             let Some((function, arguments)) = source.propose(bytes) else { break };
             reference.tried += 1;
-            let run = interpreter.run(function, &arguments, FUEL);
+            let run = interpreter.run(function, &arguments, fuel);
             let input = Input::new(module, function, arguments);
-            if !run.behaviour.is_defined() {
+            if !run.behaviour.is_defined() || is_mutant && run.saw_addresses {
                 reference.discarded += 1;
             } else if candidates.iter().all(|(_, other, _)| *other != input) {
                 let is_news = coverage.absorb(&run.coverage);
@@ -185,6 +204,28 @@ impl<'a> Reference<'a> {
         Reference {
             executed: interpreter.instructions_reached(&kept),
             iterates: kept.iterated,
+            ..reference
+        }
+    }
+
+    /// For a program that has to do just what `samples` say.
+    pub(crate) fn repeating(module: &'a Module, samples: &[Sample]) -> Reference<'a> {
+        let (interpreter, mut coverage) = (Interpreter::new(module, 0), Coverage::default());
+        let repeat = |Sample { input, behaviour, .. }: &Sample| {
+            let run =
+                interpreter.run(input.callee(module).expect("exports stay"), &input.bits(), FUEL);
+            assert_eq!(
+                behaviour.difference(&run.behaviour),
+                None,
+                "code that {input} never runs made a difference"
+            );
+            coverage.absorb(&run.coverage);
+            (input.clone(), run)
+        };
+        let reference = Reference::of(module, samples.iter().map(repeat));
+        Reference {
+            executed: interpreter.instructions_reached(&coverage),
+            iterates: coverage.iterated,
             ..reference
         }
     }

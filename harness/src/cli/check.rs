@@ -8,13 +8,12 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args};
 use phizz_passes::optimize::PASSES;
 
-use super::campaign::{CampaignFlags, parse_duration};
-use super::{GeneratorFlags, PlantFlag, Status, say};
-use crate::campaign::{Plan, Target, counted};
+use super::campaign::{CampaignFlags, parse_duration, starting_programs};
+use super::{GeneratorFlags, PlantFlag, Status};
+use crate::campaign::{Plan, Target};
 use crate::case::{Form, Language, pass_named};
 use crate::check::stage;
 use crate::outside::Outside;
-use crate::seeds;
 
 /// What a check runs if it is given no budget.
 const DEFAULT_CASES: u64 = 10_000;
@@ -61,20 +60,12 @@ impl Check {
             ..Plan::checking(self.campaign.seed(), self.target()?, self.generator.allowed())
         };
         self.generator.apply(&mut plan.generator)?;
-        for path in &self.from {
-            let programs = seeds::programs(path, &plan.target, &mut say)?;
-            say(format_args!(
-                "{}: {} to start from",
-                path.display(),
-                counted(programs.len() as u64, "program")
-            ));
-            plan.files.extend(programs);
-        }
+        plan.files = starting_programs(&self.from, &plan.target)?;
         if let Target::Outside(outside) = &mut plan.target {
             outside.timeout = self.timeout.unwrap_or(outside.timeout);
             outside.probe(plan.generator.allowed)?;
         }
-        self.campaign.run(plan, Some(DEFAULT_CASES))
+        self.campaign.run(plan, Some(DEFAULT_CASES), Vec::new())
     }
 
     fn target(&self) -> anyhow::Result<Target> {

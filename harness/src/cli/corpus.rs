@@ -1,15 +1,18 @@
 //! `phizz corpus`
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use clap::Subcommand;
 
 use super::load::load;
-use super::{Status, print};
+use super::{JobsFlag, Status, print, stop_on_signal, warn};
+use crate::campaign::{Budget, Campaign, Plan, Proving, counted};
 use crate::case::Language;
 use crate::files::{language_of, quoted, write_whole};
 use crate::finding::REDUCED_FILE;
+use crate::folder::Folder;
 
 #[derive(Subcommand)]
 pub(super) enum Corpus {
@@ -25,11 +28,23 @@ pub(super) enum Corpus {
         #[arg(long)]
         name: Option<String>,
     },
+    /// Drop the programs that a guided campaign can do without
+    Minimize {
+        /// A campaign's folder
+        #[arg(value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+        folder: PathBuf,
+
+        #[command(flatten)]
+        jobs: JobsFlag,
+    },
 }
 
 impl Corpus {
     pub(super) fn run(self) -> anyhow::Result<Status> {
-        let Corpus::Add { findings, to, name } = self;
+        let (findings, to, name) = match self {
+            Corpus::Add { findings, to, name } => (findings, to, name),
+            Corpus::Minimize { folder, jobs } => return minimize(&folder, jobs.count()),
+        };
         ensure!(name.is_none() || findings.len() == 1, "--name fits only one finding");
         ensure!(
             name.as_ref().is_none_or(|name| !name.is_empty() && !name.contains('/')),
@@ -40,6 +55,36 @@ impl Corpus {
         }
         Ok(Status::Clean)
     }
+}
+
+fn minimize(path: &Path, jobs: usize) -> anyhow::Result<Status> {
+    let (mut folder, stop) = (Folder::open(path, &mut warn)?, stop_on_signal()?);
+    ensure!(
+        folder.record.settings.guided,
+        "{} is not a guided campaign, so it has no corpus",
+        path.display()
+    );
+    let campaign = Campaign {
+        plan: Plan { proving: Proving::Off, ..folder.record.settings.plan() },
+        budget: Budget::default(),
+        jobs,
+    };
+    let before = folder.record.whole().corpus;
+    let (kept, traits) = campaign.minimize(&before, &stop)?;
+    let hashes: HashSet<u64> = kept.iter().map(|kept| kept.hash).collect();
+    folder
+        .record
+        .shards
+        .values_mut()
+        .for_each(|shard| shard.corpus.retain(|kept| hashes.contains(&kept.hash)));
+    folder.save_without(&before)?;
+    print(format!(
+        "kept {} of {}, which reach the same {}\n",
+        kept.len(),
+        counted(before.len() as u64, "program"),
+        counted(traits as u64, "trait")
+    ))?;
+    Ok(Status::Clean)
 }
 
 fn add(finding: &Path, corpus: &Path, name: Option<&str>) -> anyhow::Result<PathBuf> {

@@ -3,6 +3,7 @@
 mod campaign;
 mod check;
 mod corpus;
+mod findings;
 mod fuzz;
 mod generate;
 mod junit;
@@ -13,8 +14,10 @@ mod progress;
 mod prove;
 mod reduce;
 mod replay;
+mod report;
 mod run;
 mod score;
+mod triage;
 
 use std::io::{self, Write};
 use std::num::NonZero;
@@ -60,7 +63,17 @@ enum Command {
     Reduce(reduce::Reduce),
     /// Run files and folders against their stated results, on every engine
     Replay(replay::Replay),
-    /// Keep findings as regression tests
+    /// Write a campaign's page, and print its summary
+    Report(report::Report),
+    /// Join the shards of a campaign
+    Merge(report::Merge),
+    /// Say which of a campaign's findings are gone, after a fix
+    Recheck(findings::Recheck),
+    /// Accept findings as known, so that only new ones fail a job
+    Accept(findings::Accept),
+    /// Turn what libFuzzer saved into blamed, reduced findings
+    Triage(triage::Triage),
+    /// Keep findings as regression tests, or minimize a guided campaign's corpus
     #[command(subcommand)]
     Corpus(corpus::Corpus),
     /// Measure the harness on the planted bugs
@@ -72,7 +85,7 @@ enum Command {
 }
 
 fn version() -> String {
-    let (cranelift, z3) = (phizz_oracles::cranelift::VERSION, phizz_oracles::smt::z3_version());
+    let (cranelift, z3) = (phizz_oracles::cranelift::VERSION, phizz_oracles::smt::Z3_VERSION);
     format!("{} (Cranelift {cranelift}, Z3 {z3})", env!("CARGO_PKG_VERSION"))
 }
 
@@ -95,7 +108,13 @@ pub fn main() -> ExitCode {
         Command::Prove(command) => command.run(),
         Command::Replay(command) => command.run(),
         Command::Reduce(command) => command.run(),
+        Command::Report(command) => command.run(),
+        Command::Merge(command) => command.run(),
+        Command::Recheck(command) => command.run(),
+        Command::Accept(command) => command.run(),
+        Command::Triage(command) => command.run(),
         Command::Corpus(command) => command.run(),
+
         Command::Score(command) => command.run(),
         Command::List(command) => command.run(),
         Command::Completions { shell } => {
@@ -121,6 +140,10 @@ fn complain(error: &anyhow::Error) {
 /// Writes a line to standard error, in colour only for a terminal.
 fn say(message: impl std::fmt::Display) {
     let _ = writeln!(anstream::stderr(), "{message}");
+}
+
+fn warn(message: String) {
+    say(format_args!("warning: {message}"));
 }
 
 /// Writes to standard output. A reader that has seen enough, such as `head`, is no error.

@@ -1,7 +1,7 @@
 //! A campaign's progress: one live line on a terminal, and a plain line now and then elsewhere.
 
 use std::io::IsTerminal;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
@@ -22,10 +22,13 @@ pub(super) struct Progress {
     bar: Option<ProgressBar>,
     next_report: Duration,
     findings_shown: usize,
+    start: Instant,
+    /// What earlier runs did.
+    earlier_cases: u64,
 }
 
 impl Progress {
-    pub(super) fn start(campaign: &Campaign) -> Progress {
+    pub(super) fn start(campaign: &Campaign, summary: &Summary) -> Progress {
         let budget = campaign.budget;
         let is_bounded = budget.cases.is_some() || budget.time.is_some();
         let hint = if is_bounded { "" } else { "; Ctrl-C stops" };
@@ -47,7 +50,9 @@ impl Progress {
             budget,
             next_report: if is_live { REDRAW } else { FIRST_GAP },
             bar,
-            findings_shown: 0,
+            findings_shown: summary.findings.len(),
+            start: Instant::now(),
+            earlier_cases: summary.counts.cases,
         }
     }
 
@@ -59,28 +64,30 @@ impl Progress {
                 || say(format_args!("found {}: {}", finding.title(), finding.path.display()));
             self.bar.as_ref().map_or_else(report, |bar| bar.suspend(report));
         }
-        if summary.elapsed < self.next_report {
+        let elapsed = self.start.elapsed();
+        if elapsed < self.next_report {
             return;
         }
         let line = format!(
             "{}  {}  {}/s  {}",
-            humantime::format_duration(Duration::from_secs(summary.elapsed.as_secs())),
+            humantime::format_duration(Duration::from_secs(elapsed.as_secs())),
             counted(summary.counts.cases, "case"),
-            HumanCount((summary.counts.cases as f64 / summary.elapsed.as_secs_f64()) as u64),
+            HumanCount(
+                ((summary.counts.cases - self.earlier_cases) as f64 / elapsed.as_secs_f64()) as u64
+            ),
             counted(summary.findings.len() as u64, "finding"),
         );
         if let Some(bar) = &self.bar {
             let of_cases =
-                self.budget.cases.map_or(0.0, |cases| summary.counts.cases as f64 / cases as f64);
-            let of_time =
-                self.budget.time.map_or(0.0, |time| summary.elapsed.div_duration_f64(time));
+                self.budget.cases.map_or(0.0, |cases| summary.next_case as f64 / cases as f64);
+            let of_time = self.budget.time.map_or(0.0, |time| elapsed.div_duration_f64(time));
             bar.set_position((of_cases.max(of_time) * BAR_STEPS as f64) as u64);
             bar.set_message(line);
             bar.tick();
-            self.next_report = summary.elapsed + REDRAW;
+            self.next_report = elapsed + REDRAW;
         } else {
             say(line);
-            self.next_report = summary.elapsed + summary.elapsed.clamp(FIRST_GAP, LONGEST_GAP);
+            self.next_report = elapsed + elapsed.clamp(FIRST_GAP, LONGEST_GAP);
         }
     }
 }

@@ -29,6 +29,10 @@ pub(super) struct Score {
     /// Score only these [default: all]
     #[arg(long, value_name = "BUG", value_delimiter = ',', hide_possible_values = true, value_parser = bug_parser())]
     plant: Vec<Bug>,
+    /// Score the guided campaign instead of the plain one
+    #[arg(long)]
+    guided: bool,
+
     /// Save each bug's reduced case here, under its name
     #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     out: Option<PathBuf>,
@@ -103,7 +107,8 @@ impl Score {
         let (name, pass, cases) = bug.map_or(("control", "", self.control), |bug| {
             (bug.info().name, bug.info().stage, self.cases)
         });
-        let plan = Plan { plants: Plants::from_iter(bug), ..Plan::new(self.seed) };
+        let plan =
+            Plan { plants: Plants::from_iter(bug), is_guided: self.guided, ..Plan::new(self.seed) };
         let campaign = Campaign {
             plan,
             budget: Budget { cases: Some(cases), ..Budget::default() },

@@ -85,6 +85,16 @@ impl Dossier {
 }
 
 impl Dossier {
+    /// For text that crashes a reader, of which there is nothing more to show.
+    pub(crate) fn of_text(text: String) -> Dossier {
+        Dossier {
+            outcomes: Vec::new(),
+            columns: vec![Column::plain("input", text)],
+            guilty: None,
+            disassembly: None,
+        }
+    }
+
     /// For an outside pass, of which only the text before and after is known.
     pub(crate) fn of_edit(
         finding: &Finding,

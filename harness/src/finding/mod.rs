@@ -1,16 +1,20 @@
 //! A finding: one bug, however many cases hit it, as a folder with its first case reduced.
 
+mod accepted;
 mod dossier;
 mod page;
 
+use std::ffi::OsStr;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+pub(crate) use accepted::Accepted;
 pub(crate) use dossier::Dossier;
+pub(crate) use page::{code, document, section};
 use phizz_passes::plant::Plants;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::campaign::FailedCase;
+use crate::campaign::{FailedCase, counted};
 use crate::case::{CaseFile, Language};
 use crate::check::{Failure, Kind, Oracle, WrongValue, title};
 use crate::files::{quoted, write_whole};
@@ -18,14 +22,15 @@ use crate::reduce::{Reduction, Setting, Subject};
 
 /// The version of `finding.json` and of the folder that it is in.
 const FORMAT_VERSION: u32 = 1;
-const RECORD_FILE: &str = "finding.json";
-const PAGE_FILE: &str = "report.html";
+pub(crate) const RECORD_FILE: &str = "finding.json";
+pub(crate) const PAGE_FILE: &str = "report.html";
+pub(crate) const FINDINGS_FOLDER: &str = "findings";
 pub(crate) const REDUCED_FILE: &str = "reduced.ssa";
 
 /// A longer reduced case is left in its file.
 const LINES_SHOWN: usize = 30;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: Kind,
     pub pass: String,
@@ -45,7 +50,9 @@ pub struct Finding {
     pub actual: Option<String>,
     pub stderr: Option<String>,
     pub flaky: bool,
-    pub planted: Vec<&'static str>,
+    /// Its reduction was cut short, and the campaign's next run will finish it.
+    pub interrupted: bool,
+    pub planted: Vec<String>,
     #[serde(serialize_with = "lossy")]
     pub path: PathBuf,
     /// The command that shows it again.
@@ -53,8 +60,7 @@ pub struct Finding {
     #[serde(skip)]
     pub(crate) text: String,
     /// The stage and the site of the failures that it stands for. Reduction can change its own.
-    #[serde(skip)]
-    pub(crate) group: (String, String),
+    pub group: String,
 }
 
 fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
@@ -71,7 +77,7 @@ impl Finding {
     ) -> Finding {
         let Reduction { file, failure, is_flaky, .. } = reduction;
         let input = failure.input.as_ref().or(file.runs.first().map(|(input, _)| input));
-        let planted: Vec<&str> = plants.iter().map(|bug| bug.info().name).collect();
+        let planted: Vec<String> = plants.iter().map(|bug| bug.info().name.to_owned()).collect();
         let flags: String = planted.iter().map(|name| format!(" --plant {name}")).collect();
         Finding {
             kind: failure.kind,
@@ -89,7 +95,8 @@ impl Finding {
             expected: None,
             actual: None,
             stderr: None,
-            group: (failure.stage.clone(), failure.site.clone()),
+            group: failure.group(),
+            interrupted: false,
             flaky: *is_flaky,
             reproduce: format!("phizz replay{flags} {}", quoted(&path)),
             planted,
@@ -99,7 +106,7 @@ impl Finding {
     }
 
     pub(crate) fn is_of(&self, failure: &Failure) -> bool {
-        (&self.group.0, &self.group.1) == (&failure.stage, &failure.site)
+        self.group == failure.group()
     }
 
     pub(crate) fn title(&self) -> String {
@@ -108,6 +115,41 @@ impl Finding {
 
     pub(crate) fn page(&self) -> PathBuf {
         self.path.with_file_name(PAGE_FILE)
+    }
+
+    /// As a summary shows it.
+    pub(crate) fn in_full(&self) -> String {
+        format!(
+            "{}, {}\n{self}  details:   {}\n",
+            self.title(),
+            counted(self.count, "case"),
+            quoted(&self.page())
+        )
+    }
+
+    /// What its folder is called.
+    pub(crate) fn name(&self) -> &OsStr {
+        self.path.parent().and_then(Path::file_name).unwrap_or_default()
+    }
+
+    /// Takes it to be in the campaign's folder `out`. No file is touched.
+    pub(crate) fn move_to(&mut self, out: &Path) {
+        let name = self.name().to_owned();
+        self.rename(out, &name);
+    }
+
+    pub(crate) fn rename(&mut self, out: &Path, name: &OsStr) {
+        let path =
+            out.join(FINDINGS_FOLDER).join(name).join(self.path.file_name().unwrap_or_default());
+        self.reproduce = self.reproduce.replace(&quoted(&self.path), &quoted(&path));
+        self.path = path;
+    }
+
+    pub(crate) fn write_record(&self, seed: Option<u64>) -> anyhow::Result<()> {
+        let json =
+            serde_json::to_string_pretty(&Record { version: FORMAT_VERSION, seed, finding: self })?
+                + "\n";
+        write_whole(&self.path.with_file_name(RECORD_FILE), json.as_bytes())
     }
 }
 
@@ -145,14 +187,15 @@ impl fmt::Display for Finding {
 pub struct Investigator<'a> {
     pub(crate) subject: Subject<'a>,
     pub(crate) setting: Setting<'a>,
-    pub(crate) seed: u64,
+    /// There is none for an input that libFuzzer found.
+    pub(crate) seed: Option<u64>,
     pub(crate) out: &'a Path,
 }
 
 #[derive(Serialize)]
 struct Record<'a> {
     version: u32,
-    seed: u64,
+    seed: Option<u64>,
     #[serde(flatten)]
     finding: &'a Finding,
 }
@@ -195,6 +238,7 @@ impl Investigator<'_> {
             case: failed.case,
             kind: failed.failure.kind,
             oracle: failed.failure.oracle,
+            group: failed.failure.group(),
             ..reduced
         };
         self.write_record(&finding)?;
@@ -237,12 +281,7 @@ impl Investigator<'_> {
     }
 
     pub(crate) fn write_record(&self, finding: &Finding) -> anyhow::Result<()> {
-        let json = serde_json::to_string_pretty(&Record {
-            version: FORMAT_VERSION,
-            seed: self.seed,
-            finding,
-        })? + "\n";
-        write_whole(&finding.path.with_file_name(RECORD_FILE), json.as_bytes())
+        finding.write_record(self.seed)
     }
 
     /// What a saved case says of where it came from. Only the flag plants a bug, so this is just a note.
@@ -253,7 +292,10 @@ impl Investigator<'_> {
         } else {
             format!(", with {} planted", planted.join(" and "))
         };
-        format!("{}: case {} of seed {}{with}", failed.failure.title(), failed.case, self.seed)
+        let source = self.seed.map_or("found by libFuzzer".to_owned(), |seed| {
+            format!("case {} of seed {seed}", failed.case)
+        });
+        format!("{}: {source}{with}", failed.failure.title())
     }
 
     /// A folder for the case `original` that holds no other, so that nothing found earlier is lost.
@@ -263,8 +305,9 @@ impl Investigator<'_> {
         let hash = original
             .bytes()
             .fold(0_u64, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
-        let mut candidates = (hash % 0x1_0000..)
-            .map(|tag| self.out.join(format!("findings/{stage:.60}-{}-{tag:04x}", failure.kind)));
+        let mut candidates = (hash % 0x1_0000..).map(|tag| {
+            self.out.join(format!("{FINDINGS_FOLDER}/{stage:.60}-{}-{tag:04x}", failure.kind))
+        });
         let is_free = |folder: &PathBuf| {
             std::fs::read(folder.join("original").with_extension(language.extension()))
                 .ok()

@@ -8,6 +8,7 @@ use super::Finding;
 use super::dossier::{Column, Dossier, Outcome};
 use crate::draw::escape;
 
+const COMMON_STYLE: &str = include_str!("common.css");
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 
@@ -16,7 +17,7 @@ const LONGEST_RESULT: usize = 400;
 
 impl Dossier {
     pub(crate) fn page(&self, finding: &Finding) -> String {
-        let title = escape(&finding.title());
+        let title = finding.title();
         let sections = [
             summary(finding),
             self.engines(finding),
@@ -25,13 +26,7 @@ impl Dossier {
             self.machine_code(),
             section("The case", &code(&finding.text)),
         ];
-        format!(
-            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-             <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n\
-             <title>{title}</title>\n<style>\n{STYLE}</style>\n<h1>{title}</h1>\n{}<script>\n{SCRIPT}</script>\n</html>\n",
-            sections.concat()
-        )
+        document(&title, STYLE, &format!("{}<script>\n{SCRIPT}</script>\n", sections.concat()))
     }
 
     fn engines(&self, finding: &Finding) -> String {
@@ -156,11 +151,22 @@ fn summary(finding: &Finding) -> String {
     )
 }
 
-fn section(heading: &str, html: &str) -> String {
+/// A page that can load nothing.
+pub(crate) fn document(title: &str, style: &str, html: &str) -> String {
+    let title = escape(title);
+    format!(
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n\
+         <title>{title}</title>\n<style>\n{COMMON_STYLE}{style}</style>\n<h1>{title}</h1>\n{html}</html>\n"
+    )
+}
+
+pub(crate) fn section(heading: &str, html: &str) -> String {
     format!("<h2>{}</h2>\n{html}", escape(heading))
 }
 
-fn code(text: &str) -> String {
+pub(crate) fn code(text: &str) -> String {
     format!("<pre>{}</pre>", escape(text))
 }
 

@@ -124,7 +124,7 @@ impl Outside {
             actual: outcome.evidence.as_ref().map(|(_, actual)| shown(actual)),
             stderr: Some(format!("{errors:.ERRORS_RECORDED$}")).filter(|errors| !errors.is_empty()),
             reproduce: command,
-            group: (failed.failure.stage.clone(), failed.failure.site.clone()),
+            group: failed.failure.group(),
             ..Finding::new(&reduction, &original, Plants::default(), folder.join(test.0), test.1)
         };
         investigator.write_record(&finding)?;

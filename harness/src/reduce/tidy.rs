@@ -23,19 +23,8 @@ pub(super) fn tidy(module: &mut Module) -> bool {
     size(module) != before
 }
 
-/// How many parameters and instructions assign each value.
-pub(super) fn assignments(function: &Function) -> SecondaryMap<Value, u32> {
-    let mut counts = SecondaryMap::with_capacity(function.value_capacity());
-    for &value in
-        function.params().iter().chain(function.insts().flat_map(|inst| function.results(inst)))
-    {
-        counts[value] += 1;
-    }
-    counts
-}
-
 pub(super) fn is_in_ssa(function: &Function) -> bool {
-    function.form() == Form::Ordered && assignments(function).values().all(|&count| count <= 1)
+    function.form() == Form::Ordered && function.assignments().values().all(|&count| count <= 1)
 }
 
 fn remove_unused_values(function: &mut Function) {

@@ -10,7 +10,7 @@ use phizz_passes::plant::Bug;
 use phizz_x64::inspect::{check_assignment, lift};
 use serde_json::Value;
 
-use crate::binary::{phizz, root};
+use crate::binary::phizz;
 
 fn findings(flags: &str, out: &Path) -> Vec<Value> {
     let json = phizz(&format!("fuzz --seed 1 --prove off --json --out {} {flags}", out.display()))
@@ -189,17 +189,20 @@ fn the_score_has_a_row_for_each_bug_and_a_control() {
 #[test]
 fn a_folder_that_cannot_be_written_spoils_no_earlier_finding() {
     let out = tempfile::tempdir().unwrap();
-    let earlier = findings("--plant lost-copy --max-findings 1", out.path());
+    let flags = "--plant lost-copy,dead-call --max-findings";
+    let earlier = findings(&format!("{flags} 1"), out.path());
     // A file stands where the next finding's folder would go.
     let elsewhere = tempfile::tempdir().unwrap();
-    let next = findings("--plant dead-call --max-findings 1", elsewhere.path());
-    let name = Path::new(next[0]["path"].as_str().unwrap()).parent().unwrap().file_name().unwrap();
-    std::fs::write(out.path().join("findings").join(name), "").unwrap();
-    phizz(&format!("fuzz --seed 1 --prove off --plant dead-call --out {}", out.path().display()))
+    let next = findings(&format!("{flags} 2"), elsewhere.path());
+    let obstacle = out
+        .path()
+        .join("findings")
+        .join(Path::new(next[1]["path"].as_str().unwrap()).parent().unwrap().file_name().unwrap());
+    std::fs::write(&obstacle, "").unwrap();
+    phizz(&format!("fuzz --prove off {flags} 2 --out {}", out.path().display()))
         .expect(2)
         .says("cannot write");
-    phizz(&format!("replay --plant lost-copy {}", earlier[0]["path"].as_str().unwrap())).expect(1);
-    assert!(
-        root().join(earlier[0]["path"].as_str().unwrap()).with_file_name("report.html").exists()
-    );
+    phizz(earlier[0]["reproduce"].as_str().unwrap().strip_prefix("phizz ").unwrap()).expect(1);
+    std::fs::remove_file(obstacle).unwrap();
+    assert_eq!(findings(&format!("{flags} 2"), out.path())[1]["case"], next[1]["case"]);
 }

@@ -1,5 +1,6 @@
-//! A finding's page, in a real browser. `.ci/run` installs Chromium and runs this.
+//! A finding's page and a campaign's, in a real browser. `.ci/run` installs Chromium and runs this.
 
+use std::path::Path;
 use std::process::Command;
 
 use crate::binary::{command, finish};
@@ -42,15 +43,9 @@ Object.assign(seen, {
 document.body.textContent = "SEEN" + JSON.stringify(seen) + "SEEN";
 </script>"#;
 
-#[test]
-#[ignore = "needs Chromium, as `chromium` or as $CHROMIUM"]
-fn the_page_shows_the_fault_and_follows_values() {
-    let folder = tempfile::tempdir().unwrap();
-    let page = folder.path().join("page.html");
-    let mut reduce = command("reduce - --plant load-across-store --page");
-    reduce.arg(&page).arg("-o").arg(folder.path().join(HOSTILE_NAME));
-    finish(reduce, PROGRAM).expect(0);
-    std::fs::write(&page, std::fs::read_to_string(&page).unwrap() + PROBE).unwrap();
+/// What `probe` sees in the page.
+fn browse(page: &Path, probe: &str) -> serde_json::Value {
+    std::fs::write(page, std::fs::read_to_string(page).unwrap() + probe).unwrap();
 
     let mut browser = Command::new(std::env::var_os("CHROMIUM").unwrap_or("chromium".into()));
     browser.args([
@@ -64,14 +59,24 @@ fn the_page_shows_the_fault_and_follows_values() {
     browser.args(["--disable-background-networking", "--disable-component-update"]);
     browser.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
     let output = browser
-        .arg(format!("--user-data-dir={}", folder.path().join("profile").display()))
-        .arg(&page)
+        .arg(format!("--user-data-dir={}", page.with_file_name("profile").display()))
+        .arg(page)
         .output()
         .unwrap();
     let dump = String::from_utf8(output.stdout).unwrap();
-    let seen: serde_json::Value =
-        serde_json::from_str(&dump.split("SEEN").nth(1).unwrap().replace("&lt;", "<")).unwrap();
 
+    serde_json::from_str(&dump.split("SEEN").nth(1).unwrap().replace("&lt;", "<")).unwrap()
+}
+
+#[test]
+#[ignore = "needs Chromium, as `chromium` or as $CHROMIUM"]
+fn the_page_shows_the_fault_and_follows_values() {
+    let folder = tempfile::tempdir().unwrap();
+    let page = folder.path().join("page.html");
+    let mut reduce = command("reduce - --plant load-across-store --page");
+    reduce.arg(&page).arg("-o").arg(folder.path().join(HOSTILE_NAME));
+    finish(reduce, PROGRAM).expect(0);
+    let seen = browse(&page, PROBE);
     let list = |name: &str| {
         seen[name].as_array().unwrap().iter().map(|item| item.as_str().unwrap()).collect::<Vec<_>>()
     };
@@ -94,4 +99,49 @@ fn the_page_shows_the_fault_and_follows_values() {
         seen["reproduce"].as_str().unwrap().contains("<img src=x onerror=document.title="),
         "{seen}"
     );
+}
+
+const CAMPAIGN_PROBE: &str = r#"<script>
+const texts = (selector) => [...document.querySelectorAll(selector)].map((e) => e.textContent);
+const seen = {
+  verdict: texts('#verdict')[0],
+  findings: texts(".finding pre").length,
+  reproduce: texts(".finding code")[0],
+  link: decodeURIComponent(new URL(document.querySelector(".finding a").href).pathname),
+  lines: [...document.querySelectorAll("polyline")].filter((line) => line.getBBox().width > 300).length,
+  never: texts('#never dd'),
+  rows: ["passes", "rules", "proofs", "features"].map((id) => document.getElementById(id).rows.length),
+  loads: document.images.length + performance.getEntriesByType("resource").length,
+  fits: document.documentElement.scrollWidth <= innerWidth,
+};
+document.body.textContent = "SEEN" + JSON.stringify(seen) + "SEEN";
+</script>"#;
+
+#[test]
+#[ignore = "needs Chromium, as `chromium` or as $CHROMIUM"]
+fn the_campaigns_page_shows_what_was_found_and_what_was_missed() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join(HOSTILE_NAME);
+    for arguments in [
+        "fuzz --seed 1 --cases 200 --plant lost-copy --without switches,structured --out",
+        "report",
+    ] {
+        let mut command = command(arguments);
+        command.arg(&out);
+        finish(command, "").expect(1);
+    }
+    let seen = browse(&out.join("report.html"), CAMPAIGN_PROBE);
+    assert_eq!(
+        [&seen["verdict"], &seen["findings"], &seen["lines"], &seen["loads"], &seen["fits"]]
+            .map(ToString::to_string),
+        ["\"1 finding\"", "1", "5", "0", "true"]
+    );
+    assert!(seen["reproduce"].as_str().unwrap().contains("<img src=x"));
+    assert!(Path::new(&seen["link"].as_str().unwrap().replace("&amp;", "&")).exists(), "{seen}");
+    assert!(
+        seen["never"][1].as_str().unwrap().contains("jump table")
+            && seen["never"][4].as_str().unwrap().contains("switches"),
+        "{seen}"
+    );
+    assert!(seen["rows"].as_array().unwrap().iter().all(|rows| rows.as_u64() > Some(2)));
 }

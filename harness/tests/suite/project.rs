@@ -34,9 +34,10 @@ fn oracles_and_generators_share_only_the_ir_with_the_compiler() {
     let metadata = serde_json::from_slice(&output.stdout).unwrap();
     let only = |names: &[&str]| names.iter().map(|name| name.to_string()).collect::<BTreeSet<_>>();
     assert_eq!(dependencies(&metadata, "phizz-ir"), only(&[]));
-    for independent in ["phizz-oracles", "phizz-generators", "phizz-sandbox", "phizz-formats"] {
+    for independent in ["phizz-generators", "phizz-sandbox", "phizz-formats"] {
         assert_eq!(dependencies(&metadata, independent), only(&["phizz-ir"]));
     }
+    assert_eq!(dependencies(&metadata, "phizz-oracles"), only(&["phizz-ir", "phizz-z3"]));
     assert_eq!(dependencies(&metadata, "phizz-x64"), only(&["phizz-ir", "phizz-passes"]));
 }
 
@@ -49,4 +50,13 @@ fn the_manual_names_every_operation() {
         .filter(|name| !manual.contains(&format!("`{name}`")))
         .collect();
     assert_eq!(missing, [""; 0]);
+}
+
+/// `cargo install` keeps nothing else.
+#[test]
+fn the_binary_needs_nothing_from_the_build_folder() {
+    let linked =
+        std::process::Command::new("ldd").arg(env!("CARGO_BIN_EXE_phizz")).output().unwrap();
+    let linked = String::from_utf8(linked.stdout).unwrap();
+    assert!(linked.contains("libc.so") && !linked.contains("z3"), "{linked}");
 }

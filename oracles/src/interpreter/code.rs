@@ -48,6 +48,8 @@ pub(super) struct Routine {
 
 pub(super) struct Code<'a> {
     pub(super) module: &'a Module,
+    /// The most bytes that a run's objects may hold at one time.
+    pub(super) memory: usize,
     pub(super) routines: PrimaryMap<FuncId, Routine>,
     pub(super) steps: Vec<Step>,
     pub(super) edges: Vec<Jump>,
@@ -60,6 +62,7 @@ impl<'a> Code<'a> {
         let capacity = module.functions.values().map(Function::inst_capacity).sum();
         let mut code = Code {
             module,
+            memory: super::memory::MAX_LIVE_BYTES,
             routines: PrimaryMap::new(),
             steps: Vec::with_capacity(capacity),
             edges: Vec::new(),

@@ -62,7 +62,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         let (steps, edges) = (vec![false; code.steps.len()], vec![false; code.edges.len()]);
         Machine {
             code,
-            memory: Memory::new(code.module, space),
+            memory: Memory::new(code.module, space, code.memory),
             output: Vec::new(),
             registers: Vec::new(),
             frame: Frame { function: FuncId::new(0), pc: 0, base: 0, first_slot: 0, serial: 0 },
@@ -79,8 +79,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         }
     }
 
-    /// Also says whether the program looked at the bits of an address.
-    pub(super) fn run(&mut self, function: FuncId, arguments: &[u128], fuel: u64) -> (Run, bool) {
+    pub(super) fn run(&mut self, function: FuncId, arguments: &[u128], fuel: u64) -> Run {
         self.in_flight.extend(arguments.iter().map(|&bits| Val::known(bits)));
         let mut remaining = fuel;
         let started = self.memory.initialize().and_then(|()| self.enter(function));
@@ -100,16 +99,14 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             globals: self.memory.observe_globals(),
         };
         let footprint = self.memory.total_bytes + self.deepest as u64 * BYTES_PER_REGISTER;
-        (
-            Run {
-                behaviour,
-                steps: fuel - remaining,
-                footprint,
-                has_chosen: self.has_chosen,
-                coverage: std::mem::take(&mut self.coverage),
-            },
-            self.memory.saw_addresses,
-        )
+        Run {
+            behaviour,
+            steps: fuel - remaining,
+            footprint,
+            has_chosen: self.has_chosen,
+            saw_addresses: self.memory.saw_addresses,
+            coverage: std::mem::take(&mut self.coverage),
+        }
     }
 
     /// Runs until the first call returns, with its results in flight.

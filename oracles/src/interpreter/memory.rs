@@ -12,8 +12,8 @@ use super::Stop;
 use super::unknown::{Doubt, Val};
 use crate::{Bits, GlobalState, Limit, Observed, Pointer};
 
-/// The most bytes that objects may hold at one time.
-const MAX_LIVE_BYTES: usize = 256 << 20;
+/// The most bytes that objects may hold at one time, by default.
+pub(super) const MAX_LIVE_BYTES: usize = 256 << 20;
 
 /// The most objects that one run may create.
 const MAX_OBJECTS: usize = 1 << 24;
@@ -88,7 +88,8 @@ pub(super) struct Memory<'a> {
     space: AddressSpace,
     /// The first stands for `null`; then come the module's symbols, in order.
     objects: Vec<Object>,
-    live_bytes: usize,
+    /// How many more bytes objects may hold.
+    room: usize,
     /// The size of every object ever created, with some to spare for each.
     pub(super) total_bytes: u64,
     /// Whether the program has had the bits of an address as an integer.
@@ -96,10 +97,10 @@ pub(super) struct Memory<'a> {
 }
 
 impl<'a> Memory<'a> {
-    pub(super) fn new(module: &'a Module, space: AddressSpace) -> Memory<'a> {
+    pub(super) fn new(module: &'a Module, space: AddressSpace, room: usize) -> Memory<'a> {
         let mut objects = Vec::with_capacity(module.functions.len() + module.globals.len() + 16);
         objects.push(Object { kind: Kind::Dead, bytes: Box::default() });
-        Memory { module, space, objects, live_bytes: 0, total_bytes: 0, saw_addresses: false }
+        Memory { module, space, objects, room, total_bytes: 0, saw_addresses: false }
     }
 
     /// Creates the module's functions and globals.
@@ -136,14 +137,14 @@ impl<'a> Memory<'a> {
 
     /// The address of a new object, all unset.
     pub(super) fn create(&mut self, kind: Kind, size: u128) -> Result<u64, Stop> {
-        if size > (MAX_LIVE_BYTES - self.live_bytes) as u128 || self.objects.len() == MAX_OBJECTS {
+        if size > self.room as u128 || self.objects.len() == MAX_OBJECTS {
             return Err(Stop::Exhausted(if kind == Kind::Slot {
                 Limit::Stack
             } else {
                 Limit::Heap
             }));
         }
-        self.live_bytes += size as usize;
+        self.room -= size as usize;
         self.total_bytes += size as u64 + 2 * u64::from(OBJECT_ALIGNMENT);
         self.objects.push(Object { kind, bytes: vec![UNSET; size as usize].into() });
         Ok(self.space.base(self.objects.len() - 1))
@@ -155,7 +156,7 @@ impl<'a> Memory<'a> {
 
     pub(super) fn destroy(&mut self, object: usize) {
         let dead = Object { kind: Kind::Dead, bytes: Box::default() };
-        self.live_bytes -= std::mem::replace(&mut self.objects[object], dead).bytes.len();
+        self.room += std::mem::replace(&mut self.objects[object], dead).bytes.len();
     }
 
     pub(super) fn free(&mut self, address: u64) -> Result<(), Stop> {

@@ -12,7 +12,7 @@ mod memory;
 mod trace;
 mod unknown;
 
-use phizz_ir::{FuncId, Module, TrapKind};
+use phizz_ir::{Block, FuncId, Module, TrapKind};
 
 use crate::{Behaviour, Bits, Ending, Limit, Observed};
 use code::Code;
@@ -34,6 +34,8 @@ pub struct Run {
     pub footprint: u64,
     /// Whether `freeze` had unknown bits to choose.
     pub has_chosen: bool,
+    /// Whether the program looked at the bits of an address.
+    pub saw_addresses: bool,
     pub coverage: Coverage,
 }
 
@@ -83,6 +85,13 @@ impl<'a> Interpreter<'a> {
         Interpreter { code: Code::new(module, seed) }
     }
 
+    /// The same, but its objects may hold only so many bytes at one time.
+    #[must_use]
+    pub fn with_memory(mut self, bytes: usize) -> Interpreter<'a> {
+        self.code.memory = bytes;
+        self
+    }
+
     /// Calls `function` on fresh globals, for at most `fuel` steps. `arguments` must match its
     /// parameters.
     pub fn run(&self, function: FuncId, arguments: &[u128], fuel: u64) -> Run {
@@ -102,13 +111,13 @@ impl<'a> Interpreter<'a> {
             machine.choice = choice;
             machine.run(function, arguments, fuel)
         };
-        let (mut run, saw_addresses) = run_in(AddressSpace::FIRST);
+        let mut run = run_in(AddressSpace::FIRST);
         // Looking at an address is harmless if nothing comes of it, and moving every object shows that.
-        if saw_addresses
+        if run.saw_addresses
             && run.behaviour.is_defined()
             && AddressSpace::OTHERS
                 .into_iter()
-                .any(|space| run_in(space).0.behaviour != run.behaviour)
+                .any(|space| run_in(space).behaviour != run.behaviour)
         {
             run.behaviour.ending =
                 Ending::Undecided("depends on where objects are in memory".to_owned());
@@ -128,7 +137,7 @@ impl<'a> Interpreter<'a> {
         let trace_in = |space| {
             let mut machine = Machine::<true>::new(&self.code, space);
             machine.wanted = wanted;
-            let (_, saw_addresses) = machine.run(function, arguments, fuel);
+            let saw_addresses = machine.run(function, arguments, fuel).saw_addresses;
             (machine.events, saw_addresses)
         };
         let (mut events, saw_addresses) = trace_in(AddressSpace::FIRST);
@@ -143,6 +152,20 @@ impl<'a> Interpreter<'a> {
             }
         }
         events
+    }
+
+    /// The blocks that no run of `coverage` entered.
+    pub fn blocks_not_reached(&self, coverage: &Coverage) -> Vec<(FuncId, Block)> {
+        let mut unreached = Vec::new();
+        for (id, function) in self.code.module.functions.iter() {
+            let mut first_step = self.code.routines[id].entry as usize;
+            for &block in function.cfg().blocks() {
+                unreached
+                    .extend((coverage.steps.get(first_step) != Some(&true)).then_some((id, block)));
+                first_step += function.body(block).len() + 1;
+            }
+        }
+        unreached
     }
 
     /// How many of the module's instructions `coverage` reached, each counted once.

@@ -3,6 +3,8 @@
 pub mod edit;
 pub mod moves;
 
+pub use phizz_z3::{VERSION as Z3_VERSION, load as load_z3};
+
 /// How much work the solver may do, in its own resource units. They count steps and not time, so a
 /// verdict repeats. A million take about a second.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,8 +15,3 @@ impl Budget {
 }
 
 struct OutOfBudget;
-
-/// The version of Z3 that is loaded.
-pub fn z3_version() -> &'static str {
-    z3::full_version().trim_start_matches("Z3 ")
-}

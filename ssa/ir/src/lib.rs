@@ -15,6 +15,7 @@ mod entities;
 mod expand;
 mod fingerprint;
 mod function;
+mod graft;
 mod link;
 mod lower;
 mod module;

@@ -4,26 +4,45 @@
 //! A stage has to give valid code however early it is refused. The rewrite that turns right code into
 //! wrong code is then the guilty one, and the name of its rule tells one bug in a stage from another.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+
+/// A kind of rewrite, by its name, which no other has.
+pub type Rule = &'static str;
+
+/// Declares a stage's rules, and `RULES` as the list of them, so that a report can name those that
+/// never fired.
+#[macro_export]
+macro_rules! rules {
+    ($($constant:ident $name:literal;)*) => {
+        $(const $constant: $crate::rules::Rule = $name;)*
+        #[allow(unreachable_pub, reason = "a stage may be a private module")]
+        pub const RULES: &[$crate::rules::Rule] = &[$($constant),*];
+    };
+}
 
 /// What has been allowed while the meter ran.
 #[derive(Clone, Copy, Default)]
 pub struct Reading {
     pub count: u32,
     /// The rule of the last rewrite.
-    pub last: Option<&'static str>,
+    pub last: Option<Rule>,
 }
 
 thread_local! {
     /// How many rewrites to allow in all, while the meter runs.
     static LIMIT: Cell<Option<u32>> = const { Cell::new(None) };
     static READING: Cell<Reading> = const { Cell::new(Reading { count: 0, last: None }) };
+    /// Each rewrite, while they are being recorded.
+    static LOG: RefCell<Option<Vec<Rule>>> = const { RefCell::new(None) };
 }
 
 /// Whether to make one rewrite. Ask only once it is known to apply.
 #[inline]
-pub fn allow(rule: &'static str) -> bool {
-    let Some(limit) = LIMIT.get() else { return true };
+pub fn allow(rule: Rule) -> bool {
+    let Some(limit) = LIMIT.get() else {
+        LOG.with_borrow_mut(|log| log.iter_mut().for_each(|log| log.push(rule)));
+        return true;
+    };
     let count = READING.get().count;
     if count < limit {
         READING.set(Reading { count: count + 1, last: Some(rule) });
@@ -40,4 +59,12 @@ pub fn meter(limit: Option<u32>) {
 pub fn read_meter() -> Reading {
     meter(None);
     READING.take()
+}
+
+/// Adds to `log` the rule of each rewrite that `work` makes.
+pub fn record<T>(log: &mut Vec<Rule>, work: impl FnOnce() -> T) -> T {
+    LOG.set(Some(std::mem::take(log)));
+    let done = work();
+    *log = LOG.take().unwrap_or_default();
+    done
 }

@@ -26,9 +26,11 @@ use phizz_ir::{Form, FuncId, Function, Module};
 use phizz_passes::analysis::{Scheduler, unreachable_blocks};
 use phizz_passes::deconstruct::Strategy;
 use phizz_passes::optimize::split_critical_edges;
+use phizz_passes::rules::Rule;
 pub use registers::{Reg, RegSet};
 
 use crate::allocate::Assignment;
+pub use crate::allocate::SpillPattern;
 use crate::encode::Assembler;
 use crate::frame::Frame;
 use crate::machine::MachineFunction;
@@ -80,6 +82,16 @@ impl Stage {
     pub const fn name(self) -> &'static str {
         ["select", "allocate", "deconstruct", "moves", "encode"][self as usize]
     }
+
+    /// Deconstruction has its rules only on the IR, and it is listed with them.
+    pub fn rules(self) -> &'static [Rule] {
+        match self {
+            Stage::Select => select::RULES,
+            Stage::Deconstruct => phizz_passes::deconstruct::RULES,
+            Stage::Encode => emit::RULES,
+            Stage::Allocate | Stage::Moves => &[],
+        }
+    }
 }
 
 /// What a check of the back end's own work has found.
@@ -93,6 +105,7 @@ pub struct Compiled {
     pub executable: Executable,
     /// Every parallel move in the code. Registers go by their numbers, and slots from `rsp`.
     pub sequences: Vec<Sequence>,
+    pub spills: Vec<SpillPattern>,
 }
 
 /// Compiles a [supported](phizz_ir::runtime::check_supported) module whose functions are in graph
@@ -104,11 +117,20 @@ pub fn compile(
     addresses: &Addresses,
     enter: impl Fn(Stage),
 ) -> Compiled {
-    let (assembler, entries, sequences) = assemble(module, options, addresses, &enter);
+    let (mut sequences, mut spills) = (Vec::new(), Vec::new());
+    let (assembler, entries) = assemble(module, options, addresses, &enter, |lowered| {
+        spills.extend(
+            lowered
+                .assignment
+                .iter()
+                .flat_map(|assignment| assignment.spill_patterns(&lowered.machine)),
+        );
+        sequences.extend(lowered.sequences);
+    });
     let instruction_bytes = assembler.position() as usize;
     let code = assembler.finish();
     let executable = Executable { table_bytes: code.len() - instruction_bytes, code, entries };
-    Compiled { executable, sequences }
+    Compiled { executable, sequences, spills }
 }
 
 fn assemble(
@@ -116,18 +138,18 @@ fn assemble(
     options: &Options,
     addresses: &Addresses,
     enter: &dyn Fn(Stage),
-) -> (Assembler, SecondaryMap<FuncId, u32>, Vec<Sequence>) {
-    let mut assembler = Assembler::default();
+    mut emitted: impl FnMut(Lowered<'_>),
+) -> (Assembler, SecondaryMap<FuncId, u32>) {
+    let (mut assembler, mut entries) = (Assembler::default(), SecondaryMap::new());
     let labels = emit::Symbols::declare(&mut assembler, module, addresses);
-    let (mut entries, mut sequences) = (SecondaryMap::new(), Vec::new());
     for (id, function) in module.functions.iter() {
         lower(function, options, Stage::Encode, enter, |lowered| {
             enter(Stage::Encode);
             entries[id] = emit::emit(&mut assembler, &labels, id, &lowered);
-            sequences.extend(lowered.sequences);
+            emitted(lowered);
         });
     }
-    (assembler, entries, sequences)
+    (assembler, entries)
 }
 
 /// A function part of the way through the back end. What later stages decide is missing.

@@ -3,7 +3,6 @@
 use phizz_ir::{Block, Edge, FuncId, Function, Inst, Op, Value};
 
 use super::{Context, Edit, constant, edit_inst};
-use crate::reduce::tidy::assignments;
 
 /// Each branch and switch.
 fn forks<'a>(context: &'a Context<'_>) -> impl Iterator<Item = (FuncId, &'a Function, Inst)> {
@@ -107,7 +106,7 @@ pub(super) fn merge(function: &mut Function, edge: Edge) {
     for phi in function.phis(tail).to_vec() {
         let (result, input) = (function.result(phi), function.phi_input(phi, edge));
         function.remove_insts(|inst| inst == phi);
-        if assignments(function)[result] > 0 {
+        if function.assignments()[result] > 0 {
             function.append(head, Op::Copy, &[input], &[result]);
         } else {
             function.map_all_operands(|value| if value == result { input } else { value });

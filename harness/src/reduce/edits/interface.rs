@@ -7,7 +7,7 @@ use phizz_ir::{
 use super::control::return_zeros;
 use super::{Context, Edit, constant, edit};
 use crate::case::{CaseFile, Input};
-use crate::reduce::tidy::{assignments, remove_unused_symbols};
+use crate::reduce::tidy::remove_unused_symbols;
 
 /// How many calls of a function are tried as the input.
 const CALLS: usize = 4;
@@ -167,7 +167,7 @@ fn each_call(
 
 /// Every read of `value` becomes one of `with`, if nothing assigns it any more.
 fn substitute(function: &mut Function, value: Value, with: Value) {
-    if assignments(function)[value] == 0 {
+    if function.assignments()[value] == 0 {
         function.map_all_operands(|operand| if operand == value { with } else { operand });
     }
 }
@@ -217,7 +217,7 @@ pub(super) fn drop_results(context: &Context<'_>) -> Vec<Edit> {
             each_call(&mut file.module, id, |function, operands, results| {
                 let result = results.remove(index);
                 let zero = constant(function, function.ty(result), None);
-                if assignments(function)[result] == 1 {
+                if function.assignments()[result] == 1 {
                     function
                         .map_all_operands(|operand| if operand == result { zero } else { operand });
                     operands

@@ -11,7 +11,6 @@ mod values;
 use phizz_ir::{Constant, FuncId, Function, Inst, Op, Type, Value};
 
 use super::Observations;
-use super::tidy::assignments;
 use crate::case::{CaseFile, Language};
 use crate::check::Failure;
 
@@ -140,7 +139,7 @@ fn constant(function: &mut Function, ty: Type, bits: Option<u128>) -> Value {
 /// Removes `inst`, and has its results be `values`. A variable that is assigned elsewhere too gets a
 /// copy, if that is any simpler.
 fn replace(function: &mut Function, inst: Inst, values: &[Value]) -> Option<()> {
-    let (results, counts) = (function.data_results(inst).to_vec(), assignments(function));
+    let (results, counts) = (function.data_results(inst).to_vec(), function.assignments());
     if let (&[result], &[value]) = (&results[..], values)
         && counts[result] > 1
     {

@@ -3,7 +3,6 @@
 use phizz_ir::{FuncId, Function, Inst, Op, Type, Value};
 
 use super::{Context, Edit, constant, edit, edit_inst, replace, simpler};
-use crate::reduce::tidy::assignments;
 
 /// How many other values each operand is tried as.
 const NEIGHBOURS: usize = 3;
@@ -109,7 +108,7 @@ pub(super) fn replace_by_parameter(context: &Context<'_>) -> Vec<Edit> {
 pub(super) fn drop_assignments(context: &Context<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (id, function) in context.file.module.functions.iter() {
-        let counts = assignments(function);
+        let counts = function.assignments();
         for inst in function
             .insts()
             .filter(|&inst| function.results(inst).iter().any(|&result| counts[result] > 1))

@@ -12,6 +12,10 @@ use phizz_ir::{Form, Function};
 
 use crate::analysis::Analyses;
 
+crate::rules! {
+    ALREADY_IN_SSA "already in SSA";
+}
+
 /// Takes a function from ordered form to graph form. One that is there already is left alone.
 pub fn construct(function: &mut Function, analyses: &mut Analyses) {
     if function.form() == Form::Graph {

@@ -6,6 +6,7 @@ use cranelift_entity::packed_option::PackedOption;
 use phizz_ir::{Block, Function, Op, Value};
 use smallvec::SmallVec;
 
+use super::ALREADY_IN_SSA;
 use crate::analysis::{Dominators, Frontiers};
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
@@ -37,7 +38,7 @@ pub(super) fn place_phis(function: &mut Function, dominators: &Dominators) {
     let (mut assigns, mut live_in, mut placed) = <(Marks, Marks, Marks)>::default();
     let mut pending: Vec<Block> = Vec::new();
     for (variable, mentions) in mentions(function, dominators).iter() {
-        if !may_need_phi(mentions, dominators) && allow("already in SSA") {
+        if !may_need_phi(mentions, dominators) && allow(ALREADY_IN_SSA) {
             continue;
         }
         for &block in &mentions.assigned_in {

@@ -8,6 +8,7 @@
 use cranelift_entity::{EntityRef, EntitySet};
 use phizz_ir::{Function, Inst, Value};
 
+use super::COALESCING;
 use crate::analysis::{LiveRange, Liveness};
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
@@ -59,7 +60,7 @@ impl Classes {
             self.ranges[root.index()].overlaps(&self.ranges[other.index()])
                 && !planted(Bug::BlindCoalescing)
         };
-        if root == other || interfere() || !allow("coalescing") {
+        if root == other || interfere() || !allow(COALESCING) {
             return;
         }
         // A parameter has to keep its name.

@@ -3,6 +3,7 @@
 use phizz_ir::moves::{Location, Move, Sequence, Source};
 use phizz_ir::{Block, Edge, Function, Inst, Op, Type, Value};
 
+use super::{COPIES_IN_THE_PREDECESSOR, PHIS_REPLACED_BY_COPIES};
 use super::{Spare, Strategy, resolve};
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
@@ -14,7 +15,7 @@ pub(super) fn replace_phis(function: &mut Function, strategy: Strategy) -> Vec<S
     let mut sequences = Vec::new();
     let mut phis = cranelift_entity::EntitySet::<Inst>::new();
     for block in function.cfg().blocks().to_vec() {
-        if function.phis(block).is_empty() || !allow("Φs replaced by copies") {
+        if function.phis(block).is_empty() || !allow(PHIS_REPLACED_BY_COPIES) {
             continue;
         }
         phis.extend(function.phis(block).iter().copied());
@@ -53,11 +54,7 @@ fn copies_on(function: &Function, edge: Edge) -> Vec<(Type, Move)> {
 fn block_for(function: &mut Function, edge: Edge) -> Block {
     let source = function.cfg().source(edge);
     let only_jumps = function.op(function.terminator(source)) == Op::Jump || planted(Bug::LostCopy);
-    if only_jumps && allow("copies in the predecessor") {
-        source
-    } else {
-        function.split_edge(edge)
-    }
+    if only_jumps && allow(COPIES_IN_THE_PREDECESSOR) { source } else { function.split_edge(edge) }
 }
 
 fn emit(

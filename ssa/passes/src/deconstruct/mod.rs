@@ -16,6 +16,12 @@ pub use spare::Spare;
 
 use crate::analysis::{Scheduler, unreachable_blocks};
 
+crate::rules! {
+    COALESCING "coalescing";
+    PHIS_REPLACED_BY_COPIES "Φs replaced by copies";
+    COPIES_IN_THE_PREDECESSOR "copies in the predecessor";
+}
+
 /// Takes a function from graph form to ordered form with no Φ. Returns each parallel move that it
 /// resolved, with a register for each variable.
 pub fn deconstruct(function: &mut Function, strategy: Strategy) -> Vec<Sequence> {

@@ -11,10 +11,15 @@ use crate::analysis::{Analyses, unreachable_blocks};
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
 
+crate::rules! {
+    CONSTANT_CONDITION "constant condition";
+    DUPLICATE_EDGE "duplicate edge";
+}
+
 pub(super) fn run(function: &mut Function, _: &mut Analyses) {
     for block in function.cfg().blocks().to_vec() {
         if let Some(edge) = only_edge_taken(function, block)
-            && allow("constant condition")
+            && allow(CONSTANT_CONDITION)
         {
             function.fold_to_edge(edge);
         } else {
@@ -53,7 +58,7 @@ fn remove_redundant_edges(function: &mut Function, block: Block) {
     let redundant: Vec<Edge> = others
         .iter()
         .copied()
-        .filter(|&other| are_interchangeable(function, *first, other) && allow("duplicate edge"))
+        .filter(|&other| are_interchangeable(function, *first, other) && allow(DUPLICATE_EDGE))
         .collect();
     if !redundant.is_empty() && redundant.len() == others.len() {
         return function.fold_to_edge(*first);

@@ -12,7 +12,21 @@ use super::fold::{compare, fold, is_safe_divisor};
 use super::substitution::Substitution;
 use crate::analysis::{Analyses, Scheduler, reverse_postorder};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::rules::{Rule, allow};
+
+crate::rules! {
+    FOLDED_ARITHMETIC "folded arithmetic";
+    FOLDED_COMPARISON "folded comparison";
+    FOLDED_DIVISION "folded division";
+    CONSTANT_COPY "constant copy";
+    CONSTANT_PHI "constant Φ";
+    NEUTRAL_OR_ABSORBING_CONSTANT "neutral or absorbing constant";
+    REPEATED_OPERAND "repeated operand";
+    DECIDED_SELECT "decided select";
+    DECIDED_COMPARISON "decided comparison";
+    CHECK_THAT_PASSES "check that passes";
+    SAFE_DIVISOR "safe divisor";
+}
 
 pub(super) fn run(function: &mut Function, _: &mut Analyses) {
     let mut scheduler = Scheduler::default();
@@ -47,8 +61,8 @@ fn constant_phi(function: &Function, inst: Inst, substitution: &mut Substitution
 /// Whether `inst` is gone.
 fn simplify(function: &mut Function, inst: Inst, substitution: &mut Substitution) -> bool {
     substitution.update(function, inst);
-    let phi = constant_phi(function, inst, substitution).map(|value| (value, "constant Φ"));
-    if check_passes(function, inst) && allow("check that passes") {
+    let phi = constant_phi(function, inst, substitution).map(|value| (value, CONSTANT_PHI));
+    if check_passes(function, inst) && allow(CHECK_THAT_PASSES) {
         substitution.replace(function, inst, &[]);
     } else if let Some((value, rule)) =
         phi.or_else(|| folded(function, inst)).or_else(|| identity(function, inst))
@@ -60,7 +74,7 @@ fn simplify(function: &mut Function, inst: Inst, substitution: &mut Substitution
         && function
             .as_int(divisor)
             .is_some_and(|bits| is_safe_divisor(op, function.ty(divisor), bits))
-        && allow("safe divisor")
+        && allow(SAFE_DIVISOR)
     {
         let block = function.block_of(inst).expect("the instruction is in a block");
         let result = function.add_version(function.result(inst));
@@ -85,7 +99,7 @@ fn check_passes(function: &Function, inst: Inst) -> bool {
 }
 
 /// A value that equals an instruction's result, and the rule that says so.
-type Rewrite = (Value, &'static str);
+type Rewrite = (Value, Rule);
 
 /// The result of an instruction whose operands are all numbers.
 fn folded(function: &mut Function, inst: Inst) -> Option<Rewrite> {
@@ -95,9 +109,9 @@ fn folded(function: &mut Function, inst: Inst) -> Option<Rewrite> {
         operands.iter().map(|&v| function.as_int(v)).collect::<Option<_>>()?;
     let bits = fold(op, function.ty(*operands.first()?), ty, &known)?;
     let rule = match op {
-        Op::Compare(_) => "folded comparison",
-        Op::Divide(_) | Op::DivideUnchecked(_) => "folded division",
-        _ => "folded arithmetic",
+        Op::Compare(_) => FOLDED_COMPARISON,
+        Op::Divide(_) | Op::DivideUnchecked(_) => FOLDED_DIVISION,
+        _ => FOLDED_ARITHMETIC,
     };
     Some((function.int(ty, bits), rule))
 }
@@ -106,28 +120,28 @@ fn folded(function: &mut Function, inst: Inst) -> Option<Rewrite> {
 fn identity(function: &mut Function, inst: Inst) -> Option<Rewrite> {
     let (op, ty) = (function.op(inst), function.ty(*function.data_results(inst).first()?));
     Some(match (op, function.data_operands(inst)) {
-        (Op::Copy, &[source]) if function.is_constant(source) => (source, "constant copy"),
-        (Op::Freeze, &[source]) if function.as_int(source).is_some() => (source, "constant copy"),
+        (Op::Copy, &[source]) if function.is_constant(source) => (source, CONSTANT_COPY),
+        (Op::Freeze, &[source]) if function.as_int(source).is_some() => (source, CONSTANT_COPY),
         (Op::PtrAdd, &[base, offset]) if function.as_int(offset) == Some(0) => {
-            (base, "neutral or absorbing constant")
+            (base, NEUTRAL_OR_ABSORBING_CONSTANT)
         }
-        (Op::Select, &[_, then, otherwise]) if then == otherwise => (then, "repeated operand"),
+        (Op::Select, &[_, then, otherwise]) if then == otherwise => (then, REPEATED_OPERAND),
         (Op::Select, &[condition, then, otherwise]) => {
-            (if function.as_int(condition)? == 1 { then } else { otherwise }, "decided select")
+            (if function.as_int(condition)? == 1 { then } else { otherwise }, DECIDED_SELECT)
         }
         (Op::Compare(cond), &[a, b]) => {
             let holds = decided_comparison(function, cond, a, b)?;
-            (function.int(Type::I1, holds.into()), "decided comparison")
+            (function.int(Type::I1, holds.into()), DECIDED_COMPARISON)
         }
         (Op::Binary(Binary::Sub | Binary::Xor), &[a, b]) if a == b => {
-            (function.int(ty, 0), "repeated operand")
+            (function.int(ty, 0), REPEATED_OPERAND)
         }
-        (Op::Binary(Binary::And | Binary::Or), &[a, b]) if a == b => (a, "repeated operand"),
+        (Op::Binary(Binary::And | Binary::Or), &[a, b]) if a == b => (a, REPEATED_OPERAND),
         (Op::Binary(binary), &[a, b]) => {
             let commutes = op.swapped().is_some()
                 || binary == Binary::Sub && planted(Bug::SubtractionCommutes);
             let mirrored = with_constant(function, binary, b, a).filter(|_| commutes);
-            (with_constant(function, binary, a, b).or(mirrored)?, "neutral or absorbing constant")
+            (with_constant(function, binary, a, b).or(mirrored)?, NEUTRAL_OR_ABSORBING_CONSTANT)
         }
         _ => return None,
     })

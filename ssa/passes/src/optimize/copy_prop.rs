@@ -10,6 +10,10 @@ use crate::analysis::Analyses;
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
 
+crate::rules! {
+    COPY "copy";
+}
+
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     let mut substitution = Substitution::default();
     // Copies in unreachable blocks may form a cycle, which has no source.
@@ -18,7 +22,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
             let op = function.op(inst);
             let is_copy = op == Op::Copy
                 || op == Op::Convert(Conversion::Trunc) && planted(Bug::TruncationIsCopy);
-            if is_copy && allow("copy") {
+            if is_copy && allow(COPY) {
                 substitution.replace(function, inst, function.operands(inst));
             }
         }

@@ -10,34 +10,55 @@ use phizz_ir::{Effect, Function, Inst, Op, Value};
 use super::substitution::Substitution;
 use crate::analysis::Analyses;
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::rules::{Rule, allow};
+
+crate::rules! {
+    UNUSED_LOAD "unused load";
+}
+
+/// What some instructions depend on, themselves included.
+struct Marks {
+    needed: EntitySet<Inst>,
+    used: EntitySet<Value>,
+    pending: Vec<Value>,
+}
+
+impl Marks {
+    fn keep(&mut self, function: &Function, root: Inst) {
+        self.needed.insert(root);
+        self.pending.extend(function.operands(root));
+        while let Some(value) = self.pending.pop() {
+            let Some(inst) = function.definition(value).filter(|_| self.used.insert(value)) else {
+                continue;
+            };
+            match function.memory_step(inst) {
+                Some((before, after)) if after == value => self.pending.push(before),
+                _ if self.needed.insert(inst) => self.pending.extend(function.operands(inst)),
+                _ => {}
+            }
+        }
+    }
+}
 
 pub(super) fn run(function: &mut Function, _: &mut Analyses) {
-    let mut needed: EntitySet<Inst> = EntitySet::with_capacity(function.inst_capacity());
-    let mut pending: Vec<Value> = Vec::with_capacity(function.value_capacity());
-    // Only dropping an effect is asked about. Whether a plain value goes follows from the rest.
-    let must_stay = |&inst: &Inst| {
-        let op = function.op(inst);
-        is_root(op) || op.takes_memory() && !allow(rule(op))
+    let mut marks = Marks {
+        needed: EntitySet::with_capacity(function.inst_capacity()),
+        used: EntitySet::with_capacity(function.value_capacity()),
+        pending: Vec::new(),
     };
-    for inst in function.insts().filter(must_stay) {
-        needed.insert(inst);
-        pending.extend(function.operands(inst));
-    }
-    let mut used: EntitySet<Value> = EntitySet::with_capacity(function.value_capacity());
-    while let Some(value) = pending.pop() {
-        let Some(inst) = function.definition(value).filter(|_| used.insert(value)) else {
-            continue;
-        };
-        match function.memory_step(inst) {
-            Some((before, after)) if after == value => pending.push(before),
-            _ if needed.insert(inst) => pending.extend(function.operands(inst)),
-            _ => {}
+    function
+        .insts()
+        .filter(|&inst| is_root(function.op(inst)))
+        .for_each(|root| marks.keep(function, root));
+    // Only dropping an effect is asked about. Whether a plain value goes follows from the rest.
+    for inst in function.insts().filter(|&inst| function.op(inst).takes_memory()) {
+        if !marks.needed.contains(inst) && !allow(rule(function.op(inst))) {
+            marks.keep(function, inst);
         }
     }
 
     let mut substitution = Substitution::default();
-    for inst in function.insts().filter(|&inst| !needed.contains(inst)) {
+    for inst in function.insts().filter(|&inst| !marks.needed.contains(inst)) {
         substitution.replace(function, inst, &[]);
     }
     substitution.apply(function);
@@ -55,9 +76,10 @@ fn is_root(op: Op) -> bool {
     }
 }
 
-fn rule(op: Op) -> &'static str {
+/// A right pass drops only loads, so the other two are not declared.
+fn rule(op: Op) -> Rule {
     match op.effect() {
-        Effect::Reads => "unused load",
+        Effect::Reads => UNUSED_LOAD,
         Effect::Traps => "unused check",
         _ => "unused effect",
     }

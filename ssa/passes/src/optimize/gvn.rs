@@ -13,7 +13,13 @@ use smallvec::SmallVec;
 use super::substitution::Substitution;
 use crate::analysis::{Analyses, Scheduler};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::rules::{Rule, allow};
+
+crate::rules! {
+    REPEATED_COMPUTATION "repeated computation";
+    REPEATED_LOAD_OR_CHECK "repeated load or check";
+    REPEATED_PHI "repeated Φ";
+}
 
 /// Everything that decides what an instruction yields.
 #[derive(PartialEq, Eq, Hash)]
@@ -62,11 +68,11 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     substitution.apply(function);
 }
 
-fn rule(op: Op) -> &'static str {
+fn rule(op: Op) -> Rule {
     match op {
-        Op::Phi => "repeated Φ",
-        _ if op.takes_memory() => "repeated load or check",
-        _ => "repeated computation",
+        Op::Phi => REPEATED_PHI,
+        _ if op.takes_memory() => REPEATED_LOAD_OR_CHECK,
+        _ => REPEATED_COMPUTATION,
     }
 }
 

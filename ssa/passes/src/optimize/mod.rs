@@ -18,12 +18,14 @@ use phizz_ir::Function;
 pub use split_edges::split_critical_edges;
 
 use crate::analysis::Analyses;
+use crate::rules::Rule;
 
 /// A transform from graph form to graph form.
 #[derive(Clone, Copy)]
 pub struct Pass {
     pub name: &'static str,
     pub summary: &'static str,
+    pub rules: &'static [Rule],
     pub run: &'static (dyn Fn(&mut Function, &mut Analyses) + Sync),
 }
 
@@ -37,30 +39,45 @@ pub const PASSES: &[Pass] = &[
     Pass {
         name: "phi-simplify",
         summary: "Replaces a Φ that merges only one value, besides itself, by that value",
+        rules: phi_simplify::RULES,
         run: &phi_simplify::run,
     },
     Pass {
         name: "const-prop",
         summary: "Computes what constants decide, and drops checks that they satisfy",
+        rules: const_prop::RULES,
         run: &const_prop::run,
     },
-    Pass { name: "copy-prop", summary: "Replaces a copy by its source", run: &copy_prop::run },
+    Pass {
+        name: "copy-prop",
+        summary: "Replaces a copy by its source",
+        rules: copy_prop::RULES,
+        run: &copy_prop::run,
+    },
     Pass {
         name: "branch-fold",
         summary: "Folds branches that go only one way, and removes unreachable blocks",
+        rules: branch_fold::RULES,
         run: &branch_fold::run,
     },
     Pass {
         name: "gvn",
         summary: "Reuses a dominating computation, load or check of the same thing",
+        rules: gvn::RULES,
         run: &gvn::run,
     },
-    Pass { name: "dce", summary: "Removes what no effect depends on", run: &dce::run },
+    Pass {
+        name: "dce",
+        summary: "Removes what no effect depends on",
+        rules: dce::RULES,
+        run: &dce::run,
+    },
     SPLIT_EDGES,
 ];
 
 pub const SPLIT_EDGES: Pass = Pass {
     name: "split-edges",
     summary: "Puts an empty block on each critical edge",
+    rules: &[],
     run: &|function, _| split_critical_edges(function),
 };

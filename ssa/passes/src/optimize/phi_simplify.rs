@@ -11,7 +11,12 @@ use smallvec::SmallVec;
 use super::substitution::Substitution;
 use crate::analysis::Analyses;
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::rules::{Rule, allow};
+
+crate::rules! {
+    PHI_OF_ONE_VALUE "Φ of one value";
+    PHI_THAT_READS_ITSELF "Φ that reads itself";
+}
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     let dominators = analyses.dominators(function.cfg());
@@ -43,7 +48,7 @@ fn only_input(
     function: &Function,
     phi: Inst,
     substitution: &mut Substitution,
-) -> Option<(Value, &'static str)> {
+) -> Option<(Value, Rule)> {
     let is_sibling = |input: Value| {
         function.definition(input).is_some_and(|inst| {
             function.op(inst) == Op::Phi && function.block_of(inst) == function.block_of(phi)
@@ -56,9 +61,9 @@ fn only_input(
     let others: SmallVec<[Value; 4]> = inputs.filter(|&input| !is_own(input)).collect();
     let compared = if planted(Bug::ThirdInputIgnored) { 2 } else { others.len() };
     let rule = if others.len() < function.operands(phi).len() {
-        "Φ that reads itself"
+        PHI_THAT_READS_ITSELF
     } else {
-        "Φ of one value"
+        PHI_OF_ONE_VALUE
     };
     let &first = others.first()?;
     others.iter().take(compared).all(|&input| input == first).then_some((first, rule))

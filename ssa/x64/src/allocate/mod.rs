@@ -10,12 +10,24 @@ mod priority;
 mod repair;
 mod spill;
 
+use std::mem::{Discriminant, discriminant};
+
 use cranelift_entity::EntityRef;
 use phizz_ir::Form;
+use phizz_ir::moves::Width;
 use phizz_passes::analysis::{Dominators, LoopDepths};
 
 use crate::RegSet;
-use crate::machine::{Location, MachineFunction, Place, VReg};
+use crate::machine::{Inst, Location, MachineFunction, Place, Role, VReg};
+
+/// How one instruction meets values that live on the stack. It is only for telling such ways apart.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SpillPattern {
+    instruction: Discriminant<Inst>,
+    /// A bit for each of its first operands, and then one for any result.
+    spilled: u8,
+    narrowest: Width,
+}
 
 /// Where every virtual register lives.
 pub(crate) struct Assignment {
@@ -27,6 +39,28 @@ pub(crate) struct Assignment {
 impl Assignment {
     pub(crate) fn location(&self, vreg: VReg) -> Location {
         self.locations[vreg.index()].expect("every virtual register in use has a location")
+    }
+
+    pub(crate) fn spill_patterns(
+        &self,
+        function: &MachineFunction<'_>,
+    ) -> impl Iterator<Item = SpillPattern> {
+        let pattern = |inst: &Inst| {
+            let (mut spilled, mut narrowest, mut reads) = (0, Width::W64, 0);
+            inst.visit(|&vreg, role| {
+                if let Location::Stack(_) = self.location(vreg) {
+                    spilled |= 1 << if role == Role::Def { 4 } else { reads.min(3) };
+                    narrowest = narrowest.min(function.widths[vreg]);
+                }
+                reads += u32::from(role != Role::Def);
+            });
+            (spilled != 0).then_some(SpillPattern {
+                instruction: discriminant(inst),
+                spilled,
+                narrowest,
+            })
+        };
+        function.order.iter().flat_map(|&block| &function.blocks[block].insts).filter_map(pattern)
     }
 
     pub(crate) fn locate(&self, place: Place) -> Location {

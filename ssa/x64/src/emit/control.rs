@@ -6,6 +6,7 @@ use phizz_passes::plant::{Bug, planted};
 use phizz_passes::rules::allow;
 
 use super::Emitter;
+use super::{FALL_THROUGH, JUMP_TABLE};
 use crate::Reg;
 use crate::encode::{AluOp, Asm, Cc, Label, Mem, Rm, Size};
 use crate::machine::Test;
@@ -19,7 +20,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn jump(&mut self, target: Block, next: Option<Block>) {
-        if next != Some(target) || !allow("fall-through") {
+        if next != Some(target) || !allow(FALL_THROUGH) {
             self.put(Asm::Jump(self.label(target)));
         }
     }
@@ -27,7 +28,7 @@ impl Emitter<'_> {
     pub(super) fn branch(&mut self, test: Test, block: Block, next: Option<Block>) {
         let (then, otherwise) = (self.successor(block, 0), self.successor(block, 1));
         let cc = self.test(test);
-        if next == Some(then) && allow("fall-through") {
+        if next == Some(then) && allow(FALL_THROUGH) {
             return self.put(Asm::JumpIf(cc.negated(), self.label(otherwise)));
         }
         self.put(Asm::JumpIf(cc, self.label(then)));
@@ -45,7 +46,7 @@ impl Emitter<'_> {
         let targets: Vec<Label> =
             self.function.cfg.successors(block).map(|target| self.label(target)).collect();
         if let Some((lowest, entries)) = dense_range(cases)
-            && allow("jump table")
+            && allow(JUMP_TABLE)
         {
             let mut table = vec![targets[0]; entries];
             for (&case, &target) in cases.iter().zip(&targets[1..]) {

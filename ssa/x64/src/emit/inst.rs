@@ -5,6 +5,7 @@ use phizz_ir::Block;
 use phizz_passes::rules::allow;
 
 use super::Emitter;
+use super::SUM_AS_ADDRESS;
 use crate::Reg;
 use crate::encode::{AluOp, Asm, Cc, Mem, Rm, Size, UnaryOp};
 use crate::machine::{Callee, Inst, Operand, Test, VReg};
@@ -97,7 +98,7 @@ impl Emitter<'_> {
     fn alu(&mut self, op: AluOp, size: Size, dst: VReg, lhs: VReg, rhs: Operand) {
         if let Some(src) = self
             .sum_as_address(op, lhs, rhs)
-            .filter(|_| self.rm(dst) != self.rm(lhs) && allow("sum as address"))
+            .filter(|_| self.rm(dst) != self.rm(lhs) && allow(SUM_AS_ADDRESS))
         {
             return self.put(Asm::Lea { size, dst: self.reg(dst), src });
         }

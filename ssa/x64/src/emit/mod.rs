@@ -15,6 +15,12 @@ use crate::frame::Frame;
 use crate::machine::{Address, Base, Cell, Location, MachineFunction, VReg};
 use crate::{Lowered, Reg};
 
+phizz_passes::rules! {
+    FALL_THROUGH "fall-through";
+    JUMP_TABLE "jump table";
+    SUM_AS_ADDRESS "sum as address";
+}
+
 /// A label for everything that a function can refer to outside itself.
 pub(crate) struct Symbols {
     functions: PrimaryMap<FuncId, Label>,

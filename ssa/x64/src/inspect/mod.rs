@@ -26,5 +26,5 @@ pub fn check_encoding(
     options: &Options,
     addresses: &Addresses,
 ) -> Result<(), Objection> {
-    assemble(module, options, addresses, &|_| ()).0.audit()
+    assemble(module, options, addresses, &|_| (), |_| ()).0.audit()
 }

@@ -4,6 +4,7 @@ use phizz_ir::{Binary, Cond, Op, TrapKind, Type, Value};
 use phizz_passes::plant::{Bug, planted};
 use phizz_passes::rules::allow;
 
+use super::{CONSTANT_MOVED_TO_THE_RIGHT, FUSED_COMPARISON, FUSED_MASK};
 use super::{Selector, exact_size, full_size};
 use crate::encode::{Cc, Size};
 use crate::machine::{Inst, Operand, Test};
@@ -49,7 +50,7 @@ impl Selector<'_> {
     /// less than keeping its result.
     pub(super) fn test_of(&mut self, condition: Value) -> Test {
         if let Some((Op::Compare(cond), &[lhs, rhs])) = self.producer(condition)
-            && allow("fused comparison")
+            && allow(FUSED_COMPARISON)
         {
             return self.comparison(cond, lhs, rhs);
         }
@@ -60,7 +61,7 @@ impl Selector<'_> {
     fn comparison(&mut self, cond: Cond, lhs: Value, rhs: Value) -> Test {
         if self.immediate(lhs).is_some()
             && self.immediate(rhs).is_none()
-            && allow("constant moved to the right")
+            && allow(CONSTANT_MOVED_TO_THE_RIGHT)
         {
             return self.comparison(
                 if planted(Bug::SwappedCompare) { cond } else { cond.swapped() },
@@ -77,7 +78,7 @@ impl Selector<'_> {
         if self.number(rhs) == Some(0)
             && let Some((Op::Binary(Binary::And), &[value, mask])) = self.producer(lhs)
             && let Some(mask) = self.immediate(mask)
-            && allow("fused mask")
+            && allow(FUSED_MASK)
         {
             return Test {
                 is_bitwise: true,

@@ -4,6 +4,7 @@ use phizz_ir::{self as ir, Binary, Constant, Op, Type, Value};
 use phizz_passes::plant::{Bug, planted};
 use phizz_passes::rules::allow;
 
+use super::{ADDRESSING_MODE, FUSED_LOAD};
 use super::{Selector, exact_size};
 use crate::encode::Size;
 use crate::machine::{Address, Base, Inst, Operand};
@@ -50,7 +51,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn absorb_load(&mut self, value: Value, other: Value) -> Option<Operand> {
-        let load = self.absorbable_load(value, other).filter(|_| allow("fused load"))?;
+        let load = self.absorbable_load(value, other).filter(|_| allow(FUSED_LOAD))?;
         self.absorbed.insert(load);
         Some(Operand::Memory(self.address(self.function.operands(load)[0], None)))
     }
@@ -70,7 +71,7 @@ impl Selector<'_> {
         });
         for _ in 0..LOOK_THROUGH {
             let Some((Op::PtrAdd, &[base, offset])) = self.producer(pointer) else { break };
-            let Some(larger) = self.add_offset(sum, offset).filter(|_| allow("addressing mode"))
+            let Some(larger) = self.add_offset(sum, offset).filter(|_| allow(ADDRESSING_MODE))
             else {
                 break;
             };

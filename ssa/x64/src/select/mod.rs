@@ -22,6 +22,15 @@ use phizz_passes::rules::allow;
 use crate::encode::Size;
 use crate::machine::{Class, Inst, MachineFunction, Operand, Phi, Place, Role, Source, VReg, read};
 
+phizz_passes::rules! {
+    IMMEDIATE "immediate";
+    ADDRESSING_MODE "addressing mode";
+    FUSED_LOAD "fused load";
+    FUSED_COMPARISON "fused comparison";
+    FUSED_MASK "fused mask";
+    CONSTANT_MOVED_TO_THE_RIGHT "constant moved to the right";
+}
+
 /// What an unknown constant is compiled as. Any value would do, and this one is easy to spot.
 const UNKNOWN: i64 = 0x5EED_0BAD;
 
@@ -237,7 +246,7 @@ impl<'a> Selector<'a> {
     fn immediate(&self, value: Value) -> Option<i32> {
         let number = self.number(value)?;
         let fits = i32::try_from(number).is_ok() || planted(Bug::TruncatedImmediate);
-        (fits && allow("immediate")).then_some(number as i32)
+        (fits && allow(IMMEDIATE)).then_some(number as i32)
     }
 
     /// Asks for `value` in a virtual register. A constant is made afresh for each use.

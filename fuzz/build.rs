@@ -1,0 +1,4 @@
+fn main() {
+    // The workspace turns the C++ runtime off for Z3's sake, and libFuzzer needs it.
+    println!("cargo::rustc-link-lib=stdc++");
+}

@@ -1,0 +1,1 @@
+../../../harness/tests/formats/memory.ll

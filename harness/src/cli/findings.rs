@@ -1,0 +1,148 @@
+//! `phizz recheck` and `phizz accept`: what becomes of a campaign's findings.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+
+use anyhow::{Context, ensure};
+use clap::Args;
+use phizz_passes::optimize::PASSES;
+use serde::Serialize;
+
+use super::load::load;
+use super::{PlantFlag, Status, print, print_json, stop_on_signal, warn};
+use crate::case::Language;
+use crate::finding::{Accepted, Finding};
+use crate::folder::{Folder, Record};
+use crate::reduce::{Setting, Subject};
+
+#[derive(Args)]
+pub(super) struct Recheck {
+    /// A campaign's folder
+    #[arg(value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    folder: PathBuf,
+
+    /// Take the findings that are gone off the campaign's list; their folders stay
+    #[arg(long)]
+    close: bool,
+
+    #[command(flatten)]
+    plant: PlantFlag,
+
+    /// Print the findings as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Args)]
+pub(super) struct Accept {
+    /// A campaign's folder
+    #[arg(value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    folder: PathBuf,
+
+    /// The names or folders of some of its findings [default: all]
+    #[arg(value_name = "FINDING", value_hint = clap::ValueHint::DirPath)]
+    findings: Vec<PathBuf>,
+
+    /// List them in this file, for other campaigns' --accepted [default: DIR/accepted.txt]
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    to: Option<PathBuf>,
+}
+
+#[derive(Default, Serialize)]
+struct Standing<'a> {
+    gone: Vec<&'a Finding>,
+    remaining: Vec<&'a Finding>,
+    /// It is flaky or its files are damaged, so that passing shows nothing.
+    unknown: Vec<&'a Finding>,
+}
+
+impl Recheck {
+    pub(super) fn run(self) -> anyhow::Result<Status> {
+        let mut folder = self.close.then(|| Folder::open(&self.folder, &mut |_| ())).transpose()?;
+        let (record, stop) = (Record::load(&self.folder, &mut warn)?, stop_on_signal()?);
+        ensure!(
+            record.settings.check.is_none(),
+            "{0} is a check; run that again with --from {0}/findings",
+            self.folder.display()
+        );
+        let (subject, setting) = (
+            Subject { passes: PASSES, plants: self.plant.plants() },
+            Setting { language: Language::Ssa, jobs: 1, stop: &stop },
+        );
+        let (findings, mut standing) = (record.whole().findings, Standing::default());
+        for finding in &findings {
+            // A fix may mend the reduced case and not the whole of the bug, so the original runs too.
+            let (mut failures, mut is_sure) = (Vec::new(), !finding.flaky);
+            for path in [finding.path.clone(), finding.path.with_file_name("original.ssa")] {
+                match load(&path, None)
+                    .ok()
+                    .filter(|file| !file.runs.is_empty() || !file.drills.is_empty())
+                {
+                    Some(file) => {
+                        failures.extend(subject.failures(&file, setting)?.into_iter().filter(
+                            |failure| path == finding.path || failure.stage == finding.pass,
+                        ))
+                    }
+                    None => is_sure = false,
+                }
+            }
+            ensure!(!stop.load(Relaxed), "interrupted, so nothing is closed");
+            let (word, list) = match (failures.is_empty(), is_sure) {
+                (false, _) => ("remains", &mut standing.remaining),
+                (true, true) => ("gone", &mut standing.gone),
+                (true, false) => ("unknown", &mut standing.unknown),
+            };
+            list.push(finding);
+            (!self.json)
+                .then(|| {
+                    print(format!("{word:<9}{}  {}\n", finding.name().display(), finding.title()))
+                })
+                .transpose()?;
+        }
+        if let Some(folder) = &mut folder {
+            let is_open =
+                |finding: &Finding| standing.gone.iter().all(|gone| gone.group != finding.group);
+            folder.record.shards.values_mut().for_each(|shard| shard.findings.retain(is_open));
+            folder.save()?;
+        }
+        let [gone, remaining, unknown] =
+            [&standing.gone, &standing.remaining, &standing.unknown].map(Vec::len);
+        if self.json {
+            print_json(&standing)
+        } else {
+            print(format!("{gone} gone, {remaining} remaining, {unknown} unknown\n"))
+        }?;
+        Ok(match (remaining, unknown) {
+            (1.., _) => Status::Finding,
+            (0, 1..) => Status::Inconclusive,
+            (0, 0) => Status::Clean,
+        })
+    }
+}
+
+impl Accept {
+    pub(super) fn run(self) -> anyhow::Result<Status> {
+        let all = Record::load(&self.folder, &mut warn)?.whole().findings;
+        let named = |path: &Path| {
+            let found = all
+                .iter()
+                .find(|finding| path.iter().rev().take(2).any(|part| part == finding.name()));
+            found.with_context(|| {
+                format!("{} has no finding {}", self.folder.display(), path.display())
+            })
+        };
+        let chosen: Vec<&Finding> = if self.findings.is_empty() {
+            all.iter().collect()
+        } else {
+            self.findings.iter().map(|path| named(path)).collect::<anyhow::Result<_>>()?
+        };
+        Accepted::add(&self.folder, self.to.as_deref(), &chosen)?;
+        print(
+            chosen
+                .iter()
+                .map(|finding| format!("accepted {}\n", finding.title()))
+                .collect::<String>(),
+        )?;
+        Ok(Status::Clean)
+    }
+}

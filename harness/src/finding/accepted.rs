@@ -1,0 +1,69 @@
+//! Findings that are known, so that only new ones fail a job.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::ensure;
+
+use super::Finding;
+use crate::files::{read_text, write_whole};
+
+/// In a campaign's folder, it needs no flag.
+const OWN_FILE: &str = "accepted.txt";
+
+const VERSION_MARK: &str = "# phizz accepted findings, version ";
+const FORMAT_VERSION: u32 = 1;
+
+/// Their groups. A file has one a line, and comments after `#`.
+#[derive(Default)]
+pub(crate) struct Accepted(BTreeSet<String>);
+
+impl Accepted {
+    /// Those of the campaign's own folder, and of `files`.
+    pub(crate) fn read(
+        campaign: Option<&Path>,
+        files: &[impl AsRef<Path>],
+    ) -> anyhow::Result<Accepted> {
+        let own = campaign.map(|folder| folder.join(OWN_FILE)).filter(|path| path.exists());
+        let mut groups = BTreeSet::new();
+        for path in files.iter().map(AsRef::as_ref).chain(own.as_deref()) {
+            for line in read_text(path)?.lines().map(str::trim) {
+                let version =
+                    line.strip_prefix(VERSION_MARK).and_then(|version| version.parse().ok());
+                ensure!(
+                    version <= Some(FORMAT_VERSION),
+                    "{} is from a newer phizz",
+                    path.display()
+                );
+                if !line.is_empty() && !line.starts_with('#') {
+                    groups.insert(line.split_whitespace().collect::<Vec<&str>>().join(" "));
+                }
+            }
+        }
+        Ok(Accepted(groups))
+    }
+
+    pub(crate) fn has(&self, finding: &Finding) -> bool {
+        self.0.contains(&finding.group)
+    }
+
+    /// Adds `findings` to the end of `file`, or of the campaign's own, and leaves the rest of it as it is.
+    pub(crate) fn add(
+        campaign: &Path,
+        file: Option<&Path>,
+        findings: &[&Finding],
+    ) -> anyhow::Result<()> {
+        let path = file.map_or(campaign.join(OWN_FILE), Path::to_owned);
+        let (known, mut text) = match path.exists() {
+            true => (Accepted::read(None, &[&path])?, read_text(&path)?.trim_end().to_owned()),
+            false => (Accepted::default(), format!("{VERSION_MARK}{FORMAT_VERSION}")),
+        };
+        text.extend(
+            findings
+                .iter()
+                .filter(|finding| !known.has(finding))
+                .map(|finding| format!("\n{}", finding.group)),
+        );
+        write_whole(&path, (text + "\n").as_bytes())
+    }
+}

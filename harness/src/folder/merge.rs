@@ -1,0 +1,117 @@
+//! Joins shards. The merged record keeps each shard's state apart, so merging one twice changes nothing.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+
+use super::{Folder, Record, Warn, ensure_empty, entries, is_unfinished};
+use crate::campaign::Summary;
+use crate::draw::escape;
+use crate::files::write_whole;
+use crate::finding::{Finding, PAGE_FILE};
+
+/// A source that cannot be read is named, and so is its shard as missing. `out` may hold an earlier merge.
+pub(crate) fn merge(sources: &[PathBuf], out: &Path, warn: Warn<'_>) -> anyhow::Result<Record> {
+    let mut loaded: Vec<(&Path, Record)> = Vec::new();
+    for source in sources {
+        match Record::load(source, warn) {
+            Ok(record) => loaded.push((source, record)),
+            Err(error) if error.is::<super::record::Damaged>() && sources.len() > 1 => {
+                warn(format!("{error:#}"))
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    let Some((first, settings)) =
+        loaded.first().map(|(path, record)| (path.display().to_string(), record.settings.clone()))
+    else {
+        anyhow::bail!("none of the shards can be read");
+    };
+    ensure!(settings.check.is_none(), "{first} is a check, which has no shards");
+    for (path, record) in &loaded {
+        let is_same = settings.ensure_same(&first, &record.settings, &path.display().to_string());
+        is_same.map_err(|error| error.context("these are shards of different campaigns"))?;
+    }
+    let admit = |found: Option<Record>| {
+        let Some(record) = found else {
+            let fresh = Record::new(
+                settings.clone(),
+                loaded[0].1.shards.keys().map(|&index| (index, Summary::default())).collect(),
+            );
+            return ensure_empty(out).map(|()| fresh.merged());
+        };
+        ensure!(
+            record.is_merged,
+            "{} is a campaign that can still be resumed; merge into another folder",
+            out.display()
+        );
+        record.settings.ensure_same(&out.display().to_string(), &settings, &first).map(|()| record)
+    };
+    let mut folder = Folder::claim(out, admit, warn)?;
+    let earlier = folder.record.whole();
+    let shards = &mut folder.record.shards;
+    for (index, shard) in loaded.into_iter().flat_map(|(_, record)| record.shards) {
+        if shards.get(&index).is_none_or(|known| known.next_case <= shard.next_case) {
+            shards.insert(index, shard);
+        }
+    }
+    gather_findings(shards, out, settings.seed, warn)?;
+    folder.save_without(&earlier.corpus)?;
+    // A finding that a lower case of the same bug has replaced is still in its own shard.
+    let shown = folder.record.whole().findings;
+    for replaced in earlier.findings.iter().filter(|old| {
+        shown.iter().all(|new| new.name() != old.name())
+            && shown.iter().any(|new| new.group == old.group)
+    }) {
+        drop(std::fs::remove_dir_all(replaced.path.with_file_name("")));
+    }
+    Ok(folder.record)
+}
+
+/// Copies the folder of each bug's lowest case into `out`.
+fn gather_findings(
+    shards: &mut BTreeMap<u32, Summary>,
+    out: &Path,
+    seed: u64,
+    warn: Warn<'_>,
+) -> anyhow::Result<()> {
+    let mut names = Vec::new();
+    for original in Summary::of_all(shards.values()).findings {
+        let (mut copy, mut name) = (original.clone(), original.name().to_owned());
+        while names.contains(&name) {
+            name.push("_");
+        }
+        copy.rename(out, &name);
+        names.push(name);
+        copy_files(&original, &copy, warn)?;
+        copy.write_record(Some(seed))?;
+        let entries = shards.values_mut().flat_map(|shard| &mut shard.findings);
+        for own in entries.filter(|own| (own.case, &own.group) == (copy.case, &copy.group)) {
+            *own = Finding { count: own.count, ..copy.clone() };
+        }
+    }
+    shards
+        .values_mut()
+        .flat_map(|shard| &mut shard.findings)
+        .for_each(|finding| finding.move_to(out));
+    Ok(())
+}
+
+fn copy_files(original: &Finding, copy: &Finding, warn: Warn<'_>) -> anyhow::Result<()> {
+    for path in
+        entries(&original.path.with_file_name("")).iter().filter(|path| !is_unfinished(path))
+    {
+        let target = copy.path.with_file_name(path.file_name().unwrap_or_default());
+        match std::fs::read(path) {
+            Ok(page) if path.ends_with(PAGE_FILE) => {
+                let page = String::from_utf8_lossy(&page)
+                    .replace(&escape(&original.reproduce), &escape(&copy.reproduce));
+                write_whole(&target, page.as_bytes())?;
+            }
+            Ok(bytes) => write_whole(&target, &bytes)?,
+            Err(why) => warn(format!("{} is damaged: {why}", path.display())),
+        }
+    }
+    Ok(())
+}

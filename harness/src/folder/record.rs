@@ -1,0 +1,173 @@
+//! `campaign.json`, and the files that it names.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{Warn, corpus_file};
+use crate::campaign::{Gaps, Settings, Summary};
+use crate::case::Language;
+use crate::files::{language_of, read_text, write_whole};
+use crate::finding::{Finding, RECORD_FILE};
+
+/// The version of the record, and of the folder that it is in.
+const FORMAT_VERSION: u64 = 1;
+
+/// Weeks of work should not hang on one file, so there are two alike.
+const COPIES: [&str; 2] = ["campaign.json", "campaign.copy.json"];
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Record {
+    version: u64,
+    pub(crate) settings: Settings,
+    pub(crate) is_merged: bool,
+    /// By number. Unless it is merged there is one, which for a whole campaign is 0.
+    pub(crate) shards: BTreeMap<u32, Summary>,
+}
+
+/// Neither copy can be read.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct Damaged(String);
+
+pub(super) fn absent(folder: &Path) -> String {
+    let why = if folder.is_dir() {
+        format!("it has no {}; a run keeps one if it is given --out", COPIES[0])
+    } else {
+        "there is no such folder".to_owned()
+    };
+    format!("{} is not a campaign: {why}", folder.display())
+}
+
+impl Record {
+    pub(super) fn new(settings: Settings, shards: BTreeMap<u32, Summary>) -> Record {
+        Record { version: FORMAT_VERSION, settings, is_merged: false, shards }
+    }
+
+    pub(super) fn merged(self) -> Record {
+        Record { is_merged: true, ..self }
+    }
+
+    /// The campaign in `folder`, whole. It may be running.
+    pub(crate) fn load(folder: &Path, warn: Warn<'_>) -> anyhow::Result<Record> {
+        let mut record = Record::find(folder, warn)?.with_context(|| absent(folder))?;
+        record.read_files(folder, warn);
+        Ok(record)
+    }
+
+    /// The record alone, if `folder` has one.
+    pub(crate) fn find(folder: &Path, warn: Warn<'_>) -> anyhow::Result<Option<Record>> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u64,
+        }
+        let (mut found, mut faults) = (None, Vec::new());
+        for path in COPIES.map(|name| folder.join(name)).into_iter().filter(|path| path.exists()) {
+            let text = read_text(&path);
+            if let Ok(text) = &text
+                && let Ok(Versioned { version }) = serde_json::from_str(text)
+                && version > FORMAT_VERSION
+            {
+                bail!(
+                    "{} is from a newer phizz: it has format {version}, and this one reads up to {FORMAT_VERSION}",
+                    folder.display()
+                );
+            }
+            match text.and_then(|text| Record::parse(&text)) {
+                Ok(record) => found = found.or(Some(record)),
+                Err(why) => faults.push(format!("{} is damaged: {why:#}", path.display())),
+            }
+        }
+        if found.is_none() && !faults.is_empty() {
+            return Err(Damaged(format!(
+                "{} is not a campaign that can be read: {}",
+                folder.display(),
+                faults.join("; ")
+            ))
+            .into());
+        }
+        faults.into_iter().for_each(|fault| warn(fault + "; its twin is used"));
+        Ok(found)
+    }
+
+    fn parse(text: &str) -> anyhow::Result<Record> {
+        let record: Record = serde_json::from_str(text)?;
+        let is_sound = !record.shards.is_empty()
+            && record.shards.keys().all(|&index| index < record.settings.shards);
+        ensure!(
+            is_sound && (record.is_merged || record.shards.len() == 1),
+            "its shards make no sense"
+        );
+        Ok(record)
+    }
+
+    pub(super) fn write(&self, folder: &Path) -> anyhow::Result<()> {
+        let json = serde_json::to_string(self)? + "\n";
+        COPIES.iter().try_for_each(|name| write_whole(&folder.join(name), json.as_bytes()))
+    }
+
+    /// A finding whose files are damaged still counts. A kept program whose file is damaged is dropped.
+    pub(super) fn read_files(&mut self, folder: &Path, warn: Warn<'_>) {
+        let (shown, mut damaged) = (self.whole().findings, |path: &Path, why: anyhow::Error| {
+            warn(format!("{} is damaged: {}", path.display(), why.root_cause()))
+        });
+        for shard in self.shards.values_mut() {
+            for finding in &mut shard.findings {
+                let is_shown = shown
+                    .iter()
+                    .any(|other| (other.case, &other.group) == (finding.case, &finding.group));
+                finding.move_to(folder);
+                if is_shown {
+                    read_finding(finding, &mut damaged);
+                }
+            }
+            shard.corpus.retain_mut(|kept| {
+                let path = corpus_file(folder, kept);
+                read_program(&path)
+                    .map(|text| kept.text = text.into())
+                    .map_err(|why| damaged(&path, why))
+                    .is_ok()
+            });
+        }
+    }
+
+    pub(crate) fn whole(&self) -> Summary {
+        Summary::of_all(self.shards.values())
+    }
+
+    /// One shard on its own lacks nothing.
+    pub(crate) fn gaps(&self) -> Gaps {
+        let all = 0..if self.is_merged { self.settings.shards } else { 0 };
+        Gaps {
+            missing_shards: all.clone().filter(|index| !self.shards.contains_key(index)).collect(),
+            unfinished_shards: all
+                .filter(|index| self.shards.get(index).is_some_and(|shard| shard.is_unfinished))
+                .collect(),
+        }
+    }
+}
+
+fn read_finding(finding: &mut Finding, damaged: &mut dyn FnMut(&Path, anyhow::Error)) {
+    match read_program(&finding.path) {
+        Ok(text) => finding.text = text,
+        Err(why) => damaged(&finding.path, why),
+    }
+    let record = finding.path.with_file_name(RECORD_FILE);
+    if let Err(why) =
+        read_text(&record).and_then(|text| Ok(serde_json::from_str::<Finding>(&text)?))
+    {
+        damaged(&record, why);
+    }
+}
+
+/// Other people's formats are not looked into, since a finding in one need not be valid.
+fn read_program(path: &Path) -> anyhow::Result<String> {
+    let text = read_text(path)?;
+    ensure!(!text.trim().is_empty(), "it is empty");
+    if language_of(path) == Some(Language::Ssa) {
+        phizz_ir::text::parse(&text).map_err(|error| anyhow::anyhow!(error.with_line(&text)))?;
+    }
+    Ok(text)
+}

@@ -1,0 +1,90 @@
+//! The case that a target makes of any bytes. Each setting has bytes of its own in the tape's header.
+
+use arbitrary::Unstructured;
+use phizz_generators::{InputSource, parallel_move, tape};
+use phizz_passes::deconstruct::Strategy;
+use phizz_passes::optimize::Pass;
+use phizz_x64::{Options, RegSet};
+
+use super::FuzzTarget;
+use crate::case::{CaseFile, Config, Deconstruction, Drill};
+use crate::check::Reference;
+
+const MOST_LOCATIONS: usize = 12;
+
+/// There is none for a target that reads text.
+pub(super) fn decode(target: FuzzTarget, passes: &[Pass], bytes: &[u8]) -> Option<CaseFile> {
+    let header: [u8; tape::HEADER_BYTES] =
+        std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0));
+    let whole = config(header, passes);
+    let alone = Config {
+        passes: Vec::new(),
+        phi_edits: false,
+        deconstruction: Deconstruction::Late,
+        ..whole.clone()
+    };
+    let config = match target {
+        FuzzTarget::Pipeline => whole,
+        FuzzTarget::Pass => Config {
+            passes: Vec::from_iter(passes.iter().cycle().nth(header[8].into()).copied()),
+            ..alone
+        },
+        FuzzTarget::PhiEdits => Config { phi_edits: true, prove: true, ..alone },
+        FuzzTarget::Moves => {
+            let wanted = parallel_move(
+                &mut Unstructured::new(bytes.get(2..).unwrap_or_default()),
+                1 + usize::from(header[0]) % MOST_LOCATIONS,
+            );
+            let config = Config {
+                backend: Options { moves: whole.backend.moves, ..Options::default() },
+                passes: Vec::new(),
+                ..Config::default()
+            };
+            return Some(CaseFile {
+                config: Some(config),
+                drills: vec![Drill(wanted)],
+                ..CaseFile::default()
+            });
+        }
+        _ => return None,
+    };
+    Some(CaseFile { module: tape::decode(bytes), config: Some(config), ..CaseFile::default() })
+}
+
+pub(super) fn reference(file: &CaseFile) -> Reference<'_> {
+    Reference::explore_seeded(&file.module, &InputSource::new(&file.module), 0)
+}
+
+fn config(
+    [flags, strategy, registers, first_register, a, b, c, d, passes @ ..]: [u8; tape::HEADER_BYTES],
+    pool: &[Pass],
+) -> Config {
+    let flag = |bit: u8| flags >> bit & 1 == 1;
+    let (all, fewest) = (Vec::from_iter(RegSet::GENERAL.iter()), Options::MIN_REGISTERS);
+    let count = if registers % 2 == 0 {
+        all.len() - usize::from(registers / 2) % (all.len() - fewest)
+    } else {
+        fewest + usize::from(registers / 2) % 3
+    };
+    let chosen =
+        Vec::from_iter(all.iter().copied().cycle().skip(first_register.into()).take(count));
+    // Half of the bytes stand for no pass, and zero is one of them.
+    let passes = passes
+        .iter()
+        .filter(|&byte| byte % 2 == 1)
+        .filter_map(|&byte| pool.iter().cycle().nth(usize::from(byte / 2)));
+    Config {
+        passes: passes.copied().collect(),
+        seed: u32::from_le_bytes([a, b, c, d]).into(),
+        shuffle: flag(0),
+        phi_edits: flag(1) && flag(2),
+        deconstruction: if flag(3) { Deconstruction::Early } else { Deconstruction::Late },
+        backend: Options {
+            registers: RegSet::of(&chosen),
+            frame_pointer: flag(4),
+            fuse: !(flag(5) && flag(6)),
+            moves: Strategy::ALL[usize::from(strategy) % Strategy::ALL.len()],
+        },
+        ..Config::default()
+    }
+}

@@ -1,0 +1,176 @@
+//! What the libFuzzer targets in `fuzz/` run. They run in their own process, so a failure is a panic.
+
+mod cases;
+mod readers;
+mod triage;
+
+use std::fmt;
+
+use arbitrary::Unstructured;
+use clap::ValueEnum;
+use phizz_generators::tape;
+use phizz_passes::optimize::{PASSES, Pass};
+use phizz_passes::plant::{Bug, Plants};
+use phizz_sandbox::Progress;
+pub(crate) use triage::triage;
+
+use crate::case::pass_named;
+use crate::check::{Checker, FORK_GUARD, Failure, Reference, Scope, Watch};
+use crate::pipeline::Stage;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[value(rename_all = "snake_case")]
+pub enum FuzzTarget {
+    Pipeline,
+    Pass,
+    Moves,
+    PhiEdits,
+    ParseSsa,
+    ParseTiger,
+    ParseMoves,
+    ParseLlvm,
+    ParseBril,
+    ParseClif,
+}
+
+impl fmt::Display for FuzzTarget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.to_possible_value().ok_or(fmt::Error)?.get_name())
+    }
+}
+
+#[derive(Debug)]
+pub enum Outcome {
+    Passed,
+    /// The program is defined on no input that was tried.
+    Rejected,
+    Failed(Failure),
+}
+
+/// Runs one target on input after input.
+pub struct Fuzzer {
+    target: FuzzTarget,
+    passes: Vec<Pass>,
+    plants: Plants,
+    checker: Checker,
+    inputs: u64,
+    rejected: u64,
+}
+
+impl Fuzzer {
+    pub fn new(target: FuzzTarget, passes: &[Pass], plants: Plants) -> Fuzzer {
+        let mut checker = Checker::default();
+        checker.focus = (target == FuzzTarget::PhiEdits).then_some(Stage::PhiEdits(0).name());
+        Fuzzer { target, passes: passes.to_vec(), plants, checker, inputs: 0, rejected: 0 }
+    }
+
+    /// libFuzzer owns the command line, so `PHIZZ_PASSES` and `PHIZZ_PLANT` stand for the flags.
+    pub fn from_environment(target: FuzzTarget) -> Fuzzer {
+        fn list<T>(variable: &str, find: impl Fn(&str) -> Result<T, String>) -> Option<Vec<T>> {
+            let found: Result<Vec<T>, String> = std::env::var(variable)
+                .ok()
+                .filter(|names| !names.is_empty())?
+                .split(',')
+                .map(find)
+                .collect();
+            Some(found.unwrap_or_else(|why| {
+                eprintln!("error: {variable}: {why}");
+                std::process::exit(2)
+            }))
+        }
+        let bugs = list("PHIZZ_PLANT", |name| {
+            Bug::ALL
+                .iter()
+                .copied()
+                .find(|bug| bug.info().name == name)
+                .ok_or(format!("there is no bug `{name}`"))
+        });
+        let passes = list("PHIZZ_PASSES", |name| pass_named(name, PASSES));
+        Fuzzer::new(
+            target,
+            passes.as_deref().unwrap_or(PASSES),
+            bugs.into_iter().flatten().collect(),
+        )
+    }
+
+    pub fn check(&mut self, bytes: &[u8]) -> Outcome {
+        let Some(file) = cases::decode(self.target, &self.passes, bytes) else {
+            readers::read(self.target, bytes);
+            return Outcome::Passed;
+        };
+        let reference = cases::reference(&file);
+        if reference.samples.is_empty() && file.drills.is_empty() {
+            return Outcome::Rejected;
+        }
+        let _no_fork = FORK_GUARD.read();
+        self.plants.plant();
+        let failures = self.check_case(&file, &reference);
+        Plants::default().plant();
+        failures.into_iter().next().map_or(Outcome::Passed, Outcome::Failed)
+    }
+
+    /// Cranelift is left out, since libFuzzer would go after its coverage and not ours.
+    fn check_case(
+        &mut self,
+        file: &crate::case::CaseFile,
+        reference: &Reference<'_>,
+    ) -> Vec<Failure> {
+        let (progress, scope) = (
+            Progress::default(),
+            if self.target == FuzzTarget::Pipeline { Scope::Pipeline } else { Scope::Passes },
+        );
+        let watch = Watch::new(&progress, file.size());
+        self.checker.tally = Default::default();
+        let failures = self.checker.check_file(scope, file, reference, &watch);
+        failures.unwrap_or_else(|error| panic!("the sandbox cannot be set up: {error}"))
+    }
+
+    /// Says whether the input is worth keeping, and now and then how many were not.
+    pub fn run(&mut self, bytes: &[u8]) -> bool {
+        let outcome = self.check(bytes);
+        (self.inputs, self.rejected) =
+            (self.inputs + 1, self.rejected + u64::from(matches!(outcome, Outcome::Rejected)));
+        if self.inputs.is_power_of_two() && self.inputs > 1000 && self.target.reads_tapes() {
+            eprintln!("phizz: {} of {} inputs rejected", self.rejected, self.inputs);
+        }
+        if let Outcome::Failed(failure) = &outcome {
+            let plants = self.plants.iter().map(|bug| format!(" --plant {}", bug.info().name));
+            let names: Vec<&str> = self.passes.iter().map(|pass| pass.name).collect();
+            let passes = (!names.iter().copied().eq(PASSES.iter().map(|pass| pass.name)))
+                .then(|| format!(" --passes {}", names.join(",")));
+            panic!(
+                "{failure}\nto reduce it: phizz triage --target {}{} ARTIFACT",
+                self.target,
+                plants.chain(passes).collect::<String>()
+            );
+        }
+        matches!(outcome, Outcome::Passed)
+    }
+}
+
+impl FuzzTarget {
+    fn reads_tapes(self) -> bool {
+        matches!(self, FuzzTarget::Pipeline | FuzzTarget::Pass | FuzzTarget::PhiEdits)
+    }
+}
+
+/// Changes the tape that is the first `size` bytes of `buffer`, and gives its new size.
+pub fn mutate_tape(buffer: &mut [u8], size: usize, most: usize, seed: u32) -> usize {
+    let (mut tape, mut entropy) = (buffer[..size].to_vec(), [0; 1024]);
+    fastrand::Rng::with_seed(seed.into()).fill(&mut entropy);
+    tape::mutate(&mut tape, &mut Unstructured::new(&entropy));
+    tape.truncate(most);
+    buffer[..tape.len()].copy_from_slice(&tape);
+    tape.len()
+}
+
+/// Fills `child` with the start of one tape and the end of another, and gives its size.
+pub fn cross_tapes(first: &[u8], second: &[u8], child: &mut [u8], seed: u32) -> usize {
+    let mut random = fastrand::Rng::with_seed(seed.into());
+    let mut cut = |tape: &[u8]| {
+        let records = tape.len().saturating_sub(tape::HEADER_BYTES) / tape::RECORD_BYTES;
+        tape.len().min(tape::HEADER_BYTES + tape::RECORD_BYTES * random.usize(..=records))
+    };
+    let joined = first[..cut(first)].iter().chain(&second[cut(second)..]);
+    child.iter_mut().zip(joined).map(|(place, &byte)| *place = byte).count()
+}

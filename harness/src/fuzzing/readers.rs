@@ -1,0 +1,47 @@
+//! A reader may refuse any text, with an error that can be shown. What it takes has to verify, and to
+//! read back as it is printed.
+
+use phizz_ir::moves::MoveFile;
+use phizz_ir::{SourceError, text, verify};
+
+use super::FuzzTarget;
+use crate::case::{CaseFile, Language};
+use crate::files::decode_text;
+
+impl FuzzTarget {
+    pub(super) fn language(self) -> Option<Language> {
+        match self {
+            FuzzTarget::ParseSsa => Some(Language::Ssa),
+            FuzzTarget::ParseTiger => Some(Language::Tiger),
+            FuzzTarget::ParseLlvm => Some(Language::Llvm),
+            FuzzTarget::ParseBril => Some(Language::Bril),
+            FuzzTarget::ParseClif => Some(Language::Clif),
+            _ => None,
+        }
+    }
+}
+
+pub(super) fn read(target: FuzzTarget, bytes: &[u8]) {
+    let text = decode_text(bytes);
+    let result = target
+        .language()
+        .map_or_else(|| read_moves(&text), |language| read_program(&text, language));
+    if let Err(error) = result {
+        assert!(text.get(error.span.clone()).is_some(), "an error points outside the text");
+        assert!(!error.with_line(&text).is_empty());
+    }
+}
+
+fn read_moves(text: &str) -> Result<(), SourceError> {
+    let printed = MoveFile::parse(text)?.to_string();
+    assert_eq!(MoveFile::parse(&printed).expect("phizz reads what it writes").to_string(), printed);
+    Ok(())
+}
+
+fn read_program(text: &str, language: Language) -> Result<(), SourceError> {
+    let CaseFile { module, .. } = CaseFile::parse(text, language)?;
+    verify(&module).expect("what is read is well formed");
+    let again = text::parse(&module.to_string()).expect("phizz reads what it writes");
+    assert_eq!(again.instruction_count(), module.instruction_count());
+    Ok(())
+}

@@ -1,0 +1,99 @@
+//! A campaign on a real Slurm of two nodes. `.ci/run` installs it and runs this.
+
+use std::net::TcpListener;
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
+
+use crate::binary::{phizz, root};
+use crate::folder::{BUGS, essence, fuzz};
+
+struct Cluster(TempDir);
+
+impl Cluster {
+    fn start() -> Cluster {
+        let is_free =
+            |port: &u16| (0..3).all(|next| TcpListener::bind(("127.0.0.1", port + next)).is_ok());
+        let (cluster, port) =
+            (Cluster(tempfile::tempdir().unwrap()), (26_817..).step_by(3).find(is_free).unwrap());
+        cluster.run(&format!("slurm/test-cluster start {} {port}", cluster.0.path().display()));
+        cluster
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new("env");
+        command.args(line.split(' ')).current_dir(root());
+        command
+            .env("SLURM_CONF", self.0.path().join("slurm.conf"))
+            .env("PHIZZ", env!("CARGO_BIN_EXE_phizz"));
+        command
+    }
+
+    fn run(&self, line: &str) -> String {
+        let output = self.command(line).output().unwrap();
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        let _ =
+            self.command(&format!("slurm/test-cluster stop {}", self.0.path().display())).status();
+    }
+}
+
+fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    assert!(
+        (0..6000).map(|_| std::thread::sleep(Duration::from_millis(50))).any(|()| holds()),
+        "never: {what}"
+    );
+}
+
+/// The process that writes to `shard`, once it has saved some work. Its workers have the same command line.
+fn process_of(shard: &Path) -> Pid {
+    let has_saved = || {
+        std::fs::read_to_string(shard.join("campaign.json"))
+            .is_ok_and(|record| !record.contains("\"next_case\":0"))
+    };
+    wait_until("the shard saves", has_saved);
+    let holds_lock = |pid: &i32| {
+        let mut descriptors =
+            std::fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+        descriptors.any(|entry| {
+            std::fs::read_link(entry.path()).is_ok_and(|file| file == shard.join("lock"))
+        })
+    };
+    let pids = std::fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    Pid::from_raw(pids.filter(holds_lock).min().expect("the shard is still running")).unwrap()
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_job_array_whose_tasks_are_killed_and_requeued_gives_what_one_process_does() {
+    let (cluster, flags) = (Cluster::start(), format!("--seed 1 --cases 4000 {BUGS}"));
+    let folder = cluster.0.path().join("campaign");
+    let jobs = cluster.run(&format!("slurm/submit 4 {} -- {flags}", folder.display()));
+    let (array, merge) = jobs.trim().split_once(' ').unwrap();
+
+    kill_process(process_of(&folder.join("shard-0")), Signal::KILL).unwrap();
+    // As preemption does, and as the end of a task's time does.
+    process_of(&folder.join("shard-2"));
+    cluster.run(&format!("scontrol requeue {array}_2"));
+    process_of(&folder.join("shard-3"));
+    cluster.run(&format!("scancel --batch --signal=USR1 {array}_3"));
+    wait_until("the jobs end", || cluster.run("squeue --noheader").is_empty());
+
+    for shard in [0, 2, 3] {
+        let log = std::fs::read_to_string(folder.join(format!("logs/shard-{shard}.log"))).unwrap();
+        assert!(log.contains("resuming"), "{log}");
+    }
+    assert!(cluster.run(&format!("scontrol show job {merge}")).contains("ExitCode=1:0"));
+    let merged = phizz(&format!("report --json {}", folder.join("merged").display())).expect(1);
+    assert_eq!(essence(merged), essence(fuzz(&flags, &cluster.0.path().join("whole"))));
+}
