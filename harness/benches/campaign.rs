@@ -1,10 +1,9 @@
 //! What a campaign costs and what its programs are worth: `cargo bench --bench campaign`.
 //!
-//! Speed, scaling and memory are measured on the release binary. The machine may be noisy, so each
+//! Speed and scaling are measured on the release binary. The machine may be noisy, so each
 //! figure is the median of several rounds, and the two job counts take turns.
 
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use phizz::internals::Plan;
 use phizz_ir::{Binary, Op};
@@ -15,12 +14,10 @@ use serde_json::Value;
 const SEED: u64 = 1;
 const ROUNDS: usize = 5;
 const CASES_PER_ROUND: u64 = 12_000;
-const MEMORY_SECONDS: u64 = 60;
 const MUTATED_PROGRAMS: u64 = 5_000;
 
 fn main() {
     speed();
-    memory();
     sensitivity();
 }
 
@@ -68,36 +65,6 @@ fn speed() {
     );
     let speedup = over_rounds(&|[one, two]| number(one, "seconds") / number(two, "seconds"));
     println!("two jobs against one               {speedup:.2} times");
-}
-
-/// The resident kilobytes of a process and of all its descendants. Shared pages count in each.
-fn resident_kilobytes(pid: &str) -> u64 {
-    let read = |path: String| std::fs::read_to_string(path).unwrap_or_default();
-    let status = read(format!("/proc/{pid}/status"));
-    let own = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse().ok());
-    let parent_line = format!("\nPPid:\t{pid}\n");
-    let processes = std::fs::read_dir("/proc").expect("this is Linux").flatten();
-    let children = (processes.map(|entry| entry.file_name().to_string_lossy().into_owned()))
-        .filter(|other| read(format!("/proc/{other}/status")).contains(&parent_line));
-    own.unwrap_or(0) + children.map(|child| resident_kilobytes(&child)).sum::<u64>()
-}
-
-fn memory() {
-    let mut campaign =
-        fuzz(&format!("--time {}s --jobs 1", MEMORY_SECONDS + 2)).spawn().expect("phizz starts");
-    let sample = |_| {
-        std::thread::sleep(Duration::from_secs(1));
-        resident_kilobytes(&campaign.id().to_string()) / 1024
-    };
-    let megabytes: Vec<u64> = (0..MEMORY_SECONDS).map(sample).collect();
-    assert!(campaign.wait().expect("phizz ends").success(), "the campaign is clean");
-    let peaks: Vec<u64> = megabytes
-        .chunks(megabytes.len() / 4)
-        .filter_map(|quarter| quarter.iter().copied().max())
-        .collect();
-    println!("peak MB of one job, by quarter     {peaks:?} over {MEMORY_SECONDS} s");
 }
 
 /// How often the campaign's own inputs notice one random `sub` turned into `add`. A program with no
