@@ -51,11 +51,6 @@ fn reachable_edges(function: &Function) -> Vec<Edge> {
     cfg.reachable_blocks().into_iter().flat_map(|block| cfg.out_edges(block)).copied().collect()
 }
 
-pub(crate) fn inputs_on(function: &Function, edge: Edge) -> Vec<Value> {
-    let phis = function.phis(function.cfg().target(edge));
-    phis.iter().map(|&phi| function.phi_input(phi, edge)).collect()
-}
-
 /// Ends `block` afresh. Each way out is a target, and the inputs for its Φs.
 fn terminate(
     function: &mut Function,
@@ -100,7 +95,7 @@ fn merge_blocks(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Op
         function.remove_insts(|inst| inst == phi);
         function.map_all_operands(|value| if value == result { input } else { value });
     }
-    function.merge_blocks(edge);
+    function.merge_blocks(&[edge]);
     Some(())
 }
 
@@ -108,7 +103,7 @@ fn merge_blocks(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Op
 fn bypass_block(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Option<()> {
     let (cfg, middle) = (function.cfg(), function.cfg().target(edge));
     let &[onward] = cfg.out_edges(middle) else { return None };
-    let (target, inputs) = (cfg.target(onward), inputs_on(function, onward));
+    let (target, inputs) = (cfg.target(onward), function.phi_inputs(onward));
     if !function.body(middle).is_empty() || target == middle {
         return None;
     }
@@ -131,14 +126,14 @@ fn bypass_block(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Op
 fn reorder_inputs(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Option<()> {
     let target = function.cfg().target(edge);
     function.phis(target).first()?;
-    function.redirect_edge(edge, target, &inputs_on(function, edge));
+    function.redirect_edge(edge, target, &function.phi_inputs(edge));
     Some(())
 }
 
 fn invert_branch(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Option<()> {
     let condition = function.operands(terminator_at(function, edge, Op::Branch)?)[0];
     let (cfg, block) = (function.cfg(), function.cfg().source(edge));
-    let way = |&edge: &Edge| (cfg.target(edge), inputs_on(function, edge));
+    let way = |&edge: &Edge| (cfg.target(edge), function.phi_inputs(edge));
     let ways: Vec<(Block, Vec<Value>)> = cfg.out_edges(block).iter().rev().map(way).collect();
     let inverse = function.add_value(Type::I1);
     function.append(block, Op::Unary(Unary::Not), &[condition], &[inverse]);
@@ -150,7 +145,7 @@ fn invert_branch(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> O
 fn add_dead_edge(function: &mut Function, edge: Edge, dice: &mut Dice<'_, '_>) -> Option<()> {
     terminator_at(function, edge, Op::Jump)?;
     let (block, target) = (function.cfg().source(edge), function.cfg().target(edge));
-    let live = inputs_on(function, edge);
+    let live = function.phi_inputs(edge);
     let mut spoil = |&input: &Value| match function.ty(input) {
         ty @ Type::Int(_) => function.int(ty, dice.bits().into()),
         _ => input,

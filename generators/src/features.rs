@@ -49,7 +49,7 @@ features! {
     ShuffledBlocks "shuffled-blocks" 50 "Blocks written in a random order";
     Permutations "permutations" 65 "Variables that swap, rotate and trail each other, and so Φ cycles";
     ConstantConditions "constant-conditions" 35 "Branches that constants decide";
-    Claims "claims" 20 "π nodes and unchecked division under the branch that justifies them";
+    Claims "claims" 20 "π nodes and unchecked division under the branch or check that justifies them";
 
     NarrowInts "narrow-ints" 65 "1-, 8- and 16-bit arithmetic, and conversions";
     Shifts "shifts" 70 "Shifts and rotations, by constants and by variables";
@@ -57,6 +57,7 @@ features! {
     Division "division" 50 "Division and remainder";
     Traps "traps" 22 "Divisions, checks and blocks that may trap";
     Redundancy "redundancy" 65 "Repeated and nearly repeated expressions and conditions";
+    Algebra "algebra" 40 "Operations on a recent result and its own operands, or on constants like its own";
     DeadCode "dead-code" 35 "Results that nothing uses";
     UnknownValues "unknown-values" 20 "Variables set on only some paths, bit-fields in unset memory, `freeze`";
     RegisterPressure "register-pressure" 25 "Many values live at once";
@@ -64,6 +65,7 @@ features! {
 
     Memory "memory" 60 "Globals and stack slots, with overlapping accesses of mixed widths";
     Heap "heap" 30 needs Memory "Heap objects";
+    StackVariables "stack-variables" 45 needs Memory "Variables that live in stack slots, now and then stored to in part";
     Pointers "pointers" 65 needs Memory "Pointers that vary, alias, are stored and pass through integers";
 
     Calls "calls" 55 "Calls, with any number of results";
@@ -98,6 +100,8 @@ impl Feature {
                 | NarrowInts
                 | Shifts
                 | BitCounts
+                | StackVariables
+                | Algebra
                 | UnknownValues
                 | IndirectCalls
                 | DerivedOperations

@@ -12,7 +12,6 @@ use phizz_ir::{
 use crate::constants;
 use crate::damage::damage_inst;
 use crate::dice::Dice;
-use crate::edits::inputs_on;
 
 const MOST_CHANGES: usize = 4;
 
@@ -258,7 +257,7 @@ fn retarget_edge(function: &mut Function, inst: Inst, dice: &mut Dice<'_, '_>) -
     let model = dice.among(
         Vec::from_iter(nearby.flat_map(|block| cfg.out_edges(block))).into_iter().copied(),
     )?;
-    function.redirect_edge(edge, cfg.target(model), &inputs_on(function, model));
+    function.redirect_edge(edge, cfg.target(model), &function.phi_inputs(model));
     Some(())
 }
 

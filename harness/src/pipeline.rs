@@ -1,11 +1,12 @@
 //! The compiler under test, up to its back end: into SSA, the case's passes, and perhaps out again.
 
 use arbitrary::Unstructured;
+use cranelift_entity::SecondaryMap;
 use phizz_generators::edit_phis;
 use phizz_ir::moves::Sequence;
 use phizz_ir::{Claims, Form, FuncId, Function, Module};
 use phizz_passes::analysis::Analyses;
-use phizz_passes::construct::construct;
+use phizz_passes::construct::{self, Construction, construct};
 use phizz_passes::deconstruct::{Strategy, deconstruct};
 use phizz_passes::optimize::{PASSES, Pass};
 use phizz_passes::rules::Rule;
@@ -28,7 +29,7 @@ pub enum Stage {
 impl Stage {
     pub const fn name(self) -> &'static str {
         match self {
-            Stage::Construct => "construct",
+            Stage::Construct => construct::STAGE,
             Stage::Pass(pass) => pass.name,
             Stage::PhiEdits(_) => "phi-edits",
             Stage::Deconstruct(_) => phizz_x64::Stage::Deconstruct.name(),
@@ -54,7 +55,8 @@ pub struct Pipeline {
     pub module: Module,
     /// The parallel moves that deconstruction resolved.
     pub(crate) sequences: Vec<Sequence>,
-    analyses: Vec<Analyses>,
+    construction: Construction,
+    analyses: SecondaryMap<FuncId, Analyses>,
     shuffler: Option<fastrand::Rng>,
 }
 
@@ -63,19 +65,23 @@ impl Pipeline {
         Pipeline {
             module: module.expanded(Claims::Dropped).into_owned(),
             sequences: Vec::new(),
-            analyses: vec![Analyses::default(); module.functions.len()],
+            construction: config.construction,
+            analyses: SecondaryMap::new(),
             shuffler: config.shuffle.then(|| fastrand::Rng::with_seed(config.seed)),
         }
     }
 
     /// Runs one stage, and says which functions it changed.
     pub fn run(&mut self, stage: Stage) -> Vec<FuncId> {
+        let before: Vec<u64> = self.module.functions.values().map(Function::revision).collect();
+        if let Stage::Pass(pass) = stage {
+            pass.apply(&mut self.module, &mut self.analyses);
+        }
         let mut changed = Vec::new();
-        for ((id, function), analyses) in self.module.functions.iter_mut().zip(&mut self.analyses) {
-            let before = function.revision();
+        for ((id, function), before) in self.module.functions.iter_mut().zip(before) {
             match stage {
-                Stage::Construct => construct(function, analyses),
-                Stage::Pass(pass) => (pass.run)(function, analyses),
+                Stage::Construct => construct(function, self.construction, &mut self.analyses[id]),
+                Stage::Pass(_) => {}
                 Stage::PhiEdits(seed) => {
                     let mut bytes = [0; EDIT_ENTROPY];
                     fastrand::Rng::with_seed(seed).fill(&mut bytes);
@@ -126,9 +132,9 @@ pub(crate) fn is_stage_name(name: &str) -> bool {
 
 /// Each rewrite rule of a pipeline with these passes, and its stage.
 pub(crate) fn rules_of(passes: &[Pass]) -> Vec<(&'static str, Rule)> {
-    let stages = [(Stage::Construct.name(), phizz_passes::construct::RULES)].into_iter();
+    let stages = [(Stage::Construct.name(), construct::RULES.to_vec())].into_iter();
     let stages = stages
-        .chain(passes.iter().map(|pass| (pass.name, pass.rules)))
-        .chain(phizz_x64::Stage::ALL.map(|stage| (stage.name(), stage.rules())));
-    stages.flat_map(|(stage, rules)| rules.iter().map(move |&rule| (stage, rule))).collect()
+        .chain(passes.iter().map(|pass| (pass.name, (pass.rules)())))
+        .chain(phizz_x64::Stage::ALL.map(|stage| (stage.name(), stage.rules().to_vec())));
+    stages.flat_map(|(stage, rules)| rules.into_iter().map(move |rule| (stage, rule))).collect()
 }

@@ -12,9 +12,9 @@ use crate::{Feature, constants};
 /// `lhs cond rhs`, known to hold.
 #[derive(Clone, Copy)]
 pub(super) struct Fact {
-    cond: Cond,
-    lhs: Value,
-    rhs: Value,
+    pub(super) cond: Cond,
+    pub(super) lhs: Value,
+    pub(super) rhs: Value,
 }
 
 #[derive(Clone, Copy)]

@@ -17,6 +17,7 @@ enum Kind {
     Divide,
     Load,
     Repeat,
+    Algebra,
     Constant,
     Derived,
     Promise,
@@ -106,6 +107,7 @@ impl Writer<'_, '_, '_> {
             ),
             (self.weigh(Feature::Memory, 16), Kind::Load),
             (self.weigh(Feature::Redundancy, 16), Kind::Repeat),
+            (self.weigh(Feature::Algebra, 24), Kind::Algebra),
             (3, Kind::Constant),
             (self.weigh(Feature::DerivedOperations, 12), Kind::Derived),
             (self.weigh(Feature::Promises, 6), Kind::Promise),
@@ -113,6 +115,7 @@ impl Writer<'_, '_, '_> {
         match kind {
             Kind::Repeat if let Some(recipe) = self.repeat(ty) => recipe,
             Kind::Binary | Kind::Repeat => self.binary(ty, depth),
+            Kind::Algebra => self.algebra(ty),
             Kind::Unary => {
                 let counts = self.weigh(Feature::BitCounts, 2);
                 let ops = [
@@ -179,6 +182,30 @@ impl Writer<'_, '_, '_> {
             self.operand(ty, depth.saturating_sub(1))
         };
         Recipe::new(Op::Binary(op), &if self.dice.chance(20) { [rhs, lhs] } else { [lhs, rhs] })
+    }
+
+    /// An operation on a new result, with a second operand that has to do with how that was made. Random
+    /// operands almost never cancel or combine.
+    fn algebra(&mut self, ty: Type) -> Recipe {
+        let inner = self.recipe(ty, 0);
+        let (inner_op, parts) = (inner.op, inner.operands.clone());
+        let result = self.emit(ty, inner);
+        let op = match (inner_op, self.dice.below(4)) {
+            (Op::Binary(_) | Op::Unary(_), 0 | 1) => inner_op,
+            (_, 2) if self.dice.chance(40) => Op::Unary(self.dice.pick(&[Unary::Neg, Unary::Not])),
+            _ => Op::Binary(self.dice.weighted(&self.plan.binary_ops)),
+        };
+        let part = self.dice.among(parts.into_iter().filter(|&part| self.code.ty(part) == ty));
+        let other = match part.filter(|_| self.dice.chance(60)) {
+            Some(part) => part,
+            None => self.operand(ty, 0),
+        };
+        let operands = if matches!(op, Op::Binary(_)) && self.dice.chance(25) {
+            [other, result]
+        } else {
+            [result, other]
+        };
+        Recipe::new(op, &operands[..if let Op::Binary(_) = op { 2 } else { 1 }])
     }
 
     /// An operation on constants alone, for a folder to get wrong.

@@ -21,6 +21,8 @@ pub(super) struct Writer<'w, 'a, 'data> {
     pub(super) lanes: Vec<LaneInfo>,
     pub(super) scope: Scope,
     pub(super) objects: Vec<Object>,
+    /// Slots that each hold one variable, and its type.
+    pub(super) stack_variables: Vec<(Value, Type)>,
     /// A flag, and a lane that is unset unless the flag is 1.
     pub(super) partly_set: Option<(Lane, Lane)>,
     pub(super) recursion: Option<Recursion>,
@@ -73,6 +75,7 @@ pub(super) fn generate(
         lanes: Vec::new(),
         scope: Scope::default(),
         objects: Vec::new(),
+        stack_variables: Vec::new(),
         partly_set: None,
         recursion: None,
         frequency: 1,

@@ -45,6 +45,14 @@ impl Writer<'_, '_, '_> {
         if self.has(Feature::Heap) && self.dice.chance(70) {
             self.add_local(Storage::Heap);
         }
+        for _ in 0..self.weigh(Feature::StackVariables, self.weigh(Feature::Bytes, 1))
+            * self.dice.range(1..=2)
+        {
+            let ty = self.dice.pick(&self.plan.types);
+            let (slot, initial) = (self.code.slot(ty.bytes()), self.operand(ty, 0));
+            self.code.effect(Op::Store, &[slot, initial]);
+            self.stack_variables.push((slot, ty));
+        }
         for _ in 0..self.weigh(Feature::Pointers, 1) * self.dice.range(1..=2) {
             let pointer = self.pointer_into(|_| true);
             self.add_lane(Role::Pointer, pointer);
@@ -179,6 +187,21 @@ impl Writer<'_, '_, '_> {
         self.code.effect(Op::Store, &[address, value]);
     }
 
+    /// Reads one, and mostly writes it too: whole, or only its low bytes.
+    pub(super) fn use_stack_variable(&mut self) {
+        let (slot, ty) = self.dice.pick(&self.stack_variables);
+        let old = self.code.value(Op::Load, ty, &[slot]);
+        self.mix(old);
+        let narrower = self
+            .dice
+            .among(self.plan.types.iter().copied().filter(|other| other.bytes() < ty.bytes()));
+        let stored = narrower.filter(|_| self.dice.chance(15)).unwrap_or(ty);
+        if self.dice.chance(75) {
+            let value = self.shallow_expression(stored);
+            self.code.effect(Op::Store, &[slot, value]);
+        }
+    }
+
     pub(super) fn move_pointer(&mut self) {
         let Some(lane) = self.pick_lane(|_, info| info.role == Role::Pointer) else { return };
         let cell = self.plan.pointer_cell.map(|cell| self.code.address_of(Symbol::Global(cell)));
@@ -235,7 +258,9 @@ impl Writer<'_, '_, '_> {
             self.pick_lane(|_, info| info.role == Role::Pointer).map(|lane| self.get(lane)),
         );
         let ty = self.plan.types[0];
-        starts.into_iter().map(|start| self.code.value(Op::Load, ty, &[start])).collect()
+        let places =
+            starts.into_iter().map(|start| (start, ty)).chain(self.stack_variables.clone());
+        places.map(|(start, ty)| self.code.value(Op::Load, ty, &[start])).collect()
     }
 
     /// Makes `value` observed, in a function that has no result.

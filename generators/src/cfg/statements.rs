@@ -1,7 +1,8 @@
 //! What a block does between its Φs and its terminator.
 
-use phizz_ir::{Binary, Constant, Format, Op, Type, Value};
+use phizz_ir::{Binary, Cond, Constant, Format, Op, Type, Value};
 
+use super::conditions::Fact;
 use super::function::Writer;
 use super::lanes::{Lane, Recipe, Role};
 use crate::Feature;
@@ -13,6 +14,7 @@ enum Kind {
     Permute,
     Print,
     Store,
+    StackVariable,
     MovePointer,
     Call,
     Dead,
@@ -28,6 +30,7 @@ impl Writer<'_, '_, '_> {
             (self.weigh(Feature::Permutations, 9), Kind::Permute),
             (self.weigh(Feature::Output, 7), Kind::Print),
             (self.weigh(Feature::Memory, 16), Kind::Store),
+            (10 * self.stack_variables.len(), Kind::StackVariable),
             (self.weigh(Feature::Pointers, 8), Kind::MovePointer),
             (self.weigh(Feature::Calls, 12), Kind::Call),
             (self.weigh(Feature::DeadCode, 6), Kind::Dead),
@@ -53,6 +56,7 @@ impl Writer<'_, '_, '_> {
                 self.code.effect(Op::Output(format), &[value]);
             }
             Kind::Store => self.store(),
+            Kind::StackVariable => self.use_stack_variable(),
             Kind::MovePointer => self.move_pointer(),
             Kind::Call => self.call_something(),
             Kind::Dead => {
@@ -171,6 +175,9 @@ impl Writer<'_, '_, '_> {
         for _ in 0..self.dice.pick(&[1, 1, 2]) {
             let length = self.code.int(ty, self.dice.range(14..=17) as i128);
             self.code.effect(Op::CheckBounds, &[index, length]);
+            if self.has(Feature::Claims) {
+                self.exploit(Fact { cond: Cond::Ult, lhs: index, rhs: length });
+            }
         }
     }
 

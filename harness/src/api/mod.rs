@@ -107,8 +107,8 @@ impl Check {
         let pass = optimize::Pass {
             name: if is_taken { format!("your-{name}") } else { name }.leak(),
             summary: "",
-            rules: &[],
-            run,
+            rules: Vec::new,
+            run: optimize::Run::EachFunction(run),
         };
         let campaign = Campaign {
             plan: Plan::checking(0, Target::Pass(pass), Features::all()),

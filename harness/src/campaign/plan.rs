@@ -6,6 +6,7 @@ use std::ops::Range;
 use arbitrary::Unstructured;
 use phizz_generators::{Feature, Features, Options, Program, generate, mutate, parallel_move};
 use phizz_ir::Module;
+use phizz_passes::construct::Construction;
 use phizz_passes::optimize::{PASSES, Pass};
 use phizz_passes::plant::Plants;
 
@@ -259,6 +260,8 @@ impl Plan {
         let others: Vec<Pass> =
             self.passes.iter().copied().filter(|other| other.name != pass.name).collect();
         let mut config = Config {
+            // Another would do some of the pass's work for it.
+            construction: Construction::Frontiers,
             phi_edits: false,
             deconstruction: Deconstruction::Late,
             ..Config::draw(&mut random, &others)

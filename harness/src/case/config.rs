@@ -4,12 +4,14 @@ use std::fmt;
 
 use phizz_ir::did_you_mean;
 use phizz_oracles::cranelift::{Allocator, OptLevel, Settings};
+use phizz_passes::construct::Construction;
 use phizz_passes::deconstruct::Strategy;
 use phizz_passes::optimize::{PASSES, Pass};
 use phizz_x64::{Options, Reg, RegSet};
 
 #[derive(Clone, Debug)]
 pub struct Config {
+    pub construction: Construction,
     /// What runs after construction, in order.
     pub passes: Vec<Pass>,
     /// Decides each order that is left to chance.
@@ -46,6 +48,7 @@ impl Default for Config {
     /// Every pass once, and every register.
     fn default() -> Config {
         Config {
+            construction: Construction::default(),
             passes: PASSES.to_vec(),
             seed: 0,
             shuffle: false,
@@ -93,6 +96,7 @@ impl Config {
         let most = if random.bool() { 6 } else { candidates.len() };
         let registers = RegSet::of(&candidates[..random.usize(Options::MIN_REGISTERS..=most)]);
         Config {
+            construction: Construction::ALL[random.usize(..Construction::ALL.len())],
             passes,
             seed: random.u32(..).into(),
             shuffle: random.bool(),
@@ -124,6 +128,10 @@ impl Config {
             }
             "seed" => {
                 self.seed = value.parse().map_err(|_| "a seed is a number of up to 64 bits")?
+            }
+            "construct" => {
+                self.construction =
+                    named("construction", value, &Construction::ALL, Construction::name)?
             }
             "shuffle" => self.shuffle = flag()?,
             "phi-edits" => self.phi_edits = flag()?,
@@ -187,8 +195,9 @@ impl fmt::Display for Config {
         let [shuffle, edits, prove] = [self.shuffle, self.phi_edits, self.prove].map(yes_or_no);
         writeln!(
             f,
-            "passes={} seed={} shuffle={shuffle} phi-edits={edits} prove={prove}",
+            "passes={} construct={} seed={} shuffle={shuffle} phi-edits={edits} prove={prove}",
             passes.join(","),
+            self.construction.name(),
             self.seed
         )?;
         let Options { registers, frame_pointer, fuse, moves } = self.backend;

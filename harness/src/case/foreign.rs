@@ -6,7 +6,7 @@ use phizz_formats::bril::Phis;
 use phizz_formats::{Imported, Reading, Stated, Unsayable, bril, clif, llvm};
 use phizz_ir::{FuncId, Linkage, Module, SourceError, Symbol, first_non_ssa_use, text, tiger};
 use phizz_passes::analysis::Analyses;
-use phizz_passes::construct::construct;
+use phizz_passes::construct::{Construction, construct};
 use phizz_passes::deconstruct::to_ordered_form;
 
 use super::{CaseFile, Expectation, Form, Input, Language};
@@ -52,7 +52,11 @@ pub(crate) fn in_form(module: &Module, language: Language, form: Form) -> Cow<'_
             && !is_graph
             && (!language.is_foreign() || first_non_ssa_use(function).is_some());
         if needs_ssa {
-            construct(&mut changed.to_mut().functions[id], &mut Analyses::default());
+            construct(
+                &mut changed.to_mut().functions[id],
+                Construction::default(),
+                &mut Analyses::default(),
+            );
         }
         if language.is_foreign() && (is_graph || needs_ssa) {
             to_ordered_form(&mut changed.to_mut().functions[id]);

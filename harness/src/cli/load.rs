@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use clap::Args;
 use phizz_formats::Reading;
 use phizz_ir::SourceError;
 use phizz_passes::optimize::PASSES;
+use phizz_passes::rewrite::Rule;
 
 use crate::case::{CaseFile, Language};
 use crate::files::{language_of, read_text, shown};
@@ -64,6 +65,14 @@ fn read(
     let file = CaseFile::read(&text, language, PASSES, reading)
         .map_err(|error| diagnose(path, &text, &error))?;
     Ok((file, text, language))
+}
+
+/// A pass names its rules for as long as the process lives, so the text is never freed.
+pub(super) fn load_rules(path: &Path) -> anyhow::Result<Vec<Rule<'static>>> {
+    let text: &'static str = read_text(path)?.leak();
+    let rules = Rule::parse_all(text).map_err(|error| diagnose(path, text, &error))?;
+    ensure!(!rules.is_empty(), "{} has no rule", shown(path));
+    Ok(rules)
 }
 
 pub(super) fn diagnose(path: &Path, text: &str, error: &SourceError) -> Diagnostic {

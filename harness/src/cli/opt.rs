@@ -1,12 +1,18 @@
 //! `phizz opt`
 
-use anyhow::{Context, bail, ensure};
-use clap::{Args, ValueEnum};
-use phizz_ir::Module;
-use phizz_ir::runtime::check_supported;
-use phizz_passes::analysis::Scheduler;
+use std::path::{Path, PathBuf};
 
-use super::load::Source;
+use anyhow::{Context, bail, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, ValueEnum};
+use phizz_ir::runtime::check_supported;
+use phizz_ir::{Function, Module};
+use phizz_passes::analysis::{Analyses, Scheduler};
+use phizz_passes::construct::Construction;
+use phizz_passes::optimize::{Pass, Run};
+use phizz_passes::rewrite::{Rules, simplify};
+
+use super::load::{Source, load_rules};
 use super::{CONSTRUCT, PlantFlag, Status, pass_parser, passes, print, say};
 use crate::case::{CaseFile, Config, Deconstruction, Form, Language};
 use crate::check::{Compiler, isolated};
@@ -25,6 +31,12 @@ pub(super) struct Opt {
     #[arg(long, value_name = "PASS,...", value_delimiter = ',', value_parser = pass_parser(&[CONSTRUCT, DECONSTRUCT]))]
     passes: Option<Vec<String>>,
 
+    /// How to build SSA [default: what the file states, or else frontiers]
+    #[arg(long, value_name = "METHOD", value_parser = construction_parser())]
+    construct: Option<Construction>,
+    /// After the passes, apply the rewrite rules in this file, with constant folding and removal of dead operations
+    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
+    rules: Option<PathBuf>,
     #[command(flatten)]
     plant: PlantFlag,
     /// What to print
@@ -58,10 +70,32 @@ enum Emit {
     Svg,
 }
 
+fn construction_parser() -> impl TypedValueParser<Value = Construction> {
+    let named = |name: String| {
+        Construction::ALL
+            .into_iter()
+            .find(|method| method.name() == name)
+            .ok_or("no such construction")
+    };
+    PossibleValuesParser::new(Construction::ALL.map(Construction::name)).try_map(named)
+}
+
+fn rules_as_a_pass(path: &Path) -> anyhow::Result<Pass> {
+    let rules: Rules<'static> = load_rules(path)?.into_iter().collect();
+    let run = Box::leak(Box::new(move |function: &mut Function, analyses: &mut Analyses| {
+        simplify(function, analyses, &rules)
+    }));
+    Ok(Pass { name: "rules", summary: "", rules: Vec::new, run: Run::EachFunction(run) })
+}
+
 impl Opt {
     pub(super) fn run(self) -> anyhow::Result<Status> {
         let (mut file, ..) = self.source.read()?;
-        let transforms = self.passes.is_some() || file.config.is_some() || self.emit == Emit::Asm;
+        let transforms = self.passes.is_some()
+            || self.construct.is_some()
+            || self.rules.is_some()
+            || file.config.is_some()
+            || self.emit == Emit::Asm;
         let mut config =
             file.config.take().unwrap_or(Config { passes: Vec::new(), ..Config::default() });
         if let Some(names) = &self.passes {
@@ -74,8 +108,15 @@ impl Opt {
                 if leaves_ssa.is_some() { Deconstruction::Early } else { Deconstruction::Late };
             (config.passes, config.phi_edits) = (passes(names), false);
         }
+        config.construction = self.construct.unwrap_or(config.construction);
+        config.passes.extend(self.rules.as_deref().map(rules_as_a_pass).transpose()?);
         match self.emit {
-            Emit::Tiger if self.passes.is_some() || file.source.is_none() => {
+            Emit::Tiger
+                if self.passes.is_some()
+                    || self.construct.is_some()
+                    || self.rules.is_some()
+                    || file.source.is_none() =>
+            {
                 bail!("only a Tiger program that no pass has run on can be printed as Tiger");
             }
             Emit::Asm => {

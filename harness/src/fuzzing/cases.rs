@@ -2,6 +2,7 @@
 
 use arbitrary::Unstructured;
 use phizz_generators::{InputSource, parallel_move, tape};
+use phizz_passes::construct::Construction;
 use phizz_passes::deconstruct::Strategy;
 use phizz_passes::optimize::Pass;
 use phizz_x64::{Options, RegSet};
@@ -74,6 +75,8 @@ fn config(
         .filter(|&byte| byte % 2 == 1)
         .filter_map(|&byte| pool.iter().cycle().nth(usize::from(byte / 2)));
     Config {
+        construction: Construction::ALL
+            [usize::from(strategy) / Strategy::ALL.len() % Construction::ALL.len()],
         passes: passes.copied().collect(),
         seed: u32::from_le_bytes([a, b, c, d]).into(),
         shuffle: flag(0),

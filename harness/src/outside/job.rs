@@ -13,7 +13,7 @@ use super::examine::{Outcome, Setback};
 use super::promises::add_promises;
 use super::tool::Cancelled;
 use crate::campaign::{FailedCase, Harvest, Lineage, Plan, Report};
-use crate::case::{CaseFile, Form, Input, Language, in_form};
+use crate::case::{CaseFile, Config, Form, Input, Language, in_form};
 use crate::check::{
     Checker, Failure, Isolated, Oracle, Problem, Reference, Verdicts, WORKER_MEMORY, Watch,
 };
@@ -251,7 +251,8 @@ impl Examiner<'_> {
 /// Every other program in our own IR has been through some of our passes first.
 fn among_others(plan: &Plan, number: u64, case: &CaseFile) -> phizz_ir::Module {
     let config = plan.config(number);
-    let mut pipeline = Pipeline::new(&case.module, &config);
+    let mut pipeline =
+        Pipeline::new(&case.module, &Config { construction: Default::default(), ..config.clone() });
     let earlier = config.passes.iter().take(if number.is_multiple_of(2) { 0 } else { 3 });
     for stage in [Stage::Construct].into_iter().chain(earlier.copied().map(Stage::Pass)) {
         pipeline.run(stage);

@@ -4,6 +4,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use phizz_ir::Form;
+use phizz_passes::construct::Construction;
 use phizz_passes::deconstruct::to_ordered_form;
 use phizz_passes::optimize::Pass;
 use phizz_passes::plant::Plants;
@@ -193,6 +194,8 @@ fn advanced(mut file: CaseFile, guilty: &str, watch: &Watch<'_>) -> Option<CaseF
     config.phi_edits &= !earlier.phi_edits;
     // The order that the earlier stages left is written down, and another shuffle would lose it.
     config.shuffle = false;
+    // The others would change it further.
+    config.construction = Construction::Frontiers;
     for stage in Stage::all(&earlier).filter(|stage| !matches!(stage, Stage::Deconstruct(_))) {
         watch.timed(stage.name());
         pipeline.run(stage);

@@ -15,7 +15,12 @@ fn campaign(run: Run, cases: u64, jobs: usize, out: &std::path::Path) -> Summary
     let passes = PASSES
         .iter()
         .copied()
-        .chain([Pass { name: "faulty", summary: "", rules: &[], run: Box::leak(Box::new(run)) }])
+        .chain([Pass {
+            name: "faulty",
+            summary: "",
+            rules: Vec::new,
+            run: phizz_passes::optimize::Run::EachFunction(Box::leak(Box::new(run))),
+        }])
         .collect();
     let budget = Budget { cases: Some(cases), ..Budget::default() };
     let campaign = Campaign { plan: Plan { passes, ..Plan::new(5) }, budget, jobs };

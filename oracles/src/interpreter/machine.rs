@@ -138,10 +138,11 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                     self.has_chosen |= !self.get(a).is_known();
                     self.get(a).frozen(self.choice)
                 }
-                Op::Pi(cond) => match self.compare(cond, step.ty, self.get(a), self.get(b)) {
-                    claim if claim.is_known() && claim.bits == 0 => {
-                        return Err(Stop::Undefined("makes a false π claim"));
-                    }
+                Op::Pi(cond) => match self
+                    .compare(cond, step.ty, self.get(a), self.get(b))
+                    .require("makes a π claim of an unknown value")?
+                {
+                    0 => return Err(Stop::Undefined("makes a false π claim")),
                     _ => *self.get(a),
                 },
                 Op::PtrAdd => unknown::binary(Binary::Add, Type::Ptr, self.get(a), self.get(b)),

@@ -37,22 +37,36 @@ impl Function {
         self.rewrite(self.terminator(block), Op::Jump, &[], &[]);
     }
 
-    /// Removes one of several edges out of a block. A branch becomes a jump; a switch loses a
-    /// case, and if it loses its default, its last case takes that place.
+    /// Removes one of several edges out of a block.
     pub fn remove_edge(&mut self, edge: Edge) {
-        let block = self.cfg.source(edge);
-        let mut edges = self.cfg.out_edges(block).to_vec();
-        assert!(edges.len() > 1, "a block's only edge cannot be removed");
-        let index = edges.iter().position(|&other| other == edge).expect("the edge is in use");
-        edges.swap_remove(index);
-        let terminator = self.terminator(block);
-        if self.op(terminator) == Op::Branch {
-            return self.fold_to_edge(edges[0]);
-        }
+        self.remove_edges(self.cfg.source(edge), |other| other == edge);
+    }
+
+    /// Removes some of the edges out of `block`, and not all. A branch becomes a jump; a switch loses
+    /// cases, and if it loses its default, its last case takes that place.
+    pub fn remove_edges(&mut self, block: Block, is_doomed: impl Fn(Edge) -> bool) {
+        let (terminator, mut edges) = (self.terminator(block), self.cfg.out_edges(block).to_vec());
         let mut operands = self.operands(terminator).to_vec();
-        operands.swap_remove(if index == 0 { edges.len() } else { index });
-        self.keep_out_edges(block, &edges);
-        self.rewrite(terminator, Op::Switch, &operands, &[]);
+        for index in (0..edges.len()).rev() {
+            if is_doomed(edges[index]) {
+                assert!(edges.len() > 1, "a block's only edge cannot be removed");
+                self.detach(edges.swap_remove(index));
+                // A switch's first operand is its selector, and each other is the case of that edge.
+                operands.swap_remove(
+                    if index == 0 { edges.len() } else { index }.min(operands.len() - 1),
+                );
+            }
+        }
+        if edges.len() < self.cfg.out_edges(block).len() {
+            self.cfg.set_out_edges(block, &edges);
+            let op = if self.op(terminator) == Op::Branch { Op::Jump } else { Op::Switch };
+            self.rewrite(terminator, op, &operands, &[]);
+        }
+    }
+
+    /// What the Φs of its target get on `edge`.
+    pub fn phi_inputs(&self, edge: Edge) -> Vec<Value> {
+        self.phis(self.cfg.target(edge)).iter().map(|&phi| self.phi_input(phi, edge)).collect()
     }
 
     /// Puts a new, empty block on `edge`, which then leads to that block.
@@ -83,21 +97,36 @@ impl Function {
         tail
     }
 
-    /// Appends the target of `edge` to its source. It is the only edge out of the one and into the
-    /// other, which has no Φ.
-    pub fn merge_blocks(&mut self, edge: Edge) {
-        let (head, tail) = (self.cfg.source(edge), self.cfg.target(edge));
-        let is_only_edge =
-            self.cfg.out_edges(head).len() == 1 && self.cfg.in_edges(tail).len() == 1;
-        assert!(
-            is_only_edge && head != tail && self.phis(tail).is_empty(),
-            "the blocks form a chain"
-        );
-        self.keep_out_edges(head, &[]);
-        let jump = self.terminator(head);
-        self.insts[jump].block = None.into();
-        self.move_end(tail, 0, head);
-        self.remove_blocks(&[tail]);
+    /// Appends the target of each edge to its source. It is the only edge out of the one and into the
+    /// other, which has no Φ. A chain is quickest from its first edge on.
+    pub fn merge_blocks(&mut self, edges: &[Edge]) {
+        let mut tails = Vec::new();
+        for &edge in edges {
+            let (head, tail) = (self.cfg.source(edge), self.cfg.target(edge));
+            let is_only_edge =
+                self.cfg.out_edges(head).len() == 1 && self.cfg.in_edges(tail).len() == 1;
+            assert!(
+                is_only_edge && head != tail && self.phis(tail).is_empty(),
+                "the blocks form a chain"
+            );
+            self.keep_out_edges(head, &[]);
+            let jump = self.terminator(head);
+            self.insts[jump].block = None.into();
+            self.move_end(tail, 0, head);
+            tails.push(tail);
+        }
+        self.remove_blocks(&tails);
+    }
+
+    /// Moves each of some body instructions to the end of the body of another block.
+    pub fn move_insts(&mut self, moves: &[(Inst, Block)]) {
+        let mut moved = EntitySet::new();
+        moved.extend(moves.iter().map(|&(inst, _)| inst));
+        self.remove_insts(|inst| moved.contains(inst));
+        for &(inst, block) in moves {
+            self.insts[inst].block = block.into();
+            self.contents[block].body.push(inst, &mut self.inst_lists);
+        }
     }
 
     /// Moves the body of `from` from `index` on, its terminator and its edges, to the end of `to`.

@@ -153,6 +153,10 @@ impl Function {
         self.slots.iter().map(|(slot, &size)| (slot, size))
     }
 
+    pub fn slot_size(&self, slot: Slot) -> u32 {
+        self.slots[slot]
+    }
+
     #[inline]
     pub fn cfg(&self) -> &Cfg {
         &self.cfg
@@ -350,13 +354,34 @@ impl Function {
 
     /// Changes what each address constant names. One that gets no new symbol is no longer in use.
     pub(crate) fn renumber_symbols(&mut self, renumber: impl Fn(Symbol) -> Option<Symbol>) {
-        let is_symbol = |&(_, constant): &(Type, Constant), _: &mut Value| {
-            matches!(constant, Constant::Symbol(_))
+        self.renumber_addresses(|address| match address {
+            Constant::Symbol(old) => renumber(old).map(Constant::Symbol),
+            slot => Some(slot),
+        });
+    }
+
+    /// Removes slots that nothing uses, and renumbers the others.
+    pub fn remove_slots(&mut self, is_doomed: impl Fn(Slot) -> bool) {
+        self.edits += 1;
+        let (names, mut numbers) = (std::mem::take(&mut self.labels.slots), SecondaryMap::new());
+        for (old, size) in
+            std::mem::take(&mut self.slots).into_iter().filter(|&(old, _)| !is_doomed(old))
+        {
+            let new = self.slots.push(size);
+            (numbers[old], self.labels.slots[new]) = (Some(new), names[old].clone());
+        }
+        self.renumber_addresses(|address| match address {
+            Constant::Slot(old) => numbers[old].map(Constant::Slot),
+            symbol => Some(symbol),
+        });
+    }
+
+    fn renumber_addresses(&mut self, renumber: impl Fn(Constant) -> Option<Constant>) {
+        let is_address = |&(_, constant): &(Type, Constant), _: &mut Value| {
+            matches!(constant, Constant::Symbol(_) | Constant::Slot(_))
         };
-        for ((ty, constant), value) in Vec::from_iter(self.interned.extract_if(is_symbol)) {
-            if let (Constant::Symbol(old), Origin::Constant(index)) =
-                (constant, self.values[value].origin)
-                && let Some(new) = renumber(old).map(Constant::Symbol)
+        for ((ty, old), value) in Vec::from_iter(self.interned.extract_if(is_address)) {
+            if let (Some(new), Origin::Constant(index)) = (renumber(old), self.values[value].origin)
             {
                 self.constants[index as usize] = new;
                 self.interned.insert((ty, new), value);
@@ -385,6 +410,10 @@ impl Function {
 
     pub fn name_block(&mut self, block: Block, name: &str) {
         self.labels.blocks[block] = Some(name.into());
+    }
+
+    pub fn slot_label(&self, slot: Slot) -> Option<&str> {
+        self.labels.slots[slot].as_deref()
     }
 
     pub fn name_slot(&mut self, slot: Slot, name: &str) {

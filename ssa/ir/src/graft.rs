@@ -1,4 +1,4 @@
-//! Copies the body of one function into another, in ordered form.
+//! Copies the body of one function into another of the same form.
 
 use cranelift_entity::SecondaryMap;
 
@@ -41,7 +41,11 @@ impl Function {
                     function.constant(Type::Ptr, Constant::Slot(slots[slot.as_u32() as usize]))
                 }
                 Some(constant) => function.constant(callee.ty(value), constant),
-                None => *values[value].get_or_insert_with(|| function.add_value(callee.ty(value))),
+                None => *values[value].get_or_insert_with(|| {
+                    let own = function.add_value(callee.ty(value));
+                    callee.label(value).into_iter().for_each(|name| function.name_value(own, name));
+                    own
+                }),
             };
             list.iter().map(&mut one).collect()
         };
@@ -82,12 +86,7 @@ impl Function {
                 }
             }
             for (index, &edge) in cfg.out_edges(old).iter().enumerate() {
-                let inputs: Vec<Value> = callee
-                    .phis(cfg.target(edge))
-                    .iter()
-                    .map(|&phi| callee.phi_input(phi, edge))
-                    .collect();
-                let inputs = translate(function, &inputs);
+                let inputs = translate(function, &callee.phi_inputs(edge));
                 function.redirect_edge(
                     function.cfg().out_edges(blocks[old])[index],
                     blocks[cfg.target(edge)],

@@ -371,6 +371,11 @@ impl Op {
         !matches!(self.effect(), Effect::None | Effect::Pinned)
     }
 
+    /// Whether the rest of its block may never run. A pinned operation may be safe only because of that.
+    pub fn is_guard(self) -> bool {
+        self.effect() == Effect::Traps || matches!(self, Op::Call | Op::CallIndirect)
+    }
+
     /// The operation that gives the same result from the two operands in the other order.
     pub fn swapped(self) -> Option<Op> {
         use Binary::*;

@@ -99,7 +99,7 @@ fn splitting_a_block_moves_its_edges() {
 fn merging_blocks_undoes_a_split() {
     let lines = after(|f, blocks| {
         f.split_block(blocks[0], 0);
-        f.merge_blocks(f.cfg().out_edges(blocks[0])[0]);
+        f.merge_blocks(&[f.cfg().out_edges(blocks[0])[0]]);
     });
     assert_eq!(lines, after(|_, _| ()));
 }

@@ -7,4 +7,6 @@ pub mod construct;
 pub mod deconstruct;
 pub mod optimize;
 pub mod plant;
+pub mod rewrite;
 pub mod rules;
+pub mod update;

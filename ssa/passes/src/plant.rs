@@ -37,6 +37,68 @@ catalogue! {
         StaleName "stale-name" "Bril" "Renaming leaves a name in place when it moves on to a sibling";
         PhiReadIgnored "phi-read-ignored" "Bril" "A variable that only a Φ reads is taken for dead";
         SelfLoopPhi "self-loop-phi" "SPIRV-Tools" "A block that reads a variable and then assigns it gets no Φ";
+        BackupLost "backup-lost" "Bril" "In one pass, what one arm assigns is not undone before the next";
+        LatchNotScanned "latch-not-scanned" "textbook" "In one pass, a loop's header gets no Φ for what its last block assigns";
+        MatureTooEarly "mature-too-early" "SPIRV-Tools" "A block that is its own predecessor is mature before it is built";
+        EverythingCommutes "everything-commutes" "textbook" "While building, x - y and y - x get one number";
+    }
+    "inline" {
+        OneReturnAssumed "one-return-assumed" "textbook" "Every return of the callee gives what the first does";
+        ArgumentsByType "arguments-by-type" "textbook" "Each parameter gets the first argument of its type";
+    }
+    "mem2reg" {
+        NarrowStoreSkipped "narrow-store-skipped" "LLVM" "A store of another width is dropped, and does not keep the slot in memory";
+        LoadOutlivesStore "load-outlives-store" "Bril" "Within a block, a slot keeps the first value that was seen in it";
+    }
+    "conditions" {
+        FactAtTarget "fact-at-target" "RyuJIT" "A branch's fact holds in its target, though that has other ways in";
+        BothSidesFalse "both-sides-false" "textbook" "Where a conjunction is false, both of its sides are";
+        OrderWithoutSign "order-without-sign" "textbook" "A signed comparison settles the unsigned one";
+    }
+    "forward-branches" {
+        ForwardedByBlock "forwarded-by-block" "RyuJIT" "The earlier branch's target has to dominate, and not its edge";
+        ForwardedWithoutRepair "forwarded-without-repair" "RyuJIT" "Later uses keep the values of the block that was copied";
+    }
+    "licm" {
+        TrapHoisted "trap-hoisted" "Simple" "A check or a division leaves a loop in which it may never run";
+        PinnedHoisted "pinned-hoisted" "Noir" "An unchecked division or a π is hoisted above its test";
+        LoadHoistedPastStore "load-hoisted-past-store" "LLVM" "A load leaves a loop that stores";
+    }
+    "lcssa" {
+        FirstExitServesAll "first-exit-serves-all" "textbook" "The Φ at one exit also serves the paths from another";
+        ResultsShareExit "results-share-exit" "Vyper" "The results of one instruction share their Φ at an exit";
+    }
+    "unroll" {
+        UnrolledWhileOpen "unrolled-while-open" "Alive2" "A use after the loop keeps the value of the first copy";
+        OneLatchAssumed "one-latch-assumed" "RyuJIT" "Only the first back edge leads on to the next copy";
+        ExitInWrongCopy "exit-in-wrong-copy" "textbook" "The copy that keeps a counted test is one too late";
+    }
+    "insert-pi" {
+        PiAtTarget "pi-at-target" "textbook" "A π goes in a branch's target, though that has other ways in";
+        PiNotSwapped "pi-not-swapped" "textbook" "The π of a test's right operand claims what holds of its left";
+    }
+    "sccp" {
+        LateEdgeIgnored "late-edge-ignored" "Plank" "A block's Φs are not visited again when another edge into it can run";
+        RangeStopsGrowing "range-stops-growing" "textbook" "At the last level a range stays as it is, with no widening";
+        ExtendedRange "extended-range" "textbook" "The ends of a range that crosses the sign are extended as they are";
+    }
+    "ranges" {
+        CounterNeverWraps "counter-never-wraps" "Go" "A counter stays between its start and its limit, though a step may wrap";
+        SumNeverWraps "sum-never-wraps" "RyuJIT" "The range of a sum or a product is taken from its ends, though it may wrap";
+        TestOfOtherEdge "test-of-other-edge" "textbook" "A Φ's input is narrowed by the test of the branch's first edge";
+    }
+    "rewrite" {
+        DivisionWithoutBias "division-without-bias" "XLS" "Signed division by a power of two becomes a bare shift";
+        ShiftCountsAdded "shift-counts-added" "Cranelift" "Two shifts are merged though their counts add up to the width";
+        MaskOf32Bits "mask-of-32-bits" "Cranelift" "A pair of shifts becomes a mask that is only 32 bits wide";
+    }
+    "pre" {
+        TranslatedByFirstEdge "translated-by-first-edge" "GCC" "Every edge is given the Φ inputs of the first";
+        FoldedUnswapped "folded-unswapped" "textbook" "A translated comparison is folded with its operands exchanged";
+    }
+    "simplify-cfg" {
+        BypassSharesInputs "bypass-shares-inputs" "Vyper" "An edge sent past an empty block takes the Φ inputs of one beside it";
+        MergedPastGuard "merged-past-guard" "textbook" "A pinned operation is merged into the block of the check that makes it safe";
     }
     "phi-simplify" {
         ThirdInputIgnored "third-input-ignored" "RyuJIT" "A Φ is trivial if its first two inputs agree";
@@ -60,6 +122,7 @@ catalogue! {
         ConversionSign "conversion-sign" "ChakraCore" "Signed and unsigned extensions get one number";
         LoadAcrossStore "load-across-store" "LLVM" "A store does not stop an earlier load from being reused";
         PhisOfTwoBlocks "phis-of-two-blocks" "textbook" "Φs with the same inputs are merged across blocks";
+        OptimismUnchecked "optimism-unchecked" "textbook" "The first round's guess about a loop's Φs is never checked";
     }
     "dce" {
         DeadDivision "dead-division" "wasmoon" "An unused division is removed though it may trap";
@@ -114,6 +177,10 @@ impl Plants {
         PLANTED.set(self);
     }
 
+    pub fn current() -> Plants {
+        PLANTED.get()
+    }
+
     pub fn iter(self) -> impl Iterator<Item = Bug> {
         Bug::ALL.iter().copied().filter(move |&bug| self.contains(bug))
     }
@@ -132,4 +199,22 @@ impl FromIterator<Bug> for Plants {
 #[inline]
 pub fn planted(bug: Bug) -> bool {
     PLANTED.get().contains(bug)
+}
+
+/// The bugs of other stages, which come back when this is dropped.
+pub(crate) struct Confined(Plants);
+
+/// Passes share analyses, and a bug in one belongs to the stage that the catalogue gives.
+pub(crate) fn confine(stage: &str) -> Confined {
+    let all = Plants::current();
+    if all != Plants::default() {
+        all.iter().filter(|bug| bug.info().stage == stage).collect::<Plants>().plant();
+    }
+    Confined(all)
+}
+
+impl Drop for Confined {
+    fn drop(&mut self) {
+        self.0.plant();
+    }
 }

@@ -2,6 +2,7 @@
 
 mod edit;
 mod moves;
+mod rules;
 
 use std::path::{Path, PathBuf};
 
@@ -18,6 +19,8 @@ pub(super) enum Prove {
     Moves(moves::Moves),
     /// Check that AFTER behaves as BEFORE, by testing and then by proof
     Edit(edit::Edit),
+    /// Check rewrite rules, your own or the built-in ones, at each width
+    Rules(rules::Rules),
 }
 
 #[derive(Args)]
@@ -33,7 +36,7 @@ struct Flags {
     json: bool,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Verdict {
     Proved,
@@ -56,6 +59,7 @@ impl Prove {
         match self {
             Prove::Moves(command) => command.flags.show(command.answer()?),
             Prove::Edit(command) => command.flags.show(command.answer()?),
+            Prove::Rules(command) => command.flags.show(command.answer()?),
         }
     }
 }

@@ -112,7 +112,7 @@ pub(super) fn merge(function: &mut Function, edge: Edge) {
             function.map_all_operands(|value| if value == result { input } else { value });
         }
     }
-    function.merge_blocks(edge);
+    function.merge_blocks(&[edge]);
 }
 
 /// Edges go past a block that only jumps.

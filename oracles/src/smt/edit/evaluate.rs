@@ -74,7 +74,7 @@ impl Sample {
             }),
             Kind::Is(bits) => (args[0] == bits).into(),
             Kind::IsNot(bits) => (args[0] != bits).into(),
-            Kind::NotFalse => args[0],
+
             Kind::Refines => (args[0] == args[1]).into(),
             Kind::Known | Kind::Valid(_) => 1,
             Kind::Unset | Kind::Poison | Kind::Store | Kind::Clear(_) => 0,

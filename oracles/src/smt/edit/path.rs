@@ -147,12 +147,7 @@ impl Observer for Stepper<'_> {
     }
 
     fn require(&mut self, (position, index): (Position, usize), fact: Term) {
-        // A π on an unknown value passes, and might not once the value is refined. Assume nothing.
-        let is_monotone = self.terms[fact].kind != Kind::NotFalse
-            || self.terms.is_known(self.terms[fact].args[0]);
-        if self.side == AFTER || is_monotone {
-            self.requirements.insert((self.side, position, index), fact);
-        }
+        self.requirements.insert((self.side, position, index), fact);
     }
 
     fn access(&mut self, position: Position, address: Term, bytes: u32) {

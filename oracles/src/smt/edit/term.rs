@@ -53,8 +53,7 @@ pub(super) enum Kind {
     Is(u128),
     IsNot(u128),
     Known,
-    /// An `i1` is 1 or unknown.
-    NotFalse,
+
     /// Of a heap and an address: so many bytes from there lie in one live object.
     Valid(u32),
     /// The second of two values is the first, with perhaps more of it known.
@@ -217,7 +216,7 @@ impl Terms {
             }
             Kind::Is(bits) => truth(of(0).constant.map(|actual| actual == bits)),
             Kind::IsNot(bits) => truth(of(0).constant.map(|actual| actual != bits)),
-            Kind::NotFalse => truth(of(0).constant.map(|bit| bit == 1)),
+
             Kind::Known => truth(of(0).is_known.then_some(true)),
             Kind::Refines => {
                 let constants = of(0).constant.zip(of(1).constant).map(|(a, b)| a == b);

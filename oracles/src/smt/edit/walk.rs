@@ -270,7 +270,8 @@ impl Walker<'_> {
             }
             Op::Pi(cond) => {
                 let claim = observer.terms().compare(cond, first, operands[1]);
-                require(observer, (cursor.position, 0), Kind::NotFalse, claim);
+                require(observer, (cursor.position, 0), Kind::Known, claim);
+                require(observer, (cursor.position, 1), Kind::Is(1), claim);
                 first
             }
             Op::Load => {

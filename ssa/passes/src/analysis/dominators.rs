@@ -4,9 +4,10 @@
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use phizz_ir::{Block, Cfg};
+use phizz_ir::{Block, Cfg, Edge};
 
 use super::order::{Visit, depth_first};
+use crate::plant::{Bug, planted};
 
 /// The dominator tree of the reachable blocks.
 pub struct Dominators {
@@ -17,6 +18,7 @@ pub struct Dominators {
 #[derive(Clone, Default)]
 struct Node {
     idom: PackedOption<Block>,
+    depth: usize,
     /// The stretch of `preorder` that the block dominates. Empty if it is unreachable.
     subtree: std::ops::Range<usize>,
 }
@@ -28,12 +30,14 @@ impl Dominators {
         let mut parents = Vec::with_capacity(cfg.blocks().len());
         let mut numbers: SecondaryMap<Block, usize> =
             SecondaryMap::with_capacity(cfg.block_capacity());
-        let reached = depth_first(cfg, |visit| {
-            if let Visit::Enter { block, parent } = visit {
+        let mut postorder = Vec::with_capacity(cfg.blocks().len());
+        let reached = depth_first(cfg, |visit| match visit {
+            Visit::Enter { block, parent } => {
                 numbers[block] = blocks.len();
                 blocks.push(block);
                 parents.push(parent.map_or(0, |parent| numbers[parent]));
             }
+            Visit::Leave(block) => postorder.push(numbers[block]),
         });
 
         let mut forest = Forest::new(&parents);
@@ -49,33 +53,72 @@ impl Dominators {
                 idoms[node] = idoms[idoms[node]];
             }
         }
-        Dominators::from_idoms(&blocks, &idoms)
+        Dominators::from_idoms(&blocks, &idoms, &postorder)
     }
 
     /// Lays the tree out in preorder. Each node is numbered higher than its parent.
-    fn from_idoms(blocks: &[Block], idoms: &[usize]) -> Dominators {
+    fn from_idoms(blocks: &[Block], idoms: &[usize], postorder: &[usize]) -> Dominators {
         let mut sizes = vec![1; blocks.len()];
         for node in (1..blocks.len()).rev() {
             sizes[idoms[node]] += sizes[node];
         }
         let mut tree = Dominators { nodes: SecondaryMap::new(), preorder: blocks.to_vec() };
         tree.nodes[blocks[0]].subtree = 0..blocks.len();
-        let mut unfilled_end = sizes.clone();
-        for node in 1..blocks.len() {
-            let end = unfilled_end[idoms[node]];
-            let start = end - sizes[node];
-            unfilled_end[idoms[node]] = start;
-            unfilled_end[node] = end;
+        let mut next_free = vec![1; blocks.len()];
+        for &node in postorder.iter().rev().skip(1) {
+            let (start, idom) = (next_free[idoms[node]], blocks[idoms[node]]);
+            next_free[idoms[node]] += sizes[node];
+            next_free[node] = start + 1;
             tree.preorder[start] = blocks[node];
-            tree.nodes[blocks[node]] =
-                Node { idom: blocks[idoms[node]].into(), subtree: start..end };
+            tree.nodes[blocks[node]] = Node {
+                idom: idom.into(),
+                depth: tree.nodes[idom].depth + 1,
+                subtree: start..start + sizes[node],
+            };
         }
         tree
     }
 
-    /// The reachable blocks, each followed directly by those that it dominates.
+    /// The reachable blocks, each followed directly by those that it dominates. Siblings are in reverse
+    /// post-order, so a block also comes after its predecessors, but for those in a cycle with it.
     pub fn preorder(&self) -> &[Block] {
         &self.preorder
+    }
+
+    /// Where a reachable block is in the [preorder](Dominators::preorder).
+    pub fn rank(&self, block: Block) -> usize {
+        self.nodes[block].subtree.start
+    }
+
+    /// How many blocks strictly dominate `block`.
+    pub fn depth(&self, block: Block) -> usize {
+        self.nodes[block].depth
+    }
+
+    /// The edges into `block` that can be taken.
+    pub fn live_edges<'a>(
+        &'a self,
+        cfg: &'a Cfg,
+        block: Block,
+    ) -> impl Iterator<Item = Edge> + Clone + 'a {
+        cfg.in_edges(block).iter().copied().filter(|&edge| self.is_reachable(cfg.source(edge)))
+    }
+
+    /// Whether `edge` goes back to the header of a natural loop.
+    pub fn is_back_edge(&self, cfg: &Cfg, edge: Edge) -> bool {
+        self.dominates(cfg.target(edge), cfg.source(edge))
+    }
+
+    /// The edge into `block` that every path to it takes, if there is one. What holds on an edge holds in
+    /// its target only then.
+    pub fn dominating_edge(&self, cfg: &Cfg, block: Block) -> Option<Edge> {
+        let mut entries = self.live_edges(cfg, block).filter(|&edge| !self.is_back_edge(cfg, edge));
+        entries.next().filter(|_| {
+            entries.next().is_none()
+                || planted(Bug::FactAtTarget)
+                || planted(Bug::PiAtTarget)
+                || planted(Bug::ForwardedByBlock)
+        })
     }
 
     pub fn is_reachable(&self, block: Block) -> bool {

@@ -1,17 +1,18 @@
-//! Dominance frontiers: where a block's dominance ends.
+//! Dominance frontiers, where a block's dominance ends, and the Φs that belong there.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Cfg};
 use smallvec::SmallVec;
 
 use super::Dominators;
+use crate::plant::{Bug, planted};
 
-pub struct Frontiers(SecondaryMap<Block, SmallVec<[Block; 4]>>);
+struct Frontiers(SecondaryMap<Block, SmallVec<[Block; 4]>>);
 
 impl Frontiers {
     /// A join is in the frontier of every block on the way up from one of its predecessors to its
     /// immediate dominator (Cooper, Harvey and Kennedy).
-    pub fn of(cfg: &Cfg, dominators: &Dominators) -> Frontiers {
+    fn of(cfg: &Cfg, dominators: &Dominators) -> Frontiers {
         let mut frontiers: SecondaryMap<Block, SmallVec<[Block; 4]>> = SecondaryMap::new();
         for &join in dominators.preorder() {
             for predecessor in
@@ -31,7 +32,70 @@ impl Frontiers {
     }
 
     /// The blocks that `block` does not strictly dominate, though it dominates a predecessor.
-    pub fn frontier(&self, block: Block) -> &[Block] {
+    fn frontier(&self, block: Block) -> &[Block] {
         &self.0[block]
+    }
+}
+
+/// What is known of a block, each as the number of the last variable that it was true of.
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    assigns: u32,
+    is_live: u32,
+    has_phi: u32,
+}
+
+/// Pruned Φ placement, for one variable after another.
+pub struct PhiPlacer {
+    frontiers: Frontiers,
+    marks: SecondaryMap<Block, Marks>,
+    variable: u32,
+}
+
+impl PhiPlacer {
+    pub fn new(cfg: &Cfg, dominators: &Dominators) -> PhiPlacer {
+        PhiPlacer {
+            frontiers: Frontiers::of(cfg, dominators),
+            marks: SecondaryMap::with_capacity(cfg.block_capacity()),
+            variable: 0,
+        }
+    }
+
+    /// Of the blocks where a variable is live on entry, those that `insist` on a Φ, and those in the
+    /// iterated frontier of its assignments. It is `exposed_in` blocks that read it before they assign it.
+    pub fn place(
+        &mut self,
+        cfg: &Cfg,
+        assigned_in: &[Block],
+        exposed_in: &[Block],
+        insists: impl Fn(Block) -> bool,
+    ) -> Vec<Block> {
+        self.variable += 1;
+        let (variable, marks, mut placed) = (self.variable, &mut self.marks, Vec::new());
+        assigned_in.iter().for_each(|&block| marks[block].assigns = variable);
+        let mut pending = exposed_in.to_vec();
+        while let Some(block) = pending.pop() {
+            if std::mem::replace(&mut marks[block].is_live, variable) != variable {
+                pending.extend(
+                    cfg.predecessors(block).filter(|&block| marks[block].assigns != variable),
+                );
+                placed.extend(insists(block).then_some(block));
+            }
+        }
+        placed.iter().for_each(|&block| marks[block].has_phi = variable);
+
+        // A new Φ is an assignment too, which is what iterates the frontier.
+        pending.extend(assigned_in.iter().chain(&placed));
+        while let Some(block) = pending.pop() {
+            for &join in self.frontiers.frontier(block) {
+                if marks[join].is_live == variable
+                    && std::mem::replace(&mut marks[join].has_phi, variable) != variable
+                {
+                    placed.push(join);
+                    pending.extend((!planted(Bug::FrontierNotIterated)).then_some(join));
+                }
+            }
+        }
+        placed
     }
 }

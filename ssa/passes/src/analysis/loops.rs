@@ -1,39 +1,160 @@
-//! How many natural loops enclose each block. A cycle with several entries is not a natural loop,
-//! so this is for weighing choices and never for correctness.
+//! The forest of natural loops. A cycle with several entries is not one, and may lie inside one.
+//!
+//! A loop is whatever reaches a latch without passing the header. Inner loops are found first, and the
+//! search for an outer one steps over each of them at once (Tarjan, "Testing Flow Graph Reducibility").
 
-use cranelift_entity::SecondaryMap;
+use std::ops::Range;
+
 use cranelift_entity::packed_option::PackedOption;
-use phizz_ir::{Block, Cfg};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
+use phizz_ir::{Block, Cfg, Edge};
 
 use super::Dominators;
 
-pub struct LoopDepths(SecondaryMap<Block, u32>);
+/// Its number is lower than that of any loop round it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Loop(u32);
+entity_impl!(Loop, "loop");
 
-impl LoopDepths {
-    pub fn of(cfg: &Cfg, dominators: &Dominators) -> LoopDepths {
-        let mut depths: SecondaryMap<Block, u32> = SecondaryMap::new();
-        let mut last_header: SecondaryMap<Block, PackedOption<Block>> = SecondaryMap::new();
-        let mut pending = Vec::new();
-        for &header in dominators.preorder() {
-            // The loop is whatever reaches a latch without passing the header.
+struct Node {
+    header: Block,
+    parent: Option<Loop>,
+    depth: u32,
+    is_innermost: bool,
+    /// Its stretch of `Loops::blocks`.
+    span: Range<usize>,
+}
+
+#[derive(Default)]
+pub struct Loops {
+    nodes: PrimaryMap<Loop, Node>,
+    innermost: SecondaryMap<Block, PackedOption<Loop>>,
+    blocks: Vec<Block>,
+}
+
+impl Loops {
+    pub fn of(cfg: &Cfg, dominators: &Dominators) -> Loops {
+        let (mut loops, mut outermost, mut pending) =
+            (Loops::default(), PrimaryMap::<Loop, Loop>::new(), Vec::new());
+        for &header in dominators.preorder().iter().rev() {
             pending.extend(
                 cfg.predecessors(header).filter(|&latch| dominators.dominates(header, latch)),
             );
+            if pending.is_empty() {
+                continue;
+            }
+            let this = loops.nodes.push(Node {
+                header,
+                parent: None,
+                depth: 1,
+                is_innermost: true,
+                span: 0..1,
+            });
+            outermost.push(this);
+            loops.innermost[header] = this.into();
             while let Some(block) = pending.pop() {
-                if !dominators.is_reachable(block) || last_header[block] == header.into() {
-                    continue;
-                }
-                last_header[block] = header.into();
-                depths[block] += 1;
-                if block != header {
-                    pending.extend(cfg.predecessors(block));
-                }
+                let entered = match loops.innermost[block].map(|inner| root(&mut outermost, inner))
+                {
+                    Some(inner) if inner == this => continue,
+                    Some(inner) => {
+                        (
+                            loops.nodes[inner].parent,
+                            outermost[inner],
+                            loops.nodes[this].is_innermost,
+                        ) = (Some(this), this, false);
+                        loops.nodes[this].span.end += loops.nodes[inner].span.end;
+                        loops.nodes[inner].header
+                    }
+                    None => {
+                        loops.innermost[block] = this.into();
+                        loops.nodes[this].span.end += 1;
+                        block
+                    }
+                };
+                pending.extend(
+                    cfg.predecessors(entered).filter(|&block| dominators.is_reachable(block)),
+                );
             }
         }
-        LoopDepths(depths)
+        loops.lay_out(dominators);
+        loops
+    }
+
+    /// Each span is as long as its loop, and is yet to be given a place.
+    fn lay_out(&mut self, dominators: &Dominators) {
+        let mut next_free: SecondaryMap<Loop, usize> = SecondaryMap::new();
+        for &block in dominators.preorder() {
+            let Some(this) = self.innermost(block) else { continue };
+            if let Node { header, parent, span: Range { end: size, .. }, .. } = self.nodes[this]
+                && header == block
+            {
+                next_free[this] = parent.map_or(self.blocks.len(), |parent| next_free[parent]);
+                match parent {
+                    Some(parent) => {
+                        (next_free[parent], self.nodes[this].depth) =
+                            (next_free[this] + size, self.nodes[parent].depth + 1)
+                    }
+                    None => self.blocks.resize(next_free[this] + size, block),
+                }
+                self.nodes[this].span = next_free[this]..next_free[this] + size;
+            }
+            self.blocks[next_free[this]] = block;
+            next_free[this] += 1;
+        }
+    }
+
+    /// Each comes before those round it.
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = Loop> + use<> {
+        self.nodes.keys()
+    }
+
+    pub fn innermost(&self, block: Block) -> Option<Loop> {
+        self.innermost[block].expand()
+    }
+
+    /// The loops that `block` is in, from the inside out.
+    pub fn around(&self, block: Block) -> impl Iterator<Item = Loop> {
+        std::iter::successors(self.innermost(block), |&inner| self.parent(inner))
     }
 
     pub fn depth(&self, block: Block) -> u32 {
-        self.0[block]
+        self.innermost(block).map_or(0, |inner| self.nodes[inner].depth)
     }
+
+    pub fn header(&self, this: Loop) -> Block {
+        self.nodes[this].header
+    }
+
+    pub fn parent(&self, this: Loop) -> Option<Loop> {
+        self.nodes[this].parent
+    }
+
+    pub fn is_innermost(&self, this: Loop) -> bool {
+        self.nodes[this].is_innermost
+    }
+
+    /// The header comes first. Those of an innermost loop are in the dominator tree's preorder.
+    pub fn blocks(&self, this: Loop) -> &[Block] {
+        &self.blocks[self.nodes[this].span.clone()]
+    }
+
+    pub fn contains(&self, this: Loop, block: Block) -> bool {
+        self.innermost(block)
+            .is_some_and(|inner| self.nodes[this].span.contains(&self.nodes[inner].span.start))
+    }
+
+    /// The edges into the header from outside, and those from inside.
+    pub fn entries_and_latches(&self, cfg: &Cfg, this: Loop) -> (Vec<Edge>, Vec<Edge>) {
+        cfg.in_edges(self.header(this))
+            .iter()
+            .partition(|&&edge| !self.contains(this, cfg.source(edge)))
+    }
+}
+
+fn root(parents: &mut PrimaryMap<Loop, Loop>, mut node: Loop) -> Loop {
+    while parents[node] != node {
+        parents[node] = parents[parents[node]];
+        node = parents[node];
+    }
+    node
 }

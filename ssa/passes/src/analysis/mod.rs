@@ -1,21 +1,35 @@
 //! Facts about a function that passes share. Nothing here recurses, so depth costs no stack.
 
+mod components;
 mod dominators;
+mod facts;
 mod frontiers;
 mod liveness;
 mod loops;
+mod numbering;
 mod order;
+mod range;
 mod schedule;
+mod scoped;
+mod transfer;
+mod uses;
 
 use std::rc::Rc;
 
+pub use components::strongly_connected;
 pub use dominators::Dominators;
-pub use frontiers::Frontiers;
+pub use facts::{EdgeFacts, Fact};
+pub use frontiers::PhiPlacer;
 pub use liveness::{LiveRange, Liveness};
-pub use loops::LoopDepths;
+pub use loops::{Loop, Loops};
+pub use numbering::{Expression, Numbering};
 pub use order::{reverse_postorder, unreachable_blocks};
 use phizz_ir::Cfg;
+pub use range::Range;
 pub use schedule::Scheduler;
+pub use scoped::Scoped;
+pub use transfer::{possible_edges, transfer};
+pub use uses::Uses;
 
 /// The analyses of one function, kept from pass to pass.
 ///

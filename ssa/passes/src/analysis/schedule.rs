@@ -38,13 +38,28 @@ impl Scheduler {
         order
     }
 
+    /// The Φs, the ordered body and the terminator of each of `blocks`.
+    pub fn all(&mut self, function: &Function, blocks: &[Block]) -> Vec<Inst> {
+        let mut order = Vec::new();
+        for &block in blocks {
+            order.extend(function.phis(block));
+            order.extend(self.order(function, block));
+            order.push(function.terminator(block));
+        }
+        order
+    }
+
     /// Lists the body of every block in an order in which it can run.
     pub fn sort(function: &mut Function) {
         let mut scheduler = Scheduler::default();
         for index in 0..function.cfg().blocks().len() {
             let block = function.cfg().blocks()[index];
-            let order = scheduler.order(function, block);
-            function.permute_body(block, |body| body.copy_from_slice(&order));
+            scheduler.sort_block(function, block);
         }
+    }
+
+    pub fn sort_block(&mut self, function: &mut Function, block: Block) {
+        let order = self.order(function, block);
+        function.permute_body(block, |body| body.copy_from_slice(&order));
     }
 }

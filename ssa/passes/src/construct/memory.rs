@@ -1,13 +1,20 @@
 //! Turns what the order of instructions implied into dependencies, since graph form has no order.
 
-use phizz_ir::{Block, Effect, Function, Inst, Op, Type, Value};
+use phizz_ir::{Effect, Function, Inst, Type, Value};
 use smallvec::SmallVec;
+
+use crate::update::keep_guards_first;
 
 /// Adds a memory parameter, and makes each effect read it and assign it.
 pub(super) fn make_order_explicit(function: &mut Function) {
+    let mut layout = Vec::new();
     for block in function.cfg().blocks().to_vec() {
-        keep_guards_first(function, block);
+        layout.push(block);
+        layout.extend(keep_guards_first(function, block, |function, inst| {
+            function.op(inst).effect() == Effect::Pinned
+        }));
     }
+    function.permute_layout(|blocks| blocks.copy_from_slice(&layout[1..]));
     let memory = function.add_param(Type::Mem);
     function.name_value(memory, "mem");
     let effects: Vec<Inst> =
@@ -21,22 +28,5 @@ pub(super) fn make_order_explicit(function: &mut Function) {
             results.push(memory);
         }
         function.rewrite(inst, op, &operands, &results);
-    }
-}
-
-/// A pinned operation may be safe only because something earlier in its block would have trapped.
-/// It takes no memory to wait on, so it has to start a new block.
-fn keep_guards_first(function: &mut Function, block: Block) {
-    let mut guarded = false;
-    let mut starts = Vec::new();
-    for (index, &inst) in function.body(block).iter().enumerate() {
-        let op = function.op(inst);
-        if op.effect() == Effect::Pinned && std::mem::take(&mut guarded) {
-            starts.push(index);
-        }
-        guarded |= op.effect() == Effect::Traps || matches!(op, Op::Call | Op::CallIndirect);
-    }
-    for index in starts.into_iter().rev() {
-        function.split_block(block, index);
     }
 }

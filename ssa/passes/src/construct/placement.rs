@@ -2,12 +2,11 @@
 //! assignments where it is also live.
 
 use cranelift_entity::SecondaryMap;
-use cranelift_entity::packed_option::PackedOption;
 use phizz_ir::{Block, Function, Op, Value};
 use smallvec::SmallVec;
 
 use super::ALREADY_IN_SSA;
-use crate::analysis::{Dominators, Frontiers};
+use crate::analysis::{Dominators, PhiPlacer};
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
 
@@ -18,49 +17,16 @@ struct Mentions {
     exposed_in: SmallVec<[Block; 4]>,
 }
 
-/// A set of blocks that empties itself for each new variable.
-#[derive(Default)]
-struct Marks(SecondaryMap<Block, PackedOption<Value>>);
-
-impl Marks {
-    fn insert(&mut self, variable: Value, block: Block) -> bool {
-        std::mem::replace(&mut self.0[block], variable.into()) != variable.into()
-    }
-
-    fn contains(&self, variable: Value, block: Block) -> bool {
-        self.0[block] == variable.into()
-    }
-}
-
 /// Adds `x = phi x, …, x` wherever a variable `x` needs one.
 pub(super) fn place_phis(function: &mut Function, dominators: &Dominators) {
-    let frontiers = Frontiers::of(function.cfg(), dominators);
-    let (mut assigns, mut live_in, mut placed) = <(Marks, Marks, Marks)>::default();
-    let mut pending: Vec<Block> = Vec::new();
+    let mut placer = PhiPlacer::new(function.cfg(), dominators);
     for (variable, mentions) in mentions(function, dominators).iter() {
-        if !may_need_phi(mentions, dominators) && allow(ALREADY_IN_SSA) {
-            continue;
-        }
-        for &block in &mentions.assigned_in {
-            assigns.insert(variable, block);
-        }
-        pending.extend(&mentions.exposed_in);
-        while let Some(block) = pending.pop() {
-            if live_in.insert(variable, block) {
-                let predecessors = function.cfg().predecessors(block);
-                pending.extend(predecessors.filter(|&block| !assigns.contains(variable, block)));
-            }
-        }
-
-        // A new Φ is an assignment too, which is what iterates the frontier.
-        pending.extend(&mentions.assigned_in);
-        while let Some(block) = pending.pop() {
-            for &join in frontiers.frontier(block) {
-                if live_in.contains(variable, join) && placed.insert(variable, join) {
-                    let phi = function.add_phi(join, variable);
-                    function.map_operands(phi, |_| variable);
-                    pending.extend((!planted(Bug::FrontierNotIterated)).then_some(join));
-                }
+        if may_need_phi(mentions, dominators) || !allow(ALREADY_IN_SSA) {
+            for join in
+                placer.place(function.cfg(), &mentions.assigned_in, &mentions.exposed_in, |_| false)
+            {
+                let phi = function.add_phi(join, variable);
+                function.map_operands(phi, |_| variable);
             }
         }
     }

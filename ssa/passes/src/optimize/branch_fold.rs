@@ -55,7 +55,7 @@ fn only_edge_taken(function: &Function, block: Block) -> Option<Edge> {
 /// that go where its default goes.
 fn remove_redundant_edges(function: &mut Function, block: Block) {
     let [first, others @ ..] = function.cfg().out_edges(block) else { return };
-    let redundant: Vec<Edge> = others
+    let mut redundant: Vec<Edge> = others
         .iter()
         .copied()
         .filter(|&other| are_interchangeable(function, *first, other) && allow(DUPLICATE_EDGE))
@@ -63,9 +63,8 @@ fn remove_redundant_edges(function: &mut Function, block: Block) {
     if !redundant.is_empty() && redundant.len() == others.len() {
         return function.fold_to_edge(*first);
     }
-    for edge in redundant {
-        function.remove_edge(edge);
-    }
+    redundant.sort_unstable();
+    function.remove_edges(block, |edge| redundant.binary_search(&edge).is_ok());
 }
 
 fn are_interchangeable(function: &Function, a: Edge, b: Edge) -> bool {

@@ -5,14 +5,13 @@
 //! nothing of a loop's Φ until every input is known.
 
 use phizz_ir::{Binary, Cond, Constant, Function, Inst, Op, Type, Value};
-use smallvec::SmallVec;
 
-use super::fold::{compare, fold, is_safe_divisor};
+use super::fold::{compare, folded, is_safe_divisor};
 
-use super::substitution::Substitution;
 use crate::analysis::{Analyses, Scheduler, reverse_postorder};
 use crate::plant::{Bug, planted};
 use crate::rules::{Rule, allow};
+use crate::update::Substitution;
 
 crate::rules! {
     FOLDED_ARITHMETIC "folded arithmetic";
@@ -29,13 +28,7 @@ crate::rules! {
 }
 
 pub(super) fn run(function: &mut Function, _: &mut Analyses) {
-    let mut scheduler = Scheduler::default();
-    let mut order: Vec<Inst> = Vec::with_capacity(function.inst_capacity());
-    for block in reverse_postorder(function.cfg()) {
-        order.extend(function.phis(block));
-        order.extend(scheduler.order(function, block));
-    }
-
+    let mut order = Scheduler::default().all(function, &reverse_postorder(function.cfg()));
     let mut substitution = Substitution::default();
     loop {
         let before = order.len();
@@ -65,7 +58,7 @@ fn simplify(function: &mut Function, inst: Inst, substitution: &mut Substitution
     if check_passes(function, inst) && allow(CHECK_THAT_PASSES) {
         substitution.replace(function, inst, &[]);
     } else if let Some((value, rule)) =
-        phi.or_else(|| folded(function, inst)).or_else(|| identity(function, inst))
+        phi.or_else(|| computed(function, inst)).or_else(|| identity(function, inst))
         && allow(rule)
     {
         substitution.replace(function, inst, &[value]);
@@ -102,18 +95,14 @@ fn check_passes(function: &Function, inst: Inst) -> bool {
 type Rewrite = (Value, Rule);
 
 /// The result of an instruction whose operands are all numbers.
-fn folded(function: &mut Function, inst: Inst) -> Option<Rewrite> {
-    let (op, ty) = (function.op(inst), function.ty(*function.data_results(inst).first()?));
-    let operands = function.data_operands(inst);
-    let known: SmallVec<[u128; 3]> =
-        operands.iter().map(|&v| function.as_int(v)).collect::<Option<_>>()?;
-    let bits = fold(op, function.ty(*operands.first()?), ty, &known)?;
-    let rule = match op {
+fn computed(function: &mut Function, inst: Inst) -> Option<Rewrite> {
+    let rule = match function.op(inst) {
         Op::Compare(_) => FOLDED_COMPARISON,
         Op::Divide(_) | Op::DivideUnchecked(_) => FOLDED_DIVISION,
+        Op::Copy => CONSTANT_COPY,
         _ => FOLDED_ARITHMETIC,
     };
-    Some((function.int(ty, bits), rule))
+    Some((folded(function, inst)?, rule))
 }
 
 /// The result of an instruction that some of its operands decide.

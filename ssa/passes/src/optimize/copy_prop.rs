@@ -5,10 +5,10 @@
 
 use phizz_ir::{Conversion, Function, Op};
 
-use super::substitution::Substitution;
 use crate::analysis::Analyses;
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
+use crate::update::Substitution;
 
 crate::rules! {
     COPY "copy";

@@ -7,10 +7,10 @@
 use cranelift_entity::EntitySet;
 use phizz_ir::{Effect, Function, Inst, Op, Value};
 
-use super::substitution::Substitution;
 use crate::analysis::Analyses;
 use crate::plant::{Bug, planted};
 use crate::rules::{Rule, allow};
+use crate::update::Substitution;
 
 crate::rules! {
     UNUSED_LOAD "unused load";

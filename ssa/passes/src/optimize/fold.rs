@@ -1,7 +1,8 @@
 //! The optimizer's own arithmetic on constants. It is written apart from the interpreter's on
 //! purpose, and a test compares the two.
 
-use phizz_ir::{Binary, Cond, Conversion, Division, Op, Type, Unary};
+use phizz_ir::{Binary, Cond, Conversion, Division, Function, Inst, Op, Type, Unary, Value};
+use smallvec::SmallVec;
 
 use crate::plant::{Bug, planted};
 
@@ -14,10 +15,37 @@ pub fn fold(op: Op, from: Type, to: Type, operands: &[u128]) -> Option<u128> {
         (Op::Compare(cond), &[a, b]) => compare(cond, from, a, b).into(),
         (Op::Divide(op) | Op::DivideUnchecked(op), &[a, b]) => divide(op, from, a, b)?,
         (Op::Convert(Conversion::Sext), &[a]) if is_negative(from, a) => a | !from.mask(),
-        (Op::Convert(_), &[a]) => a,
+        (Op::Convert(_) | Op::Copy | Op::Pi(_), &[a, ..]) => a,
+        (Op::Select, &[condition, a, b]) => {
+            if condition == 1 {
+                a
+            } else {
+                b
+            }
+        }
         _ => return None,
     };
     Some(bits & to.mask())
+}
+
+/// The result of `inst`, if it follows from what is `known` of its operands besides the constants.
+pub(crate) fn evaluate(
+    function: &Function,
+    inst: Inst,
+    known: impl Fn(Value) -> Option<u128>,
+) -> Option<u128> {
+    let (operands, &result) = (function.data_operands(inst), function.data_results(inst).first()?);
+    let bits: SmallVec<[u128; 3]> = operands
+        .iter()
+        .map(|&operand| function.as_int(operand).or_else(|| known(operand)))
+        .collect::<Option<_>>()?;
+    fold(function.op(inst), function.ty(*operands.first()?), function.ty(result), &bits)
+}
+
+/// The constant that `inst` yields, if all its operands are numbers.
+pub(crate) fn folded(function: &mut Function, inst: Inst) -> Option<Value> {
+    evaluate(function, inst, |_| None)
+        .map(|bits| function.int(function.ty(function.result(inst)), bits))
 }
 
 fn sign_bit(ty: Type) -> u128 {

@@ -5,28 +5,61 @@
 //! every order of passes is legal.
 
 mod branch_fold;
+mod conditions;
 mod const_prop;
 mod copy_prop;
 mod dce;
 pub mod fold;
+mod forward_branches;
 mod gvn;
+mod inline;
+mod insert_pi;
+mod lcssa;
+mod licm;
+mod mem2reg;
 mod phi_simplify;
+mod pre;
+mod ranges;
+mod sccp;
+mod settle;
+mod simplify_cfg;
 mod split_edges;
-mod substitution;
+mod unroll;
 
-use phizz_ir::Function;
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{FuncId, Function, Module};
 pub use split_edges::split_critical_edges;
 
 use crate::analysis::Analyses;
 use crate::rules::Rule;
+use crate::{plant, rewrite};
 
 /// A transform from graph form to graph form.
 #[derive(Clone, Copy)]
 pub struct Pass {
     pub name: &'static str,
     pub summary: &'static str,
-    pub rules: &'static [Rule],
-    pub run: &'static (dyn Fn(&mut Function, &mut Analyses) + Sync),
+    pub rules: fn() -> Vec<Rule>,
+    pub run: Run,
+}
+
+#[derive(Clone, Copy)]
+pub enum Run {
+    EachFunction(&'static (dyn Fn(&mut Function, &mut Analyses) + Sync)),
+    WholeModule(fn(&mut Module)),
+}
+
+impl Pass {
+    pub fn apply(self, module: &mut Module, analyses: &mut SecondaryMap<FuncId, Analyses>) {
+        let _others = plant::confine(self.name);
+        match self.run {
+            Run::EachFunction(run) => module
+                .functions
+                .iter_mut()
+                .for_each(|(id, function)| run(function, &mut analyses[id])),
+            Run::WholeModule(run) => run(module),
+        }
+    }
 }
 
 impl std::fmt::Debug for Pass {
@@ -35,49 +68,94 @@ impl std::fmt::Debug for Pass {
     }
 }
 
+macro_rules! pass {
+    ($name:literal, $file:ident, $summary:literal) => {
+        Pass {
+            name: $name,
+            summary: $summary,
+            rules: || $file::RULES.to_vec(),
+            run: Run::EachFunction(&$file::run),
+        }
+    };
+}
+
+/// In an order that optimizes well, which is the one that a file with no settings gets.
 pub const PASSES: &[Pass] = &[
     Pass {
-        name: "phi-simplify",
-        summary: "Replaces a Φ that merges only one value, besides itself, by that value",
-        rules: phi_simplify::RULES,
-        run: &phi_simplify::run,
+        name: "inline",
+        summary: "Replaces a call of a small function by its body",
+        rules: || inline::RULES.to_vec(),
+        run: Run::WholeModule(inline::run),
     },
+    pass!("mem2reg", mem2reg, "Turns a stack slot that is only loaded and stored into SSA values"),
+    pass!("copy-prop", copy_prop, "Replaces a copy by its source"),
+    pass!(
+        "phi-simplify",
+        phi_simplify,
+        "Replaces a Φ, or a cycle of them, that merges only one value by that value"
+    ),
+    pass!(
+        "const-prop",
+        const_prop,
+        "Computes what constants decide, and drops checks that they satisfy"
+    ),
+    pass!(
+        "branch-fold",
+        branch_fold,
+        "Folds branches that go only one way, and removes unreachable blocks"
+    ),
+    pass!(
+        "conditions",
+        conditions,
+        "Folds the tests and checks that a dominating branch or check has settled"
+    ),
+    pass!(
+        "forward-branches",
+        forward_branches,
+        "Sends an edge past a branch that is decided on it, copying the code between"
+    ),
+    pass!("licm", licm, "Hoists out of a loop what is the same on every trip"),
+    pass!("lcssa", lcssa, "Passes each value that leaves a loop through a Φ at the exit"),
+    pass!("unroll", unroll, "Unrolls small loops, wholly if their trips can be counted"),
+    pass!(
+        "insert-pi",
+        insert_pi,
+        "Gives each operand of a test a new name on either side of the branch"
+    ),
+    pass!(
+        "sccp",
+        sccp,
+        "Propagates constants and ranges optimistically, along the edges that can run"
+    ),
+    pass!(
+        "ranges",
+        ranges,
+        "Narrows what `sccp` finds, bounds loop counters, and folds what follows"
+    ),
     Pass {
-        name: "const-prop",
-        summary: "Computes what constants decide, and drops checks that they satisfy",
-        rules: const_prop::RULES,
-        run: &const_prop::run,
+        name: "rewrite",
+        summary: "Folds constants, applies proved algebraic rules, and removes dead operations",
+        rules: rewrite::rule_names,
+        run: Run::EachFunction(&rewrite::run),
     },
-    Pass {
-        name: "copy-prop",
-        summary: "Replaces a copy by its source",
-        rules: copy_prop::RULES,
-        run: &copy_prop::run,
-    },
-    Pass {
-        name: "branch-fold",
-        summary: "Folds branches that go only one way, and removes unreachable blocks",
-        rules: branch_fold::RULES,
-        run: &branch_fold::run,
-    },
-    Pass {
-        name: "gvn",
-        summary: "Reuses a dominating computation, load or check of the same thing",
-        rules: gvn::RULES,
-        run: &gvn::run,
-    },
-    Pass {
-        name: "dce",
-        summary: "Removes what no effect depends on",
-        rules: dce::RULES,
-        run: &dce::run,
-    },
+    pass!(
+        "gvn",
+        gvn,
+        "Reuses a dominating value, load or check that is congruent, round loops too"
+    ),
+    pass!("pre", pre, "Computes on the other paths what some have already, and merges it with a Φ"),
+    pass!("dce", dce, "Removes what no effect depends on"),
+    pass!(
+        "simplify-cfg",
+        simplify_cfg,
+        "Merges chains of blocks, bypasses empty ones, and simplifies terminators"
+    ),
     SPLIT_EDGES,
 ];
 
 pub const SPLIT_EDGES: Pass = Pass {
     name: "split-edges",
     summary: "Puts an empty block on each critical edge",
-    rules: &[],
-    run: &|function, _| split_critical_edges(function),
+    rules: Vec::new,
+    run: Run::EachFunction(&|function, _| split_critical_edges(function)),
 };

@@ -3,19 +3,25 @@
 //! Control first enters the block by an edge that carries `x`, so `x` dominates the block, and
 //! every later edge brings the same value again. Removing one Φ can make those that read it
 //! trivial, so they are looked at again.
+//!
+//! The same holds of Φs that read each other, and only one value besides. Such cycles are among the
+//! strongly connected components of the Φs, or of those in one that read nothing outside it (Braun et al.,
+//! "Simple and Efficient Construction of Static Single Assignment Form").
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Function, Inst, Op, Value};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::substitution::Substitution;
-use crate::analysis::Analyses;
+use crate::analysis::{Analyses, strongly_connected};
 use crate::plant::{Bug, planted};
 use crate::rules::{Rule, allow};
+use crate::update::Substitution;
 
 crate::rules! {
     PHI_OF_ONE_VALUE "Φ of one value";
     PHI_THAT_READS_ITSELF "Φ that reads itself";
+    CYCLE_OF_ONE_VALUE "cycle of Φs of one value";
 }
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
@@ -38,6 +44,35 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
             pending.extend(&affected);
             readers[value]
                 .extend(affected.into_iter().filter(|&phi| !substitution.is_removed(phi)));
+        }
+    }
+    substitution.apply(function);
+    remove_cycles(
+        function,
+        dominators.preorder().iter().flat_map(|&block| function.phis(block)).copied().collect(),
+    );
+}
+
+fn remove_cycles(function: &mut Function, phis: Vec<Inst>) {
+    let sources =
+        |phi: Inst| function.operands(phi).iter().filter_map(|&input| function.definition(input));
+    // Reversed, so that each comes off the stack after those that it reads.
+    let components = |phis: &[Inst]| strongly_connected(phis, sources).into_iter().rev();
+    let (mut pending, mut substitution) =
+        (Vec::from_iter(components(&phis)), Substitution::default());
+    while let Some(component) = pending.pop() {
+        let members: FxHashSet<Value> = component.iter().map(|&phi| function.result(phi)).collect();
+        let inputs = component.iter().flat_map(|&phi| function.operands(phi));
+        let mut outside = inputs
+            .filter(|input| !members.contains(input))
+            .map(|&input| substitution.resolve(input));
+        let Some(first) = outside.next() else { continue };
+        if !outside.all(|input| input == first) {
+            let is_inner =
+                |&phi: &Inst| function.operands(phi).iter().all(|input| members.contains(input));
+            pending.extend(components(&Vec::from_iter(component.iter().copied().filter(is_inner))));
+        } else if allow(CYCLE_OF_ONE_VALUE) {
+            component.iter().for_each(|&phi| substitution.replace(function, phi, &[first]));
         }
     }
     substitution.apply(function);

@@ -6,7 +6,7 @@
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use phizz_ir::Block;
-use phizz_passes::analysis::LoopDepths;
+use phizz_passes::analysis::Loops;
 use phizz_passes::plant::{Bug, planted};
 use smallvec::SmallVec;
 
@@ -19,7 +19,7 @@ use crate::machine::{
 
 pub(super) fn colour(
     function: &mut MachineFunction<'_>,
-    loops: &LoopDepths,
+    loops: &Loops,
     registers: RegSet,
 ) -> Assignment {
     let mut next_uses = NextUses::of(function, loops);

@@ -15,7 +15,7 @@ use std::mem::{Discriminant, discriminant};
 use cranelift_entity::EntityRef;
 use phizz_ir::Form;
 use phizz_ir::moves::Width;
-use phizz_passes::analysis::{Dominators, LoopDepths};
+use phizz_passes::analysis::{Dominators, Loops};
 
 use crate::RegSet;
 use crate::machine::{Inst, Location, MachineFunction, Place, Role, VReg};
@@ -77,7 +77,7 @@ pub(crate) fn allocate(
     form: Form,
     registers: RegSet,
 ) -> Assignment {
-    let loops = LoopDepths::of(function.cfg, &Dominators::of(function.cfg));
+    let loops = Loops::of(function.cfg, &Dominators::of(function.cfg));
     if form == Form::Ordered {
         return priority::allocate(function, &loops, registers);
     }

@@ -3,7 +3,7 @@
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use phizz_ir::Block;
-use phizz_passes::analysis::LoopDepths;
+use phizz_passes::analysis::Loops;
 use phizz_passes::plant::{Bug, planted};
 
 use crate::machine::{MachineFunction, Role, Source, VReg};
@@ -77,7 +77,7 @@ impl Distances {
 }
 
 impl NextUses {
-    pub(super) fn of(function: &MachineFunction<'_>, loops: &LoopDepths) -> NextUses {
+    pub(super) fn of(function: &MachineFunction<'_>, loops: &Loops) -> NextUses {
         let cfg = function.cfg;
         let mut distances =
             Distances { table: vec![NEVER; function.classes.len()], keys: Vec::new() };

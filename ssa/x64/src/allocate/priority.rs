@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
-use phizz_passes::analysis::{LiveRange, Liveness, LoopDepths};
+use phizz_passes::analysis::{LiveRange, Liveness, Loops};
 use phizz_passes::plant::{Bug, planted};
 use smallvec::SmallVec;
 
@@ -20,7 +20,7 @@ use crate::machine::{
 
 pub(super) fn allocate(
     function: &mut MachineFunction<'_>,
-    loops: &LoopDepths,
+    loops: &Loops,
     registers: RegSet,
 ) -> Assignment {
     let first_reload = function.classes.next_key();
@@ -51,7 +51,7 @@ struct Survey {
 }
 
 impl Survey {
-    fn of(function: &MachineFunction<'_>, loops: &LoopDepths, first_reload: VReg) -> Survey {
+    fn of(function: &MachineFunction<'_>, loops: &Loops, first_reload: VReg) -> Survey {
         let mut liveness = Liveness::new(function.cfg);
         let mut weights = SecondaryMap::with_capacity(function.classes.len());
         let mut partners: SecondaryMap<VReg, SmallVec<[Place; 2]>> =

@@ -9,7 +9,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use phizz_ir::Block;
 use phizz_ir::moves::Width;
-use phizz_passes::analysis::LoopDepths;
+use phizz_passes::analysis::Loops;
 use phizz_passes::plant::{Bug, planted};
 use smallvec::{SmallVec, smallvec};
 
@@ -36,7 +36,7 @@ fn name_in(residents: &[Resident], value: VReg) -> Option<VReg> {
 }
 
 /// Rewrites `function` so that no more values are in registers at once than `registers` has.
-pub(super) fn spill(function: &mut MachineFunction<'_>, loops: &LoopDepths, registers: RegSet) {
+pub(super) fn spill(function: &mut MachineFunction<'_>, loops: &Loops, registers: RegSet) {
     let first_new_name = function.classes.next_key();
     let mut next_uses = NextUses::of(function, loops);
     let mut spiller = Spiller {

@@ -1,5 +1,5 @@
 //! Checks a Tiger program and translates it to ordered form, with one IR variable for each
-//! source variable and no Φs.
+//! source variable and no Φs. Its blocks are in the order of the source, so they nest as the statements do.
 //!
 //! A variable that a nested function uses lives in its owner's frame, which inner functions reach
 //! by static links, or at the top level in a global. An array is a heap object: its length, and
@@ -33,6 +33,12 @@ pub fn lower(program: &Program) -> Lowered<Module> {
     match program {
         Program::Expression(body) => lowering.main(body)?,
         Program::Declarations(decls) => lowering.exported_decls(decls)?,
+    }
+    for function in lowering.module.functions.values_mut() {
+        // Blocks are made ahead of time, and ended in the order of the source.
+        let mut blocks = function.cfg().blocks()[1..].to_vec();
+        blocks.sort_by_key(|&block| function.terminator(block));
+        function.permute_layout(|layout| layout.copy_from_slice(&blocks));
     }
     lowering.module.canonicalize();
     Ok(lowering.module)

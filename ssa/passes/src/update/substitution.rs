@@ -2,17 +2,17 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
-use phizz_ir::{Function, Inst, Value};
+use phizz_ir::{Block, Function, Inst, Value};
 
 #[derive(Default)]
-pub(super) struct Substitution {
+pub(crate) struct Substitution {
     replacements: SecondaryMap<Value, PackedOption<Value>>,
     removed: EntitySet<Inst>,
 }
 
 impl Substitution {
     /// Removes `inst`. Its uses get `values` for its results, and the memory that it was given.
-    pub(super) fn replace(&mut self, function: &Function, inst: Inst, values: &[Value]) {
+    pub(crate) fn replace(&mut self, function: &Function, inst: Inst, values: &[Value]) {
         self.removed.insert(inst);
         for (&result, &value) in function.results(inst).iter().zip(values) {
             self.replacements[result] = value.into();
@@ -22,12 +22,21 @@ impl Substitution {
         }
     }
 
-    pub(super) fn is_removed(&self, inst: Inst) -> bool {
+    /// Removes the Φs of `block`, if it has only one way in.
+    pub(crate) fn dissolve_phis(&mut self, function: &Function, block: Block) {
+        if function.cfg().in_edges(block).len() == 1 {
+            for &phi in function.phis(block) {
+                self.replace(function, phi, function.operands(phi));
+            }
+        }
+    }
+
+    pub(crate) fn is_removed(&self, inst: Inst) -> bool {
         self.removed.contains(inst)
     }
 
     /// What `value` has become.
-    pub(super) fn resolve(&mut self, value: Value) -> Value {
+    pub(crate) fn resolve(&mut self, value: Value) -> Value {
         let mut last = value;
         while let Some(next) = self.replacements[last].expand() {
             last = next;
@@ -41,11 +50,11 @@ impl Substitution {
     }
 
     /// Brings the operands of `inst` up to date.
-    pub(super) fn update(&mut self, function: &mut Function, inst: Inst) {
+    pub(crate) fn update(&mut self, function: &mut Function, inst: Inst) {
         function.map_operands(inst, |operand| self.resolve(operand));
     }
 
-    pub(super) fn apply(mut self, function: &mut Function) {
+    pub(crate) fn apply(mut self, function: &mut Function) {
         if !self.removed.is_empty() {
             function.remove_insts(|inst| self.removed.contains(inst));
             function.map_all_operands(|operand| self.resolve(operand));

@@ -1,0 +1,205 @@
+//! `phizz prove rules`
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use clap::Args;
+use phizz_ir::Type;
+use phizz_oracles::smt::Budget;
+use phizz_oracles::smt::edit::{self, Options};
+use phizz_passes::plant::Plants;
+use phizz_passes::rewrite::{Rule, Unknowns, built_in_rules};
+use phizz_sandbox::Progress;
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, Flags, Verdict};
+use crate::campaign::counted;
+use crate::case::Expectation;
+use crate::check::{Checker, Isolated, LARGE_WORKER_MEMORY, stage};
+use crate::cli::load::load_rules;
+use crate::cli::say;
+
+#[derive(Args)]
+pub(in crate::cli) struct Rules {
+    /// A file of rules [default: those of the `rewrite` pass]
+    #[arg(value_hint = clap::ValueHint::FilePath)]
+    file: Option<PathBuf>,
+    /// The integer widths to prove each rule at, in every mix that it can have
+    #[arg(long, value_name = "BITS,...", value_delimiter = ',', default_value = "1,3,8,16,32,64", value_parser = clap::value_parser!(u8).range(1..=i64::from(Type::MAX_WIDTH)))]
+    widths: Vec<u8>,
+    #[command(flatten)]
+    pub(super) flags: Flags,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Details {
+    rules: Vec<Row>,
+}
+
+/// The types that a rule is proved or not at are written `i8`, or `i32 i8` if it has two.
+#[derive(Serialize, Deserialize)]
+struct Row {
+    name: String,
+    verdict: Verdict,
+    proved: Vec<String>,
+    unknown: Vec<String>,
+    counterexample: Option<Counterexample>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Counterexample {
+    types: String,
+    /// `x.unset` has the bits of `x` that are unset, and `x.poison` is 1 if it is poison.
+    values: BTreeMap<String, String>,
+    before: String,
+    after: String,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Outcome {
+    Proved { queries: String },
+    Refuted(Counterexample),
+    Unknown,
+}
+
+impl Rules {
+    pub(super) fn answer(&self) -> anyhow::Result<Answer<Details>> {
+        self.flags.spare(&Vec::from_iter(self.file.as_deref()))?;
+        let rules = self.file.as_deref().map_or_else(|| Ok(built_in_rules()), load_rules)?;
+        let mut widths = self.widths.clone();
+        widths.sort_unstable();
+        widths.dedup();
+        let mut prover = Isolated::new(
+            LARGE_WORKER_MEMORY,
+            Plants::default(),
+            |_: &mut Checker, (index, types): (usize, Vec<Type>), progress: &Progress| {
+                progress.enter(stage::PROVER, None);
+                Ok(self.prove(&rules[index], &types))
+            },
+        );
+        let (mut rows, mut all_queries) = (Vec::new(), String::new());
+        for (index, rule) in rules.iter().enumerate() {
+            let mut row = Row {
+                name: rule.name.to_owned(),
+                verdict: Verdict::Unknown,
+                proved: Vec::new(),
+                unknown: Vec::new(),
+                counterexample: None,
+            };
+            for types in rule.instances(&widths) {
+                let shown = shown_types(rule, &types);
+                // A worker that runs out of memory has proved nothing.
+                match prover
+                    .ask(&(index, types), || false)?
+                    .and_then(Result::ok)
+                    .unwrap_or(Outcome::Unknown)
+                {
+                    Outcome::Proved { queries } => {
+                        all_queries += &queries;
+                        row.proved.push(shown);
+                    }
+                    Outcome::Refuted(example) => {
+                        row.counterexample = row.counterexample.or(Some(example))
+                    }
+                    Outcome::Unknown => row.unknown.push(shown),
+                }
+            }
+            row.verdict = match (&row.counterexample, &row.proved[..], &row.unknown[..]) {
+                (Some(_), ..) => Verdict::Refuted,
+                (None, [_, ..], []) => Verdict::Proved,
+                _ => Verdict::Unknown,
+            };
+            say(row.line());
+            rows.push(row);
+        }
+        Ok(conclude(rows, all_queries))
+    }
+
+    /// A counterexample with no unknown bits is the one to show, if there is one.
+    fn prove(&self, rule: &Rule<'_>, types: &[Type]) -> Outcome {
+        let options = Options {
+            budget: Budget(self.flags.budget),
+            keep_queries: self.flags.emit_smt.is_some(),
+            ..Options::default()
+        };
+        let attempt = |unknowns: Unknowns| {
+            let [before, after] = rule.sides(types, unknowns);
+            let outcome =
+                edit::prove(&before, &after, &options).expect("both sides have one signature");
+            let edit::Verdict::Refuted(found) = outcome.verdict else {
+                return if let edit::Verdict::Proved(_) = outcome.verdict {
+                    Outcome::Proved { queries: outcome.queries }
+                } else {
+                    Outcome::Unknown
+                };
+            };
+            let function = &before.functions[found.function];
+            let value = |(&param, &bits)| {
+                Some((
+                    function.label(param)?.to_owned(),
+                    function.ty(param).to_number(bits).to_string(),
+                ))
+            };
+            let values = function.params().iter().zip(&found.arguments).filter_map(value).collect();
+            let [before, after] = [&found.before, &found.after]
+                .map(|behaviour| Expectation::of(behaviour).to_string());
+            Outcome::Refuted(Counterexample {
+                types: shown_types(rule, types),
+                values,
+                before,
+                after,
+            })
+        };
+        match attempt(Unknowns::Any) {
+            Outcome::Refuted(_) if let plain @ Outcome::Refuted(_) = attempt(Unknowns::None) => {
+                plain
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+fn shown_types(rule: &Rule<'_>, types: &[Type]) -> String {
+    let varying = rule.varying(types);
+    Vec::from_iter(if varying.is_empty() { types } else { &varying }.iter().map(Type::to_string))
+        .join(" ")
+}
+
+impl Row {
+    fn line(&self) -> String {
+        let what = match (&self.counterexample, &self.proved[..], &self.unknown[..]) {
+            (Some(Counterexample { types, values, before, after }), ..) => {
+                let values =
+                    Vec::from_iter(values.iter().map(|(name, value)| format!("{name} = {value}")))
+                        .join(", ");
+                format!("refuted at {types}: with {values}, {before} becomes {after}")
+            }
+            (None, [], []) => "fits none of these widths".to_owned(),
+            (None, _, []) => "proved".to_owned(),
+            (None, proved, unknown) => format!(
+                "proved at {} of {}; unknown at {}",
+                proved.len(),
+                proved.len() + unknown.len(),
+                unknown.join(", ")
+            ),
+        };
+        format!("{:<24} {what}", self.name)
+    }
+}
+
+fn conclude(rules: Vec<Row>, queries: String) -> Answer<Details> {
+    let count = |verdict: Verdict| rules.iter().filter(|row| row.verdict == verdict).count();
+    let (all, unknown) = (counted(rules.len() as u64, "rule"), count(Verdict::Unknown));
+    let (verdict, message) = match count(Verdict::Refuted) {
+        0 if unknown == 0 => (Verdict::Proved, format!("{all}, at every width asked for")),
+        0 => (
+            Verdict::Unknown,
+            format!(
+                "{} of {all} proved at every width asked for, and none refuted",
+                rules.len() - unknown
+            ),
+        ),
+        refuted => (Verdict::Refuted, format!("{refuted} of {all}")),
+    };
+    Answer { verdict, message, details: Details { rules }, queries }
+}

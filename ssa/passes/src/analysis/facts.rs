@@ -1,0 +1,92 @@
+//! What a branch or a switch shows by taking each of its edges.
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{Binary, Cond, Edge, Function, Op, Type, Unary, Value};
+
+use crate::plant::{Bug, planted};
+
+/// One edge has no more than about this many, however large its condition or its switch.
+const MOST_FACTS: usize = 12;
+
+/// `lhs cond rhs`, which holds.
+#[derive(Clone, Copy)]
+pub struct Fact {
+    pub cond: Cond,
+    pub lhs: Value,
+    pub rhs: Value,
+}
+
+impl Fact {
+    /// As it is, and as a fact about its right side.
+    pub fn both_ways(self) -> [Fact; 2] {
+        let cond = if planted(Bug::PiNotSwapped) { self.cond } else { self.cond.swapped() };
+        [self, Fact { cond, lhs: self.rhs, rhs: self.lhs }]
+    }
+}
+
+#[derive(Default)]
+pub struct EdgeFacts {
+    spans: SecondaryMap<Edge, std::ops::Range<usize>>,
+    facts: Vec<Fact>,
+}
+
+impl EdgeFacts {
+    /// `function` gains only constants.
+    pub fn of(function: &mut Function) -> EdgeFacts {
+        let mut all = EdgeFacts::default();
+        for block in function.cfg().blocks().to_vec() {
+            let terminator = function.terminator(block);
+            for index in 0..function.cfg().out_edges(block).len() {
+                let start = all.facts.len();
+                match (function.op(terminator), function.operands(terminator)) {
+                    (Op::Branch, &[condition]) => all.unpack(function, condition, index == 0),
+                    (Op::Switch, &[lhs, ref cases @ ..]) => match index.checked_sub(1) {
+                        Some(case) => {
+                            all.facts.push(Fact { cond: Cond::Eq, lhs, rhs: cases[case] })
+                        }
+                        None => all.facts.extend(cases.iter().take(MOST_FACTS).map(|&rhs| Fact {
+                            cond: Cond::Ne,
+                            lhs,
+                            rhs,
+                        })),
+                    },
+                    _ => {}
+                }
+                all.spans[function.cfg().out_edges(block)[index]] = start..all.facts.len();
+            }
+        }
+        all
+    }
+
+    pub fn on(&self, edge: Edge) -> &[Fact] {
+        &self.facts[self.spans[edge].clone()]
+    }
+
+    fn unpack(&mut self, function: &mut Function, condition: Value, holds: bool) {
+        let (mut pending, limit) = (vec![(condition, holds)], self.facts.len() + MOST_FACTS);
+        while let Some((lhs, holds)) = pending.pop().filter(|_| self.facts.len() < limit) {
+            self.facts.push(Fact {
+                cond: Cond::Eq,
+                lhs,
+                rhs: function.int(Type::I1, holds.into()),
+            });
+            let Some(inst) = function.definition(lhs) else { continue };
+            match (function.op(inst), function.operands(inst)) {
+                (Op::Compare(cond), &[lhs, rhs]) => self.facts.push(Fact {
+                    cond: if holds { cond } else { cond.negated() },
+                    lhs,
+                    rhs,
+                }),
+                (Op::Unary(Unary::Not), &[inner]) => pending.push((inner, !holds)),
+                (Op::Copy, &[inner]) => pending.push((inner, holds)),
+                (Op::Binary(Binary::And), &[a, b]) if holds || planted(Bug::BothSidesFalse) => {
+                    pending.extend([(a, holds), (b, holds)])
+                }
+                (Op::Binary(Binary::Or), &[a, b]) if !holds => {
+                    pending.extend([(a, holds), (b, holds)])
+                }
+                _ => {}
+            }
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Global value numbers, by optimistic iteration (Simpson, "Value-Driven Redundancy Elimination").
+//!
+//! The first round takes each loop's Φ to be what it starts as. Later rounds part the values that turn out
+//! to differ, and what is still together in the end is equal on every trip: two counters that start and
+//! step alike have one number.
+//!
+//! Two values with one number are equal wherever the one's definition dominates the other's. The number of
+//! a memory state stands for what memory holds, so loads see past whatever writes nothing.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::{PackedOption, ReservedValue};
+use phizz_ir::{Block, Conversion, Effect, Function, Inst, Op, Type, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{Dominators, Scheduler};
+use crate::plant::{Bug, planted};
+
+/// A chain of Φs that trail each other takes a round for each. After this many, no loop is seen through.
+const MOST_ROUNDS: usize = 16;
+
+/// Everything that decides what an instruction yields.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Expression {
+    pub op: Op,
+    /// Loads and conversions of one operand differ by this alone.
+    pub ty: Type,
+    /// Φs with the same inputs agree only if they are in the same block.
+    pub block: Option<Block>,
+    pub operands: SmallVec<[Value; 4]>,
+}
+
+impl Expression {
+    pub fn new(mut op: Op, ty: Type, operands: impl IntoIterator<Item = Value>) -> Expression {
+        let mut operands: SmallVec<[Value; 4]> = operands.into_iter().collect();
+        if op == Op::Convert(Conversion::Sext) && planted(Bug::ConversionSign) {
+            op = Op::Convert(Conversion::Zext);
+        }
+        if let Some(swapped) = op.swapped().or(planted(Bug::EverythingCommutes)
+            .then_some(op)
+            .filter(|op| matches!(op, Op::Binary(_))))
+            && operands[0] > operands[1]
+        {
+            op = swapped;
+            operands.swap(0, 1);
+        }
+        Expression { op, ty, block: None, operands }
+    }
+}
+
+/// A value's number is a value too: the first of its class.
+#[derive(Default)]
+pub struct Numbering {
+    numbers: SecondaryMap<Value, PackedOption<Value>>,
+    table: FxHashMap<Expression, Value>,
+    /// Once memory forks, coming first in a schedule no longer means running first.
+    effects_are_ordered: bool,
+}
+
+impl Numbering {
+    pub fn of(function: &Function, dominators: &Dominators) -> Numbering {
+        let order = Scheduler::default().all(function, dominators.preorder());
+        let effects_are_ordered = order.iter().all(|&inst| function.op(inst) != Op::Sync);
+        let cfg = function.cfg();
+        let is_behind = |&block: &Block| {
+            cfg.predecessors(block).any(|from| dominators.rank(from) >= dominators.rank(block))
+        };
+        let has_cycles = dominators.preorder().iter().any(is_behind);
+
+        let mut numbering = Numbering { effects_are_ordered, ..Numbering::default() };
+        for _ in 0..MOST_ROUNDS {
+            if !numbering.round(function, dominators, &order, true)
+                || !has_cycles
+                || planted(Bug::OptimismUnchecked)
+            {
+                return numbering;
+            }
+        }
+        numbering.numbers.clear();
+        numbering.round(function, dominators, &order, false);
+        numbering
+    }
+
+    pub fn number(&self, value: Value) -> Value {
+        self.numbers[value].expand().unwrap_or(value)
+    }
+
+    pub fn find(&self, expression: &Expression) -> Option<Value> {
+        self.table.get(expression).copied()
+    }
+
+    /// The number of `expression`, which is `fresh` if it has none yet.
+    pub fn intern(&mut self, expression: Expression, fresh: impl FnOnce() -> Value) -> Value {
+        *self.table.entry(expression).or_insert_with(fresh)
+    }
+
+    /// Puts a new value in a class.
+    pub fn set(&mut self, value: Value, number: Value) {
+        self.numbers[value] = number.into();
+    }
+
+    /// What `inst` computes or checks, if doing that again would give the same. Each `freeze` may choose anew.
+    pub fn expression(&self, function: &Function, inst: Inst) -> Option<Expression> {
+        let op = function.op(inst);
+        let operands = match op.effect() {
+            _ if op.is_terminator()
+                || matches!(op, Op::Phi | Op::Sync | Op::Freeze | Op::Copy | Op::Pi(_)) =>
+            {
+                return None;
+            }
+            Effect::None | Effect::Pinned => function.operands(inst),
+            Effect::Reads if self.effects_are_ordered => function.operands(inst),
+            Effect::Traps if self.effects_are_ordered => function.data_operands(inst),
+            _ => return None,
+        };
+        Some(Expression::new(
+            op,
+            function.ty(function.result(inst)),
+            operands.iter().map(|&operand| self.number(operand)),
+        ))
+    }
+
+    /// Whether any number changed.
+    fn round(
+        &mut self,
+        function: &Function,
+        dominators: &Dominators,
+        order: &[Inst],
+        is_optimistic: bool,
+    ) -> bool {
+        self.table.clear();
+        let mut has_changed = false;
+        for &inst in order {
+            let op = function.op(inst);
+            for &result in function.results(inst) {
+                let number = match (op, function.memory_step(inst)) {
+                    (Op::Phi, _) => self.number_phi(function, dominators, inst, is_optimistic),
+                    (Op::Copy | Op::Pi(_), _) => self.number(function.operands(inst)[0]),
+                    (_, Some((before, after))) if after == result => {
+                        if leaves_memory_alone(op) {
+                            self.number(before)
+                        } else {
+                            after
+                        }
+                    }
+                    _ => self
+                        .expression(function, inst)
+                        .map_or(result, |expression| self.intern(expression, || result)),
+                };
+                has_changed |=
+                    std::mem::replace(&mut self.numbers[result], number.into()) != number.into();
+            }
+        }
+        has_changed
+    }
+
+    fn number_phi(
+        &mut self,
+        function: &Function,
+        dominators: &Dominators,
+        phi: Inst,
+        is_optimistic: bool,
+    ) -> Value {
+        let (result, block, unseen) =
+            (function.result(phi), function.block_of(phi), Value::reserved_value());
+        let input = |edge| {
+            let input = function.phi_input(phi, edge);
+            let is_unseen = is_optimistic
+                && self.numbers[input].is_none()
+                && function.definition(input).is_some();
+            if is_unseen { unseen } else { self.number(input) }
+        };
+        let operands: SmallVec<[Value; 4]> = block
+            .into_iter()
+            .flat_map(|block| dominators.live_edges(function.cfg(), block))
+            .map(input)
+            .collect();
+        let mut seen = operands.iter().filter(|&&number| number != unseen);
+        match seen.next() {
+            Some(&first) if seen.all(|&number| number == first) => first,
+            _ => {
+                let block = block.filter(|_| !planted(Bug::PhisOfTwoBlocks));
+                self.intern(
+                    Expression { op: Op::Phi, ty: function.ty(result), block, operands },
+                    || result,
+                )
+            }
+        }
+    }
+}
+
+fn leaves_memory_alone(op: Op) -> bool {
+    op.effect() != Effect::Writes
+        || matches!(op, Op::Output(_))
+        || op == Op::Store && planted(Bug::LoadAcrossStore)
+}

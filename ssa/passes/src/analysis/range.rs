@@ -1,0 +1,151 @@
+//! Sets of numbers, as arcs of the circle that a type's values wrap round (Navas, Schachte, Søndergaard and
+//! Stuckey, "Signedness-Agnostic Program Analysis").
+//!
+//! An arc needs no sign, and the anti-range "not 0 to 5" is just the arc from 6 round to -1. No range is
+//! empty: where one could be, it is an `Option`.
+
+use phizz_ir::{Cond, Constant, Function, Type, Value};
+
+/// From `low` upward to `high`, with both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Range {
+    ty: Type,
+    low: u128,
+    high: u128,
+}
+
+/// Flipping these bits turns an order into unsigned order.
+fn bias(ty: Type, is_signed: bool) -> u128 {
+    u128::from(is_signed) << (ty.width() - 1)
+}
+
+impl Range {
+    pub fn new(ty: Type, low: u128, high: u128) -> Range {
+        let is_full = high.wrapping_sub(low) & ty.mask() == ty.mask();
+        if is_full {
+            Range::full(ty)
+        } else {
+            Range { ty, low: low & ty.mask(), high: high & ty.mask() }
+        }
+    }
+
+    pub fn full(ty: Type) -> Range {
+        Range { ty, low: 0, high: ty.mask() }
+    }
+
+    pub fn only(ty: Type, bits: u128) -> Range {
+        Range::new(ty, bits, bits)
+    }
+
+    pub fn nonzero(ty: Type) -> Range {
+        Range::new(ty, 1, ty.mask())
+    }
+
+    /// What can be told of `value` with no analysis.
+    pub fn of(function: &Function, value: Value) -> Range {
+        let ty = function.ty(value);
+        match function.as_constant(value) {
+            Some(Constant::Int(bits)) => Range::only(ty, bits),
+            Some(Constant::Symbol(_) | Constant::Slot(_)) => Range::nonzero(ty),
+            _ => Range::full(ty),
+        }
+    }
+
+    pub fn ty(self) -> Type {
+        self.ty
+    }
+
+    pub fn ends(self) -> (u128, u128) {
+        (self.low, self.high)
+    }
+
+    /// One less than how many numbers it has.
+    pub fn span(self) -> u128 {
+        self.offset(self.high)
+    }
+
+    fn offset(self, bits: u128) -> u128 {
+        bits.wrapping_sub(self.low) & self.ty.mask()
+    }
+
+    pub fn is_full(self) -> bool {
+        self.span() == self.ty.mask()
+    }
+
+    pub fn constant(self) -> Option<u128> {
+        (self.low == self.high).then_some(self.low)
+    }
+
+    pub fn contains(self, bits: u128) -> bool {
+        self.offset(bits) <= self.span()
+    }
+
+    pub fn covers(self, other: Range) -> bool {
+        self.is_full()
+            || self
+                .offset(other.low)
+                .checked_add(other.span())
+                .is_some_and(|end| end <= self.span())
+    }
+
+    /// The bits of its least and its greatest number.
+    pub fn bounds(self, is_signed: bool) -> (u128, u128) {
+        let bias = bias(self.ty, is_signed);
+        if self.low ^ bias <= self.high ^ bias && !self.is_full() {
+            self.ends()
+        } else {
+            (bias, self.ty.mask() ^ bias)
+        }
+    }
+
+    /// The smallest that covers both.
+    pub fn hull(self, other: Range) -> Range {
+        let candidates = [
+            self,
+            other,
+            Range::new(self.ty, self.low, other.high),
+            Range::new(self.ty, other.low, self.high),
+        ];
+        let covering = candidates
+            .into_iter()
+            .filter(|candidate| candidate.covers(self) && candidate.covers(other));
+        covering.min_by_key(|candidate| candidate.span()).unwrap_or(Range::full(self.ty))
+    }
+
+    /// The smallest that covers what they share, if they share anything.
+    pub fn intersect(self, other: Range) -> Option<Range> {
+        match (self.contains(other.low), other.contains(self.low)) {
+            _ if other.covers(self) => Some(self),
+            _ if self.covers(other) => Some(other),
+            (true, true) => Some(if other.span() < self.span() { other } else { self }),
+            (true, false) => Some(Range::new(self.ty, other.low, self.high)),
+            (false, true) => Some(Range::new(self.ty, self.low, other.high)),
+            (false, false) => None,
+        }
+    }
+
+    /// Those of its numbers of which `cond` can hold, against one of `other`.
+    pub fn given(self, cond: Cond, other: Range) -> Option<Range> {
+        let ((least, greatest), (min, max)) =
+            (other.bounds(cond.is_signed()), Range::full(self.ty).bounds(cond.is_signed()));
+        let (low, high) = match cond {
+            Cond::Eq => other.ends(),
+            Cond::Ne if other.constant().is_some() => {
+                (least.wrapping_add(1), least.wrapping_sub(1))
+            }
+            Cond::Ne => (min, max),
+            Cond::Slt | Cond::Ult => (min, (greatest != min).then(|| greatest.wrapping_sub(1))?),
+            Cond::Sle | Cond::Ule => (min, greatest),
+            Cond::Sgt | Cond::Ugt => ((least != max).then(|| least.wrapping_add(1))?, max),
+            Cond::Sge | Cond::Uge => (least, max),
+        };
+        self.intersect(Range::new(self.ty, low, high))
+    }
+
+    /// What `cond` gives, if that is the same for every pair.
+    pub fn decide(self, cond: Cond, other: Range) -> Option<bool> {
+        let [may_hold, may_fail] =
+            [cond, cond.negated()].map(|cond| self.given(cond, other).is_some());
+        (may_hold != may_fail).then_some(may_hold)
+    }
+}

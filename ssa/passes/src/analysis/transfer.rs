@@ -1,0 +1,139 @@
+//! What an instruction can yield, and where a block can go, from the ranges of their operands.
+//!
+//! An unknown bit stands for either value, so whatever follows from a range holds under every choice.
+
+use phizz_ir::{Binary, Block, Conversion, Division, Edge, Function, Op, Type, Unary};
+use smallvec::SmallVec;
+
+use super::Range;
+use crate::optimize::fold::fold;
+use crate::plant::{Bug, planted};
+
+/// The range of a result of type `ty`. There is none if the instruction always traps or is undefined.
+pub fn transfer(op: Op, ty: Type, operands: &[Range]) -> Option<Range> {
+    let constants: Option<SmallVec<[u128; 3]>> =
+        operands.iter().map(|range| range.constant()).collect();
+    Some(match (op, operands) {
+        (Op::Pi(cond), &[a, b]) => a.given(cond, b)?,
+        (_, [first, ..])
+            if let Some(bits) = constants.and_then(|bits| fold(op, first.ty(), ty, &bits)) =>
+        {
+            Range::only(ty, bits)
+        }
+        (Op::Copy, &[a]) => a,
+        (Op::Select, &[condition, a, b]) => {
+            condition.constant().map_or_else(|| a.hull(b), |bit| if bit == 1 { a } else { b })
+        }
+        (Op::Compare(cond), &[a, b]) => {
+            a.decide(cond, b).map_or(Range::full(ty), |holds| Range::only(ty, holds.into()))
+        }
+        (Op::Binary(op), &[a, b]) => binary(op, a, b).unwrap_or(Range::full(ty)),
+        (Op::Unary(Unary::Neg), &[a]) => negated(a),
+        (Op::Unary(Unary::Not), &[a]) => Range::new(ty, !a.ends().1, !a.ends().0),
+        (Op::Unary(_), _) => Range::new(ty, 0, ty.width().into()),
+        (Op::Divide(op) | Op::DivideUnchecked(op), &[a, b]) => {
+            divide(op, a, b.intersect(Range::nonzero(ty))?).unwrap_or(Range::full(ty))
+        }
+        (Op::Convert(Conversion::Trunc), &[a]) if a.span() < ty.mask() => {
+            Range::new(ty, a.ends().0, a.ends().1)
+        }
+        (Op::Convert(conversion @ (Conversion::Zext | Conversion::Sext)), &[a]) => {
+            let (least, greatest) =
+                a.bounds(conversion == Conversion::Sext && !planted(Bug::ExtendedRange));
+            Range::new(ty, fold(op, a.ty(), ty, &[least])?, fold(op, a.ty(), ty, &[greatest])?)
+        }
+        (Op::Alloc, _) => Range::nonzero(ty),
+        _ => Range::full(ty),
+    })
+}
+
+/// Each edge out of `block`, and whether it can be taken if what decides it is in `subject`.
+pub fn possible_edges(
+    function: &Function,
+    block: Block,
+    subject: Range,
+) -> impl Iterator<Item = (Edge, bool)> {
+    let terminator = function.terminator(block);
+    let is_met = move |&case: &_| function.as_int(case).is_some_and(|bits| subject.contains(bits));
+    let is_possible =
+        move |index: usize| match (function.op(terminator), function.operands(terminator)) {
+            (Op::Switch, [_, cases @ ..]) if index == 0 => {
+                cases.iter().filter(|case| is_met(case)).count() as u128 <= subject.span()
+            }
+            (Op::Switch, operands) => is_met(&operands[index]),
+            _ => subject.contains((index == 0).into()),
+        };
+    function
+        .cfg()
+        .out_edges(block)
+        .iter()
+        .enumerate()
+        .map(move |(index, &edge)| (edge, is_possible(index)))
+}
+
+fn negated(a: Range) -> Range {
+    Range::new(a.ty(), a.ends().1.wrapping_neg(), a.ends().0.wrapping_neg())
+}
+
+/// The arc of `span` more numbers from `low`, unless that goes all the way round.
+fn arc(ty: Type, low: u128, span: u128) -> Option<Range> {
+    (span <= ty.mask() || planted(Bug::SumNeverWraps))
+        .then(|| Range::new(ty, low, low.wrapping_add(span)))
+}
+
+fn signed_bounds(a: Range) -> [i128; 2] {
+    let ((least, greatest), unused) = (a.bounds(true), 128 - a.ty().width());
+    [least, greatest].map(|bits| (bits << unused) as i128 >> unused)
+}
+
+/// For an operation that is monotone in each signed operand, and so is least and greatest at the corners.
+fn from_corners(a: Range, b: Range, op: fn(i128, i128) -> Option<i128>) -> Option<Range> {
+    let ([a0, a1], [b0, b1]) = (signed_bounds(a), signed_bounds(b));
+    let mut corners = [op(a0, b0)?, op(a0, b1)?, op(a1, b0)?, op(a1, b1)?];
+    corners.sort_unstable();
+    arc(a.ty(), corners[0] as u128, corners[3].abs_diff(corners[0]))
+}
+
+/// There is none if nothing is known.
+fn binary(op: Binary, a: Range, b: Range) -> Option<Range> {
+    let (ty, (a_least, a_greatest), (b_least, b_greatest)) =
+        (a.ty(), a.bounds(false), b.bounds(false));
+    let every_bit_used = u128::MAX.unbounded_shr((a_greatest | b_greatest).leading_zeros());
+    let count = || Some((b.constant()? % u128::from(ty.width())) as u32);
+    match op {
+        Binary::Add => {
+            arc(ty, a.ends().0.wrapping_add(b.ends().0), a.span().checked_add(b.span())?)
+        }
+        Binary::Sub => binary(Binary::Add, a, negated(b)),
+        Binary::Mul => from_corners(a, b, i128::checked_mul),
+        Binary::And => Some(Range::new(ty, 0, a_greatest.min(b_greatest))),
+        Binary::Or => Some(Range::new(ty, a_least.max(b_least), every_bit_used)),
+        Binary::Xor => Some(Range::new(ty, 0, every_bit_used)),
+        Binary::Shl => binary(Binary::Mul, a, Range::only(ty, 1 << count()?)),
+        Binary::Lshr => Some(count().map_or(Range::new(ty, 0, a_greatest), |count| {
+            Range::new(ty, a_least >> count, a_greatest >> count)
+        })),
+        Binary::Ashr => {
+            let ([least, greatest], count) = (signed_bounds(a), count()?);
+            Some(Range::new(ty, (least >> count) as u128, (greatest >> count) as u128))
+        }
+        Binary::Rotl | Binary::Rotr => None,
+    }
+}
+
+fn divide(op: Division, a: Range, b: Range) -> Option<Range> {
+    let (ty, (a_least, a_greatest), (b_least, b_greatest)) =
+        (a.ty(), a.bounds(false), b.bounds(false));
+    match (op, signed_bounds(a), signed_bounds(b)) {
+        (Division::Udiv, ..) => {
+            Some(Range::new(ty, a_least / b_greatest, a_greatest / b_least.max(1)))
+        }
+        (Division::Urem, ..) => Some(Range::new(ty, 0, a_greatest.min(b_greatest - 1))),
+        (Division::Sdiv, _, [least, greatest]) if least > 0 || greatest < 0 => from_corners(a, b, i128::checked_div),
+        (Division::Sdiv, ..) => None,
+        (Division::Srem, [least, greatest], divisors) => {
+            let most = (divisors[0].unsigned_abs().max(divisors[1].unsigned_abs()) - 1) as i128;
+            Some(Range::new(ty, least.clamp(-most, 0) as u128, greatest.clamp(0, most) as u128))
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Firm's direct construction (Braun, Buchwald, Hack, Leißa, Mallon and Zwinkau, "Simple and Efficient
+//! Construction of Static Single Assignment Form"). It needs no dominators.
+//!
+//! An assignment is `set_value`. A read is `get_value`, which looks back through the predecessors and puts
+//! a Φ at each join. A block is *mature* once all its predecessors are built; until then its Φs wait for
+//! their inputs. A Φ that merges one value goes at once. Each new node is folded, simplified and looked up
+//! among those of its block, and a copy is never built at all.
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{Block, Edge, Effect, Function, Inst, Op, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::{
+    FOLDED_WHILE_BUILDING, NUMBERED_WHILE_BUILDING, SIMPLIFIED_WHILE_BUILDING, TRIVIAL_WHEN_MATURE,
+};
+use crate::analysis::{Expression, reverse_postorder, unreachable_blocks};
+use crate::optimize::fold::folded;
+use crate::plant::{Bug, planted};
+use crate::rewrite::with_identities;
+use crate::rules::allow;
+use crate::update::{Substitution, unassigned};
+
+#[derive(Clone, Default)]
+struct BlockState {
+    /// The edges into it that can be taken.
+    entries: SmallVec<[Edge; 2]>,
+    /// How many of those are still to be built. With none it is mature.
+    awaited: usize,
+    /// Its Φs that wait for that, and their variables.
+    incomplete: Vec<(Inst, Value)>,
+    /// How many Φs the input had there. They come first.
+    written_phis: usize,
+}
+
+struct Direct<'a> {
+    function: &'a mut Function,
+    blocks: SecondaryMap<Block, BlockState>,
+    values: FxHashMap<(Block, Value), Value>,
+    /// Φs of mature blocks that have no inputs yet.
+    unfilled: Vec<(Inst, Value)>,
+    /// For each value, the finished Φs that read it.
+    readers: FxHashMap<Value, Vec<Inst>>,
+    nodes: FxHashMap<Expression, Value>,
+    substitution: Substitution,
+}
+
+pub(super) fn construct(function: &mut Function) {
+    let (order, unreachable) =
+        (reverse_postorder(function.cfg()), unreachable_blocks(function.cfg()));
+    let (cfg, mut blocks) = (function.cfg(), SecondaryMap::<Block, BlockState>::new());
+    cfg.blocks().iter().for_each(|&block| blocks[block].written_phis = function.phis(block).len());
+    for &edge in order.iter().flat_map(|&block| cfg.out_edges(block)) {
+        let target = &mut blocks[cfg.target(edge)];
+        target.entries.push(edge);
+        target.awaited +=
+            usize::from(cfg.source(edge) != cfg.target(edge) || !planted(Bug::MatureTooEarly));
+    }
+    let values = function.params().iter().map(|&param| ((cfg.entry(), param), param)).collect();
+    let (unfilled, readers, nodes, substitution) = Default::default();
+    let mut direct = Direct { function, blocks, values, unfilled, readers, nodes, substitution };
+    for &block in &order {
+        direct.build(block);
+        Vec::from_iter(direct.function.cfg().successors(block))
+            .into_iter()
+            .for_each(|target| direct.arrive(target));
+    }
+    unreachable.into_iter().for_each(|block| direct.build(block));
+    direct.substitution.apply(direct.function);
+}
+
+impl Direct<'_> {
+    fn build(&mut self, block: Block) {
+        for phi in self.written_phis(block) {
+            self.assign_results(block, phi);
+        }
+        for inst in Vec::from_iter(
+            self.function.body(block).iter().copied().chain([self.function.terminator(block)]),
+        ) {
+            (0..self.function.operands(inst).len())
+                .for_each(|index| self.read_operand(block, inst, index));
+            self.assign_results(block, inst);
+            if let Some(value) = self.optimize(block, inst) {
+                self.substitution.replace(self.function, inst, &[value]);
+            }
+        }
+        for edge in self.function.cfg().out_edges(block).to_vec() {
+            for phi in self.written_phis(self.function.cfg().target(edge)) {
+                self.read_operand(block, phi, self.function.cfg().position(edge));
+            }
+        }
+    }
+
+    fn written_phis(&self, block: Block) -> Vec<Inst> {
+        self.function.phis(block)[..self.blocks[block].written_phis].to_vec()
+    }
+
+    fn read_operand(&mut self, block: Block, inst: Inst, index: usize) {
+        let value = self.get_value(block, self.function.operands(inst)[index]);
+        self.function.set_operand(inst, index, value);
+    }
+
+    fn assign_results(&mut self, block: Block, inst: Inst) {
+        for index in 0..self.function.results(inst).len() {
+            let variable = self.function.results(inst)[index];
+            let version = self.function.add_version(variable);
+            self.function.set_result(inst, index, version);
+            self.set_value(block, variable, version);
+        }
+    }
+
+    /// A value that makes a new node needless.
+    fn optimize(&mut self, block: Block, inst: Inst) -> Option<Value> {
+        let (op, function) = (self.function.op(inst), &mut *self.function);
+        let &result = function.data_results(inst).first()?;
+        if op == Op::Copy {
+            return Some(function.operands(inst)[0]);
+        } else if let Some(constant) = folded(function, inst) {
+            return allow(FOLDED_WHILE_BUILDING).then_some(constant);
+        }
+        let simplified = with_identities(|identities| {
+            identities
+                .find(function, inst)
+                .filter(|_| allow(SIMPLIFIED_WHILE_BUILDING))
+                .map(|found| found.build(function, block))
+        });
+        if simplified.is_some() || op.effect() != Effect::None {
+            return simplified;
+        }
+        let expression =
+            Expression::new(op, function.ty(result), function.operands(inst).iter().copied());
+        let first =
+            *self.nodes.entry(Expression { block: Some(block), ..expression }).or_insert(result);
+        (first != result && allow(NUMBERED_WHILE_BUILDING)).then_some(first)
+    }
+
+    fn set_value(&mut self, block: Block, variable: Value, value: Value) {
+        self.values.insert((block, variable), value);
+    }
+
+    fn get_value(&mut self, block: Block, variable: Value) -> Value {
+        if self.function.is_constant(variable) {
+            return variable;
+        }
+        let value = self.look_back(block, variable);
+        self.finish_phis();
+        self.substitution.resolve(value)
+    }
+
+    /// Stops at the first join, so that no search recurses.
+    fn look_back(&mut self, mut block: Block, variable: Value) -> Value {
+        let mut passed: SmallVec<[Block; 8]> = SmallVec::new();
+        let value = loop {
+            if let Some(&value) = self.values.get(&(block, variable)) {
+                break value;
+            }
+            passed.push(block);
+            let state = &mut self.blocks[block];
+            match state.entries[..] {
+                [] => break unassigned(self.function, variable),
+                [edge] => block = self.function.cfg().source(edge),
+                _ => {
+                    let (version, nothing) =
+                        (self.function.add_version(variable), unassigned(self.function, variable));
+                    let phi = self.function.add_phi(block, version);
+                    self.function.map_operands(phi, |_| nothing);
+                    if state.awaited > 0 { &mut state.incomplete } else { &mut self.unfilled }
+                        .push((phi, variable));
+                    break version;
+                }
+            }
+        };
+        passed.into_iter().for_each(|block| self.set_value(block, variable, value));
+        value
+    }
+
+    /// One more of the predecessors of `block` is built.
+    fn arrive(&mut self, block: Block) {
+        let state = &mut self.blocks[block];
+        state.awaited = state.awaited.saturating_sub(1);
+        if state.awaited == 0 {
+            self.unfilled.append(&mut state.incomplete);
+            self.finish_phis();
+        }
+    }
+
+    fn entries(&self, phi: Inst) -> SmallVec<[Edge; 2]> {
+        self.blocks[self.function.block_of(phi).expect("nothing is removed until the end")]
+            .entries
+            .clone()
+    }
+
+    /// Fills each Φ that can be, and then removes those that merge one value.
+    fn finish_phis(&mut self) {
+        let mut filled = Vec::new();
+        while let Some((phi, variable)) = self.unfilled.pop() {
+            for edge in self.entries(phi) {
+                let input = self.look_back(self.function.cfg().source(edge), variable);
+                let input = self.substitution.resolve(input);
+                self.function.set_phi_input(phi, edge, input);
+                self.readers.entry(input).or_default().push(phi);
+            }
+            filled.push(phi);
+        }
+        while let Some(phi) = filled.pop() {
+            let result = self.function.result(phi);
+            let inputs = self
+                .entries(phi)
+                .into_iter()
+                .map(|edge| self.substitution.resolve(self.function.phi_input(phi, edge)));
+            let mut others = inputs.filter(|&input| input != result);
+            if let Some(only) = others.next().filter(|&first| others.all(|input| input == first))
+                && !self.substitution.is_removed(phi)
+                && allow(TRIVIAL_WHEN_MATURE)
+            {
+                self.substitution.replace(self.function, phi, &[only]);
+                let mut readers = self.readers.remove(&result).unwrap_or_default();
+                readers.retain(|&reader| !self.substitution.is_removed(reader));
+                filled.extend(&readers);
+                self.readers.entry(only).or_default().extend(readers);
+            }
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! Construction in one pass over structured code, after Brandis and Mössenböck ("Single-Pass Generation of
+//! Static Single-Assignment Form for Structured Languages"). It needs no dominators and no frontiers.
+//!
+//! A front end for `if`, `while`, `for` and `break` writes blocks in the order of the source: each loop is a
+//! run of blocks that is entered at its first, and every other edge goes forward. This reads them in that
+//! order, with a table of current versions. Where arms join, a variable that any of them assigned gets a Φ.
+//! A loop's header gets one for each variable that the loop assigns.
+//!
+//! It reads the nesting from the blocks and not from Tiger's tree, so it takes structured code from any
+//! format, and its findings reduce like any other.
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntitySet, SecondaryMap};
+use phizz_ir::{Block, Edge, Function, Inst, Op, Value};
+
+use super::STRUCTURED_FUNCTION;
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
+use crate::update::unassigned;
+
+/// What a parser would know before it wrote the code.
+pub(super) struct Outline {
+    /// For a block that heads a loop, how many blocks that has.
+    loop_lengths: Vec<usize>,
+    /// The variables that are not temporaries of one block.
+    declared: EntitySet<Value>,
+}
+
+impl Outline {
+    /// There is none unless the function is structured.
+    pub(super) fn of(function: &Function) -> Option<Outline> {
+        let (cfg, blocks) = (function.cfg(), function.cfg().blocks());
+        let mut places: SecondaryMap<Block, usize> = SecondaryMap::new();
+        blocks.iter().enumerate().for_each(|(place, &block)| places[block] = place);
+
+        // A loop takes in the whole of any that starts inside it.
+        let (mut loop_lengths, mut later) = (vec![0; blocks.len()], Vec::<usize>::new());
+        for (start, &block) in blocks.iter().enumerate().rev() {
+            let Some(mut end) = cfg
+                .predecessors(block)
+                .map(|latch| places[latch] + 1)
+                .max()
+                .filter(|&end| end > start)
+            else {
+                continue;
+            };
+            while let Some(inner) = later.pop_if(|inner| *inner < end) {
+                end = end.max(inner + loop_lengths[inner]);
+            }
+            loop_lengths[start] = end - start;
+            later.push(start);
+        }
+
+        let mut open: Vec<usize> = Vec::new();
+        for (place, &block) in blocks.iter().enumerate() {
+            while open.pop_if(|start| *start + loop_lengths[*start] <= place).is_some() {}
+            if open
+                .last()
+                .is_some_and(|&start| cfg.predecessors(block).any(|from| places[from] < start))
+            {
+                return None;
+            }
+            open.extend((loop_lengths[place] > 0).then_some(place));
+        }
+        allow(STRUCTURED_FUNCTION)
+            .then(|| Outline { loop_lengths, declared: declared_variables(function) })
+    }
+}
+
+fn declared_variables(function: &Function) -> EntitySet<Value> {
+    let (mut declared, mut last_assigner) =
+        (EntitySet::new(), SecondaryMap::<Value, PackedOption<Block>>::new());
+    for &block in function.cfg().blocks() {
+        for inst in function.block_insts(block) {
+            let is_from_afar = |operand: &Value| {
+                function.op(inst) == Op::Phi || last_assigner[*operand] != block.into()
+            };
+            declared.extend(function.operands(inst).iter().copied().filter(is_from_afar));
+            function.results(inst).iter().for_each(|&result| last_assigner[result] = block.into());
+        }
+    }
+    declared
+}
+
+/// One assignment to a declared variable, and so a moment in the pass.
+#[derive(Clone, Copy)]
+struct Step {
+    variable: Value,
+    version: Value,
+    /// What the variable held before, for the arms that do not assign it.
+    backup: PackedOption<Value>,
+    earlier: Moment,
+}
+
+/// The number of a [`Step`], counting from 1. The start is 0.
+type Moment = usize;
+
+struct Pass<'a> {
+    function: &'a mut Function,
+    outline: &'a Outline,
+    current: SecondaryMap<Value, PackedOption<Value>>,
+    steps: Vec<Step>,
+    now: Moment,
+    /// When each edge that can be taken was left.
+    departures: SecondaryMap<Edge, Option<Moment>>,
+    /// The new Φs of each block so far, and their variables.
+    merged: SecondaryMap<Block, Vec<(Inst, Value)>>,
+    /// The instructions from this one on are new Φs.
+    first_new: usize,
+}
+
+pub(super) fn construct(function: &mut Function, outline: &Outline) {
+    let (current, departures, first_new) =
+        (SecondaryMap::new(), SecondaryMap::new(), function.inst_capacity());
+    let mut pass = Pass {
+        function,
+        outline,
+        current,
+        steps: Vec::new(),
+        now: 0,
+        departures,
+        merged: SecondaryMap::new(),
+        first_new,
+    };
+    pass.function.params().iter().for_each(|&param| pass.current[param] = param.into());
+    let blocks = pass.function.cfg().blocks().to_vec();
+    for (place, &block) in blocks.iter().enumerate() {
+        let carried = pass.assigned_in(&blocks[place..][..outline.loop_lengths[place]]);
+        let is_reached = pass.join(block, carried) || place == 0;
+        pass.statements(block, is_reached);
+    }
+    pass.remove_unread_phis();
+}
+
+impl Pass<'_> {
+    fn assigned_in(&self, blocks: &[Block]) -> Vec<Value> {
+        let blocks = if planted(Bug::LatchNotScanned) && blocks.len() > 2 {
+            &blocks[..blocks.len() - 1]
+        } else {
+            blocks
+        };
+        let insts = blocks.iter().flat_map(|&block| self.function.block_insts(block));
+        insts
+            .flat_map(|inst| self.function.results(inst))
+            .copied()
+            .filter(|&result| self.outline.declared.contains(result))
+            .collect()
+    }
+
+    fn read(&mut self, variable: Value) -> Value {
+        match self.current[variable].expand() {
+            Some(version) => version,
+            None if self.function.is_constant(variable) => variable,
+            None => unassigned(self.function, variable),
+        }
+    }
+
+    fn assign(&mut self, variable: Value, version: Value) {
+        let backup = std::mem::replace(&mut self.current[variable], version.into());
+        if self.outline.declared.contains(variable) {
+            self.steps.push(Step { variable, version, backup, earlier: self.now });
+            self.now = self.steps.len();
+        }
+    }
+
+    /// Puts the table as it was at `moment`, by way of the last moment before both, which it returns.
+    /// Each variable that it touches is added to `touched`.
+    fn go_to(&mut self, moment: Moment, touched: &mut Vec<Value>) -> Moment {
+        let (mut fork, mut redone) = (moment, Vec::new());
+        while self.now != fork {
+            if self.now > fork {
+                let Step { variable, version, backup, earlier } = self.steps[self.now - 1];
+                (self.current[variable], self.now) =
+                    (if planted(Bug::BackupLost) { version.into() } else { backup }, earlier);
+                touched.push(variable);
+            } else {
+                redone.push(self.steps[fork - 1]);
+                fork = self.steps[fork - 1].earlier;
+            }
+        }
+        for Step { variable, version, .. } in redone.into_iter().rev() {
+            self.current[variable] = version.into();
+            touched.push(variable);
+        }
+        self.now = moment;
+        fork
+    }
+
+    /// Merges the arms that end in `block`, and says whether any can be taken. `variables` get a Φ anyway.
+    fn join(&mut self, block: Block, mut variables: Vec<Value>) -> bool {
+        let edges = self.function.cfg().in_edges(block);
+        let mut arms: Vec<(Moment, Edge)> =
+            edges.iter().filter_map(|&edge| Some((self.departures[edge]?, edge))).collect();
+        arms.sort_unstable();
+        let first = arms.first().map_or(0, |&(moment, _)| moment);
+        self.go_to(first, &mut Vec::new());
+        let fork = arms
+            .iter()
+            .map(|&(moment, _)| self.go_to(moment, &mut variables))
+            .fold(first, Moment::min);
+        variables.sort_unstable();
+        variables.dedup();
+
+        let mut phis = Vec::new();
+        for &variable in &variables {
+            let (version, nothing) =
+                (self.function.add_version(variable), unassigned(self.function, variable));
+            let phi = self.function.add_phi(block, version);
+            self.function.map_operands(phi, |_| nothing);
+            phis.push((phi, variable));
+        }
+        for &(moment, edge) in arms.iter().rev() {
+            self.go_to(moment, &mut Vec::new());
+            self.fill(edge, &phis);
+        }
+        self.go_to(fork, &mut Vec::new());
+        phis.iter().for_each(|&(phi, variable)| self.assign(variable, self.function.result(phi)));
+        self.merged[block] = phis;
+        !arms.is_empty()
+    }
+
+    fn fill(&mut self, edge: Edge, phis: &[(Inst, Value)]) {
+        for &(phi, variable) in phis {
+            let version = self.read(variable);
+            self.function.set_phi_input(phi, edge, version);
+        }
+    }
+
+    fn is_new(&self, inst: Inst) -> bool {
+        inst.as_u32() as usize >= self.first_new
+    }
+
+    fn statements(&mut self, block: Block, is_reached: bool) {
+        for inst in
+            Vec::from_iter(self.function.block_insts(block).filter(|&inst| !self.is_new(inst)))
+        {
+            let is_phi = self.function.op(inst) == Op::Phi;
+            for index in (0..self.function.operands(inst).len()).filter(|_| !is_phi) {
+                let version = self.read(self.function.operands(inst)[index]);
+                self.function.set_operand(inst, index, version);
+            }
+            for index in 0..self.function.results(inst).len() {
+                let variable = self.function.results(inst)[index];
+                let version = self.function.add_version(variable);
+                self.function.set_result(inst, index, version);
+                self.assign(variable, version);
+            }
+        }
+        for edge in self.function.cfg().out_edges(block).to_vec() {
+            let target = self.function.cfg().target(edge);
+            let written = self.function.phis(target).iter().take_while(|&&phi| !self.is_new(phi));
+            let mut phis: Vec<(Inst, Value)> =
+                written.map(|&phi| (phi, self.function.phi_input(phi, edge))).collect();
+            phis.extend(&self.merged[target]);
+            self.fill(edge, &phis);
+            self.departures[edge] = is_reached.then_some(self.now);
+        }
+    }
+
+    /// One pass cannot know what will be read.
+    fn remove_unread_phis(&mut self) {
+        let (function, mut read) = (&*self.function, EntitySet::new());
+        let mut pending: Vec<Inst> = function.insts().filter(|&inst| !self.is_new(inst)).collect();
+        while let Some(inst) = pending.pop() {
+            let sources =
+                function.operands(inst).iter().filter_map(|&operand| function.definition(operand));
+            pending.extend(sources.filter(|&source| self.is_new(source) && read.insert(source)));
+        }
+        let first_new = self.first_new;
+        self.function
+            .remove_insts(|inst| inst.as_u32() as usize >= first_new && !read.contains(inst));
+    }
+}

@@ -1,0 +1,199 @@
+//! `conditions`: what a branch, a switch or a check has shown is used wherever it is sure to have run.
+//!
+//! A value that is known is replaced in the uses there, and a test or a check that is settled goes. A
+//! branch's fact holds where its *edge* dominates. Its target may have other ways in.
+
+use phizz_ir::{Block, Cond, Edge, Effect, Function, Inst, Op, Type, Value};
+
+use super::settle::{Knowledge, Names, Settlement};
+use crate::analysis::{Analyses, EdgeFacts, Fact, Range, Scheduler, Scoped};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
+
+crate::rules! {
+    KNOWN_OPERAND "known operand";
+    SETTLED_TEST "settled test";
+    SETTLED_CHECK "settled check";
+    TESTED_DIVISOR "tested divisor";
+    EXCLUDED_EDGE "excluded edge";
+}
+
+/// A set of the five ways that two values can stand: equal, or each of less and greater as signed with
+/// each as unsigned.
+#[derive(Clone, Copy)]
+struct Orders(u8);
+
+impl Orders {
+    fn of(cond: Cond) -> Orders {
+        let (equal, signed_less, unsigned_less, all) = (0b00001, 0b00110, 0b01010, 0b11111);
+        let unsigned_less =
+            if planted(Bug::OrderWithoutSign) { signed_less } else { unsigned_less };
+        Orders(match cond {
+            Cond::Eq => equal,
+            Cond::Slt => signed_less,
+            Cond::Sle => signed_less | equal,
+            Cond::Ult => unsigned_less,
+            Cond::Ule => unsigned_less | equal,
+            _ => all ^ Orders::of(cond.negated()).0,
+        })
+    }
+}
+
+#[derive(Default)]
+struct Context {
+    ranges: Scoped<Value, Range>,
+    orders: Scoped<(Value, Value), Orders>,
+}
+
+impl Knowledge for Context {
+    fn range(&self, function: &Function, value: Value) -> Option<Range> {
+        Some(self.ranges.get(value).unwrap_or(Range::of(function, value)))
+    }
+
+    fn decide(&self, function: &Function, cond: Cond, a: Value, b: Value) -> Option<bool> {
+        let by_order = self.orders.get((a, b)).and_then(|Orders(possible)| {
+            match possible & Orders::of(cond).0 {
+                0 => Some(false),
+                holding => (holding == possible).then_some(true),
+            }
+        });
+        by_order.or_else(|| self.range(function, a)?.decide(cond, self.range(function, b)?))
+    }
+}
+
+impl Context {
+    fn enter(&mut self, depth: usize, function: &Function, facts: &[Fact]) {
+        self.ranges.enter(depth);
+        self.orders.enter(depth);
+        facts.iter().for_each(|&fact| self.learn(function, fact));
+    }
+
+    fn learn(&mut self, function: &Function, fact: Fact) {
+        for Fact { cond, lhs, rhs } in
+            fact.both_ways().into_iter().filter(|fact| !function.is_constant(fact.lhs))
+        {
+            let ranges = self.range(function, lhs).zip(self.range(function, rhs));
+            if let Some(range) = ranges
+                .and_then(|(own, other)| own.given(cond, other))
+                .filter(|range| !range.is_full())
+            {
+                self.ranges.set(lhs, range);
+            }
+            self.orders.set(
+                (lhs, rhs),
+                Orders(
+                    self.orders.get((lhs, rhs)).map_or(u8::MAX, |known| known.0)
+                        & Orders::of(cond).0,
+                ),
+            );
+        }
+    }
+
+    /// Whether anything has been learnt of the operands of `inst`. What constants alone decide is for other passes.
+    fn bears_on(&self, function: &Function, inst: Inst) -> bool {
+        let operands = function.data_operands(inst);
+        operands.iter().any(|&operand| self.ranges.get(operand).is_some())
+            || matches!(*operands, [a, b] if self.orders.get((a, b)).is_some())
+    }
+
+    fn substitute(&self, function: &mut Function, inst: Inst, index: usize) {
+        if let Some(range) = self.ranges.get(function.operands(inst)[index])
+            && let Some(bits) = range.constant()
+            && allow(KNOWN_OPERAND)
+        {
+            let constant = function.int(range.ty(), bits);
+            function.set_operand(inst, index, constant);
+        }
+    }
+}
+
+pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
+    let (facts, dominators) = (EdgeFacts::of(function), analyses.dominators(function.cfg()));
+    let names = Names {
+        value: SETTLED_TEST,
+        check: SETTLED_CHECK,
+        division: TESTED_DIVISOR,
+        edge: EXCLUDED_EDGE,
+    };
+    let mut walk = Walk {
+        context: Context::default(),
+        settlement: Settlement::new(names),
+        scheduler: Scheduler::default(),
+    };
+    for &block in dominators.preorder() {
+        let depth = dominators.depth(block);
+        walk.context.enter(
+            depth,
+            function,
+            dominators.dominating_edge(function.cfg(), block).map_or(&[], |edge| facts.on(edge)),
+        );
+        walk.block(function, block);
+        for edge in function.cfg().out_edges(block).to_vec() {
+            walk.context.enter(depth + 1, function, facts.on(edge));
+            walk.phi_inputs(function, edge);
+        }
+    }
+    walk.settlement.apply(function, analyses);
+}
+
+struct Walk {
+    context: Context,
+    settlement: Settlement,
+    scheduler: Scheduler,
+}
+
+impl Walk {
+    /// What has no effect may run before any check of its block, so it comes first and learns nothing from them.
+    fn block(&mut self, function: &mut Function, block: Block) {
+        let (effects, others): (Vec<Inst>, Vec<Inst>) = self
+            .scheduler
+            .order(function, block)
+            .into_iter()
+            .partition(|&inst| function.op(inst).takes_memory());
+        let effects_are_ordered = others.iter().all(|&inst| function.op(inst) != Op::Sync);
+        others.into_iter().for_each(|inst| self.inst(function, inst));
+        for inst in effects {
+            self.inst(function, inst);
+            if let Some(fact) = passed(function, inst).filter(|_| effects_are_ordered) {
+                self.context.learn(function, fact);
+            }
+        }
+        self.inst(function, function.terminator(block));
+    }
+
+    fn inst(&mut self, function: &mut Function, inst: Inst) {
+        if !self.context.bears_on(function, inst) {
+            return;
+        }
+        let outcome = match (function.op(inst), function.operands(inst)) {
+            (Op::Compare(cond), &[a, b]) => self
+                .context
+                .decide(function, cond, a, b)
+                .map(|holds| Range::only(Type::I1, holds.into())),
+            _ => None,
+        };
+        self.settlement.consider(function, inst, outcome, &self.context);
+        match outcome {
+            Some(outcome) => self.context.ranges.set(function.result(inst), outcome),
+            None => (0..function.operands(inst).len())
+                .for_each(|index| self.context.substitute(function, inst, index)),
+        }
+    }
+
+    fn phi_inputs(&self, function: &mut Function, edge: Edge) {
+        for phi in function.phis(function.cfg().target(edge)).to_vec() {
+            self.context.substitute(function, phi, function.cfg().position(edge));
+        }
+    }
+}
+
+/// What holds once `inst` has not trapped.
+fn passed(function: &mut Function, inst: Inst) -> Option<Fact> {
+    match (function.op(inst), function.data_operands(inst)) {
+        (Op::CheckBounds, &[lhs, rhs]) => Some(Fact { cond: Cond::Ult, lhs, rhs }),
+        (op, &[.., lhs]) if op.effect() == Effect::Traps => {
+            Some(Fact { cond: Cond::Ne, lhs, rhs: function.int(function.ty(lhs), 0) })
+        }
+        _ => None,
+    }
+}

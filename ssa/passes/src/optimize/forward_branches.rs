@@ -1,0 +1,171 @@
+//! `forward-branches`: Zadeck's branch forwarding, which never leaves SSA.
+//!
+//! 1. **Find** a predicate after a join whose value is known on some edges into that join: from a Φ's
+//!    constant input, or from a dominating test with the same value number.
+//! 2. **Judge** whether the code from the join to the predicate is small enough to copy.
+//! 3. **Test** that the earlier branch's edge dominates the way in, however tangled the path between.
+//! 4. **Replicate** that code for each outcome, as new assignments, and end each copy in a jump.
+//! 5. **Clean up** the Φs that are left with one input, and the original if nothing leads to it.
+//!
+//! A loop's header is left alone. A test there belongs to another trip, and a copy would be a second way in.
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{Block, Cond, Edge, Function, Inst, Op, Type, Value};
+use rustc_hash::FxHashMap;
+
+use super::fold::evaluate;
+use crate::analysis::{
+    Analyses, Dominators, EdgeFacts, Expression, Fact, Numbering, Scheduler, Scoped,
+};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
+use crate::update::{Substitution, Updater, replicate};
+
+crate::rules! {
+    FORWARDED_EDGE "forwarded edge";
+}
+
+/// Φs count, since each may need another downstream.
+const MOST_COPIED: usize = 32;
+
+/// The blocks from a join to the first branch.
+#[derive(Clone)]
+struct Stretch {
+    blocks: Vec<Block>,
+    insts: Vec<Inst>,
+    /// The edges into it on which the branch goes its first way, and its second.
+    decided: [Vec<Edge>; 2],
+}
+
+pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
+    let (dominators, mut scheduler) = (analyses.dominators(function.cfg()), Scheduler::default());
+    let mut stretches: SecondaryMap<Block, Option<Stretch>> = SecondaryMap::new();
+    for &block in dominators.preorder() {
+        stretches[block] = stretch_from(function, &dominators, block).map(|blocks| Stretch {
+            insts: scheduler.all(function, &blocks),
+            blocks,
+            decided: Default::default(),
+        });
+    }
+    if stretches.values().all(Option::is_none) {
+        return;
+    }
+    find_decided_edges(function, &dominators, &mut stretches);
+
+    let (mut updater, mut copies) = (Updater::default(), Vec::new());
+    for Stretch { blocks, decided, .. } in stretches.values().flatten() {
+        for (way, edges) in decided.iter().enumerate() {
+            let Some((&first, others)) = edges.split_first() else { continue };
+            let replica = if planted(Bug::ForwardedWithoutRepair) {
+                replicate(function, blocks, first)
+            } else {
+                updater.grow(function, blocks, first)
+            };
+            let (start, end) = (replica.block(blocks[0]), replica.block(blocks[blocks.len() - 1]));
+            others
+                .iter()
+                .for_each(|&edge| function.redirect_edge(edge, start, &function.phi_inputs(edge)));
+            function.fold_to_edge(function.cfg().out_edges(end)[way]);
+            copies.extend([start, blocks[0]]);
+        }
+    }
+    updater.commit(function, analyses);
+    let mut substitution = Substitution::default();
+    copies.into_iter().for_each(|block| substitution.dissolve_phis(function, block));
+    substitution.apply(function);
+}
+
+fn stretch_from(function: &Function, dominators: &Dominators, join: Block) -> Option<Vec<Block>> {
+    let cfg = function.cfg();
+    let mut edges = dominators.live_edges(cfg, join);
+    edges.clone().nth(1).filter(|_| !edges.any(|edge| dominators.is_back_edge(cfg, edge)))?;
+    let (mut blocks, mut last, mut size) = (vec![join], join, 0);
+    loop {
+        size += function.block_insts(last).count();
+        match (function.op(function.terminator(last)), cfg.successors(last).next()?) {
+            _ if size > MOST_COPIED => return None,
+            (Op::Branch, _) => {
+                return (!function.is_constant(function.operands(function.terminator(last))[0]))
+                    .then_some(blocks);
+            }
+            (Op::Jump, next) if cfg.in_edges(next).len() == 1 => last = next,
+            _ => return None,
+        }
+        blocks.push(last);
+    }
+}
+
+/// The value numbers that dominating tests have shown to be constants.
+struct Dictionary {
+    numbering: Numbering,
+    known: Scoped<Value, u128>,
+}
+
+fn find_decided_edges(
+    function: &mut Function,
+    dominators: &Dominators,
+    stretches: &mut SecondaryMap<Block, Option<Stretch>>,
+) {
+    let facts = EdgeFacts::of(function);
+    let (cfg, mut dictionary) = (
+        function.cfg(),
+        Dictionary { numbering: Numbering::of(function, dominators), known: Scoped::default() },
+    );
+    for &block in dominators.preorder() {
+        let depth = dominators.depth(block);
+        dictionary.enter(
+            function,
+            depth,
+            dominators.dominating_edge(cfg, block).map_or(&[], |edge| facts.on(edge)),
+        );
+        for &edge in cfg.out_edges(block) {
+            let Some(stretch) = &mut stretches[cfg.target(edge)] else { continue };
+            dictionary.enter(function, depth + 1, facts.on(edge));
+            if let Some(holds) = dictionary
+                .predicate(function, edge, &stretch.insts)
+                .filter(|_| allow(FORWARDED_EDGE))
+            {
+                stretch.decided[usize::from(holds == 0)].push(edge);
+            }
+        }
+    }
+}
+
+impl Dictionary {
+    fn enter(&mut self, function: &Function, depth: usize, facts: &[Fact]) {
+        self.known.enter(depth);
+        for &Fact { cond, lhs, rhs } in facts {
+            let operands = [lhs, rhs].map(|operand| self.numbering.number(operand));
+            if let (Cond::Eq, Some(bits)) = (cond, function.as_int(rhs)) {
+                self.known.set(operands[0], bits);
+            }
+            for (cond, bits) in [(cond, 1), (cond.negated(), 0)] {
+                self.numbering
+                    .find(&Expression::new(Op::Compare(cond), Type::I1, operands))
+                    .into_iter()
+                    .for_each(|test| self.known.set(test, bits));
+            }
+        }
+    }
+
+    /// What the branch that ends `insts` tests, if control comes in by `edge`.
+    fn predicate(&self, function: &Function, edge: Edge, insts: &[Inst]) -> Option<u128> {
+        let looked_up = |value: Value| {
+            function.as_int(value).or_else(|| self.known.get(self.numbering.number(value)))
+        };
+        let mut computed: FxHashMap<Value, u128> = FxHashMap::default();
+        let known = |computed: &FxHashMap<Value, u128>, value: Value| {
+            computed.get(&value).copied().or_else(|| looked_up(value))
+        };
+        for &inst in insts {
+            let bits = match function.op(inst) {
+                Op::Phi if function.block_of(inst) == Some(function.cfg().target(edge)) => {
+                    looked_up(function.phi_input(inst, edge))
+                }
+                _ => evaluate(function, inst, |operand| known(&computed, operand)),
+            };
+            computed.extend(bits.map(|bits| (function.result(inst), bits)));
+        }
+        known(&computed, function.operands(*insts.last()?)[0])
+    }
+}

@@ -1,0 +1,130 @@
+//! `inline`: a direct call of a small function, or the only call of an internal one, becomes a copy of its body.
+//!
+//! The copy is a single-entry region, and Φs after it gather what its returns give, so the caller stays in SSA.
+//! Each run goes one level deep, so recursion ends. The callee's stack slots become the caller's. They may
+//! then hold what an earlier trip left, which is one of the things that unset bytes can be.
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{Block, Constant, FuncId, Function, Inst, Linkage, Module, Op, Symbol, Type};
+
+use crate::analysis::{Scheduler, unreachable_blocks};
+use crate::plant::{Bug, planted};
+use crate::rules::{Rule, allow};
+use crate::update::Substitution;
+
+crate::rules! {
+    SMALL_CALLEE "small callee";
+    ONLY_CALL "only call";
+}
+
+/// In instructions.
+const SMALL: usize = 60;
+const LARGEST: usize = 400;
+/// A caller may grow by its own size, and this much more.
+const HEADROOM: usize = 400;
+/// Every call of a recursive caller would pay for them.
+const MOST_SLOT_BYTES: u64 = 256;
+
+pub(super) fn run(module: &mut Module) {
+    let mut mentions: SecondaryMap<FuncId, usize> = SecondaryMap::new();
+    for function in module.functions.values() {
+        let operands = function.insts().flat_map(|inst| function.operands(inst));
+        for constant in operands.filter_map(|&operand| function.as_constant(operand)) {
+            if let Constant::Symbol(Symbol::Function(id)) = constant {
+                mentions[id] += 1;
+            }
+        }
+    }
+    let callee = |(id, function): (FuncId, &Function)| {
+        let (size, frame) = (
+            function.insts().count(),
+            function.slots().map(|(_, size)| u64::from(size)).sum::<u64>(),
+        );
+        let rule = match size {
+            _ if mentions[id] == 0 || frame > MOST_SLOT_BYTES => return None,
+            ..=SMALL => SMALL_CALLEE,
+            _ if size <= LARGEST && mentions[id] == 1 && function.linkage == Linkage::Internal => {
+                ONLY_CALL
+            }
+            _ => return None,
+        };
+        Some(Callee { function: function.clone(), size, rule })
+    };
+    let callees: Vec<Option<Callee>> = module.functions.iter().map(callee).collect();
+    for (id, function) in module.functions.iter_mut() {
+        inline_calls(function, |callee| {
+            callees[callee.as_u32() as usize].as_ref().filter(|_| callee != id)
+        });
+    }
+}
+
+struct Callee {
+    function: Function,
+    size: usize,
+    rule: Rule,
+}
+
+fn inline_calls<'a>(function: &mut Function, callees: impl Fn(FuncId) -> Option<&'a Callee>) {
+    let callee_of = |function: &Function, inst: Inst| match (
+        function.op(inst),
+        function.as_constant(*function.operands(inst).first()?)?,
+    ) {
+        (Op::Call, Constant::Symbol(Symbol::Function(id))) => callees(id),
+        _ => None,
+    };
+    let (mut room, mut scheduler) = (function.insts().count() + HEADROOM, Scheduler::default());
+    let (mut calls, mut tails) = (Vec::new(), Vec::new());
+    for block in function.cfg().reachable_blocks() {
+        let body = function.body(block);
+        // A block cannot be parted while its memory is forked.
+        if body.iter().all(|&inst| callee_of(function, inst).is_none())
+            || body.iter().any(|&inst| function.op(inst) == Op::Sync)
+        {
+            continue;
+        }
+        scheduler.sort_block(function, block);
+        for (index, call) in function.body(block).to_vec().into_iter().enumerate().rev() {
+            if let Some(callee) =
+                callee_of(function, call).filter(|callee| callee.size <= room && allow(callee.rule))
+            {
+                room -= callee.size;
+                tails.push(expand(function, block, index, &callee.function));
+                calls.push(call);
+            }
+        }
+    }
+    if !calls.is_empty() {
+        calls.sort_unstable();
+        function.remove_insts(|inst| calls.binary_search(&inst).is_ok());
+        function.remove_blocks(&unreachable_blocks(function.cfg()));
+        let mut substitution = Substitution::default();
+        tails.into_iter().for_each(|tail| substitution.dissolve_phis(function, tail));
+        substitution.apply(function);
+    }
+}
+
+/// Puts `callee` after the call at `index`, whose results it takes over. Gives the block that it returns to.
+fn expand(function: &mut Function, block: Block, index: usize, callee: &Function) -> Block {
+    let call = function.body(block)[index];
+    let (mut arguments, results) =
+        (function.operands(call)[1..].to_vec(), function.results(call).to_vec());
+    if planted(Bug::ArgumentsByType) {
+        arguments = arguments
+            .iter()
+            .filter_map(|&own| {
+                arguments.iter().copied().find(|&first| function.ty(first) == function.ty(own))
+            })
+            .collect();
+    }
+    let tail = function.split_block(block, index + 1);
+    function.graft(callee, (block, &arguments), (tail, &results));
+    for phi in function.phis(tail).to_vec().into_iter().filter(|_| planted(Bug::OneReturnAssumed)) {
+        let first = function
+            .operands(phi)
+            .first()
+            .copied()
+            .filter(|&first| function.ty(first) != Type::Mem);
+        function.map_operands(phi, |own| first.unwrap_or(own));
+    }
+    tail
+}

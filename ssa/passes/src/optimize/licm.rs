@@ -1,0 +1,187 @@
+//! `licm`: what a loop computes from operands outside it is computed once, before it.
+//!
+//! An operation with no effect goes out of as many loops as it can, though a loop may run no trip. Anything
+//! else has to be sure to run, and to run first: it is at the start of the header, and leaves one loop. A
+//! load also needs a loop that writes no memory, and if it is of a stack slot it may be anywhere in it.
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{Block, Constant, Edge, Effect, Function, Inst, Op, Type, Value};
+use smallvec::SmallVec;
+
+use crate::analysis::{Analyses, Loop, Loops, Scheduler};
+use crate::plant::{Bug, planted};
+use crate::rules::{Rule, allow};
+use crate::update::{Substitution, Updater, funnel};
+
+crate::rules! {
+    INVARIANT_VALUE "invariant value";
+    INVARIANT_LOAD "invariant load";
+    INVARIANT_CHECK "invariant check";
+}
+
+struct Hoister<'a> {
+    function: &'a Function,
+    loops: &'a Loops,
+    /// The loops that write memory, or fork it.
+    writers: SecondaryMap<Loop, bool>,
+    /// The outermost loop that each instruction leaves.
+    left: SecondaryMap<Inst, Option<Loop>>,
+}
+
+pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
+    let dominators = analyses.dominators(function.cfg());
+    let (loops, mut scheduler) = (Loops::of(function.cfg(), &dominators), Scheduler::default());
+    let mut hoister = Hoister {
+        function,
+        loops: &loops,
+        writers: writers(function, &loops),
+        left: SecondaryMap::new(),
+    };
+    let mut hoisted: SecondaryMap<Loop, Vec<Inst>> = SecondaryMap::new();
+    for (block, inner) in
+        dominators.preorder().iter().filter_map(|&block| Some((block, loops.innermost(block)?)))
+    {
+        let order = scheduler.order(function, block);
+        let mut runs_first =
+            block == loops.header(inner) && order.iter().all(|&inst| function.op(inst) != Op::Sync);
+        for inst in order {
+            match hoister
+                .destination(inst, block, inner, runs_first)
+                .filter(|&(_, rule)| allow(rule))
+            {
+                Some((outermost, _)) => {
+                    hoister.left[inst] = Some(outermost);
+                    hoisted[outermost].push(inst);
+                }
+                None => {
+                    runs_first &=
+                        !matches!(function.op(inst).effect(), Effect::Traps | Effect::Writes)
+                }
+            }
+        }
+    }
+
+    let (mut updater, mut substitution) = (Updater::default(), Substitution::default());
+    let entries: Vec<(Loop, Vec<Edge>)> = loops
+        .all()
+        .filter(|&this| !hoisted[this].is_empty())
+        .map(|this| (this, loops.entries_and_latches(function.cfg(), this).0))
+        .collect();
+    for (this, entries) in entries {
+        let (preheader, edge) = preheader(function, &entries);
+        for &inst in &hoisted[this] {
+            match function.op(inst).takes_memory() {
+                true => hoist_effect(function, inst, preheader, edge, &mut substitution),
+                false => updater.move_assignment(inst, preheader),
+            }
+        }
+    }
+    updater.commit(function, analyses);
+    substitution.apply(function);
+}
+
+fn writers(function: &Function, loops: &Loops) -> SecondaryMap<Loop, bool> {
+    let mut writers = SecondaryMap::new();
+    let writes = |&inst: &Inst| match function.op(inst) {
+        Op::Output(_) | Op::Alloc => false,
+        Op::Store => !planted(Bug::LoadHoistedPastStore),
+        op => op == Op::Sync || op.effect() == Effect::Writes,
+    };
+    for &block in
+        function.cfg().blocks().iter().filter(|&&block| function.body(block).iter().any(writes))
+    {
+        loops.around(block).find(|&this| std::mem::replace(&mut writers[this], true));
+    }
+    writers
+}
+
+impl Hoister<'_> {
+    fn is_invariant(&self, inst: Inst, this: Loop) -> bool {
+        let is_inside = |source: Inst| match self.left[source] {
+            Some(left) => left != this && self.loops.contains(this, self.loops.header(left)),
+            None => {
+                self.function.block_of(source).is_some_and(|block| self.loops.contains(this, block))
+            }
+        };
+        !self
+            .function
+            .data_operands(inst)
+            .iter()
+            .filter_map(|&operand| self.function.definition(operand))
+            .any(is_inside)
+    }
+
+    fn destination(
+        &self,
+        inst: Inst,
+        block: Block,
+        inner: Loop,
+        runs_first: bool,
+    ) -> Option<(Loop, Rule)> {
+        let op = self.function.op(inst);
+        let rule = match op.effect() {
+            Effect::None if op != Op::Sync => {
+                return Some((
+                    self.loops
+                        .around(block)
+                        .take_while(|&this| self.is_invariant(inst, this))
+                        .last()?,
+                    INVARIANT_VALUE,
+                ));
+            }
+            Effect::Pinned if block == self.loops.header(inner) || planted(Bug::PinnedHoisted) => {
+                INVARIANT_VALUE
+            }
+            Effect::Traps if runs_first || planted(Bug::TrapHoisted) => INVARIANT_CHECK,
+            Effect::Reads if !self.writers[inner] && (runs_first || self.is_in_a_slot(inst)) => {
+                INVARIANT_LOAD
+            }
+            _ => return None,
+        };
+        self.is_invariant(inst, inner).then_some((inner, rule))
+    }
+
+    fn is_in_a_slot(&self, load: Inst) -> bool {
+        let function = self.function;
+        matches!(function.as_constant(function.operands(load)[0]), Some(Constant::Slot(slot)) if function.ty(function.result(load)).bytes() <= function.slot_size(slot))
+    }
+}
+
+/// A block that runs just before the loop and has no guard of its own, and its edge to the header.
+fn preheader(function: &mut Function, entries: &[Edge]) -> (Block, Edge) {
+    let edge = funnel(function, entries);
+    let source = function.cfg().source(edge);
+    let will_do = function.cfg().out_edges(source).len() == 1
+        && !function.body(source).iter().any(|&inst| function.op(inst).is_guard());
+    let block = if will_do { source } else { function.split_edge(edge) };
+    (block, function.cfg().out_edges(block)[0])
+}
+
+/// It comes off the loop's chain of memory states, and joins the end of the one that enters the loop.
+fn hoist_effect(
+    function: &mut Function,
+    inst: Inst,
+    preheader: Block,
+    edge: Edge,
+    substitution: &mut Substitution,
+) {
+    let mut phis = function.phis(function.cfg().target(edge)).iter().copied();
+    let memory = phis
+        .find(|&phi| function.ty(function.result(phi)) == Type::Mem)
+        .expect("a loop with an effect merges memory");
+    let operands: SmallVec<[Value; 4]> = function
+        .data_operands(inst)
+        .iter()
+        .copied()
+        .chain([function.phi_input(memory, edge)])
+        .collect();
+    let results: Vec<Value> = function
+        .results(inst)
+        .to_vec()
+        .into_iter()
+        .map(|result| function.add_version(result))
+        .collect();
+    function.append(preheader, function.op(inst), &operands, &results);
+    function.set_phi_input(memory, edge, results[results.len() - 1]);
+    substitution.replace(function, inst, &results);
+}

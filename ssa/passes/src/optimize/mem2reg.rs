@@ -1,0 +1,128 @@
+//! `mem2reg`: a stack slot that is only ever the address of loads and stores of one type becomes a variable.
+//! Each store is an assignment to it, each load a read, and the [updater](Updater) places the Φs.
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{Constant, Function, Inst, Op, Slot, Type, Value};
+use rustc_hash::FxHashMap;
+
+use crate::analysis::{Analyses, Scheduler, unreachable_blocks};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
+use crate::update::{Substitution, Updater};
+
+crate::rules! {
+    PROMOTED_SLOT "promoted slot";
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Usage {
+    #[default]
+    Unused,
+    Holds(Type),
+    /// Its address is taken, its bytes are read another way, or its accesses are in no one order.
+    InMemory,
+}
+
+pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
+    // A value that nothing defines stands for each slot's contents.
+    let mut promoted: SecondaryMap<Slot, Option<Value>> = SecondaryMap::new();
+    for (slot, &usage) in usages(function).iter() {
+        if let Usage::Holds(ty) = usage
+            && ty.bytes() <= function.slot_size(slot)
+            && allow(PROMOTED_SLOT)
+        {
+            let contents = function.add_value(ty);
+            function
+                .slot_label(slot)
+                .map(str::to_owned)
+                .into_iter()
+                .for_each(|name| function.name_value(contents, &name));
+            promoted[slot] = Some(contents);
+        }
+    }
+    if promoted.values().all(Option::is_none) {
+        return;
+    }
+    function.remove_blocks(&unreachable_blocks(function.cfg()));
+
+    let (mut updater, mut substitution, mut scheduler) =
+        <(Updater, Substitution, Scheduler)>::default();
+    let mut reads = Vec::new();
+    for block in function.cfg().blocks().to_vec() {
+        let mut held: FxHashMap<Value, Value> = FxHashMap::default();
+        for inst in scheduler.order(function, block) {
+            let Some((contents, ty)) =
+                access(function, inst).and_then(|(slot, ty)| Some((promoted[slot]?, ty)))
+            else {
+                continue;
+            };
+            let variable = updater.variable(function, contents);
+            if function.op(inst) == Op::Store {
+                if ty == function.ty(contents) {
+                    if !(planted(Bug::LoadOutlivesStore) && held.contains_key(&contents)) {
+                        held.insert(contents, function.operands(inst)[1]);
+                    }
+                    updater.add_assignment(variable, block, function.operands(inst)[1]);
+                }
+                substitution.replace(function, inst, &[]);
+                continue;
+            }
+            // A copy marks the place of the read, until the updater has said what it gets.
+            let value = *held.entry(contents).or_insert_with(|| {
+                let value = function.add_version(contents);
+                reads.push(function.append(block, Op::Copy, &[contents], &[value]));
+                value
+            });
+            substitution.replace(function, inst, &[value]);
+        }
+    }
+    updater.commit(function, analyses);
+    reads
+        .into_iter()
+        .for_each(|read| substitution.replace(function, read, function.operands(read)));
+    substitution.apply(function);
+    function.remove_slots(|slot| promoted[slot].is_some());
+}
+
+fn slot_of(function: &Function, address: Value) -> Option<Slot> {
+    if let Constant::Slot(slot) = function.as_constant(address)? { Some(slot) } else { None }
+}
+
+/// The slot that `inst` loads or stores, and as what.
+fn access(function: &Function, inst: Inst) -> Option<(Slot, Type)> {
+    match (function.op(inst), function.data_operands(inst)) {
+        (Op::Load, &[address]) => {
+            Some((slot_of(function, address)?, function.ty(function.result(inst))))
+        }
+        (Op::Store, &[address, value]) => Some((slot_of(function, address)?, function.ty(value))),
+        _ => None,
+    }
+}
+
+fn usages(function: &Function) -> SecondaryMap<Slot, Usage> {
+    let mut usages: SecondaryMap<Slot, Usage> = SecondaryMap::new();
+    for &block in function.cfg().blocks().iter().filter(|_| function.slots().len() > 0) {
+        let forks = function.body(block).iter().any(|&inst| function.op(inst) == Op::Sync);
+        for inst in function.block_insts(block) {
+            let accessed = access(function, inst).filter(|_| !forks);
+            if let Some((slot, ty)) = accessed {
+                usages[slot] = match usages[slot] {
+                    Usage::Unused => Usage::Holds(ty),
+                    Usage::Holds(held)
+                        if held == ty
+                            || function.op(inst) == Op::Store
+                                && planted(Bug::NarrowStoreSkipped) =>
+                    {
+                        Usage::Holds(held)
+                    }
+                    _ => Usage::InMemory,
+                };
+            }
+            let others = function.operands(inst).iter().skip(accessed.is_some().into());
+            others
+                .filter_map(|&operand| slot_of(function, operand))
+                .for_each(|slot| usages[slot] = Usage::InMemory);
+        }
+    }
+    usages
+}

@@ -1,0 +1,281 @@
+//! `pre`: GVN-PRE (VanDrunen and Hosking, "Value-Based Partial Redundancy Elimination").
+//!
+//! An expression is *anticipated* where every path goes on to compute it. Going back through a join, its
+//! operands are translated through the Φs. If it is anticipated at a join and *available* on some of the
+//! edges, it is computed on the others and merged with a Φ, which makes the later computation fully redundant.
+//!
+//! Only operations with no effect move, so anticipation decides what pays and never what is right. That is
+//! why its sets may be cut short, and its iteration too.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{Block, Edge, Effect, Function, Op, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::fold::fold;
+use super::gvn::eliminate;
+use crate::analysis::{Analyses, Dominators, Expression, Numbering, Scheduler};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
+
+crate::rules! {
+    PARTLY_AVAILABLE "partly available";
+    MADE_REDUNDANT "made redundant";
+}
+
+const MOST_ANTICIPATED: usize = 32;
+/// The second takes in what loops anticipate.
+const ROUNDS: usize = 2;
+/// Each is another copy of the computation.
+const MOST_INSERTIONS: usize = 2;
+
+/// Expressions and their numbers, each after those that it is made of.
+type Anticipated = Vec<(Value, Expression)>;
+
+struct Pre<'a> {
+    function: &'a mut Function,
+    dominators: &'a Dominators,
+    numbering: Numbering,
+    /// By number and rank, each value of a class that no other of it dominates.
+    leaders: BTreeMap<(Value, usize), (Value, Block)>,
+}
+
+pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
+    let (dominators, revision) = (analyses.dominators(function.cfg()), function.revision());
+    let mut pre = Pre {
+        numbering: Numbering::of(function, &dominators),
+        function,
+        dominators: &dominators,
+        leaders: BTreeMap::new(),
+    };
+    let (generated, mut anticipated) = (pre.survey(), SecondaryMap::new());
+    for &block in (0..ROUNDS).flat_map(|_| dominators.preorder().iter().rev()) {
+        anticipated[block] = pre.anticipate(block, &generated[block], &anticipated);
+    }
+    for &block in dominators.preorder().iter().filter(|&&block| !anticipated[block].is_empty()) {
+        pre.insert(block, &anticipated[block]);
+    }
+    let numbering = pre.numbering;
+    if function.revision() != revision {
+        eliminate(function, &analyses.dominators(function.cfg()), &numbering, |_| MADE_REDUNDANT);
+    }
+}
+
+/// An edge into the join that is being worked on.
+struct Arm {
+    source: Block,
+    position: usize,
+    edge: Edge,
+    /// Where code for this edge alone can go. A critical edge gets one when it needs it.
+    block: Option<Block>,
+    translation: FxHashMap<Value, Value>,
+    inserted: FxHashMap<Value, Value>,
+}
+
+impl Pre<'_> {
+    /// Finds the leaders, and what each block computes.
+    fn survey(&mut self) -> SecondaryMap<Block, Anticipated> {
+        let (mut generated, mut scheduler) =
+            (SecondaryMap::<Block, Anticipated>::new(), Scheduler::default());
+        for &block in self.dominators.preorder() {
+            for inst in scheduler.all(self.function, &[block]) {
+                for result in SmallVec::<[Value; 2]>::from(self.function.data_results(inst)) {
+                    self.offer(result, block);
+                    let expression = self
+                        .numbering
+                        .expression(self.function, inst)
+                        .filter(|expression| expression.op.effect() == Effect::None);
+                    generated[block].extend(
+                        expression.map(|expression| (self.numbering.number(result), expression)),
+                    );
+                }
+            }
+        }
+        generated
+    }
+
+    fn offer(&mut self, value: Value, block: Block) {
+        let number = self.numbering.number(value);
+        if self.at_end(number, block).is_none() {
+            self.leaders.insert((number, self.dominators.rank(block)), (value, block));
+        }
+    }
+
+    /// A value with this number at the end of `block`.
+    fn at_end(&self, number: Value, block: Block) -> Option<Value> {
+        if self.function.is_constant(number) || self.function.params().contains(&number) {
+            return Some(number);
+        }
+        let (_, &(value, home)) =
+            self.leaders.range((number, 0)..=(number, self.dominators.rank(block))).next_back()?;
+        self.dominators.dominates(home, block).then_some(value)
+    }
+
+    fn is_there_on_entry(&self, number: Value, block: Block) -> bool {
+        let is_in_body =
+            |inst| self.function.block_of(inst) == Some(block) && self.function.op(inst) != Op::Phi;
+        self.at_end(number, block)
+            .is_some_and(|value| !self.function.definition(value).is_some_and(is_in_body))
+    }
+
+    /// What the Φs of its target become on the edge at `position`.
+    fn phi_translation(&self, block: Block, position: usize) -> FxHashMap<Value, Value> {
+        let (function, numbering) = (&*self.function, &self.numbering);
+        let position = if planted(Bug::TranslatedByFirstEdge) { 0 } else { position };
+        function
+            .phis(block)
+            .iter()
+            .map(|&phi| {
+                (
+                    numbering.number(function.result(phi)),
+                    numbering.number(function.operands(phi)[position]),
+                )
+            })
+            .collect()
+    }
+
+    /// The same expression before the join, with its number, which `translation` then has too.
+    fn translate(
+        &mut self,
+        (number, expression): &(Value, Expression),
+        translation: &mut FxHashMap<Value, Value>,
+    ) -> (Value, Expression) {
+        let (&Expression { op, ty, .. }, function) = (expression, &mut *self.function);
+        if expression.operands.iter().all(|operand| !translation.contains_key(operand)) {
+            return (*number, expression.clone());
+        }
+        let moved = Expression::new(
+            op,
+            ty,
+            expression.operands.iter().map(|operand| *translation.get(operand).unwrap_or(operand)),
+        );
+        let constants: Option<SmallVec<[u128; 3]>> =
+            moved.operands.iter().map(|&operand| function.as_int(operand)).collect();
+        let new = match constants.and_then(|bits| {
+            fold(
+                if planted(Bug::FoldedUnswapped) { op } else { moved.op },
+                function.ty(moved.operands[0]),
+                ty,
+                &bits,
+            )
+        }) {
+            Some(bits) => function.int(ty, bits),
+            None => self.numbering.intern(moved.clone(), || function.add_value(ty)),
+        };
+        (*translation.entry(*number).or_insert(new), moved)
+    }
+
+    fn anticipate(
+        &mut self,
+        block: Block,
+        generated: &Anticipated,
+        anticipated: &SecondaryMap<Block, Anticipated>,
+    ) -> Anticipated {
+        let mut on_every_edge: Option<Anticipated> = None;
+        for edge in self.function.cfg().out_edges(block).to_vec() {
+            let target = self.function.cfg().target(edge);
+            let mut translation = self.phi_translation(target, self.function.cfg().position(edge));
+            let translated: Anticipated = anticipated[target]
+                .iter()
+                .map(|entry| self.translate(entry, &mut translation))
+                .collect();
+            match &mut on_every_edge {
+                Some(shared) => {
+                    shared.retain(|(number, _)| translated.iter().any(|(other, _)| other == number))
+                }
+                None => on_every_edge = Some(translated),
+            }
+        }
+        // What is there already needs no hoisting, and what reads something of this block can have none.
+        let mut kept = Anticipated::new();
+        for entry @ (number, expression) in generated.iter().chain(on_every_edge.iter().flatten()) {
+            let is_had = |number: &Value| {
+                kept.iter().any(|(other, _)| other == number)
+                    || self.is_there_on_entry(*number, block)
+            };
+            if kept.len() < MOST_ANTICIPATED
+                && expression.operands.iter().all(is_had)
+                && !is_had(number)
+            {
+                kept.push(entry.clone());
+            }
+        }
+        kept
+    }
+
+    fn insert(&mut self, block: Block, anticipated: &Anticipated) {
+        let cfg = self.function.cfg();
+        let arm = |edge: Edge| {
+            let (source, position) = (cfg.source(edge), cfg.position(edge));
+            let own = (cfg.out_edges(source).len() == 1).then_some(source);
+            Arm {
+                source,
+                position,
+                edge,
+                block: own,
+                translation: self.phi_translation(block, position),
+                inserted: FxHashMap::default(),
+            }
+        };
+        let mut arms: Vec<Arm> = self.dominators.live_edges(cfg, block).map(arm).collect();
+        if arms.len() < 2 {
+            return;
+        }
+        for entry @ (number, expression) in anticipated {
+            let translated: Vec<(Value, Expression)> =
+                arms.iter_mut().map(|arm| self.translate(entry, &mut arm.translation)).collect();
+            let missing: Vec<usize> = (0..arms.len())
+                .filter(|&index| self.on_arm(&arms[index], translated[index].0).is_none())
+                .collect();
+            // A copy on a back edge would only run a trip early, and keep one more value alive.
+            let can_take = |&index: &usize| {
+                !self.dominators.dominates(block, arms[index].source)
+                    && translated[index]
+                        .1
+                        .operands
+                        .iter()
+                        .all(|&operand| self.on_arm(&arms[index], operand).is_some())
+            };
+            if missing.len() > MOST_INSERTIONS.min(arms.len() - 1)
+                || !missing.iter().all(can_take)
+                || self.is_there_on_entry(*number, block)
+                || !allow(PARTLY_AVAILABLE)
+            {
+                continue;
+            }
+            missing
+                .into_iter()
+                .for_each(|index| self.compute_on(&mut arms[index], &translated[index]));
+
+            let result = self.function.add_value(expression.ty);
+            let phi = self.function.add_phi(block, result);
+            for (arm, &(number, _)) in arms.iter().zip(&translated) {
+                self.function.set_operand(
+                    phi,
+                    arm.position,
+                    self.on_arm(arm, number).expect("every arm has it now"),
+                );
+            }
+            self.numbering.set(result, *number);
+            self.leaders.insert((*number, self.dominators.rank(block)), (result, block));
+        }
+    }
+
+    fn on_arm(&self, arm: &Arm, number: Value) -> Option<Value> {
+        arm.inserted.get(&number).copied().or_else(|| self.at_end(number, arm.source))
+    }
+
+    fn compute_on(&mut self, arm: &mut Arm, (number, expression): &(Value, Expression)) {
+        let operands: SmallVec<[Value; 3]> =
+            expression.operands.iter().filter_map(|&operand| self.on_arm(arm, operand)).collect();
+        let (block, result) = (
+            *arm.block.get_or_insert_with(|| self.function.split_edge(arm.edge)),
+            self.function.add_value(expression.ty),
+        );
+        self.function.append(block, expression.op, &operands, &[result]);
+        self.numbering.set(result, *number);
+        arm.inserted.insert(*number, result);
+    }
+}

@@ -1,0 +1,184 @@
+//! `ranges`: a pessimistic analysis that starts from what `sccp` finds, and only ever narrows it.
+//!
+//! Each step keeps what is true, so it can stop at any time, and it does after a few sweeps. That undoes
+//! `sccp`'s widening. It also holds a Φ's input to the test on its edge, and a loop's counter to the test
+//! that every trip passes.
+
+use phizz_ir::{Binary, Block, Edge, Function, Inst, Op, Value};
+
+use super::sccp::Solution;
+use super::settle::{Knowledge, Names};
+use crate::analysis::{Analyses, Dominators, EdgeFacts, Fact, Range, possible_edges, transfer};
+use crate::plant::{Bug, planted};
+
+crate::rules! {
+    RANGE_OF_ONE "range of one number";
+    CHECK_IN_RANGE "check in range";
+    DIVISOR_IN_RANGE "divisor in range";
+    EDGE_OUT_OF_RANGE "edge out of range";
+}
+
+const SWEEPS: usize = 3;
+/// How many dominators of a latch are searched for a counter's test, and how many copies are seen through.
+const REACH: usize = 32;
+
+pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
+    let (facts, dominators) = (EdgeFacts::of(function), analyses.dominators(function.cfg()));
+    let mut narrowing = Narrowing {
+        function,
+        solution: Solution::of(function, &dominators),
+        dominators: &dominators,
+        facts,
+    };
+    for _ in 0..SWEEPS {
+        if !narrowing.sweep() {
+            break;
+        }
+    }
+    let names = Names {
+        value: RANGE_OF_ONE,
+        check: CHECK_IN_RANGE,
+        division: DIVISOR_IN_RANGE,
+        edge: EDGE_OUT_OF_RANGE,
+    };
+    narrowing.solution.settle(function, analyses, names);
+}
+
+struct Narrowing<'a> {
+    function: &'a Function,
+    dominators: &'a Dominators,
+    facts: EdgeFacts,
+    solution: Solution,
+}
+
+impl Narrowing<'_> {
+    fn range(&self, value: Value) -> Option<Range> {
+        self.solution.range(self.function, value)
+    }
+
+    /// Whether anything narrowed.
+    fn sweep(&mut self) -> bool {
+        let (function, mut has_narrowed) = (self.function, false);
+        for place in 0..self.solution.order.len() {
+            let inst = self.solution.order[place];
+            let Some(block) =
+                function.block_of(inst).filter(|_| self.solution.is_reached(function, inst))
+            else {
+                continue;
+            };
+            if let (Op::Branch | Op::Switch, &[subject, ..]) =
+                (function.op(inst), function.operands(inst))
+            {
+                for (edge, _) in self
+                    .range(subject)
+                    .into_iter()
+                    .flat_map(|range| possible_edges(function, block, range))
+                    .filter(|(_, is_possible)| !is_possible)
+                {
+                    has_narrowed |= self.solution.executable.remove(edge);
+                }
+            }
+            let &[result] = function.data_results(inst) else { continue };
+            let old = self.solution.ranges[result];
+            let found = if function.op(inst) == Op::Phi {
+                self.merge(inst, block)
+            } else {
+                self.solution.evaluate(function, inst, result)
+            };
+            self.solution.ranges[result] =
+                old.zip(found).and_then(|(old, found)| old.intersect(found));
+            has_narrowed |= self.solution.ranges[result] != old;
+        }
+        has_narrowed
+    }
+
+    fn merge(&self, phi: Inst, block: Block) -> Option<Range> {
+        let cfg = self.function.cfg();
+        let edges = cfg
+            .in_edges(block)
+            .iter()
+            .copied()
+            .filter(|&edge| self.solution.executable.contains(edge));
+        let (back, forward): (Vec<Edge>, Vec<Edge>) =
+            edges.partition(|&edge| self.dominators.is_back_edge(cfg, edge));
+        let merged = |edges: &[Edge]| {
+            edges.iter().filter_map(|&edge| self.input(phi, edge)).reduce(Range::hull)
+        };
+        let start = merged(&forward)?;
+        let all = merged(&back).map_or(start, |later| start.hull(later));
+        match back[..] {
+            [latch] if let Some(bound) = self.counter(phi, start, latch) => all.intersect(bound),
+            _ => Some(all),
+        }
+    }
+
+    fn input(&self, phi: Inst, edge: Edge) -> Option<Range> {
+        let input = self.function.phi_input(phi, edge);
+        let other_edge = self.function.cfg().out_edges(self.function.cfg().source(edge))[0];
+        let facts = self.facts.on(if planted(Bug::TestOfOtherEdge) { other_edge } else { edge });
+        self.given(self.range(input)?, input, facts.iter().copied())
+    }
+
+    /// What is left of `range`, which is that of `value`, where `facts` hold.
+    fn given(
+        &self,
+        range: Range,
+        value: Value,
+        facts: impl Iterator<Item = Fact>,
+    ) -> Option<Range> {
+        let mut about = facts
+            .flat_map(Fact::both_ways)
+            .filter(|fact| self.origin(fact.lhs) == self.origin(value));
+        about.try_fold(range, |range, fact| range.given(fact.cond, self.range(fact.rhs)?))
+    }
+
+    /// What `value` is a copy of.
+    fn origin(&self, value: Value) -> Value {
+        let function = self.function;
+        let source = |&value: &Value| {
+            function
+                .definition(value)
+                .filter(|&inst| matches!(function.op(inst), Op::Copy | Op::Pi(_)))
+                .map(|inst| function.operands(inst)[0])
+        };
+        std::iter::successors(Some(value), source).take(REACH).last().unwrap_or(value)
+    }
+
+    /// For a Φ that is stepped by a constant: a guess that it stays between `start` and its limit, which is
+    /// kept if one more trip cannot take it outside. A last step that wraps round fails that.
+    fn counter(&self, phi: Inst, start: Range, latch: Edge) -> Option<Range> {
+        let (function, cfg, ty) = (self.function, self.function.cfg(), start.ty());
+        let (counter, next) = (function.result(phi), self.origin(function.phi_input(phi, latch)));
+        let stepping = function.definition(next)?;
+        let (op @ Op::Binary(Binary::Add | Binary::Sub), &[from, by]) =
+            (function.op(stepping), function.operands(stepping))
+        else {
+            return None;
+        };
+        let by = Range::only(ty, function.as_int(by).filter(|_| self.origin(from) == counter)?);
+        let step = |range: Range| transfer(op, ty, &[range, by]);
+
+        let on_the_way =
+            std::iter::successors(Some(cfg.source(latch)), |&block| self.dominators.idom(block))
+                .take_while(|&block| block != cfg.target(latch));
+        let passed: Vec<Edge> = on_the_way
+            .take(REACH)
+            .filter_map(|block| self.dominators.dominating_edge(cfg, block))
+            .chain([latch])
+            .collect();
+        let facts = || passed.iter().flat_map(|&edge| self.facts.on(edge)).copied();
+        let after_a_trip =
+            |range: Range| self.given(step(self.given(range, counter, facts())?)?, next, facts());
+
+        let (low, high) = after_a_trip(Range::full(ty))?.ends();
+        let goes_up = ty.to_number(step(Range::only(ty, 0))?.constant()?) > 0;
+        let guess = start.hull(if goes_up {
+            Range::new(ty, start.ends().0, high)
+        } else {
+            Range::new(ty, low, start.ends().1)
+        });
+        (after_a_trip(guess).is_none_or(|after| guess.covers(after))
+            || planted(Bug::CounterNeverWraps))
+        .then_some(guess)
+    }
+}

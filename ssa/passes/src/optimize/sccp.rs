@@ -1,0 +1,240 @@
+//! `sccp`: sparse conditional constant propagation (Wegman and Zadeck, "Constant Propagation with
+//! Conditional Branches"), over Zadeck's richer lattice.
+//!
+//! It is optimistic: a value is taken never to be computed, and an edge never to run, until shown otherwise.
+//! A π narrows its operand, so after `insert-pi` this removes repeated null and bounds checks.
+//!
+//! The lattice has five [levels](Level), and a Φ goes down at least one each time that it changes. Every
+//! cycle has a Φ, so that bounds the work. The widening that it takes is stated at [`Level::lower`].
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use phizz_ir::{Block, Edge, Function, Inst, Op, Value};
+use smallvec::SmallVec;
+
+use super::settle::{Knowledge, Names, Settlement};
+use crate::analysis::{Analyses, Dominators, Range, Scheduler, Uses, possible_edges, transfer};
+use crate::plant::{Bug, planted};
+
+crate::rules! {
+    PROPAGATED_CONSTANT "propagated constant";
+    REDUNDANT_CHECK "redundant check";
+    DIVISION_CANNOT_TRAP "division that cannot trap";
+    EDGE_NEVER_RUNS "edge that never runs";
+}
+
+pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
+    let names = Names {
+        value: PROPAGATED_CONSTANT,
+        check: REDUNDANT_CHECK,
+        division: DIVISION_CANNOT_TRAP,
+        edge: EDGE_NEVER_RUNS,
+    };
+    Solution::of(function, &analyses.dominators(function.cfg())).settle(function, analyses, names);
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Level {
+    #[default]
+    Top,
+    Constant,
+    /// It has grown from a constant at one end, and the other end is still that constant.
+    HalfRange,
+    /// A range or an anti-range.
+    Range,
+    Bottom,
+}
+
+impl Level {
+    /// Where a Φ goes that was `old`, and has to cover `new` as well. When a half range grows, the end that
+    /// moved goes all the way to its signed limit. When a range grows, it is bottom.
+    fn lower(self, old: Option<Range>, new: Range) -> (Level, Range) {
+        let Some(old) = old else {
+            return (if new.constant().is_some() { Level::Constant } else { Level::Range }, new);
+        };
+        let (ty, both) = (old.ty(), old.hull(new));
+        let ((low, high), (min, max)) = (both.ends(), Range::full(ty).bounds(true));
+        let (low_stays, high_stays) = (low == old.ends().0, high == old.ends().1);
+        match self {
+            Level::Constant if low_stays || high_stays => (Level::HalfRange, both),
+            Level::Constant => (Level::Range, both),
+            Level::HalfRange => (
+                Level::Range,
+                both.hull(Range::new(
+                    ty,
+                    if low_stays { low } else { min },
+                    if high_stays { high } else { max },
+                )),
+            ),
+            _ if planted(Bug::RangeStopsGrowing) => (Level::Range, old),
+            _ => (Level::Bottom, Range::full(ty)),
+        }
+    }
+}
+
+/// What can run, and what each value can be.
+pub(super) struct Solution {
+    /// The reachable instructions, in the order of the dominator tree.
+    pub(super) order: Vec<Inst>,
+    /// None is top.
+    pub(super) ranges: SecondaryMap<Value, Option<Range>>,
+    pub(super) executable: EntitySet<Edge>,
+    reached: EntitySet<Block>,
+}
+
+impl Knowledge for Solution {
+    fn range(&self, function: &Function, value: Value) -> Option<Range> {
+        if function.definition(value).is_some() {
+            self.ranges[value]
+        } else {
+            Some(Range::of(function, value))
+        }
+    }
+}
+
+impl Solution {
+    pub(super) fn of(function: &Function, dominators: &Dominators) -> Solution {
+        let order = Scheduler::default().all(function, dominators.preorder());
+        let mut places = SecondaryMap::with_capacity(function.inst_capacity());
+        order.iter().enumerate().for_each(|(place, &inst)| places[inst] = place);
+        let uses = Uses::of(function, &order);
+        let solution = Solution {
+            order,
+            ranges: SecondaryMap::with_capacity(function.value_capacity()),
+            executable: EntitySet::new(),
+            reached: EntitySet::new(),
+        };
+        let mut solver = Solver {
+            function,
+            solution,
+            uses,
+            places,
+            levels: SecondaryMap::new(),
+            worklist: BinaryHeap::new(),
+            waiting: EntitySet::new(),
+        };
+        solver.reach(function.cfg().entry());
+        while let Some((_, Reverse(place))) = solver.worklist.pop() {
+            let inst = solver.solution.order[place];
+            solver.waiting.remove(inst);
+            solver.visit(inst);
+        }
+        solver.solution
+    }
+
+    pub(super) fn is_reached(&self, function: &Function, inst: Inst) -> bool {
+        function.block_of(inst).is_some_and(|block| self.reached.contains(block))
+    }
+
+    /// The range of a result of `inst`, which is no Φ, from those of its operands.
+    pub(super) fn evaluate(&self, function: &Function, inst: Inst, result: Value) -> Option<Range> {
+        let operands: Option<SmallVec<[Range; 3]>> = function
+            .data_operands(inst)
+            .iter()
+            .map(|&operand| self.range(function, operand))
+            .collect();
+        transfer(function.op(inst), function.ty(result), &operands?)
+    }
+
+    pub(super) fn settle(&self, function: &mut Function, analyses: &mut Analyses, names: Names) {
+        let mut settlement = Settlement::new(names);
+        for &inst in &self.order {
+            if self.is_reached(function, inst) {
+                let result =
+                    function.data_results(inst).first().and_then(|&result| self.ranges[result]);
+                settlement.consider(function, inst, result, self);
+            }
+        }
+        settlement.apply(function, analyses);
+    }
+}
+
+struct Solver<'a> {
+    function: &'a Function,
+    solution: Solution,
+    uses: Uses,
+    places: SecondaryMap<Inst, usize>,
+    levels: SecondaryMap<Inst, Level>,
+    /// Users of bottom come first, which spares them the levels between. The rest go in order of place, so
+    /// the work stays in one part of the function until that is done.
+    worklist: BinaryHeap<(bool, Reverse<usize>)>,
+    waiting: EntitySet<Inst>,
+}
+
+impl Solver<'_> {
+    fn queue(&mut self, inst: Inst, uses_bottom: bool) {
+        if self.solution.is_reached(self.function, inst) && self.waiting.insert(inst) {
+            self.worklist.push((uses_bottom, Reverse(self.places[inst])));
+        }
+    }
+
+    /// One more way into `block` can run.
+    fn reach(&mut self, block: Block) {
+        let function = self.function;
+        if self.solution.reached.insert(block) {
+            function.block_insts(block).for_each(|inst| self.queue(inst, false));
+        } else if !planted(Bug::LateEdgeIgnored) {
+            function.phis(block).iter().for_each(|&phi| self.queue(phi, false));
+        }
+    }
+
+    fn visit(&mut self, inst: Inst) {
+        let (function, cfg) = (self.function, self.function.cfg());
+        let block = function.block_of(inst).expect("the instruction is in a block");
+        let edges: SmallVec<[Edge; 2]> = match (function.op(inst), function.operands(inst).first())
+        {
+            (Op::Jump, _) => cfg.out_edges(block).into(),
+            (Op::Branch | Op::Switch, Some(&subject)) => {
+                let edges = self
+                    .solution
+                    .range(function, subject)
+                    .into_iter()
+                    .flat_map(|range| possible_edges(function, block, range));
+                edges.filter_map(|(edge, is_possible)| is_possible.then_some(edge)).collect()
+            }
+            _ => {
+                return function
+                    .data_results(inst)
+                    .iter()
+                    .for_each(|&result| self.update(inst, block, result));
+            }
+        };
+        for edge in edges {
+            if self.solution.executable.insert(edge) {
+                self.reach(cfg.target(edge));
+            }
+        }
+    }
+
+    fn update(&mut self, inst: Inst, block: Block, result: Value) {
+        let (function, solution) = (self.function, &self.solution);
+        let old = solution.ranges[result];
+        let new = if function.op(inst) == Op::Phi {
+            let edges = function
+                .cfg()
+                .in_edges(block)
+                .iter()
+                .filter(|&&edge| solution.executable.contains(edge));
+            let merged = edges
+                .filter_map(|&edge| solution.range(function, function.phi_input(inst, edge)))
+                .reduce(Range::hull);
+            let Some(merged) = merged.filter(|&merged| old.is_none_or(|old| !old.covers(merged)))
+            else {
+                return;
+            };
+            let lowered;
+            (self.levels[inst], lowered) = self.levels[inst].lower(old, merged);
+            Some(lowered)
+        } else {
+            solution.evaluate(function, inst, result)
+        };
+        if new != old {
+            self.solution.ranges[result] = new;
+            for index in 0..self.uses.users(result).len() {
+                self.queue(self.uses.users(result)[index], new.is_some_and(Range::is_full));
+            }
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! `simplify-cfg`: fewer blocks and plainer terminators, for the same paths.
+//!
+//! It removes what is unreachable, sends edges past blocks that only jump, and merges a block into the only
+//! one that leads to it. Two blocks stay apart if the second has a pinned operation and the first a guard,
+//! since nothing else keeps the one after the other.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use phizz_ir::{Block, Cond, Effect, Function, Op, Type, Unary, Value};
+
+use crate::analysis::{Analyses, reverse_postorder, unreachable_blocks};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
+use crate::update::Substitution;
+
+crate::rules! {
+    NEGATED_BRANCH "negated branch";
+    SWITCH_OF_ONE_CASE "switch of one case";
+    EMPTY_BLOCK "empty block";
+    CHAIN "chain of blocks";
+}
+
+pub(super) fn run(function: &mut Function, _: &mut Analyses) {
+    function.remove_blocks(&unreachable_blocks(function.cfg()));
+    function
+        .cfg()
+        .blocks()
+        .to_vec()
+        .into_iter()
+        .for_each(|block| simplify_terminator(function, block));
+    bypass_empty_blocks(function);
+    merge_chains(function);
+}
+
+fn simplify_terminator(function: &mut Function, block: Block) {
+    let terminator = function.terminator(block);
+    // Either way, the edges change places.
+    let condition = match (function.op(terminator), function.operands(terminator)) {
+        (Op::Branch, &[condition]) => match function.definition(condition) {
+            Some(not) if function.op(not) == Op::Unary(Unary::Not) && allow(NEGATED_BRANCH) => {
+                function.operands(not)[0]
+            }
+            _ => return,
+        },
+        (Op::Switch, &[selector, case]) if allow(SWITCH_OF_ONE_CASE) => {
+            let is_case = function.add_value(Type::I1);
+            function.append(block, Op::Compare(Cond::Eq), &[selector, case], &[is_case]);
+            is_case
+        }
+        _ => return,
+    };
+    let cfg = function.cfg();
+    let ways: Vec<(Block, Vec<Value>)> = cfg
+        .out_edges(block)
+        .iter()
+        .rev()
+        .map(|&edge| (cfg.target(edge), function.phi_inputs(edge)))
+        .collect();
+    function.terminate(block, Op::Branch, &[condition], &[ways[0].0, ways[1].0]);
+    for (index, (target, inputs)) in ways.iter().enumerate() {
+        function.redirect_edge(function.cfg().out_edges(block)[index], *target, inputs);
+    }
+}
+
+/// A block's Φs may go with it if they feed only those of the next. Later blocks go first, so no edge moves twice.
+fn bypass_empty_blocks(function: &mut Function) {
+    let mut uses: SecondaryMap<Value, usize> = SecondaryMap::new();
+    function
+        .insts()
+        .flat_map(|inst| function.operands(inst))
+        .for_each(|&operand| uses[operand] += 1);
+    let mut bypassed = Vec::new();
+    for middle in reverse_postorder(function.cfg()).into_iter().skip(1).rev() {
+        let &[onward] = function.cfg().out_edges(middle) else { continue };
+        let (target, inputs) = (function.cfg().target(onward), function.phi_inputs(onward));
+        let own_phi = |function: &Function, value: Value| {
+            function.definition(value).filter(|&inst| function.block_of(inst) == Some(middle))
+        };
+        let all_uses: usize =
+            function.phis(middle).iter().map(|&phi| uses[function.result(phi)]).sum();
+        let is_empty = function.body(middle).is_empty()
+            && function.op(function.terminator(middle)) == Op::Jump;
+        if !is_empty
+            || target == middle
+            || all_uses > inputs.iter().filter(|&&input| own_phi(function, input).is_some()).count()
+            || !allow(EMPTY_BLOCK)
+        {
+            continue;
+        }
+        inputs.iter().for_each(|&input| uses[input] -= 1);
+        for edge in function.cfg().in_edges(middle).to_vec() {
+            let cfg = function.cfg();
+            let twin = planted(Bug::BypassSharesInputs)
+                .then(|| {
+                    cfg.out_edges(cfg.source(edge)).iter().find(|&&twin| cfg.target(twin) == target)
+                })
+                .flatten();
+            let through = |&input: &Value| {
+                own_phi(function, input).map_or(input, |phi| function.phi_input(phi, edge))
+            };
+            let inputs = twin.map_or_else(
+                || inputs.iter().map(through).collect(),
+                |&twin| function.phi_inputs(twin),
+            );
+            function.phi_inputs(edge).into_iter().for_each(|input| uses[input] -= 1);
+            inputs.iter().for_each(|&input| uses[input] += 1);
+            function.redirect_edge(edge, target, &inputs);
+        }
+        // Its own edge goes now, or it would be taken for a way into the next block.
+        function.terminate(middle, Op::Unreachable, &[], &[]);
+        bypassed.push(middle);
+    }
+    function.remove_blocks(&bypassed);
+}
+
+fn merge_chains(function: &mut Function) {
+    let (cfg, mut substitution) = (function.cfg(), Substitution::default());
+    let (mut edges, mut guarded) = (Vec::new(), EntitySet::<Block>::new());
+    for block in reverse_postorder(cfg) {
+        let ops = || function.body(block).iter().map(|&inst| function.op(inst));
+        if let &[edge] = cfg.in_edges(block)
+            && function.op(function.terminator(cfg.source(edge))) == Op::Jump
+            && (!guarded.contains(cfg.source(edge))
+                || ops().all(|op| op.effect() != Effect::Pinned)
+                || planted(Bug::MergedPastGuard))
+            && allow(CHAIN)
+        {
+            substitution.dissolve_phis(function, block);
+            edges.push(edge);
+            guarded.extend(guarded.contains(cfg.source(edge)).then_some(block));
+        }
+        guarded.extend(ops().any(Op::is_guard).then_some(block));
+    }
+    substitution.apply(function);
+    function.merge_blocks(&edges);
+}

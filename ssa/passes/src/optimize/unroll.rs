@@ -1,0 +1,183 @@
+//! `unroll`: copies the body of a small innermost loop, through loop-closed form.
+//!
+//! Trips are counted by running the loop on what constants decide of it, so a counter that wraps or steps
+//! oddly is counted as it really goes. A loop of few trips is peeled that often, and is gone. Any other
+//! gets more copies in its cycle, each of which keeps its exit tests unless the count shows that it stays.
+
+use phizz_ir::{Block, Edge, Function, Inst, Op, Value};
+use rustc_hash::FxHashMap;
+
+use super::fold::evaluate;
+use super::lcssa::close;
+use crate::analysis::{Analyses, Dominators, Loop, Loops, Scheduler};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
+use crate::update::{Substitution, Updater, funnel, replicate};
+
+crate::rules! {
+    UNROLLED_WHOLLY "unrolled wholly";
+    UNROLLED_IN_PART "unrolled in part";
+}
+
+/// How many instructions a loop may become, wholly and in part.
+const MOST_PEELED: usize = 160;
+const MOST_IN_A_CYCLE: usize = 64;
+const MOST_COPIES_IN_A_CYCLE: usize = 4;
+const MOST_COUNTED_TRIPS: usize = 64;
+
+/// A branch that every whole trip passes, and that leaves the loop on trip number `trips`.
+#[derive(Clone, Copy)]
+struct Exit {
+    block: Block,
+    /// Which of its edges leaves.
+    way: usize,
+    trips: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Plan {
+    Peel(Exit),
+    Repeat { copies: usize, exit: Option<Exit> },
+}
+
+pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
+    let dominators = analyses.dominators(function.cfg());
+    let (loops, mut scheduler) = (Loops::of(function.cfg(), &dominators), Scheduler::default());
+    let innermost = loops.all().rev().filter(|&this| loops.is_innermost(this));
+    let plans: Vec<(Loop, Plan)> = innermost
+        .filter_map(|this| Some((this, plan(function, &dominators, &loops, this, &mut scheduler)?)))
+        .collect();
+    if plans.is_empty() {
+        return;
+    }
+    let is_planned = |this: Loop| plans.binary_search_by(|&(other, _)| this.cmp(&other)).is_ok();
+    close(function, analyses, &loops, |this| is_planned(this) && !planted(Bug::UnrolledWhileOpen));
+
+    let (mut updater, mut headers) = (Updater::default(), Vec::new());
+    for &(this, plan) in &plans {
+        let (entries, latches) = loops.entries_and_latches(function.cfg(), this);
+        let latch =
+            funnel(function, if planted(Bug::OneLatchAssumed) { &latches[..1] } else { &latches });
+        let mut region = loops.blocks(this).to_vec();
+        region.extend(
+            Some(function.cfg().source(latch)).filter(|&block| !loops.contains(this, block)),
+        );
+        // The edge that each copy's counted test never takes. The original is copied from, so its own goes last.
+        let mut untaken = Vec::new();
+        let test = |function: &Function, exit: Exit, leaves: bool| {
+            function.cfg().out_edges(exit.block)[exit.way ^ usize::from(leaves)]
+        };
+        match plan {
+            Plan::Peel(exit) => {
+                let mut entry = funnel(function, &entries);
+                for trip in 1..=exit.trips {
+                    let replica = replicate(function, &region, entry);
+                    untaken.push(replica.edge(test(function, exit, trip == exit.trips)));
+                    headers.push(replica.block(region[0]));
+                    entry = replica.edge(latch);
+                }
+            }
+            Plan::Repeat { copies, exit } => {
+                let stays = |copy: usize| {
+                    exit.filter(|exit| {
+                        (exit.trips - usize::from(!planted(Bug::ExitInWrongCopy))) % copies != copy
+                    })
+                };
+                // Each copy comes straight after the original, so the last is made first.
+                for copy in (1..copies).rev() {
+                    let replica = replicate(function, &region, latch);
+                    untaken
+                        .extend(stays(copy).map(|exit| replica.edge(test(function, exit, false))));
+                    headers.push(replica.block(region[0]));
+                }
+                untaken.extend(stays(0).map(|exit| test(function, exit, false)));
+            }
+        }
+        untaken.into_iter().for_each(|edge| {
+            updater.delete_edges(function, function.cfg().source(edge), |other| other == edge)
+        });
+    }
+    updater.commit(function, analyses);
+    let mut substitution = Substitution::default();
+    headers.into_iter().for_each(|block| substitution.dissolve_phis(function, block));
+    substitution.apply(function);
+}
+
+fn plan(
+    function: &Function,
+    dominators: &Dominators,
+    loops: &Loops,
+    this: Loop,
+    scheduler: &mut Scheduler,
+) -> Option<Plan> {
+    let insts = Some(scheduler.all(function, loops.blocks(this)))
+        .filter(|insts| insts.len() <= MOST_PEELED)?;
+    match count_trips(function, dominators, loops, this, &insts) {
+        Some(exit) if exit.trips * insts.len() <= MOST_PEELED => {
+            allow(UNROLLED_WHOLLY).then_some(Plan::Peel(exit))
+        }
+        exit => {
+            let copies = (MOST_IN_A_CYCLE / insts.len()).min(MOST_COPIES_IN_A_CYCLE);
+            (copies > 1 && allow(UNROLLED_IN_PART)).then_some(Plan::Repeat { copies, exit })
+        }
+    }
+}
+
+type Known = FxHashMap<Value, u128>;
+
+/// The number that `phi` gets on all of `edges`, if it is the same.
+fn merged(function: &Function, phi: Inst, edges: &[Edge], known: &Known) -> Option<u128> {
+    let mut inputs = edges
+        .iter()
+        .map(|&edge| function.phi_input(phi, edge))
+        .map(|input| function.as_int(input).or(known.get(&input).copied()));
+    inputs.next()?.filter(|&first| inputs.all(|input| input == Some(first)))
+}
+
+fn count_trips(
+    function: &Function,
+    dominators: &Dominators,
+    loops: &Loops,
+    this: Loop,
+    insts: &[Inst],
+) -> Option<Exit> {
+    let (cfg, header) = (function.cfg(), loops.header(this));
+    let (entries, latches) = loops.entries_and_latches(cfg, this);
+    let is_test = |&block: &Block| {
+        function.op(function.terminator(block)) == Op::Branch
+            && latches.iter().all(|&latch| dominators.dominates(block, cfg.source(latch)))
+    };
+    let mut tests: Vec<Block> = loops.blocks(this).iter().copied().filter(is_test).collect();
+    let mut known = Known::default();
+    for trips in 1..=MOST_COUNTED_TRIPS {
+        let before = std::mem::take(&mut known);
+        for &inst in insts {
+            let bits = match (function.op(inst), function.block_of(inst)?) {
+                (Op::Phi, block) if block == header => {
+                    merged(function, inst, if trips == 1 { &entries } else { &latches }, &before)
+                }
+                (Op::Phi, block) => merged(function, inst, cfg.in_edges(block), &known),
+                _ => evaluate(function, inst, |operand| known.get(&operand).copied()),
+            };
+            known.extend(bits.map(|bits| (function.result(inst), bits)));
+        }
+        let way = |block: Block| {
+            let condition = function.operands(function.terminator(block))[0];
+            function
+                .as_int(condition)
+                .or(known.get(&condition).copied())
+                .map(|holds| usize::from(holds == 0))
+        };
+        // A test that has once gone an unknown way may have left before.
+        tests.retain(|&block| way(block).is_some());
+        tests.first()?;
+        let mut exits =
+            tests.iter().filter_map(|&block| Some(Exit { block, way: way(block)?, trips }));
+        if let Some(exit) = exits
+            .find(|exit| !loops.contains(this, cfg.target(cfg.out_edges(exit.block)[exit.way])))
+        {
+            return Some(exit);
+        }
+    }
+    None
+}

@@ -1,0 +1,192 @@
+//! Matches rules against instructions, and builds what they become.
+
+use phizz_ir::{Block, Conversion, Function, Inst, Op, Type, Value};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+
+use super::{Node, Pattern, Rewriter, Rule, Term};
+use crate::optimize::fold::fold;
+use crate::rules::allow;
+
+/// Rules, of which the first that matches is applied.
+#[derive(Default)]
+pub struct Rules<'a> {
+    rules: Vec<Rule<'a>>,
+    /// By operation: each left side, in each order that its operands can commute to, and its rule.
+    index: FxHashMap<Op, Vec<(Term, usize)>>,
+}
+
+/// A rule, with a value for each of its operands and a type for each class of its terms.
+pub struct Found<'r, 'a> {
+    pub(super) rule: &'r Rule<'a>,
+    pub(super) values: SmallVec<[Option<Value>; 4]>,
+    pub(super) types: SmallVec<[Option<Type>; 4]>,
+}
+
+impl<'a> FromIterator<Rule<'a>> for Rules<'a> {
+    fn from_iter<I: IntoIterator<Item = Rule<'a>>>(rules: I) -> Rules<'a> {
+        let mut all = Rules { rules: Vec::from_iter(rules), ..Rules::default() };
+        for (number, rule) in all.rules.iter().enumerate() {
+            for term in commuted(&rule.from) {
+                if let Node::Apply(op, _) = term.node {
+                    all.index.entry(op).or_default().push((term, number));
+                }
+            }
+        }
+        all
+    }
+}
+
+fn commuted(term: &Term) -> Vec<Term> {
+    let Node::Apply(op, arguments) = &term.node else { return vec![term.clone()] };
+    let mut lists = vec![Vec::new()];
+    for choices in arguments.iter().map(commuted) {
+        lists = lists
+            .iter()
+            .flat_map(|list: &Vec<Term>| {
+                choices.iter().map(|last| [list, std::slice::from_ref(last)].concat())
+            })
+            .collect();
+    }
+    let both_orders = |list: Vec<Term>| {
+        let swapped =
+            op.swapped().map(|swapped| Node::Apply(swapped, list.iter().rev().cloned().collect()));
+        [Node::Apply(*op, list)].into_iter().chain(swapped)
+    };
+    lists.into_iter().flat_map(both_orders).map(|node| Term { node, class: term.class }).collect()
+}
+
+/// A rule's division stands for the unchecked one too.
+fn written_op(function: &Function, inst: Inst) -> Op {
+    match function.op(inst) {
+        Op::DivideUnchecked(division) => Op::Divide(division),
+        op => op,
+    }
+}
+
+impl<'a> Rules<'a> {
+    /// `function` gains only constants.
+    pub fn find(&self, function: &mut Function, inst: Inst) -> Option<Found<'_, 'a>> {
+        self.index.get(&written_op(function, inst))?.iter().find_map(|(from, number)| {
+            let rule = &self.rules[*number];
+            let mut found = Found {
+                rule,
+                values: smallvec![None; rule.operands.len()],
+                types: rule.types[..].into(),
+            };
+            let is_met = |guard: &Term, found: &Found<'_, '_>, function: &mut Function| {
+                found.emit(function, None, guard).and_then(|truth| function.as_int(truth))
+                    == Some(1)
+            };
+            let applies = found.matches(function, from, function.result(inst))
+                && found.is_well_typed()
+                && rule.guard.as_ref().is_none_or(|guard| is_met(guard, &found, function));
+            applies.then_some(found)
+        })
+    }
+}
+
+impl Pattern for Rules<'static> {
+    fn match_and_rewrite(&self, inst: Inst, rewriter: &mut Rewriter<'_>) -> bool {
+        let Some((found, block)) =
+            self.find(rewriter.function, inst).zip(rewriter.function.block_of(inst))
+        else {
+            return false;
+        };
+        if !allow(found.rule.name) {
+            return false;
+        }
+        let value = found.build(rewriter.function, block);
+        if let (Node::Apply(..), Some(label)) = (
+            &found.rule.to.node,
+            rewriter.function.label(rewriter.function.result(inst)).map(str::to_owned),
+        ) {
+            rewriter.function.name_value(value, &label);
+        }
+        rewriter.replace(inst, value);
+        true
+    }
+}
+
+impl Found<'_, '_> {
+    /// Appends to `block` what the instruction becomes, and gives its value.
+    pub fn build(&self, function: &mut Function, block: Block) -> Value {
+        self.emit(function, Some(block), &self.rule.to)
+            .expect("a block has room for what does not fold")
+    }
+
+    fn matches(&mut self, function: &Function, term: &Term, value: Value) -> bool {
+        let ty = function.ty(value);
+        let fits = ty.is_int() || self.rule.types[term.class].is_some();
+        fits && *self.types[term.class].get_or_insert(ty) == ty
+            && match &term.node {
+                &Node::Operand(index) => {
+                    (!self.rule.operands[index].is_constant || function.as_int(value).is_some())
+                        && *self.values[index].get_or_insert(value) == value
+                }
+                Node::Literal(literal) => function.as_int(value) == Some(literal.bits(ty)),
+                Node::Apply(op, arguments) => function.definition(value).is_some_and(|inst| {
+                    written_op(function, inst) == *op
+                        && arguments
+                            .iter()
+                            .zip(function.operands(inst))
+                            .all(|(argument, &operand)| self.matches(function, argument, operand))
+                }),
+            }
+    }
+
+    pub(super) fn ty(&self, term: &Term) -> Type {
+        self.types[term.class].expect("the left side decides every type")
+    }
+
+    /// Whether each extension widens, and each truncation narrows.
+    pub(super) fn is_well_typed(&self) -> bool {
+        let mut pending: SmallVec<[&Term; 8]> =
+            [&self.rule.from, &self.rule.to].into_iter().chain(&self.rule.guard).collect();
+        while let Some(term) = pending.pop() {
+            let Node::Apply(op, arguments) = &term.node else { continue };
+            let (from, to) = (self.ty(&arguments[0]).width(), self.ty(term).width());
+            if matches!(*op, Op::Convert(conversion) if from == to || (from > to) != (conversion == Conversion::Trunc))
+            {
+                return false;
+            }
+            pending.extend(arguments);
+        }
+        true
+    }
+
+    /// The value of `term`. What constants decide is folded, and the rest needs a `block` to go in.
+    pub(super) fn emit(
+        &self,
+        function: &mut Function,
+        block: Option<Block>,
+        term: &Term,
+    ) -> Option<Value> {
+        let (ty, (op, arguments)) = match &term.node {
+            &Node::Operand(index) => return self.values[index],
+            Node::Literal(literal) => {
+                return Some(function.int(self.ty(term), literal.bits(self.ty(term))));
+            }
+            Node::Apply(op, arguments) => (self.ty(term), (*op, arguments)),
+        };
+        let operands: SmallVec<[Value; 3]> = arguments
+            .iter()
+            .map(|argument| self.emit(function, block, argument))
+            .collect::<Option<_>>()?;
+        let constants: Option<SmallVec<[u128; 3]>> =
+            operands.iter().map(|&operand| function.as_int(operand)).collect();
+        if let Some(bits) =
+            constants.and_then(|constants| fold(op, function.ty(operands[0]), ty, &constants))
+        {
+            return Some(function.int(ty, bits));
+        }
+        let (block, result) = (block?, function.add_value(ty));
+        function.append(
+            block,
+            if let Op::Divide(division) = op { Op::DivideUnchecked(division) } else { op },
+            &operands,
+            &[result],
+        );
+        Some(result)
+    }
+}

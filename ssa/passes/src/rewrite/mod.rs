@@ -1,0 +1,159 @@
+//! Pattern rewriting, as in MLIR and xDSL: a [`Pattern`] looks at one instruction and may replace it,
+//! [`Greedy`] tries several, and [`walk`] offers them every instruction, forward or in reverse.
+//!
+//! Most patterns are [`Rules`], written as text. Z3 proves the very text that is matched, and a user's
+//! file of rules is read in the same way as the ones here. `docs/rules.md` gives the language.
+
+mod matching;
+mod obligation;
+mod parse;
+mod walker;
+
+use std::cell::LazyCell;
+
+pub use matching::{Found, Rules};
+pub use obligation::Unknowns;
+use phizz_ir::{Effect, Function, Inst, Op, Type};
+pub use walker::{Direction, Greedy, Pattern, Rewriter, walk};
+
+use crate::analysis::Analyses;
+use crate::optimize::fold::folded;
+use crate::plant::Plants;
+use crate::rules::{self, allow};
+
+crate::rules! {
+    CONSTANT_FOLDING "constant folding";
+    DEAD_OPERATION "dead operation";
+}
+
+/// The rules of the `rewrite` pass. Those of the first file give a value that is already there.
+const BUILT_IN: [&str; 4] = [
+    include_str!("identities.rules"),
+    include_str!("combining.rules"),
+    include_str!("comparisons.rules"),
+    include_str!("strength.rules"),
+];
+/// Wrong rules, each named after its planted bug.
+const PLANTED: &str = include_str!("planted.rules");
+
+/// Rules that undo each other would never be done.
+const MOST_SWEEPS: usize = 4;
+
+thread_local! {
+    // Not one for the process, which a fork could catch half made.
+    static RULE_SETS: LazyCell<[Rules<'static>; 2]> = LazyCell::new(|| [read(BUILT_IN[0]), built_in_rules()].map(Rules::from_iter));
+}
+
+fn read(text: &'static str) -> Vec<Rule<'static>> {
+    Rule::parse_all(text).expect("the built-in rules are well formed")
+}
+
+/// `from` becomes `to`, where `guard` holds of its constants.
+#[derive(Clone)]
+pub struct Rule<'a> {
+    pub name: &'a str,
+    from: Term,
+    guard: Option<Term>,
+    to: Term,
+    /// Its variables and constants, by number.
+    operands: Vec<Operand<'a>>,
+    /// The type of each class of terms, unless that may be any integer type.
+    types: Vec<Option<Type>>,
+}
+
+#[derive(Clone, Copy)]
+struct Operand<'a> {
+    name: &'a str,
+    class: usize,
+    is_constant: bool,
+}
+
+#[derive(Clone)]
+struct Term {
+    node: Node,
+    /// Terms of one class have one type.
+    class: usize,
+}
+
+#[derive(Clone)]
+enum Node {
+    Operand(usize),
+    Literal(Literal),
+    Apply(Op, Vec<Term>),
+}
+
+/// A number, which keeps as many low bits as its type has.
+#[derive(Clone, Copy)]
+enum Literal {
+    Number(i128),
+    Min,
+    Max,
+    Width,
+}
+
+impl Literal {
+    fn bits(self, ty: Type) -> u128 {
+        match self {
+            Literal::Number(number) => number as u128 & ty.mask(),
+            Literal::Min => ty.mask() / 2 + 1,
+            Literal::Max => ty.mask() / 2,
+            Literal::Width => ty.width().into(),
+        }
+    }
+}
+
+pub fn built_in_rules() -> Vec<Rule<'static>> {
+    BUILT_IN.into_iter().flat_map(read).collect()
+}
+
+pub(crate) fn with_identities<T>(work: impl FnOnce(&Rules<'static>) -> T) -> T {
+    RULE_SETS.with(|sets| work(&sets[0]))
+}
+
+pub(crate) fn rule_names() -> Vec<rules::Rule> {
+    RULES.iter().copied().chain(built_in_rules().into_iter().map(|rule| rule.name)).collect()
+}
+
+/// The `rewrite` pass.
+pub(crate) fn run(function: &mut Function, analyses: &mut Analyses) {
+    let mistakes = Plants::current()
+        .iter()
+        .flat_map(|bug| read(PLANTED).into_iter().filter(move |rule| rule.name == bug.info().name));
+    RULE_SETS.with(|sets| {
+        simplify(function, analyses, &Greedy(&[&mistakes.collect::<Rules<'static>>(), &sets[1]]))
+    });
+}
+
+/// Folds constants and applies `pattern` until nothing changes, and removes what that leaves unused.
+pub fn simplify(function: &mut Function, analyses: &mut Analyses, pattern: &dyn Pattern) {
+    let dominators = analyses.dominators(function.cfg());
+    for _ in 0..MOST_SWEEPS {
+        if !walk(function, &dominators, &Greedy(&[&ConstantFolding, pattern]), Direction::Forward) {
+            break;
+        }
+    }
+    walk(function, &dominators, &DeadOperations, Direction::Reverse);
+}
+
+/// Its arithmetic is Rust and not a rule, so it is tested against the interpreter and not proved.
+pub struct ConstantFolding;
+
+impl Pattern for ConstantFolding {
+    fn match_and_rewrite(&self, inst: Inst, rewriter: &mut Rewriter<'_>) -> bool {
+        let constant = folded(rewriter.function, inst).filter(|_| allow(CONSTANT_FOLDING));
+        constant.inspect(|&constant| rewriter.replace(inst, constant)).is_some()
+    }
+}
+
+/// An unused operation that can trap is not dead.
+pub struct DeadOperations;
+
+impl Pattern for DeadOperations {
+    fn match_and_rewrite(&self, inst: Inst, rewriter: &mut Rewriter<'_>) -> bool {
+        let function = &*rewriter.function;
+        let is_dead =
+            matches!(function.op(inst).effect(), Effect::None | Effect::Pinned | Effect::Reads)
+                && matches!(function.data_results(inst), &[result] if !rewriter.is_used(result));
+        (is_dead && allow(DEAD_OPERATION)).then(|| rewriter.erase(inst)).is_some()
+    }
+}

@@ -1,0 +1,122 @@
+//! A rule as two programs, of which the second has to refine the first. An edit prover does the rest.
+
+use phizz_ir::{Binary, Builder, Constant, Conversion, Function, Linkage, Module, Op, Type, Value};
+use smallvec::SmallVec;
+
+use super::{Found, Node, Rule};
+
+/// What a rule's variables may hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unknowns {
+    /// Only numbers. Each operand is one parameter.
+    None,
+    /// Also unset bits, or poison. Two more parameters for each variable say which.
+    Any,
+}
+
+impl Rule<'_> {
+    /// Each way of giving its terms types, of `widths`, that it could be applied with.
+    pub fn instances(&self, widths: &[u8]) -> Vec<Vec<Type>> {
+        let mut all = vec![Vec::new()];
+        for fixed in &self.types {
+            let choices: Vec<Type> = fixed
+                .map_or_else(|| widths.iter().copied().map(Type::Int).collect(), |ty| vec![ty]);
+            all = all
+                .iter()
+                .flat_map(|types: &Vec<Type>| {
+                    choices.iter().map(|&last| [types, &[last][..]].concat())
+                })
+                .collect();
+        }
+        all.retain(|types| self.typed(types).is_well_typed());
+        all
+    }
+
+    /// The types of an instance that are its own choice.
+    pub fn varying(&self, types: &[Type]) -> Vec<Type> {
+        self.types
+            .iter()
+            .zip(types)
+            .filter(|(fixed, _)| fixed.is_none())
+            .map(|(_, &ty)| ty)
+            .collect()
+    }
+
+    fn typed(&self, types: &[Type]) -> Found<'_, '_> {
+        Found {
+            rule: self,
+            values: SmallVec::new(),
+            types: types.iter().copied().map(Some).collect(),
+        }
+    }
+
+    /// The left side and the right, at one instance. The left is undefined where the rule would not apply.
+    pub fn sides(&self, types: &[Type], unknowns: Unknowns) -> [Module; 2] {
+        [&self.from, &self.to].map(|term| {
+            let (mut code, mut found) =
+                (Builder::new(Function::new("rule", &[], &[])), self.typed(types));
+            for operand in &self.operands {
+                let unknowns = if operand.is_constant { Unknowns::None } else { unknowns };
+                found.values.push(Some(parameter(
+                    &mut code,
+                    operand.name,
+                    types[operand.class],
+                    unknowns,
+                )));
+            }
+            let is_left = std::ptr::eq(term, &self.from);
+            let emit = |code: &mut Builder, term| {
+                found.emit(&mut code.function, Some(code.block), term).expect("there is a block")
+            };
+            if let Some(guard) = self.guard.as_ref().filter(|_| is_left) {
+                let (holds, [applies, otherwise]) =
+                    (emit(&mut code, guard), [(); 2].map(|()| code.function.add_block()));
+                code.branch(holds, applies, otherwise);
+                code.function.terminate(otherwise, Op::Unreachable, &[], &[]);
+                code.block = applies;
+            }
+            let result = match &term.node {
+                // Its trap goes with it, so it must have none. A division further in has already been done.
+                Node::Apply(op @ Op::Divide(_), arguments) => {
+                    let operands: Vec<Value> =
+                        arguments.iter().map(|argument| emit(&mut code, argument)).collect();
+                    code.value(*op, found.ty(term), &operands)
+                }
+                _ => emit(&mut code, term),
+            };
+            let result = if code.ty(result) == Type::Ptr {
+                code.resize(result, Type::I64, false)
+            } else {
+                result
+            };
+            code.function.set_result_types(&[code.ty(result)]);
+            code.terminate(Op::Return, &[result], &[]);
+            code.function.linkage = Linkage::Exported;
+            Module { functions: [code.function].into_iter().collect(), ..Module::default() }
+        })
+    }
+}
+
+fn parameter(code: &mut Builder, name: &str, ty: Type, unknowns: Unknowns) -> Value {
+    let mut add = |ty: Type, name: String| {
+        let param = code.function.add_param(ty);
+        code.function.name_value(param, &name);
+        param
+    };
+    let bits = if ty == Type::Ptr { Type::I64 } else { ty };
+    let mut value = add(bits, name.to_owned());
+    if unknowns == Unknowns::Any {
+        let (mask, is_poison) =
+            (add(bits, format!("{name}.unset")), add(Type::I1, format!("{name}.poison")));
+        let [unset, poison] = [Constant::Unset, Constant::Poison]
+            .map(|unknown| code.function.constant(bits, unknown));
+        let doubt = code.binary(Binary::And, unset, mask);
+        value = code.binary(Binary::Xor, value, doubt);
+        value = code.select(is_poison, poison, value);
+    }
+    if ty == Type::Ptr {
+        code.value(Op::Convert(Conversion::IntToPtr), ty, &[value])
+    } else {
+        value
+    }
+}

@@ -1,0 +1,181 @@
+//! Incremental SSA, after Zadeck ("Static Single Assignment Form", GCC Summit 2004): edits that leave a
+//! function in graph form, so that no pass has to leave SSA and come back.
+//!
+//! | edit | |
+//! |---|---|
+//! | add an assignment | [`Updater::add_assignment`] |
+//! | delete one | [`Updater::delete_assignment`] |
+//! | move one | [`Updater::move_assignment`] |
+//! | delete an edge | [`Updater::delete_edges`] |
+//! | grow a single-entry region | [`Updater::grow`], or [`replicate`] where the region is closed |
+//!
+//! Adding an arbitrary edge is not among them. Edits are gathered, and [`Updater::commit`] repairs them all
+//! in one walk, since a walk for each would be quadratic.
+
+mod region;
+mod repair;
+mod substitution;
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
+use phizz_ir::{Block, Constant, Edge, Effect, Function, Inst, Op, Type, Value};
+pub use region::{Replica, funnel, keep_guards_first, replicate};
+pub(crate) use substitution::Substitution;
+
+use crate::analysis::{Analyses, Dominators, Uses, unreachable_blocks};
+
+/// A set of SSA values, its *versions*, of which only one is live at a time. A use of any is a read of it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Variable(u32);
+entity_impl!(Variable, "variable");
+
+struct Assignments {
+    /// New Φs take its type and its name.
+    model: Value,
+    /// Those of one block are in the order in which they happen.
+    values: Vec<(Block, Value)>,
+}
+
+#[derive(Default)]
+pub struct Updater {
+    variables: PrimaryMap<Variable, Assignments>,
+    versions: SecondaryMap<Value, PackedOption<Variable>>,
+    deleted: EntitySet<Inst>,
+    moves: Vec<(Inst, Block)>,
+    has_cut_edges: bool,
+}
+
+impl Updater {
+    /// The variable that `version` is one of, or else a new one. A version that nothing defines only
+    /// stands for reads.
+    pub fn variable(&mut self, function: &Function, version: Value) -> Variable {
+        self.versions[version].expand().unwrap_or_else(|| {
+            let variable = self.variables.push(Assignments { model: version, values: Vec::new() });
+            self.add_version(function, variable, version);
+            variable
+        })
+    }
+
+    /// Tells of another version that is already there. Those of one block have to come in order.
+    pub fn add_version(&mut self, function: &Function, variable: Variable, version: Value) {
+        self.versions[version] = variable.into();
+        self.variables[variable]
+            .values
+            .extend(home(function, version).map(|block| (block, version)));
+    }
+
+    /// `variable` gets `value` after the body of `block`, and so for its terminator and beyond.
+    pub fn add_assignment(&mut self, variable: Variable, block: Block, value: Value) {
+        self.variables[variable].values.push((block, value));
+    }
+
+    /// Removes an instruction that has no effect and defines a version. Its uses get what reached it.
+    pub fn delete_assignment(&mut self, function: &Function, inst: Inst) {
+        assert!(
+            !function.op(inst).takes_memory() && self.versions[function.result(inst)].is_some()
+        );
+        self.deleted.insert(inst);
+    }
+
+    /// No use changes, which makes this far cheaper than deleting and adding. [`may_move`] says where it is right.
+    pub fn move_assignment(&mut self, inst: Inst, to: Block) {
+        self.moves.push((inst, to));
+    }
+
+    /// Deletes some of the edges out of `block`, their Φ inputs, and in the end whatever only they led to.
+    pub fn delete_edges(
+        &mut self,
+        function: &mut Function,
+        block: Block,
+        is_doomed: impl Fn(Edge) -> bool,
+    ) {
+        function.remove_edges(block, is_doomed);
+        if let (Op::Switch, &[only]) =
+            (function.op(function.terminator(block)), function.cfg().out_edges(block))
+        {
+            function.fold_to_edge(only);
+        }
+        self.has_cut_edges = true;
+    }
+
+    /// [Replicates](replicate) a region for the edge `entry`. What the copy defines is added as assignments.
+    pub fn grow(&mut self, function: &mut Function, region: &[Block], entry: Edge) -> Replica {
+        let replica = replicate(function, region, entry);
+        for &block in region {
+            for &original in function.block_insts(block).flat_map(|inst| function.results(inst)) {
+                let variable = self.variable(function, original);
+                self.add_assignment(variable, replica.block(block), replica.value(original));
+            }
+        }
+        self.has_cut_edges = true;
+        replica
+    }
+
+    /// Gives every read the assignment that reaches it, with Φs where several do.
+    pub fn commit(self, function: &mut Function, analyses: &mut Analyses) {
+        self.commit_with(function, analyses, |_, _| false);
+    }
+
+    /// The same, with a Φ also in each block where a variable is live and `insists` on one. That is told the
+    /// first of the variable's versions.
+    pub fn commit_with(
+        self,
+        function: &mut Function,
+        analyses: &mut Analyses,
+        insists: impl Fn(Value, Block) -> bool,
+    ) {
+        if !self.moves.is_empty() {
+            function.move_insts(&self.moves);
+        }
+        if !self.variables.is_empty() {
+            repair::repair(&self, function, &analyses.dominators(function.cfg()), insists);
+        }
+        if self.has_cut_edges {
+            function.remove_blocks(&unreachable_blocks(function.cfg()));
+        }
+    }
+}
+
+/// Whether `inst` has no effect, its operands dominate `to`, and `to` dominates its uses.
+pub fn may_move(
+    function: &Function,
+    dominators: &Dominators,
+    uses: &Uses,
+    inst: Inst,
+    to: Block,
+) -> bool {
+    let (op, cfg) = (function.op(inst), function.cfg());
+    let reaches = |&user: &Inst| {
+        let block = function.block_of(user).expect("a user is in a block");
+        let mut inputs = cfg.in_edges(block).iter().zip(function.operands(user));
+        match function.op(user) {
+            Op::Phi => inputs.all(|(&edge, &input)| {
+                input != function.result(inst) || dominators.dominates(to, cfg.source(edge))
+            }),
+            _ => dominators.dominates(to, block),
+        }
+    };
+    op.effect() == Effect::None
+        && !op.is_terminator()
+        && !matches!(op, Op::Phi | Op::Sync | Op::Freeze)
+        && function.operands(inst).iter().all(|&operand| {
+            home(function, operand).is_none_or(|block| dominators.dominates(block, to))
+        })
+        && uses.users(function.result(inst)).iter().all(reaches)
+}
+
+/// The block that defines `value`, if any does.
+pub(crate) fn home(function: &Function, value: Value) -> Option<Block> {
+    match function.definition(value) {
+        Some(inst) => function.block_of(inst),
+        None => function.params().contains(&value).then(|| function.cfg().entry()),
+    }
+}
+
+/// What a read of something like `model` gets where no assignment reaches it.
+pub(crate) fn unassigned(function: &mut Function, model: Value) -> Value {
+    match function.ty(model) {
+        Type::Mem => *function.params().last().expect("graph form has a memory parameter"),
+        ty => function.constant(ty, Constant::Unset),
+    }
+}

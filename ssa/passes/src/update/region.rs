@@ -1,0 +1,134 @@
+//! Edits that add blocks: copying a region, gathering edges into one, and parting a block.
+
+use phizz_ir::{Block, Edge, Function, Inst, Op, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+/// What stands for each part of a region in its copy. Whatever is outside the region stands for itself.
+#[derive(Default)]
+pub struct Replica {
+    blocks: FxHashMap<Block, Block>,
+    values: FxHashMap<Value, Value>,
+    edges: FxHashMap<Edge, Edge>,
+}
+
+impl Replica {
+    pub fn block(&self, original: Block) -> Block {
+        self.blocks.get(&original).copied().unwrap_or(original)
+    }
+
+    pub fn value(&self, original: Value) -> Value {
+        self.values.get(&original).copied().unwrap_or(original)
+    }
+
+    pub fn edge(&self, original: Edge) -> Edge {
+        self.edges.get(&original).copied().unwrap_or(original)
+    }
+
+    fn all(&self, originals: &[Value]) -> SmallVec<[Value; 4]> {
+        originals.iter().map(|&original| self.value(original)).collect()
+    }
+}
+
+/// Copies `region`, which is entered only at its first block. `entry` leads to that block or to an earlier
+/// copy of it, and is sent to the new one.
+///
+/// The copy's edges back to that first block go to the original. So for an edge into a loop this peels a
+/// trip, and for its back edge this unrolls it. Φs outside get their inputs from the copy; any other use
+/// outside of what the region defines is left for the caller to repair.
+pub fn replicate(function: &mut Function, region: &[Block], entry: Edge) -> Replica {
+    let (first, mut replica) = (region[0], Replica::default());
+    for &block in region {
+        let copy = function.add_block();
+        replica.blocks.insert(block, copy);
+        if let Some(name) = function.block_label(block).map(str::to_owned) {
+            function.name_block(copy, &name);
+        }
+        for inst in Vec::<Inst>::from_iter(function.block_insts(block)) {
+            for original in SmallVec::<[Value; 2]>::from(function.results(inst)) {
+                replica.values.insert(original, function.add_version(original));
+            }
+            if function.op(inst) == Op::Phi {
+                function.add_phi(copy, replica.value(function.result(inst)));
+            }
+        }
+    }
+    for &block in region {
+        let (copy, terminator) = (replica.block(block), function.terminator(block));
+        for inst in function.body(block).to_vec() {
+            function.append(
+                copy,
+                function.op(inst),
+                &replica.all(function.operands(inst)),
+                &replica.all(function.results(inst)),
+            );
+        }
+        let targets: Vec<Block> = function
+            .cfg()
+            .successors(block)
+            .map(|target| if target == first { first } else { replica.block(target) })
+            .collect();
+        function.terminate(
+            copy,
+            function.op(terminator),
+            &replica.all(function.operands(terminator)),
+            &targets,
+        );
+        for (index, target) in targets.into_iter().enumerate() {
+            let [edge, twin] = [block, copy].map(|source| function.cfg().out_edges(source)[index]);
+            function.redirect_edge(twin, target, &replica.all(&function.phi_inputs(edge)));
+            replica.edges.insert(edge, twin);
+        }
+    }
+    function.redirect_edge(entry, replica.block(first), &function.phi_inputs(entry));
+    replica
+}
+
+/// Leads `edges`, which have one target, through one edge. Several get a new block, with Φs of its own.
+pub fn funnel(function: &mut Function, edges: &[Edge]) -> Edge {
+    if let &[only] = edges {
+        return only;
+    }
+    let (target, middle) = (function.cfg().target(edges[0]), function.add_block());
+    let inputs: Vec<Vec<Value>> = edges.iter().map(|&edge| function.phi_inputs(edge)).collect();
+    let (mut onward, mut merged) = (inputs[0].clone(), Vec::new());
+    for (index, value) in onward.iter_mut().enumerate() {
+        if inputs.iter().any(|inputs| inputs[index] != *value) {
+            *value = function.add_version(function.result(function.phis(target)[index]));
+            function.add_phi(middle, *value);
+            merged.push(index);
+        }
+    }
+    for (&edge, inputs) in edges.iter().zip(&inputs) {
+        function.redirect_edge(
+            edge,
+            middle,
+            &Vec::from_iter(merged.iter().map(|&index| inputs[index])),
+        );
+    }
+    function.terminate(middle, Op::Jump, &[], &[target]);
+    let edge = function.cfg().out_edges(middle)[0];
+    function.redirect_edge(edge, target, &onward);
+    edge
+}
+
+/// A pinned operation may be safe only because something earlier in its block would have trapped. It takes no
+/// memory to wait on, so it has to start a new block. The body is in order, and so are the new blocks.
+pub fn keep_guards_first(
+    function: &mut Function,
+    block: Block,
+    is_pinned: impl Fn(&Function, Inst) -> bool,
+) -> Vec<Block> {
+    let (mut is_guarded, mut starts) = (false, Vec::new());
+    for (index, &inst) in function.body(block).iter().enumerate() {
+        if !is_pinned(function, inst) {
+            is_guarded |= function.op(inst).is_guard();
+        } else if std::mem::take(&mut is_guarded) {
+            starts.push(index);
+        }
+    }
+    let mut tails: Vec<Block> =
+        starts.into_iter().rev().map(|index| function.split_block(block, index)).collect();
+    tails.reverse();
+    tails
+}
