@@ -1,7 +1,7 @@
 //! Which way of searching catches each planted bug soonest.
 //!
 //! ```sh
-//! cargo fuzz build --sanitizer none pipeline
+//! CARGO_PROFILE_RELEASE_LTO=off cargo fuzz build --sanitizer none pipeline
 //! cargo bench --bench modes -- [SEEDS] [BUG...]
 //! ```
 //!

@@ -1,4 +1,4 @@
-//! What the provers prove and what it costs: `cargo bench --bench proofs [moves|edits|damage]`.
+//! What the provers prove and what it costs: `cargo bench --bench proofs [moves | damage | edits [COUNT] [STAGE...]]`.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -22,7 +22,8 @@ mod simulate;
 const SEED: u64 = 1;
 const MOVES: u64 = 50_000;
 const LOCATIONS: usize = 8;
-const EDITED_PROGRAMS: u64 = 1000;
+const EDITS_OF_A_STAGE: usize = 100;
+const MOST_PROGRAMS: u64 = 5000;
 const DAMAGED: u64 = 10_000;
 
 /// Damage is mostly refuted at once or not at all, so the search gets little. Induction, which is
@@ -115,11 +116,17 @@ fn rank(verdict: &edit::Verdict) -> usize {
     }
 }
 
-/// An edit counts if it changes a function that has a loop. It is proved only if the whole module is.
+/// An edit counts if it changes a function that has a loop. Where stages are named, each obstacle is shown.
+/// It is proved only if the whole module is.
 fn edit_rates() {
     let (plan, mut rows) = (Plan::new(SEED), BTreeMap::<&str, Row>::new());
     let options = edit::Options { budget: Budget(2_000_000), ..edit::Options::default() };
-    for program in 0..EDITED_PROGRAMS {
+    let words: Vec<String> =
+        std::env::args().skip(1).filter(|word| !word.starts_with('-')).skip(1).collect();
+    let count = words.iter().find_map(|word| word.parse().ok()).unwrap_or(EDITS_OF_A_STAGE);
+    let stages: Vec<&str> =
+        words.iter().map(String::as_str).filter(|word| word.parse::<usize>().is_err()).collect();
+    for program in 0..MOST_PROGRAMS {
         for (stage, before, after) in edits(&plan, program, &plan.trial(program).program.module) {
             let changed = before
                 .functions
@@ -128,13 +135,20 @@ fn edit_rates() {
                 .filter(|(old, new)| old.revision() != new.revision());
             let [has_loop, is_irreducible] =
                 changed.map(|(old, _)| loops(old)).max().unwrap_or_default();
-            if !has_loop {
+            let is_wanted = (stages.is_empty() || stages.contains(&stage))
+                && rows.get(stage).is_none_or(|row| row.times.len() < count);
+            if !has_loop || !is_wanted {
                 continue;
             }
             let (outcome, time) = timed(|| {
                 edit::prove(&before, &after, &options).expect("no stage changes an interface")
             });
             let (row, rank) = (rows.entry(stage).or_default(), rank(&outcome.verdict));
+            outcome
+                .obstacle
+                .iter()
+                .filter(|_| !stages.is_empty())
+                .for_each(|obstacle| eprintln!("{stage}, program {program}: {obstacle}"));
             row.times.push(time);
             row.verdicts[rank] += 1;
             row.with_z3 += usize::from(
@@ -146,7 +160,7 @@ fn edit_rates() {
         }
     }
     println!(
-        "stage         edits  proved  refuted bounded unknown  needed Z3  irreducible  median ms"
+        "stage            edits  proved  refuted bounded unknown  needed Z3  irreducible  median ms"
     );
     for (
         stage,
@@ -162,7 +176,7 @@ fn edit_rates() {
         let (count, median) = (times.len(), times[times.len() / 2].as_secs_f64() * 1000.0);
         let share = 100.0 * proved as f64 / count as f64;
         println!(
-            "{stage:<13}{count:>6}{share:>7.1}%{refuted:>9}{bounded:>8}{unknown:>8}{with_z3:>11}{some:>6} of {all:<4}{median:>10.1}"
+            "{stage:<16}{count:>6}{share:>7.1}%{refuted:>9}{bounded:>8}{unknown:>8}{with_z3:>11}{some:>6} of {all:<4}{median:>10.1}"
         );
     }
 }

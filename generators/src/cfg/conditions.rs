@@ -23,6 +23,7 @@ enum Kind {
     Bits,
     Input,
     Flag,
+    Truth,
     Combined,
     Same,
     Correlated,
@@ -73,6 +74,7 @@ impl Writer<'_, '_, '_> {
             (22, Kind::Bits),
             (20, Kind::Input),
             (5, Kind::Flag),
+            (if depth > 0 { self.weigh(Feature::Algebra, 8) } else { 0 }, Kind::Truth),
             (if depth > 0 { 8 } else { 0 }, Kind::Combined),
             (self.weigh(Feature::Redundancy, 7), Kind::Same),
             (self.weigh(Feature::Redundancy, 12), Kind::Correlated),
@@ -103,6 +105,12 @@ impl Writer<'_, '_, '_> {
                 return self.code.compare(cond, self.get(lane), other);
             }
             Kind::Flag => return self.variable(Type::I1),
+            // As C tests a condition that has been kept in an integer.
+            Kind::Truth => {
+                let inner = self.condition(depth - 1);
+                let (kept, cond) = (self.convert(inner, ty), self.dice.pick(&[Cond::Ne, Cond::Eq]));
+                Recipe::new(Op::Compare(cond), &[kept, self.code.int(ty, 0)])
+            }
             Kind::Bits => self.bit_test(),
             Kind::Overflow => {
                 let (op, _) = derived_operation(self.dice, Pattern::Is(Type::I1));

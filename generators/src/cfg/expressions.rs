@@ -138,7 +138,7 @@ impl Writer<'_, '_, '_> {
             }
             Kind::Select => Recipe::new(
                 Op::Select,
-                &[self.condition(0), self.operand(ty, depth), self.operand(ty, 0)],
+                &[self.condition(depth.min(1)), self.operand(ty, depth), self.operand(ty, 0)],
             ),
             Kind::Divide => self.division(ty, depth),
             Kind::Load => Recipe::new(Op::Load, &[self.address(ty)]),
@@ -191,7 +191,8 @@ impl Writer<'_, '_, '_> {
         let (inner_op, parts) = (inner.op, inner.operands.clone());
         let result = self.emit(ty, inner);
         let op = match (inner_op, self.dice.below(4)) {
-            (Op::Binary(_) | Op::Unary(_), 0 | 1) => inner_op,
+            (Op::Binary(_) | Op::Unary(_), 0) => inner_op,
+            (Op::Binary(op), 1) => Op::Binary(dual(op)),
             (_, 2) if self.dice.chance(40) => Op::Unary(self.dice.pick(&[Unary::Neg, Unary::Not])),
             _ => Op::Binary(self.dice.weighted(&self.plan.binary_ops)),
         };
@@ -316,5 +317,21 @@ impl Writer<'_, '_, '_> {
             (Op::Compare(_), _) => *op = Op::Compare(any_cond(self.dice)),
             _ => {}
         }
+    }
+}
+
+/// The operation that undoes `op`, or else absorbs it.
+fn dual(op: Binary) -> Binary {
+    use Binary::*;
+    match op {
+        Add => Sub,
+        Sub => Add,
+        And => Or,
+        Or => And,
+        Shl => Lshr,
+        Lshr | Ashr => Shl,
+        Rotl => Rotr,
+        Rotr => Rotl,
+        Mul | Xor => op,
     }
 }

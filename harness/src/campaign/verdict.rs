@@ -318,12 +318,12 @@ impl Display for Verdict<'_> {
         let counts = &self.counts;
         self.rows().iter().try_for_each(|(name, value)| writeln!(f, "{name:<14}{value}"))?;
         if self.pass.is_none() {
-            writeln!(f, "\n{:<16}{:>12}{:>12}", "pass", "ran", "changed")?;
+            writeln!(f, "\n{:<18}{:>12}{:>12}", "pass", "ran", "changed")?;
         }
         for (name, pass) in counts.passes.iter().filter(|_| self.pass.is_none()) {
             let (ran, changed) =
                 (HumanCount(pass.ran).to_string(), HumanCount(pass.changed).to_string());
-            writeln!(f, "{name:<16}{ran:>12}{changed:>12}{:>8}", percent(pass.changed, pass.ran))?;
+            writeln!(f, "{name:<18}{ran:>12}{changed:>12}{:>8}", percent(pass.changed, pass.ran))?;
         }
         for finding in &self.accepted {
             writeln!(f, "\naccepted: {}, {}", finding.title(), counted(finding.count, "case"))?;

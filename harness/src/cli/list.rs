@@ -32,7 +32,7 @@ impl List {
             Subject::Bugs => Bug::ALL
                 .iter()
                 .map(|bug| bug.info())
-                .map(|bug| (bug.name, format!("{:<14}{} ({})", bug.stage, bug.summary, bug.source)))
+                .map(|bug| (bug.name, format!("{:<18}{} ({})", bug.stage, bug.summary, bug.source)))
                 .collect(),
             Subject::Features => Feature::ALL
                 .iter()

@@ -79,7 +79,7 @@ impl Score {
             }
         };
         show(format!(
-            "{:<25}{:<14}{:<14}{:>7}{:>8}  {:<14}{:>5}",
+            "{:<26}{:<18}{:<14}{:>7}{:>8}  {:<17}{:>5}",
             "bug", "stage", "caught by", "cases", "CPU-s", "blamed", "size"
         ))?;
         let mut rows = Vec::new();
@@ -165,7 +165,7 @@ impl Row {
             self.instructions.map(|size| size.to_string()).unwrap_or_default(),
         );
         format!(
-            "{name:<25}{pass:<14}{oracle:<14}{cases:>7}{cpu_seconds:>8.2}  {blamed:<14}{size:>5}"
+            "{name:<26}{pass:<18}{oracle:<14}{cases:>7}{cpu_seconds:>8.2}  {blamed:<17}{size:>5}"
         )
         .trim_end()
         .to_owned()

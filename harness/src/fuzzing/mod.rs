@@ -28,6 +28,7 @@ pub enum FuzzTarget {
     ParseSsa,
     ParseTiger,
     ParseMoves,
+    ParseRules,
     ParseLlvm,
     ParseBril,
     ParseClif,

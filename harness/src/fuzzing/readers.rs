@@ -3,12 +3,21 @@
 
 use phizz_ir::moves::MoveFile;
 use phizz_ir::{SourceError, text, verify};
+use phizz_passes::rewrite::{Rule, Unknowns};
 
 use super::FuzzTarget;
 use crate::case::{CaseFile, Language};
 use crate::files::decode_text;
 
 impl FuzzTarget {
+    /// That of the files that it reads.
+    pub(super) fn extension(self) -> &'static str {
+        self.language().map_or(
+            if self == FuzzTarget::ParseRules { "rules" } else { "moves" },
+            Language::extension,
+        )
+    }
+
     pub(super) fn language(self) -> Option<Language> {
         match self {
             FuzzTarget::ParseSsa => Some(Language::Ssa),
@@ -23,9 +32,11 @@ impl FuzzTarget {
 
 pub(super) fn read(target: FuzzTarget, bytes: &[u8]) {
     let text = decode_text(bytes);
-    let result = target
-        .language()
-        .map_or_else(|| read_moves(&text), |language| read_program(&text, language));
+    let result = match target.language() {
+        Some(language) => read_program(&text, language),
+        None if target == FuzzTarget::ParseRules => read_rules(&text),
+        None => read_moves(&text),
+    };
     if let Err(error) = result {
         assert!(text.get(error.span.clone()).is_some(), "an error points outside the text");
         assert!(!error.with_line(&text).is_empty());
@@ -35,6 +46,15 @@ pub(super) fn read(target: FuzzTarget, bytes: &[u8]) {
 fn read_moves(text: &str) -> Result<(), SourceError> {
     let printed = MoveFile::parse(text)?.to_string();
     assert_eq!(MoveFile::parse(&printed).expect("phizz reads what it writes").to_string(), printed);
+    Ok(())
+}
+
+fn read_rules(text: &str) -> Result<(), SourceError> {
+    for rule in Rule::parse_all(text)? {
+        let sides =
+            rule.instances(&[1, 8]).into_iter().flat_map(|types| rule.sides(&types, Unknowns::Any));
+        sides.for_each(|side| verify(&side).expect("a rule is well typed"));
+    }
     Ok(())
 }
 

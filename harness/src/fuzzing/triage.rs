@@ -73,9 +73,7 @@ fn triage_text(
     add(findings, &failure, || {
         let folder =
             investigator.folder(&failure, target.language().unwrap_or(Language::Ssa), text);
-        let path = |stem: &str| {
-            folder.join(stem).with_extension(target.language().map_or("moves", Language::extension))
-        };
+        let path = |stem: &str| folder.join(stem).with_extension(target.extension());
         write_whole(&path("original"), text.as_bytes())?;
         let reduced = shrink(text, |text| {
             Ok(failure_of(text)?.is_some_and(|again| again.is_same_bug(&failure)))

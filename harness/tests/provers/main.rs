@@ -4,6 +4,7 @@
 mod edits;
 mod moves;
 mod simulate;
+mod updates;
 
 fn bytes(seed: u64) -> Vec<u8> {
     let mut bytes = vec![0; 256];

@@ -20,5 +20,8 @@ mod page;
 mod project;
 mod prove;
 mod reduce;
+mod rules;
+mod scale;
+mod shapes;
 mod shards;
 mod slurm;

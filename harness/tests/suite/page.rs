@@ -137,7 +137,11 @@ fn the_campaigns_page_shows_what_was_found_and_what_was_missed() {
         ["\"1 finding\"", "1", "5", "0", "true"]
     );
     assert!(seen["reproduce"].as_str().unwrap().contains("<img src=x"));
-    assert!(Path::new(&seen["link"].as_str().unwrap().replace("&amp;", "&")).exists(), "{seen}");
+    assert!(
+        Path::new(&seen["link"].as_str().unwrap().replace("&gt;", ">").replace("&amp;", "&"))
+            .exists(),
+        "{seen}"
+    );
     assert!(
         seen["never"][1].as_str().unwrap().contains("jump table")
             && seen["never"][4].as_str().unwrap().contains("switches"),

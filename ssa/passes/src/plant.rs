@@ -70,7 +70,7 @@ catalogue! {
     }
     "unroll" {
         UnrolledWhileOpen "unrolled-while-open" "Alive2" "A use after the loop keeps the value of the first copy";
-        OneLatchAssumed "one-latch-assumed" "RyuJIT" "Only the first back edge leads on to the next copy";
+        StepDirection "step-direction" "RyuJIT" "In counting trips, subtracting a negative step goes down";
         ExitInWrongCopy "exit-in-wrong-copy" "textbook" "The copy that keeps a counted test is one too late";
     }
     "insert-pi" {
@@ -80,7 +80,7 @@ catalogue! {
     "sccp" {
         LateEdgeIgnored "late-edge-ignored" "Plank" "A block's Φs are not visited again when another edge into it can run";
         RangeStopsGrowing "range-stops-growing" "textbook" "At the last level a range stays as it is, with no widening";
-        ExtendedRange "extended-range" "textbook" "The ends of a range that crosses the sign are extended as they are";
+        TruncatedRange "truncated-range" "QBE" "The range of a truncation is taken from its ends, though it may wrap";
     }
     "ranges" {
         CounterNeverWraps "counter-never-wraps" "Go" "A counter stays between its start and its limit, though a step may wrap";

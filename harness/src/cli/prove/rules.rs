@@ -43,6 +43,8 @@ struct Row {
     verdict: Verdict,
     proved: Vec<String>,
     unknown: Vec<String>,
+    /// Those of the unknown at which it is proved for operands with no unset bits and no poison.
+    proved_for_numbers: Vec<String>,
     counterexample: Option<Counterexample>,
 }
 
@@ -58,6 +60,7 @@ struct Counterexample {
 #[derive(Serialize, Deserialize)]
 enum Outcome {
     Proved { queries: String },
+    ProvedForNumbers,
     Refuted(Counterexample),
     Unknown,
 }
@@ -84,6 +87,7 @@ impl Rules {
                 verdict: Verdict::Unknown,
                 proved: Vec::new(),
                 unknown: Vec::new(),
+                proved_for_numbers: Vec::new(),
                 counterexample: None,
             };
             for types in rule.instances(&widths) {
@@ -101,6 +105,9 @@ impl Rules {
                     Outcome::Refuted(example) => {
                         row.counterexample = row.counterexample.or(Some(example))
                     }
+                    Outcome::ProvedForNumbers => [&mut row.unknown, &mut row.proved_for_numbers]
+                        .into_iter()
+                        .for_each(|list| list.push(shown.clone())),
                     Outcome::Unknown => row.unknown.push(shown),
                 }
             }
@@ -115,7 +122,7 @@ impl Rules {
         Ok(conclude(rows, all_queries))
     }
 
-    /// A counterexample with no unknown bits is the one to show, if there is one.
+    /// Numbers alone go first. They are far easier, and a counterexample among them is the one to show.
     fn prove(&self, rule: &Rule<'_>, types: &[Type]) -> Outcome {
         let options = Options {
             budget: Budget(self.flags.budget),
@@ -150,19 +157,19 @@ impl Rules {
                 after,
             })
         };
-        match attempt(Unknowns::Any) {
-            Outcome::Refuted(_) if let plain @ Outcome::Refuted(_) = attempt(Unknowns::None) => {
-                plain
-            }
+        match attempt(Unknowns::None) {
+            Outcome::Proved { .. } => match attempt(Unknowns::Any) {
+                Outcome::Unknown => Outcome::ProvedForNumbers,
+                outcome => outcome,
+            },
             outcome => outcome,
         }
     }
 }
 
 fn shown_types(rule: &Rule<'_>, types: &[Type]) -> String {
-    let varying = rule.varying(types);
-    Vec::from_iter(if varying.is_empty() { types } else { &varying }.iter().map(Type::to_string))
-        .join(" ")
+    let varying = Vec::from_iter(rule.varying(types).iter().map(Type::to_string));
+    if varying.is_empty() { types[0].to_string() } else { varying.join(" ") }
 }
 
 impl Row {
@@ -176,12 +183,21 @@ impl Row {
             }
             (None, [], []) => "fits none of these widths".to_owned(),
             (None, _, []) => "proved".to_owned(),
-            (None, proved, unknown) => format!(
-                "proved at {} of {}; unknown at {}",
-                proved.len(),
-                proved.len() + unknown.len(),
-                unknown.join(", ")
-            ),
+            (None, proved, unknown) => {
+                let rest = unknown.iter().map(|types| {
+                    if self.proved_for_numbers.contains(types) {
+                        format!("at {types} for numbers only")
+                    } else {
+                        format!("unknown at {types}")
+                    }
+                });
+                format!(
+                    "proved at {} of {}; {}",
+                    proved.len(),
+                    proved.len() + unknown.len(),
+                    Vec::from_iter(rest).join(", ")
+                )
+            }
         };
         format!("{:<24} {what}", self.name)
     }

@@ -7,12 +7,12 @@ use smallvec::SmallVec;
 use super::Dominators;
 use crate::plant::{Bug, planted};
 
-struct Frontiers(SecondaryMap<Block, SmallVec<[Block; 4]>>);
+pub struct Frontiers(SecondaryMap<Block, SmallVec<[Block; 4]>>);
 
 impl Frontiers {
     /// A join is in the frontier of every block on the way up from one of its predecessors to its
     /// immediate dominator (Cooper, Harvey and Kennedy).
-    fn of(cfg: &Cfg, dominators: &Dominators) -> Frontiers {
+    pub fn of(cfg: &Cfg, dominators: &Dominators) -> Frontiers {
         let mut frontiers: SecondaryMap<Block, SmallVec<[Block; 4]>> = SecondaryMap::new();
         for &join in dominators.preorder() {
             for predecessor in
@@ -32,7 +32,7 @@ impl Frontiers {
     }
 
     /// The blocks that `block` does not strictly dominate, though it dominates a predecessor.
-    fn frontier(&self, block: Block) -> &[Block] {
+    pub fn frontier(&self, block: Block) -> &[Block] {
         &self.0[block]
     }
 }

@@ -19,7 +19,7 @@ use std::rc::Rc;
 pub use components::strongly_connected;
 pub use dominators::Dominators;
 pub use facts::{EdgeFacts, Fact};
-pub use frontiers::PhiPlacer;
+pub use frontiers::{Frontiers, PhiPlacer};
 pub use liveness::{LiveRange, Liveness};
 pub use loops::{Loop, Loops};
 pub use numbering::{Expression, Numbering};

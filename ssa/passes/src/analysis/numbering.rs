@@ -133,20 +133,17 @@ impl Numbering {
         for &inst in order {
             let op = function.op(inst);
             for &result in function.results(inst) {
-                let number = match (op, function.memory_step(inst)) {
-                    (Op::Phi, _) => self.number_phi(function, dominators, inst, is_optimistic),
-                    (Op::Copy | Op::Pi(_), _) => self.number(function.operands(inst)[0]),
-                    (_, Some((before, after))) if after == result => {
-                        if leaves_memory_alone(op) {
-                            self.number(before)
-                        } else {
-                            after
+                let number =
+                    match (op, function.memory_step(inst)) {
+                        (Op::Phi, _) => self.number_phi(function, dominators, inst, is_optimistic),
+                        (Op::Copy | Op::Pi(_), _) => self.number(function.operands(inst)[0]),
+                        (_, Some((before, after))) if after == result => {
+                            if leaves_memory_alone(op) { self.number(before) } else { after }
                         }
-                    }
-                    _ => self
-                        .expression(function, inst)
-                        .map_or(result, |expression| self.intern(expression, || result)),
-                };
+                        _ => self
+                            .expression(function, inst)
+                            .map_or(result, |expression| self.intern(expression, || result)),
+                    };
                 has_changed |=
                     std::mem::replace(&mut self.numbers[result], number.into()) != number.into();
             }

@@ -34,12 +34,13 @@ pub fn transfer(op: Op, ty: Type, operands: &[Range]) -> Option<Range> {
         (Op::Divide(op) | Op::DivideUnchecked(op), &[a, b]) => {
             divide(op, a, b.intersect(Range::nonzero(ty))?).unwrap_or(Range::full(ty))
         }
-        (Op::Convert(Conversion::Trunc), &[a]) if a.span() < ty.mask() => {
+        (Op::Convert(Conversion::Trunc), &[a])
+            if a.span() < ty.mask() || planted(Bug::TruncatedRange) =>
+        {
             Range::new(ty, a.ends().0, a.ends().1)
         }
         (Op::Convert(conversion @ (Conversion::Zext | Conversion::Sext)), &[a]) => {
-            let (least, greatest) =
-                a.bounds(conversion == Conversion::Sext && !planted(Bug::ExtendedRange));
+            let (least, greatest) = a.bounds(conversion == Conversion::Sext);
             Range::new(ty, fold(op, a.ty(), ty, &[least])?, fold(op, a.ty(), ty, &[greatest])?)
         }
         (Op::Alloc, _) => Range::nonzero(ty),
@@ -129,7 +130,9 @@ fn divide(op: Division, a: Range, b: Range) -> Option<Range> {
             Some(Range::new(ty, a_least / b_greatest, a_greatest / b_least.max(1)))
         }
         (Division::Urem, ..) => Some(Range::new(ty, 0, a_greatest.min(b_greatest - 1))),
-        (Division::Sdiv, _, [least, greatest]) if least > 0 || greatest < 0 => from_corners(a, b, i128::checked_div),
+        (Division::Sdiv, _, [least, greatest]) if least > 0 || greatest < 0 => {
+            from_corners(a, b, i128::checked_div)
+        }
         (Division::Sdiv, ..) => None,
         (Division::Srem, [least, greatest], divisors) => {
             let most = (divisors[0].unsigned_abs().max(divisors[1].unsigned_abs()) - 1) as i128;

@@ -211,7 +211,9 @@ impl Solver<'_> {
     fn update(&mut self, inst: Inst, block: Block, result: Value) {
         let (function, solution) = (self.function, &self.solution);
         let old = solution.ranges[result];
-        let new = if function.op(inst) == Op::Phi {
+        let new = if old.is_some_and(Range::is_full) {
+            return;
+        } else if function.op(inst) == Op::Phi {
             let edges = function
                 .cfg()
                 .in_edges(block)

@@ -4,7 +4,7 @@
 //! oddly is counted as it really goes. A loop of few trips is peeled that often, and is gone. Any other
 //! gets more copies in its cycle, each of which keeps its exit tests unless the count shows that it stays.
 
-use phizz_ir::{Block, Edge, Function, Inst, Op, Value};
+use phizz_ir::{Binary, Block, Edge, Function, Inst, Op, Value};
 use rustc_hash::FxHashMap;
 
 use super::fold::evaluate;
@@ -56,8 +56,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     let (mut updater, mut headers) = (Updater::default(), Vec::new());
     for &(this, plan) in &plans {
         let (entries, latches) = loops.entries_and_latches(function.cfg(), this);
-        let latch =
-            funnel(function, if planted(Bug::OneLatchAssumed) { &latches[..1] } else { &latches });
+        let latch = funnel(function, &latches);
         let mut region = loops.blocks(this).to_vec();
         region.extend(
             Some(function.cfg().source(latch)).filter(|&block| !loops.contains(this, block)),
@@ -157,6 +156,9 @@ fn count_trips(
                     merged(function, inst, if trips == 1 { &entries } else { &latches }, &before)
                 }
                 (Op::Phi, block) => merged(function, inst, cfg.in_edges(block), &known),
+                (Op::Binary(Binary::Sub), _) if planted(Bug::StepDirection) => {
+                    down_by_magnitude(function, inst, &known)
+                }
                 _ => evaluate(function, inst, |operand| known.get(&operand).copied()),
             };
             known.extend(bits.map(|bits| (function.result(inst), bits)));
@@ -180,4 +182,14 @@ fn count_trips(
         }
     }
     None
+}
+
+fn down_by_magnitude(function: &Function, sub: Inst, known: &Known) -> Option<u128> {
+    let (ty, operands) = (function.ty(function.result(sub)), function.operands(sub));
+    Some(
+        known
+            .get(&operands[0])?
+            .wrapping_sub(ty.to_number(function.as_int(operands[1])?).unsigned_abs())
+            & ty.mask(),
+    )
 }
