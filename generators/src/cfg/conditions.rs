@@ -74,7 +74,7 @@ impl Writer<'_, '_, '_> {
             (22, Kind::Bits),
             (20, Kind::Input),
             (5, Kind::Flag),
-            (if depth > 0 { self.weigh(Feature::Algebra, 8) } else { 0 }, Kind::Truth),
+            (if depth > 0 { self.weigh(Feature::Algebra, 16) } else { 0 }, Kind::Truth),
             (if depth > 0 { 8 } else { 0 }, Kind::Combined),
             (self.weigh(Feature::Redundancy, 7), Kind::Same),
             (self.weigh(Feature::Redundancy, 12), Kind::Correlated),
@@ -105,12 +105,6 @@ impl Writer<'_, '_, '_> {
                 return self.code.compare(cond, self.get(lane), other);
             }
             Kind::Flag => return self.variable(Type::I1),
-            // As C tests a condition that has been kept in an integer.
-            Kind::Truth => {
-                let inner = self.condition(depth - 1);
-                let (kept, cond) = (self.convert(inner, ty), self.dice.pick(&[Cond::Ne, Cond::Eq]));
-                Recipe::new(Op::Compare(cond), &[kept, self.code.int(ty, 0)])
-            }
             Kind::Bits => self.bit_test(),
             Kind::Overflow => {
                 let (op, _) = derived_operation(self.dice, Pattern::Is(Type::I1));
@@ -121,8 +115,14 @@ impl Writer<'_, '_, '_> {
                 let other = if self.dice.chance(20) { self.input(ty) } else { self.constant(ty) };
                 self.comparison(cond, input, other)
             }
-            Kind::Combined if self.dice.chance(20) => {
+            Kind::Combined | Kind::Truth if self.dice.chance(30) => {
                 Recipe::new(Op::Unary(Unary::Not), &[self.condition(depth - 1)])
+            }
+            // As C tests a condition that has been kept in an integer.
+            Kind::Truth => {
+                let inner = self.condition(depth - 1);
+                let (kept, cond) = (self.convert(inner, ty), self.dice.pick(&[Cond::Ne, Cond::Eq]));
+                Recipe::new(Op::Compare(cond), &[kept, self.code.int(ty, 0)])
             }
             Kind::Combined => {
                 let op = self.dice.pick(&[Binary::And, Binary::Or, Binary::Xor]);

@@ -171,42 +171,56 @@ impl Writer<'_, '_, '_> {
     fn binary(&mut self, ty: Type, depth: usize) -> Recipe {
         let op = self.dice.weighted(&self.plan.binary_ops);
         let lhs = self.expression(ty, depth);
-        let is_shift =
-            matches!(op, Binary::Shl | Binary::Lshr | Binary::Ashr | Binary::Rotl | Binary::Rotr);
-        let rhs = if is_shift && !self.dice.chance(40) {
-            let count = constants::shift_count(self.dice, ty);
-            self.code.int(ty, count)
-        } else if self.dice.chance(3) {
+        let rhs = if self.dice.chance(3) {
             lhs
         } else {
-            self.operand(ty, depth.saturating_sub(1))
+            self.right_operand(op, ty, depth.saturating_sub(1))
         };
         Recipe::new(Op::Binary(op), &if self.dice.chance(20) { [rhs, lhs] } else { [lhs, rhs] })
+    }
+
+    fn right_operand(&mut self, op: Binary, ty: Type, depth: usize) -> Value {
+        let is_shift =
+            matches!(op, Binary::Shl | Binary::Lshr | Binary::Ashr | Binary::Rotl | Binary::Rotr);
+        if !is_shift || self.dice.chance(40) {
+            return self.operand(ty, depth);
+        }
+        let count = constants::shift_count(self.dice, ty);
+        self.code.int(ty, count)
     }
 
     /// An operation on a new result, with a second operand that has to do with how that was made. Random
     /// operands almost never cancel or combine.
     fn algebra(&mut self, ty: Type) -> Recipe {
-        let inner = self.recipe(ty, 0);
+        // Each operation that the program has is as likely as any other here.
+        let evenly = self.plan.binary_ops.iter().filter(|&&(weight, _)| weight > 0);
+        let inner = match self.dice.among(evenly).copied().filter(|_| self.dice.chance(70)) {
+            Some((_, op)) => {
+                Recipe::new(Op::Binary(op), &[self.variable(ty), self.right_operand(op, ty, 0)])
+            }
+            None => self.recipe(ty, 0),
+        };
         let (inner_op, parts) = (inner.op, inner.operands.clone());
         let result = self.emit(ty, inner);
-        let op = match (inner_op, self.dice.below(4)) {
-            (Op::Binary(_) | Op::Unary(_), 0) => inner_op,
-            (Op::Binary(op), 1) => Op::Binary(dual(op)),
-            (_, 2) if self.dice.chance(40) => Op::Unary(self.dice.pick(&[Unary::Neg, Unary::Not])),
-            _ => Op::Binary(self.dice.weighted(&self.plan.binary_ops)),
+        let op = match (inner_op, self.dice.below(10)) {
+            (Op::Unary(_), ..6) => return Recipe::new(inner_op, &[result]),
+            (Op::Binary(op), ..4) => op,
+            (Op::Binary(op), ..8) => dual(op),
+            (_, 8) => {
+                return Recipe::new(Op::Unary(self.dice.pick(&[Unary::Neg, Unary::Not])), &[result]);
+            }
+            _ => self.dice.weighted(&self.plan.binary_ops),
         };
-        let part = self.dice.among(parts.into_iter().filter(|&part| self.code.ty(part) == ty));
-        let other = match part.filter(|_| self.dice.chance(60)) {
-            Some(part) => part,
-            None => self.operand(ty, 0),
-        };
-        let operands = if matches!(op, Op::Binary(_)) && self.dice.chance(25) {
-            [other, result]
+        let part = if self.dice.chance(75) { parts[parts.len() - 1] } else { parts[0] };
+        let other = if self.code.ty(part) == ty && self.dice.chance(60) {
+            part
         } else {
-            [result, other]
+            self.right_operand(op, ty, 0)
         };
-        Recipe::new(op, &operands[..if let Op::Binary(_) = op { 2 } else { 1 }])
+        Recipe::new(
+            Op::Binary(op),
+            &if self.dice.chance(15) { [other, result] } else { [result, other] },
+        )
     }
 
     /// An operation on constants alone, for a folder to get wrong.

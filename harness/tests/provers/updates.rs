@@ -41,7 +41,7 @@ impl Twins {
         let assignments = ordered.insts().filter(is_plain).map(|inst| [inst; 2]).collect();
         let entry = ordered.cfg().entry();
         for &variable in &variables {
-            ordered.name_value(variable, &variable.to_string());
+            ordered.name_value(variable, &format!("variable.{variable}"));
             // Construction makes a read that nothing reaches a constant, which no updater could know for one.
             if !ordered.params().contains(&variable) {
                 let unset = ordered.constant(ordered.ty(variable), Constant::Unset);

@@ -132,7 +132,8 @@ fn generation_is_steered_toward_what_the_pass_changes() {
             check(pass, &format!("--format llvm --cases {cases} --prove off --size 40")).ran.json();
         verdict["passes"]["sed"]["changed"].as_f64().unwrap() / cases as f64
     };
-    let (early, late) = (share(256), share(2048));
+    // Steering starts after the first 32.
+    let (early, late) = (share(32), share(2048));
     assert!(late > 2.0 * early && late > 0.05, "{early} {late}");
 }
 

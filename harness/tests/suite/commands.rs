@@ -167,10 +167,7 @@ fn list_puts_the_name_first() {
             .map(|line| line.split(' ').next().unwrap().to_owned())
             .collect()
     };
-    assert_eq!(
-        names("passes"),
-        ["phi-simplify", "const-prop", "copy-prop", "branch-fold", "gvn", "dce", "split-edges"]
-    );
+    assert!(names("passes").iter().eq(phizz_passes::optimize::PASSES.iter().map(|pass| pass.name)));
     assert!(
         ["memory", "calls"].iter().all(|feature| names("features").contains(&feature.to_string()))
     );

@@ -77,9 +77,7 @@ fn findings_do_not_depend_on_the_number_of_jobs() {
     let [one, three] = [1, 3].map(|jobs| {
         let out = tempfile::tempdir().unwrap();
         let found = findings(
-            &format!(
-                "--plant load-across-store --plant narrow-shift-count --cases 160 --jobs {jobs}"
-            ),
+            &format!("--plant load-across-store --plant swapped-compare --cases 160 --jobs {jobs}"),
             out.path(),
         );
         let text =

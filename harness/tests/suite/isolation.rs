@@ -12,7 +12,8 @@ use crate::binary::{command, finish};
 type Run = fn(&mut Function, &mut Analyses);
 
 fn campaign(run: Run, cases: u64, jobs: usize, out: &std::path::Path) -> Summary {
-    let passes = PASSES
+    // Among few others, so that a few cases are sure to draw it.
+    let passes = PASSES[2..7]
         .iter()
         .copied()
         .chain([Pass {

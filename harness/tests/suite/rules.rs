@@ -19,9 +19,11 @@ fn every_built_in_rule_is_proved_at_small_widths() {
 
 #[test]
 fn every_planted_rule_is_refuted() {
-    let answer = phizz("prove rules ssa/passes/src/rewrite/planted.rules --widths 64 --json")
-        .expect(1)
-        .json();
+    let answer = phizz(
+        "prove rules ssa/passes/src/rewrite/planted.rules --widths 8,64 --budget 1000000 --json",
+    )
+    .expect(1)
+    .json();
     assert!(
         answer["rules"].as_array().unwrap().iter().all(|rule| rule["verdict"] == "refuted"),
         "{answer}"

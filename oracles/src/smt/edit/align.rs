@@ -6,7 +6,7 @@
 //! The edit's term need only refine the original's. Swapping it in is sound because every operation
 //! is monotone: making an operand more known never makes a result less so.
 
-use phizz_ir::Type;
+use phizz_ir::{Op, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::evaluate::Sample;
@@ -71,7 +71,9 @@ impl Guesser {
         let mut samples: [Sample; SAMPLES] = std::array::from_fn(|seed| Sample::new(seed as u64));
         for &fact in facts {
             if let Kind::Is(bits) = terms[fact].kind {
-                samples.iter_mut().for_each(|sample| sample.fix(terms[fact].args[0], bits));
+                samples
+                    .iter_mut()
+                    .for_each(|sample| sample.suppose(terms, terms[fact].args[0], bits));
             }
         }
         let mut guesser = Guesser { samples, by_signature: FxHashMap::default() };
@@ -94,6 +96,10 @@ impl Guesser {
         if values.iter().all(|&value| value == values[0]) {
             let literal = terms.int(ty, values[0]);
             found.extend(Some(literal).filter(|literal| !found.contains(literal)));
+        }
+        // Few samples meet the facts, so a test that those settle does not look constant.
+        if found.is_empty() && matches!(terms[term].kind, Kind::Pure(Op::Compare(_))) {
+            found.extend([0, 1].map(|truth| terms.int(ty, truth)));
         }
         let args = &terms[term].args;
         found.sort_by_key(|candidate| {

@@ -125,7 +125,7 @@ impl<'a, 's> Search<'a, 's> {
                     self.arguments
                         .iter()
                         .zip(values)
-                        .for_each(|(&term, bits)| sample.fix(term, bits));
+                        .for_each(|(&term, bits)| sample.suppose(&self.terms, term, bits));
                     self.program.decide(&mut path.runs[side], outcome, &mut self.terms);
                     found = self.follow(path, sample);
                 }

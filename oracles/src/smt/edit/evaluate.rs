@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 
-use phizz_ir::Type;
+use phizz_ir::{Binary, Cond, Op, Type, Unary};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
@@ -26,8 +26,28 @@ impl Sample {
         Sample { seed, values: FxHashMap::default() }
     }
 
-    pub(super) fn fix(&mut self, term: Term, bits: u128) {
-        self.values.insert(term, bits);
+    /// Gives `term` these bits, and what it is made of whatever plainly follows. Its arguments may disagree.
+    pub(super) fn suppose(&mut self, terms: &Terms, term: Term, bits: u128) {
+        let mut pending = vec![(term, bits)];
+        while let Some((term, bits)) = pending.pop() {
+            let is_new = self.values.insert(term, bits).is_none();
+            let Kind::Pure(op) = terms[term].kind else { continue };
+            match (op, bits, &terms[term].args[..]) {
+                _ if !is_new || terms[term].ty != Type::I1 => {}
+                (Op::Compare(Cond::Eq), 1, &[a, b]) | (Op::Compare(Cond::Ne), 0, &[a, b]) => {
+                    pending.extend(
+                        [(a, b), (b, a)]
+                            .into_iter()
+                            .filter_map(|(one, other)| Some((one, terms.constant(other)?))),
+                    );
+                }
+                (Op::Binary(Binary::And), 1, args) | (Op::Binary(Binary::Or), 0, args) => {
+                    pending.extend(args.iter().map(|&arg| (arg, bits)))
+                }
+                (Op::Unary(Unary::Not), _, &[arg]) => pending.push((arg, bits ^ 1)),
+                _ => {}
+            }
+        }
     }
 
     /// Makes true those of `facts` that say what some variable is.
@@ -36,7 +56,7 @@ impl Sample {
             if let (Kind::Is(bits), &[subject]) = (terms[fact].kind, &terms[fact].args[..])
                 && matches!(terms[subject].kind, Kind::Variable { .. })
             {
-                self.fix(subject, bits);
+                self.values.insert(subject, bits);
             }
         }
     }

@@ -113,12 +113,12 @@ impl Solution {
             places,
             levels: SecondaryMap::new(),
             worklist: BinaryHeap::new(),
-            waiting: EntitySet::new(),
+            is_waiting: SecondaryMap::with_capacity(function.inst_capacity()),
         };
         solver.reach(function.cfg().entry());
         while let Some((_, Reverse(place))) = solver.worklist.pop() {
             let inst = solver.solution.order[place];
-            solver.waiting.remove(inst);
+            solver.is_waiting[inst] = false;
             solver.visit(inst);
         }
         solver.solution
@@ -160,12 +160,14 @@ struct Solver<'a> {
     /// Users of bottom come first, which spares them the levels between. The rest go in order of place, so
     /// the work stays in one part of the function until that is done.
     worklist: BinaryHeap<(bool, Reverse<usize>)>,
-    waiting: EntitySet<Inst>,
+    is_waiting: SecondaryMap<Inst, bool>,
 }
 
 impl Solver<'_> {
     fn queue(&mut self, inst: Inst, uses_bottom: bool) {
-        if self.solution.is_reached(self.function, inst) && self.waiting.insert(inst) {
+        if self.solution.is_reached(self.function, inst)
+            && !std::mem::replace(&mut self.is_waiting[inst], true)
+        {
             self.worklist.push((uses_bottom, Reverse(self.places[inst])));
         }
     }
