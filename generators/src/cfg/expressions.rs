@@ -207,7 +207,10 @@ impl Writer<'_, '_, '_> {
             (Op::Binary(op), ..4) => op,
             (Op::Binary(op), ..8) => dual(op),
             (_, 8) => {
-                return Recipe::new(Op::Unary(self.dice.pick(&[Unary::Neg, Unary::Not])), &[result]);
+                return Recipe::new(
+                    Op::Unary(self.dice.pick(&[Unary::Neg, Unary::Not])),
+                    &[result],
+                );
             }
             _ => self.dice.weighted(&self.plan.binary_ops),
         };

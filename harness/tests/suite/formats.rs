@@ -154,6 +154,12 @@ fn what_is_not_valid_is_refused_with_its_cause() {
             "one entry for each edge",
         ),
         ("llvm", "define i8 @f() {\n  ret i8 0", "never closed"),
+        (
+            "llvm",
+            "define void @f(i1 %c) {\na:\n  br i1 %c, label %b, label %a\nb:\n  ret void\n}",
+            "goes to the entry block",
+        ),
+        ("clif", "function %f() {\nblock1005500000:\n    return\n}", "a number this high"),
         ("bril", "@main { jmp .nowhere; }", "no label `.nowhere`"),
         ("bril", "@main { t: bool = const true; x: int = add t t; }", "does not have the type"),
         ("bril", "# ARGS: 1 2\n@main(n: int) {}", "not arguments for `@main(int)`"),

@@ -18,6 +18,8 @@ use crate::{Imported, Parsed, Stated, StatedRun, span_of, tallied};
 
 /// The parser makes room for every number below the highest that it meets.
 const MAX_NUMBER_DIGITS: usize = 6;
+const NUMBERED: [&str; 11] =
+    ["v", "block", "ss", "fn", "sig", "const", "dt", "userextname", "mt", "extable", "region"];
 
 /// `text` with its `target` and `set` lines blank, since they can name what is not built in.
 fn without_settings(text: &str) -> Parsed<String> {
@@ -27,7 +29,8 @@ fn without_settings(text: &str) -> Parsed<String> {
     let is_huge = |word: &&str| {
         let kind = word.trim_end_matches(|c: char| c.is_ascii_digit());
         word.len() - kind.len() > MAX_NUMBER_DIGITS
-            && ["v", "ss", "fn", "sig", "gv"].contains(&kind)
+            && !word.starts_with('%')
+            && NUMBERED.iter().any(|prefix| kind.ends_with(prefix))
     };
     if let Some(word) = words.find(is_huge) {
         return Err(SourceError::unsupported(&span_of(text, word), "a number this high"));

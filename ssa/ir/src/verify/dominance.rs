@@ -56,6 +56,8 @@ impl Dominance {
 fn reverse_postorder(cfg: &Cfg) -> Vec<Block> {
     let mut order = Vec::with_capacity(cfg.blocks().len());
     let mut seen = vec![false; cfg.block_capacity()];
+    // A reader asks before it has checked that no edge leads to the entry.
+    seen[cfg.entry().index()] = true;
     let mut stack = vec![(cfg.entry(), cfg.successors(cfg.entry()))];
     while let Some((block, successors)) = stack.last_mut() {
         match successors.find(|next| !std::mem::replace(&mut seen[next.index()], true)) {
