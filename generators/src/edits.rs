@@ -2,9 +2,7 @@
 //! own edit operations, and give the edit prover shapes that no pass makes.
 
 use arbitrary::Unstructured;
-use phizz_ir::{
-    Block, Edge, Effect, Form, Function, Inst, Op, Type, Unary, Value, first_non_ssa_use,
-};
+use phizz_ir::{Edge, Effect, Form, Function, Inst, Op, Type, Unary, Value, first_non_ssa_use};
 
 use crate::dice::Dice;
 
@@ -51,21 +49,6 @@ fn reachable_edges(function: &Function) -> Vec<Edge> {
     cfg.reachable_blocks().into_iter().flat_map(|block| cfg.out_edges(block)).copied().collect()
 }
 
-/// Ends `block` afresh. Each way out is a target, and the inputs for its Φs.
-fn terminate(
-    function: &mut Function,
-    block: Block,
-    op: Op,
-    operands: &[Value],
-    ways: &[(Block, Vec<Value>)],
-) {
-    let targets: Vec<Block> = ways.iter().map(|&(target, _)| target).collect();
-    function.terminate(block, op, operands, &targets);
-    for (index, (target, inputs)) in ways.iter().enumerate() {
-        function.redirect_edge(function.cfg().out_edges(block)[index], *target, inputs);
-    }
-}
-
 fn terminator_at(function: &Function, edge: Edge, op: Op) -> Option<Inst> {
     Some(function.terminator(function.cfg().source(edge))).filter(|&inst| function.op(inst) == op)
 }
@@ -90,12 +73,7 @@ fn merge_blocks(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Op
     if function.cfg().in_edges(tail).len() > 1 || function.body(tail).iter().any(is_pinned) {
         return None;
     }
-    for phi in function.phis(tail).to_vec() {
-        let (result, input) = (function.result(phi), function.phi_input(phi, edge));
-        function.remove_insts(|inst| inst == phi);
-        function.map_all_operands(|value| if value == result { input } else { value });
-    }
-    function.merge_blocks(&[edge]);
+    function.merge_across(edge);
     Some(())
 }
 
@@ -115,10 +93,7 @@ fn bypass_block(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Op
     if uses > count(&inputs) {
         return None;
     }
-    let through =
-        |&value: &Value| own_phi(value).map_or(value, |phi| function.phi_input(phi, edge));
-    let inputs: Vec<Value> = inputs.iter().map(through).collect();
-    function.redirect_edge(edge, target, &inputs);
+    function.redirect_edge(edge, target, &function.phi_inputs_through(edge, onward));
     Some(())
 }
 
@@ -132,12 +107,9 @@ fn reorder_inputs(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> 
 
 fn invert_branch(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Option<()> {
     let condition = function.operands(terminator_at(function, edge, Op::Branch)?)[0];
-    let (cfg, block) = (function.cfg(), function.cfg().source(edge));
-    let way = |&edge: &Edge| (cfg.target(edge), function.phi_inputs(edge));
-    let ways: Vec<(Block, Vec<Value>)> = cfg.out_edges(block).iter().rev().map(way).collect();
-    let inverse = function.add_value(Type::I1);
+    let (block, inverse) = (function.cfg().source(edge), function.add_value(Type::I1));
     function.append(block, Op::Unary(Unary::Not), &[condition], &[inverse]);
-    terminate(function, block, Op::Branch, &[inverse], &ways);
+    function.swap_edges(block, inverse);
     Some(())
 }
 
@@ -154,7 +126,12 @@ fn add_dead_edge(function: &mut Function, edge: Edge, dice: &mut Dice<'_, '_>) -
     let taken = dice.chance(50);
     let ways = if taken { [live, dead] } else { [dead, live] };
     let condition = function.int(Type::I1, taken.into());
-    terminate(function, block, Op::Branch, &[condition], &ways.map(|inputs| (target, inputs)));
+    function.terminate_with_inputs(
+        block,
+        Op::Branch,
+        &[condition],
+        &ways.map(|inputs| (target, inputs)),
+    );
     Some(())
 }
 

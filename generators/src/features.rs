@@ -57,6 +57,7 @@ features! {
     Division "division" 50 "Division and remainder";
     Traps "traps" 22 "Divisions, checks and blocks that may trap";
     Redundancy "redundancy" 65 "Repeated and nearly repeated expressions and conditions";
+    Twins "twins" 25 "Branches whose two arms do the same to different values";
     Algebra "algebra" 40 "Operations on a recent result and its own operands, or on constants like its own";
     DeadCode "dead-code" 35 "Results that nothing uses";
     UnknownValues "unknown-values" 20 "Variables set on only some paths, bit-fields in unset memory, `freeze`";
@@ -66,11 +67,13 @@ features! {
     Memory "memory" 60 "Globals and stack slots, with overlapping accesses of mixed widths";
     Heap "heap" 30 needs Memory "Heap objects";
     StackVariables "stack-variables" 45 needs Memory "Variables that live in stack slots, now and then stored to in part";
+    Aggregates "aggregates" 50 needs StackVariables "Such variables as the fields of one slot";
     Pointers "pointers" 65 needs Memory "Pointers that vary, alias, are stored and pass through integers";
 
     Calls "calls" 55 "Calls, with any number of results";
     ManyArguments "many-arguments" 35 needs Calls "More arguments than there are registers for";
-    Recursion "recursion" 30 needs Calls "Recursion under a depth counter";
+    Recursion "recursion" 45 needs Calls "Recursion under a depth counter";
+    TailCalls "tail-calls" 80 needs Recursion "Functions that end by calling themselves, and perhaps combine the result";
     IndirectCalls "indirect-calls" 30 needs Calls "Calls through a function's address";
     MultipleResults "multiple-results" 100 "Functions with more than one result";
     Int32 "32-bit-ints" 100 "32-bit arithmetic beside 64-bit";
@@ -102,6 +105,9 @@ impl Feature {
                 | BitCounts
                 | StackVariables
                 | Algebra
+                | Twins
+                | Aggregates
+                | TailCalls
                 | UnknownValues
                 | IndirectCalls
                 | DerivedOperations

@@ -12,6 +12,8 @@ const PHIZZ: &str = env!("CARGO_BIN_EXE_phizz");
 const CSMITH_HEADERS: &str = "-I/usr/include/csmith";
 /// A Csmith program that gcc's unoptimized code does not finish in this many seconds is left out.
 const REASONABLE_SECONDS: &str = "1";
+/// More instructions than run in that time.
+const FUEL: &str = "20000000000";
 
 fn run(folder: &Path, words: &[&str]) -> Output {
     let output =
@@ -57,7 +59,8 @@ fn rate() {
 
 /// Whether phizz's interpreter prints `expected` for `case.ll`, and then `ending`. If not, it says so.
 fn agrees(folder: &Path, seed: u64, expected: &[u8], ending: &str) -> bool {
-    let ran = run(folder, &[PHIZZ, "run", "case.ll", "--engine", "interp", "--json"]);
+    let ran =
+        run(folder, &[PHIZZ, "run", "case.ll", "--engine", "interp", "--fuel", FUEL, "--json"]);
     let shown: serde_json::Value = serde_json::from_slice(&ran.stdout).unwrap_or_default();
     let actual = shown["trap"].as_str().or(shown["results"][0].as_str());
     let is_same = shown["output"] == *String::from_utf8_lossy(expected) && actual == Some(ending);

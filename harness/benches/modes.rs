@@ -16,8 +16,8 @@ use phizz_sandbox::cpu_time;
 const LIBFUZZER_TARGET: &str =
     concat!(env!("CARGO_TARGET_TMPDIR"), "/../x86_64-unknown-linux-gnu/release/pipeline");
 /// libFuzzer is stopped after this long, and the campaigns after about as many cases as that takes.
-const MOST_CPU_SECONDS: u64 = 20;
-const MOST_CASES: u64 = 10_000;
+const MOST_CPU_SECONDS: u64 = 8;
+const MOST_CASES: u64 = 4_000;
 const MODES: [&str; 3] = ["plain", "guided", "libFuzzer"];
 
 fn campaign(bug: &str, seed: u64, flags: &[&str]) -> Option<f64> {

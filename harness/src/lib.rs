@@ -20,6 +20,7 @@ mod files;
 mod finding;
 mod folder;
 mod fuzzing;
+mod history;
 pub mod moves;
 mod outside;
 mod pipeline;
@@ -37,7 +38,9 @@ pub mod internals {
         Budget, Campaign, FailedCase, Plan, Proving, Shard, Stop, Summary, Target, Trial,
     };
     pub use crate::case::{CaseFile, Config, Deconstruction, Drill, Form, Input, Language};
-    pub use crate::check::{Failure, Kind, Oracle, Proofs, Reference, Verdicts, WrongValue};
+    pub use crate::check::{
+        Failure, Kind, Oracle, Proofs, Reference, Sample, Verdicts, WrongValue,
+    };
     pub use crate::cli::main;
     pub use crate::finding::{Finding, Investigator};
     pub use crate::fuzzing::{FuzzTarget, Fuzzer, Outcome, cross_tapes, mutate_tape};

@@ -4,6 +4,7 @@ use arbitrary::Unstructured;
 use cranelift_entity::SecondaryMap;
 use phizz_generators::edit_phis;
 use phizz_ir::moves::Sequence;
+use phizz_ir::text::Names;
 use phizz_ir::{Claims, Form, FuncId, Function, Module};
 use phizz_passes::analysis::Analyses;
 use phizz_passes::construct::{self, Construction, construct};
@@ -73,11 +74,14 @@ impl Pipeline {
 
     /// Runs one stage, and says which functions it changed.
     pub fn run(&mut self, stage: Stage) -> Vec<FuncId> {
+        let _class = tracing::info_span!("stage", name = %stage.name()).entered();
         let before: Vec<u64> = self.module.functions.values().map(Function::revision).collect();
         if let Stage::Pass(pass) = stage {
             pass.apply(&mut self.module, &mut self.analyses);
         }
         let mut changed = Vec::new();
+        // A pass may add functions.
+        let before = before.into_iter().map(Some).chain(std::iter::repeat(None));
         for ((id, function), before) in self.module.functions.iter_mut().zip(before) {
             match stage {
                 Stage::Construct => construct(function, self.construction, &mut self.analyses[id]),
@@ -91,10 +95,18 @@ impl Pipeline {
                     self.sequences.extend(deconstruct(function, strategy))
                 }
             }
-            changed.extend((function.revision() != before).then_some(id));
+            changed.extend((Some(function.revision()) != before).then_some(id));
             if let (Some(random), Form::Graph) = (&mut self.shuffler, function.form()) {
                 shuffle(function, random);
             }
+        }
+        for function in changed.iter().map(|&id| &self.module.functions[id]) {
+            tracing::info!(
+                "changed @{}, which now has {} instructions",
+                function.name,
+                function.insts().count()
+            );
+            tracing::trace!("\n{}", Names::new(&self.module, function));
         }
         changed
     }

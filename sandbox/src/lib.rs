@@ -16,11 +16,15 @@ compile_error!("phizz runs x86-64 code under seccomp, so it needs Linux on x86-6
 
 mod allocator;
 mod channel;
+mod debugger;
+mod diagnostics;
 mod native;
 mod process;
 mod worker;
 
 pub use allocator::CachingAllocator;
+pub use debugger::stop_in_debugger;
+pub use diagnostics::Diagnostics;
 pub use native::{Call, Exit, Image, Object, Outcome, Resource, Runner};
 pub use process::cpu_time;
 pub use worker::{Cause, Death, Progress, Reply, Worker};

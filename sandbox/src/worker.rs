@@ -13,6 +13,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::Diagnostics;
 use crate::process::{Child, exit};
 
 /// How often the watchdog looks.
@@ -132,6 +133,7 @@ impl<Q: Serialize + DeserializeOwned, R: Serialize + DeserializeOwned> Worker<Q,
         let log =
             File::from(rustix::fs::memfd_create("phizz-log", rustix::fs::MemfdFlags::CLOEXEC)?);
         let prepare = || {
+            Diagnostics::keep();
             let _ = rustix::stdio::dup2_stdout(&log);
             let _ = rustix::stdio::dup2_stderr(&log);
             limit_resources(memory);

@@ -3,7 +3,7 @@
 use phizz_ir::{Binary, Op, Symbol, Type, Value};
 
 use super::Signature;
-use super::function::Writer;
+use super::function::{Recursion, Writer};
 use crate::Feature;
 
 /// About how many instructions one call site may cause to run, over all its trips.
@@ -60,14 +60,53 @@ impl Writer<'_, '_, '_> {
     }
 
     fn recurse(&mut self) {
-        let recursion = self.recursion.as_mut().expect("the function has a depth guard");
-        recursion.sites += 1;
-        let (own_id, depth) = (recursion.own_id, recursion.depth);
+        self.recursion.as_mut().expect("the function has a depth guard").sites += 1;
+        let operands = self.own_call();
+        self.emit_call(Op::Call, operands[0], &operands[1..], &self.result_types());
+    }
+
+    /// The operands of a call of this function, one level down.
+    fn own_call(&mut self) -> Vec<Value> {
+        let &Recursion { own_id, depth, .. } =
+            self.recursion.as_ref().expect("the function has a depth guard");
         let params: Vec<Type> = self.code.function.param_types().collect();
-        let mut arguments = self.arguments(&params[1..]);
-        arguments.insert(0, self.code.binary_with(Binary::Sub, depth, 1));
-        let address = self.code.address_of(Symbol::Function(own_id));
-        self.emit_call(Op::Call, address, &arguments, &self.result_types());
+        let first = [
+            self.code.address_of(Symbol::Function(own_id)),
+            self.code.binary_with(Binary::Sub, depth, 1),
+        ];
+        [&first[..], &self.arguments(&params[1..])].concat()
+    }
+
+    /// What to return in place of `results`. Each is passed on, or is combined with what comes back.
+    pub(super) fn call_in_tail_position(&mut self, results: Vec<Value>) -> Vec<Value> {
+        if !self.recursion.as_ref().is_some_and(|recursion| recursion.ends_in_a_call) {
+            return results;
+        }
+        let (mut operands, mut next) = (self.own_call(), 2);
+        let kept = |&result: &Value| {
+            let place = (next..operands.len())
+                .find(|&index| self.code.ty(operands[index]) == self.code.ty(result));
+            let Some(place) = place.filter(|_| self.dice.chance(50)) else { return Some(result) };
+            (operands[place], next) = (result, place + 1);
+            None
+        };
+        let kept = Vec::from_iter(results.iter().map(kept));
+        let returned = self.code.values(Op::Call, &self.result_types(), &operands);
+        let combine = |(returned, kept): (Value, Option<Value>)| {
+            let Some(kept) = kept else { return returned };
+            let op = self.dice.weighted(&[
+                (4, Binary::Add),
+                (3, Binary::Xor),
+                (1, Binary::Sub),
+                (1, Binary::Mul),
+            ]);
+            if self.dice.chance(50) {
+                self.code.binary(op, kept, returned)
+            } else {
+                self.code.binary(op, returned, kept)
+            }
+        };
+        returned.into_iter().zip(kept).map(combine).collect()
     }
 
     /// Mostly values that are already in registers, in any order and with repeats.

@@ -116,7 +116,11 @@ impl Writer<'_, '_, '_> {
                 self.comparison(cond, input, other)
             }
             Kind::Combined | Kind::Truth if self.dice.chance(30) => {
-                Recipe::new(Op::Unary(Unary::Not), &[self.condition(depth - 1)])
+                let is_flag = self.dice.chance(35);
+                Recipe::new(
+                    Op::Unary(Unary::Not),
+                    &[if is_flag { self.variable(Type::I1) } else { self.condition(depth - 1) }],
+                )
             }
             // As C tests a condition that has been kept in an integer.
             Kind::Truth => {

@@ -29,7 +29,13 @@ impl Writer<'_, '_, '_> {
                 (Op::Branch, vec![condition])
             }
             Exit::Switch => (Op::Switch, self.switch_operands(targets.len())),
-            Exit::Return => (Op::Return, self.results()),
+            Exit::Return => {
+                let mut results = self.results();
+                if self.has(Feature::Twins) && self.dice.chance(30) {
+                    self.twins_that_return(&mut results);
+                }
+                (Op::Return, results)
+            }
             Exit::Trap => (Op::Trap(self.dice.pick(&TrapKind::ALL)), Vec::new()),
             Exit::Retreat => {
                 let fuel = self.dice.pick(&layout.fuels);
@@ -175,8 +181,14 @@ impl Writer<'_, '_, '_> {
         if self.code.function.result_types().is_empty() {
             self.publish(results.remove(0));
         }
+        // What a pointer may lead to has to outlive the call.
+        let frees_last =
+            self.has_heap() && self.code.function.param_types().any(|ty| ty == Type::Ptr);
+        if frees_last {
+            results = self.call_in_tail_position(results);
+        }
         self.free_heap();
-        results
+        if frees_last { results } else { self.call_in_tail_position(results) }
     }
 
     /// A combination that tells its two arguments apart, so that swapping them shows.

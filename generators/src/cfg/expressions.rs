@@ -138,7 +138,11 @@ impl Writer<'_, '_, '_> {
             }
             Kind::Select => Recipe::new(
                 Op::Select,
-                &[self.condition(depth.min(1)), self.operand(ty, depth), self.operand(ty, 0)],
+                &[
+                    self.condition(depth.min(1).max(self.weigh(Feature::Algebra, 1))),
+                    self.operand(ty, depth),
+                    self.operand(ty, 0),
+                ],
             ),
             Kind::Divide => self.division(ty, depth),
             Kind::Load => Recipe::new(Op::Load, &[self.address(ty)]),

@@ -21,7 +21,7 @@ pub(super) struct Writer<'w, 'a, 'data> {
     pub(super) lanes: Vec<LaneInfo>,
     pub(super) scope: Scope,
     pub(super) objects: Vec<Object>,
-    /// Slots that each hold one variable, and its type.
+    /// The address of each variable that lives in a slot, and its type.
     pub(super) stack_variables: Vec<(Value, Type)>,
     /// A flag, and a lane that is unset unless the flag is 1.
     pub(super) partly_set: Option<(Lane, Lane)>,
@@ -37,6 +37,8 @@ pub(super) struct Recursion {
     /// How many more levels may be entered. It is not zero.
     pub(super) depth: Value,
     pub(super) sites: usize,
+    /// Whether it also calls itself just before some returns.
+    pub(super) ends_in_a_call: bool,
 }
 
 /// The deepest that recursion goes.
@@ -123,7 +125,9 @@ impl Writer<'_, '_, '_> {
         let results: Vec<Value> = result_types.into_iter().map(result).collect();
         self.code.terminate(Op::Return, &results, &[]);
         self.code.block = body;
-        self.recursion = Some(Recursion { own_id, depth, sites: 0 });
+        let ends_in_a_call = self.has(Feature::TailCalls);
+        self.recursion =
+            Some(Recursion { own_id, depth, sites: ends_in_a_call.into(), ends_in_a_call });
     }
 
     fn prologue(&mut self, shape: Shape, size: usize) -> Layout {

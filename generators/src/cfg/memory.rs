@@ -45,17 +45,30 @@ impl Writer<'_, '_, '_> {
         if self.has(Feature::Heap) && self.dice.chance(70) {
             self.add_local(Storage::Heap);
         }
-        for _ in 0..self.weigh(Feature::StackVariables, self.weigh(Feature::Bytes, 1))
-            * self.dice.range(1..=2)
-        {
-            let ty = self.dice.pick(&self.plan.types);
-            let (slot, initial) = (self.code.slot(ty.bytes()), self.operand(ty, 0));
-            self.code.effect(Op::Store, &[slot, initial]);
-            self.stack_variables.push((slot, ty));
+        if self.has(Feature::StackVariables) && self.has(Feature::Bytes) {
+            self.add_stack_variables();
         }
         for _ in 0..self.weigh(Feature::Pointers, 1) * self.dice.range(1..=2) {
             let pointer = self.pointer_into(|_| true);
             self.add_lane(Role::Pointer, pointer);
+        }
+    }
+
+    fn add_stack_variables(&mut self) {
+        let is_aggregate = self.has(Feature::Aggregates);
+        let count = self.dice.range(1..=2) + usize::from(is_aggregate);
+        let types = Vec::from_iter((0..count).map(|_| self.dice.pick(&self.plan.types)));
+        let (whole, mut offset) =
+            (is_aggregate.then(|| self.code.slot(types.iter().map(|ty| ty.bytes()).sum())), 0);
+        for ty in types {
+            let address = match whole {
+                Some(whole) => self.displace(whole, offset),
+                None => self.code.slot(ty.bytes()),
+            };
+            let initial = self.operand(ty, 0);
+            self.code.effect(Op::Store, &[address, initial]);
+            self.stack_variables.push((address, ty));
+            offset += ty.bytes();
         }
     }
 
@@ -187,7 +200,7 @@ impl Writer<'_, '_, '_> {
         self.code.effect(Op::Store, &[address, value]);
     }
 
-    /// Reads one, and mostly writes it too: whole, or only its low bytes.
+    /// Reads one, and mostly writes it too: whole, or only some of its bytes.
     pub(super) fn use_stack_variable(&mut self) {
         let (slot, ty) = self.dice.pick(&self.stack_variables);
         let old = self.code.value(Op::Load, ty, &[slot]);
@@ -198,7 +211,10 @@ impl Writer<'_, '_, '_> {
         let stored = narrower.filter(|_| self.dice.chance(15)).unwrap_or(ty);
         if self.dice.chance(75) {
             let value = self.shallow_expression(stored);
-            self.code.effect(Op::Store, &[slot, value]);
+            let is_inside = self.has(Feature::Aggregates) && self.dice.chance(60);
+            let address =
+                self.displace(slot, if is_inside { ty.bytes() - stored.bytes() } else { 0 });
+            self.code.effect(Op::Store, &[address, value]);
         }
     }
 
@@ -269,6 +285,10 @@ impl Writer<'_, '_, '_> {
             Some(global) => self.code.effect(Op::Store, &[global.start, value]),
             None => self.code.effect(Op::Output(Format::Line), &[value]),
         }
+    }
+
+    pub(super) fn has_heap(&self) -> bool {
+        self.objects.iter().any(|object| object.storage == Storage::Heap)
     }
 
     pub(super) fn free_heap(&mut self) {

@@ -14,6 +14,7 @@ mod loops;
 mod memory;
 mod shape;
 mod statements;
+mod twins;
 
 use phizz_ir::{
     Binary, Datum, FuncId, Function, Global, GlobalId, Linkage, Module, Op, Symbol, Type,

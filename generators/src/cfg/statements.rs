@@ -20,6 +20,7 @@ enum Kind {
     Dead,
     Check,
     Unknown,
+    Twins,
 }
 
 impl Writer<'_, '_, '_> {
@@ -36,6 +37,7 @@ impl Writer<'_, '_, '_> {
             (self.weigh(Feature::DeadCode, 6), Kind::Dead),
             (self.weigh(Feature::Traps, 4), Kind::Check),
             (self.weigh(Feature::UnknownValues, 10), Kind::Unknown),
+            (self.weigh(Feature::Twins, 6), Kind::Twins),
         ]);
         match kind {
             Kind::Update => self.update_lane(),
@@ -68,6 +70,7 @@ impl Writer<'_, '_, '_> {
             }
             Kind::Check => self.check(),
             Kind::Unknown => self.use_unknown_value(),
+            Kind::Twins => self.twins_that_meet(),
         }
     }
 

@@ -7,7 +7,7 @@ use phizz_oracles::cranelift::{Allocator, OptLevel, Settings};
 use phizz_passes::construct::Construction;
 use phizz_passes::deconstruct::Strategy;
 use phizz_passes::optimize::{PASSES, Pass};
-use phizz_x64::{Options, Reg, RegSet};
+use phizz_x64::{Options, Reg, RegSet, Scheduling, Selection};
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -106,7 +106,15 @@ impl Config {
             backend: Options {
                 registers,
                 frame_pointer: random.bool(),
-                fuse: random.u8(..8) != 0,
+                selection: match random.u8(..8) {
+                    0 => Selection::Plain,
+                    1 | 2 => Selection::Pbqp,
+                    _ => Selection::Matching,
+                },
+                scheduling: Scheduling::ALL[random.usize(..Scheduling::ALL.len())],
+                layout: random.bool(),
+                peephole: random.bool(),
+                reschedule: random.u8(..3) == 0,
                 moves: Strategy::ALL[random.usize(..Strategy::ALL.len())],
             },
             cranelift: Settings {
@@ -144,7 +152,16 @@ impl Config {
                 self.backend.moves = named("strategy", value, &Strategy::ALL, Strategy::name)?
             }
             "frame-pointer" => self.backend.frame_pointer = flag()?,
-            "fuse" => self.backend.fuse = flag()?,
+            "select" => {
+                self.backend.selection = named("selector", value, &Selection::ALL, Selection::name)?
+            }
+            "schedule" => {
+                self.backend.scheduling =
+                    named("scheduler", value, &Scheduling::ALL, Scheduling::name)?
+            }
+            "layout" => self.backend.layout = flag()?,
+            "peephole" => self.backend.peephole = flag()?,
+            "reschedule" => self.backend.reschedule = flag()?,
             "registers" => {
                 let known: Vec<Reg> = RegSet::GENERAL.iter().collect();
                 let register = |name| named("register", name, &known, Reg::name);
@@ -188,7 +205,7 @@ impl Config {
     }
 }
 
-/// Settings with spaces between them, on a line each for the passes, the back end and Cranelift.
+/// Settings with spaces between them, on a few lines.
 impl fmt::Display for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let passes: Vec<&str> = self.passes.iter().map(|pass| pass.name).collect();
@@ -200,11 +217,23 @@ impl fmt::Display for Config {
             self.construction.name(),
             self.seed
         )?;
-        let Options { registers, frame_pointer, fuse, moves } = self.backend;
+        let Options {
+            registers,
+            frame_pointer,
+            selection,
+            scheduling,
+            layout,
+            peephole,
+            reschedule,
+            moves,
+        } = self.backend;
         let registers: Vec<&str> = registers.iter().map(Reg::name).collect();
-        let [frame_pointer, fuse] = [frame_pointer, fuse].map(yes_or_no);
+        let [frame_pointer, layout, peephole, reschedule] =
+            [frame_pointer, layout, peephole, reschedule].map(yes_or_no);
         write!(f, "deconstruct={} moves={} ", self.deconstruction.name(), moves.name())?;
-        writeln!(f, "registers={} frame-pointer={frame_pointer} fuse={fuse}", registers.join(","))?;
+        writeln!(f, "registers={} frame-pointer={frame_pointer}", registers.join(","))?;
+        write!(f, "select={} schedule={} ", selection.name(), scheduling.name())?;
+        writeln!(f, "layout={layout} peephole={peephole} reschedule={reschedule}")?;
         let Settings { opt_level, allocator } = self.cranelift;
         writeln!(f, "cranelift-opt={} cranelift-allocator={}", opt_level.name(), allocator.name())
     }

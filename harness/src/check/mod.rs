@@ -23,9 +23,10 @@ use phizz_oracles::smt::moves::MoveProver;
 use phizz_oracles::{Behaviour, cranelift};
 use phizz_passes::rules::{self, Rule};
 use phizz_sandbox::{Image, Runner};
+use phizz_x64::Objection;
 pub use proofs::{Proofs, Verdicts};
-pub use reference::Reference;
-pub(crate) use reference::{FUEL, INPUT_ENTROPY, MUTANT_FUEL, Sample};
+pub(crate) use reference::{FUEL, INPUT_ENTROPY, MUTANT_FUEL};
+pub use reference::{Reference, Sample};
 pub(crate) use traits::{Family, Trait};
 pub(crate) use watch::Watch;
 
@@ -192,6 +193,9 @@ impl Checker {
         }
         if scope != Scope::Passes {
             self.check_machine_code(Compiler::Native, &optimized, reference, config, watch)?;
+        }
+        if config.prove && scope >= Scope::Pipeline {
+            verify_back_end(&optimized, config, watch)?;
         }
         if config.prove {
             self.prove_stages(reference.module, config, watch)
@@ -380,6 +384,23 @@ impl Checker {
         };
         *count += 1;
     }
+}
+
+/// Running the code shows only the mistakes that its inputs reach.
+fn verify_back_end(module: &Module, config: &Config, watch: &Watch<'_>) -> Result<(), Failure> {
+    let Ok(addresses) = check_supported(module).map(|()| Image::new(module).addresses) else {
+        return Ok(());
+    };
+    phizz_x64::Stage::ALL.into_iter().filter(|&stage| config.backend.runs(stage)).try_for_each(
+        |stage| {
+            watch.timed(stage.name());
+            let failure = |objection: Objection| {
+                Failure::new(Kind::InvalidIr, Oracle::Verifier, stage.name(), objection.message)
+                    .at(objection.site)
+            };
+            phizz_x64::inspect::verify(module, &config.backend, &addresses, stage).map_err(failure)
+        },
+    )
 }
 
 impl Compiler {

@@ -3,6 +3,7 @@
 use clap::{Args, ValueEnum};
 use phizz_generators::Feature;
 use phizz_ir::Op;
+use phizz_passes::analysis::print::PRINTERS;
 use phizz_passes::optimize::PASSES;
 use phizz_passes::plant::Bug;
 
@@ -23,6 +24,8 @@ enum Subject {
     Features,
     /// The instructions of the IR
     Operations,
+    /// What `opt --print` takes
+    Analyses,
 }
 
 impl List {
@@ -38,6 +41,9 @@ impl List {
                 .iter()
                 .map(|feature| (feature.name(), feature.summary().into()))
                 .collect(),
+            Subject::Analyses => {
+                PRINTERS.iter().map(|printer| (printer.name, printer.summary.into())).collect()
+            }
             Subject::Operations => {
                 Op::ALL.iter().map(|op| (op.name(), op.info().summary.into())).collect()
             }

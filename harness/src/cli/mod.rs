@@ -9,6 +9,7 @@ mod generate;
 mod junit;
 mod list;
 mod load;
+mod log;
 mod opt;
 mod progress;
 mod prove;
@@ -42,6 +43,8 @@ use crate::pipeline::Stage;
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    log: log::LogFlag,
 }
 
 #[derive(Subcommand)]
@@ -78,7 +81,7 @@ enum Command {
     Corpus(corpus::Corpus),
     /// Measure the harness on the planted bugs
     Score(score::Score),
-    /// List passes, planted bugs, generator features or IR operations
+    /// List passes, planted bugs, generator features, IR operations or analyses
     List(list::List),
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
@@ -99,7 +102,16 @@ enum Status {
 }
 
 pub fn main() -> ExitCode {
-    let result = match Cli::parse().command {
+    let Cli { command, log } = Cli::parse();
+    let status = log.start().and_then(|()| run(command)).unwrap_or_else(|error| {
+        complain(&error);
+        Status::BadInput
+    });
+    ExitCode::from(status as u8)
+}
+
+fn run(command: Command) -> anyhow::Result<Status> {
+    match command {
         Command::Fuzz(command) => command.run(),
         Command::Check(command) => command.run(),
         Command::Run(command) => command.run(),
@@ -114,7 +126,6 @@ pub fn main() -> ExitCode {
         Command::Accept(command) => command.run(),
         Command::Triage(command) => command.run(),
         Command::Corpus(command) => command.run(),
-
         Command::Score(command) => command.run(),
         Command::List(command) => command.run(),
         Command::Completions { shell } => {
@@ -122,12 +133,7 @@ pub fn main() -> ExitCode {
             clap_complete::generate(shell, &mut Cli::command(), "phizz", &mut script);
             print(script).map(|()| Status::Clean)
         }
-    };
-    let status = result.unwrap_or_else(|error| {
-        complain(&error);
-        Status::BadInput
-    });
-    ExitCode::from(status as u8)
+    }
 }
 
 fn complain(error: &anyhow::Error) {
@@ -192,11 +198,24 @@ struct PlantFlag {
     plant: Vec<Bug>,
 }
 
+/// Reads one of `options`, by its name.
+fn one_of<T: Copy + Send + Sync + 'static>(
+    options: impl IntoIterator<Item = T>,
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    let options = Vec::from_iter(options);
+    let names = PossibleValuesParser::new(options.iter().copied().map(name));
+    names.map(move |typed| {
+        options
+            .iter()
+            .copied()
+            .find(|&option| name(option) == typed)
+            .expect("it is a possible value")
+    })
+}
+
 fn bug_parser() -> impl TypedValueParser<Value = Bug> {
-    let named = |name: String| {
-        Bug::ALL.iter().copied().find(|bug| bug.info().name == name).ok_or("no such bug")
-    };
-    PossibleValuesParser::new(Bug::ALL.iter().map(|bug| bug.info().name)).try_map(named)
+    one_of(Bug::ALL.iter().copied(), |bug| bug.info().name)
 }
 
 impl PlantFlag {
@@ -233,10 +252,7 @@ struct GeneratorFlags {
 }
 
 fn feature_parser() -> impl TypedValueParser<Value = Feature> {
-    let named = |name: String| {
-        Feature::ALL.iter().copied().find(|feature| feature.name() == name).ok_or("no such feature")
-    };
-    PossibleValuesParser::new(Feature::ALL.iter().map(|feature| feature.name())).try_map(named)
+    one_of(Feature::ALL.iter().copied(), Feature::name)
 }
 
 impl GeneratorFlags {

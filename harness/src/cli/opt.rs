@@ -3,21 +3,24 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::TypedValueParser;
 use clap::{Args, ValueEnum};
 use phizz_ir::runtime::check_supported;
 use phizz_ir::{Function, Module};
+use phizz_passes::analysis::print::{PRINTERS, Printer};
 use phizz_passes::analysis::{Analyses, Scheduler};
 use phizz_passes::construct::Construction;
 use phizz_passes::optimize::{Pass, Run};
 use phizz_passes::rewrite::{Rules, simplify};
+use phizz_x64::inspect::listing;
 
 use super::load::{Source, load_rules};
-use super::{CONSTRUCT, PlantFlag, Status, pass_parser, passes, print, say};
+use super::{CONSTRUCT, PlantFlag, Status, one_of, pass_parser, passes, print, say};
 use crate::case::{CaseFile, Config, Deconstruction, Form, Language};
 use crate::check::{Compiler, isolated};
 use crate::disassemble::disassemble;
-use crate::draw;
+use crate::draw::{self, Graph, View};
+use crate::history::Snapshots;
 
 const DECONSTRUCT: &str = phizz_x64::Stage::Deconstruct.name();
 
@@ -45,6 +48,21 @@ pub(super) struct Opt {
     /// For LLVM, Bril and Cranelift [default: SSA, and for Bril variables]
     #[arg(long)]
     form: Option<Form>,
+    /// What a drawing shows
+    #[arg(long, value_name = "VIEW", default_value = "cfg")]
+    graph: View,
+    /// Go on into the back end, and print or draw the machine form as this stage leaves it
+    #[arg(long, value_name = "STAGE", value_parser = machine_stage_parser(), group = "subject")]
+    after: Option<phizz_x64::Stage>,
+    /// Print these analyses of the result, and not the program; see `phizz list analyses`
+    #[arg(long, value_name = "ANALYSIS,...", value_delimiter = ',', hide_possible_values = true, value_parser = printer_parser(), group = "subject", conflicts_with = "emit")]
+    print: Vec<&'static Printer>,
+    /// Print each stage that created, changed or replaced this value, and not the program
+    #[arg(long, value_name = "[@FUNCTION:]%NAME", group = "subject", conflicts_with = "emit")]
+    history: Option<String>,
+    /// With --history, stop under gdb inside each pass as it edits the value's instruction
+    #[arg(long, requires = "history")]
+    stop: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -64,20 +82,57 @@ enum Emit {
     Clif,
     /// The x86-64 code, disassembled
     Asm,
-    /// The control-flow graphs, for Graphviz
+    /// A drawing, for Graphviz
     Dot,
-    /// The control-flow graphs, drawn
+    /// A drawing, for yComp
+    Vcg,
+    /// A drawing, laid out
     Svg,
+    /// A drawing, laid out for LaTeX
+    Tikz,
+}
+
+impl Emit {
+    fn language(self) -> Option<Language> {
+        match self {
+            Emit::Ssa => Some(Language::Ssa),
+            Emit::Tiger => Some(Language::Tiger),
+            Emit::Llvm => Some(Language::Llvm),
+            Emit::Bril => Some(Language::Bril),
+            Emit::Json => Some(Language::BrilJson),
+            Emit::Clif => Some(Language::Clif),
+            Emit::Asm | Emit::Dot | Emit::Vcg | Emit::Svg | Emit::Tikz => None,
+        }
+    }
+
+    fn draw(self, graph: &Graph) -> Result<String, String> {
+        let drawn = match self {
+            Emit::Vcg => Some(draw::vcg(graph)),
+            Emit::Svg => draw::svg(graph),
+            Emit::Tikz => draw::tikz(graph),
+            _ => Some(draw::dot(graph)),
+        };
+        drawn.ok_or(format!(
+            "up to {} nodes can be laid out; --emit dot has no limit",
+            draw::MAX_LAID_OUT_NODES
+        ))
+    }
 }
 
 fn construction_parser() -> impl TypedValueParser<Value = Construction> {
-    let named = |name: String| {
-        Construction::ALL
-            .into_iter()
-            .find(|method| method.name() == name)
-            .ok_or("no such construction")
-    };
-    PossibleValuesParser::new(Construction::ALL.map(Construction::name)).try_map(named)
+    one_of(Construction::ALL, Construction::name)
+}
+
+/// The others leave real instructions, which `--emit asm` shows.
+fn machine_stage_parser() -> impl TypedValueParser<Value = phizz_x64::Stage> {
+    one_of(
+        phizz_x64::Stage::ALL.into_iter().filter(|&stage| stage.has_machine_form()),
+        phizz_x64::Stage::name,
+    )
+}
+
+fn printer_parser() -> impl TypedValueParser<Value = &'static Printer> {
+    one_of(PRINTERS, |printer| printer.name)
 }
 
 fn rules_as_a_pass(path: &Path) -> anyhow::Result<Pass> {
@@ -91,40 +146,28 @@ fn rules_as_a_pass(path: &Path) -> anyhow::Result<Pass> {
 impl Opt {
     pub(super) fn run(self) -> anyhow::Result<Status> {
         let (mut file, ..) = self.source.read()?;
-        let transforms = self.passes.is_some()
-            || self.construct.is_some()
-            || self.rules.is_some()
-            || file.config.is_some()
-            || self.emit == Emit::Asm;
-        let mut config =
-            file.config.take().unwrap_or(Config { passes: Vec::new(), ..Config::default() });
-        if let Some(names) = &self.passes {
-            let leaves_ssa = names.iter().position(|name| name == DECONSTRUCT);
-            ensure!(
-                leaves_ssa.is_none_or(|index| index + 1 == names.len()),
-                "passes need SSA, so `{DECONSTRUCT}` has to come last"
-            );
-            config.deconstruction =
-                if leaves_ssa.is_some() { Deconstruction::Early } else { Deconstruction::Late };
-            (config.passes, config.phi_edits) = (passes(names), false);
+        let is_compiled = self.emit == Emit::Asm || self.after.is_some();
+        let is_asked = self.passes.is_some() || self.construct.is_some() || self.rules.is_some();
+        let transforms = is_asked || is_compiled || file.config.is_some() || !self.print.is_empty();
+        let config = self.configure(file.config.take())?;
+        if self.emit == Emit::Tiger && (is_asked || file.source.is_none()) {
+            bail!("only a Tiger program that no pass has run on can be printed as Tiger");
         }
-        config.construction = self.construct.unwrap_or(config.construction);
-        config.passes.extend(self.rules.as_deref().map(rules_as_a_pass).transpose()?);
-        match self.emit {
-            Emit::Tiger
-                if self.passes.is_some()
-                    || self.construct.is_some()
-                    || self.rules.is_some()
-                    || file.source.is_none() =>
-            {
-                bail!("only a Tiger program that no pass has run on can be printed as Tiger");
-            }
-            Emit::Asm => {
-                check_supported(&file.module).context("this program cannot be compiled")?
-            }
-            _ => {}
+        if self.after.is_some()
+            && (self.emit == Emit::Asm
+                || self.emit.language().is_some_and(|language| language != Language::Ssa))
+        {
+            bail!("the machine form can be drawn, or printed as it is, and has no other format");
+        }
+        if is_compiled {
+            check_supported(&file.module).context("this program cannot be compiled")?;
         }
         let result = isolated(&file.module, self.plant.plants(), |checker, watch| {
+            if let Some(name) = &self.history {
+                let snapshots = Snapshots::take(&file.module, &config, |stage| watch.timed(stage));
+                watch.untimed("printer");
+                return Ok(snapshots.find(name).map(|node| snapshots.history(node)));
+            }
             let module = if transforms {
                 checker.optimize(&file.module, &config, watch)?
             } else {
@@ -136,41 +179,73 @@ impl Opt {
                 return Ok(Ok(disassemble(&module, &image, &executable)));
             }
             watch.untimed("printer");
-            Ok(self.render(&file, module))
+            Ok(self.render(&file, module, &config))
         })?;
-        match result {
-            Ok(text) => print(text.map_err(anyhow::Error::msg)?).map(|()| Status::Clean),
+        let status = match result {
+            Ok(text) => print(text.map_err(anyhow::Error::msg)?).map(|()| Status::Clean)?,
             Err(failure) => {
                 say(failure);
-                Ok(Status::Finding)
+                Status::Finding
             }
+        };
+        // A debugger follows this process, and not a worker.
+        if let Some(name) = self.history.filter(|_| self.stop && status == Status::Clean) {
+            self.plant.plants().plant();
+            let snapshots = Snapshots::take(&file.module, &config, |_| ());
+            snapshots.stop_at_edits(snapshots.find(&name).map_err(anyhow::Error::msg)?, &config);
         }
+        Ok(status)
     }
 
-    fn render(&self, file: &CaseFile, mut module: Module) -> Result<String, String> {
+    fn configure(&self, stated: Option<Config>) -> anyhow::Result<Config> {
+        let mut config = stated.unwrap_or(Config { passes: Vec::new(), ..Config::default() });
+        if let Some(names) = &self.passes {
+            let leaves_ssa = names.iter().position(|name| name == DECONSTRUCT);
+            ensure!(
+                leaves_ssa.is_none_or(|index| index + 1 == names.len()),
+                "passes need SSA, so `{DECONSTRUCT}` has to come last"
+            );
+            ensure!(
+                leaves_ssa.is_none() || self.print.is_empty(),
+                "analyses need SSA, so leave out `{DECONSTRUCT}`"
+            );
+            config.deconstruction =
+                if leaves_ssa.is_some() { Deconstruction::Early } else { Deconstruction::Late };
+            (config.passes, config.phi_edits) = (passes(names), false);
+        }
+        if !self.print.is_empty() {
+            config.deconstruction = Deconstruction::Late;
+        }
+        config.construction = self.construct.unwrap_or(config.construction);
+        config.passes.extend(self.rules.as_deref().map(rules_as_a_pass).transpose()?);
+        Ok(config)
+    }
+
+    fn render(
+        &self,
+        file: &CaseFile,
+        mut module: Module,
+        config: &Config,
+    ) -> Result<String, String> {
+        if let Some(stage) = self.after {
+            let listing = listing(&module, &config.backend, stage);
+            return if self.emit == Emit::Ssa {
+                Ok(listing.text())
+            } else {
+                self.emit.draw(&Graph::of_machine(listing, self.graph))
+            };
+        }
         // Any order would mean the same, but people read from the top.
         module
             .functions
             .values_mut()
             .filter(|function| function.form() == phizz_ir::Form::Graph)
             .for_each(Scheduler::sort);
-        let language = match self.emit {
-            Emit::Dot => return Ok(draw::dot(&module)),
-            Emit::Svg => {
-                let too_many = || {
-                    format!(
-                        "an SVG can have up to {} blocks; --emit dot has no limit",
-                        draw::MAX_SVG_BLOCKS
-                    )
-                };
-                return draw::svg(&draw::Graph::of(&module)).ok_or_else(too_many);
-            }
-            Emit::Ssa | Emit::Asm => Language::Ssa,
-            Emit::Tiger => Language::Tiger,
-            Emit::Llvm => Language::Llvm,
-            Emit::Bril => Language::Bril,
-            Emit::Json => Language::BrilJson,
-            Emit::Clif => Language::Clif,
+        if !self.print.is_empty() {
+            return Ok(self.print.iter().map(|printer| printer.print(&module)).collect());
+        }
+        let Some(language) = self.emit.language() else {
+            return self.emit.draw(&Graph::of(&module, self.graph));
         };
         CaseFile { module, ..file.clone() }
             .write(language, self.form.unwrap_or(language.default_form()))

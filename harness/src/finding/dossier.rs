@@ -16,7 +16,7 @@ use super::Finding;
 use crate::case::{CaseFile, Config, Expectation, Language, import};
 use crate::check::{Checker, Compiler, Oracle, Problem, Reference, Sample, Watch, isolated, stage};
 use crate::disassemble::disassemble;
-use crate::draw::{self, Graph};
+use crate::draw::{self, Graph, View};
 use crate::pipeline::{Pipeline, Stage};
 use crate::reduce::Reduction;
 
@@ -105,7 +105,7 @@ impl Dossier {
         let column = |name: &str, text: String| {
             let svg = import(&text, language, Reading::Plain)
                 .ok()
-                .and_then(|imported| draw::svg(&Graph::of(&imported.module)));
+                .and_then(|imported| draw::svg(&Graph::of(&imported.module, View::Cfg)));
             Column { is_comparable: true, svg, ..Column::plain(name, text) }
         };
         let outcome = |engine: &str, result: &Option<String>, difference: Option<String>| {
@@ -150,7 +150,7 @@ impl Column {
             .map_or(String::new(), |(_version, rest)| rest.to_owned());
         Column {
             is_comparable: true,
-            svg: draw::svg(&Graph::of(&module)),
+            svg: draw::svg(&Graph::of(&module, View::Cfg)),
             ..Column::plain(name, text)
         }
     }
@@ -190,24 +190,33 @@ impl Gatherer<'_> {
     /// Returns the disassembly, if the back end gets that far.
     fn machine_columns(&self, columns: &mut Vec<Column>) -> anyhow::Result<Option<String>> {
         let options = &self.config.backend;
-        for stage in phizz_x64::Stage::ALL {
+        for stage in phizz_x64::Stage::ALL.into_iter().filter(|&stage| options.runs(stage)) {
             let made = isolated(&self.file.module, self.plants, |_, watch| {
                 let module = self.after(usize::MAX, watch);
                 watch.timed(stage.name());
-                if stage == phizz_x64::Stage::Encode {
+                if !stage.has_machine_form() {
                     let image = Image::new(&module);
-                    let compiled = phizz_x64::compile(&module, options, &image.addresses, |_| ());
-                    return Ok(Column::plain(
-                        stage.name(),
-                        disassemble(&module, &image, &compiled.executable),
-                    ));
+                    let compiled = phizz_x64::compile(
+                        &module,
+                        &options.up_to(stage),
+                        &image.addresses,
+                        |_| (),
+                    );
+                    let text = disassemble(&module, &image, &compiled.executable);
+                    return Ok(Column {
+                        is_comparable: stage > phizz_x64::Stage::Encode,
+                        ..Column::plain(stage.name(), text)
+                    });
                 }
                 let listing = listing(&module, options, stage);
-                let text = listing.blocks.concat().join("\n") + "\n";
+                let text = listing.text();
                 watch.untimed("printer");
                 Ok(Column {
-                    is_comparable: stage > phizz_x64::Stage::Allocate,
-                    svg: draw::svg(&listing.into()),
+                    is_comparable: !matches!(
+                        stage,
+                        phizz_x64::Stage::Select | phizz_x64::Stage::Allocate
+                    ),
+                    svg: draw::svg(&Graph::of_machine(listing, View::Cfg)),
                     ..Column::plain(stage.name(), text)
                 })
             })?;

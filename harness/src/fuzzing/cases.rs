@@ -5,7 +5,7 @@ use phizz_generators::{InputSource, parallel_move, tape};
 use phizz_passes::construct::Construction;
 use phizz_passes::deconstruct::Strategy;
 use phizz_passes::optimize::Pass;
-use phizz_x64::{Options, RegSet};
+use phizz_x64::{Options, RegSet, Scheduling, Selection};
 
 use super::FuzzTarget;
 use crate::case::{CaseFile, Config, Deconstruction, Drill};
@@ -57,7 +57,7 @@ pub(super) fn reference(file: &CaseFile) -> Reference<'_> {
 }
 
 fn config(
-    [flags, strategy, registers, first_register, a, b, c, d, passes @ ..]: [u8; tape::HEADER_BYTES],
+    [flags, strategy, registers, first_register, a, b, c, back_end, passes @ ..]: [u8; tape::HEADER_BYTES],
     pool: &[Pass],
 ) -> Config {
     let flag = |bit: u8| flags >> bit & 1 == 1;
@@ -78,14 +78,18 @@ fn config(
         construction: Construction::ALL
             [usize::from(strategy) / Strategy::ALL.len() % Construction::ALL.len()],
         passes: passes.copied().collect(),
-        seed: u32::from_le_bytes([a, b, c, d]).into(),
+        seed: u32::from_le_bytes([a, b, c, 0]).into(),
         shuffle: flag(0),
         phi_edits: flag(1) && flag(2),
         deconstruction: if flag(3) { Deconstruction::Early } else { Deconstruction::Late },
         backend: Options {
             registers: RegSet::of(&chosen),
             frame_pointer: flag(4),
-            fuse: !(flag(5) && flag(6)),
+            selection: Selection::ALL[usize::from(flag(5)) + usize::from(flag(5) && flag(6))],
+            scheduling: Scheduling::ALL[usize::from(back_end) % Scheduling::ALL.len()],
+            layout: back_end & 4 != 0,
+            peephole: back_end & 8 != 0,
+            reschedule: back_end & 16 != 0,
             moves: Strategy::ALL[usize::from(strategy) % Strategy::ALL.len()],
         },
         ..Config::default()

@@ -12,7 +12,7 @@ use super::tool::Cancelled;
 use super::{Examiner, Outside};
 use crate::campaign::FailedCase;
 use crate::case::{CaseFile, Expectation, Language, import};
-use crate::check::Failure;
+use crate::check::{Failure, Kind};
 use crate::files::write_whole;
 use crate::finding::{Dossier, Finding, Investigator};
 use crate::reduce::{Judge, Reducer, Reduction, Setting, Verdict};
@@ -35,7 +35,11 @@ impl SameFailure<'_> {
         match self.examiner.failure(&case) {
             Err(error) if error.is::<Cancelled>() => Ok(None),
             result => Ok(result?.filter(|failure| {
-                (failure.kind, &failure.site) == (self.target.kind, &self.target.site)
+                // Undefined behaviour is often only what becomes of a wrong value, which shows in less code.
+                let is_its_cause = (self.target.kind, failure.kind)
+                    == (Kind::UndefinedBehaviour, Kind::WrongResult);
+                (failure.kind == self.target.kind || is_its_cause)
+                    && failure.site == self.target.site
             })),
         }
     }

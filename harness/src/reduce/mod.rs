@@ -64,6 +64,8 @@ pub(crate) struct Reducer<'a, J> {
     seen: Observations,
     /// Whether what an edit leaves unused can go with it. A bug may need dead code.
     tidies: bool,
+    /// Whether to try only the candidates that leave something unused, and to let it stay.
+    leaves_dead_code: bool,
     improved: &'a mut dyn FnMut(&CaseFile, &str) -> anyhow::Result<()>,
 }
 
@@ -87,6 +89,7 @@ impl<'a, J: Judge> Reducer<'a, J> {
             failure: None,
             seen,
             tidies: false,
+            leaves_dead_code: false,
             improved,
         };
         reducer.adopt(best, None)?;
@@ -98,6 +101,9 @@ impl<'a, J: Judge> Reducer<'a, J> {
         self.failure = failure.map(Box::new);
         for pieces in ROUNDS {
             while self.round(pieces)? && pieces == usize::MAX {}
+        }
+        while self.round_with_dead_code()? {
+            while self.round(usize::MAX)? {}
         }
         // What only helped the reduction along is put back, if it makes no difference.
         let mut plain = self.best.file.clone();
@@ -126,6 +132,17 @@ impl<'a, J: Judge> Reducer<'a, J> {
         Ok(has_advanced || self.best.size < before)
     }
 
+    /// An edit may have failed only because of what went with it.
+    fn round_with_dead_code(&mut self) -> anyhow::Result<bool> {
+        let before = self.best.size;
+        if self.tidies {
+            (self.tidies, self.leaves_dead_code) = (false, true);
+            edits::REMOVALS.iter().try_for_each(|family| self.family(family, usize::MAX))?;
+            self.leaves_dead_code = false;
+        }
+        Ok(self.best.size < before)
+    }
+
     fn family(&mut self, family: &Family, pieces: usize) -> anyhow::Result<()> {
         let mut edits = self.edits(family);
         let mut chunk = if family.combines { edits.len() } else { 1 };
@@ -152,13 +169,15 @@ impl<'a, J: Judge> Reducer<'a, J> {
     /// Adopts the first of `chunks` that leaves a smaller failing case, and says which that was.
     fn first(&mut self, chunks: &[&[Edit]]) -> anyhow::Result<Option<usize>> {
         let (best, rules, tidies, stop) = (&self.best, &self.rules, self.tidies, self.stop);
+        let leaves_dead_code = self.leaves_dead_code;
         let build = |index: usize| {
             let mut file = best.file.clone();
             let applied = chunks[index].iter().filter(|edit| edit(&mut file).is_some()).count();
             if tidies && applied > 0 {
                 tidy::tidy(&mut file.module);
             }
-            (applied > 0).then(|| rules.admit(file))?.filter(|candidate| candidate.size < best.size)
+            let is_new = applied > 0 && (!leaves_dead_code || tidy::tidy(&mut file.module.clone()));
+            is_new.then(|| rules.admit(file))?.filter(|candidate| candidate.size < best.size)
         };
         let found = self.crew.first(chunks.len(), rules.language, || stop.load(Relaxed), build)?;
         found

@@ -132,18 +132,6 @@ fn opt_shows_addressing_modes_immediates_and_fused_branches() {
 }
 
 #[test]
-fn opt_draws_graphs() {
-    assert!(
-        phizz("opt examples/fibonacci.ssa --emit dot")
-            .expect(0)
-            .stdout
-            .contains("n1 -> n2 [label=\"true\"]")
-    );
-    let svg = phizz("opt examples/fibonacci.ssa --emit svg").expect(0).stdout;
-    assert!(svg.starts_with("<svg") && svg.contains("-&gt; i64"), "{svg}");
-}
-
-#[test]
 fn replay_fails_a_wrong_statement() {
     let ran = phizz_on(
         "replay - --json",

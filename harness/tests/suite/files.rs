@@ -1,6 +1,17 @@
 //! Tests that are program files. `BLESS=1` rewrites the expected text of the pass tests.
 
+use std::path::Path;
+
 use crate::binary::{phizz, root};
+
+pub(crate) fn expect_text(path: &Path, actual: &str) {
+    if std::env::var_os("BLESS").is_some() {
+        std::fs::write(path, actual).unwrap();
+    }
+    let expected = std::fs::read_to_string(path).unwrap();
+    let diff = similar::TextDiff::from_lines(expected.as_str(), actual).unified_diff().to_string();
+    assert!(diff.is_empty(), "the text is not that of {}:\n{diff}", path.display());
+}
 
 #[test]
 fn passes_give_the_expected_text() {
@@ -14,14 +25,10 @@ fn passes_give_the_expected_text() {
             phizz(&format!("opt harness/tests/passes/{}", path.file_name().unwrap().display()))
                 .expect(0)
                 .stdout;
-        let program = output.split_once("version 1\n\n").unwrap().1;
-        if std::env::var_os("BLESS").is_some() {
-            std::fs::write(path.with_extension("expected"), program).unwrap();
-        }
-        let expected = std::fs::read_to_string(path.with_extension("expected")).unwrap();
-        let diff =
-            similar::TextDiff::from_lines(expected.as_str(), program).unified_diff().to_string();
-        assert!(diff.is_empty(), "{} gives other text:\n{diff}", path.display());
+        expect_text(
+            &path.with_extension("expected"),
+            output.split_once("version 1\n\n").unwrap().1,
+        );
         checked += 1;
     }
     assert!(checked > 0);

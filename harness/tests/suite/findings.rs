@@ -7,7 +7,7 @@ use phizz::internals::{Pipeline, Plan, Stage};
 use phizz_ir::verify;
 use phizz_oracles::interpreter::Interpreter;
 use phizz_passes::plant::Bug;
-use phizz_x64::inspect::{check_assignment, lift};
+use phizz_x64::inspect::lift;
 use serde_json::Value;
 
 use crate::binary::phizz;
@@ -136,9 +136,14 @@ fn the_machine_form_of_right_code_is_right_after_every_stage() {
         let (trial, config) = (plan.trial(program), plan.config(program));
         let mut pipeline = Pipeline::new(&trial.program.module, &config);
         Stage::all(&config).for_each(|stage| drop(pipeline.run(stage)));
-        assert!(check_assignment(&pipeline.module, &config.backend).is_ok(), "program {program}");
+        let addresses = phizz_sandbox::Image::new(&pipeline.module).addresses;
+        for stage in phizz_x64::Stage::ALL {
+            let verdict =
+                phizz_x64::inspect::verify(&pipeline.module, &config.backend, &addresses, stage);
+            assert_eq!(verdict.err().map(|objection| objection.message), None, "program {program}");
+        }
         let samples = trial.reference().samples;
-        for stage in &phizz_x64::Stage::ALL[..4] {
+        for stage in &phizz_x64::Stage::ALL[..5] {
             let lifted = lift(&pipeline.module, &config.backend, *stage, |_| ());
             verify(&lifted.module).unwrap();
             let interpreter = Interpreter::new(&lifted.module, 0);

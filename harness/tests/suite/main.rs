@@ -1,5 +1,6 @@
 //! The tests of phizz as a whole. They are one program, since each would take long to link.
 
+mod analyses;
 mod arithmetic;
 mod bad_input;
 mod binary;
@@ -14,6 +15,7 @@ mod formats;
 mod fuzzing;
 mod generators;
 mod guided;
+mod inspect;
 mod isolation;
 mod llvm;
 mod page;

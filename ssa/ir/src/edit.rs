@@ -30,6 +30,32 @@ impl Function {
         terminator
     }
 
+    /// The same, where each way out is a target and the inputs for its Φs.
+    pub fn terminate_with_inputs(
+        &mut self,
+        block: Block,
+        op: Op,
+        operands: &[Value],
+        ways: &[(Block, Vec<Value>)],
+    ) {
+        self.terminate(
+            block,
+            op,
+            operands,
+            &Vec::from_iter(ways.iter().map(|&(target, _)| target)),
+        );
+        for (index, (target, inputs)) in ways.iter().enumerate() {
+            self.redirect_edge(self.cfg.out_edges(block)[index], *target, inputs);
+        }
+    }
+
+    /// Ends a block that has two edges with a branch on `condition`, in which they have changed places.
+    pub fn swap_edges(&mut self, block: Block, condition: Value) {
+        let way = |&edge: &Edge| (self.cfg.target(edge), self.phi_inputs(edge));
+        let ways = Vec::from_iter(self.cfg.out_edges(block).iter().rev().map(way));
+        self.terminate_with_inputs(block, Op::Branch, &[condition], &ways);
+    }
+
     /// Replaces the branch or switch that `edge` leaves by a jump along it.
     pub fn fold_to_edge(&mut self, edge: Edge) {
         let block = self.cfg.source(edge);
@@ -67,6 +93,16 @@ impl Function {
     /// What the Φs of its target get on `edge`.
     pub fn phi_inputs(&self, edge: Edge) -> Vec<Value> {
         self.phis(self.cfg.target(edge)).iter().map(|&phi| self.phi_input(phi, edge)).collect()
+    }
+
+    /// What they get on `onward`, in terms of what the Φs of its source get on `edge`.
+    pub fn phi_inputs_through(&self, edge: Edge, onward: Edge) -> Vec<Value> {
+        let phis = self.phis(self.cfg.source(onward));
+        let through = |input: Value| {
+            let own = phis.iter().find(|&&phi| self.result(phi) == input);
+            own.map_or(input, |&phi| self.phi_input(phi, edge))
+        };
+        self.phi_inputs(onward).into_iter().map(through).collect()
     }
 
     /// Puts a new, empty block on `edge`, which then leads to that block.
@@ -118,6 +154,20 @@ impl Function {
         self.remove_blocks(&tails);
     }
 
+    /// The same for one edge, whose target may have Φs. Each takes a walk over the function.
+    pub fn merge_across(&mut self, edge: Edge) {
+        for phi in self.phis(self.cfg.target(edge)).to_vec() {
+            let (result, input) = (self.result(phi), self.phi_input(phi, edge));
+            self.remove_insts(|inst| inst == phi);
+            if self.assignments()[result] > 0 {
+                self.append(self.cfg.source(edge), Op::Copy, &[input], &[result]);
+            } else {
+                self.map_all_operands(|value| if value == result { input } else { value });
+            }
+        }
+        self.merge_blocks(&[edge]);
+    }
+
     /// Moves each of some body instructions to the end of the body of another block.
     pub fn move_insts(&mut self, moves: &[(Inst, Block)]) {
         let mut moved = EntitySet::new();
@@ -150,7 +200,8 @@ impl Function {
         if blocks.is_empty() {
             return;
         }
-        let mut doomed = EntitySet::with_capacity(self.cfg.block_capacity());
+        let (mut doomed, watched) =
+            (EntitySet::with_capacity(self.cfg.block_capacity()), self.watched_in_place());
         for &block in blocks {
             doomed.insert(block);
             self.keep_out_edges(block, &[]);
@@ -159,6 +210,7 @@ impl Function {
             }
         }
         self.cfg.forget_blocks(&doomed);
+        self.tell_if_removed(watched);
     }
 
     /// Removes the blocks that the entry does not lead to. What only they assigned becomes `unset`.

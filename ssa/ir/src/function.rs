@@ -6,6 +6,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityList, ListPool, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
+use crate::watch::Watch;
 use crate::{Block, Cfg, Edge, Inst, Linkage, Op, Slot, Symbol, Type, Value};
 
 /// Which rules a function follows.
@@ -87,6 +88,7 @@ pub struct Function {
     pub(crate) inst_lists: ListPool<Inst>,
     pub(crate) labels: Labels,
     edits: u64,
+    pub(crate) watch: Option<Watch>,
 }
 
 impl Function {
@@ -108,6 +110,7 @@ impl Function {
             inst_lists: ListPool::new(),
             labels: Labels::default(),
             edits: 0,
+            watch: None,
         };
         function.add_block();
         for &ty in param_types {
@@ -454,7 +457,6 @@ impl Function {
 
     /// Changes an instruction where it stands. A terminator keeps its edges.
     pub fn rewrite(&mut self, inst: Inst, op: Op, operands: &[Value], results: &[Value]) {
-        self.edits += 1;
         let data = &mut self.insts[inst];
         data.op = op;
         data.operands.clear(&mut self.value_lists);
@@ -464,17 +466,30 @@ impl Function {
         for &result in results {
             self.note_definition(result, inst);
         }
+        self.note_edit(inst, true);
     }
 
     /// Changes what `inst` does with the same operands and results.
     pub fn set_op(&mut self, inst: Inst, op: Op) {
-        self.edits += u64::from(std::mem::replace(&mut self.insts[inst].op, op) != op);
+        let old = std::mem::replace(&mut self.insts[inst].op, op);
+        self.note_edit(inst, old != op);
     }
 
     pub fn set_result(&mut self, inst: Inst, index: usize, value: Value) {
-        self.edits += 1;
         self.insts[inst].results.as_mut_slice(&mut self.value_lists)[index] = value;
         self.note_definition(value, inst);
+        self.note_edit(inst, true);
+    }
+
+    #[inline]
+    fn note_edit(&mut self, inst: Inst, has_changed: bool) {
+        self.edits += u64::from(has_changed);
+        if let Some(watch) = self.watch
+            && watch.inst == inst
+            && has_changed
+        {
+            (watch.tell)(self, inst);
+        }
     }
 
     fn note_definition(&mut self, value: Value, inst: Inst) {
@@ -487,8 +502,8 @@ impl Function {
     #[inline]
     pub fn set_operand(&mut self, inst: Inst, index: usize, value: Value) {
         let operand = &mut self.insts[inst].operands.as_mut_slice(&mut self.value_lists)[index];
-        self.edits += u64::from(*operand != value);
-        *operand = value;
+        let old = std::mem::replace(operand, value);
+        self.note_edit(inst, old != value);
     }
 
     pub fn set_phi_input(&mut self, phi: Inst, edge: Edge, value: Value) {
@@ -498,11 +513,12 @@ impl Function {
     /// Passes each operand of `inst` through `replace`.
     #[inline]
     pub fn map_operands(&mut self, inst: Inst, mut replace: impl FnMut(Value) -> Value) {
+        let mut has_changed = false;
         for operand in self.insts[inst].operands.as_mut_slice(&mut self.value_lists) {
             let replacement = replace(*operand);
-            self.edits += u64::from(*operand != replacement);
-            *operand = replacement;
+            has_changed |= std::mem::replace(operand, replacement) != replacement;
         }
+        self.note_edit(inst, has_changed);
     }
 
     /// Passes every operand in the function through `replace`.
@@ -516,6 +532,7 @@ impl Function {
 
     /// Removes the Φs and body instructions that `doomed` picks, in one sweep.
     pub fn remove_insts(&mut self, mut doomed: impl FnMut(Inst) -> bool) {
+        let watched = self.watched_in_place();
         for &block in self.cfg.blocks() {
             let contents = &mut self.contents[block];
             for list in [&mut contents.phis, &mut contents.body] {
@@ -533,6 +550,12 @@ impl Function {
                 list.truncate(kept, &mut self.inst_lists);
             }
         }
+        self.tell_if_removed(watched);
+    }
+
+    /// Whether the effects of `block` may be in no one order.
+    pub fn forks_memory(&self, block: Block) -> bool {
+        self.body(block).iter().any(|&inst| self.op(inst) == Op::Sync)
     }
 
     /// Lets `permute` reorder the Φs of `block`. Their order means nothing, so this is no change.

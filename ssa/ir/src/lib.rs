@@ -27,6 +27,7 @@ pub mod text;
 pub mod tiger;
 mod types;
 mod verify;
+mod watch;
 
 pub use builder::Builder;
 pub use cfg::Cfg;

@@ -100,6 +100,42 @@ catalogue! {
         BypassSharesInputs "bypass-shares-inputs" "Vyper" "An edge sent past an empty block takes the Φ inputs of one beside it";
         MergedPastGuard "merged-past-guard" "textbook" "A pinned operation is merged into the block of the check that makes it safe";
     }
+    "combo" {
+        LiveEdgeIsNoChange "live-edge-is-no-change" "textbook" "A round that only finds a new edge to be live is taken for the last";
+    }
+    "load-store" {
+        CallWritesNothing "call-writes-nothing" "textbook" "What memory held before a call is reused after it";
+        TrapSeesNothing "trap-sees-nothing" "textbook" "A store is dead if it is overwritten, though a check between the two may trap";
+    }
+    "sync" {
+        MissingDependency "missing-dependency" "textbook" "A store does not wait for an earlier load of the same bytes";
+    }
+    "sroa" {
+        OverlapSplit "overlap-split" "textbook" "Accesses that overlap are parted if they start at different offsets";
+    }
+    "if-convert" {
+        PinnedSpeculated "pinned-speculated" "textbook" "An unchecked division or a π runs whichever way the branch went";
+        EmptyArmIsFalse "empty-arm-is-false" "textbook" "The arm with no block is taken for the false one";
+    }
+    "cond-eval" {
+        StalePhiInput "stale-phi-input" "textbook" "A Φ whose input is not constant keeps what it had on the edge before";
+    }
+    "reassociate" {
+        SignNotToggled "sign-not-toggled" "textbook" "In a - (b - c), c is subtracted too";
+    }
+    "tail-recursion" {
+        SlotOutlivesCall "slot-outlives-call" "textbook" "Stack slots are reused, though the call is given the address of one";
+        DifferenceAccumulates "difference-accumulates" "textbook" "Subtraction is taken to be associative";
+    }
+    "merge-blocks" {
+        ConstantsAreCongruent "constants-are-congruent" "textbook" "Blocks that differ only in their constants get no Φ for them";
+    }
+    "clone" {
+        ClonedAsInt "cloned-as-int" "textbook" "A constant argument is built in as 32 bits";
+    }
+    "place" {
+        PinnedFloats "pinned-floats" "textbook" "An unchecked division or a π is placed like any other operation";
+    }
     "phi-simplify" {
         ThirdInputIgnored "third-input-ignored" "RyuJIT" "A Φ is trivial if its first two inputs agree";
         SiblingIsSelf "sibling-is-self" "LLVM" "Another Φ of the block counts as the Φ itself";
@@ -141,6 +177,19 @@ catalogue! {
         SharedScratch "shared-scratch" "ZJIT" "One register both parks a value and carries slots to slots";
         NarrowStandIn "narrow-stand-in" "RyuJIT" "A narrower copy of a value stands in for the temporary";
         SwapOverrun "swap-overrun" "textbook" "A wide swap writes past the end of a narrow slot";
+    }
+    "schedule" {
+        LoadPassesStore "load-passes-store" "textbook" "A load may be scheduled before an earlier store";
+    }
+    "layout" {
+        EntryRotated "entry-rotated" "textbook" "The hottest chain of blocks goes first, though the entry is in another";
+    }
+    "peephole" {
+        NarrowMoveDropped "narrow-move-dropped" "textbook" "A 32-bit extension of a register into itself is dropped";
+        TestAfterAnyCondition "test-after-any-condition" "textbook" "A test of a sum is dropped, though the overflow or carry flag is read";
+    }
+    "reschedule" {
+        FlagsOverwritten "flags-overwritten" "textbook" "Arithmetic may come between a comparison and its branch";
     }
     "allocate" {
         LateOperandShared "late-operand-shared" "wasmoon" "A result takes the register of an operand that is still to be read";

@@ -40,6 +40,7 @@ thread_local! {
 #[inline]
 pub fn allow(rule: Rule) -> bool {
     let Some(limit) = LIMIT.get() else {
+        tracing::debug!("{rule}");
         LOG.with_borrow_mut(|log| log.iter_mut().for_each(|log| log.push(rule)));
         return true;
     };

@@ -15,7 +15,7 @@ use phizz_ir::runtime::OBJECT_ALIGNMENT;
 use phizz_passes::plant::{Bug, planted};
 
 use crate::allocate::Assignment;
-use crate::encode::{AluOp, Asm, Assembler, Mem, Rm, Size};
+use crate::encode::{AluOp, Asm, Mem, Rm, Size};
 use crate::machine::{Cell, Inst, MachineFunction};
 use crate::{Options, Reg, RegSet};
 
@@ -92,22 +92,22 @@ impl Frame {
         Mem::Based { base, index, displacement: offset - origin as i32 }
     }
 
-    pub(crate) fn enter(&self, assembler: &mut Assembler) {
+    pub(crate) fn enter(&self, code: &mut Vec<Asm>) {
         if self.has_pointer {
-            assembler.put(Asm::Push(Reg::Rbp));
-            assembler.put(Asm::Mov { size: Size::Qword, dst: Reg::Rbp, src: Rm::Reg(Reg::Rsp) });
+            code.extend([
+                Asm::Push(Reg::Rbp),
+                Asm::Mov { size: Size::Qword, dst: Reg::Rbp, src: Rm::Reg(Reg::Rsp) },
+            ]);
         }
-        self.saved.iter().for_each(|reg| assembler.put(Asm::Push(reg)));
-        assembler.put(self.adjust_stack(AluOp::Sub));
+        code.extend(self.saved.iter().map(Asm::Push).chain([self.adjust_stack(AluOp::Sub)]));
     }
 
-    pub(crate) fn leave(&self, assembler: &mut Assembler) {
-        assembler.put(self.adjust_stack(AluOp::Add));
-        self.saved.iter().rev().for_each(|reg| assembler.put(Asm::Pop(reg)));
-        if self.has_pointer {
-            assembler.put(Asm::Pop(Reg::Rbp));
-        }
-        assembler.put(Asm::Ret);
+    pub(crate) fn leave(&self, code: &mut Vec<Asm>) {
+        code.push(self.adjust_stack(AluOp::Add));
+        code.extend(
+            self.saved.iter().rev().chain(self.has_pointer.then_some(Reg::Rbp)).map(Asm::Pop),
+        );
+        code.push(Asm::Ret);
     }
 
     fn adjust_stack(&self, op: AluOp) -> Asm {

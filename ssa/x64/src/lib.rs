@@ -7,14 +7,18 @@
 #![forbid(unsafe_code)]
 
 mod allocate;
+mod dag;
 mod deconstruct;
 mod emit;
 pub mod encode;
 mod frame;
 pub mod inspect;
+mod late;
+mod layout;
 mod machine;
 mod registers;
 mod resolve;
+mod schedule;
 mod select;
 
 use std::borrow::Cow;
@@ -34,6 +38,8 @@ pub use crate::allocate::SpillPattern;
 use crate::encode::Assembler;
 use crate::frame::Frame;
 use crate::machine::MachineFunction;
+pub use crate::schedule::Scheduling;
+pub use crate::select::Selection;
 
 /// The choices that a case makes. None of them may change what the code does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,8 +48,13 @@ pub struct Options {
     pub registers: RegSet,
     /// Address the frame from `rbp`, unless values may live there.
     pub frame_pointer: bool,
-    /// Merge instructions into addressing modes, memory operands and compare-and-branch pairs.
-    pub fuse: bool,
+    pub selection: Selection,
+    pub scheduling: Scheduling,
+    /// Lay blocks out by how often they run, and not as they are listed.
+    pub layout: bool,
+    pub peephole: bool,
+    /// Schedule again once there are real instructions.
+    pub reschedule: bool,
     /// How parallel moves are ordered.
     pub moves: Strategy,
 }
@@ -51,6 +62,26 @@ pub struct Options {
 impl Options {
     /// What one instruction can need at once: a base, an index and the value stored.
     pub const MIN_REGISTERS: usize = 3;
+
+    pub fn runs(&self, stage: Stage) -> bool {
+        match stage {
+            Stage::Schedule => self.scheduling != Scheduling::Listed,
+            Stage::Layout => self.layout,
+            Stage::Peephole => self.peephole,
+            Stage::Reschedule => self.reschedule,
+            _ => true,
+        }
+    }
+
+    /// The same, with real instructions left as `stage` leaves them.
+    #[must_use]
+    pub fn up_to(self, stage: Stage) -> Options {
+        Options {
+            peephole: self.peephole && stage >= Stage::Peephole,
+            reschedule: self.reschedule && stage >= Stage::Reschedule,
+            ..self
+        }
+    }
 }
 
 impl Default for Options {
@@ -58,7 +89,11 @@ impl Default for Options {
         Options {
             registers: RegSet::GENERAL,
             frame_pointer: false,
-            fuse: true,
+            selection: Selection::Matching,
+            scheduling: Scheduling::Listed,
+            layout: false,
+            peephole: false,
+            reschedule: false,
             moves: Strategy::OneTemporary,
         }
     }
@@ -68,29 +103,59 @@ impl Default for Options {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     Select,
+    Schedule,
     Allocate,
     Deconstruct,
     Moves,
-    /// Frame layout, and everything from the machine form to bytes.
+    Layout,
+    /// The frame, the expansion into real instructions, and their bytes.
     Encode,
+    Peephole,
+    Reschedule,
 }
 
 impl Stage {
-    pub const ALL: [Stage; 5] =
-        [Stage::Select, Stage::Allocate, Stage::Deconstruct, Stage::Moves, Stage::Encode];
+    pub const ALL: [Stage; 9] = {
+        use Stage::*;
+        [Select, Schedule, Allocate, Deconstruct, Moves, Layout, Encode, Peephole, Reschedule]
+    };
 
     pub const fn name(self) -> &'static str {
-        ["select", "allocate", "deconstruct", "moves", "encode"][self as usize]
+        [
+            "select",
+            "schedule",
+            "allocate",
+            "deconstruct",
+            "moves",
+            "layout",
+            "encode",
+            "peephole",
+            "reschedule",
+        ][self as usize]
+    }
+
+    /// Whether it leaves the machine form, and not real instructions.
+    pub fn has_machine_form(self) -> bool {
+        self < Stage::Encode
     }
 
     /// Deconstruction has its rules only on the IR, and it is listed with them.
     pub fn rules(self) -> &'static [Rule] {
         match self {
             Stage::Select => select::RULES,
+            Stage::Schedule => schedule::RULES,
             Stage::Deconstruct => phizz_passes::deconstruct::RULES,
+            Stage::Layout => layout::RULES,
             Stage::Encode => emit::RULES,
+            Stage::Peephole => late::peephole::RULES,
+            Stage::Reschedule => late::reschedule::RULES,
             Stage::Allocate | Stage::Moves => &[],
         }
+    }
+
+    fn run<T>(self, enter: &dyn Fn(Stage), work: impl FnOnce() -> T) -> T {
+        enter(self);
+        tracing::info_span!("stage", name = %self.name()).in_scope(work)
     }
 }
 
@@ -144,8 +209,23 @@ fn assemble(
     let labels = emit::Symbols::declare(&mut assembler, module, addresses);
     for (id, function) in module.functions.iter() {
         lower(function, options, Stage::Encode, enter, |lowered| {
-            enter(Stage::Encode);
-            entries[id] = emit::emit(&mut assembler, &labels, id, &lowered);
+            let mut pieces =
+                Stage::Encode.run(enter, || emit::emit(&mut assembler, &labels, id, &lowered));
+            if options.peephole {
+                Stage::Peephole.run(enter, || {
+                    pieces.iter_mut().for_each(|(_, code)| late::peephole::improve(code))
+                });
+            }
+            if options.reschedule {
+                Stage::Reschedule.run(enter, || {
+                    pieces.iter_mut().for_each(|(_, code)| late::reschedule::reschedule(code))
+                });
+            }
+            entries[id] = assembler.position();
+            for (label, code) in pieces {
+                assembler.bind(label);
+                code.into_iter().for_each(|asm| assembler.put(asm));
+            }
             emitted(lowered);
         });
     }
@@ -161,7 +241,7 @@ struct Lowered<'a> {
     sequences: Vec<Sequence>,
 }
 
-/// Takes `function` through each stage up to `last` but encoding, and hands it to `finish`.
+/// Takes `function` through each stage up to `last` that leaves the machine form, and hands it to `finish`.
 fn lower<T>(
     function: &Function,
     options: &Options,
@@ -169,21 +249,28 @@ fn lower<T>(
     enter: &dyn Fn(Stage),
     finish: impl FnOnce(Lowered<'_>) -> T,
 ) -> T {
-    let runs = |stage: Stage| (stage <= last).then(|| enter(stage)).is_some();
-    enter(Stage::Select);
-    let source = prepare(function);
-    let mut machine = select::select(&source, options.fuse);
-    let assignment = runs(Stage::Allocate)
-        .then(|| allocate::allocate(&mut machine, source.form(), options.registers));
+    let runs = |stage: Stage| stage <= last && options.runs(stage);
+    let source = Stage::Select.run(enter, || prepare(function));
+    let mut machine = Stage::Select.run(enter, || select::select(&source, options.selection));
+    if runs(Stage::Schedule) {
+        Stage::Schedule.run(enter, || schedule::schedule(&mut machine, options.scheduling));
+    }
+    let assignment = runs(Stage::Allocate).then(|| {
+        Stage::Allocate
+            .run(enter, || allocate::allocate(&mut machine, source.form(), options.registers))
+    });
     if runs(Stage::Deconstruct) {
-        deconstruct::deconstruct(&mut machine);
+        Stage::Deconstruct.run(enter, || deconstruct::deconstruct(&mut machine));
     }
     let (mut frame, mut sequences) = (None, Vec::new());
-    if let Some(assignment) = &assignment
-        && runs(Stage::Moves)
-    {
+    if let Some(assignment) = assignment.as_ref().filter(|_| runs(Stage::Moves)) {
         let frame = frame.insert(Frame::new(&machine, assignment, options));
-        resolve::resolve_moves(&mut machine, assignment, frame, options.moves, &mut sequences);
+        Stage::Moves.run(enter, || {
+            resolve::resolve_moves(&mut machine, assignment, frame, options.moves, &mut sequences)
+        });
+    }
+    if runs(Stage::Layout) {
+        Stage::Layout.run(enter, || layout::lay_out(&mut machine, &source));
     }
     finish(Lowered { source: &source, machine, assignment, frame, sequences })
 }

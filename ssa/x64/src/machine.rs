@@ -69,6 +69,12 @@ pub(crate) enum Source<L> {
     Constant(u64),
 }
 
+impl<L> Source<L> {
+    pub(crate) fn location(self) -> Option<L> {
+        if let Source::Location(location) = self { Some(location) } else { None }
+    }
+}
+
 /// It carries as many bits as the narrower of its two ends has.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Move {
@@ -347,6 +353,18 @@ impl Inst {
         Inst::Moves(Moves { list: list.into_iter().collect(), reserved, ..Moves::default() })
     }
 
+    /// Whether it puts in place what the very next instruction needs.
+    pub(crate) fn fills_registers(&self) -> bool {
+        let is_fixed = |step: &Move| matches!(step.to, Place::Fixed(_));
+        matches!(self, Inst::Moves(moves) if moves.reserved != RegSet::EMPTY || moves.list.iter().any(is_fixed))
+    }
+
+    /// Whether it collects what the instruction just before it has left.
+    pub(crate) fn empties_registers(&self) -> bool {
+        let is_fixed = |step: &Move| matches!(step.from, Source::Location(Place::Fixed(_)));
+        matches!(self, Inst::Moves(moves) if moves.list.iter().any(is_fixed))
+    }
+
     /// The registers that its results must keep out of.
     pub(crate) fn reserved(&self) -> RegSet {
         match self {
@@ -378,6 +396,8 @@ pub(crate) struct MachineFunction<'a> {
     pub(crate) cfg: &'a Cfg,
     /// The blocks in reverse post-order, which has each after its dominators.
     pub(crate) order: Vec<Block>,
+    /// The blocks as they lie in the code, from the entry on.
+    pub(crate) layout: Vec<Block>,
     pub(crate) blocks: SecondaryMap<Block, MachineBlock>,
     pub(crate) classes: PrimaryMap<VReg, Class>,
     /// How many bits of each virtual register matter.

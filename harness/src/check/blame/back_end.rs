@@ -1,7 +1,7 @@
 //! Which stage of the back end made right IR into wrong machine code.
 //!
 //! The machine form is interpreted after each stage in turn. If it is right after the last, the fault
-//! is in what follows: the frame, the expansion into real instructions, or their bytes.
+//! is in what follows, whose rewrites are bisected on the real code.
 
 use std::io;
 
@@ -60,7 +60,7 @@ pub(in crate::check) fn explain(
 }
 
 impl Checker {
-    /// For what [`explain`] cannot: the fault is in the frame, or in the expansion into real instructions.
+    /// For what [`explain`] cannot: the fault is in the layout, or in real instructions.
     pub(in crate::check) fn blame_expansion(
         &mut self,
         module: &Module,
@@ -70,29 +70,33 @@ impl Checker {
         watch: &Watch<'_>,
     ) -> io::Result<Failure> {
         let (inquiry, image) = (Inquiry { module, sample, config, watch }, Image::new(module));
-        let failure = Failure { stage: Stage::Encode.name().to_owned(), ..failure };
         let mut trouble = Ok(());
-        let rule = guilty_rule(|limit| {
-            let executable = &phizz_x64::compile(
+        let mut is_wrong = |stage: Stage, limit: u32| {
+            let compiled = phizz_x64::compile(
                 module,
                 &config.backend,
                 &image.addresses,
-                inquiry.metering(Stage::Encode, Some(limit)),
-            )
-            .executable;
-            watch.untimed(stage::BACK_END);
-            let behaviours = Loaded { module, image: &image, executable }.run_like(
-                &mut self.runner,
-                std::slice::from_ref(sample),
-                false,
+                inquiry.metering(stage, Some(limit)),
             );
-            let behaviours = behaviours.map_err(|error| trouble = Err(error));
+            watch.untimed(stage::BACK_END);
+            let program = Loaded { module, image: &image, executable: &compiled.executable };
+            let behaviours = program
+                .run_like(&mut self.runner, std::slice::from_ref(sample), false)
+                .map_err(|error| trouble = Err(error));
             behaviours.is_ok_and(|behaviours| {
                 sample.failure(Oracle::MachineCode, "", &behaviours[0]).is_some()
             })
-        });
-        let fallback = if failure.kind == Kind::Corruption { "frame" } else { "expansion" };
-        trouble.map(|()| failure.at(rule.unwrap_or(fallback)))
+        };
+        let mut suspects = Stage::ALL
+            .into_iter()
+            .filter(|&stage| stage >= Stage::Layout && config.backend.runs(stage));
+        let guilty =
+            suspects.find_map(|stage| Some((stage, guilty_rule(|limit| is_wrong(stage, limit))?)));
+        let (stage, site) = guilty.unwrap_or((
+            Stage::Encode,
+            if failure.kind == Kind::Corruption { "frame" } else { "expansion" },
+        ));
+        trouble.map(|()| Failure { stage: stage.name().to_owned(), ..failure }.at(site))
     }
 }
 
@@ -103,18 +107,17 @@ fn explained(failure: Failure, Objection { site, message }: Objection) -> Failur
 impl Inquiry<'_> {
     fn examine_stages(&self, failure: Failure) -> Option<Failure> {
         let (module, options) = (self.module, &self.config.backend);
-        for stage in Stage::ALL {
+        let addresses = Image::new(module).addresses;
+        // The interpreter cannot see a layout.
+        for stage in
+            Stage::ALL.into_iter().filter(|&stage| options.runs(stage) && stage != Stage::Layout)
+        {
             let blamed = Failure { stage: stage.name().to_owned(), ..failure.clone() };
             self.watch.timed(stage.name());
-            if stage == Stage::Encode {
-                let objection =
-                    inspect::check_encoding(module, options, &Image::new(module).addresses)
-                        .err()?;
-                return Some(explained(blamed, objection));
+            let objection = inspect::verify(module, options, &addresses, stage).err();
+            if !stage.has_machine_form() {
+                return Some(explained(blamed, objection?));
             }
-            let objection = (stage == Stage::Allocate)
-                .then(|| inspect::check_assignment(module, options).err())
-                .flatten();
             let lifted = self.lift(stage, None);
             if objection.is_none() && !self.misbehaves(&lifted) {
                 continue;
@@ -126,19 +129,24 @@ impl Inquiry<'_> {
                 (Stage::Select, _) => blamed
                     .at(guilty_rule(|limit| self.misbehaves(&self.lift(stage, Some(limit))))
                         .unwrap_or(family(op))),
+                (Stage::Schedule, _) => blamed.at("order"),
                 (Stage::Allocate, _) => blamed.at("spill code"),
                 (Stage::Deconstruct, _) => blamed.at("after allocation"),
-                (Stage::Moves | Stage::Encode, _) => blamed.at("scratch in use"),
+                _ => blamed.at("scratch in use"),
             });
         }
         None
     }
 
-    /// Tells the watchdog of each stage, and limits the rewrites of one.
+    /// Tells the watchdog of each stage, and limits the rewrites of one. Later stages then make none.
     fn metering(&self, metered: Stage, limit: Option<u32>) -> impl Fn(Stage) {
         move |stage| {
             self.watch.timed(stage.name());
-            rules::meter(limit.filter(|_| stage == metered));
+            rules::meter(
+                limit
+                    .filter(|_| stage >= metered)
+                    .map(|limit| if stage == metered { limit } else { 0 }),
+            );
         }
     }
 

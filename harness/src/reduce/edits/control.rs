@@ -90,7 +90,7 @@ pub(super) fn merge_blocks(context: &Context<'_>) -> Vec<Edit> {
     }
     let edit = |(id, _, jump)| {
         edit_inst(id, jump, move |function| {
-            merge(function, only_edge(function, jump)?);
+            function.merge_across(only_edge(function, jump)?);
             Some(())
         })
     };
@@ -98,21 +98,6 @@ pub(super) fn merge_blocks(context: &Context<'_>) -> Vec<Edit> {
         .filter(|&(_, function, jump)| only_edge(function, jump).is_some())
         .map(edit)
         .collect()
-}
-
-/// Joins the two ends of `edge`, which is the only one out of the first and into the second.
-pub(super) fn merge(function: &mut Function, edge: Edge) {
-    let (head, tail) = (function.cfg().source(edge), function.cfg().target(edge));
-    for phi in function.phis(tail).to_vec() {
-        let (result, input) = (function.result(phi), function.phi_input(phi, edge));
-        function.remove_insts(|inst| inst == phi);
-        if function.assignments()[result] > 0 {
-            function.append(head, Op::Copy, &[input], &[result]);
-        } else {
-            function.map_all_operands(|value| if value == result { input } else { value });
-        }
-    }
-    function.merge_blocks(&[edge]);
 }
 
 /// Edges go past a block that only jumps.
@@ -123,16 +108,7 @@ pub(super) fn bypass_blocks(context: &Context<'_>) -> Vec<Edit> {
             let target = Some(function.cfg().target(onward))
                 .filter(|&target| target != middle && middle != function.cfg().entry())?;
             for edge in function.cfg().in_edges(middle).to_vec() {
-                let through = |&phi: &Inst| {
-                    let input = function.phi_input(phi, onward);
-                    function
-                        .phis(middle)
-                        .iter()
-                        .find(|&&own| function.result(own) == input)
-                        .map_or(input, |&own| function.phi_input(own, edge))
-                };
-                let inputs: Vec<Value> = function.phis(target).iter().map(through).collect();
-                function.redirect_edge(edge, target, &inputs);
+                function.redirect_edge(edge, target, &function.phi_inputs_through(edge, onward));
             }
             function.remove_blocks(&[middle]);
             Some(())
@@ -182,12 +158,7 @@ pub(super) fn skip_ahead(context: &Context<'_>) -> Vec<Edit> {
             {
                 edits.push(edit_inst(id, inst, move |function| {
                     let target = function.cfg().target(onward);
-                    let inputs: Vec<Value> = function
-                        .phis(target)
-                        .iter()
-                        .map(|&phi| function.phi_input(phi, onward))
-                        .collect();
-                    function.redirect_edge(edge, target, &inputs);
+                    function.redirect_edge(edge, target, &function.phi_inputs(onward));
                     function.remove_unreachable_blocks();
                     Some(())
                 }));

@@ -2,7 +2,6 @@
 
 use phizz_ir::{Constant, Form, FuncId, Function, Inst, Op, Symbol, Value};
 
-use super::control::merge;
 use super::{Context, Edit, edit, replace};
 
 /// A call becomes a copy of its callee, which can then go.
@@ -39,9 +38,9 @@ fn inline(function: &mut Function, call: Inst, callee: &Function) -> Option<()> 
     function.graft(callee, (block, &arguments), (tail, &merged));
 
     // The call and the return are now jumps, which would leave nothing gained.
-    merge(function, function.cfg().out_edges(block)[0]);
+    function.merge_across(function.cfg().out_edges(block)[0]);
     if let &[leaving] = function.cfg().in_edges(tail) {
-        merge(function, leaving);
+        function.merge_across(leaving);
     }
     Some(())
 }

@@ -80,6 +80,13 @@ const IR: &[Family] = &[
     singly(settings::simplify_moves),
 ];
 
+/// Those that take away a value's last use.
+pub(super) const REMOVALS: &[Family] = &[
+    singly(values::drop_effects),
+    singly(interface::drop_results),
+    singly(values::replace_by_first_seen),
+];
+
 const TIGER: &[Family] = &[
     together(settings::drop_runs),
     together(settings::drop_passes),

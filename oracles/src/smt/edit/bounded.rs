@@ -44,7 +44,7 @@ pub(super) fn search(pairing: &Pairing<'_>, options: &Options) -> (Verdict, Stri
         horizon = horizon.min(search.horizon);
         is_vacuous |= search.horizon <= search.shortest;
     }
-    let may_race = pairing.modules[AFTER].functions.values().any(super::forks_memory);
+    let may_race = pairing.modules[AFTER].functions.values().any(super::races::may_race);
     let verdict = match horizon {
         _ if may_race => Verdict::Unknown,
         u64::MAX => Verdict::Proved(Method::Exhaustion),

@@ -91,8 +91,10 @@ impl<'a, 's> Induction<'a, 's> {
             return refuse(&format!("@{name} starts with other contents"));
         } else if !functions[BEFORE].slots().eq(functions[AFTER].slots()) {
             return refuse("the stack slots differ");
-        } else if super::forks_memory(functions[AFTER]) {
-            return refuse("memory forks, and only one order of its effects would be checked");
+        } else if super::races::may_race(functions[AFTER]) {
+            return refuse(
+                "effects on forks of memory may conflict, and only one order of them would be checked",
+            );
         }
         let mut induction = Induction {
             walkers: [BEFORE, AFTER]

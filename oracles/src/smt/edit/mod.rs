@@ -17,6 +17,7 @@ mod induction;
 mod lemma;
 mod pairing;
 mod path;
+mod races;
 mod routine;
 mod run;
 mod solver;
@@ -26,7 +27,7 @@ mod walk;
 use induction::{Induction, Tactic};
 pub use pairing::Mismatch;
 use pairing::Pairing;
-use phizz_ir::{Claims, FuncId, Function, Module, Op, Promised};
+use phizz_ir::{Claims, FuncId, Module, Op, Promised};
 use solver::Solver;
 
 use super::Budget;
@@ -148,9 +149,4 @@ fn with_lemmas(
         queries += &solver.queries();
     }
     Ok(queries)
-}
-
-/// Effects on forks of memory may run in any order, and a proof follows just one.
-fn forks_memory(function: &Function) -> bool {
-    function.insts().any(|inst| function.op(inst) == Op::Sync)
 }

@@ -89,6 +89,15 @@ impl Names<'_> {
         cfg.blocks().iter().map(lines).collect()
     }
 
+    /// One instruction. A Φ's inputs are in the order of its block's edges.
+    pub fn line(&self, inst: Inst) -> String {
+        let cfg = self.function.cfg();
+        let edges =
+            self.function.block_of(inst).map(|block| (cfg.in_edges(block), cfg.out_edges(block)));
+        let (in_edges, out_edges) = edges.unwrap_or_default();
+        self.inst(inst, in_edges, out_edges)
+    }
+
     fn inst(&self, inst: Inst, in_edges: &[Edge], out_edges: &[Edge]) -> String {
         let (function, cfg) = (self.function, self.function.cfg());
         let op = function.op(inst);

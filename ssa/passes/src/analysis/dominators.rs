@@ -1,12 +1,11 @@
-//! The dominator tree, by Semi-NCA (Georgiadis, "Linear-Time Algorithms for Dominators and Related
-//! Problems"): Lengauer and Tarjan's semidominators, and then each block's immediate dominator as
-//! the nearest common ancestor of its semidominator and its depth-first parent.
+//! The dominator tree, laid out so that asking whether one block dominates another takes no search.
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use phizz_ir::{Block, Cfg, Edge};
 
 use super::order::{Visit, depth_first};
+use super::semi_nca::immediate_dominators;
 use crate::plant::{Bug, planted};
 
 /// The dominator tree of the reachable blocks.
@@ -40,19 +39,10 @@ impl Dominators {
             Visit::Leave(block) => postorder.push(numbers[block]),
         });
 
-        let mut forest = Forest::new(&parents);
-        for node in (1..blocks.len()).rev() {
-            let predecessors =
-                cfg.predecessors(blocks[node]).filter(|&block| reached.contains(block));
-            let semi = predecessors.map(|block| forest.least_semi(numbers[block], node)).min();
-            forest.link(node, semi.expect("a reachable block has a reachable predecessor"));
-        }
-        let mut idoms = parents;
-        for node in 1..blocks.len() {
-            while idoms[node] > forest.semis[node] {
-                idoms[node] = idoms[idoms[node]];
-            }
-        }
+        let idoms = immediate_dominators(parents, |node| {
+            let predecessors = cfg.predecessors(blocks[node]);
+            predecessors.filter(|&block| reached.contains(block)).map(|block| numbers[block])
+        });
         Dominators::from_idoms(&blocks, &idoms, &postorder)
     }
 
@@ -133,41 +123,5 @@ impl Dominators {
     pub fn dominates(&self, dominator: Block, block: Block) -> bool {
         self.is_reachable(block)
             && self.nodes[dominator].subtree.contains(&self.nodes[block].subtree.start)
-    }
-}
-
-/// The processed part of the depth-first tree, with its paths compressed.
-struct Forest {
-    ancestors: Vec<usize>,
-    semis: Vec<usize>,
-    /// The least semidominator from a node up to, but not including, its `ancestors` entry.
-    least: Vec<usize>,
-    path: Vec<usize>,
-}
-
-impl Forest {
-    fn new(parents: &[usize]) -> Forest {
-        let own: Vec<usize> = (0..parents.len()).collect();
-        Forest { ancestors: parents.to_vec(), semis: own.clone(), least: own, path: Vec::new() }
-    }
-
-    fn link(&mut self, node: usize, semi: usize) {
-        self.semis[node] = semi;
-        self.least[node] = semi;
-    }
-
-    /// The best candidate that `predecessor` offers `current`. Nodes above `current` are linked.
-    fn least_semi(&mut self, predecessor: usize, current: usize) -> usize {
-        let mut node = predecessor;
-        while self.ancestors[node] > current {
-            self.path.push(node);
-            node = self.ancestors[node];
-        }
-        while let Some(below) = self.path.pop() {
-            self.least[below] = self.least[below].min(self.least[node]);
-            self.ancestors[below] = self.ancestors[node];
-            node = below;
-        }
-        self.least[predecessor]
     }
 }

@@ -129,6 +129,11 @@ impl Loops {
         self.nodes[this].parent
     }
 
+    /// In this order, each loop is followed directly by those inside it.
+    pub fn rank(&self, this: Loop) -> usize {
+        self.nodes[this].span.start
+    }
+
     pub fn is_innermost(&self, this: Loop) -> bool {
         self.nodes[this].is_innermost
     }

@@ -1,33 +1,51 @@
 //! Facts about a function that passes share. Nothing here recurses, so depth costs no stack.
 
+mod alias;
+mod call_graph;
 mod components;
 mod dominators;
 mod facts;
+mod frequency;
 mod frontiers;
+mod interprocedural;
+mod intervals;
+mod live_check;
 mod liveness;
 mod loops;
 mod numbering;
 mod order;
+mod post_dominators;
+pub mod print;
 mod range;
 mod schedule;
 mod scoped;
+mod semi_nca;
+mod structure;
 mod transfer;
 mod uses;
 
 use std::rc::Rc;
 
+pub use alias::{Access, Alias, Aliasing};
+pub use call_graph::{CallGraph, Site};
 pub use components::strongly_connected;
 pub use dominators::Dominators;
 pub use facts::{EdgeFacts, Fact};
+pub use frequency::Frequencies;
 pub use frontiers::{Frontiers, PhiPlacer};
+pub use interprocedural::{Interprocedural, Node};
+pub use intervals::Intervals;
+pub use live_check::LiveCheck;
 pub use liveness::{LiveRange, Liveness};
 pub use loops::{Loop, Loops};
 pub use numbering::{Expression, Numbering};
-pub use order::{reverse_postorder, unreachable_blocks};
+pub use order::{last_blocks, reverse_postorder, unreachable_blocks};
 use phizz_ir::Cfg;
+pub use post_dominators::PostDominators;
 pub use range::Range;
 pub use schedule::Scheduler;
 pub use scoped::Scoped;
+pub use structure::{Region, Shape, Structure};
 pub use transfer::{possible_edges, transfer};
 pub use uses::Uses;
 

@@ -9,8 +9,9 @@
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::{PackedOption, ReservedValue};
-use phizz_ir::{Block, Conversion, Effect, Function, Inst, Op, Type, Value};
-use rustc_hash::FxHashMap;
+use indexmap::IndexMap;
+use phizz_ir::{Block, Conversion, Edge, Effect, Function, Inst, Op, Type, Value};
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::{Dominators, Scheduler};
@@ -52,7 +53,7 @@ impl Expression {
 #[derive(Default)]
 pub struct Numbering {
     numbers: SecondaryMap<Value, PackedOption<Value>>,
-    table: FxHashMap<Expression, Value>,
+    table: IndexMap<Expression, Value, FxBuildHasher>,
     /// Once memory forks, coming first in a schedule no longer means running first.
     effects_are_ordered: bool,
 }
@@ -60,14 +61,13 @@ pub struct Numbering {
 impl Numbering {
     pub fn of(function: &Function, dominators: &Dominators) -> Numbering {
         let order = Scheduler::default().all(function, dominators.preorder());
-        let effects_are_ordered = order.iter().all(|&inst| function.op(inst) != Op::Sync);
         let cfg = function.cfg();
         let is_behind = |&block: &Block| {
             cfg.predecessors(block).any(|from| dominators.rank(from) >= dominators.rank(block))
         };
         let has_cycles = dominators.preorder().iter().any(is_behind);
 
-        let mut numbering = Numbering { effects_are_ordered, ..Numbering::default() };
+        let mut numbering = Numbering::unstarted(function);
         for _ in 0..MOST_ROUNDS {
             if !numbering.round(function, dominators, &order, true)
                 || !has_cycles
@@ -79,6 +79,29 @@ impl Numbering {
         numbering.numbers.clear();
         numbering.round(function, dominators, &order, false);
         numbering
+    }
+
+    /// For an analysis that [visits](Numbering::visit) the instructions itself.
+    pub(crate) fn unstarted(function: &Function) -> Numbering {
+        let effects_are_ordered =
+            !function.cfg().blocks().iter().any(|&block| function.forks_memory(block));
+        Numbering { effects_are_ordered, ..Numbering::default() }
+    }
+
+    pub(crate) fn mark(&self) -> usize {
+        self.table.len()
+    }
+
+    /// Drops the expressions of a round that was too hopeful.
+    pub(crate) fn forget_since(&mut self, mark: usize) {
+        self.table.truncate(mark);
+    }
+
+    pub(crate) fn unnumber(&mut self, function: &Function, insts: &[Inst]) {
+        insts
+            .iter()
+            .flat_map(|&inst| function.results(inst))
+            .for_each(|&result| self.numbers[result] = None.into());
     }
 
     pub fn number(&self, value: Value) -> Value {
@@ -129,24 +152,42 @@ impl Numbering {
         is_optimistic: bool,
     ) -> bool {
         self.table.clear();
-        let mut has_changed = false;
-        for &inst in order {
-            let op = function.op(inst);
-            for &result in function.results(inst) {
-                let number =
-                    match (op, function.memory_step(inst)) {
-                        (Op::Phi, _) => self.number_phi(function, dominators, inst, is_optimistic),
-                        (Op::Copy | Op::Pi(_), _) => self.number(function.operands(inst)[0]),
-                        (_, Some((before, after))) if after == result => {
-                            if leaves_memory_alone(op) { self.number(before) } else { after }
-                        }
-                        _ => self
-                            .expression(function, inst)
-                            .map_or(result, |expression| self.intern(expression, || result)),
-                    };
-                has_changed |=
-                    std::mem::replace(&mut self.numbers[result], number.into()) != number.into();
-            }
+        let is_live = |edge: Edge| dominators.is_reachable(function.cfg().source(edge));
+        order
+            .iter()
+            .filter(|&&inst| self.visit(function, inst, None, is_live, is_optimistic))
+            .count()
+            > 0
+    }
+
+    /// Numbers the results of `inst`, and says whether that changed any. The number of its value may be `known`.
+    pub(crate) fn visit(
+        &mut self,
+        function: &Function,
+        inst: Inst,
+        known: Option<Value>,
+        is_live: impl Fn(Edge) -> bool,
+        is_optimistic: bool,
+    ) -> bool {
+        let (op, mut has_changed) = (function.op(inst), false);
+        for &result in function.results(inst) {
+            let number = match (op, function.memory_step(inst), known) {
+                (_, Some((before, after)), _) if after == result => {
+                    if leaves_memory_alone(op) {
+                        self.number(before)
+                    } else {
+                        after
+                    }
+                }
+                (_, _, Some(known)) => known,
+                (Op::Phi, ..) => self.number_phi(function, inst, &is_live, is_optimistic),
+                (Op::Copy | Op::Pi(_), ..) => self.number(function.operands(inst)[0]),
+                _ => self
+                    .expression(function, inst)
+                    .map_or(result, |expression| self.intern(expression, || result)),
+            };
+            has_changed |=
+                std::mem::replace(&mut self.numbers[result], number.into()) != number.into();
         }
         has_changed
     }
@@ -154,8 +195,8 @@ impl Numbering {
     fn number_phi(
         &mut self,
         function: &Function,
-        dominators: &Dominators,
         phi: Inst,
+        is_live: impl Fn(Edge) -> bool,
         is_optimistic: bool,
     ) -> Value {
         let (result, block, unseen) =
@@ -169,7 +210,8 @@ impl Numbering {
         };
         let operands: SmallVec<[Value; 4]> = block
             .into_iter()
-            .flat_map(|block| dominators.live_edges(function.cfg(), block))
+            .flat_map(|block| function.cfg().in_edges(block).iter().copied())
+            .filter(|&edge| is_live(edge))
             .map(input)
             .collect();
         let mut seen = operands.iter().filter(|&&number| number != unseen);

@@ -3,6 +3,8 @@
 use cranelift_entity::EntitySet;
 use phizz_ir::{Block, Cfg};
 
+use super::strongly_connected;
+
 pub(super) enum Visit {
     Enter { block: Block, parent: Option<Block> },
     Leave(Block),
@@ -45,4 +47,18 @@ pub fn reverse_postorder(cfg: &Cfg) -> Vec<Block> {
 pub fn unreachable_blocks(cfg: &Cfg) -> Vec<Block> {
     let reached = depth_first(cfg, |_| {});
     cfg.blocks().iter().copied().filter(|&block| !reached.contains(block)).collect()
+}
+
+/// The blocks at which the function ends, and one of each cycle that nothing leaves. Every reachable block
+/// leads to one of them, as a node of Firm's graph leads to End.
+pub fn last_blocks(cfg: &Cfg) -> Vec<Block> {
+    let (mut last, mut finished) = (Vec::new(), EntitySet::with_capacity(cfg.block_capacity()));
+    for component in strongly_connected(&reverse_postorder(cfg), |block| cfg.successors(block)) {
+        let mut successors = component.iter().flat_map(|&block| cfg.successors(block));
+        if successors.all(|next| !finished.contains(next)) {
+            last.extend(component.last());
+        }
+        finished.extend(component);
+    }
+    last
 }

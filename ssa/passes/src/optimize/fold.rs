@@ -48,6 +48,15 @@ pub(crate) fn folded(function: &mut Function, inst: Inst) -> Option<Value> {
         .map(|bits| function.int(function.ty(function.result(inst)), bits))
 }
 
+/// The right operand that leaves the left one as it is.
+pub(super) fn identity(op: Binary, ty: Type) -> u128 {
+    match op {
+        Binary::Mul => 1,
+        Binary::And => ty.mask(),
+        _ => 0,
+    }
+}
+
 fn sign_bit(ty: Type) -> u128 {
     1 << (ty.width() - 1)
 }

@@ -78,7 +78,7 @@ fn inline_calls<'a>(function: &mut Function, callees: impl Fn(FuncId) -> Option<
         let body = function.body(block);
         // A block cannot be parted while its memory is forked.
         if body.iter().all(|&inst| callee_of(function, inst).is_none())
-            || body.iter().any(|&inst| function.op(inst) == Op::Sync)
+            || function.forks_memory(block)
         {
             continue;
         }

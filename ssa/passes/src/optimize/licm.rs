@@ -42,8 +42,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
         dominators.preorder().iter().filter_map(|&block| Some((block, loops.innermost(block)?)))
     {
         let order = scheduler.order(function, block);
-        let mut runs_first =
-            block == loops.header(inner) && order.iter().all(|&inst| function.op(inst) != Op::Sync);
+        let mut runs_first = block == loops.header(inner) && !function.forks_memory(block);
         for inst in order {
             match hoister
                 .destination(inst, block, inner, runs_first)

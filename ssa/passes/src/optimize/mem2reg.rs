@@ -24,12 +24,21 @@ enum Usage {
 }
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
+    promote(function, analyses, |_| allow(PROMOTED_SLOT));
+}
+
+/// Of the slots that can be, those that are `wanted`.
+pub(super) fn promote(
+    function: &mut Function,
+    analyses: &mut Analyses,
+    wanted: impl Fn(Slot) -> bool,
+) {
     // A value that nothing defines stands for each slot's contents.
     let mut promoted: SecondaryMap<Slot, Option<Value>> = SecondaryMap::new();
     for (slot, &usage) in usages(function).iter() {
         if let Usage::Holds(ty) = usage
             && ty.bytes() <= function.slot_size(slot)
-            && allow(PROMOTED_SLOT)
+            && wanted(slot)
         {
             let contents = function.add_value(ty);
             function
@@ -84,7 +93,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     function.remove_slots(|slot| promoted[slot].is_some());
 }
 
-fn slot_of(function: &Function, address: Value) -> Option<Slot> {
+pub(super) fn slot_of(function: &Function, address: Value) -> Option<Slot> {
     if let Constant::Slot(slot) = function.as_constant(address)? { Some(slot) } else { None }
 }
 
@@ -102,7 +111,7 @@ fn access(function: &Function, inst: Inst) -> Option<(Slot, Type)> {
 fn usages(function: &Function) -> SecondaryMap<Slot, Usage> {
     let mut usages: SecondaryMap<Slot, Usage> = SecondaryMap::new();
     for &block in function.cfg().blocks().iter().filter(|_| function.slots().len() > 0) {
-        let forks = function.body(block).iter().any(|&inst| function.op(inst) == Op::Sync);
+        let forks = function.forks_memory(block);
         for inst in function.block_insts(block) {
             let accessed = access(function, inst).filter(|_| !forks);
             if let Some((slot, ty)) = accessed {

@@ -5,6 +5,9 @@
 //! every order of passes is legal.
 
 mod branch_fold;
+mod clone;
+mod combo;
+mod cond_eval;
 mod conditions;
 mod const_prop;
 mod copy_prop;
@@ -12,18 +15,26 @@ mod dce;
 pub mod fold;
 mod forward_branches;
 mod gvn;
+mod if_convert;
 mod inline;
 mod insert_pi;
 mod lcssa;
 mod licm;
+mod load_store;
 mod mem2reg;
+mod merge_blocks;
 mod phi_simplify;
+mod place;
 mod pre;
 mod ranges;
+mod reassociate;
 mod sccp;
 mod settle;
 mod simplify_cfg;
 mod split_edges;
+mod sroa;
+mod sync;
+mod tail_recursion;
 mod unroll;
 
 use cranelift_entity::SecondaryMap;
@@ -79,77 +90,55 @@ macro_rules! pass {
     };
 }
 
+macro_rules! module_pass {
+    ($name:literal, $file:ident, $summary:literal) => {
+        Pass {
+            name: $name,
+            summary: $summary,
+            rules: || $file::RULES.to_vec(),
+            run: Run::WholeModule($file::run),
+        }
+    };
+}
+
 /// In an order that optimizes well, which is the one that a file with no settings gets.
+#[rustfmt::skip]
 pub const PASSES: &[Pass] = &[
-    Pass {
-        name: "inline",
-        summary: "Replaces a call of a small function by its body",
-        rules: || inline::RULES.to_vec(),
-        run: Run::WholeModule(inline::run),
-    },
+    module_pass!("tail-recursion", tail_recursion, "Turns a function's last call of itself into a loop, with an accumulator if need be"),
+    module_pass!("inline", inline, "Replaces a call of a small function by its body"),
+    module_pass!("clone", clone, "Copies a function for the calls that give it the same constants"),
+    pass!("sroa", sroa, "Cuts a struct or an array on the stack into variables"),
     pass!("mem2reg", mem2reg, "Turns a stack slot that is only loaded and stored into SSA values"),
     pass!("copy-prop", copy_prop, "Replaces a copy by its source"),
-    pass!(
-        "phi-simplify",
-        phi_simplify,
-        "Replaces a Φ, or a cycle of them, that merges only one value by that value"
-    ),
-    pass!(
-        "const-prop",
-        const_prop,
-        "Computes what constants decide, and drops checks that they satisfy"
-    ),
-    pass!(
-        "branch-fold",
-        branch_fold,
-        "Folds branches that go only one way, and removes unreachable blocks"
-    ),
-    pass!(
-        "conditions",
-        conditions,
-        "Folds the tests and checks that a dominating branch or check has settled"
-    ),
-    pass!(
-        "forward-branches",
-        forward_branches,
-        "Sends an edge past a branch that is decided on it, copying the code between"
-    ),
+    pass!("load-store", load_store, "Removes loads of what is known, and stores that make no difference"),
+    pass!("phi-simplify", phi_simplify, "Replaces a Φ, or a cycle of them, that merges only one value by that value"),
+    pass!("const-prop", const_prop, "Computes what constants decide, and drops checks that they satisfy"),
+    pass!("branch-fold", branch_fold, "Folds branches that go only one way, and removes unreachable blocks"),
+    pass!("combo", combo, "Finds constants, dead edges and congruent values together, optimistically"),
+    pass!("conditions", conditions, "Folds the tests and checks that a dominating branch or check has settled"),
+    pass!("cond-eval", cond_eval, "Threads a path past a branch or a switch that the constants on it decide"),
+    pass!("forward-branches", forward_branches, "Sends an edge past a branch that is decided on it, copying the code between"),
+    pass!("reassociate", reassociate, "Orders the terms of sums and products, so that they fold, cancel and can be hoisted"),
     pass!("licm", licm, "Hoists out of a loop what is the same on every trip"),
     pass!("lcssa", lcssa, "Passes each value that leaves a loop through a Φ at the exit"),
     pass!("unroll", unroll, "Unrolls small loops, wholly if their trips can be counted"),
-    pass!(
-        "insert-pi",
-        insert_pi,
-        "Gives each operand of a test a new name on either side of the branch"
-    ),
-    pass!(
-        "sccp",
-        sccp,
-        "Propagates constants and ranges optimistically, along the edges that can run"
-    ),
-    pass!(
-        "ranges",
-        ranges,
-        "Narrows what `sccp` finds, bounds loop counters, and folds what follows"
-    ),
+    pass!("insert-pi", insert_pi, "Gives each operand of a test a new name on either side of the branch"),
+    pass!("sccp", sccp, "Propagates constants and ranges optimistically, along the edges that can run"),
+    pass!("ranges", ranges, "Narrows what `sccp` finds, bounds loop counters, and folds what follows"),
     Pass {
         name: "rewrite",
         summary: "Folds constants, applies proved algebraic rules, and removes dead operations",
         rules: rewrite::rule_names,
         run: Run::EachFunction(&rewrite::run),
     },
-    pass!(
-        "gvn",
-        gvn,
-        "Reuses a dominating value, load or check that is congruent, round loops too"
-    ),
+    pass!("gvn", gvn, "Reuses a dominating value, load or check that is congruent, round loops too"),
     pass!("pre", pre, "Computes on the other paths what some have already, and merges it with a Φ"),
     pass!("dce", dce, "Removes what no effect depends on"),
-    pass!(
-        "simplify-cfg",
-        simplify_cfg,
-        "Merges chains of blocks, bypasses empty ones, and simplifies terminators"
-    ),
+    pass!("merge-blocks", merge_blocks, "Makes one of blocks that do the same things and go to the same place"),
+    pass!("if-convert", if_convert, "Replaces a branch round a little work with no effect by selects"),
+    pass!("place", place, "Puts each operation with no effect in the block that runs least"),
+    pass!("simplify-cfg", simplify_cfg, "Merges chains of blocks, bypasses empty ones, and simplifies terminators"),
+    pass!("sync", sync, "Forks memory, so that independent loads and stores may run in any order"),
     SPLIT_EDGES,
 ];
 

@@ -110,7 +110,7 @@ impl Settlement {
     /// Unless its divisor alone makes it safe, an unchecked division has to stay after its block's guards.
     fn uncheck_divisions(&mut self, function: &mut Function, block: Block) {
         let body = function.body(block).to_vec();
-        if body.iter().any(|&inst| function.op(inst) == Op::Sync) {
+        if function.forks_memory(block) {
             return;
         }
         let safe = |function: &Function, inst: Inst| match (

@@ -48,17 +48,7 @@ fn simplify_terminator(function: &mut Function, block: Block) {
         }
         _ => return,
     };
-    let cfg = function.cfg();
-    let ways: Vec<(Block, Vec<Value>)> = cfg
-        .out_edges(block)
-        .iter()
-        .rev()
-        .map(|&edge| (cfg.target(edge), function.phi_inputs(edge)))
-        .collect();
-    function.terminate(block, Op::Branch, &[condition], &[ways[0].0, ways[1].0]);
-    for (index, (target, inputs)) in ways.iter().enumerate() {
-        function.redirect_edge(function.cfg().out_edges(block)[index], *target, inputs);
-    }
+    function.swap_edges(block, condition);
 }
 
 /// A block's Φs may go with it if they feed only those of the next. Later blocks go first, so no edge moves twice.

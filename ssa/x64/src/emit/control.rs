@@ -5,8 +5,7 @@ use phizz_ir::{Block, TrapKind};
 use phizz_passes::plant::{Bug, planted};
 use phizz_passes::rules::allow;
 
-use super::Emitter;
-use super::{FALL_THROUGH, JUMP_TABLE};
+use super::{Emitter, FALL_THROUGH, JUMP_TABLE, Piece};
 use crate::Reg;
 use crate::encode::{AluOp, Asm, Cc, Label, Mem, Rm, Size};
 use crate::machine::Test;
@@ -102,13 +101,11 @@ impl Emitter<'_> {
         label
     }
 
-    pub(super) fn trap_stubs(&mut self) {
-        for (kind, label) in std::mem::take(&mut self.traps) {
-            self.assembler.bind(label);
-            self.put(Asm::MovImm { dst: Reg::ARGUMENTS[0], imm: kind as u64 });
-            self.put(Asm::Call(self.symbols.service(Service::Trap)));
-            self.put(Asm::Ud2);
-        }
+    pub(super) fn trap_stubs(&self) -> impl Iterator<Item = Piece> {
+        let call = Asm::Call(self.symbols.service(Service::Trap));
+        self.traps.iter().map(move |&(kind, label)| {
+            (label, vec![Asm::MovImm { dst: Reg::ARGUMENTS[0], imm: kind as u64 }, call, Asm::Ud2])
+        })
     }
 }
 

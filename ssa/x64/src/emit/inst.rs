@@ -86,7 +86,7 @@ impl Emitter<'_> {
                     next,
                 );
             }
-            Inst::Return => self.frame.leave(self.assembler),
+            Inst::Return => self.frame.leave(&mut self.code),
             Inst::Trap(kind) => {
                 let stub = self.trap(kind);
                 self.put(Asm::Jump(stub));

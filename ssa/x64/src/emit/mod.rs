@@ -53,13 +53,16 @@ impl Symbols {
     }
 }
 
-/// Emits one function, and returns where it starts.
+/// A label, and the real instructions from there to the next.
+pub(crate) type Piece = (Label, Vec<Asm>);
+
+/// The pieces of one function, of which the first is where it starts.
 pub(crate) fn emit(
     assembler: &mut Assembler,
     symbols: &Symbols,
     id: FuncId,
     lowered: &Lowered<'_>,
-) -> u32 {
+) -> Vec<Piece> {
     let Lowered {
         machine: function,
         assignment: Some(assignment),
@@ -70,32 +73,24 @@ pub(crate) fn emit(
     else {
         unreachable!("every earlier stage has run");
     };
-    let entry = assembler.bind(symbols.functions[id]);
-    let layout = function.cfg.blocks();
-    let mut blocks = SecondaryMap::new();
+    let (layout, mut blocks) = (&function.layout, SecondaryMap::new());
     for &block in layout {
         blocks[block] = Some(assembler.label());
     }
-
-    frame.enter(assembler);
-    let mut emitter = Emitter {
-        assembler,
-        symbols,
-        function,
-        assignment,
-        frame,
-        sequences,
-        blocks,
-        traps: Vec::new(),
-    };
+    let (code, traps) = Default::default();
+    let mut emitter =
+        Emitter { assembler, symbols, function, assignment, frame, sequences, blocks, code, traps };
+    frame.enter(&mut emitter.code);
+    let mut pieces = vec![(symbols.functions[id], std::mem::take(&mut emitter.code))];
     for (index, &block) in layout.iter().enumerate() {
-        emitter.assembler.bind(emitter.label(block));
+        emitter.code.reserve(2 * function.blocks[block].insts.len());
         for inst in &function.blocks[block].insts {
             emitter.inst(inst, block, layout.get(index + 1).copied());
         }
+        pieces.push((emitter.label(block), std::mem::take(&mut emitter.code)));
     }
-    emitter.trap_stubs();
-    entry
+    pieces.extend(emitter.trap_stubs());
+    pieces
 }
 
 struct Emitter<'a> {
@@ -106,13 +101,15 @@ struct Emitter<'a> {
     frame: &'a Frame,
     sequences: &'a [Sequence],
     blocks: SecondaryMap<Block, Option<Label>>,
+    /// Of the block being emitted.
+    code: Vec<Asm>,
     /// The traps that the function can take. Their code goes after its last block.
     traps: Vec<(TrapKind, Label)>,
 }
 
 impl Emitter<'_> {
     fn put(&mut self, asm: Asm) {
-        self.assembler.put(asm);
+        self.code.push(asm);
     }
 
     fn label(&self, block: Block) -> Label {

@@ -28,6 +28,18 @@ pub enum Rm {
     Mem(Mem),
 }
 
+impl From<Reg> for Rm {
+    fn from(reg: Reg) -> Rm {
+        Rm::Reg(reg)
+    }
+}
+
+impl From<Mem> for Rm {
+    fn from(address: Mem) -> Rm {
+        Rm::Mem(address)
+    }
+}
+
 /// A condition code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cc {

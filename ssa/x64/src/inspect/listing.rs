@@ -11,15 +11,24 @@ use phizz_ir::{Block, Module, Symbol};
 
 use crate::encode::Size;
 use crate::machine::{
-    Address, Base, Callee, Inst, Location, Moves, Operand, Place, Source, Test, VReg,
+    Address, Base, Callee, Inst, Location, Moves, Operand, Phi, Place, Role, Source, Test, VReg,
 };
 use crate::{Lowered, Options, Reg, Stage, lower};
 
-/// The lines of each block, of which the first is its label, and the edges between blocks by index.
 #[derive(Default)]
 pub struct Listing {
+    /// The lines of each block, from its label on.
     pub blocks: Vec<Vec<String>>,
+    /// Between blocks, by index.
     pub edges: Vec<(usize, usize)>,
+    /// From each line that writes a virtual register to each that reads it, by block and line.
+    pub flows: Vec<[(usize, usize); 2]>,
+}
+
+impl Listing {
+    pub fn text(&self) -> String {
+        self.blocks.concat().join("\n") + "\n"
+    }
 }
 
 /// The module as `stage` leaves it.
@@ -62,39 +71,51 @@ impl<'a> Printer<'a> {
     fn function(&self, listing: &mut Listing) {
         let (machine, cfg) = (&self.lowered.machine, self.lowered.machine.cfg);
         let mut numbers: SecondaryMap<Block, usize> = SecondaryMap::new();
-        for &block in cfg.blocks() {
+        let (mut writes, mut reads) =
+            (SecondaryMap::<VReg, Vec<(usize, usize)>>::new(), Vec::new());
+        for &block in &machine.layout {
+            numbers[block] = listing.blocks.len();
             let header =
                 (block == cfg.entry()).then(|| format!("func @{}", self.lowered.source.name));
-            let phis = machine.blocks[block].phis.iter().map(|phi| {
-                let input = |(&input, from): (&Source<VReg>, Block)| {
-                    format!(
-                        "[{}: {}]",
-                        self.names.block(from),
-                        self.source(input, |vreg| self.vreg(vreg))
-                    )
-                };
-                let inputs: Vec<String> =
-                    phi.inputs.iter().zip(cfg.predecessors(block)).map(input).collect();
-                format!("{} = phi {}", self.vreg(phi.result), inputs.join(", "))
-            });
-            let code: Vec<String> = phis
-                .chain(machine.blocks[block].insts.iter().map(|inst| self.inst(inst, block)))
-                .collect();
-            let lines = code.iter().flat_map(|text| text.lines()).map(|line| format!("  {line}"));
-            numbers[block] = listing.blocks.len();
-            listing.blocks.push(
-                header
-                    .into_iter()
-                    .chain([format!("{}:", self.names.block(block))])
-                    .chain(lines)
-                    .collect(),
-            );
+            let mut lines =
+                Vec::from_iter(header.into_iter().chain([format!("{}:", self.names.block(block))]));
+            for phi in &machine.blocks[block].phis {
+                let here = (numbers[block], lines.len());
+                writes[phi.result].push(here);
+                reads.extend(phi.inputs.iter().filter_map(|input| Some((input.location()?, here))));
+                lines.push(format!("  {}", self.phi(phi, block)));
+            }
+            for inst in &machine.blocks[block].insts {
+                lines.extend(self.inst(inst, block).lines().map(|line| format!("  {line}")));
+                let here = (numbers[block], lines.len() - 1);
+                inst.visit(|&vreg, role| {
+                    if role == Role::Def {
+                        writes[vreg].push(here)
+                    } else {
+                        reads.push((vreg, here))
+                    }
+                });
+            }
+            listing.blocks.push(lines);
         }
+        listing.flows.extend(
+            reads
+                .iter()
+                .flat_map(|&(vreg, read)| writes[vreg].iter().map(move |&write| [write, read])),
+        );
         for &block in &machine.order {
             listing
                 .edges
                 .extend(cfg.successors(block).map(|target| (numbers[block], numbers[target])));
         }
+    }
+
+    fn phi(&self, phi: &Phi, block: Block) -> String {
+        let input = |(&input, from): (&Source<VReg>, Block)| {
+            format!("[{}: {}]", self.names.block(from), self.source(input, |vreg| self.vreg(vreg)))
+        };
+        let inputs = phi.inputs.iter().zip(self.lowered.machine.cfg.predecessors(block)).map(input);
+        format!("{} = phi {}", self.vreg(phi.result), Vec::from_iter(inputs).join(", "))
     }
 
     fn inst(&self, inst: &Inst, block: Block) -> String {

@@ -1,6 +1,7 @@
 //! Ways to look at the back end between its stages, so that a fault can be pinned on one.
 
 mod assignment;
+mod form;
 mod lift;
 mod listing;
 
@@ -11,20 +12,26 @@ use phizz_ir::runtime::Addresses;
 
 use crate::{Objection, Options, Stage, assemble, lower};
 
-/// Objects if some value's register or spill cell is overwritten while the value is still needed.
-pub fn check_assignment(module: &Module, options: &Options) -> Result<(), Objection> {
-    module.functions.values().try_for_each(|function| {
-        lower(function, options, Stage::Allocate, &|_| (), |lowered| {
-            assignment::check(module, &lowered)
-        })
-    })
-}
-
-/// Objects if the bytes of some instruction do not decode to what was meant.
-pub fn check_encoding(
+/// Objects if `stage` breaks a rule of its level:
+///
+/// - after selection and scheduling, the machine form is in SSA if the IR was, and fixed registers are filled just in time;
+/// - after allocation, no value's register or spill cell is overwritten while it is needed;
+/// - after encoding, the bytes of each instruction decode to what was meant.
+///
+/// Parallel moves have a prover of their own.
+pub fn verify(
     module: &Module,
     options: &Options,
     addresses: &Addresses,
+    stage: Stage,
 ) -> Result<(), Objection> {
-    assemble(module, options, addresses, &|_| (), |_| ()).0.audit()
+    let check = match stage {
+        Stage::Select | Stage::Schedule => form::check,
+        Stage::Allocate => assignment::check,
+        Stage::Encode => return assemble(module, options, addresses, &|_| (), |_| ()).0.audit(),
+        _ => return Ok(()),
+    };
+    module.functions.values().try_for_each(|function| {
+        lower(function, options, stage, &|_| (), |lowered| check(module, &lowered))
+    })
 }

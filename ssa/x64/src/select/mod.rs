@@ -7,7 +7,9 @@
 mod arithmetic;
 mod calls;
 mod conditions;
+mod cover;
 mod memory;
+mod pbqp;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
@@ -29,15 +31,39 @@ phizz_passes::rules! {
     FUSED_COMPARISON "fused comparison";
     FUSED_MASK "fused mask";
     CONSTANT_MOVED_TO_THE_RIGHT "constant moved to the right";
+    COVER_BY_PBQP "cover by PBQP";
+}
+
+/// What decides which instructions merge into addressing modes, memory operands and compare-and-branch pairs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Selection {
+    /// Each pattern that fits is taken.
+    Matching,
+    Pbqp,
+    /// Nothing merges.
+    Plain,
+}
+
+impl Selection {
+    pub const ALL: [Selection; 3] = [Selection::Matching, Selection::Pbqp, Selection::Plain];
+
+    pub fn name(self) -> &'static str {
+        ["matching", "pbqp", "plain"][self as usize]
+    }
 }
 
 /// What an unknown constant is compiled as. Any value would do, and this one is easy to spot.
 const UNKNOWN: i64 = 0x5EED_0BAD;
 
 /// `function` is scheduled.
-pub(crate) fn select(function: &Function, fuse: bool) -> MachineFunction<'_> {
+pub(crate) fn select(function: &Function, method: Selection) -> MachineFunction<'_> {
     let order = reverse_postorder(function.cfg());
-    let mut selector = Selector::new(function, fuse);
+    let mergeable = match method {
+        Selection::Pbqp if allow(COVER_BY_PBQP) => Some(cover::merged_values(function)),
+        Selection::Matching | Selection::Pbqp => None,
+        Selection::Plain => Some(EntitySet::new()),
+    };
+    let mut selector = Selector::new(function, mergeable);
     for (slot, size) in function.slots() {
         selector.slot_offsets[slot] = selector.reserve_locals(size);
     }
@@ -57,7 +83,8 @@ pub(crate) fn select(function: &Function, fuse: bool) -> MachineFunction<'_> {
 
 struct Selector<'a> {
     function: &'a Function,
-    fuse: bool,
+    /// The values that may be merged into their users, unless any may.
+    mergeable: Option<EntitySet<Value>>,
     machine: MachineFunction<'a>,
     /// The virtual register of each value that has been asked for.
     vregs: SecondaryMap<Value, PackedOption<VReg>>,
@@ -77,7 +104,7 @@ struct Selector<'a> {
 }
 
 impl<'a> Selector<'a> {
-    fn new(function: &'a Function, fuse: bool) -> Selector<'a> {
+    fn new(function: &'a Function, mergeable: Option<EntitySet<Value>>) -> Selector<'a> {
         let mut use_counts: SecondaryMap<Value, u32> =
             SecondaryMap::with_capacity(function.value_capacity());
         for &operand in function.insts().flat_map(|inst| function.operands(inst)) {
@@ -97,6 +124,7 @@ impl<'a> Selector<'a> {
         let machine = MachineFunction {
             cfg: function.cfg(),
             order: Vec::new(),
+            layout: function.cfg().blocks().to_vec(),
             blocks: SecondaryMap::with_capacity(function.cfg().block_capacity()),
             classes: PrimaryMap::with_capacity(2 * function.value_capacity()),
             widths: SecondaryMap::with_default(Width::W64),
@@ -106,7 +134,7 @@ impl<'a> Selector<'a> {
         };
         Selector {
             function,
-            fuse,
+            mergeable,
             machine,
             vregs: SecondaryMap::with_capacity(function.value_capacity()),
             use_counts,
@@ -228,7 +256,9 @@ impl<'a> Selector<'a> {
 
     /// The instruction that defines `value`, if it would give the same result at any use.
     fn fusible_definition(&self, value: Value) -> Option<ir::Inst> {
-        let inst = self.function.definition(value).filter(|_| self.fuse)?;
+        let inst = self.function.definition(value).filter(|_| {
+            self.mergeable.as_ref().is_none_or(|mergeable| mergeable.contains(value))
+        })?;
         let mut involved = self.function.operands(inst).iter().chain([&value]);
         involved.all(|&value| !self.reassigned.contains(value)).then_some(inst)
     }

@@ -1,0 +1,56 @@
+//! A branch whose arms differ only in an operand, as the arms of written code often do.
+
+use phizz_ir::{Binary, Block, Format, Op, Value};
+
+use super::function::Writer;
+use crate::Feature;
+
+impl Writer<'_, '_, '_> {
+    /// Ends the block with such a branch. Gives each arm, which is still open, and what it made of `value`.
+    fn twins(&mut self, value: Value) -> [(Block, Value); 2] {
+        let ty = self.code.ty(value);
+        let (condition, op) = (self.condition(0), self.dice.weighted(&self.plan.binary_ops));
+        let (operands, prints) = (
+            [(); 2].map(|()| self.operand(ty, 0)),
+            self.has(Feature::Output) && self.dice.chance(30),
+        );
+        let arms = [(); 2].map(|()| self.code.function.add_block());
+        self.code.branch(condition, arms[0], arms[1]);
+        [0, 1].map(|arm| {
+            self.code.block = arms[arm];
+            let result = self.code.binary(op, value, operands[arm]);
+            if prints {
+                self.code.effect(Op::Output(Format::Line), &[result]);
+            }
+            (arms[arm], result)
+        })
+    }
+
+    pub(super) fn twins_that_meet(&mut self) {
+        let ty = self.wide_type();
+        let value = self.variable(ty);
+        let (arms, join) = (self.twins(value), self.code.function.add_block());
+        let merged = self.code.function.add_value(ty);
+        self.code.function.add_phi(join, merged);
+        for (arm, result) in arms {
+            self.code.function.terminate_with_inputs(arm, Op::Jump, &[], &[(join, vec![result])]);
+        }
+        self.code.block = join;
+        self.mix(merged);
+    }
+
+    /// One arm returns. What the other is to return is left in `results`.
+    pub(super) fn twins_that_return(&mut self, results: &mut [Value]) {
+        let Some(&first) = results.first() else { return };
+        let arms = self.twins(first);
+        // Each has to depend on all of the first result still.
+        for (index, (arm, made)) in arms.into_iter().enumerate() {
+            self.code.block = arm;
+            let tripled = self.code.binary_with(Binary::Mul, first, 3);
+            results[0] = self.code.binary(Binary::Add, tripled, made);
+            if index == 0 {
+                self.code.terminate(Op::Return, results, &[]);
+            }
+        }
+    }
+}

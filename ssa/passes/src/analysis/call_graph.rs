@@ -1,0 +1,112 @@
+//! Which functions each call may enter. An indirect call may enter any function of its types whose address
+//! is taken.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use phizz_ir::{Constant, Datum, FuncId, Function, Inst, Module, Op, Symbol, Value};
+use smallvec::{SmallVec, smallvec};
+
+use super::strongly_connected;
+
+/// A call instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Site {
+    pub caller: FuncId,
+    pub call: Inst,
+}
+
+pub struct CallGraph {
+    calls: SecondaryMap<FuncId, Vec<(Inst, Callees)>>,
+    callers: SecondaryMap<FuncId, Vec<Site>>,
+    functions: Vec<FuncId>,
+}
+
+type Callees = SmallVec<[FuncId; 1]>;
+
+impl CallGraph {
+    pub fn of(module: &Module) -> CallGraph {
+        let taken = addresses_taken(module);
+        let mut graph = CallGraph {
+            calls: SecondaryMap::new(),
+            callers: SecondaryMap::new(),
+            functions: module.functions.keys().collect(),
+        };
+        for (caller, function) in module.functions.iter() {
+            for call in function.insts().filter(|&inst| is_call(function.op(inst))) {
+                let fits = |&callee: &FuncId| {
+                    let (callee, ty) =
+                        (&module.functions[callee], |&value: &Value| function.ty(value));
+                    callee.param_types().eq(function.data_operands(call)[1..].iter().map(ty))
+                        && callee
+                            .result_types()
+                            .iter()
+                            .copied()
+                            .eq(function.data_results(call).iter().map(ty))
+                };
+                let callees: Callees = match named(function, function.operands(call)[0]) {
+                    Some(callee) => smallvec![callee],
+                    None => taken.iter().collect(),
+                };
+                let callees: Callees = callees.into_iter().filter(fits).collect();
+                callees
+                    .iter()
+                    .for_each(|&callee| graph.callers[callee].push(Site { caller, call }));
+                graph.calls[caller].push((call, callees));
+            }
+        }
+        graph
+    }
+
+    /// Each call in `caller`, and what it may enter.
+    pub fn calls(&self, caller: FuncId) -> impl Iterator<Item = (Inst, &[FuncId])> {
+        self.calls[caller].iter().map(|(call, callees)| (*call, &callees[..]))
+    }
+
+    /// With repeats.
+    pub fn callees(&self, caller: FuncId) -> impl Iterator<Item = FuncId> {
+        self.calls(caller).flat_map(|(_, callees)| callees).copied()
+    }
+
+    pub fn callers(&self, callee: FuncId) -> &[Site] {
+        &self.callers[callee]
+    }
+
+    /// The sets of functions that may call each other, each after those that it calls, and whether it is
+    /// recursive.
+    pub fn bottom_up(&self) -> impl Iterator<Item = (Vec<FuncId>, bool)> {
+        strongly_connected(&self.functions, |caller| self.callees(caller)).into_iter().map(
+            |group| {
+                let is_recursive =
+                    group.len() > 1 || self.callees(group[0]).any(|callee| callee == group[0]);
+                (group, is_recursive)
+            },
+        )
+    }
+}
+
+fn is_call(op: Op) -> bool {
+    matches!(op, Op::Call | Op::CallIndirect)
+}
+
+fn named(function: &Function, value: Value) -> Option<FuncId> {
+    if let Constant::Symbol(Symbol::Function(id)) = function.as_constant(value)? {
+        Some(id)
+    } else {
+        None
+    }
+}
+
+fn addresses_taken(module: &Module) -> EntitySet<FuncId> {
+    let mut taken = EntitySet::new();
+    for &datum in module.globals.values().flat_map(|global| &global.data) {
+        if let Datum::Address(Symbol::Function(id), _) = datum {
+            taken.insert(id);
+        }
+    }
+    for function in module.functions.values() {
+        let passed_on = |inst: Inst| &function.operands(inst)[is_call(function.op(inst)).into()..];
+        taken.extend(
+            function.insts().flat_map(passed_on).filter_map(|&value| named(function, value)),
+        );
+    }
+    taken
+}

@@ -1,0 +1,111 @@
+//! How often each block is expected to run in one call.
+//!
+//! Each edge gets a probability from its kind, and the flow equations are then solved exactly, irreducible
+//! graphs included, by eliminating blocks in post-order. A block then has edges only to the loop headers round it.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{Block, Edge, Function, Op};
+
+use super::{Loops, last_blocks, reverse_postorder};
+
+/// How many times a loop with one exit is taken to run.
+const TRIPS: f64 = 10.0;
+/// The weight of an edge to a trap, where an ordinary one has 1.
+const TRAPS: f64 = 0.001;
+/// In a nest so deep that the chance of leaving it rounds to nothing, it is this.
+const LEAST_CHANCE: f64 = 1e-12;
+
+pub struct Frequencies {
+    blocks: SecondaryMap<Block, f64>,
+    probabilities: SecondaryMap<Edge, f64>,
+}
+
+impl Frequencies {
+    pub fn of(function: &Function, loops: &Loops) -> Frequencies {
+        let (cfg, order) = (function.cfg(), reverse_postorder(function.cfg()));
+        let probabilities = probabilities(function, loops, &order);
+        let mut ranks = SecondaryMap::<Block, usize>::new();
+        order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
+
+        // Each edge is kept at its later end, which is the first to go.
+        let (mut from_earlier, mut to_earlier) =
+            (vec![Flows::new(); order.len()], vec![Flows::new(); order.len()]);
+        let add = |from_earlier: &mut [Flows],
+                   to_earlier: &mut [Flows],
+                   from: usize,
+                   to: usize,
+                   share: f64| {
+            *if from < to { from_earlier[to].entry(from) } else { to_earlier[from].entry(to) }
+                .or_default() += share;
+        };
+        for &edge in order.iter().flat_map(|&block| cfg.out_edges(block)) {
+            add(
+                &mut from_earlier,
+                &mut to_earlier,
+                ranks[cfg.source(edge)],
+                ranks[cfg.target(edge)],
+                probabilities[edge],
+            );
+        }
+        for rank in (1..order.len()).rev() {
+            let (mut sources, mut targets) =
+                (std::mem::take(&mut from_earlier[rank]), std::mem::take(&mut to_earlier[rank]));
+            let leaves = (1.0 - targets.remove(&rank).unwrap_or(0.0)).max(LEAST_CHANCE);
+            for (&from, share) in &mut sources {
+                *share /= leaves;
+                for (&to, onward) in &targets {
+                    add(&mut from_earlier, &mut to_earlier, from, to, *share * onward);
+                }
+            }
+            from_earlier[rank] = sources;
+        }
+
+        let mut blocks = SecondaryMap::with_capacity(cfg.block_capacity());
+        blocks[cfg.entry()] = 1.0;
+        for (&block, sources) in order.iter().zip(&from_earlier).skip(1) {
+            blocks[block] = sources
+                .iter()
+                .map(|(&from, share)| blocks[order[from]] * share)
+                .sum::<f64>()
+                .min(f64::MAX);
+        }
+        Frequencies { blocks, probabilities }
+    }
+
+    /// The entry has 1, and an unreachable block 0.
+    pub fn of_block(&self, block: Block) -> f64 {
+        self.blocks[block]
+    }
+
+    /// The chance that its source takes `edge`.
+    pub fn probability(&self, edge: Edge) -> f64 {
+        self.probabilities[edge]
+    }
+}
+
+/// Shares of a block's frequency, by the rank of the block at the other end.
+type Flows = BTreeMap<usize, f64>;
+
+fn probabilities(function: &Function, loops: &Loops, order: &[Block]) -> SecondaryMap<Edge, f64> {
+    let (cfg, mut probabilities) = (function.cfg(), SecondaryMap::<Edge, f64>::new());
+    for &block in order {
+        let weight = |&edge: &Edge| {
+            let target = cfg.target(edge);
+            let leaves = loops.innermost(block).is_some_and(|own| !loops.contains(own, target));
+            match function.op(function.terminator(target)) {
+                Op::Trap(_) | Op::Unreachable => TRAPS,
+                _ if leaves => 1.0 / (TRIPS - 1.0),
+                _ => 1.0,
+            }
+        };
+        let total: f64 = cfg.out_edges(block).iter().map(weight).sum();
+        cfg.out_edges(block).iter().for_each(|edge| probabilities[*edge] = weight(edge) / total);
+    }
+    // An endless loop is taken to stop like any other.
+    for block in last_blocks(cfg) {
+        cfg.out_edges(block).iter().for_each(|&edge| probabilities[edge] *= 1.0 - 1.0 / TRIPS);
+    }
+    probabilities
+}

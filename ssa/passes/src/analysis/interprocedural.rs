@@ -1,0 +1,56 @@
+//! The module as one graph, as in Firm's interprocedural view: a parameter is a Φ of the arguments at its
+//! call sites, and a call's result is a Φ of what its callees return. It does not tell one call's
+//! context from another's.
+
+use phizz_ir::{FuncId, Linkage, Module, Op, Value};
+use rustc_hash::FxHashMap;
+
+use super::CallGraph;
+
+/// A value of some function.
+pub type Node = (FuncId, Value);
+
+pub struct Interprocedural {
+    inputs: FxHashMap<Node, Vec<Node>>,
+}
+
+impl Interprocedural {
+    pub fn of(module: &Module, graph: &CallGraph) -> Interprocedural {
+        let mut inputs = FxHashMap::default();
+        let returns = module.functions.values().map(|function| {
+            Vec::from_iter(function.insts().filter(|&inst| function.op(inst) == Op::Return))
+        });
+        let returns = Vec::from_iter(returns);
+        for (id, function) in module.functions.iter() {
+            for (index, &param) in function
+                .data_params()
+                .iter()
+                .enumerate()
+                .filter(|_| function.linkage == Linkage::Internal)
+            {
+                let sites = graph.callers(id).iter();
+                let arguments = sites.map(|site| {
+                    (site.caller, module.functions[site.caller].operands(site.call)[1 + index])
+                });
+                inputs.insert((id, param), arguments.collect());
+            }
+            for (call, callees) in graph.calls(id) {
+                for (index, &result) in function.data_results(call).iter().enumerate() {
+                    let returned = |&callee: &FuncId| {
+                        let exits = returns[callee.as_u32() as usize].iter();
+                        exits.map(move |&exit| {
+                            (callee, module.functions[callee].operands(exit)[index])
+                        })
+                    };
+                    inputs.insert((id, result), callees.iter().flat_map(returned).collect());
+                }
+            }
+        }
+        Interprocedural { inputs }
+    }
+
+    /// All that a parameter or the result of a call can be. Nothing is known of an export's parameters.
+    pub fn inputs(&self, node: Node) -> Option<&[Node]> {
+        self.inputs.get(&node).map(Vec::as_slice)
+    }
+}

@@ -1,0 +1,63 @@
+//! Intervals and the derived sequence (Allen and Cocke, "A Program Data Flow Analysis Procedure").
+//!
+//! An interval is the largest region with one entry in which every cycle passes that entry. The intervals of
+//! a graph are the nodes of the next, and the graph is reducible if this ends in a single node.
+
+use std::collections::BTreeSet;
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{Block, Cfg};
+
+use super::reverse_postorder;
+
+pub struct Intervals {
+    /// The intervals of each graph. One is its nodes with the header first, and a node goes by its first block.
+    pub levels: Vec<Vec<Vec<Block>>>,
+}
+
+impl Intervals {
+    pub fn of(cfg: &Cfg) -> Intervals {
+        let (mut nodes, mut levels) = (reverse_postorder(cfg), Vec::new());
+        let edges_of = |&block: &Block| cfg.successors(block).map(move |next| (next, block));
+        let mut in_edges: BTreeSet<(Block, Block)> = nodes.iter().flat_map(edges_of).collect();
+        loop {
+            let (intervals, headers) = partition(&nodes, &in_edges);
+            // The first step drops loops of one block, which may let the second get further.
+            if intervals.len() == nodes.len() && !levels.is_empty() {
+                return Intervals { levels };
+            }
+            let derived = in_edges.into_iter().map(|(to, from)| (headers[to], headers[from]));
+            in_edges = derived
+                .filter(|(to, from)| to != from)
+                .filter_map(|(to, from)| to.zip(from))
+                .collect();
+            nodes = intervals.iter().map(|interval| interval[0]).collect();
+            levels.push(intervals);
+        }
+    }
+
+    pub fn is_reducible(&self) -> bool {
+        self.levels.last().is_some_and(|limit| limit.len() == 1)
+    }
+}
+
+/// The intervals, and the header of each node's. In reverse post-order a node comes after its predecessors
+/// unless it closes a cycle, and then it is a header.
+fn partition(
+    nodes: &[Block],
+    in_edges: &BTreeSet<(Block, Block)>,
+) -> (Vec<Vec<Block>>, SecondaryMap<Block, Option<Block>>) {
+    let (mut intervals, mut places) =
+        (Vec::<Vec<Block>>::new(), SecondaryMap::<Block, Option<usize>>::new());
+    let mut headers = SecondaryMap::new();
+    for &node in nodes {
+        let edges = in_edges.range((node, Block::from_u32(0))..).take_while(|&&(to, _)| to == node);
+        let shared =
+            edges.map(|&(_, from)| places[from]).reduce(|a, b| a.filter(|_| a == b)).flatten();
+        let place = shared.unwrap_or(intervals.len());
+        intervals.resize(intervals.len().max(place + 1), Vec::new());
+        intervals[place].push(node);
+        (places[node], headers[node]) = (Some(place), Some(intervals[place][0]));
+    }
+    (intervals, headers)
+}

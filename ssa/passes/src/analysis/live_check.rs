@@ -1,0 +1,101 @@
+//! Whether an SSA value is live at a block, with no data-flow analysis (Boissinot, Hack, Grund, de Dinechin and
+//! Rastello, "Fast Liveness Checking for SSA-Form Programs").
+//!
+//! What is kept describes the blocks and edges alone, so it stays right while instructions come and go. It
+//! takes two bits for each pair of blocks.
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use fixedbitset::FixedBitSet;
+use phizz_ir::{Block, Cfg, Function, Inst, Op, Value};
+
+use super::order::{Visit, depth_first};
+use super::{Dominators, Uses};
+use crate::update::home;
+
+pub struct LiveCheck<'a> {
+    dominators: &'a Dominators,
+    /// What a block reaches with no retreating edge, itself included.
+    reaches: SecondaryMap<Block, FixedBitSet>,
+    /// The block, and the targets of the retreating edges that take it further.
+    restarts: SecondaryMap<Block, FixedBitSet>,
+}
+
+impl<'a> LiveCheck<'a> {
+    pub fn of(cfg: &Cfg, dominators: &'a Dominators) -> LiveCheck<'a> {
+        let (mut reaches, mut restarts) =
+            <(SecondaryMap<Block, FixedBitSet>, SecondaryMap<Block, FixedBitSet>)>::default();
+        let only = |block: Block| {
+            let mut set = FixedBitSet::with_capacity(cfg.block_capacity());
+            set.insert(block.index());
+            set
+        };
+        let (mut preorder, mut retreating) = (Vec::new(), Vec::new());
+        depth_first(cfg, |visit| match visit {
+            Visit::Enter { block, .. } => preorder.push(block),
+            Visit::Leave(block) => {
+                let mut reached = only(block);
+                for next in cfg.successors(block) {
+                    // Only a block that is still on the path has no set.
+                    retreating.extend(reaches[next].is_empty().then_some((block, next)));
+                    reached.union_with(&reaches[next]);
+                }
+                reaches[block] = reached;
+            }
+        });
+        // Each target that counts is earlier in preorder, so its own set is ready.
+        for block in preorder {
+            let (mut targets, is_reached) =
+                (only(block), |other: Block| reaches[block].contains(other.index()));
+            for &(_, target) in retreating
+                .iter()
+                .filter(|&&(source, target)| is_reached(source) && !is_reached(target))
+            {
+                targets.union_with(&restarts[target]);
+            }
+            restarts[block] = targets;
+        }
+        LiveCheck { dominators, reaches, restarts }
+    }
+
+    /// Whether `value` is live before the Φs of `block`. A Φ reads at the end of a predecessor.
+    pub fn is_live_in(&self, function: &Function, uses: &Uses, value: Value, block: Block) -> bool {
+        let Some(home) = home(function, value) else { return false };
+        let mut starts = self.restarts[block]
+            .ones()
+            .map(Block::new)
+            .filter(|&start| start != home && self.dominators.dominates(home, start));
+        starts.any(|start| {
+            let mut readers =
+                uses.users(value).iter().flat_map(|&user| readers(function, user, value));
+            readers.any(|reader| self.reaches[start].contains(reader.index()))
+        })
+    }
+
+    /// Whether it is live on some edge out of `block`.
+    pub fn is_live_out(
+        &self,
+        function: &Function,
+        uses: &Uses,
+        value: Value,
+        block: Block,
+    ) -> bool {
+        let cfg = function.cfg();
+        cfg.out_edges(block).iter().any(|&edge| {
+            function
+                .phis(cfg.target(edge))
+                .iter()
+                .any(|&phi| function.phi_input(phi, edge) == value)
+                || self.is_live_in(function, uses, value, cfg.target(edge))
+        })
+    }
+}
+
+/// The blocks in which `user` reads `value`.
+fn readers(function: &Function, user: Inst, value: Value) -> impl Iterator<Item = Block> {
+    let (cfg, block) = (function.cfg(), function.block_of(user).expect("a user is in a block"));
+    let places =
+        function.operands(user).iter().enumerate().filter(move |&(_, &operand)| operand == value);
+    places.map(move |(index, _)| {
+        if function.op(user) == Op::Phi { cfg.source(cfg.in_edges(block)[index]) } else { block }
+    })
+}

@@ -1,0 +1,123 @@
+//! `clone`: procedure cloning. Calls that give a function the same constants get a copy of it that has them built
+//! in, and no longer pass them.
+//!
+//! The calls that are [expected to run](Frequencies) most go first, while the module has room to grow. The original
+//! stays, since its address may be known.
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{Constant, FuncId, Function, Inst, Linkage, Module, Op, Symbol, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::{CallGraph, Dominators, Frequencies, Loops};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
+
+crate::rules! {
+    CONSTANT_ARGUMENTS "constant arguments";
+}
+
+/// In instructions. The module may grow by a quarter, and this much more.
+const HEADROOM: usize = 300;
+
+/// A callee, and some of its parameters by index, with what each is.
+type Specialty = (FuncId, Vec<(usize, Constant)>);
+
+struct Demand {
+    specialty: Specialty,
+    calls: Vec<(FuncId, Inst)>,
+    weight: f64,
+}
+
+pub(super) fn run(module: &mut Module) {
+    let mut demands = demands(module);
+    demands.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    let sizes = Vec::from_iter(module.functions.values().map(|function| function.insts().count()));
+    let (mut room, mut clones) = (sizes.iter().sum::<usize>() / 4 + HEADROOM, Vec::new());
+    let mut names: FxHashSet<String> =
+        module.symbols().map(|symbol| module.name(symbol).to_string()).collect();
+    for demand in demands {
+        let (original, constants) = (&module.functions[demand.specialty.0], &demand.specialty.1);
+        if let Some(left) = room
+            .checked_sub(sizes[demand.specialty.0.as_u32() as usize])
+            .filter(|_| allow(CONSTANT_ARGUMENTS))
+        {
+            let name = (clones.len()..)
+                .map(|number| format!("{}.clone{number}", original.name))
+                .find(|name| names.insert(name.clone()));
+            let clone = specialized(original, &name.expect("some name is free"), constants);
+            clones.push((module.functions.push(clone), demand));
+            room = left;
+        }
+    }
+    for (clone, Demand { specialty: (_, constants), calls, .. }) in clones {
+        for (caller, call) in calls {
+            let function = &mut module.functions[caller];
+            let (mut operands, results) =
+                (function.operands(call).to_vec(), function.results(call).to_vec());
+            operands[0] = function.constant(Type::Ptr, Constant::Symbol(Symbol::Function(clone)));
+            for &(index, _) in constants.iter().rev() {
+                operands.remove(1 + index);
+            }
+            function.rewrite(call, Op::Call, &operands, &results);
+        }
+    }
+}
+
+fn demands(module: &Module) -> Vec<Demand> {
+    let (graph, mut demands, mut numbers) =
+        (CallGraph::of(module), Vec::<Demand>::new(), FxHashMap::<Specialty, usize>::default());
+    for (caller, function) in module.functions.iter() {
+        let mut frequencies = None;
+        for (call, callees) in
+            graph.calls(caller).filter(|&(call, _)| function.op(call) == Op::Call)
+        {
+            let shared = |(index, &argument): (usize, &Value)| {
+                Some((
+                    index,
+                    function.as_constant(argument).filter(|constant| {
+                        matches!(constant, Constant::Int(_) | Constant::Symbol(_))
+                    })?,
+                ))
+            };
+            let constants = Vec::from_iter(
+                function.data_operands(call)[1..].iter().enumerate().filter_map(shared),
+            );
+            let (&[callee], Some(block), false) =
+                (callees, function.block_of(call), constants.is_empty())
+            else {
+                continue;
+            };
+            let frequencies = frequencies.get_or_insert_with(|| {
+                Frequencies::of(
+                    function,
+                    &Loops::of(function.cfg(), &Dominators::of(function.cfg())),
+                )
+            });
+            let specialty = (callee, constants);
+            let number = *numbers.entry(specialty.clone()).or_insert(demands.len());
+            demands.extend((number == demands.len()).then_some(Demand {
+                specialty,
+                calls: Vec::new(),
+                weight: 0.0,
+            }));
+            demands[number].calls.push((caller, call));
+            demands[number].weight += frequencies.of_block(block);
+        }
+    }
+    demands
+}
+
+fn specialized(original: &Function, name: &str, constants: &[(usize, Constant)]) -> Function {
+    let (mut clone, mut known) = (original.clone(), SecondaryMap::<Value, Option<Value>>::new());
+    (clone.name, clone.linkage) = (name.into(), Linkage::Internal);
+    for &(index, mut constant) in constants.iter().rev() {
+        let param = clone.params()[index];
+        if let (Constant::Int(bits), true) = (&mut constant, planted(Bug::ClonedAsInt)) {
+            *bits = *bits as i32 as u128 & clone.ty(param).mask();
+        }
+        known[param] = Some(clone.constant(clone.ty(param), constant));
+        clone.remove_param(index);
+    }
+    clone.map_all_operands(|operand| known[operand].unwrap_or(operand));
+    clone
+}

@@ -1,0 +1,161 @@
+//! `combo`: constants, unreachable code and congruence in one optimistic analysis, so that each feeds the others
+//! (Click and Cooper, "Combining Analyses, Combining Optimizations").
+//!
+//! An edge is dead until its branch may take it, a Φ merges only its live edges, an operation on constants is a
+//! constant, and one on congruent operands may be too, as `x - y` or `x == y` is. Each cycle of the graph is gone over
+//! until nothing changes, and what holds then holds on every trip.
+
+use cranelift_entity::EntitySet;
+use phizz_ir::{Binary, Block, Edge, Function, Inst, Op, Value};
+
+use super::fold::{compare, evaluate};
+use super::gvn::eliminate;
+use crate::analysis::{Analyses, Numbering, Range, Scheduler, possible_edges, strongly_connected};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
+use crate::update::Updater;
+
+crate::rules! {
+    EDGE_NEVER_TAKEN "edge never taken";
+    CONSTANT_OR_CONGRUENT "constant or congruent";
+}
+
+/// A cycle that these do not settle is gone over once more, with no optimism.
+const MOST_ROUNDS: usize = 24;
+
+struct Combo<'a> {
+    function: &'a mut Function,
+    numbering: Numbering,
+    live_edges: EntitySet<Edge>,
+    reached: EntitySet<Block>,
+}
+
+pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
+    let dominators = analyses.dominators(function.cfg());
+    let components =
+        strongly_connected(dominators.preorder(), |block| function.cfg().successors(block));
+    let mut combo = Combo {
+        numbering: Numbering::unstarted(function),
+        live_edges: EntitySet::new(),
+        reached: EntitySet::new(),
+        function,
+    };
+    combo.reached.insert(combo.function.cfg().entry());
+    let mut scheduler = Scheduler::default();
+    for mut blocks in components.into_iter().rev() {
+        blocks.sort_by_key(|&block| dominators.rank(block));
+        let order = scheduler.all(combo.function, &blocks);
+        combo.settle(&blocks, &order);
+    }
+
+    let (Combo { numbering, live_edges, reached, .. }, mut updater) = (combo, Updater::default());
+    for block in reached.iter() {
+        if !function.cfg().out_edges(block).iter().all(|&edge| live_edges.contains(edge))
+            && allow(EDGE_NEVER_TAKEN)
+        {
+            updater.delete_edges(function, block, |edge| !live_edges.contains(edge));
+        }
+    }
+    updater.commit(function, analyses);
+    eliminate(function, &analyses.dominators(function.cfg()), &numbering, |_| {
+        CONSTANT_OR_CONGRUENT
+    });
+}
+
+impl Combo<'_> {
+    /// `blocks` are a strongly connected component, and all that leads to them is settled.
+    fn settle(&mut self, blocks: &[Block], order: &[Inst]) {
+        let is_cycle = blocks.len() > 1
+            || self.function.cfg().successors(blocks[0]).any(|next| next == blocks[0]);
+        let settled = self.numbering.mark();
+        for _ in 0..MOST_ROUNDS {
+            if !self.round(order) || !is_cycle {
+                return;
+            }
+            self.numbering.forget_since(settled);
+        }
+        self.numbering.unnumber(self.function, order);
+        for &block in blocks {
+            self.function
+                .cfg()
+                .out_edges(block)
+                .to_vec()
+                .into_iter()
+                .for_each(|edge| _ = self.take(edge));
+        }
+        self.round(order);
+    }
+
+    /// Whether anything changed.
+    fn round(&mut self, order: &[Inst]) -> bool {
+        let mut has_changed = false;
+        for &inst in order {
+            let Some(block) =
+                self.function.block_of(inst).filter(|&block| self.reached.contains(block))
+            else {
+                continue;
+            };
+            if self.function.op(inst).is_terminator() {
+                has_changed |= self.leave(block, inst) && !planted(Bug::LiveEdgeIsNoChange);
+                continue;
+            }
+            let known = self.simplified(inst);
+            has_changed |= self.numbering.visit(
+                self.function,
+                inst,
+                known,
+                |edge| self.live_edges.contains(edge),
+                false,
+            );
+        }
+        has_changed
+    }
+
+    fn leave(&mut self, block: Block, terminator: Inst) -> bool {
+        let function = &*self.function;
+        let edges: Vec<Edge> = match (function.op(terminator), function.operands(terminator)) {
+            (Op::Branch | Op::Switch, &[subject, ..])
+                if let Some(bits) = function.as_int(self.numbering.number(subject)) =>
+            {
+                let edges =
+                    possible_edges(function, block, Range::only(function.ty(subject), bits));
+                edges.filter_map(|(edge, is_possible)| is_possible.then_some(edge)).collect()
+            }
+            _ => function.cfg().out_edges(block).to_vec(),
+        };
+        edges.into_iter().filter(|&edge| self.take(edge)).count() > 0
+    }
+
+    /// Whether it was dead until now.
+    fn take(&mut self, edge: Edge) -> bool {
+        self.reached.insert(self.function.cfg().target(edge));
+        self.live_edges.insert(edge)
+    }
+
+    /// The number of the result, if the numbers of the operands decide it.
+    fn simplified(&mut self, inst: Inst) -> Option<Value> {
+        let (function, number) = (&*self.function, |value: Value| self.numbering.number(value));
+        let ty = function.ty(*function.data_results(inst).first()?);
+        let bits = match (function.op(inst), function.operands(inst)) {
+            _ if let Some(bits) =
+                evaluate(function, inst, |operand| function.as_int(number(operand))) =>
+            {
+                bits
+            }
+            (Op::Binary(Binary::Sub | Binary::Xor), &[a, b]) if number(a) == number(b) => 0,
+            (Op::Compare(cond), &[a, b]) if number(a) == number(b) => {
+                compare(cond, function.ty(a), 0, 0).into()
+            }
+            (Op::Binary(Binary::And | Binary::Or), &[a, b]) | (Op::Select, &[_, a, b])
+                if number(a) == number(b) =>
+            {
+                return Some(number(a));
+            }
+            (Op::Select, &[condition, a, b]) => {
+                return Some(number(if function.as_int(number(condition))? == 1 { a } else { b }));
+            }
+            _ => return None,
+        };
+        Some(self.function.int(ty, bits))
+    }
+}

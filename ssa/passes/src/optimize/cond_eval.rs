@@ -1,0 +1,120 @@
+//! `cond-eval`: Firm's conditional evaluation. Where constants that come in through Φs decide a branch or a switch,
+//! the way that brings them gets a copy of the code up to it, which ends in a jump.
+//!
+//! Unlike `forward-branches` it takes switches, and follows a Φ back through earlier joins; it knows nothing of
+//! earlier tests. A loop's header is left alone, since a copy would be a second way in.
+
+use std::collections::BTreeMap;
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{Block, Edge, Function, Inst, Op, Value};
+use rustc_hash::FxHashMap;
+
+use super::fold::evaluate;
+use crate::analysis::{Analyses, Dominators, Range, Scheduler, possible_edges};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
+use crate::update::Updater;
+
+crate::rules! {
+    DECIDED_BY_A_PHI "decided by a Φ";
+    DECIDED_BY_AN_EARLIER_PHI "decided by an earlier Φ";
+}
+
+/// Instructions and cases, for one copy.
+const MOST_COPIED: usize = 40;
+
+/// Blocks that jump to each other, of which the last forks, and the way that it goes.
+type Thread = (Vec<Block>, usize);
+
+struct Search<'a> {
+    function: &'a Function,
+    dominators: &'a Dominators,
+    scheduler: Scheduler,
+    orders: SecondaryMap<Block, Vec<Inst>>,
+    known: FxHashMap<Value, u128>,
+    /// The edges into each thread's first block that take it.
+    threads: BTreeMap<Thread, Vec<Edge>>,
+}
+
+pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
+    let dominators = analyses.dominators(function.cfg());
+    let (scheduler, orders, known, threads) = Default::default();
+    let mut search =
+        Search { function, dominators: &dominators, scheduler, orders, known, threads };
+    for &block in dominators.preorder() {
+        let terminator = function.terminator(block);
+        if matches!(function.op(terminator), Op::Branch | Op::Switch)
+            && !function.is_constant(function.operands(terminator)[0])
+        {
+            search.extend(block, &[], 0);
+        }
+    }
+    let mut updater = Updater::default();
+    for ((blocks, way), edges) in search.threads {
+        let replica = updater.grow(function, &blocks, edges[0]);
+        edges[1..].iter().for_each(|&edge| {
+            function.redirect_edge(edge, replica.block(blocks[0]), &function.phi_inputs(edge))
+        });
+        function
+            .fold_to_edge(function.cfg().out_edges(replica.block(blocks[blocks.len() - 1]))[way]);
+    }
+    updater.commit(function, analyses);
+}
+
+impl Search<'_> {
+    /// Tries each way into `block`, which leads on through `later`.
+    fn extend(&mut self, block: Block, later: &[Block], size: usize) {
+        let (function, cfg) = (self.function, self.function.cfg());
+        let size = size
+            + function.phis(block).len()
+            + function.body(block).len()
+            + cfg.out_edges(block).len();
+        if size > MOST_COPIED
+            || cfg.in_edges(block).iter().any(|&edge| self.dominators.is_back_edge(cfg, edge))
+        {
+            return;
+        }
+        self.orders[block] = self.scheduler.order(function, block);
+        let blocks = [&[block], later].concat();
+        let has_choice = |&block: &Block| cfg.in_edges(block).len() > 1;
+        for edge in self.dominators.live_edges(cfg, block) {
+            let rule = if later.iter().any(has_choice) {
+                DECIDED_BY_AN_EARLIER_PHI
+            } else {
+                DECIDED_BY_A_PHI
+            };
+            match self.way(edge, &blocks) {
+                Some(way) if blocks.iter().any(has_choice) && allow(rule) => {
+                    self.threads.entry((blocks.clone(), way)).or_default().push(edge)
+                }
+                None if function.op(function.terminator(cfg.source(edge))) == Op::Jump => {
+                    self.extend(cfg.source(edge), &blocks, size)
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn way(&mut self, mut edge: Edge, blocks: &[Block]) -> Option<usize> {
+        let (function, known, last) = (self.function, &mut self.known, *blocks.last()?);
+        if !planted(Bug::StalePhiInput) {
+            known.clear();
+        }
+        for &block in blocks {
+            for &phi in function.phis(block) {
+                let input = function.phi_input(phi, edge);
+                let bits = function.as_int(input).or_else(|| known.get(&input).copied());
+                known.extend(bits.map(|bits| (function.result(phi), bits)));
+            }
+            for &inst in &self.orders[block] {
+                let bits = evaluate(function, inst, |operand| known.get(&operand).copied());
+                known.extend(bits.map(|bits| (function.result(inst), bits)));
+            }
+            edge = function.cfg().out_edges(block)[0];
+        }
+        let subject = function.operands(function.terminator(last))[0];
+        possible_edges(function, last, Range::only(function.ty(subject), *known.get(&subject)?))
+            .position(|(_, is_possible)| is_possible)
+    }
+}

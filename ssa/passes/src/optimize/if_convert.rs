@@ -1,0 +1,114 @@
+//! `if-convert`: a branch whose two ways meet again after a little work with no effect becomes `select`s.
+//!
+//! Both arms then always run, one after the other. That is safe since neither can trap or be undefined, and a
+//! `select` takes no poison from the side that it does not choose. Inner branches go first, so a nest goes whole.
+
+use cranelift_entity::EntitySet;
+use phizz_ir::{Block, Edge, Effect, Function, Op, Type, Value};
+
+use crate::analysis::{Analyses, reverse_postorder};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
+use crate::update::Substitution;
+
+crate::rules! {
+    DIAMOND "diamond";
+    TRIANGLE "triangle";
+}
+
+/// For one arm, with its Φs and jumps.
+const MOST_INSTRUCTIONS: usize = 12;
+const MOST_SELECTS: usize = 6;
+
+/// The blocks on one way from a branch, and the edge by which it ends.
+struct Arm {
+    blocks: Vec<Block>,
+    exit: Edge,
+}
+
+pub(super) fn run(function: &mut Function, _: &mut Analyses) {
+    let mut absorbed = EntitySet::new();
+    for head in reverse_postorder(function.cfg()).into_iter().rev() {
+        let (Op::Branch, &[then, otherwise]) =
+            (function.op(function.terminator(head)), function.cfg().out_edges(head))
+        else {
+            continue;
+        };
+        let arms = [then, otherwise].map(|edge| arm(function, edge));
+        let ([join, other], [a, b]) = (
+            arms.each_ref().map(|arm| function.cfg().target(arm.exit)),
+            arms.each_ref().map(|arm| arm.exit),
+        );
+        let differing = function.phis(join).iter().filter(|&&phi| {
+            join == other && function.phi_input(phi, a) != function.phi_input(phi, b)
+        });
+        let rule = if arms.iter().any(|arm| arm.blocks.is_empty()) { TRIANGLE } else { DIAMOND };
+        if join == other && differing.count() <= MOST_SELECTS && allow(rule) {
+            absorbed.extend(convert(function, head, arms));
+        }
+    }
+    if absorbed.is_empty() {
+        return;
+    }
+    let (mut substitution, mut edges) = (Substitution::default(), Vec::new());
+    for block in
+        reverse_postorder(function.cfg()).into_iter().filter(|&block| absorbed.contains(block))
+    {
+        substitution.dissolve_phis(function, block);
+        edges.push(function.cfg().in_edges(block)[0]);
+    }
+    substitution.apply(function);
+    function.merge_blocks(&edges);
+}
+
+fn arm(function: &Function, mut exit: Edge) -> Arm {
+    let (cfg, mut blocks, mut size) = (function.cfg(), Vec::new(), 0);
+    let may_always_run = |op: Op| {
+        op.effect() == Effect::None && op != Op::Sync
+            || op.effect() == Effect::Pinned && planted(Bug::PinnedSpeculated)
+    };
+    loop {
+        let block = cfg.target(exit);
+        size += function.phis(block).len() + function.body(block).len() + 1;
+        let is_plain = size <= MOST_INSTRUCTIONS
+            && cfg.in_edges(block).len() == 1
+            && function.op(function.terminator(block)) == Op::Jump
+            && function.body(block).iter().all(|&inst| may_always_run(function.op(inst)));
+        if !is_plain {
+            return Arm { blocks, exit };
+        }
+        blocks.push(block);
+        exit = cfg.out_edges(block)[0];
+    }
+}
+
+/// Strings the arms together after `head`, and gives their blocks.
+fn convert(function: &mut Function, head: Block, arms: [Arm; 2]) -> Vec<Block> {
+    let (condition, join) =
+        (function.operands(function.terminator(head))[0], function.cfg().target(arms[0].exit));
+    let [mut then, mut otherwise] = arms.each_ref().map(|arm| function.phi_inputs(arm.exit));
+    if arms[0].blocks.is_empty() && planted(Bug::EmptyArmIsFalse) {
+        (then, otherwise) = (otherwise, then);
+    }
+    // Neither arm changes memory, whatever its Φs call it.
+    let is_chosen = Vec::from_iter(
+        then.iter().zip(&otherwise).map(|(&a, &b)| a != b && function.ty(a) != Type::Mem),
+    );
+    let (mut last, mut links) = (head, Vec::<(Block, Block, Vec<Value>)>::new());
+    for (&first, &end) in arms.iter().filter_map(|arm| arm.blocks.first().zip(arm.blocks.last())) {
+        links.push((
+            std::mem::replace(&mut last, end),
+            first,
+            function.phi_inputs(function.cfg().in_edges(first)[0]),
+        ));
+    }
+    for (index, input) in then.iter_mut().enumerate().filter(|(index, _)| is_chosen[*index]) {
+        let chosen = function.add_version(function.result(function.phis(join)[index]));
+        function.append(last, Op::Select, &[condition, *input, otherwise[index]], &[chosen]);
+        *input = chosen;
+    }
+    for (from, to, inputs) in links.into_iter().chain([(last, join, then)]) {
+        function.terminate_with_inputs(from, Op::Jump, &[], &[(to, inputs)]);
+    }
+    arms.map(|arm| arm.blocks).concat()
+}

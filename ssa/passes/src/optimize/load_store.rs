@@ -1,0 +1,251 @@
+//! `load-store`: a load whose value is already known goes, and so does a store that makes no difference.
+//!
+//! Each looks along the chain of memory states, past whatever [alias analysis](Aliasing) shows to be apart. A load
+//! also looks through memory Φs, loops included, and then gets a Φ of its own. A store is dead only if nothing can
+//! see it before it is overwritten, and a trap sees every global.
+
+use phizz_ir::{Binary, Block, Conversion, Edge, Effect, Function, Inst, Op, Type, Value};
+
+use crate::analysis::{Access, Alias, Aliasing, Analyses, Dominators, Uses};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
+use crate::update::{Substitution, home};
+
+crate::rules! {
+    KNOWN_CONTENTS "known contents";
+    PART_OF_KNOWN_CONTENTS "part of known contents";
+    CONTENTS_KNOWN_ON_EACH_PATH "contents known on each path";
+    STORE_OF_WHAT_IS_THERE "store of what is there";
+    DEAD_STORE "dead store";
+}
+
+/// How many effects one access looks past, over all paths.
+const PATIENCE: usize = 48;
+
+/// What some bytes hold.
+enum Contents {
+    Value(Value),
+    /// A value of the block, from so many bytes up.
+    Part(Block, Value, u32),
+    /// It depends on the way into the block.
+    Merged(Block, Vec<(Edge, Contents)>),
+    /// What they held on entering a block further out, round whose loop nothing changes them.
+    AsAt(Block),
+}
+
+struct Search<'a> {
+    function: &'a Function,
+    dominators: &'a Dominators,
+    aliasing: &'a Aliasing,
+    access: Access,
+    ty: Type,
+    patience: usize,
+    /// The blocks whose Φs it is inside.
+    merges: Vec<Block>,
+}
+
+pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
+    if function.insts().any(|inst| Access::of(function, inst).is_some()) {
+        let dominators = analyses.dominators(function.cfg());
+        reuse_contents(function, &dominators);
+        remove_dead_stores(function, &dominators);
+    }
+}
+
+fn reuse_contents(function: &mut Function, dominators: &Dominators) {
+    let (aliasing, mut known) = (Aliasing::of(function, dominators), Vec::new());
+    for &inst in dominators.preorder().iter().flat_map(|&block| function.body(block)) {
+        let Some((access, (state, _))) = Access::of(function, inst).zip(function.memory_step(inst))
+        else {
+            continue;
+        };
+        let (value, merges) = (accessed_value(function, inst), Vec::new());
+        let mut search = Search {
+            function,
+            dominators,
+            aliasing: &aliasing,
+            access,
+            ty: function.ty(value),
+            patience: PATIENCE,
+            merges,
+        };
+        let Some(contents) = search.contents(state) else { continue };
+        let rule = match (function.op(inst), &contents) {
+            (Op::Load, Contents::Value(_)) => KNOWN_CONTENTS,
+            (Op::Load, Contents::Part(..)) => PART_OF_KNOWN_CONTENTS,
+            (Op::Load, _) => CONTENTS_KNOWN_ON_EACH_PATH,
+            // A narrower value is stored with padding, which a load of it does not see.
+            (_, &Contents::Value(there))
+                if there == value && function.ty(value).width().is_multiple_of(8) =>
+            {
+                STORE_OF_WHAT_IS_THERE
+            }
+            _ => continue,
+        };
+        known.extend(allow(rule).then_some((inst, contents)));
+    }
+    let mut substitution = Substitution::default();
+    for (inst, contents) in known {
+        let value = (function.op(inst) == Op::Load)
+            .then(|| contents.build(function, function.result(inst), &mut Vec::new()));
+        substitution.replace(function, inst, value.as_slice());
+    }
+    substitution.apply(function);
+}
+
+fn accessed_value(function: &Function, inst: Inst) -> Value {
+    if function.op(inst) == Op::Load { function.result(inst) } else { function.operands(inst)[1] }
+}
+
+impl Search<'_> {
+    fn contents(&mut self, mut state: Value) -> Option<Contents> {
+        let function = self.function;
+        loop {
+            self.patience = self.patience.checked_sub(1)?;
+            let inst = function.definition(state)?;
+            match (function.op(inst), Access::of(function, inst)) {
+                (Op::Phi, _) => return self.merged(inst),
+                (_, Some(_)) if let Some(found) = self.within(inst) => return Some(found),
+                (Op::Store, Some(other))
+                    if self.aliasing.alias(function, self.access, other) != Alias::No =>
+                {
+                    return None;
+                }
+                (Op::Call | Op::CallIndirect, _)
+                    if !self.aliasing.is_private(function, self.access.address)
+                        && !planted(Bug::CallWritesNothing) =>
+                {
+                    return None;
+                }
+                _ => state = function.memory_step(inst)?.0,
+            }
+        }
+    }
+
+    /// A load spoils all of its result if any byte is poison, so only a store is taken apart.
+    fn within(&self, other: Inst) -> Option<Contents> {
+        let (function, value) = (self.function, accessed_value(self.function, other));
+        let (whole, part) = (function.ty(value), self.ty);
+        let offset = u32::try_from(
+            self.aliasing.distance(function.operands(other)[0], self.access.address)?,
+        )
+        .ok()?;
+        let is_bytes = |ty: Type| ty.is_int() && ty.width().is_multiple_of(8);
+        if offset == 0 && whole == part {
+            return Some(Contents::Value(value));
+        }
+        let is_inside = is_bytes(whole)
+            && is_bytes(part)
+            && whole.bytes().checked_sub(part.bytes()).is_some_and(|room| offset <= room);
+        (is_inside && function.op(other) == Op::Store).then_some(Contents::Part(
+            function.block_of(other)?,
+            value,
+            offset,
+        ))
+    }
+
+    /// The address has to be the same one on the far side of the Φ.
+    fn merged(&mut self, phi: Inst) -> Option<Contents> {
+        let (function, block) = (self.function, self.function.block_of(phi)?);
+        if self.merges.contains(&block) {
+            return Some(Contents::AsAt(block));
+        }
+        let is_settled = |home: Block| home != block && self.dominators.dominates(home, block);
+        home(function, self.aliasing.anchor(self.access.address))
+            .is_none_or(is_settled)
+            .then_some(())?;
+        self.merges.push(block);
+        let edges = self.dominators.live_edges(function.cfg(), block);
+        let inputs = edges
+            .map(|edge| Some((edge, self.contents(function.phi_input(phi, edge))?)))
+            .collect::<Option<_>>()?;
+        self.merges.pop();
+        Some(Contents::Merged(block, inputs))
+    }
+}
+
+impl Contents {
+    /// New values are named after `model`.
+    fn build(
+        self,
+        function: &mut Function,
+        model: Value,
+        merges: &mut Vec<(Block, Value)>,
+    ) -> Value {
+        match self {
+            Contents::Value(value) => value,
+            Contents::Part(block, mut value, offset) => {
+                if offset > 0 {
+                    let (count, shifted) = (
+                        function.int(function.ty(value), (8 * offset).into()),
+                        function.add_value(function.ty(value)),
+                    );
+                    function.append(block, Op::Binary(Binary::Lshr), &[value, count], &[shifted]);
+                    value = shifted;
+                }
+                let part = function.add_version(model);
+                function.append(block, Op::Convert(Conversion::Trunc), &[value], &[part]);
+                part
+            }
+            Contents::Merged(block, inputs) => {
+                let result = function.add_version(model);
+                let phi = function.add_phi(block, result);
+                merges.push((block, result));
+                for (edge, input) in inputs {
+                    let input = input.build(function, model, merges);
+                    function.set_phi_input(phi, edge, input);
+                }
+                merges.pop();
+                result
+            }
+            Contents::AsAt(block) => {
+                merges
+                    .iter()
+                    .find(|&&(merge, _)| merge == block)
+                    .expect("it is inside that merge")
+                    .1
+            }
+        }
+    }
+}
+
+fn remove_dead_stores(function: &mut Function, dominators: &Dominators) {
+    let insts =
+        Vec::from_iter(dominators.preorder().iter().flat_map(|&block| function.block_insts(block)));
+    let (aliasing, uses, mut substitution) =
+        (Aliasing::of(function, dominators), Uses::of(function, &insts), Substitution::default());
+    for store in insts.into_iter().filter(|&inst| function.op(inst) == Op::Store) {
+        if is_dead(function, &aliasing, &uses, store) == Some(true) && allow(DEAD_STORE) {
+            substitution.replace(function, store, &[]);
+        }
+    }
+    substitution.apply(function);
+}
+
+/// It follows memory only while that goes one way.
+fn is_dead(function: &Function, aliasing: &Aliasing, uses: &Uses, store: Inst) -> Option<bool> {
+    let access = Access::of(function, store)?;
+    let (is_private, mut inst) = (aliasing.is_private(function, access.address), store);
+    for _ in 0..PATIENCE {
+        let &[next] = uses.users(function.memory_step(inst)?.1) else { return None };
+        inst = next;
+        match (function.op(inst), Access::of(function, inst)) {
+            (Op::Store, Some(other)) => {
+                let offset = aliasing
+                    .distance(other.address, access.address)
+                    .and_then(|offset| u32::try_from(offset).ok());
+                if offset.is_some_and(|offset| offset.saturating_add(access.bytes) <= other.bytes) {
+                    return Some(true);
+                }
+            }
+            (_, Some(other)) if aliasing.alias(function, access, other) != Alias::No => {
+                return None;
+            }
+            (op, _) if op.is_terminator() => return Some(is_private),
+            (op, _) if op.effect() == Effect::Traps && planted(Bug::TrapSeesNothing) => {}
+            (op, _) if op.is_guard() && !is_private => return None,
+            _ => {}
+        }
+    }
+    None
+}

@@ -1,0 +1,134 @@
+//! `place`: global code placement (Click, "Global Code Motion / Global Value Numbering").
+//!
+//! An operation with no effect may be in any block that its operands dominate and that dominates its uses. It goes
+//! to the one that is [expected to run](Frequencies) least, and among equals to the latest. One that nothing uses
+//! has no place at all, as a node that End does not reach has none in Firm.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use phizz_ir::{Block, Effect, Function, Inst, Op, Value};
+
+use crate::analysis::{Analyses, Dominators, Frequencies, Loops, Scheduler, unreachable_blocks};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
+use crate::update::home;
+
+crate::rules! {
+    PLACED_EARLIER "placed earlier";
+    PLACED_LATER "placed later";
+}
+
+/// A block has to run less than this share as often as another, to count as cheaper.
+const CHEAPER: f64 = 0.99;
+const MOST_STEPS: usize = 32;
+
+/// The dominator tree, with links that skip ahead.
+struct Tree<'a> {
+    dominators: &'a Dominators,
+    /// A dominator, at a distance that makes any climb logarithmic (Myers, "An Applicative Random-Access Stack").
+    skips: SecondaryMap<Block, Block>,
+    /// The nearest dominator that is cheaper.
+    cheaper: SecondaryMap<Block, Option<Block>>,
+}
+
+pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
+    function.remove_blocks(&unreachable_blocks(function.cfg()));
+    let (cfg, dominators) = (function.cfg(), analyses.dominators(function.cfg()));
+    let (tree, order) = (
+        Tree::of(function, &dominators),
+        Scheduler::default().all(function, dominators.preorder()),
+    );
+    let mut earliest: SecondaryMap<Value, Option<Block>> =
+        SecondaryMap::with_capacity(function.value_capacity());
+    for &inst in order.iter().filter(|&&inst| floats(function.op(inst))) {
+        let homes = function
+            .operands(inst)
+            .iter()
+            .filter_map(|&operand| earliest[operand].or_else(|| home(function, operand)));
+        earliest[function.result(inst)] =
+            homes.chain([cfg.entry()]).max_by_key(|&block| dominators.depth(block));
+    }
+
+    let mut latest: SecondaryMap<Value, Option<Block>> =
+        SecondaryMap::with_capacity(function.value_capacity());
+    for &phi in order.iter().filter(|&&inst| function.op(inst) == Op::Phi) {
+        let edges = function.block_of(phi).into_iter().flat_map(|block| cfg.in_edges(block));
+        edges
+            .zip(function.operands(phi))
+            .for_each(|(&edge, &input)| tree.reach(&mut latest[input], cfg.source(edge)));
+    }
+    let (mut moves, mut unused) = (Vec::new(), EntitySet::<Inst>::new());
+    for &inst in order.iter().rev().filter(|&&inst| function.op(inst) != Op::Phi) {
+        let mut block = function.block_of(inst).expect("it is in a block");
+        if floats(function.op(inst)) {
+            let Some((early, late)) =
+                earliest[function.result(inst)].zip(latest[function.result(inst)])
+            else {
+                unused.insert(inst);
+                continue;
+            };
+            let best = tree.cheapest(early, late);
+            // It has to go earlier if a user has.
+            let is_allowed = || {
+                allow(if dominators.dominates(block, best) { PLACED_LATER } else { PLACED_EARLIER })
+            };
+            if best != block && (!dominators.dominates(block, late) || is_allowed()) {
+                moves.push((inst, best));
+                block = best;
+            }
+        }
+        function.operands(inst).iter().for_each(|&operand| tree.reach(&mut latest[operand], block));
+    }
+    moves.reverse();
+    function.remove_insts(|inst| unused.contains(inst));
+    function.move_insts(&moves);
+}
+
+fn floats(op: Op) -> bool {
+    let is_free =
+        op.effect() == Effect::None || op.effect() == Effect::Pinned && planted(Bug::PinnedFloats);
+    is_free && !op.is_terminator() && !matches!(op, Op::Phi | Op::Sync | Op::Freeze)
+}
+
+impl<'a> Tree<'a> {
+    fn of(function: &Function, dominators: &'a Dominators) -> Tree<'a> {
+        let frequencies = Frequencies::of(function, &Loops::of(function.cfg(), dominators));
+        let mut tree = Tree {
+            dominators,
+            skips: SecondaryMap::with_default(function.cfg().entry()),
+            cheaper: SecondaryMap::new(),
+        };
+        for (block, idom) in
+            dominators.preorder().iter().filter_map(|&block| Some((block, dominators.idom(block)?)))
+        {
+            let [near, far] = [tree.skips[idom], tree.skips[tree.skips[idom]]];
+            let is_even =
+                dominators.depth(idom) + dominators.depth(far) == 2 * dominators.depth(near);
+            tree.skips[block] = if is_even { far } else { idom };
+            let mut above =
+                std::iter::successors(Some(idom), |&above| tree.cheaper[above]).take(MOST_STEPS);
+            tree.cheaper[block] = above
+                .find(|&above| frequencies.of_block(above) < CHEAPER * frequencies.of_block(block));
+        }
+        tree
+    }
+
+    /// Moves `common` up until it dominates `block` too.
+    fn reach(&self, common: &mut Option<Block>, block: Block) {
+        let common = common.get_or_insert(block);
+        while !self.dominators.dominates(*common, block) {
+            let skip =
+                Some(self.skips[*common]).filter(|&skip| !self.dominators.dominates(skip, block));
+            *common =
+                skip.or(self.dominators.idom(*common)).expect("the entry dominates every block");
+        }
+    }
+
+    fn cheapest(&self, early: Block, late: Block) -> Block {
+        let candidates =
+            std::iter::successors(Some(late), |&block| self.cheaper[block]).take(MOST_STEPS);
+        candidates
+            .take_while(|&block| self.dominators.dominates(early, block))
+            .last()
+            .unwrap_or(late)
+    }
+}

@@ -1,0 +1,77 @@
+//! Replaces or drops one real instruction, by what came just before it and by whether the flags are needed after.
+
+use phizz_passes::plant::{Bug, planted};
+use phizz_passes::rules::{Rule, allow};
+
+use super::effects::conditions;
+use crate::encode::{AluOp, Asm, Cc, Mem, Rm, Size};
+
+phizz_passes::rules! {
+    ZERO_BY_XOR "zero by xor";
+    PRODUCT_AS_ADDRESS "product as address";
+    RELOAD_OF_A_STORE "reload of a store";
+    FLAGS_ALREADY_SET "flags already set";
+    ALREADY_EXTENDED "already extended";
+}
+
+/// Whatever reads the flags is this close to what sets them.
+const LOOK_AHEAD: usize = 4;
+
+pub(crate) fn improve(code: &mut Vec<Asm>) {
+    let mut improved = Vec::with_capacity(code.len());
+    for (index, &asm) in code.iter().enumerate() {
+        let after = &code[index + 1..code.len().min(index + 1 + LOOK_AHEAD)];
+        let better = better(improved.last().copied(), asm, after).filter(|&(_, rule)| allow(rule));
+        improved.extend(better.map_or(Some(asm), |(better, _)| better));
+    }
+    *code = improved;
+}
+
+fn better(before: Option<Asm>, asm: Asm, after: &[Asm]) -> Option<(Option<Asm>, Rule)> {
+    Some(match (before, asm) {
+        (_, Asm::MovImm { dst, imm: 0 }) if conditions(after).next().is_none() => (
+            Some(Asm::Alu { op: AluOp::Xor, size: Size::Dword, dst, src: dst.into() }),
+            ZERO_BY_XOR,
+        ),
+        (_, Asm::ImulImm { size, dst, src: Rm::Reg(base), imm: imm @ (2 | 3 | 5 | 9) }) => {
+            let src =
+                Mem::Based { base, index: Some((base, (imm - 1).ilog2() as u8)), displacement: 0 };
+            (Some(Asm::Lea { size, dst, src }), PRODUCT_AS_ADDRESS)
+        }
+        (
+            Some(Asm::Store { size: stored, dst: cell, src }),
+            Asm::Mov { size, dst, src: Rm::Mem(address) },
+        ) if address == cell && size <= stored => {
+            (Some(Asm::Mov { size, dst, src: src.into() }), RELOAD_OF_A_STORE)
+        }
+        (Some(before), Asm::Test { size, lhs: Rm::Reg(lhs), rhs }) if lhs == rhs => {
+            // After a sum, the carry and overflow flags are not what a test leaves.
+            let is_enough = |op: AluOp, cc: Cc| {
+                !matches!(op, AluOp::Add | AluOp::Sub)
+                    || matches!(cc, Cc::E | Cc::Ne)
+                    || planted(Bug::TestAfterAnyCondition)
+            };
+            let (op, ..) =
+                arithmetic(before).filter(|&(_, done, dst)| (done, dst) == (size, lhs.into()))?;
+            conditions(after).all(|cc| is_enough(op, cc)).then_some((None, FLAGS_ALREADY_SET))?
+        }
+        (Some(before), Asm::Extend { signed: false, size: Size::Dword, dst, src })
+            if src == dst.into() =>
+        {
+            let is_extended = arithmetic(before)
+                .is_some_and(|(_, size, result)| (size, result) == (Size::Dword, src));
+            (is_extended || planted(Bug::NarrowMoveDropped)).then_some((None, ALREADY_EXTENDED))?
+        }
+        _ => return None,
+    })
+}
+
+/// The operation, its size, and where its result goes.
+fn arithmetic(asm: Asm) -> Option<(AluOp, Size, Rm)> {
+    let found = match asm {
+        Asm::Alu { op, size, dst, .. } => (op, size, dst.into()),
+        Asm::AluImm { op, size, dst, .. } => (op, size, dst),
+        _ => return None,
+    };
+    (found.0 != AluOp::Cmp).then_some(found)
+}

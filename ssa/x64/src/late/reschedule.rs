@@ -1,0 +1,67 @@
+//! Schedules real instructions again, by their critical path, now that spills and moves are among them.
+//!
+//! Most arithmetic sets flags that nothing reads. Such instructions may pass each other, and may not come between
+//! one whose flags are read and its reader.
+
+use phizz_passes::plant::{Bug, planted};
+use phizz_passes::rules::allow;
+
+use super::effects::{Effects, conditions};
+use crate::Reg;
+use crate::dag::{Dag, Step, WINDOW};
+use crate::encode::{Asm, UnaryOp};
+
+phizz_passes::rules! {
+    RESCHEDULED "rescheduled";
+}
+
+const MEMORY: u32 = Reg::ALL.len() as u32;
+const FLAGS: u32 = MEMORY + 1;
+
+pub(crate) fn reschedule(code: &mut [Asm]) {
+    let mut start = 0;
+    while start < code.len() {
+        let length = code[start..]
+            .iter()
+            .take(WINDOW)
+            .take_while(|&&asm| !Effects::of(asm).is_barrier)
+            .count();
+        if length > 1 {
+            let steps = Vec::from_iter(
+                (start..start + length).map(|index| step(code[index], &code[index + 1..])),
+            );
+            let order = Dag::of(&steps).by_critical_path();
+            if !order.is_sorted() && allow(RESCHEDULED) {
+                let ordered = Vec::from_iter(order.into_iter().map(|step| code[start + step]));
+                code[start..start + length].copy_from_slice(&ordered);
+            }
+        }
+        start += length.max(1);
+    }
+}
+
+fn step(asm: Asm, after: &[Asm]) -> Step {
+    let effects = Effects::of(asm);
+    let is_tested = effects.sets_flags && conditions(after).next().is_some();
+    let only_spoils = effects.sets_flags && !is_tested && !planted(Bug::FlagsOverwritten);
+    let (reads, writes) =
+        (effects.reads.iter().map(|reg| reg as u32), effects.writes.iter().map(|reg| reg as u32));
+    Step {
+        reads: reads
+            .chain(effects.loads.then_some(MEMORY))
+            .chain(only_spoils.then_some(FLAGS))
+            .collect(),
+        writes: writes
+            .chain(effects.stores.then_some(MEMORY))
+            .chain((is_tested || effects.condition.is_some()).then_some(FLAGS))
+            .collect(),
+        latency: match asm {
+            Asm::Unary { op: UnaryOp::Div | UnaryOp::Idiv, .. } => 20,
+            _ if effects.loads => 5,
+            Asm::Imul { .. } | Asm::ImulImm { .. } | Asm::Scan { .. } => 3,
+            // A wrong guess about a branch is mended sooner.
+            _ if is_tested => 3,
+            _ => 1,
+        },
+    }
+}

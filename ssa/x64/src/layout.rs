@@ -1,0 +1,49 @@
+//! Lays the blocks out so that the edges which are [expected to run](Frequencies) most fall through (Pettis and
+//! Hansen, "Profile Guided Code Positioning"). Each edge in turn joins two chains, if it leads from the end of one to
+//! the start of another.
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{Block, Edge, Function};
+use phizz_passes::analysis::{Dominators, Frequencies, Loops};
+use phizz_passes::plant::{Bug, planted};
+use phizz_passes::rules::allow;
+
+use crate::machine::MachineFunction;
+
+phizz_passes::rules! {
+    BY_FREQUENCY "blocks by frequency";
+}
+
+pub(crate) fn lay_out(machine: &mut MachineFunction<'_>, source: &Function) {
+    let cfg = machine.cfg;
+    let frequencies = Frequencies::of(source, &Loops::of(cfg, &Dominators::of(cfg)));
+    let weight =
+        |&edge: &Edge| frequencies.of_block(cfg.source(edge)) * frequencies.probability(edge);
+    let mut edges =
+        Vec::from_iter(machine.order.iter().flat_map(|&block| cfg.out_edges(block)).copied());
+    edges.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+
+    // The two ends of a chain know each other.
+    let (mut next, mut previous, mut other_end) = <(Links, Links, Links)>::default();
+    for (from, to) in edges.into_iter().map(|edge| (cfg.source(edge), cfg.target(edge))) {
+        let (first, last) = (other_end[from].unwrap_or(from), other_end[to].unwrap_or(to));
+        if next[from].is_none() && previous[to].is_none() && first != to {
+            (next[from], previous[to], other_end[first], other_end[last]) =
+                (Some(to), Some(from), Some(last), Some(first));
+        }
+    }
+    let mut starts =
+        Vec::from_iter(machine.order.iter().copied().filter(|&block| previous[block].is_none()));
+    let movable = usize::from(!planted(Bug::EntryRotated));
+    starts[movable..].sort_by(|&a, &b| frequencies.of_block(b).total_cmp(&frequencies.of_block(a)));
+    let layout = Vec::from_iter(
+        starts
+            .into_iter()
+            .flat_map(|start| std::iter::successors(Some(start), |&block| next[block])),
+    );
+    if layout != machine.layout && allow(BY_FREQUENCY) {
+        machine.layout = layout;
+    }
+}
+
+type Links = SecondaryMap<Block, Option<Block>>;

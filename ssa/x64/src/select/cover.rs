@@ -1,0 +1,137 @@
+//! Which instructions to merge into their users, chosen for the whole function at once as a [PBQP](super::pbqp)
+//! (Eckstein, König and Scholz, "Code Instruction Selection Based on SSA-Graphs").
+//!
+//! Each instruction takes one rule, which says in what form it gives its value and in what forms it takes its
+//! operands. Costs are weighed by how often each block runs, so unlike matching, this does not repeat in a loop what
+//! was computed before it.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use phizz_ir::{Binary, Function, Inst, Op, Value};
+use phizz_passes::analysis::{Dominators, Frequencies, Loops};
+use smallvec::{SmallVec, smallvec};
+
+use super::pbqp::Problem;
+
+/// How a value reaches its user. Any operand may be in a register.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Form {
+    Register,
+    Flags,
+    /// The two operands of a `test`.
+    Mask,
+    Memory,
+    /// An index and its scale.
+    Scaled,
+    /// Perhaps that, and a displacement.
+    Displaced,
+    /// A base and a displacement.
+    Address,
+    IndexedAddress,
+}
+
+use Form::*;
+
+struct Rule {
+    gives: Form,
+    /// For the first two operands.
+    takes: [&'static [Form]; 2],
+    cost: f64,
+}
+
+const ANY_ADDRESS: &[Form] = &[Address, IndexedAddress];
+const ANY_INDEX: &[Form] = &[Scaled, Displaced];
+
+impl Form {
+    /// What each use costs, beyond one of a register.
+    fn cost(self) -> f64 {
+        match self {
+            Register => 0.0,
+            Address | Mask | Scaled | Displaced => 0.1,
+            // Two registers stay live for one.
+            Flags | IndexedAddress => 0.3,
+            Memory => 0.5,
+        }
+    }
+}
+
+fn rules(function: &Function, inst: Inst) -> SmallVec<[Rule; 3]> {
+    let own = |takes, cost| Rule { gives: Register, takes, cost };
+    let merged = |gives, takes| Rule { gives, takes, cost: 0.0 };
+    let number = function.data_operands(inst).get(1).and_then(|&operand| function.as_int(operand));
+    match (function.op(inst), number) {
+        (Op::Load, _) => {
+            smallvec![own([ANY_ADDRESS, &[]], 1.0), merged(Memory, [ANY_ADDRESS, &[]])]
+        }
+        (Op::Store, _) => smallvec![own([ANY_ADDRESS, &[]], 1.0)],
+        (Op::PtrAdd, Some(_)) => smallvec![
+            own([ANY_ADDRESS, &[]], 1.0),
+            merged(Address, [&[Address], &[]]),
+            merged(IndexedAddress, [ANY_ADDRESS, &[]])
+        ],
+        (Op::PtrAdd, None) => smallvec![
+            own([&[Address], ANY_INDEX], 1.0),
+            merged(IndexedAddress, [&[Address], ANY_INDEX])
+        ],
+        (Op::Compare(_), Some(0)) => {
+            smallvec![own([&[Mask], &[]], 2.0), merged(Flags, [&[Mask], &[]])]
+        }
+        (Op::Compare(_), _) => smallvec![own([&[], &[]], 2.0), merged(Flags, [&[], &[]])],
+        (Op::Branch | Op::Select, _) => smallvec![own([&[Flags], &[]], 2.0)],
+        (Op::Binary(Binary::And), Some(_)) => {
+            smallvec![own([&[], &[]], 1.0), merged(Mask, [&[], &[]])]
+        }
+        (Op::Binary(Binary::Add), Some(_)) => {
+            smallvec![own([&[], &[]], 1.0), merged(Displaced, [&[Scaled], &[]])]
+        }
+        (Op::Binary(Binary::Shl), Some(0..=3)) | (Op::Binary(Binary::Mul), Some(1 | 2 | 4 | 8)) => {
+            smallvec![own([&[], &[]], 1.0), merged(Scaled, [&[], &[]])]
+        }
+        (Op::Binary(Binary::Sub), None) => smallvec![own([&[], &[Memory]], 1.0)],
+        (op @ Op::Binary(_), None) if op.swapped().is_some() => {
+            smallvec![own([&[], &[Memory]], 1.0), own([&[Memory], &[]], 1.0)]
+        }
+        _ => smallvec![own([&[], &[]], 1.0)],
+    }
+}
+
+/// The values that are best merged. Selection still checks that each may be.
+pub(super) fn merged_values(function: &Function) -> EntitySet<Value> {
+    let frequencies =
+        Frequencies::of(function, &Loops::of(function.cfg(), &Dominators::of(function.cfg())));
+    let weight =
+        |inst: Inst| function.block_of(inst).map_or(0.0, |block| frequencies.of_block(block));
+    let insts = Vec::from_iter(function.insts().map(|inst| (inst, rules(function, inst))));
+    let (mut problem, mut nodes) = (Problem::default(), SecondaryMap::<Inst, Option<usize>>::new());
+    for (inst, rules) in &insts {
+        nodes[*inst] =
+            Some(problem.add_node(rules.iter().map(|rule| rule.cost * weight(*inst)).collect()));
+    }
+    for (user, (inst, taking)) in insts.iter().enumerate() {
+        for (index, &operand) in function.data_operands(*inst).iter().enumerate() {
+            let source = function.definition(operand).and_then(|source| nodes[source]);
+            let Some(source) = source.filter(|&source| source != user && insts[source].1.len() > 1)
+            else {
+                continue;
+            };
+            problem.add_edge(source, user, |given, taken| match insts[source].1[given].gives {
+                form if form == Register
+                    || taking[taken]
+                        .takes
+                        .get(index)
+                        .is_some_and(|forms| forms.contains(&form)) =>
+                {
+                    form.cost() * weight(*inst)
+                }
+                _ => f64::INFINITY,
+            });
+        }
+    }
+    let mut merged = EntitySet::with_capacity(function.value_capacity());
+    let chosen = insts.iter().zip(problem.solve());
+    merged.extend(
+        chosen
+            .filter(|((_, rules), choice)| rules[*choice].gives != Register)
+            .map(|((inst, _), _)| function.result(*inst)),
+    );
+    merged
+}
