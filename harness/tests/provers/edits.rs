@@ -50,7 +50,7 @@ fn real_edits_are_proved() {
         "lcssa",
         "simplify-cfg",
     ];
-    each_edit(150, |program, stage, before, after| {
+    each_edit(200, |program, stage, before, after| {
         let is_plain = plain.contains(&stage);
         if is_plain || program < 40 {
             let verdict = prove(before, after, &QUICK).unwrap().verdict;

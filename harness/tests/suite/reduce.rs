@@ -35,7 +35,12 @@ fn an_outside_command_decides_and_the_result_still_runs() {
 
 #[test]
 fn a_structured_program_shrinks_as_source() {
-    let (_folder, path) = generated("--seed 1 --emit tiger", "tig");
+    let fails = |(_, path): &(TempDir, PathBuf)| {
+        let source = std::fs::read_to_string(path).unwrap();
+        phizz_on("replay - --format tiger --plant swapped-compare", source).status == 1
+    };
+    let mut programs = (1..50).map(|seed| generated(&format!("--seed {seed} --emit tiger"), "tig"));
+    let (_folder, path) = programs.find(fails).unwrap();
     let reduced = reduce(&path, &["--plant", "swapped-compare", "-o", "-"])
         .expect(0)
         .says("in select")
