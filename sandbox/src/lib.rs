@@ -26,5 +26,5 @@ pub use allocator::CachingAllocator;
 pub use debugger::stop_in_debugger;
 pub use diagnostics::Diagnostics;
 pub use native::{Call, Exit, Image, Object, Outcome, Resource, Runner};
-pub use process::cpu_time;
+pub use process::{cpu_time, is_ignored};
 pub use worker::{Cause, Death, Progress, Reply, Worker};

@@ -138,3 +138,13 @@ pub fn cpu_time() -> Duration {
     };
     used_by(libc::RUSAGE_SELF) + used_by(libc::RUSAGE_CHILDREN)
 }
+
+/// Whether this process was told to ignore `signal`, as `nohup` tells it.
+pub fn is_ignored(signal: i32) -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only writes to it.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
+}

@@ -198,7 +198,7 @@ impl Campaign {
                 pool.adopt(&self.plan, program, self.plan.lineage(program, &guidance), is_over)?,
             ))
         };
-        summary.is_unfinished = self.budget.cases.is_some() && self.job(first_case, 0).is_some();
+        summary.goal = self.budget.cases;
         if attend(summary, &busy)?.is_break() {
             return Ok(());
         }
@@ -225,10 +225,7 @@ impl Campaign {
                 {
                     steering.learn(programs.end, std::mem::take(&mut report.harvest));
                     summary.absorb(programs.start, report);
-                    (summary.next_case, summary.is_unfinished) = (
-                        cases.end,
-                        summary.is_unfinished && self.job(first_case, nth + 1).is_some(),
-                    );
+                    summary.next_case = cases.end;
                     pool.advance(&summary.corpus);
                 }
                 attend(summary, busy)

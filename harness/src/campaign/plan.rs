@@ -169,6 +169,11 @@ impl Plan {
             + index
     }
 
+    /// Whether any of these is this shard's.
+    pub(crate) fn has_cases_in(&self, cases: Range<u64>) -> bool {
+        self.job(self.nth_job_from(cases.start, 0)).1.start.max(cases.start) < cases.end
+    }
+
     /// With no steering.
     pub fn trial(&self, program: u64) -> Trial {
         self.trial_of(program, &self.unsteered(program))

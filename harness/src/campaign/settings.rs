@@ -6,7 +6,8 @@ use phizz_passes::optimize::{PASSES, Pass};
 use phizz_passes::plant::Bug;
 use serde::{Deserialize, Serialize};
 
-use super::{Plan, Proving, Shard};
+use super::{Plan, Proving, Shard, Target};
+use crate::outside::{Outside, Tool};
 
 /// Everything goes by its name, so that it keeps its meaning when a release adds to a list.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -14,6 +15,8 @@ pub(crate) struct Settings {
     pub(crate) seed: u64,
     /// The pass, if this is a check.
     pub(crate) check: Option<String>,
+    /// Its command, if it is an outside one.
+    pub(crate) command: Option<String>,
     /// None is all of them.
     passes: Option<Vec<String>>,
     plant: Vec<String>,
@@ -31,6 +34,12 @@ impl Settings {
         Settings {
             seed: plan.seed,
             check: plan.focus().map(str::to_owned),
+            command: match &plan.target {
+                Target::Outside(Outside { tool: Tool::Command(command), .. }) => {
+                    Some(command.clone())
+                }
+                _ => None,
+            },
             passes: Some(passes)
                 .filter(|names| !names.iter().eq(PASSES.iter().map(|pass| pass.name))),
             plant: plan.plants.iter().map(|bug| bug.info().name.to_owned()).collect(),

@@ -25,8 +25,8 @@ pub struct Summary {
     pub(crate) cpu_seconds: f64,
     /// Every case of the shard before this one is counted, and no other.
     pub(crate) next_case: u64,
-    /// Whether it has cases left of those that `--cases` last asked for.
-    pub(crate) is_unfinished: bool,
+    /// What `--cases` last asked of the whole campaign.
+    pub(crate) goal: Option<u64>,
     /// Failures that are counted and not yet findings, since the run ended first.
     pub(super) backlog: Vec<FailedCase>,
     pub(crate) history: Vec<Moment>,
@@ -120,6 +120,7 @@ impl Summary {
         let (mut whole, mut findings) = (Summary::default(), Vec::new());
         for shard in shards {
             whole.counts.add(&shard.counts);
+            whole.goal = whole.goal.max(shard.goal);
             (whole.seconds, whole.cpu_seconds) =
                 (whole.seconds.max(shard.seconds), whole.cpu_seconds + shard.cpu_seconds);
             for (&reached, &millis) in &shard.coverage {

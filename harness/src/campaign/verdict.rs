@@ -31,7 +31,7 @@ pub(crate) enum Conclusion {
 #[derive(Default, Serialize)]
 pub(crate) struct Gaps {
     pub(crate) missing_shards: Vec<u32>,
-    /// Those that stopped short of `--cases`.
+    /// Those that stopped short of the largest `--cases` that any was given.
     pub(crate) unfinished_shards: Vec<u32>,
 }
 
@@ -43,7 +43,11 @@ pub(crate) struct Verdict<'a> {
     pub(crate) reason: Option<String>,
     /// The pass that a check is of.
     pub(crate) pass: Option<&'a str>,
+    /// Its command, if it is an outside one.
+    command: Option<&'a str>,
     seed: u64,
+    /// How many cases short of `--cases` it stopped. A shard is judged when it is merged.
+    cases_left: u64,
     #[serde(flatten)]
     pub(crate) counts: Counts,
     /// How many traits were reached.
@@ -95,7 +99,12 @@ impl<'a> Verdict<'a> {
             conclusion,
             reason,
             pass,
+            command: settings.command.as_deref(),
             seed: settings.seed,
+            cases_left: summary
+                .goal
+                .filter(|_| settings.shards == 1)
+                .map_or(0, |goal| goal.saturating_sub(counts.cases)),
             counts,
             coverage,
             corpus: summary.corpus.len(),
@@ -177,6 +186,7 @@ impl Verdict<'_> {
         let (counts, mut rows) = (&self.counts, Vec::new());
         let mut row = |name: &'static str, value: String| rows.push((name, value));
         let rate = (counts.executed_instructions as f64 / self.cpu_seconds.max(0.001)) as u64;
+        self.command.iter().for_each(|command| row("command", command.to_string()));
         row("seed", self.seed.to_string());
         row(
             "cases",
@@ -285,6 +295,9 @@ impl Verdict<'_> {
             );
         }
 
+        if self.cases_left > 0 {
+            row("unfinished", format!("{} short of --cases", counted(self.cases_left, "case")));
+        }
         self.gaps.described().into_iter().for_each(|gaps| row("shards", gaps));
         rows
     }

@@ -141,8 +141,21 @@ impl CampaignFlags {
 impl VerdictFlags {
     /// Reads what is accepted, and refuses now what would otherwise fail at the end.
     pub(super) fn prepare(&self, campaign: Option<&Path>) -> anyhow::Result<Accepted> {
-        self.junit.iter().try_for_each(|path| check_output(path, &[]))?;
+        self.junit.iter().try_for_each(|path| self.check_output(path, campaign))?;
         Accepted::read(campaign, &self.accepted)
+    }
+
+    /// Refuses to write over anything that the verdict is made from.
+    pub(super) fn check_output(
+        &self,
+        output: &Path,
+        campaign: Option<&Path>,
+    ) -> anyhow::Result<()> {
+        let mut inputs = self.accepted.clone();
+        inputs.extend(
+            campaign.into_iter().flat_map(Record::files).chain(campaign.map(Accepted::own_file)),
+        );
+        check_output(output, &Vec::from_iter(inputs.iter().map(PathBuf::as_path)))
     }
 
     pub(super) fn tell(&self, verdict: &Verdict<'_>) -> anyhow::Result<Status> {

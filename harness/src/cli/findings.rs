@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::load::load;
 use super::{PlantFlag, Status, print, print_json, stop_on_signal, warn};
 use crate::case::Language;
+use crate::files::check_output;
 use crate::finding::{Accepted, Finding};
 use crate::folder::{Folder, Record};
 use crate::reduce::{Setting, Subject};
@@ -136,6 +137,10 @@ impl Accept {
         } else {
             self.findings.iter().map(|path| named(path)).collect::<anyhow::Result<_>>()?
         };
+        let records = Record::files(&self.folder);
+        self.to
+            .iter()
+            .try_for_each(|path| check_output(path, &records.each_ref().map(PathBuf::as_path)))?;
         Accepted::add(&self.folder, self.to.as_deref(), &chosen)?;
         print(
             chosen

@@ -31,7 +31,7 @@ use phizz_generators::{Feature, Features, Options};
 use phizz_passes::optimize::{PASSES, Pass};
 use phizz_passes::plant::{Bug, Plants};
 use serde::Serialize;
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::campaign::Stop;
 use crate::pipeline::Stage;
@@ -171,6 +171,10 @@ fn stop_on_signal() -> anyhow::Result<Stop> {
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register_conditional_shutdown(signal, 128 + signal, stop.clone())?;
         signal_hook::flag::register(signal, stop.clone())?;
+    }
+    // Under `nohup` it has to go on.
+    if !phizz_sandbox::is_ignored(SIGHUP) {
+        signal_hook::flag::register(SIGHUP, stop.clone())?;
     }
     Ok(stop)
 }

@@ -7,7 +7,7 @@ use clap::Args;
 use super::campaign::VerdictFlags;
 use super::{Status, say, warn};
 use crate::campaign::Verdict;
-use crate::files::{check_output, quoted, write_whole};
+use crate::files::{quoted, write_whole};
 use crate::finding::{Accepted, FINDINGS_FOLDER, Finding, PAGE_FILE};
 use crate::folder::{Record, merge};
 use crate::report::page;
@@ -42,7 +42,9 @@ pub(super) struct Merge {
 
 impl Report {
     pub(super) fn run(self) -> anyhow::Result<Status> {
-        self.page.iter().try_for_each(|path| check_output(path, &[]))?;
+        self.page
+            .iter()
+            .try_for_each(|path| self.verdict.check_output(path, Some(&self.folder)))?;
         let (record, accepted) =
             (Record::load(&self.folder, &mut warn)?, self.verdict.prepare(Some(&self.folder))?);
         publish(&record, &self.folder, self.page.as_deref(), &accepted, &self.verdict)
@@ -51,8 +53,11 @@ impl Report {
 
 impl Merge {
     pub(super) fn run(self) -> anyhow::Result<Status> {
-        let accepted = self.verdict.prepare(Some(&self.out))?;
+        for folder in self.shards.iter().chain([&self.out]) {
+            self.verdict.prepare(Some(folder))?;
+        }
         let record = merge(&self.shards, &self.out, &mut warn)?;
+        let accepted = self.verdict.prepare(Some(&self.out))?;
         record.gaps().described().into_iter().for_each(warn);
         publish(&record, &self.out, None, &accepted, &self.verdict)
     }

@@ -1,7 +1,7 @@
 //! Findings that are known, so that only new ones fail a job.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 
@@ -19,12 +19,16 @@ const FORMAT_VERSION: u32 = 1;
 pub(crate) struct Accepted(BTreeSet<String>);
 
 impl Accepted {
+    pub(crate) fn own_file(campaign: &Path) -> PathBuf {
+        campaign.join(OWN_FILE)
+    }
+
     /// Those of the campaign's own folder, and of `files`.
     pub(crate) fn read(
         campaign: Option<&Path>,
         files: &[impl AsRef<Path>],
     ) -> anyhow::Result<Accepted> {
-        let own = campaign.map(|folder| folder.join(OWN_FILE)).filter(|path| path.exists());
+        let own = campaign.map(Accepted::own_file).filter(|path| path.exists());
         let mut groups = BTreeSet::new();
         for path in files.iter().map(AsRef::as_ref).chain(own.as_deref()) {
             for line in read_text(path)?.lines().map(str::trim) {
@@ -35,9 +39,10 @@ impl Accepted {
                     "{} is from a newer phizz",
                     path.display()
                 );
-                if !line.is_empty() && !line.starts_with('#') {
-                    groups.insert(line.split_whitespace().collect::<Vec<&str>>().join(" "));
-                }
+                let words = line.split_whitespace().take_while(|word| !word.starts_with('#'));
+                groups.extend(
+                    Some(Vec::from_iter(words).join(" ")).filter(|group| !group.is_empty()),
+                );
             }
         }
         Ok(Accepted(groups))
@@ -53,7 +58,7 @@ impl Accepted {
         file: Option<&Path>,
         findings: &[&Finding],
     ) -> anyhow::Result<()> {
-        let path = file.map_or(campaign.join(OWN_FILE), Path::to_owned);
+        let path = file.map_or(Accepted::own_file(campaign), Path::to_owned);
         let (known, mut text) = match path.exists() {
             true => (Accepted::read(None, &[&path])?, read_text(&path)?.trim_end().to_owned()),
             false => (Accepted::default(), format!("{VERSION_MARK}{FORMAT_VERSION}")),

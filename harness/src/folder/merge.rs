@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 
+use super::record::Damaged;
 use super::{Folder, Record, Warn, ensure_empty, entries, is_unfinished};
 use crate::campaign::Summary;
 use crate::draw::escape;
 use crate::files::write_whole;
-use crate::finding::{Finding, PAGE_FILE};
+use crate::finding::{Accepted, Finding, PAGE_FILE};
 
 /// A source that cannot be read is named, and so is its shard as missing. `out` may hold an earlier merge.
 pub(crate) fn merge(sources: &[PathBuf], out: &Path, warn: Warn<'_>) -> anyhow::Result<Record> {
@@ -17,7 +18,7 @@ pub(crate) fn merge(sources: &[PathBuf], out: &Path, warn: Warn<'_>) -> anyhow::
     for source in sources {
         match Record::load(source, warn) {
             Ok(record) => loaded.push((source, record)),
-            Err(error) if error.is::<super::record::Damaged>() && sources.len() > 1 => {
+            Err(error) if sources.len() > 1 && (error.is::<Damaged>() || never_started(source)) => {
                 warn(format!("{error:#}"))
             }
             Err(error) => return Err(error),
@@ -66,7 +67,20 @@ pub(crate) fn merge(sources: &[PathBuf], out: &Path, warn: Warn<'_>) -> anyhow::
     }) {
         drop(std::fs::remove_dir_all(replaced.path.with_file_name("")));
     }
-    Ok(folder.record)
+    carry_accepted(sources, &shown, out).map(|()| folder.record)
+}
+
+fn never_started(shard: &Path) -> bool {
+    shard.is_dir() && ensure_empty(shard).is_ok()
+}
+
+/// What a shard has accepted stays accepted.
+fn carry_accepted(sources: &[PathBuf], findings: &[Finding], out: &Path) -> anyhow::Result<()> {
+    let files =
+        sources.iter().map(|source| Accepted::own_file(source)).filter(|path| path.exists());
+    let accepted = Accepted::read(None, &Vec::from_iter(files))?;
+    let known = Vec::from_iter(findings.iter().filter(|finding| accepted.has(finding)));
+    if known.is_empty() { Ok(()) } else { Accepted::add(out, None, &known) }
 }
 
 /// Copies the folder of each bug's lowest case into `out`.

@@ -1,13 +1,13 @@
 //! `campaign.json`, and the files that it names.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Warn, corpus_file};
-use crate::campaign::{Gaps, Settings, Summary};
+use crate::campaign::{Gaps, Plan, Settings, Shard, Summary};
 use crate::case::Language;
 use crate::files::{language_of, read_text, write_whole};
 use crate::finding::{Finding, RECORD_FILE};
@@ -50,6 +50,10 @@ impl Record {
         Record { is_merged: true, ..self }
     }
 
+    pub(crate) fn files(folder: &Path) -> [PathBuf; 2] {
+        COPIES.map(|name| folder.join(name))
+    }
+
     /// The campaign in `folder`, whole. It may be running.
     pub(crate) fn load(folder: &Path, warn: Warn<'_>) -> anyhow::Result<Record> {
         let mut record = Record::find(folder, warn)?.with_context(|| absent(folder))?;
@@ -64,7 +68,7 @@ impl Record {
             version: u64,
         }
         let (mut found, mut faults) = (None, Vec::new());
-        for path in COPIES.map(|name| folder.join(name)).into_iter().filter(|path| path.exists()) {
+        for path in Record::files(folder).into_iter().filter(|path| path.exists()) {
             let text = read_text(&path);
             if let Ok(text) = &text
                 && let Ok(Versioned { version }) = serde_json::from_str(text)
@@ -105,7 +109,7 @@ impl Record {
 
     pub(super) fn write(&self, folder: &Path) -> anyhow::Result<()> {
         let json = serde_json::to_string(self)? + "\n";
-        COPIES.iter().try_for_each(|name| write_whole(&folder.join(name), json.as_bytes()))
+        Record::files(folder).iter().try_for_each(|path| write_whole(path, json.as_bytes()))
     }
 
     /// A finding whose files are damaged still counts. A kept program whose file is damaged is dropped.
@@ -140,11 +144,20 @@ impl Record {
     /// One shard on its own lacks nothing.
     pub(crate) fn gaps(&self) -> Gaps {
         let all = 0..if self.is_merged { self.settings.shards } else { 0 };
+        let goal = self.shards.values().filter_map(|shard| shard.goal).max();
+        let is_unfinished = |&index: &u32| {
+            let plan = Plan {
+                shard: Shard { index, count: self.settings.shards },
+                ..self.settings.plan()
+            };
+            self.shards
+                .get(&index)
+                .zip(goal)
+                .is_some_and(|(shard, goal)| plan.has_cases_in(shard.next_case..goal))
+        };
         Gaps {
             missing_shards: all.clone().filter(|index| !self.shards.contains_key(index)).collect(),
-            unfinished_shards: all
-                .filter(|index| self.shards.get(index).is_some_and(|shard| shard.is_unfinished))
-                .collect(),
+            unfinished_shards: all.filter(is_unfinished).collect(),
         }
     }
 }

@@ -42,6 +42,10 @@ impl Examiner<'_> {
             })
         };
         let (passes, true) = attempt(NO_LIMIT)? else { return Ok(failure) };
+        // What fails with no pass run is the fault of something else in the command.
+        if attempt(0)?.1 {
+            return Ok(failure);
+        }
         // A pipeline that crashes or hangs does so in the last pass that it started.
         let (mut right, mut wrong) = (
             if failure.input.is_some() { 0 } else { passes.len().saturating_sub(1) },

@@ -22,8 +22,8 @@ pub(crate) struct Examiner<'a> {
     pub(super) runner: Runner<'a>,
     /// The outside pass's own, unless it is being bisected.
     pub(super) tool: Tool,
-    /// Whether to call a run a hang far sooner, and be wrong now and then.
-    pub(super) is_hasty: bool,
+    /// What the tool may take on one program.
+    pub(super) timeout: Duration,
 }
 
 pub(super) struct Examination {
@@ -88,7 +88,7 @@ impl<'a> Examiner<'a> {
             outside,
             runner: Runner::new(outside, is_cancelled),
             tool: outside.tool.clone(),
-            is_hasty: false,
+            timeout: outside.timeout,
         }
     }
 
@@ -110,7 +110,8 @@ impl<'a> Examiner<'a> {
         let before = before.map_err(|error| anyhow!(error.with_line(&input)));
         let before = before.context("phizz cannot read a program that it wrote")?;
 
-        let answer = self.runner.run(&self.tool, &input, self.timeout(cases.len()))?;
+        let timeout = self.timeout.saturating_mul(1 + cases.len() as u32 / 64);
+        let answer = self.runner.run(&self.tool, &input, timeout)?;
         let output = answer.text.clone().unwrap_or_default();
         let after = answer.text.map_err(Setback::Failure).and_then(|_| {
             let after = import(&output, dialect.language, Reading::Strict)
@@ -127,16 +128,6 @@ impl<'a> Examiner<'a> {
             (0..cases.len()).map(|index| self.compare(&batch, index, &sides, &output)).collect()
         });
         Ok(Examination { output, errors: printable(&answer.errors), outcomes })
-    }
-
-    fn timeout(&self, programs: usize) -> Duration {
-        let Outside { timeout, start_up, .. } = *self.outside;
-        let each = if self.is_hasty {
-            timeout.min(start_up * 10 + Duration::from_millis(200))
-        } else {
-            timeout
-        };
-        each.saturating_mul(1 + programs as u32 / 64)
     }
 
     fn compare(

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use phizz_formats::Reading;
 use phizz_passes::optimize::PASSES;
@@ -17,8 +18,6 @@ use crate::files::write_whole;
 use crate::finding::{Dossier, Finding, Investigator};
 use crate::reduce::{Judge, Reducer, Reduction, Setting, Verdict};
 
-/// How many times in a row a reduced case has to fail, not to be called flaky.
-const REPEATS: usize = 2;
 /// A finding's record holds this much of the tool's standard error, and `stderr.txt` the rest.
 const ERRORS_RECORDED: usize = 4000;
 
@@ -76,8 +75,10 @@ impl Outside {
 
         let mut reduction = self.reduce(&original, &failed.failure, investigator.setting)?;
         self.dialect.adapt(&mut reduction.file);
-        let mut examiner = Examiner::new(self, &|| false);
-        examiner.is_hasty = true;
+        let mut examiner = Examiner {
+            timeout: self.patience_with(&reduction.failure),
+            ..Examiner::new(self, &|| false)
+        };
         let mut examination = examiner.examine(&[&reduction.file])?;
         let (output, errors) =
             (std::mem::take(&mut examination.output), std::mem::take(&mut examination.errors));
@@ -164,6 +165,15 @@ impl Outside {
         )
     }
 
+    /// A hang has had its full time once already.
+    fn patience_with(&self, failure: &Failure) -> Duration {
+        if failure.is_a_compilers_hang() {
+            self.hasty_timeout(Duration::ZERO)
+        } else {
+            self.timeout
+        }
+    }
+
     fn reduce(
         &self,
         case: &CaseFile,
@@ -171,8 +181,8 @@ impl Outside {
         setting: Setting<'_>,
     ) -> anyhow::Result<Reduction> {
         let is_stopped = || setting.stop.load(Relaxed);
-        let judge = |is_hasty: bool| SameFailure {
-            examiner: Examiner { is_hasty, ..Examiner::new(self, &is_stopped) },
+        let judge = |timeout: Duration| SameFailure {
+            examiner: Examiner { timeout, ..Examiner::new(self, &is_stopped) },
             target: failure,
         };
         let unreduced = |is_flaky: bool| Reduction {
@@ -181,15 +191,18 @@ impl Outside {
             is_flaky,
             tests: 0,
         };
-        if judge(true).recurrence(case)?.is_none() {
+        let start = Instant::now();
+        if judge(self.patience_with(failure)).recurrence(case)?.is_none() {
             return Ok(unreduced(!is_stopped()));
         }
+        let hasty = self.hasty_timeout(start.elapsed()).min(self.patience_with(failure));
         let (file, tests) =
-            Reducer::new(case, PASSES, setting, || Ok(judge(true)), &mut |_, _| Ok(()))?
+            Reducer::new(case, PASSES, setting, || Ok(judge(hasty)), &mut |_, _| Ok(()))?
                 .run(None)?;
         // Haste can take what is only slow for a hang, so the last word is with the full time.
-        let repeats: Option<Vec<Failure>> = (0..REPEATS)
-            .map(|repeat| judge(repeat > 0).recurrence(&file))
+        let repeats: Option<Vec<Failure>> = [self.timeout, hasty]
+            .into_iter()
+            .map(|timeout| judge(timeout).recurrence(&file))
             .collect::<anyhow::Result<_>>()?;
         Ok(match repeats.and_then(|repeats| repeats.into_iter().next()) {
             Some(again) => Reduction {

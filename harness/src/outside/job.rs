@@ -1,6 +1,7 @@
 //! One batch's whole path: generate, examine, confirm each failure on its own, and prove a sample.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use phizz_generators::{Feature, Features};
 use phizz_ir::text;
@@ -174,9 +175,11 @@ impl Examiner<'_> {
     /// A batch that comes to nothing is halved until the programs to blame stand alone. Once one of them
     /// `has_hung` for the full time, the others get less.
     fn judge(&mut self, cases: &[&CaseFile], has_hung: &mut bool) -> anyhow::Result<Vec<Judged>> {
-        self.is_hasty = *has_hung;
+        if *has_hung {
+            self.timeout = self.outside.hasty_timeout(Duration::ZERO);
+        }
         let examination = self.examine(cases);
-        self.is_hasty = false;
+        self.timeout = self.outside.timeout;
         let is_hang = |setback: Option<&Setback>| matches!(setback, Some(Setback::Failure(failure)) if failure.is_a_compilers_hang());
         let whole =
             |index: usize| Some(Batch::new(cases, self.outside.dialect.language).as_case(index));

@@ -64,6 +64,11 @@ impl Outside {
         Outside { tool, dialect, timeout: Outside::DEFAULT_TIMEOUT, start_up: Duration::ZERO }
     }
 
+    /// A time after which to call a run a hang far sooner, and be wrong now and then. One like it `took` so long.
+    fn hasty_timeout(&self, took: Duration) -> Duration {
+        self.timeout.min(took.max(self.start_up) * 10 + Duration::from_millis(200))
+    }
+
     /// The first word of the command that is not an interpreter, an option or a setting, without its folder.
     pub(crate) fn name(&self) -> &str {
         const LAUNCHERS: [&str; 12] = [

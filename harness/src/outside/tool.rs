@@ -80,6 +80,9 @@ impl<'a> Runner<'a> {
         let Finished { end, output, errors } = invocation.run(self.is_cancelled)?;
         let text = match end {
             End::Cancelled => return Err(Cancelled.into()),
+            _ if end.could_not_start() => {
+                anyhow::bail!("the command cannot start: {}", printable(gist(&errors)))
+            }
             End::Exited(status) if status.success() => {
                 Ok(encoding_rs::UTF_8.decode(&output).0.into_owned())
             }

@@ -339,3 +339,19 @@ fn a_lost_global_is_named() {
     let (finding, text) = finding(checked.ran);
     assert!(finding["site"] == "lost export" && text.contains("; CHECK-DAG: @"), "{text}");
 }
+
+#[test]
+fn a_pass_that_is_slow_only_where_it_is_wrong_is_reduced() {
+    let slow = r#"t=$(cat); case "$t" in *" xor "*) sleep 0.3;; esac; printf '%s\n' "$t" | sed 's/ xor / or /'"#;
+    let checked = check(slow, "--format llvm --cases 8 --size 10 --prove off --max-findings 1");
+    assert_eq!(checked.ran.json()["command"], slow);
+    let (finding, text) = finding(checked.ran);
+    assert!(finding["flaky"] == false && finding["expected"].is_string(), "{text}");
+}
+
+#[test]
+fn a_command_that_can_no_longer_start_is_no_finding() {
+    let vanishing =
+        r#"t=$(cat); case "$t" in *branch*) exec no-such-program;; esac; printf '%s\n' "$t""#;
+    check(vanishing, "--format ssa --cases 40").ran.expect(2).says("cannot start");
+}

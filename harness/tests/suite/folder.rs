@@ -243,6 +243,17 @@ fn only_findings_that_are_not_accepted_fail_a_job() {
     );
 
     phizz(&format!("accept {} --to {}", monday.display(), known.display())).expect(0);
+    std::fs::write(&known, std::fs::read_to_string(&known).unwrap().replace("\n", "  # filed\n"))
+        .unwrap();
+    let [from, list] = [&monday, &known].map(|path| path.display());
+    phizz(&format!("merge {from} --out {from}-merged")).expect(0);
+    for overwriting in [
+        format!("report {from} --accepted {list} --junit {list}"),
+        format!("report {from} --page {from}/campaign.json"),
+        format!("accept {from} --to {from}/campaign.copy.json"),
+    ] {
+        phizz(&overwriting).expect(2).says("never overwritten");
+    }
     let flags = format!("--seed 2 --cases 200 --max-findings 1 --accepted {}", known.display());
     fuzz(&format!("{flags} --plant lost-copy"), &tuesday).expect(0);
     assert_eq!(

@@ -68,3 +68,13 @@ fn the_guilty_pass_is_named_and_the_finding_is_a_lit_test() {
     let shown = shell(finding["reproduce"].as_str().unwrap()).stdout;
     assert_eq!(String::from_utf8_lossy(&shown).lines().next(), finding["actual"].as_str());
 }
+
+#[test]
+#[ignore = "needs LLVM 19"]
+fn no_pass_is_blamed_for_the_rest_of_the_command() {
+    let checked = check(
+        "sed 's/ xor / or /' | opt-19 -S -passes=sccp",
+        "--format llvm --cases 8 --max-findings 1",
+    );
+    assert_eq!(finding(checked.ran).0["pass"], "sed");
+}

@@ -50,12 +50,11 @@ fn a_users_rules_are_proved_and_applied() {
 }
 
 #[test]
-fn rules_that_undo_each_other_come_to_an_end() {
-    let rewritten =
-        phizz_on("opt examples/fibonacci.ssa --rules -", "turn: (add x y) => (add y x)")
-            .expect(0)
-            .stdout;
-    assert!(phizz_on("run - -- 10", rewritten).expect(0).stdout.contains("55"));
+fn rules_that_undo_or_feed_themselves_come_to_an_end() {
+    for rule in ["turn: (add x y) => (add y x)", "grow: (add x y) => (add (add x 0) y)"] {
+        let rewritten = phizz_on("opt examples/fibonacci.ssa --rules -", rule).expect(0).stdout;
+        assert!(phizz_on("run - -- 10", rewritten).expect(0).stdout.contains("55"));
+    }
 }
 
 #[test]

@@ -46,7 +46,12 @@ fn a_merge_that_lacks_work_is_inconclusive_and_one_of_strangers_is_refused() {
         fuzz(&format!("--seed {flags}"), &folder.join(name));
     }
     assert_eq!(merge(folder, &["a"], "out").expect(3).json()["reason"], "shard 1 is missing");
-    assert_eq!(merge(folder, &["b"], "out").expect(3).json()["reason"], "shard 1 is unfinished");
+    assert_eq!(
+        merge(folder, &["b"], "out").expect(3).json()["reason"],
+        "shards 0, 1 are unfinished"
+    );
+    std::fs::create_dir(folder.join("unstarted")).unwrap();
+    merge(folder, &["a", "unstarted"], "early").expect(3).says("shard 1 is missing");
     merge(folder, &["a", "other"], "new").expect(2).says("different campaigns").says("--seed 2");
     assert!(!folder.join("new").exists());
     merge(folder, &["other"], "out").expect(2).says("--seed 2");

@@ -101,7 +101,7 @@ catalogue! {
         MergedPastGuard "merged-past-guard" "textbook" "A pinned operation is merged into the block of the check that makes it safe";
     }
     "combo" {
-        LiveEdgeIsNoChange "live-edge-is-no-change" "textbook" "A round that only finds a new edge to be live is taken for the last";
+        CongruentIsTrue "congruent-is-true" "textbook" "Any comparison of two congruent values is taken to hold";
     }
     "load-store" {
         CallWritesNothing "call-writes-nothing" "textbook" "What memory held before a call is reused after it";

@@ -44,3 +44,26 @@ fn dominators_and_frontiers_match_their_definitions() {
         }
     }
 }
+
+#[test]
+fn zadecks_graph_has_his_frontiers() {
+    let mut function = Function::new("f", &[Type::I8], &[]);
+    let mut blocks = vec![function.cfg().entry()];
+    blocks.extend((2..=10).map(|_| function.add_block()));
+    let numbered =
+        |numbers: &[usize]| Vec::from_iter(numbers.iter().map(|number| blocks[number - 1]));
+    let successors: [&[usize]; 10] =
+        [&[2, 3], &[4, 5], &[6, 7], &[8], &[8], &[9], &[9], &[10], &[10], &[]];
+    for (&block, targets) in blocks.iter().zip(successors) {
+        function.terminate(
+            block,
+            if targets.is_empty() { Op::Return } else { Op::Switch },
+            &[],
+            &numbered(targets),
+        );
+    }
+    let frontiers = Frontiers::of(function.cfg(), &Dominators::of(function.cfg()));
+    for (number, frontier) in [(1, &[][..]), (3, &[10]), (7, &[9]), (9, &[10]), (10, &[])] {
+        assert_eq!(frontiers.frontier(blocks[number - 1]), numbered(frontier));
+    }
+}

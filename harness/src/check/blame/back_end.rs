@@ -43,7 +43,7 @@ pub(in crate::check) fn explain(
     // The interpreter gives the benefit of the doubt to what `freeze` chooses, and a machine does not.
     // And the back end starts by splitting edges, with the optimizer's own pass.
     let splitting = Config { passes: vec![SPLIT_EDGES], ..Config::default() };
-    let earlier = match fault(module, "", Some(sample), config, watch) {
+    let earlier = match fault(module, "", Some(sample), config, 1, watch) {
         Some(_) => first_fault(original, Some(sample), config, watch).ok(),
         None if config.deconstruction == Deconstruction::Late => {
             first_fault(module, Some(sample), &splitting, watch).ok()

@@ -33,6 +33,16 @@ fn first_fault(
     config: &Config,
     watch: &Watch<'_>,
 ) -> Result<Failure, &'static str> {
+    first_fault_in_orders(module, sample, config, 1, watch)
+}
+
+fn first_fault_in_orders(
+    module: &Module,
+    sample: Option<&Sample>,
+    config: &Config,
+    orders: u64,
+    watch: &Watch<'_>,
+) -> Result<Failure, &'static str> {
     let mut pipeline = Pipeline::new(module, config);
     let mut last_change = stage::INTERPRETER;
     for stage in Stage::all(config) {
@@ -42,8 +52,13 @@ fn first_fault(
             continue;
         }
         last_change = stage.name();
-        let fault = |after: &Module| fault(after, stage.name(), sample, config, watch);
-        let Some(found) = fault(&pipeline.module) else { continue };
+        let fault = |module: &Module, orders: u64| {
+            fault(module, stage.name(), sample, config, orders, watch)
+        };
+        let Some(found) = fault(&pipeline.module, orders) else { continue };
+        if orders < ORDERS && fault(&before.module, ORDERS).is_some() {
+            return first_fault_in_orders(module, sample, config, ORDERS, watch);
+        }
 
         let mut least = pipeline.module;
         let rule = guilty_rule(|limit| {
@@ -51,7 +66,7 @@ fn first_fault(
             watch.timed(stage.name());
             rules::meter(Some(limit));
             partial.run(stage);
-            fault(&partial.module).map(|_| least = partial.module).is_some()
+            fault(&partial.module, orders).map(|_| least = partial.module).is_some()
         });
         let wrong_value = sample
             .filter(|_| verify(&least).is_ok())
@@ -84,11 +99,15 @@ pub(super) fn refutation(
     }
 }
 
+/// A missing dependence shows in only some orders of a graph, so it may first be seen after a later stage.
+const ORDERS: u64 = 8;
+
 fn fault(
     module: &Module,
     stage: &str,
     sample: Option<&Sample>,
     config: &Config,
+    orders: u64,
     watch: &Watch<'_>,
 ) -> Option<Failure> {
     if let Err(error) = verify(module) {
@@ -99,13 +118,12 @@ fn fault(
         return Some(Failure::lost_export(stage, &sample.input));
     };
     watch.untimed(stage::INTERPRETER);
-    let actual = Interpreter::new(module, config.seed).run(
-        callee,
-        &sample.input.bits(),
-        sample.modest_fuel(),
-    );
-    // Something is known to be wrong, so a result that has come to depend on a free choice is suspect.
-    sample.failure(Oracle::Interpreter, stage, &actual.behaviour.without_choices())
+    (0..orders).find_map(|order| {
+        let interpreter = Interpreter::new(module, config.seed.wrapping_add(order));
+        let actual = interpreter.run(callee, &sample.input.bits(), sample.modest_fuel());
+        // Something is known to be wrong, so a result that has come to depend on a free choice is suspect.
+        sample.failure(Oracle::Interpreter, stage, &actual.behaviour.without_choices())
+    })
 }
 
 /// Bisects a stage's rewrites. `is_wrong` runs it with the meter on, up to a limit. There is no guilty

@@ -135,7 +135,9 @@ impl<'a> Encoder<'a> {
             Kind::Is(bits) => fact(arg(0).bits.eq(number(bits, arg(0).bits.get_size()))),
             Kind::IsNot(bits) => fact(arg(0).bits.eq(number(bits, arg(0).bits.get_size())).not()),
             Kind::Known => fact(arg(0).is_known()),
-
+            Kind::Within => {
+                fact(arg(0).is_known().implies(arg(0).bits.bvsub(&arg(1).bits).bvule(&arg(2).bits)))
+            }
             Kind::Valid(bytes) => {
                 let is_live = |index: u32| {
                     apply(node.args[0], "live", &arg(1).bits.bvadd(number(index.into(), 64)), 1)

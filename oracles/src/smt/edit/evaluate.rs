@@ -50,12 +50,20 @@ impl Sample {
         }
     }
 
-    /// Makes true those of `facts` that say what some variable is.
+    /// Makes true those of `facts` that say what some variable is, or how large.
     pub(super) fn assume(&mut self, terms: &Terms, facts: &[Term]) {
         for &fact in facts {
-            if let (Kind::Is(bits), &[subject]) = (terms[fact].kind, &terms[fact].args[..])
-                && matches!(terms[subject].kind, Kind::Variable { .. })
-            {
+            let (subject, bits) = match (terms[fact].kind, &terms[fact].args[..]) {
+                (Kind::Is(bits), &[subject]) => (subject, bits),
+                (Kind::Within, &[subject, least, span]) => {
+                    let [own, least, span] =
+                        [subject, least, span].map(|term| self.value(terms, term));
+                    let mask = terms[subject].ty.mask();
+                    (subject, (least + (own.wrapping_sub(least) & mask) % (span + 1)) & mask)
+                }
+                _ => continue,
+            };
+            if matches!(terms[subject].kind, Kind::Variable { .. }) {
                 self.values.insert(subject, bits);
             }
         }
@@ -94,7 +102,9 @@ impl Sample {
             }),
             Kind::Is(bits) => (args[0] == bits).into(),
             Kind::IsNot(bits) => (args[0] != bits).into(),
-
+            Kind::Within => {
+                (args[0].wrapping_sub(args[1]) & terms[node.args[0]].ty.mask() <= args[2]).into()
+            }
             Kind::Refines => (args[0] == args[1]).into(),
             Kind::Known | Kind::Valid(_) => 1,
             Kind::Unset | Kind::Poison | Kind::Store | Kind::Clear(_) => 0,

@@ -13,14 +13,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::EntityRef;
 use phizz_ir::text::Names;
 use phizz_ir::{Binary, FuncId, Op, Type, Value};
 
 use rustc_hash::FxHashMap;
 
 use super::align::align;
-use super::generalize::{Generalizer, have_one_shape, is_instance};
+use super::bounds::{Bounds, claims};
+use super::interval::Interval;
+use super::invariant::Invariant;
 use super::lemma::{Lemmas, Reach};
 use super::pairing::{AFTER, BEFORE, Pairing};
 use super::path::{Origin, Path, Stepper};
@@ -35,21 +37,21 @@ const MAX_LAG: u32 = 64;
 const MAX_WORK: usize = 200_000_000;
 
 /// What a proof may try.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Tactic {
-    /// Values agree only if they are the same term.
-    Congruence,
-    /// The solver is asked too.
-    Lemmas,
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tactic {
+    /// Ask the solver. Otherwise values agree only if they are the same term.
+    pub(super) lemmas: bool,
     /// On a loop's first trip its test is constant, like that of a branch which the edit has folded.
     /// This takes two constant decisions for the same one.
-    LemmasInStep,
+    pub(super) in_step: bool,
+    /// Keep an [interval](super::bounds) for each of the original's live values.
+    pub(super) intervals: bool,
 }
 
 /// Why there is no proof.
 pub(super) struct Obstacle {
     pub(super) message: String,
-    /// Whether [`Tactic::LemmasInStep`] would have gone another way.
+    /// Whether [`Tactic::in_step`] would have gone another way.
     pub(super) had_a_choice: bool,
 }
 
@@ -65,7 +67,7 @@ pub(super) struct Induction<'a, 's> {
     lemmas: Lemmas<'s>,
     /// The size of every symbol, and then of every stack slot.
     sizes: Vec<u32>,
-    patterns: BTreeMap<CutPoint, (Path, [Vec<Value>; 2])>,
+    invariants: BTreeMap<CutPoint, Invariant>,
     /// Cut points whose pattern has changed since they were last left.
     changed: BTreeSet<CutPoint>,
     paths: Vec<Path>,
@@ -108,7 +110,7 @@ impl<'a, 's> Induction<'a, 's> {
                 .copied()
                 .chain(functions[BEFORE].slots().map(|(_, size)| size))
                 .collect(),
-            patterns: BTreeMap::new(),
+            invariants: BTreeMap::new(),
             changed: BTreeSet::new(),
             paths: Vec::new(),
             work: 0,
@@ -136,8 +138,10 @@ impl<'a, 's> Induction<'a, 's> {
 
     /// Cut points upstream go first, so that those downstream are left fewer times.
     fn run(&mut self) -> Result<(), Obstacle> {
-        while let Some(mut path) =
-            self.paths.pop().or_else(|| Some(self.patterns[&self.changed.pop_first()?].0.clone()))
+        while let Some(mut path) = self
+            .paths
+            .pop()
+            .or_else(|| Some(self.invariants[&self.changed.pop_first()?].pattern.clone()))
         {
             self.work += path.size();
             if self.work > MAX_WORK || self.terms.is_full() {
@@ -212,6 +216,10 @@ impl<'a, 's> Induction<'a, 's> {
         possible.retain(|(_, learned)| {
             !learned.iter().any(|&fact| contradicts(fact, path.facts(), &self.terms))
         });
+        if self.tactic.intervals {
+            let mut bounds = Bounds::under(&self.terms, path.facts());
+            possible.retain(|(_, learned)| !learned.iter().any(|&fact| bounds.rule_out(fact)));
+        }
         // The other side may have dropped this decision because it can go only one way.
         if let ([_], [_, _, ..]) = (sides, &possible[..]) {
             possible.retain(|(_, learned)| {
@@ -244,7 +252,7 @@ impl<'a, 's> Induction<'a, 's> {
             let mut possible = outcomes(subject, &cases, &mut self.terms);
             if self.terms.constant(subject).is_some() {
                 self.had_a_choice |= was_constant;
-                if !std::mem::take(&mut was_constant) || self.tactic != Tactic::LemmasInStep {
+                if !std::mem::take(&mut was_constant) || !self.tactic.in_step {
                     return;
                 }
             }
@@ -279,6 +287,13 @@ impl<'a, 's> Induction<'a, 's> {
         }
         let results: Vec<Term> =
             types.iter().map(|&ty| self.terms.variable(ty, op == Op::Alloc)).collect();
+        if op == Op::Alloc && self.tactic.intervals {
+            path.intervals.extend(claims(
+                &mut self.terms,
+                results[0],
+                Interval::nonzero(Type::Ptr),
+            ));
+        }
         for side in [AFTER, BEFORE] {
             self.step(path, side, |walker, cursor, stepper| {
                 walker.resume(cursor, &results, stepper)
@@ -349,7 +364,7 @@ impl<'a, 's> Induction<'a, 's> {
 
     /// Puts the original's state in the edit's terms, where lemmas allow. Says whether any did.
     fn reconcile(&mut self, path: &mut Path) -> bool {
-        if self.tactic == Tactic::Congruence {
+        if !self.tactic.lemmas {
             return false;
         }
         let live = self.live(path);
@@ -386,29 +401,15 @@ impl<'a, 's> Induction<'a, 's> {
             path.cursors.each_ref().map(|cursor| cursor.position),
             path.open.keys().copied().collect(),
         );
-        let Some((pattern, live)) = self.patterns.get_mut(&point) else {
-            let live = self.live(path);
-            for (cursor, live) in path.cursors.iter_mut().zip(&live) {
-                let all = std::mem::replace(&mut cursor.values, SecondaryMap::new());
-                live.iter().for_each(|&value| cursor.values[value] = all[value]);
+        let has_changed = match self.invariants.get_mut(&point) {
+            Some(invariant) => invariant.admit(path, &mut self.terms),
+            None => {
+                let first =
+                    Invariant::new(path, self.live(path), self.tactic.intervals, &mut self.terms);
+                self.invariants.insert(point.clone(), first).is_none()
             }
-            self.patterns.insert(point.clone(), (path.restarted(), live));
-            self.changed.insert(point);
-            return;
         };
-        let terms = &mut self.terms;
-        let known = pattern.known.len();
-        pattern.known.retain(|origin, &mut fact| {
-            path.known.get(origin).is_some_and(|&other| have_one_shape(terms, (fact, other)))
-        });
-        path.known.retain(|origin, _| pattern.known.contains_key(origin));
-        let pairs = std::iter::zip(pattern.parts(live), path.parts(live));
-        if pattern.known.len() == known && is_instance(terms, pairs.clone()) {
-            return;
-        }
-        let mut generalizer = Generalizer::default();
-        pattern.set_parts(live, pairs.map(|pair| generalizer.generalize(terms, pair)).collect());
-        self.changed.insert(point);
+        self.changed.extend(has_changed.then_some(point));
     }
 
     fn step(
@@ -438,7 +439,7 @@ impl<'a, 's> Induction<'a, 's> {
                 &Names::new(pairing.modules[side], routine.function),
             )
         });
-        let why = if self.tactic != Tactic::Congruence && self.lemmas.solver.left() == 0 {
+        let why = if self.tactic.lemmas && self.lemmas.solver.left() == 0 {
             "the solver's budget ran out"
         } else {
             why

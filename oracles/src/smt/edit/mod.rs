@@ -10,10 +10,13 @@
 
 mod align;
 mod bounded;
+mod bounds;
 mod encode;
 mod evaluate;
 mod generalize;
 mod induction;
+mod interval;
+mod invariant;
 mod lemma;
 mod pairing;
 mod path;
@@ -35,7 +38,7 @@ use crate::Behaviour;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
-    /// For induction, and as much again for the search.
+    /// For induction, as much again for induction with intervals, and as much again for the search.
     pub budget: Budget,
     /// How many steps of the original the search follows.
     pub bound: u64,
@@ -113,7 +116,7 @@ fn prove_basic(before: &Module, after: &Module, options: &Options) -> Result<Out
     for &pair in &pairing.functions {
         // Nothing is decided here by Z3, which is needed only to print.
         let mut solver = Solver::new(Budget(0), options.keep_queries);
-        match Induction::prove(&pairing, pair, Tactic::Congruence, &mut solver) {
+        match Induction::prove(&pairing, pair, Tactic::default(), &mut solver) {
             Ok(()) => queries += &solver.queries(),
             Err(_) => open.push(pair),
         }
@@ -136,17 +139,21 @@ fn with_lemmas(
     pairs: &[[FuncId; 2]],
     options: &Options,
 ) -> Result<String, String> {
-    let mut solver = Solver::new(options.budget, options.keep_queries);
-    let mut queries = String::new();
-    for &pair in pairs {
-        Induction::prove(pairing, pair, Tactic::Lemmas, &mut solver).or_else(|obstacle| {
+    let mut solvers = [(); 2].map(|()| Solver::new(options.budget, options.keep_queries));
+    let mut attempt = |pair: [FuncId; 2], intervals: bool| {
+        let (tactic, solver) = (
+            Tactic { lemmas: true, intervals, in_step: false },
+            &mut solvers[usize::from(intervals)],
+        );
+        let proof = Induction::prove(pairing, pair, tactic, solver).or_else(|obstacle| {
             solver.queries();
-            let worth_another = obstacle.had_a_choice;
-            let again = worth_another
-                .then(|| Induction::prove(pairing, pair, Tactic::LemmasInStep, &mut solver));
+            let again = obstacle.had_a_choice.then(|| {
+                Induction::prove(pairing, pair, Tactic { in_step: true, ..tactic }, solver)
+            });
             again.and_then(Result::ok).ok_or(obstacle.message)
-        })?;
-        queries += &solver.queries();
-    }
-    Ok(queries)
+        });
+        let queries = solver.queries();
+        proof.map(|()| queries)
+    };
+    pairs.iter().map(|&pair| attempt(pair, false).or_else(|_| attempt(pair, true))).collect()
 }

@@ -19,6 +19,10 @@ pub(super) struct Path {
     /// Which addresses are live. Both sides allocate and free in step, so they share it.
     pub(super) heap: Term,
     pub(super) known: BTreeMap<Origin, Term>,
+    /// [Intervals](super::bounds) that hold. They are never generalized or rewritten.
+    pub(super) intervals: Vec<Term>,
+    /// Where the original was when the path began.
+    pub(super) start: Position,
     /// What the edit has required, and is still to be shown.
     pub(super) open: BTreeMap<Origin, Term>,
     /// How often the edit has moved since the original did.
@@ -31,8 +35,10 @@ pub(super) struct Path {
 
 impl Path {
     pub(super) fn new(cursors: [Cursor; 2], heap: Term) -> Path {
-        let (known, open, choices) = Default::default();
+        let (known, intervals, open, choices) = Default::default();
         Path {
+            start: cursors[BEFORE].position,
+            intervals,
             cursors,
             heap,
             known,
@@ -64,7 +70,7 @@ impl Path {
     }
 
     pub(super) fn facts(&self) -> impl Iterator<Item = Term> {
-        self.known.values().copied()
+        self.intervals.iter().chain(self.known.values()).copied()
     }
 
     /// Notes how the decision that `side` is waiting at went.
@@ -84,7 +90,10 @@ impl Path {
     /// Every term of the state, in an order that depends only on the cut point and on `known`'s keys.
     pub(super) fn parts(&self, live: &[Vec<Value>; 2]) -> Vec<Term> {
         let sides = self.state(BEFORE, &live[BEFORE]).chain(self.state(AFTER, &live[AFTER]));
-        sides.chain([self.heap]).chain(self.open.values().copied()).chain(self.facts()).collect()
+        sides
+            .chain([self.heap])
+            .chain(self.open.values().chain(self.known.values()).copied())
+            .collect()
     }
 
     /// The reverse of [`parts`](Path::parts).

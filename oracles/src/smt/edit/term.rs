@@ -53,6 +53,8 @@ pub(super) enum Kind {
     Is(u128),
     IsNot(u128),
     Known,
+    /// Of a value and two constants: if it is known, it is the first plus no more than the second.
+    Within,
 
     /// Of a heap and an address: so many bytes from there lie in one live object.
     Valid(u32),
@@ -224,7 +226,7 @@ impl Terms {
                     args[0] == args[1] || of(0).place.is_some() && of(0).place == of(1).place;
                 truth(if is_plain { Some(true) } else { constants })
             }
-            Kind::Freeze | Kind::Valid(_) => truth(None),
+            Kind::Freeze | Kind::Valid(_) | Kind::Within => truth(None),
             Kind::Unset | Kind::Poison | Kind::Load | Kind::Byte | Kind::Store | Kind::Clear(_) => {
                 Traits::default()
             }

@@ -1,8 +1,10 @@
 //! Turns what the order of instructions implied into dependencies, since graph form has no order.
 
+use cranelift_entity::EntitySet;
 use phizz_ir::{Effect, Function, Inst, Type, Value};
 use smallvec::SmallVec;
 
+use crate::analysis::Scheduler;
 use crate::update::keep_guards_first;
 
 /// Adds a memory parameter, and makes each effect read it and assign it.
@@ -28,5 +30,28 @@ pub(super) fn make_order_explicit(function: &mut Function) {
             results.push(memory);
         }
         function.rewrite(inst, op, &operands, &results);
+    }
+}
+
+/// In graph form that somebody wrote, a pinned operation may follow a guard only through what it reads. A pass
+/// is free to compute that in another way.
+pub(super) fn keep_awaited_guards_first(function: &mut Function) {
+    let mut scheduler = Scheduler::default();
+    for block in function.cfg().blocks().to_vec() {
+        let (order, mut waiting) = (scheduler.order(function, block), EntitySet::new());
+        for &inst in &order {
+            let mut sources =
+                function.operands(inst).iter().filter_map(|&operand| function.definition(operand));
+            if function.op(inst).is_guard() || sources.any(|source| waiting.contains(source)) {
+                waiting.insert(inst);
+            }
+        }
+        let is_pinned = |function: &Function, inst: Inst| {
+            function.op(inst).effect() == Effect::Pinned && waiting.contains(inst)
+        };
+        if order.iter().any(|&inst| is_pinned(function, inst)) && !function.forks_memory(block) {
+            function.permute_body(block, |body| body.copy_from_slice(&order));
+            keep_guards_first(function, block, is_pinned);
+        }
     }
 }

@@ -46,10 +46,10 @@ impl Construction {
     }
 }
 
-/// Takes a function from ordered form to graph form. One that is there already is left alone.
+/// Takes a function from ordered form to graph form. One that is there already may only gain blocks.
 pub fn construct(function: &mut Function, method: Construction, analyses: &mut Analyses) {
     if function.form() == Form::Graph {
-        return;
+        return memory::keep_awaited_guards_first(function);
     }
     let _others = plant::confine(STAGE);
     memory::make_order_explicit(function);

@@ -96,7 +96,7 @@ impl Combo<'_> {
                 continue;
             };
             if self.function.op(inst).is_terminator() {
-                has_changed |= self.leave(block, inst) && !planted(Bug::LiveEdgeIsNoChange);
+                has_changed |= self.leave(block, inst);
                 continue;
             }
             let known = self.simplified(inst);
@@ -144,7 +144,7 @@ impl Combo<'_> {
             }
             (Op::Binary(Binary::Sub | Binary::Xor), &[a, b]) if number(a) == number(b) => 0,
             (Op::Compare(cond), &[a, b]) if number(a) == number(b) => {
-                compare(cond, function.ty(a), 0, 0).into()
+                (compare(cond, function.ty(a), 0, 0) || planted(Bug::CongruentIsTrue)).into()
             }
             (Op::Binary(Binary::And | Binary::Or), &[a, b]) | (Op::Select, &[_, a, b])
                 if number(a) == number(b) =>

@@ -52,6 +52,7 @@ impl Knowledge for Context {
 
     fn decide(&self, function: &Function, cond: Cond, a: Value, b: Value) -> Option<bool> {
         let by_order = self.orders.get((a, b)).and_then(|Orders(possible)| {
+            let possible = possible & self.by_signs(function, a, b).0;
             match possible & Orders::of(cond).0 {
                 0 => Some(false),
                 holding => (holding == possible).then_some(true),
@@ -66,6 +67,19 @@ impl Context {
         self.ranges.enter(depth);
         self.orders.enter(depth);
         facts.iter().for_each(|&fact| self.learn(function, fact));
+    }
+
+    /// What is less than `b` as signed, and is not negative, is less as unsigned too.
+    fn by_signs(&self, function: &Function, a: Value, b: Value) -> Orders {
+        let unless = |value: Value, conds: [Cond; 2]| {
+            let range = self.range(function, value);
+            let zero = Range::only(function.ty(value), 0);
+            match range.and_then(|range| range.decide(Cond::Sge, zero)) {
+                Some(true) => !(Orders::of(conds[0]).0 & Orders::of(conds[1]).0),
+                _ => u8::MAX,
+            }
+        };
+        Orders(unless(a, [Cond::Slt, Cond::Ugt]) & unless(b, [Cond::Sgt, Cond::Ult]))
     }
 
     fn learn(&mut self, function: &Function, fact: Fact) {

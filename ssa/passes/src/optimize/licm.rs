@@ -1,6 +1,6 @@
 //! `licm`: what a loop computes from operands outside it is computed once, before it.
 //!
-//! An operation with no effect goes out of as many loops as it can, though a loop may run no trip. Anything
+//! An operation that is safe anywhere goes out of as many loops as it can, though a loop may run no trip. Anything
 //! else has to be sure to run, and to run first: it is at the start of the header, and leaves one loop. A
 //! load also needs a loop that writes no memory, and if it is of a stack slot it may be anywhere in it.
 
@@ -8,6 +8,7 @@ use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Constant, Edge, Effect, Function, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
+use super::fold::is_safe_divisor;
 use crate::analysis::{Analyses, Loop, Loops, Scheduler};
 use crate::plant::{Bug, planted};
 use crate::rules::{Rule, allow};
@@ -119,7 +120,7 @@ impl Hoister<'_> {
     ) -> Option<(Loop, Rule)> {
         let op = self.function.op(inst);
         let rule = match op.effect() {
-            Effect::None if op != Op::Sync => {
+            Effect::None | Effect::Pinned if is_safe_anywhere(self.function, inst) => {
                 return Some((
                     self.loops
                         .around(block)
@@ -143,6 +144,15 @@ impl Hoister<'_> {
     fn is_in_a_slot(&self, load: Inst) -> bool {
         let function = self.function;
         matches!(function.as_constant(function.operands(load)[0]), Some(Constant::Slot(slot)) if function.ty(function.result(load)).bytes() <= function.slot_size(slot))
+    }
+}
+
+fn is_safe_anywhere(function: &Function, inst: Inst) -> bool {
+    match (function.op(inst), function.operands(inst)) {
+        (Op::DivideUnchecked(op), &[_, divisor]) => function
+            .as_int(divisor)
+            .is_some_and(|bits| is_safe_divisor(op, function.ty(divisor), bits)),
+        (op, _) => op.effect() == Effect::None && op != Op::Sync,
     }
 }
 

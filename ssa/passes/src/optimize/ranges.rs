@@ -155,6 +155,8 @@ impl Narrowing<'_> {
         else {
             return None;
         };
+        let is_swapped = op.swapped().is_some() && function.is_constant(from);
+        let (from, by) = if is_swapped { (by, from) } else { (from, by) };
         let by = Range::only(ty, function.as_int(by).filter(|_| self.origin(from) == counter)?);
         let step = |range: Range| transfer(op, ty, &[range, by]);
 

@@ -50,6 +50,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     if plans.is_empty() {
         return;
     }
+    // The plans are in descending order of their loops.
     let is_planned = |this: Loop| plans.binary_search_by(|&(other, _)| this.cmp(&other)).is_ok();
     close(function, analyses, &loops, |this| is_planned(this) && !planted(Bug::UnrolledWhileOpen));
 

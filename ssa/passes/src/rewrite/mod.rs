@@ -38,6 +38,8 @@ const PLANTED: &str = include_str!("planted.rules");
 
 /// Rules that undo each other would never be done.
 const MOST_SWEEPS: usize = 4;
+/// Nor would one that makes what it matches. No sweep starts on a function that has grown this many times.
+const MOST_GROWTH: usize = 4;
 
 thread_local! {
     // Not one for the process, which a fork could catch half made.
@@ -124,11 +126,14 @@ pub(crate) fn run(function: &mut Function, analyses: &mut Analyses) {
     });
 }
 
-/// Folds constants and applies `pattern` until nothing changes, and removes what that leaves unused.
+/// Folds constants and applies `pattern` in a few sweeps, and removes what that leaves unused.
 pub fn simplify(function: &mut Function, analyses: &mut Analyses, pattern: &dyn Pattern) {
     let dominators = analyses.dominators(function.cfg());
+    let (all, size) = (Greedy(&[&ConstantFolding, pattern]), function.inst_capacity());
     for _ in 0..MOST_SWEEPS {
-        if !walk(function, &dominators, &Greedy(&[&ConstantFolding, pattern]), Direction::Forward) {
+        if !walk(function, &dominators, &all, Direction::Forward)
+            || function.inst_capacity() > MOST_GROWTH * size
+        {
             break;
         }
     }

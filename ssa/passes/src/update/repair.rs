@@ -61,17 +61,24 @@ pub(super) fn repair(
     repair.rename(function, dominators, &phis);
 }
 
+/// What an instruction in the body of a block gets for an operand.
+enum Reading {
+    Value(Value),
+    /// Whatever the variable holds on entry to the block.
+    Exposed(Variable),
+}
+
 impl Repair<'_> {
-    /// What the body of `block` gets for `operand`: a value, or else whatever a variable holds on entry.
-    fn read_in_body(
-        &self,
-        function: &Function,
-        block: Block,
-        operand: Value,
-    ) -> Result<Value, Variable> {
-        let Some(variable) = self.updater.versions[operand].expand() else { return Ok(operand) };
+    fn read_in_body(&self, function: &Function, block: Block, operand: Value) -> Reading {
+        let Some(variable) = self.updater.versions[operand].expand() else {
+            return Reading::Value(operand);
+        };
         let version = self.stand_ins.get(&operand).copied().unwrap_or(operand);
-        if home(function, version) == Some(block) { Ok(version) } else { Err(variable) }
+        if home(function, version) == Some(block) {
+            Reading::Value(version)
+        } else {
+            Reading::Exposed(variable)
+        }
     }
 
     /// For each variable, the blocks that read what it holds on entry.
@@ -88,7 +95,10 @@ impl Repair<'_> {
                 .for_each(|&(variable, _)| last_assigner[variable] = Some(block));
             let in_body = function.body(block).iter().flat_map(|&inst| function.operands(inst));
             let in_body =
-                in_body.filter_map(|&operand| self.read_in_body(function, block, operand).err());
+                in_body.filter_map(|&operand| match self.read_in_body(function, block, operand) {
+                    Reading::Exposed(variable) => Some(variable),
+                    Reading::Value(_) => None,
+                });
             let at_end = reads_at_end(function, block).filter_map(|(inst, index)| {
                 self.updater.versions[function.operands(inst)[index]].expand()
             });
@@ -128,9 +138,11 @@ impl Repair<'_> {
             for position in 0..function.body(block).len() {
                 let inst = function.body(block)[position];
                 for index in 0..function.operands(inst).len() {
-                    let value = self
-                        .read_in_body(function, block, function.operands(inst)[index])
-                        .unwrap_or_else(|variable| held(function, &current, variable));
+                    let value =
+                        match self.read_in_body(function, block, function.operands(inst)[index]) {
+                            Reading::Value(value) => value,
+                            Reading::Exposed(variable) => held(function, &current, variable),
+                        };
                     function.set_operand(inst, index, value);
                 }
             }

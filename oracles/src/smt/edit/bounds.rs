@@ -1,0 +1,164 @@
+//! Intervals as invariants, for edits that rest on how large a value can be.
+//!
+//! An unknown bit would spoil an interval, so these speak of a *shadow* run, in which each has been given some value
+//! where it arose. A term that is known has its shadow's bits, and the subject of every decision is known.
+
+use phizz_ir::{Binary, Cond, Op, Type, Unary};
+use rustc_hash::FxHashMap;
+
+use super::interval::Interval;
+use super::term::{Kind, Term, Terms};
+
+/// How far below a term its interval is looked for.
+const DEPTH: usize = 24;
+/// How often a way back round a loop may stretch an interval before it is widened.
+const PATIENCE: u8 = 2;
+
+/// What some facts show of each term.
+pub(super) struct Bounds<'a> {
+    terms: &'a Terms,
+    assumed: FxHashMap<Term, Interval>,
+    computed: FxHashMap<Term, Interval>,
+}
+
+impl<'a> Bounds<'a> {
+    pub(super) fn under(terms: &'a Terms, facts: impl Iterator<Item = Term>) -> Bounds<'a> {
+        let mut bounds =
+            Bounds { terms, assumed: Default::default(), computed: Default::default() };
+        facts.for_each(|fact| _ = bounds.learn(fact));
+        bounds
+    }
+
+    pub(super) fn of(&mut self, term: Term) -> Option<Interval> {
+        self.within(term, DEPTH)
+    }
+
+    /// Whether `fact`, an outcome of a decision, cannot be.
+    pub(super) fn rule_out(&mut self, fact: Term) -> bool {
+        self.of(self.terms[fact].args[0]).is_some() && self.left_by(fact).is_none()
+    }
+
+    /// What `fact` leaves of the interval of its subject, if that has one.
+    fn left_by(&mut self, fact: Term) -> Option<Interval> {
+        let (terms, node) = (self.terms, &self.terms[fact]);
+        let (own, ty) = (self.of(*node.args.first()?)?, terms[node.args[0]].ty);
+        match (node.kind, &node.args[..]) {
+            (Kind::Is(bits), _) => own.meet(Interval::only(ty, bits)),
+            (Kind::IsNot(bits), _) => own.without(bits),
+            (Kind::Within, &[_, least, span]) => {
+                let (least, span) = (terms.constant(least)? as i128, terms.constant(span)? as i128);
+                own.meet(Interval::wrapping(ty, (least, least + span)))
+            }
+            _ => Some(own),
+        }
+    }
+
+    fn learn(&mut self, fact: Term) -> Option<()> {
+        let terms = self.terms;
+        matches!(terms[fact].kind, Kind::Is(_) | Kind::IsNot(_) | Kind::Within).then_some(())?;
+        let mut pending = vec![(terms[fact].args[0], self.left_by(fact)?)];
+        while let Some((term, interval)) = pending.pop() {
+            if self.assumed.insert(term, interval) == Some(interval) {
+                continue;
+            }
+            self.computed.clear();
+            let (Kind::Pure(op), Type::I1, Some(bit)) =
+                (terms[term].kind, terms[term].ty, interval.constant())
+            else {
+                continue;
+            };
+            match (op, bit, &terms[term].args[..]) {
+                (Op::Compare(cond), _, &[a, b]) if self.compares_numbers(term) => {
+                    let cond = if bit == 1 { cond } else { cond.negated() };
+                    let (ours, theirs) = (self.of(a)?, self.of(b)?);
+                    pending.push((a, ours.given(cond, theirs)?));
+                    pending.push((b, theirs.given(cond.swapped(), ours)?));
+                }
+                (Op::Binary(Binary::And), 1, args) | (Op::Binary(Binary::Or), 0, args) => {
+                    pending.extend(args.iter().map(|&arg| (arg, interval)))
+                }
+                (Op::Unary(Unary::Not), _, &[arg]) => {
+                    pending.push((arg, Interval::only(Type::I1, bit ^ 1)))
+                }
+                _ => {}
+            }
+        }
+        Some(())
+    }
+
+    /// Two pointers may be equal though their bits differ, unless one is null.
+    fn compares_numbers(&self, term: Term) -> bool {
+        let (terms, node) = (self.terms, &self.terms[term]);
+        !matches!(node.kind, Kind::Pure(Op::Compare(Cond::Eq | Cond::Ne)))
+            || terms[node.args[0]].ty != Type::Ptr
+            || node.args.iter().any(|&arg| terms.constant(arg) == Some(0))
+    }
+
+    fn within(&mut self, term: Term, depth: usize) -> Option<Interval> {
+        let (terms, ty) = (self.terms, self.terms[term].ty);
+        if !Interval::exists_for(ty) {
+            return None;
+        } else if let Some(&interval) = self.computed.get(&term) {
+            return Some(interval);
+        }
+        let own = match terms[term].kind {
+            _ if let Some(bits) = terms.constant(term) => Some(Interval::only(ty, bits)),
+            Kind::Address(_) => Some(Interval::nonzero(ty)),
+            Kind::Pure(op) if depth > 0 && self.compares_numbers(term) => {
+                let operands = terms[term].args.iter().map(|&arg| self.within(arg, depth - 1));
+                operands.collect::<Option<Vec<_>>>().map(|all| Interval::of(op, ty, &all))
+            }
+            _ => None,
+        };
+        let own = own.unwrap_or(Interval::full(ty));
+        let interval = self.assumed.get(&term).and_then(|&known| own.meet(known)).unwrap_or(own);
+        self.computed.insert(term, interval);
+        Some(interval)
+    }
+}
+
+/// The facts that `term` is in `interval`.
+pub(super) fn claims(terms: &mut Terms, term: Term, interval: Interval) -> Vec<Term> {
+    let ty = terms[term].ty;
+    let narrow = [false, true].map(|is_signed| interval.ends(is_signed)).into_iter();
+    let mut facts = Vec::from_iter(narrow.filter_map(|(least, most)| {
+        let [least, span] = [least, most - least].map(|number| terms.int(ty, number as u128));
+        let says_more = terms.constant(span) < Some(ty.mask()) && terms.constant(term).is_none();
+        says_more.then(|| terms.fact(Kind::Within, &[term, least, span]))
+    }));
+    facts.dedup();
+    facts
+}
+
+/// The interval of each live value at a cut point, over every arrival so far.
+#[derive(Default)]
+pub(super) struct Envelope(Vec<Option<(Interval, u8)>>);
+
+impl Envelope {
+    pub(super) fn new(intervals: Vec<Option<Interval>>) -> Envelope {
+        Envelope(intervals.into_iter().map(|interval| Some((interval?, 0))).collect())
+    }
+
+    /// Whether it had to grow. Every cycle has an arrival that `goes_back`, so this comes to an end.
+    pub(super) fn admit(&mut self, arrival: Vec<Option<Interval>>, goes_back: bool) -> bool {
+        let mut has_grown = false;
+        let pairs = self.0.iter_mut().zip(arrival).filter_map(|(own, new)| own.as_mut().zip(new));
+        for ((own, stretches), new) in pairs.filter(|((own, _), new)| own.hull(*new) != *own) {
+            *stretches += u8::from(goes_back);
+            *own =
+                if goes_back && *stretches > PATIENCE { own.widened(new) } else { own.hull(new) };
+            has_grown = true;
+        }
+        has_grown
+    }
+
+    /// As facts about `values`, the terms of the live values.
+    pub(super) fn claims(
+        &self,
+        terms: &mut Terms,
+        values: impl Iterator<Item = Term>,
+    ) -> Vec<Term> {
+        let bounded = values.zip(&self.0).filter_map(|(term, &own)| Some((term, own?.0)));
+        bounded.flat_map(|(term, interval)| claims(terms, term, interval)).collect()
+    }
+}

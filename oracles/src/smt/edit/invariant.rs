@@ -1,0 +1,71 @@
+//! What holds at one cut point: a [pattern](super::generalize) that every arrival is an instance of.
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::Value;
+
+use super::bounds::{Bounds, Envelope};
+use super::generalize::{Generalizer, have_one_shape, is_instance};
+use super::interval::Interval;
+use super::pairing::BEFORE;
+use super::path::Path;
+use super::term::Terms;
+
+pub(super) struct Invariant {
+    pub(super) pattern: Path,
+    live: [Vec<Value>; 2],
+    envelope: Option<Envelope>,
+}
+
+impl Invariant {
+    /// Of the first arrival.
+    pub(super) fn new(
+        path: &Path,
+        live: [Vec<Value>; 2],
+        has_intervals: bool,
+        terms: &mut Terms,
+    ) -> Invariant {
+        let mut pattern = path.restarted();
+        for (cursor, live) in pattern.cursors.iter_mut().zip(&live) {
+            let all = std::mem::replace(&mut cursor.values, SecondaryMap::new());
+            live.iter().for_each(|&value| cursor.values[value] = all[value]);
+        }
+        let envelope = has_intervals.then(|| Envelope::new(intervals(path, &live[BEFORE], terms)));
+        let mut invariant = Invariant { pattern, live, envelope };
+        invariant.state_intervals(terms);
+        invariant
+    }
+
+    /// Whether it had to widen for `path`.
+    pub(super) fn admit(&mut self, path: &mut Path, terms: &mut Terms) -> bool {
+        let Invariant { pattern, live, envelope } = self;
+        let has_grown = envelope.as_mut().is_some_and(|envelope| {
+            envelope.admit(intervals(path, &live[BEFORE], terms), path.start >= pattern.start)
+        });
+        let known = pattern.known.len();
+        pattern.known.retain(|origin, &mut fact| {
+            path.known.get(origin).is_some_and(|&other| have_one_shape(terms, (fact, other)))
+        });
+        path.known.retain(|origin, _| pattern.known.contains_key(origin));
+        let pairs = std::iter::zip(pattern.parts(live), path.parts(live));
+        let fits = pattern.known.len() == known && is_instance(terms, pairs.clone());
+        if !fits {
+            let mut generalizer = Generalizer::default();
+            pattern
+                .set_parts(live, pairs.map(|pair| generalizer.generalize(terms, pair)).collect());
+        }
+        self.state_intervals(terms);
+        has_grown || !fits
+    }
+
+    fn state_intervals(&mut self, terms: &mut Terms) {
+        if let Some(envelope) = &self.envelope {
+            self.pattern.intervals =
+                envelope.claims(terms, self.pattern.state(BEFORE, &self.live[BEFORE]));
+        }
+    }
+}
+
+fn intervals(path: &Path, live: &[Value], terms: &Terms) -> Vec<Option<Interval>> {
+    let mut bounds = Bounds::under(terms, path.facts());
+    path.state(BEFORE, live).map(|term| bounds.of(term)).collect()
+}
