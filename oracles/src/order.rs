@@ -25,7 +25,8 @@ impl<'a> Orderer<'a> {
         }
     }
 
-    /// One that runs each pinned operation as early as it could run, ahead of any check.
+    /// One that runs each pinned operation as early as it could run, ahead of any check. Effects that are
+    /// in no order go by name, so that an edit which only lists them otherwise has the same order.
     pub(crate) fn eager(function: &'a Function) -> Orderer<'a> {
         Orderer { random: None, ..Orderer::new(function, 0) }
     }
@@ -53,9 +54,18 @@ impl<'a> Orderer<'a> {
         // What is before `next` is placed, and what is after it is ready.
         for next in 0..function.body(block).len() {
             let is_pure = |&index: &usize| !function.op(order[index]).takes_memory();
+            let name = |&index: &usize| {
+                function
+                    .results(order[index])
+                    .last()
+                    .map(|&memory| (function.label(memory), memory))
+            };
+            let ready = next..order.len();
             let picked = match &mut self.random {
-                Some(random) => random.usize(next..order.len()),
-                None => (next..order.len()).find(is_pure).unwrap_or(next),
+                Some(random) => random.usize(ready),
+                None => {
+                    ready.clone().find(is_pure).or_else(|| ready.min_by_key(name)).unwrap_or(next)
+                }
             };
             order.swap(next, picked);
             for &dependant in &self.dependants[order[next]] {

@@ -224,3 +224,31 @@ fn an_allocation_may_be_of_any_size() {
     };
     assert!(!matches!(verdict(&function("%big"), &function("0")), Verdict::Proved(_)));
 }
+
+#[test]
+fn an_interval_is_an_invariant_only_as_far_as_it_holds() {
+    let counting = |shown: &str| {
+        format!(
+            "export func @f(%n: i32) {{
+            entry:
+              jump loop
+            loop:
+              %i: i32 = phi [entry: 0], [loop: %next]
+              %x: i8 = phi [entry: 1], [loop: %y]
+              %is_small: i1 = ult %x, 8
+              print {shown}
+              %sum: i8 = add %x, 1
+              %y: i8 = and %sum, 7
+              %next: i32 = add %i, 1
+              %more: i1 = ne %next, %n
+              branch %more, loop, done
+            done:
+              return
+            }}"
+        )
+    };
+    let (before, after) = (counting("%is_small"), counting("i1 1"));
+    assert!(matches!(verdict(&before, &after), Verdict::Proved(_)));
+    let [before, after] = [before, after].map(|text| text.replace("%sum, 7", "%sum, 15"));
+    assert!(matches!(verdict(&before, &after), Verdict::Refuted(_)));
+}

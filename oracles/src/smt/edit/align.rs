@@ -9,6 +9,7 @@
 use phizz_ir::{Op, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::bounds::Bounds;
 use super::evaluate::Sample;
 use super::lemma::{Lemmas, Reach};
 use super::term::{Kind, Term, Terms};
@@ -25,6 +26,7 @@ pub(super) fn align(
     [old, new]: [&[Term]; 2],
     facts: &[Term],
     hints: &FxHashMap<Term, Term>,
+    has_intervals: bool,
 ) -> FxHashMap<Term, Term> {
     let theirs = terms.reachable(new.iter().copied(), |_| true);
     let is_theirs: FxHashSet<Term> = theirs.iter().copied().collect();
@@ -32,13 +34,21 @@ pub(super) fn align(
     ours.retain(|term| !is_theirs.contains(term));
     lemmas.solver.spend(theirs.len() + ours.len());
 
+    let fixed = if has_intervals { fixed_by(terms, facts, &ours) } else { FxHashMap::default() };
     let mut guesser: Option<Guesser> = None;
     let mut images: FxHashMap<Term, Term> = FxHashMap::default();
     for term in ours {
         let rebuilt = terms.rebuild(term, |arg| *images.get(&arg).unwrap_or(&arg));
         let mut image = rebuilt;
         let hint = hints.get(&term).copied().filter(|&hint| hint != rebuilt);
-        if (hint.is_some() || !is_theirs.contains(&rebuilt)) && terms[term].ty != Type::Mem {
+        let is_sought =
+            (hint.is_some() || !is_theirs.contains(&rebuilt)) && terms[term].ty != Type::Mem;
+        let literal = fixed.get(&term).map(|&bits| terms.int(terms[term].ty, bits));
+        if let Some(literal) = literal.filter(|literal| {
+            is_sought && is_theirs.contains(literal) && hint.is_none_or(|hint| hint == *literal)
+        }) {
+            image = literal;
+        } else if is_sought {
             let guesser = guesser.get_or_insert_with(|| Guesser::new(terms, &theirs, facts));
             let hint = hint.filter(|&hint| {
                 guesser.signature(terms, hint) == guesser.signature(terms, rebuilt)
@@ -59,6 +69,18 @@ pub(super) fn align(
     images
 }
 
+/// Those of `candidates` whose interval is one number. What a fact is about has to stay, or it would say nothing.
+fn fixed_by(terms: &Terms, facts: &[Term], candidates: &[Term]) -> FxHashMap<Term, u128> {
+    let mut bounds = Bounds::under(terms, facts.iter().copied());
+    let is_decided = |term: Term| {
+        facts
+            .iter()
+            .any(|&fact| matches!(terms[fact].kind, Kind::Is(_)) && terms[fact].args[0] == term)
+    };
+    let free = candidates.iter().filter(|&&term| !is_decided(term));
+    free.filter_map(|&term| Some((term, bounds.of(term)?.constant()?))).collect()
+}
+
 type Signature = (Type, [u128; SAMPLES]);
 
 struct Guesser {
@@ -69,6 +91,9 @@ struct Guesser {
 impl Guesser {
     fn new(terms: &Terms, candidates: &[Term], facts: &[Term]) -> Guesser {
         let mut samples: [Sample; SAMPLES] = std::array::from_fn(|seed| Sample::new(seed as u64));
+        let intervals =
+            Vec::from_iter(facts.iter().copied().filter(|&fact| terms[fact].kind == Kind::Within));
+        samples.iter_mut().for_each(|sample| sample.assume(terms, &intervals));
         for &fact in facts {
             if let Kind::Is(bits) = terms[fact].kind {
                 samples

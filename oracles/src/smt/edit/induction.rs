@@ -375,7 +375,14 @@ impl<'a, 's> Induction<'a, 's> {
         theirs.extend(path.open.values().flat_map(|&fact| &self.terms[fact].args));
         theirs.extend(self.stops(path)[AFTER].terms());
         let hints = self.namesakes(path, &live);
-        let images = align(&mut self.terms, &mut self.lemmas, [&ours, &theirs], &facts, &hints);
+        let images = align(
+            &mut self.terms,
+            &mut self.lemmas,
+            [&ours, &theirs],
+            &facts,
+            &hints,
+            self.tactic.intervals,
+        );
         path.rewrite_original(&live[BEFORE], &mut self.terms, |term| {
             *images.get(&term).unwrap_or(&term)
         });
