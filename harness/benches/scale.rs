@@ -11,10 +11,14 @@ use phizz_generators::{Feature, Options, generate};
 use phizz_ir::{Function, Module, Op, Value};
 use phizz_passes::construct::Construction;
 use phizz_passes::optimize::PASSES;
-use phizz_sandbox::cpu_time;
+use phizz_sandbox::{CachingAllocator, cpu_time};
 
 #[path = "../tests/suite/shapes.rs"]
 mod shapes;
+
+/// The binary's.
+#[global_allocator]
+static ALLOCATOR: CachingAllocator = CachingAllocator;
 
 const SMALL: usize = 5_000;
 const RUNS: usize = 7;
@@ -62,6 +66,7 @@ fn repeated(module: &Module, copies: usize) -> Module {
 }
 
 fn main() {
+    ALLOCATOR.keep_large_blocks();
     let sized = |shape: fn(usize) -> Module, parts: usize| [parts, 10 * parts].map(shape);
     let inputs = [
         ("tangled", generated(Feature::Variables, &[])),
@@ -99,6 +104,8 @@ fn main() {
                 pipeline.run(stage);
                 least[size] = least[size].min(cpu_time() - start);
             }
+            // What takes no time has no ratio.
+            least[0] = least[0].max(Duration::from_micros(1));
             format!(
                 "{:>9.1}{:>7.1}",
                 least[1].div_duration_f64(least[0]),

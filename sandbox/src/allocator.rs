@@ -28,6 +28,18 @@ thread_local! {
 
 pub struct CachingAllocator;
 
+impl CachingAllocator {
+    /// Has the system's allocator keep large blocks too, up to the most that it would come to by itself. Otherwise
+    /// each stage on a large function has its tables' pages faulted in afresh.
+    pub fn keep_large_blocks(&self) {
+        // SAFETY: these only set numbers that `malloc` reads.
+        unsafe {
+            libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+            libc::mallopt(libc::M_TRIM_THRESHOLD, 64 << 20);
+        }
+    }
+}
+
 /// What the system is asked for, and the shelf that such a block goes to, if any.
 #[inline]
 fn block_for(layout: Layout) -> (Layout, Option<usize>) {

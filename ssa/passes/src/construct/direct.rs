@@ -31,16 +31,18 @@ struct BlockState {
     incomplete: Vec<(Inst, Value)>,
     /// How many Φs the input had there. They come first.
     written_phis: usize,
+    /// What each variable that has been assigned or sought there holds.
+    values: FxHashMap<Value, Value>,
 }
 
 struct Direct<'a> {
     function: &'a mut Function,
     blocks: SecondaryMap<Block, BlockState>,
-    values: FxHashMap<(Block, Value), Value>,
     /// Φs of mature blocks that have no inputs yet.
     unfilled: Vec<(Inst, Value)>,
     /// For each value, the finished Φs that read it.
     readers: FxHashMap<Value, Vec<Inst>>,
+    /// Those of the block that is being built.
     nodes: FxHashMap<Expression, Value>,
     substitution: Substitution,
 }
@@ -56,9 +58,9 @@ pub(super) fn construct(function: &mut Function) {
         target.awaited +=
             usize::from(cfg.source(edge) != cfg.target(edge) || !planted(Bug::MatureTooEarly));
     }
-    let values = function.params().iter().map(|&param| ((cfg.entry(), param), param)).collect();
+    blocks[cfg.entry()].values = function.params().iter().map(|&param| (param, param)).collect();
     let (unfilled, readers, nodes, substitution) = Default::default();
-    let mut direct = Direct { function, blocks, values, unfilled, readers, nodes, substitution };
+    let mut direct = Direct { function, blocks, unfilled, readers, nodes, substitution };
     for &block in &order {
         direct.build(block);
         Vec::from_iter(direct.function.cfg().successors(block))
@@ -71,6 +73,7 @@ pub(super) fn construct(function: &mut Function) {
 
 impl Direct<'_> {
     fn build(&mut self, block: Block) {
+        self.nodes = FxHashMap::default();
         for phi in self.written_phis(block) {
             self.assign_results(block, phi);
         }
@@ -129,13 +132,12 @@ impl Direct<'_> {
         }
         let expression =
             Expression::new(op, function.ty(result), function.operands(inst).iter().copied());
-        let first =
-            *self.nodes.entry(Expression { block: Some(block), ..expression }).or_insert(result);
+        let first = *self.nodes.entry(expression).or_insert(result);
         (first != result && allow(NUMBERED_WHILE_BUILDING)).then_some(first)
     }
 
     fn set_value(&mut self, block: Block, variable: Value, value: Value) {
-        self.values.insert((block, variable), value);
+        self.blocks[block].values.insert(variable, value);
     }
 
     fn get_value(&mut self, block: Block, variable: Value) -> Value {
@@ -151,7 +153,7 @@ impl Direct<'_> {
     fn look_back(&mut self, mut block: Block, variable: Value) -> Value {
         let mut passed: SmallVec<[Block; 8]> = SmallVec::new();
         let value = loop {
-            if let Some(&value) = self.values.get(&(block, variable)) {
+            if let Some(&value) = self.blocks[block].values.get(&variable) {
                 break value;
             }
             passed.push(block);
