@@ -116,5 +116,13 @@ impl Search<'_> {
         let subject = function.operands(function.terminator(last))[0];
         possible_edges(function, last, Range::only(function.ty(subject), *known.get(&subject)?))
             .position(|(_, is_possible)| is_possible)
+            // In a cycle with two entries it may lead back into the thread, whose copy is right for one trip only.
+            .filter(|&way| {
+                function
+                    .cfg()
+                    .successors(last)
+                    .nth(way)
+                    .is_some_and(|next| !blocks[1..].contains(&next))
+            })
     }
 }
