@@ -30,9 +30,12 @@ impl Writer<'_, '_, '_> {
             }
             Exit::Switch => (Op::Switch, self.switch_operands(targets.len())),
             Exit::Return => {
+                // It may compare pointers, so it comes before their objects are freed.
+                let fork =
+                    (self.has(Feature::Twins) && self.dice.chance(30)).then(|| self.condition(0));
                 let mut results = self.results();
-                if self.has(Feature::Twins) && self.dice.chance(30) {
-                    self.twins_that_return(&mut results);
+                if let Some(condition) = fork {
+                    self.twins_that_return(condition, &mut results);
                 }
                 (Op::Return, results)
             }

@@ -7,9 +7,9 @@ use crate::Feature;
 
 impl Writer<'_, '_, '_> {
     /// Ends the block with such a branch. Gives each arm, which is still open, and what it made of `value`.
-    fn twins(&mut self, value: Value) -> [(Block, Value); 2] {
+    fn twins(&mut self, condition: Value, value: Value) -> [(Block, Value); 2] {
         let ty = self.code.ty(value);
-        let (condition, op) = (self.condition(0), self.dice.weighted(&self.plan.binary_ops));
+        let op = self.dice.weighted(&self.plan.binary_ops);
         let (operands, prints) = (
             [(); 2].map(|()| self.operand(ty, 0)),
             self.has(Feature::Output) && self.dice.chance(30),
@@ -28,8 +28,8 @@ impl Writer<'_, '_, '_> {
 
     pub(super) fn twins_that_meet(&mut self) {
         let ty = self.wide_type();
-        let value = self.variable(ty);
-        let (arms, join) = (self.twins(value), self.code.function.add_block());
+        let (value, condition) = (self.variable(ty), self.condition(0));
+        let (arms, join) = (self.twins(condition, value), self.code.function.add_block());
         let merged = self.code.function.add_value(ty);
         self.code.function.add_phi(join, merged);
         for (arm, result) in arms {
@@ -40,9 +40,9 @@ impl Writer<'_, '_, '_> {
     }
 
     /// One arm returns. What the other is to return is left in `results`.
-    pub(super) fn twins_that_return(&mut self, results: &mut [Value]) {
+    pub(super) fn twins_that_return(&mut self, condition: Value, results: &mut [Value]) {
         let Some(&first) = results.first() else { return };
-        let arms = self.twins(first);
+        let arms = self.twins(condition, first);
         // Each has to depend on all of the first result still.
         for (index, (arm, made)) in arms.into_iter().enumerate() {
             self.code.block = arm;
