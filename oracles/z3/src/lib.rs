@@ -95,7 +95,9 @@ fn link() -> io::Result<()> {
     let bytes = unsafe { std::slice::from_raw_parts(start, end.addr() - start.addr()) };
     let mut file = std::fs::File::from(memfd_create("libz3.so", MemfdFlags::CLOEXEC)?);
     file.write_all(bytes)?;
-    let path = CString::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
+    // A debugger opens the same path, and to it `self` is the debugger.
+    let descriptors = std::fs::canonicalize("/proc/self/fd")?;
+    let path = CString::new(format!("{}/{}", descriptors.display(), file.as_raw_fd()))?;
     // SAFETY: the path is a C string, and what the library runs as it loads is Z3's own setup.
     let library = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL) };
     if library.is_null() {
