@@ -104,19 +104,17 @@ fn stopping_does_no_harm_with_no_debugger() {
 fn gdb_stops_inside_the_pass_and_prints_a_node() {
     let file = tempfile::NamedTempFile::with_suffix(".ssa").unwrap();
     std::fs::write(&file, SUMS).unwrap();
-    let mut gdb = Command::new("gdb");
-    gdb.args([
-        "--batch",
-        "--nx",
-        "-ex",
+    let mut gdb = Command::new("timeout");
+    gdb.args(["--signal=KILL", "300", "gdb"]);
+    // The first stop is in `construct`, which renames the operands.
+    let script = [
         "run",
-        "-ex",
+        "continue",
         "backtrace",
-        "-ex",
         "set language c",
-        "-ex",
         "call ((void (*)(unsigned)) phizz_node)(2)",
-    ]);
+    ];
+    gdb.args(["--batch", "--nx"]).args(script.into_iter().flat_map(|line| ["-ex", line]));
     gdb.args([
         "--args",
         env!("CARGO_BIN_EXE_phizz"),
