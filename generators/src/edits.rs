@@ -61,7 +61,8 @@ fn split_edge(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Opti
 /// A body has no order, so it stays whole, on one side or the other.
 fn split_block(function: &mut Function, edge: Edge, dice: &mut Dice<'_, '_>) -> Option<()> {
     let block = function.cfg().target(edge);
-    function.split_block(block, dice.pick(&[0, function.body(block).len()]));
+    let whole = if function.catches(block) { 0 } else { function.body(block).len() };
+    function.split_block(block, dice.pick(&[0, whole]));
     Some(())
 }
 
@@ -70,7 +71,10 @@ fn merge_blocks(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Op
     let tail = function.cfg().target(edge);
     // Only the block boundary keeps a pinned operation after the check that makes it safe.
     let is_pinned = |&inst: &Inst| function.op(inst).effect() == Effect::Pinned;
-    if function.cfg().in_edges(tail).len() > 1 || function.body(tail).iter().any(is_pinned) {
+    if function.cfg().in_edges(tail).len() > 1
+        || function.body(tail).iter().any(is_pinned)
+        || function.catches(tail)
+    {
         return None;
     }
     function.merge_across(edge);

@@ -67,7 +67,7 @@ features! {
     Memory "memory" 60 "Globals and stack slots, with overlapping accesses of mixed widths";
     Heap "heap" 30 needs Memory "Heap objects";
     StackVariables "stack-variables" 45 needs Memory "Variables that live in stack slots, now and then stored to in part";
-    Aggregates "aggregates" 50 needs StackVariables "Such variables as the fields of one slot";
+    Aggregates "aggregates" 50 needs StackVariables "Such variables as the members of nested structs and arrays";
     Pointers "pointers" 65 needs Memory "Pointers that vary, alias, are stored and pass through integers";
 
     Calls "calls" 55 "Calls, with any number of results";
@@ -75,6 +75,10 @@ features! {
     Recursion "recursion" 45 needs Calls "Recursion under a depth counter";
     TailCalls "tail-calls" 80 needs Recursion "Functions that end by calling themselves, and perhaps combine the result";
     IndirectCalls "indirect-calls" 30 needs Calls "Calls through a function's address";
+    PureFunctions "pure-functions" 25 needs Calls "Functions with no effect, whose calls take no memory";
+    Restrict "restrict" 45 needs Pointers "Pointer parameters that nothing else leads to";
+    Classes "classes" 50 needs Calls "Objects of a few related classes, and virtual calls";
+    Exceptions "exceptions" 25 "Checks, divisions and calls with an edge to a handler, and functions that throw";
     MultipleResults "multiple-results" 100 "Functions with more than one result";
     Int32 "32-bit-ints" 100 "32-bit arithmetic beside 64-bit";
     Bitwise "bitwise" 100 "`and`, `or` and `xor` of integers, besides masks, and unsigned division";
@@ -89,6 +93,16 @@ impl Feature {
     /// A program has exactly one of these.
     pub const SOURCES: [Feature; 4] =
         [Feature::Structured, Feature::Variables, Feature::Ssa, Feature::Snippets];
+
+    /// What has to be allowed for it, though a program with it need not have that otherwise.
+    fn implies(self) -> &'static [Feature] {
+        match self {
+            Feature::Exceptions => &[Feature::Traps],
+            Feature::Classes => &[Feature::Memory, Feature::Bytes, Feature::IndirectCalls],
+            Feature::Restrict => &[Feature::Bytes],
+            _ => &[],
+        }
+    }
 
     /// Whether the structured language can express it.
     fn is_structured(self) -> bool {
@@ -110,6 +124,10 @@ impl Feature {
                 | TailCalls
                 | UnknownValues
                 | IndirectCalls
+                | PureFunctions
+                | Restrict
+                | Classes
+                | Exceptions
                 | DerivedOperations
                 | Promises
         )
@@ -153,6 +171,11 @@ impl Features {
     }
 
     #[must_use]
+    pub(crate) fn with(self, feature: Feature) -> Features {
+        Features(self.0 | 1 << feature as u32)
+    }
+
+    #[must_use]
     pub fn without(self, feature: Feature) -> Features {
         Features(self.0 & !(1 << feature as u32))
     }
@@ -179,6 +202,7 @@ impl Features {
         let mut drawn = Features(1 << source as u32);
         for &feature in Feature::ALL.iter().filter(|feature| !Feature::SOURCES.contains(feature)) {
             let is_possible = allowed.has(feature)
+                && feature.implies().iter().all(|&other| allowed.has(other))
                 && feature.parent().is_none_or(|parent| drawn.has(parent))
                 && (source != Feature::Structured || feature.is_structured());
             let is_chosen = match odds[feature] {

@@ -70,7 +70,9 @@ pub fn splice(
             &Some(Vec::from_iter(donor.functions.iter().filter(takes_numbers)))
                 .filter(|fit| !fit.is_empty())?,
         ),
-        dice.among(blocks.iter().copied())?,
+        dice.among(blocks.iter().copied().filter(|&(id, block)| {
+            !module.functions[id].is_pure && !module.functions[id].catches(block)
+        }))?,
     );
     let prefix = (0..)
         .map(|number| format!("s{number}."))

@@ -44,7 +44,7 @@ pub(crate) fn disassemble(module: &Module, image: &Image, executable: &Executabl
         .map(|(number, target)| (target, (format!(".L{number}"), 0)))
         .collect();
     names.insert(base + code.len() as u64, (".Ltables".to_owned(), executable.table_bytes as u64));
-    for object in module.symbols().map(|symbol| image.object(module, executable, symbol)) {
+    for object in module.symbols().map(|symbol| image.object(executable, symbol)) {
         names.insert(object.address, (module.name(object.symbol).to_string(), object.size));
     }
     for service in Service::ALL {

@@ -9,6 +9,7 @@ use phizz_ir::{Claims, Form, FuncId, Function, Module};
 use phizz_passes::analysis::Analyses;
 use phizz_passes::construct::{self, Construction, construct};
 use phizz_passes::deconstruct::{Strategy, deconstruct};
+use phizz_passes::lower;
 use phizz_passes::optimize::{PASSES, Pass};
 use phizz_passes::rules::Rule;
 
@@ -24,6 +25,7 @@ pub enum Stage {
     Pass(Pass),
     /// Random edits that should change nothing, from this seed.
     PhiEdits(u64),
+    Lower,
     Deconstruct(Strategy),
 }
 
@@ -33,6 +35,7 @@ impl Stage {
             Stage::Construct => construct::STAGE,
             Stage::Pass(pass) => pass.name,
             Stage::PhiEdits(_) => "phi-edits",
+            Stage::Lower => lower::STAGE,
             Stage::Deconstruct(_) => phizz_x64::Stage::Deconstruct.name(),
         }
     }
@@ -46,6 +49,7 @@ impl Stage {
             .into_iter()
             .chain(passes)
             .chain(edits)
+            .chain(config.lowers.then_some(Stage::Lower))
             .chain(is_early.then_some(Stage::Deconstruct(config.backend.moves)))
     }
 }
@@ -76,8 +80,10 @@ impl Pipeline {
     pub fn run(&mut self, stage: Stage) -> Vec<FuncId> {
         let _class = tracing::info_span!("stage", name = %stage.name()).entered();
         let before: Vec<u64> = self.module.functions.values().map(Function::revision).collect();
-        if let Stage::Pass(pass) = stage {
-            pass.apply(&mut self.module, &mut self.analyses);
+        match stage {
+            Stage::Pass(pass) => pass.apply(&mut self.module, &mut self.analyses),
+            Stage::Lower => lower::lower(&mut self.module, &mut self.analyses),
+            _ => {}
         }
         let mut changed = Vec::new();
         // A pass may add functions.
@@ -85,7 +91,7 @@ impl Pipeline {
         for ((id, function), before) in self.module.functions.iter_mut().zip(before) {
             match stage {
                 Stage::Construct => construct(function, self.construction, &mut self.analyses[id]),
-                Stage::Pass(_) => {}
+                Stage::Pass(_) | Stage::Lower => {}
                 Stage::PhiEdits(seed) => {
                     let mut bytes = [0; EDIT_ENTROPY];
                     fastrand::Rng::with_seed(seed).fill(&mut bytes);
@@ -133,6 +139,7 @@ pub(crate) fn is_stage_name(name: &str) -> bool {
         .chain([
             Stage::Construct.name(),
             Stage::PhiEdits(0).name(),
+            Stage::Lower.name(),
             GENERATOR,
             INTERPRETER,
             CRANELIFT,

@@ -100,11 +100,11 @@ fn add_caller(program: &mut Module, callee: FuncId) -> FuncId {
                         & Type::I64.mask(),
                 )
             };
-            let global = Global {
-                name: format!("{}.argument{index}", function.name).into(),
-                linkage: Linkage::Exported,
-                data: (0..WORDS).map(word).collect(),
-            };
+            let global = Global::new(
+                format!("{}.argument{index}", function.name),
+                Linkage::Exported,
+                (0..WORDS).map(word).collect(),
+            );
             let start = code.address_of(Symbol::Global(program.globals.push(global)));
             Some(code.offset(start, 4 * WORDS as i128))
         });

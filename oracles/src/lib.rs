@@ -6,7 +6,9 @@
 mod behaviour;
 pub mod cranelift;
 pub mod interpreter;
+mod lowering;
 mod order;
 pub mod smt;
 
 pub use behaviour::{Behaviour, Bits, Difference, Ending, GlobalState, Limit, Observed, Pointer};
+pub use lowering::lowered;

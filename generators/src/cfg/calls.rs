@@ -2,8 +2,9 @@
 
 use phizz_ir::{Binary, Op, Symbol, Type, Value};
 
-use super::Signature;
 use super::function::{Recursion, Writer};
+use super::lanes::Recipe;
+use super::{Conduct, Signature};
 use crate::Feature;
 
 /// About how many instructions one call site may cause to run, over all its trips.
@@ -32,6 +33,9 @@ impl Writer<'_, '_, '_> {
         if self.recursion.as_ref().is_some_and(|recursion| recursion.sites == 0) {
             self.recurse();
         }
+        if !self.instances.is_empty() {
+            self.call_method();
+        }
         for index in 0..self.plan.callees.len() {
             if is_main && !self.plan.callees[index].is_called {
                 self.call(index);
@@ -44,25 +48,59 @@ impl Writer<'_, '_, '_> {
         self.plan.callees[index].is_called = true;
         self.cost += callee.cost * self.frequency;
         let address = self.code.address_of(Symbol::Function(callee.id));
-        let arguments = self.arguments(&callee.signature.params);
         if !(self.has(Feature::IndirectCalls) && self.dice.chance(70)) {
-            return self.emit_call(Op::Call, address, &arguments, &callee.signature.results);
+            let is_pure = callee.signature.conduct == Conduct::Pure && self.dice.chance(85);
+            return self.call_through(
+                if is_pure { Op::CallPure } else { Op::Call },
+                address,
+                &callee.signature,
+            );
         }
-        let Signature { params, results } = &callee.signature;
-        let twins = self.plan.callees.iter().filter(|other| {
-            (&other.signature.params, &other.signature.results) == (params, results)
-                && other.cost <= SITE_BUDGET
-        });
+        let twins = self
+            .plan
+            .callees
+            .iter()
+            .filter(|other| other.signature == callee.signature && other.cost <= SITE_BUDGET);
         let other = self.dice.among(twins).map_or(callee.id, |twin| twin.id);
         let (condition, other) = (self.condition(0), self.code.address_of(Symbol::Function(other)));
         let address = self.code.select(condition, address, other);
-        self.emit_call(Op::CallIndirect, address, &arguments, results);
+        self.call_through(Op::CallIndirect, address, &callee.signature);
+    }
+
+    pub(super) fn can_afford(&self, cost: usize) -> bool {
+        cost * self.frequency <= SITE_BUDGET
+    }
+
+    pub(super) fn call_through(&mut self, op: Op, address: Value, signature: &Signature) {
+        let mut arguments = self.arguments(&signature.params);
+        let lent = signature.restricted.map(|index| {
+            arguments[index] = self.unshared_pointer();
+            arguments[index]
+        });
+        let call = Recipe::new(op, &[&[address], &arguments[..]].concat());
+        let odds = match signature.conduct {
+            Conduct::Throws if self.throws => 35,
+            Conduct::Throws => 100,
+            _ => self.weigh(Feature::Exceptions, 25),
+        };
+        let results = match op {
+            Op::CallPure => vec![self.emit(signature.results[0], call)],
+            _ if self.dice.chance(odds) => self.attempt_and_recover(&call, &signature.results),
+            _ => self.code.values(op, &signature.results, &call.operands),
+        };
+        self.use_results(results);
+        for (start, offset) in lent.into_iter().flat_map(|start| [(start, 0), (start, 8)]) {
+            let address = self.displace(start, offset);
+            let word = self.code.value(Op::Load, Type::I64, &[address]);
+            self.mix(word);
+        }
     }
 
     fn recurse(&mut self) {
         self.recursion.as_mut().expect("the function has a depth guard").sites += 1;
         let operands = self.own_call();
-        self.emit_call(Op::Call, operands[0], &operands[1..], &self.result_types());
+        let results = self.code.values(Op::Call, &self.result_types(), &operands);
+        self.use_results(results);
     }
 
     /// The operands of a call of this function, one level down.
@@ -74,7 +112,14 @@ impl Writer<'_, '_, '_> {
             self.code.address_of(Symbol::Function(own_id)),
             self.code.binary_with(Binary::Sub, depth, 1),
         ];
-        [&first[..], &self.arguments(&params[1..])].concat()
+        let mut operands = [&first[..], &self.arguments(&params[1..])].concat();
+        // Its own pointers are as far apart as it has promised.
+        for (operand, &param) in operands[1..].iter_mut().zip(self.code.function.params()) {
+            if !self.code.function.restricted.is_empty() && self.code.ty(param) == Type::Ptr {
+                *operand = param;
+            }
+        }
+        operands
     }
 
     /// What to return in place of `results`. Each is passed on, or is combined with what comes back.
@@ -120,8 +165,8 @@ impl Writer<'_, '_, '_> {
         types.iter().map(argument).collect()
     }
 
-    fn emit_call(&mut self, op: Op, callee: Value, arguments: &[Value], result_types: &[Type]) {
-        for result in self.code.values(op, result_types, &[&[callee], arguments].concat()) {
+    fn use_results(&mut self, results: Vec<Value>) {
+        for result in results {
             if !(self.has(Feature::DeadCode) && self.dice.chance(20)) {
                 self.mix(result);
             }

@@ -1,9 +1,9 @@
 //! How a node ends: branches, switches, returns, and the edges that they make.
 
-use phizz_ir::{Binary, Block, Cond, Format, Op, TrapKind, Type, Value};
+use phizz_ir::{Binary, Block, Cond, Edge, Format, Op, TrapKind, Type, Value};
 
 use super::function::{Layout, Writer};
-use super::lanes::{Lane, Recipe, Role};
+use super::lanes::{Lane, Recipe, Role, Scope};
 use super::shape::Exit;
 use crate::{Feature, constants};
 
@@ -27,6 +27,18 @@ impl Writer<'_, '_, '_> {
                 let condition;
                 (condition, fact) = self.branch_condition();
                 (Op::Branch, vec![condition])
+            }
+            Exit::Try => {
+                let scope = self.scope.clone();
+                let source = self.attempt_check(layout.blocks[targets[1]]);
+                self.hand_on(
+                    layout,
+                    (node, targets[1]),
+                    self.code.function.cfg().out_edges(source)[1],
+                    scope,
+                );
+                targets.truncate(1);
+                (Op::Jump, Vec::new())
             }
             Exit::Switch => (Op::Switch, self.switch_operands(targets.len())),
             Exit::Return => {
@@ -78,12 +90,22 @@ impl Writer<'_, '_, '_> {
                 let (lane, value) = self.edge_value();
                 scope.lanes[lane] = value;
             }
-            for &(lane, phi) in &layout.phis[target] {
-                self.code.function.set_phi_input(phi, edge, scope.lanes[lane]);
-            }
-            if target > node {
-                layout.incoming[target].push((edge, scope));
-            }
+            self.hand_on(layout, (node, target), edge, scope);
+        }
+    }
+
+    fn hand_on(
+        &mut self,
+        layout: &mut Layout,
+        (node, target): (usize, usize),
+        edge: Edge,
+        scope: Scope,
+    ) {
+        for &(lane, phi) in &layout.phis[target] {
+            self.code.function.set_phi_input(phi, edge, scope.lanes[lane]);
+        }
+        if target > node {
+            layout.incoming[target].push((edge, scope));
         }
     }
 

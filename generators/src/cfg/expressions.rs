@@ -259,7 +259,7 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    fn division_op(&mut self) -> Division {
+    pub(super) fn division_op(&mut self) -> Division {
         self.dice.pick(&[Division::Sdiv, Division::Udiv, Division::Srem, Division::Urem])
     }
 

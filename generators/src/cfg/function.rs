@@ -4,12 +4,13 @@ use phizz_ir::{
     Binary, Block, Builder, Cond, Constant, Edge, FuncId, Function, Inst, Op, Type, Value,
 };
 
-use super::Plan;
+use super::aggregates::Array;
 use super::conditions::Fact;
 use super::lanes::{Lane, LaneInfo, Role, Scope};
 use super::loops::Counting;
 use super::memory::Object;
 use super::shape::{Arrival, Shape};
+use super::{Conduct, Plan};
 use crate::dice::Dice;
 use crate::{Feature, constants};
 
@@ -23,9 +24,15 @@ pub(super) struct Writer<'w, 'a, 'data> {
     pub(super) objects: Vec<Object>,
     /// The address of each variable that lives in a slot, and its type.
     pub(super) stack_variables: Vec<(Value, Type)>,
+    /// The arrays of scalars among those.
+    pub(super) arrays: Vec<Array>,
+    /// The address of each object that has a class, and the class that it is declared as.
+    pub(super) instances: Vec<(Value, usize)>,
     /// A flag, and a lane that is unset unless the flag is 1.
     pub(super) partly_set: Option<(Lane, Lane)>,
     pub(super) recursion: Option<Recursion>,
+    /// Whether its callers expect it to trap.
+    pub(super) throws: bool,
     /// How many times the current node can run in one call.
     pub(super) frequency: usize,
     /// About how many instructions one call can run.
@@ -64,7 +71,7 @@ pub(super) fn generate(
     dice: &mut Dice<'_, '_>,
     plan: &mut Plan,
     id: FuncId,
-    header: Function,
+    (header, conduct): (Function, Conduct),
     size: usize,
     is_main: bool,
 ) -> (Function, usize) {
@@ -78,8 +85,11 @@ pub(super) fn generate(
         scope: Scope::default(),
         objects: Vec::new(),
         stack_variables: Vec::new(),
+        arrays: Vec::new(),
+        instances: Vec::new(),
         partly_set: None,
         recursion: None,
+        throws: conduct == Conduct::Throws,
         frequency: 1,
         cost: 0,
     };
@@ -131,7 +141,9 @@ impl Writer<'_, '_, '_> {
     }
 
     fn prologue(&mut self, shape: Shape, size: usize) -> Layout {
-        self.note_globals();
+        if self.has(Feature::Memory) {
+            self.note_globals();
+        }
         for param in self.code.function.params().to_vec() {
             self.add_lane(
                 if self.code.ty(param) == Type::Ptr { Role::Pointer } else { Role::Data },
@@ -164,6 +176,7 @@ impl Writer<'_, '_, '_> {
         if self.has(Feature::Memory) {
             self.add_locals_and_pointers();
         }
+        self.add_instances();
         if self.has(Feature::UnknownValues) {
             let ty = self.dice.pick(&self.plan.types);
             let clear = self.code.int(Type::I1, 0);

@@ -61,7 +61,9 @@ impl Writer<'_, '_, '_> {
     pub(super) fn add_lane(&mut self, role: Role, initial: Value) -> Lane {
         let ty = self.code.ty(initial);
         // Now and then a parameter is itself the variable, and so gets assigned to.
-        let is_variable = self.code.function.params().contains(&initial) && self.dice.chance(40);
+        let is_variable = self.code.function.params().contains(&initial)
+            && (ty != Type::Ptr || self.code.function.restricted.is_empty())
+            && self.dice.chance(40);
         let value = if self.is_ssa() || is_variable {
             initial
         } else {

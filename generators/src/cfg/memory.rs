@@ -54,24 +54,6 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    fn add_stack_variables(&mut self) {
-        let is_aggregate = self.has(Feature::Aggregates);
-        let count = self.dice.range(1..=2) + usize::from(is_aggregate);
-        let types = Vec::from_iter((0..count).map(|_| self.dice.pick(&self.plan.types)));
-        let (whole, mut offset) =
-            (is_aggregate.then(|| self.code.slot(types.iter().map(|ty| ty.bytes()).sum())), 0);
-        for ty in types {
-            let address = match whole {
-                Some(whole) => self.displace(whole, offset),
-                None => self.code.slot(ty.bytes()),
-            };
-            let initial = self.operand(ty, 0);
-            self.code.effect(Op::Store, &[address, initial]);
-            self.stack_variables.push((address, ty));
-            offset += ty.bytes();
-        }
-    }
-
     fn add_local(&mut self, storage: Storage) {
         let size = WINDOW + self.dice.pick(&[0, 0, 8]);
         let start = if storage == Storage::Slot {
@@ -88,13 +70,13 @@ impl Writer<'_, '_, '_> {
     }
 
     /// Without `Bytes`, memory is words.
-    fn displace(&mut self, pointer: Value, bytes: u32) -> Value {
+    pub(super) fn displace(&mut self, pointer: Value, bytes: u32) -> Value {
         let bytes = if self.has(Feature::Bytes) { bytes } else { bytes / 8 * 8 };
         let offset = self.code.int(Type::I64, bytes.into());
         if bytes == 0 { pointer } else { self.step(pointer, offset) }
     }
 
-    fn step(&mut self, pointer: Value, offset: Value) -> Value {
+    pub(super) fn step(&mut self, pointer: Value, offset: Value) -> Value {
         let op = step_within(self.dice, self.plan.features.has(Feature::Promises));
         self.code.value(op, Type::Ptr, &[pointer, offset])
     }
@@ -118,6 +100,12 @@ impl Writer<'_, '_, '_> {
             Some(lane) if self.dice.chance(65) => self.get(lane),
             _ => self.pointer_into(|_| true),
         }
+    }
+
+    /// A pointer into a new slot, which nothing else leads to.
+    pub(super) fn unshared_pointer(&mut self) -> Value {
+        self.add_local(Storage::Slot);
+        self.objects.pop().expect("it has just been added").start
     }
 
     /// An address at which a `ty` can be loaded or stored.
@@ -198,24 +186,6 @@ impl Writer<'_, '_, '_> {
             );
         }
         self.code.effect(Op::Store, &[address, value]);
-    }
-
-    /// Reads one, and mostly writes it too: whole, or only some of its bytes.
-    pub(super) fn use_stack_variable(&mut self) {
-        let (slot, ty) = self.dice.pick(&self.stack_variables);
-        let old = self.code.value(Op::Load, ty, &[slot]);
-        self.mix(old);
-        let narrower = self
-            .dice
-            .among(self.plan.types.iter().copied().filter(|other| other.bytes() < ty.bytes()));
-        let stored = narrower.filter(|_| self.dice.chance(15)).unwrap_or(ty);
-        if self.dice.chance(75) {
-            let value = self.shallow_expression(stored);
-            let is_inside = self.has(Feature::Aggregates) && self.dice.chance(60);
-            let address =
-                self.displace(slot, if is_inside { ty.bytes() - stored.bytes() } else { 0 });
-            self.code.effect(Op::Store, &[address, value]);
-        }
     }
 
     pub(super) fn move_pointer(&mut self) {

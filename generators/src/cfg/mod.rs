@@ -4,9 +4,12 @@
 //! [lanes](lanes). An update mostly mixes a new value into the old one by an invertible operation,
 //! and every lane ends in a result or in the output, so a wrong value anywhere is likely to be seen.
 
+mod aggregates;
 mod calls;
+mod classes;
 mod conditions;
 mod control;
+mod exceptions;
 mod expressions;
 mod function;
 mod lanes;
@@ -34,12 +37,24 @@ struct Plan {
     /// A global that always holds a pointer into one of `objects`.
     pointer_cell: Option<GlobalId>,
     callees: Vec<Callee>,
+    classes: classes::Hierarchy,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 struct Signature {
     params: Vec<Type>,
     results: Vec<Type>,
+    /// The index of a `restrict` parameter.
+    restricted: Option<usize>,
+    conduct: Conduct,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Conduct {
+    Ordinary,
+    Pure,
+    /// It traps freely, and its callers mostly catch that.
+    Throws,
 }
 
 #[derive(Clone)]
@@ -57,7 +72,12 @@ pub(crate) fn generate(dice: &mut Dice<'_, '_>, features: Features, size: usize)
     if features.has(Feature::Globals) {
         plan.add_globals(dice, &mut module);
     }
-    let helpers = if features.has(Feature::Calls) { dice.range(1..=2 + size / 300) } else { 0 };
+    let has_chain = features.has(Feature::Classes) || features.has(Feature::Exceptions);
+    let helpers = if features.has(Feature::Calls) {
+        dice.range(1..=2 + size / 300) + usize::from(has_chain)
+    } else {
+        0
+    };
     for index in 0..=helpers {
         let is_main = index == helpers;
         let (name, share) = match (is_main, helpers) {
@@ -65,22 +85,56 @@ pub(crate) fn generate(dice: &mut Dice<'_, '_>, features: Features, size: usize)
             (true, _) => ("main".to_owned(), size / 2),
             (false, _) => (format!("f{index}"), size / 3 / helpers),
         };
+        let wants_twins = features.has(Feature::IndirectCalls) || features.has(Feature::Classes);
         let signature = match plan.callees.last() {
-            Some(twin) if !is_main && features.has(Feature::IndirectCalls) && dice.chance(70) => {
-                twin.signature.clone()
-            }
+            Some(twin) if !is_main && wants_twins && dice.chance(70) => twin.signature.clone(),
             _ => plan.signature(dice, is_main),
         };
-        let mut header = Function::new(&name, &signature.params, &signature.results);
-        if is_main || !signature.params.contains(&Type::Ptr) && dice.chance(15) {
+        let mut header = signature.header(&name);
+        if is_main
+            || !signature.params.contains(&Type::Ptr)
+                && signature.conduct != Conduct::Throws
+                && dice.chance(15)
+        {
             header.linkage = Linkage::Exported;
         }
+        if is_main && features.has(Feature::Classes) {
+            plan.classes = classes::Hierarchy::draw(dice, &plan, &mut module);
+        }
         let id = module.functions.next_key();
-        let (function, cost) = function::generate(dice, &mut plan, id, header, share, is_main);
+        plan.features = signature.conduct.features(features);
+        let (function, cost) =
+            function::generate(dice, &mut plan, id, (header, signature.conduct), share, is_main);
+        plan.features = features;
         module.functions.push(function);
         plan.callees.push(Callee { id, signature, cost, is_called: false });
     }
     module
+}
+
+impl Signature {
+    fn header(&self, name: &str) -> Function {
+        let mut function = Function::new(name, &self.params, &self.results);
+        function.is_pure = self.conduct == Conduct::Pure;
+        function.restricted = Vec::from_iter(self.restricted.map(|index| function.params()[index]));
+        function
+    }
+}
+
+impl Conduct {
+    /// Those that such a function is written with, in a program that has `features`.
+    fn features(self, features: Features) -> Features {
+        use Feature::*;
+        match self {
+            Conduct::Ordinary => features,
+            Conduct::Throws => features.with(Traps),
+            Conduct::Pure => {
+                [Memory, Pointers, Output, Traps, Exceptions, Division, Calls, Recursion]
+                    .into_iter()
+                    .fold(features, Features::without)
+            }
+        }
+    }
 }
 
 impl Plan {
@@ -120,6 +174,7 @@ impl Plan {
             objects: Vec::new(),
             pointer_cell: None,
             callees: Vec::new(),
+            classes: classes::Hierarchy::default(),
         }
     }
 
@@ -131,10 +186,8 @@ impl Plan {
             let data = (0..size / 8).map(word).collect();
             let linkage =
                 if index > 0 && dice.chance(40) { Linkage::Internal } else { Linkage::Exported };
-            self.objects.push((
-                module.globals.push(Global { name: format!("g{index}").into(), linkage, data }),
-                size,
-            ));
+            self.objects
+                .push((module.globals.push(Global::new(format!("g{index}"), linkage, data)), size));
         }
         if self.features.has(Feature::Pointers) && dice.chance(50) {
             let (object, size) = dice.pick(&self.objects);
@@ -142,11 +195,8 @@ impl Plan {
                 Symbol::Global(object),
                 dice.range(0..=(size - memory::WINDOW) as usize) as i64,
             )];
-            self.pointer_cell = Some(module.globals.push(Global {
-                name: "cell".into(),
-                linkage: Linkage::Exported,
-                data,
-            }));
+            self.pointer_cell =
+                Some(module.globals.push(Global::new("cell", Linkage::Exported, data)));
         }
     }
 
@@ -172,11 +222,22 @@ impl Plan {
                 .collect()
         };
         let (mut params, results) = (list(param_count), list(result_count));
-        if !is_main && features.has(Feature::Pointers) {
-            for _ in 0..dice.range(0..=2) {
-                params.insert(dice.range(1..=params.len()), Type::Ptr);
-            }
+        let helper = |feature: Feature, weight: usize| {
+            if is_main { 0 } else { features.weigh(feature, weight) }
+        };
+        let conduct = dice.weighted(&[
+            (1, Conduct::Ordinary),
+            (helper(Feature::PureFunctions, 2), Conduct::Pure),
+            (helper(Feature::Exceptions, 4), Conduct::Throws),
+        ]);
+        if conduct == Conduct::Pure {
+            return Signature { params, results: vec![self.types[0]], restricted: None, conduct };
         }
-        Signature { params, results }
+        for _ in 0..helper(Feature::Pointers, 1) * dice.range(helper(Feature::Restrict, 1)..=2) {
+            params.insert(dice.range(1..=params.len()), Type::Ptr);
+        }
+        let pointers = (0..params.len())
+            .filter(|&index| params[index] == Type::Ptr && features.has(Feature::Restrict));
+        Signature { restricted: dice.among(pointers), params, results, conduct }
     }
 }

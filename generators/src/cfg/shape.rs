@@ -18,6 +18,8 @@ pub(super) enum Exit {
     Switch,
     Return,
     Trap,
+    /// The second target is the handler.
+    Try,
     /// Back to the first target while a counter lasts, and otherwise on to the second.
     Retreat,
     /// Tests this loop's counter: the first target stays in the loop and the second leaves.
@@ -139,6 +141,7 @@ impl Shape {
             (50, Exit::Branch),
             (features.weigh(Feature::Switches, 18), Exit::Switch),
             (features.weigh(Feature::Gotos, 24), Exit::Retreat),
+            (features.weigh(Feature::Exceptions, 25), Exit::Try),
             (4 * may_skip, Exit::Return),
             (features.weigh(Feature::Traps, 2 * may_skip), Exit::Trap),
         ]);
@@ -154,7 +157,7 @@ impl Shape {
         let mut targets = match exit {
             Exit::Jump if next_is_reached => vec![ahead(dice, 2)],
             Exit::Jump => vec![node + 1],
-            Exit::Branch => {
+            Exit::Branch | Exit::Try => {
                 let nearest = if dice.chance(6) { 1 } else { 2 };
                 vec![node + 1, ahead(dice, nearest)]
             }

@@ -21,6 +21,9 @@ enum Kind {
     Check,
     Unknown,
     Twins,
+    Method,
+    Catch,
+    Throw,
 }
 
 impl Writer<'_, '_, '_> {
@@ -38,6 +41,9 @@ impl Writer<'_, '_, '_> {
             (self.weigh(Feature::Traps, 4), Kind::Check),
             (self.weigh(Feature::UnknownValues, 10), Kind::Unknown),
             (self.weigh(Feature::Twins, 6), Kind::Twins),
+            (12 * self.instances.len(), Kind::Method),
+            (self.weigh(Feature::Exceptions, 5), Kind::Catch),
+            (if self.throws { 14 } else { 0 }, Kind::Throw),
         ]);
         match kind {
             Kind::Update => self.update_lane(),
@@ -71,6 +77,15 @@ impl Writer<'_, '_, '_> {
             Kind::Check => self.check(),
             Kind::Unknown => self.use_unknown_value(),
             Kind::Twins => self.twins_that_meet(),
+            Kind::Method => self.call_method(),
+            Kind::Catch => self.recover_from_a_check(),
+            Kind::Throw => {
+                let (recipe, types) = self.fragile_operation();
+                self.code
+                    .values(recipe.op, &types, &recipe.operands)
+                    .into_iter()
+                    .for_each(|value| self.mix(value));
+            }
         }
     }
 

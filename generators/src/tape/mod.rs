@@ -148,11 +148,11 @@ pub fn decode(tape: &[u8]) -> Module {
     let word = |index: u128| {
         Datum::Int(Type::I64, (index + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15) & Type::I64.mask())
     };
-    module.globals.push(Global {
-        name: "g".into(),
-        linkage: Linkage::Exported,
-        data: (0..=WINDOW as u128 / 8).map(word).collect(),
-    });
+    module.globals.push(Global::new(
+        "g",
+        Linkage::Exported,
+        (0..=WINDOW as u128 / 8).map(word).collect(),
+    ));
     module.functions.push(function("helper", HELPER_PARAMS, helper));
     module.functions.push(function("main", MAIN_PARAMS, main));
     let mut module = module.part(module.exported_functions().map(|(id, _)| Symbol::Function(id)));

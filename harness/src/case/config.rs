@@ -20,6 +20,8 @@ pub struct Config {
     pub shuffle: bool,
     /// After the passes, make random edits to edges and Φs.
     pub phi_edits: bool,
+    /// Spell out exception edges, classes and pure calls, as deconstruction and the back end need. It is no setting.
+    pub lowers: bool,
     pub deconstruction: Deconstruction,
     /// Prove each stage that changes the IR, as well as testing it.
     pub prove: bool,
@@ -53,6 +55,7 @@ impl Default for Config {
             seed: 0,
             shuffle: false,
             phi_edits: false,
+            lowers: true,
             deconstruction: Deconstruction::Late,
             prove: false,
             backend: Options::default(),
@@ -101,6 +104,7 @@ impl Config {
             seed: random.u32(..).into(),
             shuffle: random.bool(),
             phi_edits: random.u8(..4) == 0,
+            lowers: true,
             deconstruction: Deconstruction::ALL[random.usize(..Deconstruction::ALL.len())],
             prove: false,
             backend: Options {

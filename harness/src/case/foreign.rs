@@ -4,8 +4,10 @@ use std::borrow::Cow;
 
 use phizz_formats::bril::Phis;
 use phizz_formats::{Imported, Reading, Stated, Unsayable, bril, clif, llvm};
-use phizz_ir::{FuncId, Linkage, Module, SourceError, Symbol, first_non_ssa_use, text, tiger};
-use phizz_passes::analysis::Analyses;
+use phizz_ir::{
+    Claims, FuncId, Linkage, Module, SourceError, Symbol, first_non_ssa_use, text, tiger,
+};
+use phizz_passes::analysis::{Analyses, Scheduler};
 use phizz_passes::construct::{Construction, construct};
 use phizz_passes::deconstruct::to_ordered_form;
 
@@ -46,7 +48,15 @@ pub(crate) fn export(module: &Module, language: Language, form: Form) -> Result<
 /// Other formats keep their instructions in order. In ours, SSA is the graph that passes take.
 pub(crate) fn in_form(module: &Module, language: Language, form: Form) -> Cow<'_, Module> {
     let mut changed = Cow::Borrowed(module);
-    for (id, function) in module.functions.iter() {
+    if language.is_foreign() && module.is_high_level() {
+        changed.to_mut().lower_high_level(
+            Claims::Dropped,
+            &module.mentioned_functions(),
+            Scheduler::sort,
+        );
+    }
+    for id in module.functions.keys() {
+        let function = &changed.functions[id];
         let is_graph = function.form() == phizz_ir::Form::Graph;
         let needs_ssa = form != Form::Variables
             && !is_graph

@@ -168,7 +168,7 @@ impl Loaded<'_> {
     /// An address outside its object could be taken for another's, so the expected reading goes first.
     fn pointer(&self, address: u64, heap: &[(u64, u64)], expected: Option<&Pointer>) -> Pointer {
         let symbols = self.module.symbols().map(|symbol| {
-            let object = self.image.object(self.module, self.executable, symbol);
+            let object = self.image.object(self.executable, symbol);
             let is_exported = self.module.linkage(symbol) == Linkage::Exported;
             (is_exported.then(|| self.module.name(symbol).clone()), object.address, object.size)
         });

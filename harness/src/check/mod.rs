@@ -9,6 +9,7 @@ mod reference;
 mod traits;
 mod watch;
 
+use std::borrow::Cow;
 use std::io;
 
 pub(crate) use failure::title;
@@ -17,10 +18,10 @@ pub(crate) use isolate::{FORK_GUARD, Isolated, LARGE_WORKER_MEMORY, WORKER_MEMOR
 pub(crate) use machine::Allowance;
 use phizz_ir::moves::Sequence;
 use phizz_ir::runtime::{Executable, check_supported};
-use phizz_ir::{Module, verify_function};
+use phizz_ir::{Claims, Module, verify_function};
 use phizz_oracles::interpreter::Interpreter;
 use phizz_oracles::smt::moves::MoveProver;
-use phizz_oracles::{Behaviour, cranelift};
+use phizz_oracles::{Behaviour, cranelift, lowered};
 use phizz_passes::rules::{self, Rule};
 use phizz_sandbox::{Image, Runner};
 use phizz_x64::Objection;
@@ -345,6 +346,11 @@ impl Checker {
         watch: &Watch<'_>,
     ) -> Result<(Image, Executable), Failure> {
         watch.timed(compiler.stage());
+        let module = &*if compiler == Compiler::Cranelift {
+            lowered(module, Claims::Dropped)
+        } else {
+            Cow::Borrowed(module)
+        };
         let image = Image::new(module);
         let executable = match compiler {
             Compiler::Native => {

@@ -22,6 +22,7 @@ use crate::disassemble::disassemble;
 use crate::draw::{self, Graph, View};
 use crate::history::Snapshots;
 
+const LOWER: &str = phizz_passes::lower::STAGE;
 const DECONSTRUCT: &str = phizz_x64::Stage::Deconstruct.name();
 
 #[derive(Args)]
@@ -29,9 +30,9 @@ pub(super) struct Opt {
     #[command(flatten)]
     source: Source,
 
-    /// Construct SSA and then run these, in order; `construct` alone runs none, and `deconstruct`
-    /// leaves SSA at the end [default: what the file states, or else leave the program as it is]
-    #[arg(long, value_name = "PASS,...", value_delimiter = ',', value_parser = pass_parser(&[CONSTRUCT, DECONSTRUCT]))]
+    /// Construct SSA and then run these, in order; `construct` alone runs none. After them all, `lower` spells out
+    /// exceptions and classes, and `deconstruct` leaves SSA [default: what the file states, or else leave the program as it is]
+    #[arg(long, value_name = "PASS,...", value_delimiter = ',', value_parser = pass_parser(&[CONSTRUCT, LOWER, DECONSTRUCT]))]
     passes: Option<Vec<String>>,
 
     /// How to build SSA [default: what the file states, or else frontiers]
@@ -149,7 +150,10 @@ impl Opt {
         let is_compiled = self.emit == Emit::Asm || self.after.is_some();
         let is_asked = self.passes.is_some() || self.construct.is_some() || self.rules.is_some();
         let transforms = is_asked || is_compiled || file.config.is_some() || !self.print.is_empty();
-        let config = self.configure(file.config.take())?;
+        let mut config = self.configure(file.config.take())?;
+        config.lowers = is_compiled
+            || config.deconstruction == Deconstruction::Early
+            || self.passes.iter().flatten().any(|name| name == LOWER);
         if self.emit == Emit::Tiger && (is_asked || file.source.is_none()) {
             bail!("only a Tiger program that no pass has run on can be printed as Tiger");
         }

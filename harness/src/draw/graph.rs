@@ -150,6 +150,7 @@ fn labelled_edges(function: &Function, names: &Names<'_>) -> Vec<(Edge, String)>
         let terminator = function.terminator(block);
         let label = |index: usize| match (function.op(terminator), index) {
             (Op::Branch, _) => (index == 0).to_string(),
+            (Op::Try, _) => ["regular", "exception"][index].to_owned(),
             (Op::Switch, 0) => "default".to_owned(),
             (Op::Switch, _) => names.operand(function.operands(terminator)[index]),
             _ => String::new(),

@@ -47,7 +47,14 @@ pub(crate) fn restrict(options: &mut Options, language: Language, form: Form) {
     let no_heap = (language.is_bril() && !options.allowed.has(Heap)).then_some(Memory);
     let no_ssa = (form == Form::Variables && language != Language::Tiger && !language.is_bril())
         .then_some([Ssa, Snippets]);
-    let unwanted = lacks.iter().copied().chain(no_heap).chain(no_ssa.into_iter().flatten());
+    let high_level =
+        language.is_foreign().then_some([PureFunctions, Restrict, Classes, Exceptions]);
+    let unwanted = lacks
+        .iter()
+        .copied()
+        .chain(high_level.into_iter().flatten())
+        .chain(no_heap)
+        .chain(no_ssa.into_iter().flatten());
     options.allowed = unwanted.fold(options.allowed, |allowed, feature| allowed.without(feature));
     has.iter().for_each(|&(feature, percent)| options.odds[feature] = percent);
 }

@@ -1,7 +1,7 @@
 //! What a case has to be before anyone is asked whether it fails, and what makes one smaller.
 
 use phizz_ir::moves::{Location, Source};
-use phizz_ir::{Constant, Datum, Function, Linkage, Module, Type, Value, tiger, verify};
+use phizz_ir::{Constant, Datum, Function, Linkage, Module, Op, Type, Value, tiger, verify};
 use phizz_passes::optimize::Pass;
 
 use crate::case::{CaseFile, Language};
@@ -138,7 +138,11 @@ fn detail(function: &Function) -> usize {
         .flat_map(|inst| function.operands(inst))
         .map(operand)
         .chain(widths)
-        .chain(function.insts().map(|inst| function.op(inst).promises().len()))
+        .chain(function.insts().map(|inst| {
+            function.op(inst).promises().len()
+                + usize::from(matches!(function.op(inst), Op::CallPure | Op::CallIndirect))
+        }))
+        .chain([usize::from(function.is_pure), function.restricted.len()])
         .sum()
 }
 
@@ -147,6 +151,7 @@ fn data(module: &Module) -> usize {
         module.symbols().filter(|&symbol| module.linkage(symbol) == Linkage::Exported).count();
     let pieces = module.globals.values().flat_map(|global| &global.data);
     exports
+        + module.classes().map(|(_, class)| class.methods.len()).sum::<usize>()
         + pieces
             .map(|datum| datum.size() + usize::from(!matches!(datum, Datum::Zero(_))))
             .sum::<usize>()

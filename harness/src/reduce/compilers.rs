@@ -196,7 +196,9 @@ fn advanced(mut file: CaseFile, guilty: &str, watch: &Watch<'_>) -> Option<CaseF
     config.shuffle = false;
     // The others would change it further.
     config.construction = Construction::Frontiers;
-    for stage in Stage::all(&earlier).filter(|stage| !matches!(stage, Stage::Deconstruct(_))) {
+    for stage in
+        Stage::all(&earlier).filter(|stage| !matches!(stage, Stage::Lower | Stage::Deconstruct(_)))
+    {
         watch.timed(stage.name());
         pipeline.run(stage);
     }

@@ -18,7 +18,7 @@ use cranelift_frontend::FunctionBuilderContext;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module as _;
 use phizz_ir::runtime::{Addresses, Executable};
-use phizz_ir::{Claims, FuncId, Module};
+use phizz_ir::{FuncId, Module};
 
 /// The version of Cranelift that is built in.
 pub const VERSION: &str = cranelift_codegen::VERSION;
@@ -94,14 +94,13 @@ impl Default for Compiler {
 }
 
 impl Compiler {
-    /// Compiles a [supported](phizz_ir::runtime::check_supported) module, in either form.
+    /// Compiles a [supported](phizz_ir::runtime::check_supported) module that is [lowered](crate::lowered), in either form.
     pub fn compile(
         &mut self,
         module: &Module,
         settings: Settings,
         addresses: &Addresses,
     ) -> Result<Executable, Error> {
-        let module = module.expanded(Claims::Dropped);
         let mut builder =
             JITBuilder::with_isa(self.target(settings)?, cranelift_module::default_libcall_names());
         builder.memory_provider(Box::new(self.buffer.emptied()));

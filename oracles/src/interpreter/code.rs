@@ -26,6 +26,7 @@ pub(super) struct Step {
     pub(super) first_edge: u32,
     /// For the first step of a block, the number of Φs before it.
     pub(super) phis: u32,
+    pub(super) is_caught: bool,
     pub(super) block: Block,
     pub(super) inst: Inst,
 }
@@ -116,6 +117,7 @@ impl<'a> Code<'a> {
                     result: results.first().map_or(0, |&value| registers.of(value)),
                     first_edge: next_edge,
                     phis: std::mem::take(&mut phis),
+                    is_caught: function.is_caught(inst),
                     block,
                     inst,
                 });

@@ -4,8 +4,8 @@ use cranelift_entity::EntityRef;
 use phizz_ir::runtime::MAX_OUTPUT_BYTES;
 use phizz_ir::text::Names;
 use phizz_ir::{
-    Binary, Cond, Constant, Conversion, Derived, Division, Format, FuncId, Op, Promise, Promised,
-    Shape, TrapKind, Type, Value,
+    Binary, Cond, Constant, Conversion, Derived, Division, Format, FuncId, Function, Op, Promise,
+    Promised, Shape, TrapKind, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -33,6 +33,8 @@ struct Frame {
     first_slot: usize,
     /// Tells this call from every other.
     serial: u64,
+    /// Whether its next `try` goes to the handler.
+    has_caught: bool,
 }
 
 pub(super) struct Machine<'a, const TRACED: bool> {
@@ -65,7 +67,14 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             memory: Memory::new(code.module, space, code.memory),
             output: Vec::new(),
             registers: Vec::new(),
-            frame: Frame { function: FuncId::new(0), pc: 0, base: 0, first_slot: 0, serial: 0 },
+            frame: Frame {
+                function: FuncId::new(0),
+                pc: 0,
+                base: 0,
+                first_slot: 0,
+                serial: 0,
+                has_caught: false,
+            },
             callers: Vec::new(),
             calls: 0,
             deepest: 0,
@@ -112,6 +121,46 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     /// Runs until the first call returns, with its results in flight.
     fn execute(&mut self, fuel: &mut u64) -> Result<(), Stop> {
         loop {
+            match self.run_steps(fuel) {
+                Err(Stop::Trap(kind))
+                    if [&self.frame]
+                        .into_iter()
+                        .chain(self.callers.iter().rev())
+                        .any(|frame| self.current(frame).is_caught) =>
+                {
+                    self.catch(kind)
+                }
+                ended => return ended,
+            }
+        }
+    }
+
+    fn current(&self, frame: &Frame) -> &'a Step {
+        &self.code.steps[frame.pc - 1]
+    }
+
+    /// Leaves calls up to the innermost step that is caught.
+    fn catch(&mut self, kind: TrapKind) {
+        if !self.coverage.traps.contains(&(self.frame.pc, kind)) {
+            self.coverage.traps.push((self.frame.pc, kind));
+        }
+        while !self.current(&self.frame).is_caught {
+            self.pop_frame();
+        }
+        let (step, function) =
+            (self.current(&self.frame), &self.code.module.functions[self.frame.function]);
+        let listed = self.code.list(&step.all_results);
+        let registers = if listed.is_empty() { std::slice::from_ref(&step.result) } else { listed };
+        for (&register, &result) in registers.iter().zip(function.data_results(step.inst)) {
+            self.registers[self.frame.base + register as usize] =
+                Val::unknown(function.ty(result), Doubt::Unset);
+            self.note_assigned([register]);
+        }
+        self.frame.has_caught = true;
+    }
+
+    fn run_steps(&mut self, fuel: &mut u64) -> Result<(), Stop> {
+        loop {
             *fuel = fuel.checked_sub(1).ok_or(Stop::Exhausted(Limit::Fuel))?;
             let step = &self.code.steps[self.frame.pc];
             self.coverage.steps[self.frame.pc] = true;
@@ -147,6 +196,15 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 },
                 Op::PtrAdd => unknown::binary(Binary::Add, Type::Ptr, self.get(a), self.get(b)),
                 Op::Load => self.memory.load(self.address(a)?, step.result_ty)?,
+                Op::Method => {
+                    let method =
+                        self.code.module.functions[self.frame.function].method_of(step.inst);
+                    Val::known(
+                        self.memory
+                            .method(self.address(a)?, method.expect("it is verified"))?
+                            .into(),
+                    )
+                }
                 Op::Alloc => {
                     let size = self.get(a).require("allocates an unknown number of bytes")?;
                     Val::known(self.memory.create(Kind::Heap, size)?.into())
@@ -239,6 +297,10 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 let taken = cases.position(|&case| self.get(case).bits == selector);
                 self.jump(step.first_edge + taken.map_or(0, |case| case as u32 + 1));
             }
+            Op::Try => {
+                let has_caught = std::mem::take(&mut self.frame.has_caught);
+                self.jump(step.first_edge + u32::from(has_caught));
+            }
             Op::Store => {
                 let value = *self.get(b);
                 self.memory.store(self.address(a)?, step.ty, &value)?;
@@ -255,7 +317,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             Op::Output(format) => {
                 self.write(format, step.ty, self.get(a).require("prints an unknown value")?)?
             }
-            Op::Call | Op::CallIndirect => self.call(step)?,
+            Op::Call | Op::CallIndirect | Op::CallPure => self.call(step)?,
             Op::Return => self.leave(step),
             Op::Trap(kind) => return Err(Stop::Trap(kind)),
             Op::Unreachable => return Err(Stop::Undefined("reaches `unreachable`")),
@@ -330,22 +392,42 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         let arguments = &code.list(&step.all_operands)[1..];
         let callee = self.memory.function_at(self.address(step.operands[0])?);
         let callee = callee.ok_or(Stop::Undefined("calls something that is not a function"))?;
-        if step.op == Op::CallIndirect {
-            let (function, caller) =
-                (&code.module.functions[callee], &code.module.functions[self.frame.function]);
-            let type_of = |&register: &Register| {
-                caller.ty(code.routines[self.frame.function].values[register as usize])
-            };
-            let result_types = function.result_types().iter().copied();
-            if !function.param_types().eq(arguments.iter().map(type_of))
-                || !result_types.eq(code.list(&step.all_results).iter().map(type_of))
-            {
-                return Err(Stop::Undefined("calls a function with the wrong types"));
-            }
+        let functions = &code.module.functions;
+        if step.op == Op::CallIndirect
+            && !functions[self.frame.function].fits(step.inst, &functions[callee])
+        {
+            return Err(Stop::Undefined("calls a function with the wrong types"));
         }
         self.launch(arguments);
+        if !code.module.functions[callee].restricted.is_empty() {
+            self.check_restricted(&code.module.functions[callee])?;
+        }
         self.callers.push(self.frame);
         self.enter(callee)
+    }
+
+    /// The arguments are in flight.
+    fn check_restricted(&self, callee: &Function) -> Result<(), Stop> {
+        let passed = callee
+            .data_params()
+            .iter()
+            .zip(&self.in_flight)
+            .filter(|&(&param, value)| callee.ty(param) == Type::Ptr && value.is_known());
+        let objects = passed
+            .filter_map(|(param, value)| Some((param, self.memory.object_at(value.bits as u64)?)));
+        for (param, (object, kind)) in
+            objects.clone().filter(|(param, _)| callee.restricted.contains(param))
+        {
+            if matches!(kind, Kind::Symbol(_)) {
+                return Err(Stop::Undefined("passes a global as a `restrict` argument"));
+            } else if objects.clone().any(|(other, (shared, _))| other != param && shared == object)
+            {
+                return Err(Stop::Undefined(
+                    "passes one object twice, once as a `restrict` argument",
+                ));
+            }
+        }
+        Ok(())
     }
 
     /// Starts a call whose arguments are in flight.
@@ -357,8 +439,14 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         }
         self.calls += 1;
         let first_slot = self.memory.object_count();
-        self.frame =
-            Frame { function, pc: routine.entry as usize, base, first_slot, serial: self.calls };
+        self.frame = Frame {
+            function,
+            pc: routine.entry as usize,
+            base,
+            first_slot,
+            serial: self.calls,
+            has_caught: false,
+        };
         self.registers.extend_from_slice(&routine.registers);
         self.registers[base..][..self.in_flight.len()].copy_from_slice(&self.in_flight);
         self.note_assigned(0..self.in_flight.len() as Register);
@@ -379,16 +467,20 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     fn leave(&mut self, step: &Step) {
         let code = self.code;
         self.launch(code.list(&step.all_operands));
-        for slot in 0..code.module.functions[self.frame.function].slots().len() {
-            self.memory.destroy(self.frame.first_slot + slot);
-        }
-        self.registers.truncate(self.frame.base);
-        self.frame = self.callers.pop().expect("the first call's return ends the run");
+        self.pop_frame();
         let results = code.list(&code.steps[self.frame.pc - 1].all_results);
         for (&register, &value) in results.iter().zip(&self.in_flight) {
             self.registers[self.frame.base + register as usize] = value;
         }
         self.note_assigned(results.iter().copied());
+    }
+
+    fn pop_frame(&mut self) {
+        for slot in 0..self.code.module.functions[self.frame.function].slots().len() {
+            self.memory.destroy(self.frame.first_slot + slot);
+        }
+        self.registers.truncate(self.frame.base);
+        self.frame = self.callers.pop().expect("the first call ends the run");
     }
 
     fn observe_results(&self) -> Vec<Observed> {

@@ -6,7 +6,7 @@
 
 use cranelift_entity::EntityRef;
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
-use phizz_ir::{Cond, Datum, FuncId, Linkage, Module, Symbol, Type};
+use phizz_ir::{Cond, Datum, FuncId, GlobalId, Linkage, Module, Symbol, Type};
 
 use super::Stop;
 use super::unknown::{Doubt, Val};
@@ -175,6 +175,33 @@ impl<'a> Memory<'a> {
             }
             _ => None,
         }
+    }
+
+    /// The number and the kind of the object that `address` is in or near.
+    pub(super) fn object_at(&self, address: u64) -> Option<(usize, Kind)> {
+        let (object, _) = self.space.split(address);
+        Some((object, self.kind(object)?))
+    }
+
+    /// The address of a method of the object at `address`, which has to be of class `ancestor`.
+    pub(super) fn method(
+        &mut self,
+        address: u64,
+        (ancestor, number): (GlobalId, usize),
+    ) -> Result<u64, Stop> {
+        let class = self
+            .load(address, Type::Ptr)?
+            .require("wants a method of an object that has no class")?;
+        if let (object, 0) = self.space.split(class as u64)
+            && let Some(Kind::Symbol(Symbol::Global(id))) = self.kind(object)
+            && let Some(class) = self.module.globals[id]
+                .class
+                .as_ref()
+                .filter(|_| self.module.is_subclass(id, ancestor))
+        {
+            return Ok(self.address_of(Symbol::Function(class.methods[number])));
+        }
+        Err(Stop::Undefined("wants a method of an object of another class"))
     }
 
     /// The kind of object that has this number, if one ever had.

@@ -1,7 +1,7 @@
 //! Where a module's globals go, and what they hold at the start.
 
 use phizz_ir::runtime::{Addresses, Executable, MAX_CODE_BYTES};
-use phizz_ir::{Datum, Linkage, Module, Symbol};
+use phizz_ir::{Datum, Global, Linkage, Module, Symbol};
 
 use super::layout::{CODE, DATA, GUARD_BYTE, GUARD_BYTES, STUB_BYTES, TEXT, stride};
 
@@ -11,6 +11,7 @@ pub(super) const UNSET_BYTE: u8 = 0xA9;
 /// The layout of one module.
 pub struct Image {
     pub addresses: Addresses,
+    globals: Vec<Global>,
     data_bytes: usize,
 }
 
@@ -33,14 +34,17 @@ impl Image {
         let services = std::array::from_fn(|index| TEXT.start + index as u64 * STUB_BYTES);
         Image {
             addresses: Addresses { code: CODE, services, globals: globals.collect() },
+            globals: module.globals.values().cloned().collect(),
             data_bytes,
         }
     }
 
-    pub fn object(&self, module: &Module, executable: &Executable, symbol: Symbol) -> Object {
+    pub fn object(&self, executable: &Executable, symbol: Symbol) -> Object {
         let (address, size) = match symbol {
             Symbol::Function(id) => (CODE + u64::from(executable.entries[id]), 0),
-            Symbol::Global(id) => (self.addresses.globals[id], module.globals[id].size() as u64),
+            Symbol::Global(id) => {
+                (self.addresses.globals[id], self.globals[id.as_u32() as usize].size() as u64)
+            }
         };
         Object { symbol, address, size }
     }
@@ -50,20 +54,16 @@ impl Image {
     }
 
     /// Each global's offset in the data, its size, and whether it is exported.
-    pub(super) fn extents(&self, module: &Module) -> impl Iterator<Item = (usize, usize, bool)> {
-        module.globals.iter().map(|(id, global)| {
-            (
-                (self.addresses.globals[id] - DATA.start) as usize,
-                global.size(),
-                global.linkage == Linkage::Exported,
-            )
+    pub(super) fn extents(&self) -> impl Iterator<Item = (usize, usize, bool)> {
+        self.addresses.globals.values().zip(&self.globals).map(|(address, global)| {
+            ((address - DATA.start) as usize, global.size(), global.linkage == Linkage::Exported)
         })
     }
 
     /// The globals, with guard bytes around each.
-    pub(super) fn data(&self, module: &Module, executable: &Executable) -> Vec<u8> {
+    pub(super) fn data(&self, executable: &Executable) -> Vec<u8> {
         let mut data = vec![GUARD_BYTE; self.data_bytes];
-        for (global, (mut offset, ..)) in module.globals.values().zip(self.extents(module)) {
+        for (global, (mut offset, ..)) in self.globals.iter().zip(self.extents()) {
             for &datum in &global.data {
                 let bytes = &mut data[offset..offset + datum.size()];
                 match datum {
@@ -72,7 +72,7 @@ impl Image {
                     }
                     Datum::Address(symbol, by) => {
                         let address =
-                            self.object(module, executable, symbol).address.wrapping_add_signed(by);
+                            self.object(executable, symbol).address.wrapping_add_signed(by);
                         bytes.copy_from_slice(&address.to_le_bytes());
                     }
                     Datum::Zero(_) => bytes.fill(0),

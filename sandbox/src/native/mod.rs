@@ -136,8 +136,8 @@ impl Runner {
         };
         let batch = Batch {
             code: executable.code.clone(),
-            data: image.data(module, executable),
-            globals: image.extents(module).collect(),
+            data: image.data(executable),
+            globals: image.extents().collect(),
             calls: calls.iter().map(entry).collect(),
             max_output,
         };

@@ -54,7 +54,7 @@ struct Copy<'a> {
 impl Copy<'_> {
     fn declarations(&mut self) {
         let old = self.old;
-        self.new.linkage = old.linkage;
+        (self.new.linkage, self.new.is_pure) = (old.linkage, old.is_pure);
         for (slot, size) in
             old.slots().filter(|&(slot, _)| (self.constant)(Constant::Slot(slot)).is_some())
         {
@@ -64,6 +64,7 @@ impl Copy<'_> {
         }
         for &param in old.params() {
             let new = self.new.add_param((self.ty)(old.ty(param)));
+            self.new.restricted.extend(old.restricted.contains(&param).then_some(new));
             self.pair(param, new);
         }
         for &block in old.cfg().blocks() {

@@ -68,25 +68,27 @@ impl Function {
         self.remove_edges(self.cfg.source(edge), |other| other == edge);
     }
 
-    /// Removes some of the edges out of `block`, and not all. A branch becomes a jump; a switch loses
+    /// Removes some of the edges out of `block`, and not all. A branch or a `try` becomes a jump; a switch loses
     /// cases, and if it loses its default, its last case takes that place.
     pub fn remove_edges(&mut self, block: Block, is_doomed: impl Fn(Edge) -> bool) {
         let (terminator, mut edges) = (self.terminator(block), self.cfg.out_edges(block).to_vec());
-        let mut operands = self.operands(terminator).to_vec();
+        let (is_switch, mut operands) =
+            (self.op(terminator) == Op::Switch, self.operands(terminator).to_vec());
         for index in (0..edges.len()).rev() {
             if is_doomed(edges[index]) {
                 assert!(edges.len() > 1, "a block's only edge cannot be removed");
                 self.detach(edges.swap_remove(index));
                 // A switch's first operand is its selector, and each other is the case of that edge.
-                operands.swap_remove(
-                    if index == 0 { edges.len() } else { index }.min(operands.len() - 1),
-                );
+                if is_switch {
+                    operands.swap_remove(if index == 0 { edges.len() } else { index });
+                }
             }
         }
         if edges.len() < self.cfg.out_edges(block).len() {
             self.cfg.set_out_edges(block, &edges);
-            let op = if self.op(terminator) == Op::Branch { Op::Jump } else { Op::Switch };
-            self.rewrite(terminator, op, &operands, &[]);
+            let (op, operands) =
+                if is_switch { (Op::Switch, &operands[..]) } else { (Op::Jump, &[][..]) };
+            self.rewrite(terminator, op, operands, &[]);
         }
     }
 

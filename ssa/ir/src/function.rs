@@ -6,8 +6,9 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityList, ListPool, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
+use crate::labels::Labels;
 use crate::watch::Watch;
-use crate::{Block, Cfg, Edge, Inst, Linkage, Op, Slot, Symbol, Type, Value};
+use crate::{Block, Cfg, Edge, FuncId, GlobalId, Inst, Linkage, Op, Slot, Symbol, Type, Value};
 
 /// Which rules a function follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,19 +63,15 @@ pub(crate) struct Contents {
     pub(crate) terminator: PackedOption<Inst>,
 }
 
-/// The names that a person gave. Generated code has none, and pays nothing for them.
-#[derive(Clone, Default)]
-pub(crate) struct Labels {
-    pub(crate) values: SecondaryMap<Value, Option<Arc<str>>>,
-    pub(crate) blocks: SecondaryMap<Block, Option<Arc<str>>>,
-    pub(crate) slots: SecondaryMap<Slot, Option<Arc<str>>>,
-}
-
 /// A function in either [`Form`]. It is a handful of flat tables, so a clone is cheap.
 #[derive(Clone)]
 pub struct Function {
     pub name: Arc<str>,
     pub linkage: Linkage,
+    /// It has one result and no effect, which the verifier holds it to.
+    pub is_pure: bool,
+    /// Each of these parameters points into a slot or a heap object that no other argument does.
+    pub restricted: Vec<Value>,
     params: Vec<Value>,
     pub(crate) result_types: Vec<Type>,
     slots: PrimaryMap<Slot, u32>,
@@ -97,6 +94,8 @@ impl Function {
         let mut function = Function {
             name: name.into(),
             linkage: Linkage::Internal,
+            is_pure: false,
+            restricted: Vec::new(),
             params: Vec::new(),
             result_types: result_types.to_vec(),
             slots: PrimaryMap::new(),
@@ -304,6 +303,23 @@ impl Function {
         }
     }
 
+    /// The function whose address `value` is.
+    pub fn as_function(&self, value: Value) -> Option<FuncId> {
+        if let Constant::Symbol(Symbol::Function(id)) = self.as_constant(value)? {
+            Some(id)
+        } else {
+            None
+        }
+    }
+
+    pub fn as_global(&self, value: Value) -> Option<GlobalId> {
+        if let Constant::Symbol(Symbol::Global(id)) = self.as_constant(value)? {
+            Some(id)
+        } else {
+            None
+        }
+    }
+
     pub fn add_param(&mut self, ty: Type) -> Value {
         self.edits += 1;
         let param = self.values.push(ValueData { ty, origin: Origin::Parameter });
@@ -315,6 +331,7 @@ impl Function {
     pub fn remove_param(&mut self, index: usize) {
         self.edits += 1;
         let param = self.params.remove(index);
+        self.restricted.retain(|&other| other != param);
         self.values[param].origin = Origin::Unassigned;
     }
 
@@ -395,32 +412,6 @@ impl Function {
     /// The constant with the low bits of `bits`.
     pub fn int(&mut self, ty: Type, bits: u128) -> Value {
         self.constant(ty, Constant::Int(bits & ty.mask()))
-    }
-
-    /// The name that `value` was given, if any.
-    pub fn label(&self, value: Value) -> Option<&str> {
-        self.labels.values[value].as_deref()
-    }
-
-    /// Suggests a name for `value`. The printer makes names unique.
-    pub fn name_value(&mut self, value: Value, name: &str) {
-        self.labels.values[value] = Some(name.into());
-    }
-
-    pub fn block_label(&self, block: Block) -> Option<&str> {
-        self.labels.blocks[block].as_deref()
-    }
-
-    pub fn name_block(&mut self, block: Block, name: &str) {
-        self.labels.blocks[block] = Some(name.into());
-    }
-
-    pub fn slot_label(&self, slot: Slot) -> Option<&str> {
-        self.labels.slots[slot].as_deref()
-    }
-
-    pub fn name_slot(&mut self, slot: Slot, name: &str) {
-        self.labels.slots[slot] = Some(name.into());
     }
 
     /// Adds an instruction to the end of the body of `block`.
@@ -551,6 +542,27 @@ impl Function {
             }
         }
         self.tell_if_removed(watched);
+    }
+
+    /// Whether `block` ends in `try`. It then has at most one fragile operation, which is its last effect.
+    #[inline]
+    pub fn catches(&self, block: Block) -> bool {
+        self.try_terminator(block).is_some_and(|terminator| self.op(terminator) == Op::Try)
+    }
+
+    /// Whether a trap in `inst` only leaves its results unset, and sends its block to a handler.
+    #[inline]
+    pub fn is_caught(&self, inst: Inst) -> bool {
+        self.op(inst).is_fragile() && self.block_of(inst).is_some_and(|block| self.catches(block))
+    }
+
+    /// The operation of `block` that [is caught](Function::is_caught), unless a pass has removed it.
+    pub fn caught_in(&self, block: Block) -> Option<Inst> {
+        self.body(block)
+            .iter()
+            .copied()
+            .rfind(|&inst| self.op(inst).is_fragile())
+            .filter(|_| self.catches(block))
     }
 
     /// Whether the effects of `block` may be in no one order.

@@ -15,13 +15,13 @@ impl Function {
     }
 
     /// Puts a copy of `callee` on the jump from `block` to `tail`, which has no other way in. It runs on
-    /// `arguments`, and Φs in `tail` give what it returns to `results`.
+    /// `arguments`, and Φs in `tail` give what it returns to `results`. Says what each block became.
     pub fn graft(
         &mut self,
         callee: &Function,
         (block, arguments): (Block, &[Value]),
         (tail, results): (Block, &[Value]),
-    ) {
+    ) -> SecondaryMap<Block, Block> {
         let function = self;
         let phis: Vec<Inst> = results.iter().map(|&value| function.add_phi(tail, value)).collect();
         let slots: Vec<_> = callee.slots().map(|(_, size)| function.add_slot(size)).collect();
@@ -95,5 +95,6 @@ impl Function {
             }
         }
         function.terminate(block, Op::Jump, &[], &[blocks[cfg.entry()]]);
+        blocks
     }
 }

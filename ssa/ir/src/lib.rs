@@ -6,9 +6,11 @@
 
 #![forbid(unsafe_code)]
 
+mod aggregate;
 mod builder;
 mod canonical;
 mod cfg;
+mod class;
 mod derived;
 mod edit;
 mod entities;
@@ -16,6 +18,8 @@ mod expand;
 mod fingerprint;
 mod function;
 mod graft;
+mod high_level;
+mod labels;
 mod link;
 mod lower;
 mod module;
@@ -26,11 +30,14 @@ mod source;
 pub mod text;
 pub mod tiger;
 mod types;
+mod unwind;
 mod verify;
 mod watch;
 
+pub use aggregate::{Layout, Members};
 pub use builder::Builder;
 pub use cfg::Cfg;
+pub use class::Class;
 pub use derived::{Derived, Promise, Promised};
 pub use entities::{Block, Edge, FuncId, GlobalId, Inst, Slot, Value};
 pub use expand::Claims;

@@ -1,9 +1,9 @@
 //! Takes parts out of a module, and puts modules together.
 
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, EntitySet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Constant, Datum, FuncId, Function, GlobalId, Module, Symbol};
+use crate::{Class, Constant, Datum, FuncId, Function, GlobalId, Module, Symbol};
 
 impl Function {
     /// Each constant operand, with repeats.
@@ -23,8 +23,27 @@ impl Module {
             |&datum| if let Datum::Address(symbol, _) = datum { Some(symbol) } else { None };
         match symbol {
             Symbol::Function(id) => self.functions[id].constants().filter_map(in_code).collect(),
-            Symbol::Global(id) => self.globals[id].data.iter().filter_map(in_data).collect(),
+            Symbol::Global(id) => match &self.globals[id].class {
+                Some(Class { parent, methods }) => methods
+                    .iter()
+                    .copied()
+                    .map(Symbol::Function)
+                    .chain(parent.map(Symbol::Global))
+                    .collect(),
+                None => self.globals[id].data.iter().filter_map(in_data).collect(),
+            },
         }
+    }
+
+    /// The functions that some code or data names.
+    pub fn mentioned_functions(&self) -> EntitySet<FuncId> {
+        let mut mentioned = EntitySet::new();
+        for symbol in self.symbols().flat_map(|symbol| self.mentions(symbol)) {
+            if let Symbol::Function(id) = symbol {
+                mentioned.insert(id);
+            }
+        }
+        mentioned
     }
 
     /// `roots` and all that they lead to, in the module's order.
@@ -78,6 +97,18 @@ impl Module {
                     for datum in &mut global.data {
                         if let Datum::Address(symbol, _) = datum {
                             *symbol = renumbered[symbol];
+                        }
+                    }
+                    if let Some(Class { parent, methods }) = &mut global.class {
+                        for parent in parent.iter_mut() {
+                            if let Symbol::Global(new) = renumbered[&Symbol::Global(*parent)] {
+                                *parent = new;
+                            }
+                        }
+                        for method in methods {
+                            if let Symbol::Function(new) = renumbered[&Symbol::Function(*method)] {
+                                *method = new;
+                            }
                         }
                     }
                     self.globals.push(global);

@@ -12,6 +12,11 @@ impl Function {
         &mut self,
         mut lower: impl FnMut(&mut Builder, Op, &[Value], Type) -> Option<Value>,
     ) {
+        self.rebuild_bodies(|code, inst| code.lower_inst(inst, &mut lower));
+    }
+
+    /// Empties each body, and has `write` [keep](Builder::keep) each of its instructions or write something else.
+    pub(crate) fn rebuild_bodies(&mut self, mut write: impl FnMut(&mut Builder, Inst)) {
         let mut code = Builder::new(std::mem::replace(self, Function::new("", &[], &[])));
         let mut layout: Vec<Block> = Vec::new();
         for block in code.function.cfg.blocks().to_vec() {
@@ -25,7 +30,10 @@ impl Function {
 
             let known_blocks = function.cfg.blocks().len();
             code.block = block;
-            body.into_iter().for_each(|inst| code.lower_inst(inst, &mut lower));
+            for inst in body {
+                code.function.insts[inst].block = None.into();
+                write(&mut code, inst);
+            }
 
             let function = &mut code.function;
             function.insts[terminator].block = code.block.into();
@@ -40,6 +48,12 @@ impl Function {
 }
 
 impl Builder {
+    pub(crate) fn keep(&mut self, inst: Inst) {
+        let function = &mut self.function;
+        function.insts[inst].block = self.block.into();
+        function.contents[self.block].body.push(inst, &mut function.inst_lists);
+    }
+
     fn lower_inst(
         &mut self,
         inst: Inst,
@@ -52,12 +66,8 @@ impl Builder {
             (result.map_or(Type::Mem, |result| function.ty(result)), function.inst_capacity());
 
         let Some(value) = lower(self, op, &operands, ty) else {
-            let function = &mut self.function;
-            function.insts[inst].block = self.block.into();
-            function.contents[self.block].body.push(inst, &mut function.inst_lists);
-            return;
+            return self.keep(inst);
         };
-        self.function.insts[inst].block = None.into();
         let Some(result) = result else { return };
         // The last thing emitted can assign the result itself, since nothing has used its own yet.
         let last = self.function.block_insts(self.block).next_back();

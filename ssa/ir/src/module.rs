@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
 
-use crate::{FuncId, Function, GlobalId, Op, Type};
+use crate::{Class, FuncId, Function, GlobalId, Op, Type};
 
 /// The most bytes that one global or stack slot may have.
 pub const MAX_OBJECT_BYTES: u32 = 64 << 20;
@@ -35,6 +35,8 @@ pub struct Global {
     pub linkage: Linkage,
     /// What it holds at the start, end to end with no padding.
     pub data: Vec<Datum>,
+    /// A class is internal and has no data. Only its address is of use.
+    pub class: Option<Class>,
 }
 
 /// A piece of a global's initial contents.
@@ -60,6 +62,10 @@ impl Datum {
 }
 
 impl Global {
+    pub fn new(name: impl Into<Arc<str>>, linkage: Linkage, data: Vec<Datum>) -> Global {
+        Global { name: name.into(), linkage, data, class: None }
+    }
+
     pub fn size(&self) -> usize {
         self.data.iter().map(|datum| datum.size()).sum()
     }

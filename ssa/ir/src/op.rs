@@ -31,9 +31,12 @@ pub enum Op {
     Output(Format),
     Call,
     CallIndirect,
+    CallPure,
+    Method,
     Jump,
     Branch,
     Switch,
+    Try,
     Return,
     Trap(TrapKind),
     Unreachable,
@@ -335,10 +338,13 @@ operations! {
 
     "call"          Call         [..] Writes "Calls the function named.";
     "call.indirect" CallIndirect [..] Writes "Calls the function at the address. Undefined unless the types match.";
+    "call.pure"     CallPure     [..] Pinned "Calls the pure function named, with no memory.";
+    "method"        Method       [PTR, PTR, WORD -> PTR] Reads "The method with this number, for an object of the class named or of a subclass.";
 
     "jump"        Jump        [->]      None   "Goes to the block.";
     "branch"      Branch      [BOOL ->] None   "Goes to the first block if the operand is 1, or else to the second.";
     "switch"      Switch      [..]      None   "Goes to the block of the equal case, or else to the default.";
+    "try"         Try         [->]      None   "Goes to the second block if its own block's fragile operation trapped, or else to the first.";
     "return"      Return      [..]      Writes "Returns the operands.";
     "unreachable" Unreachable [->]      Writes "Undefined if reached.";
     "trap"                 Trap(TrapKind::User)           [->] Writes "Traps with the kind `user`.";
@@ -361,7 +367,7 @@ impl Op {
     #[inline]
     pub fn is_terminator(self) -> bool {
         use Op::*;
-        matches!(self, Jump | Branch | Switch | Return | Trap(_) | Unreachable)
+        matches!(self, Jump | Branch | Switch | Try | Return | Trap(_) | Unreachable)
     }
 
     /// Whether, in graph form, the last operand is the memory state. Unless the operation is a
@@ -371,9 +377,15 @@ impl Op {
         !matches!(self.effect(), Effect::None | Effect::Pinned)
     }
 
-    /// Whether the rest of its block may never run. A pinned operation may be safe only because of that.
-    pub fn is_guard(self) -> bool {
+    /// Whether it may trap, itself or in a callee. Unless that is [caught](crate::Function::is_caught), the
+    /// rest of its block may never run, and a pinned operation may be safe only because of that.
+    pub fn is_fragile(self) -> bool {
         self.effect() == Effect::Traps || matches!(self, Op::Call | Op::CallIndirect)
+    }
+
+    /// Whether its first operand is a function, and the others are arguments.
+    pub fn is_call(self) -> bool {
+        matches!(self, Op::Call | Op::CallIndirect | Op::CallPure)
     }
 
     /// The operation that gives the same result from the two operands in the other order.

@@ -5,6 +5,7 @@
 pub mod analysis;
 pub mod construct;
 pub mod deconstruct;
+pub mod lower;
 pub mod optimize;
 pub mod plant;
 pub mod rewrite;

@@ -45,6 +45,14 @@ catalogue! {
     "inline" {
         OneReturnAssumed "one-return-assumed" "textbook" "Every return of the callee gives what the first does";
         ArgumentsByType "arguments-by-type" "textbook" "Each parameter gets the first argument of its type";
+        ThrowEscapesHandler "throw-escapes-handler" "textbook" "A `trap` in the callee stays one, though the call was caught";
+        HandlerNotClosed "handler-not-closed" "textbook" "A handler gets no copy of what its call's block computes, and keeps the regular path's";
+    }
+    "cha" {
+        GrandchildMissed "grandchild-missed" "textbook" "Only a class's direct subclasses are searched for overrides";
+    }
+    "rta" {
+        InstantiatedInData "instantiated-in-data" "textbook" "An object that a global starts as does not make its class live";
     }
     "mem2reg" {
         NarrowStoreSkipped "narrow-store-skipped" "LLVM" "A store of another width is dropped, and does not keep the slot in memory";
@@ -106,6 +114,8 @@ catalogue! {
     "load-store" {
         CallWritesNothing "call-writes-nothing" "textbook" "What memory held before a call is reused after it";
         TrapSeesNothing "trap-sees-nothing" "textbook" "A store is dead if it is overwritten, though a check between the two may trap";
+        StoreCrossesException "store-crosses-exception" "textbook" "A store sinks past a fragile operation onto its regular edge alone";
+        RestrictIsPrivate "restrict-is-private" "textbook" "What a `restrict` parameter points to is taken to die with the call";
     }
     "sync" {
         MissingDependency "missing-dependency" "textbook" "A store does not wait for an earlier load of the same bytes";
@@ -159,6 +169,7 @@ catalogue! {
         LoadAcrossStore "load-across-store" "LLVM" "A store does not stop an earlier load from being reused";
         PhisOfTwoBlocks "phis-of-two-blocks" "textbook" "Φs with the same inputs are merged across blocks";
         OptimismUnchecked "optimism-unchecked" "textbook" "The first round's guess about a loop's Φs is never checked";
+        CaughtCheckPassed "caught-check-passed" "textbook" "A check is dropped as a repeat of one that was caught";
     }
     "dce" {
         DeadDivision "dead-division" "wasmoon" "An unused division is removed though it may trap";
@@ -166,6 +177,9 @@ catalogue! {
     }
     "split-edges" {
         ParallelEdgesSplit "parallel-edges-split" "LLVM" "Splitting one of several parallel edges takes the others along";
+    }
+    "lower" {
+        OneFrameUnwound "one-frame-unwound" "textbook" "Only the function that a caught call names can throw, and not those that it calls";
     }
     "deconstruct" {
         LostCopy "lost-copy" "Noir" "The copies for an edge go before the branch, and run on its other edges too";

@@ -74,8 +74,10 @@ impl Checker {
         }
         let plain = Config::default();
         let mut pipeline = Pipeline::new(reference.module, &plain);
-        watch.timed(Stage::Construct.name());
-        pipeline.run(Stage::Construct);
+        for stage in [Stage::Construct, Stage::Lower] {
+            watch.timed(stage.name());
+            pipeline.run(stage);
+        }
         Ok(Some([
             cranelift,
             self.run_sample(Compiler::Native, &pipeline.module, sample, &plain, watch)?,

@@ -4,11 +4,11 @@ use phizz_ir::{Block, Edge, FuncId, Function, Inst, Op, Value};
 
 use super::{Context, Edit, constant, edit_inst};
 
-/// Each branch and switch.
+/// Each branch, switch and `try`.
 fn forks<'a>(context: &'a Context<'_>) -> impl Iterator<Item = (FuncId, &'a Function, Inst)> {
-    context
-        .insts()
-        .filter(|&(_, function, inst)| matches!(function.op(inst), Op::Branch | Op::Switch))
+    context.insts().filter(|&(_, function, inst)| {
+        matches!(function.op(inst), Op::Branch | Op::Switch | Op::Try)
+    })
 }
 
 fn out_edges(function: &Function, terminator: Inst) -> &[Edge] {
@@ -37,7 +37,10 @@ pub(super) fn keep_taken_edges(context: &Context<'_>) -> Vec<Edit> {
         let first = taken.next().unwrap_or(0);
         taken.all(|index| index == first).then(|| fold(id, inst, first))
     };
-    forks(context).filter_map(edit).collect()
+    forks(context)
+        .filter(|&(_, function, inst)| function.op(inst) != Op::Try)
+        .filter_map(edit)
+        .collect()
 }
 
 pub(super) fn fold_to_edge<const INDEX: usize>(context: &Context<'_>) -> Vec<Edit> {

@@ -1,19 +1,14 @@
 //! Inlining, for when a failure in a callee needs the pointers that its caller passes.
 
-use phizz_ir::{Constant, Form, FuncId, Function, Inst, Op, Symbol, Value};
+use phizz_ir::{Form, FuncId, Function, Inst, Value};
 
 use super::{Context, Edit, edit, replace};
 
 /// A call becomes a copy of its callee, which can then go.
 pub(super) fn inline_calls(context: &Context<'_>) -> Vec<Edit> {
     let edit = |(id, function, call): (FuncId, &Function, Inst)| {
-        let callee = *function
-            .operands(call)
-            .first()
-            .filter(|_| matches!(function.op(call), Op::Call | Op::CallIndirect))?;
-        let Some(Constant::Symbol(Symbol::Function(callee))) = function.as_constant(callee) else {
-            return None;
-        };
+        let callee = *function.operands(call).first().filter(|_| function.op(call).is_call())?;
+        let callee = function.as_function(callee)?;
         Some(edit(move |file| {
             let callee = file.module.functions[callee].clone();
             inline(&mut file.module.functions[id], call, &callee)

@@ -1,7 +1,7 @@
 //! Edits to what is called and what is observed: exports, parameters, results, types and globals.
 
 use phizz_ir::{
-    Constant, Conversion, Datum, FuncId, Function, Inst, Linkage, Module, Op, Symbol, Type, Value,
+    Conversion, Datum, FuncId, Function, Inst, Linkage, Module, Op, Symbol, Type, Value,
 };
 
 use super::control::return_zeros;
@@ -152,15 +152,14 @@ fn each_call(
 ) {
     for function in module.functions.values_mut() {
         let is_call = |&inst: &Inst| {
-            function.op(inst) == Op::Call
-                && function.as_constant(function.operands(inst)[0])
-                    == Some(Constant::Symbol(Symbol::Function(callee)))
+            function.op(inst).is_call()
+                && function.as_function(function.operands(inst)[0]) == Some(callee)
         };
         for call in function.insts().filter(is_call).collect::<Vec<Inst>>() {
             let (mut operands, mut results) =
                 (function.operands(call).to_vec(), function.results(call).to_vec());
             change(function, &mut operands, &mut results);
-            function.rewrite(call, Op::Call, &operands, &results);
+            function.rewrite(call, function.op(call), &operands, &results);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The ways in which a case can be made smaller. An edit need not keep the case valid or failing, since
 //! every candidate is checked.
 
+mod classes;
 mod control;
 mod inline;
 mod interface;
@@ -62,6 +63,9 @@ const IR: &[Family] = &[
     together(values::drop_assignments),
     together(values::absorb_copies),
     together(values::drop_promises),
+    singly(classes::devirtualize),
+    together(classes::drop_attributes),
+    singly(classes::drop_methods),
     together(values::drop_objects),
     together(control::bypass_blocks),
     together(control::drop_cases),

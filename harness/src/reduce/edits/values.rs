@@ -38,7 +38,7 @@ fn replace_by_seen(
         let is_used = |&result: &Value| {
             function.ty(result) == Type::Ptr && !context.seen.assigned(id, result).is_empty()
         };
-        let is_call = matches!(function.op(inst), Op::Call | Op::CallIndirect);
+        let is_call = function.op(inst).is_call();
         (!numbers.is_empty() && (is_call || !function.data_results(inst).iter().any(is_used)))
             .then_some(())?;
         Some(edit_inst(id, inst, move |function| {
@@ -150,8 +150,8 @@ fn operands<'a>(
 ) -> impl Iterator<Item = (FuncId, &'a Function, Inst, usize)> {
     context.insts().flat_map(|(id, function, inst)| {
         let indices = match (function.op(inst), function.data_operands(inst).len()) {
-            (Op::Switch, _) => 0..1,
-            (Op::Call, count) => 1..count,
+            (Op::Switch | Op::Method, _) => 0..1,
+            (Op::Call | Op::CallPure, count) => 1..count,
             (_, count) => 0..count,
         };
         indices.map(move |index| (id, function, inst, index))

@@ -30,11 +30,11 @@ mod walk;
 use induction::{Induction, Tactic};
 pub use pairing::Mismatch;
 use pairing::Pairing;
-use phizz_ir::{Claims, FuncId, Module, Op, Promised};
+use phizz_ir::{Claims, FuncId, Function, Module, Op, Promised};
 use solver::Solver;
 
 use super::Budget;
-use crate::Behaviour;
+use crate::{Behaviour, lowered};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -99,14 +99,48 @@ pub fn check_interfaces(before: &Module, after: &Module) -> Result<(), Mismatch>
 
 /// Both modules are verified, and may be in either form.
 pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Outcome, Mismatch> {
-    let [old, new] = [before, after].map(|module| module.expanded(Claims::Kept));
+    let [old, new] = [before, after].map(|module| lowered(module, Claims::Kept));
     let outcome = prove_basic(&old, &new, options)?;
-    // Expansion forgets `inbounds`. That asks more of the edit where the original has it, and less
-    // where the edit does.
-    let is_sound = matches!(outcome.verdict, Verdict::Refuted(_))
-        || after.ops().all(|op| op != Op::Promised(Promised::PtrAddInbounds));
-    let obstacle = Some("at `ptradd.inbounds`, which the prover has no model of".to_owned());
-    Ok(if is_sound { outcome } else { Outcome { verdict: Verdict::Unknown, obstacle, ..outcome } })
+    let obstacle = match &outcome.verdict {
+        Verdict::Refuted(_) | Verdict::Unknown => None,
+        verdict => unmodelled(before, after, verdict),
+    };
+    Ok(match obstacle {
+        Some(what) => {
+            Outcome { verdict: Verdict::Unknown, obstacle: Some(format!("at {what}")), ..outcome }
+        }
+        None => outcome,
+    })
+}
+
+/// What the edit relies on that the proof has not seen. Forgetting a promise asks more of the edit where the original
+/// makes it, and less where the edit does.
+fn unmodelled(before: &Module, after: &Module, verdict: &Verdict) -> Option<&'static str> {
+    let promises = |function: &Function| {
+        Vec::from_iter(
+            function.data_params().iter().map(|param| function.restricted.contains(param)),
+        )
+    };
+    // Induction shows that each function is called with the same arguments as before.
+    let is_old_promise = |function: &Function| {
+        matches!(verdict, Verdict::Proved(Method::Congruence | Method::Induction))
+            && before
+                .function_named(&function.name)
+                .is_some_and(|id| promises(&before.functions[id]) == promises(function))
+    };
+    if after.ops().any(|op| op == Op::Promised(Promised::PtrAddInbounds)) {
+        Some("`ptradd.inbounds`, which the prover has no model of")
+    } else if !after
+        .functions
+        .values()
+        .all(|function| function.restricted.is_empty() || is_old_promise(function))
+    {
+        Some("a `restrict` parameter, which the prover has no model of")
+    } else {
+        // Lowering has put the effects in one order.
+        (after.is_high_level() && after.functions.values().any(races::may_race))
+            .then_some("forked memory, whose order may matter")
+    }
 }
 
 fn prove_basic(before: &Module, after: &Module, options: &Options) -> Result<Outcome, Mismatch> {

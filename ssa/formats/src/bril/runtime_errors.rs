@@ -17,11 +17,7 @@ pub(super) fn add_checks(module: &mut Module) {
         .filter(|&id| module.ops().any(|op| op == Op::Alloc) && !is_called(id));
     let live_objects = main.map(|_| {
         let data = vec![Datum::Int(Type::I64, 0)];
-        Symbol::Global(module.globals.push(Global {
-            name: ".live_objects".into(),
-            linkage: Linkage::Internal,
-            data,
-        }))
+        Symbol::Global(module.globals.push(Global::new(".live_objects", Linkage::Internal, data)))
     });
 
     for (id, function) in module.functions.iter_mut() {

@@ -19,7 +19,7 @@ impl Context<'_> {
                 Op::Phi => self.result,
                 Op::Switch if index > 0 => self.operands[0],
                 Op::Return => self.signature.get(index).copied(),
-                Op::Call if index > 0 => self.signature.get(index - 1).copied(),
+                Op::Call | Op::CallPure if index > 0 => self.signature.get(index - 1).copied(),
                 _ => None,
             };
         };

@@ -1,6 +1,7 @@
 //! The `.ssa` text format. [`parse`] reads it, and [`Module`]'s `Display` writes it.
 
 mod implied;
+mod layouts;
 mod lexer;
 mod names;
 mod parser;

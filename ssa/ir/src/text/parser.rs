@@ -1,6 +1,7 @@
 //! Reads tokens into [`syntax`](super::syntax). The grammar does not nest, so nothing recurses.
 
 use super::VERSION;
+use super::layouts::Layouts;
 use super::lexer::{Lexer, Token, parse_number};
 use super::syntax::{Block, Datum, File, Function, Global, Inst, Name, Operand, OperandKind};
 use crate::{Linkage, Op, SourceError, Span, Type, did_you_mean};
@@ -10,7 +11,7 @@ type Parsed<T> = Result<T, SourceError>;
 pub(super) fn parse(text: &str) -> Parsed<File<'_>> {
     let mut lexer = Lexer::new(text);
     let (token, span) = lexer.next()?;
-    Parser { text, lexer, token, span, consumed: 0 }.file()
+    Parser { text, lexer, token, span, consumed: 0, layouts: Layouts::default() }.file()
 }
 
 /// The bits of a literal of type `ty`.
@@ -28,6 +29,7 @@ struct Parser<'a> {
     span: Span,
     /// Where the previous token ended.
     consumed: usize,
+    layouts: Layouts<'a>,
 }
 
 impl<'a> Parser<'a> {
@@ -40,12 +42,21 @@ impl<'a> Parser<'a> {
         while self.token != Token::End {
             let exported = self.eat(Token::Word("export"))?;
             let linkage = if exported { Linkage::Exported } else { Linkage::Internal };
+            let is_pure = self.eat(Token::Word("pure"))?;
             if self.eat(Token::Word("func"))? {
-                file.functions.push(self.function(linkage)?);
+                file.functions.push(Function { is_pure, ..self.function(linkage)? });
+            } else if is_pure {
+                return Err(self.expected("`func`"));
             } else if self.eat(Token::Word("global"))? {
                 file.globals.push(self.global(linkage)?);
-            } else {
+            } else if exported {
                 return Err(self.expected("`func` or `global`"));
+            } else if self.eat(Token::Word("class"))? {
+                file.globals.push(self.class()?);
+            } else if self.eat(Token::Word("type"))? {
+                self.aggregate()?;
+            } else {
+                return Err(self.expected("`func`, `global`, `class` or `type`"));
             }
             self.end_line()?;
         }
@@ -66,7 +77,66 @@ impl<'a> Parser<'a> {
     fn global(&mut self, linkage: Linkage) -> Parsed<Global<'a>> {
         let name = self.symbol()?;
         let data = if self.eat(Token::Punct('='))? { self.list(Self::datum)? } else { Vec::new() };
-        Ok(Global { name, linkage, data })
+        Ok(Global { name, linkage, data, class: None })
+    }
+
+    fn class(&mut self) -> Parsed<Global<'a>> {
+        let name = self.symbol()?;
+        let parent = self.eat(Token::Word("extends"))?.then(|| self.symbol()).transpose()?;
+        let methods =
+            if self.eat(Token::Punct('='))? { self.list(Self::symbol)? } else { Vec::new() };
+        Ok(Global {
+            name,
+            linkage: Linkage::Internal,
+            data: Vec::new(),
+            class: Some((parent, methods)),
+        })
+    }
+
+    /// `name = {field: type, …}` or `name = [length: type]`
+    fn aggregate(&mut self) -> Parsed<()> {
+        let name = self.word("the type's name")?;
+        if looks_like_type(name.text) {
+            return Err(SourceError::new(&name.span, format!("`{}` is a type already", name.text)));
+        }
+        self.expect('=')?;
+        if self.token == Token::Punct('[') {
+            let (length, element) = self.pair(Self::size, Self::member_type)?;
+            return self.layouts.declare(&name, vec![("", element)], Some(length));
+        }
+        self.expect('{')?;
+        self.skip_line_ends()?;
+        let fields = self.list(|parser| {
+            let field = parser.word("a field's name")?;
+            parser.expect(':')?;
+            Ok((field.text, parser.member_type()?))
+        })?;
+        self.skip_line_ends()?;
+        self.expect('}')?;
+        self.layouts.declare(&name, fields, None)
+    }
+
+    fn member_type(&mut self) -> Parsed<usize> {
+        match self.token {
+            Token::Word(word) if word != "mem" && looks_like_type(word) => {
+                self.ty().map(|ty| self.layouts.scalar(ty))
+            }
+            _ => self.word("a type").and_then(|name| self.layouts.find(&name)),
+        }
+    }
+
+    /// The number that the token is or starts, as whether it is negative and its magnitude. The token is then its last.
+    fn magnitude(&mut self) -> Parsed<Option<(bool, u128)>> {
+        let Token::Word(word) = self.token else { return Ok(None) };
+        if word != "sizeof" && word != "offsetof" {
+            return Ok(parse_number(word));
+        }
+        self.advance()?;
+        let Token::Word(text) = self.token else {
+            return Err(self.expected("a declared type, or a member of one"));
+        };
+        let (size, offset) = self.layouts.locate(&Name { text, span: self.span.clone() })?;
+        Ok(Some((false, if word == "sizeof" { size } else { offset }.into())))
     }
 
     fn datum(&mut self) -> Parsed<Datum<'a>> {
@@ -95,14 +165,22 @@ impl<'a> Parser<'a> {
         let params = self.parenthesized(|parser| {
             let name = parser.value_name()?;
             parser.expect(':')?;
-            Ok((name, parser.ty()?))
+            let is_restricted = parser.eat(Token::Word("restrict"))?;
+            Ok((name, parser.ty()?, is_restricted))
         })?;
         let result_types = if self.eat(Token::Arrow)? { self.list(Self::ty)? } else { Vec::new() };
         self.skip_line_ends()?;
         self.expect('{')?;
         self.skip_line_ends()?;
-        let mut function =
-            Function { name, linkage, params, result_types, slots: Vec::new(), blocks: Vec::new() };
+        let mut function = Function {
+            name,
+            linkage,
+            is_pure: false,
+            params,
+            result_types,
+            slots: Vec::new(),
+            blocks: Vec::new(),
+        };
         while !self.eat(Token::Punct('}'))? {
             self.line(&mut function)?;
         }
@@ -176,6 +254,11 @@ impl<'a> Parser<'a> {
                     inst.labels.push(self.label()?);
                 }
             }
+            Op::Try => {
+                inst.labels.push(self.label()?);
+                self.expect(',')?;
+                inst.labels.push(self.label()?);
+            }
             Op::Switch => {
                 inst.operands.push(self.operand()?);
                 self.expect(',')?;
@@ -186,7 +269,7 @@ impl<'a> Parser<'a> {
                     inst.labels.push(target);
                 }
             }
-            Op::Call | Op::CallIndirect => {
+            op if op.is_call() => {
                 inst.operands.push(self.operand()?);
                 inst.operands.extend(self.parenthesized(Self::operand)?);
             }
@@ -216,11 +299,11 @@ impl<'a> Parser<'a> {
                 ty = ty.or(Some(if word == "null" { Type::Ptr } else { Type::I1 }));
                 OperandKind::Number { negative: false, magnitude: (word == "true").into() }
             }
-            Token::Word(word) if let Some((negative, magnitude)) = parse_number(word) => {
-                OperandKind::Number { negative, magnitude }
-            }
             _ => {
-                return Err(self.expected("an operand, such as `%x` or a number of up to 128 bits"));
+                let wanted = "an operand, such as `%x` or a number of up to 128 bits";
+                let (negative, magnitude) =
+                    self.magnitude()?.ok_or_else(|| self.expected(wanted))?;
+                OperandKind::Number { negative, magnitude }
             }
         };
         self.advance()?;
@@ -245,8 +328,7 @@ impl<'a> Parser<'a> {
     }
 
     fn number(&mut self, ty: Type) -> Parsed<u128> {
-        let parsed = if let Token::Word(word) = self.token { parse_number(word) } else { None };
-        let (negative, magnitude) = parsed.ok_or_else(|| self.expected("a number"))?;
+        let (negative, magnitude) = self.magnitude()?.ok_or_else(|| self.expected("a number"))?;
         let bits = fit(ty, negative, magnitude, &self.span)?;
         self.advance()?;
         Ok(bits)
@@ -270,9 +352,13 @@ impl<'a> Parser<'a> {
     }
 
     fn label(&mut self) -> Parsed<Name<'a>> {
+        self.word("a block's label")
+    }
+
+    fn word(&mut self, what: &str) -> Parsed<Name<'a>> {
         match self.token {
             Token::Word(text) if !text.starts_with('-') => self.name(text),
-            _ => Err(self.expected("a block's label")),
+            _ => Err(self.expected(what)),
         }
     }
 

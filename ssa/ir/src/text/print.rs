@@ -34,6 +34,21 @@ fn commas(items: impl IntoIterator<Item = String>) -> String {
 }
 
 fn write_global(f: &mut Formatter<'_>, module: &Module, global: &Global) -> fmt::Result {
+    if let Some(class) = &global.class {
+        let parent = class
+            .parent
+            .map(|parent| format!(" extends {}", symbol_name(module, Symbol::Global(parent))));
+        let methods = commas(
+            class.methods.iter().map(|&method| symbol_name(module, Symbol::Function(method))),
+        );
+        let equals = if methods.is_empty() { "" } else { " = " };
+        return writeln!(
+            f,
+            "class @{}{}{equals}{methods}",
+            global.name,
+            parent.unwrap_or_default()
+        );
+    }
     let data = commas(global.data.iter().map(|&datum| match datum {
         Datum::Int(ty, bits) => format!("{ty} {}", literal(ty, bits)),
         Datum::Address(symbol, 0) => format!("ptr {}", symbol_name(module, symbol)),
@@ -68,10 +83,18 @@ impl Names<'_> {
     /// The function's linkage, name and signature.
     pub fn header(&self) -> String {
         let function = self.function;
-        let params = self.typed(function.params());
+        let params = commas(function.params().iter().map(|param| {
+            let promise = if function.restricted.contains(param) { "restrict " } else { "" };
+            format!("{}: {promise}{}", self.operand(*param), function.ty(*param))
+        }));
+        let pure = if function.is_pure { "pure " } else { "" };
         let results = commas(function.result_types().iter().map(Type::to_string));
         let arrow = if results.is_empty() { "" } else { " -> " };
-        format!("{}func @{}({params}){arrow}{results}", export(function.linkage), function.name)
+        format!(
+            "{}{pure}func @{}({params}){arrow}{results}",
+            export(function.linkage),
+            function.name
+        )
     }
 
     /// The instructions of each block, in layout order.
@@ -108,7 +131,7 @@ impl Names<'_> {
                 let input = operands.get(cfg.position(edge))?;
                 Some(format!("[{}: {input}]", self.block(cfg.source(edge))))
             })),
-            (Op::Call | Op::CallIndirect, [callee, arguments @ ..]) => {
+            (_, [callee, arguments @ ..]) if op.is_call() => {
                 format!("{callee}({})", arguments.join(", "))
             }
             (Op::Switch, _) => commas(operands.iter().zip(targets).enumerate().map(
@@ -117,7 +140,7 @@ impl Names<'_> {
                     _ => format!("[{operand}: {target}]"),
                 },
             )),
-            (Op::Jump | Op::Branch, _) => commas(operands.into_iter().chain(targets)),
+            (Op::Jump | Op::Branch | Op::Try, _) => commas(operands.into_iter().chain(targets)),
             _ => operands.join(", "),
         };
         let results = self.typed(function.results(inst));
@@ -142,7 +165,7 @@ impl Names<'_> {
             operands.iter().map(|value| shows_type(value).then(|| function.ty(*value))).collect();
         let signature: Vec<Type> =
             match (op, operands.first().and_then(|&v| function.as_constant(v))) {
-                (Op::Call, Some(Constant::Symbol(Symbol::Function(id)))) => self
+                (Op::Call | Op::CallPure, Some(Constant::Symbol(Symbol::Function(id)))) => self
                     .module
                     .functions
                     .get(id)

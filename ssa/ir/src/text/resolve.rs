@@ -8,8 +8,8 @@ use super::implied::Context;
 use super::parser::fit;
 use super::syntax::{self, Name, OperandKind};
 use crate::{
-    Block, Constant, Datum, Edge, FuncId, Function, Global, Inst, Module, Op, Place, Shape, Slot,
-    SourceError, Span, Symbol, Type, Value, did_you_mean, verify,
+    Block, Class, Constant, Datum, Edge, FuncId, Function, Global, Inst, Module, Op, Place, Shape,
+    Slot, SourceError, Span, Symbol, Type, Value, did_you_mean, verify,
 };
 
 type Resolved<T> = Result<T, SourceError>;
@@ -19,15 +19,19 @@ pub(super) fn resolve(file: &syntax::File<'_>) -> Resolved<Module> {
     let mut symbols = Scope::new("@", "function or global");
     let mut signatures: PrimaryMap<FuncId, Vec<Type>> = PrimaryMap::new();
     for global in &file.globals {
-        let (name, linkage) = (global.name.text.into(), global.linkage);
-        let id = module.globals.push(Global { name, linkage, data: Vec::new() });
+        let id = module.globals.push(Global::new(global.name.text, global.linkage, Vec::new()));
         symbols.define(&global.name, Symbol::Global(id))?;
     }
     for function in &file.functions {
-        let id = signatures.push(function.params.iter().map(|&(_, ty)| ty).collect());
+        let id = signatures.push(function.params.iter().map(|&(_, ty, _)| ty).collect());
         symbols.define(&function.name, Symbol::Function(id))?;
     }
     for (written, global) in file.globals.iter().zip(module.globals.values_mut()) {
+        global.class = written
+            .class
+            .as_ref()
+            .map(|(parent, methods)| class(&symbols, parent.as_ref(), methods))
+            .transpose()?;
         for datum in &written.data {
             global.data.push(match datum {
                 syntax::Datum::Plain(datum) => *datum,
@@ -55,6 +59,25 @@ pub(super) fn resolve(file: &syntax::File<'_>) -> Resolved<Module> {
     }
     module.canonicalize();
     Ok(module)
+}
+
+fn class(
+    symbols: &Scope<'_, Symbol>,
+    parent: Option<&Name<'_>>,
+    methods: &[Name<'_>],
+) -> Resolved<Class> {
+    let is_not = |name: &Name<'_>, kind: &str| {
+        SourceError::new(&name.span, format!("`@{}` is not a {kind}", name.text))
+    };
+    let parent = parent.map(|name| match symbols.find(name)? {
+        Symbol::Global(id) => Ok(id),
+        Symbol::Function(_) => Err(is_not(name, "class")),
+    });
+    let methods = methods.iter().map(|name| match symbols.find(name)? {
+        Symbol::Function(id) => Ok(id),
+        Symbol::Global(_) => Err(is_not(name, "function")),
+    });
+    Ok(Class { parent: parent.transpose()?, methods: methods.collect::<Resolved<_>>()? })
 }
 
 /// One kind of name.
@@ -119,7 +142,7 @@ impl<'a, 'm> Resolver<'a, 'm> {
         signatures: &'m PrimaryMap<FuncId, Vec<Type>>,
     ) -> Self {
         let mut function = Function::new(written.name.text, &[], &written.result_types);
-        function.linkage = written.linkage;
+        (function.linkage, function.is_pure) = (written.linkage, written.is_pure);
         let mut spans = Spans::default();
         spans.blocks[function.cfg().entry()] = written.name.span.clone();
         Resolver {
@@ -135,8 +158,9 @@ impl<'a, 'm> Resolver<'a, 'm> {
 
     /// Creates everything that has a name, since a use may be written before its definition.
     fn declare(&mut self, written: &syntax::Function<'a>) -> Resolved<()> {
-        for (name, ty) in &written.params {
+        for (name, ty, is_restricted) in &written.params {
             let param = self.function.add_param(*ty);
+            self.function.restricted.extend(is_restricted.then_some(param));
             self.function.name_value(param, name.text);
             self.values.define(name, param)?;
         }
@@ -258,7 +282,9 @@ impl<'a, 'm> Resolver<'a, 'm> {
             .collect();
         let callee = named.first().and_then(|&callee| self.function.as_constant(callee?));
         let signature = match (inst.op, callee) {
-            (Op::Call, Some(Constant::Symbol(Symbol::Function(id)))) => self.signatures[id].clone(),
+            (Op::Call | Op::CallPure, Some(Constant::Symbol(Symbol::Function(id)))) => {
+                self.signatures[id].clone()
+            }
             (Op::Return, _) => self.function.result_types().to_vec(),
             _ => Vec::new(),
         };
@@ -268,7 +294,7 @@ impl<'a, 'm> Resolver<'a, 'm> {
         let places = match inst.op.info().shape {
             Shape::Fixed { operands, .. } => operands.len(),
             Shape::Variadic if inst.op == Op::Return => signature.len(),
-            Shape::Variadic if inst.op == Op::Call => signature.len() + 1,
+            Shape::Variadic if matches!(inst.op, Op::Call | Op::CallPure) => signature.len() + 1,
             Shape::Variadic => usize::MAX,
         };
         let mut operands = Vec::with_capacity(named.len());

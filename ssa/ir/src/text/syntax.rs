@@ -18,6 +18,8 @@ pub(super) struct Global<'a> {
     pub(super) name: Name<'a>,
     pub(super) linkage: Linkage,
     pub(super) data: Vec<Datum<'a>>,
+    /// For a class, its parent and its methods.
+    pub(super) class: Option<(Option<Name<'a>>, Vec<Name<'a>>)>,
 }
 
 pub(super) enum Datum<'a> {
@@ -28,7 +30,9 @@ pub(super) enum Datum<'a> {
 pub(super) struct Function<'a> {
     pub(super) name: Name<'a>,
     pub(super) linkage: Linkage,
-    pub(super) params: Vec<(Name<'a>, Type)>,
+    pub(super) is_pure: bool,
+    /// Each with whether it is `restrict`.
+    pub(super) params: Vec<(Name<'a>, Type, bool)>,
     pub(super) result_types: Vec<Type>,
     pub(super) slots: Vec<(Name<'a>, u32)>,
     pub(super) blocks: Vec<Block<'a>>,

@@ -3,7 +3,9 @@
 //! It shares nothing with the compiler, down to computing its own dominators, and each message
 //! names the value and the rule as the printer would write them.
 
+mod classes;
 mod dominance;
+mod effects;
 mod memory;
 mod ssa;
 mod structure;
@@ -57,7 +59,9 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
         }
         match symbol {
             Symbol::Function(id) => verify_function(module, id)?,
-            Symbol::Global(id) => check_data(module, &module.globals[id].data).map_err(fail)?,
+            Symbol::Global(id) => check_data(module, &module.globals[id].data)
+                .and_then(|()| classes::check_class(module, id))
+                .map_err(fail)?,
         }
     }
     Ok(())
@@ -148,6 +152,7 @@ impl Verifier<'_> {
         self.check_declaration().and_then(|()| self.check_edges()).map_err(of("structure"))?;
         self.check_assignments().map_err(of("definitions"))?;
         self.insts.iter().try_for_each(|&row| self.check_types(row)).map_err(of("types"))?;
+        self.check_handlers().and_then(|()| self.check_purity()).map_err(of("effects"))?;
         if self.function.form() == Form::Graph {
             let dominance = dominance::Dominance::of(self.function.cfg());
             self.check_dominance(&dominance)

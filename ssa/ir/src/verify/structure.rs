@@ -20,6 +20,14 @@ impl Verifier<'_> {
                 return Err(fail(format!("{ty} is not a type")));
             }
         }
+        if let Some(&param) =
+            function.restricted.iter().find(|&&param| function.ty(param) != Type::Ptr)
+        {
+            return Err(fail(format!(
+                "{} is `restrict`, which only a pointer can be",
+                self.value(param)
+            )));
+        }
         function.slots().try_for_each(|(_, size)| check_size(size as usize).map_err(fail))
     }
 
@@ -34,7 +42,7 @@ impl Verifier<'_> {
             self.check_placement(block)?;
             let expected = match function.op(terminator) {
                 Op::Jump => 1,
-                Op::Branch => 2,
+                Op::Branch | Op::Try => 2,
                 Op::Switch => function.operands(terminator).len().max(1),
                 _ => 0,
             };

@@ -44,7 +44,7 @@ impl Verifier<'_> {
                 let mut shared = None;
                 self.match_all(inst, Side::Results, results, result_patterns, &mut shared)?;
                 self.match_all(inst, Side::Operands, operands, operand_patterns, &mut shared)?;
-                self.check_widths(inst)
+                if op == Op::Method { self.check_method(inst) } else { self.check_widths(inst) }
             }
             Shape::Variadic => self.check_variadic(inst, operands, results),
         }
@@ -96,6 +96,12 @@ impl Verifier<'_> {
                     return Err(self.blame(inst, rule));
                 };
                 let callee = &self.module.functions[id];
+                if op == Op::CallPure && !callee.is_pure {
+                    return Err(self.blame(
+                        inst,
+                        format!("calls @{}, which is not declared pure", callee.name),
+                    ));
+                }
                 self.expect_all(inst, Side::Operands, arguments, callee.param_types())?;
                 self.expect_all(inst, Side::Results, results, callee.result_types().iter().copied())
             }
@@ -195,7 +201,7 @@ impl Verifier<'_> {
         }
         let noun = match (side, self.function.op(inst)) {
             (Side::Results, _) => "result",
-            (Side::Operands, Op::Call) => "argument",
+            (Side::Operands, Op::Call | Op::CallPure) => "argument",
             (Side::Operands, _) => "operand",
         };
         let plural = if found == 1 { "" } else { "s" };

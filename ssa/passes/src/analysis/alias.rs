@@ -12,6 +12,7 @@ use phizz_ir::{Binary, Constant, Function, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Dominators, Range, Scheduler, transfer};
+use crate::plant::{Bug, planted};
 
 /// No offset below this leads from one object to another wherever the two are put.
 const NEAR: u128 = 1 << 28;
@@ -57,7 +58,7 @@ struct Place {
 enum Target {
     /// A slot or a heap object of this call, that only addresses from the one base lead to.
     Private,
-    /// One whose address has been passed on.
+    /// One whose address has been passed on, or that of a `restrict` parameter.
     Escaped,
     Global,
     /// Whatever existed before this call.
@@ -171,7 +172,10 @@ impl Aliasing {
             _ if !Range::new(Type::I64, NEAR.wrapping_neg(), NEAR).covers(offset) => {
                 Target::Unknown
             }
-            _ if is_own => Target::Escaped,
+            _ if function.restricted.contains(&base) && planted(Bug::RestrictIsPrivate) => {
+                Target::Private
+            }
+            _ if is_own || function.restricted.contains(&base) => Target::Escaped,
             Some(Constant::Symbol(_)) => Target::Global,
             _ if function.params().contains(&base) => Target::Older,
             _ => Target::Unknown,

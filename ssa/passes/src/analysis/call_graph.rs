@@ -1,8 +1,8 @@
 //! Which functions each call may enter. An indirect call may enter any function of its types whose address
-//! is taken.
+//! is taken, and a virtual call any method that overrides the one that it names.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use phizz_ir::{Constant, Datum, FuncId, Function, Inst, Module, Op, Symbol, Value};
+use phizz_ir::{Datum, FuncId, Inst, Module, Symbol};
 use smallvec::{SmallVec, smallvec};
 
 use super::strongly_connected;
@@ -31,19 +31,20 @@ impl CallGraph {
             functions: module.functions.keys().collect(),
         };
         for (caller, function) in module.functions.iter() {
-            for call in function.insts().filter(|&inst| is_call(function.op(inst))) {
-                let fits = |&callee: &FuncId| {
-                    let (callee, ty) =
-                        (&module.functions[callee], |&value: &Value| function.ty(value));
-                    callee.param_types().eq(function.data_operands(call)[1..].iter().map(ty))
-                        && callee
-                            .result_types()
-                            .iter()
-                            .copied()
-                            .eq(function.data_results(call).iter().map(ty))
-                };
-                let callees: Callees = match named(function, function.operands(call)[0]) {
+            for call in function.insts().filter(|&inst| function.op(inst).is_call()) {
+                let fits = |&callee: &FuncId| function.fits(call, &module.functions[callee]);
+                let callees: Callees = match function.as_function(function.operands(call)[0]) {
                     Some(callee) => smallvec![callee],
+                    None if let Some(method) = function
+                        .definition(function.operands(call)[0])
+                        .and_then(|inst| function.method_of(inst)) =>
+                    {
+                        let mut methods =
+                            Callees::from_iter(module.overriders(method).map(|(_, method)| method));
+                        methods.sort_unstable();
+                        methods.dedup();
+                        methods
+                    }
                     None => taken.iter().collect(),
                 };
                 let callees: Callees = callees.into_iter().filter(fits).collect();
@@ -83,29 +84,18 @@ impl CallGraph {
     }
 }
 
-fn is_call(op: Op) -> bool {
-    matches!(op, Op::Call | Op::CallIndirect)
-}
-
-fn named(function: &Function, value: Value) -> Option<FuncId> {
-    if let Constant::Symbol(Symbol::Function(id)) = function.as_constant(value)? {
-        Some(id)
-    } else {
-        None
-    }
-}
-
 fn addresses_taken(module: &Module) -> EntitySet<FuncId> {
     let mut taken = EntitySet::new();
+    taken.extend(module.classes().flat_map(|(_, class)| &class.methods).copied());
     for &datum in module.globals.values().flat_map(|global| &global.data) {
         if let Datum::Address(Symbol::Function(id), _) = datum {
             taken.insert(id);
         }
     }
     for function in module.functions.values() {
-        let passed_on = |inst: Inst| &function.operands(inst)[is_call(function.op(inst)).into()..];
+        let passed_on = |inst: Inst| &function.operands(inst)[function.op(inst).is_call().into()..];
         taken.extend(
-            function.insts().flat_map(passed_on).filter_map(|&value| named(function, value)),
+            function.insts().flat_map(passed_on).filter_map(|&value| function.as_function(value)),
         );
     }
     taken

@@ -1,7 +1,7 @@
-//! What a branch or a switch shows by taking each of its edges.
+//! What a branch, a switch or a `try` shows by taking each of its edges.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Binary, Cond, Edge, Function, Op, Type, Unary, Value};
+use phizz_ir::{Binary, Cond, Edge, Effect, Function, Inst, Op, Type, Unary, Value};
 
 use crate::plant::{Bug, planted};
 
@@ -17,6 +17,17 @@ pub struct Fact {
 }
 
 impl Fact {
+    /// What holds once `inst` has not trapped.
+    pub fn passed(function: &mut Function, inst: Inst) -> Option<Fact> {
+        match (function.op(inst), function.data_operands(inst)) {
+            (Op::CheckBounds, &[lhs, rhs]) => Some(Fact { cond: Cond::Ult, lhs, rhs }),
+            (op, &[.., lhs]) if op.effect() == Effect::Traps => {
+                Some(Fact { cond: Cond::Ne, lhs, rhs: function.int(function.ty(lhs), 0) })
+            }
+            _ => None,
+        }
+    }
+
     /// As it is, and as a fact about its right side.
     pub fn both_ways(self) -> [Fact; 2] {
         let cond = if planted(Bug::PiNotSwapped) { self.cond } else { self.cond.swapped() };
@@ -40,6 +51,17 @@ impl EdgeFacts {
                 let start = all.facts.len();
                 match (function.op(terminator), function.operands(terminator)) {
                     (Op::Branch, &[condition]) => all.unpack(function, condition, index == 0),
+                    (Op::Try, _) => all.facts.extend(function.caught_in(block).and_then(|inst| {
+                        // A signed division has two ways to fail.
+                        let has_one_trap =
+                            !matches!(function.op(inst), Op::Divide(op) if op.is_signed());
+                        let passed = Fact::passed(function, inst)?;
+                        if index == 0 {
+                            Some(passed)
+                        } else {
+                            has_one_trap.then_some(Fact { cond: passed.cond.negated(), ..passed })
+                        }
+                    })),
                     (Op::Switch, &[lhs, ref cases @ ..]) => match index.checked_sub(1) {
                         Some(case) => {
                             all.facts.push(Fact { cond: Cond::Eq, lhs, rhs: cases[case] })

@@ -12,7 +12,7 @@ use super::{Loops, last_blocks, reverse_postorder};
 
 /// How many times a loop with one exit is taken to run.
 const TRIPS: f64 = 10.0;
-/// The weight of an edge to a trap, where an ordinary one has 1.
+/// The weight of an edge to a trap or a handler, where an ordinary one has 1.
 const TRAPS: f64 = 0.001;
 /// In a nest so deep that the chance of leaving it rounds to nothing, it is this.
 const LEAST_CHANCE: f64 = 1e-12;
@@ -96,6 +96,7 @@ fn probabilities(function: &Function, loops: &Loops, order: &[Block]) -> Seconda
             let leaves = loops.innermost(block).is_some_and(|own| !loops.contains(own, target));
             match function.op(function.terminator(target)) {
                 Op::Trap(_) | Op::Unreachable => TRAPS,
+                _ if function.catches(block) && edge == cfg.out_edges(block)[1] => TRAPS,
                 _ if leaves => 1.0 / (TRIPS - 1.0),
                 _ => 1.0,
             }

@@ -133,6 +133,9 @@ impl Numbering {
             }
             Effect::None | Effect::Pinned => function.operands(inst),
             Effect::Reads if self.effects_are_ordered => function.operands(inst),
+            Effect::Traps if function.is_caught(inst) && !planted(Bug::CaughtCheckPassed) => {
+                return None;
+            }
             Effect::Traps if self.effects_are_ordered => function.data_operands(inst),
             _ => return None,
         };

@@ -42,7 +42,7 @@ pub(super) fn keep_awaited_guards_first(function: &mut Function) {
         for &inst in &order {
             let mut sources =
                 function.operands(inst).iter().filter_map(|&operand| function.definition(operand));
-            if function.op(inst).is_guard() || sources.any(|source| waiting.contains(source)) {
+            if function.op(inst).is_fragile() || sources.any(|source| waiting.contains(source)) {
                 waiting.insert(inst);
             }
         }

@@ -9,9 +9,8 @@ mod parallel_move;
 mod spare;
 
 pub use parallel_move::{Strategy, resolve};
+use phizz_ir::Function;
 use phizz_ir::moves::Sequence;
-use phizz_ir::{Form, Function, Inst, Op, Type};
-use smallvec::SmallVec;
 pub use spare::Spare;
 
 use crate::analysis::{Scheduler, unreachable_blocks};
@@ -33,21 +32,6 @@ pub fn deconstruct(function: &mut Function, strategy: Strategy) -> Vec<Sequence>
 
 /// Lets a schedule say what the memory values did. The function stays in SSA.
 pub fn to_ordered_form(function: &mut Function) {
-    assert_eq!(function.form(), Form::Graph, "it is in ordered form already");
     Scheduler::sort(function);
-    let mut doomed = cranelift_entity::EntitySet::with_capacity(function.inst_capacity());
-    for inst in function.insts().collect::<Vec<Inst>>() {
-        let op = function.op(inst);
-        if op.takes_memory() {
-            let operands: SmallVec<[_; 8]> = function.data_operands(inst).into();
-            let results: SmallVec<[_; 4]> = function.data_results(inst).into();
-            function.rewrite(inst, op, &operands, &results);
-        } else if matches!(op, Op::Phi | Op::Sync)
-            && function.ty(function.result(inst)) == Type::Mem
-        {
-            doomed.insert(inst);
-        }
-    }
-    function.remove_insts(|inst| doomed.contains(inst));
-    function.remove_param(function.params().len() - 1);
+    function.drop_memory();
 }

@@ -22,7 +22,7 @@ pub(super) fn run(function: &mut Function, _: &mut Analyses) {
             && allow(CONSTANT_CONDITION)
         {
             function.fold_to_edge(edge);
-        } else {
+        } else if function.caught_in(block).is_none() {
             remove_redundant_edges(function, block);
         }
     }
@@ -37,6 +37,7 @@ fn only_edge_taken(function: &Function, block: Block) -> Option<Edge> {
             Some(edges[if function.as_int(condition)? == 1 { 0 } else { 1 }])
         }
         (Op::Switch, [_]) => Some(edges[0]),
+        (Op::Try, _) => function.caught_in(block).is_none().then_some(edges[0]),
         (Op::Switch, [selector, cases @ ..]) => {
             function.as_int(*selector)?;
             let first_case = usize::from(!planted(Bug::CaseOffByOne));

@@ -3,7 +3,7 @@
 //! A value that is known is replaced in the uses there, and a test or a check that is settled goes. A
 //! branch's fact holds where its *edge* dominates. Its target may have other ways in.
 
-use phizz_ir::{Block, Cond, Edge, Effect, Function, Inst, Op, Type, Value};
+use phizz_ir::{Block, Cond, Edge, Function, Inst, Op, Type, Value};
 
 use super::settle::{Knowledge, Names, Settlement};
 use crate::analysis::{Analyses, EdgeFacts, Fact, Range, Scheduler, Scoped};
@@ -164,11 +164,11 @@ impl Walk {
             .order(function, block)
             .into_iter()
             .partition(|&inst| function.op(inst).takes_memory());
-        let effects_are_ordered = others.iter().all(|&inst| function.op(inst) != Op::Sync);
+        let checks_hold = !function.forks_memory(block) && !function.catches(block);
         others.into_iter().for_each(|inst| self.inst(function, inst));
         for inst in effects {
             self.inst(function, inst);
-            if let Some(fact) = passed(function, inst).filter(|_| effects_are_ordered) {
+            if let Some(fact) = Fact::passed(function, inst).filter(|_| checks_hold) {
                 self.context.learn(function, fact);
             }
         }
@@ -198,16 +198,5 @@ impl Walk {
         for phi in function.phis(function.cfg().target(edge)).to_vec() {
             self.context.substitute(function, phi, function.cfg().position(edge));
         }
-    }
-}
-
-/// What holds once `inst` has not trapped.
-fn passed(function: &mut Function, inst: Inst) -> Option<Fact> {
-    match (function.op(inst), function.data_operands(inst)) {
-        (Op::CheckBounds, &[lhs, rhs]) => Some(Fact { cond: Cond::Ult, lhs, rhs }),
-        (op, &[.., lhs]) if op.effect() == Effect::Traps => {
-            Some(Fact { cond: Cond::Ne, lhs, rhs: function.int(function.ty(lhs), 0) })
-        }
-        _ => None,
     }
 }

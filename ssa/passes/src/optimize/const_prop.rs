@@ -6,7 +6,7 @@
 
 use phizz_ir::{Binary, Cond, Constant, Function, Inst, Op, Type, Value};
 
-use super::fold::{compare, folded, is_safe_divisor};
+use super::fold::{compare, folded, is_safe_constant};
 
 use crate::analysis::{Analyses, Scheduler, reverse_postorder};
 use crate::plant::{Bug, planted};
@@ -64,9 +64,7 @@ fn simplify(function: &mut Function, inst: Inst, substitution: &mut Substitution
         substitution.replace(function, inst, &[value]);
     } else if let (Op::Divide(op), &[dividend, divisor]) =
         (function.op(inst), function.data_operands(inst))
-        && function
-            .as_int(divisor)
-            .is_some_and(|bits| is_safe_divisor(op, function.ty(divisor), bits))
+        && is_safe_constant(function, op, divisor)
         && allow(SAFE_DIVISOR)
     {
         let block = function.block_of(inst).expect("the instruction is in a block");

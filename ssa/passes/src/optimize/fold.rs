@@ -111,8 +111,12 @@ pub(super) fn compare(cond: Cond, ty: Type, a: u128, b: u128) -> bool {
 
 /// Whether dividing by `divisor` succeeds for every dividend. Being non-zero is not enough when
 /// the division is signed, because MIN / -1 overflows.
-pub(super) fn is_safe_divisor(op: Division, ty: Type, divisor: u128) -> bool {
+fn is_safe_divisor(op: Division, ty: Type, divisor: u128) -> bool {
     divisor != 0 && (!op.is_signed() || divisor != ty.mask() || planted(Bug::MinOverMinusOne))
+}
+
+pub(super) fn is_safe_constant(function: &Function, op: Division, divisor: Value) -> bool {
+    function.as_int(divisor).is_some_and(|bits| is_safe_divisor(op, function.ty(divisor), bits))
 }
 
 fn divide(op: Division, ty: Type, a: u128, b: u128) -> Option<u128> {

@@ -8,7 +8,7 @@ use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Constant, Edge, Effect, Function, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::fold::is_safe_divisor;
+use super::fold::is_safe_constant;
 use crate::analysis::{Analyses, Loop, Loops, Scheduler};
 use crate::plant::{Bug, planted};
 use crate::rules::{Rule, allow};
@@ -132,6 +132,7 @@ impl Hoister<'_> {
             Effect::Pinned if block == self.loops.header(inner) || planted(Bug::PinnedHoisted) => {
                 INVARIANT_VALUE
             }
+            Effect::Traps if self.function.is_caught(inst) => return None,
             Effect::Traps if runs_first || planted(Bug::TrapHoisted) => INVARIANT_CHECK,
             Effect::Reads if !self.writers[inner] && (runs_first || self.is_in_a_slot(inst)) => {
                 INVARIANT_LOAD
@@ -149,9 +150,7 @@ impl Hoister<'_> {
 
 fn is_safe_anywhere(function: &Function, inst: Inst) -> bool {
     match (function.op(inst), function.operands(inst)) {
-        (Op::DivideUnchecked(op), &[_, divisor]) => function
-            .as_int(divisor)
-            .is_some_and(|bits| is_safe_divisor(op, function.ty(divisor), bits)),
+        (Op::DivideUnchecked(op), &[_, divisor]) => is_safe_constant(function, op, divisor),
         (op, _) => op.effect() == Effect::None && op != Op::Sync,
     }
 }
@@ -161,7 +160,7 @@ fn preheader(function: &mut Function, entries: &[Edge]) -> (Block, Edge) {
     let edge = funnel(function, entries);
     let source = function.cfg().source(edge);
     let will_do = function.cfg().out_edges(source).len() == 1
-        && !function.body(source).iter().any(|&inst| function.op(inst).is_guard());
+        && !function.body(source).iter().any(|&inst| function.op(inst).is_fragile());
     let block = if will_do { source } else { function.split_edge(edge) };
     (block, function.cfg().out_edges(block)[0])
 }

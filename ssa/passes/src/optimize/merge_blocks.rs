@@ -27,7 +27,8 @@ enum Token {
     /// A result of the instruction that was met after so many others.
     Result(usize, usize),
     Input(Type),
-    Callee(Value),
+    /// An operand that has to stay a constant.
+    Named(Value),
 }
 
 struct Spelling {
@@ -106,8 +107,12 @@ fn spell(
                 let result = function.results(inst).iter().position(|&result| result == value)?;
                 tokens.push(Token::Result(met.iter().position(|&other| other == inst)?, result));
             }
-            None if (function.op(user), index) == (Op::Call, 0) => {
-                tokens.push(Token::Callee(value))
+            None if matches!(
+                (function.op(user), index),
+                (Op::Call | Op::CallPure, 0) | (Op::Method, 1 | 2)
+            ) =>
+            {
+                tokens.push(Token::Named(value))
             }
             None => {
                 tokens.push(Token::Input(function.ty(value)));

@@ -5,6 +5,7 @@
 //! every order of passes is legal.
 
 mod branch_fold;
+mod cha;
 mod clone;
 mod combo;
 mod cond_eval;
@@ -12,6 +13,7 @@ mod conditions;
 mod const_prop;
 mod copy_prop;
 mod dce;
+mod devirtualize;
 pub mod fold;
 mod forward_branches;
 mod gvn;
@@ -28,6 +30,7 @@ mod place;
 mod pre;
 mod ranges;
 mod reassociate;
+mod rta;
 mod sccp;
 mod settle;
 mod simplify_cfg;
@@ -104,6 +107,8 @@ macro_rules! module_pass {
 /// In an order that optimizes well, which is the one that a file with no settings gets.
 #[rustfmt::skip]
 pub const PASSES: &[Pass] = &[
+    module_pass!("cha", cha, "Calls directly a method that no subclass overrides"),
+    module_pass!("rta", rta, "Calls directly a method that no class with an object overrides"),
     module_pass!("tail-recursion", tail_recursion, "Turns a function's last call of itself into a loop, with an accumulator if need be"),
     module_pass!("inline", inline, "Replaces a call of a small function by its body"),
     module_pass!("clone", clone, "Copies a function for the calls that give it the same constants"),

@@ -135,7 +135,10 @@ impl Solution {
             .iter()
             .map(|&operand| self.range(function, operand))
             .collect();
-        transfer(function.op(inst), function.ty(result), &operands?)
+        let (ty, operands) = (function.ty(result), operands?);
+        // What always traps still yields something if it is caught.
+        transfer(function.op(inst), ty, &operands)
+            .or_else(|| function.is_caught(inst).then(|| Range::full(ty)))
     }
 
     pub(super) fn settle(&self, function: &mut Function, analyses: &mut Analyses, names: Names) {
@@ -187,7 +190,7 @@ impl Solver<'_> {
         let block = function.block_of(inst).expect("the instruction is in a block");
         let edges: SmallVec<[Edge; 2]> = match (function.op(inst), function.operands(inst).first())
         {
-            (Op::Jump, _) => cfg.out_edges(block).into(),
+            (Op::Jump | Op::Try, _) => cfg.out_edges(block).into(),
             (Op::Branch | Op::Switch, Some(&subject)) => {
                 let edges = self
                     .solution

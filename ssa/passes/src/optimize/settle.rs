@@ -2,9 +2,9 @@
 //! do edges that cannot be taken.
 
 use cranelift_entity::EntitySet;
-use phizz_ir::{Block, Cond, Division, Edge, Effect, Function, Inst, Op, Value};
+use phizz_ir::{Block, Cond, Edge, Effect, Function, Inst, Op, Value};
 
-use super::fold::is_safe_divisor;
+use super::fold::is_safe_constant;
 use crate::analysis::{Analyses, Range, Scheduler, possible_edges};
 use crate::rules::{Rule, allow};
 use crate::update::{Substitution, Updater, keep_guards_first};
@@ -122,13 +122,9 @@ impl Settlement {
             }
             _ => None,
         };
-        let is_plain = |function: &Function, op: Division, divisor: Value| {
-            function
-                .as_int(divisor)
-                .is_some_and(|bits| is_safe_divisor(op, function.ty(divisor), bits))
-        };
         keep_guards_first(function, block, |function, inst| {
-            safe(function, inst).is_some_and(|(op, _, divisor)| !is_plain(function, op, divisor))
+            safe(function, inst)
+                .is_some_and(|(op, _, divisor)| !is_safe_constant(function, op, divisor))
         });
         for inst in body {
             if let Some(((op, dividend, divisor), block)) =

@@ -2,7 +2,7 @@
 //!
 //! It removes what is unreachable, sends edges past blocks that only jump, and merges a block into the only
 //! one that leads to it. Two blocks stay apart if the second has a pinned operation and the first a guard,
-//! since nothing else keeps the one after the other.
+//! since nothing else keeps the one after the other. They do too if the second's `try` would come to catch that guard.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{Block, Cond, Effect, Function, Op, Type, Unary, Value};
@@ -110,15 +110,15 @@ fn merge_chains(function: &mut Function) {
         if let &[edge] = cfg.in_edges(block)
             && function.op(function.terminator(cfg.source(edge))) == Op::Jump
             && (!guarded.contains(cfg.source(edge))
-                || ops().all(|op| op.effect() != Effect::Pinned)
-                || planted(Bug::MergedPastGuard))
+                || !function.catches(block) && ops().all(|op| op.effect() != Effect::Pinned)
+                || !function.catches(block) && planted(Bug::MergedPastGuard))
             && allow(CHAIN)
         {
             substitution.dissolve_phis(function, block);
             edges.push(edge);
             guarded.extend(guarded.contains(cfg.source(edge)).then_some(block));
         }
-        guarded.extend(ops().any(Op::is_guard).then_some(block));
+        guarded.extend(ops().any(Op::is_fragile).then_some(block));
     }
     substitution.apply(function);
     function.merge_blocks(&edges);

@@ -5,9 +5,7 @@
 //! address of one may have left the function's hands.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{
-    Binary, Block, Constant, FuncId, Function, Inst, Module, Op, Slot, Symbol, Type, Value,
-};
+use phizz_ir::{Binary, Block, Constant, Function, Inst, Module, Op, Slot, Type, Value};
 
 use super::fold::identity;
 use crate::analysis::{Aliasing, Dominators, unreachable_blocks};
@@ -35,7 +33,10 @@ pub(super) fn run(module: &mut Module) {
     for (id, function) in module.functions.iter_mut() {
         let insts =
             function.cfg().reachable_blocks().into_iter().flat_map(|block| function.body(block));
-        let calls = Vec::from_iter(insts.copied().filter(|&inst| is_call_of(function, inst, id)));
+        let calls = Vec::from_iter(insts.copied().filter(|&inst| {
+            function.op(inst) == Op::Call
+                && function.as_function(function.operands(inst)[0]) == Some(id)
+        }));
         if calls.is_empty() || !may_share_slots(function) {
             continue;
         }
@@ -65,12 +66,6 @@ pub(super) fn run(module: &mut Module) {
             make_loop(function, &sites, &operations);
         }
     }
-}
-
-fn is_call_of(function: &Function, inst: Inst, id: FuncId) -> bool {
-    function.op(inst) == Op::Call
-        && function.as_constant(function.operands(inst)[0])
-            == Some(Constant::Symbol(Symbol::Function(id)))
 }
 
 fn may_share_slots(function: &mut Function) -> bool {

@@ -114,15 +114,19 @@ pub fn funnel(function: &mut Function, edges: &[Edge]) -> Edge {
 
 /// A pinned operation may be safe only because something earlier in its block would have trapped. It takes no
 /// memory to wait on, so it has to start a new block. The body is in order, and so are the new blocks.
+/// What is caught guards nothing in its own block.
 pub fn keep_guards_first(
     function: &mut Function,
     block: Block,
     is_pinned: impl Fn(&Function, Inst) -> bool,
 ) -> Vec<Block> {
+    if function.catches(block) {
+        return Vec::new();
+    }
     let (mut is_guarded, mut starts) = (false, Vec::new());
     for (index, &inst) in function.body(block).iter().enumerate() {
         if !is_pinned(function, inst) {
-            is_guarded |= function.op(inst).is_guard();
+            is_guarded |= function.op(inst).is_fragile();
         } else if std::mem::take(&mut is_guarded) {
             starts.push(index);
         }

@@ -230,11 +230,7 @@ pub(super) fn wrap_main(module: &mut Module) {
         ("phizz.main".into(), Linkage::Internal, Linkage::Exported);
 
     let [count, pointers, _] = [ARGUMENT_COUNT, ARGUMENT_POINTERS, ARGUMENT_TEXT].map(|name| {
-        Symbol::Global(module.globals.push(Global {
-            name: name.into(),
-            linkage: Linkage::Internal,
-            data: Vec::new(),
-        }))
+        Symbol::Global(module.globals.push(Global::new(name, Linkage::Internal, Vec::new())))
     });
     let [callee, count, pointers] =
         [Symbol::Function(id), count, pointers].map(|symbol| code.address_of(symbol));

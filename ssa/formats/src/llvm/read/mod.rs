@@ -74,11 +74,7 @@ pub fn read(text: &str, reading: Reading) -> Parsed<Imported> {
         headers.extend(header.map(|header| (id, header)));
     }
     for Definition { name, .. } in &globals {
-        let global = Global {
-            name: namer.fresh(name.peek().text).into(),
-            linkage: Linkage::Internal,
-            data: Vec::new(),
-        };
+        let global = Global::new(namer.fresh(name.peek().text), Linkage::Internal, Vec::new());
         scope.introduce(*name, Some(Symbol::Global(imported.module.globals.push(global))))?;
     }
     for (id, Definition { start, .. }) in imported.module.globals.keys().zip(&globals) {

@@ -170,7 +170,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn add_global(&mut self, name: &Name, linkage: Linkage, data: Vec<Datum>) -> crate::GlobalId {
-        let name = self.scope.symbol_for(&name.text).into();
-        self.module.globals.push(Global { name, linkage, data })
+        let name = self.scope.symbol_for(&name.text);
+        self.module.globals.push(Global::new(name, linkage, data))
     }
 }

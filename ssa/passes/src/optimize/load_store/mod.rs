@@ -1,12 +1,14 @@
 //! `load-store`: a load whose value is already known goes, and so does a store that makes no difference.
 //!
 //! Each looks along the chain of memory states, past whatever [alias analysis](Aliasing) shows to be apart. A load
-//! also looks through memory Φs, loops included, and then gets a Φ of its own. A store is dead only if nothing can
-//! see it before it is overwritten, and a trap sees every global.
+//! also looks through memory Φs, loops included, and then gets a Φ of its own.
 
-use phizz_ir::{Binary, Block, Conversion, Edge, Effect, Function, Inst, Op, Type, Value};
+mod dead_stores;
 
-use crate::analysis::{Access, Alias, Aliasing, Analyses, Dominators, Uses};
+use dead_stores::{remove_dead_stores, sink_stores};
+use phizz_ir::{Binary, Block, Conversion, Edge, Function, Inst, Op, Type, Value};
+
+use crate::analysis::{Access, Alias, Aliasing, Analyses, Dominators};
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
 use crate::update::{Substitution, home};
@@ -17,6 +19,7 @@ crate::rules! {
     CONTENTS_KNOWN_ON_EACH_PATH "contents known on each path";
     STORE_OF_WHAT_IS_THERE "store of what is there";
     DEAD_STORE "dead store";
+    PARTLY_DEAD_STORE "partly dead store";
 }
 
 /// How many effects one access looks past, over all paths.
@@ -49,6 +52,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
         let dominators = analyses.dominators(function.cfg());
         reuse_contents(function, &dominators);
         remove_dead_stores(function, &dominators);
+        sink_stores(function, analyses);
     }
 }
 
@@ -207,45 +211,4 @@ impl Contents {
             }
         }
     }
-}
-
-fn remove_dead_stores(function: &mut Function, dominators: &Dominators) {
-    let insts =
-        Vec::from_iter(dominators.preorder().iter().flat_map(|&block| function.block_insts(block)));
-    let (aliasing, uses, mut substitution) =
-        (Aliasing::of(function, dominators), Uses::of(function, &insts), Substitution::default());
-    for store in insts.into_iter().filter(|&inst| function.op(inst) == Op::Store) {
-        if is_dead(function, &aliasing, &uses, store) == Some(true) && allow(DEAD_STORE) {
-            substitution.replace(function, store, &[]);
-        }
-    }
-    substitution.apply(function);
-}
-
-/// It follows memory only while that goes one way.
-fn is_dead(function: &Function, aliasing: &Aliasing, uses: &Uses, store: Inst) -> Option<bool> {
-    let access = Access::of(function, store)?;
-    let (is_private, mut inst) = (aliasing.is_private(function, access.address), store);
-    for _ in 0..PATIENCE {
-        let &[next] = uses.users(function.memory_step(inst)?.1) else { return None };
-        inst = next;
-        match (function.op(inst), Access::of(function, inst)) {
-            (Op::Store, Some(other)) => {
-                let offset = aliasing
-                    .distance(other.address, access.address)
-                    .and_then(|offset| u32::try_from(offset).ok());
-                if offset.is_some_and(|offset| offset.saturating_add(access.bytes) <= other.bytes) {
-                    return Some(true);
-                }
-            }
-            (_, Some(other)) if aliasing.alias(function, access, other) != Alias::No => {
-                return None;
-            }
-            (op, _) if op.is_terminator() => return Some(is_private),
-            (op, _) if op.effect() == Effect::Traps && planted(Bug::TrapSeesNothing) => {}
-            (op, _) if op.is_guard() && !is_private => return None,
-            _ => {}
-        }
-    }
-    None
 }

@@ -4,17 +4,20 @@
 //! Each run goes one level deep, so recursion ends. The callee's stack slots become the caller's. They may
 //! then hold what an earlier trip left, which is one of the things that unset bytes can be.
 
+mod handlers;
+
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Constant, FuncId, Function, Inst, Linkage, Module, Op, Symbol, Type};
 
-use crate::analysis::{Scheduler, unreachable_blocks};
+use crate::analysis::{Analyses, Scheduler, unreachable_blocks};
 use crate::plant::{Bug, planted};
 use crate::rules::{Rule, allow};
-use crate::update::Substitution;
+use crate::update::{Substitution, Updater};
 
 crate::rules! {
     SMALL_CALLEE "small callee";
     ONLY_CALL "only call";
+    CAUGHT_CALL "caught call";
 }
 
 /// In instructions.
@@ -73,7 +76,7 @@ fn inline_calls<'a>(function: &mut Function, callees: impl Fn(FuncId) -> Option<
         _ => None,
     };
     let (mut room, mut scheduler) = (function.insts().count() + HEADROOM, Scheduler::default());
-    let (mut calls, mut tails) = (Vec::new(), Vec::new());
+    let (mut calls, mut tails, mut caught) = (Vec::new(), Vec::new(), Vec::new());
     for block in function.cfg().reachable_blocks() {
         let body = function.body(block);
         // A block cannot be parted while its memory is forked.
@@ -84,18 +87,43 @@ fn inline_calls<'a>(function: &mut Function, callees: impl Fn(FuncId) -> Option<
         }
         scheduler.sort_block(function, block);
         for (index, call) in function.body(block).to_vec().into_iter().enumerate().rev() {
-            if let Some(callee) =
-                callee_of(function, call).filter(|callee| callee.size <= room && allow(callee.rule))
-            {
-                room -= callee.size;
-                tails.push(expand(function, block, index, &callee.function));
-                calls.push(call);
+            let is_caught = function.is_caught(call);
+            let may_go_in = |callee: &&Callee| {
+                callee.size <= room
+                    && !(is_caught
+                        && callee
+                            .function
+                            .cfg()
+                            .blocks()
+                            .iter()
+                            .any(|&block| callee.function.forks_memory(block)))
+                    && allow(if is_caught { CAUGHT_CALL } else { callee.rule })
+            };
+            let Some(callee) = callee_of(function, call).filter(may_go_in) else { continue };
+            room -= callee.size;
+            calls.push(call);
+            if is_caught {
+                let (body, throws) = handlers::with_throws_as_returns(&callee.function);
+                let (tail, blocks) = expand(function, block, index, &body);
+                caught.push((tail, Vec::from_iter(throws.into_iter().map(|throw| blocks[throw]))));
+            } else {
+                tails.push(expand(function, block, index, &callee.function).0);
             }
         }
     }
     if !calls.is_empty() {
         calls.sort_unstable();
         function.remove_insts(|inst| calls.binary_search(&inst).is_ok());
+        let mut updater = Updater::default();
+        for (tail, throws) in caught {
+            tails.extend([tail].into_iter().chain(handlers::connect(
+                function,
+                &mut updater,
+                tail,
+                &throws,
+            )));
+        }
+        updater.commit(function, &mut Analyses::default());
         function.remove_blocks(&unreachable_blocks(function.cfg()));
         let mut substitution = Substitution::default();
         tails.into_iter().for_each(|tail| substitution.dissolve_phis(function, tail));
@@ -103,8 +131,14 @@ fn inline_calls<'a>(function: &mut Function, callees: impl Fn(FuncId) -> Option<
     }
 }
 
-/// Puts `callee` after the call at `index`, whose results it takes over. Gives the block that it returns to.
-fn expand(function: &mut Function, block: Block, index: usize, callee: &Function) -> Block {
+/// Puts `callee` after the call at `index`, whose results it takes over. Gives the block that it returns to, and
+/// what each of its own became.
+fn expand(
+    function: &mut Function,
+    block: Block,
+    index: usize,
+    callee: &Function,
+) -> (Block, SecondaryMap<Block, Block>) {
     let call = function.body(block)[index];
     let (mut arguments, results) =
         (function.operands(call)[1..].to_vec(), function.results(call).to_vec());
@@ -117,7 +151,7 @@ fn expand(function: &mut Function, block: Block, index: usize, callee: &Function
             .collect();
     }
     let tail = function.split_block(block, index + 1);
-    function.graft(callee, (block, &arguments), (tail, &results));
+    let blocks = function.graft(callee, (block, &arguments), (tail, &results));
     for phi in function.phis(tail).to_vec().into_iter().filter(|_| planted(Bug::OneReturnAssumed)) {
         let first = function
             .operands(phi)
@@ -126,5 +160,5 @@ fn expand(function: &mut Function, block: Block, index: usize, callee: &Function
             .filter(|&first| function.ty(first) != Type::Mem);
         function.map_operands(phi, |own| first.unwrap_or(own));
     }
-    tail
+    (tail, blocks)
 }

@@ -1,0 +1,44 @@
+//! The last stage on the graph: exception edges, classes and pure calls become what the back end takes.
+//!
+//! Only a function that may run under a handler pays for unwinding, and the call graph says which do.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use phizz_ir::{Claims, Form, FuncId, Module};
+
+use crate::analysis::{Analyses, CallGraph, Scheduler};
+use crate::construct::{Construction, construct};
+use crate::plant::{self, Bug, planted};
+
+pub const STAGE: &str = "lower";
+
+/// Takes graph form, and leaves it.
+pub fn lower(module: &mut Module, analyses: &mut SecondaryMap<FuncId, Analyses>) {
+    if !module.is_high_level() {
+        return;
+    }
+    let _others = plant::confine(STAGE);
+    module.lower_high_level(Claims::Dropped, &under_handlers(module), Scheduler::sort);
+    for (id, function) in
+        module.functions.iter_mut().filter(|(_, function)| function.form() == Form::Ordered)
+    {
+        construct(function, Construction::Frontiers, &mut analyses[id]);
+    }
+}
+
+fn under_handlers(module: &Module) -> EntitySet<FuncId> {
+    let (graph, mut found, mut pending) = (CallGraph::of(module), EntitySet::new(), Vec::new());
+    for (id, function) in module.functions.iter() {
+        pending.extend(
+            graph
+                .calls(id)
+                .filter(|&(call, _)| function.is_caught(call))
+                .flat_map(|(_, callees)| callees),
+        );
+    }
+    while let Some(id) = pending.pop() {
+        if found.insert(id) && !planted(Bug::OneFrameUnwound) {
+            pending.extend(graph.callees(id));
+        }
+    }
+    found
+}

@@ -1,0 +1,53 @@
+//! What `cha` and `rta` share: once one method is the only one that an object can have, it is called directly.
+
+use phizz_ir::{Constant, FuncId, Function, GlobalId, Inst, Module, Op, Symbol, Type};
+
+use crate::rules::{Rule, allow};
+use crate::update::Substitution;
+
+/// `may_be` says whether an object that is declared as the second class may have the first.
+pub(super) fn devirtualize(
+    module: &mut Module,
+    functions: impl Iterator<Item = FuncId>,
+    may_be: impl Fn(&Module, GlobalId, GlobalId) -> bool,
+    rule: Rule,
+) {
+    for id in functions {
+        let function = &module.functions[id];
+        let only_method = |inst: Inst| {
+            let method @ (declared, _) = function.method_of(inst)?;
+            let mut methods = module
+                .overriders(method)
+                .filter(|&(class, _)| may_be(module, class, declared))
+                .map(|(_, method)| method);
+            let first = methods
+                .next()
+                .filter(|&first| methods.all(|other| other == first) && allow(rule))?;
+            Some((inst, first))
+        };
+        let known = Vec::from_iter(function.insts().filter_map(only_method));
+        let (function, mut substitution) = (&mut module.functions[id], Substitution::default());
+        for &(inst, method) in &known {
+            let address = function.constant(Type::Ptr, Constant::Symbol(Symbol::Function(method)));
+            substitution.replace(function, inst, &[address]);
+        }
+        substitution.apply(function);
+        if !known.is_empty() {
+            call_directly(module, id);
+        }
+    }
+}
+
+/// A call with the wrong types is undefined, but only if it runs, so it stays indirect.
+fn call_directly(module: &mut Module, id: FuncId) {
+    let function: &Function = &module.functions[id];
+    let is_direct = |&call: &Inst| {
+        function.op(call) == Op::CallIndirect
+            && function
+                .as_function(function.operands(call)[0])
+                .is_some_and(|callee| function.fits(call, &module.functions[callee]))
+    };
+    for call in Vec::from_iter(function.insts().filter(is_direct)) {
+        module.functions[id].set_op(call, Op::Call);
+    }
+}

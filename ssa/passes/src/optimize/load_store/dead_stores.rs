@@ -1,0 +1,148 @@
+//! A store is dead if nothing can see it before it is overwritten, and a trap sees every global. One that is dead on
+//! only some edges out of its block sinks to the others.
+
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{Block, Edge, Effect, Function, Inst, Op, Value};
+
+use super::{DEAD_STORE, PARTLY_DEAD_STORE, PATIENCE};
+use crate::analysis::{Access, Alias, Aliasing, Analyses, Dominators, Scheduler, Uses};
+use crate::plant::{Bug, planted};
+use crate::rules::allow;
+use crate::update::{Substitution, Updater};
+
+/// Follows memory forward from a store.
+struct Watcher<'a> {
+    function: &'a Function,
+    aliasing: Aliasing,
+    uses: Uses,
+}
+
+pub(super) fn remove_dead_stores(function: &mut Function, dominators: &Dominators) {
+    let ((watcher, insts), mut substitution) =
+        (Watcher::of(function, dominators), Substitution::default());
+    for store in insts.into_iter().filter(|&inst| function.op(inst) == Op::Store) {
+        if watcher.is_dead(store, watcher.only_user(store), None) == Some(true) && allow(DEAD_STORE)
+        {
+            substitution.replace(function, store, &[]);
+        }
+    }
+    substitution.apply(function);
+}
+
+pub(super) fn sink_stores(function: &mut Function, analyses: &mut Analyses) {
+    let (dominators, mut scheduler) = (analyses.dominators(function.cfg()), Scheduler::default());
+    let (watcher, mut sunk) = (Watcher::of(function, &dominators).0, Vec::new());
+    // Each argument rests on the stores of the next blocks, so those keep theirs.
+    let mut is_relied_on: SecondaryMap<Block, bool> = SecondaryMap::new();
+    for &block in dominators.preorder() {
+        let cfg = function.cfg();
+        if cfg.out_edges(block).len() == 2
+            && !is_relied_on[block]
+            && !function.forks_memory(block)
+            && let Some((store, state)) =
+                watcher.last_store(block, scheduler.order(function, block))
+            && let Some(way) =
+                cfg.out_edges(block).iter().position(|&edge| watcher.is_dead_on(edge, store, state))
+            && allow(PARTLY_DEAD_STORE)
+        {
+            cfg.successors(block).for_each(|next| is_relied_on[next] = true);
+            sunk.push((store, state, cfg.out_edges(block)[1 - way]));
+        }
+    }
+    let (mut updater, mut substitution) = (Updater::default(), Substitution::default());
+    for &(store, state, edge) in &sunk {
+        let (block, after) = (function.split_edge(edge), function.add_version(state));
+        let operands = [function.operands(store)[0], function.operands(store)[1], state];
+        function.append(block, Op::Store, &operands, &[after]);
+        let variable = updater.variable(function, state);
+        updater.add_assignment(variable, block, after);
+    }
+    updater.commit(function, analyses);
+    sunk.into_iter().for_each(|(store, ..)| substitution.replace(function, store, &[]));
+    substitution.apply(function);
+}
+
+impl<'a> Watcher<'a> {
+    /// With the reachable instructions.
+    fn of(function: &'a Function, dominators: &Dominators) -> (Watcher<'a>, Vec<Inst>) {
+        let insts = Vec::from_iter(
+            dominators.preorder().iter().flat_map(|&block| function.block_insts(block)),
+        );
+        (
+            Watcher {
+                function,
+                aliasing: Aliasing::of(function, dominators),
+                uses: Uses::of(function, &insts),
+            },
+            insts,
+        )
+    }
+
+    fn only_user(&self, inst: Inst) -> Option<Inst> {
+        if let &[next] = self.uses.users(self.function.memory_step(inst)?.1) {
+            Some(next)
+        } else {
+            None
+        }
+    }
+
+    /// A store that nothing later in `block` can see, and the state that the block ends in. A check that is caught sees nothing.
+    fn last_store(&self, block: Block, order: Vec<Inst>) -> Option<(Inst, Value)> {
+        let function = self.function;
+        let mut effects =
+            order.into_iter().rev().filter(|&inst| function.op(inst).takes_memory()).peekable();
+        let state = function.memory_step(*effects.peek()?)?.1;
+        effects.next_if(|&inst| {
+            function.catches(block) && function.op(inst).effect() == Effect::Traps
+        });
+        effects.next().filter(|&inst| function.op(inst) == Op::Store).map(|store| (store, state))
+    }
+
+    /// Whether the block that `edge` alone leads to makes `store` dead.
+    fn is_dead_on(&self, edge: Edge, store: Inst, state: Value) -> bool {
+        let (function, cfg) = (self.function, self.function.cfg());
+        let (source, target) = (cfg.source(edge), cfg.target(edge));
+        let mut users = self
+            .uses
+            .users(state)
+            .iter()
+            .copied()
+            .filter(|&user| function.block_of(user) == Some(target));
+        let first =
+            users.next().filter(|_| users.next().is_none() && cfg.in_edges(target).len() == 1);
+        self.is_dead(store, first, Some(target)) == Some(true)
+            || function.catches(source)
+                && edge == cfg.out_edges(source)[1]
+                && planted(Bug::StoreCrossesException)
+    }
+
+    /// It follows memory from `next` on only while that goes one way, and stays in `block` if there is one.
+    fn is_dead(&self, store: Inst, next: Option<Inst>, block: Option<Block>) -> Option<bool> {
+        let (function, aliasing, access) =
+            (self.function, &self.aliasing, Access::of(self.function, store)?);
+        let is_private = aliasing.is_private(function, access.address);
+        let onward = std::iter::successors(next, |&inst| self.only_user(inst)).take(PATIENCE);
+        for inst in onward.take_while(|&inst| block.is_none() || function.block_of(inst) == block) {
+            match (function.op(inst), Access::of(function, inst)) {
+                (Op::Store, Some(other)) => {
+                    let offset = aliasing
+                        .distance(other.address, access.address)
+                        .and_then(|offset| u32::try_from(offset).ok());
+                    if offset
+                        .is_some_and(|offset| offset.saturating_add(access.bytes) <= other.bytes)
+                    {
+                        return Some(true);
+                    }
+                }
+                (_, Some(other)) if aliasing.alias(function, access, other) != Alias::No => {
+                    return None;
+                }
+                (op, _) if op.is_terminator() => return Some(is_private),
+                (op, _) if op.effect() == Effect::Traps && planted(Bug::TrapSeesNothing) => {}
+                (op, _) if (op.is_fragile() || op == Op::Method) && !is_private => return None,
+                _ => {}
+            }
+        }
+        None
+    }
+}
