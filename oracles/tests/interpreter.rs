@@ -100,6 +100,28 @@ fn claims_are_checked() {
 }
 
 #[test]
+fn what_is_caught_leaves_its_results_unset() {
+    gives("i8", "%q: i8 = udiv 1, 0|try b, c|b:|return 0|c:|return %q", "returns unknown");
+    let throws = "func @throws() -> ptr {|slot $x 1|store @g, $x|trap|}|global @g = zero 8";
+    let body = "%p: ptr = call @throws()|try b, b|b:|%x: ptr = load @g|%y: i8 = load %x|return %y";
+    assert!(run(throws, "i8", body).ending.to_string().contains("whose life has ended"));
+}
+
+#[test]
+fn restrict_and_classes_are_checked() {
+    let declarations = "func @f(%a: restrict ptr, %b: ptr) {|return|}|global @g = i8 0|\
+                        class @A = @f|class @B = @f";
+    let ending =
+        |body: &str| run(declarations, "i8", &format!("{body}|return 0")).ending.to_string();
+    assert_eq!(ending("call @f($s, $t)"), "returns 0");
+    assert!(ending("call @f($s, $s)").contains("passes one object twice"));
+    assert!(ending("call @f(@g, $s)").contains("passes a global"));
+    assert!(
+        ending("store $s, @B|%m: ptr = method $s, @A, 0").contains("an object of another class")
+    );
+}
+
+#[test]
 fn addresses_are_never_observed() {
     let bits = "%a: i64 = ptrtoint $s|%p: ptr = ptradd $s, 3|%b: i64 = ptrtoint %p";
     gives("i64", &format!("{bits}|%d: i64 = sub %b, %a|return %d"), "returns 3");

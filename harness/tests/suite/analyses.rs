@@ -19,7 +19,7 @@ fn programs(count: u64) -> impl Iterator<Item = (Module, Vec<Sample>)> {
         fastrand::Rng::with_seed(seed).fill(&mut bytes);
         let module = generate(&mut Unstructured::new(&bytes), &Options::default()).module;
         let samples = Reference::explore(&module, &mut Unstructured::new(&bytes)).samples;
-        let mut config = Config::default();
+        let mut config = Config { lowers: false, ..Config::default() };
         config.passes.truncate(seed as usize % 2 * usize::from(u8::MAX));
         let mut pipeline = Pipeline::new(&module, &config);
         Stage::all(&config).for_each(|stage| drop(pipeline.run(stage)));
@@ -314,7 +314,8 @@ fn calls_and_returns_in_a_run_are_edges_of_the_interprocedural_view() {
         let calls = CallGraph::of(&module);
         let view = Interprocedural::of(&module, &calls);
         let crosses = |id: FuncId, inst: Inst| {
-            matches!(module.functions[id].op(inst), Op::Call | Op::CallIndirect | Op::Return)
+            let op = module.functions[id].op(inst);
+            op.is_call() || op == Op::Return
         };
         let wanted = |id: FuncId, point| match point {
             Point::Read(inst, _) => crosses(id, inst),

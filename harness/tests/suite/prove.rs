@@ -235,3 +235,21 @@ fn queries_never_overwrite_an_input() {
         .expect(2)
         .says("never overwritten");
 }
+
+#[test]
+fn an_exception_edge_is_proved_to_be_the_test_that_it_stands_for() {
+    let folder = tempfile::tempdir().unwrap();
+    let save = |name: &str, entry: &str| {
+        let (path, rest) = (folder.path().join(name), "ok:\nreturn %i\nhandler:\nreturn 0\n}");
+        std::fs::write(&path, format!("export func @f(%i: i32) -> i32 {{\n{entry}\n{rest}"))
+            .unwrap();
+        path.display().to_string()
+    };
+    let caught = save("caught.ssa", "check.bounds %i, 1234567\ntry ok, handler");
+    for (cond, status, verdict) in [("ult", 0, "proved"), ("ule", 1, "refuted")] {
+        let tested =
+            save("tested.ssa", &format!("%c: i1 = {cond} %i, 1234567\nbranch %c, ok, handler"));
+        let outcome = phizz(&format!("prove edit {caught} {tested} --json")).expect(status).json();
+        assert_eq!(outcome["verdict"], verdict);
+    }
+}

@@ -7,6 +7,26 @@ version 1
 
 export global @table = i32 1, i8 -1, zero 3, unset 4, ptr @table + 4, ptr @pair - 1, ptr null
 global @empty
+class @Base = @twice
+class @Derived extends @Base = @twice, @handle
+
+pure func @twice(%x: i8) -> i8 {
+entry:
+  %y: i8 = add %x, %x
+  return %y
+}
+
+func @handle(%object: restrict ptr) -> i8 {
+entry:
+  %method: ptr = method %object, @Base, 0
+  %x: i8 = call.pure @twice(1)
+  %y: i8 = call.indirect %method(%x)
+  try regular, handler
+regular:
+  return %y
+handler:
+  return 0
+}
 
 func @pair(%a: i128, %p: ptr) -> i128, ptr {
 entry:
@@ -68,7 +88,7 @@ fn refuses_body(params: &str, body: &str, pointed_at: &str, message: &str) {
 #[test]
 fn syntax_errors_name_the_cause() {
     refuses("version 2", "2", "this is format version 2; this phizz reads version 1");
-    refuses("fn @f() {}", "fn", "expected `func` or `global`, found `fn`");
+    refuses("fn @f() {}", "fn", "expected `func`, `global`, `class` or `type`, found `fn`");
     refuses("func @f() {\nreturn\n", "", "expected `}` to close @f, found the end of the file");
     refuses("global @g = i8 256", "256", "256 does not fit in i8");
     refuses("global @g = zero -1", "-1", "expected a number that is not negative, found `-1`");
@@ -228,6 +248,79 @@ fn graph_form_has_one_memory() {
         "return %m",
         "`return` in c uses the memory state %m, but the current one depends on the path, so it needs a Φ",
     );
+}
+
+#[test]
+fn a_try_is_for_one_operation_which_is_the_last_effect() {
+    let body = |effects: &str| format!("a:|{effects}|try b, b|b:|return");
+    refuses_body(
+        "%x: i8",
+        &body("check.bounds %x, 1|check.bounds %x, 2"),
+        "check.bounds %x, 1",
+        "`check.bounds` in a may trap too, but a block that ends in `try` has one fragile operation",
+    );
+    refuses_body(
+        "%x: i8",
+        &body("check.bounds %x, 1|print %x"),
+        "print %x",
+        "`print` in a follows the operation that is caught, which has to be the block's last effect",
+    );
+}
+
+#[test]
+fn purity_and_restrict_are_checked() {
+    refuses(
+        "pure func @f(%x: i8) -> i8 {\na:\nprint %x\nreturn %x\n}",
+        "print %x",
+        "`print` in a has an effect, but the function is pure",
+    );
+    refuses_inst("", "call.pure @f()", "`call.pure` in a calls @f, which is not declared pure");
+    refuses_body(
+        "%x: restrict i8",
+        "return",
+        "@f",
+        "%x is `restrict`, which only a pointer can be",
+    );
+}
+
+#[test]
+fn a_class_keeps_the_methods_and_types_of_its_parent() {
+    let with = |rest: &str| {
+        format!("func @f() {{\nreturn\n}}\nfunc @g(%x: i8) {{\nreturn\n}}\nclass @A = @f\n{rest}")
+    };
+    refuses(&with("class @B extends @A = @g"), "@B", "@g overrides @f, whose types differ");
+    refuses(&with("class @B extends @A"), "@B", "it has to list a method for each of the 1 of @A");
+    refuses(
+        &with("class @B extends @B"),
+        "@B",
+        "a class extends only a class that comes before it",
+    );
+    refuses(&with("class @B = @A"), "@A", "`@A` is not a function");
+    refuses(
+        &with("func @h(%p: ptr) {\na:\n%m: ptr = method %p, @A, 1\nreturn\n}"),
+        "%m: ptr = method %p, @A, 1",
+        "%m in a wants method 1 of a class that has 1, counted from 0",
+    );
+}
+
+#[test]
+fn types_stand_for_sizes_and_offsets() {
+    let types = "type pair = {tag: i8, value: i64, flag: i1}\ntype table = [3: pair]\n";
+    let with = |number: &str| format!("{types}global @g = i32 {number}");
+    for (written, number) in [("sizeof pair", "24"), ("offsetof table.2.flag", "64")] {
+        assert_eq!(
+            parse(&with(written)).unwrap().to_string(),
+            parse(&with(number)).unwrap().to_string()
+        );
+    }
+    refuses(&with("offsetof table.3"), "table.3", "there is no member `3` here");
+    refuses(
+        &with("sizeof piar"),
+        "piar",
+        "no type `piar` is declared before this; did you mean `pair`?",
+    );
+    refuses("type t = {a: i8, a: i8}", "t", "the type `t` has two fields called `a`");
+    refuses("type t = [4000000000: i64]", "t", "the type `t` has 4 GiB or more");
 }
 
 #[test]
