@@ -10,6 +10,8 @@ pub(crate) struct Orderer<'a> {
     function: &'a Function,
     /// With none, whatever takes no memory goes first.
     random: Option<fastrand::Rng>,
+    /// Whether what has just become ready goes first.
+    follows_chains: bool,
     waiting_for: SecondaryMap<Inst, u32>,
     dependants: SecondaryMap<Inst, SmallVec<[Inst; 4]>>,
 }
@@ -20,6 +22,7 @@ impl<'a> Orderer<'a> {
         Orderer {
             function,
             random: Some(fastrand::Rng::with_seed(seed)),
+            follows_chains: seed % 2 == 1,
             waiting_for: SecondaryMap::with_capacity(capacity),
             dependants: SecondaryMap::with_capacity(capacity),
         }
@@ -52,6 +55,7 @@ impl<'a> Orderer<'a> {
             }
         }
         // What is before `next` is placed, and what is after it is ready.
+        let mut newest = 0;
         for next in 0..function.body(block).len() {
             let is_pure = |&index: &usize| !function.op(order[index]).takes_memory();
             let name = |&index: &usize| {
@@ -62,12 +66,17 @@ impl<'a> Orderer<'a> {
             };
             let ready = next..order.len();
             let picked = match &mut self.random {
+                // A uniform choice seldom lets a long chain overtake a short one.
+                Some(random) if self.follows_chains && newest < ready.end => {
+                    random.usize(newest..ready.end)
+                }
                 Some(random) => random.usize(ready),
                 None => {
                     ready.clone().find(is_pure).or_else(|| ready.min_by_key(name)).unwrap_or(next)
                 }
             };
             order.swap(next, picked);
+            newest = order.len();
             for &dependant in &self.dependants[order[next]] {
                 self.waiting_for[dependant] -= 1;
                 if self.waiting_for[dependant] == 0 {

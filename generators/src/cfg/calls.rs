@@ -166,10 +166,12 @@ impl Writer<'_, '_, '_> {
     }
 
     fn use_results(&mut self, results: Vec<Value>) {
+        let are_assigned = self.dice.chance(35);
         for result in results {
-            if !(self.has(Feature::DeadCode) && self.dice.chance(20)) {
-                self.mix(result);
+            if self.has(Feature::DeadCode) && self.dice.chance(20) {
+                continue;
             }
+            if are_assigned { self.assign(result) } else { self.mix(result) }
         }
     }
 }

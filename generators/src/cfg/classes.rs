@@ -37,7 +37,7 @@ impl Hierarchy {
                 let twins = (0..callees.len()).filter(|&other| {
                     other != *method && callees[other].signature == callees[*method].signature
                 });
-                *method = dice.among(twins).filter(|_| dice.chance(45)).unwrap_or(*method);
+                *method = dice.among(twins).filter(|_| dice.chance(60)).unwrap_or(*method);
             }
             if methods.is_empty() || dice.chance(35) {
                 methods.push(dice.below(callees.len()));
@@ -62,7 +62,7 @@ impl Hierarchy {
             });
         }
         let mut hierarchy = Hierarchy { classes, resident: None };
-        if dice.chance(40) && plan.features.has(Feature::Globals) {
+        if dice.chance(60) && plan.features.has(Feature::Globals) {
             let (declared, class) = hierarchy.declaration(dice);
             let data = vec![Datum::Address(Symbol::Global(class), 0)];
             hierarchy.resident = Some((
@@ -99,11 +99,15 @@ impl Writer<'_, '_, '_> {
             .classes
             .resident
             .map(|(id, declared)| (self.code.address_of(Symbol::Global(id)), declared));
+        self.instances.extend(resident);
+        if resident.is_some() && self.dice.chance(50) {
+            return;
+        }
         let ((declared, class), object) =
             (self.plan.classes.declaration(self.dice), self.code.slot(Type::Ptr.bytes()));
         let class = self.code.address_of(Symbol::Global(class));
         self.code.effect(Op::Store, &[object, class]);
-        self.instances = resident.into_iter().chain([(object, declared)]).collect();
+        self.instances.push((object, declared));
     }
 
     /// Calls a method, perhaps of an object that has just been given another class.

@@ -111,7 +111,10 @@ impl Writer<'_, '_, '_> {
                 Recipe::new(op, &[self.variable(ty), self.operand(ty, 0)])
             }
             Kind::Input => {
-                let (cond, input) = (any_cond(self.dice), self.input(ty));
+                let (cond, mut input) = (any_cond(self.dice), self.input(ty));
+                if self.dice.chance(25) {
+                    input = self.one_step_from(input);
+                }
                 let other = if self.dice.chance(20) { self.input(ty) } else { self.constant(ty) };
                 self.comparison(cond, input, other)
             }
@@ -181,8 +184,8 @@ impl Writer<'_, '_, '_> {
             self.dice.below(3)
         };
         let mask = self.dice.pick(&[1, 1, 3]) << position;
-        let recipe =
-            Recipe::new(Op::Binary(Binary::And), &[self.variable(ty), self.code.int(ty, mask)]);
+        let value = if self.dice.chance(25) { self.loaded(ty) } else { self.variable(ty) };
+        let recipe = Recipe::new(Op::Binary(Binary::And), &[value, self.code.int(ty, mask)]);
         let bits = self.emit(ty, recipe);
         let wanted = self.code.int(ty, if self.dice.chance(30) { mask } else { 0 });
         let cond = self.dice.pick(&[Cond::Eq, Cond::Ne]);

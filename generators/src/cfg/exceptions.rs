@@ -1,6 +1,6 @@
 //! Fragile operations that end their blocks, with an edge to a handler. Their results are read only on the other edge.
 
-use phizz_ir::{Binary, Block, Format, Op, Type, Value};
+use phizz_ir::{Binary, Block, Format, Op, TrapKind, Type, Value};
 
 use super::function::Writer;
 use super::lanes::Recipe;
@@ -46,6 +46,16 @@ impl Writer<'_, '_, '_> {
     pub(super) fn recover_from_a_check(&mut self) {
         let (recipe, types) = self.fragile_operation();
         self.attempt_and_recover(&recipe, &types).into_iter().for_each(|value| self.mix(value));
+    }
+
+    /// A test with a `trap` of its own, as a front end writes an assertion or a throw.
+    pub(super) fn trap_sometimes(&mut self) {
+        let [first, second] = [(); 2].map(|()| self.condition(0));
+        let fails = self.code.binary(Binary::And, first, second);
+        let [failure, onward] = [(); 2].map(|()| self.code.function.add_block());
+        self.code.branch(fails, failure, onward);
+        self.code.function.terminate(failure, Op::Trap(self.dice.pick(&TrapKind::ALL)), &[], &[]);
+        self.code.block = onward;
     }
 
     /// With no value to tell the ways apart, output does if there is any.

@@ -183,6 +183,16 @@ impl Writer<'_, '_, '_> {
         Recipe::new(Op::Binary(op), &if self.dice.chance(20) { [rhs, lhs] } else { [lhs, rhs] })
     }
 
+    /// One operation on `value` alone, so that what steers the one still steers the other.
+    pub(super) fn one_step_from(&mut self, value: Value) -> Value {
+        let (ty, op) = (self.code.ty(value), self.dice.weighted(&self.plan.binary_ops));
+        let recipe = match self.dice.chance(25) {
+            true => Recipe::new(Op::Unary(self.dice.pick(&[Unary::Neg, Unary::Not])), &[value]),
+            false => Recipe::new(Op::Binary(op), &[value, self.constant(ty)]),
+        };
+        self.emit(ty, recipe)
+    }
+
     fn right_operand(&mut self, op: Binary, ty: Type, depth: usize) -> Value {
         let is_shift =
             matches!(op, Binary::Shl | Binary::Lshr | Binary::Ashr | Binary::Rotl | Binary::Rotr);
@@ -219,7 +229,7 @@ impl Writer<'_, '_, '_> {
             _ => self.dice.weighted(&self.plan.binary_ops),
         };
         let part = if self.dice.chance(75) { parts[parts.len() - 1] } else { parts[0] };
-        let other = if self.code.ty(part) == ty && self.dice.chance(60) {
+        let other = if self.code.ty(part) == ty && self.dice.chance(70) {
             part
         } else {
             self.right_operand(op, ty, 0)

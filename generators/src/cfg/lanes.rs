@@ -39,6 +39,8 @@ pub(super) struct Scope {
     pub(super) lanes: Vec<Value>,
     /// Dominating instructions that can safely run again, and whose results are fully known.
     pub(super) history: Vec<Inst>,
+    /// The last address that was loaded from or stored to, and as what.
+    pub(super) accessed: Option<(Value, Type)>,
 }
 
 /// An instruction that has not been written yet.
@@ -144,6 +146,9 @@ impl Writer<'_, '_, '_> {
         let reaches_by_all =
             |inst: &Inst| incoming[1..].iter().all(|(_, scope)| scope.history.contains(inst));
         self.scope.history.retain(|inst| arrival != Arrival::Tangled && reaches_by_all(inst));
+        let is_shared =
+            |last: &mut _| incoming.iter().all(|(_, scope)| scope.accessed == Some(*last));
+        self.scope.accessed.take_if(|last| arrival == Arrival::Tangled || !is_shared(last));
         let mut phis = Vec::new();
         // Ordered form lets a Φ assign a variable, and construction has to see to what it reads.
         if !self.is_ssa() && self.dice.chance(10) {

@@ -108,8 +108,18 @@ impl Writer<'_, '_, '_> {
         self.objects.pop().expect("it has just been added").start
     }
 
-    /// An address at which a `ty` can be loaded or stored.
+    /// An address at which a `ty` can be loaded or stored. Accesses meet only if they come back to one place.
     pub(super) fn address(&mut self, ty: Type) -> Value {
+        let last = self.scope.accessed.filter(|&(_, room)| room.bytes() >= ty.bytes());
+        if let Some((address, _)) = last.filter(|_| self.dice.chance(30)) {
+            return address;
+        }
+        let address = self.fresh_address(ty);
+        self.scope.accessed = Some((address, ty));
+        address
+    }
+
+    fn fresh_address(&mut self, ty: Type) -> Value {
         let (base, room) = (self.pointer(), WINDOW - ty.bytes());
         match self.dice.weighted(&[(9, 0), (4, 1), (5, 2), (self.weigh(Feature::Bytes, 1), 3)]) {
             0 => {
@@ -161,6 +171,15 @@ impl Writer<'_, '_, '_> {
         self.displace(address, displacement)
     }
 
+    /// A new load, or with no memory a variable.
+    pub(super) fn loaded(&mut self, ty: Type) -> Value {
+        if !self.has(Feature::Memory) || self.objects.is_empty() {
+            return self.variable(ty);
+        }
+        let load = Recipe::new(Op::Load, &[self.address(ty)]);
+        self.emit(ty, load)
+    }
+
     /// Often to where something was just loaded from, or with what was there mixed in, since a
     /// plain store hides every store before it.
     pub(super) fn store(&mut self) {
@@ -175,8 +194,11 @@ impl Writer<'_, '_, '_> {
                     (ty, self.address(ty))
                 }
             };
-        let mut value =
-            if self.dice.chance(15) { self.constant(ty) } else { self.shallow_expression(ty) };
+        let mut value = match self.dice.weighted(&[(15, 0), (10, 1), (75, 2)]) {
+            0 => self.constant(ty),
+            1 => self.loaded(ty),
+            _ => self.shallow_expression(ty),
+        };
         if self.dice.chance(45) {
             let old = self.emit(ty, Recipe::new(Op::Load, &[address]));
             value = self.code.binary(

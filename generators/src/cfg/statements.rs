@@ -4,7 +4,7 @@ use phizz_ir::{Binary, Cond, Constant, Format, Op, Type, Value};
 
 use super::conditions::Fact;
 use super::function::Writer;
-use super::lanes::{Lane, Recipe, Role};
+use super::lanes::{Lane, LaneInfo, Recipe, Role};
 use crate::Feature;
 
 #[derive(Clone, Copy)]
@@ -74,11 +74,12 @@ impl Writer<'_, '_, '_> {
                 let recipe = if may_trap { self.division(ty, 0) } else { self.recipe(ty, 0) };
                 self.emit(ty, recipe);
             }
-            Kind::Check => self.check(),
             Kind::Unknown => self.use_unknown_value(),
             Kind::Twins => self.twins_that_meet(),
             Kind::Method => self.call_method(),
             Kind::Catch => self.recover_from_a_check(),
+            Kind::Throw | Kind::Check if self.dice.chance(25) => self.trap_sometimes(),
+            Kind::Check => self.check(),
             Kind::Throw => {
                 let (recipe, types) = self.fragile_operation();
                 self.code
@@ -138,6 +139,21 @@ impl Writer<'_, '_, '_> {
         }
         let value = if self.dice.chance(55) { self.constant(ty) } else { self.variable(ty) };
         self.set(lane, value);
+    }
+
+    /// Puts `value` in a lane as it is. What was there goes into another.
+    pub(super) fn assign(&mut self, value: Value) {
+        let ty = self.code.ty(value);
+        let fits =
+            |lane: Lane, info: LaneInfo| lane > 0 && (info.role, info.ty) == (Role::Data, ty);
+        let Some(lane) = self.pick_lane(fits) else { return self.mix(value) };
+        self.mix_into_first(self.get(lane));
+        self.set(lane, value);
+    }
+
+    fn mix_into_first(&mut self, value: Value) {
+        let value = self.convert(value, self.lanes[0].ty);
+        self.mix_into(0, value);
     }
 
     /// Rotates lanes of one type, or shifts them along so that each trails the next.

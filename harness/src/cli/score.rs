@@ -17,13 +17,16 @@ use crate::files::write_whole;
 
 #[derive(Args)]
 pub(super) struct Score {
-    /// The campaign that each bug is planted in
+    /// The first campaign that each bug is planted in
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
+    /// How many campaigns, with one seed after another
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u64).range(1..))]
+    seeds: u64,
     /// A bug that this many cases do not catch has escaped
     #[arg(long, value_name = "N", default_value_t = 50_000)]
     cases: u64,
-    /// How many cases run with nothing planted
+    /// How many cases of each run with nothing planted
     #[arg(long, value_name = "N", default_value_t = 4_000)]
     control: u64,
     /// Score only these [default: all]
@@ -44,10 +47,9 @@ pub(super) struct Score {
 }
 
 /// One campaign, up to its first failure.
-#[derive(Default, Serialize)]
-struct Row {
-    name: &'static str,
-    pass: &'static str,
+#[derive(Clone, Default, Serialize)]
+struct Attempt {
+    seed: u64,
     caught: bool,
     cases: u64,
     cpu_seconds: f64,
@@ -59,9 +61,18 @@ struct Row {
     reduce_cpu_seconds: Option<f64>,
 }
 
+/// One bug, or the control.
+#[derive(Serialize)]
+struct Row {
+    name: &'static str,
+    pass: &'static str,
+    #[serde(flatten)]
+    worst: Attempt,
+    attempts: Vec<Attempt>,
+}
+
 #[derive(Serialize)]
 struct Card {
-    seed: u64,
     bugs: Vec<Row>,
     control: Row,
 }
@@ -79,7 +90,7 @@ impl Score {
             }
         };
         show(format!(
-            "{:<26}{:<18}{:<14}{:>7}{:>8}  {:<17}{:>5}",
+            "{:<28}{:<18}{:<14}{:>7}{:>8}  {:<17}{:>5}",
             "bug", "stage", "caught by", "cases", "CPU-s", "blamed", "size"
         ))?;
         let mut rows = Vec::new();
@@ -89,51 +100,58 @@ impl Score {
             show(row.line())?;
             rows.push(row);
         }
-        let card = Card {
-            seed: self.seed,
-            control: rows.pop().expect("the control comes last"),
-            bugs: rows,
-        };
+        let card = Card { control: rows.pop().expect("the control comes last"), bugs: rows };
         if self.json { print_json(&card) } else { print(card.totals()) }?;
-        Ok(if card.control.caught || card.bugs.iter().any(|row| !row.caught) {
+        Ok(if card.control.worst.caught || card.bugs.iter().any(|row| !row.worst.caught) {
             Status::Finding
         } else {
             Status::Clean
         })
     }
 
-    /// The default campaign, with nothing chosen for the bug.
     fn row(&self, bug: Option<Bug>, stop: &Stop) -> anyhow::Result<Row> {
-        let (name, pass, cases) = bug.map_or(("control", "", self.control), |bug| {
-            (bug.info().name, bug.info().stage, self.cases)
-        });
+        let seeds = (0..self.seeds).map(|nth| self.seed.wrapping_add(nth));
+        let attempts: Vec<Attempt> =
+            seeds.map(|seed| self.attempt(bug, seed, stop)).collect::<Result<_, _>>()?;
+        let worst = attempts
+            .iter()
+            .max_by_key(|attempt| (attempt.caught != bug.is_some(), attempt.cases))
+            .cloned();
+        let (name, pass) = bug.map_or(("control", ""), |bug| (bug.info().name, bug.info().stage));
+        Ok(Row { name, pass, worst: worst.expect("there is a seed"), attempts })
+    }
+
+    /// The default campaign, with nothing chosen for the bug.
+    fn attempt(&self, bug: Option<Bug>, seed: u64, stop: &Stop) -> anyhow::Result<Attempt> {
+        let cases = if bug.is_some() { self.cases } else { self.control };
         let plan =
-            Plan { plants: Plants::from_iter(bug), is_guided: self.guided, ..Plan::new(self.seed) };
+            Plan { plants: Plants::from_iter(bug), is_guided: self.guided, ..Plan::new(seed) };
         let campaign = Campaign {
             plan,
             budget: Budget { cases: Some(cases), ..Budget::default() },
             jobs: self.jobs.count(),
         };
         let ((counts, first), cpu_seconds) = timed(|| campaign.first_failure(stop))?;
-        let row = Row { name, pass, cases: counts.cases, cpu_seconds, ..Row::default() };
-        let Some(failed) = first else { return Ok(row) };
-
+        let attempt = Attempt { seed, cases: counts.cases, cpu_seconds, ..Attempt::default() };
+        let Some(failed) = first else { return Ok(attempt) };
         let text = failed.files.first().map_or("", |(_, text)| text);
         let ((_, reduction), reduce_seconds) = timed(|| {
             campaign.investigator(Path::new(""), stop).reduce(&failed, Language::Ssa, text)
         })?;
-        if let Some(folder) = &self.out {
-            let note = bug.map_or_else(
-                || failed.failure.title(),
-                |bug| format!("{}. It fails with --plant {name}.", bug.info().summary),
-            );
+        if let Some(folder) = self.out.as_ref().filter(|_| seed == self.seed) {
+            let (name, note) = match bug.map(Bug::info) {
+                Some(bug) => {
+                    (bug.name, format!("{}. It fails with --plant {}.", bug.summary, bug.name))
+                }
+                None => ("control", failed.failure.title()),
+            };
             write_whole(
                 &folder.join(format!("{name}.ssa")),
                 format!("{}{}", Language::Ssa.comment(&note), reduction.file).as_bytes(),
             )?;
         }
         let failure = failed.failure;
-        Ok(Row {
+        Ok(Attempt {
             caught: true,
             cases: failed.case + 1,
             oracle: Some(failure.oracle),
@@ -142,7 +160,7 @@ impl Score {
             site: Some(failure.site),
             instructions: Some(reduction.file.size()),
             reduce_cpu_seconds: Some(reduce_seconds),
-            ..row
+            ..attempt
         })
     }
 }
@@ -154,45 +172,72 @@ fn timed<T>(work: impl FnOnce() -> anyhow::Result<T>) -> anyhow::Result<(T, f64)
 
 impl Row {
     fn line(&self) -> String {
-        let Row { name, pass, cases, cpu_seconds, .. } = self;
-        let oracle = self
-            .oracle
-            .map_or(if pass.is_empty() { "nothing" } else { "ESCAPED" }.to_owned(), |oracle| {
-                oracle.to_string()
-            });
+        let Row {
+            name,
+            pass,
+            worst: Attempt { cases, cpu_seconds, oracle, blamed, instructions, .. },
+            ..
+        } = self;
+        let missed = if pass.is_empty() { "nothing" } else { "ESCAPED" };
+        let oracle = oracle.map_or(missed.to_owned(), |oracle| oracle.to_string());
         let (blamed, size) = (
-            self.blamed.as_deref().unwrap_or_default(),
-            self.instructions.map(|size| size.to_string()).unwrap_or_default(),
+            blamed.as_deref().unwrap_or_default(),
+            instructions.map(|size| size.to_string()).unwrap_or_default(),
         );
-        format!(
-            "{name:<26}{pass:<18}{oracle:<14}{cases:>7}{cpu_seconds:>8.2}  {blamed:<17}{size:>5}"
-        )
-        .trim_end()
-        .to_owned()
+        let line = format!(
+            "{name:<28}{pass:<18}{oracle:<14}{cases:>7}{cpu_seconds:>8.2}  {blamed:<17}{size:>5}"
+        );
+        line.trim_end().to_owned()
+    }
+
+    /// Whether it was caught each time with no need to run anything.
+    fn is_for_the_verifier(&self) -> bool {
+        self.attempts.iter().all(|attempt| attempt.oracle == Some(Oracle::Verifier))
     }
 }
 
 impl Card {
     fn totals(&self) -> String {
-        let caught: Vec<&Row> = self.bugs.iter().filter(|row| row.caught).collect();
-        let spread = |figure: fn(&Row) -> f64| {
-            let mut figures: Vec<f64> = caught.iter().map(|row| figure(row)).collect();
-            figures.sort_by(f64::total_cmp);
-            let [median, most] = [figures.get(figures.len() / 2), figures.last()]
-                .map(|figure| figure.copied().unwrap_or(0.0));
-            format!("median {median}, most {most}")
-        };
-        let count =
-            |is_counted: fn(&Row) -> bool| caught.iter().filter(|row| is_counted(row)).count();
-        format!(
-            "\ncaught        {} of {}, {} of them by the verifier\nblamed right  {}\nCPU-seconds   {}\nreduced size  {}\ncontrol       {}\n",
-            caught.len(),
-            self.bugs.len(),
-            count(|row| row.oracle == Some(Oracle::Verifier)),
-            count(|row| row.blamed.as_deref() == Some(row.pass)),
-            spread(|row| row.cpu_seconds),
-            spread(|row| row.instructions.unwrap_or(0) as f64),
-            if self.control.caught { "FAILED with nothing planted" } else { "clean" },
-        )
+        let (invalid, silent): (Vec<&Row>, Vec<&Row>) =
+            self.bugs.iter().partition(|row| row.is_for_the_verifier());
+        let columns = [figures(&silent), figures(&invalid), figures(&Vec::from_iter(&self.bugs))];
+        let mut text =
+            format!("\n{:<22}{:>16}{:>16}{:>16}\n", "", "wrong code", "verifier alone", "all");
+        for (line, (name, _)) in columns[0].iter().enumerate() {
+            let cells = columns.each_ref().map(|column| format!("{:>16}", column[line].1));
+            text += &format!("{name:<22}{}\n", cells.concat());
+        }
+        let control =
+            if self.control.worst.caught { "FAILED with nothing planted" } else { "clean" };
+        text + &format!("\ncontrol: {control}\n")
     }
+}
+
+/// A bug is caught if every seed catches it. The other figures are of each catch.
+fn figures(rows: &[&Row]) -> [(&'static str, String); 6] {
+    let catches = || {
+        rows.iter().flat_map(|row| {
+            row.attempts.iter().filter(|attempt| attempt.caught).map(|attempt| (row.pass, attempt))
+        })
+    };
+    let [[seconds, most_seconds], [size, largest]] = [
+        median_and_most(catches().map(|(_, attempt)| attempt.cpu_seconds)),
+        median_and_most(catches().filter_map(|(_, attempt)| Some(attempt.instructions? as f64))),
+    ];
+    let caught = rows.iter().filter(|row| row.worst.caught).count();
+    let right = catches().filter(|(pass, attempt)| attempt.blamed.as_deref() == Some(pass)).count();
+    [
+        ("caught", format!("{caught} of {}", rows.len())),
+        ("blamed rightly", format!("{right} of {}", catches().count())),
+        ("median CPU-seconds", format!("{seconds:.2}")),
+        ("most CPU-seconds", format!("{most_seconds:.2}")),
+        ("median reduced size", size.to_string()),
+        ("largest reduced size", largest.to_string()),
+    ]
+}
+
+fn median_and_most(numbers: impl Iterator<Item = f64>) -> [f64; 2] {
+    let mut numbers = Vec::from_iter(numbers);
+    numbers.sort_by(f64::total_cmp);
+    [numbers.get(numbers.len() / 2), numbers.last()].map(|number| number.copied().unwrap_or(0.0))
 }

@@ -328,6 +328,12 @@ fn calls_and_returns_in_a_run_are_edges_of_the_interprocedural_view() {
                     (Point::Read(inst, _), _) => last_read = Some((id, inst)),
                     (Point::Assigned(value), Some((from, inst))) => {
                         let (source, target) = (&module.functions[from], &module.functions[id]);
+                        // A call that is caught leaves its results unset, and no return gives them.
+                        let is_caught =
+                            target.definition(value).is_some_and(|call| target.is_caught(call));
+                        if is_caught && source.op(inst) != Op::Return {
+                            continue;
+                        }
                         let index = match target.definition(value) {
                             Some(call) => target
                                 .results(call)

@@ -168,7 +168,9 @@ fn the_machine_form_of_right_code_is_right_after_every_stage() {
 
 #[test]
 fn the_score_has_a_row_for_each_bug_and_a_control() {
-    let json = phizz("score --json --plant lost-copy,moves-in-order --control 8").expect(0).json();
+    let json = phizz("score --json --plant lost-copy,moves-in-order --control 8 --seeds 2")
+        .expect(0)
+        .json();
     let oracles: Vec<&str> = json["bugs"]
         .as_array()
         .unwrap()
@@ -183,6 +185,14 @@ fn the_score_has_a_row_for_each_bug_and_a_control() {
             .iter()
             .all(|row| row["caught"] == true && row["blamed"] == row["pass"])
     );
+    for row in json["bugs"].as_array().unwrap() {
+        let attempts = row["attempts"].as_array().unwrap();
+        assert!(attempts.iter().map(|attempt| &attempt["seed"]).eq([1, 2].iter()));
+        assert_eq!(
+            row["cases"].as_u64(),
+            attempts.iter().filter_map(|attempt| attempt["cases"].as_u64()).max()
+        );
+    }
     assert_eq!((&json["control"]["caught"], &json["control"]["cases"]), (&false.into(), &8.into()));
     assert!(
         phizz("score --plant dead-call --cases 0 --control 0").expect(1).stdout.contains("ESCAPED")

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use phizz_ir::Op;
+use phizz_passes::plant::Bug;
 
 use crate::binary::root;
 
@@ -50,6 +51,18 @@ fn the_manual_names_every_operation() {
         .filter(|name| !manual.contains(&format!("`{name}`")))
         .collect();
     assert_eq!(missing, [""; 0]);
+}
+
+#[test]
+fn each_listed_miscompile_has_a_planted_bug_or_a_reason() {
+    let table = std::fs::read_to_string(root().join("docs/planted-sources.tsv")).unwrap();
+    for row in table.lines().skip(1) {
+        match row.split('\t').collect::<Vec<_>>()[..] {
+            [_, "-", reason] => assert!(!reason.is_empty(), "{row}"),
+            [_, name] => assert!(Bug::ALL.iter().any(|bug| bug.info().name == name), "{row}"),
+            _ => panic!("{row}"),
+        }
+    }
 }
 
 /// `cargo install` keeps nothing else.

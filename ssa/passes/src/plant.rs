@@ -41,6 +41,7 @@ catalogue! {
         LatchNotScanned "latch-not-scanned" "textbook" "In one pass, a loop's header gets no Φ for what its last block assigns";
         MatureTooEarly "mature-too-early" "SPIRV-Tools" "A block that is its own predecessor is mature before it is built";
         EverythingCommutes "everything-commutes" "textbook" "While building, x - y and y - x get one number";
+        PartialPhiPruned "partial-phi-pruned" "Bril" "A variable that only some paths assign gets no Φ, and is unset";
     }
     "inline" {
         OneReturnAssumed "one-return-assumed" "textbook" "Every return of the callee gives what the first does";
@@ -57,20 +58,26 @@ catalogue! {
     "mem2reg" {
         NarrowStoreSkipped "narrow-store-skipped" "LLVM" "A store of another width is dropped, and does not keep the slot in memory";
         LoadOutlivesStore "load-outlives-store" "Bril" "Within a block, a slot keeps the first value that was seen in it";
+        OldPhiTrusted "old-phi-trusted" "Swift" "Any Φ of the right type that a join has is taken for the one that it needs";
     }
     "conditions" {
         FactAtTarget "fact-at-target" "RyuJIT" "A branch's fact holds in its target, though that has other ways in";
         BothSidesFalse "both-sides-false" "textbook" "Where a conjunction is false, both of its sides are";
         OrderWithoutSign "order-without-sign" "textbook" "A signed comparison settles the unsigned one";
+        CheckSettlesItself "check-settles-itself" "RyuJIT" "What a check shows is used to remove that very check";
+        FactOutlivesArm "fact-outlives-arm" "Noir" "What a branch shows of a value is not forgotten after its arm";
     }
     "forward-branches" {
         ForwardedByBlock "forwarded-by-block" "RyuJIT" "The earlier branch's target has to dominate, and not its edge";
         ForwardedWithoutRepair "forwarded-without-repair" "RyuJIT" "Later uses keep the values of the block that was copied";
+        HeaderThreaded "header-threaded" "LLVM" "A loop's header is threaded on what was known of the trip before";
+        JoinDissolved "join-dissolved" "RyuJIT" "After threading, a join's Φs become their first inputs, though other edges remain";
     }
     "licm" {
         TrapHoisted "trap-hoisted" "Simple" "A check or a division leaves a loop in which it may never run";
         PinnedHoisted "pinned-hoisted" "Noir" "An unchecked division or a π is hoisted above its test";
         LoadHoistedPastStore "load-hoisted-past-store" "LLVM" "A load leaves a loop that stores";
+        StoreHoisted "store-hoisted" "LLVM" "A store leaves a loop in which it may never run";
     }
     "lcssa" {
         FirstExitServesAll "first-exit-serves-all" "textbook" "The Φ at one exit also serves the paths from another";
@@ -80,6 +87,10 @@ catalogue! {
         UnrolledWhileOpen "unrolled-while-open" "Alive2" "A use after the loop keeps the value of the first copy";
         StepDirection "step-direction" "RyuJIT" "In counting trips, subtracting a negative step goes down";
         ExitInWrongCopy "exit-in-wrong-copy" "textbook" "The copy that keeps a counted test is one too late";
+        DecidedExitServesAll "decided-exit-serves-all" "Noir" "The exit that the last trip takes gives its Φ inputs to every edge into that block";
+        CounterSaturates "counter-saturates" "OpenJ9" "In counting trips, a counter stops at the end of its range and does not wrap";
+        TestOnSomeTrips "test-on-some-trips" "RyuJIT" "A test that a trip may go round is taken to count the trips";
+        SiblingSubstitutedTwice "sibling-substituted-twice" "LLVM" "In a copy, a Φ that reads another of its block gets that one's new value";
     }
     "insert-pi" {
         PiAtTarget "pi-at-target" "textbook" "A π goes in a branch's target, though that has other ways in";
@@ -89,16 +100,24 @@ catalogue! {
         LateEdgeIgnored "late-edge-ignored" "Plank" "A block's Φs are not visited again when another edge into it can run";
         RangeStopsGrowing "range-stops-growing" "textbook" "At the last level a range stays as it is, with no widening";
         TruncatedRange "truncated-range" "QBE" "The range of a truncation is taken from its ends, though it may wrap";
+        KnownEdgeNotMarked "known-edge-not-marked" "SPIRV-Tools" "A branch that goes one way reaches its target, and its edge is not marked";
+        ConstantIsFinal "constant-is-final" "SPIRV-Tools" "An instruction keeps the first constant that it is found to be";
     }
     "ranges" {
         CounterNeverWraps "counter-never-wraps" "Go" "A counter stays between its start and its limit, though a step may wrap";
         SumNeverWraps "sum-never-wraps" "RyuJIT" "The range of a sum or a product is taken from its ends, though it may wrap";
         TestOfOtherEdge "test-of-other-edge" "textbook" "A Φ's input is narrowed by the test of the branch's first edge";
+        NegationDropsMin "negation-drops-min" "OMR" "The range of a negation leaves out MIN, though that is its own negation";
+        ProductByEnds "product-by-ends" "SpiderMonkey" "The range of a product is taken from two of its four corners";
     }
     "rewrite" {
         DivisionWithoutBias "division-without-bias" "XLS" "Signed division by a power of two becomes a bare shift";
         ShiftCountsAdded "shift-counts-added" "Cranelift" "Two shifts are merged though their counts add up to the width";
         MaskOf32Bits "mask-of-32-bits" "Cranelift" "A pair of shifts becomes a mask that is only 32 bits wide";
+        ExtensionDistributed "extension-distributed" "LLVM" "A sum is widened operand by operand, and no longer wraps";
+        TruncatedShift "truncated-shift" "Cranelift" "A shift is done after its truncation, where its count wraps sooner";
+        NegationExtended "negation-extended" "XLS" "A negation is done after its sign extension, which is wrong for MIN";
+        LooksThroughPhi "looks-through-phi" "LuaJIT" "A pattern matches through a Φ, by what its last edge brings";
     }
     "pre" {
         TranslatedByFirstEdge "translated-by-first-edge" "GCC" "Every edge is given the Φ inputs of the first";
@@ -107,15 +126,21 @@ catalogue! {
     "simplify-cfg" {
         BypassSharesInputs "bypass-shares-inputs" "Vyper" "An edge sent past an empty block takes the Φ inputs of one beside it";
         MergedPastGuard "merged-past-guard" "textbook" "A pinned operation is merged into the block of the check that makes it safe";
+        NegationShared "negation-shared" "rustc" "A negation goes once a branch has absorbed it, though it has other uses";
     }
     "combo" {
         CongruentIsTrue "congruent-is-true" "textbook" "Any comparison of two congruent values is taken to hold";
+        CycleSweptOnce "cycle-swept-once" "LLVM" "A cycle with no back edge is gone over only once";
     }
     "load-store" {
         CallWritesNothing "call-writes-nothing" "textbook" "What memory held before a call is reused after it";
         TrapSeesNothing "trap-sees-nothing" "textbook" "A store is dead if it is overwritten, though a check between the two may trap";
         StoreCrossesException "store-crosses-exception" "textbook" "A store sinks past a fragile operation onto its regular edge alone";
         RestrictIsPrivate "restrict-is-private" "textbook" "What a `restrict` parameter points to is taken to die with the call";
+        StoredLoadIsHarmless "stored-load-is-harmless" "LLVM" "A store of a value that was loaded is taken to change nothing";
+        LoopLeavesMemory "loop-leaves-memory" "LLVM" "What memory held before a loop is reused on its back edge";
+        PointerPhiIsFirst "pointer-phi-is-first" "Noir" "A Φ of pointers is taken to point where its first input does";
+        IndexIsApart "index-is-apart" "LLVM" "Accesses at indices that vary are taken to miss all others of their object";
     }
     "sync" {
         MissingDependency "missing-dependency" "textbook" "A store does not wait for an earlier load of the same bytes";
@@ -126,6 +151,7 @@ catalogue! {
     "if-convert" {
         PinnedSpeculated "pinned-speculated" "textbook" "An unchecked division or a π runs whichever way the branch went";
         EmptyArmIsFalse "empty-arm-is-false" "textbook" "The arm with no block is taken for the false one";
+        StoreSpeculated "store-speculated" "Noir" "A store in one arm runs whichever way the branch went";
     }
     "cond-eval" {
         StalePhiInput "stale-phi-input" "textbook" "A Φ whose input is not constant keeps what it had on the edge before";
@@ -136,6 +162,7 @@ catalogue! {
     "tail-recursion" {
         SlotOutlivesCall "slot-outlives-call" "textbook" "Stack slots are reused, though the call is given the address of one";
         DifferenceAccumulates "difference-accumulates" "textbook" "Subtraction is taken to be associative";
+        ReturnIsAccumulator "return-is-accumulator" "LLVM" "Each remaining return gives the accumulator, and drops its own value";
     }
     "merge-blocks" {
         ConstantsAreCongruent "constants-are-congruent" "textbook" "Blocks that differ only in their constants get no Φ for them";
@@ -145,10 +172,13 @@ catalogue! {
     }
     "place" {
         PinnedFloats "pinned-floats" "textbook" "An unchecked division or a π is placed like any other operation";
+        StoreFloats "store-floats" "HotSpot" "A store goes to the block that is expected to run least";
     }
     "phi-simplify" {
         ThirdInputIgnored "third-input-ignored" "RyuJIT" "A Φ is trivial if its first two inputs agree";
         SiblingIsSelf "sibling-is-self" "LLVM" "Another Φ of the block counts as the Φ itself";
+        ResultsAreOneValue "results-are-one-value" "Vyper" "Two results of one instruction count as the same input";
+        UnsetInputIgnored "unset-input-ignored" "Go" "A Φ of a value and `unset` becomes that value, which may not dominate it";
     }
     "const-prop" {
         FoldWithoutSign "fold-without-sign" "QBE" "A negative constant is shifted right as if unsigned";
@@ -162,6 +192,7 @@ catalogue! {
     "branch-fold" {
         DuplicateEdgeLost "duplicate-edge-lost" "Vyper" "Two edges to one block are merged though a Φ tells them apart";
         CaseOffByOne "case-off-by-one" "textbook" "A constant switch takes the edge before the right one";
+        EdgeLeftBehind "edge-left-behind" "Vyper" "A branch becomes a jump, and its other edge stays";
     }
     "gvn" {
         LeaderNotDominating "leader-not-dominating" "Noir" "A value is reused from a block that does not dominate";
@@ -201,6 +232,7 @@ catalogue! {
     "peephole" {
         NarrowMoveDropped "narrow-move-dropped" "textbook" "A 32-bit extension of a register into itself is dropped";
         TestAfterAnyCondition "test-after-any-condition" "textbook" "A test of a sum is dropped, though the overflow or carry flag is read";
+        StaleReload "stale-reload" "regalloc2" "A register is taken to hold what was stored from it, whatever came in between";
     }
     "reschedule" {
         FlagsOverwritten "flags-overwritten" "textbook" "Arithmetic may come between a comparison and its branch";
@@ -211,6 +243,7 @@ catalogue! {
         LiveAcrossCall "live-across-call" "textbook" "A value stays in a register that a call or a division destroys";
         OnePassLiveness "one-pass-liveness" "STOKE" "Liveness is not iterated round loops";
         NarrowSpill "narrow-spill" "RyuJIT" "A 64-bit value is spilled as 32 bits";
+        OneReloadRegister "one-reload-register" "wasmoon" "All spilled operands of an instruction are reloaded into one register";
     }
     "select" {
         NarrowShiftCount "narrow-shift-count" "Cranelift" "The count of an 8- or 16-bit shift is left to the hardware's mask";
@@ -218,6 +251,9 @@ catalogue! {
         SwappedCompare "swapped-compare" "QBE" "A comparison's operands are swapped, and its condition is not";
         LoadFusedPastStore "load-fused-past-store" "Cranelift" "A load becomes an operand of its user, after a store";
         DroppedExtension "dropped-extension" "Cranelift" "A 32-bit value is taken to have zeros above it";
+        ReassignmentIgnored "reassignment-ignored" "Bril" "An operation is merged into its user, though its operand may be assigned in between";
+        DividendNotExtended "dividend-not-extended" "Cranelift" "A narrow dividend keeps whatever is above it in its register";
+        AbsorbedLoadNeeded "absorbed-load-needed" "Cranelift" "A load is merged into a user that another instruction has looked through";
     }
     "encode" {
         ByteRegisterPrefix "byte-register-prefix" "Go" "Without a REX prefix, sil is encoded as dh";
@@ -225,14 +261,19 @@ catalogue! {
         UnsignedByteImmediate "unsigned-byte-immediate" "textbook" "128 to 255 are encoded in a byte that is sign-extended";
         JumpTableBound "jump-table-bound" "textbook" "The value just past a jump table indexes it";
         CalleeSavedLost "callee-saved-lost" "textbook" "r15 is used and not saved";
+        R12WithoutSib "r12-without-sib" "uBPF" "An address based on r12 has no SIB byte";
+        DisplacementNegated "displacement-negated" "PHP" "Subtracting the least 32-bit number becomes `lea`, though its negation does not fit";
+        SpillsBelowStack "spills-below-stack" "TinyMUX" "Spill cells lie below the stack pointer, where a call overwrites them";
     }
 }
 
 /// A set of bugs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Plants(u128);
+pub struct Plants([u64; WORDS]);
 
-thread_local!(static PLANTED: Cell<Plants> = const { Cell::new(Plants(0)) });
+const WORDS: usize = Bug::ALL.len().div_ceil(64);
+
+thread_local!(static PLANTED: Cell<Plants> = const { Cell::new(Plants([0; WORDS])) });
 
 impl Plants {
     /// Makes these the bugs that the compiler has, on this thread.
@@ -248,14 +289,17 @@ impl Plants {
         Bug::ALL.iter().copied().filter(move |&bug| self.contains(bug))
     }
 
+    #[inline]
     fn contains(self, bug: Bug) -> bool {
-        self.0 >> bug as u32 & 1 == 1
+        self.0[bug as usize / 64] >> (bug as usize % 64) & 1 == 1
     }
 }
 
 impl FromIterator<Bug> for Plants {
     fn from_iter<I: IntoIterator<Item = Bug>>(bugs: I) -> Plants {
-        Plants(bugs.into_iter().fold(0, |set, bug| set | 1 << bug as u32))
+        let mut words = [0; WORDS];
+        bugs.into_iter().for_each(|bug| words[bug as usize / 64] |= 1 << (bug as usize % 64));
+        Plants(words)
     }
 }
 

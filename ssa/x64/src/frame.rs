@@ -86,7 +86,10 @@ impl Frame {
         (self.spare as i32, ((self.spills - self.spare) / CELL) as usize)
     }
 
-    pub(crate) fn address(&self, offset: i32, index: Option<(Reg, u8)>) -> Mem {
+    pub(crate) fn address(&self, mut offset: i32, index: Option<(Reg, u8)>) -> Mem {
+        if planted(Bug::SpillsBelowStack) && (self.spills..self.locals).contains(&(offset as u32)) {
+            offset -= self.locals as i32;
+        }
         let (base, origin) =
             if self.has_pointer { (Reg::Rbp, self.return_address - CELL) } else { (Reg::Rsp, 0) };
         Mem::Based { base, index, displacement: offset - origin as i32 }

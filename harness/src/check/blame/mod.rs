@@ -100,7 +100,7 @@ pub(super) fn refutation(
 }
 
 /// A missing dependence shows in only some orders of a graph, so it may first be seen after a later stage.
-const ORDERS: u64 = 8;
+const ORDERS: u64 = 32;
 
 fn fault(
     module: &Module,

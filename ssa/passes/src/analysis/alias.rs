@@ -90,6 +90,13 @@ impl Aliasing {
                 (Op::Copy | Op::Pi(_), Type::Ptr) => {
                     aliasing.places[result] = Some(aliasing.place(operands[0]))
                 }
+                (Op::Phi, Type::Ptr) if planted(Bug::PointerPhiIsFirst) => {
+                    aliasing.places[result] = Some(
+                        aliasing
+                            .place(operands[0])
+                            .moved(result, Range::new(Type::I64, 0, NEAR / 2)),
+                    )
+                }
                 (Op::Phi, _) | (_, Type::Ptr) => {}
                 (_, ty) => {
                     ranges[result] = transfer(
@@ -127,6 +134,7 @@ impl Aliasing {
             overlapping.contains(distance.into())
         } else if ours.base == theirs.base {
             arithmetic(Binary::Sub, ours.offset, theirs.offset).intersect(overlapping).is_some()
+                && !planted(Bug::IndexIsApart)
         } else {
             use Target::*;
             match [ours, theirs].map(|place| self.target(function, place)) {

@@ -28,6 +28,9 @@ pub fn transfer(op: Op, ty: Type, operands: &[Range]) -> Option<Range> {
             a.decide(cond, b).map_or(Range::full(ty), |holds| Range::only(ty, holds.into()))
         }
         (Op::Binary(op), &[a, b]) => binary(op, a, b).unwrap_or(Range::full(ty)),
+        (Op::Unary(Unary::Neg), &[a]) if planted(Bug::NegationDropsMin) => {
+            negated(a).intersect(Range::new(ty, ty.mask() / 2 + 2, ty.mask() / 2))?
+        }
         (Op::Unary(Unary::Neg), &[a]) => negated(a),
         (Op::Unary(Unary::Not), &[a]) => Range::new(ty, !a.ends().1, !a.ends().0),
         (Op::Unary(_), _) => Range::new(ty, 0, ty.width().into()),
@@ -91,6 +94,9 @@ fn signed_bounds(a: Range) -> [i128; 2] {
 fn from_corners(a: Range, b: Range, op: fn(i128, i128) -> Option<i128>) -> Option<Range> {
     let ([a0, a1], [b0, b1]) = (signed_bounds(a), signed_bounds(b));
     let mut corners = [op(a0, b0)?, op(a0, b1)?, op(a1, b0)?, op(a1, b1)?];
+    if planted(Bug::ProductByEnds) {
+        [corners[1], corners[2]] = [corners[0], corners[3]];
+    }
     corners.sort_unstable();
     arc(a.ty(), corners[0] as u128, corners[3].abs_diff(corners[0]))
 }

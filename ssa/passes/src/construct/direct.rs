@@ -7,7 +7,7 @@
 //! among those of its block, and a copy is never built at all.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Edge, Effect, Function, Inst, Op, Value};
+use phizz_ir::{Block, Constant, Edge, Effect, Function, Inst, Op, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -210,8 +210,15 @@ impl Direct<'_> {
                 .entries(phi)
                 .into_iter()
                 .map(|edge| self.substitution.resolve(self.function.phi_input(phi, edge)));
-            let mut others = inputs.filter(|&input| input != result);
-            if let Some(only) = others.next().filter(|&first| others.all(|input| input == first))
+            let is_unset =
+                |&input: &Value| self.function.as_constant(input) == Some(Constant::Unset);
+            let mut others: SmallVec<[Value; 4]> =
+                inputs.filter(|&input| input != result).collect();
+            if planted(Bug::PartialPhiPruned) && others.iter().any(is_unset) {
+                others.retain(|input| is_unset(input));
+            }
+            if let Some(&only) =
+                others.first().filter(|&first| others.iter().all(|input| input == first))
                 && !self.substitution.is_removed(phi)
                 && allow(TRIVIAL_WHEN_MATURE)
             {

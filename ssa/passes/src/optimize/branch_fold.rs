@@ -21,7 +21,10 @@ pub(super) fn run(function: &mut Function, _: &mut Analyses) {
         if let Some(edge) = only_edge_taken(function, block)
             && allow(CONSTANT_CONDITION)
         {
-            function.fold_to_edge(edge);
+            match planted(Bug::EdgeLeftBehind) {
+                true => function.rewrite(function.terminator(block), Op::Jump, &[], &[]),
+                false => function.fold_to_edge(edge),
+            }
         } else if function.caught_in(block).is_none() {
             remove_redundant_edges(function, block);
         }

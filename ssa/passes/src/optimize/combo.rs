@@ -45,7 +45,13 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     for mut blocks in components.into_iter().rev() {
         blocks.sort_by_key(|&block| dominators.rank(block));
         let order = scheduler.all(combo.function, &blocks);
-        combo.settle(&blocks, &order);
+        let cfg = combo.function.cfg();
+        let retreats = |edge: Edge| {
+            dominators.rank(cfg.source(edge)) >= dominators.rank(cfg.target(edge))
+                && (dominators.is_back_edge(cfg, edge) || !planted(Bug::CycleSweptOnce))
+        };
+        let is_cycle = blocks.iter().any(|&block| dominators.live_edges(cfg, block).any(retreats));
+        combo.settle(&blocks, &order, is_cycle);
     }
 
     let (Combo { numbering, live_edges, reached, .. }, mut updater) = (combo, Updater::default());
@@ -64,9 +70,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
 
 impl Combo<'_> {
     /// `blocks` are a strongly connected component, and all that leads to them is settled.
-    fn settle(&mut self, blocks: &[Block], order: &[Inst]) {
-        let is_cycle = blocks.len() > 1
-            || self.function.cfg().successors(blocks[0]).any(|next| next == blocks[0]);
+    fn settle(&mut self, blocks: &[Block], order: &[Inst], is_cycle: bool) {
         let settled = self.numbering.mark();
         for _ in 0..MOST_ROUNDS {
             if !self.round(order) || !is_cycle {

@@ -64,7 +64,7 @@ impl Knowledge for Context {
 
 impl Context {
     fn enter(&mut self, depth: usize, function: &Function, facts: &[Fact]) {
-        self.ranges.enter(depth);
+        self.ranges.enter(if planted(Bug::FactOutlivesArm) { usize::MAX } else { depth });
         self.orders.enter(depth);
         facts.iter().for_each(|&fact| self.learn(function, fact));
     }
@@ -167,8 +167,12 @@ impl Walk {
         let checks_hold = !function.forks_memory(block) && !function.catches(block);
         others.into_iter().for_each(|inst| self.inst(function, inst));
         for inst in effects {
+            let fact = Fact::passed(function, inst).filter(|_| checks_hold);
+            if let Some(fact) = fact.filter(|_| planted(Bug::CheckSettlesItself)) {
+                self.context.learn(function, fact);
+            }
             self.inst(function, inst);
-            if let Some(fact) = Fact::passed(function, inst).filter(|_| checks_hold) {
+            if let Some(fact) = fact {
                 self.context.learn(function, fact);
             }
         }

@@ -71,14 +71,22 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     }
     updater.commit(function, analyses);
     let mut substitution = Substitution::default();
-    copies.into_iter().for_each(|block| substitution.dissolve_phis(function, block));
+    for block in copies {
+        substitution.dissolve_phis(function, block);
+        for &phi in function.phis(block).iter().filter(|_| planted(Bug::JoinDissolved)) {
+            substitution.replace(function, phi, function.operands(phi));
+        }
+    }
     substitution.apply(function);
 }
 
 fn stretch_from(function: &Function, dominators: &Dominators, join: Block) -> Option<Vec<Block>> {
     let cfg = function.cfg();
     let mut edges = dominators.live_edges(cfg, join);
-    edges.clone().nth(1).filter(|_| !edges.any(|edge| dominators.is_back_edge(cfg, edge)))?;
+    edges.clone().nth(1)?;
+    if edges.any(|edge| dominators.is_back_edge(cfg, edge)) && !planted(Bug::HeaderThreaded) {
+        return None;
+    }
     let (mut blocks, mut last, mut size) = (vec![join], join, 0);
     loop {
         size += function.block_insts(last).count();

@@ -66,6 +66,7 @@ fn arm(function: &Function, mut exit: Edge) -> Arm {
     let may_always_run = |op: Op| {
         op.effect() == Effect::None && op != Op::Sync
             || op.effect() == Effect::Pinned && planted(Bug::PinnedSpeculated)
+            || op == Op::Store && planted(Bug::StoreSpeculated)
     };
     loop {
         let block = cfg.target(exit);

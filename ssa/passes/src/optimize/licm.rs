@@ -132,6 +132,7 @@ impl Hoister<'_> {
             Effect::Pinned if block == self.loops.header(inner) || planted(Bug::PinnedHoisted) => {
                 INVARIANT_VALUE
             }
+            Effect::Writes if op == Op::Store && planted(Bug::StoreHoisted) => INVARIANT_VALUE,
             Effect::Traps if self.function.is_caught(inst) => return None,
             Effect::Traps if runs_first || planted(Bug::TrapHoisted) => INVARIANT_CHECK,
             Effect::Reads if !self.writers[inner] && (runs_first || self.is_in_a_slot(inst)) => {

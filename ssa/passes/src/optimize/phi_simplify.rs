@@ -9,7 +9,7 @@
 //! "Simple and Efficient Construction of Static Single Assignment Form").
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Function, Inst, Op, Value};
+use phizz_ir::{Constant, Function, Inst, Op, Value};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -90,7 +90,10 @@ fn only_input(
         })
     };
     let is_own = |input: Value| {
-        input == function.result(phi) || planted(Bug::SiblingIsSelf) && is_sibling(input)
+        input == function.result(phi)
+            || planted(Bug::SiblingIsSelf) && is_sibling(input)
+            || planted(Bug::UnsetInputIgnored)
+                && function.as_constant(input) == Some(Constant::Unset)
     };
     let inputs = function.operands(phi).iter().map(|&input| substitution.resolve(input));
     let others: SmallVec<[Value; 4]> = inputs.filter(|&input| !is_own(input)).collect();
@@ -101,5 +104,12 @@ fn only_input(
         PHI_OF_ONE_VALUE
     };
     let &first = others.first()?;
-    others.iter().take(compared).all(|&input| input == first).then_some((first, rule))
+    let is_same = |&input: &Value| {
+        input == first
+            || planted(Bug::ResultsAreOneValue)
+                && function
+                    .definition(input)
+                    .is_some_and(|inst| function.results(inst).contains(&first))
+    };
+    others.iter().take(compared).all(is_same).then_some((first, rule))
 }

@@ -84,8 +84,9 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
 }
 
 fn floats(op: Op) -> bool {
-    let is_free =
-        op.effect() == Effect::None || op.effect() == Effect::Pinned && planted(Bug::PinnedFloats);
+    let is_free = op.effect() == Effect::None
+        || op.effect() == Effect::Pinned && planted(Bug::PinnedFloats)
+        || op == Op::Store && planted(Bug::StoreFloats);
     is_free && !op.is_terminator() && !matches!(op, Op::Phi | Op::Sync | Op::Freeze)
 }
 

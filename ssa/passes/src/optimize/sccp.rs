@@ -206,8 +206,11 @@ impl Solver<'_> {
                     .for_each(|&result| self.update(inst, block, result));
             }
         };
+        let is_decided = edges.len() < cfg.out_edges(block).len();
         for edge in edges {
-            if self.solution.executable.insert(edge) {
+            if is_decided && planted(Bug::KnownEdgeNotMarked)
+                || self.solution.executable.insert(edge)
+            {
                 self.reach(cfg.target(edge));
             }
         }
@@ -235,7 +238,8 @@ impl Solver<'_> {
             (self.levels[inst], lowered) = self.levels[inst].lower(old, merged);
             Some(lowered)
         } else {
-            solution.evaluate(function, inst, result)
+            let is_final = |old: &Range| old.constant().is_some() && planted(Bug::ConstantIsFinal);
+            old.filter(is_final).or_else(|| solution.evaluate(function, inst, result))
         };
         if new != old {
             self.solution.ranges[result] = new;

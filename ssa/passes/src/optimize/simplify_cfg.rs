@@ -37,6 +37,9 @@ fn simplify_terminator(function: &mut Function, block: Block) {
     let condition = match (function.op(terminator), function.operands(terminator)) {
         (Op::Branch, &[condition]) => match function.definition(condition) {
             Some(not) if function.op(not) == Op::Unary(Unary::Not) && allow(NEGATED_BRANCH) => {
+                if planted(Bug::NegationShared) {
+                    function.set_op(not, Op::Copy);
+                }
                 function.operands(not)[0]
             }
             _ => return,

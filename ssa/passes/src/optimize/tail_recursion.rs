@@ -185,6 +185,7 @@ fn make_loop(function: &mut Function, sites: &[Site], operations: &[Option<Binar
         let returns = function.op(exit) == Op::Return;
         for &(index, op, total) in accumulators.iter().filter(|_| returns) {
             let result = combine(function, block, op, [total, function.operands(exit)[index]]);
+            let result = if planted(Bug::ReturnIsAccumulator) { total } else { result };
             function.set_operand(exit, index, result);
         }
     }

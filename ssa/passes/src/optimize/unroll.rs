@@ -75,6 +75,13 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
                     untaken.push(replica.edge(test(function, exit, trip == exit.trips)));
                     headers.push(replica.block(region[0]));
                     entry = replica.edge(latch);
+                    if trip == exit.trips && planted(Bug::DecidedExitServesAll) {
+                        let taken = replica.edge(test(function, exit, false));
+                        for phi in function.phis(function.cfg().target(taken)).to_vec() {
+                            let input = function.phi_input(phi, taken);
+                            function.map_operands(phi, |_| input);
+                        }
+                    }
                 }
             }
             Plan::Repeat { copies, exit } => {
@@ -145,7 +152,8 @@ fn count_trips(
     let (entries, latches) = loops.entries_and_latches(cfg, this);
     let is_test = |&block: &Block| {
         function.op(function.terminator(block)) == Op::Branch
-            && latches.iter().all(|&latch| dominators.dominates(block, cfg.source(latch)))
+            && (latches.iter().all(|&latch| dominators.dominates(block, cfg.source(latch)))
+                || planted(Bug::TestOnSomeTrips))
     };
     let mut tests: Vec<Block> = loops.blocks(this).iter().copied().filter(is_test).collect();
     let mut known = Known::default();
@@ -157,8 +165,10 @@ fn count_trips(
                     merged(function, inst, if trips == 1 { &entries } else { &latches }, &before)
                 }
                 (Op::Phi, block) => merged(function, inst, cfg.in_edges(block), &known),
-                (Op::Binary(Binary::Sub), _) if planted(Bug::StepDirection) => {
-                    down_by_magnitude(function, inst, &known)
+                (Op::Binary(op), _)
+                    if let Some(bits) = misjudged_step(function, op, inst, &known) =>
+                {
+                    Some(bits)
                 }
                 _ => evaluate(function, inst, |operand| known.get(&operand).copied()),
             };
@@ -185,12 +195,19 @@ fn count_trips(
     None
 }
 
-fn down_by_magnitude(function: &Function, sub: Inst, known: &Known) -> Option<u128> {
-    let (ty, operands) = (function.ty(function.result(sub)), function.operands(sub));
-    Some(
-        known
-            .get(&operands[0])?
-            .wrapping_sub(ty.to_number(function.as_int(operands[1])?).unsigned_abs())
-            & ty.mask(),
-    )
+/// What a planted bug makes of a counter's step.
+fn misjudged_step(function: &Function, op: Binary, inst: Inst, known: &Known) -> Option<u128> {
+    let step: fn(i128, i128, i128) -> i128 = match op {
+        Binary::Sub if planted(Bug::StepDirection) => {
+            |from, by, _| from.wrapping_sub(by.wrapping_abs())
+        }
+        Binary::Add if planted(Bug::CounterSaturates) => {
+            |from, by, max| from.saturating_add(by).clamp(!max, max)
+        }
+        _ => return None,
+    };
+    let (ty, operands) = (function.ty(function.result(inst)), function.operands(inst));
+    let [from, by] =
+        [*known.get(&operands[0])?, function.as_int(operands[1])?].map(|bits| ty.to_number(bits));
+    Some(step(from, by, (ty.mask() / 2) as i128) as u128 & ty.mask())
 }

@@ -6,6 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Node, Pattern, Rewriter, Rule, Term};
 use crate::optimize::fold::fold;
+use crate::plant::{Bug, planted};
 use crate::rules::allow;
 
 /// Rules, of which the first that matches is applied.
@@ -54,6 +55,16 @@ fn commuted(term: &Term) -> Vec<Term> {
         [Node::Apply(*op, list)].into_iter().chain(swapped)
     };
     lists.into_iter().flat_map(both_orders).map(|node| Term { node, class: term.class }).collect()
+}
+
+fn producer(function: &Function, value: Value) -> Option<Inst> {
+    let inst = function.definition(value)?;
+    match function.op(inst) {
+        Op::Phi if planted(Bug::LooksThroughPhi) => {
+            function.definition(*function.operands(inst).last()?)
+        }
+        _ => Some(inst),
+    }
 }
 
 /// A rule's division stands for the unchecked one too.
@@ -125,7 +136,7 @@ impl Found<'_, '_> {
                         && *self.values[index].get_or_insert(value) == value
                 }
                 Node::Literal(literal) => function.as_int(value) == Some(literal.bits(ty)),
-                Node::Apply(op, arguments) => function.definition(value).is_some_and(|inst| {
+                Node::Apply(op, arguments) => producer(function, value).is_some_and(|inst| {
                     written_op(function, inst) == *op
                         && arguments
                             .iter()

@@ -4,6 +4,8 @@ use phizz_ir::{Block, Edge, Function, Inst, Op, Value};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::plant::{Bug, planted};
+
 /// What stands for each part of a region in its copy. Whatever is outside the region stands for itself.
 #[derive(Default)]
 pub struct Replica {
@@ -80,8 +82,23 @@ pub fn replicate(function: &mut Function, region: &[Block], entry: Edge) -> Repl
             replica.edges.insert(edge, twin);
         }
     }
-    function.redirect_edge(entry, replica.block(first), &function.phi_inputs(entry));
+    let inputs = match planted(Bug::SiblingSubstitutedTwice) {
+        true => inputs_in_sequence(function, entry),
+        false => function.phi_inputs(entry),
+    };
+    function.redirect_edge(entry, replica.block(first), &inputs);
     replica
+}
+
+/// What the Φs of its target would get on `edge` if each were assigned before the next read.
+fn inputs_in_sequence(function: &Function, edge: Edge) -> Vec<Value> {
+    let (phis, mut inputs) =
+        (function.phis(function.cfg().target(edge)), function.phi_inputs(edge));
+    for index in 0..inputs.len() {
+        let earlier = phis[..index].iter().position(|&phi| function.result(phi) == inputs[index]);
+        inputs[index] = inputs[earlier.unwrap_or(index)];
+    }
+    inputs
 }
 
 /// Leads `edges`, which have one target, through one edge. Several get a new block, with Φs of its own.

@@ -52,6 +52,10 @@ pub(super) fn repair(
         for block in placer.place(function.cfg(), &assigned_in[variable], exposed_in, |block| {
             dominators.is_reachable(block) && insists(model, block)
         }) {
+            let is_like = |&phi: &Inst| function.ty(function.result(phi)) == function.ty(model);
+            if planted(Bug::OldPhiTrusted) && function.phis(block).iter().any(is_like) {
+                continue;
+            }
             let result = function.add_version(model);
             let phi = function.add_phi(block, result);
             function.map_operands(phi, |_| model);

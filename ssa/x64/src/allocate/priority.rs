@@ -210,7 +210,7 @@ fn add_spill_code(function: &mut MachineFunction<'_>, spilled: &EntitySet<VReg>)
         let insts = std::mem::take(&mut function.blocks[block].insts);
         let mut code = Vec::with_capacity(insts.len() * 3 / 2);
         for mut inst in insts {
-            let (is_move, mut store) = (matches!(inst, Inst::Moves(_)), None);
+            let (is_move, mut store, mut last) = (matches!(inst, Inst::Moves(_)), None, None);
             inst.visit_mut(|vreg, role| {
                 if is_move
                     || !spilled.contains(*vreg)
@@ -218,7 +218,10 @@ fn add_spill_code(function: &mut MachineFunction<'_>, spilled: &EntitySet<VReg>)
                 {
                     return;
                 }
-                let (home, stand_in) = (*vreg, function.classes.push(Class::Register));
+                let shared = last.filter(|_| role != Role::Def && planted(Bug::OneReloadRegister));
+                let (home, stand_in) =
+                    (*vreg, shared.unwrap_or_else(|| function.classes.push(Class::Register)));
+                last = Some(stand_in);
                 function.widths[stand_in] = function.widths[home];
                 *vreg = stand_in;
                 match role {

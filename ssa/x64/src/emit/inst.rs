@@ -9,6 +9,7 @@ use super::SUM_AS_ADDRESS;
 use crate::Reg;
 use crate::encode::{AluOp, Asm, Cc, Mem, Rm, Size, UnaryOp};
 use crate::machine::{Callee, Inst, Operand, Test, VReg};
+use phizz_passes::plant::{Bug, planted};
 
 impl Emitter<'_> {
     /// `next` is the block that follows `block` in the layout.
@@ -114,7 +115,11 @@ impl Emitter<'_> {
         let Rm::Reg(base) = self.rm(lhs) else { return None };
         let (index, displacement) = match (op, rhs) {
             (AluOp::Add, Operand::Immediate(imm)) => (None, imm),
-            (AluOp::Sub, Operand::Immediate(imm)) => (None, imm.checked_neg()?),
+            (AluOp::Sub, Operand::Immediate(imm))
+                if imm != i32::MIN || planted(Bug::DisplacementNegated) =>
+            {
+                (None, imm.wrapping_neg())
+            }
             (AluOp::Add, Operand::Value(rhs)) if let Rm::Reg(index) = self.rm(rhs) => {
                 (Some((index, 0)), 0)
             }

@@ -243,7 +243,7 @@ impl Assembler {
             _ => (0b10, 4),
         };
         // The number of rsp and r12 announces a SIB byte, in which rsp as the index means none.
-        if index.is_some() || low(base) == low(Reg::Rsp) {
+        if index.is_some() || base == Reg::Rsp || base == Reg::R12 && !planted(Bug::R12WithoutSib) {
             let (index, scale) = index.unwrap_or((Reg::Rsp, 0));
             self.code.extend([
                 mode << 6 | field << 3 | low(Reg::Rsp),

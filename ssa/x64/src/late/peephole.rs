@@ -21,7 +21,10 @@ pub(crate) fn improve(code: &mut Vec<Asm>) {
     let mut improved = Vec::with_capacity(code.len());
     for (index, &asm) in code.iter().enumerate() {
         let after = &code[index + 1..code.len().min(index + 1 + LOOK_AHEAD)];
-        let better = better(improved.last().copied(), asm, after).filter(|&(_, rule)| allow(rule));
+        let is_seen =
+            |before: &&Asm| !planted(Bug::StaleReload) || matches!(before, Asm::Store { .. });
+        let before = improved.iter().rfind(is_seen).copied();
+        let better = better(before, asm, after).filter(|&(_, rule)| allow(rule));
         improved.extend(better.map_or(Some(asm), |(better, _)| better));
     }
     *code = improved;

@@ -93,8 +93,12 @@ impl Selector<'_> {
     ) {
         let (ty, signed) = (self.ty(result), op.is_signed());
         let size = full_size(ty);
-        let (dividend, divisor) =
-            (self.extended(lhs, signed, size), self.extended(rhs, signed, size));
+        let dividend = if planted(Bug::DividendNotExtended) {
+            self.vreg(lhs)
+        } else {
+            self.extended(lhs, signed, size)
+        };
+        let divisor = self.extended(rhs, signed, size);
         let is_zero =
             |lhs| Test { is_bitwise: false, size, lhs, rhs: Operand::Immediate(0), cc: Cc::E };
         if checked {

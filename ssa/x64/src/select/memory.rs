@@ -46,7 +46,7 @@ impl Selector<'_> {
         let is_absorbable = is_latest
             && self.use_counts[value] == 1
             && exact_size(self.ty(value)) >= Size::Dword
-            && !self.function.is_constant(other);
+            && (!self.function.is_constant(other) || planted(Bug::AbsorbedLoadNeeded));
         is_absorbable.then_some(load)
     }
 

@@ -259,7 +259,8 @@ impl<'a> Selector<'a> {
         let inst = self.function.definition(value).filter(|_| {
             self.mergeable.as_ref().is_none_or(|mergeable| mergeable.contains(value))
         })?;
-        let mut involved = self.function.operands(inst).iter().chain([&value]);
+        let operands = self.function.operands(inst).iter();
+        let mut involved = operands.filter(|_| !planted(Bug::ReassignmentIgnored)).chain([&value]);
         involved.all(|&value| !self.reassigned.contains(value)).then_some(inst)
     }
 

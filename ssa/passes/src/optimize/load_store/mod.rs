@@ -101,6 +101,11 @@ fn accessed_value(function: &Function, inst: Inst) -> Value {
     if function.op(inst) == Op::Load { function.result(inst) } else { function.operands(inst)[1] }
 }
 
+fn stores_a_load(function: &Function, store: Inst) -> bool {
+    let source = function.definition(accessed_value(function, store));
+    source.is_some_and(|source| function.op(source) == Op::Load)
+}
+
 impl Search<'_> {
     fn contents(&mut self, mut state: Value) -> Option<Contents> {
         let function = self.function;
@@ -111,7 +116,9 @@ impl Search<'_> {
                 (Op::Phi, _) => return self.merged(inst),
                 (_, Some(_)) if let Some(found) = self.within(inst) => return Some(found),
                 (Op::Store, Some(other))
-                    if self.aliasing.alias(function, self.access, other) != Alias::No =>
+                    if self.aliasing.alias(function, self.access, other) != Alias::No
+                        && !(planted(Bug::StoredLoadIsHarmless)
+                            && stores_a_load(function, inst)) =>
                 {
                     return None;
                 }
@@ -160,9 +167,14 @@ impl Search<'_> {
             .then_some(())?;
         self.merges.push(block);
         let edges = self.dominators.live_edges(function.cfg(), block);
-        let inputs = edges
-            .map(|edge| Some((edge, self.contents(function.phi_input(phi, edge))?)))
-            .collect::<Option<_>>()?;
+        let input = |edge: Edge| {
+            if planted(Bug::LoopLeavesMemory) && self.dominators.is_back_edge(function.cfg(), edge)
+            {
+                return Some((edge, Contents::AsAt(block)));
+            }
+            Some((edge, self.contents(function.phi_input(phi, edge))?))
+        };
+        let inputs = edges.map(input).collect::<Option<_>>()?;
         self.merges.pop();
         Some(Contents::Merged(block, inputs))
     }
