@@ -5,6 +5,8 @@ use phizz_ir::{Cond, Op, Type};
 use crate::constants;
 use crate::dice::Dice;
 
+const TESTS_TRIED: usize = 3;
+
 /// A loop that goes on while `counter cond limit`.
 #[derive(Clone, Copy)]
 pub(crate) struct Count {
@@ -29,18 +31,21 @@ impl Count {
         tests_old_value: bool,
     ) -> Count {
         let start = if dice.chance(40) { constants::interesting(dice, ty) } else { 0 };
-        let step = if dice.chance(15) {
-            constants::interesting(dice, ty)
-        } else {
-            dice.pick(&[1, 1, 1, -1, -1, 2, -3])
+        let step = match dice.weighted(&[(77, 0), (15, 1), (8, 2)]) {
+            0 => dice.pick(&[1, 1, 1, -1, -1, 2, -3]),
+            1 => constants::interesting(dice, ty),
+            // It wraps within a few trips.
+            _ => (ty.mask() as i128 / dice.range(3..=7) as i128) * dice.pick(&[1, -1]),
         };
         let end = start + step * trips as i128;
-        let (cond, limit) = (any_cond(dice), end + dice.pick(&[0, 0, 1, -1]));
         let first = usize::from(!tests_old_value);
-        let stops_after =
-            (first..=trips).find(|&trip| !holds(cond, ty, start + step * trip as i128, limit));
-        let is_on_time = stops_after.is_some_and(|trip| trip + 1 >= trips);
-        let (cond, limit) = if is_on_time { (cond, limit) } else { (Cond::Ne, end) };
+        let is_on_time = |&(cond, limit): &(Cond, i128)| {
+            let stops_after =
+                (first..=trips).find(|&trip| !holds(cond, ty, start + step * trip as i128, limit));
+            stops_after.is_some_and(|trip| trip + 1 >= trips)
+        };
+        let mut tests = (0..TESTS_TRIED).map(|_| (any_cond(dice), end + dice.pick(&[0, 0, 1, -1])));
+        let (cond, limit) = tests.find(is_on_time).unwrap_or((Cond::Ne, end));
         Count { start, step, cond, limit }
     }
 }

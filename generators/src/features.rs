@@ -59,6 +59,7 @@ features! {
     Redundancy "redundancy" 65 "Repeated and nearly repeated expressions and conditions";
     Twins "twins" 25 "Branches whose two arms do the same to different values";
     Algebra "algebra" 40 "Operations on a recent result and its own operands, or on constants like its own";
+    Ranges "ranges" 30 "Arithmetic on values of a few numbers each, tested against what it can come to";
     DeadCode "dead-code" 35 "Results that nothing uses";
     UnknownValues "unknown-values" 20 "Variables set on only some paths, bit-fields in unset memory, `freeze`";
     RegisterPressure "register-pressure" 25 "Many values live at once";
@@ -119,6 +120,7 @@ impl Feature {
                 | BitCounts
                 | StackVariables
                 | Algebra
+                | Ranges
                 | Twins
                 | Aggregates
                 | TailCalls

@@ -10,7 +10,7 @@ use crate::dice::Dice;
 /// A derived operation from integers to `result`, which is an integer or a truth value, and how many
 /// operands it takes.
 pub(crate) fn derived_operation(dice: &mut Dice<'_, '_>, result: Pattern) -> (Op, usize) {
-    let fits = |&op: &Op| match (op, op.info().shape) {
+    let fits = |&op: &Op| match (op, op.shape()) {
         (Op::Derived(_), Shape::Fixed { operands, results }) if results == [result] => {
             Some((op, operands.len()))
         }

@@ -1,4 +1,4 @@
-//! What the provers prove and what it costs: `cargo bench --bench proofs [moves | damage | edits [COUNT] [STAGE...]]`.
+//! What the provers prove and what it costs: `cargo bench --bench proofs [damage | edits [COUNT] [STAGE...]]`.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -20,7 +20,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 mod simulate;
 
 const SEED: u64 = 1;
-const MOVES: u64 = 50_000;
+
 const LOCATIONS: usize = 8;
 const EDITS_OF_A_STAGE: usize = 100;
 const MOST_PROGRAMS: u64 = 5000;
@@ -38,7 +38,7 @@ fn main() {
     setrlimit(Resource::Data, Rlimit { current: Some(MEMORY), ..getrlimit(Resource::Data) })
         .expect("a limit can be lowered");
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    for (name, part) in [("moves", move_rate as fn()), ("edits", edit_rates), ("damage", damage)] {
+    for (name, part) in [("edits", edit_rates as fn()), ("damage", damage)] {
         if wanted.as_ref().is_none_or(|wanted| wanted == name) {
             part();
         }
@@ -60,18 +60,6 @@ fn resolved(seed: u64) -> Sequence {
 fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
     let start = cpu_time();
     (work(), cpu_time() - start)
-}
-
-fn move_rate() {
-    let sequences: Vec<Sequence> = (0..MOVES).map(resolved).collect();
-    let is_proved = |sequence: &&Sequence| {
-        moves::prove(sequence, Budget::DEFAULT) == Ok(moves::Verdict::Proved)
-    };
-    let (proved, time) = timed(|| sequences.iter().filter(is_proved).count());
-    let rate = proved as f64 / time.as_secs_f64();
-    println!(
-        "{proved} of {MOVES} moves over {LOCATIONS} locations proved with no cache: {rate:.0} a CPU-second"
-    );
 }
 
 /// Each stage that changes the program under the campaign's first configuration for it.

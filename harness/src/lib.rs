@@ -36,6 +36,7 @@ pub use api::{Check, Error, Finding, Pass, Report, Verdict, assert_pass, ir};
 pub mod internals {
     pub use crate::campaign::{
         Budget, Campaign, FailedCase, Plan, Proving, Shard, Stop, Summary, Target, Trial,
+        time_shares,
     };
     pub use crate::case::{CaseFile, Config, Deconstruction, Drill, Form, Input, Language};
     pub use crate::check::{

@@ -1,7 +1,7 @@
 //! An order in which to run a block.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Form, Function, Inst, Op};
+use phizz_ir::{Block, Form, Function, Inst, Op, side_table};
 use smallvec::SmallVec;
 
 /// Orders the blocks of one function. In graph form it picks at random among the instructions that
@@ -23,8 +23,8 @@ impl<'a> Orderer<'a> {
             function,
             random: Some(fastrand::Rng::with_seed(seed)),
             follows_chains: seed % 2 == 1,
-            waiting_for: SecondaryMap::with_capacity(capacity),
-            dependants: SecondaryMap::with_capacity(capacity),
+            waiting_for: side_table(capacity),
+            dependants: side_table(capacity),
         }
     }
 

@@ -82,7 +82,12 @@ impl Progress {
         self.serial.fetch_add(1, Relaxed);
     }
 
-    fn stage(&self) -> String {
+    /// Whether the stage has a budget, as one that compiles does.
+    pub fn is_timed(&self) -> bool {
+        self.budget_millis.load(Relaxed) != 0
+    }
+
+    pub fn stage(&self) -> String {
         let bytes: Vec<u8> =
             self.name.iter().map(|cell| cell.load(Relaxed)).take_while(|&byte| byte != 0).collect();
         String::from_utf8_lossy(&bytes).into_owned()

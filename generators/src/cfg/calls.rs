@@ -165,7 +165,13 @@ impl Writer<'_, '_, '_> {
         types.iter().map(argument).collect()
     }
 
-    fn use_results(&mut self, results: Vec<Value>) {
+    fn use_results(&mut self, mut results: Vec<Value>) {
+        if let [a, b, ..] = results[..]
+            && self.code.ty(a) == self.code.ty(b)
+            && self.dice.chance(20)
+        {
+            results.push(self.either([a, b]));
+        }
         let are_assigned = self.dice.chance(35);
         for result in results {
             if self.has(Feature::DeadCode) && self.dice.chance(20) {

@@ -30,6 +30,8 @@ enum Kind {
     Constant,
     Pointers,
     Overflow,
+    Range,
+    Counter,
 }
 
 impl Writer<'_, '_, '_> {
@@ -37,6 +39,10 @@ impl Writer<'_, '_, '_> {
     pub(super) fn branch_condition(&mut self) -> (Value, Option<Fact>) {
         let before = self.code.function.body(self.code.block).last().copied();
         let condition = self.condition(1);
+        if self.dice.chance(8) {
+            self.mix(condition);
+            return (condition, None);
+        }
         let function = &self.code.function;
         let last =
             function.body(self.code.block).last().copied().filter(|&last| Some(last) != before);
@@ -81,6 +87,8 @@ impl Writer<'_, '_, '_> {
             (self.weigh(Feature::ConstantConditions, 12), Kind::Constant),
             (self.weigh(Feature::Pointers, self.weigh(Feature::Bytes, 4)), Kind::Pointers),
             (self.weigh(Feature::DerivedOperations, 6), Kind::Overflow),
+            (self.weigh(Feature::Ranges, 35), Kind::Range),
+            (if self.frequency > 1 { 8 } else { 0 }, Kind::Counter),
         ]);
         let ty = self.dice.pick(&self.plan.types);
         let recipe = match kind {
@@ -105,7 +113,13 @@ impl Writer<'_, '_, '_> {
                 return self.code.compare(cond, self.get(lane), other);
             }
             Kind::Flag => return self.variable(Type::I1),
-            Kind::Bits => self.bit_test(),
+            Kind::Range => self.test_of_a_range(),
+            Kind::Counter
+                if let Some(lane) = self.pick_lane(|_, info| info.role == Role::Counter) =>
+            {
+                self.bit_test_of(self.get(lane))
+            }
+            Kind::Bits | Kind::Counter => self.bit_test(),
             Kind::Overflow => {
                 let (op, _) = derived_operation(self.dice, Pattern::Is(Type::I1));
                 Recipe::new(op, &[self.variable(ty), self.operand(ty, 0)])
@@ -178,13 +192,18 @@ impl Writer<'_, '_, '_> {
 
     fn bit_test(&mut self) -> Recipe {
         let ty = self.wide_type();
+        let value = if self.dice.chance(25) { self.loaded(ty) } else { self.variable(ty) };
+        self.bit_test_of(value)
+    }
+
+    fn bit_test_of(&mut self, value: Value) -> Recipe {
+        let ty = self.code.ty(value);
         let position = if self.dice.chance(25) {
             self.dice.below(ty.width() as usize - 1)
         } else {
             self.dice.below(3)
         };
         let mask = self.dice.pick(&[1, 1, 3]) << position;
-        let value = if self.dice.chance(25) { self.loaded(ty) } else { self.variable(ty) };
         let recipe = Recipe::new(Op::Binary(Binary::And), &[value, self.code.int(ty, mask)]);
         let bits = self.emit(ty, recipe);
         let wanted = self.code.int(ty, if self.dice.chance(30) { mask } else { 0 });

@@ -131,6 +131,10 @@ impl Writer<'_, '_, '_> {
                 let other =
                     self.dice.among(self.plan.types.iter().copied().filter(|&other| other != ty));
                 let value = match other.filter(|_| !self.dice.chance(30)) {
+                    Some(other) if self.has(Feature::Algebra) && self.dice.chance(60) => {
+                        let inner = self.simple_operation(other);
+                        self.emit(other, inner)
+                    }
                     Some(other) => self.expression(other, depth),
                     None => self.condition(depth),
                 };
@@ -203,17 +207,31 @@ impl Writer<'_, '_, '_> {
         self.code.int(ty, count)
     }
 
+    /// Each operation that the program has is as likely as any other.
+    pub(super) fn any_binary_op(&mut self) -> Binary {
+        let present = self.plan.binary_ops.iter().filter(|&&(weight, _)| weight > 0);
+        self.dice.among(present).expect("every program has `add`").1
+    }
+
+    /// One on values that are already there.
+    fn simple_operation(&mut self, ty: Type) -> Recipe {
+        match self.dice.below(10) {
+            ..6 => {
+                let op = self.any_binary_op();
+                Recipe::new(Op::Binary(op), &[self.variable(ty), self.right_operand(op, ty, 0)])
+            }
+            6 => {
+                let value = if self.dice.chance(50) { self.input(ty) } else { self.variable(ty) };
+                Recipe::new(Op::Unary(self.dice.pick(&[Unary::Neg, Unary::Not])), &[value])
+            }
+            _ => self.recipe(ty, 0),
+        }
+    }
+
     /// An operation on a new result, with a second operand that has to do with how that was made. Random
     /// operands almost never cancel or combine.
     fn algebra(&mut self, ty: Type) -> Recipe {
-        // Each operation that the program has is as likely as any other here.
-        let evenly = self.plan.binary_ops.iter().filter(|&&(weight, _)| weight > 0);
-        let inner = match self.dice.among(evenly).copied().filter(|_| self.dice.chance(70)) {
-            Some((_, op)) => {
-                Recipe::new(Op::Binary(op), &[self.variable(ty), self.right_operand(op, ty, 0)])
-            }
-            None => self.recipe(ty, 0),
-        };
+        let inner = self.simple_operation(ty);
         let (inner_op, parts) = (inner.op, inner.operands.clone());
         let result = self.emit(ty, inner);
         let op = match (inner_op, self.dice.below(10)) {

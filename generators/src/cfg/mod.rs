@@ -15,6 +15,7 @@ mod function;
 mod lanes;
 mod loops;
 mod memory;
+mod ranges;
 mod shape;
 mod statements;
 mod twins;

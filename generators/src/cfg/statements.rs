@@ -75,6 +75,12 @@ impl Writer<'_, '_, '_> {
                 self.emit(ty, recipe);
             }
             Kind::Unknown => self.use_unknown_value(),
+            Kind::Twins if self.dice.chance(25) => {
+                let ty = self.wide_type();
+                let values = [self.variable(ty), self.operand(ty, 0)];
+                let chosen = self.either(values);
+                self.mix(chosen);
+            }
             Kind::Twins => self.twins_that_meet(),
             Kind::Method => self.call_method(),
             Kind::Catch => self.recover_from_a_check(),

@@ -29,14 +29,29 @@ impl Writer<'_, '_, '_> {
     pub(super) fn twins_that_meet(&mut self) {
         let ty = self.wide_type();
         let (value, condition) = (self.variable(ty), self.condition(0));
-        let (arms, join) = (self.twins(condition, value), self.code.function.add_block());
-        let merged = self.code.function.add_value(ty);
+        let arms = self.twins(condition, value);
+        let merged = self.meet(arms);
+        self.mix(merged);
+    }
+
+    /// One of two values, by a branch whose arms do nothing.
+    pub(super) fn either(&mut self, values: [Value; 2]) -> Value {
+        let (condition, arms) =
+            (self.condition(0), [(); 2].map(|()| self.code.function.add_block()));
+        self.code.branch(condition, arms[0], arms[1]);
+        self.meet([0, 1].map(|arm| (arms[arm], values[arm])))
+    }
+
+    /// Goes on in a block that both arms jump to, and gives the Φ of what they bring.
+    fn meet(&mut self, arms: [(Block, Value); 2]) -> Value {
+        let (join, merged) =
+            (self.code.function.add_block(), self.code.function.add_value(self.code.ty(arms[0].1)));
         self.code.function.add_phi(join, merged);
         for (arm, result) in arms {
             self.code.function.terminate_with_inputs(arm, Op::Jump, &[], &[(join, vec![result])]);
         }
         self.code.block = join;
-        self.mix(merged);
+        merged
     }
 
     /// One arm returns. What the other is to return is left in `results`.

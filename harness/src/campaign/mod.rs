@@ -8,6 +8,7 @@ mod corpus;
 mod counts;
 mod job;
 mod plan;
+mod profile;
 mod settings;
 mod steering;
 mod summary;
@@ -31,6 +32,7 @@ use job::Job;
 pub(crate) use job::{Report, failed_case};
 pub(crate) use plan::CASES_PER_PROGRAM;
 pub use plan::{Plan, Proving, Shard, Target, Trial};
+pub use profile::time_shares;
 pub(crate) use settings::Settings;
 use steering::Steering;
 pub(crate) use steering::{Harvest, Lineage};
@@ -282,5 +284,19 @@ impl Campaign {
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "it is the one test that `cargo mutants` runs"]
+    fn a_short_campaign_is_clean() {
+        let budget = Budget { cases: Some(2000), ..Budget::default() };
+        let campaign = Campaign { plan: Plan::new(1), budget, jobs: 1 };
+        let (_, failed) = campaign.first_failure(&Stop::default()).unwrap();
+        assert_eq!(failed.map(|failed| failed.failure.title()), None);
     }
 }

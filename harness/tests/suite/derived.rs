@@ -9,7 +9,7 @@ use crate::arithmetic::boundaries;
 
 /// A function that is just `op` on values of type `ty`, if that verifies.
 fn module_of(op: Op, ty: Type, other: Type) -> Option<Module> {
-    let Shape::Fixed { operands, results } = op.info().shape else { return None };
+    let Shape::Fixed { operands, results } = op.shape() else { return None };
     let result = match (operands[0], results[0]) {
         (_, Pattern::Is(fixed)) => fixed,
         (Pattern::OtherInt, _) => other,

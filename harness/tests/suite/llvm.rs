@@ -42,6 +42,14 @@ fn the_whole_optimizer_gives_no_false_alarm() {
     check("opt-19 -passes=sccp", "--format llvm").ran.expect(2).says("-S");
 }
 
+/// `llvm-reduce` writes every candidate like this.
+#[test]
+fn the_order_of_use_lists_is_ignored() {
+    let text = "define i8 @f(i8 %x) {\n  %y = add i8 %x, %x\n  ret i8 %y\n\n; uselistorder directives\n  uselistorder i8 %x, { 1, 0 }\n}\n";
+    let answer = phizz_on("run - --format llvm --json -- 3", text).expect(0).json();
+    assert_eq!(answer["results"][0], "6");
+}
+
 /// Only `instcombine` makes `llvm.umax` here, and `sed` then spoils it.
 #[test]
 #[ignore = "needs LLVM 19"]

@@ -13,6 +13,7 @@ use cranelift_module::Module as _;
 use phizz_ir::runtime::{Addresses, OBJECT_ALIGNMENT, RESULT_REGISTERS, Service};
 use phizz_ir::{
     Block, Constant, Edge, FuncId, Function, Inst, Op, Slot, Symbol, TrapKind, Type, Value,
+    side_table,
 };
 use smallvec::SmallVec;
 
@@ -58,8 +59,8 @@ pub(super) fn lower(
         function,
         linker,
         builder: FunctionBuilder::new(out, context),
-        variables: SecondaryMap::with_capacity(function.value_capacity()),
-        blocks: SecondaryMap::with_capacity(function.cfg().block_capacity()),
+        variables: side_table(function.value_capacity()),
+        blocks: side_table(function.cfg().block_capacity()),
         slots: PrimaryMap::new(),
         traps: Default::default(),
         result_area: None,

@@ -18,7 +18,7 @@ fn shift_count(ty: Type, count: u128) -> u32 {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub fn binary(op: Binary, ty: Type, a: u128, b: u128) -> u128 {
     let rotate_left = |count: u32| a.unbounded_shl(count) | a.unbounded_shr(ty.width() - count);
     let bits = match op {

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use phizz_ir::{Block, Constant, FuncId, Function, Inst, Module, Op, Type, Value};
+use phizz_ir::{
+    Block, Constant, Edge, FuncId, Function, Inst, Module, Op, Type, Value, side_table,
+};
 
 use super::unknown::{Doubt, Val};
 use crate::order::Orderer;
@@ -35,6 +37,8 @@ pub(super) struct Jump {
     pub(super) target: u32,
     /// In `copies`: each Φ's register and that of its input.
     pub(super) copies: Range<u32>,
+    /// Unless an input is a Φ of the target, they can be made one after another.
+    pub(super) reads_a_phi: bool,
 }
 
 pub(super) struct Routine {
@@ -86,8 +90,7 @@ impl<'a> Code<'a> {
         let cfg = function.cfg();
         let mut registers = Registers::new(function, self.steps.len() as u32);
         let mut orderer = Orderer::new(function, seed);
-        let mut starts: SecondaryMap<Block, u32> =
-            SecondaryMap::with_capacity(cfg.block_capacity());
+        let mut starts: SecondaryMap<Block, u32> = side_table(cfg.block_capacity());
         let mut next_edge = self.edges.len() as u32;
         for &block in cfg.blocks() {
             starts[block] = self.steps.len() as u32;
@@ -96,7 +99,7 @@ impl<'a> Code<'a> {
                 let (operands, results) =
                     (function.data_operands(inst), function.data_results(inst));
                 let op = function.op(inst);
-                let is_variadic = op.info().shape == phizz_ir::Shape::Variadic;
+                let is_variadic = op.shape() == phizz_ir::Shape::Variadic;
                 let mut list = |values: &[Value]| {
                     let start = self.lists.len() as u32;
                     self.lists.extend(
@@ -124,9 +127,14 @@ impl<'a> Code<'a> {
             }
             next_edge += cfg.out_edges(block).len() as u32;
         }
+        let mut last_written: SecondaryMap<Value, Option<Edge>> =
+            side_table(function.value_capacity());
         for &edge in cfg.blocks().iter().flat_map(|&block| cfg.out_edges(block)) {
-            let start = self.copies.len() as u32;
-            for &phi in function.phis(cfg.target(edge)) {
+            let (start, phis) = (self.copies.len() as u32, function.phis(cfg.target(edge)));
+            phis.iter().for_each(|&phi| last_written[function.result(phi)] = Some(edge));
+            let reads_a_phi =
+                phis.iter().any(|&phi| last_written[function.phi_input(phi, edge)] == Some(edge));
+            for &phi in phis {
                 if let &[result] = function.data_results(phi) {
                     self.copies
                         .push((registers.of(result), registers.of(function.phi_input(phi, edge))));
@@ -135,6 +143,7 @@ impl<'a> Code<'a> {
             self.edges.push(Jump {
                 target: starts[cfg.target(edge)],
                 copies: start..self.copies.len() as u32,
+                reads_a_phi,
             });
         }
         registers.routine
@@ -153,8 +162,7 @@ impl<'a> Registers<'a> {
         let capacity = function.value_capacity();
         let (registers, values) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
         let routine = Routine { entry, registers, addresses: Vec::new(), values };
-        let mut registers =
-            Registers { function, numbers: SecondaryMap::with_capacity(capacity), routine };
+        let mut registers = Registers { function, numbers: side_table(capacity), routine };
         for &param in function.data_params() {
             registers.of(param);
         }

@@ -224,7 +224,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     }
 
     fn derived(&self, op: Derived, step: &Step) -> Result<Val, Stop> {
-        let Shape::Fixed { operands, .. } = Op::Derived(op).info().shape else {
+        let Shape::Fixed { operands, .. } = Op::Derived(op).shape() else {
             unreachable!("a derived operation has a fixed shape")
         };
         let values = [0, 1, 2].map(|index| self.get(step.operands[index.min(operands.len() - 1)]));
@@ -368,10 +368,16 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         let jump = &self.code.edges[edge as usize];
         let copies = &self.code.copies[jump.copies.start as usize..jump.copies.end as usize];
         let registers = &mut self.registers[self.frame.base..];
-        self.in_flight.clear();
-        self.in_flight.extend(copies.iter().map(|&(_, input)| registers[input as usize]));
-        for (&(phi, _), &value) in copies.iter().zip(&self.in_flight) {
-            registers[phi as usize] = value;
+        if jump.reads_a_phi {
+            self.in_flight.clear();
+            self.in_flight.extend(copies.iter().map(|&(_, input)| registers[input as usize]));
+            for (&(phi, _), &value) in copies.iter().zip(&self.in_flight) {
+                registers[phi as usize] = value;
+            }
+        } else {
+            copies
+                .iter()
+                .for_each(|&(phi, input)| registers[phi as usize] = registers[input as usize]);
         }
         self.note_assigned(copies.iter().map(|&(phi, _)| phi));
         self.frame.pc = jump.target as usize;

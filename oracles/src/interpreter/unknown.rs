@@ -83,12 +83,18 @@ fn carried(unknown: u128) -> u128 {
     unknown | unknown.wrapping_neg()
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn binary(op: Binary, ty: Type, a: &Val, b: &Val) -> Val {
     let bits = arithmetic::binary(op, ty, a.bits, b.bits);
     if a.is_known() && b.is_known() {
-        return Val::known(bits);
+        Val::known(bits)
+    } else {
+        doubtful_binary(op, ty, bits, a, b)
     }
+}
+
+#[cold]
+fn doubtful_binary(op: Binary, ty: Type, bits: u128, a: &Val, b: &Val) -> Val {
     let either = a.unknown | b.unknown;
     let unknown = match op {
         Binary::Add | Binary::Sub | Binary::Mul => carried(either),

@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 
-use crate::{Block, Constant, Function, Inst, Slot, Type, Value};
+use crate::{Block, Constant, Function, Inst, Slot, Type, Value, side_table};
 
 impl Function {
     /// A copy of a verified function, numbered as written and with nothing left over from edits.
@@ -30,8 +30,8 @@ impl Function {
             new: Function::new(&self.name, &[], &results),
             ty,
             constant,
-            values: SecondaryMap::with_capacity(self.value_capacity()),
-            blocks: SecondaryMap::with_capacity(self.cfg().block_capacity()),
+            values: side_table(self.value_capacity()),
+            blocks: side_table(self.cfg().block_capacity()),
             slots: SecondaryMap::new(),
         };
         copy.declarations();

@@ -1,6 +1,6 @@
 //! Typed indices into the tables of a module or a function.
 
-use cranelift_entity::entity_impl;
+use cranelift_entity::{EntityRef, SecondaryMap, entity_impl};
 
 macro_rules! entities {
     ($($(#[$doc:meta])* $name:ident $prefix:literal;)*) => {$(
@@ -26,4 +26,11 @@ entities! {
     Value "v";
     /// A stack slot: memory that lives for one call of its function.
     Slot "s";
+}
+
+/// A table with a default for each of so many entities. One that only reserves room would grow by an entry at a time.
+pub fn side_table<K: EntityRef, V: Clone + Default>(length: usize) -> SecondaryMap<K, V> {
+    let mut table = SecondaryMap::new();
+    table.resize(length);
+    table
 }

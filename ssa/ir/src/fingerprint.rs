@@ -8,7 +8,9 @@ use std::hash::{BuildHasher, Hash};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxBuildHasher;
 
-use crate::{Block, Constant, Datum, Form, Function, Inst, Linkage, Module, Op, Symbol, Value};
+use crate::{
+    Block, Constant, Datum, Form, Function, Inst, Linkage, Module, Op, Symbol, Value, side_table,
+};
 
 /// In graph form, instructions that are alike this far back are taken for the same.
 const GRAPH_ROUNDS: usize = 5;
@@ -46,8 +48,7 @@ impl Module {
 
     fn function_colour(&self, function: &Function) -> u64 {
         let (cfg, is_graph) = (function.cfg(), function.form() == Form::Graph);
-        let mut places: SecondaryMap<Block, usize> =
-            SecondaryMap::with_capacity(cfg.block_capacity());
+        let mut places: SecondaryMap<Block, usize> = side_table(cfg.block_capacity());
         cfg.reachable_blocks()
             .into_iter()
             .zip(1..)
@@ -74,8 +75,7 @@ impl Module {
 
         let (mut colours, mut total) = (SecondaryMap::new(), hash(function.result_types()));
         for _ in 0..if is_graph { GRAPH_ROUNDS } else { 2 } {
-            let mut next: SecondaryMap<Value, u64> =
-                SecondaryMap::with_capacity(function.value_capacity());
+            let mut next: SecondaryMap<Value, u64> = side_table(function.value_capacity());
             function
                 .params()
                 .iter()

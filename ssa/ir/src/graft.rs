@@ -2,12 +2,12 @@
 
 use cranelift_entity::SecondaryMap;
 
-use crate::{Block, Constant, Function, Inst, Op, Type, Value};
+use crate::{Block, Constant, Function, Inst, Op, Type, Value, side_table};
 
 impl Function {
     /// How many parameters and instructions assign each value.
     pub fn assignments(&self) -> SecondaryMap<Value, u32> {
-        let mut counts = SecondaryMap::with_capacity(self.value_capacity());
+        let mut counts = side_table(self.value_capacity());
         for &value in self.params().iter().chain(self.insts().flat_map(|inst| self.results(inst))) {
             counts[value] += 1;
         }

@@ -39,7 +39,7 @@ pub use builder::Builder;
 pub use cfg::Cfg;
 pub use class::Class;
 pub use derived::{Derived, Promise, Promised};
-pub use entities::{Block, Edge, FuncId, GlobalId, Inst, Slot, Value};
+pub use entities::{Block, Edge, FuncId, GlobalId, Inst, Slot, Value, side_table};
 pub use expand::Claims;
 pub use function::{Constant, Form, Function};
 pub use module::{Datum, Global, Linkage, MAX_OBJECT_BYTES, Module, Symbol};

@@ -99,14 +99,15 @@ impl Module {
         }
     }
 
-    /// The operation of each instruction.
+    /// The operation of each instruction, in no particular order.
     pub fn ops(&self) -> impl Iterator<Item = Op> {
-        self.functions.values().flat_map(|function| function.insts().map(|inst| function.op(inst)))
+        let insts = self.functions.values().flat_map(|function| function.insts.values());
+        insts.filter(|inst| inst.block.is_some()).map(|inst| inst.op)
     }
 
     /// The number of instructions, counting Φs and terminators. Constants are not instructions.
     pub fn instruction_count(&self) -> usize {
-        self.functions.values().map(|function| function.insts().count()).sum()
+        self.ops().count()
     }
 
     /// Makes every function [canonical](Function::canonical).

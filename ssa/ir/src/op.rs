@@ -159,8 +159,7 @@ pub enum Shape {
 #[derive(Debug)]
 pub struct OpInfo {
     pub name: &'static str,
-    pub shape: Shape,
-    pub effect: Effect,
+
     pub summary: &'static str,
 }
 
@@ -190,10 +189,22 @@ macro_rules! operations {
                 match self {
                     $(Op::$op $(($kind))? => &OpInfo {
                         name: $name,
-                        shape: shape!($($shape)*),
-                        effect: Effect::$effect,
                         summary: $summary,
                     },)*
+                }
+            }
+
+            #[inline]
+            pub fn effect(self) -> Effect {
+                match self {
+                    $(Op::$op $(($kind))? => Effect::$effect,)*
+                }
+            }
+
+            #[inline]
+            pub fn shape(self) -> Shape {
+                match self {
+                    $(Op::$op $(($kind))? => shape!($($shape)*),)*
                 }
             }
 
@@ -360,11 +371,6 @@ impl Op {
     }
 
     #[inline]
-    pub fn effect(self) -> Effect {
-        self.info().effect
-    }
-
-    #[inline]
     pub fn is_terminator(self) -> bool {
         use Op::*;
         matches!(self, Jump | Branch | Switch | Try | Return | Trap(_) | Unreachable)
@@ -379,6 +385,7 @@ impl Op {
 
     /// Whether it may trap, itself or in a callee. Unless that is [caught](crate::Function::is_caught), the
     /// rest of its block may never run, and a pinned operation may be safe only because of that.
+    #[inline]
     pub fn is_fragile(self) -> bool {
         self.effect() == Effect::Traps || matches!(self, Op::Call | Op::CallIndirect)
     }

@@ -41,7 +41,16 @@ impl Type {
     /// All of the type's bits, set.
     #[inline]
     pub fn mask(self) -> u128 {
-        u128::MAX.checked_shr(128 - self.width()).unwrap_or(0)
+        // A shift of 128 bits takes several instructions, and the interpreter does this at each step.
+        static MASKS: [u128; 256] = {
+            let (mut masks, mut width) = ([u128::MAX; 256], 0);
+            while width < 128 {
+                masks[width] = (1 << width) - 1;
+                width += 1;
+            }
+            masks
+        };
+        MASKS[self.width() as usize]
     }
 
     pub fn is_int(self) -> bool {

@@ -89,7 +89,7 @@ catalogue! {
         ExitInWrongCopy "exit-in-wrong-copy" "textbook" "The copy that keeps a counted test is one too late";
         DecidedExitServesAll "decided-exit-serves-all" "Noir" "The exit that the last trip takes gives its Φ inputs to every edge into that block";
         CounterSaturates "counter-saturates" "OpenJ9" "In counting trips, a counter stops at the end of its range and does not wrap";
-        TestOnSomeTrips "test-on-some-trips" "RyuJIT" "A test that a trip may go round is taken to count the trips";
+        OnlyLatchAssumed "only-latch-assumed" "RyuJIT" "Trips are counted along one back edge, as if there were no other";
         SiblingSubstitutedTwice "sibling-substituted-twice" "LLVM" "In a copy, a Φ that reads another of its block gets that one's new value";
     }
     "insert-pi" {
@@ -172,7 +172,6 @@ catalogue! {
     }
     "place" {
         PinnedFloats "pinned-floats" "textbook" "An unchecked division or a π is placed like any other operation";
-        StoreFloats "store-floats" "HotSpot" "A store goes to the block that is expected to run least";
     }
     "phi-simplify" {
         ThirdInputIgnored "third-input-ignored" "RyuJIT" "A Φ is trivial if its first two inputs agree";

@@ -32,7 +32,7 @@ fn a_hull_covers_both_and_an_intersection_what_they_share() {
 #[test]
 fn every_result_is_in_the_range_that_its_operands_give() {
     for &op in Op::ALL {
-        let Shape::Fixed { operands, .. } = op.info().shape else { continue };
+        let Shape::Fixed { operands, .. } = op.shape() else { continue };
         let ty = match op {
             Op::Compare(_) => Type::I1,
             Op::Convert(Conversion::Trunc) => Type::Int(2),

@@ -1,6 +1,6 @@
 //! List scheduling, for the machine form and for real instructions alike.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 /// So many steps are scheduled at a time, since each choice looks at all that are ready.
@@ -15,69 +15,80 @@ pub(crate) struct Step {
     pub(crate) latency: u32,
 }
 
+/// Some steps of one window, by position.
+type Steps = u128;
+
+const _: () = assert!(WINDOW <= Steps::BITS as usize);
+
+fn members(mut steps: Steps) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let first = (steps != 0).then(|| steps.trailing_zeros() as usize)?;
+        steps &= steps - 1;
+        Some(first)
+    })
+}
+
 /// A step waits for the last write of what it reads or writes, and for the reads of what it writes.
-pub(crate) struct Dag {
-    waiters: Vec<SmallVec<[usize; 4]>>,
-    /// How many steps each waits for.
-    awaited: Vec<usize>,
-    /// The cycles on the longest path from each.
-    pub(crate) heights: Vec<u32>,
+pub(crate) struct Dag(Vec<Node>);
+
+#[derive(Clone, Copy, Default)]
+struct Node {
+    awaited: Steps,
+    waiters: Steps,
+    /// The cycles on the longest path from it.
+    height: u32,
 }
 
 impl Dag {
     pub(crate) fn of(steps: &[Step]) -> Dag {
-        let mut dag = Dag {
-            waiters: vec![SmallVec::new(); steps.len()],
-            awaited: vec![0; steps.len()],
-            heights: vec![0; steps.len()],
-        };
-        let mut touched: FxHashMap<u32, (Option<usize>, SmallVec<[usize; 4]>)> =
-            FxHashMap::default();
-        for (index, step) in steps.iter().enumerate() {
+        let mut nodes = vec![Node::default(); steps.len()];
+        // The last writer of each thing, and its readers since.
+        let mut touched: FxHashMap<u32, (Steps, Steps)> =
+            FxHashMap::with_capacity_and_hasher(2 * steps.len(), FxBuildHasher);
+        for (index, (step, node)) in steps.iter().zip(&mut nodes).enumerate() {
             for &read in &step.reads {
                 let (writer, readers) = touched.entry(read).or_default();
-                dag.order(*writer, index);
-                readers.push(index);
+                node.awaited |= *writer;
+                *readers |= 1 << index;
             }
             for &written in &step.writes {
-                let (writer, readers) = touched.entry(written).or_default();
-                dag.order(readers.drain(..).chain(writer.replace(index)), index);
+                let (writer, readers) =
+                    touched.insert(written, (1 << index, 0)).unwrap_or_default();
+                node.awaited |= writer | readers;
             }
+            node.awaited &= !(1 << index);
         }
         for (index, step) in steps.iter().enumerate().rev() {
-            dag.heights[index] = step.latency
-                + dag.waiters[index].iter().map(|&waiter| dag.heights[waiter]).max().unwrap_or(0);
+            nodes[index].height += step.latency;
+            for earlier in members(nodes[index].awaited) {
+                nodes[earlier].waiters |= 1 << index;
+                nodes[earlier].height = nodes[earlier].height.max(nodes[index].height);
+            }
         }
-        dag
-    }
-
-    fn order(&mut self, earlier: impl IntoIterator<Item = usize>, later: usize) {
-        for earlier in earlier.into_iter().filter(|&earlier| earlier != later) {
-            self.waiters[earlier].push(later);
-            self.awaited[later] += 1;
-        }
+        Dag(nodes)
     }
 
     /// Each step once. `choose` picks one of those that are ready.
     pub(crate) fn list(&self, mut choose: impl FnMut(&[usize]) -> usize) -> Vec<usize> {
-        let (mut awaited, mut order) =
-            (self.awaited.clone(), Vec::with_capacity(self.awaited.len()));
-        let mut ready = Vec::from_iter((0..awaited.len()).filter(|&step| awaited[step] == 0));
+        let (mut done, mut order): (Steps, _) = (0, Vec::with_capacity(self.0.len()));
+        let mut ready = Vec::with_capacity(self.0.len());
+        ready.extend((0..self.0.len()).filter(|&step| self.0[step].awaited == 0));
         while !ready.is_empty() {
             let chosen = choose(&ready);
             ready.retain(|&step| step != chosen);
             order.push(chosen);
-            for &waiter in &self.waiters[chosen] {
-                awaited[waiter] -= 1;
-                ready.extend((awaited[waiter] == 0).then_some(waiter));
-            }
+            done |= 1 << chosen;
+            ready.extend(
+                members(self.0[chosen].waiters)
+                    .filter(|&waiter| self.0[waiter].awaited & !done == 0),
+            );
         }
         order
     }
 
     /// The longest path first.
     pub(crate) fn by_critical_path(&self) -> Vec<usize> {
-        self.list(|ready| best(ready, |step| self.heights[step].into()))
+        self.list(|ready| best(ready, |step| self.0[step].height.into()))
     }
 }
 

@@ -107,9 +107,8 @@ impl Frame {
 
     pub(crate) fn leave(&self, code: &mut Vec<Asm>) {
         code.push(self.adjust_stack(AluOp::Add));
-        code.extend(
-            self.saved.iter().rev().chain(self.has_pointer.then_some(Reg::Rbp)).map(Asm::Pop),
-        );
+        let saved = Reg::ALL.into_iter().rev().filter(|&reg| self.saved.contains(reg));
+        code.extend(saved.chain(self.has_pointer.then_some(Reg::Rbp)).map(Asm::Pop));
         code.push(Asm::Ret);
     }
 

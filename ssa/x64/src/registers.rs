@@ -78,8 +78,8 @@ impl RegSet {
         Reg::ALL.get(self.0.trailing_zeros() as usize).copied()
     }
 
-    pub fn iter(self) -> impl DoubleEndedIterator<Item = Reg> {
-        Reg::ALL.into_iter().filter(move |&reg| self.contains(reg))
+    pub fn iter(mut self) -> impl Iterator<Item = Reg> {
+        std::iter::from_fn(move || self.first().inspect(|&reg| self.remove(reg)))
     }
 }
 

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
+use phizz_ir::side_table;
 use phizz_passes::plant::{Bug, planted};
 use phizz_passes::rules::allow;
 use rustc_hash::FxHashMap;
@@ -84,7 +85,7 @@ pub(crate) fn schedule(function: &mut MachineFunction<'_>, method: Scheduling) {
 }
 
 fn use_counts(function: &MachineFunction<'_>) -> SecondaryMap<VReg, u32> {
-    let mut counts = SecondaryMap::with_capacity(function.classes.len());
+    let mut counts = side_table(function.classes.len());
     for block in function.order.iter().map(|&block| &function.blocks[block]) {
         block
             .phis

@@ -2,7 +2,7 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use phizz_ir::{Cond, Constant, Edge, Inst, Op, TrapKind, Type, Unary, Value};
+use phizz_ir::{Cond, Constant, Edge, Inst, Op, TrapKind, Type, Unary, Value, side_table};
 use smallvec::{SmallVec, smallvec};
 
 use super::pairing::Pairing;
@@ -77,7 +77,7 @@ impl Walker<'_> {
         terms: &mut Terms,
     ) -> Cursor {
         let function = self.routine.function;
-        let mut values = SecondaryMap::with_capacity(function.value_capacity());
+        let mut values = side_table(function.value_capacity());
         for variable in self.routine.live_at(0) {
             values[variable] = terms.make(Kind::Unset, function.ty(variable), &[]).into();
         }

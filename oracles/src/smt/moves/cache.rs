@@ -5,6 +5,8 @@
 //! are used, only on which are the same. So a part is proved with all of them renamed in order of
 //! appearance, and with each constant as one more register, which covers every value that it could have.
 
+use std::hash::{Hash, Hasher};
+
 use phizz_ir::moves::{Conflict, Location, Move, Sequence, Source, Step, Width};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -29,11 +31,28 @@ enum Role {
 type Name = (u8, bool);
 
 /// One wanted move, scratch location or step.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Item {
     role: Role,
     width: Width,
     operands: [Name; 2],
+}
+
+/// As one word, since hashing is most of a lookup.
+impl Hash for Item {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Item { role, width, operands: [(to, to_slot), (from, from_slot)] } = *self;
+        state.write_u64(u64::from_le_bytes([
+            role as u8,
+            width as u8,
+            to,
+            to_slot.into(),
+            from,
+            from_slot.into(),
+            0,
+            0,
+        ]));
+    }
 }
 
 type Shape = SmallVec<[Item; 16]>;
@@ -46,7 +65,11 @@ pub struct MoveProver {
 
 impl MoveProver {
     pub fn prove(&mut self, sequence: &Sequence) -> Result<Verdict, Conflict> {
-        if shape_of(sequence).is_some_and(|shape| parts(&shape).all(|part| self.is_proved(&part))) {
+        // Most sequences are short and of one part, and are found as they are.
+        let is_proved = |shape: Shape| {
+            self.proved.contains(&*shape) || parts(&shape).all(|part| self.is_proved(&part))
+        };
+        if shape_of(sequence).is_some_and(is_proved) {
             return Ok(Verdict::Proved);
         }
         prove(sequence, Budget::DEFAULT)
@@ -95,7 +118,13 @@ fn shape_of(sequence: &Sequence) -> Option<Shape> {
     let item = |(role, Move { to, from, width })| {
         Some(Item { role, width, operands: [name(to.into())?, name(from)?] })
     };
-    wanted.chain(scratch).chain(steps).map(item).collect()
+    let mut shape = Shape::new();
+    wanted
+        .chain(scratch)
+        .chain(steps)
+        .map(item)
+        .try_for_each(|item| item.map(|item| shape.push(item)))?;
+    Some(shape)
 }
 
 /// The connected parts of `shape`, each numbered afresh.

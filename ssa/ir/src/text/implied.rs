@@ -14,7 +14,7 @@ pub(super) struct Context<'a> {
 
 impl Context<'_> {
     pub(super) fn type_of_operand(&self, index: usize) -> Option<Type> {
-        let Shape::Fixed { operands, results } = self.op.info().shape else {
+        let Shape::Fixed { operands, results } = self.op.shape() else {
             return match self.op {
                 Op::Phi => self.result,
                 Op::Switch if index > 0 => self.operands[0],

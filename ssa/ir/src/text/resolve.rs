@@ -291,7 +291,7 @@ impl<'a, 'm> Resolver<'a, 'm> {
         let result = result.map(|result| self.function.ty(result));
         let context = Context { op: inst.op, operands: &types, result, signature: &signature };
         // A literal with no place gets any type, so that the verifier can count the operands.
-        let places = match inst.op.info().shape {
+        let places = match inst.op.shape() {
             Shape::Fixed { operands, .. } => operands.len(),
             Shape::Variadic if inst.op == Op::Return => signature.len(),
             Shape::Variadic if matches!(inst.op, Op::Call | Op::CallPure) => signature.len() + 1,

@@ -8,8 +8,8 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::dominance::Dominance;
-use super::{Checked, Verifier, Violation};
-use crate::{Block, Inst, Type, Value};
+use super::{Checked, Row, Verifier, Violation};
+use crate::{Block, Inst, Op, Type, Value, side_table};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 enum State {
@@ -30,15 +30,36 @@ impl State {
     }
 }
 
+/// The instructions of one block that yield a memory state.
+#[derive(Clone, Copy, Default)]
+struct Memory<'a> {
+    phi: Option<Inst>,
+    effects: &'a [&'a Row<'a>],
+}
+
 impl Verifier<'_> {
     pub(super) fn check_memory(&self, dominance: &Dominance) -> Checked {
         let (function, cfg) = (self.function, self.function.cfg());
-        let mut at_end: SecondaryMap<Block, State> =
-            SecondaryMap::with_capacity(cfg.block_capacity());
+        let mut at_end: SecondaryMap<Block, State> = side_table(cfg.block_capacity());
         let mut consumed = EntitySet::with_capacity(function.value_capacity());
         let mut untouched = Vec::new();
+        // Those of each block come together, and the terminator is not among them.
+        let effects = Vec::from_iter(self.insts.iter().filter(|row| {
+            (row.op.takes_memory() || row.op == Op::Sync) && !row.op.is_terminator()
+        }));
+        let mut blocks: SecondaryMap<Block, Memory<'_>> = side_table(cfg.block_capacity());
+        effects
+            .chunk_by(|a, b| a.block == b.block)
+            .for_each(|effects| blocks[effects[0].block].effects = effects);
+        let is_memory_phi =
+            |row: &&Row<'_>| row.op == Op::Phi && function.ty(row.results[0]) == Type::Mem;
+        for &Row { inst, block, .. } in self.insts.iter().filter(is_memory_phi) {
+            if blocks[block].phi.replace(inst).is_some() && dominance.is_reachable(block) {
+                return Err(self.blame(inst, "is the block's second memory Φ"));
+            }
+        }
         for &block in &dominance.order {
-            match self.last_state(block, &mut consumed)? {
+            match self.last_state(blocks[block].effects, &mut consumed)? {
                 Some(state) => at_end[block] = State::Is(state),
                 None => untouched.push(block),
             }
@@ -46,13 +67,13 @@ impl Verifier<'_> {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &untouched {
-                let state = self.first_state(block, &at_end);
+                let state = self.first_state(block, blocks[block].phi, &at_end);
                 changed |= std::mem::replace(&mut at_end[block], state) != state;
             }
         }
 
         for &block in &dominance.order {
-            if let Some(phi) = self.memory_phis(block).next() {
+            if let Some(phi) = blocks[block].phi {
                 for &edge in cfg.in_edges(block) {
                     if dominance.is_reachable(cfg.source(edge)) {
                         let current = at_end[cfg.source(edge)];
@@ -60,12 +81,9 @@ impl Verifier<'_> {
                     }
                 }
             }
-            if let Some(second) = self.memory_phis(block).nth(1) {
-                return Err(self.blame(second, "is the block's second memory Φ"));
-            }
-            let first = self.first_state(block, &at_end);
-            for &inst in function.body(block) {
-                for state in self.states(function.operands(inst)) {
+            let first = self.first_state(block, blocks[block].phi, &at_end);
+            for &&Row { inst, operands, .. } in blocks[block].effects {
+                for state in self.states(operands) {
                     if self.home(state) != Some(block) {
                         self.expect_state(inst, state, first)?;
                     }
@@ -79,32 +97,34 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    fn first_state(&self, block: Block, at_end: &SecondaryMap<Block, State>) -> State {
+    fn first_state(
+        &self,
+        block: Block,
+        phi: Option<Inst>,
+        at_end: &SecondaryMap<Block, State>,
+    ) -> State {
         let (function, cfg) = (self.function, self.function.cfg());
         if block == cfg.entry() {
             return State::Is(
                 *function.params().last().expect("graph form has a memory parameter"),
             );
         }
-        match self.memory_phis(block).next() {
+        match phi {
             Some(phi) => State::Is(function.result(phi)),
             None => cfg.predecessors(block).map(|b| at_end[b]).fold(State::NotYetSeen, State::meet),
         }
     }
 
-    /// The state that the effects of `block` end in, if it has any.
+    /// The state that the effects of a block end in, if it has any.
     fn last_state(
         &self,
-        block: Block,
+        effects: &[&Row<'_>],
         consumed: &mut EntitySet<Value>,
     ) -> Result<Option<Value>, Violation> {
-        let function = self.function;
-        for &inst in function.body(block) {
-            consumed.extend(self.states(function.operands(inst)));
-        }
+        effects.iter().for_each(|row| consumed.extend(self.states(row.operands)));
         let mut last = None;
-        for &inst in function.body(block) {
-            for state in self.states(function.results(inst)).filter(|&s| !consumed.contains(s)) {
+        for &&Row { inst, results, .. } in effects {
+            for state in self.states(results).filter(|&state| !consumed.contains(state)) {
                 if let Some(other) = last.replace(state) {
                     let (state, other) = (self.value(state), self.value(other));
                     let rule = format!("forks memory: no `sync` joins {state} with {other}");
@@ -122,15 +142,6 @@ impl Verifier<'_> {
             _ => "the current one depends on the path, so it needs a Φ".to_owned(),
         };
         Err(self.blame(inst, format!("uses the memory state {}, but {why}", self.value(used))))
-    }
-
-    fn memory_phis(&self, block: Block) -> impl Iterator<Item = Inst> {
-        let function = self.function;
-        function
-            .phis(block)
-            .iter()
-            .copied()
-            .filter(|&phi| function.ty(function.result(phi)) == Type::Mem)
     }
 
     fn states(&self, values: &[Value]) -> impl Iterator<Item = Value> {

@@ -79,7 +79,9 @@ pub fn verify_function(module: &Module, id: FuncId) -> Result<(), VerifyError> {
             operands: function.operands(inst),
             results: function.results(inst),
         };
-        function.block_insts(block).for_each(|inst| insts.push(row(inst)));
+        insts.extend(function.phis(block).iter().copied().map(row));
+        insts.extend(function.body(block).iter().copied().map(row));
+        insts.extend(function.try_terminator(block).map(row));
     }
     let verifier = Verifier { module, function, insts };
     verifier.run().map_err(|(rules, Violation(place, message))| VerifyError {
@@ -150,14 +152,12 @@ impl Verifier<'_> {
     fn run(&self) -> Result<(), (&'static str, Violation)> {
         let of = |rules: &'static str| move |violation: Violation| (rules, violation);
         self.check_declaration().and_then(|()| self.check_edges()).map_err(of("structure"))?;
-        self.check_assignments().map_err(of("definitions"))?;
+        let assigners = self.check_assignments().map_err(of("definitions"))?;
         self.insts.iter().try_for_each(|&row| self.check_types(row)).map_err(of("types"))?;
         self.check_handlers().and_then(|()| self.check_purity()).map_err(of("effects"))?;
         if self.function.form() == Form::Graph {
             let dominance = dominance::Dominance::of(self.function.cfg());
-            self.check_dominance(&dominance)
-                .and_then(|()| self.check_acyclic())
-                .map_err(of("dominance"))?;
+            self.check_dominance(&dominance, &assigners).map_err(of("dominance"))?;
             self.check_memory(&dominance).map_err(of("memory"))?;
         }
         Ok(())

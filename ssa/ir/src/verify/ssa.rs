@@ -1,8 +1,9 @@
 //! Rules for graph form: definitions dominate uses, and each block can be put in order.
 
-use cranelift_entity::{EntityRef, EntitySet};
+use cranelift_entity::EntitySet;
 
 use super::dominance::Dominance;
+use super::structure::Assigners;
 use super::{Checked, Row, Verifier};
 use crate::{Block, Function, Inst, Op, Value};
 
@@ -40,17 +41,21 @@ pub fn first_non_ssa_use(function: &Function) -> Option<(Inst, Value)> {
 }
 
 impl Verifier<'_> {
-    pub(super) fn check_dominance(&self, dominance: &Dominance) -> Checked {
+    pub(super) fn check_dominance(&self, dominance: &Dominance, assigners: &Assigners) -> Checked {
         let (function, cfg) = (self.function, self.function.cfg());
-        for &Row { inst, block, op, operands, results } in &self.insts {
+        // Each cycle has a use that is listed no later than its definition.
+        let mut early = Vec::new();
+        for (position, &Row { inst, block, op, operands, results }) in self.insts.iter().enumerate()
+        {
             let is_phi = op == Op::Phi;
             for (index, &operand) in operands.iter().enumerate() {
+                let Some(source) = assigners.of(operand) else { continue };
                 // A Φ reads each input at the end of the block that the edge leaves.
                 let reader = if is_phi { cfg.source(cfg.in_edges(block)[index]) } else { block };
-                if let Some(home) = self.home(operand)
-                    && home != reader
-                    && !dominance.dominates(home, reader)
-                {
+                let home = self.insts[source].block;
+                if home == reader {
+                    early.extend((source >= position && !is_phi).then_some(position));
+                } else if !dominance.dominates(home, reader) {
                     let (value, home, reader) =
                         (self.value(operand), self.block(home), self.block(reader));
                     let rule = format!(
@@ -65,7 +70,7 @@ impl Verifier<'_> {
                 return Err(self.blame(inst, rule));
             }
         }
-        Ok(())
+        self.check_acyclic(&early, assigners)
     }
 
     /// The block that defines `value`, unless it is a parameter or a constant.
@@ -73,44 +78,44 @@ impl Verifier<'_> {
         self.function.block_of(self.function.definition(value)?)
     }
 
-    pub(super) fn check_acyclic(&self) -> Checked {
+    /// `roots` are positions among the instructions.
+    fn check_acyclic(&self, roots: &[usize], assigners: &Assigners) -> Checked {
         #[derive(Clone, Copy, PartialEq)]
         enum Visit {
             New,
             Open,
             Done,
         }
-        let function = self.function;
-        let mut visits = vec![Visit::New; function.inst_capacity()];
-        let mut path: Vec<(Inst, std::slice::Iter<Value>)> = Vec::new();
-        for &block in function.cfg().blocks() {
-            for &root in function.body(block) {
-                if visits[root.index()] == Visit::New {
-                    visits[root.index()] = Visit::Open;
-                    path.push((root, function.operands(root).iter()));
-                }
-                while let Some((inst, operands)) = path.last_mut() {
-                    let Some(&operand) = operands.next() else {
-                        visits[inst.index()] = Visit::Done;
-                        path.pop();
-                        continue;
-                    };
-                    let Some(source) = function.definition(operand) else { continue };
-                    if function.block_of(source) != Some(block) || function.op(source) == Op::Phi {
-                        continue;
+        let mut visits = vec![Visit::New; self.insts.len()];
+        let mut path: Vec<(usize, std::slice::Iter<Value>)> = Vec::new();
+        for &root in roots {
+            if visits[root] == Visit::New {
+                visits[root] = Visit::Open;
+                path.push((root, self.insts[root].operands.iter()));
+            }
+            while let Some((position, operands)) = path.last_mut() {
+                let Some(&operand) = operands.next() else {
+                    visits[*position] = Visit::Done;
+                    path.pop();
+                    continue;
+                };
+                let is_in_body = |&source: &usize| {
+                    self.insts[source].block == self.insts[root].block
+                        && self.insts[source].op != Op::Phi
+                };
+                let Some(source) = assigners.of(operand).filter(is_in_body) else { continue };
+                match visits[source] {
+                    Visit::Done => {}
+                    Visit::New => {
+                        visits[source] = Visit::Open;
+                        path.push((source, self.insts[source].operands.iter()));
                     }
-                    match visits[source.index()] {
-                        Visit::Done => {}
-                        Visit::New => {
-                            visits[source.index()] = Visit::Open;
-                            path.push((source, function.operands(source).iter()));
-                        }
-                        Visit::Open => {
-                            let value = self.value(operand);
-                            let rule =
-                                format!("depends on itself through {value}, with no Φ between");
-                            return Err(self.blame(*inst, rule));
-                        }
+                    Visit::Open => {
+                        let rule = format!(
+                            "depends on itself through {}, with no Φ between",
+                            self.value(operand)
+                        );
+                        return Err(self.blame(self.insts[*position].inst, rule));
                     }
                 }
             }

@@ -5,6 +5,21 @@ use cranelift_entity::{EntityRef, EntitySet};
 use super::{Checked, Place, Row, Verifier, Violation, check_size, exists, is_valid};
 use crate::{Block, Constant, Form, Inst, Op, Type, Value};
 
+/// For each value, the position of the last instruction that assigns it.
+pub(super) struct Assigners(Vec<u32>);
+
+impl Assigners {
+    const NONE: u32 = u32::MAX;
+    /// A parameter, or a constant that has been checked.
+    const GIVEN: u32 = u32::MAX - 1;
+
+    #[inline]
+    pub(super) fn of(&self, value: Value) -> Option<usize> {
+        let position = self.0[value.index()];
+        (position < Assigners::GIVEN).then_some(position as usize)
+    }
+}
+
 impl Verifier<'_> {
     pub(super) fn check_declaration(&self) -> Checked {
         let function = self.function;
@@ -89,44 +104,43 @@ impl Verifier<'_> {
         Ok(())
     }
 
-    pub(super) fn check_assignments(&self) -> Checked {
+    pub(super) fn check_assignments(&self) -> Result<Assigners, Violation> {
         let function = self.function;
         let is_graph = function.form() == Form::Graph;
-        // For each value, the last Φ group or instruction that assigned it.
-        let mut assigner: Vec<Option<Inst>> = vec![None; function.value_capacity()];
-        let mut assigned = EntitySet::with_capacity(function.value_capacity());
-        assigned.extend(function.params().iter().copied());
-        for &Row { inst, block, op, results, .. } in &self.insts {
-            let group = if op == Op::Phi { function.phis(block)[0] } else { inst };
+        let mut assigners = vec![Assigners::NONE; function.value_capacity()];
+        function.params().iter().for_each(|param| assigners[param.index()] = Assigners::GIVEN);
+        for (position, &Row { inst, block, op, results, .. }) in self.insts.iter().enumerate() {
             for &result in results {
                 if function.is_constant(result) {
                     return Err(self.blame(inst, "assigns to a constant"));
                 }
-                let again = !assigned.insert(result);
-                if assigner[result.index()].replace(group) == Some(group) {
+                let earlier = std::mem::replace(&mut assigners[result.index()], position as u32);
+                let is_at_once =
+                    |other: &Row<'_>| other.inst == inst || op == Op::Phi && other.block == block;
+                if self.insts.get(earlier as usize).is_some_and(is_at_once) {
                     let rule = format!("assigns {} twice at once", self.value(result));
                     return Err(self.blame(inst, rule));
                 }
-                if again && is_graph {
+                if earlier != Assigners::NONE && is_graph {
                     let name = self.value(result);
                     let rule = format!("assigns {name} again, but graph form is strict SSA");
                     return Err(self.blame(inst, rule));
                 }
             }
         }
-        // A constant joins the assigned values once it has been checked.
         for &Row { inst, operands, .. } in &self.insts {
-            for &operand in operands.iter().filter(|&&operand| assigned.insert(operand)) {
-                match function.as_constant(operand) {
-                    Some(constant) => self.check_constant(inst, operand, constant)?,
-                    None => {
+            for &operand in operands {
+                if assigners[operand.index()] == Assigners::NONE {
+                    let Some(constant) = function.as_constant(operand) else {
                         let rule = format!("uses {}, which nothing defines", self.value(operand));
                         return Err(self.blame(inst, rule));
-                    }
+                    };
+                    self.check_constant(inst, operand, constant)?;
+                    assigners[operand.index()] = Assigners::GIVEN;
                 }
             }
         }
-        Ok(())
+        Ok(Assigners(assigners))
     }
 
     fn check_constant(&self, inst: Inst, operand: Value, constant: Constant) -> Checked {

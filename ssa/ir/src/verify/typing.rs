@@ -12,6 +12,18 @@ enum Side {
     Results,
 }
 
+/// `shared` is the type that [`Pattern::Int`] and [`Pattern::Data`] have stood for so far.
+#[inline]
+fn fits(ty: Type, pattern: Pattern, shared: &mut Option<Type>) -> bool {
+    let is_int = ty.is_int() && is_valid(ty);
+    match pattern {
+        Pattern::Is(needed) => ty == needed,
+        Pattern::OtherInt => is_int,
+        Pattern::Int => is_int && *shared.get_or_insert(ty) == ty,
+        Pattern::Data => (is_int || ty == Type::Ptr) && *shared.get_or_insert(ty) == ty,
+    }
+}
+
 impl Verifier<'_> {
     pub(super) fn check_types(
         &self,
@@ -25,7 +37,40 @@ impl Verifier<'_> {
                 results = self.take_memory(inst, results, "result")?;
             }
         }
-        let may_merge_memory = is_graph && matches!(op, Op::Phi | Op::Sync);
+        let Shape::Fixed { operands: operand_patterns, results: result_patterns } = op.shape()
+        else {
+            self.check_data(inst, operands, results)?;
+            return self.check_variadic(inst, operands, results);
+        };
+        let mut shared = None;
+        if !self.fit(results, result_patterns, &mut shared)
+            || !self.fit(operands, operand_patterns, &mut shared)
+        {
+            self.check_data(inst, operands, results)?;
+            shared = None;
+            self.match_all(inst, Side::Results, results, result_patterns, &mut shared)?;
+            return self.match_all(inst, Side::Operands, operands, operand_patterns, &mut shared);
+        }
+        match op {
+            Op::Method => self.check_method(inst),
+            Op::Convert(_) | Op::Promised(_) => self.check_widths(inst),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn fit(&self, values: &[Value], patterns: &[Pattern], shared: &mut Option<Type>) -> bool {
+        values.len() == patterns.len()
+            && values
+                .iter()
+                .zip(patterns)
+                .all(|(&value, &pattern)| fits(self.function.ty(value), pattern, shared))
+    }
+
+    /// Each has a type, and is no memory state unless the instruction merges those.
+    fn check_data(&self, inst: Inst, operands: &[Value], results: &[Value]) -> Checked {
+        let (function, is_graph) = (self.function, self.function.form() == Form::Graph);
+        let may_merge_memory = is_graph && matches!(function.op(inst), Op::Phi | Op::Sync);
         for &value in operands.iter().chain(results) {
             let ty = function.ty(value);
             if !is_valid(ty) {
@@ -39,15 +84,7 @@ impl Verifier<'_> {
                 return Err(self.blame(inst, rule));
             }
         }
-        match op.info().shape {
-            Shape::Fixed { operands: operand_patterns, results: result_patterns } => {
-                let mut shared = None;
-                self.match_all(inst, Side::Results, results, result_patterns, &mut shared)?;
-                self.match_all(inst, Side::Operands, operands, operand_patterns, &mut shared)?;
-                if op == Op::Method { self.check_method(inst) } else { self.check_widths(inst) }
-            }
-            Shape::Variadic => self.check_variadic(inst, operands, results),
-        }
+        Ok(())
     }
 
     fn take_memory<'v>(
@@ -138,7 +175,7 @@ impl Verifier<'_> {
         Err(self.blame(inst, format!("converts {from} to {to}, but `{name}` must {direction}")))
     }
 
-    /// `shared` is the type that [`Pattern::Int`] and [`Pattern::Data`] have stood for so far.
+    /// Says how `values` do not [fit](Verifier::fit).
     fn match_all(
         &self,
         inst: Inst,
@@ -150,15 +187,16 @@ impl Verifier<'_> {
         self.check_count(inst, side, values.len(), patterns.len())?;
         for (&value, &pattern) in values.iter().zip(patterns) {
             let ty = self.function.ty(value);
-            match pattern {
-                Pattern::Int | Pattern::OtherInt if !ty.is_int() => {
-                    return Err(self.mismatch(inst, value, "an integer"));
-                }
-                Pattern::Int | Pattern::Data => {
-                    self.expect(inst, value, *shared.get_or_insert(ty))?
-                }
-                Pattern::Is(expected) => self.expect(inst, value, expected)?,
-                Pattern::OtherInt => {}
+            if !fits(ty, pattern, shared) {
+                return Err(match (pattern, *shared) {
+                    (Pattern::Is(needed), _) | (Pattern::Data, Some(needed)) => {
+                        self.mismatch(inst, value, needed)
+                    }
+                    (Pattern::Int, Some(needed)) if ty.is_int() => {
+                        self.mismatch(inst, value, needed)
+                    }
+                    _ => self.mismatch(inst, value, "an integer"),
+                });
             }
         }
         Ok(())

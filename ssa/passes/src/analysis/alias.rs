@@ -8,7 +8,7 @@
 //! object whose address is known elsewhere may be in any such object.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use phizz_ir::{Binary, Constant, Function, Inst, Op, Type, Value};
+use phizz_ir::{Binary, Constant, Function, Inst, Op, Type, Value, side_table};
 use smallvec::SmallVec;
 
 use super::{Dominators, Range, Scheduler, transfer};
@@ -75,8 +75,9 @@ pub struct Aliasing {
 impl Aliasing {
     /// `function` is in graph form.
     pub fn of(function: &Function, dominators: &Dominators) -> Aliasing {
-        let mut aliasing = Aliasing { places: SecondaryMap::new(), escaped: EntitySet::new() };
-        let mut ranges: SecondaryMap<Value, Option<Range>> = SecondaryMap::new();
+        let mut aliasing =
+            Aliasing { places: side_table(function.value_capacity()), escaped: EntitySet::new() };
+        let mut ranges: SecondaryMap<Value, Option<Range>> = side_table(function.value_capacity());
         let order = Scheduler::default().all(function, dominators.preorder());
         for &inst in &order {
             let (op, operands) = (function.op(inst), function.data_operands(inst));
@@ -91,11 +92,7 @@ impl Aliasing {
                     aliasing.places[result] = Some(aliasing.place(operands[0]))
                 }
                 (Op::Phi, Type::Ptr) if planted(Bug::PointerPhiIsFirst) => {
-                    aliasing.places[result] = Some(
-                        aliasing
-                            .place(operands[0])
-                            .moved(result, Range::new(Type::I64, 0, NEAR / 2)),
-                    )
+                    aliasing.places[result] = Some(aliasing.place(operands[0]))
                 }
                 (Op::Phi, _) | (_, Type::Ptr) => {}
                 (_, ty) => {

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use phizz_ir::{Block, Cfg, Edge};
+use phizz_ir::{Block, Cfg, Edge, side_table};
 
 use super::order::{Visit, depth_first};
 use super::semi_nca::immediate_dominators;
@@ -27,8 +27,7 @@ impl Dominators {
         // From here on a block goes by its depth-first number.
         let mut blocks = Vec::with_capacity(cfg.blocks().len());
         let mut parents = Vec::with_capacity(cfg.blocks().len());
-        let mut numbers: SecondaryMap<Block, usize> =
-            SecondaryMap::with_capacity(cfg.block_capacity());
+        let mut numbers: SecondaryMap<Block, usize> = side_table(cfg.block_capacity());
         let mut postorder = Vec::with_capacity(cfg.blocks().len());
         let reached = depth_first(cfg, |visit| match visit {
             Visit::Enter { block, parent } => {
@@ -43,16 +42,17 @@ impl Dominators {
             let predecessors = cfg.predecessors(blocks[node]);
             predecessors.filter(|&block| reached.contains(block)).map(|block| numbers[block])
         });
-        Dominators::from_idoms(&blocks, &idoms, &postorder)
+        Dominators::from_idoms(cfg, &blocks, &idoms, &postorder)
     }
 
     /// Lays the tree out in preorder. Each node is numbered higher than its parent.
-    fn from_idoms(blocks: &[Block], idoms: &[usize], postorder: &[usize]) -> Dominators {
+    fn from_idoms(cfg: &Cfg, blocks: &[Block], idoms: &[usize], postorder: &[usize]) -> Dominators {
         let mut sizes = vec![1; blocks.len()];
         for node in (1..blocks.len()).rev() {
             sizes[idoms[node]] += sizes[node];
         }
-        let mut tree = Dominators { nodes: SecondaryMap::new(), preorder: blocks.to_vec() };
+        let mut tree =
+            Dominators { nodes: side_table(cfg.block_capacity()), preorder: blocks.to_vec() };
         tree.nodes[blocks[0]].subtree = 0..blocks.len();
         let mut next_free = vec![1; blocks.len()];
         for &node in postorder.iter().rev().skip(1) {

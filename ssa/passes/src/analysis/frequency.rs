@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Edge, Function, Op};
+use phizz_ir::{Block, Edge, Function, Op, side_table};
 
 use super::{Loops, last_blocks, reverse_postorder};
 
@@ -62,7 +62,7 @@ impl Frequencies {
             from_earlier[rank] = sources;
         }
 
-        let mut blocks = SecondaryMap::with_capacity(cfg.block_capacity());
+        let mut blocks = side_table(cfg.block_capacity());
         blocks[cfg.entry()] = 1.0;
         for (&block, sources) in order.iter().zip(&from_earlier).skip(1) {
             blocks[block] = sources

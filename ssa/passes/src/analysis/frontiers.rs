@@ -1,7 +1,7 @@
 //! Dominance frontiers, where a block's dominance ends, and the Φs that belong there.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Cfg};
+use phizz_ir::{Block, Cfg, side_table};
 use smallvec::SmallVec;
 
 use super::Dominators;
@@ -13,7 +13,8 @@ impl Frontiers {
     /// A join is in the frontier of every block on the way up from one of its predecessors to its
     /// immediate dominator (Cooper, Harvey and Kennedy).
     pub fn of(cfg: &Cfg, dominators: &Dominators) -> Frontiers {
-        let mut frontiers: SecondaryMap<Block, SmallVec<[Block; 4]>> = SecondaryMap::new();
+        let mut frontiers: SecondaryMap<Block, SmallVec<[Block; 4]>> =
+            side_table(cfg.block_capacity());
         for &join in dominators.preorder() {
             for predecessor in
                 cfg.predecessors(join).filter(|&block| dominators.is_reachable(block))
@@ -56,7 +57,7 @@ impl PhiPlacer {
     pub fn new(cfg: &Cfg, dominators: &Dominators) -> PhiPlacer {
         PhiPlacer {
             frontiers: Frontiers::of(cfg, dominators),
-            marks: SecondaryMap::with_capacity(cfg.block_capacity()),
+            marks: side_table(cfg.block_capacity()),
             variable: 0,
         }
     }

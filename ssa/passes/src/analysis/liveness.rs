@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Cfg};
+use phizz_ir::{Block, Cfg, side_table};
 use smallvec::SmallVec;
 
 /// The points at which a variable is live, or is written.
@@ -34,7 +34,7 @@ impl LiveRange {
     }
 
     fn normalize(&mut self) {
-        self.0.sort_by_key(|piece| piece.start);
+        self.0.sort_unstable_by_key(|piece| piece.start);
         self.0.dedup_by(|next, last| {
             let touches = next.start <= last.end;
             if touches {
@@ -64,7 +64,7 @@ pub struct Liveness<'a> {
 
 impl<'a> Liveness<'a> {
     pub fn new(cfg: &'a Cfg) -> Liveness<'a> {
-        let spans = SecondaryMap::with_capacity(cfg.block_capacity());
+        let spans = side_table(cfg.block_capacity());
         Liveness { cfg, block: cfg.entry(), point: 0, spans, events: Vec::new() }
     }
 
@@ -93,18 +93,32 @@ impl<'a> Liveness<'a> {
 
     fn note(&mut self, variable: usize, is_write: bool) {
         let (point, block) = (self.point, self.block);
-        self.events.push(Event { variable: variable as u32, point, is_write, block });
+        let is_later = |event: &&Event| event.point == point && event.is_write && !is_write;
+        let place = self.events.len() - self.events.iter().rev().take_while(is_later).count();
+        self.events.insert(place, Event { variable: variable as u32, point, is_write, block });
+    }
+
+    /// A counting sort, which keeps each variable's events in the order of the walk.
+    fn events_by_variable(&self, count: usize) -> Vec<Event> {
+        let (mut ends, mut sorted) = (vec![0; count], self.events.clone());
+        self.events.iter().for_each(|event| ends[event.variable as usize] += 1);
+        (1..count).for_each(|variable| ends[variable] += ends[variable - 1]);
+        for &event in self.events.iter().rev() {
+            ends[event.variable as usize] -= 1;
+            sorted[ends[event.variable as usize]] = event;
+        }
+        sorted
     }
 
     /// The range of each variable below `count`.
-    pub fn ranges(mut self, count: usize) -> Vec<LiveRange> {
-        self.events.sort_unstable_by_key(|event| (event.variable, event.point, event.is_write));
+    pub fn ranges(self, count: usize) -> Vec<LiveRange> {
         let mut ranges = vec![LiveRange::default(); count];
         // Both are stamped with the variable, so that neither needs clearing.
-        let mut last_write: SecondaryMap<Block, Option<(u32, u32)>> = SecondaryMap::new();
-        let mut live_in: SecondaryMap<Block, Option<u32>> = SecondaryMap::new();
+        let mut last_write: SecondaryMap<Block, Option<(u32, u32)>> =
+            side_table(self.cfg.block_capacity());
+        let mut live_in: SecondaryMap<Block, Option<u32>> = side_table(self.cfg.block_capacity());
         let mut pending = Vec::new();
-        for events in self.events.chunk_by(|a, b| a.variable == b.variable) {
+        for events in self.events_by_variable(count).chunk_by(|a, b| a.variable == b.variable) {
             let variable = events[0].variable;
             let pieces = &mut ranges[variable as usize].0;
             let mut previous = None;

@@ -10,7 +10,7 @@
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::{PackedOption, ReservedValue};
 use indexmap::IndexMap;
-use phizz_ir::{Block, Conversion, Edge, Effect, Function, Inst, Op, Type, Value};
+use phizz_ir::{Block, Conversion, Edge, Effect, Function, Inst, Op, Type, Value, side_table};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
@@ -50,7 +50,6 @@ impl Expression {
 }
 
 /// A value's number is a value too: the first of its class.
-#[derive(Default)]
 pub struct Numbering {
     numbers: SecondaryMap<Value, PackedOption<Value>>,
     table: IndexMap<Expression, Value, FxBuildHasher>,
@@ -85,7 +84,8 @@ impl Numbering {
     pub(crate) fn unstarted(function: &Function) -> Numbering {
         let effects_are_ordered =
             !function.cfg().blocks().iter().any(|&block| function.forks_memory(block));
-        Numbering { effects_are_ordered, ..Numbering::default() }
+        let table = IndexMap::with_capacity_and_hasher(function.inst_capacity(), FxBuildHasher);
+        Numbering { numbers: side_table(function.value_capacity()), table, effects_are_ordered }
     }
 
     pub(crate) fn mark(&self) -> usize {

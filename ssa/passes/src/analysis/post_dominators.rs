@@ -3,7 +3,7 @@
 //! Only edges count. A block that post-dominates another may still not run, if a check between them traps.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Cfg};
+use phizz_ir::{Block, Cfg, side_table};
 
 use super::semi_nca::immediate_dominators;
 use super::{Dominators, last_blocks};
@@ -20,7 +20,7 @@ pub struct PostDominators {
 impl PostDominators {
     pub fn of(cfg: &Cfg, dominators: &Dominators) -> PostDominators {
         let (mut blocks, mut parents) = (vec![None], vec![END]);
-        let mut numbers = SecondaryMap::with_capacity(cfg.block_capacity());
+        let mut numbers = side_table(cfg.block_capacity());
         let mut is_last = SecondaryMap::<Block, bool>::new();
         let mut pending = Vec::from_iter(last_blocks(cfg).into_iter().map(|block| (block, END)));
         pending.iter().for_each(|&(block, _)| is_last[block] = true);

@@ -1,12 +1,13 @@
 //! Puts the body of a graph-form block in an order in which it can run.
 
-use cranelift_entity::EntitySet;
-use phizz_ir::{Block, Function, Inst, Op};
+use cranelift_entity::EntityRef;
+use phizz_ir::{Block, Function, Inst};
 
-/// Orders blocks, each at most once.
+/// Orders one block after another.
 #[derive(Default)]
 pub struct Scheduler {
-    placed: EntitySet<Inst>,
+    /// Whether each instruction is in the body being ordered, and has not been reached yet.
+    is_due: Vec<bool>,
     path: Vec<(Inst, usize)>,
 }
 
@@ -15,35 +16,42 @@ impl Scheduler {
     /// listed.
     pub fn order(&mut self, function: &Function, block: Block) -> Vec<Inst> {
         let mut order = Vec::with_capacity(function.body(block).len());
+        self.append(function, block, &mut order);
+        order
+    }
+
+    fn append(&mut self, function: &Function, block: Block, order: &mut Vec<Inst>) {
+        self.is_due.resize(function.inst_capacity(), false);
+        let is_due = &mut self.is_due[..];
+        function.body(block).iter().for_each(|inst| is_due[inst.index()] = true);
+        let mut take = |inst: Inst| std::mem::take(&mut is_due[inst.index()]);
         for &root in function.body(block) {
-            if self.placed.insert(root) {
-                self.path.push((root, 0));
-            }
-            while let Some((inst, next)) = self.path.last_mut() {
-                let Some(&operand) = function.operands(*inst).get(*next) else {
-                    order.push(*inst);
-                    self.path.pop();
-                    continue;
+            let mut current = take(root).then_some((root, 0));
+            while let Some((inst, seen)) = current {
+                let mut operands = function.operands(inst).iter().enumerate().skip(seen);
+                current = match operands.find_map(|(index, &operand)| {
+                    Some((index, function.definition(operand).filter(|&source| take(source))?))
+                }) {
+                    Some((index, source)) => {
+                        self.path.push((inst, index + 1));
+                        Some((source, 0))
+                    }
+                    None => {
+                        order.push(inst);
+                        self.path.pop()
+                    }
                 };
-                *next += 1;
-                if let Some(source) = function.definition(operand)
-                    && function.block_of(source) == Some(block)
-                    && function.op(source) != Op::Phi
-                    && self.placed.insert(source)
-                {
-                    self.path.push((source, 0));
-                }
             }
         }
-        order
     }
 
     /// The Φs, the ordered body and the terminator of each of `blocks`.
     pub fn all(&mut self, function: &Function, blocks: &[Block]) -> Vec<Inst> {
-        let mut order = Vec::new();
+        let size = |&block: &Block| function.phis(block).len() + function.body(block).len() + 1;
+        let mut order = Vec::with_capacity(blocks.iter().map(size).sum());
         for &block in blocks {
             order.extend(function.phis(block));
-            order.extend(self.order(function, block));
+            self.append(function, block, &mut order);
             order.push(function.terminator(block));
         }
         order

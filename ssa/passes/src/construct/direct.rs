@@ -7,8 +7,8 @@
 //! among those of its block, and a copy is never built at all.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Constant, Edge, Effect, Function, Inst, Op, Value};
-use rustc_hash::FxHashMap;
+use phizz_ir::{Block, Constant, Edge, Effect, Function, Inst, Op, Value, side_table};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::{
@@ -31,13 +31,13 @@ struct BlockState {
     incomplete: Vec<(Inst, Value)>,
     /// How many Φs the input had there. They come first.
     written_phis: usize,
-    /// What each variable that has been assigned or sought there holds.
-    values: FxHashMap<Value, Value>,
 }
 
 struct Direct<'a> {
     function: &'a mut Function,
     blocks: SecondaryMap<Block, BlockState>,
+    /// What each variable holds in each block where it has been assigned or sought.
+    values: FxHashMap<(Block, Value), Value>,
     /// Φs of mature blocks that have no inputs yet.
     unfilled: Vec<(Inst, Value)>,
     /// For each value, the finished Φs that read it.
@@ -50,7 +50,8 @@ struct Direct<'a> {
 pub(super) fn construct(function: &mut Function) {
     let (order, unreachable) =
         (reverse_postorder(function.cfg()), unreachable_blocks(function.cfg()));
-    let (cfg, mut blocks) = (function.cfg(), SecondaryMap::<Block, BlockState>::new());
+    let (cfg, mut blocks) =
+        (function.cfg(), side_table::<Block, BlockState>(function.cfg().block_capacity()));
     cfg.blocks().iter().for_each(|&block| blocks[block].written_phis = function.phis(block).len());
     for &edge in order.iter().flat_map(|&block| cfg.out_edges(block)) {
         let target = &mut blocks[cfg.target(edge)];
@@ -58,9 +59,11 @@ pub(super) fn construct(function: &mut Function) {
         target.awaited +=
             usize::from(cfg.source(edge) != cfg.target(edge) || !planted(Bug::MatureTooEarly));
     }
-    blocks[cfg.entry()].values = function.params().iter().map(|&param| (param, param)).collect();
+    let mut values =
+        FxHashMap::with_capacity_and_hasher(2 * function.value_capacity(), FxBuildHasher);
+    values.extend(function.params().iter().map(|&param| ((cfg.entry(), param), param)));
     let (unfilled, readers, nodes, substitution) = Default::default();
-    let mut direct = Direct { function, blocks, unfilled, readers, nodes, substitution };
+    let mut direct = Direct { function, blocks, values, unfilled, readers, nodes, substitution };
     for &block in &order {
         direct.build(block);
         Vec::from_iter(direct.function.cfg().successors(block))
@@ -137,7 +140,7 @@ impl Direct<'_> {
     }
 
     fn set_value(&mut self, block: Block, variable: Value, value: Value) {
-        self.blocks[block].values.insert(variable, value);
+        self.values.insert((block, variable), value);
     }
 
     fn get_value(&mut self, block: Block, variable: Value) -> Value {
@@ -153,7 +156,7 @@ impl Direct<'_> {
     fn look_back(&mut self, mut block: Block, variable: Value) -> Value {
         let mut passed: SmallVec<[Block; 8]> = SmallVec::new();
         let value = loop {
-            if let Some(&value) = self.blocks[block].values.get(&variable) {
+            if let Some(&value) = self.values.get(&(block, variable)) {
                 break value;
             }
             passed.push(block);

@@ -2,7 +2,7 @@
 //! assignments where it is also live.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Function, Op, Value};
+use phizz_ir::{Block, Function, Op, Value, side_table};
 use smallvec::SmallVec;
 
 use super::ALREADY_IN_SSA;
@@ -46,8 +46,7 @@ fn may_need_phi(mentions: &Mentions, dominators: &Dominators) -> bool {
 }
 
 fn mentions(function: &Function, dominators: &Dominators) -> SecondaryMap<Value, Mentions> {
-    let mut all: SecondaryMap<Value, Mentions> =
-        SecondaryMap::with_capacity(function.value_capacity());
+    let mut all: SecondaryMap<Value, Mentions> = side_table(function.value_capacity());
     let cfg = function.cfg();
     for &block in dominators.preorder() {
         let read = |mentions: &mut Mentions| {

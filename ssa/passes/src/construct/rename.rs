@@ -3,14 +3,14 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
-use phizz_ir::{Block, Constant, Function, Inst, Value};
+use phizz_ir::{Block, Constant, Function, Inst, Value, side_table};
 
 use crate::analysis::Dominators;
 use crate::plant::{Bug, planted};
 
 pub(super) fn rename(function: &mut Function, dominators: &Dominators) {
     let mut renamer = Renamer {
-        current: SecondaryMap::with_capacity(function.value_capacity()),
+        current: side_table(function.value_capacity()),
         shadowed: Vec::new(),
         taken: EntitySet::with_capacity(function.value_capacity()),
     };

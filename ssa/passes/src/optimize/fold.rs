@@ -2,7 +2,6 @@
 //! purpose, and a test compares the two.
 
 use phizz_ir::{Binary, Cond, Conversion, Division, Function, Inst, Op, Type, Unary, Value};
-use smallvec::SmallVec;
 
 use crate::plant::{Bug, planted};
 
@@ -35,11 +34,12 @@ pub(crate) fn evaluate(
     known: impl Fn(Value) -> Option<u128>,
 ) -> Option<u128> {
     let (operands, &result) = (function.data_operands(inst), function.data_results(inst).first()?);
-    let bits: SmallVec<[u128; 3]> = operands
-        .iter()
-        .map(|&operand| function.as_int(operand).or_else(|| known(operand)))
-        .collect::<Option<_>>()?;
-    fold(function.op(inst), function.ty(*operands.first()?), function.ty(result), &bits)
+    let mut bits = [0; 3];
+    let bits = bits.get_mut(..operands.len())?;
+    for (bits, &operand) in bits.iter_mut().zip(operands) {
+        *bits = function.as_int(operand).or_else(|| known(operand))?;
+    }
+    fold(function.op(inst), function.ty(*operands.first()?), function.ty(result), bits)
 }
 
 /// The constant that `inst` yields, if all its operands are numbers.

@@ -9,7 +9,7 @@
 //! "Simple and Efficient Construction of Static Single Assignment Form").
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Constant, Function, Inst, Op, Value};
+use phizz_ir::{Constant, Function, Inst, Op, Value, side_table};
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
@@ -28,7 +28,8 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     let dominators = analyses.dominators(function.cfg());
     let blocks = dominators.preorder().iter().rev();
     let mut pending: Vec<Inst> = blocks.flat_map(|&block| function.phis(block)).copied().collect();
-    let mut readers: SecondaryMap<Value, SmallVec<[Inst; 2]>> = SecondaryMap::new();
+    let mut readers: SecondaryMap<Value, SmallVec<[Inst; 2]>> =
+        side_table(function.value_capacity());
     for &phi in &pending {
         function.operands(phi).iter().for_each(|&input| readers[input].push(phi));
     }

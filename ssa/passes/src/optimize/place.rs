@@ -5,7 +5,7 @@
 //! has no place at all, as a node that End does not reach has none in Firm.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use phizz_ir::{Block, Effect, Function, Inst, Op, Value};
+use phizz_ir::{Block, Effect, Function, Inst, Op, Value, side_table};
 
 use crate::analysis::{Analyses, Dominators, Frequencies, Loops, Scheduler, unreachable_blocks};
 use crate::plant::{Bug, planted};
@@ -37,8 +37,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
         Tree::of(function, &dominators),
         Scheduler::default().all(function, dominators.preorder()),
     );
-    let mut earliest: SecondaryMap<Value, Option<Block>> =
-        SecondaryMap::with_capacity(function.value_capacity());
+    let mut earliest: SecondaryMap<Value, Option<Block>> = side_table(function.value_capacity());
     for &inst in order.iter().filter(|&&inst| floats(function.op(inst))) {
         let homes = function
             .operands(inst)
@@ -48,8 +47,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
             homes.chain([cfg.entry()]).max_by_key(|&block| dominators.depth(block));
     }
 
-    let mut latest: SecondaryMap<Value, Option<Block>> =
-        SecondaryMap::with_capacity(function.value_capacity());
+    let mut latest: SecondaryMap<Value, Option<Block>> = side_table(function.value_capacity());
     for &phi in order.iter().filter(|&&inst| function.op(inst) == Op::Phi) {
         let edges = function.block_of(phi).into_iter().flat_map(|block| cfg.in_edges(block));
         edges
@@ -84,9 +82,8 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
 }
 
 fn floats(op: Op) -> bool {
-    let is_free = op.effect() == Effect::None
-        || op.effect() == Effect::Pinned && planted(Bug::PinnedFloats)
-        || op == Op::Store && planted(Bug::StoreFloats);
+    let is_free =
+        op.effect() == Effect::None || op.effect() == Effect::Pinned && planted(Bug::PinnedFloats);
     is_free && !op.is_terminator() && !matches!(op, Op::Phi | Op::Sync | Op::Freeze)
 }
 

@@ -176,6 +176,10 @@ impl Pre<'_> {
         let mut on_every_edge: Option<Anticipated> = None;
         for edge in self.function.cfg().out_edges(block).to_vec() {
             let target = self.function.cfg().target(edge);
+            if anticipated[target].is_empty() {
+                on_every_edge = None;
+                break;
+            }
             let mut translation = self.phi_translation(target, self.function.cfg().position(edge));
             let translated: Anticipated = anticipated[target]
                 .iter()
@@ -189,7 +193,7 @@ impl Pre<'_> {
             }
         }
         // What is there already needs no hoisting, and what reads something of this block can have none.
-        let mut kept = Anticipated::new();
+        let mut kept = Anticipated::with_capacity(MOST_ANTICIPATED);
         for entry @ (number, expression) in generated.iter().chain(on_every_edge.iter().flatten()) {
             let is_had = |number: &Value| {
                 kept.iter().any(|(other, _)| other == number)

@@ -5,7 +5,7 @@
 //! hoisted. A subtraction or a negation is part of a sum, whose terms have signs.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Binary, Block, Function, Inst, Op, Unary, Value};
+use phizz_ir::{Binary, Block, Function, Inst, Op, Unary, Value, side_table};
 use smallvec::SmallVec;
 
 use super::fold::{fold, identity};
@@ -72,8 +72,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
 
 fn trees(function: &Function, dominators: &Dominators) -> Vec<Tree> {
     // The user of each value that has just one.
-    let mut users: SecondaryMap<Value, (u32, Option<Inst>)> =
-        SecondaryMap::with_capacity(function.value_capacity());
+    let mut users: SecondaryMap<Value, (u32, Option<Inst>)> = side_table(function.value_capacity());
     for inst in function.insts() {
         function
             .operands(inst)

@@ -11,7 +11,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use phizz_ir::{Block, Edge, Function, Inst, Op, Value};
+use phizz_ir::{Block, Edge, Function, Inst, Op, Value, side_table};
 use smallvec::SmallVec;
 
 use super::settle::{Knowledge, Names, Settlement};
@@ -97,12 +97,12 @@ impl Knowledge for Solution {
 impl Solution {
     pub(super) fn of(function: &Function, dominators: &Dominators) -> Solution {
         let order = Scheduler::default().all(function, dominators.preorder());
-        let mut places = SecondaryMap::with_capacity(function.inst_capacity());
+        let mut places = side_table(function.inst_capacity());
         order.iter().enumerate().for_each(|(place, &inst)| places[inst] = place);
         let uses = Uses::of(function, &order);
         let solution = Solution {
             order,
-            ranges: SecondaryMap::with_capacity(function.value_capacity()),
+            ranges: side_table(function.value_capacity()),
             executable: EntitySet::new(),
             reached: EntitySet::new(),
         };
@@ -111,9 +111,9 @@ impl Solution {
             solution,
             uses,
             places,
-            levels: SecondaryMap::new(),
+            levels: side_table(function.inst_capacity()),
             worklist: BinaryHeap::new(),
-            is_waiting: SecondaryMap::with_capacity(function.inst_capacity()),
+            is_waiting: side_table(function.inst_capacity()),
         };
         solver.reach(function.cfg().entry());
         while let Some((_, Reverse(place))) = solver.worklist.pop() {

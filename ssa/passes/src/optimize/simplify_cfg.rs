@@ -5,7 +5,7 @@
 //! since nothing else keeps the one after the other. They do too if the second's `try` would come to catch that guard.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use phizz_ir::{Block, Cond, Effect, Function, Op, Type, Unary, Value};
+use phizz_ir::{Block, Cond, Effect, Function, Op, Type, Unary, Value, side_table};
 
 use crate::analysis::{Analyses, reverse_postorder, unreachable_blocks};
 use crate::plant::{Bug, planted};
@@ -56,7 +56,7 @@ fn simplify_terminator(function: &mut Function, block: Block) {
 
 /// A block's Φs may go with it if they feed only those of the next. Later blocks go first, so no edge moves twice.
 fn bypass_empty_blocks(function: &mut Function) {
-    let mut uses: SecondaryMap<Value, usize> = SecondaryMap::new();
+    let mut uses: SecondaryMap<Value, usize> = side_table(function.value_capacity());
     function
         .insts()
         .flat_map(|inst| function.operands(inst))

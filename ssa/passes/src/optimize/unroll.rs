@@ -149,11 +149,13 @@ fn count_trips(
     insts: &[Inst],
 ) -> Option<Exit> {
     let (cfg, header) = (function.cfg(), loops.header(this));
-    let (entries, latches) = loops.entries_and_latches(cfg, this);
+    let (entries, mut latches) = loops.entries_and_latches(cfg, this);
+    if planted(Bug::OnlyLatchAssumed) {
+        latches.drain(..latches.len() - 1);
+    }
     let is_test = |&block: &Block| {
         function.op(function.terminator(block)) == Op::Branch
-            && (latches.iter().all(|&latch| dominators.dominates(block, cfg.source(latch)))
-                || planted(Bug::TestOnSomeTrips))
+            && latches.iter().all(|&latch| dominators.dominates(block, cfg.source(latch)))
     };
     let mut tests: Vec<Block> = loops.blocks(this).iter().copied().filter(is_test).collect();
     let mut known = Known::default();

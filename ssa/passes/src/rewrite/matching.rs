@@ -75,11 +75,45 @@ fn written_op(function: &Function, inst: Inst) -> Op {
     }
 }
 
+/// What can be told of an operand at a glance, which is enough to rule out most rules.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Number,
+    ResultOf(Op),
+    Other,
+}
+
+impl Kind {
+    fn of(function: &Function, value: Value) -> Kind {
+        match producer(function, value) {
+            Some(inst) => Kind::ResultOf(written_op(function, inst)),
+            None if function.as_int(value).is_some() => Kind::Number,
+            None => Kind::Other,
+        }
+    }
+
+    fn may_match(kinds: &[Kind], rule: &Rule<'_>, from: &Term) -> bool {
+        let Node::Apply(_, arguments) = &from.node else { return true };
+        arguments.iter().zip(kinds).all(|(argument, &kind)| match argument.node {
+            Node::Operand(index) => !rule.operands[index].is_constant || kind == Kind::Number,
+            Node::Literal(_) => kind == Kind::Number,
+            Node::Apply(op, _) => kind == Kind::ResultOf(op),
+        })
+    }
+}
+
 impl<'a> Rules<'a> {
     /// `function` gains only constants.
     pub fn find(&self, function: &mut Function, inst: Inst) -> Option<Found<'_, 'a>> {
-        self.index.get(&written_op(function, inst))?.iter().find_map(|(from, number)| {
+        let candidates = self.index.get(&written_op(function, inst))?;
+        let kinds: SmallVec<[Kind; 3]> = function
+            .data_operands(inst)
+            .iter()
+            .map(|&operand| Kind::of(function, operand))
+            .collect();
+        candidates.iter().find_map(|(from, number)| {
             let rule = &self.rules[*number];
+            Kind::may_match(&kinds, rule, from).then_some(())?;
             let mut found = Found {
                 rule,
                 values: smallvec![None; rule.operands.len()],

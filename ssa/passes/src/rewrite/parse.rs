@@ -198,8 +198,7 @@ impl<'a> Parser<'a> {
 
     fn operation(&mut self, side: Side) -> Parsed<Term> {
         let name = self.next();
-        let shape =
-            Op::from_name(name).filter(|&op| is_supported(op)).map(|op| (op, op.info().shape));
+        let shape = Op::from_name(name).filter(|&op| is_supported(op)).map(|op| (op, op.shape()));
         let Some((op, Shape::Fixed { operands, results })) = shape else {
             let known = Op::ALL.iter().filter(|&&op| is_supported(op)).map(|op| op.name());
             return self.fail(format!(

@@ -1,7 +1,7 @@
 //! Offers instructions to patterns, and keeps track of what they replace.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Function, Inst, Value};
+use phizz_ir::{Function, Inst, Value, side_table};
 
 use crate::analysis::{Dominators, Scheduler};
 use crate::update::Substitution;
@@ -79,8 +79,8 @@ pub fn walk(
     if direction == Direction::Reverse {
         order.reverse();
     }
-    let mut rewriter =
-        Rewriter { function, substitution: Substitution::default(), uses: SecondaryMap::new() };
+    let uses = side_table(function.value_capacity());
+    let mut rewriter = Rewriter { function, substitution: Substitution::default(), uses };
     all.into_iter().for_each(|inst| rewriter.count_uses(inst));
     let mut has_changed = false;
     for root in order {

@@ -13,6 +13,9 @@ pub(crate) struct Substitution {
 impl Substitution {
     /// Removes `inst`. Its uses get `values` for its results, and the memory that it was given.
     pub(crate) fn replace(&mut self, function: &Function, inst: Inst, values: &[Value]) {
+        if self.removed.is_empty() {
+            self.replacements.resize(function.value_capacity());
+        }
         self.removed.insert(inst);
         for (&result, &value) in function.results(inst).iter().zip(values) {
             self.replacements[result] = value.into();

@@ -5,7 +5,7 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use phizz_ir::Block;
+use phizz_ir::{Block, side_table};
 use phizz_passes::analysis::Loops;
 use phizz_passes::plant::{Bug, planted};
 use smallvec::SmallVec;
@@ -32,7 +32,7 @@ pub(super) fn colour(
         },
         busy_registers: RegSet::EMPTY,
         busy_cells: Vec::new(),
-        feeds: SecondaryMap::new(),
+        feeds: side_table(function.classes.len()),
     };
     for phi in function.order.iter().flat_map(|&block| &function.blocks[block].phis) {
         for input in &phi.inputs {

@@ -2,7 +2,7 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use phizz_ir::Block;
+use phizz_ir::{Block, side_table};
 use phizz_passes::analysis::Loops;
 use phizz_passes::plant::{Bug, planted};
 
@@ -81,10 +81,8 @@ impl NextUses {
         let cfg = function.cfg;
         let mut distances =
             Distances { table: vec![NEVER; function.classes.len()], keys: Vec::new() };
-        let mut homes: SecondaryMap<VReg, PackedOption<Block>> =
-            SecondaryMap::with_capacity(function.classes.len());
-        let mut live_in: SecondaryMap<Block, Live> =
-            SecondaryMap::with_capacity(cfg.block_capacity());
+        let mut homes: SecondaryMap<VReg, PackedOption<Block>> = side_table(function.classes.len());
+        let mut live_in: SecondaryMap<Block, Live> = side_table(cfg.block_capacity());
         let mut live_out = live_in.clone();
         for &block in &function.order {
             function.blocks[block].phis.iter().for_each(|phi| homes[phi.result] = block.into());

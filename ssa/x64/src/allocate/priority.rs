@@ -8,6 +8,7 @@
 use std::ops::Range;
 
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use phizz_ir::side_table;
 use phizz_passes::analysis::{LiveRange, Liveness, Loops};
 use phizz_passes::plant::{Bug, planted};
 use smallvec::SmallVec;
@@ -53,9 +54,9 @@ struct Survey {
 impl Survey {
     fn of(function: &MachineFunction<'_>, loops: &Loops, first_reload: VReg) -> Survey {
         let mut liveness = Liveness::new(function.cfg);
-        let mut weights = SecondaryMap::with_capacity(function.classes.len());
+        let mut weights = side_table(function.classes.len());
         let mut partners: SecondaryMap<VReg, SmallVec<[Place; 2]>> =
-            SecondaryMap::with_capacity(function.classes.len());
+            side_table(function.classes.len());
         let (mut reserved, mut move_points) = (Vec::new(), Vec::new());
         for &block in &function.order {
             liveness.enter(block);
@@ -137,14 +138,17 @@ impl Colouring {
         queue.sort_unstable_by_key(|&(rank, start, vreg)| (rank, start, vreg.index()));
         let mut spilled = EntitySet::new();
         for (rank, _, vreg) in queue {
-            let points = || pieces(vreg).iter().flat_map(Range::clone).map(|point| point as usize);
-            let free = points().fold(registers, |free, point| free - self.taken[point]);
+            let spans = pieces(vreg).iter().map(|piece| piece.start as usize..piece.end as usize);
+            let busy = spans.clone().flat_map(|span| &self.taken[span]);
+            let free = registers - busy.fold(RegSet::EMPTY, |busy, &taken| busy | taken);
             let wish = self.wishes(survey, vreg).find_map(|wish| match wish {
                 Location::Reg(reg) => Some(reg).filter(|&reg| free.contains(reg)),
                 Location::Stack(_) => None,
             });
             if let Some(reg) = wish.or(free.first()) {
-                points().for_each(|point| self.taken[point].insert(reg));
+                spans.for_each(|span| {
+                    self.taken[span].iter_mut().for_each(|taken| taken.insert(reg))
+                });
                 self.locations[vreg.index()] = Some(Location::Reg(reg));
             } else {
                 assert!(

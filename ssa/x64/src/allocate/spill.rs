@@ -7,8 +7,8 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use phizz_ir::Block;
 use phizz_ir::moves::Width;
+use phizz_ir::{Block, side_table};
 use phizz_passes::analysis::Loops;
 use phizz_passes::plant::{Bug, planted};
 use smallvec::{SmallVec, smallvec};
@@ -45,7 +45,7 @@ pub(super) fn spill(function: &mut MachineFunction<'_>, loops: &Loops, registers
         widths: function.widths.clone(),
         homes: SecondaryMap::new(),
         residents: Residents::new(),
-        exits: SecondaryMap::with_capacity(function.cfg.block_capacity()),
+        exits: side_table(function.cfg.block_capacity()),
     };
     let mut uses = BlockUses::default();
     for index in 0..function.order.len() {

@@ -15,7 +15,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use phizz_ir::moves::Width;
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
-use phizz_ir::{self as ir, Block, Constant, Effect, Function, Op, Slot, Type, Value};
+use phizz_ir::{self as ir, Block, Constant, Effect, Function, Op, Slot, Type, Value, side_table};
 
 use phizz_passes::analysis::reverse_postorder;
 use phizz_passes::plant::{Bug, planted};
@@ -105,8 +105,7 @@ struct Selector<'a> {
 
 impl<'a> Selector<'a> {
     fn new(function: &'a Function, mergeable: Option<EntitySet<Value>>) -> Selector<'a> {
-        let mut use_counts: SecondaryMap<Value, u32> =
-            SecondaryMap::with_capacity(function.value_capacity());
+        let mut use_counts: SecondaryMap<Value, u32> = side_table(function.value_capacity());
         for &operand in function.insts().flat_map(|inst| function.operands(inst)) {
             use_counts[operand] += 1;
         }
@@ -121,14 +120,16 @@ impl<'a> Selector<'a> {
                 .copied()
                 .filter(|&value| !assigned.insert(value)),
         );
+        let mut widths = SecondaryMap::with_default(Width::W64);
+        widths.resize(2 * function.value_capacity());
         let machine = MachineFunction {
             cfg: function.cfg(),
             order: Vec::new(),
             layout: function.cfg().blocks().to_vec(),
-            blocks: SecondaryMap::with_capacity(function.cfg().block_capacity()),
+            blocks: side_table(function.cfg().block_capacity()),
             classes: PrimaryMap::with_capacity(2 * function.value_capacity()),
-            widths: SecondaryMap::with_default(Width::W64),
-            origins: SecondaryMap::new(),
+            widths,
+            origins: side_table(2 * function.value_capacity()),
             local_bytes: 0,
             outgoing_cells: 0,
         };
@@ -136,7 +137,7 @@ impl<'a> Selector<'a> {
             function,
             mergeable,
             machine,
-            vregs: SecondaryMap::with_capacity(function.value_capacity()),
+            vregs: side_table(function.value_capacity()),
             use_counts,
             reassigned,
             last_effect: None,
@@ -144,7 +145,7 @@ impl<'a> Selector<'a> {
             slot_offsets: SecondaryMap::new(),
             result_area: None,
             code: Vec::new(),
-            phi_addresses: SecondaryMap::new(),
+            phi_addresses: side_table(function.cfg().block_capacity()),
         }
     }
 

@@ -76,6 +76,9 @@ pub(super) fn read<'a>(
     while layout.is_empty() || !body.at.eat("}") {
         body.block(layout.is_empty(), opcodes)?;
         layout.push(body.code.block);
+        while body.at.eat("uselistorder") {
+            body.at.skip_line()?;
+        }
     }
     body.check_mentions()?;
     body.connect_phis()?;

@@ -1,0 +1,71 @@
+//! Tests that an analysis of ranges has to get just right.
+//!
+//! A value that can be only a few numbers goes through some operations, and so does one of those numbers. The two are
+//! then compared. They are often equal, so a range that leaves that number out decides the test wrongly.
+
+use phizz_ir::{Binary, Conversion, Op, Type, Unary, Value};
+
+use super::function::Writer;
+use super::lanes::Recipe;
+use crate::counting::any_cond;
+use crate::{Feature, constants};
+
+/// A value, and what it is at times.
+type Pair = [Value; 2];
+
+impl Writer<'_, '_, '_> {
+    pub(super) fn test_of_a_range(&mut self) -> Recipe {
+        let ty = self.wide_type();
+        let mut pair = self.few_numbers(ty);
+        for _ in 0..self.dice.pick(&[1, 1, 2]) {
+            pair = self.operate_on(pair);
+        }
+        Recipe::new(Op::Compare(any_cond(self.dice)), &pair)
+    }
+
+    fn few_numbers(&mut self, ty: Type) -> Pair {
+        let span = self.dice.pick(&[1, 1, 3]);
+        let middle = match self.dice.chance(60) {
+            true => constants::small(self.dice),
+            false => constants::interesting(self.dice, ty),
+        };
+        let low = middle - self.dice.range(0..=span as usize) as i128;
+        self.numbers_from(ty, low, span)
+    }
+
+    /// `span` is one less than a power of two.
+    fn numbers_from(&mut self, ty: Type, low: i128, span: i128) -> Pair {
+        let value = self.variable(ty);
+        let offset = self.code.binary_with(Binary::And, value, span);
+        let member = low + self.dice.pick(&[0, span, 1]);
+        [self.code.binary_with(Binary::Add, offset, low), self.code.int(ty, member)]
+    }
+
+    fn operate_on(&mut self, pair: Pair) -> Pair {
+        let (ty, other_type) = (self.code.ty(pair[0]), self.wide_type());
+        let (op, others) = match self.dice.below(10) {
+            0 | 1 if other_type != ty => {
+                let widening = self.dice.pick(&[Conversion::Zext, Conversion::Sext]);
+                let op = if other_type.width() < ty.width() { Conversion::Trunc } else { widening };
+                return pair.map(|value| self.code.value(Op::Convert(op), other_type, &[value]));
+            }
+            2 => {
+                let op = self.dice.pick(&[Unary::Neg, Unary::Not]);
+                return pair.map(|value| self.code.unary(op, value));
+            }
+            3 | 4 if self.has(Feature::Division) => {
+                let low = self.dice.pick(&[1, 2, 3, 7, -3, -6]);
+                (Op::Divide(self.division_op()), self.numbers_from(ty, low, 1))
+            }
+            _ => {
+                let op = self.any_binary_op();
+                let others = match self.dice.chance(60) {
+                    true => self.few_numbers(ty),
+                    false => [self.constant(ty); 2],
+                };
+                (Op::Binary(op), others)
+            }
+        };
+        [0, 1].map(|side| self.code.value(op, ty, &[pair[side], others[side]]))
+    }
+}

@@ -1,0 +1,115 @@
+//! The default campaign's speed, and what bounds it.
+
+use phizz::internals::{Plan, time_shares};
+use phizz_ir::Claims;
+use phizz_oracles::smt::{Budget, moves};
+use phizz_oracles::{cranelift, lowered};
+use phizz_sandbox::Image;
+use serde_json::Value;
+
+use crate::{PHIZZ, SEED, run, show, timed};
+
+const CASES: u64 = 20_000;
+const CASES_PER_PROGRAM: u64 = 4;
+const PROVED_CASES: u64 = 200;
+const DRILLS: u64 = 20_000;
+
+/// The verdict of a campaign on every core.
+struct Verdict(Value);
+
+impl Verdict {
+    fn of(flags: &str) -> Verdict {
+        let folder = tempfile::tempdir().expect("there is room for a folder");
+        let flags = format!("fuzz --json --seed {SEED} {flags}");
+        let output =
+            run(folder.path(), &Vec::from_iter([PHIZZ].into_iter().chain(flags.split(' '))));
+        assert!(output.status.success(), "`{flags}` is not clean");
+        Verdict(serde_json::from_slice(&output.stdout).expect("phizz prints JSON"))
+    }
+
+    fn number(&self, path: &str) -> f64 {
+        self.0
+            .pointer(&format!("/{path}"))
+            .and_then(Value::as_f64)
+            .expect("the verdict has this number")
+    }
+
+    fn ratio(&self, part: &str, whole: &str) -> f64 {
+        self.number(part) / self.number(whole)
+    }
+
+    fn rate(&self) -> f64 {
+        self.ratio("executed_instructions", "cpu_seconds")
+    }
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+pub(crate) fn campaign() {
+    let verdict = Verdict::of(&format!("--cases {CASES}"));
+    show("instructions a program", verdict.ratio("instructions", "cases").round());
+    show("of which executed", percent(verdict.ratio("executed_instructions", "instructions")));
+    show("cases that iterate a loop", percent(verdict.ratio("looping_cases", "cases")));
+    show("inputs discarded", percent(verdict.ratio("discarded", "inputs")));
+    show("cases a CPU-second", verdict.ratio("cases", "cpu_seconds").round());
+    show("executed instructions a CPU-second", verdict.rate().round());
+}
+
+pub(crate) fn shares() {
+    let mut shares = Vec::from_iter(time_shares(&Plan::new(SEED), CASES / CASES_PER_PROGRAM));
+    shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+    shares.into_iter().for_each(|(work, share)| show(work, percent(share)));
+}
+
+/// The rate that a campaign would have if nothing but Cranelift's compiling took any time.
+pub(crate) fn cranelift_alone() {
+    let (plan, mut compiler) = (Plan::new(SEED), cranelift::Compiler::default());
+    let (programs, mut executed, mut seconds) = (CASES / CASES_PER_PROGRAM, 0, 0.0);
+    for program in 0..programs {
+        let (trial, settings) =
+            (plan.trial(program), plan.config(program * CASES_PER_PROGRAM).cranelift);
+        let module = lowered(&trial.program.module, Claims::Dropped);
+        let addresses = Image::new(&module).addresses;
+        executed += trial.reference().executed;
+        seconds +=
+            timed(|| compiler.compile(&module, settings, &addresses).expect("Cranelift takes it"))
+                .1;
+    }
+    let rate = executed as f64 / seconds;
+    show("Cranelift's microseconds a program", (1e6 * seconds / programs as f64).round());
+    show("executed instructions a CPU-second", rate.round());
+    show("the same, shared by a program's cases", (rate * CASES_PER_PROGRAM as f64).round());
+}
+
+pub(crate) fn large_programs() {
+    let size = Plan::new(SEED).generator.size;
+    let [usual, large] = [1, 10].map(|times| {
+        Verdict::of(&format!("--size {} --cases {}", size * times, CASES / 2 / times as u64))
+    });
+    show("instructions a large program", large.ratio("instructions", "cases").round());
+    let cost = |unit: &str| {
+        format!(
+            "{:.2} times the usual",
+            large.ratio("cpu_seconds", unit) / usual.ratio("cpu_seconds", unit)
+        )
+    };
+    show("cost of an instruction", cost("instructions"));
+    show("cost of an executed one", cost("executed_instructions"));
+}
+
+pub(crate) fn proofs() {
+    let plan = Plan::new(SEED);
+    let drills = Vec::from_iter(
+        (0..DRILLS).map(|case| plan.drill(case).resolve(plan.config(case).backend.moves)),
+    );
+    let is_proved = |drill: &&_| moves::prove(drill, Budget::DEFAULT) == Ok(moves::Verdict::Proved);
+    let (proved, seconds) = timed(|| drills.iter().filter(is_proved).count());
+    show("moves proved a CPU-second, with no cache", (proved as f64 / seconds).round());
+    let verdict = Verdict::of(&format!("--prove all --cases {PROVED_CASES}"));
+    for outcome in ["proved", "bounded", "unknown"] {
+        let rate = verdict.ratio(&format!("proofs/edits/{outcome}"), "cpu_seconds");
+        show(&format!("edits {outcome} a CPU-second"), format!("{rate:.1}"));
+    }
+}
