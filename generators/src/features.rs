@@ -58,7 +58,7 @@ features! {
     Traps "traps" 22 "Divisions, checks and blocks that may trap";
     Redundancy "redundancy" 65 "Repeated and nearly repeated expressions and conditions";
     Twins "twins" 25 "Branches whose two arms do the same to different values";
-    Algebra "algebra" 40 "Operations on a recent result and its own operands, or on constants like its own";
+    Algebra "algebra" 50 "Operations on a recent result and its own operands, or on constants like its own";
     Ranges "ranges" 30 "Arithmetic on values of a few numbers each, tested against what it can come to";
     DeadCode "dead-code" 35 "Results that nothing uses";
     UnknownValues "unknown-values" 20 "Variables set on only some paths, bit-fields in unset memory, `freeze`";

@@ -116,6 +116,10 @@ fn restrict_and_classes_are_checked() {
     assert_eq!(ending("call @f($s, $t)"), "returns 0");
     assert!(ending("call @f($s, $s)").contains("passes one object twice"));
     assert!(ending("call @f(@g, $s)").contains("passes a global"));
+    assert!(ending("call @f($s, unset)").contains("passes an unknown pointer"));
+    assert!(
+        ending("%p: ptr = alloc 1|free %p|call @f($s, %p)").contains("passes a dangling pointer")
+    );
     assert!(
         ending("store $s, @B|%m: ptr = method $s, @A, 0").contains("an object of another class")
     );

@@ -14,6 +14,7 @@ enum Kind {
     Permute,
     Print,
     Store,
+    Bracket,
     StackVariable,
     MovePointer,
     Call,
@@ -28,17 +29,22 @@ enum Kind {
 
 impl Writer<'_, '_, '_> {
     pub(super) fn statement(&mut self) {
+        self.statement_with(44);
+    }
+
+    fn statement_with(&mut self, weight_of_updates: usize) {
         let kind = self.dice.weighted(&[
-            (44, Kind::Update),
+            (weight_of_updates, Kind::Update),
             (9, Kind::Overwrite),
             (self.weigh(Feature::Permutations, 9), Kind::Permute),
             (self.weigh(Feature::Output, 7), Kind::Print),
-            (self.weigh(Feature::Memory, 16), Kind::Store),
+            (self.weigh(Feature::Memory, 12), Kind::Store),
+            (self.weigh(Feature::Memory, 6), Kind::Bracket),
             (10 * self.stack_variables.len(), Kind::StackVariable),
             (self.weigh(Feature::Pointers, 8), Kind::MovePointer),
             (self.weigh(Feature::Calls, 12), Kind::Call),
             (self.weigh(Feature::DeadCode, 6), Kind::Dead),
-            (self.weigh(Feature::Traps, 4), Kind::Check),
+            (self.weigh(Feature::Traps, 6), Kind::Check),
             (self.weigh(Feature::UnknownValues, 10), Kind::Unknown),
             (self.weigh(Feature::Twins, 6), Kind::Twins),
             (12 * self.instances.len(), Kind::Method),
@@ -64,6 +70,7 @@ impl Writer<'_, '_, '_> {
                 self.code.effect(Op::Output(format), &[value]);
             }
             Kind::Store => self.store(),
+            Kind::Bracket => self.bracket(),
             Kind::StackVariable => self.use_stack_variable(),
             Kind::MovePointer => self.move_pointer(),
             Kind::Call => self.call_something(),
@@ -93,6 +100,21 @@ impl Writer<'_, '_, '_> {
                     .into_iter()
                     .for_each(|value| self.mix(value));
             }
+        }
+    }
+
+    /// A statement between two accesses of one place, which an optimizer may merge only if it can neither see nor change that.
+    fn bracket(&mut self) {
+        let ty = self.dice.pick(&self.plan.types);
+        let (address, first) = (self.address(ty), self.variable(ty));
+        self.code.effect(Op::Store, &[address, first]);
+        self.statement_with(1);
+        if self.dice.chance(50) {
+            let last = self.variable(ty);
+            self.code.effect(Op::Store, &[address, last]);
+        } else {
+            let last = self.code.value(Op::Load, ty, &[address]);
+            self.mix(last);
         }
     }
 

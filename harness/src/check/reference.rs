@@ -166,7 +166,7 @@ impl<'a> Reference<'a> {
     ) -> Reference<'a> {
         let factor = if module.instruction_count() <= TINY { TINY_FACTOR } else { 1 };
         let (interpreter, wanted, most) =
-            (Interpreter::new(module, 0), INPUTS * factor, CANDIDATES * factor);
+            (Interpreter::of_original(module, 0), INPUTS * factor, CANDIDATES * factor);
         let (interpreter, fuel) = if is_mutant {
             (interpreter.with_memory(MUTANT_MEMORY), MUTANT_FUEL)
         } else {
@@ -232,8 +232,10 @@ impl<'a> Reference<'a> {
 
     /// The inputs of `file` on which its program is defined within `fuel`.
     pub(crate) fn stated(file: &'a CaseFile, fuel: u64) -> Reference<'a> {
-        let interpreter =
-            Interpreter::new(&file.module, file.config.as_ref().map_or(0, |config| config.seed));
+        let interpreter = Interpreter::of_original(
+            &file.module,
+            file.config.as_ref().map_or(0, |config| config.seed),
+        );
         let run = |(input, _): &(Input, _)| {
             Some((input.clone(), interpreter.run(input.callee(&file.module)?, &input.bits(), fuel)))
         };

@@ -49,7 +49,7 @@ pub(super) struct Opt {
     /// For LLVM, Bril and Cranelift [default: SSA, and for Bril variables]
     #[arg(long)]
     form: Option<Form>,
-    /// What a drawing shows
+    /// What a drawing shows, where --emit asks for one
     #[arg(long, value_name = "VIEW", default_value = "cfg")]
     graph: View,
     /// Go on into the back end, and print or draw the machine form as this stage leaves it

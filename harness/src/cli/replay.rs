@@ -152,7 +152,7 @@ impl Replay {
     ) -> Result<Outcome, Problem> {
         let config = file.config.clone().unwrap_or_default();
         watch.untimed(stage::INTERPRETER);
-        let interpreter = Interpreter::new(&file.module, config.seed);
+        let interpreter = Interpreter::of_original(&file.module, config.seed);
         let (mut runs, mut reasons) = (Vec::new(), Vec::new());
         for (input, stated) in &file.runs {
             let callee = input.callee(&file.module).expect("the input was read for this module");

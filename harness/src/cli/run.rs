@@ -202,7 +202,8 @@ impl Run {
     ) -> Result<Shown, Problem> {
         watch.untimed(stage::INTERPRETER);
         let callee = input.callee(module).expect("the input was read for this module");
-        let run = Interpreter::new(module, config.seed).run(callee, &input.bits(), self.fuel);
+        let run =
+            Interpreter::of_original(module, config.seed).run(callee, &input.bits(), self.fuel);
         let mut shown = Shown::of(&run.behaviour, input, stage::INTERPRETER);
         if self.engine == Engine::All && run.behaviour.is_defined() {
             shown.failures = checker.check(

@@ -109,3 +109,15 @@ fn nesting_is_limited_and_works_up_to_the_limit() {
             .says("expressions nest more than 1000 deep");
     }
 }
+
+#[test]
+fn a_program_whose_forked_effects_conflict_decides_nothing() {
+    let text = "export global @a = i8 0
+        export func @main(%m: mem) -> i8 {
+          %m1: mem = store @a, i8 1, %m
+          %m2: mem = store @a, i8 2, %m
+          %m3: mem = sync %m1, %m2
+          return 0, %m3
+        }";
+    phizz_on("run - --format ssa", text).expect(3).says("depends on the order of effects");
+}

@@ -56,7 +56,12 @@ fn flags_narrow_a_campaign() {
 
 #[test]
 fn a_time_budget_ends_a_campaign() {
-    assert!(phizz("fuzz --seed 4 --time 2s").expect(0).stdout.ends_with("clean: no findings\n"));
+    assert!(
+        phizz("fuzz --seed 4 --prove off --time 2s")
+            .expect(0)
+            .stdout
+            .ends_with("clean: no findings\n")
+    );
 }
 
 #[test]

@@ -414,13 +414,25 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
 
     /// The arguments are in flight.
     fn check_restricted(&self, callee: &Function) -> Result<(), Stop> {
-        let passed = callee
+        let mut objects: SmallVec<[(&Value, (usize, Kind)); 4]> = SmallVec::new();
+        for (param, value) in callee
             .data_params()
             .iter()
             .zip(&self.in_flight)
-            .filter(|&(&param, value)| callee.ty(param) == Type::Ptr && value.is_known());
-        let objects = passed
-            .filter_map(|(param, value)| Some((param, self.memory.object_at(value.bits as u64)?)));
+            .filter(|&(&param, _)| callee.ty(param) == Type::Ptr)
+        {
+            // A transform may make either of these any address at all.
+            let address = value.require("passes an unknown pointer where one is `restrict`")?;
+            match self.memory.object_at(address as u64) {
+                Some((_, Kind::Dead)) => {
+                    return Err(Stop::Undefined(
+                        "passes a dangling pointer where one is `restrict`",
+                    ));
+                }
+                object => objects.extend(object.map(|object| (param, object))),
+            }
+        }
+        let objects = objects.iter().copied();
         for (param, (object, kind)) in
             objects.clone().filter(|(param, _)| callee.restricted.contains(param))
         {

@@ -12,7 +12,7 @@ mod memory;
 mod trace;
 mod unknown;
 
-use phizz_ir::{Block, FuncId, Module, TrapKind};
+use phizz_ir::{Block, FuncId, Module, Op, TrapKind};
 
 use crate::{Behaviour, Bits, Ending, Limit, Observed};
 use code::Code;
@@ -20,9 +20,13 @@ use machine::Machine;
 use memory::AddressSpace;
 pub use trace::{Divergence, Event, Point, first_divergence};
 
+const OTHER_ORDERS: u64 = 16;
+
 /// A verified module, ready to be run many times.
 pub struct Interpreter<'a> {
     code: Code<'a>,
+    /// The same in other orders, all of which have to agree.
+    reordered: Vec<Code<'a>>,
 }
 
 /// One call, and how it went.
@@ -82,13 +86,20 @@ enum Stop {
 impl<'a> Interpreter<'a> {
     /// `seed` picks the order in which graph form runs.
     pub fn new(module: &'a Module, seed: u64) -> Interpreter<'a> {
-        Interpreter { code: Code::new(module, seed) }
+        Interpreter { code: Code::new(module, seed), reordered: Vec::new() }
+    }
+
+    /// For a program that others are to be held to. A run that depends on the order of forked effects decides nothing.
+    pub fn of_original(module: &'a Module, seed: u64) -> Interpreter<'a> {
+        let others = if module.ops().any(|op| op == Op::Sync) { OTHER_ORDERS } else { 0 };
+        let reordered = (1..=others).map(|nth| Code::new(module, seed.wrapping_add(nth)));
+        Interpreter { reordered: reordered.collect(), ..Interpreter::new(module, seed) }
     }
 
     /// The same, but its objects may hold only so many bytes at one time.
     #[must_use]
     pub fn with_memory(mut self, bytes: usize) -> Interpreter<'a> {
-        self.code.memory = bytes;
+        self.reordered.iter_mut().chain([&mut self.code]).for_each(|code| code.memory = bytes);
         self
     }
 
@@ -106,18 +117,28 @@ impl<'a> Interpreter<'a> {
         fuel: u64,
         choice: Option<u128>,
     ) -> Run {
-        let run_in = |space| {
-            let mut machine = Machine::<false>::new(&self.code, space);
+        let run_in = |code, space| {
+            let mut machine = Machine::<false>::new(code, space);
             machine.choice = choice;
             machine.run(function, arguments, fuel)
         };
-        let mut run = run_in(AddressSpace::FIRST);
+        let mut run = run_in(&self.code, AddressSpace::FIRST);
+        if run.behaviour.is_defined()
+            && self
+                .reordered
+                .iter()
+                .any(|code| run_in(code, AddressSpace::FIRST).behaviour != run.behaviour)
+        {
+            run.behaviour.ending = Ending::Undecided(
+                "depends on the order of effects that fork from one memory state".to_owned(),
+            );
+        }
         // Looking at an address is harmless if nothing comes of it, and moving every object shows that.
         if run.saw_addresses
             && run.behaviour.is_defined()
             && AddressSpace::OTHERS
                 .into_iter()
-                .any(|space| run_in(space).behaviour != run.behaviour)
+                .any(|space| run_in(&self.code, space).behaviour != run.behaviour)
         {
             run.behaviour.ending =
                 Ending::Undecided("depends on where objects are in memory".to_owned());

@@ -70,6 +70,9 @@ impl Sample {
     }
 
     pub(super) fn value(&mut self, terms: &Terms, root: Term) -> u128 {
+        if let Some(&known) = self.values.get(&root) {
+            return known;
+        }
         let mut pending: SmallVec<[Term; 16]> = SmallVec::new();
         pending.push(root);
         while let Some(&term) = pending.last() {
@@ -95,11 +98,7 @@ impl Sample {
             Kind::Address(object) => region_of(object).into(),
             Kind::Pure(op) => compute(op, terms[node.args[0]].ty, ty, &args).unwrap_or(0),
             Kind::Freeze => args[0],
-            Kind::Load | Kind::Byte => (0..ty.bytes()).fold(0, |value, index| {
-                value
-                    | self.byte(terms, node.args[0], (args[1] as u64).wrapping_add(index.into()))
-                        << (8 * index)
-            }),
+            Kind::Load | Kind::Byte => self.load(terms, node.args[0], args[1] as u64, ty.bytes()),
             Kind::Is(bits) => (args[0] == bits).into(),
             Kind::IsNot(bits) => (args[0] != bits).into(),
             Kind::Within => {
@@ -111,18 +110,31 @@ impl Sample {
         }
     }
 
-    fn byte(&self, terms: &Terms, mut memory: Term, address: u64) -> u128 {
-        while let [older, start, ref value @ ..] = terms[memory].args[..] {
-            let offset = address.wrapping_sub(self.values[&start] as u64);
-            match (terms[memory].kind, value) {
-                (Kind::Clear(bytes), _) if offset < bytes.into() => return 0,
-                (_, &[value]) if offset < terms[value].ty.bytes().into() => {
-                    return self.values[&value] >> (8 * offset) & 0xFF;
+    fn load(&self, terms: &Terms, mut memory: Term, address: u64, size: u32) -> u128 {
+        let (mut bits, mut sought): (u128, SmallVec<[u64; 16]>) = (0, (0..size.into()).collect());
+        while !sought.is_empty()
+            && let [older, start, ref value @ ..] = terms[memory].args[..]
+        {
+            let (length, written) = match (terms[memory].kind, value) {
+                (Kind::Clear(bytes), _) => (bytes, 0),
+                (_, &[value]) => (terms[value].ty.bytes(), self.values[&value]),
+                _ => (0, 0),
+            };
+            let distance = address.wrapping_sub(self.values[&start] as u64);
+            sought.retain(|index| {
+                let offset = distance.wrapping_add(*index);
+                let is_written = offset < length.into();
+                if is_written {
+                    bits |= (written.unbounded_shr(8 * offset as u32) & 0xFF) << (8 * *index);
                 }
-                _ => memory = older,
-            }
+                !is_written
+            });
+            memory = older;
         }
-        self.arbitrary(Type::I8, (memory.as_u32(), address)) & 0xFF
+        let untouched = |index: u64| {
+            self.arbitrary(Type::I8, (memory.as_u32(), address.wrapping_add(index))) & 0xFF
+        };
+        sought.into_iter().fold(bits, |bits, index| bits | untouched(index) << (8 * index))
     }
 
     fn arbitrary(&self, ty: Type, name: (u32, u64)) -> u128 {
