@@ -31,7 +31,7 @@ impl Count {
         tests_old_value: bool,
     ) -> Count {
         let start = if dice.chance(40) { constants::interesting(dice, ty) } else { 0 };
-        let step = match dice.weighted(&[(77, 0), (15, 1), (8, 2)]) {
+        let step = match dice.weighted(&[(70, 0), (15, 1), (15, 2)]) {
             0 => dice.pick(&[1, 1, 1, -1, -1, 2, -3]),
             1 => constants::interesting(dice, ty),
             // It wraps within a few trips.

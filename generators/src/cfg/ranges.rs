@@ -3,7 +3,7 @@
 //! A value that can be only a few numbers goes through some operations, and so does one of those numbers. The two are
 //! then compared. They are often equal, so a range that leaves that number out decides the test wrongly.
 
-use phizz_ir::{Binary, Conversion, Op, Type, Unary, Value};
+use phizz_ir::{Binary, Cond, Conversion, Op, Type, Unary, Value};
 
 use super::function::Writer;
 use super::lanes::Recipe;
@@ -20,13 +20,14 @@ impl Writer<'_, '_, '_> {
         for _ in 0..self.dice.pick(&[1, 1, 2]) {
             pair = self.operate_on(pair);
         }
-        Recipe::new(Op::Compare(any_cond(self.dice)), &pair)
+        let cond = if self.dice.chance(40) { Cond::Eq } else { any_cond(self.dice) };
+        Recipe::new(Op::Compare(cond), &pair)
     }
 
     fn few_numbers(&mut self, ty: Type) -> Pair {
         let span = self.dice.pick(&[1, 1, 3]);
         let middle = match self.dice.chance(60) {
-            true => constants::small(self.dice),
+            true => constants::small(self.dice) * self.dice.pick(&[1, -1]),
             false => constants::interesting(self.dice, ty),
         };
         let low = middle - self.dice.range(0..=span as usize) as i128;
@@ -37,7 +38,7 @@ impl Writer<'_, '_, '_> {
     fn numbers_from(&mut self, ty: Type, low: i128, span: i128) -> Pair {
         let value = self.variable(ty);
         let offset = self.code.binary_with(Binary::And, value, span);
-        let member = low + self.dice.pick(&[0, span, 1]);
+        let member = low + self.dice.pick(&[0, span]);
         [self.code.binary_with(Binary::Add, offset, low), self.code.int(ty, member)]
     }
 
@@ -58,7 +59,8 @@ impl Writer<'_, '_, '_> {
                 (Op::Divide(self.division_op()), self.numbers_from(ty, low, 1))
             }
             _ => {
-                let op = self.any_binary_op();
+                // A product is the hardest to bound.
+                let op = if self.dice.chance(25) { Binary::Mul } else { self.any_binary_op() };
                 let others = match self.dice.chance(60) {
                     true => self.few_numbers(ty),
                     false => [self.constant(ty); 2],

@@ -179,7 +179,10 @@ impl Shape {
                 };
                 let tangled =
                     dice.among((node.saturating_sub(8).max(1)..node).filter(open).filter(is_leapt));
-                return match tangled.or_else(|| dice.among((earliest..=node).filter(open))) {
+                // An edge to the header of a counted loop is a second latch.
+                let header = self.loops.iter().rfind(|l| l.contains(node)).map(|l| l.header);
+                let special = header.filter(|_| dice.chance(45)).or(tangled);
+                return match special.or_else(|| dice.among((earliest..=node).filter(open))) {
                     Some(back) => (exit, vec![back, node + 1]),
                     None => (Exit::Jump, vec![node + 1]),
                 };

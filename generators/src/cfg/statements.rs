@@ -25,16 +25,13 @@ enum Kind {
     Method,
     Catch,
     Throw,
+    Range,
 }
 
 impl Writer<'_, '_, '_> {
     pub(super) fn statement(&mut self) {
-        self.statement_with(44);
-    }
-
-    fn statement_with(&mut self, weight_of_updates: usize) {
         let kind = self.dice.weighted(&[
-            (weight_of_updates, Kind::Update),
+            (44, Kind::Update),
             (9, Kind::Overwrite),
             (self.weigh(Feature::Permutations, 9), Kind::Permute),
             (self.weigh(Feature::Output, 7), Kind::Print),
@@ -50,8 +47,18 @@ impl Writer<'_, '_, '_> {
             (12 * self.instances.len(), Kind::Method),
             (self.weigh(Feature::Exceptions, 5), Kind::Catch),
             (if self.throws { 14 } else { 0 }, Kind::Throw),
+            (self.weigh(Feature::Ranges, 12), Kind::Range),
         ]);
+        self.write_statement(kind);
+    }
+
+    fn write_statement(&mut self, kind: Kind) {
         match kind {
+            Kind::Range => {
+                let test = self.test_of_a_range();
+                let holds = self.emit(Type::I1, test);
+                self.mix(holds);
+            }
             Kind::Update => self.update_lane(),
             Kind::Overwrite => self.overwrite_lane(),
             Kind::Permute => self.permute(),
@@ -108,7 +115,16 @@ impl Writer<'_, '_, '_> {
         let ty = self.dice.pick(&self.plan.types);
         let (address, first) = (self.address(ty), self.variable(ty));
         self.code.effect(Op::Store, &[address, first]);
-        self.statement_with(1);
+        let between = self.dice.weighted(&[
+            (2, Kind::Update),
+            (3, Kind::Store),
+            (self.weigh(Feature::Calls, 3), Kind::Call),
+            (self.weigh(Feature::Traps, 8), Kind::Throw),
+            (self.weigh(Feature::Exceptions, 3), Kind::Catch),
+            (self.weigh(Feature::Twins, 1), Kind::Twins),
+            (self.instances.len(), Kind::Method),
+        ]);
+        self.write_statement(between);
         if self.dice.chance(50) {
             let last = self.variable(ty);
             self.code.effect(Op::Store, &[address, last]);
