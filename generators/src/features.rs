@@ -43,7 +43,7 @@ features! {
 
     Snippets "snippets" 0 "Source: one small expression, perhaps round a branch or a loop, for peepholes";
     Loops "loops" 92 "Counted loops: nested, zero-trip, multi-exit, wrapping, tested at either end";
-    Gotos "gotos" 55 needs Loops "Backward jumps under a counter, which make irreducible loops and extra latches";
+    Gotos "gotos" 55 needs Loops "Backward jumps, under a counter or never taken twice, which make irreducible loops and extra latches";
     Switches "switches" 40 "Dense, sparse and empty switches, with duplicate edges";
     UnreachableBlocks "unreachable-blocks" 20 "Blocks and cycles that nothing reaches, with edges into live code";
     ShuffledBlocks "shuffled-blocks" 50 "Blocks written in a random order";

@@ -52,10 +52,19 @@ impl Writer<'_, '_, '_> {
             }
             _ => None,
         });
-        (
-            condition,
-            fact.filter(|fact| self.has(Feature::Claims) && self.code.ty(fact.lhs).is_int()),
-        )
+        (condition, fact.filter(|fact| self.code.ty(fact.lhs).is_int()))
+    }
+
+    /// Makes something of `fact`, just after the branch that has shown it.
+    pub(super) fn build_on(&mut self, fact: Fact) {
+        if self.has(Feature::Claims) && self.dice.chance(60) {
+            self.exploit(fact);
+        } else if self.has(Feature::Redundancy) && self.dice.chance(20) {
+            let cond = any_cond(self.dice);
+            let test = self.comparison(cond, fact.lhs, fact.rhs);
+            let holds = self.emit(Type::I1, test);
+            self.mix(holds);
+        }
     }
 
     /// Writes something that is defined only because `fact` holds.

@@ -2,6 +2,7 @@
 
 use phizz_ir::{Binary, Block, Cond, Edge, Format, Op, TrapKind, Type, Value};
 
+use super::conditions::Fact;
 use super::function::{Layout, Writer};
 use super::lanes::{Lane, Recipe, Role, Scope};
 use super::shape::Exit;
@@ -67,9 +68,13 @@ impl Writer<'_, '_, '_> {
         };
         let blocks: Vec<Block> = targets.iter().map(|&target| layout.blocks[target]).collect();
         self.code.terminate(op, &operands, &blocks);
-        layout.facts.extend(
-            fact.map(|fact| (self.code.function.cfg().out_edges(self.code.block)[0], fact)),
-        );
+        if let (Some(fact), &[then, otherwise]) =
+            (fact, self.code.function.cfg().out_edges(self.code.block))
+        {
+            layout
+                .facts
+                .extend([(then, fact), (otherwise, Fact { cond: fact.cond.negated(), ..fact })]);
+        }
         self.connect(layout, node, &targets);
 
         let onward = targets.into_iter().find(|&target| target > node);

@@ -258,7 +258,7 @@ impl Writer<'_, '_, '_> {
         if let ([(only, _)], Arrival::Forward) = (&incoming[..], arrival)
             && let Some(&(_, fact)) = layout.facts.iter().rfind(|(edge, _)| edge == only)
         {
-            self.exploit(fact);
+            self.build_on(fact);
         }
     }
 

@@ -14,6 +14,7 @@ mod expressions;
 mod function;
 mod lanes;
 mod loops;
+mod maze;
 mod memory;
 mod ranges;
 mod shape;

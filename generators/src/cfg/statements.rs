@@ -26,6 +26,7 @@ enum Kind {
     Catch,
     Throw,
     Range,
+    Maze,
 }
 
 impl Writer<'_, '_, '_> {
@@ -48,6 +49,7 @@ impl Writer<'_, '_, '_> {
             (self.weigh(Feature::Exceptions, 5), Kind::Catch),
             (if self.throws { 14 } else { 0 }, Kind::Throw),
             (self.weigh(Feature::Ranges, 12), Kind::Range),
+            (self.weigh(Feature::Gotos, 2), Kind::Maze),
         ]);
         self.write_statement(kind);
     }
@@ -59,6 +61,7 @@ impl Writer<'_, '_, '_> {
                 let holds = self.emit(Type::I1, test);
                 self.mix(holds);
             }
+            Kind::Maze => self.maze(),
             Kind::Update => self.update_lane(),
             Kind::Overwrite => self.overwrite_lane(),
             Kind::Permute => self.permute(),
@@ -240,7 +243,9 @@ impl Writer<'_, '_, '_> {
             } else {
                 self.code.select(is_null, null, pointer)
             };
-            return self.code.effect(Op::CheckNonNull, &[pointer]);
+            self.code.effect(Op::CheckNonNull, &[pointer]);
+            let guarded = self.code.value(Op::Load, self.plan.types[0], &[pointer]);
+            return self.mix(guarded);
         }
         let ty = self.wide_type();
         let index = match self.dice.chance(25) {

@@ -1,0 +1,60 @@
+//! A tangle of empty blocks. Every other cycle has a counter, and so a Φ, which keeps passes from ever meeting a bare one.
+//!
+//! Its conditions do not change, so a run that came back to a block would never leave. A dry run shows that none does.
+
+use phizz_ir::{Block, Op, Type, Value};
+
+use super::function::Writer;
+use crate::Feature;
+
+const ROOMS: usize = 4;
+const ATTEMPTS: usize = 8;
+
+/// The index of a condition, and where each way leads. Any number from [`ROOMS`] on leads out.
+type Room = (usize, [usize; 2]);
+
+/// There are two conditions that vary, and then true and false.
+fn is_left_on_every_run(rooms: &[Room; ROOMS]) -> bool {
+    (0b0100..0b1000).all(|truths: usize| {
+        let step = |&room: &usize| rooms.get(room).map(|&(test, ways)| ways[!truths >> test & 1]);
+        std::iter::successors(Some(0), step).take(ROOMS + 1).any(|room| room >= ROOMS)
+    })
+}
+
+impl Writer<'_, '_, '_> {
+    pub(super) fn maze(&mut self) {
+        let tests = 2 + self.weigh(Feature::ConstantConditions, 2);
+        let mut room =
+            || (self.dice.below(tests), [self.dice.below(ROOMS + 1), 1 + self.dice.below(ROOMS)]);
+        let mut drawn = (0..ATTEMPTS).map(|_| [(); ROOMS].map(|()| room()));
+        let Some(rooms) = drawn.find(is_left_on_every_run) else { return };
+        let conditions = [
+            self.condition(0),
+            self.condition(0),
+            self.code.int(Type::I1, 1),
+            self.code.int(Type::I1, 0),
+        ];
+        let ty = self.wide_type();
+        let (exit, way_out) = (self.code.function.add_block(), self.code.function.add_value(ty));
+        self.code.function.add_phi(exit, way_out);
+
+        // Only the rooms that the first leads to get a block.
+        let (mut blocks, mut pending): ([Option<Block>; ROOMS], _) = ([None; ROOMS], vec![0]);
+        let first = *blocks[0].insert(self.code.function.add_block());
+        self.code.jump(first);
+        while let Some(index) = pending.pop() {
+            let (test, ways) = rooms[index];
+            let ways: [(Block, Vec<Value>); 2] = ways.map(|next| match blocks.get_mut(next) {
+                None => (exit, vec![self.constant(ty)]),
+                Some(block) => {
+                    pending.extend(block.is_none().then_some(next));
+                    (*block.get_or_insert_with(|| self.code.function.add_block()), Vec::new())
+                }
+            });
+            let block = blocks[index].expect("a room is pending once it has a block");
+            self.code.function.terminate_with_inputs(block, Op::Branch, &[conditions[test]], &ways);
+        }
+        self.code.block = exit;
+        self.mix(way_out);
+    }
+}
