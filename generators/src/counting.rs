@@ -5,8 +5,6 @@ use phizz_ir::{Cond, Op, Type};
 use crate::constants;
 use crate::dice::Dice;
 
-const TESTS_TRIED: usize = 3;
-
 /// A loop that goes on while `counter cond limit`.
 #[derive(Clone, Copy)]
 pub(crate) struct Count {
@@ -30,23 +28,51 @@ impl Count {
         trips: usize,
         tests_old_value: bool,
     ) -> Count {
-        let start = if dice.chance(40) { constants::interesting(dice, ty) } else { 0 };
-        let step = match dice.weighted(&[(70, 0), (15, 1), (15, 2)]) {
-            0 => dice.pick(&[1, 1, 1, -1, -1, 2, -3]),
-            1 => constants::interesting(dice, ty),
-            // It wraps within a few trips.
-            _ => (ty.mask() as i128 / dice.range(3..=7) as i128) * dice.pick(&[1, -1]),
-        };
-        let end = start + step * trips as i128;
+        let stride = dice.weighted(&[
+            (68, Stride::Small),
+            (14, Stride::Interesting),
+            (18, Stride::Wrapping),
+        ]);
         let first = usize::from(!tests_old_value);
-        let is_on_time = |&(cond, limit): &(Cond, i128)| {
+        let is_on_time = |&Count { start, step, cond, limit }: &Count| {
             let stops_after =
                 (first..=trips).find(|&trip| !holds(cond, ty, start + step * trip as i128, limit));
+            // An order is what makes wrapping matter.
             stops_after.is_some_and(|trip| trip + 1 >= trips)
+                && !matches!((stride, cond), (Stride::Wrapping, Cond::Ne))
         };
-        let mut tests = (0..TESTS_TRIED).map(|_| (any_cond(dice), end + dice.pick(&[0, 0, 1, -1])));
-        let (cond, limit) = tests.find(is_on_time).unwrap_or((Cond::Ne, end));
-        Count { start, step, cond, limit }
+        let mut attempt = || {
+            let (start, step) = stride.draw(dice, ty);
+            let limit = start + step * trips as i128 + dice.pick(&[0, 0, 1, -1]);
+            Count { start, step, cond: any_cond(dice), limit }
+        };
+        let (first_attempt, others) = (attempt(), if stride == Stride::Wrapping { 12 } else { 2 });
+        let mut attempts =
+            [first_attempt].into_iter().chain(std::iter::repeat_with(attempt).take(others));
+        let end = first_attempt.start + first_attempt.step * trips as i128;
+        attempts.find(is_on_time).unwrap_or(Count { cond: Cond::Ne, limit: end, ..first_attempt })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stride {
+    Small,
+    Interesting,
+    /// It goes round its type within a few trips.
+    Wrapping,
+}
+
+impl Stride {
+    /// A start and a step.
+    fn draw(self, dice: &mut Dice<'_, '_>, ty: Type) -> (i128, i128) {
+        let has_start = self == Stride::Wrapping || dice.chance(40);
+        let start = if has_start { constants::interesting(dice, ty) } else { 0 };
+        let step = match self {
+            Stride::Small => dice.pick(&[1, 1, 1, -1, -1, 2, -3]),
+            Stride::Interesting => constants::interesting(dice, ty),
+            Stride::Wrapping => ty.mask() as i128 / 101 * dice.range(20..=80) as i128,
+        };
+        (start, step)
     }
 }
 

@@ -49,7 +49,7 @@ features! {
     ShuffledBlocks "shuffled-blocks" 50 "Blocks written in a random order";
     Permutations "permutations" 65 "Variables that swap, rotate and trail each other, and so Φ cycles";
     ConstantConditions "constant-conditions" 35 "Branches that constants decide";
-    Claims "claims" 20 "π nodes and unchecked division under the branch or check that justifies them";
+    Claims "claims" 30 "π nodes and unchecked division under the branch or check that justifies them";
 
     NarrowInts "narrow-ints" 65 "1-, 8- and 16-bit arithmetic, and conversions";
     Shifts "shifts" 70 "Shifts and rotations, by constants and by variables";

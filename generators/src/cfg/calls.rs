@@ -157,7 +157,7 @@ impl Writer<'_, '_, '_> {
     /// Mostly values that are already in registers, in any order and with repeats.
     fn arguments(&mut self, types: &[Type]) -> Vec<Value> {
         let argument = |&ty: &Type| match ty {
-            Type::Ptr => self.pointer(),
+            Type::Ptr => self.pointer_to_lend(),
             _ if self.dice.chance(12) => self.constant(ty),
             _ if self.dice.chance(20) => self.input(ty),
             _ => self.variable(ty),

@@ -55,7 +55,7 @@ impl Writer<'_, '_, '_> {
         (condition, fact.filter(|fact| self.code.ty(fact.lhs).is_int()))
     }
 
-    /// Makes something of `fact`, just after the branch that has shown it.
+    /// Makes something of `fact`, just after the branch or the check that has shown it.
     pub(super) fn build_on(&mut self, fact: Fact) {
         if self.has(Feature::Claims) && self.dice.chance(60) {
             self.exploit(fact);

@@ -166,7 +166,9 @@ impl Writer<'_, '_, '_> {
         let lowest = if self.dice.chance(30) { constants::interesting(self.dice, ty) } else { 0 };
         let mut numbers: Vec<i128> = (0..span as i128).map(|number| lowest + number).collect();
         self.dice.shuffle(&mut numbers);
-        let selector = if is_sparse {
+        let selector = if self.has(Feature::ConstantConditions) && self.dice.chance(12) {
+            self.code.int(ty, self.dice.pick(&numbers))
+        } else if is_sparse {
             numbers.fill_with(|| constants::interesting(self.dice, ty));
             self.input(ty)
         } else {

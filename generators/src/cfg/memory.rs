@@ -39,7 +39,9 @@ impl Writer<'_, '_, '_> {
     }
 
     pub(super) fn add_locals_and_pointers(&mut self) {
-        if self.dice.chance(50) && self.has(Feature::Bytes) {
+        if self.dice.chance(if self.recursion.is_some() { 85 } else { 50 })
+            && self.has(Feature::Bytes)
+        {
             self.add_local(Storage::Slot);
         }
         if self.has(Feature::Heap) && self.dice.chance(70) {
@@ -81,12 +83,12 @@ impl Writer<'_, '_, '_> {
         self.code.value(op, Type::Ptr, &[pointer, offset])
     }
 
-    /// A pointer into one of the `wanted` objects, which include the first.
+    /// A pointer into one of the `wanted` objects, of which there is one.
     fn pointer_into(&mut self, wanted: fn(&Object) -> bool) -> Value {
         let object = self
             .dice
             .among(self.objects.iter().copied().filter(wanted))
-            .expect("there is a first object");
+            .expect("some object is wanted");
         let offset = if self.dice.chance(50) {
             self.dice.range(0..=(object.size - WINDOW) as usize)
         } else {
@@ -99,6 +101,16 @@ impl Writer<'_, '_, '_> {
         match self.pick_lane(|_, info| info.role == Role::Pointer) {
             Some(lane) if self.dice.chance(65) => self.get(lane),
             _ => self.pointer_into(|_| true),
+        }
+    }
+
+    /// An argument. Often it leads to a slot of the caller's, which then has to outlive the call.
+    pub(super) fn pointer_to_lend(&mut self) -> Value {
+        let is_slot = |object: &Object| object.storage == Storage::Slot;
+        if self.objects.iter().any(is_slot) && self.dice.chance(50) {
+            self.pointer_into(is_slot)
+        } else {
+            self.pointer()
         }
     }
 

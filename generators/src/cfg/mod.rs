@@ -235,7 +235,9 @@ impl Plan {
         if conduct == Conduct::Pure {
             return Signature { params, results: vec![self.types[0]], restricted: None, conduct };
         }
-        for _ in 0..helper(Feature::Pointers, 1) * dice.range(helper(Feature::Restrict, 1)..=2) {
+        for _ in 0..helper(Feature::Pointers, 1)
+            * dice.range(helper(Feature::Restrict, 1).max(helper(Feature::Recursion, 1))..=2)
+        {
             params.insert(dice.range(1..=params.len()), Type::Ptr);
         }
         let pointers = (0..params.len())

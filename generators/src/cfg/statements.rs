@@ -109,6 +109,9 @@ impl Writer<'_, '_, '_> {
                     .values(recipe.op, &types, &recipe.operands)
                     .into_iter()
                     .for_each(|value| self.mix(value));
+                if let (Op::CheckBounds, &[lhs, rhs]) = (recipe.op, &recipe.operands[..]) {
+                    self.build_on(Fact { cond: Cond::Ult, lhs, rhs });
+                }
             }
         }
     }
