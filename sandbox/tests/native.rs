@@ -77,6 +77,13 @@ fn faults_are_crashes() {
 }
 
 #[test]
+fn code_that_sets_the_trap_flag_crashes_at_once() {
+    // pushfq; or qword [rsp], 0x40100; popfq; nop
+    let code = [0x9C, 0x48, 0x81, 0x0C, 0x24, 0x00, 0x01, 0x04, 0x00, 0x9D, 0x90, RET];
+    assert!(matches!(exit(|_| code.to_vec()), Exit::Crashed(what) if what.contains("SIGTRAP")));
+}
+
+#[test]
 fn a_system_call_is_refused() {
     let getpid = 39;
     assert_crashed(

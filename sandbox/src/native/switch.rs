@@ -14,6 +14,9 @@ use crate::process::exit;
 /// The general-purpose registers, by their number in an encoding.
 pub(super) type Registers = [u64; 16];
 
+/// Wild code may set the direction flag, alignment checks, or a trap after each instruction.
+const PLAIN_FLAGS: i64 = 0x202;
+
 /// A signal that ended generated code.
 #[derive(Clone, Copy)]
 pub(super) struct Fault {
@@ -94,11 +97,13 @@ unsafe extern "sysv64" fn enter() -> bool {
 unsafe extern "sysv64" fn leave() {
     naked_asm!(
         "mov rsp, [rip + {context} + {host_stack}]",
-        "cld",
+        "push {plain_flags}",
+    "popfq",
         ".irp r, r15,r14,r13,r12,rbp,rbx",
         "pop \\r",
         ".endr",
         "ret",
+        plain_flags = const PLAIN_FLAGS,
         context = sym CONTEXT,
         host_stack = const offset_of!(Context, host_stack),
     )
@@ -192,6 +197,7 @@ extern "C" fn on_signal(
             exit(128 + signal);
         }
         CONTEXT.fault = Some(Fault { signal, address: (*info).si_addr() as u64, instruction });
+        registers[libc::REG_EFL as usize] = PLAIN_FLAGS;
         registers[libc::REG_RAX as usize] = 0;
         registers[libc::REG_RIP as usize] = leave as *const () as i64;
     }
