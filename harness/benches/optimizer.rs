@@ -77,7 +77,14 @@ fn run_time(module: &Module, compile: impl FnOnce(&Image) -> Executable) -> f64 
 }
 
 fn ratios(CaseFile { module, runs, .. }: &CaseFile) -> [f64; 3] {
-    let (input, _) = runs.first().expect("a Bril program has a `main`");
+    let no_arguments = || {
+        Input::new(
+            module,
+            module.function_named("main").expect("a Bril program has a `main`"),
+            Vec::new(),
+        )
+    };
+    let input = &runs.first().map_or_else(no_arguments, |(input, _)| input.clone());
     let copy_prop = PASSES.iter().copied().filter(|pass| pass.name == "copy-prop").collect();
     let [plain, optimized] = [copy_prop, PASSES.to_vec()]
         .map(|passes| steps(&compiled(module, passes, Deconstruction::Early), input) as f64);

@@ -28,7 +28,13 @@ pub(crate) fn side_by_side() {
         for (name, words) in [("phizz", &ours[..]), ("llvm-reduce", &theirs)] {
             fs::write(folder.join("count"), "").expect("the folder can be written");
             let (output, seconds) = timed(|| run(folder, words));
-            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+            if !output.status.success() {
+                println!(
+                    "{bug:<20}{name:<13}{}",
+                    String::from_utf8_lossy(&output.stderr).trim_end()
+                );
+                continue;
+            }
             let tests = fs::read(folder.join("count")).expect("the test keeps count").len();
             let [from, to] = ["case.ll", "reduced.ll"].map(|file| instructions(&folder.join(file)));
             let runs = if run(folder, &[PHIZZ, "run", "reduced.ll"]).status.success() {

@@ -15,7 +15,7 @@ pub struct Input {
 }
 
 impl Input {
-    pub(crate) fn new(module: &Module, id: FuncId, arguments: Vec<u128>) -> Input {
+    pub fn new(module: &Module, id: FuncId, arguments: Vec<u128>) -> Input {
         let function = &module.functions[id];
         Input {
             function: function.name.clone(),
