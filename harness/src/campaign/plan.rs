@@ -22,7 +22,7 @@ pub(crate) const CASES_PER_PROGRAM: u64 = 4;
 const DRILL_LOCATIONS: usize = 10;
 const DRILL_ENTROPY: usize = 256;
 
-/// One case in this many is proved, which takes about a tenth of a campaign's time.
+/// One case in this many is proved, which takes about a quarter of a campaign's time.
 const PROOF_INTERVAL: u64 = 256;
 
 /// A check proves its first programs, so that a short one has proofs to show, and then one in so many:
@@ -49,7 +49,7 @@ pub enum Target {
 pub enum Proving {
     /// Every case
     All,
-    /// A fixed share, for about a tenth of the time
+    /// A fixed share, for about a quarter of the time
     Sample,
     /// None
     Off,

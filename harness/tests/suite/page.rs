@@ -86,7 +86,7 @@ fn the_page_shows_the_fault_and_follows_values() {
     );
     assert_eq!(
         (list("guilty"), list("folded")),
-        (vec!["gvn (guilty)"], vec!["deconstruct (no change)"])
+        (vec!["gvn (guilty)"], vec!["lower (no change)", "deconstruct (no change)"])
     );
     assert_eq!(list("wrongEngines"), ["Interpreter, after the passes", "Native code"]);
     assert!(
