@@ -166,6 +166,6 @@ fn a_trap_keeps_the_globals_so_far() {
     let outcome = run(&mut Runner::default(), code);
     assert_eq!(
         (outcome.exit, outcome.globals),
-        (Exit::Trapped(TrapKind::Bounds), vec![vec![9, 0, 0, 0]])
+        (Exit::Trapped(TrapKind::Bounds), vec![vec![9, 0, 0, 0].into()])
     );
 }

@@ -1,8 +1,11 @@
 //! What a campaign has done. A clean run means only as much as these say.
 
 use std::collections::BTreeMap;
+use std::ops::AddAssign;
 
 use phizz_generators::Features;
+use phizz_passes::rules::Rule;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::check::{Proofs, Reference, Tally};
@@ -55,7 +58,7 @@ impl Counts {
         self.inputs += inputs as u64;
         self.discarded += discarded as u64;
         for feature in features.iter() {
-            *entry(&mut self.features, feature.name()) += 1;
+            add(&mut self.features, feature.name(), 1);
         }
     }
 
@@ -69,11 +72,13 @@ impl Counts {
         self.comparisons += tally.compared;
         self.undecided += tally.undecided;
         self.proofs.add(tally.proofs);
+        let mut fired: FxHashMap<Rule, u64> = FxHashMap::default();
         for run in tally.rules.chunk_by(PartialEq::eq) {
-            *entry(&mut self.rules, run[0]) += run.len() as u64;
+            *fired.entry(run[0]).or_default() += run.len() as u64;
         }
+        fired.into_iter().for_each(|(rule, count)| add(&mut self.rules, rule, count));
         for (pass, changed) in tally.passes {
-            entry(&mut self.passes, pass).add(PassCounts { ran: 1, changed: changed.into() });
+            add(&mut self.passes, pass, PassCounts { ran: 1, changed: changed.into() });
         }
     }
 
@@ -89,7 +94,7 @@ impl Counts {
         self.instructions += instructions as u64;
         self.comparisons += compared;
         self.undecided += undecided;
-        entry(&mut self.passes, pass).add(PassCounts { ran: 1, changed: changed.into() });
+        add(&mut self.passes, pass, PassCounts { ran: 1, changed: changed.into() });
     }
 
     pub(crate) fn count_unsupported(&mut self, why: String) {
@@ -122,25 +127,25 @@ impl Counts {
         other.unsupported_examples.iter().for_each(|why| self.note_unsupported(why.clone()));
         self.from_files += other.from_files;
         self.mutants += other.mutants;
-        other.rules.iter().for_each(|(name, count)| *entry(&mut self.rules, name) += count);
+        other.rules.iter().for_each(|(name, &count)| add(&mut self.rules, name, count));
         self.unexplained_deaths += other.unexplained_deaths;
         self.proofs.add(other.proofs);
-        other.passes.iter().for_each(|(name, &counts)| entry(&mut self.passes, name).add(counts));
-        other.features.iter().for_each(|(name, count)| *entry(&mut self.features, name) += count);
+        other.passes.iter().for_each(|(name, &counts)| add(&mut self.passes, name, counts));
+        other.features.iter().for_each(|(name, &count)| add(&mut self.features, name, count));
     }
 }
 
-impl PassCounts {
-    fn add(&mut self, other: PassCounts) {
+impl AddAssign for PassCounts {
+    fn add_assign(&mut self, other: PassCounts) {
         self.ran += other.ran;
         self.changed += other.changed;
     }
 }
 
-fn entry<'a, T: Default>(map: &'a mut BTreeMap<String, T>, name: &str) -> &'a mut T {
-    // Most names are there already, and need no copy.
-    if !map.contains_key(name) {
-        map.insert(name.to_owned(), T::default());
+/// Most names are there already, and need no copy.
+fn add<T: AddAssign>(map: &mut BTreeMap<String, T>, name: &str, amount: T) {
+    match map.get_mut(name) {
+        Some(total) => *total += amount,
+        None => drop(map.insert(name.to_owned(), amount)),
     }
-    map.get_mut(name).expect("it has just been added")
 }

@@ -33,6 +33,7 @@ pub(crate) struct Report {
     pub(crate) counts: Counts,
     pub(crate) failures: Vec<FailedCase>,
     pub(crate) harvest: Vec<Harvest>,
+    /// Those that its worker has not reported before. A worker takes jobs in the order that they are recorded in.
     pub(super) traits: Vec<Trait>,
     /// The program, if a guided campaign could keep it.
     pub(super) text: Option<String>,
@@ -138,12 +139,11 @@ pub(super) fn perform(
             .passes
             .iter()
             .any(|&(name, changed)| changed && checker.focus == Some(name));
-        report.traits.extend(checker.tally.traits());
+        report.traits.extend(checker.new_traits());
         report.counts.count_case(&reference, std::mem::take(&mut checker.tally));
     }
     report.harvest.extend(checker.focus.map(|_| harvest));
-    report.traits.sort_unstable();
-    report.traits.dedup();
+
     let is_fit = plan.is_guided
         && report.failures.is_empty()
         && reference.module.instruction_count() <= plan.largest_parent();

@@ -28,6 +28,7 @@ use phizz_x64::Objection;
 pub use proofs::{Proofs, Verdicts};
 pub(crate) use reference::{FUEL, INPUT_ENTROPY, MUTANT_FUEL};
 pub use reference::{Reference, Sample};
+use rustc_hash::FxHashSet;
 pub(crate) use traits::{Family, Trait};
 pub(crate) use watch::Watch;
 
@@ -87,11 +88,6 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    /// With repeats.
-    pub(crate) fn traits(&self) -> impl Iterator<Item = Trait> {
-        self.traits.iter().copied().chain(Trait::of_rules(&self.rules))
-    }
-
     fn note_moves(&mut self, sequences: &[Sequence], config: &Config) {
         self.traits.extend(
             sequences.iter().map(|sequence| Trait::of_moves(sequence, config.backend.moves)),
@@ -106,6 +102,7 @@ pub(crate) struct Checker {
     runner: Runner,
     move_prover: MoveProver,
     skips_move_proofs: bool,
+    reached: FxHashSet<Trait>,
     /// The pass that a verdict is wanted on. Only its edits are proved, and only a real change counts.
     pub(crate) focus: Option<&'static str>,
     pub(crate) tally: Tally,
@@ -125,6 +122,12 @@ pub(crate) enum Scope {
 }
 
 impl Checker {
+    /// Those of the tally that this has not given before.
+    pub(crate) fn new_traits(&mut self) -> impl Iterator<Item = Trait> {
+        let all = self.tally.traits.iter().copied().chain(Trait::of_rules(&self.tally.rules));
+        all.filter(|&reached| self.reached.insert(reached))
+    }
+
     /// How each compiler fails, if it does.
     pub(crate) fn check(
         &mut self,

@@ -117,7 +117,7 @@ impl Executor {
             exit,
             output: self.runtime.output.clone(),
             globals: exported
-                .map(|&(offset, size, _)| data[offset..offset + size].to_vec())
+                .map(|&(offset, size, _)| data[offset..offset + size].to_vec().into())
                 .collect(),
             heap: self.runtime.heap_objects(),
         }

@@ -19,6 +19,7 @@ use phizz_ir::runtime::Executable;
 use phizz_ir::{FuncId, Module, TrapKind, Type};
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
 
 use crate::process::Child;
 
@@ -39,9 +40,10 @@ pub struct Call<'a> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outcome {
     pub exit: Exit,
+    #[serde(with = "serde_bytes")]
     pub output: Vec<u8>,
     /// The bytes of each exported global, in the module's order.
-    pub globals: Vec<Vec<u8>>,
+    pub globals: Vec<ByteBuf>,
     /// The address and size of each heap object.
     pub heap: Vec<(u64, u64)>,
 }
@@ -85,7 +87,9 @@ impl Outcome {
 
 #[derive(Serialize, Deserialize)]
 struct Batch {
+    #[serde(with = "serde_bytes")]
     code: Vec<u8>,
+    #[serde(with = "serde_bytes")]
     data: Vec<u8>,
     /// Each global's offset in `data`, its size, and whether to report its bytes.
     globals: Vec<(usize, usize, bool)>,

@@ -4,9 +4,9 @@
 //! junk, except that an `i1` is 0 or 1 in its low byte. Up to two results return in registers.
 //! More return as a structure of 8-byte fields, whose address is a hidden first argument.
 
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 
-use crate::{Format, FuncId, GlobalId, Module, Type};
+use crate::{Format, FuncId, GlobalId, Module, Type, Value};
 
 /// The most results that return in registers.
 pub const RESULT_REGISTERS: usize = 2;
@@ -35,8 +35,13 @@ pub enum Unsupported {
 /// Whether `module` is within what a code generator has to take.
 pub fn check_supported(module: &Module) -> Result<(), Unsupported> {
     for function in module.functions.values() {
-        let in_code = function
-            .insts()
+        // The code has to be walked only to learn whether a value of an odd width is still in use.
+        let mut all = (0..function.value_capacity()).map(Value::new);
+        let suspects =
+            all.any(|value| !function.ty(value).fits_register()).then(|| function.insts());
+        let in_code = suspects
+            .into_iter()
+            .flatten()
             .flat_map(|inst| function.operands(inst).iter().chain(function.results(inst)));
         let types = in_code.chain(function.params()).map(|&value| function.ty(value));
         if let Some(ty) =

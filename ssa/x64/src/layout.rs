@@ -3,8 +3,8 @@
 //! the start of another.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Edge, Function};
-use phizz_passes::analysis::{Dominators, Frequencies, Loops};
+use phizz_ir::{Block, Edge};
+use phizz_passes::analysis::Frequencies;
 use phizz_passes::plant::{Bug, planted};
 use phizz_passes::rules::allow;
 
@@ -14,9 +14,8 @@ phizz_passes::rules! {
     BY_FREQUENCY "blocks by frequency";
 }
 
-pub(crate) fn lay_out(machine: &mut MachineFunction<'_>, source: &Function) {
+pub(crate) fn lay_out(machine: &mut MachineFunction<'_>, frequencies: &Frequencies) {
     let cfg = machine.cfg;
-    let frequencies = Frequencies::of(source, &Loops::of(cfg, &Dominators::of(cfg)));
     let weight =
         |&edge: &Edge| frequencies.of_block(cfg.source(edge)) * frequencies.probability(edge);
     let mut edges =

@@ -22,12 +22,13 @@ mod schedule;
 mod select;
 
 use std::borrow::Cow;
+use std::cell::LazyCell;
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::moves::Sequence;
 use phizz_ir::runtime::{Addresses, Executable};
 use phizz_ir::{Form, FuncId, Function, Module};
-use phizz_passes::analysis::{Scheduler, unreachable_blocks};
+use phizz_passes::analysis::{Dominators, Frequencies, Loops, Scheduler, unreachable_blocks};
 use phizz_passes::deconstruct::Strategy;
 use phizz_passes::optimize::split_critical_edges;
 use phizz_passes::rules::Rule;
@@ -251,13 +252,17 @@ fn lower<T>(
 ) -> T {
     let runs = |stage: Stage| stage <= last && options.runs(stage);
     let source = Stage::Select.run(enter, || prepare(function));
-    let mut machine = Stage::Select.run(enter, || select::select(&source, options.selection));
+    let loops = Loops::of(source.cfg(), &Dominators::of(source.cfg()));
+    let frequencies = LazyCell::new(|| Frequencies::of(&source, &loops));
+    let mut machine =
+        Stage::Select.run(enter, || select::select(&source, options.selection, &frequencies));
     if runs(Stage::Schedule) {
         Stage::Schedule.run(enter, || schedule::schedule(&mut machine, options.scheduling));
     }
     let assignment = runs(Stage::Allocate).then(|| {
-        Stage::Allocate
-            .run(enter, || allocate::allocate(&mut machine, source.form(), options.registers))
+        Stage::Allocate.run(enter, || {
+            allocate::allocate(&mut machine, source.form(), &loops, options.registers)
+        })
     });
     if runs(Stage::Deconstruct) {
         Stage::Deconstruct.run(enter, || deconstruct::deconstruct(&mut machine));
@@ -270,7 +275,7 @@ fn lower<T>(
         });
     }
     if runs(Stage::Layout) {
-        Stage::Layout.run(enter, || layout::lay_out(&mut machine, &source));
+        Stage::Layout.run(enter, || layout::lay_out(&mut machine, &frequencies));
     }
     finish(Lowered { source: &source, machine, assignment, frame, sequences })
 }

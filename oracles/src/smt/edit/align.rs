@@ -10,7 +10,7 @@ use phizz_ir::{Op, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bounds::Bounds;
-use super::evaluate::Sample;
+use super::evaluate::Samples;
 use super::lemma::{Lemmas, Reach};
 use super::term::{Kind, Term, Terms};
 
@@ -84,21 +84,19 @@ fn fixed_by(terms: &Terms, facts: &[Term], candidates: &[Term]) -> FxHashMap<Ter
 type Signature = (Type, [u128; SAMPLES]);
 
 struct Guesser {
-    samples: [Sample; SAMPLES],
+    samples: Samples<SAMPLES>,
     by_signature: FxHashMap<Signature, Vec<Term>>,
 }
 
 impl Guesser {
     fn new(terms: &Terms, candidates: &[Term], facts: &[Term]) -> Guesser {
-        let mut samples: [Sample; SAMPLES] = std::array::from_fn(|seed| Sample::new(seed as u64));
+        let mut samples = Samples::new(0);
         let intervals =
             Vec::from_iter(facts.iter().copied().filter(|&fact| terms[fact].kind == Kind::Within));
-        samples.iter_mut().for_each(|sample| sample.assume(terms, &intervals));
+        samples.assume(terms, &intervals);
         for &fact in facts {
             if let Kind::Is(bits) = terms[fact].kind {
-                samples
-                    .iter_mut()
-                    .for_each(|sample| sample.suppose(terms, terms[fact].args[0], bits));
+                samples.suppose(terms, terms[fact].args[0], bits);
             }
         }
         let mut guesser = Guesser { samples, by_signature: FxHashMap::default() };
@@ -110,7 +108,7 @@ impl Guesser {
     }
 
     fn signature(&mut self, terms: &Terms, term: Term) -> Signature {
-        (terms[term].ty, self.samples.each_mut().map(|sample| sample.value(terms, term)))
+        (terms[term].ty, self.samples.value(terms, term))
     }
 
     /// The likeliest candidates: those made of the same things, then literals, then the newest.

@@ -190,7 +190,7 @@ impl<'a, 's> Search<'a, 's> {
         possible.retain(|(_, facts)| {
             !facts.iter().any(|&fact| contradicts(fact, path.facts.iter().copied(), &self.terms))
         });
-        let bits = sample.value(&self.terms, subject);
+        let [bits] = sample.value(&self.terms, subject);
         let taken =
             possible.iter().position(|&(outcome, _)| outcome.is_none_or(|case| case == bits));
         let Some((outcome, learned)) =
@@ -261,7 +261,8 @@ impl<'a, 's> Search<'a, 's> {
     ) -> Option<Counterexample> {
         let steps = path.runs[BEFORE].steps;
         let is_plain = goal.is_some_and(|goal| self.terms.constant(goal) == Some(1));
-        let steering = self.arguments.iter().map(|&term| sample.value(&self.terms, term)).collect();
+        let steering =
+            self.arguments.iter().map(|&term| sample.value(&self.terms, term)[0]).collect();
         if !is_plain && let found @ Some(_) = self.replay(steering) {
             return found;
         }

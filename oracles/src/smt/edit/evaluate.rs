@@ -13,24 +13,25 @@ pub(super) fn region_of(object: Object) -> u64 {
     u64::from((object.as_u32() + 1).wrapping_mul(0x9E37_79B1)) << 32 | 1 << 30
 }
 
-/// One number for each variable. An unknown value is just some number.
-#[derive(Clone, Default)]
-pub(super) struct Sample {
-    seed: u64,
-    values: FxHashMap<Term, u128>,
+/// Several samples side by side, each with one number for each variable. An unknown value is just some number.
+pub(super) struct Samples<const COUNT: usize> {
+    first_seed: u64,
+    values: FxHashMap<Term, [u128; COUNT]>,
 }
 
-impl Sample {
+pub(super) type Sample = Samples<1>;
+
+impl<const COUNT: usize> Samples<COUNT> {
     /// Each seed favours its own kind of number, so that rare comparisons come out both ways.
-    pub(super) fn new(seed: u64) -> Sample {
-        Sample { seed, values: FxHashMap::default() }
+    pub(super) fn new(first_seed: u64) -> Self {
+        Samples { first_seed, values: FxHashMap::default() }
     }
 
     /// Gives `term` these bits, and what it is made of whatever plainly follows. Its arguments may disagree.
     pub(super) fn suppose(&mut self, terms: &Terms, term: Term, bits: u128) {
         let mut pending = vec![(term, bits)];
         while let Some((term, bits)) = pending.pop() {
-            let is_new = self.values.insert(term, bits).is_none();
+            let is_new = self.values.insert(term, [bits; COUNT]).is_none();
             let Kind::Pure(op) = terms[term].kind else { continue };
             match (op, bits, &terms[term].args[..]) {
                 _ if !is_new || terms[term].ty != Type::I1 => {}
@@ -54,12 +55,16 @@ impl Sample {
     pub(super) fn assume(&mut self, terms: &Terms, facts: &[Term]) {
         for &fact in facts {
             let (subject, bits) = match (terms[fact].kind, &terms[fact].args[..]) {
-                (Kind::Is(bits), &[subject]) => (subject, bits),
+                (Kind::Is(bits), &[subject]) => (subject, [bits; COUNT]),
                 (Kind::Within, &[subject, least, span]) => {
                     let [own, least, span] =
                         [subject, least, span].map(|term| self.value(terms, term));
                     let mask = terms[subject].ty.mask();
-                    (subject, (least + (own.wrapping_sub(least) & mask) % (span + 1)) & mask)
+                    let within = |nth: usize| {
+                        (least[nth] + (own[nth].wrapping_sub(least[nth]) & mask) % (span[nth] + 1))
+                            & mask
+                    };
+                    (subject, std::array::from_fn(within))
                 }
                 _ => continue,
             };
@@ -69,7 +74,7 @@ impl Sample {
         }
     }
 
-    pub(super) fn value(&mut self, terms: &Terms, root: Term) -> u128 {
+    pub(super) fn value(&mut self, terms: &Terms, root: Term) -> [u128; COUNT] {
         if let Some(&known) = self.values.get(&root) {
             return known;
         }
@@ -81,24 +86,31 @@ impl Sample {
                 _ if !is_new(&term) => pending.truncate(pending.len() - 1),
                 Some(arg) => pending.push(arg),
                 None => {
-                    let value = self.compute(terms, term) & terms[term].ty.mask();
-                    self.values.insert(term, value);
+                    let args: SmallVec<[&[u128; COUNT]; 3]> =
+                        terms[term].args.iter().map(|arg| &self.values[arg]).collect();
+                    let values = std::array::from_fn(|nth| {
+                        let own = [0, 1, 2].map(|index| args.get(index).map_or(0, |arg| arg[nth]));
+                        self.compute(nth, terms, term, &own[..args.len()]) & terms[term].ty.mask()
+                    });
+                    drop(args);
+                    self.values.insert(term, values);
                 }
             }
         }
         self.values[&root]
     }
 
-    fn compute(&self, terms: &Terms, term: Term) -> u128 {
+    fn compute(&self, nth: usize, terms: &Terms, term: Term, args: &[u128]) -> u128 {
         let (node, ty) = (&terms[term], terms[term].ty);
-        let args: SmallVec<[u128; 3]> = node.args.iter().map(|arg| self.values[arg]).collect();
         match node.kind {
             Kind::Int(bits) => bits,
-            Kind::Variable { number, .. } => self.arbitrary(ty, (number, 0)),
+            Kind::Variable { number, .. } => self.arbitrary(nth, ty, (number, 0)),
             Kind::Address(object) => region_of(object).into(),
-            Kind::Pure(op) => compute(op, terms[node.args[0]].ty, ty, &args).unwrap_or(0),
+            Kind::Pure(op) => compute(op, terms[node.args[0]].ty, ty, args).unwrap_or(0),
             Kind::Freeze => args[0],
-            Kind::Load | Kind::Byte => self.load(terms, node.args[0], args[1] as u64, ty.bytes()),
+            Kind::Load | Kind::Byte => {
+                self.load(nth, terms, node.args[0], args[1] as u64, ty.bytes())
+            }
             Kind::Is(bits) => (args[0] == bits).into(),
             Kind::IsNot(bits) => (args[0] != bits).into(),
             Kind::Within => {
@@ -110,17 +122,17 @@ impl Sample {
         }
     }
 
-    fn load(&self, terms: &Terms, mut memory: Term, address: u64, size: u32) -> u128 {
+    fn load(&self, nth: usize, terms: &Terms, mut memory: Term, address: u64, size: u32) -> u128 {
         let (mut bits, mut sought): (u128, SmallVec<[u64; 16]>) = (0, (0..size.into()).collect());
         while !sought.is_empty()
             && let [older, start, ref value @ ..] = terms[memory].args[..]
         {
             let (length, written) = match (terms[memory].kind, value) {
                 (Kind::Clear(bytes), _) => (bytes, 0),
-                (_, &[value]) => (terms[value].ty.bytes(), self.values[&value]),
+                (_, &[value]) => (terms[value].ty.bytes(), self.values[&value][nth]),
                 _ => (0, 0),
             };
-            let distance = address.wrapping_sub(self.values[&start] as u64);
+            let distance = address.wrapping_sub(self.values[&start][nth] as u64);
             sought.retain(|index| {
                 let offset = distance.wrapping_add(*index);
                 let is_written = offset < length.into();
@@ -132,14 +144,15 @@ impl Sample {
             memory = older;
         }
         let untouched = |index: u64| {
-            self.arbitrary(Type::I8, (memory.as_u32(), address.wrapping_add(index))) & 0xFF
+            self.arbitrary(nth, Type::I8, (memory.as_u32(), address.wrapping_add(index))) & 0xFF
         };
         sought.into_iter().fold(bits, |bits, index| bits | untouched(index) << (8 * index))
     }
 
-    fn arbitrary(&self, ty: Type, name: (u32, u64)) -> u128 {
-        let mut random = fastrand::Rng::with_seed(FxBuildHasher.hash_one((self.seed, name)));
-        match self.seed % 4 {
+    fn arbitrary(&self, nth: usize, ty: Type, name: (u32, u64)) -> u128 {
+        let seed = self.first_seed + nth as u64;
+        let mut random = fastrand::Rng::with_seed(FxBuildHasher.hash_one((seed, name)));
+        match seed % 4 {
             0 => random.u128(..3),
             1 => (random.i128(-2..2) as u128)
                 .wrapping_add(random.u128(..2) << ty.width().saturating_sub(1)),

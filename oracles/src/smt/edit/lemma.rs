@@ -3,16 +3,14 @@
 //!
 //! So only the terms near the goal are shown, and the rest become free variables. That can lose a
 //! proof and never gains one. The variables are numbered in order, so a lemma met again, on another
-//! path or in another proof, is the same question and is not put to Z3 twice.
-
-use std::cell::RefCell;
+//! path or in another attempt, is the same question and is not put to Z3 twice.
 
 use phizz_ir::Type;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::evaluate::Sample;
-use super::solver::{Answer, Question, Solver, solve};
+use super::evaluate::Samples;
+use super::solver::{Answer, Key, Question, Solver};
 use super::term::{Kind, Node, Term, Terms};
 
 /// How far below the goal, and below a fact, a nearby term is.
@@ -20,37 +18,9 @@ const NEARBY: usize = 4;
 /// What a local question may cost.
 const LOCAL_LIMIT: u32 = 200_000;
 
-/// How many samples look for a counterexample before Z3 is troubled.
+/// How many samples look for a counterexample before Z3 is troubled, and how many of them at a time.
 const SAMPLES: u64 = 24;
-
-/// How many terms of local questions a thread remembers, at 64 bytes each.
-const REMEMBERED_TERMS: usize = 200_000;
-
-/// A question's terms, and then its facts and its goal.
-type Key = (Vec<Node>, Vec<Term>);
-
-/// Local questions, with their answers and costs. A proof pays for these too, so that its verdict
-/// does not depend on which proofs came before.
-#[derive(Default)]
-struct Remembered {
-    answers: FxHashMap<Key, (Answer, u32)>,
-    terms: usize,
-}
-
-thread_local!(static REMEMBERED: RefCell<Remembered> = RefCell::default());
-
-impl Remembered {
-    fn solve(&mut self, key: &Key, terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
-        if self.terms > REMEMBERED_TERMS {
-            *self = Remembered::default();
-        }
-        let solve = || {
-            self.terms += key.0.len();
-            solve(terms, question)
-        };
-        self.answers.entry(key.clone()).or_insert_with(solve).clone()
-    }
-}
+const AT_A_TIME: usize = 8;
 
 /// How much a question shows the solver.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -115,16 +85,13 @@ impl<'a> Lemmas<'a> {
                 if has_a_counterexample(&terms, facts, goal) {
                     return false;
                 }
-                let mut question =
+                let question =
                     Question { facts, goal: Some(goal), variables: &[], limit: LOCAL_LIMIT };
-                let (answer, cost) = if *is_global {
-                    question.limit = self.solver.left() / 2;
-                    solve(&terms, &question)
+                let answer = if *is_global {
+                    self.solver.ask(&terms, &Question { limit: self.solver.left() / 2, ..question })
                 } else {
-                    REMEMBERED
-                        .with_borrow_mut(|remembered| remembered.solve(key, &terms, &question))
+                    self.solver.ask_once(key, &terms, &question)
                 };
-                self.solver.account(&terms, &question, &answer, cost);
                 matches!(answer, Answer::Follows)
             },
         )
@@ -137,10 +104,12 @@ fn has_a_counterexample(terms: &Terms, facts: &[Term], goal: Term) -> bool {
         .nodes()
         .all(|node| node.ty == Type::Mem || !matches!(node.kind, Kind::Unset | Kind::Poison));
     is_exact
-        && (0..SAMPLES).map(Sample::new).any(|mut sample| {
-            sample.assume(terms, facts);
-            sample.value(terms, goal) == 0
-                && facts.iter().all(|&fact| sample.value(terms, fact) == 1)
+        && (0..SAMPLES).step_by(AT_A_TIME).map(Samples::<AT_A_TIME>::new).any(|mut samples| {
+            samples.assume(terms, facts);
+            (0..AT_A_TIME).any(|nth| {
+                samples.value(terms, goal)[nth] == 0
+                    && facts.iter().all(|&fact| samples.value(terms, fact)[nth] == 1)
+            })
         })
 }
 

@@ -31,7 +31,7 @@ use induction::{Induction, Tactic};
 pub use pairing::Mismatch;
 use pairing::Pairing;
 use phizz_ir::{Claims, FuncId, Function, Module, Op, Promised};
-use solver::Solver;
+use solver::{Solver, in_fresh_context};
 
 use super::Budget;
 use crate::{Behaviour, lowered};
@@ -145,8 +145,7 @@ fn unmodelled(before: &Module, after: &Module, verdict: &Verdict) -> Option<&'st
 
 fn prove_basic(before: &Module, after: &Module, options: &Options) -> Result<Outcome, Mismatch> {
     let pairing = Pairing::new(before, after)?;
-    let (mut method, mut queries) = (Method::Congruence, String::new());
-    let mut open = Vec::new();
+    let (mut queries, mut open) = (String::new(), Vec::new());
     for &pair in &pairing.functions {
         // Nothing is decided here by Z3, which is needed only to print.
         let mut solver = Solver::new(Budget(0), options.keep_queries);
@@ -155,16 +154,18 @@ fn prove_basic(before: &Module, after: &Module, options: &Options) -> Result<Out
             Err(_) => open.push(pair),
         }
     }
-    if !open.is_empty() {
-        match with_lemmas(&pairing, &open, options) {
-            Ok(more) => (method, queries) = (Method::Induction, queries + &more),
-            Err(obstacle) => {
-                let (verdict, queries) = bounded::search(&pairing, options);
-                return Ok(Outcome { verdict, obstacle: Some(obstacle), queries });
-            }
-        }
+    let proved =
+        |method, queries| Outcome { verdict: Verdict::Proved(method), obstacle: None, queries };
+    if open.is_empty() {
+        return Ok(proved(Method::Congruence, queries));
     }
-    Ok(Outcome { verdict: Verdict::Proved(method), obstacle: None, queries })
+    Ok(in_fresh_context(|| match with_lemmas(&pairing, &open, options) {
+        Ok(more) => proved(Method::Induction, queries + &more),
+        Err(obstacle) => {
+            let (verdict, queries) = bounded::search(&pairing, options);
+            Outcome { verdict, obstacle: Some(obstacle), queries }
+        }
+    }))
 }
 
 /// The queries of a proof of each of `pairs`, or what stood in the way.
@@ -173,12 +174,14 @@ fn with_lemmas(
     pairs: &[[FuncId; 2]],
     options: &Options,
 ) -> Result<String, String> {
-    let mut solvers = [(); 2].map(|()| Solver::new(options.budget, options.keep_queries));
+    let (solver, mut budgets) =
+        (&mut Solver::new(Budget(0), options.keep_queries), [options.budget; 2]);
     let mut attempt = |pair: [FuncId; 2], intervals: bool| {
-        let (tactic, solver) = (
+        let (tactic, budget) = (
             Tactic { lemmas: true, intervals, in_step: false },
-            &mut solvers[usize::from(intervals)],
+            &mut budgets[usize::from(intervals)],
         );
+        solver.refill(*budget);
         let proof = Induction::prove(pairing, pair, tactic, solver).or_else(|obstacle| {
             solver.queries();
             let again = obstacle.had_a_choice.then(|| {
@@ -186,6 +189,7 @@ fn with_lemmas(
             });
             again.and_then(Result::ok).ok_or(obstacle.message)
         });
+        *budget = Budget(solver.left());
         let queries = solver.queries();
         proof.map(|()| queries)
     };

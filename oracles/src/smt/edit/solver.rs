@@ -3,16 +3,22 @@
 use std::fmt::Write;
 
 use phizz_ir::{Binary, Op};
+use rustc_hash::FxHashMap;
 use z3::ast::{Ast, BV, Bool};
 use z3::{Params, SatResult, StatisticsValue};
 
 use super::encode::Encoder;
-use super::term::{Kind, Term, Terms};
+use super::term::{Kind, Node, Term, Terms};
 use crate::smt::Budget;
 
-/// What a fresh context costs. How far a budget goes depends on what a context has seen, so only a
-/// fresh one repeats its verdict.
+/// What it costs to set a query up, however easy it is.
 const COST_OF_A_QUERY: u32 = 3_000;
+
+/// How far a budget goes depends on what Z3's context has seen, so a verdict repeats only in a fresh one. That costs
+/// more than most queries, so all those of one proof share it.
+pub(super) fn in_fresh_context<T: Send + Sync>(work: impl FnOnce() -> T + Send + Sync) -> T {
+    z3::with_z3_config(&z3::Config::new(), work)
+}
 
 #[derive(Clone)]
 pub(super) enum Answer {
@@ -32,15 +38,23 @@ pub(super) struct Question<'a> {
     pub(super) limit: u32,
 }
 
+/// All the terms of a question, and then its facts and its goal.
+pub(super) type Key = (Vec<Node>, Vec<Term>);
+
 pub(super) struct Solver {
     left: u32,
-
+    /// Answers and their costs.
+    remembered: FxHashMap<Key, (Answer, u32)>,
     queries: Option<String>,
 }
 
 impl Solver {
     pub(super) fn new(budget: Budget, keep_queries: bool) -> Solver {
-        Solver { left: budget.0, queries: keep_queries.then(String::new) }
+        Solver {
+            left: budget.0,
+            remembered: FxHashMap::default(),
+            queries: keep_queries.then(String::new),
+        }
     }
 
     pub(super) fn left(&self) -> u32 {
@@ -68,14 +82,16 @@ impl Solver {
         answer
     }
 
+    /// For a question that may come again. Its limit is its own, even if less than that is left.
+    pub(super) fn ask_once(&mut self, key: &Key, terms: &Terms, question: &Question<'_>) -> Answer {
+        let (answer, cost) =
+            self.remembered.entry(key.clone()).or_insert_with(|| solve(terms, question)).clone();
+        self.account(terms, question, &answer, cost);
+        answer
+    }
+
     /// Charges for an answer, and keeps its query if the verdict rests on it.
-    pub(super) fn account(
-        &mut self,
-        terms: &Terms,
-        question: &Question<'_>,
-        answer: &Answer,
-        cost: u32,
-    ) {
+    fn account(&mut self, terms: &Terms, question: &Question<'_>, answer: &Answer, cost: u32) {
         self.spend(cost as usize);
         match answer {
             Answer::Follows => self.keep(terms, question.facts, question.goal, "unsat"),
@@ -87,20 +103,20 @@ impl Solver {
     }
 
     pub(super) fn keep(&mut self, terms: &Terms, facts: &[Term], goal: Option<Term>, status: &str) {
-        if let Some(queries) = &mut self.queries {
-            let solver = z3::Solver::new();
-            solver.assert(refutation(
-                &Encoder::new(terms, facts.iter().copied().chain(goal)),
-                facts,
-                goal,
-            ));
-            let _ = writeln!(queries, "(set-info :status {status})\n{solver}(check-sat)\n(reset)");
-        }
+        let Some(queries) = &mut self.queries else { return };
+        // Printing in the proof's own context could change its verdict.
+        let query = in_fresh_context(|| {
+            let (solver, encoder) =
+                (z3::Solver::new(), Encoder::new(terms, facts.iter().copied().chain(goal)));
+            solver.assert(refutation(&encoder, facts, goal));
+            solver.to_string()
+        });
+        let _ = writeln!(queries, "(set-info :status {status})\n{query}(check-sat)\n(reset)");
     }
 }
 
-/// The answer and its cost, both of which follow from the question alone.
-pub(super) fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
+/// The answer and its cost.
+fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
     let roots = || question.facts.iter().copied().chain(question.goal);
     let all = terms.reachable(roots(), |_| true);
     let building = all
@@ -109,16 +125,14 @@ pub(super) fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
     if building >= question.limit {
         return (Answer::Unknown, all.len() as u32);
     }
-    z3::with_z3_config(&z3::Config::new(), || {
-        let encoder = Encoder::new(terms, roots());
-        let formula = refutation(&encoder, question.facts, question.goal).simplify();
-        if formula.as_bool() == Some(false) {
-            return (Answer::Follows, building);
-        }
-        let (answer, searching) =
-            search(&formula, &encoder, question.variables, question.limit - building);
-        (answer, building.saturating_add(searching))
-    })
+    let encoder = Encoder::new(terms, roots());
+    let formula = refutation(&encoder, question.facts, question.goal).simplify();
+    if formula.as_bool() == Some(false) {
+        return (Answer::Follows, building);
+    }
+    let (answer, searching) =
+        search(&formula, &encoder, question.variables, question.limit - building);
+    (answer, building.saturating_add(searching))
 }
 
 /// Z3 hardly counts the circuits that it builds, which for some terms dwarf its search.
@@ -139,15 +153,14 @@ fn cost_of_building(terms: &Terms, term: Term) -> u32 {
 
 fn search(formula: &Bool, encoder: &Encoder<'_>, variables: &[Term], limit: u32) -> (Answer, u32) {
     // Z3's own choice of tactics spends longer weighing up a small query than these take to settle it.
-    let tactics =
-        ["solve-eqs", "ackermannize_bv", "simplify", "bit-blast", "smt"].map(z3::Tactic::new);
+    let tactics = ["elim-uncnstr", "simplify", "smt"].map(z3::Tactic::new);
     let solver =
-        tactics.iter().fold(z3::Tactic::new("simplify"), |all, next| all.and_then(next)).solver();
+        tactics.iter().fold(z3::Tactic::new("solve-eqs"), |all, next| all.and_then(next)).solver();
     let mut params = Params::new();
     params.set_u32("rlimit", limit);
-
     solver.set_params(&params);
     solver.assert(formula);
+    let spent_before = spent(&solver);
     let answer = match (solver.check(), variables) {
         (SatResult::Unsat, _) => Answer::Follows,
         (SatResult::Sat, []) => Answer::Fails(Vec::new()),
@@ -165,9 +178,15 @@ fn search(formula: &Bool, encoder: &Encoder<'_>, variables: &[Term], limit: u32)
         }
         _ => Answer::Unknown,
     };
+    (answer, spent(&solver).saturating_sub(spent_before).min(limit.into()) as u32)
+}
+
+/// By every query in this context. Z3 gives a count that has outgrown 32 bits as a float.
+fn spent(solver: &z3::Solver) -> u64 {
     match solver.get_statistics().value("rlimit count") {
-        Some(StatisticsValue::UInt(count)) => (answer, count),
-        _ => (answer, limit),
+        Some(StatisticsValue::UInt(count)) => count.into(),
+        Some(StatisticsValue::Double(count)) => count as u64,
+        None => 0,
     }
 }
 

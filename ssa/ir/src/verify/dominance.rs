@@ -1,6 +1,8 @@
 //! The verifier's own dominators, by the iteration of Cooper, Harvey and Kennedy ("A Simple, Fast
 //! Dominance Algorithm"). The compiler uses another algorithm, so each checks the other.
 
+use std::ops::Range;
+
 use cranelift_entity::EntityRef;
 
 use crate::{Block, Cfg};
@@ -10,10 +12,8 @@ const UNREACHED: usize = usize::MAX;
 pub(super) struct Dominance {
     /// The reachable blocks, in reverse post-order.
     pub(super) order: Vec<Block>,
-    /// Each block's index in `order`.
-    rank: Vec<usize>,
-    /// By rank, the range of numbers that a block and those it dominates were given.
-    subtree: Vec<std::ops::Range<usize>>,
+    /// The numbers that each block and those it dominates were given, its own first. It is empty if unreachable.
+    subtrees: Vec<Range<usize>>,
 }
 
 impl Dominance {
@@ -30,26 +30,27 @@ impl Dominance {
         for node in (1..order.len()).rev() {
             size[idom[node]] += size[node];
         }
-        let mut subtree = vec![0..order.len(); order.len()];
+        let mut subtrees = vec![0..0; cfg.block_capacity()];
+        subtrees[order[0].index()] = 0..order.len();
         let mut next_free = vec![1; order.len()];
         for node in 1..order.len() {
             let start = next_free[idom[node]];
             next_free[idom[node]] += size[node];
             next_free[node] = start + 1;
-            subtree[node] = start..start + size[node];
+            subtrees[order[node].index()] = start..start + size[node];
         }
-        Dominance { order, rank, subtree }
+        Dominance { order, subtrees }
     }
 
     pub(super) fn is_reachable(&self, block: Block) -> bool {
-        self.rank[block.index()] != UNREACHED
+        !self.subtrees[block.index()].is_empty()
     }
 
     /// Whether every path to `block` passes `dominator`, which holds if there is no path.
+    #[inline]
     pub(super) fn dominates(&self, dominator: Block, block: Block) -> bool {
-        let subtree = |block: Block| &self.subtree[self.rank[block.index()]];
-        !self.is_reachable(block)
-            || self.is_reachable(dominator) && subtree(dominator).contains(&subtree(block).start)
+        self.subtrees[dominator.index()].contains(&self.subtrees[block.index()].start)
+            || !self.is_reachable(block)
     }
 }
 
@@ -58,7 +59,8 @@ fn reverse_postorder(cfg: &Cfg) -> Vec<Block> {
     let mut seen = vec![false; cfg.block_capacity()];
     // A reader asks before it has checked that no edge leads to the entry.
     seen[cfg.entry().index()] = true;
-    let mut stack = vec![(cfg.entry(), cfg.successors(cfg.entry()))];
+    let mut stack = Vec::with_capacity(cfg.blocks().len());
+    stack.push((cfg.entry(), cfg.successors(cfg.entry())));
     while let Some((block, successors)) = stack.last_mut() {
         match successors.find(|next| !std::mem::replace(&mut seen[next.index()], true)) {
             Some(next) => stack.push((next, cfg.successors(next))),

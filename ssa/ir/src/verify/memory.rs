@@ -5,7 +5,7 @@
 //! may fork, and must rejoin in one state, which is current when the block ends. A Φ may be left
 //! out where states differ, provided that nothing after it needs one.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntityRef, SecondaryMap};
 
 use super::dominance::Dominance;
 use super::{Checked, Row, Verifier, Violation};
@@ -41,23 +41,23 @@ impl Verifier<'_> {
     pub(super) fn check_memory(&self, dominance: &Dominance) -> Checked {
         let (function, cfg) = (self.function, self.function.cfg());
         let mut at_end: SecondaryMap<Block, State> = side_table(cfg.block_capacity());
-        let mut consumed = EntitySet::with_capacity(function.value_capacity());
-        let mut untouched = Vec::new();
-        // Those of each block come together, and the terminator is not among them.
-        let effects = Vec::from_iter(self.insts.iter().filter(|row| {
-            (row.op.takes_memory() || row.op == Op::Sync) && !row.op.is_terminator()
-        }));
+        let mut consumed = vec![false; function.value_capacity()];
+        let mut untouched = Vec::with_capacity(dominance.order.len());
         let mut blocks: SecondaryMap<Block, Memory<'_>> = side_table(cfg.block_capacity());
-        effects
-            .chunk_by(|a, b| a.block == b.block)
-            .for_each(|effects| blocks[effects[0].block].effects = effects);
-        let is_memory_phi =
-            |row: &&Row<'_>| row.op == Op::Phi && function.ty(row.results[0]) == Type::Mem;
-        for &Row { inst, block, .. } in self.insts.iter().filter(is_memory_phi) {
-            if blocks[block].phi.replace(inst).is_some() && dominance.is_reachable(block) {
+        // Those of each block come together, and the terminator is not among them.
+        let mut effects = Vec::with_capacity(self.insts.len());
+        for row @ &Row { inst, block, op, results, .. } in &self.insts {
+            if self.states(results).next().is_none() {
+                continue;
+            } else if op != Op::Phi {
+                effects.push(row);
+            } else if blocks[block].phi.replace(inst).is_some() && dominance.is_reachable(block) {
                 return Err(self.blame(inst, "is the block's second memory Φ"));
             }
         }
+        effects
+            .chunk_by(|a, b| a.block == b.block)
+            .for_each(|effects| blocks[effects[0].block].effects = effects);
         for &block in &dominance.order {
             match self.last_state(blocks[block].effects, &mut consumed)? {
                 Some(state) => at_end[block] = State::Is(state),
@@ -119,12 +119,15 @@ impl Verifier<'_> {
     fn last_state(
         &self,
         effects: &[&Row<'_>],
-        consumed: &mut EntitySet<Value>,
+        consumed: &mut [bool],
     ) -> Result<Option<Value>, Violation> {
-        effects.iter().for_each(|row| consumed.extend(self.states(row.operands)));
+        effects
+            .iter()
+            .flat_map(|row| self.states(row.operands))
+            .for_each(|state| consumed[state.index()] = true);
         let mut last = None;
         for &&Row { inst, results, .. } in effects {
-            for state in self.states(results).filter(|&state| !consumed.contains(state)) {
+            for state in self.states(results).filter(|&state| !consumed[state.index()]) {
                 if let Some(other) = last.replace(state) {
                     let (state, other) = (self.value(state), self.value(other));
                     let rule = format!("forks memory: no `sync` joins {state} with {other}");

@@ -11,7 +11,9 @@ mod ssa;
 mod structure;
 mod typing;
 
+use dominance::Dominance;
 use rustc_hash::FxHashSet;
+use ssa::Listed;
 pub use ssa::first_non_ssa_use;
 
 use crate::text::{Names, is_name};
@@ -152,28 +154,41 @@ impl Verifier<'_> {
     fn run(&self) -> Result<(), (&'static str, Violation)> {
         let of = |rules: &'static str| move |violation: Violation| (rules, violation);
         self.check_declaration().and_then(|()| self.check_edges()).map_err(of("structure"))?;
-        let assigners = self.check_assignments().map_err(of("definitions"))?;
-        self.insts.iter().try_for_each(|&row| self.check_types(row)).map_err(of("types"))?;
-        self.check_handlers().and_then(|()| self.check_purity()).map_err(of("effects"))?;
-        if self.function.form() == Form::Graph {
-            let dominance = dominance::Dominance::of(self.function.cfg());
-            self.check_dominance(&dominance, &assigners).map_err(of("dominance"))?;
-            self.check_memory(&dominance).map_err(of("memory"))?;
+        let mut assigners = self.check_assignments().map_err(of("definitions"))?;
+        let dominance =
+            (self.function.form() == Form::Graph).then(|| Dominance::of(self.function.cfg()));
+        // One walk serves three rules, since each walk mispredicts the shape of each instruction anew.
+        let mut early = Vec::new();
+        for (position, row) in self.insts.iter().enumerate() {
+            self.check_reads(row, &mut assigners).map_err(of("definitions"))?;
+            self.check_types(*row).map_err(of("types"))?;
+            if let Some(dominance) = &dominance
+                && self.check_dominance(position, dominance, &assigners).map_err(of("dominance"))?
+                    == Listed::TooEarly
+            {
+                early.push(position);
+            }
         }
-        Ok(())
+        self.check_handlers().and_then(|()| self.check_purity()).map_err(of("effects"))?;
+        let Some(dominance) = dominance else { return Ok(()) };
+        self.check_acyclic(&early, &assigners).map_err(of("dominance"))?;
+        self.check_memory(&dominance).map_err(of("memory"))
     }
 
     // Names are worked out afresh for each message, since only a failure needs them.
 
+    #[cold]
     fn value(&self, value: Value) -> String {
         Names::new(self.module, self.function).operand(value)
     }
 
+    #[cold]
     fn block(&self, block: Block) -> String {
         Names::new(self.module, self.function).block(block).to_owned()
     }
 
     /// An error about `inst`: "`%v12` in b3", or "`store` in b3", and then `complaint`.
+    #[cold]
     fn blame(&self, inst: Inst, complaint: impl std::fmt::Display) -> Violation {
         let subject = match self.function.results(inst).first() {
             Some(&result) => self.value(result),

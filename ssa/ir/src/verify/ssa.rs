@@ -4,7 +4,7 @@ use cranelift_entity::EntitySet;
 
 use super::dominance::Dominance;
 use super::structure::Assigners;
-use super::{Checked, Row, Verifier};
+use super::{Checked, Row, Verifier, Violation};
 use crate::{Block, Function, Inst, Op, Value};
 
 /// A value that keeps a function in ordered form from being strict SSA, and the instruction that
@@ -40,37 +40,43 @@ pub fn first_non_ssa_use(function: &Function) -> Option<(Inst, Value)> {
     None
 }
 
+/// Where an instruction stands among the others of its block. Each cycle has one that is too early.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Listed {
+    AfterItsOperands,
+    TooEarly,
+}
+
 impl Verifier<'_> {
-    pub(super) fn check_dominance(&self, dominance: &Dominance, assigners: &Assigners) -> Checked {
+    #[inline]
+    pub(super) fn check_dominance(
+        &self,
+        position: usize,
+        dominance: &Dominance,
+        assigners: &Assigners,
+    ) -> Result<Listed, Violation> {
         let (function, cfg) = (self.function, self.function.cfg());
-        // Each cycle has a use that is listed no later than its definition.
-        let mut early = Vec::new();
-        for (position, &Row { inst, block, op, operands, results }) in self.insts.iter().enumerate()
-        {
-            let is_phi = op == Op::Phi;
-            for (index, &operand) in operands.iter().enumerate() {
-                let Some(source) = assigners.of(operand) else { continue };
-                // A Φ reads each input at the end of the block that the edge leaves.
-                let reader = if is_phi { cfg.source(cfg.in_edges(block)[index]) } else { block };
-                let home = self.insts[source].block;
-                if home == reader {
-                    early.extend((source >= position && !is_phi).then_some(position));
-                } else if !dominance.dominates(home, reader) {
-                    let (value, home, reader) =
-                        (self.value(operand), self.block(home), self.block(reader));
-                    let rule = format!(
-                        "uses {value}, defined in {home}, which does not dominate {reader}"
-                    );
-                    return Err(self.blame(inst, rule));
-                }
-            }
-            if let Some(&stale) = results.iter().find(|&&r| function.definition(r) != Some(inst)) {
+        let Row { inst, block, op, operands, results } = self.insts[position];
+        let (is_phi, mut is_early) = (op == Op::Phi, false);
+        for (index, &operand) in operands.iter().enumerate() {
+            let Some(source) = assigners.of(operand) else { continue };
+            // A Φ reads each input at the end of the block that the edge leaves.
+            let reader = if is_phi { cfg.source(cfg.in_edges(block)[index]) } else { block };
+            let home = self.insts[source].block;
+            is_early |= (home == reader) & (source >= position);
+            if !dominance.dominates(home, reader) {
+                let (value, home, reader) =
+                    (self.value(operand), self.block(home), self.block(reader));
                 let rule =
-                    format!("defines {}, which was also given to another", self.value(stale));
+                    format!("uses {value}, defined in {home}, which does not dominate {reader}");
                 return Err(self.blame(inst, rule));
             }
         }
-        self.check_acyclic(&early, assigners)
+        if let Some(&stale) = results.iter().find(|&&r| function.definition(r) != Some(inst)) {
+            let rule = format!("defines {}, which was also given to another", self.value(stale));
+            return Err(self.blame(inst, rule));
+        }
+        Ok(if is_early && !is_phi { Listed::TooEarly } else { Listed::AfterItsOperands })
     }
 
     /// The block that defines `value`, unless it is a parameter or a constant.
@@ -79,7 +85,7 @@ impl Verifier<'_> {
     }
 
     /// `roots` are positions among the instructions.
-    fn check_acyclic(&self, roots: &[usize], assigners: &Assigners) -> Checked {
+    pub(super) fn check_acyclic(&self, roots: &[usize], assigners: &Assigners) -> Checked {
         #[derive(Clone, Copy, PartialEq)]
         enum Visit {
             New,

@@ -128,19 +128,26 @@ impl Verifier<'_> {
                 }
             }
         }
-        for &Row { inst, operands, .. } in &self.insts {
-            for &operand in operands {
-                if assigners[operand.index()] == Assigners::NONE {
-                    let Some(constant) = function.as_constant(operand) else {
-                        let rule = format!("uses {}, which nothing defines", self.value(operand));
-                        return Err(self.blame(inst, rule));
-                    };
-                    self.check_constant(inst, operand, constant)?;
-                    assigners[operand.index()] = Assigners::GIVEN;
-                }
+        Ok(Assigners(assigners))
+    }
+
+    #[inline]
+    pub(super) fn check_reads(
+        &self,
+        row: &Row<'_>,
+        Assigners(assigners): &mut Assigners,
+    ) -> Checked {
+        for &operand in row.operands {
+            if assigners[operand.index()] == Assigners::NONE {
+                let Some(constant) = self.function.as_constant(operand) else {
+                    let rule = format!("uses {}, which nothing defines", self.value(operand));
+                    return Err(self.blame(row.inst, rule));
+                };
+                self.check_constant(row.inst, operand, constant)?;
+                assigners[operand.index()] = Assigners::GIVEN;
             }
         }
-        Ok(Assigners(assigners))
+        Ok(())
     }
 
     fn check_constant(&self, inst: Inst, operand: Value, constant: Constant) -> Checked {

@@ -60,12 +60,21 @@ pub struct Liveness<'a> {
     point: u32,
     spans: SecondaryMap<Block, Range<u32>>,
     events: Vec<Event>,
+    /// Where in `events` the writes of the present point start.
+    first_write: usize,
 }
 
 impl<'a> Liveness<'a> {
     pub fn new(cfg: &'a Cfg) -> Liveness<'a> {
         let spans = side_table(cfg.block_capacity());
-        Liveness { cfg, block: cfg.entry(), point: 0, spans, events: Vec::new() }
+        Liveness {
+            cfg,
+            block: cfg.entry(),
+            point: 0,
+            spans,
+            events: Vec::with_capacity(16 * cfg.blocks().len()),
+            first_write: 0,
+        }
     }
 
     /// Moves to the first point of `block`. Every block is entered once.
@@ -77,7 +86,7 @@ impl<'a> Liveness<'a> {
 
     /// Moves to the next point, and returns it.
     pub fn advance(&mut self) -> u32 {
-        self.point += 1;
+        (self.point, self.first_write) = (self.point + 1, self.events.len());
         self.spans[self.block].end = self.point + 1;
         self.point
     }
@@ -93,9 +102,13 @@ impl<'a> Liveness<'a> {
 
     fn note(&mut self, variable: usize, is_write: bool) {
         let (point, block) = (self.point, self.block);
-        let is_later = |event: &&Event| event.point == point && event.is_write && !is_write;
-        let place = self.events.len() - self.events.iter().rev().take_while(is_later).count();
-        self.events.insert(place, Event { variable: variable as u32, point, is_write, block });
+        self.events.push(Event { variable: variable as u32, point, is_write, block });
+        // A read changes places with the first write of its point.
+        if !is_write {
+            let last = self.events.len() - 1;
+            self.events.swap(self.first_write, last);
+            self.first_write += 1;
+        }
     }
 
     /// A counting sort, which keeps each variable's events in the order of the walk.
@@ -143,7 +156,11 @@ impl<'a> Liveness<'a> {
                 for predecessor in self.cfg.predecessors(block) {
                     let span = &self.spans[predecessor];
                     let write = last_write[predecessor].filter(|&(of, _)| of == variable);
-                    pieces.push(write.map_or(span.start, |(_, point)| point)..span.end);
+                    let start = write.map_or(span.start, |(_, point)| point);
+                    match pieces.last_mut() {
+                        Some(next) if next.start == span.end => next.start = start,
+                        _ => pieces.push(start..span.end),
+                    }
                     pending.extend(write.is_none().then_some(predecessor));
                 }
             }

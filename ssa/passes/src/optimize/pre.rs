@@ -7,10 +7,10 @@
 //! Only operations with no effect move, so anticipation decides what pays and never what is right. That is
 //! why its sets may be cut short, and its iteration too.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Edge, Effect, Function, Op, Value};
+use phizz_ir::{Block, Edge, Effect, Function, Inst, Op, Value, side_table};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -38,17 +38,17 @@ struct Pre<'a> {
     function: &'a mut Function,
     dominators: &'a Dominators,
     numbering: Numbering,
-    /// By number and rank, each value of a class that no other of it dominates.
-    leaders: BTreeMap<(Value, usize), (Value, Block)>,
+    /// By number, each value of a class that no other of it dominates, and its block, in order of rank.
+    leaders: SecondaryMap<Value, SmallVec<[(Value, Block); 2]>>,
 }
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     let (dominators, revision) = (analyses.dominators(function.cfg()), function.revision());
     let mut pre = Pre {
         numbering: Numbering::of(function, &dominators),
+        leaders: side_table(function.value_capacity()),
         function,
         dominators: &dominators,
-        leaders: BTreeMap::new(),
     };
     let (generated, mut anticipated) = (pre.survey(), SecondaryMap::new());
     for &block in (0..ROUNDS).flat_map(|_| dominators.preorder().iter().rev()) {
@@ -79,6 +79,9 @@ impl Pre<'_> {
     fn survey(&mut self) -> SecondaryMap<Block, Anticipated> {
         let (mut generated, mut scheduler) =
             (SecondaryMap::<Block, Anticipated>::new(), Scheduler::default());
+        for param in self.function.params().to_vec() {
+            self.offer(param, self.function.cfg().entry());
+        }
         for &block in self.dominators.preorder() {
             for inst in scheduler.all(self.function, &[block]) {
                 for result in SmallVec::<[Value; 2]>::from(self.function.data_results(inst)) {
@@ -99,17 +102,26 @@ impl Pre<'_> {
     fn offer(&mut self, value: Value, block: Block) {
         let number = self.numbering.number(value);
         if self.at_end(number, block).is_none() {
-            self.leaders.insert((number, self.dominators.rank(block)), (value, block));
+            self.lead(number, value, block);
         }
+    }
+
+    fn lead(&mut self, number: Value, value: Value, block: Block) {
+        let place = self.leaders_up_to(number, block).len();
+        self.leaders[number].insert(place, (value, block));
+    }
+
+    fn leaders_up_to(&self, number: Value, block: Block) -> &[(Value, Block)] {
+        let (leaders, rank) = (&self.leaders[number], self.dominators.rank(block));
+        &leaders[..leaders.partition_point(|&(_, home)| self.dominators.rank(home) <= rank)]
     }
 
     /// A value with this number at the end of `block`.
     fn at_end(&self, number: Value, block: Block) -> Option<Value> {
-        if self.function.is_constant(number) || self.function.params().contains(&number) {
+        if self.function.is_constant(number) {
             return Some(number);
         }
-        let (_, &(value, home)) =
-            self.leaders.range((number, 0)..=(number, self.dominators.rank(block))).next_back()?;
+        let &(value, home) = self.leaders_up_to(number, block).last()?;
         self.dominators.dominates(home, block).then_some(value)
     }
 
@@ -124,16 +136,13 @@ impl Pre<'_> {
     fn phi_translation(&self, block: Block, position: usize) -> FxHashMap<Value, Value> {
         let (function, numbering) = (&*self.function, &self.numbering);
         let position = if planted(Bug::TranslatedByFirstEdge) { 0 } else { position };
-        function
-            .phis(block)
-            .iter()
-            .map(|&phi| {
-                (
-                    numbering.number(function.result(phi)),
-                    numbering.number(function.operands(phi)[position]),
-                )
-            })
-            .collect()
+        let pair = |&phi: &Inst| {
+            (
+                numbering.number(function.result(phi)),
+                numbering.number(function.operands(phi)[position]),
+            )
+        };
+        function.phis(block).iter().map(pair).collect()
     }
 
     /// The same expression before the join, with its number, which `translation` then has too.
@@ -173,37 +182,45 @@ impl Pre<'_> {
         generated: &Anticipated,
         anticipated: &SecondaryMap<Block, Anticipated>,
     ) -> Anticipated {
-        let mut on_every_edge: Option<Anticipated> = None;
+        let mut on_every_edge: Option<Cow<'_, Anticipated>> = None;
         for edge in self.function.cfg().out_edges(block).to_vec() {
             let target = self.function.cfg().target(edge);
             if anticipated[target].is_empty() {
                 on_every_edge = None;
                 break;
             }
-            let mut translation = self.phi_translation(target, self.function.cfg().position(edge));
-            let translated: Anticipated = anticipated[target]
-                .iter()
-                .map(|entry| self.translate(entry, &mut translation))
-                .collect();
+            let mut translated = Cow::Borrowed(&anticipated[target]);
+            if !self.function.phis(target).is_empty() {
+                let mut translation =
+                    self.phi_translation(target, self.function.cfg().position(edge));
+                translated = Cow::Owned(
+                    translated
+                        .iter()
+                        .map(|entry| self.translate(entry, &mut translation))
+                        .collect(),
+                );
+            }
             match &mut on_every_edge {
-                Some(shared) => {
-                    shared.retain(|(number, _)| translated.iter().any(|(other, _)| other == number))
-                }
+                Some(shared) => shared
+                    .to_mut()
+                    .retain(|(number, _)| translated.iter().any(|(other, _)| other == number)),
                 None => on_every_edge = Some(translated),
             }
         }
         // What is there already needs no hoisting, and what reads something of this block can have none.
         let mut kept = Anticipated::with_capacity(MOST_ANTICIPATED);
-        for entry @ (number, expression) in generated.iter().chain(on_every_edge.iter().flatten()) {
+        for entry @ (number, expression) in
+            generated.iter().chain(on_every_edge.as_deref().into_iter().flatten())
+        {
             let is_had = |number: &Value| {
-                kept.iter().any(|(other, _)| other == number)
-                    || self.is_there_on_entry(*number, block)
+                self.is_there_on_entry(*number, block)
+                    || kept.iter().any(|(other, _)| other == number)
             };
-            if kept.len() < MOST_ANTICIPATED
-                && expression.operands.iter().all(is_had)
-                && !is_had(number)
-            {
+            if expression.operands.iter().all(is_had) && !is_had(number) {
                 kept.push(entry.clone());
+            }
+            if kept.len() == MOST_ANTICIPATED {
+                break;
             }
         }
         kept
@@ -263,7 +280,7 @@ impl Pre<'_> {
                 );
             }
             self.numbering.set(result, *number);
-            self.leaders.insert((*number, self.dominators.rank(block)), (result, block));
+            self.lead(*number, result, block);
         }
     }
 

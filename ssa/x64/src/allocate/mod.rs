@@ -15,7 +15,7 @@ use std::mem::{Discriminant, discriminant};
 use cranelift_entity::EntityRef;
 use phizz_ir::Form;
 use phizz_ir::moves::Width;
-use phizz_passes::analysis::{Dominators, Loops};
+use phizz_passes::analysis::Loops;
 
 use crate::RegSet;
 use crate::machine::{Inst, Location, MachineFunction, Place, Role, VReg};
@@ -75,12 +75,12 @@ impl Assignment {
 pub(crate) fn allocate(
     function: &mut MachineFunction<'_>,
     form: Form,
+    loops: &Loops,
     registers: RegSet,
 ) -> Assignment {
-    let loops = Loops::of(function.cfg, &Dominators::of(function.cfg));
     if form == Form::Ordered {
-        return priority::allocate(function, &loops, registers);
+        return priority::allocate(function, loops, registers);
     }
-    spill::spill(function, &loops, registers);
-    colour::colour(function, &loops, registers)
+    spill::spill(function, loops, registers);
+    colour::colour(function, loops, registers)
 }

@@ -6,9 +6,8 @@
 //! was computed before it.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use phizz_ir::{Binary, Function, Inst, Op, Value};
-use phizz_passes::analysis::{Dominators, Frequencies, Loops};
-use smallvec::{SmallVec, smallvec};
+use phizz_ir::{Binary, Function, Inst, Op, Value, side_table};
+use phizz_passes::analysis::Frequencies;
 
 use super::pbqp::Problem;
 
@@ -54,54 +53,62 @@ impl Form {
     }
 }
 
-fn rules(function: &Function, inst: Inst) -> SmallVec<[Rule; 3]> {
-    let own = |takes, cost| Rule { gives: Register, takes, cost };
-    let merged = |gives, takes| Rule { gives, takes, cost: 0.0 };
+const fn own(takes: [&'static [Form]; 2], cost: f64) -> Rule {
+    Rule { gives: Register, takes, cost }
+}
+
+const fn merged(gives: Form, takes: [&'static [Form]; 2]) -> Rule {
+    Rule { gives, takes, cost: 0.0 }
+}
+
+fn rules(function: &Function, inst: Inst) -> &'static [Rule] {
+    macro_rules! rules {
+        ($($rule:expr),*) => { const { &[$($rule),*] } };
+    }
     let number = function.data_operands(inst).get(1).and_then(|&operand| function.as_int(operand));
     match (function.op(inst), number) {
         (Op::Load, _) => {
-            smallvec![own([ANY_ADDRESS, &[]], 1.0), merged(Memory, [ANY_ADDRESS, &[]])]
+            rules![own([ANY_ADDRESS, &[]], 1.0), merged(Memory, [ANY_ADDRESS, &[]])]
         }
-        (Op::Store, _) => smallvec![own([ANY_ADDRESS, &[]], 1.0)],
-        (Op::PtrAdd, Some(_)) => smallvec![
+        (Op::Store, _) => rules![own([ANY_ADDRESS, &[]], 1.0)],
+        (Op::PtrAdd, Some(_)) => rules![
             own([ANY_ADDRESS, &[]], 1.0),
             merged(Address, [&[Address], &[]]),
             merged(IndexedAddress, [ANY_ADDRESS, &[]])
         ],
-        (Op::PtrAdd, None) => smallvec![
+        (Op::PtrAdd, None) => rules![
             own([&[Address], ANY_INDEX], 1.0),
             merged(IndexedAddress, [&[Address], ANY_INDEX])
         ],
         (Op::Compare(_), Some(0)) => {
-            smallvec![own([&[Mask], &[]], 2.0), merged(Flags, [&[Mask], &[]])]
+            rules![own([&[Mask], &[]], 2.0), merged(Flags, [&[Mask], &[]])]
         }
-        (Op::Compare(_), _) => smallvec![own([&[], &[]], 2.0), merged(Flags, [&[], &[]])],
-        (Op::Branch | Op::Select, _) => smallvec![own([&[Flags], &[]], 2.0)],
+        (Op::Compare(_), _) => rules![own([&[], &[]], 2.0), merged(Flags, [&[], &[]])],
+        (Op::Branch | Op::Select, _) => rules![own([&[Flags], &[]], 2.0)],
         (Op::Binary(Binary::And), Some(_)) => {
-            smallvec![own([&[], &[]], 1.0), merged(Mask, [&[], &[]])]
+            rules![own([&[], &[]], 1.0), merged(Mask, [&[], &[]])]
         }
         (Op::Binary(Binary::Add), Some(_)) => {
-            smallvec![own([&[], &[]], 1.0), merged(Displaced, [&[Scaled], &[]])]
+            rules![own([&[], &[]], 1.0), merged(Displaced, [&[Scaled], &[]])]
         }
         (Op::Binary(Binary::Shl), Some(0..=3)) | (Op::Binary(Binary::Mul), Some(1 | 2 | 4 | 8)) => {
-            smallvec![own([&[], &[]], 1.0), merged(Scaled, [&[], &[]])]
+            rules![own([&[], &[]], 1.0), merged(Scaled, [&[], &[]])]
         }
-        (Op::Binary(Binary::Sub), None) => smallvec![own([&[], &[Memory]], 1.0)],
+        (Op::Binary(Binary::Sub), None) => rules![own([&[], &[Memory]], 1.0)],
         (op @ Op::Binary(_), None) if op.swapped().is_some() => {
-            smallvec![own([&[], &[Memory]], 1.0), own([&[Memory], &[]], 1.0)]
+            rules![own([&[], &[Memory]], 1.0), own([&[Memory], &[]], 1.0)]
         }
-        _ => smallvec![own([&[], &[]], 1.0)],
+        _ => rules![own([&[], &[]], 1.0)],
     }
 }
 
 /// The values that are best merged. Selection still checks that each may be.
-pub(super) fn merged_values(function: &Function) -> EntitySet<Value> {
-    let frequencies =
-        Frequencies::of(function, &Loops::of(function.cfg(), &Dominators::of(function.cfg())));
+pub(super) fn merged_values(function: &Function, frequencies: &Frequencies) -> EntitySet<Value> {
     let weight =
         |inst: Inst| function.block_of(inst).map_or(0.0, |block| frequencies.of_block(block));
     let insts = Vec::from_iter(function.insts().map(|inst| (inst, rules(function, inst))));
-    let (mut problem, mut nodes) = (Problem::default(), SecondaryMap::<Inst, Option<usize>>::new());
+    let mut nodes: SecondaryMap<Inst, Option<usize>> = side_table(function.inst_capacity());
+    let mut problem = Problem::default();
     for (inst, rules) in &insts {
         nodes[*inst] =
             Some(problem.add_node(rules.iter().map(|rule| rule.cost * weight(*inst)).collect()));

@@ -11,13 +11,15 @@ mod cover;
 mod memory;
 mod pbqp;
 
+use std::ops::Deref;
+
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use phizz_ir::moves::Width;
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
 use phizz_ir::{self as ir, Block, Constant, Effect, Function, Op, Slot, Type, Value, side_table};
 
-use phizz_passes::analysis::reverse_postorder;
+use phizz_passes::analysis::{Frequencies, reverse_postorder};
 use phizz_passes::plant::{Bug, planted};
 use phizz_passes::rules::allow;
 
@@ -56,10 +58,16 @@ impl Selection {
 const UNKNOWN: i64 = 0x5EED_0BAD;
 
 /// `function` is scheduled.
-pub(crate) fn select(function: &Function, method: Selection) -> MachineFunction<'_> {
+pub(crate) fn select<'a>(
+    function: &'a Function,
+    method: Selection,
+    frequencies: &impl Deref<Target = Frequencies>,
+) -> MachineFunction<'a> {
     let order = reverse_postorder(function.cfg());
     let mergeable = match method {
-        Selection::Pbqp if allow(COVER_BY_PBQP) => Some(cover::merged_values(function)),
+        Selection::Pbqp if allow(COVER_BY_PBQP) => {
+            Some(cover::merged_values(function, frequencies))
+        }
         Selection::Matching | Selection::Pbqp => None,
         Selection::Plain => Some(EntitySet::new()),
     };

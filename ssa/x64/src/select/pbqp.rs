@@ -31,6 +31,14 @@ impl Problem {
 
     /// Adds to what it costs for two different nodes to take each pair of alternatives.
     pub(super) fn add_edge(&mut self, a: usize, b: usize, cost: impl Fn(usize, usize) -> f64) {
+        // Most nodes have no choice, and an edge to one is only a cost of the other end.
+        if self.nodes[b].costs.len() == 1 {
+            return self.nodes[a]
+                .costs
+                .iter_mut()
+                .enumerate()
+                .for_each(|(own, total)| *total += cost(own, 0));
+        }
         for (own, other) in [(a, b), (b, a)] {
             let (rows, columns) = (self.nodes[own].costs.len(), self.nodes[other].costs.len());
             let matrix = self.nodes[own]
@@ -47,10 +55,14 @@ impl Problem {
 
     /// The alternative of each node.
     pub(super) fn solve(mut self) -> Vec<usize> {
-        let mut pending = BTreeSet::from_iter(
-            self.nodes.iter().enumerate().map(|(index, node)| (node.edges.len(), index)),
-        );
+        let degrees = self.nodes.iter().enumerate().map(|(index, node)| (node.edges.len(), index));
+        let mut pending = BTreeSet::from_iter(degrees.filter(|&(degree, _)| degree > 0));
         let mut removed = Vec::with_capacity(pending.len());
+        let alone = self
+            .nodes
+            .iter()
+            .map(|node| if node.edges.is_empty() { node.cheapest(|_, _| 0.0).0 } else { 0 });
+        let mut choices = Vec::from_iter(alone);
         while let Some(&(fewest, _)) = pending.first() {
             let (_, index) = if fewest <= 2 { pending.pop_first() } else { pending.pop_last() }
                 .expect("there is a node");
@@ -65,7 +77,7 @@ impl Problem {
             );
             removed.push((index, node));
         }
-        let mut choices = vec![0; self.nodes.len()];
+
         for (index, node) in removed.into_iter().rev() {
             choices[index] = node.cheapest(|neighbour, row| row[choices[neighbour]]).0;
         }
