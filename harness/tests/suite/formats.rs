@@ -314,3 +314,17 @@ fn a_promise_about_chosen_bits_may_be_broken() {
     );
     assert!(matches!(ran.status, 0 | 3), "{}", ran.stdout);
 }
+
+#[test]
+fn llvm_ir_that_phizz_wrote_gains_nothing_by_being_read() {
+    let program = "export func @f(%x: i8) -> i1 {
+        check.bounds %x, 9
+        print %x
+        %wraps: i1 = sadd.overflows %x, 120
+        return %wraps
+    }";
+    let written = phizz_on("opt - --emit llvm", program).expect(0).stdout;
+    let again = phizz_on("opt - --format llvm --emit llvm", &written).expect(0).stdout;
+    assert_eq!(again.lines().count(), written.lines().count(), "{again}");
+    assert_eq!(phizz_on("run - --format llvm -- 9", again).expect(0).stdout, "=> trap bounds\n");
+}

@@ -1,6 +1,6 @@
 //! A function's blocks, names and Φs. An aggregate is a list of values, one for each scalar in it.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{
     Block, Builder, Constant, FuncId, Function, Inst, Module, Op, Type, Value, first_non_ssa_use,
 };
@@ -50,6 +50,10 @@ pub(super) struct Body<'a, 's> {
     forwarded: SecondaryMap<Value, Option<Value>>,
     phis: Vec<Phi<'a>>,
     next_number: u32,
+    /// The status of an `exit` that has just been read. If nothing follows it, it ends its block as a trap.
+    pub(super) exit: Option<Value>,
+    /// Results that a call gives whether or not they are wanted.
+    pub(super) by_products: Vec<Value>,
 }
 
 pub(super) fn read<'a>(
@@ -70,6 +74,8 @@ pub(super) fn read<'a>(
         forwarded: SecondaryMap::new(),
         phis: Vec::new(),
         next_number: 0,
+        exit: None,
+        by_products: Vec::new(),
     };
     body.parameters()?;
     let mut layout = Vec::new();
@@ -86,6 +92,7 @@ pub(super) fn read<'a>(
     let mut function = body.code.function;
     function.permute_layout(|blocks| blocks.copy_from_slice(&layout[1..]));
     substitute(&mut function, &body.forwarded);
+    remove_unread(&mut function, &body.by_products);
     match first_non_ssa_use(&function) {
         Some((_, value)) => Err(header.body.error(format!(
             "in @{}, `%{}` does not dominate all of its uses",
@@ -94,6 +101,21 @@ pub(super) fn read<'a>(
         ))),
         None => Ok(function),
     }
+}
+
+fn remove_unread(function: &mut Function, values: &[Value]) {
+    if values.is_empty() {
+        return;
+    }
+    let (mut read, mut unread) = (EntitySet::new(), EntitySet::new());
+    read.extend(function.insts().flat_map(|inst| function.operands(inst)).copied());
+    unread.extend(
+        values
+            .iter()
+            .filter(|&&value| !read.contains(value))
+            .filter_map(|&value| function.definition(value)),
+    );
+    function.remove_insts(|inst| unread.contains(inst));
 }
 
 impl<'a> Body<'a, '_> {
@@ -357,6 +379,7 @@ impl<'a> Body<'a, '_> {
     /// Ends the block, if the next instruction does.
     fn terminator(&mut self) -> Parsed<bool> {
         let (start, opcode) = (self.at, self.at.keyword());
+        let trap = self.settle_exit(opcode == "unreachable");
         if !matches!(opcode, "ret" | "br" | "switch" | "unreachable") {
             return Ok(false);
         }
@@ -370,7 +393,7 @@ impl<'a> Body<'a, '_> {
                 .map(|block| targets.push(block))
         };
         let op = match opcode {
-            "unreachable" => Op::Unreachable,
+            "unreachable" => trap.map_or(Op::Unreachable, Op::Trap),
             "ret" => {
                 let values =
                     if self.at.eat("void") { Values::new() } else { self.typed_operand()?.1 };

@@ -30,10 +30,10 @@ impl Body<'_, '_> {
                 if let Some(&(_, op, test)) =
                     WITH_OVERFLOW.iter().find(|&&(known, ..)| known == name) =>
             {
-                return Some(smallvec![
-                    code.binary(op, a, b),
-                    code.value(Op::Derived(test), Type::I1, arguments)
-                ]);
+                let both =
+                    [code.binary(op, a, b), code.value(Op::Derived(test), Type::I1, arguments)];
+                self.by_products.extend(both);
+                return Some(both.into());
             }
             ("ctpop", &[a]) => code.unary(Unary::Popcnt, a),
             ("abs" | "ctlz" | "cttz", &[a, may_be_poison]) => {
@@ -90,8 +90,7 @@ impl Body<'_, '_> {
                 self.code.value(Op::Pi(Cond::Eq), Type::I1, &[known, truth]);
             }
             ("trap" | "ubsantrap", _) => {
-                let status = self.code.int(Type::I32, exit_status(TrapKind::User).into());
-                self.call_runtime("exit", &[status]);
+                self.exit = Some(self.code.int(Type::I32, exit_status(TrapKind::User).into()));
             }
             (name @ ("memcpy" | "memmove" | "memset"), &[to, from, length, _volatile]) => {
                 let length = self.code.resize(length, Type::I64, false);

@@ -4,12 +4,13 @@ use std::sync::LazyLock;
 
 use phizz_ir::{
     Binary, Builder, Cond, Constant, Datum, Derived, Format, Function, Global, Linkage, Module, Op,
-    Promised, Symbol, Type, Value,
+    Promised, Symbol, TrapKind, Type, Value,
 };
 use smallvec::smallvec;
 
 use super::body::{Body, Values};
 use super::tokens::Cursor;
+use crate::llvm::exit_status;
 use crate::{Parsed, Reading};
 
 /// None of its functions calls another, so each can be copied alone.
@@ -38,8 +39,12 @@ impl<'a> Body<'a, '_> {
                 smallvec![code.value(Op::Promised(Promised::AbsNsw), types[0], arguments)]
             }
             ("abort", []) => {
-                let status = code.int(Type::I32, 1);
-                self.call_runtime("exit", &[status])
+                self.exit = Some(code.int(Type::I32, 1));
+                Values::new()
+            }
+            ("exit", [Type::I32]) => {
+                self.exit = Some(arguments[0]);
+                Values::new()
             }
             ("calloc", [Type::I64, Type::I64]) => {
                 let (product, too_many) =
@@ -63,9 +68,9 @@ impl<'a> Body<'a, '_> {
             ("memcmp" | "bcmp", [Type::Ptr, Type::Ptr, Type::I64]) => {
                 self.call_runtime("memcmp", arguments)
             }
-            ("exit", [Type::I32])
-            | ("strlen", [Type::Ptr])
-            | ("strcmp", [Type::Ptr, Type::Ptr]) => self.call_runtime(name, arguments),
+            ("strlen", [Type::Ptr]) | ("strcmp", [Type::Ptr, Type::Ptr]) => {
+                self.call_runtime(name, arguments)
+            }
             ("putchar", [Type::I32]) => {
                 let byte = self.put_byte(arguments[0]);
                 smallvec![self.code.resize(byte, Type::I32, false)]
@@ -100,6 +105,21 @@ impl<'a> Body<'a, '_> {
         }))
     }
 
+    /// The trap that the `exit` just read is, if its status is a constant and its block ends. Otherwise this calls it.
+    pub(super) fn settle_exit(&mut self, ends_block: bool) -> Option<TrapKind> {
+        let status = self.exit.take()?;
+        let Some(bits) = self.code.function.as_int(status).filter(|_| ends_block) else {
+            self.call_runtime("exit", &[status]);
+            return None;
+        };
+        Some(
+            TrapKind::ALL
+                .into_iter()
+                .find(|&kind| exit_status(kind) == bits as i32)
+                .unwrap_or(TrapKind::User),
+        )
+    }
+
     pub(super) fn call_runtime(&mut self, name: &str, arguments: &[Value]) -> Values {
         let name = format!("phizz.{name}");
         let original =
@@ -117,7 +137,9 @@ impl<'a> Body<'a, '_> {
     /// How much was written is not kept track of, so a run that depends on it decides nothing.
     fn some_count(&mut self) -> Values {
         let unset = self.code.function.constant(Type::I32, Constant::Unset);
-        smallvec![self.code.value(Op::Freeze, Type::I32, &[unset])]
+        let count = self.code.value(Op::Freeze, Type::I32, &[unset]);
+        self.by_products.push(count);
+        smallvec![count]
     }
 
     fn fixed_string(&self, address: Value) -> Option<Vec<u8>> {
