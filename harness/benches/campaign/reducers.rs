@@ -51,7 +51,7 @@ pub(crate) fn side_by_side() {
 fn prepare(folder: &Path, bug: &str) {
     let (test, count) = (folder.join("test"), folder.join("count"));
     let script = format!(
-        "#!/bin/sh\necho >> '{}'\n'{PHIZZ}' run \"$1\" --plant {bug} > /dev/null 2>&1\ntest $? = 1\n",
+        "#!/bin/sh\necho >> '{}'\n'{PHIZZ}' run \"$1\" --fuel 1000000 --plant {bug} > /dev/null 2>&1\ntest $? = 1\n",
         count.display()
     );
     fs::write(&test, script).expect("the folder can be written");

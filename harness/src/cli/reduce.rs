@@ -1,14 +1,11 @@
 //! `phizz reduce`
 
 use std::ffi::OsString;
-
 use std::path::{Path, PathBuf};
-
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
-
 use clap::Args;
 use phizz_generators::InputSource;
 use phizz_ir::Linkage;
@@ -27,7 +24,7 @@ use crate::case::{CaseFile, Form, Input, Language};
 use crate::check::Reference;
 use crate::files::{check_output, language_of, quoted, write_whole};
 use crate::finding::{Dossier, Finding};
-use crate::reduce::{Reducer, Setting, Subject, TestCommand};
+use crate::reduce::{Reducer, Setting, Subject, TestCommand, delete_lines};
 use crate::shell::{End, Finished};
 
 /// The best case so far is saved this often, at most.
@@ -68,10 +65,16 @@ pub(super) struct Reduce {
     json: bool,
 }
 
-type Improved<'a> = &'a mut dyn FnMut(&CaseFile, &str) -> anyhow::Result<()>;
+/// Is told the size and the text of each smaller case.
+type Improved<'a> = &'a mut dyn FnMut(usize, &str) -> anyhow::Result<()>;
 
-/// The smallest case, how many were tested, and the finding if the failure was our own.
-type Reduced = (CaseFile, u64, Option<Finding>);
+struct Reduced {
+    size: usize,
+    text: String,
+    tests: u64,
+    /// If the failure was our own.
+    finding: Option<Finding>,
+}
 
 impl Reduce {
     pub(super) fn run(self) -> anyhow::Result<Status> {
@@ -97,21 +100,20 @@ impl Reduce {
         }
 
         let mut last_saved: Option<Instant> = None;
-        let mut save = |best: &CaseFile, _: &str| {
+        let mut save = |size: usize, text: &str| {
             if !to_stdout && last_saved.is_none_or(|time| time.elapsed() > SAVE_INTERVAL) {
-                write_whole(&out, best.write(language, form)?.as_bytes())?;
-                say(format_args!("{} left", counted(best.size() as u64, "instruction")));
+                write_whole(&out, text.as_bytes())?;
+                say(format_args!("{} left", counted(size as u64, "instruction")));
                 last_saved = Some(Instant::now());
             }
             Ok(())
         };
-        let (reduced, tests, finding) = match &self.test {
+        let Reduced { size, text, tests, finding } = match &self.test {
             Some(command) => {
                 self.by_command(command, &file, &text, (language, form), setting, &mut save)?
             }
-            None => self.by_engines(file.clone(), &out, setting, &mut save)?,
+            None => self.by_engines(file.clone(), &out, (language, form), setting, &mut save)?,
         };
-        let text = reduced.write(language, form)?;
         match (to_stdout, self.json) {
             (false, _) => write_whole(&out, text.as_bytes())?,
             (true, false) => print(&text)?,
@@ -122,7 +124,7 @@ impl Reduce {
         if self.json {
             let mut json = finding.as_ref().map_or(Ok(json!({})), serde_json::to_value)?;
             (json["instructions"], json["original_instructions"]) =
-                (reduced.size().into(), file.size().into());
+                (size.into(), file.size().into());
             (json["path"], json["text"]) = (out.display().to_string().into(), text.into());
             (json["tests"], json["interrupted"]) = (tests.into(), is_interrupted.into());
             print_json(&json)?;
@@ -134,7 +136,7 @@ impl Reduce {
             );
             say(format_args!(
                 "{how} {}, from {}, in {}{place}",
-                counted(reduced.size() as u64, "instruction"),
+                counted(size as u64, "instruction"),
                 file.size(),
                 counted(tests, "test")
             ));
@@ -171,6 +173,7 @@ impl Reduce {
         &self,
         mut file: CaseFile,
         out: &Path,
+        (language, form): (Language, Form),
         setting: Setting<'_>,
         improved: Improved<'_>,
     ) -> anyhow::Result<Reduced> {
@@ -191,7 +194,9 @@ format!(
                 self.source.path.display()
             )
         })?;
-        let reduction = subject.reduce(&file, failure, setting, improved)?;
+        let reduction = subject.reduce(&file, failure, setting, &mut |best, _| {
+            improved(best.size(), &best.write(language, form)?)
+        })?;
         let text = reduction.file.to_text(setting.language).expect("a Tiger case has its source");
         let finding = Finding::new(&reduction, &file, subject.plants, out.to_owned(), text);
         if let Some(page) = &self.page {
@@ -200,7 +205,12 @@ format!(
                 Dossier::gather(&reduction, subject.plants)?.page(&finding).as_bytes(),
             )?;
         }
-        Ok((reduction.file, reduction.tests, Some(finding)))
+        Ok(Reduced {
+            size: reduction.file.size(),
+            text: reduction.file.write(language, form)?,
+            tests: reduction.tests,
+            finding: Some(finding),
+        })
     }
 
     fn by_command(
@@ -232,29 +242,49 @@ format!(
             ),
             _ => bail!("the test command did not finish on {path}"),
         }
-        let reprinted = file
-            .write(language, form)
-            .with_context(|| format!("phizz cannot write {path} again"))?;
-        ensure!(
-            matches!(judge(timeout)?.run(&reprinted)?.end, End::Exited(status) if status.success()),
-            "{path} fails as it is written, but not as phizz prints it, so the test depends on its layout or comments, or on something that phizz does not keep"
-        );
-        let (reduced, tests) =
-            Reducer::new(file, PASSES, setting, || judge(timeout), improved)?.run(None)?;
-        Ok((reduced, tests, None))
+        let judge = || judge(timeout);
+        let fails_reprinted = |file: &CaseFile| {
+            file.write(language, form).map_or(Ok(false), |text| judge()?.fails(&text))
+        };
+        let (mut file, mut earlier_tests) = (file.clone(), 0);
+        if !fails_reprinted(&file)? {
+            say(format_args!(
+                "note: {path} does not fail as phizz prints it, so the test depends on its layout, its comments or something else that phizz does not keep; deleting lines instead"
+            ));
+            let abridged =
+                delete_lines(&file, text, Setting { language, ..setting }, judge, improved)?;
+            (file, earlier_tests) = (abridged.file, abridged.tests);
+            if !fails_reprinted(&file)? {
+                return Ok(Reduced {
+                    size: file.size(),
+                    text: abridged.text,
+                    tests: earlier_tests,
+                    finding: None,
+                });
+            }
+        }
+        let improved =
+            &mut |best: &CaseFile, _: &str| improved(best.size(), &best.write(language, form)?);
+        let (reduced, tests) = Reducer::new(&file, PASSES, setting, judge, improved)?.run(None)?;
+        Ok(Reduced {
+            size: reduced.size(),
+            text: reduced.write(language, form)?,
+            tests: earlier_tests + tests,
+            finding: None,
+        })
     }
 }
 
 /// Leaves `file` with inputs on which it is defined, its own if it has any. Says whether there are any.
 fn keep_defined_runs(file: &mut CaseFile) -> bool {
     if file.runs.is_empty() {
-        file.runs = Reference::explore_seeded(&file.module, &InputSource::new(&file.module), 0)
-            .stated_runs();
-    }
-    if file.runs.is_empty() {
-        let input = default_function(&file.module)
+        // What the file does when it is simply run stays its first input.
+        let plain = default_function(&file.module)
             .and_then(|name| Input::parse(&file.module, name, &[]).ok());
-        file.runs.extend(input.map(|input| (input, None)));
+        let mut runs = Reference::explore_seeded(&file.module, &InputSource::new(&file.module), 0)
+            .stated_runs();
+        runs.retain(|(input, _)| Some(input) != plain.as_ref());
+        file.runs = plain.map(|input| (input, None)).into_iter().chain(runs).collect();
     }
     let defined = Reference::stated(file, DEFAULT_FUEL).stated_runs();
     (!defined.is_empty()).then(|| file.runs = defined).is_some()

@@ -140,7 +140,10 @@ fn detail(function: &Function) -> usize {
         .chain(widths)
         .chain(function.insts().map(|inst| {
             function.op(inst).promises().len()
-                + usize::from(matches!(function.op(inst), Op::CallPure | Op::CallIndirect))
+                + usize::from(matches!(
+                    function.op(inst),
+                    Op::CallPure | Op::CallIndirect | Op::Trap(_)
+                ))
         }))
         .chain([usize::from(function.is_pure), function.restricted.len()])
         .sum()

@@ -51,6 +51,10 @@ impl<'a> TestCommand<'a> {
         };
         invocation.run(&|| self.stop.load(Relaxed))
     }
+
+    pub(crate) fn fails(&self, text: &str) -> anyhow::Result<bool> {
+        Ok(matches!(self.run(text)?.end, End::Exited(status) if status.success()))
+    }
 }
 
 impl Judge for TestCommand<'_> {
@@ -63,7 +67,6 @@ impl Judge for TestCommand<'_> {
         else {
             return Ok(Verdict::Passes);
         };
-        let fails = matches!(self.run(&text)?.end, End::Exited(status) if status.success());
-        Ok(if fails { Verdict::Fails(None) } else { Verdict::Passes })
+        Ok(if self.fails(&text)? { Verdict::Fails(None) } else { Verdict::Passes })
     }
 }

@@ -9,6 +9,7 @@ mod command;
 mod compilers;
 mod crew;
 mod edits;
+mod lines;
 mod observe;
 mod tidy;
 
@@ -19,6 +20,7 @@ pub(crate) use command::TestCommand;
 pub use compilers::{Reduction, Subject};
 use crew::Crew;
 use edits::{Context, Edit, Family};
+pub(crate) use lines::delete_lines;
 use observe::Observations;
 use phizz_passes::optimize::Pass;
 use phizz_x64::RegSet;

@@ -148,6 +148,24 @@ pub(super) fn return_early(context: &Context<'_>) -> Vec<Edit> {
     edits
 }
 
+/// In other formats a trap takes more than one instruction.
+pub(super) fn drop_traps(context: &Context<'_>) -> Vec<Edit> {
+    let endings: [fn(&mut Function, Block); 2] = [return_zeros, |function, block| {
+        function.terminate(block, Op::Unreachable, &[], &[]);
+    }];
+    let traps =
+        context.insts().filter(|&(_, function, inst)| matches!(function.op(inst), Op::Trap(_)));
+    let end = |(id, _, inst)| {
+        endings.map(|end| {
+            edit_inst(id, inst, move |function| {
+                end(function, function.block_of(inst)?);
+                Some(())
+            })
+        })
+    };
+    traps.flat_map(end).collect()
+}
+
 /// An edge goes straight to where one of its target's edges does.
 pub(super) fn skip_ahead(context: &Context<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();

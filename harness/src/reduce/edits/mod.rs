@@ -74,6 +74,7 @@ const IR: &[Family] = &[
     singly(interface::expose_each_value),
     singly(control::return_early),
     singly(control::skip_ahead),
+    singly(control::drop_traps),
     singly(inline::inline_calls),
     together(values::simplify_operands),
     singly(values::reuse_values),
