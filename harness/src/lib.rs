@@ -35,8 +35,8 @@ pub use api::{Check, Error, Finding, Pass, Report, Verdict, assert_pass, ir};
 #[doc(hidden)]
 pub mod internals {
     pub use crate::campaign::{
-        Budget, Campaign, FailedCase, Plan, Proving, Shard, Stop, Summary, Target, Trial,
-        time_shares,
+        Budget, CASES_PER_PROGRAM, Campaign, FailedCase, Plan, Proving, Shard, Stop, Summary,
+        Target, Trial, time_shares,
     };
     pub use crate::case::{CaseFile, Config, Deconstruction, Drill, Form, Input, Language};
     pub use crate::check::{

@@ -144,6 +144,7 @@ pub(crate) fn is_stage_name(name: &str) -> bool {
             INTERPRETER,
             CRANELIFT,
             PROVER,
+            ANALYSES,
             BACK_END,
         ])
         .any(|own| own == name)

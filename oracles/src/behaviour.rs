@@ -134,13 +134,12 @@ impl GlobalState {
 
     /// The offset of something in `actual` that this state does not allow.
     fn first_difference(&self, actual: &GlobalState) -> Option<usize> {
-        let byte = |offset: &usize| {
-            !actual.bytes.get(*offset).is_some_and(|&byte| self.bytes[*offset].allows(byte))
-        };
+        let byte = self.bytes.iter().zip(&actual.bytes).position(|(own, &byte)| !own.allows(byte));
+        let missing = Some(actual.bytes.len()).filter(|&length| length < self.bytes.len());
         let pointer = |(offset, expected): &&(usize, Pointer)| {
             !expected.allows(actual.pointer_at(*offset).unwrap_or(&Pointer::Unknown))
         };
-        (0..self.bytes.len()).find(byte).or_else(|| Some(self.pointers.iter().find(pointer)?.0))
+        byte.or(missing).or_else(|| Some(self.pointers.iter().find(pointer)?.0))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The default campaign's speed, and what bounds it.
 
-use phizz::internals::{Plan, time_shares};
+use phizz::internals::{CASES_PER_PROGRAM, Plan, time_shares};
 use phizz_ir::Claims;
 use phizz_oracles::smt::{Budget, moves};
 use phizz_oracles::{cranelift, lowered};
@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::{PHIZZ, SEED, run, show, timed};
 
 const CASES: u64 = 20_000;
-const CASES_PER_PROGRAM: u64 = 4;
+
 const PROVED_CASES: u64 = 200;
 const DRILLS: u64 = 20_000;
 

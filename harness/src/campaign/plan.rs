@@ -16,14 +16,15 @@ use crate::check::{INPUT_ENTROPY, Reference, Sample};
 use crate::outside::{Outside, batch_of, restrict};
 
 /// Compiling with Cranelift and choosing inputs are shared among this many configurations.
-pub(crate) const CASES_PER_PROGRAM: u64 = 4;
+pub const CASES_PER_PROGRAM: u64 = 4;
 
 /// A drill has up to this many locations, and needs no more than this many bytes.
 const DRILL_LOCATIONS: usize = 10;
 const DRILL_ENTROPY: usize = 256;
 
-/// One case in this many is proved, which takes about a quarter of a campaign's time.
+/// One case in so many is proved, and one in so many has its analyses audited, which costs far less.
 const PROOF_INTERVAL: u64 = 256;
+const AUDIT_INTERVAL: u64 = 32;
 
 /// A check proves its first programs, so that a short one has proofs to show, and then one in so many:
 /// for a pass of our own kind, and for an outside one, whose edits take far longer. Both are odd,
@@ -49,7 +50,7 @@ pub enum Target {
 pub enum Proving {
     /// Every case
     All,
-    /// A fixed share, for about a quarter of the time
+    /// A fixed share
     Sample,
     /// None
     Off,
@@ -259,6 +260,7 @@ impl Plan {
         let Target::Pass(pass) = self.target else {
             return Config {
                 prove: self.is_proved(case.is_multiple_of(PROOF_INTERVAL)),
+                audit: self.is_proved(case.is_multiple_of(AUDIT_INTERVAL)),
                 ..Config::draw(&mut random, &self.passes)
             };
         };

@@ -43,7 +43,7 @@ fn kind_of_work(name: &str, is_timed: bool) -> &'static str {
     match name {
         stage::GENERATOR => "generating",
         stage::INTERPRETER => "interpreting",
-        stage::PROVER => "proving",
+        stage::PROVER | stage::ANALYSES => "proving and auditing",
         stage::CRANELIFT | stage::BACK_END if !is_timed => "running machine code",
         stage::CRANELIFT => "Cranelift",
         _ if name == Stage::Construct.name() => "construction, verified",

@@ -23,8 +23,10 @@ pub struct Config {
     /// Spell out exception edges, classes and pure calls, as deconstruction and the back end need. It is no setting.
     pub lowers: bool,
     pub deconstruction: Deconstruction,
-    /// Prove each stage that changes the IR, as well as testing it.
+    /// Prove each stage that changes the IR, and check each level of the back end, as well as testing them.
     pub prove: bool,
+    /// Hold the analyses of the optimized graph to their definitions.
+    pub audit: bool,
     pub backend: Options,
     pub cranelift: Settings,
 }
@@ -58,6 +60,7 @@ impl Default for Config {
             lowers: true,
             deconstruction: Deconstruction::Late,
             prove: false,
+            audit: false,
             backend: Options::default(),
             cranelift: Settings::default(),
         }
@@ -107,6 +110,7 @@ impl Config {
             lowers: true,
             deconstruction: Deconstruction::ALL[random.usize(..Deconstruction::ALL.len())],
             prove: false,
+            audit: false,
             backend: Options {
                 registers,
                 frame_pointer: random.bool(),
@@ -148,6 +152,7 @@ impl Config {
             "shuffle" => self.shuffle = flag()?,
             "phi-edits" => self.phi_edits = flag()?,
             "prove" => self.prove = flag()?,
+            "audit" => self.audit = flag()?,
             "deconstruct" => {
                 self.deconstruction =
                     named("time to deconstruct", value, &Deconstruction::ALL, Deconstruction::name)?
@@ -213,10 +218,11 @@ impl Config {
 impl fmt::Display for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let passes: Vec<&str> = self.passes.iter().map(|pass| pass.name).collect();
-        let [shuffle, edits, prove] = [self.shuffle, self.phi_edits, self.prove].map(yes_or_no);
+        let [shuffle, edits, prove, audit] =
+            [self.shuffle, self.phi_edits, self.prove, self.audit].map(yes_or_no);
         writeln!(
             f,
-            "passes={} construct={} seed={} shuffle={shuffle} phi-edits={edits} prove={prove}",
+            "passes={} construct={} seed={} shuffle={shuffle} phi-edits={edits} prove={prove} audit={audit}",
             passes.join(","),
             self.construction.name(),
             self.seed

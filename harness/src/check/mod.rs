@@ -1,6 +1,8 @@
 //! Holds the compilers to what the interpreter says a program does.
 
+mod audit;
 mod blame;
+mod compiled;
 mod failure;
 mod isolate;
 mod machine;
@@ -9,22 +11,20 @@ mod reference;
 mod traits;
 mod watch;
 
-use std::borrow::Cow;
 use std::io;
 
+pub(crate) use compiled::Compiler;
 pub(crate) use failure::title;
 pub use failure::{Failure, Kind, Oracle, WrongValue};
 pub(crate) use isolate::{FORK_GUARD, Isolated, LARGE_WORKER_MEMORY, WORKER_MEMORY, isolated};
 pub(crate) use machine::Allowance;
 use phizz_ir::moves::Sequence;
-use phizz_ir::runtime::{Executable, check_supported};
-use phizz_ir::{Claims, Module, verify_function};
+use phizz_ir::{Module, verify_function};
 use phizz_oracles::interpreter::Interpreter;
 use phizz_oracles::smt::moves::MoveProver;
-use phizz_oracles::{Behaviour, cranelift, lowered};
+use phizz_oracles::{Behaviour, cranelift};
 use phizz_passes::rules::{self, Rule};
-use phizz_sandbox::{Image, Runner};
-use phizz_x64::Objection;
+use phizz_sandbox::Runner;
 pub use proofs::{Proofs, Verdicts};
 pub(crate) use reference::{FUEL, INPUT_ENTROPY, MUTANT_FUEL};
 pub use reference::{Reference, Sample};
@@ -41,16 +41,10 @@ pub(crate) mod stage {
     pub(crate) const INTERPRETER: &str = "interpreter";
     pub(crate) const CRANELIFT: &str = "cranelift";
     pub(crate) const PROVER: &str = "prover";
+    pub(crate) const ANALYSES: &str = "analyses";
 
     pub(crate) const MOVES: &str = phizz_x64::Stage::Moves.name();
     pub(crate) const BACK_END: &str = "x64";
-}
-
-/// What can make machine code.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Compiler {
-    Cranelift,
-    Native,
 }
 
 /// Why a check did not pass.
@@ -184,7 +178,7 @@ impl Checker {
         config: &Config,
         watch: &Watch<'_>,
     ) -> Result<(), Problem> {
-        let optimized = self.optimize(reference.module, config, watch)?;
+        let optimized = self.optimize(reference.module, &reference.samples, config, watch)?;
         if let Err(failure) = self.interpret(&optimized, reference, config, watch) {
             return Err(blame::passes(
                 reference.module,
@@ -198,44 +192,29 @@ impl Checker {
         if scope != Scope::Passes {
             self.check_machine_code(Compiler::Native, &optimized, reference, config, watch)?;
         }
-        if config.prove && scope >= Scope::Pipeline {
-            verify_back_end(&optimized, config, watch)?;
-        }
         if config.prove {
             self.prove_stages(reference.module, config, watch)
                 .map_err(|failure| blame::refutation(reference.module, failure, config, watch))?;
         }
-        Ok(())
-    }
-
-    fn prove_stages(
-        &mut self,
-        module: &Module,
-        config: &Config,
-        watch: &Watch<'_>,
-    ) -> Result<(), Failure> {
-        let mut pipeline = Pipeline::new(module, config);
-        for stage in Stage::all(config) {
-            let before = pipeline.module.clone();
-            watch.timed(stage.name());
-            let has_changed = !pipeline.run(stage).is_empty();
-            if self.focus.map_or(has_changed, |focus| {
-                focus == stage.name() && before.fingerprint() != pipeline.module.fingerprint()
-            }) {
-                self.prove_edit(stage.name(), &before, &pipeline.module, watch)?;
-            }
+        if config.prove && self.focus.is_none() {
+            audit::back_end(&optimized, &reference.samples, config, watch)?;
         }
         Ok(())
     }
 
+    /// Verifies each stage. `samples` are for the audit, if `config` asks for one.
     pub(crate) fn optimize(
         &mut self,
         module: &Module,
+        samples: &[Sample],
         config: &Config,
         watch: &Watch<'_>,
     ) -> Result<Module, Failure> {
         let mut pipeline = Pipeline::new(module, config);
         for stage in Stage::all(config) {
+            if config.audit && matches!(stage, Stage::Lower) {
+                audit::analyses(&pipeline.module, samples, watch)?;
+            }
             let fingerprint =
                 (self.focus == Some(stage.name())).then(|| pipeline.module.fingerprint());
             watch.timed(stage.name());
@@ -288,103 +267,6 @@ impl Checker {
         })
     }
 
-    fn check_machine_code(
-        &mut self,
-        compiler: Compiler,
-        module: &Module,
-        reference: &Reference<'_>,
-        config: &Config,
-        watch: &Watch<'_>,
-    ) -> Result<(), Problem> {
-        if check_supported(module).is_err() {
-            return Ok(());
-        }
-        let (image, executable) = self.compile(compiler, module, config, watch)?;
-        watch.untimed(compiler.stage());
-        let program = machine::Loaded { module, image: &image, executable: &executable };
-        let (mut samples, mut is_patient) = (&reference.samples[..], false);
-        // A batch ends at a run that goes badly wrong, which is not always a failure.
-        while !samples.is_empty() {
-            let batch = if is_patient { &samples[..1] } else { samples };
-            for actual in program.run_like(&mut self.runner, batch, is_patient)? {
-                let (sample, was_patient) = (&samples[0], std::mem::take(&mut is_patient));
-                let Some(failure) = sample.failure(Oracle::MachineCode, compiler.stage(), &actual)
-                else {
-                    self.count(sample, &actual);
-                    samples = &samples[1..];
-                    continue;
-                };
-                let is_ours = compiler == Compiler::Native;
-                let explained = is_ours
-                    .then(|| {
-                        blame::explain(reference.module, module, sample, &failure, config, watch)
-                    })
-                    .flatten();
-                // Unless something else shows the code to be wrong, it may only have been slow.
-                is_patient = failure.kind == Kind::Hang
-                    && explained.is_none()
-                    && !was_patient
-                    && !watch.is_hasty;
-                if is_patient {
-                    break;
-                }
-                self.count(sample, &actual);
-                return Err(Problem::Failure(match explained {
-                    None if is_ours => {
-                        self.blame_expansion(module, sample, failure, config, watch)?
-                    }
-                    _ => explained.unwrap_or(failure),
-                }));
-            }
-        }
-        Ok(())
-    }
-
-    /// `module` is supported, and for our back end it has been through the pipeline.
-    pub(crate) fn compile(
-        &mut self,
-        compiler: Compiler,
-        module: &Module,
-        config: &Config,
-        watch: &Watch<'_>,
-    ) -> Result<(Image, Executable), Failure> {
-        watch.timed(compiler.stage());
-        let module = &*if compiler == Compiler::Cranelift {
-            lowered(module, Claims::Dropped)
-        } else {
-            Cow::Borrowed(module)
-        };
-        let image = Image::new(module);
-        let executable = match compiler {
-            Compiler::Native => {
-                let compile = || {
-                    phizz_x64::compile(module, &config.backend, &image.addresses, |stage| {
-                        watch.timed(stage.name())
-                    })
-                };
-                let compiled = rules::record(&mut self.tally.rules, compile);
-                self.tally.traits.extend(compiled.spills.iter().map(Trait::of_spill));
-                self.tally.note_moves(&compiled.sequences, config);
-                self.prove_moves(&compiled.sequences, phizz_x64::Stage::Allocate, watch)?;
-                compiled.executable
-            }
-            Compiler::Cranelift => {
-                (self.cranelift.compile(module, config.cranelift, &image.addresses)).map_err(
-                    |error| {
-                        Failure::new(
-                            Kind::Crash,
-                            Oracle::Watchdog,
-                            stage::CRANELIFT,
-                            format!("refused the program: {error}"),
-                        )
-                        .at("refusal")
-                    },
-                )?
-            }
-        };
-        Ok((image, executable))
-    }
-
     fn count(&mut self, sample: &Sample, actual: &Behaviour) {
         let count = if sample.is_decided_by(actual) {
             &mut self.tally.compared
@@ -392,31 +274,5 @@ impl Checker {
             &mut self.tally.undecided
         };
         *count += 1;
-    }
-}
-
-/// Running the code shows only the mistakes that its inputs reach.
-fn verify_back_end(module: &Module, config: &Config, watch: &Watch<'_>) -> Result<(), Failure> {
-    let Ok(addresses) = check_supported(module).map(|()| Image::new(module).addresses) else {
-        return Ok(());
-    };
-    phizz_x64::Stage::ALL.into_iter().filter(|&stage| config.backend.runs(stage)).try_for_each(
-        |stage| {
-            watch.timed(stage.name());
-            let failure = |objection: Objection| {
-                Failure::new(Kind::InvalidIr, Oracle::Verifier, stage.name(), objection.message)
-                    .at(objection.site)
-            };
-            phizz_x64::inspect::verify(module, &config.backend, &addresses, stage).map_err(failure)
-        },
-    )
-}
-
-impl Compiler {
-    pub(crate) fn stage(self) -> &'static str {
-        match self {
-            Compiler::Cranelift => stage::CRANELIFT,
-            Compiler::Native => stage::BACK_END,
-        }
     }
 }

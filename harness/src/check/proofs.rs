@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Checker, Failure, Kind, Oracle, Watch, stage};
 use crate::case::{Config, Drill, Input};
+use crate::pipeline::{self, Pipeline};
 
 /// A campaign has many edits to get through, so each gets little.
 const EDIT_OPTIONS: edit::Options =
@@ -93,6 +94,26 @@ impl Checker {
                     )
                     .at("shared destination"));
                 }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn prove_stages(
+        &mut self,
+        module: &Module,
+        config: &Config,
+        watch: &Watch<'_>,
+    ) -> Result<(), Failure> {
+        let mut pipeline = Pipeline::new(module, config);
+        for stage in pipeline::Stage::all(config) {
+            let before = pipeline.module.clone();
+            watch.timed(stage.name());
+            let has_changed = !pipeline.run(stage).is_empty();
+            if self.focus.map_or(has_changed, |focus| {
+                focus == stage.name() && before.fingerprint() != pipeline.module.fingerprint()
+            }) {
+                self.prove_edit(stage.name(), &before, &pipeline.module, watch)?;
             }
         }
         Ok(())

@@ -35,7 +35,7 @@ pub(super) struct CampaignFlags {
     /// The campaign's folder, which `fuzz` resumes [default: only findings are kept, in phizz-out/seed-N]
     #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     out: Option<PathBuf>,
-    /// Which cases have their edits proved
+    /// Which cases have their edits proved, and their analyses and back end audited
     #[arg(long, value_name = "WHICH", default_value = "sample")]
     prove: Proving,
     #[command(flatten)]

@@ -173,7 +173,7 @@ impl Opt {
                 return Ok(snapshots.find(name).map(|node| snapshots.history(node)));
             }
             let module = if transforms {
-                checker.optimize(&file.module, &config, watch)?
+                checker.optimize(&file.module, &[], &config, watch)?
             } else {
                 file.module.clone()
             };

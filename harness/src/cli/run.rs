@@ -178,7 +178,7 @@ impl Run {
                 return self.interpret(module, input, config, checker, watch);
             }
             Engine::Cranelift => (Compiler::Cranelift, module),
-            Engine::Native => (Compiler::Native, &checker.optimize(module, config, watch)?),
+            Engine::Native => (Compiler::Native, &checker.optimize(module, &[], config, watch)?),
         };
         let compiled = checker.compile(compiler, module, config, watch)?;
         watch.untimed(compiler.stage());

@@ -35,7 +35,6 @@ pub(super) struct Score {
     /// Score the guided campaign instead of the plain one
     #[arg(long)]
     guided: bool,
-
     /// Save each bug's reduced case here, under its name
     #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     out: Option<PathBuf>,

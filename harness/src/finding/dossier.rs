@@ -251,7 +251,7 @@ impl Gatherer<'_> {
             checker.run_sample(Compiler::Cranelift, module, sample, config, watch)
         };
         let optimized: Engine<'_> = &|checker, watch| {
-            let optimized = checker.optimize(module, config, watch)?;
+            let optimized = checker.optimize(module, &[], config, watch)?;
             let callee = sample.input.callee(&optimized).ok_or_else(|| {
                 crate::check::Failure::lost_export(stage::INTERPRETER, &sample.input)
             })?;
@@ -261,7 +261,7 @@ impl Gatherer<'_> {
                 .behaviour)
         };
         let native: Engine<'_> = &|checker, watch| {
-            let optimized = checker.optimize(module, config, watch)?;
+            let optimized = checker.optimize(module, &[], config, watch)?;
             checker.run_sample(Compiler::Native, &optimized, sample, config, watch)
         };
         let engines = [

@@ -50,11 +50,6 @@ impl Cfg {
         self.links.len()
     }
 
-    /// One more than the highest edge index, for sizing side tables.
-    pub fn edge_capacity(&self) -> usize {
-        self.edges.len()
-    }
-
     /// The edges into `block`, parallel to the inputs of each of its Φs.
     #[inline]
     pub fn in_edges(&self, block: Block) -> &[Edge] {

@@ -159,7 +159,6 @@ pub enum Shape {
 #[derive(Debug)]
 pub struct OpInfo {
     pub name: &'static str,
-
     pub summary: &'static str,
 }
 

@@ -208,6 +208,12 @@ catalogue! {
     "split-edges" {
         ParallelEdgesSplit "parallel-edges-split" "LLVM" "Splitting one of several parallel edges takes the others along";
     }
+    "analyses" {
+        LaterCasesUnseen "later-cases-unseen" "textbook" "Post-dominators look at two successors, and miss the rest of a switch";
+        IntervalOfAnyPredecessor "interval-of-any-predecessor" "textbook" "A block joins the interval of its first predecessor, wherever the others are";
+        OneRestartFollowed "one-restart-followed" "textbook" "The liveness check follows one retreating edge, and none from where that leads";
+        FirstReturnMerged "first-return-merged" "textbook" "The interprocedural view takes a call's result from the callee's first return alone";
+    }
     "lower" {
         OneFrameUnwound "one-frame-unwound" "textbook" "Only the function that a caught call names can throw, and not those that it calls";
     }

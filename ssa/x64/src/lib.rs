@@ -140,6 +140,11 @@ impl Stage {
         self < Stage::Encode
     }
 
+    /// Whether [lifting](inspect::lift) shows what it did. It does not show a layout.
+    pub fn can_be_interpreted(self) -> bool {
+        self < Stage::Layout
+    }
+
     /// Deconstruction has its rules only on the IR, and it is listed with them.
     pub fn rules(self) -> &'static [Rule] {
         match self {

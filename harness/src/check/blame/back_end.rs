@@ -6,7 +6,6 @@
 use std::io;
 
 use phizz_ir::{Binary, Module, Op, Unary};
-
 use phizz_oracles::interpreter::{Event, Interpreter, Point, first_divergence};
 use phizz_passes::optimize::SPLIT_EDGES;
 use phizz_passes::rules;
@@ -57,6 +56,17 @@ pub(in crate::check) fn explain(
         }
         None => inquiry.examine_stages(failure),
     }
+}
+
+/// The machine form of `module` has misbehaved in the interpreter.
+pub(in crate::check) fn machine_form(
+    module: &Module,
+    sample: &Sample,
+    failure: Failure,
+    config: &Config,
+    watch: &Watch<'_>,
+) -> Failure {
+    Inquiry { module, sample, config, watch }.examine_stages(failure.clone()).unwrap_or(failure)
 }
 
 impl Checker {

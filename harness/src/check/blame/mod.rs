@@ -3,7 +3,7 @@
 mod back_end;
 mod odd_one_out;
 
-pub(super) use back_end::explain;
+pub(super) use back_end::{explain, machine_form};
 use phizz_ir::text::Names;
 use phizz_ir::{Module, verify};
 use phizz_oracles::interpreter::{Divergence, Event, Interpreter, Point, first_divergence};

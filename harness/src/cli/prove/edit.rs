@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{anyhow, ensure};
-
 use clap::Args;
 use phizz_generators::InputSource;
 use phizz_ir::{FuncId, Linkage, Module};
@@ -16,10 +15,9 @@ use phizz_passes::plant::Plants;
 use serde::{Deserialize, Serialize};
 
 use super::{Answer, Flags, Verdict};
+use crate::campaign::counted;
 use crate::case::{Expectation, Input, Language};
 use crate::check::{Failure, Oracle, Reference, Sample, isolated, stage};
-
-use crate::campaign::counted;
 use crate::cli::load::load;
 use crate::cli::run::DEFAULT_FUEL;
 

@@ -1,25 +1,24 @@
 //! The state of one run, and what each operation does to it.
 
+mod calls;
+mod notes;
+
 use cranelift_entity::EntityRef;
 use phizz_ir::runtime::MAX_OUTPUT_BYTES;
 use phizz_ir::text::Names;
 use phizz_ir::{
-    Binary, Cond, Constant, Conversion, Derived, Division, Format, FuncId, Function, Op, Promise,
-    Promised, Shape, TrapKind, Type, Value,
+    Binary, Cond, Conversion, Derived, Division, Format, FuncId, Op, Promise, Promised, Shape,
+    TrapKind, Type,
 };
-use smallvec::SmallVec;
 
 use super::code::{Code, Register, Step};
 use super::memory::{AddressSpace, Kind, Memory};
-use super::trace::{Event, MAX_EVENTS, Point};
+use super::trace::{Event, Point};
 use super::unknown::{self, Doubt, Val};
 use super::{Coverage, Run, Stop, arithmetic, derived};
 use crate::{Behaviour, Ending, Limit, Observed};
 
-/// The most registers that all calls in progress may have, counting one for each call.
-const MAX_REGISTERS: usize = 1 << 23;
-
-/// A generous guess at the machine stack that one of those stands for.
+/// A generous guess at the machine stack that a register or a call stands for.
 const BYTES_PER_REGISTER: u64 = 128;
 
 #[derive(Clone, Copy)]
@@ -133,30 +132,6 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 ended => return ended,
             }
         }
-    }
-
-    fn current(&self, frame: &Frame) -> &'a Step {
-        &self.code.steps[frame.pc - 1]
-    }
-
-    /// Leaves calls up to the innermost step that is caught.
-    fn catch(&mut self, kind: TrapKind) {
-        if !self.coverage.traps.contains(&(self.frame.pc, kind)) {
-            self.coverage.traps.push((self.frame.pc, kind));
-        }
-        while !self.current(&self.frame).is_caught {
-            self.pop_frame();
-        }
-        let (step, function) =
-            (self.current(&self.frame), &self.code.module.functions[self.frame.function]);
-        let listed = self.code.list(&step.all_results);
-        let registers = if listed.is_empty() { std::slice::from_ref(&step.result) } else { listed };
-        for (&register, &result) in registers.iter().zip(function.data_results(step.inst)) {
-            self.registers[self.frame.base + register as usize] =
-                Val::unknown(function.ty(result), Doubt::Unset);
-            self.note_assigned([register]);
-        }
-        self.frame.has_caught = true;
     }
 
     fn run_steps(&mut self, fuel: &mut u64) -> Result<(), Stop> {
@@ -386,121 +361,6 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         self.coverage.iterated |= last_visitor == self.frame.serial;
     }
 
-    fn launch(&mut self, registers: &[Register]) {
-        self.in_flight.clear();
-        self.in_flight.extend(
-            registers.iter().map(|&register| self.registers[self.frame.base + register as usize]),
-        );
-    }
-
-    fn call(&mut self, step: &Step) -> Result<(), Stop> {
-        let code = self.code;
-        let arguments = &code.list(&step.all_operands)[1..];
-        let callee = self.memory.function_at(self.address(step.operands[0])?);
-        let callee = callee.ok_or(Stop::Undefined("calls something that is not a function"))?;
-        let functions = &code.module.functions;
-        if step.op == Op::CallIndirect
-            && !functions[self.frame.function].fits(step.inst, &functions[callee])
-        {
-            return Err(Stop::Undefined("calls a function with the wrong types"));
-        }
-        self.launch(arguments);
-        if !code.module.functions[callee].restricted.is_empty() {
-            self.check_restricted(&code.module.functions[callee])?;
-        }
-        self.callers.push(self.frame);
-        self.enter(callee)
-    }
-
-    /// The arguments are in flight.
-    fn check_restricted(&self, callee: &Function) -> Result<(), Stop> {
-        let mut objects: SmallVec<[(&Value, (usize, Kind)); 4]> = SmallVec::new();
-        for (param, value) in callee
-            .data_params()
-            .iter()
-            .zip(&self.in_flight)
-            .filter(|&(&param, _)| callee.ty(param) == Type::Ptr)
-        {
-            // A transform may make either of these any address at all.
-            let address = value.require("passes an unknown pointer where one is `restrict`")?;
-            match self.memory.object_at(address as u64) {
-                Some((_, Kind::Dead)) => {
-                    return Err(Stop::Undefined(
-                        "passes a dangling pointer where one is `restrict`",
-                    ));
-                }
-                object => objects.extend(object.map(|object| (param, object))),
-            }
-        }
-        let objects = objects.iter().copied();
-        for (param, (object, kind)) in
-            objects.clone().filter(|(param, _)| callee.restricted.contains(param))
-        {
-            if matches!(kind, Kind::Symbol(_)) {
-                return Err(Stop::Undefined("passes a global as a `restrict` argument"));
-            } else if objects.clone().any(|(other, (shared, _))| other != param && shared == object)
-            {
-                return Err(Stop::Undefined(
-                    "passes one object twice, once as a `restrict` argument",
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    /// Starts a call whose arguments are in flight.
-    fn enter(&mut self, function: FuncId) -> Result<(), Stop> {
-        let (routine, base) = (&self.code.routines[function], self.registers.len());
-        self.deepest = self.deepest.max(base + routine.registers.len() + self.callers.len());
-        if self.deepest > MAX_REGISTERS {
-            return Err(Stop::Exhausted(Limit::Stack));
-        }
-        self.calls += 1;
-        let first_slot = self.memory.object_count();
-        self.frame = Frame {
-            function,
-            pc: routine.entry as usize,
-            base,
-            first_slot,
-            serial: self.calls,
-            has_caught: false,
-        };
-        self.registers.extend_from_slice(&routine.registers);
-        self.registers[base..][..self.in_flight.len()].copy_from_slice(&self.in_flight);
-        self.note_assigned(0..self.in_flight.len() as Register);
-        let slots = self.code.module.functions[function].slots();
-        let slots = slots.map(|(_, size)| self.memory.create(Kind::Slot, size.into()));
-        let slots: SmallVec<[u64; 4]> = slots.collect::<Result<_, _>>()?;
-        for &(register, constant) in &routine.addresses {
-            let address = match constant {
-                Constant::Symbol(symbol) => self.memory.address_of(symbol),
-                Constant::Slot(slot) => slots[slot.index()],
-                _ => unreachable!("only symbols and slots have addresses"),
-            };
-            self.registers[base + register as usize] = Val::known(address.into());
-        }
-        Ok(())
-    }
-
-    fn leave(&mut self, step: &Step) {
-        let code = self.code;
-        self.launch(code.list(&step.all_operands));
-        self.pop_frame();
-        let results = code.list(&code.steps[self.frame.pc - 1].all_results);
-        for (&register, &value) in results.iter().zip(&self.in_flight) {
-            self.registers[self.frame.base + register as usize] = value;
-        }
-        self.note_assigned(results.iter().copied());
-    }
-
-    fn pop_frame(&mut self) {
-        for slot in 0..self.code.module.functions[self.frame.function].slots().len() {
-            self.memory.destroy(self.frame.first_slot + slot);
-        }
-        self.registers.truncate(self.frame.base);
-        self.frame = self.callers.pop().expect("the first call ends the run");
-    }
-
     fn observe_results(&self) -> Vec<Observed> {
         let types = self.code.module.functions[self.frame.function].result_types();
         types
@@ -508,38 +368,6 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             .zip(&self.in_flight)
             .map(|(&ty, value)| self.memory.observe(ty, value))
             .collect()
-    }
-
-    #[inline]
-    fn note_reads(&mut self, step: &Step) {
-        if TRACED {
-            let listed = self.code.list(&step.all_operands);
-            let count =
-                self.code.module.functions[self.frame.function].data_operands(step.inst).len();
-            let registers = if listed.is_empty() { &step.operands[..count] } else { listed };
-            registers.iter().enumerate().for_each(|(index, &register)| {
-                self.note(register, |_| Point::Read(step.inst, index))
-            });
-        }
-    }
-
-    #[inline]
-    fn note_assigned(&mut self, registers: impl IntoIterator<Item = Register>) {
-        if TRACED {
-            registers.into_iter().for_each(|register| self.note(register, Point::Assigned));
-        }
-    }
-
-    fn note(&mut self, register: Register, point: impl FnOnce(Value) -> Point) {
-        let function = self.frame.function;
-        let value = self.code.routines[function].values[register as usize];
-        let point = point(value);
-        if self.events.len() < MAX_EVENTS && (self.wanted)(function, point) {
-            let observed = self
-                .memory
-                .observe(self.code.module.functions[function].ty(value), self.get(register));
-            self.events.push(Event { function, point, value: observed });
-        }
     }
 
     /// `what`, and where the step that was running is.

@@ -16,7 +16,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use cranelift_entity::EntityRef;
 use phizz_ir::text::Names;
 use phizz_ir::{Binary, FuncId, Op, Type, Value};
-
 use rustc_hash::FxHashMap;
 
 use super::align::align;

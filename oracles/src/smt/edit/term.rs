@@ -55,7 +55,6 @@ pub(super) enum Kind {
     Known,
     /// Of a value and two constants: if it is known, it is the first plus no more than the second.
     Within,
-
     /// Of a heap and an address: so many bytes from there lie in one live object.
     Valid(u32),
     /// The second of two values is the first, with perhaps more of it known.
@@ -218,7 +217,6 @@ impl Terms {
             }
             Kind::Is(bits) => truth(of(0).constant.map(|actual| actual == bits)),
             Kind::IsNot(bits) => truth(of(0).constant.map(|actual| actual != bits)),
-
             Kind::Known => truth(of(0).is_known.then_some(true)),
             Kind::Refines => {
                 let constants = of(0).constant.zip(of(1).constant).map(|(a, b)| a == b);

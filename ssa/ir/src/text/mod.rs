@@ -9,10 +9,9 @@ mod print;
 mod resolve;
 mod syntax;
 
+pub(crate) use lexer::is_name;
 pub use lexer::parse_number;
 pub use names::Names;
-
-pub(crate) use lexer::is_name;
 
 use crate::{Module, SourceError};
 

@@ -6,6 +6,7 @@ use phizz_ir::{FuncId, Linkage, Module, Op, Value};
 use rustc_hash::FxHashMap;
 
 use super::CallGraph;
+use crate::plant::{Bug, planted};
 
 /// A value of some function.
 pub type Node = (FuncId, Value);
@@ -18,7 +19,10 @@ impl Interprocedural {
     pub fn of(module: &Module, graph: &CallGraph) -> Interprocedural {
         let mut inputs = FxHashMap::default();
         let returns = module.functions.values().map(|function| {
-            Vec::from_iter(function.insts().filter(|&inst| function.op(inst) == Op::Return))
+            let seen = if planted(Bug::FirstReturnMerged) { 1 } else { usize::MAX };
+            Vec::from_iter(
+                function.insts().filter(|&inst| function.op(inst) == Op::Return).take(seen),
+            )
         });
         let returns = Vec::from_iter(returns);
         for (id, function) in module.functions.iter() {

@@ -9,6 +9,7 @@ use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Cfg};
 
 use super::reverse_postorder;
+use crate::plant::{Bug, planted};
 
 pub struct Intervals {
     /// The intervals of each graph. One is its nodes with the header first, and a node goes by its first block.
@@ -52,8 +53,12 @@ fn partition(
     let mut headers = SecondaryMap::new();
     for &node in nodes {
         let edges = in_edges.range((node, Block::from_u32(0))..).take_while(|&&(to, _)| to == node);
-        let shared =
-            edges.map(|&(_, from)| places[from]).reduce(|a, b| a.filter(|_| a == b)).flatten();
+        let shared = edges
+            .map(|&(_, from)| places[from])
+            .reduce(|a, b| {
+                a.filter(|_| a == b || b.is_some() && planted(Bug::IntervalOfAnyPredecessor))
+            })
+            .flatten();
         let place = shared.unwrap_or(intervals.len());
         intervals.resize(intervals.len().max(place + 1), Vec::new());
         intervals[place].push(node);

@@ -10,6 +10,7 @@ use phizz_ir::{Block, Cfg, Function, Inst, Op, Value};
 
 use super::order::{Visit, depth_first};
 use super::{Dominators, Uses};
+use crate::plant::{Bug, planted};
 use crate::update::home;
 
 pub struct LiveCheck<'a> {
@@ -50,7 +51,10 @@ impl<'a> LiveCheck<'a> {
                 .iter()
                 .filter(|&&(source, target)| is_reached(source) && !is_reached(target))
             {
-                targets.union_with(&restarts[target]);
+                targets.insert(target.index());
+                if !planted(Bug::OneRestartFollowed) {
+                    targets.union_with(&restarts[target]);
+                }
             }
             restarts[block] = targets;
         }

@@ -7,6 +7,7 @@ use phizz_ir::{Block, Cfg, side_table};
 
 use super::semi_nca::immediate_dominators;
 use super::{Dominators, last_blocks};
+use crate::plant::{Bug, planted};
 
 const END: usize = 0;
 
@@ -35,7 +36,11 @@ impl PostDominators {
         }
         let parents = immediate_dominators(parents, |node| {
             let block = blocks[node].expect("End is the root");
-            cfg.successors(block).map(|next| numbers[next]).chain(is_last[block].then_some(END))
+            let seen = if planted(Bug::LaterCasesUnseen) { 2 } else { usize::MAX };
+            cfg.successors(block)
+                .take(seen)
+                .map(|next| numbers[next])
+                .chain(is_last[block].then_some(END))
         });
         PostDominators { numbers, blocks, parents }
     }

@@ -7,7 +7,6 @@
 use phizz_ir::{Binary, Cond, Constant, Function, Inst, Op, Type, Value};
 
 use super::fold::{compare, folded, is_safe_constant};
-
 use crate::analysis::{Analyses, Scheduler, reverse_postorder};
 use crate::plant::{Bug, planted};
 use crate::rules::{Rule, allow};

@@ -13,8 +13,16 @@ use crate::rules::allow;
 #[derive(Default)]
 pub struct Rules<'a> {
     rules: Vec<Rule<'a>>,
-    /// By operation: each left side, in each order that its operands can commute to, and its rule.
-    index: FxHashMap<Op, Vec<(Term, usize)>>,
+    /// By operation.
+    index: FxHashMap<Op, Vec<Candidate>>,
+}
+
+/// The left side of a rule, in one of the orders that its operands can commute to.
+struct Candidate {
+    from: Term,
+    rule: usize,
+    /// What each operand has to be, if anything.
+    needs: [Option<Kind>; 3],
 }
 
 /// A rule, with a value for each of its operands and a type for each class of its terms.
@@ -29,8 +37,14 @@ impl<'a> FromIterator<Rule<'a>> for Rules<'a> {
         let mut all = Rules { rules: Vec::from_iter(rules), ..Rules::default() };
         for (number, rule) in all.rules.iter().enumerate() {
             for term in commuted(&rule.from) {
-                if let Node::Apply(op, _) = term.node {
-                    all.index.entry(op).or_default().push((term, number));
+                if let Node::Apply(op, arguments) = &term.node {
+                    let needs =
+                        std::array::from_fn(|index| Kind::needed_by(rule, arguments.get(index)?));
+                    all.index.entry(*op).or_default().push(Candidate {
+                        from: term,
+                        rule: number,
+                        needs,
+                    });
                 }
             }
         }
@@ -92,13 +106,12 @@ impl Kind {
         }
     }
 
-    fn may_match(kinds: &[Kind], rule: &Rule<'_>, from: &Term) -> bool {
-        let Node::Apply(_, arguments) = &from.node else { return true };
-        arguments.iter().zip(kinds).all(|(argument, &kind)| match argument.node {
-            Node::Operand(index) => !rule.operands[index].is_constant || kind == Kind::Number,
-            Node::Literal(_) => kind == Kind::Number,
-            Node::Apply(op, _) => kind == Kind::ResultOf(op),
-        })
+    fn needed_by(rule: &Rule<'_>, operand: &Term) -> Option<Kind> {
+        match operand.node {
+            Node::Operand(index) => rule.operands[index].is_constant.then_some(Kind::Number),
+            Node::Literal(_) => Some(Kind::Number),
+            Node::Apply(op, _) => Some(Kind::ResultOf(op)),
+        }
     }
 }
 
@@ -106,14 +119,14 @@ impl<'a> Rules<'a> {
     /// `function` gains only constants.
     pub fn find(&self, function: &mut Function, inst: Inst) -> Option<Found<'_, 'a>> {
         let candidates = self.index.get(&written_op(function, inst))?;
-        let kinds: SmallVec<[Kind; 3]> = function
-            .data_operands(inst)
-            .iter()
-            .map(|&operand| Kind::of(function, operand))
-            .collect();
-        candidates.iter().find_map(|(from, number)| {
-            let rule = &self.rules[*number];
-            Kind::may_match(&kinds, rule, from).then_some(())?;
+        let operands = function.data_operands(inst);
+        let kinds: [Option<Kind>; 3] =
+            std::array::from_fn(|index| Some(Kind::of(function, *operands.get(index)?)));
+        let may_match = |candidate: &&Candidate| {
+            candidate.needs.iter().zip(&kinds).all(|(need, kind)| need.is_none() || need == kind)
+        };
+        candidates.iter().filter(may_match).find_map(|Candidate { from, rule, .. }| {
+            let rule = &self.rules[*rule];
             let mut found = Found {
                 rule,
                 values: smallvec![None; rule.operands.len()],

@@ -4,7 +4,6 @@
 use std::fmt::Debug;
 
 use cranelift_entity::SecondaryMap;
-
 use phizz_ir::moves::MoveFile;
 use phizz_ir::text::Names;
 use phizz_ir::{Block, Module, Symbol};

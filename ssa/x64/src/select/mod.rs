@@ -18,7 +18,6 @@ use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use phizz_ir::moves::Width;
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
 use phizz_ir::{self as ir, Block, Constant, Effect, Function, Op, Slot, Type, Value, side_table};
-
 use phizz_passes::analysis::{Frequencies, reverse_postorder};
 use phizz_passes::plant::{Bug, planted};
 use phizz_passes::rules::allow;
