@@ -1,9 +1,11 @@
-//! The analyses, on generated programs. A campaign audits most of them itself.
+//! Each analysis, on generated programs, against its definition or against what the interpreter sees.
+
+use std::collections::BTreeSet;
 
 use arbitrary::Unstructured;
 use phizz::internals::{Config, Pipeline, Reference, Sample, Stage};
 use phizz_generators::{Options, generate};
-use phizz_ir::{Binary, Conversion, FuncId, Function, Module, Op, Type, Value};
+use phizz_ir::{Binary, Block, Cfg, Conversion, FuncId, Function, Inst, Module, Op, Type, Value};
 use phizz_oracles::Observed;
 use phizz_oracles::interpreter::{Event, Interpreter, Point};
 use phizz_passes::analysis::*;
@@ -25,6 +27,15 @@ fn programs(count: u64) -> impl Iterator<Item = (Module, Vec<Sample>)> {
     })
 }
 
+fn for_each_function(check: impl Fn(&Function, &Cfg, &Dominators)) {
+    for (module, _) in programs(200) {
+        module
+            .functions
+            .values()
+            .for_each(|function| check(function, function.cfg(), &Dominators::of(function.cfg())));
+    }
+}
+
 fn traces(
     module: &Module,
     samples: &[Sample],
@@ -38,10 +49,31 @@ fn traces(
     samples.iter().take(4).map(trace).collect()
 }
 
+/// What `starts` lead to, themselves included, without entering a block that is `avoided`.
+fn reached(
+    cfg: &Cfg,
+    starts: impl IntoIterator<Item = Block>,
+    avoided: impl Fn(Block) -> bool,
+) -> BTreeSet<Block> {
+    let (mut seen, mut pending) = (BTreeSet::new(), Vec::from_iter(starts));
+    while let Some(block) = pending.pop() {
+        if !avoided(block) && seen.insert(block) {
+            pending.extend(cfg.successors(block));
+        }
+    }
+    seen
+}
+
+/// It is if every cycle has an edge to a dominator.
+fn is_reducible(cfg: &Cfg, dominators: &Dominators) -> bool {
+    let forward =
+        |block| cfg.successors(block).filter(move |&next| !dominators.dominates(next, block));
+    strongly_connected(dominators.preorder(), forward).iter().all(|component| component.len() == 1)
+}
+
 #[test]
 fn uses_are_the_operands_turned_round() {
-    let modules = Vec::from_iter(programs(200).map(|(module, _)| module));
-    for function in modules.iter().flat_map(|module| module.functions.values()) {
+    for_each_function(|function, _, _| {
         let insts = Vec::from_iter(function.insts());
         let uses = Uses::of(function, &insts);
         for &value in insts.iter().flat_map(|&inst| function.results(inst)) {
@@ -54,15 +86,173 @@ fn uses_are_the_operands_turned_round() {
             });
             assert!(uses.users(value).iter().rev().copied().eq(reads));
         }
-    }
+    });
 }
 
 #[test]
-fn right_analyses_and_a_right_back_end_pass_their_audits() {
-    let verdict = phizz("fuzz --json --seed 9 --cases 120 --prove all --passes dce,split-edges")
-        .expect(0)
-        .json();
-    assert_eq!(verdict["verdict"], "clean");
+fn a_post_dominator_is_on_every_way_out() {
+    for_each_function(|_, cfg, dominators| {
+        let (tree, last) = (PostDominators::of(cfg, dominators), last_blocks(cfg));
+        for &block in dominators.preorder() {
+            assert!(last.iter().any(|last| reached(cfg, [block], |_| false).contains(last)));
+            for &later in dominators.preorder() {
+                let without = reached(cfg, [block], |other| other == later);
+                assert_eq!(
+                    tree.post_dominates(later, block),
+                    !last.iter().any(|last| without.contains(last))
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn a_loop_is_what_its_header_dominates_and_is_reached_from() {
+    for_each_function(|_, cfg, dominators| {
+        let loops = Loops::of(cfg, dominators);
+        for &header in dominators.preorder() {
+            let returns = |&block: &Block| {
+                reached(cfg, cfg.successors(block), |other| !dominators.dominates(header, other))
+                    .contains(&header)
+            };
+            let members = BTreeSet::from_iter(
+                dominators
+                    .preorder()
+                    .iter()
+                    .copied()
+                    .filter(|&block| dominators.dominates(header, block))
+                    .filter(returns),
+            );
+            let found = loops.all().find(|&this| loops.header(this) == header);
+            assert_eq!(
+                found.iter().flat_map(|&this| loops.blocks(this)).copied().collect::<BTreeSet<_>>(),
+                members
+            );
+        }
+    });
+}
+
+#[test]
+fn intervals_have_one_entry_and_tell_reducible_graphs() {
+    for_each_function(|_, cfg, dominators| {
+        let intervals = Intervals::of(cfg);
+        assert_eq!(intervals.is_reducible(), is_reducible(cfg, dominators));
+        assert_eq!(intervals.levels[0].concat().len(), dominators.preorder().len());
+        for interval in &intervals.levels[0] {
+            for &block in dominators
+                .preorder()
+                .iter()
+                .filter(|&&block| block != interval[0] && block != cfg.entry())
+            {
+                let mut sources =
+                    cfg.predecessors(block).filter(|&source| dominators.is_reachable(source));
+                assert_eq!(
+                    interval.contains(&block),
+                    sources.all(|source| interval.contains(&source))
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn regions_have_one_entry_and_cycles_as_their_shapes_say() {
+    /// Its blocks, from the entry on, and whether any region in it is improper.
+    fn check(
+        tree: &Structure,
+        region: Region,
+        cfg: &Cfg,
+        dominators: &Dominators,
+    ) -> (Vec<Block>, bool) {
+        if let Shape::Block(block) = tree.shape(region) {
+            return (vec![block], false);
+        }
+        let (parts, improper): (Vec<Vec<Block>>, Vec<bool>) =
+            tree.parts(region).map(|part| check(tree, part, cfg, dominators)).unzip();
+        let blocks = parts.concat();
+        let sources =
+            |block| cfg.predecessors(block).filter(|&source| dominators.is_reachable(source));
+        assert!(
+            blocks[1..].iter().all(|&block| sources(block).all(|source| blocks.contains(&source)))
+        );
+        let leads = |from: usize, to: usize| {
+            sources(parts[to][0]).any(|source| parts[from].contains(&source))
+        };
+        match tree.shape(region) {
+            Shape::Sequence => assert!((1..parts.len()).all(|to| (0..to).all(|from| leads(
+                from, to
+            ) == (from
+                + 1
+                == to)))),
+            Shape::IfThen | Shape::IfThenElse | Shape::Case => {
+                assert!((1..parts.len()).all(|to| {
+                    (0..parts.len()).all(|from| from == to || leads(from, to) == (from == 0))
+                }))
+            }
+            Shape::SelfLoop | Shape::While | Shape::NaturalLoop => {
+                assert!((0..parts.len()).any(|from| leads(from, 0)))
+            }
+            _ => {}
+        }
+        (blocks, improper.contains(&true) || tree.shape(region) == Shape::Improper)
+    }
+    for_each_function(|_, cfg, dominators| {
+        let tree = Structure::of(cfg, dominators, &Loops::of(cfg, dominators));
+        let (mut blocks, has_improper) = check(&tree, tree.root, cfg, dominators);
+        blocks.sort();
+        assert!(blocks.into_iter().eq(reached(cfg, [cfg.entry()], |_| false)));
+        assert!(!has_improper || !is_reducible(cfg, dominators));
+    });
+}
+
+#[test]
+fn as_much_flows_into_a_block_as_its_frequency() {
+    for_each_function(|function, cfg, dominators| {
+        let frequencies = Frequencies::of(function, &Loops::of(cfg, dominators));
+        for &block in &dominators.preorder()[1..] {
+            let inflow: f64 = cfg
+                .in_edges(block)
+                .iter()
+                .map(|&edge| frequencies.of_block(cfg.source(edge)) * frequencies.probability(edge))
+                .sum();
+            assert!(
+                inflow > 0.0 && (frequencies.of_block(block) / inflow - 1.0).abs() < 1e-6,
+                "{block}"
+            );
+        }
+    });
+}
+
+#[test]
+fn a_value_is_live_where_a_path_leads_to_a_read() {
+    for_each_function(|function, cfg, dominators| {
+        let insts = Vec::from_iter(
+            dominators.preorder().iter().flat_map(|&block| function.block_insts(block)),
+        );
+        let (check, uses) = (LiveCheck::of(cfg, dominators), Uses::of(function, &insts));
+        for (value, home) in insts.iter().flat_map(|&inst| {
+            function.results(inst).iter().map(move |&value| (value, function.block_of(inst)))
+        }) {
+            let reads = |&block: &Block| {
+                let own = function
+                    .block_insts(block)
+                    .filter(|&inst| function.op(inst) != Op::Phi)
+                    .flat_map(|inst| function.operands(inst).to_vec());
+                own.chain(cfg.out_edges(block).iter().flat_map(|&edge| function.phi_inputs(edge)))
+                    .any(|read| read == value)
+            };
+            let readers = BTreeSet::from_iter(dominators.preorder().iter().copied().filter(reads));
+            for &block in dominators.preorder() {
+                let is_live =
+                    !reached(cfg, [block], |other| Some(other) == home).is_disjoint(&readers);
+                assert_eq!(
+                    check.is_live_in(function, &uses, value, block),
+                    is_live,
+                    "{value} at {block}"
+                );
+            }
+        }
+    });
 }
 
 /// Makes the program compute how far apart each two accesses are, where the later one is made.
@@ -118,6 +308,68 @@ fn no_run_contradicts_an_alias_answer() {
 }
 
 #[test]
+fn calls_and_returns_in_a_run_are_edges_of_the_interprocedural_view() {
+    let mut checked = 0;
+    for (module, samples) in programs(200) {
+        let calls = CallGraph::of(&module);
+        let view = Interprocedural::of(&module, &calls);
+        let crosses = |id: FuncId, inst: Inst| {
+            let op = module.functions[id].op(inst);
+            op.is_call() || op == Op::Return
+        };
+        let wanted = |id: FuncId, point| match point {
+            Point::Read(inst, _) => crosses(id, inst),
+            Point::Assigned(value) => view.inputs((id, value)).is_some(),
+        };
+        for trace in traces(&module, &samples, &wanted) {
+            let mut last_read: Option<(FuncId, Inst)> = None;
+            for Event { function: id, point, .. } in trace {
+                match (point, last_read) {
+                    (Point::Read(inst, _), _) => last_read = Some((id, inst)),
+                    (Point::Assigned(value), Some((from, inst))) => {
+                        let (source, target) = (&module.functions[from], &module.functions[id]);
+                        // A call that is caught leaves its results unset, and no return gives them.
+                        let is_caught =
+                            target.definition(value).is_some_and(|call| target.is_caught(call));
+                        if is_caught && source.op(inst) != Op::Return {
+                            continue;
+                        }
+                        let index = match target.definition(value) {
+                            Some(call) => target
+                                .results(call)
+                                .iter()
+                                .position(|&result| result == value)
+                                .unwrap(),
+                            None => {
+                                1 + target
+                                    .params()
+                                    .iter()
+                                    .position(|&param| param == value)
+                                    .unwrap()
+                            }
+                        };
+                        assert!(
+                            source.op(inst) == Op::Return
+                                || calls.callers(id).contains(&Site { caller: from, call: inst }),
+                            "{module}"
+                        );
+                        assert!(
+                            view.inputs((id, value))
+                                .unwrap()
+                                .contains(&(from, source.operands(inst)[index])),
+                            "{module}"
+                        );
+                        checked += 1;
+                    }
+                    (Point::Assigned(_), None) => {}
+                }
+            }
+        }
+    }
+    assert!(checked > 1000, "{checked}");
+}
+
+#[test]
 fn opt_prints_each_analysis() {
     let names = Vec::from_iter(
         phizz("list analyses")
@@ -134,4 +386,12 @@ fn opt_prints_each_analysis() {
         &printed,
     );
     phizz("opt examples/fibonacci.ssa --print loop").expect(2).says("loops");
+}
+
+#[test]
+fn right_analyses_and_a_right_back_end_pass_their_audits() {
+    let verdict = phizz("fuzz --json --seed 9 --cases 120 --prove all --passes dce,split-edges")
+        .expect(0)
+        .json();
+    assert_eq!(verdict["verdict"], "clean");
 }

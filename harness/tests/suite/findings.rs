@@ -3,7 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use phizz::internals::{Pipeline, Plan, Stage};
+use phizz_ir::verify;
+use phizz_oracles::interpreter::Interpreter;
 use phizz_passes::plant::Bug;
+use phizz_x64::inspect::lift;
 use serde_json::Value;
 
 use crate::binary::phizz;
@@ -122,6 +126,44 @@ fn blame_names_the_first_wrong_value() {
     let ran = crate::binary::phizz_on("run - --plant load-across-store", program).expect(1);
     ran.says("wrong-result in gvn (repeated load or check)")
         .says("first wrong value: %new in @main should be 7, but is 1");
+}
+
+/// Blame in the back end rests on this.
+#[test]
+fn the_machine_form_of_right_code_is_right_after_every_stage() {
+    let plan = Plan::new(9);
+    for program in 0..120 {
+        let (trial, config) = (plan.trial(program), plan.config(program));
+        let mut pipeline = Pipeline::new(&trial.program.module, &config);
+        Stage::all(&config).for_each(|stage| drop(pipeline.run(stage)));
+        let addresses = phizz_sandbox::Image::new(&pipeline.module).addresses;
+        for stage in phizz_x64::Stage::ALL {
+            let verdict =
+                phizz_x64::inspect::verify(&pipeline.module, &config.backend, &addresses, stage);
+            assert_eq!(verdict.err().map(|objection| objection.message), None, "program {program}");
+        }
+        let samples = trial.reference().samples;
+        for stage in &phizz_x64::Stage::ALL[..5] {
+            let lifted = lift(&pipeline.module, &config.backend, *stage, |_| ());
+            verify(&lifted.module).unwrap();
+            let interpreter = Interpreter::new(&lifted.module, 0);
+            for sample in samples.iter().take(3) {
+                let entry = lifted.entries
+                    [pipeline.module.function_named(&sample.input.function).unwrap()]
+                .unwrap();
+                let actual = interpreter
+                    .run(entry, &sample.input.bits(), sample.generous_fuel())
+                    .behaviour
+                    .without_choices();
+                assert_eq!(
+                    sample.behaviour.difference(&actual),
+                    None,
+                    "program {program} after {stage:?} {}",
+                    actual.ending
+                );
+            }
+        }
+    }
 }
 
 #[test]
