@@ -10,6 +10,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
 use crate::channel::Channel;
 
@@ -53,6 +54,23 @@ impl Child {
             }
         }
         Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+    }
+
+    /// Keeps this thread and the child on one processor while they take turns in `talk`. Left alone, each would be
+    /// woken on an idle one, with cold caches, which costs more than a short turn does.
+    pub(crate) fn on_one_processor<T>(&mut self, talk: impl FnOnce(&mut Child) -> T) -> T {
+        let (Ok(allowed), current @ ..CpuSet::MAX_CPU) = (sched_getaffinity(None), sched_getcpu())
+        else {
+            return talk(self);
+        };
+        let mut only = CpuSet::new();
+        only.set(current);
+        // A refusal costs only time.
+        let _ =
+            sched_setaffinity(Some(self.pid), &only).and_then(|()| sched_setaffinity(None, &only));
+        let answer = talk(self);
+        let _ = sched_setaffinity(None, &allowed);
+        answer
     }
 
     pub(crate) fn signal(&self, signal: Signal) {

@@ -13,8 +13,8 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Diagnostics;
 use crate::process::{Child, exit};
+use crate::{CachingAllocator, Diagnostics};
 
 /// How often the watchdog looks.
 const TICK: Duration = Duration::from_millis(50);
@@ -142,7 +142,7 @@ impl<Q: Serialize + DeserializeOwned, R: Serialize + DeserializeOwned> Worker<Q,
             let _ = rustix::stdio::dup2_stdout(&log);
             let _ = rustix::stdio::dup2_stderr(&log);
             limit_resources(memory);
-            keep_freed_memory();
+            CachingAllocator.keep_large_blocks();
             std::panic::set_hook(Box::new(report_panic));
         };
         let shared = progress.get();
@@ -235,14 +235,5 @@ fn limit_resources(memory: u64) {
             resource,
             Rlimit { current: Some(limit.min(current.unwrap_or(u64::MAX))), maximum },
         );
-    }
-}
-
-/// Each request frees what the next will ask for, so handing it back would only cost page faults.
-fn keep_freed_memory() {
-    #[cfg(target_env = "gnu")]
-    for setting in [libc::M_TRIM_THRESHOLD, libc::M_MMAP_THRESHOLD] {
-        // SAFETY: this only tunes the allocator, in a process that has one thread.
-        unsafe { libc::mallopt(setting, 16 << 20) };
     }
 }

@@ -146,7 +146,8 @@ impl Runner {
             max_output,
         };
         let mut child = self.child.take().map_or_else(start, Ok)?;
-        let outcomes = exchange(&mut child, &batch, time).unwrap_or_else(|_| {
+        let answer = child.on_one_processor(|child| exchange(child, &batch, time));
+        let outcomes = answer.unwrap_or_else(|_| {
             vec![Outcome::bare(Exit::Crashed(format!("its process {}", child.reap())))]
         });
         self.child = outcomes.iter().all(|outcome| outcome.exit.is_orderly()).then_some(child);

@@ -98,7 +98,7 @@ unsafe extern "sysv64" fn leave() {
     naked_asm!(
         "mov rsp, [rip + {context} + {host_stack}]",
         "push {plain_flags}",
-    "popfq",
+        "popfq",
         ".irp r, r15,r14,r13,r12,rbp,rbx",
         "pop \\r",
         ".endr",
