@@ -131,7 +131,6 @@ pub(super) fn claims(terms: &mut Terms, term: Term, interval: Interval) -> Vec<T
 }
 
 /// The interval of each live value at a cut point, over every arrival so far.
-#[derive(Default)]
 pub(super) struct Envelope(Vec<Option<(Interval, u8)>>);
 
 impl Envelope {

@@ -12,7 +12,7 @@ use z3::ast::{BV, Bool};
 use z3::{FuncDecl, Sort};
 
 use super::evaluate::region_of;
-use super::term::{FIRST_HEAP_OBJECT, Kind, Object, Term, Terms};
+use super::term::{FIRST_HEAP_OBJECT, Kind, Object, Term, Terms, Write};
 
 #[derive(Clone)]
 struct Val {
@@ -183,17 +183,14 @@ impl<'a> Encoder<'a> {
         let at = self.values[&address].bits.bvadd(number(index.into(), 64));
         let mut maybe: Vec<(Bool, Val)> = Vec::new();
         let oldest = loop {
-            let [older, start, ref value @ ..] = terms[memory].args[..] else {
+            let Some(Write { older, start, bytes: size, value }) = terms.latest_write(memory)
+            else {
                 break self.initial_byte(memory, &at);
             };
-            let size = match terms[memory].kind {
-                Kind::Clear(bytes) => bytes,
-                _ => terms[value[0]].ty.bytes(),
-            };
             let byte_at = |offset: &BV| {
-                value.first().map_or_else(
+                value.map_or_else(
                     || Val::known(number(0, 8)),
-                    |value| byte_of(&self.values[value], offset),
+                    |value| byte_of(&self.values[&value], offset),
                 )
             };
             memory = older;

@@ -6,7 +6,7 @@ use phizz_ir::{Binary, Cond, Op, Type, Unary};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::term::{Kind, Object, Term, Terms, compute};
+use super::term::{Kind, Object, Term, Terms, Write, compute};
 
 /// Where a sample puts an object. The encoding moves it about from there.
 pub(super) fn region_of(object: Object) -> u64 {
@@ -125,13 +125,9 @@ impl<const COUNT: usize> Samples<COUNT> {
     fn load(&self, nth: usize, terms: &Terms, mut memory: Term, address: u64, size: u32) -> u128 {
         let (mut bits, mut sought): (u128, SmallVec<[u64; 16]>) = (0, (0..size.into()).collect());
         while !sought.is_empty()
-            && let [older, start, ref value @ ..] = terms[memory].args[..]
+            && let Some(Write { older, start, bytes: length, value }) = terms.latest_write(memory)
         {
-            let (length, written) = match (terms[memory].kind, value) {
-                (Kind::Clear(bytes), _) => (bytes, 0),
-                (_, &[value]) => (terms[value].ty.bytes(), self.values[&value][nth]),
-                _ => (0, 0),
-            };
+            let written = value.map_or(0, |value| self.values[&value][nth]);
             let distance = address.wrapping_sub(self.values[&start][nth] as u64);
             sought.retain(|index| {
                 let offset = distance.wrapping_add(*index);

@@ -34,6 +34,8 @@ pub(super) enum Reach {
 
 pub(super) struct Lemmas<'a> {
     pub(super) solver: &'a mut Solver,
+    /// By question, and by whether it shows everything. A repeat within one attempt is free. In a later attempt the
+    /// solver remembers the answer, but charges for it and keeps its query, as that proof rests on it too.
     answers: FxHashMap<(Key, bool), bool>,
 }
 

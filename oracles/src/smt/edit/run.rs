@@ -6,7 +6,7 @@ use phizz_ir::{Binary, Cond, Datum, Format, FuncId, Op, Symbol, Type};
 use super::encode::distance;
 use super::pairing::{AFTER, BEFORE, Pairing};
 use super::routine::{Position, Routine};
-use super::term::{FIRST_HEAP_OBJECT, Kind, Object, Term, Terms};
+use super::term::{FIRST_HEAP_OBJECT, Kind, Object, Term, Terms, Write};
 use super::walk::{Cursor, Observer, Stop, Walker};
 
 /// A larger object would overlap another, and is over the interpreter's limit, so runs that make one
@@ -258,12 +258,7 @@ fn place(terms: &mut Terms, object: Object, offset: i64) -> Term {
 
 /// `memory`, less the latest writes that surely miss so many bytes at `address`.
 fn last_write(terms: &Terms, mut memory: Term, address: Term, bytes: u32) -> Term {
-    while let [older, start, ref value @ ..] = terms[memory].args[..] {
-        let size = if let Kind::Clear(size) = terms[memory].kind {
-            size
-        } else {
-            terms[value[0]].ty.bytes()
-        };
+    while let Some(Write { older, start, bytes: size, .. }) = terms.latest_write(memory) {
         let misses = |offset: u64| offset >= size.into() && offset.wrapping_neg() >= bytes.into();
         if !distance(terms, start, address).is_some_and(misses) {
             break;

@@ -68,6 +68,15 @@ pub(super) struct Node {
     pub(super) args: SmallVec<[Term; 3]>,
 }
 
+/// The latest change to a memory.
+pub(super) struct Write {
+    pub(super) older: Term,
+    pub(super) start: Term,
+    pub(super) bytes: u32,
+    /// With none, the bytes are cleared.
+    pub(super) value: Option<Term>,
+}
+
 /// What can be told of a term without a solver.
 #[derive(Clone, Copy, Default)]
 struct Traits {
@@ -168,6 +177,19 @@ impl Terms {
     /// The object and the offset that `term` is the address of, if both are constant.
     pub(super) fn place(&self, term: Term) -> Option<(Object, i64)> {
         self.nodes[term].1.place
+    }
+
+    /// There is none if `memory` is as it started.
+    pub(super) fn latest_write(&self, memory: Term) -> Option<Write> {
+        match (self[memory].kind, &self[memory].args[..]) {
+            (Kind::Clear(bytes), &[older, start]) => {
+                Some(Write { older, start, bytes, value: None })
+            }
+            (Kind::Store, &[older, start, value]) => {
+                Some(Write { older, start, bytes: self[value].ty.bytes(), value: Some(value) })
+            }
+            _ => None,
+        }
     }
 
     /// `roots` and all that they are made of, each after its arguments. `enter` says whether to look
