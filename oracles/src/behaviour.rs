@@ -107,6 +107,13 @@ impl Pointer {
 }
 
 impl Observed {
+    pub fn is_known(&self) -> bool {
+        match self {
+            Observed::Int(_, bits) => bits.unknown == 0,
+            Observed::Pointer(pointer) => *pointer != Pointer::Unknown,
+        }
+    }
+
     /// The same, with bits that `freeze` chose taken as merely unknown.
     pub(crate) fn without_choices(&self) -> Observed {
         match *self {

@@ -323,7 +323,7 @@ fn calls_and_returns_in_a_run_are_edges_of_the_interprocedural_view() {
         };
         for trace in traces(&module, &samples, &wanted) {
             let mut last_read: Option<(FuncId, Inst)> = None;
-            for Event { function: id, point, .. } in trace {
+            for Event { function: id, point, value: seen } in trace {
                 match (point, last_read) {
                     (Point::Read(inst, _), _) => last_read = Some((id, inst)),
                     (Point::Assigned(value), Some((from, inst))) => {
@@ -331,7 +331,7 @@ fn calls_and_returns_in_a_run_are_edges_of_the_interprocedural_view() {
                         // A call that is caught leaves its results unset, and no return gives them.
                         let is_caught =
                             target.definition(value).is_some_and(|call| target.is_caught(call));
-                        if is_caught && source.op(inst) != Op::Return {
+                        if is_caught && !seen.is_known() {
                             continue;
                         }
                         let index = match target.definition(value) {

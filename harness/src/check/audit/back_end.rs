@@ -22,8 +22,9 @@ pub(in crate::check) fn back_end(
     }
     let (options, addresses) = (&config.backend, Image::new(module).addresses);
     watch.untimed(stage::INTERPRETER);
+    let before = Interpreter::new(module, 0);
     let samples = Vec::from_iter(
-        samples.iter().take(INPUTS).filter(|sample| makes_no_choice(module, sample)),
+        samples.iter().take(INPUTS).filter(|sample| makes_no_choice(module, &before, sample)),
     );
     for stage in Stage::ALL.into_iter().filter(|&stage| options.runs(stage)) {
         watch.timed(stage.name());
@@ -54,13 +55,9 @@ pub(in crate::check) fn back_end(
 }
 
 /// The machine form has no `freeze`, so what one chose would look like junk.
-fn makes_no_choice(module: &Module, sample: &Sample) -> bool {
-    let run = |callee| {
-        Interpreter::new(module, 0).run(callee, &sample.input.bits(), sample.generous_fuel())
-    };
-    sample
-        .input
-        .callee(module)
-        .map(run)
-        .is_some_and(|run| run.behaviour.is_defined() && !run.has_chosen)
+fn makes_no_choice(module: &Module, interpreter: &Interpreter<'_>, sample: &Sample) -> bool {
+    sample.input.callee(module).is_some_and(|callee| {
+        let run = interpreter.run(callee, &sample.input.bits(), sample.generous_fuel());
+        run.behaviour.is_defined() && !run.has_chosen
+    })
 }

@@ -1,6 +1,6 @@
 //! Whatever a run passes or returns has to go along an edge of the call graph and of the interprocedural view.
 
-use phizz_ir::{FuncId, Inst, Module, Op, Value};
+use phizz_ir::{FuncId, Function, Inst, Module, Op, Value};
 use phizz_oracles::interpreter::{Event, Interpreter, Point};
 use phizz_passes::analysis::{CallGraph, Interprocedural, Site};
 
@@ -29,11 +29,14 @@ pub(super) fn audit(module: &Module, samples: &[Sample], watch: &Watch<'_>) -> A
     for sample in samples.iter().take(INPUTS) {
         let Some(callee) = sample.input.callee(module) else { continue };
         let mut last_read = None;
-        for Event { function, point, .. } in
+        for Event { function, point, value: seen } in
             interpreter.trace(callee, &sample.input.bits(), sample.generous_fuel(), &crosses)
         {
             match (point, last_read) {
                 (Point::Read(inst, _), _) => last_read = Some((function, inst)),
+                // A trap leaves the results of a caught call unset, and then the last return was of some other call.
+                (Point::Assigned(value), _)
+                    if is_caught(&module.functions[function], value) && !seen.is_known() => {}
                 (Point::Assigned(value), Some(source)) => {
                     view.has_edge(source, (function, value))?
                 }
@@ -42,6 +45,10 @@ pub(super) fn audit(module: &Module, samples: &[Sample], watch: &Watch<'_>) -> A
         }
     }
     Ok(())
+}
+
+fn is_caught(function: &Function, result: Value) -> bool {
+    function.definition(result).is_some_and(|call| function.is_caught(call))
 }
 
 impl View<'_> {
@@ -57,8 +64,6 @@ impl View<'_> {
         };
         let place = |values: &[Value]| values.iter().position(|&other| other == value);
         let index = match target.definition(value) {
-            // A trap leaves the results unset, and then the last return was of some other call.
-            Some(call) if target.is_caught(call) => return Ok(()),
             Some(call) => place(target.results(call)),
             None if self.graph.callers(to).contains(&Site { caller: from, call: inst }) => {
                 place(target.params()).map(|index| 1 + index)

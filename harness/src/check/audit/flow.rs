@@ -201,8 +201,7 @@ impl Graph<'_> {
                     frequencies.of_block(self.cfg.source(edge)) * frequencies.probability(edge)
                 });
                 let inflow = if block == self.cfg.entry() { 1.0 } else { flows.sum() };
-                // In a deep nest, the chance of leaving is the small difference of two rounded numbers.
-                (frequencies.of_block(block) / inflow - 1.0).abs() < 1e-3
+                (frequencies.of_block(block) / inflow - 1.0).abs() < 1e-6
             },
         )
     }
