@@ -4,16 +4,29 @@ use phizz_ir::Type;
 
 use crate::dice::Dice;
 
+#[derive(Clone, Copy)]
+enum Kind {
+    Small,
+    Boundary,
+    NearPowerOfTwo,
+    Random,
+}
+
 /// A number for a value of type `ty`, which keeps only its low bits.
 pub(crate) fn interesting(dice: &mut Dice<'_, '_>, ty: Type) -> i128 {
     let width = ty.width() as usize;
-    match dice.weighted(&[(5, 0), (3, 1), (2, 2), (2, 3)]) {
-        0 => small(dice),
-        1 => boundary(dice, ty),
-        2 => (1_i128 << dice.below(width))
+    match dice.weighted(&[
+        (5, Kind::Small),
+        (3, Kind::Boundary),
+        (2, Kind::NearPowerOfTwo),
+        (2, Kind::Random),
+    ]) {
+        Kind::Small => small(dice),
+        Kind::Boundary => boundary(dice, ty),
+        Kind::NearPowerOfTwo => (1_i128 << dice.below(width))
             .wrapping_sub(dice.pick(&[0, 0, 1]))
             .wrapping_mul(dice.pick(&[1, 1, 1, -1])),
-        _ => random(dice),
+        Kind::Random => random(dice),
     }
 }
 

@@ -15,6 +15,14 @@ pub struct InputSource<'a> {
     mentioned: Vec<i128>,
 }
 
+#[derive(Clone, Copy)]
+enum Origin {
+    Compared,
+    Mentioned,
+    EarlierArgument,
+    Fresh,
+}
+
 impl<'a> InputSource<'a> {
     pub fn new(module: &'a Module) -> InputSource<'a> {
         let takes_numbers = module
@@ -67,11 +75,16 @@ impl<'a> InputSource<'a> {
         let function = if dice.chance(25) { dice.pick(&self.callable) } else { last };
         let mut numbers: Vec<i128> = Vec::new();
         let arguments = self.module.functions[function].param_types().map(|ty| {
-            let known = match dice.weighted(&[(6, 0), (1, 1), (1, 2), (8, 3)]) {
-                0 => dice.among(self.compared.iter()),
-                1 => dice.among(self.mentioned.iter()),
-                2 => dice.among(numbers.iter()),
-                _ => None,
+            let known = match dice.weighted(&[
+                (6, Origin::Compared),
+                (1, Origin::Mentioned),
+                (1, Origin::EarlierArgument),
+                (8, Origin::Fresh),
+            ]) {
+                Origin::Compared => dice.among(self.compared.iter()),
+                Origin::Mentioned => dice.among(self.mentioned.iter()),
+                Origin::EarlierArgument => dice.among(numbers.iter()),
+                Origin::Fresh => None,
             };
             let number = match known {
                 Some(number) => number.wrapping_add(dice.pick(&[0, 0, 0, 1, -1])),

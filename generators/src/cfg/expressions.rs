@@ -23,6 +23,13 @@ enum Kind {
     Promise,
 }
 
+#[derive(Clone, Copy)]
+enum Operand {
+    Variable,
+    Constant,
+    Deeper,
+}
+
 impl Writer<'_, '_, '_> {
     /// A type in use other than `i1`.
     pub(super) fn wide_type(&mut self) -> Type {
@@ -42,10 +49,14 @@ impl Writer<'_, '_, '_> {
 
     /// A constant, a variable or a subexpression.
     pub(super) fn operand(&mut self, ty: Type, depth: usize) -> Value {
-        match self.dice.weighted(&[(4, 0), (3, 1), (3, 2)]) {
-            0 => self.variable(ty),
-            1 => self.constant(ty),
-            _ => self.expression(ty, depth),
+        match self.dice.weighted(&[
+            (4, Operand::Variable),
+            (3, Operand::Constant),
+            (3, Operand::Deeper),
+        ]) {
+            Operand::Variable => self.variable(ty),
+            Operand::Constant => self.constant(ty),
+            Operand::Deeper => self.expression(ty, depth),
         }
     }
 

@@ -25,6 +25,21 @@ pub(super) struct Object {
     storage: Storage,
 }
 
+#[derive(Clone, Copy)]
+enum Address {
+    Aligned,
+    Unaligned,
+    Indexed,
+    Straying,
+}
+
+#[derive(Clone, Copy)]
+enum Stored {
+    Constant,
+    Loaded,
+    Computed,
+}
+
 impl Writer<'_, '_, '_> {
     pub(super) fn note_globals(&mut self) {
         for (id, size) in self.plan.objects.clone() {
@@ -133,17 +148,22 @@ impl Writer<'_, '_, '_> {
 
     fn fresh_address(&mut self, ty: Type) -> Value {
         let (base, room) = (self.pointer(), WINDOW - ty.bytes());
-        match self.dice.weighted(&[(9, 0), (4, 1), (5, 2), (self.weigh(Feature::Bytes, 1), 3)]) {
-            0 => {
+        match self.dice.weighted(&[
+            (9, Address::Aligned),
+            (4, Address::Unaligned),
+            (5, Address::Indexed),
+            (self.weigh(Feature::Bytes, 1), Address::Straying),
+        ]) {
+            Address::Aligned => {
                 let slot = self.dice.range(0..=(room / ty.bytes()).min(3) as usize) as u32;
                 self.displace(base, slot * ty.bytes())
             }
-            1 => {
+            Address::Unaligned => {
                 let offset = self.dice.range(0..=room as usize) as u32;
                 self.displace(base, offset)
             }
-            2 => self.indexed(base, room),
-            _ => {
+            Address::Indexed => self.indexed(base, room),
+            Address::Straying => {
                 // A pointer may stray far outside its object, if it comes back before it is used.
                 let far = crate::constants::boundary(self.dice, Type::I64);
                 let away = self.code.offset(base, far);
@@ -206,10 +226,14 @@ impl Writer<'_, '_, '_> {
                     (ty, self.address(ty))
                 }
             };
-        let mut value = match self.dice.weighted(&[(15, 0), (10, 1), (75, 2)]) {
-            0 => self.constant(ty),
-            1 => self.loaded(ty),
-            _ => self.shallow_expression(ty),
+        let mut value = match self.dice.weighted(&[
+            (15, Stored::Constant),
+            (10, Stored::Loaded),
+            (75, Stored::Computed),
+        ]) {
+            Stored::Constant => self.constant(ty),
+            Stored::Loaded => self.loaded(ty),
+            Stored::Computed => self.shallow_expression(ty),
         };
         if self.dice.chance(45) {
             let old = self.emit(ty, Recipe::new(Op::Load, &[address]));

@@ -8,6 +8,22 @@ use crate::counting::any_cond;
 use crate::vocabulary::{derived_operation, guarded_promise};
 use crate::{Feature, constants};
 
+#[derive(Clone, Copy)]
+enum Operand {
+    Leaf,
+    Constant,
+    Deeper,
+}
+
+#[derive(Clone, Copy)]
+enum Condition {
+    Comparison,
+    Logic,
+    ShortCircuit,
+    BesidePoison,
+    Overflow,
+}
+
 impl Writer<'_, '_, '_> {
     pub(super) fn expression(&mut self, ty: Type, depth: usize) -> Value {
         if depth == 0 {
@@ -49,10 +65,14 @@ impl Writer<'_, '_, '_> {
 
     pub(super) fn operand(&mut self, ty: Type, depth: usize) -> Value {
         let [leaf, constant, deeper] = self.style.operands;
-        match self.dice.weighted(&[(leaf, 0), (constant, 1), (deeper, 2)]) {
-            0 => self.leaf(ty),
-            1 => self.constant(ty),
-            _ => self.expression(ty, depth),
+        match self.dice.weighted(&[
+            (leaf, Operand::Leaf),
+            (constant, Operand::Constant),
+            (deeper, Operand::Deeper),
+        ]) {
+            Operand::Leaf => self.leaf(ty),
+            Operand::Constant => self.constant(ty),
+            Operand::Deeper => self.expression(ty, depth),
         }
     }
 
@@ -110,13 +130,13 @@ impl Writer<'_, '_, '_> {
         };
         let logic = if depth > 0 { 5 } else { 0 };
         match self.dice.weighted(&[
-            (16, 0),
-            (logic, 1),
-            (logic / 2, 2),
-            (self.features.weigh(Feature::Promises, logic / 2), 3),
-            (self.features.weigh(Feature::DerivedOperations, 1), 4),
+            (16, Condition::Comparison),
+            (logic, Condition::Logic),
+            (logic / 2, Condition::ShortCircuit),
+            (self.features.weigh(Feature::Promises, logic / 2), Condition::BesidePoison),
+            (self.features.weigh(Feature::DerivedOperations, 1), Condition::Overflow),
         ]) {
-            0 => {
+            Condition::Comparison => {
                 let [a, b] = if depth == 0 && self.dice.chance(self.style.plain_conditions) {
                     [self.leaf(ty), self.constant(ty)]
                 } else {
@@ -124,7 +144,7 @@ impl Writer<'_, '_, '_> {
                 };
                 self.code.compare(any_cond(self.dice), a, b)
             }
-            1 => {
+            Condition::Logic => {
                 let [a, b] = self.pair(Type::I1, depth);
                 self.code.binary(
                     self.dice.pick(&[
@@ -139,7 +159,7 @@ impl Writer<'_, '_, '_> {
                 )
             }
             // As `&&` or `||`, it stops the poison that `and` and `or` let through.
-            2 => {
+            Condition::ShortCircuit => {
                 let ([a, b], decided) = (self.pair(Type::I1, depth), self.dice.chance(50));
                 let answer = self.code.int(Type::I1, decided.into());
                 if decided {
@@ -148,8 +168,8 @@ impl Writer<'_, '_, '_> {
                     self.code.select(a, b, answer)
                 }
             }
-            3 => self.condition_beside_poison(ty, depth),
-            _ => {
+            Condition::BesidePoison => self.condition_beside_poison(ty, depth),
+            Condition::Overflow => {
                 let ((op, _), operands) =
                     (derived_operation(self.dice, Pattern::Is(Type::I1)), self.pair(ty, depth));
                 self.code.value(op, Type::I1, &operands)

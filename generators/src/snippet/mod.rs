@@ -26,6 +26,13 @@ struct Writer<'w, 'a, 'data> {
     numbers: Vec<i128>,
 }
 
+#[derive(Clone, Copy)]
+enum Setting {
+    Straight,
+    Diamond,
+    Loop,
+}
+
 pub(crate) fn generate(dice: &mut Dice<'_, '_>, features: Features) -> Module {
     let (narrow, odd) =
         (features.weigh(Feature::NarrowInts, 8), features.weigh(Feature::OddWidths, 2));
@@ -59,12 +66,15 @@ pub(crate) fn generate(dice: &mut Dice<'_, '_>, features: Features) -> Module {
         scope,
         numbers: Vec::new(),
     };
-    let results =
-        match writer.dice.weighted(&[(10, 0), (3, 1), (features.weigh(Feature::Loops, 7), 2)]) {
-            0 => writer.roots(count),
-            1 => writer.diamond(count),
-            _ => writer.counted_loop(count),
-        };
+    let results = match writer.dice.weighted(&[
+        (10, Setting::Straight),
+        (3, Setting::Diamond),
+        (features.weigh(Feature::Loops, 7), Setting::Loop),
+    ]) {
+        Setting::Straight => writer.roots(count),
+        Setting::Diamond => writer.diamond(count),
+        Setting::Loop => writer.counted_loop(count),
+    };
     let Builder { mut function, block } = writer.code;
     function.set_result_types(
         &results.iter().map(|&result| function.ty(result)).collect::<Vec<Type>>(),

@@ -26,6 +26,22 @@ enum Kind {
     Repeat,
 }
 
+#[derive(Clone, Copy)]
+enum Operand {
+    Variable,
+    Constant,
+    Deeper,
+}
+
+#[derive(Clone, Copy)]
+enum Condition {
+    Order,
+    Steered,
+    Remainder,
+    Logic,
+    Constant,
+}
+
 impl Writer<'_, '_, '_> {
     pub(super) fn constant(&mut self) -> Expr {
         int(constants::interesting(self.dice, Type::I64))
@@ -41,10 +57,14 @@ impl Writer<'_, '_, '_> {
     }
 
     pub(super) fn operand(&mut self, depth: usize) -> Expr {
-        match self.dice.weighted(&[(4, 0), (2, 1), (3, 2)]) {
-            1 => self.constant(),
-            2 => self.expression(depth),
-            _ => self.expression(0),
+        match self.dice.weighted(&[
+            (4, Operand::Variable),
+            (2, Operand::Constant),
+            (3, Operand::Deeper),
+        ]) {
+            Operand::Constant => self.constant(),
+            Operand::Deeper => self.expression(depth),
+            Operand::Variable => self.expression(0),
         }
     }
 
@@ -103,26 +123,28 @@ impl Writer<'_, '_, '_> {
         let any_comparison = any_comparison.expect("there are comparisons");
         let constant_weight = self.features.weigh(Feature::ConstantConditions, 2);
         match self.dice.weighted(&[
-            (6, 0),
-            (5, 1),
-            (self.features.weigh(Feature::Division, 3), 2),
-            (3 * depth, 3),
-            (constant_weight, 4),
+            (6, Condition::Order),
+            (5, Condition::Steered),
+            (self.features.weigh(Feature::Division, 3), Condition::Remainder),
+            (3 * depth, Condition::Logic),
+            (constant_weight, Condition::Constant),
         ]) {
-            1 if let Some(steered) = self.scalar_name(|kind| kind != ScalarKind::Assignable) => {
+            Condition::Steered
+                if let Some(steered) = self.scalar_name(|kind| kind != ScalarKind::Assignable) =>
+            {
                 binary(any_comparison, variable(&steered), int(constants::small(self.dice)))
             }
-            2 => {
+            Condition::Remainder => {
                 self.spend(3);
                 syntax::remainder(&self.any_name(), self.dice.pick(&[2, 2, 3]))
             }
-            3 => binary(
+            Condition::Logic => binary(
                 self.dice.pick(&[Operator::And, Operator::Or]),
                 self.condition(depth - 1),
                 self.condition(0),
             ),
-            4 => binary(any_comparison, self.constant(), self.constant()),
-            _ => {
+            Condition::Constant => binary(any_comparison, self.constant(), self.constant()),
+            Condition::Order | Condition::Steered => {
                 let bound = if self.dice.chance(50) {
                     self.expression(0)
                 } else {

@@ -25,6 +25,13 @@ enum Kind {
     Let,
 }
 
+#[derive(Clone, Copy)]
+enum Limits {
+    Constant,
+    FromData,
+    AtBoundary,
+}
+
 impl Writer<'_, '_, '_> {
     /// At least one statement, and about `size` instructions.
     pub(super) fn statements(&mut self, size: usize) -> Vec<Expr> {
@@ -126,9 +133,13 @@ impl Writer<'_, '_, '_> {
 
     fn for_loop(&mut self, room: usize) -> Expr {
         let trips = self.dice.range(2..=5);
-        let (from, to, kind) = match self.dice.weighted(&[(5, 0), (3, 1), (2, 2)]) {
-            1 => (int(1), self.bounded(trips + 1), ScalarKind::Index(trips)),
-            2 => {
+        let (from, to, kind) = match self.dice.weighted(&[
+            (5, Limits::Constant),
+            (3, Limits::FromData),
+            (2, Limits::AtBoundary),
+        ]) {
+            Limits::FromData => (int(1), self.bounded(trips + 1), ScalarKind::Index(trips)),
+            Limits::AtBoundary => {
                 let last = constants::boundary(self.dice, Type::I64) as i64;
                 (
                     int(last.saturating_sub(trips as i64 - 1).into()),
@@ -136,7 +147,7 @@ impl Writer<'_, '_, '_> {
                     ScalarKind::ReadOnly,
                 )
             }
-            _ => (int(0), int(trips as i128 - 1), ScalarKind::Index(trips - 1)),
+            Limits::Constant => (int(0), int(trips as i128 - 1), ScalarKind::Index(trips - 1)),
         };
         self.scoped(|this| {
             let counter = this.declare("i", kind).as_str().into();

@@ -8,6 +8,16 @@ use crate::dice::Dice;
 /// Each change takes this many records at most.
 const LONGEST_RUN: usize = 4;
 
+#[derive(Clone, Copy)]
+enum Change {
+    Add,
+    Setting,
+    Field,
+    Drop,
+    Repeat,
+    Move,
+}
+
 /// Adds, drops, repeats or moves a few records, or changes one field or one setting.
 pub fn mutate(tape: &mut Vec<u8>, bytes: &mut Unstructured<'_>) {
     let dice = &mut Dice::new(bytes);
@@ -17,19 +27,19 @@ pub fn mutate(tape: &mut Vec<u8>, bytes: &mut Unstructured<'_>) {
     let (start, length) = (dice.range(0..=count), dice.range(1..=LONGEST_RUN));
     let run = offset(start)..offset(count.min(start + length));
     let inserted: Vec<u8> = match dice.weighted(&[
-        (5, 0),
-        (3, 1),
-        (4 * usize::from(!run.is_empty()), 2),
-        (2, 3),
-        (1, 4),
-        (1, 5),
+        (5, Change::Add),
+        (3, Change::Setting),
+        (4 * usize::from(!run.is_empty()), Change::Field),
+        (2, Change::Drop),
+        (1, Change::Repeat),
+        (1, Change::Move),
     ]) {
-        0 => (0..length * RECORD_BYTES).map(|_| dice.bits() as u8).collect(),
-        1 => return tape[dice.below(HEADER_BYTES)] = dice.bits() as u8,
-        2 => return tape[run.start + dice.below(RECORD_BYTES)] = dice.bits() as u8,
-        3 => return drop(tape.drain(run)),
-        4 => tape[run].to_vec(),
-        _ => tape.drain(run).collect(),
+        Change::Add => (0..length * RECORD_BYTES).map(|_| dice.bits() as u8).collect(),
+        Change::Setting => return tape[dice.below(HEADER_BYTES)] = dice.bits() as u8,
+        Change::Field => return tape[run.start + dice.below(RECORD_BYTES)] = dice.bits() as u8,
+        Change::Drop => return drop(tape.drain(run)),
+        Change::Repeat => tape[run].to_vec(),
+        Change::Move => tape.drain(run).collect(),
     };
     let place = offset(dice.range(0..=(tape.len() - HEADER_BYTES) / RECORD_BYTES));
     tape.splice(place..place, inserted);
