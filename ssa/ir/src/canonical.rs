@@ -54,6 +54,7 @@ struct Copy<'a> {
 impl Copy<'_> {
     fn declarations(&mut self) {
         let old = self.old;
+        self.new.reserve_for(old);
         (self.new.linkage, self.new.is_pure) = (old.linkage, old.is_pure);
         for (slot, size) in
             old.slots().filter(|&(slot, _)| (self.constant)(Constant::Slot(slot)).is_some())

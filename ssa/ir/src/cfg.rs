@@ -97,7 +97,9 @@ impl Cfg {
     /// edges alone, and not from the layout.
     pub fn reachable_blocks(&self) -> Vec<Block> {
         let mut seen = EntitySet::with_capacity(self.block_capacity());
-        let (mut blocks, mut next) = (vec![self.entry()], 0);
+        let mut blocks = Vec::with_capacity(self.layout.len());
+        blocks.push(self.entry());
+        let mut next = 0;
         while let Some(&block) = blocks.get(next) {
             blocks.extend(self.successors(block).filter(|&target| seen.insert(target)));
             next += 1;
@@ -155,6 +157,8 @@ impl Cfg {
     /// Makes `edges` the out-edges of `source`, wherever they started before.
     pub(crate) fn set_out_edges(&mut self, source: Block, edges: &[Edge]) {
         self.revision += 1;
+        // Clearing gives the old list back to the pool, which every clone copies.
+        self.links[source].outgoing.clear(&mut self.pool);
         self.links[source].outgoing = EntityList::from_slice(edges, &mut self.pool);
         for &edge in edges {
             self.edges[edge].source = source;

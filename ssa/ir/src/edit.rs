@@ -172,7 +172,7 @@ impl Function {
 
     /// Moves each of some body instructions to the end of the body of another block.
     pub fn move_insts(&mut self, moves: &[(Inst, Block)]) {
-        let mut moved = EntitySet::new();
+        let mut moved = EntitySet::with_capacity(self.inst_capacity());
         moved.extend(moves.iter().map(|&(inst, _)| inst));
         self.remove_insts(|inst| moved.contains(inst));
         for &(inst, block) in moves {
@@ -183,7 +183,7 @@ impl Function {
 
     /// Moves the body of `from` from `index` on, its terminator and its edges, to the end of `to`.
     fn move_end(&mut self, from: Block, index: usize, to: Block) {
-        let moved = self.body(from)[index..].to_vec();
+        let moved: SmallVec<[Inst; 16]> = self.body(from)[index..].into();
         let terminator = self.terminator(from);
         for &inst in moved.iter().chain([&terminator]) {
             self.insts[inst].block = to.into();
@@ -192,7 +192,7 @@ impl Function {
         self.contents[to].terminator = terminator.into();
         self.contents[from].body.truncate(index, &mut self.inst_lists);
         self.contents[from].terminator = None.into();
-        let edges = self.cfg.out_edges(from).to_vec();
+        let edges: SmallVec<[Edge; 4]> = self.cfg.out_edges(from).into();
         self.cfg.set_out_edges(to, &edges);
         self.cfg.set_out_edges(from, &[]);
     }
@@ -231,14 +231,17 @@ impl Function {
         assigned.extend(
             self.params().iter().chain(self.insts().flat_map(|inst| self.results(inst))).copied(),
         );
-        for inst in self.insts().collect::<Vec<Inst>>() {
-            for index in 0..self.operands(inst).len() {
-                let operand = self.operands(inst)[index];
+        let mut reads = Vec::new();
+        for inst in self.insts() {
+            for (index, &operand) in self.operands(inst).iter().enumerate() {
                 if !assigned.contains(operand) && !self.is_constant(operand) {
-                    let unset = self.constant(self.ty(operand), Constant::Unset);
-                    self.set_operand(inst, index, unset);
+                    reads.push((inst, index, self.ty(operand)));
                 }
             }
+        }
+        for (inst, index, ty) in reads {
+            let unset = self.constant(ty, Constant::Unset);
+            self.set_operand(inst, index, unset);
         }
     }
 

@@ -8,7 +8,9 @@ use rustc_hash::FxHashMap;
 
 use crate::labels::Labels;
 use crate::watch::Watch;
-use crate::{Block, Cfg, Edge, FuncId, GlobalId, Inst, Linkage, Op, Slot, Symbol, Type, Value};
+use crate::{
+    Block, Cfg, Edge, FuncId, GlobalId, Inst, Linkage, Op, Slot, Symbol, Type, Value, side_table,
+};
 
 /// Which rules a function follows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,6 +120,12 @@ impl Function {
         function
     }
 
+    /// Makes room for a copy of `other`, so that the largest tables grow only once.
+    pub(crate) fn reserve_for(&mut self, other: &Function) {
+        self.values.reserve(other.values.len());
+        self.insts.reserve(other.insts.len());
+    }
+
     /// A function is in graph form exactly when its last parameter is the memory state.
     #[inline]
     pub fn form(&self) -> Form {
@@ -194,6 +202,22 @@ impl Function {
     /// Every instruction, as written.
     pub fn insts(&self) -> impl Iterator<Item = Inst> {
         self.cfg.blocks().iter().flat_map(|&block| self.block_insts(block))
+    }
+
+    /// Each constant operand, with repeats.
+    pub fn constants(&self) -> impl Iterator<Item = Constant> {
+        self.insts()
+            .flat_map(|inst| self.operands(inst))
+            .filter_map(|&operand| self.as_constant(operand))
+    }
+
+    /// How many parameters and instructions assign each value.
+    pub fn assignments(&self) -> SecondaryMap<Value, u32> {
+        let mut counts = side_table(self.value_capacity());
+        for &value in self.params().iter().chain(self.insts().flat_map(|inst| self.results(inst))) {
+            counts[value] += 1;
+        }
+        counts
     }
 
     /// One more than the highest instruction index, for sizing side tables.
@@ -558,11 +582,10 @@ impl Function {
 
     /// The operation of `block` that [is caught](Function::is_caught), unless a pass has removed it.
     pub fn caught_in(&self, block: Block) -> Option<Inst> {
-        self.body(block)
-            .iter()
-            .copied()
-            .rfind(|&inst| self.op(inst).is_fragile())
-            .filter(|_| self.catches(block))
+        if !self.catches(block) {
+            return None;
+        }
+        self.body(block).iter().copied().rfind(|&inst| self.op(inst).is_fragile())
     }
 
     /// Whether the effects of `block` may be in no one order.

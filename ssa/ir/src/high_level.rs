@@ -30,8 +30,9 @@ impl Module {
         sort: impl Fn(&mut Function),
     ) {
         let status = unwind::add_status(self);
-        let hierarchy = Module { globals: self.globals.clone(), ..Module::default() };
-        for (id, function) in self.functions.iter_mut() {
+        // The functions come out of the module, so that its classes can be read while they change.
+        let mut functions = std::mem::take(&mut self.functions);
+        for (id, function) in functions.iter_mut() {
             let unwinds = status.is_some() && under_handlers.contains(id);
             let is_affected = |op: Op| {
                 op.is_high_level() || unwinds && (op.is_fragile() || matches!(op, Op::Trap(_)))
@@ -43,9 +44,10 @@ impl Module {
                     function.drop_memory();
                 }
                 unwind::lower(function, claims, status, unwinds);
-                lower_calls(function, &hierarchy, claims);
+                lower_calls(function, self, claims);
             }
         }
+        self.functions = functions;
         for global in self.globals.values_mut() {
             if let Some(class) = global.class.take().filter(|_| claims == Claims::Dropped) {
                 // The last word keeps the address of a class with no methods its own.

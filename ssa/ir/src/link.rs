@@ -3,16 +3,7 @@
 use cranelift_entity::{EntityRef, EntitySet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Class, Constant, Datum, FuncId, Function, GlobalId, Module, Symbol};
-
-impl Function {
-    /// Each constant operand, with repeats.
-    pub fn constants(&self) -> impl Iterator<Item = Constant> {
-        self.insts()
-            .flat_map(|inst| self.operands(inst))
-            .filter_map(|&operand| self.as_constant(operand))
-    }
-}
+use crate::{Class, Constant, Datum, FuncId, GlobalId, Module, Symbol};
 
 impl Module {
     /// What the code or the data of `symbol` names, with repeats.

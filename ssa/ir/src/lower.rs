@@ -18,11 +18,12 @@ impl Function {
     /// Empties each body, and has `write` [keep](Builder::keep) each of its instructions or write something else.
     pub(crate) fn rebuild_bodies(&mut self, mut write: impl FnMut(&mut Builder, Inst)) {
         let mut code = Builder::new(std::mem::replace(self, Function::new("", &[], &[])));
-        let mut layout: Vec<Block> = Vec::new();
+        let mut layout: Vec<Block> = Vec::with_capacity(code.function.cfg.blocks().len());
+        let (mut body, mut edges) = (Vec::new(), Vec::new());
         for block in code.function.cfg.blocks().to_vec() {
             let function = &mut code.function;
-            let (body, edges) =
-                (function.body(block).to_vec(), function.cfg.out_edges(block).to_vec());
+            function.body(block).clone_into(&mut body);
+            function.cfg.out_edges(block).clone_into(&mut edges);
             let terminator = function.terminator(block);
             function.contents[block].body.clear(&mut function.inst_lists);
             function.contents[block].terminator = None.into();
@@ -30,7 +31,7 @@ impl Function {
 
             let known_blocks = function.cfg.blocks().len();
             code.block = block;
-            for inst in body {
+            for &inst in &body {
                 code.function.insts[inst].block = None.into();
                 write(&mut code, inst);
             }

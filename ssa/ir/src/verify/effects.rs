@@ -6,7 +6,7 @@ use crate::{Form, Inst, Op};
 impl Verifier<'_> {
     pub(super) fn check_handlers(&self) -> Checked {
         let function = self.function;
-        for &block in function.cfg().blocks().iter().filter(|&&block| function.catches(block)) {
+        for &block in function.cfg().blocks() {
             let Some(caught) = function.caught_in(block) else { continue };
             let (body, state) =
                 (function.body(block), function.memory_step(caught).map(|(_, after)| after));
@@ -41,7 +41,8 @@ impl Verifier<'_> {
     pub(super) fn check_purity(&self) -> Checked {
         if !self.function.is_pure {
             return Ok(());
-        } else if self.function.result_types().len() != 1 {
+        }
+        if self.function.result_types().len() != 1 {
             return Err(Violation(Place::Declaration, "a pure function has one result".to_owned()));
         }
         let effect = self

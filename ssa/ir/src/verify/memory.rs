@@ -44,12 +44,13 @@ impl Verifier<'_> {
         let mut consumed = vec![false; function.value_capacity()];
         let mut untouched = Vec::with_capacity(dominance.order.len());
         let mut blocks: SecondaryMap<Block, Memory<'_>> = side_table(cfg.block_capacity());
-        // Those of each block come together, and the terminator is not among them.
+        // Whatever yields a state and is no Φ. The effects of each block are adjacent.
         let mut effects = Vec::with_capacity(self.insts.len());
         for row @ &Row { inst, block, op, results, .. } in &self.insts {
             if self.states(results).next().is_none() {
                 continue;
-            } else if op != Op::Phi {
+            }
+            if op != Op::Phi {
                 effects.push(row);
             } else if blocks[block].phi.replace(inst).is_some() && dominance.is_reachable(block) {
                 return Err(self.blame(inst, "is the block's second memory Φ"));
@@ -64,6 +65,7 @@ impl Verifier<'_> {
                 None => untouched.push(block),
             }
         }
+        // A block with no effects ends in the state that it starts in.
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &untouched {
@@ -147,6 +149,7 @@ impl Verifier<'_> {
         Err(self.blame(inst, format!("uses the memory state {}, but {why}", self.value(used))))
     }
 
+    /// The memory states among `values`, which come last.
     fn states(&self, values: &[Value]) -> impl Iterator<Item = Value> {
         values.iter().rev().copied().take_while(|&value| self.function.ty(value) == Type::Mem)
     }

@@ -85,7 +85,7 @@ pub fn verify_function(module: &Module, id: FuncId) -> Result<(), VerifyError> {
         insts.extend(function.body(block).iter().copied().map(row));
         insts.extend(function.try_terminator(block).map(row));
     }
-    let verifier = Verifier { module, function, insts };
+    let verifier = Verifier { module, function, is_graph: function.form() == Form::Graph, insts };
     verifier.run().map_err(|(rules, Violation(place, message))| VerifyError {
         rules,
         symbol: Symbol::Function(id),
@@ -137,6 +137,7 @@ type Checked = Result<(), Violation>;
 struct Verifier<'a> {
     module: &'a Module,
     function: &'a Function,
+    is_graph: bool,
     /// Every instruction, as written. Several rules walk them, and a flat list is the quickest to walk.
     insts: Vec<Row<'a>>,
 }
@@ -155,13 +156,12 @@ impl Verifier<'_> {
         let of = |rules: &'static str| move |violation: Violation| (rules, violation);
         self.check_declaration().and_then(|()| self.check_edges()).map_err(of("structure"))?;
         let mut assigners = self.check_assignments().map_err(of("definitions"))?;
-        let dominance =
-            (self.function.form() == Form::Graph).then(|| Dominance::of(self.function.cfg()));
+        let dominance = self.is_graph.then(|| Dominance::of(self.function.cfg()));
         // One walk serves three rules, since each walk mispredicts the shape of each instruction anew.
         let mut early = Vec::new();
         for (position, row) in self.insts.iter().enumerate() {
             self.check_reads(row, &mut assigners).map_err(of("definitions"))?;
-            self.check_types(*row).map_err(of("types"))?;
+            self.check_types(row).map_err(of("types"))?;
             if let Some(dominance) = &dominance
                 && self.check_dominance(position, dominance, &assigners).map_err(of("dominance"))?
                     == Listed::TooEarly

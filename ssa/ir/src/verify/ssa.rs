@@ -13,8 +13,6 @@ pub fn first_non_ssa_use(function: &Function) -> Option<(Inst, Value)> {
     let (cfg, dominance) = (function.cfg(), Dominance::of(function.cfg()));
     let mut assigned = EntitySet::with_capacity(function.value_capacity());
     assigned.extend(function.params().iter().copied());
-    let mut is_reachable = EntitySet::with_capacity(cfg.block_capacity());
-    is_reachable.extend(cfg.reachable_blocks());
     for &block in cfg.blocks() {
         for inst in function.block_insts(block) {
             let is_phi = function.op(inst) == Op::Phi;
@@ -26,7 +24,7 @@ pub fn first_non_ssa_use(function: &Function) -> Option<(Inst, Value)> {
                         Some(home) => !dominance.dominates(home, reader),
                         None => false,
                     };
-                if is_early && is_reachable.contains(reader) {
+                if is_early && dominance.is_reachable(reader) {
                     return Some((inst, operand));
                 }
             }
@@ -84,13 +82,16 @@ impl Verifier<'_> {
         self.function.block_of(self.function.definition(value)?)
     }
 
-    /// `roots` are positions among the instructions.
+    /// Looks for a cycle within a block, from the position of each instruction that is listed too early.
     pub(super) fn check_acyclic(&self, roots: &[usize], assigners: &Assigners) -> Checked {
         #[derive(Clone, Copy, PartialEq)]
         enum Visit {
             New,
             Open,
             Done,
+        }
+        if roots.is_empty() {
+            return Ok(());
         }
         let mut visits = vec![Visit::New; self.insts.len()];
         let mut path: Vec<(usize, std::slice::Iter<Value>)> = Vec::new();

@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, EntitySet};
 
 use super::{Checked, Place, Row, Verifier, Violation, check_size, exists, is_valid};
-use crate::{Block, Constant, Form, Inst, Op, Type, Value};
+use crate::{Block, Constant, Inst, Op, Type, Value};
 
 /// For each value, the position of the last instruction that assigns it.
 pub(super) struct Assigners(Vec<u32>);
@@ -24,7 +24,7 @@ impl Verifier<'_> {
     pub(super) fn check_declaration(&self) -> Checked {
         let function = self.function;
         let fail = |message: String| Violation(Place::Declaration, message);
-        let memory_params = usize::from(function.form() == Form::Graph);
+        let memory_params = usize::from(self.is_graph);
         let passed = &function.params()[..function.params().len() - memory_params];
         let types = passed.iter().map(|&param| function.ty(param));
         for ty in types.chain(function.result_types().iter().copied()) {
@@ -106,7 +106,6 @@ impl Verifier<'_> {
 
     pub(super) fn check_assignments(&self) -> Result<Assigners, Violation> {
         let function = self.function;
-        let is_graph = function.form() == Form::Graph;
         let mut assigners = vec![Assigners::NONE; function.value_capacity()];
         function.params().iter().for_each(|param| assigners[param.index()] = Assigners::GIVEN);
         for (position, &Row { inst, block, op, results, .. }) in self.insts.iter().enumerate() {
@@ -115,13 +114,14 @@ impl Verifier<'_> {
                     return Err(self.blame(inst, "assigns to a constant"));
                 }
                 let earlier = std::mem::replace(&mut assigners[result.index()], position as u32);
+                // The results of one instruction are assigned at once, as are the Φs of one block.
                 let is_at_once =
                     |other: &Row<'_>| other.inst == inst || op == Op::Phi && other.block == block;
                 if self.insts.get(earlier as usize).is_some_and(is_at_once) {
                     let rule = format!("assigns {} twice at once", self.value(result));
                     return Err(self.blame(inst, rule));
                 }
-                if earlier != Assigners::NONE && is_graph {
+                if earlier != Assigners::NONE && self.is_graph {
                     let name = self.value(result);
                     let rule = format!("assigns {name} again, but graph form is strict SSA");
                     return Err(self.blame(inst, rule));

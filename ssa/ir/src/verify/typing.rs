@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Checked, Row, Verifier, is_valid};
-use crate::{Constant, Conversion, Form, Inst, Op, Pattern, Shape, Symbol, Type, Value};
+use super::{Checked, Row, Verifier, Violation, is_valid};
+use crate::{Conversion, Inst, Op, Pattern, Shape, Type, Value};
 
 /// Which of an instruction's two lists a message is about.
 #[derive(Clone, Copy)]
@@ -25,13 +25,9 @@ fn fits(ty: Type, pattern: Pattern, shared: &mut Option<Type>) -> bool {
 }
 
 impl Verifier<'_> {
-    pub(super) fn check_types(
-        &self,
-        Row { inst, op, mut operands, mut results, .. }: Row<'_>,
-    ) -> Checked {
-        let function = self.function;
-        let is_graph = function.form() == Form::Graph;
-        if is_graph && op.takes_memory() {
+    pub(super) fn check_types(&self, row: &Row<'_>) -> Checked {
+        let Row { inst, op, mut operands, mut results, .. } = *row;
+        if self.is_graph && op.takes_memory() {
             operands = self.take_memory(inst, operands, "operand")?;
             if !op.is_terminator() {
                 results = self.take_memory(inst, results, "result")?;
@@ -46,6 +42,7 @@ impl Verifier<'_> {
         if !self.fit(results, result_patterns, &mut shared)
             || !self.fit(operands, operand_patterns, &mut shared)
         {
+            // Something is wrong, and only now is it worth the time to find out what.
             self.check_data(inst, operands, results)?;
             shared = None;
             self.match_all(inst, Side::Results, results, result_patterns, &mut shared)?;
@@ -69,7 +66,7 @@ impl Verifier<'_> {
 
     /// Each has a type, and is no memory state unless the instruction merges those.
     fn check_data(&self, inst: Inst, operands: &[Value], results: &[Value]) -> Checked {
-        let (function, is_graph) = (self.function, self.function.form() == Form::Graph);
+        let (function, is_graph) = (self.function, self.is_graph);
         let may_merge_memory = is_graph && matches!(function.op(inst), Op::Phi | Op::Sync);
         for &value in operands.iter().chain(results) {
             let ty = function.ty(value);
@@ -92,12 +89,12 @@ impl Verifier<'_> {
         inst: Inst,
         values: &'v [Value],
         role: &str,
-    ) -> Result<&'v [Value], super::Violation> {
+    ) -> Result<&'v [Value], Violation> {
         match values {
             [rest @ .., last] if self.function.ty(*last) == Type::Mem => Ok(rest),
             _ => {
-                Err(self
-                    .blame(inst, format!("needs a memory state as its last {role} in graph form")))
+                let rule = format!("needs a memory state as its last {role} in graph form");
+                Err(self.blame(inst, rule))
             }
         }
     }
@@ -125,8 +122,7 @@ impl Verifier<'_> {
             (Op::Switch, [selector, cases @ ..]) => self.check_switch(inst, *selector, cases),
             (Op::CallIndirect, [callee, ..]) => self.expect(inst, *callee, Type::Ptr),
             (_, [callee, arguments @ ..]) => {
-                let Some(Constant::Symbol(Symbol::Function(id))) = function.as_constant(*callee)
-                else {
+                let Some(id) = function.as_function(*callee) else {
                     let callee = self.value(*callee);
                     let rule =
                         format!("calls {callee}, which is not a function; use `call.indirect`");
@@ -222,12 +218,7 @@ impl Verifier<'_> {
     }
 
     #[cold]
-    fn mismatch(
-        &self,
-        inst: Inst,
-        value: Value,
-        needed: impl std::fmt::Display,
-    ) -> super::Violation {
+    fn mismatch(&self, inst: Inst, value: Value, needed: impl std::fmt::Display) -> Violation {
         let (name, ty) = (self.value(value), self.function.ty(value));
         let op = self.function.op(inst).name();
         self.blame(inst, format!("has {name} of type {ty} where `{op}` needs {needed}"))
