@@ -40,11 +40,11 @@ impl Layout {
         }
     }
 
-    /// There is none if it would have 4 GiB or more.
+    /// A struct of `fields`, unless it would have 4 GiB or more.
     pub fn structure(fields: Vec<Layout>) -> Option<Layout> {
         let alignment = fields.iter().map(|field| field.alignment).max().unwrap_or(1);
-        let (depth, mut end) =
-            (1 + fields.iter().map(|field| field.depth).max().unwrap_or(0), 0_u32);
+        let depth = 1 + fields.iter().map(|field| field.depth).max().unwrap_or(0);
+        let mut end = 0_u32;
         let place = |field: Layout| {
             let offset = end.checked_next_multiple_of(field.alignment)?;
             end = offset.checked_add(field.size)?;
@@ -54,7 +54,7 @@ impl Layout {
         Some(Layout { size: end.checked_next_multiple_of(alignment)?, alignment, depth, members })
     }
 
-    /// Likewise.
+    /// An array, unless it would have 4 GiB or more.
     pub fn array(element: Layout, length: u32) -> Option<Layout> {
         let (size, alignment, depth) =
             (element.size.checked_mul(length)?, element.alignment, element.depth + 1);

@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use smallvec::SmallVec;
 
-use crate::{Block, Constant, Function, Inst, Slot, Type, Value, side_table};
+use crate::{Block, Constant, Function, Slot, Type, Value, side_table};
 
 impl Function {
     /// A copy of a verified function, numbered as written and with nothing left over from edits.
@@ -25,7 +25,7 @@ impl Function {
         constant: &dyn Fn(Constant) -> Option<Constant>,
     ) -> Function {
         let results: SmallVec<[Type; 4]> = self.result_types().iter().copied().map(ty).collect();
-        let mut copy = Copy {
+        let mut copy = Copier {
             old: self,
             new: Function::new(&self.name, &[], &results),
             ty,
@@ -41,7 +41,7 @@ impl Function {
     }
 }
 
-struct Copy<'a> {
+struct Copier<'a> {
     old: &'a Function,
     new: Function,
     ty: &'a dyn Fn(Type) -> Type,
@@ -51,7 +51,7 @@ struct Copy<'a> {
     slots: SecondaryMap<Slot, PackedOption<Slot>>,
 }
 
-impl Copy<'_> {
+impl Copier<'_> {
     fn declarations(&mut self) {
         let old = self.old;
         self.new.reserve_for(old);
@@ -109,8 +109,8 @@ impl Copy<'_> {
         for &block in old.cfg().blocks() {
             for (index, &edge) in old.cfg().out_edges(block).iter().enumerate() {
                 let new_edge = self.new.cfg().out_edges(self.blocks[block].unwrap())[index];
-                for (index, &phi) in old.phis(old.cfg().target(edge)).iter().enumerate() {
-                    let new_phi: Inst = self.new.phis(self.new.cfg().target(new_edge))[index];
+                for (position, &phi) in old.phis(old.cfg().target(edge)).iter().enumerate() {
+                    let new_phi = self.new.phis(self.new.cfg().target(new_edge))[position];
                     let input = self.value(old.phi_input(phi, edge));
                     self.new.set_phi_input(new_phi, new_edge, input);
                 }
@@ -127,11 +127,8 @@ impl Copy<'_> {
             return new;
         }
         let ty: Type = (self.ty)(self.old.ty(old));
-        let new = match self
-            .old
-            .as_constant(old)
-            .map(|constant| (self.constant)(constant).unwrap_or(Constant::Unset))
-        {
+        let constant = self.old.as_constant(old);
+        let new = match constant.map(|old| (self.constant)(old).unwrap_or(Constant::Unset)) {
             Some(Constant::Int(bits)) => self.new.int(ty, bits),
             Some(Constant::Slot(slot)) => {
                 self.new.constant(ty, Constant::Slot(self.slots[slot].unwrap()))

@@ -30,7 +30,7 @@ impl Function {
         terminator
     }
 
-    /// The same, where each way out is a target and the inputs for its Φs.
+    /// Like [`terminate`](Function::terminate), where each way out is a target and the inputs for its Φs.
     pub fn terminate_with_inputs(
         &mut self,
         block: Block,
@@ -38,12 +38,8 @@ impl Function {
         operands: &[Value],
         ways: &[(Block, Vec<Value>)],
     ) {
-        self.terminate(
-            block,
-            op,
-            operands,
-            &Vec::from_iter(ways.iter().map(|&(target, _)| target)),
-        );
+        let targets: SmallVec<[Block; 4]> = ways.iter().map(|&(target, _)| target).collect();
+        self.terminate(block, op, operands, &targets);
         for (index, (target, inputs)) in ways.iter().enumerate() {
             self.redirect_edge(self.cfg.out_edges(block)[index], *target, inputs);
         }
@@ -71,9 +67,10 @@ impl Function {
     /// Removes some of the edges out of `block`, and not all. A branch or a `try` becomes a jump; a switch loses
     /// cases, and if it loses its default, its last case takes that place.
     pub fn remove_edges(&mut self, block: Block, is_doomed: impl Fn(Edge) -> bool) {
-        let (terminator, mut edges) = (self.terminator(block), self.cfg.out_edges(block).to_vec());
-        let (is_switch, mut operands) =
-            (self.op(terminator) == Op::Switch, self.operands(terminator).to_vec());
+        let terminator = self.terminator(block);
+        let is_switch = self.op(terminator) == Op::Switch;
+        let mut edges = self.cfg.out_edges(block).to_vec();
+        let mut operands = self.operands(terminator).to_vec();
         for index in (0..edges.len()).rev() {
             if is_doomed(edges[index]) {
                 assert!(edges.len() > 1, "a block's only edge cannot be removed");
@@ -97,7 +94,7 @@ impl Function {
         self.phis(self.cfg.target(edge)).iter().map(|&phi| self.phi_input(phi, edge)).collect()
     }
 
-    /// What they get on `onward`, in terms of what the Φs of its source get on `edge`.
+    /// The [inputs](Function::phi_inputs) on `onward`, for control that came to its source by `edge`.
     pub fn phi_inputs_through(&self, edge: Edge, onward: Edge) -> Vec<Value> {
         let phis = self.phis(self.cfg.source(onward));
         let through = |input: Value| {
@@ -156,7 +153,8 @@ impl Function {
         self.remove_blocks(&tails);
     }
 
-    /// The same for one edge, whose target may have Φs. Each takes a walk over the function.
+    /// [Merges](Function::merge_blocks) across one edge, whose target may have Φs. Each Φ costs a walk over
+    /// the function.
     pub fn merge_across(&mut self, edge: Edge) {
         for phi in self.phis(self.cfg.target(edge)).to_vec() {
             let (result, input) = (self.result(phi), self.phi_input(phi, edge));
@@ -202,8 +200,8 @@ impl Function {
         if blocks.is_empty() {
             return;
         }
-        let (mut doomed, watched) =
-            (EntitySet::with_capacity(self.cfg.block_capacity()), self.watched_in_place());
+        let watched = self.watched_in_place();
+        let mut doomed = EntitySet::with_capacity(self.cfg.block_capacity());
         for &block in blocks {
             doomed.insert(block);
             self.keep_out_edges(block, &[]);
@@ -263,6 +261,7 @@ impl Function {
         self.cfg.detach(edge);
     }
 
+    /// Gives each Φ an unset input for the edge that `block` has just gained.
     fn extend_phis(&mut self, block: Block) {
         for index in 0..self.phis(block).len() {
             let phi = self.phis(block)[index];

@@ -28,7 +28,7 @@ entities! {
     Slot "s";
 }
 
-/// A table with a default for each of so many entities. One that only reserves room would grow by an entry at a time.
+/// A table of `length` defaults. One made `with_capacity` would still grow by an entry at a time.
 pub fn side_table<K: EntityRef, V: Clone + Default>(length: usize) -> SecondaryMap<K, V> {
     let mut table = SecondaryMap::new();
     table.resize(length);

@@ -92,6 +92,7 @@ impl Builder {
             (_, Op::Binary(op @ (Binary::Add | Binary::Sub | Binary::Mul))) => {
                 self.overflows(op, is_signed, a, b)
             }
+            // Only `abs` has a promise, which MIN breaks.
             (_, Op::Derived(_)) => self.compare_with(Cond::Eq, a, -1 << (ty.width() - 1)),
             // For the rest, nothing is lost exactly when the operation can be undone.
             _ => {
@@ -154,6 +155,7 @@ impl Builder {
     fn reverse(&mut self, value: Value, group: u32) -> Value {
         let ty = self.ty(value);
         let groups = ty.width() / group;
+        // Not a constant, so that the result is poison if `value` is, even with no whole group.
         let nothing = self.binary_with(Binary::And, value, 0);
         (0..groups).fold(nothing, |reversed, index| {
             let lowered = self.binary_with(Binary::Lshr, value, (index * group).into());

@@ -14,6 +14,8 @@ use crate::{
 
 /// In graph form, instructions that are alike this far back are taken for the same.
 const GRAPH_ROUNDS: usize = 5;
+/// In ordered form, its place in its block already tells one instruction from another.
+const ORDERED_ROUNDS: usize = 2;
 
 /// Colours are added up, so they are mixed once more than a hash table would need.
 fn hash(value: impl Hash) -> u64 {
@@ -49,10 +51,9 @@ impl Module {
     fn function_colour(&self, function: &Function) -> u64 {
         let (cfg, is_graph) = (function.cfg(), function.form() == Form::Graph);
         let mut places: SecondaryMap<Block, usize> = side_table(cfg.block_capacity());
-        cfg.reachable_blocks()
-            .into_iter()
-            .zip(1..)
-            .for_each(|(block, place)| places[block] = place);
+        for (block, place) in cfg.reachable_blocks().into_iter().zip(1..) {
+            places[block] = place;
+        }
 
         let colour_of =
             |colours: &SecondaryMap<Value, u64>, value: Value| match function.as_constant(value) {
@@ -74,13 +75,12 @@ impl Module {
             };
 
         let (mut colours, mut total) = (SecondaryMap::new(), hash(function.result_types()));
-        for _ in 0..if is_graph { GRAPH_ROUNDS } else { 2 } {
+        let rounds = if is_graph { GRAPH_ROUNDS } else { ORDERED_ROUNDS };
+        for _ in 0..rounds {
             let mut next: SecondaryMap<Value, u64> = side_table(function.value_capacity());
-            function
-                .params()
-                .iter()
-                .enumerate()
-                .for_each(|(index, &param)| next[param] = hash((index, 1)));
+            for (index, &param) in function.params().iter().enumerate() {
+                next[param] = hash((index, 1));
+            }
             for &block in cfg.blocks() {
                 let targets = cfg
                     .successors(block)

@@ -336,6 +336,7 @@ impl Function {
         }
     }
 
+    /// The global whose address `value` is.
     pub fn as_global(&self, value: Value) -> Option<GlobalId> {
         if let Constant::Symbol(Symbol::Global(id)) = self.as_constant(value)? {
             Some(id)
@@ -396,7 +397,7 @@ impl Function {
         })
     }
 
-    /// Changes what each address constant names. One that gets no new symbol is no longer in use.
+    /// Changes which symbol each address constant names. `renumber` may leave out those that nothing uses.
     pub(crate) fn renumber_symbols(&mut self, renumber: impl Fn(Symbol) -> Option<Symbol>) {
         self.renumber_addresses(|address| match address {
             Constant::Symbol(old) => renumber(old).map(Constant::Symbol),
@@ -598,7 +599,8 @@ impl Function {
         permute(self.contents[block].phis.as_mut_slice(&mut self.inst_lists));
     }
 
-    /// Lets `permute` reorder the body of `block`, which in graph form is no change either.
+    /// Lets `permute` reorder the body of `block`. The [revision](Function::revision) stays as it is, even in
+    /// ordered form.
     pub fn permute_body(&mut self, block: Block, permute: impl FnOnce(&mut [Inst])) {
         permute(self.contents[block].body.as_mut_slice(&mut self.inst_lists));
     }

@@ -21,6 +21,8 @@ impl Module {
             || self.ops().any(Op::is_high_level)
     }
 
+    /// Leaves no exception edge, class or pure function.
+    ///
     /// `under_handlers` has each function that may run inside a caught call. Whatever changes is left in ordered
     /// form, so `sort` has to list each of its bodies in an order in which that can run.
     pub fn lower_high_level(
@@ -62,7 +64,7 @@ impl Module {
 }
 
 impl Function {
-    /// Takes graph form to ordered form, in which the order that the bodies have says what the memory values did.
+    /// Takes graph form to ordered form. Each body must already be listed in an order in which it can run.
     pub fn drop_memory(&mut self) {
         assert_eq!(self.form(), Form::Graph, "it is in ordered form already");
         let mut doomed = EntitySet::with_capacity(self.inst_capacity());

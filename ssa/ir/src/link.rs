@@ -63,7 +63,7 @@ impl Module {
         self.take(other, &Vec::from_iter(other.symbols()), prefix);
     }
 
-    /// `symbols` mention only each other.
+    /// Copies in `symbols` of `other`, which mention only each other.
     fn take(&mut self, other: &Module, symbols: &[Symbol], prefix: &str) {
         let (mut functions, mut globals) = (self.functions.len().., self.globals.len()..);
         let mut renumber = |symbol: Symbol| match symbol {
@@ -91,10 +91,10 @@ impl Module {
                         }
                     }
                     if let Some(Class { parent, methods }) = &mut global.class {
-                        for parent in parent.iter_mut() {
-                            if let Symbol::Global(new) = renumbered[&Symbol::Global(*parent)] {
-                                *parent = new;
-                            }
+                        if let Some(parent) = parent
+                            && let Symbol::Global(new) = renumbered[&Symbol::Global(*parent)]
+                        {
+                            *parent = new;
                         }
                         for method in methods {
                             if let Symbol::Function(new) = renumbered[&Symbol::Function(*method)] {

@@ -49,6 +49,7 @@ impl Function {
 }
 
 impl Builder {
+    /// Puts `inst`, which is in no block, at the end of the current one.
     pub(crate) fn keep(&mut self, inst: Inst) {
         let function = &mut self.function;
         function.insts[inst].block = self.block.into();
@@ -63,8 +64,8 @@ impl Builder {
         let function = &self.function;
         let (op, result) = (function.op(inst), function.results(inst).first().copied());
         let operands: SmallVec<[Value; 4]> = function.operands(inst).into();
-        let (ty, first_new) =
-            (result.map_or(Type::Mem, |result| function.ty(result)), function.inst_capacity());
+        let ty = result.map_or(Type::Mem, |result| function.ty(result));
+        let first_new = function.inst_capacity();
 
         let Some(value) = lower(self, op, &operands, ty) else {
             return self.keep(inst);

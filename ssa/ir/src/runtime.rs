@@ -6,7 +6,7 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 
-use crate::{Format, FuncId, GlobalId, Module, Type, Value};
+use crate::{Format, FuncId, Function, GlobalId, Module, Type, Value};
 
 /// The most results that return in registers.
 pub const RESULT_REGISTERS: usize = 2;
@@ -35,18 +35,7 @@ pub enum Unsupported {
 /// Whether `module` is within what a code generator has to take.
 pub fn check_supported(module: &Module) -> Result<(), Unsupported> {
     for function in module.functions.values() {
-        // The code has to be walked only to learn whether a value of an odd width is still in use.
-        let mut all = (0..function.value_capacity()).map(Value::new);
-        let suspects =
-            all.any(|value| !function.ty(value).fits_register()).then(|| function.insts());
-        let in_code = suspects
-            .into_iter()
-            .flatten()
-            .flat_map(|inst| function.operands(inst).iter().chain(function.results(inst)));
-        let types = in_code.chain(function.params()).map(|&value| function.ty(value));
-        if let Some(ty) =
-            types.chain(function.result_types().iter().copied()).find(|ty| !ty.fits_register())
-        {
+        if let Some(ty) = first_odd_type(function) {
             return Err(Unsupported::Type(ty));
         }
         if function.slots().map(|(_, size)| u64::from(size)).sum::<u64>() > MAX_FRAME_BYTES {
@@ -54,6 +43,20 @@ pub fn check_supported(module: &Module) -> Result<(), Unsupported> {
         }
     }
     Ok(())
+}
+
+/// A type that `function` uses and no register holds.
+fn first_odd_type(function: &Function) -> Option<Type> {
+    let is_odd = |ty: &Type| !ty.fits_register();
+    let mut results = function.result_types().iter().copied();
+    // The code has to be walked only to learn whether a value of an odd width is still in use.
+    if !(0..function.value_capacity()).any(|index| is_odd(&function.ty(Value::new(index)))) {
+        return results.find(is_odd);
+    }
+    let in_code = function
+        .insts()
+        .flat_map(|inst| function.operands(inst).iter().chain(function.results(inst)));
+    in_code.chain(function.params()).map(|&value| function.ty(value)).chain(results).find(is_odd)
 }
 
 /// A function that the runtime provides. Each takes one 64-bit argument.

@@ -15,14 +15,16 @@ const NO_HANDLER: i128 = 0;
 const HANDLER_WAITS: i128 = 1;
 const THROWN: i128 = 2;
 
-/// The global for that byte, if some call is caught.
+/// Adds the global for the status byte, if some call is caught.
 pub(crate) fn add_status(module: &mut Module) -> Option<GlobalId> {
     let catches_a_call = |function: &Function| {
         let mut caught =
             function.cfg().blocks().iter().filter_map(|&block| function.caught_in(block));
         caught.any(|inst| function.op(inst).is_call())
     };
-    module.functions.values().find(|function| catches_a_call(function))?;
+    if !module.functions.values().any(catches_a_call) {
+        return None;
+    }
     let mut names = (0..).map(|underscores| format!("unwinding{}", "_".repeat(underscores)));
     let name = names.find(|name| module.symbols().all(|symbol| **module.name(symbol) != **name))?;
     Some(module.globals.push(Global::new(
@@ -41,6 +43,7 @@ pub(crate) fn lower(
 ) {
     let status =
         status.map(|status| function.constant(Type::Ptr, Constant::Symbol(Symbol::Global(status))));
+    // The `try` that each caught operation is for. It becomes a branch on whether that passed.
     let mut terminators: SecondaryMap<Inst, Option<Inst>> = SecondaryMap::new();
     let mut exits =
         Exits { status: status.filter(|_| unwinds), traps: Default::default(), leave: None };
@@ -52,10 +55,9 @@ pub(crate) fn lower(
             let exit = exits.trap(function, kind);
             function.terminate(block, Op::Jump, &[], &[exit]);
         } else if function.catches(block) {
-            function
-                .caught_in(block)
-                .into_iter()
-                .for_each(|inst| terminators[inst] = Some(terminator));
+            if let Some(caught) = function.caught_in(block) {
+                terminators[caught] = Some(terminator);
+            }
             let always = function.int(Type::I1, 1);
             function.rewrite(terminator, Op::Branch, &[always], &[]);
         }
@@ -76,7 +78,7 @@ pub(crate) fn lower(
     exits.finish(function);
 }
 
-/// Gives whether it returned.
+/// Makes `call` with a handler waiting, and gives whether it returned normally.
 fn caught_call(code: &mut Builder, call: Inst, status: Value) -> Value {
     let (outer, waits) =
         (code.value(Op::Load, Type::I8, &[status]), code.int(Type::I8, HANDLER_WAITS));
@@ -87,7 +89,7 @@ fn caught_call(code: &mut Builder, call: Inst, status: Value) -> Value {
     has_returned
 }
 
-/// Gives whether it passed. A division that does not is made of harmless operands.
+/// Gives whether a check or a division passes. A division that would trap gets harmless operands.
 fn caught_check(code: &mut Builder, inst: Inst, claims: Claims) -> Value {
     let failures = code.failures(inst).into_iter().map(|(fails, _)| fails);
     let fails = failures.reduce(|a, b| code.binary(Binary::Or, a, b)).expect("it can trap");
@@ -137,10 +139,10 @@ impl Builder {
 
 /// The blocks by which a function that unwinds is left. They are filled in last.
 struct Exits {
-    /// There is none if it does not unwind.
+    /// The address of the status byte, if the function unwinds.
     status: Option<Value>,
     traps: [Option<Block>; TrapKind::ALL.len()],
-    /// It returns with the status as it is.
+    /// The block that returns with the status as it is.
     leave: Option<Block>,
 }
 

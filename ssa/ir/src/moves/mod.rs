@@ -50,7 +50,7 @@ pub enum Step {
     Mov(Move),
     /// `to ^= from`.
     Xor(Move),
-    /// Reads both, and then writes each with the other: first the first.
+    /// Reads both, and then writes each with the other. Where they overlap, the second is written last.
     Swap(Location, Location, Width),
 }
 
@@ -129,6 +129,13 @@ impl Step {
     }
 }
 
+/// What a location is for: an index into [`Sequence::want`] or [`Sequence::scratch`].
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Job {
+    Wanted(usize),
+    Scratch(usize),
+}
+
 impl Sequence {
     /// Checks that each location exists, and is given at most one job.
     pub fn validate(&self) -> Result<(), Conflict> {
@@ -140,21 +147,32 @@ impl Sequence {
             }
         }
         // In order of location, only near neighbours can overlap.
-        let mut jobs: Vec<(Location, Width, Result<usize, usize>)> = Vec::new();
-        jobs.extend(self.want.iter().enumerate().map(|(i, step)| (step.to, step.width, Ok(i))));
-        jobs.extend(self.scratch.iter().enumerate().map(|(i, &at)| (at, Width::W64, Err(i))));
+        let mut jobs: Vec<(Location, Width, Job)> = Vec::new();
+        jobs.extend(
+            self.want.iter().enumerate().map(|(i, step)| (step.to, step.width, Job::Wanted(i))),
+        );
+        jobs.extend(
+            self.scratch.iter().enumerate().map(|(i, &at)| (at, Width::W64, Job::Scratch(i))),
+        );
         jobs.sort_unstable();
-        jobs.dedup_by_key(|&mut (at, width, job)| (at, width, job.ok().map(|i| self.want[i])));
+        // To ask for the same thing twice is no conflict.
+        jobs.dedup_by_key(|&mut (at, width, job)| match job {
+            Job::Wanted(index) => (at, width, Some(self.want[index])),
+            Job::Scratch(_) => (at, width, None),
+        });
         for (index, &(at, width, job)) in jobs.iter().enumerate() {
             let overlapping =
                 |(other, other_width, _): &&_| at.overlaps(width, *other, *other_width);
             for &(.., other_job) in jobs[index + 1..].iter().take_while(overlapping) {
                 match (job, other_job) {
-                    (Ok(a), Ok(b)) => return Err(Conflict::TwoSources(a.min(b), a.max(b))),
-                    (Ok(wanted), Err(scratch)) | (Err(scratch), Ok(wanted)) => {
+                    (Job::Wanted(a), Job::Wanted(b)) => {
+                        return Err(Conflict::TwoSources(a.min(b), a.max(b)));
+                    }
+                    (Job::Wanted(wanted), Job::Scratch(scratch))
+                    | (Job::Scratch(scratch), Job::Wanted(wanted)) => {
                         return Err(Conflict::ScratchIsDestination(scratch, wanted));
                     }
-                    (Err(_), Err(_)) => {}
+                    (Job::Scratch(_), Job::Scratch(_)) => {}
                 }
             }
         }

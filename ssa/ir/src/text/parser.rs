@@ -125,7 +125,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// The number that the token is or starts, as whether it is negative and its magnitude. The token is then its last.
+    /// A number, `sizeof` or `offsetof`, as whether it is negative and its magnitude. Its last token is left
+    /// for the caller to take.
     fn magnitude(&mut self) -> Parsed<Option<(bool, u128)>> {
         let Token::Word(word) = self.token else { return Ok(None) };
         if word != "sizeof" && word != "offsetof" {

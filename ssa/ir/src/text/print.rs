@@ -163,18 +163,14 @@ impl Names<'_> {
         };
         let mut types: Vec<Option<Type>> =
             operands.iter().map(|value| shows_type(value).then(|| function.ty(*value))).collect();
-        let signature: Vec<Type> =
-            match (op, operands.first().and_then(|&v| function.as_constant(v))) {
-                (Op::Call | Op::CallPure, Some(Constant::Symbol(Symbol::Function(id)))) => self
-                    .module
-                    .functions
-                    .get(id)
-                    .into_iter()
-                    .flat_map(|f| f.param_types())
-                    .collect(),
-                (Op::Return, _) => function.result_types().to_vec(),
-                _ => Vec::new(),
-            };
+        let callee = operands
+            .first()
+            .and_then(|&first| self.module.functions.get(function.as_function(first)?));
+        let signature: Vec<Type> = match (op, callee) {
+            (Op::Call | Op::CallPure, Some(callee)) => callee.param_types().collect(),
+            (Op::Return, _) => function.result_types().to_vec(),
+            _ => Vec::new(),
+        };
         let result = function.results(inst).first().map(|&result| function.ty(result));
         let mut texts = Vec::with_capacity(operands.len());
         for (index, &operand) in operands.iter().enumerate() {

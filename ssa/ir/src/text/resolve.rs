@@ -280,11 +280,9 @@ impl<'a, 'm> Resolver<'a, 'm> {
         let types: Vec<Option<Type>> = std::iter::zip(&named, &inst.operands)
             .map(|(value, operand)| value.map(|value| self.function.ty(value)).or(operand.ty))
             .collect();
-        let callee = named.first().and_then(|&callee| self.function.as_constant(callee?));
+        let callee = named.first().and_then(|&callee| self.function.as_function(callee?));
         let signature = match (inst.op, callee) {
-            (Op::Call | Op::CallPure, Some(Constant::Symbol(Symbol::Function(id)))) => {
-                self.signatures[id].clone()
-            }
+            (Op::Call | Op::CallPure, Some(id)) => self.signatures[id].clone(),
             (Op::Return, _) => self.function.result_types().to_vec(),
             _ => Vec::new(),
         };
@@ -329,18 +327,19 @@ impl<'a, 'm> Resolver<'a, 'm> {
 
     fn literal(&mut self, operand: &syntax::Operand<'a>, ty: Option<Type>) -> Resolved<Value> {
         let fail = |message: &str| Err(SourceError::new(&operand.span, message));
-        let constant = match (ty, operand.kind) {
-            (None, _) => {
-                return fail("nothing gives this constant a type; write one, as in `i32 7`");
-            }
-            (Some(Type::Mem), _) => return fail("a memory state cannot be a constant"),
-            (Some(ty), OperandKind::Number { negative, magnitude }) => {
-                (ty, Constant::Int(fit(ty, negative, magnitude, &operand.span)?))
-            }
-            (Some(ty), OperandKind::Poison) => (ty, Constant::Poison),
-            (Some(ty), _) => (ty, Constant::Unset),
+        let ty = match ty {
+            None => return fail("nothing gives this constant a type; write one, as in `i32 7`"),
+            Some(Type::Mem) => return fail("a memory state cannot be a constant"),
+            Some(ty) => ty,
         };
-        Ok(self.function.constant(constant.0, constant.1))
+        let constant = match operand.kind {
+            OperandKind::Number { negative, magnitude } => {
+                Constant::Int(fit(ty, negative, magnitude, &operand.span)?)
+            }
+            OperandKind::Poison => Constant::Poison,
+            _ => Constant::Unset,
+        };
+        Ok(self.function.constant(ty, constant))
     }
 
     fn check_annotation(&self, value: Value, written: Type, span: &Span) -> Resolved<()> {

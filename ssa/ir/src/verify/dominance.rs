@@ -57,7 +57,7 @@ impl Dominance {
 fn reverse_postorder(cfg: &Cfg) -> Vec<Block> {
     let mut order = Vec::with_capacity(cfg.blocks().len());
     let mut seen = vec![false; cfg.block_capacity()];
-    // A reader asks before it has checked that no edge leads to the entry.
+    // `first_non_ssa_use` gets here before anything has checked that no edge leads to the entry.
     seen[cfg.entry().index()] = true;
     let mut stack = Vec::with_capacity(cfg.blocks().len());
     stack.push((cfg.entry(), cfg.successors(cfg.entry())));

@@ -28,7 +28,7 @@ pub struct VerifyError {
     pub symbol: Symbol,
     pub name: String,
     pub place: Place,
-    /// Which group of rules it is one of.
+    /// The group that the rule is in, such as `types` or `dominance`.
     pub rules: &'static str,
     pub message: String,
 }

@@ -51,6 +51,14 @@ struct Lowering<'a> {
     current: Activation,
 }
 
+/// How code gets at a variable.
+enum Located {
+    /// It is in memory, at this address.
+    At(Value),
+    /// It is this IR variable, or this constant.
+    Value(Value),
+}
+
 /// The function being written.
 struct Activation {
     code: Builder,
@@ -98,30 +106,29 @@ impl Activation {
         })
     }
 
-    /// Where the variable is in memory, or else its IR variable.
-    fn locate(&mut self, place: Place) -> Result<Value, Value> {
+    fn locate(&mut self, place: Place) -> Located {
         match place {
-            Place::Local(variable) => Err(variable),
-            Place::Array(global) => Err(self.code.address_of(Symbol::Global(global))),
-            Place::Global(global) => Ok(self.code.address_of(Symbol::Global(global))),
+            Place::Local(variable) => Located::Value(variable),
+            Place::Array(global) => Located::Value(self.code.address_of(Symbol::Global(global))),
+            Place::Global(global) => Located::At(self.code.address_of(Symbol::Global(global))),
             Place::Frame { level, cell } => {
                 let frame = self.frame_at(level);
-                Ok(self.code.offset(frame, ((1 + cell) * CELL_BYTES).into()))
+                Located::At(self.code.offset(frame, ((1 + cell) * CELL_BYTES).into()))
             }
         }
     }
 
     fn read(&mut self, place: Place, ty: Type) -> Value {
         match self.locate(place) {
-            Ok(address) => self.code.value(Op::Load, ty, &[address]),
-            Err(variable) => variable,
+            Located::At(address) => self.code.value(Op::Load, ty, &[address]),
+            Located::Value(value) => value,
         }
     }
 
     fn write(&mut self, place: Place, value: Value) {
         match self.locate(place) {
-            Ok(address) => self.code.effect(Op::Store, &[address, value]),
-            Err(variable) => self.code.assign(variable, Op::Copy, &[value]),
+            Located::At(address) => self.code.effect(Op::Store, &[address, value]),
+            Located::Value(variable) => self.code.assign(variable, Op::Copy, &[value]),
         }
     }
 }
@@ -152,7 +159,7 @@ impl<'a> Lowering<'a> {
         self.code().function.result_types = result.ty.to_ir().into_iter().collect();
         self.code().function.linkage = Linkage::Exported;
         self.code().terminate(Op::Return, result.value.as_slice(), &[]);
-        self.module.functions[id] = self.code().function.clone();
+        std::mem::swap(&mut self.module.functions[id], &mut self.current.code.function);
         Ok(())
     }
 
