@@ -98,14 +98,6 @@ pub(crate) fn as_logic(code: &mut Builder, op: Op, operands: &[Value]) -> Option
     })
 }
 
-pub(crate) fn phi_inputs(function: &Function, edge: Edge) -> Vec<Value> {
-    function
-        .phis(function.cfg().target(edge))
-        .iter()
-        .map(|&phi| function.phi_input(phi, edge))
-        .collect()
-}
-
 /// Turns each switch that `is_kept` does not spare into a chain of branches.
 pub(crate) fn chain_switches(function: &mut Function, is_kept: impl Fn(&Function, Inst) -> bool) {
     for mut block in function.cfg().blocks().to_vec() {
@@ -113,7 +105,7 @@ pub(crate) fn chain_switches(function: &mut Function, is_kept: impl Fn(&Function
         if function.op(switch) != Op::Switch || is_kept(function, switch) {
             continue;
         }
-        let way = |&edge: &Edge| (function.cfg().target(edge), phi_inputs(function, edge));
+        let way = |&edge: &Edge| (function.cfg().target(edge), function.phi_inputs(edge));
         let ways: Vec<(Block, Vec<Value>)> =
             function.cfg().out_edges(block).iter().map(way).collect();
         let operands = function.operands(switch).to_vec();
@@ -124,8 +116,7 @@ pub(crate) fn chain_switches(function: &mut Function, is_kept: impl Fn(&Function
             function.redirect_edge(function.cfg().out_edges(block)[0], *target, inputs);
             block = next;
         }
-        function.terminate(block, Op::Jump, &[], &[ways[0].0]);
-        function.redirect_edge(function.cfg().out_edges(block)[0], ways[0].0, &ways[0].1);
+        function.terminate_with_inputs(block, Op::Jump, &[], &ways[..1]);
     }
 }
 
@@ -137,7 +128,7 @@ pub(crate) fn part_unlike_edges(function: &mut Function) {
             let twin = cfg.out_edges(block)[..index]
                 .iter()
                 .find(|&&other| cfg.target(other) == cfg.target(edge));
-            if twin.is_some_and(|&twin| phi_inputs(function, twin) != phi_inputs(function, edge)) {
+            if twin.is_some_and(|&twin| function.phi_inputs(twin) != function.phi_inputs(edge)) {
                 function.split_edge(edge);
             }
         }
@@ -193,16 +184,11 @@ pub(crate) fn spill_variables(function: &mut Function) {
 
     for block in function.cfg().blocks().to_vec() {
         let (insts, mut order) = (Vec::from_iter(function.block_insts(block)), Vec::new());
-        for param in function
-            .params()
-            .to_vec()
-            .into_iter()
-            .filter(|_| block == function.cfg().entry())
-            .collect::<Vec<Value>>()
-        {
-            order.extend(
-                homes[param].map(|home| function.append(block, Op::Store, &[home, param], &[])),
-            );
+        if block == function.cfg().entry() {
+            for param in function.params().to_vec() {
+                let Some(home) = homes[param] else { continue };
+                order.push(function.append(block, Op::Store, &[home, param], &[]));
+            }
         }
         for inst in insts {
             let op = function.op(inst);
@@ -228,6 +214,7 @@ pub(crate) fn spill_variables(function: &mut Function) {
     }
 }
 
+/// The values that [`spill_variables`] gives a slot.
 fn variables(function: &Function) -> EntitySet<Value> {
     let (mut variables, mut homes) =
         (EntitySet::new(), SecondaryMap::<Value, Option<Block>>::new());

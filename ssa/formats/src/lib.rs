@@ -50,6 +50,7 @@ pub struct StatedRun {
     pub results: Stated,
 }
 
+/// What the file says of the results of a call.
 pub enum Stated {
     Nothing,
     Equal(Vec<u128>),
@@ -105,7 +106,7 @@ fn span_of(text: &str, part: &str) -> Span {
     start..start + part.len()
 }
 
-/// `tally` with one more `opcode`, in any order.
+/// `tally` with one more `opcode`. The order in which they are added does not matter.
 fn tallied(tally: u64, opcode: impl Hash) -> u64 {
     tally.wrapping_add(rustc_hash::FxBuildHasher.hash_one(opcode))
 }

@@ -25,6 +25,7 @@ pub(super) fn legalize(function: &mut Function) -> Option<()> {
     Some(())
 }
 
+/// Divides each size and offset by the size of a cell, and removes the multiplications that this undoes.
 fn count_in_cells(function: &mut Function) -> Option<()> {
     let (mut scalings, mut is_whole) = (EntitySet::new(), true);
     let is_ssa = first_non_ssa_use(function).is_none();
@@ -124,6 +125,7 @@ fn lower(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Val
     })
 }
 
+/// `select`, as a branch and a Φ.
 fn choose(code: &mut Builder, operands: &[Value]) -> Value {
     let [fork, detour, join] = [code.block, code.function.add_block(), code.function.add_block()];
     code.branch(operands[0], detour, join);
@@ -151,7 +153,9 @@ fn field(code: &mut Builder, value: Value, mask: u64) -> Option<Value> {
     if mask == 0 {
         return Some(code.int(Type::I64, 0));
     }
-    (mask.count_ones() == end - start && end <= 62).then_some(())?;
+    if mask.count_ones() != end - start || end > 62 {
+        return None;
+    }
     let mut low_bits = |count: u32| {
         let modulus = code.int(Type::I64, 1 << count);
         let signed = remainder(code, value, modulus);

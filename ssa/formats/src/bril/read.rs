@@ -107,9 +107,16 @@ struct Reader<'a, 'm> {
 
 impl<'a, 'm> Reader<'a, 'm> {
     fn new(module: &'m mut Module, ids: &'m FxHashMap<&'a str, FuncId>, id: FuncId) -> Self {
-        let (code, (variables, types, blocks, labels, phis)) =
-            (Builder::new(module.functions[id].clone()), Default::default());
-        Reader { module, ids, code, variables, types, blocks, labels, phis }
+        Reader {
+            code: Builder::new(module.functions[id].clone()),
+            module,
+            ids,
+            variables: FxHashMap::default(),
+            types: FxHashMap::default(),
+            blocks: FxHashMap::default(),
+            labels: SecondaryMap::new(),
+            phis: Vec::new(),
+        }
     }
 
     fn function(mut self, function: &'a Func) -> Parsed<Function> {
@@ -259,7 +266,8 @@ impl<'a, 'm> Reader<'a, 'm> {
         let ty = self.code.ty(result);
         let (op, operands) = match &*instr.op {
             name if let Some(&(_, op, operand, _)) = SIMPLE.iter().find(|row| row.0 == name) => {
-                (op, self.operands(instr, &[operand; 2][usize::from(name == "not")..])?)
+                let count = if name == "not" { 1 } else { 2 };
+                (op, self.operands(instr, &[operand; 2][..count])?)
             }
             "const" => {
                 let bits = instr.value.as_ref().and_then(|text| literal(ty, text));
@@ -348,6 +356,7 @@ impl<'a, 'm> Reader<'a, 'm> {
                     self.operand(value, None, &instr.span)?,
                 ],
             ),
+            // With any other number of arguments, this gives the error.
             ("set" | "store", _) => return self.operands(instr, &[Type::Ptr; 2]).map(drop),
             ("", _) => {
                 return Err(SourceError::new(

@@ -9,12 +9,11 @@ use phizz_ir::{
 use rustc_hash::FxHashSet;
 
 pub(super) fn add_checks(module: &mut Module) {
-    let is_called =
-        |id| module.symbols().any(|symbol| module.mentions(symbol).contains(&Symbol::Function(id)));
     // If `@main` calls itself, no return of it is sure to be the end.
     let main = module
         .function_named("main")
-        .filter(|&id| module.ops().any(|op| op == Op::Alloc) && !is_called(id));
+        .filter(|_| module.ops().any(|op| op == Op::Alloc))
+        .filter(|&id| !module.mentioned_functions().contains(id));
     let live_objects = main.map(|_| {
         let data = vec![Datum::Int(Type::I64, 0)];
         Symbol::Global(module.globals.push(Global::new(".live_objects", Linkage::Internal, data)))

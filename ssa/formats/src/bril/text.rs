@@ -116,7 +116,9 @@ impl<'a> Parser<'a> {
             Func { span: self.span(), name: self.name("@", "a function")?, ..Func::default() };
         let has_list = self.eat("(");
         while has_list && !self.eat(")") {
-            (!function.args.is_empty()).then(|| self.expect(",")).transpose()?;
+            if !function.args.is_empty() {
+                self.expect(",")?;
+            }
             let name = self.name("", "a parameter")?;
             function
                 .args

@@ -2,7 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{
-    Block, Constant, Division, Format, FuncId, Function, Inst, Module, Op, Symbol, Type, Value,
+    Block, Constant, Division, Format, FuncId, Function, Inst, Module, Op, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -22,29 +22,15 @@ fn unsayable(what: impl Into<String>) -> Unsayable {
 
 pub(super) fn write(module: &Module, phis: Phis) -> Result<Vec<Func>, Unsayable> {
     let (mut namer, mut names) = (Namer::default(), SecondaryMap::new());
-    module
-        .functions
-        .iter()
-        .for_each(|(id, function)| names[id] = namer.identifier(&function.name, 'f'));
+    for (id, function) in module.functions.iter() {
+        names[id] = namer.identifier(&function.name, 'f');
+    }
     let write_one = |(id, original): (FuncId, &Function)| {
         let mut function = original.clone();
-        let written =
-            legalize(&mut function).ok_or_else(|| unsayable("an offset in bytes")).and_then(|()| {
-                let (locals, (instrs, constants, shadows, line)) =
-                    (Locals::of(&function), Default::default());
-                Writer {
-                    module,
-                    names: &names,
-                    function: &function,
-                    phis,
-                    locals,
-                    instrs,
-                    constants,
-                    shadows,
-                    line,
-                }
-                .write(id)
-            });
+        let written = match legalize(&mut function) {
+            Some(()) => Writer::new(module, &names, &function, phis).write(id),
+            None => Err(unsayable("an offset in bytes")),
+        };
         written.map_err(|error| unsayable(format!("{}, in @{}", error.what, function.name)))
     };
     module
@@ -79,7 +65,26 @@ struct Writer<'a> {
     line: Vec<String>,
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    fn new(
+        module: &'a Module,
+        names: &'a SecondaryMap<FuncId, String>,
+        function: &'a Function,
+        phis: Phis,
+    ) -> Self {
+        Writer {
+            module,
+            names,
+            function,
+            phis,
+            locals: Locals::of(function),
+            instrs: Vec::new(),
+            constants: FxHashMap::default(),
+            shadows: FxHashMap::default(),
+            line: Vec::new(),
+        }
+    }
+
     fn write(mut self, id: FuncId) -> Result<Func, Unsayable> {
         let (function, name) = (self.function, self.names[id].clone());
         let arg = |&param: &Value| {
@@ -252,10 +257,10 @@ impl Writer<'_> {
     fn inst(&mut self, inst: Inst) -> Result<(), Unsayable> {
         let function = self.function;
         let (op, operands) = (function.op(inst), function.operands(inst));
-        let callee = operands.first().and_then(|&first| match function.as_constant(first)? {
-            Constant::Symbol(Symbol::Function(id)) if op == Op::Call => Some(id),
-            _ => None,
-        });
+        let callee = operands
+            .first()
+            .filter(|_| op == Op::Call)
+            .and_then(|&first| function.as_function(first));
         if matches!(op, Op::Output(_))
             || callee.is_some_and(|id| &*self.module.functions[id].name == PRINT_BOOL)
         {

@@ -202,11 +202,10 @@ impl Reader<'_> {
                 let value = if index == 0 {
                     self.code.function.params()[position]
                 } else {
-                    self.fresh(param)
+                    let result = self.fresh(param);
+                    self.code.function.add_phi(ours, result);
+                    result
                 };
-                if index > 0 {
-                    self.code.function.add_phi(ours, value);
-                }
                 self.define(param, value);
             }
         }
@@ -226,10 +225,9 @@ impl Reader<'_> {
                 } else {
                     self.inst(inst, &operands)?
                 };
-                dfg.inst_results(inst)
-                    .iter()
-                    .zip(results)
-                    .for_each(|(&result, value)| self.define(result, value));
+                for (&result, value) in dfg.inst_results(inst).iter().zip(results) {
+                    self.define(result, value);
+                }
             }
         }
         substitute(&mut self.code.function, &self.forwarded);

@@ -12,8 +12,7 @@ use rustc_hash::FxHashMap;
 use super::{CONDITIONS, SAME, TRAPS, WITH_OVERFLOW, theirs};
 use crate::Unsayable;
 use crate::legalize::{
-    as_logic, chain_switches, check_failure, division_overflows, forward_copies, phi_inputs,
-    spill_variables,
+    as_logic, chain_switches, check_failure, division_overflows, forward_copies, spill_variables,
 };
 use crate::names::{Namer, commas};
 
@@ -25,16 +24,15 @@ pub fn write(module: &Module) -> Result<Vec<String>, Unsayable> {
     let write_one = |(id, original): (FuncId, &Function)| {
         let mut function = original.clone();
         legalize(&mut function);
-        let (preamble, body, numbers, defined, constants) = Default::default();
         let writer = Writer {
             module,
             function: &function,
-            preamble,
-            body,
-            numbers,
-            defined,
-            constants,
+            preamble: Vec::new(),
+            body: String::new(),
+            numbers: SecondaryMap::new(),
             next_number: 0,
+            defined: EntitySet::new(),
+            constants: FxHashMap::default(),
         };
         writer.write(id).map_err(|what| Unsayable {
             format: "Cranelift IR",
@@ -44,7 +42,7 @@ pub fn write(module: &Module) -> Result<Vec<String>, Unsayable> {
     module.functions.iter().map(write_one).collect()
 }
 
-/// With its `%`.
+/// What the function is called in the text, with its `%`.
 pub fn function_name(module: &Module, id: FuncId) -> String {
     let name = &module.functions[id].name;
     if name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
@@ -139,7 +137,7 @@ struct Writer<'a> {
     next_number: u32,
     /// The values that the text so far defines.
     defined: EntitySet<Value>,
-    /// Those that the current block has needed.
+    /// The name of each constant that the current block has needed.
     constants: FxHashMap<Value, String>,
 }
 
@@ -234,6 +232,7 @@ impl Writer<'_> {
         ) && is_same_size()
     }
 
+    /// `value`, from before any [idle](Writer::is_idle) conversions.
     fn origin(&self, value: Value) -> Value {
         let source = |&value: &Value| {
             self.function
@@ -371,20 +370,14 @@ impl Writer<'_> {
             (Op::CheckBounds, &[fails]) => self.trap_if(fails, TrapKind::Bounds)?,
             (Op::CheckNonNull, &[fails]) => self.trap_if(fails, TrapKind::Null)?,
             (Op::Call, &[callee, ref arguments @ ..])
-                if let Some(Constant::Symbol(Symbol::Function(id))) =
-                    function.as_constant(callee) =>
+                if let Some(id) = function.as_function(callee) =>
             {
                 format!("call {}({})", self.callee(id)?, self.operands(arguments)?)
             }
             (Op::CallIndirect, &[callee, ref arguments @ ..]) => {
-                let types = |values: &'_ [Value]| {
-                    values
-                        .iter()
-                        .map(|&value| function.ty(value))
-                        .collect::<Vec<Type>>()
-                        .into_iter()
-                };
-                let signature = self.refer("sig", signature(types(arguments), types(results))?);
+                let ty = |&value: &Value| function.ty(value);
+                let signature = signature(arguments.iter().map(ty), results.iter().map(ty))?;
+                let signature = self.refer("sig", signature);
                 format!(
                     "{} {signature}, {}({})",
                     self.opcode("call_indirect", callee)?,
@@ -394,21 +387,15 @@ impl Writer<'_> {
             }
             _ => return Err(format!("`{}`", op.name())),
         };
-        let results = commas(
-            unused_first
-                .into_iter()
-                .chain(results.iter().map(|&result| self.define(result)))
-                .collect::<Vec<String>>(),
-        );
+        let results = results.iter().map(|&result| self.define(result));
+        let results = commas(unused_first.into_iter().chain(results));
         self.line(format_args!("{results}{}{text}", if results.is_empty() { "" } else { " = " }));
         Ok(())
     }
 
     fn way(&mut self, edge: Edge) -> Written<String> {
-        let (target, arguments) = (
-            self.function.cfg().target(edge).as_u32(),
-            self.operands(&phi_inputs(self.function, edge))?,
-        );
+        let target = self.function.cfg().target(edge).as_u32();
+        let arguments = self.operands(&self.function.phi_inputs(edge))?;
         Ok(if arguments.is_empty() {
             format!("block{target}")
         } else {

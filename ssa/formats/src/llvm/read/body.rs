@@ -146,7 +146,9 @@ impl<'a> Body<'a, '_> {
             .take()
             .ok_or_else(|| start.error("there already is a block with this name"))?;
         self.code.block = mention.it;
-        label.into_iter().for_each(|label| function.name_block(mention.it, label.text));
+        if let Some(label) = label {
+            function.name_block(mention.it, label.text);
+        }
 
         let (mut may_have_phis, mut has_ended) = (true, false);
         while !has_ended {
@@ -157,7 +159,9 @@ impl<'a> Body<'a, '_> {
                 continue;
             }
             let name = (start.peek().kind == Kind::Local).then(|| self.at.next());
-            name.map(|_| self.at.expect("=")).transpose()?;
+            if name.is_some() {
+                self.at.expect("=")?;
+            }
             if self.at.keyword() == "phi" && !may_have_phis {
                 return Err(self.at.error("a `phi` has to come before the rest of its block"));
             }
@@ -215,10 +219,9 @@ impl<'a> Body<'a, '_> {
                     stand_ins.iter().map(|&value| self.code.ty(value)),
                     first_use,
                 )?;
-                stand_ins
-                    .into_iter()
-                    .zip(values)
-                    .for_each(|(stand_in, value)| self.forwarded[stand_in] = Some(value));
+                for (stand_in, value) in stand_ins.into_iter().zip(values) {
+                    self.forwarded[stand_in] = Some(value);
+                }
                 Ok(())
             }
         }
@@ -367,10 +370,9 @@ impl<'a> Body<'a, '_> {
                 return Err(at.error("a `phi` has different entries for the same block"));
             }
             for (&edge, (_, values)) in edges.iter().zip(inputs) {
-                insts
-                    .iter()
-                    .zip(values)
-                    .for_each(|(&phi, value)| function.set_phi_input(phi, edge, *value));
+                for (&phi, &value) in insts.iter().zip(values.iter()) {
+                    function.set_phi_input(phi, edge, value);
+                }
             }
         }
         Ok(())
@@ -386,7 +388,9 @@ impl<'a> Body<'a, '_> {
         self.at.next();
         let (mut operands, mut targets) = (Vec::new(), Vec::new());
         let mut target = |body: &mut Self, comma: bool| {
-            comma.then(|| body.at.expect(",")).transpose()?;
+            if comma {
+                body.at.expect(",")?;
+            }
             body.at
                 .expect("label")
                 .and_then(|()| body.block_name())

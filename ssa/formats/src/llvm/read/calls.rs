@@ -1,6 +1,6 @@
 //! Calls: of the module's own functions, of intrinsics, and of the C library.
 
-use phizz_ir::{Constant, Op, Symbol, Type, Value};
+use phizz_ir::{Op, Type, Value};
 
 use super::attributes::Attributes;
 use super::body::{Body, Values};
@@ -57,9 +57,14 @@ impl Body<'_, '_> {
         self.at.expect("(")?;
         let (mut arguments, mut is_first) = (Vec::new(), true);
         while !self.at.eat(")") {
-            (!std::mem::take(&mut is_first)).then(|| self.at.expect(",")).transpose()?;
+            if !std::mem::take(&mut is_first) {
+                self.at.expect(",")?;
+            }
             let (start, ty) = (self.at, self.scope.types.read_value_type(&mut self.at)?);
-            ty.is_wide.then(|| ty.as_scalar(start)).transpose()?;
+            if ty.is_wide {
+                // This refuses it as unsupported.
+                ty.as_scalar(start)?;
+            }
             let attributes = self.scope.attributes(&mut self.at)?;
             let values = self.operand(&ty)?;
             arguments.extend(self.enforce(&attributes, values));
@@ -69,15 +74,14 @@ impl Body<'_, '_> {
 
     /// LLVM lets a call disagree with its callee's type, and that is undefined only if it runs.
     fn call_within(&mut self, callee: Value, arguments: &[Value], results: &[Type]) -> Values {
-        let is_direct = matches!(self.code.function.as_constant(callee), Some(Constant::Symbol(Symbol::Function(id)))
-            if self.module.functions[id].result_types() == results
-                && self.module.functions[id].param_types().eq(arguments.iter().map(|&argument| self.code.ty(argument))));
-        self.code
-            .values(
-                if is_direct { Op::Call } else { Op::CallIndirect },
-                results,
-                &[&[callee], arguments].concat(),
-            )
-            .into()
+        let is_direct = self.code.function.as_function(callee).is_some_and(|id| {
+            let function = &self.module.functions[id];
+            function.result_types() == results
+                && function
+                    .param_types()
+                    .eq(arguments.iter().map(|&argument| self.code.ty(argument)))
+        });
+        let op = if is_direct { Op::Call } else { Op::CallIndirect };
+        self.code.values(op, results, &[&[callee], arguments].concat()).into()
     }
 }

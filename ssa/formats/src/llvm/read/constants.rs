@@ -148,7 +148,9 @@ impl<'a> Scope<'a> {
             };
             numbers.push(signed(ty, bits));
         }
-        at.eat("to").then(|| self.types.read(at)).transpose()?;
+        if at.eat("to") {
+            self.types.read(at)?;
+        }
         at.expect(")")?;
 
         let step = match (op, pointee, &numbers[..]) {
@@ -203,11 +205,11 @@ pub(super) fn lay_out(constant: &Const, ty: &Ty, data: &mut Vec<Datum>) -> Optio
             data.push(Datum::Unset(ty.size as u32));
             written = ty.size;
         }
-        (&Const::Address(symbol, offset), parts) => {
-            matches!(parts, Parts::Scalar(Type::Ptr | Type::I64))
-                .then(|| data.push(Datum::Address(symbol, offset)))?;
+        (&Const::Address(symbol, offset), Parts::Scalar(Type::Ptr | Type::I64)) => {
+            data.push(Datum::Address(symbol, offset));
             written = 8;
         }
+        (Const::Address(..), _) => return None,
         (Const::Aggregate(members), _) => {
             for (member, (offset, ty)) in members.iter().zip(ty.members()) {
                 pad(data, offset - written);

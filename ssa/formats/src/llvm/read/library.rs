@@ -142,10 +142,9 @@ impl<'a> Body<'a, '_> {
         smallvec![count]
     }
 
+    /// The C string at `address`, if that is a global that never changes.
     fn fixed_string(&self, address: Value) -> Option<Vec<u8>> {
-        let Constant::Symbol(Symbol::Global(id)) = self.code.function.as_constant(address)? else {
-            return None;
-        };
+        let id = self.code.function.as_global(address)?;
         let byte = |datum: &Datum| {
             if let &Datum::Int(Type::I8, byte @ 1..) = datum { Some(byte as u8) } else { None }
         };

@@ -123,9 +123,7 @@ impl Body<'_, '_> {
         let function = &self.code.function;
         let size = match function.as_constant(base) {
             Some(Constant::Symbol(Symbol::Global(id))) => self.module.globals[id].size(),
-            Some(Constant::Slot(slot)) => {
-                function.slots().nth(slot.as_u32() as usize).map_or(0, |(_, size)| size as usize)
-            }
+            Some(Constant::Slot(slot)) => function.slot_size(slot) as usize,
             _ => 0,
         };
         match function.as_int(offset) {

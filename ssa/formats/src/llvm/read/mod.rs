@@ -120,8 +120,10 @@ impl<'a> Scope<'a> {
                             "a layout that is big-endian, or has pointers of other than 64 bits,",
                         ));
                     }
-                    has_layout |= key == "datalayout";
-                    has_layout = has_layout || self.types.set_layout(X86_64_LAYOUT);
+                    if key != "datalayout" && !has_layout {
+                        self.types.set_layout(X86_64_LAYOUT);
+                    }
+                    has_layout = true;
                 }
                 (Kind::Word, "define" | "declare") => {
                     let start = at;

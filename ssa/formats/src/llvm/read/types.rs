@@ -65,7 +65,7 @@ impl Ty {
         }
     }
 
-    /// It is written at `at`.
+    /// The integer or pointer type that this is, or else an error that points to `at`.
     pub(super) fn as_scalar(&self, at: Cursor<'_>) -> Parsed<Type> {
         match self.parts {
             Parts::Scalar(ty) => Ok(ty),
@@ -216,7 +216,9 @@ impl<'a> Types<'a> {
             "<" if !at.eat("{") => Err(start.unsupported("a vector")),
             "{" | "<" => {
                 let fields = self.nested(start, || at.list("}", |at| self.read(at)))?;
-                (word == "<").then(|| at.expect(">")).transpose()?;
+                if word == "<" {
+                    at.expect(">")?;
+                }
                 structure(fields, word == "<", start)
             }
             _ if token.kind == Kind::Local => self.named(token.text, start),
