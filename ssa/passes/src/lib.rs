@@ -11,3 +11,8 @@ pub mod plant;
 pub mod rewrite;
 pub mod rules;
 pub mod update;
+
+/// A copy of a short list, to walk while its function is edited. It seldom needs the heap.
+fn snapshot<T: Copy>(items: &[T]) -> smallvec::SmallVec<[T; 8]> {
+    smallvec::SmallVec::from_slice(items)
+}

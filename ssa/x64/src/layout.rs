@@ -3,7 +3,7 @@
 //! the start of another.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Edge};
+use phizz_ir::{Block, Edge, side_table};
 use phizz_passes::analysis::Frequencies;
 use phizz_passes::plant::{Bug, planted};
 use phizz_passes::rules::allow;
@@ -23,12 +23,13 @@ pub(crate) fn lay_out(machine: &mut MachineFunction<'_>, frequencies: &Frequenci
     edges.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
 
     // The two ends of a chain know each other.
-    let (mut next, mut previous, mut other_end) = <(Links, Links, Links)>::default();
+    let links = || -> Links { side_table(cfg.block_capacity()) };
+    let (mut next, mut previous, mut other_end) = (links(), links(), links());
     for (from, to) in edges.into_iter().map(|edge| (cfg.source(edge), cfg.target(edge))) {
         let (first, last) = (other_end[from].unwrap_or(from), other_end[to].unwrap_or(to));
         if next[from].is_none() && previous[to].is_none() && first != to {
-            (next[from], previous[to], other_end[first], other_end[last]) =
-                (Some(to), Some(from), Some(last), Some(first));
+            (next[from], previous[to]) = (Some(to), Some(from));
+            (other_end[first], other_end[last]) = (Some(last), Some(first));
         }
     }
     let mut starts =

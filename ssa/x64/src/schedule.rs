@@ -51,8 +51,9 @@ pub(crate) fn schedule(function: &mut MachineFunction<'_>, method: Scheduling) {
         Scheduling::Pressure => PRESSURE,
         Scheduling::Random => RANDOM,
     };
-    let (uses, mut random) =
-        (use_counts(function), fastrand::Rng::with_seed(function.classes.len() as u64));
+    let uses =
+        if method == Scheduling::Pressure { use_counts(function) } else { SecondaryMap::new() };
+    let mut random = fastrand::Rng::with_seed(function.classes.len() as u64);
     for &block in &function.order {
         let insts = &mut function.blocks[block].insts;
         // The parameters arrive first, and the terminator is last.

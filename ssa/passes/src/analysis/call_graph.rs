@@ -32,8 +32,7 @@ impl CallGraph {
         };
         for (caller, function) in module.functions.iter() {
             for call in function.insts().filter(|&inst| function.op(inst).is_call()) {
-                let fits = |&callee: &FuncId| function.fits(call, &module.functions[callee]);
-                let callees: Callees = match function.as_function(function.operands(call)[0]) {
+                let mut callees: Callees = match function.as_function(function.operands(call)[0]) {
                     Some(callee) => smallvec![callee],
                     None if let Some(method) = function
                         .definition(function.operands(call)[0])
@@ -47,10 +46,10 @@ impl CallGraph {
                     }
                     None => taken.iter().collect(),
                 };
-                let callees: Callees = callees.into_iter().filter(fits).collect();
-                callees
-                    .iter()
-                    .for_each(|&callee| graph.callers[callee].push(Site { caller, call }));
+                callees.retain(|callee| function.fits(call, &module.functions[*callee]));
+                for &callee in &callees {
+                    graph.callers[callee].push(Site { caller, call });
+                }
                 graph.calls[caller].push((call, callees));
             }
         }

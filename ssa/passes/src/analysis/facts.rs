@@ -2,6 +2,7 @@
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Binary, Cond, Edge, Effect, Function, Inst, Op, Type, Unary, Value};
+use smallvec::{SmallVec, smallvec};
 
 use crate::plant::{Bug, planted};
 
@@ -85,7 +86,8 @@ impl EdgeFacts {
     }
 
     fn unpack(&mut self, function: &mut Function, condition: Value, holds: bool) {
-        let (mut pending, limit) = (vec![(condition, holds)], self.facts.len() + MOST_FACTS);
+        let mut pending: SmallVec<[(Value, bool); 4]> = smallvec![(condition, holds)];
+        let limit = self.facts.len() + MOST_FACTS;
         while let Some((lhs, holds)) = pending.pop().filter(|_| self.facts.len() < limit) {
             self.facts.push(Fact {
                 cond: Cond::Eq,

@@ -26,7 +26,7 @@ impl Frequencies {
     pub fn of(function: &Function, loops: &Loops) -> Frequencies {
         let (cfg, order) = (function.cfg(), reverse_postorder(function.cfg()));
         let probabilities = probabilities(function, loops, &order);
-        let mut ranks = SecondaryMap::<Block, usize>::new();
+        let mut ranks: SecondaryMap<Block, usize> = side_table(cfg.block_capacity());
         order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
 
         // Each edge is kept at its later end, which is the first to go.

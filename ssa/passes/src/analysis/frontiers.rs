@@ -51,6 +51,8 @@ pub struct PhiPlacer {
     frontiers: Frontiers,
     marks: SecondaryMap<Block, Marks>,
     variable: u32,
+    /// Empty between variables.
+    pending: Vec<Block>,
 }
 
 impl PhiPlacer {
@@ -59,6 +61,7 @@ impl PhiPlacer {
             frontiers: Frontiers::of(cfg, dominators),
             marks: side_table(cfg.block_capacity()),
             variable: 0,
+            pending: Vec::new(),
         }
     }
 
@@ -72,9 +75,10 @@ impl PhiPlacer {
         insists: impl Fn(Block) -> bool,
     ) -> Vec<Block> {
         self.variable += 1;
-        let (variable, marks, mut placed) = (self.variable, &mut self.marks, Vec::new());
+        let (variable, marks, pending) = (self.variable, &mut self.marks, &mut self.pending);
+        let mut placed = Vec::new();
         assigned_in.iter().for_each(|&block| marks[block].assigns = variable);
-        let mut pending = exposed_in.to_vec();
+        pending.extend(exposed_in);
         while let Some(block) = pending.pop() {
             if std::mem::replace(&mut marks[block].is_live, variable) != variable {
                 pending.extend(

@@ -103,6 +103,10 @@ impl Loops {
         }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.nodes.is_empty()
+    }
+
     /// Each comes before those round it.
     pub fn all(&self) -> impl DoubleEndedIterator<Item = Loop> + use<> {
         self.nodes.keys()

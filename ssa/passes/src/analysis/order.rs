@@ -16,7 +16,8 @@ pub(super) fn depth_first(cfg: &Cfg, mut visit: impl FnMut(Visit)) -> EntitySet<
     let mut seen = EntitySet::with_capacity(cfg.block_capacity());
     seen.insert(cfg.entry());
     visit(Visit::Enter { block: cfg.entry(), parent: None });
-    let mut path = vec![(cfg.entry(), cfg.out_edges(cfg.entry()).iter())];
+    let mut path = Vec::with_capacity(cfg.blocks().len());
+    path.push((cfg.entry(), cfg.out_edges(cfg.entry()).iter()));
     while let Some((block, edges)) = path.last_mut() {
         match edges.rev().map(|&edge| cfg.target(edge)).find(|&next| seen.insert(next)) {
             Some(next) => {

@@ -8,7 +8,10 @@ use phizz_ir::{Block, Function, Inst};
 pub struct Scheduler {
     /// Whether each instruction is in the body being ordered, and has not been reached yet.
     is_due: Vec<bool>,
+    /// The instructions that wait for an operand, each with how many of its operands have been seen.
     path: Vec<(Inst, usize)>,
+    /// Room for the block being sorted.
+    sorted: Vec<Inst>,
 }
 
 impl Scheduler {
@@ -67,7 +70,10 @@ impl Scheduler {
     }
 
     pub fn sort_block(&mut self, function: &mut Function, block: Block) {
-        let order = self.order(function, block);
+        let mut order = std::mem::take(&mut self.sorted);
+        order.clear();
+        self.append(function, block, &mut order);
         function.permute_body(block, |body| body.copy_from_slice(&order));
+        self.sorted = order;
     }
 }

@@ -19,6 +19,7 @@ use crate::optimize::fold::folded;
 use crate::plant::{Bug, planted};
 use crate::rewrite::with_identities;
 use crate::rules::allow;
+use crate::snapshot;
 use crate::update::{Substitution, unassigned};
 
 #[derive(Clone, Default)]
@@ -48,10 +49,9 @@ struct Direct<'a> {
 }
 
 pub(super) fn construct(function: &mut Function) {
-    let (order, unreachable) =
-        (reverse_postorder(function.cfg()), unreachable_blocks(function.cfg()));
-    let (cfg, mut blocks) =
-        (function.cfg(), side_table::<Block, BlockState>(function.cfg().block_capacity()));
+    let cfg = function.cfg();
+    let (order, unreachable) = (reverse_postorder(cfg), unreachable_blocks(cfg));
+    let mut blocks: SecondaryMap<Block, BlockState> = side_table(cfg.block_capacity());
     cfg.blocks().iter().for_each(|&block| blocks[block].written_phis = function.phis(block).len());
     for &edge in order.iter().flat_map(|&block| cfg.out_edges(block)) {
         let target = &mut blocks[cfg.target(edge)];
@@ -66,9 +66,9 @@ pub(super) fn construct(function: &mut Function) {
     let mut direct = Direct { function, blocks, values, unfilled, readers, nodes, substitution };
     for &block in &order {
         direct.build(block);
-        Vec::from_iter(direct.function.cfg().successors(block))
-            .into_iter()
-            .for_each(|target| direct.arrive(target));
+        for edge in snapshot(direct.function.cfg().out_edges(block)) {
+            direct.arrive(direct.function.cfg().target(edge));
+        }
     }
     unreachable.into_iter().for_each(|block| direct.build(block));
     direct.substitution.apply(direct.function);
@@ -80,25 +80,26 @@ impl Direct<'_> {
         for phi in self.written_phis(block) {
             self.assign_results(block, phi);
         }
-        for inst in Vec::from_iter(
-            self.function.body(block).iter().copied().chain([self.function.terminator(block)]),
-        ) {
-            (0..self.function.operands(inst).len())
-                .for_each(|index| self.read_operand(block, inst, index));
+        let mut insts = snapshot(self.function.body(block));
+        insts.push(self.function.terminator(block));
+        for inst in insts {
+            for index in 0..self.function.operands(inst).len() {
+                self.read_operand(block, inst, index);
+            }
             self.assign_results(block, inst);
             if let Some(value) = self.optimize(block, inst) {
                 self.substitution.replace(self.function, inst, &[value]);
             }
         }
-        for edge in self.function.cfg().out_edges(block).to_vec() {
+        for edge in snapshot(self.function.cfg().out_edges(block)) {
             for phi in self.written_phis(self.function.cfg().target(edge)) {
                 self.read_operand(block, phi, self.function.cfg().position(edge));
             }
         }
     }
 
-    fn written_phis(&self, block: Block) -> Vec<Inst> {
-        self.function.phis(block)[..self.blocks[block].written_phis].to_vec()
+    fn written_phis(&self, block: Block) -> SmallVec<[Inst; 8]> {
+        snapshot(&self.function.phis(block)[..self.blocks[block].written_phis])
     }
 
     fn read_operand(&mut self, block: Block, inst: Inst, index: usize) {

@@ -38,6 +38,9 @@ pub(super) fn make_order_explicit(function: &mut Function) {
 pub(super) fn keep_awaited_guards_first(function: &mut Function) {
     let mut scheduler = Scheduler::default();
     for block in function.cfg().blocks().to_vec() {
+        if !function.body(block).iter().any(|&inst| function.op(inst).effect() == Effect::Pinned) {
+            continue;
+        }
         let (order, mut waiting) = (scheduler.order(function, block), EntitySet::new());
         for &inst in &order {
             let mut sources =

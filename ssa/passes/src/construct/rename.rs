@@ -11,7 +11,7 @@ use crate::plant::{Bug, planted};
 pub(super) fn rename(function: &mut Function, dominators: &Dominators) {
     let mut renamer = Renamer {
         current: side_table(function.value_capacity()),
-        shadowed: Vec::new(),
+        shadowed: Vec::with_capacity(function.inst_capacity()),
         taken: EntitySet::with_capacity(function.value_capacity()),
     };
     for &param in function.params() {

@@ -11,11 +11,13 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
-use phizz_ir::{Block, Edge, Function, Inst, Op, Value};
+use phizz_ir::{Block, Edge, Function, Inst, Op, Value, side_table};
+use smallvec::SmallVec;
 
 use super::STRUCTURED_FUNCTION;
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
+use crate::snapshot;
 use crate::update::unassigned;
 
 /// What a parser would know before it wrote the code.
@@ -30,7 +32,7 @@ impl Outline {
     /// There is none unless the function is structured.
     pub(super) fn of(function: &Function) -> Option<Outline> {
         let (cfg, blocks) = (function.cfg(), function.cfg().blocks());
-        let mut places: SecondaryMap<Block, usize> = SecondaryMap::new();
+        let mut places: SecondaryMap<Block, usize> = side_table(cfg.block_capacity());
         blocks.iter().enumerate().for_each(|(place, &block)| places[block] = place);
 
         // A loop takes in the whole of any that starts inside it.
@@ -68,8 +70,9 @@ impl Outline {
 }
 
 fn declared_variables(function: &Function) -> EntitySet<Value> {
-    let (mut declared, mut last_assigner) =
-        (EntitySet::new(), SecondaryMap::<Value, PackedOption<Block>>::new());
+    let mut declared = EntitySet::with_capacity(function.value_capacity());
+    let mut last_assigner: SecondaryMap<Value, PackedOption<Block>> =
+        side_table(function.value_capacity());
     for &block in function.cfg().blocks() {
         for inst in function.block_insts(block) {
             let is_from_afar = |operand: &Value| {
@@ -110,17 +113,15 @@ struct Pass<'a> {
 }
 
 pub(super) fn construct(function: &mut Function, outline: &Outline) {
-    let (current, departures, first_new) =
-        (SecondaryMap::new(), SecondaryMap::new(), function.inst_capacity());
     let mut pass = Pass {
-        function,
         outline,
-        current,
-        steps: Vec::new(),
+        current: side_table(function.value_capacity()),
+        steps: Vec::with_capacity(function.inst_capacity()),
         now: 0,
-        departures,
-        merged: SecondaryMap::new(),
-        first_new,
+        departures: SecondaryMap::new(),
+        merged: side_table(function.cfg().block_capacity()),
+        first_new: function.inst_capacity(),
+        function,
     };
     pass.function.params().iter().for_each(|&param| pass.current[param] = param.into());
     let blocks = pass.function.cfg().blocks().to_vec();
@@ -164,15 +165,16 @@ impl Pass<'_> {
     }
 
     /// Puts the table as it was at `moment`, by way of the last moment before both, which it returns.
-    /// Each variable that it touches is added to `touched`.
-    fn go_to(&mut self, moment: Moment, touched: &mut Vec<Value>) -> Moment {
-        let (mut fork, mut redone) = (moment, Vec::new());
+    /// `touch` is told of each variable that it changes on the way.
+    fn go_to(&mut self, moment: Moment, mut touch: impl FnMut(Value)) -> Moment {
+        let (mut fork, mut redone) = (moment, SmallVec::<[Step; 16]>::new());
         while self.now != fork {
             if self.now > fork {
                 let Step { variable, version, backup, earlier } = self.steps[self.now - 1];
-                (self.current[variable], self.now) =
-                    (if planted(Bug::BackupLost) { version.into() } else { backup }, earlier);
-                touched.push(variable);
+                self.current[variable] =
+                    if planted(Bug::BackupLost) { version.into() } else { backup };
+                self.now = earlier;
+                touch(variable);
             } else {
                 redone.push(self.steps[fork - 1]);
                 fork = self.steps[fork - 1].earlier;
@@ -180,7 +182,7 @@ impl Pass<'_> {
         }
         for Step { variable, version, .. } in redone.into_iter().rev() {
             self.current[variable] = version.into();
-            touched.push(variable);
+            touch(variable);
         }
         self.now = moment;
         fork
@@ -189,14 +191,14 @@ impl Pass<'_> {
     /// Merges the arms that end in `block`, and says whether any can be taken. `variables` get a Φ anyway.
     fn join(&mut self, block: Block, mut variables: Vec<Value>) -> bool {
         let edges = self.function.cfg().in_edges(block);
-        let mut arms: Vec<(Moment, Edge)> =
+        let mut arms: SmallVec<[(Moment, Edge); 4]> =
             edges.iter().filter_map(|&edge| Some((self.departures[edge]?, edge))).collect();
         arms.sort_unstable();
         let first = arms.first().map_or(0, |&(moment, _)| moment);
-        self.go_to(first, &mut Vec::new());
+        self.go_to(first, |_| ());
         let fork = arms
             .iter()
-            .map(|&(moment, _)| self.go_to(moment, &mut variables))
+            .map(|&(moment, _)| self.go_to(moment, |variable| variables.push(variable)))
             .fold(first, Moment::min);
         variables.sort_unstable();
         variables.dedup();
@@ -210,10 +212,10 @@ impl Pass<'_> {
             phis.push((phi, variable));
         }
         for &(moment, edge) in arms.iter().rev() {
-            self.go_to(moment, &mut Vec::new());
+            self.go_to(moment, |_| ());
             self.fill(edge, &phis);
         }
-        self.go_to(fork, &mut Vec::new());
+        self.go_to(fork, |_| ());
         phis.iter().for_each(|&(phi, variable)| self.assign(variable, self.function.result(phi)));
         self.merged[block] = phis;
         !arms.is_empty()
@@ -231,9 +233,8 @@ impl Pass<'_> {
     }
 
     fn statements(&mut self, block: Block, is_reached: bool) {
-        for inst in
-            Vec::from_iter(self.function.block_insts(block).filter(|&inst| !self.is_new(inst)))
-        {
+        let written = self.function.block_insts(block).filter(|&inst| !self.is_new(inst));
+        for inst in SmallVec::<[Inst; 16]>::from_iter(written) {
             let is_phi = self.function.op(inst) == Op::Phi;
             for index in (0..self.function.operands(inst).len()).filter(|_| !is_phi) {
                 let version = self.read(self.function.operands(inst)[index]);
@@ -246,12 +247,12 @@ impl Pass<'_> {
                 self.assign(variable, version);
             }
         }
-        for edge in self.function.cfg().out_edges(block).to_vec() {
+        for edge in snapshot(self.function.cfg().out_edges(block)) {
             let target = self.function.cfg().target(edge);
             let written = self.function.phis(target).iter().take_while(|&&phi| !self.is_new(phi));
-            let mut phis: Vec<(Inst, Value)> =
+            let mut phis: SmallVec<[(Inst, Value); 16]> =
                 written.map(|&phi| (phi, self.function.phi_input(phi, edge))).collect();
-            phis.extend(&self.merged[target]);
+            phis.extend_from_slice(&self.merged[target]);
             self.fill(edge, &phis);
             self.departures[edge] = is_reached.then_some(self.now);
         }

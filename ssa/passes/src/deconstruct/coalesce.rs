@@ -76,29 +76,31 @@ impl Classes {
 /// A block's Φs are written together as it starts, and read their inputs as each predecessor ends.
 fn live_ranges(function: &Function, wanted: &EntitySet<Value>) -> Vec<LiveRange> {
     let cfg = function.cfg();
-    let indices = |values: &[Value]| {
-        let values = values.iter().filter(|&&value| wanted.contains(value));
-        values.map(|value| value.index()).collect::<smallvec::SmallVec<[usize; 4]>>()
-    };
+    let is_wanted = |value: &&Value| wanted.contains(**value);
     let mut liveness = Liveness::new(cfg);
     for &block in cfg.blocks() {
         liveness.enter(block);
         let params = if block == cfg.entry() { function.params() } else { &[] };
-        indices(params).into_iter().for_each(|param| liveness.write(param));
+        params.iter().filter(is_wanted).for_each(|param| liveness.write(param.index()));
         for &phi in function.phis(block) {
             liveness.write(function.result(phi).index());
         }
         for inst in function.block_insts(block).skip(function.phis(block).len()) {
             liveness.advance();
-            indices(function.operands(inst)).into_iter().for_each(|operand| liveness.read(operand));
+            for operand in function.operands(inst).iter().filter(is_wanted) {
+                liveness.read(operand.index());
+            }
             liveness.advance();
-            indices(function.results(inst)).into_iter().for_each(|result| liveness.write(result));
+            for result in function.results(inst).iter().filter(is_wanted) {
+                liveness.write(result.index());
+            }
         }
         for &edge in cfg.out_edges(block) {
             for &phi in function.phis(cfg.target(edge)) {
-                indices(&[function.phi_input(phi, edge)])
-                    .into_iter()
-                    .for_each(|input| liveness.read(input));
+                let input = function.phi_input(phi, edge);
+                if wanted.contains(input) {
+                    liveness.read(input.index());
+                }
             }
         }
     }

@@ -7,6 +7,7 @@ use super::{COPIES_IN_THE_PREDECESSOR, PHIS_REPLACED_BY_COPIES};
 use super::{Spare, Strategy, resolve};
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
+use crate::snapshot;
 
 pub(super) fn replace_phis(function: &mut Function, strategy: Strategy) -> Vec<Sequence> {
     // Variables cannot be swapped, and there is no end of them.
@@ -19,7 +20,7 @@ pub(super) fn replace_phis(function: &mut Function, strategy: Strategy) -> Vec<S
             continue;
         }
         phis.extend(function.phis(block).iter().copied());
-        for edge in function.cfg().in_edges(block).to_vec() {
+        for edge in snapshot(function.cfg().in_edges(block)) {
             let mut copies = copies_on(function, edge);
             if copies.is_empty() {
                 continue;

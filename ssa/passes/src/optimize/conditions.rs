@@ -9,6 +9,7 @@ use super::settle::{Knowledge, Names, Settlement};
 use crate::analysis::{Analyses, EdgeFacts, Fact, Range, Scheduler, Scoped};
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
+use crate::snapshot;
 
 crate::rules! {
     KNOWN_OPERAND "known operand";
@@ -142,7 +143,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
             dominators.dominating_edge(function.cfg(), block).map_or(&[], |edge| facts.on(edge)),
         );
         walk.block(function, block);
-        for edge in function.cfg().out_edges(block).to_vec() {
+        for edge in snapshot(function.cfg().out_edges(block)) {
             walk.context.enter(depth + 1, function, facts.on(edge));
             walk.phi_inputs(function, edge);
         }
@@ -199,7 +200,7 @@ impl Walk {
     }
 
     fn phi_inputs(&self, function: &mut Function, edge: Edge) {
-        for phi in function.phis(function.cfg().target(edge)).to_vec() {
+        for phi in snapshot(function.phis(function.cfg().target(edge))) {
             self.context.substitute(function, phi, function.cfg().position(edge));
         }
     }

@@ -41,32 +41,31 @@ pub(super) fn eliminate(
 ) {
     let mut leaders: FxHashMap<Class, (Value, Block)> =
         FxHashMap::with_capacity_and_hasher(function.inst_capacity(), Default::default());
-    let (mut substitution, mut scheduler) = (Substitution::default(), Scheduler::default());
-    for &block in dominators.preorder() {
-        for inst in scheduler.all(function, &[block]) {
-            for (class, result) in classes(function, numbering, inst) {
-                // A constant or a parameter is available everywhere.
-                let first = match class {
-                    Class::Value(number)
-                        if function.is_constant(number) || function.params().contains(&number) =>
-                    {
-                        (number, function.cfg().entry())
-                    }
-                    _ => (result, block),
-                };
-                // In preorder, a leader that does not dominate this block will dominate no later one.
-                let (leader, home) = leaders.entry(class).or_insert(first);
-                let is_available =
-                    dominators.dominates(*home, block) || planted(Bug::LeaderNotDominating);
-                if *leader != result && is_available && allow(rule(function.op(inst))) {
-                    substitution.replace(
-                        function,
-                        inst,
-                        &[*leader][..function.data_results(inst).len()],
-                    );
-                } else {
-                    (*leader, *home) = (result, block);
+    let mut substitution = Substitution::default();
+    for inst in Scheduler::default().all(function, dominators.preorder()) {
+        let block = function.block_of(inst).expect("it is in a block");
+        for (class, result) in classes(function, numbering, inst) {
+            // A constant or a parameter is available everywhere.
+            let first = match class {
+                Class::Value(number)
+                    if function.is_constant(number) || function.params().contains(&number) =>
+                {
+                    (number, function.cfg().entry())
                 }
+                _ => (result, block),
+            };
+            // In preorder, a leader that does not dominate this block will dominate no later one.
+            let (leader, home) = leaders.entry(class).or_insert(first);
+            let is_available =
+                dominators.dominates(*home, block) || planted(Bug::LeaderNotDominating);
+            if *leader != result && is_available && allow(rule(function.op(inst))) {
+                substitution.replace(
+                    function,
+                    inst,
+                    &[*leader][..function.data_results(inst).len()],
+                );
+            } else {
+                (*leader, *home) = (result, block);
             }
         }
     }

@@ -9,6 +9,7 @@ use phizz_ir::{Block, Edge, Function, Inst, Op, Type, Value};
 
 use crate::analysis::{Analyses, EdgeFacts, Fact, Scoped};
 use crate::rules::allow;
+use crate::snapshot;
 
 crate::rules! {
     PI_AT_A_BRANCH "π at a branch";
@@ -60,14 +61,12 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
             (0..function.operands(inst).len())
                 .for_each(|index| renamer.rename(function, inst, index));
         }
-        for edge in function.cfg().out_edges(block).to_vec() {
+        for edge in snapshot(function.cfg().out_edges(block)) {
             renamer.enter(function, depth + 1, Place::Edge(edge), facts.on(edge));
             let position = function.cfg().position(edge);
-            function
-                .phis(function.cfg().target(edge))
-                .to_vec()
-                .into_iter()
-                .for_each(|phi| renamer.rename(function, phi, position));
+            for phi in snapshot(function.phis(function.cfg().target(edge))) {
+                renamer.rename(function, phi, position);
+            }
         }
     }
 }

@@ -17,7 +17,9 @@ crate::rules! {
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     let loops = Loops::of(function.cfg(), &analyses.dominators(function.cfg()));
-    close(function, analyses, &loops, |_| allow(LEAVES_ITS_LOOP));
+    if !loops.is_empty() {
+        close(function, analyses, &loops, |_| allow(LEAVES_ITS_LOOP));
+    }
 }
 
 /// Closes each value of which `is_wanted` says so, given its innermost loop. The blocks and edges stay as they are.

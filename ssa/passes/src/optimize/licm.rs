@@ -32,6 +32,9 @@ struct Hoister<'a> {
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     let dominators = analyses.dominators(function.cfg());
     let (loops, mut scheduler) = (Loops::of(function.cfg(), &dominators), Scheduler::default());
+    if loops.is_empty() {
+        return;
+    }
     let mut hoister = Hoister {
         function,
         loops: &loops,

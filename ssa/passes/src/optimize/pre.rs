@@ -19,6 +19,7 @@ use super::gvn::eliminate;
 use crate::analysis::{Analyses, Dominators, Expression, Numbering, Scheduler};
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
+use crate::snapshot;
 
 crate::rules! {
     PARTLY_AVAILABLE "partly available";
@@ -50,7 +51,8 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
         function,
         dominators: &dominators,
     };
-    let (generated, mut anticipated) = (pre.survey(), SecondaryMap::new());
+    let generated = pre.survey();
+    let mut anticipated = side_table(pre.function.cfg().block_capacity());
     for &block in (0..ROUNDS).flat_map(|_| dominators.preorder().iter().rev()) {
         anticipated[block] = pre.anticipate(block, &generated[block], &anticipated);
     }
@@ -77,22 +79,20 @@ struct Arm {
 impl Pre<'_> {
     /// Finds the leaders, and what each block computes.
     fn survey(&mut self) -> SecondaryMap<Block, Anticipated> {
-        let (mut generated, mut scheduler) =
-            (SecondaryMap::<Block, Anticipated>::new(), Scheduler::default());
-        for param in self.function.params().to_vec() {
-            self.offer(param, self.function.cfg().entry());
+        let cfg = self.function.cfg();
+        let entry = cfg.entry();
+        let mut generated: SecondaryMap<Block, Anticipated> = side_table(cfg.block_capacity());
+        for param in snapshot(self.function.params()) {
+            self.offer(param, entry);
         }
-        for &block in self.dominators.preorder() {
-            for inst in scheduler.all(self.function, &[block]) {
-                for result in SmallVec::<[Value; 2]>::from(self.function.data_results(inst)) {
-                    self.offer(result, block);
-                    let expression = self
-                        .numbering
-                        .expression(self.function, inst)
-                        .filter(|expression| expression.op.effect() == Effect::None);
-                    generated[block].extend(
-                        expression.map(|expression| (self.numbering.number(result), expression)),
-                    );
+        for inst in Scheduler::default().all(self.function, self.dominators.preorder()) {
+            let block = self.function.block_of(inst).expect("it is in a block");
+            for result in snapshot(self.function.data_results(inst)) {
+                self.offer(result, block);
+                if let Some(expression) = self.numbering.expression(self.function, inst)
+                    && expression.op.effect() == Effect::None
+                {
+                    generated[block].push((self.numbering.number(result), expression));
                 }
             }
         }
@@ -183,7 +183,7 @@ impl Pre<'_> {
         anticipated: &SecondaryMap<Block, Anticipated>,
     ) -> Anticipated {
         let mut on_every_edge: Option<Cow<'_, Anticipated>> = None;
-        for edge in self.function.cfg().out_edges(block).to_vec() {
+        for edge in snapshot(self.function.cfg().out_edges(block)) {
             let target = self.function.cfg().target(edge);
             if anticipated[target].is_empty() {
                 on_every_edge = None;

@@ -10,6 +10,7 @@ use phizz_ir::{Block, Cond, Effect, Function, Op, Type, Unary, Value, side_table
 use crate::analysis::{Analyses, reverse_postorder, unreachable_blocks};
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
+use crate::snapshot;
 use crate::update::Substitution;
 
 crate::rules! {
@@ -80,7 +81,7 @@ fn bypass_empty_blocks(function: &mut Function) {
             continue;
         }
         inputs.iter().for_each(|&input| uses[input] -= 1);
-        for edge in function.cfg().in_edges(middle).to_vec() {
+        for edge in snapshot(function.cfg().in_edges(middle)) {
             let cfg = function.cfg();
             let twin = planted(Bug::BypassSharesInputs)
                 .then(|| {

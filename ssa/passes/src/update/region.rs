@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::plant::{Bug, planted};
+use crate::snapshot;
 
 /// What stands for each part of a region in its copy. Whatever is outside the region stands for itself.
 #[derive(Default)]
@@ -57,7 +58,7 @@ pub fn replicate(function: &mut Function, region: &[Block], entry: Edge) -> Repl
     }
     for &block in region {
         let (copy, terminator) = (replica.block(block), function.terminator(block));
-        for inst in function.body(block).to_vec() {
+        for inst in snapshot(function.body(block)) {
             function.append(
                 copy,
                 function.op(inst),

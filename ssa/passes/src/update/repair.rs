@@ -1,7 +1,7 @@
 //! Places Φs for an [`Updater`]'s variables, and points each of their reads at what reaches it.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Function, Inst, Value};
+use phizz_ir::{Block, Function, Inst, Value, side_table};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -25,9 +25,11 @@ pub(super) fn repair(
     dominators: &Dominators,
     insists: impl Fn(Value, Block) -> bool,
 ) {
+    let blocks = function.cfg().block_capacity();
     let mut repair =
-        Repair { updater, at_end: SecondaryMap::new(), stand_ins: FxHashMap::default() };
-    let mut assigned_in: SecondaryMap<Variable, SmallVec<[Block; 2]>> = SecondaryMap::new();
+        Repair { updater, at_end: side_table(blocks), stand_ins: FxHashMap::default() };
+    let mut assigned_in: SecondaryMap<Variable, SmallVec<[Block; 2]>> =
+        side_table(updater.variables.len());
     for (variable, assignments) in updater.variables.iter() {
         for &(block, value) in &assignments.values {
             if !function.definition(value).is_some_and(|inst| updater.deleted.contains(inst)) {
@@ -44,14 +46,13 @@ pub(super) fn repair(
         function.remove_insts(|inst| updater.deleted.contains(inst));
     }
 
-    let (exposed_in, mut placer) =
-        (repair.exposed_reads(function, dominators), PhiPlacer::new(function.cfg(), dominators));
-    let mut phis = Assigned::new();
+    let exposed_in = repair.exposed_reads(function, dominators);
+    let mut placer = PhiPlacer::new(function.cfg(), dominators);
+    let mut phis: Assigned = side_table(blocks);
     for (variable, exposed_in) in exposed_in.iter().filter(|(_, blocks)| !blocks.is_empty()) {
         let model = updater.variables[variable].model;
-        for block in placer.place(function.cfg(), &assigned_in[variable], exposed_in, |block| {
-            dominators.is_reachable(block) && insists(model, block)
-        }) {
+        let insists = |block: Block| dominators.is_reachable(block) && insists(model, block);
+        for block in placer.place(function.cfg(), &assigned_in[variable], exposed_in, insists) {
             let is_like = |&phi: &Inst| function.ty(function.result(phi)) == function.ty(model);
             if planted(Bug::OldPhiTrusted) && function.phis(block).iter().any(is_like) {
                 continue;
@@ -91,8 +92,9 @@ impl Repair<'_> {
         function: &Function,
         dominators: &Dominators,
     ) -> SecondaryMap<Variable, SmallVec<[Block; 2]>> {
-        let mut exposed_in: SecondaryMap<Variable, SmallVec<[Block; 2]>> = SecondaryMap::new();
-        let mut last_assigner: SecondaryMap<Variable, Option<Block>> = SecondaryMap::new();
+        let variables = self.updater.variables.len();
+        let mut exposed_in: SecondaryMap<Variable, SmallVec<[Block; 2]>> = side_table(variables);
+        let mut last_assigner: SecondaryMap<Variable, Option<Block>> = side_table(variables);
         for &block in dominators.preorder() {
             self.at_end[block]
                 .iter()
@@ -151,7 +153,7 @@ impl Repair<'_> {
                 }
             }
             self.at_end[block].iter().for_each(|&(variable, value)| current.set(variable, value));
-            for (inst, index) in Vec::from_iter(reads_at_end(function, block)) {
+            for (inst, index) in SmallVec::<[_; 16]>::from_iter(reads_at_end(function, block)) {
                 if let Some(variable) =
                     self.updater.versions[function.operands(inst)[index]].expand()
                 {

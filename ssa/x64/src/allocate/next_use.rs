@@ -102,6 +102,7 @@ impl NextUses {
         let summary =
             |live: &Live| (live.len(), live.iter().map(|&(_, d)| u64::from(d)).sum::<u64>());
         let mut stale: SecondaryMap<Block, bool> = SecondaryMap::with_default(true);
+        stale.resize(cfg.block_capacity());
         while function.order.iter().any(|&block| stale[block]) {
             for &block in function.order.iter().rev() {
                 if !std::mem::take(&mut stale[block]) {

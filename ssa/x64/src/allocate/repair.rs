@@ -2,6 +2,7 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
+use phizz_ir::side_table;
 
 use crate::machine::{Class, Inst, MachineFunction, Role, Source, VReg, read};
 
@@ -41,7 +42,7 @@ pub(super) fn store_after_definitions(function: &mut MachineFunction<'_>, homes:
 /// Removes the Φs that the spiller added, from `first_added` on, where every edge brings the value
 /// under the same register name.
 pub(super) fn remove_trivial_phis(function: &mut MachineFunction<'_>, first_added: VReg) {
-    let mut renaming = Renaming::new();
+    let mut renaming: Renaming = side_table(function.classes.len());
     let resolve = |renaming: &Renaming, mut vreg: VReg| {
         while let Some(next) = renaming[vreg].expand() {
             vreg = next;

@@ -6,7 +6,7 @@
 //! which both restores SSA and reloads the value on the edges that lack it.
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use phizz_ir::moves::Width;
 use phizz_ir::{Block, side_table};
 use phizz_passes::analysis::Loops;
@@ -43,7 +43,7 @@ pub(super) fn spill(function: &mut MachineFunction<'_>, loops: &Loops, registers
         registers,
         classes: std::mem::take(&mut function.classes),
         widths: function.widths.clone(),
-        homes: SecondaryMap::new(),
+        homes: side_table(first_new_name.index()),
         residents: Residents::new(),
         exits: side_table(function.cfg.block_capacity()),
     };

@@ -7,7 +7,7 @@ mod moves;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use phizz_ir::moves::Sequence;
 use phizz_ir::runtime::{Addresses, Service};
-use phizz_ir::{Block, FuncId, GlobalId, Module, Symbol, TrapKind};
+use phizz_ir::{Block, FuncId, GlobalId, Module, Symbol, TrapKind, side_table};
 
 use crate::allocate::Assignment;
 use crate::encode::{Asm, Assembler, Label, Mem, Rm};
@@ -73,7 +73,7 @@ pub(crate) fn emit(
     else {
         unreachable!("every earlier stage has run");
     };
-    let (layout, mut blocks) = (&function.layout, SecondaryMap::new());
+    let (layout, mut blocks) = (&function.layout, side_table(function.cfg.block_capacity()));
     for &block in layout {
         blocks[block] = Some(assembler.label());
     }
@@ -81,7 +81,8 @@ pub(crate) fn emit(
     let mut emitter =
         Emitter { assembler, symbols, function, assignment, frame, sequences, blocks, code, traps };
     frame.enter(&mut emitter.code);
-    let mut pieces = vec![(symbols.functions[id], std::mem::take(&mut emitter.code))];
+    let mut pieces = Vec::with_capacity(1 + layout.len());
+    pieces.push((symbols.functions[id], std::mem::take(&mut emitter.code)));
     for (index, &block) in layout.iter().enumerate() {
         emitter.code.reserve(2 * function.blocks[block].insts.len());
         for inst in &function.blocks[block].insts {

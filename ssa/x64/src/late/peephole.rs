@@ -18,18 +18,23 @@ phizz_passes::rules! {
 const LOOK_AHEAD: usize = 4;
 
 pub(crate) fn improve(code: &mut Vec<Asm>) {
-    let mut improved = Vec::with_capacity(code.len());
-    for (index, &asm) in code.iter().enumerate() {
+    let mut kept = 0;
+    for index in 0..code.len() {
+        let asm = code[index];
         let after = &code[index + 1..code.len().min(index + 1 + LOOK_AHEAD)];
         let is_seen =
             |before: &&Asm| !planted(Bug::StaleReload) || matches!(before, Asm::Store { .. });
-        let before = improved.iter().rfind(is_seen).copied();
+        let before = code[..kept].iter().rfind(is_seen).copied();
         let better = better(before, asm, after).filter(|&(_, rule)| allow(rule));
-        improved.extend(better.map_or(Some(asm), |(better, _)| better));
+        if let Some(asm) = better.map_or(Some(asm), |(better, _)| better) {
+            code[kept] = asm;
+            kept += 1;
+        }
     }
-    *code = improved;
+    code.truncate(kept);
 }
 
+/// What to put in place of `asm`, which may be nothing, if some rule applies.
 fn better(before: Option<Asm>, asm: Asm, after: &[Asm]) -> Option<(Option<Asm>, Rule)> {
     Some(match (before, asm) {
         (_, Asm::MovImm { dst, imm: 0 }) if conditions(after).next().is_none() => (

@@ -178,7 +178,7 @@ impl<'a> Selector<'a> {
         let function = self.function;
         let body = function.body(block);
         let mut reversed = Vec::with_capacity(body.len() * 3 / 2 + 2);
-        self.code = std::mem::take(&mut self.phi_addresses[block]);
+        self.code.append(&mut self.phi_addresses[block]);
         self.terminator(function.terminator(block));
         reversed.extend(self.code.drain(..).rev());
 

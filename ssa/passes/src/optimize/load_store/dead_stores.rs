@@ -1,6 +1,8 @@
 //! A store is dead if nothing can see it before it is overwritten, and a trap sees every global. One that is dead on
 //! only some edges out of its block sinks to the others.
 
+use std::cell::LazyCell;
+
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Edge, Effect, Function, Inst, Op, Value};
 
@@ -18,37 +20,24 @@ struct Watcher<'a> {
 }
 
 pub(super) fn remove_dead_stores(function: &mut Function, dominators: &Dominators) {
-    let ((watcher, insts), mut substitution) =
-        (Watcher::of(function, dominators), Substitution::default());
-    for store in insts.into_iter().filter(|&inst| function.op(inst) == Op::Store) {
-        if watcher.is_dead(store, watcher.only_user(store), None) == Some(true) && allow(DEAD_STORE)
-        {
-            substitution.replace(function, store, &[]);
-        }
+    let mut substitution = Substitution::default();
+    for store in dead_stores(function, dominators) {
+        substitution.replace(function, store, &[]);
     }
     substitution.apply(function);
 }
 
+fn dead_stores(function: &Function, dominators: &Dominators) -> Vec<Inst> {
+    let watcher = LazyCell::new(|| Watcher::of(function, dominators));
+    let is_dead = |&store: &Inst| {
+        watcher.is_dead(store, watcher.only_user(store), None) == Some(true) && allow(DEAD_STORE)
+    };
+    let insts = dominators.preorder().iter().flat_map(|&block| function.body(block)).copied();
+    insts.filter(|&inst| function.op(inst) == Op::Store).filter(is_dead).collect()
+}
+
 pub(super) fn sink_stores(function: &mut Function, analyses: &mut Analyses) {
-    let (dominators, mut scheduler) = (analyses.dominators(function.cfg()), Scheduler::default());
-    let (watcher, mut sunk) = (Watcher::of(function, &dominators).0, Vec::new());
-    // Each argument rests on the stores of the next blocks, so those keep theirs.
-    let mut is_relied_on: SecondaryMap<Block, bool> = SecondaryMap::new();
-    for &block in dominators.preorder() {
-        let cfg = function.cfg();
-        if cfg.out_edges(block).len() == 2
-            && !is_relied_on[block]
-            && !function.forks_memory(block)
-            && let Some((store, state)) =
-                watcher.last_store(block, scheduler.order(function, block))
-            && let Some(way) =
-                cfg.out_edges(block).iter().position(|&edge| watcher.is_dead_on(edge, store, state))
-            && allow(PARTLY_DEAD_STORE)
-        {
-            cfg.successors(block).for_each(|next| is_relied_on[next] = true);
-            sunk.push((store, state, cfg.out_edges(block)[1 - way]));
-        }
-    }
+    let sunk = partly_dead_stores(function, &analyses.dominators(function.cfg()));
     let (mut updater, mut substitution) = (Updater::default(), Substitution::default());
     for &(store, state, edge) in &sunk {
         let (block, after) = (function.split_edge(edge), function.add_version(state));
@@ -62,20 +51,43 @@ pub(super) fn sink_stores(function: &mut Function, analyses: &mut Analyses) {
     substitution.apply(function);
 }
 
+/// Each with the state that its block ends in, and the edge on which it is not dead.
+fn partly_dead_stores(function: &Function, dominators: &Dominators) -> Vec<(Inst, Value, Edge)> {
+    let watcher = LazyCell::new(|| Watcher::of(function, dominators));
+    let (cfg, mut scheduler, mut found) = (function.cfg(), Scheduler::default(), Vec::new());
+    // Each argument rests on the stores of the next blocks, so those keep theirs.
+    let mut is_relied_on: SecondaryMap<Block, bool> = SecondaryMap::new();
+    for &block in dominators.preorder() {
+        let edges = cfg.out_edges(block);
+        if edges.len() == 2
+            && !is_relied_on[block]
+            && !function.forks_memory(block)
+            && let Some((store, state)) =
+                last_store(function, block, scheduler.order(function, block))
+            && let Some(way) = edges.iter().position(|&edge| watcher.is_dead_on(edge, store, state))
+            && allow(PARTLY_DEAD_STORE)
+        {
+            cfg.successors(block).for_each(|next| is_relied_on[next] = true);
+            found.push((store, state, edges[1 - way]));
+        }
+    }
+    found
+}
+
+/// A store that nothing later in `block` can see, and the state that the block ends in. A check that is caught sees nothing.
+fn last_store(function: &Function, block: Block, order: Vec<Inst>) -> Option<(Inst, Value)> {
+    let mut effects =
+        order.into_iter().rev().filter(|&inst| function.op(inst).takes_memory()).peekable();
+    let state = function.memory_step(*effects.peek()?)?.1;
+    effects.next_if(|&inst| function.catches(block) && function.op(inst).effect() == Effect::Traps);
+    effects.next().filter(|&inst| function.op(inst) == Op::Store).map(|store| (store, state))
+}
+
 impl<'a> Watcher<'a> {
-    /// With the reachable instructions.
-    fn of(function: &'a Function, dominators: &Dominators) -> (Watcher<'a>, Vec<Inst>) {
-        let insts = Vec::from_iter(
-            dominators.preorder().iter().flat_map(|&block| function.block_insts(block)),
-        );
-        (
-            Watcher {
-                function,
-                aliasing: Aliasing::of(function, dominators),
-                uses: Uses::of(function, &insts),
-            },
-            insts,
-        )
+    fn of(function: &'a Function, dominators: &Dominators) -> Watcher<'a> {
+        let insts = dominators.preorder().iter().flat_map(|&block| function.block_insts(block));
+        let uses = Uses::of(function, &Vec::from_iter(insts));
+        Watcher { function, aliasing: Aliasing::of(function, dominators), uses }
     }
 
     fn only_user(&self, inst: Inst) -> Option<Inst> {
@@ -84,18 +96,6 @@ impl<'a> Watcher<'a> {
         } else {
             None
         }
-    }
-
-    /// A store that nothing later in `block` can see, and the state that the block ends in. A check that is caught sees nothing.
-    fn last_store(&self, block: Block, order: Vec<Inst>) -> Option<(Inst, Value)> {
-        let function = self.function;
-        let mut effects =
-            order.into_iter().rev().filter(|&inst| function.op(inst).takes_memory()).peekable();
-        let state = function.memory_step(*effects.peek()?)?.1;
-        effects.next_if(|&inst| {
-            function.catches(block) && function.op(inst).effect() == Effect::Traps
-        });
-        effects.next().filter(|&inst| function.op(inst) == Op::Store).map(|store| (store, state))
     }
 
     /// Whether the block that `edge` alone leads to makes `store` dead.
