@@ -1,9 +1,10 @@
 //! What a branch, a switch or a `try` shows by taking each of its edges.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Binary, Cond, Edge, Effect, Function, Inst, Op, Type, Unary, Value};
+use phizz_ir::{Binary, Block, Cfg, Cond, Edge, Effect, Function, Inst, Op, Type, Unary, Value};
 use smallvec::{SmallVec, smallvec};
 
+use super::Dominators;
 use crate::plant::{Bug, planted};
 
 /// One edge has no more than about this many, however large its condition or its switch.
@@ -11,15 +12,15 @@ const MOST_FACTS: usize = 12;
 
 /// `lhs cond rhs`, which holds.
 #[derive(Clone, Copy)]
-pub struct Fact {
-    pub cond: Cond,
-    pub lhs: Value,
-    pub rhs: Value,
+pub(crate) struct Fact {
+    pub(crate) cond: Cond,
+    pub(crate) lhs: Value,
+    pub(crate) rhs: Value,
 }
 
 impl Fact {
     /// What holds once `inst` has not trapped.
-    pub fn passed(function: &mut Function, inst: Inst) -> Option<Fact> {
+    pub(crate) fn passed(function: &mut Function, inst: Inst) -> Option<Fact> {
         match (function.op(inst), function.data_operands(inst)) {
             (Op::CheckBounds, &[lhs, rhs]) => Some(Fact { cond: Cond::Ult, lhs, rhs }),
             (op, &[.., lhs]) if op.effect() == Effect::Traps => {
@@ -29,22 +30,34 @@ impl Fact {
         }
     }
 
+    /// What holds on an edge out of the `try` that ends `block`.
+    fn after_try(function: &mut Function, block: Block, has_passed: bool) -> Option<Fact> {
+        let inst = function.caught_in(block)?;
+        let passed = Fact::passed(function, inst)?;
+        match function.op(inst) {
+            _ if has_passed => Some(passed),
+            // A signed division has two ways to fail.
+            Op::Divide(op) if op.is_signed() => None,
+            _ => Some(Fact { cond: passed.cond.negated(), ..passed }),
+        }
+    }
+
     /// As it is, and as a fact about its right side.
-    pub fn both_ways(self) -> [Fact; 2] {
+    pub(crate) fn both_ways(self) -> [Fact; 2] {
         let cond = if planted(Bug::PiNotSwapped) { self.cond } else { self.cond.swapped() };
         [self, Fact { cond, lhs: self.rhs, rhs: self.lhs }]
     }
 }
 
 #[derive(Default)]
-pub struct EdgeFacts {
+pub(crate) struct EdgeFacts {
     spans: SecondaryMap<Edge, std::ops::Range<usize>>,
     facts: Vec<Fact>,
 }
 
 impl EdgeFacts {
     /// `function` gains only constants.
-    pub fn of(function: &mut Function) -> EdgeFacts {
+    pub(crate) fn of(function: &mut Function) -> EdgeFacts {
         let mut all = EdgeFacts::default();
         for block in function.cfg().blocks().to_vec() {
             let terminator = function.terminator(block);
@@ -52,17 +65,7 @@ impl EdgeFacts {
                 let start = all.facts.len();
                 match (function.op(terminator), function.operands(terminator)) {
                     (Op::Branch, &[condition]) => all.unpack(function, condition, index == 0),
-                    (Op::Try, _) => all.facts.extend(function.caught_in(block).and_then(|inst| {
-                        // A signed division has two ways to fail.
-                        let has_one_trap =
-                            !matches!(function.op(inst), Op::Divide(op) if op.is_signed());
-                        let passed = Fact::passed(function, inst)?;
-                        if index == 0 {
-                            Some(passed)
-                        } else {
-                            has_one_trap.then_some(Fact { cond: passed.cond.negated(), ..passed })
-                        }
-                    })),
+                    (Op::Try, _) => all.facts.extend(Fact::after_try(function, block, index == 0)),
                     (Op::Switch, &[lhs, ref cases @ ..]) => match index.checked_sub(1) {
                         Some(case) => {
                             all.facts.push(Fact { cond: Cond::Eq, lhs, rhs: cases[case] })
@@ -81,10 +84,16 @@ impl EdgeFacts {
         all
     }
 
-    pub fn on(&self, edge: Edge) -> &[Fact] {
+    pub(crate) fn on(&self, edge: Edge) -> &[Fact] {
         &self.facts[self.spans[edge].clone()]
     }
 
+    /// Those of the edge that every path to `block` takes, if there is one.
+    pub(crate) fn on_entry(&self, cfg: &Cfg, dominators: &Dominators, block: Block) -> &[Fact] {
+        dominators.dominating_edge(cfg, block).map_or(&[], |edge| self.on(edge))
+    }
+
+    /// Adds that `condition` is `holds`, and what follows of the values that it is made of.
     fn unpack(&mut self, function: &mut Function, condition: Value, holds: bool) {
         let mut pending: SmallVec<[(Value, bool); 4]> = smallvec![(condition, holds)];
         let limit = self.facts.len() + MOST_FACTS;

@@ -29,42 +29,15 @@ impl Frequencies {
         let mut ranks: SecondaryMap<Block, usize> = side_table(cfg.block_capacity());
         order.iter().enumerate().for_each(|(rank, &block)| ranks[block] = rank);
 
-        // Each edge is kept at its later end, which is the first to go.
-        let (mut from_earlier, mut to_earlier) =
-            (vec![Flows::new(); order.len()], vec![Flows::new(); order.len()]);
-        let add = |from_earlier: &mut [Flows],
-                   to_earlier: &mut [Flows],
-                   from: usize,
-                   to: usize,
-                   share: f64| {
-            *if from < to { from_earlier[to].entry(from) } else { to_earlier[from].entry(to) }
-                .or_default() += share;
-        };
+        let mut flows = Flows::new(order.len());
         for &edge in order.iter().flat_map(|&block| cfg.out_edges(block)) {
-            add(
-                &mut from_earlier,
-                &mut to_earlier,
-                ranks[cfg.source(edge)],
-                ranks[cfg.target(edge)],
-                probabilities[edge],
-            );
+            flows.add(ranks[cfg.source(edge)], ranks[cfg.target(edge)], probabilities[edge]);
         }
-        for rank in (1..order.len()).rev() {
-            let (mut sources, mut targets) =
-                (std::mem::take(&mut from_earlier[rank]), std::mem::take(&mut to_earlier[rank]));
-            let leaves = (1.0 - targets.remove(&rank).unwrap_or(0.0)).max(LEAST_CHANCE);
-            for (&from, share) in &mut sources {
-                *share /= leaves;
-                for (&to, onward) in &targets {
-                    add(&mut from_earlier, &mut to_earlier, from, to, *share * onward);
-                }
-            }
-            from_earlier[rank] = sources;
-        }
+        (1..order.len()).rev().for_each(|rank| flows.eliminate(rank));
 
         let mut blocks = side_table(cfg.block_capacity());
         blocks[cfg.entry()] = 1.0;
-        for (&block, sources) in order.iter().zip(&from_earlier).skip(1) {
+        for (&block, sources) in order.iter().zip(&flows.from_earlier).skip(1) {
             blocks[block] = sources
                 .iter()
                 .map(|(&from, share)| blocks[order[from]] * share)
@@ -86,7 +59,42 @@ impl Frequencies {
 }
 
 /// Shares of a block's frequency, by the rank of the block at the other end.
-type Flows = BTreeMap<usize, f64>;
+type Shares = BTreeMap<usize, f64>;
+
+/// The flow equations. Each edge is kept at its later end, which is the first to go.
+struct Flows {
+    from_earlier: Vec<Shares>,
+    to_earlier: Vec<Shares>,
+}
+
+impl Flows {
+    fn new(blocks: usize) -> Flows {
+        Flows { from_earlier: vec![Shares::new(); blocks], to_earlier: vec![Shares::new(); blocks] }
+    }
+
+    fn add(&mut self, from: usize, to: usize, share: f64) {
+        let entry = if from < to {
+            self.from_earlier[to].entry(from)
+        } else {
+            self.to_earlier[from].entry(to)
+        };
+        *entry.or_default() += share;
+    }
+
+    /// Leads each way into the last block that is left straight on to where that goes.
+    fn eliminate(&mut self, rank: usize) {
+        let mut sources = std::mem::take(&mut self.from_earlier[rank]);
+        let mut targets = std::mem::take(&mut self.to_earlier[rank]);
+        let leaves = (1.0 - targets.remove(&rank).unwrap_or(0.0)).max(LEAST_CHANCE);
+        for (&from, share) in &mut sources {
+            *share /= leaves;
+            for (&to, onward) in &targets {
+                self.add(from, to, *share * onward);
+            }
+        }
+        self.from_earlier[rank] = sources;
+    }
+}
 
 fn probabilities(function: &Function, loops: &Loops, order: &[Block]) -> SecondaryMap<Edge, f64> {
     let (cfg, mut probabilities) = (function.cfg(), SecondaryMap::<Edge, f64>::new());

@@ -6,10 +6,10 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use fixedbitset::FixedBitSet;
-use phizz_ir::{Block, Cfg, Function, Inst, Op, Value};
+use phizz_ir::{Block, Cfg, Function, Inst, Value};
 
 use super::order::{Visit, depth_first};
-use super::{Dominators, Uses};
+use super::{Dominators, Uses, reading_block};
 use crate::plant::{Bug, planted};
 use crate::update::home;
 
@@ -23,8 +23,8 @@ pub struct LiveCheck<'a> {
 
 impl<'a> LiveCheck<'a> {
     pub fn of(cfg: &Cfg, dominators: &'a Dominators) -> LiveCheck<'a> {
-        let (mut reaches, mut restarts) =
-            <(SecondaryMap<Block, FixedBitSet>, SecondaryMap<Block, FixedBitSet>)>::default();
+        let mut reaches: SecondaryMap<Block, FixedBitSet> = SecondaryMap::new();
+        let mut restarts = reaches.clone();
         let only = |block: Block| {
             let mut set = FixedBitSet::with_capacity(cfg.block_capacity());
             set.insert(block.index());
@@ -45,8 +45,8 @@ impl<'a> LiveCheck<'a> {
         });
         // Each target that counts is earlier in preorder, so its own set is ready.
         for block in preorder {
-            let (mut targets, is_reached) =
-                (only(block), |other: Block| reaches[block].contains(other.index()));
+            let mut targets = only(block);
+            let is_reached = |other: Block| reaches[block].contains(other.index());
             for &(_, target) in retreating
                 .iter()
                 .filter(|&&(source, target)| is_reached(source) && !is_reached(target))
@@ -96,10 +96,7 @@ impl<'a> LiveCheck<'a> {
 
 /// The blocks in which `user` reads `value`.
 fn readers(function: &Function, user: Inst, value: Value) -> impl Iterator<Item = Block> {
-    let (cfg, block) = (function.cfg(), function.block_of(user).expect("a user is in a block"));
     let places =
         function.operands(user).iter().enumerate().filter(move |&(_, &operand)| operand == value);
-    places.map(move |(index, _)| {
-        if function.op(user) == Op::Phi { cfg.source(cfg.in_edges(block)[index]) } else { block }
-    })
+    places.map(move |(index, _)| reading_block(function, user, index))
 }

@@ -34,8 +34,9 @@ pub struct Loops {
 
 impl Loops {
     pub fn of(cfg: &Cfg, dominators: &Dominators) -> Loops {
-        let (mut loops, mut outermost, mut pending) =
-            (Loops::default(), PrimaryMap::<Loop, Loop>::new(), Vec::new());
+        let (mut loops, mut pending) = (Loops::default(), Vec::new());
+        // A union-find forest, whose roots are the outermost loops so far.
+        let mut outermost: PrimaryMap<Loop, Loop> = PrimaryMap::new();
         for &header in dominators.preorder().iter().rev() {
             pending.extend(
                 cfg.predecessors(header).filter(|&latch| dominators.dominates(header, latch)),
@@ -57,11 +58,9 @@ impl Loops {
                 {
                     Some(inner) if inner == this => continue,
                     Some(inner) => {
-                        (
-                            loops.nodes[inner].parent,
-                            outermost[inner],
-                            loops.nodes[this].is_innermost,
-                        ) = (Some(this), this, false);
+                        loops.nodes[inner].parent = Some(this);
+                        outermost[inner] = this;
+                        loops.nodes[this].is_innermost = false;
                         loops.nodes[this].span.end += loops.nodes[inner].span.end;
                         loops.nodes[inner].header
                     }
@@ -91,8 +90,8 @@ impl Loops {
                 next_free[this] = parent.map_or(self.blocks.len(), |parent| next_free[parent]);
                 match parent {
                     Some(parent) => {
-                        (next_free[parent], self.nodes[this].depth) =
-                            (next_free[this] + size, self.nodes[parent].depth + 1)
+                        next_free[parent] = next_free[this] + size;
+                        self.nodes[this].depth = self.nodes[parent].depth + 1;
                     }
                     None => self.blocks.resize(next_free[this] + size, block),
                 }

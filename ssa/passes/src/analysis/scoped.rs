@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-pub struct Scoped<K, V> {
+pub(crate) struct Scoped<K, V> {
     current: FxHashMap<K, V>,
     shadowed: Vec<(K, Option<V>)>,
     /// Where each open scope starts in `shadowed`.
@@ -19,7 +19,7 @@ impl<K, V> Default for Scoped<K, V> {
 
 impl<K: Copy + Eq + Hash, V: Copy> Scoped<K, V> {
     /// Opens a scope inside `depth` others, and forgets what any deeper ones set.
-    pub fn enter(&mut self, depth: usize) {
+    pub(crate) fn enter(&mut self, depth: usize) {
         let start = self.starts.get(depth).copied().unwrap_or(self.shadowed.len());
         for (key, earlier) in self.shadowed.drain(start..).rev() {
             match earlier {
@@ -31,11 +31,11 @@ impl<K: Copy + Eq + Hash, V: Copy> Scoped<K, V> {
         self.starts.push(start);
     }
 
-    pub fn get(&self, key: K) -> Option<V> {
+    pub(crate) fn get(&self, key: K) -> Option<V> {
         self.current.get(&key).copied()
     }
 
-    pub fn set(&mut self, key: K, value: V) {
+    pub(crate) fn set(&mut self, key: K, value: V) {
         self.shadowed.push((key, self.current.insert(key, value)));
     }
 }

@@ -52,7 +52,7 @@ pub fn transfer(op: Op, ty: Type, operands: &[Range]) -> Option<Range> {
 }
 
 /// Each edge out of `block`, and whether it can be taken if what decides it is in `subject`.
-pub fn possible_edges(
+pub(crate) fn possible_edges(
     function: &Function,
     block: Block,
     subject: Range,

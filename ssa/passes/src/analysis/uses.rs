@@ -1,7 +1,7 @@
 //! Def-use edges, as they were when this was made.
 
-use cranelift_entity::EntityRef;
-use phizz_ir::{Function, Inst, Value};
+use cranelift_entity::{EntityRef, SecondaryMap};
+use phizz_ir::{Block, Function, Inst, Op, Value, side_table};
 
 pub struct Uses {
     /// Where each value's stretch of `users` starts.
@@ -34,4 +34,19 @@ impl Uses {
     pub fn users(&self, value: Value) -> &[Inst] {
         &self.users[self.starts[value.index()]..self.starts[value.index() + 1]]
     }
+}
+
+/// How many operands each value is, in unreachable blocks too.
+pub(crate) fn use_counts(function: &Function) -> SecondaryMap<Value, usize> {
+    let mut counts = side_table(function.value_capacity());
+    for &operand in function.insts().flat_map(|inst| function.operands(inst)) {
+        counts[operand] += 1;
+    }
+    counts
+}
+
+/// Where `user` reads its operand `index`. A Φ reads at the end of a predecessor.
+pub(crate) fn reading_block(function: &Function, user: Inst, index: usize) -> Block {
+    let (cfg, block) = (function.cfg(), function.block_of(user).expect("a user is in a block"));
+    if function.op(user) == Op::Phi { cfg.source(cfg.in_edges(block)[index]) } else { block }
 }

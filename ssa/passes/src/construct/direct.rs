@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 
 use super::{
     FOLDED_WHILE_BUILDING, NUMBERED_WHILE_BUILDING, SIMPLIFIED_WHILE_BUILDING, TRIVIAL_WHEN_MATURE,
+    add_unfilled_phi,
 };
 use crate::analysis::{Expression, reverse_postorder, unreachable_blocks};
 use crate::optimize::fold::folded;
@@ -166,13 +167,11 @@ impl Direct<'_> {
                 [] => break unassigned(self.function, variable),
                 [edge] => block = self.function.cfg().source(edge),
                 _ => {
-                    let (version, nothing) =
-                        (self.function.add_version(variable), unassigned(self.function, variable));
-                    let phi = self.function.add_phi(block, version);
-                    self.function.map_operands(phi, |_| nothing);
-                    if state.awaited > 0 { &mut state.incomplete } else { &mut self.unfilled }
-                        .push((phi, variable));
-                    break version;
+                    let phi = add_unfilled_phi(self.function, block, variable);
+                    let queue =
+                        if state.awaited > 0 { &mut state.incomplete } else { &mut self.unfilled };
+                    queue.push((phi, variable));
+                    break self.function.result(phi);
                 }
             }
         };

@@ -9,10 +9,11 @@ mod placement;
 mod rename;
 mod syntax;
 
-use phizz_ir::{Form, Function};
+use phizz_ir::{Block, Form, Function, Inst, Value};
 
 use crate::analysis::Analyses;
 use crate::plant;
+use crate::update::unassigned;
 
 crate::rules! {
     ALREADY_IN_SSA "already in SSA";
@@ -64,4 +65,12 @@ pub fn construct(function: &mut Function, method: Construction, analyses: &mut A
             rename::rename(function, &dominators);
         }
     }
+}
+
+/// Adds a Φ for a new version of `variable`. An edge that is never filled in brings no assignment.
+fn add_unfilled_phi(function: &mut Function, block: Block, variable: Value) -> Inst {
+    let (version, nothing) = (function.add_version(variable), unassigned(function, variable));
+    let phi = function.add_phi(block, version);
+    function.map_operands(phi, |_| nothing);
+    phi
 }

@@ -14,7 +14,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{Block, Edge, Function, Inst, Op, Value, side_table};
 use smallvec::SmallVec;
 
-use super::STRUCTURED_FUNCTION;
+use super::{STRUCTURED_FUNCTION, add_unfilled_phi};
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
 use crate::snapshot;
@@ -203,14 +203,8 @@ impl Pass<'_> {
         variables.sort_unstable();
         variables.dedup();
 
-        let mut phis = Vec::new();
-        for &variable in &variables {
-            let (version, nothing) =
-                (self.function.add_version(variable), unassigned(self.function, variable));
-            let phi = self.function.add_phi(block, version);
-            self.function.map_operands(phi, |_| nothing);
-            phis.push((phi, variable));
-        }
+        let merge = |variable| (add_unfilled_phi(self.function, block, variable), variable);
+        let phis = Vec::from_iter(variables.into_iter().map(merge));
         for &(moment, edge) in arms.iter().rev() {
             self.go_to(moment, |_| ());
             self.fill(edge, &phis);

@@ -65,6 +65,7 @@ fn emit(
     want: &[Move],
     strategy: Strategy,
 ) -> Sequence {
+    // No register is ever borrowed here, so the slot for that is left out.
     let count = strategy.slots_needed(want.len()) - 1;
     let registers: Vec<u32> = (0..count).map(|_| function.add_value(ty).as_u32()).collect();
     let spare = Spare { registers: &registers, first_slot: 0, slots: 0, borrowable: 0 };

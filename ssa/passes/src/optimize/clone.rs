@@ -64,20 +64,17 @@ pub(super) fn run(module: &mut Module) {
 }
 
 fn demands(module: &Module) -> Vec<Demand> {
-    let (graph, mut demands, mut numbers) =
-        (CallGraph::of(module), Vec::<Demand>::new(), FxHashMap::<Specialty, usize>::default());
+    let (graph, mut demands) = (CallGraph::of(module), Vec::<Demand>::new());
+    let mut numbers: FxHashMap<Specialty, usize> = FxHashMap::default();
     for (caller, function) in module.functions.iter() {
         let mut frequencies = None;
         for (call, callees) in
             graph.calls(caller).filter(|&(call, _)| function.op(call) == Op::Call)
         {
             let shared = |(index, &argument): (usize, &Value)| {
-                Some((
-                    index,
-                    function.as_constant(argument).filter(|constant| {
-                        matches!(constant, Constant::Int(_) | Constant::Symbol(_))
-                    })?,
-                ))
+                let constant = function.as_constant(argument)?;
+                matches!(constant, Constant::Int(_) | Constant::Symbol(_))
+                    .then_some((index, constant))
             };
             let constants = Vec::from_iter(
                 function.data_operands(call)[1..].iter().enumerate().filter_map(shared),
@@ -95,11 +92,9 @@ fn demands(module: &Module) -> Vec<Demand> {
             });
             let specialty = (callee, constants);
             let number = *numbers.entry(specialty.clone()).or_insert(demands.len());
-            demands.extend((number == demands.len()).then_some(Demand {
-                specialty,
-                calls: Vec::new(),
-                weight: 0.0,
-            }));
+            if number == demands.len() {
+                demands.push(Demand { specialty, calls: Vec::new(), weight: 0.0 });
+            }
             demands[number].calls.push((caller, call));
             demands[number].weight += frequencies.of_block(block);
         }

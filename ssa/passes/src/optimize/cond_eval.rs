@@ -52,12 +52,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     }
     let mut updater = Updater::default();
     for ((blocks, way), edges) in search.threads {
-        let replica = updater.grow(function, &blocks, edges[0]);
-        edges[1..].iter().for_each(|&edge| {
-            function.redirect_edge(edge, replica.block(blocks[0]), &function.phi_inputs(edge))
-        });
-        function
-            .fold_to_edge(function.cfg().out_edges(replica.block(blocks[blocks.len() - 1]))[way]);
+        updater.grow(function, &blocks, edges[0]).thread(function, &blocks, &edges[1..], way);
     }
     updater.commit(function, analyses);
 }
@@ -96,6 +91,7 @@ impl Search<'_> {
         }
     }
 
+    /// Which edge the last of `blocks` takes, if coming in by `edge` decides that.
     fn way(&mut self, mut edge: Edge, blocks: &[Block]) -> Option<usize> {
         let (function, known, last) = (self.function, &mut self.known, *blocks.last()?);
         if !planted(Bug::StalePhiInput) {
@@ -114,15 +110,11 @@ impl Search<'_> {
             edge = function.cfg().out_edges(block)[0];
         }
         let subject = function.operands(function.terminator(last))[0];
-        possible_edges(function, last, Range::only(function.ty(subject), *known.get(&subject)?))
-            .position(|(_, is_possible)| is_possible)
-            // In a cycle with two entries it may lead back into the thread, whose copy is right for one trip only.
-            .filter(|&way| {
-                function
-                    .cfg()
-                    .successors(last)
-                    .nth(way)
-                    .is_some_and(|next| !blocks[1..].contains(&next))
-            })
+        let subject = Range::only(function.ty(subject), *known.get(&subject)?);
+        let way =
+            possible_edges(function, last, subject).position(|(_, is_possible)| is_possible)?;
+        // In a cycle with two entries it may lead back into the thread, whose copy is right for one trip only.
+        let next = function.cfg().successors(last).nth(way)?;
+        (!blocks[1..].contains(&next)).then_some(way)
     }
 }

@@ -94,13 +94,8 @@ impl Context {
             {
                 self.ranges.set(lhs, range);
             }
-            self.orders.set(
-                (lhs, rhs),
-                Orders(
-                    self.orders.get((lhs, rhs)).map_or(u8::MAX, |known| known.0)
-                        & Orders::of(cond).0,
-                ),
-            );
+            let known = self.orders.get((lhs, rhs)).map_or(u8::MAX, |known| known.0);
+            self.orders.set((lhs, rhs), Orders(known & Orders::of(cond).0));
         }
     }
 
@@ -137,11 +132,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     };
     for &block in dominators.preorder() {
         let depth = dominators.depth(block);
-        walk.context.enter(
-            depth,
-            function,
-            dominators.dominating_edge(function.cfg(), block).map_or(&[], |edge| facts.on(edge)),
-        );
+        walk.context.enter(depth, function, facts.on_entry(function.cfg(), &dominators, block));
         walk.block(function, block);
         for edge in snapshot(function.cfg().out_edges(block)) {
             walk.context.enter(depth + 1, function, facts.on(edge));

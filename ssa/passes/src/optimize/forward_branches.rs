@@ -61,12 +61,8 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
             } else {
                 updater.grow(function, blocks, first)
             };
-            let (start, end) = (replica.block(blocks[0]), replica.block(blocks[blocks.len() - 1]));
-            others
-                .iter()
-                .for_each(|&edge| function.redirect_edge(edge, start, &function.phi_inputs(edge)));
-            function.fold_to_edge(function.cfg().out_edges(end)[way]);
-            copies.extend([start, blocks[0]]);
+            replica.thread(function, blocks, others, way);
+            copies.extend([replica.block(blocks[0]), blocks[0]]);
         }
     }
     updater.commit(function, analyses);
@@ -83,6 +79,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
 fn stretch_from(function: &Function, dominators: &Dominators, join: Block) -> Option<Vec<Block>> {
     let cfg = function.cfg();
     let mut edges = dominators.live_edges(cfg, join);
+    // A join has a second way in.
     edges.clone().nth(1)?;
     if edges.any(|edge| dominators.is_back_edge(cfg, edge)) && !planted(Bug::HeaderThreaded) {
         return None;
@@ -115,17 +112,11 @@ fn find_decided_edges(
     stretches: &mut SecondaryMap<Block, Option<Stretch>>,
 ) {
     let facts = EdgeFacts::of(function);
-    let (cfg, mut dictionary) = (
-        function.cfg(),
-        Dictionary { numbering: Numbering::of(function, dominators), known: Scoped::default() },
-    );
+    let (cfg, numbering) = (function.cfg(), Numbering::of(function, dominators));
+    let mut dictionary = Dictionary { numbering, known: Scoped::default() };
     for &block in dominators.preorder() {
         let depth = dominators.depth(block);
-        dictionary.enter(
-            function,
-            depth,
-            dominators.dominating_edge(cfg, block).map_or(&[], |edge| facts.on(edge)),
-        );
+        dictionary.enter(function, depth, facts.on_entry(cfg, dominators, block));
         for &edge in cfg.out_edges(block) {
             let Some(stretch) = &mut stretches[cfg.target(edge)] else { continue };
             dictionary.enter(function, depth + 1, facts.on(edge));
@@ -148,10 +139,10 @@ impl Dictionary {
                 self.known.set(operands[0], bits);
             }
             for (cond, bits) in [(cond, 1), (cond.negated(), 0)] {
-                self.numbering
-                    .find(&Expression::new(Op::Compare(cond), Type::I1, operands))
-                    .into_iter()
-                    .for_each(|test| self.known.set(test, bits));
+                let test = Expression::new(Op::Compare(cond), Type::I1, operands);
+                if let Some(number) = self.numbering.find(&test) {
+                    self.known.set(number, bits);
+                }
             }
         }
     }

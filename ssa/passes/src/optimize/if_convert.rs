@@ -35,15 +35,17 @@ pub(super) fn run(function: &mut Function, _: &mut Analyses) {
             continue;
         };
         let arms = [then, otherwise].map(|edge| arm(function, edge));
-        let ([join, other], [a, b]) = (
-            arms.each_ref().map(|arm| function.cfg().target(arm.exit)),
-            arms.each_ref().map(|arm| arm.exit),
-        );
-        let differing = function.phis(join).iter().filter(|&&phi| {
-            join == other && function.phi_input(phi, a) != function.phi_input(phi, b)
-        });
+        let [a, b] = arms.each_ref().map(|arm| arm.exit);
+        let join = function.cfg().target(a);
+        if join != function.cfg().target(b) {
+            continue;
+        }
+        let differing = function
+            .phis(join)
+            .iter()
+            .filter(|&&phi| function.phi_input(phi, a) != function.phi_input(phi, b));
         let rule = if arms.iter().any(|arm| arm.blocks.is_empty()) { TRIANGLE } else { DIAMOND };
-        if join == other && differing.count() <= MOST_SELECTS && allow(rule) {
+        if differing.count() <= MOST_SELECTS && allow(rule) {
             absorbed.extend(convert(function, head, arms));
         }
     }

@@ -4,9 +4,9 @@
 //! Memory is closed like any other value.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Function, Op, Value};
+use phizz_ir::{Block, Function, Value};
 
-use crate::analysis::{Analyses, Loop, Loops};
+use crate::analysis::{Analyses, Loop, Loops, reading_block};
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
 use crate::update::{Updater, home};
@@ -32,8 +32,8 @@ pub(super) fn close(
     let (dominators, cfg) = (analyses.dominators(function.cfg()), function.cfg().clone());
     // A new Φ may be in a later loop, and have to be closed in its turn.
     loop {
-        let (mut updater, mut homes) =
-            (Updater::default(), SecondaryMap::<Value, Option<Block>>::new());
+        let mut updater = Updater::default();
+        let mut homes: SecondaryMap<Value, Option<Block>> = SecondaryMap::new();
         for (value, reader) in
             dominators.preorder().iter().flat_map(|&block| reads(function, block))
         {
@@ -71,21 +71,10 @@ pub(super) fn close(
     }
 }
 
-/// Each value that `block` reads, and where. A Φ reads at the end of the predecessor.
+/// Each value that `block` reads, and where.
 fn reads(function: &Function, block: Block) -> impl Iterator<Item = (Value, Block)> {
-    let cfg = function.cfg();
     function.block_insts(block).flat_map(move |inst| {
-        let reader = move |index: usize| {
-            if function.op(inst) == Op::Phi {
-                cfg.source(cfg.in_edges(block)[index])
-            } else {
-                block
-            }
-        };
-        function
-            .operands(inst)
-            .iter()
-            .enumerate()
-            .map(move |(index, &operand)| (operand, reader(index)))
+        let operands = function.operands(inst).iter().enumerate();
+        operands.map(move |(index, &operand)| (operand, reading_block(function, inst, index)))
     })
 }

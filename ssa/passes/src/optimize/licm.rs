@@ -5,10 +5,11 @@
 //! load also needs a loop that writes no memory, and if it is of a stack slot it may be anywhere in it.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Constant, Edge, Effect, Function, Inst, Op, Type, Value};
+use phizz_ir::{Block, Edge, Effect, Function, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
 use super::fold::is_safe_constant;
+use super::mem2reg::slot_of;
 use crate::analysis::{Analyses, Loop, Loops, Scheduler};
 use crate::plant::{Bug, planted};
 use crate::rules::{Rule, allow};
@@ -93,7 +94,12 @@ fn writers(function: &Function, loops: &Loops) -> SecondaryMap<Loop, bool> {
     for &block in
         function.cfg().blocks().iter().filter(|&&block| function.body(block).iter().any(writes))
     {
-        loops.around(block).find(|&this| std::mem::replace(&mut writers[this], true));
+        for this in loops.around(block) {
+            // Those round a marked loop are marked already.
+            if std::mem::replace(&mut writers[this], true) {
+                break;
+            }
+        }
     }
     writers
 }
@@ -124,13 +130,9 @@ impl Hoister<'_> {
         let op = self.function.op(inst);
         let rule = match op.effect() {
             Effect::None | Effect::Pinned if is_safe_anywhere(self.function, inst) => {
-                return Some((
-                    self.loops
-                        .around(block)
-                        .take_while(|&this| self.is_invariant(inst, this))
-                        .last()?,
-                    INVARIANT_VALUE,
-                ));
+                let left =
+                    self.loops.around(block).take_while(|&this| self.is_invariant(inst, this));
+                return Some((left.last()?, INVARIANT_VALUE));
             }
             Effect::Pinned if block == self.loops.header(inner) || planted(Bug::PinnedHoisted) => {
                 INVARIANT_VALUE
@@ -148,7 +150,9 @@ impl Hoister<'_> {
 
     fn is_in_a_slot(&self, load: Inst) -> bool {
         let function = self.function;
-        matches!(function.as_constant(function.operands(load)[0]), Some(Constant::Slot(slot)) if function.ty(function.result(load)).bytes() <= function.slot_size(slot))
+        let bytes = function.ty(function.result(load)).bytes();
+        slot_of(function, function.operands(load)[0])
+            .is_some_and(|slot| bytes <= function.slot_size(slot))
     }
 }
 

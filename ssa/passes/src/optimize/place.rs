@@ -19,6 +19,7 @@ crate::rules! {
 
 /// A block has to run less than this share as often as another, to count as cheaper.
 const CHEAPER: f64 = 0.99;
+/// How far a search climbs through ever cheaper dominators.
 const MOST_STEPS: usize = 32;
 
 /// The dominator tree, with links that skip ahead.
@@ -33,10 +34,8 @@ struct Tree<'a> {
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     function.remove_blocks(&unreachable_blocks(function.cfg()));
     let (cfg, dominators) = (function.cfg(), analyses.dominators(function.cfg()));
-    let (tree, order) = (
-        Tree::of(function, &dominators),
-        Scheduler::default().all(function, dominators.preorder()),
-    );
+    let tree = Tree::of(function, &dominators);
+    let order = Scheduler::default().all(function, dominators.preorder());
     let mut earliest: SecondaryMap<Value, Option<Block>> = side_table(function.value_capacity());
     for &inst in order.iter().filter(|&&inst| floats(function.op(inst))) {
         let homes = function

@@ -162,17 +162,12 @@ impl Pre<'_> {
         );
         let constants: Option<SmallVec<[u128; 3]>> =
             moved.operands.iter().map(|&operand| function.as_int(operand)).collect();
-        let new = match constants.and_then(|bits| {
-            fold(
-                if planted(Bug::FoldedUnswapped) { op } else { moved.op },
-                function.ty(moved.operands[0]),
-                ty,
-                &bits,
-            )
-        }) {
-            Some(bits) => function.int(ty, bits),
-            None => self.numbering.intern(moved.clone(), || function.add_value(ty)),
-        };
+        let op = if planted(Bug::FoldedUnswapped) { op } else { moved.op };
+        let new =
+            match constants.and_then(|bits| fold(op, function.ty(moved.operands[0]), ty, &bits)) {
+                Some(bits) => function.int(ty, bits),
+                None => self.numbering.intern(moved.clone(), || function.add_value(ty)),
+            };
         (*translation.entry(*number).or_insert(new), moved)
     }
 
@@ -291,10 +286,8 @@ impl Pre<'_> {
     fn compute_on(&mut self, arm: &mut Arm, (number, expression): &(Value, Expression)) {
         let operands: SmallVec<[Value; 3]> =
             expression.operands.iter().filter_map(|&operand| self.on_arm(arm, operand)).collect();
-        let (block, result) = (
-            *arm.block.get_or_insert_with(|| self.function.split_edge(arm.edge)),
-            self.function.add_value(expression.ty),
-        );
+        let block = *arm.block.get_or_insert_with(|| self.function.split_edge(arm.edge));
+        let result = self.function.add_value(expression.ty);
         self.function.append(block, expression.op, &operands, &[result]);
         self.numbering.set(result, *number);
         arm.inserted.insert(*number, result);

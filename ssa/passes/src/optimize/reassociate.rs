@@ -5,7 +5,7 @@
 //! hoisted. A subtraction or a negation is part of a sum, whose terms have signs.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Binary, Block, Function, Inst, Op, Unary, Value, side_table};
+use phizz_ir::{Binary, Function, Inst, Op, Unary, Value, side_table};
 use smallvec::SmallVec;
 
 use super::fold::{fold, identity};
@@ -152,13 +152,11 @@ impl Tree {
     }
 
     fn rebuild(&self, function: &mut Function, constant: Option<u128>) -> Value {
-        let (model, block): (Value, Block) =
-            (function.result(self.root), function.block_of(self.root).expect("it is in a block"));
-        let (neutral, constant) = (
-            identity(self.family, function.ty(model)),
-            constant.map(|bits| function.int(function.ty(model), bits)),
-        );
-        let neutral = function.int(function.ty(model), neutral);
+        let model = function.result(self.root);
+        let (ty, block) =
+            (function.ty(model), function.block_of(self.root).expect("it is in a block"));
+        let constant = constant.map(|bits| function.int(ty, bits));
+        let neutral = function.int(ty, identity(self.family, ty));
         let mut emit = |op: Op, operands: &[Value]| {
             let result = function.add_version(model);
             function.append(block, op, operands, &[result]);

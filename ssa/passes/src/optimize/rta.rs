@@ -62,11 +62,8 @@ fn scan(
     let function = &module.functions[id];
     for inst in function.insts() {
         wanted.extend(function.method_of(inst));
-        for &operand in function.operands(inst).iter().take(if function.op(inst) == Op::Method {
-            1
-        } else {
-            usize::MAX
-        }) {
+        let scanned = if function.op(inst) == Op::Method { 1 } else { usize::MAX };
+        for &operand in function.operands(inst).iter().take(scanned) {
             if let Some(Constant::Symbol(symbol)) = function.as_constant(operand) {
                 named.push(symbol);
             }

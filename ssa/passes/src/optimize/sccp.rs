@@ -60,14 +60,11 @@ impl Level {
         match self {
             Level::Constant if low_stays || high_stays => (Level::HalfRange, both),
             Level::Constant => (Level::Range, both),
-            Level::HalfRange => (
-                Level::Range,
-                both.hull(Range::new(
-                    ty,
-                    if low_stays { low } else { min },
-                    if high_stays { high } else { max },
-                )),
-            ),
+            Level::HalfRange => {
+                let (low, high) =
+                    (if low_stays { low } else { min }, if high_stays { high } else { max });
+                (Level::Range, both.hull(Range::new(ty, low, high)))
+            }
             _ if planted(Bug::RangeStopsGrowing) => (Level::Range, old),
             _ => (Level::Bottom, Range::full(ty)),
         }

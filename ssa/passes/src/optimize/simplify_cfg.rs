@@ -4,10 +4,10 @@
 //! one that leads to it. Two blocks stay apart if the second has a pinned operation and the first a guard,
 //! since nothing else keeps the one after the other. They do too if the second's `try` would come to catch that guard.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
-use phizz_ir::{Block, Cond, Effect, Function, Op, Type, Unary, Value, side_table};
+use cranelift_entity::EntitySet;
+use phizz_ir::{Block, Cond, Effect, Function, Op, Type, Unary, Value};
 
-use crate::analysis::{Analyses, reverse_postorder, unreachable_blocks};
+use crate::analysis::{Analyses, reverse_postorder, unreachable_blocks, use_counts};
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
 use crate::snapshot;
@@ -22,12 +22,9 @@ crate::rules! {
 
 pub(super) fn run(function: &mut Function, _: &mut Analyses) {
     function.remove_blocks(&unreachable_blocks(function.cfg()));
-    function
-        .cfg()
-        .blocks()
-        .to_vec()
-        .into_iter()
-        .for_each(|block| simplify_terminator(function, block));
+    for block in function.cfg().blocks().to_vec() {
+        simplify_terminator(function, block);
+    }
     bypass_empty_blocks(function);
     merge_chains(function);
 }
@@ -57,11 +54,7 @@ fn simplify_terminator(function: &mut Function, block: Block) {
 
 /// A block's Φs may go with it if they feed only those of the next. Later blocks go first, so no edge moves twice.
 fn bypass_empty_blocks(function: &mut Function) {
-    let mut uses: SecondaryMap<Value, usize> = side_table(function.value_capacity());
-    function
-        .insts()
-        .flat_map(|inst| function.operands(inst))
-        .for_each(|&operand| uses[operand] += 1);
+    let mut uses = use_counts(function);
     let mut bypassed = Vec::new();
     for middle in reverse_postorder(function.cfg()).into_iter().skip(1).rev() {
         let &[onward] = function.cfg().out_edges(middle) else { continue };
@@ -111,11 +104,13 @@ fn merge_chains(function: &mut Function) {
     let (mut edges, mut guarded) = (Vec::new(), EntitySet::<Block>::new());
     for block in reverse_postorder(cfg) {
         let ops = || function.body(block).iter().map(|&inst| function.op(inst));
+        let may_follow_guard = || {
+            !function.catches(block)
+                && (ops().all(|op| op.effect() != Effect::Pinned) || planted(Bug::MergedPastGuard))
+        };
         if let &[edge] = cfg.in_edges(block)
             && function.op(function.terminator(cfg.source(edge))) == Op::Jump
-            && (!guarded.contains(cfg.source(edge))
-                || !function.catches(block) && ops().all(|op| op.effect() != Effect::Pinned)
-                || !function.catches(block) && planted(Bug::MergedPastGuard))
+            && (!guarded.contains(cfg.source(edge)) || may_follow_guard())
             && allow(CHAIN)
         {
             substitution.dissolve_phis(function, block);

@@ -50,8 +50,9 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
 }
 
 fn aggregates(function: &Function) -> SecondaryMap<Slot, Aggregate> {
-    let (mut aggregates, mut places) =
-        <(SecondaryMap<Slot, Aggregate>, SecondaryMap<Value, Option<(Slot, u64)>>)>::default();
+    let mut aggregates: SecondaryMap<Slot, Aggregate> = SecondaryMap::new();
+    // The addresses that are a constant offset into a slot.
+    let mut places: SecondaryMap<Value, Option<(Slot, u64)>> = SecondaryMap::new();
     let place = |places: &SecondaryMap<Value, Option<(Slot, u64)>>, address: Value| {
         places[address].or_else(|| Some((slot_of(function, address)?, 0)))
     };
@@ -84,18 +85,19 @@ fn aggregates(function: &Function) -> SecondaryMap<Slot, Aggregate> {
     aggregates
 }
 
-fn cut(function: &mut Function, slot: Slot, mut accesses: &mut [(Inst, Range<u64>)]) {
+/// Gives each run of overlapping accesses a new slot.
+fn cut(function: &mut Function, slot: Slot, accesses: &mut [(Inst, Range<u64>)]) {
     accesses.sort_by_key(|(_, bytes)| bytes.start);
+    let mut accesses = &*accesses;
     while let Some((_, first)) = accesses.first() {
-        let mut piece = first.clone();
-        let count = accesses.iter().take_while(|(_, bytes)| {
-            let overlaps =
-                bytes.start < if planted(Bug::OverlapSplit) { piece.start + 1 } else { piece.end };
-            piece.end = if overlaps { piece.end.max(bytes.end) } else { piece.end };
-            overlaps
-        });
-        let (count, own) = (count.count(), accesses);
-        let (own, rest) = own.split_at_mut(count);
+        let (mut piece, mut count) = (first.clone(), 0);
+        while let Some((_, bytes)) = accesses.get(count)
+            && bytes.start < if planted(Bug::OverlapSplit) { piece.start + 1 } else { piece.end }
+        {
+            piece.end = piece.end.max(bytes.end);
+            count += 1;
+        }
+        let (own, rest) = accesses.split_at(count);
         accesses = rest;
         let new = function.add_slot((piece.end - piece.start) as u32);
         if let Some(name) = function.slot_label(slot) {

@@ -8,7 +8,7 @@ use cranelift_entity::SecondaryMap;
 use phizz_ir::{Binary, Block, Constant, Function, Inst, Module, Op, Slot, Type, Value};
 
 use super::fold::identity;
-use crate::analysis::{Aliasing, Dominators, unreachable_blocks};
+use crate::analysis::{Aliasing, Dominators, unreachable_blocks, use_counts};
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
 use crate::update::Substitution;
@@ -40,24 +40,19 @@ pub(super) fn run(module: &mut Module) {
         if calls.is_empty() || !may_share_slots(function) {
             continue;
         }
-        let mut uses: SecondaryMap<Value, u32> = SecondaryMap::new();
-        function
-            .insts()
-            .flat_map(|inst| function.operands(inst))
-            .for_each(|&operand| uses[operand] += 1);
+        let uses = use_counts(function);
         let (mut sites, mut operations) = (Vec::new(), vec![None; function.result_types().len()]);
         for site in calls.into_iter().filter_map(|call| site(function, &uses, call)) {
             let own = || site.steps.iter().map(|step| step.map(|(op, _)| op));
             let agrees = own()
                 .zip(&operations)
                 .all(|(own, &shared)| own.zip(shared).is_none_or(|(own, shared)| own == shared));
-            if agrees
-                && allow(if own().any(|op| op.is_some()) {
-                    TAIL_CALL_WITH_AN_ACCUMULATOR
-                } else {
-                    TAIL_CALL
-                })
-            {
+            let rule = if own().any(|op| op.is_some()) {
+                TAIL_CALL_WITH_AN_ACCUMULATOR
+            } else {
+                TAIL_CALL
+            };
+            if agrees && allow(rule) {
                 own().zip(&mut operations).for_each(|(own, shared)| *shared = own.or(*shared));
                 sites.push(site);
             }
@@ -103,7 +98,7 @@ fn returned(function: &Function, block: Block, hops: usize) -> Option<Vec<Value>
 }
 
 /// Each result of the call has one use, so no other operand can depend on it.
-fn site(function: &Function, uses: &SecondaryMap<Value, u32>, call: Inst) -> Option<Site> {
+fn site(function: &Function, uses: &SecondaryMap<Value, usize>, call: Inst) -> Option<Site> {
     let (block, mut between, mut steps) = (function.block_of(call)?, Vec::new(), Vec::new());
     let own = |value: Value| {
         function
@@ -167,10 +162,8 @@ fn make_loop(function: &mut Function, sites: &[Site], operations: &[Option<Binar
     };
     let mut substitution = Substitution::default();
     for Site { call, steps, between } in sites {
-        let (block, mut inputs) = (
-            function.block_of(*call).expect("it is in a block"),
-            function.operands(*call)[1..].to_vec(),
-        );
+        let block = function.block_of(*call).expect("it is in a block");
+        let mut inputs = function.operands(*call)[1..].to_vec();
         for &(index, op, total) in &accumulators {
             inputs.push(steps[index].map_or(total, |(_, operand)| {
                 combine(function, block, op, [total, renamed(operand)])

@@ -204,8 +204,12 @@ impl Found<'_, '_> {
         while let Some(term) = pending.pop() {
             let Node::Apply(op, arguments) = &term.node else { continue };
             let (from, to) = (self.ty(&arguments[0]).width(), self.ty(term).width());
-            if matches!(*op, Op::Convert(conversion) if from == to || (from > to) != (conversion == Conversion::Trunc))
-            {
+            let is_right_way = match *op {
+                Op::Convert(Conversion::Trunc) => from > to,
+                Op::Convert(_) => from < to,
+                _ => true,
+            };
+            if !is_right_way {
                 return false;
             }
             pending.extend(arguments);
@@ -220,12 +224,11 @@ impl Found<'_, '_> {
         block: Option<Block>,
         term: &Term,
     ) -> Option<Value> {
-        let (ty, (op, arguments)) = match &term.node {
+        let ty = self.ty(term);
+        let (op, arguments) = match &term.node {
             &Node::Operand(index) => return self.values[index],
-            Node::Literal(literal) => {
-                return Some(function.int(self.ty(term), literal.bits(self.ty(term))));
-            }
-            Node::Apply(op, arguments) => (self.ty(term), (*op, arguments)),
+            Node::Literal(literal) => return Some(function.int(ty, literal.bits(ty))),
+            Node::Apply(op, arguments) => (*op, arguments),
         };
         let operands: SmallVec<[Value; 3]> = arguments
             .iter()

@@ -9,8 +9,6 @@ mod obligation;
 mod parse;
 mod walker;
 
-use std::cell::LazyCell;
-
 pub use matching::{Found, Rules};
 pub use obligation::Unknowns;
 use phizz_ir::{Effect, Function, Inst, Op, Type};
@@ -41,9 +39,17 @@ const MOST_SWEEPS: usize = 4;
 /// Nor would one that makes what it matches. No sweep starts on a function that has grown this many times.
 const MOST_GROWTH: usize = 4;
 
+struct RuleSets {
+    identities: Rules<'static>,
+    all: Rules<'static>,
+}
+
 thread_local! {
     // Not one for the process, which a fork could catch half made.
-    static RULE_SETS: LazyCell<[Rules<'static>; 2]> = LazyCell::new(|| [read(BUILT_IN[0]), built_in_rules()].map(Rules::from_iter));
+    static RULE_SETS: RuleSets = RuleSets {
+        identities: Rules::from_iter(read(BUILT_IN[0])),
+        all: Rules::from_iter(built_in_rules()),
+    };
 }
 
 fn read(text: &'static str) -> Vec<Rule<'static>> {
@@ -109,7 +115,7 @@ pub fn built_in_rules() -> Vec<Rule<'static>> {
 }
 
 pub(crate) fn with_identities<T>(work: impl FnOnce(&Rules<'static>) -> T) -> T {
-    RULE_SETS.with(|sets| work(&sets[0]))
+    RULE_SETS.with(|sets| work(&sets.identities))
 }
 
 pub(crate) fn rule_names() -> Vec<rules::Rule> {
@@ -122,7 +128,7 @@ pub(crate) fn run(function: &mut Function, analyses: &mut Analyses) {
         .iter()
         .flat_map(|bug| read(PLANTED).into_iter().filter(move |rule| rule.name == bug.info().name));
     RULE_SETS.with(|sets| {
-        simplify(function, analyses, &Greedy(&[&mistakes.collect::<Rules<'static>>(), &sets[1]]))
+        simplify(function, analyses, &Greedy(&[&mistakes.collect::<Rules<'static>>(), &sets.all]))
     });
 }
 

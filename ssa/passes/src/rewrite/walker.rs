@@ -72,10 +72,8 @@ pub fn walk(
     pattern: &dyn Pattern,
     direction: Direction,
 ) -> bool {
-    let (all, mut order) = (
-        Vec::from_iter(function.insts()),
-        Scheduler::default().all(function, dominators.preorder()),
-    );
+    let all = Vec::from_iter(function.insts());
+    let mut order = Scheduler::default().all(function, dominators.preorder());
     if direction == Direction::Reverse {
         order.reverse();
     }

@@ -116,7 +116,7 @@ impl Updater {
         self.commit_with(function, analyses, |_, _| false);
     }
 
-    /// The same, with a Φ also in each block where a variable is live and `insists` on one. That is told the
+    /// The same, with a Φ also in each block where a variable is live and `insists` on one. `insists` is given the
     /// first of the variable's versions.
     pub fn commit_with(
         self,

@@ -28,6 +28,21 @@ impl Replica {
         self.edges.get(&original).copied().unwrap_or(original)
     }
 
+    /// For the copy of a `chain` of blocks that ends in a fork: it takes `entries` too, and always leaves by `way`.
+    pub(crate) fn thread(
+        &self,
+        function: &mut Function,
+        chain: &[Block],
+        entries: &[Edge],
+        way: usize,
+    ) {
+        let (start, end) = (self.block(chain[0]), self.block(chain[chain.len() - 1]));
+        for &edge in entries {
+            function.redirect_edge(edge, start, &function.phi_inputs(edge));
+        }
+        function.fold_to_edge(function.cfg().out_edges(end)[way]);
+    }
+
     fn all(&self, originals: &[Value]) -> SmallVec<[Value; 4]> {
         originals.iter().map(|&original| self.value(original)).collect()
     }

@@ -7,7 +7,7 @@
 mod handlers;
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Constant, FuncId, Function, Inst, Linkage, Module, Op, Symbol, Type};
+use phizz_ir::{Block, FuncId, Function, Inst, Linkage, Module, Op, Type};
 
 use crate::analysis::{Analyses, Scheduler, unreachable_blocks};
 use crate::plant::{Bug, planted};
@@ -32,17 +32,13 @@ pub(super) fn run(module: &mut Module) {
     let mut mentions: SecondaryMap<FuncId, usize> = SecondaryMap::new();
     for function in module.functions.values() {
         let operands = function.insts().flat_map(|inst| function.operands(inst));
-        for constant in operands.filter_map(|&operand| function.as_constant(operand)) {
-            if let Constant::Symbol(Symbol::Function(id)) = constant {
-                mentions[id] += 1;
-            }
+        for id in operands.filter_map(|&operand| function.as_function(operand)) {
+            mentions[id] += 1;
         }
     }
     let callee = |(id, function): (FuncId, &Function)| {
-        let (size, frame) = (
-            function.insts().count(),
-            function.slots().map(|(_, size)| u64::from(size)).sum::<u64>(),
-        );
+        let size = function.insts().count();
+        let frame: u64 = function.slots().map(|(_, size)| u64::from(size)).sum();
         let rule = match size {
             _ if mentions[id] == 0 || frame > MOST_SLOT_BYTES => return None,
             ..=SMALL => SMALL_CALLEE,
@@ -67,12 +63,15 @@ struct Callee {
     rule: Rule,
 }
 
+impl Callee {
+    fn forks_memory(&self) -> bool {
+        self.function.cfg().blocks().iter().any(|&block| self.function.forks_memory(block))
+    }
+}
+
 fn inline_calls<'a>(function: &mut Function, callees: impl Fn(FuncId) -> Option<&'a Callee>) {
-    let callee_of = |function: &Function, inst: Inst| match (
-        function.op(inst),
-        function.as_constant(*function.operands(inst).first()?)?,
-    ) {
-        (Op::Call, Constant::Symbol(Symbol::Function(id))) => callees(id),
+    let callee_of = |function: &Function, inst: Inst| match function.op(inst) {
+        Op::Call => callees(function.as_function(*function.operands(inst).first()?)?),
         _ => None,
     };
     let (mut room, mut scheduler) = (function.insts().count() + HEADROOM, Scheduler::default());
@@ -90,13 +89,7 @@ fn inline_calls<'a>(function: &mut Function, callees: impl Fn(FuncId) -> Option<
             let is_caught = function.is_caught(call);
             let may_go_in = |callee: &&Callee| {
                 callee.size <= room
-                    && !(is_caught
-                        && callee
-                            .function
-                            .cfg()
-                            .blocks()
-                            .iter()
-                            .any(|&block| callee.function.forks_memory(block)))
+                    && !(is_caught && callee.forks_memory())
                     && allow(if is_caught { CAUGHT_CALL } else { callee.rule })
             };
             let Some(callee) = callee_of(function, call).filter(may_go_in) else { continue };
@@ -116,12 +109,8 @@ fn inline_calls<'a>(function: &mut Function, callees: impl Fn(FuncId) -> Option<
         function.remove_insts(|inst| calls.binary_search(&inst).is_ok());
         let mut updater = Updater::default();
         for (tail, throws) in caught {
-            tails.extend([tail].into_iter().chain(handlers::connect(
-                function,
-                &mut updater,
-                tail,
-                &throws,
-            )));
+            tails.push(tail);
+            tails.extend(handlers::connect(function, &mut updater, tail, &throws));
         }
         updater.commit(function, &mut Analyses::default());
         function.remove_blocks(&unreachable_blocks(function.cfg()));
