@@ -26,7 +26,7 @@ pub(crate) struct Frame {
     saved: RegSet,
     /// Registers that the function may overwrite.
     pub(crate) writable: RegSet,
-    // Offsets from `rsp`.
+    // Where each part of the frame starts, from `rsp`.
     spare: u32,
     spills: u32,
     locals: u32,

@@ -34,8 +34,9 @@ pub(crate) fn lay_out(machine: &mut MachineFunction<'_>, frequencies: &Frequenci
     }
     let mut starts =
         Vec::from_iter(machine.order.iter().copied().filter(|&block| previous[block].is_none()));
-    let movable = usize::from(!planted(Bug::EntryRotated));
-    starts[movable..].sort_by(|&a, &b| frequencies.of_block(b).total_cmp(&frequencies.of_block(a)));
+    let first_movable = usize::from(!planted(Bug::EntryRotated));
+    starts[first_movable..]
+        .sort_by(|&a, &b| frequencies.of_block(b).total_cmp(&frequencies.of_block(a)));
     let layout = Vec::from_iter(
         starts
             .into_iter()

@@ -102,14 +102,15 @@ fn use_counts(function: &MachineFunction<'_>) -> SecondaryMap<VReg, u32> {
     counts
 }
 
+/// The runs of instructions that have to stay together.
 fn bundles(insts: &[Inst]) -> Vec<Range<usize>> {
-    let span = |start: &mut usize, bundle: &[Inst]| {
-        Some(std::mem::replace(start, *start + bundle.len())..*start)
-    };
-    insts
-        .chunk_by(|first, next| first.fills_registers() || next.empties_registers())
-        .scan(0, span)
-        .collect()
+    let (mut bundles, mut start) = (Vec::with_capacity(insts.len()), 0);
+    for bundle in insts.chunk_by(|first, next| first.fills_registers() || next.empties_registers())
+    {
+        bundles.push(start..start + bundle.len());
+        start += bundle.len();
+    }
+    bundles
 }
 
 fn step(bundle: &[Inst]) -> Step {
@@ -138,6 +139,7 @@ fn step(bundle: &[Inst]) -> Step {
 }
 
 fn by_pressure(dag: &Dag, steps: &[Step], uses: &SecondaryMap<VReg, u32>) -> Vec<usize> {
+    // How many uses of each virtual register have been scheduled.
     let mut made: FxHashMap<u32, u32> = FxHashMap::default();
     dag.list(|ready| {
         let is_last_use = |&&read: &&u32| {

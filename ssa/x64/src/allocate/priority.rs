@@ -38,10 +38,13 @@ pub(super) fn allocate(
     }
 }
 
+/// The weight of a virtual register that has to get a real one.
+const UNSPILLABLE: u32 = u32::MAX;
+
 /// What one round of colouring needs to know.
 struct Survey {
     ranges: Vec<LiveRange>,
-    /// How much each virtual register is used, by loop depth. The most means that it cannot spill.
+    /// How much each virtual register is used, by loop depth, or else [`UNSPILLABLE`].
     weights: SecondaryMap<VReg, u32>,
     /// The other end of some move to or from each.
     partners: SecondaryMap<VReg, SmallVec<[Place; 2]>>,
@@ -64,12 +67,12 @@ impl Survey {
             for inst in &function.blocks[block].insts {
                 liveness.advance();
                 inst.visit(|&vreg, role| {
-                    // Nothing can follow a switch to store its temporaries.
-                    let is_bound = vreg.index() >= first_reload.index()
+                    // A reload cannot spill again, and nothing can follow a switch to store its temporaries.
+                    let is_unspillable = weights[vreg] == UNSPILLABLE
+                        || vreg.index() >= first_reload.index()
                         || role == Role::Def && matches!(inst, Inst::Switch { .. });
-                    let total = u32::saturating_add(weights[vreg], weight).min(u32::MAX - 1);
-                    weights[vreg] =
-                        if is_bound || weights[vreg] == u32::MAX { u32::MAX } else { total };
+                    let total = u32::saturating_add(weights[vreg], weight).min(UNSPILLABLE - 1);
+                    weights[vreg] = if is_unspillable { UNSPILLABLE } else { total };
                     if role != Role::Def {
                         liveness.read(vreg.index());
                     }
@@ -129,7 +132,7 @@ impl Colouring {
                 let length: usize = pieces(vreg).iter().map(Range::len).sum();
                 // Those that cannot spill go from first to last, which never runs out.
                 let density = match survey.weights[vreg] {
-                    u32::MAX => u64::MAX,
+                    UNSPILLABLE => u64::MAX,
                     weight => (u64::from(weight) << 16) / length as u64,
                 };
                 queue.push((u64::MAX - density, first.start, vreg));
@@ -137,7 +140,7 @@ impl Colouring {
         }
         queue.sort_unstable_by_key(|&(rank, start, vreg)| (rank, start, vreg.index()));
         let mut spilled = EntitySet::new();
-        for (rank, _, vreg) in queue {
+        for (.., vreg) in queue {
             let spans = pieces(vreg).iter().map(|piece| piece.start as usize..piece.end as usize);
             let busy = spans.clone().flat_map(|span| &self.taken[span]);
             let free = registers - busy.fold(RegSet::EMPTY, |busy, &taken| busy | taken);
@@ -152,7 +155,7 @@ impl Colouring {
                 self.locations[vreg.index()] = Some(Location::Reg(reg));
             } else {
                 assert!(
-                    rank > 0,
+                    survey.weights[vreg] != UNSPILLABLE,
                     "an instruction needs no more than the least number of registers"
                 );
                 function.classes[vreg] = Class::Stack;
@@ -223,8 +226,8 @@ fn add_spill_code(function: &mut MachineFunction<'_>, spilled: &EntitySet<VReg>)
                     return;
                 }
                 let shared = last.filter(|_| role != Role::Def && planted(Bug::OneReloadRegister));
-                let (home, stand_in) =
-                    (*vreg, shared.unwrap_or_else(|| function.classes.push(Class::Register)));
+                let home = *vreg;
+                let stand_in = shared.unwrap_or_else(|| function.classes.push(Class::Register));
                 last = Some(stand_in);
                 function.widths[stand_in] = function.widths[home];
                 *vreg = stand_in;

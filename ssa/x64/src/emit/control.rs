@@ -10,8 +10,10 @@ use crate::Reg;
 use crate::encode::{AluOp, Asm, Cc, Label, Mem, Rm, Size};
 use crate::machine::Test;
 
-/// A switch gets a jump table if it has this many cases, which fill one in this many entries.
-const TABLE_CASES: usize = 4;
+/// A switch gets a jump table only if it has this many cases.
+const FEWEST_TABLE_CASES: usize = 4;
+/// A table that is sparser than this is not worth its room.
+const MOST_ENTRIES_PER_CASE: usize = 4;
 
 impl Emitter<'_> {
     pub(super) fn successor(&self, block: Block, index: usize) -> Block {
@@ -113,6 +115,7 @@ impl Emitter<'_> {
 fn dense_range(cases: &[i64]) -> Option<(i32, usize)> {
     let (&lowest, &highest) = (cases.iter().min()?, cases.iter().max()?);
     let span = highest.abs_diff(lowest);
-    let is_dense = cases.len() >= TABLE_CASES && span < (cases.len() * TABLE_CASES) as u64;
+    let is_dense =
+        cases.len() >= FEWEST_TABLE_CASES && span < (cases.len() * MOST_ENTRIES_PER_CASE) as u64;
     is_dense.then_some((i32::try_from(lowest).ok()?, span.wrapping_add(1) as usize))
 }

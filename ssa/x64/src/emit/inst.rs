@@ -2,14 +2,13 @@
 //! instruction becomes a move and then the operation.
 
 use phizz_ir::Block;
+use phizz_passes::plant::{Bug, planted};
 use phizz_passes::rules::allow;
 
-use super::Emitter;
-use super::SUM_AS_ADDRESS;
+use super::{Emitter, SUM_AS_ADDRESS};
 use crate::Reg;
 use crate::encode::{AluOp, Asm, Cc, Mem, Rm, Size, UnaryOp};
 use crate::machine::{Callee, Inst, Operand, Test, VReg};
-use phizz_passes::plant::{Bug, planted};
 
 impl Emitter<'_> {
     /// `next` is the block that follows `block` in the layout.

@@ -19,6 +19,9 @@ enum Intruder {
     Instruction,
 }
 
+/// A value that is lost, where, and to what.
+type Clash = (VReg, Block, Intruder);
+
 struct Checker<'a> {
     function: &'a MachineFunction<'a>,
     assignment: &'a Assignment,
@@ -61,7 +64,7 @@ pub(super) fn check(module: &Module, lowered: &Lowered<'_>) -> Result<(), Object
 }
 
 impl Checker<'_> {
-    fn block(&mut self, block: Block) -> Option<(VReg, Block, Intruder)> {
+    fn block(&mut self, block: Block) -> Option<Clash> {
         let (function, contents) = (self.function, &self.function.blocks[block]);
         for phi in &contents.phis {
             for (input, predecessor) in phi.inputs.iter().zip(function.cfg.predecessors(block)) {
@@ -75,24 +78,33 @@ impl Checker<'_> {
         contents.insts.iter().enumerate().find_map(|(position, inst)| {
             let mut mentions = Vec::new();
             inst.visit(|&vreg, role| mentions.push((vreg, role)));
-            mentions.iter().find_map(|&(value, role)| {
-                let Role::Use { late, .. } = role else {
-let is_reserved = matches!(self.assignment.location(value), Location::Reg(reg) if inst.reserved().contains(reg));
-return is_reserved.then_some((value, block, Intruder::Instruction));
-};
-                match self.intruder(inst, value) {
-                    Some(Intruder::Value(result)) if late => {
-                        Some((value, block, Intruder::Result(result)))
-                    }
-                    Some(intruder @ Intruder::Instruction) if matches!(inst, Inst::Divide { .. }) => Some((value, block, intruder)),
-_ => self.follow(value, block, position),
-                }
-            })
+            mentions
+                .into_iter()
+                .find_map(|(value, role)| self.mention(block, position, value, role))
         })
     }
 
+    /// Checks one operand or result of the instruction at `position`.
+    fn mention(&mut self, block: Block, position: usize, value: VReg, role: Role) -> Option<Clash> {
+        let inst = &self.function.blocks[block].insts[position];
+        let Role::Use { late, .. } = role else {
+            return self.is_in(value, inst.reserved()).then_some((
+                value,
+                block,
+                Intruder::Instruction,
+            ));
+        };
+        match self.intruder(inst, value) {
+            Some(Intruder::Value(result)) if late => Some((value, block, Intruder::Result(result))),
+            Some(Intruder::Instruction) if matches!(inst, Inst::Divide { .. }) => {
+                Some((value, block, Intruder::Instruction))
+            }
+            _ => self.follow(value, block, position),
+        }
+    }
+
     /// Walks back from just before instruction `end` of `block`.
-    fn follow(&mut self, value: VReg, block: Block, end: usize) -> Option<(VReg, Block, Intruder)> {
+    fn follow(&mut self, value: VReg, block: Block, end: usize) -> Option<Clash> {
         let mut pending = vec![(block, end)];
         'blocks: while let Some((block, end)) = pending.pop() {
             let contents = &self.function.blocks[block];
@@ -122,16 +134,19 @@ _ => self.follow(value, block, position),
         None
     }
 
+    fn is_in(&self, value: VReg, registers: RegSet) -> bool {
+        matches!(self.assignment.location(value), Location::Reg(reg) if registers.contains(reg))
+    }
+
     fn shares(&self, value: VReg, other: VReg) -> bool {
         value != other && self.assignment.location(value) == self.assignment.location(other)
     }
 
     fn intruder(&self, inst: &Inst, value: VReg) -> Option<Intruder> {
         let location = self.assignment.location(value);
-        let is_in = |set: RegSet| matches!(location, Location::Reg(reg) if set.contains(reg));
         let is_destroyed = match inst {
-            Inst::Call(_) => is_in(RegSet::CALLER_SAVED),
-            Inst::Divide { .. } => is_in(RegSet::of(&[Reg::Rax, Reg::Rdx])),
+            Inst::Call(_) => self.is_in(value, RegSet::CALLER_SAVED),
+            Inst::Divide { .. } => self.is_in(value, RegSet::of(&[Reg::Rax, Reg::Rdx])),
             Inst::Moves(moves) => moves.list.iter().any(|step| {
                 step.to == Place::Fixed(location)
                     && step.from != Source::Location(Place::Virtual(value))

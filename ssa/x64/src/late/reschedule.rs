@@ -43,6 +43,7 @@ pub(crate) fn reschedule(code: &mut [Asm]) {
 fn step(asm: Asm, after: &[Asm]) -> Step {
     let effects = Effects::of(asm);
     let is_tested = effects.sets_flags && conditions(after).next().is_some();
+    // Counted as reads, flags that nobody wants keep no order among themselves.
     let only_spoils = effects.sets_flags && !is_tested && !planted(Bug::FlagsOverwritten);
     let (reads, writes) =
         (effects.reads.iter().map(|reg| reg as u32), effects.writes.iter().map(|reg| reg as u32));

@@ -96,6 +96,7 @@ struct Selector<'a> {
     /// The virtual register of each value that has been asked for.
     vregs: SecondaryMap<Value, PackedOption<VReg>>,
     use_counts: SecondaryMap<Value, u32>,
+    /// Variables with several assignments, which only code that has left SSA has.
     reassigned: EntitySet<Value>,
     /// The last effect before the instruction being selected, in its block.
     last_effect: Option<ir::Inst>,
@@ -333,7 +334,8 @@ impl<'a> Selector<'a> {
     /// Emits the instruction that defines `result`.
     fn finish(&mut self, result: Value, inst: impl FnOnce(VReg) -> Inst) {
         let dst = self.vreg(result);
-        let (mut inst, mut is_read_late) = (inst(dst), false);
+        let mut inst = inst(dst);
+        let mut is_read_late = false;
         // In `x = sub y, x` the result would overwrite an operand that is still to be read.
         if self.reassigned.contains(result) {
             inst.visit(|&vreg, role| {
