@@ -21,6 +21,7 @@ mod finding;
 mod folder;
 mod fuzzing;
 mod history;
+mod html;
 pub mod moves;
 mod outside;
 mod pipeline;
@@ -28,6 +29,7 @@ mod reduce;
 mod report;
 mod seeds;
 mod shell;
+mod wording;
 
 pub use api::{Check, Error, Finding, Pass, Report, Verdict, assert_pass, ir};
 

@@ -7,6 +7,7 @@ mod breeding;
 mod corpus;
 mod counts;
 mod job;
+mod minimize;
 mod plan;
 mod profile;
 mod settings;
@@ -38,7 +39,7 @@ pub(crate) use steering::{Harvest, Lineage};
 use summary::Clock;
 pub use summary::Summary;
 use supervisor::Supervisor;
-pub(crate) use verdict::{Conclusion, Gaps, Verdict, counted, percent};
+pub(crate) use verdict::{Conclusion, Gaps, Verdict};
 
 use crate::case::Language;
 use crate::finding::{Accepted, Finding, Investigator};

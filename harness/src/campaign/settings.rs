@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Plan, Proving, Shard, Target};
 use crate::outside::{Outside, Tool};
+use crate::wording::counted;
 
 /// Everything goes by its name, so that it keeps its meaning when a release adds to a list.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -109,7 +110,7 @@ impl Settings {
             format!("--size {}", self.size),
             format!("--prove {}", ["all", "sample", "off"][self.prove as usize]),
             format!("{}--guided", if self.guided { "" } else { "no " }),
-            super::counted(self.shards.into(), "shard"),
+            counted(self.shards.into(), "shard"),
         ]
     }
 

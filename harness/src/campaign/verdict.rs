@@ -10,6 +10,7 @@ use super::{Counts, Settings, Summary};
 use crate::check::{Family, Verdicts};
 use crate::finding::{Accepted, Finding};
 use crate::pipeline::rules_of;
+use crate::wording::{counted, percent};
 
 /// A pass has to change this many cases, and either this share of them in a hundred or this many again.
 const FEWEST_CHANGES: u64 = 10;
@@ -169,15 +170,6 @@ fn doubt(counts: &Counts, pass: Option<&str>) -> Option<String> {
         }
         _ => None,
     }
-}
-
-/// "1 case", "2,000 cases".
-pub(crate) fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
-}
-
-pub(crate) fn percent(part: u64, whole: u64) -> String {
-    format!("{:.1}%", 100.0 * part as f64 / whole.max(1) as f64)
 }
 
 impl Verdict<'_> {

@@ -7,14 +7,16 @@ use std::time::Duration;
 use clap::Args;
 use phizz_ir::Module;
 
+use super::flags::{JobsFlag, fresh_seed, parse_duration};
 use super::progress::Progress;
-use super::{JobsFlag, Status, fresh_seed, junit, print, print_json, say, stop_on_signal, warn};
+use super::{Status, junit, print, print_json, say, stop_on_signal, warn};
 use crate::campaign::{
-    Budget, Campaign, Conclusion, Gaps, Plan, Proving, Settings, Summary, Target, Verdict, counted,
+    Budget, Campaign, Conclusion, Gaps, Plan, Proving, Settings, Summary, Target, Verdict,
 };
 use crate::files::{check_output, write_whole};
 use crate::finding::Accepted;
 use crate::folder::{Folder, Record};
+use crate::wording::counted;
 
 #[derive(Args)]
 pub(super) struct CampaignFlags {
@@ -55,11 +57,6 @@ pub(super) struct VerdictFlags {
     /// Also write the verdict here, as JUnit XML
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     junit: Option<PathBuf>,
-}
-
-/// A bare number is seconds.
-pub(super) fn parse_duration(text: &str) -> Result<Duration, humantime::DurationError> {
-    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
 }
 
 /// The programs of `--from`.

@@ -8,8 +8,9 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args};
 use phizz_passes::optimize::PASSES;
 
-use super::campaign::{CampaignFlags, parse_duration, starting_programs};
-use super::{GeneratorFlags, PlantFlag, Status};
+use super::Status;
+use super::campaign::{CampaignFlags, starting_programs};
+use super::flags::{GeneratorFlags, PlantFlag, parse_duration};
 use crate::campaign::{Plan, Target};
 use crate::case::{Form, Language, pass_named};
 use crate::check::stage;

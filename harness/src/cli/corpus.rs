@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use clap::Subcommand;
 
+use super::flags::JobsFlag;
 use super::load::load;
-use super::{JobsFlag, Status, print, stop_on_signal, warn};
-use crate::campaign::{Budget, Campaign, Plan, Proving, counted};
+use super::{Status, print, stop_on_signal, warn};
+use crate::campaign::{Budget, Campaign, Plan, Proving};
 use crate::case::Language;
 use crate::files::{language_of, quoted, write_whole};
 use crate::finding::REDUCED_FILE;
 use crate::folder::Folder;
+use crate::wording::counted;
 
 #[derive(Subcommand)]
 pub(super) enum Corpus {

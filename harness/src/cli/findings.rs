@@ -8,8 +8,9 @@ use clap::Args;
 use phizz_passes::optimize::PASSES;
 use serde::Serialize;
 
+use super::flags::PlantFlag;
 use super::load::load;
-use super::{PlantFlag, Status, print, print_json, stop_on_signal, warn};
+use super::{Status, print, print_json, stop_on_signal, warn};
 use crate::case::Language;
 use crate::files::check_output;
 use crate::finding::{Accepted, Finding};

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use clap::Args;
 
+use super::Status;
 use super::campaign::{CampaignFlags, starting_programs};
-use super::{CONSTRUCT, GeneratorFlags, PlantFlag, Status, fresh_seed, pass_parser, passes};
+use super::flags::{CONSTRUCT, GeneratorFlags, PlantFlag, fresh_seed, pass_parser, passes};
 use crate::campaign::{Plan, Shard};
 
 /// More than any cluster has nodes.

@@ -4,7 +4,8 @@ use clap::Args;
 use phizz_generators::Feature;
 use phizz_oracles::Ending;
 
-use super::{GeneratorFlags, Status, fresh_seed, print, say};
+use super::flags::{GeneratorFlags, fresh_seed};
+use super::{Status, print, say};
 use crate::campaign::Plan;
 use crate::case::{CaseFile, Form, Input, Language};
 use crate::check::{FUEL, Reference};

@@ -1,11 +1,11 @@
 //! A verdict as JUnit XML: a failed test for each finding, or else one test for the whole.
 
 use crate::campaign::{Conclusion, Verdict};
-use crate::draw;
+use crate::html;
 
 /// XML has no way to say most control characters, escaped or not.
 fn escape(text: &str) -> String {
-    draw::escape(&text.replace(
+    html::escape(&text.replace(
         |c: char| {
             c.is_control() && !matches!(c, '\n' | '\t') || matches!(c, '\u{FFFE}' | '\u{FFFF}')
         },

@@ -14,8 +14,9 @@ use phizz_passes::optimize::{Pass, Run};
 use phizz_passes::rewrite::{Rules, simplify};
 use phizz_x64::inspect::listing;
 
+use super::flags::{CONSTRUCT, PlantFlag, one_of, pass_parser, passes};
 use super::load::{Source, load_rules};
-use super::{CONSTRUCT, PlantFlag, Status, one_of, pass_parser, passes, print, say};
+use super::{Status, print, say};
 use crate::case::{CaseFile, Config, Deconstruction, Form, Language};
 use crate::check::{Compiler, isolated};
 use crate::disassemble::disassemble;

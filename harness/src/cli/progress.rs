@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
 use super::say;
-use crate::campaign::counted;
 use crate::campaign::{Budget, Campaign, Summary};
+use crate::wording::counted;
 
 const REDRAW: Duration = Duration::from_millis(100);
 

@@ -12,20 +12,17 @@ use phizz_ir::Linkage;
 use phizz_passes::optimize::PASSES;
 use serde_json::json;
 
-use super::campaign::parse_duration;
+use super::flags::{CONSTRUCT, JobsFlag, PlantFlag, parse_duration, pass_parser, passes};
 use super::load::Source;
 use super::run::{DEFAULT_FUEL, default_function};
-use super::{
-    CONSTRUCT, JobsFlag, PlantFlag, Status, pass_parser, passes, print, print_json, say,
-    stop_on_signal,
-};
-use crate::campaign::counted;
+use super::{Status, print, print_json, say, stop_on_signal};
 use crate::case::{CaseFile, Form, Input, Language};
 use crate::check::Reference;
 use crate::files::{check_output, language_of, quoted, write_whole};
 use crate::finding::{Dossier, Finding};
 use crate::reduce::{Reducer, Setting, Subject, TestCommand, delete_lines};
 use crate::shell::{End, Finished};
+use crate::wording::counted;
 
 /// The best case so far is saved this often, at most.
 const SAVE_INTERVAL: Duration = Duration::from_millis(200);

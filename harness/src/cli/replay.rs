@@ -8,9 +8,10 @@ use phizz_ir::runtime::check_supported;
 use phizz_oracles::interpreter::Interpreter;
 use serde::{Deserialize, Serialize};
 
+use super::flags::PlantFlag;
 use super::load::{Diagnostic, load};
 use super::run::{DEFAULT_FUEL, default_function};
-use super::{PlantFlag, Status, complain, print, print_json, say};
+use super::{Status, complain, print, print_json, say};
 use crate::case::{CaseFile, Expectation, Input, Language};
 use crate::check::{Checker, Problem, Reference, Scope, Watch, isolated, stage};
 use crate::files::{language_of, programs_under, read_text};

@@ -12,8 +12,9 @@ use phizz_oracles::{Behaviour, Ending, Limit, Observed};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::flags::{CONSTRUCT, PlantFlag, pass_parser, passes};
 use super::load::Source;
-use super::{CONSTRUCT, PlantFlag, Status, pass_parser, passes, print, print_json, say};
+use super::{Status, print, print_json, say};
 use crate::case::{CaseFile, Config, Input, with_ending};
 use crate::check::{
     Allowance, Checker, Compiler, Failure, Kind, Oracle, Problem, Reference, Scope, Watch,

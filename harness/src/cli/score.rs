@@ -9,7 +9,8 @@ use phizz_passes::plant::{Bug, Plants};
 use phizz_sandbox::cpu_time;
 use serde::Serialize;
 
-use super::{JobsFlag, Status, bug_parser, print, print_json, say, stop_on_signal};
+use super::flags::{JobsFlag, bug_parser};
+use super::{Status, print, print_json, say, stop_on_signal};
 use crate::campaign::{Budget, Campaign, Plan, Stop};
 use crate::case::Language;
 use crate::check::{Kind, Oracle};

@@ -8,15 +8,14 @@ use clap::{Args, ValueEnum};
 use phizz_passes::optimize::PASSES;
 use serde_json::json;
 
-use super::{
-    JobsFlag, PlantFlag, Status, pass_parser, passes, print, print_json, say, stop_on_signal,
-};
-use crate::campaign::counted;
+use super::flags::{JobsFlag, PlantFlag, pass_parser, passes};
+use super::{Status, print, print_json, say, stop_on_signal};
 use crate::case::Language;
 use crate::files::read_bytes;
 use crate::finding::Investigator;
 use crate::fuzzing::{FuzzTarget, triage};
 use crate::reduce::{Setting, Subject};
+use crate::wording::counted;
 
 #[derive(Args)]
 pub(super) struct Triage {

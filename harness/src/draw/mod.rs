@@ -10,6 +10,8 @@ use graph::{Kind, Link};
 use layout::core::geometry::Point;
 use scene::{CHARACTER, LINE, Scene};
 
+use crate::html::escape;
+
 /// Layout takes time that grows much faster than the graph.
 pub(crate) const MAX_LAID_OUT_NODES: usize = 400;
 
@@ -127,10 +129,6 @@ pub(crate) fn tikz(graph: &Graph) -> Option<String> {
         );
     }
     Some(text + "\\end{tikzpicture}\n")
-}
-
-pub(crate) fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 fn escape_tex(text: &str) -> String {

@@ -2,6 +2,7 @@
 
 mod accepted;
 mod dossier;
+mod investigator;
 mod page;
 
 use std::ffi::OsStr;
@@ -10,15 +11,15 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use accepted::Accepted;
 pub(crate) use dossier::Dossier;
-pub(crate) use page::{code, document, section};
+pub use investigator::Investigator;
 use phizz_passes::plant::Plants;
 use serde::{Deserialize, Serialize};
 
-use crate::campaign::{FailedCase, counted};
-use crate::case::{CaseFile, Language};
+use crate::case::CaseFile;
 use crate::check::{Failure, Kind, Oracle, WrongValue, title};
 use crate::files::{quoted, write_whole};
-use crate::reduce::{Reduction, Setting, Subject};
+use crate::reduce::Reduction;
+use crate::wording::counted;
 
 /// The version of `finding.json` and of the folder that it is in.
 const FORMAT_VERSION: u32 = 1;
@@ -61,6 +62,15 @@ pub struct Finding {
     pub(crate) text: String,
     /// The stage and the site of the failures that it stands for. Reduction can change its own.
     pub group: String,
+}
+
+/// What `finding.json` holds.
+#[derive(Serialize)]
+struct Record<'a> {
+    version: u32,
+    seed: Option<u64>,
+    #[serde(flatten)]
+    finding: &'a Finding,
 }
 
 fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
@@ -180,139 +190,5 @@ impl fmt::Display for Finding {
             writeln!(f)?;
         }
         writeln!(f, "  reproduce: {}", self.reproduce)
-    }
-}
-
-/// Turns a campaign's failures into findings on disk.
-pub struct Investigator<'a> {
-    pub(crate) subject: Subject<'a>,
-    pub(crate) setting: Setting<'a>,
-    /// There is none for an input that libFuzzer found.
-    pub(crate) seed: Option<u64>,
-    pub(crate) out: &'a Path,
-}
-
-#[derive(Serialize)]
-struct Record<'a> {
-    version: u32,
-    seed: Option<u64>,
-    #[serde(flatten)]
-    finding: &'a Finding,
-}
-
-impl Investigator<'_> {
-    /// The original is saved before anything else is tried, so that nothing can lose it.
-    pub fn investigate(&self, failed: &FailedCase) -> anyhow::Result<Finding> {
-        let note = self.note(failed);
-        let text = failed
-            .files
-            .first()
-            .map_or("; The generator did not get as far as a program.\n", |(_, text)| text);
-        let folder =
-            self.folder(&failed.failure, Language::Ssa, &(Language::Ssa.comment(&note) + text));
-        let save = |stem: &str, language: Language, text: &str| {
-            write_whole(
-                &folder.join(stem).with_extension(language.extension()),
-                (language.comment(&note) + text).as_bytes(),
-            )
-        };
-        save("original", Language::Ssa, text)?;
-        failed
-            .files
-            .iter()
-            .skip(1)
-            .try_for_each(|(language, text)| save("original", *language, text))?;
-
-        let (original, reduction) = self.reduce(failed, Language::Ssa, text)?;
-        let text = reduction.file.to_string();
-        save("reduced", Language::Ssa, &text)?;
-        let reduced = Finding::new(
-            &reduction,
-            &original,
-            self.subject.plants,
-            folder.join(REDUCED_FILE),
-            text,
-        );
-        // A counterexample is reduced as a test, but it took a prover to find.
-        let finding = Finding {
-            case: failed.case,
-            kind: failed.failure.kind,
-            oracle: failed.failure.oracle,
-            group: failed.failure.group(),
-            ..reduced
-        };
-        self.write_record(&finding)?;
-
-        for (language, text) in failed.files.iter().skip(1) {
-            let text = self.reduce(failed, *language, text)?.1.file.to_text(*language);
-            save("reduced", *language, &text.expect("a Tiger case has its source"))?;
-        }
-        write_whole(
-            &finding.page(),
-            Dossier::gather(&reduction, self.subject.plants)?.page(&finding).as_bytes(),
-        )?;
-        Ok(finding)
-    }
-
-    /// The case as it was, and reduced.
-    pub fn reduce(
-        &self,
-        failed: &FailedCase,
-        language: Language,
-        text: &str,
-    ) -> anyhow::Result<(CaseFile, Reduction)> {
-        let original = CaseFile::parse_with(text, language, self.subject.passes)?;
-        let reduction = if failed.files.is_empty() {
-            Reduction {
-                file: original.clone(),
-                failure: failed.failure.clone(),
-                is_flaky: false,
-                tests: 0,
-            }
-        } else {
-            self.subject.reduce(
-                &original,
-                &failed.failure,
-                Setting { language, ..self.setting },
-                &mut |_, _| Ok(()),
-            )?
-        };
-        Ok((original, reduction))
-    }
-
-    pub(crate) fn write_record(&self, finding: &Finding) -> anyhow::Result<()> {
-        finding.write_record(self.seed)
-    }
-
-    /// What a saved case says of where it came from. Only the flag plants a bug, so this is just a note.
-    pub(crate) fn note(&self, failed: &FailedCase) -> String {
-        let planted: Vec<&str> = self.subject.plants.iter().map(|bug| bug.info().name).collect();
-        let with = if planted.is_empty() {
-            String::new()
-        } else {
-            format!(", with {} planted", planted.join(" and "))
-        };
-        let source = self.seed.map_or("found by libFuzzer".to_owned(), |seed| {
-            format!("case {} of seed {seed}", failed.case)
-        });
-        format!("{}: {source}{with}", failed.failure.title())
-    }
-
-    /// A folder for the case `original` that holds no other, so that nothing found earlier is lost.
-    pub(crate) fn folder(&self, failure: &Failure, language: Language, original: &str) -> PathBuf {
-        let stage =
-            failure.stage.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_");
-        let hash = original
-            .bytes()
-            .fold(0_u64, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
-        let mut candidates = (hash % 0x1_0000..).map(|tag| {
-            self.out.join(format!("{FINDINGS_FOLDER}/{stage:.60}-{}-{tag:04x}", failure.kind))
-        });
-        let is_free = |folder: &PathBuf| {
-            std::fs::read(folder.join("original").with_extension(language.extension()))
-                .ok()
-                .is_none_or(|held| held == original.as_bytes())
-        };
-        candidates.find(is_free).expect("there is no end of tags")
     }
 }

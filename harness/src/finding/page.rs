@@ -6,9 +6,8 @@ use similar::{ChangeTag, TextDiff};
 
 use super::Finding;
 use super::dossier::{Column, Dossier, Outcome};
-use crate::draw::escape;
+use crate::html::{code, document, escape, section};
 
-const COMMON_STYLE: &str = include_str!("common.css");
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
 
@@ -149,25 +148,6 @@ fn summary(finding: &Finding) -> String {
             .map(|(name, html)| format!("<dt>{name}</dt><dd>{html}</dd>\n"))
             .collect::<String>()
     )
-}
-
-/// A page that can load nothing.
-pub(crate) fn document(title: &str, style: &str, html: &str) -> String {
-    let title = escape(title);
-    format!(
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n\
-         <title>{title}</title>\n<style>\n{COMMON_STYLE}{style}</style>\n<h1>{title}</h1>\n{html}</html>\n"
-    )
-}
-
-pub(crate) fn section(heading: &str, html: &str) -> String {
-    format!("<h2>{}</h2>\n{html}", escape(heading))
-}
-
-pub(crate) fn code(text: &str) -> String {
-    format!("<pre>{}</pre>", escape(text))
 }
 
 fn changes(before: &str, after: &str) -> String {

@@ -8,9 +8,9 @@ use anyhow::ensure;
 use super::record::Damaged;
 use super::{Folder, Record, Warn, ensure_empty, entries, is_unfinished};
 use crate::campaign::Summary;
-use crate::draw::escape;
 use crate::files::write_whole;
 use crate::finding::{Accepted, Finding, PAGE_FILE};
+use crate::html::escape;
 
 /// A source that cannot be read is named, and so is its shard as missing. `out` may hold an earlier merge.
 pub(crate) fn merge(sources: &[PathBuf], out: &Path, warn: Warn<'_>) -> anyhow::Result<Record> {

@@ -6,12 +6,13 @@ use indicatif::HumanCount;
 use phizz_generators::Feature;
 use plot::{Series, plot};
 
-use crate::campaign::{Conclusion, Summary, Verdict, counted, percent};
+use crate::campaign::{Conclusion, Summary, Verdict};
 use crate::check::{Family, Verdicts};
-use crate::draw::escape;
-use crate::finding::{Finding, code, document, section};
+use crate::finding::Finding;
 use crate::folder::Record;
+use crate::html::{code, document, escape, section};
 use crate::pipeline::rules_of;
+use crate::wording::{counted, percent};
 
 const STYLE: &str = include_str!("page.css");
 

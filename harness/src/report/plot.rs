@@ -2,7 +2,7 @@
 
 use indicatif::HumanCount;
 
-use crate::draw::escape;
+use crate::html::escape;
 
 const WIDTH: f64 = 560.0;
 const HEIGHT: f64 = 240.0;

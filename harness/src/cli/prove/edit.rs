@@ -15,11 +15,11 @@ use phizz_passes::plant::Plants;
 use serde::{Deserialize, Serialize};
 
 use super::{Answer, Flags, Verdict};
-use crate::campaign::counted;
 use crate::case::{Expectation, Input, Language};
 use crate::check::{Failure, Oracle, Reference, Sample, isolated, stage};
 use crate::cli::load::load;
 use crate::cli::run::DEFAULT_FUEL;
+use crate::wording::counted;
 
 /// How many times inputs are chosen for testing each function.
 const ROUNDS: u64 = 8;

@@ -9,9 +9,9 @@ use phizz_oracles::smt::moves::{self, Refutation};
 use serde_json::{Map, Value, json};
 
 use super::{Answer, Flags, Verdict};
-use crate::campaign::counted;
 use crate::cli::load::diagnose;
 use crate::files::read_text;
+use crate::wording::counted;
 
 #[derive(Args)]
 pub(in crate::cli) struct Moves {

@@ -13,11 +13,11 @@ use phizz_sandbox::Progress;
 use serde::{Deserialize, Serialize};
 
 use super::{Answer, Flags, Verdict};
-use crate::campaign::counted;
 use crate::case::Expectation;
 use crate::check::{Checker, Isolated, LARGE_WORKER_MEMORY, stage};
 use crate::cli::load::load_rules;
 use crate::cli::say;
+use crate::wording::counted;
 
 #[derive(Args)]
 pub(in crate::cli) struct Rules {
