@@ -40,6 +40,11 @@ pub(crate) fn quoted(path: &Path) -> String {
     if text.chars().all(is_plain) { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
+/// `name`, with `_` for each character that has no place in a file's name.
+pub(crate) fn plain_name(name: &str) -> String {
+    name.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_")
+}
+
 /// Refuses to write to one of `inputs`, under any name, or to a folder.
 pub(crate) fn check_output(output: &Path, inputs: &[&Path]) -> anyhow::Result<()> {
     let identity = |path: &Path| {

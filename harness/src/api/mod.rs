@@ -10,6 +10,7 @@ use phizz_ir::Claims;
 use phizz_passes::optimize;
 
 use crate::campaign::{Budget, Campaign, Conclusion, Gaps, Plan, Settings, Stop, Target};
+use crate::files::plain_name;
 use crate::finding::{self, Accepted};
 
 /// A transform of one function, which must not change what the program does.
@@ -96,8 +97,7 @@ impl Check {
     pub fn new(pass: impl Pass) -> Check {
         // Every case names its passes, for as long as the process lasts.
         let pass: &'static _ = Box::leak(Box::new(pass));
-        let name: String =
-            pass.name().replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_");
+        let name = plain_name(pass.name());
         let is_taken = name.is_empty() || crate::pipeline::is_stage_name(&name);
         let run = Box::leak(Box::new(|function: &mut phizz_ir::Function, analyses: &mut _| {
             pass.run(&mut ir::Function::new(function, analyses));

@@ -93,6 +93,11 @@ impl CaseFile {
             + self.drills.iter().map(|drill| drill.0.want.len()).sum::<usize>()
     }
 
+    /// Whether it states a run or a drill.
+    pub(crate) fn tests_anything(&self) -> bool {
+        !self.runs.is_empty() || !self.drills.is_empty()
+    }
+
     /// The file's text in one of our own languages. Tiger can be had only for a program that was
     /// written in it.
     pub(crate) fn to_text(&self, language: Language) -> Option<String> {

@@ -93,7 +93,7 @@ fn add(finding: &Path, corpus: &Path, name: Option<&str>) -> anyhow::Result<Path
     let source = if finding.is_dir() { reduced_case(finding) } else { finding.to_owned() };
     let (file, output) = (load(&source, None)?, source.with_extension("out"));
     ensure!(
-        !file.runs.is_empty() || !file.drills.is_empty() || output.is_file(),
+        file.tests_anything() || output.is_file(),
         "{} has no `run:` line, so it would test nothing",
         source.display()
     );

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::flags::PlantFlag;
 use super::load::load;
 use super::{Status, print, print_json, stop_on_signal, warn};
-use crate::case::Language;
+use crate::case::{CaseFile, Language};
 use crate::files::check_output;
 use crate::finding::{Accepted, Finding};
 use crate::folder::{Folder, Record};
@@ -76,10 +76,7 @@ impl Recheck {
             // A fix may mend the reduced case and not the whole of the bug, so the original runs too.
             let (mut failures, mut is_sure) = (Vec::new(), !finding.flaky);
             for path in [finding.path.clone(), finding.path.with_file_name("original.ssa")] {
-                match load(&path, None)
-                    .ok()
-                    .filter(|file| !file.runs.is_empty() || !file.drills.is_empty())
-                {
+                match load(&path, None).ok().filter(CaseFile::tests_anything) {
                     Some(file) => {
                         failures.extend(subject.failures(&file, setting)?.into_iter().filter(
                             |failure| path == finding.path || failure.stage == finding.pass,

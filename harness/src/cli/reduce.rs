@@ -14,9 +14,9 @@ use serde_json::json;
 
 use super::flags::{CONSTRUCT, JobsFlag, PlantFlag, parse_duration, pass_parser, passes};
 use super::load::Source;
-use super::run::{DEFAULT_FUEL, default_function};
+use super::run::{DEFAULT_FUEL, default_input};
 use super::{Status, print, print_json, say, stop_on_signal};
-use crate::case::{CaseFile, Form, Input, Language};
+use crate::case::{CaseFile, Form, Language};
 use crate::check::Reference;
 use crate::files::{check_output, language_of, quoted, write_whole};
 use crate::finding::{Dossier, Finding};
@@ -276,8 +276,7 @@ format!(
 fn keep_defined_runs(file: &mut CaseFile) -> bool {
     if file.runs.is_empty() {
         // What the file does when it is simply run stays its first input.
-        let plain = default_function(&file.module)
-            .and_then(|name| Input::parse(&file.module, name, &[]).ok());
+        let plain = default_input(&file.module);
         let mut runs = Reference::explore_seeded(&file.module, &InputSource::new(&file.module), 0)
             .stated_runs();
         runs.retain(|(input, _)| Some(input) != plain.as_ref());

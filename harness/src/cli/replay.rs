@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::flags::PlantFlag;
 use super::load::{Diagnostic, load};
-use super::run::{DEFAULT_FUEL, default_function};
+use super::run::{DEFAULT_FUEL, default_input};
 use super::{Status, complain, print, print_json, say};
 use crate::case::{CaseFile, Expectation, Input, Language};
 use crate::check::{Checker, Problem, Reference, Scope, Watch, isolated, stage};
@@ -109,12 +109,8 @@ impl Replay {
         if file.runs.is_empty() {
             file.runs = borrowed_runs(path)?;
         }
-        let (printed, default) = (
-            expected_output(path)?,
-            default_function(&file.module)
-                .and_then(|name| Input::parse(&file.module, name, &[]).ok()),
-        );
-        match (default, file.runs.first()) {
+        let printed = expected_output(path)?;
+        match (default_input(&file.module), file.runs.first()) {
             (Some(input), first)
                 if printed.is_some() || first.is_none() && file.drills.is_empty() =>
             {

@@ -244,10 +244,15 @@ impl Run {
 }
 
 /// `main`, or else the only exported function, or else the only function.
-pub(super) fn default_function(module: &Module) -> Option<&str> {
+fn default_function(module: &Module) -> Option<&str> {
     let only = |ids: Vec<_>| <[_; 1]>::try_from(ids).ok().map(|[id]| id);
     let id = (module.function_named("main"))
         .or_else(|| only(module.exported_functions().map(|(id, _)| id).collect()))
         .or_else(|| only(module.functions.keys().collect()))?;
     Some(&module.functions[id].name)
+}
+
+/// The call of [`default_function`], if it takes no arguments.
+pub(super) fn default_input(module: &Module) -> Option<Input> {
+    Input::parse(module, default_function(module)?, &[]).ok()
 }

@@ -6,7 +6,7 @@ use super::{Dossier, FINDINGS_FOLDER, Finding, REDUCED_FILE};
 use crate::campaign::FailedCase;
 use crate::case::{CaseFile, Language};
 use crate::check::Failure;
-use crate::files::write_whole;
+use crate::files::{plain_name, write_whole};
 use crate::reduce::{Reduction, Setting, Subject};
 
 /// Turns a campaign's failures into findings on disk.
@@ -118,8 +118,7 @@ impl Investigator<'_> {
 
     /// A folder for the case `original` that holds no other, so that nothing found earlier is lost.
     pub(crate) fn folder(&self, failure: &Failure, language: Language, original: &str) -> PathBuf {
-        let stage =
-            failure.stage.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_");
+        let stage = plain_name(&failure.stage);
         let hash = original
             .bytes()
             .fold(0_u64, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));

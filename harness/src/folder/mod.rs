@@ -125,8 +125,7 @@ impl Folder {
             .flat_map(|folder| entries(&folder))
             .filter(|path| is_unfinished(path))
             .for_each(|path| drop(std::fs::remove_file(path)));
-        let written =
-            record.shards.values().flat_map(|shard| &shard.corpus).map(|kept| kept.hash).collect();
+        let written = record.corpus_hashes();
         let mut folder = Folder {
             path: path.to_owned(),
             record,
@@ -164,13 +163,7 @@ impl Folder {
     /// Saves the record, and then deletes the files of `dropped` programs that it no longer names.
     pub(crate) fn save_without(&mut self, dropped: &[Kept]) -> anyhow::Result<()> {
         self.save()?;
-        self.written = self
-            .record
-            .shards
-            .values()
-            .flat_map(|shard| &shard.corpus)
-            .map(|kept| kept.hash)
-            .collect();
+        self.written = self.record.corpus_hashes();
         let unnamed = dropped.iter().filter(|kept| !self.written.contains(&kept.hash));
         unnamed.for_each(|kept| drop(std::fs::remove_file(corpus_file(&self.path, kept))));
         Ok(())

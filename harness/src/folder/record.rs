@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Warn, corpus_file};
@@ -139,6 +140,11 @@ impl Record {
 
     pub(crate) fn whole(&self) -> Summary {
         Summary::of_all(self.shards.values())
+    }
+
+    /// Those of every shard's kept programs.
+    pub(super) fn corpus_hashes(&self) -> FxHashSet<u64> {
+        self.shards.values().flat_map(|shard| &shard.corpus).map(|kept| kept.hash).collect()
     }
 
     /// One shard on its own lacks nothing.

@@ -19,7 +19,7 @@ pub(super) fn tidy(module: &mut Module) -> bool {
         function.remove_unreachable_blocks();
         remove_unused_values(function);
     }
-    remove_unused_symbols(module, |module, symbol| module.linkage(symbol) == Linkage::Exported);
+    remove_unused_symbols(module);
     size(module) != before
 }
 
@@ -54,12 +54,10 @@ fn remove_unused_values(function: &mut Function) {
     function.remove_insts(|inst| !needed.contains(inst));
 }
 
-/// Removes the functions, globals and slots that the roots do not lead to, and renumbers the rest.
-pub(super) fn remove_unused_symbols(
-    module: &mut Module,
-    is_root: impl Fn(&Module, Symbol) -> bool,
-) {
-    let used = module.reached_from(module.symbols().filter(|&symbol| is_root(module, symbol)));
+/// Removes the functions, globals and slots that no export leads to, and renumbers the rest.
+pub(super) fn remove_unused_symbols(module: &mut Module) {
+    let is_exported = |&symbol: &Symbol| module.linkage(symbol) == Linkage::Exported;
+    let used = module.reached_from(module.symbols().filter(is_exported));
     if used.len() < module.symbols().count() {
         *module = module.part(used);
     }

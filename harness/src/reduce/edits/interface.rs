@@ -286,9 +286,7 @@ pub(super) fn simplify_data(context: &Context<'_>) -> Vec<Edit> {
         );
     }
     edits.push(edit(|file| {
-        remove_unused_symbols(&mut file.module, |module, symbol| {
-            module.linkage(symbol) == Linkage::Exported
-        });
+        remove_unused_symbols(&mut file.module);
         Some(())
     }));
     edits
