@@ -117,6 +117,7 @@ fn is_bril(json: &Path) -> bool {
     read_text(json).map_or(true, |text| text.contains("\"functions\""))
 }
 
+/// A path as a message names it.
 pub(crate) fn shown(path: &Path) -> String {
     if path == Path::new("-") { "<stdin>".to_owned() } else { path.display().to_string() }
 }

@@ -1,4 +1,4 @@
-//! The user's own test files, as programs for a check to start from.
+//! The user's own test files, as programs for a check or a guided campaign to start from.
 
 use std::path::Path;
 
@@ -11,8 +11,8 @@ use crate::campaign::Target;
 use crate::case::{CaseFile, Input, Language, import};
 use crate::files::{language_of, programs_under, read_text};
 
-/// Each exported function under `path` with all that it leads to. `left_out` is
-/// told of the rest.
+/// Each exported function under `path` with all that it leads to. `left_out` is told of those that
+/// cannot be used.
 pub(crate) fn programs(
     path: &Path,
     target: &Target,

@@ -116,7 +116,8 @@ impl Invocation<'_> {
         };
         // Whatever it left running goes too. Until it is waited for, nobody else can have its number.
         let _ = kill_process_group(group, Signal::KILL);
-        let (status, [output, errors]) = (child.wait()?, streams.map(|stream| stream.bytes));
+        let status = child.wait()?;
+        let [output, errors] = streams.map(|stream| stream.bytes);
         Ok(Finished {
             end: cut_short.unwrap_or(End::Exited(status)),
             output,

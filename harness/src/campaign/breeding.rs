@@ -12,7 +12,7 @@ use super::plan::Stream;
 use super::{Plan, Trial};
 use crate::check::{INPUT_ENTROPY, MUTANT_FUEL, Reference, Sample, Watch, stage};
 
-/// More than one program's mutations read.
+/// Random bytes for one program's mutations, with some to spare.
 const ENTROPY: usize = 4096;
 
 /// Programs as `.ssa` text.
@@ -26,7 +26,7 @@ pub(crate) struct Parents {
 }
 
 impl Parents {
-    /// At least as many as their instructions.
+    /// Their lines, which are at least as many as their instructions.
     pub(super) fn size(&self) -> usize {
         self.donor.iter().chain([&self.host]).map(|text| text.lines().count()).sum()
     }

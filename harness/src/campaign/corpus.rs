@@ -38,20 +38,30 @@ impl Kept {
 
 /// The corpus, as the threads that hand out jobs see it.
 pub(super) struct Pool {
-    /// In order of program, and how many of this shard's programs have had their chance to be there.
-    state: Mutex<(Vec<Kept>, u64)>,
+    state: Mutex<State>,
     advanced: Condvar,
+}
+
+struct State {
+    /// The user's own, and then the rest in order of program.
+    kept: Vec<Kept>,
+    /// How many of this shard's programs have had their chance to be kept.
+    recorded: u64,
 }
 
 impl Pool {
     pub(super) fn new(kept: &[Kept], recorded: u64) -> Pool {
-        Pool { state: Mutex::new((kept.to_vec(), recorded)), advanced: Condvar::new() }
+        Pool {
+            state: Mutex::new(State { kept: kept.to_vec(), recorded }),
+            advanced: Condvar::new(),
+        }
     }
 
-    /// One more program has been recorded, and `kept` is the corpus after it.
-    pub(super) fn advance(&self, kept: &[Kept]) {
-        let (known, recorded) = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        known.extend_from_slice(&kept[known.len()..]);
+    /// One more program has been recorded, and `corpus` is as that left it.
+    pub(super) fn advance(&self, corpus: &[Kept]) {
+        let State { kept, recorded } =
+            &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        kept.extend_from_slice(&corpus[kept.len()..]);
         *recorded += 1;
         self.advanced.notify_all();
     }
@@ -64,25 +74,24 @@ impl Pool {
         lineage: Lineage,
         is_over: impl Fn() -> bool,
     ) -> Option<Lineage> {
-        let (mut random, shards) =
-            (plan.random(Stream::Breeding, !program), u64::from(plan.shard.count));
+        // `Plan::breed` has this stream under the program's own number.
+        let mut random = plan.random(Stream::Breeding, !program);
         if !plan.is_guided || random.bool() {
             return Some(lineage);
         }
-        let horizon =
-            (program / shards).saturating_sub(LONGEST_LAG.min(SHORTEST_LAG + program / shards / 8));
+        let place_in_shard = |program: u64| program / u64::from(plan.shard.count);
+        let place = place_in_shard(program);
+        let horizon = place.saturating_sub(LONGEST_LAG.min(SHORTEST_LAG + place / 8));
         let mut state = self.state.lock().ok()?;
-        while state.1 < horizon {
-            state = self
-                .advanced
-                .wait_timeout(state, Duration::from_millis(50))
-                .ok()
-                .filter(|_| !is_over())?
-                .0;
+        while state.recorded < horizon {
+            (state, _) = self.advanced.wait_timeout(state, Duration::from_millis(50)).ok()?;
+            if is_over() {
+                return None;
+            }
         }
-        let seen = &state.0[..state
-            .0
-            .partition_point(|kept| kept.program.is_none_or(|program| program / shards < horizon))];
+        let is_seen =
+            |kept: &Kept| kept.program.is_none_or(|program| place_in_shard(program) < horizon);
+        let seen = &state.kept[..state.kept.partition_point(is_seen)];
         // The user's files, and the latest and so rarest finds, would otherwise be lost among the rest.
         let files = &seen[..seen.partition_point(|kept| kept.program.is_none())];
         let favoured =

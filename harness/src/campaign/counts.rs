@@ -102,7 +102,7 @@ impl Counts {
         self.note_unsupported(why);
     }
 
-    /// A reason is a line number, what is unsupported, and the line.
+    /// Keeps one example of each thing. A reason reads `line number: what is unsupported: the line`.
     fn note_unsupported(&mut self, why: String) {
         const EXAMPLES: usize = 5;
         let what = |why: &str| why.split(": ").nth(1).map(str::to_owned);

@@ -57,13 +57,13 @@ pub(super) fn perform(
 ) -> Result<Report, Problem> {
     let (Request::Check { job, .. } | Request::Describe { job, .. }) = &request;
     let (mut report, start) = (Report::default(), cpu_time());
-    let (bred, drawn);
+    let drawn;
     let watch = Watch::new(
         progress,
         job.lineage.parents.as_ref().map_or(0, Parents::size) + plan.generator.size,
     );
     watch.timed(stage::GENERATOR);
-    bred = job.lineage.parents.as_ref().map(|parents| plan.breed(job.program, parents, &watch));
+    let bred = job.lineage.parents.as_ref().map(|parents| plan.breed(job.program, parents, &watch));
     // A mutant that is defined on no input gives way to a generated program.
     let (trial, reference) = match bred.as_ref().map(|trial| (trial, explore(trial, &watch))) {
         Some((trial, reference)) if !reference.samples.is_empty() || !trial.is_mutant => {

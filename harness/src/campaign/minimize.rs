@@ -37,13 +37,8 @@ impl Campaign {
                     lineage: Lineage { parents, ..self.plan.unsteered(program) },
                     cases: self.plan.job(program).1,
                 };
-                Ok((
-                    index,
-                    supervisor
-                        .run(&job, &|| stop.load(Relaxed))?
-                        .context("interrupted, so the corpus is as it was")?
-                        .traits,
-                ))
+                let report = supervisor.run(&job, &|| stop.load(Relaxed))?;
+                Ok((index, report.context("interrupted, so the corpus is as it was")?.traits))
             };
             indices
                 .filter_map(|index| Some((index, corpus[index].program?)))

@@ -55,6 +55,7 @@ const HEARTBEAT: Duration = Duration::from_millis(100);
 /// Workers inherit the stack of the thread that forks them. This is a main thread's usual size.
 const STACK_BYTES: usize = 8 << 20;
 
+/// Takes the programs and the cases of a job, and reports on them unless the campaign is over first.
 type Performer<'a> =
     dyn FnMut(Vec<(u64, Lineage)>, Range<u64>) -> anyhow::Result<Option<Report>> + 'a;
 
@@ -86,6 +87,10 @@ pub(crate) fn thread_pool(threads: usize) -> anyhow::Result<rayon::ThreadPool> {
         .context("cannot start threads")
 }
 
+fn break_if(is_done: bool) -> ControlFlow<()> {
+    if is_done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+}
+
 impl Campaign {
     /// Findings go under `out`, which is created when first needed.
     pub fn run(&self, out: &Path, stop: &Stop) -> anyhow::Result<Summary> {
@@ -104,66 +109,73 @@ impl Campaign {
         mut observe: impl FnMut(&Summary) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         let investigator = self.investigator(out, stop);
-        let is_full = |findings: &[Finding]| {
-            let new = findings.iter().filter(|finding| !accepted.has(finding)).count();
-            findings.len() >= MOST_FINDINGS || self.budget.findings.is_some_and(|most| new >= most)
-        };
         let searched = self.search(summary, stop, |summary, busy| {
-            let mut waiting = 0;
-            while let Some(failed) = summary.backlog.get(waiting) {
-                let known = summary.findings.iter().position(|known| known.is_of(&failed.failure));
-                let redone = known.filter(|&index| {
-                    summary.findings[index].interrupted
-                        && summary.findings[index].case == failed.case
-                });
-                if let (Some(index), None) = (known, redone) {
-                    summary.findings[index].count += 1;
-                } else if stop.load(Relaxed) || known.is_none() && is_full(&summary.findings) {
-                    waiting += 1;
-                    continue;
-                } else {
+            self.work_off_backlog(summary, &investigator, accepted, busy)?;
+            observe(summary)?;
+            Ok(break_if(self.has_enough(&summary.findings, accepted)))
+        });
+        let recorded =
+            summary.findings.iter().try_for_each(|finding| investigator.write_record(finding));
+        searched.and(recorded)
+    }
+
+    fn has_enough(&self, findings: &[Finding], accepted: &Accepted) -> bool {
+        let new = findings.iter().filter(|finding| !accepted.has(finding)).count();
+        findings.len() >= MOST_FINDINGS || self.budget.findings.is_some_and(|most| new >= most)
+    }
+
+    /// Counts each failure of a known bug, and makes a finding of each other one. What a stop or the
+    /// budget keeps it from finishing stays in the backlog, for the next run.
+    fn work_off_backlog(
+        &self,
+        summary: &mut Summary,
+        investigator: &Investigator<'_>,
+        accepted: &Accepted,
+        busy: &RwLock<()>,
+    ) -> anyhow::Result<()> {
+        let is_stopped = || investigator.setting.stop.load(Relaxed);
+        let Summary { backlog, findings, .. } = summary;
+        let mut waiting = 0;
+        while let Some(failed) = backlog.get(waiting) {
+            let known = findings.iter().position(|known| known.is_of(&failed.failure));
+            let is_cut_short = |known: &Finding| known.interrupted && known.case == failed.case;
+            let is_finished = match known {
+                Some(index) if !is_cut_short(&findings[index]) => {
+                    findings[index].count += 1;
+                    true
+                }
+                _ if is_stopped() => false,
+                None if self.has_enough(findings, accepted) => false,
+                _ => {
                     // Reduction gets every core.
                     let _paused = busy.write();
                     let finding = match &self.plan.target {
-                        Target::Outside(outside) => outside.investigate(&investigator, failed),
+                        Target::Outside(outside) => outside.investigate(investigator, failed),
                         _ => investigator.investigate(failed),
                     }?;
-                    // Its case then stays in the backlog, for the next run to finish.
-                    let interrupted = stop.load(Relaxed);
-                    match redone.map(|index| &mut summary.findings[index]) {
+                    let interrupted = is_stopped();
+                    match known.map(|index| &mut findings[index]) {
                         Some(earlier) => {
                             *earlier = Finding { count: earlier.count, interrupted, ..finding }
                         }
-                        None => summary.findings.push(Finding { interrupted, ..finding }),
+                        None => findings.push(Finding { interrupted, ..finding }),
                     }
-                    if interrupted {
-                        waiting += 1;
-                        continue;
-                    }
+                    !interrupted
                 }
-                summary.backlog.remove(waiting);
-            }
-            observe(summary)?;
-            Ok(if is_full(&summary.findings) {
-                ControlFlow::Break(())
+            };
+            if is_finished {
+                backlog.remove(waiting);
             } else {
-                ControlFlow::Continue(())
-            })
-        });
-        searched
-            .and(summary.findings.iter().try_for_each(|finding| investigator.write_record(finding)))
+                waiting += 1;
+            }
+        }
+        Ok(())
     }
 
     /// What ran until the first failure, and that failure, as it came.
     pub fn first_failure(&self, stop: &Stop) -> anyhow::Result<(Counts, Option<FailedCase>)> {
         let mut summary = Summary::default();
-        self.search(&mut summary, stop, |summary, _| {
-            Ok(if summary.backlog.is_empty() {
-                ControlFlow::Continue(())
-            } else {
-                ControlFlow::Break(())
-            })
-        })?;
+        self.search(&mut summary, stop, |summary, _| Ok(break_if(!summary.backlog.is_empty())))?;
         Ok((summary.counts, summary.backlog.into_iter().next()))
     }
 

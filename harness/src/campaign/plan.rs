@@ -26,11 +26,13 @@ const DRILL_ENTROPY: usize = 256;
 const PROOF_INTERVAL: u64 = 256;
 const AUDIT_INTERVAL: u64 = 32;
 
-/// A check proves its first programs, so that a short one has proofs to show, and then one in so many:
-/// for a pass of our own kind, and for an outside one, whose edits take far longer. Both are odd,
-/// since the mutants of a user's files have the even numbers.
+/// A check proves its first programs, so that a short one has proofs to show, and then one in so many.
+/// An outside pass's edits take far longer. Both intervals are odd, since the mutants of a user's files
+/// have the even numbers.
 const PROVED_AT_FIRST: u64 = 32;
-const CHECK_PROOF_INTERVALS: [u64; 2] = [17, 257];
+const CHECK_PROOF_INTERVAL: u64 = 17;
+const OUTSIDE_PROOF_INTERVAL: u64 = 257;
+
 /// A check has many small programs, and this share of snippets beside the other sources' hundred.
 const CHECK_SIZE: usize = 70;
 const SNIPPET_SHARE: u8 = 95;
@@ -65,7 +67,7 @@ pub struct Plan {
     pub proving: Proving,
     pub plants: Plants,
     pub target: Target,
-    /// The user's own programs, of which every other case is a mutant.
+    /// The user's own programs, of which every other program is a copy or a mutant.
     pub files: Vec<Module>,
     /// Whether to keep the programs that reach something new, and breed from them.
     pub is_guided: bool,
@@ -82,9 +84,10 @@ pub struct Shard {
 /// A generated program, and the bytes that its inputs come from.
 pub struct Trial {
     pub program: Program,
+    /// How many of its random bytes the generator read.
     pub(super) bytes_used: usize,
     pub(super) input_bytes: Vec<u8>,
-    /// Then nothing says that it is defined, or ends.
+    /// Unlike a generated program, a mutant may be undefined or never end.
     pub(super) is_mutant: bool,
     /// If only code that never runs was changed: the runs that showed that.
     pub(super) unchanged_runs: Option<Vec<Sample>>,
@@ -163,7 +166,8 @@ impl Plan {
         }
     }
 
-    /// This shard's jobs that have cases from `next_case` on. Only a campaign on the pipeline is ever resumed.
+    /// The `nth` of this shard's jobs that have cases from `next_case` on. Only a campaign on the
+    /// pipeline is ever resumed, so batches need no care.
     pub(super) fn nth_job_from(&self, next_case: u64, nth: u64) -> u64 {
         let (index, count) = (u64::from(self.shard.index), u64::from(self.shard.count));
         ((next_case / CASES_PER_PROGRAM).saturating_sub(index).div_ceil(count) + nth) * count
@@ -185,16 +189,14 @@ impl Plan {
     }
 
     pub(super) fn lineage(&self, program: u64, guidance: &Guidance) -> Lineage {
-        let (mut random, fresh) = (
-            self.random(Stream::Lineage, program),
-            Lineage {
-                odds: guidance.odds.clone(),
-                ancestor: program,
-                rerolls: Vec::new(),
-                file: None,
-                parents: None,
-            },
-        );
+        let mut random = self.random(Stream::Lineage, program);
+        let fresh = Lineage {
+            odds: guidance.odds.clone(),
+            ancestor: program,
+            rerolls: Vec::new(),
+            file: None,
+            parents: None,
+        };
         if !self.files.is_empty() && program.is_multiple_of(2) {
             return Lineage {
                 file: Some((program / 2 % self.files.len() as u64) as usize),
@@ -246,8 +248,10 @@ impl Plan {
 
     /// Whether a check proves its pass's edit of this program.
     pub(crate) fn proves(&self, program: u64) -> bool {
-        let interval =
-            CHECK_PROOF_INTERVALS[usize::from(matches!(self.target, Target::Outside(_)))];
+        let interval = match self.target {
+            Target::Outside(_) => OUTSIDE_PROOF_INTERVAL,
+            _ => CHECK_PROOF_INTERVAL,
+        };
         self.is_proved(program < PROVED_AT_FIRST || program.is_multiple_of(interval))
     }
 

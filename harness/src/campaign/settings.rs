@@ -94,6 +94,11 @@ impl Settings {
                 format!("--{flag} {}", names.join(","))
             }
         };
+        let proving = match self.prove {
+            Proving::All => "all",
+            Proving::Sample => "sample",
+            Proving::Off => "off",
+        };
         [
             self.check
                 .as_ref()
@@ -108,13 +113,13 @@ impl Settings {
             list("plant", &self.plant),
             list("without", &self.without),
             format!("--size {}", self.size),
-            format!("--prove {}", ["all", "sample", "off"][self.prove as usize]),
+            format!("--prove {proving}"),
             format!("{}--guided", if self.guided { "" } else { "no " }),
             counted(self.shards.into(), "shard"),
         ]
     }
 
-    /// Those that are worth a mention.
+    /// The flags that a default campaign would not have, and always the seed.
     pub(crate) fn notable_flags(&self) -> Vec<String> {
         let usual = Settings::of(&Plan::new(self.seed.wrapping_add(1))).flags();
         self.flags().into_iter().filter(|flag| !usual.contains(flag)).collect()

@@ -123,12 +123,11 @@ impl Steering {
     ) -> Option<Arc<Guidance>> {
         let mut learning = self.learning.lock().ok()?;
         while program >= learning.epoch_end {
-            learning = self
-                .next_epoch
-                .wait_timeout(learning, Duration::from_millis(50))
-                .ok()
-                .filter(|_| !is_over())?
-                .0;
+            (learning, _) =
+                self.next_epoch.wait_timeout(learning, Duration::from_millis(50)).ok()?;
+            if is_over() {
+                return None;
+            }
         }
         Some(Arc::clone(&learning.guidance))
     }

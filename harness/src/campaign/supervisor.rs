@@ -52,6 +52,7 @@ impl<'a> Supervisor<'a> {
             let mut reply =
                 self.ask(Request::Check { job: job.clone(), cranelift: true }, cancelled)?;
             died_again |= reply.is_err();
+            // Cranelift's death is a finding, and must not hide one of our own pipeline.
             if let Err(failure) = &reply
                 && failure.stage == stage::CRANELIFT
             {

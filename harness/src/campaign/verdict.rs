@@ -12,8 +12,9 @@ use crate::finding::{Accepted, Finding};
 use crate::pipeline::rules_of;
 use crate::wording::{counted, percent};
 
-/// A pass has to change this many cases, and either this share of them in a hundred or this many again.
+/// For a clean verdict, a pass has to change this many cases.
 const FEWEST_CHANGES: u64 = 10;
+/// It also has to change this share of them, or else plenty.
 const LEAST_PERCENT_CHANGED: u64 = 5;
 const PLENTY_OF_CHANGES: u64 = 500;
 /// With more than this share of its answers unsupported, too much of a pass has gone unseen.
@@ -157,19 +158,15 @@ fn doubt(counts: &Counts, pass: Option<&str>) -> Option<String> {
             counted(counts.undecided + counts.comparisons, "run")
         ));
     }
-    match counts.passes[pass?].changed {
-        0 => Some(format!("the pass changed none of {cases}")),
-        changed
-            if changed < FEWEST_CHANGES
-                || changed < PLENTY_OF_CHANGES
-                    && 100 * changed < LEAST_PERCENT_CHANGED * counts.cases =>
-        {
-            Some(format!(
-                "the pass changed only {changed} of {cases}; give it more, or programs that it changes with --from"
-            ))
-        }
-        _ => None,
+    let changed = counts.passes[pass?].changed;
+    if changed == 0 {
+        return Some(format!("the pass changed none of {cases}"));
     }
+    let is_rare =
+        changed < PLENTY_OF_CHANGES && 100 * changed < LEAST_PERCENT_CHANGED * counts.cases;
+    let advice = "give it more, or programs that it changes with --from";
+    (changed < FEWEST_CHANGES || is_rare)
+        .then(|| format!("the pass changed only {changed} of {cases}; {advice}"))
 }
 
 impl Verdict<'_> {
@@ -259,6 +256,7 @@ impl Verdict<'_> {
             counts.unsupported_examples.iter().for_each(|why| row("", why.clone()));
         }
         let proofs = [("move proofs", counts.proofs.moves), ("edit proofs", counts.proofs.edits)];
+        // A check gives no verdict on the resolver, and so leaves out the moves.
         for (name, verdicts) in proofs.into_iter().skip(self.pass.is_some().into()) {
             let Verdicts { proved, refuted, bounded, unknown } = verdicts;
             let [proved, refuted, bounded, unknown] =
@@ -324,11 +322,15 @@ impl Display for Verdict<'_> {
         self.rows().iter().try_for_each(|(name, value)| writeln!(f, "{name:<14}{value}"))?;
         if self.pass.is_none() {
             writeln!(f, "\n{:<18}{:>12}{:>12}", "pass", "ran", "changed")?;
-        }
-        for (name, pass) in counts.passes.iter().filter(|_| self.pass.is_none()) {
-            let (ran, changed) =
-                (HumanCount(pass.ran).to_string(), HumanCount(pass.changed).to_string());
-            writeln!(f, "{name:<18}{ran:>12}{changed:>12}{:>8}", percent(pass.changed, pass.ran))?;
+            for (name, pass) in &counts.passes {
+                let (ran, changed) =
+                    (HumanCount(pass.ran).to_string(), HumanCount(pass.changed).to_string());
+                writeln!(
+                    f,
+                    "{name:<18}{ran:>12}{changed:>12}{:>8}",
+                    percent(pass.changed, pass.ran)
+                )?;
+            }
         }
         for finding in &self.accepted {
             writeln!(f, "\naccepted: {}, {}", finding.title(), counted(finding.count, "case"))?;

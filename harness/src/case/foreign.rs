@@ -35,7 +35,11 @@ pub(crate) fn import(
 /// The program alone, with no runs. Tiger is not written from IR, so it gets phizz IR.
 pub(crate) fn export(module: &Module, language: Language, form: Form) -> Result<String, Unsayable> {
     let module = &*in_form(module, language, form);
-    let phis = [Phis::Copies, Phis::SetAndGet, Phis::Phi][form as usize];
+    let phis = match form {
+        Form::Variables => Phis::Copies,
+        Form::Ssa => Phis::SetAndGet,
+        Form::Phi => Phis::Phi,
+    };
     match language {
         Language::Ssa | Language::Tiger => Ok(module.to_string()),
         Language::Llvm => llvm::write(module),

@@ -39,7 +39,14 @@ impl Language {
     }
 
     pub(crate) fn extension(self) -> &'static str {
-        ["ssa", "tig", "ll", "bril", "json", "clif"][self as usize]
+        match self {
+            Language::Ssa => "ssa",
+            Language::Tiger => "tig",
+            Language::Llvm => "ll",
+            Language::Bril => "bril",
+            Language::BrilJson => "json",
+            Language::Clif => "clif",
+        }
     }
 
     pub(crate) fn is_foreign(self) -> bool {

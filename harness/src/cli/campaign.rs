@@ -92,8 +92,8 @@ impl CampaignFlags {
         default_cases: Option<u64>,
         files: Vec<String>,
     ) -> anyhow::Result<Status> {
-        let (plan, accepted) =
-            (Plan { proving: self.prove, ..plan }, self.verdict.prepare(self.out.as_deref())?);
+        let plan = Plan { proving: self.prove, ..plan };
+        let accepted = self.verdict.prepare(self.out.as_deref())?;
         let (shard, settings, stop) = (plan.shard.index, Settings::of(&plan), stop_on_signal()?);
         let mut folder =
             self.out.as_deref().map(|out| Folder::for_run(out, &plan, &mut warn)).transpose()?;
@@ -118,10 +118,11 @@ impl CampaignFlags {
         let mut progress = Progress::start(&campaign, &summary);
         // A finding is on record before it is told of.
         let ran = campaign.resume(&mut summary, &out, &accepted, &stop, |summary| {
-            folder
-                .iter_mut()
-                .try_for_each(|folder| folder.checkpoint(shard, summary))
-                .map(|()| progress.update(summary))
+            if let Some(folder) = &mut folder {
+                folder.checkpoint(shard, summary)?;
+            }
+            progress.update(summary);
+            Ok(())
         });
         drop(progress);
         let saved = folder.iter_mut().try_for_each(|folder| {

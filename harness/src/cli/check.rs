@@ -75,10 +75,8 @@ impl Check {
         } else {
             Language::Ssa
         };
-        let (language, form) = (
-            self.format.unwrap_or(own),
-            self.form.unwrap_or(self.format.unwrap_or(own).default_form()),
-        );
+        let language = self.format.unwrap_or(own);
+        let form = self.form.unwrap_or(language.default_form());
         Ok(match (&self.cmd, self.pass.as_deref().unwrap_or_default()) {
             (Some(command), _) if command.trim().is_empty() => bail!("the command is empty"),
             (Some(_), _) if language == Language::Tiger => {

@@ -12,6 +12,7 @@ use super::flags::PlantFlag;
 use super::load::load;
 use super::{Status, print, print_json, stop_on_signal, warn};
 use crate::case::{CaseFile, Language};
+use crate::check::Failure;
 use crate::files::check_output;
 use crate::finding::{Accepted, Finding};
 use crate::folder::{Folder, Record};
@@ -67,23 +68,20 @@ impl Recheck {
             "{0} is a check; run that again with --from {0}/findings",
             self.folder.display()
         );
-        let (subject, setting) = (
-            Subject { passes: PASSES, plants: self.plant.plants() },
-            Setting { language: Language::Ssa, jobs: 1, stop: &stop },
-        );
+        let subject = Subject { passes: PASSES, plants: self.plant.plants() };
+        let setting = Setting { language: Language::Ssa, jobs: 1, stop: &stop };
         let (findings, mut standing) = (record.whole().findings, Standing::default());
         for finding in &findings {
             // A fix may mend the reduced case and not the whole of the bug, so the original runs too.
             let (mut failures, mut is_sure) = (Vec::new(), !finding.flaky);
             for path in [finding.path.clone(), finding.path.with_file_name("original.ssa")] {
-                match load(&path, None).ok().filter(CaseFile::tests_anything) {
-                    Some(file) => {
-                        failures.extend(subject.failures(&file, setting)?.into_iter().filter(
-                            |failure| path == finding.path || failure.stage == finding.pass,
-                        ))
-                    }
-                    None => is_sure = false,
-                }
+                let Some(file) = load(&path, None).ok().filter(CaseFile::tests_anything) else {
+                    is_sure = false;
+                    continue;
+                };
+                let is_this_bug =
+                    |failure: &Failure| path == finding.path || failure.stage == finding.pass;
+                failures.extend(subject.failures(&file, setting)?.into_iter().filter(is_this_bug));
             }
             ensure!(!stop.load(Relaxed), "interrupted, so nothing is closed");
             let (word, list) = match (failures.is_empty(), is_sure) {
@@ -92,11 +90,9 @@ impl Recheck {
                 (true, false) => ("unknown", &mut standing.unknown),
             };
             list.push(finding);
-            (!self.json)
-                .then(|| {
-                    print(format!("{word:<9}{}  {}\n", finding.name().display(), finding.title()))
-                })
-                .transpose()?;
+            if !self.json {
+                print(format!("{word:<9}{}  {}\n", finding.name().display(), finding.title()))?;
+            }
         }
         if let Some(folder) = &mut folder {
             let is_open =

@@ -57,9 +57,8 @@ impl Progress {
     }
 
     pub(super) fn update(&mut self, summary: &Summary) {
-        for finding in
-            &summary.findings[std::mem::replace(&mut self.findings_shown, summary.findings.len())..]
-        {
+        let shown = std::mem::replace(&mut self.findings_shown, summary.findings.len());
+        for finding in &summary.findings[shown..] {
             let report =
                 || say(format_args!("found {}: {}", finding.title(), finding.path.display()));
             self.bar.as_ref().map_or_else(report, |bar| bar.suspend(report));

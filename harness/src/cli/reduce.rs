@@ -127,10 +127,8 @@ impl Reduce {
             print_json(&json)?;
         } else {
             finding.iter().for_each(|finding| say(format_args!("{}\n{finding}", finding.title())));
-            let (how, place) = (
-                if is_interrupted { "interrupted at" } else { "reduced to" },
-                if to_stdout { String::new() } else { format!(": {}", quoted(&out)) },
-            );
+            let how = if is_interrupted { "interrupted at" } else { "reduced to" };
+            let place = if to_stdout { String::new() } else { format!(": {}", quoted(&out)) };
             say(format_args!(
                 "{how} {}, from {}, in {}{place}",
                 counted(size as u64, "instruction"),
@@ -186,7 +184,7 @@ impl Reduce {
         let failures = subject.failures(&file, setting)?;
         let failure = failures.first().with_context(|| {
             let tried = counted(Reference::stated(&file, DEFAULT_FUEL).samples.len() as u64, "defined input");
-format!(
+            format!(
                 "{} does not fail: the engines agree with each other on {tried}, so there is nothing to reduce",
                 self.source.path.display()
             )
@@ -226,8 +224,9 @@ format!(
         let judge = |timeout: Duration| {
             TestCommand::new(command, name.clone(), (language, form), timeout, setting.stop)
         };
-        let (start, Finished { end, errors, .. }) =
-            (Instant::now(), judge(self.timeout.unwrap_or(Duration::MAX))?.run(text)?);
+        let start = Instant::now();
+        let Finished { end, errors, .. } =
+            judge(self.timeout.unwrap_or(Duration::MAX))?.run(text)?;
         let timeout = self.timeout.unwrap_or(start.elapsed() * 10 + SPARE_TIME);
         let (path, said) = (self.source.path.display(), format!("\n{errors:.2000}"));
         match end {
@@ -283,5 +282,9 @@ fn keep_defined_runs(file: &mut CaseFile) -> bool {
         file.runs = plain.map(|input| (input, None)).into_iter().chain(runs).collect();
     }
     let defined = Reference::stated(file, DEFAULT_FUEL).stated_runs();
-    (!defined.is_empty()).then(|| file.runs = defined).is_some()
+    if defined.is_empty() {
+        return false;
+    }
+    file.runs = defined;
+    true
 }

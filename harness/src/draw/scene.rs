@@ -10,6 +10,7 @@ use layout::topo::layout::VisualGraph;
 use super::MAX_LAID_OUT_NODES;
 use super::graph::{Graph, Kind};
 
+/// The width of a character and the height of a line, in pixels.
 pub(super) const CHARACTER: f64 = 7.3;
 pub(super) const LINE: f64 = 15.0;
 const MARGIN: f64 = 8.0;
@@ -35,7 +36,9 @@ pub(super) struct Arrow {
 
 impl Scene {
     pub(super) fn of(graph: &Graph) -> Option<Scene> {
-        (graph.nodes.len() <= MAX_LAID_OUT_NODES).then_some(())?;
+        if graph.nodes.len() > MAX_LAID_OUT_NODES {
+            return None;
+        }
         let mut visual = VisualGraph::new(Orientation::TopToBottom);
         let add_node = |lines: &Vec<String>| {
             let (shape, size) = (

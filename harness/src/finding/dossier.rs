@@ -82,9 +82,7 @@ impl Dossier {
         let outcomes = sample.map_or(Ok(Vec::new()), |sample| gatherer.outcomes(sample))?;
         Ok(Dossier { outcomes, columns, guilty, disassembly })
     }
-}
 
-impl Dossier {
     /// For text that crashes a reader, of which there is nothing more to show.
     pub(crate) fn of_text(text: String) -> Dossier {
         Dossier {
@@ -284,10 +282,8 @@ impl Gatherer<'_> {
                 ran.unwrap_or_else(|failure| ("did not run".to_owned(), Some(failure.message)));
             Ok(Outcome { engine: engine.to_owned(), result, difference })
         };
-        engines
-            .into_iter()
-            .take(if check_supported(module).is_ok() { engines.len() } else { 2 })
-            .map(outcome)
-            .collect()
+        // The last two need a program that can be compiled.
+        let usable = if check_supported(module).is_ok() { engines.len() } else { 2 };
+        engines.into_iter().take(usable).map(outcome).collect()
     }
 }

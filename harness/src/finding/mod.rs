@@ -163,6 +163,15 @@ impl Finding {
     }
 }
 
+/// Whether a summary can do without this line of a case: a blank, a note, or a format's header.
+fn is_preamble(line: &str) -> bool {
+    const DIRECTIVES: [&str; 4] = ["; phizz:", "; run:", "; resolve:", "# ARGS:"];
+    let is_note =
+        line.starts_with([';', '#']) && !DIRECTIVES.iter().any(|start| line.starts_with(start));
+    let is_header = matches!(line.split(' ').next(), Some("version" | "target" | "test" | "set"));
+    line.is_empty() || is_note || is_header
+}
+
 /// The short version, below its title.
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -170,17 +179,6 @@ impl fmt::Display for Finding {
         self.wrong_value
             .iter()
             .try_for_each(|value| writeln!(f, "  first wrong value: {value}"))?;
-        let is_preamble = |line: &str| {
-            let is_note = line.starts_with([';', '#'])
-                && !["; phizz:", "; run:", "; resolve:", "# ARGS:"]
-                    .iter()
-                    .any(|start| line.starts_with(start));
-            is_note
-                || matches!(
-                    line.split(' ').next(),
-                    Some("" | "version" | "target" | "test" | "set")
-                ) && !line.starts_with(' ')
-        };
         let lines: Vec<&str> = self.text.lines().filter(|line| !is_preamble(line)).collect();
         if self.flaky {
             writeln!(f, "  it does not fail every time, so it was not reduced")?;

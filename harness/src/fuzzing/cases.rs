@@ -26,6 +26,7 @@ pub(super) fn decode(target: FuzzTarget, passes: &[Pass], bytes: &[u8]) -> Optio
     };
     let config = match target {
         FuzzTarget::Pipeline => whole,
+        // The first of the bytes that stand for passes picks the one.
         FuzzTarget::Pass => Config {
             passes: Vec::from_iter(passes.iter().cycle().nth(header[8].into()).copied()),
             ..alone

@@ -116,21 +116,21 @@ impl Fuzzer {
         file: &crate::case::CaseFile,
         reference: &Reference<'_>,
     ) -> Vec<Failure> {
-        let (progress, scope) = (
-            Progress::default(),
-            if self.target == FuzzTarget::Pipeline { Scope::Pipeline } else { Scope::Passes },
-        );
+        let scope =
+            if self.target == FuzzTarget::Pipeline { Scope::Pipeline } else { Scope::Passes };
+        let progress = Progress::default();
         let watch = Watch::new(&progress, file.size());
         self.checker.tally = Default::default();
         let failures = self.checker.check_file(scope, file, reference, &watch);
         failures.unwrap_or_else(|error| panic!("the sandbox cannot be set up: {error}"))
     }
 
-    /// Says whether the input is worth keeping, and now and then how many were not.
+    /// Panics on a failure. Otherwise says whether the input is worth keeping, and prints now and then how
+    /// many were not.
     pub fn run(&mut self, bytes: &[u8]) -> bool {
         let outcome = self.check(bytes);
-        (self.inputs, self.rejected) =
-            (self.inputs + 1, self.rejected + u64::from(matches!(outcome, Outcome::Rejected)));
+        self.inputs += 1;
+        self.rejected += u64::from(matches!(outcome, Outcome::Rejected));
         if self.inputs.is_power_of_two() && self.inputs > 1000 && self.target.reads_tapes() {
             eprintln!("phizz: {} of {} inputs rejected", self.rejected, self.inputs);
         }

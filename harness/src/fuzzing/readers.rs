@@ -10,7 +10,7 @@ use crate::case::{CaseFile, Language};
 use crate::files::decode_text;
 
 impl FuzzTarget {
-    /// That of the files that it reads.
+    /// The extension of the files that a target for text reads.
     pub(super) fn extension(self) -> &'static str {
         self.language().map_or(
             if self == FuzzTarget::ParseRules { "rules" } else { "moves" },

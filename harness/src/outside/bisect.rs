@@ -30,6 +30,7 @@ impl Examiner<'_> {
     /// `failure`, pinned on the first pass after which `case` fails. It is left as it is for any other tool.
     pub(super) fn blame(&mut self, case: &CaseFile, failure: Failure) -> anyhow::Result<Failure> {
         let Some((opt, rest)) = self.outside.split_at_opt() else { return Ok(failure) };
+        // The passes that ran under `limit`, and whether the case then fails.
         let mut attempt = |limit: usize| {
             let own = std::mem::replace(
                 &mut self.tool,
@@ -47,13 +48,12 @@ impl Examiner<'_> {
             return Ok(failure);
         }
         // A pipeline that crashes or hangs does so in the last pass that it started.
-        let (mut right, mut wrong) = (
-            if failure.input.is_some() { 0 } else { passes.len().saturating_sub(1) },
-            passes.len(),
-        );
+        let mut right = if failure.input.is_some() { 0 } else { passes.len().saturating_sub(1) };
+        let mut wrong = passes.len();
         while right + 1 < wrong && passes[right..wrong].iter().any(|pass| *pass != passes[right]) {
             let middle = usize::midpoint(right, wrong);
-            *if attempt(middle)?.1 { &mut wrong } else { &mut right } = middle;
+            let (_, fails) = attempt(middle)?;
+            if fails { wrong = middle } else { right = middle }
         }
         Ok(Failure { stage: passes.into_iter().nth(right).unwrap_or(failure.stage), ..failure })
     }
@@ -62,14 +62,8 @@ impl Examiner<'_> {
 /// From lines such as `BISECT: running pass (3) InstCombinePass on f`.
 fn passes_run(errors: &str) -> Vec<String> {
     let name = |line: &str| {
-        Some(
-            line.strip_prefix("BISECT: running pass (")?
-                .split_once(") ")?
-                .1
-                .split(" on ")
-                .next()?
-                .to_owned(),
-        )
+        let (_number, rest) = line.strip_prefix("BISECT: running pass (")?.split_once(") ")?;
+        rest.split(" on ").next().map(str::to_owned)
     };
     errors.lines().filter_map(name).collect()
 }

@@ -105,6 +105,7 @@ fn start_at_main(case: &mut CaseFile) {
             .iter_mut()
             .filter(|(ty, bits)| ty.to_number(*bits).unsigned_abs() > bril::LARGEST_LITERAL)
         {
+            // Of its 64 bits, the top 53 fit a double.
             (*bits, *expectation) = ((ty.to_number(*bits) >> 11) as u128 & Type::I64.mask(), None);
         }
     }

@@ -17,6 +17,9 @@ use crate::check::{FUEL, Failure, Kind, Oracle, Sample};
 
 pub(super) const LOST_EXPORT: &str = "lost export";
 
+/// A batch gets one program's time again for each so many programs.
+const PROGRAMS_PER_TIMEOUT: u32 = 64;
+
 pub(crate) struct Examiner<'a> {
     pub(super) outside: &'a Outside,
     pub(super) runner: Runner<'a>,
@@ -73,6 +76,12 @@ impl Examination {
     }
 }
 
+impl Setback {
+    pub(super) fn is_hang(&self) -> bool {
+        matches!(self, Setback::Failure(failure) if failure.is_a_compilers_hang())
+    }
+}
+
 impl Outcome {
     pub(super) fn failure(&self) -> Option<&Failure> {
         if let Some(Setback::Failure(failure)) = &self.setback { Some(failure) } else { None }
@@ -110,7 +119,7 @@ impl<'a> Examiner<'a> {
         let before = before.map_err(|error| anyhow!(error.with_line(&input)));
         let before = before.context("phizz cannot read a program that it wrote")?;
 
-        let timeout = self.timeout.saturating_mul(1 + cases.len() as u32 / 64);
+        let timeout = self.timeout.saturating_mul(1 + cases.len() as u32 / PROGRAMS_PER_TIMEOUT);
         let answer = self.runner.run(&self.tool, &input, timeout)?;
         let output = answer.text.clone().unwrap_or_default();
         let after = answer.text.map_err(Setback::Failure).and_then(|_| {
@@ -193,11 +202,11 @@ impl<'a> Examiner<'a> {
             };
             let sample = self.as_observed(sample);
             let actual = sample.rerun(changed, callee, sample.generous_fuel());
-            *if sample.is_decided_by(&actual) {
-                &mut outcome.compared
+            if sample.is_decided_by(&actual) {
+                outcome.compared += 1;
             } else {
-                &mut outcome.undecided
-            } += 1;
+                outcome.undecided += 1;
+            }
             if let Some(mut failure) = sample.failure(Oracle::Interpreter, name, &actual) {
                 if self.outside.dialect.language == Language::Llvm
                     && let Some(origin) = poison::origin(new_module, &sample, output)
@@ -216,7 +225,7 @@ impl<'a> Examiner<'a> {
         outcome
     }
 
-    /// To LLVM, nothing looks at memory after `llvm.trap`.
+    /// In other formats, as after `llvm.trap`, nothing looks at memory once a program has trapped.
     fn as_observed(&self, mut sample: Sample) -> Sample {
         if self.outside.dialect.language.is_foreign()
             && matches!(sample.behaviour.ending, Ending::Trapped(_))
@@ -229,10 +238,8 @@ impl<'a> Examiner<'a> {
 
 fn unreadable(tool: &str, error: &SourceError, output: &str) -> Setback {
     if error.is_unsupported {
-        let line = output[output[..error.span.start].rfind('\n').map_or(0, |end| end + 1)..]
-            .lines()
-            .next()
-            .unwrap_or_default();
+        let start = output[..error.span.start].rfind('\n').map_or(0, |end| end + 1);
+        let line = output[start..].lines().next().unwrap_or_default();
         return Setback::Unsupported(printable(&format!(
             "{}: `{:.100}`",
             error.with_line(output),
@@ -262,6 +269,7 @@ impl<'a> Side<'a> {
         })
     }
 
+    /// A sum over the opcodes as they were written, which tells apart some that are read as the same IR.
     fn opcodes(&self, part: &Module) -> u64 {
         let of = |function: &phizz_ir::Function| match self.symbols.get(&*function.name) {
             Some(&Symbol::Function(id)) => self.imported.opcodes[id],

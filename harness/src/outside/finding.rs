@@ -61,6 +61,7 @@ impl Outside {
     ) -> anyhow::Result<Finding> {
         let (language, note) = (self.saved_language(), investigator.note(failed));
         let mut original = CaseFile::parse(&failed.files[0].1, Language::Ssa)?;
+        // The input that shows the failure goes first, where tools look for one.
         original.runs.sort_by_key(|(input, _)| {
             failed.failure.input.as_ref().is_none_or(|shown| {
                 (&shown.function, shown.bits()) != (&input.function, input.bits())
@@ -96,10 +97,11 @@ impl Outside {
             folder: &folder,
         };
         let TestCase { mut files, command } = self.test_case(facts)?;
-        let (input, test) = (self.dialect.write(&reduction.file.module)?, files[0].clone());
+        let input = self.dialect.write(&reduction.file.module)?;
+        let (test_name, test) = files[0].clone();
         files.push((
             Path::new("after").with_extension(self.dialect.language.extension()),
-            self.runnable(&output, &test.1),
+            self.runnable(&output, &test),
         ));
         files.push(("stderr.txt".into(), errors.clone()));
         for (name, text) in
@@ -130,7 +132,7 @@ impl Outside {
             stderr: Some(format!("{errors:.ERRORS_RECORDED$}")).filter(|errors| !errors.is_empty()),
             reproduce: command,
             group: failed.failure.group(),
-            ..Finding::new(&reduction, &original, Plants::default(), folder.join(test.0), test.1)
+            ..Finding::new(&reduction, &original, Plants::default(), folder.join(test_name), test)
         };
         investigator.write_record(&finding)?;
         write_whole(

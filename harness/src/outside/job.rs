@@ -33,6 +33,7 @@ pub(crate) fn batch_of(job: u64) -> Range<u64> {
     job.checked_sub(1).map_or(0, end)..end(job)
 }
 
+/// One program of a batch, ready for the tool.
 struct Specimen {
     number: u64,
     case: CaseFile,
@@ -112,10 +113,8 @@ impl Examiner<'_> {
             );
             counts.discarded += outcome.discarded;
             if outcome.compared > 0 {
-                (counts.executed_instructions, counts.looping_cases) = (
-                    counts.executed_instructions + executed as u64,
-                    counts.looping_cases + u64::from(iterates),
-                );
+                counts.executed_instructions += executed as u64;
+                counts.looping_cases += u64::from(iterates);
             }
             match outcome.setback {
                 Some(Setback::Unsupported(why)) => counts.count_unsupported(why),
@@ -180,14 +179,11 @@ impl Examiner<'_> {
         }
         let examination = self.examine(cases);
         self.timeout = self.outside.timeout;
-        let is_hang = |setback: Option<&Setback>| matches!(setback, Some(Setback::Failure(failure)) if failure.is_a_compilers_hang());
-        let whole =
-            |index: usize| Some(Batch::new(cases, self.outside.dialect.language).as_case(index));
 
         let outcomes = match (examination?, cases.len()) {
             (examination, 1) => {
                 let outcome = examination.into_outcome();
-                *has_hung |= is_hang(outcome.setback.as_ref());
+                *has_hung |= outcome.setback.as_ref().is_some_and(Setback::is_hang);
                 return Ok(vec![(outcome, None)]);
             }
             (examination, _) => examination.outcomes,
@@ -202,18 +198,21 @@ impl Examiner<'_> {
             }
             Err(setback) => setback,
         };
-        let (whole, mut judged) = (whole(0), Vec::new());
-        for piece in cases.chunks(if is_hang(Some(&setback)) { 1 } else { cases.len().div_ceil(2) })
-        {
+        let whole = Batch::new(cases, self.outside.dialect.language).as_case(0);
+        let piece_length = if setback.is_hang() { 1 } else { cases.len().div_ceil(2) };
+        let mut judged = Vec::new();
+        for piece in cases.chunks(piece_length) {
             judged.extend(self.judge(piece, has_hung)?);
         }
         // A batch that is only slow is no finding.
-        if judged.iter().all(|(outcome, _)| outcome.setback.is_none()) && !is_hang(Some(&setback)) {
-            (judged[0].0.setback, judged[0].1) = (Some(setback), whole);
+        if judged.iter().all(|(outcome, _)| outcome.setback.is_none()) && !setback.is_hang() {
+            let (outcome, case) = &mut judged[0];
+            (outcome.setback, *case) = (Some(setback), Some(whole));
         }
         Ok(judged)
     }
 
+    /// Tries a failure again on its own. One that does not come back keeps the whole batch as its case.
     fn confirm(
         &mut self,
         cases: &[&CaseFile],

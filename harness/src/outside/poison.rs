@@ -90,6 +90,7 @@ fn disarm(function: &mut Function, inst: Inst) {
         .filter(|&(_, &operand)| is_poison(function, operand))
         .collect::<Vec<_>>()
     {
+        // A `select` has its sides at 1 and 2.
         let other_side = operands.get(3 - index.min(3)).filter(|&&other| {
             function.op(inst) == phizz_ir::Op::Select && index > 0 && other != operand
         });

@@ -12,8 +12,8 @@ use crate::case::CaseFile;
 /// What happens later in a longer run goes unseen, and may cost that input.
 const FUEL: u64 = 100_000;
 
-/// A promise that not every input keeps. Poison that is only returned is not undefined, so a program
-/// that does nothing else with its values loses just those inputs.
+/// Whether it may get a promise that not every input keeps. Poison that is only returned is not undefined,
+/// so a program that does nothing else with its values loses just those inputs.
 fn may_break_promises(case: &CaseFile) -> bool {
     case.module
         .ops()
@@ -22,6 +22,7 @@ fn may_break_promises(case: &CaseFile) -> bool {
 
 pub(super) fn add_promises(case: &mut CaseFile, random: &mut fastrand::Rng) {
     let (module, share) = (&case.module, random.u8(20..=100));
+    // For each instruction, the promising form that it is to get, and how many inputs break that.
     let mut wishes: FxHashMap<(FuncId, Inst), (Op, usize)> = FxHashMap::default();
     for (id, function) in module.functions.iter() {
         for inst in function.insts().filter(|&inst| function.op(inst).promises().is_empty()) {
@@ -55,7 +56,9 @@ pub(super) fn add_promises(case: &mut CaseFile, random: &mut fastrand::Rng) {
                 }
                 _ => false,
             };
-            broken.extend((!is_kept && !broken.contains(&(id, inst))).then_some((id, inst)));
+            if !is_kept && !broken.contains(&(id, inst)) {
+                broken.push((id, inst));
+            }
         }
         breaches.append(&mut broken);
     }

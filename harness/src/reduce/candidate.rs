@@ -31,6 +31,7 @@ pub(super) struct Size {
     characters: usize,
 }
 
+/// What every candidate of one reduction is held to.
 pub(super) struct Rules<'a> {
     pub(super) language: Language,
     passes: &'a [Pass],
@@ -65,7 +66,10 @@ impl<'a> Rules<'a> {
         file.runs.iter().try_for_each(|(input, _)| input.callee(&file.module).map(drop))?;
         if self.must_be_defined {
             let runs = Reference::stated(&file, self.fuel).stated_runs();
-            (runs.len() == file.runs.len()).then(|| file.runs = runs)?;
+            if runs.len() != file.runs.len() {
+                return None;
+            }
+            file.runs = runs;
         } else {
             file.runs.iter_mut().for_each(|(_, expectation)| *expectation = None);
         }
@@ -126,6 +130,7 @@ fn magnitude(ty: Type, bits: u128) -> usize {
 }
 
 fn detail(function: &Function) -> usize {
+    /// More than the magnitude of any constant, so that a constant is always the simpler.
     const VARIABLE: usize = 130;
     let operand = |&value: &Value| match function.as_constant(value) {
         Some(Constant::Int(bits)) => magnitude(function.ty(value), bits),

@@ -89,7 +89,9 @@ impl<J: Judge> Deleter<'_, J> {
             file.runs = self.original.runs.clone();
             file.runs.retain(|(input, _)| input.callee(&file.module).is_some());
         }
-        (file.runs.is_empty() == self.original.runs.is_empty()).then_some(())?;
+        if file.runs.is_empty() != self.original.runs.is_empty() {
+            return None;
+        }
         Some(Candidate { text, ..self.rules.admit(file)? })
     }
 }

@@ -125,6 +125,7 @@ impl<'a, J: Judge> Reducer<'a, J> {
         let before = self.best.size;
         for family in edits::families(self.rules.language) {
             if self.rules.language == Language::Ssa && !self.tidies {
+                // With `tidies` on, an edit that does nothing asks whether tidying alone keeps the failure.
                 self.tidies = true;
                 self.tidies = !tidy::tidy(&mut self.best.file.module.clone())
                     || self.first(&[&[edits::edit(|_| Some(()))]])?.is_some();
@@ -145,6 +146,7 @@ impl<'a, J: Judge> Reducer<'a, J> {
         Ok(self.best.size < before)
     }
 
+    /// Tries its edits in ever smaller chunks, for as long as those are no more than `pieces`.
     fn family(&mut self, family: &Family, pieces: usize) -> anyhow::Result<()> {
         let mut edits = self.edits(family);
         let mut chunk = if family.combines { edits.len() } else { 1 };
@@ -182,9 +184,9 @@ impl<'a, J: Judge> Reducer<'a, J> {
             is_new.then(|| rules.admit(file))?.filter(|candidate| candidate.size < best.size)
         };
         let found = self.crew.first(chunks.len(), rules.language, || stop.load(Relaxed), build)?;
-        found
-            .map(|(index, candidate, failure)| self.improve(candidate, failure).map(|()| index))
-            .transpose()
+        let Some((index, candidate, failure)) = found else { return Ok(None) };
+        self.improve(candidate, failure)?;
+        Ok(Some(index))
     }
 
     /// Starts from the IR that the guilty stage gets, which is in SSA and needs no earlier pass.
@@ -216,9 +218,9 @@ impl<'a, J: Judge> Reducer<'a, J> {
             || stop.load(Relaxed),
             |_| rules.admit(file.clone()),
         )?;
-        found.map_or(Ok(false), |(_, candidate, failure)| {
-            self.improve(candidate, failure).map(|()| true)
-        })
+        let Some((_, candidate, failure)) = found else { return Ok(false) };
+        self.improve(candidate, failure)?;
+        Ok(true)
     }
 
     fn improve(

@@ -49,7 +49,7 @@ pub(in crate::cli) struct Edit {
 pub(super) struct Details {
     /// Inputs on which the two were run and compared.
     tested: u64,
-    /// The same, for each exported function.
+    /// How many of those each exported function had.
     functions: BTreeMap<String, u64>,
     method: Option<String>,
     bound: Option<u64>,
@@ -72,7 +72,7 @@ impl Edit {
             self.before.as_os_str() != "-" || self.after.as_os_str() != "-",
             "only one of the two can be standard input"
         );
-        self.flags.spare(&[&self.before, &self.after])?;
+        self.flags.check_output(&[&self.before, &self.after])?;
         let (mut before, mut after) =
             (load(&self.before, self.format)?, load(&self.after, self.format)?);
         export_if_nothing_is(&mut before.module, &mut after.module);
@@ -207,14 +207,16 @@ fn test(
     let mut seen: Vec<Input> = Vec::new();
     inputs.find_map(|input| {
         let is_exported = |&id: &FuncId| before.functions[id].linkage == Linkage::Exported;
-        let (old, new) = input
-            .callee(before)
-            .filter(is_exported)
-            .zip(input.callee(after))
-            .filter(|_| !seen.contains(&input))?;
+        let old = input.callee(before).filter(is_exported)?;
+        let new = input.callee(after)?;
+        if seen.contains(&input) {
+            return None;
+        }
         seen.push(input.clone());
-        let sample = Some(Sample::new(input.clone(), original.run(old, &input.bits(), FUEL)))
-            .filter(|sample| sample.behaviour.is_defined())?;
+        let sample = Sample::new(input.clone(), original.run(old, &input.bits(), FUEL));
+        if !sample.behaviour.is_defined() {
+            return None;
+        }
         let actual = sample.rerun(&edited, new, sample.generous_fuel() + DEFAULT_FUEL);
         let is_undecided = matches!(
             actual.ending,

@@ -45,7 +45,7 @@ enum Verdict {
     Unknown,
 }
 
-/// What either prover has to say.
+/// What any of the three has to say.
 #[derive(Serialize, Deserialize)]
 struct Answer<Details> {
     verdict: Verdict,
@@ -65,7 +65,8 @@ impl Prove {
 }
 
 impl Flags {
-    fn spare(&self, inputs: &[&Path]) -> anyhow::Result<()> {
+    /// Refuses an `--emit-smt` that would write over one of `inputs`.
+    fn check_output(&self, inputs: &[&Path]) -> anyhow::Result<()> {
         self.emit_smt.iter().try_for_each(|path| check_output(path, inputs))
     }
 
@@ -78,7 +79,11 @@ impl Flags {
         match &self.emit_smt {
             Some(path) if path.as_os_str() != "-" => write_whole(path, queries.as_bytes())?,
             Some(_) if self.json => json["smt"] = queries.into(),
-            Some(_) => return print(queries).map(|()| say(line)).map(|()| verdict.status()),
+            Some(_) => {
+                print(queries)?;
+                say(line);
+                return Ok(verdict.status());
+            }
             None => {}
         }
         if self.json { print_json(&json) } else { print(line + "\n") }?;

@@ -24,7 +24,7 @@ pub(in crate::cli) struct Moves {
 
 impl Moves {
     pub(super) fn answer(&self) -> anyhow::Result<Answer<Value>> {
-        self.flags.spare(&[&self.path])?;
+        self.flags.check_output(&[&self.path])?;
         let text = read_text(&self.path)?;
         let file = MoveFile::parse(&text).map_err(|error| diagnose(&self.path, &text, &error))?;
         let sequence = &file.sequence;

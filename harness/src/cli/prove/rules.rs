@@ -67,7 +67,7 @@ enum Outcome {
 
 impl Rules {
     pub(super) fn answer(&self) -> anyhow::Result<Answer<Details>> {
-        self.flags.spare(&Vec::from_iter(self.file.as_deref()))?;
+        self.flags.check_output(&Vec::from_iter(self.file.as_deref()))?;
         let rules = self.file.as_deref().map_or_else(|| Ok(built_in_rules()), load_rules)?;
         let mut widths = self.widths.clone();
         widths.sort_unstable();
@@ -105,9 +105,10 @@ impl Rules {
                     Outcome::Refuted(example) => {
                         row.counterexample = row.counterexample.or(Some(example))
                     }
-                    Outcome::ProvedForNumbers => [&mut row.unknown, &mut row.proved_for_numbers]
-                        .into_iter()
-                        .for_each(|list| list.push(shown.clone())),
+                    Outcome::ProvedForNumbers => {
+                        row.unknown.push(shown.clone());
+                        row.proved_for_numbers.push(shown);
+                    }
                     Outcome::Unknown => row.unknown.push(shown),
                 }
             }

@@ -66,8 +66,9 @@ pub(super) fn drop_blocks(context: &Context<'_>) -> Vec<Edit> {
     let remove = |(id, _, terminator)| {
         edit_inst(id, terminator, move |function| {
             let (cfg, block) = (function.cfg(), function.block_of(terminator)?);
-            (block != cfg.entry() && cfg.predecessors(block).all(|other| other == block))
-                .then_some(())?;
+            if block == cfg.entry() || cfg.predecessors(block).any(|other| other != block) {
+                return None;
+            }
             function.remove_blocks(&[block]);
             function.unset_the_unassigned();
             Some(())

@@ -25,7 +25,9 @@ fn inline(function: &mut Function, call: Inst, callee: &Function) -> Option<()> 
     );
     let fits = callee.param_types().eq(arguments.iter().map(|&value| function.ty(value)))
         && callee.result_types().len() == results.len();
-    (fits && callee.form() == Form::Ordered).then_some(())?;
+    if !fits || callee.form() != Form::Ordered {
+        return None;
+    }
     let tail =
         function.split_block(block, function.body(block).iter().position(|&inst| inst == call)?);
     let merged: Vec<Value> = results.iter().map(|&result| function.add_version(result)).collect();

@@ -121,10 +121,9 @@ fn edit_inst(
     change: impl Fn(&mut Function) -> Option<()> + Send + Sync + 'static,
 ) -> Edit {
     edit(move |file| {
-        change(
-            Some(&mut file.module.functions[id])
-                .filter(|function| function.block_of(inst).is_some())?,
-        )
+        let function = &mut file.module.functions[id];
+        function.block_of(inst)?;
+        change(function)
     })
 }
 

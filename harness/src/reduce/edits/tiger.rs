@@ -139,7 +139,9 @@ pub(super) fn replace_by_part<const INDEX: usize>(context: &Context<'_>) -> Vec<
         Vec::from_iter(Some(expr.span.clone()).filter(|_| parts(expr).len() > INDEX))
     };
     edits(context, spans, |expr, span| {
-        (expr.span == *span).then_some(())?;
+        if expr.span != *span {
+            return None;
+        }
         *expr = parts(expr).get(INDEX).map(|part| (**part).clone())?;
         Some(())
     })

@@ -27,20 +27,19 @@ fn replace_by_seen(
 ) -> Vec<Edit> {
     let edit = |(id, function, inst): (FuncId, &Function, Inst)| {
         let seen = |&result: &Value| {
-            Some((
-                function.ty(result),
-                choose(context.seen.assigned(id, result)).copied().flatten(),
-            ))
+            (function.ty(result), choose(context.seen.assigned(id, result)).copied().flatten())
         };
         let numbers: Vec<(Type, Option<u128>)> =
-            function.data_results(inst).iter().map(seen).collect::<Option<_>>()?;
+            function.data_results(inst).iter().map(seen).collect();
         // A pointer that is in use cannot become null.
         let is_used = |&result: &Value| {
             function.ty(result) == Type::Ptr && !context.seen.assigned(id, result).is_empty()
         };
-        let is_call = function.op(inst).is_call();
-        (!numbers.is_empty() && (is_call || !function.data_results(inst).iter().any(is_used)))
-            .then_some(())?;
+        let is_needed =
+            !function.op(inst).is_call() && function.data_results(inst).iter().any(is_used);
+        if numbers.is_empty() || is_needed {
+            return None;
+        }
         Some(edit_inst(id, inst, move |function| {
             let values: Vec<Value> =
                 numbers.iter().map(|&(ty, bits)| constant(function, ty, bits)).collect();
