@@ -6,7 +6,7 @@
 use phizz_ir::{Block, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Analyses, Dominators};
+use crate::analysis::{Analyses, Dominators, unreachable_blocks};
 use crate::plant::{Bug, planted};
 use crate::rules::allow;
 
@@ -39,6 +39,8 @@ struct Spelling {
 }
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
+    // They may read what any block defines.
+    function.remove_blocks(&unreachable_blocks(function.cfg()));
     let dominators = analyses.dominators(function.cfg());
     let (mut numbers, mut classes) =
         (FxHashMap::<Vec<Token>, usize>::default(), Vec::<Vec<Spelling>>::new());
