@@ -1,10 +1,10 @@
 //! Spells out in Bril's few operations what can be, and counts memory in cells.
 
-use cranelift_entity::EntitySet;
 use phizz_ir::{
     Binary, Builder, Claims, Cond, Conversion, Division, Format, Function, Inst, Op, Type, Unary,
     Value, first_non_ssa_use,
 };
+use rustc_hash::FxHashSet;
 
 use super::CELL_BYTES;
 use crate::legalize::{as_logic, chain_switches, part_unlike_edges};
@@ -27,7 +27,7 @@ pub(super) fn legalize(function: &mut Function) -> Option<()> {
 
 /// Divides each size and offset by the size of a cell, and removes the multiplications that this undoes.
 fn count_in_cells(function: &mut Function) -> Option<()> {
-    let (mut scalings, mut is_whole) = (EntitySet::new(), true);
+    let (mut scalings, mut is_whole) = (FxHashSet::default(), true);
     let is_ssa = first_non_ssa_use(function).is_none();
     function.lower(|code, op, operands, ty| {
         let (&bytes, before) =
@@ -56,14 +56,11 @@ fn count_in_cells(function: &mut Function) -> Option<()> {
         };
         Some(code.value(op.plain(), ty, &[before, &[cells]].concat()))
     });
-    for used in function
-        .insts()
-        .flat_map(|inst| function.operands(inst))
-        .filter_map(|&value| function.definition(value))
-    {
-        scalings.remove(used);
-    }
-    function.remove_insts(|inst| scalings.contains(inst));
+    // Outside SSA, any read of a variable may be of this assignment.
+    let read: FxHashSet<Value> =
+        function.insts().flat_map(|inst| function.operands(inst)).copied().collect();
+    scalings.retain(|&inst| !read.contains(&function.result(inst)));
+    function.remove_insts(|inst| scalings.contains(&inst));
     is_whole.then_some(())
 }
 

@@ -24,7 +24,7 @@ pub fn write(module: &Module) -> Result<String, Unsayable> {
     let mut writer = Writer::new(module);
     module.globals.values().for_each(|global| writer.global(global));
     module.functions.values().try_for_each(|function| writer.function(function))?;
-    Ok(writer.finish())
+    writer.finish()
 }
 
 /// One function of `module`, to be linked with the exported things that it mentions.
@@ -44,13 +44,15 @@ pub fn write_caller(module: &Module, caller: FuncId) -> Result<String, Unsayable
         });
     }
     writer.function(&module.functions[caller])?;
-    Ok(writer.finish())
+    writer.finish()
 }
 
 struct Writer<'a> {
     module: &'a Module,
     text: String,
     declarations: BTreeSet<String>,
+    /// The C library's functions that the text calls.
+    library: BTreeSet<String>,
     has_pointers: bool,
 }
 
@@ -104,13 +106,19 @@ impl<'a> Writer<'a> {
             module,
             text: TARGET.to_owned() + if module.globals.is_empty() { "" } else { "\n" },
             declarations: BTreeSet::new(),
+            library: BTreeSet::new(),
             has_pointers,
         }
     }
 
-    fn finish(mut self) -> String {
+    fn finish(mut self) -> Result<String, Unsayable> {
+        let mut names = self.module.symbols().map(|symbol| self.module.name(symbol));
+        if let Some(name) = names.find(|&name| self.library.contains(&**name)) {
+            let what = format!("@{name} beside the C library's, which the program needs");
+            return Err(Unsayable { format: "LLVM IR", what });
+        }
         self.text.extend((!self.declarations.is_empty()).then_some('\n'));
-        self.declarations.into_iter().fold(self.text, |text, line| text + &line + "\n")
+        Ok(self.declarations.into_iter().fold(self.text, |text, line| text + &line + "\n"))
     }
 
     fn global(&mut self, global: &Global) {
@@ -271,6 +279,7 @@ impl FunctionWriter<'_, '_> {
                 .iter()
                 .map(|argument| argument.split(' ').next().unwrap_or_default().to_owned()),
         );
+        self.out.library.insert(name.to_owned());
         self.out.declarations.insert(format!("declare {result} @{name}({params}){attributes}"));
         format!("call {result} @{name}({})", arguments.join(", "))
     }
@@ -383,6 +392,7 @@ impl FunctionWriter<'_, '_> {
             false => ("i8*", format!("getelementptr ({array}, {array}* {name}, i64 0, i64 0)")),
         };
         self.out.declarations.insert(format!("{name} = private constant {array} c\"{text}\\00\""));
+        self.out.library.insert("printf".to_owned());
         self.out.declarations.insert(format!("declare i32 @printf({pointer}, ...) nomerge"));
         format!("call i32 ({pointer}, ...) @printf({pointer} {address}, {})", self.typed(number))
     }
