@@ -17,6 +17,7 @@ impl Function {
         targets: &[Block],
     ) -> Inst {
         assert!(op.is_terminator(), "`{}` cannot end a block", op.name());
+        let watched = self.watched_in_place();
         if let Some(old) = self.try_terminator(block) {
             self.keep_out_edges(block, &[]);
             self.insts[old].block = None.into();
@@ -27,6 +28,7 @@ impl Function {
             self.cfg.add_edge(block, target);
             self.extend_phis(target);
         }
+        self.tell_if_gone(watched);
         terminator
     }
 
@@ -126,16 +128,17 @@ impl Function {
     /// Moves the body of `block` from `index` on, and its terminator, into a new block that
     /// `block` jumps to.
     pub fn split_block(&mut self, block: Block, index: usize) -> Block {
-        let tail = self.add_block();
+        let (tail, watched) = (self.add_block(), self.watched_in_place());
         self.move_end(block, index, tail);
         self.terminate(block, Op::Jump, &[], &[tail]);
+        self.tell_if_gone(watched);
         tail
     }
 
     /// Appends the target of each edge to its source. It is the only edge out of the one and into the
     /// other, which has no Φ. A chain is quickest from its first edge on.
     pub fn merge_blocks(&mut self, edges: &[Edge]) {
-        let mut tails = Vec::new();
+        let (mut tails, watched) = (Vec::new(), self.watched_in_place());
         for &edge in edges {
             let (head, tail) = (self.cfg.source(edge), self.cfg.target(edge));
             let is_only_edge =
@@ -151,6 +154,7 @@ impl Function {
             tails.push(tail);
         }
         self.remove_blocks(&tails);
+        self.tell_if_gone(watched);
     }
 
     /// [Merges](Function::merge_blocks) across one edge, whose target may have Φs. Each Φ costs a walk over
@@ -210,7 +214,7 @@ impl Function {
             }
         }
         self.cfg.forget_blocks(&doomed);
-        self.tell_if_removed(watched);
+        self.tell_if_gone(watched);
     }
 
     /// Removes the blocks that the entry does not lead to. What only they assigned becomes `unset`.

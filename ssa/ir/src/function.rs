@@ -566,7 +566,7 @@ impl Function {
                 list.truncate(kept, &mut self.inst_lists);
             }
         }
-        self.tell_if_removed(watched);
+        self.tell_if_gone(watched);
     }
 
     /// Whether `block` ends in `try`. It then has at most one fragile operation, which is its last effect.

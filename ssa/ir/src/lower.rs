@@ -17,6 +17,7 @@ impl Function {
 
     /// Empties each body, and has `write` [keep](Builder::keep) each of its instructions or write something else.
     pub(crate) fn rebuild_bodies(&mut self, mut write: impl FnMut(&mut Builder, Inst)) {
+        let watched = self.watched_in_place();
         let mut code = Builder::new(std::mem::replace(self, Function::new("", &[], &[])));
         let mut layout: Vec<Block> = Vec::with_capacity(code.function.cfg.blocks().len());
         let (mut body, mut edges) = (Vec::new(), Vec::new());
@@ -45,6 +46,7 @@ impl Function {
         }
         code.function.cfg.set_layout(layout);
         *self = code.function;
+        self.tell_if_gone(watched);
     }
 }
 

@@ -1,6 +1,6 @@
 //! A callback from inside each edit of one instruction, so that a debugger can stop in the pass that makes it.
 
-use crate::{Function, Inst};
+use crate::{Block, Function, Inst};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Watch {
@@ -14,14 +14,15 @@ impl Function {
         self.watch = Some(Watch { inst, tell });
     }
 
-    pub(crate) fn watched_in_place(&self) -> Option<Watch> {
-        self.watch
-            .filter(|watch| self.insts.get(watch.inst).is_some_and(|data| data.block.is_some()))
+    /// The watch, and the block that its instruction is in.
+    pub(crate) fn watched_in_place(&self) -> Option<(Watch, Block)> {
+        let watch = self.watch?;
+        Some((watch, self.insts.get(watch.inst)?.block.expand()?))
     }
 
-    pub(crate) fn tell_if_removed(&self, watched: Option<Watch>) {
-        if let Some(Watch { inst, tell }) = watched
-            && self.block_of(inst).is_none()
+    pub(crate) fn tell_if_gone(&self, watched: Option<(Watch, Block)>) {
+        if let Some((Watch { inst, tell }, block)) = watched
+            && self.block_of(inst) != Some(block)
         {
             tell(self, inst);
         }

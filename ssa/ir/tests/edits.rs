@@ -103,3 +103,17 @@ fn merging_blocks_undoes_a_split() {
     });
     assert_eq!(lines, after(|_, _| ()));
 }
+
+#[test]
+fn a_watch_tells_of_a_move_and_of_a_replacement() {
+    thread_local!(static TOLD: std::cell::Cell<u32> = const { std::cell::Cell::new(0) });
+    after(|f, blocks| {
+        f.watch(f.terminator(blocks[1]), |_, _| TOLD.set(TOLD.get() + 1));
+        let tail = f.split_block(blocks[1], 0);
+        assert_eq!(TOLD.get(), 1);
+        f.merge_blocks(&[f.cfg().in_edges(tail)[0]]);
+        assert_eq!(TOLD.get(), 2);
+        f.terminate(blocks[1], phizz_ir::Op::Unreachable, &[], &[]);
+        assert_eq!(TOLD.get(), 3);
+    });
+}
