@@ -121,3 +121,19 @@ fn is_bril(json: &Path) -> bool {
 pub(crate) fn shown(path: &Path) -> String {
     if path == Path::new("-") { "<stdin>".to_owned() } else { path.display().to_string() }
 }
+
+/// Where what a Bril or LLVM program should print is kept.
+pub(crate) fn output_path(program: &Path) -> Option<PathBuf> {
+    match language_of(program)? {
+        Language::Llvm => Some(program.with_extension("expected")),
+        Language::Bril | Language::BrilJson => Some(program.with_extension("out")),
+        _ => None,
+    }
+}
+
+/// That file if it exists, or else `NAME.ll.expected`.
+pub(crate) fn output_beside(program: &Path) -> Option<PathBuf> {
+    let added = (language_of(program) == Some(Language::Llvm))
+        .then(|| program.with_added_extension("expected"));
+    output_path(program).into_iter().chain(added).find(|path| path.is_file())
+}

@@ -64,6 +64,8 @@ impl<'a> Supervisor<'a> {
             whole.counts.add(&report.counts);
             whole.failures.extend(report.failures);
             whole.traits.extend(report.traits);
+            // The harvest is dropped: steering should not breed from a program that kills.
+            whole.cpu_time += report.cpu_time;
         }
         whole.counts.unexplained_deaths += u64::from(!died_again);
         Ok(whole)

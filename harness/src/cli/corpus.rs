@@ -11,7 +11,7 @@ use super::load::load;
 use super::{Status, print, stop_on_signal, warn};
 use crate::campaign::{Budget, Campaign, Plan, Proving};
 use crate::case::Language;
-use crate::files::{language_of, quoted, write_whole};
+use crate::files::{language_of, output_beside, output_path, quoted, write_whole};
 use crate::finding::REDUCED_FILE;
 use crate::folder::Folder;
 use crate::wording::counted;
@@ -91,9 +91,9 @@ fn minimize(path: &Path, jobs: usize) -> anyhow::Result<Status> {
 
 fn add(finding: &Path, corpus: &Path, name: Option<&str>) -> anyhow::Result<PathBuf> {
     let source = if finding.is_dir() { reduced_case(finding) } else { finding.to_owned() };
-    let (file, output) = (load(&source, None)?, source.with_extension("out"));
+    let (file, output) = (load(&source, None)?, output_beside(&source));
     ensure!(
-        file.tests_anything() || output.is_file(),
+        file.tests_anything() || output.is_some(),
         "{} has no `run:` line, so it would test nothing",
         source.display()
     );
@@ -117,8 +117,10 @@ fn add(finding: &Path, corpus: &Path, name: Option<&str>) -> anyhow::Result<Path
         "{} already holds another case; choose a name with --name",
         target.display()
     );
-    if let Ok(printed) = std::fs::read(output) {
-        write_whole(&target.with_extension("out"), &printed)?;
+    if let Some((from, to)) = output.zip(output_path(&target)) {
+        let printed =
+            std::fs::read(&from).with_context(|| format!("cannot read {}", from.display()))?;
+        write_whole(&to, &printed)?;
     }
     write_whole(&target, &contents).map(|()| target)
 }

@@ -14,7 +14,7 @@ use super::run::{DEFAULT_FUEL, default_input};
 use super::{Status, complain, print, print_json, say};
 use crate::case::{CaseFile, Expectation, Input, Language};
 use crate::check::{Checker, Problem, Reference, Scope, Watch, isolated, stage};
-use crate::files::{language_of, programs_under, read_text};
+use crate::files::{language_of, output_beside, programs_under, read_text};
 
 #[derive(Args)]
 pub(super) struct Replay {
@@ -179,20 +179,9 @@ impl Replay {
     }
 }
 
-/// What a Bril or LLVM program should print, from the file beside it.
+/// What a Bril or LLVM program should print.
 fn expected_output(path: &Path) -> anyhow::Result<Option<Expectation>> {
-    let beside = match language_of(path) {
-        Some(Language::Llvm) => {
-            vec![path.with_extension("expected"), path.with_added_extension("expected")]
-        }
-        Some(Language::Bril | Language::BrilJson) => vec![path.with_extension("out")],
-        _ => Vec::new(),
-    };
-    beside
-        .iter()
-        .find(|path| path.is_file())
-        .map(|path| read_text(path).map(Expectation::Prints))
-        .transpose()
+    output_beside(path).map(|path| read_text(&path).map(Expectation::Prints)).transpose()
 }
 
 /// Bril's JSON has no comments, so its arguments are those of the text beside it.

@@ -26,8 +26,11 @@ impl Investigator<'_> {
             .files
             .first()
             .map_or("; The generator did not get as far as a program.\n", |(_, text)| text);
-        let folder =
-            self.folder(&failed.failure, Language::Ssa, &(Language::Ssa.comment(&note) + text));
+        let folder = self.folder(
+            &failed.failure,
+            Language::Ssa.extension(),
+            &(Language::Ssa.comment(&note) + text),
+        );
         let save = |stem: &str, language: Language, text: &str| {
             write_whole(
                 &folder.join(stem).with_extension(language.extension()),
@@ -117,7 +120,7 @@ impl Investigator<'_> {
     }
 
     /// A folder for the case `original` that holds no other, so that nothing found earlier is lost.
-    pub(crate) fn folder(&self, failure: &Failure, language: Language, original: &str) -> PathBuf {
+    pub(crate) fn folder(&self, failure: &Failure, extension: &str, original: &str) -> PathBuf {
         let stage = plain_name(&failure.stage);
         let hash = original
             .bytes()
@@ -126,7 +129,7 @@ impl Investigator<'_> {
             self.out.join(format!("{FINDINGS_FOLDER}/{stage:.60}-{}-{tag:04x}", failure.kind))
         });
         let is_free = |folder: &PathBuf| {
-            std::fs::read(folder.join("original").with_extension(language.extension()))
+            std::fs::read(folder.join("original").with_extension(extension))
                 .ok()
                 .is_none_or(|held| held == original.as_bytes())
         };

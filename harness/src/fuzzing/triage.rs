@@ -7,7 +7,7 @@ use phizz_sandbox::Progress;
 
 use super::{FuzzTarget, cases, readers};
 use crate::campaign::failed_case;
-use crate::case::{CaseFile, Language};
+use crate::case::CaseFile;
 use crate::check::{Checker, Failure, Isolated, LARGE_WORKER_MEMORY};
 use crate::files::{decode_text, quoted, write_whole};
 use crate::finding::{Dossier, Finding, Investigator};
@@ -71,8 +71,7 @@ fn triage_text(
     };
     let Some(failure) = failure_of(text)? else { return Ok(false) };
     add(findings, &failure, || {
-        let folder =
-            investigator.folder(&failure, target.language().unwrap_or(Language::Ssa), text);
+        let folder = investigator.folder(&failure, target.extension(), text);
         let path = |stem: &str| folder.join(stem).with_extension(target.extension());
         write_whole(&path("original"), text.as_bytes())?;
         let reduced = shrink(text, |text| {

@@ -68,7 +68,7 @@ impl Outside {
             })
         });
         let text = language.comment(&note) + &original.write(language, self.dialect.form)?;
-        let folder = investigator.folder(&failed.failure, language, &text);
+        let folder = investigator.folder(&failed.failure, language.extension(), &text);
         write_whole(
             &folder.join("original").with_extension(language.extension()),
             text.as_bytes(),

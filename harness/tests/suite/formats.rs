@@ -328,3 +328,32 @@ fn llvm_ir_that_phizz_wrote_gains_nothing_by_being_read() {
     assert_eq!(again.lines().count(), written.lines().count(), "{again}");
     assert_eq!(phizz_on("run - --format llvm -- 9", again).expect(0).stdout, "=> trap bounds\n");
 }
+
+#[test]
+fn bril_keeps_a_size_in_bytes_that_is_also_read() {
+    let program = "export func @main(%n: i64) {\n%b: i64 = mul %n, 8\n%p: ptr = alloc %b\nprint %b\n%b: i64 = copy 0\nfree %p\nreturn\n}";
+    let bril = phizz_on("opt - --emit bril", program).expect(0).stdout;
+    assert!(bril.contains(" = mul "), "{bril}");
+}
+
+#[test]
+fn a_name_that_the_c_library_has_is_refused_only_where_that_is_called() {
+    phizz_on("opt - --emit llvm", "export func @exit() {\nreturn\n}").expect(0);
+    phizz_on("opt - --emit llvm", "export func @exit() {\ntrap\n}")
+        .expect(2)
+        .says("@exit beside the C library's");
+}
+
+#[test]
+fn a_program_joins_the_corpus_with_what_it_should_print() {
+    let corpus = tempfile::tempdir().unwrap();
+    let to = corpus.path().display();
+    phizz(&format!(
+        "corpus add harness/tests/formats/printf.ll harness/tests/formats/core.bril --to {to}"
+    ))
+    .expect(0);
+    assert_eq!(phizz(&format!("replay {to} --json")).expect(0).json()["passed"], 2);
+    for output in ["printf.expected", "core.out"] {
+        assert!(corpus.path().join(output).is_file(), "{output}");
+    }
+}
