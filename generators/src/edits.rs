@@ -1,18 +1,22 @@
-//! Random edits to edges and Φs that leave a function's behaviour as it was. They exercise the IR's
+//! Random edits to edges, Φs and memory states that leave a function's behaviour as it was. They exercise the IR's
 //! own edit operations, and give the edit prover shapes that no pass makes.
 
 use arbitrary::Unstructured;
-use phizz_ir::{Edge, Effect, Form, Function, Inst, Op, Type, Unary, Value, first_non_ssa_use};
+use phizz_ir::{
+    Block, Edge, Effect, Form, Function, Inst, Op, Type, Unary, Value, first_non_ssa_use,
+};
 
 use crate::dice::Dice;
 
 const MOST_EDITS: usize = 6;
+/// Not always, as a fork of memory keeps several passes from much of their work.
+const FORKING_PERCENT: usize = 50;
 
 /// An edit at an edge, or at the block that it enters or leaves. It does nothing where it does not fit.
 type Edit = fn(&mut Function, Edge, &mut Dice<'_, '_>) -> Option<()>;
 
 /// Each edit, and whether it is right only in SSA.
-const EDITS: [(Edit, bool); 10] = [
+const EDITS: [(Edit, bool); 11] = [
     (split_edge, false),
     (split_block, false),
     (merge_blocks, true),
@@ -23,6 +27,7 @@ const EDITS: [(Edit, bool); 10] = [
     (remove_dead_edge, false),
     (add_trivial_phi, true),
     (duplicate_phi, true),
+    (add_unreachable_block, true),
 ];
 
 /// Makes a few edits to a function in either form.
@@ -36,6 +41,11 @@ pub fn edit_phis(function: &mut Function, bytes: &mut Unstructured<'_>) {
         .filter(|&(_, needs_ssa)| is_ssa || !needs_ssa)
         .map(|(edit, _)| edit)
         .collect();
+    if function.form() == Form::Graph && dice.chance(FORKING_PERCENT) {
+        for block in function.cfg().reachable_blocks() {
+            fork_checks(function, block);
+        }
+    }
     for _ in 0..dice.range(1..=MOST_EDITS) {
         let (edit, mut edges) = (dice.pick(&edits), reachable_edges(function));
         dice.shuffle(&mut edges);
@@ -184,5 +194,52 @@ fn duplicate_phi(function: &mut Function, edge: Edge, dice: &mut Dice<'_, '_>) -
     function.rewrite(copy, Op::Phi, &inputs, &[twin]);
     function
         .map_all_operands(|value| if value == original && dice.chance(50) { twin } else { value });
+    Some(())
+}
+
+/// Dominance does not bind a block that nothing leads to, so its Φ inputs are any values at all.
+fn add_unreachable_block(
+    function: &mut Function,
+    edge: Edge,
+    dice: &mut Dice<'_, '_>,
+) -> Option<()> {
+    let target = function.cfg().target(edge);
+    function.phis(target).first()?;
+    let values = Vec::from_iter(function.insts().flat_map(|inst| function.results(inst)).copied());
+    let any_like = |input: Value| {
+        dice.among(values.iter().copied().filter(|&value| function.ty(value) == function.ty(input)))
+    };
+    let inputs = function.phi_inputs(edge).into_iter().map(any_like).collect::<Option<_>>()?;
+    let block = function.add_block();
+    function.terminate_with_inputs(block, Op::Jump, &[], &[(target, inputs)]);
+    Some(())
+}
+
+/// Each check gets a copy on a fork of memory. Whichever of the two runs first traps at the same point.
+fn fork_checks(function: &mut Function, block: Block) -> Option<()> {
+    let body = function.body(block).to_vec();
+    let checks = Vec::from_iter(
+        body.iter().copied().filter(|&inst| function.op(inst).effect() == Effect::Traps),
+    );
+    if checks.is_empty() || function.catches(block) {
+        return None;
+    }
+    let (last, end) = body.iter().find_map(|&inst| {
+        let &state = function.results(inst).last()?;
+        let is_taken = || body.iter().any(|&user| function.operands(user).contains(&state));
+        (function.ty(state) == Type::Mem && !is_taken()).then_some((inst, state))
+    })?;
+    let mut forks = vec![function.add_version(end)];
+    function.set_result(last, function.results(last).len() - 1, forks[0]);
+    for check in checks {
+        let (operands, mut results) =
+            (function.operands(check).to_vec(), function.results(check).to_vec());
+        results.iter_mut().for_each(|result| *result = function.add_version(*result));
+        function.append(block, function.op(check), &operands, &results);
+        forks.extend(results.last());
+    }
+    function.append(block, Op::Sync, &forks, &[end]);
+    // A schedule then has each copy before its original, though it may run long after.
+    function.permute_body(block, |body| body.rotate_right(forks.len()));
     Some(())
 }

@@ -44,9 +44,13 @@ impl Stage {
     pub fn all(config: &Config) -> impl Iterator<Item = Stage> {
         let passes = config.passes.iter().copied().map(Stage::Pass);
         let edits = config.phi_edits.then_some(Stage::PhiEdits(config.seed));
+        // These give the passes shapes that construction does not make.
+        let first_edits = (config.phi_edits && !config.passes.is_empty())
+            .then_some(Stage::PhiEdits(!config.seed));
         let is_early = config.deconstruction == Deconstruction::Early;
         [Stage::Construct]
             .into_iter()
+            .chain(first_edits)
             .chain(passes)
             .chain(edits)
             .chain(config.lowers.then_some(Stage::Lower))

@@ -6,6 +6,7 @@ use phizz_ir::{Block, Op, Type, Value};
 
 use super::function::Writer;
 use crate::Feature;
+use crate::dice::Dice;
 
 const ROOMS: usize = 4;
 const ATTEMPTS: usize = 8;
@@ -21,12 +22,26 @@ fn is_left_on_every_run(rooms: &[Room; ROOMS]) -> bool {
     })
 }
 
+/// Ways that are drawn freely seldom make a cycle with two entries, so the `ring` rooms after the first are made one.
+fn draw_rooms(dice: &mut Dice<'_, '_>, tests: usize, ring: usize) -> [Room; ROOMS] {
+    let mut rooms =
+        [(); ROOMS].map(|()| (dice.below(tests), [dice.below(ROOMS + 1), 1 + dice.below(ROOMS)]));
+    if ring > 0 {
+        let member = |index: usize| 1 + index % ring;
+        for index in 0..ring {
+            rooms[member(index)].1[dice.below(2)] = member(index + 1);
+        }
+        let entry = dice.below(ring);
+        rooms[0].1 = [member(entry), member(entry + 1)];
+    }
+    rooms
+}
+
 impl Writer<'_, '_, '_> {
     pub(super) fn maze(&mut self) {
         let tests = 2 + self.weigh(Feature::ConstantConditions, 2);
-        let mut room =
-            || (self.dice.below(tests), [self.dice.below(ROOMS + 1), 1 + self.dice.below(ROOMS)]);
-        let mut drawn = (0..ATTEMPTS).map(|_| [(); ROOMS].map(|()| room()));
+        let ring = self.dice.pick(&[0, 2, 3]);
+        let mut drawn = (0..ATTEMPTS).map(|_| draw_rooms(self.dice, tests, ring));
         let Some(rooms) = drawn.find(is_left_on_every_run) else { return };
         let conditions = [
             self.condition(0),

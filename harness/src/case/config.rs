@@ -18,7 +18,7 @@ pub struct Config {
     pub seed: u64,
     /// Scramble every block after every stage.
     pub shuffle: bool,
-    /// After the passes, make random edits to edges and Φs.
+    /// Before and after the passes, make random edits to edges and Φs.
     pub phi_edits: bool,
     /// Spell out exception edges, classes and pure calls, as deconstruction and the back end need. It is no setting.
     pub lowers: bool,

@@ -19,7 +19,7 @@ pub use failure::{Failure, Kind, Oracle, WrongValue};
 pub(crate) use isolate::{FORK_GUARD, Isolated, LARGE_WORKER_MEMORY, WORKER_MEMORY, isolated};
 pub(crate) use machine::Allowance;
 use phizz_ir::moves::Sequence;
-use phizz_ir::{Module, verify_function};
+use phizz_ir::{Module, Op, verify_function};
 use phizz_oracles::interpreter::Interpreter;
 use phizz_oracles::smt::moves::MoveProver;
 use phizz_oracles::{Behaviour, cranelift};
@@ -254,17 +254,25 @@ impl Checker {
         watch: &Watch<'_>,
     ) -> Result<(), Failure> {
         watch.untimed(stage::INTERPRETER);
-        let interpreter = Interpreter::new(module, config.seed);
-        reference.samples.iter().try_for_each(|sample| {
-            let callee = sample
-                .input
-                .callee(module)
-                .ok_or_else(|| Failure::lost_export(stage::INTERPRETER, &sample.input))?;
-            let fuel = if watch.is_hasty { sample.modest_fuel() } else { sample.generous_fuel() };
-            let actual = interpreter.run(callee, &sample.input.bits(), fuel).behaviour;
-            self.count(sample, &actual);
-            sample.failure(Oracle::Interpreter, stage::INTERPRETER, &actual).map_or(Ok(()), Err)
-        })
+        // A missing dependence shows in only some orders, and the next seed draws them in another way.
+        let orders = if module.ops().any(|op| op == Op::Sync) { 2 } else { 1 };
+        for order in 0..orders {
+            let interpreter = Interpreter::new(module, config.seed.wrapping_add(order));
+            for sample in &reference.samples {
+                let callee = sample
+                    .input
+                    .callee(module)
+                    .ok_or_else(|| Failure::lost_export(stage::INTERPRETER, &sample.input))?;
+                let fuel =
+                    if watch.is_hasty { sample.modest_fuel() } else { sample.generous_fuel() };
+                let actual = interpreter.run(callee, &sample.input.bits(), fuel).behaviour;
+                self.count(sample, &actual);
+                sample
+                    .failure(Oracle::Interpreter, stage::INTERPRETER, &actual)
+                    .map_or(Ok(()), Err)?;
+            }
+        }
+        Ok(())
     }
 
     fn count(&mut self, sample: &Sample, actual: &Behaviour) {

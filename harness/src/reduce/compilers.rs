@@ -184,21 +184,25 @@ fn scope(failure: &Failure) -> Scope {
     }
 }
 
-/// `file` after construction and the passes before the last `guilty` one, back in ordered form.
+/// `file` after the stages before the last `guilty` one, back in ordered form.
 fn advanced(mut file: CaseFile, guilty: &str, watch: &Watch<'_>) -> Option<CaseFile> {
     let mut config = file.config.clone().filter(|_| guilty != Stage::Construct.name())?;
-    let position = config.passes.iter().rposition(|pass| pass.name == guilty);
-    let (mut earlier, mut pipeline) = (config.clone(), Pipeline::new(&file.module, &config));
-    config.passes = earlier.passes.split_off(position.unwrap_or(config.passes.len()));
-    earlier.phi_edits &= position.is_none() && guilty != Stage::PhiEdits(0).name();
-    config.phi_edits &= !earlier.phi_edits;
+    let mut stages = Vec::from_iter(
+        Stage::all(&config).filter(|stage| !matches!(stage, Stage::Lower | Stage::Deconstruct(_))),
+    );
+    let position = stages.iter().rposition(|stage| stage.name() == guilty);
+    let remaining = stages.split_off(position.unwrap_or(stages.len()));
+    let mut pipeline = Pipeline::new(&file.module, &config);
+    config.passes = Vec::from_iter(remaining.iter().filter_map(|&stage| match stage {
+        Stage::Pass(pass) => Some(pass),
+        _ => None,
+    }));
+    config.phi_edits = matches!(remaining[..], [Stage::PhiEdits(_)]);
     // The order that the earlier stages left is written down, and another shuffle would lose it.
     config.shuffle = false;
     // The others would change it further.
     config.construction = Construction::Frontiers;
-    for stage in
-        Stage::all(&earlier).filter(|stage| !matches!(stage, Stage::Lower | Stage::Deconstruct(_)))
-    {
+    for stage in stages {
         watch.timed(stage.name());
         pipeline.run(stage);
     }

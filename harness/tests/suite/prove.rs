@@ -253,3 +253,25 @@ fn an_exception_edge_is_proved_to_be_the_test_that_it_stands_for() {
         assert_eq!(outcome["verdict"], verdict);
     }
 }
+
+#[test]
+fn a_check_on_a_fork_races_unless_its_copy_is_in_line() {
+    let forked = |printed_after: &str, checked: &str| {
+        format!(
+            "export func @f(%x: i8, %y: i8, %m: mem) {{
+            entry:
+              %a: i8, %m1: mem = udiv 1, %x, %m
+              %b: i8, %m2: mem = udiv 1, {checked}, %m
+              %m3: mem = print %y, {printed_after}
+              %m4: mem = sync %m1, %m2, %m3
+              return %m4
+            }}"
+        )
+    };
+    let is_proved = |program: String| {
+        let renamed = program.replace("udiv 1", "udiv 2");
+        edit(&program, &renamed, "--json").json()["verdict"] == "proved"
+    };
+    assert!(is_proved(forked("%m1", "%x")));
+    assert!(!is_proved(forked("%m1", "%y")) && !is_proved(forked("%m", "%x")));
+}

@@ -131,6 +131,7 @@ catalogue! {
     "combo" {
         CongruentIsTrue "congruent-is-true" "textbook" "Any comparison of two congruent values is taken to hold";
         CycleSweptOnce "cycle-swept-once" "LLVM" "A cycle with no back edge is gone over only once";
+        LiveEdgeIsNoChange "live-edge-is-no-change" "textbook" "A round that only finds more live edges is taken to have changed nothing";
     }
     "load-store" {
         CallWritesNothing "call-writes-nothing" "textbook" "What memory held before a call is reused after it";
@@ -200,6 +201,7 @@ catalogue! {
         PhisOfTwoBlocks "phis-of-two-blocks" "textbook" "Φs with the same inputs are merged across blocks";
         OptimismUnchecked "optimism-unchecked" "textbook" "The first round's guess about a loop's Φs is never checked";
         CaughtCheckPassed "caught-check-passed" "textbook" "A check is dropped as a repeat of one that was caught";
+        ForkedCheckIsFirst "forked-check-is-first" "textbook" "A check is dropped as a repeat of one that is only listed before it, where memory forks";
     }
     "dce" {
         DeadDivision "dead-division" "wasmoon" "An unused division is removed though it may trap";
@@ -241,6 +243,7 @@ catalogue! {
     }
     "reschedule" {
         FlagsOverwritten "flags-overwritten" "textbook" "Arithmetic may come between a comparison and its branch";
+        FrameReleasedEarly "frame-released-early" "textbook" "The release of a frame is hoisted past its last access, as the pops wait for it";
     }
     "allocate" {
         LateOperandShared "late-operand-shared" "wasmoon" "A result takes the register of an operand that is still to be read";

@@ -36,6 +36,7 @@ pub use registers::{Reg, RegSet};
 
 use crate::allocate::Assignment;
 pub use crate::allocate::SpillPattern;
+use crate::emit::Piece;
 use crate::encode::Assembler;
 use crate::frame::Frame;
 use crate::machine::MachineFunction;
@@ -189,7 +190,7 @@ pub fn compile(
     enter: impl Fn(Stage),
 ) -> Compiled {
     let (mut sequences, mut spills) = (Vec::new(), Vec::new());
-    let (assembler, entries) = assemble(module, options, addresses, &enter, |lowered| {
+    let (assembler, entries) = assemble(module, options, addresses, &enter, |lowered, _| {
         spills.extend(
             lowered
                 .assignment
@@ -209,7 +210,7 @@ fn assemble(
     options: &Options,
     addresses: &Addresses,
     enter: &dyn Fn(Stage),
-    mut emitted: impl FnMut(Lowered<'_>),
+    mut emitted: impl FnMut(Lowered<'_>, &[Piece]),
 ) -> (Assembler, SecondaryMap<FuncId, u32>) {
     let (mut assembler, mut entries) = (Assembler::default(), SecondaryMap::new());
     let labels = emit::Symbols::declare(&mut assembler, module, addresses);
@@ -228,11 +229,11 @@ fn assemble(
                 });
             }
             entries[id] = assembler.position();
-            for (label, code) in pieces {
-                assembler.bind(label);
-                code.into_iter().for_each(|asm| assembler.put(asm));
+            for (label, code) in &pieces {
+                assembler.bind(*label);
+                code.iter().for_each(|&asm| assembler.put(asm));
             }
-            emitted(lowered);
+            emitted(lowered, &pieces);
         });
     }
     (assembler, entries)

@@ -126,7 +126,10 @@ impl Inquiry<'_> {
             self.watch.timed(stage.name());
             let objection = inspect::verify(module, options, &addresses, stage).err();
             if !stage.has_machine_form() {
-                return Some(explained(blamed, objection?));
+                match objection {
+                    Some(objection) => return Some(explained(blamed, objection)),
+                    None => continue,
+                }
             }
             let lifted = self.lift(stage, None);
             if objection.is_none() && !self.misbehaves(&lifted) {

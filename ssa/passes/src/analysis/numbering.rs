@@ -136,7 +136,9 @@ impl Numbering {
             Effect::Traps if function.is_caught(inst) && !planted(Bug::CaughtCheckPassed) => {
                 return None;
             }
-            Effect::Traps if self.effects_are_ordered => function.data_operands(inst),
+            Effect::Traps if self.effects_are_ordered || planted(Bug::ForkedCheckIsFirst) => {
+                function.data_operands(inst)
+            }
             _ => return None,
         };
         Some(Expression::new(

@@ -100,7 +100,7 @@ impl Combo<'_> {
                 continue;
             };
             if self.function.op(inst).is_terminator() {
-                has_changed |= self.leave(block, inst);
+                has_changed |= self.leave(block, inst) && !planted(Bug::LiveEdgeIsNoChange);
                 continue;
             }
             let known = self.simplified(inst);

@@ -1,5 +1,7 @@
 //! What a real instruction reads and writes.
 
+use phizz_passes::plant::{Bug, planted};
+
 use crate::encode::{AluOp, Asm, Cc, Mem, Rm, Size, UnaryOp};
 use crate::{Reg, RegSet};
 
@@ -58,7 +60,8 @@ impl Effects {
             | Asm::Ret
             | Asm::Ud2 => Effects { is_barrier: true, ..none },
         };
-        Effects { is_barrier: effects.is_barrier || effects.writes.contains(Reg::Rsp), ..effects }
+        let moves_stack = effects.writes.contains(Reg::Rsp) && !planted(Bug::FrameReleasedEarly);
+        Effects { is_barrier: effects.is_barrier || moves_stack, ..effects }
     }
 
     fn address(mut self, address: Mem) -> Effects {

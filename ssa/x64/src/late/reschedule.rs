@@ -59,6 +59,7 @@ fn step(asm: Asm, after: &[Asm]) -> Step {
         latency: match asm {
             Asm::Unary { op: UnaryOp::Div | UnaryOp::Idiv, .. } => 20,
             _ if effects.loads => 5,
+            _ if effects.writes.contains(Reg::Rsp) && planted(Bug::FrameReleasedEarly) => 5,
             Asm::Imul { .. } | Asm::ImulImm { .. } | Asm::Scan { .. } => 3,
             // A wrong guess about a branch is mended sooner.
             _ if is_tested => 3,
