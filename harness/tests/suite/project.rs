@@ -1,6 +1,7 @@
 //! Promises about the project itself.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use phizz_ir::Op;
 use phizz_passes::plant::Bug;
@@ -24,15 +25,39 @@ fn dependencies(metadata: &serde_json::Value, name: &str) -> BTreeSet<String> {
     direct.flat_map(|name| dependencies(metadata, &name).into_iter().chain([name])).collect()
 }
 
-#[test]
-fn oracles_and_generators_share_only_the_ir_with_the_compiler() {
+fn metadata() -> serde_json::Value {
     let arguments = ["metadata", "--format-version=1", "--no-deps", "--offline"];
     let output = std::process::Command::new(env!("CARGO"))
         .args(arguments)
         .current_dir(root())
         .output()
         .unwrap();
-    let metadata = serde_json::from_slice(&output.stdout).unwrap();
+    serde_json::from_slice(&output.stdout).unwrap()
+}
+
+fn has_unit_tests(path: &Path) -> bool {
+    match std::fs::read_dir(path) {
+        Ok(entries) => entries.into_iter().any(|entry| has_unit_tests(&entry.unwrap().path())),
+        Err(_) => std::fs::read_to_string(path).unwrap().contains("#[test]"),
+    }
+}
+
+/// `test = false` saves compiling a library twice, and would skip a test in silence.
+#[test]
+fn every_unit_test_is_built() {
+    let metadata = metadata();
+    let packages = metadata["packages"].as_array().unwrap();
+    for target in packages.iter().flat_map(|package| package["targets"].as_array().unwrap()) {
+        if target["kind"][0] == "lib" && target["test"] == false {
+            let sources = Path::new(target["src_path"].as_str().unwrap()).parent().unwrap();
+            assert!(!has_unit_tests(sources), "{} has tests that never run", target["name"]);
+        }
+    }
+}
+
+#[test]
+fn oracles_and_generators_share_only_the_ir_with_the_compiler() {
+    let metadata = metadata();
     let only = |names: &[&str]| names.iter().map(|name| name.to_string()).collect::<BTreeSet<_>>();
     assert_eq!(dependencies(&metadata, "phizz-ir"), only(&[]));
     for independent in ["phizz-generators", "phizz-sandbox", "phizz-formats"] {
