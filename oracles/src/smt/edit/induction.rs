@@ -143,7 +143,7 @@ impl<'a, 's> Induction<'a, 's> {
             .or_else(|| Some(self.invariants[&self.changed.pop_first()?].pattern.clone()))
         {
             self.work += path.size();
-            if self.work > MAX_WORK || self.terms.is_full() {
+            if self.work > MAX_WORK || self.terms.is_full() || self.lemmas.solver.is_overdrawn() {
                 return Err(self.obstacle(&path, "the proof has grown too large"));
             }
             if let Err(why) = self.extend(&mut path) {

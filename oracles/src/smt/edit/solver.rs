@@ -14,6 +14,9 @@ use crate::smt::Budget;
 /// What it costs to set a query up, however easy it is.
 const COST_OF_A_QUERY: u32 = 3_000;
 
+/// With nothing left for Z3, the rest of a proof may still be plain. It gets this much work to show it.
+const OVERDRAFT: usize = 100_000;
+
 /// How far a budget goes depends on what Z3's context has seen, so a verdict repeats only in a fresh one. That costs
 /// more than most queries, so all those of one proof share it.
 pub(super) fn in_fresh_context<T: Send + Sync>(work: impl FnOnce() -> T + Send + Sync) -> T {
@@ -43,6 +46,8 @@ pub(super) type Key = (Vec<Node>, Vec<Term>);
 
 pub(super) struct Solver {
     left: u32,
+    /// What was spent beyond the budget.
+    debt: usize,
     /// Answers and their costs.
     remembered: FxHashMap<Key, (Answer, u32)>,
     queries: Option<String>,
@@ -52,6 +57,7 @@ impl Solver {
     pub(super) fn new(budget: Budget, keep_queries: bool) -> Solver {
         Solver {
             left: budget.0,
+            debt: 0,
             remembered: FxHashMap::default(),
             queries: keep_queries.then(String::new),
         }
@@ -61,12 +67,17 @@ impl Solver {
         self.left
     }
 
+    pub(super) fn is_overdrawn(&self) -> bool {
+        self.debt > OVERDRAFT
+    }
+
     pub(super) fn refill(&mut self, budget: Budget) {
-        self.left = budget.0;
+        (self.left, self.debt) = (budget.0, 0);
     }
 
     /// Charges for work done outside Z3.
     pub(super) fn spend(&mut self, units: usize) {
+        self.debt += units.saturating_sub(self.left as usize);
         self.left = self.left.saturating_sub(units.try_into().unwrap_or(u32::MAX));
     }
 
