@@ -19,7 +19,7 @@ pub use failure::{Failure, Kind, Oracle, WrongValue};
 pub(crate) use isolate::{FORK_GUARD, Isolated, LARGE_WORKER_MEMORY, WORKER_MEMORY, isolated};
 pub(crate) use machine::Allowance;
 use phizz_ir::moves::Sequence;
-use phizz_ir::{Module, Op, verify_function};
+use phizz_ir::{Module, verify_function};
 use phizz_oracles::interpreter::Interpreter;
 use phizz_oracles::smt::moves::MoveProver;
 use phizz_oracles::{Behaviour, cranelift};
@@ -255,7 +255,7 @@ impl Checker {
     ) -> Result<(), Failure> {
         watch.untimed(stage::INTERPRETER);
         // A missing dependence shows in only some orders, and the next seed draws them in another way.
-        let orders = if module.ops().any(|op| op == Op::Sync) { 2 } else { 1 };
+        let orders = if module.forks_memory() { 2 } else { 1 };
         for order in 0..orders {
             let interpreter = Interpreter::new(module, config.seed.wrapping_add(order));
             for sample in &reference.samples {

@@ -12,7 +12,7 @@ mod memory;
 mod trace;
 mod unknown;
 
-use phizz_ir::{Block, FuncId, Module, Op, TrapKind};
+use phizz_ir::{Block, FuncId, Module, TrapKind};
 
 use crate::{Behaviour, Bits, Ending, Limit, Observed};
 use code::Code;
@@ -91,7 +91,7 @@ impl<'a> Interpreter<'a> {
 
     /// For a program that others are to be held to. A run that depends on the order of forked effects decides nothing.
     pub fn of_original(module: &'a Module, seed: u64) -> Interpreter<'a> {
-        let others = if module.ops().any(|op| op == Op::Sync) { OTHER_ORDERS } else { 0 };
+        let others = if module.forks_memory() { OTHER_ORDERS } else { 0 };
         let reordered = (1..=others).map(|nth| Code::new(module, seed.wrapping_add(nth)));
         Interpreter { reordered: reordered.collect(), ..Interpreter::new(module, seed) }
     }

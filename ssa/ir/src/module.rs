@@ -105,6 +105,11 @@ impl Module {
         insts.filter(|inst| inst.block.is_some()).map(|inst| inst.op)
     }
 
+    /// Whether the effects of some block may be in no one order.
+    pub fn forks_memory(&self) -> bool {
+        self.ops().any(|op| op == Op::Sync)
+    }
+
     /// The number of instructions, counting Φs and terminators. Constants are not instructions.
     pub fn instruction_count(&self) -> usize {
         self.ops().count()

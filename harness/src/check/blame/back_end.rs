@@ -13,7 +13,7 @@ use phizz_sandbox::Image;
 use phizz_x64::inspect::{self, Lifted, Origin};
 use phizz_x64::{Objection, Stage};
 
-use super::{describe, fault, first_fault, guilty_rule};
+use super::{ORDERS, describe, fault, first_fault, guilty_rule};
 use crate::case::{Config, Deconstruction};
 use crate::check::machine::Loaded;
 use crate::check::{Checker, Failure, Kind, Oracle, Sample, Watch, WrongValue, stage};
@@ -42,10 +42,12 @@ pub(in crate::check) fn explain(
     // The interpreter gives the benefit of the doubt to what `freeze` chooses, and a machine does not.
     // And the back end starts by splitting edges, with the optimizer's own pass.
     let splitting = Config { passes: vec![SPLIT_EDGES], ..Config::default() };
-    let earlier = match fault(module, "", Some(sample), config, 1, watch) {
-        Some(_) => first_fault(original, Some(sample), config, watch).ok(),
+    // The schedule may be the first order to show that a fork of memory is wrong.
+    let orders = if module.forks_memory() { ORDERS } else { 1 };
+    let earlier = match fault(module, "", Some(sample), config, orders, watch) {
+        Some(_) => first_fault(original, Some(sample), config, orders, watch).ok(),
         None if config.deconstruction == Deconstruction::Late => {
-            first_fault(module, Some(sample), &splitting, watch).ok()
+            first_fault(module, Some(sample), &splitting, 1, watch).ok()
         }
         None => None,
     };

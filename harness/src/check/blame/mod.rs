@@ -21,22 +21,14 @@ pub(super) fn passes(
     config: &Config,
     watch: &Watch<'_>,
 ) -> Failure {
-    // If there is none, only some orders of the graph go wrong, and later stages shuffled it into one.
-    first_fault(module, sample, config, watch)
+    // If there is none, only rare orders of the graph go wrong, and later stages shuffled it into one.
+    first_fault(module, sample, config, 1, watch)
+        .or_else(|_| first_fault(module, sample, config, ORDERS, watch))
         .unwrap_or_else(|last_change| Failure { stage: last_change.to_owned(), ..failure })
 }
 
-/// With no fault, it names the last stage that changed anything.
+/// Each stage is tried in so many orders. With no fault, it names the last stage that changed anything.
 fn first_fault(
-    module: &Module,
-    sample: Option<&Sample>,
-    config: &Config,
-    watch: &Watch<'_>,
-) -> Result<Failure, &'static str> {
-    first_fault_in_orders(module, sample, config, 1, watch)
-}
-
-fn first_fault_in_orders(
     module: &Module,
     sample: Option<&Sample>,
     config: &Config,
@@ -57,7 +49,7 @@ fn first_fault_in_orders(
         };
         let Some(found) = fault(&pipeline.module, orders) else { continue };
         if orders < ORDERS && fault(&before.module, ORDERS).is_some() {
-            return first_fault_in_orders(module, sample, config, ORDERS, watch);
+            return first_fault(module, sample, config, ORDERS, watch);
         }
 
         let mut least = pipeline.module;
