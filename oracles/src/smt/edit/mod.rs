@@ -25,6 +25,7 @@ mod routine;
 mod run;
 mod solver;
 mod term;
+mod twins;
 mod walk;
 
 use induction::{Induction, Tactic};
@@ -99,6 +100,7 @@ pub fn check_interfaces(before: &Module, after: &Module) -> Result<(), Mismatch>
 
 /// Both modules are verified, and may be in either form.
 pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Outcome, Mismatch> {
+    let [before, after] = &[before, after].map(twins::without_twin_checks);
     let [old, new] = [before, after].map(|module| lowered(module, Claims::Kept));
     let outcome = prove_basic(&old, &new, options)?;
     let obstacle = match &outcome.verdict {

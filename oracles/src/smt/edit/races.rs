@@ -1,12 +1,11 @@
 //! Whether the effects on forks of memory give the same in every order. A proof follows just one.
 //!
 //! They do if each two that are in no order are loads, or are accesses that cannot share a byte. This is argued here
-//! from the text of the addresses, apart from the compiler's own alias analysis. Copies of one check, from one state, count
-//! as a single effect, since only the first of them to run can trap.
+//! from the text of the addresses, apart from the compiler's own alias analysis.
 
 use std::ops::Range;
 
-use phizz_ir::{Binary, Block, Constant, Conversion, Effect, Function, Inst, Op, Value};
+use phizz_ir::{Binary, Block, Constant, Conversion, Function, Inst, Op, Value};
 use rustc_hash::FxHashSet;
 
 /// No offset below this leads from one object to another.
@@ -30,19 +29,7 @@ fn races_in(function: &Function, block: Block) -> bool {
     if effects.len() > MOST_EFFECTS {
         return true;
     }
-    let original = |inst: Inst| {
-        let is_same = |&other: &Inst| {
-            function.op(other) == function.op(inst)
-                && function.operands(other) == function.operands(inst)
-        };
-        let is_check = function.op(inst).effect() == Effect::Traps;
-        is_check.then(|| effects.iter().copied().find(is_same)).flatten().unwrap_or(inst)
-    };
-    let effects = Vec::from_iter(effects.iter().copied().filter(|&inst| original(inst) == inst));
-    let earlier: Vec<FxHashSet<Inst>> = effects
-        .iter()
-        .map(|&inst| depended_on(function, block, inst).into_iter().map(original).collect())
-        .collect();
+    let earlier = Vec::from_iter(effects.iter().map(|&inst| depended_on(function, block, inst)));
     let is_free =
         |a: usize, b: usize| !earlier[a].contains(&effects[b]) && !earlier[b].contains(&effects[a]);
     (0..effects.len())
