@@ -104,7 +104,7 @@ impl<'a, J: Judge> Reducer<'a, J> {
         for pieces in ROUNDS {
             while self.round(pieces)? && pieces == usize::MAX {}
         }
-        while self.round_with_dead_code()? {
+        while self.round_with_dead_code()? || self.detour()? {
             while self.round(usize::MAX)? {}
         }
         // What only helped the reduction along is put back, if it makes no difference.
@@ -144,6 +144,28 @@ impl<'a, J: Judge> Reducer<'a, J> {
             self.leaves_dead_code = false;
         }
         Ok(self.best.size < before)
+    }
+
+    /// An optimizer may fold away whatever is smaller, as it unrolls a short loop. Hiding a constant from it makes the case
+    /// larger, and is kept if coarse removals then more than make up for that.
+    fn detour(&mut self) -> anyhow::Result<bool> {
+        if self.rules.language != Language::Ssa {
+            return Ok(false);
+        }
+        let (start, failure) = (self.best.clone(), self.failure.clone());
+        for hide in self.edits(&edits::HIDING) {
+            let mut file = start.file.clone();
+            if hide(&mut file).is_none() || !self.try_instead(file)? {
+                continue;
+            }
+            self.tidies = true;
+            edits::COARSE_REMOVALS.iter().try_for_each(|family| self.family(family, ROUNDS[1]))?;
+            if self.best.size < start.size {
+                return Ok(true);
+            }
+            self.improve(start.clone(), failure.clone())?;
+        }
+        Ok(false)
     }
 
     /// Tries its edits in ever smaller chunks, for as long as those are no more than `pieces`.

@@ -163,3 +163,54 @@ fn a_file_with_no_stated_input_is_run_as_before() {
     let reduced = finish(reduce, program).expect(0).stdout;
     assert!(reduced.contains("return 42") && !reduced.contains("@other"), "{reduced}");
 }
+
+/// Without any one of its instructions the loop is unrolled, and `sccp` has no Φ to get wrong.
+#[test]
+fn a_case_that_would_be_folded_away_shrinks_by_a_detour() {
+    let program = "; run: @f() => 1
+
+        global @g0 = zero 1
+
+        export func @f() -> i16 {
+        b0:
+          jump b6
+        b1:
+          %v0: i8 = and %v12, 1
+          %v1: i8 = add %v0, 1
+          %v2: i8 = and 1, %v1
+          %v3: i1 = eq %v2, 0
+          %v4: i8 = sext %v3
+          %v5: i8 = xor %v11, %v4
+          %v6: i8 = add %v13, -1
+          jump b6
+        b2:
+          %v7: i1 = sge %v13, -1
+          branch %v7, b4, b3
+        b3:
+          return %v9.1
+        b4:
+          %v8: i16 = zext %v5.1
+          %v9: i16 = xor 1, %v8
+          %v10: i8 = load @g0
+          %v11: i8 = and %v10, %v0.1
+          jump b1
+        b5:
+          jump b2
+        b6:
+          %v12: i8 = phi [b0: 1], [b1: 0]
+          %v13: i8 = phi [b0: 4], [b1: %v6]
+          %v0.1: i8 = phi [b0: unset], [b1: %v0]
+          %v5.1: i8 = phi [b0: unset], [b1: %v5]
+          %v9.1: i16 = phi [b0: unset], [b1: %v9]
+          jump b5
+        }";
+    let test = format!(
+        "sh -c '\"{}\" run \"$0\" --fuel 100000 --plant late-edge-ignored; test $? = 1'",
+        env!("CARGO_BIN_EXE_phizz")
+    );
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("stuck.ssa");
+    std::fs::write(&path, program).unwrap();
+    let json = reduce(&path, &["--test", &test, "--json"]).expect(0).json();
+    assert!(json["instructions"].as_u64() <= Some(10), "{json}");
+}

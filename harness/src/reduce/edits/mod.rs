@@ -92,6 +92,16 @@ pub(super) const REMOVALS: &[Family] = &[
     singly(values::replace_by_first_seen),
 ];
 
+/// The same, many at a time.
+pub(super) const COARSE_REMOVALS: &[Family] = &[
+    together(values::drop_effects),
+    together(interface::drop_results),
+    together(values::replace_by_first_seen),
+];
+
+/// These make a case larger.
+pub(super) const HIDING: Family = singly(values::hide_compared_constants);
+
 const TIGER: &[Family] = &[
     together(settings::drop_runs),
     together(settings::drop_passes),

@@ -3,6 +3,7 @@
 use phizz_ir::{FuncId, Function, Inst, Op, Type, Value};
 
 use super::{Context, Edit, constant, edit, edit_inst, replace, simpler};
+use crate::case::CaseFile;
 
 /// How many other values each operand is tried as.
 const NEIGHBOURS: usize = 3;
@@ -90,17 +91,38 @@ pub(super) fn replace_by_parameter(context: &Context<'_>) -> Vec<Edit> {
             (*context.seen.assigned(id, result).first().unwrap_or(&Some(0)))?,
         );
         Some(edit(move |file| {
-            let function = Some(&mut file.module.functions[id])
-                .filter(|function| function.block_of(inst).is_some())?;
-            let param = function.add_param(ty);
-            file.runs
-                .iter_mut()
-                .filter(|(input, _)| input.function == function.name)
-                .for_each(|(input, _)| input.arguments.push((ty, bits)));
-            replace(function, inst, &[param])
+            file.module.functions[id].block_of(inst)?;
+            let param = add_argument(file, id, ty, bits);
+            replace(&mut file.module.functions[id], inst, &[param])
         }))
     };
     context.insts().filter_map(edit).collect()
+}
+
+/// A constant that something is compared with becomes an argument.
+pub(super) fn hide_compared_constants(context: &Context<'_>) -> Vec<Edit> {
+    let edit = |(id, function, inst, index): (FuncId, &Function, Inst, usize)| {
+        let operand = function.operands(inst)[index];
+        let (ty, bits) = (function.ty(operand), function.as_int(operand)?);
+        let is_compared = matches!(function.op(inst), Op::Compare(_)) && ty.is_int();
+        (is_compared && context.entry() == Some(id)).then(|| {
+            edit(move |file| {
+                let param = add_argument(file, id, ty, bits);
+                file.module.functions[id].set_operand(inst, index, param);
+                Some(())
+            })
+        })
+    };
+    operands(context).filter_map(edit).collect()
+}
+
+/// A new parameter, for which each run of the function passes `bits`.
+fn add_argument(file: &mut CaseFile, id: FuncId, ty: Type, bits: u128) -> Value {
+    let function = &mut file.module.functions[id];
+    for (input, _) in file.runs.iter_mut().filter(|(input, _)| input.function == function.name) {
+        input.arguments.push((ty, bits));
+    }
+    function.add_param(ty)
 }
 
 /// A variable loses one of its several assignments.
