@@ -65,7 +65,10 @@ impl Search<'_> {
             + function.phis(block).len()
             + function.body(block).len()
             + cfg.out_edges(block).len();
+        // Then it may read what a later block defined on the trip before, which in the copy would be this trip's.
+        let goes_round = later.iter().any(|&later| self.dominators.dominates(later, block));
         if size > MOST_COPIED
+            || goes_round
             || cfg.in_edges(block).iter().any(|&edge| self.dominators.is_back_edge(cfg, edge))
         {
             return;

@@ -48,8 +48,8 @@ impl Replica {
     }
 }
 
-/// Copies `region`, which is entered only at its first block. `entry` leads to that block or to an earlier
-/// copy of it, and is sent to the new one.
+/// Copies `region`, whose first block none of the others dominates. `entry` leads to that block or to an earlier
+/// copy of it, and is sent to the new one, which is the copy's only way in.
 ///
 /// The copy's edges back to that first block go to the original. So for an edge into a loop this peels a
 /// trip, and for its back edge this unrolls it. Φs outside get their inputs from the copy; any other use
