@@ -331,7 +331,7 @@ fn calls_and_returns_in_a_run_are_edges_of_the_interprocedural_view() {
                         // A call that is caught leaves its results unset, and no return gives them.
                         let is_caught =
                             target.definition(value).is_some_and(|call| target.is_caught(call));
-                        if is_caught && !seen.is_known() {
+                        if is_caught && source.op(inst) != Op::Return && !seen.is_known() {
                             continue;
                         }
                         let index = match target.definition(value) {
