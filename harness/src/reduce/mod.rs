@@ -140,7 +140,7 @@ impl<'a, J: Judge> Reducer<'a, J> {
         let before = self.best.size;
         if self.tidies {
             (self.tidies, self.leaves_dead_code) = (false, true);
-            edits::REMOVALS.iter().try_for_each(|family| self.family(family, usize::MAX))?;
+            edits::removals(false).iter().try_for_each(|family| self.family(family, usize::MAX))?;
             self.leaves_dead_code = false;
         }
         Ok(self.best.size < before)
@@ -159,7 +159,7 @@ impl<'a, J: Judge> Reducer<'a, J> {
                 continue;
             }
             self.tidies = true;
-            edits::COARSE_REMOVALS.iter().try_for_each(|family| self.family(family, ROUNDS[1]))?;
+            edits::removals(true).iter().try_for_each(|family| self.family(family, ROUNDS[1]))?;
             if self.best.size < start.size {
                 return Ok(true);
             }

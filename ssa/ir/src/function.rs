@@ -594,6 +594,10 @@ impl Function {
         self.body(block).iter().any(|&inst| self.op(inst) == Op::Sync)
     }
 
+    pub fn forks_memory_anywhere(&self) -> bool {
+        self.cfg.blocks().iter().any(|&block| self.forks_memory(block))
+    }
+
     /// Lets `permute` reorder the Φs of `block`. Their order means nothing, so this is no change.
     pub fn permute_phis(&mut self, block: Block, permute: impl FnOnce(&mut [Inst])) {
         permute(self.contents[block].phis.as_mut_slice(&mut self.inst_lists));

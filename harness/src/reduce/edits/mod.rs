@@ -86,18 +86,10 @@ const IR: &[Family] = &[
 ];
 
 /// Those that take away a value's last use.
-pub(super) const REMOVALS: &[Family] = &[
-    singly(values::drop_effects),
-    singly(interface::drop_results),
-    singly(values::replace_by_first_seen),
-];
-
-/// The same, many at a time.
-pub(super) const COARSE_REMOVALS: &[Family] = &[
-    together(values::drop_effects),
-    together(interface::drop_results),
-    together(values::replace_by_first_seen),
-];
+pub(super) fn removals(combines: bool) -> [Family; 3] {
+    [values::drop_effects, interface::drop_results, values::replace_by_first_seen]
+        .map(|edits| Family { edits, combines })
+}
 
 /// These make a case larger.
 pub(super) const HIDING: Family = singly(values::hide_compared_constants);

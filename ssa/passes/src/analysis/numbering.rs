@@ -82,8 +82,7 @@ impl Numbering {
 
     /// For an analysis that [visits](Numbering::visit) the instructions itself.
     pub(crate) fn unstarted(function: &Function) -> Numbering {
-        let effects_are_ordered =
-            !function.cfg().blocks().iter().any(|&block| function.forks_memory(block));
+        let effects_are_ordered = !function.forks_memory_anywhere();
         let table = IndexMap::with_capacity_and_hasher(function.inst_capacity(), FxBuildHasher);
         Numbering { numbers: side_table(function.value_capacity()), table, effects_are_ordered }
     }

@@ -63,12 +63,6 @@ struct Callee {
     rule: Rule,
 }
 
-impl Callee {
-    fn forks_memory(&self) -> bool {
-        self.function.cfg().blocks().iter().any(|&block| self.function.forks_memory(block))
-    }
-}
-
 fn inline_calls<'a>(function: &mut Function, callees: impl Fn(FuncId) -> Option<&'a Callee>) {
     let callee_of = |function: &Function, inst: Inst| match function.op(inst) {
         Op::Call => callees(function.as_function(*function.operands(inst).first()?)?),
@@ -89,7 +83,7 @@ fn inline_calls<'a>(function: &mut Function, callees: impl Fn(FuncId) -> Option<
             let is_caught = function.is_caught(call);
             let may_go_in = |callee: &&Callee| {
                 callee.size <= room
-                    && !(is_caught && callee.forks_memory())
+                    && !(is_caught && callee.function.forks_memory_anywhere())
                     && allow(if is_caught { CAUGHT_CALL } else { callee.rule })
             };
             let Some(callee) = callee_of(function, call).filter(may_go_in) else { continue };
