@@ -221,7 +221,7 @@ fn damage() {
             if let edit::Verdict::Refuted(found) = verdict {
                 let run = |module| {
                     Interpreter::new(module, 0)
-                        .run(found.function, &found.arguments, 50_000_000)
+                        .run_in(found.function, &found.world, 50_000_000)
                         .behaviour
                 };
                 replayed += u64::from(

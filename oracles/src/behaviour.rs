@@ -19,6 +19,10 @@ pub struct Behaviour {
 pub enum Ending {
     Returned(Vec<Observed>),
     Trapped(TrapKind),
+    /// A program in another format ended with a status that stands for no trap.
+    Exited(i128),
+    /// A program in another format ended in a way that lets nothing see its memory.
+    Aborted,
     /// The program did something undefined, so nothing is known of what it should do.
     Undefined(String),
     /// What happens depends on what `freeze` chose, or on addresses.
@@ -39,13 +43,27 @@ pub enum Limit {
     Output,
 }
 
+/// Why bits are unknown. Where two reasons meet, the later one here wins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doubt {
+    #[default]
+    None,
+    Unset,
+    /// Defined, but not by the program: by `freeze`, or by where objects happen to be.
+    Chosen,
+    /// LLVM's `undef`, which may be another number at each use.
+    Undef,
+    /// Poison under some choices, so nothing can be held against it or for it.
+    Suspect,
+    Poison,
+}
+
 /// Bits, some of which may not be known. Those are zero in `value`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Bits<T> {
     pub value: T,
     pub unknown: T,
-    /// The unknown bits are those that `freeze` chose, and so show nothing either way.
-    pub chosen: bool,
+    pub doubt: Doubt,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,11 +76,17 @@ pub enum Observed {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Pointer {
     /// So many bytes from the start of an object. Only exported objects have a name to compare.
-    Into { name: Option<Arc<str>>, offset: i64 },
+    Into {
+        name: Option<Arc<str>>,
+        offset: i64,
+    },
     /// No object's address, such as `null`.
     Raw(u64),
-    /// Unset, or the address of an object whose life has ended.
-    Unknown,
+    /// Into an object that an edit in another format may split, merge or move.
+    Somewhere,
+    /// Into an object whose life has ended. Nothing can be done with it, so it may become anything.
+    Dangling,
+    Unknown(Doubt),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,22 +111,62 @@ pub enum Difference {
     },
 }
 
+impl Doubt {
+    pub(crate) fn is_a_choice(self) -> bool {
+        matches!(self, Doubt::Chosen | Doubt::Suspect)
+    }
+
+    /// Whether bits that are unknown for this reason may become unknown for that one.
+    fn allows(self, actual: Doubt) -> bool {
+        actual <= self || self == Doubt::Suspect || actual.is_a_choice()
+    }
+
+    fn without_choices(self) -> Doubt {
+        if self.is_a_choice() { Doubt::Unset } else { self }
+    }
+
+    /// What to call a value that has it.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Doubt::Unset => "an unset value",
+            Doubt::Undef => "undef",
+            Doubt::Poison => "poison",
+            Doubt::Suspect => "what may be poison",
+            Doubt::None | Doubt::Chosen => "an arbitrary value",
+        }
+    }
+}
+
 impl<T: Copy + Into<u128>> Bits<T> {
-    /// An unknown bit may become anything, and a known one may not become unknown.
+    /// An unknown bit may become known, and a known one may not become unknown.
     fn allows(self, actual: Bits<T>) -> bool {
         let wrong = self.value.into() ^ actual.value.into();
-        let wrong = if actual.chosen {
+        let wrong = if actual.doubt.is_a_choice() {
             wrong & !actual.unknown.into()
         } else {
             wrong | actual.unknown.into()
         };
-        wrong & !self.unknown.into() == 0
+        wrong & !self.unknown.into() == 0 && self.doubt.allows(actual.doubt)
     }
 }
 
 impl Pointer {
     fn allows(&self, actual: &Pointer) -> bool {
-        *self == Pointer::Unknown || self == actual
+        match (self, actual) {
+            (Pointer::Unknown(own), Pointer::Unknown(actual)) => own.allows(*actual),
+            (Pointer::Unknown(_) | Pointer::Dangling, _)
+            | (Pointer::Somewhere, Pointer::Into { .. }) => true,
+            (_, Pointer::Unknown(doubt)) => doubt.is_a_choice(),
+            _ => self == actual,
+        }
+    }
+
+    fn without_choices(&self) -> Pointer {
+        if let Pointer::Unknown(doubt) = self {
+            Pointer::Unknown(doubt.without_choices())
+        } else {
+            self.clone()
+        }
     }
 }
 
@@ -110,15 +174,19 @@ impl Observed {
     pub fn is_known(&self) -> bool {
         match self {
             Observed::Int(_, bits) => bits.unknown == 0,
-            Observed::Pointer(pointer) => *pointer != Pointer::Unknown,
+            Observed::Pointer(pointer) => {
+                !matches!(pointer, Pointer::Unknown(_) | Pointer::Dangling)
+            }
         }
     }
 
     /// The same, with bits that `freeze` chose taken as merely unknown.
     pub(crate) fn without_choices(&self) -> Observed {
         match *self {
-            Observed::Int(ty, bits) => Observed::Int(ty, Bits { chosen: false, ..bits }),
-            _ => self.clone(),
+            Observed::Int(ty, bits) => {
+                Observed::Int(ty, Bits { doubt: bits.doubt.without_choices(), ..bits })
+            }
+            Observed::Pointer(ref pointer) => Observed::Pointer(pointer.without_choices()),
         }
     }
 
@@ -144,7 +212,15 @@ impl GlobalState {
         let byte = self.bytes.iter().zip(&actual.bytes).position(|(own, &byte)| !own.allows(byte));
         let missing = Some(actual.bytes.len()).filter(|&length| length < self.bytes.len());
         let pointer = |(offset, expected): &&(usize, Pointer)| {
-            !expected.allows(actual.pointer_at(*offset).unwrap_or(&Pointer::Unknown))
+            let is_open =
+                |bytes: &[Bits<u8>]| bytes.iter().take(8).any(|byte| byte.doubt.is_a_choice());
+            match actual.pointer_at(*offset) {
+                Some(actual) => !expected.allows(actual),
+                None => {
+                    *expected != Pointer::Dangling
+                        && !actual.bytes.get(*offset..).is_some_and(is_open)
+                }
+            }
         };
         byte.or(missing).or_else(|| Some(self.pointers.iter().find(pointer)?.0))
     }
@@ -153,7 +229,15 @@ impl GlobalState {
 impl Behaviour {
     /// Whether the run came to an end that the IR defines, so that others can be held to it.
     pub fn is_defined(&self) -> bool {
-        matches!(self.ending, Ending::Returned(_) | Ending::Trapped(_))
+        matches!(
+            self.ending,
+            Ending::Returned(_) | Ending::Trapped(_) | Ending::Exited(_) | Ending::Aborted
+        )
+    }
+
+    /// Whether the run of a transformed program shows anything. Memory is not promised to be plentiful.
+    pub fn is_decisive(&self) -> bool {
+        !matches!(self.ending, Ending::Undecided(_) | Ending::Exhausted(Limit::Stack | Limit::Heap))
     }
 
     /// The same, but with no benefit of the doubt for what `freeze` chose.
@@ -169,7 +253,7 @@ impl Behaviour {
         self.globals
             .iter_mut()
             .flat_map(|global| &mut global.bytes)
-            .for_each(|byte| byte.chosen = false);
+            .for_each(|byte| byte.doubt = byte.doubt.without_choices());
         self
     }
 
@@ -182,9 +266,7 @@ impl Behaviour {
                 {
                     (expected, results)
                 }
-                (Ending::Trapped(expected), Ending::Trapped(kind)) if expected == kind => {
-                    (&[], &[])
-                }
+                (expected, ending) if expected == ending => (&[], &[]),
                 _ => return Some(Difference::Ending),
             };
         if self.output != actual.output {
@@ -206,13 +288,18 @@ impl Behaviour {
     }
 }
 
+/// The alternate form says why a value is unknown.
 impl fmt::Display for Observed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Observed::Int(ty, bits) if bits.unknown == 0 => {
                 write!(f, "{}", ty.to_number(bits.value))
             }
-            Observed::Int(..) => f.write_str("unknown"),
+            Observed::Int(..) if !f.alternate() => f.write_str("unknown"),
+            Observed::Int(ty, bits) if bits.unknown == ty.mask() => f.write_str(bits.doubt.noun()),
+            Observed::Int(_, Bits { value, unknown, doubt }) => {
+                write!(f, "{value:#x} with {} in the bits {unknown:#x}", doubt.noun())
+            }
             Observed::Pointer(pointer) => pointer.fmt(f),
         }
     }
@@ -225,7 +312,10 @@ impl fmt::Display for Pointer {
             Pointer::Into { name: None, offset } => write!(f, "object{offset:+}"),
             Pointer::Raw(0) => f.write_str("null"),
             Pointer::Raw(address) => write!(f, "{address:#x}"),
-            Pointer::Unknown => f.write_str("unknown"),
+            Pointer::Somewhere => f.write_str("an object's address"),
+            Pointer::Dangling if f.alternate() => f.write_str("a dangling pointer"),
+            Pointer::Unknown(doubt) if f.alternate() => f.write_str(doubt.noun()),
+            Pointer::Dangling | Pointer::Unknown(_) => f.write_str("unknown"),
         }
     }
 }
@@ -249,10 +339,16 @@ impl fmt::Display for Ending {
                 write!(
                     f,
                     "returns {}",
-                    results.iter().map(Observed::to_string).collect::<Vec<_>>().join(", ")
+                    results
+                        .iter()
+                        .map(|result| format!("{result:#}"))
+                        .collect::<Vec<_>>()
+                        .join(", ")
                 )
             }
             Ending::Trapped(kind) => write!(f, "traps ({})", kind.name()),
+            Ending::Exited(status) => write!(f, "exits with {status}"),
+            Ending::Aborted => f.write_str("aborts"),
             Ending::Undefined(what) => write!(f, "is undefined: it {what}"),
             Ending::Undecided(what) => write!(f, "decides nothing: it {what}"),
             Ending::Exhausted(limit) => write!(f, "runs out of {limit}"),

@@ -29,11 +29,9 @@ pub(crate) fn with_ending(mut output: Vec<u8>, ending: &str) -> Vec<u8> {
     output
 }
 
-fn ending_of(behaviour: &Behaviour) -> String {
+fn ending_of(behaviour: &Behaviour, show: fn(&Observed) -> String) -> String {
     match &behaviour.ending {
-        Ending::Returned(results) => {
-            results.iter().map(Observed::to_string).collect::<Vec<_>>().join(", ")
-        }
+        Ending::Returned(results) => results.iter().map(show).collect::<Vec<_>>().join(", "),
         Ending::Trapped(kind) => format!("trap {}", kind.name()),
         other => other.to_string(),
     }
@@ -41,8 +39,17 @@ fn ending_of(behaviour: &Behaviour) -> String {
 
 impl Expectation {
     pub(crate) fn of(behaviour: &Behaviour) -> Expectation {
+        Expectation::showing(behaviour, Observed::to_string)
+    }
+
+    /// For people to read: it says why a result is unknown.
+    pub(crate) fn describe(behaviour: &Behaviour) -> String {
+        Expectation::showing(behaviour, |result| format!("{result:#}")).to_string()
+    }
+
+    fn showing(behaviour: &Behaviour, show: fn(&Observed) -> String) -> Expectation {
         Expectation::Exactly {
-            ending: ending_of(behaviour),
+            ending: ending_of(behaviour, show),
             output: behaviour.output.escape_ascii().to_string(),
         }
     }
@@ -73,7 +80,10 @@ impl Expectation {
                         == text.trim_end_matches('\n')
                 };
                 is_same(&behaviour.output)
-                    || is_same(&with_ending(behaviour.output.clone(), &ending_of(behaviour)))
+                    || is_same(&with_ending(
+                        behaviour.output.clone(),
+                        &ending_of(behaviour, Observed::to_string),
+                    ))
             }
         }
     }

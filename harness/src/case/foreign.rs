@@ -25,7 +25,7 @@ pub(crate) fn import(
     let module = match language {
         Language::Llvm => return llvm::read(text, reading),
         Language::Bril | Language::BrilJson => return bril::read(text, reading),
-        Language::Clif => return clif::read(text),
+        Language::Clif => return clif::read(text, reading),
         Language::Ssa => text::parse(text)?,
         Language::Tiger => tiger::lower(&tiger::parse(text)?)?,
     };

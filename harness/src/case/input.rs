@@ -5,7 +5,12 @@ use std::sync::Arc;
 use phizz_ir::text::parse_number;
 use phizz_ir::{FuncId, Module, Type, did_you_mean};
 
+use phizz_oracles::{Argument, World};
+
 use super::Language;
+
+/// How much of a global a message shows.
+const MAX_BYTES_SHOWN: usize = 32;
 
 /// A function and its arguments. It goes by name, since a transform may renumber functions.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -77,6 +82,32 @@ impl Input {
     /// The arguments in signed decimal.
     pub(crate) fn shown_arguments(&self) -> Vec<String> {
         self.arguments.iter().map(|&(ty, bits)| ty.to_number(bits).to_string()).collect()
+    }
+
+    /// The same, with `poison` or `undef` where `world` has those in their place.
+    pub(crate) fn arguments_given(&self, world: &World) -> Vec<String> {
+        let shown = |(number, argument): (String, &Argument)| match argument {
+            Argument::Number(_) => number,
+            Argument::Poison => "poison".to_owned(),
+            Argument::Undef => "undef".to_owned(),
+        };
+        self.shown_arguments().into_iter().zip(&world.arguments).map(shown).collect()
+    }
+
+    /// The call, with all that `world` adds to it.
+    pub(crate) fn shown_in(&self, world: &World) -> String {
+        let call = format!("@{}({})", self.function, self.arguments_given(world).join(", "));
+        let holds = |(name, bytes): &(Arc<str>, Vec<u8>)| {
+            let shown: Vec<String> =
+                bytes.iter().take(MAX_BYTES_SHOWN).map(|byte| format!("{byte:02x}")).collect();
+            format!(
+                "@{name} starts with the bytes {}{}",
+                shown.join(" "),
+                if bytes.len() > shown.len() { " …" } else { "" }
+            )
+        };
+        let globals: Vec<String> = world.globals.iter().map(holds).collect();
+        if globals.is_empty() { call } else { format!("where {}, {call}", globals.join(" and ")) }
     }
 }
 

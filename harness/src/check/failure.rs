@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use phizz_ir::VerifyError;
-use phizz_oracles::{Behaviour, Difference, Ending, Limit};
+use phizz_ir::{Module, VerifyError};
+use phizz_oracles::{Behaviour, Counterexample, Difference, Ending, Limit, World};
 use phizz_sandbox::{Cause, Death};
 use serde::{Deserialize, Serialize};
 
@@ -161,6 +161,25 @@ impl Failure {
         expected: &Behaviour,
         actual: &Behaviour,
     ) -> Option<Failure> {
+        expected.difference(actual)?;
+        Failure::in_world(oracle, stage, (input, &World::of(&input.bits())), expected, actual)
+    }
+
+    /// What the edit prover has shown of `before`.
+    pub(crate) fn refuted(stage: &str, before: &Module, found: &Counterexample) -> Failure {
+        let call = (&Input::new(before, found.function, found.world.numbers()), &found.world);
+        Failure::in_world(Oracle::EditProver, stage, call, &found.before, &found.after)
+            .expect("a counterexample has been replayed")
+    }
+
+    /// The same as [`between`](Failure::between), for a call that is more than its numbers.
+    pub(crate) fn in_world(
+        oracle: Oracle,
+        stage: &str,
+        (input, world): (&Input, &World),
+        expected: &Behaviour,
+        actual: &Behaviour,
+    ) -> Option<Failure> {
         let difference = &expected.difference(actual)?;
         let kind = match (&actual.ending, difference) {
             (Ending::Undefined(_), _) => Kind::UndefinedBehaviour,
@@ -190,7 +209,7 @@ impl Failure {
             Oracle::EditProver => "after the edit",
             _ => "once compiled",
         };
-        let message = format!("{input} {should}, but {when} it {does}");
+        let message = format!("{} {should}, but {when} it {does}", input.shown_in(world));
         Some(Failure { input: Some(input.clone()), ..Failure::new(kind, oracle, stage, message) })
     }
 }
@@ -229,9 +248,9 @@ fn global_at(behaviour: &Behaviour, name: &str, offset: usize) -> String {
         return "no such global".to_owned();
     };
     match (global.pointer_at(offset), global.bytes.get(offset)) {
-        (Some(pointer), _) => pointer.to_string(),
+        (Some(pointer), _) => format!("{pointer:#}"),
         (None, Some(byte)) if byte.unknown == 0 => format!("{:#04x}", byte.value),
-        (None, Some(_)) => "an unknown byte".to_owned(),
+        (None, Some(byte)) => byte.doubt.noun().to_owned(),
         (None, None) => "a shorter global".to_owned(),
     }
 }

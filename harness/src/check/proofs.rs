@@ -7,7 +7,7 @@ use phizz_x64::Stage;
 use serde::{Deserialize, Serialize};
 
 use super::{Checker, Failure, Kind, Oracle, Watch, stage};
-use crate::case::{Config, Drill, Input};
+use crate::case::{Config, Drill};
 use crate::pipeline::{self, Pipeline};
 
 /// A campaign has many edits to get through, so each gets little.
@@ -137,17 +137,9 @@ impl Checker {
             }
             Ok(edit::Verdict::Refuted(example)) => {
                 verdicts.refuted += 1;
-                let input = Input::new(before, example.function, example.arguments);
-                let failure = Failure::between(
-                    Oracle::EditProver,
-                    stage,
-                    &input,
-                    &example.before,
-                    &example.after,
-                );
                 return Err(Failure {
                     kind: Kind::RefutedProof,
-                    ..failure.expect("a counterexample has been replayed")
+                    ..Failure::refuted(stage, before, &example)
                 });
             }
             Err(mismatch) => {

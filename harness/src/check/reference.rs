@@ -6,7 +6,7 @@ use arbitrary::Unstructured;
 use phizz_generators::InputSource;
 use phizz_ir::{FuncId, Module};
 use phizz_oracles::interpreter::{Coverage, Interpreter, Run};
-use phizz_oracles::{Behaviour, Ending, Limit};
+use phizz_oracles::{Behaviour, Ending, Limit, World};
 
 use super::{Allowance, Failure, Oracle};
 use crate::case::{CaseFile, Expectation, Input};
@@ -26,9 +26,6 @@ pub(crate) const FUEL: u64 = 1_000_000;
 /// A mutant often runs or allocates without end, so it gets far less.
 pub(crate) const MUTANT_FUEL: u64 = 50_000;
 const MUTANT_MEMORY: usize = 4 << 20;
-
-/// What `freeze` is made to choose.
-const CHOICES: [u128; 3] = [0, u128::MAX, u128::MAX / 3];
 
 /// An input on which the program is defined.
 pub struct Sample {
@@ -70,25 +67,16 @@ impl Sample {
         }
     }
 
-    /// What a transformed program does on this input. Whatever its `freeze` chooses has to be right, so
-    /// where that has a say, a few choices are tried and the worst is given.
+    /// What a transformed program does on this input. Of several choices that it has, the worst is given.
     pub(crate) fn rerun(
         &self,
         interpreter: &Interpreter<'_>,
         callee: FuncId,
         fuel: u64,
     ) -> Behaviour {
-        let run = |choice| interpreter.run_choosing(callee, &self.input.bits(), fuel, choice);
-        let is_wrong = |actual: &Behaviour| {
-            self.is_decided_by(actual) && self.behaviour.difference(actual).is_some()
-        };
-        let Run { behaviour: mut actual, has_chosen, .. } = run(None);
-        for choice in CHOICES {
-            if has_chosen && !is_wrong(&actual) {
-                actual = run(Some(choice)).behaviour;
-            }
-        }
-        actual
+        interpreter
+            .run_against(&self.behaviour, callee, &World::of(&self.input.bits()), fuel)
+            .behaviour
     }
 
     /// How `actual` is wrong, if it is.

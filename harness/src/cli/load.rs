@@ -53,6 +53,16 @@ fn read(
     format: Option<Language>,
     reading: Reading,
 ) -> anyhow::Result<(CaseFile, String, Language)> {
+    let (text, language) = read_source(path, format)?;
+    let file = CaseFile::read(&text, language, PASSES, reading)
+        .map_err(|error| diagnose(path, &text, &error))?;
+    Ok((file, text, language))
+}
+
+pub(super) fn read_source(
+    path: &Path,
+    format: Option<Language>,
+) -> anyhow::Result<(String, Language)> {
     let is_stdin = path == Path::new("-");
     let text = read_text(path)?;
     let Some(language) = format.or(language_of(path)).or(is_stdin.then_some(Language::Ssa)) else {
@@ -62,9 +72,7 @@ fn read(
             Language::EXTENSIONS
         );
     };
-    let file = CaseFile::read(&text, language, PASSES, reading)
-        .map_err(|error| diagnose(path, &text, &error))?;
-    Ok((file, text, language))
+    Ok((text, language))
 }
 
 /// A pass names its rules for as long as the process lives, so the text is never freed.

@@ -93,9 +93,11 @@ impl Shown {
             Ending::Exhausted(Limit::Fuel) => {
                 shown.inconclusive = Some(message + "; --fuel raises the limit")
             }
-            Ending::Exhausted(_) | Ending::Undefined(_) | Ending::Undecided(_) => {
-                shown.inconclusive = Some(message)
-            }
+            Ending::Exited(_)
+            | Ending::Aborted
+            | Ending::Exhausted(_)
+            | Ending::Undefined(_)
+            | Ending::Undecided(_) => shown.inconclusive = Some(message),
             Ending::Crashed(_) => {
                 shown.failures.push(Failure::new(Kind::Crash, Oracle::MachineCode, stage, message))
             }

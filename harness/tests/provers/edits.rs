@@ -86,7 +86,9 @@ fn damage_that_testing_shows_is_never_proved() {
         shown += usize::from(is_shown);
         match prove(before, &damaged, &QUICK).unwrap().verdict {
             Verdict::Proved(_) => assert!(!is_shown, "{before}\n{damaged}"),
-            Verdict::Refuted(example) => assert!(differs(example.function, &example.arguments)),
+            Verdict::Refuted(example) => {
+                assert!(differs(example.function, &example.world.numbers()))
+            }
             _ => {}
         }
     });

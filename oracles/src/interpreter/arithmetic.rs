@@ -64,6 +64,17 @@ pub fn compare(cond: Cond, ty: Type, a: u128, b: u128) -> bool {
     }
 }
 
+/// The bytes in so many cells, unless that is too many to say.
+pub fn cell_bytes(cells: u128) -> Option<u128> {
+    i32::try_from(cells as i64).ok().map(|cells| ((8 * i64::from(cells)) as u64).into())
+}
+
+/// -1, 0 or 1, in two bits.
+pub fn order(is_signed: bool, ty: Type, a: u128, b: u128) -> u128 {
+    let ordering = if is_signed { signed(ty, a).cmp(&signed(ty, b)) } else { a.cmp(&b) };
+    ordering as u128 & 3
+}
+
 pub fn divide(op: Division, ty: Type, a: u128, b: u128) -> Result<u128, TrapKind> {
     if b == 0 {
         return Err(TrapKind::DivideByZero);

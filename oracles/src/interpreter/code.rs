@@ -4,14 +4,18 @@ use std::ops::Range;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use phizz_ir::{
-    Block, Constant, Edge, FuncId, Function, Inst, Module, Op, Type, Value, side_table,
+    Block, Constant, Edge, FuncId, Function, Inst, Module, Op, Semantics, Type, Value, side_table,
 };
 
-use super::unknown::{Doubt, Val};
+use super::unknown::Val;
+use crate::Doubt;
 use crate::order::Orderer;
 
 /// A register of the current call.
 pub(super) type Register = u32;
+
+/// Where `undef` may be met, a call's last registers hold what was chosen for the current step's operands.
+pub(super) const SCRATCH_REGISTERS: usize = 3;
 
 pub(super) struct Step {
     pub(super) op: Op,
@@ -20,6 +24,7 @@ pub(super) struct Step {
     pub(super) result_ty: Type,
     /// The first operands, and the first result.
     pub(super) operands: [Register; 3],
+    pub(super) arity: u8,
     pub(super) result: Register,
     /// For an operation with any number of them, every operand and then every result, in `lists`.
     pub(super) all_operands: Range<u32>,
@@ -88,7 +93,7 @@ impl<'a> Code<'a> {
 
     fn flatten(&mut self, function: &Function, seed: u64) -> Routine {
         let cfg = function.cfg();
-        let mut registers = Registers::new(function, self.steps.len() as u32);
+        let mut registers = Registers::new(function, self.steps.len() as u32, unset(self.module));
         let mut orderer = Orderer::new(function, seed);
         let mut starts: SecondaryMap<Block, u32> = side_table(cfg.block_capacity());
         let mut next_edge = self.edges.len() as u32;
@@ -117,6 +122,7 @@ impl<'a> Code<'a> {
                     all_results: list(results),
                     operands: [0, 1, 2]
                         .map(|index| operands.get(index).map_or(0, |&value| registers.of(value))),
+                    arity: operands.len().min(3) as u8,
                     result: results.first().map_or(0, |&value| registers.of(value)),
                     first_edge: next_edge,
                     phis: std::mem::take(&mut phis),
@@ -146,8 +152,16 @@ impl<'a> Code<'a> {
                 reads_a_phi,
             });
         }
+        if self.module.semantics == Semantics::Llvm {
+            registers.routine.registers.extend([Val::default(); SCRATCH_REGISTERS]);
+        }
         registers.routine
     }
+}
+
+/// What `unset` means in `module`.
+pub(super) fn unset(module: &Module) -> Doubt {
+    if module.semantics == Semantics::Llvm { Doubt::Undef } else { Doubt::Unset }
 }
 
 /// Numbers the values that a function uses, so that a call sets up no more than it needs.
@@ -155,14 +169,15 @@ struct Registers<'a> {
     function: &'a Function,
     numbers: SecondaryMap<Value, Option<Register>>,
     routine: Routine,
+    unset: Doubt,
 }
 
 impl<'a> Registers<'a> {
-    fn new(function: &'a Function, entry: u32) -> Registers<'a> {
+    fn new(function: &'a Function, entry: u32, unset: Doubt) -> Registers<'a> {
         let capacity = function.value_capacity();
         let (registers, values) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
         let routine = Routine { entry, registers, addresses: Vec::new(), values };
-        let mut registers = Registers { function, numbers: side_table(capacity), routine };
+        let mut registers = Registers { function, numbers: side_table(capacity), routine, unset };
         for &param in function.data_params() {
             registers.of(param);
         }
@@ -181,7 +196,7 @@ impl<'a> Registers<'a> {
             routine.registers.push(match constant {
                 Some(Constant::Int(bits)) => Val::known(bits),
                 Some(Constant::Poison) => Val::unknown(ty, Doubt::Poison),
-                _ => Val::unknown(ty, Doubt::Unset),
+                _ => Val::unknown(ty, self.unset),
             });
             register
         })

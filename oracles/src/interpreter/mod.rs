@@ -4,20 +4,24 @@
 //! its claim, and stops at the first undefined behaviour. Graph form runs in a seeded random order
 //! over one real memory. Calls use a stack of its own, so depth costs the host nothing.
 
+mod address_space;
 pub mod arithmetic;
+mod choice;
 mod code;
 pub mod derived;
 mod machine;
 mod memory;
 mod trace;
 mod unknown;
+mod vigil;
 
-use phizz_ir::{Block, FuncId, Module, TrapKind};
+use phizz_ir::{Block, FuncId, Module, Semantics, TrapKind};
 
-use crate::{Behaviour, Bits, Ending, Limit, Observed};
+use crate::{Behaviour, Bits, Doubt, Ending, Limit, Observed, World};
+use address_space::AddressSpace;
+use choice::Choice;
 use code::Code;
 use machine::Machine;
-use memory::AddressSpace;
 pub use trace::{Divergence, Event, Point, first_divergence};
 
 const OTHER_ORDERS: u64 = 16;
@@ -36,10 +40,12 @@ pub struct Run {
     pub steps: u64,
     /// More bytes of stack and heap than any sensible compilation of the call would need.
     pub footprint: u64,
-    /// Whether `freeze` had unknown bits to choose.
+    /// Whether it had unknown bits to choose, as for a `freeze`.
     pub has_chosen: bool,
     /// Whether the program looked at the bits of an address.
     pub saw_addresses: bool,
+    /// Whether it ran out of fuel, and was shown never to end. Only [`Interpreter::run_against`] looks into that.
+    pub is_endless: bool,
     pub coverage: Coverage,
 }
 
@@ -55,6 +61,14 @@ pub struct Coverage {
 }
 
 impl Coverage {
+    fn of(code: &Code<'_>) -> Coverage {
+        Coverage {
+            steps: vec![false; code.steps.len()],
+            edges: vec![false; code.edges.len()],
+            ..Coverage::default()
+        }
+    }
+
     /// Adds `other`, and says whether it reached an instruction, an edge or a trap that was new.
     pub fn absorb(&mut self, other: &Coverage) -> bool {
         self.iterated |= other.iterated;
@@ -78,7 +92,11 @@ impl Coverage {
 #[derive(Clone, Copy)]
 enum Stop {
     Trap(TrapKind),
+    Exit(i128),
+    Abort,
     Undefined(&'static str),
+    /// It needs a known value for something, which is said with `{}` for the value.
+    Unknown(&'static str, Doubt),
     Undecided(&'static str),
     Exhausted(Limit),
 }
@@ -106,21 +124,56 @@ impl<'a> Interpreter<'a> {
     /// Calls `function` on fresh globals, for at most `fuel` steps. `arguments` must match its
     /// parameters.
     pub fn run(&self, function: FuncId, arguments: &[u128], fuel: u64) -> Run {
-        self.run_choosing(function, arguments, fuel, None)
+        self.run_in(function, &World::of(arguments), fuel)
     }
 
-    /// The same, but `freeze` takes unknown bits from `choice`, if there is one.
-    pub fn run_choosing(
+    /// The same, with all that a caller can choose. What the program leaves open is left unknown.
+    pub fn run_in(&self, function: FuncId, world: &World, fuel: u64) -> Run {
+        self.run_choosing(function, world, fuel, None, false)
+    }
+
+    /// Runs a transformed program. Whatever it leaves open has to be right, so where that has a say, several choices
+    /// are tried, and one that departs from `expected` is given if there is any.
+    pub fn run_against(
+        &self,
+        expected: &Behaviour,
+        function: FuncId,
+        world: &World,
+        fuel: u64,
+    ) -> Run {
+        let (open, count) = match self.code.module.semantics {
+            Semantics::Llvm => (None, Choice::ALL.len()),
+            _ => (Some(None), Choice::FEW),
+        };
+        let choices = open.into_iter().chain(Choice::ALL.into_iter().take(count).map(Some));
+        let mut runs = choices.map(|choice| self.run_choosing(function, world, fuel, choice, true));
+        let mut worst = runs.next().expect("there is a choice");
+        let is_wrong = |run: &Run| {
+            run.behaviour.is_decisive() && expected.difference(&run.behaviour).is_some()
+        };
+        let has_a_say = worst.has_chosen;
+        while has_a_say
+            && !is_wrong(&worst)
+            && let Some(next) = runs.next()
+        {
+            worst = next;
+        }
+        worst
+    }
+
+    fn run_choosing(
         &self,
         function: FuncId,
-        arguments: &[u128],
+        world: &World,
         fuel: u64,
-        choice: Option<u128>,
+        choice: Option<Choice>,
+        probes: bool,
     ) -> Run {
         let run_in = |code, space| {
-            let mut machine = Machine::<false>::new(code, space);
-            machine.choice = choice;
-            machine.run(function, arguments, fuel)
+            let mut machine = Machine::<false>::new(code, space, choice);
+            let run = machine.run(function, world, fuel);
+            let is_spent = run.behaviour.ending == Ending::Exhausted(Limit::Fuel);
+            Run { is_endless: probes && is_spent && machine.is_endless(), ..run }
         };
         let mut run = run_in(&self.code, AddressSpace::FIRST);
         if run.behaviour.is_defined()
@@ -156,9 +209,9 @@ impl<'a> Interpreter<'a> {
         wanted: &dyn Fn(FuncId, Point) -> bool,
     ) -> Vec<Event> {
         let trace_in = |space| {
-            let mut machine = Machine::<true>::new(&self.code, space);
+            let mut machine = Machine::<true>::new(&self.code, space, None);
             machine.wanted = wanted;
-            let saw_addresses = machine.run(function, arguments, fuel).saw_addresses;
+            let saw_addresses = machine.run(function, &World::of(arguments), fuel).saw_addresses;
             (machine.events, saw_addresses)
         };
         let (mut events, saw_addresses) = trace_in(AddressSpace::FIRST);
@@ -167,8 +220,10 @@ impl<'a> Interpreter<'a> {
                 if let Observed::Int(ty, _) = event.value
                     && event.value != moved.value
                 {
-                    event.value =
-                        Observed::Int(ty, Bits { value: 0, unknown: ty.mask(), chosen: true });
+                    event.value = Observed::Int(
+                        ty,
+                        Bits { value: 0, unknown: ty.mask(), doubt: Doubt::Chosen },
+                    );
                 }
             }
         }

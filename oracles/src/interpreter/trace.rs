@@ -50,7 +50,9 @@ pub fn first_divergence<'a>(
         let (expected, earlier) = expected[..=*events.get(occurrence)?].split_last()?;
         let is_wrong = match &expected.value {
             // A transform may lay out its own objects differently, so their addresses are not compared.
-            Observed::Pointer(Pointer::Into { name: None, .. } | Pointer::Raw(1..)) => false,
+            Observed::Pointer(
+                Pointer::Into { name: None, .. } | Pointer::Somewhere | Pointer::Raw(1..),
+            ) => false,
             value => !value.allows(&actual.value.without_choices()),
         };
         is_wrong.then_some(Divergence { expected, earlier, actual, occurrence })

@@ -2,32 +2,15 @@
 //!
 //! A result bit is known only if every choice of the unknown operand bits gives the same one. The
 //! rules are exact for bitwise operations, shifts by a known count and conversions, which is what
-//! bit-fields need, and cautious elsewhere.
+//! bit-fields need, and cautious elsewhere. For `unset` they are the definition. For LLVM's `undef` they are only
+//! a bound, so an edit is never held to them: see [`choice`](super::choice).
 
 use phizz_ir::{Binary, Cond, Conversion, Derived, Type, Unary};
 
 use super::{Stop, arithmetic};
+use crate::Doubt;
 
-/// Why bits are unknown. Where two reasons meet, the later one here wins.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Doubt {
-    #[default]
-    None,
-    Unset,
-    /// Defined, but not by the program: by `freeze`, or by where objects happen to be.
-    Chosen,
-    /// Poison under some of those choices, so nothing can be held against it or for it.
-    Suspect,
-    Poison,
-}
-
-impl Doubt {
-    pub(super) fn is_a_choice(self) -> bool {
-        matches!(self, Doubt::Chosen | Doubt::Suspect)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Val {
     /// Zero wherever `unknown` is set.
     pub(super) bits: u128,
@@ -58,23 +41,19 @@ impl Val {
         self.doubt == Doubt::None
     }
 
-    /// The bits of a value that has to be known. `action` says what the program is doing.
+    /// The bits of a value that has to be known. `action` says what the program is doing, with `{}` for the value.
     #[inline]
     pub(super) fn require(&self, action: &'static str) -> Result<u128, Stop> {
         match self.doubt {
             Doubt::None => Ok(self.bits),
-            Doubt::Chosen | Doubt::Suspect => Err(Stop::Undecided(action)),
-            Doubt::Unset | Doubt::Poison => Err(Stop::Undefined(action)),
+            doubt => Err(Stop::Unknown(action, doubt)),
         }
     }
 
-    /// `choice` gives the unknown bits, if they are not to be left open.
-    pub(super) fn frozen(self, choice: Option<u128>) -> Val {
-        match choice {
-            _ if self.is_known() => self,
-            Some(choice) => Val::known(self.bits | choice & self.unknown),
-            None => Val { doubt: Doubt::Chosen, ..self },
-        }
+    /// The least and the most that it can be, with the sign bit flipped if `sign` has it.
+    fn ends(&self, sign: u128) -> (u128, u128) {
+        let least = (self.bits ^ sign) & !self.unknown;
+        (least, least | self.unknown)
     }
 }
 
@@ -96,7 +75,12 @@ pub(super) fn binary(op: Binary, ty: Type, a: &Val, b: &Val) -> Val {
 #[cold]
 fn doubtful_binary(op: Binary, ty: Type, bits: u128, a: &Val, b: &Val) -> Val {
     let either = a.unknown | b.unknown;
+    let (doubt, low_zeros) =
+        (a.doubt.max(b.doubt), |v: &Val| (v.bits | v.unknown).trailing_zeros());
     let unknown = match op {
+        Binary::Mul if doubt == Doubt::Undef => {
+            carried(either) & u128::MAX.unbounded_shl(low_zeros(a) + low_zeros(b))
+        }
         Binary::Add | Binary::Sub | Binary::Mul => carried(either),
         Binary::And => either & (a.bits | a.unknown) & (b.bits | b.unknown),
         Binary::Or => either & !bits,
@@ -104,7 +88,7 @@ fn doubtful_binary(op: Binary, ty: Type, bits: u128, a: &Val, b: &Val) -> Val {
         _ if b.is_known() => arithmetic::binary(op, ty, a.unknown, b.bits),
         _ => ty.mask(),
     };
-    Val::partial(ty, bits, unknown, a.doubt.max(b.doubt))
+    Val::partial(ty, bits, unknown, doubt)
 }
 
 #[inline]
@@ -125,8 +109,16 @@ pub(super) fn compare(cond: Cond, ty: Type, a: &Val, b: &Val) -> Val {
         return Val::known(holds.into());
     }
     let surely_differ = (a.bits ^ b.bits) & !(a.unknown | b.unknown) != 0;
-    let is_decided = surely_differ && matches!(cond, Cond::Eq | Cond::Ne);
-    Val::partial(Type::I1, holds.into(), (!is_decided).into(), a.doubt.max(b.doubt))
+    let doubt = a.doubt.max(b.doubt);
+    let is_decided = if matches!(cond, Cond::Eq | Cond::Ne) {
+        surely_differ
+    } else {
+        let sign = u128::from(cond.is_signed()) << (ty.width() - 1);
+        let ((a_least, a_most), (b_least, b_most)) = (a.ends(sign), b.ends(sign));
+        let holds_of = |a: u128, b: u128| arithmetic::compare(cond, ty, a ^ sign, b ^ sign);
+        doubt == Doubt::Undef && holds_of(a_least, b_most) == holds_of(a_most, b_least)
+    };
+    Val::partial(Type::I1, holds.into(), (!is_decided).into(), doubt)
 }
 
 #[inline]

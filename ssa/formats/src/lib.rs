@@ -22,13 +22,22 @@ type Parsed<T> = Result<T, SourceError>;
 /// What a program is read for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reading {
-    /// To be judged: whatever its format forbids is undefined.
+    /// To be one side of an edit. Each construct is modelled, harmless, or [noted](phizz_ir::Unmodelled) as left out.
+    /// Only the oracles take the result.
+    Exact,
+    /// To be run on every engine: what its format forbids is undefined, as far as phizz IR can say.
     Strict,
     /// To be edited and written again: tests that a right program always passes are left out.
     Plain,
     /// To be mutated, so that its shape matters and not its meaning. Besides, a call of an outside
     /// procedure prints its integer arguments, which keeps them in use.
     Loose,
+}
+
+impl Reading {
+    fn checks(self) -> bool {
+        matches!(self, Reading::Exact | Reading::Strict)
+    }
 }
 
 /// A program that was read.

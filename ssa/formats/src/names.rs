@@ -38,6 +38,25 @@ impl Namer {
     }
 }
 
+/// A function's or a global's name, as a module holds it. Different names stay different: what is not printable
+/// text is spelled as in LLVM, like `\0A`, and so are `"` and `\`.
+pub(crate) fn symbol_name(bytes: &[u8]) -> String {
+    let escaped =
+        |bytes: &[u8]| bytes.iter().map(|byte| format!("\\{byte:02X}")).collect::<String>();
+    let mut name = String::new();
+    for chunk in bytes.utf8_chunks() {
+        for c in chunk.valid().chars() {
+            if c.is_control() || matches!(c, '"' | '\\') {
+                name += &escaped(c.encode_utf8(&mut [0; 4]).as_bytes());
+            } else {
+                name.push(c);
+            }
+        }
+        name += &escaped(chunk.invalid());
+    }
+    if name.is_empty() { "\\".to_owned() } else { name }
+}
+
 /// The names within one function. Values and blocks share a name space.
 pub(crate) struct Locals {
     pub(crate) values: SecondaryMap<Value, String>,

@@ -1,6 +1,7 @@
 //! The control-flow graph, apart from what the blocks hold, so that analyses serve the IR and the
 //! machine form alike.
 
+use cranelift_entity::SecondaryMap;
 use cranelift_entity::{EntityList, EntitySet, ListPool, PrimaryMap};
 
 use crate::{Block, Edge};
@@ -105,6 +106,23 @@ impl Cfg {
             next += 1;
         }
         blocks
+    }
+
+    /// Whether some cycle is made only of edges that `counts` accepts.
+    pub fn has_cycle(&self, counts: impl Fn(Edge) -> bool) -> bool {
+        let mut waiting: SecondaryMap<Block, usize> = SecondaryMap::new();
+        for &block in self.blocks() {
+            waiting[block] = self.in_edges(block).iter().filter(|&&edge| counts(edge)).count();
+        }
+        let mut ready = Vec::from_iter(self.blocks().iter().copied().filter(|&b| waiting[b] == 0));
+        while let Some(block) = ready.pop() {
+            for &edge in self.out_edges(block).iter().filter(|&&edge| counts(edge)) {
+                let target = self.target(edge);
+                waiting[target] -= 1;
+                ready.extend((waiting[target] == 0).then_some(target));
+            }
+        }
+        waiting.values().any(|&count| count > 0)
     }
 
     /// A number that changes whenever the graph does, so that cached analyses can tell.

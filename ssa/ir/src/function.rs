@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 use crate::labels::Labels;
 use crate::watch::Watch;
 use crate::{
-    Block, Cfg, Edge, FuncId, GlobalId, Inst, Linkage, Op, Slot, Symbol, Type, Value, side_table,
+    Block, Cfg, Edge, FuncId, GlobalId, Inst, Linkage, Notes, Op, Slot, Symbol, Type, Value,
+    side_table,
 };
 
 /// Which rules a function follows.
@@ -74,6 +75,7 @@ pub struct Function {
     pub is_pure: bool,
     /// Each of these parameters points into a slot or a heap object that no other argument does.
     pub restricted: Vec<Value>,
+    pub notes: Notes,
     params: Vec<Value>,
     pub(crate) result_types: Vec<Type>,
     slots: PrimaryMap<Slot, u32>,
@@ -98,6 +100,7 @@ impl Function {
             linkage: Linkage::Internal,
             is_pure: false,
             restricted: Vec::new(),
+            notes: Notes::default(),
             params: Vec::new(),
             result_types: result_types.to_vec(),
             slots: PrimaryMap::new(),

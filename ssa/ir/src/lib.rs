@@ -11,6 +11,7 @@ mod builder;
 mod canonical;
 mod cfg;
 mod class;
+mod conduct;
 mod derived;
 mod edit;
 mod entities;
@@ -24,6 +25,7 @@ mod link;
 mod lower;
 mod module;
 pub mod moves;
+mod notes;
 mod op;
 pub mod runtime;
 mod source;
@@ -38,13 +40,16 @@ pub use aggregate::{Layout, Members};
 pub use builder::Builder;
 pub use cfg::Cfg;
 pub use class::Class;
+pub use conduct::{Access, Acts, Conduct, Escapes, FiniteLoops, ParamConduct};
 pub use derived::{Derived, Promise, Promised};
 pub use entities::{Block, Edge, FuncId, GlobalId, Inst, Slot, Value, side_table};
 pub use expand::Claims;
 pub use function::{Constant, Form, Function};
 pub use module::{Datum, Global, Linkage, MAX_OBJECT_BYTES, Module, Symbol};
+pub use notes::{Noted, Notes, Omission, Semantics, Unmodelled};
 pub use op::{
-    Binary, Cond, Conversion, Division, Effect, Format, Op, OpInfo, Pattern, Shape, TrapKind, Unary,
+    Binary, Cond, Conversion, Division, Effect, Foreign, Format, Op, OpInfo, Pattern, Shape,
+    TrapKind, Unary,
 };
 pub use source::{SourceError, Span, did_you_mean};
 pub use types::Type;

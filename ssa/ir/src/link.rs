@@ -53,7 +53,7 @@ impl Module {
     /// A module of just `roots` and all that they lead to.
     #[must_use]
     pub fn part(&self, roots: impl IntoIterator<Item = Symbol>) -> Module {
-        let mut part = Module::default();
+        let mut part = Module { semantics: self.semantics, ..Module::default() };
         part.take(self, &self.reached_from(roots), "");
         part
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
 
-use crate::{Class, FuncId, Function, GlobalId, Op, Type};
+use crate::{Class, FuncId, Function, GlobalId, Notes, Op, Semantics, Type};
 
 /// The most bytes that one global or stack slot may have.
 pub const MAX_OBJECT_BYTES: u32 = 64 << 20;
@@ -13,6 +13,7 @@ pub const MAX_OBJECT_BYTES: u32 = 64 << 20;
 pub struct Module {
     pub functions: PrimaryMap<FuncId, Function>,
     pub globals: PrimaryMap<GlobalId, Global>,
+    pub semantics: Semantics,
 }
 
 /// Whether something is observed from outside. A transform may change or delete what is internal.
@@ -37,6 +38,7 @@ pub struct Global {
     pub data: Vec<Datum>,
     /// A class is internal and has no data. Only its address is of use.
     pub class: Option<Class>,
+    pub notes: Notes,
 }
 
 /// A piece of a global's initial contents.
@@ -63,7 +65,7 @@ impl Datum {
 
 impl Global {
     pub fn new(name: impl Into<Arc<str>>, linkage: Linkage, data: Vec<Datum>) -> Global {
-        Global { name: name.into(), linkage, data, class: None }
+        Global { name: name.into(), linkage, data, class: None, notes: Notes::default() }
     }
 
     pub fn size(&self) -> usize {
@@ -96,6 +98,13 @@ impl Module {
         match symbol {
             Symbol::Function(id) => self.functions[id].linkage,
             Symbol::Global(id) => self.globals[id].linkage,
+        }
+    }
+
+    pub fn set_linkage(&mut self, symbol: Symbol, linkage: Linkage) {
+        match symbol {
+            Symbol::Function(id) => self.functions[id].linkage = linkage,
+            Symbol::Global(id) => self.globals[id].linkage = linkage,
         }
     }
 

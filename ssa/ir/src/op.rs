@@ -15,6 +15,7 @@ pub enum Op {
     Convert(Conversion),
     Derived(Derived),
     Promised(Promised),
+    Foreign(Foreign),
     Select,
     Copy,
     Freeze,
@@ -97,6 +98,24 @@ pub enum Conversion {
     IntToPtr,
 }
 
+/// What only the oracles take. A reader makes these when it reads a program to judge an edit, and text has no way to
+/// say them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Foreign {
+    Cells,
+    Scmp,
+    Ucmp,
+    IsAligned,
+    Overlaps,
+    WrapsUnsigned,
+    WrapsSigned,
+    Dereferenceable,
+    LifetimeStart,
+    LifetimeEnd,
+    Exit,
+    Abort,
+}
+
 /// How an output instruction writes its operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
@@ -166,6 +185,7 @@ const INT: Pattern = Pattern::Int;
 const DATA: Pattern = Pattern::Data;
 const OTHER: Pattern = Pattern::OtherInt;
 const BOOL: Pattern = Pattern::Is(Type::I1);
+const SIGN: Pattern = Pattern::Is(Type::Int(2));
 const BYTE: Pattern = Pattern::Is(Type::I8);
 const WORD: Pattern = Pattern::Is(Type::I64);
 const PTR: Pattern = Pattern::Is(Type::Ptr);
@@ -178,9 +198,10 @@ macro_rules! shape {
 }
 
 macro_rules! operations {
-    ($($name:literal $op:ident $(($kind:path))? [$($shape:tt)*] $effect:ident $summary:literal;)*) => {
+    ($($name:literal $op:ident $(($kind:path))? [$($shape:tt)*] $effect:ident $summary:literal;)*
+     foreign { $($f_name:literal $foreign:ident [$($f_shape:tt)*] $f_effect:ident $f_summary:literal;)* }) => {
         impl Op {
-            /// Every operation, in the table's order.
+            /// Every operation that text can say, in the table's order.
             pub const ALL: &[Op] = &[$(Op::$op $(($kind))?),*];
 
             #[inline]
@@ -190,6 +211,10 @@ macro_rules! operations {
                         name: $name,
                         summary: $summary,
                     },)*
+                    $(Op::Foreign(Foreign::$foreign) => &OpInfo {
+                        name: $f_name,
+                        summary: $f_summary,
+                    },)*
                 }
             }
 
@@ -197,6 +222,7 @@ macro_rules! operations {
             pub fn effect(self) -> Effect {
                 match self {
                     $(Op::$op $(($kind))? => Effect::$effect,)*
+                    $(Op::Foreign(Foreign::$foreign) => Effect::$f_effect,)*
                 }
             }
 
@@ -204,6 +230,7 @@ macro_rules! operations {
             pub fn shape(self) -> Shape {
                 match self {
                     $(Op::$op $(($kind))? => shape!($($shape)*),)*
+                    $(Op::Foreign(Foreign::$foreign) => shape!($($f_shape)*),)*
                 }
             }
 
@@ -362,6 +389,21 @@ operations! {
     "trap.divide_overflow" Trap(TrapKind::DivideOverflow) [->] Writes "Traps as MIN / -1 does.";
     "trap.bounds"          Trap(TrapKind::Bounds)         [->] Writes "Traps as `check.bounds` does.";
     "trap.null"            Trap(TrapKind::Null)           [->] Writes "Traps as `check.nonnull` does.";
+
+    foreign {
+        "cells"           Cells           [WORD -> WORD]           None   "The bytes in so many of Bril's cells. Nothing is said of 2^31 or more, either way.";
+        "scmp"            Scmp            [INT, INT -> SIGN]       None   "-1, 0 or 1, as the first operand is less, equal or greater, signed.";
+        "ucmp"            Ucmp            [INT, INT -> SIGN]       None   "Likewise, unsigned.";
+        "is.aligned"      IsAligned       [PTR, WORD -> BOOL]      None   "Whether the address is a multiple of the power of two.";
+        "overlaps"        Overlaps        [PTR, PTR, WORD -> BOOL] None   "Whether the addresses are in one object, and differ by less than the length but not by 0.";
+        "wraps.unsigned"  WrapsUnsigned   [PTR, WORD -> BOOL]      None   "Whether the address plus the unsigned offset leaves the address space.";
+        "wraps.signed"    WrapsSigned     [PTR, WORD -> BOOL]      None   "Likewise, for a signed offset.";
+        "dereferenceable" Dereferenceable [PTR, WORD ->]           Reads  "Undefined unless so many bytes, a constant, could be loaded.";
+        "lifetime.start"  LifetimeStart   [PTR ->]                 Writes "Makes a stack slot unset, and free to be written.";
+        "lifetime.end"    LifetimeEnd     [PTR ->]                 Writes "Makes a stack slot poison, and undefined to write.";
+        "exit"            Exit            [INT ->]                 Writes "Ends the program with a status that is no trap's.";
+        "abort"           Abort           [INT ->]                 Writes "Ends the program, so that nothing sees its memory. The operand says by what means.";
+    }
 }
 
 impl Op {

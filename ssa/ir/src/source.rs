@@ -1,5 +1,7 @@
 //! Errors that point into source text.
 
+use crate::{Omission, Unmodelled};
+
 /// A range of bytes in source text.
 pub type Span = std::ops::Range<usize>;
 
@@ -13,7 +15,15 @@ pub struct SourceError {
     pub is_unsupported: bool,
 }
 
+const UNSUPPORTED: &str = " is unsupported";
+
 impl SourceError {
+    /// Something unsupported in `text`, as a construct whose meaning is left out.
+    pub fn as_unmodelled(&self, text: &str) -> Unmodelled {
+        let what = self.message.strip_suffix(UNSUPPORTED).unwrap_or(&self.message).to_owned();
+        Unmodelled { what, line: self.line(text), omission: Omission::Meaning }
+    }
+
     pub fn new(span: &Span, message: impl Into<String>) -> SourceError {
         SourceError { span: span.clone(), message: message.into(), is_unsupported: false }
     }
@@ -22,14 +32,18 @@ impl SourceError {
     pub fn unsupported(span: &Span, what: impl std::fmt::Display) -> SourceError {
         SourceError {
             is_unsupported: true,
-            ..SourceError::new(span, format!("{what} is unsupported"))
+            ..SourceError::new(span, format!("{what}{UNSUPPORTED}"))
         }
     }
 
     /// The message, after the number of its line in `text`.
     pub fn with_line(&self, text: &str) -> String {
+        format!("line {}: {self}", self.line(text))
+    }
+
+    fn line(&self, text: &str) -> usize {
         let before = &text.as_bytes()[..self.span.start.min(text.len())];
-        format!("line {}: {self}", 1 + before.iter().filter(|&&byte| byte == b'\n').count())
+        1 + before.iter().filter(|&&byte| byte == b'\n').count()
     }
 }
 

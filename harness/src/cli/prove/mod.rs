@@ -45,6 +45,12 @@ enum Verdict {
     Unknown,
 }
 
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
 /// What any of the three has to say.
 #[derive(Serialize, Deserialize)]
 struct Answer<Details> {
@@ -75,7 +81,7 @@ impl Flags {
         let mut json = serde_json::to_value(details)?;
         (json["verdict"], json["message"]) =
             (serde_json::to_value(verdict)?, message.as_str().into());
-        let line = format!("{}: {message}", json["verdict"].as_str().unwrap_or_default());
+        let line = format!("{verdict}: {message}");
         match &self.emit_smt {
             Some(path) if path.as_os_str() != "-" => write_whole(path, queries.as_bytes())?,
             Some(_) if self.json => json["smt"] = queries.into(),

@@ -142,15 +142,15 @@ impl Rules {
                 };
             };
             let function = &before.functions[found.function];
-            let value = |(&param, &bits)| {
+            let value = |(&param, bits)| {
                 Some((
                     function.label(param)?.to_owned(),
                     function.ty(param).to_number(bits).to_string(),
                 ))
             };
-            let values = function.params().iter().zip(&found.arguments).filter_map(value).collect();
-            let [before, after] = [&found.before, &found.after]
-                .map(|behaviour| Expectation::of(behaviour).to_string());
+            let values =
+                function.params().iter().zip(found.world.numbers()).filter_map(value).collect();
+            let [before, after] = [&found.before, &found.after].map(Expectation::describe);
             Outcome::Refuted(Counterexample {
                 types: shown_types(rule, types),
                 values,

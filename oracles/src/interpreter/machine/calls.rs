@@ -1,15 +1,15 @@
 //! Calls, returns, and the unwinding of a trap to its handler.
 
 use cranelift_entity::EntityRef;
-use phizz_ir::{Constant, FuncId, Function, Op, TrapKind, Type, Value};
+use phizz_ir::{Conduct, Constant, FuncId, Function, Op, TrapKind, Type, Value};
 use smallvec::SmallVec;
 
 use super::{Frame, Machine};
-use crate::Limit;
 use crate::interpreter::Stop;
 use crate::interpreter::code::{Register, Step};
 use crate::interpreter::memory::Kind;
-use crate::interpreter::unknown::{Doubt, Val};
+use crate::interpreter::unknown::Val;
+use crate::{Doubt, Limit};
 
 /// The most registers that all calls in progress may have, counting one for each call.
 const MAX_REGISTERS: usize = 1 << 23;
@@ -37,8 +37,10 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         if !code.module.functions[callee].restricted.is_empty() {
             self.check_restricted(&code.module.functions[callee])?;
         }
+        let promised =
+            self.is_llvm.then(|| functions[self.frame.function].notes.calls.get(&step.inst));
         self.callers.push(self.frame);
-        self.enter(callee)
+        self.enter(callee, promised.flatten())
     }
 
     /// The arguments are in flight.
@@ -51,7 +53,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             .filter(|&(&param, _)| callee.ty(param) == Type::Ptr)
         {
             // A transform may make either of these any address at all.
-            let address = value.require("passes an unknown pointer where one is `restrict`")?;
+            let address = value.require("passes {} where a pointer is `restrict`")?;
             match self.memory.object_at(address as u64) {
                 Some((_, Kind::Dead)) => {
                     return Err(Stop::Undefined(
@@ -77,8 +79,15 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         Ok(())
     }
 
-    /// Starts a call whose arguments are in flight.
-    pub(super) fn enter(&mut self, function: FuncId) -> Result<(), Stop> {
+    /// Starts a call whose arguments are in flight. `promised` is what its caller says of it.
+    pub(super) fn enter(
+        &mut self,
+        function: FuncId,
+        promised: Option<&'a Conduct>,
+    ) -> Result<(), Stop> {
+        if self.is_llvm {
+            self.watch_call(function, promised)?;
+        }
         let (routine, base) = (&self.code.routines[function], self.registers.len());
         self.deepest = self.deepest.max(base + routine.registers.len() + self.callers.len());
         if self.deepest > MAX_REGISTERS {
@@ -97,8 +106,10 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         self.registers.extend_from_slice(&routine.registers);
         self.registers[base..][..self.in_flight.len()].copy_from_slice(&self.in_flight);
         self.note_assigned(0..self.in_flight.len() as Register);
-        let slots = self.code.module.functions[function].slots();
-        let slots = slots.map(|(_, size)| self.memory.create(Kind::Slot, size.into()));
+        let callee = &self.code.module.functions[function];
+        let slots = callee.slots().map(|(slot, size)| {
+            self.memory.create(Kind::Slot, size.into(), callee.notes.slot_alignment(slot))
+        });
         let slots: SmallVec<[u64; 4]> = slots.collect::<Result<_, _>>()?;
         for &(register, constant) in &routine.addresses {
             let address = match constant {
@@ -111,15 +122,17 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         Ok(())
     }
 
-    pub(super) fn leave(&mut self, step: &Step) {
+    pub(super) fn leave(&mut self, step: &Step) -> Result<(), Stop> {
         let code = self.code;
         self.launch(code.list(&step.all_operands));
+        self.watch_return()?;
         self.pop_frame();
         let results = code.list(&code.steps[self.frame.pc - 1].all_results);
         for (&register, &value) in results.iter().zip(&self.in_flight) {
             self.registers[self.frame.base + register as usize] = value;
         }
         self.note_assigned(results.iter().copied());
+        Ok(())
     }
 
     fn pop_frame(&mut self) {

@@ -1,27 +1,36 @@
 //! The state of one run, and what each operation does to it.
 
 mod calls;
+mod endless;
+mod foreign;
 mod notes;
 
 use cranelift_entity::EntityRef;
-use phizz_ir::runtime::MAX_OUTPUT_BYTES;
+use phizz_ir::runtime::{MAX_OUTPUT_BYTES, OBJECT_ALIGNMENT};
 use phizz_ir::text::Names;
 use phizz_ir::{
-    Binary, Cond, Conversion, Derived, Division, Format, FuncId, Op, Promise, Promised, Shape,
+    Binary, Cond, Conversion, Derived, Division, Format, FuncId, Op, Promise, Promised, Semantics,
     TrapKind, Type,
 };
 
+use super::address_space::AddressSpace;
+use super::choice::Choice;
 use super::code::{Code, Register, Step};
-use super::memory::{AddressSpace, Kind, Memory};
+use super::memory::{Kind, Memory};
 use super::trace::{Event, Point};
-use super::unknown::{self, Doubt, Val};
+use super::unknown::{self, Val};
+use super::vigil::Vigils;
 use super::{Coverage, Run, Stop, arithmetic, derived};
-use crate::{Behaviour, Ending, Limit, Observed};
+use crate::{Argument, Behaviour, Doubt, Ending, Limit, Observed, World};
 
 /// A generous guess at the machine stack that a register or a call stands for.
 const BYTES_PER_REGISTER: u64 = 128;
 
-#[derive(Clone, Copy)]
+/// The claims that a reader of LLVM's text makes with a π.
+const FALSE_CLAIM: &str =
+    "breaks an `align`, an `assume`, a `noreturn` or a `memcpy`'s promise of no overlap";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Frame {
     function: FuncId,
     /// The next step.
@@ -52,18 +61,27 @@ pub(super) struct Machine<'a, const TRACED: bool> {
     entered_by: Vec<u64>,
     coverage: Coverage,
     /// What `freeze` makes of unknown bits, unless it leaves them open.
-    pub(super) choice: Option<u128>,
+    choice: Option<Choice>,
     has_chosen: bool,
+    /// Whether LLVM's rules hold, and whether there is a choice as well.
+    is_llvm: bool,
+    chooses_undef: bool,
+    vigils: Vigils<'a>,
+    /// The first object whose address became an integer, and whether it is a local.
+    first_exposed: Option<(usize, bool)>,
     pub(super) events: Vec<Event>,
     pub(super) wanted: &'a dyn Fn(FuncId, Point) -> bool,
 }
 
 impl<'a, const TRACED: bool> Machine<'a, TRACED> {
-    pub(super) fn new(code: &'a Code<'a>, space: AddressSpace) -> Self {
-        let (steps, edges) = (vec![false; code.steps.len()], vec![false; code.edges.len()]);
+    pub(super) fn new(code: &'a Code<'a>, space: AddressSpace, choice: Option<Choice>) -> Self {
+        let (is_llvm, junk) = (
+            code.module.semantics == Semantics::Llvm,
+            choice.map(|mut choice| choice.next(Type::I8) as u8),
+        );
         Machine {
             code,
-            memory: Memory::new(code.module, space, code.memory),
+            memory: Memory::new(code.module, space, code.memory, junk),
             output: Vec::new(),
             registers: Vec::new(),
             frame: Frame {
@@ -79,33 +97,36 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             deepest: 0,
             in_flight: Vec::with_capacity(16),
             entered_by: vec![0; code.steps.len()],
-            coverage: Coverage { steps, edges, ..Coverage::default() },
-            choice: None,
+            coverage: Coverage::of(code),
+            choice,
             has_chosen: false,
+            is_llvm,
+            chooses_undef: is_llvm && choice.is_some(),
+            vigils: Vigils::new(choice.is_none()),
+            first_exposed: None,
             events: Vec::new(),
             wanted: &|_, _| true,
         }
     }
 
-    pub(super) fn run(&mut self, function: FuncId, arguments: &[u128], fuel: u64) -> Run {
-        self.in_flight.extend(arguments.iter().map(|&bits| Val::known(bits)));
+    pub(super) fn run(&mut self, function: FuncId, world: &World, fuel: u64) -> Run {
+        let types = self.code.module.functions[function].param_types();
+        self.in_flight.extend(types.zip(&world.arguments).map(|(ty, argument)| match *argument {
+            Argument::Number(bits) => Val::known(bits),
+            Argument::Poison => Val::unknown(ty, Doubt::Poison),
+            Argument::Undef => Val::unknown(ty, Doubt::Undef),
+        }));
         let mut remaining = fuel;
-        let started = self.memory.initialize().and_then(|()| self.enter(function));
-        let ending = match started.and_then(|()| self.execute(&mut remaining)) {
-            Ok(()) => Ending::Returned(self.observe_results()),
-            Err(Stop::Trap(kind)) => {
-                self.coverage.traps.push((self.frame.pc, kind));
-                Ending::Trapped(kind)
-            }
-            Err(Stop::Undefined(what)) => Ending::Undefined(self.locate(what)),
-            Err(Stop::Undecided(what)) => Ending::Undecided(self.locate(what)),
-            Err(Stop::Exhausted(limit)) => Ending::Exhausted(limit),
-        };
-        let behaviour = Behaviour {
-            ending,
-            output: std::mem::take(&mut self.output),
-            globals: self.memory.observe_globals(),
-        };
+        let started = self.memory.initialize(world).and_then(|()| self.enter(function, None));
+        let stopped = started.and_then(|()| self.execute(&mut remaining));
+        if let Err(Stop::Trap(kind)) = stopped {
+            self.coverage.traps.push((self.frame.pc, kind));
+        }
+        let ending = stopped
+            .map_or_else(|stop| self.ending(stop), |()| Ending::Returned(self.observe_results()));
+        let globals =
+            if ending == Ending::Aborted { Vec::new() } else { self.memory.observe_globals() };
+        let behaviour = Behaviour { ending, output: std::mem::take(&mut self.output), globals };
         let footprint = self.memory.total_bytes + self.deepest as u64 * BYTES_PER_REGISTER;
         Run {
             behaviour,
@@ -113,7 +134,28 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             footprint,
             has_chosen: self.has_chosen,
             saw_addresses: self.memory.saw_addresses,
+            is_endless: false,
             coverage: std::mem::take(&mut self.coverage),
+        }
+    }
+
+    fn ending(&self, stop: Stop) -> Ending {
+        match stop {
+            Stop::Trap(_) | Stop::Exit(_) | Stop::Abort
+                if let Err(breach) = self.vigils.depart() =>
+            {
+                self.ending(breach)
+            }
+            Stop::Trap(kind) => Ending::Trapped(kind),
+            Stop::Exit(status) => Ending::Exited(status),
+            Stop::Abort => Ending::Aborted,
+            Stop::Undefined(what) => Ending::Undefined(self.locate(what)),
+            Stop::Undecided(what) => Ending::Undecided(self.locate(what)),
+            Stop::Unknown(action, doubt) => {
+                let what = self.locate(&action.replace("{}", doubt.noun()));
+                if doubt.is_a_choice() { Ending::Undecided(what) } else { Ending::Undefined(what) }
+            }
+            Stop::Exhausted(limit) => Ending::Exhausted(limit),
         }
     }
 
@@ -141,36 +183,44 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             self.coverage.steps[self.frame.pc] = true;
             self.frame.pc += 1;
             self.note_reads(step);
-            let [a, b, c] = step.operands;
+            let operands @ [a, b, c] =
+                if self.chooses_undef { self.chosen_operands(step) } else { step.operands };
             let result = match step.op {
                 Op::Binary(op) => unknown::binary(op, step.ty, self.get(a), self.get(b)),
                 Op::Unary(op) => unknown::unary(op, step.ty, self.get(a)),
-                Op::Compare(cond) => self.compare(cond, step.ty, self.get(a), self.get(b)),
+                Op::Compare(cond) => self.compare(cond, step.ty, a, b),
                 Op::Divide(op) => divide(op, step.ty, self.get(a), self.get(b))?,
                 Op::DivideUnchecked(op) => {
                     divide(op, step.ty, self.get(a), self.get(b)).map_err(unchecked)?
                 }
                 Op::Convert(op) => {
-                    self.memory.saw_addresses |= op == Conversion::PtrToInt;
+                    if op == Conversion::PtrToInt {
+                        self.memory.saw_addresses = true;
+                        if self.is_llvm {
+                            self.expose(&{ *self.get(a) })?;
+                        }
+                    }
                     unknown::convert(op, step.ty, step.result_ty, self.get(a))
                 }
                 Op::Select => unknown::select(step.ty, self.get(a), self.get(b), self.get(c)),
-                Op::Derived(op) => self.derived(op, step)?,
-                Op::Promised(op) => self.promised(op, step)?,
+                Op::Derived(op) => self.derived(op, step, operands)?,
+                Op::Promised(op) => self.promised(op, step, operands)?,
+                Op::Foreign(op) if !step.op.takes_memory() => self.foreign(op, step, operands)?,
                 Op::Copy => *self.get(a),
-                Op::Freeze => {
-                    self.has_chosen |= !self.get(a).is_known();
-                    self.get(a).frozen(self.choice)
+                Op::Freeze => self.freeze(step.ty, *self.get(a)),
+                Op::Pi(cond) => {
+                    match self.compare(cond, step.ty, a, b).require(if self.is_llvm {
+                        "claims something of {}"
+                    } else {
+                        "makes a π claim of {}"
+                    })? {
+                        0 if self.is_llvm => return Err(Stop::Undefined(FALSE_CLAIM)),
+                        0 => return Err(Stop::Undefined("makes a false π claim")),
+                        _ => *self.get(a),
+                    }
                 }
-                Op::Pi(cond) => match self
-                    .compare(cond, step.ty, self.get(a), self.get(b))
-                    .require("makes a π claim of an unknown value")?
-                {
-                    0 => return Err(Stop::Undefined("makes a false π claim")),
-                    _ => *self.get(a),
-                },
-                Op::PtrAdd => unknown::binary(Binary::Add, Type::Ptr, self.get(a), self.get(b)),
-                Op::Load => self.memory.load(self.address(a)?, step.result_ty)?,
+                Op::PtrAdd => self.displace(self.get(a), self.get(b)),
+                Op::Load => self.load(a, step.result_ty)?,
                 Op::Method => {
                     let method =
                         self.code.module.functions[self.frame.function].method_of(step.inst);
@@ -181,12 +231,15 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                     )
                 }
                 Op::Alloc => {
-                    let size = self.get(a).require("allocates an unknown number of bytes")?;
-                    Val::known(self.memory.create(Kind::Heap, size)?.into())
+                    let size = self.get(a).require("allocates as many bytes as {}")?;
+                    self.watch_heap(None)?;
+                    Val::known(
+                        self.memory.create(Kind::Heap, size, OBJECT_ALIGNMENT.into())?.into(),
+                    )
                 }
                 Op::Return if self.callers.is_empty() => {
                     self.launch(self.code.list(&step.all_operands));
-                    return Ok(());
+                    return self.watch_return();
                 }
                 _ => {
                     self.act(step)?;
@@ -198,56 +251,87 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         }
     }
 
-    fn derived(&self, op: Derived, step: &Step) -> Result<Val, Stop> {
-        let Shape::Fixed { operands, .. } = Op::Derived(op).shape() else {
-            unreachable!("a derived operation has a fixed shape")
-        };
-        let values = [0, 1, 2].map(|index| self.get(step.operands[index.min(operands.len() - 1)]));
+    #[inline]
+    fn freeze(&mut self, ty: Type, value: Val) -> Val {
+        self.has_chosen |= !value.is_known();
+        match &mut self.choice {
+            _ if value.is_known() => value,
+            // It may have been no poison, but some number that is not known here.
+            Some(choice) if !(self.is_llvm && value.doubt.is_a_choice()) => {
+                choice.settle(ty, &value)
+            }
+            _ => Val { doubt: Doubt::Chosen, ..value },
+        }
+    }
+
+    #[inline]
+    fn displace(&self, base: &Val, offset: &Val) -> Val {
+        let moved = unknown::binary(Binary::Add, Type::Ptr, base, offset);
+        if self.is_llvm { self.keep_provenance(base, moved) } else { moved }
+    }
+
+    #[inline]
+    fn load(&mut self, register: Register, ty: Type) -> Result<Val, Stop> {
+        let address = self.address(register)?;
+        let value = self.memory.load(address, ty)?;
+        self.has_chosen |= value.doubt == Doubt::Chosen;
+        if self.is_llvm {
+            self.watch_access(address, ty, None)?;
+        }
+        Ok(value)
+    }
+
+    fn derived(&self, op: Derived, step: &Step, operands: [Register; 3]) -> Result<Val, Stop> {
+        let values = [0, 1, 2].map(|index| self.get(operands[index.min(step.arity - 1) as usize]));
         match (op, values[0].doubt) {
-            (Derived::Noundef, Doubt::Unset | Doubt::Poison) => {
-                Err(Stop::Undefined("has an unknown value where a known one is required"))
+            (Derived::Noundef, Doubt::None | Doubt::Chosen) => Ok(*values[0]),
+            (Derived::Noundef, doubt) => {
+                Err(Stop::Unknown("has {} where a known value is required", doubt))
             }
-            (Derived::Noundef, Doubt::Suspect) => {
-                Err(Stop::Undecided("requires a known value where a choice may have made poison"))
-            }
-            (Derived::Noundef, _) => Ok(*values[0]),
             _ => Ok(unknown::derived(op, step.ty, step.result_ty, values)),
         }
     }
 
-    /// A promise about unset bits is given the benefit of the doubt. One about chosen bits may be broken.
-    fn promised(&self, op: Promised, step: &Step) -> Result<Val, Stop> {
-        let (a, b) = (self.get(step.operands[0]), self.get(step.operands[1]));
+    /// A promise about unset bits is given the benefit of the doubt. One about chosen bits or `undef` may be broken.
+    fn promised(&self, op: Promised, step: &Step, operands: [Register; 3]) -> Result<Val, Stop> {
+        let (a, b) = (self.get(operands[0]), self.get(operands[1]));
         let (result, b) = match op.plain() {
             Op::Binary(op) => (unknown::binary(op, step.ty, a, b), b),
             Op::DivideUnchecked(op) => (divide(op, step.ty, a, b).map_err(unchecked)?, b),
-            Op::PtrAdd => (unknown::binary(Binary::Add, Type::Ptr, a, b), b),
+            Op::PtrAdd => (self.displace(a, b), b),
             Op::Unary(op) => (unknown::unary(op, step.ty, a), a),
             Op::Convert(op) => (unknown::convert(op, step.ty, step.result_ty, a), a),
-            Op::Derived(op) => (self.derived(op, step)?, a),
+            Op::Derived(op) => (self.derived(op, step, operands)?, a),
             other => unreachable!("`{}` makes no promises", other.name()),
         };
         let mut doubt = Doubt::None;
         for &promise in op.promises() {
             let concerned =
                 if promise == Promise::Bounded { b.doubt } else { a.doubt.max(b.doubt) };
+            // Nothing, if it is kept under some choices and not under others.
             let is_kept = match (promise, concerned) {
-                (Promise::Disjoint, _) if (a.bits | a.unknown) & (b.bits | b.unknown) == 0 => true,
+                (Promise::Disjoint, _) if (a.bits | a.unknown) & (b.bits | b.unknown) == 0 => {
+                    Some(true)
+                }
                 (Promise::Inbounds, Doubt::None) => {
-                    self.memory.stays_in_bounds(a.bits as u64, b.bits as i64)
+                    let stays = self.memory.stays_in_bounds(a.bits as u64, b.bits as i64);
+                    stays.or((!self.is_llvm).then_some(true))
                 }
-                (_, Doubt::None) => {
-                    derived::keeps(op.plain(), promise, step.ty, step.result_ty, [a.bits, b.bits])
-                }
-                _ => concerned != Doubt::Chosen,
+                (_, Doubt::None) => Some(derived::keeps(
+                    op.plain(),
+                    promise,
+                    step.ty,
+                    step.result_ty,
+                    [a.bits, b.bits],
+                )),
+                (_, Doubt::Chosen | Doubt::Undef) => None,
+                _ => Some(true),
             };
-            if !is_kept {
-                doubt = doubt.max(if concerned == Doubt::None {
-                    Doubt::Poison
-                } else {
-                    Doubt::Suspect
-                });
-            }
+            doubt = doubt.max(match is_kept {
+                Some(true) => Doubt::None,
+                Some(false) => Doubt::Poison,
+                None => Doubt::Suspect,
+            });
         }
         Ok(if doubt == Doubt::None {
             result
@@ -259,7 +343,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     /// An operation that does something other than yield one value.
     #[inline]
     fn act(&mut self, step: &Step) -> Result<(), Stop> {
-        const BRANCHES: &str = "branches on an unknown value";
+        const BRANCHES: &str = "branches on {}";
         let [a, b, _] = step.operands;
         match step.op {
             Op::Jump => self.jump(step.first_edge),
@@ -277,10 +361,18 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 self.jump(step.first_edge + u32::from(has_caught));
             }
             Op::Store => {
-                let value = *self.get(b);
-                self.memory.store(self.address(a)?, step.ty, &value)?;
+                let (address, value) = (self.address(a)?, *self.get(b));
+                self.memory.store(address, step.ty, &value)?;
+                if self.is_llvm {
+                    self.watch_access(address, step.ty, Some(&value))?;
+                }
             }
-            Op::Free => self.memory.free(self.address(a)?)?,
+            Op::Free => {
+                let address = self.address(a)?;
+                self.watch_heap(Some(address))?;
+                self.memory.free(address)?;
+            }
+            Op::Foreign(op) => self.foreign_effect(op, step)?,
             Op::CheckBounds => check(
                 unknown::compare(Cond::Ult, step.ty, self.get(a), self.get(b)),
                 TrapKind::Bounds,
@@ -290,10 +382,11 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 TrapKind::Null,
             )?,
             Op::Output(format) => {
-                self.write(format, step.ty, self.get(a).require("prints an unknown value")?)?
+                self.vigils.touch_hidden()?;
+                self.write(format, step.ty, self.get(a).require("prints {}")?)?
             }
             Op::Call | Op::CallIndirect | Op::CallPure => self.call(step)?,
-            Op::Return => self.leave(step),
+            Op::Return => self.leave(step)?,
             Op::Trap(kind) => return Err(Stop::Trap(kind)),
             Op::Unreachable => return Err(Stop::Undefined("reaches `unreachable`")),
             Op::Sync => {}
@@ -309,17 +402,18 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
 
     #[inline]
     fn address(&self, register: Register) -> Result<u64, Stop> {
-        Ok(self.get(register).require("uses an unknown value as an address")? as u64)
+        Ok(self.get(register).require("uses {} as an address")? as u64)
     }
 
     #[inline]
-    fn compare(&self, cond: Cond, ty: Type, a: &Val, b: &Val) -> Val {
+    fn compare(&mut self, cond: Cond, ty: Type, a: Register, b: Register) -> Val {
+        let (a, b) = (self.get(a), self.get(b));
         let answer = unknown::compare(cond, ty, a, b);
         if ty == Type::Ptr
             && answer.is_known()
             && !self.memory.can_compare(cond, a.bits as u64, b.bits as u64)
         {
-            return Val::unknown(Type::I1, Doubt::Chosen);
+            return self.by_layout(answer.bits == 1);
         }
         answer
     }
@@ -383,17 +477,13 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
 }
 
 fn check(passes: Val, otherwise: TrapKind) -> Result<(), Stop> {
-    if passes.require("checks an unknown value")? == 1 {
-        Ok(())
-    } else {
-        Err(Stop::Trap(otherwise))
-    }
+    if passes.require("checks {}")? == 1 { Ok(()) } else { Err(Stop::Trap(otherwise)) }
 }
 
 fn divide(op: Division, ty: Type, dividend: &Val, divisor: &Val) -> Result<Val, Stop> {
-    let divisor = divisor.require("divides by an unknown value")?;
+    let divisor = divisor.require("divides by {}")?;
     if op.is_signed() && divisor == ty.mask() {
-        dividend.require("divides an unknown value, which may be MIN, by -1")?;
+        dividend.require("divides {}, which may be MIN, by -1")?;
     }
     let quotient = arithmetic::divide(op, ty, dividend.bits, divisor).map_err(Stop::Trap)?;
     Ok(if dividend.is_known() { Val::known(quotient) } else { Val::unknown(ty, dividend.doubt) })

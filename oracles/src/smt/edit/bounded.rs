@@ -1,58 +1,106 @@
 //! Looks for an input on which two modules differ, path by path.
 //!
-//! Calls are followed, and globals start as declared, so a model is a real input. Each path of the
-//! original is run to its end, then the edit is, and the solver is asked whether they can end
-//! differently. One sample input steers each path; every turn not taken waits for the solver to find
+//! Calls are followed. Each path of the original is run to its end, then the edit is, and the solver is asked whether
+//! they can end differently. One sample input steers each path; every turn not taken waits for the solver to find
 //! an input that takes it. The turns after the fewest steps go first, so the search is complete up to
-//! the nearest that is left. If none is left, every path has been checked, and that is a proof.
+//! the nearest that is left. If none is left, every path has been checked, and that is a proof for the [`Caller`] that
+//! the search allowed for.
 
 use std::collections::BTreeMap;
 
-use phizz_ir::{Binary, FuncId, Linkage, Symbol, Type};
+use phizz_ir::{Binary, Foreign, FuncId, Linkage, Semantics, Symbol, Type};
 
+use super::caller::{Caller, escaped, roots, shared_globals};
 use super::evaluate::Sample;
+use super::object::{Object, Role};
 use super::pairing::{AFTER, BEFORE, Pairing};
-use super::run::{Program, Run, Turn};
+use super::run::{Program, Run, Turn, agreement_on};
 use super::solver::{Answer, Question, Solver};
-use super::term::{Kind, Term, Terms};
+use super::term::{Certainty, Kind, Term, Terms};
 use super::walk::{Stop, contradicts, outcomes};
-use super::{Counterexample, Method, Options, Verdict};
-use crate::Ending;
-use crate::interpreter::Interpreter;
+use super::{Method, Options, Verdict};
 use crate::smt::Budget;
+use crate::{Argument, Counterexample, Ruling, Trial, World};
 
 /// How many open decisions one path may make.
 const MAX_TURNS: usize = 256;
 /// What a step costs of the budget.
 const COST_OF_A_STEP: usize = 4;
-/// What the interpreter may spend to confirm a counterexample. The edit gets more still.
-const FUEL: u64 = 10_000_000;
 
 pub(super) fn search(pairing: &Pairing<'_>, options: &Options) -> (Verdict, String) {
-    let is_exported = |pair: &&[FuncId; 2]| {
-        pairing.modules[BEFORE].functions[pair[BEFORE]].linkage == Linkage::Exported
-    };
+    let (before, caller) = (pairing.modules[BEFORE], Caller::of(pairing.modules[BEFORE]));
+    let outcome = search_as(caller, pairing, options);
+    // With less left open, the search gets further.
+    let leaves_more_open = pairing.semantics() == Semantics::Llvm
+        || caller == Caller::Any && !shared_globals(pairing).is_empty()
+        || before
+            .exported_functions()
+            .any(|(_, function)| !function.param_types().all(Type::is_int));
+    if leaves_more_open
+        && matches!(outcome.0, Verdict::Bounded { .. } | Verdict::Unknown)
+        && let found @ (Verdict::Refuted(_), _) = search_as(Caller::Test, pairing, options)
+    {
+        return found;
+    }
+    outcome
+}
+
+fn search_as(caller: Caller, pairing: &Pairing<'_>, options: &Options) -> (Verdict, String) {
+    let [before, after] = pairing.modules;
+    let is_exported =
+        |pair: &&[FuncId; 2]| before.functions[pair[BEFORE]].linkage == Linkage::Exported;
     let entries: Vec<[FuncId; 2]> = pairing.functions.iter().filter(is_exported).copied().collect();
+    let shared = if caller == Caller::Any { shared_globals(pairing) } else { Vec::new() };
+    let object = |id| pairing.object(BEFORE, Symbol::Global(id));
+    let exported =
+        before.globals.keys().filter(|&id| before.globals[id].linkage == Linkage::Exported);
+    let arbitrary: Vec<Object> = shared.iter().map(|pair| object(pair[BEFORE])).collect();
+    let takes_pointers =
+        before.exported_functions().any(|(_, function)| !function.param_types().all(Type::is_int));
+    let is_open =
+        caller == Caller::Any || takes_pointers || pairing.semantics() == Semantics::Cranelift;
+    let setting = Setting {
+        pairing,
+        caller,
+        visible: exported.map(object).chain(arbitrary.iter().copied()).collect(),
+        program: Program::new(pairing, arbitrary, is_open),
+        trial: Trial::new(before, after),
+        bound: options.bound,
+    };
     let mut solver = Solver::new(Budget(0), options.keep_queries);
     let (mut horizon, mut is_vacuous) = (u64::MAX, false);
     for &entry in &entries {
         solver.refill(Budget(options.budget.0 / entries.len() as u32));
-        let mut search = Search::new(pairing, entry, &mut solver, options.bound);
+        let mut search = Search::new(&setting, entry, &mut solver);
         if let Some(counterexample) = search.run() {
-            return (Verdict::Refuted(Box::new(counterexample)), solver.queries());
+            return (Verdict::Refuted(counterexample), solver.queries());
         }
         horizon = horizon.min(search.horizon);
         is_vacuous |= search.horizon <= search.shortest;
     }
-    let may_race = pairing.modules[AFTER].functions.values().any(super::races::may_race);
+    let may_race = after.functions.values().any(super::races::may_race);
     let verdict = match horizon {
-        _ if may_race => Verdict::Unknown,
+        _ if may_race || !shared.iter().all(|&pair| pairing.start_alike(pair)) => Verdict::Unknown,
         u64::MAX => Verdict::Proved(Method::Exhaustion),
         _ if is_vacuous => Verdict::Unknown,
         _ => Verdict::Bounded { steps: horizon - 1 },
     };
     (verdict, solver.queries())
 }
+
+/// What the searches from each entry have in common.
+struct Setting<'a> {
+    pairing: &'a Pairing<'a>,
+    caller: Caller,
+    /// The globals whose contents matter after a call.
+    visible: Vec<Object>,
+    program: Program<'a>,
+    trial: Trial<'a>,
+    bound: u64,
+}
+
+/// Values for some terms: the arguments, and then what is loaded from globals as the caller left them.
+type Model = Vec<(Term, u128)>;
 
 /// Both runs, part of the way along one path.
 #[derive(Clone)]
@@ -63,12 +111,10 @@ struct Path {
 }
 
 struct Search<'a, 's> {
-    pairing: &'a Pairing<'a>,
+    setting: &'a Setting<'a>,
     entry: [FuncId; 2],
-    program: Program<'a>,
     terms: Terms,
     solver: &'s mut Solver,
-    bound: u64,
     arguments: Vec<Term>,
     /// Turns not taken, by the original's steps and then by age.
     waiting: BTreeMap<(u64, usize), (Path, usize, Option<u128>)>,
@@ -80,53 +126,51 @@ struct Search<'a, 's> {
 }
 
 impl<'a, 's> Search<'a, 's> {
-    fn new(
-        pairing: &'a Pairing<'a>,
-        entry: [FuncId; 2],
-        solver: &'s mut Solver,
-        bound: u64,
-    ) -> Search<'a, 's> {
-        let mut terms = Terms::default();
-        let types = pairing.modules[BEFORE].functions[entry[BEFORE]].param_types();
-        // The only pointer that can be passed is `null`, which says nothing of the others.
-        let horizon = if types.clone().all(Type::is_int) { u64::MAX } else { 0 };
-        let arguments = types
-            .map(|ty| if ty.is_int() { terms.variable(ty, true) } else { terms.int(ty, 0) })
-            .collect();
-        let (program, waiting) = (Program::new(pairing), BTreeMap::new());
+    fn new(setting: &'a Setting<'a>, entry: [FuncId; 2], solver: &'s mut Solver) -> Search<'a, 's> {
+        let (pairing, mut terms) = (setting.pairing, Terms::new(setting.pairing.semantics()));
+        let arguments = if setting.caller == Caller::Test {
+            let types = pairing.modules[BEFORE].functions[entry[BEFORE]].param_types();
+            types
+                .map(|ty| {
+                    if ty.is_int() {
+                        terms.variable(ty, Certainty::Known)
+                    } else {
+                        terms.int(ty, 0)
+                    }
+                })
+                .collect()
+        } else {
+            pairing.outside_arguments(entry[BEFORE], &mut terms)
+        };
+        let waiting = BTreeMap::new();
         Search {
-            pairing,
+            setting,
             entry,
-            program,
             terms,
             solver,
-            bound,
             arguments,
             waiting,
             queued: 0,
-            horizon,
+            horizon: u64::MAX,
             shortest: u64::MAX,
         }
     }
 
-    fn run(&mut self) -> Option<Counterexample> {
-        let runs = [BEFORE, AFTER].map(|side| {
-            self.program.start(side, self.entry[side], &self.arguments, &mut self.terms)
-        });
+    fn run(&mut self) -> Option<Box<Counterexample>> {
+        let runs = self.setting.program.start(self.entry, &self.arguments, &mut self.terms);
         let mut found = self.follow(Path { runs, facts: Vec::new(), turns: 0 }, Sample::new(0));
         while found.is_none()
             && let Some(((steps, _), (mut path, side, outcome))) = self.waiting.pop_first()
         {
             match self.ask(&path.facts, None) {
-                Answer::Follows => {}
-                Answer::Unknown => self.give_up(steps),
-                Answer::Fails(values) => {
+                Ok(None) => {}
+                Err(()) => self.give_up(steps),
+                Ok(Some(model)) => {
                     let mut sample = Sample::new(0);
-                    self.arguments
-                        .iter()
-                        .zip(values)
-                        .for_each(|(&term, bits)| sample.suppose(&self.terms, term, bits));
-                    self.program.decide(&mut path.runs[side], outcome, &mut self.terms);
+                    model
+                        .into_iter()
+                        .for_each(|(term, bits)| sample.suppose(&self.terms, term, bits));
+                    self.setting.program.decide(&mut path.runs[side], outcome, &mut self.terms);
                     found = self.follow(path, sample);
                 }
             }
@@ -135,18 +179,23 @@ impl<'a, 's> Search<'a, 's> {
     }
 
     /// Takes `path` to its end, the way that `sample` goes.
-    fn follow(&mut self, mut path: Path, mut sample: Sample) -> Option<Counterexample> {
+    fn follow(&mut self, mut path: Path, mut sample: Sample) -> Option<Box<Counterexample>> {
         let mut endings = Vec::new();
         for side in [BEFORE, AFTER] {
-            let limit =
-                if side == BEFORE { self.bound } else { 4 * path.runs[BEFORE].steps + 1000 };
+            let limit = if side == BEFORE {
+                self.setting.bound
+            } else {
+                4 * path.runs[BEFORE].steps + 1000
+            };
             endings.push(loop {
                 let before = path.runs[side].steps;
-                let turn = self.program.next(&mut path.runs[side], limit, &mut self.terms);
+                let turn = self.setting.program.next(&mut path.runs[side], limit, &mut self.terms);
                 self.solver.spend((1 + path.runs[side].steps - before) as usize * COST_OF_A_STEP);
                 if side == BEFORE {
                     path.facts.append(&mut path.runs[BEFORE].requirements);
-                    self.horizon = if path.runs[BEFORE].is_partial { 0 } else { self.horizon };
+                }
+                if path.runs[side].is_partial {
+                    self.give_up(0);
                 }
                 match turn {
                     Turn::Stop(Stop::Decide { subject, cases })
@@ -155,10 +204,18 @@ impl<'a, 's> Search<'a, 's> {
                             && !self.terms.is_full() =>
                     {
                         let outcome = self.choose(&mut path, side, subject, &cases, &mut sample);
-                        self.program.decide(&mut path.runs[side], outcome, &mut self.terms);
+                        self.setting.program.decide(&mut path.runs[side], outcome, &mut self.terms);
                     }
-                    Turn::Stop(Stop::Unreachable | Stop::Spin) if side == BEFORE => return None,
-                    Turn::Stop(ending @ (Stop::Return(_) | Stop::Trap(_))) => break Some(ending),
+                    Turn::Stop(Stop::Unreachable) if side == BEFORE => return None,
+                    Turn::Stop(Stop::Spin)
+                        if side == BEFORE
+                            && self.setting.pairing.loops_end(path.runs[side].function()) =>
+                    {
+                        return None;
+                    }
+                    Turn::Stop(ending @ (Stop::Return(_) | Stop::Trap(_) | Stop::Exit(..))) => {
+                        break Some(ending);
+                    }
                     _ if side == BEFORE => {
                         self.give_up(path.runs[BEFORE].steps);
                         return None;
@@ -216,6 +273,9 @@ impl<'a, 's> Search<'a, 's> {
         let [old, new] = &path.runs;
         let are_alike = match (ours, theirs) {
             (Stop::Trap(a), Stop::Trap(b)) => a == b,
+            (&Stop::Exit(a, x), &Stop::Exit(b, y)) => {
+                a == b && self.terms[x].ty == self.terms[y].ty
+            }
             _ => matches!((ours, theirs), (Stop::Return(_), Stop::Return(_))),
         };
         let formats = |run: &Run| {
@@ -235,21 +295,50 @@ impl<'a, 's> Search<'a, 's> {
             .map(|(a, b)| self.terms.fact(Kind::Refines, &[a, b]))
             .collect();
         goals.extend(&new.requirements);
-        let module = self.pairing.modules[BEFORE];
-        for (id, global) in
-            module.globals.iter().filter(|(_, global)| global.linkage == Linkage::Exported)
-        {
-            let object = self.pairing.object(BEFORE, Symbol::Global(id));
-            goals.extend(self.program.agreement_on(
-                object,
-                global.size() as u32,
-                [old, new],
-                &mut self.terms,
-            ));
+        if !matches!(ours, Stop::Exit(Foreign::Abort, _)) {
+            for object in self.observed(path, ours)? {
+                goals.extend(agreement_on(object, [old, new], &mut self.terms));
+            }
         }
         goals.retain(|goal| self.terms.constant(*goal) != Some(1) && !path.facts.contains(goal));
         let always = self.terms.int(Type::I1, 1);
         Some(goals.into_iter().fold(always, |all, next| self.terms.binary(Binary::And, all, next)))
+    }
+
+    /// The objects whose contents the caller can go on to see. There is no list if it can see more than contents.
+    fn observed(&self, path: &Path, ending: &Stop) -> Option<Vec<Object>> {
+        let Setting { pairing, caller, visible, .. } = self.setting;
+        if *caller != Caller::Any {
+            return Some(visible.clone());
+        }
+        // Any other global has to stay as it is declared.
+        let is_stray = |object: &Object| object.is_lasting() && !visible.contains(object);
+        for (side, run) in path.runs.iter().enumerate() {
+            let count = self.terms.writes(run.memory).count() - run.declared_writes;
+            let mut writes = self.terms.writes(run.memory).take(count);
+            let strays = |(targets, is_open): (Vec<Object>, bool)| {
+                targets.iter().any(is_stray) || is_open && side == AFTER
+            };
+            (!writes.any(|write| strays(roots(&self.terms, write.start)))).then_some(())?;
+        }
+        let mut objects =
+            escaped(pairing, &self.terms, path.runs[BEFORE].memory, ending.terms(), visible);
+        objects.retain(|object| {
+            object.role != Role::Heap || path.runs[BEFORE].live_heap().contains(object)
+        });
+        // The caller could call an internal function, or write a global that was taken never to change.
+        let is_plain = |&object: &Object| match pairing.symbol(BEFORE, object) {
+            Some(symbol @ Symbol::Function(_)) => {
+                pairing.modules[BEFORE].linkage(symbol) == Linkage::Exported
+            }
+            Some(symbol) => {
+                visible.contains(&object)
+                    || pairing.modules[BEFORE].notes(symbol).is_constant
+                    || object.size == Some(0)
+            }
+            None => true,
+        };
+        objects.iter().all(is_plain).then_some(objects)
     }
 
     /// The sample that steered the path is tried first, since it mostly spares the solver.
@@ -258,46 +347,89 @@ impl<'a, 's> Search<'a, 's> {
         path: &Path,
         goal: Option<Term>,
         sample: &mut Sample,
-    ) -> Option<Counterexample> {
+    ) -> Option<Box<Counterexample>> {
         let steps = path.runs[BEFORE].steps;
-        let is_plain = goal.is_some_and(|goal| self.terms.constant(goal) == Some(1));
-        let steering =
-            self.arguments.iter().map(|&term| sample.value(&self.terms, term)[0]).collect();
-        if !is_plain && let found @ Some(_) = self.replay(steering) {
-            return found;
-        }
-        match if is_plain { Answer::Follows } else { self.ask(&path.facts, goal) } {
-            Answer::Follows => self.shortest = self.shortest.min(steps),
-            Answer::Fails(arguments) if let found @ Some(_) = self.replay(arguments.clone()) => {
+        if goal.is_none_or(|goal| self.terms.constant(goal) != Some(1)) {
+            let inputs = self.inputs(&path.facts, goal).into_iter();
+            let steering: Model =
+                inputs.map(|term| (term, sample.value(&self.terms, term)[0])).collect();
+            if let found @ Some(_) = self.replay(&steering) {
                 return found;
             }
-            Answer::Fails(_) | Answer::Unknown => self.give_up(steps),
+            let answer = self.ask(&path.facts, goal);
+            if answer != Ok(None) {
+                self.give_up(steps);
+                return self.replay(&answer.ok()??);
+            }
         }
+        self.shortest = self.shortest.min(steps);
         None
     }
 
-    fn ask(&mut self, facts: &[Term], goal: Option<Term>) -> Answer {
-        let limit = self.solver.left() / 2;
-        self.solver.ask(&self.terms, &Question { facts, goal, variables: &self.arguments, limit })
+    /// A model in which the facts hold and the goal does not, if there is one. It fails if the solver cannot tell.
+    fn ask(&mut self, facts: &[Term], goal: Option<Term>) -> Result<Option<Model>, ()> {
+        let (limit, variables) = (self.solver.left() / 2, self.inputs(facts, goal));
+        match self.solver.ask(&self.terms, &Question { facts, goal, variables: &variables, limit })
+        {
+            Answer::Follows => Ok(None),
+            Answer::Fails(values) => Ok(Some(variables.into_iter().zip(values).collect())),
+            Answer::Unknown => Err(()),
+        }
+    }
+
+    /// The terms of a [`Model`].
+    fn inputs(&self, facts: &[Term], goal: Option<Term>) -> Vec<Term> {
+        let terms = &self.terms;
+        let is_input = |&term: &Term| match (terms[term].kind, &terms[term].args[..]) {
+            (Kind::Load | Kind::Byte, &[memory, address]) => {
+                matches!(terms[memory].kind, Kind::Variable { .. })
+                    && terms.place(address).is_some()
+            }
+            _ => false,
+        };
+        let all = terms
+            .reachable(facts.iter().copied().chain(goal), |_| self.setting.caller == Caller::Any);
+        self.arguments.iter().copied().chain(all.into_iter().filter(is_input)).collect()
     }
 
     fn give_up(&mut self, steps: u64) {
         self.horizon = self.horizon.min(steps);
     }
 
-    fn replay(&self, arguments: Vec<u128>) -> Option<Counterexample> {
-        let run = |side: usize, fuel| {
-            Interpreter::new(self.pairing.modules[side], 0).run(self.entry[side], &arguments, fuel)
-        };
-        let before = Some(run(BEFORE, FUEL)).filter(|run| run.behaviour.is_defined())?;
-        let after = run(AFTER, 100 * before.steps + FUEL).behaviour;
-        let differs = !matches!(after.ending, Ending::Undecided(_))
-            && before.behaviour.difference(&after).is_some();
-        differs.then_some(Counterexample {
-            function: self.entry[BEFORE],
-            arguments,
-            before: before.behaviour,
-            after,
+    /// A model does not say which arguments are poison or `undef`, so each is tried.
+    fn replay(&self, model: &Model) -> Option<Box<Counterexample>> {
+        let (pairing, (arguments, cells)) =
+            (self.setting.pairing, model.split_at(self.arguments.len()));
+        let (module, number) =
+            (
+                pairing.modules[BEFORE],
+                |&(term, bits): &(Term, u128)| if self.terms[term].ty.is_int() { bits } else { 0 },
+            );
+        let declared = World::of(&arguments.iter().map(number).collect::<Vec<u128>>());
+        let mut changed = declared.clone();
+        for &(load, bits) in cells.iter().filter(|&&(load, _)| self.terms[load].ty.is_int()) {
+            if let Some((object, offset)) = self.terms.place(self.terms[load].args[1])
+                && let Some(symbol) = pairing
+                    .symbol(BEFORE, object)
+                    .filter(|&symbol| module.linkage(symbol) == Linkage::Exported)
+                && let bytes = self.terms[load].ty.bytes()
+                && object.holds(offset, bytes)
+            {
+                changed.write(
+                    module.name(symbol),
+                    offset as usize,
+                    &bits.to_le_bytes()[..bytes as usize],
+                );
+            }
+        }
+        let function = &module.functions[self.entry[BEFORE]];
+        let vague = [Argument::Poison, Argument::Undef]
+            .map(|argument| changed.with_each(argument, module, function));
+        let mut worlds = [vec![declared, changed], vague.concat()].concat();
+        worlds.dedup();
+        worlds.iter().find_map(|world| match self.setting.trial.run(self.entry, world) {
+            Ruling::Differs(found) => Some(found),
+            _ => None,
         })
     }
 }

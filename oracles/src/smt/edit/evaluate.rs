@@ -6,12 +6,8 @@ use phizz_ir::{Binary, Cond, Op, Type, Unary};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::term::{Kind, Object, Term, Terms, Write, compute};
-
-/// Where a sample puts an object. The encoding moves it about from there.
-pub(super) fn region_of(object: Object) -> u64 {
-    u64::from((object.as_u32() + 1).wrapping_mul(0x9E37_79B1)) << 32 | 1 << 30
-}
+use super::encode::region_of;
+use super::term::{Kind, Term, Terms, Write, compute};
 
 /// Several samples side by side, each with one number for each variable. An unknown value is just some number.
 pub(super) struct Samples<const COUNT: usize> {
@@ -100,13 +96,23 @@ impl<const COUNT: usize> Samples<COUNT> {
         self.values[&root]
     }
 
+    /// Whether `term` breaks a promise in the sample numbered `nth`.
+    pub(super) fn is_poison(&mut self, terms: &Terms, term: Term, nth: usize) -> bool {
+        let (node, Kind::Pure(op @ Op::Promised(_))) = (&terms[term], terms[term].kind) else {
+            return false;
+        };
+        let args: SmallVec<[u128; 3]> =
+            node.args.iter().map(|&arg| self.value(terms, arg)[nth]).collect();
+        compute(op, terms[node.args[0]].ty, node.ty, &args).is_none()
+    }
+
     fn compute(&self, nth: usize, terms: &Terms, term: Term, args: &[u128]) -> u128 {
         let (node, ty) = (&terms[term], terms[term].ty);
         match node.kind {
             Kind::Int(bits) => bits,
             Kind::Variable { number, .. } => self.arbitrary(nth, ty, (number, 0)),
             Kind::Address(object) => region_of(object).into(),
-            Kind::Pure(op) => compute(op, terms[node.args[0]].ty, ty, args).unwrap_or(0),
+            Kind::Pure(op) => compute(op.plain(), terms[node.args[0]].ty, ty, args).unwrap_or(0),
             Kind::Freeze => args[0],
             Kind::Load | Kind::Byte => {
                 self.load(nth, terms, node.args[0], args[1] as u64, ty.bytes())
@@ -117,8 +123,8 @@ impl<const COUNT: usize> Samples<COUNT> {
                 (args[0].wrapping_sub(args[1]) & terms[node.args[0]].ty.mask() <= args[2]).into()
             }
             Kind::Refines => (args[0] == args[1]).into(),
-            Kind::Known | Kind::Valid(_) => 1,
-            Kind::Unset | Kind::Poison | Kind::Store | Kind::Clear(_) => 0,
+            Kind::Known | Kind::Valid { .. } => 1,
+            Kind::Unset | Kind::Poison | Kind::Store | Kind::Fill(_) => 0,
         }
     }
 
@@ -127,7 +133,7 @@ impl<const COUNT: usize> Samples<COUNT> {
         while !sought.is_empty()
             && let Some(Write { older, start, bytes: length, value }) = terms.latest_write(memory)
         {
-            let written = value.map_or(0, |value| self.values[&value][nth]);
+            let written = self.values[&value][nth];
             let distance = address.wrapping_sub(self.values[&start][nth] as u64);
             sought.retain(|index| {
                 let offset = distance.wrapping_add(*index);

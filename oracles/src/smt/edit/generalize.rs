@@ -17,7 +17,7 @@ pub(super) fn is_instance(terms: &Terms, pairs: impl Iterator<Item = (Term, Term
     while let Some((pattern, term)) = pending.pop() {
         let fits = match (images.insert(pattern, term), terms[pattern].kind) {
             (Some(earlier), _) => earlier == term,
-            (None, Kind::Variable { is_known, .. }) => terms.is_known(term) || !is_known,
+            (None, Kind::Variable { certainty, .. }) => terms.certainty(term) <= certainty,
             (None, _) => {
                 pending.extend(arguments(terms, (pattern, term)));
                 have_one_shape(terms, (pattern, term))
@@ -44,7 +44,7 @@ impl Generalizer {
             } else if a == b {
                 a
             } else if !have_one_shape(terms, pair) {
-                terms.variable(terms[a].ty, terms.is_known(a) && terms.is_known(b))
+                terms.variable(terms[a].ty, terms.certainty(a).max(terms.certainty(b)))
             } else if let Some(next) =
                 arguments(terms, pair).find(|pair| !self.0.contains_key(pair))
             {

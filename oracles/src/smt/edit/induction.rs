@@ -6,16 +6,16 @@
 //! irreducible graphs too. A cut point has a [pattern](super::generalize), which is widened until
 //! every arrival is an instance of it. The patterns are then an inductive invariant.
 //!
-//! The original moves between any two cut points, so the edit cannot loop where the original ends.
+//! The original moves between any two cut points, so the edit cannot loop where the original ends. Unless the original's
+//! loops may be taken to end, the edit has to move on every cycle of cut points too.
 //! Where the original would be undefined, that is assumed not to happen; where the edit would be, it
 //! has to be shown not to. Callees are taken to refine each other, which their own proofs discharge
 //! by induction on the length of the original's run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use cranelift_entity::EntityRef;
 use phizz_ir::text::Names;
-use phizz_ir::{Binary, FuncId, Op, Type, Value};
+use phizz_ir::{Binary, Foreign, FuncId, Op, Semantics, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::align::align;
@@ -23,11 +23,12 @@ use super::bounds::{Bounds, claims};
 use super::interval::Interval;
 use super::invariant::Invariant;
 use super::lemma::{Lemmas, Reach};
+use super::object::{Object, Role};
 use super::pairing::{AFTER, BEFORE, Pairing};
 use super::path::{Origin, Path, Stepper};
-use super::routine::{Position, Routine};
+use super::routine::Position;
 use super::solver::Solver;
-use super::term::{Kind, Object, Term, Terms};
+use super::term::{Certainty, Kind, Term, Terms};
 use super::walk::{Cursor, Stop, Walker, contradicts, outcomes};
 
 /// How many decisions the edit may make while the original waits.
@@ -64,8 +65,10 @@ pub(super) struct Induction<'a, 's> {
     tactic: Tactic,
     terms: Terms,
     lemmas: Lemmas<'s>,
-    /// The size of every symbol, and then of every stack slot.
-    sizes: Vec<u32>,
+    /// Whether the original may be taken never to loop for ever with no effect.
+    loops_end: bool,
+    /// Each way from one cut point to another on which the edit stands still.
+    waits: BTreeSet<[[Position; 2]; 2]>,
     invariants: BTreeMap<CutPoint, Invariant>,
     /// Cut points whose pattern has changed since they were last left.
     changed: BTreeSet<CutPoint>,
@@ -88,9 +91,14 @@ impl<'a, 's> Induction<'a, 's> {
                 had_a_choice: false,
             })
         };
+        // The original's slots are put where the edit's are.
+        let [old_slots, slots] = functions.map(Object::slots_of);
+        let can_follow = |(old, new): (&Object, &Object)| {
+            (old.size, old.role) == (new.size, new.role) && old.low_zeros <= new.low_zeros
+        };
         if let Some(name) = pairing.changed_global() {
             return refuse(&format!("@{name} starts with other contents"));
-        } else if !functions[BEFORE].slots().eq(functions[AFTER].slots()) {
+        } else if old_slots.len() != slots.len() || !old_slots.iter().zip(&slots).all(can_follow) {
             return refuse("the stack slots differ");
         } else if super::races::may_race(functions[AFTER]) {
             return refuse(
@@ -99,31 +107,38 @@ impl<'a, 's> Induction<'a, 's> {
         }
         let mut induction = Induction {
             walkers: [BEFORE, AFTER]
-                .map(|side| Walker { routine: Routine::new(functions[side], side), pairing }),
+                .map(|side| Walker::new(pairing, side, ids[side], slots.clone())),
             tactic,
-            terms: Terms::default(),
+            terms: Terms::new(pairing.semantics()),
             lemmas: Lemmas::new(solver),
-            sizes: pairing
-                .sizes
-                .values()
-                .copied()
-                .chain(functions[BEFORE].slots().map(|(_, size)| size))
-                .collect(),
+            loops_end: pairing.loops_end(ids[BEFORE]),
+            waits: BTreeSet::new(),
             invariants: BTreeMap::new(),
             changed: BTreeSet::new(),
             paths: Vec::new(),
             work: 0,
             had_a_choice: false,
         };
-        induction.start(pairing.is_only_an_entry(ids[BEFORE]), pairing.sizes.next_key());
-        induction.run()
+        induction.start(pairing, ids[BEFORE]);
+        induction.run()?;
+        if induction.may_loop_alone() {
+            refuse("the original may loop for ever where the edit does not")
+        } else {
+            Ok(())
+        }
     }
 
-    fn start(&mut self, knows_arguments: bool, first_slot: Object) {
-        let types = self.walkers[BEFORE].routine.function.param_types();
+    fn start(&mut self, pairing: &Pairing<'_>, id: FuncId) {
+        // Within the module, only `noundef` keeps an unknown value from being passed.
         let arguments: Vec<Term> =
-            types.map(|ty| self.terms.variable(ty, knows_arguments)).collect();
-        let [memory, heap] = [(); 2].map(|()| self.terms.variable(Type::Mem, false));
+            if pairing.semantics() == Semantics::Llvm || pairing.is_only_an_entry(id) {
+                pairing.outside_arguments(id, &mut self.terms)
+            } else {
+                let types = self.walkers[BEFORE].routine.function.param_types();
+                types.map(|ty| self.terms.variable(ty, Certainty::Any)).collect()
+            };
+        let [memory, heap] = [(); 2].map(|()| self.terms.variable(Type::Mem, Certainty::Any));
+        let first_slot = pairing.symbols.len() as u32;
         let cursors = self
             .walkers
             .each_ref()
@@ -156,9 +171,30 @@ impl<'a, 's> Induction<'a, 's> {
         Ok(())
     }
 
+    /// Whether the ways on which the edit waits make a cycle.
+    fn may_loop_alone(&mut self) -> bool {
+        loop {
+            let (count, starts) =
+                (self.waits.len(), BTreeSet::from_iter(self.waits.iter().map(|way| way[0])));
+            self.waits.retain(|way| starts.contains(&way[1]));
+            if self.waits.len() == count {
+                return count > 0;
+            }
+        }
+    }
+
     /// Takes one step, and queues whatever paths come of it.
     fn extend(&mut self, path: &mut Path) -> Attempt {
+        let edit_spins =
+            matches!(self.walkers[AFTER].stop(&path.cursors[AFTER], &mut self.terms), Stop::Spin);
+        if edit_spins && !self.loops_end {
+            self.discharge(path)?;
+        }
         if path.is_at_cut_point() {
+            if !path.has_moved[AFTER] && !edit_spins && !self.loops_end {
+                let [old, new] = path.cursors.each_ref().map(|cursor| cursor.position);
+                self.waits.insert([[path.start, new], [old, new]]);
+            }
             self.reconcile(path);
             self.arrive(path);
             return Ok(());
@@ -169,6 +205,7 @@ impl<'a, 's> Induction<'a, 's> {
         }
         match stops {
             [Stop::Unreachable, _] | [Stop::Spin, Stop::Spin] => Ok(()),
+            [Stop::Spin, _] if self.loops_end && self.terms.semantics == Semantics::Llvm => Ok(()),
             [Stop::Decide { subject, cases }, Stop::Decide { subject: theirs, cases: more }]
                 if subject == theirs =>
             {
@@ -190,8 +227,8 @@ impl<'a, 's> Induction<'a, 's> {
                 Stop::Effect { op, operands, results },
                 Stop::Effect { op: their_op, operands: theirs, results: their_results },
             ] if (op, &results) == (their_op, &their_results) => {
-                // Only a call can end the run before the original has made the same demands.
-                if op == Op::Call {
+                // The original may never get to make the same demands, after a call or in an endless loop.
+                if op == Op::Call || self.terms.semantics != Semantics::Phizz {
                     self.discharge(path)?;
                 }
                 self.agree(path, &operands, &theirs, "their operands may differ")?;
@@ -204,7 +241,13 @@ impl<'a, 's> Induction<'a, 's> {
             }
             [Stop::Trap(kind), Stop::Trap(theirs)] if kind == theirs => {
                 self.discharge(path)?;
-                self.memories_agree(path, true)
+                // In LLVM this is an `exit`, whose handlers may still see a slot.
+                self.memories_agree(path, self.terms.semantics != Semantics::Llvm)
+            }
+            [Stop::Exit(op, status), Stop::Exit(their_op, theirs)] if op == their_op => {
+                self.discharge(path)?;
+                self.agree(path, &[status], &[theirs], "they may end the program differently")?;
+                if op == Foreign::Abort { Ok(()) } else { self.memories_agree(path, false) }
             }
             _ => Err("the two do different things"),
         }
@@ -277,15 +320,16 @@ impl<'a, 's> Induction<'a, 's> {
     fn take_effect(&mut self, path: &mut Path, op: Op, types: &[Type]) -> Attempt {
         if op == Op::Call {
             self.memories_agree(path, false)?;
-            let memory = self.terms.variable(Type::Mem, false);
+            let memory = self.terms.variable(Type::Mem, Certainty::Any);
             path.cursors.iter_mut().for_each(|cursor| cursor.memory = memory);
         }
         // An allocation makes no valid address invalid, so what is known of the heap still holds.
-        if matches!(op, Op::Call | Op::Free) {
-            path.heap = self.terms.variable(Type::Mem, false);
+        if matches!(op, Op::Call | Op::Free | Op::Foreign(_)) {
+            path.heap = self.terms.variable(Type::Mem, Certainty::Any);
         }
+        let certainty = if op == Op::Alloc { Certainty::Known } else { Certainty::Any };
         let results: Vec<Term> =
-            types.iter().map(|&ty| self.terms.variable(ty, op == Op::Alloc)).collect();
+            types.iter().map(|&ty| self.terms.variable(ty, certainty)).collect();
         if op == Op::Alloc && self.tactic.intervals {
             path.intervals.extend(claims(
                 &mut self.terms,
@@ -321,16 +365,16 @@ impl<'a, 's> Induction<'a, 's> {
 
     /// They agree at an arbitrary address. Once the function ends, its slots do not count.
     fn memories_agree(&mut self, path: &Path, has_ended: bool) -> Attempt {
-        let address = self.terms.variable(Type::Ptr, true);
+        let address = self.terms.variable(Type::Ptr, Certainty::Known);
         let bytes = path
             .cursors
             .each_ref()
             .map(|cursor| self.terms.make(Kind::Byte, Type::I8, &[cursor.memory, address]));
         let mut goal = self.terms.fact(Kind::Refines, &bytes);
         if has_ended && bytes[BEFORE] != bytes[AFTER] {
-            for slot in path.cursors[BEFORE].first_slot.index()..self.sizes.len() {
-                let size = self.terms.int(Type::I64, self.sizes[slot].into());
-                let is_dead = self.terms.is_within(address, Object::new(slot), size);
+            for slot in self.walkers[BEFORE].slots_of(&path.cursors[BEFORE]) {
+                let size = self.terms.int(Type::I64, slot.size.unwrap_or(0).into());
+                let is_dead = self.terms.is_within(address, slot, size);
                 goal = self.terms.binary(Binary::Or, goal, is_dead);
             }
         }
@@ -351,9 +395,9 @@ impl<'a, 's> Induction<'a, 's> {
     }
 
     fn is_inside_an_object(&self, requirement: Term) -> bool {
-        let Kind::Valid(bytes) = self.terms[requirement].kind else { return false };
+        let Kind::Valid { bytes, writes } = self.terms[requirement].kind else { return false };
         self.terms.place(self.terms[requirement].args[1]).is_some_and(|(object, offset)| {
-            (0..=i64::from(self.sizes[object.index()]) - i64::from(bytes)).contains(&offset)
+            object.holds(offset, bytes) && (!writes || object.role == Role::Variable)
         })
     }
 
@@ -439,7 +483,7 @@ impl<'a, 's> Induction<'a, 's> {
 
     fn obstacle(&self, path: &Path, why: &str) -> Obstacle {
         let [old, new] = [BEFORE, AFTER].map(|side| {
-            let Walker { routine, pairing } = &self.walkers[side];
+            let Walker { routine, pairing, .. } = &self.walkers[side];
             routine.describe(
                 path.cursors[side].position,
                 &Names::new(pairing.modules[side], routine.function),

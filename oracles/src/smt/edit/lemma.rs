@@ -5,13 +5,13 @@
 //! proof and never gains one. The variables are numbered in order, so a lemma met again, on another
 //! path or in another attempt, is the same question and is not put to Z3 twice.
 
-use phizz_ir::Type;
+use phizz_ir::{Op, Semantics, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::evaluate::Samples;
 use super::solver::{Answer, Key, Question, Solver};
-use super::term::{Kind, Node, Term, Terms};
+use super::term::{Certainty, Kind, Node, Term, Terms};
 
 /// How far below the goal, and below a fact, a nearby term is.
 const NEARBY: usize = 4;
@@ -102,15 +102,19 @@ impl<'a> Lemmas<'a> {
 
 /// Most guesses are wrong, and a few numbers show it for a thousandth of what Z3 takes.
 fn has_a_counterexample(terms: &Terms, facts: &[Term], goal: Term) -> bool {
-    let is_exact = terms
-        .nodes()
-        .all(|node| node.ty == Type::Mem || !matches!(node.kind, Kind::Unset | Kind::Poison));
+    let is_exact = terms.nodes().all(|node| match node.kind {
+        Kind::Unset | Kind::Poison => node.ty == Type::Mem,
+        Kind::Valid { .. } | Kind::Pure(Op::Foreign(_)) => terms.semantics != Semantics::Llvm,
+        _ => true,
+    });
+    let all = terms.reachable(facts.iter().copied().chain([goal]), |_| true);
     is_exact
         && (0..SAMPLES).step_by(AT_A_TIME).map(Samples::<AT_A_TIME>::new).any(|mut samples| {
             samples.assume(terms, facts);
             (0..AT_A_TIME).any(|nth| {
                 samples.value(terms, goal)[nth] == 0
                     && facts.iter().all(|&fact| samples.value(terms, fact)[nth] == 1)
+                    && !all.iter().any(|&term| samples.is_poison(terms, term, nth))
             })
         })
 }
@@ -139,8 +143,9 @@ fn related(
     near.retain(|&term| terms.constant(term).is_none());
     let is_related = |fact: &Term| {
         let is_useful = terms.constant(*fact) != Some(1)
-            && (!matches!(terms[*fact].kind, Kind::Valid(_))
-                || matches!(terms[goal].kind, Kind::Valid(_)));
+            && (!matches!(terms[*fact].kind, Kind::Valid { .. })
+                || matches!(terms[goal].kind, Kind::Valid { .. })
+                || terms.semantics == Semantics::Llvm);
         // A goal that is plainly false can follow only from facts that contradict each other.
         is_useful && (near.is_empty() || !below(terms, [*fact], depth).is_disjoint(&near))
     };
@@ -154,7 +159,7 @@ fn abstracted(terms: &Terms, roots: &[Term], shown: &FxHashSet<Term>) -> (Terms,
     let is_open = |term: Term| {
         terms.constant(term).is_none() && (shown.contains(&term) || terms.place(term).is_some())
     };
-    let (mut small, mut images) = (Terms::default(), FxHashMap::<Term, Term>::default());
+    let (mut small, mut images) = (Terms::new(terms.semantics), FxHashMap::<Term, Term>::default());
     for term in terms.reachable(roots.iter().copied(), is_open) {
         let Node { kind, ty, ref args } = terms[term];
         let is_literal = matches!(kind, Kind::Unset | Kind::Poison | Kind::Address(_));
@@ -167,7 +172,7 @@ fn abstracted(terms: &Terms, roots: &[Term], shown: &FxHashSet<Term>) -> (Terms,
                 &args.iter().map(|arg| images[arg]).collect::<SmallVec<[Term; 3]>>(),
             )
         } else {
-            small.variable(ty, ty != Type::Mem && terms.is_known(term))
+            small.variable(ty, if ty == Type::Mem { Certainty::Any } else { terms.certainty(term) })
         };
         images.insert(term, image);
     }

@@ -5,12 +5,14 @@
 //! for the rest. If induction fails, a [bounded] search of the whole module looks for an input that
 //! shows a difference.
 //!
-//! The claim is refinement: wherever the original ends with defined behaviour, the edit ends in the
-//! same way, except that an unknown value may have become a known one.
+//! The claim is refinement, for any caller: wherever the original is defined, the edit does the same, except that an
+//! unknown value may have become a known one.
 
 mod align;
 mod bounded;
 mod bounds;
+mod caller;
+mod conduct;
 mod encode;
 mod evaluate;
 mod generalize;
@@ -18,6 +20,7 @@ mod induction;
 mod interval;
 mod invariant;
 mod lemma;
+mod object;
 mod pairing;
 mod path;
 mod races;
@@ -28,14 +31,16 @@ mod term;
 mod twins;
 mod walk;
 
+use std::borrow::Cow;
+
 use induction::{Induction, Tactic};
 pub use pairing::Mismatch;
 use pairing::Pairing;
-use phizz_ir::{Claims, FuncId, Function, Module, Op, Promised};
+use phizz_ir::{Claims, FuncId, Function, Module, Op, Promised, Semantics};
 use solver::{Solver, in_fresh_context};
 
 use super::Budget;
-use crate::{Behaviour, lowered};
+use crate::{BlindSpot, Counterexample, lowered};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -75,20 +80,12 @@ pub enum Method {
     Exhaustion,
 }
 
-/// An input on which the interpreter has shown a difference.
-#[derive(Clone, Debug)]
-pub struct Counterexample {
-    /// The function, in the original.
-    pub function: FuncId,
-    pub arguments: Vec<u128>,
-    pub before: Behaviour,
-    pub after: Behaviour,
-}
-
 pub struct Outcome {
     pub verdict: Verdict,
     /// Where induction got stuck, if it did.
     pub obstacle: Option<String>,
+    /// What the prover cannot see, if that rules out a proof.
+    pub unmodelled: Option<String>,
     /// The queries behind the verdict, if they were asked for.
     pub queries: String,
 }
@@ -101,23 +98,35 @@ pub fn check_interfaces(before: &Module, after: &Module) -> Result<(), Mismatch>
 /// Both modules are verified, and may be in either form.
 pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Outcome, Mismatch> {
     let [before, after] = &[before, after].map(twins::without_twin_checks);
-    let [old, new] = [before, after].map(|module| lowered(module, Claims::Kept));
-    let outcome = prove_basic(&old, &new, options)?;
-    let obstacle = match &outcome.verdict {
-        Verdict::Refuted(_) | Verdict::Unknown => None,
-        verdict => unmodelled(before, after, verdict),
+    // An operation on `undef` uses each operand once, and its expansion might not.
+    let [old, new] = [before, after].map(|module| match module.semantics {
+        Semantics::Llvm => Cow::Borrowed(&**module),
+        _ => lowered(module, Claims::Kept),
+    });
+    let pairing = Pairing::new(&old, &new)?;
+    let outcome = prove_basic(&pairing, options);
+    let method = if let Verdict::Proved(method) = outcome.verdict { Some(method) } else { None };
+    let blind_spot = || BlindSpot::against_proof(before, after).map(|spot| spot.to_string());
+    let unmodelled = match outcome.verdict {
+        Verdict::Refuted(_) => None,
+        Verdict::Unknown => blind_spot(),
+        _ => blind_spot().or_else(|| conduct::doubtful_promise(&pairing, method)).or_else(|| {
+            lost_in_lowering(before, after, method).map(|what| format!("{what} is not modelled"))
+        }),
     };
-    Ok(match obstacle {
-        Some(what) => {
-            Outcome { verdict: Verdict::Unknown, obstacle: Some(format!("at {what}")), ..outcome }
-        }
-        None => outcome,
+    Ok(if unmodelled.is_some() {
+        Outcome { verdict: Verdict::Unknown, unmodelled, ..outcome }
+    } else {
+        outcome
     })
 }
 
-/// What the edit relies on that the proof has not seen. Forgetting a promise asks more of the edit where the original
-/// makes it, and less where the edit does.
-fn unmodelled(before: &Module, after: &Module, verdict: &Verdict) -> Option<&'static str> {
+/// What the edit relies on, of our own format, that a proof does not see.
+fn lost_in_lowering(
+    before: &Module,
+    after: &Module,
+    method: Option<Method>,
+) -> Option<&'static str> {
     let promises = |function: &Function| {
         Vec::from_iter(
             function.data_params().iter().map(|param| function.restricted.contains(param)),
@@ -125,49 +134,54 @@ fn unmodelled(before: &Module, after: &Module, verdict: &Verdict) -> Option<&'st
     };
     // Induction shows that each function is called with the same arguments as before.
     let is_old_promise = |function: &Function| {
-        matches!(verdict, Verdict::Proved(Method::Congruence | Method::Induction))
+        matches!(method, Some(Method::Congruence | Method::Induction))
             && before
                 .function_named(&function.name)
                 .is_some_and(|id| promises(&before.functions[id]) == promises(function))
     };
-    if after.ops().any(|op| op == Op::Promised(Promised::PtrAddInbounds)) {
-        Some("`ptradd.inbounds`, which the prover has no model of")
+    if after.semantics != Semantics::Llvm
+        && after.ops().any(|op| op == Op::Promised(Promised::PtrAddInbounds))
+    {
+        Some("`ptradd.inbounds`")
     } else if !after
         .functions
         .values()
         .all(|function| function.restricted.is_empty() || is_old_promise(function))
     {
-        Some("a `restrict` parameter, which the prover has no model of")
+        Some("a `restrict` parameter")
     } else {
         // Lowering has put the effects in one order.
         (after.is_high_level() && after.functions.values().any(races::may_race))
-            .then_some("forked memory, whose order may matter")
+            .then_some("the order of effects on forked memory")
     }
 }
 
-fn prove_basic(before: &Module, after: &Module, options: &Options) -> Result<Outcome, Mismatch> {
-    let pairing = Pairing::new(before, after)?;
+fn prove_basic(pairing: &Pairing<'_>, options: &Options) -> Outcome {
     let (mut queries, mut open) = (String::new(), Vec::new());
     for &pair in &pairing.functions {
         // Nothing is decided here by Z3, which is needed only to print.
         let mut solver = Solver::new(Budget(0), options.keep_queries);
-        match Induction::prove(&pairing, pair, Tactic::default(), &mut solver) {
+        match Induction::prove(pairing, pair, Tactic::default(), &mut solver) {
             Ok(()) => queries += &solver.queries(),
             Err(_) => open.push(pair),
         }
     }
-    let proved =
-        |method, queries| Outcome { verdict: Verdict::Proved(method), obstacle: None, queries };
+    let proved = |method, queries| Outcome {
+        verdict: Verdict::Proved(method),
+        obstacle: None,
+        unmodelled: None,
+        queries,
+    };
     if open.is_empty() {
-        return Ok(proved(Method::Congruence, queries));
+        return proved(Method::Congruence, queries);
     }
-    Ok(in_fresh_context(|| match with_lemmas(&pairing, &open, options) {
+    in_fresh_context(|| match with_lemmas(pairing, &open, options) {
         Ok(more) => proved(Method::Induction, queries + &more),
         Err(obstacle) => {
-            let (verdict, queries) = bounded::search(&pairing, options);
-            Outcome { verdict, obstacle: Some(obstacle), queries }
+            let (verdict, queries) = bounded::search(pairing, options);
+            Outcome { verdict, obstacle: Some(obstacle), unmodelled: None, queries }
         }
-    }))
+    })
 }
 
 /// The queries of a proof of each of `pairs`, or what stood in the way.
@@ -195,5 +209,11 @@ fn with_lemmas(
         let queries = solver.queries();
         proof.map(|()| queries)
     };
-    pairs.iter().map(|&pair| attempt(pair, false).or_else(|_| attempt(pair, true))).collect()
+    // An interval says nothing of an `undef`.
+    let has_intervals = pairing.semantics() != Semantics::Llvm;
+    let prove = |&pair: &[FuncId; 2]| {
+        attempt(pair, false)
+            .or_else(|why| if has_intervals { attempt(pair, true) } else { Err(why) })
+    };
+    pairs.iter().map(prove).collect()
 }

@@ -4,11 +4,11 @@
 //! second. A wrong guess costs a proof and nothing more, since paired functions are proved alike and
 //! paired globals must start alike.
 
-use cranelift_entity::PrimaryMap;
-use phizz_ir::{Datum, FuncId, Function, Linkage, Module, Symbol, Type};
+use phizz_ir::{Datum, FuncId, Function, GlobalId, Linkage, Module, Semantics, Symbol, Type};
 use rustc_hash::FxHashMap;
 
-use super::term::Object;
+use super::object::{Object, Role};
+use super::term::{Certainty, Term, Terms};
 
 /// Why two modules cannot be compared at all.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -29,7 +29,8 @@ pub(super) struct Pairing<'a> {
     pub(super) functions: Vec<[FuncId; 2]>,
     /// Paired symbols are one object.
     objects: [FxHashMap<Symbol, Object>; 2],
-    pub(super) sizes: PrimaryMap<Object, u32>,
+    /// What each object is on each side, by its number.
+    pub(super) symbols: Vec<[Option<Symbol>; 2]>,
 }
 
 impl<'a> Pairing<'a> {
@@ -39,12 +40,19 @@ impl<'a> Pairing<'a> {
             modules: [before, after],
             functions: Vec::new(),
             objects: Default::default(),
-            sizes: PrimaryMap::new(),
+            symbols: Vec::new(),
         };
         let by_name: FxHashMap<&str, Symbol> =
             after.symbols().map(|s| (&**after.name(s), s)).collect();
         let is_alike = |old: Symbol, new: Symbol| {
-            before.linkage(old) == after.linkage(new) && shape(before, old) == shape(after, new)
+            let (ours, theirs) = (before.notes(old), after.notes(new));
+            // The original has to be able to lie wherever the edit does. For an export, that is a blind spot's concern.
+            let can_follow = ours.is_constant == theirs.is_constant
+                && ours.alignment() <= theirs.alignment()
+                && ours.is_mergeable >= theirs.is_mergeable;
+            before.linkage(old) == after.linkage(new)
+                && shape(before, old) == shape(after, new)
+                && (can_follow || before.linkage(old) == Linkage::Exported)
         };
         let mut unnamed = Vec::new();
         for old in before.symbols() {
@@ -72,12 +80,31 @@ impl<'a> Pairing<'a> {
     }
 
     fn add(&mut self, symbols: [Option<Symbol>; 2]) {
-        let object = self.sizes.push(0);
-        for (side, symbol) in symbols.into_iter().enumerate() {
-            self.objects[side].extend(symbol.map(|symbol| (symbol, object)));
-            if let Some(Symbol::Global(id)) = symbol {
-                self.sizes[object] = self.modules[side].globals[id].size() as u32;
+        let side = if symbols[AFTER].is_some() { AFTER } else { BEFORE };
+        let (module, symbol) = (self.modules[side], symbols[side].expect("one side has it"));
+        let size = if let Symbol::Global(id) = symbol {
+            Some(module.globals[id].size() as u32)
+        } else {
+            None
+        };
+        let role = match module.notes(symbol) {
+            notes
+                if notes.is_mergeable || size == Some(0) && module.semantics == Semantics::Llvm =>
+            {
+                Role::Shared
             }
+            notes if notes.is_constant => Role::Constant,
+            _ => Role::Variable,
+        };
+        let object = Object::new(
+            self.symbols.len() as u32,
+            size.or(Some(0)),
+            module.notes(symbol).alignment(),
+            role,
+        );
+        self.symbols.push(symbols);
+        for (objects, symbol) in self.objects.iter_mut().zip(symbols) {
+            objects.extend(symbol.map(|symbol| (symbol, object)));
         }
         if let [Some(Symbol::Function(old)), Some(Symbol::Function(new))] = symbols {
             self.functions.push([old, new]);
@@ -89,34 +116,62 @@ impl<'a> Pairing<'a> {
     }
 
     pub(super) fn symbol(&self, side: usize, object: Object) -> Option<Symbol> {
-        self.modules[side].symbols().find(|&symbol| self.object(side, symbol) == object)
+        self.symbols.get(object.number as usize)?[side]
     }
 
-    /// A paired global that does not start with the same contents on both sides, by its old name.
-    pub(super) fn changed_global(&self) -> Option<&str> {
-        let [before, after] = self.modules;
+    pub(super) fn semantics(&self) -> Semantics {
+        self.modules[BEFORE].semantics
+    }
+
+    /// Whether the two globals of a pair start with the same contents.
+    pub(super) fn start_alike(&self, [old, new]: [GlobalId; 2]) -> bool {
+        let (old, new) = (&self.modules[BEFORE].globals[old], &self.modules[AFTER].globals[new]);
         let is_same = |(&old, &new): (&Datum, &Datum)| match (old, new) {
             (Datum::Address(a, x), Datum::Address(b, y)) => {
                 (self.object(BEFORE, a), x) == (self.object(AFTER, b), y)
             }
             _ => old == new,
         };
-        let changed = before.globals.iter().find(|&(id, old)| {
-            let Some(Symbol::Global(id)) =
-                self.symbol(AFTER, self.object(BEFORE, Symbol::Global(id)))
-            else {
-                return false;
-            };
-            let new = &after.globals[id].data;
-            old.data.len() != new.len() || !old.data.iter().zip(new).all(is_same)
-        });
-        changed.map(|(_, global)| &*global.name)
+        old.data.len() == new.data.len()
+            && old.data.iter().zip(&new.data).all(is_same)
+            && old.notes.poisoned == new.notes.poisoned
     }
 
-    /// Whether only the outside calls `id`, in the original. Its arguments are then always known.
+    pub(super) fn globals(&self) -> impl Iterator<Item = [GlobalId; 2]> {
+        self.symbols.iter().filter_map(|symbols| match *symbols {
+            [Some(Symbol::Global(old)), Some(Symbol::Global(new))] => Some([old, new]),
+            _ => None,
+        })
+    }
+
+    /// A paired global that does not start with the same contents on both sides, by its old name.
+    pub(super) fn changed_global(&self) -> Option<&str> {
+        self.globals()
+            .find(|&pair| !self.start_alike(pair))
+            .map(|[old, _]| &*self.modules[BEFORE].globals[old].name)
+    }
+
+    /// Variables for the arguments that the outside can give `id`, in the original.
+    pub(super) fn outside_arguments(&self, id: FuncId, terms: &mut Terms) -> Vec<Term> {
+        let function = &self.modules[BEFORE].functions[id];
+        let variable = |(index, ty): (usize, Type)| {
+            let is_known =
+                self.semantics() != Semantics::Llvm || function.notes.conduct.param(index).is_known;
+            terms.variable(ty, if is_known { Certainty::Known } else { Certainty::Any })
+        };
+        function.param_types().enumerate().map(variable).collect()
+    }
+
+    /// Whether only the outside calls `id`, in the original.
     pub(super) fn is_only_an_entry(&self, id: FuncId) -> bool {
         let module = self.modules[BEFORE];
         module.symbols().all(|symbol| !module.mentions(symbol).contains(&Symbol::Function(id)))
+    }
+
+    /// Whether the original's function may be taken never to loop for ever with no effect.
+    pub(super) fn loops_end(&self, id: FuncId) -> bool {
+        self.semantics() == Semantics::Phizz
+            || self.modules[BEFORE].functions[id].notes.conduct.loops_end()
     }
 }
 

@@ -6,7 +6,7 @@ use phizz_ir::{Type, Value};
 
 use super::pairing::{AFTER, BEFORE};
 use super::routine::Position;
-use super::term::{Kind, Term, Terms};
+use super::term::{Certainty, Kind, Term, Terms};
 use super::walk::{Cursor, Observer};
 
 /// Where a fact arose: a side, a position, and which of that position's facts it is. Facts with one
@@ -30,7 +30,7 @@ pub(super) struct Path {
     /// What the edit's `freeze` chose for each value. The original is free to choose the same.
     choices: Vec<(Term, Term)>,
     has_joined: bool,
-    original_has_moved: bool,
+    pub(super) has_moved: [bool; 2],
 }
 
 impl Path {
@@ -46,7 +46,7 @@ impl Path {
             lag: 0,
             choices,
             has_joined: false,
-            original_has_moved: false,
+            has_moved: [false; 2],
         }
     }
 
@@ -60,7 +60,7 @@ impl Path {
     }
 
     pub(super) fn is_at_cut_point(&self) -> bool {
-        self.has_joined && self.original_has_moved
+        self.has_joined && self.has_moved[BEFORE]
     }
 
     /// Roughly what it costs to copy or to match.
@@ -131,7 +131,7 @@ impl Path {
         action: impl FnOnce(&mut Cursor, &mut Stepper<'_>),
     ) {
         self.lag = if side == BEFORE { 0 } else { self.lag + 1 };
-        self.original_has_moved |= side == BEFORE;
+        self.has_moved[side] = true;
         let requirements = if side == BEFORE { &mut self.known } else { &mut self.open };
         let (heap, choices, has_joined) = (self.heap, &mut self.choices, &mut self.has_joined);
         action(
@@ -159,8 +159,8 @@ impl Observer for Stepper<'_> {
         self.requirements.insert((self.side, position, index), fact);
     }
 
-    fn access(&mut self, position: Position, address: Term, bytes: u32) {
-        let fact = self.terms.fact(Kind::Valid(bytes), &[self.heap, address]);
+    fn access(&mut self, position: Position, address: Term, bytes: u32, writes: bool) {
+        let fact = self.terms.fact(Kind::Valid { bytes, writes }, &[self.heap, address]);
         self.require((position, 0), fact);
     }
 
@@ -174,8 +174,10 @@ impl Observer for Stepper<'_> {
             .iter()
             .rfind(|&&(frozen, _)| frozen == value)
             .filter(|_| self.side == BEFORE);
-        let choice = earlier
-            .map_or_else(|| self.terms.variable(self.terms[value].ty, true), |&(_, choice)| choice);
+        let choice = earlier.map_or_else(
+            || self.terms.variable(self.terms[value].ty, Certainty::Known),
+            |&(_, choice)| choice,
+        );
         self.choices.push((value, choice));
         choice
     }

@@ -3,7 +3,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::text::Names;
-use phizz_ir::{Block, Function, Inst, Op, TrapKind, Value};
+use phizz_ir::{Block, Derived, Foreign, Function, Inst, Op, Semantics, TrapKind, Value};
 
 use crate::order::Orderer;
 
@@ -32,14 +32,16 @@ pub(super) struct Routine<'a> {
 }
 
 impl<'a> Routine<'a> {
-    pub(super) fn new(function: &'a Function, side: usize) -> Routine<'a> {
+    pub(super) fn new(function: &'a Function, side: usize, semantics: Semantics) -> Routine<'a> {
         let (actions, starts, live_out) = Default::default();
         let mut routine = Routine { function, side, actions, starts, live_out };
         let (order, mut orderer) = (reverse_postorder(function), Orderer::eager(function));
         for &block in &order {
             routine.starts[block] = routine.actions.len();
             for inst in orderer.body(block).into_iter().chain([function.terminator(block)]) {
-                spell_out(function, inst, |action| routine.actions.push((action, block)));
+                spell_out(function, inst, semantics, |action| {
+                    routine.actions.push((action, block))
+                });
             }
         }
         let endings = TrapKind::ALL.map(Action::Trap).into_iter().chain([Action::Spin]);
@@ -126,8 +128,8 @@ impl<'a> Routine<'a> {
     }
 }
 
-fn spell_out(function: &Function, inst: Inst, mut add: impl FnMut(Action)) {
-    let (op, operands) = (function.op(inst), function.data_operands(inst));
+fn spell_out(function: &Function, inst: Inst, semantics: Semantics, mut add: impl FnMut(Action)) {
+    let (op, operands) = (function.op(inst).plain(), function.data_operands(inst));
     let traps: &[TrapKind] = match op {
         Op::Divide(division) | Op::DivideUnchecked(division) if division.is_signed() => {
             &[TrapKind::DivideByZero, TrapKind::DivideOverflow]
@@ -138,13 +140,18 @@ fn spell_out(function: &Function, inst: Inst, mut add: impl FnMut(Action)) {
         _ => &[],
     };
     match op {
-        Op::Divide(_) | Op::DivideUnchecked(_) => add(Action::Require(operands[1])),
+        // In LLVM a divisor may be `undef`, as long as it cannot be zero.
+        Op::Divide(_) | Op::DivideUnchecked(_) if semantics != Semantics::Llvm => {
+            add(Action::Require(operands[1]))
+        }
         Op::Load
         | Op::Store
         | Op::Alloc
         | Op::Free
         | Op::Output(_)
         | Op::CallIndirect
+        | Op::Derived(Derived::Noundef)
+        | Op::Foreign(Foreign::Dereferenceable | Foreign::Exit)
         | Op::Branch
         | Op::Switch => {
             add(Action::Require(operands[0]));

@@ -1,36 +1,53 @@
-//! A whole program run on terms: calls are followed, and memory starts as the module says.
+//! A whole program run on terms: calls are followed.
 
-use cranelift_entity::{EntityRef, PrimaryMap};
-use phizz_ir::{Binary, Cond, Datum, Format, FuncId, Op, Symbol, Type};
+use cranelift_entity::PrimaryMap;
+use phizz_ir::runtime::OBJECT_ALIGNMENT;
+use phizz_ir::{Binary, Cond, Datum, Foreign, Format, FuncId, Global, Op, Semantics, Symbol, Type};
 
-use super::encode::distance;
+use super::caller::roots;
+use super::object::{Object, Role};
 use super::pairing::{AFTER, BEFORE, Pairing};
-use super::routine::{Position, Routine};
-use super::term::{FIRST_HEAP_OBJECT, Kind, Object, Term, Terms, Write};
+use super::routine::Position;
+use super::term::{Certainty, Kind, Term, Terms};
 use super::walk::{Cursor, Observer, Stop, Walker};
 
 /// A larger object would overlap another, and is over the interpreter's limit, so runs that make one
 /// are not searched.
 const MAX_HEAP_OBJECT: u128 = 1 << 28;
-/// Globals up to this size are compared byte by byte, which mostly needs no solver.
-const SMALL_GLOBAL: u32 = 256;
+/// Objects up to this size are compared byte by byte, which mostly needs no solver.
+const SMALL_OBJECT: u32 = 256;
+/// Nothing lies below this address, unless addresses are just integers.
+const NEAR_NULL: u128 = 4096;
+
+/// Heap objects are numbered alike on both sides, and the slots of calls apart.
+const FIRST_HEAP_OBJECT: u32 = 1 << 24;
+const FIRST_SLOT: [u32; 2] = [2 << 24, 3 << 24];
 
 /// One side's run so far.
 #[derive(Clone)]
 pub(super) struct Run {
     side: usize,
     calls: Vec<(FuncId, Cursor)>,
-    memory: Term,
-    /// Each live object that holds data, and its size.
-    objects: Vec<(Object, Term)>,
+    pub(super) memory: Term,
+    /// How many of its first writes only give the globals their contents.
+    pub(super) declared_writes: usize,
+    /// Each live object that holds data.
+    objects: Vec<Live>,
     /// How many heap objects, and how many stack slots, there have been.
-    counts: [usize; 2],
+    counts: [u32; 2],
     pub(super) output: Vec<(Format, Term)>,
     /// What has to hold for the run to be defined.
     pub(super) requirements: Vec<Term>,
     pub(super) steps: u64,
-    /// Whether it may have made an object that is too large.
+    /// Whether it may have done something that the search cannot follow, so that it is no part of a proof.
     pub(super) is_partial: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Live {
+    object: Object,
+    size: Term,
+    is_writable: bool,
 }
 
 pub(super) enum Turn {
@@ -43,10 +60,11 @@ pub(super) enum Turn {
 pub(super) struct Program<'a> {
     pairing: &'a Pairing<'a>,
     walkers: [PrimaryMap<FuncId, Walker<'a>>; 2],
+    /// The globals that may hold anything at the start. Any other holds what it is declared with.
+    arbitrary: Vec<Object>,
+    /// Whether the outside may have memory of its own, which a pointer can lead to.
+    is_open: bool,
 }
-
-/// Heap objects are numbered alike on both sides, and the slots of calls apart.
-const FIRST_SLOT: [usize; 2] = [2 << 24, 3 << 24];
 
 impl Run {
     /// Roughly how many words a copy takes.
@@ -56,64 +74,123 @@ impl Run {
     }
 
     pub(super) fn live_heap(&self) -> Vec<Object> {
-        let objects = self.objects.iter().map(|&(object, _)| object);
-        objects
-            .filter(|object| (FIRST_HEAP_OBJECT..FIRST_SLOT[0]).contains(&object.index()))
+        self.objects
+            .iter()
+            .map(|live| live.object)
+            .filter(|object| object.role == Role::Heap)
             .collect()
+    }
+
+    pub(super) fn function(&self) -> FuncId {
+        self.calls.last().expect("the first call never leaves the stack").0
     }
 }
 
 impl<'a> Program<'a> {
-    pub(super) fn new(pairing: &'a Pairing<'a>) -> Program<'a> {
+    pub(super) fn new(
+        pairing: &'a Pairing<'a>,
+        arbitrary: Vec<Object>,
+        is_open: bool,
+    ) -> Program<'a> {
         let walkers = [BEFORE, AFTER].map(|side| {
-            let functions = pairing.modules[side].functions.values();
-            functions
-                .map(|function| Walker { routine: Routine::new(function, side), pairing })
-                .collect()
+            let walker = |(id, function)| {
+                let slots = Object::slots_of(function)
+                    .into_iter()
+                    .map(|slot| Object { role: Role::Slot, ..slot });
+                Walker::new(pairing, side, id, slots.collect())
+            };
+            pairing.modules[side].functions.iter().map(walker).collect()
         });
-        Program { pairing, walkers }
+        Program { pairing, walkers, arbitrary, is_open }
     }
 
+    /// Both runs, as they start.
     pub(super) fn start(
         &self,
-        side: usize,
-        entry: FuncId,
+        entry: [FuncId; 2],
         arguments: &[Term],
         terms: &mut Terms,
-    ) -> Run {
-        let (calls, objects, counts, output, requirements) = Default::default();
-        let memory = terms.make(Kind::Unset, Type::Mem, &[]);
-        let mut run = Run {
-            side,
-            calls,
-            memory,
-            objects,
-            counts,
-            output,
-            requirements,
-            steps: 0,
-            is_partial: false,
+    ) -> [Run; 2] {
+        let shared = if self.arbitrary.is_empty() {
+            terms.make(Kind::Unset, Type::Mem, &[])
+        } else {
+            terms.variable(Type::Mem, Certainty::Any)
         };
-        for (id, global) in self.pairing.modules[side].globals.iter() {
-            let (object, mut offset) = (self.pairing.object(side, Symbol::Global(id)), 0);
-            run.objects.push((object, terms.int(Type::I64, global.size() as u128)));
-            for &datum in &global.data {
-                let address = place(terms, object, offset);
-                offset += datum.size() as i64;
-                let (kind, value) = match datum {
-                    Datum::Int(ty, bits) => (Kind::Store, Some(terms.int(ty, bits))),
-                    Datum::Address(symbol, by) => {
-                        (Kind::Store, Some(place(terms, self.pairing.object(side, symbol), by)))
-                    }
-                    Datum::Zero(size) => (Kind::Clear(size), None),
-                    Datum::Unset(_) => continue,
-                };
-                let args: Vec<Term> = [run.memory, address].into_iter().chain(value).collect();
-                run.memory = terms.make(kind, Type::Mem, &args);
+        [BEFORE, AFTER].map(|side| {
+            // Cranelift has no globals, and each side finds its own junk in fresh memory.
+            let memory = if terms.semantics == Semantics::Cranelift {
+                terms.variable(Type::Mem, Certainty::Any)
+            } else {
+                shared
+            };
+            let (calls, objects, counts, output, requirements) = Default::default();
+            let mut run = Run {
+                side,
+                calls,
+                memory,
+                declared_writes: 0,
+                objects,
+                counts,
+                output,
+                requirements,
+                steps: 0,
+                is_partial: false,
+            };
+            for (id, global) in self.pairing.modules[side].globals.iter() {
+                let (object, size) = (
+                    self.pairing.object(side, Symbol::Global(id)),
+                    terms.int(Type::I64, global.size() as u128),
+                );
+                run.objects.push(Live { object, size, is_writable: !global.notes.is_constant });
+                if !self.arbitrary.contains(&object) {
+                    self.initialize(&mut run, object, global, terms);
+                }
             }
+            run.declared_writes = terms.writes(run.memory).count();
+            self.call(&mut run, entry[side], arguments, terms);
+            run
+        })
+    }
+
+    fn initialize(&self, run: &mut Run, object: Object, global: &Global, terms: &mut Terms) {
+        let mut offset = 0;
+        for &datum in &global.data {
+            let address = terms.address_in(object, offset);
+            offset += datum.size() as i64;
+            let value = match datum {
+                Datum::Int(ty, bits) => terms.int(ty, bits),
+                Datum::Address(symbol, by) => {
+                    terms.address_in(self.pairing.object(run.side, symbol), by)
+                }
+                Datum::Zero(size) => {
+                    run.memory = terms.fill(run.memory, address, size, Kind::Int(0));
+                    continue;
+                }
+                Datum::Unset(size) => {
+                    self.unset(run, address, size, terms);
+                    continue;
+                }
+            };
+            run.memory = terms.make(Kind::Store, Type::Mem, &[run.memory, address, value]);
         }
-        self.call(&mut run, entry, arguments, terms);
-        run
+        for range in &global.notes.poisoned {
+            let start = terms.address_in(object, range.start as i64);
+            run.memory = terms.fill(run.memory, start, range.len() as u32, Kind::Poison);
+        }
+    }
+
+    /// Memory that nothing has written is unset anyway, unless some of it is arbitrary.
+    fn unset(&self, run: &mut Run, start: Term, bytes: u32, terms: &mut Terms) {
+        if !self.arbitrary.is_empty() {
+            run.memory = terms.fill(run.memory, start, bytes, Kind::Unset);
+        }
+    }
+
+    fn create(&self, run: &mut Run, object: Object, size: Term, terms: &mut Terms) -> Term {
+        let start = terms.address(object);
+        run.objects.push(Live { object, size, is_writable: true });
+        self.unset(run, start, object.size.unwrap_or(0), terms);
+        start
     }
 
     /// Runs through effects, calls and returns, for up to `limit` steps in all.
@@ -130,13 +207,14 @@ impl<'a> Program<'a> {
                         None => return Turn::Lost,
                     }
                 }
-                Stop::Effect { op, operands, .. } => match effect(run, op, operands[0], terms) {
+                Stop::Effect { op, operands, .. } => match self.effect(run, op, operands[0], terms)
+                {
                     Some(results) => results,
                     None => return Turn::Lost,
                 },
                 Stop::Return(results) if run.calls.len() > 1 => {
                     let first_slot = cursor.first_slot;
-                    run.objects.retain(|&(object, _)| object < first_slot);
+                    run.objects.retain(|live| live.object.number < first_slot);
                     run.calls.pop();
                     results.into_vec()
                 }
@@ -151,31 +229,6 @@ impl<'a> Program<'a> {
 
     pub(super) fn decide(&self, run: &mut Run, outcome: Option<u128>, terms: &mut Terms) {
         self.walk(run, terms, |walker, cursor, observer| walker.decide(cursor, outcome, observer));
-    }
-
-    /// Facts that together say that the edit leaves `object` as the original does.
-    pub(super) fn agreement_on(
-        &self,
-        object: Object,
-        size: u32,
-        runs: [&Run; 2],
-        terms: &mut Terms,
-    ) -> Vec<Term> {
-        let agree_at = |address: Term, terms: &mut Terms| {
-            let bytes = runs.map(|run| {
-                let memory = last_write(terms, run.memory, address, 1);
-                terms.make(Kind::Byte, Type::I8, &[memory, address])
-            });
-            terms.fact(Kind::Refines, &bytes)
-        };
-        if size <= SMALL_GLOBAL {
-            return (0..size)
-                .map(|offset| agree_at(place(terms, object, offset.into()), terms))
-                .collect();
-        }
-        let (address, size) = (terms.variable(Type::Ptr, true), terms.int(Type::I64, size.into()));
-        let (is_inside, agree) = (terms.is_within(address, object, size), agree_at(address, terms));
-        vec![terms.compare(Cond::Ule, is_inside, agree)]
     }
 
     fn callee(
@@ -195,14 +248,56 @@ impl<'a> Program<'a> {
     }
 
     fn call(&self, run: &mut Run, id: FuncId, arguments: &[Term], terms: &mut Terms) {
-        let (walker, first) = (&self.walkers[run.side][id], FIRST_SLOT[run.side] + run.counts[1]);
-        for (slot, size) in walker.routine.function.slots() {
-            run.objects
-                .push((Object::new(first + slot.index()), terms.int(Type::I64, size.into())));
+        let walker = &self.walkers[run.side][id];
+        let cursor =
+            walker.enter(arguments, run.memory, FIRST_SLOT[run.side] + run.counts[1], terms);
+        for slot in walker.slots_of(&cursor) {
+            self.create(run, slot, terms.int(Type::I64, slot.size.unwrap_or(0).into()), terms);
             run.counts[1] += 1;
         }
-        run.calls.push((id, walker.enter(arguments, run.memory, Object::new(first), terms)));
+        run.calls.push((id, cursor));
         self.walk(run, terms, |walker, cursor, observer| walker.advance(cursor, observer));
+    }
+
+    /// The results of an effect other than a call, if it can be followed.
+    fn effect(&self, run: &mut Run, op: Op, operand: Term, terms: &mut Terms) -> Option<Vec<Term>> {
+        match op {
+            Op::Output(format) => run.output.push((format, operand)),
+            Op::Alloc => {
+                let size = terms
+                    .constant(operand)
+                    .filter(|&size| size <= MAX_HEAP_OBJECT)
+                    .map(|size| size as u32);
+                let object = Object::new(
+                    FIRST_HEAP_OBJECT + run.counts[0],
+                    size,
+                    OBJECT_ALIGNMENT.into(),
+                    Role::Heap,
+                );
+                // In LLVM an allocation may fail. The original may as well succeed, and the edit has no such choice.
+                let is_own =
+                    !self.pairing.modules[run.side].functions[run.function()].notes.is_library;
+                run.is_partial |= size.is_none()
+                    || run.side == AFTER && terms.semantics == Semantics::Llvm && is_own;
+                run.counts[0] += 1;
+                let most = terms.int(Type::I64, MAX_HEAP_OBJECT);
+                run.requirements.push(terms.compare(Cond::Ule, operand, most));
+                return Some(vec![self.create(run, object, operand, terms)]);
+            }
+            Op::Foreign(marker) => {
+                let (slot, _) = terms.place(operand)?;
+                run.objects.iter_mut().find(|live| live.object == slot)?.is_writable =
+                    marker == Foreign::LifetimeStart;
+            }
+            _ if terms.constant(operand) == Some(0) => {}
+            _ => {
+                let (freed, _) = terms
+                    .place(operand)
+                    .filter(|&(object, offset)| offset == 0 && run.live_heap().contains(&object))?;
+                run.objects.retain(|live| live.object != freed);
+            }
+        }
+        Some(Vec::new())
     }
 
     fn walk(
@@ -214,65 +309,76 @@ impl<'a> Program<'a> {
         let (id, cursor) = run.calls.last_mut().expect("the first call never leaves the stack");
         cursor.memory = run.memory;
         run.steps += 1;
+        let (objects, requirements, steps) = (&run.objects, &mut run.requirements, &mut run.steps);
         let mut runner = Runner {
             terms,
-            objects: &run.objects,
-            requirements: &mut run.requirements,
-            steps: &mut run.steps,
+            objects,
+            requirements,
+            steps,
+            may_reach_outside: false,
+            is_lost: false,
         };
         action(&self.walkers[run.side][*id], cursor, &mut runner);
+        // The edit is held to its own objects, which can only lose a proof.
+        run.is_partial |=
+            runner.is_lost || runner.may_reach_outside && self.is_open && run.side == BEFORE;
         run.memory = cursor.memory;
     }
 }
 
-/// The results of output, an allocation or a release, if it can be followed.
-fn effect(run: &mut Run, op: Op, operand: Term, terms: &mut Terms) -> Option<Vec<Term>> {
-    match op {
-        Op::Output(format) => run.output.push((format, operand)),
-        Op::Alloc => {
-            let (object, most) = (
-                Object::new(FIRST_HEAP_OBJECT + run.counts[0]),
-                terms.int(Type::I64, MAX_HEAP_OBJECT),
-            );
-            run.counts[0] += 1;
-            run.is_partial |= terms.constant(operand).is_none_or(|size| size > MAX_HEAP_OBJECT);
-            run.requirements.push(terms.compare(Cond::Ule, operand, most));
-            run.objects.push((object, operand));
-            return Some(vec![terms.address(object)]);
-        }
-        _ if terms.constant(operand) == Some(0) => {}
-        _ => {
-            let (freed, _) = terms
-                .place(operand)
-                .filter(|&(object, offset)| offset == 0 && run.live_heap().contains(&object))?;
-            run.objects.retain(|&(object, _)| object != freed);
-        }
+/// Facts that together say that the edit leaves `object` as the original does.
+pub(super) fn agreement_on(object: Object, runs: [&Run; 2], terms: &mut Terms) -> Vec<Term> {
+    let agree_at = |address: Term, terms: &mut Terms| {
+        let bytes = runs.map(|run| {
+            let memory = last_write(terms, run.memory, address, 1);
+            terms.make(Kind::Byte, Type::I8, &[memory, address])
+        });
+        terms.fact(Kind::Refines, &bytes)
+    };
+    let size = object.size.unwrap_or(0);
+    if size <= SMALL_OBJECT {
+        return (0..size)
+            .map(|offset| agree_at(terms.address_in(object, offset.into()), terms))
+            .collect();
     }
-    Some(Vec::new())
-}
-
-fn place(terms: &mut Terms, object: Object, offset: i64) -> Term {
-    let args = [terms.address(object), terms.int(Type::I64, offset as u128)];
-    if offset == 0 { args[0] } else { terms.make(Kind::Pure(Op::PtrAdd), Type::Ptr, &args) }
+    let (address, size) =
+        (terms.variable(Type::Ptr, Certainty::Known), terms.int(Type::I64, size.into()));
+    let (is_inside, agree) = (terms.is_within(address, object, size), agree_at(address, terms));
+    vec![terms.compare(Cond::Ule, is_inside, agree)]
 }
 
 /// `memory`, less the latest writes that surely miss so many bytes at `address`.
-fn last_write(terms: &Terms, mut memory: Term, address: Term, bytes: u32) -> Term {
-    while let Some(Write { older, start, bytes: size, .. }) = terms.latest_write(memory) {
-        let misses = |offset: u64| offset >= size.into() && offset.wrapping_neg() >= bytes.into();
-        if !distance(terms, start, address).is_some_and(misses) {
-            break;
-        }
-        memory = older;
-    }
-    memory
+fn last_write(terms: &Terms, memory: Term, address: Term, bytes: u32) -> Term {
+    let missing = terms.writes(memory).take_while(|write| terms.misses(write, address, bytes));
+    missing.last().map_or(memory, |write| write.older)
 }
 
 struct Runner<'a> {
     terms: &'a mut Terms,
-    objects: &'a [(Object, Term)],
+    objects: &'a [Live],
     requirements: &'a mut Vec<Term>,
     steps: &'a mut u64,
+    /// Whether it has used an address that is not plainly made from one of its own.
+    may_reach_outside: bool,
+    /// Whether it matters which object such an address was made from.
+    is_lost: bool,
+}
+
+impl Runner<'_> {
+    /// Whether so many bytes from `address` lie in `live`. There is no term if they plainly do not.
+    fn lies_in(&mut self, live: Live, address: Term, bytes: u32) -> Option<Term> {
+        let terms = &mut *self.terms;
+        let offset = match terms.place(address) {
+            Some((owner, offset)) if owner == live.object => terms.int(Type::I64, offset as u128),
+            Some((_, offset)) if offset.unsigned_abs() < 1 << 29 => return None,
+            _ => terms.offset_in(address, live.object),
+        };
+        let bytes = terms.int(Type::I64, bytes.into());
+        let last = terms.binary(Binary::Sub, live.size, bytes);
+        let [fits, is_inside] =
+            [(bytes, live.size), (offset, last)].map(|(a, b)| terms.compare(Cond::Ule, a, b));
+        Some(terms.binary(Binary::And, fits, is_inside))
+    }
 }
 
 impl Observer for Runner<'_> {
@@ -284,46 +390,52 @@ impl Observer for Runner<'_> {
         self.requirements.extend(Some(fact).filter(|&fact| self.terms.constant(fact) != Some(1)));
     }
 
-    fn access(&mut self, position: Position, address: Term, bytes: u32) {
-        let terms = &mut *self.terms;
-        let (bytes, mut is_valid) = (terms.int(Type::I64, bytes.into()), terms.int(Type::I1, 0));
-        for &(object, size) in self.objects {
-            let offset = match terms.place(address) {
-                Some((owner, offset)) if owner == object => terms.int(Type::I64, offset as u128),
-                Some((_, offset)) if offset.unsigned_abs() < 1 << 29 => continue,
-                _ => terms.offset_in(address, object),
-            };
-            let last = terms.binary(Binary::Sub, size, bytes);
-            let [fits, is_inside] =
-                [(bytes, size), (offset, last)].map(|(a, b)| terms.compare(Cond::Ule, a, b));
-            let both = terms.binary(Binary::And, fits, is_inside);
-            is_valid = terms.binary(Binary::Or, is_valid, both);
+    fn access(&mut self, position: Position, address: Term, bytes: u32, writes: bool) {
+        let ((owners, is_open), semantics) = (roots(self.terms, address), self.terms.semantics);
+        let is_null = self.terms.constant(address).is_some_and(|bits| bits < NEAR_NULL)
+            && semantics != Semantics::Cranelift;
+        // In LLVM an access has to lie in the very object that its pointer was made from.
+        let (is_llvm, is_unsure) = (semantics == Semantics::Llvm, is_open && !is_null);
+        self.may_reach_outside |= is_unsure;
+        self.is_lost |= is_llvm && (is_unsure || owners.len() > 1);
+        let is_allowed = |live: &&Live| {
+            (live.is_writable || !writes) && (!is_llvm || is_open || owners.contains(&live.object))
+        };
+        let mut is_valid = self.terms.int(Type::I1, 0);
+        for &live in self.objects.iter().filter(is_allowed) {
+            if let Some(is_inside) = self.lies_in(live, address, bytes) {
+                is_valid = self.terms.binary(Binary::Or, is_valid, is_inside);
+            }
         }
         self.require((position, 0), is_valid);
     }
 
     fn load(&mut self, memory: Term, address: Term, ty: Type) -> Term {
-        let memory = last_write(self.terms, memory, address, ty.bytes());
-        match self.terms[memory].args[..] {
-            [_, start, value]
-                if self.terms[value].ty == ty
-                    && (start == address || distance(self.terms, start, address) == Some(0)) =>
-            {
-                value
-            }
-            _ => self.terms.make(Kind::Load, ty, &[memory, address]),
+        let (memory, terms) =
+            (last_write(self.terms, memory, address, ty.bytes()), &mut *self.terms);
+        let Some(write) = terms.latest_write(memory) else {
+            return terms.make(Kind::Load, ty, &[memory, address]);
+        };
+        let offset =
+            if write.start == address { Some(0) } else { terms.distance(write.start, address) };
+        let is_covered = offset
+            .is_some_and(|offset| offset.saturating_add(ty.bytes().into()) <= write.bytes.into());
+        match terms[memory].kind {
+            Kind::Store if is_covered && terms[write.value].ty == ty => write.value,
+            Kind::Fill(_) if is_covered => terms.make(terms[write.value].kind, ty, &[]),
+            _ => terms.make(Kind::Load, ty, &[memory, address]),
         }
     }
 
     fn choose(&mut self, value: Term) -> Term {
-        self.terms.variable(self.terms[value].ty, true)
+        self.terms.variable(self.terms[value].ty, Certainty::Known)
     }
 
     /// There is no invariant to find here, so constants fold, and long loops make no long terms.
     fn computed(&mut self, result: Term) -> Term {
         match (self.terms.constant(result), self.terms.place(result)) {
             (Some(bits), _) => self.terms.int(self.terms[result].ty, bits),
-            (_, Some((object, offset))) => place(self.terms, object, offset),
+            (_, Some((object, offset))) => self.terms.address_in(object, offset),
             _ => result,
         }
     }

@@ -4,10 +4,10 @@ use std::fmt::Write;
 
 use phizz_ir::{Binary, Op};
 use rustc_hash::FxHashMap;
-use z3::ast::{Ast, BV, Bool};
+use z3::ast::{Ast, BV};
 use z3::{Params, SatResult, StatisticsValue};
 
-use super::encode::Encoder;
+use super::encode::{Query, encode};
 use super::term::{Kind, Node, Term, Terms};
 use crate::smt::Budget;
 
@@ -117,9 +117,8 @@ impl Solver {
         let Some(queries) = &mut self.queries else { return };
         // Printing in the proof's own context could change its verdict.
         let query = in_fresh_context(|| {
-            let (solver, encoder) =
-                (z3::Solver::new(), Encoder::new(terms, facts.iter().copied().chain(goal)));
-            solver.assert(refutation(&encoder, facts, goal));
+            let solver = z3::Solver::new();
+            encode(terms, facts, goal, &[]).iter().for_each(|query| solver.assert(&query.formula));
             solver.to_string()
         });
         let _ = writeln!(queries, "(set-info :status {status})\n{query}(check-sat)\n(reset)");
@@ -128,21 +127,21 @@ impl Solver {
 
 /// The answer and its cost.
 fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
-    let roots = || question.facts.iter().copied().chain(question.goal);
-    let all = terms.reachable(roots(), |_| true);
+    let all = terms.reachable(question.facts.iter().copied().chain(question.goal), |_| true);
     let building = all
         .iter()
         .fold(COST_OF_A_QUERY, |sum, &term| sum.saturating_add(cost_of_building(terms, term)));
     if building >= question.limit {
         return (Answer::Unknown, all.len() as u32);
     }
-    let encoder = Encoder::new(terms, roots());
-    let formula = refutation(&encoder, question.facts, question.goal).simplify();
-    if formula.as_bool() == Some(false) {
+    let Some(mut query) = encode(terms, question.facts, question.goal, question.variables) else {
+        return (Answer::Unknown, question.limit);
+    };
+    query.formula = query.formula.simplify();
+    if query.formula.as_bool() == Some(false) {
         return (Answer::Follows, building);
     }
-    let (answer, searching) =
-        search(&formula, &encoder, question.variables, question.limit - building);
+    let (answer, searching) = search(&query, question.limit - building);
     (answer, building.saturating_add(searching))
 }
 
@@ -150,29 +149,30 @@ fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
 fn cost_of_building(terms: &Terms, term: Term) -> u32 {
     let (node, width) = (&terms[term], terms[term].ty.width());
     match node.kind {
-        Kind::Pure(Op::Divide(_)) => 8 * width * width,
-        Kind::Pure(Op::Binary(Binary::Mul)) => 2 * width * width,
+        Kind::Pure(op) if matches!(op.plain(), Op::Divide(_) | Op::DivideUnchecked(_)) => {
+            8 * width * width
+        }
+        Kind::Pure(op) if op.plain() == Op::Binary(Binary::Mul) => 2 * width * width,
         Kind::Load | Kind::Byte => {
-            let writes = std::iter::successors(Some(node.args[0]), |&memory| {
-                terms[memory].args.first().copied()
-            });
-            (writes.count() as u32).saturating_mul(40 * width)
+            (1 + terms.writes(node.args[0]).count() as u32).saturating_mul(40 * width)
         }
         _ => 20 + 2 * width,
     }
 }
 
-fn search(formula: &Bool, encoder: &Encoder<'_>, variables: &[Term], limit: u32) -> (Answer, u32) {
+fn search(Query { formula, wanted }: &Query, limit: u32) -> (Answer, u32) {
     // Z3's own choice of tactics spends longer weighing up a small query than these take to settle it.
     let tactics = ["elim-uncnstr", "simplify", "smt"].map(z3::Tactic::new);
     let solver =
         tactics.iter().fold(z3::Tactic::new("solve-eqs"), |all, next| all.and_then(next)).solver();
     let mut params = Params::new();
     params.set_u32("rlimit", limit);
+    // Z3 would take an interrupt for itself, and answer that it does not know.
+    params.set_bool("ctrl_c", false);
     solver.set_params(&params);
     solver.assert(formula);
     let spent_before = spent(&solver);
-    let answer = match (solver.check(), variables) {
+    let answer = match (solver.check(), &wanted[..]) {
         (SatResult::Unsat, _) => Answer::Follows,
         (SatResult::Sat, []) => Answer::Fails(Vec::new()),
         (SatResult::Sat, _) if let Some(model) = solver.get_model() => {
@@ -183,9 +183,7 @@ fn search(formula: &Bool, encoder: &Encoder<'_>, variables: &[Term], limit: u32)
                 let wide = bits.zero_ext(128);
                 word(wide.extract(127, 64)) << 64 | word(wide.extract(63, 0))
             };
-            Answer::Fails(
-                variables.iter().map(|&term| encoder.bits(term).map_or(0, value)).collect(),
-            )
+            Answer::Fails(wanted.iter().map(|bits| bits.as_ref().map_or(0, value)).collect())
         }
         _ => Answer::Unknown,
     };
@@ -199,10 +197,4 @@ fn spent(solver: &z3::Solver) -> u64 {
         Some(StatisticsValue::Double(count)) => count as u64,
         None => 0,
     }
-}
-
-/// That the facts hold and the goal does not.
-fn refutation(encoder: &Encoder<'_>, facts: &[Term], goal: Option<Term>) -> Bool {
-    let facts = facts.iter().map(|&fact| encoder.holds(fact));
-    Bool::and(&facts.chain(goal.map(|goal| encoder.holds(goal).not())).collect::<Vec<_>>())
 }

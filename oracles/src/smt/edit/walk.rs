@@ -2,12 +2,16 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use phizz_ir::{Cond, Constant, Edge, Inst, Op, TrapKind, Type, Unary, Value, side_table};
+use phizz_ir::{
+    Cond, Constant, Derived, Edge, Foreign, FuncId, Inst, Op, Semantics, TrapKind, Type, Unary,
+    Value, side_table,
+};
 use smallvec::{SmallVec, smallvec};
 
+use super::object::Object;
 use super::pairing::Pairing;
 use super::routine::{Action, Position, Routine};
-use super::term::{Kind, Object, Term, Terms};
+use super::term::{Kind, Term, Terms};
 
 /// One call in progress.
 #[derive(Clone)]
@@ -15,8 +19,8 @@ pub(super) struct Cursor {
     pub(super) position: Position,
     pub(super) values: SecondaryMap<Value, PackedOption<Term>>,
     pub(super) memory: Term,
-    /// The object of its first stack slot. The rest follow.
-    pub(super) first_slot: Object,
+    /// The number of its first stack slot's object. The rest follow.
+    pub(super) first_slot: u32,
 }
 
 /// What a cursor is waiting at.
@@ -26,7 +30,7 @@ pub(super) enum Stop {
         subject: Term,
         cases: SmallVec<[u128; 2]>,
     },
-    /// Output, a call, an allocation or a release.
+    /// Output, a call, an allocation, a release or a lifetime marker.
     Effect {
         op: Op,
         operands: SmallVec<[Term; 4]>,
@@ -34,6 +38,8 @@ pub(super) enum Stop {
     },
     Return(SmallVec<[Term; 4]>),
     Trap(TrapKind),
+    /// An `exit` or an `abort`, and its operand.
+    Exit(Foreign, Term),
     Unreachable,
     Spin,
 }
@@ -41,7 +47,7 @@ pub(super) enum Stop {
 impl Stop {
     pub(super) fn terms(&self) -> &[Term] {
         match self {
-            Stop::Decide { subject, .. } => std::slice::from_ref(subject),
+            Stop::Decide { subject, .. } | Stop::Exit(_, subject) => std::slice::from_ref(subject),
             Stop::Effect { operands: terms, .. } | Stop::Return(terms) => terms,
             Stop::Trap(_) | Stop::Unreachable | Stop::Spin => &[],
         }
@@ -53,7 +59,7 @@ pub(super) trait Observer {
     fn terms(&mut self) -> &mut Terms;
     /// Behaviour is undefined unless `fact` holds. `origin` is the same on every visit.
     fn require(&mut self, origin: (Position, usize), fact: Term);
-    fn access(&mut self, position: Position, address: Term, bytes: u32);
+    fn access(&mut self, position: Position, address: Term, bytes: u32, writes: bool);
     fn load(&mut self, memory: Term, address: Term, ty: Type) -> Term;
     /// What `freeze` makes of the unknown bits of `value`.
     fn choose(&mut self, value: Term) -> Term;
@@ -65,15 +71,38 @@ pub(super) trait Observer {
 pub(super) struct Walker<'a> {
     pub(super) routine: Routine<'a>,
     pub(super) pairing: &'a Pairing<'a>,
+    /// The function's slots, numbered from 0.
+    pub(super) slots: Vec<Object>,
 }
 
-impl Walker<'_> {
+impl<'a> Walker<'a> {
+    pub(super) fn new(
+        pairing: &'a Pairing<'a>,
+        side: usize,
+        id: FuncId,
+        slots: Vec<Object>,
+    ) -> Walker<'a> {
+        Walker {
+            routine: Routine::new(&pairing.modules[side].functions[id], side, pairing.semantics()),
+            pairing,
+            slots,
+        }
+    }
+
+    pub(super) fn slots_of(&self, cursor: &Cursor) -> impl Iterator<Item = Object> {
+        (0..self.slots.len()).map(|index| self.slot(cursor, index))
+    }
+
+    fn slot(&self, cursor: &Cursor, index: usize) -> Object {
+        Object { number: cursor.first_slot + index as u32, ..self.slots[index] }
+    }
+
     /// A cursor at the entry, which has yet to [advance](Walker::advance).
     pub(super) fn enter(
         &self,
         arguments: &[Term],
         memory: Term,
-        first_slot: Object,
+        first_slot: u32,
         terms: &mut Terms,
     ) -> Cursor {
         let function = self.routine.function;
@@ -153,6 +182,7 @@ impl Walker<'_> {
             }
             Op::Return => Stop::Return(operands),
             Op::Trap(kind) => Stop::Trap(kind),
+            Op::Foreign(op @ (Foreign::Exit | Foreign::Abort)) => Stop::Exit(op, operands[0]),
             Op::Unreachable => Stop::Unreachable,
             op => {
                 let results = function.data_results(inst).iter().map(|&result| function.ty(result));
@@ -198,6 +228,17 @@ impl Walker<'_> {
         if let (Action::Run(inst), _) = self.routine.actions[cursor.position] {
             for (&result, &term) in self.routine.function.data_results(inst).iter().zip(results) {
                 cursor.values[result] = term.into();
+            }
+            if let Op::Foreign(marker) = self.routine.function.op(inst) {
+                let terms = observer.terms();
+                let slot = self.operands(cursor, inst, terms)[0];
+                let size = terms
+                    .place(slot)
+                    .and_then(|(slot, _)| slot.size)
+                    .expect("a marker names a slot");
+                let filler =
+                    if marker == Foreign::LifetimeStart { Kind::Unset } else { Kind::Poison };
+                cursor.memory = terms.fill(cursor.memory, slot, size, filler);
             }
         }
         cursor.position += 1;
@@ -249,20 +290,31 @@ impl Walker<'_> {
         let operands = self.operands(cursor, inst, observer.terms());
         observer.stepped(false);
         let Some(&result) = function.data_results(inst).first() else {
-            if let (Op::Store, &[address, value]) = (function.op(inst), &operands[..]) {
-                observer.access(
-                    cursor.position,
-                    address,
-                    function.ty(function.operands(inst)[1]).bytes(),
-                );
-                cursor.memory =
-                    observer.terms().make(Kind::Store, Type::Mem, &[cursor.memory, address, value]);
+            match (function.op(inst), &operands[..]) {
+                (Op::Store, &[address, value]) => {
+                    // Memory that may only be read is no part of our own format, nor of Bril.
+                    let writes =
+                        matches!(self.pairing.semantics(), Semantics::Llvm | Semantics::Cranelift);
+                    let bytes = observer.terms()[value].ty.bytes();
+                    observer.access(cursor.position, address, bytes, writes);
+                    cursor.memory = observer.terms().make(
+                        Kind::Store,
+                        Type::Mem,
+                        &[cursor.memory, address, value],
+                    );
+                }
+                (Op::Foreign(Foreign::Dereferenceable), &[address, bytes]) => {
+                    let bytes =
+                        observer.terms().constant(bytes).expect("the reader gives a constant");
+                    observer.access(cursor.position, address, bytes as u32, false);
+                }
+                _ => {}
             }
             return;
         };
         let (ty, first) = (function.ty(result), operands[0]);
         let term = match function.op(inst) {
-            Op::Copy => first,
+            Op::Copy | Op::Derived(Derived::Noundef) => first,
             Op::Freeze if observer.terms().is_known(first) => first,
             Op::Freeze => {
                 let choice = observer.choose(first);
@@ -275,7 +327,7 @@ impl Walker<'_> {
                 first
             }
             Op::Load => {
-                observer.access(cursor.position, first, ty.bytes());
+                observer.access(cursor.position, first, ty.bytes(), false);
                 observer.load(cursor.memory, first, ty)
             }
             op => {
@@ -323,9 +375,7 @@ impl Walker<'_> {
             Some(Constant::Symbol(symbol)) => {
                 Kind::Address(self.pairing.object(self.routine.side, symbol))
             }
-            Some(Constant::Slot(slot)) => {
-                Kind::Address(Object::new(cursor.first_slot.index() + slot.index()))
-            }
+            Some(Constant::Slot(slot)) => Kind::Address(self.slot(cursor, slot.index())),
         };
         terms.make(kind, self.routine.function.ty(value), &[])
     }
@@ -379,6 +429,7 @@ fn without_negations(mut term: Term, terms: &Terms) -> (Term, bool) {
 fn is_stop(op: Op) -> bool {
     op.is_terminator()
         || matches!(op, Op::Output(_) | Op::Call | Op::CallIndirect | Op::Alloc | Op::Free)
+        || matches!(op, Op::Foreign(_)) && op.effect() == phizz_ir::Effect::Writes
 }
 
 fn require(observer: &mut impl Observer, origin: (Position, usize), kind: Kind, subject: Term) {

@@ -54,6 +54,8 @@ impl Query {
         SOLVER.with(|solver| {
             let mut params = Params::new();
             params.set_u32("rlimit", budget.0);
+            // Z3 would take an interrupt for itself, and answer that it does not know.
+            params.set_bool("ctrl_c", false);
             solver.set_params(&params);
             solver.push();
             solver.assert(&failure);

@@ -2,14 +2,14 @@
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{
-    Binary, Block, Builder, Cond, Constant, Division, Format, FuncId, Function, Inst, Linkage,
-    Module, Op, SourceError, Span, Symbol, Type, Unary, Value,
+    Binary, Block, Builder, Cond, Constant, Division, Foreign, Format, FuncId, Function, Inst,
+    Linkage, Module, Op, Semantics, SourceError, Span, Symbol, Type, Unary, Value,
 };
 use rustc_hash::FxHashMap;
 
 use super::syntax::{Func, Instr, Ty};
 use super::{CELL_BYTES, PRINT_BOOL, runtime_errors};
-use crate::names::Namer;
+use crate::names::symbol_name;
 use crate::{Imported, Parsed, Reading, tallied};
 
 /// The operations that are one of ours, with the type of their operands and of their result.
@@ -36,12 +36,11 @@ no:
 }";
 
 pub(super) fn read(functions: &[Func], reading: Reading) -> Parsed<Imported> {
-    let (mut imported, mut namer, mut ids) =
-        (Imported::default(), Namer::default(), FxHashMap::default());
+    let (mut imported, mut ids) = (Imported::default(), FxHashMap::default());
     let has_main = functions.iter().any(|function| function.name == "main");
     for function in functions {
         let (params, results) = signature(function).unwrap_or_default();
-        let id = imported.declare(&namer.fresh(&function.name), &params, &results);
+        let id = imported.declare(&symbol_name(function.name.as_bytes()), &params, &results);
         if function.name == "main" || !has_main {
             imported.module.functions[id].linkage = Linkage::Exported;
         }
@@ -53,11 +52,14 @@ pub(super) fn read(functions: &[Func], reading: Reading) -> Parsed<Imported> {
         }
     }
     for (id, function) in imported.module.functions.keys().zip(functions) {
-        let lowered = Reader::new(&mut imported.module, &ids, id).function(function);
+        let lowered = Reader::new(&mut imported.module, &ids, id, reading).function(function);
         imported.opcodes[id] = function.instrs.iter().map(|instr| &instr.op).fold(0, tallied);
         imported.define(id, lowered, &function.span)?;
     }
-    if reading == Reading::Strict {
+    if reading == Reading::Exact {
+        imported.module.semantics = Semantics::Bril;
+    }
+    if reading.checks() {
         runtime_errors::add_checks(&mut imported.module);
     }
     Ok(imported)
@@ -95,6 +97,7 @@ pub(super) fn literal(ty: Type, text: &str) -> Option<u128> {
 struct Reader<'a, 'm> {
     module: &'m mut Module,
     ids: &'m FxHashMap<&'a str, FuncId>,
+    reading: Reading,
     code: Builder,
     /// A name can be given another type, and is then another variable. The flag marks a shadow.
     variables: FxHashMap<(&'a str, Type, bool), Value>,
@@ -106,8 +109,14 @@ struct Reader<'a, 'm> {
 }
 
 impl<'a, 'm> Reader<'a, 'm> {
-    fn new(module: &'m mut Module, ids: &'m FxHashMap<&'a str, FuncId>, id: FuncId) -> Self {
+    fn new(
+        module: &'m mut Module,
+        ids: &'m FxHashMap<&'a str, FuncId>,
+        id: FuncId,
+        reading: Reading,
+    ) -> Self {
         Reader {
+            reading,
             code: Builder::new(module.functions[id].clone()),
             module,
             ids,
@@ -117,6 +126,14 @@ impl<'a, 'm> Reader<'a, 'm> {
             labels: SecondaryMap::new(),
             phis: Vec::new(),
         }
+    }
+
+    /// A product that wraps could lead back into an object, where Bril's own offset is far outside it.
+    fn bytes_of(&mut self, cells: Value) -> Value {
+        if self.reading == Reading::Exact {
+            return self.code.value(Op::Foreign(Foreign::Cells), Type::I64, &[cells]);
+        }
+        self.code.binary_with(Binary::Mul, cells, CELL_BYTES)
     }
 
     fn function(mut self, function: &'a Func) -> Parsed<Function> {
@@ -290,8 +307,7 @@ impl<'a, 'm> Reader<'a, 'm> {
                     (Op::PtrAdd, &[Type::Ptr, Type::I64])
                 };
                 let mut operands = self.operands(instr, types)?;
-                operands[types.len() - 1] =
-                    self.code.binary_with(Binary::Mul, operands[types.len() - 1], CELL_BYTES);
+                operands[types.len() - 1] = self.bytes_of(operands[types.len() - 1]);
                 (op, operands)
             }
             "call" => (Op::Call, self.call_operands(instr)?),

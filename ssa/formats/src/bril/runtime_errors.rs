@@ -6,7 +6,7 @@ use phizz_ir::{
     Binary, Block, Builder, Cond, Constant, Datum, Derived, Function, Global, Linkage, Module, Op,
     Symbol, Type, Value,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) fn add_checks(module: &mut Module) {
     // If `@main` calls itself, no return of it is sure to be the end.
@@ -34,19 +34,50 @@ fn require_known(code: &mut Builder, value: Value) -> Value {
 
 fn check_reads(function: &mut Function) {
     let suspects = read_before_assigned(function);
-    // `undef` and `phi` make values that may be copied, and a copy cannot tell them from no value.
-    let may_copy_unknown = function.constants().any(|constant| constant == Constant::Poison)
-        || function.insts().any(|inst| function.op(inst) == Op::Phi);
+    let flags = track_assignments(function, &suspects);
     function.lower(|code, op, operands, _| {
-        for &operand in operands.iter().filter(|_| op != Op::Copy || !may_copy_unknown) {
-            if suspects.contains(operand)
-                || code.function.as_constant(operand) == Some(Constant::Unset)
-            {
-                require_known(code, operand);
+        for &operand in operands {
+            let is_never_assigned = code.function.as_constant(operand) == Some(Constant::Unset);
+            match flags.get(&operand) {
+                // What `undef` and `phi` give may be copied, so a copy asks only that there is something.
+                Some(&is_assigned) if op == Op::Copy => drop(require_known(code, is_assigned)),
+                _ if is_never_assigned
+                    || suspects.contains(operand)
+                    || flags.contains_key(&operand) =>
+                {
+                    require_known(code, operand);
+                }
+                _ => {}
             }
         }
         None
     });
+}
+
+/// For each of `suspects`, a variable that is unset until that is assigned. There are none unless the function can
+/// assign an unknown value.
+fn track_assignments(
+    function: &mut Function,
+    suspects: &EntitySet<Value>,
+) -> FxHashMap<Value, Value> {
+    let has_unknowns = function.constants().any(|constant| constant == Constant::Poison)
+        || function.insts().any(|inst| function.op(inst) == Op::Phi);
+    if !has_unknowns {
+        return FxHashMap::default();
+    }
+    let flags: FxHashMap<Value, Value> =
+        suspects.iter().map(|variable| (variable, function.add_value(Type::I1))).collect();
+    let yes = function.int(Type::I1, 1);
+    for block in function.cfg().blocks().to_vec() {
+        let mut order = Vec::new();
+        for inst in [function.phis(block), function.body(block)].concat() {
+            order.extend((function.op(inst) != Op::Phi).then_some(inst));
+            let flag = function.results(inst).first().and_then(|result| flags.get(result));
+            order.extend(flag.map(|&flag| function.append(block, Op::Copy, &[yes], &[flag])));
+        }
+        function.permute_body(block, |body| body.copy_from_slice(&order));
+    }
+    flags
 }
 
 /// The variables that are live at the entry.

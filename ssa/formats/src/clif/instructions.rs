@@ -2,16 +2,11 @@
 //! is used.
 
 use cranelift_codegen::ir::{self as clif, Endianness, InstructionData, Opcode, TrapCode};
-use phizz_ir::{Binary, Cond, Conversion, Derived, Division, Op, TrapKind, Type, Unary, Value};
+use phizz_ir::{Binary, Cond, Conversion, Derived, Division, Omission, Op, Type, Unary, Value};
 
 use super::read::Reader;
-use super::{CONDITIONS, SAME, TRAPS, WITH_OVERFLOW, ours};
+use super::{CONDITIONS, SAME, WITH_OVERFLOW, ours};
 use crate::Parsed;
-use crate::legalize::trap_if;
-
-pub(super) fn trap_kind(code: TrapCode) -> TrapKind {
-    ours(&TRAPS, code).unwrap_or(TrapKind::User)
-}
 
 impl Reader<'_> {
     /// The results of an instruction that is not a terminator.
@@ -52,12 +47,12 @@ impl Reader<'_> {
                     a,
                     0,
                 );
-                trap_if(&mut self.code, traps, trap_kind(code));
+                self.trap_if(traps, code);
                 Vec::new()
             }
             (&InstructionData::IntAddTrap { code, .. }, &[a, b]) => {
                 let (sum, overflows) = self.with_overflow(Derived::UaddOverflows, a, b);
-                trap_if(&mut self.code, overflows, trap_kind(code));
+                self.trap_if(overflows, code);
                 vec![sum]
             }
             _ if opcode == Opcode::Nop => Vec::new(),
@@ -69,6 +64,45 @@ impl Reader<'_> {
                 results.ok_or_else(|| self.unsupported(inst, format_args!("`{opcode}`")))?
             }
         })
+    }
+
+    fn trap_if(&mut self, condition: Value, code: TrapCode) {
+        let [trap, onward] = [(); 2].map(|()| self.code.function.add_block());
+        self.code.branch(condition, trap, onward);
+        self.code.block = trap;
+        let op = self.trap(code);
+        self.code.terminate(op, &[], &[]);
+        self.code.block = onward;
+    }
+
+    /// Notes what an access's flags say, beyond its byte order. `address` is where it starts.
+    fn note_flags(&mut self, inst: clif::Inst, address: Value) {
+        let (dfg, line) = (&self.source.dfg, self.line_of(inst));
+        let Some(flags) = dfg.insts[inst].memflags().map(|flags| dfg.mem_flags[flags]) else {
+            return;
+        };
+        if flags.trap_code().is_some() && !self.is_in_a_slot(address) {
+            self.leave_out(line, Omission::Guarantee, "the trap of an access that has no `notrap`");
+        }
+        let text = flags.with_trap_code(None).to_string();
+        if let Some(flag) =
+            text.split_whitespace().find(|flag| !matches!(*flag, "notrap" | "little" | "big"))
+        {
+            self.leave_out(line, Omission::Promise, &format!("the flag `{flag}`"));
+        }
+        if let (None, Some(line)) = (flags.explicit_endianness(), self.other_target) {
+            self.leave_out(line, Omission::Meaning, "this target's memory");
+        }
+    }
+
+    fn is_in_a_slot(&self, address: Value) -> bool {
+        let function = &self.code.function;
+        let base = |&address: &Value| {
+            let inst =
+                function.definition(address).filter(|&inst| function.op(inst) == Op::PtrAdd)?;
+            Some(function.operands(inst)[0])
+        };
+        std::iter::successors(Some(address), base).any(|address| function.is_constant(address))
     }
 
     /// What `value` was converted from by `conversion`, if it was, and that has type `ty`.
@@ -182,6 +216,7 @@ impl Reader<'_> {
         let (dfg, data) = (&self.source.dfg, &self.source.dfg.insts[inst]);
         let start = self.pointer(operands[operands.len() - 1]);
         let address = self.displace(start, data.load_store_offset().unwrap_or(0).into());
+        self.note_flags(inst, address);
         let narrow = match data.opcode() {
             Opcode::Uload8 | Opcode::Sload8 | Opcode::Istore8 => Some(Type::I8),
             Opcode::Uload16 | Opcode::Sload16 | Opcode::Istore16 => Some(Type::I16),
@@ -233,6 +268,29 @@ impl Reader<'_> {
             }
             _ => (Op::CallIndirect, self.pointer(operands[0]), &operands[1..]),
         };
+        let stated = self
+            .source
+            .dfg
+            .call_signature(inst)
+            .map(|id| self.source.dfg.signatures[id].to_string());
+        let is_other = |function: &phizz_ir::Function| {
+            function.result_types() == results
+                && function
+                    .param_types()
+                    .eq(arguments.iter().map(|&argument| self.code.ty(argument)))
+                && function.notes.interface.first() != stated.as_ref()
+        };
+        let disagrees = match self.code.function.as_function(callee) {
+            Some(id) => is_other(&self.module.functions[id]),
+            None => self.module.functions.values().any(is_other),
+        };
+        if disagrees {
+            self.leave_out(
+                self.line_of(inst),
+                Omission::Promise,
+                "a call whose signature may not be its callee's",
+            );
+        }
         Ok(self.code.values(op, results, &[&[callee], arguments].concat()))
     }
 }

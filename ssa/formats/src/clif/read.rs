@@ -2,19 +2,20 @@
 
 use cranelift_codegen::data_value::DataValue;
 use cranelift_codegen::ir::entities::AnyEntity;
-use cranelift_codegen::ir::{self as clif, BlockArg, BlockCall, InstructionData, Opcode};
+use cranelift_codegen::ir::{self as clif, BlockArg, BlockCall, InstructionData, Opcode, TrapCode};
 use cranelift_codegen::settings;
 use cranelift_codegen::traversals::Dfs;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use cranelift_reader::{Comparison, Details, ParseOptions, RunCommand};
 use phizz_ir::{
-    Block, Builder, FuncId, Function, Linkage, Module, Op, SourceError, Span, Symbol, Type, Value,
+    Block, Builder, Foreign, FuncId, Function, Linkage, Module, Omission, Op, Semantics,
+    SourceError, Span, Symbol, TrapKind, Type, Unmodelled, Value,
 };
 use rustc_hash::FxHashMap;
 
 use crate::legalize::substitute;
-use crate::names::Namer;
-use crate::{Imported, Parsed, Stated, StatedRun, span_of, tallied};
+use crate::names::symbol_name;
+use crate::{Imported, Parsed, Reading, Stated, StatedRun, span_of, tallied};
 
 /// The parser makes room for every number below the highest that it meets.
 const MAX_NUMBER_DIGITS: usize = 6;
@@ -73,27 +74,39 @@ pub fn parse(text: &str) -> Parsed<Vec<clif::Function>> {
         .collect())
 }
 
-pub fn read(text: &str) -> Parsed<Imported> {
+pub fn read(text: &str, reading: Reading) -> Parsed<Imported> {
     let blanked = without_settings(text)?;
     let functions = parse_file(text, &blanked)?;
-    let (mut imported, mut namer, mut ids) =
-        (Imported::default(), Namer::default(), FxHashMap::default());
-    for (function, _) in &functions {
+    let (mut imported, mut ids) = (Imported::default(), FxHashMap::default());
+    let mut uses: FxHashMap<String, u32> = FxHashMap::default();
+    for (function, details) in &functions {
         let types = |params: &[clif::AbiParam]| {
             params.iter().filter_map(|param| type_of(param.value_type)).collect::<Vec<Type>>()
         };
         let name = function.name.to_string();
+        // Cranelift's tests may use one name several times. No name of theirs has a dot.
+        let earlier = *uses.entry(name.clone()).and_modify(|count| *count += 1).or_default();
+        let suffix = if earlier == 0 { String::new() } else { format!(".{earlier}") };
         let id = imported.declare(
-            &namer.fresh(name.trim_start_matches('%')),
+            &(symbol_name(name.trim_start_matches('%').as_bytes()) + &suffix),
             &types(&function.signature.params),
             &types(&function.signature.returns),
         );
         imported.module.functions[id].linkage = Linkage::Exported;
+        if reading == Reading::Exact {
+            imported.module.semantics = Semantics::Cranelift;
+            let notes = &mut *imported.module.functions[id].notes;
+            (notes.line, notes.alignment) = (details.location.line_number, Some(1));
+            notes.interface = vec![function.signature.to_string()];
+        }
         ids.entry(name).or_insert(id);
     }
+    let other_target = other_target(text);
     for (id, (function, details)) in imported.module.functions.keys().zip(&functions) {
         let reader = Reader {
             source: function,
+            is_exact: reading == Reading::Exact,
+            other_target,
             text,
             details,
             module: &imported.module,
@@ -114,6 +127,18 @@ pub fn read(text: &str) -> Parsed<Imported> {
         imported.define(id, lowered, &(0..0))?;
     }
     Ok(imported)
+}
+
+/// The line of a target that is big-endian, or has 32-bit addresses.
+fn other_target(text: &str) -> Option<usize> {
+    let is_other = |line: &str| {
+        let mut words = line.split_whitespace();
+        words.next() == Some("target")
+            && words.next().is_some_and(|name| {
+                name.starts_with("s390x") || name.contains("32") || name.ends_with("be")
+            })
+    };
+    text.lines().position(is_other).map(|index| index + 1)
 }
 
 pub(super) fn type_of(ty: clif::Type) -> Option<Type> {
@@ -161,6 +186,8 @@ fn stated_runs(
 
 pub(super) struct Reader<'a> {
     pub(super) source: &'a clif::Function,
+    pub(super) is_exact: bool,
+    pub(super) other_target: Option<usize>,
     text: &'a str,
     details: &'a Details<'a>,
     pub(super) module: &'a Module,
@@ -179,9 +206,31 @@ impl Reader<'_> {
         entity: impl Into<AnyEntity>,
         what: impl std::fmt::Display,
     ) -> SourceError {
-        let line =
-            self.details.map.location(entity.into()).unwrap_or(self.details.location).line_number;
-        SourceError::unsupported(&line_span(self.text, line), what)
+        SourceError::unsupported(&line_span(self.text, self.line_of(entity)), what)
+    }
+
+    pub(super) fn line_of(&self, entity: impl Into<AnyEntity>) -> usize {
+        self.details.map.location(entity.into()).unwrap_or(self.details.location).line_number
+    }
+
+    pub(super) fn leave_out(&mut self, line: usize, omission: Omission, what: &str) {
+        if self.is_exact {
+            self.code.function.notes.leave_out(Unmodelled {
+                what: what.to_owned(),
+                line,
+                omission,
+            });
+        }
+    }
+
+    /// The terminator for a trap. A code that has no kind of its own is kept as the program's status.
+    pub(super) fn trap(&mut self, code: TrapCode) -> Op {
+        let kind = super::ours(&super::TRAPS, code);
+        if kind.is_none() && self.is_exact {
+            let status = self.code.int(Type::I32, code.as_raw().get().into());
+            self.code.effect(Op::Foreign(Foreign::Exit), &[status]);
+        }
+        Op::Trap(kind.unwrap_or(TrapKind::User))
     }
 
     fn function(mut self) -> Parsed<Function> {
@@ -191,7 +240,15 @@ impl Reader<'_> {
             if data.size > phizz_ir::MAX_OBJECT_BYTES {
                 return Err(self.unsupported(slot, "a slot this large"));
             }
-            self.slots.push(self.code.slot(data.size));
+            let ours = self.code.function.add_slot(data.size);
+            if self.is_exact {
+                let alignment = 1_u64.unbounded_shl(data.align_shift.into()).max(1);
+                self.code.function.notes.slot_alignments.insert(ours, alignment);
+            }
+            self.slots.push(self.code.function.constant(Type::Ptr, phizz_ir::Constant::Slot(ours)));
+        }
+        if source.stack_limit.is_some() {
+            self.leave_out(self.line_of(AnyEntity::StackLimit), Omission::Meaning, "`stack_limit`");
         }
         for (index, block) in source.layout.blocks().enumerate() {
             let function = &mut self.code.function;
@@ -305,9 +362,7 @@ impl Reader<'_> {
                 let results = self.code.function.result_types().to_vec();
                 (Op::Return, self.call(inst, operands, &results)?)
             }
-            (_, &InstructionData::Trap { code, .. }) => {
-                (Op::Trap(super::instructions::trap_kind(code)), Vec::new())
-            }
+            (_, &InstructionData::Trap { code, .. }) => (self.trap(code), Vec::new()),
             (other, _) => return Err(self.unsupported(inst, format_args!("`{other}`"))),
         };
         let targets: Vec<Block> =

@@ -26,6 +26,20 @@ pub(crate) fn is_name(text: &str) -> bool {
     !text.is_empty() && text.chars().all(is_name_char)
 }
 
+fn can_be_quoted(c: char) -> bool {
+    c != '"' && !c.is_control()
+}
+
+/// Whether a function or a global can have this name.
+pub(crate) fn is_symbol_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(can_be_quoted)
+}
+
+/// `@name`, or `@"name"` if it is unusual.
+pub(super) fn with_sigil(name: &str) -> String {
+    if is_name(name) { format!("@{name}") } else { format!("@\"{name}\"") }
+}
+
 /// Reads a decimal or `0x` number, as whether it is negative and its magnitude.
 pub fn parse_number(text: &str) -> Option<(bool, u128)> {
     let (negative, digits) = text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
@@ -66,6 +80,7 @@ impl<'a> Lexer<'a> {
         let token = match first {
             '\n' | '\r' => return Ok((Token::LineEnd, start..start)),
             '%' => Token::Value(self.name(start)?),
+            '@' if rest.starts_with('"') => Token::Symbol(self.quoted_name(start)?),
             '@' => Token::Symbol(self.name(start)?),
             '$' => Token::Slot(self.name(start)?),
             '-' if rest.starts_with('>') => {
@@ -94,6 +109,16 @@ impl<'a> Lexer<'a> {
             }
             name => Ok(name),
         }
+    }
+
+    fn quoted_name(&mut self, sigil: usize) -> Result<&'a str, SourceError> {
+        self.position += 1;
+        let name = self.take_while(can_be_quoted);
+        if name.is_empty() || !self.text[self.position..].starts_with('"') {
+            return Err(SourceError::new(&(sigil..self.position), "expected a name and then `\"`"));
+        }
+        self.position += 1;
+        Ok(name)
     }
 
     fn take_while(&mut self, keep: impl Fn(char) -> bool) -> &'a str {

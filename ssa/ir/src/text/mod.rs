@@ -9,8 +9,8 @@ mod print;
 mod resolve;
 mod syntax;
 
-pub(crate) use lexer::is_name;
 pub use lexer::parse_number;
+pub(crate) use lexer::{is_name, is_symbol_name};
 pub use names::Names;
 
 use crate::{Module, SourceError};

@@ -6,6 +6,7 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::is_name;
+use super::lexer::with_sigil;
 use crate::{Block, Constant, Function, Module, Slot, Symbol, Type, Value};
 
 /// Unique names for one function. A given name is kept, with `.1`, `.2` and so on for its later
@@ -60,7 +61,7 @@ pub(super) fn symbol_name(module: &Module, symbol: Symbol) -> String {
         Symbol::Function(id) => module.functions.get(id).map(|function| &*function.name),
         Symbol::Global(id) => module.globals.get(id).map(|global| &*global.name),
     };
-    format!("@{}", name.unwrap_or("?"))
+    name.map_or_else(|| "@?".to_owned(), with_sigil)
 }
 
 /// Small numbers read best in decimal, and large ones, mostly masks and boundaries, in hex.

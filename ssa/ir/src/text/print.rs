@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use cranelift_entity::SecondaryMap;
 
 use super::implied::Context;
+use super::lexer::with_sigil;
 use super::names::{literal, symbol_name};
 use super::{Names, VERSION};
 use crate::{Constant, Datum, Edge, Global, Inst, Linkage, Module, Op, Symbol, Type, Value};
@@ -44,8 +45,8 @@ fn write_global(f: &mut Formatter<'_>, module: &Module, global: &Global) -> fmt:
         let equals = if methods.is_empty() { "" } else { " = " };
         return writeln!(
             f,
-            "class @{}{}{equals}{methods}",
-            global.name,
+            "class {}{}{equals}{methods}",
+            with_sigil(&global.name),
             parent.unwrap_or_default()
         );
     }
@@ -60,7 +61,7 @@ fn write_global(f: &mut Formatter<'_>, module: &Module, global: &Global) -> fmt:
         Datum::Unset(size) => format!("unset {size}"),
     }));
     let equals = if data.is_empty() { "" } else { " = " };
-    writeln!(f, "{}global @{}{equals}{data}", export(global.linkage), global.name)
+    writeln!(f, "{}global {}{equals}{data}", export(global.linkage), with_sigil(&global.name))
 }
 
 /// Writes the whole function.
@@ -91,9 +92,9 @@ impl Names<'_> {
         let results = commas(function.result_types().iter().map(Type::to_string));
         let arrow = if results.is_empty() { "" } else { " -> " };
         format!(
-            "{}{pure}func @{}({params}){arrow}{results}",
+            "{}{pure}func {}({params}){arrow}{results}",
             export(function.linkage),
-            function.name
+            with_sigil(&function.name)
         )
     }
 

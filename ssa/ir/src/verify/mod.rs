@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 use ssa::Listed;
 pub use ssa::first_non_ssa_use;
 
-use crate::text::{Names, is_name};
+use crate::text::{Names, is_symbol_name};
 use crate::{
     Block, Datum, Form, FuncId, Function, Inst, MAX_OBJECT_BYTES, Module, Op, Symbol, Type, Value,
 };
@@ -53,8 +53,10 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
             rules: "structure",
             message,
         };
-        if !is_name(name) {
-            return Err(fail("a name holds only letters, digits, `_` and `.`".to_owned()));
+        if !is_symbol_name(name) {
+            return Err(fail(
+                "a name is not empty, and holds no `\"` or control character".to_owned(),
+            ));
         }
         if !names.insert(name) {
             return Err(fail("another function or global has this name".to_owned()));

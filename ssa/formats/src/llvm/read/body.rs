@@ -2,18 +2,18 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{
-    Block, Builder, Constant, FuncId, Function, Inst, Module, Op, Type, Value, first_non_ssa_use,
+    Block, Builder, Constant, FiniteLoops, Foreign, FuncId, Function, Inst, Module, Omission, Op,
+    Type, Value, first_non_ssa_use,
 };
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::attributes::Attributes;
 use super::constants::Const;
 use super::tokens::{Cursor, Kind, Token};
 use super::types::{Parts, Ty};
 use super::{Header, Scope};
 use crate::legalize::substitute;
-use crate::{Parsed, Reading, tallied};
+use crate::{Parsed, tallied};
 
 pub(super) type Values = SmallVec<[Value; 2]>;
 
@@ -54,6 +54,12 @@ pub(super) struct Body<'a, 's> {
     pub(super) exit: Option<Value>,
     /// Results that a call gives whether or not they are wanted.
     pub(super) by_products: Vec<Value>,
+    /// Results of the C library that are only guessed at, and their calls.
+    pub(super) guesses: Vec<(Value, Cursor<'a>)>,
+    /// The slots that are not alive until a marker says so.
+    pub(super) dormant: Vec<Value>,
+    /// The blocks whose loops have to end, or to have an effect.
+    finite_latches: EntitySet<Block>,
 }
 
 pub(super) fn read<'a>(
@@ -76,6 +82,9 @@ pub(super) fn read<'a>(
         next_number: 0,
         exit: None,
         by_products: Vec::new(),
+        guesses: Vec::new(),
+        dormant: Vec::new(),
+        finite_latches: EntitySet::new(),
     };
     body.parameters()?;
     let mut layout = Vec::new();
@@ -88,11 +97,25 @@ pub(super) fn read<'a>(
     }
     body.check_mentions()?;
     body.connect_phis()?;
+    body.start_dormant();
 
     let mut function = body.code.function;
     function.permute_layout(|blocks| blocks.copy_from_slice(&layout[1..]));
     substitute(&mut function, &body.forwarded);
     remove_unread(&mut function, &body.by_products);
+    if scope.is_exact() {
+        function.notes.conduct.finite_loops = finite_loops(&function, &body.finite_latches);
+        let is_read = |value: Value| {
+            function.definition(value).and_then(|inst| function.block_of(inst)).is_some()
+        };
+        if let Some(&(_, at)) = body.guesses.iter().find(|&&(value, _)| is_read(value)) {
+            scope.leave_out(
+                at,
+                Omission::Meaning,
+                format_args!("the result of `@{}`", at.peek().text),
+            );
+        }
+    }
     match first_non_ssa_use(&function) {
         Some((_, value)) => Err(header.body.error(format!(
             "in @{}, `%{}` does not dominate all of its uses",
@@ -100,6 +123,20 @@ pub(super) fn read<'a>(
             function.label(value).unwrap_or("?")
         ))),
         None => Ok(function),
+    }
+}
+
+fn finite_loops(function: &Function, latches: &EntitySet<Block>) -> FiniteLoops {
+    let (cfg, mut positions) = (function.cfg(), SecondaryMap::<Block, usize>::new());
+    cfg.blocks().iter().enumerate().for_each(|(position, &block)| positions[block] = position);
+    let is_other = |edge| {
+        !latches.contains(cfg.source(edge))
+            || positions[cfg.target(edge)] > positions[cfg.source(edge)]
+    };
+    match () {
+        _ if latches.is_empty() => FiniteLoops::None,
+        _ if cfg.has_cycle(is_other) => FiniteLoops::Some,
+        _ => FiniteLoops::All,
     }
 }
 
@@ -168,9 +205,10 @@ impl<'a> Body<'a, '_> {
             may_have_phis &= self.at.keyword() == "phi";
             *opcodes = tallied(*opcodes, self.at.keyword());
             has_ended = self.terminator()?;
-            let (values, attributes) =
+            let (values, mut attributes) =
                 if has_ended { Default::default() } else { self.instruction()? };
-            let attributes = self.scope.trailers(&mut self.at, attributes)?;
+            self.scope.trailers(&mut self.at, &mut attributes)?;
+            self.finite_latches.extend(attributes.is_finite_loop.then_some(self.code.block));
             if name.is_some() || !values.is_empty() {
                 self.label(&values, name);
                 let values = self.enforce(&attributes, values);
@@ -180,11 +218,22 @@ impl<'a> Body<'a, '_> {
         Ok(())
     }
 
-    pub(super) fn enforce(&mut self, attributes: &Attributes, values: Values) -> Values {
-        if self.scope.reading != Reading::Strict {
-            return values;
+    pub(super) fn never_gets_here(&mut self) {
+        if self.scope.is_exact() {
+            let no = self.code.int(Type::I1, 0);
+            self.require(no, true);
         }
-        values.into_iter().map(|value| attributes.enforce(&mut self.code, value)).collect()
+    }
+
+    fn start_dormant(&mut self) {
+        self.dormant.sort_unstable();
+        self.dormant.dedup();
+        let (function, count) = (&mut self.code.function, self.dormant.len());
+        let entry = function.cfg().entry();
+        for &slot in &self.dormant {
+            function.append(entry, Op::Foreign(Foreign::LifetimeEnd), &[slot], &[]);
+        }
+        function.permute_body(entry, |body| body.rotate_right(count));
     }
 
     /// The name in a definition, or the next number.
@@ -402,7 +451,15 @@ impl<'a> Body<'a, '_> {
                 let values =
                     if self.at.eat("void") { Values::new() } else { self.typed_operand()?.1 };
                 self.check_types(&values, self.header.result.scalar_types(), start)?;
-                operands.extend(self.enforce(&self.header.attributes, values));
+                let attributes = &self.header.attributes;
+                operands.extend(self.enforce(attributes, values));
+                // It is checked here, where the function's own slots are still alive.
+                if attributes.dereferenceable > 0 && self.code.function.slots().len() > 0 {
+                    self.scope.leave_out(start, Omission::Promise, "a `dereferenceable` result");
+                }
+                if attributes.noreturn {
+                    self.never_gets_here();
+                }
                 Op::Return
             }
             "br" if self.at.keyword() == "label" => target(self, false).map(|()| Op::Jump)?,

@@ -1,7 +1,9 @@
 //! Constants, as operands and as the contents of globals.
 
+use std::ops::Range;
+
 use phizz_ir::text::parse_number;
-use phizz_ir::{Datum, Symbol, Type};
+use phizz_ir::{Datum, Omission, Symbol, Type};
 
 use super::tokens::{Cursor, Kind, unescape};
 use super::types::{Parts, Ty};
@@ -67,7 +69,12 @@ impl<'a> Scope<'a> {
             | ("false", Parts::Scalar(Type::I1)) => Ok(Const::Int(0)),
             ("true", Parts::Scalar(Type::I1)) => Ok(Const::Int(1)),
             (_, Parts::Scalar(Type::Ptr)) if token.kind == Kind::Global => {
-                Ok(Const::Address(self.symbol(start)?, 0))
+                let symbol = self.symbol(start)?;
+                // A call through the address is not held to the convention.
+                if matches!(symbol, Symbol::Function(id) if self.conventions.contains_key(&id)) {
+                    self.leave_out(start, Omission::Promise, "this function's calling convention");
+                }
+                Ok(Const::Address(symbol, 0))
             }
             // LLVM keeps the low bits of a number that does not fit.
             (_, &Parts::Scalar(ty @ Type::Int(_)))
@@ -125,13 +132,16 @@ impl<'a> Scope<'a> {
 
     /// Whatever comes down to an address and an offset.
     fn expression(&self, op: &str, ty: Type, at: &mut Cursor<'a>) -> Parsed<Option<Const>> {
+        let (start, mut flags) = (*at, Vec::new());
         while at.peek().kind == Kind::Word {
-            at.next();
+            flags.push(at.next().text);
         }
-        if !matches!(
-            op,
-            "getelementptr" | "bitcast" | "ptrtoint" | "inttoptr" | "trunc" | "add" | "sub"
-        ) {
+        if flags.contains(&"inrange")
+            || !matches!(
+                op,
+                "getelementptr" | "bitcast" | "ptrtoint" | "inttoptr" | "trunc" | "add" | "sub"
+            )
+        {
             return Ok(None);
         }
         at.expect("(")?;
@@ -161,6 +171,19 @@ impl<'a> Scope<'a> {
             (_, _, []) if first_ty.size >= u64::from(ty.bytes()) => Some(0),
             _ => None,
         };
+        let stays_inside = match (&first, step) {
+            (&Const::Address(Symbol::Global(id), from), Some(step)) if op == "getelementptr" => {
+                from >= 0
+                    && numbers.iter().all(|&index| index >= 0)
+                    && (from..=self.sizes[id] as i64).contains(&from.saturating_add(step))
+            }
+            _ => numbers.iter().all(|&index| index == 0) && op != "trunc",
+        };
+        let is_known = |flag: &&str| matches!(*flag, "inbounds" | "nuw" | "nusw" | "nsw");
+        if let Some(flag) = flags.iter().find(|flag| !is_known(flag) || !stays_inside) {
+            let omission = if is_known(flag) { Omission::Promise } else { Omission::Meaning };
+            self.leave_out(start, omission, format_args!("this constant's `{flag}`"));
+        }
         Ok(step.filter(|_| ty.width() <= 64).and_then(|step| match first {
             Const::Address(symbol, offset) => {
                 Some(Const::Address(symbol, offset.wrapping_add(step)))
@@ -189,8 +212,15 @@ fn offset_of(pointee: &Ty, indices: &[i64]) -> Option<i64> {
     Some(offset)
 }
 
-/// Appends the bytes of `constant`, padding and all. Nothing if it has an address that is cut short.
-pub(super) fn lay_out(constant: &Const, ty: &Ty, data: &mut Vec<Datum>) -> Option<()> {
+/// Appends the bytes of `constant`, which lies at `start`, padding and all. Nothing if it has an address that is cut
+/// short.
+pub(super) fn lay_out(
+    constant: &Const,
+    ty: &Ty,
+    start: u64,
+    data: &mut Vec<Datum>,
+    poisoned: &mut Vec<Range<usize>>,
+) -> Option<()> {
     let pad = |data: &mut Vec<Datum>, bytes: u64| {
         data.extend((bytes > 0).then_some(Datum::Zero(bytes as u32)))
     };
@@ -203,6 +233,9 @@ pub(super) fn lay_out(constant: &Const, ty: &Ty, data: &mut Vec<Datum>) -> Optio
         (Const::Int(_), _) => {}
         (Const::Undef | Const::Poison, _) => {
             data.push(Datum::Unset(ty.size as u32));
+            if matches!(constant, Const::Poison) {
+                poisoned.push(start as usize..(start + ty.size) as usize);
+            }
             written = ty.size;
         }
         (&Const::Address(symbol, offset), Parts::Scalar(Type::Ptr | Type::I64)) => {
@@ -213,7 +246,7 @@ pub(super) fn lay_out(constant: &Const, ty: &Ty, data: &mut Vec<Datum>) -> Optio
         (Const::Aggregate(members), _) => {
             for (member, (offset, ty)) in members.iter().zip(ty.members()) {
                 pad(data, offset - written);
-                lay_out(member, ty, data)?;
+                lay_out(member, ty, start + offset, data, poisoned)?;
                 written = offset + ty.size;
             }
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use phizz_ir::{Binary, Cond, Conversion, Op, Promise, Type, Value};
+use phizz_ir::{Binary, Cond, Conversion, Omission, Op, Promise, Type, Value};
 use smallvec::{SmallVec, smallvec};
 
 use super::attributes::Attributes;
@@ -98,9 +98,9 @@ pub(super) struct Flags {
     pub(super) same_sign: bool,
 }
 
-impl Body<'_, '_> {
+impl<'a> Body<'a, '_> {
     /// Its value, and what is claimed of that.
-    pub(super) fn instruction(&mut self) -> Parsed<(Values, Attributes)> {
+    pub(super) fn instruction(&mut self) -> Parsed<(Values, Attributes<'a>)> {
         let (start, opcode) = (self.at, self.at.keyword());
         self.at.next();
         let is_plain = matches!(Op::from_name(opcode), Some(Op::Binary(_) | Op::Convert(_)))
@@ -108,12 +108,12 @@ impl Body<'_, '_> {
         let values = match opcode {
             _ if is_plain && let Some(values) = self.wide_instruction(opcode)? => values,
             "tail" | "musttail" | "notail" => {
-                return self.at.expect("call").and_then(|()| self.call());
+                return self.at.expect("call").and_then(|()| self.call(opcode != "notail"));
             }
-            "call" => return self.call(),
+            "call" => return self.call(false),
             "phi" => self.flags().and_then(|_| self.phi())?,
             "alloca" => smallvec![self.alloca()?],
-            "load" => self.load()?,
+            "load" => return self.load(),
             "store" => self.store().map(|()| Values::new())?,
             "getelementptr" => smallvec![self.element_address()?],
             "icmp" => smallvec![self.compare()?],
@@ -166,7 +166,7 @@ impl Body<'_, '_> {
                 }
                 "nusw" => flags.promises.push(Promise::Nsw),
                 "samesign" => flags.same_sign = true,
-                "volatile" => {}
+                "volatile" => self.scope.leave_out(self.at, Omission::Meaning, "`volatile`"),
                 word => return Err(self.at.unsupported(format_args!("`{word}`"))),
             }
             self.at.next();
@@ -201,14 +201,17 @@ impl Body<'_, '_> {
     }
 
     fn compare(&mut self) -> Parsed<Value> {
-        let flags = self.flags()?;
+        let (start, flags) = (self.at, self.flags()?);
         let Some(Op::Compare(cond)) = Op::from_name(self.at.keyword()) else {
             return Err(self.at.expected("a predicate"));
         };
         self.at.next();
         let [a, b] = self.scalars()?;
         let holds = self.code.compare(cond, a, b);
-        if !flags.same_sign || !self.code.ty(a).is_int() {
+        if !flags.same_sign {
+            return Ok(holds);
+        } else if !self.code.ty(a).is_int() {
+            self.scope.leave_out(start, Omission::Promise, "`samesign` on pointers");
             return Ok(holds);
         }
         let difference = self.code.binary(Binary::Xor, a, b);

@@ -1,26 +1,26 @@
 //! The integer and memory intrinsics.
 
-use phizz_ir::{Binary, Cond, Derived, Op, Promise, Promised, TrapKind, Type, Unary, Value};
+use phizz_ir::{
+    Binary, Cond, Constant, Derived, Foreign, Omission, Op, Promise, Promised, Type, Unary, Value,
+};
 use smallvec::smallvec;
 
 use super::body::{Body, Values};
-use crate::llvm::{INTRINSICS, WITH_OVERFLOW, exit_status};
+use super::tokens::Cursor;
+use crate::llvm::{INTRINSICS, WITH_OVERFLOW};
 
-impl Body<'_, '_> {
-    /// Nothing, if phizz does not know the intrinsic. `name` is what follows `llvm.`.
+impl<'a> Body<'a, '_> {
+    /// Nothing, if phizz does not know the intrinsic. `name` has no `llvm.` and no types.
     pub(super) fn intrinsic(
         &mut self,
         name: &str,
         arguments: &[Value],
         results: &[Type],
+        at: Cursor<'a>,
     ) -> Option<Values> {
-        let is_type = |part: &str| {
-            part.starts_with(['i', 'p']) && part[1..].starts_with(|c: char| c.is_ascii_digit())
-        };
-        let name = name.split('.').take_while(|part| !is_type(part)).collect::<Vec<_>>().join(".");
         let (code, result) = (&mut self.code, results.first().copied());
 
-        let value = match (&*name, arguments) {
+        let value = match (name, arguments) {
             (_, &[a, ..])
                 if let Some(&(_, op)) = INTRINSICS.iter().find(|&&(known, _)| known == name) =>
             {
@@ -37,7 +37,7 @@ impl Body<'_, '_> {
             }
             ("ctpop", &[a]) => code.unary(Unary::Popcnt, a),
             ("abs" | "ctlz" | "cttz", &[a, may_be_poison]) => {
-                let promised = match &*name {
+                let promised = match name {
                     "abs" => Promised::AbsNsw,
                     "ctlz" => Promised::ClzNonzero,
                     _ => Promised::CtzNonzero,
@@ -49,6 +49,12 @@ impl Body<'_, '_> {
                 };
                 code.value(op, code.ty(a), &[a])
             }
+            // An operand that is `undef` has to be one number throughout.
+            ("scmp" | "ucmp", [_, _]) if self.scope.is_exact() => {
+                let op = if name == "scmp" { Foreign::Scmp } else { Foreign::Ucmp };
+                let sign = code.value(Op::Foreign(op), Type::Int(2), arguments);
+                code.resize(sign, result?, true)
+            }
             ("scmp" | "ucmp", &[a, b]) => {
                 let (ty, cond) = (result?, if name == "scmp" { Cond::Sgt } else { Cond::Ugt });
                 let [above, below] = [cond, cond.swapped()].map(|cond| {
@@ -58,6 +64,11 @@ impl Body<'_, '_> {
                 code.binary(Binary::Sub, above, below)
             }
             ("sshl.sat" | "ushl.sat", &[a, count]) => {
+                self.scope.leave_out(
+                    at,
+                    Omission::Meaning,
+                    format_args!("`llvm.{name}` of `undef`"),
+                );
                 let (ty, is_signed) = (result.filter(|ty| ty.is_int())?, name == "sshl.sat");
                 let shifted = code.value(Op::Promised(Promised::ShlBounded), ty, arguments);
                 let promise = if is_signed { Promise::Nsw } else { Promise::Nuw };
@@ -74,27 +85,56 @@ impl Body<'_, '_> {
                 code.poison_if(is_too_far, held)
             }
             ("expect" | "ssa.copy" | "threadlocal.address", &[a, ..]) => a,
-            ("stacksave", []) => code.int(Type::Ptr, 0),
-            _ => return self.intrinsic_with_effect(&name, arguments).map(|()| Values::new()),
+            ("stacksave", []) => {
+                self.scope.leave_out(at, Omission::Meaning, "`llvm.stacksave`");
+                code.int(Type::Ptr, 0)
+            }
+            _ => return self.intrinsic_with_effect(name, arguments, at).map(|()| Values::new()),
         };
         Some(smallvec![value])
     }
 
-    fn intrinsic_with_effect(&mut self, name: &str, arguments: &[Value]) -> Option<()> {
+    fn intrinsic_with_effect(
+        &mut self,
+        name: &str,
+        arguments: &[Value],
+        at: Cursor<'a>,
+    ) -> Option<()> {
+        let left_out = |what: &str| self.scope.leave_out(at, Omission::Meaning, what);
         match (name.strip_suffix(".inline").unwrap_or(name), arguments) {
             ("assume", &[holds]) => {
-                let (known, truth) = (
-                    self.code.value(Op::Derived(Derived::Noundef), Type::I1, &[holds]),
-                    self.code.int(Type::I1, 1),
-                );
-                self.code.value(Op::Pi(Cond::Eq), Type::I1, &[known, truth]);
+                let known = self.code.value(Op::Derived(Derived::Noundef), Type::I1, &[holds]);
+                self.require(known, true);
             }
-            ("trap" | "ubsantrap", _) => {
-                self.exit = Some(self.code.int(Type::I32, exit_status(TrapKind::User).into()));
+            ("trap", []) => {
+                let means = self.code.int(Type::I1, 1);
+                self.abort(Some(means));
             }
-            (name @ ("memcpy" | "memmove" | "memset"), &[to, from, length, _volatile]) => {
+            ("ubsantrap", &[check]) => self.abort(Some(check)),
+            ("stackrestore" | "sideeffect", _) => left_out(&format!("`llvm.{name}`")),
+            ("lifetime.start" | "lifetime.end", [size @ .., pointer]) => {
+                let size = size.first().and_then(|&size| self.code.function.as_int(size));
+                let is_whole =
+                    |bytes: u32| size.is_none_or(|size| size == bytes.into() || size as i64 == -1);
+                match self.code.function.as_constant(*pointer) {
+                    _ if !self.scope.is_exact() => {}
+                    Some(Constant::Poison) => {}
+                    Some(Constant::Slot(slot)) if is_whole(self.code.function.slot_size(slot)) => {
+                        let starts = name == "lifetime.start";
+                        let marker =
+                            if starts { Foreign::LifetimeStart } else { Foreign::LifetimeEnd };
+                        self.code.effect(Op::Foreign(marker), &[*pointer]);
+                        self.dormant.extend(starts.then_some(*pointer));
+                    }
+                    _ => left_out("a lifetime marker on anything but a whole `alloca`"),
+                }
+            }
+            (name @ ("memcpy" | "memmove" | "memset"), &[to, from, length, is_volatile]) => {
+                if self.code.function.as_int(is_volatile) != Some(0) {
+                    left_out(&format!("a volatile `llvm.{name}`"));
+                }
                 let length = self.code.resize(length, Type::I64, false);
-                self.call_runtime(name, &[to, from, length]);
+                self.write_bytes(name, [to, from, length]);
             }
             _ => return None,
         }

@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use phizz_ir::{
-    Binary, Builder, Cond, Constant, Datum, Derived, Format, Function, Global, Linkage, Module, Op,
-    Promised, Symbol, TrapKind, Type, Value,
+    Binary, Builder, Cond, Constant, Datum, Derived, Foreign, Format, Function, Global, Linkage,
+    Module, Omission, Op, Promised, Symbol, TrapKind, Type, Value,
 };
 use smallvec::smallvec;
 
@@ -39,7 +39,7 @@ impl<'a> Body<'a, '_> {
                 smallvec![code.value(Op::Promised(Promised::AbsNsw), types[0], arguments)]
             }
             ("abort", []) => {
-                self.exit = Some(code.int(Type::I32, 1));
+                self.abort(None);
                 Values::new()
             }
             ("exit", [Type::I32]) => {
@@ -47,12 +47,13 @@ impl<'a> Body<'a, '_> {
                 Values::new()
             }
             ("calloc", [Type::I64, Type::I64]) => {
-                let (product, too_many) =
-                    (code.binary(Binary::Mul, arguments[0], arguments[1]), code.int(Type::I64, -1));
-                let wraps = code.value(Op::Derived(Derived::UmulOverflows), Type::I1, arguments);
-                let (size, zero) = (code.select(wraps, too_many, product), code.int(Type::I8, 0));
+                let size = saturated_product(code, arguments[0], arguments[1]);
                 let object = code.value(Op::Alloc, Type::Ptr, &[size]);
-                self.call_runtime("memset", &[object, zero, size]);
+                let (has_failed, nothing) =
+                    (code.compare_with(Cond::Eq, object, 0), code.int(Type::I64, 0));
+                let (length, zero) =
+                    (code.select(has_failed, nothing, size), code.int(Type::I8, 0));
+                self.call_runtime("memset", &[object, zero, length]);
                 smallvec![object]
             }
             ("memset", [Type::Ptr, Type::I32, Type::I64])
@@ -62,23 +63,26 @@ impl<'a> Body<'a, '_> {
                 } else {
                     arguments[1]
                 };
-                self.call_runtime(name, &[arguments[0], from, arguments[2]]);
+                self.write_bytes(name, [arguments[0], from, arguments[2]]);
                 smallvec![arguments[0]]
             }
             ("memcmp" | "bcmp", [Type::Ptr, Type::Ptr, Type::I64]) => {
-                self.call_runtime("memcmp", arguments)
+                self.compare_bytes("memcmp", arguments, at)
             }
-            ("strlen", [Type::Ptr]) | ("strcmp", [Type::Ptr, Type::Ptr]) => {
+            ("strcmp", [Type::Ptr, Type::Ptr]) => self.compare_bytes(name, arguments, at),
+            ("strlen", [Type::Ptr]) => {
+                self.scope.leave_out(at, Omission::Guarantee, "`@strlen` of `undef` or poison");
                 self.call_runtime(name, arguments)
             }
             ("putchar", [Type::I32]) => {
                 let byte = self.put_byte(arguments[0]);
-                smallvec![self.code.resize(byte, Type::I32, false)]
+                let result = self.code.resize(byte, Type::I32, false);
+                self.guess(result, at)
             }
             ("puts", [Type::Ptr]) => {
                 self.call_runtime("put_string", arguments);
                 self.put_text(b"\n");
-                self.some_count()
+                self.some_count(at)
             }
             ("printf", [Type::Ptr, ..]) => {
                 let format = self
@@ -91,7 +95,7 @@ impl<'a> Body<'a, '_> {
                     ))
                 };
                 self.printf(&format, &arguments[1..]).ok_or_else(unsupported)?;
-                self.some_count()
+                self.some_count(at)
             }
             _ if self.scope.reading == Reading::Loose
                 && types.iter().all(|ty| ty.is_int() && ty.width() <= 64) =>
@@ -105,19 +109,62 @@ impl<'a> Body<'a, '_> {
         }))
     }
 
+    /// `means` tells an intrinsic from the C library's `abort`, and from the others.
+    pub(super) fn abort(&mut self, means: Option<Value>) {
+        if self.scope.is_exact() {
+            let means = means.unwrap_or_else(|| self.code.int(Type::I1, 0));
+            self.code.effect(Op::Foreign(Foreign::Abort), &[means]);
+        } else {
+            self.exit = Some(self.code.int(Type::I32, exit_status(TrapKind::User).into()));
+        }
+    }
+
+    /// `memcpy`, `memmove` or `memset`.
+    pub(super) fn write_bytes(&mut self, name: &str, arguments: [Value; 3]) {
+        if name == "memcpy" && self.scope.is_exact() {
+            let overlaps = self.code.value(Op::Foreign(Foreign::Overlaps), Type::I1, &arguments);
+            // With nothing to copy, the pointers may be anything.
+            let (is_empty, no) =
+                (self.code.compare_with(Cond::Eq, arguments[2], 0), self.code.int(Type::I1, 0));
+            let overlaps = self.code.select(is_empty, no, overlaps);
+            self.require(overlaps, false);
+        }
+        self.call_runtime(name, &arguments);
+    }
+
+    /// The runtime gives one of the results that are allowed, stops at the first difference, and is undefined on an
+    /// unknown byte.
+    fn compare_bytes(&mut self, name: &str, arguments: &[Value], at: Cursor<'a>) -> Values {
+        self.scope.leave_out(
+            at,
+            Omission::Meaning,
+            format_args!("the exact result of `@{}`", at.peek().text),
+        );
+        self.call_runtime(name, arguments)
+    }
+
     /// The trap that the `exit` just read is, if its status is a constant and its block ends. Otherwise this calls it.
     pub(super) fn settle_exit(&mut self, ends_block: bool) -> Option<TrapKind> {
         let status = self.exit.take()?;
-        let Some(bits) = self.code.function.as_int(status).filter(|_| ends_block) else {
-            self.call_runtime("exit", &[status]);
-            return None;
-        };
-        Some(
-            TrapKind::ALL
-                .into_iter()
-                .find(|&kind| exit_status(kind) == bits as i32)
-                .unwrap_or(TrapKind::User),
-        )
+        let bits = self.code.function.as_int(status);
+        let kind = TrapKind::ALL.into_iter().find(|&kind| Some(exit_status(kind) as u128) == bits);
+        match (kind, bits) {
+            (Some(_), _) if ends_block => return kind,
+            _ if self.scope.is_exact() => {
+                if kind.is_some() || bits.is_none() {
+                    self.call_runtime("trap_for", &[status]);
+                }
+                self.code.effect(Op::Foreign(Foreign::Exit), &[status]);
+            }
+            (None, Some(_)) if ends_block => return Some(TrapKind::User),
+            _ => {
+                let user = self.code.int(Type::I32, exit_status(TrapKind::User).into());
+                [status, user]
+                    .into_iter()
+                    .for_each(|status| drop(self.call_runtime("trap_for", &[status])));
+            }
+        }
+        None
     }
 
     pub(super) fn call_runtime(&mut self, name: &str, arguments: &[Value]) -> Values {
@@ -125,21 +172,35 @@ impl<'a> Body<'a, '_> {
         let original =
             &RUNTIME.functions[RUNTIME.function_named(&name).expect("the runtime has it")];
         let is_same = |function: &Function| {
-            function.name == original.name && function.param_types().eq(original.param_types())
+            function.name == original.name
+                && function.param_types().eq(original.param_types())
+                && function.notes.is_library == self.scope.is_exact()
         };
         let id =
             self.module.functions.iter().rfind(|(_, function)| is_same(function)).map(|(id, _)| id);
-        let id = id.unwrap_or_else(|| self.module.functions.push(original.clone()));
+        let id = id.unwrap_or_else(|| {
+            let mut function = original.clone();
+            if self.scope.is_exact() {
+                function.notes.is_library = true;
+            }
+            self.module.functions.push(function)
+        });
         let callee = self.code.address_of(Symbol::Function(id));
         self.code.values(Op::Call, original.result_types(), &[&[callee], arguments].concat()).into()
     }
 
     /// How much was written is not kept track of, so a run that depends on it decides nothing.
-    fn some_count(&mut self) -> Values {
+    fn some_count(&mut self, at: Cursor<'a>) -> Values {
         let unset = self.code.function.constant(Type::I32, Constant::Unset);
         let count = self.code.value(Op::Freeze, Type::I32, &[unset]);
-        self.by_products.push(count);
-        smallvec![count]
+        self.guess(count, at)
+    }
+
+    /// `result` is right only if output does not fail.
+    fn guess(&mut self, result: Value, at: Cursor<'a>) -> Values {
+        self.by_products.push(result);
+        self.guesses.push((result, at));
+        smallvec![result]
     }
 
     /// The C string at `address`, if that is a global that never changes.
@@ -148,10 +209,11 @@ impl<'a> Body<'a, '_> {
         let byte = |datum: &Datum| {
             if let &Datum::Int(Type::I8, byte @ 1..) = datum { Some(byte as u8) } else { None }
         };
-        self.scope
-            .read_only
-            .contains(&id)
-            .then(|| self.module.globals[id].data.iter().map_while(byte).collect())
+        let data = &self.module.globals[id].data;
+        let text: Vec<u8> = data.iter().map_while(byte).collect();
+        let is_ended =
+            matches!(data.get(text.len()), Some(Datum::Int(Type::I8, 0) | Datum::Zero(_)));
+        (is_ended && self.scope.read_only.contains(&id)).then_some(text)
     }
 
     fn put_byte(&mut self, value: Value) -> Value {
@@ -194,6 +256,7 @@ impl<'a> Body<'a, '_> {
                 _ => Type::I64,
             };
             match (conversion, self.code.ty(argument), width) {
+                (b's' | b'c', ..) if !length.is_empty() => return None,
                 (b's', Type::Ptr, []) => drop(self.call_runtime("put_string", &[argument])),
                 (_, Type::Ptr, _) => return None,
                 (_, given, _) if given.width() < ty.width() => return None,
@@ -239,6 +302,16 @@ impl<'a> Body<'a, '_> {
         self.call_runtime("put_number", &[&[wide, is_negative], &settings[..]].concat());
         Some(())
     }
+}
+
+/// The size that `calloc` is asked for, or one that no object can have.
+fn saturated_product(code: &mut Builder, count: Value, size: Value) -> Value {
+    if let (Some(count), Some(size)) = (code.function.as_int(count), code.function.as_int(size)) {
+        return code.int(Type::I64, (count as u64).saturating_mul(size as u64).into());
+    }
+    let (product, too_many) = (code.binary(Binary::Mul, count, size), code.int(Type::I64, -1));
+    let wraps = code.value(Op::Derived(Derived::UmulOverflows), Type::I1, &[count, size]);
+    code.select(wraps, too_many, product)
 }
 
 /// Makes `main(argc, argv)` callable, through a `main` with no parameters.

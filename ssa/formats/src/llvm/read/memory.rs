@@ -1,30 +1,68 @@
 //! Instructions that make, find and access memory.
 
-use phizz_ir::{Binary, Cond, Constant, Op, Promise, Symbol, Type, Value};
+use phizz_ir::{Binary, Cond, Constant, Foreign, Omission, Op, Promise, Type, Value};
 
+use super::attributes::Attributes;
 use super::body::{Body, Values};
 use super::constants::signed;
 use super::object_size;
 use super::types::{Parts, Ty};
-use crate::{Parsed, Reading};
+use crate::Parsed;
 
-impl Body<'_, '_> {
+impl<'a> Body<'a, '_> {
     pub(super) fn alloca(&mut self) -> Parsed<Value> {
         let (start, ty) =
             (self.at, self.flags().and_then(|_| self.scope.types.read(&mut self.at))?);
         let [count] =
             if self.at.eat_comma() { self.scalars()? } else { [self.code.int(Type::I64, 1)] };
+        let alignment = self.trailers()?.alignment;
         match self.code.function.as_int(count) {
             Some(count) if self.code.block == self.code.function.cfg().entry() => {
-                Ok(self.code.slot(object_size(&ty, count.try_into().unwrap_or(u64::MAX), start)?))
+                let function = &mut self.code.function;
+                let slot = function.add_slot(object_size(
+                    &ty,
+                    count.try_into().unwrap_or(u64::MAX),
+                    start,
+                )?);
+                if self.scope.is_exact() {
+                    let preferred = || self.scope.types.preferred_alignment(&ty);
+                    function
+                        .notes
+                        .slot_alignments
+                        .insert(slot, alignment.unwrap_or_else(preferred));
+                }
+                Ok(function.constant(Type::Ptr, Constant::Slot(slot)))
             }
             // It may run many times, and each time make another object.
             _ => {
+                self.scope.leave_out(
+                    start,
+                    Omission::Meaning,
+                    "the life of an `alloca` that is not static",
+                );
                 let count = self.code.resize(count, Type::I64, false);
                 let bytes = self.code.binary_with(Binary::Mul, count, ty.size.into());
                 Ok(self.code.value(Op::Alloc, Type::Ptr, &[bytes]))
             }
         }
+    }
+
+    fn trailers(&mut self) -> Parsed<Attributes<'a>> {
+        let mut found = Attributes::default();
+        self.scope.trailers(&mut self.at, &mut found).map(|()| found)
+    }
+
+    /// Reads the address of an access of `ty`, and what follows it.
+    fn accessed(&mut self, ty: &Ty) -> Parsed<(Value, Attributes<'a>)> {
+        let (start, [address]) = (self.at, self.at.expect(",").and_then(|()| self.scalars())?);
+        if ty.is_wide {
+            self.scope.leave_out(start, Omission::Meaning, "an integer of over 128 bits");
+        } else if ty.has_padding() {
+            self.scope.leave_out(start, Omission::Meaning, "the padding of an aggregate in memory");
+        }
+        let attributes = self.trailers()?;
+        self.require_aligned(address, attributes.alignment.unwrap_or(ty.align));
+        Ok((address, attributes))
     }
 
     /// For a `byval` parameter.
@@ -35,19 +73,19 @@ impl Body<'_, '_> {
         Ok(copy)
     }
 
-    pub(super) fn load(&mut self) -> Parsed<Values> {
+    pub(super) fn load(&mut self) -> Parsed<(Values, Attributes<'a>)> {
         let ty = self.flags().and_then(|_| self.scope.types.read_value_type(&mut self.at))?;
-        let [start] = self.at.expect(",").and_then(|()| self.scalars())?;
+        let (start, attributes) = self.accessed(&ty)?;
         let load = |(offset, ty): (u64, Type)| {
             let address = self.displace(start, offset);
             self.code.value(Op::Load, ty, &[address])
         };
-        Ok(ty.scalars().into_iter().map(load).collect())
+        Ok((ty.scalars().into_iter().map(load).collect(), attributes))
     }
 
     pub(super) fn store(&mut self) -> Parsed<()> {
         let (ty, values) = self.flags().and_then(|_| self.typed_operand())?;
-        let [start] = self.at.expect(",").and_then(|()| self.scalars())?;
+        let (start, _) = self.accessed(&ty)?;
         for ((offset, _), value) in ty.scalars().into_iter().zip(values) {
             let (address, value) = (self.displace(start, offset), self.padded(value));
             self.code.effect(Op::Store, &[address, value]);
@@ -58,7 +96,7 @@ impl Body<'_, '_> {
     /// LLVM does not say what a store leaves in the rest of its last byte.
     fn padded(&mut self, value: Value) -> Value {
         let (ty, code) = (self.code.ty(value), &mut self.code);
-        if ty.width().is_multiple_of(8) || self.scope.reading != Reading::Strict {
+        if ty.width().is_multiple_of(8) || !self.scope.reading.checks() {
             return value;
         }
         let whole = Type::Int(8 * ty.bytes() as u8);
@@ -74,11 +112,15 @@ impl Body<'_, '_> {
 
     /// `getelementptr`, as one addition for each index that is not zero.
     pub(super) fn element_address(&mut self) -> Parsed<Value> {
+        let start = self.at;
         let (promises, pointee) = (self.flags()?.promises, self.scope.types.read(&mut self.at)?);
         let [mut address] = self.at.expect(",").and_then(|()| self.scalars())?;
-        let mut within: Option<&Ty> = None;
+        let (mut within, mut steps): (Option<&Ty>, u32) = (None, 0);
         while self.at.eat_comma() {
             let (place, [index]) = (self.at, self.scalars()?);
+            if self.code.ty(index).width() > 64 && !promises.is_empty() {
+                self.scope.leave_out(place, Omission::Promise, "a flag, with so wide an index,");
+            }
             let number =
                 self.code.function.as_int(index).map(|bits| signed(self.code.ty(index), bits));
             let (offset, member) = match within.map(|ty| (ty, &ty.parts)) {
@@ -93,7 +135,14 @@ impl Body<'_, '_> {
                     (self.code.int(Type::I64, offset.into()), field)
                 }
             };
-            (address, within) = (self.step(address, offset, &promises)?, Some(member));
+            within = Some(member);
+            if self.code.function.as_int(offset) != Some(0) {
+                (address, steps) = (self.step(address, offset, &promises)?, steps + 1);
+            }
+        }
+        // The sum of the offsets may not wrap either. Within one object it cannot.
+        if steps > 1 && promises.contains(&Promise::Nsw) && !promises.contains(&Promise::Inbounds) {
+            self.scope.leave_out(start, Omission::Promise, "`nusw` with several indices");
         }
         Ok(address)
     }
@@ -105,45 +154,43 @@ impl Body<'_, '_> {
         size: u64,
         promises: &[Promise],
     ) -> Parsed<Value> {
+        let is_unsigned = promises.contains(&Promise::Nuw) && self.scope.is_exact();
+        let number = number.filter(|&number| number >= 0 || !is_unsigned);
         if let Some(offset) = number.and_then(|number| number.checked_mul(size as i64)) {
             return Ok(self.code.int(Type::I64, offset.into()));
         }
         let (index, stride) =
             (self.code.resize(index, Type::I64, true), self.code.int(Type::I64, size.into()));
-        let is_signed = promises.contains(&Promise::Inbounds) || promises.contains(&Promise::Nsw);
-        let promises: &[Promise] = if is_signed { &[Promise::Nsw] } else { &[] };
         if size == 1 {
-            Ok(index)
-        } else {
-            self.promising(Op::Binary(Binary::Mul), promises, Type::I64, &[index, stride])
+            return Ok(index);
         }
+        let is_signed = promises.contains(&Promise::Inbounds) || promises.contains(&Promise::Nsw);
+        let kept = [is_signed.then_some(Promise::Nsw), is_unsigned.then_some(Promise::Nuw)];
+        let kept: Vec<Promise> = kept.into_iter().flatten().collect();
+        self.promising(Op::Binary(Binary::Mul), &kept, Type::I64, &[index, stride])
     }
 
     fn step(&mut self, base: Value, offset: Value, promises: &[Promise]) -> Parsed<Value> {
-        let function = &self.code.function;
-        let size = match function.as_constant(base) {
-            Some(Constant::Symbol(Symbol::Global(id))) => self.module.globals[id].size(),
-            Some(Constant::Slot(slot)) => function.slot_size(slot) as usize,
-            _ => 0,
-        };
-        match function.as_int(offset) {
-            Some(0) => return Ok(base),
-            // A promise that is plainly kept need not be made, and the prover could not follow it.
-            Some(bytes) if bytes <= size as u128 => {
-                return Ok(self.code.value(Op::PtrAdd, Type::Ptr, &[base, offset]));
-            }
-            _ => {}
+        let (bytes, has) =
+            (self.code.function.as_int(offset), |promise| promises.contains(&promise));
+        // A promise that is plainly kept need not be made.
+        let room = self.spot(base).map(|spot| u128::from(spot.size - spot.offset));
+        if bytes.zip(room).is_some_and(|(bytes, room)| bytes <= room) {
+            return Ok(self.code.value(Op::PtrAdd, Type::Ptr, &[base, offset]));
         }
-        let bounds: &[Promise] =
-            if promises.contains(&Promise::Inbounds) { &[Promise::Inbounds] } else { &[] };
-        let address = self.promising(Op::PtrAdd, bounds, Type::Ptr, &[base, offset])?;
-        let may_be_negative =
-            self.code.function.as_int(offset).is_none_or(|bits| (bits as i64) < 0);
-        if !(promises.contains(&Promise::Nuw) && promises.len() > 1 && may_be_negative) {
-            return Ok(address);
-        }
+        let bounds: &[Promise] = if has(Promise::Inbounds) { &[Promise::Inbounds] } else { &[] };
+        let mut address = self.promising(Op::PtrAdd, bounds, Type::Ptr, &[base, offset])?;
+        let is_signed = has(Promise::Inbounds) || has(Promise::Nsw);
         // With no wrap either way, the offset cannot be negative.
-        let is_negative = self.code.compare_with(Cond::Slt, offset, 0);
-        Ok(self.code.poison_if(is_negative, address))
+        if has(Promise::Nuw) && is_signed && bytes.is_none_or(|bits| (bits as i64) < 0) {
+            let is_negative = self.code.compare_with(Cond::Slt, offset, 0);
+            address = self.code.poison_if(is_negative, address);
+        }
+        if self.scope.is_exact() && !has(Promise::Inbounds) && !promises.is_empty() {
+            let test = if is_signed { Foreign::WrapsSigned } else { Foreign::WrapsUnsigned };
+            let wraps = self.code.value(Op::Foreign(test), Type::I1, &[base, offset]);
+            address = self.code.poison_if(wraps, address);
+        }
+        Ok(address)
     }
 }

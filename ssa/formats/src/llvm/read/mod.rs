@@ -3,27 +3,39 @@
 mod attributes;
 mod body;
 mod calls;
+mod claims;
 mod constants;
+mod definitions;
 mod instructions;
 mod intrinsics;
 mod library;
+mod library_conduct;
 mod memory;
+mod metadata;
 mod tokens;
 mod types;
 mod wide;
 
-use attributes::Attributes;
+use std::cell::RefCell;
+use std::fmt::Display;
+
+use cranelift_entity::SecondaryMap;
+use definitions::Header;
 pub use library::set_command_line;
-use phizz_ir::{FuncId, Global, GlobalId, Linkage, MAX_OBJECT_BYTES, Symbol, Type};
+use phizz_ir::{
+    FuncId, Global, GlobalId, Linkage, MAX_OBJECT_BYTES, Module, Noted, Omission, Semantics,
+    Symbol, Unmodelled,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
-use tokens::{Cursor, Kind, Token};
+use tokens::{Cursor, Kind, unescape};
 use types::{Ty, Types};
 
-use crate::names::Namer;
+use crate::names::symbol_name;
 use crate::{Imported, Parsed, Reading};
 
-/// What a target triple implies when there is no `datalayout`.
-const X86_64_LAYOUT: &str = "i64:64-i128:128";
+/// What a target triple implies when there is no `datalayout`, and the processors of which that is true.
+const USUAL_LAYOUT: &str = "i64:64-i128:128";
+const USUAL_PROCESSORS: [&str; 5] = ["x86_64", "aarch64", "arm64", "riscv64", "powerpc64le"];
 
 /// What every part of a module can refer to.
 struct Scope<'a> {
@@ -31,9 +43,19 @@ struct Scope<'a> {
     types: Types<'a>,
     /// A function that is only declared has no symbol.
     symbols: FxHashMap<&'a str, Option<Symbol>>,
+    declarations: FxHashMap<&'a str, Cursor<'a>>,
     metadata: FxHashMap<&'a str, Cursor<'a>>,
+    /// Just inside the brace of each.
+    attribute_groups: FxHashMap<&'a str, Cursor<'a>>,
     /// The globals that never change.
     read_only: FxHashSet<GlobalId>,
+    sizes: SecondaryMap<GlobalId, u64>,
+    /// What the linker may replace.
+    replaceable: FxHashSet<Symbol>,
+    /// The calling conventions that are not C's.
+    conventions: FxHashMap<FuncId, String>,
+    /// What has been left out of the definition that is being read.
+    left_out: RefCell<Noted>,
 }
 
 /// Where a definition starts, and its name.
@@ -42,88 +64,102 @@ struct Definition<'a> {
     start: Cursor<'a>,
 }
 
-struct Header<'a> {
-    attributes: Attributes,
-    result: Ty,
-    params: Vec<(Ty, Attributes, Option<Token<'a>>)>,
-    /// Just inside the brace.
-    body: Cursor<'a>,
-}
-
 pub fn read(text: &str, reading: Reading) -> Parsed<Imported> {
     let tokens = tokens::tokenize(text)?;
-    let mut scope = Scope {
-        reading,
-        types: Types::new(),
-        symbols: FxHashMap::default(),
-        metadata: FxHashMap::default(),
-        read_only: FxHashSet::default(),
-    };
+    let mut scope = Scope::new(reading);
     let (globals, functions) = scope.survey(Cursor::new(text, &tokens))?;
 
-    let (mut imported, mut namer) = (Imported::default(), Namer::default());
+    let mut imported = Imported::default();
     let mut headers: Vec<(FuncId, Header<'_>)> = Vec::new();
-    for Definition { name, start } in &functions {
-        let id = imported.module.functions.next_key();
-        let header = imported.tolerate(Symbol::Function(id), scope.header(*start))?;
-        let (params, results) = header.as_ref().map(Header::signature).unwrap_or_default();
-        imported.declare(&namer.fresh(name.peek().text), &params, &results);
-        imported.module.functions[id].linkage =
-            linkage(header.as_ref().is_some_and(|header| header.attributes.is_internal));
-        scope.introduce(*name, Some(Symbol::Function(id)))?;
-        headers.extend(header.map(|header| (id, header)));
+    for definition in &functions {
+        headers.extend(scope.declare_function(definition, &mut imported)?);
     }
-    for Definition { name, .. } in &globals {
-        let global = Global::new(namer.fresh(name.peek().text), Linkage::Internal, Vec::new());
-        scope.introduce(*name, Some(Symbol::Global(imported.module.globals.push(global))))?;
+    let mut contents = Vec::new();
+    for definition in &globals {
+        let id = imported.module.globals.push(Global::new(
+            definition.name(),
+            Linkage::Exported,
+            Vec::new(),
+        ));
+        scope.introduce(definition.name, Some(Symbol::Global(id)))?;
+        let header = scope.global_header(id, &mut imported.module.globals[id], definition.start);
+        contents.extend(imported.tolerate(Symbol::Global(id), header)?.map(|header| (id, header)));
+        scope.file_notes(&mut imported.module, Symbol::Global(id), definition);
     }
-    for (id, Definition { start, .. }) in imported.module.globals.keys().zip(&globals) {
-        let contents = scope.global(id, &mut imported.module.globals[id], *start);
-        imported.tolerate(Symbol::Global(id), contents)?;
+    for (id, header) in contents {
+        let read = scope.global(id, &mut imported.module.globals[id], header);
+        imported.tolerate(Symbol::Global(id), read)?;
+        scope.file_notes(&mut imported.module, Symbol::Global(id), &globals[id.as_u32() as usize]);
     }
     for (id, header) in &headers {
+        let definition = &functions[id.as_u32() as usize];
         let function =
             body::read(&scope, &mut imported.module, *id, header, &mut imported.opcodes[*id]);
-        imported.define(*id, function, &functions[id.as_u32() as usize].name.span())?;
+        imported.define(*id, function, &definition.name.span())?;
+        scope.file_notes(&mut imported.module, Symbol::Function(*id), definition);
     }
-    library::wrap_main(&mut imported.module);
+    if scope.is_exact() {
+        imported.module.semantics = Semantics::Llvm;
+    } else {
+        library::wrap_main(&mut imported.module);
+    }
     Ok(imported)
 }
 
-fn linkage(is_internal: bool) -> Linkage {
-    if is_internal { Linkage::Internal } else { Linkage::Exported }
-}
-
-impl Header<'_> {
-    /// With each aggregate taken apart.
-    fn signature(&self) -> (Vec<Type>, Vec<Type>) {
-        (
-            self.params.iter().flat_map(|(ty, ..)| ty.scalar_types()).collect(),
-            self.result.scalar_types(),
-        )
+impl Definition<'_> {
+    fn name(&self) -> String {
+        symbol_name(&unescape(self.name.peek().text))
     }
 }
 
 impl<'a> Scope<'a> {
+    fn new(reading: Reading) -> Scope<'a> {
+        Scope {
+            reading,
+            types: Types::new(),
+            symbols: FxHashMap::default(),
+            declarations: FxHashMap::default(),
+            metadata: FxHashMap::default(),
+            attribute_groups: FxHashMap::default(),
+            read_only: FxHashSet::default(),
+            sizes: SecondaryMap::new(),
+            replaceable: FxHashSet::default(),
+            conventions: FxHashMap::default(),
+            left_out: RefCell::default(),
+        }
+    }
+
+    fn is_exact(&self) -> bool {
+        self.reading == Reading::Exact
+    }
+
+    /// Notes that the meaning of `what`, which is at `at`, is not in what is being read.
+    fn leave_out(&self, at: Cursor<'a>, omission: Omission, what: impl Display) {
+        let construct =
+            Unmodelled { what: what.to_string(), line: at.peek().line as usize, omission };
+        self.left_out.borrow_mut().leave_out(construct);
+    }
+
+    /// Gives `symbol` what has been left out since the last time.
+    fn file_notes(&self, module: &mut Module, symbol: Symbol, definition: &Definition<'a>) {
+        let left_out = self.left_out.take().unmodelled;
+        if self.is_exact() {
+            let notes = module.notes_mut(symbol);
+            notes.line = definition.name.peek().line as usize;
+            left_out.into_iter().for_each(|construct| notes.leave_out(construct));
+        }
+    }
+
     /// Finds the globals and the functions that are defined.
     fn survey(&mut self, mut at: Cursor<'a>) -> Parsed<(Vec<Definition<'a>>, Vec<Definition<'a>>)> {
-        let (mut globals, mut functions, mut has_layout) = (Vec::new(), Vec::new(), false);
+        let (mut globals, mut functions, mut targets) =
+            (Vec::new(), Vec::new(), FxHashMap::default());
         while at.peek().kind != Kind::End {
             let (first, token) = (at, at.next());
             match (token.kind, token.text) {
                 (Kind::Word, "target") => {
-                    let key = at.next().text;
-                    let (place, value) =
-                        (at, at.expect("=").and_then(|()| at.take(Kind::String, "a string"))?);
-                    if key == "datalayout" && !self.types.set_layout(value) {
-                        return Err(place.unsupported(
-                            "a layout that is big-endian, or has pointers of other than 64 bits,",
-                        ));
-                    }
-                    if key != "datalayout" && !has_layout {
-                        self.types.set_layout(X86_64_LAYOUT);
-                    }
-                    has_layout = true;
+                    targets.insert(at.next().text, at.expect("=").map(|()| at)?);
+                    at.take(Kind::String, "a string")?;
                 }
                 (Kind::Word, "define" | "declare") => {
                     let start = at;
@@ -132,12 +168,18 @@ impl<'a> Scope<'a> {
                     }
                     if token.text == "declare" {
                         self.introduce(at, None)?;
+                        self.declarations.insert(at.peek().text, start);
                     } else {
                         functions.push(Definition { name: at, start });
-                        skip_to_body(&mut at)?;
+                        while at.keyword() != "{" {
+                            at.skip()?;
+                        }
                         at.skip()?;
                         continue;
                     }
+                }
+                (Kind::Global, "llvm.global_ctors" | "llvm.global_dtors") => {
+                    return Err(first.unsupported("code that runs before or after `main`"));
                 }
                 (Kind::Global, _) => {
                     globals.push(Definition { name: first, start: at.expect("=").map(|()| at)? })
@@ -150,14 +192,64 @@ impl<'a> Scope<'a> {
                     at.expect("=")?;
                     self.metadata.insert(name, at);
                 }
+                (Kind::Word, "attributes") => {
+                    let mut group = at;
+                    let name = group.take(Kind::Other, "a group's number")?;
+                    group.expect("=").and_then(|()| group.expect("{"))?;
+                    self.attribute_groups.insert(name, group);
+                }
                 (Kind::Word, "module") => return Err(first.unsupported("assembly")),
-                (Kind::Word, "source_filename" | "attributes" | "uselistorder")
-                | (Kind::Other, _) => {}
+                (Kind::Word, "source_filename" | "uselistorder") | (Kind::Other, _) => {}
                 _ => return Err(first.expected("a function, a global or a type")),
             }
             at.skip_line()?;
         }
+        self.set_target(targets.get("datalayout").copied(), targets.get("triple").copied())?;
         Ok((globals, functions))
+    }
+
+    fn set_target(&mut self, layout: Option<Cursor<'a>>, triple: Option<Cursor<'a>>) -> Parsed<()> {
+        let is_stated = |at: &Cursor<'a>| !at.peek().text.is_empty();
+        let is_usual = |triple: &str| {
+            let processor = triple.split('-').next().unwrap_or_default();
+            USUAL_PROCESSORS.contains(&processor) && !triple.ends_with("32")
+        };
+        let (at, entries) = match (layout.filter(is_stated), triple.filter(is_stated)) {
+            (Some(at), _) => (at, at.peek().text),
+            (None, Some(at)) if is_usual(at.peek().text) => (at, USUAL_LAYOUT),
+            (None, Some(at)) => return Err(at.unsupported("this target, with no `datalayout`,")),
+            (None, None) => return Ok(()),
+        };
+        match entries.split('-').find(|entry| !self.types.set_layout(entry)) {
+            Some("E") => Err(at.unsupported("a big-endian layout")),
+            Some(entry) => Err(at.unsupported(format_args!("a layout with `{entry}`"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Its header, unless that is unsupported.
+    fn declare_function(
+        &mut self,
+        definition: &Definition<'a>,
+        imported: &mut Imported,
+    ) -> Parsed<Option<(FuncId, Header<'a>)>> {
+        let id = imported.module.functions.next_key();
+        let symbol = Symbol::Function(id);
+        let header = imported.tolerate(symbol, self.header(definition.start))?;
+        let (params, results) = header.as_ref().map(Header::signature).unwrap_or_default();
+        imported.declare(&definition.name(), &params, &results);
+        let is_internal = matches!(definition.start.keyword(), "internal" | "private");
+        imported
+            .module
+            .set_linkage(symbol, if is_internal { Linkage::Internal } else { Linkage::Exported });
+        self.introduce(definition.name, Some(symbol))?;
+        if let Some(header) = header.as_ref().filter(|_| self.is_exact()) {
+            header.describe(imported.module.notes_mut(symbol));
+            self.replaceable.extend(header.attributes.is_replaceable.then_some(symbol));
+            self.conventions.extend(header.attributes.convention.clone().map(|name| (id, name)));
+        }
+        self.file_notes(&mut imported.module, symbol, definition);
+        Ok(header.map(|header| (id, header)))
     }
 
     fn introduce(&mut self, name: Cursor<'a>, symbol: Option<Symbol>) -> Parsed<()> {
@@ -167,57 +259,18 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// What the name at `at` stands for, where it is used.
     fn symbol(&self, at: Cursor<'a>) -> Parsed<Symbol> {
         let name = at.peek().text;
         let symbol =
             self.symbols.get(name).ok_or_else(|| at.error(format!("there is no `@{name}`")))?;
-        symbol.ok_or_else(|| at.unsupported(format_args!("`@{name}`, which is only declared,")))
-    }
-
-    fn header(&self, mut at: Cursor<'a>) -> Parsed<Header<'a>> {
-        let (attributes, result) =
-            (self.attributes(&mut at)?, self.types.read_value_type(&mut at)?);
-        at.take(Kind::Global, "the function's name")?;
-        at.expect("(")?;
-        let params = at.list(")", |at| {
-            if at.keyword() == "..." {
-                return Err(at.unsupported("a variable number of arguments"));
-            }
-            let (ty, attributes) = (self.types.read_value_type(at)?, self.attributes(at)?);
-            Ok((ty, attributes, (at.peek().kind == Kind::Local).then(|| at.next())))
-        })?;
-        skip_to_body(&mut at)?;
-        at.next();
-        Ok(Header { attributes, result, params, body: at })
-    }
-
-    fn global(&mut self, id: GlobalId, global: &mut Global, mut at: Cursor<'a>) -> Parsed<()> {
-        let mut is_internal = false;
-        while !matches!(at.keyword(), "global" | "constant") {
-            match at.keyword() {
-                word @ ("external" | "extern_weak" | "alias" | "ifunc" | "addrspace"
-                | "appending") => {
-                    return Err(at.unsupported(format_args!("a global that is `{word}`")));
-                }
-                "" => return Err(at.expected("`global` or `constant`")),
-                word => is_internal |= matches!(word, "internal" | "private"),
-            }
-            at.skip()?;
+        let symbol = symbol
+            .ok_or_else(|| at.unsupported(format_args!("`@{name}`, which is only declared,")))?;
+        if self.replaceable.contains(&symbol) {
+            self.leave_out(at, Omission::Meaning, format_args!("`@{name}`, which is weak,"));
         }
-        self.read_only.extend((at.next().text == "constant").then_some(id));
-        global.linkage = linkage(is_internal);
-        let (start, ty) = (at, self.types.read(&mut at)?);
-        object_size(&ty, 1, start)?;
-        let laid_out = constants::lay_out(&self.constant(&ty, &mut at)?, &ty, &mut global.data);
-        laid_out.ok_or_else(|| start.unsupported("part of an address, in a global,"))
+        Ok(symbol)
     }
-}
-
-fn skip_to_body(at: &mut Cursor<'_>) -> Parsed<()> {
-    while at.keyword() != "{" {
-        at.skip()?;
-    }
-    Ok(())
 }
 
 fn object_size(ty: &Ty, count: u64, at: Cursor<'_>) -> Parsed<u32> {

@@ -29,6 +29,7 @@ pub(super) struct Token<'a> {
     /// Without its sigil and its quotes.
     pub(super) text: &'a str,
     pub(super) starts_line: bool,
+    pub(super) line: u32,
 }
 
 pub(super) fn tokenize(source: &str) -> Parsed<Vec<Token<'_>>> {
@@ -57,10 +58,12 @@ pub(super) fn tokenize(source: &str) -> Parsed<Vec<Token<'_>>> {
     };
 
     let (mut tokens, mut at, mut starts_line) = (Vec::with_capacity(bytes.len() / 4), 0, true);
+    let mut line = 1;
     while let Some(&byte) = bytes.get(at) {
         let (kind, (text, end)) = match byte {
             b';' | b'\n' | b' ' | b'\t' | b'\r' => {
                 starts_line |= byte == b'\n';
+                line += u32::from(byte == b'\n');
                 at = if byte == b';' { until(at, |byte| byte == b'\n') } else { at + 1 };
                 continue;
             }
@@ -82,11 +85,12 @@ pub(super) fn tokenize(source: &str) -> Parsed<Vec<Token<'_>>> {
                 found => (if byte == b'"' { Kind::String } else { Kind::Word }, found),
             },
         };
-        tokens.push(Token { kind, text, starts_line: std::mem::take(&mut starts_line) });
+        tokens.push(Token { kind, text, starts_line: std::mem::take(&mut starts_line), line });
+        line += text.matches('\n').count() as u32;
         at = end;
     }
     let end = source.trim_end().len();
-    tokens.push(Token { kind: Kind::End, text: &source[end..end], starts_line: true });
+    tokens.push(Token { kind: Kind::End, text: &source[end..end], starts_line: true, line });
     Ok(tokens)
 }
 
@@ -178,6 +182,13 @@ impl<'a> Cursor<'a> {
                 return Ok(());
             }
         }
+    }
+
+    /// The tokens that [`skip`](Cursor::skip) passes, as text.
+    pub(super) fn take_group(&mut self) -> Parsed<String> {
+        let start = self.rest;
+        self.skip()?;
+        Ok(start[..start.len() - self.rest.len()].iter().map(|token| token.text).collect())
     }
 
     pub(super) fn skip_line(&mut self) -> Parsed<()> {

@@ -36,7 +36,7 @@ pub(super) struct Ty {
     pub(super) parts: Parts,
     /// With the padding that an array of it would have.
     pub(super) size: u64,
-    align: u64,
+    pub(super) align: u64,
     /// How many integers and pointers it consists of.
     pub(super) scalar_count: u64,
     /// Whether it is an [integer of over 128 bits](super::wide).
@@ -90,6 +90,13 @@ impl Ty {
         }
     }
 
+    /// Whether a store of it covers bytes that belong to none of its scalars.
+    pub(super) fn has_padding(&self) -> bool {
+        let is_aggregate = !matches!(self.parts, Parts::Scalar(_)) && !self.is_wide;
+        let filled = || self.scalars().iter().map(|(_, ty)| u64::from(ty.bytes())).sum::<u64>();
+        is_aggregate && filled() < self.size
+    }
+
     pub(super) fn scalar_types(&self) -> Vec<Type> {
         self.scalars().into_iter().map(|(_, ty)| ty).collect()
     }
@@ -105,40 +112,70 @@ fn int_width(word: &str) -> Option<u32> {
     word.strip_prefix('i')?.parse().ok().filter(|&width| width > 0)
 }
 
+/// In bytes: what the ABI requires, and what an object gets if it does not say.
+type Alignments = [u64; 2];
+
 /// A module's named types and data layout.
 pub(super) struct Types<'a> {
     pub(super) definitions: FxHashMap<&'a str, Cursor<'a>>,
     known: RefCell<FxHashMap<&'a str, Ty>>,
-    /// The alignment in bytes of integers of up to each width.
-    int_alignments: BTreeMap<u32, u64>,
+    /// For integers of up to each width.
+    int_alignments: BTreeMap<u32, Alignments>,
+    pointer_alignments: Alignments,
+    struct_alignments: Alignments,
     depth: Cell<u32>,
 }
 
 impl<'a> Types<'a> {
     /// With LLVM's default layout.
     pub(super) fn new() -> Types<'a> {
-        let int_alignments = BTreeMap::from([(8, 1), (16, 2), (32, 4), (64, 4)]);
+        let int_alignments =
+            BTreeMap::from([(8, [1; 2]), (16, [2; 2]), (32, [4; 2]), (64, [4, 8])]);
         Types {
             definitions: FxHashMap::default(),
             known: RefCell::default(),
             int_alignments,
+            pointer_alignments: [8; 2],
+            struct_alignments: [1, 8],
             depth: Cell::new(0),
         }
     }
 
-    /// Says whether it is one that phizz can follow: little-endian, with 64-bit pointers.
-    pub(super) fn set_layout(&mut self, layout: &str) -> bool {
-        layout.split('-').all(|entry| {
-            let mut fields = entry.split(':');
-            let (key, bits) = (
-                fields.next().unwrap_or_default(),
-                fields.next().and_then(|bits| bits.parse::<u32>().ok()),
-            );
-            if let (Some(width), Some(bits @ 8..)) = (int_width(key), bits) {
-                self.int_alignments.insert(width, (bits / 8).into());
+    /// Follows one entry of a data layout, and says whether it could. Pointers have to be of 64 bits.
+    pub(super) fn set_layout(&mut self, entry: &str) -> bool {
+        let (key, fields) = entry.split_once(':').unwrap_or((entry, ""));
+        let bits: Vec<u64> = fields.split(':').map_while(|field| field.parse().ok()).collect();
+        let alignments = |bits: &[u64]| {
+            Some([bits.first()?, bits.get(1).or(bits.first())?].map(|bits| (bits / 8).max(1)))
+        };
+        match (key, &bits[..]) {
+            _ if let (Some(width), Some(found)) = (int_width(key), alignments(&bits)) => {
+                self.int_alignments.insert(width, found);
             }
-            key != "E" && (!matches!(key, "p" | "p0") || bits == Some(64))
-        })
+            ("p" | "p0", [64, rest @ ..])
+                if let (Some(found), None | Some(64)) = (alignments(rest), rest.get(2)) =>
+            {
+                self.pointer_alignments = found
+            }
+            ("a" | "a0", _) if let Some(found @ [1, _]) = alignments(&bits) => {
+                self.struct_alignments = found
+            }
+            ("p" | "p0", _) => return false,
+            ("" | "e" | "A0" | "P0" | "G0", _) => {}
+            // These are of types and address spaces that are unsupported, or matter only to a back end.
+            _ => return key.starts_with(['f', 'v', 'p', 'n', 'm', 's', 'S', 'F']),
+        }
+        true
+    }
+
+    /// The alignment of an object that does not state one.
+    pub(super) fn preferred_alignment(&self, ty: &Ty) -> u64 {
+        match &ty.parts {
+            &Parts::Scalar(scalar) => self.alignments(scalar)[1],
+            Parts::Array(_, element) => self.preferred_alignment(element),
+            Parts::Struct(_) if ty.is_wide => ty.align,
+            Parts::Struct(_) => ty.align.max(self.struct_alignments[1]),
+        }
     }
 
     /// Runs `read` one level further down, unless that is too far.
@@ -244,12 +281,16 @@ impl<'a> Types<'a> {
         self.scalar(Type::Ptr)
     }
 
-    fn scalar(&self, ty: Type) -> Ty {
+    fn alignments(&self, ty: Type) -> Alignments {
         let mut fitting = self.int_alignments.range(ty.width()..);
-        let align = match fitting.next().or(self.int_alignments.last_key_value()) {
-            Some((_, &align)) if ty != Type::Ptr => align,
-            _ => 8,
-        };
+        match fitting.next().or(self.int_alignments.last_key_value()) {
+            Some((_, &alignments)) if ty != Type::Ptr => alignments,
+            _ => self.pointer_alignments,
+        }
+    }
+
+    fn scalar(&self, ty: Type) -> Ty {
+        let [align, _] = self.alignments(ty);
         Ty {
             parts: Parts::Scalar(ty),
             size: u64::from(ty.bytes()).next_multiple_of(align),

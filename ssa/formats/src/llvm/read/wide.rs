@@ -1,7 +1,7 @@
 //! Integers of over 128 bits, as far as clang's bit-fields need them: moved, masked, shifted by constants
 //! and resized. Each is a packed structure of 64-bit words, lowest first.
 
-use phizz_ir::{Binary, Builder, Op, Type, Value};
+use phizz_ir::{Binary, Builder, Omission, Op, Type, Value};
 
 use super::body::{Body, Values};
 use super::constants::Const;
@@ -45,6 +45,8 @@ impl Body<'_, '_> {
             self.at = start;
             return Ok(None);
         }
+        // Poison would spoil only one word of it.
+        self.scope.leave_out(start, Omission::Meaning, "an integer of over 128 bits");
         let unsupported = || start.unsupported(format_args!("this `{opcode}` of over 128 bits"));
         let first = self.operand(&ty)?;
         if let Some(target) = target.filter(|_| flags.promises.is_empty()) {

@@ -1,18 +1,15 @@
-//! Terms as bit-vectors. This spells out the semantics for itself, and a test holds it to the
-//! interpreter's.
+//! Values with `unset` bits, which spread by the rules that define them.
 //!
-//! A value that may be unknown has a mask of unknown bits, which are zero in the value, and a flag
-//! for poison. A memory is a chain of stores over an uninterpreted function, so no query needs the
-//! theory of arrays.
+//! A value that may be unknown has a mask of unknown bits, which are zero in the value, and a flag for poison.
 
-use cranelift_entity::EntityRef;
-use phizz_ir::{Binary, Cond, Conversion, Division, Op, Type, Unary};
+use phizz_ir::{Binary, Cond, Op, Type, Unary};
 use rustc_hash::FxHashMap;
 use z3::ast::{BV, Bool};
-use z3::{FuncDecl, Sort};
 
-use super::evaluate::region_of;
-use super::term::{FIRST_HEAP_OBJECT, Kind, Object, Term, Terms, Write};
+use super::arithmetic::arithmetic;
+use super::layout::Layout;
+use super::{Query, apply, bit, byte_at, is_zero, joined, number, ones};
+use crate::smt::edit::term::{Certainty, Kind, Term, Terms, Write};
 
 #[derive(Clone)]
 struct Val {
@@ -67,32 +64,33 @@ impl Val {
     }
 }
 
-pub(super) struct Encoder<'a> {
+/// `all` are the terms of the query, each after its arguments.
+pub(super) fn encode(
+    terms: &Terms,
+    all: &[Term],
+    facts: &[Term],
+    goal: Option<Term>,
+    wanted: &[Term],
+) -> Query {
+    let mut encoder =
+        Encoder { terms, layout: Layout::new(terms, all), values: FxHashMap::default() };
+    for &term in all.iter().filter(|&&term| terms[term].ty != Type::Mem) {
+        encoder.values.insert(term, encoder.encode(term));
+    }
+    let fails = |fact: &Term| is_zero(&encoder.values[fact].bits);
+    let mut claims = encoder.layout.axioms();
+    claims.extend(facts.iter().map(|fact| !fails(fact)).chain(goal.iter().map(fails)));
+    let wanted = wanted.iter().map(|term| Some(encoder.values.get(term)?.bits.clone()));
+    Query { formula: Bool::and(&claims), wanted: wanted.collect() }
+}
+
+struct Encoder<'a> {
     terms: &'a Terms,
+    layout: Layout,
     values: FxHashMap<Term, Val>,
 }
 
-impl<'a> Encoder<'a> {
-    pub(super) fn new(terms: &'a Terms, roots: impl IntoIterator<Item = Term>) -> Encoder<'a> {
-        let mut encoder = Encoder { terms, values: FxHashMap::default() };
-        for term in terms.reachable(roots, |_| true) {
-            if terms[term].ty != Type::Mem {
-                let value = encoder.encode(term);
-                encoder.values.insert(term, value);
-            }
-        }
-        encoder
-    }
-
-    pub(super) fn holds(&self, fact: Term) -> Bool {
-        is_zero(&self.values[&fact].bits).not()
-    }
-
-    /// The bits of `term`, if it is part of the query.
-    pub(super) fn bits(&self, term: Term) -> Option<&BV> {
-        self.values.get(&term).map(|value| &value.bits)
-    }
-
+impl Encoder<'_> {
     fn encode(&self, term: Term) -> Val {
         let (node, width) = (&self.terms[term], self.terms[term].ty.width());
         let arg = |index: usize| &self.values[&node.args[index]];
@@ -102,7 +100,7 @@ impl<'a> Encoder<'a> {
             Kind::Unset | Kind::Poison => {
                 Val::partial(&ones(width), &ones(width), Bool::from_bool(node.kind == Kind::Poison))
             }
-            Kind::Variable { is_known: true, .. } => {
+            Kind::Variable { certainty: Certainty::Known, .. } => {
                 Val::known(BV::new_const(term.to_string(), width))
             }
             Kind::Variable { .. } => {
@@ -110,7 +108,7 @@ impl<'a> Encoder<'a> {
                     ["", ".unknown"].map(|part| BV::new_const(format!("{term}{part}"), width));
                 Val::partial(&bits, &mask, Bool::new_const(format!("{term}.poison")))
             }
-            Kind::Address(object) => Val::known(address(object)),
+            Kind::Address(object) => Val::known(self.layout.address(object)),
             Kind::Pure(Op::Compare(cond @ (Cond::Eq | Cond::Ne)))
                 if self.may_coincide(&node.args) =>
             {
@@ -138,9 +136,11 @@ impl<'a> Encoder<'a> {
             Kind::Within => {
                 fact(arg(0).is_known().implies(arg(0).bits.bvsub(&arg(1).bits).bvule(&arg(2).bits)))
             }
-            Kind::Valid(bytes) => {
+            Kind::Valid { bytes, writes } => {
                 let is_live = |index: u32| {
-                    apply(node.args[0], "live", &arg(1).bits.bvadd(number(index.into(), 64)), 1)
+                    let at = arg(1).bits.bvadd(number(index.into(), 64));
+                    let is = |aspect: &str| apply(format!("{}.{aspect}", node.args[0]), &[&at], 1);
+                    if writes { is("live").bvand(is("writable")) } else { is("live") }
                 };
                 Val::known((1..bytes).map(is_live).fold(is_live(0), |all, next| all.bvand(next)))
             }
@@ -149,7 +149,7 @@ impl<'a> Encoder<'a> {
                 let wrong = old.bits.bvxor(&new.bits).bvor(new.mask()).bvand(old.mask().bvnot());
                 fact(is_zero(&wrong) & new.is_poison().implies(old.is_poison()))
             }
-            Kind::Store | Kind::Clear(_) => unreachable!("a memory is encoded by its loads"),
+            Kind::Store | Kind::Fill(_) => unreachable!("a memory is encoded by its loads"),
         }
     }
 
@@ -158,7 +158,7 @@ impl<'a> Encoder<'a> {
         let is_lasting = |&term: &Term| {
             self.terms
                 .place(term)
-                .is_some_and(|(object, offset)| offset == 0 && object.index() < FIRST_HEAP_OBJECT)
+                .is_some_and(|(object, offset)| offset == 0 && object.is_lasting())
         };
         self.terms[operands[0]].ty == Type::Ptr && !operands.iter().all(is_lasting)
     }
@@ -166,10 +166,7 @@ impl<'a> Encoder<'a> {
     fn load(&self, memory: Term, address: Term, ty: Type) -> Val {
         let bytes: Vec<Val> =
             (0..ty.bytes()).map(|index| self.byte(memory, address, index)).collect();
-        let join = |part: fn(&Val) -> BV| {
-            let whole = bytes.iter().map(part).reduce(|low, high| high.concat(low));
-            whole.expect("a value has a byte").extract(ty.width() - 1, 0)
-        };
+        let join = |part: fn(&Val) -> BV| joined(bytes.iter().map(part), ty.width());
         if bytes.iter().all(|byte| byte.doubt.is_none()) {
             return Val::known(join(|byte| byte.bits.clone()));
         }
@@ -187,15 +184,9 @@ impl<'a> Encoder<'a> {
             else {
                 break self.initial_byte(memory, &at);
             };
-            let byte_at = |offset: &BV| {
-                value.map_or_else(
-                    || Val::known(number(0, 8)),
-                    |value| byte_of(&self.values[&value], offset),
-                )
-            };
+            let byte_at = |offset: &BV| self.values[&value].map(|bits| byte_at(bits, offset));
             memory = older;
-            match distance(terms, start, address)
-                .map(|distance| distance.wrapping_add(index.into()))
+            match terms.distance(start, address).map(|distance| distance.wrapping_add(index.into()))
             {
                 Some(offset) if offset < size.into() => break byte_at(&number(offset.into(), 64)),
                 Some(_) => {}
@@ -212,61 +203,17 @@ impl<'a> Encoder<'a> {
         if self.terms[memory].kind == Kind::Unset {
             return Val::partial(&ones(8), &ones(8), Bool::from_bool(false));
         }
-        let (mask, is_poison) =
-            (apply(memory, "unknown", at, 8), is_zero(&apply(memory, "poison", at, 1)).not());
-        Val {
-            bits: apply(memory, "bits", at, 8).bvand(mask.bvnot()),
-            doubt: Some(Doubt { mask, is_poison }),
-        }
+        let aspect = |name: &str, width: u32| apply(format!("{memory}.{name}"), &[at], width);
+        let (mask, is_poison) = (aspect("unknown", 8), is_zero(&aspect("poison", 1)).not());
+        Val { bits: aspect("bits", 8).bvand(mask.bvnot()), doubt: Some(Doubt { mask, is_poison }) }
     }
-}
-
-/// Any aligned address that is not near null. Objects stay far apart whatever the layout is, and
-/// nothing can rely on their order.
-fn address(object: Object) -> BV {
-    let region = number((region_of(object) >> 30).into(), 34).bvxor(BV::new_const("layout", 34));
-    let is_near_null = is_zero(&region) | is_zero(&region.bvnot());
-    is_near_null
-        .ite(&number(2, 34), &region)
-        .concat(BV::new_const(object.to_string(), 26))
-        .concat(number(0, 4))
 }
 
 /// On a machine, one past the end of an object, or an object that is gone, may be where another is.
 fn coincide(a: &BV, b: &BV) -> Bool {
-    let (difference, chance) =
-        (a.bvxor(b), FuncDecl::new("coincide", &[&Sort::bitvector(64)], &Sort::bool()));
+    let difference = a.bvxor(b);
     let are_apart = (is_zero(a) | is_zero(b) | is_zero(&difference.extract(63, 32))).not();
-    are_apart & chance.apply(&[&difference]).as_bool().expect("its range is truth values")
-}
-
-/// `to - from`, or a number that is just as far out of reach, if both addresses are constant.
-pub(super) fn distance(terms: &Terms, from: Term, to: Term) -> Option<u64> {
-    let ((first, start), (second, end)) = terms.place(from).zip(terms.place(to))?;
-    let is_near = |offset: i64| offset.unsigned_abs() < 1 << 29;
-    if first == second {
-        Some(end.wrapping_sub(start) as u64)
-    } else {
-        (is_near(start) && is_near(end)).then_some(1 << 62)
-    }
-}
-
-fn byte_of(value: &Val, offset: &BV) -> Val {
-    value.map(|bits| {
-        let width = bits.get_size().next_multiple_of(8);
-        let shift = offset.extract(3, 0).concat(number(0, 3)).zero_ext(width - 7);
-        bits.zero_ext(width - bits.get_size()).bvlshr(shift).extract(7, 0)
-    })
-}
-
-/// One aspect of an arbitrary memory or heap, at an address.
-fn apply(owner: Term, aspect: &str, at: &BV, width: u32) -> BV {
-    let function = FuncDecl::new(
-        format!("{owner}.{aspect}"),
-        &[&Sort::bitvector(64)],
-        &Sort::bitvector(width),
-    );
-    function.apply(&[at]).as_bv().expect("its range is bit-vectors")
+    are_apart & is_zero(&apply("coincide", &[&difference], 1))
 }
 
 /// For an operation of one operand, `b` is `a` again.
@@ -303,79 +250,4 @@ fn select(condition: &Val, then: &Val, otherwise: &Val) -> Val {
     let mask = then.mask().bvor(otherwise.mask()).bvor(then.bits.bvxor(&otherwise.bits));
     let is_poison = condition.is_poison() | then.is_poison() | otherwise.is_poison();
     Val::choose(&condition.is_known(), &chosen, &Val::partial(&then.bits, &mask, is_poison))
-}
-
-fn arithmetic(op: Op, width: u32, a: &BV, b: &BV) -> BV {
-    let whole = || number(width.into(), width);
-    let count = || b.bvurem(whole());
-    let is_set = |index: u32| is_zero(&a.extract(index, index)).not();
-    match op {
-        Op::Binary(Binary::Add) | Op::PtrAdd => a.bvadd(b),
-        Op::Binary(Binary::Sub) => a.bvsub(b),
-        Op::Binary(Binary::Mul) => a.bvmul(b),
-        Op::Binary(Binary::And) => a.bvand(b),
-        Op::Binary(Binary::Or) => a.bvor(b),
-        Op::Binary(Binary::Xor) => a.bvxor(b),
-        Op::Binary(Binary::Shl) => a.bvshl(count()),
-        Op::Binary(Binary::Lshr) => a.bvlshr(count()),
-        Op::Binary(Binary::Ashr) => a.bvashr(count()),
-        Op::Binary(Binary::Rotl) => a.bvshl(count()).bvor(a.bvlshr(whole().bvsub(count()))),
-        Op::Binary(Binary::Rotr) => a.bvlshr(count()).bvor(a.bvshl(whole().bvsub(count()))),
-        Op::Unary(Unary::Neg) => a.bvneg(),
-        Op::Unary(Unary::Not) => a.bvnot(),
-        Op::Unary(Unary::Clz) => (0..width).fold(whole(), |lower, index| {
-            is_set(index).ite(&number((width - 1 - index).into(), width), &lower)
-        }),
-        Op::Unary(Unary::Ctz) => (0..width).rev().fold(whole(), |higher, index| {
-            is_set(index).ite(&number(index.into(), width), &higher)
-        }),
-        Op::Unary(Unary::Popcnt) => (0..width).fold(number(0, width), |sum, index| {
-            sum.bvadd(a.extract(index, index).zero_ext(width - 1))
-        }),
-        Op::Compare(cond) => bit(&compare(cond, a, b)),
-        Op::Divide(Division::Sdiv) => a.bvsdiv(b),
-        Op::Divide(Division::Udiv) => a.bvudiv(b),
-        Op::Divide(Division::Srem) => a.bvsrem(b),
-        Op::Divide(Division::Urem) => a.bvurem(b),
-        Op::Convert(_) if width <= a.get_size() => a.extract(width - 1, 0),
-        Op::Convert(Conversion::Sext) => a.sign_ext(width - a.get_size()),
-        Op::Convert(_) => a.zero_ext(width - a.get_size()),
-        _ => unreachable!("`{}` is not arithmetic", op.name()),
-    }
-}
-
-fn compare(cond: Cond, a: &BV, b: &BV) -> Bool {
-    match cond {
-        Cond::Eq => a.eq(b),
-        Cond::Ne => a.eq(b).not(),
-        Cond::Slt => a.bvslt(b),
-        Cond::Sle => a.bvsle(b),
-        Cond::Sgt => a.bvsgt(b),
-        Cond::Sge => a.bvsge(b),
-        Cond::Ult => a.bvult(b),
-        Cond::Ule => a.bvule(b),
-        Cond::Ugt => a.bvugt(b),
-        Cond::Uge => a.bvuge(b),
-    }
-}
-
-fn number(bits: u128, width: u32) -> BV {
-    match width.checked_sub(64) {
-        Some(high @ 1..) => {
-            BV::from_u64((bits >> 64) as u64, high).concat(BV::from_u64(bits as u64, 64))
-        }
-        _ => BV::from_u64(bits as u64, width),
-    }
-}
-
-fn ones(width: u32) -> BV {
-    number(u128::MAX, width)
-}
-
-fn is_zero(bits: &BV) -> Bool {
-    bits.eq(number(0, bits.get_size()))
-}
-
-fn bit(holds: &Bool) -> BV {
-    holds.ite(&number(1, 1), &number(0, 1))
 }

@@ -1,0 +1,222 @@
+//! The original and the edit, from two files or from the `@src` and `@tgt` of one.
+
+use std::path::Path;
+
+use anyhow::{bail, ensure};
+use phizz_formats::{Imported, Reading};
+use phizz_ir::{FuncId, Linkage, Module, Omission, Symbol, Unmodelled};
+use phizz_oracles::BlindSpot;
+use phizz_oracles::smt::edit::check_interfaces;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::case::{CaseFile, Input, Language, import};
+use crate::cli::load::{diagnose, read_source};
+use crate::files::shown;
+
+const SOURCE: &str = "src";
+const TARGET: &str = "tgt";
+
+/// A file, as far as it could be read.
+pub(super) struct Side {
+    module: Module,
+    stated: Vec<Input>,
+    /// What keeps all of it from being read.
+    refusal: Option<Unmodelled>,
+}
+
+/// Two modules to compare.
+pub(super) struct Pair {
+    /// That of its source, if it is one of those in a file.
+    pub(super) name: String,
+    pub(super) before: Module,
+    pub(super) after: Module,
+    /// The runs that the files state.
+    pub(super) stated: Vec<Input>,
+    /// Why there can be no proof. Exports that are not modelled have been made internal, so that the rest are tested.
+    pub(super) blind_spot: Option<BlindSpot>,
+}
+
+impl Side {
+    pub(super) fn read(path: &Path, format: Option<Language>) -> anyhow::Result<Side> {
+        let (text, language) = read_source(path, format)?;
+        let (module, refusal) = match import(&text, language, Reading::Exact) {
+            Ok(Imported { mut module, gaps, .. }) => {
+                gaps.iter().for_each(|(symbol, why)| {
+                    module.notes_mut(*symbol).leave_out(why.as_unmodelled(&text))
+                });
+                (module, None)
+            }
+            Err(error) if error.is_unsupported => {
+                (Module::default(), Some(error.as_unmodelled(&text)))
+            }
+            Err(error) => bail!(diagnose(path, &text, &error)),
+        };
+        let stated = match CaseFile::parse(&text, language) {
+            Ok(file) => file.runs.into_iter().map(|(input, _)| input).collect(),
+            Err(error) if error.is_unsupported => Vec::new(),
+            Err(error) => bail!(diagnose(path, &text, &error)),
+        };
+        Ok(Side { module, stated, refusal })
+    }
+
+    fn refused(&self, is_in_edit: bool) -> Option<Pair> {
+        let Unmodelled { what, line, .. } = self.refusal.clone()?;
+        let (name, before, after, stated) = Default::default();
+        Some(Pair {
+            name,
+            before,
+            after,
+            stated,
+            blind_spot: Some(BlindSpot { what, line, is_in_edit }),
+        })
+    }
+
+    /// Each `@src…` with its `@tgt…`.
+    pub(super) fn pairs(&self, path: &Path) -> anyhow::Result<Vec<Pair>> {
+        if let Some(refused) = self.refused(false) {
+            return Ok(vec![refused]);
+        }
+        let with_prefix = |prefix: &str| -> Vec<(&str, FuncId)> {
+            let functions = self.module.functions.iter();
+            functions
+                .filter_map(|(id, function)| Some((function.name.strip_prefix(prefix)?, id)))
+                .collect()
+        };
+        let (sources, targets) = (with_prefix(SOURCE), with_prefix(TARGET));
+        ensure!(
+            !sources.is_empty() || !targets.is_empty(),
+            "{} has no `@{SOURCE}` and `@{TARGET}`; to compare two files, give both",
+            shown(path)
+        );
+        let partners: [FxHashMap<&str, FuncId>; 2] =
+            [&sources, &targets].map(|all| all.iter().copied().collect());
+        for (own, theirs, partners) in
+            [(&sources, TARGET, &partners[1]), (&targets, SOURCE, &partners[0])]
+        {
+            if let Some(&(suffix, id)) =
+                own.iter().find(|(suffix, _)| !partners.contains_key(suffix))
+            {
+                bail!(
+                    "{} has `@{}`, and no `@{theirs}{suffix}`",
+                    shown(path),
+                    self.module.functions[id].name
+                );
+            }
+        }
+        sources.iter().map(|&(suffix, source)| self.pair([source, partners[1][suffix]])).collect()
+    }
+
+    /// Both sides get the same globals, and each its own function under the source's name.
+    fn pair(&self, entries: [FuncId; 2]) -> anyhow::Result<Pair> {
+        let (module, entries) = (&self.module, entries.map(Symbol::Function));
+        let reached: FxHashSet<Symbol> = module.reached_from(entries).into_iter().collect();
+        // The rest of the file may write an internal global, as any caller may write an exported one.
+        let others = module.symbols().filter(|symbol| !reached.contains(symbol));
+        let public: FxHashSet<&str> = others
+            .flat_map(|other| module.mentions(other))
+            .map(|symbol| &**module.name(symbol))
+            .collect();
+        let [before, after] = [0, 1].map(|side| {
+            let globals =
+                module.globals.keys().map(Symbol::Global).filter(|global| reached.contains(global));
+            let mut part = module.part(globals.chain([entries[side]]));
+            for global in part
+                .globals
+                .values_mut()
+                .filter(|global| public.contains(&*global.name) && !global.notes.is_constant)
+            {
+                global.linkage = Linkage::Exported;
+            }
+            for function in part.functions.values_mut() {
+                function.linkage = Linkage::Internal;
+                if function.name == *module.name(entries[side]) {
+                    (function.name, function.linkage) =
+                        (module.name(entries[0]).clone(), Linkage::Exported);
+                } else if function.name == *module.name(entries[1 - side]) {
+                    let what = format!(
+                        "a use of `@{}` by the function that it is paired with",
+                        function.name
+                    );
+                    let construct =
+                        Unmodelled { what, line: function.notes.line, omission: Omission::Meaning };
+                    function.notes.leave_out(construct);
+                    function.name = module.name(entries[1]).clone();
+                }
+            }
+            part
+        });
+        Ok(Pair {
+            name: module.name(entries[0]).to_string(),
+            ..Pair::new(before, after, self.stated.clone())?
+        })
+    }
+}
+
+impl Pair {
+    pub(super) fn of_files(mut before: Side, mut after: Side) -> anyhow::Result<Pair> {
+        if let Some(refused) = before.refused(false).or_else(|| after.refused(true)) {
+            return Ok(refused);
+        }
+        export_if_nothing_is(&mut before.module, &mut after.module);
+        let kept = symbols_by_name(&after.module);
+        for symbol in Vec::from_iter(before.module.symbols()) {
+            if before.module.notes(symbol).is_discardable
+                && !kept.contains_key(&**before.module.name(symbol))
+            {
+                before.module.set_linkage(symbol, Linkage::Internal);
+            }
+        }
+        Pair::new(before.module, after.module, [before.stated, after.stated].concat())
+    }
+
+    fn new(mut before: Module, mut after: Module, stated: Vec<Input>) -> anyhow::Result<Pair> {
+        let blind_spot = BlindSpot::against_proof(&before, &after);
+        let is_opaque = |module: &Module, symbol: Symbol| {
+            module
+                .notes(symbol)
+                .unmodelled
+                .iter()
+                .any(|construct| construct.omission == Omission::Meaning)
+        };
+        let edited = symbols_by_name(&after);
+        let namesakes =
+            before.symbols().filter_map(|old| Some((old, *edited.get(&**before.name(old))?)));
+        let opaque = Vec::from_iter(
+            namesakes.filter(|&(old, new)| is_opaque(&before, old) || is_opaque(&after, new)),
+        );
+        for (old, new) in opaque {
+            before.set_linkage(old, Linkage::Internal);
+            after.set_linkage(new, Linkage::Internal);
+        }
+        let pair = Pair { name: String::new(), before, after, stated, blind_spot };
+        if pair.blind_spot.is_none() || pair.can_be_run() {
+            check_interfaces(&pair.before, &pair.after)?;
+        }
+        Ok(pair)
+    }
+
+    pub(super) fn can_be_run(&self) -> bool {
+        self.before.exported_functions().next().is_some()
+    }
+}
+
+fn symbols_by_name(module: &Module) -> FxHashMap<&str, Symbol> {
+    module.symbols().map(|symbol| (&**module.name(symbol), symbol)).collect()
+}
+
+/// A file that exports nothing can only mean every function to be compared, and the globals that remain.
+fn export_if_nothing_is(before: &mut Module, after: &mut Module) {
+    if before.exported_functions().next().is_some() {
+        return;
+    }
+    let edited = symbols_by_name(after);
+    let namesakes =
+        Vec::from_iter(before.symbols().map(|old| (old, edited.get(&**before.name(old)).copied())));
+    for (old, new) in namesakes {
+        let is_own = before.notes(old).is_library;
+        if !is_own && (new.is_some() || matches!(old, Symbol::Function(_))) {
+            before.set_linkage(old, Linkage::Exported);
+            new.into_iter().for_each(|new| after.set_linkage(new, Linkage::Exported));
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Runs both sides of an edit in many worlds, which finds most differences long before a solver would.
+
+use std::collections::BTreeMap;
+
+use phizz_generators::InputSource;
+use phizz_ir::{FuncId, Linkage, Module, Symbol};
+use phizz_oracles::{Argument, BlindSpot, Counterexample, Ruling, Trial, World};
+use rustc_hash::FxHashSet;
+
+use super::sides::Pair;
+use crate::case::Input;
+use crate::check::Reference;
+
+/// How many times inputs are chosen for each function.
+const ROUNDS: u64 = 8;
+/// How many of a function's inputs are also tried with poison, `undef` and other globals.
+const VARIED: usize = 48;
+/// How much of each global is given other contents.
+const MAX_GLOBAL_BYTES: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct Tested {
+    /// For each exported function, the calls on which the two were run and compared.
+    pub(super) functions: BTreeMap<String, u64>,
+    pub(super) difference: Option<Box<Counterexample>>,
+    /// What kept a difference from counting.
+    pub(super) excuse: Option<BlindSpot>,
+}
+
+pub(super) fn test(Pair { before, after, stated, .. }: &Pair) -> Tested {
+    let (trial, mut tested) = (Trial::new(before, after), Tested::default());
+    tested.functions =
+        before.exported_functions().map(|(_, function)| (function.name.to_string(), 0)).collect();
+    for (old, function) in before.exported_functions() {
+        let new = after.function_named(&function.name).expect("the interfaces have been checked");
+        let stated =
+            stated.iter().filter(|input| input.callee(before) == Some(old)).map(Input::bits);
+        let mut seen = FxHashSet::default();
+        let inputs = stated
+            .chain(suggested([(before, old), (after, new)]))
+            .filter(|bits| seen.insert(bits.clone()));
+        let plain: Vec<World> = inputs.map(|bits| World::of(&bits)).collect();
+        for world in plain.iter().cloned().chain(varied(before, old, &plain)) {
+            let ruling = trial.run([old, new], &world);
+            let is_compared = matches!(ruling, Ruling::Agrees | Ruling::Differs(_));
+            *tested.functions.entry(function.name.to_string()).or_default() +=
+                u64::from(is_compared);
+            match ruling {
+                Ruling::Differs(found) => return Tested { difference: Some(found), ..tested },
+                Ruling::Excused(spot) => tested.excuse = Some(spot),
+                Ruling::Discarded | Ruling::Undecided | Ruling::Agrees => {}
+            }
+        }
+    }
+    tested
+}
+
+/// Each side's own constants and branches suggest inputs.
+fn suggested(sides: [(&Module, FuncId); 2]) -> impl Iterator<Item = Vec<u128>> {
+    let explore = move |round: u64| {
+        let (guide, function) = sides[round as usize % 2];
+        Reference::explore_seeded(guide, &InputSource::new(guide).only(function), round).samples
+    };
+    (0..ROUNDS).flat_map(explore).map(|sample| sample.input.bits())
+}
+
+/// What else a caller may do on the same numbers. A lone `main` is called once, on the globals as they are declared.
+fn varied(module: &Module, id: FuncId, plain: &[World]) -> Vec<World> {
+    let (function, mut random) = (&module.functions[id], fastrand::Rng::with_seed(0));
+    let is_closed = module.exported_functions().all(|(_, function)| &*function.name == "main");
+    let globals =
+        module.reached_from([Symbol::Function(id)]).into_iter().filter_map(|symbol| match symbol {
+            Symbol::Global(id) if !is_closed => Some(&module.globals[id]),
+            _ => None,
+        });
+    let globals = Vec::from_iter(
+        globals.filter(|global| global.linkage == Linkage::Exported && !global.notes.is_constant),
+    );
+    let zeros = [World::of(&vec![0; function.param_types().len()])];
+    let mut worlds = Vec::new();
+    for (index, world) in plain.iter().chain(&zeros).cycle().take(VARIED).enumerate() {
+        if index <= plain.len() {
+            worlds.extend(
+                [Argument::Poison, Argument::Undef]
+                    .into_iter()
+                    .flat_map(|vague| world.with_each(vague, module, function)),
+            );
+        }
+        let mut world = world.clone();
+        for global in &globals {
+            // Small numbers keep an index in range, and others reach more bits.
+            let byte = |offset: usize| {
+                if index % 2 == 1 {
+                    random.u8(..)
+                } else if offset.is_multiple_of(4) {
+                    random.u8(..4)
+                } else {
+                    0
+                }
+            };
+            world.write(
+                &global.name,
+                0,
+                &Vec::from_iter((0..global.size().min(MAX_GLOBAL_BYTES)).map(byte)),
+            );
+        }
+        worlds.extend((!globals.is_empty()).then_some(world));
+    }
+    worlds
+}

@@ -1,0 +1,156 @@
+//! What a search lets the outside do, and what it has to show of the state that a call leaves.
+//!
+//! A proof for any caller is an induction on calls. The invariant is that each *shared* global holds the same on both
+//! sides, whatever that is, and that every other still holds what it was declared with.
+
+use phizz_ir::{Constant, Datum, GlobalId, Linkage, Module, Op, Symbol, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::object::{Object, Role};
+use super::pairing::{AFTER, BEFORE, Pairing};
+use super::term::{Kind, Term, Terms};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Caller {
+    /// One call with numbers and null, on the globals as declared. It finds counterexamples, and proves nothing.
+    Test,
+    /// The one call of a lone `main`.
+    Only,
+    Any,
+}
+
+impl Caller {
+    /// The caller that a proof is about.
+    pub(super) fn of(module: &Module) -> Caller {
+        if module.exported_functions().all(|(_, function)| &*function.name == "main") {
+            Caller::Only
+        } else {
+            Caller::Any
+        }
+    }
+}
+
+/// The paired globals that can change from one call to the next.
+pub(super) fn shared_globals(pairing: &Pairing<'_>) -> Vec<[GlobalId; 2]> {
+    let exposed = pairing.modules.map(more_than_loaded);
+    let can_change = |pair: &[GlobalId; 2]| {
+        [BEFORE, AFTER].into_iter().any(|side| {
+            let global = &pairing.modules[side].globals[pair[side]];
+            !global.notes.is_constant
+                && global.size() > 0
+                && (global.linkage == Linkage::Exported || exposed[side].contains(&pair[side]))
+        })
+    };
+    pairing.globals().filter(can_change).collect()
+}
+
+/// The globals whose address is used for anything but loading from it.
+fn more_than_loaded(module: &Module) -> FxHashSet<GlobalId> {
+    let mut exposed = FxHashSet::default();
+    for datum in module.globals.values().flat_map(|global| &global.data) {
+        if let Datum::Address(Symbol::Global(id), _) = *datum {
+            exposed.insert(id);
+        }
+    }
+    for function in module.functions.values() {
+        let mut users: FxHashMap<Value, Vec<_>> = FxHashMap::default();
+        for inst in function.insts() {
+            let pointers = function
+                .data_operands(inst)
+                .iter()
+                .filter(|&&value| function.ty(value) == Type::Ptr);
+            pointers.for_each(|&value| users.entry(value).or_default().push(inst));
+        }
+        for &start in users.keys() {
+            let Some(Constant::Symbol(Symbol::Global(id))) = function.as_constant(start) else {
+                continue;
+            };
+            let (mut seen, mut pending) = (FxHashSet::default(), vec![start]);
+            while let Some(value) = pending.pop() {
+                for &inst in users.get(&value).into_iter().flatten() {
+                    match function.op(inst).plain() {
+                        Op::Load | Op::Foreign(phizz_ir::Foreign::IsAligned) => {}
+                        Op::PtrAdd | Op::Copy | Op::Phi | Op::Select => pending.extend(
+                            Some(function.result(inst)).filter(|&result| seen.insert(result)),
+                        ),
+                        _ => drop(exposed.insert(id)),
+                    }
+                }
+            }
+        }
+    }
+    exposed
+}
+
+/// The objects that `address` is computed from, and whether it may be computed from anything else.
+pub(super) fn roots(terms: &Terms, address: Term) -> (Vec<Object>, bool) {
+    let (mut objects, mut is_open, mut seen, mut pending) =
+        (Vec::new(), false, FxHashSet::default(), vec![address]);
+    while let Some(term) = pending.pop() {
+        match (terms[term].kind, &terms[term].args[..]) {
+            _ if !seen.insert(term) => {}
+            (Kind::Address(object), _) => objects.push(object),
+            (Kind::Pure(op), &[base, _]) if op.plain() == Op::PtrAdd => pending.push(base),
+            (Kind::Pure(Op::Select), &[_, then, otherwise]) => pending.extend([then, otherwise]),
+            (Kind::Unset | Kind::Poison, _) => {}
+            _ => is_open = true,
+        }
+    }
+    (objects, is_open)
+}
+
+/// The objects whose addresses the outside may have after a run of the original: those in `results`, in `visible`
+/// objects, and in any that these lead to.
+pub(super) fn escaped(
+    pairing: &Pairing<'_>,
+    terms: &Terms,
+    memory: Term,
+    results: &[Term],
+    visible: &[Object],
+) -> Vec<Object> {
+    let mentioned = |values: &[Term]| {
+        // An integer that is loaded may be an address, but the address that it is loaded from is no part of it.
+        let mut found = FxHashSet::default();
+        let mut pending = values.to_vec();
+        while let Some(term) = pending.pop() {
+            match terms[term].kind {
+                _ if !found.insert(term) => {}
+                Kind::Load | Kind::Byte => {
+                    let (address, bytes) = (terms[term].args[1], terms[term].ty.bytes());
+                    let met = terms
+                        .writes(terms[term].args[0])
+                        .filter(|write| !terms.misses(write, address, bytes));
+                    pending.extend(met.map(|write| write.value));
+                }
+                _ => pending.extend(&terms[term].args),
+            }
+        }
+        let objects = found.into_iter().filter_map(|term| {
+            if let Kind::Address(object) = terms[term].kind { Some(object) } else { None }
+        });
+        objects.collect::<Vec<Object>>()
+    };
+    let mut stores: Vec<_> =
+        terms.writes(memory).map(|write| (roots(terms, write.start), write.value)).collect();
+    let (mut reached, mut pending) =
+        (FxHashSet::default(), [mentioned(results), visible.to_vec()].concat());
+    while let Some(object) = pending.pop() {
+        if object.role == Role::Slot || !reached.insert(object) {
+            continue;
+        }
+        let stored =
+            stores.extract_if(.., |((targets, is_open), _)| *is_open || targets.contains(&object));
+        pending.extend(mentioned(&stored.map(|(_, value)| value).collect::<Vec<Term>>()));
+        if let Some(global @ Symbol::Global(_)) = pairing.symbol(BEFORE, object) {
+            pending.extend(
+                pairing.modules[BEFORE]
+                    .mentions(global)
+                    .into_iter()
+                    .map(|symbol| pairing.object(BEFORE, symbol)),
+            );
+        }
+    }
+    let mut reached = Vec::from_iter(reached);
+    reached.sort_unstable();
+    reached
+}

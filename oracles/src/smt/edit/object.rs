@@ -1,0 +1,63 @@
+//! The things that have an address.
+
+use phizz_ir::{Foreign, Function, Op};
+
+/// A function, global, stack slot or heap object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Object {
+    pub(super) number: u32,
+    /// There is none if it varies.
+    pub(super) size: Option<u32>,
+    /// How many low bits of its address are sure to be zero.
+    pub(super) low_zeros: u8,
+    pub(super) role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Role {
+    /// It lasts for the whole of what is being proved, and may be written.
+    Variable,
+    Constant,
+    /// It lasts, but may share its address, and may not always be written: a constant that can be merged with
+    /// another, or a slot with lifetime markers.
+    Shared,
+    /// A slot of a call that is followed. Another may get its address once it is gone.
+    Slot,
+    Heap,
+}
+
+impl Object {
+    pub(super) fn new(number: u32, size: Option<u32>, alignment: u64, role: Role) -> Object {
+        Object { number, size, low_zeros: alignment.trailing_zeros() as u8, role }
+    }
+
+    /// The slots of `function`, numbered from 0, for a proof that stays within one call of it.
+    pub(super) fn slots_of(function: &Function) -> Vec<Object> {
+        let markers =
+            function.insts().filter(|&inst| function.op(inst) == Op::Foreign(Foreign::LifetimeEnd));
+        let marked: Vec<_> =
+            markers.filter_map(|inst| function.as_constant(function.operands(inst)[0])).collect();
+        let object = |(slot, size): (phizz_ir::Slot, u32)| {
+            let is_marked = marked.contains(&phizz_ir::Constant::Slot(slot));
+            let role = if is_marked { Role::Shared } else { Role::Variable };
+            Object::new(slot.as_u32(), Some(size), function.notes.slot_alignment(slot), role)
+        };
+        function.slots().map(object).collect()
+    }
+
+    pub(super) fn is_lasting(self) -> bool {
+        !matches!(self.role, Role::Slot | Role::Heap)
+    }
+
+    /// Whether so many bytes from `offset` surely lie in it.
+    pub(super) fn holds(self, offset: i64, bytes: u32) -> bool {
+        self.size.is_some_and(|size| (0..=i64::from(size) - i64::from(bytes)).contains(&offset))
+    }
+
+    /// Whether the two can never share an address.
+    pub(super) fn is_apart_from(self, other: Object) -> bool {
+        self.role != Role::Shared
+            && other.role != Role::Shared
+            && (self.is_lasting() || other.is_lasting())
+    }
+}

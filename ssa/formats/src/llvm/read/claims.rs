@@ -1,0 +1,138 @@
+//! What is claimed of a value or an access, as instructions that give poison or are undefined where it is false.
+
+use phizz_ir::{
+    Binary, Cond, Constant, Derived, Foreign, MAX_OBJECT_BYTES, Omission, Op, Symbol, Type, Value,
+};
+
+use super::attributes::Attributes;
+use super::body::{Body, Values};
+use super::constants::signed;
+
+/// How many additions are followed back to find an address's object.
+const MAX_STEPS: usize = 8;
+
+/// A constant place in a slot or a global, or at its end.
+#[derive(Clone, Copy)]
+pub(super) struct Spot {
+    pub(super) offset: u64,
+    pub(super) size: u64,
+    alignment: u64,
+}
+
+impl<'a> Body<'a, '_> {
+    pub(super) fn enforce(&mut self, attributes: &Attributes<'a>, values: Values) -> Values {
+        if !self.scope.reading.checks() {
+            return values;
+        }
+        values.into_iter().map(|value| self.enforce_on(attributes, value)).collect()
+    }
+
+    /// `value`, but poison or undefined wherever an attribute is false of it.
+    fn enforce_on(&mut self, attributes: &Attributes<'a>, mut value: Value) -> Value {
+        let (ty, spot) = (self.code.ty(value), self.spot(value));
+        let mut is_outside: Option<Value> = None;
+        for &(low, high) in attributes.ranges.iter().filter(|_| ty.is_int()) {
+            let code = &mut self.code;
+            let distance = code.binary_with(Binary::Sub, value, low as i128);
+            let misses = code.compare_with(Cond::Uge, distance, high.wrapping_sub(low) as i128);
+            is_outside =
+                Some(is_outside.map_or(misses, |so_far| code.binary(Binary::And, so_far, misses)));
+        }
+        if attributes.nonnull && ty == Type::Ptr && spot.is_none() {
+            is_outside = Some(self.code.compare_with(Cond::Eq, value, 0));
+        }
+        value = is_outside.map_or(value, |is_outside| self.code.poison_if(is_outside, value));
+        if ty == Type::Ptr && self.scope.is_exact() {
+            value = self.enforce_on_pointee(attributes, value);
+        }
+        let is_plain = self.code.function.as_int(value).is_some() || self.spot(value).is_some();
+        if attributes.noundef && !is_plain {
+            self.code.value(Op::Derived(Derived::Noundef), ty, &[value]);
+        }
+        value
+    }
+
+    fn enforce_on_pointee(&mut self, attributes: &Attributes<'a>, mut pointer: Value) -> Value {
+        if let Some((bytes, at)) = attributes.dereferenceable_or_null
+            && self.allocated_bytes(pointer).is_none_or(|size| size < bytes.into())
+        {
+            self.scope.leave_out(at, Omission::Promise, "the attribute `dereferenceable_or_null`");
+        }
+        let aligned =
+            attributes.pointee_alignment.and_then(|bytes| self.is_aligned(pointer, bytes));
+        if let Some(is_aligned) = aligned {
+            let poison = self.code.function.constant(Type::Ptr, Constant::Poison);
+            pointer = self.code.select(is_aligned, pointer, poison);
+        }
+        match attributes.dereferenceable {
+            bytes if bytes > MAX_OBJECT_BYTES.into() => {
+                self.scope.leave_out(self.at, Omission::Promise, "so large a `dereferenceable`")
+            }
+            bytes if bytes > self.spot(pointer).map_or(0, |spot| spot.size - spot.offset) => {
+                let bytes = self.code.int(Type::I64, bytes.into());
+                self.code.effect(Op::Foreign(Foreign::Dereferenceable), &[pointer, bytes]);
+            }
+            _ => {}
+        }
+        pointer
+    }
+
+    /// The size of the heap object that `pointer` has just been given, if that is a constant.
+    fn allocated_bytes(&self, pointer: Value) -> Option<u128> {
+        let function = &self.code.function;
+        let inst = function.definition(pointer).filter(|&inst| function.op(inst) == Op::Alloc)?;
+        function.as_int(function.operands(inst)[0])
+    }
+
+    pub(super) fn require_aligned(&mut self, address: Value, bytes: u64) {
+        if self.scope.is_exact()
+            && let Some(is_aligned) = self.is_aligned(address, bytes)
+        {
+            self.require(is_aligned, true);
+        }
+    }
+
+    /// Behaviour is undefined unless the `i1` is known, and is `truth`.
+    pub(super) fn require(&mut self, condition: Value, truth: bool) {
+        let truth = self.code.int(Type::I1, truth.into());
+        self.code.value(Op::Pi(Cond::Eq), Type::I1, &[condition, truth]);
+    }
+
+    /// Nothing, if it plainly is.
+    fn is_aligned(&mut self, address: Value, bytes: u64) -> Option<Value> {
+        let is_plain = |spot: Spot| spot.alignment >= bytes && spot.offset.is_multiple_of(bytes);
+        if bytes == 1 || self.spot(address).is_some_and(is_plain) {
+            return None;
+        }
+        let bytes = self.code.int(Type::I64, bytes.into());
+        Some(self.code.value(Op::Foreign(Foreign::IsAligned), Type::I1, &[address, bytes]))
+    }
+
+    pub(super) fn spot(&self, mut address: Value) -> Option<Spot> {
+        let (function, mut offset) = (&self.code.function, 0_u64);
+        for _ in 0..MAX_STEPS {
+            let (size, alignment) = match function.as_constant(address) {
+                Some(Constant::Slot(slot)) => {
+                    (function.slot_size(slot).into(), function.notes.slot_alignment(slot))
+                }
+                Some(Constant::Symbol(symbol)) => {
+                    let size =
+                        if let Symbol::Global(id) = symbol { self.scope.sizes[id] } else { 0 };
+                    (size, self.module.notes(symbol).alignment())
+                }
+                _ => {
+                    let inst = function.definition(address)?;
+                    let (Op::PtrAdd, &[base, step]) = (function.op(inst), function.operands(inst))
+                    else {
+                        return None;
+                    };
+                    let step = u64::try_from(signed(Type::I64, function.as_int(step)?)).ok()?;
+                    (address, offset) = (base, offset.checked_add(step)?);
+                    continue;
+                }
+            };
+            return (offset <= size).then_some(Spot { offset, size, alignment });
+        }
+        None
+    }
+}

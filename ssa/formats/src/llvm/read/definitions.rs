@@ -1,0 +1,191 @@
+//! A function's header, and a global.
+
+use phizz_ir::{Conduct, Global, GlobalId, Linkage, Noted, Omission, ParamConduct, Type};
+
+use super::attributes::{Attributes, Place};
+use super::tokens::{Cursor, Kind, Token};
+use super::types::Ty;
+use super::{Scope, constants, object_size};
+use crate::Parsed;
+
+/// LLVM aligns a larger global on this many bytes, unless it says otherwise.
+const LARGE_GLOBAL: u64 = 16;
+
+pub(super) struct Header<'a> {
+    /// Those of the function and of its result.
+    pub(super) attributes: Attributes<'a>,
+    pub(super) result: Ty,
+    pub(super) params: Vec<(Ty, Attributes<'a>, Option<Token<'a>>)>,
+    /// Just inside the brace.
+    pub(super) body: Cursor<'a>,
+}
+
+/// A global, up to its contents.
+pub(super) struct GlobalHeader<'a> {
+    attributes: Attributes<'a>,
+    ty: Ty,
+    contents: Cursor<'a>,
+}
+
+impl Attributes<'_> {
+    pub(super) fn linkage(&self) -> Linkage {
+        if self.is_internal { Linkage::Internal } else { Linkage::Exported }
+    }
+
+    /// The promises of a function or a call that has these attributes, and `params`.
+    pub(super) fn conduct_with<'p>(
+        &self,
+        params: impl Iterator<Item = (u64, &'p Attributes<'p>)>,
+    ) -> Conduct {
+        let of_scalars = |(count, attributes): (u64, &Attributes<'_>)| {
+            let param = ParamConduct { is_known: attributes.noundef, ..attributes.param.clone() };
+            std::iter::repeat_n(param, count as usize)
+        };
+        let mut params: Vec<ParamConduct> = params.flat_map(of_scalars).collect();
+        while params.pop_if(|param| *param == ParamConduct::default()).is_some() {}
+        Conduct { params, ..self.conduct.clone() }
+    }
+
+    fn describe(&self, notes: &mut Noted) {
+        notes.interface.extend(self.interface.iter().chain(&self.convention).cloned());
+        notes.interface.extend(self.is_mergeable.then(|| "unnamed_addr".to_owned()));
+        notes.is_discardable = self.is_discardable;
+    }
+}
+
+impl Header<'_> {
+    /// With each aggregate taken apart.
+    pub(super) fn signature(&self) -> (Vec<Type>, Vec<Type>) {
+        (
+            self.params.iter().flat_map(|(ty, ..)| ty.scalar_types()).collect(),
+            self.result.scalar_types(),
+        )
+    }
+
+    pub(super) fn conduct(&self) -> Conduct {
+        let params = self.params.iter().map(|(ty, attributes, _)| (ty.scalar_count, attributes));
+        self.attributes.conduct_with(params)
+    }
+
+    pub(super) fn describe(&self, notes: &mut Noted) {
+        self.attributes.describe(notes);
+        notes.interface.extend(passing(&self.attributes, self.params.iter().map(|param| &param.1)));
+        // Two aggregates may have the same scalars, and be passed differently.
+        let shapes = self.params.iter().map(|(ty, ..)| ty).chain([&self.result]);
+        let aggregates = shapes.enumerate().filter(|(_, ty)| ty.scalar_count > 1);
+        notes.interface.extend(
+            aggregates.map(|(index, ty)| format!("an aggregate of {} bytes at {index}", ty.size)),
+        );
+        (notes.is_mergeable, notes.alignment) = (self.attributes.is_mergeable, Some(1));
+        notes.conduct = self.conduct();
+    }
+}
+
+/// How a function or a call has its result and its parameters passed.
+pub(super) fn passing<'p>(
+    result: &'p Attributes<'p>,
+    params: impl Iterator<Item = &'p Attributes<'p>>,
+) -> impl Iterator<Item = String> {
+    let of_result = result.passing.iter().map(|word| format!("{word} on the result"));
+    of_result.chain(params.zip(1..).flat_map(|(param, number)| {
+        param.passing.iter().map(move |word| format!("{word} on parameter {number}"))
+    }))
+}
+
+impl<'a> Scope<'a> {
+    /// What follows `define`.
+    pub(super) fn header(&self, at: Cursor<'a>) -> Parsed<Header<'a>> {
+        let mut header = self.prototype(at, false)?;
+        while !header.body.eat("{") {
+            self.trailer(&mut header.body, &mut header.attributes)?;
+        }
+        self.refuse_allocator(&header.attributes);
+        header.params.iter().for_each(|(_, attributes, _)| self.refuse_allocator(attributes));
+        Ok(header)
+    }
+
+    /// What follows `declare`.
+    pub(super) fn declaration(&self, mut at: Cursor<'a>) -> Parsed<Header<'a>> {
+        while at.peek().kind == Kind::Metadata {
+            self.attachment(&mut at, &mut Attributes::default())?;
+        }
+        let mut header = self.prototype(at, true)?;
+        self.trailers(&mut header.body, &mut header.attributes).map(|()| header)
+    }
+
+    pub(super) fn refuse_allocator(&self, attributes: &Attributes<'a>) {
+        if let Some(at) = attributes.allocator {
+            self.leave_out(
+                at,
+                Omission::Meaning,
+                format_args!("the attribute `{}`", at.peek().text),
+            );
+        }
+    }
+
+    fn prototype(&self, mut at: Cursor<'a>, may_vary: bool) -> Parsed<Header<'a>> {
+        let attributes = self.attributes(&mut at, Place::Result)?;
+        let result = self.types.read_value_type(&mut at)?;
+        at.take(Kind::Global, "the function's name")?;
+        at.expect("(")?;
+        let params = at.list(")", |at| match at.keyword() {
+            "..." if may_vary => at.skip().map(|()| None),
+            "..." => Err(at.unsupported("a variable number of arguments")),
+            _ => {
+                let (ty, attributes) =
+                    (self.types.read_value_type(at)?, self.attributes(at, Place::Parameter)?);
+                Ok(Some((ty, attributes, (at.peek().kind == Kind::Local).then(|| at.next()))))
+            }
+        })?;
+        Ok(Header { attributes, result, params: params.into_iter().flatten().collect(), body: at })
+    }
+
+    pub(super) fn global_header(
+        &mut self,
+        id: GlobalId,
+        global: &mut Global,
+        mut at: Cursor<'a>,
+    ) -> Parsed<GlobalHeader<'a>> {
+        if let word @ ("external" | "extern_weak") = at.keyword() {
+            global.linkage = Linkage::Internal;
+            return Err(at.unsupported(format_args!("a global that is `{word}`")));
+        }
+        let attributes = self.attributes(&mut at, Place::Result)?;
+        global.linkage = attributes.linkage();
+        match at.keyword() {
+            "constant" => drop(self.read_only.insert(id)),
+            "global" => {}
+            word @ ("alias" | "ifunc") => return Err(at.unsupported(format_args!("an `{word}`"))),
+            _ => return Err(at.expected("`global` or `constant`")),
+        }
+        at.next();
+        let (start, ty) = (at, self.types.read(&mut at)?);
+        self.sizes[id] = object_size(&ty, 1, start)?.into();
+        self.replaceable.extend(attributes.is_replaceable.then_some(phizz_ir::Symbol::Global(id)));
+        Ok(GlobalHeader { attributes, ty, contents: at })
+    }
+
+    pub(super) fn global(
+        &self,
+        id: GlobalId,
+        global: &mut Global,
+        header: GlobalHeader<'a>,
+    ) -> Parsed<()> {
+        let GlobalHeader { mut attributes, ty, contents } = header;
+        let (mut at, mut poisoned) = (contents, Vec::new());
+        constants::lay_out(&self.constant(&ty, &mut at)?, &ty, 0, &mut global.data, &mut poisoned)
+            .ok_or_else(|| contents.unsupported("part of an address, in a global,"))?;
+        self.trailers(&mut at, &mut attributes)?;
+        if self.is_exact() {
+            let (notes, is_constant) = (&mut *global.notes, self.read_only.contains(&id));
+            let least = if ty.size > LARGE_GLOBAL { LARGE_GLOBAL } else { 1 };
+            let preferred = self.types.preferred_alignment(&ty).max(least);
+            attributes.describe(notes);
+            notes.interface.extend(is_constant.then(|| "constant".to_owned()));
+            notes.alignment = Some(attributes.alignment.unwrap_or(preferred));
+            notes.is_mergeable = attributes.is_mergeable && is_constant;
+            (notes.is_constant, notes.poisoned) = (is_constant, poisoned);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,59 @@
+//! What is true of each outside function that is modelled. An attribute that says no more than this is harmless.
+
+use phizz_ir::{Access, Acts, Conduct, Escapes, ParamConduct};
+
+/// Enough for a `printf`. An attribute on a later argument is left out.
+const MAX_PARAMS: usize = 32;
+
+/// `name` is that of a function of the C library, or of an intrinsic without `llvm.` and its types.
+pub(super) fn conduct_of(name: &str) -> Conduct {
+    let param = |spares: Access, withholds: Escapes| ParamConduct {
+        spares,
+        withholds,
+        ..ParamConduct::default()
+    };
+    let (read, untouched) =
+        (param(Access::WRITE, Escapes::all()), param(Access::all(), Escapes::all()));
+    let pure = Conduct {
+        never: Acts::all() - Acts::SHARE_RESULT,
+        spares_arguments: Access::all(),
+        spares_hidden: Access::all(),
+        spares_other: Access::all(),
+        ..Conduct::default()
+    };
+    let with_params = |params: Vec<ParamConduct>| Conduct {
+        spares_arguments: Access::empty(),
+        params,
+        ..pure.clone()
+    };
+    match name {
+        "malloc" | "calloc" => {
+            Conduct { never: Acts::all(), spares_hidden: Access::empty(), ..pure }
+        }
+        "free" => Conduct {
+            never: pure.never - Acts::FREE,
+            spares_hidden: Access::empty(),
+            ..with_params(vec![param(Access::empty(), Escapes::all())])
+        },
+        "memcpy" | "memmove" | "memset" | "memcpy.inline" | "memset.inline" => with_params(vec![
+            ParamConduct { is_returned: true, ..param(Access::READ, Escapes::all()) },
+            read,
+        ]),
+        "memcmp" | "bcmp" | "strcmp" | "strlen" => {
+            Conduct { spares_arguments: Access::WRITE, ..with_params(vec![read; 2]) }
+        }
+        "printf" | "puts" | "putchar" => Conduct {
+            never: Acts::UNWIND | Acts::FREE | Acts::REACH_UP,
+            params: vec![read; MAX_PARAMS],
+            ..Conduct::default()
+        },
+        "exit" | "abort" | "trap" | "ubsantrap" => Conduct {
+            never: pure.never - Acts::STAY,
+            spares_hidden: Access::empty(),
+            spares_other: if name == "exit" { Access::empty() } else { Access::all() },
+            ..pure
+        },
+        "lifetime.start" | "lifetime.end" => with_params(vec![untouched; 2]),
+        _ => pure,
+    }
+}

@@ -1,0 +1,141 @@
+//! What a call promises to do and not to do, as LLVM's attributes say it. Breaking a promise is undefined.
+
+use std::ops::Range;
+
+use bitflags::bitflags;
+
+bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Access: u8 {
+        const READ = 1;
+        const WRITE = 2;
+    }
+
+    /// Things that a call may do, itself or through its callees.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Acts: u8 {
+        const UNWIND = 1;
+        const SYNCHRONIZE = 1 << 1;
+        /// Free an object that is older than the call.
+        const FREE = 1 << 2;
+        /// Enter the callee again.
+        const RECURSE = 1 << 3;
+        /// Go round a loop for ever, with no effect.
+        const SPIN = 1 << 4;
+        /// Never come back, in whatever way.
+        const STAY = 1 << 5;
+        /// Touch its caller's stack slots.
+        const REACH_UP = 1 << 6;
+        /// Return a pointer that something else has too.
+        const SHARE_RESULT = 1 << 7;
+    }
+
+    /// Where a copy of a pointer may end up.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Escapes: u8 {
+        const RESULT = 1;
+        const ELSEWHERE = 2;
+        /// Only its bits get out, as through a comparison.
+        const BITS = 4;
+    }
+}
+
+/// Each field is what is ruled out, so the default promises nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Conduct {
+    pub never: Acts,
+    /// Accesses through pointer arguments.
+    pub spares_arguments: Access,
+    /// Accesses of the heap's bookkeeping and of the output.
+    pub spares_hidden: Access,
+    /// Accesses of all else, but for its own objects and constants.
+    pub spares_other: Access,
+    /// By position. Those at the end that promise nothing may be missing.
+    pub params: Vec<ParamConduct>,
+    pub finite_loops: FiniteLoops,
+}
+
+/// Which of a function's own loops never [spin](Acts::SPIN).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum FiniteLoops {
+    #[default]
+    None,
+    Some,
+    All,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ParamConduct {
+    pub spares: Access,
+    pub withholds: Escapes,
+    pub is_never_freed: bool,
+    /// It is the call's result.
+    pub is_returned: bool,
+    /// It is neither `undef` nor poison. The function's own instructions check that.
+    pub is_known: bool,
+    /// The bytes from it that are written before they are read, and before the call returns.
+    pub initializes: Vec<Range<i64>>,
+}
+
+impl Conduct {
+    pub fn param(&self, index: usize) -> &ParamConduct {
+        static NONE: ParamConduct = ParamConduct {
+            spares: Access::empty(),
+            withholds: Escapes::empty(),
+            is_never_freed: false,
+            is_returned: false,
+            is_known: false,
+            initializes: Vec::new(),
+        };
+        self.params.get(index).unwrap_or(&NONE)
+    }
+
+    /// The accesses that the call never makes through this parameter.
+    pub fn spares_through(&self, index: usize) -> Access {
+        self.spares_arguments | self.param(index).spares
+    }
+
+    /// Whether every loop of the function may be assumed to end, or to have an effect.
+    pub fn loops_end(&self) -> bool {
+        self.never.intersects(Acts::SPIN | Acts::STAY) || self.finite_loops == FiniteLoops::All
+    }
+
+    /// A promise of `claimed` that does not follow from this conduct, by its name in LLVM.
+    pub fn lacks(&self, claimed: &Conduct) -> Option<&'static str> {
+        const ACTS: [(Acts, &str); 8] = [
+            (Acts::UNWIND, "nounwind"),
+            (Acts::SYNCHRONIZE, "nosync"),
+            (Acts::FREE, "nofree"),
+            (Acts::RECURSE, "norecurse"),
+            (Acts::SPIN, "mustprogress"),
+            (Acts::STAY, "willreturn"),
+            (Acts::REACH_UP, "tail"),
+            (Acts::SHARE_RESULT, "noalias"),
+        ];
+        let acts = ACTS.map(|(act, name)| (self.never.contains(claimed.never & act), name));
+        let keeps_to_memory = self.spares_arguments.contains(claimed.spares_arguments)
+            && self.spares_hidden.contains(claimed.spares_hidden)
+            && self.spares_other.contains(claimed.spares_other);
+        let loops_end = self.loops_end() || claimed.finite_loops == FiniteLoops::None;
+        let params = claimed.params.iter().enumerate().flat_map(|(index, claimed)| {
+            let own = self.param(index);
+            let is_written = |wanted: &Range<i64>| {
+                own.initializes.iter().any(|own| own.start <= wanted.start && wanted.end <= own.end)
+            };
+            let access = match claimed.spares {
+                Access::READ => "writeonly",
+                Access::WRITE => "readonly",
+                _ => "readnone",
+            };
+            [
+                (self.spares_through(index).contains(claimed.spares), access),
+                (own.withholds.contains(claimed.withholds), "captures"),
+                (!claimed.is_never_freed || self.never.contains(Acts::FREE), "nofree"),
+                (!claimed.is_returned || own.is_returned, "returned"),
+                (claimed.initializes.iter().all(is_written), "initializes"),
+            ]
+        });
+        let rest = [(keeps_to_memory, "memory"), (loops_end, "llvm.loop.mustprogress")];
+        acts.into_iter().chain(rest).chain(params).find(|&(holds, _)| !holds).map(|(_, name)| name)
+    }
+}
