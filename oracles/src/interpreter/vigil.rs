@@ -36,6 +36,8 @@ struct Vigil<'a> {
     /// Each parameter that points to an object, and that object.
     routes: SmallVec<[(usize, usize); 4]>,
     returned: Option<Val>,
+    /// What is promised of pointer arguments that are no object's address, and so cannot be told from each other.
+    withholds_unplaced: Escapes,
     /// What this call and all those around it rule out.
     all_never: Acts,
     all_spare_hidden: Access,
@@ -93,7 +95,7 @@ impl<'a> Vigils<'a> {
             .iter()
             .enumerate()
             .filter(|(_, (ty, value))| *ty == Type::Ptr && value.is_known());
-        let mut routes = SmallVec::new();
+        let mut routes: SmallVec<[(usize, usize); 4]> = SmallVec::new();
         for (index, address) in pointers.map(|(index, (_, value))| (index, value.bits as u64)) {
             routes.extend(memory.object_at(address).map(|(object, _)| (index, object)));
             let moved = |range: &Range<i64>| {
@@ -110,6 +112,8 @@ impl<'a> Vigils<'a> {
             .last()
             .map(|outer| (outer.all_never, outer.all_spare_hidden))
             .unwrap_or_default();
+        let unplaced = call.arguments.iter().enumerate().filter(|&(index, (ty, _))| *ty == Type::Ptr && routes.iter().all(|route| route.0 != index));
+        let withholds_unplaced = unplaced.map(|(index, _)| conduct.param(index).withholds).collect();
         self.begun += 1;
         self.barred[call.callee] += u32::from(conduct.never.contains(Acts::RECURSE));
         self.open.push(Vigil {
@@ -120,6 +124,7 @@ impl<'a> Vigils<'a> {
             first_own: memory.object_count(),
             callers_slots: call.callers_slots.clone(),
             routes,
+            withholds_unplaced,
             returned: returned.map(|(_, &(_, value))| value),
             all_never: never | conduct.never,
             all_spare_hidden: spares_hidden | conduct.spares_hidden,
@@ -142,12 +147,9 @@ impl<'a> Vigils<'a> {
                 const WHAT: &str = "returns something else than its `returned` argument";
                 self.judge(argument != *result, argument.is_known() && result.is_known(), WHAT)?;
             }
-            let pointers =
-                results.iter().filter(|(ty, value)| *ty == Type::Ptr && value.is_known());
-            for (object, kind) in
-                pointers.filter_map(|(_, value)| memory.object_at(value.bits as u64))
-            {
-                self.check_capture(&vigil, object, kind, Escapes::RESULT)?;
+            for (_, pointer) in results.iter().filter(|(ty, _)| *ty == Type::Ptr) {
+                self.check_capture(&vigil, owner(pointer, memory), Escapes::RESULT)?;
+                let Some((object, _)) = owner(pointer, memory) else { continue };
                 let (is_old, is_shared) =
                     (object < vigil.first_own, self.record(object).has_escaped);
                 if vigil.conduct.never.contains(Acts::SHARE_RESULT)
@@ -233,24 +235,23 @@ impl<'a> Vigils<'a> {
     /// The address `pointer` is stored at `target`, or with none is made an integer.
     pub(super) fn escape(
         &mut self,
-        pointer: u64,
-        target: Option<u64>,
+        pointer: &Val, target: Option<u64>,
         memory: &Memory<'_>,
     ) -> Result<(), Stop> {
-        let Some((object, kind)) = memory.object_at(pointer) else { return Ok(()) };
+        let owner = owner(pointer, memory);
         let slot = target
             .and_then(|target| memory.object_at(target))
             .filter(|&(_, kind)| kind == Kind::Slot);
         let how = if target.is_some() { Escapes::ELSEWHERE } else { Escapes::BITS };
         let outlives = |vigil: &&Vigil<'_>| {
-            object < vigil.first_own && slot.is_none_or(|(slot, _)| slot < vigil.first_own)
+            [owner, slot].iter().flatten().all(|&(object, _)| object < vigil.first_own)
         };
         self.open
             .iter()
             .rev()
             .take_while(outlives)
-            .try_for_each(|vigil| self.check_capture(vigil, object, kind, how))?;
-        if !self.record(object).has_escaped {
+            .try_for_each(|vigil| self.check_capture(vigil, owner, how))?;
+        if let Some((object, _)) = owner.filter(|&(object, _)| !self.record(object).has_escaped) {
             *self.record_mut(object) = Record { has_escaped: true, ..Record::default() };
         }
         Ok(())
@@ -259,17 +260,15 @@ impl<'a> Vigils<'a> {
     /// A pointer that gets out against `captures` is undefined to use, which is not tracked.
     fn check_capture(
         &self,
-        vigil: &Vigil<'_>,
-        object: usize,
-        kind: Kind,
-        how: Escapes,
-    ) -> Result<(), Stop> {
+        vigil: &Vigil<'_>, owner: Option<(usize, Kind)>, how: Escapes) -> Result<(), Stop> {
+        const WHAT: &str = "lets a pointer out, against `captures`";
+        let Some((object, kind)) = owner else { return self.judge(vigil.withholds_unplaced.contains(how), false, WHAT) };
         let mut forbidden =
             vigil.routes_to(object).map(|index| vigil.conduct.param(index).withholds.contains(how));
         let may_break = forbidden.clone().any(|it| it);
         let is_sure = !self.has_other_way(vigil, object, kind) && forbidden.all(|it| it);
         if may_break && (is_sure || self.is_cautious) {
-            return Err(Stop::Undecided("lets a pointer out, against `captures`"));
+            return Err(Stop::Undecided(WHAT));
         }
         Ok(())
     }
@@ -314,4 +313,8 @@ impl<'a> Vigils<'a> {
         self.records.resize(self.records.len().max(object + 1), Record::default());
         &mut self.records[object]
     }
+}
+
+fn owner(pointer: &Val, memory: &Memory<'_>) -> Option<(usize, Kind)> {
+    memory.object_at(pointer.bits as u64).filter(|_| pointer.is_known())
 }

@@ -138,7 +138,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 "has the address of a local and of another object as numbers",
             ));
         }
-        self.vigils.escape(pointer.bits as u64, None, &self.memory)
+        self.vigils.escape(pointer, None, &self.memory)
     }
 
     pub(super) fn watch_access(
@@ -151,8 +151,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             let access = if stored.is_some() { Access::WRITE } else { Access::READ };
             self.vigils.access(address..address + u64::from(ty.bytes()), access, &self.memory)?;
         }
-        match stored.filter(|value| ty == Type::Ptr && value.is_known()) {
-            Some(pointer) => self.vigils.escape(pointer.bits as u64, Some(address), &self.memory),
+        match stored.filter(|_| ty == Type::Ptr) {
+            Some(pointer) => self.vigils.escape(pointer, Some(address), &self.memory),
             None => Ok(()),
         }
     }

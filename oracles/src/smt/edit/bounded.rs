@@ -8,7 +8,9 @@
 
 use std::collections::BTreeMap;
 
-use phizz_ir::{Binary, Foreign, FuncId, Linkage, Semantics, Symbol, Type};
+use phizz_ir::{Binary, Foreign, FuncId, GlobalId, Linkage, Semantics, Symbol, Type};
+
+use rustc_hash::FxHashSet;
 
 use super::caller::{Caller, escaped, roots, shared_globals};
 use super::evaluate::Sample;
@@ -79,8 +81,10 @@ fn search_as(caller: Caller, pairing: &Pairing<'_>, options: &Options) -> (Verdi
         is_vacuous |= search.horizon <= search.shortest;
     }
     let may_race = after.functions.values().any(super::races::may_race);
+    // Something that was not given to the prover may use an internal global by its name.
+    let must_match = |pair: &[GlobalId; 2]| shared.contains(pair) || before.globals[pair[BEFORE]].name == after.globals[pair[AFTER]].name;
     let verdict = match horizon {
-        _ if may_race || !shared.iter().all(|&pair| pairing.start_alike(pair)) => Verdict::Unknown,
+        _ if may_race || !pairing.globals().filter(must_match).all(|pair| pairing.start_alike(pair)) => Verdict::Unknown,
         u64::MAX => Verdict::Proved(Method::Exhaustion),
         _ if is_vacuous => Verdict::Unknown,
         _ => Verdict::Bounded { steps: horizon - 1 },
@@ -116,6 +120,7 @@ struct Search<'a, 's> {
     terms: Terms,
     solver: &'s mut Solver,
     arguments: Vec<Term>,
+    replayed: FxHashSet<World>,
     /// Turns not taken, by the original's steps and then by age.
     waiting: BTreeMap<(u64, usize), (Path, usize, Option<u128>)>,
     queued: usize,
@@ -148,8 +153,7 @@ impl<'a, 's> Search<'a, 's> {
             entry,
             terms,
             solver,
-            arguments,
-            waiting,
+            arguments, replayed: FxHashSet::default(), waiting,
             queued: 0,
             horizon: u64::MAX,
             shortest: u64::MAX,
@@ -397,7 +401,7 @@ impl<'a, 's> Search<'a, 's> {
     }
 
     /// A model does not say which arguments are poison or `undef`, so each is tried.
-    fn replay(&self, model: &Model) -> Option<Box<Counterexample>> {
+    fn replay(&mut self, model: &Model) -> Option<Box<Counterexample>> {
         let (pairing, (arguments, cells)) =
             (self.setting.pairing, model.split_at(self.arguments.len()));
         let (module, number) =
@@ -426,7 +430,7 @@ impl<'a, 's> Search<'a, 's> {
         let vague = [Argument::Poison, Argument::Undef]
             .map(|argument| changed.with_each(argument, module, function));
         let mut worlds = [vec![declared, changed], vague.concat()].concat();
-        worlds.dedup();
+        worlds.retain(|world| self.replayed.insert(world.clone()));
         worlds.iter().find_map(|world| match self.setting.trial.run(self.entry, world) {
             Ruling::Differs(found) => Some(found),
             _ => None,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use phizz_generators::InputSource;
-use phizz_ir::{FuncId, Linkage, Module, Symbol};
+use phizz_ir::{FuncId, Linkage, Module, Symbol, Type};
 use phizz_oracles::{Argument, BlindSpot, Counterexample, Ruling, Trial, World};
 use rustc_hash::FxHashSet;
 
@@ -11,8 +11,8 @@ use super::sides::Pair;
 use crate::case::Input;
 use crate::check::Reference;
 
-/// How many times inputs are chosen for each function.
-const ROUNDS: u64 = 8;
+/// How many times inputs are chosen for each function, by each side.
+const ROUNDS: u64 = 4;
 /// How many of a function's inputs are also tried with poison, `undef` and other globals.
 const VARIED: usize = 48;
 /// How much of each global is given other contents.
@@ -36,8 +36,8 @@ pub(super) fn test(Pair { before, after, stated, .. }: &Pair) -> Tested {
         let stated =
             stated.iter().filter(|input| input.callee(before) == Some(old)).map(Input::bits);
         let mut seen = FxHashSet::default();
-        let inputs = stated
-            .chain(suggested([(before, old), (after, new)]))
+        let zeros = vec![0; function.param_types().len()];
+        let inputs = stated.chain(suggested([(before, old), (after, new)])).chain([zeros])
             .filter(|bits| seen.insert(bits.clone()));
         let plain: Vec<World> = inputs.map(|bits| World::of(&bits)).collect();
         for world in plain.iter().cloned().chain(varied(before, old, &plain)) {
@@ -61,7 +61,11 @@ fn suggested(sides: [(&Module, FuncId); 2]) -> impl Iterator<Item = Vec<u128>> {
         let (guide, function) = sides[round as usize % 2];
         Reference::explore_seeded(guide, &InputSource::new(guide).only(function), round).samples
     };
-    (0..ROUNDS).flat_map(explore).map(|sample| sample.input.bits())
+    let (module, function) = sides[0];
+    let rounds = if module.functions[function].param_types().any(Type::is_int) { ROUNDS } else { 0 };
+    // Where neither side is defined on any input so far, more rounds would only spend their fuel.
+    let both = (0..rounds).map(move |round| Vec::from_iter([2 * round, 2 * round + 1].into_iter().flat_map(explore)));
+    both.take_while(|samples| !samples.is_empty()).flatten().map(|sample| sample.input.bits())
 }
 
 /// What else a caller may do on the same numbers. A lone `main` is called once, on the globals as they are declared.
@@ -76,10 +80,9 @@ fn varied(module: &Module, id: FuncId, plain: &[World]) -> Vec<World> {
     let globals = Vec::from_iter(
         globals.filter(|global| global.linkage == Linkage::Exported && !global.notes.is_constant),
     );
-    let zeros = [World::of(&vec![0; function.param_types().len()])];
     let mut worlds = Vec::new();
-    for (index, world) in plain.iter().chain(&zeros).cycle().take(VARIED).enumerate() {
-        if index <= plain.len() {
+    for (index, world) in plain.iter().cycle().take(VARIED).enumerate() {
+        if index < plain.len() {
             worlds.extend(
                 [Argument::Poison, Argument::Undef]
                     .into_iter()

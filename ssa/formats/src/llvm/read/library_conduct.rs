@@ -5,6 +5,18 @@ use phizz_ir::{Access, Acts, Conduct, Escapes, ParamConduct};
 /// Enough for a `printf`. An attribute on a later argument is left out.
 const MAX_PARAMS: usize = 32;
 
+/// Functions whose meaning LLVM takes from their name, even where a module defines them. These are the ones on
+/// integers, strings and memory.
+pub(super) const BUILT_IN: &[&str] = &[
+    "abort", "abs", "aligned_alloc", "atoi", "atol", "atoll", "bcmp", "bcopy", "bzero", "calloc", "exit", "ffs", "ffsl",
+    "ffsll", "fls", "flsl", "flsll", "free", "htonl", "htons", "isascii", "isdigit", "labs", "llabs", "malloc", "memalign",
+    "memccpy", "memchr", "memcmp", "memcpy", "memmove", "mempcpy", "memrchr", "memset", "ntohl", "ntohs", "putchar", "puts",
+    "qsort", "realloc", "reallocarray", "stpcpy", "stpncpy", "strcasecmp", "strcat", "strchr", "strcmp", "strcoll", "strcpy",
+    "strcspn", "strdup", "strlcat", "strlcpy", "strlen", "strncasecmp", "strncat", "strncmp", "strncpy", "strndup",
+    "strnlen", "strpbrk", "strrchr", "strspn", "strstr", "strtol", "strtoll", "strtoul", "strtoull", "toascii", "valloc",
+    "_ZdaPv", "_ZdlPv", "_Znam", "_Znwm",
+];
+
 /// `name` is that of a function of the C library, or of an intrinsic without `llvm.` and its types.
 pub(super) fn conduct_of(name: &str) -> Conduct {
     let param = |spares: Access, withholds: Escapes| ParamConduct {
