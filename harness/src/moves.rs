@@ -19,6 +19,22 @@
 //!     "r1 should hold the old r0, but holds the old r1: step 1 spoiled it"
 //! );
 //! ```
+//!
+//! A register's number stands for all of it. Give `rax` and `eax`, or `x0` and `w0`, one number, and say
+//! which is meant with the move's [`Width`]:
+//!
+//! ```
+//! use phizz::moves::{Location::Register, Move, Sequence, Step, Verdict, Width, prove};
+//!
+//! let (rax, rbx) = (Register(0), Register(3));
+//! let eax_from_ebx = Move { width: Width::W32, ..Move::new(rax, rbx) };
+//! let sequence = Sequence {
+//!     want: vec![Move::new(rax, rbx)],
+//!     scratch: vec![],
+//!     steps: vec![Step::Mov(eax_from_ebx)],
+//! };
+//! assert!(matches!(prove(&sequence), Ok(Verdict::Refuted(_))));
+//! ```
 
 pub use phizz_ir::moves::{Conflict, Location, Move, Sequence, Source, Step, Width};
 pub use phizz_oracles::smt::moves::{Refutation, Verdict};

@@ -22,6 +22,7 @@ mod page;
 mod project;
 mod prove;
 mod reduce;
+mod registers;
 mod rules;
 mod scale;
 mod shapes;

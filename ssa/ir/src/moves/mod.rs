@@ -4,6 +4,7 @@
 //! Registers have 64 bits, and are written as on x86-64: a 32-bit write clears the upper half, and a
 //! narrower one leaves the other bits alone. The stack is little-endian bytes, so slots may overlap.
 
+mod names;
 mod text;
 
 use std::fmt;
@@ -13,7 +14,8 @@ pub use text::MoveFile;
 /// Where a value can be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Location {
-    /// The register with this number.
+    /// The whole register with this number. Different numbers share no bits, so `rax` and `eax` are
+    /// one number, and a move's [`Width`] tells them apart.
     Register(u32),
     /// The stack, from this byte offset up.
     Stack(i32),

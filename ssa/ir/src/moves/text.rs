@@ -4,6 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 
+use super::names::{Meaning, first_overlap, is_zero_register};
 use super::{Conflict, Location, Move, Sequence, Source, Step, Width};
 use crate::text::parse_number;
 use crate::{SourceError, Span, Type, did_you_mean};
@@ -99,9 +100,22 @@ struct Reader<'a> {
     /// What is left of the line.
     rest: &'a str,
     file: MoveFile,
-    numbers: FxHashMap<&'a str, u32>,
+    numbers: FxHashMap<String, u32>,
+    /// Where each register is first named, by number.
+    first_names: Vec<&'a str>,
+    /// Scratch registers that are named by a part whose writes leave the rest alone.
+    partial_scratch: Vec<Operand<'a>>,
     want_spans: Vec<Span>,
     scratch_spans: Vec<Span>,
+}
+
+/// A location as it is written.
+#[derive(Clone, Copy)]
+struct Operand<'a> {
+    location: Location,
+    name: &'a str,
+    /// The width that its name implies, as that of `eax` does.
+    width: Option<Width>,
 }
 
 type Read<T> = Result<T, SourceError>;
@@ -115,7 +129,7 @@ impl<'a> Reader<'a> {
             let hint = hint.unwrap_or(format!("; a line starts with {}", KEYWORDS.join(", ")));
             return Err(self.error(keyword, format!("unknown operation `{keyword}`{hint}")));
         }
-        let width = self.width()?.unwrap_or(Width::W64);
+        let width = self.width()?;
         while matches!(keyword, "want" | "scratch") && !self.rest.trim().is_empty() {
             let start = self.offset(self.rest.trim_start());
             if keyword == "want" {
@@ -123,8 +137,11 @@ impl<'a> Reader<'a> {
                 self.file.sequence.want.push(wanted);
                 self.want_spans.push(start..self.offset(self.rest));
             } else {
-                let location = self.location()?;
-                self.file.sequence.scratch.push(location);
+                let scratch = self.operand()?;
+                if scratch.width.is_some_and(|width| width < Width::W32) {
+                    self.partial_scratch.push(scratch);
+                }
+                self.file.sequence.scratch.push(scratch.location);
                 self.scratch_spans.push(start..self.offset(self.rest));
             }
             self.eat(',');
@@ -137,22 +154,24 @@ impl<'a> Reader<'a> {
         Ok(keyword)
     }
 
-    fn wanted(&mut self, default: Width) -> Read<Move> {
-        let (to, width) = (self.location()?, self.width()?);
+    fn wanted(&mut self, default: Option<Width>) -> Read<Move> {
+        let (to, width) = (self.operand()?, self.width()?);
         if !self.eat('=') {
             return Err(self.error(self.rest, "a wanted move is written `destination=source`"));
         }
-        let from = self.source(width.unwrap_or(default))?;
-        Ok(Move { to, from, width: width.unwrap_or(default) })
+        self.move_to(to, width.or(default))
     }
 
-    fn step(&mut self, keyword: &str, width: Width) -> Read<Step> {
-        let to = self.location()?;
+    fn step(&mut self, keyword: &str, stated: Option<Width>) -> Read<Step> {
+        let to = self.operand()?;
         self.eat(',');
         let step = match keyword {
-            "swap" => Step::Swap(to, self.location()?, width),
-            "xor" => Step::Xor(Move { to, from: self.source(width)?, width }),
-            _ => Step::Mov(Move { to, from: self.source(width)?, width }),
+            "swap" => {
+                let other = self.operand()?;
+                Step::Swap(to.location, other.location, self.width_of(&[to, other], stated)?)
+            }
+            "xor" => Step::Xor(self.move_to(to, stated)?),
+            _ => Step::Mov(self.move_to(to, stated)?),
         };
         match self.rest.trim() {
             "" => Ok(step),
@@ -168,18 +187,45 @@ impl<'a> Reader<'a> {
         width.map(Some).ok_or_else(|| self.error(bits, "a width is 8, 16, 32 or 64"))
     }
 
-    fn source(&mut self, width: Width) -> Read<Source> {
-        if !self.rest.trim_start().starts_with(|c: char| c == '-' || c.is_ascii_digit()) {
-            return self.location().map(Source::Location);
-        }
-        let text = self.word();
+    /// Reads the source of a move.
+    fn move_to(&mut self, to: Operand<'a>, stated: Option<Width>) -> Read<Move> {
+        let before = self.rest;
+        let word = self.word();
+        let (from, width) = if is_zero_register(word) {
+            (Source::Constant(0), self.width_of(&[to], stated)?)
+        } else if word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) {
+            let width = self.width_of(&[to], stated)?;
+            (self.constant(word, width)?, width)
+        } else {
+            self.rest = before;
+            let from = self.operand()?;
+            (from.location.into(), self.width_of(&[to, from], stated)?)
+        };
+        Ok(Move { to: to.location, from, width })
+    }
+
+    /// The width that is `stated`, or else the one that the operands' names agree on.
+    fn width_of(&self, operands: &[Operand<'a>], stated: Option<Width>) -> Read<Width> {
+        let named = || operands.iter().filter_map(|operand| Some((operand.name, operand.width?)));
+        let width = stated.or(named().map(|(_, width)| width).max()).unwrap_or(Width::W64);
+        let Some((name, narrower)) = named().find(|&(_, named)| named < width) else {
+            return Ok(width);
+        };
+        let (has, needs) = (narrower.bits(), width.bits());
+        let message = format!(
+            "`{name}` has {has} bits, and this move has {needs}; name registers of one width, or narrow the move with `.{has}`"
+        );
+        Err(self.error(name, message))
+    }
+
+    fn constant(&self, text: &str, width: Width) -> Read<Source> {
         let ty = Type::Int(width.bits() as u8);
         let bits = parse_number(text).and_then(|(sign, magnitude)| ty.from_number(sign, magnitude));
         let complaint = format!("`{text}` is not a number of {} bits", width.bits());
         bits.map(|bits| Source::Constant(bits as u64)).ok_or_else(|| self.error(text, complaint))
     }
 
-    fn location(&mut self) -> Read<Location> {
+    fn operand(&mut self) -> Read<Operand<'a>> {
         if self.eat('[') {
             let text = self.word();
             let offset = parse_number(text).and_then(|(negative, magnitude)| {
@@ -187,18 +233,25 @@ impl<'a> Reader<'a> {
             });
             let complaint = "a slot is written `[16]`, with an offset of under 1 GiB";
             let offset = offset.filter(|_| self.eat(']'));
-            return offset.map(Location::Stack).ok_or_else(|| self.error(text, complaint));
+            let location = Location::Stack(offset.ok_or_else(|| self.error(text, complaint))?);
+            return Ok(Operand { location, name: text, width: None });
         }
         let name = self.word();
         if !name.starts_with(|c: char| c.is_alphabetic() || "_%$".contains(c)) {
             let found = if name.is_empty() { "nothing".to_owned() } else { format!("`{name}`") };
             return Err(self.error(name, format!("expected a register or a slot, found {found}")));
         }
-        let registers = &mut self.file.registers;
-        Ok(Location::Register(*self.numbers.entry(name).or_insert_with(|| {
-            registers.push(name.to_owned());
-            registers.len() as u32 - 1
-        })))
+        if is_zero_register(name) {
+            return Err(self.error(name, format!("`{name}` is always 0, so it is only a source")));
+        }
+        let Meaning { register, width } = Meaning::of(name);
+        let number = *self.numbers.entry(register).or_insert_with_key(|register| {
+            let is_whole = width.is_none_or(|width| width == Width::W64);
+            self.file.registers.push(if is_whole { name } else { register }.to_owned());
+            self.first_names.push(name);
+            self.first_names.len() as u32 - 1
+        });
+        Ok(Operand { location: Location::Register(number), name, width })
     }
 
     /// The next name or number, or else the next character.
@@ -224,7 +277,33 @@ impl<'a> Reader<'a> {
         SourceError::new(&(self.offset(part)..self.offset(part) + part.len()), message)
     }
 
+    /// Refuses names whose bits overlap in a way that a [`Sequence`] cannot say.
+    fn check_names(&self) -> Read<()> {
+        if let Some((first, second, machine)) = first_overlap(&self.file.registers) {
+            let [first, second] = [first, second].map(|number| self.first_names[number]);
+            let message = format!(
+                "`{first}` and `{second}` are in one register on {machine}; use one name for it, or rename one if they are apart"
+            );
+            return Err(self.error(second, message));
+        }
+        for &Operand { location, name, width } in &self.partial_scratch {
+            let spills_over = |&step: &Step| {
+                let Move { to, from, width: written } = step.operands();
+                let is_swapped = matches!(step, Step::Swap(..)) && from == location.into();
+                (to == location || is_swapped) && Some(written) > width
+            };
+            if let Some(index) = self.file.sequence.steps.iter().position(spills_over) {
+                let (line, whole) = (self.file.lines[index], self.file.location(location));
+                let message =
+                    format!("only `{name}` is scratch, and line {line} writes more of {whole}");
+                return Err(self.error(name, message));
+            }
+        }
+        Ok(())
+    }
+
     fn finish(self) -> Read<MoveFile> {
+        self.check_names()?;
         let (file, Sequence { want, scratch, .. }) = (&self.file, &self.file.sequence);
         let (span, message) = match file.sequence.validate() {
             Ok(()) => return Ok(self.file),
