@@ -14,6 +14,7 @@ use phizz_formats::Reading;
 use phizz_ir::{Module, SourceError, text, tiger};
 use phizz_passes::optimize::{PASSES, Pass};
 
+use super::directive::{Keyword, directives};
 use super::{Config, Drill, Expectation, Input, Language};
 
 #[derive(Clone, Default)]
@@ -58,30 +59,27 @@ impl CaseFile {
             }
             _ => CaseFile::imported(text, language, reading)?,
         };
-        let Some((open, close)) = language.comment_marks() else { return Ok(file) };
         let blame = |part: &str, message: String| {
             let start = part.as_ptr().addr() - text.as_ptr().addr();
             SourceError::new(&(start..start + part.len()), message)
         };
-        for comment in
-            text.lines().filter_map(|line| line.trim().strip_prefix(open)?.strip_suffix(close))
-        {
-            match comment.split_once(':').map(|(key, rest)| (key.trim(), rest.trim())) {
-                Some(("phizz", settings)) => {
+        let stated = directives(text, language, &file.module);
+        for (keyword, rest) in stated.map_err(|(comment, message)| blame(comment, message))? {
+            match keyword {
+                Keyword::Settings => {
                     let config = file.config.get_or_insert_default();
-                    for setting in settings.split_whitespace() {
+                    for setting in rest.split_whitespace() {
                         config.set(setting, passes).map_err(|message| blame(setting, message))?;
                     }
                 }
-                Some(("run", run)) if run.starts_with('@') => {
-                    let run =
-                        parse_run(&file.module, run).map_err(|message| blame(run, message))?;
-                    file.runs.push(run);
+                Keyword::Run => {
+                    let run = parse_run(&file.module, rest);
+                    file.runs.push(run.map_err(|message| blame(rest, message))?);
                 }
-                Some(("resolve", drill)) if drill.starts_with("want") => {
-                    file.drills.push(Drill::parse(drill).map_err(|message| blame(drill, message))?);
+                Keyword::Resolve => {
+                    file.drills.push(Drill::parse(rest).map_err(|message| blame(rest, message))?);
                 }
-                _ => {}
+                Keyword::Args | Keyword::Print => unreachable!("their formats' readers take them"),
             }
         }
         Ok(file)
@@ -131,7 +129,7 @@ impl fmt::Display for CaseFile {
 
 fn parse_run(module: &Module, text: &str) -> Result<(Input, Option<Expectation>), String> {
     const FORM: &str = "a run is written `@name(arguments)`, and then perhaps `=> results`";
-    let (name, rest) = text[1..].split_once('(').ok_or(FORM)?;
+    let (name, rest) = text.strip_prefix('@').and_then(|call| call.split_once('(')).ok_or(FORM)?;
     let (arguments, rest) = rest.split_once(')').ok_or(FORM)?;
     let arguments: Vec<&str> =
         arguments.split(',').map(str::trim).filter(|argument| !argument.is_empty()).collect();

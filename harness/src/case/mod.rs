@@ -1,6 +1,7 @@
 //! A case: one program, under one configuration, with its inputs.
 
 mod config;
+mod directive;
 mod drill;
 mod expectation;
 mod file;

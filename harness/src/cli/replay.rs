@@ -91,11 +91,11 @@ impl Replay {
         } else {
             print(format!("{passed} passed, {failed} failed, {unsupported} unsupported\n"))
         }?;
-        Ok(match (unreadable, failed, passed) {
+        Ok(match (unreadable, failed, unsupported) {
             (true, ..) => Status::BadInput,
             (_, 1.., _) => Status::Finding,
-            (_, 0, 0) => Status::Inconclusive,
-            _ => Status::Clean,
+            (_, 0, 1..) => Status::Inconclusive,
+            (_, 0, 0) => Status::Clean,
         })
     }
 

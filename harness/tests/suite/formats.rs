@@ -205,8 +205,9 @@ fn generated_programs_mean_the_same_in_llvm_and_cranelift() {
             std::fs::write(folder.path().join(format!("{seed}.{extension}")), text).unwrap();
         }
     }
-    let totals = phizz(&format!("replay --json {}", folder.path().display())).expect(0).json();
-    assert!(totals["passed"].as_u64().unwrap() >= 48, "{totals}");
+    let totals = phizz(&format!("replay --json {}", folder.path().display())).json();
+    // Cranelift cannot state a run that traps, so a file may have none.
+    assert!(totals["failed"] == 0 && totals["passed"].as_u64().unwrap() >= 48, "{totals}");
 }
 
 #[test]
