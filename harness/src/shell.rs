@@ -1,15 +1,17 @@
 //! Runs a user's shell command, within limits. Nothing but the command itself reaches the shell as code.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{Read, Seek, Write};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use phizz_sandbox::Keeper;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{MemfdFlags, OFlags, fcntl_setfl, memfd_create};
-use rustix::process::{Pid, PidfdFlags, Signal, kill_process_group, pidfd_open};
+use rustix::process::{Pid, PidfdFlags, Signal, WaitOptions, kill_process_group, pidfd_open, wait};
+use serde::{Deserialize, Serialize};
 
 /// How often a running command's time is looked at.
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
@@ -26,18 +28,45 @@ pub(crate) struct Invocation<'a> {
     pub(crate) max_output: Option<usize>,
 }
 
+/// An [`Invocation`] as it is sent to a keeper.
+#[derive(Serialize, Deserialize)]
+struct Request {
+    command: String,
+    argument: Option<OsString>,
+    #[serde(with = "serde_bytes")]
+    input: Vec<u8>,
+    timeout: Duration,
+    max_output: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Finished {
     pub(crate) end: End,
+    #[serde(with = "serde_bytes")]
     pub(crate) output: Vec<u8>,
     pub(crate) errors: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum End {
-    Exited(ExitStatus),
+    Exited(#[serde(with = "RawStatus")] ExitStatus),
     TimedOut,
     TooMuchOutput,
     Cancelled,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "ExitStatus")]
+struct RawStatus(#[serde(getter = "raw")] i32);
+
+fn raw(status: &ExitStatus) -> i32 {
+    status.into_raw()
+}
+
+impl From<RawStatus> for ExitStatus {
+    fn from(status: RawStatus) -> ExitStatus {
+        ExitStatus::from_raw(status.0)
+    }
 }
 
 impl End {
@@ -73,14 +102,55 @@ impl Stream {
     }
 }
 
-impl Invocation<'_> {
-    pub(crate) fn run(&self, is_cancelled: &dyn Fn() -> bool) -> anyhow::Result<Finished> {
+/// Runs commands one after another. Nothing that one starts outlives it, or phizz.
+#[derive(Default)]
+pub(crate) struct Shell {
+    keeper: Option<Keeper<Request, Result<Finished, String>>>,
+}
+
+impl Shell {
+    pub(crate) fn run(
+        &mut self,
+        invocation: &Invocation<'_>,
+        is_cancelled: &dyn Fn() -> bool,
+    ) -> anyhow::Result<Finished> {
+        let cancelled = Finished { end: End::Cancelled, output: Vec::new(), errors: String::new() };
+        if is_cancelled() {
+            return Ok(cancelled);
+        }
+        let &Invocation { command, argument, input, timeout, max_output } = invocation;
+        let request = Request {
+            command: command.to_owned(),
+            argument: argument.map(OsStr::to_owned),
+            input: input.to_vec(),
+            timeout,
+            max_output,
+        };
+        let mut keeper = match self.keeper.take() {
+            Some(keeper) => keeper,
+            None => Keeper::spawn(|request: Request, is_abandoned| {
+                request.run(is_abandoned).map_err(|error| format!("{error:#}"))
+            })
+            .context("cannot start a process for the command")?,
+        };
+        let answer = keeper.call(&request, is_cancelled);
+        let Some(finished) = answer.context("the process that ran the command was killed")? else {
+            return Ok(cancelled);
+        };
+        self.keeper = Some(keeper);
+        finished.map_err(anyhow::Error::msg)
+    }
+}
+
+impl Request {
+    /// Only for a keeper, since it waits for any child.
+    fn run(&self, is_cancelled: &dyn Fn() -> bool) -> anyhow::Result<Finished> {
         // From a file, input cannot deadlock with a command that writes before it has read everything.
         let mut input = std::fs::File::from(memfd_create("phizz-input", MemfdFlags::CLOEXEC)?);
-        input.write_all(self.input).and_then(|()| input.rewind())?;
+        input.write_all(&self.input).and_then(|()| input.rewind())?;
         let mut child = Command::new("sh")
-            .args(["-c", self.command, "sh"])
-            .args(self.argument)
+            .args(["-c", &self.command, "sh"])
+            .args(&self.argument)
             .stdin(input)
             .stdout(if self.max_output.is_some() { Stdio::piped() } else { Stdio::null() })
             .stderr(Stdio::piped())
@@ -94,34 +164,35 @@ impl Invocation<'_> {
             Stream::new(child.stderr.take(), MAX_ERROR_BYTES)?,
         ];
 
-        let cut_short = loop {
+        let mut status = None;
+        let end = loop {
             let pipes = streams
                 .iter()
                 .flat_map(|stream| &stream.pipe)
                 .map(|pipe| PollFd::new(pipe, PollFlags::IN));
             let mut watched: Vec<PollFd<'_>> =
                 [PollFd::new(&exit, PollFlags::IN)].into_iter().chain(pipes).collect();
-            let has_exited =
-                poll(&mut watched, Some(&TICK)).is_ok() && !watched[0].revents().is_empty();
+            let _ = poll(&mut watched, Some(&TICK));
+            // Adopted orphans are waited for too, since a script may be watching for them to go.
+            while let Ok(Some((pid, ended))) = wait(WaitOptions::NOHANG) {
+                status = status.or((pid == group).then(|| ExitStatus::from_raw(ended.as_raw())));
+            }
             streams.iter_mut().for_each(Stream::drain);
             if streams[0].bytes.len() > streams[0].limit {
-                break Some(End::TooMuchOutput);
-            } else if has_exited {
-                break None;
+                break End::TooMuchOutput;
+            } else if let Some(status) = status {
+                break End::Exited(status);
             } else if is_cancelled() {
-                break Some(End::Cancelled);
+                break End::Cancelled;
             } else if start.elapsed() > self.timeout {
-                break Some(End::TimedOut);
+                break End::TimedOut;
             }
         };
-        // Whatever it left running goes too. Until it is waited for, nobody else can have its number.
-        let _ = kill_process_group(group, Signal::KILL);
-        let status = child.wait()?;
+        // The keeper ends the rest. Until `sh` is waited for, nobody else can have its number.
+        if status.is_none() {
+            let _ = kill_process_group(group, Signal::KILL);
+        }
         let [output, errors] = streams.map(|stream| stream.bytes);
-        Ok(Finished {
-            end: cut_short.unwrap_or(End::Exited(status)),
-            output,
-            errors: String::from_utf8_lossy(&errors).into_owned(),
-        })
+        Ok(Finished { end, output, errors: String::from_utf8_lossy(&errors).into_owned() })
     }
 }

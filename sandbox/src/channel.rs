@@ -43,7 +43,8 @@ impl Channel {
         let timeout = Timespec::try_from(timeout).ok();
         let mut watched = [PollFd::new(self.stream.get_ref(), PollFlags::IN)];
         !self.stream.buffer().is_empty()
-            || poll(&mut watched, timeout.as_ref()).is_ok_and(|ready| ready > 0)
+            || rustix::io::retry_on_intr(|| poll(&mut watched, timeout.as_ref()))
+                .is_ok_and(|ready| ready > 0)
     }
 
     /// Tells the other end that nothing more is coming, and waits a little for it to close too.

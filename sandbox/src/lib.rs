@@ -2,7 +2,8 @@
 //!
 //! A [`Worker`] runs Rust code that may panic, overflow its stack, allocate without end or never
 //! return. A [`Runner`] runs machine code that may do anything at all. Both keep their child for
-//! many requests, and no child outlives the thread that started it.
+//! many requests, and no child outlives the thread that started it. A [`Keeper`] runs other
+//! people's programs, and ends whatever they leave behind.
 //!
 //! This is containment of accidents, not a defence against code written to escape.
 
@@ -18,6 +19,7 @@ mod allocator;
 mod channel;
 mod debugger;
 mod diagnostics;
+mod keeper;
 mod native;
 mod process;
 mod worker;
@@ -25,6 +27,7 @@ mod worker;
 pub use allocator::CachingAllocator;
 pub use debugger::stop_in_debugger;
 pub use diagnostics::Diagnostics;
+pub use keeper::Keeper;
 pub use native::{Call, Exit, Image, Object, Outcome, Resource, Runner};
 pub use process::{cpu_time, is_ignored};
 pub use worker::{Cause, Death, Progress, Reply, Worker};

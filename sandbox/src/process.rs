@@ -4,6 +4,7 @@
 //! has: a user's pass in a user's test binary included.
 
 use std::io;
+use std::mem::ManuallyDrop;
 use std::os::fd::{AsRawFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -26,17 +27,24 @@ pub(crate) struct Child {
 impl Child {
     /// `prepare` runs in the child while it still has the parent's descriptors.
     pub(crate) fn fork(prepare: impl FnOnce(), main: impl FnOnce(Channel)) -> io::Result<Child> {
-        let (ours, theirs) = UnixStream::pair()?;
         let parent = process::getpid();
+        Child::fork_untied(|stream| {
+            prepare();
+            // Detaching closes or replaces the stream's descriptor.
+            main(detach(parent, &ManuallyDrop::new(stream)));
+        })
+    }
+
+    /// A child that has all of the parent's descriptors, and has to see to its own end.
+    pub(crate) fn fork_untied(main: impl FnOnce(UnixStream)) -> io::Result<Child> {
+        let (ours, theirs) = UnixStream::pair()?;
         // SAFETY: other threads may hold locks that the child then never sees released. The C
         // library makes its allocator safe across a fork, and children take no other shared lock:
         // they write to descriptors directly, and leave by `_exit`.
         let pid = unsafe { libc::fork() };
         if pid == 0 {
-            let _ = catch_unwind(AssertUnwindSafe(|| {
-                prepare();
-                main(detach(parent, &theirs));
-            }));
+            drop(ours);
+            let _ = catch_unwind(AssertUnwindSafe(|| main(theirs)));
             exit(0);
         }
         let pid = Pid::from_raw(pid.max(0)).ok_or_else(io::Error::last_os_error)?;

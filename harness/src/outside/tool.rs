@@ -8,7 +8,7 @@ use phizz_sandbox::Progress;
 
 use super::{Outside, Tool, cranelift};
 use crate::check::{Checker, Failure, Isolated, Kind, Oracle, Problem, WORKER_MEMORY, Watch};
-use crate::shell::{End, Finished, Invocation};
+use crate::shell::{End, Finished, Invocation, Shell};
 
 /// A tool may write this much, and this many times what it was given besides.
 const BASE_OUTPUT_BYTES: usize = 8 << 20;
@@ -30,6 +30,7 @@ type Optimize = fn(&mut Checker, String, &Progress) -> Result<Result<String, Str
 pub(super) struct Runner<'a> {
     outside: &'a Outside,
     worker: Isolated<String, Result<String, String>, Optimize>,
+    shell: Shell,
     pub(super) is_cancelled: &'a (dyn Fn() -> bool + Sync),
 }
 
@@ -44,6 +45,7 @@ impl<'a> Runner<'a> {
         Runner {
             outside,
             worker: Isolated::new(WORKER_MEMORY, Plants::default(), optimize),
+            shell: Shell::default(),
             is_cancelled,
         }
     }
@@ -77,7 +79,7 @@ impl<'a> Runner<'a> {
             timeout,
             max_output: Some(max_output),
         };
-        let Finished { end, output, errors } = invocation.run(self.is_cancelled)?;
+        let Finished { end, output, errors } = self.shell.run(&invocation, self.is_cancelled)?;
         let text = match end {
             End::Cancelled => return Err(Cancelled.into()),
             _ if end.could_not_start() => {

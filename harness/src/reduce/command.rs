@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::{Judge, Verdict};
 use crate::campaign::Stop;
 use crate::case::{CaseFile, Form, Language};
-use crate::shell::{End, Finished, Invocation};
+use crate::shell::{End, Finished, Invocation, Shell};
 
 pub(crate) struct TestCommand<'a> {
     command: &'a str,
@@ -21,6 +21,7 @@ pub(crate) struct TestCommand<'a> {
     folder: TempDir,
     timeout: Duration,
     stop: &'a Stop,
+    shell: Shell,
 }
 
 impl<'a> TestCommand<'a> {
@@ -35,10 +36,11 @@ impl<'a> TestCommand<'a> {
             .prefix("phizz-")
             .tempdir()
             .context("cannot make a folder for candidates")?;
-        Ok(TestCommand { command, file_name, language, form, folder, timeout, stop })
+        let shell = Shell::default();
+        Ok(TestCommand { command, file_name, language, form, folder, timeout, stop, shell })
     }
 
-    pub(crate) fn run(&self, text: &str) -> anyhow::Result<Finished> {
+    pub(crate) fn run(&mut self, text: &str) -> anyhow::Result<Finished> {
         let path = self.folder.path().join(&self.file_name);
         std::fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
         let command = &format!("{} \"$@\"", self.command.trim_end());
@@ -49,10 +51,10 @@ impl<'a> TestCommand<'a> {
             timeout: self.timeout,
             max_output: None,
         };
-        invocation.run(&|| self.stop.load(Relaxed))
+        self.shell.run(&invocation, &|| self.stop.load(Relaxed))
     }
 
-    pub(crate) fn fails(&self, text: &str) -> anyhow::Result<bool> {
+    pub(crate) fn fails(&mut self, text: &str) -> anyhow::Result<bool> {
         Ok(matches!(self.run(text)?.end, End::Exited(status) if status.success()))
     }
 }

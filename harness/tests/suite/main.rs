@@ -8,6 +8,7 @@ mod campaign;
 mod check;
 mod commands;
 mod derived;
+mod descendants;
 mod directives;
 mod files;
 mod findings;

@@ -46,7 +46,7 @@ impl Drop for Cluster {
     }
 }
 
-fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+pub(crate) fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     assert!(
         (0..6000).map(|_| std::thread::sleep(Duration::from_millis(50))).any(|()| holds()),
         "never: {what}"
