@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::io::{Read, Seek, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
@@ -195,4 +196,21 @@ impl Request {
         let [output, errors] = streams.map(|stream| stream.bytes);
         Ok(Finished { end, output, errors: String::from_utf8_lossy(&errors).into_owned() })
     }
+}
+
+/// The files that `command` appears to name, such as its script.
+pub(crate) fn files_named_by(command: &str) -> Vec<PathBuf> {
+    let words = shlex::split(command).unwrap_or_else(|| vec![command.to_owned()]);
+    // A word may be a command itself, or an option with its value.
+    let is_separator = |c: char| c.is_whitespace() || ";|&<>()=,'\"`".contains(c);
+    let parts = words.iter().flat_map(|word| word.split(is_separator).chain([word.as_str()]));
+    let expanded = |part: &str| {
+        let (first, rest) = part.split_once('/').unwrap_or((part, ""));
+        let variable = if first == "~" { Some("HOME") } else { first.strip_prefix('$') };
+        match variable.and_then(|name| std::env::var_os(name.trim_matches(['{', '}']))) {
+            Some(value) => Path::new(&value).join(rest).components().collect(),
+            None => PathBuf::from(part),
+        }
+    };
+    parts.map(expanded).filter(|path| path.is_file()).collect()
 }

@@ -34,6 +34,11 @@ impl Kept {
     pub(crate) fn new(text: String, program: Option<u64>) -> Kept {
         Kept { hash: FxBuildHasher.hash_one(&text), program, text: text.into() }
     }
+
+    /// Whether it is one of the user's own.
+    pub(crate) fn is_a_file(&self) -> bool {
+        self.program.is_none()
+    }
 }
 
 /// The corpus, as the threads that hand out jobs see it.

@@ -6,6 +6,7 @@
 mod breeding;
 mod corpus;
 mod counts;
+mod fingerprint;
 mod job;
 mod minimize;
 mod plan;
@@ -28,6 +29,7 @@ use breeding::Parents;
 pub(crate) use corpus::Kept;
 use corpus::Pool;
 pub(crate) use counts::Counts;
+pub(crate) use fingerprint::Fingerprint;
 pub use job::FailedCase;
 use job::Job;
 pub(crate) use job::{Report, failed_case};
@@ -58,6 +60,9 @@ const STACK_BYTES: usize = 8 << 20;
 /// Takes the programs and the cases of a job, and reports on them unless the campaign is over first.
 type Performer<'a> =
     dyn FnMut(Vec<(u64, Lineage)>, Range<u64>) -> anyhow::Result<Option<Report>> + 'a;
+
+/// The failures whose findings this run could not save, by case and group, and why.
+type Unsaved = BTreeMap<(u64, String), anyhow::Error>;
 
 pub struct Campaign {
     pub plan: Plan,
@@ -95,28 +100,28 @@ impl Campaign {
     /// Findings go under `out`, which is created when first needed.
     pub fn run(&self, out: &Path, stop: &Stop) -> anyhow::Result<Summary> {
         let mut summary = Summary::default();
-        self.resume(&mut summary, out, &Accepted::default(), stop, |_| Ok(())).map(|()| summary)
+        let unsaved = self.resume(&mut summary, out, &Accepted::default(), stop, |_| ())?;
+        unsaved.map_or(Ok(summary), Err)
     }
 
     /// Goes on from `summary`. `observe` is called often, and each time with a state that another run
-    /// could go on from.
+    /// could go on from. If a finding could not be saved the run goes on, and this gives the reason.
     pub(crate) fn resume(
         &self,
         summary: &mut Summary,
         out: &Path,
         accepted: &Accepted,
         stop: &Stop,
-        mut observe: impl FnMut(&Summary) -> anyhow::Result<()>,
-    ) -> anyhow::Result<()> {
-        let investigator = self.investigator(out, stop);
+        mut observe: impl FnMut(&Summary),
+    ) -> anyhow::Result<Option<anyhow::Error>> {
+        let (investigator, mut unsaved) = (self.investigator(out, stop), Unsaved::new());
         let searched = self.search(summary, stop, |summary, busy| {
-            self.work_off_backlog(summary, &investigator, accepted, busy)?;
-            observe(summary)?;
+            self.work_off_backlog(summary, &investigator, accepted, busy, &mut unsaved)?;
+            observe(summary);
             Ok(break_if(self.has_enough(&summary.findings, accepted)))
         });
-        let recorded =
-            summary.findings.iter().try_for_each(|finding| investigator.write_record(finding));
-        searched.and(recorded)
+        summary.findings.iter().for_each(|finding| investigator.write_record(finding));
+        searched.map(|()| unsaved.into_values().next().or(investigator.take_unsaved()))
     }
 
     fn has_enough(&self, findings: &[Finding], accepted: &Accepted) -> bool {
@@ -124,14 +129,15 @@ impl Campaign {
         findings.len() >= MOST_FINDINGS || self.budget.findings.is_some_and(|most| new >= most)
     }
 
-    /// Counts each failure of a known bug, and makes a finding of each other one. What a stop or the
-    /// budget keeps it from finishing stays in the backlog, for the next run.
+    /// Counts each failure of a known bug, and makes a finding of each other one. What a stop, the
+    /// budget or a full disk keeps it from finishing stays in the backlog, for the next run.
     fn work_off_backlog(
         &self,
         summary: &mut Summary,
         investigator: &Investigator<'_>,
         accepted: &Accepted,
         busy: &RwLock<()>,
+        unsaved: &mut Unsaved,
     ) -> anyhow::Result<()> {
         let is_stopped = || investigator.setting.stop.load(Relaxed);
         let Summary { backlog, findings, .. } = summary;
@@ -139,12 +145,13 @@ impl Campaign {
         while let Some(failed) = backlog.get(waiting) {
             let known = findings.iter().position(|known| known.is_of(&failed.failure));
             let is_cut_short = |known: &Finding| known.interrupted && known.case == failed.case;
+            let key = || (failed.case, failed.failure.group());
             let is_finished = match known {
                 Some(index) if !is_cut_short(&findings[index]) => {
                     findings[index].count += 1;
                     true
                 }
-                _ if is_stopped() => false,
+                _ if is_stopped() || unsaved.contains_key(&key()) => false,
                 None if self.has_enough(findings, accepted) => false,
                 _ => {
                     // Reduction gets every core.
@@ -153,7 +160,8 @@ impl Campaign {
                         Target::Outside(outside) => outside.investigate(investigator, failed),
                         _ => investigator.investigate(failed),
                     }?;
-                    let interrupted = is_stopped();
+                    unsaved.extend(investigator.take_unsaved().map(|error| (key(), error)));
+                    let interrupted = is_stopped() || unsaved.contains_key(&key());
                     match known.map(|index| &mut findings[index]) {
                         Some(earlier) => {
                             *earlier = Finding { count: earlier.count, interrupted, ..finding }
@@ -186,6 +194,7 @@ impl Campaign {
             setting: Setting { language: Language::Ssa, jobs: self.jobs, stop },
             seed: Some(self.plan.seed),
             out,
+            unsaved: Default::default(),
         }
     }
 

@@ -6,7 +6,7 @@ use phizz_passes::optimize::{PASSES, Pass};
 use phizz_passes::plant::Bug;
 use serde::{Deserialize, Serialize};
 
-use super::{Plan, Proving, Shard, Target};
+use super::{Fingerprint, Plan, Proving, Shard, Target};
 use crate::outside::{Outside, Tool};
 use crate::wording::counted;
 
@@ -26,6 +26,8 @@ pub(crate) struct Settings {
     prove: Proving,
     pub(crate) guided: bool,
     pub(crate) shards: u32,
+    /// None if the record does not say.
+    pub(crate) from: Option<Fingerprint>,
 }
 
 impl Settings {
@@ -49,6 +51,7 @@ impl Settings {
             prove: plan.proving,
             guided: plan.is_guided,
             shards: plan.shard.count,
+            from: Some(Fingerprint::default()),
         }
     }
 
@@ -86,7 +89,7 @@ impl Settings {
     }
 
     /// Each setting as a person would give it, or else that it is not given.
-    fn flags(&self) -> [String; 9] {
+    fn flags(&self) -> [String; 10] {
         let list = |flag: &str, names: &[String]| {
             if names.is_empty() {
                 format!("no --{flag}")
@@ -116,6 +119,7 @@ impl Settings {
             format!("--prove {proving}"),
             format!("{}--guided", if self.guided { "" } else { "no " }),
             counted(self.shards.into(), "shard"),
+            self.from.clone().unwrap_or_default().to_string(),
         ]
     }
 
@@ -125,6 +129,12 @@ impl Settings {
         self.flags().into_iter().filter(|flag| !usual.contains(flag)).collect()
     }
 
+    /// The flag that names what a check is of.
+    pub(crate) fn subject(&self) -> Option<String> {
+        let command = self.command.as_ref().map(|command| format!("--cmd `{}`", command.trim()));
+        command.or(self.check.as_ref().map(|pass| format!("--pass {pass}")))
+    }
+
     /// `subject` has these settings, and `other_subject` has `other`.
     pub(crate) fn ensure_same(
         &self,
@@ -132,8 +142,14 @@ impl Settings {
         other: &Settings,
         other_subject: &str,
     ) -> anyhow::Result<()> {
+        // What a record does not say cannot differ.
+        let completed = |settings: &Settings, by: &Settings| {
+            Settings { from: settings.from.clone().or(by.from.clone()), ..settings.clone() }.flags()
+        };
         let (own, others): (Vec<String>, Vec<String>) =
-            std::iter::zip(self.flags(), other.flags()).filter(|(own, other)| own != other).unzip();
+            std::iter::zip(completed(self, other), completed(other, self))
+                .filter(|(own, other)| own != other)
+                .unzip();
         ensure!(
             own.is_empty(),
             "{subject} was started with {}, and {other_subject} with {}",

@@ -9,13 +9,14 @@ use phizz_ir::Module;
 
 use super::flags::{JobsFlag, fresh_seed, parse_duration};
 use super::progress::Progress;
-use super::{Status, junit, print, print_json, say, stop_on_signal, warn};
+use super::{Status, complain, junit, print, print_json, say, stop_on_signal, warn};
 use crate::campaign::{
-    Budget, Campaign, Conclusion, Gaps, Plan, Proving, Settings, Summary, Target, Verdict,
+    Budget, Campaign, Conclusion, Fingerprint, Gaps, Plan, Proving, Settings, Summary, Target,
+    Verdict,
 };
-use crate::files::{check_output, write_whole};
+use crate::files::{check_output, ensure_nothing_is_lost, write_whole};
 use crate::finding::Accepted;
-use crate::folder::{Folder, Record};
+use crate::folder::{Folder, Record, ensure_not_part_of};
 use crate::wording::counted;
 
 #[derive(Args)]
@@ -29,6 +30,9 @@ pub(super) struct CampaignFlags {
     /// Stop this run after this long, such as `30s`, `10m` or `2h`
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     time: Option<Duration>,
+    /// Runs with the same NAME share one --time, as the restarts of a Slurm task do
+    #[arg(long, value_name = "NAME", requires = "out")]
+    batch: Option<String>,
     /// Stop after this many distinct findings
     #[arg(long, value_name = "N")]
     max_findings: Option<NonZero<usize>>,
@@ -56,7 +60,7 @@ pub(super) struct VerdictFlags {
     json: bool,
     /// Also write the verdict here, as JUnit XML
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
-    junit: Option<PathBuf>,
+    pub(super) junit: Option<PathBuf>,
 }
 
 /// The programs of `--from`.
@@ -81,8 +85,16 @@ impl CampaignFlags {
 
     /// The one that was given, or that of the campaign which is being resumed.
     pub(super) fn known_seed(&self) -> anyhow::Result<Option<u64>> {
-        let record = self.out.as_deref().map(|out| Record::find(out, &mut |_| ())).transpose()?;
-        Ok(self.seed.or(record.flatten().map(|record| record.settings.seed)))
+        Ok(self.seed.or(self.stored()?.map(|record| record.settings.seed)))
+    }
+
+    fn stored(&self) -> anyhow::Result<Option<Record>> {
+        self.out.as_deref().map_or(Ok(None), |out| Record::find(out, &mut |_| ()))
+    }
+
+    /// Refuses now what would otherwise fail at the end. The run reads `inputs`.
+    pub(super) fn check_outputs(&self, inputs: &[PathBuf]) -> anyhow::Result<()> {
+        self.verdict.check_junit(self.out.as_slice(), inputs)
     }
 
     /// `default_cases` is the budget if the flags give neither cases nor a time. `files` join the corpus.
@@ -91,16 +103,24 @@ impl CampaignFlags {
         plan: Plan,
         default_cases: Option<u64>,
         files: Vec<String>,
+        from: Fingerprint,
     ) -> anyhow::Result<Status> {
         let plan = Plan { proving: self.prove, ..plan };
-        let accepted = self.verdict.prepare(self.out.as_deref())?;
-        let (shard, settings, stop) = (plan.shard.index, Settings::of(&plan), stop_on_signal()?);
-        let mut folder =
-            self.out.as_deref().map(|out| Folder::for_run(out, &plan, &mut warn)).transpose()?;
-        let mut summary = folder
-            .as_ref()
-            .map_or_else(Summary::default, |folder| folder.record.shards[&shard].clone());
-        summary.start_from(files);
+        let accepted = self.verdict.accepted(self.out.as_deref())?;
+        let (shard, settings) = (plan.shard.index, self.settings(&plan, from)?);
+        let (stop, mut folder) = (stop_on_signal()?, None);
+        let (mut summary, mut time_spent) = (Summary::default(), Duration::ZERO);
+        let begin = || {
+            if let Some(out) = &self.out {
+                let folder = folder.insert(Folder::for_run(out, &settings, plan.shard, &mut warn)?);
+                summary = folder.record.shards[&shard].clone();
+                let batch = self.batch.as_deref().map(|name| folder.record.join_batch(name));
+                time_spent = batch.unwrap_or_default();
+            }
+            summary.start_from(files);
+            folder.iter_mut().try_for_each(|folder| folder.save_run(shard, &summary))
+        };
+        begin().inspect_err(|error| self.show_stored_findings(error, &accepted))?;
         let out =
             self.out.clone().unwrap_or_else(|| format!("phizz-out/seed-{}", plan.seed).into());
         if summary.counts.cases > 0 {
@@ -111,59 +131,105 @@ impl CampaignFlags {
             ));
         }
 
-        let cases = self.cases.or(default_cases.filter(|_| self.time.is_none()));
-        let budget =
-            Budget { cases, time: self.time, findings: self.max_findings.map(NonZero::get) };
+        let budget = Budget {
+            cases: self.cases.or(default_cases.filter(|_| self.time.is_none())),
+            time: self.time.map(|time| time.saturating_sub(time_spent)),
+            findings: self.max_findings.map(NonZero::get),
+        };
         let campaign = Campaign { plan, budget, jobs: self.jobs.count() };
-        let mut progress = Progress::start(&campaign, &summary);
-        // A finding is on record before it is told of.
+        let (mut progress, mut has_warned) = (Progress::start(&campaign, &summary), false);
+        // A finding is on record before it is told of. A disk that is full may not stay so.
         let ran = campaign.resume(&mut summary, &out, &accepted, &stop, |summary| {
-            if let Some(folder) = &mut folder {
-                folder.checkpoint(shard, summary)?;
+            if let Some(Err(error)) =
+                folder.as_mut().map(|folder| folder.checkpoint(shard, summary))
+                && !std::mem::replace(&mut has_warned, true)
+            {
+                warn(format!("{error:#}; the run goes on, and will try again"));
             }
             progress.update(summary);
-            Ok(())
         });
         drop(progress);
-        let saved = folder.iter_mut().try_for_each(|folder| {
-            folder.record.shards.insert(shard, summary.clone());
-            folder.save()
-        });
-        ran.and(saved)?;
+        let saved = folder.iter_mut().try_for_each(|folder| folder.save_run(shard, &summary));
         // More may have been accepted while it ran.
-        let accepted = self.verdict.prepare(self.out.as_deref()).unwrap_or(accepted);
-        self.verdict.tell(&Verdict::new(&settings, &summary, &accepted, Gaps::default()))
+        let accepted = self.verdict.accepted(self.out.as_deref()).unwrap_or(accepted);
+        let verdict = Verdict::new(&settings, &summary, &accepted, Gaps::default());
+        match ran {
+            Ok(unsaved) => self.verdict.tell(&verdict, unsaved.map_or(saved, Err)),
+            Err(error) if verdict.findings.is_empty() => Err(error),
+            Err(error) => self.verdict.tell(&verdict, Ok(())).and(Err(error)),
+        }
+    }
+
+    /// A campaign that is resumed has its programs in its corpus, so `--from` may be left out.
+    fn settings(&self, plan: &Plan, from: Fingerprint) -> anyhow::Result<Settings> {
+        let mut settings = Settings::of(plan);
+        let stored = self.stored()?.filter(|_| from.is_empty() && settings.check.is_none());
+        settings.from = stored.map_or(Some(from), |record| record.settings.from);
+        Ok(settings)
+    }
+
+    /// A campaign that cannot go on for want of a disk to write to still has its findings.
+    fn show_stored_findings(&self, error: &anyhow::Error, accepted: &Accepted) {
+        if error.root_cause().is::<std::io::Error>()
+            && let Some(Ok(record)) = self.out.as_deref().map(|out| Record::load(out, &mut |_| ()))
+            && let whole = record.whole()
+            && let verdict = Verdict::new(&record.settings, &whole, accepted, record.gaps())
+            && !verdict.findings.is_empty()
+        {
+            self.verdict.show(&verdict).unwrap_or_else(|error| complain(&error));
+        }
     }
 }
 
 impl VerdictFlags {
-    /// Reads what is accepted, and refuses now what would otherwise fail at the end.
-    pub(super) fn prepare(&self, campaign: Option<&Path>) -> anyhow::Result<Accepted> {
-        self.junit.iter().try_for_each(|path| self.check_output(path, campaign))?;
+    pub(super) fn accepted(&self, campaign: Option<&Path>) -> anyhow::Result<Accepted> {
         Accepted::read(campaign, &self.accepted)
     }
 
-    /// Refuses to write over anything that the verdict is made from.
-    pub(super) fn check_output(
+    /// Refuses a `--junit` that must not or cannot be written.
+    pub(super) fn check_junit(
         &self,
-        output: &Path,
-        campaign: Option<&Path>,
+        campaigns: &[PathBuf],
+        inputs: &[PathBuf],
     ) -> anyhow::Result<()> {
-        let mut inputs = self.accepted.clone();
-        inputs.extend(
-            campaign.into_iter().flat_map(Record::files).chain(campaign.map(Accepted::own_file)),
-        );
-        check_output(output, &Vec::from_iter(inputs.iter().map(PathBuf::as_path)))
+        let Some(junit) = &self.junit else { return Ok(()) };
+        self.protect_inputs(junit, campaigns)?;
+        check_output(junit, inputs)
     }
 
-    pub(super) fn tell(&self, verdict: &Verdict<'_>) -> anyhow::Result<Status> {
-        if self.json { print_json(verdict) } else { print(verdict.to_string()) }?;
-        self.junit
-            .iter()
-            .try_for_each(|path| write_whole(path, junit::report(verdict).as_bytes()))?;
+    /// Refuses to write over anything that the verdict is made from.
+    pub(super) fn protect_inputs(
+        &self,
+        output: &Path,
+        campaigns: &[PathBuf],
+    ) -> anyhow::Result<()> {
+        let own = campaigns.iter().map(|campaign| Accepted::own_file(campaign));
+        ensure_nothing_is_lost(output, &Vec::from_iter(own.chain(self.accepted.clone())))?;
+        campaigns.iter().try_for_each(|campaign| ensure_not_part_of(output, campaign))
+    }
+
+    fn show(&self, verdict: &Verdict<'_>) -> anyhow::Result<()> {
+        let shown = if self.json { print_json(verdict) } else { print(verdict.to_string()) };
+        // Standard output may be a file on the disk that is full.
+        shown.inspect_err(|_| say(verdict))
+    }
+
+    /// `saved` is how writing the campaign's files went. If anything cannot be written, a finding is still
+    /// a finding, and any other verdict is an error.
+    pub(super) fn tell(
+        &self,
+        verdict: &Verdict<'_>,
+        saved: anyhow::Result<()>,
+    ) -> anyhow::Result<Status> {
+        let shown = self.show(verdict);
+        let junit = (self.junit.iter())
+            .try_for_each(|path| write_whole(path, junit::report(verdict).as_bytes()));
+        let errors = Vec::from_iter([saved, shown, junit].into_iter().filter_map(Result::err));
+        errors.iter().for_each(complain);
         Ok(match verdict.conclusion {
-            Conclusion::Clean => Status::Clean,
             Conclusion::Findings => Status::Finding,
+            _ if !errors.is_empty() => Status::BadInput,
+            Conclusion::Clean => Status::Clean,
             Conclusion::Inconclusive => Status::Inconclusive,
         })
     }

@@ -11,10 +11,12 @@ use phizz_passes::optimize::PASSES;
 use super::Status;
 use super::campaign::{CampaignFlags, starting_programs};
 use super::flags::{GeneratorFlags, PlantFlag, parse_duration};
-use crate::campaign::{Plan, Target};
+use crate::campaign::{Fingerprint, Plan, Target};
 use crate::case::{Form, Language, pass_named};
 use crate::check::stage;
+use crate::files::programs_under_all;
 use crate::outside::Outside;
+use crate::shell::files_named_by;
 
 /// What a check runs if it is given no budget.
 const DEFAULT_CASES: u64 = 10_000;
@@ -61,12 +63,16 @@ impl Check {
             ..Plan::checking(self.campaign.seed(), self.target()?, self.generator.allowed())
         };
         self.generator.apply(&mut plan.generator)?;
+        let inputs = programs_under_all(&self.from)?;
+        let scripts = self.cmd.as_deref().map(files_named_by).unwrap_or_default();
+        self.campaign.check_outputs(&[&inputs[..], &scripts].concat())?;
         plan.files = starting_programs(&self.from, &plan.target)?;
+        let from = Fingerprint::of(&inputs, &plan.files)?;
         if let Target::Outside(outside) = &mut plan.target {
             outside.timeout = self.timeout.unwrap_or(outside.timeout);
             outside.probe(plan.generator.allowed)?;
         }
-        self.campaign.run(plan, Some(DEFAULT_CASES), Vec::new())
+        self.campaign.run(plan, Some(DEFAULT_CASES), Vec::new(), from)
     }
 
     fn target(&self) -> anyhow::Result<Target> {

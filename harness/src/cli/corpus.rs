@@ -120,6 +120,12 @@ fn add(finding: &Path, corpus: &Path, name: Option<&str>) -> anyhow::Result<Path
     if let Some((from, to)) = output.zip(output_path(&target)) {
         let printed =
             std::fs::read(&from).with_context(|| format!("cannot read {}", from.display()))?;
+        let is_taken = std::fs::read(&to).is_ok_and(|held| held != printed);
+        ensure!(
+            !is_taken,
+            "{} already holds other output; choose a name with --name",
+            to.display()
+        );
         write_whole(&to, &printed)?;
     }
     write_whole(&target, &contents).map(|()| target)

@@ -15,7 +15,7 @@ use crate::case::{CaseFile, Language};
 use crate::check::Failure;
 use crate::files::check_output;
 use crate::finding::{Accepted, Finding};
-use crate::folder::{Folder, Record};
+use crate::folder::{Folder, Record, ensure_not_part_of};
 use crate::reduce::{Setting, Subject};
 
 #[derive(Args)]
@@ -131,10 +131,10 @@ impl Accept {
         } else {
             self.findings.iter().map(|path| named(path)).collect::<anyhow::Result<_>>()?
         };
-        let records = Record::files(&self.folder);
-        self.to
-            .iter()
-            .try_for_each(|path| check_output(path, &records.each_ref().map(PathBuf::as_path)))?;
+        if let Some(path) = &self.to {
+            ensure_not_part_of(path, &self.folder)?;
+            check_output(path, &Record::files(&self.folder))?;
+        }
         Accepted::add(&self.folder, self.to.as_deref(), &chosen)?;
         print(
             chosen

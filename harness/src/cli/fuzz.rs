@@ -8,7 +8,8 @@ use clap::Args;
 use super::Status;
 use super::campaign::{CampaignFlags, starting_programs};
 use super::flags::{CONSTRUCT, GeneratorFlags, PlantFlag, fresh_seed, pass_parser, passes};
-use crate::campaign::{Plan, Shard};
+use crate::campaign::{Fingerprint, Plan, Shard};
+use crate::files::programs_under_all;
 
 /// More than any cluster has nodes.
 const MOST_SHARDS: u32 = 1 << 20;
@@ -66,8 +67,10 @@ impl Fuzz {
         };
         self.generator.apply(&mut plan.generator)?;
         plan.passes = self.passes.as_deref().map_or(plan.passes, passes);
-        let files =
-            starting_programs(&self.from, &plan.target)?.iter().map(ToString::to_string).collect();
-        self.campaign.run(plan, None, files)
+        let inputs = programs_under_all(&self.from)?;
+        self.campaign.check_outputs(&inputs)?;
+        let programs = starting_programs(&self.from, &plan.target)?;
+        let from = Fingerprint::of(&inputs, &programs)?;
+        self.campaign.run(plan, None, programs.iter().map(ToString::to_string).collect(), from)
     }
 }

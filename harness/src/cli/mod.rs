@@ -27,7 +27,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::{CommandFactory, Parser, Subcommand};
 use serde::Serialize;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
 use crate::campaign::Stop;
 
@@ -98,6 +98,8 @@ enum Status {
 
 pub fn main() -> ExitCode {
     let Cli { command, log } = Cli::parse();
+    // With a handler, a write past `ulimit -f` fails as on a full disk, and does not end the process.
+    let _ = signal_hook::flag::register(SIGXFSZ, Stop::default());
     let status = log.start().and_then(|()| run(command)).unwrap_or_else(|error| {
         complain(&error);
         Status::BadInput

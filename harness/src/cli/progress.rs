@@ -59,8 +59,15 @@ impl Progress {
     pub(super) fn update(&mut self, summary: &Summary) {
         let shown = std::mem::replace(&mut self.findings_shown, summary.findings.len());
         for finding in &summary.findings[shown..] {
-            let report =
-                || say(format_args!("found {}: {}", finding.title(), finding.path.display()));
+            let report = || match finding.path.exists() {
+                true => say(format_args!("found {}: {}", finding.title(), finding.path.display())),
+                false => say(format_args!(
+                    "found {}, which cannot be saved as {}:\n{}",
+                    finding.title(),
+                    finding.path.display(),
+                    finding.text
+                )),
+            };
             self.bar.as_ref().map_or_else(report, |bar| bar.suspend(report));
         }
         let elapsed = self.start.elapsed();

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -15,13 +16,13 @@ use serde_json::json;
 use super::flags::{CONSTRUCT, JobsFlag, PlantFlag, parse_duration, pass_parser, passes};
 use super::load::Source;
 use super::run::{DEFAULT_FUEL, default_input};
-use super::{Status, print, print_json, say, stop_on_signal};
+use super::{Status, print, print_json, say, stop_on_signal, warn};
 use crate::case::{CaseFile, Form, Language};
 use crate::check::Reference;
-use crate::files::{check_output, language_of, quoted, write_whole};
+use crate::files::{check_output, is_same_file, is_stream, language_of, quoted, write_whole};
 use crate::finding::{Dossier, Finding};
-use crate::reduce::{Reducer, Setting, Subject, TestCommand, delete_lines};
-use crate::shell::{End, Finished};
+use crate::reduce::{Reducer, Setting, Subject, TestCommand, Trust, delete_lines};
+use crate::shell::{End, Finished, files_named_by};
 use crate::wording::counted;
 
 /// The best case so far is saved this often, at most.
@@ -71,6 +72,9 @@ struct Reduced {
     tests: u64,
     /// If the failure was our own.
     finding: Option<Finding>,
+    is_flaky: bool,
+    /// The finding's page, if one is wanted.
+    page: Option<String>,
 }
 
 impl Reduce {
@@ -97,24 +101,29 @@ impl Reduce {
         }
 
         let mut last_saved: Option<Instant> = None;
+        let mut saves_progress = !to_stdout && !is_stream(&out);
         let mut save = |size: usize, text: &str| {
             if !to_stdout && last_saved.is_none_or(|time| time.elapsed() > SAVE_INTERVAL) {
-                write_whole(&out, text.as_bytes())?;
+                if saves_progress && let Err(error) = write_whole(&out, text.as_bytes()) {
+                    warn(format!("{error:#}; it will be tried again at the end"));
+                    saves_progress = false;
+                }
                 say(format_args!("{} left", counted(size as u64, "instruction")));
                 last_saved = Some(Instant::now());
             }
             Ok(())
         };
-        let Reduced { size, text, tests, finding } = match &self.test {
+        let Reduced { size, text, tests, finding, is_flaky, page } = match &self.test {
             Some(command) => {
                 self.by_command(command, &file, &text, (language, form), setting, &mut save)?
             }
             None => self.by_engines(file.clone(), &out, (language, form), setting, &mut save)?,
         };
-        match (to_stdout, self.json) {
-            (false, _) => write_whole(&out, text.as_bytes())?,
-            (true, false) => print(&text)?,
-            (true, true) => {}
+        let saved = if to_stdout { Ok(()) } else { write_whole(&out, text.as_bytes()) };
+        // A result that cannot be saved is printed, so that the work is not lost.
+        let is_printed = to_stdout || saved.is_err();
+        if is_printed && !self.json {
+            print(&text)?;
         }
 
         let is_interrupted = stop.load(Relaxed);
@@ -124,11 +133,12 @@ impl Reduce {
                 (size.into(), file.size().into());
             (json["path"], json["text"]) = (out.display().to_string().into(), text.into());
             (json["tests"], json["interrupted"]) = (tests.into(), is_interrupted.into());
+            json["flaky"] = is_flaky.into();
             print_json(&json)?;
         } else {
             finding.iter().for_each(|finding| say(format_args!("{}\n{finding}", finding.title())));
             let how = if is_interrupted { "interrupted at" } else { "reduced to" };
-            let place = if to_stdout { String::new() } else { format!(": {}", quoted(&out)) };
+            let place = if is_printed { String::new() } else { format!(": {}", quoted(&out)) };
             say(format_args!(
                 "{how} {}, from {}, in {}{place}",
                 counted(size as u64, "instruction"),
@@ -136,11 +146,11 @@ impl Reduce {
                 counted(tests, "test")
             ));
         }
-        Ok(if finding.is_some_and(|finding| finding.flaky) {
-            Status::Inconclusive
-        } else {
-            Status::Clean
-        })
+        saved?;
+        if let Some((path, page)) = self.page.as_ref().zip(page) {
+            write_whole(path, page.as_bytes())?;
+        }
+        Ok(if is_flaky { Status::Inconclusive } else { Status::Clean })
     }
 
     fn out(&self, language: Language) -> anyhow::Result<PathBuf> {
@@ -153,8 +163,14 @@ impl Reduce {
             }
         };
         let out = self.output.clone().unwrap_or_else(beside);
-        [&out].into_iter().chain(&self.page).try_for_each(|path| check_output(path, &[input]))?;
-        ensure!(self.page.as_ref() != Some(&out), "the page and the reduced case need a file each");
+        let mut inputs = self.test.as_deref().map(files_named_by).unwrap_or_default();
+        inputs.push(input.clone());
+        let file = Some(&out).filter(|&out| out != Path::new("-"));
+        file.into_iter().chain(&self.page).try_for_each(|path| check_output(path, &inputs))?;
+        ensure!(
+            self.page.as_ref().is_none_or(|page| !is_same_file(page, &out)),
+            "the page and the reduced case need a file each"
+        );
         ensure!(
             language_of(&out).is_none_or(|named| named == language),
             "the result is in the input's format, so {} should end in .{}",
@@ -194,16 +210,13 @@ impl Reduce {
         })?;
         let text = reduction.file.to_text(setting.language).expect("a Tiger case has its source");
         let finding = Finding::new(&reduction, &file, subject.plants, out.to_owned(), text);
-        if let Some(page) = &self.page {
-            write_whole(
-                page,
-                Dossier::gather(&reduction, subject.plants)?.page(&finding).as_bytes(),
-            )?;
-        }
+        let dossier = self.page.as_ref().map(|_| Dossier::gather(&reduction, subject.plants));
         Ok(Reduced {
             size: reduction.file.size(),
             text: reduction.file.write(language, form)?,
             tests: reduction.tests,
+            is_flaky: finding.flaky,
+            page: dossier.transpose()?.map(|dossier| dossier.page(&finding)),
             finding: Some(finding),
         })
     }
@@ -221,12 +234,14 @@ impl Reduce {
         let own_name = self.source.path.file_name().filter(|&name| name != "-");
         let name: OsString =
             own_name.map_or(format!("case.{}", language.extension()).into(), ToOwned::to_owned);
+        let rejected = OnceLock::new();
         let judge = |timeout: Duration| {
-            TestCommand::new(command, name.clone(), (language, form), timeout, setting.stop)
+            let (name, stop) = (name.clone(), setting.stop);
+            TestCommand::new(command, name, (language, form), timeout, stop, &rejected)
         };
+        let mut patient = judge(self.timeout.unwrap_or(Duration::MAX))?;
         let start = Instant::now();
-        let Finished { end, errors, .. } =
-            judge(self.timeout.unwrap_or(Duration::MAX))?.run(text)?;
+        let Finished { end, errors, .. } = patient.run(text)?;
         let timeout = self.timeout.unwrap_or(start.elapsed() * 10 + SPARE_TIME);
         let (path, said) = (self.source.path.display(), format!("\n{errors:.2000}"));
         match end {
@@ -238,36 +253,73 @@ impl Reduce {
             ),
             _ => bail!("the test command did not finish on {path}"),
         }
-        let judge = || judge(timeout);
+
+        let (mut accepted, mut tests) = (vec![(file.size(), text.to_owned())], 0);
+        let mut trust = Trust::Flaky(0);
+        if patient.fails_again(text)? {
+            let mut accept = |size: usize, text: &str| {
+                accepted.push((size, text.to_owned()));
+                // Nothing is saved for a command that may yet turn out to accept anything.
+                rejected.get().map_or(Ok(()), |_| improved(size, text))
+            };
+            let judge = || judge(timeout);
+            tests = self.shrink(file, text, (language, form), setting, judge, &mut accept)?;
+            let texts = Vec::from_iter(accepted.iter().map(|(_, text)| text.as_str()));
+            trust = judge()?.trust(&texts)?;
+        }
+        match trust {
+            Trust::Earned => {}
+            Trust::Untried => accepted.truncate(1),
+            Trust::IgnoresItsArgument => bail!(
+                "the test command says \"still fails\" of every candidate, and even of an empty file; it has to test the path that it gets as its last argument"
+            ),
+            Trust::Flaky(steady) => {
+                accepted.truncate(steady + 1);
+                let kept = if steady == 0 {
+                    "the original"
+                } else {
+                    "the last case that failed every time"
+                };
+                warn(format!(
+                    "the test command is flaky: it gives different answers for one file, so the result is {kept}"
+                ));
+            }
+        }
+        let (size, text) = accepted.pop().expect("the original is there");
+        let is_flaky = matches!(trust, Trust::Flaky(_));
+        Ok(Reduced { size, text, tests, finding: None, is_flaky, page: None })
+    }
+
+    /// `improved` is told of the result last, unless that is the original. Gives the number of tests.
+    fn shrink<'a>(
+        &self,
+        file: &CaseFile,
+        text: &str,
+        (language, form): (Language, Form),
+        setting: Setting<'_>,
+        judge: impl Fn() -> anyhow::Result<TestCommand<'a>> + Copy,
+        improved: Improved<'_>,
+    ) -> anyhow::Result<u64> {
         let fails_reprinted = |file: &CaseFile| {
             file.write(language, form).map_or(Ok(false), |text| judge()?.fails(&text))
         };
         let (mut file, mut earlier_tests) = (file.clone(), 0);
         if !fails_reprinted(&file)? {
             say(format_args!(
-                "note: {path} does not fail as phizz prints it, so the test depends on its layout, its comments or something else that phizz does not keep; deleting lines instead"
+                "note: {} does not fail as phizz prints it, so the test depends on its layout, its comments or something else that phizz does not keep; deleting lines instead",
+                self.source.path.display()
             ));
             let abridged =
                 delete_lines(&file, text, Setting { language, ..setting }, judge, improved)?;
             (file, earlier_tests) = (abridged.file, abridged.tests);
             if !fails_reprinted(&file)? {
-                return Ok(Reduced {
-                    size: file.size(),
-                    text: abridged.text,
-                    tests: earlier_tests,
-                    finding: None,
-                });
+                return Ok(earlier_tests);
             }
         }
         let improved =
             &mut |best: &CaseFile, _: &str| improved(best.size(), &best.write(language, form)?);
         let (reduced, tests) = Reducer::new(&file, PASSES, setting, judge, improved)?.run(None)?;
-        Ok(Reduced {
-            size: reduced.size(),
-            text: reduced.write(language, form)?,
-            tests: earlier_tests + tests,
-            finding: None,
-        })
+        improved(&reduced, "").map(|()| earlier_tests + tests)
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::ensure;
 use clap::Args;
 
 use super::campaign::VerdictFlags;
 use super::{Status, say, warn};
 use crate::campaign::Verdict;
-use crate::files::{quoted, write_whole};
+use crate::files::{is_same_file, quoted, write_whole};
 use crate::finding::{Accepted, FINDINGS_FOLDER, Finding, PAGE_FILE};
 use crate::folder::{Record, merge};
 use crate::report::page;
@@ -42,22 +43,27 @@ pub(super) struct Merge {
 
 impl Report {
     pub(super) fn run(self) -> anyhow::Result<Status> {
-        self.page
-            .iter()
-            .try_for_each(|path| self.verdict.check_output(path, Some(&self.folder)))?;
+        // Whether they can be written is not asked first, since the verdict is told in any case.
+        for output in self.page.iter().chain(&self.verdict.junit) {
+            self.verdict.protect_inputs(output, std::slice::from_ref(&self.folder))?;
+        }
+        ensure_apart(&self.page.clone().unwrap_or(self.folder.join(PAGE_FILE)), &self.verdict)?;
         let (record, accepted) =
-            (Record::load(&self.folder, &mut warn)?, self.verdict.prepare(Some(&self.folder))?);
+            (Record::load(&self.folder, &mut warn)?, self.verdict.accepted(Some(&self.folder))?);
         publish(&record, &self.folder, self.page.as_deref(), &accepted, &self.verdict)
     }
 }
 
 impl Merge {
     pub(super) fn run(self) -> anyhow::Result<Status> {
-        for folder in self.shards.iter().chain([&self.out]) {
-            self.verdict.prepare(Some(folder))?;
+        let folders = [&self.shards[..], std::slice::from_ref(&self.out)].concat();
+        self.verdict.check_junit(&folders, &[])?;
+        ensure_apart(&self.out.join(PAGE_FILE), &self.verdict)?;
+        for folder in &folders {
+            self.verdict.accepted(Some(folder))?;
         }
         let record = merge(&self.shards, &self.out, &mut warn)?;
-        let accepted = self.verdict.prepare(Some(&self.out))?;
+        let accepted = self.verdict.accepted(Some(&self.out))?;
         record.gaps().described().into_iter().for_each(warn);
         publish(&record, &self.out, None, &accepted, &self.verdict)
     }
@@ -77,9 +83,20 @@ fn publish(
     let link = |finding: &Finding| {
         address(&base.join(FINDINGS_FOLDER).join(finding.name()).join(PAGE_FILE))
     };
-    write_whole(&path, page(record, &whole, &verdict, link).as_bytes())?;
-    say(format_args!("page: {}", quoted(&path)));
-    flags.tell(&verdict)
+    let saved = write_whole(&path, page(record, &whole, &verdict, link).as_bytes());
+    match &saved {
+        Ok(()) => say(format_args!("page: {}", quoted(&path))),
+        Err(error) if elsewhere.is_none() => warn(format!("{error:#}; --page puts it elsewhere")),
+        Err(_) => {}
+    }
+    // Only a page that was asked for by name is missed.
+    flags.tell(&verdict, elsewhere.map_or(Ok(()), |_| saved))
+}
+
+fn ensure_apart(page: &Path, flags: &VerdictFlags) -> anyhow::Result<()> {
+    let is_shared = flags.junit.as_ref().is_some_and(|junit| is_same_file(junit, page));
+    ensure!(!is_shared, "the page and the JUnit XML need a file each");
+    Ok(())
 }
 
 /// A path, as a link says it.

@@ -14,7 +14,7 @@ use super::{Status, print, print_json, say, stop_on_signal};
 use crate::campaign::{Budget, Campaign, Plan, Stop};
 use crate::case::Language;
 use crate::check::{Kind, Oracle};
-use crate::files::write_whole;
+use crate::files::{check_output_folder, write_whole};
 
 #[derive(Args)]
 pub(super) struct Score {
@@ -79,6 +79,7 @@ struct Card {
 
 impl Score {
     pub(super) fn run(self) -> anyhow::Result<Status> {
+        self.out.as_deref().map_or(Ok(()), check_output_folder)?;
         let (stop, bugs) =
             (stop_on_signal()?, if self.plant.is_empty() { Bug::ALL } else { &self.plant });
         let show = |line: String| {

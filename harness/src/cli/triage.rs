@@ -9,7 +9,7 @@ use phizz_passes::optimize::PASSES;
 use serde_json::json;
 
 use super::flags::{JobsFlag, PlantFlag, pass_parser, passes};
-use super::{Status, print, print_json, say, stop_on_signal};
+use super::{Status, complain, print, print_json, say, stop_on_signal};
 use crate::case::Language;
 use crate::files::read_bytes;
 use crate::finding::Investigator;
@@ -63,6 +63,7 @@ impl Triage {
             setting: Setting { language: Language::Ssa, jobs: self.jobs.count(), stop: &stop },
             seed: None,
             out: &self.out,
+            unsaved: Default::default(),
         };
         let mut findings = Vec::new();
         for path in &self.artifacts {
@@ -74,7 +75,7 @@ impl Triage {
                 say(format_args!("{} does not fail as an input of `{target}`", path.display()));
             }
         }
-        findings.iter().try_for_each(|finding| investigator.write_record(finding))?;
+        findings.iter().for_each(|finding| investigator.write_record(finding));
         if self.json {
             print_json(
                 &json!({ "verdict": if findings.is_empty() { "clean" } else { "findings" }, "findings": findings }),
@@ -86,6 +87,7 @@ impl Triage {
                     + "\n",
             )?;
         }
+        investigator.take_unsaved().iter().for_each(complain);
         Ok(if findings.is_empty() { Status::Clean } else { Status::Finding })
     }
 }

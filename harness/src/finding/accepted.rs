@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 
 use super::Finding;
-use crate::files::{read_text, write_whole};
+use crate::files::{is_stream, read_text, write_whole};
 
 /// In a campaign's folder, it needs no flag.
 const OWN_FILE: &str = "accepted.txt";
@@ -59,7 +59,7 @@ impl Accepted {
         findings: &[&Finding],
     ) -> anyhow::Result<()> {
         let path = file.map_or(Accepted::own_file(campaign), Path::to_owned);
-        let (known, mut text) = match path.exists() {
+        let (known, mut text) = match path.exists() && !is_stream(&path) {
             true => (Accepted::read(None, &[&path])?, read_text(&path)?.trim_end().to_owned()),
             false => (Accepted::default(), format!("{VERSION_MARK}{FORMAT_VERSION}")),
         };

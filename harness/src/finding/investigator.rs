@@ -1,6 +1,7 @@
 //! From a failed case to a finding's folder: save it, reduce it, and write its page.
 
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use super::{Dossier, FINDINGS_FOLDER, Finding, REDUCED_FILE};
 use crate::campaign::FailedCase;
@@ -16,6 +17,8 @@ pub struct Investigator<'a> {
     /// There is none for an input that libFuzzer found.
     pub(crate) seed: Option<u64>,
     pub(crate) out: &'a Path,
+    /// Why a file could not be saved.
+    pub(crate) unsaved: Mutex<Option<anyhow::Error>>,
 }
 
 impl Investigator<'_> {
@@ -32,21 +35,17 @@ impl Investigator<'_> {
             &(Language::Ssa.comment(&note) + text),
         );
         let save = |stem: &str, language: Language, text: &str| {
-            write_whole(
+            self.save(
                 &folder.join(stem).with_extension(language.extension()),
                 (language.comment(&note) + text).as_bytes(),
             )
         };
-        save("original", Language::Ssa, text)?;
-        failed
-            .files
-            .iter()
-            .skip(1)
-            .try_for_each(|(language, text)| save("original", *language, text))?;
+        save("original", Language::Ssa, text);
+        failed.files.iter().skip(1).for_each(|(language, text)| save("original", *language, text));
 
         let (original, reduction) = self.reduce(failed, Language::Ssa, text)?;
         let text = reduction.file.to_string();
-        save("reduced", Language::Ssa, &text)?;
+        save("reduced", Language::Ssa, &text);
         let reduced = Finding::new(
             &reduction,
             &original,
@@ -62,16 +61,16 @@ impl Investigator<'_> {
             group: failed.failure.group(),
             ..reduced
         };
-        self.write_record(&finding)?;
+        self.write_record(&finding);
 
         for (language, text) in failed.files.iter().skip(1) {
             let text = self.reduce(failed, *language, text)?.1.file.to_text(*language);
-            save("reduced", *language, &text.expect("a Tiger case has its source"))?;
+            save("reduced", *language, &text.expect("a Tiger case has its source"));
         }
-        write_whole(
+        self.save(
             &finding.page(),
             Dossier::gather(&reduction, self.subject.plants)?.page(&finding).as_bytes(),
-        )?;
+        );
         Ok(finding)
     }
 
@@ -101,8 +100,24 @@ impl Investigator<'_> {
         Ok((original, reduction))
     }
 
-    pub(crate) fn write_record(&self, finding: &Finding) -> anyhow::Result<()> {
-        finding.write_record(self.seed)
+    /// A full disk does not end an investigation, since its finding can still be shown.
+    pub(crate) fn save(&self, path: &Path, contents: &[u8]) {
+        self.remember(write_whole(path, contents));
+    }
+
+    pub(crate) fn write_record(&self, finding: &Finding) {
+        self.remember(finding.write_record(self.seed));
+    }
+
+    fn remember(&self, saved: anyhow::Result<()>) {
+        if let (Err(error), Ok(mut unsaved)) = (saved, self.unsaved.lock()) {
+            unsaved.get_or_insert(error);
+        }
+    }
+
+    /// The first failure to save a file since this was last asked.
+    pub(crate) fn take_unsaved(&self) -> Option<anyhow::Error> {
+        self.unsaved.lock().ok()?.take()
     }
 
     /// What a saved case says of where it came from. Only the flag plants a bug, so this is just a note.

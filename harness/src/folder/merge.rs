@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::ensure;
 
 use super::record::Damaged;
-use super::{Folder, Record, Warn, ensure_empty, entries, is_unfinished};
+use super::{Folder, Record, Warn, ensure_empty, entries};
 use crate::campaign::Summary;
-use crate::files::write_whole;
+use crate::files::{is_unfinished, write_whole};
 use crate::finding::{Accepted, Finding, PAGE_FILE};
 use crate::html::escape;
 
@@ -24,8 +24,10 @@ pub(crate) fn merge(sources: &[PathBuf], out: &Path, warn: Warn<'_>) -> anyhow::
             Err(error) => return Err(error),
         }
     }
+    // The others are held to one that says what it started from, if any does.
+    let reference = loaded.iter().min_by_key(|(_, record)| record.settings.from.is_none());
     let Some((first, settings)) =
-        loaded.first().map(|(path, record)| (path.display().to_string(), record.settings.clone()))
+        reference.map(|(path, record)| (path.display().to_string(), record.settings.clone()))
     else {
         anyhow::bail!("none of the shards can be read");
     };
@@ -50,11 +52,23 @@ pub(crate) fn merge(sources: &[PathBuf], out: &Path, warn: Warn<'_>) -> anyhow::
         record.settings.ensure_same(&out.display().to_string(), &settings, &first).map(|()| record)
     };
     let mut folder = Folder::claim(out, admit, warn)?;
+    folder.save()?;
     let earlier = folder.record.whole();
-    let shards = &mut folder.record.shards;
+    let is_surely_one_campaign = (loaded.iter().map(|(_, record)| record).chain([&folder.record]))
+        .all(|record| record.settings.from.is_some());
+    folder.record.settings.from = folder.record.settings.from.take().or(settings.from.clone());
+    let mut given = BTreeMap::new();
     for (index, shard) in loaded.into_iter().flat_map(|(_, record)| record.shards) {
-        if shards.get(&index).is_none_or(|known| known.next_case <= shard.next_case) {
-            shards.insert(index, shard);
+        join(given.entry(index).or_default(), shard);
+    }
+    let shards = &mut folder.record.shards;
+    for (index, shard) in given {
+        let known = shards.entry(index).or_default();
+        // A finding that the same shard no longer lists has been closed.
+        if is_surely_one_campaign && known.next_case <= shard.next_case {
+            *known = shard;
+        } else {
+            join(known, shard);
         }
     }
     gather_findings(shards, out, settings.seed, warn)?;
@@ -68,6 +82,16 @@ pub(crate) fn merge(sources: &[PathBuf], out: &Path, warn: Warn<'_>) -> anyhow::
         drop(std::fs::remove_dir_all(replaced.path.with_file_name("")));
     }
     carry_accepted(sources, &shown, out).map(|()| folder.record)
+}
+
+/// Takes the further of two states of one shard, and the findings of both. They may be of different builds.
+fn join(known: &mut Summary, mut other: Summary) {
+    if known.next_case <= other.next_case {
+        std::mem::swap(known, &mut other);
+    }
+    other.findings.retain(|finding| known.findings.iter().all(|own| own.group != finding.group));
+    known.findings.extend(other.findings);
+    known.findings.sort_by_key(|finding| finding.case);
 }
 
 fn never_started(shard: &Path) -> bool {

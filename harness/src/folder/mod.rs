@@ -15,12 +15,14 @@ pub(crate) use merge::merge;
 pub(crate) use record::Record;
 use rustc_hash::FxHashSet;
 
-use crate::campaign::{Kept, Plan, Settings, Summary};
-use crate::files::{UNFINISHED_PREFIX, write_whole};
+use crate::campaign::{Kept, Settings, Shard, Summary};
+use crate::files::{is_same_file, is_unfinished, real_path, write_whole};
 use crate::finding::FINDINGS_FOLDER;
 
 const LOCK_FILE: &str = "lock";
 const CORPUS_FOLDER: &str = "corpus";
+/// Has the records of a check's earlier runs.
+const EARLIER_FOLDER: &str = "earlier";
 
 /// The record is saved this often at first, and at least this often later.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(200);
@@ -52,9 +54,27 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
     std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
 }
 
-fn is_unfinished(path: &Path) -> bool {
-    path.file_name()
-        .is_some_and(|name| name.as_encoded_bytes().starts_with(UNFINISHED_PREFIX.as_bytes()))
+/// Refuses an `output` that would replace a part of the campaign in `folder`.
+pub(crate) fn ensure_not_part_of(output: &Path, folder: &Path) -> anyhow::Result<()> {
+    ensure!(
+        !is_part_of(output, folder),
+        "{} belongs to the campaign in {}, and is never overwritten",
+        output.display(),
+        folder.display()
+    );
+    Ok(())
+}
+
+/// Whether `path` is, or would be, the folder of the campaign in `folder` or a file that it keeps there.
+fn is_part_of(path: &Path, folder: &Path) -> bool {
+    let (path, folder) = (real_path(path), real_path(folder));
+    let mut files = Record::files(&folder).into_iter().chain([folder.join(LOCK_FILE)]);
+    folder.starts_with(&path)
+        || files.any(|file| is_same_file(&path, &file))
+        || [FINDINGS_FOLDER, CORPUS_FOLDER, EARLIER_FOLDER].iter().any(|name| {
+            let part = folder.join(name);
+            path == part || path.starts_with(part) && path.exists()
+        })
 }
 
 /// A run that was killed before its first record leaves no more than this.
@@ -74,17 +94,34 @@ fn ensure_empty(folder: &Path) -> anyhow::Result<()> {
 }
 
 impl Folder {
-    /// For a run of `plan`. A campaign goes on from where it was. A check starts again, since its pass has
-    /// probably been changed.
-    pub(crate) fn for_run(path: &Path, plan: &Plan, warn: Warn<'_>) -> anyhow::Result<Folder> {
-        let (settings, shard, name) = (Settings::of(plan), plan.shard, path.display().to_string());
-        let admit = |found: Option<Record>| match found {
-            Some(record) if settings.check.is_none() || record.settings.check.is_none() => {
+    /// A campaign goes on from where it was. A check starts again, since its pass has probably been changed.
+    pub(crate) fn for_run(
+        path: &Path,
+        settings: &Settings,
+        shard: Shard,
+        warn: Warn<'_>,
+    ) -> anyhow::Result<Folder> {
+        let name = path.display().to_string();
+        let fresh = || Record::new(settings.clone(), [(shard.index, Summary::default())].into());
+        let admit = |found: Option<Record>| {
+            let Some(record) = found else {
+                return settings
+                    .check
+                    .as_ref()
+                    .map_or_else(|| ensure_empty(path), |_| Ok(()))
+                    .map(|()| fresh());
+            };
+            if let Some((earlier, own)) = record.settings.subject().zip(settings.subject()) {
+                ensure!(
+                    earlier == own,
+                    "{name} holds a check of {earlier}, and this one is of {own}; give each check a folder of its own"
+                );
+            } else {
                 ensure!(
                     !record.is_merged,
                     "{name} was merged from shards; go on with those, and merge them again"
                 );
-                record.settings.ensure_same(&name, &settings, "this run")?;
+                record.settings.ensure_same(&name, settings, "this run")?;
                 let own = record.shards.keys().next().copied().unwrap_or(0);
                 ensure!(
                     own == shard.index,
@@ -92,14 +129,29 @@ impl Folder {
                     shard.count,
                     shard.index
                 );
-                Ok(record)
             }
-            _ => {
-                settings.check.as_ref().map_or_else(|| ensure_empty(path), |_| Ok(()))?;
-                Ok(Record::new(settings.clone(), [(shard.index, Summary::default())].into()))
-            }
+            Ok(record)
         };
-        Folder::claim(path, admit, warn)
+        if settings.check.is_none() {
+            return Folder::claim(path, admit, warn);
+        }
+        let folder = Folder::claim(path, admit, &mut |_| ())?;
+        folder.set_findings_aside()?;
+        Ok(Folder { record: fresh(), ..folder })
+    }
+
+    /// Copies a record that has findings to a folder of its own, where `phizz report` can still open it.
+    fn set_findings_aside(&self) -> anyhow::Result<()> {
+        if self.record.whole().findings.is_empty() {
+            return Ok(());
+        }
+        let mut places = (1_u64..).map(|run| self.path.join(EARLIER_FOLDER).join(run.to_string()));
+        let place = places.find(|place| !place.exists()).expect("there is no end of numbers");
+        self.record.write(&place)?;
+        // Where there can be no link, the record still names each finding's folder.
+        let findings = Path::new("../..").join(FINDINGS_FOLDER);
+        let _ = std::os::unix::fs::symlink(findings, place.join(FINDINGS_FOLDER));
+        Ok(())
     }
 
     /// For changing a campaign that is there.
@@ -126,15 +178,14 @@ impl Folder {
             .filter(|path| is_unfinished(path))
             .for_each(|path| drop(std::fs::remove_file(path)));
         let written = record.corpus_hashes();
-        let mut folder = Folder {
+        Ok(Folder {
             path: path.to_owned(),
             record,
             written,
             opened: Instant::now(),
             saved: Instant::now(),
             _lock: lock,
-        };
-        folder.save().map(|()| folder)
+        })
     }
 
     /// Saves a run's state, unless that was done lately and there is no new finding.
@@ -142,13 +193,19 @@ impl Folder {
         let is_due = self.saved.elapsed()
             >= (self.opened.elapsed() / 10).clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
         if is_due || self.record.shards[&shard].findings.len() != summary.findings.len() {
-            self.record.shards.insert(shard, summary.clone());
-            self.save()?;
+            self.save_run(shard, summary)?;
         }
         Ok(())
     }
 
+    pub(crate) fn save_run(&mut self, shard: u32, summary: &Summary) -> anyhow::Result<()> {
+        self.record.shards.insert(shard, summary.clone());
+        self.save()
+    }
+
     pub(crate) fn save(&mut self) -> anyhow::Result<()> {
+        // A full disk is not tried again at once.
+        self.saved = Instant::now();
         for kept in self.record.shards.values().flat_map(|shard| &shard.corpus) {
             if !self.written.contains(&kept.hash) {
                 write_whole(&corpus_file(&self.path, kept), kept.text.as_bytes())?;

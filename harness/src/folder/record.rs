@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Warn, corpus_file};
-use crate::campaign::{Gaps, Plan, Settings, Shard, Summary};
+use crate::campaign::{Fingerprint, Gaps, Kept, Plan, Settings, Shard, Summary};
 use crate::case::Language;
 use crate::files::{language_of, read_text, write_whole};
 use crate::finding::{Finding, RECORD_FILE};
@@ -26,6 +27,16 @@ pub(crate) struct Record {
     pub(crate) is_merged: bool,
     /// By number. Unless it is merged there is one, which for a whole campaign is 0.
     pub(crate) shards: BTreeMap<u32, Summary>,
+    /// That of the last run, if it was given `--batch`.
+    batch: Option<Batch>,
+}
+
+/// Runs that share one `--time`.
+#[derive(Serialize, Deserialize)]
+struct Batch {
+    name: String,
+    /// How many seconds the campaign had run before the first of them.
+    start: f64,
 }
 
 /// Neither copy can be read.
@@ -44,11 +55,19 @@ pub(super) fn absent(folder: &Path) -> String {
 
 impl Record {
     pub(super) fn new(settings: Settings, shards: BTreeMap<u32, Summary>) -> Record {
-        Record { version: FORMAT_VERSION, settings, is_merged: false, shards }
+        Record { version: FORMAT_VERSION, settings, is_merged: false, shards, batch: None }
     }
 
     pub(super) fn merged(self) -> Record {
         Record { is_merged: true, ..self }
+    }
+
+    /// Makes this run part of the batch `name`, and says how long that has run already.
+    pub(crate) fn join_batch(&mut self, name: &str) -> Duration {
+        let now = self.whole().seconds;
+        let known = self.batch.take().filter(|batch| batch.name == name);
+        let batch = self.batch.insert(known.unwrap_or(Batch { name: name.to_owned(), start: now }));
+        Duration::try_from_secs_f64(now - batch.start).unwrap_or_default()
     }
 
     pub(crate) fn files(folder: &Path) -> [PathBuf; 2] {
@@ -98,7 +117,14 @@ impl Record {
     }
 
     fn parse(text: &str) -> anyhow::Result<Record> {
-        let record: Record = serde_json::from_str(text)?;
+        let mut record: Record = serde_json::from_str(text)?;
+        // A record need not say what it started from, but one with no trace of a user's file had none.
+        let has_files = |shard: &Summary| {
+            shard.counts.from_files > 0 || shard.corpus.iter().any(Kept::is_a_file)
+        };
+        if !record.shards.values().any(has_files) {
+            record.settings.from.get_or_insert_with(Fingerprint::default);
+        }
         let is_sound = !record.shards.is_empty()
             && record.shards.keys().all(|&index| index < record.settings.shards);
         ensure!(

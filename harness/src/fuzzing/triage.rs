@@ -9,7 +9,7 @@ use super::{FuzzTarget, cases, readers};
 use crate::campaign::failed_case;
 use crate::case::CaseFile;
 use crate::check::{Checker, Failure, Isolated, LARGE_WORKER_MEMORY};
-use crate::files::{decode_text, quoted, write_whole};
+use crate::files::{decode_text, quoted};
 use crate::finding::{Dossier, Finding, Investigator};
 use crate::reduce::Reduction;
 
@@ -73,11 +73,11 @@ fn triage_text(
     add(findings, &failure, || {
         let folder = investigator.folder(&failure, target.extension(), text);
         let path = |stem: &str| folder.join(stem).with_extension(target.extension());
-        write_whole(&path("original"), text.as_bytes())?;
+        investigator.save(&path("original"), text.as_bytes());
         let reduced = shrink(text, |text| {
             Ok(failure_of(text)?.is_some_and(|again| again.is_same_bug(&failure)))
         })?;
-        write_whole(&path("reduced"), reduced.as_bytes())?;
+        investigator.save(&path("reduced"), reduced.as_bytes());
         let reduction = Reduction {
             file: CaseFile::default(),
             failure: failure.clone(),
@@ -94,8 +94,8 @@ fn triage_text(
                 reduced.clone(),
             )
         };
-        write_whole(&finding.page(), Dossier::of_text(reduced).page(&finding).as_bytes())
-            .map(|()| finding)
+        investigator.save(&finding.page(), Dossier::of_text(reduced).page(&finding).as_bytes());
+        Ok(finding)
     })?;
     Ok(true)
 }

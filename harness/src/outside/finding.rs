@@ -14,7 +14,6 @@ use super::{Examiner, Outside};
 use crate::campaign::FailedCase;
 use crate::case::{CaseFile, Expectation, Language, import};
 use crate::check::{Failure, Kind};
-use crate::files::write_whole;
 use crate::finding::{Dossier, Finding, Investigator};
 use crate::reduce::{Judge, Reducer, Reduction, Setting, Verdict};
 
@@ -69,10 +68,8 @@ impl Outside {
         });
         let text = language.comment(&note) + &original.write(language, self.dialect.form)?;
         let folder = investigator.folder(&failed.failure, language.extension(), &text);
-        write_whole(
-            &folder.join("original").with_extension(language.extension()),
-            text.as_bytes(),
-        )?;
+        investigator
+            .save(&folder.join("original").with_extension(language.extension()), text.as_bytes());
 
         let mut reduction = self.reduce(&original, &failed.failure, investigator.setting)?;
         self.dialect.adapt(&mut reduction.file);
@@ -107,7 +104,7 @@ impl Outside {
         for (name, text) in
             files.iter().filter(|(name, text)| !text.is_empty() || name.ends_with("reduced.out"))
         {
-            write_whole(&folder.join(name), text.as_bytes())?;
+            investigator.save(&folder.join(name), text.as_bytes());
         }
 
         let shown = |behaviour| Expectation::of(behaviour).to_string();
@@ -134,13 +131,13 @@ impl Outside {
             group: failed.failure.group(),
             ..Finding::new(&reduction, &original, Plants::default(), folder.join(test_name), test)
         };
-        investigator.write_record(&finding)?;
-        write_whole(
+        investigator.write_record(&finding);
+        investigator.save(
             &finding.page(),
             Dossier::of_edit(&finding, input, output, self.dialect.language)
                 .page(&finding)
                 .as_bytes(),
-        )?;
+        );
         Ok(finding)
     }
 

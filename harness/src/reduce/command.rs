@@ -1,6 +1,7 @@
 //! An outside command as the judge. It gets the candidate's path, and exit 0 means "still fails".
 
 use std::ffi::OsString;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -22,6 +23,8 @@ pub(crate) struct TestCommand<'a> {
     timeout: Duration,
     stop: &'a Stop,
     shell: Shell,
+    /// The first text of which the command said that it does not fail, to any judge.
+    pub(super) rejected: &'a OnceLock<String>,
 }
 
 impl<'a> TestCommand<'a> {
@@ -31,13 +34,24 @@ impl<'a> TestCommand<'a> {
         (language, form): (Language, Form),
         timeout: Duration,
         stop: &'a Stop,
+        rejected: &'a OnceLock<String>,
     ) -> anyhow::Result<TestCommand<'a>> {
         let folder = tempfile::Builder::new()
             .prefix("phizz-")
             .tempdir()
             .context("cannot make a folder for candidates")?;
         let shell = Shell::default();
-        Ok(TestCommand { command, file_name, language, form, folder, timeout, stop, shell })
+        Ok(TestCommand {
+            command,
+            file_name,
+            language,
+            form,
+            folder,
+            timeout,
+            stop,
+            shell,
+            rejected,
+        })
     }
 
     pub(crate) fn run(&mut self, text: &str) -> anyhow::Result<Finished> {
@@ -54,8 +68,17 @@ impl<'a> TestCommand<'a> {
         self.shell.run(&invocation, &|| self.stop.load(Relaxed))
     }
 
+    pub(super) fn is_stopped(&self) -> bool {
+        self.stop.load(Relaxed)
+    }
+
     pub(crate) fn fails(&mut self, text: &str) -> anyhow::Result<bool> {
-        Ok(matches!(self.run(text)?.end, End::Exited(status) if status.success()))
+        // Running out of time is no answer, and need not happen twice.
+        let End::Exited(status) = self.run(text)?.end else { return Ok(false) };
+        if !status.success() {
+            self.rejected.get_or_init(|| text.to_owned());
+        }
+        Ok(status.success())
     }
 }
 

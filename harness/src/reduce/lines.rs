@@ -12,7 +12,7 @@ use crate::case::{CaseFile, Language};
 /// What deleting has left of a case.
 pub(crate) struct Abridged {
     pub(crate) file: CaseFile,
-    pub(crate) text: String,
+    text: String,
     pub(crate) tests: u64,
 }
 

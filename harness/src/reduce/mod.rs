@@ -12,6 +12,7 @@ mod edits;
 mod lines;
 mod observe;
 mod tidy;
+mod trust;
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -24,6 +25,7 @@ pub(crate) use lines::delete_lines;
 use observe::Observations;
 use phizz_passes::optimize::Pass;
 use phizz_x64::RegSet;
+pub(crate) use trust::Trust;
 
 use crate::campaign::Stop;
 use crate::case::{CaseFile, Language};

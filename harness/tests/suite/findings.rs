@@ -213,7 +213,7 @@ fn a_folder_that_cannot_be_written_spoils_no_earlier_finding() {
         .join(Path::new(next[1]["path"].as_str().unwrap()).parent().unwrap().file_name().unwrap());
     std::fs::write(&obstacle, "").unwrap();
     phizz(&format!("fuzz --prove off {flags} 2 --out {}", out.path().display()))
-        .expect(2)
+        .expect(1)
         .says("cannot write");
     phizz(earlier[0]["reproduce"].as_str().unwrap().strip_prefix("phizz ").unwrap()).expect(1);
     std::fs::remove_file(obstacle).unwrap();

@@ -7,6 +7,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use crate::binary::{Ran, command, finish, phizz, phizz_on};
+use crate::scratch::Scratch;
 
 /// A generated program, in a folder of its own and under a name that a shell would split.
 fn generated(flags: &str, extension: &str) -> (TempDir, PathBuf) {
@@ -213,4 +214,46 @@ fn a_case_that_would_be_folded_away_shrinks_by_a_detour() {
     std::fs::write(&path, program).unwrap();
     let json = reduce(&path, &["--test", &test, "--json"]).expect(0).json();
     assert!(json["instructions"].as_u64() <= Some(10), "{json}");
+}
+
+#[test]
+fn a_test_that_ignores_its_argument_is_refused() {
+    let scratch = Scratch::with(&[]);
+    scratch.run("phizz gen --seed 1 > case.ssa").expect(0);
+    for test in ["true", "grep -q mul case.ssa", "test -f"] {
+        scratch.run(&format!("phizz reduce case.ssa --test '{test}'")).expect(2).says("empty file");
+        assert!(!scratch.path("case.reduced.ssa").exists());
+    }
+    // This one accepts an empty file too, and yet tells candidates apart.
+    scratch
+        .run("phizz reduce case.ssa --test 'f() { [ ! -s $1 ] || grep -q mul $1; }; f'")
+        .expect(0);
+}
+
+#[test]
+fn an_interrupted_test_that_has_accepted_everything_leaves_the_original() {
+    let script =
+        "echo >> calls; [ $(wc -l < calls) -le 5 ] || { kill -TERM $(cat pid); sleep 600; }";
+    let scratch = Scratch::with(&[("script", script)]);
+    let line = "phizz gen --seed 1 > case.ssa; echo $$ > pid
+                exec phizz reduce case.ssa --jobs 1 --test 'sh script'";
+    scratch.run(line).expect(0).says("interrupted");
+    assert_eq!(scratch.read("case.reduced.ssa"), scratch.read("case.ssa"));
+}
+
+#[test]
+fn a_test_whose_answers_change_gives_no_result_without_the_bug() {
+    for answer in [
+        "[ $((n % 2)) = 1 ]",
+        "[ $((n % 5)) != 0 ]",
+        "[ $n -le 6 ]",
+        "grep -q ' = mul ' $1 || [ $((n % 3)) = 0 ]",
+    ] {
+        let script = format!("echo >> calls; n=$(wc -l < calls); {answer}");
+        let scratch = Scratch::with(&[("script", &script)]);
+        let line = "phizz gen --seed 1 --size 40 > case.ssa; grep -q ' = mul ' case.ssa &&
+                    phizz reduce case.ssa --jobs 1 --json --test 'sh script'";
+        assert_eq!(scratch.run(line).expect(3).says("flaky").json()["flaky"], true);
+        assert!(scratch.read("case.reduced.ssa").contains(" = mul "), "{answer}");
+    }
 }

@@ -65,9 +65,10 @@ impl Prove {
 }
 
 impl Flags {
-    /// Refuses an `--emit-smt` that would write over one of `inputs`.
+    /// Refuses an `--emit-smt` that would write over one of `inputs`, or cannot be written.
     fn check_output(&self, inputs: &[&Path]) -> anyhow::Result<()> {
-        self.emit_smt.iter().try_for_each(|path| check_output(path, inputs))
+        let file = self.emit_smt.as_ref().filter(|path| path.as_os_str() != "-");
+        file.map_or(Ok(()), |path| check_output(path, inputs))
     }
 
     fn show(&self, answer: Answer<impl Serialize>) -> anyhow::Result<Status> {
@@ -76,8 +77,9 @@ impl Flags {
         (json["verdict"], json["message"]) =
             (serde_json::to_value(verdict)?, message.as_str().into());
         let line = format!("{}: {message}", json["verdict"].as_str().unwrap_or_default());
+        let mut saved = Ok(());
         match &self.emit_smt {
-            Some(path) if path.as_os_str() != "-" => write_whole(path, queries.as_bytes())?,
+            Some(path) if path.as_os_str() != "-" => saved = write_whole(path, queries.as_bytes()),
             Some(_) if self.json => json["smt"] = queries.into(),
             Some(_) => {
                 print(queries)?;
@@ -87,7 +89,7 @@ impl Flags {
             None => {}
         }
         if self.json { print_json(&json) } else { print(line + "\n") }?;
-        Ok(verdict.status())
+        saved.map(|()| verdict.status())
     }
 }
 

@@ -1,37 +1,21 @@
 //! Files: read as people save them, written so as to survive an interruption, and named in commands.
 
+mod output;
+
 use std::fs::File;
-use std::io::{self, Read, Write};
-use std::os::unix::fs::MetadataExt;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
+pub(crate) use output::{
+    check_output, check_output_folder, ensure_nothing_is_lost, is_same_file, is_stream,
+    is_unfinished, real_path, write_whole,
+};
 
 use crate::case::Language;
 
 /// The largest file that is read: about a million instructions.
 const MAX_FILE_BYTES: u64 = 64 << 20;
-
-/// A file has a name that starts with this until it is whole.
-pub(crate) const UNFINISHED_PREFIX: &str = ".phizz-";
-
-/// Writes a file so that it appears whole or not at all.
-pub(crate) fn write_whole(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
-    let write = || -> std::io::Result<()> {
-        let folder =
-            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        std::fs::create_dir_all(folder)?;
-        let everyone = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-        let mut file = tempfile::Builder::new()
-            .prefix(UNFINISHED_PREFIX)
-            .permissions(everyone)
-            .tempfile_in(folder)?;
-        file.write_all(contents)?;
-        file.as_file().sync_all()?;
-        file.persist(path).map(drop).map_err(|error| error.error)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
-}
 
 /// A path that can be pasted into a shell.
 pub(crate) fn quoted(path: &Path) -> String {
@@ -43,21 +27,6 @@ pub(crate) fn quoted(path: &Path) -> String {
 /// `name`, with `_` for each character that has no place in a file's name.
 pub(crate) fn plain_name(name: &str) -> String {
     name.replace(|c: char| !c.is_alphanumeric() && !"-_.".contains(c), "_")
-}
-
-/// Refuses to write to one of `inputs`, under any name, or to a folder.
-pub(crate) fn check_output(output: &Path, inputs: &[&Path]) -> anyhow::Result<()> {
-    let identity = |path: &Path| {
-        std::fs::metadata(path)
-            .ok()
-            .filter(|_| path != Path::new("-"))
-            .map(|file| (file.dev(), file.ino()))
-    };
-    let is_input = identity(output)
-        .is_some_and(|file| inputs.iter().any(|input| identity(input) == Some(file)));
-    ensure!(!is_input, "{} is an input, which is never overwritten", output.display());
-    ensure!(!output.is_dir(), "{} is a folder, and a file is needed", output.display());
-    Ok(())
 }
 
 pub(crate) fn language_of(path: &Path) -> Option<Language> {
@@ -111,6 +80,11 @@ pub(crate) fn programs_under(path: &Path) -> anyhow::Result<Vec<PathBuf>> {
         }
     }
     Ok(programs)
+}
+
+pub(crate) fn programs_under_all(paths: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
+    let lists = paths.iter().map(|path| programs_under(path));
+    Ok(lists.collect::<anyhow::Result<Vec<_>>>()?.concat())
 }
 
 fn is_bril(json: &Path) -> bool {
