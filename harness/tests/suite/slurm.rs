@@ -1,5 +1,6 @@
-//! A campaign on a real Slurm of two nodes. `.ci/run` installs it and runs this.
+//! The Slurm scripts: on mocks, and on a real Slurm of two nodes, which `.ci/run` installs.
 
+use std::io::{BufRead, BufReader};
 use std::net::TcpListener;
 use std::path::Path;
 use std::process::Command;
@@ -10,6 +11,7 @@ use tempfile::TempDir;
 
 use crate::binary::{phizz, root};
 use crate::folder::{BUGS, essence, fuzz};
+use crate::scratch::Scratch;
 
 struct Cluster(TempDir);
 
@@ -96,4 +98,58 @@ fn a_job_array_whose_tasks_are_killed_and_requeued_gives_what_one_process_does()
     assert!(cluster.run(&format!("scontrol show job {merge}")).contains("ExitCode=1:0"));
     let merged = phizz(&format!("report --json {}", folder.join("merged").display())).expect(1);
     assert_eq!(essence(merged), essence(fuzz(&flags, &cluster.0.path().join("whole"))));
+}
+
+/// A folder in which `sbatch` and `scontrol` only note their arguments, a line for each call.
+fn with_mock_slurm() -> Scratch {
+    let mock = "#!/bin/sh\necho \"$SBATCH_ARRAY_INX\" \"$@\" >> calls; echo 7\n";
+    let scratch = Scratch::with(&[("mock", mock), ("calls", "")]);
+    scratch.run("chmod +x mock; mkdir bin; cp mock bin/sbatch; cp mock bin/scontrol").expect(0);
+    scratch
+}
+
+#[test]
+fn there_is_one_merge_and_it_alone_writes_the_verdict() {
+    for array in ["--array=0-3%2", "--array 0-3%2", "-a 0-3%2", "-a0-3%2"] {
+        let (scratch, submit) = (with_mock_slurm(), root().join("slurm/submit"));
+        let flags = format!("{array} --time=9 -- --seed 1 --junit j.xml --accepted known");
+        scratch.run(&format!("SBATCH_ARRAY_INX=0-3 {} 4 out {flags}", submit.display())).expect(0);
+        let calls = scratch.read("calls");
+        let (shards, merge) = calls.trim_end().split_once('\n').unwrap();
+        assert!(shards.contains("--array=0-3%2") && shards.ends_with("--seed 1 --accepted known"));
+        assert!(!merge.contains("0-3") && merge.contains("--time=9"), "{merge}");
+        assert!(merge.ends_with("--junit j.xml --accepted known"), "{merge}");
+    }
+}
+
+#[test]
+fn a_task_that_runs_out_of_time_again_and_again_still_ends() {
+    let scratch = with_mock_slurm();
+    let task = |job: u32, restarts: u32, flags: &str| {
+        let script = root().join("slurm/shard.sbatch");
+        let variables = format!(
+            "SLURM_ARRAY_JOB_ID={job} SLURM_ARRAY_TASK_ID=0 SLURM_RESTART_COUNT={restarts}"
+        );
+        format!("exec env {variables} bash {} 1 out --seed 1 --size 10 {flags}", script.display())
+    };
+    let run_out_of_time = |line: &str| {
+        let mut child = scratch.command(line).spawn().unwrap();
+        let mut said = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+        // The first line of progress comes after two seconds.
+        assert!(said.any(|line| line.contains("/s  ")));
+        kill_process(Pid::from_child(&child), Signal::USR1).unwrap();
+        child.wait().unwrap();
+    };
+    let cases = || scratch.run("phizz report out/shard-0 --json").json()["cases"].as_u64().unwrap();
+
+    run_out_of_time(&task(7, 0, "--time 1h"));
+    assert_eq!(scratch.read("calls").trim(), "requeue 7_0");
+    let before = cases();
+    scratch.run(&task(7, 1, "--time 1s")).expect(0);
+    assert_eq!(cases(), before);
+
+    // Another submission has its own time, and no task restarts without end.
+    run_out_of_time(&task(8, 100, "--time 1h"));
+    assert!(cases() > before);
+    assert_eq!(scratch.read("calls").trim(), "requeue 7_0");
 }
