@@ -1,6 +1,7 @@
 //! An outside command as the judge. It gets the candidate's path, and exit 0 means "still fails".
 
 use std::ffi::OsString;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use tempfile::TempDir;
 use super::{Judge, Verdict};
 use crate::campaign::Stop;
 use crate::case::{CaseFile, Form, Language};
-use crate::shell::{End, Finished, Invocation};
+use crate::shell::{End, Finished, Invocation, Shell};
 
 pub(crate) struct TestCommand<'a> {
     command: &'a str,
@@ -21,6 +22,9 @@ pub(crate) struct TestCommand<'a> {
     folder: TempDir,
     timeout: Duration,
     stop: &'a Stop,
+    shell: Shell,
+    /// The first text of which the command said that it does not fail, to any judge.
+    pub(super) rejected: &'a OnceLock<String>,
 }
 
 impl<'a> TestCommand<'a> {
@@ -30,15 +34,27 @@ impl<'a> TestCommand<'a> {
         (language, form): (Language, Form),
         timeout: Duration,
         stop: &'a Stop,
+        rejected: &'a OnceLock<String>,
     ) -> anyhow::Result<TestCommand<'a>> {
         let folder = tempfile::Builder::new()
             .prefix("phizz-")
             .tempdir()
             .context("cannot make a folder for candidates")?;
-        Ok(TestCommand { command, file_name, language, form, folder, timeout, stop })
+        let shell = Shell::default();
+        Ok(TestCommand {
+            command,
+            file_name,
+            language,
+            form,
+            folder,
+            timeout,
+            stop,
+            shell,
+            rejected,
+        })
     }
 
-    pub(crate) fn run(&self, text: &str) -> anyhow::Result<Finished> {
+    pub(crate) fn run(&mut self, text: &str) -> anyhow::Result<Finished> {
         let path = self.folder.path().join(&self.file_name);
         std::fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
         let command = &format!("{} \"$@\"", self.command.trim_end());
@@ -49,11 +65,20 @@ impl<'a> TestCommand<'a> {
             timeout: self.timeout,
             max_output: None,
         };
-        invocation.run(&|| self.stop.load(Relaxed))
+        self.shell.run(&invocation, &|| self.stop.load(Relaxed))
     }
 
-    pub(crate) fn fails(&self, text: &str) -> anyhow::Result<bool> {
-        Ok(matches!(self.run(text)?.end, End::Exited(status) if status.success()))
+    pub(super) fn is_stopped(&self) -> bool {
+        self.stop.load(Relaxed)
+    }
+
+    pub(crate) fn fails(&mut self, text: &str) -> anyhow::Result<bool> {
+        // Running out of time is no answer, and need not happen twice.
+        let End::Exited(status) = self.run(text)?.end else { return Ok(false) };
+        if !status.success() {
+            self.rejected.get_or_init(|| text.to_owned());
+        }
+        Ok(status.success())
     }
 }
 
