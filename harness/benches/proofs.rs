@@ -1,6 +1,7 @@
-//! What the provers prove and what it costs: `cargo bench --bench proofs [damage | edits [COUNT] [STAGE...]]`.
+//! What the provers prove and what it costs: `cargo bench --bench proofs [damage | llvm | edits [COUNT] [STAGE...]]`.
 
 use std::collections::BTreeMap;
+use std::process::Command;
 use std::time::Duration;
 
 use arbitrary::Unstructured;
@@ -16,6 +17,8 @@ use phizz_passes::deconstruct::Strategy;
 use phizz_sandbox::cpu_time;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+#[path = "../tests/provers/llvm_damage.rs"]
+mod llvm_damage;
 #[path = "../tests/provers/simulate.rs"]
 mod simulate;
 
@@ -31,6 +34,8 @@ const DAMAGED: u64 = 10_000;
 const DAMAGE_OPTIONS: edit::Options =
     edit::Options { budget: Budget(100_000), bound: 2_000, keep_queries: false };
 
+const LLVM_OPTIONS: edit::Options = edit::Options { budget: Budget(1_000_000), ..DAMAGE_OPTIONS };
+
 /// Z3 does not count all that it builds, so the provers always run under a memory limit.
 const MEMORY: u64 = 4 << 30;
 
@@ -38,7 +43,9 @@ fn main() {
     setrlimit(Resource::Data, Rlimit { current: Some(MEMORY), ..getrlimit(Resource::Data) })
         .expect("a limit can be lowered");
     let wanted = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
-    for (name, part) in [("edits", edit_rates as fn()), ("damage", damage)] {
+    for (name, part) in
+        [("edits", edit_rates as fn()), ("damage", damage), ("llvm", damage_to_llvm)]
+    {
         if wanted.as_ref().is_none_or(|wanted| wanted == name) {
             part();
         }
@@ -237,4 +244,55 @@ fn damage() {
     println!(
         "of {DAMAGED} damaged edits that testing shows to differ: {proved} proved, {refuted} refuted ({replayed} replay), {bounded} bounded, {unknown} unknown"
     );
+}
+
+/// Half of the edits are damage alone, which leaves the prover the least to tell the two apart by. In the rest, `opt`
+/// has been over the text first.
+fn damage_to_llvm() {
+    let (mut random, mut verdicts) =
+        (fastrand::Rng::with_seed(SEED), [[0_u64; 4]; llvm_damage::DAMAGE.len()]);
+    let share = DAMAGED / verdicts.len() as u64;
+    while verdicts.as_flattened().iter().sum::<u64>() < DAMAGED {
+        let text = llvm_damage::program(&mut random);
+        let before = llvm_damage::read(&text).expect("the programs are valid");
+        let edit = if random.bool() { optimized(&text) } else { text.clone() };
+        for (kind, counts) in verdicts.iter_mut().enumerate() {
+            for _ in 0..4 {
+                if counts.iter().sum::<u64>() < share
+                    && let Some(damaged) = llvm_damage::damaged(&edit, kind, &mut random)
+                    && let Some(after) = llvm_damage::read(&damaged)
+                        .filter(|after| edit::check_interfaces(&before, after).is_ok())
+                    && llvm_damage::testing_shows(&before, &after, &mut random)
+                {
+                    let verdict = edit::prove(&before, &after, &LLVM_OPTIONS)
+                        .expect("the interfaces agree")
+                        .verdict;
+                    counts[rank(&verdict)] += 1;
+                    if rank(&verdict) == 0 {
+                        eprintln!("wrongly proved:\n{text}\n{damaged}");
+                    }
+                }
+            }
+        }
+    }
+    for ((kind, _), [proved, refuted, bounded, unknown]) in llvm_damage::DAMAGE.iter().zip(verdicts)
+    {
+        println!(
+            "of {share} edits of LLVM text with damage to {kind}: {proved} proved, {refuted} refuted, {bounded} bounded, {unknown} unknown"
+        );
+    }
+}
+
+fn optimized(text: &str) -> String {
+    let file = tempfile::NamedTempFile::new().expect("there is room for a file");
+    std::fs::write(&file, text).expect("there is room for a file");
+    let passes =
+        "-passes=function(instcombine<no-verify-fixpoint>,early-cse),cgscc(function-attrs)";
+    let output = Command::new("opt-22")
+        .args(["-S", passes])
+        .arg(file.path())
+        .output()
+        .expect("opt-22 is installed");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).expect("it writes text")
 }

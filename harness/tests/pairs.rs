@@ -17,7 +17,9 @@ fn labelled(folder: &Path) -> Vec<(PathBuf, bool)> {
         let rows = table.lines().skip(1).map(|row| row.split_once('\t').unwrap());
         return rows.map(|(file, answer)| (folder.join(file), answer == "right")).collect();
     }
-    let names = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let names = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let originals = names.filter(|name| name.contains(".before."));
     originals.map(|name| (folder.join(&name), name.starts_with("right"))).collect()
 }
@@ -27,7 +29,10 @@ fn judge(original: &Path) -> Result<Option<bool>, String> {
     let name = original.file_name().unwrap().to_str().unwrap();
     let edit = name.replace(".src.", ".tgt.").replace(".before.", ".after.");
     let mut command = Command::new(env!("CARGO_BIN_EXE_phizz"));
-    command.args(["prove", "edit"]).arg(original).args((edit != name).then(|| original.with_file_name(edit)));
+    command
+        .args(["prove", "edit"])
+        .arg(original)
+        .args((edit != name).then(|| original.with_file_name(edit)));
     let output = command.output().unwrap();
     match output.status.code() {
         Some(0) => Ok(Some(true)),
@@ -46,10 +51,15 @@ fn no_verdict_is_wrong() {
         let verdicts: Vec<_> = pairs.par_iter().map(|(original, _)| judge(original)).collect();
         let count = |verdict| verdicts.iter().filter(|&other| *other == Ok(verdict)).count();
         let (proved, refuted) = (count(Some(true)), count(Some(false)));
-        println!("{}: of {} pairs, {proved} proved and {refuted} refuted", folder.display(), pairs.len());
+        println!(
+            "{}: of {} pairs, {proved} proved and {refuted} refuted",
+            folder.display(),
+            pairs.len()
+        );
 
         let judged = pairs.iter().zip(&verdicts);
-        let wrong = judged.filter(|((_, is_right), verdict)| ![Ok(None), Ok(Some(*is_right))].contains(verdict));
+        let wrong = judged
+            .filter(|((_, is_right), verdict)| ![Ok(None), Ok(Some(*is_right))].contains(verdict));
         assert_eq!(wrong.collect::<Vec<_>>(), []);
         // Answering `unknown` to everything is never wrong.
         assert!(100 * (proved + refuted) >= 26 * pairs.len().max(1), "too few are decided");

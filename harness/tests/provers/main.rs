@@ -2,6 +2,8 @@
 //! would inherit any lock that Z3 held in another thread.
 
 mod edits;
+mod llvm;
+mod llvm_damage;
 mod moves;
 mod simulate;
 mod updates;

@@ -33,3 +33,4 @@ mod scratch;
 mod shapes;
 mod shards;
 mod slurm;
+mod verdicts;

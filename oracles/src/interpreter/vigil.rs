@@ -112,8 +112,11 @@ impl<'a> Vigils<'a> {
             .last()
             .map(|outer| (outer.all_never, outer.all_spare_hidden))
             .unwrap_or_default();
-        let unplaced = call.arguments.iter().enumerate().filter(|&(index, (ty, _))| *ty == Type::Ptr && routes.iter().all(|route| route.0 != index));
-        let withholds_unplaced = unplaced.map(|(index, _)| conduct.param(index).withholds).collect();
+        let unplaced = call.arguments.iter().enumerate().filter(|&(index, (ty, _))| {
+            *ty == Type::Ptr && routes.iter().all(|route| route.0 != index)
+        });
+        let withholds_unplaced =
+            unplaced.map(|(index, _)| conduct.param(index).withholds).collect();
         self.begun += 1;
         self.barred[call.callee] += u32::from(conduct.never.contains(Acts::RECURSE));
         self.open.push(Vigil {
@@ -235,7 +238,8 @@ impl<'a> Vigils<'a> {
     /// The address `pointer` is stored at `target`, or with none is made an integer.
     pub(super) fn escape(
         &mut self,
-        pointer: &Val, target: Option<u64>,
+        pointer: &Val,
+        target: Option<u64>,
         memory: &Memory<'_>,
     ) -> Result<(), Stop> {
         let owner = owner(pointer, memory);
@@ -260,9 +264,14 @@ impl<'a> Vigils<'a> {
     /// A pointer that gets out against `captures` is undefined to use, which is not tracked.
     fn check_capture(
         &self,
-        vigil: &Vigil<'_>, owner: Option<(usize, Kind)>, how: Escapes) -> Result<(), Stop> {
+        vigil: &Vigil<'_>,
+        owner: Option<(usize, Kind)>,
+        how: Escapes,
+    ) -> Result<(), Stop> {
         const WHAT: &str = "lets a pointer out, against `captures`";
-        let Some((object, kind)) = owner else { return self.judge(vigil.withholds_unplaced.contains(how), false, WHAT) };
+        let Some((object, kind)) = owner else {
+            return self.judge(vigil.withholds_unplaced.contains(how), false, WHAT);
+        };
         let mut forbidden =
             vigil.routes_to(object).map(|index| vigil.conduct.param(index).withholds.contains(how));
         let may_break = forbidden.clone().any(|it| it);

@@ -82,9 +82,16 @@ fn search_as(caller: Caller, pairing: &Pairing<'_>, options: &Options) -> (Verdi
     }
     let may_race = after.functions.values().any(super::races::may_race);
     // Something that was not given to the prover may use an internal global by its name.
-    let must_match = |pair: &[GlobalId; 2]| shared.contains(pair) || before.globals[pair[BEFORE]].name == after.globals[pair[AFTER]].name;
+    let must_match = |pair: &[GlobalId; 2]| {
+        shared.contains(pair)
+            || before.globals[pair[BEFORE]].name == after.globals[pair[AFTER]].name
+    };
     let verdict = match horizon {
-        _ if may_race || !pairing.globals().filter(must_match).all(|pair| pairing.start_alike(pair)) => Verdict::Unknown,
+        _ if may_race
+            || !pairing.globals().filter(must_match).all(|pair| pairing.start_alike(pair)) =>
+        {
+            Verdict::Unknown
+        }
         u64::MAX => Verdict::Proved(Method::Exhaustion),
         _ if is_vacuous => Verdict::Unknown,
         _ => Verdict::Bounded { steps: horizon - 1 },
@@ -153,7 +160,9 @@ impl<'a, 's> Search<'a, 's> {
             entry,
             terms,
             solver,
-            arguments, replayed: FxHashSet::default(), waiting,
+            arguments,
+            replayed: FxHashSet::default(),
+            waiting,
             queued: 0,
             horizon: u64::MAX,
             shortest: u64::MAX,

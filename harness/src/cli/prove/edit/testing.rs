@@ -37,7 +37,9 @@ pub(super) fn test(Pair { before, after, stated, .. }: &Pair) -> Tested {
             stated.iter().filter(|input| input.callee(before) == Some(old)).map(Input::bits);
         let mut seen = FxHashSet::default();
         let zeros = vec![0; function.param_types().len()];
-        let inputs = stated.chain(suggested([(before, old), (after, new)])).chain([zeros])
+        let inputs = stated
+            .chain(suggested([(before, old), (after, new)]))
+            .chain([zeros])
             .filter(|bits| seen.insert(bits.clone()));
         let plain: Vec<World> = inputs.map(|bits| World::of(&bits)).collect();
         for world in plain.iter().cloned().chain(varied(before, old, &plain)) {
@@ -62,9 +64,11 @@ fn suggested(sides: [(&Module, FuncId); 2]) -> impl Iterator<Item = Vec<u128>> {
         Reference::explore_seeded(guide, &InputSource::new(guide).only(function), round).samples
     };
     let (module, function) = sides[0];
-    let rounds = if module.functions[function].param_types().any(Type::is_int) { ROUNDS } else { 0 };
+    let rounds =
+        if module.functions[function].param_types().any(Type::is_int) { ROUNDS } else { 0 };
     // Where neither side is defined on any input so far, more rounds would only spend their fuel.
-    let both = (0..rounds).map(move |round| Vec::from_iter([2 * round, 2 * round + 1].into_iter().flat_map(explore)));
+    let both = (0..rounds)
+        .map(move |round| Vec::from_iter([2 * round, 2 * round + 1].into_iter().flat_map(explore)));
     both.take_while(|samples| !samples.is_empty()).flatten().map(|sample| sample.input.bits())
 }
 

@@ -19,7 +19,7 @@ use super::{Query, apply, bit, byte_at, is_zero, joined, number, ones};
 use crate::smt::edit::term::{Certainty, Kind, Term, Terms, Write};
 
 /// How many ways one term of the original is picked.
-const MAX_PICKS: usize = 16;
+const MAX_PICKS: usize = 32;
 /// A value that is used twice is picked twice, so a query may be far larger than its terms.
 const MAX_WORK: usize = 20_000;
 const MAX_DEPTH: usize = 200;
@@ -205,8 +205,13 @@ impl Encoder<'_> {
             return Some(picks.clone());
         }
         let is_new = self.terms[term].kind == Kind::Unset || !self.members.contains_key(&term);
-        let picks =
+        let mut picks =
             if is_new { self.combine(term, undef, found, depth)? } else { self.taken(term) };
+        // The edit may have picked the same variables elsewhere too.
+        if !is_new && self.terms[term].args.iter().all(|&arg| self.terms[arg].args.is_empty()) {
+            let more = self.combine(term, undef, found, depth)?;
+            picks.extend(Vec::from_iter(more.into_iter().filter(|pick| !picks.contains(pick))));
+        }
         // Each use of a literal is chosen apart.
         if self.terms[term].kind != Kind::Unset {
             found.insert(term, picks.clone());

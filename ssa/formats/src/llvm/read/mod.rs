@@ -244,7 +244,10 @@ impl<'a> Scope<'a> {
             .set_linkage(symbol, if is_internal { Linkage::Internal } else { Linkage::Exported });
         self.introduce(definition.name, Some(symbol))?;
         if !is_internal && library_conduct::BUILT_IN.contains(&definition.name.peek().text) {
-            let what = format_args!("what the C library's name `@{}` implies", definition.name.peek().text);
+            let what = format_args!(
+                "what the C library's name `@{}` implies",
+                definition.name.peek().text
+            );
             self.leave_out(definition.name, Omission::Promise, what);
         }
         if let Some(header) = header.as_ref().filter(|_| self.is_exact()) {
