@@ -7,27 +7,27 @@ use phizz_formats::Reading;
 use phizz_ir::{Builder, Datum, FuncId, Function, Global, Linkage, Module, Op, Symbol, Type};
 use phizz_passes::deconstruct::to_ordered_form;
 
-use crate::campaign::Target;
+use crate::campaign::{Entrant, Plan, Target};
 use crate::case::{CaseFile, Input, Language, import};
 use crate::files::{language_of, programs_under, read_text};
 
-/// Each exported function under `path` with all that it leads to. `left_out` is told of those that
-/// cannot be used.
-pub(crate) fn programs(
+/// Gives `plan` each exported function under `path`, with all that it leads to, and says how many that is.
+/// `left_out` is told of those that cannot be used.
+pub(crate) fn add(
+    plan: &mut Plan,
     path: &Path,
-    target: &Target,
     left_out: &mut dyn FnMut(String),
-) -> anyhow::Result<Vec<Module>> {
-    let mut programs = Vec::new();
-    let mut leave_out = |path: &Path, why: &dyn std::fmt::Display| {
-        left_out(format!("{}: left out: {why}", path.display()))
-    };
+) -> anyhow::Result<usize> {
+    let earlier = plan.files.len();
     for path in programs_under(path)? {
         let (text, language) = (read_text(&path)?, language_of(&path).unwrap_or(Language::Ssa));
+        let file = path.display().to_string();
         let imported = match import(&text, language, Reading::Loose) {
             Ok(imported) => imported,
             Err(error) => {
-                leave_out(&path, &error.with_line(&text));
+                let why = error.with_line(&text);
+                left_out(format!("{file}: left out: {why}"));
+                plan.roll.leave_out(Entrant { file, function: None }, why);
                 continue;
             }
         };
@@ -38,16 +38,24 @@ pub(crate) fn programs(
             .iter()
             .filter(|(_, function)| function.linkage == Linkage::Exported || !has_exports)
         {
+            let entrant = Entrant { file: file.clone(), function: Some(function.name.to_string()) };
             let program =
                 imported.part(&[Symbol::Function(id)]).map_err(|why| why.with_line(&text));
-            match program.and_then(|program| fit(program, &function.name, target)) {
-                Ok(program) => programs.push(program),
-                Err(why) => leave_out(&path, &format_args!("@{}: {why}", function.name)),
+            match program.and_then(|program| fit(program, &function.name, &plan.target)) {
+                Ok(program) => {
+                    plan.files.push(program);
+                    plan.roll.take(entrant);
+                }
+                Err(why) => {
+                    left_out(format!("{file}: left out: @{}: {why}", function.name));
+                    plan.roll.leave_out(entrant, why);
+                }
             }
         }
     }
-    ensure!(!programs.is_empty(), "there is no program that can be used in {}", path.display());
-    Ok(programs)
+    let count = plan.files.len() - earlier;
+    ensure!(count > 0, "there is no program that can be used in {}", path.display());
+    Ok(count)
 }
 
 /// `program` with `entry` alone exported, if the pass can be given it.

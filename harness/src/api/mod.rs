@@ -13,6 +13,8 @@ use crate::campaign::{Budget, Campaign, Conclusion, Gaps, Plan, Settings, Stop, 
 use crate::files::plain_name;
 use crate::finding::{self, Accepted};
 
+const DEFAULT_CASES: u64 = 2000;
+
 /// A transform of one function, which must not change what the program does.
 ///
 /// It runs in a forked process, so it may panic or never return, and whatever it changes outside the
@@ -75,7 +77,7 @@ pub struct Error(anyhow::Error);
 pub enum Verdict {
     Clean,
     Findings,
-    /// There is no finding, but the pass changed too little for that to mean anything.
+    /// There is no finding, but too little was changed, or could be judged, for that to mean anything.
     Inconclusive,
 }
 
@@ -112,7 +114,7 @@ impl Check {
         };
         let campaign = Campaign {
             plan: Plan::checking(0, Target::Pass(pass), Features::all()),
-            budget: Budget { cases: Some(2000), ..Budget::default() },
+            budget: Budget::default(),
             jobs: std::thread::available_parallelism().map_or(1, std::num::NonZero::get),
         };
         Check { campaign, out: PathBuf::from("phizz-out") }
@@ -133,23 +135,24 @@ impl Check {
         Check { out: folder.into(), ..self }
     }
 
-    /// Also runs the programs in this folder or file, such as a finding's, and mutants of them.
+    /// Also runs the programs in this folder or file, such as a finding's, and mutants of them. Unless
+    /// [`cases`](Check::cases) is given, the check goes on until each has had its turn. The report names
+    /// those that did not run.
     ///
     /// # Errors
     ///
     /// If it cannot be read, or has no program that can be used.
     pub fn from(mut self, path: impl AsRef<Path>) -> Result<Check, Error> {
-        let programs =
-            crate::seeds::programs(path.as_ref(), &self.campaign.plan.target, &mut |_| ())
-                .map_err(Error)?;
-        self.campaign.plan.files.extend(programs);
+        crate::seeds::add(&mut self.campaign.plan, path.as_ref(), &mut |_| ()).map_err(Error)?;
         Ok(self)
     }
 
     /// # Errors
     ///
     /// If processes cannot be started, or findings cannot be saved.
-    pub fn run(self) -> Result<Report, Error> {
+    pub fn run(mut self) -> Result<Report, Error> {
+        let Campaign { plan, budget, .. } = &mut self.campaign;
+        budget.cases.get_or_insert(DEFAULT_CASES.max(plan.cases_for_every_turn()));
         let mut summary = self.campaign.run(&self.out, &Stop::default()).map_err(Error)?;
         // The `phizz` command does not have this pass.
         for finding in &mut summary.findings {

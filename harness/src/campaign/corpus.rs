@@ -81,7 +81,7 @@ impl Pool {
     ) -> Option<Lineage> {
         // `Plan::breed` has this stream under the program's own number.
         let mut random = plan.random(Stream::Breeding, !program);
-        if !plan.is_guided || random.bool() {
+        if !plan.is_guided || lineage.is_from_a_file() || random.bool() {
             return Some(lineage);
         }
         let place_in_shard = |program: u64| program / u64::from(plan.shard.count);

@@ -32,6 +32,9 @@ pub struct Counts {
     /// Cases in which an outside pass wrote something that phizz has no meaning for, and the first few reasons.
     pub unsupported: u64,
     pub unsupported_examples: Vec<String>,
+    /// Cases that the pass changed, in which no run was decided and nothing was proved, and the first of them.
+    pub unjudged: u64,
+    pub first_unjudged: Option<u64>,
     /// Programs that are the user's own, or mutants of them.
     pub from_files: u64,
     /// Programs that a guided campaign bred from its corpus.
@@ -102,6 +105,11 @@ impl Counts {
         self.note_unsupported(why);
     }
 
+    pub(crate) fn count_unjudged(&mut self, case: u64) {
+        self.unjudged += 1;
+        self.first_unjudged.get_or_insert(case);
+    }
+
     /// Keeps one example of each thing. A reason reads `line number: what is unsupported: the line`.
     fn note_unsupported(&mut self, why: String) {
         const EXAMPLES: usize = 5;
@@ -125,6 +133,8 @@ impl Counts {
         self.undecided += other.undecided;
         self.unsupported += other.unsupported;
         other.unsupported_examples.iter().for_each(|why| self.note_unsupported(why.clone()));
+        self.unjudged += other.unjudged;
+        self.first_unjudged = self.first_unjudged.or(other.first_unjudged);
         self.from_files += other.from_files;
         self.mutants += other.mutants;
         other.rules.iter().for_each(|(name, &count)| add(&mut self.rules, name, count));

@@ -7,7 +7,7 @@ use phizz_ir::verify;
 use phizz_sandbox::{Progress, cpu_time};
 use serde::{Deserialize, Serialize};
 
-use super::{CASES_PER_PROGRAM, Counts, Harvest, Lineage, Parents, Plan, Target, Trial};
+use super::{CASES_PER_PROGRAM, Counts, Harvest, Lineage, Parents, Plan, Target, Trial, Turn};
 use crate::case::{CaseFile, Language};
 use crate::check::{Checker, Failure, Oracle, Problem, Reference, Scope, Trait, Watch, stage};
 
@@ -33,6 +33,8 @@ pub(crate) struct Report {
     pub(crate) counts: Counts,
     pub(crate) failures: Vec<FailedCase>,
     pub(crate) harvest: Vec<Harvest>,
+    /// What came of the user's own programs, by their index.
+    pub(crate) turns: Vec<(usize, Turn)>,
     /// Those that its worker has not reported before. A worker takes jobs in the order that they are recorded in.
     pub(super) traits: Vec<Trait>,
     /// The program, if a guided campaign could keep it.
@@ -64,6 +66,9 @@ pub(super) fn perform(
     );
     watch.timed(stage::GENERATOR);
     let bred = job.lineage.parents.as_ref().map(|parents| plan.breed(job.program, parents, &watch));
+    let bred = bred
+        .or_else(|| job.lineage.is_from_a_file().then(|| plan.trial_of(job.program, &job.lineage)));
+    let mut has_given_way = false;
     // A mutant that is defined on no input gives way to a generated program.
     let (trial, reference) = match bred.as_ref().map(|trial| (trial, explore(trial, &watch))) {
         Some((trial, reference)) if !reference.samples.is_empty() || !trial.is_mutant => {
@@ -75,10 +80,14 @@ pub(super) fn perform(
                 .map_or(0, |(_, reference)| reference.tried as u64);
             (report.counts.inputs, report.counts.discarded) = (wasted, wasted);
             watch.timed(stage::GENERATOR);
-            drawn = plan.trial_of(job.program, &job.lineage);
+            has_given_way = bred.is_some();
+            drawn = plan.trial_of(job.program, &job.lineage.clone().generated());
             (&drawn, explore(&drawn, &watch))
         }
     };
+    // Such a function is still compiled, since that may crash, and the verdict names it.
+    let is_idle_file =
+        job.lineage.is_from_a_file() && (has_given_way || reference.samples.is_empty());
     let mut harvest = Harvest::of(job.lineage.clone(), trial);
     checker.focus = if let Target::Pass(pass) = plan.target { Some(pass.name) } else { None };
     for case in job.cases.clone() {
@@ -98,7 +107,16 @@ pub(super) fn perform(
             }
             Request::Describe { failure, .. } => (vec![failure.clone()], None),
         };
-        for failure in failures {
+        let is_judged = checker.tally.compared > 0 || !failures.is_empty();
+        let turn = match is_judged {
+            _ if is_idle_file => Turn::Undefined,
+            true => Turn::Ran,
+            false => Turn::Unjudged,
+        };
+        report.turns.extend(plan.turn_of(job.program).map(|index| (index, turn)));
+        for mut failure in failures {
+            // Only a check groups by the edit, since that takes its cases in order and in one process.
+            failure.edit.take_if(|_| checker.focus != Some(&failure.stage));
             let mut runs = reference.stated_runs();
             // `phizz run` takes a file's first input, so that is where the telling one goes.
             runs.sort_by_key(|(input, _)| failure.input.as_ref() != Some(input));
@@ -131,14 +149,19 @@ pub(super) fn perform(
             let parents = job.lineage.parents.as_ref().filter(|_| trial.is_mutant);
             report.counts.mutants += u64::from(parents.is_some());
             report.counts.from_files += u64::from(
-                job.lineage.is_from_a_file() || parents.is_some_and(|parents| parents.is_a_file),
+                job.lineage.is_from_a_file() && !is_idle_file
+                    || parents.is_some_and(|parents| parents.is_a_file),
             );
         }
-        harvest.has_fired |= checker
+        let has_fired = checker
             .tally
             .passes
             .iter()
             .any(|&(name, changed)| changed && checker.focus == Some(name));
+        harvest.has_fired |= has_fired;
+        if has_fired && turn == Turn::Unjudged && checker.tally.proofs.edits.proved == 0 {
+            report.counts.count_unjudged(case);
+        }
         report.traits.extend(checker.new_traits());
         report.counts.count_case(&reference, std::mem::take(&mut checker.tally));
     }

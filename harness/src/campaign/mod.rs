@@ -11,6 +11,7 @@ mod job;
 mod minimize;
 mod plan;
 mod profile;
+mod roll;
 mod settings;
 mod steering;
 mod summary;
@@ -35,6 +36,7 @@ use job::Job;
 pub(crate) use job::{Report, failed_case};
 pub use plan::{CASES_PER_PROGRAM, Plan, Proving, Shard, Target, Trial};
 pub use profile::time_shares;
+pub(crate) use roll::{Entrant, Roll, Turn};
 pub(crate) use settings::Settings;
 use steering::Steering;
 pub(crate) use steering::{Harvest, Lineage};
@@ -44,7 +46,7 @@ use supervisor::Supervisor;
 pub(crate) use verdict::{Conclusion, Gaps, Verdict};
 
 use crate::case::Language;
-use crate::finding::{Accepted, Finding, Investigator};
+use crate::finding::{Accepted, Finding, Investigator, Sorter, Sorting};
 use crate::outside::Examiner;
 use crate::reduce::{Setting, Subject};
 
@@ -115,13 +117,30 @@ impl Campaign {
         mut observe: impl FnMut(&Summary),
     ) -> anyhow::Result<Option<anyhow::Error>> {
         let (investigator, mut unsaved) = (self.investigator(out, stop), Unsaved::new());
+        let mut sorter = Sorter::new(&self.plan.target, &investigator);
         let searched = self.search(summary, stop, |summary, busy| {
-            self.work_off_backlog(summary, &investigator, accepted, busy, &mut unsaved)?;
+            self.work_off_backlog(
+                summary,
+                &investigator,
+                &mut sorter,
+                accepted,
+                busy,
+                &mut unsaved,
+            )?;
             observe(summary);
             Ok(break_if(self.has_enough(&summary.findings, accepted)))
         });
+        let has_met_budget =
+            searched.is_ok() && !stop.load(Relaxed) && summary.findings.len() < MOST_FINDINGS;
+        // A signal is how a run with no limit is meant to end.
+        let is_endless = self.budget.cases.is_none() && self.budget.time.is_none();
+        summary.is_finished = Some(has_met_budget || is_endless || self.has_all_cases(summary));
         summary.findings.iter().for_each(|finding| investigator.write_record(finding));
         searched.map(|()| unsaved.into_values().next().or(investigator.take_unsaved()))
+    }
+
+    fn has_all_cases(&self, summary: &Summary) -> bool {
+        self.budget.cases.is_some_and(|goal| !self.plan.has_cases_in(summary.next_case..goal))
     }
 
     fn has_enough(&self, findings: &[Finding], accepted: &Accepted) -> bool {
@@ -135,6 +154,7 @@ impl Campaign {
         &self,
         summary: &mut Summary,
         investigator: &Investigator<'_>,
+        sorter: &mut Sorter<'_>,
         accepted: &Accepted,
         busy: &RwLock<()>,
         unsaved: &mut Unsaved,
@@ -142,8 +162,24 @@ impl Campaign {
         let is_stopped = || investigator.setting.stop.load(Relaxed);
         let Summary { backlog, findings, .. } = summary;
         let mut waiting = 0;
-        while let Some(failed) = backlog.get(waiting) {
-            let known = findings.iter().position(|known| known.is_of(&failed.failure));
+        while let Some(failed) = backlog.get_mut(waiting) {
+            let may_reduce = !is_stopped() && !self.has_enough(findings, accepted);
+            let known = match failed.failure.edit {
+                None => findings.iter().position(|known| known.is_of(&failed.failure)),
+                Some(_) => match sorter.sort(failed, findings, accepted, may_reduce, busy)? {
+                    Sorting::Repeat(group) => {
+                        findings.iter().position(|known| known.group == group)
+                    }
+                    Sorting::New(case) => {
+                        *failed = *case;
+                        None
+                    }
+                    Sorting::Unsorted => {
+                        waiting += 1;
+                        continue;
+                    }
+                },
+            };
             let is_cut_short = |known: &Finding| known.interrupted && known.case == failed.case;
             let key = || (failed.case, failed.failure.group());
             let is_finished = match known {
@@ -162,7 +198,10 @@ impl Campaign {
                     }?;
                     unsaved.extend(investigator.take_unsaved().map(|error| (key(), error)));
                     let interrupted = is_stopped() || unsaved.contains_key(&key());
-                    match known.map(|index| &mut findings[index]) {
+                    sorter.learn(&finding);
+                    match findings.iter_mut().find(|known| known.group == finding.group) {
+                        // A pass that is not deterministic can reduce to one bug and then to another.
+                        Some(earlier) if known.is_none() => earlier.count += 1,
                         Some(earlier) => {
                             *earlier = Finding { count: earlier.count, interrupted, ..finding }
                         }
@@ -222,6 +261,11 @@ impl Campaign {
             ))
         };
         summary.goal = self.budget.cases;
+        // Until the run ends this is what is saved, and so it is what a killed one leaves.
+        summary.is_finished = Some(self.has_all_cases(summary));
+        if first_case == 0 {
+            summary.roll = self.plan.roll.clone();
+        }
         if attend(summary, &busy)?.is_break() {
             return Ok(());
         }

@@ -10,6 +10,7 @@ use phizz_passes::construct::Construction;
 use phizz_passes::optimize::{PASSES, Pass};
 use phizz_passes::plant::Plants;
 
+use super::Roll;
 use super::steering::{Guidance, Lineage};
 use crate::case::{Config, Deconstruction, Drill};
 use crate::check::{INPUT_ENTROPY, Reference, Sample};
@@ -67,8 +68,11 @@ pub struct Plan {
     pub proving: Proving,
     pub plants: Plants,
     pub target: Target,
-    /// The user's own programs, of which every other program is a copy or a mutant.
+    /// The user's own programs. Every other program is one of them until each has had its turn, and then,
+    /// unless the campaign is guided, a mutant of one.
     pub files: Vec<Module>,
+    /// Where those come from, and what was left out.
+    pub roll: Roll,
     /// Whether to keep the programs that reach something new, and breed from them.
     pub is_guided: bool,
     pub shard: Shard,
@@ -127,6 +131,7 @@ impl Plan {
             plants: Plants::default(),
             target: Target::Pipeline,
             files: Vec::new(),
+            roll: Roll::default(),
             is_guided: false,
             shard: Shard { index: 0, count: 1 },
         }
@@ -176,7 +181,22 @@ impl Plan {
 
     /// Whether any of these is this shard's.
     pub(crate) fn has_cases_in(&self, cases: Range<u64>) -> bool {
+        if self.shard.count == 1 {
+            return !cases.is_empty();
+        }
         self.job(self.nth_job_from(cases.start, 0)).1.start.max(cases.start) < cases.end
+    }
+
+    /// Which of the user's programs this one is, as it is written.
+    pub(crate) fn turn_of(&self, program: u64) -> Option<usize> {
+        let index = usize::try_from(program / 2).ok()?;
+        (program.is_multiple_of(2) && index < self.files.len()).then_some(index)
+    }
+
+    /// How many cases it takes for each of the user's programs to have its turn.
+    pub(crate) fn cases_for_every_turn(&self) -> u64 {
+        let is_outside = matches!(self.target, Target::Outside(_));
+        2 * self.files.len() as u64 * if is_outside { 1 } else { CASES_PER_PROGRAM }
     }
 
     /// With no steering.
@@ -197,7 +217,8 @@ impl Plan {
             file: None,
             parents: None,
         };
-        if !self.files.is_empty() && program.is_multiple_of(2) {
+        let mutates_a_file = !self.is_guided && !self.files.is_empty() && program.is_multiple_of(2);
+        if mutates_a_file || self.turn_of(program).is_some() {
             return Lineage {
                 file: Some((program / 2 % self.files.len() as u64) as usize),
                 ..fresh
@@ -222,8 +243,7 @@ impl Plan {
         }
         let (mut unread, input_bytes) =
             (Unstructured::new(&bytes), self.bytes(Stream::Inputs, program, INPUT_ENTROPY));
-        // The first time round, each of the files runs as it is.
-        let is_mutant = lineage.file.is_some() && program / 2 >= self.files.len() as u64;
+        let is_mutant = lineage.file.is_some() && self.turn_of(program).is_none();
         let program = match lineage.file {
             None => {
                 generate(&mut unread, &Options { odds: lineage.odds.clone(), ..self.generator })
@@ -241,7 +261,8 @@ impl Plan {
             program,
             bytes_used: bytes.len() - unread.len(),
             input_bytes,
-            is_mutant,
+            // A guided campaign holds the user's programs to the same rules as what it breeds from them.
+            is_mutant: is_mutant || self.is_guided && lineage.file.is_some(),
             unchanged_runs: None,
         }
     }

@@ -7,7 +7,7 @@ use phizz_sandbox::cpu_time;
 use serde::{Deserialize, Serialize};
 
 use super::corpus::MOST_KEPT;
-use super::{Counts, FailedCase, Kept, Report};
+use super::{Counts, FailedCase, Kept, Report, Roll};
 use crate::check::Trait;
 use crate::finding::Finding;
 
@@ -27,6 +27,11 @@ pub struct Summary {
     pub(crate) next_case: u64,
     /// What `--cases` last asked of the whole campaign.
     pub(crate) goal: Option<u64>,
+    /// Whether its last run did all that was asked of it. Older records do not say.
+    #[serde(default)]
+    pub(super) is_finished: Option<bool>,
+    #[serde(default)]
+    pub(super) roll: Roll,
     /// Failures that are counted and not yet findings, since the run ended first.
     pub(super) backlog: Vec<FailedCase>,
     pub(crate) history: Vec<Moment>,
@@ -85,6 +90,7 @@ impl Summary {
             .extend(kept.filter(|kept| self.corpus.iter().all(|known| known.hash != kept.hash)));
         self.counts.add(&report.counts);
         self.backlog.extend(report.failures);
+        report.turns.into_iter().for_each(|(index, turn)| self.roll.record(index, turn));
         let step = (self.seconds / (MOST_MOMENTS / 2) as f64).max(SHORTEST_STEP_SECONDS);
         if self.seconds >= self.history.last().map_or(0.0, |moment| moment.0) + step {
             self.history.push(Moment(self.seconds, self.counts.cases));
@@ -104,6 +110,11 @@ impl Summary {
         }
     }
 
+    /// Whether its last run is still going, was killed, or was stopped short of `--cases` and `--time`.
+    pub(crate) fn is_cut_short(&self) -> bool {
+        self.is_finished == Some(false)
+    }
+
     /// How many cases had run by then.
     pub(crate) fn cases_at(&self, seconds: f64) -> f64 {
         let next = self.history.partition_point(|moment| moment.0 < seconds);
@@ -121,6 +132,9 @@ impl Summary {
         for shard in shards {
             whole.counts.add(&shard.counts);
             whole.goal = whole.goal.max(shard.goal);
+            whole.is_finished = whole.is_finished.into_iter().chain(shard.is_finished).min();
+            whole.roll.add(&shard.roll);
+            whole.backlog.extend_from_slice(&shard.backlog);
             (whole.seconds, whole.cpu_seconds) =
                 (whole.seconds.max(shard.seconds), whole.cpu_seconds + shard.cpu_seconds);
             for (&reached, &millis) in &shard.coverage {

@@ -64,6 +64,7 @@ impl<'a> Supervisor<'a> {
             whole.counts.add(&report.counts);
             whole.failures.extend(report.failures);
             whole.traits.extend(report.traits);
+            whole.turns.extend(report.turns);
             // The harvest is dropped: steering should not breed from a program that kills.
             whole.cpu_time += report.cpu_time;
         }

@@ -1,11 +1,12 @@
 //! What a campaign says when it ends, for people and as JSON.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display, Formatter};
 
 use indicatif::HumanCount;
 use serde::Serialize;
 
+use super::roll::{self, Absentee};
 use super::{Counts, Settings, Summary};
 use crate::check::{Family, Verdicts};
 use crate::finding::{Accepted, Finding};
@@ -17,8 +18,6 @@ const FEWEST_CHANGES: u64 = 10;
 /// It also has to change this share of them, or else plenty.
 const LEAST_PERCENT_CHANGED: u64 = 5;
 const PLENTY_OF_CHANGES: u64 = 500;
-/// With more than this share of its answers unsupported, too much of a pass has gone unseen.
-const MOST_PERCENT_UNSUPPORTED: u64 = 10;
 
 /// What a campaign has shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -32,8 +31,10 @@ pub(crate) enum Conclusion {
 /// What a merged campaign lacks.
 #[derive(Default, Serialize)]
 pub(crate) struct Gaps {
+    #[serde(skip)]
+    pub(crate) is_of_a_merge: bool,
     pub(crate) missing_shards: Vec<u32>,
-    /// Those that stopped short of the largest `--cases` that any was given.
+    /// Those that are empty, were cut short, or ended before the largest `--cases` that any was given.
     pub(crate) unfinished_shards: Vec<u32>,
 }
 
@@ -52,6 +53,9 @@ pub(crate) struct Verdict<'a> {
     cases_left: u64,
     #[serde(flatten)]
     pub(crate) counts: Counts,
+    /// How many of the functions of `--from` ran as they are written, and those that did not.
+    functions_run: u64,
+    not_run: Vec<Absentee>,
     /// How many traits were reached.
     pub(crate) coverage: BTreeMap<Family, u64>,
     /// How many programs a guided campaign has kept.
@@ -63,6 +67,9 @@ pub(crate) struct Verdict<'a> {
     pub(crate) findings: Vec<&'a Finding>,
     /// The findings that were known, which fail nothing.
     pub(crate) accepted: Vec<&'a Finding>,
+    /// Warnings about accepted entries that name only a pass.
+    #[serde(skip)]
+    pub(crate) caveats: BTreeSet<String>,
 }
 
 impl<'a> Verdict<'a> {
@@ -86,10 +93,24 @@ impl<'a> Verdict<'a> {
             .coverage
             .keys()
             .for_each(|reached| *coverage.entry(reached.family()).or_default() += 1);
+        let caveats =
+            summary.findings.iter().filter_map(|finding| accepted.caveat(finding)).collect();
         let (accepted, findings): (Vec<&Finding>, Vec<&Finding>) =
             summary.findings.iter().partition(|finding| accepted.has(finding));
-        let reason =
-            gaps.described().or_else(|| doubt(&counts, pass)).filter(|_| findings.is_empty());
+        let cases_left = summary
+            .goal
+            .filter(|_| settings.shards == 1)
+            .map_or(0, |goal| goal.saturating_sub(counts.cases));
+        let is_whole = settings.shards == 1 || gaps.is_of_a_merge;
+        let (functions_run, not_run) = (summary.roll.ran(), summary.roll.absentees(is_whole));
+        let none_ran = (is_whole && functions_run == 0 && !not_run.is_empty())
+            .then(|| "none of the functions of --from ran".to_owned());
+        let reason = (gaps.described())
+            .or_else(|| unfinished(summary, cases_left))
+            .or_else(|| unseen(&counts))
+            .or(none_ran)
+            .or_else(|| too_little(&counts, pass))
+            .filter(|_| findings.is_empty());
         let conclusion = match (&findings[..], &reason) {
             ([], None) => Conclusion::Clean,
             ([], Some(_)) => Conclusion::Inconclusive,
@@ -103,11 +124,10 @@ impl<'a> Verdict<'a> {
             pass,
             command: settings.command.as_deref(),
             seed: settings.seed,
-            cases_left: summary
-                .goal
-                .filter(|_| settings.shards == 1)
-                .map_or(0, |goal| goal.saturating_sub(counts.cases)),
+            cases_left,
             counts,
+            functions_run,
+            not_run,
             coverage,
             corpus: summary.corpus.len(),
             gaps,
@@ -115,6 +135,7 @@ impl<'a> Verdict<'a> {
             seconds,
             findings,
             accepted,
+            caveats,
         }
     }
 }
@@ -139,15 +160,31 @@ impl Gaps {
     }
 }
 
-/// Why a campaign with no finding is not clean.
-fn doubt(counts: &Counts, pass: Option<&str>) -> Option<String> {
-    let cases = counted(counts.cases, "case");
-    if 100 * counts.unsupported > MOST_PERCENT_UNSUPPORTED * counts.cases {
-        return Some(format!(
-            "the pass's output is unsupported in {} of {cases}",
-            HumanCount(counts.unsupported)
-        ));
+/// How a campaign falls short of what it was asked to do.
+fn unfinished(summary: &Summary, cases_left: u64) -> Option<String> {
+    if !summary.is_finished.unwrap_or(cases_left == 0) {
+        let cases = counted(summary.counts.cases, "case");
+        return Some(format!("its run is unfinished after {cases}"));
     }
+    let failures = summary.backlog.len() as u64;
+    (failures > 0).then(|| format!("it ended before looking into {}", counted(failures, "failure")))
+}
+
+/// What the pass changed that could not be judged. A bug may be in just that part, however small.
+fn unseen(counts: &Counts) -> Option<String> {
+    let cases = counted(counts.cases, "case");
+    let [unsupported, unjudged] = [counts.unsupported, counts.unjudged].map(HumanCount);
+    if counts.unsupported > 0 {
+        return Some(format!("the pass's output is unsupported in {unsupported} of {cases}"));
+    }
+    (counts.unjudged > 0).then(|| {
+        format!("the pass changed {unjudged} of {cases} in which no run was decided and nothing was proved")
+    })
+}
+
+/// Why what was judged is not enough.
+fn too_little(counts: &Counts, pass: Option<&str>) -> Option<String> {
+    let cases = counted(counts.cases, "case");
     if counts.comparisons == 0 {
         return Some("nothing was compared".to_owned());
     }
@@ -222,10 +259,12 @@ impl Verdict<'_> {
             );
         }
         if counts.from_files > 0 {
-            row(
-                "your files",
-                format!("{}, as they are or mutated", counted(counts.from_files, "program")),
-            );
+            let (programs, functions) =
+                (counted(counts.from_files, "program"), counted(self.functions_run, "function"));
+            row("your files", format!("{programs}, as they are or mutated; {functions} ran"));
+        }
+        for (index, line) in roll::lines(&self.not_run).enumerate() {
+            row(if index == 0 { "not run" } else { "" }, line);
         }
         if self.corpus > 0 {
             row(
@@ -254,6 +293,10 @@ impl Verdict<'_> {
                 ),
             );
             counts.unsupported_examples.iter().for_each(|why| row("", why.clone()));
+        }
+        if let Some(first) = counts.first_unjudged {
+            let cases = counted(counts.unjudged, "changed case");
+            row("not judged", format!("{cases}, of which case {first} is the first"));
         }
         let proofs = [("move proofs", counts.proofs.moves), ("edit proofs", counts.proofs.edits)];
         // A check gives no verdict on the resolver, and so leaves out the moves.

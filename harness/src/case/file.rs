@@ -105,7 +105,7 @@ impl CaseFile {
     }
 
     /// Its settings, runs and drills, as comments.
-    pub(super) fn directives(&self, language: Language) -> String {
+    pub(crate) fn directives(&self, language: Language) -> String {
         let settings = self
             .config
             .iter()

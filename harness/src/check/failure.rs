@@ -8,6 +8,7 @@ use phizz_sandbox::{Cause, Death};
 use serde::{Deserialize, Serialize};
 
 use crate::case::Input;
+use crate::finding::Edit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -92,6 +93,9 @@ pub struct Failure {
     /// The input that shows it, if it takes a run to.
     pub input: Option<Input>,
     pub wrong_value: Option<WrongValue>,
+    /// What the pass did, if the result is wrong and there is no rule to name. A check groups by this.
+    #[serde(default)]
+    pub(crate) edit: Option<Edit>,
 }
 
 impl Failure {
@@ -104,6 +108,7 @@ impl Failure {
             message,
             input: None,
             wrong_value: None,
+            edit: None,
         }
     }
 
@@ -153,18 +158,6 @@ impl Failure {
         Failure::new(kind, Oracle::Watchdog, stage, format!("{stage} {cause}")).at(site)
     }
 
-    /// How `actual` departs from `expected`, if it does.
-    pub(crate) fn between(
-        oracle: Oracle,
-        stage: &str,
-        input: &Input,
-        expected: &Behaviour,
-        actual: &Behaviour,
-    ) -> Option<Failure> {
-        expected.difference(actual)?;
-        Failure::in_world(oracle, stage, (input, &World::of(&input.bits())), expected, actual)
-    }
-
     /// What the edit prover has shown of `before`.
     pub(crate) fn refuted(stage: &str, before: &Module, found: &Counterexample) -> Failure {
         let call = (&Input::new(before, found.function, found.world.numbers()), &found.world);
@@ -172,7 +165,7 @@ impl Failure {
             .expect("a counterexample has been replayed")
     }
 
-    /// The same as [`between`](Failure::between), for a call that is more than its numbers.
+    /// How `actual` departs from `expected` on this call, if it does.
     pub(crate) fn in_world(
         oracle: Oracle,
         stage: &str,

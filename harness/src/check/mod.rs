@@ -25,6 +25,7 @@ use phizz_oracles::smt::moves::MoveProver;
 use phizz_oracles::{Behaviour, cranelift};
 use phizz_passes::rules::{self, Rule};
 use phizz_sandbox::Runner;
+pub(crate) use proofs::EDIT_OPTIONS;
 pub use proofs::{Proofs, Verdicts};
 pub(crate) use reference::{FUEL, INPUT_ENTROPY, MUTANT_FUEL};
 pub use reference::{Reference, Sample};

@@ -11,7 +11,7 @@ use crate::case::{Config, Drill};
 use crate::pipeline::{self, Pipeline};
 
 /// A campaign has many edits to get through, so each gets little.
-const EDIT_OPTIONS: edit::Options =
+pub(crate) const EDIT_OPTIONS: edit::Options =
     edit::Options { budget: Budget(50_000), bound: 2_000, keep_queries: false };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,10 +43,6 @@ impl Verdicts {
         self.refuted += other.refuted;
         self.bounded += other.bounded;
         self.unknown += other.unknown;
-    }
-
-    pub(crate) fn total(self) -> u64 {
-        self.proved + self.refuted + self.bounded + self.unknown
     }
 }
 
@@ -120,7 +116,7 @@ impl Checker {
     }
 
     /// `stage` made `after` of `before`.
-    pub(crate) fn prove_edit(
+    fn prove_edit(
         &mut self,
         stage: &str,
         before: &Module,

@@ -31,13 +31,20 @@ const MUTANT_MEMORY: usize = 4 << 20;
 pub struct Sample {
     pub input: Input,
     pub behaviour: Behaviour,
+    /// The call, if it has poison or `undef` in place of some of those numbers.
+    pub(crate) vague: Option<World>,
     pub(crate) steps: u64,
     footprint: u64,
 }
 
 impl Sample {
     pub(crate) fn new(input: Input, run: Run) -> Sample {
-        Sample { input, behaviour: run.behaviour, steps: run.steps, footprint: run.footprint }
+        let Run { behaviour, steps, footprint, .. } = run;
+        Sample { input, behaviour, vague: None, steps, footprint }
+    }
+
+    pub(crate) fn world(&self) -> World {
+        self.vague.clone().unwrap_or_else(|| World::of(&self.input.bits()))
     }
 
     /// So much that a transformed program which runs out has hung.
@@ -74,9 +81,11 @@ impl Sample {
         callee: FuncId,
         fuel: u64,
     ) -> Behaviour {
-        interpreter
-            .run_against(&self.behaviour, callee, &World::of(&self.input.bits()), fuel)
-            .behaviour
+        interpreter.run_against(&self.behaviour, callee, &self.world(), fuel).behaviour
+    }
+
+    pub(crate) fn is_failed_by(&self, actual: &Behaviour) -> bool {
+        self.behaviour.difference(actual).is_some() && self.is_decided_by(actual)
     }
 
     /// How `actual` is wrong, if it is.
@@ -86,8 +95,8 @@ impl Sample {
         stage: &str,
         actual: &Behaviour,
     ) -> Option<Failure> {
-        Failure::between(oracle, stage, &self.input, &self.behaviour, actual)
-            .filter(|_| self.is_decided_by(actual))
+        let world = self.is_failed_by(actual).then(|| self.world())?;
+        Failure::in_world(oracle, stage, (&self.input, &world), &self.behaviour, actual)
     }
 }
 

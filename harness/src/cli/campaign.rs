@@ -5,14 +5,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::Args;
-use phizz_ir::Module;
 
 use super::flags::{JobsFlag, fresh_seed, parse_duration};
 use super::progress::Progress;
 use super::{Status, complain, junit, print, print_json, say, stop_on_signal, warn};
 use crate::campaign::{
-    Budget, Campaign, Conclusion, Fingerprint, Gaps, Plan, Proving, Settings, Summary, Target,
-    Verdict,
+    Budget, Campaign, Conclusion, Fingerprint, Gaps, Plan, Proving, Settings, Summary, Verdict,
 };
 use crate::files::{check_output, ensure_nothing_is_lost, write_whole};
 use crate::finding::Accepted;
@@ -63,19 +61,13 @@ pub(super) struct VerdictFlags {
     pub(super) junit: Option<PathBuf>,
 }
 
-/// The programs of `--from`.
-pub(super) fn starting_programs(paths: &[PathBuf], target: &Target) -> anyhow::Result<Vec<Module>> {
-    let mut all = Vec::new();
+/// Gives `plan` the programs of `--from`.
+pub(super) fn start_from(paths: &[PathBuf], plan: &mut Plan) -> anyhow::Result<()> {
     for path in paths {
-        let programs = crate::seeds::programs(path, target, &mut say)?;
-        say(format_args!(
-            "{}: {} to start from",
-            path.display(),
-            counted(programs.len() as u64, "program")
-        ));
-        all.extend(programs);
+        let programs = counted(crate::seeds::add(plan, path, &mut say)? as u64, "program");
+        say(format_args!("{}: {programs} to start from", path.display()));
     }
-    Ok(all)
+    Ok(())
 }
 
 impl CampaignFlags {
@@ -221,6 +213,7 @@ impl VerdictFlags {
         verdict: &Verdict<'_>,
         saved: anyhow::Result<()>,
     ) -> anyhow::Result<Status> {
+        verdict.caveats.iter().cloned().for_each(warn);
         let shown = self.show(verdict);
         let junit = (self.junit.iter())
             .try_for_each(|path| write_whole(path, junit::report(verdict).as_bytes()));

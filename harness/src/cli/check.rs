@@ -9,7 +9,7 @@ use clap::{ArgGroup, Args};
 use phizz_passes::optimize::PASSES;
 
 use super::Status;
-use super::campaign::{CampaignFlags, starting_programs};
+use super::campaign::{CampaignFlags, start_from};
 use super::flags::{GeneratorFlags, PlantFlag, parse_duration};
 use crate::campaign::{Fingerprint, Plan, Target};
 use crate::case::{Form, Language, pass_named};
@@ -18,7 +18,7 @@ use crate::files::programs_under_all;
 use crate::outside::Outside;
 use crate::shell::files_named_by;
 
-/// What a check runs if it is given no budget.
+/// What a check runs if it is given no budget, unless `--from` takes more.
 const DEFAULT_CASES: u64 = 10_000;
 
 #[derive(Args)]
@@ -66,13 +66,14 @@ impl Check {
         let inputs = programs_under_all(&self.from)?;
         let scripts = self.cmd.as_deref().map(files_named_by).unwrap_or_default();
         self.campaign.check_outputs(&[&inputs[..], &scripts].concat())?;
-        plan.files = starting_programs(&self.from, &plan.target)?;
+        start_from(&self.from, &mut plan)?;
         let from = Fingerprint::of(&inputs, &plan.files)?;
         if let Target::Outside(outside) = &mut plan.target {
             outside.timeout = self.timeout.unwrap_or(outside.timeout);
             outside.probe(plan.generator.allowed)?;
         }
-        self.campaign.run(plan, Some(DEFAULT_CASES), Vec::new(), from)
+        let cases = DEFAULT_CASES.max(plan.cases_for_every_turn());
+        self.campaign.run(plan, Some(cases), Vec::new(), from)
     }
 
     fn target(&self) -> anyhow::Result<Target> {

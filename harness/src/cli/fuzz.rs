@@ -6,7 +6,7 @@ use anyhow::ensure;
 use clap::Args;
 
 use super::Status;
-use super::campaign::{CampaignFlags, starting_programs};
+use super::campaign::{CampaignFlags, start_from};
 use super::flags::{CONSTRUCT, GeneratorFlags, PlantFlag, fresh_seed, pass_parser, passes};
 use crate::campaign::{Fingerprint, Plan, Shard};
 use crate::files::programs_under_all;
@@ -69,8 +69,9 @@ impl Fuzz {
         plan.passes = self.passes.as_deref().map_or(plan.passes, passes);
         let inputs = programs_under_all(&self.from)?;
         self.campaign.check_outputs(&inputs)?;
-        let programs = starting_programs(&self.from, &plan.target)?;
-        let from = Fingerprint::of(&inputs, &programs)?;
-        self.campaign.run(plan, None, programs.iter().map(ToString::to_string).collect(), from)
+        start_from(&self.from, &mut plan)?;
+        let from = Fingerprint::of(&inputs, &plan.files)?;
+        let files = plan.files.iter().map(ToString::to_string).collect();
+        self.campaign.run(plan, None, files, from)
     }
 }

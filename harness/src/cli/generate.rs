@@ -1,6 +1,7 @@
 //! `phizz gen`
 
 use clap::Args;
+use phizz_formats::llvm::Pointers;
 use phizz_generators::Feature;
 use phizz_oracles::Ending;
 
@@ -61,7 +62,7 @@ impl Generate {
         } else {
             Dialect::RECENT.to_vec()
         };
-        Dialect { language, form, too_new }.adapt(&mut file);
+        Dialect { language, form, too_new, pointers: Pointers::Opaque }.adapt(&mut file);
         if language == Language::Llvm {
             add_main(&mut file);
         }

@@ -1,11 +1,11 @@
 //! Findings that are known, so that only new ones fail a job.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 
-use super::Finding;
+use super::{Finding, broad_entry};
 use crate::files::{is_stream, read_text, write_whole};
 
 /// In a campaign's folder, it needs no flag.
@@ -14,9 +14,13 @@ const OWN_FILE: &str = "accepted.txt";
 const VERSION_MARK: &str = "# phizz accepted findings, version ";
 const FORMAT_VERSION: u32 = 1;
 
-/// Their groups. A file has one a line, and comments after `#`.
+/// A file has one group a line, and comments after `#`.
 #[derive(Default)]
-pub(crate) struct Accepted(BTreeSet<String>);
+pub(crate) struct Accepted {
+    entries: BTreeSet<String>,
+    /// For each group that a [broad entry](broad_entry) stands for, that entry.
+    implied: BTreeMap<String, String>,
+}
 
 impl Accepted {
     pub(crate) fn own_file(campaign: &Path) -> PathBuf {
@@ -29,8 +33,10 @@ impl Accepted {
         files: &[impl AsRef<Path>],
     ) -> anyhow::Result<Accepted> {
         let own = campaign.map(Accepted::own_file).filter(|path| path.exists());
-        let mut groups = BTreeSet::new();
+        let mut accepted = Accepted::default();
         for path in files.iter().map(AsRef::as_ref).chain(own.as_deref()) {
+            let nearby = Vec::from_iter(campaign.into_iter().chain(path.parent()));
+            let meanings = broad_entry::meanings(&nearby);
             for line in read_text(path)?.lines().map(str::trim) {
                 let version =
                     line.strip_prefix(VERSION_MARK).and_then(|version| version.parse().ok());
@@ -40,16 +46,36 @@ impl Accepted {
                     path.display()
                 );
                 let words = line.split_whitespace().take_while(|word| !word.starts_with('#'));
-                groups.extend(
-                    Some(Vec::from_iter(words).join(" ")).filter(|group| !group.is_empty()),
-                );
+                let entry = Vec::from_iter(words).join(" ");
+                let meaning = meanings.get(&entry).map(|group| (group.clone(), entry.clone()));
+                accepted.implied.extend(meaning);
+                accepted.entries.extend(Some(entry).filter(|entry| !entry.is_empty()));
             }
         }
-        Ok(Accepted(groups))
+        Ok(accepted)
     }
 
     pub(crate) fn has(&self, finding: &Finding) -> bool {
-        self.0.contains(&finding.group)
+        self.entries.contains(&finding.group) || self.implied.contains_key(&finding.group)
+    }
+
+    /// What the user should know, if a broad entry covers `finding` or may have been meant to.
+    pub(crate) fn caveat(&self, finding: &Finding) -> Option<String> {
+        let group = &finding.group;
+        if self.entries.contains(group) {
+            return None;
+        } else if let Some(entry) = self.implied.get(group) {
+            return Some(format!(
+                "the accepted entry `{entry}` is taken to mean `{group}`; write that in its place"
+            ));
+        }
+        let entry = format!("{}:", finding.reduced.as_ref()?.stage);
+        let has_meaning = self.implied.values().any(|broad| *broad == entry);
+        (self.entries.contains(&entry) && !has_meaning).then(|| {
+            format!(
+                "the accepted entry `{entry}` does not say which bug it means; accept that finding again, and delete the entry"
+            )
+        })
     }
 
     /// Adds `findings` to the end of `file`, or of the campaign's own, and leaves the rest of it as it is.
@@ -63,12 +89,12 @@ impl Accepted {
             true => (Accepted::read(None, &[&path])?, read_text(&path)?.trim_end().to_owned()),
             false => (Accepted::default(), format!("{VERSION_MARK}{FORMAT_VERSION}")),
         };
-        text.extend(
-            findings
-                .iter()
-                .filter(|finding| !known.has(finding))
-                .map(|finding| format!("\n{}", finding.group)),
-        );
+        for finding in findings {
+            let narrowed = finding.path.parent().and_then(broad_entry::narrowed);
+            let groups = [finding.group.clone()].into_iter().chain(narrowed.map(|(_, own)| own));
+            let new = groups.filter(|group| !known.entries.contains(group));
+            text.extend(new.map(|group| format!("\n{group}")));
+        }
         write_whole(&path, (text + "\n").as_bytes())
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::{Dossier, FINDINGS_FOLDER, Finding, REDUCED_FILE};
+use super::{Dossier, FINDINGS_FOLDER, Finding, REDUCED_FILE, broad_entry};
 use crate::campaign::FailedCase;
 use crate::case::{CaseFile, Language};
 use crate::check::Failure;
@@ -58,8 +58,7 @@ impl Investigator<'_> {
             case: failed.case,
             kind: failed.failure.kind,
             oracle: failed.failure.oracle,
-            group: failed.failure.group(),
-            ..reduced
+            ..reduced.grouped(&failed.failure, &reduction)
         };
         self.write_record(&finding);
 
@@ -147,6 +146,8 @@ impl Investigator<'_> {
             std::fs::read(folder.join("original").with_extension(extension))
                 .ok()
                 .is_none_or(|held| held == original.as_bytes())
+                // An accepted entry may need that finding to say what it means.
+                && broad_entry::narrowed(folder).is_none()
         };
         candidates.find(is_free).expect("there is no end of tags")
     }

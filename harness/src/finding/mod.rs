@@ -1,9 +1,13 @@
 //! A finding: one bug, however many cases hit it, as a folder with its first case reduced.
 
 mod accepted;
+mod broad_entry;
+mod disarm;
 mod dossier;
+mod edit;
 mod investigator;
 mod page;
+mod sorter;
 
 use std::ffi::OsStr;
 use std::fmt;
@@ -11,9 +15,11 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use accepted::Accepted;
 pub(crate) use dossier::Dossier;
+pub(crate) use edit::Edit;
 pub use investigator::Investigator;
 use phizz_passes::plant::Plants;
 use serde::{Deserialize, Serialize};
+pub(crate) use sorter::{Sorter, Sorting};
 
 use crate::case::CaseFile;
 use crate::check::{Failure, Kind, Oracle, WrongValue, title};
@@ -60,8 +66,22 @@ pub struct Finding {
     pub reproduce: String,
     #[serde(skip)]
     pub(crate) text: String,
-    /// The stage and the site of the failures that it stands for. Reduction can change its own.
+    /// The stage and the site of the failures that it stands for. Reduction can change its own. A check's
+    /// wrong result has its reduced case's edit for a site.
     pub group: String,
+    /// How its reduced case fails, if it is grouped by that.
+    #[serde(skip)]
+    pub(crate) reduced: Option<Failure>,
+}
+
+/// For a wrong result with no rule to name: its group, and how its reduced case fails. That failure keeps
+/// the stage of the `first`, since it is failures as they come that are compared with it.
+fn by_edit(first: &Failure, reduction: &Reduction) -> (String, Failure) {
+    let Failure { stage, site, edit, .. } = &reduction.failure;
+    let edit = edit.clone().filter(|_| !reduction.is_flaky).map(Edit::of_reduced_case);
+    let what = edit.as_ref().map_or("flaky wrong result".to_owned(), |edit| edit.described(site));
+    let failure = Failure { stage: first.stage.clone(), edit, ..reduction.failure.clone() };
+    (format!("{stage}: {what}"), failure)
 }
 
 /// What `finding.json` holds.
@@ -106,6 +126,7 @@ impl Finding {
             actual: None,
             stderr: None,
             group: failure.group(),
+            reduced: None,
             interrupted: false,
             flaky: *is_flaky,
             reproduce: format!("phizz replay{flags} {}", quoted(&path)),
@@ -113,6 +134,18 @@ impl Finding {
             path,
             text,
         }
+    }
+
+    /// The same, in the group of `first`, which came to `reduction`.
+    pub(crate) fn grouped(mut self, first: &Failure, reduction: &Reduction) -> Finding {
+        if first.edit.is_none() {
+            return Finding { group: first.group(), ..self };
+        }
+        let (group, reduced) = by_edit(first, reduction);
+        if let Some(edit) = reduced.edit.as_ref().filter(|_| self.site.is_empty()) {
+            self.site = edit.described("");
+        }
+        Finding { group, reduced: Some(reduced), ..self }
     }
 
     pub(crate) fn is_of(&self, failure: &Failure) -> bool {

@@ -182,12 +182,14 @@ impl Record {
                 shard: Shard { index, count: self.settings.shards },
                 ..self.settings.plan()
             };
-            self.shards
-                .get(&index)
-                .zip(goal)
-                .is_some_and(|(shard, goal)| plan.has_cases_in(shard.next_case..goal))
+            self.shards.get(&index).is_some_and(|shard| {
+                let is_empty = shard.counts.cases == 0;
+                shard.is_cut_short()
+                    || goal.map_or(is_empty, |goal| plan.has_cases_in(shard.next_case..goal))
+            })
         };
         Gaps {
+            is_of_a_merge: self.is_merged,
             missing_shards: all.clone().filter(|index| !self.shards.contains_key(index)).collect(),
             unfinished_shards: all.filter(is_unfinished).collect(),
         }

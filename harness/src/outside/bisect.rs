@@ -10,7 +10,7 @@ const NO_LIMIT: usize = 100_000_000;
 impl Outside {
     /// The command up to the end of the word that names `opt`, and the rest of it.
     pub(super) fn split_at_opt(&self) -> Option<(&str, &str)> {
-        let Tool::Command(command) = &self.tool else { return None };
+        let Tool::Command(command) = &self.tool_as_run else { return None };
         let is_opt = |word: &&str| {
             let program = word.rsplit('/').next().unwrap_or_default();
             program == "opt"

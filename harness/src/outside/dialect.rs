@@ -1,10 +1,13 @@
 //! What a format can say, and a generated program put in those terms.
 
-use phizz_formats::{Unsayable, bril};
+use phizz_formats::llvm::{self, Pointers};
+use phizz_formats::{Reading, Unsayable, bril};
 use phizz_generators::{Feature, Options};
 use phizz_ir::{Binary, Conversion, Inst, Linkage, Module, Op, Type};
+use phizz_oracles::interpreter::Interpreter;
 
-use crate::case::{CaseFile, Form, Input, Language, export};
+use crate::case::{CaseFile, Form, Input, Language, export, import, in_form};
+use crate::check::FUEL;
 
 #[derive(Clone)]
 pub(crate) struct Dialect {
@@ -12,6 +15,8 @@ pub(crate) struct Dialect {
     pub(crate) form: Form,
     /// The operations whose promises an older LLVM does not read.
     pub(crate) too_new: Vec<Op>,
+    /// The kind that this LLVM reads.
+    pub(crate) pointers: Pointers,
 }
 
 /// Has the generators make only what `language` can say, and all that it has beyond our own IR.
@@ -65,7 +70,37 @@ impl Dialect {
         [Op::Binary(Binary::Or), Op::Convert(Conversion::Zext), Op::Convert(Conversion::Trunc)];
 
     pub(super) fn write(&self, module: &Module) -> Result<String, Unsayable> {
-        export(module, self.language, self.form)
+        match self.language {
+            Language::Llvm => {
+                llvm::write_with(&in_form(module, self.language, self.form), self.pointers)
+            }
+            _ => export(module, self.language, self.form),
+        }
+    }
+
+    /// The language that findings are saved in. People keep Bril as text.
+    pub(super) fn saved_language(&self) -> Language {
+        if self.language.is_bril() { Language::Bril } else { self.language }
+    }
+
+    /// `case` with its runs, as a finding saves it.
+    pub(super) fn write_case(&self, case: &CaseFile) -> Result<String, Unsayable> {
+        match self.saved_language() {
+            Language::Llvm => Ok(case.directives(Language::Llvm) + &self.write(&case.module)?),
+            language => case.write(language, self.form),
+        }
+    }
+
+    /// Whether the format can say `case`, and by its own rules defines it on some input.
+    pub(super) fn is_ever_defined(&self, case: &CaseFile) -> bool {
+        let text = self.write(&case.module).ok();
+        let imported = text.and_then(|text| import(&text, self.language, Reading::Exact).ok());
+        imported.is_some_and(|imported| {
+            let interpreter = Interpreter::new(&imported.module, 0);
+            let mut calls =
+                case.runs.iter().filter_map(|(input, _)| input.translated(&imported.module));
+            calls.any(|(id, input)| interpreter.run(id, &input.bits(), FUEL).behaviour.is_defined())
+        })
     }
 
     /// Makes `case` one that the format's own tools can run.

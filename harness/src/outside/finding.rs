@@ -4,14 +4,16 @@ use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use anyhow::{Context, anyhow};
 use phizz_formats::Reading;
+use phizz_ir::Linkage;
 use phizz_passes::optimize::PASSES;
 use phizz_passes::plant::Plants;
 
 use super::test_case::{Facts, TestCase};
 use super::tool::Cancelled;
 use super::{Examiner, Outside};
-use crate::campaign::FailedCase;
+use crate::campaign::{FailedCase, Stop};
 use crate::case::{CaseFile, Expectation, Language, import};
 use crate::check::{Failure, Kind};
 use crate::finding::{Dossier, Finding, Investigator};
@@ -33,11 +35,13 @@ impl SameFailure<'_> {
         match self.examiner.failure(&case) {
             Err(error) if error.is::<Cancelled>() => Ok(None),
             result => Ok(result?.filter(|failure| {
-                // Undefined behaviour is often only what becomes of a wrong value, which shows in less code.
-                let is_its_cause = (self.target.kind, failure.kind)
-                    == (Kind::UndefinedBehaviour, Kind::WrongResult);
-                (failure.kind == self.target.kind || is_its_cause)
-                    && failure.site == self.target.site
+                // Undefined behaviour, poison, a trap or an endless loop is often only what becomes of a
+                // wrong value, which shows in less code.
+                let is_its_cause = self.target.edit.is_some()
+                    && failure.kind == Kind::WrongResult
+                    && (failure.site.is_empty() || failure.site == self.target.site);
+                is_its_cause
+                    || (failure.kind, &failure.site) == (self.target.kind, &self.target.site)
             })),
         }
     }
@@ -58,7 +62,7 @@ impl Outside {
         investigator: &Investigator<'_>,
         failed: &FailedCase,
     ) -> anyhow::Result<Finding> {
-        let (language, note) = (self.saved_language(), investigator.note(failed));
+        let (language, note) = (self.dialect.saved_language(), investigator.note(failed));
         let mut original = CaseFile::parse(&failed.files[0].1, Language::Ssa)?;
         // The input that shows the failure goes first, where tools look for one.
         original.runs.sort_by_key(|(input, _)| {
@@ -66,13 +70,13 @@ impl Outside {
                 (&shown.function, shown.bits()) != (&input.function, input.bits())
             })
         });
-        let text = language.comment(&note) + &original.write(language, self.dialect.form)?;
+        let text = language.comment(&note) + &self.dialect.write_case(&original)?;
         let folder = investigator.folder(&failed.failure, language.extension(), &text);
         investigator
             .save(&folder.join("original").with_extension(language.extension()), text.as_bytes());
 
-        let mut reduction = self.reduce(&original, &failed.failure, investigator.setting)?;
-        self.dialect.adapt(&mut reduction.file);
+        let reduction =
+            self.reduce(&original, &failed.failure, investigator.setting, &mut |_, _| Ok(()))?;
         let mut examiner = Examiner {
             timeout: self.patience_with(&reduction.failure),
             ..Examiner::new(self, &|| false)
@@ -81,7 +85,6 @@ impl Outside {
         let (output, errors) =
             (std::mem::take(&mut examination.output), std::mem::take(&mut examination.errors));
         let outcome = examination.into_outcome();
-        reduction.failure = examiner.blame(&reduction.file, reduction.failure)?;
 
         let sample = outcome.evidence.as_ref().map(|(sample, _)| sample);
         let note = format!("{note}\n{}", reduction.failure.message);
@@ -90,6 +93,7 @@ impl Outside {
             failure: &reduction.failure,
             sample,
             poison: outcome.poison.as_ref(),
+            is_hidden_from_machines: outcome.is_hidden_from_machines(),
             note: &note,
             folder: &folder,
         };
@@ -107,7 +111,7 @@ impl Outside {
             investigator.save(&folder.join(name), text.as_bytes());
         }
 
-        let shown = |behaviour| Expectation::of(behaviour).to_string();
+        let shown = Expectation::describe;
         let size = |text: &str| {
             import(text, self.dialect.language, Reading::Plain)
                 .map_or(0, |imported| imported.module.instruction_count())
@@ -122,14 +126,17 @@ impl Outside {
                 .input
                 .as_ref()
                 .or(reduction.file.runs.first().map(|(input, _)| input))
-                .map(|input| input.arguments_in(language))
+                .map(|input| match sample.and_then(|sample| sample.vague.as_ref()) {
+                    Some(world) => input.arguments_given(world),
+                    None => input.arguments_in(language),
+                })
                 .unwrap_or_default(),
             expected: sample.map(|sample| shown(&sample.behaviour)),
             actual: outcome.evidence.as_ref().map(|(_, actual)| shown(actual)),
             stderr: Some(format!("{errors:.ERRORS_RECORDED$}")).filter(|errors| !errors.is_empty()),
             reproduce: command,
-            group: failed.failure.group(),
             ..Finding::new(&reduction, &original, Plants::default(), folder.join(test_name), test)
+                .grouped(&failed.failure, &reduction)
         };
         investigator.write_record(&finding);
         investigator.save(
@@ -173,11 +180,53 @@ impl Outside {
         }
     }
 
-    fn reduce(
+    /// `case` as the pass reads it, with the format's own operations in place of ours.
+    pub(crate) fn as_given(&self, case: &CaseFile) -> anyhow::Result<CaseFile> {
+        let text = self.dialect.write(&case.module)?;
+        let module = import(&text, self.dialect.language, Reading::Plain)
+            .map_err(|error| anyhow!(error.with_line(&text)))
+            .context("phizz cannot read a program that it wrote")?
+            .module;
+        let exports =
+            module.symbols().filter(|&symbol| module.linkage(symbol) == Linkage::Exported);
+        Ok(CaseFile { module: module.part(exports), ..CaseFile::default() })
+    }
+
+    /// How `case` fails, once it has been made one that the format's tools can run.
+    pub(crate) fn failure(
+        &self,
+        case: &mut CaseFile,
+        stop: &Stop,
+    ) -> anyhow::Result<Option<Failure>> {
+        self.dialect.adapt(case);
+        match Examiner::new(self, &|| stop.load(Relaxed)).failure(case) {
+            Err(error) if error.is::<Cancelled>() => Ok(None),
+            result => result,
+        }
+    }
+
+    /// The reduced case is blamed afresh. `improved` is told of each smaller one.
+    pub(crate) fn reduce(
         &self,
         case: &CaseFile,
         failure: &Failure,
         setting: Setting<'_>,
+        improved: &mut dyn FnMut(&CaseFile, &str) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Reduction> {
+        let mut reduction = self.shrink(case, failure, setting, improved)?;
+        self.dialect.adapt(&mut reduction.file);
+        let mut examiner =
+            Examiner { timeout: self.patience_with(failure), ..Examiner::new(self, &|| false) };
+        reduction.failure = examiner.blame(&reduction.file, reduction.failure)?;
+        Ok(reduction)
+    }
+
+    fn shrink(
+        &self,
+        case: &CaseFile,
+        failure: &Failure,
+        setting: Setting<'_>,
+        improved: &mut dyn FnMut(&CaseFile, &str) -> anyhow::Result<()>,
     ) -> anyhow::Result<Reduction> {
         let is_stopped = || setting.stop.load(Relaxed);
         let judge = |timeout: Duration| SameFailure {
@@ -196,14 +245,17 @@ impl Outside {
         }
         let hasty = self.hasty_timeout(start.elapsed()).min(self.patience_with(failure));
         let (file, tests) =
-            Reducer::new(case, PASSES, setting, || Ok(judge(hasty)), &mut |_, _| Ok(()))?
-                .run(None)?;
+            Reducer::new(case, PASSES, setting, || Ok(judge(hasty)), improved)?.run(None)?;
         // Haste can take what is only slow for a hang, so the last word is with the full time.
         let repeats: Option<Vec<Failure>> = [self.timeout, hasty]
             .into_iter()
             .map(|timeout| judge(timeout).recurrence(&file))
             .collect::<anyhow::Result<_>>()?;
         Ok(match repeats.and_then(|repeats| repeats.into_iter().next()) {
+            // Its group follows from the reduced case alone.
+            Some(again) if again.edit.is_some() => {
+                Reduction { file, failure: again, is_flaky: false, tests }
+            }
             Some(again) => Reduction {
                 file,
                 failure: Failure { stage: failure.stage.clone(), ..again },

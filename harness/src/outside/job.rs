@@ -4,20 +4,16 @@ use std::ops::Range;
 use std::time::Duration;
 
 use phizz_generators::{Feature, Features};
-use phizz_ir::text;
-use phizz_passes::plant::Plants;
-use phizz_sandbox::Progress;
+use phizz_ir::Function;
 
 use super::Examiner;
 use super::batch::Batch;
 use super::examine::{Outcome, Setback};
 use super::promises::add_promises;
 use super::tool::Cancelled;
-use crate::campaign::{FailedCase, Harvest, Lineage, Plan, Report};
+use crate::campaign::{FailedCase, Harvest, Lineage, Plan, Proving, Report, Turn};
 use crate::case::{CaseFile, Config, Form, Input, Language, in_form};
-use crate::check::{
-    Checker, Failure, Isolated, Oracle, Problem, Reference, Verdicts, WORKER_MEMORY, Watch,
-};
+use crate::check::Reference;
 use crate::pipeline::{Pipeline, Stage};
 
 /// Batches start small, so that a first finding comes soon, and double up to this.
@@ -36,6 +32,8 @@ pub(crate) fn batch_of(job: u64) -> Range<u64> {
 /// One program of a batch, ready for the tool.
 struct Specimen {
     number: u64,
+    /// Which of the user's programs it is, as that is written.
+    turn: Option<usize>,
     case: CaseFile,
     harvest: Harvest,
     executed: usize,
@@ -44,8 +42,6 @@ struct Specimen {
 
 /// An outcome, and the case that shows its failure if that takes more than the one program.
 type Judged = (Outcome, Option<CaseFile>);
-
-type Prove = fn(&mut Checker, [String; 2], &Progress) -> Result<(Verdicts, Option<Input>), Problem>;
 
 impl Examiner<'_> {
     /// Nothing, if it was called off.
@@ -69,41 +65,35 @@ impl Examiner<'_> {
         let cases: Vec<&CaseFile> = specimens.iter().map(|specimen| &specimen.case).collect();
         let judged = self.judge(&cases, &mut false)?;
 
-        let prove: Prove = |checker, texts, progress| {
-            let [before, after] =
-                texts.map(|text| text::parse(&text).expect("phizz reads what it writes"));
-            let refuted = checker.prove_edit("", &before, &after, &Watch::new(progress, 0)).err();
-            Ok((
-                std::mem::take(&mut checker.tally).proofs.edits,
-                refuted.and_then(|failure| failure.input),
-            ))
-        };
-        let mut prover = Isolated::new(WORKER_MEMORY, Plants::default(), prove);
         for (
-            Specimen { number, mut case, mut harvest, executed, iterates },
+            Specimen { number, turn, mut case, mut harvest, executed, iterates },
             (mut outcome, whole),
         ) in specimens.into_iter().zip(judged)
         {
-            harvest.has_fired = outcome.edit.is_some();
-            if let Some(edit) =
-                outcome.edit.take().filter(|_| outcome.setback.is_none() && plan.proves(number))
-            {
-                let answer = prover
-                    .ask(&edit.map(|module| module.to_string()), self.runner.is_cancelled)?
-                    .ok_or(Cancelled)?;
-                let (verdicts, example) = answer.unwrap_or((Verdicts::UNKNOWN, None));
-                outcome.setback = example
-                    .map(|example| self.replay(&mut case, &example))
-                    .transpose()?
-                    .flatten()
-                    .map(Setback::Failure);
-                // Only what fails in the interpreter, on its own, is refuted.
-                let stands =
-                    verdicts.total() > 0 && (verdicts.refuted == 0 || outcome.setback.is_some());
-                report.counts.proofs.edits.add(if stands { verdicts } else { Verdicts::UNKNOWN });
+            // Such a function of the user's can show only a crash or invalid output, and the verdict names it.
+            let is_idle_file = turn.is_some()
+                && outcome.setback.is_none()
+                && outcome.compared + outcome.undecided == 0;
+            let edit = outcome.edit.take().filter(|_| !is_idle_file);
+            harvest.has_fired = edit.is_some();
+            let mut is_judged = outcome.compared > 0;
+            let wants_proof = plan.proves(number) || !is_judged && plan.proving != Proving::Off;
+            if let Some(edit) = edit.filter(|_| outcome.setback.is_none() && wants_proof) {
+                let (verdicts, failure) = self.prove(&mut case, &edit)?;
+                outcome.setback = failure.map(Setback::Failure);
+                report.counts.proofs.edits.add(verdicts);
+                is_judged |= verdicts.proved > 0;
             }
+            let result = match outcome.setback {
+                _ if is_idle_file => Turn::Undefined,
+                _ if is_judged => Turn::Ran,
+                Some(Setback::Failure(_)) => Turn::Ran,
+                _ => Turn::Unjudged,
+            };
+            report.turns.extend(turn.map(|index| (index, result)));
 
             let counts = &mut report.counts;
+            counts.from_files -= u64::from(is_idle_file);
             counts.count_outside_case(
                 self.outside.name(),
                 case.size(),
@@ -131,6 +121,7 @@ impl Examiner<'_> {
                         files: vec![(Language::Ssa, case.to_string())],
                     });
                 }
+                None if harvest.has_fired && !is_judged => counts.count_unjudged(number),
                 None => {}
             }
             report.harvest.push(harvest);
@@ -158,17 +149,27 @@ impl Examiner<'_> {
             case.module = in_form(&case.module, dialect.language, dialect.form).into_owned();
             add_promises(&mut case, &mut plan.chance(number));
         }
+        let turn = plan.turn_of(number).filter(|_| lineage.is_from_a_file());
+        if turn.is_some() && case.runs.is_empty() {
+            // It is given to the pass all the same, and a format's runner needs to know where it starts.
+            let zeros = |(id, function): (_, &Function)| {
+                (Input::new(&case.module, id, vec![0; function.params().len()]), None)
+            };
+            case.runs = case.module.exported_functions().map(zeros).collect();
+        }
         dialect.adapt(&mut case);
 
-        if lineage.is_from_a_file()
-            && (case.runs.is_empty() || dialect.write(&case.module).is_err())
-        {
+        let is_usable = || match turn {
+            Some(_) => dialect.write(&case.module).is_ok(),
+            None => dialect.is_ever_defined(&case),
+        };
+        if lineage.is_from_a_file() && !is_usable() {
             return self.specimen(plan, number, lineage.generated(), report);
         }
         let features = if lineage.is_from_a_file() { Features::default() } else { features };
         report.counts.count_program(tried, discarded, features);
         report.counts.from_files += u64::from(lineage.is_from_a_file());
-        Specimen { number, case, harvest, executed, iterates }
+        Specimen { number, turn, case, harvest, executed, iterates }
     }
 
     /// A batch that comes to nothing is halved until the programs to blame stand alone. Once one of them
@@ -230,23 +231,6 @@ impl Examiner<'_> {
         };
         outcome.setback = Some(Setback::Failure(alone));
         Ok((outcome, None))
-    }
-
-    /// Makes a prover's counterexample the input of `case`, and says how it then fails.
-    fn replay(&mut self, case: &mut CaseFile, example: &Input) -> anyhow::Result<Option<Failure>> {
-        let is_meant = |name: &str| {
-            example
-                .function
-                .strip_suffix(name)
-                .is_some_and(|prefix| prefix.is_empty() || prefix.ends_with('_'))
-        };
-        let callee =
-            case.module.exported_functions().find(|(_, function)| is_meant(&function.name));
-        let Some((id, function)) = callee else { return Ok(None) };
-        let arguments =
-            function.param_types().zip(example.bits()).map(|(ty, bits)| bits & ty.mask()).collect();
-        case.runs = vec![(Input::new(&case.module, id, arguments), None)];
-        Ok(self.failure(case)?.map(|failure| Failure { oracle: Oracle::EditProver, ..failure }))
     }
 }
 

@@ -1,11 +1,11 @@
 //! The lines that make a reduced LLVM case a `lit` test, which fails while the bug is there.
 
-use phizz_formats::llvm;
+use phizz_formats::llvm::{self, Pointers};
 use phizz_ir::{Linkage, Module, Symbol};
 use phizz_oracles::Ending;
 use phizz_oracles::interpreter::Interpreter;
 
-use super::examine::LOST_EXPORT;
+use super::compare::LOST_EXPORT;
 use super::test_case::Facts;
 use super::{Outside, add_driver};
 use crate::case::{Language, in_form};
@@ -33,26 +33,20 @@ impl Outside {
     ) -> anyhow::Result<(String, Option<String>)> {
         let run = format!("\nRUN: {} < %s", pass.replace('%', "%%").replace('\n', " "));
         let module = in_form(&facts.case.module, Language::Llvm, self.dialect.form);
-        if let Some(origin) = facts.poison {
-            let input = self.dialect.write(&module)?;
-            let lines = match origin
-                .line
-                .as_deref()
-                .and_then(opcode_and_flags)
-                .filter(|words| !input.contains(words))
-            {
-                Some(words) => format!("{run} | FileCheck %s\nCHECK-NOT: {words}"),
-                // The input has the like, which a right pass may keep, so the text alone cannot tell.
-                None => format!(
-                    "{run} > %t.ll\nRUN: grep '^; run:' %s >> %t.ll\nRUN: phizz replay %t.ll"
-                ),
-            };
-            return Ok((lines, None));
+        let input = self.dialect.write(&module)?;
+        let words = facts.poison.and_then(|origin| opcode_and_flags(origin.line.as_deref()?));
+        // If the input has the like, a right pass may keep it, and the text alone cannot tell.
+        if let Some(words) = words.filter(|words| !input.contains(words)) {
+            return Ok((format!("{run} | FileCheck %s\nCHECK-NOT: {words}"), None));
+        } else if facts.is_hidden_from_machines {
+            let prove = "phizz prove edit %s %t.ll > %t.txt || grep -E '^(bounded|unknown)' %t.txt";
+            return Ok((format!("{run} > %t.ll\nRUN: {prove}"), None));
         }
         if facts.failure.site == LOST_EXPORT {
             return Ok((format!("{run} | FileCheck %s{}", exports(&module)), None));
         }
-        let Some((text, output, traps)) = facts.sample.and_then(|sample| driver(&module, sample))
+        let Some((text, output, traps)) =
+            facts.sample.and_then(|sample| driver(&module, sample, self.dialect.pointers))
         else {
             return Ok((
                 format!("{run} | {} -passes=verify -disable-output", self.llvm_tool("opt")),
@@ -83,10 +77,10 @@ fn opcode_and_flags(line: &str) -> Option<&str> {
 }
 
 fn exports(module: &Module) -> String {
-    let check = |symbol: Symbol| match (symbol, module.name(symbol)) {
-        (Symbol::Function(_), name) => format!("\nCHECK-DAG: define {{{{.*}}}}@{name}("),
+    let check = |symbol: Symbol| match (symbol, llvm::printed_name(module.name(symbol))) {
+        (Symbol::Function(_), name) => format!("\nCHECK-DAG: define {{{{.*}}}}{name}("),
         (Symbol::Global(_), name) => {
-            format!("\nCHECK-DAG: @{name} = {{{{(local_unnamed_addr )?}}}}global")
+            format!("\nCHECK-DAG: {name} = {{{{(local_unnamed_addr )?}}}}global")
         }
     };
     module
@@ -97,13 +91,13 @@ fn exports(module: &Module) -> String {
 }
 
 /// The text of a `main` that makes the call, what it should print, and whether it traps.
-fn driver(module: &Module, sample: &Sample) -> Option<(String, String, bool)> {
+fn driver(module: &Module, sample: &Sample, pointers: Pointers) -> Option<(String, String, bool)> {
     let mut module = module.clone();
     let main = add_driver(&mut module, sample)?;
     let behaviour = Interpreter::new(&module, 0).run(main, &[], sample.generous_fuel()).behaviour;
     let output = String::from_utf8_lossy(&behaviour.output).into_owned();
     Some((
-        llvm::write_caller(&module, main).ok()?,
+        llvm::write_caller(&module, main, pointers).ok()?,
         output,
         matches!(behaviour.ending, Ending::Trapped(_)),
     ))

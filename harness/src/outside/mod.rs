@@ -5,20 +5,25 @@
 
 mod batch;
 mod bisect;
+mod compare;
 mod cranelift;
 mod dialect;
 mod driver;
 mod examine;
 mod finding;
+mod fixpoint;
 mod job;
 mod lit;
 mod poison;
 mod probe;
 mod promises;
+mod proof;
 mod test_case;
 mod tool;
 
 use std::time::Duration;
+
+use phizz_formats::llvm::Pointers;
 
 pub(crate) use dialect::{Dialect, restrict};
 pub(crate) use driver::add_driver;
@@ -29,7 +34,10 @@ use crate::case::{Form, Language};
 
 #[derive(Clone)]
 pub struct Outside {
+    /// As the user gave it.
     pub(crate) tool: Tool,
+    /// The same, but without `instcombine`'s [check of itself](fixpoint).
+    tool_as_run: Tool,
     pub(crate) dialect: Dialect,
     /// What the tool may take on one program.
     pub(crate) timeout: Duration,
@@ -60,8 +68,14 @@ impl Outside {
     }
 
     fn new(tool: Tool, language: Language, form: Form) -> Outside {
-        let dialect = Dialect { language, form, too_new: Vec::new() };
-        Outside { tool, dialect, timeout: Outside::DEFAULT_TIMEOUT, start_up: Duration::ZERO }
+        let dialect = Dialect { language, form, too_new: Vec::new(), pointers: Pointers::Opaque };
+        Outside {
+            tool_as_run: tool.clone(),
+            tool,
+            dialect,
+            timeout: Outside::DEFAULT_TIMEOUT,
+            start_up: Duration::ZERO,
+        }
     }
 
     /// A time after which to call a run a hang far sooner, and be wrong now and then. One like it `took` so long.

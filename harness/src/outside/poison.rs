@@ -1,6 +1,7 @@
 //! Whether a failure rests on poison, and where that arose. A machine shows poison as some number, often
 //! the right one, so without this such a finding could not be believed.
 
+use phizz_formats::llvm::printed_name;
 use phizz_ir::{Constant, FuncId, Function, Inst, Module, Value};
 use phizz_oracles::interpreter::Interpreter;
 
@@ -100,7 +101,7 @@ fn disarm(function: &mut Function, inst: Inst) {
 }
 
 fn line_defining<'a>(text: &'a str, function: &str, value: &str) -> Option<&'a str> {
-    let (header, definition) = (format!("@{function}("), format!("%{value} = "));
+    let (header, definition) = (format!("{}(", printed_name(function)), format!("%{value} = "));
     let body =
         text.lines().skip_while(|line| !(line.starts_with("define") && line.contains(&header)));
     body.take_while(|line| *line != "}").map(str::trim).find(|line| line.starts_with(&definition))

@@ -3,14 +3,18 @@
 use std::time::Instant;
 
 use anyhow::bail;
+use phizz_formats::llvm::Pointers;
 use phizz_generators::{Feature, Features};
 
 use super::examine::Setback;
-use super::{Dialect, Examiner, Outside};
+use super::{Dialect, Examiner, Outside, Tool, fixpoint};
 use crate::case::{CaseFile, Language};
 
 /// How much of the tool's standard error an error repeats.
 const CHARACTERS_SHOWN: usize = 2000;
+
+const ADDITION: &str = "%y: i64 = add %x, 1";
+const ACCESS: &str = "slot $s 8\nstore $s, %x\n%y: i64 = load $s";
 
 /// A program whose `body` makes `%y` of `%x`.
 fn trivial(body: &str) -> CaseFile {
@@ -20,22 +24,24 @@ fn trivial(body: &str) -> CaseFile {
 }
 
 impl Outside {
-    /// Also learns how long the tool takes to start, and which promises it reads.
+    /// Also learns how long the tool takes to start, and which pointers and promises it reads.
     pub fn probe(&mut self, allowed: Features) -> anyhow::Result<()> {
         let start = Instant::now();
-        if let Some(why) = self.refusal("%y: i64 = add %x, 1")? {
+        if let Some(why) = self.refusal(ADDITION)? {
             bail!("the command fails on a trivial module: {why}");
         }
         self.start_up = start.elapsed();
         if self.dialect.language != Language::Llvm {
             return Ok(());
         }
-        if allowed.has(Feature::Memory)
-            && let Some(why) = self.refusal("slot $s 8\nstore $s, %x\n%y: i64 = load $s")?
-        {
-            bail!(
-                "the command fails on a trivial module with `ptr` in it; for LLVM before 15, give --without memory: {why}"
-            );
+        self.switch_off_fixpoint_check()?;
+        if let Some(why) = self.refusal(ACCESS)? {
+            self.dialect.pointers = Pointers::Typed;
+            if allowed.has(Feature::Memory) && self.refusal(ACCESS)?.is_some() {
+                bail!(
+                    "the command fails on a trivial module with pointers, opaque or typed; if it takes none, give --without memory: {why}"
+                );
+            }
         }
         let promises = [
             "%y: i64 = or.disjoint %x, 2",
@@ -46,6 +52,19 @@ impl Outside {
             let refusal = self.refusal(body)?;
             self.dialect.too_new.extend(refusal.map(|_| op));
         }
+        Ok(())
+    }
+
+    /// An `opt` from before that check refuses the parameter, and then the command stays as it is.
+    fn switch_off_fixpoint_check(&mut self) -> anyhow::Result<()> {
+        let Tool::Command(command) = &self.tool else { return Ok(()) };
+        for spelling in fixpoint::commands_without_check(command) {
+            self.tool_as_run = Tool::Command(spelling);
+            if self.refusal(ADDITION)?.is_none() {
+                return Ok(());
+            }
+        }
+        self.tool_as_run = self.tool.clone();
         Ok(())
     }
 

@@ -22,18 +22,14 @@ pub(super) struct Facts<'a> {
     /// The run that shows the failure, if it takes one.
     pub(super) sample: Option<&'a Sample>,
     pub(super) poison: Option<&'a Origin>,
+    pub(super) is_hidden_from_machines: bool,
     pub(super) note: &'a str,
     pub(super) folder: &'a Path,
 }
 
 impl Outside {
-    /// The language that findings are saved in. People keep Bril as text.
-    pub(super) fn saved_language(&self) -> Language {
-        if self.dialect.language.is_bril() { Language::Bril } else { self.dialect.language }
-    }
-
     pub(super) fn test_case(&self, mut facts: Facts<'_>) -> anyhow::Result<TestCase> {
-        let (language, form) = (self.saved_language(), self.dialect.form);
+        let (language, form) = (self.dialect.saved_language(), self.dialect.form);
         let name = Path::new("reduced").with_extension(language.extension());
         let path = |name: &Path| quoted(&facts.folder.join(name));
         if let Some(sample) = facts.sample {
@@ -41,13 +37,14 @@ impl Outside {
                 .input
                 .translated(&facts.case.module)
                 .map_or(sample.input.clone(), |(_, input)| input);
-            facts.case.runs = vec![(input, Some(Expectation::of(&sample.behaviour)))];
+            facts.case.runs =
+                vec![(input, sample.vague.is_none().then(|| Expectation::of(&sample.behaviour)))];
         }
         if !language.is_foreign() {
             facts.case.module = in_form(&facts.case.module, language, form).into_owned();
         }
         // In brackets, a pipeline takes its input as one command does.
-        let pass = match &self.tool {
+        let pass = match &self.tool_as_run {
             Tool::Command(command) if command.contains(['|', ';', '&', '\n', '#']) => {
                 format!("({}{})", command.trim(), if command.contains('#') { "\n" } else { "" })
             }
@@ -68,6 +65,8 @@ impl Outside {
                         path(Path::new(DRIVER_FILE))
                     );
                     files.push((DRIVER_FILE.into(), text));
+                } else if facts.is_hidden_from_machines {
+                    command += &format!(" | phizz prove edit {} - --format llvm", path(&name));
                 }
             }
             (Language::Bril, sample) => {
@@ -90,7 +89,7 @@ impl Outside {
             }
             _ => {}
         }
-        files.insert(0, (name, language.comment(&header) + &facts.case.write(language, form)?));
+        files.insert(0, (name, language.comment(&header) + &self.dialect.write_case(&facts.case)?));
         Ok(TestCase { files, command: command.trim_end().to_owned() })
     }
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use phizz_passes::plant::Plants;
 use phizz_sandbox::Progress;
 
-use super::{Outside, Tool, cranelift};
+use super::examine::Setback;
+use super::{Outside, Tool, cranelift, fixpoint};
 use crate::check::{Checker, Failure, Isolated, Kind, Oracle, Problem, WORKER_MEMORY, Watch};
 use crate::shell::{End, Finished, Invocation, Shell};
 
@@ -20,7 +21,7 @@ const OUTPUT_GROWTH: usize = 100;
 pub(crate) struct Cancelled;
 
 pub(super) struct Answer {
-    pub(super) text: Result<String, Failure>,
+    pub(super) text: Result<String, Setback>,
     /// Its standard error.
     pub(super) errors: String,
 }
@@ -56,6 +57,24 @@ impl<'a> Runner<'a> {
         text: &str,
         timeout: Duration,
     ) -> anyhow::Result<Answer> {
+        let is_self_check = |answer: &Answer| {
+            answer.text.is_err()
+                && matches!(tool, Tool::Command(command) if fixpoint::has_stopped(command, &answer.errors))
+        };
+        let first = self.run_once(tool, text, timeout)?;
+        if !is_self_check(&first) {
+            return Ok(first);
+        }
+        let second = self.run_once(tool, &fixpoint::with_attribute(text), timeout)?;
+        let text = if is_self_check(&second) {
+            Err(Setback::Unsupported(fixpoint::ADVICE.to_owned()))
+        } else {
+            second.text.map(|text| fixpoint::without_attribute(&text))
+        };
+        Ok(Answer { text, errors: second.errors })
+    }
+
+    fn run_once(&mut self, tool: &Tool, text: &str, timeout: Duration) -> anyhow::Result<Answer> {
         let name = self.outside.name();
         let failure = |kind: Kind, site: &str, what: String| {
             Failure::new(kind, Oracle::Watchdog, name, format!("{name} {what}")).at(site)
@@ -66,7 +85,7 @@ impl<'a> Runner<'a> {
                 failure(Kind::Crash, "refusal", format!("refused the program: {why}"))
             };
             return Ok(Answer {
-                text: answer.and_then(|text| text.map_err(refusal)),
+                text: answer.and_then(|text| text.map_err(refusal)).map_err(Setback::Failure),
                 errors: String::new(),
             });
         };
@@ -116,7 +135,7 @@ impl<'a> Runner<'a> {
                 ))
             }
         };
-        Ok(Answer { text, errors })
+        Ok(Answer { text: text.map_err(Setback::Failure), errors })
     }
 }
 

@@ -104,7 +104,7 @@ fn a_pass_that_hardly_fires_is_inconclusive() {
     assert!(verdict["reason"].as_str().unwrap().starts_with("the pass changed only"), "{verdict}");
 }
 
-const COMMUTE_MULTIPLICATIONS: &str =
+pub(crate) const COMMUTE_MULTIPLICATIONS: &str =
     "sed -E 's/= mul (i[0-9]+) ([^,]+), (.*)/= mul \\1 \\3, \\2/'";
 
 #[test]
@@ -265,7 +265,7 @@ fn a_command_that_does_not_work_at_all_is_an_error() {
     check("echo 'its own words' >&2; exit 4", "--format bril").ran.expect(2).says("its own words");
     check("true", "--format clif").ran.expect(2).says("writes nothing");
     check("echo junk", "--format ssa").ran.expect(2).says("trivial module");
-    check("! grep -q ptr /dev/stdin && cat /dev/stdin", "--format llvm")
+    check("! grep -q alloca /dev/stdin && cat /dev/stdin", "--format llvm")
         .ran
         .expect(2)
         .says("--without memory");

@@ -1,4 +1,4 @@
-//! Against LLVM 19 itself. These need `opt-19`, `lli-19` and `FileCheck-19`, so only CI runs them.
+//! Against LLVM itself. These need its versions 14, 19 and 22, and `FileCheck-19`, so only CI runs them.
 
 use std::path::Path;
 use std::process::{Command, Output};
@@ -8,6 +8,15 @@ use crate::check::{check, finding};
 
 fn shell(script: &str) -> Output {
     Command::new("bash").args(["-o", "pipefail", "-c", script]).output().unwrap()
+}
+
+/// The `RUN` line of a finding, as `lit` would run it.
+fn lit_script(finding: &serde_json::Value, text: &str) -> String {
+    let path = Path::new(finding["path"].as_str().unwrap());
+    let line = text.lines().find_map(|line| line.strip_prefix("; RUN: ")).unwrap();
+    line.replace("FileCheck", "FileCheck-19")
+        .replace("%s", path.to_str().unwrap())
+        .replace("%S", path.parent().unwrap().to_str().unwrap())
 }
 
 #[test]
@@ -38,7 +47,7 @@ fn the_whole_optimizer_gives_no_false_alarm() {
     .ran
     .expect(0)
     .json();
-    assert!(verdict["unsupported"].as_u64() < Some(20), "{verdict}");
+    assert_eq!(verdict["unsupported"], 0);
     check("opt-19 -passes=sccp", "--format llvm").ran.expect(2).says("-S");
 }
 
@@ -62,15 +71,7 @@ fn the_guilty_pass_is_named_and_the_finding_is_a_lit_test() {
     let (finding, text) = finding(checked.ran);
     assert_eq!(finding["pass"], "InstCombinePass");
 
-    let path = Path::new(finding["path"].as_str().unwrap());
-    let script = text
-        .lines()
-        .find_map(|line| line.strip_prefix("; RUN: "))
-        .unwrap()
-        .replace("FileCheck", "FileCheck-19");
-    let script = script
-        .replace("%s", path.to_str().unwrap())
-        .replace("%S", path.parent().unwrap().to_str().unwrap());
+    let script = lit_script(&finding, &text);
     assert!(!shell(&script).status.success());
     assert!(shell(&script.replace("llvm.smax", "llvm.umax")).status.success(), "{script}");
     let shown = shell(finding["reproduce"].as_str().unwrap()).stdout;
@@ -85,4 +86,100 @@ fn no_pass_is_blamed_for_the_rest_of_the_command() {
         "--format llvm --cases 8 --max-findings 1",
     );
     assert_eq!(finding(checked.ran).0["pass"], "sed");
+}
+
+#[test]
+#[ignore = "needs LLVM 19 and 22"]
+fn instcombines_check_for_a_fixpoint_is_no_crash() {
+    const FLAGS: &str = "--format llvm --cases 200 --prove off";
+    let folder = tempfile::tempdir().unwrap();
+    let script = |version: u32| {
+        let path = folder.path().join(version.to_string());
+        std::fs::write(&path, format!("opt-{version} -S -passes=instcombine")).unwrap();
+        format!("sh {}", path.display())
+    };
+    let passes = [
+        "opt-19 -S -passes=instcombine",
+        "opt-19 -S --passes='function(instcombine),aggressive-instcombine'",
+        "opt-19 -S -p \"sccp,instcombine<max-iterations=1>\"",
+        "sh -c 'opt-19 -S -passes=instcombine'",
+        "opt-22 -S -passes=instcombine",
+        &script(22),
+    ];
+    for pass in passes {
+        assert_eq!(check(pass, FLAGS).ran.expect(0).json()["command"], pass);
+    }
+    let beyond_reach = check(&script(19), FLAGS).ran.expect(3).json();
+    assert!(beyond_reach["unsupported_examples"][0].to_string().contains("no-verify-fixpoint"));
+    let asked = "opt-22 -S -passes='instcombine<verify-fixpoint>'";
+    assert_eq!(finding(check(asked, &format!("{FLAGS} --max-findings 1")).ran).0["kind"], "crash");
+}
+
+#[test]
+#[ignore = "needs LLVM 14"]
+fn llvm_14_gets_typed_pointers() {
+    for (pass, form) in [("early-cse,gvn", "ssa"), ("mem2reg", "variables")] {
+        let flags = format!("--format llvm --form {form} --cases 300 --prove off");
+        let verdict = check(&format!("opt-14 -S -passes={pass}"), &flags).ran.expect(0).json();
+        assert!(verdict["features"]["memory"].as_u64() > Some(30), "{verdict}");
+        assert!(verdict["passes"]["opt-14"]["changed"].as_u64() > Some(200), "{verdict}");
+    }
+    let pass = "opt-14 -S -passes=verify | sed '/^  store .*@/d'";
+    let checked = check(pass, "--format llvm --max-findings 1 --prove off");
+    let (finding, text) = finding(checked.ran);
+    let script = lit_script(&finding, &text);
+    assert!(script.contains("lli-14") && !shell(&script).status.success(), "{script}");
+    let mended = shell(&script.replace("^  store", "^  nothing"));
+    assert!(mended.status.success(), "{text}{}", String::from_utf8_lossy(&mended.stderr));
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn output_with_vectors_is_not_clean_however_rare() {
+    let pass = "opt-22 -S -passes=loop-vectorize -force-vector-width=4 | sed -E 's/= add( nuw| nsw)* </= sub </'";
+    assert_ne!(check(pass, "--format llvm --cases 500 --prove off").ran.status, 0);
+}
+
+#[test]
+fn a_name_that_is_no_identifier_is_quoted() {
+    let source =
+        "global @1g = i8 1\nexport func @größe() -> i8 {\n%x: i8 = load @1g\nreturn %x\n}\n";
+    let text = phizz_on("opt - --emit llvm", source).expect(0).stdout;
+    assert!(text.contains(r#"define i8 @"größe"()"#) && text.contains(r#"@"1g" ="#), "{text}");
+
+    let mut module = phizz_ir::text::parse(source).unwrap();
+    let spellings = [
+        ("größe", r#"@"größe""#, r#"@"gr\C3\B6\C3\9Fe""#),
+        (r"a \22b\5C\FF", r#"@"a \22b\5C\FF""#, r#"@"a \22b\\\FF""#),
+        (r"\", r#"@"""#, r#"@"""#),
+        ("a-b.c", "@a-b.c", "@a-b.c"),
+    ];
+    for (name, written, printed) in spellings {
+        module.globals.values_mut().for_each(|global| global.name = name.into());
+        let text = phizz_formats::llvm::write(&module).unwrap();
+        assert!(text.contains(&format!("\n{written} = ")), "{text}");
+        assert!(text.contains(&format!("ptr {written}, ")), "{text}");
+        assert_eq!(phizz_formats::llvm::printed_name(name), printed);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 19"]
+fn functions_with_unusual_names_go_through_opt_and_are_told_apart() {
+    let names = ["größe", "grüße", r"a \22b\\", r"\FF\0A", "1st", "$x"];
+    let function =
+        |name| format!("define i8 @\"{name}\"(i8 %x) {{\n  %y = mul i8 %x, 2\n  ret i8 %y\n}}\n");
+    let folder = tempfile::tempdir().unwrap();
+    let own = folder.path().join("own.ll");
+    std::fs::write(&own, names.map(function).concat()).unwrap();
+    let flags = format!("--format llvm --cases 40 --size 10 --prove off --from {}", own.display());
+    let verdict = check("opt-19 -S -passes=instcombine", &flags).ran.expect(0).json();
+    assert_eq!(verdict["functions_run"], names.len(), "{verdict}");
+
+    let pass = r"opt-19 -S -passes=verify | sed '/^define.*22b/,/^}/s/= mul /= add /'";
+    let (finding, text) = finding(check(pass, &flags).ran);
+    assert!(text.contains(r#"define i8 @"a \22b\5C"("#), "{text}");
+    let script = lit_script(&finding, &text);
+    assert!(!shell(&script).status.success(), "{script}");
+    assert!(shell(&script.replace("= add ", "= mul ")).status.success(), "{text}");
 }

@@ -138,3 +138,11 @@ fn an_offset_in_bril_does_not_wrap() {
     edited("bril", text, "const 0", "const -2305843009213693952").expect(3);
     edited("bril", text, "store q", "store p").expect(0);
 }
+
+#[test]
+fn an_export_that_the_loader_may_replace_is_not_held_to_its_body() {
+    let text = "define i8 @g() {\n  ret i8 1\n}\ndefine i8 @f() {\n  %r = call i8 @g()\n  ret i8 %r\n}\n\
+        !llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"SemanticInterposition\", i32 1}\n";
+    edited("ll", text, "ret i8 %r", "ret i8 1").expect(3);
+    edited("ll", &text.replace("i32 1}", "i32 0}"), "ret i8 %r", "ret i8 1").expect(0);
+}

@@ -69,12 +69,14 @@ impl Module {
                     let inputs = cfg.predecessors(block).map(|source| places[source]).zip(operands);
                     return inputs.map(hash).fold(hash(places[block]), u64::wrapping_add);
                 }
-                let start =
-                    hash((places[block], if is_graph { 0 } else { index }, function.op(inst)));
+                let (place, promises) =
+                    (if is_graph { 0 } else { index }, function.notes.calls.get(&inst));
+                let start = hash((places[block], place, function.op(inst), promises));
                 operands.fold(start, |colour, operand| hash((colour, operand)))
             };
 
-        let (mut colours, mut total) = (SecondaryMap::new(), hash(function.result_types()));
+        let mut colours = SecondaryMap::new();
+        let mut total = hash((function.result_types(), &function.notes.conduct));
         let rounds = if is_graph { GRAPH_ROUNDS } else { ORDERED_ROUNDS };
         for _ in 0..rounds {
             let mut next: SecondaryMap<Value, u64> = side_table(function.value_capacity());

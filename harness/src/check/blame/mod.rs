@@ -11,6 +11,7 @@ use phizz_passes::rules;
 
 use super::{Failure, Oracle, Sample, Watch, WrongValue, reference, stage};
 use crate::case::Config;
+use crate::finding::Edit;
 use crate::pipeline::{Pipeline, Stage};
 
 /// Pins `failure` on the first stage after which `module` does not verify, or misbehaves on `sample`.
@@ -63,7 +64,9 @@ fn first_fault(
         let wrong_value = sample
             .filter(|_| verify(&least).is_ok())
             .and_then(|sample| wrong_operand(&before.module, &least, sample, config));
-        return Ok(Failure { site: rule.map_or(found.site, str::to_owned), wrong_value, ..found });
+        let site = rule.map_or(found.site, str::to_owned);
+        let edit = site.is_empty().then(|| Edit::between(&before.module, &least));
+        return Ok(Failure { site, wrong_value, edit, ..found });
     }
     Err(last_change)
 }

@@ -6,7 +6,7 @@ mod write;
 
 use phizz_ir::{Binary, Derived, Promise, TrapKind};
 pub use read::{read, set_command_line};
-pub use write::{write, write_caller};
+pub use write::{Pointers, printed_name, write, write_caller, write_with};
 
 /// A trap is written as `exit`, which LLVM has to assume can see every exported global.
 fn exit_status(kind: TrapKind) -> i32 {

@@ -1,11 +1,11 @@
-//! Writes a module as LLVM IR. With no pointers in it, version 14 reads it too.
+//! Writes a module as LLVM IR. With typed pointers, or with none, version 14 reads it too.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use phizz_ir::{
     Block, Constant, Datum, Derived, Format, FuncId, Function, Global, Inst, Linkage, Module, Op,
-    Promise, Symbol, Type, Unary, Value,
+    Promise, Slot, Symbol, Type, Unary, Value,
 };
 
 use super::legalize::legalize;
@@ -19,27 +19,49 @@ target datalayout = \"e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80
 target triple = \"x86_64-unknown-linux-gnu\"
 ";
 
+/// How pointers are written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pointers {
+    /// As `ptr`.
+    Opaque,
+    /// As `i8*`, with a cast wherever another type is needed, for LLVM before 15.
+    Typed,
+}
+
 /// `module` is in ordered form.
 pub fn write(module: &Module) -> Result<String, Unsayable> {
-    let mut writer = Writer::new(module);
+    write_with(module, Pointers::Opaque)
+}
+
+pub fn write_with(module: &Module, pointers: Pointers) -> Result<String, Unsayable> {
+    let mut writer = Writer::new(module, pointers);
     module.globals.values().for_each(|global| writer.global(global));
     module.functions.values().try_for_each(|function| writer.function(function))?;
     writer.finish()
 }
 
 /// One function of `module`, to be linked with the exported things that it mentions.
-pub fn write_caller(module: &Module, caller: FuncId) -> Result<String, Unsayable> {
-    let mut writer = Writer::new(module);
+pub fn write_caller(
+    module: &Module,
+    caller: FuncId,
+    pointers: Pointers,
+) -> Result<String, Unsayable> {
+    let mut writer = Writer::new(module, pointers);
     for symbol in module.mentions(Symbol::Function(caller)) {
         let name = symbol_name(module, symbol);
         writer.declarations.insert(match symbol {
             Symbol::Function(id) => {
                 let function = &module.functions[id];
-                let params = commas(function.param_types().map(|ty| ty.to_string()));
-                format!("declare {} {name}({params})", aggregate(function.result_types()))
+                let params = commas(function.param_types().map(|ty| pointers.ty(ty)));
+                format!("declare {} {name}({params})", pointers.aggregate(function.result_types()))
             }
             Symbol::Global(id) => {
-                format!("{name} = external global [{} x i8]", module.globals[id].size())
+                let global = &module.globals[id];
+                let ty = match pointers {
+                    Pointers::Opaque => format!("[{} x i8]", global.size()),
+                    Pointers::Typed => pointers.contents_type(global),
+                };
+                format!("{name} = external global {ty}")
             }
         });
     }
@@ -49,48 +71,95 @@ pub fn write_caller(module: &Module, caller: FuncId) -> Result<String, Unsayable
 
 struct Writer<'a> {
     module: &'a Module,
+    pointers: Pointers,
     text: String,
     declarations: BTreeSet<String>,
     /// The C library's functions that the text calls.
     library: BTreeSet<String>,
-    has_pointers: bool,
+    /// Whether `ptr` is written anyway. If not, `printf` does without, so that LLVM 14 reads the text.
+    has_ptr: bool,
 }
 
 fn symbol_name(module: &Module, symbol: Symbol) -> String {
     global_name(module.name(symbol))
 }
 
+/// `@name`, quoted unless it is a plain identifier. A module's name already has `\XX` for each byte that
+/// cannot stand between quotes, and the empty name is a lone `\`.
 fn global_name(name: &str) -> String {
-    if name.is_ascii() && !name.starts_with(|c: char| c.is_ascii_digit()) {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
+    if name.starts_with(|c: char| !c.is_ascii_digit()) && name.bytes().all(is_plain) {
         format!("@{name}")
     } else {
-        format!("@\"{name}\"")
+        format!("@\"{}\"", if name == "\\" { "" } else { name })
     }
+}
+
+/// A function's or a global's name as LLVM itself prints it, for finding it in what a pass wrote.
+pub fn printed_name(name: &str) -> String {
+    let printed = |byte: u8| {
+        if byte.is_ascii() { char::from(byte).to_string() } else { format!("\\{byte:02X}") }
+    };
+    global_name(name).replace("\\5C", "\\\\").bytes().map(printed).collect()
 }
 
 fn internal(linkage: Linkage) -> &'static str {
     if linkage == Linkage::Internal { "internal " } else { "" }
 }
 
-fn aggregate(types: &[Type]) -> String {
-    match types {
-        [] => "void".to_owned(),
-        [only] => only.to_string(),
-        _ => format!("{{ {} }}", commas(types.iter().map(Type::to_string))),
-    }
+fn slot_type(size: u32) -> String {
+    if matches!(size, 1 | 2 | 4 | 8) { format!("i{}", 8 * size) } else { format!("[{size} x i8]") }
 }
 
-fn number(ty: Type, bits: u128) -> String {
-    match ty {
-        Type::I1 => (bits == 1).to_string(),
-        Type::Ptr if bits == 0 => "null".to_owned(),
-        Type::Ptr => format!("inttoptr (i64 {} to ptr)", bits as i64),
-        _ => ty.to_number(bits).to_string(),
+impl Pointers {
+    fn ty(self, ty: Type) -> String {
+        if (self, ty) == (Pointers::Typed, Type::Ptr) { "i8*".to_owned() } else { ty.to_string() }
+    }
+
+    fn aggregate(self, types: &[Type]) -> String {
+        match types {
+            [] => "void".to_owned(),
+            &[only] => self.ty(only),
+            _ => format!("{{ {} }}", commas(types.iter().map(|&ty| self.ty(ty)))),
+        }
+    }
+
+    fn function_type(self, params: impl Iterator<Item = Type>, results: &[Type]) -> String {
+        format!("{} ({})", self.aggregate(results), commas(params.map(|ty| self.ty(ty))))
+    }
+
+    fn datum_type(self, datum: Datum) -> String {
+        match datum {
+            Datum::Int(ty, _) if ty.fits_register() => self.ty(ty),
+            Datum::Address(..) => self.ty(Type::Ptr),
+            // LLVM would pad any other integer.
+            _ => format!("[{} x i8]", datum.size()),
+        }
+    }
+
+    fn contents_type(self, global: &Global) -> String {
+        let types: Vec<String> = global.data.iter().map(|&datum| self.datum_type(datum)).collect();
+        match &types[..] {
+            [only] => only.clone(),
+            [first, rest @ ..] if rest.iter().all(|ty| ty == first) => {
+                format!("[{} x {first}]", types.len())
+            }
+            _ => format!("<{{ {} }}>", commas(types)),
+        }
+    }
+
+    fn number(self, ty: Type, bits: u128) -> String {
+        match ty {
+            Type::I1 => (bits == 1).to_string(),
+            Type::Ptr if bits == 0 => "null".to_owned(),
+            Type::Ptr => format!("inttoptr (i64 {} to {})", bits as i64, self.ty(ty)),
+            _ => ty.to_number(bits).to_string(),
+        }
     }
 }
 
 impl<'a> Writer<'a> {
-    fn new(module: &'a Module) -> Writer<'a> {
+    fn new(module: &'a Module, pointers: Pointers) -> Writer<'a> {
         let has_pointer = |function: &Function| {
             let passed =
                 |inst| &function.operands(inst)[usize::from(function.op(inst) == Op::Call)..];
@@ -104,10 +173,11 @@ impl<'a> Writer<'a> {
         let has_pointers = !module.globals.is_empty() || module.functions.values().any(has_pointer);
         Writer {
             module,
+            pointers,
             text: TARGET.to_owned() + if module.globals.is_empty() { "" } else { "\n" },
             declarations: BTreeSet::new(),
             library: BTreeSet::new(),
-            has_pointers,
+            has_ptr: has_pointers && pointers == Pointers::Opaque,
         }
     }
 
@@ -121,40 +191,48 @@ impl<'a> Writer<'a> {
         Ok(self.declarations.into_iter().fold(self.text, |text, line| text + &line + "\n"))
     }
 
+    /// The address of `symbol`, as a constant that points to a `pointee`.
+    fn address(&self, symbol: Symbol, pointee: &str) -> String {
+        let name = symbol_name(self.module, symbol);
+        let own = match symbol {
+            _ if self.pointers == Pointers::Opaque => return name,
+            Symbol::Global(id) => self.pointers.contents_type(&self.module.globals[id]),
+            Symbol::Function(id) => {
+                let function = &self.module.functions[id];
+                self.pointers.function_type(function.param_types(), function.result_types())
+            }
+        };
+        if own == pointee { name } else { format!("bitcast ({own}* {name} to {pointee}*)") }
+    }
+
     fn global(&mut self, global: &Global) {
-        let piece = |&datum: &Datum| match datum {
-            Datum::Int(ty, bits) if ty.fits_register() => (ty.to_string(), number(ty, bits)),
-            // LLVM would pad it.
+        let pointers = self.pointers;
+        let value = |datum: Datum| match datum {
+            Datum::Int(ty, bits) if ty.fits_register() => pointers.number(ty, bits),
             Datum::Int(ty, bits) => {
                 let bytes = bits
                     .to_le_bytes()
                     .into_iter()
                     .take(ty.bytes() as usize)
                     .map(|byte| format!("i8 {}", byte as i8));
-                (format!("[{} x i8]", ty.bytes()), format!("[{}]", commas(bytes)))
+                format!("[{}]", commas(bytes))
             }
-            Datum::Address(symbol, 0) => ("ptr".to_owned(), symbol_name(self.module, symbol)),
-            Datum::Address(symbol, offset) => (
-                "ptr".to_owned(),
-                format!(
-                    "getelementptr (i8, ptr {}, i64 {offset})",
-                    symbol_name(self.module, symbol)
-                ),
+            Datum::Address(symbol, 0) => self.address(symbol, "i8"),
+            Datum::Address(symbol, offset) => format!(
+                "getelementptr (i8, {} {}, i64 {offset})",
+                pointers.ty(Type::Ptr),
+                self.address(symbol, "i8")
             ),
-            Datum::Zero(size) => (format!("[{size} x i8]"), "zeroinitializer".to_owned()),
-            Datum::Unset(size) => (format!("[{size} x i8]"), "undef".to_owned()),
+            Datum::Zero(_) => "zeroinitializer".to_owned(),
+            Datum::Unset(_) => "undef".to_owned(),
         };
-        let pieces: Vec<(String, String)> = global.data.iter().map(piece).collect();
-        let members = commas(pieces.iter().map(|(ty, value)| format!("{ty} {value}")));
-        let contents = match &pieces[..] {
-            [_] => members,
-            [(first, _), rest @ ..] if rest.iter().all(|(ty, _)| ty == first) => {
-                format!("[{} x {first}] [{members}]", pieces.len())
-            }
-            _ => format!(
-                "<{{ {} }}> <{{ {members} }}>",
-                commas(pieces.iter().map(|(ty, _)| ty.clone()))
-            ),
+        let member = |&datum: &Datum| format!("{} {}", pointers.datum_type(datum), value(datum));
+        let (ty, members) =
+            (pointers.contents_type(global), commas(global.data.iter().map(member)));
+        let contents = match global.data.len() {
+            1 => members,
+            _ if ty.starts_with('[') => format!("{ty} [{members}]"),
+            _ => format!("{ty} <{{ {members} }}>"),
         };
         let _ = writeln!(
             self.text,
@@ -168,10 +246,30 @@ impl<'a> Writer<'a> {
         let mut function = original.clone();
         legalize(&mut function);
         let mut locals = Locals::of(&function);
-        let slots =
+        let slots: Vec<String> =
             function.slots().map(|(slot, _)| locals.namer.fresh(&slot.to_string())).collect();
-        FunctionWriter { out: self, function: &function, locals, slots }.write()
+        let mut slot_bytes = slots.clone();
+        if self.pointers == Pointers::Typed {
+            for slot in slots_used_as_values(&function) {
+                let name = &mut slot_bytes[slot.as_u32() as usize];
+                *name = locals.namer.fresh(&format!("{name}.bytes"));
+            }
+        }
+        FunctionWriter { out: self, function: &function, locals, slots, slot_bytes }.write()
     }
+}
+
+/// The slots whose addresses are used for more than to load from and store to.
+fn slots_used_as_values(function: &Function) -> BTreeSet<Slot> {
+    let values = function.insts().flat_map(|inst| {
+        let is_access = matches!(function.op(inst), Op::Load | Op::Store);
+        &function.operands(inst)[usize::from(is_access)..]
+    });
+    let slot = |&value: &Value| match function.as_constant(value) {
+        Some(Constant::Slot(slot)) => Some(slot),
+        _ => None,
+    };
+    values.filter_map(slot).collect()
 }
 
 struct FunctionWriter<'a, 'w> {
@@ -179,12 +277,15 @@ struct FunctionWriter<'a, 'w> {
     function: &'w Function,
     locals: Locals,
     slots: Vec<String>,
+    /// Each slot's address as an `i8*`, where that takes a cast. Otherwise it is the slot's own name.
+    slot_bytes: Vec<String>,
 }
 
 impl FunctionWriter<'_, '_> {
     fn write(mut self) -> Result<(), Unsayable> {
         let function = self.function;
-        let (result, params) = (aggregate(function.result_types()), self.list(function.params()));
+        let (result, params) =
+            (self.out.pointers.aggregate(function.result_types()), self.list(function.params()));
         let _ = writeln!(
             self.out.text,
             "\ndefine {}{result} {}({params}) {{",
@@ -193,15 +294,8 @@ impl FunctionWriter<'_, '_> {
         );
         for &block in function.cfg().blocks() {
             let _ = writeln!(self.out.text, "{}:", self.locals.blocks[block]);
-            for (name, (_, size)) in
-                self.slots.iter().zip(function.slots()).filter(|_| block == function.cfg().entry())
-            {
-                let ty = if matches!(size, 1 | 2 | 4 | 8) {
-                    format!("i{}", 8 * size)
-                } else {
-                    format!("[{size} x i8]")
-                };
-                let _ = writeln!(self.out.text, "  %{name} = alloca {ty}, align 16");
+            if block == function.cfg().entry() {
+                self.allocate_slots();
             }
             for inst in function.block_insts(block) {
                 let text = if function.op(inst).is_terminator() {
@@ -214,6 +308,41 @@ impl FunctionWriter<'_, '_> {
         }
         self.out.text += "}\n";
         Ok(())
+    }
+
+    fn allocate_slots(&mut self) {
+        for ((name, bytes), (_, size)) in
+            self.slots.iter().zip(&self.slot_bytes).zip(self.function.slots())
+        {
+            let ty = slot_type(size);
+            let _ = writeln!(self.out.text, "  %{name} = alloca {ty}, align 16");
+            if bytes != name {
+                let _ = writeln!(self.out.text, "  %{bytes} = bitcast {ty}* %{name} to i8*");
+            }
+        }
+    }
+
+    /// The type and the name of `address` as a pointer to a `pointee`. A slot or a global of that very
+    /// type gets no cast, which would hide it from passes such as `mem2reg`.
+    fn pointer_to(&mut self, pointee: &str, address: Value) -> (String, String) {
+        if self.out.pointers == Pointers::Opaque {
+            return (Type::Ptr.to_string(), self.value(address));
+        }
+        let ty = format!("{pointee}*");
+        let (own, name) = match self.function.as_constant(address) {
+            Some(Constant::Symbol(symbol)) => return (ty, self.out.address(symbol, pointee)),
+            Some(Constant::Slot(slot)) => (
+                slot_type(self.function.slot_size(slot)),
+                format!("%{}", self.slots[slot.as_u32() as usize]),
+            ),
+            _ => ("i8".to_owned(), self.value(address)),
+        };
+        let name = if own == pointee {
+            name
+        } else {
+            self.temporary(&format!("bitcast {own}* {name} to {ty}"))
+        };
+        (ty, name)
     }
 
     fn line(&mut self, text: std::fmt::Arguments<'_>) {
@@ -246,16 +375,16 @@ impl FunctionWriter<'_, '_> {
     fn value(&self, value: Value) -> String {
         match self.function.as_constant(value) {
             None => format!("%{}", self.locals.values[value]),
-            Some(Constant::Int(bits)) => number(self.function.ty(value), bits),
+            Some(Constant::Int(bits)) => self.out.pointers.number(self.function.ty(value), bits),
             Some(Constant::Unset) => "undef".to_owned(),
             Some(Constant::Poison) => "poison".to_owned(),
-            Some(Constant::Symbol(symbol)) => symbol_name(self.out.module, symbol),
-            Some(Constant::Slot(slot)) => format!("%{}", self.slots[slot.as_u32() as usize]),
+            Some(Constant::Symbol(symbol)) => self.out.address(symbol, "i8"),
+            Some(Constant::Slot(slot)) => format!("%{}", self.slot_bytes[slot.as_u32() as usize]),
         }
     }
 
     fn typed(&self, value: Value) -> String {
-        format!("{} {}", self.function.ty(value), self.value(value))
+        format!("{} {}", self.types_of(&[value]), self.value(value))
     }
 
     fn list(&self, values: &[Value]) -> String {
@@ -263,7 +392,9 @@ impl FunctionWriter<'_, '_> {
     }
 
     fn types_of(&self, values: &[Value]) -> String {
-        aggregate(&values.iter().map(|&value| self.function.ty(value)).collect::<Vec<Type>>())
+        self.out
+            .pointers
+            .aggregate(&values.iter().map(|&value| self.function.ty(value)).collect::<Vec<Type>>())
     }
 
     /// A call of something outside the module. Each argument is a type and a value.
@@ -335,7 +466,7 @@ impl FunctionWriter<'_, '_> {
                 if let Some((name, ..)) =
                     WITH_OVERFLOW.iter().find(|&&(.., known)| known == op) =>
             {
-                let pair = aggregate(&[function.ty(a), Type::I1]);
+                let pair = self.out.pointers.aggregate(&[function.ty(a), Type::I1]);
                 let call = self.intrinsic(&pair, name, operands, None);
                 format!("extractvalue {pair} {}, 1", self.temporary(&call))
             }
@@ -356,11 +487,20 @@ impl FunctionWriter<'_, '_> {
                 )
             }
             (Op::PtrAdd, _) => format!("getelementptr{flags} i8, {}", self.list(operands)),
-            (Op::Load, &[address]) => format!("load {ty}, {}, align 1", self.typed(address)),
-            (Op::Store, &[address, value]) => {
-                format!("store {}, align 1", self.list(&[value, address]))
+            (Op::Load, &[address]) => {
+                let (pointer, address) = self.pointer_to(&ty, address);
+                format!("load {ty}, {pointer} {address}, align 1")
             }
-            (Op::Alloc, &[size]) => self.call_outside("ptr", "malloc", &[self.typed(size)], ""),
+            (Op::Store, &[address, value]) => {
+                let (pointer, address) = self.pointer_to(&self.types_of(&[value]), address);
+                format!("store {}, {pointer} {address}, align 1", self.typed(value))
+            }
+            (Op::Alloc, &[size]) => self.call_outside(
+                &self.out.pointers.ty(Type::Ptr),
+                "malloc",
+                &[self.typed(size)],
+                "",
+            ),
             (Op::Free, &[address]) => self.call_outside("void", "free", &[self.typed(address)], ""),
             (Op::Output(Format::Byte), &[byte]) => {
                 self.call_outside("i32", "putchar", &[self.typed(byte)], "")
@@ -369,7 +509,9 @@ impl FunctionWriter<'_, '_> {
                 self.printf(format, number)
             }
             (Op::Call | Op::CallIndirect, &[callee, ref arguments @ ..]) => {
-                format!("call {ty} {}({})", self.value(callee), self.list(arguments))
+                let params = commas(arguments.iter().map(|&argument| self.types_of(&[argument])));
+                let (_, callee) = self.pointer_to(&format!("{ty} ({params})"), callee);
+                format!("call {ty} {callee}({})", self.list(arguments))
             }
             _ => {
                 return Err(Unsayable {
@@ -387,7 +529,7 @@ impl FunctionWriter<'_, '_> {
         } else {
             ("@.number", "[5 x i8]", "%lld")
         };
-        let (pointer, address) = match self.out.has_pointers {
+        let (pointer, address) = match self.out.has_ptr {
             true => ("ptr", name.to_owned()),
             false => ("i8*", format!("getelementptr ({array}, {array}* {name}, i64 0, i64 0)")),
         };

@@ -90,6 +90,9 @@ const PASSING: &[&str] = &["inreg", "nest", "noext", "signext", "zeroext"];
 const INTERFACE: &[&str] =
     &["dllexport", "hidden", "partition", "protected", "section", "thread_local", "weak_odr"];
 
+/// The interpreter puts no object on a larger boundary.
+const MAX_ALIGNMENT: u64 = 1 << 28;
+
 /// What some attributes are of.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Place {
@@ -262,7 +265,12 @@ impl<'a> Scope<'a> {
         match word {
             "noundef" => found.noundef = true,
             "nonnull" => found.nonnull = true,
-            "align" if place == Place::Whole => found.alignment = Some(alignment(at)?),
+            "align" if place == Place::Whole => {
+                found.alignment = Some(alignment(at)?);
+                if found.alignment > Some(MAX_ALIGNMENT) {
+                    self.leave_out(start, Omission::Meaning, "an alignment of over 2^28");
+                }
+            }
             "align" => found.pointee_alignment = Some(alignment(at)?),
             "dereferenceable" => found.dereferenceable = number(at)?,
             "dereferenceable_or_null" => found.dereferenceable_or_null = Some((number(at)?, start)),

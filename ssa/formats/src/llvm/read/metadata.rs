@@ -81,6 +81,12 @@ impl<'a> Scope<'a> {
         (node.next().kind == Kind::Metadata && node.eat("{")).then_some(node)
     }
 
+    /// Whether `node` is the module's flag that lets the loader replace any export.
+    pub(super) fn allows_interposition(&self, mut node: Cursor<'a>) -> bool {
+        let words = ["", "{", "i32", "1", ",", "SemanticInterposition", ",", "i32", "1"];
+        words.into_iter().all(|word| node.next().text == word)
+    }
+
     fn numbers(&self, node: Cursor<'a>) -> Parsed<Vec<Const>> {
         let mut members = self.members(node).ok_or_else(|| node.expected("a node of numbers"))?;
         members.list("}", |at| self.constant(&self.types.read(at)?, at))

@@ -191,6 +191,9 @@ impl<'a> Scope<'a> {
                 (Kind::Metadata, name) => {
                     at.expect("=")?;
                     self.metadata.insert(name, at);
+                    if self.allows_interposition(at) {
+                        return Err(first.unsupported("the flag `SemanticInterposition`"));
+                    }
                 }
                 (Kind::Word, "attributes") => {
                     let mut group = at;

@@ -1,0 +1,239 @@
+//! Holds what the tool made of one program to what it was given.
+
+use std::cell::LazyCell;
+
+use phizz_formats::{Imported, Reading};
+use phizz_ir::{FuncId, Function, Linkage, Module, SourceError, Symbol};
+use phizz_oracles::interpreter::Interpreter;
+use phizz_oracles::{Argument, Behaviour, BlindSpot, Ending, World};
+use rustc_hash::FxHashMap;
+
+use super::batch::Batch;
+use super::examine::{Outcome, Setback, unreadable};
+use super::tool::{printable, without_particulars};
+use super::{Outside, poison};
+use crate::case::{Input, Language, import};
+use crate::check::{FUEL, Failure, Kind, Oracle, Sample};
+use crate::finding::Edit;
+
+pub(super) const LOST_EXPORT: &str = "lost export";
+
+/// Calls with poison or `undef` for an argument go on until they have cost this many steps of the original.
+const VAGUE_STEPS: u64 = 4000;
+
+/// A batch as it was read, before the tool or after.
+struct Side<'a> {
+    text: &'a str,
+    imported: &'a Imported,
+    symbols: FxHashMap<&'a str, Symbol>,
+    /// Where every call goes through one `@main`, one interpreter serves them all.
+    shared: Option<Interpreter<'a>>,
+}
+
+/// One program, before the tool and after, ready to be run.
+struct Contest<'a> {
+    outside: &'a Outside,
+    modules: [&'a Module; 2],
+    interpreters: [&'a Interpreter<'a>; 2],
+}
+
+/// What each program of `batch` shows. The texts are what the tool was given and what it wrote.
+pub(super) fn outcomes(
+    outside: &Outside,
+    batch: &Batch<'_>,
+    read: [(&str, &Imported); 2],
+) -> Vec<Outcome> {
+    let sides = read.map(|(text, imported)| Side::new(text, imported, batch.has_dispatcher));
+    // The tests that an exact reading adds are none of the pass's doing.
+    let plain = LazyCell::new(|| {
+        read.map(|(text, _)| import(text, outside.dialect.language, Reading::Plain).ok())
+    });
+    let edit_of = |names: &[&str]| {
+        let [old, new] = (plain.each_ref())
+            .map(|imported| Side::new("", imported.as_ref()?, false).part(names).ok());
+        Some(Edit::between(&old?, &new?))
+    };
+    let outcome = |index| {
+        compare(outside, batch, index, &sides, &edit_of)
+            .unwrap_or_else(|setback| Outcome { setback: Some(*setback), ..Outcome::default() })
+    };
+    (0..batch.cases.len()).map(outcome).collect()
+}
+
+fn compare(
+    outside: &Outside,
+    batch: &Batch<'_>,
+    index: usize,
+    [before, after]: &[Side<'_>; 2],
+    edit_of: &dyn Fn(&[&str]) -> Option<Edit>,
+) -> Result<Outcome, Box<Setback>> {
+    let (case, name, prefix) = (batch.cases[index], outside.name(), batch.prefix(index));
+    let exported =
+        case.module.symbols().filter(|&symbol| case.module.linkage(symbol) == Linkage::Exported);
+    let names =
+        Vec::from_iter(exported.map(|symbol| format!("{prefix}{}", case.module.name(symbol))));
+    let names = Vec::from_iter(
+        names.iter().map(String::as_str).filter(|name| before.symbols.contains_key(name)),
+    );
+    let part = |side: &Side<'_>| side.part(&names).map_err(|why| unreadable(name, why, side.text));
+    let (old, new) = (part(before)?, part(after)?);
+    if let Some(lost) = names.iter().find(|name| !after.exports(name)) {
+        let message = format!("@{} is gone, or no longer exported", &lost[prefix.len()..]);
+        let failure = Failure::new(Kind::InvalidIr, Oracle::Verifier, name, message);
+        return Err(Setback::Failure(failure.at(LOST_EXPORT)).into());
+    }
+
+    let own;
+    let contest = match (&before.shared, &after.shared) {
+        (Some(original), Some(changed)) => Contest {
+            outside,
+            modules: [&before.imported.module, &after.imported.module],
+            interpreters: [original, changed],
+        },
+        _ => {
+            own = [&old, &new].map(|part| Interpreter::new(part, 0));
+            Contest { outside, modules: [&old, &new], interpreters: own.each_ref() }
+        }
+    };
+    let inputs = case.runs.iter().map(|(input, _)| batch.input(index, input));
+    let mut outcome = contest.hold(inputs)?;
+    let unseen = match &outcome.evidence {
+        Some((sample, _)) => contest.excuse(&sample.input),
+        None => BlindSpot::against_proof(&old, &new),
+    };
+    if let Some(spot) = unseen {
+        let text = if spot.is_in_edit { after.text } else { before.text };
+        let line = text.lines().nth(spot.line.saturating_sub(1)).unwrap_or_default().trim();
+        let why = printable(&format!("{spot}: `{line:.100}`"));
+        (outcome.setback, outcome.evidence) = (Some(Setback::Unsupported(why)), None);
+    } else if let Some((sample, actual)) = &outcome.evidence {
+        let mut failure = sample.failure(Oracle::Interpreter, name, actual).expect("it went wrong");
+        if outside.dialect.language == Language::Llvm
+            && let Some(origin) = poison::origin(contest.modules[1], sample, after.text)
+        {
+            (failure, outcome.poison) = (origin.explain(failure), Some(origin));
+        }
+        let edit = edit_of(&names).unwrap_or_else(|| Edit::between(&old, &new));
+        failure.edit = Some(match &actual.ending {
+            Ending::Undefined(what) if failure.site.is_empty() => {
+                edit.or_forbidding(without_particulars(what))
+            }
+            _ => edit,
+        });
+        outcome.setback = Some(Setback::Failure(failure));
+    }
+    let has_changed =
+        old.fingerprint() != new.fingerprint() || before.opcodes(&old) != after.opcodes(&new);
+    outcome.edit = has_changed.then(|| [old.clone(), new.clone()]);
+    Ok(outcome)
+}
+
+impl Contest<'_> {
+    /// Runs both on `inputs`, and then with poison and `undef` for arguments, until one goes wrong.
+    fn hold(&self, inputs: impl Iterator<Item = Input>) -> Result<Outcome, Box<Setback>> {
+        let (mut outcome, mut defined) = (Outcome::default(), Vec::new());
+        for (callee, input) in inputs.filter_map(|input| input.translated(self.modules[0])) {
+            let sample = self.sample(callee, &input, None);
+            if !sample.behaviour.is_defined() {
+                outcome.discarded += 1;
+                continue;
+            }
+            let lost = || Failure::lost_export(self.outside.name(), &input).at(LOST_EXPORT);
+            let edited = input.callee(self.modules[1]).ok_or_else(|| Setback::Failure(lost()))?;
+            let actual = sample.rerun(self.interpreters[1], edited, sample.generous_fuel());
+            let is_decided = sample.is_decided_by(&actual);
+            *if is_decided { &mut outcome.compared } else { &mut outcome.undecided } += 1;
+            if sample.is_failed_by(&actual) {
+                return Ok(Outcome { evidence: Some((sample, actual)), ..outcome });
+            }
+            defined.push(([callee, edited], input));
+        }
+        Ok(Outcome { evidence: self.vague_difference(&defined), ..outcome })
+    }
+
+    fn vague_difference(&self, calls: &[([FuncId; 2], Input)]) -> Option<(Sample, Behaviour)> {
+        let (module, mut steps) = (self.modules[0], 0);
+        for ([callee, edited], input) in calls {
+            let (world, function) = (World::of(&input.bits()), &module.functions[*callee]);
+            let vague = [Argument::Poison, Argument::Undef];
+            for world in vague.into_iter().flat_map(|own| world.with_each(own, module, function)) {
+                let sample = self.sample(*callee, input, Some(world));
+                steps += sample.steps;
+                if sample.behaviour.is_defined()
+                    && let actual =
+                        sample.rerun(self.interpreters[1], *edited, sample.generous_fuel())
+                    && sample.is_failed_by(&actual)
+                {
+                    return Some((sample, actual));
+                }
+            }
+            if steps > VAGUE_STEPS {
+                break;
+            }
+        }
+        None
+    }
+
+    fn sample(&self, callee: FuncId, input: &Input, vague: Option<World>) -> Sample {
+        let world = vague.clone().unwrap_or_else(|| World::of(&input.bits()));
+        let run = self.interpreters[0].run_in(callee, &world, FUEL);
+        let mut sample = Sample::new(input.clone(), run);
+        sample.vague = vague;
+        // In other formats, as after `llvm.trap`, nothing looks at memory once a program has trapped.
+        if self.outside.dialect.language.is_foreign()
+            && matches!(sample.behaviour.ending, Ending::Trapped(_))
+        {
+            sample.behaviour.globals.clear();
+        }
+        sample
+    }
+
+    /// Something that is not modelled, and may allow a difference on `input`.
+    fn excuse(&self, input: &Input) -> Option<BlindSpot> {
+        let [old, new] = self.modules.map(|module| input.callee(module).map(Symbol::Function));
+        BlindSpot::against_refutation(self.modules[0], self.modules[1], [old?, new?])
+    }
+}
+
+impl<'a> Side<'a> {
+    fn new(text: &'a str, imported: &'a Imported, has_dispatcher: bool) -> Side<'a> {
+        let module = &imported.module;
+        let symbols = module.symbols().map(|symbol| (&**module.name(symbol), symbol)).collect();
+        Side {
+            text,
+            imported,
+            symbols,
+            shared: has_dispatcher.then(|| Interpreter::new(module, 0)),
+        }
+    }
+
+    /// Not every format can say that a function is exported, so it need only be there.
+    fn exports(&self, name: &str) -> bool {
+        self.symbols.get(name).is_some_and(|&symbol| {
+            matches!(symbol, Symbol::Function(_))
+                || self.imported.module.linkage(symbol) == Linkage::Exported
+        })
+    }
+
+    /// A sum over the opcodes as they were written, which tells apart some that are read as the same IR.
+    fn opcodes(&self, part: &Module) -> u64 {
+        let of = |function: &Function| match self.symbols.get(&*function.name) {
+            Some(&Symbol::Function(id)) => self.imported.opcodes[id],
+            _ => 0,
+        };
+        part.functions.values().map(of).fold(0, u64::wrapping_add)
+    }
+
+    /// Those of `names` that are there, exported, and all that they lead to.
+    fn part(&self, names: &[&str]) -> Result<Module, &'a SourceError> {
+        let roots: Vec<Symbol> =
+            names.iter().filter_map(|name| self.symbols.get(name)).copied().collect();
+        let mut part = self.imported.part(&roots)?;
+        for function in
+            part.functions.values_mut().filter(|function| names.contains(&&*function.name))
+        {
+            function.linkage = Linkage::Exported;
+        }
+        Ok(part)
+    }
+}
