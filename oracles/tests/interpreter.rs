@@ -48,28 +48,32 @@ fn unset_bits_are_tracked_singly() {
         "%u: i8 = load $s|%k: i8 = and %u, 0xF0|%w: i8 = or %k, 5|store $s, %w|%r: i8 = load $s";
     gives("i8", &format!("{field}|%x: i8 = and %r, 15|return %x"), "returns 5");
     gives("i8", &format!("{field}|%x: i8 = add %r, 1|%y: i8 = shl %x, 4|return %y"), "returns 96");
-    gives("i8", &format!("{field}|%x: i8 = and %r, 31|return %x"), "returns unknown");
+    gives(
+        "i8",
+        &format!("{field}|%x: i8 = and %r, 31|return %x"),
+        "returns 0x5 with an unset value in the bits 0x10",
+    );
     gives("i1", &format!("{field}|%x: i1 = eq %r, 4|return %x"), "returns 0");
 }
 
 #[test]
 fn poison_spoils_everything_but_an_unselected_arm() {
-    gives("i8", "%x: i8 = and poison, 0|return %x", "returns unknown");
+    gives("i8", "%x: i8 = and poison, 0|return %x", "returns poison");
     gives("i8", "%x: i8 = select 1, 7, poison|return %x", "returns 7");
     gives("i8", "%x: i8 = freeze poison|%y: i8 = and %x, 0|return %y", "returns 0");
 }
 
 #[test]
 fn using_an_unknown_value_is_undefined() {
-    undefined("print i8 unset", "prints an unknown value");
-    undefined("%x: i8 = udiv 1, unset", "divides by an unknown value");
-    undefined("%x: i8 = sdiv unset, -1", "divides an unknown value, which may be MIN, by -1");
-    undefined("%p: ptr = load $s|store %p, i8 1", "uses an unknown value as an address");
-    undefined("branch poison, b, b|b:", "branches on an unknown value");
+    undefined("print i8 unset", "prints an unset value");
+    undefined("%x: i8 = udiv 1, unset", "divides by an unset value");
+    undefined("%x: i8 = sdiv unset, -1", "divides an unset value, which may be MIN, by -1");
+    undefined("%p: ptr = load $s|store %p, i8 1", "uses an unset value as an address");
+    undefined("branch poison, b, b|b:", "branches on poison");
     gives(
         "i8",
         "%c: i1 = freeze poison|branch %c, b, b|b:|return 0",
-        "decides nothing: it branches on an unknown value",
+        "decides nothing: it branches on an arbitrary value",
     );
 }
 
@@ -101,7 +105,7 @@ fn claims_are_checked() {
 
 #[test]
 fn what_is_caught_leaves_its_results_unset() {
-    gives("i8", "%q: i8 = udiv 1, 0|try b, c|b:|return 0|c:|return %q", "returns unknown");
+    gives("i8", "%q: i8 = udiv 1, 0|try b, c|b:|return 0|c:|return %q", "returns an unset value");
     let throws = "func @throws() -> ptr {|slot $x 1|store @g, $x|trap|}|global @g = zero 8";
     let body = "%p: ptr = call @throws()|try b, b|b:|%x: ptr = load @g|%y: i8 = load %x|return %y";
     assert!(run(throws, "i8", body).ending.to_string().contains("whose life has ended"));
@@ -116,7 +120,7 @@ fn restrict_and_classes_are_checked() {
     assert_eq!(ending("call @f($s, $t)"), "returns 0");
     assert!(ending("call @f($s, $s)").contains("passes one object twice"));
     assert!(ending("call @f(@g, $s)").contains("passes a global"));
-    assert!(ending("call @f($s, unset)").contains("passes an unknown pointer"));
+    assert!(ending("call @f($s, unset)").contains("passes an unset value"));
     assert!(
         ending("%p: ptr = alloc 1|free %p|call @f($s, %p)").contains("passes a dangling pointer")
     );
@@ -134,7 +138,7 @@ fn addresses_are_never_observed() {
         &format!("{bits}|return %b"),
         "decides nothing: it depends on where objects are in memory",
     );
-    gives("i1", "%x: i1 = ult $s, $t|return %x", "returns unknown");
+    gives("i1", "%x: i1 = ult $s, $t|return %x", "returns an arbitrary value");
     gives("i1", "%x: i1 = eq $s, $t|return %x", "returns 0");
     assert_eq!(
         run("export global @g", "ptr", "%p: ptr = ptradd @g, -4|return %p").ending.to_string(),

@@ -1,7 +1,7 @@
 //! Memory that is always safe to touch. Every pointer has a window of set bytes after it, and
 //! every access stays inside one, so accesses of any width may overlap and alias freely.
 
-use phizz_ir::{Binary, Conversion, Format, Op, Symbol, Type, Value};
+use phizz_ir::{Binary, Constant, Conversion, Format, Op, Symbol, Type, Value};
 
 use super::function::Writer;
 use super::lanes::{Recipe, Role};
@@ -278,7 +278,12 @@ impl Writer<'_, '_, '_> {
         let ty = self.wide_type();
         let (slot, mask) =
             (self.code.slot(ty.bytes()), crate::constants::interesting(self.dice, ty));
-        let unset = self.code.value(Op::Load, ty, &[slot]);
+        // Where poison can be told from `undef`, the load may already have been folded to the latter.
+        let unset = if self.plan.features.has(Feature::Promises) {
+            self.code.function.constant(ty, Constant::Unset)
+        } else {
+            self.code.value(Op::Load, ty, &[slot])
+        };
         let value = self.variable(ty);
         let (others, field) = (
             self.code.binary_with(Binary::And, unset, !mask),

@@ -2,7 +2,7 @@
 
 use super::{Examiner, Outside, Tool};
 use crate::case::{CaseFile, Language};
-use crate::check::Failure;
+use crate::check::{Failure, Oracle};
 
 /// More passes than a pipeline runs on one program.
 const NO_LIMIT: usize = 100_000_000;
@@ -36,8 +36,10 @@ impl Examiner<'_> {
                 &mut self.tool,
                 Tool::Command(format!("{opt} -opt-bisect-limit={limit}{rest}")),
             );
+            let tries_undef = self.tries_undef;
+            self.tries_undef |= failure.oracle == Oracle::EditProver;
             let examination = self.examine(&[case]);
-            self.tool = own;
+            (self.tool, self.tries_undef) = (own, tries_undef);
             examination.map(|examination| {
                 (passes_run(&examination.errors), examination.into_outcome().failure().is_some())
             })

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::batch::Batch;
 use super::examine::{Outcome, Setback, unreadable};
 use super::tool::{printable, without_particulars};
-use super::{Outside, poison};
+use super::{Examiner, Outside, poison};
 use crate::case::{Input, Language, import};
 use crate::check::{FUEL, Failure, Kind, Oracle, Sample};
 use crate::finding::Edit;
@@ -33,20 +33,21 @@ struct Side<'a> {
 /// One program, before the tool and after, ready to be run.
 struct Contest<'a> {
     outside: &'a Outside,
+    tries_undef: bool,
     modules: [&'a Module; 2],
     interpreters: [&'a Interpreter<'a>; 2],
 }
 
 /// What each program of `batch` shows. The texts are what the tool was given and what it wrote.
 pub(super) fn outcomes(
-    outside: &Outside,
+    examiner: &Examiner<'_>,
     batch: &Batch<'_>,
     read: [(&str, &Imported); 2],
 ) -> Vec<Outcome> {
     let sides = read.map(|(text, imported)| Side::new(text, imported, batch.has_dispatcher));
     // The tests that an exact reading adds are none of the pass's doing.
     let plain = LazyCell::new(|| {
-        read.map(|(text, _)| import(text, outside.dialect.language, Reading::Plain).ok())
+        read.map(|(text, _)| import(text, examiner.outside.dialect.language, Reading::Plain).ok())
     });
     let edit_of = |names: &[&str]| {
         let [old, new] = (plain.each_ref())
@@ -54,14 +55,14 @@ pub(super) fn outcomes(
         Some(Edit::between(&old?, &new?))
     };
     let outcome = |index| {
-        compare(outside, batch, index, &sides, &edit_of)
+        compare(examiner, batch, index, &sides, &edit_of)
             .unwrap_or_else(|setback| Outcome { setback: Some(*setback), ..Outcome::default() })
     };
     (0..batch.cases.len()).map(outcome).collect()
 }
 
 fn compare(
-    outside: &Outside,
+    &Examiner { outside, tries_undef, .. }: &Examiner<'_>,
     batch: &Batch<'_>,
     index: usize,
     [before, after]: &[Side<'_>; 2],
@@ -87,12 +88,13 @@ fn compare(
     let contest = match (&before.shared, &after.shared) {
         (Some(original), Some(changed)) => Contest {
             outside,
+            tries_undef,
             modules: [&before.imported.module, &after.imported.module],
             interpreters: [original, changed],
         },
         _ => {
             own = [&old, &new].map(|part| Interpreter::new(part, 0));
-            Contest { outside, modules: [&old, &new], interpreters: own.each_ref() }
+            Contest { outside, tries_undef, modules: [&old, &new], interpreters: own.each_ref() }
         }
     };
     let inputs = case.runs.iter().map(|(input, _)| batch.input(index, input));
@@ -116,7 +118,8 @@ fn compare(
         let edit = edit_of(&names).unwrap_or_else(|| Edit::between(&old, &new));
         failure.edit = Some(match &actual.ending {
             Ending::Undefined(what) if failure.site.is_empty() => {
-                edit.or_forbidding(without_particulars(what))
+                let (deed, _place) = what.split_once(", in block").unwrap_or((what, ""));
+                edit.or_forbidding(without_particulars(deed))
             }
             _ => edit,
         });
@@ -129,7 +132,7 @@ fn compare(
 }
 
 impl Contest<'_> {
-    /// Runs both on `inputs`, and then with poison and `undef` for arguments, until one goes wrong.
+    /// Runs both on `inputs`, and then with poison for arguments, until one goes wrong.
     fn hold(&self, inputs: impl Iterator<Item = Input>) -> Result<Outcome, Box<Setback>> {
         let (mut outcome, mut defined) = (Outcome::default(), Vec::new());
         for (callee, input) in inputs.filter_map(|input| input.translated(self.modules[0])) {
@@ -155,8 +158,9 @@ impl Contest<'_> {
         let (module, mut steps) = (self.modules[0], 0);
         for ([callee, edited], input) in calls {
             let (world, function) = (World::of(&input.bits()), &module.functions[*callee]);
-            let vague = [Argument::Poison, Argument::Undef];
-            for world in vague.into_iter().flat_map(|own| world.with_each(own, module, function)) {
+            let vague =
+                [Argument::Poison].into_iter().chain(self.tries_undef.then_some(Argument::Undef));
+            for world in vague.flat_map(|own| world.with_each(own, module, function)) {
                 let sample = self.sample(*callee, input, Some(world));
                 steps += sample.steps;
                 if sample.behaviour.is_defined()

@@ -23,6 +23,8 @@ pub(crate) struct Examiner<'a> {
     pub(super) tool: Tool,
     /// What the tool may take on one program.
     pub(super) timeout: Duration,
+    /// Whether arguments may be `undef`, as well as poison. The prover tries that, so its failures need it.
+    pub(super) tries_undef: bool,
 }
 
 pub(super) struct Examination {
@@ -97,7 +99,13 @@ impl<'a> Examiner<'a> {
             runner: Runner::new(outside, is_cancelled),
             tool: outside.tool_as_run.clone(),
             timeout: outside.timeout,
+            tries_undef: false,
         }
+    }
+
+    /// One that can show `failure` again, in this much time.
+    pub(super) fn after(self, failure: &Failure, timeout: Duration) -> Examiner<'a> {
+        Examiner { timeout, tries_undef: failure.oracle == Oracle::EditProver, ..self }
     }
 
     /// How `case` fails on its own, if it does. One that the format cannot say does not.
@@ -131,9 +139,8 @@ impl<'a> Examiner<'a> {
                 .map(|(_, why)| unreadable(name, why, &output));
             gap.map_or(Ok(after), Err)
         });
-        let outcomes = after.map(|after| {
-            compare::outcomes(self.outside, &batch, [(&input, &before), (&output, &after)])
-        });
+        let outcomes = after
+            .map(|after| compare::outcomes(self, &batch, [(&input, &before), (&output, &after)]));
         Ok(Examination { output, errors: printable(&answer.errors), outcomes })
     }
 }

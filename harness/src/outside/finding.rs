@@ -77,10 +77,8 @@ impl Outside {
 
         let reduction =
             self.reduce(&original, &failed.failure, investigator.setting, &mut |_, _| Ok(()))?;
-        let mut examiner = Examiner {
-            timeout: self.patience_with(&reduction.failure),
-            ..Examiner::new(self, &|| false)
-        };
+        let mut examiner = Examiner::new(self, &|| false)
+            .after(&failed.failure, self.patience_with(&reduction.failure));
         let mut examination = examiner.examine(&[&reduction.file])?;
         let (output, errors) =
             (std::mem::take(&mut examination.output), std::mem::take(&mut examination.errors));
@@ -216,7 +214,7 @@ impl Outside {
         let mut reduction = self.shrink(case, failure, setting, improved)?;
         self.dialect.adapt(&mut reduction.file);
         let mut examiner =
-            Examiner { timeout: self.patience_with(failure), ..Examiner::new(self, &|| false) };
+            Examiner::new(self, &|| false).after(failure, self.patience_with(failure));
         reduction.failure = examiner.blame(&reduction.file, reduction.failure)?;
         Ok(reduction)
     }
@@ -230,7 +228,7 @@ impl Outside {
     ) -> anyhow::Result<Reduction> {
         let is_stopped = || setting.stop.load(Relaxed);
         let judge = |timeout: Duration| SameFailure {
-            examiner: Examiner { timeout, ..Examiner::new(self, &is_stopped) },
+            examiner: Examiner::new(self, &is_stopped).after(failure, timeout),
             target: failure,
         };
         let unreduced = |is_flaky: bool| Reduction {

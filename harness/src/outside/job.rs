@@ -70,11 +70,10 @@ impl Examiner<'_> {
             (mut outcome, whole),
         ) in specimens.into_iter().zip(judged)
         {
-            // Such a function of the user's can show only a crash or invalid output, and the verdict names it.
-            let is_idle_file = turn.is_some()
-                && outcome.setback.is_none()
-                && outcome.compared + outcome.undecided == 0;
-            let edit = outcome.edit.take().filter(|_| !is_idle_file);
+            // A program that is defined on no input can show only a crash or invalid output, so a change to it
+            // does not count. If it is the user's, the verdict names it.
+            let is_idle = outcome.setback.is_none() && outcome.compared + outcome.undecided == 0;
+            let edit = outcome.edit.take().filter(|_| !is_idle);
             harvest.has_fired = edit.is_some();
             let mut is_judged = outcome.compared > 0;
             let wants_proof = plan.proves(number) || !is_judged && plan.proving != Proving::Off;
@@ -85,7 +84,7 @@ impl Examiner<'_> {
                 is_judged |= verdicts.proved > 0;
             }
             let result = match outcome.setback {
-                _ if is_idle_file => Turn::Undefined,
+                _ if is_idle => Turn::Undefined,
                 _ if is_judged => Turn::Ran,
                 Some(Setback::Failure(_)) => Turn::Ran,
                 _ => Turn::Unjudged,
@@ -93,7 +92,7 @@ impl Examiner<'_> {
             report.turns.extend(turn.map(|index| (index, result)));
 
             let counts = &mut report.counts;
-            counts.from_files -= u64::from(is_idle_file);
+            counts.from_files -= u64::from(is_idle && turn.is_some());
             counts.count_outside_case(
                 self.outside.name(),
                 case.size(),

@@ -75,8 +75,10 @@ impl Examiner<'_> {
                 function.param_types().zip(call.bits()).map(|(ty, bits)| bits & ty.mask());
             case.runs = vec![(Input::new(&case.module, id, arguments.collect()), None)];
         }
-        let failure = self.failure(case)?;
-        let failure = failure.unwrap_or(Failure { kind: Kind::RefutedProof, ..found.failure });
+        self.tries_undef = true;
+        let failure = self.failure(case);
+        self.tries_undef = false;
+        let failure = failure?.unwrap_or(Failure { kind: Kind::RefutedProof, ..found.failure });
         Ok(Failure { oracle: Oracle::EditProver, ..failure })
     }
 }

@@ -8,7 +8,7 @@ use phizz_ir::{Module, Op, Type, verify};
 use phizz_oracles::interpreter::Interpreter;
 use phizz_oracles::smt::Budget;
 use phizz_oracles::smt::edit::{Options, Verdict, prove};
-use phizz_oracles::{Ending, Observed};
+use phizz_oracles::{Ending, Observed, World};
 
 use crate::bytes;
 
@@ -71,23 +71,27 @@ fn damage_that_testing_shows_is_never_proved() {
         if verify(&damaged).is_err() {
             return;
         }
-        let differs = |function, arguments: &[u128]| {
-            let [old, new] = [before, &damaged].map(|module| {
-                Interpreter::new(module, 0).run(function, arguments, 1_000_000).behaviour
-            });
+        let differs = |function, world: &World| {
+            let old = Interpreter::new(before, 0).run_in(function, world, 1_000_000).behaviour;
+            let new = Interpreter::new(&damaged, 0)
+                .run_against(&old, function, world, 1_000_000)
+                .behaviour;
             old.is_defined()
                 && !matches!(new.ending, Ending::Undecided(_))
                 && old.difference(&new).is_some()
         };
         let trial = plan.trial(program);
         let is_shown = (trial.reference().samples.iter()).any(|sample| {
-            differs(before.function_named(&sample.input.function).unwrap(), &sample.input.bits())
+            differs(
+                before.function_named(&sample.input.function).unwrap(),
+                &World::of(&sample.input.bits()),
+            )
         });
         shown += usize::from(is_shown);
         match prove(before, &damaged, &QUICK).unwrap().verdict {
             Verdict::Proved(_) => assert!(!is_shown, "{before}\n{damaged}"),
             Verdict::Refuted(example) => {
-                assert!(differs(example.function, &example.world.numbers()))
+                assert!(differs(example.function, &example.world), "{example:?}")
             }
             _ => {}
         }

@@ -177,9 +177,38 @@ fn functions_with_unusual_names_go_through_opt_and_are_told_apart() {
     assert_eq!(verdict["functions_run"], names.len(), "{verdict}");
 
     let pass = r"opt-19 -S -passes=verify | sed '/^define.*22b/,/^}/s/= mul /= add /'";
-    let (finding, text) = finding(check(pass, &flags).ran);
+    let checked = check(pass, &flags);
+    let (finding, text) = finding(checked.ran);
     assert!(text.contains(r#"define i8 @"a \22b\5C"("#), "{text}");
     let script = lit_script(&finding, &text);
     assert!(!shell(&script).status.success(), "{script}");
-    assert!(shell(&script.replace("= add ", "= mul ")).status.success(), "{text}");
+    let mended = shell(&script.replace("= add ", "= mul "));
+    assert!(mended.status.success(), "{text}{}", String::from_utf8_lossy(&mended.stderr));
+}
+
+/// Machine code need not show these, so each finding's test asks the prover.
+#[test]
+fn a_false_attribute_and_poison_for_undef_are_findings() {
+    let spoilers = [
+        (r"s/^\(define .*\) {$/\1 memory(none) {/", "attributes"),
+        (r"s/\bundef\b/poison/g", "poison"),
+        (r"s/= select i1 \(%[^,]*\), i1 \(%[^,]*\), i1 \(false\|0\)$/= and i1 \1, \2/", "poison"),
+    ];
+    let folder = tempfile::tempdir().unwrap();
+    let own = folder.path().join("own.ll");
+    let both =
+        "define i1 @both(i1 %a, i1 %b) {\n  %r = select i1 %a, i1 %b, i1 false\n  ret i1 %r\n}\n";
+    std::fs::write(&own, both).unwrap();
+    for (index, (spoiler, word)) in spoilers.into_iter().enumerate() {
+        let from = if index == 2 { format!("--from {}", own.display()) } else { String::new() };
+        let flags = format!("--format llvm --max-findings 1 --prove off {from}");
+        let checked = check(&format!("sed '{spoiler}'"), &flags);
+        let (finding, _) = finding(checked.ran);
+        assert!(finding["message"].as_str().unwrap().contains(word), "{finding}");
+        let command = finding["reproduce"]
+            .as_str()
+            .unwrap()
+            .replace("| phizz", &format!("| {}", env!("CARGO_BIN_EXE_phizz")));
+        assert!(shell(&command).stdout.starts_with(b"refuted"), "{command}");
+    }
 }

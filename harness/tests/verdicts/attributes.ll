@@ -96,3 +96,22 @@ define i8 @src_broken_before() memory(none) {
 define i8 @tgt_broken_before() memory(none) {
   ret i8 7
 }
+
+define internal i8 @listed() {
+  ret i8 1
+}
+define internal i8 @unlisted() {
+  ret i8 2
+}
+
+; verdict callees: refuted
+define i8 @src_callees(i1 noundef %c) {
+  %f = select i1 %c, ptr @listed, ptr @unlisted
+  %r = call i8 %f()
+  ret i8 %r
+}
+define i8 @tgt_callees(i1 noundef %c) {
+  %f = select i1 %c, ptr @listed, ptr @unlisted
+  %r = call i8 %f(), !callees !{ptr @listed}
+  ret i8 %r
+}

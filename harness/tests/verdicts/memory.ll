@@ -155,3 +155,16 @@ define i1 @src_adjacent() {
 define i1 @tgt_adjacent() {
   ret i1 false
 }
+
+; verdict far_and_back: refuted
+define i8 @src_far_and_back() {
+  %s = alloca i8
+  %far = getelementptr i8, ptr %s, i64 -9223372036854775808
+  %back = getelementptr i8, ptr %far, i64 -9223372036854775808
+  store i8 1, ptr %back
+  %r = load i8, ptr %s
+  ret i8 %r
+}
+define i8 @tgt_far_and_back() {
+  ret i8 2
+}

@@ -16,23 +16,25 @@ pub(super) struct Val {
     pub(super) bits: u128,
     pub(super) unknown: u128,
     pub(super) doubt: Doubt,
+    /// For a pointer that has strayed from its object, its place among the machine's strays, from 1.
+    pub(super) stray: u16,
 }
 
 impl Val {
     #[inline]
     pub(super) fn known(bits: u128) -> Val {
-        Val { bits, unknown: 0, doubt: Doubt::None }
+        Val { bits, unknown: 0, doubt: Doubt::None, stray: 0 }
     }
 
     pub(super) fn unknown(ty: Type, doubt: Doubt) -> Val {
-        Val { bits: 0, unknown: ty.mask(), doubt }
+        Val { bits: 0, unknown: ty.mask(), doubt, stray: 0 }
     }
 
     pub(super) fn partial(ty: Type, bits: u128, unknown: u128, doubt: Doubt) -> Val {
         match unknown & ty.mask() {
             _ if doubt >= Doubt::Suspect => Val::unknown(ty, doubt),
             0 => Val::known(bits),
-            unknown => Val { bits: bits & !unknown, unknown, doubt },
+            unknown => Val { bits: bits & !unknown, unknown, doubt, stray: 0 },
         }
     }
 

@@ -106,6 +106,7 @@ pub enum Foreign {
     Scmp,
     Ucmp,
     IsAligned,
+    IsSame,
     Overlaps,
     WrapsUnsigned,
     WrapsSigned,
@@ -395,6 +396,7 @@ operations! {
         "scmp"            Scmp            [INT, INT -> SIGN]       None   "-1, 0 or 1, as the first operand is less, equal or greater, signed.";
         "ucmp"            Ucmp            [INT, INT -> SIGN]       None   "Likewise, unsigned.";
         "is.aligned"      IsAligned       [PTR, WORD -> BOOL]      None   "Whether the address is a multiple of the power of two.";
+        "is.same"         IsSame          [PTR, PTR -> BOOL]       None   "Whether the pointers are one. Unlike a comparison, it lets neither escape.";
         "overlaps"        Overlaps        [PTR, PTR, WORD -> BOOL] None   "Whether the addresses are in one object, and differ by less than the length but not by 0.";
         "wraps.unsigned"  WrapsUnsigned   [PTR, WORD -> BOOL]      None   "Whether the address plus the unsigned offset leaves the address space.";
         "wraps.signed"    WrapsSigned     [PTR, WORD -> BOOL]      None   "Likewise, for a signed offset.";

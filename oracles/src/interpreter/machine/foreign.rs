@@ -1,13 +1,13 @@
 //! The steps that only a program in another format takes, and the stricter rules for LLVM's.
 
-use phizz_ir::{Access, Conduct, Foreign, FuncId, Op, Type};
+use phizz_ir::{Access, Binary, Conduct, Foreign, FuncId, Op, Type};
 use smallvec::SmallVec;
 
 use super::Machine;
 use crate::Doubt;
 use crate::interpreter::code::{Register, SCRATCH_REGISTERS, Step};
 use crate::interpreter::memory::Kind;
-use crate::interpreter::unknown::Val;
+use crate::interpreter::unknown::{self, Val};
 use crate::interpreter::vigil::Call;
 use crate::interpreter::{Stop, arithmetic, choice};
 
@@ -66,6 +66,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 let sure = self.memory.alignment_at(a).unwrap_or(b).min(b);
                 (a.is_multiple_of(b), sure == b || !a.is_multiple_of(sure))
             }
+            Foreign::IsSame => (a == b, true),
             Foreign::Overlaps => (
                 self.memory.object_at(a) == self.memory.object_at(b) && a != b && a.abs_diff(b) < c,
                 true,
@@ -111,16 +112,25 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         }
     }
 
-    /// A pointer belongs to the object that it was made from, and an address is all that is kept of it. So one that
-    /// has been moved to another object's region, or out of reach of its own, can no longer be judged.
-    pub(super) fn keep_provenance(&self, base: &Val, moved: Val) -> Val {
-        let owner =
-            |value: &Val| self.memory.object_at(value.bits as u64).map(|(object, _)| object);
-        if moved.is_known() && owner(base) != owner(&moved) {
-            Val::unknown(Type::Ptr, Doubt::Suspect)
-        } else {
-            moved
+    /// A pointer belongs to the object that it was made from, and an address is all that a value keeps of it. So one
+    /// that has been moved out of reach of its object cannot be judged until it is moved back.
+    pub(super) fn displace_within_object(&mut self, base: Val, offset: Val) -> Val {
+        let owner = |address: u64| self.memory.object_at(address).map(|(object, _)| object);
+        let start = match base.stray.checked_sub(1) {
+            _ if base.is_known() => Some((owner(base.bits as u64), base.bits as u64)),
+            index => index.map(|index| self.strays[usize::from(index)]),
+        };
+        let Some((object, address)) = start.filter(|_| offset.is_known()) else {
+            return unknown::binary(Binary::Add, Type::Ptr, &base, &offset);
+        };
+        let (moved, lost) =
+            (address.wrapping_add(offset.bits as u64), Val::unknown(Type::Ptr, Doubt::Suspect));
+        if owner(moved) == object {
+            return Val::known(moved.into());
         }
+        let Ok(stray) = u16::try_from(self.strays.len() + 1) else { return lost };
+        self.strays.push((object, moved));
+        Val { stray, ..lost }
     }
 
     /// The program has made an integer of `pointer`.

@@ -69,6 +69,8 @@ pub(super) struct Machine<'a, const TRACED: bool> {
     vigils: Vigils<'a>,
     /// The first object whose address became an integer, and whether it is a local.
     first_exposed: Option<(usize, bool)>,
+    /// The object and the address of each pointer that has been moved out of reach of its object.
+    strays: Vec<(Option<usize>, u64)>,
     pub(super) events: Vec<Event>,
     pub(super) wanted: &'a dyn Fn(FuncId, Point) -> bool,
 }
@@ -104,6 +106,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             chooses_undef: is_llvm && choice.is_some(),
             vigils: Vigils::new(choice.is_none()),
             first_exposed: None,
+            strays: Vec::new(),
             events: Vec::new(),
             wanted: &|_, _| true,
         }
@@ -219,7 +222,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                         _ => *self.get(a),
                     }
                 }
-                Op::PtrAdd => self.displace(self.get(a), self.get(b)),
+                Op::PtrAdd => self.displace(*self.get(a), *self.get(b)),
                 Op::Load => self.load(a, step.result_ty)?,
                 Op::Method => {
                     let method =
@@ -265,9 +268,12 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     }
 
     #[inline]
-    fn displace(&self, base: &Val, offset: &Val) -> Val {
-        let moved = unknown::binary(Binary::Add, Type::Ptr, base, offset);
-        if self.is_llvm { self.keep_provenance(base, moved) } else { moved }
+    fn displace(&mut self, base: Val, offset: Val) -> Val {
+        if self.is_llvm {
+            self.displace_within_object(base, offset)
+        } else {
+            unknown::binary(Binary::Add, Type::Ptr, &base, &offset)
+        }
     }
 
     #[inline]
@@ -298,7 +304,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         let (result, b) = match op.plain() {
             Op::Binary(op) => (unknown::binary(op, step.ty, a, b), b),
             Op::DivideUnchecked(op) => (divide(op, step.ty, a, b).map_err(unchecked)?, b),
-            Op::PtrAdd => (self.displace(a, b), b),
+            Op::PtrAdd => (unknown::binary(Binary::Add, Type::Ptr, a, b), b),
             Op::Unary(op) => (unknown::unary(op, step.ty, a), a),
             Op::Convert(op) => (unknown::convert(op, step.ty, step.result_ty, a), a),
             Op::Derived(op) => (self.derived(op, step, operands)?, a),

@@ -332,6 +332,7 @@ impl Encoder<'_> {
             Op::Derived(op @ (Derived::Fshl | Derived::Fshr)) => {
                 funnel(op, [&a.bits, &b.bits, &picks[2].bits])
             }
+            Op::Foreign(Foreign::IsSame) => bit(&(a.bits.eq(&b.bits) & a.origin.eq(&b.origin))),
             Op::Foreign(Foreign::Overlaps) => {
                 let is_near = a.bits.bvsub(&b.bits).bvult(&picks[2].bits)
                     | b.bits.bvsub(&a.bits).bvult(&picks[2].bits);

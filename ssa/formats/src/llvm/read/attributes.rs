@@ -1,7 +1,7 @@
 //! Attributes, linkage and the like. Each word is modelled, known to be harmless, or noted as left out. A word that
 //! this file does not know is the last of these.
 
-use phizz_ir::{Access, Acts, Conduct, Escapes, Omission, ParamConduct};
+use phizz_ir::{Access, Acts, Conduct, Escapes, Omission, ParamConduct, Symbol};
 
 use super::constants::{self, Const};
 use super::tokens::{Cursor, Kind};
@@ -133,6 +133,8 @@ pub(super) struct Attributes<'a> {
     /// A word that says how an allocator behaves, and is true of the C library's.
     pub(super) allocator: Option<Cursor<'a>>,
     pub(super) bundles: Option<Cursor<'a>>,
+    /// The only functions that the call may reach.
+    pub(super) callees: Option<Vec<Symbol>>,
     pub(super) is_finite_loop: bool,
 }
 

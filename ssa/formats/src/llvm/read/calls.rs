@@ -118,6 +118,9 @@ impl<'a> Body<'a, '_> {
             );
         }
         self.scope.refuse_allocator(&call.attributes);
+        if let Some(allowed) = call.attributes.callees.as_ref().filter(|_| self.scope.is_exact()) {
+            self.require_one_of(callee, allowed);
+        }
 
         let (op, first) = (
             if is_direct { Op::Call } else { Op::CallIndirect },
@@ -191,6 +194,9 @@ impl<'a> Body<'a, '_> {
                 Omission::Promise,
                 format_args!("`{word}` on `@{}`", at.peek().text),
             );
+        }
+        if attributes.callees.is_some() {
+            self.scope.leave_out(at, Omission::Promise, format_args!("`!callees` on `@{name}`"));
         }
         if let Some(convention) = &attributes.convention {
             self.scope.leave_out(

@@ -45,7 +45,9 @@ impl<'a> Body<'a, '_> {
         if ty == Type::Ptr && self.scope.is_exact() {
             value = self.enforce_on_pointee(attributes, value);
         }
-        let is_plain = self.code.function.as_int(value).is_some() || self.spot(value).is_some();
+        let is_plain = self.code.function.as_int(value).is_some()
+            || self.spot(value).is_some()
+            || self.guesses.last().is_some_and(|&(guess, _)| guess == value);
         if attributes.noundef && !is_plain {
             self.code.value(Op::Derived(Derived::Noundef), ty, &[value]);
         }
@@ -82,6 +84,18 @@ impl<'a> Body<'a, '_> {
         let function = &self.code.function;
         let inst = function.definition(pointer).filter(|&inst| function.op(inst) == Op::Alloc)?;
         function.as_int(function.operands(inst)[0])
+    }
+
+    /// Behaviour is undefined unless `callee` is one of `allowed`.
+    pub(super) fn require_one_of(&mut self, callee: Value, allowed: &[Symbol]) {
+        let mut is_listed = self.code.int(Type::I1, 0);
+        for &symbol in allowed {
+            let listed = self.code.address_of(symbol);
+            let is_same =
+                self.code.value(Op::Foreign(Foreign::IsSame), Type::I1, &[callee, listed]);
+            is_listed = self.code.binary(Binary::Or, is_listed, is_same);
+        }
+        self.require(is_listed, true);
     }
 
     pub(super) fn require_aligned(&mut self, address: Value, bytes: u64) {

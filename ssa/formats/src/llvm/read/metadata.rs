@@ -1,6 +1,6 @@
 //! Metadata on an instruction or a definition. LLVM may drop any of it, so the most that it can be is a promise.
 
-use phizz_ir::Omission;
+use phizz_ir::{Omission, Symbol};
 
 use super::Scope;
 use super::attributes::{Attributes, pairs};
@@ -51,7 +51,7 @@ impl<'a> Scope<'a> {
         if node.peek().text.is_empty() || at.keyword() == "(" {
             at.skip()?;
         }
-        let number = || match self.numbers(node)?[..] {
+        let number = || match self.constants(node)?[..] {
             [Const::Int(bits)] => Ok(bits as u64),
             _ => Err(node.expected("a node of one number")),
         };
@@ -61,12 +61,13 @@ impl<'a> Scope<'a> {
             "dereferenceable" => found.dereferenceable = number()?,
             "align" if number()?.is_power_of_two() => found.pointee_alignment = Some(number()?),
             "range" => {
-                found.ranges = pairs(&self.numbers(node)?);
+                found.ranges = pairs(&self.constants(node)?);
                 // Each range is tested apart, and an `undef` could miss each in turn.
                 if found.ranges.len() > 1 {
                     self.leave_out(start, Omission::Guarantee, "a `!range` of several parts");
                 }
             }
+            "callees" if let Some(callees) = self.functions(node) => found.callees = Some(callees),
             "llvm.loop" => self.loop_properties(start, node, found),
             _ if HARMLESS.contains(&name) => {}
             _ => self.leave_out(start, Omission::Promise, format_args!("the metadata `!{name}`")),
@@ -87,9 +88,17 @@ impl<'a> Scope<'a> {
         words.into_iter().all(|word| node.next().text == word)
     }
 
-    fn numbers(&self, node: Cursor<'a>) -> Parsed<Vec<Const>> {
+    fn constants(&self, node: Cursor<'a>) -> Parsed<Vec<Const>> {
         let mut members = self.members(node).ok_or_else(|| node.expected("a node of numbers"))?;
         members.list("}", |at| self.constant(&self.types.read(at)?, at))
+    }
+
+    fn functions(&self, node: Cursor<'a>) -> Option<Vec<Symbol>> {
+        let symbol = |member: Const| match member {
+            Const::Address(symbol, 0) => Some(symbol),
+            _ => None,
+        };
+        self.constants(node).ok()?.into_iter().map(symbol).collect()
     }
 
     fn loop_properties(&self, start: Cursor<'a>, node: Cursor<'a>, found: &mut Attributes<'a>) {
