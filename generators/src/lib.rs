@@ -21,14 +21,15 @@ pub mod tape;
 mod vocabulary;
 
 use arbitrary::Unstructured;
-pub use damage::{damage_module, damage_sequence};
 use dice::Dice;
+use phizz_ir::Module;
+
+pub use damage::{damage_module, damage_sequence};
 pub use edits::edit_phis;
 pub use features::{Feature, Features, Odds};
 pub use inputs::InputSource;
 pub use moves::parallel_move;
 pub use mutate::{mutate, mutate_blocks, rewire, splice};
-use phizz_ir::{Module, tiger};
 
 /// What may be generated.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,7 +62,7 @@ pub struct Program {
     /// In ordered form, and canonical.
     pub module: Module,
     /// What `module` was lowered from, if it is a structured program.
-    pub source: Option<tiger::ast::Program>,
+    pub source: Option<phizz_tiger::ast::Program>,
     pub features: Features,
 }
 
@@ -71,7 +72,7 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Program {
     let size = options.size * dice.range(50..=150) / 100;
     if features.has(Feature::Structured) {
         let source = structured::generate(&mut dice, features, size);
-        let module = tiger::lower(&source).expect("a generated program is well typed");
+        let module = phizz_tiger::lower(&source).expect("a generated program is well typed");
         return Program { module, source: Some(source), features };
     }
     let mut module = if features.has(Feature::Snippets) {

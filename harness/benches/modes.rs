@@ -11,7 +11,9 @@
 use std::process::{Command, Stdio};
 
 use phizz_passes::plant::Bug;
-use phizz_sandbox::cpu_time;
+use phizz_process::cpu_time;
+
+
 
 const LIBFUZZER_TARGET: &str =
     concat!(env!("CARGO_TARGET_TMPDIR"), "/../x86_64-unknown-linux-gnu/release/pipeline");

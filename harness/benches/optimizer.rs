@@ -7,13 +7,17 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use phizz::internals::{CaseFile, Config, Deconstruction, Input, Language, Pipeline, Stage};
-use phizz_ir::runtime::Executable;
+use phizz_execute::{Call, Exit, Image, Runner};
+use phizz_interpreter::{Interpreter, lowered};
 use phizz_ir::{Binary, Builder, Claims, Cond, FuncId, Function, Module, Op, Symbol, Type};
-use phizz_oracles::interpreter::Interpreter;
-use phizz_oracles::{cranelift, lowered};
+use phizz_ir::runtime::Executable;
 use phizz_passes::optimize::{PASSES, Pass};
-use phizz_sandbox::{Call, Exit, Image, Runner, cpu_time};
+use phizz_process::cpu_time;
 use phizz_x64::Options;
+
+
+
+
 
 /// A program is repeated until it has run about this many instructions, as written.
 const TIMED_STEPS: u64 = 40_000_000;
@@ -98,8 +102,8 @@ fn ratios(CaseFile { module, runs, .. }: &CaseFile) -> [f64; 3] {
     });
     let theirs = repeating(&lowered(module, Claims::Dropped), input, times);
     let theirs = run_time(&theirs, |image| {
-        cranelift::Compiler::default()
-            .compile(&theirs, cranelift::Settings::default(), &image.addresses)
+        phizz_cranelift::Compiler::default()
+            .compile(&theirs, phizz_cranelift::Settings::default(), &image.addresses)
             .expect("Cranelift takes it")
     });
     [optimized / written as f64, optimized / plain, ours / theirs]

@@ -7,15 +7,18 @@ use std::time::Duration;
 use arbitrary::Unstructured;
 use phizz::internals::{Pipeline, Plan, Reference, Stage};
 use phizz_generators::{damage_module, damage_sequence, parallel_move};
-use phizz_ir::moves::Sequence;
+use phizz_interpreter::{Ending, Interpreter};
 use phizz_ir::{Function, Module, verify};
-use phizz_oracles::Ending;
-use phizz_oracles::interpreter::Interpreter;
-use phizz_oracles::smt::{Budget, edit, moves};
+use phizz_ir::moves::Sequence;
 use phizz_passes::analysis::{Dominators, reverse_postorder};
 use phizz_passes::deconstruct::Strategy;
-use phizz_sandbox::cpu_time;
+use phizz_process::cpu_time;
+use phizz_smt::{Budget, edit, moves};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+
+
+
 
 #[path = "../tests/provers/llvm_damage.rs"]
 mod llvm_damage;
@@ -102,12 +105,12 @@ struct Row {
     irreducible: [usize; 2],
 }
 
-fn rank(verdict: &edit::Verdict) -> usize {
+fn rank(verdict: &edit::EditVerdict) -> usize {
     match verdict {
-        edit::Verdict::Proved(_) => 0,
-        edit::Verdict::Refuted(_) => 1,
-        edit::Verdict::Bounded { .. } => 2,
-        edit::Verdict::Unknown => 3,
+        edit::EditVerdict::Proved(_) => 0,
+        edit::EditVerdict::Refuted(_) => 1,
+        edit::EditVerdict::Bounded { .. } => 2,
+        edit::EditVerdict::Unknown => 3,
     }
 }
 
@@ -148,7 +151,7 @@ fn edit_rates() {
             row.verdicts[rank] += 1;
             row.with_z3 += usize::from(
                 rank == 0
-                    && !matches!(outcome.verdict, edit::Verdict::Proved(edit::Method::Congruence)),
+                    && !matches!(outcome.verdict, edit::EditVerdict::Proved(edit::Method::Congruence)),
             );
             row.irreducible[0] += usize::from(is_irreducible);
             row.irreducible[1] += usize::from(is_irreducible && rank == 0);
@@ -194,7 +197,7 @@ fn damage() {
         let mut sequence = resolved(seed);
         damage_sequence(&mut sequence, &mut Unstructured::new(&bytes(!seed)));
         simulate::fails_a_test(&sequence).then(|| match moves::prove(&sequence, Budget::DEFAULT) {
-            Ok(moves::Verdict::Refuted(refutation)) => {
+            Ok(moves::MoveVerdict::Refuted(refutation)) => {
                 simulate::fails_from(&sequence, &refutation.start)
             }
             _ => false,
@@ -225,7 +228,7 @@ fn damage() {
                 .expect("damage changes no interface")
                 .verdict;
             verdicts[rank(&verdict)] += 1;
-            if let edit::Verdict::Refuted(found) = verdict {
+            if let edit::EditVerdict::Refuted(found) = verdict {
                 let run = |module| {
                     Interpreter::new(module, 0)
                         .run_in(found.function, &found.world, 50_000_000)

@@ -10,8 +10,10 @@ use phizz::internals::{CaseFile, Language, Plan, Proving, Setting, Stop, Subject
 use phizz_generators::Options;
 use phizz_passes::optimize::PASSES;
 use phizz_passes::plant::{Bug, Plants};
-use phizz_sandbox::cpu_time;
+use phizz_process::cpu_time;
 use serde_json::Value;
+
+
 
 const SIZES: RangeInclusive<usize> = 1000..=1200;
 const CASES: usize = 100;

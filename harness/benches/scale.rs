@@ -11,7 +11,9 @@ use phizz_generators::{Feature, Options, generate};
 use phizz_ir::{Function, Module, Op, Value};
 use phizz_passes::construct::Construction;
 use phizz_passes::optimize::PASSES;
-use phizz_sandbox::{CachingAllocator, cpu_time};
+use phizz_process::{CachingAllocator, cpu_time};
+
+
 
 #[path = "../tests/suite/shapes.rs"]
 mod shapes;

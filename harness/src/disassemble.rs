@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use iced_x86::{
-    Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, OpKind, SymbolResolver,
-    SymbolResult,
-};
-use phizz_ir::runtime::{Executable, Service};
+use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, OpKind, SymbolResolver, SymbolResult};
+use phizz_execute::Image;
 use phizz_ir::{Module, Op};
-use phizz_sandbox::Image;
+use phizz_ir::runtime::{Executable, Service};
+
+
 
 /// The name of whatever starts at each address, and its size.
 struct Symbols(BTreeMap<u64, (String, u64)>);

@@ -193,7 +193,7 @@ fn stop(function: &Function, inst: Inst) {
     } else {
         eprintln!("{stage} has taken it out of its block");
     }
-    phizz_sandbox::stop_in_debugger(&|number| {
+    phizz_process::stop_in_debugger(&|number| {
         let lines =
             assignments(function, Value::from_u32(number)).into_iter().map(|inst| names.line(inst));
         lines

@@ -1,5 +1,5 @@
 #[global_allocator]
-static ALLOCATOR: phizz_sandbox::CachingAllocator = phizz_sandbox::CachingAllocator;
+static ALLOCATOR: phizz_process::CachingAllocator = phizz_process::CachingAllocator;
 
 fn main() -> std::process::ExitCode {
     ALLOCATOR.keep_large_blocks();

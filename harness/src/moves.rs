@@ -37,8 +37,9 @@
 //! ```
 
 pub use phizz_ir::moves::{Conflict, Location, Move, Sequence, Source, Step, Width};
-pub use phizz_oracles::smt::moves::{Refutation, Verdict};
-use phizz_oracles::smt::{self, Budget};
+pub use phizz_smt::moves::{MoveVerdict as Verdict, Refutation};
+use phizz_smt::Budget;
+
 
 /// Whether the steps of `sequence` do what it wants from every initial state, and change nothing
 /// else but its scratch.
@@ -48,5 +49,5 @@ use phizz_oracles::smt::{self, Budget};
 /// If what it wants makes no sense, such as two sources for one destination.
 pub fn prove(sequence: &Sequence) -> Result<Verdict, Conflict> {
     let _no_fork = crate::check::FORK_GUARD.read();
-    smt::moves::prove(sequence, Budget::DEFAULT)
+    phizz_smt::moves::prove(sequence, Budget::DEFAULT)
 }

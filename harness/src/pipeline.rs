@@ -11,7 +11,7 @@ use phizz_passes::construct::{self, Construction, construct};
 use phizz_passes::deconstruct::{Strategy, deconstruct};
 use phizz_passes::lower;
 use phizz_passes::optimize::{PASSES, Pass};
-use phizz_passes::rules::Rule;
+use phizz_passes::meter::RewriteKind;
 
 use crate::case::{Config, Deconstruction};
 
@@ -155,10 +155,10 @@ pub(crate) fn is_stage_name(name: &str) -> bool {
 }
 
 /// Each rewrite rule of a pipeline with these passes, and its stage.
-pub(crate) fn rules_of(passes: &[Pass]) -> Vec<(&'static str, Rule)> {
-    let stages = [(Stage::Construct.name(), construct::RULES.to_vec())].into_iter();
+pub(crate) fn rules_of(passes: &[Pass]) -> Vec<(&'static str, RewriteKind)> {
+    let stages = [(Stage::Construct.name(), construct::REWRITE_KINDS.to_vec())].into_iter();
     let stages = stages
-        .chain(passes.iter().map(|pass| (pass.name, (pass.rules)())))
-        .chain(phizz_x64::Stage::ALL.map(|stage| (stage.name(), stage.rules().to_vec())));
+        .chain(passes.iter().map(|pass| (pass.name, (pass.rewrite_kinds)())))
+        .chain(phizz_x64::Stage::ALL.map(|stage| (stage.name(), stage.rewrite_kinds().to_vec())));
     stages.flat_map(|(stage, rules)| rules.into_iter().map(move |rule| (stage, rule))).collect()
 }

@@ -1,4 +1,4 @@
-//! Provides Z3, so that plain `cargo` commands work on a machine that has none.
+//! Provides Z3, so that plain `cargo` commands work on a Linux machine that has none.
 //!
 //! Compiling Z3 takes an hour, and the versions that distributions ship are too old for the `z3`
 //! crate. Its makers publish the built library as a Python wheel, which `pip` fetches here, without
@@ -12,8 +12,8 @@ use object::read::elf::ElfFile64;
 use object::{Endianness, Object, ObjectSection, ObjectSymbol};
 
 const REQUIREMENT: &str = "z3-solver==5.5.0.0 \
-    --hash=sha256:fd14a8733748c4e5a6f8aa458ab592753436c97ee0900a17bcfd6f618bc7d060";
-const PLATFORM: &str = "manylinux_2_27_x86_64";
+    --hash=sha256:fd14a8733748c4e5a6f8aa458ab592753436c97ee0900a17bcfd6f618bc7d060 \
+    --hash=sha256:c5b8e9128dc835a341ab603541e8439af2c8643ee90900f77dc37e8edd6442f4";
 
 /// Names a folder that already holds `libz3.so`, for builds with no network.
 const OVERRIDE: &str = "PHIZZ_Z3_DIR";
@@ -21,6 +21,9 @@ const OVERRIDE: &str = "PHIZZ_Z3_DIR";
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed={OVERRIDE}");
+    if env::var("CARGO_CFG_TARGET_OS").is_ok_and(|system| system != "linux") {
+        return println!("cargo::rustc-env=Z3_VERSION=from the system");
+    }
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets this"));
     let folder = env::var_os(OVERRIDE).map_or_else(|| fetch(&out), |folder| Ok(folder.into()));
     if let Err(why) = folder.and_then(|folder| describe(&folder.join("libz3.so"), &out)) {
@@ -32,7 +35,7 @@ fn main() {
     }
 }
 
-/// Gives `src/lib.rs` the library, its version and the names of its functions.
+/// Gives `src/embedded.rs` the library, its version and the names of its functions.
 fn describe(library: &Path, out: &Path) -> Result<(), String> {
     let blame = |error: &dyn std::error::Error| format!("{}: {error}", library.display());
     let bytes = fs::read(library).map_err(|error| blame(&error))?;
@@ -86,7 +89,9 @@ fn fetch(out: &Path) -> Result<PathBuf, String> {
         "--no-deps",
         "--no-compile",
     ]);
-    pip.args(["--only-binary=:all:", "--platform", PLATFORM, "--require-hashes", "--target"]);
+    let architecture = env::var("CARGO_CFG_TARGET_ARCH").expect("cargo sets this");
+    let platform = format!("manylinux_{}_{architecture}", if architecture == "x86_64" { "2_27" } else { "2_38" });
+    pip.args(["--only-binary=:all:", "--platform", &platform, "--require-hashes", "--target"]);
     let output = pip.arg(&wheel).arg("--requirement").arg(&requirements).output();
     let output = output.map_err(|error| format!("python3: {error}"))?;
     if !output.status.success() {

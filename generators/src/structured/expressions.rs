@@ -1,11 +1,13 @@
 //! Tiger expressions that have a value.
 
 use phizz_ir::Type;
-use phizz_ir::tiger::ast::{Expr, ExprKind, Operator};
+use phizz_tiger::ast::{Expr, ExprKind, Operator};
 
-use super::syntax::{self, binary, choice, int, variable};
-use super::{ScalarKind, Writer};
 use crate::{Feature, constants};
+use super::{ScalarKind, Writer};
+use super::syntax::{binary, choice, int, self, variable};
+
+
 
 /// About how many nodes one call site may cause to be evaluated, over all its trips.
 const SITE_BUDGET: usize = 1500;

@@ -7,11 +7,13 @@ mod expressions;
 mod statements;
 mod syntax;
 
-use phizz_ir::tiger::ast::{Decl, Expr, ExprKind, FunctionDecl, Operator, Program};
+use phizz_tiger::ast::{Decl, Expr, ExprKind, FunctionDecl, Operator, Program};
 use syntax::{binary, choice, int, variable};
 
-use crate::dice::Dice;
 use crate::{Feature, Features, constants};
+use crate::dice::Dice;
+
+
 
 const ARRAY_TYPE: &str = "ints";
 

@@ -1,11 +1,13 @@
 //! Tiger expressions that have no value.
 
 use phizz_ir::Type;
-use phizz_ir::tiger::ast::{Expr, ExprKind, Operator};
+use phizz_tiger::ast::{Expr, ExprKind, Operator};
 
-use super::syntax::{self, assign, binary, choice, int, sequence, variable};
-use super::{ScalarKind, Writer};
 use crate::{Feature, constants};
+use super::{ScalarKind, Writer};
+use super::syntax::{assign, binary, choice, int, self, sequence, variable};
+
+
 
 /// Loops stop nesting once their body would run this often.
 const MAX_FREQUENCY: usize = 30;

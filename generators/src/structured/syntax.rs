@@ -1,6 +1,7 @@
 //! Shorthand for building Tiger trees.
 
-use phizz_ir::tiger::ast::{Decl, Expr, ExprKind, Operator};
+use phizz_tiger::ast::{Decl, Expr, ExprKind, Operator};
+
 
 /// Keeps the low 64 bits.
 pub(super) fn int(number: i128) -> Expr {

@@ -10,7 +10,9 @@ mod worth;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
-use phizz_sandbox::{CachingAllocator, cpu_time};
+use phizz_process::{CachingAllocator, cpu_time};
+
+
 
 /// As the binary has.
 #[global_allocator]

@@ -1,13 +1,17 @@
 //! The default campaign's speed, and what bounds it.
 
 use phizz::internals::{CASES_PER_PROGRAM, Plan, time_shares};
+use phizz_execute::Image;
+use phizz_interpreter::lowered;
 use phizz_ir::Claims;
-use phizz_oracles::smt::{Budget, moves};
-use phizz_oracles::{cranelift, lowered};
-use phizz_sandbox::Image;
+use phizz_smt::{Budget, moves};
 use serde_json::Value;
 
 use crate::{PHIZZ, SEED, run, show, timed};
+
+
+
+
 
 const CASES: u64 = 20_000;
 
@@ -65,7 +69,7 @@ pub(crate) fn shares() {
 
 /// The rate that a campaign would have if nothing but Cranelift's compiling took any time.
 pub(crate) fn cranelift_alone() {
-    let (plan, mut compiler) = (Plan::new(SEED), cranelift::Compiler::default());
+    let (plan, mut compiler) = (Plan::new(SEED), phizz_cranelift::Compiler::default());
     let (programs, mut executed, mut seconds) = (CASES / CASES_PER_PROGRAM, 0, 0.0);
     for program in 0..programs {
         let (trial, settings) =
@@ -104,7 +108,7 @@ pub(crate) fn proofs() {
     let drills = Vec::from_iter(
         (0..DRILLS).map(|case| plan.drill(case).resolve(plan.config(case).backend.moves)),
     );
-    let is_proved = |drill: &&_| moves::prove(drill, Budget::DEFAULT) == Ok(moves::Verdict::Proved);
+    let is_proved = |drill: &&_| moves::prove(drill, Budget::DEFAULT) == Ok(moves::MoveVerdict::Proved);
     let (proved, seconds) = timed(|| drills.iter().filter(is_proved).count());
     show("moves proved a CPU-second, with no cache", (proved as f64 / seconds).round());
     let verdict = Verdict::of(&format!("--prove all --cases {PROVED_CASES}"));

@@ -1,11 +1,12 @@
 //! What a campaign's programs and inputs are worth.
 
 use phizz::internals::Plan;
+use phizz_interpreter::{Ending, Interpreter, Limit};
 use phizz_ir::{Binary, Op};
-use phizz_oracles::interpreter::Interpreter;
-use phizz_oracles::{Ending, Limit};
 
 use crate::SEED;
+
+
 
 const MUTATED_PROGRAMS: u64 = 5_000;
 

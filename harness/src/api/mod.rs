@@ -109,7 +109,7 @@ impl Check {
         let pass = optimize::Pass {
             name: if is_taken { format!("your-{name}") } else { name }.leak(),
             summary: "",
-            rules: Vec::new,
+            rewrite_kinds: Vec::new,
             run: optimize::Run::EachFunction(run),
         };
         let campaign = Campaign {

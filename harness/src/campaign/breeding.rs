@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use arbitrary::Unstructured;
 use phizz_generators::{Features, Program, edit_phis, mutate, mutate_blocks, rewire, splice};
+use phizz_interpreter::{Coverage, Interpreter};
 use phizz_ir::{Block, FuncId, Module, text};
-use phizz_oracles::interpreter::{Coverage, Interpreter};
 use serde::{Deserialize, Serialize};
 
-use super::plan::Stream;
-use super::{Plan, Trial};
 use crate::check::{INPUT_ENTROPY, MUTANT_FUEL, Reference, Sample, Watch, stage};
+use super::{Plan, Trial};
+use super::plan::Stream;
+
+
+
 
 /// Random bytes for one program's mutations, with some to spare.
 const ENTROPY: usize = 4096;

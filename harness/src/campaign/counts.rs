@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
 use phizz_generators::Features;
-use phizz_passes::rules::Rule;
+use phizz_passes::meter::RewriteKind;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -75,7 +75,7 @@ impl Counts {
         self.comparisons += tally.compared;
         self.undecided += tally.undecided;
         self.proofs.add(tally.proofs);
-        let mut fired: FxHashMap<Rule, u64> = FxHashMap::default();
+        let mut fired: FxHashMap<RewriteKind, u64> = FxHashMap::default();
         for run in tally.rules.chunk_by(PartialEq::eq) {
             *fired.entry(run[0]).or_default() += run.len() as u64;
         }

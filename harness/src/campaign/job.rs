@@ -4,12 +4,15 @@ use std::ops::Range;
 use std::time::Duration;
 
 use phizz_ir::verify;
-use phizz_sandbox::{Progress, cpu_time};
+use phizz_process::{Progress, cpu_time};
 use serde::{Deserialize, Serialize};
 
-use super::{CASES_PER_PROGRAM, Counts, Harvest, Lineage, Parents, Plan, Target, Trial, Turn};
 use crate::case::{CaseFile, Language};
 use crate::check::{Checker, Failure, Oracle, Problem, Reference, Scope, Trait, Watch, stage};
+use super::{CASES_PER_PROGRAM, Counts, Harvest, Lineage, Parents, Plan, Target, Trial, Turn};
+
+
+
 
 /// Some of the cases of one program.
 #[derive(Clone, Serialize, Deserialize)]

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use phizz_sandbox::Progress;
+use phizz_process::Progress;
 
-use super::Plan;
-use super::job::{Job, Request, perform};
 use crate::check::{Checker, stage};
 use crate::pipeline::Stage;
+use super::Plan;
+use super::job::{Job, Request, perform};
+
+
+
 
 const INTERVAL: Duration = Duration::from_micros(250);
 

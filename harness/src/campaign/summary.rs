@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use phizz_sandbox::cpu_time;
+use phizz_process::cpu_time;
 use serde::{Deserialize, Serialize};
 
-use super::corpus::MOST_KEPT;
-use super::{Counts, FailedCase, Kept, Report, Roll};
 use crate::check::Trait;
 use crate::finding::Finding;
+use super::{Counts, FailedCase, Kept, Report, Roll};
+use super::corpus::MOST_KEPT;
+
+
+
 
 /// The history is thinned when it has this many moments, and grows by half of that as the time doubles.
 const MOST_MOMENTS: usize = 512;

@@ -1,10 +1,12 @@
 //! Keeps one worker going, and turns its deaths into findings.
 
-use phizz_sandbox::Progress;
+use phizz_process::Progress;
 
-use super::Plan;
-use super::job::{self, FailedCase, Job, Report, Request};
 use crate::check::{Checker, Failure, Isolated, Problem, WORKER_MEMORY, stage};
+use super::Plan;
+use super::job::{FailedCase, Job, Report, Request, self};
+
+
 
 type Work<'a> = Box<dyn Fn(&mut Checker, Request, &Progress) -> Result<Report, Problem> + 'a>;
 

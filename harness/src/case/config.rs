@@ -2,12 +2,14 @@
 
 use std::fmt;
 
+use phizz_cranelift::{Allocator, OptLevel, Settings};
 use phizz_ir::did_you_mean;
-use phizz_oracles::cranelift::{Allocator, OptLevel, Settings};
 use phizz_passes::construct::Construction;
 use phizz_passes::deconstruct::Strategy;
 use phizz_passes::optimize::{PASSES, Pass};
 use phizz_x64::{Options, Reg, RegSet, Scheduling, Selection};
+
+
 
 #[derive(Clone, Debug)]
 pub struct Config {

@@ -3,10 +3,13 @@
 
 use std::fmt;
 
+use phizz_interpreter::{Behaviour, Ending, Observed};
 use phizz_ir::{TrapKind, Type, did_you_mean};
-use phizz_oracles::{Behaviour, Ending, Observed};
 
 use super::input::parse_value;
+
+
+
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Expectation {

@@ -11,17 +11,20 @@
 use std::fmt;
 
 use phizz_formats::Reading;
-use phizz_ir::{Module, SourceError, text, tiger};
+use phizz_ir::{Module, SourceError, text};
 use phizz_passes::optimize::{PASSES, Pass};
 
-use super::directive::{Keyword, directives};
 use super::{Config, Drill, Expectation, Input, Language};
+use super::directive::{Keyword, directives};
+
+
+
 
 #[derive(Clone, Default)]
 pub struct CaseFile {
     pub module: Module,
     /// What `module` was lowered from, if it was.
-    pub source: Option<tiger::ast::Program>,
+    pub source: Option<phizz_tiger::ast::Program>,
     pub config: Option<Config>,
     pub runs: Vec<(Input, Option<Expectation>)>,
     pub drills: Vec<Drill>,
@@ -50,9 +53,9 @@ impl CaseFile {
         let mut file = match language {
             Language::Ssa => CaseFile { module: text::parse(text)?, ..CaseFile::default() },
             Language::Tiger => {
-                let source = tiger::parse(text)?;
+                let source = phizz_tiger::parse(text)?;
                 CaseFile {
-                    module: tiger::lower(&source)?,
+                    module: phizz_tiger::lower(&source)?,
                     source: Some(source),
                     ..CaseFile::default()
                 }

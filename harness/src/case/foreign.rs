@@ -2,16 +2,17 @@
 
 use std::borrow::Cow;
 
-use phizz_formats::bril::Phis;
-use phizz_formats::{Imported, Reading, Stated, Unsayable, bril, clif, llvm};
-use phizz_ir::{
-    Claims, FuncId, Linkage, Module, SourceError, Symbol, first_non_ssa_use, text, tiger,
-};
+use phizz_formats::{Imported, Reading, Stated, Unsayable, clif, llvm};
+use phizz_formats::bril::{Phis, self};
+use phizz_ir::{Claims, FuncId, Linkage, Module, SourceError, Symbol, first_non_ssa_use, text};
 use phizz_passes::analysis::{Analyses, Scheduler};
 use phizz_passes::construct::{Construction, construct};
 use phizz_passes::deconstruct::to_ordered_form;
 
 use super::{CaseFile, Expectation, Form, Input, Language};
+
+
+
 
 /// What `clif-util test` needs to run a file, optimized.
 const CLIF_HEADER: &str = "test interpret\ntest run\nset opt_level=speed\nset enable_multi_ret_implicit_sret\ntarget x86_64\n";
@@ -27,7 +28,7 @@ pub(crate) fn import(
         Language::Bril | Language::BrilJson => return bril::read(text, reading),
         Language::Clif => return clif::read(text, reading),
         Language::Ssa => text::parse(text)?,
-        Language::Tiger => tiger::lower(&tiger::parse(text)?)?,
+        Language::Tiger => phizz_tiger::lower(&phizz_tiger::parse(text)?)?,
     };
     Ok(Imported { module, ..Imported::default() })
 }

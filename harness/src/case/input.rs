@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
-use phizz_ir::text::parse_number;
+use phizz_interpreter::{Argument, World};
 use phizz_ir::{FuncId, Module, Type, did_you_mean};
-
-use phizz_oracles::{Argument, World};
+use phizz_ir::text::parse_number;
 
 use super::Language;
+
+
+
+
 
 /// How much of a global a message shows.
 const MAX_BYTES_SHOWN: usize = 32;

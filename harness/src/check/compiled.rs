@@ -2,16 +2,20 @@
 
 use std::borrow::Cow;
 
-use phizz_ir::runtime::{Executable, check_supported};
+use phizz_execute::Image;
+use phizz_interpreter::lowered;
 use phizz_ir::{Claims, Module};
-use phizz_oracles::lowered;
-use phizz_passes::rules;
-use phizz_sandbox::Image;
+use phizz_ir::runtime::{Executable, check_supported};
+use phizz_passes::meter;
 
-use super::{
-    Checker, Failure, Kind, Oracle, Problem, Reference, Trait, Watch, blame, machine, stage,
-};
 use crate::case::Config;
+use super::{Checker, Failure, Kind, Oracle, Problem, Reference, Trait, Watch, blame, machine, stage};
+
+
+
+
+
+
 
 /// What can make machine code.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -104,7 +108,7 @@ impl Checker {
                         watch.timed(stage.name())
                     })
                 };
-                let compiled = rules::record(&mut self.tally.rules, compile);
+                let compiled = meter::record(&mut self.tally.rules, compile);
                 self.tally.traits.extend(compiled.spills.iter().map(Trait::of_spill));
                 self.tally.note_moves(&compiled.sequences, config);
                 self.prove_moves(&compiled.sequences, phizz_x64::Stage::Allocate, watch)?;

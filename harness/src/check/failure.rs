@@ -2,13 +2,19 @@
 
 use std::fmt;
 
+use phizz_interpreter::{Behaviour, Counterexample, Difference, Ending, Limit, World};
 use phizz_ir::{Module, VerifyError};
-use phizz_oracles::{Behaviour, Counterexample, Difference, Ending, Limit, World};
-use phizz_sandbox::{Cause, Death};
+use phizz_process::{Cause, Death};
 use serde::{Deserialize, Serialize};
 
 use crate::case::Input;
 use crate::finding::Edit;
+
+
+
+
+
+
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -136,7 +142,7 @@ impl Failure {
     }
 
     pub(crate) fn invalid(stage: &str, error: &VerifyError) -> Failure {
-        Failure::new(Kind::InvalidIr, Oracle::Verifier, stage, error.to_string()).at(error.rules)
+        Failure::new(Kind::InvalidIr, Oracle::Verifier, stage, error.to_string()).at(error.check)
     }
 
     pub(crate) fn lost_export(stage: &str, input: &Input) -> Failure {
@@ -243,7 +249,7 @@ fn global_at(behaviour: &Behaviour, name: &str, offset: usize) -> String {
     match (global.pointer_at(offset), global.bytes.get(offset)) {
         (Some(pointer), _) => format!("{pointer:#}"),
         (None, Some(byte)) if byte.unknown == 0 => format!("{:#04x}", byte.value),
-        (None, Some(byte)) => byte.doubt.noun().to_owned(),
+        (None, Some(byte)) => byte.uncertainty.noun().to_owned(),
         (None, None) => "a shorter global".to_owned(),
     }
 }

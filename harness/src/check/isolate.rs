@@ -5,11 +5,14 @@ use std::sync::RwLock;
 use anyhow::{Context, anyhow};
 use phizz_ir::Module;
 use phizz_passes::plant::Plants;
-use phizz_sandbox::{Progress, Reply, Worker};
+use phizz_process::{Progress, Reply, Worker};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Checker, Failure, Problem, Watch};
+
+
+
 
 /// What a worker may allocate. A generated case needs a few megabytes.
 pub(crate) const WORKER_MEMORY: u64 = 512 << 20;
@@ -73,7 +76,7 @@ where
                 Err(Problem::Sandbox(error)) => Err(error.to_string()),
             }
         };
-        phizz_oracles::smt::load_z3().context("cannot load Z3")?;
+        phizz_smt::load_z3().context("cannot load Z3")?;
         let _alone = FORK_GUARD.write();
         Worker::spawn(self.memory, handler).context("cannot start a worker process")
     }

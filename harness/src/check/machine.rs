@@ -3,13 +3,19 @@
 use std::io;
 use std::time::Duration;
 
-use phizz_ir::runtime::{Executable, MAX_OUTPUT_BYTES};
+use phizz_execute::{Call, Exit, Image, CallResult, Resource, Runner};
+use phizz_interpreter::{Behaviour, Bits, Ending, GlobalState, Limit, Observed, Pointer};
 use phizz_ir::{Linkage, Module, Type};
-use phizz_oracles::{Behaviour, Bits, Ending, GlobalState, Limit, Observed, Pointer};
-use phizz_sandbox::{Call, Exit, Image, Outcome, Resource, Runner};
+use phizz_ir::runtime::{Executable, MAX_OUTPUT_BYTES};
 
-use super::{Checker, Compiler, Problem, Sample, Watch};
 use crate::case::{Config, Input};
+use super::{Checker, Compiler, Problem, Sample, Watch};
+
+
+
+
+
+
 
 /// What any batch may take, however little it has to do.
 const BASE_TIME: Duration = Duration::from_millis(10);
@@ -101,7 +107,7 @@ impl Loaded<'_> {
         let outcomes =
             runner.run(self.module, self.image, self.executable, &calls, allowance.time, output)?;
         let observe = |((outcome, call), &(_, expected)): (
-            (Outcome, &Call<'_>),
+            (CallResult, &Call<'_>),
             &(&Input, Option<&Behaviour>),
         )| {
             self.observe(outcome, self.module.functions[call.function].result_types(), expected)
@@ -112,7 +118,7 @@ impl Loaded<'_> {
     /// Bytes do not say which of them are pointers, so `expected` is asked where to look.
     fn observe(
         &self,
-        outcome: Outcome,
+        outcome: CallResult,
         result_types: &[Type],
         expected: Option<&Behaviour>,
     ) -> Behaviour {

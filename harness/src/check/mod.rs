@@ -13,28 +13,33 @@ mod watch;
 
 use std::io;
 
+use phizz_execute::Runner;
+use phizz_interpreter::{Behaviour, Interpreter};
+use phizz_ir::{Module, verify_function};
+use phizz_ir::moves::Sequence;
+use phizz_passes::meter::{RewriteKind, self};
+use phizz_smt::moves::MoveProver;
+use rustc_hash::FxHashSet;
+
+use crate::case::{CaseFile, Config};
+use crate::pipeline::{Pipeline, Stage};
+
+
+
+
+
 pub(crate) use compiled::Compiler;
 pub(crate) use failure::title;
 pub use failure::{Failure, Kind, Oracle, WrongValue};
 pub(crate) use isolate::{FORK_GUARD, Isolated, LARGE_WORKER_MEMORY, WORKER_MEMORY, isolated};
 pub(crate) use machine::Allowance;
-use phizz_ir::moves::Sequence;
-use phizz_ir::{Module, verify_function};
-use phizz_oracles::interpreter::Interpreter;
-use phizz_oracles::smt::moves::MoveProver;
-use phizz_oracles::{Behaviour, cranelift};
-use phizz_passes::rules::{self, Rule};
-use phizz_sandbox::Runner;
 pub(crate) use proofs::EDIT_OPTIONS;
 pub use proofs::{Proofs, Verdicts};
 pub(crate) use reference::{FUEL, INPUT_ENTROPY, MUTANT_FUEL};
 pub use reference::{Reference, Sample};
-use rustc_hash::FxHashSet;
 pub(crate) use traits::{Family, Trait};
 pub(crate) use watch::Watch;
 
-use crate::case::{CaseFile, Config};
-use crate::pipeline::{Pipeline, Stage};
 
 /// The stages that are not passes.
 pub(crate) mod stage {
@@ -73,7 +78,7 @@ pub(crate) struct Tally {
     /// Each pass that ran, and whether it changed anything.
     pub(crate) passes: Vec<(&'static str, bool)>,
     /// Each rewrite, in order.
-    pub(crate) rules: Vec<Rule>,
+    pub(crate) rules: Vec<RewriteKind>,
     traits: Vec<Trait>,
     /// Runs that were held to the reference.
     pub(crate) compared: u64,
@@ -93,7 +98,7 @@ impl Tally {
 /// Checks case after case. It keeps a sandbox, Cranelift's allocations and the moves that it has proved.
 #[derive(Default)]
 pub(crate) struct Checker {
-    cranelift: cranelift::Compiler,
+    cranelift: phizz_cranelift::Compiler,
     runner: Runner,
     move_prover: MoveProver,
     skips_move_proofs: bool,
@@ -222,7 +227,7 @@ impl Checker {
             if let Stage::Deconstruct(_) = stage {
                 self.tally.traits.extend(Trait::of_phis(&pipeline.module));
             }
-            let changed = rules::record(&mut self.tally.rules, || pipeline.run(stage));
+            let changed = meter::record(&mut self.tally.rules, || pipeline.run(stage));
             let verified = changed.iter().try_for_each(|&id| verify_function(&pipeline.module, id));
             if let Stage::Pass(pass) = stage {
                 let is_same = || {

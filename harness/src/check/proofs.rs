@@ -2,13 +2,15 @@
 
 use phizz_ir::Module;
 use phizz_ir::moves::{Sequence, Step};
-use phizz_oracles::smt::{Budget, edit, moves};
+use phizz_smt::{Budget, edit, moves};
 use phizz_x64::Stage;
 use serde::{Deserialize, Serialize};
 
-use super::{Checker, Failure, Kind, Oracle, Watch, stage};
 use crate::case::{Config, Drill};
-use crate::pipeline::{self, Pipeline};
+use crate::pipeline::{Pipeline, self};
+use super::{Checker, Failure, Kind, Oracle, Watch, stage};
+
+
 
 /// A campaign has many edits to get through, so each gets little.
 pub(crate) const EDIT_OPTIONS: edit::Options =
@@ -69,8 +71,8 @@ impl Checker {
         for sequence in sequences.iter().filter(|_| !self.skips_move_proofs) {
             let shown = || sequence.to_string().trim_end().replace('\n', "; ");
             match self.move_prover.prove(sequence) {
-                Ok(moves::Verdict::Proved) => verdicts.proved += 1,
-                Ok(moves::Verdict::Refuted(refutation)) => {
+                Ok(moves::MoveVerdict::Proved) => verdicts.proved += 1,
+                Ok(moves::MoveVerdict::Refuted(refutation)) => {
                     verdicts.refuted += 1;
                     return Err(Failure::new(
                         Kind::RefutedProof,
@@ -126,12 +128,12 @@ impl Checker {
         watch.untimed(stage::PROVER);
         let verdicts = &mut self.tally.proofs.edits;
         match edit::prove(before, after, &EDIT_OPTIONS).map(|outcome| outcome.verdict) {
-            Ok(edit::Verdict::Proved(_)) => verdicts.proved += 1,
-            Ok(edit::Verdict::Bounded { .. }) => verdicts.bounded += 1,
-            Ok(edit::Verdict::Unknown) | Err(edit::Mismatch::NothingExported) => {
+            Ok(edit::EditVerdict::Proved(_)) => verdicts.proved += 1,
+            Ok(edit::EditVerdict::Bounded { .. }) => verdicts.bounded += 1,
+            Ok(edit::EditVerdict::Unknown) | Err(edit::Mismatch::NothingExported) => {
                 verdicts.unknown += 1
             }
-            Ok(edit::Verdict::Refuted(example)) => {
+            Ok(edit::EditVerdict::Refuted(example)) => {
                 verdicts.refuted += 1;
                 return Err(Failure {
                     kind: Kind::RefutedProof,

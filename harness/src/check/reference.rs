@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use arbitrary::Unstructured;
 use phizz_generators::InputSource;
+use phizz_interpreter::{Behaviour, Coverage, Ending, Interpreter, Limit, Run, World};
 use phizz_ir::{FuncId, Module};
-use phizz_oracles::interpreter::{Coverage, Interpreter, Run};
-use phizz_oracles::{Behaviour, Ending, Limit, World};
 
-use super::{Allowance, Failure, Oracle};
 use crate::case::{CaseFile, Expectation, Input};
+use super::{Allowance, Failure, Oracle};
+
+
+
 
 /// How many inputs a program gets, and how many may be tried in order to find them.
 const INPUTS: usize = 16;

@@ -8,7 +8,7 @@ use std::hash::{BuildHasher, Hash};
 use phizz_ir::moves::{Location, Sequence, Source, Step, Width};
 use phizz_ir::{Block, Function, Inst, Module, Value};
 use phizz_passes::deconstruct::Strategy;
-use phizz_passes::rules::Rule;
+use phizz_passes::meter::RewriteKind;
 use phizz_x64::SpillPattern;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
@@ -50,7 +50,7 @@ impl Trait {
         Family::ALL[self.0 as usize >> 30]
     }
 
-    pub(super) fn of_rules(log: &[Rule]) -> impl Iterator<Item = Trait> {
+    pub(super) fn of_rules(log: &[RewriteKind]) -> impl Iterator<Item = Trait> {
         let runs = log.chunk_by(PartialEq::eq);
         let pairs = runs
             .clone()

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use phizz_sandbox::Progress;
+use phizz_process::Progress;
+
+
 
 pub(crate) struct Watch<'a> {
     progress: &'a Progress,

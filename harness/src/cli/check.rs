@@ -4,19 +4,22 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::bail;
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use phizz_passes::optimize::PASSES;
+use phizz_process::shell::files_named_by;
 
-use super::Status;
-use super::campaign::{CampaignFlags, start_from};
-use super::flags::{GeneratorFlags, PlantFlag, parse_duration};
 use crate::campaign::{Fingerprint, Plan, Target};
 use crate::case::{Form, Language, pass_named};
 use crate::check::stage;
 use crate::files::programs_under_all;
 use crate::outside::Outside;
-use crate::shell::files_named_by;
+use super::Status;
+use super::campaign::{CampaignFlags, start_from};
+use super::flags::{GeneratorFlags, PlantFlag, parse_duration};
+
+
+
 
 /// What a check runs if it is given no budget, unless `--from` takes more.
 const DEFAULT_CASES: u64 = 10_000;

@@ -3,14 +3,16 @@
 use clap::Args;
 use phizz_formats::llvm::Pointers;
 use phizz_generators::Feature;
-use phizz_oracles::Ending;
+use phizz_interpreter::Ending;
 
-use super::flags::{GeneratorFlags, fresh_seed};
-use super::{Status, print, say};
 use crate::campaign::Plan;
 use crate::case::{CaseFile, Form, Input, Language};
 use crate::check::{FUEL, Reference};
 use crate::outside::{Dialect, add_driver, restrict};
+use super::{Status, print, say};
+use super::flags::{GeneratorFlags, fresh_seed};
+
+
 
 #[derive(Args)]
 pub(super) struct Generate {

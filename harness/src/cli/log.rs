@@ -26,7 +26,7 @@ impl LogFlag {
         let lines = tracing_subscriber::fmt::layer()
             .without_time()
             .with_target(false)
-            .with_writer(|| phizz_sandbox::Diagnostics);
+            .with_writer(|| phizz_process::Diagnostics);
         Ok(tracing::subscriber::set_global_default(
             Registry::default().with(lines.with_filter(classes)),
         )?)

@@ -83,7 +83,7 @@ enum Command {
 }
 
 fn version() -> String {
-    let (cranelift, z3) = (phizz_oracles::cranelift::VERSION, phizz_oracles::smt::Z3_VERSION);
+    let (cranelift, z3) = (phizz_cranelift::VERSION, phizz_smt::Z3_VERSION);
     format!("{} (Cranelift {cranelift}, Z3 {z3})", env!("CARGO_PKG_VERSION"))
 }
 
@@ -170,7 +170,7 @@ fn stop_on_signal() -> anyhow::Result<Stop> {
         signal_hook::flag::register(signal, stop.clone())?;
     }
     // Under `nohup` it has to go on.
-    if !phizz_sandbox::is_ignored(SIGHUP) {
+    if !phizz_process::is_ignored(SIGHUP) {
         signal_hook::flag::register(SIGHUP, stop.clone())?;
     }
     Ok(stop)

@@ -142,7 +142,7 @@ fn rules_as_a_pass(path: &Path) -> anyhow::Result<Pass> {
     let run = Box::leak(Box::new(move |function: &mut Function, analyses: &mut Analyses| {
         simplify(function, analyses, &rules)
     }));
-    Ok(Pass { name: "rules", summary: "", rules: Vec::new, run: Run::EachFunction(run) })
+    Ok(Pass { name: "rules", summary: "", rewrite_kinds: Vec::new, run: Run::EachFunction(run) })
 }
 
 impl Opt {

@@ -11,19 +11,22 @@ use clap::Args;
 use phizz_generators::InputSource;
 use phizz_ir::Linkage;
 use phizz_passes::optimize::PASSES;
+use phizz_process::shell::{End, Finished, files_named_by};
 use serde_json::json;
 
-use super::flags::{CONSTRUCT, JobsFlag, PlantFlag, parse_duration, pass_parser, passes};
-use super::load::Source;
-use super::run::{DEFAULT_FUEL, default_input};
-use super::{Status, print, print_json, say, stop_on_signal, warn};
 use crate::case::{CaseFile, Form, Language};
 use crate::check::Reference;
 use crate::files::{check_output, is_same_file, is_stream, language_of, quoted, write_whole};
 use crate::finding::{Dossier, Finding};
 use crate::reduce::{Reducer, Setting, Subject, TestCommand, Trust, delete_lines};
-use crate::shell::{End, Finished, files_named_by};
 use crate::wording::counted;
+use super::{Status, print, print_json, say, stop_on_signal, warn};
+use super::flags::{CONSTRUCT, JobsFlag, PlantFlag, parse_duration, pass_parser, passes};
+use super::load::Source;
+use super::run::{DEFAULT_FUEL, default_input};
+
+
+
 
 /// The best case so far is saved this often, at most.
 const SAVE_INTERVAL: Duration = Duration::from_millis(200);

@@ -4,17 +4,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use clap::Args;
+use phizz_interpreter::Interpreter;
 use phizz_ir::runtime::check_supported;
-use phizz_oracles::interpreter::Interpreter;
 use serde::{Deserialize, Serialize};
 
-use super::flags::PlantFlag;
-use super::load::{Diagnostic, load};
-use super::run::{DEFAULT_FUEL, default_input};
-use super::{Status, complain, print, print_json, say};
 use crate::case::{CaseFile, Expectation, Input, Language};
 use crate::check::{Checker, Problem, Reference, Scope, Watch, isolated, stage};
 use crate::files::{language_of, output_beside, programs_under, read_text};
+use super::{Status, complain, print, print_json, say};
+use super::flags::PlantFlag;
+use super::load::{Diagnostic, load};
+use super::run::{DEFAULT_FUEL, default_input};
+
+
+
 
 #[derive(Args)]
 pub(super) struct Replay {

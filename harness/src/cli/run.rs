@@ -5,21 +5,20 @@ use std::time::Duration;
 use anyhow::{Context, anyhow, bail};
 use clap::{Args, ValueEnum};
 use phizz_formats::llvm;
-use phizz_ir::runtime::{MAX_OUTPUT_BYTES, check_supported};
+use phizz_interpreter::{Behaviour, Ending, Interpreter, Limit, Observed};
 use phizz_ir::{Linkage, Module};
-use phizz_oracles::interpreter::Interpreter;
-use phizz_oracles::{Behaviour, Ending, Limit, Observed};
+use phizz_ir::runtime::{MAX_OUTPUT_BYTES, check_supported};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use crate::case::{CaseFile, Config, Input, with_ending};
+use crate::check::{Allowance, Checker, Compiler, Failure, Kind, Oracle, Problem, Reference, Scope, Watch, isolated, stage};
+use super::{Status, print, print_json, say};
 use super::flags::{CONSTRUCT, PlantFlag, pass_parser, passes};
 use super::load::Source;
-use super::{Status, print, print_json, say};
-use crate::case::{CaseFile, Config, Input, with_ending};
-use crate::check::{
-    Allowance, Checker, Compiler, Failure, Kind, Oracle, Problem, Reference, Scope, Watch,
-    isolated, stage,
-};
+
+
+
 
 pub(super) const DEFAULT_FUEL: u64 = 200_000_000;
 

@@ -6,15 +6,18 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::ensure;
 use clap::Args;
 use phizz_passes::plant::{Bug, Plants};
-use phizz_sandbox::cpu_time;
+use phizz_process::cpu_time;
 use serde::Serialize;
 
-use super::flags::{JobsFlag, bug_parser};
-use super::{Status, print, print_json, say, stop_on_signal};
 use crate::campaign::{Budget, Campaign, Plan, Stop};
 use crate::case::Language;
 use crate::check::{Kind, Oracle};
 use crate::files::{check_output_folder, write_whole};
+use super::{Status, print, print_json, say, stop_on_signal};
+use super::flags::{JobsFlag, bug_parser};
+
+
+
 
 #[derive(Args)]
 pub(super) struct Score {

@@ -1,13 +1,14 @@
 //! Takes the operations that set off a known bug out of a case. If it still fails, there is another bug.
 
+use phizz_interpreter::{Interpreter, Observed, Point};
 use phizz_ir::{Form, FuncId, Inst, Module, Op, Type, Value};
-use phizz_oracles::Observed;
-use phizz_oracles::interpreter::{Interpreter, Point};
 use phizz_passes::deconstruct::to_ordered_form;
 use rustc_hash::FxHashMap;
 
 use crate::case::Input;
 use crate::check::FUEL;
+
+
 
 /// Each such instruction gives way to the first number that it yields on the first of `inputs`, so that this run
 /// stays as it was where it can. A branch becomes a switch. Inputs that are no longer defined are dropped.

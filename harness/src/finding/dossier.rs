@@ -1,24 +1,27 @@
 //! Everything that a finding's page shows. Each piece is made in a worker of its own, so a compiler
 //! that crashes costs only the pieces from there on.
 
+use phizz_execute::Image;
 use phizz_formats::Reading;
-use phizz_ir::runtime::check_supported;
+use phizz_interpreter::{Behaviour, Interpreter};
 use phizz_ir::{Form, Module, verify};
-use phizz_oracles::Behaviour;
-use phizz_oracles::interpreter::Interpreter;
+use phizz_ir::runtime::check_supported;
 use phizz_passes::analysis::Scheduler;
 use phizz_passes::plant::Plants;
-use phizz_sandbox::Image;
 use phizz_x64::inspect::listing;
 use serde::{Deserialize, Serialize};
 
-use super::Finding;
 use crate::case::{CaseFile, Config, Expectation, Language, import};
 use crate::check::{Checker, Compiler, Oracle, Problem, Reference, Sample, Watch, isolated, stage};
 use crate::disassemble::disassemble;
-use crate::draw::{self, Graph, View};
+use crate::draw::{Graph, View, self};
 use crate::pipeline::{Pipeline, Stage};
 use crate::reduce::Reduction;
+use super::Finding;
+
+
+
+
 
 /// The case is known to end, so this only has to be enough.
 const FUEL: u64 = 500_000_000;

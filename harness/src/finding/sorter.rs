@@ -32,7 +32,7 @@ pub(crate) struct Sorter<'a> {
     target: &'a Target,
     investigator: &'a Investigator<'a>,
     known: Vec<Known>,
-    patience: BTreeMap<Doubt, Patience>,
+    patience: BTreeMap<Suspicion, Patience>,
     /// The small edits of failures that have been reduced.
     tried: BTreeSet<Edit>,
     /// The group that the last reduction came to.
@@ -57,7 +57,7 @@ pub(crate) enum Sorting {
 
 /// Why a failure may be of a new bug.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Doubt {
+enum Suspicion {
     /// It does not need what the known bugs need.
     Unexplained,
     /// It does, but the pass did something else with that.
@@ -70,7 +70,7 @@ enum Doubt {
     Slight,
 }
 
-/// How the failures with one kind of doubt have turned out.
+/// How the failures with one kind of suspicion have turned out.
 #[derive(Default)]
 struct Patience {
     /// Those that were reduced, and were repeats.
@@ -83,19 +83,19 @@ struct Patience {
 #[error("a repeat of {0}")]
 struct Recognized(String);
 
-impl Doubt {
+impl Suspicion {
     /// After so many repeats, the gap between reductions starts to double.
     fn repeats_allowed(self) -> u32 {
         match self {
-            Doubt::Unexplained => 32,
-            Doubt::OtherEdit | Doubt::Untested | Doubt::NewCombination => 8,
-            Doubt::Slight => 0,
+            Suspicion::Unexplained => 32,
+            Suspicion::OtherEdit | Suspicion::Untested | Suspicion::NewCombination => 8,
+            Suspicion::Slight => 0,
         }
     }
 
     /// Whether the failure has a known edit, and goes away without it.
     fn has_been_tested(self) -> bool {
-        matches!(self, Doubt::NewCombination | Doubt::Slight)
+        matches!(self, Suspicion::NewCombination | Suspicion::Slight)
     }
 }
 
@@ -157,17 +157,17 @@ impl<'a> Sorter<'a> {
         }
         let passes = self.investigator.subject.passes;
         let case = CaseFile::parse_with(&failed.files[0].1, Language::Ssa, passes)?;
-        let (case, failure, doubt, presumed) = self.weigh(case, failed.failure.clone())?;
+        let (case, failure, suspicion, presumed) = self.weigh(case, failed.failure.clone())?;
         if self.is_stopped() {
             return Ok(Sorting::Unsorted);
         } else if let Some(group) = self.recognize(&failure) {
             return Ok(Sorting::Repeat(group));
         }
-        let patience = self.patience.entry(doubt).or_default();
-        let doublings = patience.repeats.saturating_sub(doubt.repeats_allowed());
+        let patience = self.patience.entry(suspicion).or_default();
+        let doublings = patience.repeats.saturating_sub(suspicion.repeats_allowed());
         patience.skipped_since += 1;
         let may_guess =
-            doubt.has_been_tested() || findings.iter().any(|finding| !accepted.has(finding));
+            suspicion.has_been_tested() || findings.iter().any(|finding| !accepted.has(finding));
         if may_guess && patience.skipped_since < 2_u64.saturating_pow(doublings) {
             return Ok(Sorting::Repeat(presumed));
         }
@@ -190,7 +190,7 @@ impl<'a> Sorter<'a> {
                 group
             }
         };
-        self.patience.entry(doubt).or_default().repeats += 1;
+        self.patience.entry(suspicion).or_default().repeats += 1;
         self.latest.clone_from(&group);
         Ok(Sorting::Repeat(group))
     }
@@ -212,7 +212,7 @@ impl<'a> Sorter<'a> {
         &self,
         case: CaseFile,
         failure: Failure,
-    ) -> anyhow::Result<(CaseFile, Failure, Doubt, String)> {
+    ) -> anyhow::Result<(CaseFile, Failure, Suspicion, String)> {
         let mut rest = match self.target {
             Target::Outside(outside) => outside.as_given(&case)?,
             _ => CaseFile { source: None, ..case.clone() },
@@ -223,7 +223,7 @@ impl<'a> Sorter<'a> {
         }));
         let likest = suspects.iter().find(|known| known.is_part_of(&failure));
         let Some(presumed) = likest.or(suspects.first()).map(|known| known.group.clone()) else {
-            return Ok((case, failure, Doubt::Unexplained, self.latest.clone()));
+            return Ok((case, failure, Suspicion::Unexplained, self.latest.clone()));
         };
 
         let is_trigger = |op: Op| suspects.iter().any(|known| known.edit.needs(op));
@@ -234,18 +234,18 @@ impl<'a> Sorter<'a> {
         if disarm(&mut rest.module, &mut inputs, is_trigger) {
             rest.runs = inputs.into_iter().map(|input| (input, None)).collect();
             if let Some(other) = self.wrong_result(&mut rest, &failure.stage)? {
-                return Ok((rest, other, Doubt::Unexplained, presumed));
+                return Ok((rest, other, Suspicion::Unexplained, presumed));
             }
             passes_without = true;
         }
         let is_new = |edit: &Edit| edit.size() <= SMALL_EDIT && !self.tried.contains(edit);
-        let doubt = match likest {
-            None => Doubt::OtherEdit,
-            Some(_) if !passes_without => Doubt::Untested,
-            Some(_) if failure.edit.as_ref().is_some_and(is_new) => Doubt::NewCombination,
-            Some(_) => Doubt::Slight,
+        let suspicion = match likest {
+            None => Suspicion::OtherEdit,
+            Some(_) if !passes_without => Suspicion::Untested,
+            Some(_) if failure.edit.as_ref().is_some_and(is_new) => Suspicion::NewCombination,
+            Some(_) => Suspicion::Slight,
         };
-        Ok((case, failure, doubt, presumed))
+        Ok((case, failure, suspicion, presumed))
     }
 
     /// How `case` goes wrong when it is run, if it does. That is put down to `stage`.

@@ -11,12 +11,15 @@ use clap::ValueEnum;
 use phizz_generators::tape;
 use phizz_passes::optimize::{PASSES, Pass};
 use phizz_passes::plant::{Bug, Plants};
-use phizz_sandbox::Progress;
-pub(crate) use triage::triage;
+use phizz_process::Progress;
 
 use crate::case::pass_named;
 use crate::check::{Checker, FORK_GUARD, Failure, Reference, Scope, Watch};
 use crate::pipeline::Stage;
+
+
+pub(crate) use triage::triage;
+
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 #[value(rename_all = "snake_case")]

@@ -3,15 +3,18 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use phizz_sandbox::Progress;
+use phizz_process::Progress;
 
-use super::{FuzzTarget, cases, readers};
 use crate::campaign::failed_case;
 use crate::case::CaseFile;
 use crate::check::{Checker, Failure, Isolated, LARGE_WORKER_MEMORY};
 use crate::files::{decode_text, quoted};
 use crate::finding::{Dossier, Finding, Investigator};
 use crate::reduce::Reduction;
+use super::{FuzzTarget, cases, readers};
+
+
+
 
 /// What a reader may take on an input of libFuzzer's size.
 const READER_TIME: Duration = Duration::from_secs(10);

@@ -3,18 +3,20 @@
 use std::cell::LazyCell;
 
 use phizz_formats::{Imported, Reading};
+use phizz_interpreter::{Argument, Behaviour, BlindSpot, Ending, Interpreter, World};
 use phizz_ir::{FuncId, Function, Linkage, Module, SourceError, Symbol};
-use phizz_oracles::interpreter::Interpreter;
-use phizz_oracles::{Argument, Behaviour, BlindSpot, Ending, World};
 use rustc_hash::FxHashMap;
 
-use super::batch::Batch;
-use super::examine::{Outcome, Setback, unreadable};
-use super::tool::{printable, without_particulars};
-use super::{Examiner, Outside, poison};
 use crate::case::{Input, Language, import};
 use crate::check::{FUEL, Failure, Kind, Oracle, Sample};
 use crate::finding::Edit;
+use super::{Examiner, Outside, poison};
+use super::batch::Batch;
+use super::examine::{Outcome, Setback, unreadable};
+use super::tool::{printable, without_particulars};
+
+
+
 
 pub(super) const LOST_EXPORT: &str = "lost export";
 

@@ -1,13 +1,15 @@
 //! What a format can say, and a generated program put in those terms.
 
-use phizz_formats::llvm::{self, Pointers};
 use phizz_formats::{Reading, Unsayable, bril};
+use phizz_formats::llvm::{Pointers, self};
 use phizz_generators::{Feature, Options};
+use phizz_interpreter::Interpreter;
 use phizz_ir::{Binary, Conversion, Inst, Linkage, Module, Op, Type};
-use phizz_oracles::interpreter::Interpreter;
 
 use crate::case::{CaseFile, Form, Input, Language, export, import, in_form};
 use crate::check::FUEL;
+
+
 
 #[derive(Clone)]
 pub(crate) struct Dialect {

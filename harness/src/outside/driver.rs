@@ -1,9 +1,11 @@
 //! A `main` that makes one call and prints what came of it, so that `lli` can run a case.
 
+use phizz_interpreter::{Ending, Observed};
 use phizz_ir::{Binary, Builder, Format, FuncId, Function, Linkage, Module, Op, Symbol, Type};
-use phizz_oracles::{Ending, Observed};
 
 use crate::check::Sample;
+
+
 
 /// It prints each result, and each word or byte of the exported globals, that `sample` shows to be a
 /// known number.

@@ -4,14 +4,17 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use phizz_formats::Reading;
+use phizz_interpreter::{Behaviour, Ending, Observed};
 use phizz_ir::{Module, SourceError};
-use phizz_oracles::{Behaviour, Ending, Observed};
 
-use super::batch::Batch;
-use super::tool::{Runner, printable, without_particulars};
-use super::{Outside, Tool, compare, poison};
 use crate::case::{CaseFile, import};
 use crate::check::{Failure, Kind, Oracle, Sample};
+use super::{Outside, Tool, compare, poison};
+use super::batch::Batch;
+use super::tool::{Runner, printable, without_particulars};
+
+
+
 
 /// A batch gets one program's time again for each so many programs.
 const PROGRAMS_PER_TIMEOUT: u32 = 64;

@@ -1,15 +1,16 @@
 //! The lines that make a reduced LLVM case a `lit` test, which fails while the bug is there.
 
-use phizz_formats::llvm::{self, Pointers};
+use phizz_formats::llvm::{Pointers, self};
+use phizz_interpreter::{Ending, Interpreter};
 use phizz_ir::{Linkage, Module, Symbol};
-use phizz_oracles::Ending;
-use phizz_oracles::interpreter::Interpreter;
 
-use super::compare::LOST_EXPORT;
-use super::test_case::Facts;
-use super::{Outside, add_driver};
 use crate::case::{Language, in_form};
 use crate::check::Sample;
+use super::{Outside, add_driver};
+use super::compare::LOST_EXPORT;
+use super::test_case::Facts;
+
+
 
 /// `lit` takes nothing in this folder for a test.
 pub(super) const DRIVER_FILE: &str = "Inputs/driver.ll";

@@ -2,10 +2,12 @@
 //! the right one, so without this such a finding could not be believed.
 
 use phizz_formats::llvm::printed_name;
+use phizz_interpreter::Interpreter;
 use phizz_ir::{Constant, FuncId, Function, Inst, Module, Value};
-use phizz_oracles::interpreter::Interpreter;
 
 use crate::check::{Failure, Sample};
+
+
 
 fn is_poison(function: &Function, value: Value) -> bool {
     function.as_constant(value) == Some(Constant::Poison)

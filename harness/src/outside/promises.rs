@@ -1,13 +1,14 @@
 //! Gives operations the promises that a case's own inputs keep. A pass that moves, merges or rewrites
 //! one has to drop the promise, and one that does not makes poison of a known value.
 
+use phizz_interpreter::{Interpreter, Observed, Point};
+use phizz_interpreter::derived::keeps;
 use phizz_ir::{FuncId, Inst, Op};
-use phizz_oracles::Observed;
-use phizz_oracles::interpreter::derived::keeps;
-use phizz_oracles::interpreter::{Interpreter, Point};
 use rustc_hash::FxHashMap;
 
 use crate::case::CaseFile;
+
+
 
 /// What happens later in a longer run goes unseen, and may cost that input.
 const FUEL: u64 = 100_000;

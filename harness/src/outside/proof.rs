@@ -1,17 +1,19 @@
 //! Tries to prove what the tool did to one program.
 
 use phizz_ir::{Datum, Global, Module, Type};
-use phizz_oracles::smt::edit::{self, Verdict};
 use phizz_passes::plant::Plants;
-use phizz_sandbox::Progress;
+use phizz_process::Progress;
+use phizz_smt::edit::{EditVerdict, self};
 use serde::{Deserialize, Serialize};
 
+use crate::case::{CaseFile, Input};
+use crate::check::{Checker, EDIT_OPTIONS, Failure, Isolated, Kind, Oracle, Verdicts, WORKER_MEMORY, Watch, stage};
 use super::Examiner;
 use super::tool::Cancelled;
-use crate::case::{CaseFile, Input};
-use crate::check::{
-    Checker, EDIT_OPTIONS, Failure, Isolated, Kind, Oracle, Verdicts, WORKER_MEMORY, Watch, stage,
-};
+
+
+
+
 
 /// A counterexample, in the names that the batch gave the program.
 #[derive(Serialize, Deserialize)]
@@ -33,10 +35,10 @@ impl Examiner<'_> {
         let work = |_: &mut Checker, (), progress: &Progress| {
             Watch::new(progress, 0).untimed(stage::PROVER);
             Ok(match edit::prove(before, after, &EDIT_OPTIONS).map(|outcome| outcome.verdict) {
-                Ok(Verdict::Proved(_)) => Ok(Verdicts { proved: 1, ..none }),
-                Ok(Verdict::Bounded { .. }) => Ok(Verdicts { bounded: 1, ..none }),
-                Ok(Verdict::Unknown) | Err(_) => Ok(Verdicts::UNKNOWN),
-                Ok(Verdict::Refuted(found)) => Err(Refutation {
+                Ok(EditVerdict::Proved(_)) => Ok(Verdicts { proved: 1, ..none }),
+                Ok(EditVerdict::Bounded { .. }) => Ok(Verdicts { bounded: 1, ..none }),
+                Ok(EditVerdict::Unknown) | Err(_) => Ok(Verdicts::UNKNOWN),
+                Ok(EditVerdict::Refuted(found)) => Err(Refutation {
                     failure: Failure::refuted(name, before, &found),
                     globals: (found.world.globals.into_iter())
                         .map(|(name, bytes)| (name.to_string(), bytes))

@@ -4,12 +4,15 @@ use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
 use phizz_passes::plant::Plants;
-use phizz_sandbox::Progress;
+use phizz_process::Progress;
+use phizz_process::shell::{End, Finished, Invocation, Shell};
 
-use super::examine::Setback;
-use super::{Outside, Tool, cranelift, fixpoint};
 use crate::check::{Checker, Failure, Isolated, Kind, Oracle, Problem, WORKER_MEMORY, Watch};
-use crate::shell::{End, Finished, Invocation, Shell};
+use super::{Outside, Tool, cranelift, fixpoint};
+use super::examine::Setback;
+
+
+
 
 /// A tool may write this much, and this many times what it was given besides.
 const BASE_OUTPUT_BYTES: usize = 8 << 20;

@@ -1,11 +1,13 @@
 //! What a case has to be before anyone is asked whether it fails, and what makes one smaller.
 
+use phizz_ir::{Constant, Datum, Function, Linkage, Module, Op, Type, Value, verify};
 use phizz_ir::moves::{Location, Source};
-use phizz_ir::{Constant, Datum, Function, Linkage, Module, Op, Type, Value, tiger, verify};
 use phizz_passes::optimize::Pass;
 
 use crate::case::{CaseFile, Language};
 use crate::check::Reference;
+
+
 
 /// What the first case may spend on a run.
 const FUEL: u64 = 200_000_000;
@@ -60,7 +62,7 @@ impl<'a> Rules<'a> {
     /// `file` with the right answers for its inputs, if it is a proper case.
     pub(super) fn admit(&self, mut file: CaseFile) -> Option<Candidate> {
         if self.language == Language::Tiger {
-            file.module = tiger::lower(file.source.as_ref()?).ok()?;
+            file.module = phizz_tiger::lower(file.source.as_ref()?).ok()?;
         }
         verify(&file.module).ok()?;
         file.runs.iter().try_for_each(|(input, _)| input.callee(&file.module).map(drop))?;

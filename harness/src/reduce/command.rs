@@ -6,12 +6,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::Context;
+use phizz_process::shell::{End, Finished, Invocation, Shell};
 use tempfile::TempDir;
 
-use super::{Judge, Verdict};
 use crate::campaign::Stop;
 use crate::case::{CaseFile, Form, Language};
-use crate::shell::{End, Finished, Invocation, Shell};
+use super::{Judge, Verdict};
+
+
+
 
 pub(crate) struct TestCommand<'a> {
     command: &'a str,

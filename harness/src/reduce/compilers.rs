@@ -8,17 +8,17 @@ use phizz_passes::construct::Construction;
 use phizz_passes::deconstruct::to_ordered_form;
 use phizz_passes::optimize::Pass;
 use phizz_passes::plant::Plants;
-use phizz_sandbox::Progress;
+use phizz_process::Progress;
 use serde::{Deserialize, Serialize};
 
-use super::{Judge, Reducer, Setting, Verdict};
 use crate::campaign::Stop;
 use crate::case::{CaseFile, Language};
-use crate::check::{
-    Checker, Failure, Isolated, LARGE_WORKER_MEMORY, Oracle, Problem, Reference, Scope, Watch,
-    stage,
-};
+use crate::check::{Checker, Failure, Isolated, LARGE_WORKER_MEMORY, Oracle, Problem, Reference, Scope, Watch, stage};
 use crate::pipeline::{Pipeline, Stage};
+use super::{Judge, Reducer, Setting, Verdict};
+
+
+
 
 /// How many times in a row a reduced case has to fail, not to be called flaky.
 const REPEATS: usize = 6;

@@ -1,11 +1,12 @@
 //! What a case's first run computes. An edit that keeps these values is likely to keep the failure.
 
+use phizz_interpreter::{Interpreter, Observed, Point};
 use phizz_ir::{FuncId, Inst, Value};
-use phizz_oracles::Observed;
-use phizz_oracles::interpreter::{Interpreter, Point};
 use rustc_hash::FxHashMap;
 
 use crate::case::CaseFile;
+
+
 
 /// How many of the numbers that pass one point are kept.
 const KEPT: usize = 8;

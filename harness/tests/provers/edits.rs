@@ -3,14 +3,15 @@
 use arbitrary::Unstructured;
 use phizz::internals::{Pipeline, Plan, Stage};
 use phizz_generators::damage_module;
-use phizz_ir::text::parse;
+use phizz_interpreter::{Ending, Interpreter, Observed, World};
 use phizz_ir::{Module, Op, Type, verify};
-use phizz_oracles::interpreter::Interpreter;
-use phizz_oracles::smt::Budget;
-use phizz_oracles::smt::edit::{Options, Verdict, prove};
-use phizz_oracles::{Ending, Observed, World};
+use phizz_ir::text::parse;
+use phizz_smt::Budget;
+use phizz_smt::edit::{Options, Verdict, prove};
 
 use crate::bytes;
+
+
 
 const QUICK: Options = Options { budget: Budget(30_000), bound: 1000, keep_queries: false };
 

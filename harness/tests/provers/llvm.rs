@@ -1,12 +1,13 @@
 //! The edit prover on LLVM's text, held to the interpreter.
 
 use fastrand::Rng;
-use phizz_oracles::interpreter::Interpreter;
-use phizz_oracles::smt::Budget;
-use phizz_oracles::smt::edit::{Options, Verdict, prove};
-use phizz_oracles::{Doubt, Ending, Observed};
+use phizz_interpreter::{Uncertainty, Ending, Interpreter, Observed};
+use phizz_smt::Budget;
+use phizz_smt::edit::{Options, Verdict, prove};
 
 use crate::llvm_damage::{DAMAGE, damaged, program, read, testing_shows};
+
+
 
 const QUICK: Options = Options { budget: Budget(300_000), bound: 300, keep_queries: false };
 
@@ -85,7 +86,7 @@ fn the_encoding_agrees_with_the_interpreter() {
                 .ending;
             let Ending::Returned(results) = ending else { panic!("{ending}") };
             let Observed::Int(_, bits) = results[0] else { panic!("it is an integer") };
-            let answer = if bits.doubt == Doubt::Poison {
+            let answer = if bits.uncertainty == Uncertainty::Poison {
                 "poison".to_owned()
             } else {
                 bits.value.to_string()

@@ -2,8 +2,9 @@
 
 use fastrand::Rng;
 use phizz_formats::{Reading, llvm};
+use phizz_interpreter::{Argument, Ruling, Trial, World};
 use phizz_ir::Module;
-use phizz_oracles::{Argument, Ruling, Trial, World};
+
 
 const NUMBERS: [&str; 10] = ["0", "1", "2", "3", "7", "-1", "127", "-128", "undef", "poison"];
 const ARITHMETIC: [&str; 15] = [

@@ -6,11 +6,14 @@ use arbitrary::Unstructured;
 use phizz::internals::Drill;
 use phizz::moves::{Location, Move, Sequence, Source, Step, Verdict, prove};
 use phizz_generators::{damage_sequence, parallel_move};
-use phizz_oracles::smt::moves::MoveProver;
 use phizz_passes::deconstruct::Strategy;
+use phizz_smt::moves::MoveProver;
 
 use crate::bytes;
 use crate::simulate::{fails_a_test, fails_from};
+
+
+
 
 const LOCATIONS: u32 = 6;
 

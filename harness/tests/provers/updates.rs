@@ -6,10 +6,11 @@
 use phizz::internals::Plan;
 use phizz_generators::Feature;
 use phizz_ir::{Constant, Function, Inst, Module, Op, Value, verify};
-use phizz_oracles::smt::{Budget, edit};
 use phizz_passes::analysis::{Analyses, Dominators, Uses};
 use phizz_passes::construct::{Construction, construct};
 use phizz_passes::update::{Updater, Variable, may_move};
+use phizz_smt::{Budget, edit};
+
 
 struct Twins {
     ordered: Function,
@@ -183,11 +184,11 @@ fn a_sequence_of_updates_gives_what_rebuilding_does() {
         let verdicts = [(rebuilt, updated), (updated, rebuilt)]
             .map(|(before, after)| edit::prove(before, after, &options).unwrap().verdict);
         assert!(
-            !verdicts.iter().any(|verdict| matches!(verdict, edit::Verdict::Refuted(_))),
+            !verdicts.iter().any(|verdict| matches!(verdict, edit::EditVerdict::Refuted(_))),
             "program {program}:\n{rebuilt}\n{updated}"
         );
         proved +=
-            u64::from(verdicts.iter().all(|verdict| matches!(verdict, edit::Verdict::Proved(_))));
+            u64::from(verdicts.iter().all(|verdict| matches!(verdict, edit::EditVerdict::Proved(_))));
     }
     println!("{proved} of {programs} programs proved both ways, after {edits} edits");
     assert!(

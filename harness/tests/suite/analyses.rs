@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use arbitrary::Unstructured;
 use phizz::internals::{Config, Pipeline, Reference, Sample, Stage};
 use phizz_generators::{Options, generate};
+use phizz_interpreter::{Event, Interpreter, Observed, Point};
 use phizz_ir::{Binary, Block, Cfg, Conversion, FuncId, Function, Inst, Module, Op, Type, Value};
-use phizz_oracles::Observed;
-use phizz_oracles::interpreter::{Event, Interpreter, Point};
 use phizz_passes::analysis::*;
 
 use crate::binary::phizz;
+
+
+
 
 /// Programs in graph form, half of them optimized, and their inputs.
 fn programs(count: u64) -> impl Iterator<Item = (Module, Vec<Sample>)> {

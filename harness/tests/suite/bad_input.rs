@@ -1,8 +1,10 @@
 //! Bad input gets exit status 2 and its cause. Input that is merely untidy gets the usual answer.
 
-use phizz_ir::tiger::MAX_NESTING;
+use phizz_tiger::MAX_NESTING;
 
 use crate::binary::{command, finish, phizz, phizz_on, root};
+
+
 
 #[test]
 fn an_error_shows_file_line_column_source_and_cause() {

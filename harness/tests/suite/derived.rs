@@ -1,11 +1,12 @@
 //! The interpreter runs derived and promised operations from their definitions, and everything else
 //! expands them. Here each is held to the other.
 
+use phizz_interpreter::{Ending, Interpreter};
 use phizz_ir::{Builder, Claims, Function, Module, Op, Pattern, Promised, Shape, Type, verify};
-use phizz_oracles::Ending;
-use phizz_oracles::interpreter::Interpreter;
 
 use crate::arithmetic::boundaries;
+
+
 
 /// A function that is just `op` on values of type `ty`, if that verifies.
 fn module_of(op: Op, ty: Type, other: Type) -> Option<Module> {

@@ -4,13 +4,16 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use phizz::internals::{Pipeline, Plan, Stage};
+use phizz_interpreter::Interpreter;
 use phizz_ir::verify;
-use phizz_oracles::interpreter::Interpreter;
 use phizz_passes::plant::Bug;
 use phizz_x64::inspect::lift;
 use serde_json::Value;
 
 use crate::binary::phizz;
+
+
+
 
 fn findings(flags: &str, out: &Path) -> Vec<Value> {
     let json = phizz(&format!("fuzz --seed 1 --prove off --json --out {} {flags}", out.display()))
@@ -136,7 +139,7 @@ fn the_machine_form_of_right_code_is_right_after_every_stage() {
         let (trial, config) = (plan.trial(program), plan.config(program));
         let mut pipeline = Pipeline::new(&trial.program.module, &config);
         Stage::all(&config).for_each(|stage| drop(pipeline.run(stage)));
-        let addresses = phizz_sandbox::Image::new(&pipeline.module).addresses;
+        let addresses = phizz_process::Image::new(&pipeline.module).addresses;
         for stage in phizz_x64::Stage::ALL {
             let verdict =
                 phizz_x64::inspect::verify(&pipeline.module, &config.backend, &addresses, stage);

@@ -2,12 +2,13 @@
 
 use phizz::internals::{Form, Language, Outside, Plan, Target};
 use phizz_formats::Reading;
-use phizz_formats::bril::{self, Phis};
+use phizz_formats::bril::{Phis, self};
 use phizz_generators::{Feature, Features};
-use phizz_oracles::Ending;
-use phizz_oracles::interpreter::Interpreter;
+use phizz_interpreter::{Ending, Interpreter};
 
 use crate::binary::{Ran, phizz, phizz_on};
+
+
 
 /// A function of `%x` and `%y`, both `i8`, whose `body` ends by returning an `i8`.
 fn run_llvm(body: &str, x: i32, y: i32) -> Ran {

@@ -3,10 +3,12 @@
 use arbitrary::Unstructured;
 use phizz::internals::{Form, Language, Outside, Plan, Reference, Target};
 use phizz_generators::{Feature, Features, Options, generate};
-use phizz_ir::{Function, Module, Op, text, tiger, verify};
-use phizz_oracles::Ending;
+use phizz_interpreter::Ending;
+use phizz_ir::{Function, Module, Op, text, verify};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+
+
 
 /// Random bytes, and the long runs of one byte that a fuzzer soon tries.
 fn bytes() -> impl Strategy<Value = Vec<u8>> {
@@ -51,7 +53,7 @@ proptest! {
         prop_assert_eq!(reread.to_string(), program.module.to_string());
         prop_assert!(reread.functions.values().map(numbering).eq(program.module.functions.values().map(numbering)));
         if let Some(source) = program.source {
-            let reread = tiger::lower(&tiger::parse(&source.to_string()).unwrap()).unwrap();
+            let reread = phizz_tiger::lower(&phizz_tiger::parse(&source.to_string()).unwrap()).unwrap();
             prop_assert_eq!(reread.to_string(), program.module.to_string());
         }
     }

@@ -19,7 +19,7 @@ fn campaign(run: Run, cases: u64, jobs: usize, out: &std::path::Path) -> Summary
         .chain([Pass {
             name: "faulty",
             summary: "",
-            rules: Vec::new,
+            rewrite_kinds: Vec::new,
             run: phizz_passes::optimize::Run::EachFunction(Box::leak(Box::new(run))),
         }])
         .collect();

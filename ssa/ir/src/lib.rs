@@ -30,7 +30,7 @@ mod op;
 pub mod runtime;
 mod source;
 pub mod text;
-pub mod tiger;
+
 mod types;
 mod unwind;
 mod verify;

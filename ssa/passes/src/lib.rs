@@ -6,10 +6,11 @@ pub mod analysis;
 pub mod construct;
 pub mod deconstruct;
 pub mod lower;
+pub mod meter;
 pub mod optimize;
 pub mod plant;
 pub mod rewrite;
-pub mod rules;
+
 pub mod update;
 
 /// A copy of a short list, to walk while its function is edited. It seldom needs the heap.

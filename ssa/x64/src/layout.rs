@@ -6,11 +6,11 @@ use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Edge, side_table};
 use phizz_passes::analysis::Frequencies;
 use phizz_passes::plant::{Bug, planted};
-use phizz_passes::rules::allow;
+use phizz_passes::meter::allow;
 
 use crate::machine::MachineFunction;
 
-phizz_passes::rules! {
+phizz_passes::rewrite_kinds! {
     BY_FREQUENCY "blocks by frequency";
 }
 

@@ -31,7 +31,7 @@ use phizz_ir::{Form, FuncId, Function, Module};
 use phizz_passes::analysis::{Dominators, Frequencies, Loops, Scheduler, unreachable_blocks};
 use phizz_passes::deconstruct::Strategy;
 use phizz_passes::optimize::split_critical_edges;
-use phizz_passes::rules::Rule;
+use phizz_passes::meter::RewriteKind;
 pub use registers::{Reg, RegSet};
 
 use crate::allocate::Assignment;
@@ -147,15 +147,15 @@ impl Stage {
     }
 
     /// Deconstruction has its rules only on the IR, and it is listed with them.
-    pub fn rules(self) -> &'static [Rule] {
+    pub fn rewrite_kinds(self) -> &'static [RewriteKind] {
         match self {
-            Stage::Select => select::RULES,
-            Stage::Schedule => schedule::RULES,
-            Stage::Deconstruct => phizz_passes::deconstruct::RULES,
-            Stage::Layout => layout::RULES,
-            Stage::Encode => emit::RULES,
-            Stage::Peephole => late::peephole::RULES,
-            Stage::Reschedule => late::reschedule::RULES,
+            Stage::Select => select::REWRITE_KINDS,
+            Stage::Schedule => schedule::REWRITE_KINDS,
+            Stage::Deconstruct => phizz_passes::deconstruct::REWRITE_KINDS,
+            Stage::Layout => layout::REWRITE_KINDS,
+            Stage::Encode => emit::REWRITE_KINDS,
+            Stage::Peephole => late::peephole::REWRITE_KINDS,
+            Stage::Reschedule => late::reschedule::REWRITE_KINDS,
             Stage::Allocate | Stage::Moves => &[],
         }
     }

@@ -8,13 +8,13 @@ use std::ops::Range;
 use cranelift_entity::SecondaryMap;
 use phizz_ir::side_table;
 use phizz_passes::plant::{Bug, planted};
-use phizz_passes::rules::allow;
+use phizz_passes::meter::allow;
 use rustc_hash::FxHashMap;
 
 use crate::dag::{Dag, Step, WINDOW, best};
 use crate::machine::{Inst, MachineFunction, Operand, Role, Source, VReg};
 
-phizz_passes::rules! {
+phizz_passes::rewrite_kinds! {
     TRACE "scheduled by critical path";
     PRESSURE "scheduled by register pressure";
     RANDOM "scheduled at random";
@@ -45,7 +45,7 @@ impl Scheduling {
 const MEMORY: u32 = u32::MAX - 1;
 
 pub(crate) fn schedule(function: &mut MachineFunction<'_>, method: Scheduling) {
-    let rule = match method {
+    let kind = match method {
         Scheduling::Listed => return,
         Scheduling::Trace => TRACE,
         Scheduling::Pressure => PRESSURE,
@@ -69,7 +69,7 @@ pub(crate) fn schedule(function: &mut MachineFunction<'_>, method: Scheduling) {
                 Scheduling::Random => dag.list(|ready| ready[random.usize(..ready.len())]),
                 _ => dag.by_critical_path(),
             };
-            if !order.is_sorted() && allow(rule) {
+            if !order.is_sorted() && allow(kind) {
                 let ordered = Vec::from_iter(
                     order
                         .into_iter()

@@ -1,15 +1,19 @@
 //! Each level of the back end is verified, and each that leaves the machine form is interpreted with its junk bits
 //! unset. Real code may read those and get away with it.
 
+use phizz_execute::Image;
+use phizz_interpreter::Interpreter;
 use phizz_ir::Module;
 use phizz_ir::runtime::check_supported;
-use phizz_oracles::interpreter::Interpreter;
-use phizz_sandbox::Image;
 use phizz_x64::{Objection, Stage, inspect};
 
-use super::INPUTS;
 use crate::case::Config;
 use crate::check::{Failure, Kind, Oracle, Sample, Watch, blame, stage};
+use super::INPUTS;
+
+
+
+
 
 pub(in crate::check) fn back_end(
     module: &Module,

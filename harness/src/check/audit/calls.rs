@@ -1,11 +1,13 @@
 //! Whatever a run passes or returns has to go along an edge of the call graph and of the interprocedural view.
 
+use phizz_interpreter::{Event, Interpreter, Point};
 use phizz_ir::{FuncId, Function, Inst, Module, Op, Value};
-use phizz_oracles::interpreter::{Event, Interpreter, Point};
 use phizz_passes::analysis::{CallGraph, Interprocedural, Site};
 
-use super::{Audited, Contradiction, INPUTS};
 use crate::check::{Sample, Watch, stage};
+use super::{Audited, Contradiction, INPUTS};
+
+
 
 struct View<'a> {
     module: &'a Module,

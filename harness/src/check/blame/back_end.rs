@@ -5,18 +5,24 @@
 
 use std::io;
 
+use phizz_execute::Image;
+use phizz_interpreter::{Event, Interpreter, Point, first_divergence};
 use phizz_ir::{Binary, Module, Op, Unary};
-use phizz_oracles::interpreter::{Event, Interpreter, Point, first_divergence};
+use phizz_passes::meter;
 use phizz_passes::optimize::SPLIT_EDGES;
-use phizz_passes::rules;
-use phizz_sandbox::Image;
-use phizz_x64::inspect::{self, Lifted, Origin};
 use phizz_x64::{Objection, Stage};
+use phizz_x64::inspect::{Lifted, Origin, self};
 
-use super::{ORDERS, describe, fault, first_fault, guilty_rule};
 use crate::case::{Config, Deconstruction};
-use crate::check::machine::Loaded;
 use crate::check::{Checker, Failure, Kind, Oracle, Sample, Watch, WrongValue, stage};
+use crate::check::machine::Loaded;
+use super::{ORDERS, describe, fault, first_fault, guilty_rule};
+
+
+
+
+
+
 
 /// How many steps of lifted code one step of IR may take.
 const EXPANSION: u64 = 25;
@@ -39,7 +45,7 @@ pub(in crate::check) fn explain(
     config: &Config,
     watch: &Watch<'_>,
 ) -> Option<Failure> {
-    // The interpreter gives the benefit of the doubt to what `freeze` chooses, and a machine does not.
+    // The interpreter gives the benefit of the uncertainty to what `freeze` chooses, and a machine does not.
     // And the back end starts by splitting edges, with the optimizer's own pass.
     let splitting = Config { passes: vec![SPLIT_EDGES], ..Config::default() };
     // The schedule may be the first order to show that a fork of memory is wrong.
@@ -157,7 +163,7 @@ impl Inquiry<'_> {
     fn metering(&self, metered: Stage, limit: Option<u32>) -> impl Fn(Stage) {
         move |stage| {
             self.watch.timed(stage.name());
-            rules::meter(
+            meter::set_limit(
                 limit
                     .filter(|_| stage >= metered)
                     .map(|limit| if stage == metered { limit } else { 0 }),

@@ -4,15 +4,17 @@ mod back_end;
 mod odd_one_out;
 
 pub(super) use back_end::{explain, machine_form};
-use phizz_ir::text::Names;
+use phizz_interpreter::{Divergence, Event, Interpreter, Point, first_divergence};
 use phizz_ir::{Module, verify};
-use phizz_oracles::interpreter::{Divergence, Event, Interpreter, Point, first_divergence};
-use phizz_passes::rules;
+use phizz_ir::text::Names;
+use phizz_passes::meter;
 
-use super::{Failure, Oracle, Sample, Watch, WrongValue, reference, stage};
 use crate::case::Config;
 use crate::finding::Edit;
 use crate::pipeline::{Pipeline, Stage};
+use super::{Failure, Oracle, Sample, Watch, WrongValue, reference, stage};
+
+
 
 /// Pins `failure` on the first stage after which `module` does not verify, or misbehaves on `sample`.
 pub(super) fn passes(
@@ -57,7 +59,7 @@ fn first_fault(
         let rule = guilty_rule(|limit| {
             let mut partial = before.clone();
             watch.timed(stage.name());
-            rules::meter(Some(limit));
+            meter::set_limit(Some(limit));
             partial.run(stage);
             fault(&partial.module, orders).map(|_| least = partial.module).is_some()
         });
@@ -124,7 +126,7 @@ fn fault(
 /// Bisects a stage's rewrites. `is_wrong` runs it with the meter on, up to a limit. There is no guilty
 /// rule if it is wrong with no rewrite at all.
 fn guilty_rule(mut is_wrong: impl FnMut(u32) -> bool) -> Option<&'static str> {
-    let mut attempt = |limit: u32| (is_wrong(limit), rules::read_meter());
+    let mut attempt = |limit: u32| (is_wrong(limit), meter::read());
     let (false, _) = attempt(0) else { return None };
     let (true, mut wrong) = attempt(u32::MAX) else { return None };
     let mut right = 0;

@@ -3,12 +3,15 @@
 
 use std::io;
 
+use phizz_interpreter::Behaviour;
 use phizz_ir::runtime::check_supported;
-use phizz_oracles::Behaviour;
 
 use crate::case::Config;
 use crate::check::{Checker, Compiler, Failure, Oracle, Problem, Reference, Sample, Watch, stage};
 use crate::pipeline::{Pipeline, Stage};
+
+
+
 
 impl Checker {
     pub(in crate::check) fn find_odd_one_out(
@@ -87,7 +90,7 @@ impl Checker {
 
 #[cfg(test)]
 mod tests {
-    use phizz_oracles::interpreter::Interpreter;
+    use phizz_interpreter::Interpreter;
     use phizz_passes::plant::Plants;
 
     use super::*;

@@ -7,11 +7,14 @@ mod rules;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use phizz_oracles::smt::Budget;
+use phizz_smt::Budget;
 use serde::{Deserialize, Serialize};
 
-use super::{Status, print, print_json, say};
 use crate::files::{check_output, write_whole};
+use super::{Status, print, print_json, say};
+
+
+
 
 #[derive(Subcommand)]
 pub(super) enum Prove {

@@ -4,14 +4,17 @@ use std::path::PathBuf;
 
 use clap::Args;
 use phizz_ir::moves::MoveFile;
-use phizz_oracles::smt::Budget;
-use phizz_oracles::smt::moves::{self, Refutation};
+use phizz_smt::Budget;
+use phizz_smt::moves::{Refutation, self};
 use serde_json::{Map, Value, json};
 
-use super::{Answer, Flags, Verdict};
 use crate::cli::load::diagnose;
 use crate::files::read_text;
 use crate::wording::counted;
+use super::{Answer, Flags, Verdict};
+
+
+
 
 #[derive(Args)]
 pub(in crate::cli) struct Moves {
@@ -29,7 +32,7 @@ impl Moves {
         let file = MoveFile::parse(&text).map_err(|error| diagnose(&self.path, &text, &error))?;
         let sequence = &file.sequence;
         let (verdict, message, details) = match moves::prove(sequence, Budget(self.flags.budget))? {
-            moves::Verdict::Proved => {
+            moves::MoveVerdict::Proved => {
                 let (wanted, steps) = (
                     counted(sequence.want.len() as u64, "move"),
                     counted(sequence.steps.len() as u64, "step"),
@@ -40,7 +43,7 @@ impl Moves {
                     json!({}),
                 )
             }
-            moves::Verdict::Refuted(refutation) => (
+            moves::MoveVerdict::Refuted(refutation) => (
                 Verdict::Refuted,
                 refutation.describe(&file),
                 json!({"counterexample": counterexample(&refutation, &file)}),

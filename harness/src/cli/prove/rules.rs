@@ -5,19 +5,25 @@ use std::path::PathBuf;
 
 use clap::Args;
 use phizz_ir::Type;
-use phizz_oracles::smt::Budget;
-use phizz_oracles::smt::edit::{self, Options};
 use phizz_passes::plant::Plants;
 use phizz_passes::rewrite::{Rule, Unknowns, built_in_rules};
-use phizz_sandbox::Progress;
+use phizz_process::Progress;
+use phizz_smt::Budget;
+use phizz_smt::edit::{Options, self};
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Flags, Verdict};
 use crate::case::Expectation;
 use crate::check::{Checker, Isolated, LARGE_WORKER_MEMORY, stage};
-use crate::cli::load::load_rules;
 use crate::cli::say;
+use crate::cli::load::load_rules;
 use crate::wording::counted;
+use super::{Answer, Flags, Verdict};
+
+
+
+
+
+
 
 #[derive(Args)]
 pub(in crate::cli) struct Rules {
@@ -134,8 +140,8 @@ impl Rules {
             let [before, after] = rule.sides(types, unknowns);
             let outcome =
                 edit::prove(&before, &after, &options).expect("both sides have one signature");
-            let edit::Verdict::Refuted(found) = outcome.verdict else {
-                return if let edit::Verdict::Proved(_) = outcome.verdict {
+            let edit::EditVerdict::Refuted(found) = outcome.verdict else {
+                return if let edit::EditVerdict::Proved(_) = outcome.verdict {
                     Outcome::Proved { queries: outcome.queries }
                 } else {
                     Outcome::Unknown

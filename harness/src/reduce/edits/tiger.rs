@@ -2,9 +2,11 @@
 //! other nodes leave alone. Lowering rejects whatever is no longer well typed.
 
 use phizz_ir::Span;
-use phizz_ir::tiger::ast::{Decl, Expr, ExprKind, Program};
+use phizz_tiger::ast::{Decl, Expr, ExprKind, Program};
 
 use super::{Context, Edit, edit};
+
+
 
 fn parts(expr: &mut Expr) -> Vec<&mut Expr> {
     match &mut *expr.kind {

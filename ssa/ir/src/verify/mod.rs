@@ -29,7 +29,7 @@ pub struct VerifyError {
     pub name: String,
     pub place: Place,
     /// The group that the rule is in, such as `types` or `dominance`.
-    pub rules: &'static str,
+    pub check: &'static str,
     pub message: String,
 }
 
@@ -50,7 +50,7 @@ pub fn verify(module: &Module) -> Result<(), VerifyError> {
             symbol,
             name: name.to_owned(),
             place: Place::Declaration,
-            rules: "structure",
+            check: "structure",
             message,
         };
         if !is_symbol_name(name) {
@@ -88,8 +88,8 @@ pub fn verify_function(module: &Module, id: FuncId) -> Result<(), VerifyError> {
         insts.extend(function.try_terminator(block).map(row));
     }
     let verifier = Verifier { module, function, is_graph: function.form() == Form::Graph, insts };
-    verifier.run().map_err(|(rules, Violation(place, message))| VerifyError {
-        rules,
+    verifier.run().map_err(|(check, Violation(place, message))| VerifyError {
+        check,
         symbol: Symbol::Function(id),
         name: function.name.to_string(),
         place,
@@ -155,7 +155,7 @@ struct Row<'a> {
 
 impl Verifier<'_> {
     fn run(&self) -> Result<(), (&'static str, Violation)> {
-        let of = |rules: &'static str| move |violation: Violation| (rules, violation);
+        let of = |check: &'static str| move |violation: Violation| (check, violation);
         self.check_declaration().and_then(|()| self.check_edges()).map_err(of("structure"))?;
         let mut assigners = self.check_assignments().map_err(of("definitions"))?;
         let dominance = self.is_graph.then(|| Dominance::of(self.function.cfg()));

@@ -19,7 +19,7 @@ use crate::analysis::{Expression, reverse_postorder, unreachable_blocks};
 use crate::optimize::fold::folded;
 use crate::plant::{Bug, planted};
 use crate::rewrite::with_identities;
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::snapshot;
 use crate::update::{Substitution, unassigned};
 

@@ -15,7 +15,7 @@ use crate::analysis::Analyses;
 use crate::plant;
 use crate::update::unassigned;
 
-crate::rules! {
+crate::rewrite_kinds! {
     ALREADY_IN_SSA "already in SSA";
     STRUCTURED_FUNCTION "structured function";
     TRIVIAL_WHEN_MATURE "trivial when mature";

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::ALREADY_IN_SSA;
 use crate::analysis::{Dominators, PhiPlacer};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 
 #[derive(Clone, Default)]
 struct Mentions {

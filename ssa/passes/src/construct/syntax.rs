@@ -16,7 +16,7 @@ use smallvec::SmallVec;
 
 use super::{STRUCTURED_FUNCTION, add_unfilled_phi};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::snapshot;
 use crate::update::unassigned;
 

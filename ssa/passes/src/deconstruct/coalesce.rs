@@ -11,7 +11,7 @@ use phizz_ir::{Function, Inst, Value};
 use super::COALESCING;
 use crate::analysis::{LiveRange, Liveness};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 
 pub(super) fn coalesce(function: &mut Function) {
     let phis: Vec<Inst> =

@@ -6,7 +6,7 @@ use phizz_ir::{Block, Edge, Function, Inst, Op, Type, Value};
 use super::{COPIES_IN_THE_PREDECESSOR, PHIS_REPLACED_BY_COPIES};
 use super::{Spare, Strategy, resolve};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::snapshot;
 
 pub(super) fn replace_phis(function: &mut Function, strategy: Strategy) -> Vec<Sequence> {

@@ -15,7 +15,7 @@ pub use spare::Spare;
 
 use crate::analysis::{Scheduler, unreachable_blocks};
 
-crate::rules! {
+crate::rewrite_kinds! {
     COALESCING "coalescing";
     PHIS_REPLACED_BY_COPIES "Φs replaced by copies";
     COPIES_IN_THE_PREDECESSOR "copies in the predecessor";

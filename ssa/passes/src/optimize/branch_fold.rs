@@ -9,9 +9,9 @@ use phizz_ir::{Block, Edge, Function, Inst, Op};
 
 use crate::analysis::{Analyses, unreachable_blocks};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 
-crate::rules! {
+crate::rewrite_kinds! {
     CONSTANT_CONDITION "constant condition";
     DUPLICATE_EDGE "duplicate edge";
 }

@@ -8,7 +8,7 @@ use phizz_ir::{GlobalId, Module};
 use super::devirtualize::devirtualize;
 use crate::plant::{Bug, planted};
 
-crate::rules! {
+crate::rewrite_kinds! {
     NEVER_OVERRIDDEN "method that is never overridden";
 }
 

@@ -10,9 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{CallGraph, Dominators, Frequencies, Loops};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 
-crate::rules! {
+crate::rewrite_kinds! {
     CONSTANT_ARGUMENTS "constant arguments";
 }
 

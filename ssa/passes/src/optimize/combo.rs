@@ -12,10 +12,10 @@ use super::fold::{compare, evaluate};
 use super::gvn::eliminate;
 use crate::analysis::{Analyses, Numbering, Range, Scheduler, possible_edges, strongly_connected};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::update::Updater;
 
-crate::rules! {
+crate::rewrite_kinds! {
     EDGE_NEVER_TAKEN "edge never taken";
     CONSTANT_OR_CONGRUENT "constant or congruent";
 }

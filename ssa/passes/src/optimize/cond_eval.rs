@@ -13,10 +13,10 @@ use rustc_hash::FxHashMap;
 use super::fold::evaluate;
 use crate::analysis::{Analyses, Dominators, Range, Scheduler, possible_edges};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::update::Updater;
 
-crate::rules! {
+crate::rewrite_kinds! {
     DECIDED_BY_A_PHI "decided by a Φ";
     DECIDED_BY_AN_EARLIER_PHI "decided by an earlier Φ";
 }
@@ -77,13 +77,13 @@ impl Search<'_> {
         let blocks = [&[block], later].concat();
         let has_choice = |&block: &Block| cfg.in_edges(block).len() > 1;
         for edge in self.dominators.live_edges(cfg, block) {
-            let rule = if later.iter().any(has_choice) {
+            let kind = if later.iter().any(has_choice) {
                 DECIDED_BY_AN_EARLIER_PHI
             } else {
                 DECIDED_BY_A_PHI
             };
             match self.way(edge, &blocks) {
-                Some(way) if blocks.iter().any(has_choice) && allow(rule) => {
+                Some(way) if blocks.iter().any(has_choice) && allow(kind) => {
                     self.threads.entry((blocks.clone(), way)).or_default().push(edge)
                 }
                 None if function.op(function.terminator(cfg.source(edge))) == Op::Jump => {

@@ -8,10 +8,10 @@ use phizz_ir::{Block, Cond, Edge, Function, Inst, Op, Type, Value};
 use super::settle::{Knowledge, Names, Settlement};
 use crate::analysis::{Analyses, EdgeFacts, Fact, Range, Scheduler, Scoped};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::snapshot;
 
-crate::rules! {
+crate::rewrite_kinds! {
     KNOWN_OPERAND "known operand";
     SETTLED_TEST "settled test";
     SETTLED_CHECK "settled check";

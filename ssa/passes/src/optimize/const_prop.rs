@@ -9,10 +9,10 @@ use phizz_ir::{Binary, Cond, Constant, Function, Inst, Op, Type, Value};
 use super::fold::{compare, folded, is_safe_constant};
 use crate::analysis::{Analyses, Scheduler, reverse_postorder};
 use crate::plant::{Bug, planted};
-use crate::rules::{Rule, allow};
+use crate::meter::{RewriteKind, allow};
 use crate::update::Substitution;
 
-crate::rules! {
+crate::rewrite_kinds! {
     FOLDED_ARITHMETIC "folded arithmetic";
     FOLDED_COMPARISON "folded comparison";
     FOLDED_DIVISION "folded division";
@@ -56,9 +56,9 @@ fn simplify(function: &mut Function, inst: Inst, substitution: &mut Substitution
     let phi = constant_phi(function, inst, substitution).map(|value| (value, CONSTANT_PHI));
     if check_passes(function, inst) && allow(CHECK_THAT_PASSES) {
         substitution.replace(function, inst, &[]);
-    } else if let Some((value, rule)) =
+    } else if let Some((value, kind)) =
         phi.or_else(|| computed(function, inst)).or_else(|| identity(function, inst))
-        && allow(rule)
+        && allow(kind)
     {
         substitution.replace(function, inst, &[value]);
     } else if let (Op::Divide(op), &[dividend, divisor]) =
@@ -89,17 +89,17 @@ fn check_passes(function: &Function, inst: Inst) -> bool {
 }
 
 /// A value that equals an instruction's result, and the rule that says so.
-type Rewrite = (Value, Rule);
+type Rewrite = (Value, RewriteKind);
 
 /// The result of an instruction whose operands are all numbers.
 fn computed(function: &mut Function, inst: Inst) -> Option<Rewrite> {
-    let rule = match function.op(inst) {
+    let kind = match function.op(inst) {
         Op::Compare(_) => FOLDED_COMPARISON,
         Op::Divide(_) | Op::DivideUnchecked(_) => FOLDED_DIVISION,
         Op::Copy => CONSTANT_COPY,
         _ => FOLDED_ARITHMETIC,
     };
-    Some((folded(function, inst)?, rule))
+    Some((folded(function, inst)?, kind))
 }
 
 /// The result of an instruction that some of its operands decide.

@@ -7,10 +7,10 @@ use phizz_ir::{Conversion, Function, Op};
 
 use crate::analysis::Analyses;
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::update::Substitution;
 
-crate::rules! {
+crate::rewrite_kinds! {
     COPY "copy";
 }
 

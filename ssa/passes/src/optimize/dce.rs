@@ -9,10 +9,10 @@ use phizz_ir::{Effect, Function, Inst, Op, Value};
 
 use crate::analysis::Analyses;
 use crate::plant::{Bug, planted};
-use crate::rules::{Rule, allow};
+use crate::meter::{RewriteKind, allow};
 use crate::update::Substitution;
 
-crate::rules! {
+crate::rewrite_kinds! {
     UNUSED_LOAD "unused load";
 }
 
@@ -52,7 +52,7 @@ pub(super) fn run(function: &mut Function, _: &mut Analyses) {
         .for_each(|root| marks.keep(function, root));
     // Only dropping an effect is asked about. Whether a plain value goes follows from the rest.
     for inst in function.insts().filter(|&inst| function.op(inst).takes_memory()) {
-        if !marks.needed.contains(inst) && !allow(rule(function.op(inst))) {
+        if !marks.needed.contains(inst) && !allow(kind(function.op(inst))) {
             marks.keep(function, inst);
         }
     }
@@ -77,7 +77,7 @@ fn is_root(op: Op) -> bool {
 }
 
 /// A right pass drops only loads, so the other two are not declared.
-fn rule(op: Op) -> Rule {
+fn kind(op: Op) -> RewriteKind {
     match op.effect() {
         Effect::Reads => UNUSED_LOAD,
         Effect::Traps => "unused check",

@@ -2,7 +2,7 @@
 
 use phizz_ir::{Constant, FuncId, Function, GlobalId, Inst, Module, Op, Symbol, Type};
 
-use crate::rules::{Rule, allow};
+use crate::meter::{RewriteKind, allow};
 use crate::update::Substitution;
 
 /// `may_be` says whether an object that is declared as the second class may have the first.
@@ -10,7 +10,7 @@ pub(super) fn devirtualize(
     module: &mut Module,
     functions: impl Iterator<Item = FuncId>,
     may_be: impl Fn(&Module, GlobalId, GlobalId) -> bool,
-    rule: Rule,
+    kind: RewriteKind,
 ) {
     for id in functions {
         let function = &module.functions[id];
@@ -22,7 +22,7 @@ pub(super) fn devirtualize(
                 .map(|(_, method)| method);
             let first = methods
                 .next()
-                .filter(|&first| methods.all(|other| other == first) && allow(rule))?;
+                .filter(|&first| methods.all(|other| other == first) && allow(kind))?;
             Some((inst, first))
         };
         let known = Vec::from_iter(function.insts().filter_map(only_method));

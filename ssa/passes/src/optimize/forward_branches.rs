@@ -18,10 +18,10 @@ use crate::analysis::{
     Analyses, Dominators, EdgeFacts, Expression, Fact, Numbering, Scheduler, Scoped,
 };
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::update::{Substitution, Updater, replicate};
 
-crate::rules! {
+crate::rewrite_kinds! {
     FORWARDED_EDGE "forwarded edge";
 }
 

@@ -8,10 +8,10 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::{Analyses, Dominators, Expression, Numbering, Scheduler};
 use crate::plant::{Bug, planted};
-use crate::rules::{Rule, allow};
+use crate::meter::{RewriteKind, allow};
 use crate::update::Substitution;
 
-crate::rules! {
+crate::rewrite_kinds! {
     REPEATED_COMPUTATION "repeated computation";
     REPEATED_LOAD_OR_CHECK "repeated load or check";
     CONGRUENT_PHI "congruent Φ";
@@ -37,7 +37,7 @@ pub(super) fn eliminate(
     function: &mut Function,
     dominators: &Dominators,
     numbering: &Numbering,
-    rule: fn(Op) -> Rule,
+    kind: fn(Op) -> RewriteKind,
 ) {
     let mut leaders: FxHashMap<Class, (Value, Block)> =
         FxHashMap::with_capacity_and_hasher(function.inst_capacity(), Default::default());
@@ -58,7 +58,7 @@ pub(super) fn eliminate(
             let (leader, home) = leaders.entry(class).or_insert(first);
             let is_available =
                 dominators.dominates(*home, block) || planted(Bug::LeaderNotDominating);
-            if *leader != result && is_available && allow(rule(function.op(inst))) {
+            if *leader != result && is_available && allow(kind(function.op(inst))) {
                 substitution.replace(
                     function,
                     inst,

@@ -8,10 +8,10 @@ use phizz_ir::{Block, Edge, Effect, Function, Op, Type, Value};
 
 use crate::analysis::{Analyses, reverse_postorder};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::update::Substitution;
 
-crate::rules! {
+crate::rewrite_kinds! {
     DIAMOND "diamond";
     TRIANGLE "triangle";
 }
@@ -44,8 +44,8 @@ pub(super) fn run(function: &mut Function, _: &mut Analyses) {
             .phis(join)
             .iter()
             .filter(|&&phi| function.phi_input(phi, a) != function.phi_input(phi, b));
-        let rule = if arms.iter().any(|arm| arm.blocks.is_empty()) { TRIANGLE } else { DIAMOND };
-        if differing.count() <= MOST_SELECTS && allow(rule) {
+        let kind = if arms.iter().any(|arm| arm.blocks.is_empty()) { TRIANGLE } else { DIAMOND };
+        if differing.count() <= MOST_SELECTS && allow(kind) {
             absorbed.extend(convert(function, head, arms));
         }
     }

@@ -8,10 +8,10 @@ use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Edge, Function, Inst, Op, Type, Value};
 
 use crate::analysis::{Analyses, EdgeFacts, Fact, Scoped};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::snapshot;
 
-crate::rules! {
+crate::rewrite_kinds! {
     PI_AT_A_BRANCH "π at a branch";
 }
 

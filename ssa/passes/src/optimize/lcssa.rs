@@ -8,10 +8,10 @@ use phizz_ir::{Block, Function, Value};
 
 use crate::analysis::{Analyses, Loop, Loops, reading_block};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::update::{Updater, home};
 
-crate::rules! {
+crate::rewrite_kinds! {
     LEAVES_ITS_LOOP "value that leaves its loop";
 }
 

@@ -12,10 +12,10 @@ use super::fold::is_safe_constant;
 use super::mem2reg::slot_of;
 use crate::analysis::{Analyses, Loop, Loops, Scheduler};
 use crate::plant::{Bug, planted};
-use crate::rules::{Rule, allow};
+use crate::meter::{RewriteKind, allow};
 use crate::update::{Substitution, Updater, funnel};
 
-crate::rules! {
+crate::rewrite_kinds! {
     INVARIANT_VALUE "invariant value";
     INVARIANT_LOAD "invariant load";
     INVARIANT_CHECK "invariant check";
@@ -51,7 +51,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
         for inst in order {
             match hoister
                 .destination(inst, block, inner, runs_first)
-                .filter(|&(_, rule)| allow(rule))
+                .filter(|&(_, kind)| allow(kind))
             {
                 Some((outermost, _)) => {
                     hoister.left[inst] = Some(outermost);
@@ -126,9 +126,9 @@ impl Hoister<'_> {
         block: Block,
         inner: Loop,
         runs_first: bool,
-    ) -> Option<(Loop, Rule)> {
+    ) -> Option<(Loop, RewriteKind)> {
         let op = self.function.op(inst);
-        let rule = match op.effect() {
+        let kind = match op.effect() {
             Effect::None | Effect::Pinned if is_safe_anywhere(self.function, inst) => {
                 let left =
                     self.loops.around(block).take_while(|&this| self.is_invariant(inst, this));
@@ -145,7 +145,7 @@ impl Hoister<'_> {
             }
             _ => return None,
         };
-        self.is_invariant(inst, inner).then_some((inner, rule))
+        self.is_invariant(inst, inner).then_some((inner, kind))
     }
 
     fn is_in_a_slot(&self, load: Inst) -> bool {

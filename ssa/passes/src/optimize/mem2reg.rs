@@ -7,10 +7,10 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::{Analyses, Scheduler, unreachable_blocks};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::update::{Substitution, Updater};
 
-crate::rules! {
+crate::rewrite_kinds! {
     PROMOTED_SLOT "promoted slot";
 }
 

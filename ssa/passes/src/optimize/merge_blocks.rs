@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::{Analyses, Dominators, unreachable_blocks};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 
-crate::rules! {
+crate::rewrite_kinds! {
     CONGRUENT_BLOCKS "congruent blocks";
     CONGRUENT_EXITS "congruent exits";
 }
@@ -139,12 +139,12 @@ fn phis_needed(function: &Function, class: &[Spelling]) -> Option<Vec<Vec<Value>
     );
     distinct.sort_unstable();
     distinct.dedup();
-    let rule = if function.cfg().out_edges(class[0].block).is_empty() {
+    let kind = if function.cfg().out_edges(class[0].block).is_empty() {
         CONGRUENT_EXITS
     } else {
         CONGRUENT_BLOCKS
     };
-    (distinct.len() <= function.body(class[0].block).len() + 1 && allow(rule)).then_some(columns)
+    (distinct.len() <= function.body(class[0].block).len() + 1 && allow(kind)).then_some(columns)
 }
 
 fn differs(function: &Function, column: &[Value]) -> bool {

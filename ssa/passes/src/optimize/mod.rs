@@ -45,7 +45,7 @@ use phizz_ir::{FuncId, Function, Module};
 pub use split_edges::split_critical_edges;
 
 use crate::analysis::Analyses;
-use crate::rules::Rule;
+use crate::meter::RewriteKind;
 use crate::{plant, rewrite};
 
 /// A transform from graph form to graph form.
@@ -53,7 +53,7 @@ use crate::{plant, rewrite};
 pub struct Pass {
     pub name: &'static str,
     pub summary: &'static str,
-    pub rules: fn() -> Vec<Rule>,
+    pub rewrite_kinds: fn() -> Vec<RewriteKind>,
     pub run: Run,
 }
 
@@ -87,7 +87,7 @@ macro_rules! pass {
         Pass {
             name: $name,
             summary: $summary,
-            rules: || $file::RULES.to_vec(),
+            rewrite_kinds: || $file::REWRITE_KINDS.to_vec(),
             run: Run::EachFunction(&$file::run),
         }
     };
@@ -98,7 +98,7 @@ macro_rules! module_pass {
         Pass {
             name: $name,
             summary: $summary,
-            rules: || $file::RULES.to_vec(),
+            rewrite_kinds: || $file::REWRITE_KINDS.to_vec(),
             run: Run::WholeModule($file::run),
         }
     };
@@ -133,7 +133,7 @@ pub const PASSES: &[Pass] = &[
     Pass {
         name: "rewrite",
         summary: "Folds constants, applies proved algebraic rules, and removes dead operations",
-        rules: rewrite::rule_names,
+        rewrite_kinds: rewrite::kinds,
         run: Run::EachFunction(&rewrite::run),
     },
     pass!("gvn", gvn, "Reuses a dominating value, load or check that is congruent, round loops too"),
@@ -150,6 +150,6 @@ pub const PASSES: &[Pass] = &[
 pub const SPLIT_EDGES: Pass = Pass {
     name: "split-edges",
     summary: "Puts an empty block on each critical edge",
-    rules: Vec::new,
+    rewrite_kinds: Vec::new,
     run: Run::EachFunction(&|function, _| split_critical_edges(function)),
 };

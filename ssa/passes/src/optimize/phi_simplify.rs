@@ -15,10 +15,10 @@ use smallvec::SmallVec;
 
 use crate::analysis::{Analyses, strongly_connected};
 use crate::plant::{Bug, planted};
-use crate::rules::{Rule, allow};
+use crate::meter::{RewriteKind, allow};
 use crate::update::Substitution;
 
-crate::rules! {
+crate::rewrite_kinds! {
     PHI_OF_ONE_VALUE "Φ of one value";
     PHI_THAT_READS_ITSELF "Φ that reads itself";
     CYCLE_OF_ONE_VALUE "cycle of Φs of one value";
@@ -37,8 +37,8 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     let mut substitution = Substitution::default();
     while let Some(phi) = pending.pop() {
         if !substitution.is_removed(phi)
-            && let Some((value, rule)) = only_input(function, phi, &mut substitution)
-            && allow(rule)
+            && let Some((value, kind)) = only_input(function, phi, &mut substitution)
+            && allow(kind)
         {
             substitution.replace(function, phi, &[value]);
             let affected = std::mem::take(&mut readers[function.result(phi)]);
@@ -84,7 +84,7 @@ fn only_input(
     function: &Function,
     phi: Inst,
     substitution: &mut Substitution,
-) -> Option<(Value, Rule)> {
+) -> Option<(Value, RewriteKind)> {
     let is_sibling = |input: Value| {
         function.definition(input).is_some_and(|inst| {
             function.op(inst) == Op::Phi && function.block_of(inst) == function.block_of(phi)
@@ -99,7 +99,7 @@ fn only_input(
     let inputs = function.operands(phi).iter().map(|&input| substitution.resolve(input));
     let others: SmallVec<[Value; 4]> = inputs.filter(|&input| !is_own(input)).collect();
     let compared = if planted(Bug::ThirdInputIgnored) { 2 } else { others.len() };
-    let rule = if others.len() < function.operands(phi).len() {
+    let kind = if others.len() < function.operands(phi).len() {
         PHI_THAT_READS_ITSELF
     } else {
         PHI_OF_ONE_VALUE
@@ -112,5 +112,5 @@ fn only_input(
                     .definition(input)
                     .is_some_and(|inst| function.results(inst).contains(&first))
     };
-    others.iter().take(compared).all(is_same).then_some((first, rule))
+    others.iter().take(compared).all(is_same).then_some((first, kind))
 }

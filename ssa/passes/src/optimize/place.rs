@@ -9,10 +9,10 @@ use phizz_ir::{Block, Effect, Function, Inst, Op, Value, side_table};
 
 use crate::analysis::{Analyses, Dominators, Frequencies, Loops, Scheduler, unreachable_blocks};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::update::home;
 
-crate::rules! {
+crate::rewrite_kinds! {
     PLACED_EARLIER "placed earlier";
     PLACED_LATER "placed later";
 }

@@ -18,10 +18,10 @@ use super::fold::fold;
 use super::gvn::eliminate;
 use crate::analysis::{Analyses, Dominators, Expression, Numbering, Scheduler};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::snapshot;
 
-crate::rules! {
+crate::rewrite_kinds! {
     PARTLY_AVAILABLE "partly available";
     MADE_REDUNDANT "made redundant";
 }

@@ -11,7 +11,7 @@ use super::settle::{Knowledge, Names};
 use crate::analysis::{Analyses, Dominators, EdgeFacts, Fact, Range, possible_edges, transfer};
 use crate::plant::{Bug, planted};
 
-crate::rules! {
+crate::rewrite_kinds! {
     RANGE_OF_ONE "range of one number";
     CHECK_IN_RANGE "check in range";
     DIVISOR_IN_RANGE "divisor in range";

@@ -11,10 +11,10 @@ use smallvec::SmallVec;
 use super::fold::{fold, identity};
 use crate::analysis::{Analyses, Dominators};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::update::{Substitution, home};
 
-crate::rules! {
+crate::rewrite_kinds! {
     GATHERED_TERMS "gathered terms";
     REORDERED_TERMS "reordered terms";
 }
@@ -56,12 +56,12 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
         tree.terms.sort_by_key(|term| (rank(term), term.value, term.is_negated));
         let is_in_order = tree.terms.is_sorted_by(|a, b| a.depth >= b.depth || rank(a) == rank(b));
         let (count, constant) = (tree.terms.len(), tree.gather(function));
-        let rule = if tree.terms.len() + usize::from(constant.is_some()) < count {
+        let kind = if tree.terms.len() + usize::from(constant.is_some()) < count {
             GATHERED_TERMS
         } else {
             REORDERED_TERMS
         };
-        if (rule == GATHERED_TERMS || !is_in_order) && allow(rule) {
+        if (kind == GATHERED_TERMS || !is_in_order) && allow(kind) {
             let value = tree.rebuild(function, constant);
             substitution.replace(function, tree.root, &[value]);
             tree.inner.iter().for_each(|&inst| substitution.replace(function, inst, &[]));

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::devirtualize::devirtualize;
 use crate::plant::{Bug, planted};
 
-crate::rules! {
+crate::rewrite_kinds! {
     ONE_LIVE_METHOD "one live method";
 }
 

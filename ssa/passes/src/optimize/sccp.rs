@@ -18,7 +18,7 @@ use super::settle::{Knowledge, Names, Settlement};
 use crate::analysis::{Analyses, Dominators, Range, Scheduler, Uses, possible_edges, transfer};
 use crate::plant::{Bug, planted};
 
-crate::rules! {
+crate::rewrite_kinds! {
     PROPAGATED_CONSTANT "propagated constant";
     REDUNDANT_CHECK "redundant check";
     DIVISION_CANNOT_TRAP "division that cannot trap";

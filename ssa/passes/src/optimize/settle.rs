@@ -6,7 +6,7 @@ use phizz_ir::{Block, Cond, Edge, Effect, Function, Inst, Op, Value};
 
 use super::fold::is_safe_constant;
 use crate::analysis::{Analyses, Range, Scheduler, possible_edges};
-use crate::rules::{Rule, allow};
+use crate::meter::{RewriteKind, allow};
 use crate::update::{Substitution, Updater, keep_guards_first};
 
 /// What is known where some instruction is.
@@ -21,10 +21,10 @@ pub(super) trait Knowledge {
 
 /// What a pass calls each kind of change.
 pub(super) struct Names {
-    pub(super) value: Rule,
-    pub(super) check: Rule,
-    pub(super) division: Rule,
-    pub(super) edge: Rule,
+    pub(super) value: RewriteKind,
+    pub(super) check: RewriteKind,
+    pub(super) division: RewriteKind,
+    pub(super) edge: RewriteKind,
 }
 
 pub(super) struct Settlement {

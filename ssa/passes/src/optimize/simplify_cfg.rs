@@ -9,11 +9,11 @@ use phizz_ir::{Block, Cond, Effect, Function, Op, Type, Unary, Value};
 
 use crate::analysis::{Analyses, reverse_postorder, unreachable_blocks, use_counts};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::snapshot;
 use crate::update::Substitution;
 
-crate::rules! {
+crate::rewrite_kinds! {
     NEGATED_BRANCH "negated branch";
     SWITCH_OF_ONE_CASE "switch of one case";
     EMPTY_BLOCK "empty block";

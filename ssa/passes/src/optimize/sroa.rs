@@ -11,9 +11,9 @@ use phizz_ir::{Constant, Function, Inst, Op, Slot, Type, Value};
 use super::mem2reg::{promote, slot_of};
 use crate::analysis::{Access, Analyses, Scheduler, reverse_postorder, unreachable_blocks};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 
-crate::rules! {
+crate::rewrite_kinds! {
     SPLIT_AGGREGATE "split aggregate";
 }
 

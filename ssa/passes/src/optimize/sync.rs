@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 
 use crate::analysis::{Access, Alias, Aliasing, Analyses, Scheduler};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 
-crate::rules! {
+crate::rewrite_kinds! {
     INDEPENDENT_ACCESSES "independent accesses";
 }
 

@@ -10,10 +10,10 @@ use phizz_ir::{Binary, Block, Constant, Function, Inst, Module, Op, Slot, Type, 
 use super::fold::identity;
 use crate::analysis::{Aliasing, Dominators, unreachable_blocks, use_counts};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::update::Substitution;
 
-crate::rules! {
+crate::rewrite_kinds! {
     TAIL_CALL "tail call";
     TAIL_CALL_WITH_AN_ACCUMULATOR "tail call with an accumulator";
 }
@@ -47,12 +47,12 @@ pub(super) fn run(module: &mut Module) {
             let agrees = own()
                 .zip(&operations)
                 .all(|(own, &shared)| own.zip(shared).is_none_or(|(own, shared)| own == shared));
-            let rule = if own().any(|op| op.is_some()) {
+            let kind = if own().any(|op| op.is_some()) {
                 TAIL_CALL_WITH_AN_ACCUMULATOR
             } else {
                 TAIL_CALL
             };
-            if agrees && allow(rule) {
+            if agrees && allow(kind) {
                 own().zip(&mut operations).for_each(|(own, shared)| *shared = own.or(*shared));
                 sites.push(site);
             }

@@ -11,10 +11,10 @@ use super::fold::evaluate;
 use super::lcssa::close;
 use crate::analysis::{Analyses, Dominators, Loop, Loops, Scheduler};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::update::{Substitution, Updater, funnel, replicate};
 
-crate::rules! {
+crate::rewrite_kinds! {
     UNROLLED_WHOLLY "unrolled wholly";
     UNROLLED_IN_PART "unrolled in part";
 }

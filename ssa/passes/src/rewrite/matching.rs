@@ -7,7 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::{Node, Pattern, Rewriter, Rule, Term};
 use crate::optimize::fold::fold;
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 
 /// Rules, of which the first that matches is applied.
 #[derive(Default)]

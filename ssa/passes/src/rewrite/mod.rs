@@ -17,9 +17,9 @@ pub use walker::{Direction, Greedy, Pattern, Rewriter, walk};
 use crate::analysis::Analyses;
 use crate::optimize::fold::folded;
 use crate::plant::Plants;
-use crate::rules::{self, allow};
+use crate::meter::{self, allow};
 
-crate::rules! {
+crate::rewrite_kinds! {
     CONSTANT_FOLDING "constant folding";
     DEAD_OPERATION "dead operation";
 }
@@ -118,8 +118,8 @@ pub(crate) fn with_identities<T>(work: impl FnOnce(&Rules<'static>) -> T) -> T {
     RULE_SETS.with(|sets| work(&sets.identities))
 }
 
-pub(crate) fn rule_names() -> Vec<rules::Rule> {
-    RULES.iter().copied().chain(built_in_rules().into_iter().map(|rule| rule.name)).collect()
+pub(crate) fn kinds() -> Vec<meter::RewriteKind> {
+    REWRITE_KINDS.iter().copied().chain(built_in_rules().into_iter().map(|rule| rule.name)).collect()
 }
 
 /// The `rewrite` pass.

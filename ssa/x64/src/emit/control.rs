@@ -3,7 +3,7 @@
 use phizz_ir::runtime::Service;
 use phizz_ir::{Block, TrapKind};
 use phizz_passes::plant::{Bug, planted};
-use phizz_passes::rules::allow;
+use phizz_passes::meter::allow;
 
 use super::{Emitter, FALL_THROUGH, JUMP_TABLE, Piece};
 use crate::Reg;

@@ -3,7 +3,7 @@
 
 use phizz_ir::Block;
 use phizz_passes::plant::{Bug, planted};
-use phizz_passes::rules::allow;
+use phizz_passes::meter::allow;
 
 use super::{Emitter, SUM_AS_ADDRESS};
 use crate::Reg;

@@ -15,7 +15,7 @@ use crate::frame::Frame;
 use crate::machine::{Address, Base, Cell, Location, MachineFunction, VReg};
 use crate::{Lowered, Reg};
 
-phizz_passes::rules! {
+phizz_passes::rewrite_kinds! {
     FALL_THROUGH "fall-through";
     JUMP_TABLE "jump table";
     SUM_AS_ADDRESS "sum as address";

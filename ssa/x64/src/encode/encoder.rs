@@ -19,7 +19,7 @@ enum Field {
 }
 
 /// An instruction with a ModRM byte.
-struct Form<'a> {
+struct Encoding<'a> {
     size: Size,
     /// The size of the `rm` operand, which differs from `size` in an extension.
     rm_size: Size,
@@ -29,9 +29,9 @@ struct Form<'a> {
     immediate: &'a [u8],
 }
 
-impl<'a> Form<'a> {
-    fn new(size: Size, opcode: &'a [u8], field: Field, rm: Rm) -> Form<'a> {
-        Form { size, rm_size: size, opcode, field, rm, immediate: &[] }
+impl<'a> Encoding<'a> {
+    fn new(size: Size, opcode: &'a [u8], field: Field, rm: Rm) -> Encoding<'a> {
+        Encoding { size, rm_size: size, opcode, field, rm, immediate: &[] }
     }
 }
 
@@ -102,8 +102,8 @@ impl Assembler {
             }
             Asm::Shift { op, size, dst, count } => {
                 let opcode = sized(size, if count.is_some() { 0xC0 } else { 0xD2 });
-                let form = Form::new(size, &opcode, Field::Digit(op as u8), Rm::Reg(dst));
-                self.form(Form { immediate: count.as_slice(), ..form });
+                let encoding = Encoding::new(size, &opcode, Field::Digit(op as u8), Rm::Reg(dst));
+                self.encoding(Encoding { immediate: count.as_slice(), ..encoding });
             }
             Asm::Scan { op, size, dst, src } => {
                 self.code.extend((op == ScanOp::Popcnt).then_some(0xF3));
@@ -163,7 +163,7 @@ impl Assembler {
             (false, Size::Dword) | (_, Size::Qword) => &[0x8B],
         };
         let size = if signed { Size::Qword } else { from.max(Size::Dword) };
-        self.form(Form { rm_size: from, ..Form::new(size, opcode, Field::Reg(dst), src) });
+        self.encoding(Encoding { rm_size: from, ..Encoding::new(size, opcode, Field::Reg(dst), src) });
     }
 
     fn relative(&mut self, short_opcode: Option<u8>, opcode: &[u8], target: Label) {
@@ -182,11 +182,11 @@ impl Assembler {
     }
 
     fn with_reg(&mut self, size: Size, opcode: &[u8], reg: Reg, rm: Rm) {
-        self.form(Form::new(size, opcode, Field::Reg(reg), rm));
+        self.encoding(Encoding::new(size, opcode, Field::Reg(reg), rm));
     }
 
     fn with_digit(&mut self, size: Size, opcode: &[u8], digit: u8, rm: Rm) {
-        self.form(Form::new(size, opcode, Field::Digit(digit), rm));
+        self.encoding(Encoding::new(size, opcode, Field::Digit(digit), rm));
     }
 
     /// `short_opcode` is the twin that sign-extends a one-byte immediate, where there is one.
@@ -205,34 +205,34 @@ impl Assembler {
             Some(short) if size != Size::Byte && is_short => ([short], 1),
             _ => (opcode, size.min(Size::Dword) as usize),
         };
-        self.form(Form {
+        self.encoding(Encoding {
             immediate: &imm.to_le_bytes()[..length],
-            ..Form::new(size, &opcode, field, rm)
+            ..Encoding::new(size, &opcode, field, rm)
         });
     }
 
-    fn form(&mut self, form: Form<'_>) {
-        if form.size == Size::Word {
+    fn encoding(&mut self, encoding: Encoding<'_>) {
+        if encoding.size == Size::Word {
             self.code.push(OPERAND_SIZE_PREFIX);
         }
-        self.code.extend(rex_prefix(&form));
-        self.code.extend(form.opcode);
-        let field = match form.field {
+        self.code.extend(rex_prefix(&encoding));
+        self.code.extend(encoding.opcode);
+        let field = match encoding.field {
             Field::Reg(reg) => low(reg),
             Field::Digit(digit) => digit,
         };
-        match form.rm {
+        match encoding.rm {
             Rm::Reg(reg) => self.code.push(0b11 << 6 | field << 3 | low(reg)),
             Rm::Mem(Mem::Based { base, index, displacement }) => {
                 self.based(field, base, index, displacement)
             }
             Rm::Mem(Mem::Relative(label, displacement)) => {
                 self.code.push(field << 3 | 0b101);
-                let end = self.code.len() + 4 + form.immediate.len();
+                let end = self.code.len() + 4 + encoding.immediate.len();
                 self.distance(label, end as i64 - i64::from(displacement));
             }
         }
-        self.code.extend(form.immediate);
+        self.code.extend(encoding.immediate);
     }
 
     fn based(&mut self, field: u8, base: Reg, index: Option<(Reg, u8)>, displacement: i32) {
@@ -256,7 +256,7 @@ impl Assembler {
     }
 }
 
-fn rex_prefix(form: &Form<'_>) -> Option<u8> {
+fn rex_prefix(encoding: &Encoding<'_>) -> Option<u8> {
     // Without a prefix, the numbers of spl, bpl, sil and dil mean ah, ch, dh and bh.
     let forces_prefix = |reg: Reg, size: Size| {
         if size == Size::Byte && reg as u8 >= 4 && !planted(Bug::ByteRegisterPrefix) {
@@ -265,13 +265,13 @@ fn rex_prefix(form: &Form<'_>) -> Option<u8> {
             0
         }
     };
-    let wide = if form.size == Size::Qword { REX_W } else { 0 };
-    let field = match form.field {
-        Field::Reg(reg) => high(reg) << 2 | forces_prefix(reg, form.size),
+    let wide = if encoding.size == Size::Qword { REX_W } else { 0 };
+    let field = match encoding.field {
+        Field::Reg(reg) => high(reg) << 2 | forces_prefix(reg, encoding.size),
         Field::Digit(_) => 0,
     };
-    let rm = match form.rm {
-        Rm::Reg(reg) => high(reg) | forces_prefix(reg, form.rm_size),
+    let rm = match encoding.rm {
+        Rm::Reg(reg) => high(reg) | forces_prefix(reg, encoding.rm_size),
         Rm::Mem(Mem::Based { base, index, .. }) => {
             high(base)
                 | index

@@ -1,12 +1,12 @@
 //! Replaces or drops one real instruction, by what came just before it and by whether the flags are needed after.
 
 use phizz_passes::plant::{Bug, planted};
-use phizz_passes::rules::{Rule, allow};
+use phizz_passes::meter::{RewriteKind, allow};
 
 use super::effects::conditions;
 use crate::encode::{AluOp, Asm, Cc, Mem, Rm, Size};
 
-phizz_passes::rules! {
+phizz_passes::rewrite_kinds! {
     ZERO_BY_XOR "zero by xor";
     PRODUCT_AS_ADDRESS "product as address";
     RELOAD_OF_A_STORE "reload of a store";
@@ -25,7 +25,7 @@ pub(crate) fn improve(code: &mut Vec<Asm>) {
         let is_seen =
             |before: &&Asm| !planted(Bug::StaleReload) || matches!(before, Asm::Store { .. });
         let before = code[..kept].iter().rfind(is_seen).copied();
-        let better = better(before, asm, after).filter(|&(_, rule)| allow(rule));
+        let better = better(before, asm, after).filter(|&(_, kind)| allow(kind));
         if let Some(asm) = better.map_or(Some(asm), |(better, _)| better) {
             code[kept] = asm;
             kept += 1;
@@ -35,7 +35,7 @@ pub(crate) fn improve(code: &mut Vec<Asm>) {
 }
 
 /// What to put in place of `asm`, which may be nothing, if some rule applies.
-fn better(before: Option<Asm>, asm: Asm, after: &[Asm]) -> Option<(Option<Asm>, Rule)> {
+fn better(before: Option<Asm>, asm: Asm, after: &[Asm]) -> Option<(Option<Asm>, RewriteKind)> {
     Some(match (before, asm) {
         (_, Asm::MovImm { dst, imm: 0 }) if conditions(after).next().is_none() => (
             Some(Asm::Alu { op: AluOp::Xor, size: Size::Dword, dst, src: dst.into() }),

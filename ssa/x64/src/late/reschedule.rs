@@ -4,14 +4,14 @@
 //! one whose flags are read and its reader.
 
 use phizz_passes::plant::{Bug, planted};
-use phizz_passes::rules::allow;
+use phizz_passes::meter::allow;
 
 use super::effects::{Effects, conditions};
 use crate::Reg;
 use crate::dag::{Dag, Step, WINDOW};
 use crate::encode::{Asm, UnaryOp};
 
-phizz_passes::rules! {
+phizz_passes::rewrite_kinds! {
     RESCHEDULED "rescheduled";
 }
 

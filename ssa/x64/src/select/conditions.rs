@@ -2,7 +2,7 @@
 
 use phizz_ir::{Binary, Cond, Op, TrapKind, Type, Value};
 use phizz_passes::plant::{Bug, planted};
-use phizz_passes::rules::allow;
+use phizz_passes::meter::allow;
 
 use super::{CONSTANT_MOVED_TO_THE_RIGHT, FUSED_COMPARISON, FUSED_MASK};
 use super::{Selector, exact_size, full_size};

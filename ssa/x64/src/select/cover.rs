@@ -1,7 +1,7 @@
 //! Which instructions to merge into their users, chosen for the whole function at once as a [PBQP](super::pbqp)
 //! (Eckstein, König and Scholz, "Code Instruction Selection Based on SSA-Graphs").
 //!
-//! Each instruction takes one rule, which says in what form it gives its value and in what forms it takes its
+//! Each instruction takes one tile, which says in what form it gives its value and in what forms it takes its
 //! operands. Costs are weighed by how often each block runs, so unlike matching, this does not repeat in a loop what
 //! was computed before it.
 
@@ -13,7 +13,7 @@ use super::pbqp::Problem;
 
 /// How a value reaches its user. Any operand may be in a register.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
+enum Delivery {
     Register,
     Flags,
     /// The two operands of a `test`.
@@ -28,19 +28,19 @@ enum Form {
     IndexedAddress,
 }
 
-use Form::*;
+use Delivery::*;
 
-struct Rule {
-    gives: Form,
+struct Tile {
+    gives: Delivery,
     /// For the first two operands.
-    takes: [&'static [Form]; 2],
+    takes: [&'static [Delivery]; 2],
     cost: f64,
 }
 
-const ANY_ADDRESS: &[Form] = &[Address, IndexedAddress];
-const ANY_INDEX: &[Form] = &[Scaled, Displaced];
+const ANY_ADDRESS: &[Delivery] = &[Address, IndexedAddress];
+const ANY_INDEX: &[Delivery] = &[Scaled, Displaced];
 
-impl Form {
+impl Delivery {
     /// What each use costs, beyond one of a register.
     fn cost(self) -> f64 {
         match self {
@@ -53,52 +53,52 @@ impl Form {
     }
 }
 
-const fn own(takes: [&'static [Form]; 2], cost: f64) -> Rule {
-    Rule { gives: Register, takes, cost }
+const fn own(takes: [&'static [Delivery]; 2], cost: f64) -> Tile {
+    Tile { gives: Register, takes, cost }
 }
 
-const fn merged(gives: Form, takes: [&'static [Form]; 2]) -> Rule {
-    Rule { gives, takes, cost: 0.0 }
+const fn merged(gives: Delivery, takes: [&'static [Delivery]; 2]) -> Tile {
+    Tile { gives, takes, cost: 0.0 }
 }
 
-fn rules(function: &Function, inst: Inst) -> &'static [Rule] {
-    macro_rules! rules {
-        ($($rule:expr),*) => { const { &[$($rule),*] } };
+fn tiles(function: &Function, inst: Inst) -> &'static [Tile] {
+    macro_rules! tiles {
+        ($($tile:expr),*) => { const { &[$($tile),*] } };
     }
     let number = function.data_operands(inst).get(1).and_then(|&operand| function.as_int(operand));
     match (function.op(inst), number) {
         (Op::Load, _) => {
-            rules![own([ANY_ADDRESS, &[]], 1.0), merged(Memory, [ANY_ADDRESS, &[]])]
+            tiles![own([ANY_ADDRESS, &[]], 1.0), merged(Memory, [ANY_ADDRESS, &[]])]
         }
-        (Op::Store, _) => rules![own([ANY_ADDRESS, &[]], 1.0)],
-        (Op::PtrAdd, Some(_)) => rules![
+        (Op::Store, _) => tiles![own([ANY_ADDRESS, &[]], 1.0)],
+        (Op::PtrAdd, Some(_)) => tiles![
             own([ANY_ADDRESS, &[]], 1.0),
             merged(Address, [&[Address], &[]]),
             merged(IndexedAddress, [ANY_ADDRESS, &[]])
         ],
-        (Op::PtrAdd, None) => rules![
+        (Op::PtrAdd, None) => tiles![
             own([&[Address], ANY_INDEX], 1.0),
             merged(IndexedAddress, [&[Address], ANY_INDEX])
         ],
         (Op::Compare(_), Some(0)) => {
-            rules![own([&[Mask], &[]], 2.0), merged(Flags, [&[Mask], &[]])]
+            tiles![own([&[Mask], &[]], 2.0), merged(Flags, [&[Mask], &[]])]
         }
-        (Op::Compare(_), _) => rules![own([&[], &[]], 2.0), merged(Flags, [&[], &[]])],
-        (Op::Branch | Op::Select, _) => rules![own([&[Flags], &[]], 2.0)],
+        (Op::Compare(_), _) => tiles![own([&[], &[]], 2.0), merged(Flags, [&[], &[]])],
+        (Op::Branch | Op::Select, _) => tiles![own([&[Flags], &[]], 2.0)],
         (Op::Binary(Binary::And), Some(_)) => {
-            rules![own([&[], &[]], 1.0), merged(Mask, [&[], &[]])]
+            tiles![own([&[], &[]], 1.0), merged(Mask, [&[], &[]])]
         }
         (Op::Binary(Binary::Add), Some(_)) => {
-            rules![own([&[], &[]], 1.0), merged(Displaced, [&[Scaled], &[]])]
+            tiles![own([&[], &[]], 1.0), merged(Displaced, [&[Scaled], &[]])]
         }
         (Op::Binary(Binary::Shl), Some(0..=3)) | (Op::Binary(Binary::Mul), Some(1 | 2 | 4 | 8)) => {
-            rules![own([&[], &[]], 1.0), merged(Scaled, [&[], &[]])]
+            tiles![own([&[], &[]], 1.0), merged(Scaled, [&[], &[]])]
         }
-        (Op::Binary(Binary::Sub), None) => rules![own([&[], &[Memory]], 1.0)],
+        (Op::Binary(Binary::Sub), None) => tiles![own([&[], &[Memory]], 1.0)],
         (op @ Op::Binary(_), None) if op.swapped().is_some() => {
-            rules![own([&[], &[Memory]], 1.0), own([&[Memory], &[]], 1.0)]
+            tiles![own([&[], &[Memory]], 1.0), own([&[Memory], &[]], 1.0)]
         }
-        _ => rules![own([&[], &[]], 1.0)],
+        _ => tiles![own([&[], &[]], 1.0)],
     }
 }
 
@@ -106,12 +106,12 @@ fn rules(function: &Function, inst: Inst) -> &'static [Rule] {
 pub(super) fn merged_values(function: &Function, frequencies: &Frequencies) -> EntitySet<Value> {
     let weight =
         |inst: Inst| function.block_of(inst).map_or(0.0, |block| frequencies.of_block(block));
-    let insts = Vec::from_iter(function.insts().map(|inst| (inst, rules(function, inst))));
+    let insts = Vec::from_iter(function.insts().map(|inst| (inst, tiles(function, inst))));
     let mut nodes: SecondaryMap<Inst, Option<usize>> = side_table(function.inst_capacity());
     let mut problem = Problem::default();
-    for (inst, rules) in &insts {
+    for (inst, tiles) in &insts {
         nodes[*inst] =
-            Some(problem.add_node(rules.iter().map(|rule| rule.cost * weight(*inst)).collect()));
+            Some(problem.add_node(tiles.iter().map(|tile| tile.cost * weight(*inst)).collect()));
     }
     for (user, (inst, taking)) in insts.iter().enumerate() {
         for (index, &operand) in function.data_operands(*inst).iter().enumerate() {
@@ -137,7 +137,7 @@ pub(super) fn merged_values(function: &Function, frequencies: &Frequencies) -> E
     let chosen = insts.iter().zip(problem.solve());
     merged.extend(
         chosen
-            .filter(|((_, rules), choice)| rules[*choice].gives != Register)
+            .filter(|((_, tiles), choice)| tiles[*choice].gives != Register)
             .map(|((inst, _), _)| function.result(*inst)),
     );
     merged

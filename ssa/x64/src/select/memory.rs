@@ -2,7 +2,7 @@
 
 use phizz_ir::{self as ir, Binary, Constant, Op, Type, Value};
 use phizz_passes::plant::{Bug, planted};
-use phizz_passes::rules::allow;
+use phizz_passes::meter::allow;
 
 use super::{ADDRESSING_MODE, FUSED_LOAD};
 use super::{Selector, exact_size};

@@ -20,12 +20,12 @@ use phizz_ir::runtime::OBJECT_ALIGNMENT;
 use phizz_ir::{self as ir, Block, Constant, Effect, Function, Op, Slot, Type, Value, side_table};
 use phizz_passes::analysis::{Frequencies, reverse_postorder};
 use phizz_passes::plant::{Bug, planted};
-use phizz_passes::rules::allow;
+use phizz_passes::meter::allow;
 
 use crate::encode::Size;
 use crate::machine::{Class, Inst, MachineFunction, Operand, Phi, Place, Role, Source, VReg, read};
 
-phizz_passes::rules! {
+phizz_passes::rewrite_kinds! {
     IMMEDIATE "immediate";
     ADDRESSING_MODE "addressing mode";
     FUSED_LOAD "fused load";

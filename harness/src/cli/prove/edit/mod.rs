@@ -8,17 +8,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, ensure};
 use clap::Args;
-use phizz_oracles::smt::Budget;
-use phizz_oracles::smt::edit::{self, Method, Options, Outcome};
 use phizz_passes::plant::Plants;
+use phizz_smt::Budget;
+use phizz_smt::edit::{Method, Options, ProofAttempt, self};
 use serde::{Deserialize, Serialize};
 use sides::{Pair, Side};
 use testing::{Tested, test};
 
-use super::{Answer, Flags, Verdict};
 use crate::case::{Expectation, Input, Language};
 use crate::check::{Failure, isolated, stage};
 use crate::wording::counted;
+use super::{Answer, Flags, Verdict};
+
+
+
 
 #[derive(Args)]
 pub(in crate::cli) struct Edit {
@@ -91,13 +94,13 @@ impl Edit {
         let keep_queries = self.flags.emit_smt.is_some();
         let options =
             Options { budget: Budget(self.flags.budget), bound: self.bound, keep_queries };
-        let Outcome { verdict, obstacle, unmodelled, queries } =
+        let ProofAttempt { verdict, obstacle, unmodelled, queries } =
             if pair.can_be_run() && (difference.is_none() && excuse.is_none() || keep_queries) {
                 edit::prove(&pair.before, &pair.after, &options)
                     .expect("the interfaces have been checked")
             } else {
-                Outcome {
-                    verdict: edit::Verdict::Unknown,
+                ProofAttempt {
+                    verdict: edit::EditVerdict::Unknown,
                     obstacle: None,
                     unmodelled: None,
                     queries: String::new(),
@@ -113,10 +116,10 @@ impl Edit {
             .map(|obstacle| format!("\n  induction failed {obstacle}"))
             .unwrap_or_default();
         let (verdict, message) = match (
-            difference.map_or(verdict, edit::Verdict::Refuted),
+            difference.map_or(verdict, edit::EditVerdict::Refuted),
             &unmodelled,
         ) {
-            (edit::Verdict::Refuted(found), _) => {
+            (edit::EditVerdict::Refuted(found), _) => {
                 details.counterexample = Some(Counterexample::of(pair, &found));
                 (Verdict::Refuted, Failure::refuted("", &pair.before, &found).message)
             }
@@ -128,12 +131,12 @@ impl Edit {
                 (details.obstacle, details.unmodelled) = (obstacle, unmodelled.clone());
                 (Verdict::Unknown, format!("{what}\n  {seen}"))
             }
-            (edit::Verdict::Proved(method), None) => {
+            (edit::EditVerdict::Proved(method), None) => {
                 let how = if method == Method::Exhaustion { "exhaustion" } else { "induction" };
                 details.method = Some(how.to_owned());
                 (Verdict::Proved, format!("for every input, by {how}"))
             }
-            (edit::Verdict::Bounded { steps }, None) => {
+            (edit::EditVerdict::Bounded { steps }, None) => {
                 (details.bound, details.obstacle) = (Some(steps), obstacle);
                 let steps = counted(steps, "step");
                 (
@@ -143,7 +146,7 @@ impl Edit {
                     ),
                 )
             }
-            (edit::Verdict::Unknown, None) => {
+            (edit::EditVerdict::Unknown, None) => {
                 details.obstacle = obstacle;
                 (
                     Verdict::Unknown,
@@ -169,7 +172,7 @@ impl Details {
 }
 
 impl Counterexample {
-    fn of(pair: &Pair, found: &phizz_oracles::Counterexample) -> Counterexample {
+    fn of(pair: &Pair, found: &phizz_interpreter::Counterexample) -> Counterexample {
         let input = Input::new(&pair.before, found.function, found.world.numbers());
         Counterexample {
             function: input.function.to_string(),

@@ -11,10 +11,10 @@ use phizz_ir::{Block, FuncId, Function, Inst, Linkage, Module, Op, Type};
 
 use crate::analysis::{Analyses, Scheduler, unreachable_blocks};
 use crate::plant::{Bug, planted};
-use crate::rules::{Rule, allow};
+use crate::meter::{RewriteKind, allow};
 use crate::update::{Substitution, Updater};
 
-crate::rules! {
+crate::rewrite_kinds! {
     SMALL_CALLEE "small callee";
     ONLY_CALL "only call";
     CAUGHT_CALL "caught call";
@@ -39,7 +39,7 @@ pub(super) fn run(module: &mut Module) {
     let callee = |(id, function): (FuncId, &Function)| {
         let size = function.insts().count();
         let frame: u64 = function.slots().map(|(_, size)| u64::from(size)).sum();
-        let rule = match size {
+        let kind = match size {
             _ if mentions[id] == 0 || frame > MOST_SLOT_BYTES => return None,
             ..=SMALL => SMALL_CALLEE,
             _ if size <= LARGEST && mentions[id] == 1 && function.linkage == Linkage::Internal => {
@@ -47,7 +47,7 @@ pub(super) fn run(module: &mut Module) {
             }
             _ => return None,
         };
-        Some(Callee { function: function.clone(), size, rule })
+        Some(Callee { function: function.clone(), size, kind })
     };
     let callees: Vec<Option<Callee>> = module.functions.iter().map(callee).collect();
     for (id, function) in module.functions.iter_mut() {
@@ -60,7 +60,7 @@ pub(super) fn run(module: &mut Module) {
 struct Callee {
     function: Function,
     size: usize,
-    rule: Rule,
+    kind: RewriteKind,
 }
 
 fn inline_calls<'a>(function: &mut Function, callees: impl Fn(FuncId) -> Option<&'a Callee>) {
@@ -84,7 +84,7 @@ fn inline_calls<'a>(function: &mut Function, callees: impl Fn(FuncId) -> Option<
             let may_go_in = |callee: &&Callee| {
                 callee.size <= room
                     && !(is_caught && callee.function.forks_memory_anywhere())
-                    && allow(if is_caught { CAUGHT_CALL } else { callee.rule })
+                    && allow(if is_caught { CAUGHT_CALL } else { callee.kind })
             };
             let Some(callee) = callee_of(function, call).filter(may_go_in) else { continue };
             room -= callee.size;

@@ -9,7 +9,7 @@ use phizz_ir::{Block, Edge, Effect, Function, Inst, Op, Value};
 use super::{DEAD_STORE, PARTLY_DEAD_STORE, PATIENCE};
 use crate::analysis::{Access, Alias, Aliasing, Analyses, Dominators, Scheduler, Uses};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::update::{Substitution, Updater};
 
 /// Follows memory forward from a store.

@@ -10,10 +10,10 @@ use phizz_ir::{Binary, Block, Conversion, Edge, Function, Inst, Op, Type, Value}
 
 use crate::analysis::{Access, Alias, Aliasing, Analyses, Dominators};
 use crate::plant::{Bug, planted};
-use crate::rules::allow;
+use crate::meter::allow;
 use crate::update::{Substitution, home};
 
-crate::rules! {
+crate::rewrite_kinds! {
     KNOWN_CONTENTS "known contents";
     PART_OF_KNOWN_CONTENTS "part of known contents";
     CONTENTS_KNOWN_ON_EACH_PATH "contents known on each path";
@@ -74,7 +74,7 @@ fn reuse_contents(function: &mut Function, dominators: &Dominators) {
             merges,
         };
         let Some(contents) = search.contents(state) else { continue };
-        let rule = match (function.op(inst), &contents) {
+        let kind = match (function.op(inst), &contents) {
             (Op::Load, Contents::Value(_)) => KNOWN_CONTENTS,
             (Op::Load, Contents::Part(..)) => PART_OF_KNOWN_CONTENTS,
             (Op::Load, _) => CONTENTS_KNOWN_ON_EACH_PATH,
@@ -86,7 +86,7 @@ fn reuse_contents(function: &mut Function, dominators: &Dominators) {
             }
             _ => continue,
         };
-        known.extend(allow(rule).then_some((inst, contents)));
+        known.extend(allow(kind).then_some((inst, contents)));
     }
     let mut substitution = Substitution::default();
     for (inst, contents) in known {

@@ -1,0 +1,74 @@
+//! What a run does where its program leaves something open.
+//!
+//! With no choice, a value stands for all that it might be, and perhaps for more. That is safe for an original, which
+//! an edit is then compared with. An edit in LLVM's format is run with choices, so that all it is seen to do is
+//! something that it really may do.
+
+use phizz_ir::{Binary, Conversion, Derived, Op, Promised, Type, Unary};
+
+use crate::Uncertainty;
+use crate::unknown::Val;
+
+
+
+#[derive(Clone, Copy)]
+pub(crate) enum Choice {
+    Bits(u128),
+    SignedLeast,
+    SignedMost,
+    /// Another each time, from this state.
+    Random(u64),
+}
+
+impl Choice {
+    /// Where only `freeze` chooses, the first few are enough.
+    pub(crate) const FEW: usize = 3;
+    pub(crate) const ALL: [Choice; 9] = [
+        Choice::Bits(0),
+        Choice::Bits(u128::MAX),
+        Choice::Bits(u128::MAX / 3),
+        Choice::SignedLeast,
+        Choice::SignedMost,
+        Choice::Random(1),
+        Choice::Random(2),
+        Choice::Random(3),
+        Choice::Random(4),
+    ];
+
+    /// `value`, with some number in its unknown bits.
+    pub(crate) fn settle(&mut self, ty: Type, value: &Val) -> Val {
+        Val::known(value.bits | self.next(ty) & value.unknown)
+    }
+
+    pub(crate) fn next(&mut self, ty: Type) -> u128 {
+        match self {
+            Choice::Bits(bits) => *bits,
+            Choice::SignedLeast => !(ty.mask() / 2),
+            Choice::SignedMost => ty.mask() / 2,
+            Choice::Random(state) => {
+                let mut random = fastrand::Rng::with_seed(*state);
+                let bits = if random.bool() { random.u128(..) } else { random.i128(-1..3) as u128 };
+                *state = random.get_seed();
+                bits
+            }
+        }
+    }
+}
+
+/// Whether the rules for unknown bits give just what `op` can make of these operands, some of which are `undef`.
+pub(crate) fn is_exact(op: Op, ty: Type, [a, b]: [&Val; 2]) -> bool {
+    match op {
+        Op::Binary(Binary::And | Binary::Or | Binary::Xor) | Op::Unary(Unary::Not) => true,
+        Op::Binary(Binary::Add | Binary::Sub) => a.unknown == ty.mask() || b.unknown == ty.mask(),
+        Op::Binary(Binary::Shl | Binary::Lshr)
+        | Op::Promised(Promised::ShlBounded | Promised::LshrBounded) => b.is_known(),
+        Op::Convert(op) => op != Conversion::Sext,
+        Op::Select => a.uncertainty != Uncertainty::Undef,
+        Op::Derived(op) => matches!(op, Derived::Noundef | Derived::Bswap | Derived::Bitrev),
+        Op::Binary(_) | Op::Unary(_) | Op::Promised(_) | Op::DivideUnchecked(_) | Op::PtrAdd => {
+            false
+        }
+        // The rest only move values, or need known ones.
+        _ => !matches!(op, Op::Foreign(_)) || op.takes_memory(),
+    }
+}

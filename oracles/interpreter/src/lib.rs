@@ -1,0 +1,270 @@
+//! The reference interpreter, which defines what a program means, in both forms and at any width.
+//!
+//! It tracks unknown values bit by bit, checks every access against its object and every π against
+//! its claim, and stops at the first undefined behaviour. Graph form runs in a seeded random order
+//! over one real memory. Calls use the interpreter's own stack, so deep recursion cannot overflow
+//! the host's.
+//!
+//! An oracle that shared code with the compiler would share its bugs. So this crate depends only on
+//! the IR, and does its own arithmetic and its own scheduling.
+
+#![forbid(unsafe_code)]
+
+mod address_space;
+pub mod arithmetic;
+mod behaviour;
+mod blind_spot;
+mod choice;
+mod code;
+pub mod derived;
+mod lowering;
+mod machine;
+mod memory;
+mod order;
+mod trace;
+mod trial;
+mod unknown;
+mod vigil;
+mod world;
+
+use address_space::AddressSpace;
+pub use behaviour::{
+    Behaviour, Bits, Difference, Ending, GlobalState, Limit, Observed, Pointer, Uncertainty,
+};
+pub use blind_spot::BlindSpot;
+use choice::Choice;
+use code::Code;
+pub use lowering::lowered;
+use machine::Machine;
+pub use order::Orderer;
+use phizz_ir::{Block, FuncId, Module, Semantics, TrapKind};
+pub use trace::{Divergence, Event, Point, first_divergence};
+pub use trial::{Counterexample, Ruling, Trial};
+pub use world::{Argument, World};
+
+const OTHER_ORDERS: u64 = 16;
+
+/// A verified module, ready to be run many times.
+pub struct Interpreter<'a> {
+    code: Code<'a>,
+    /// The same in other orders, all of which have to agree.
+    reordered: Vec<Code<'a>>,
+}
+
+/// One call, and how it went.
+pub struct Run {
+    pub behaviour: Behaviour,
+    /// The fuel that it used: one for each instruction but a Φ.
+    pub steps: u64,
+    /// More bytes of stack and heap than any sensible compilation of the call would need.
+    pub footprint: u64,
+    /// Whether it had unknown bits to choose, as for a `freeze`.
+    pub has_chosen: bool,
+    /// Whether the program looked at the bits of an address.
+    pub saw_addresses: bool,
+    /// Whether it ran out of fuel, and was shown never to end. Only [`Interpreter::run_against`] looks into that.
+    pub is_endless: bool,
+    pub coverage: Coverage,
+}
+
+/// What some runs of one [`Interpreter`] reached.
+#[derive(Clone, Debug, Default)]
+pub struct Coverage {
+    steps: Vec<bool>,
+    edges: Vec<bool>,
+    /// Each step that trapped, and how.
+    traps: Vec<(usize, TrapKind)>,
+    /// Whether one call entered one block twice.
+    pub iterated: bool,
+}
+
+impl Coverage {
+    fn of(code: &Code<'_>) -> Coverage {
+        Coverage {
+            steps: vec![false; code.steps.len()],
+            edges: vec![false; code.edges.len()],
+            ..Coverage::default()
+        }
+    }
+
+    /// Adds `other`, and says whether it reached an instruction, an edge or a trap that was new.
+    pub fn absorb(&mut self, other: &Coverage) -> bool {
+        self.iterated |= other.iterated;
+        let known = self.traps.len();
+        self.traps.extend(
+            other.traps.iter().filter(|trap| !self.traps.contains(trap)).collect::<Vec<_>>(),
+        );
+        let mut grew = self.traps.len() > known;
+        for (own, other) in [(&mut self.steps, &other.steps), (&mut self.edges, &other.edges)] {
+            own.resize(other.len(), false);
+            for (own, &other) in own.iter_mut().zip(other) {
+                grew |= other & !*own;
+                *own |= other;
+            }
+        }
+        grew
+    }
+}
+
+/// Why a run cannot go on.
+#[derive(Clone, Copy)]
+enum Stop {
+    Trap(TrapKind),
+    Exit(i128),
+    Abort,
+    Undefined(&'static str),
+    /// It needs a known value for something, which is said with `{}` for the value.
+    Unknown(&'static str, Uncertainty),
+    Undecided(&'static str),
+    Exhausted(Limit),
+}
+
+impl<'a> Interpreter<'a> {
+    /// `seed` picks the order in which graph form runs.
+    pub fn new(module: &'a Module, seed: u64) -> Interpreter<'a> {
+        Interpreter { code: Code::new(module, seed), reordered: Vec::new() }
+    }
+
+    /// For a program that others are to be held to. A run that depends on the order of forked effects decides nothing.
+    pub fn of_original(module: &'a Module, seed: u64) -> Interpreter<'a> {
+        let others = if module.forks_memory() { OTHER_ORDERS } else { 0 };
+        let reordered = (1..=others).map(|nth| Code::new(module, seed.wrapping_add(nth)));
+        Interpreter { reordered: reordered.collect(), ..Interpreter::new(module, seed) }
+    }
+
+    /// The same, but its objects may hold only so many bytes at one time.
+    #[must_use]
+    pub fn with_memory(mut self, bytes: usize) -> Interpreter<'a> {
+        self.reordered.iter_mut().chain([&mut self.code]).for_each(|code| code.memory = bytes);
+        self
+    }
+
+    /// Calls `function` on fresh globals, for at most `fuel` steps. `arguments` must match its
+    /// parameters.
+    pub fn run(&self, function: FuncId, arguments: &[u128], fuel: u64) -> Run {
+        self.run_in(function, &World::of(arguments), fuel)
+    }
+
+    /// The same, with all that a caller can choose. What the program leaves open is left unknown.
+    pub fn run_in(&self, function: FuncId, world: &World, fuel: u64) -> Run {
+        self.run_choosing(function, world, fuel, None, false)
+    }
+
+    /// Runs a transformed program. Whatever it leaves open has to be right, so where that has a say, several choices
+    /// are tried, and one that departs from `expected` is given if there is any.
+    pub fn run_against(
+        &self,
+        expected: &Behaviour,
+        function: FuncId,
+        world: &World,
+        fuel: u64,
+    ) -> Run {
+        let (open, count) = match self.code.module.semantics {
+            Semantics::Llvm => (None, Choice::ALL.len()),
+            _ => (Some(None), Choice::FEW),
+        };
+        let choices = open.into_iter().chain(Choice::ALL.into_iter().take(count).map(Some));
+        let mut runs = choices.map(|choice| self.run_choosing(function, world, fuel, choice, true));
+        let mut worst = runs.next().expect("there is a choice");
+        let is_wrong = |run: &Run| {
+            run.behaviour.is_decisive() && expected.difference(&run.behaviour).is_some()
+        };
+        let has_a_say = worst.has_chosen;
+        while has_a_say
+            && !is_wrong(&worst)
+            && let Some(next) = runs.next()
+        {
+            worst = next;
+        }
+        worst
+    }
+
+    fn run_choosing(
+        &self,
+        function: FuncId,
+        world: &World,
+        fuel: u64,
+        choice: Option<Choice>,
+        probes: bool,
+    ) -> Run {
+        let run_in = |code, space| {
+            let mut machine = Machine::<false>::new(code, space, choice);
+            let run = machine.run(function, world, fuel);
+            let is_spent = run.behaviour.ending == Ending::Exhausted(Limit::Fuel);
+            Run { is_endless: probes && is_spent && machine.is_endless(), ..run }
+        };
+        let mut run = run_in(&self.code, AddressSpace::FIRST);
+        if run.behaviour.is_defined()
+            && self
+                .reordered
+                .iter()
+                .any(|code| run_in(code, AddressSpace::FIRST).behaviour != run.behaviour)
+        {
+            run.behaviour.ending = Ending::Undecided(
+                "depends on the order of effects that fork from one memory state".to_owned(),
+            );
+        }
+        // Looking at an address is harmless if nothing comes of it, and moving every object shows that.
+        if run.saw_addresses
+            && run.behaviour.is_defined()
+            && AddressSpace::OTHERS
+                .into_iter()
+                .any(|space| run_in(&self.code, space).behaviour != run.behaviour)
+        {
+            run.behaviour.ending =
+                Ending::Undecided("depends on where objects are in memory".to_owned());
+        }
+        run
+    }
+
+    /// What the same call assigns and reads, at the points that are `wanted`. A number that depends on
+    /// where objects are is given as unknown.
+    pub fn trace(
+        &self,
+        function: FuncId,
+        arguments: &[u128],
+        fuel: u64,
+        wanted: &dyn Fn(FuncId, Point) -> bool,
+    ) -> Vec<Event> {
+        let trace_in = |space| {
+            let mut machine = Machine::<true>::new(&self.code, space, None);
+            machine.wanted = wanted;
+            let saw_addresses = machine.run(function, &World::of(arguments), fuel).saw_addresses;
+            (machine.events, saw_addresses)
+        };
+        let (mut events, saw_addresses) = trace_in(AddressSpace::FIRST);
+        for space in AddressSpace::OTHERS.into_iter().filter(|_| saw_addresses) {
+            for (event, moved) in events.iter_mut().zip(trace_in(space).0) {
+                if let Observed::Int(ty, _) = event.value
+                    && event.value != moved.value
+                {
+                    event.value = Observed::Int(
+                        ty,
+                        Bits { value: 0, unknown: ty.mask(), uncertainty: Uncertainty::Chosen },
+                    );
+                }
+            }
+        }
+        events
+    }
+
+    /// The blocks that no run of `coverage` entered.
+    pub fn blocks_not_reached(&self, coverage: &Coverage) -> Vec<(FuncId, Block)> {
+        let mut unreached = Vec::new();
+        for (id, function) in self.code.module.functions.iter() {
+            let mut first_step = self.code.routines[id].entry as usize;
+            for &block in function.cfg().blocks() {
+                unreached
+                    .extend((coverage.steps.get(first_step) != Some(&true)).then_some((id, block)));
+                first_step += function.body(block).len() + 1;
+            }
+        }
+        unreached
+    }
+
+    /// How many of the module's instructions `coverage` reached, each counted once.
+    pub fn instructions_reached(&self, coverage: &Coverage) -> usize {
+        let reached = self.code.steps.iter().zip(&coverage.steps).filter(|&(_, &reached)| reached);
+        reached.map(|(step, _)| 1 + step.phis as usize).sum()
+    }
+}

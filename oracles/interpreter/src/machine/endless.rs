@@ -1,0 +1,61 @@
+//! Tells a run that will never end from one that is only slow.
+
+use cranelift_entity::EntitySet;
+use phizz_ir::{Effect, Op};
+
+use crate::{Coverage, Limit, Stop};
+use super::Machine;
+
+
+
+/// The longest cycle of states that is looked for.
+const MAX_PERIOD: u32 = 10_000;
+
+impl<const TRACED: bool> Machine<'_, TRACED> {
+    /// For a machine that has run out of fuel. It may run on a little.
+    pub(crate) fn is_endless(&mut self) -> bool {
+        self.has_no_way_out() || self.comes_round()
+    }
+
+    fn has_no_way_out(&self) -> bool {
+        let function = &self.code.module.functions[self.frame.function];
+        let (cfg, mut seen) = (function.cfg(), EntitySet::new());
+        let mut pending = vec![self.code.steps[self.frame.pc].block];
+        while let Some(block) = pending.pop() {
+            let may_leave = |op: Op| {
+                op.is_call()
+                    || op.effect() == Effect::Traps
+                    || matches!(op, Op::Foreign(_)) && op.takes_memory()
+            };
+            if cfg.out_edges(block).is_empty()
+                || function.body(block).iter().any(|&inst| may_leave(function.op(inst)))
+            {
+                return false;
+            }
+            pending.extend(
+                cfg.out_edges(block)
+                    .iter()
+                    .map(|&edge| cfg.target(edge))
+                    .filter(|&next| seen.insert(next)),
+            );
+        }
+        true
+    }
+
+    /// Whether it gets back to just the state that it is in.
+    fn comes_round(&mut self) -> bool {
+        self.coverage = Coverage::of(self.code);
+        let (frame, registers, memory) = (self.frame, self.registers.clone(), self.memory.clone());
+        for _ in 0..MAX_PERIOD {
+            if !matches!(self.execute(&mut 1), Err(Stop::Exhausted(Limit::Fuel))) {
+                return false;
+            } else if self.frame == frame
+                && self.registers == registers
+                && self.memory.repeats(&memory)
+            {
+                return true;
+            }
+        }
+        false
+    }
+}

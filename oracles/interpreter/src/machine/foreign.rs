@@ -1,0 +1,222 @@
+//! The steps that only a program in another format takes, and the stricter rules for LLVM's.
+
+use phizz_ir::{Access, Binary, Conduct, Foreign, FuncId, Op, Type};
+use smallvec::SmallVec;
+
+use crate::{Stop, Uncertainty, arithmetic, choice};
+use crate::code::{Register, SCRATCH_REGISTERS, Step};
+use crate::memory::Kind;
+use crate::unknown::{Val, self};
+use crate::vigil::Call;
+use super::Machine;
+
+
+
+impl<'a, const TRACED: bool> Machine<'a, TRACED> {
+    /// The registers that `step` is to read. A number is chosen for each `undef` whose effect cannot be told exactly.
+    pub(super) fn chosen_operands(&mut self, step: &Step) -> [Register; 3] {
+        let mut operands = step.operands;
+        let first_scratch = self.registers.len() - SCRATCH_REGISTERS;
+        let is_exact = |machine: &Self| {
+            choice::is_exact(
+                step.op,
+                step.ty,
+                [0, 1].map(|index| machine.get(step.operands[index])),
+            )
+        };
+        let count = if step.op == Op::Select { 1 } else { step.arity.into() };
+        for (index, operand) in operands.iter_mut().enumerate().take(count) {
+            let value = *self.get(*operand);
+            if value.uncertainty == Uncertainty::Undef && !is_exact(self) {
+                self.registers[first_scratch + index] = self.freeze(step.ty, value);
+                *operand = (first_scratch + index - self.frame.base) as Register;
+            }
+        }
+        operands
+    }
+
+    /// Its result, if it has one.
+    pub(super) fn foreign(
+        &mut self,
+        op: Foreign,
+        step: &Step,
+        operands: [Register; 3],
+    ) -> Result<Val, Stop> {
+        let values = operands.map(|register| *self.get(register));
+        let uncertainty =
+            values[..step.arity.into()].iter().map(|value| value.uncertainty).max().unwrap_or_default();
+        if uncertainty != Uncertainty::None {
+            return Ok(Val::unknown(step.result_ty, uncertainty));
+        }
+        let [a, b, c] = values.map(|value| value.bits as u64);
+        let is_placed = self.memory.object_at(a).is_some();
+        let (holds, is_sure) = match op {
+            Foreign::Cells => {
+                return Ok(arithmetic::cell_bytes(a.into())
+                    .map_or(Val::unknown(Type::I64, Uncertainty::Suspect), Val::known));
+            }
+            Foreign::Scmp | Foreign::Ucmp => {
+                return Ok(Val::known(arithmetic::order(
+                    op == Foreign::Scmp,
+                    step.ty,
+                    values[0].bits,
+                    values[1].bits,
+                )));
+            }
+            Foreign::IsAligned => {
+                let sure = self.memory.alignment_at(a).unwrap_or(b).min(b);
+                (a.is_multiple_of(b), sure == b || !a.is_multiple_of(sure))
+            }
+            Foreign::IsSame => (a == b, true),
+            Foreign::Overlaps => (
+                self.memory.object_at(a) == self.memory.object_at(b) && a != b && a.abs_diff(b) < c,
+                true,
+            ),
+            _ => {
+                let wraps = if op == Foreign::WrapsSigned {
+                    a.checked_add_signed(b as i64)
+                } else {
+                    a.checked_add(b)
+                };
+                let is_inside = (op == Foreign::WrapsSigned || b as i64 >= 0)
+                    && self.memory.stays_in_bounds(a, b as i64) == Some(true);
+                (wraps.is_none(), !is_placed || is_inside)
+            }
+        };
+        Ok(if is_sure { Val::known(holds.into()) } else { self.by_layout(holds) })
+    }
+
+    pub(super) fn foreign_effect(&mut self, op: Foreign, step: &Step) -> Result<(), Stop> {
+        let [a, b, _] = step.operands;
+        match op {
+            Foreign::Dereferenceable => {
+                let (address, size) = (self.address(a)?, self.get(b).bits as u32);
+                self.memory.check_readable(address, size)
+            }
+            Foreign::Exit => {
+                Err(Stop::Exit(step.ty.to_number(self.get(a).require("exits with {}")?)))
+            }
+            Foreign::Abort => Err(Stop::Abort),
+            _ => self
+                .address(a)
+                .map(|slot| self.memory.mark_lifetime(slot, op == Foreign::LifetimeStart)),
+        }
+    }
+
+    /// An answer that would be another if objects were elsewhere. Where they are now is one of the choices.
+    pub(super) fn by_layout(&mut self, holds: bool) -> Val {
+        self.memory.saw_addresses |= self.chooses_undef;
+        if self.chooses_undef {
+            Val::known(holds.into())
+        } else {
+            Val::unknown(Type::I1, Uncertainty::Chosen)
+        }
+    }
+
+    /// A pointer belongs to the object that it was made from, and an address is all that a value keeps of it. So one
+    /// that has been moved out of reach of its object cannot be judged until it is moved back.
+    pub(super) fn displace_within_object(&mut self, base: Val, offset: Val) -> Val {
+        let owner = |address: u64| self.memory.object_at(address).map(|(object, _)| object);
+        let start = match base.stray.checked_sub(1) {
+            _ if base.is_known() => Some((owner(base.bits as u64), base.bits as u64)),
+            index => index.map(|index| self.strays[usize::from(index)]),
+        };
+        let Some((object, address)) = start.filter(|_| offset.is_known()) else {
+            return unknown::binary(Binary::Add, Type::Ptr, &base, &offset);
+        };
+        let (moved, lost) =
+            (address.wrapping_add(offset.bits as u64), Val::unknown(Type::Ptr, Uncertainty::Suspect));
+        if owner(moved) == object {
+            return Val::known(moved.into());
+        }
+        let Ok(stray) = u16::try_from(self.strays.len() + 1) else { return lost };
+        self.strays.push((object, moved));
+        Val { stray, ..lost }
+    }
+
+    /// The program has made an integer of `pointer`.
+    pub(super) fn expose(&mut self, pointer: &Val) -> Result<(), Stop> {
+        let Some((object, kind)) =
+            self.memory.object_at(pointer.bits as u64).filter(|_| pointer.is_known())
+        else {
+            return Ok(());
+        };
+        // A compiler decides where its locals lie, so it may put one just where a few layouts do not.
+        let is_local = !matches!(kind, Kind::Symbol(_));
+        let (first, was_local) = *self.first_exposed.get_or_insert((object, is_local));
+        if first != object && (is_local || was_local) && self.vigils.is_cautious {
+            return Err(Stop::Undecided(
+                "has the address of a local and of another object as numbers",
+            ));
+        }
+        self.vigils.escape(pointer, None, &self.memory)
+    }
+
+    pub(super) fn watch_access(
+        &mut self,
+        address: u64,
+        ty: Type,
+        stored: Option<&Val>,
+    ) -> Result<(), Stop> {
+        if self.vigils.is_watching() {
+            let access = if stored.is_some() { Access::WRITE } else { Access::READ };
+            self.vigils.access(address..address + u64::from(ty.bytes()), access, &self.memory)?;
+        }
+        match stored.filter(|_| ty == Type::Ptr) {
+            Some(pointer) => self.vigils.escape(pointer, Some(address), &self.memory),
+            None => Ok(()),
+        }
+    }
+
+    /// What stands for the C library may use the heap where the real thing does not.
+    pub(super) fn watch_heap(&mut self, freed: Option<u64>) -> Result<(), Stop> {
+        if self.code.module.functions[self.frame.function].notes.is_library || freed == Some(0) {
+            return Ok(());
+        }
+        self.vigils.touch_hidden()?;
+        freed.map_or(Ok(()), |address| self.vigils.free(address, &self.memory))
+    }
+
+    /// The arguments are in flight. `promised` is what the caller says of this call.
+    pub(super) fn watch_call(
+        &mut self,
+        callee: FuncId,
+        promised: Option<&'a Conduct>,
+    ) -> Result<(), Stop> {
+        let functions = &self.code.module.functions;
+        self.vigils.check_entry(callee)?;
+        let arguments = self.typed_flight(functions[callee].param_types());
+        let slots = self
+            .callers
+            .last()
+            .map(|caller| (caller.first_slot, functions[caller.function].slots().len()));
+        let (first, count) = slots.unwrap_or_default();
+        let call = Call {
+            callee,
+            depth: self.callers.len(),
+            arguments: &arguments,
+            callers_slots: first..first + count,
+        };
+        let own = Some(&functions[callee].notes.conduct)
+            .filter(|&conduct| *conduct != Conduct::default());
+        promised
+            .into_iter()
+            .chain(own)
+            .for_each(|conduct| self.vigils.begin(conduct, &call, &self.memory));
+        Ok(())
+    }
+
+    /// The results are in flight.
+    pub(super) fn watch_return(&mut self) -> Result<(), Stop> {
+        if !self.vigils.is_watching() {
+            return Ok(());
+        }
+        let types = self.code.module.functions[self.frame.function].result_types();
+        let results = self.typed_flight(types.iter().copied());
+        self.vigils.end(self.callers.len(), &results, &self.memory)
+    }
+
+    fn typed_flight(&self, types: impl Iterator<Item = Type>) -> SmallVec<[(Type, Val); 4]> {
+        types.zip(self.in_flight.iter().copied()).collect()
+    }
+}

@@ -1,0 +1,43 @@
+//! What a traced run writes down. In any other, this compiles to nothing.
+
+use phizz_ir::Value;
+
+use crate::code::{Register, Step};
+use crate::trace::{Event, MAX_EVENTS, Point};
+use super::Machine;
+
+
+
+impl<const TRACED: bool> Machine<'_, TRACED> {
+    #[inline]
+    pub(super) fn note_reads(&mut self, step: &Step) {
+        if TRACED {
+            let listed = self.code.list(&step.all_operands);
+            let count =
+                self.code.module.functions[self.frame.function].data_operands(step.inst).len();
+            let registers = if listed.is_empty() { &step.operands[..count] } else { listed };
+            registers.iter().enumerate().for_each(|(index, &register)| {
+                self.note(register, |_| Point::Read(step.inst, index))
+            });
+        }
+    }
+
+    #[inline]
+    pub(super) fn note_assigned(&mut self, registers: impl IntoIterator<Item = Register>) {
+        if TRACED {
+            registers.into_iter().for_each(|register| self.note(register, Point::Assigned));
+        }
+    }
+
+    fn note(&mut self, register: Register, point: impl FnOnce(Value) -> Point) {
+        let function = self.frame.function;
+        let value = self.code.routines[function].values[register as usize];
+        let point = point(value);
+        if self.events.len() < MAX_EVENTS && (self.wanted)(function, point) {
+            let observed = self
+                .memory
+                .observe(self.code.module.functions[function].ty(value), self.get(register));
+            self.events.push(Event { function, point, value: observed });
+        }
+    }
+}

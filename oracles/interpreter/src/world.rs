@@ -1,0 +1,70 @@
+//! What a caller chooses for one call.
+
+use std::sync::Arc;
+
+use phizz_ir::{Function, Module, Semantics};
+
+
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct World {
+    pub arguments: Vec<Argument>,
+    /// Bytes that are written over the start of exported globals, by name.
+    pub globals: Vec<(Arc<str>, Vec<u8>)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Argument {
+    Number(u128),
+    Poison,
+    Undef,
+}
+
+impl World {
+    /// With every global as it is declared.
+    pub fn of(arguments: &[u128]) -> World {
+        World {
+            arguments: arguments.iter().copied().map(Argument::Number).collect(),
+            ..World::default()
+        }
+    }
+
+    /// The arguments, with zero for any that is no number.
+    pub fn numbers(&self) -> Vec<u128> {
+        self.arguments
+            .iter()
+            .map(|&argument| if let Argument::Number(bits) = argument { bits } else { 0 })
+            .collect()
+    }
+
+    /// Puts `bytes` in the global called `name`. Any before them that have not been given become zero.
+    pub fn write(&mut self, name: &Arc<str>, offset: usize, bytes: &[u8]) {
+        if self.globals.iter().all(|(other, _)| other != name) {
+            self.globals.push((name.clone(), Vec::new()));
+        }
+        for (_, contents) in self.globals.iter_mut().filter(|(other, _)| other == name) {
+            contents.resize(contents.len().max(offset + bytes.len()), 0);
+            contents[offset..][..bytes.len()].copy_from_slice(bytes);
+        }
+    }
+
+    /// The same call with `argument` for each parameter in turn that may be given it, and then for all of those.
+    pub fn with_each(
+        &self,
+        argument: Argument,
+        module: &Module,
+        function: &Function,
+    ) -> Vec<World> {
+        let may_be_vague = |&index: &usize| {
+            module.semantics == Semantics::Llvm && !function.notes.conduct.param(index).is_known
+        };
+        let indices: Vec<usize> = (0..self.arguments.len()).filter(may_be_vague).collect();
+        let all = (indices.len() > 1).then_some(&indices[..]);
+        let with = |indices: &[usize]| {
+            let mut world = self.clone();
+            indices.iter().for_each(|&index| world.arguments[index] = argument);
+            world
+        };
+        indices.chunks(1).chain(all).map(with).collect()
+    }
+}

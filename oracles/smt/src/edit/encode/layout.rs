@@ -1,0 +1,77 @@
+//! Where objects lie, for one query.
+//!
+//! Most queries only follow pointers, and any one layout stands for all. Those get objects that are far apart, which
+//! is quick to solve. A query that looks at addresses gets every layout that is possible.
+
+use phizz_ir::{Cond, Conversion, Op, Semantics, Type};
+use z3::ast::{BV, Bool};
+
+use super::{is_zero, number};
+use crate::edit::object::Object;
+use crate::edit::term::{Kind, Term, Terms};
+
+/// Where a sample puts an object. A far layout moves it about from there.
+pub(in crate::edit) fn region_of(object: Object) -> u64 {
+    u64::from((object.number + 1).wrapping_mul(0x9E37_79B1)) << 32 | 1 << 30
+}
+
+pub(super) struct Layout {
+    pub(super) objects: Vec<Object>,
+    is_free: bool,
+}
+
+impl Layout {
+    /// `all` are the terms of the query.
+    pub(super) fn new(terms: &Terms, all: &[Term]) -> Layout {
+        let nodes = || all.iter().map(|&term| &terms[term]);
+        let looks = nodes().any(|node| match node.kind {
+            Kind::Pure(Op::Convert(op)) => op == Conversion::PtrToInt,
+            Kind::Pure(Op::Compare(cond)) => {
+                !matches!(cond, Cond::Eq | Cond::Ne) && terms[node.args[0]].ty == Type::Ptr
+            }
+            _ => false,
+        });
+        let may_pun = nodes()
+            .any(|node| node.kind == Kind::Store && terms[node.args[2]].ty == Type::Ptr)
+            && nodes().any(|node| node.kind == Kind::Load && node.ty.is_int());
+        let objects = nodes().filter_map(|node| {
+            if let Kind::Address(object) = node.kind { Some(object) } else { None }
+        });
+        Layout {
+            objects: objects.collect(),
+            is_free: looks || may_pun || terms.semantics == Semantics::Llvm,
+        }
+    }
+
+    pub(super) fn address(&self, object: Object) -> BV {
+        let (name, zeros) = (format!("object{}", object.number), u32::from(object.low_zeros));
+        if self.is_free {
+            return BV::new_const(name, 64).bvshl(number(zeros.into(), 64));
+        }
+        let region =
+            number((region_of(object) >> 30).into(), 34).bvxor(BV::new_const("layout", 34));
+        let is_near_null = is_zero(&region) | is_zero(&region.bvnot());
+        is_near_null
+            .ite(&number(2, 34), &region)
+            .concat(BV::new_const(name, 26))
+            .concat(number(0, 4))
+    }
+
+    /// What holds of every layout: no object is at null or wraps, and those that cannot share an address do not.
+    pub(super) fn axioms(&self) -> Vec<Bool> {
+        let extent = |object: Object| {
+            let start = self.address(object);
+            (start.bvadd(number(object.size.unwrap_or(0).into(), 64)), start)
+        };
+        let mut axioms = Vec::new();
+        for (index, &object) in self.objects.iter().enumerate().filter(|_| self.is_free) {
+            let (end, start) = extent(object);
+            axioms.extend([!is_zero(&start), start.bvule(&end)]);
+            for &other in self.objects[..index].iter().filter(|other| other.is_apart_from(object)) {
+                let (their_end, their_start) = extent(other);
+                axioms.push(end.bvule(&their_start) | their_end.bvule(&start));
+            }
+        }
+        axioms
+    }
+}

@@ -1,0 +1,435 @@
+//! LLVM's values, each of which is a set: any use of it may *pick* any member, and a member may be poison.
+//!
+//! An edit is right if each pick of its value is a pick of the original's. That is a "for all, there is", which
+//! solvers are slow at, so the query has no quantifier for an input. The edit's value is picked afresh at each use,
+//! from new variables, and so stands for every pick. The original's is picked in a few ways, from the members that
+//! the edit took. Trying too few ways can lose a proof and never gains one. Only a literal `undef` in the original is
+//! left for the solver to choose.
+//!
+//! Each term also has one *usual* pick. Facts about a value that has to be known anyway speak of that.
+
+use phizz_ir::{Conversion, Derived, Foreign, Op, Promise, Type};
+use rustc_hash::{FxHashMap, FxHashSet};
+use z3::ast::{Ast, BV, Bool, exists_const};
+
+use super::arithmetic::{arithmetic, breaks, funnel};
+use super::layout::Layout;
+use super::provenance::{self, Provenance};
+use super::{Query, apply, bit, byte_at, is_zero, joined, number, ones};
+use crate::edit::term::{Certainty, Kind, Term, Terms, Write};
+
+/// How many ways one term of the original is picked.
+const MAX_PICKS: usize = 32;
+/// A value that is used twice is picked twice, so a query may be far larger than its terms.
+const MAX_WORK: usize = 20_000;
+const MAX_DEPTH: usize = 200;
+
+/// One member of a set. For an arbitrary memory, `bits` says which member is taken at each address, and for a fresh one
+/// it is the bytes that are read.
+#[derive(Clone, PartialEq)]
+struct Pick {
+    bits: BV,
+    is_poison: Bool,
+    origin: BV,
+}
+
+impl Pick {
+    fn number(bits: BV) -> Pick {
+        Pick { bits, is_poison: Bool::from_bool(false), origin: provenance::none() }
+    }
+
+    fn choose(condition: &Bool, then: &Pick, otherwise: &Pick) -> Pick {
+        Pick {
+            bits: condition.ite(&then.bits, &otherwise.bits),
+            is_poison: condition.ite(&then.is_poison, &otherwise.is_poison),
+            origin: condition.ite(&then.origin, &otherwise.origin),
+        }
+    }
+
+    /// Whether it is no poison, and is `other` if that is none.
+    fn is(&self, other: &Pick) -> Bool {
+        !&self.is_poison & self.bits.eq(&other.bits) & self.origin.eq(&other.origin)
+    }
+}
+
+/// What stands for a literal `undef`, among several picks.
+enum Undef<'v> {
+    /// Variables that the solver may choose, which are added here.
+    Open(&'v mut Vec<BV>),
+    Extremes,
+}
+
+struct Encoder<'a> {
+    terms: &'a Terms,
+    layout: Layout,
+    provenance: Provenance,
+    /// The terms that a fact says are known.
+    known: FxHashSet<Term>,
+    usual: FxHashMap<Term, Pick>,
+    /// The fresh picks of each term so far.
+    members: FxHashMap<Term, Vec<Pick>>,
+    variables: usize,
+    work: usize,
+}
+
+/// `all` are the terms of the query, each after its arguments.
+pub(super) fn encode(
+    terms: &Terms,
+    all: &[Term],
+    facts: &[Term],
+    goal: Option<Term>,
+    wanted: &[Term],
+) -> Option<Query> {
+    let (known, others): (Vec<Term>, Vec<Term>) =
+        facts.iter().partition(|&&fact| terms[fact].kind == Kind::Known);
+    let (known, layout): (Vec<Term>, Layout) =
+        (known.iter().map(|&fact| terms[fact].args[0]).collect(), Layout::new(terms, all));
+    let mut encoder = Encoder {
+        terms,
+        provenance: Provenance::new(&layout),
+        layout,
+        known: known.iter().copied().collect(),
+        usual: FxHashMap::default(),
+        members: FxHashMap::default(),
+        variables: 0,
+        work: 0,
+    };
+    for &term in all.iter().filter(|&&term| terms.latest_write(term).is_none()) {
+        let pick = encoder.usual_pick(term)?;
+        encoder.usual.insert(term, pick);
+    }
+    let fails = |fact: &Term| is_zero(&encoder.usual[fact].bits);
+    let mut claims: Vec<Bool> =
+        others.iter().map(|fact| !fails(fact)).chain(goal.iter().map(fails)).collect();
+    for subject in known {
+        // Fewer picks only say less.
+        let picks = encoder
+            .combine(subject, &mut Undef::Extremes, &mut FxHashMap::default(), 0)
+            .unwrap_or_default();
+        let usual = &encoder.usual[&subject];
+        claims.extend(picks.iter().chain([usual]).map(|pick| pick.is(usual)));
+    }
+    claims.extend(encoder.layout.axioms().into_iter().chain(encoder.provenance.axioms));
+    let wanted = wanted.iter().map(|term| Some(encoder.usual.get(term)?.bits.clone()));
+    Some(Query { formula: Bool::and(&claims), wanted: wanted.collect() })
+}
+
+impl Encoder<'_> {
+    /// A `Known` or a `Refines` is encoded as a goal: it may fail where it holds, and never holds where it fails.
+    fn usual_pick(&mut self, term: Term) -> Option<Pick> {
+        let (node, width) = (&self.terms[term], self.width(term));
+        let fact = |holds: Bool| Pick::number(bit(&holds));
+        let subject = || &self.usual[&node.args[node.args.len() - 1]];
+        Some(match node.kind {
+            Kind::Int(bits) => Pick::number(number(bits, width)),
+            Kind::Unset => Pick::number(number(0, width)),
+            Kind::Poison => {
+                Pick { is_poison: Bool::from_bool(true), ..Pick::number(number(0, width)) }
+            }
+            Kind::Variable { .. } => self.variable(term, &term.to_string()),
+            Kind::Address(object) => {
+                Pick { origin: provenance::of(object), ..Pick::number(self.layout.address(object)) }
+            }
+            Kind::Freeze => {
+                let (choice, pick) = (subject().clone(), self.fresh(node.args[0], 0)?);
+                Pick {
+                    is_poison: Bool::from_bool(false),
+                    ..Pick::choose(&pick.is_poison, &choice, &pick)
+                }
+            }
+            Kind::Is(bits) => fact(subject().bits.eq(number(bits, subject().bits.get_size()))),
+            Kind::IsNot(bits) => fact(subject().bits.ne(number(bits, subject().bits.get_size()))),
+            Kind::Known => {
+                let usual = subject().clone();
+                fact(self.fresh(node.args[0], 0)?.is(&usual))
+            }
+            Kind::Valid { bytes, writes } => {
+                let Pick { bits, origin, .. } = subject().clone();
+                let is_inside = self.provenance.contains(&origin, &bits, bytes);
+                let is = |quality: &str| self.provenance.is(node.args[0], quality, &origin);
+                fact(is_inside & is("live") & (is("writable") | Bool::from_bool(!writes)))
+            }
+            Kind::Refines => fact(self.refines(node.args[0], node.args[1])?),
+            Kind::Pure(_) | Kind::Load | Kind::Byte => {
+                let picks: Vec<Pick> =
+                    self.sources(term).iter().map(|source| self.usual[source].clone()).collect();
+                self.compute(term, &picks)
+            }
+            Kind::Within | Kind::Store | Kind::Fill(_) => {
+                unreachable!("{:?} has no value here", node.kind)
+            }
+        })
+    }
+
+    fn refines(&mut self, old: Term, new: Term) -> Option<Bool> {
+        let (new, mut open) = (self.fresh(new, 0)?, Vec::new());
+        let picks = self.several(old, &mut Undef::Open(&mut open), &mut FxHashMap::default(), 0)?;
+        let holds =
+            Bool::or(&picks.iter().map(|old| &old.is_poison | new.is(old)).collect::<Vec<_>>());
+        let open: Vec<&dyn Ast> = open.iter().map(|variable| variable as _).collect();
+        Some(if open.is_empty() { holds } else { exists_const(&open, &[], &holds) })
+    }
+
+    fn is_steady(&self, term: Term) -> bool {
+        self.terms.certainty(term) != Certainty::Any || self.known.contains(&term)
+    }
+
+    /// A pick that stands for every one.
+    fn fresh(&mut self, term: Term, depth: usize) -> Option<Pick> {
+        if self.is_steady(term) {
+            return Some(self.usual[&term].clone());
+        }
+        self.charge(depth)?;
+        let pick = if self.terms[term].args.is_empty() {
+            self.another(term)
+        } else {
+            let picks = self.sources(term).into_iter().map(|source| self.fresh(source, depth + 1));
+            let picks: Vec<Pick> = picks.collect::<Option<_>>()?;
+            self.compute(term, &picks)
+        };
+        self.members.entry(term).or_default().push(pick.clone());
+        Some(pick)
+    }
+
+    /// Some picks, the likeliest first.
+    fn several(
+        &mut self,
+        term: Term,
+        undef: &mut Undef<'_>,
+        found: &mut FxHashMap<Term, Vec<Pick>>,
+        depth: usize,
+    ) -> Option<Vec<Pick>> {
+        if self.is_steady(term) {
+            return Some(vec![self.usual[&term].clone()]);
+        } else if let Some(picks) = found.get(&term) {
+            return Some(picks.clone());
+        }
+        let is_new = self.terms[term].kind == Kind::Unset || !self.members.contains_key(&term);
+        let mut picks =
+            if is_new { self.combine(term, undef, found, depth)? } else { self.taken(term) };
+        // The edit may have picked the same variables elsewhere too.
+        if !is_new && self.terms[term].args.iter().all(|&arg| self.terms[arg].args.is_empty()) {
+            let more = self.combine(term, undef, found, depth)?;
+            picks.extend(Vec::from_iter(more.into_iter().filter(|pick| !picks.contains(pick))));
+        }
+        // Each use of a literal is chosen apart.
+        if self.terms[term].kind != Kind::Unset {
+            found.insert(term, picks.clone());
+        }
+        Some(picks)
+    }
+
+    /// Some picks, each made from picks of what `term` is computed from.
+    fn combine(
+        &mut self,
+        term: Term,
+        undef: &mut Undef<'_>,
+        found: &mut FxHashMap<Term, Vec<Pick>>,
+        depth: usize,
+    ) -> Option<Vec<Pick>> {
+        match (self.terms[term].kind, undef) {
+            (Kind::Unset, Undef::Open(variables)) => {
+                let pick = self.another(term);
+                variables.push(pick.bits.clone());
+                variables.extend((self.terms[term].ty == Type::Ptr).then(|| pick.origin.clone()));
+                Some(vec![pick])
+            }
+            (Kind::Unset, Undef::Extremes) => {
+                Some(vec![Pick::number(ones(self.width(term))), self.usual[&term].clone()])
+            }
+            (Kind::Pure(_) | Kind::Load | Kind::Byte, undef) => {
+                self.charge(depth)?;
+                let lists = self
+                    .sources(term)
+                    .into_iter()
+                    .map(|source| self.several(source, undef, found, depth + 1));
+                let lists: Vec<Vec<Pick>> = lists.collect::<Option<_>>()?;
+                let compute =
+                    |picks: Vec<Pick>| self.charge(depth).map(|()| self.compute(term, &picks));
+                combinations(&lists).map(compute).collect()
+            }
+            _ => Some(self.taken(term)),
+        }
+    }
+
+    /// The latest fresh picks of `term`, and its usual one.
+    fn taken(&self, term: Term) -> Vec<Pick> {
+        let fresh = self.members.get(&term).into_iter().flatten().rev().take(MAX_PICKS - 1);
+        fresh.chain([&self.usual[&term]]).cloned().collect()
+    }
+
+    fn charge(&mut self, depth: usize) -> Option<()> {
+        self.work += 1;
+        (self.work < MAX_WORK && depth < MAX_DEPTH).then_some(())
+    }
+
+    fn width(&self, term: Term) -> u32 {
+        match (self.terms[term].ty, self.terms[term].kind) {
+            (Type::Mem, Kind::Unset) => 128,
+            (Type::Mem, _) => 16,
+            (ty, _) => ty.width(),
+        }
+    }
+
+    /// A new member of a variable or of `undef`.
+    fn another(&mut self, term: Term) -> Pick {
+        self.variables += 1;
+        self.variable(term, &format!("{term}.{}", self.variables))
+    }
+
+    fn variable(&self, term: Term, name: &str) -> Pick {
+        let (node, mut pick) =
+            (&self.terms[term], Pick::number(BV::new_const(name, self.width(term))));
+        if node.ty == Type::Ptr {
+            pick.origin = BV::new_const(format!("{name}.origin"), provenance::WIDTH);
+        }
+        if !self.terms.is_known(term) && node.kind != Kind::Unset {
+            pick.is_poison = Bool::new_const(format!("{name}.poison"));
+        }
+        pick
+    }
+
+    /// The terms that one pick of `term` takes a pick of. For a load, they are what each write that it may meet
+    /// stored, and then the memory as it started, if that may show.
+    fn sources(&self, term: Term) -> Vec<Term> {
+        if let Kind::Pure(_) = self.terms[term].kind {
+            return self.terms[term].args.to_vec();
+        }
+        let (writes, first) = self.writes_met(term);
+        writes.iter().map(|write| write.value).chain(first).collect()
+    }
+
+    fn writes_met(&self, load: Term) -> (Vec<Write>, Option<Term>) {
+        let (terms, node) = (self.terms, &self.terms[load]);
+        let (mut met, mut first, address, bytes) =
+            (Vec::new(), node.args[0], node.args[1], node.ty.bytes());
+        for write in terms.writes(first) {
+            let room = u64::from(write.bytes).checked_sub(bytes.into());
+            let covers = terms
+                .distance(write.start, address)
+                .zip(room)
+                .is_some_and(|(offset, room)| offset <= room);
+            first = write.older;
+            met.extend((!terms.misses(&write, address, bytes)).then_some(write));
+            if covers {
+                return (met, None);
+            }
+        }
+        (met, Some(first))
+    }
+
+    /// `picks` are of its [sources](Encoder::sources).
+    fn compute(&mut self, term: Term, picks: &[Pick]) -> Pick {
+        let (Kind::Pure(op), width) = (self.terms[term].kind, self.width(term)) else {
+            return self.load(term, picks);
+        };
+        let (a, b) = (&picks[0], &picks[picks.len().min(2) - 1]);
+        if op == Op::Select {
+            let chosen = Pick::choose(&is_zero(&a.bits), &picks[2], b);
+            return Pick { is_poison: &a.is_poison | chosen.is_poison, ..chosen };
+        }
+        let bits = match op.plain() {
+            Op::Derived(op @ (Derived::Fshl | Derived::Fshr)) => {
+                funnel(op, [&a.bits, &b.bits, &picks[2].bits])
+            }
+            Op::Foreign(Foreign::IsSame) => bit(&(a.bits.eq(&b.bits) & a.origin.eq(&b.origin))),
+            Op::Foreign(Foreign::Overlaps) => {
+                let is_near = a.bits.bvsub(&b.bits).bvult(&picks[2].bits)
+                    | b.bits.bvsub(&a.bits).bvult(&picks[2].bits);
+                bit(&(is_near & a.bits.ne(&b.bits) & a.origin.eq(&b.origin)))
+            }
+            op => arithmetic(op, width, &a.bits, &b.bits),
+        };
+        let mut causes: Vec<Bool> = picks.iter().map(|pick| pick.is_poison.clone()).collect();
+        for &promise in op.promises() {
+            causes.push(if promise == Promise::Inbounds {
+                let [from, to] =
+                    [&a.bits, &bits].map(|address| self.provenance.contains(&a.origin, address, 0));
+                !(is_zero(&b.bits) | from & to)
+            } else {
+                breaks(op.plain(), promise, width, &a.bits, &b.bits)
+            });
+        }
+        let origin = match op.plain() {
+            Op::PtrAdd => a.origin.clone(),
+            Op::Convert(Conversion::IntToPtr) => provenance::guessed(&bits),
+            _ => provenance::none(),
+        };
+        Pick { bits, is_poison: Bool::or(&causes), origin }
+    }
+
+    fn load(&mut self, term: Term, picks: &[Pick]) -> Pick {
+        let (node, (writes, first)) = (&self.terms[term], self.writes_met(term));
+        self.work += writes.len();
+        let byte = |index: u32| {
+            let at = self.usual[&node.args[1]].bits.bvadd(number(index.into(), 64));
+            let oldest =
+                first.map(|memory| self.initial_byte(memory, &picks[writes.len()], &at, index));
+            let written = |older: Option<Pick>, (write, value): (&Write, &Pick)| {
+                let offset = match self.terms.distance(write.start, node.args[1]) {
+                    Some(distance) => number(distance.wrapping_add(index.into()).into(), 64),
+                    None => at.bvsub(&self.usual[&write.start].bits),
+                };
+                let newer = Pick { bits: byte_at(&value.bits, &offset), ..value.clone() };
+                let is_hit = offset.bvult(number(write.bytes.into(), 64));
+                Some(older.map_or(newer.clone(), |older| Pick::choose(&is_hit, &newer, &older)))
+            };
+            writes
+                .iter()
+                .zip(picks)
+                .rev()
+                .fold(oldest, written)
+                .expect("a byte comes from somewhere")
+        };
+        let bytes: Vec<Pick> = (0..node.ty.bytes()).map(byte).collect();
+        let bits = joined(bytes.iter().map(|byte| byte.bits.clone()), node.ty.width());
+        let origin = match (node.kind, node.ty) {
+            (Kind::Byte, _) => bytes[0].origin.clone(),
+            (_, Type::Ptr) => {
+                let is_whole = bytes.iter().fold(!is_zero(&bytes[0].origin), |all, byte| {
+                    all & byte.origin.eq(&bytes[0].origin)
+                });
+                is_whole.ite(&bytes[0].origin, &provenance::guessed(&bits))
+            }
+            _ => provenance::none(),
+        };
+        Pick {
+            bits,
+            is_poison: Bool::or(&bytes.iter().map(|byte| &byte.is_poison).collect::<Vec<_>>()),
+            origin,
+        }
+    }
+
+    fn initial_byte(&self, memory: Term, member: &Pick, at: &BV, index: u32) -> Pick {
+        if self.terms[memory].kind == Kind::Unset {
+            return Pick::number(member.bits.extract(8 * index + 7, 8 * index));
+        }
+        let aspect =
+            |name: &str, width: u32| apply(format!("{memory}.{name}"), &[&member.bits, at], width);
+        Pick {
+            bits: aspect("bits", 8),
+            is_poison: !is_zero(&aspect("poison", 1)),
+            origin: aspect("origin", provenance::WIDTH),
+        }
+    }
+}
+
+/// Ways to take one from each list. Those that take the same place in each come first.
+fn combinations(lists: &[Vec<Pick>]) -> impl Iterator<Item = Vec<Pick>> {
+    let longest = lists.iter().map(Vec::len).max().unwrap_or(1);
+    let total = lists.iter().fold(1_usize, |total, list| total.saturating_mul(list.len()));
+    let alike =
+        (0..longest).map(|nth| Vec::from_iter(lists.iter().map(|list| nth.min(list.len() - 1))));
+    let mixed = (0..total).map(|mut rest| {
+        let digit = |list: &Vec<Pick>| {
+            let place = rest % list.len();
+            rest /= list.len();
+            place
+        };
+        Vec::from_iter(lists.iter().map(digit))
+    });
+    let mut seen = FxHashSet::default();
+    let places =
+        alike.chain(mixed).filter(move |places| seen.insert(places.clone())).take(MAX_PICKS);
+    places.map(|places| lists.iter().zip(places).map(|(list, place)| list[place].clone()).collect())
+}

@@ -1,0 +1,222 @@
+//! Proves that an edited module behaves as the original does, on every input.
+//!
+//! Each function is first proved against its counterpart by [induction], with no bound on loops.
+//! Most edits need no more than to see that both sides compute the same terms, and Z3 is brought in
+//! for the rest. If induction fails, a [bounded] search of the whole module looks for an input that
+//! shows a difference.
+//!
+//! The claim is refinement, for any caller: wherever the original is defined, the edit does the same, except that an
+//! unknown value may have become a known one.
+
+mod align;
+mod bounded;
+mod bounds;
+mod caller;
+mod conduct;
+mod encode;
+mod evaluate;
+mod generalize;
+mod induction;
+mod interval;
+mod invariant;
+mod lemma;
+mod object;
+mod pairing;
+mod path;
+mod races;
+mod routine;
+mod run;
+mod solver;
+mod term;
+mod twins;
+mod walk;
+
+use std::borrow::Cow;
+
+use induction::{Induction, Tactic};
+use pairing::Pairing;
+use phizz_interpreter::{BlindSpot, Counterexample, lowered};
+use phizz_ir::{Claims, FuncId, Function, Module, Op, Promised, Semantics};
+use solver::{Solver, in_fresh_context};
+
+use super::Budget;
+
+
+pub use pairing::Mismatch;
+
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// For induction, as much again for induction with intervals, and as much again for the search.
+    pub budget: Budget,
+    /// How many steps of the original the search follows.
+    pub bound: u64,
+    /// Keep the queries, as SMT-LIB.
+    pub keep_queries: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { budget: Budget::DEFAULT, bound: 100_000, keep_queries: false }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum EditVerdict {
+    Proved(Method),
+    Refuted(Box<Counterexample>),
+    /// No run of the original that ends within this many steps shows a difference.
+    Bounded {
+        steps: u64,
+    },
+    Unknown,
+}
+
+/// How a proof went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Method {
+    /// By induction, in which both sides computed the same terms.
+    Congruence,
+    /// By induction, with lemmas from Z3.
+    Induction,
+    /// Every path ends, and every one was checked.
+    Exhaustion,
+}
+
+pub struct ProofAttempt {
+    pub verdict: EditVerdict,
+    /// Where induction got stuck, if it did.
+    pub obstacle: Option<String>,
+    /// What the prover cannot see, if that rules out a proof.
+    pub unmodelled: Option<String>,
+    /// The queries behind the verdict, if they were asked for.
+    pub queries: String,
+}
+
+/// Whether `after` exports all that `before` does, with the same types.
+pub fn check_interfaces(before: &Module, after: &Module) -> Result<(), Mismatch> {
+    Pairing::new(before, after).map(drop)
+}
+
+/// Both modules are verified, and may be in either form.
+pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<ProofAttempt, Mismatch> {
+    let [before, after] = &[before, after].map(twins::without_twin_checks);
+    // An operation on `undef` uses each operand once, and its expansion might not.
+    let [old, new] = [before, after].map(|module| match module.semantics {
+        Semantics::Llvm => Cow::Borrowed(&**module),
+        _ => lowered(module, Claims::Kept),
+    });
+    let pairing = Pairing::new(&old, &new)?;
+    let outcome = prove_basic(&pairing, options);
+    let method = if let EditVerdict::Proved(method) = outcome.verdict { Some(method) } else { None };
+    let blind_spot = || BlindSpot::against_proof(before, after).map(|spot| spot.to_string());
+    let unmodelled = match outcome.verdict {
+        EditVerdict::Refuted(_) => None,
+        EditVerdict::Unknown => blind_spot(),
+        _ => blind_spot().or_else(|| conduct::doubtful_promise(&pairing, method)).or_else(|| {
+            lost_in_lowering(before, after, method).map(|what| format!("{what} is not modelled"))
+        }),
+    };
+    Ok(if unmodelled.is_some() {
+        ProofAttempt { verdict: EditVerdict::Unknown, unmodelled, ..outcome }
+    } else {
+        outcome
+    })
+}
+
+/// What the edit relies on, of our own format, that a proof does not see.
+fn lost_in_lowering(
+    before: &Module,
+    after: &Module,
+    method: Option<Method>,
+) -> Option<&'static str> {
+    let promises = |function: &Function| {
+        Vec::from_iter(
+            function.data_params().iter().map(|param| function.restricted.contains(param)),
+        )
+    };
+    // Induction shows that each function is called with the same arguments as before.
+    let is_old_promise = |function: &Function| {
+        matches!(method, Some(Method::Congruence | Method::Induction))
+            && before
+                .function_named(&function.name)
+                .is_some_and(|id| promises(&before.functions[id]) == promises(function))
+    };
+    if after.semantics != Semantics::Llvm
+        && after.ops().any(|op| op == Op::Promised(Promised::PtrAddInbounds))
+    {
+        Some("`ptradd.inbounds`")
+    } else if !after
+        .functions
+        .values()
+        .all(|function| function.restricted.is_empty() || is_old_promise(function))
+    {
+        Some("a `restrict` parameter")
+    } else {
+        // Lowering has put the effects in one order.
+        (after.is_high_level() && after.functions.values().any(races::may_race))
+            .then_some("the order of effects on forked memory")
+    }
+}
+
+fn prove_basic(pairing: &Pairing<'_>, options: &Options) -> ProofAttempt {
+    let (mut queries, mut open) = (String::new(), Vec::new());
+    for &pair in &pairing.functions {
+        // Nothing is decided here by Z3, which is needed only to print.
+        let mut solver = Solver::new(Budget(0), options.keep_queries);
+        match Induction::prove(pairing, pair, Tactic::default(), &mut solver) {
+            Ok(()) => queries += &solver.queries(),
+            Err(_) => open.push(pair),
+        }
+    }
+    let proved = |method, queries| ProofAttempt {
+        verdict: EditVerdict::Proved(method),
+        obstacle: None,
+        unmodelled: None,
+        queries,
+    };
+    if open.is_empty() {
+        return proved(Method::Congruence, queries);
+    }
+    in_fresh_context(|| match with_lemmas(pairing, &open, options) {
+        Ok(more) => proved(Method::Induction, queries + &more),
+        Err(obstacle) => {
+            let (verdict, queries) = bounded::search(pairing, options);
+            ProofAttempt { verdict, obstacle: Some(obstacle), unmodelled: None, queries }
+        }
+    })
+}
+
+/// The queries of a proof of each of `pairs`, or what stood in the way.
+fn with_lemmas(
+    pairing: &Pairing<'_>,
+    pairs: &[[FuncId; 2]],
+    options: &Options,
+) -> Result<String, String> {
+    let (solver, mut budgets) =
+        (&mut Solver::new(Budget(0), options.keep_queries), [options.budget; 2]);
+    let mut attempt = |pair: [FuncId; 2], intervals: bool| {
+        let (tactic, budget) = (
+            Tactic { lemmas: true, intervals, in_step: false },
+            &mut budgets[usize::from(intervals)],
+        );
+        solver.refill(*budget);
+        let proof = Induction::prove(pairing, pair, tactic, solver).or_else(|obstacle| {
+            solver.queries();
+            let again = obstacle.had_a_choice.then(|| {
+                Induction::prove(pairing, pair, Tactic { in_step: true, ..tactic }, solver)
+            });
+            again.and_then(Result::ok).ok_or(obstacle.message)
+        });
+        *budget = Budget(solver.left());
+        let queries = solver.queries();
+        proof.map(|()| queries)
+    };
+    // An interval says nothing of an `undef`.
+    let has_intervals = pairing.semantics() != Semantics::Llvm;
+    let prove = |&pair: &[FuncId; 2]| {
+        attempt(pair, false)
+            .or_else(|why| if has_intervals { attempt(pair, true) } else { Err(why) })
+    };
+    pairs.iter().map(prove).collect()
+}

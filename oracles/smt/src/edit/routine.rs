@@ -1,0 +1,183 @@
+//! A function laid out as one list of actions, with every trap and every demand for a known value
+//! spelled out. Blocks come in reverse post-order, so a lower position is further upstream.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use phizz_interpreter::Orderer;
+use phizz_ir::{Block, Derived, Foreign, Function, Inst, Op, Semantics, TrapKind, Value};
+use phizz_ir::text::Names;
+
+
+
+pub(super) type Position = usize;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Action {
+    /// It is undefined for this operand to be unknown.
+    Require(Value),
+    /// The instruction traps in this way, or goes on.
+    Guard(Inst, TrapKind),
+    /// The instruction is undefined where it would trap in this way.
+    Assume(Inst, TrapKind),
+    Run(Inst),
+    Trap(TrapKind),
+    /// A loop that makes no decision and has no effect on the outside.
+    Spin,
+}
+
+pub(super) struct Routine<'a> {
+    pub(super) function: &'a Function,
+    pub(super) side: usize,
+    pub(super) actions: Vec<(Action, Block)>,
+    pub(super) starts: SecondaryMap<Block, Position>,
+    live_out: SecondaryMap<Block, EntitySet<Value>>,
+}
+
+impl<'a> Routine<'a> {
+    pub(super) fn new(function: &'a Function, side: usize, semantics: Semantics) -> Routine<'a> {
+        let (actions, starts, live_out) = Default::default();
+        let mut routine = Routine { function, side, actions, starts, live_out };
+        let (order, mut orderer) = (reverse_postorder(function), Orderer::eager(function));
+        for &block in &order {
+            routine.starts[block] = routine.actions.len();
+            for inst in orderer.body(block).into_iter().chain([function.terminator(block)]) {
+                spell_out(function, inst, semantics, |action| {
+                    routine.actions.push((action, block))
+                });
+            }
+        }
+        let endings = TrapKind::ALL.map(Action::Trap).into_iter().chain([Action::Spin]);
+        routine.actions.extend(endings.map(|action| (action, order[0])));
+        routine.find_liveness(&order);
+        routine
+    }
+
+    /// Where the function ends up if it traps or spins.
+    pub(super) fn ending(&self, action: Action) -> Position {
+        self.actions
+            .iter()
+            .rposition(|&(other, _)| other == action)
+            .expect("every ending is listed")
+    }
+
+    pub(super) fn describe(&self, position: Position, names: &Names<'_>) -> String {
+        match self.actions[position] {
+            (Action::Run(inst) | Action::Guard(inst, _), block) => {
+                format!("`{}` in {}", self.function.op(inst).name(), names.block(block))
+            }
+            (Action::Trap(kind), _) => format!("a trap ({})", kind.name()),
+            _ => "an endless loop".to_owned(),
+        }
+    }
+
+    /// The variables that may be read from `position` on, before they are assigned.
+    pub(super) fn live_at(&self, position: Position) -> Vec<Value> {
+        if matches!(self.actions[position].0, Action::Trap(_) | Action::Spin) {
+            return Vec::new();
+        }
+        self.live_from(position).iter().collect()
+    }
+
+    fn live_from(&self, position: Position) -> EntitySet<Value> {
+        let (function, block) = (self.function, self.actions[position].1);
+        let terminator = Action::Run(function.terminator(block));
+        let length = self.actions[position..].iter().position(|&(action, _)| action == terminator);
+        let mut live = self.live_out[block].clone();
+        for &(action, _) in self.actions[position..=position + length.unwrap_or(0)].iter().rev() {
+            if let Action::Run(inst) = action {
+                for &result in function.data_results(inst) {
+                    live.remove(result);
+                }
+                live.extend(
+                    function
+                        .data_operands(inst)
+                        .iter()
+                        .copied()
+                        .filter(|&v| !function.is_constant(v)),
+                );
+            }
+        }
+        live
+    }
+
+    fn find_liveness(&mut self, order: &[Block]) {
+        let (function, cfg) = (self.function, self.function.cfg());
+        let mut stale: EntitySet<Block> = EntitySet::new();
+        stale.extend(order.iter().copied());
+        while order.iter().any(|&block| stale.contains(block)) {
+            for &block in order.iter().rev() {
+                if !stale.remove(block) {
+                    continue;
+                }
+                let mut live = self.live_from(self.starts[block]);
+                for &phi in function.phis(block) {
+                    live.remove(function.result(phi));
+                }
+                for &edge in cfg.in_edges(block) {
+                    let phis = function
+                        .phis(block)
+                        .iter()
+                        .filter(|&&phi| !function.data_results(phi).is_empty());
+                    let inputs = phis.map(|&phi| function.phi_input(phi, edge));
+                    for value in live.iter().chain(inputs.filter(|&v| !function.is_constant(v))) {
+                        if self.live_out[cfg.source(edge)].insert(value) {
+                            stale.insert(cfg.source(edge));
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn spell_out(function: &Function, inst: Inst, semantics: Semantics, mut add: impl FnMut(Action)) {
+    let (op, operands) = (function.op(inst).plain(), function.data_operands(inst));
+    let traps: &[TrapKind] = match op {
+        Op::Divide(division) | Op::DivideUnchecked(division) if division.is_signed() => {
+            &[TrapKind::DivideByZero, TrapKind::DivideOverflow]
+        }
+        Op::Divide(_) | Op::DivideUnchecked(_) => &[TrapKind::DivideByZero],
+        Op::CheckBounds => &[TrapKind::Bounds],
+        Op::CheckNonNull => &[TrapKind::Null],
+        _ => &[],
+    };
+    match op {
+        // In LLVM a divisor may be `undef`, as long as it cannot be zero.
+        Op::Divide(_) | Op::DivideUnchecked(_) if semantics != Semantics::Llvm => {
+            add(Action::Require(operands[1]))
+        }
+        Op::Load
+        | Op::Store
+        | Op::Alloc
+        | Op::Free
+        | Op::Output(_)
+        | Op::CallIndirect
+        | Op::Derived(Derived::Noundef)
+        | Op::Foreign(Foreign::Dereferenceable | Foreign::Exit)
+        | Op::Branch
+        | Op::Switch => {
+            add(Action::Require(operands[0]));
+        }
+        _ => {}
+    }
+    for &kind in traps {
+        let is_checked = !matches!(op, Op::DivideUnchecked(_));
+        add(if is_checked { Action::Guard(inst, kind) } else { Action::Assume(inst, kind) });
+    }
+    add(Action::Run(inst));
+}
+
+fn reverse_postorder(function: &Function) -> Vec<Block> {
+    let cfg = function.cfg();
+    let (mut order, mut seen) = (Vec::new(), EntitySet::new());
+    let mut path = vec![(cfg.entry(), 0)];
+    while let Some((block, next)) = path.last_mut() {
+        let target = cfg.out_edges(*block).iter().rev().nth(*next).map(|&edge| cfg.target(edge));
+        *next += 1;
+        match target {
+            Some(target) => path.extend(seen.insert(target).then_some((target, 0))),
+            None => order.extend(path.pop().map(|(block, _)| block)),
+        }
+    }
+    order.reverse();
+    order
+}

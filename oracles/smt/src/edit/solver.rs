@@ -1,0 +1,201 @@
+//! Puts questions to Z3, within one budget, and keeps them if asked to.
+
+use std::fmt::Write;
+
+use phizz_ir::{Binary, Op};
+use rustc_hash::FxHashMap;
+use z3::ast::{Ast, BV};
+use z3::{Params, SatResult, StatisticsValue};
+
+use super::encode::{Query, encode};
+use super::term::{Kind, Node, Term, Terms};
+use crate::Budget;
+
+/// What it costs to set a query up, however easy it is.
+const COST_OF_A_QUERY: u32 = 3_000;
+
+/// With nothing left for Z3, the rest of a proof may still be plain. It gets this much work to show it.
+const OVERDRAFT: usize = 100_000;
+
+/// How far a budget goes depends on what Z3's context has seen, so a verdict repeats only in a fresh one. That costs
+/// more than most queries, so all those of one proof share it.
+pub(super) fn in_fresh_context<T: Send + Sync>(work: impl FnOnce() -> T + Send + Sync) -> T {
+    crate::require_z3();
+    z3::with_z3_config(&z3::Config::new(), work)
+}
+
+#[derive(Clone)]
+pub(super) enum Answer {
+    /// The facts imply the goal.
+    Follows,
+    /// They do not, with these values for the variables asked about.
+    Fails(Vec<u128>),
+    Unknown,
+}
+
+pub(super) struct Question<'a> {
+    pub(super) facts: &'a [Term],
+    /// With no goal, the question is whether the facts are contradictory.
+    pub(super) goal: Option<Term>,
+    pub(super) variables: &'a [Term],
+    /// The most of the budget that it may take.
+    pub(super) limit: u32,
+}
+
+/// All the terms of a question, and then its facts and its goal.
+pub(super) type Key = (Vec<Node>, Vec<Term>);
+
+pub(super) struct Solver {
+    left: u32,
+    /// What was spent beyond the budget.
+    debt: usize,
+    /// Answers and their costs.
+    remembered: FxHashMap<Key, (Answer, u32)>,
+    queries: Option<String>,
+}
+
+impl Solver {
+    pub(super) fn new(budget: Budget, keep_queries: bool) -> Solver {
+        Solver {
+            left: budget.0,
+            debt: 0,
+            remembered: FxHashMap::default(),
+            queries: keep_queries.then(String::new),
+        }
+    }
+
+    pub(super) fn left(&self) -> u32 {
+        self.left
+    }
+
+    pub(super) fn is_overdrawn(&self) -> bool {
+        self.debt > OVERDRAFT
+    }
+
+    pub(super) fn refill(&mut self, budget: Budget) {
+        (self.left, self.debt) = (budget.0, 0);
+    }
+
+    /// Charges for work done outside Z3.
+    pub(super) fn spend(&mut self, units: usize) {
+        self.debt += units.saturating_sub(self.left as usize);
+        self.left = self.left.saturating_sub(units.try_into().unwrap_or(u32::MAX));
+    }
+
+    /// The queries since the last time that they were taken.
+    pub(super) fn queries(&mut self) -> String {
+        self.queries.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
+    pub(super) fn ask(&mut self, terms: &Terms, question: &Question<'_>) -> Answer {
+        let (answer, cost) =
+            solve(terms, &Question { limit: question.limit.min(self.left), ..*question });
+        self.account(terms, question, &answer, cost);
+        answer
+    }
+
+    /// For a question that may come again. Its limit is its own, even if less than that is left.
+    pub(super) fn ask_once(&mut self, key: &Key, terms: &Terms, question: &Question<'_>) -> Answer {
+        let (answer, cost) =
+            self.remembered.entry(key.clone()).or_insert_with(|| solve(terms, question)).clone();
+        self.account(terms, question, &answer, cost);
+        answer
+    }
+
+    /// Charges for an answer, and keeps its query if the verdict rests on it.
+    fn account(&mut self, terms: &Terms, question: &Question<'_>, answer: &Answer, cost: u32) {
+        self.spend(cost as usize);
+        match answer {
+            Answer::Follows => self.keep(terms, question.facts, question.goal, "unsat"),
+            Answer::Fails(_) if !question.variables.is_empty() => {
+                self.keep(terms, question.facts, question.goal, "sat")
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn keep(&mut self, terms: &Terms, facts: &[Term], goal: Option<Term>, status: &str) {
+        let Some(queries) = &mut self.queries else { return };
+        // Printing in the proof's own context could change its verdict.
+        let query = in_fresh_context(|| {
+            let solver = z3::Solver::new();
+            encode(terms, facts, goal, &[]).iter().for_each(|query| solver.assert(&query.formula));
+            solver.to_string()
+        });
+        let _ = writeln!(queries, "(set-info :status {status})\n{query}(check-sat)\n(reset)");
+    }
+}
+
+/// The answer and its cost.
+fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
+    let all = terms.reachable(question.facts.iter().copied().chain(question.goal), |_| true);
+    let building = all
+        .iter()
+        .fold(COST_OF_A_QUERY, |sum, &term| sum.saturating_add(cost_of_building(terms, term)));
+    if building >= question.limit {
+        return (Answer::Unknown, all.len() as u32);
+    }
+    let Some(mut query) = encode(terms, question.facts, question.goal, question.variables) else {
+        return (Answer::Unknown, question.limit);
+    };
+    query.formula = query.formula.simplify();
+    if query.formula.as_bool() == Some(false) {
+        return (Answer::Follows, building);
+    }
+    let (answer, searching) = search(&query, question.limit - building);
+    (answer, building.saturating_add(searching))
+}
+
+/// Z3 hardly counts the circuits that it builds, which for some terms dwarf its search.
+fn cost_of_building(terms: &Terms, term: Term) -> u32 {
+    let (node, width) = (&terms[term], terms[term].ty.width());
+    match node.kind {
+        Kind::Pure(op) if matches!(op.plain(), Op::Divide(_) | Op::DivideUnchecked(_)) => {
+            8 * width * width
+        }
+        Kind::Pure(op) if op.plain() == Op::Binary(Binary::Mul) => 2 * width * width,
+        Kind::Load | Kind::Byte => {
+            (1 + terms.writes(node.args[0]).count() as u32).saturating_mul(40 * width)
+        }
+        _ => 20 + 2 * width,
+    }
+}
+
+fn search(Query { formula, wanted }: &Query, limit: u32) -> (Answer, u32) {
+    // Z3's own choice of tactics spends longer weighing up a small query than these take to settle it.
+    let tactics = ["elim-uncnstr", "simplify", "smt"].map(z3::Tactic::new);
+    let solver =
+        tactics.iter().fold(z3::Tactic::new("solve-eqs"), |all, next| all.and_then(next)).solver();
+    let mut params = Params::new();
+    params.set_u32("rlimit", limit);
+    // Z3 would take an interrupt for itself, and answer that it does not know.
+    params.set_bool("ctrl_c", false);
+    solver.set_params(&params);
+    solver.assert(formula);
+    let spent_before = spent(&solver);
+    let answer = match (solver.check(), &wanted[..]) {
+        (SatResult::Unsat, _) => Answer::Follows,
+        (SatResult::Sat, []) => Answer::Fails(Vec::new()),
+        (SatResult::Sat, _) if let Some(model) = solver.get_model() => {
+            let word = |bits: BV| {
+                u128::from(model.eval(&bits, true).and_then(|bits| bits.as_u64()).unwrap_or(0))
+            };
+            let value = |bits: &BV| {
+                let wide = bits.zero_ext(128);
+                word(wide.extract(127, 64)) << 64 | word(wide.extract(63, 0))
+            };
+            Answer::Fails(wanted.iter().map(|bits| bits.as_ref().map_or(0, value)).collect())
+        }
+        _ => Answer::Unknown,
+    };
+    (answer, spent(&solver).saturating_sub(spent_before).min(limit.into()) as u32)
+}
+
+/// By every query in this context. Z3 gives a count that has outgrown 32 bits as a float.
+fn spent(solver: &z3::Solver) -> u64 {
+    match solver.get_statistics().value("rlimit count") {
+        Some(StatisticsValue::UInt(count)) => count.into(),
+        Some(StatisticsValue::Double(count)) => count as u64,
+        None => 0,
+    }
+}

@@ -1,0 +1,383 @@
+//! Symbolic values, memories and facts, each stored once, so that equal terms have equal numbers.
+//!
+//! A value may be partly unknown, just as in the interpreter. Nothing is simplified, beyond noting
+//! what is constant: a term has the same shape on a loop's first trip as on any other, which is what
+//! lets [`generalize`](super::generalize) find the loop's invariant.
+
+use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
+use phizz_interpreter::{arithmetic, derived};
+use phizz_ir::{Binary, Cond, Foreign, Op, Promise, Semantics, Type};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::object::Object;
+
+
+
+/// A term's number is higher than those of its arguments.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Term(u32);
+entity_impl!(Term, "t");
+
+/// The most that can be amiss with a value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Certainty {
+    Known,
+    /// It may be poison, and is otherwise the same number at each use.
+    Steady,
+    #[default]
+    Any,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Kind {
+    Int(u128),
+    /// As a memory, every byte is.
+    Unset,
+    Poison,
+    Variable {
+        number: u32,
+        certainty: Certainty,
+    },
+    Address(Object),
+    /// An operation that only computes a value. Division is total here.
+    Pure(Op),
+    /// Of a value, and what its unknown bits become.
+    Freeze,
+    /// Of a memory and an address.
+    Load,
+    /// A `Load` of one byte, exactly as it was stored.
+    Byte,
+    /// Of a memory, an address and a value.
+    Store,
+    /// Of a memory, an address and a value that is all zero, unset or poison: so many bytes of that.
+    Fill(u32),
+
+    // The rest are facts, of type `i1`.
+    /// The bits of a value are these. Unknown ones count as zero.
+    Is(u128),
+    IsNot(u128),
+    Known,
+    /// Of a value and two constants: if it is known, it is the first plus no more than the second.
+    Within,
+    /// Of a heap and an address: so many bytes from there lie in one live object.
+    Valid {
+        bytes: u32,
+        writes: bool,
+    },
+    /// The second of two values is the first, with perhaps more of it known.
+    Refines,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Node {
+    pub(super) kind: Kind,
+    pub(super) ty: Type,
+    pub(super) args: SmallVec<[Term; 3]>,
+}
+
+/// The latest change to a memory.
+pub(super) struct Write {
+    pub(super) older: Term,
+    pub(super) start: Term,
+    pub(super) bytes: u32,
+    /// A fill repeats it.
+    pub(super) value: Term,
+}
+
+/// What can be told of a term without a solver.
+#[derive(Clone, Copy, Default)]
+struct Traits {
+    constant: Option<u128>,
+    certainty: Certainty,
+    place: Option<(Object, i64)>,
+}
+
+#[derive(Default)]
+pub(super) struct Terms {
+    pub(super) semantics: Semantics,
+    nodes: PrimaryMap<Term, (Node, Traits)>,
+    numbers: FxHashMap<Node, Term>,
+    variables: u32,
+}
+
+impl std::ops::Index<Term> for Terms {
+    type Output = Node;
+
+    fn index(&self, term: Term) -> &Node {
+        &self.nodes[term].0
+    }
+}
+
+impl Terms {
+    pub(super) fn new(semantics: Semantics) -> Terms {
+        Terms { semantics, ..Terms::default() }
+    }
+
+    pub(super) fn make(&mut self, kind: Kind, ty: Type, args: &[Term]) -> Term {
+        let node = Node { kind, ty, args: args.into() };
+        if let Some(&term) = self.numbers.get(&node) {
+            return term;
+        }
+        let traits = self.traits_of(&node);
+        let term = self.nodes.push((node.clone(), traits));
+        self.numbers.insert(node, term);
+        term
+    }
+
+    /// Whether there are as many terms as a proof may have, at about 200 bytes each.
+    pub(super) fn is_full(&self) -> bool {
+        self.nodes.len() > 1_000_000
+    }
+
+    /// Every term, in order.
+    pub(super) fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.values().map(|(node, _)| node)
+    }
+
+    pub(super) fn int(&mut self, ty: Type, bits: u128) -> Term {
+        self.make(Kind::Int(bits & ty.mask()), ty, &[])
+    }
+
+    pub(super) fn address(&mut self, object: Object) -> Term {
+        self.make(Kind::Address(object), Type::Ptr, &[])
+    }
+
+    pub(super) fn variable(&mut self, ty: Type, certainty: Certainty) -> Term {
+        self.variables += 1;
+        self.make(Kind::Variable { number: self.variables, certainty }, ty, &[])
+    }
+
+    /// The address that is `offset` bytes into `object`.
+    pub(super) fn address_in(&mut self, object: Object, offset: i64) -> Term {
+        let args = [self.address(object), self.int(Type::I64, offset as u128)];
+        if offset == 0 { args[0] } else { self.make(Kind::Pure(Op::PtrAdd), Type::Ptr, &args) }
+    }
+
+    /// `memory`, with so many bytes from `start` made `filler`.
+    pub(super) fn fill(&mut self, memory: Term, start: Term, bytes: u32, filler: Kind) -> Term {
+        // As wide as any load, so that each byte of an `undef` that is loaded may be another.
+        let filler = self.make(filler, Type::Int(128), &[]);
+        self.make(Kind::Fill(bytes), Type::Mem, &[memory, start, filler])
+    }
+
+    pub(super) fn binary(&mut self, op: Binary, a: Term, b: Term) -> Term {
+        self.make(Kind::Pure(Op::Binary(op)), self[a].ty, &[a, b])
+    }
+
+    pub(super) fn compare(&mut self, cond: Cond, a: Term, b: Term) -> Term {
+        self.make(Kind::Pure(Op::Compare(cond)), Type::I1, &[a, b])
+    }
+
+    pub(super) fn fact(&mut self, kind: Kind, args: &[Term]) -> Term {
+        self.make(kind, Type::I1, args)
+    }
+
+    /// Whether `address` is one of the `count` that start at `object`.
+    pub(super) fn is_within(&mut self, address: Term, object: Object, count: Term) -> Term {
+        let offset = self.offset_in(address, object);
+        self.compare(Cond::Ult, offset, count)
+    }
+
+    pub(super) fn offset_in(&mut self, address: Term, object: Object) -> Term {
+        let base = self.address(object);
+        self.make(Kind::Pure(Op::Binary(Binary::Sub)), Type::I64, &[address, base])
+    }
+
+    /// `term`, with each argument passed through `replace`.
+    pub(super) fn rebuild(&mut self, term: Term, replace: impl FnMut(Term) -> Term) -> Term {
+        let Node { kind, ty, ref args } = self[term];
+        let new: SmallVec<[Term; 3]> = args.iter().copied().map(replace).collect();
+        if new == *args { term } else { self.make(kind, ty, &new) }
+    }
+
+    pub(super) fn constant(&self, term: Term) -> Option<u128> {
+        self.nodes[term].1.constant
+    }
+
+    /// Whether no bit of `term` can be unknown.
+    pub(super) fn is_known(&self, term: Term) -> bool {
+        self.certainty(term) == Certainty::Known
+    }
+
+    pub(super) fn certainty(&self, term: Term) -> Certainty {
+        self.nodes[term].1.certainty
+    }
+
+    /// The object and the offset that `term` is the address of, if both are constant.
+    pub(super) fn place(&self, term: Term) -> Option<(Object, i64)> {
+        self.nodes[term].1.place
+    }
+
+    /// There is none if `memory` is as it started.
+    pub(super) fn latest_write(&self, memory: Term) -> Option<Write> {
+        match (self[memory].kind, &self[memory].args[..]) {
+            (Kind::Fill(bytes), &[older, start, value]) => {
+                Some(Write { older, start, bytes, value })
+            }
+            (Kind::Store, &[older, start, value]) => {
+                Some(Write { older, start, bytes: self[value].ty.bytes(), value })
+            }
+            _ => None,
+        }
+    }
+
+    /// The writes that made `memory`, the latest first.
+    pub(super) fn writes(&self, memory: Term) -> impl Iterator<Item = Write> {
+        std::iter::successors(self.latest_write(memory), |write| self.latest_write(write.older))
+    }
+
+    /// `to - from`, or a number that is just as far out of reach, if both addresses are constant.
+    pub(super) fn distance(&self, from: Term, to: Term) -> Option<u64> {
+        let ((first, start), (second, end)) = self.place(from).zip(self.place(to))?;
+        let is_near = |offset: i64| offset.unsigned_abs() < 1 << 29;
+        if first == second {
+            Some(end.wrapping_sub(start) as u64)
+        } else {
+            (is_near(start) && is_near(end)).then_some(1 << 62)
+        }
+    }
+
+    /// Whether `write` surely leaves so many bytes at `address` alone.
+    pub(super) fn misses(&self, write: &Write, address: Term, bytes: u32) -> bool {
+        let is_clear =
+            |offset: u64| offset >= write.bytes.into() && offset.wrapping_neg() >= bytes.into();
+        write.bytes == 0 || self.distance(write.start, address).is_some_and(is_clear)
+    }
+
+    /// `roots` and all that they are made of, each after its arguments. `enter` says whether to look
+    /// inside a term.
+    pub(super) fn reachable(
+        &self,
+        roots: impl IntoIterator<Item = Term>,
+        mut enter: impl FnMut(Term) -> bool,
+    ) -> Vec<Term> {
+        let (mut seen, mut found) = (EntitySet::new(), Vec::new());
+        found.extend(roots.into_iter().filter(|&root| seen.insert(root)));
+        let mut next = 0;
+        while let Some(&term) = found.get(next) {
+            next += 1;
+            if enter(term) {
+                found.extend(self[term].args.iter().filter(|&&arg| seen.insert(arg)));
+            }
+        }
+        found.sort_unstable();
+        found
+    }
+
+    fn traits_of(&self, Node { kind, ty, args }: &Node) -> Traits {
+        let of = |index: usize| self.nodes[args[index]].1;
+        let truth = |constant: Option<bool>| Traits {
+            constant: constant.map(u128::from),
+            certainty: Certainty::Known,
+            place: None,
+        };
+        match *kind {
+            Kind::Int(bits) => Traits { constant: Some(bits), ..truth(None) },
+            Kind::Variable { certainty, .. } => Traits { certainty, ..Traits::default() },
+            Kind::Poison => Traits { certainty: Certainty::Steady, ..Traits::default() },
+            Kind::Address(object) => Traits { place: Some((object, 0)), ..truth(None) },
+            Kind::Pure(Op::Select) if let Some(choice) = of(0).constant => of(2 - choice as usize),
+            Kind::Pure(op) => {
+                let (constant, place) = (self.result_of(op, *ty, args), self.place_of(op, args));
+                let may_break = !op.promises().is_empty() && constant.is_none() && place.is_none();
+                let own = if may_break { Certainty::Steady } else { Certainty::Known };
+                Traits {
+                    constant,
+                    certainty: args.iter().map(|&arg| self.certainty(arg)).fold(own, Ord::max),
+                    place,
+                }
+            }
+            Kind::Is(bits) => truth(of(0).constant.map(|actual| actual == bits)),
+            Kind::IsNot(bits) => truth(of(0).constant.map(|actual| actual != bits)),
+            Kind::Known => truth(self.is_known(args[0]).then_some(true)),
+            Kind::Refines => {
+                let constants = of(0).constant.zip(of(1).constant).map(|(a, b)| a == b);
+                let is_plain =
+                    args[0] == args[1] || of(0).place.is_some() && of(0).place == of(1).place;
+                truth(if is_plain { Some(true) } else { constants })
+            }
+            Kind::Freeze | Kind::Valid { .. } | Kind::Within => truth(None),
+            Kind::Unset | Kind::Load | Kind::Byte | Kind::Store | Kind::Fill(_) => {
+                Traits::default()
+            }
+        }
+    }
+
+    /// What `op` gives, if that is a constant.
+    fn result_of(&self, op: Op, ty: Type, args: &[Term]) -> Option<u128> {
+        match (op, args) {
+            (Op::Foreign(Foreign::IsAligned), &[address, bytes])
+                if let Some((object, offset)) = self.place(address) =>
+            {
+                let zeros = self.constant(bytes)?.trailing_zeros();
+                (zeros <= object.low_zeros.into())
+                    .then_some((offset.trailing_zeros() >= zeros).into())
+            }
+            (Op::Foreign(Foreign::Overlaps), &[a, b, length]) => {
+                let (distance, length) = (self.distance(a, b)? as i64, self.constant(length)?);
+                (length < 1 << 29).then_some(
+                    (distance != 0 && u128::from(distance.unsigned_abs()) < length).into(),
+                )
+            }
+            // A pointer that is made by arithmetic has no object, whatever its address.
+            _ if ty == Type::Ptr && self.semantics == Semantics::Llvm => None,
+            _ => {
+                let constants: SmallVec<[u128; 3]> =
+                    args.iter().map(|&arg| self.constant(arg)).collect::<Option<_>>()?;
+                compute(op, self[args[0]].ty, ty, &constants)
+            }
+        }
+    }
+
+    fn place_of(&self, op: Op, args: &[Term]) -> Option<(Object, i64)> {
+        (op.plain() == Op::PtrAdd).then_some(())?;
+        let ((object, offset), by) = self.place(args[0]).zip(self.constant(args[1]))?;
+        let moved = offset.wrapping_add(by as i64);
+        (op == Op::PtrAdd || object.holds(offset, 0) && object.holds(moved, 0))
+            .then_some((object, moved))
+    }
+}
+
+/// A pure operation on known operands, the first of type `from`. There is no result if it traps, breaks a
+/// promise, or depends on where objects are.
+pub(super) fn compute(op: Op, from: Type, to: Type, operands: &[u128]) -> Option<u128> {
+    Some(match (op, operands) {
+        (Op::Binary(op), &[a, b]) => arithmetic::binary(op, to, a, b),
+        (Op::PtrAdd, &[a, b]) => arithmetic::binary(Binary::Add, to, a, b),
+        (Op::Unary(op), &[a]) => arithmetic::unary(op, to, a),
+        (Op::Compare(cond), &[a, b]) => arithmetic::compare(cond, from, a, b).into(),
+        (Op::Divide(op) | Op::DivideUnchecked(op), &[a, b]) => {
+            arithmetic::divide(op, to, a, b).ok()?
+        }
+        (Op::Convert(op), &[a]) => arithmetic::convert(op, from, to, a),
+        (Op::Select, &[condition, then, otherwise]) => {
+            if condition == 1 {
+                then
+            } else {
+                otherwise
+            }
+        }
+        (Op::Derived(op), _) => derived::derived(
+            op,
+            from,
+            [0, 1, 2].map(|index| operands[index.min(operands.len() - 1)]),
+        ),
+        (Op::Promised(op), &[a, ..]) => {
+            let keeps = |&promise: &Promise| {
+                derived::keeps(op.plain(), promise, from, to, [a, operands[operands.len() - 1]])
+            };
+            return compute(op.plain(), from, to, operands)
+                .filter(|_| op.promises().iter().all(keeps));
+        }
+        (Op::Foreign(op @ (Foreign::Scmp | Foreign::Ucmp)), &[a, b]) => {
+            arithmetic::order(op == Foreign::Scmp, from, a, b)
+        }
+        (Op::Foreign(Foreign::IsAligned), &[address, bytes]) => {
+            address.is_multiple_of(bytes).into()
+        }
+        (Op::Foreign(Foreign::Cells), &[cells]) => arithmetic::cell_bytes(cells)?,
+        (Op::Foreign(_), _) => return None,
+        _ => unreachable!("`{}` is not a pure term", op.name()),
+    })
+}

@@ -1,0 +1,52 @@
+//! Processor time, and the limits that a worker runs under.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use crate::host;
+
+const LIMITED: [Resource; 2] = [Resource::Data, Resource::Core];
+
+/// The limits that phizz was started with, once a worker has lowered them.
+static USERS_LIMITS: OnceLock<[Rlimit; 2]> = OnceLock::new();
+
+/// The nanoseconds that children have reported. The system counts a child's time only once it has ended.
+pub(crate) static REPORTED_NANOS: AtomicU64 = AtomicU64::new(0);
+
+/// The processor time of this process, of its descendants that have ended, and of the commands that it has run.
+pub fn cpu_time() -> Duration {
+    let seconds =
+        |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+    let used_by = |who| {
+        // SAFETY: `rusage` is plain numbers, and the call only writes to it.
+        let usage = unsafe {
+            let mut usage = std::mem::zeroed();
+            libc::getrusage(who, &mut usage);
+            usage
+        };
+        seconds(usage.ru_utime) + seconds(usage.ru_stime)
+    };
+    let reported = Duration::from_nanos(REPORTED_NANOS.load(Relaxed));
+    used_by(libc::RUSAGE_SELF) + used_by(libc::RUSAGE_CHILDREN) + reported
+}
+
+/// Lets this process allocate `memory` more bytes than it has inherited, and dump no core.
+pub(crate) fn limit(memory: u64) {
+    USERS_LIMITS.get_or_init(|| LIMITED.map(getrlimit));
+    let data = host::data_bytes().map(|inherited| inherited + memory);
+    for (resource, wanted) in LIMITED.into_iter().zip([data, Some(0)]) {
+        let Rlimit { current, maximum } = getrlimit(resource);
+        let current = current.into_iter().chain(wanted).min();
+        let _ = setrlimit(resource, Rlimit { current, maximum });
+    }
+}
+
+/// Undoes [`limit`], since a user's command should not inherit a worker's limits.
+pub(crate) fn restore_limits() {
+    for (resource, &limit) in LIMITED.into_iter().zip(USERS_LIMITS.get().into_iter().flatten()) {
+        let _ = setrlimit(resource, limit);
+    }
+}
