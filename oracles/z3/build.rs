@@ -90,7 +90,10 @@ fn fetch(out: &Path) -> Result<PathBuf, String> {
         "--no-compile",
     ]);
     let architecture = env::var("CARGO_CFG_TARGET_ARCH").expect("cargo sets this");
-    let platform = format!("manylinux_{}_{architecture}", if architecture == "x86_64" { "2_27" } else { "2_38" });
+    let platform = format!(
+        "manylinux_{}_{architecture}",
+        if architecture == "x86_64" { "2_27" } else { "2_38" }
+    );
     pip.args(["--only-binary=:all:", "--platform", &platform, "--require-hashes", "--target"]);
     let output = pip.arg(&wheel).arg("--requirement").arg(&requirements).output();
     let output = output.map_err(|error| format!("python3: {error}"))?;

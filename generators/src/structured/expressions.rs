@@ -3,11 +3,9 @@
 use phizz_ir::Type;
 use phizz_tiger::ast::{Expr, ExprKind, Operator};
 
-use crate::{Feature, constants};
+use super::syntax::{self, binary, choice, int, variable};
 use super::{ScalarKind, Writer};
-use super::syntax::{binary, choice, int, self, variable};
-
-
+use crate::{Feature, constants};
 
 /// About how many nodes one call site may cause to be evaluated, over all its trips.
 const SITE_BUDGET: usize = 1500;

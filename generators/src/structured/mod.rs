@@ -10,10 +10,8 @@ mod syntax;
 use phizz_tiger::ast::{Decl, Expr, ExprKind, FunctionDecl, Operator, Program};
 use syntax::{binary, choice, int, variable};
 
-use crate::{Feature, Features, constants};
 use crate::dice::Dice;
-
-
+use crate::{Feature, Features, constants};
 
 const ARRAY_TYPE: &str = "ints";
 

@@ -3,11 +3,9 @@
 use phizz_ir::Type;
 use phizz_tiger::ast::{Expr, ExprKind, Operator};
 
-use crate::{Feature, constants};
+use super::syntax::{self, assign, binary, choice, int, sequence, variable};
 use super::{ScalarKind, Writer};
-use super::syntax::{assign, binary, choice, int, self, sequence, variable};
-
-
+use crate::{Feature, constants};
 
 /// Loops stop nesting once their body would run this often.
 const MAX_FREQUENCY: usize = 30;

@@ -2,7 +2,6 @@
 
 use phizz_tiger::ast::{Decl, Expr, ExprKind, Operator};
 
-
 /// Keeps the low 64 bits.
 pub(super) fn int(number: i128) -> Expr {
     ExprKind::Int(number as i64).into()

@@ -12,15 +12,13 @@ use std::fmt;
 use buffer::CodeBuffer;
 use cranelift_codegen::Context;
 use cranelift_codegen::isa::OwnedTargetIsa;
-use cranelift_codegen::settings::{Configurable, self};
+use cranelift_codegen::settings::{self, Configurable};
 use cranelift_entity::PrimaryMap;
 use cranelift_frontend::FunctionBuilderContext;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module as _;
-use phizz_ir::{FuncId, Module};
 use phizz_ir::runtime::{Addresses, Executable};
-
-
+use phizz_ir::{FuncId, Module};
 
 /// The version of Cranelift that is built in.
 pub const VERSION: &str = cranelift_codegen::VERSION;

@@ -3,19 +3,20 @@
 //! Every value is a Cranelift variable, and Φs are assignments on their edges, so all SSA
 //! construction here is Cranelift's. An `i1` is an `i8` that holds 0 or 1.
 
-use cranelift_codegen::ir::{AbiParam, InstBuilder, MemFlagsData, Signature, self as clif, types};
+use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, MemFlagsData, Signature, types};
 use cranelift_codegen::isa::CallConv;
-use cranelift_entity::{PrimaryMap, SecondaryMap};
 use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch, Variable};
 use cranelift_jit::JITModule;
 use cranelift_module::Module as _;
 use phizz_interpreter::Orderer;
-use phizz_ir::{Block, Constant, Edge, FuncId, Function, Inst, Op, Slot, Symbol, TrapKind, Type, Value, side_table};
 use phizz_ir::runtime::{Addresses, OBJECT_ALIGNMENT, RESULT_REGISTERS, Service};
+use phizz_ir::{
+    Block, Constant, Edge, FuncId, Function, Inst, Op, Slot, Symbol, TrapKind, Type, Value,
+    side_table,
+};
 use smallvec::SmallVec;
-
-
 
 pub(super) type Values = SmallVec<[clif::Value; 4]>;
 

@@ -2,7 +2,6 @@
 
 use phizz_ir::{Binary, Cond, Conversion, Division, TrapKind, Type, Unary};
 
-
 #[inline]
 pub(crate) fn signed(ty: Type, bits: u128) -> i128 {
     let spare = 128 - ty.width();

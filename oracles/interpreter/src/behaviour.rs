@@ -5,8 +5,6 @@ use std::sync::Arc;
 
 use phizz_ir::{TrapKind, Type};
 
-
-
 /// Everything that a transform must preserve of one call. Addresses, step counts and stack depth
 /// are not part of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -214,8 +212,9 @@ impl GlobalState {
         let byte = self.bytes.iter().zip(&actual.bytes).position(|(own, &byte)| !own.allows(byte));
         let missing = Some(actual.bytes.len()).filter(|&length| length < self.bytes.len());
         let pointer = |(offset, expected): &&(usize, Pointer)| {
-            let is_open =
-                |bytes: &[Bits<u8>]| bytes.iter().take(8).any(|byte| byte.uncertainty.is_a_choice());
+            let is_open = |bytes: &[Bits<u8>]| {
+                bytes.iter().take(8).any(|byte| byte.uncertainty.is_a_choice())
+            };
             match actual.pointer_at(*offset) {
                 Some(actual) => !expected.allows(actual),
                 None => {
@@ -298,7 +297,9 @@ impl fmt::Display for Observed {
                 write!(f, "{}", ty.to_number(bits.value))
             }
             Observed::Int(..) if !f.alternate() => f.write_str("unknown"),
-            Observed::Int(ty, bits) if bits.unknown == ty.mask() => f.write_str(bits.uncertainty.noun()),
+            Observed::Int(ty, bits) if bits.unknown == ty.mask() => {
+                f.write_str(bits.uncertainty.noun())
+            }
             Observed::Int(_, Bits { value, unknown, uncertainty }) => {
                 write!(f, "{value:#x} with {} in the bits {unknown:#x}", uncertainty.noun())
             }

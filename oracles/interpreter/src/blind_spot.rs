@@ -8,8 +8,6 @@ use std::fmt;
 use phizz_ir::{Linkage, Module, Omission, Symbol};
 use rustc_hash::FxHashMap;
 
-
-
 /// An edit may take this word away from an export, and may not add it.
 const MERGEABLE: &str = "unnamed_addr";
 

@@ -9,8 +9,6 @@ use phizz_ir::{Binary, Conversion, Derived, Op, Promised, Type, Unary};
 use crate::Uncertainty;
 use crate::unknown::Val;
 
-
-
 #[derive(Clone, Copy)]
 pub(crate) enum Choice {
     Bits(u128),

@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
-use phizz_ir::{Block, Constant, Edge, FuncId, Function, Inst, Module, Op, Semantics, Type, Value, side_table};
+use phizz_ir::{
+    Block, Constant, Edge, FuncId, Function, Inst, Module, Op, Semantics, Type, Value, side_table,
+};
 
 use crate::Uncertainty;
 use crate::order::Orderer;
 use crate::unknown::Val;
-
-
-
 
 /// A register of the current call.
 pub(crate) type Register = u32;

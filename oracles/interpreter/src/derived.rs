@@ -4,8 +4,6 @@ use phizz_ir::{Binary, Conversion, Derived, Division, Op, Promise, Type};
 
 use crate::arithmetic::{self, signed};
 
-
-
 /// `ty` is the operands' type. Those that the operation does not have are ignored.
 pub fn derived(op: Derived, ty: Type, [a, b, c]: [u128; 3]) -> u128 {
     let (width, highest) = (ty.width(), (ty.mask() / 2) as i128);

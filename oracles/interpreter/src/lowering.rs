@@ -6,9 +6,6 @@ use phizz_ir::{Claims, Function, Module};
 
 use crate::order::Orderer;
 
-
-
-
 /// It asks no call graph which functions may run under a handler: any may that is named anywhere.
 pub fn lowered(module: &Module, claims: Claims) -> Cow<'_, Module> {
     let mut module = module.expanded(claims);

@@ -1,14 +1,12 @@
 //! Objects and their contents.
 
 use cranelift_entity::EntityRef;
-use phizz_ir::{Cond, Datum, FuncId, GlobalId, Linkage, Module, Semantics, Symbol, Type};
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
+use phizz_ir::{Cond, Datum, FuncId, GlobalId, Linkage, Module, Semantics, Symbol, Type};
 
-use crate::{Bits, GlobalState, Limit, Observed, Pointer, Stop, Uncertainty, World};
 use crate::address_space::AddressSpace;
 use crate::unknown::Val;
-
-
+use crate::{Bits, GlobalState, Limit, Observed, Pointer, Stop, Uncertainty, World};
 
 /// The most bytes that objects may hold at one time, by default.
 pub(crate) const MAX_LIVE_BYTES: usize = 256 << 20;
@@ -295,7 +293,11 @@ impl<'a> Memory<'a> {
             *byte = Byte {
                 bits: bits[index],
                 unknown: unknown[index],
-                uncertainty: if unknown[index] == 0 { Uncertainty::None } else { value.uncertainty },
+                uncertainty: if unknown[index] == 0 {
+                    Uncertainty::None
+                } else {
+                    value.uncertainty
+                },
                 of_pointer: if is_address { index as u8 + 1 } else { 0 },
             };
         }
@@ -405,7 +407,13 @@ fn is_whole_pointer(bytes: &[Byte]) -> bool {
 fn combine(ty: Type, bytes: &[Byte]) -> Val {
     let (mut bits, mut unknown, mut uncertainty) = ([0; 16], [0; 16], Uncertainty::None);
     for (index, byte) in bytes.iter().enumerate() {
-        (bits[index], unknown[index], uncertainty) = (byte.bits, byte.unknown, uncertainty.max(byte.uncertainty));
+        (bits[index], unknown[index], uncertainty) =
+            (byte.bits, byte.unknown, uncertainty.max(byte.uncertainty));
     }
-    Val::partial(ty, u128::from_le_bytes(bits) & ty.mask(), u128::from_le_bytes(unknown), uncertainty)
+    Val::partial(
+        ty,
+        u128::from_le_bytes(bits) & ty.mask(),
+        u128::from_le_bytes(unknown),
+        uncertainty,
+    )
 }

@@ -4,7 +4,6 @@ use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Form, Function, Inst, Op, side_table};
 use smallvec::SmallVec;
 
-
 /// Orders the blocks of one function. In graph form it picks at random among the instructions that
 /// are ready, so that a missing dependency shows.
 pub struct Orderer<'a> {

@@ -5,8 +5,6 @@ use rustc_hash::FxHashMap;
 
 use crate::{Observed, Pointer};
 
-
-
 /// A longer run is traced only this far.
 pub(crate) const MAX_EVENTS: usize = 200_000;
 

@@ -4,8 +4,6 @@ use phizz_ir::{FuncId, Module, Symbol};
 
 use crate::{Behaviour, BlindSpot, Ending, Interpreter, Limit, World};
 
-
-
 /// What the original may spend on one call. The edit gets that, and a multiple of what the original used.
 const FUEL: u64 = 10_000_000;
 const SLOWDOWN: u64 = 100;

@@ -9,8 +9,6 @@ use phizz_ir::{Binary, Cond, Conversion, Derived, Type, Unary};
 
 use crate::{Stop, Uncertainty, arithmetic};
 
-
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Val {
     /// Zero wherever `unknown` is set.
@@ -140,12 +138,18 @@ pub(crate) fn select(ty: Type, condition: &Val, then: &Val, otherwise: &Val) -> 
         return if condition.bits == 1 { *then } else { *otherwise };
     }
     if condition.uncertainty.is_a_choice()
-        && (then.uncertainty == Uncertainty::Poison) != (otherwise.uncertainty == Uncertainty::Poison)
+        && (then.uncertainty == Uncertainty::Poison)
+            != (otherwise.uncertainty == Uncertainty::Poison)
     {
         return Val::unknown(ty, Uncertainty::Suspect);
     }
     let unknown = then.unknown | otherwise.unknown | (then.bits ^ otherwise.bits);
-    Val::partial(ty, then.bits, unknown, condition.uncertainty.max(then.uncertainty).max(otherwise.uncertainty))
+    Val::partial(
+        ty,
+        then.bits,
+        unknown,
+        condition.uncertainty.max(then.uncertainty).max(otherwise.uncertainty),
+    )
 }
 
 pub(crate) fn derived(op: Derived, ty: Type, result: Type, operands: [&Val; 3]) -> Val {

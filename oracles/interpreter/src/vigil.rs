@@ -14,9 +14,6 @@ use crate::Stop;
 use crate::memory::{Kind, Memory};
 use crate::unknown::Val;
 
-
-
-
 /// A call that is about to start.
 pub(crate) struct Call<'c> {
     pub(crate) callee: FuncId,

@@ -4,8 +4,6 @@ use std::sync::Arc;
 
 use phizz_ir::{Function, Module, Semantics};
 
-
-
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct World {
     pub arguments: Vec<Argument>,

@@ -4,7 +4,6 @@
 use phizz_interpreter::{Behaviour, Difference, Interpreter};
 use phizz_ir::text::parse;
 
-
 /// Runs a `@main` with this body, in which `|` separates lines.
 fn run_seeded(declarations: &str, signature: &str, body: &str, seed: u64) -> Behaviour {
     let text =

@@ -5,8 +5,6 @@ use std::ops::Range;
 
 use phizz_ir::runtime::{MAX_CODE_BYTES, MAX_FRAME_BYTES, OBJECT_ALIGNMENT};
 
-
-
 const MIB: u64 = 1 << 20;
 const BASE: u64 = 0x2000_0000_0000;
 
@@ -33,4 +31,3 @@ pub(crate) fn stride(size: usize) -> usize {
 pub(crate) fn is_intact(guard: &[u8]) -> bool {
     guard.iter().all(|&byte| byte == GUARD_BYTE)
 }
-

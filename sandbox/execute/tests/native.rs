@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use phizz_execute::{Call, Exit, Image, CallResult, Resource, Runner};
-use phizz_ir::{Format, TrapKind};
+use phizz_execute::{Call, CallResult, Exit, Image, Resource, Runner};
 use phizz_ir::runtime::{Executable, Service};
-
-
+use phizz_ir::{Format, TrapKind};
 
 const RET: u8 = 0xC3;
 

@@ -1,6 +1,6 @@
 //! Messages between a parent and its child: a length, and then that many bytes.
 
-use std::io::{BufReader, Read, Write, self};
+use std::io::{self, BufReader, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::net::UnixStream;
@@ -9,8 +9,6 @@ use std::time::Duration;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
-
 
 const HEADER: usize = size_of::<u32>();
 

@@ -9,13 +9,10 @@ use std::os::unix::net::UnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, self};
+use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
 
-use crate::host;
 use crate::channel::Channel;
-
-
-
+use crate::host;
 
 pub struct Child {
     pid: Pid,

@@ -9,17 +9,14 @@ use std::marker::PhantomData;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use rustix::process::{Signal, WaitOptions, self};
+use rustix::process::{self, Signal, WaitOptions};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::host;
 use crate::channel::Channel;
 use crate::child::{Child, close_parents_files};
+use crate::host;
 use crate::resources::{REPORTED_NANOS, cpu_time, restore_limits};
-
-
-
 
 /// How often the parent asks whether to give up.
 const TICK: Duration = Duration::from_millis(20);
@@ -56,7 +53,11 @@ impl<Q: Serialize + DeserializeOwned, R: Serialize + DeserializeOwned> Keeper<Q,
 
     /// The answer to `request`, or nothing if `cancelled` says to give up first. A keeper that gives no
     /// answer has to be dropped.
-    pub(crate) fn call(&mut self, request: &Q, cancelled: impl Fn() -> bool) -> io::Result<Option<R>> {
+    pub(crate) fn call(
+        &mut self,
+        request: &Q,
+        cancelled: impl Fn() -> bool,
+    ) -> io::Result<Option<R>> {
         self.child.channel.send(request)?;
         while !self.child.channel.wait(TICK) {
             if cancelled() {
@@ -114,4 +115,3 @@ fn end_descendants() {
         }
     }
 }
-

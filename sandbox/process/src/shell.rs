@@ -13,12 +13,8 @@ use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
 use serde::{Deserialize, Serialize};
 
-use crate::scratch_file;
 use crate::keeper::Keeper;
-
-
-
-
+use crate::scratch_file;
 
 /// How often a running command's time is looked at.
 const TICK: Duration = Duration::from_millis(20);
@@ -167,7 +163,7 @@ impl Request {
             .spawn()
             .context("cannot start `sh`")?;
         let (group, start) = (Pid::from_child(&child), Instant::now());
-        
+
         let mut streams = [
             Stream::new(child.stdout.take(), self.max_output.unwrap_or(0))?,
             Stream::new(child.stderr.take(), MAX_ERROR_BYTES)?,

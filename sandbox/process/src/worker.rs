@@ -1,24 +1,21 @@
 //! A child that answers requests, and whose death says what it was doing.
 
-use std::io;
 use std::fs::File;
+use std::io;
 use std::marker::PhantomData;
 use std::os::unix::fs::FileExt;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicU64, AtomicU8};
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU64};
 use std::time::Duration;
 
-use rustix::mm::{MapFlags, ProtFlags, self};
+use rustix::mm::{self, MapFlags, ProtFlags};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Diagnostics, host, resources};
 use crate::child::{Child, exit};
 use crate::threads::wait_to_fork;
-
-
-
+use crate::{Diagnostics, host, resources};
 
 /// How often the watchdog looks.
 const TICK: Duration = Duration::from_millis(50);
@@ -228,4 +225,3 @@ fn report_panic(panic: &std::panic::PanicHookInfo<'_>) {
     let _ = rustix::io::write(rustix::stdio::stderr(), report.as_bytes());
     exit(101);
 }
-

@@ -2,7 +2,6 @@
 
 use phizz_ir::Span;
 
-
 #[derive(Clone, Debug)]
 pub enum Program {
     /// One expression, the body of `@main`.

@@ -4,8 +4,6 @@ use rustc_hash::FxHashMap;
 
 use super::ast::{Decl, Expr, ExprKind, Name, Program};
 
-
-
 /// The escaping variables of a program, each known by where its declaration is in the tree.
 #[derive(Default)]
 pub(super) struct Escapes<'a> {

@@ -2,7 +2,6 @@
 
 use phizz_ir::{SourceError, Span};
 
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Token<'a> {
     /// A keyword or a punctuation mark.

@@ -7,7 +7,6 @@ use super::MAX_NESTING;
 use super::ast::{Decl, Expr, ExprKind, FunctionDecl, Name, Operator, Program};
 use super::lexer::{Lexer, Token};
 
-
 type Parsed<T> = Result<T, SourceError>;
 
 /// Reads a program. Names and types are checked when it is [lowered](super::lower).

@@ -1,10 +1,8 @@
 //! Writes a Tiger tree as source that parses back to the same tree.
 
-use std::fmt::{Display, Formatter, self};
+use std::fmt::{self, Display, Formatter};
 
 use super::ast::{Decl, Expr, ExprKind, Name, Program};
-
-
 
 impl Display for Program {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

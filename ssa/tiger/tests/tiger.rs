@@ -2,7 +2,6 @@
 
 use phizz_tiger::{lower, parse};
 
-
 #[test]
 fn printing_keeps_the_tree() {
     for source in [

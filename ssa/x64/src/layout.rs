@@ -5,8 +5,8 @@
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Edge, side_table};
 use phizz_passes::analysis::Frequencies;
-use phizz_passes::plant::{Bug, planted};
 use phizz_passes::meter::allow;
+use phizz_passes::plant::{Bug, planted};
 
 use crate::machine::MachineFunction;
 

@@ -30,8 +30,8 @@ use phizz_ir::runtime::{Addresses, Executable};
 use phizz_ir::{Form, FuncId, Function, Module};
 use phizz_passes::analysis::{Dominators, Frequencies, Loops, Scheduler, unreachable_blocks};
 use phizz_passes::deconstruct::Strategy;
-use phizz_passes::optimize::split_critical_edges;
 use phizz_passes::meter::RewriteKind;
+use phizz_passes::optimize::split_critical_edges;
 pub use registers::{Reg, RegSet};
 
 use crate::allocate::Assignment;

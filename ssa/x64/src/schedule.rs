@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::side_table;
-use phizz_passes::plant::{Bug, planted};
 use phizz_passes::meter::allow;
+use phizz_passes::plant::{Bug, planted};
 use rustc_hash::FxHashMap;
 
 use crate::dag::{Dag, Step, WINDOW, best};

@@ -4,13 +4,11 @@ use cranelift_entity::EntityRef;
 use phizz_ir::{Conduct, Constant, FuncId, Function, Op, TrapKind, Type, Value};
 use smallvec::SmallVec;
 
-use crate::{Limit, Stop, Uncertainty};
+use super::{Frame, Machine};
 use crate::code::{Register, Step};
 use crate::memory::Kind;
 use crate::unknown::Val;
-use super::{Frame, Machine};
-
-
+use crate::{Limit, Stop, Uncertainty};
 
 /// The most registers that all calls in progress may have, counting one for each call.
 const MAX_REGISTERS: usize = 1 << 23;

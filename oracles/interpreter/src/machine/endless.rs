@@ -3,10 +3,8 @@
 use cranelift_entity::EntitySet;
 use phizz_ir::{Effect, Op};
 
-use crate::{Coverage, Limit, Stop};
 use super::Machine;
-
-
+use crate::{Coverage, Limit, Stop};
 
 /// The longest cycle of states that is looked for.
 const MAX_PERIOD: u32 = 10_000;

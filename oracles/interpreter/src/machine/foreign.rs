@@ -3,14 +3,12 @@
 use phizz_ir::{Access, Binary, Conduct, Foreign, FuncId, Op, Type};
 use smallvec::SmallVec;
 
-use crate::{Stop, Uncertainty, arithmetic, choice};
+use super::Machine;
 use crate::code::{Register, SCRATCH_REGISTERS, Step};
 use crate::memory::Kind;
-use crate::unknown::{Val, self};
+use crate::unknown::{self, Val};
 use crate::vigil::Call;
-use super::Machine;
-
-
+use crate::{Stop, Uncertainty, arithmetic, choice};
 
 impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     /// The registers that `step` is to read. A number is chosen for each `undef` whose effect cannot be told exactly.
@@ -43,8 +41,11 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         operands: [Register; 3],
     ) -> Result<Val, Stop> {
         let values = operands.map(|register| *self.get(register));
-        let uncertainty =
-            values[..step.arity.into()].iter().map(|value| value.uncertainty).max().unwrap_or_default();
+        let uncertainty = values[..step.arity.into()]
+            .iter()
+            .map(|value| value.uncertainty)
+            .max()
+            .unwrap_or_default();
         if uncertainty != Uncertainty::None {
             return Ok(Val::unknown(step.result_ty, uncertainty));
         }
@@ -124,8 +125,10 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         let Some((object, address)) = start.filter(|_| offset.is_known()) else {
             return unknown::binary(Binary::Add, Type::Ptr, &base, &offset);
         };
-        let (moved, lost) =
-            (address.wrapping_add(offset.bits as u64), Val::unknown(Type::Ptr, Uncertainty::Suspect));
+        let (moved, lost) = (
+            address.wrapping_add(offset.bits as u64),
+            Val::unknown(Type::Ptr, Uncertainty::Suspect),
+        );
         if owner(moved) == object {
             return Val::known(moved.into());
         }

@@ -6,20 +6,24 @@ mod foreign;
 mod notes;
 
 use cranelift_entity::EntityRef;
-use phizz_ir::{Binary, Cond, Conversion, Derived, Division, Format, FuncId, Op, Promise, Promised, Semantics, TrapKind, Type};
 use phizz_ir::runtime::{MAX_OUTPUT_BYTES, OBJECT_ALIGNMENT};
 use phizz_ir::text::Names;
+use phizz_ir::{
+    Binary, Cond, Conversion, Derived, Division, Format, FuncId, Op, Promise, Promised, Semantics,
+    TrapKind, Type,
+};
 
-use crate::{Argument, Behaviour, Coverage, Ending, Limit, Observed, Run, Stop, Uncertainty, World, arithmetic, derived};
 use crate::address_space::AddressSpace;
 use crate::choice::Choice;
 use crate::code::{Code, Register, Step};
 use crate::memory::{Kind, Memory};
 use crate::trace::{Event, Point};
-use crate::unknown::{Val, self};
+use crate::unknown::{self, Val};
 use crate::vigil::Vigils;
-
-
+use crate::{
+    Argument, Behaviour, Coverage, Ending, Limit, Observed, Run, Stop, Uncertainty, World,
+    arithmetic, derived,
+};
 
 /// A generous guess at the machine stack that a register or a call stands for.
 const BYTES_PER_REGISTER: u64 = 128;
@@ -154,7 +158,11 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             Stop::Undecided(what) => Ending::Undecided(self.locate(what)),
             Stop::Unknown(action, uncertainty) => {
                 let what = self.locate(&action.replace("{}", uncertainty.noun()));
-                if uncertainty.is_a_choice() { Ending::Undecided(what) } else { Ending::Undefined(what) }
+                if uncertainty.is_a_choice() {
+                    Ending::Undecided(what)
+                } else {
+                    Ending::Undefined(what)
+                }
             }
             Stop::Exhausted(limit) => Ending::Exhausted(limit),
         }
@@ -310,8 +318,11 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         };
         let mut uncertainty = Uncertainty::None;
         for &promise in op.promises() {
-            let concerned =
-                if promise == Promise::Bounded { b.uncertainty } else { a.uncertainty.max(b.uncertainty) };
+            let concerned = if promise == Promise::Bounded {
+                b.uncertainty
+            } else {
+                a.uncertainty.max(b.uncertainty)
+            };
             // Nothing, if it is kept under some choices and not under others.
             let is_kept = match (promise, concerned) {
                 (Promise::Disjoint, _) if (a.bits | a.unknown) & (b.bits | b.unknown) == 0 => {
@@ -490,7 +501,11 @@ fn divide(op: Division, ty: Type, dividend: &Val, divisor: &Val) -> Result<Val, 
         dividend.require("divides {}, which may be MIN, by -1")?;
     }
     let quotient = arithmetic::divide(op, ty, dividend.bits, divisor).map_err(Stop::Trap)?;
-    Ok(if dividend.is_known() { Val::known(quotient) } else { Val::unknown(ty, dividend.uncertainty) })
+    Ok(if dividend.is_known() {
+        Val::known(quotient)
+    } else {
+        Val::unknown(ty, dividend.uncertainty)
+    })
 }
 
 fn unchecked(stop: Stop) -> Stop {

@@ -2,11 +2,9 @@
 
 use phizz_ir::Value;
 
+use super::Machine;
 use crate::code::{Register, Step};
 use crate::trace::{Event, MAX_EVENTS, Point};
-use super::Machine;
-
-
 
 impl<const TRACED: bool> Machine<'_, TRACED> {
     #[inline]

@@ -12,8 +12,6 @@ use phizz_interpreter::{Argument, Counterexample, Ruling, Trial, World};
 use phizz_ir::{Binary, Foreign, FuncId, GlobalId, Linkage, Semantics, Symbol, Type};
 use rustc_hash::FxHashSet;
 
-use crate::Budget;
-use super::{Method, Options, EditVerdict};
 use super::caller::{Caller, escaped, roots, shared_globals};
 use super::evaluate::Sample;
 use super::object::{Object, Role};
@@ -22,10 +20,8 @@ use super::run::{Program, Run, Turn, agreement_on};
 use super::solver::{Answer, Question, Solver};
 use super::term::{Certainty, Kind, Term, Terms};
 use super::walk::{Stop, contradicts, outcomes};
-
-
-
-
+use super::{EditVerdict, Method, Options};
+use crate::Budget;
 
 /// How many open decisions one path may make.
 const MAX_TURNS: usize = 256;

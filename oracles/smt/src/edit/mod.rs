@@ -41,9 +41,7 @@ use solver::{Solver, in_fresh_context};
 
 use super::Budget;
 
-
 pub use pairing::Mismatch;
-
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -108,7 +106,8 @@ pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Proof
     });
     let pairing = Pairing::new(&old, &new)?;
     let outcome = prove_basic(&pairing, options);
-    let method = if let EditVerdict::Proved(method) = outcome.verdict { Some(method) } else { None };
+    let method =
+        if let EditVerdict::Proved(method) = outcome.verdict { Some(method) } else { None };
     let blind_spot = || BlindSpot::against_proof(before, after).map(|spot| spot.to_string());
     let unmodelled = match outcome.verdict {
         EditVerdict::Refuted(_) => None,

@@ -3,10 +3,8 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_interpreter::Orderer;
-use phizz_ir::{Block, Derived, Foreign, Function, Inst, Op, Semantics, TrapKind, Value};
 use phizz_ir::text::Names;
-
-
+use phizz_ir::{Block, Derived, Foreign, Function, Inst, Op, Semantics, TrapKind, Value};
 
 pub(super) type Position = usize;
 

@@ -12,8 +12,6 @@ use smallvec::SmallVec;
 
 use super::object::Object;
 
-
-
 /// A term's number is higher than those of its arguments.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Term(u32);

@@ -6,15 +6,12 @@ use std::os::fd::{AsRawFd, RawFd};
 use phizz_ir::runtime::{RESULT_REGISTERS, Service};
 use phizz_process::{Channel, signal_name};
 
-use crate::{CallResult, Exit, Resource};
-use crate::layout::{CODE, DATA, GUARD_BYTE, STACK, STACK_GUARD, STUB_BYTES, TEXT, self};
-use super::{Batch, Entry, filter};
 use super::region::Region;
 use super::runtime::Runtime;
-use super::switch::{Fault, Registers, self};
-
-
-
+use super::switch::{self, Fault, Registers};
+use super::{Batch, Entry, filter};
+use crate::layout::{self, CODE, DATA, GUARD_BYTE, STACK, STACK_GUARD, STUB_BYTES, TEXT};
+use crate::{CallResult, Exit, Resource};
 
 // The ABI is spelled out here again, by register number, so as to share nothing with the back end.
 const RAX: usize = 0;

@@ -4,10 +4,10 @@
 use std::collections::BTreeMap;
 use std::os::fd::RawFd;
 
-use seccompiler::{BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule, TargetArch};
-
-
-
+use seccompiler::{
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule, TargetArch,
+};
 
 pub(super) fn install(channel: RawFd) -> Result<(), seccompiler::Error> {
     let only_if = |argument: u8, test: SeccompCmpOp, value: u64| {

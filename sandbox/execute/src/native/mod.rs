@@ -15,18 +15,14 @@ mod switch;
 use std::io;
 use std::time::Duration;
 
-use phizz_ir::{Module, Type};
 use phizz_ir::runtime::Executable;
+use phizz_ir::{Module, Type};
 use phizz_process::Child;
 use rustix::process::Signal;
 use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use serde::{Deserialize, Serialize};
 
 use crate::{Call, CallResult, Exit, Image, Resource};
-
-
-
-
 
 /// How often the watchdog looks.
 const TICK: Duration = Duration::from_millis(10);
@@ -140,7 +136,8 @@ fn on_one_processor<T>(child: &mut Child, talk: impl FnOnce(&mut Child) -> T) ->
     let mut only = CpuSet::new();
     only.set(current);
     // A refusal costs only time.
-    let _ = sched_setaffinity(Some(child.pid()), &only).and_then(|()| sched_setaffinity(None, &only));
+    let _ =
+        sched_setaffinity(Some(child.pid()), &only).and_then(|()| sched_setaffinity(None, &only));
     let answer = talk(child);
     let _ = sched_setaffinity(None, &allowed);
     answer

@@ -2,16 +2,13 @@
 
 use std::io;
 
-use phizz_ir::{Format, TrapKind};
 use phizz_ir::runtime::Service;
+use phizz_ir::{Format, TrapKind};
 
-use crate::{Exit, Resource};
+use super::region::Region;
 use crate::image::UNSET_BYTE;
 use crate::layout::{GUARD_BYTE, GUARD_BYTES, HEAP, is_intact, stride};
-use super::region::Region;
-
-
-
+use crate::{Exit, Resource};
 
 /// How much of a new heap object is filled with junk. The rest is left untouched, and so unpaid for.
 const JUNK_BYTES: usize = 1 << 12;

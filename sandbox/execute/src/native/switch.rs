@@ -3,16 +3,14 @@
 //! Generated code has a stack of its own and is trusted with no register, so the way back is kept
 //! in a static. Only the executor, which has one thread, comes here.
 
-use std::io;
 use std::arch::naked_asm;
+use std::io;
 use std::mem::offset_of;
 
 use phizz_process::exit;
 
-use crate::layout::TEXT;
 use super::runtime::Runtime;
-
-
+use crate::layout::TEXT;
 
 /// The general-purpose registers, by their number in an encoding.
 pub(super) type Registers = [u64; 16];

@@ -16,10 +16,10 @@ use super::{
     add_unfilled_phi,
 };
 use crate::analysis::{Expression, reverse_postorder, unreachable_blocks};
+use crate::meter::allow;
 use crate::optimize::fold::folded;
 use crate::plant::{Bug, planted};
 use crate::rewrite::with_identities;
-use crate::meter::allow;
 use crate::snapshot;
 use crate::update::{Substitution, unassigned};
 

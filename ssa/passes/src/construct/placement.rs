@@ -7,8 +7,8 @@ use smallvec::SmallVec;
 
 use super::ALREADY_IN_SSA;
 use crate::analysis::{Dominators, PhiPlacer};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 
 #[derive(Clone, Default)]
 struct Mentions {

@@ -15,8 +15,8 @@ use phizz_ir::{Block, Edge, Function, Inst, Op, Value, side_table};
 use smallvec::SmallVec;
 
 use super::{STRUCTURED_FUNCTION, add_unfilled_phi};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::snapshot;
 use crate::update::unassigned;
 

@@ -10,8 +10,8 @@ use phizz_ir::{Function, Inst, Value};
 
 use super::COALESCING;
 use crate::analysis::{LiveRange, Liveness};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 
 pub(super) fn coalesce(function: &mut Function) {
     let phis: Vec<Inst> =

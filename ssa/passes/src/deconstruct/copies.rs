@@ -5,8 +5,8 @@ use phizz_ir::{Block, Edge, Function, Inst, Op, Type, Value};
 
 use super::{COPIES_IN_THE_PREDECESSOR, PHIS_REPLACED_BY_COPIES};
 use super::{Spare, Strategy, resolve};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::snapshot;
 
 pub(super) fn replace_phis(function: &mut Function, strategy: Strategy) -> Vec<Sequence> {

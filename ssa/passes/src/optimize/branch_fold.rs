@@ -8,8 +8,8 @@
 use phizz_ir::{Block, Edge, Function, Inst, Op};
 
 use crate::analysis::{Analyses, unreachable_blocks};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 
 crate::rewrite_kinds! {
     CONSTANT_CONDITION "constant condition";

@@ -9,8 +9,8 @@ use phizz_ir::{Constant, FuncId, Function, Inst, Linkage, Module, Op, Symbol, Ty
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::{CallGraph, Dominators, Frequencies, Loops};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 
 crate::rewrite_kinds! {
     CONSTANT_ARGUMENTS "constant arguments";

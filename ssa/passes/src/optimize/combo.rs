@@ -11,8 +11,8 @@ use phizz_ir::{Binary, Block, Edge, Function, Inst, Op, Value};
 use super::fold::{compare, evaluate};
 use super::gvn::eliminate;
 use crate::analysis::{Analyses, Numbering, Range, Scheduler, possible_edges, strongly_connected};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::update::Updater;
 
 crate::rewrite_kinds! {

@@ -12,8 +12,8 @@ use rustc_hash::FxHashMap;
 
 use super::fold::evaluate;
 use crate::analysis::{Analyses, Dominators, Range, Scheduler, possible_edges};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::update::Updater;
 
 crate::rewrite_kinds! {

@@ -7,8 +7,8 @@ use phizz_ir::{Block, Cond, Edge, Function, Inst, Op, Type, Value};
 
 use super::settle::{Knowledge, Names, Settlement};
 use crate::analysis::{Analyses, EdgeFacts, Fact, Range, Scheduler, Scoped};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::snapshot;
 
 crate::rewrite_kinds! {

@@ -8,8 +8,8 @@ use phizz_ir::{Binary, Cond, Constant, Function, Inst, Op, Type, Value};
 
 use super::fold::{compare, folded, is_safe_constant};
 use crate::analysis::{Analyses, Scheduler, reverse_postorder};
-use crate::plant::{Bug, planted};
 use crate::meter::{RewriteKind, allow};
+use crate::plant::{Bug, planted};
 use crate::update::Substitution;
 
 crate::rewrite_kinds! {

@@ -6,8 +6,8 @@
 use phizz_ir::{Conversion, Function, Op};
 
 use crate::analysis::Analyses;
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::update::Substitution;
 
 crate::rewrite_kinds! {

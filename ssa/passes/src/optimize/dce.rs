@@ -8,8 +8,8 @@ use cranelift_entity::EntitySet;
 use phizz_ir::{Effect, Function, Inst, Op, Value};
 
 use crate::analysis::Analyses;
-use crate::plant::{Bug, planted};
 use crate::meter::{RewriteKind, allow};
+use crate::plant::{Bug, planted};
 use crate::update::Substitution;
 
 crate::rewrite_kinds! {

@@ -17,8 +17,8 @@ use super::fold::evaluate;
 use crate::analysis::{
     Analyses, Dominators, EdgeFacts, Expression, Fact, Numbering, Scheduler, Scoped,
 };
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::update::{Substitution, Updater, replicate};
 
 crate::rewrite_kinds! {

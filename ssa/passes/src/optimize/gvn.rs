@@ -7,8 +7,8 @@ use phizz_ir::{Block, Effect, Function, Inst, Op, Value};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Analyses, Dominators, Expression, Numbering, Scheduler};
-use crate::plant::{Bug, planted};
 use crate::meter::{RewriteKind, allow};
+use crate::plant::{Bug, planted};
 use crate::update::Substitution;
 
 crate::rewrite_kinds! {

@@ -7,8 +7,8 @@ use cranelift_entity::EntitySet;
 use phizz_ir::{Block, Edge, Effect, Function, Op, Type, Value};
 
 use crate::analysis::{Analyses, reverse_postorder};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::update::Substitution;
 
 crate::rewrite_kinds! {

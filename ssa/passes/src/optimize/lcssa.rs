@@ -7,8 +7,8 @@ use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Function, Value};
 
 use crate::analysis::{Analyses, Loop, Loops, reading_block};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::update::{Updater, home};
 
 crate::rewrite_kinds! {

@@ -11,8 +11,8 @@ use smallvec::SmallVec;
 use super::fold::is_safe_constant;
 use super::mem2reg::slot_of;
 use crate::analysis::{Analyses, Loop, Loops, Scheduler};
-use crate::plant::{Bug, planted};
 use crate::meter::{RewriteKind, allow};
+use crate::plant::{Bug, planted};
 use crate::update::{Substitution, Updater, funnel};
 
 crate::rewrite_kinds! {

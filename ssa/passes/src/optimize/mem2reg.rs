@@ -6,8 +6,8 @@ use phizz_ir::{Constant, Function, Inst, Op, Slot, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Analyses, Scheduler, unreachable_blocks};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::update::{Substitution, Updater};
 
 crate::rewrite_kinds! {

@@ -7,8 +7,8 @@ use phizz_ir::{Block, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Analyses, Dominators, unreachable_blocks};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 
 crate::rewrite_kinds! {
     CONGRUENT_BLOCKS "congruent blocks";

@@ -8,8 +8,8 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{Block, Effect, Function, Inst, Op, Value, side_table};
 
 use crate::analysis::{Analyses, Dominators, Frequencies, Loops, Scheduler, unreachable_blocks};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::update::home;
 
 crate::rewrite_kinds! {

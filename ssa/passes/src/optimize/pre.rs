@@ -17,8 +17,8 @@ use smallvec::SmallVec;
 use super::fold::fold;
 use super::gvn::eliminate;
 use crate::analysis::{Analyses, Dominators, Expression, Numbering, Scheduler};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::snapshot;
 
 crate::rewrite_kinds! {

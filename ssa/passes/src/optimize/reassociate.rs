@@ -10,8 +10,8 @@ use smallvec::SmallVec;
 
 use super::fold::{fold, identity};
 use crate::analysis::{Analyses, Dominators};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::update::{Substitution, home};
 
 crate::rewrite_kinds! {

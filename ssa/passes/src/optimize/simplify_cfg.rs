@@ -8,8 +8,8 @@ use cranelift_entity::EntitySet;
 use phizz_ir::{Block, Cond, Effect, Function, Op, Type, Unary, Value};
 
 use crate::analysis::{Analyses, reverse_postorder, unreachable_blocks, use_counts};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::snapshot;
 use crate::update::Substitution;
 

@@ -10,8 +10,8 @@ use phizz_ir::{Constant, Function, Inst, Op, Slot, Type, Value};
 
 use super::mem2reg::{promote, slot_of};
 use crate::analysis::{Access, Analyses, Scheduler, reverse_postorder, unreachable_blocks};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 
 crate::rewrite_kinds! {
     SPLIT_AGGREGATE "split aggregate";

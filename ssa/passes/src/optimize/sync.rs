@@ -7,8 +7,8 @@ use phizz_ir::{Block, Function, Inst, Op, Value};
 use smallvec::SmallVec;
 
 use crate::analysis::{Access, Alias, Aliasing, Analyses, Scheduler};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 
 crate::rewrite_kinds! {
     INDEPENDENT_ACCESSES "independent accesses";

@@ -9,8 +9,8 @@ use phizz_ir::{Binary, Block, Constant, Function, Inst, Module, Op, Slot, Type, 
 
 use super::fold::identity;
 use crate::analysis::{Aliasing, Dominators, unreachable_blocks, use_counts};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::update::Substitution;
 
 crate::rewrite_kinds! {

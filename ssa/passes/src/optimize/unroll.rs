@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use super::fold::evaluate;
 use super::lcssa::close;
 use crate::analysis::{Analyses, Dominators, Loop, Loops, Scheduler};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::update::{Substitution, Updater, funnel, replicate};
 
 crate::rewrite_kinds! {

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Node, Pattern, Rewriter, Rule, Term};
+use crate::meter::allow;
 use crate::optimize::fold::fold;
 use crate::plant::{Bug, planted};
-use crate::meter::allow;
 
 /// Rules, of which the first that matches is applied.
 #[derive(Default)]

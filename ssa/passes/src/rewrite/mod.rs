@@ -15,9 +15,9 @@ use phizz_ir::{Effect, Function, Inst, Op, Type};
 pub use walker::{Direction, Greedy, Pattern, Rewriter, walk};
 
 use crate::analysis::Analyses;
+use crate::meter::{self, allow};
 use crate::optimize::fold::folded;
 use crate::plant::Plants;
-use crate::meter::{self, allow};
 
 crate::rewrite_kinds! {
     CONSTANT_FOLDING "constant folding";
@@ -119,7 +119,11 @@ pub(crate) fn with_identities<T>(work: impl FnOnce(&Rules<'static>) -> T) -> T {
 }
 
 pub(crate) fn kinds() -> Vec<meter::RewriteKind> {
-    REWRITE_KINDS.iter().copied().chain(built_in_rules().into_iter().map(|rule| rule.name)).collect()
+    REWRITE_KINDS
+        .iter()
+        .copied()
+        .chain(built_in_rules().into_iter().map(|rule| rule.name))
+        .collect()
 }
 
 /// The `rewrite` pass.

@@ -2,10 +2,9 @@
 
 use phizz_ir::{Binary, Block, Cond, Op, SourceError, Type, Value};
 
-use crate::ast::{Expr, ExprKind, Name, Operator};
-use super::{Lowered, Lowering, Typed};
 use super::scope::Ty;
-
+use super::{Lowered, Lowering, Typed};
+use crate::ast::{Expr, ExprKind, Name, Operator};
 
 impl<'a> Lowering<'a> {
     fn blocks<const N: usize>(&mut self, names: [&str; N]) -> [Block; N] {

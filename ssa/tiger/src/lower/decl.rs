@@ -2,10 +2,9 @@
 
 use phizz_ir::{Datum, Linkage, MAX_OBJECT_BYTES, Op, SourceError, Type, Value};
 
-use crate::ast::{Decl, Expr, ExprKind, FunctionDecl, Name};
-use super::{Activation, CELL_BYTES, Lowered, Lowering};
 use super::scope::{Binding, Callee, Place, Ty, Variable};
-
+use super::{Activation, CELL_BYTES, Lowered, Lowering};
+use crate::ast::{Decl, Expr, ExprKind, FunctionDecl, Name};
 
 impl<'a> Lowering<'a> {
     pub(super) fn local_decls(&mut self, decls: &'a [Decl]) -> Lowered<()> {

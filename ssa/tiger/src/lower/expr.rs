@@ -1,11 +1,12 @@
 //! Expressions that compute: variables, arithmetic, arrays and calls.
 
-use phizz_ir::{Binary, Cond, Conversion, Division, Format, Op, SourceError, Symbol, Type, Unary, Value};
+use phizz_ir::{
+    Binary, Cond, Conversion, Division, Format, Op, SourceError, Symbol, Type, Unary, Value,
+};
 
-use crate::ast::{Expr, ExprKind, Name, Operator};
-use super::{CELL_BYTES, Lowered, Lowering, Typed};
 use super::scope::{Binding, Ty, Variable};
-
+use super::{CELL_BYTES, Lowered, Lowering, Typed};
+use crate::ast::{Expr, ExprKind, Name, Operator};
 
 impl<'a> Lowering<'a> {
     pub(super) fn expr(&mut self, expr: &'a Expr) -> Lowered<Typed> {

@@ -10,12 +10,14 @@ mod decl;
 mod expr;
 mod scope;
 
-use phizz_ir::{Block, Builder, Datum, FuncId, Function, Global, Linkage, Module, Op, SourceError, Symbol, Type, Value};
+use phizz_ir::{
+    Block, Builder, Datum, FuncId, Function, Global, Linkage, Module, Op, SourceError, Symbol,
+    Type, Value,
+};
 use scope::{Place, Scope, Ty};
 
 use super::ast::{Expr, Name, Program};
 use super::escape::Escapes;
-
 
 type Lowered<T> = Result<T, SourceError>;
 
@@ -175,7 +177,12 @@ impl<'a> Lowering<'a> {
         self.module.functions.push(function)
     }
 
-    fn add_global(&mut self, name: &Name, linkage: Linkage, data: Vec<Datum>) -> phizz_ir::GlobalId {
+    fn add_global(
+        &mut self,
+        name: &Name,
+        linkage: Linkage,
+        data: Vec<Datum>,
+    ) -> phizz_ir::GlobalId {
         let name = self.scope.symbol_for(&name.text);
         self.module.globals.push(Global::new(name, linkage, data))
     }

@@ -3,10 +3,8 @@
 use phizz_ir::{FuncId, GlobalId, SourceError, Type, Value, did_you_mean};
 use rustc_hash::FxHashMap;
 
-use crate::ast::Name;
 use super::Lowered;
-
-
+use crate::ast::Name;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Ty {

@@ -2,8 +2,8 @@
 
 use phizz_ir::runtime::Service;
 use phizz_ir::{Block, TrapKind};
-use phizz_passes::plant::{Bug, planted};
 use phizz_passes::meter::allow;
+use phizz_passes::plant::{Bug, planted};
 
 use super::{Emitter, FALL_THROUGH, JUMP_TABLE, Piece};
 use crate::Reg;

@@ -2,8 +2,8 @@
 //! instruction becomes a move and then the operation.
 
 use phizz_ir::Block;
-use phizz_passes::plant::{Bug, planted};
 use phizz_passes::meter::allow;
+use phizz_passes::plant::{Bug, planted};
 
 use super::{Emitter, SUM_AS_ADDRESS};
 use crate::Reg;

@@ -163,7 +163,10 @@ impl Assembler {
             (false, Size::Dword) | (_, Size::Qword) => &[0x8B],
         };
         let size = if signed { Size::Qword } else { from.max(Size::Dword) };
-        self.encoding(Encoding { rm_size: from, ..Encoding::new(size, opcode, Field::Reg(dst), src) });
+        self.encoding(Encoding {
+            rm_size: from,
+            ..Encoding::new(size, opcode, Field::Reg(dst), src)
+        });
     }
 
     fn relative(&mut self, short_opcode: Option<u8>, opcode: &[u8], target: Label) {

@@ -1,7 +1,7 @@
 //! Replaces or drops one real instruction, by what came just before it and by whether the flags are needed after.
 
-use phizz_passes::plant::{Bug, planted};
 use phizz_passes::meter::{RewriteKind, allow};
+use phizz_passes::plant::{Bug, planted};
 
 use super::effects::conditions;
 use crate::encode::{AluOp, Asm, Cc, Mem, Rm, Size};

@@ -3,8 +3,8 @@
 //! Most arithmetic sets flags that nothing reads. Such instructions may pass each other, and may not come between
 //! one whose flags are read and its reader.
 
-use phizz_passes::plant::{Bug, planted};
 use phizz_passes::meter::allow;
+use phizz_passes::plant::{Bug, planted};
 
 use super::effects::{Effects, conditions};
 use crate::Reg;

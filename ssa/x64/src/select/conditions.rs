@@ -1,8 +1,8 @@
 //! Comparisons, and what consumes them: branches, selects, checks and switches.
 
 use phizz_ir::{Binary, Cond, Op, TrapKind, Type, Value};
-use phizz_passes::plant::{Bug, planted};
 use phizz_passes::meter::allow;
+use phizz_passes::plant::{Bug, planted};
 
 use super::{CONSTANT_MOVED_TO_THE_RIGHT, FUSED_COMPARISON, FUSED_MASK};
 use super::{Selector, exact_size, full_size};

@@ -1,8 +1,8 @@
 //! Loads, stores and addressing modes.
 
 use phizz_ir::{self as ir, Binary, Constant, Op, Type, Value};
-use phizz_passes::plant::{Bug, planted};
 use phizz_passes::meter::allow;
+use phizz_passes::plant::{Bug, planted};
 
 use super::{ADDRESSING_MODE, FUSED_LOAD};
 use super::{Selector, exact_size};

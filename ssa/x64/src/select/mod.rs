@@ -19,8 +19,8 @@ use phizz_ir::moves::Width;
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
 use phizz_ir::{self as ir, Block, Constant, Effect, Function, Op, Slot, Type, Value, side_table};
 use phizz_passes::analysis::{Frequencies, reverse_postorder};
-use phizz_passes::plant::{Bug, planted};
 use phizz_passes::meter::allow;
+use phizz_passes::plant::{Bug, planted};
 
 use crate::encode::Size;
 use crate::machine::{Class, Inst, MachineFunction, Operand, Phi, Place, Role, Source, VReg, read};

@@ -42,24 +42,31 @@ impl Val {
     }
 
     fn is_poison(&self) -> Bool {
-        self.unknown.as_ref().map_or_else(|| Bool::from_bool(false), |unknown| unknown.is_poison.clone())
+        self.unknown
+            .as_ref()
+            .map_or_else(|| Bool::from_bool(false), |unknown| unknown.is_poison.clone())
     }
 
     fn is_known(&self) -> Bool {
-        self.unknown.as_ref().map_or_else(|| Bool::from_bool(true), |unknown| is_zero(&unknown.mask))
+        self.unknown
+            .as_ref()
+            .map_or_else(|| Bool::from_bool(true), |unknown| is_zero(&unknown.mask))
     }
 
     fn map(&self, change: impl Fn(&BV) -> BV) -> Val {
-        let unknown =
-            self.unknown.as_ref().map(|unknown| UnknownBits { mask: change(&unknown.mask), ..unknown.clone() });
+        let unknown = self
+            .unknown
+            .as_ref()
+            .map(|unknown| UnknownBits { mask: change(&unknown.mask), ..unknown.clone() });
         Val { bits: change(&self.bits), unknown }
     }
 
     fn choose(condition: &Bool, then: &Val, otherwise: &Val) -> Val {
-        let unknown = (then.unknown.is_some() || otherwise.unknown.is_some()).then(|| UnknownBits {
-            mask: condition.ite(&then.mask(), &otherwise.mask()),
-            is_poison: condition.ite(&then.is_poison(), &otherwise.is_poison()),
-        });
+        let unknown =
+            (then.unknown.is_some() || otherwise.unknown.is_some()).then(|| UnknownBits {
+                mask: condition.ite(&then.mask(), &otherwise.mask()),
+                is_poison: condition.ite(&then.is_poison(), &otherwise.is_poison()),
+            });
         Val { bits: condition.ite(&then.bits, &otherwise.bits), unknown }
     }
 }
@@ -205,7 +212,10 @@ impl Encoder<'_> {
         }
         let aspect = |name: &str, width: u32| apply(format!("{memory}.{name}"), &[at], width);
         let (mask, is_poison) = (aspect("unknown", 8), is_zero(&aspect("poison", 1)).not());
-        Val { bits: aspect("bits", 8).bvand(mask.bvnot()), unknown: Some(UnknownBits { mask, is_poison }) }
+        Val {
+            bits: aspect("bits", 8).bvand(mask.bvnot()),
+            unknown: Some(UnknownBits { mask, is_poison }),
+        }
     }
 }
 

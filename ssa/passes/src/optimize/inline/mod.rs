@@ -10,8 +10,8 @@ use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, FuncId, Function, Inst, Linkage, Module, Op, Type};
 
 use crate::analysis::{Analyses, Scheduler, unreachable_blocks};
-use crate::plant::{Bug, planted};
 use crate::meter::{RewriteKind, allow};
+use crate::plant::{Bug, planted};
 use crate::update::{Substitution, Updater};
 
 crate::rewrite_kinds! {

@@ -8,8 +8,8 @@ use phizz_ir::{Block, Edge, Effect, Function, Inst, Op, Value};
 
 use super::{DEAD_STORE, PARTLY_DEAD_STORE, PATIENCE};
 use crate::analysis::{Access, Alias, Aliasing, Analyses, Dominators, Scheduler, Uses};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::update::{Substitution, Updater};
 
 /// Follows memory forward from a store.

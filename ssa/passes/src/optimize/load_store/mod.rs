@@ -9,8 +9,8 @@ use dead_stores::{remove_dead_stores, sink_stores};
 use phizz_ir::{Binary, Block, Conversion, Edge, Function, Inst, Op, Type, Value};
 
 use crate::analysis::{Access, Alias, Aliasing, Analyses, Dominators};
-use crate::plant::{Bug, planted};
 use crate::meter::allow;
+use crate::plant::{Bug, planted};
 use crate::update::{Substitution, home};
 
 crate::rewrite_kinds! {
