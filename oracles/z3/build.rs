@@ -1,8 +1,9 @@
 //! Provides Z3, so that plain `cargo` commands work on a Linux machine that has none.
 //!
 //! Compiling Z3 takes an hour, and the versions that distributions ship are too old for the `z3`
-//! crate. Its makers publish the built library as a Python wheel, which `pip` fetches here, without
-//! root, checked against a pinned hash. Nothing is installed, and nothing of Python is needed later.
+//! crate. Z3's makers publish the built library as a Python wheel, so this script fetches that with
+//! `pip` and checks it against a pinned hash. It needs no root, installs nothing outside the build
+//! folder, and the result does not need Python.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -56,13 +57,13 @@ fn describe(library: &Path, out: &Path) -> Result<(), String> {
         .and_then(version_in);
     println!("cargo::rustc-env=Z3_VERSION={}", version.unwrap_or("unknown"));
     fs::write(out.join("z3.bin"), bytes).map_err(|error| blame(&error))?;
-    // `z3-sys` asks the linker for a Z3 of its own, of which nothing is then needed.
+    // `z3-sys` asks the linker for libz3. The stubs define every symbol, so an empty archive will do.
     write(&out.join("libz3.a"), "!<arch>\n")?;
     println!("cargo::rustc-link-search=native={}", out.display());
     Ok(())
 }
 
-/// From the library's own name for itself, such as `libz3.so.5.5`.
+/// Reads the version from the library's soname, such as `libz3.so.5.5`.
 fn version_in(strings: &[u8]) -> Option<&str> {
     strings
         .split(|&byte| byte == 0)
@@ -72,7 +73,7 @@ fn version_in(strings: &[u8]) -> Option<&str> {
 fn fetch(out: &Path) -> Result<PathBuf, String> {
     let (requirements, wheel) = (out.join("requirements.txt"), out.join("wheel"));
     let library = wheel.join("z3/lib");
-    // The file is written last, so it says that this very version is there, whole.
+    // The receipt is written last, so it shows that this exact version was fetched completely.
     let receipt = library.join("receipt");
     if fs::read_to_string(&receipt).is_ok_and(|text| text == REQUIREMENT) {
         return Ok(library);

@@ -1,4 +1,5 @@
-//! Memory for the JIT that is never made executable, and costs no system call.
+//! Gives Cranelift's JIT a plain buffer to link into. The buffer is never made executable, so it
+//! needs no system call.
 
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -7,7 +8,7 @@ use cranelift_jit::{BranchProtection, JITMemoryKind, JITMemoryProvider};
 use cranelift_module::ModuleResult;
 use phizz_ir::runtime::MAX_CODE_BYTES;
 
-/// One stretch of code. Its functions refer to each other by distance, so it can run anywhere.
+/// Holds one module's code. Calls within it are relative, so it can run at any address.
 pub(super) struct CodeBuffer(Arc<Mutex<Vec<u8>>>);
 
 impl CodeBuffer {

@@ -1,7 +1,8 @@
-//! Cranelift's JIT, as a second opinion on what a program does.
+//! Compiles a program with Cranelift's JIT, as a second opinion on what the program does.
 //!
-//! It gets the program as written and builds SSA with its own front end. The JIT links into a plain
-//! buffer rather than into executable pages, so that its code can be run in the sandbox like ours.
+//! Cranelift gets the program as written and builds SSA with its own front end, so it shares no
+//! pass with our compiler. The JIT links into a plain buffer rather than into executable pages, so
+//! that its code can run in the same sandbox as ours.
 
 mod buffer;
 mod lower;
@@ -65,7 +66,7 @@ impl Default for Settings {
     }
 }
 
-/// Cranelift refused something that it should take.
+/// Cranelift rejected a function or a setting that it should accept.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(String);
@@ -74,7 +75,7 @@ fn failed(error: impl fmt::Debug) -> Error {
     Error(format!("{error:?}"))
 }
 
-/// Compiles module after module, keeping its allocations.
+/// Compiles one module after another, reusing its allocations.
 pub struct Compiler {
     targets: Vec<(Settings, OwnedTargetIsa)>,
     context: Context,
@@ -94,7 +95,8 @@ impl Default for Compiler {
 }
 
 impl Compiler {
-    /// Compiles a [supported](phizz_ir::runtime::check_supported) module that is [lowered](phizz_interpreter::lowered), in either form.
+    /// Compiles a [supported](phizz_ir::runtime::check_supported) module that is
+    /// [lowered](phizz_interpreter::lowered), in either form.
     pub fn compile(
         &mut self,
         module: &Module,
@@ -134,7 +136,7 @@ impl Compiler {
         flags.set("opt_level", wanted.opt_level.name()).map_err(failed)?;
         flags.set("regalloc_algorithm", wanted.allocator.name()).map_err(failed)?;
         flags.set("unwind_info", "false").map_err(failed)?;
-        // Its verifier costs 40% more, and would only check our lowering, which the tests do.
+        // Cranelift's verifier costs 40% more, and would only check our lowering, which the tests do.
         flags.set("enable_verifier", &cfg!(debug_assertions).to_string()).map_err(failed)?;
         let target = cranelift_native::builder()
             .map_err(failed)?

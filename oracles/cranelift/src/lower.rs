@@ -22,7 +22,7 @@ pub(super) type Values = SmallVec<[clif::Value; 4]>;
 
 const FIELD_BYTES: usize = 8;
 
-/// How a function reaches what is outside it.
+/// Resolves a function's references to other functions, globals and runtime services.
 pub(super) struct Linker<'a> {
     pub(super) jit: &'a mut JITModule,
     pub(super) functions: &'a PrimaryMap<FuncId, cranelift_module::FuncId>,
@@ -193,7 +193,8 @@ impl Lowering<'_> {
             .collect()
     }
 
-    /// `argument` has 64 bits, and so has the result, which only `Alloc` gives a meaning.
+    /// Calls a runtime service with a 64-bit argument. The 64-bit result is meaningful only for
+    /// `Alloc`.
     pub(super) fn call_service(&mut self, service: Service, argument: clif::Value) -> clif::Value {
         let signature =
             self.builder.import_signature(signature([Type::I64].into_iter(), &[Type::I64]));
@@ -244,7 +245,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// An edge into a block with Φs goes by way of a block that makes its assignments.
+    /// Lowers a branch or a switch. An edge into a block with Φs gets a new block that assigns them.
     fn fork(&mut self, op: Op, operands: &[Value], edges: &[Edge]) {
         let function = self.function;
         let mut detours: Vec<(Edge, clif::Block)> = Vec::new();

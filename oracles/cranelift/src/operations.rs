@@ -1,4 +1,5 @@
-//! The instructions of a block's body, in Cranelift IR. What traps in our IR is a branch here.
+//! Translates the instructions of a block's body to Cranelift IR. An operation that can trap
+//! becomes an explicit branch to a block that calls the runtime.
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
@@ -86,7 +87,7 @@ impl Lowering<'_> {
             Binary::And => ins.band(a, b),
             Binary::Or => ins.bor(a, b),
             Binary::Xor => ins.bxor(a, b),
-            // Every count is zero, modulo one.
+            // A shift count is taken modulo the width, so for an `i1` it is always zero.
             _ if ty == Type::I1 => a,
             Binary::Shl => ins.ishl(a, b),
             Binary::Lshr => ins.ushr(a, b),

@@ -1,13 +1,13 @@
-//! Where objects lie.
+//! Assigns an address to each object of a run.
 //!
-//! Each object has a 4 GiB region to itself, scattered over the address space, so an address names
-//! its object and offset even after a round trip through an integer. No region is used twice, so a
-//! dangling pointer stays dangling.
+//! Each object has a 4 GiB region to itself, and the regions are scattered over the address space.
+//! So an address identifies its object and offset even after a round trip through an integer. No
+//! region is used twice, so a dangling pointer stays dangling.
 
 /// A larger alignment would leave an object no room in its region.
 const MAX_ALIGNMENT: u64 = 1 << 28;
 
-/// A way to scatter objects: multiplication by an odd number, which can be undone.
+/// Maps object numbers to regions by multiplying by an odd number, which is invertible.
 #[derive(Clone, Copy)]
 pub(crate) struct AddressSpace {
     scatter: u32,
@@ -18,7 +18,8 @@ pub(crate) struct AddressSpace {
 
 impl AddressSpace {
     pub(crate) const FIRST: AddressSpace = AddressSpace::new(0x9E37_79B1);
-    /// In the one, each bit of each address differs from the first's. In the other, how they relate does.
+    /// Layouts for rerunning a program that looked at addresses. The first flips the bits of every
+    /// address, and the second changes the distances between objects.
     pub(crate) const OTHERS: [AddressSpace; 2] =
         [AddressSpace { flipped: u64::MAX, ..AddressSpace::FIRST }, AddressSpace::new(0x61C8_8647)];
 
@@ -31,7 +32,8 @@ impl AddressSpace {
         AddressSpace { scatter, gather, flipped: 0 }
     }
 
-    /// The low bits vary too. In the first space, an object is no more aligned than it has to be.
+    /// The address of an object. The low bits vary between objects too, and in the first address
+    /// space an object is no more aligned than it has to be.
     pub(crate) fn base(self, object: usize, alignment: u64) -> u64 {
         let (region, alignment) =
             ((object as u32).wrapping_mul(self.scatter), alignment.min(MAX_ALIGNMENT));
@@ -39,7 +41,7 @@ impl AddressSpace {
         (address ^ self.flipped) & !(alignment - 1)
     }
 
-    /// The number that the object in this region has, or would have.
+    /// The number of the object whose region contains `address`. That object may not exist.
     #[inline]
     pub(crate) fn object_at(self, address: u64) -> usize {
         (((address ^ self.flipped) >> 32) as u32).wrapping_mul(self.gather) as usize

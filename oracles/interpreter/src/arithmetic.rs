@@ -1,4 +1,4 @@
-//! Arithmetic on known values of any width. Each value is the low `width` bits of a `u128`.
+//! Evaluates arithmetic on known values of any width. A value is the low `width` bits of a `u128`.
 
 use phizz_ir::{Binary, Cond, Conversion, Division, TrapKind, Type, Unary};
 
@@ -64,12 +64,12 @@ pub fn compare(cond: Cond, ty: Type, a: u128, b: u128) -> bool {
     }
 }
 
-/// The bytes in so many cells, unless that is too many to say.
+/// The size in bytes of `cells` eight-byte cells, or `None` if the count does not fit in an `i32`.
 pub fn cell_bytes(cells: u128) -> Option<u128> {
     i32::try_from(cells as i64).ok().map(|cells| ((8 * i64::from(cells)) as u64).into())
 }
 
-/// -1, 0 or 1, in two bits.
+/// Compares `a` with `b`, and returns -1, 0 or 1 as a two-bit number.
 pub fn order(is_signed: bool, ty: Type, a: u128, b: u128) -> u128 {
     let ordering = if is_signed { signed(ty, a).cmp(&signed(ty, b)) } else { a.cmp(&b) };
     ordering as u128 & 3

@@ -1,4 +1,7 @@
-//! What is observed of a run, and when two runs differ.
+//! Defines what can be observed of a run, and when two runs differ.
+//!
+//! The comparison is refinement, not equality: an unknown bit in the expected run allows any bit in
+//! the actual run, but a known bit may not become unknown.
 
 use std::fmt;
 use std::sync::Arc;
@@ -19,9 +22,9 @@ pub struct Behaviour {
 pub enum Ending {
     Returned(Vec<Observed>),
     Trapped(TrapKind),
-    /// A program in another format ended with a status that stands for no trap.
+    /// An imported program exited with a status that does not stand for a trap.
     Exited(i128),
-    /// A program in another format ended in a way that lets nothing see its memory.
+    /// An imported program aborted. Its memory is then not observed.
     Aborted,
     /// The program did something undefined, so nothing is known of what it should do.
     Undefined(String),
@@ -34,7 +37,7 @@ pub enum Ending {
     Corrupted(String),
 }
 
-/// Something that an engine has only so much of.
+/// A resource that a run can use up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
     Fuel,
@@ -43,22 +46,23 @@ pub enum Limit {
     Output,
 }
 
-/// Why bits are unknown. Where two reasons meet, the later one here wins.
+/// The reason that bits are unknown. When two reasons combine, the later variant wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Uncertainty {
     #[default]
     None,
     Unset,
-    /// Defined, but not by the program: by `freeze`, or by where objects happen to be.
+    /// The bits have a fixed value that the program does not determine: `freeze` chose it, or it
+    /// depends on the addresses of objects.
     Chosen,
-    /// LLVM's `undef`, which may be another number at each use.
+    /// LLVM's `undef`, which may be a different number at each use.
     Undef,
-    /// Poison under some choices, so nothing can be held against it or for it.
+    /// The value is poison under some choices only, so it is no evidence for or against an edit.
     Suspect,
     Poison,
 }
 
-/// Bits, some of which may not be known. Those are zero in `value`.
+/// A number with a mask of unknown bits. The unknown bits are zero in `value`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Bits<T> {
     pub value: T,
@@ -72,19 +76,19 @@ pub enum Observed {
     Pointer(Pointer),
 }
 
-/// An address, in terms that every engine shares.
+/// An address, in a form that can be compared between the interpreter and machine code.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Pointer {
-    /// So many bytes from the start of an object. Only exported objects have a name to compare.
+    /// Points `offset` bytes from the start of an object. Only exported objects have a name.
     Into {
         name: Option<Arc<str>>,
         offset: i64,
     },
-    /// No object's address, such as `null`.
+    /// An address that belongs to no object, such as `null`.
     Raw(u64),
-    /// Into an object that an edit in another format may split, merge or move.
+    /// Points into an object that an edit of an imported program may split, merge or move.
     Somewhere,
-    /// Into an object whose life has ended. Nothing can be done with it, so it may become anything.
+    /// Points into an object whose life has ended. It cannot be used, so any pointer may replace it.
     Dangling,
     Unknown(Uncertainty),
 }
@@ -98,10 +102,10 @@ pub struct GlobalState {
     pub pointers: Vec<(usize, Pointer)>,
 }
 
-/// The first thing in which a run departs from what was expected.
+/// The first difference between a run and the expected behaviour.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Difference {
-    /// One returned and the other did not, or the traps differ.
+    /// The runs ended differently: for example, only one returned, or their traps differ.
     Ending,
     Output,
     Result(usize),
@@ -116,7 +120,7 @@ impl Uncertainty {
         matches!(self, Uncertainty::Chosen | Uncertainty::Suspect)
     }
 
-    /// Whether bits that are unknown for this reason may become unknown for that one.
+    /// Whether bits that are unknown for the reason `self` may become unknown for the reason `actual`.
     fn allows(self, actual: Uncertainty) -> bool {
         actual <= self || self == Uncertainty::Suspect || actual.is_a_choice()
     }
@@ -125,7 +129,7 @@ impl Uncertainty {
         if self.is_a_choice() { Uncertainty::Unset } else { self }
     }
 
-    /// What to call a value that has it.
+    /// The words that messages use for a value with this uncertainty.
     pub fn noun(self) -> &'static str {
         match self {
             Uncertainty::Unset => "an unset value",
@@ -180,7 +184,7 @@ impl Observed {
         }
     }
 
-    /// The same, with bits that `freeze` chose taken as merely unknown.
+    /// Returns this value with its chosen bits treated as unset.
     pub(crate) fn without_choices(&self) -> Observed {
         match *self {
             Observed::Int(ty, bits) => {
@@ -228,7 +232,7 @@ impl GlobalState {
 }
 
 impl Behaviour {
-    /// Whether the run came to an end that the IR defines, so that others can be held to it.
+    /// Whether the run ended in a way that the IR defines, so that it can serve as a reference.
     pub fn is_defined(&self) -> bool {
         matches!(
             self.ending,
@@ -236,12 +240,13 @@ impl Behaviour {
         )
     }
 
-    /// Whether the run of a transformed program shows anything. Memory is not promised to be plentiful.
+    /// Whether this run of a transformed program can be compared with the reference. Running out of
+    /// stack or heap proves nothing, because no amount of memory is guaranteed.
     pub fn is_decisive(&self) -> bool {
         !matches!(self.ending, Ending::Undecided(_) | Ending::Exhausted(Limit::Stack | Limit::Heap))
     }
 
-    /// The same, but with no benefit of the uncertainty for what `freeze` chose.
+    /// Treats what `freeze` chose as unset, so that it no longer gets the benefit of the doubt.
     #[must_use]
     pub fn without_choices(mut self) -> Behaviour {
         self.ending = match self.ending {
@@ -258,7 +263,7 @@ impl Behaviour {
         self
     }
 
-    /// How `actual` departs from this behaviour, which is defined.
+    /// The first way in which `actual` differs from this behaviour, which must be defined.
     pub fn difference(&self, actual: &Behaviour) -> Option<Difference> {
         let (expected_results, results): (&[Observed], &[Observed]) =
             match (&self.ending, &actual.ending) {

@@ -1,26 +1,34 @@
-//! What the oracles did not see of an edit, and which verdict that rules out.
+//! Decides which verdicts are ruled out by constructs that the oracles do not model.
 //!
-//! Ignoring a promise in the original cannot give a false proof, and ignoring one in the edit cannot give a false
-//! alarm. A guarantee is the other way round, and anything else rules out both.
+//! A *promise* can only make a program less defined, and a *guarantee* can only make it more
+//! defined. Ignoring either is sound for one verdict and not for the other:
+//!
+//! ```text
+//! ignored      in the original           in the edit
+//! a promise    rules out a refutation    rules out a proof
+//! a guarantee  rules out a proof         rules out a refutation
+//! ```
+//!
+//! Any other unmodelled construct rules out both verdicts.
 
 use std::fmt;
 
 use phizz_ir::{Linkage, Module, Omission, Symbol};
 use rustc_hash::FxHashMap;
 
-/// An edit may take this word away from an export, and may not add it.
+/// An edit may remove this attribute from an export, but may not add it.
 const MERGEABLE: &str = "unnamed_addr";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BlindSpot {
     pub what: String,
     pub line: usize,
-    /// Whether the line is the edit's. If not, it is the original's.
+    /// Whether `line` is in the edit rather than in the original.
     pub is_in_edit: bool,
 }
 
 impl BlindSpot {
-    /// Something that could make the edit wrong, though all that was seen of it is right.
+    /// Finds an unmodelled construct that could make the edit wrong even if the modelled part is right.
     pub fn against_proof(before: &Module, after: &Module) -> Option<BlindSpot> {
         let roots = |module: &Module| -> Vec<Symbol> {
             module.symbols().filter(|&symbol| module.linkage(symbol) == Linkage::Exported).collect()
@@ -30,7 +38,7 @@ impl BlindSpot {
             .or_else(|| changed_interface(before, after))
     }
 
-    /// Something that could make the edit right, though a call of `entries` was seen to go wrong.
+    /// Finds an unmodelled construct that could excuse a difference seen in a call of `entries`.
     pub fn against_refutation(
         before: &Module,
         after: &Module,
@@ -49,7 +57,7 @@ impl BlindSpot {
     }
 }
 
-/// The earliest construct that `roots` lead to, but for those of the kind that is `harmless` here.
+/// The earliest unmodelled construct reachable from `roots`, skipping those of the `harmless` kind.
 fn first(
     module: &Module,
     is_in_edit: bool,

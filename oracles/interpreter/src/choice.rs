@@ -1,8 +1,8 @@
-//! What a run does where its program leaves something open.
+//! Picks concrete values where a program leaves them open, as with `freeze` and `undef`.
 //!
-//! With no choice, a value stands for all that it might be, and perhaps for more. That is safe for an original, which
-//! an edit is then compared with. An edit in LLVM's format is run with choices, so that all it is seen to do is
-//! something that it really may do.
+//! Without a choice, an unknown value stands for every number that it might be, and perhaps for more.
+//! That is safe for the original, since it only allows the edit more. An edit in LLVM IR is instead run
+//! with concrete choices, so that whatever it is seen to do is something that it really may do.
 
 use phizz_ir::{Binary, Conversion, Derived, Op, Promised, Type, Unary};
 
@@ -14,12 +14,12 @@ pub(crate) enum Choice {
     Bits(u128),
     SignedLeast,
     SignedMost,
-    /// Another each time, from this state.
+    /// A new random value each time. The field is the generator's state.
     Random(u64),
 }
 
 impl Choice {
-    /// Where only `freeze` chooses, the first few are enough.
+    /// How many of `ALL` are tried outside LLVM IR, where there is no `undef` to choose for.
     pub(crate) const FEW: usize = 3;
     pub(crate) const ALL: [Choice; 9] = [
         Choice::Bits(0),
@@ -33,7 +33,7 @@ impl Choice {
         Choice::Random(4),
     ];
 
-    /// `value`, with some number in its unknown bits.
+    /// Fills the unknown bits of `value` with the next choice.
     pub(crate) fn settle(&mut self, ty: Type, value: &Val) -> Val {
         Val::known(value.bits | self.next(ty) & value.unknown)
     }
@@ -53,7 +53,8 @@ impl Choice {
     }
 }
 
-/// Whether the rules for unknown bits give just what `op` can make of these operands, some of which are `undef`.
+/// Whether the rules for unknown bits give exactly the possible results of `op` on these operands,
+/// some of which are `undef`.
 pub(crate) fn is_exact(op: Op, ty: Type, [a, b]: [&Val; 2]) -> bool {
     match op {
         Op::Binary(Binary::And | Binary::Or | Binary::Xor) | Op::Unary(Unary::Not) => true,

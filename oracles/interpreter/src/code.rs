@@ -1,4 +1,5 @@
-//! A module flattened for running: one array of steps, whose operands are register numbers.
+//! Flattens a module for fast interpretation, into one array of steps whose operands are register
+//! numbers.
 
 use std::ops::Range;
 
@@ -14,19 +15,20 @@ use crate::unknown::Val;
 /// A register of the current call.
 pub(crate) type Register = u32;
 
-/// Where `undef` may be met, a call's last registers hold what was chosen for the current step's operands.
+/// In an LLVM module each call has this many extra registers at its end. They hold the numbers
+/// chosen for the current step's `undef` operands.
 pub(crate) const SCRATCH_REGISTERS: usize = 3;
 
 pub(crate) struct Step {
     pub(crate) op: Op,
-    /// The type of the last operand, which is the one that varies if any does.
+    /// The type of the last operand. If the type of any operand can vary, that one's does.
     pub(crate) ty: Type,
     pub(crate) result_ty: Type,
-    /// The first operands, and the first result.
+    /// The first three operands. `result` is the first result.
     pub(crate) operands: [Register; 3],
     pub(crate) arity: u8,
     pub(crate) result: Register,
-    /// For an operation with any number of them, every operand and then every result, in `lists`.
+    /// For a variadic operation, the ranges of `Code::lists` that hold its operands and its results.
     pub(crate) all_operands: Range<u32>,
     pub(crate) all_results: Range<u32>,
     /// For a terminator, its first out-edge in `edges`.
@@ -40,19 +42,19 @@ pub(crate) struct Step {
 
 pub(crate) struct Jump {
     pub(crate) target: u32,
-    /// In `copies`: each Φ's register and that of its input.
+    /// The range of `Code::copies` that pairs each Φ's register with that of its input.
     pub(crate) copies: Range<u32>,
-    /// Unless an input is a Φ of the target, they can be made one after another.
+    /// Whether an input is itself a Φ of the target. If not, the copies can be made in sequence.
     pub(crate) reads_a_phi: bool,
 }
 
 pub(crate) struct Routine {
     pub(crate) entry: u32,
-    /// The registers as a call starts. The parameters come first.
+    /// The contents of the registers at the start of a call. The parameters come first.
     pub(crate) registers: Vec<Val>,
     /// The registers that hold the address of a symbol or a slot.
     pub(crate) addresses: Vec<(Register, Constant)>,
-    /// What each register holds.
+    /// The IR value that each register holds.
     pub(crate) values: Vec<Value>,
 }
 

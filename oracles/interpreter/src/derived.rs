@@ -1,10 +1,13 @@
-//! Derived operations and promises, from their definitions and not from their expansions.
+//! Evaluates derived operations, such as `smin`, and checks promises, such as `nsw`.
+//!
+//! Both are computed from their definitions and not from the IR's expansions, so that a wrong
+//! expansion shows up as a difference.
 
 use phizz_ir::{Binary, Conversion, Derived, Division, Op, Promise, Type};
 
 use crate::arithmetic::{self, signed};
 
-/// `ty` is the operands' type. Those that the operation does not have are ignored.
+/// Evaluates `op` on operands of type `ty`. Operands beyond its arity are ignored.
 pub fn derived(op: Derived, ty: Type, [a, b, c]: [u128; 3]) -> u128 {
     let (width, highest) = (ty.width(), (ty.mask() / 2) as i128);
     let (signed_a, signed_b) = (signed(ty, a), signed(ty, b));
@@ -34,7 +37,7 @@ pub fn derived(op: Derived, ty: Type, [a, b, c]: [u128; 3]) -> u128 {
     bits & ty.mask()
 }
 
-/// The bits from `width` up of a 256-bit product.
+/// The high half of the product of two `width`-bit numbers, computed in 256 bits.
 fn high_product(width: u32, [a, b]: [u128; 2], is_signed: bool) -> u128 {
     let (low, mut high) = a.carrying_mul(b, 0);
     for (one, other) in [(a, b), (b, a)] {
@@ -43,8 +46,8 @@ fn high_product(width: u32, [a, b]: [u128; 2], is_signed: bool) -> u128 {
     high << (128 - width) | low.unbounded_shr(width)
 }
 
-/// Whether these operands, of type `ty`, keep `promise` of the plain operation `op`. Only memory can
-/// tell of `Inbounds`, which counts as broken here.
+/// Whether operands of type `ty` keep `promise` for the plain operation `op`. `Inbounds` cannot be
+/// checked without memory, so it counts as broken here.
 pub fn keeps(op: Op, promise: Promise, ty: Type, result: Type, [a, b]: [u128; 2]) -> bool {
     let (signed_a, signed_b) = (signed(ty, a), signed(ty, b));
     let fits_signed = |number: Option<i128>| number.is_some_and(|n| signed(result, n as u128) == n);

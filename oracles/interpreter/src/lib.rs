@@ -1,12 +1,12 @@
 //! The reference interpreter, which defines what a program means, in both forms and at any width.
 //!
 //! It tracks unknown values bit by bit, checks every access against its object and every π against
-//! its claim, and stops at the first undefined behaviour. Graph form runs in a seeded random order
-//! over one real memory. Calls use the interpreter's own stack, so deep recursion cannot overflow
-//! the host's.
+//! its claim, and stops at the first undefined behaviour. A function in graph form runs in a seeded
+//! random order over one real memory, so a missing dependency shows. Calls use the interpreter's
+//! own stack, so deep recursion cannot overflow the host's.
 //!
-//! An oracle that shared code with the compiler would share its bugs. So this crate depends only on
-//! the IR, and does its own arithmetic and its own scheduling.
+//! An oracle that shared code with the compiler would share its bugs. So this crate uses only the
+//! IR, and does its own arithmetic and its own scheduling.
 
 #![forbid(unsafe_code)]
 
@@ -47,27 +47,28 @@ const OTHER_ORDERS: u64 = 16;
 /// A verified module, ready to be run many times.
 pub struct Interpreter<'a> {
     code: Code<'a>,
-    /// The same in other orders, all of which have to agree.
+    /// The same code in other instruction orders, all of which must behave alike.
     reordered: Vec<Code<'a>>,
 }
 
-/// One call, and how it went.
+/// The outcome of one call, with statistics about it.
 pub struct Run {
     pub behaviour: Behaviour,
-    /// The fuel that it used: one for each instruction but a Φ.
+    /// The fuel used: one unit for each instruction other than a Φ.
     pub steps: u64,
-    /// More bytes of stack and heap than any sensible compilation of the call would need.
+    /// A generous bound on the bytes of stack and heap that a compiled version of the call would need.
     pub footprint: u64,
-    /// Whether it had unknown bits to choose, as for a `freeze`.
+    /// Whether the run met unknown bits for which a value could be chosen, as at a `freeze`.
     pub has_chosen: bool,
     /// Whether the program looked at the bits of an address.
     pub saw_addresses: bool,
-    /// Whether it ran out of fuel, and was shown never to end. Only [`Interpreter::run_against`] looks into that.
+    /// Whether the run used up its fuel and was shown never to end. Only
+    /// [`Interpreter::run_against`] checks this.
     pub is_endless: bool,
     pub coverage: Coverage,
 }
 
-/// What some runs of one [`Interpreter`] reached.
+/// The instructions, edges and traps that some runs of one [`Interpreter`] reached.
 #[derive(Clone, Debug, Default)]
 pub struct Coverage {
     steps: Vec<bool>,
@@ -113,7 +114,7 @@ enum Stop {
     Exit(i128),
     Abort,
     Undefined(&'static str),
-    /// It needs a known value for something, which is said with `{}` for the value.
+    /// An operation needed a known value. The message describes it, with `{}` in place of the value.
     Unknown(&'static str, Uncertainty),
     Undecided(&'static str),
     Exhausted(Limit),
@@ -125,14 +126,15 @@ impl<'a> Interpreter<'a> {
         Interpreter { code: Code::new(module, seed), reordered: Vec::new() }
     }
 
-    /// For a program that others are to be held to. A run that depends on the order of forked effects decides nothing.
+    /// Creates an interpreter for a reference program. If the program forks memory, each call is
+    /// run in several orders, and is undecided unless they all agree.
     pub fn of_original(module: &'a Module, seed: u64) -> Interpreter<'a> {
         let others = if module.forks_memory() { OTHER_ORDERS } else { 0 };
         let reordered = (1..=others).map(|nth| Code::new(module, seed.wrapping_add(nth)));
         Interpreter { reordered: reordered.collect(), ..Interpreter::new(module, seed) }
     }
 
-    /// The same, but its objects may hold only so many bytes at one time.
+    /// Limits the bytes that objects may hold at one time.
     #[must_use]
     pub fn with_memory(mut self, bytes: usize) -> Interpreter<'a> {
         self.reordered.iter_mut().chain([&mut self.code]).for_each(|code| code.memory = bytes);
@@ -145,13 +147,15 @@ impl<'a> Interpreter<'a> {
         self.run_in(function, &World::of(arguments), fuel)
     }
 
-    /// The same, with all that a caller can choose. What the program leaves open is left unknown.
+    /// Calls `function` with the arguments and globals of `world`. Values that the program leaves
+    /// open stay unknown.
     pub fn run_in(&self, function: FuncId, world: &World, fuel: u64) -> Run {
         self.run_choosing(function, world, fuel, None, false)
     }
 
-    /// Runs a transformed program. Whatever it leaves open has to be right, so where that has a say, several choices
-    /// are tried, and one that departs from `expected` is given if there is any.
+    /// Runs a transformed program, which must be right for every choice of the values that it
+    /// leaves open. If it makes a choice, several are tried, and the first run that differs from
+    /// `expected` is returned, if there is one.
     pub fn run_against(
         &self,
         expected: &Behaviour,
@@ -204,7 +208,8 @@ impl<'a> Interpreter<'a> {
                 "depends on the order of effects that fork from one memory state".to_owned(),
             );
         }
-        // Looking at an address is harmless if nothing comes of it, and moving every object shows that.
+        // Looking at an address is harmless unless behaviour depends on it, so rerun with every
+        // object moved.
         if run.saw_addresses
             && run.behaviour.is_defined()
             && AddressSpace::OTHERS
@@ -217,8 +222,8 @@ impl<'a> Interpreter<'a> {
         run
     }
 
-    /// What the same call assigns and reads, at the points that are `wanted`. A number that depends on
-    /// where objects are is given as unknown.
+    /// Calls `function`, and records the values that it assigns and reads at each point that
+    /// `wanted` accepts. A number that depends on the addresses of objects is recorded as unknown.
     pub fn trace(
         &self,
         function: FuncId,

@@ -1,4 +1,4 @@
-//! A module in the basic operations that Cranelift and the prover take.
+//! Lowers a module to the basic operations that Cranelift and the prover accept.
 
 use std::borrow::Cow;
 
@@ -6,7 +6,8 @@ use phizz_ir::{Claims, Function, Module};
 
 use crate::order::Orderer;
 
-/// It asks no call graph which functions may run under a handler: any may that is named anywhere.
+/// Expands every operation that is not basic, and lowers the high-level ones. To avoid relying on
+/// the compiler's call graph, it assumes that any function named anywhere may run under a handler.
 pub fn lowered(module: &Module, claims: Claims) -> Cow<'_, Module> {
     let mut module = module.expanded(claims);
     if module.is_high_level() {

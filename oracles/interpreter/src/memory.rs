@@ -1,4 +1,7 @@
-//! Objects and their contents.
+//! Models memory as separate objects, and checks every access against its object's bounds and lifetime.
+//!
+//! Each byte records its unknown bits and whether it is part of an address, so that the interpreter
+//! notices when a program reads an address as an integer.
 
 use cranelift_entity::EntityRef;
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
@@ -19,7 +22,7 @@ struct Byte {
     bits: u8,
     unknown: u8,
     uncertainty: Uncertainty,
-    /// Which byte of an object's address this is, from 1, or 0 for plain data.
+    /// For a byte of a stored address, its position in the address, from 1. Plain data has 0.
     of_pointer: u8,
 }
 
@@ -44,7 +47,7 @@ struct Object {
     alignment: u64,
     bytes: Box<[Byte]>,
     is_writable: bool,
-    /// Whether another object may have its address.
+    /// Whether another object may have the same address.
     may_share: bool,
 }
 
@@ -52,20 +55,21 @@ struct Object {
 pub(crate) struct Memory<'a> {
     module: &'a Module,
     space: AddressSpace,
-    /// The first stands for `null`; then come the module's symbols, in order.
+    /// Object 0 stands for `null`. The module's symbols follow, in order.
     objects: Vec<Object>,
-    /// What a new object is full of.
+    /// The byte that fills a new object.
     fresh: Byte,
     /// How many more bytes objects may hold.
     room: usize,
-    /// The size of every object ever created, with some to spare for each.
+    /// The total size of all objects ever created, with some padding for each.
     pub(crate) total_bytes: u64,
-    /// Whether the program has had the bits of an address as an integer.
+    /// Whether the program has read the bits of an address as an integer.
     pub(crate) saw_addresses: bool,
 }
 
 impl<'a> Memory<'a> {
-    /// `junk` is what fresh memory holds, where that is arbitrary and has been chosen.
+    /// `junk` is the byte chosen to fill fresh memory in Cranelift IR, where its contents are
+    /// arbitrary.
     pub(crate) fn new(
         module: &'a Module,
         space: AddressSpace,
@@ -141,7 +145,7 @@ impl<'a> Memory<'a> {
         self.objects[self.number_of(symbol)].base
     }
 
-    /// The number of the object that `address` is in or near, and how far it is from the start.
+    /// Splits `address` into the number of its region's object and an offset from that object's start.
     #[inline]
     fn split(&self, address: u64) -> (usize, i64) {
         let number = self.space.object_at(address);
@@ -151,7 +155,7 @@ impl<'a> Memory<'a> {
         )
     }
 
-    /// The address of a new object, of which nothing is known.
+    /// Creates an uninitialized object, and returns its address.
     pub(crate) fn create(&mut self, kind: Kind, size: u128, alignment: u64) -> Result<u64, Stop> {
         if size > self.room as u128 || self.objects.len() == MAX_OBJECTS {
             return Err(Stop::Exhausted(if kind == Kind::Slot {
@@ -180,7 +184,7 @@ impl<'a> Memory<'a> {
         self.room += std::mem::take(&mut self.objects[object].bytes).len();
     }
 
-    /// Starts or ends the time in which the slot at `address` may be used.
+    /// Starts or ends the lifetime of the slot at `address`.
     pub(crate) fn mark_lifetime(&mut self, address: u64, starts: bool) {
         let object = &mut self.objects[self.space.object_at(address)];
         object.bytes.fill(if starts { self.fresh } else { Byte::unknown(Uncertainty::Poison) });
@@ -191,12 +195,12 @@ impl<'a> Memory<'a> {
         !self.objects[object].is_writable && matches!(self.objects[object].kind, Kind::Symbol(_))
     }
 
-    /// Whether it holds just what `earlier` did, but for objects that have come and gone since.
+    /// Whether memory is the same as `earlier`, apart from objects created and destroyed since.
     pub(crate) fn repeats(&self, earlier: &Memory<'_>) -> bool {
         self.room == earlier.room && self.objects.starts_with(&earlier.objects)
     }
 
-    /// What the address of the object at `address` is sure to be a multiple of.
+    /// The guaranteed alignment of the object whose region contains `address`.
     pub(crate) fn alignment_at(&self, address: u64) -> Option<u64> {
         self.object_at(address).map(|(object, _)| self.objects[object].alignment)
     }
@@ -223,13 +227,13 @@ impl<'a> Memory<'a> {
         }
     }
 
-    /// The number and the kind of the object that `address` is in or near.
+    /// The number and kind of the object whose region contains `address`.
     pub(crate) fn object_at(&self, address: u64) -> Option<(usize, Kind)> {
         let (object, _) = self.split(address);
         Some((object, self.kind(object)?))
     }
 
-    /// The address of a method of the object at `address`, which has to be of class `ancestor`.
+    /// Looks up a method of the object at `address`, whose class must be `ancestor` or a subclass.
     pub(crate) fn method(
         &mut self,
         address: u64,
@@ -250,7 +254,7 @@ impl<'a> Memory<'a> {
         Err(Stop::Undefined("wants a method of an object of another class"))
     }
 
-    /// The kind of object that has this number, if one ever had.
+    /// The kind of the object with this number, or `None` if there never was one.
     fn kind(&self, object: usize) -> Option<Kind> {
         self.objects.get(object).filter(|_| object != 0).map(|object| object.kind)
     }
@@ -304,8 +308,8 @@ impl<'a> Memory<'a> {
         Ok(())
     }
 
-    /// Whether `address`, and that plus `step`, are both in one object or at its end. There may be no answer: the size
-    /// of an object that is gone is not kept, and an address that is no object's could be anything's.
+    /// Whether `address` and `address + step` both lie in one object or at its end. The answer is
+    /// `None` for a dead object, whose size is not kept, and for an address that belongs to no object.
     pub(crate) fn stays_in_bounds(&self, address: u64, step: i64) -> Option<bool> {
         let (object, offset) = self.split(address);
         match self.kind(object) {
@@ -322,7 +326,7 @@ impl<'a> Memory<'a> {
     pub(crate) fn can_compare(&self, cond: Cond, a: u64, b: u64) -> bool {
         let (first, second) = (self.split(a), self.split(b));
         let is_plain = |(object, _)| self.kind(object).is_none();
-        // One past the end of an object, or an object that is gone, may be where another is.
+        // A dead object, or the address just past an object's end, may coincide with another object.
         let is_inside = |(object, offset): (usize, i64)| {
             self.kind(object).is_some_and(|kind| kind != Kind::Dead)
                 && (0..self.objects[object].bytes.len().max(1) as i64).contains(&offset)
@@ -334,7 +338,7 @@ impl<'a> Memory<'a> {
                 || is_plain(first) && is_plain(second)
                 || matches!(cond, Cond::Eq | Cond::Ne) && surely_differ;
         }
-        // Elsewhere an object may lie anywhere, so an address outside it may have wrapped, or be null.
+        // In other formats an object may lie anywhere, so an address outside it may wrap or be null.
         let is_near = |(object, offset): (usize, i64)| {
             self.kind(object).is_some()
                 && (0..=self.objects[object].bytes.len() as i64).contains(&offset)

@@ -1,4 +1,4 @@
-//! An order in which to run a block.
+//! Chooses the order in which a block's instructions run.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Form, Function, Inst, Op, side_table};
@@ -8,9 +8,9 @@ use smallvec::SmallVec;
 /// are ready, so that a missing dependency shows.
 pub struct Orderer<'a> {
     function: &'a Function,
-    /// With none, whatever takes no memory goes first.
+    /// Without a generator, instructions that take no memory go first.
     random: Option<fastrand::Rng>,
-    /// Whether what has just become ready goes first.
+    /// Whether to prefer the instructions that have just become ready.
     follows_chains: bool,
     waiting_for: SecondaryMap<Inst, u32>,
     dependants: SecondaryMap<Inst, SmallVec<[Inst; 4]>>,
@@ -28,13 +28,14 @@ impl<'a> Orderer<'a> {
         }
     }
 
-    /// One that runs each pinned operation as early as it could run, ahead of any check. Effects that are
-    /// in no order go by name, so that an edit which only lists them otherwise has the same order.
+    /// Creates an orderer that runs each pinned operation as early as possible, ahead of any check.
+    /// Unordered effects are sorted by name, so an edit that only lists them differently gets the
+    /// same order.
     pub fn eager(function: &'a Function) -> Orderer<'a> {
         Orderer { random: None, ..Orderer::new(function, 0) }
     }
 
-    /// The body of `block`, which may be asked for once.
+    /// Returns the body of `block` in running order. Call this only once for each block.
     pub fn body(&mut self, block: Block) -> Vec<Inst> {
         let function = self.function;
         if function.form() == Form::Ordered {
@@ -54,7 +55,7 @@ impl<'a> Orderer<'a> {
                 order.push(inst);
             }
         }
-        // What is before `next` is placed, and what is after it is ready.
+        // In `order`, the instructions before `next` are placed and the rest are ready.
         let mut newest = 0;
         for next in 0..function.body(block).len() {
             let is_pure = |&index: &usize| !function.op(order[index]).takes_memory();

@@ -1,4 +1,4 @@
-//! Everything that one run assigned and read, in order, so that two runs can be compared value by value.
+//! Records the values that a run assigned and read, so that two runs can be compared value by value.
 
 use phizz_ir::{FuncId, Inst, Value};
 use rustc_hash::FxHashMap;
@@ -23,18 +23,18 @@ pub struct Event {
     pub value: Observed,
 }
 
-/// Where a run first departs from another.
+/// The first point at which one run differs from another.
 pub struct Divergence<'a> {
     pub expected: &'a Event,
-    /// What came before `expected`.
+    /// The events before `expected`.
     pub earlier: &'a [Event],
     pub actual: &'a Event,
     /// How many times the point had been passed before.
     pub occurrence: usize,
 }
 
-/// The first of `actual` that its like in `expected` does not allow. `like` gives the point of
-/// `expected` that stands for an event's, if there is one.
+/// Finds the first event of `actual` whose value its counterpart in `expected` does not allow.
+/// `like` maps an event to the corresponding point of `expected`, if there is one.
 pub fn first_divergence<'a>(
     expected: &'a [Event],
     actual: &'a [Event],

@@ -1,10 +1,14 @@
-//! Runs the original and the edit in one world, and says only what is sure.
+//! Runs the original and the edit on the same input, and reports a difference only if it is certain.
+//!
+//! The original must be defined on the input, the edit must not be merely slow, and no unmodelled
+//! construct may excuse the difference.
 
 use phizz_ir::{FuncId, Module, Symbol};
 
 use crate::{Behaviour, BlindSpot, Ending, Interpreter, Limit, World};
 
-/// What the original may spend on one call. The edit gets that, and a multiple of what the original used.
+/// The fuel for one call of the original. The edit gets this plus `SLOWDOWN` times what the
+/// original used.
 const FUEL: u64 = 10_000_000;
 const SLOWDOWN: u64 = 100;
 
@@ -17,10 +21,10 @@ pub struct Trial<'a> {
 pub enum Ruling {
     /// The original is undefined here, or does not end soon, so nothing is asked of the edit.
     Discarded,
-    /// The edit ran out of something, or what it does depends on where objects are.
+    /// The edit ran out of a resource, or its behaviour depends on a choice or on addresses.
     Undecided,
     Agrees,
-    /// They differ, but something that is not modelled may allow that.
+    /// The two differ, but an unmodelled construct may allow that.
     Excused(BlindSpot),
     Differs(Box<Counterexample>),
 }
@@ -28,7 +32,7 @@ pub enum Ruling {
 /// A call on which the interpreter has shown a difference.
 #[derive(Clone, Debug)]
 pub struct Counterexample {
-    /// The function, in the original.
+    /// The function's id in the original.
     pub function: FuncId,
     pub world: World,
     pub before: Behaviour,
@@ -44,7 +48,7 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// `entries` are the function in the original and in the edit.
+    /// `entries` holds the function's id in the original and in the edit.
     pub fn run(&self, entries: [FuncId; 2], world: &World) -> Ruling {
         let before = self.original.run_in(entries[0], world, FUEL);
         if !before.behaviour.is_defined() {

@@ -1,9 +1,16 @@
-//! Values that may be partly unknown, and how that spreads through arithmetic.
+//! Represents values that may be partly unknown, and propagates unknown bits through arithmetic.
 //!
 //! A result bit is known only if every choice of the unknown operand bits gives the same one. The
-//! rules are exact for bitwise operations, shifts by a known count and conversions, which is what
-//! bit-fields need, and cautious elsewhere. For `unset` they are the definition. For LLVM's `undef` they are only
-//! a bound, so an edit is never held to them: see [`choice`](crate::choice).
+//! rules are exact for bitwise operations, conversions and shifts by a known count, which is what
+//! bit-fields need. Elsewhere they are conservative:
+//!
+//! ```text
+//! 01?0 and 0011 = 00?0
+//! 01?0 add 0001 = ???1    a carry may reach any higher bit
+//! ```
+//!
+//! These rules are the definition of `unset`. For LLVM's `undef` they are only an approximation, so
+//! an edit is run with concrete [choices](crate::choice) instead.
 
 use phizz_ir::{Binary, Cond, Conversion, Derived, Type, Unary};
 
@@ -15,7 +22,7 @@ pub(crate) struct Val {
     pub(crate) bits: u128,
     pub(crate) unknown: u128,
     pub(crate) uncertainty: Uncertainty,
-    /// For a pointer that has strayed from its object, its place among the machine's strays, from 1.
+    /// For a pointer that has left its object's region, its index in the machine's `strays`, from 1.
     pub(crate) stray: u16,
 }
 
@@ -42,7 +49,8 @@ impl Val {
         self.uncertainty == Uncertainty::None
     }
 
-    /// The bits of a value that has to be known. `action` says what the program is doing, with `{}` for the value.
+    /// Returns the bits, or stops the run if any is unknown. `action` describes what the program is
+    /// doing, with `{}` in place of the value.
     #[inline]
     pub(crate) fn require(&self, action: &'static str) -> Result<u128, Stop> {
         match self.uncertainty {
@@ -51,7 +59,7 @@ impl Val {
         }
     }
 
-    /// The least and the most that it can be, with the sign bit flipped if `sign` has it.
+    /// The least and greatest values possible, after flipping the bits in `sign`.
     fn ends(&self, sign: u128) -> (u128, u128) {
         let least = (self.bits ^ sign) & !self.unknown;
         (least, least | self.unknown)

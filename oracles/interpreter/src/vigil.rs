@@ -1,8 +1,10 @@
-//! Watches calls in progress for a breach of the [`Conduct`] that they promise.
+//! Checks that calls in progress keep the promises of their attributes, which make up their
+//! [`Conduct`]. A *vigil* is the watch kept on one call for one set of attributes.
 //!
-//! A promise is about the pointers that an access goes through, and the interpreter knows only which object it
-//! touches. So a breach is sure only if every way to that object is ruled out. If just some are, an original decides
-//! nothing, and an edit is given the benefit of the uncertainty.
+//! An attribute restricts the pointer that an access goes through, but the interpreter knows only the
+//! object that it touches. So a breach is certain only if every route to that object is forbidden. For
+//! example, if one object is passed both as a `readonly` parameter and as a plain one, a write to it
+//! may be legal. Such a run of the original is undecided, and the edit gets the benefit of the doubt.
 
 use std::ops::Range;
 
@@ -17,16 +19,16 @@ use crate::unknown::Val;
 /// A call that is about to start.
 pub(crate) struct Call<'c> {
     pub(crate) callee: FuncId,
-    /// How many calls are in progress around it.
+    /// How many calls enclose this one.
     pub(crate) depth: usize,
     pub(crate) arguments: &'c [(Type, Val)],
-    /// The objects that are its caller's slots.
+    /// The object numbers of the caller's slots.
     pub(crate) callers_slots: Range<usize>,
 }
 
 struct Vigil<'a> {
     conduct: &'a Conduct,
-    /// Higher for each vigil than for any before it.
+    /// Vigils are numbered in the order that they begin.
     serial: u64,
     callee: FuncId,
     depth: usize,
@@ -36,9 +38,10 @@ struct Vigil<'a> {
     /// Each parameter that points to an object, and that object.
     routes: SmallVec<[(usize, usize); 4]>,
     returned: Option<Val>,
-    /// What is promised of pointer arguments that are no object's address, and so cannot be told from each other.
+    /// The escapes forbidden to pointer arguments that belong to no object. Those arguments cannot
+    /// be told apart, so they share one set.
     withholds_unplaced: Escapes,
-    /// What this call and all those around it rule out.
+    /// What this call and its enclosing calls forbid, taken together.
     all_never: Acts,
     all_spare_hidden: Access,
 }
@@ -46,22 +49,22 @@ struct Vigil<'a> {
 /// What is known of one object.
 #[derive(Clone, Copy, Default)]
 struct Record {
-    /// Whether its address has been put in memory or in an integer.
+    /// Whether the object's address has been stored in memory or converted to an integer.
     has_escaped: bool,
-    /// Vigils up to these have no objection to reading it, and to writing it.
+    /// For reads and for writes, the serial up to which all vigils are known to allow the access.
     cleared: [u64; 2],
 }
 
 #[derive(Default)]
 pub(crate) struct Vigils<'a> {
-    /// Whether the run is an original's.
+    /// Whether a possible breach makes the run undecided. This is set for a run of the original.
     pub(crate) is_cautious: bool,
     open: Vec<Vigil<'a>>,
     begun: u64,
     records: Vec<Record>,
     /// For each function, how many vigils forbid entering it.
     barred: SecondaryMap<FuncId, u32>,
-    /// Addresses that the call at some depth has yet to initialize.
+    /// The address ranges that `initializes` still requires to be written, each with its call's depth.
     unwritten: Vec<(usize, Range<u64>)>,
 }
 
@@ -134,7 +137,7 @@ impl<'a> Vigils<'a> {
         });
     }
 
-    /// The call at `depth` returns.
+    /// Ends the vigils of the call at `depth`, which is returning `results`.
     pub(crate) fn end(
         &mut self,
         depth: usize,
@@ -213,7 +216,7 @@ impl<'a> Vigils<'a> {
         })
     }
 
-    /// The program allocates, frees or prints.
+    /// Checks an effect on hidden state: an allocation, a `free` or output.
     pub(crate) fn touch_hidden(&self) -> Result<(), Stop> {
         let spared = self.open.last().map(|vigil| vigil.all_spare_hidden).unwrap_or_default();
         self.judge(
@@ -223,7 +226,7 @@ impl<'a> Vigils<'a> {
         )
     }
 
-    /// The program ends, with calls in progress.
+    /// Checks that the calls in progress allow the program to end.
     pub(crate) fn depart(&self) -> Result<(), Stop> {
         let never = self.open.last().map(|vigil| vigil.all_never).unwrap_or_default();
         let spared = self.open.last().map(|vigil| vigil.all_spare_hidden).unwrap_or_default();
@@ -235,7 +238,8 @@ impl<'a> Vigils<'a> {
         )
     }
 
-    /// The address `pointer` is stored at `target`, or with none is made an integer.
+    /// Records that `pointer` is stored at `target`, or is converted to an integer if there is no
+    /// target.
     pub(crate) fn escape(
         &mut self,
         pointer: &Val,
@@ -261,7 +265,8 @@ impl<'a> Vigils<'a> {
         Ok(())
     }
 
-    /// A pointer that gets out against `captures` is undefined to use, which is not tracked.
+    /// A pointer that escapes in breach of `captures` is undefined only when it is used. That is
+    /// not tracked, so the run is undecided.
     fn check_capture(
         &self,
         vigil: &Vigil<'_>,

@@ -1,4 +1,4 @@
-//! What a caller chooses for one call.
+//! Describes the input of one call: its arguments and the contents of exported globals.
 
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ pub enum Argument {
 }
 
 impl World {
-    /// With every global as it is declared.
+    /// A call with these arguments, and with every global as it is declared.
     pub fn of(arguments: &[u128]) -> World {
         World {
             arguments: arguments.iter().copied().map(Argument::Number).collect(),
@@ -27,7 +27,7 @@ impl World {
         }
     }
 
-    /// The arguments, with zero for any that is no number.
+    /// The arguments as numbers, with zero for poison and `undef`.
     pub fn numbers(&self) -> Vec<u128> {
         self.arguments
             .iter()
@@ -35,7 +35,7 @@ impl World {
             .collect()
     }
 
-    /// Puts `bytes` in the global called `name`. Any before them that have not been given become zero.
+    /// Writes `bytes` at `offset` in the global `name`. Earlier bytes not yet given become zero.
     pub fn write(&mut self, name: &Arc<str>, offset: usize, bytes: &[u8]) {
         if self.globals.iter().all(|(other, _)| other != name) {
             self.globals.push((name.clone(), Vec::new()));
@@ -46,7 +46,8 @@ impl World {
         }
     }
 
-    /// The same call with `argument` for each parameter in turn that may be given it, and then for all of those.
+    /// Variants of this call that pass `argument`, which is poison or `undef`: one for each
+    /// parameter that may take it, and one for all such parameters together.
     pub fn with_each(
         &self,
         argument: Argument,

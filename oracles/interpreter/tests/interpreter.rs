@@ -1,4 +1,4 @@
-//! The parts of the semantics that generated programs keep away from: unknown values, undefined
+//! Tests the parts of the semantics that generated programs avoid: unknown values, undefined
 //! behaviour, odd widths and limits.
 
 use phizz_interpreter::{Behaviour, Difference, Interpreter};

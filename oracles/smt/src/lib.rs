@@ -1,4 +1,5 @@
-//! Checks that cover every input, with Z3. `docs/proofs.md` says what a verdict means.
+//! Proves parallel moves and edits correct for every input, with Z3. `docs/proofs.md` says what
+//! each verdict means.
 
 #![forbid(unsafe_code)]
 
@@ -18,7 +19,7 @@ impl Budget {
 
 struct OutOfBudget;
 
-/// Comes before each use of Z3. A caller that wants an error and not a panic calls [`load_z3`] first.
+/// Loads Z3 or panics. Call this before any use of Z3. To get an error instead, call [`load_z3`] first.
 fn require_z3() {
     load_z3().unwrap_or_else(|why| panic!("cannot load Z3: {why}"));
 }

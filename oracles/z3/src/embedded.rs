@@ -1,8 +1,8 @@
-//! Z3's shared library, as bytes inside the program.
+//! Embeds Z3's shared library in the program, and loads it from memory.
 //!
-//! Z3's makers publish only a shared library, and `cargo install` keeps only the binary. So [`load`]
-//! copies the bytes to a file in memory and opens that. For each function of Z3 there is a stub here
-//! with the same name, which jumps to the real one. The `z3` crate links to the stubs.
+//! Z3's makers publish only a shared library, and `cargo install` keeps only the binary. So
+//! [`load`] copies the embedded bytes to an in-memory file and opens that. Each Z3 function has a
+//! stub here with the same name, which jumps to the real one. The `z3` crate links to the stubs.
 
 #![expect(unsafe_code, reason = "this is a small dynamic linker")]
 
@@ -65,7 +65,7 @@ include!(concat!(env!("OUT_DIR"), "/functions.rs"));
 static ADDRESSES: [AtomicPtr<c_void>; NAMES.len()] =
     [const { AtomicPtr::new(std::ptr::null_mut()) }; NAMES.len()];
 
-/// Loads the library, unless that is done. This has to come before any call of Z3.
+/// Loads the library if it is not loaded yet. Call this before any Z3 function.
 pub fn load() -> Result<(), &'static io::Error> {
     static LIBRARY: OnceLock<io::Result<Library>> = OnceLock::new();
     LIBRARY.get_or_init(link).as_ref().map(drop)
@@ -77,7 +77,7 @@ fn link() -> io::Result<Library> {
     let bytes = unsafe { std::slice::from_raw_parts(start, end.addr() - start.addr()) };
     let mut file = phizz_process::scratch_file()?;
     file.write_all(bytes)?;
-    // A debugger opens the same path, and to it `self` would be the debugger.
+    // A debugger opens the same path, and `/proc/self` would then name the debugger, so resolve it.
     let path = std::fs::canonicalize("/proc/self/fd")?.join(file.as_raw_fd().to_string());
     // SAFETY: all that the library runs as it loads is Z3's own setup.
     let library = unsafe { Library::new(path) }.map_err(io::Error::other)?;

@@ -11,7 +11,7 @@ pub use embedded::load;
 
 pub const VERSION: &str = env!("Z3_VERSION");
 
-/// Makes Z3 ready to be called. The system has already done that here.
+/// Does nothing, because the system's loader has already loaded Z3.
 #[cfg(not(target_os = "linux"))]
 pub fn load() -> Result<(), &'static std::io::Error> {
     Ok(())

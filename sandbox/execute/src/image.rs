@@ -1,11 +1,11 @@
-//! Where a module's globals go, and what they hold at the start.
+//! Lays out a module's globals in memory, and builds their initial contents.
 
 use phizz_ir::runtime::{Addresses, Executable, MAX_CODE_BYTES};
 use phizz_ir::{Datum, Global, Linkage, Module, Symbol};
 
 use crate::layout::{CODE, DATA, GUARD_BYTE, GUARD_BYTES, STUB_BYTES, TEXT, stride};
 
-/// What an unset byte holds. It is not zero, so that relying on it shows.
+/// The value of an unset byte. It is not zero, so that code which relies on it is noticed.
 pub(crate) const UNSET_BYTE: u8 = 0xA9;
 
 /// The layout of one module.
@@ -15,7 +15,7 @@ pub struct Image {
     data_bytes: usize,
 }
 
-/// A function or a global, as the machine has it.
+/// The address and size of a function or a global.
 pub struct Object {
     pub symbol: Symbol,
     pub address: u64,
@@ -26,7 +26,8 @@ impl Image {
     pub fn new(module: &Module) -> Image {
         let mut data_bytes = GUARD_BYTES;
         let globals = module.globals.values().map(|global| {
-            // One that does not fit is never run, but must stay in reach of the code.
+            // A module that does not fit is never run, but its addresses must stay in reach of the
+            // code.
             let address = (DATA.start + data_bytes as u64).min(DATA.end);
             data_bytes += stride(global.size());
             address
@@ -60,7 +61,7 @@ impl Image {
         })
     }
 
-    /// The globals, with guard bytes around each.
+    /// The initial contents of the globals, with guard bytes around each.
     pub(crate) fn data(&self, executable: &Executable) -> Vec<u8> {
         let mut data = vec![GUARD_BYTE; self.data_bytes];
         for (global, (mut offset, ..)) in self.globals.iter().zip(self.extents()) {

@@ -1,9 +1,9 @@
 //! Runs x86-64 machine code in a child process, and checks what it leaves behind.
 //!
-//! An [`Image`] lays a module out in memory, which works on any host. A [`Runner`] needs x86-64 Linux,
-//! so ask [`is_available`] before using one.
+//! An [`Image`] lays a module out in memory, which works on any host. A [`Runner`] needs x86-64
+//! Linux, so ask [`is_available`] before using one.
 //!
-//! This contains accidents. It is no defence against code that is written to escape.
+//! The sandbox contains miscompiled code. It is no defence against code that is written to escape.
 
 #![cfg_attr(
     not(all(target_os = "linux", target_arch = "x86_64")),
@@ -38,7 +38,7 @@ pub struct Call<'a> {
     pub arguments: &'a [u128],
 }
 
-/// What one call left.
+/// How one call ended, and the state that it left.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CallResult {
     pub exit: Exit,
@@ -52,12 +52,12 @@ pub struct CallResult {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Exit {
-    /// Each result, with whatever is above its type.
+    /// Each result as a whole word, including any junk above its type's width.
     Returned(Vec<u64>),
     Trapped(TrapKind),
     Exhausted(Resource),
     Crashed(String),
-    /// The code broke the calling convention, or wrote where it has no object.
+    /// The code broke the calling convention, or wrote outside its objects.
     Corrupted(String),
 }
 

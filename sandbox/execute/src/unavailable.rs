@@ -1,4 +1,4 @@
-//! The runner of a host that cannot run x86-64 code.
+//! Provides a stub `Runner`, which always fails, for hosts that cannot run x86-64 code.
 
 use std::io;
 use std::time::Duration;

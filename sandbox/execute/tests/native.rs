@@ -1,4 +1,4 @@
-//! Machine code that misbehaves in each way that the sandbox must notice.
+//! Tests that the sandbox notices each way in which machine code can misbehave.
 
 use std::time::Duration;
 
@@ -22,7 +22,7 @@ fn run(runner: &mut Runner, code: impl Fn(&Image) -> Vec<u8>) -> CallResult {
         .remove(0)
 }
 
-/// How `code` ends. The same runner must then still work.
+/// Runs `code` and returns how it ended, after checking that the runner still works.
 fn exit(code: impl Fn(&Image) -> Vec<u8>) -> Exit {
     let mut runner = Runner::default();
     let exit = run(&mut runner, code).exit;

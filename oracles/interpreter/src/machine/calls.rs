@@ -1,4 +1,4 @@
-//! Calls, returns, and the unwinding of a trap to its handler.
+//! Executes calls and returns, and unwinds a trap to its handler.
 
 use cranelift_entity::EntityRef;
 use phizz_ir::{Conduct, Constant, FuncId, Function, Op, TrapKind, Type, Value};
@@ -10,7 +10,7 @@ use crate::memory::Kind;
 use crate::unknown::Val;
 use crate::{Limit, Stop, Uncertainty};
 
-/// The most registers that all calls in progress may have, counting one for each call.
+/// The most registers that all calls in progress may have together. Each call counts as one more.
 const MAX_REGISTERS: usize = 1 << 23;
 
 impl<'a, const TRACED: bool> Machine<'a, TRACED> {
@@ -42,7 +42,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         self.enter(callee, promised.flatten())
     }
 
-    /// The arguments are in flight.
+    /// Checks the arguments in `in_flight` against the callee's `restrict` parameters.
     fn check_restricted(&self, callee: &Function) -> Result<(), Stop> {
         let mut objects: SmallVec<[(&Value, (usize, Kind)); 4]> = SmallVec::new();
         for (param, value) in callee
@@ -51,7 +51,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             .zip(&self.in_flight)
             .filter(|&(&param, _)| callee.ty(param) == Type::Ptr)
         {
-            // A transform may make either of these any address at all.
+            // A transform may turn an unknown or dangling pointer into any address, so both are
+            // undefined here.
             let address = value.require("passes {} where a pointer is `restrict`")?;
             match self.memory.object_at(address as u64) {
                 Some((_, Kind::Dead)) => {
@@ -78,7 +79,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         Ok(())
     }
 
-    /// Starts a call whose arguments are in flight. `promised` is what its caller says of it.
+    /// Starts a call with the arguments in `in_flight`. `promised` holds the call site's attributes.
     pub(super) fn enter(
         &mut self,
         function: FuncId,
@@ -146,7 +147,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         &self.code.steps[frame.pc - 1]
     }
 
-    /// Leaves calls up to the innermost step that is caught.
+    /// Unwinds to the innermost step that has a handler, and leaves that step's results unset.
     pub(super) fn catch(&mut self, kind: TrapKind) {
         if !self.coverage.traps.contains(&(self.frame.pc, kind)) {
             self.coverage.traps.push((self.frame.pc, kind));

@@ -1,4 +1,7 @@
 //! Tells a run that will never end from one that is only slow.
+//!
+//! A run is endless if no exit is reachable from its current block, or if it returns to a state
+//! that it has already been in.
 
 use cranelift_entity::EntitySet;
 use phizz_ir::{Effect, Op};
@@ -10,7 +13,7 @@ use crate::{Coverage, Limit, Stop};
 const MAX_PERIOD: u32 = 10_000;
 
 impl<const TRACED: bool> Machine<'_, TRACED> {
-    /// For a machine that has run out of fuel. It may run on a little.
+    /// Whether a machine that has run out of fuel is sure never to end. This may run more steps.
     pub(crate) fn is_endless(&mut self) -> bool {
         self.has_no_way_out() || self.comes_round()
     }
@@ -40,7 +43,7 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
         true
     }
 
-    /// Whether it gets back to just the state that it is in.
+    /// Whether the machine returns to exactly its current state within `MAX_PERIOD` steps.
     fn comes_round(&mut self) -> bool {
         self.coverage = Coverage::of(self.code);
         let (frame, registers, memory) = (self.frame, self.registers.clone(), self.memory.clone());

@@ -1,4 +1,5 @@
-//! The steps that only a program in another format takes, and the stricter rules for LLVM's.
+//! Executes the operations that only imported programs use, and applies LLVM's stricter rules for
+//! `undef`, pointers and attributes.
 
 use phizz_ir::{Access, Binary, Conduct, Foreign, FuncId, Op, Type};
 use smallvec::SmallVec;
@@ -11,7 +12,8 @@ use crate::vigil::Call;
 use crate::{Stop, Uncertainty, arithmetic, choice};
 
 impl<'a, const TRACED: bool> Machine<'a, TRACED> {
-    /// The registers that `step` is to read. A number is chosen for each `undef` whose effect cannot be told exactly.
+    /// The registers that `step` should read. An `undef` operand whose effect cannot be tracked
+    /// exactly is replaced by a scratch register that holds a chosen number.
     pub(super) fn chosen_operands(&mut self, step: &Step) -> [Register; 3] {
         let mut operands = step.operands;
         let first_scratch = self.registers.len() - SCRATCH_REGISTERS;
@@ -33,7 +35,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         operands
     }
 
-    /// Its result, if it has one.
+    /// Evaluates a foreign operation that does not take memory.
     pub(super) fn foreign(
         &mut self,
         op: Foreign,
@@ -104,7 +106,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         }
     }
 
-    /// An answer that would be another if objects were elsewhere. Where they are now is one of the choices.
+    /// The result of a test that depends on where objects lie. A run that chooses for `undef` takes
+    /// the current layout as its choice. In any other run the result is unknown.
     pub(super) fn by_layout(&mut self, holds: bool) -> Val {
         self.memory.saw_addresses |= self.chooses_undef;
         if self.chooses_undef {
@@ -114,8 +117,9 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         }
     }
 
-    /// A pointer belongs to the object that it was made from, and an address is all that a value keeps of it. So one
-    /// that has been moved out of reach of its object cannot be judged until it is moved back.
+    /// Adds an offset to a pointer under LLVM's rules, where a pointer belongs to the object that
+    /// it was derived from. A value holds only an address, so a pointer that leaves its object's
+    /// region is recorded in `strays`, and is `Suspect` until it is moved back.
     pub(super) fn displace_within_object(&mut self, base: Val, offset: Val) -> Val {
         let owner = |address: u64| self.memory.object_at(address).map(|(object, _)| object);
         let start = match base.stray.checked_sub(1) {
@@ -137,14 +141,14 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         Val { stray, ..lost }
     }
 
-    /// The program has made an integer of `pointer`.
+    /// Records that the program converted `pointer` to an integer.
     pub(super) fn expose(&mut self, pointer: &Val) -> Result<(), Stop> {
         let Some((object, kind)) =
             self.memory.object_at(pointer.bits as u64).filter(|_| pointer.is_known())
         else {
             return Ok(());
         };
-        // A compiler decides where its locals lie, so it may put one just where a few layouts do not.
+        // A compiler chooses where locals lie, so a few sample layouts cannot cover its choices.
         let is_local = !matches!(kind, Kind::Symbol(_));
         let (first, was_local) = *self.first_exposed.get_or_insert((object, is_local));
         if first != object && (is_local || was_local) && self.vigils.is_cautious {
@@ -171,7 +175,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         }
     }
 
-    /// What stands for the C library may use the heap where the real thing does not.
+    /// Checks an allocation or a `free` against the attributes in force. Our stand-ins for the C
+    /// library are exempt, because they may use the heap where the real functions do not.
     pub(super) fn watch_heap(&mut self, freed: Option<u64>) -> Result<(), Stop> {
         if self.code.module.functions[self.frame.function].notes.is_library || freed == Some(0) {
             return Ok(());
@@ -180,7 +185,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         freed.map_or(Ok(()), |address| self.vigils.free(address, &self.memory))
     }
 
-    /// The arguments are in flight. `promised` is what the caller says of this call.
+    /// Starts watching a call whose arguments are in `in_flight`. `promised` holds the call site's
+    /// attributes.
     pub(super) fn watch_call(
         &mut self,
         callee: FuncId,
@@ -209,7 +215,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         Ok(())
     }
 
-    /// The results are in flight.
+    /// Checks the results in `in_flight` against the attributes of the call that is returning.
     pub(super) fn watch_return(&mut self) -> Result<(), Stop> {
         if !self.vigils.is_watching() {
             return Ok(());

@@ -1,4 +1,4 @@
-//! The state of one run, and what each operation does to it.
+//! Holds the state of one run, and defines what each operation does to it.
 
 mod calls;
 mod endless;
@@ -25,25 +25,25 @@ use crate::{
     arithmetic, derived,
 };
 
-/// A generous guess at the machine stack that a register or a call stands for.
+/// A generous estimate of the machine stack that one register or one call needs.
 const BYTES_PER_REGISTER: u64 = 128;
 
-/// The claims that a reader of LLVM's text makes with a π.
+/// The message for a false π in LLVM IR, whose reader turns each of these constructs into a π.
 const FALSE_CLAIM: &str =
     "breaks an `align`, an `assume`, a `noreturn` or a `memcpy`'s promise of no overlap";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Frame {
     function: FuncId,
-    /// The next step.
+    /// The index of the next step.
     pc: usize,
-    /// Where its registers start.
+    /// The index of this call's first register.
     base: usize,
-    /// The object number of its first slot.
+    /// The object number of this call's first slot.
     first_slot: usize,
-    /// Tells this call from every other.
+    /// A number that is unique to this call.
     serial: u64,
-    /// Whether its next `try` goes to the handler.
+    /// Whether a trap was just caught, so that the next `try` goes to the handler.
     has_caught: bool,
 }
 
@@ -55,23 +55,23 @@ pub(crate) struct Machine<'a, const TRACED: bool> {
     frame: Frame,
     callers: Vec<Frame>,
     calls: u64,
-    /// The most registers and calls that there have been at once.
+    /// The peak number of registers plus calls in progress.
     deepest: usize,
-    /// Values on their way to Φs, parameters or results, which all read before any writes.
+    /// Values on their way to Φs, parameters or results. All are read before any is written.
     in_flight: Vec<Val>,
     /// For the first step of each block, the call that last jumped to it.
     entered_by: Vec<u64>,
     coverage: Coverage,
-    /// What `freeze` makes of unknown bits, unless it leaves them open.
+    /// How `freeze` fills unknown bits. With `None` they stay unknown.
     choice: Option<Choice>,
     has_chosen: bool,
-    /// Whether LLVM's rules hold, and whether there is a choice as well.
+    /// Whether LLVM's rules apply. `chooses_undef` says that they do and that `choice` is set.
     is_llvm: bool,
     chooses_undef: bool,
     vigils: Vigils<'a>,
     /// The first object whose address became an integer, and whether it is a local.
     first_exposed: Option<(usize, bool)>,
-    /// The object and the address of each pointer that has been moved out of reach of its object.
+    /// The object and address of each pointer that has left its object's region.
     strays: Vec<(Option<usize>, u64)>,
     pub(crate) events: Vec<Event>,
     pub(crate) wanted: &'a dyn Fn(FuncId, Point) -> bool,
@@ -168,7 +168,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         }
     }
 
-    /// Runs until the first call returns, with its results in flight.
+    /// Runs until the outermost call returns, and leaves its results in `in_flight`.
     fn execute(&mut self, fuel: &mut u64) -> Result<(), Stop> {
         loop {
             match self.run_steps(fuel) {
@@ -265,7 +265,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         self.has_chosen |= !value.is_known();
         match &mut self.choice {
             _ if value.is_known() => value,
-            // It may have been no poison, but some number that is not known here.
+            // In LLVM, a value that depends on an earlier choice may already be fixed, so it cannot
+            // be chosen freely.
             Some(choice) if !(self.is_llvm && value.uncertainty.is_a_choice()) => {
                 choice.settle(ty, &value)
             }
@@ -304,7 +305,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         }
     }
 
-    /// A promise about unset bits is given the benefit of the uncertainty. One about chosen bits or `undef` may be broken.
+    /// Evaluates an operation with promises, and gives poison if one is broken. Unset bits get the
+    /// benefit of the doubt. Chosen bits or `undef` may break a promise, so they give `Suspect`.
     fn promised(&self, op: Promised, step: &Step, operands: [Register; 3]) -> Result<Val, Stop> {
         let (a, b) = (self.get(operands[0]), self.get(operands[1]));
         let (result, b) = match op.plain() {
@@ -323,7 +325,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             } else {
                 a.uncertainty.max(b.uncertainty)
             };
-            // Nothing, if it is kept under some choices and not under others.
+            // `None` means that the promise is kept under some choices and not under others.
             let is_kept = match (promise, concerned) {
                 (Promise::Disjoint, _) if (a.bits | a.unknown) & (b.bits | b.unknown) == 0 => {
                     Some(true)
@@ -355,7 +357,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         })
     }
 
-    /// An operation that does something other than yield one value.
+    /// Executes an operation that does something other than yield one value.
     #[inline]
     fn act(&mut self, step: &Step) -> Result<(), Stop> {
         const BRANCHES: &str = "branches on {}";
@@ -479,7 +481,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             .collect()
     }
 
-    /// `what`, and where the step that was running is.
+    /// Appends the current block and function to the message `what`.
     fn locate(&self, what: &str) -> String {
         let (module, step) = (self.code.module, &self.code.steps[self.frame.pc - 1]);
         let function = &module.functions[self.frame.function];

@@ -1,4 +1,4 @@
-//! What a traced run writes down. In any other, this compiles to nothing.
+//! Records the events of a traced run. In an untraced run this compiles to nothing.
 
 use phizz_ir::Value;
 

@@ -1,10 +1,15 @@
 //! Rewrites the original's terms into the edit's, value by value, from the leaves up.
 //!
-//! Samples suggest which of the edit's terms stands for one of the original's, and a lemma confirms
-//! it. Everything above is then the same term on both sides again, and needs no more proof.
+//! Sample values suggest which of the edit's terms matches one of the original's, and a lemma
+//! confirms the match. Terms built on the two are then identical, and need no more proof:
 //!
-//! The edit's term need only refine the original's. Swapping it in is sound because every operation
-//! is monotone: making an operand more known never makes a result less so.
+//! ```text
+//! original: (x * 2) / y
+//! edit:     (x << 1) / y    only x * 2 = x << 1 goes to the solver
+//! ```
+//!
+//! The edit's term need only refine the original's. Substituting it is sound because every
+//! operation is monotone: making an operand more defined never makes a result less defined.
 
 use phizz_ir::{Op, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -18,8 +23,8 @@ const SAMPLES: usize = 12;
 /// How many terms that agree on every sample are put to the solver.
 const CANDIDATES: usize = 3;
 
-/// The edit's term for each that lies under `old`, where `new` are the edit's and `facts` hold.
-/// `hints` say which to try first.
+/// Maps each subterm of `old`, the original's terms, to a term that refines it under `facts`, taken
+/// from the edit's terms `new` where possible. `hints` gives the candidate to try first.
 pub(super) fn align(
     terms: &mut Terms,
     lemmas: &mut Lemmas<'_>,
@@ -69,7 +74,8 @@ pub(super) fn align(
     images
 }
 
-/// Those of `candidates` whose interval is one number. What a fact is about has to stay, or it would say nothing.
+/// The candidates whose interval under `facts` is a single number, with that number. The subject of
+/// an `Is` fact is left out, since replacing it would make that fact trivial.
 fn fixed_by(terms: &Terms, facts: &[Term], candidates: &[Term]) -> FxHashMap<Term, u128> {
     let mut bounds = Bounds::under(terms, facts.iter().copied());
     let is_decided = |term: Term| {
@@ -111,7 +117,7 @@ impl Guesser {
         (terms[term].ty, self.samples.value(terms, term))
     }
 
-    /// The likeliest candidates: those made of the same things, then literals, then the newest.
+    /// The likeliest matches for `term`: those that share an operand, then literals, then the newest.
     fn like(&mut self, terms: &mut Terms, term: Term) -> Vec<Term> {
         let signature = self.signature(terms, term);
         let mut found = self.by_signature.get(&signature).cloned().unwrap_or_default();
@@ -120,7 +126,7 @@ impl Guesser {
             let literal = terms.int(ty, values[0]);
             found.extend(Some(literal).filter(|literal| !found.contains(literal)));
         }
-        // Few samples meet the facts, so a test that those settle does not look constant.
+        // Few samples satisfy the facts, so a comparison that the facts decide may not look constant.
         if found.is_empty() && matches!(terms[term].kind, Kind::Pure(Op::Compare(_))) {
             found.extend([0, 1].map(|truth| terms.int(ty, truth)));
         }

@@ -1,10 +1,12 @@
-//! Looks for an input on which two modules differ, path by path.
+//! Searches path by path for an input on which two modules differ.
 //!
-//! Calls are followed. Each path of the original is run to its end, then the edit is, and the solver is asked whether
-//! they can end differently. One sample input steers each path; every turn not taken waits for the solver to find
-//! an input that takes it. The turns after the fewest steps go first, so the search is complete up to
-//! the nearest that is left. If none is left, every path has been checked, and that is a proof for the [`Caller`] that
-//! the search allowed for.
+//! The search follows calls. It runs one path of the original to its end, then runs the edit, and
+//! asks the solver whether the two can end differently. A sample input steers each path. Each
+//! branch not taken, called a *turn*, is queued until the solver finds an input that takes it.
+//!
+//! The turn with the fewest steps before it goes first, so the search is complete up to the nearest
+//! turn left in the queue. If the queue empties with every path checked, that is a proof for the
+//! [`Caller`] that the search assumed.
 
 use std::collections::BTreeMap;
 
@@ -23,15 +25,15 @@ use super::walk::{Stop, contradicts, outcomes};
 use super::{EditVerdict, Method, Options};
 use crate::Budget;
 
-/// How many open decisions one path may make.
+/// How many decisions with more than one possible outcome a path may make.
 const MAX_TURNS: usize = 256;
-/// What a step costs of the budget.
+/// The budget charged for each step.
 const COST_OF_A_STEP: usize = 4;
 
 pub(super) fn search(pairing: &Pairing<'_>, options: &Options) -> (EditVerdict, String) {
     let (before, caller) = (pairing.modules[BEFORE], Caller::of(pairing.modules[BEFORE]));
     let outcome = search_as(caller, pairing, options);
-    // With less left open, the search gets further.
+    // A test caller leaves less open, so a second search with it gets further.
     let leaves_more_open = pairing.semantics() == Semantics::Llvm
         || caller == Caller::Any && !shared_globals(pairing).is_empty()
         || before
@@ -80,7 +82,7 @@ fn search_as(caller: Caller, pairing: &Pairing<'_>, options: &Options) -> (EditV
         is_vacuous |= search.horizon <= search.shortest;
     }
     let may_race = after.functions.values().any(super::races::may_race);
-    // Something that was not given to the prover may use an internal global by its name.
+    // Code that the prover was not given may refer to an internal global by name.
     let must_match = |pair: &[GlobalId; 2]| {
         shared.contains(pair)
             || before.globals[pair[BEFORE]].name == after.globals[pair[AFTER]].name
@@ -109,10 +111,10 @@ struct Setting<'a> {
     bound: u64,
 }
 
-/// Values for some terms: the arguments, and then what is loaded from globals as the caller left them.
+/// Values for the inputs: first the arguments, then the loads from globals that the caller set.
 type Model = Vec<(Term, u128)>;
 
-/// Both runs, part of the way along one path.
+/// The state of both runs, partway along one path.
 #[derive(Clone)]
 struct Path {
     runs: [Run; 2],
@@ -127,7 +129,7 @@ struct Search<'a, 's> {
     solver: &'s mut Solver,
     arguments: Vec<Term>,
     replayed: FxHashSet<World>,
-    /// Turns not taken, by the original's steps and then by age.
+    /// The turns not yet taken, ordered by the original's steps and then by age.
     waiting: BTreeMap<(u64, usize), (Path, usize, Option<u128>)>,
     queued: usize,
     /// The fewest steps after which some path was left unsettled.
@@ -190,7 +192,7 @@ impl<'a, 's> Search<'a, 's> {
         found
     }
 
-    /// Takes `path` to its end, the way that `sample` goes.
+    /// Follows `path` to its end, deciding each branch as `sample` does.
     fn follow(&mut self, mut path: Path, mut sample: Sample) -> Option<Box<Counterexample>> {
         let mut endings = Vec::new();
         for side in [BEFORE, AFTER] {
@@ -243,7 +245,7 @@ impl<'a, 's> Search<'a, 's> {
         self.settle(&path, goal, &mut sample)
     }
 
-    /// The outcome that `sample` gives. The other possible ones are queued.
+    /// Returns the outcome that `sample` gives, and queues the other possible outcomes.
     fn choose(
         &mut self,
         path: &mut Path,
@@ -269,7 +271,7 @@ impl<'a, 's> Search<'a, 's> {
         };
         path.turns += usize::from(!possible.is_empty());
         for (other, facts) in possible {
-            // A turn that waits holds a copy of the path, so the budget has to bound those too.
+            // Each queued turn holds a copy of the path, so charge the budget for that memory.
             self.solver.spend(path.facts.len() + path.runs.iter().map(Run::size).sum::<usize>());
             let mut turned = path.clone();
             turned.facts.extend(facts);
@@ -280,7 +282,8 @@ impl<'a, 's> Search<'a, 's> {
         outcome
     }
 
-    /// That the edit was defined and ended as the original did, unless it plainly did not.
+    /// The goal that the edit was defined and ended as the original did. It is `None` if the
+    /// endings plainly differ or cannot be compared.
     fn agreement(&mut self, path: &Path, ours: &Stop, theirs: &Stop) -> Option<Term> {
         let [old, new] = &path.runs;
         let are_alike = match (ours, theirs) {
@@ -317,13 +320,14 @@ impl<'a, 's> Search<'a, 's> {
         Some(goals.into_iter().fold(always, |all, next| self.terms.binary(Binary::And, all, next)))
     }
 
-    /// The objects whose contents the caller can go on to see. There is no list if it can see more than contents.
+    /// The objects whose contents the caller can see afterwards. It is `None` if comparing those
+    /// would not cover everything that the caller could go on to observe.
     fn observed(&self, path: &Path, ending: &Stop) -> Option<Vec<Object>> {
         let Setting { pairing, caller, visible, .. } = self.setting;
         if *caller != Caller::Any {
             return Some(visible.clone());
         }
-        // Any other global has to stay as it is declared.
+        // A global that is not shared must keep its declared contents.
         let is_stray = |object: &Object| object.is_lasting() && !visible.contains(object);
         for (side, run) in path.runs.iter().enumerate() {
             let count = self.terms.writes(run.memory).count() - run.declared_writes;
@@ -353,7 +357,8 @@ impl<'a, 's> Search<'a, 's> {
         objects.iter().all(is_plain).then_some(objects)
     }
 
-    /// The sample that steered the path is tried first, since it mostly spares the solver.
+    /// Checks `goal` at the end of a path. The sample that steered the path is replayed first,
+    /// since that often saves a query.
     fn settle(
         &mut self,
         path: &Path,
@@ -378,7 +383,8 @@ impl<'a, 's> Search<'a, 's> {
         None
     }
 
-    /// A model in which the facts hold and the goal does not, if there is one. It fails if the solver cannot tell.
+    /// Finds a model in which the facts hold and the goal does not. `Err` means that the solver
+    /// cannot tell.
     fn ask(&mut self, facts: &[Term], goal: Option<Term>) -> Result<Option<Model>, ()> {
         let (limit, variables) = (self.solver.left() / 2, self.inputs(facts, goal));
         match self.solver.ask(&self.terms, &Question { facts, goal, variables: &variables, limit })
@@ -389,7 +395,7 @@ impl<'a, 's> Search<'a, 's> {
         }
     }
 
-    /// The terms of a [`Model`].
+    /// The terms to which a [`Model`] gives values.
     fn inputs(&self, facts: &[Term], goal: Option<Term>) -> Vec<Term> {
         let terms = &self.terms;
         let is_input = |&term: &Term| match (terms[term].kind, &terms[term].args[..]) {
@@ -408,7 +414,8 @@ impl<'a, 's> Search<'a, 's> {
         self.horizon = self.horizon.min(steps);
     }
 
-    /// A model does not say which arguments are poison or `undef`, so each is tried.
+    /// Runs a model in the interpreter. A model does not say which arguments are poison or `undef`,
+    /// so each is tried.
     fn replay(&mut self, model: &Model) -> Option<Box<Counterexample>> {
         let (pairing, (arguments, cells)) =
             (self.setting.pairing, model.split_at(self.arguments.len()));

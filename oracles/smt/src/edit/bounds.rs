@@ -1,7 +1,8 @@
-//! Intervals as invariants, for edits that rest on how large a value can be.
+//! Uses intervals as invariants, for edits that depend on how large a value can be.
 //!
-//! An unknown bit would spoil an interval, so these speak of a *shadow* run, in which each has been given some value
-//! where it arose. A term that is known has its shadow's bits, and the subject of every decision is known.
+//! An unknown bit would spoil an interval. So intervals describe a *shadow* run, in which each
+//! unknown bit gets some concrete value where it arises. This is sound because a known term has the
+//! same bits as its shadow, and every decision is made on a known term.
 
 use phizz_ir::{Binary, Cond, Op, Type, Unary};
 use rustc_hash::FxHashMap;
@@ -9,12 +10,12 @@ use rustc_hash::FxHashMap;
 use super::interval::Interval;
 use super::term::{Kind, Term, Terms};
 
-/// How far below a term its interval is looked for.
+/// How many levels of operands are examined to find a term's interval.
 const DEPTH: usize = 24;
-/// How often a way back round a loop may stretch an interval before it is widened.
+/// How many times a back edge may extend an interval before the interval is widened.
 const PATIENCE: u8 = 2;
 
-/// What some facts show of each term.
+/// The interval of each term, given some facts.
 pub(super) struct Bounds<'a> {
     terms: &'a Terms,
     assumed: FxHashMap<Term, Interval>,
@@ -33,12 +34,13 @@ impl<'a> Bounds<'a> {
         self.within(term, DEPTH)
     }
 
-    /// Whether `fact`, an outcome of a decision, cannot be.
+    /// Whether the intervals show that `fact`, an outcome of a decision, is impossible.
     pub(super) fn rule_out(&mut self, fact: Term) -> bool {
         self.of(self.terms[fact].args[0]).is_some() && self.left_by(fact).is_none()
     }
 
-    /// What `fact` leaves of the interval of its subject, if that has one.
+    /// The interval of the subject of `fact`, narrowed by `fact`. It is `None` if that is empty, or
+    /// if the subject's type has no intervals.
     fn left_by(&mut self, fact: Term) -> Option<Interval> {
         let (terms, node) = (self.terms, &self.terms[fact]);
         let (own, ty) = (self.of(*node.args.first()?)?, terms[node.args[0]].ty);
@@ -86,7 +88,8 @@ impl<'a> Bounds<'a> {
         Some(())
     }
 
-    /// Two pointers may be equal though their bits differ, unless one is null.
+    /// Whether `term` depends only on its operands' bits. Pointer equality does not, since two
+    /// pointers with different bits may be equal unless one is null.
     fn compares_numbers(&self, term: Term) -> bool {
         let (terms, node) = (self.terms, &self.terms[term]);
         !matches!(node.kind, Kind::Pure(Op::Compare(Cond::Eq | Cond::Ne)))
@@ -117,7 +120,7 @@ impl<'a> Bounds<'a> {
     }
 }
 
-/// The facts that `term` is in `interval`.
+/// The facts that say that `term` lies in `interval`.
 pub(super) fn claims(terms: &mut Terms, term: Term, interval: Interval) -> Vec<Term> {
     let ty = terms[term].ty;
     let narrow = [false, true].map(|is_signed| interval.ends(is_signed)).into_iter();
@@ -138,7 +141,8 @@ impl Envelope {
         Envelope(intervals.into_iter().map(|interval| Some((interval?, 0))).collect())
     }
 
-    /// Whether it had to grow. Every cycle has an arrival that `goes_back`, so this comes to an end.
+    /// Extends the intervals to cover `arrival`, and returns whether any grew. Every cycle has an
+    /// arrival that `goes_back`, where intervals are widened, so growth ends.
     pub(super) fn admit(&mut self, arrival: Vec<Option<Interval>>, goes_back: bool) -> bool {
         let mut has_grown = false;
         let pairs = self.0.iter_mut().zip(arrival).filter_map(|(own, new)| own.as_mut().zip(new));
@@ -151,7 +155,7 @@ impl Envelope {
         has_grown
     }
 
-    /// As facts about `values`, the terms of the live values.
+    /// States the intervals as facts about `values`, the terms of the live values.
     pub(super) fn claims(
         &self,
         terms: &mut Terms,

@@ -1,7 +1,8 @@
-//! What a search lets the outside do, and what it has to show of the state that a call leaves.
+//! Models what a caller may do during a search, and which state it can see after a call.
 //!
-//! A proof for any caller is an induction on calls. The invariant is that each *shared* global holds the same on both
-//! sides, whatever that is, and that every other still holds what it was declared with.
+//! A proof for any caller is an induction on the sequence of calls. The invariant has two parts.
+//! Each *shared* global, one that can change between calls, has the same contents on both sides.
+//! Every other global still has its declared contents.
 
 use phizz_ir::{Constant, Datum, GlobalId, Linkage, Module, Op, Symbol, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,15 +13,16 @@ use super::term::{Kind, Term, Terms};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Caller {
-    /// One call with numbers and null, on the globals as declared. It finds counterexamples, and proves nothing.
+    /// Calls once with integers and null pointers, on the globals as declared. This can find
+    /// counterexamples, but proves nothing.
     Test,
-    /// The one call of a lone `main`.
+    /// Calls once, as happens to a module whose only exported function is `main`.
     Only,
     Any,
 }
 
 impl Caller {
-    /// The caller that a proof is about.
+    /// The caller that a proof about `module` must cover.
     pub(super) fn of(module: &Module) -> Caller {
         if module.exported_functions().all(|(_, function)| &*function.name == "main") {
             Caller::Only
@@ -99,8 +101,8 @@ pub(super) fn roots(terms: &Terms, address: Term) -> (Vec<Object>, bool) {
     (objects, is_open)
 }
 
-/// The objects whose addresses the outside may have after a run of the original: those in `results`, in `visible`
-/// objects, and in any that these lead to.
+/// The objects whose addresses the caller may have after a run of the original: all that are
+/// reachable from `results` or from the `visible` objects.
 pub(super) fn escaped(
     pairing: &Pairing<'_>,
     terms: &Terms,
@@ -109,7 +111,8 @@ pub(super) fn escaped(
     visible: &[Object],
 ) -> Vec<Object> {
     let mentioned = |values: &[Term]| {
-        // An integer that is loaded may be an address, but the address that it is loaded from is no part of it.
+        // A loaded value may hold a stored address, but it does not reveal the address it was
+        // loaded from.
         let mut found = FxHashSet::default();
         let mut pending = values.to_vec();
         while let Some(term) = pending.pop() {

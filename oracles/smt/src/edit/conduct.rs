@@ -1,7 +1,7 @@
-//! Whether the edit keeps the promises of its attributes, which a proof does not look at.
+//! Checks that the edit keeps the promises of its attributes, which the proof itself ignores.
 //!
-//! Most are evident from the text of the functions. A few, which are only about calls and ending, carry over from the
-//! original where the two have been shown to go in step.
+//! Most promises are shown by a simple analysis of the edit's functions. A few concern only calls and
+//! termination, and carry over from the original once induction has shown that the two run in step.
 
 use std::ops::Range;
 
@@ -14,19 +14,19 @@ use phizz_ir::{
 use super::Method;
 use super::pairing::{AFTER, BEFORE, Pairing};
 
-/// What a pointer may be made from: a bit for each parameter, and these.
+/// What a pointer may be derived from: one bit for each parameter, plus the constants below.
 type Sources = u128;
 const SLOT: Sources = 1 << 127;
 const HEAP: Sources = 1 << 126;
 const GLOBAL: Sources = 1 << 125;
-/// Memory, an integer or a call's result, and so anything that has escaped.
+/// The pointer came from memory, an integer or a call, so it may be anything that has escaped.
 const UNKNOWN: Sources = 1 << 124;
 const MAX_PARAMS: usize = 124;
 
-/// These hold only if they hold of every callee first. The rest are assumed of a recursive call.
+/// These promises must be shown for every callee first. The others may be assumed of a recursive call.
 const BOTTOM_UP: Acts = Acts::RECURSE.union(Acts::SPIN).union(Acts::STAY);
 
-/// The first promise of the edit that may be broken, in words.
+/// Describes the first promise of the edit that is not shown to be kept.
 pub(super) fn doubtful_promise(pairing: &Pairing<'_>, method: Option<Method>) -> Option<String> {
     let after = pairing.modules[AFTER];
     let promises = |function: &Function| {
@@ -70,7 +70,7 @@ pub(super) fn doubtful_promise(pairing: &Pairing<'_>, method: Option<Method>) ->
     })
 }
 
-/// What the text of each function shows that it never does.
+/// Infers the promises that each function keeps, by iterating to a fixed point.
 fn evident(module: &Module) -> PrimaryMap<FuncId, Conduct> {
     let start =
         |function: &Function| Conduct { never: Acts::all() - BOTTOM_UP, ..blameless(function) };
@@ -101,13 +101,13 @@ fn blameless(function: &Function) -> Conduct {
     }
 }
 
-/// One look through a function.
+/// The result of one scan of a function's instructions.
 struct Survey {
     sources: SecondaryMap<Value, Sources>,
     conduct: Conduct,
-    /// What has got out other than as a result.
+    /// The sources that have escaped other than by being returned.
     escaped: Sources,
-    /// How pointers from anywhere are used.
+    /// The accesses made through pointers of unknown source.
     blind: Access,
 }
 
@@ -121,7 +121,7 @@ impl Survey {
         };
         function.insts().for_each(|inst| survey.note(function, inst, callees));
         survey.touch(survey.escaped & !(SLOT | HEAP | GLOBAL), survey.blind);
-        // Each loop of the C library ends.
+        // Every loop in our stand-ins for the C library ends.
         if function.cfg().has_cycle(|_| !function.notes.is_library) {
             survey.conduct.never -= Acts::SPIN | Acts::STAY;
         }
@@ -176,7 +176,7 @@ impl Survey {
                 let nothing = Conduct { never: Acts::UNWIND, ..Conduct::default() };
                 let direct = function.as_function(operands[0]).filter(|_| op == Op::Call);
                 let callee = direct.map_or(&nothing, |callee| &callees[callee]);
-                // A callee's own loops are its own affair, but calls that never bottom out are not.
+                // A callee's loops do not count against this function, but unbounded recursion does.
                 let spin =
                     if callee.never.contains(Acts::RECURSE) { Acts::SPIN } else { Acts::empty() };
                 self.conduct.never &= callee.never - Acts::SPIN | spin;
@@ -256,7 +256,7 @@ fn sources(module: &Module, function: &Function) -> SecondaryMap<Value, Sources>
     sources
 }
 
-/// The bytes from `param` that are stored to before the function does anything else with memory.
+/// The byte ranges, relative to `param`, that the function stores to before any other use of memory.
 fn initialized(function: &Function, param: Value) -> Vec<Range<i64>> {
     let offset = |address: Value| match function
         .definition(address)

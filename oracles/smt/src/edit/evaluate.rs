@@ -1,4 +1,7 @@
-//! Terms on sample numbers. This only ever guesses: what it suggests is proved before it is used.
+//! Evaluates terms on sample numbers.
+//!
+//! Samples suggest equalities, steer the search and discard false lemmas cheaply. No proof rests on
+//! them, so the evaluation need not be exact.
 
 use std::hash::BuildHasher;
 
@@ -9,7 +12,7 @@ use smallvec::SmallVec;
 use super::encode::region_of;
 use super::term::{Kind, Term, Terms, Write, compute};
 
-/// Several samples side by side, each with one number for each variable. An unknown value is just some number.
+/// `COUNT` samples, each of which gives every variable a number. Unknown values are treated as numbers.
 pub(super) struct Samples<const COUNT: usize> {
     first_seed: u64,
     values: FxHashMap<Term, [u128; COUNT]>,
@@ -23,7 +26,8 @@ impl<const COUNT: usize> Samples<COUNT> {
         Samples { first_seed, values: FxHashMap::default() }
     }
 
-    /// Gives `term` these bits, and what it is made of whatever plainly follows. Its arguments may disagree.
+    /// Sets `term` to `bits`, and sets its operands where their values plainly follow. Other
+    /// operands may be left inconsistent with it.
     pub(super) fn suppose(&mut self, terms: &Terms, term: Term, bits: u128) {
         let mut pending = vec![(term, bits)];
         while let Some((term, bits)) = pending.pop() {
@@ -47,7 +51,7 @@ impl<const COUNT: usize> Samples<COUNT> {
         }
     }
 
-    /// Makes true those of `facts` that say what some variable is, or how large.
+    /// Adjusts the samples to satisfy each fact that gives a variable's value or range.
     pub(super) fn assume(&mut self, terms: &Terms, facts: &[Term]) {
         for &fact in facts {
             let (subject, bits) = match (terms[fact].kind, &terms[fact].args[..]) {

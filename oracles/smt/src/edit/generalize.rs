@@ -1,9 +1,17 @@
 //! Finds invariants by anti-unification (Plotkin, "A Note on Inductive Generalization").
 //!
 //! A pattern is a list of terms, and stands for every state that some values of its variables give.
-//! Where two states differ, their generalization has a variable: the same one wherever they differ
-//! in the same way. So it keeps every equality that both had, between the two programs or within
-//! one, and every defining equation. A pattern can be generalized only finitely often.
+//! The generalization of two states has a variable wherever they differ, and the same variable
+//! wherever they differ in the same way:
+//!
+//! ```text
+//! first arrival:   i = 0    j = 0    p = a + 0
+//! second arrival:  i = 1    j = 1    p = a + 1
+//! pattern:         i = v    j = v    p = a + v
+//! ```
+//!
+//! So it keeps every equality and defining equation that both states had, within one program or
+//! between the two. A pattern can be generalized only finitely often, so the process ends.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -30,12 +38,12 @@ pub(super) fn is_instance(terms: &Terms, pairs: impl Iterator<Item = (Term, Term
     true
 }
 
-/// Generalizes pair after pair, with one set of new variables.
+/// Generalizes pairs of terms, and reuses a variable wherever the same pair recurs.
 #[derive(Default)]
 pub(super) struct Generalizer(FxHashMap<(Term, Term), Term>);
 
 impl Generalizer {
-    /// The two terms have one type.
+    /// Returns the most specific generalization of two terms of the same type.
     pub(super) fn generalize(&mut self, terms: &mut Terms, root: (Term, Term)) -> Term {
         let mut pending = vec![root];
         while let Some(&pair @ (a, b)) = pending.last() {

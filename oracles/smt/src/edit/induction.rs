@@ -1,16 +1,18 @@
-//! Proves a function against its edit, for any number of trips round any loop.
+//! Proves that a function's edit refines it, for any number of trips round any loop.
 //!
-//! The two run side by side on terms. They must make the same calls, allocations and output in the
-//! same order, and end in the same way with the same memory. Wherever either has come through a join,
-//! the pair of places where they wait is a cut point. Every cycle has a join, so this covers
-//! irreducible graphs too. A cut point has a [pattern](super::generalize), which is widened until
-//! every arrival is an instance of it. The patterns are then an inductive invariant.
+//! The two functions run side by side on symbolic terms. They must make the same calls, allocations
+//! and output in the same order, and end in the same way with the same memory. After either passes
+//! a join, the pair of positions where they next stop is a *cut point*. Every cycle has a join, so
+//! this covers irreducible graphs too. Each cut point has a [pattern](super::generalize), which is
+//! widened until every arrival is an instance of it. The patterns are then an inductive invariant.
 //!
-//! The original moves between any two cut points, so the edit cannot loop where the original ends. Unless the original's
-//! loops may be taken to end, the edit has to move on every cycle of cut points too.
-//! Where the original would be undefined, that is assumed not to happen; where the edit would be, it
-//! has to be shown not to. Callees are taken to refine each other, which their own proofs discharge
-//! by induction on the length of the original's run.
+//! The original advances between any two cut points, so the edit cannot loop where the original
+//! ends. Unless the original's loops may be assumed to end, the edit must also advance on every
+//! cycle of cut points.
+//!
+//! The original is assumed to be defined, and the edit must be shown to be. Paired callees are
+//! assumed to refine each other. Their own proofs justify that, by induction on the length of the
+//! original's run.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -36,13 +38,13 @@ const MAX_LAG: u32 = 64;
 /// How much one proof may do outside the solver, in terms visited.
 const MAX_WORK: usize = 200_000_000;
 
-/// What a proof may try.
+/// The techniques that one attempt at a proof may use.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Tactic {
     /// Ask the solver. Otherwise values agree only if they are the same term.
     pub(super) lemmas: bool,
-    /// On a loop's first trip its test is constant, like that of a branch which the edit has folded.
-    /// This takes two constant decisions for the same one.
+    /// Treat a constant decision on each side as the same decision. This is a guess, because a
+    /// loop's test is constant on its first trip, just like a branch that the edit has folded away.
     pub(super) in_step: bool,
     /// Keep an [interval](super::bounds) for each of the original's live values.
     pub(super) intervals: bool,
@@ -51,7 +53,7 @@ pub(super) struct Tactic {
 /// Why there is no proof.
 pub(super) struct Obstacle {
     pub(super) message: String,
-    /// Whether [`Tactic::in_step`] would have gone another way.
+    /// Whether setting [`Tactic::in_step`] would have changed the attempt.
     pub(super) had_a_choice: bool,
 }
 
@@ -65,12 +67,12 @@ pub(super) struct Induction<'a, 's> {
     tactic: Tactic,
     terms: Terms,
     lemmas: Lemmas<'s>,
-    /// Whether the original may be taken never to loop for ever with no effect.
+    /// Whether the original may be assumed to have no endless loop without effects.
     loops_end: bool,
-    /// Each way from one cut point to another on which the edit stands still.
+    /// The transitions between cut points on which the edit does not advance.
     waits: BTreeSet<[[Position; 2]; 2]>,
     invariants: BTreeMap<CutPoint, Invariant>,
-    /// Cut points whose pattern has changed since they were last left.
+    /// The cut points whose pattern has changed since their paths were last explored.
     changed: BTreeSet<CutPoint>,
     paths: Vec<Path>,
     work: usize,
@@ -91,7 +93,7 @@ impl<'a, 's> Induction<'a, 's> {
                 had_a_choice: false,
             })
         };
-        // The original's slots are put where the edit's are.
+        // The original's slots are given the edit's addresses, so they must need no more alignment.
         let [old_slots, slots] = functions.map(Object::slots_of);
         let can_follow = |(old, new): (&Object, &Object)| {
             (old.size, old.role) == (new.size, new.role) && old.low_zeros <= new.low_zeros
@@ -150,7 +152,8 @@ impl<'a, 's> Induction<'a, 's> {
         self.paths.push(path);
     }
 
-    /// Cut points upstream go first, so that those downstream are left fewer times.
+    /// Explores paths until no pattern changes. Earlier cut points go first, so that later ones are
+    /// explored fewer times.
     fn run(&mut self) -> Result<(), Obstacle> {
         while let Some(mut path) = self
             .paths
@@ -171,7 +174,7 @@ impl<'a, 's> Induction<'a, 's> {
         Ok(())
     }
 
-    /// Whether the ways on which the edit waits make a cycle.
+    /// Whether there is a cycle of cut points on which only the original advances.
     fn may_loop_alone(&mut self) -> bool {
         loop {
             let (count, starts) =
@@ -227,7 +230,8 @@ impl<'a, 's> Induction<'a, 's> {
                 Stop::Effect { op, operands, results },
                 Stop::Effect { op: their_op, operands: theirs, results: their_results },
             ] if (op, &results) == (their_op, &their_results) => {
-                // The original may never get to make the same demands, after a call or in an endless loop.
+                // Discharge the edit's requirements now. A call or an endless loop may keep the
+                // original from ever reaching the same requirements.
                 if op == Op::Call || self.terms.semantics != Semantics::Phizz {
                     self.discharge(path)?;
                 }
@@ -285,7 +289,7 @@ impl<'a, 's> Induction<'a, 's> {
         Ok(())
     }
 
-    /// Takes the edit through the decisions that the original's latest has settled.
+    /// Advances the edit through each decision that the original's latest decision has settled.
     fn catch_up(&mut self, path: &mut Path, learned: &[Term], mut was_constant: bool) {
         while path.lag < MAX_LAG
             && let Stop::Decide { subject, cases } =
@@ -316,7 +320,7 @@ impl<'a, 's> Induction<'a, 's> {
         self.lemmas.imply(&mut self.terms, facts, goal, Reach::Nearby)
     }
 
-    /// Both sides get the same results from the same effect, whatever those are.
+    /// Performs an effect on both sides, and gives both the same arbitrary results.
     fn take_effect(&mut self, path: &mut Path, op: Op, types: &[Type]) -> Attempt {
         if op == Op::Call {
             self.memories_agree(path, false)?;
@@ -363,7 +367,8 @@ impl<'a, 's> Induction<'a, 's> {
             .ok_or(complaint)
     }
 
-    /// They agree at an arbitrary address. Once the function ends, its slots do not count.
+    /// Shows that the two memories agree at an arbitrary address. Once the function has ended, its
+    /// slots do not count.
     fn memories_agree(&mut self, path: &Path, has_ended: bool) -> Attempt {
         let address = self.terms.variable(Type::Ptr, Certainty::Known);
         let bytes = path
@@ -405,7 +410,8 @@ impl<'a, 's> Induction<'a, 's> {
         self.lemmas.imply(&mut self.terms, &path.facts().collect::<Vec<_>>(), goal, reach)
     }
 
-    /// Puts the original's state in the edit's terms, where lemmas allow. Says whether any did.
+    /// Rewrites the original's state into the edit's terms wherever a lemma allows. Returns whether
+    /// anything changed.
     fn reconcile(&mut self, path: &mut Path) -> bool {
         if !self.tactic.lemmas {
             return false;
@@ -445,7 +451,7 @@ impl<'a, 's> Induction<'a, 's> {
         named(BEFORE).filter_map(|(name, term)| Some((term, *theirs.get(&name)?))).collect()
     }
 
-    /// Ends a path at its cut point, whose pattern widens if it has to.
+    /// Ends a path at its cut point, and widens the pattern there if the path does not match it.
     fn arrive(&mut self, path: &mut Path) {
         let point = (
             path.cursors.each_ref().map(|cursor| cursor.position),

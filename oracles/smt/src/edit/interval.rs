@@ -1,17 +1,17 @@
-//! The least and the most that a number of up to 64 bits can be, both unsigned and signed.
+//! Interval arithmetic for numbers of up to 64 bits, with both unsigned and signed bounds.
 //!
-//! Proofs rest on this arithmetic, so it is apart from the compiler's ranges, and a test tries it on every
-//! interval of a narrow type.
+//! Proofs rest on this arithmetic, so it shares no code with the compiler's range analysis. A test
+//! checks it on every interval of a three-bit type.
 
 use phizz_ir::{Binary, Cond, Conversion, Division, Op, Type, Unary};
 
-/// The least and the most, as whole numbers.
+/// The least and greatest values, inclusive.
 pub(super) type Ends = (i128, i128);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Interval {
     ty: Type,
-    /// Unsigned, and then signed.
+    /// The unsigned bounds, and then the signed bounds.
     views: [Ends; 2],
 }
 
@@ -44,7 +44,7 @@ impl Interval {
         Interval::wrapping(ty, (1, ty.mask() as i128))
     }
 
-    /// It holds each number between the ends, cut to the type's width.
+    /// An interval that contains every number from `least` to `most`, truncated to the type's width.
     pub(super) fn wrapping(ty: Type, (least, most): Ends) -> Interval {
         Interval::from_views(ty, |is_signed| {
             let all @ (min, max) = limits(ty, is_signed);
@@ -70,7 +70,8 @@ impl Interval {
         })
     }
 
-    /// Each end that `other` passes goes to its limit, so this can grow only four times.
+    /// Moves each bound that `other` exceeds to the type's limit, so an interval can widen only
+    /// four times.
     pub(super) fn widened(self, other: Interval) -> Interval {
         Interval::from_views(self.ty, |is_signed| {
             let ((least, most), theirs) = (self.ends(is_signed), other.ends(is_signed));
@@ -79,7 +80,7 @@ impl Interval {
         })
     }
 
-    /// There is none if they surely share nothing.
+    /// The intersection, or `None` if it is sure to be empty.
     pub(super) fn meet(self, other: Interval) -> Option<Interval> {
         let overlap = |a: Interval, b: Interval| {
             let both = Interval::from_views(a.ty, |is_signed| {
@@ -88,12 +89,12 @@ impl Interval {
             });
             both.views.iter().all(|(least, most)| least <= most).then_some(both)
         };
-        // Each view may tell something of the other.
+        // The signed bounds may tighten the unsigned ones, and the other way round.
         let both = overlap(self, other)?;
         both.views.into_iter().map(|ends| Interval::wrapping(self.ty, ends)).try_fold(both, overlap)
     }
 
-    /// What is left of it where `cond` holds of it and some number of `other`.
+    /// Narrows `self` to the values `x` for which `x cond y` can hold with some `y` in `other`.
     pub(super) fn given(self, cond: Cond, other: Interval) -> Option<Interval> {
         let (mut left, is_signed) = (self, cond.is_signed());
         let ((least, most), theirs) = (self.ends(is_signed), other.ends(is_signed));
@@ -108,7 +109,7 @@ impl Interval {
         self.meet(left)
     }
 
-    /// Only an end can be taken away.
+    /// Removes the value `bits`. This has an effect only if that value is a bound.
     pub(super) fn without(self, bits: u128) -> Option<Interval> {
         self.meet(Interval::from_views(self.ty, |is_signed| {
             let (least, most) = self.ends(is_signed);
@@ -117,7 +118,7 @@ impl Interval {
         }))
     }
 
-    /// Of what `op` gives.
+    /// An interval for the result of `op`, given the intervals of its operands.
     pub(super) fn of(op: Op, ty: Type, operands: &[Interval]) -> Interval {
         let in_view = |is_signed: bool| {
             let ends = result_ends(op, is_signed, operands);
@@ -132,13 +133,14 @@ impl Interval {
     }
 }
 
-/// For an operation that is monotone in each operand.
+/// The bounds of an operation that is monotone in each operand, found from the four corners.
 fn corners(a: Ends, b: Ends, op: fn(i128, i128) -> Option<i128>) -> Option<Ends> {
     let all = [op(a.0, b.0)?, op(a.0, b.1)?, op(a.1, b.0)?, op(a.1, b.1)?];
     Some((all.into_iter().min()?, all.into_iter().max()?))
 }
 
-/// Before it wraps, and from one view of the operands. There are none if that view tells nothing.
+/// The bounds of the result before it wraps, from the operands' signed or unsigned bounds. It is
+/// `None` if those bounds tell nothing.
 fn result_ends(op: Op, is_signed: bool, operands: &[Interval]) -> Option<Ends> {
     let (first, last) = (operands[0], operands[operands.len() - 1]);
     let (a, b, width) = (first.ends(is_signed), last.ends(is_signed), first.ty.width().into());
@@ -191,7 +193,7 @@ mod tests {
         interval.hull(Interval::only(interval.ty, bits)) == interval
     }
 
-    /// Each arc of the circle of three bits, with its numbers.
+    /// Every wrapping range of three-bit numbers, with its members.
     fn arcs() -> Vec<(Interval, Vec<u128>)> {
         let arc = |(least, most)| {
             let numbers = (least..=most).map(|number| number as u128 & 7);

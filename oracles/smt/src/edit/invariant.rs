@@ -1,4 +1,5 @@
-//! What holds at one cut point: a [pattern](super::generalize) that every arrival is an instance of.
+//! Holds the invariant of one cut point: a [pattern](super::generalize) that every arrival matches,
+//! and optionally an interval for each of the original's live values.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::Value;
@@ -17,7 +18,7 @@ pub(super) struct Invariant {
 }
 
 impl Invariant {
-    /// Of the first arrival.
+    /// Creates the invariant from the first path to arrive.
     pub(super) fn new(
         path: &Path,
         live: [Vec<Value>; 2],
@@ -35,7 +36,7 @@ impl Invariant {
         invariant
     }
 
-    /// Whether it had to widen for `path`.
+    /// Widens the invariant to cover `path`, and returns whether it changed.
     pub(super) fn admit(&mut self, path: &mut Path, terms: &mut Terms) -> bool {
         let Invariant { pattern, live, envelope } = self;
         let has_grown = envelope.as_mut().is_some_and(|envelope| {

@@ -1,9 +1,9 @@
-//! Small questions for the solver. A query over whole computations mostly times out, and a local one
-//! takes a millisecond.
+//! Proves small lemmas with the solver. A query over whole computations usually times out, while a
+//! local one takes a millisecond.
 //!
-//! So only the terms near the goal are shown, and the rest become free variables. That can lose a
-//! proof and never gains one. The variables are numbered in order, so a lemma met again, on another
-//! path or in another attempt, is the same question and is not put to Z3 twice.
+//! So the solver first sees only the terms near the goal, and the rest become free variables. That
+//! can lose a proof but cannot give a false one. The variables are numbered in order, so a lemma
+//! that recurs on another path or in another attempt is recognized, and is not sent to Z3 twice.
 
 use phizz_ir::{Op, Semantics, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,19 +13,19 @@ use super::evaluate::Samples;
 use super::solver::{Answer, Key, Question, Solver};
 use super::term::{Certainty, Kind, Node, Term, Terms};
 
-/// How far below the goal, and below a fact, a nearby term is.
+/// How many levels of operands below the goal or a fact count as nearby.
 const NEARBY: usize = 4;
-/// What a local question may cost.
+/// The budget for one local question.
 const LOCAL_LIMIT: u32 = 200_000;
 
-/// How many samples look for a counterexample before Z3 is troubled, and how many of them at a time.
+/// How many samples are tried as counterexamples before Z3 is asked, and how many run at a time.
 const SAMPLES: u64 = 24;
 const AT_A_TIME: usize = 8;
 
 /// How much a question shows the solver.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Reach {
-    /// What sets the two sides of a refinement apart, and no fact.
+    /// Only the terms in which the two sides of a refinement differ, with no facts.
     Difference,
     /// The terms near the goal, and the facts about them.
     Nearby,
@@ -34,8 +34,9 @@ pub(super) enum Reach {
 
 pub(super) struct Lemmas<'a> {
     pub(super) solver: &'a mut Solver,
-    /// By question, and by whether it shows everything. A repeat within one attempt is free. In a later attempt the
-    /// solver remembers the answer, but charges for it and keeps its query, as that proof rests on it too.
+    /// Cached answers, keyed by the question and by whether it shows everything. A repeat within
+    /// one attempt is free. In a later attempt the solver remembers a local answer, but charges for
+    /// it and records its query again, since that proof rests on it too.
     answers: FxHashMap<(Key, bool), bool>,
 }
 
@@ -100,7 +101,8 @@ impl<'a> Lemmas<'a> {
     }
 }
 
-/// Most guesses are wrong, and a few numbers show it for a thousandth of what Z3 takes.
+/// Whether some sample disproves the goal. Most guesses are wrong, and samples show that for a
+/// thousandth of what Z3 costs.
 fn has_a_counterexample(terms: &Terms, facts: &[Term], goal: Term) -> bool {
     let is_exact = terms.nodes().all(|node| match node.kind {
         Kind::Unset | Kind::Poison => node.ty == Type::Mem,
@@ -132,7 +134,7 @@ fn below(terms: &Terms, roots: impl IntoIterator<Item = Term>, depth: usize) -> 
     found
 }
 
-/// The facts that share a term with `goal`, and the terms to show of them all.
+/// Selects the facts that share a term with `goal`, and the terms within `depth` of them or of it.
 fn related(
     terms: &Terms,
     facts: &[Term],
@@ -154,7 +156,7 @@ fn related(
     (facts, shown)
 }
 
-/// `roots` on their own, with a variable for each term that is neither `shown` nor constant.
+/// Copies `roots` into a new table, with a variable for each term that is neither `shown` nor constant.
 fn abstracted(terms: &Terms, roots: &[Term], shown: &FxHashSet<Term>) -> (Terms, Vec<Term>) {
     let is_open = |term: Term| {
         terms.constant(term).is_none() && (shown.contains(&term) || terms.place(term).is_some())

@@ -1,12 +1,11 @@
 //! Proves that an edited module behaves as the original does, on every input.
 //!
-//! Each function is first proved against its counterpart by [induction], with no bound on loops.
-//! Most edits need no more than to see that both sides compute the same terms, and Z3 is brought in
-//! for the rest. If induction fails, a [bounded] search of the whole module looks for an input that
-//! shows a difference.
+//! Each function is first proved against its counterpart by [induction], with no bound on loops. For
+//! most edits both sides compute the same terms, and Z3 is needed only for the rest. If induction
+//! fails, a [bounded] search of the whole module looks for an input that shows a difference.
 //!
-//! The claim is refinement, for any caller: wherever the original is defined, the edit does the same, except that an
-//! unknown value may have become a known one.
+//! The claim is refinement, for any caller: wherever the original is defined, the edit does the
+//! same, except that an unknown value may have become a known one.
 
 mod align;
 mod bounded;
@@ -45,7 +44,7 @@ pub use pairing::Mismatch;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
-    /// For induction, as much again for induction with intervals, and as much again for the search.
+    /// The budget for each of three stages: induction, induction with intervals, and the search.
     pub budget: Budget,
     /// How many steps of the original the search follows.
     pub bound: u64,
@@ -70,7 +69,7 @@ pub enum EditVerdict {
     Unknown,
 }
 
-/// How a proof went.
+/// How an edit was proved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Method {
     /// By induction, in which both sides computed the same terms.
@@ -85,7 +84,7 @@ pub struct ProofAttempt {
     pub verdict: EditVerdict,
     /// Where induction got stuck, if it did.
     pub obstacle: Option<String>,
-    /// What the prover cannot see, if that rules out a proof.
+    /// An unmodelled construct or unchecked promise that rules out a proof, if there is one.
     pub unmodelled: Option<String>,
     /// The queries behind the verdict, if they were asked for.
     pub queries: String,
@@ -96,10 +95,10 @@ pub fn check_interfaces(before: &Module, after: &Module) -> Result<(), Mismatch>
     Pairing::new(before, after).map(drop)
 }
 
-/// Both modules are verified, and may be in either form.
+/// Tries to prove that `after` refines `before`. Both must verify, and may be in either form.
 pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<ProofAttempt, Mismatch> {
     let [before, after] = &[before, after].map(twins::without_twin_checks);
-    // An operation on `undef` uses each operand once, and its expansion might not.
+    // LLVM IR is not lowered: an expansion may use an operand twice, which changes what `undef` gives.
     let [old, new] = [before, after].map(|module| match module.semantics {
         Semantics::Llvm => Cow::Borrowed(&**module),
         _ => lowered(module, Claims::Kept),
@@ -123,7 +122,7 @@ pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Proof
     })
 }
 
-/// What the edit relies on, of our own format, that a proof does not see.
+/// Names a feature of phizz IR that the edit relies on and that lowering hides from the proof.
 fn lost_in_lowering(
     before: &Module,
     after: &Module,
@@ -161,7 +160,7 @@ fn lost_in_lowering(
 fn prove_basic(pairing: &Pairing<'_>, options: &Options) -> ProofAttempt {
     let (mut queries, mut open) = (String::new(), Vec::new());
     for &pair in &pairing.functions {
-        // Nothing is decided here by Z3, which is needed only to print.
+        // This attempt has no budget. It needs Z3 only to print queries.
         let mut solver = Solver::new(Budget(0), options.keep_queries);
         match Induction::prove(pairing, pair, Tactic::default(), &mut solver) {
             Ok(()) => queries += &solver.queries(),
@@ -186,7 +185,7 @@ fn prove_basic(pairing: &Pairing<'_>, options: &Options) -> ProofAttempt {
     })
 }
 
-/// The queries of a proof of each of `pairs`, or what stood in the way.
+/// Proves each of `pairs` with lemmas. Returns the queries, or the first obstacle.
 fn with_lemmas(
     pairing: &Pairing<'_>,
     pairs: &[[FuncId; 2]],

@@ -1,4 +1,4 @@
-//! The things that have an address.
+//! Describes the objects that have an address in a proof, and which of them can overlap.
 
 use phizz_ir::{Foreign, Function, Op};
 
@@ -6,7 +6,7 @@ use phizz_ir::{Foreign, Function, Op};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Object {
     pub(super) number: u32,
-    /// There is none if it varies.
+    /// The size in bytes, or `None` if it is not constant.
     pub(super) size: Option<u32>,
     /// How many low bits of its address are sure to be zero.
     pub(super) low_zeros: u8,
@@ -15,13 +15,13 @@ pub(super) struct Object {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Role {
-    /// It lasts for the whole of what is being proved, and may be written.
+    /// The object lives throughout the proof, and may be written.
     Variable,
     Constant,
-    /// It lasts, but may share its address, and may not always be written: a constant that can be merged with
-    /// another, or a slot with lifetime markers.
+    /// The object lives throughout, but may share its address and is not always writable. It is a
+    /// mergeable constant, an empty LLVM global, or a slot with lifetime markers.
     Shared,
-    /// A slot of a call that is followed. Another may get its address once it is gone.
+    /// A slot of a call that the search follows. Its address may be reused once the call returns.
     Slot,
     Heap,
 }
@@ -49,7 +49,7 @@ impl Object {
         !matches!(self.role, Role::Slot | Role::Heap)
     }
 
-    /// Whether so many bytes from `offset` surely lie in it.
+    /// Whether `bytes` bytes from `offset` are sure to lie in the object.
     pub(super) fn holds(self, offset: i64, bytes: u32) -> bool {
         self.size.is_some_and(|size| (0..=i64::from(size) - i64::from(bytes)).contains(&offset))
     }

@@ -1,8 +1,8 @@
-//! Which function or global of the edit stands for which of the original.
+//! Pairs each function and global of the original with its counterpart in the edit.
 //!
-//! Exported ones go by name. For internal ones a name is only the first guess, and order is the
-//! second. A wrong guess costs a proof and nothing more, since paired functions are proved alike and
-//! paired globals must start alike.
+//! Exports are paired by name. Internal symbols are paired by name if possible, and otherwise in
+//! order. A wrong guess can lose a proof but cannot give a false one, since paired functions are
+//! proved against each other and paired globals must start with the same contents.
 
 use phizz_ir::{Datum, FuncId, Function, GlobalId, Linkage, Module, Semantics, Symbol, Type};
 use rustc_hash::FxHashMap;
@@ -27,9 +27,9 @@ pub(super) const AFTER: usize = 1;
 pub(super) struct Pairing<'a> {
     pub(super) modules: [&'a Module; 2],
     pub(super) functions: Vec<[FuncId; 2]>,
-    /// Paired symbols are one object.
+    /// For each side, the object of each symbol. Paired symbols share one object.
     objects: [FxHashMap<Symbol, Object>; 2],
-    /// What each object is on each side, by its number.
+    /// For each object number, its symbol on each side.
     pub(super) symbols: Vec<[Option<Symbol>; 2]>,
 }
 
@@ -46,7 +46,8 @@ impl<'a> Pairing<'a> {
             after.symbols().map(|s| (&**after.name(s), s)).collect();
         let is_alike = |old: Symbol, new: Symbol| {
             let (ours, theirs) = (before.notes(old), after.notes(new));
-            // The original has to be able to lie wherever the edit does. For an export, that is a blind spot's concern.
+            // The original must be able to take any address that the edit can. `BlindSpot` checks
+            // this for exports.
             let can_follow = ours.is_constant == theirs.is_constant
                 && ours.alignment() <= theirs.alignment()
                 && ours.is_mergeable >= theirs.is_mergeable;
@@ -144,14 +145,14 @@ impl<'a> Pairing<'a> {
         })
     }
 
-    /// A paired global that does not start with the same contents on both sides, by its old name.
+    /// The original's name for the first paired global whose initial contents differ.
     pub(super) fn changed_global(&self) -> Option<&str> {
         self.globals()
             .find(|&pair| !self.start_alike(pair))
             .map(|[old, _]| &*self.modules[BEFORE].globals[old].name)
     }
 
-    /// Variables for the arguments that the outside can give `id`, in the original.
+    /// Creates variables for the arguments that an outside caller can pass to the original's `id`.
     pub(super) fn outside_arguments(&self, id: FuncId, terms: &mut Terms) -> Vec<Term> {
         let function = &self.modules[BEFORE].functions[id];
         let variable = |(index, ty): (usize, Type)| {
@@ -162,13 +163,13 @@ impl<'a> Pairing<'a> {
         function.param_types().enumerate().map(variable).collect()
     }
 
-    /// Whether only the outside calls `id`, in the original.
+    /// Whether nothing in the original mentions `id`, so that only an outside caller can call it.
     pub(super) fn is_only_an_entry(&self, id: FuncId) -> bool {
         let module = self.modules[BEFORE];
         module.symbols().all(|symbol| !module.mentions(symbol).contains(&Symbol::Function(id)))
     }
 
-    /// Whether the original's function may be taken never to loop for ever with no effect.
+    /// Whether the original's function may be assumed to have no endless loop without effects.
     pub(super) fn loops_end(&self, id: FuncId) -> bool {
         self.semantics() == Semantics::Phizz
             || self.modules[BEFORE].functions[id].notes.conduct.loops_end()

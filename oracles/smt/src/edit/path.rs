@@ -1,4 +1,4 @@
-//! The state of the original and the edit together, along one path from a cut point.
+//! Tracks the joint state of the original and the edit along one path from a cut point.
 
 use std::collections::BTreeMap;
 
@@ -9,21 +9,21 @@ use super::routine::Position;
 use super::term::{Certainty, Kind, Term, Terms};
 use super::walk::{Cursor, Observer};
 
-/// Where a fact arose: a side, a position, and which of that position's facts it is. Facts with one
-/// origin are generalized together.
+/// Where a fact arose: a side, a position, and an index among that position's facts. Facts with the
+/// same origin are generalized together.
 pub(super) type Origin = (usize, Position, usize);
 
 #[derive(Clone)]
 pub(super) struct Path {
     pub(super) cursors: [Cursor; 2],
-    /// Which addresses are live. Both sides allocate and free in step, so they share it.
+    /// Says which addresses are live. Both sides allocate and free in step, so they share one heap.
     pub(super) heap: Term,
     pub(super) known: BTreeMap<Origin, Term>,
     /// [Intervals](super::bounds) that hold. They are never generalized or rewritten.
     pub(super) intervals: Vec<Term>,
     /// Where the original was when the path began.
     pub(super) start: Position,
-    /// What the edit has required, and is still to be shown.
+    /// The conditions for the edit to be defined that have yet to be shown.
     pub(super) open: BTreeMap<Origin, Term>,
     /// How often the edit has moved since the original did.
     pub(super) lag: u32,
@@ -63,7 +63,7 @@ impl Path {
         self.has_joined && self.has_moved[BEFORE]
     }
 
-    /// Roughly what it costs to copy or to match.
+    /// A rough cost of copying or matching this path.
     pub(super) fn size(&self) -> usize {
         self.cursors.iter().map(|cursor| cursor.values.capacity()).sum::<usize>()
             + 10 * self.known.len()
@@ -73,7 +73,7 @@ impl Path {
         self.intervals.iter().chain(self.known.values()).copied()
     }
 
-    /// Notes how the decision that `side` is waiting at went.
+    /// Records `facts` as the outcome of the decision at which `side` is waiting.
     pub(super) fn learn(&mut self, side: usize, facts: &[Term]) {
         let position = self.cursors[side].position;
         self.known.extend((1..).map(|index| (side, position, index)).zip(facts.iter().copied()));
@@ -108,7 +108,7 @@ impl Path {
         self.open.values_mut().chain(self.known.values_mut()).for_each(|fact| *fact = next());
     }
 
-    /// Passes the original's state, and what the facts are about, through `refine`.
+    /// Applies `refine` to the original's state and to the arguments of each known fact.
     pub(super) fn rewrite_original(
         &mut self,
         live: &[Value],
@@ -123,7 +123,7 @@ impl Path {
         self.known.values_mut().for_each(|fact| *fact = terms.rebuild(*fact, &refine));
     }
 
-    /// Moves one side.
+    /// Advances one side by `action`.
     pub(super) fn step(
         &mut self,
         side: usize,

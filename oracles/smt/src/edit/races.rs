@@ -1,14 +1,16 @@
-//! Whether the effects on forks of memory give the same in every order. A proof follows just one.
+//! Checks that effects on forked memory give the same result in every order, since a proof follows
+//! only one.
 //!
-//! They do if each two that are in no order are loads, or are accesses that cannot share a byte. This is argued here
-//! from the text of the addresses, apart from the compiler's own alias analysis.
+//! They do if every unordered pair is either two loads or two accesses that cannot share a byte.
+//! That is shown from the instructions that compute the addresses, without the compiler's alias
+//! analysis, which is under test.
 
 use std::ops::Range;
 
 use phizz_ir::{Binary, Block, Constant, Conversion, Function, Inst, Op, Value};
 use rustc_hash::FxHashSet;
 
-/// No offset below this leads from one object to another.
+/// An offset below this cannot lead from one object into another.
 const NEAR: u64 = 1 << 28;
 /// How many instructions an address or an offset is followed back through.
 const DEPTH: usize = 8;
@@ -79,7 +81,7 @@ fn commute(function: &Function, a: Inst, b: Inst) -> bool {
     let is_named = |root: Value| {
         is_own(root) || matches!(function.as_constant(root), Some(Constant::Symbol(_)))
     };
-    // A parameter was there before anything of this call.
+    // A parameter cannot point to an object that this call creates.
     let is_other = |a: Value, b: Value| {
         is_named(a) && is_named(b) || is_own(a) && function.params().contains(&b)
     };
@@ -96,10 +98,11 @@ fn commute(function: &Function, a: Inst, b: Inst) -> bool {
             && (in_two_objects || is_secret(*our_root) || is_secret(*their_root))
 }
 
-/// An address, and the bytes after it that an access lies in, if they are near.
+/// A base address, and the range of offsets from it that an access may touch, if those are below
+/// `NEAR`.
 type Reach = (Value, Option<Range<u64>>);
 
-/// From the address itself, and from each that it is computed from.
+/// Describes an access relative to `address`, and then to each base that `address` is computed from.
 fn reaches(function: &Function, address: Value, bytes: u32) -> Vec<Reach> {
     let further = |(address, bytes): &Reach| {
         let (base, offset) = step(function, *address)?;
@@ -113,7 +116,7 @@ fn reaches(function: &Function, address: Value, bytes: u32) -> Vec<Reach> {
     std::iter::successors(Some((address, Some(0..bytes.into()))), further).take(DEPTH).collect()
 }
 
-/// The address that this one is computed from, and what is added to that.
+/// The base that `address` is computed from, and the offset added to it, if any.
 fn step(function: &Function, address: Value) -> Option<(Value, Option<Value>)> {
     let inst = function.definition(address)?;
     match (function.op(inst), function.operands(inst)) {
@@ -123,7 +126,7 @@ fn step(function: &Function, address: Value) -> Option<(Value, Option<Value>)> {
     }
 }
 
-/// The least and the most that `value` is, if it is small and has no sign bit.
+/// The least and greatest values of `value`, if it is below `NEAR` and its sign bit is clear.
 fn bounds(function: &Function, value: Value, depth: usize) -> Option<(u64, u64)> {
     let of = |operand: Value| bounds(function, operand, depth.checked_sub(1)?);
     let (least, most) =
@@ -150,7 +153,7 @@ fn bounds(function: &Function, value: Value, depth: usize) -> Option<(u64, u64)>
     (most < NEAR && u128::from(most) <= function.ty(value).mask() / 2).then_some((least, most))
 }
 
-/// Whether some address with another root may lead to the object.
+/// Whether the address of `object` escapes, so that a pointer with another root may lead to it.
 fn is_passed_on(function: &Function, object: Value) -> bool {
     let may_be_inside = |address: Value| {
         reaches(function, address, 0)

@@ -1,5 +1,6 @@
-//! A function laid out as one list of actions, with every trap and every demand for a known value
-//! spelled out. Blocks come in reverse post-order, so a lower position is further upstream.
+//! Flattens a function into one list of actions, in which every possible trap and every need for a
+//! known value is explicit. Blocks are in reverse post-order, so a lower position is earlier in the
+//! control flow.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_interpreter::Orderer;
@@ -14,7 +15,7 @@ pub(super) enum Action {
     Require(Value),
     /// The instruction traps in this way, or goes on.
     Guard(Inst, TrapKind),
-    /// The instruction is undefined where it would trap in this way.
+    /// Behaviour is undefined if the instruction would trap in this way.
     Assume(Inst, TrapKind),
     Run(Inst),
     Trap(TrapKind),
@@ -49,7 +50,7 @@ impl<'a> Routine<'a> {
         routine
     }
 
-    /// Where the function ends up if it traps or spins.
+    /// The position at which the function waits after a trap or in an endless loop.
     pub(super) fn ending(&self, action: Action) -> Position {
         self.actions
             .iter()

@@ -1,4 +1,4 @@
-//! A whole program run on terms: calls are followed.
+//! Runs a whole program on symbolic terms, following calls, for the bounded search.
 
 use cranelift_entity::PrimaryMap;
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
@@ -19,7 +19,7 @@ const SMALL_OBJECT: u32 = 256;
 /// Nothing lies below this address, unless addresses are just integers.
 const NEAR_NULL: u128 = 4096;
 
-/// Heap objects are numbered alike on both sides, and the slots of calls apart.
+/// Heap objects get the same numbers on both sides, while each side numbers its slots separately.
 const FIRST_HEAP_OBJECT: u32 = 1 << 24;
 const FIRST_SLOT: [u32; 2] = [2 << 24, 3 << 24];
 
@@ -29,17 +29,17 @@ pub(super) struct Run {
     side: usize,
     calls: Vec<(FuncId, Cursor)>,
     pub(super) memory: Term,
-    /// How many of its first writes only give the globals their contents.
+    /// How many of the earliest writes only initialize globals.
     pub(super) declared_writes: usize,
     /// Each live object that holds data.
     objects: Vec<Live>,
     /// How many heap objects, and how many stack slots, there have been.
     counts: [u32; 2],
     pub(super) output: Vec<(Format, Term)>,
-    /// What has to hold for the run to be defined.
+    /// The conditions under which the run is defined.
     pub(super) requirements: Vec<Term>,
     pub(super) steps: u64,
-    /// Whether it may have done something that the search cannot follow, so that it is no part of a proof.
+    /// Whether the run may have done something that the search cannot model, which rules out a proof.
     pub(super) is_partial: bool,
 }
 
@@ -53,16 +53,16 @@ struct Live {
 pub(super) enum Turn {
     /// A decision, or the end of the run.
     Stop(Stop),
-    /// It ran out of steps, or called or freed an address that is not constant.
+    /// The run used up its steps, or called or freed an address that is not constant.
     Lost,
 }
 
 pub(super) struct Program<'a> {
     pairing: &'a Pairing<'a>,
     walkers: [PrimaryMap<FuncId, Walker<'a>>; 2],
-    /// The globals that may hold anything at the start. Any other holds what it is declared with.
+    /// The globals that may hold anything at the start. The others hold their declared contents.
     arbitrary: Vec<Object>,
-    /// Whether the outside may have memory of its own, which a pointer can lead to.
+    /// Whether a pointer may lead to memory that belongs to the caller.
     is_open: bool,
 }
 
@@ -104,7 +104,7 @@ impl<'a> Program<'a> {
         Program { pairing, walkers, arbitrary, is_open }
     }
 
-    /// Both runs, as they start.
+    /// Creates the initial state of both runs.
     pub(super) fn start(
         &self,
         entry: [FuncId; 2],
@@ -179,7 +179,7 @@ impl<'a> Program<'a> {
         }
     }
 
-    /// Memory that nothing has written is unset anyway, unless some of it is arbitrary.
+    /// Marks bytes as unset. Unwritten memory is already unset unless some globals are arbitrary.
     fn unset(&self, run: &mut Run, start: Term, bytes: u32, terms: &mut Terms) {
         if !self.arbitrary.is_empty() {
             run.memory = terms.fill(run.memory, start, bytes, Kind::Unset);
@@ -259,7 +259,8 @@ impl<'a> Program<'a> {
         self.walk(run, terms, |walker, cursor, observer| walker.advance(cursor, observer));
     }
 
-    /// The results of an effect other than a call, if it can be followed.
+    /// Performs an effect other than a call, and returns its results, or `None` if it cannot be
+    /// followed.
     fn effect(&self, run: &mut Run, op: Op, operand: Term, terms: &mut Terms) -> Option<Vec<Term>> {
         match op {
             Op::Output(format) => run.output.push((format, operand)),
@@ -274,7 +275,8 @@ impl<'a> Program<'a> {
                     OBJECT_ALIGNMENT.into(),
                     Role::Heap,
                 );
-                // In LLVM an allocation may fail. The original may as well succeed, and the edit has no such choice.
+                // In LLVM an allocation may fail. The original may be assumed to succeed, but the
+                // edit may not.
                 let is_own =
                     !self.pairing.modules[run.side].functions[run.function()].notes.is_library;
                 run.is_partial |= size.is_none()
@@ -319,7 +321,7 @@ impl<'a> Program<'a> {
             is_lost: false,
         };
         action(&self.walkers[run.side][*id], cursor, &mut runner);
-        // The edit is held to its own objects, which can only lose a proof.
+        // The edit is required to stay within its own objects, which can only lose a proof.
         run.is_partial |=
             runner.is_lost || runner.may_reach_outside && self.is_open && run.side == BEFORE;
         run.memory = cursor.memory;
@@ -347,7 +349,7 @@ pub(super) fn agreement_on(object: Object, runs: [&Run; 2], terms: &mut Terms) -
     vec![terms.compare(Cond::Ule, is_inside, agree)]
 }
 
-/// `memory`, less the latest writes that surely miss so many bytes at `address`.
+/// Strips from `memory` the latest writes that are sure to miss the `bytes` bytes at `address`.
 fn last_write(terms: &Terms, memory: Term, address: Term, bytes: u32) -> Term {
     let missing = terms.writes(memory).take_while(|write| terms.misses(write, address, bytes));
     missing.last().map_or(memory, |write| write.older)
@@ -358,14 +360,15 @@ struct Runner<'a> {
     objects: &'a [Live],
     requirements: &'a mut Vec<Term>,
     steps: &'a mut u64,
-    /// Whether it has used an address that is not plainly made from one of its own.
+    /// Whether the run has used an address that is not plainly derived from one of its own objects.
     may_reach_outside: bool,
-    /// Whether it matters which object such an address was made from.
+    /// Whether an access depended on which object its pointer was derived from, and that was unclear.
     is_lost: bool,
 }
 
 impl Runner<'_> {
-    /// Whether so many bytes from `address` lie in `live`. There is no term if they plainly do not.
+    /// A term that says whether `bytes` bytes from `address` lie in `live`, or `None` if they
+    /// plainly do not.
     fn lies_in(&mut self, live: Live, address: Term, bytes: u32) -> Option<Term> {
         let terms = &mut *self.terms;
         let offset = match terms.place(address) {
@@ -431,7 +434,7 @@ impl Observer for Runner<'_> {
         self.terms.variable(self.terms[value].ty, Certainty::Known)
     }
 
-    /// There is no invariant to find here, so constants fold, and long loops make no long terms.
+    /// The search needs no invariant, so it folds constants, which keeps terms short in long loops.
     fn computed(&mut self, result: Term) -> Term {
         match (self.terms.constant(result), self.terms.place(result)) {
             (Some(bits), _) => self.terms.int(self.terms[result].ty, bits),

@@ -1,4 +1,4 @@
-//! Puts questions to Z3, within one budget, and keeps them if asked to.
+//! Sends queries to Z3, charges them to one budget, and records them as SMT-LIB if asked to.
 
 use std::fmt::Write;
 
@@ -14,11 +14,13 @@ use crate::Budget;
 /// What it costs to set a query up, however easy it is.
 const COST_OF_A_QUERY: u32 = 3_000;
 
-/// With nothing left for Z3, the rest of a proof may still be plain. It gets this much work to show it.
+/// How much work outside Z3 is allowed after the budget runs out, since the rest of a proof may
+/// need no solver.
 const OVERDRAFT: usize = 100_000;
 
-/// How far a budget goes depends on what Z3's context has seen, so a verdict repeats only in a fresh one. That costs
-/// more than most queries, so all those of one proof share it.
+/// Runs `work` in a new Z3 context. How far a budget goes depends on what a context has seen, so
+/// verdicts repeat only in a fresh one. A context costs more than most queries, so one proof's
+/// queries share it.
 pub(super) fn in_fresh_context<T: Send + Sync>(work: impl FnOnce() -> T + Send + Sync) -> T {
     crate::require_z3();
     z3::with_z3_config(&z3::Config::new(), work)
@@ -28,7 +30,8 @@ pub(super) fn in_fresh_context<T: Send + Sync>(work: impl FnOnce() -> T + Send +
 pub(super) enum Answer {
     /// The facts imply the goal.
     Follows,
-    /// They do not, with these values for the variables asked about.
+    /// The facts do not imply the goal. These are a counterexample's values for the variables asked
+    /// about.
     Fails(Vec<u128>),
     Unknown,
 }
@@ -38,7 +41,7 @@ pub(super) struct Question<'a> {
     /// With no goal, the question is whether the facts are contradictory.
     pub(super) goal: Option<Term>,
     pub(super) variables: &'a [Term],
-    /// The most of the budget that it may take.
+    /// The most budget that this question may use.
     pub(super) limit: u32,
 }
 
@@ -82,7 +85,7 @@ impl Solver {
         self.left = self.left.saturating_sub(units.try_into().unwrap_or(u32::MAX));
     }
 
-    /// The queries since the last time that they were taken.
+    /// Takes the queries recorded since the last call.
     pub(super) fn queries(&mut self) -> String {
         self.queries.as_mut().map(std::mem::take).unwrap_or_default()
     }
@@ -94,7 +97,8 @@ impl Solver {
         answer
     }
 
-    /// For a question that may come again. Its limit is its own, even if less than that is left.
+    /// Answers a question that may recur, from the cache if possible. The question gets its full limit
+    /// even if less budget is left, so that the cached answer does not depend on when it was asked.
     pub(super) fn ask_once(&mut self, key: &Key, terms: &Terms, question: &Question<'_>) -> Answer {
         let (answer, cost) =
             self.remembered.entry(key.clone()).or_insert_with(|| solve(terms, question)).clone();
@@ -126,7 +130,7 @@ impl Solver {
     }
 }
 
-/// The answer and its cost.
+/// Returns the answer and its cost.
 fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
     let all = terms.reachable(question.facts.iter().copied().chain(question.goal), |_| true);
     let building = all
@@ -146,7 +150,7 @@ fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
     (answer, building.saturating_add(searching))
 }
 
-/// Z3 hardly counts the circuits that it builds, which for some terms dwarf its search.
+/// Estimates the cost of a term's circuit. Z3 hardly counts that, though it can dwarf the search.
 fn cost_of_building(terms: &Terms, term: Term) -> u32 {
     let (node, width) = (&terms[term], terms[term].ty.width());
     match node.kind {
@@ -162,13 +166,13 @@ fn cost_of_building(terms: &Terms, term: Term) -> u32 {
 }
 
 fn search(Query { formula, wanted }: &Query, limit: u32) -> (Answer, u32) {
-    // Z3's own choice of tactics spends longer weighing up a small query than these take to settle it.
+    // On a small query, Z3 takes longer to choose its own tactics than these take to solve it.
     let tactics = ["elim-uncnstr", "simplify", "smt"].map(z3::Tactic::new);
     let solver =
         tactics.iter().fold(z3::Tactic::new("solve-eqs"), |all, next| all.and_then(next)).solver();
     let mut params = Params::new();
     params.set_u32("rlimit", limit);
-    // Z3 would take an interrupt for itself, and answer that it does not know.
+    // Otherwise Z3 would catch Ctrl-C itself and answer "unknown".
     params.set_bool("ctrl_c", false);
     solver.set_params(&params);
     solver.assert(formula);
@@ -191,7 +195,7 @@ fn search(Query { formula, wanted }: &Query, limit: u32) -> (Answer, u32) {
     (answer, spent(&solver).saturating_sub(spent_before).min(limit.into()) as u32)
 }
 
-/// By every query in this context. Z3 gives a count that has outgrown 32 bits as a float.
+/// The resources used by all queries in this context. Z3 reports a count beyond 32 bits as a float.
 fn spent(solver: &z3::Solver) -> u64 {
     match solver.get_statistics().value("rlimit count") {
         Some(StatisticsValue::UInt(count)) => count.into(),

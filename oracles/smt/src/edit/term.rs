@@ -1,8 +1,9 @@
-//! Symbolic values, memories and facts, each stored once, so that equal terms have equal numbers.
+//! Represents symbolic values, memories and facts as hash-consed terms, so equal terms have equal
+//! numbers.
 //!
-//! A value may be partly unknown, just as in the interpreter. Nothing is simplified, beyond noting
-//! what is constant: a term has the same shape on a loop's first trip as on any other, which is what
-//! lets [`generalize`](super::generalize) find the loop's invariant.
+//! A value may be partly unknown, as in the interpreter. Terms are never simplified, although each
+//! records whether it is constant. So a term has the same shape on a loop's first trip as on any
+//! other, which lets [`generalize`](super::generalize) find the loop's invariant.
 
 use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use phizz_interpreter::{arithmetic, derived};
@@ -17,11 +18,11 @@ use super::object::Object;
 pub(super) struct Term(u32);
 entity_impl!(Term, "t");
 
-/// The most that can be amiss with a value.
+/// How uncertain a value may be. Later variants allow more.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Certainty {
     Known,
-    /// It may be poison, and is otherwise the same number at each use.
+    /// The value may be poison, but is otherwise the same number at each use.
     Steady,
     #[default]
     Any,
@@ -30,7 +31,7 @@ pub(super) enum Certainty {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
     Int(u128),
-    /// As a memory, every byte is.
+    /// An unset value, or a memory in which every byte is unset.
     Unset,
     Poison,
     Variable {
@@ -40,30 +41,31 @@ pub(super) enum Kind {
     Address(Object),
     /// An operation that only computes a value. Division is total here.
     Pure(Op),
-    /// Of a value, and what its unknown bits become.
+    /// The arguments are a value and the number that fills its unknown bits.
     Freeze,
-    /// Of a memory and an address.
+    /// The arguments are a memory and an address.
     Load,
     /// A `Load` of one byte, exactly as it was stored.
     Byte,
-    /// Of a memory, an address and a value.
+    /// The arguments are a memory, an address and a value.
     Store,
-    /// Of a memory, an address and a value that is all zero, unset or poison: so many bytes of that.
+    /// Fills this many bytes. The arguments are a memory, an address, and zero, unset or poison.
     Fill(u32),
 
     // The rest are facts, of type `i1`.
-    /// The bits of a value are these. Unknown ones count as zero.
+    /// The argument has these bits, with unknown bits counted as zero.
     Is(u128),
     IsNot(u128),
     Known,
-    /// Of a value and two constants: if it is known, it is the first plus no more than the second.
+    /// The arguments are `value` and the constants `least` and `span`. If `value` is known, then
+    /// `value - least <= span`, unsigned.
     Within,
-    /// Of a heap and an address: so many bytes from there lie in one live object.
+    /// The arguments are a heap and an address. The `bytes` bytes there lie in one live object.
     Valid {
         bytes: u32,
         writes: bool,
     },
-    /// The second of two values is the first, with perhaps more of it known.
+    /// The second argument equals the first, except that unknown bits may have become known.
     Refines,
 }
 
@@ -74,12 +76,12 @@ pub(super) struct Node {
     pub(super) args: SmallVec<[Term; 3]>,
 }
 
-/// The latest change to a memory.
+/// One store or fill in a memory's history.
 pub(super) struct Write {
     pub(super) older: Term,
     pub(super) start: Term,
     pub(super) bytes: u32,
-    /// A fill repeats it.
+    /// The value written. A fill repeats it.
     pub(super) value: Term,
 }
 
@@ -152,9 +154,9 @@ impl Terms {
         if offset == 0 { args[0] } else { self.make(Kind::Pure(Op::PtrAdd), Type::Ptr, &args) }
     }
 
-    /// `memory`, with so many bytes from `start` made `filler`.
+    /// Returns `memory` with `bytes` bytes from `start` set to `filler`.
     pub(super) fn fill(&mut self, memory: Term, start: Term, bytes: u32, filler: Kind) -> Term {
-        // As wide as any load, so that each byte of an `undef` that is loaded may be another.
+        // The filler is as wide as any load, so that each loaded byte of `undef` can differ.
         let filler = self.make(filler, Type::Int(128), &[]);
         self.make(Kind::Fill(bytes), Type::Mem, &[memory, start, filler])
     }
@@ -171,7 +173,7 @@ impl Terms {
         self.make(kind, Type::I1, args)
     }
 
-    /// Whether `address` is one of the `count` that start at `object`.
+    /// A term that says whether `address` is within the first `count` bytes of `object`.
     pub(super) fn is_within(&mut self, address: Term, object: Object, count: Term) -> Term {
         let offset = self.offset_in(address, object);
         self.compare(Cond::Ult, offset, count)
@@ -202,12 +204,12 @@ impl Terms {
         self.nodes[term].1.certainty
     }
 
-    /// The object and the offset that `term` is the address of, if both are constant.
+    /// The object and offset that `term` points to, if both are constant.
     pub(super) fn place(&self, term: Term) -> Option<(Object, i64)> {
         self.nodes[term].1.place
     }
 
-    /// There is none if `memory` is as it started.
+    /// The latest write to `memory`, or `None` for an initial memory.
     pub(super) fn latest_write(&self, memory: Term) -> Option<Write> {
         match (self[memory].kind, &self[memory].args[..]) {
             (Kind::Fill(bytes), &[older, start, value]) => {
@@ -225,7 +227,8 @@ impl Terms {
         std::iter::successors(self.latest_write(memory), |write| self.latest_write(write.older))
     }
 
-    /// `to - from`, or a number that is just as far out of reach, if both addresses are constant.
+    /// `to - from`, if both addresses are constant. For two different objects it is a stand-in that
+    /// is too large for any access to span.
     pub(super) fn distance(&self, from: Term, to: Term) -> Option<u64> {
         let ((first, start), (second, end)) = self.place(from).zip(self.place(to))?;
         let is_near = |offset: i64| offset.unsigned_abs() < 1 << 29;
@@ -236,14 +239,14 @@ impl Terms {
         }
     }
 
-    /// Whether `write` surely leaves so many bytes at `address` alone.
+    /// Whether `write` is sure to miss the `bytes` bytes at `address`.
     pub(super) fn misses(&self, write: &Write, address: Term, bytes: u32) -> bool {
         let is_clear =
             |offset: u64| offset >= write.bytes.into() && offset.wrapping_neg() >= bytes.into();
         write.bytes == 0 || self.distance(write.start, address).is_some_and(is_clear)
     }
 
-    /// `roots` and all that they are made of, each after its arguments. `enter` says whether to look
+    /// Lists `roots` and all their subterms, each after its arguments. `enter` says whether to look
     /// inside a term.
     pub(super) fn reachable(
         &self,
@@ -318,7 +321,7 @@ impl Terms {
                     (distance != 0 && u128::from(distance.unsigned_abs()) < length).into(),
                 )
             }
-            // A pointer that is made by arithmetic has no object, whatever its address.
+            // An LLVM pointer has an origin as well as an address, so it cannot be folded to a number.
             _ if ty == Type::Ptr && self.semantics == Semantics::Llvm => None,
             _ => {
                 let constants: SmallVec<[u128; 3]> =
@@ -337,8 +340,8 @@ impl Terms {
     }
 }
 
-/// A pure operation on known operands, the first of type `from`. There is no result if it traps, breaks a
-/// promise, or depends on where objects are.
+/// Evaluates a pure operation on known operands, the first of type `from`. It gives `None` if the
+/// operation traps, breaks a promise, or depends on where objects lie.
 pub(super) fn compute(op: Op, from: Type, to: Type, operands: &[u128]) -> Option<u128> {
     Some(match (op, operands) {
         (Op::Binary(op), &[a, b]) => arithmetic::binary(op, to, a, b),

@@ -1,5 +1,7 @@
-//! Copies of one check, from one memory state, are a single effect: only the first of them to run can trap. Left
-//! apart, they would look like a race, and put the two sides of a proof out of step.
+//! Merges identical checks that take the same memory state.
+//!
+//! Such copies are a single effect, because only the first to run can trap. Left separate, they
+//! would look like a race, and would put the two sides of a proof out of step.
 
 use std::borrow::Cow;
 

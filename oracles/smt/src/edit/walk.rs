@@ -1,4 +1,5 @@
-//! Runs one function on terms, from each decision or outside effect to the next.
+//! Runs one function on symbolic terms, stopping at each decision or externally visible effect.
+//! Both induction and the search are built on it.
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -19,13 +20,13 @@ pub(super) struct Cursor {
     pub(super) position: Position,
     pub(super) values: SecondaryMap<Value, PackedOption<Term>>,
     pub(super) memory: Term,
-    /// The number of its first stack slot's object. The rest follow.
+    /// The object number of the call's first stack slot. The other slots follow it.
     pub(super) first_slot: u32,
 }
 
 /// What a cursor is waiting at.
 pub(super) enum Stop {
-    /// The way on depends on which of `cases` the subject is, if any.
+    /// A branch, switch or check, whose outcome depends on which of `cases` equals `subject`, if any.
     Decide {
         subject: Term,
         cases: SmallVec<[u128; 2]>,
@@ -54,16 +55,16 @@ impl Stop {
     }
 }
 
-/// What walking leaves to the proof that is being made.
+/// The hooks through which induction and the search each handle requirements, memory and choices.
 pub(super) trait Observer {
     fn terms(&mut self) -> &mut Terms;
     /// Behaviour is undefined unless `fact` holds. `origin` is the same on every visit.
     fn require(&mut self, origin: (Position, usize), fact: Term);
     fn access(&mut self, position: Position, address: Term, bytes: u32, writes: bool);
     fn load(&mut self, memory: Term, address: Term, ty: Type) -> Term;
-    /// What `freeze` makes of the unknown bits of `value`.
+    /// Returns the number that `freeze` puts in the unknown bits of `value`.
     fn choose(&mut self, value: Term) -> Term;
-    /// A pure result, which may be replaced by an equal one.
+    /// Receives the result of a pure operation, and returns it or an equal term.
     fn computed(&mut self, result: Term) -> Term;
     fn stepped(&mut self, into_join: bool);
 }
@@ -192,7 +193,7 @@ impl<'a> Walker<'a> {
         }
     }
 
-    /// Goes on from a decision whose subject has the bits `outcome`, or else is none of its cases.
+    /// Continues from a decision. `outcome` is the subject's value, or `None` if it matches no case.
     pub(super) fn decide(
         &self,
         cursor: &mut Cursor,
@@ -218,7 +219,7 @@ impl<'a> Walker<'a> {
         self.advance(cursor, observer);
     }
 
-    /// Goes on from an effect.
+    /// Continues from an effect that gave `results`.
     pub(super) fn resume(
         &self,
         cursor: &mut Cursor,
@@ -266,7 +267,7 @@ impl<'a> Walker<'a> {
         cases.position(|&case| function.as_int(case) == outcome).map_or(0, |case| case + 1)
     }
 
-    /// Φ inputs are found by edge, and all are read before any is written.
+    /// Takes `edge`. All Φ inputs are read before any Φ is written.
     fn follow(&self, cursor: &mut Cursor, edge: Edge, observer: &mut impl Observer) {
         let function = self.routine.function;
         let target = function.cfg().target(edge);
@@ -292,7 +293,7 @@ impl<'a> Walker<'a> {
         let Some(&result) = function.data_results(inst).first() else {
             match (function.op(inst), &operands[..]) {
                 (Op::Store, &[address, value]) => {
-                    // Memory that may only be read is no part of our own format, nor of Bril.
+                    // Neither phizz IR nor Bril has read-only memory.
                     let writes =
                         matches!(self.pairing.semantics(), Semantics::Llvm | Semantics::Cranelift);
                     let bytes = observer.terms()[value].ty.bytes();
@@ -340,7 +341,7 @@ impl<'a> Walker<'a> {
         cursor.values[result] = term.into();
     }
 
-    /// An `i1` that says whether `inst` traps with `kind`. It is unknown where that is undefined.
+    /// An `i1` term that says whether `inst` traps with `kind`. It is unknown if the test is undefined.
     fn traps(&self, cursor: &Cursor, inst: Inst, kind: TrapKind, terms: &mut Terms) -> Term {
         let operands = self.operands(cursor, inst, terms);
         let (first, last) = (operands[0], operands[operands.len() - 1]);
@@ -381,7 +382,8 @@ impl<'a> Walker<'a> {
     }
 }
 
-/// Every way that a decision can go, and what is then known. The last is for none of `cases`.
+/// Lists each outcome of a decision with the facts that it implies. Unless the subject is an `i1`,
+/// the last outcome is the default.
 pub(super) fn outcomes(
     subject: Term,
     cases: &[u128],
@@ -416,8 +418,8 @@ pub(super) fn contradicts(
         || facts.any(|other| terms[other].args == terms[fact].args && is_opposed(other))
 }
 
-/// What is under some number of `not`s, and whether that number is odd. A branch on either is one
-/// decision.
+/// Strips leading `not`s, and returns whether their number was odd. This makes a branch on `c` and
+/// a branch on `not c` the same decision.
 fn without_negations(mut term: Term, terms: &Terms) -> (Term, bool) {
     let mut is_odd = false;
     while terms[term].kind == Kind::Pure(Op::Unary(Unary::Not)) {

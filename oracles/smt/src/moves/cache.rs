@@ -1,9 +1,10 @@
-//! Proofs remembered by shape.
+//! Caches proofs of move sequences by their shape.
 //!
-//! Moves and steps that have no location in common cannot affect each other, so a sequence is right if
-//! each of its connected parts is. And a proof does not depend on which registers, slots and constants
-//! are used, only on which are the same. So a part is proved with all of them renamed in order of
-//! appearance, and with each constant as one more register, which covers every value that it could have.
+//! Moves and steps that have no location in common cannot affect each other, so a sequence is right
+//! if each of its connected parts is. A proof also does not depend on which registers, slots and
+//! constants are used, only on which of them are the same. So each part is proved with its operands
+//! renamed in order of appearance. A constant is treated as one more register, which covers every
+//! value that it could have.
 
 use std::hash::{Hash, Hasher};
 
@@ -38,7 +39,7 @@ struct Item {
     operands: [Name; 2],
 }
 
-/// As one word, since hashing is most of a lookup.
+/// Hashes an item as one word, since hashing is most of the cost of a lookup.
 impl Hash for Item {
     fn hash<H: Hasher>(&self, state: &mut H) {
         let Item { role, width, operands: [(to, to_slot), (from, from_slot)] } = *self;
@@ -57,7 +58,7 @@ impl Hash for Item {
 
 type Shape = SmallVec<[Item; 16]>;
 
-/// Proves many sequences. Its verdicts are those of [`prove`].
+/// Proves sequences with a cache. Its verdicts are the same as those of [`prove`].
 #[derive(Default)]
 pub struct MoveProver {
     proved: FxHashSet<Box<[Item]>>,
@@ -65,7 +66,7 @@ pub struct MoveProver {
 
 impl MoveProver {
     pub fn prove(&mut self, sequence: &Sequence) -> Result<MoveVerdict, Conflict> {
-        // Most sequences are short and of one part, and are found as they are.
+        // Most sequences are short and have one part, so look the whole shape up before splitting it.
         let is_proved = |shape: Shape| {
             self.proved.contains(&*shape) || parts(&shape).all(|part| self.is_proved(&part))
         };
@@ -95,7 +96,7 @@ fn number<T: PartialEq>(seen: &mut SmallVec<[T; 32]>, name: T) -> usize {
     })
 }
 
-/// There is none if slots might overlap, or if there are too many names.
+/// The shape of `sequence`, or `None` if its slots might overlap or it has too many names.
 fn shape_of(sequence: &Sequence) -> Option<Shape> {
     let wanted = sequence.want.iter().map(|&wanted| (Role::Want, wanted));
     let scratch =
@@ -129,7 +130,7 @@ fn shape_of(sequence: &Sequence) -> Option<Shape> {
 
 /// The connected parts of `shape`, each numbered afresh.
 fn parts(shape: &[Item]) -> impl Iterator<Item = Shape> {
-    // Each name's part goes by the lowest name in it.
+    // Each part is identified by the lowest name in it.
     let names =
         shape.iter().flat_map(|item| item.operands).map(|(number, _)| number).max().unwrap_or(0);
     let mut part_of: SmallVec<[u8; 32]> = (0..=names).collect();

@@ -1,9 +1,9 @@
-//! Proves that a sequence of steps carries out a parallel move, whatever the locations held.
+//! Proves that a sequence of steps carries out a parallel move, whatever the locations held before.
 //!
-//! Each destination must end with its source's old value, and every other location that a step
-//! writes, but for the declared scratch, must end as it began. Every wanted move is checked, written
-//! or not, so a dropped move is caught too. The query is over bit-vectors, with widths and with
-//! slots that overlap.
+//! Each destination must end with its source's old value. Every other location that a step writes
+//! must end as it began, unless it is declared scratch. Every wanted move is checked even if no
+//! step writes its destination, so a dropped move is caught too. The query is over bit-vectors, so
+//! it covers narrow moves and overlapping slots.
 
 mod cache;
 mod refutation;
@@ -16,7 +16,7 @@ use symbolic::Query;
 
 use super::Budget;
 
-/// What is known of a sequence.
+/// The result of trying to prove a sequence.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MoveVerdict {
@@ -75,7 +75,7 @@ fn claims(sequence: &Sequence) -> Vec<Move> {
     claims
 }
 
-/// A register, or each byte of a slot.
+/// Splits a location into the units that can overlap: a whole register, or each byte of a slot.
 fn parts(location: Location, width: Width) -> impl Iterator<Item = Location> {
     let count = if let Location::Stack(_) = location { width.bytes() as i32 } else { 1 };
     (0..count).map(move |index| match location {

@@ -1,4 +1,5 @@
-//! A wrong sequence run on real numbers, to say what goes wrong and where.
+//! Replays a wrong sequence on concrete numbers, to explain which location ends wrong and which
+//! step is at fault.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -14,18 +15,20 @@ pub struct Refutation {
     /// The location that ends wrong, and what it should hold. A location that should have been left
     /// alone is its own source.
     pub wanted: Move,
-    /// The constants and old values whose exclusive or it holds. Empty if it is no such thing.
+    /// The constants and old values whose exclusive or the location ends with. This is empty if no
+    /// one or two of them explain its value.
     pub holds: Vec<Source>,
-    /// The index of the step that spoiled it. There is none if no step writes it.
+    /// The index of the step that spoiled the location, or `None` if no step writes it.
     pub step: Option<usize>,
-    /// A state that shows it: each register, and the 8 bytes at each slot, that the sequence names.
+    /// An initial state that shows the error. It gives each register that the sequence names, and
+    /// the 8 bytes at each slot.
     pub start: Vec<(Location, u64)>,
-    /// What the location should end with from that state, and what it does.
+    /// The value that the location should end with from that state. `actual` is the value that it gets.
     pub expected: u64,
     pub actual: u64,
 }
 
-/// The value of each register and of each byte of the stack. What is missing is zero.
+/// The value of each register and of each byte of the stack. A missing entry is zero.
 #[derive(Clone, Default)]
 pub(super) struct State(BTreeMap<Location, u64>);
 
@@ -66,7 +69,7 @@ impl State {
 }
 
 impl Refutation {
-    /// Unrelated values tell every location apart, so they are tried before the solver's `witness`.
+    /// Random values tell every location apart, so they are tried before the solver's `witness`.
     pub(super) fn find(sequence: &Sequence, claims: &[Move], witness: State) -> Option<Refutation> {
         let moves = claims.iter().copied().chain(sequence.steps.iter().map(|step| step.operands()));
         let mut sources: Vec<Source> = Vec::new();
@@ -154,7 +157,7 @@ fn old(file: &MoveFile, source: Source) -> String {
     format!("{article}{}", file.source(source))
 }
 
-/// One or two of `sources` whose values give `actual`.
+/// Finds one of `sources` whose value is `actual`, or two whose exclusive or is.
 fn explain(actual: u64, sources: &[Source], value: impl Fn(Source) -> u64) -> Vec<Source> {
     let by_value: BTreeMap<u64, Source> = sources.iter().rev().map(|&s| (value(s), s)).collect();
     let pair = |&first: &Source| Some(vec![first, *by_value.get(&(actual ^ value(first)))?]);
@@ -162,8 +165,8 @@ fn explain(actual: u64, sources: &[Source], value: impl Fn(Source) -> u64) -> Ve
     single.or_else(|| sources.iter().filter(|_| actual != 0).find_map(pair)).unwrap_or_default()
 }
 
-/// Follows the wrong value back to the step that overwrote the right one. If the right one was never
-/// on that path, the fault is the last step's, for reading the wrong place.
+/// Traces the wrong value back to the step that overwrote the right one. If the right value was
+/// never on that path, the last write is blamed for reading the wrong place.
 fn spoiler(steps: &[Step], start: &State, wanted: Move, expected: u64) -> Option<usize> {
     let (mut location, mut trail) = (wanted.to, Vec::new());
     for (index, &step) in steps.iter().enumerate().rev() {

@@ -1,4 +1,4 @@
-//! A sequence run on bit-vectors.
+//! Runs a move sequence on symbolic bit-vectors, and asks Z3 whether any claim can fail.
 
 use std::collections::BTreeMap;
 
@@ -9,16 +9,16 @@ use z3::{Model, Params, SatResult, Solver};
 use super::refutation::State;
 use crate::{Budget, OutOfBudget};
 
-/// The registers, and the stack cut wherever some access starts or ends. No access then covers only
-/// part of a piece.
+/// The symbolic registers and stack. The stack is cut into pieces wherever an access starts or
+/// ends, so that no access covers only part of a piece.
 #[derive(Clone)]
 struct Machine(BTreeMap<Location, BV>);
 
 pub(super) struct Query {
     start: Machine,
-    /// For each claim that is not plain from the terms alone, that it fails.
+    /// The failure condition of each claim whose two sides are different terms.
     failures: Vec<Bool>,
-    /// For each of the rest, its one term.
+    /// The shared term of each claim whose two sides are identical.
     settled: Vec<BV>,
 }
 
@@ -55,7 +55,7 @@ impl Query {
         SOLVER.with(|solver| {
             let mut params = Params::new();
             params.set_u32("rlimit", budget.0);
-            // Z3 would take an interrupt for itself, and answer that it does not know.
+            // Otherwise Z3 would catch Ctrl-C itself and answer "unknown".
             params.set_bool("ctrl_c", false);
             solver.set_params(&params);
             solver.push();

@@ -1,4 +1,4 @@
-//! The child's side: sets up each call, makes it, and inspects what is left.
+//! Runs in the child process: sets up each call, makes it, and inspects the state afterwards.
 
 use std::error::Error;
 use std::os::fd::{AsRawFd, RawFd};
@@ -26,7 +26,7 @@ const WORD: usize = 8;
 /// How much of the stack is filled with junk before each call.
 const JUNK_BYTES: usize = 1 << 13;
 
-/// How much of the caller's frame is watched.
+/// How many bytes of the caller's frame are checked for stray writes.
 const CALLER_BYTES: usize = 256;
 
 const BREAKPOINT: u8 = 0xCC;
@@ -52,8 +52,8 @@ struct Executor {
     runtime: Runtime,
 }
 
-/// The offsets in the stack of the room for results. The arguments are below it, and the rest of
-/// the caller's frame above.
+/// The stack offsets of the area for results returned in memory. Stack arguments lie below it, and
+/// the rest of the caller's frame above.
 type ResultArea = std::ops::Range<usize>;
 
 impl Executor {
@@ -73,7 +73,7 @@ impl Executor {
     }
 
     fn run(&mut self, batch: &Batch) -> Vec<CallResult> {
-        // Nothing of the last batch may be left for a wild jump to find.
+        // Clear the last batch's code, so that a wild jump cannot land in it.
         let code = &mut self.text.bytes()[(CODE - TEXT.start) as usize..];
         code[..std::mem::replace(&mut self.code_bytes, batch.code.len())].fill(0);
         code[..batch.code.len()].copy_from_slice(&batch.code);

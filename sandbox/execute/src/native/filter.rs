@@ -1,5 +1,5 @@
-//! The seccomp filter: the executor may talk to its parent, manage memory that cannot be run, and
-//! leave. Any other system call raises `SIGSYS`.
+//! Installs the seccomp filter. The executor may talk to its parent, manage non-executable memory
+//! and exit. Any other system call raises `SIGSYS`.
 
 use std::collections::BTreeMap;
 use std::os::fd::RawFd;

@@ -1,8 +1,8 @@
-//! Runs machine code in a child under seccomp, and checks what it leaves behind.
+//! Runs machine code in a child process under seccomp, and checks what it leaves behind.
 //!
-//! Code starts with junk in every register, bit and stack byte that it has no right to read. When
-//! it is done, the callee-saved registers, the stack pointer, the caller's frame and the guard
-//! bytes around every global and heap object must be as they were.
+//! The code starts with junk in the registers, upper bits and stack bytes that it has no right to
+//! read. When it finishes, the callee-saved registers, the stack pointer, the caller's frame and
+//! the guard bytes around every global and heap object must be unchanged.
 
 #![expect(unsafe_code, reason = "entering machine code cannot be done without it")]
 
@@ -24,7 +24,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Call, CallResult, Exit, Image, Resource};
 
-/// How often the watchdog looks.
+/// How often the watchdog checks the child.
 const TICK: Duration = Duration::from_millis(10);
 
 /// How many ticks a child that was told to stop gets before it is killed.
@@ -67,17 +67,18 @@ struct Entry {
     results: usize,
 }
 
-/// Runs batch after batch, in a child that it replaces after any misbehaviour.
+/// Runs batches of calls in a child process, and replaces the child after any misbehaviour.
 #[derive(Default)]
 pub struct Runner {
     child: Option<Child>,
 }
 
 impl Runner {
-    /// Makes each call on fresh globals, within `time` for them all and `max_output` bytes each.
+    /// Makes each call on fresh globals. `time` limits all the calls together, and `max_output`
+    /// limits the bytes that each may print.
     ///
-    /// It stops early at a call that crashes, hangs or corrupts something, whose outcome is then
-    /// the last. An error means that the sandbox could not be set up.
+    /// A call that crashes, hangs or corrupts something ends the batch, and its result is the last
+    /// one. An error means that the sandbox could not be set up.
     pub fn run(
         &mut self,
         module: &Module,
@@ -135,7 +136,7 @@ fn on_one_processor<T>(child: &mut Child, talk: impl FnOnce(&mut Child) -> T) ->
     };
     let mut only = CpuSet::new();
     only.set(current);
-    // A refusal costs only time.
+    // If the kernel refuses, the exchange is only slower.
     let _ =
         sched_setaffinity(Some(child.pid()), &only).and_then(|()| sched_setaffinity(None, &only));
     let answer = talk(child);
@@ -143,7 +144,8 @@ fn on_one_processor<T>(child: &mut Child, talk: impl FnOnce(&mut Child) -> T) ->
     answer
 }
 
-/// Time is the child's processor time, so a busy machine does not look like a hang.
+/// Sends a batch and waits for its results. `time` is the child's processor time, so that a busy
+/// machine does not look like a hang.
 fn exchange(child: &mut Child, batch: &Batch, time: Duration) -> io::Result<Vec<CallResult>> {
     child.channel.send(batch)?;
     let (mut deadline, mut last_cpu, mut wasted_ticks) = (None, Duration::ZERO, 0);

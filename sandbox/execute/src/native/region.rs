@@ -1,4 +1,4 @@
-//! The executor's memory, mapped at the addresses that the layout gives.
+//! Maps the executor's memory at the fixed addresses of the layout.
 
 use std::io;
 use std::ops::Range;
@@ -7,14 +7,15 @@ use rustix::mm::{self, MapFlags, ProtFlags};
 
 use crate::layout::TEXT;
 
-/// A mapping that generated code may write to at any time, so Rust looks at it only briefly.
+/// A mapping that generated code may write to, so Rust borrows it only while that code is not running.
 pub(super) struct Region {
     start: *mut u8,
     length: usize,
 }
 
 impl Region {
-    /// Pages are only committed when touched. Being shared keeps them out of the worker's limit.
+    /// Pages are committed only when touched. The mapping is shared so that it does not count
+    /// towards the worker's memory limit.
     pub(super) fn map(range: Range<u64>) -> io::Result<Region> {
         let length = (range.end - range.start) as usize;
         let flags = MapFlags::SHARED | MapFlags::FIXED_NOREPLACE | MapFlags::NORESERVE;
@@ -26,7 +27,7 @@ impl Region {
         Ok(Region { start: start.cast(), length })
     }
 
-    /// Maps [`TEXT`] to be run, and returns a second view of it, elsewhere, to be written.
+    /// Maps [`TEXT`] as executable, and returns a second, writable view of it at another address.
     pub(super) fn map_text() -> io::Result<Region> {
         let length = (TEXT.end - TEXT.start) as usize;
         let file = phizz_process::scratch_file()?;

@@ -1,4 +1,4 @@
-//! The services that generated code calls: output, the heap and traps.
+//! Implements the services that generated code calls: output, the heap and traps.
 
 use std::io;
 
@@ -10,7 +10,7 @@ use crate::image::UNSET_BYTE;
 use crate::layout::{GUARD_BYTE, GUARD_BYTES, HEAP, is_intact, stride};
 use crate::{Exit, Resource};
 
-/// How much of a new heap object is filled with junk. The rest is left untouched, and so unpaid for.
+/// How much of a new heap object is filled with junk. The rest is not touched, so it costs no memory.
 const JUNK_BYTES: usize = 1 << 12;
 
 const MAX_OBJECTS: usize = 1 << 24;
@@ -48,7 +48,7 @@ impl Runtime {
         self.heap.bytes()[..GUARD_BYTES].fill(GUARD_BYTE);
     }
 
-    /// `stack_pointer` points at the return address.
+    /// Runs the service with this index. `stack_pointer` points at the return address.
     pub(super) fn serve(
         &mut self,
         index: usize,

@@ -1,7 +1,7 @@
-//! Into generated code and out again: by a return, by a call of a service, or by a signal.
+//! Switches into generated code, and back out on a return, a call of a service, or a signal.
 //!
-//! Generated code has a stack of its own and is trusted with no register, so the way back is kept
-//! in a static. Only the executor, which has one thread, comes here.
+//! Generated code has its own stack and may corrupt any register, so the state needed to get back
+//! is kept in a static. Only the executor, which has one thread, uses this module.
 
 use std::arch::naked_asm;
 use std::io;
@@ -12,10 +12,10 @@ use phizz_process::exit;
 use super::runtime::Runtime;
 use crate::layout::TEXT;
 
-/// The general-purpose registers, by their number in an encoding.
+/// The general-purpose registers, indexed by their number in the instruction encoding.
 pub(super) type Registers = [u64; 16];
 
-/// Wild code may set the direction flag, alignment checks, or a trap after each instruction.
+/// The flags to restore, since wild code may set the direction, alignment-check or trap flag.
 const PLAIN_FLAGS: i64 = 0x202;
 
 /// A signal that ended generated code.
@@ -47,8 +47,9 @@ static mut CONTEXT: Context = Context {
     fault: None,
 };
 
-/// Calls `target` with exactly these registers. If it returns, they are as it left them. If it
-/// does not, there is a fault, or else `runtime` knows why.
+/// Calls `target` with exactly these registers, and returns the registers that it left. If it does
+/// not return, the error holds the fault, or is `None` when a service ended the call and `runtime`
+/// says why.
 pub(super) fn call(
     target: u64,
     registers: Registers,
@@ -93,7 +94,7 @@ unsafe extern "sysv64" fn enter() -> bool {
     )
 }
 
-/// Returns `rax` from [`enter`], whatever state the other registers are in.
+/// Returns from [`enter`] with the current `rax`, whatever the other registers hold.
 #[unsafe(naked)]
 unsafe extern "sysv64" fn leave() {
     naked_asm!(
@@ -141,7 +142,7 @@ unsafe extern "sysv64" fn service_entry() {
     )
 }
 
-/// Returned in `rax` and `rdx`. All zeros makes [`enter`] return false.
+/// A service's answer, returned in `rax` and `rdx`. All zeros makes [`enter`] return false.
 #[repr(C)]
 struct Served {
     result: u64,
@@ -190,7 +191,7 @@ extern "C" fn on_signal(
     unsafe {
         let registers = &mut (*interrupted).uc_mcontext.gregs;
         let instruction = registers[libc::REG_RIP as usize] as u64;
-        // Rust code must not be abandoned halfway. The watchdog will ring again.
+        // Rust code must not be abandoned halfway. The watchdog will send the alarm again.
         if signal == libc::SIGALRM && !TEXT.contains(&instruction) {
             return;
         }

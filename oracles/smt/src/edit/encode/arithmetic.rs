@@ -1,11 +1,11 @@
-//! Operations on known bits.
+//! Encodes operations on known bits as bit-vector formulas.
 
 use phizz_ir::{Binary, Cond, Conversion, Derived, Division, Foreign, Op, Promise, Unary};
 use z3::ast::{BV, Bool};
 
 use super::{apply, bit, is_zero, number, ones};
 
-/// For an operation of one operand, `b` is `a` again.
+/// Encodes `op`. For a unary operation, pass the operand as both `a` and `b`.
 pub(super) fn arithmetic(op: Op, width: u32, a: &BV, b: &BV) -> BV {
     let whole = || number(width.into(), width);
     let count = || b.bvurem(whole());
@@ -63,7 +63,7 @@ fn compare(cond: Cond, a: &BV, b: &BV) -> Bool {
     }
 }
 
-/// `fshl` or `fshr`.
+/// Encodes the funnel shift `fshl` or `fshr`.
 pub(super) fn funnel(op: Derived, [high, low, count]: [&BV; 3]) -> BV {
     let width = high.get_size();
     let (both, count) =
@@ -92,7 +92,7 @@ pub(super) fn breaks(op: Op, promise: Promise, width: u32, a: &BV, b: &BV) -> Bo
         }
         (_, Op::Binary(op)) => overflows(op, is_signed, a, b),
         (_, Op::Convert(_)) => widened(&result(), is_signed, a.get_size() - width).ne(a),
-        // Only `abs` is left, which MIN breaks.
+        // Only `abs` is left, whose promise is broken by MIN.
         _ => is_negative(&result()),
     }
 }

@@ -1,7 +1,8 @@
-//! Where objects lie, for one query.
+//! Encodes the addresses of objects for one query.
 //!
-//! Most queries only follow pointers, and any one layout stands for all. Those get objects that are far apart, which
-//! is quick to solve. A query that looks at addresses gets every layout that is possible.
+//! Most queries only follow pointers, so any one layout stands for all. Their objects are placed
+//! far apart, which is quick to solve. A query that looks at addresses, and any query about LLVM
+//! IR, ranges over every possible layout.
 
 use phizz_ir::{Cond, Conversion, Op, Semantics, Type};
 use z3::ast::{BV, Bool};
@@ -10,7 +11,7 @@ use super::{is_zero, number};
 use crate::edit::object::Object;
 use crate::edit::term::{Kind, Term, Terms};
 
-/// Where a sample puts an object. A far layout moves it about from there.
+/// The address that samples give `object`. A layout with objects far apart is derived from it.
 pub(in crate::edit) fn region_of(object: Object) -> u64 {
     u64::from((object.number + 1).wrapping_mul(0x9E37_79B1)) << 32 | 1 << 30
 }
@@ -21,7 +22,7 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    /// `all` are the terms of the query.
+    /// `all` lists the terms of the query.
     pub(super) fn new(terms: &Terms, all: &[Term]) -> Layout {
         let nodes = || all.iter().map(|&term| &terms[term]);
         let looks = nodes().any(|node| match node.kind {
@@ -57,7 +58,8 @@ impl Layout {
             .concat(number(0, 4))
     }
 
-    /// What holds of every layout: no object is at null or wraps, and those that cannot share an address do not.
+    /// The constraints on every layout: no object is at null or wraps around, and objects that
+    /// cannot share an address do not overlap.
     pub(super) fn axioms(&self) -> Vec<Bool> {
         let extent = |object: Object| {
             let start = self.address(object);

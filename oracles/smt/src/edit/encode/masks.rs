@@ -1,6 +1,7 @@
-//! Values with `unset` bits, which spread by the rules that define them.
+//! Encodes values that may have `unset` bits, for every format but LLVM IR.
 //!
-//! A value that may be unknown has a mask of unknown bits, which are zero in the value, and a flag for poison.
+//! Such a value is encoded as its bits, a mask of the unknown ones, and a flag for poison. Unknown bits
+//! are zero in the value. The mask propagates by the same rules that define `unset` in the interpreter.
 
 use phizz_ir::{Binary, Cond, Op, Type, Unary};
 use rustc_hash::FxHashMap;
@@ -14,7 +15,7 @@ use crate::edit::term::{Certainty, Kind, Term, Terms, Write};
 #[derive(Clone)]
 struct Val {
     bits: BV,
-    /// Nothing, if every bit is sure to be known.
+    /// This is `None` if every bit is sure to be known.
     unknown: Option<UnknownBits>,
 }
 
@@ -71,7 +72,7 @@ impl Val {
     }
 }
 
-/// `all` are the terms of the query, each after its arguments.
+/// Builds the query. `all` lists its terms, each after its arguments.
 pub(super) fn encode(
     terms: &Terms,
     all: &[Term],
@@ -219,14 +220,15 @@ impl Encoder<'_> {
     }
 }
 
-/// On a machine, one past the end of an object, or an object that is gone, may be where another is.
+/// Whether two pointers into different objects happen to be equal. On a real machine a dead object,
+/// or the address just past an object's end, may coincide with another object.
 fn coincide(a: &BV, b: &BV) -> Bool {
     let difference = a.bvxor(b);
     let are_apart = (is_zero(a) | is_zero(b) | is_zero(&difference.extract(63, 32))).not();
     are_apart & is_zero(&apply("coincide", &[&difference], 1))
 }
 
-/// For an operation of one operand, `b` is `a` again.
+/// Encodes `op` and its mask. For a unary operation, pass the operand as both `a` and `b`.
 fn pure(op: Op, width: u32, a: &Val, b: &Val) -> Val {
     let bits = arithmetic(op, width, &a.bits, &b.bits);
     if a.unknown.is_none() && b.unknown.is_none() {

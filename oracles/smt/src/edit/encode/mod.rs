@@ -1,8 +1,9 @@
-//! Terms as bit-vectors. This spells out the semantics for itself, and tests hold it to the interpreter's.
+//! Encodes terms as bit-vector formulas for Z3. The semantics are written out again here, and tests
+//! compare them with the interpreter's.
 //!
-//! An unknown value means one thing in LLVM's IR and another in the rest, so there are two encodings: [sets] and
-//! [masks]. In both, a memory is a chain of stores over uninterpreted functions, so no query needs the theory of
-//! arrays.
+//! An unknown value means one thing in LLVM IR and another in the other formats, so there are two
+//! encodings: [sets] for LLVM and [masks] for the rest. In both, a memory is a chain of stores over
+//! uninterpreted functions, so no query needs the theory of arrays.
 
 mod arithmetic;
 mod layout;
@@ -18,13 +19,13 @@ use z3::{FuncDecl, Sort};
 use super::term::{Term, Terms};
 
 pub(super) struct Query {
-    /// That the facts hold and the goal does not.
+    /// Asserts that the facts hold and the goal does not.
     pub(super) formula: Bool,
     /// The bits of each term that was asked about, if it is part of the formula.
     pub(super) wanted: Vec<Option<BV>>,
 }
 
-/// There is none if it would be too large.
+/// Builds the query, or returns `None` if it would be too large.
 pub(super) fn encode(
     terms: &Terms,
     facts: &[Term],
@@ -39,7 +40,7 @@ pub(super) fn encode(
     }
 }
 
-/// An arbitrary function, which is the same one wherever it has this name.
+/// Applies the uninterpreted function called `name`.
 fn apply(name: impl Into<String>, arguments: &[&BV], width: u32) -> BV {
     let domain: Vec<Sort> =
         arguments.iter().map(|argument| Sort::bitvector(argument.get_size())).collect();
@@ -50,7 +51,7 @@ fn apply(name: impl Into<String>, arguments: &[&BV], width: u32) -> BV {
     Dynamic::as_bv(&function.apply(&arguments)).expect("its range is bit-vectors")
 }
 
-/// The byte of `bits` that is `offset` bytes up.
+/// The byte of `bits` at `offset`, counting from the least significant.
 fn byte_at(bits: &BV, offset: &BV) -> BV {
     let width = bits.get_size().next_multiple_of(8);
     let whole = bits.zero_ext(width - bits.get_size());
@@ -60,7 +61,7 @@ fn byte_at(bits: &BV, offset: &BV) -> BV {
     whole.bvlshr(offset.extract(3, 0).concat(number(0, 3)).zero_ext(width - 7)).extract(7, 0)
 }
 
-/// The low `width` bits of `bytes`, of which the first is the lowest.
+/// Joins `bytes` in little-endian order, and keeps the low `width` bits.
 fn joined(bytes: impl Iterator<Item = BV>, width: u32) -> BV {
     bytes.reduce(|low, high| high.concat(low)).expect("a value has a byte").extract(width - 1, 0)
 }

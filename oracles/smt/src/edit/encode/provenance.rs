@@ -1,6 +1,7 @@
-//! The object that one of LLVM's pointers belongs to, its *origin*, apart from its address.
+//! Encodes the *origin* of an LLVM pointer: the object that it belongs to, whatever its address.
 //!
-//! An origin is a number, of which arbitrary functions give the start and the size. Null's is 0.
+//! An origin is a number, and uninterpreted functions map it to the object's start and size. The
+//! origin of null is 0.
 
 use z3::ast::{BV, Bool};
 
@@ -12,7 +13,7 @@ use crate::edit::term::Term;
 pub(super) const WIDTH: u32 = 32;
 
 pub(super) struct Provenance {
-    /// What holds of each origin that has been asked about.
+    /// The constraints on each origin that the query mentions.
     pub(super) axioms: Vec<Bool>,
 }
 
@@ -24,7 +25,8 @@ pub(super) fn of(object: Object) -> BV {
     number(u128::from(object.number) + 1, WIDTH)
 }
 
-/// Of a pointer that is made from an integer. It is the same for the same address, and nothing more is known.
+/// The origin of a pointer made from an integer. Equal addresses get equal origins, and nothing
+/// more is known.
 pub(super) fn guessed(address: &BV) -> BV {
     is_zero(address).ite(&none(), &apply("guessed", &[address], WIDTH))
 }
@@ -44,7 +46,8 @@ impl Provenance {
         Provenance { axioms }
     }
 
-    /// Whether so many bytes from `address` lie in the object. With none, its end counts too.
+    /// Whether `bytes` bytes from `address` lie in the object. With zero bytes, its end counts as
+    /// inside.
     pub(super) fn contains(&mut self, origin: &BV, address: &BV, bytes: u32) -> Bool {
         let ((start, size), bytes) = (extent(origin), number(bytes.into(), 64));
         let is_proper =
@@ -53,7 +56,7 @@ impl Provenance {
         bytes.bvule(&size) & address.bvsub(&start).bvule(size.bvsub(&bytes))
     }
 
-    /// Whether the object has some quality in this state of the heap.
+    /// Whether the object has a `quality`, such as `live` or `writable`, in this state of the heap.
     pub(super) fn is(&self, heap: Term, quality: &str, origin: &BV) -> Bool {
         !is_zero(&apply(format!("{heap}.{quality}"), &[origin], 1))
     }

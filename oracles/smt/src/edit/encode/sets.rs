@@ -1,12 +1,19 @@
-//! LLVM's values, each of which is a set: any use of it may *pick* any member, and a member may be poison.
+//! Encodes LLVM's values. Because of `undef`, each value is a set, and each use may *pick* a
+//! different member. A member may be poison.
 //!
-//! An edit is right if each pick of its value is a pick of the original's. That is a "for all, there is", which
-//! solvers are slow at, so the query has no quantifier for an input. The edit's value is picked afresh at each use,
-//! from new variables, and so stands for every pick. The original's is picked in a few ways, from the members that
-//! the edit took. Trying too few ways can lose a proof and never gains one. Only a literal `undef` in the original is
-//! left for the solver to choose.
+//! ```text
+//! add undef, undef    any number
+//! mul undef, 2        any even number
+//! ```
 //!
-//! Each term also has one *usual* pick. Facts about a value that has to be known anyway speak of that.
+//! An edit is right if every pick of its value is also a pick of the original's. Solvers are slow at
+//! such "for all, there exists" queries, so the encoding avoids quantifying over inputs. Each use in
+//! the edit gets fresh variables, and so stands for every pick. The original is tried with a few picks
+//! only, built from the members that the edit took. Trying too few can lose a proof but cannot give a
+//! false one. Only a literal `undef` in the original is left for the solver to choose.
+//!
+//! Each term also has one *usual* pick. Facts about a value that must be known anyway refer to that
+//! pick.
 
 use phizz_ir::{Conversion, Derived, Foreign, Op, Promise, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -18,14 +25,14 @@ use super::provenance::{self, Provenance};
 use super::{Query, apply, bit, byte_at, is_zero, joined, number, ones};
 use crate::edit::term::{Certainty, Kind, Term, Terms, Write};
 
-/// How many ways one term of the original is picked.
+/// The most picks that are tried for one term of the original.
 const MAX_PICKS: usize = 32;
 /// A value that is used twice is picked twice, so a query may be far larger than its terms.
 const MAX_WORK: usize = 20_000;
 const MAX_DEPTH: usize = 200;
 
-/// One member of a set. For an arbitrary memory, `bits` says which member is taken at each address, and for a fresh one
-/// it is the bytes that are read.
+/// One member of a set. For an arbitrary memory, `bits` selects the member at each address. For a
+/// fresh memory, `bits` holds the bytes that are read.
 #[derive(Clone, PartialEq)]
 struct Pick {
     bits: BV,
@@ -46,15 +53,15 @@ impl Pick {
         }
     }
 
-    /// Whether it is no poison, and is `other` if that is none.
+    /// Whether this pick is not poison, and has the same bits and origin as `other`.
     fn is(&self, other: &Pick) -> Bool {
         !&self.is_poison & self.bits.eq(&other.bits) & self.origin.eq(&other.origin)
     }
 }
 
-/// What stands for a literal `undef`, among several picks.
+/// How a literal `undef` is picked when several picks are listed.
 enum Undef<'v> {
-    /// Variables that the solver may choose, which are added here.
+    /// Use new variables that the solver may choose, and collect them in this list.
     Open(&'v mut Vec<BV>),
     Extremes,
 }
@@ -72,7 +79,7 @@ struct Encoder<'a> {
     work: usize,
 }
 
-/// `all` are the terms of the query, each after its arguments.
+/// Builds the query. `all` lists its terms, each after its arguments.
 pub(super) fn encode(
     terms: &Terms,
     all: &[Term],
@@ -102,7 +109,7 @@ pub(super) fn encode(
     let mut claims: Vec<Bool> =
         others.iter().map(|fact| !fails(fact)).chain(goal.iter().map(fails)).collect();
     for subject in known {
-        // Fewer picks only say less.
+        // Having fewer picks only weakens the assumption, so it is safe to give up here.
         let picks = encoder
             .combine(subject, &mut Undef::Extremes, &mut FxHashMap::default(), 0)
             .unwrap_or_default();
@@ -115,7 +122,8 @@ pub(super) fn encode(
 }
 
 impl Encoder<'_> {
-    /// A `Known` or a `Refines` is encoded as a goal: it may fail where it holds, and never holds where it fails.
+    /// Encodes the usual pick of `term`. `Known` and `Refines` are encoded as goals: the formula
+    /// may fail where the fact holds, but never holds where the fact fails.
     fn usual_pick(&mut self, term: Term) -> Option<Pick> {
         let (node, width) = (&self.terms[term], self.width(term));
         let fact = |holds: Bool| Pick::number(bit(&holds));
@@ -174,7 +182,7 @@ impl Encoder<'_> {
         self.terms.certainty(term) != Certainty::Any || self.known.contains(&term)
     }
 
-    /// A pick that stands for every one.
+    /// A pick of `term` from fresh variables, which therefore stands for every pick.
     fn fresh(&mut self, term: Term, depth: usize) -> Option<Pick> {
         if self.is_steady(term) {
             return Some(self.usual[&term].clone());
@@ -191,7 +199,7 @@ impl Encoder<'_> {
         Some(pick)
     }
 
-    /// Some picks, the likeliest first.
+    /// Lists some picks of `term`, the likeliest to match the edit first.
     fn several(
         &mut self,
         term: Term,
@@ -212,14 +220,14 @@ impl Encoder<'_> {
             let more = self.combine(term, undef, found, depth)?;
             picks.extend(Vec::from_iter(more.into_iter().filter(|pick| !picks.contains(pick))));
         }
-        // Each use of a literal is chosen apart.
+        // Each use of a literal `undef` is chosen separately, so its picks are not cached.
         if self.terms[term].kind != Kind::Unset {
             found.insert(term, picks.clone());
         }
         Some(picks)
     }
 
-    /// Some picks, each made from picks of what `term` is computed from.
+    /// Lists some picks of `term`, each computed from picks of its sources.
     fn combine(
         &mut self,
         term: Term,
@@ -289,8 +297,8 @@ impl Encoder<'_> {
         pick
     }
 
-    /// The terms that one pick of `term` takes a pick of. For a load, they are what each write that it may meet
-    /// stored, and then the memory as it started, if that may show.
+    /// The terms from whose picks a pick of `term` is computed. For a load these are the values of
+    /// the writes that it may read, and then the initial memory if that may be read too.
     fn sources(&self, term: Term) -> Vec<Term> {
         if let Kind::Pure(_) = self.terms[term].kind {
             return self.terms[term].args.to_vec();
@@ -318,7 +326,7 @@ impl Encoder<'_> {
         (met, Some(first))
     }
 
-    /// `picks` are of its [sources](Encoder::sources).
+    /// Computes a pick of `term` from one pick of each of its [sources](Encoder::sources).
     fn compute(&mut self, term: Term, picks: &[Pick]) -> Pick {
         let (Kind::Pure(op), width) = (self.terms[term].kind, self.width(term)) else {
             return self.load(term, picks);
@@ -414,7 +422,7 @@ impl Encoder<'_> {
     }
 }
 
-/// Ways to take one from each list. Those that take the same place in each come first.
+/// Ways to take one pick from each list. Those that use the same index in every list come first.
 fn combinations(lists: &[Vec<Pick>]) -> impl Iterator<Item = Vec<Pick>> {
     let longest = lists.iter().map(Vec::len).max().unwrap_or(1);
     let total = lists.iter().fold(1_usize, |total, list| total.saturating_mul(list.len()));
