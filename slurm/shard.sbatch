@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# One task of a campaign's job array: shard.sbatch SHARDS DIR [FLAGS OF phizz fuzz]
+# One task of a campaign's job array: shard.sbatch SHARDS DIR [fuzz | check] [FLAGS OF THAT COMMAND]
 #
 # Slurm requeues it after preemption or the loss of a node. It requeues itself when its time runs out,
 # or phizz is killed. Each time, phizz goes on from the shard's folder, with what is left of its --time.
@@ -13,8 +13,10 @@ set -u
 readonly MOST_RESTARTS=100
 shards=$1 folder=$2 task=$SLURM_ARRAY_TASK_ID
 shift 2
+command=fuzz
+case ${1:-} in fuzz | check) command=$1 && shift ;; esac
 
-"${PHIZZ:-phizz}" fuzz --shard "$task/$shards" --jobs "${SLURM_CPUS_ON_NODE:-1}" --out "$folder/shard-$task" \
+"${PHIZZ:-phizz}" "$command" --shard "$task/$shards" --jobs "${SLURM_CPUS_ON_NODE:-1}" --out "$folder/shard-$task" \
   --batch "slurm-$SLURM_ARRAY_JOB_ID" "$@" &
 phizz=$! told=''
 trap 'told=time; kill -TERM "$phizz"' USR1

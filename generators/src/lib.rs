@@ -21,15 +21,14 @@ pub mod tape;
 mod vocabulary;
 
 use arbitrary::Unstructured;
-use dice::Dice;
-use phizz_ir::Module;
-
 pub use damage::{damage_module, damage_sequence};
+use dice::Dice;
 pub use edits::edit_phis;
 pub use features::{Feature, Features, Odds};
 pub use inputs::InputSource;
 pub use moves::parallel_move;
 pub use mutate::{mutate, mutate_blocks, rewire, splice};
+use phizz_ir::Module;
 
 /// What may be generated.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -13,8 +13,6 @@ use std::process::{Command, Stdio};
 use phizz_passes::plant::Bug;
 use phizz_process::cpu_time;
 
-
-
 const LIBFUZZER_TARGET: &str =
     concat!(env!("CARGO_TARGET_TMPDIR"), "/../x86_64-unknown-linux-gnu/release/pipeline");
 /// libFuzzer is stopped after this long, and the campaigns after about as many cases as that takes.

@@ -6,18 +6,15 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use phizz::internals::{CaseFile, Config, Deconstruction, Input, Language, Pipeline, Stage};
+use phizz_case::{CaseFile, Config, Deconstruction, Input, Language};
 use phizz_execute::{Call, Exit, Image, Runner};
 use phizz_interpreter::{Interpreter, lowered};
-use phizz_ir::{Binary, Builder, Claims, Cond, FuncId, Function, Module, Op, Symbol, Type};
 use phizz_ir::runtime::Executable;
+use phizz_ir::{Binary, Builder, Claims, Cond, FuncId, Function, Module, Op, Symbol, Type};
 use phizz_passes::optimize::{PASSES, Pass};
 use phizz_process::cpu_time;
+use phizz_subjects::pipeline::{Pipeline, Stage};
 use phizz_x64::Options;
-
-
-
-
 
 /// A program is repeated until it has run about this many instructions, as written.
 const TIMED_STEPS: u64 = 40_000_000;

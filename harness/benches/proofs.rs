@@ -5,20 +5,19 @@ use std::process::Command;
 use std::time::Duration;
 
 use arbitrary::Unstructured;
-use phizz::internals::{Pipeline, Plan, Reference, Stage};
+use phizz_campaign::Plan;
+use phizz_case::{Reference, Seed};
 use phizz_generators::{damage_module, damage_sequence, parallel_move};
 use phizz_interpreter::{Ending, Interpreter};
-use phizz_ir::{Function, Module, verify};
 use phizz_ir::moves::Sequence;
+use phizz_ir::{Function, Module, verify};
 use phizz_passes::analysis::{Dominators, reverse_postorder};
 use phizz_passes::deconstruct::Strategy;
 use phizz_process::cpu_time;
 use phizz_smt::{Budget, edit, moves};
+use phizz_subjects::BuiltIn;
+use phizz_subjects::pipeline::{Pipeline, Stage};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
-
-
-
 
 #[path = "../tests/provers/llvm_damage.rs"]
 mod llvm_damage;
@@ -62,9 +61,9 @@ fn bytes(seed: u64) -> Vec<u8> {
 }
 
 fn resolved(seed: u64) -> Sequence {
-    let drill =
-        phizz::internals::Drill(parallel_move(&mut Unstructured::new(&bytes(seed)), LOCATIONS));
-    drill.resolve(Strategy::ALL[seed as usize % Strategy::ALL.len()])
+    let move_problem =
+        phizz_case::MoveProblem(parallel_move(&mut Unstructured::new(&bytes(seed)), LOCATIONS));
+    move_problem.resolve(Strategy::ALL[seed as usize % Strategy::ALL.len()])
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
@@ -74,7 +73,7 @@ fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
 
 /// Each stage that changes the program under the campaign's first configuration for it.
 fn edits(plan: &Plan, program: u64, module: &Module) -> Vec<(&'static str, Module, Module)> {
-    let config = plan.config(4 * program);
+    let config = BuiltIn::default().config(Seed(plan.seed), 4 * program, plan.proving);
     let mut pipeline = Pipeline::new(module, &config);
     let edit = |stage: Stage| {
         let before = pipeline.module.clone();
@@ -125,7 +124,7 @@ fn edit_rates() {
     let stages: Vec<&str> =
         words.iter().map(String::as_str).filter(|word| word.parse::<usize>().is_err()).collect();
     for program in 0..MOST_PROGRAMS {
-        for (stage, before, after) in edits(&plan, program, &plan.trial(program).program.module) {
+        for (stage, before, after) in edits(&plan, program, &plan.draft(program).program.module) {
             let changed = before
                 .functions
                 .values()
@@ -151,7 +150,10 @@ fn edit_rates() {
             row.verdicts[rank] += 1;
             row.with_z3 += usize::from(
                 rank == 0
-                    && !matches!(outcome.verdict, edit::EditVerdict::Proved(edit::Method::Congruence)),
+                    && !matches!(
+                        outcome.verdict,
+                        edit::EditVerdict::Proved(edit::Method::Congruence)
+                    ),
             );
             row.irreducible[0] += usize::from(is_irreducible);
             row.irreducible[1] += usize::from(is_irreducible && rank == 0);
@@ -212,10 +214,10 @@ fn damage() {
     let (plan, mut verdicts, mut replayed) = (Plan::new(SEED), [0; 4], 0);
     let mut seeds = 0..;
     for program in 0.. {
-        let trial = plan.trial(program);
-        let reference = trial.reference();
+        let draft = plan.draft(program);
+        let reference = draft.reference();
         for ((_, before, mut after), seed) in
-            edits(&plan, program, &trial.program.module).into_iter().zip(&mut seeds)
+            edits(&plan, program, &draft.program.module).into_iter().zip(&mut seeds)
         {
             damage_module(&mut after, &mut Unstructured::new(&bytes(seed)));
             if verify(&after).is_err()

@@ -6,33 +6,30 @@
 use std::ops::RangeInclusive;
 use std::process::{Command, Stdio};
 
-use phizz::internals::{CaseFile, Language, Plan, Proving, Setting, Stop, Subject};
-use phizz_generators::Options;
+use phizz_campaign::{Inquiry, Plan};
+use phizz_case::{CaseFile, Language, Seed};
 use phizz_passes::optimize::PASSES;
 use phizz_passes::plant::{Bug, Plants};
-use phizz_process::cpu_time;
+use phizz_process::{Stop, cpu_time};
+use phizz_reduce::ReduceOptions;
+use phizz_subjects::{BuiltIn, Proving};
 use serde_json::Value;
-
-
 
 const SIZES: RangeInclusive<usize> = 1000..=1200;
 const CASES: usize = 100;
 
 fn large_cases() -> Vec<CaseFile> {
-    let plan = Plan {
-        generator: Options { size: *SIZES.start(), ..Options::default() },
-        proving: Proving::Off,
-        ..Plan::new(1)
-    };
-    let trials = (0..).map(|program| (program, plan.trial(program)));
+    let mut plan = Plan::new(1);
+    (plan.generator.size, plan.proving) = (*SIZES.start(), Proving::Off);
+    let drafts = (0..).map(|program| (program, plan.draft(program)));
     let large =
-        trials.filter(|(_, trial)| SIZES.contains(&trial.program.module.instruction_count()));
-    let file = |(number, trial): (u64, phizz::internals::Trial)| {
+        drafts.filter(|(_, draft)| SIZES.contains(&draft.program.module.instruction_count()));
+    let file = |(number, draft): (u64, phizz_campaign::Draft)| {
         let runs =
-            trial.reference().samples.into_iter().map(|sample| (sample.input, None)).collect();
+            draft.reference().samples.into_iter().map(|sample| (sample.input, None)).collect();
         CaseFile {
-            module: trial.program.module,
-            config: Some(plan.config(number)),
+            module: draft.program.module,
+            config: Some(BuiltIn::default().config(Seed(plan.seed), number, plan.proving)),
             runs,
             ..CaseFile::default()
         }
@@ -41,10 +38,10 @@ fn large_cases() -> Vec<CaseFile> {
 }
 
 fn fails(case: &CaseFile, bug: Bug) -> bool {
-    let (subject, stop) =
-        (Subject { passes: PASSES, plants: Plants::from_iter([bug]) }, Stop::default());
-    !subject
-        .failures(case, Setting { language: Language::Ssa, jobs: 1, stop: &stop })
+    let (subject, stop) = (BuiltIn::pipeline(PASSES, Plants::from_iter([bug])), Stop::default());
+    let options = ReduceOptions { language: Language::Ssa, jobs: 1, stop: &stop };
+    !Inquiry { subject: &subject, options }
+        .failures(case, None)
         .expect("the sandbox works")
         .is_empty()
 }

@@ -6,14 +6,13 @@
 use std::time::Duration;
 
 use arbitrary::Unstructured;
-use phizz::internals::{Config, Pipeline, Stage};
+use phizz_case::Config;
 use phizz_generators::{Feature, Options, generate};
 use phizz_ir::{Function, Module, Op, Value};
 use phizz_passes::construct::Construction;
 use phizz_passes::optimize::PASSES;
 use phizz_process::{CachingAllocator, cpu_time};
-
-
+use phizz_subjects::pipeline::{Pipeline, Stage};
 
 #[path = "../tests/suite/shapes.rs"]
 mod shapes;

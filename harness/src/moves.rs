@@ -37,9 +37,8 @@
 //! ```
 
 pub use phizz_ir::moves::{Conflict, Location, Move, Sequence, Source, Step, Width};
-pub use phizz_smt::moves::{MoveVerdict as Verdict, Refutation};
 use phizz_smt::Budget;
-
+pub use phizz_smt::moves::{MoveVerdict as Verdict, Refutation};
 
 /// Whether the steps of `sequence` do what it wants from every initial state, and change nothing
 /// else but its scratch.
@@ -48,6 +47,6 @@ use phizz_smt::Budget;
 ///
 /// If what it wants makes no sense, such as two sources for one destination.
 pub fn prove(sequence: &Sequence) -> Result<Verdict, Conflict> {
-    let _no_fork = crate::check::FORK_GUARD.read();
+    let _no_fork = phizz_process::hold_off_forks();
     phizz_smt::moves::prove(sequence, Budget::DEFAULT)
 }

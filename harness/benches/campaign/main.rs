@@ -3,6 +3,7 @@
 //! Every time is processor time, children included. The peers need `csmith`, `gcc` and `llvm-reduce-19`.
 
 mod csmith;
+mod profile;
 mod rate;
 mod reducers;
 mod worth;
@@ -11,8 +12,6 @@ use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
 use phizz_process::{CachingAllocator, cpu_time};
-
-
 
 /// As the binary has.
 #[global_allocator]

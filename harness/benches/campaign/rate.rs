@@ -1,22 +1,22 @@
 //! The default campaign's speed, and what bounds it.
 
-use phizz::internals::{CASES_PER_PROGRAM, Plan, time_shares};
+use phizz_campaign::Plan;
+use phizz_case::Seed;
 use phizz_execute::Image;
 use phizz_interpreter::lowered;
 use phizz_ir::Claims;
 use phizz_smt::{Budget, moves};
+use phizz_subjects::BuiltIn;
 use serde_json::Value;
 
+use crate::profile::time_shares;
 use crate::{PHIZZ, SEED, run, show, timed};
 
-
-
-
-
 const CASES: u64 = 20_000;
+const CASES_PER_PROGRAM: u64 = BuiltIn::SHAPE.cases_per_program;
 
 const PROVED_CASES: u64 = 200;
-const DRILLS: u64 = 20_000;
+const MOVE_PROBLEMS: u64 = 20_000;
 
 /// The verdict of a campaign on every core.
 struct Verdict(Value);
@@ -72,11 +72,15 @@ pub(crate) fn cranelift_alone() {
     let (plan, mut compiler) = (Plan::new(SEED), phizz_cranelift::Compiler::default());
     let (programs, mut executed, mut seconds) = (CASES / CASES_PER_PROGRAM, 0, 0.0);
     for program in 0..programs {
-        let (trial, settings) =
-            (plan.trial(program), plan.config(program * CASES_PER_PROGRAM).cranelift);
-        let module = lowered(&trial.program.module, Claims::Dropped);
+        let (draft, settings) = (
+            plan.draft(program),
+            BuiltIn::default()
+                .config(Seed(plan.seed), program * CASES_PER_PROGRAM, plan.proving)
+                .cranelift,
+        );
+        let module = lowered(&draft.program.module, Claims::Dropped);
         let addresses = Image::new(&module).addresses;
-        executed += trial.reference().executed;
+        executed += draft.reference().executed;
         seconds +=
             timed(|| compiler.compile(&module, settings, &addresses).expect("Cranelift takes it"))
                 .1;
@@ -105,11 +109,14 @@ pub(crate) fn large_programs() {
 
 pub(crate) fn proofs() {
     let plan = Plan::new(SEED);
-    let drills = Vec::from_iter(
-        (0..DRILLS).map(|case| plan.drill(case).resolve(plan.config(case).backend.moves)),
-    );
-    let is_proved = |drill: &&_| moves::prove(drill, Budget::DEFAULT) == Ok(moves::MoveVerdict::Proved);
-    let (proved, seconds) = timed(|| drills.iter().filter(is_proved).count());
+    let move_problems = Vec::from_iter((0..MOVE_PROBLEMS).map(|case| {
+        BuiltIn::move_problem(Seed(SEED), case)
+            .resolve(BuiltIn::default().config(Seed(plan.seed), case, plan.proving).backend.moves)
+    }));
+    let is_proved = |move_problem: &&_| {
+        moves::prove(move_problem, Budget::DEFAULT) == Ok(moves::MoveVerdict::Proved)
+    };
+    let (proved, seconds) = timed(|| move_problems.iter().filter(is_proved).count());
     show("moves proved a CPU-second, with no cache", (proved as f64 / seconds).round());
     let verdict = Verdict::of(&format!("--prove all --cases {PROVED_CASES}"));
     for outcome in ["proved", "bounded", "unknown"] {

@@ -1,12 +1,10 @@
 //! What a campaign's programs and inputs are worth.
 
-use phizz::internals::Plan;
+use phizz_campaign::Plan;
 use phizz_interpreter::{Ending, Interpreter, Limit};
 use phizz_ir::{Binary, Op};
 
 use crate::SEED;
-
-
 
 const MUTATED_PROGRAMS: u64 = 5_000;
 
@@ -15,8 +13,8 @@ const MUTATED_PROGRAMS: u64 = 5_000;
 pub(crate) fn sensitivity() {
     let (plan, mut random) = (Plan::new(SEED), fastrand::Rng::with_seed(SEED));
     let is_noticed = |&program: &u64| {
-        let trial = plan.trial(program);
-        let mut mutant = trial.program.module.clone();
+        let draft = plan.draft(program);
+        let mut mutant = draft.program.module.clone();
         let subs: Vec<_> = (mutant.functions.iter())
             .flat_map(|(id, f)| {
                 f.insts()
@@ -32,7 +30,7 @@ pub(crate) fn sensitivity() {
 
         let interpreter = Interpreter::new(&mutant, 0);
         let mut noticed = false;
-        for sample in trial.reference().samples {
+        for sample in draft.reference().samples {
             let callee =
                 mutant.function_named(&sample.input.function).expect("no function was removed");
             let actual =

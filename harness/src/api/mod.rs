@@ -1,71 +1,58 @@
-//! The library's way to check a pass of one's own.
+//! The library's way to check a pass, a compiler or an interpreter of one's own.
 
+pub mod engine;
 pub mod ir;
+mod pass;
+mod report;
 
-use std::fmt;
+use std::fmt::Display;
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use phizz_generators::Features;
-use phizz_ir::Claims;
-use phizz_passes::optimize;
-
-use crate::campaign::{Budget, Campaign, Conclusion, Gaps, Plan, Settings, Stop, Target};
-use crate::files::plain_name;
-use crate::finding::{self, Accepted};
+use engine::Engine;
+pub use pass::{Pass, assert_pass};
+use phizz_campaign::{Accepted, Assessment, Budget, Campaign, Gaps, Plan, Settings};
+use phizz_case::{Language, SsaStyle};
+use phizz_generators::{Feature, Features};
+use phizz_passes::plant::Plants;
+use phizz_process::Stop;
+use phizz_subjects::pipeline::is_stage_name;
+use phizz_subjects::{BuiltIn, Dialect, EngineSubject, Subject, TextPass};
+use phizz_support::files::plain_name;
+use phizz_support::wording::short_type_name;
+pub use report::{Finding, Report, Verdict};
 
 const DEFAULT_CASES: u64 = 2000;
 
-/// A transform of one function, which must not change what the program does.
+/// A campaign on something of your own. It is what `phizz check` runs.
 ///
-/// It runs in a forked process, so it may panic or never return, and whatever it changes outside the
-/// function is lost. Any `Fn(&mut Function)` is one.
-pub trait Pass: Send + Sync + 'static {
-    fn run(&self, function: &mut ir::Function<'_>);
-
-    /// What findings call it. By default it is the name of the type.
-    fn name(&self) -> &str {
-        let path = std::any::type_name::<Self>().split('<').next().unwrap_or_default();
-        path.rsplit("::").find(|part| !part.starts_with('{')).unwrap_or("pass")
-    }
-}
-
-impl<F: Fn(&mut ir::Function<'_>) + Send + Sync + 'static> Pass for F {
-    fn run(&self, function: &mut ir::Function<'_>) {
-        self(function);
-    }
-}
-
-/// Panics with the report unless the default [`Check`] of `pass` is [clean](Verdict::Clean).
-///
-/// ```
-/// use phizz::ir::{Binary, Function, Op};
-///
-/// /// `x + 0` is `x`.
-/// fn drop_zero(function: &mut Function) {
-///     for inst in function.insts() {
-///         if let (Op::Binary(Binary::Add), &[x, zero]) = (function.op(inst), function.operands(inst))
-///             && function.as_int(zero) == Some(0)
-///         {
-///             function.replace(inst, x);
-///         }
-///     }
-/// }
-///
-/// phizz::assert_pass(drop_zero);
-/// ```
-#[track_caller]
-pub fn assert_pass(pass: impl Pass) {
-    match Check::new(pass).run() {
-        Ok(report) => assert!(report.verdict() == Verdict::Clean, "\n{report}"),
-        Err(error) => panic!("the check could not run: {error}"),
-    }
-}
-
-/// A campaign on one pass, alone and among phizz's own. It is what `phizz check --pass` runs.
+/// By default it has seed 0 and 2,000 cases, so that a test takes seconds and gives the same every time.
 #[must_use]
 pub struct Check {
-    campaign: Campaign,
+    plan: Plan,
+    /// A text pass is tried on a trivial program just before the check runs.
+    text_pass: Option<TextPass>,
+    without: Vec<String>,
+    cases: Option<u64>,
     out: PathBuf,
+}
+
+/// The text that a check's programs are written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TextFormat {
+    /// phizz's own IR, in SSA form.
+    Ssa,
+    Llvm,
+    /// Cranelift IR.
+    Clif,
+    /// Bril's text, with variables that are assigned many times.
+    Bril,
+    /// Bril's text, in SSA form with `set` and `get`.
+    BrilSsa,
+    BrilJson,
+    BrilSsaJson,
 }
 
 /// Something kept a check from running, such as a folder that cannot be written to.
@@ -73,60 +60,82 @@ pub struct Check {
 #[error("{0:#}")]
 pub struct Error(anyhow::Error);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    Clean,
-    Findings,
-    /// There is no finding, but too little was changed, or could be judged, for that to mean anything.
-    Inconclusive,
+impl TextFormat {
+    fn dialect(self) -> Dialect {
+        let (language, style) = match self {
+            TextFormat::Ssa => (Language::Ssa, SsaStyle::Ssa),
+            TextFormat::Llvm => (Language::Llvm, SsaStyle::Ssa),
+            TextFormat::Clif => (Language::Clif, SsaStyle::Ssa),
+            TextFormat::Bril => (Language::Bril, SsaStyle::Variables),
+            TextFormat::BrilSsa => (Language::Bril, SsaStyle::Ssa),
+            TextFormat::BrilJson => (Language::BrilJson, SsaStyle::Variables),
+            TextFormat::BrilSsaJson => (Language::BrilJson, SsaStyle::Ssa),
+        };
+        Dialect::new(language, style)
+    }
 }
 
-/// What a check has shown. It displays as the command's summary does.
-pub struct Report {
-    verdict: Verdict,
-    cases: u64,
-    changed: u64,
-    proved: u64,
-    findings: Vec<Finding>,
-    text: String,
+/// Makes `name` fit for a folder, and different from the name of any stage of phizz's own.
+fn own_name(name: &str) -> String {
+    let name = plain_name(name);
+    if name.is_empty() || is_stage_name(&name) { format!("your-{name}") } else { name }
 }
-
-/// One bug, reduced. It displays with its program.
-pub struct Finding(finding::Finding);
 
 impl Check {
-    /// With seed 0 and 2,000 cases, so that a test takes a second or two and gives the same every time.
+    /// Checks a pass on phizz's IR, both alone and among phizz's own passes.
     pub fn new(pass: impl Pass) -> Check {
-        // Every case names its passes, for as long as the process lasts.
-        let pass: &'static _ = Box::leak(Box::new(pass));
-        let name = plain_name(pass.name());
-        let is_taken = name.is_empty() || crate::pipeline::is_stage_name(&name);
-        let run = Box::leak(Box::new(|function: &mut phizz_ir::Function, analyses: &mut _| {
-            pass.run(&mut ir::Function::new(function, analyses));
-            // It may have added operations that the passes after it do not take.
-            function.expand(Claims::Dropped);
-        }));
-        let pass = optimize::Pass {
-            name: if is_taken { format!("your-{name}") } else { name }.leak(),
-            summary: "",
-            rewrite_kinds: Vec::new,
-            run: optimize::Run::EachFunction(run),
-        };
-        let campaign = Campaign {
-            plan: Plan::checking(0, Target::Pass(pass), Features::all()),
-            budget: Budget::default(),
-            jobs: std::thread::available_parallelism().map_or(1, std::num::NonZero::get),
-        };
-        Check { campaign, out: PathBuf::from("phizz-out") }
+        Check::of(BuiltIn::pass(pass::register(pass), Plants::default()))
+    }
+
+    /// Checks a function that takes the text of a module, and gives the text of the transformed module.
+    ///
+    /// phizz forks, and calls the function in the copy. So it may panic or never return, and that is a
+    /// finding. An error is a finding too, since every module is valid. One module may hold many programs.
+    ///
+    /// ```
+    /// use phizz::{Check, TextFormat, Verdict};
+    ///
+    /// // The two shifts differ on negative numbers.
+    /// let pass = |text: &str| Ok::<_, String>(text.replace("= ashr ", "= lshr "));
+    /// # let folder = tempfile::tempdir()?;
+    /// let report = Check::text(TextFormat::Llvm, pass).cases(32).out(folder.path()).run()?;
+    /// assert_eq!(report.verdict(), Verdict::Findings);
+    /// assert!(report.findings()[0].program().contains("ashr"));
+    /// # Ok::<_, Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn text<F, E>(format: TextFormat, pass: F) -> Check
+    where
+        F: Fn(&str) -> Result<String, E> + Send + Sync + 'static,
+        E: Display,
+    {
+        let run = move |text: &str| pass(text).map_err(|error| format!("{error:#}"));
+        let pass = TextPass::function(&own_name(short_type_name::<F>()), format.dialect(), run);
+        Check { text_pass: Some(pass.clone()), ..Check::of(pass) }
+    }
+
+    /// Checks something that runs programs. It is given each program with some calls, and its replies are
+    /// compared with what phizz's interpreter gives.
+    pub fn engine(format: TextFormat, engine: impl Engine) -> Check {
+        Check::of(EngineSubject::new(&own_name(engine.name()), format.dialect(), engine))
+    }
+
+    fn of(subject: impl Subject + 'static) -> Check {
+        let (plan, out) = (Plan::of(0, subject), PathBuf::from("phizz-out"));
+        Check { plan, text_pass: None, without: Vec::new(), cases: None, out }
     }
 
     pub fn seed(mut self, seed: u64) -> Check {
-        self.campaign.plan.seed = seed;
+        self.plan.seed = seed;
         self
     }
 
-    pub fn cases(mut self, cases: u64) -> Check {
-        self.campaign.budget.cases = Some(cases);
+    pub fn cases(self, cases: u64) -> Check {
+        Check { cases: Some(cases), ..self }
+    }
+
+    /// Leaves a feature, such as `"memory"`, out of every program. `phizz list features` names them all.
+    pub fn without(mut self, feature: &str) -> Check {
+        self.without.push(feature.to_owned());
         self
     }
 
@@ -143,98 +152,47 @@ impl Check {
     ///
     /// If it cannot be read, or has no program that can be used.
     pub fn from(mut self, path: impl AsRef<Path>) -> Result<Check, Error> {
-        crate::seeds::add(&mut self.campaign.plan, path.as_ref(), &mut |_| ()).map_err(Error)?;
+        self.plan.start_from(path.as_ref(), &mut |_| ()).map_err(Error)?;
         Ok(self)
     }
 
     /// # Errors
     ///
-    /// If processes cannot be started, or findings cannot be saved.
-    pub fn run(mut self) -> Result<Report, Error> {
-        let Campaign { plan, budget, .. } = &mut self.campaign;
-        budget.cases.get_or_insert(DEFAULT_CASES.max(plan.cases_for_every_turn()));
-        let mut summary = self.campaign.run(&self.out, &Stop::default()).map_err(Error)?;
-        // The `phizz` command does not have this pass.
-        for finding in &mut summary.findings {
-            finding.reproduce = format!("Check::new(pass).from({:?})?.run()", finding.path);
-            finding.write_record(Some(self.campaign.plan.seed)).map_err(Error)?;
+    /// If processes cannot be started, findings cannot be saved, or a text pass fails on a trivial module.
+    pub fn run(self) -> Result<Report, Error> {
+        self.report().map_err(Error)
+    }
+
+    /// Runs the check, and panics with its report unless it is [clean](Verdict::Clean).
+    #[track_caller]
+    pub fn assert_clean(self) {
+        match self.run() {
+            Ok(report) => assert!(report.verdict() == Verdict::Clean, "\n{report}"),
+            Err(error) => panic!("the check could not run: {error}"),
         }
-        let settings = Settings::of(&self.campaign.plan);
-        let whole = crate::campaign::Verdict::new(
-            &settings,
-            &summary,
-            &Accepted::default(),
-            Gaps::default(),
-        );
-        Ok(Report {
-            verdict: match whole.conclusion {
-                Conclusion::Clean => Verdict::Clean,
-                Conclusion::Findings => Verdict::Findings,
-                Conclusion::Inconclusive => Verdict::Inconclusive,
-            },
-            cases: whole.counts.cases,
-            changed: whole.pass.map_or(0, |pass| whole.counts.passes[pass].changed),
-            proved: whole.counts.proofs.edits.proved,
-            text: whole.to_string(),
-            findings: summary.findings.into_iter().map(Finding).collect(),
-        })
-    }
-}
-
-impl Report {
-    pub fn verdict(&self) -> Verdict {
-        self.verdict
     }
 
-    pub fn cases(&self) -> u64 {
-        self.cases
-    }
-
-    /// In how many cases the pass changed more than names.
-    pub fn changed(&self) -> u64 {
-        self.changed
-    }
-
-    /// How many of its edits were proved for every input. Only a sample is tried.
-    pub fn proved(&self) -> u64 {
-        self.proved
-    }
-
-    pub fn findings(&self) -> &[Finding] {
-        &self.findings
-    }
-}
-
-impl Finding {
-    /// What the program should do, and what it does after the pass.
-    pub fn message(&self) -> &str {
-        &self.0.message
-    }
-
-    /// The reduced program, as the text of a `.ssa` file.
-    pub fn program(&self) -> &str {
-        &self.0.text
-    }
-
-    /// The arguments that show the fault, in signed decimal.
-    pub fn arguments(&self) -> &[String] {
-        &self.0.args
-    }
-
-    /// Where the reduced program is saved. Its page, `report.html`, is beside it.
-    pub fn path(&self) -> &Path {
-        &self.0.path
-    }
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
-    }
-}
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\n{}", self.0.title(), self.0)
+    fn report(self) -> anyhow::Result<Report> {
+        let mut plan = self.plan;
+        let mut allowed = Features::all();
+        for name in &self.without {
+            let feature = Feature::ALL.iter().find(|feature| feature.name() == name);
+            allowed = allowed.without(*feature.ok_or_else(|| {
+                anyhow::anyhow!("there is no feature `{name}`; see `phizz list features`")
+            })?);
+        }
+        plan.generator = Plan::with_only(plan.seed, plan.subject.clone(), allowed).generator;
+        plan.ensure_has_source()?;
+        if let Some(mut pass) = self.text_pass {
+            pass.probe(plan.generator.allowed)?;
+            plan.subject = Arc::new(pass);
+        }
+        let cases = self.cases.unwrap_or(DEFAULT_CASES.max(plan.cases_for_every_turn()));
+        let (settings, jobs) =
+            (Settings::of(&plan), std::thread::available_parallelism().map_or(1, NonZero::get));
+        let campaign =
+            Campaign { plan, budget: Budget { cases: Some(cases), ..Budget::default() }, jobs };
+        let summary = campaign.run(&self.out, &Stop::default())?;
+        Ok(Report::of(&Assessment::new(&settings, &summary, &Accepted::default(), Gaps::default())))
     }
 }

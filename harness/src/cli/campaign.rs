@@ -1,21 +1,27 @@
-//! What `fuzz` and `check` share: the flags that bound a campaign, and running one.
+//! The flags that `fuzz` and `check` share, and how either of them runs its campaign.
 
 use std::num::NonZero;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
+use anyhow::ensure;
 use clap::Args;
+use phizz_campaign::{
+    Accepted, Assessment, Budget, Campaign, Fingerprint, Folder, Gaps, Plan, Record, Settings,
+    Shard, Summary,
+};
+use phizz_case::programs_under_all;
+use phizz_process::Stop;
+use phizz_subjects::Proving;
+use phizz_support::wording::counted;
 
 use super::flags::{JobsFlag, fresh_seed, parse_duration};
 use super::progress::Progress;
-use super::{Status, complain, junit, print, print_json, say, stop_on_signal, warn};
-use crate::campaign::{
-    Budget, Campaign, Conclusion, Fingerprint, Gaps, Plan, Proving, Settings, Summary, Verdict,
-};
-use crate::files::{check_output, ensure_nothing_is_lost, write_whole};
-use crate::finding::Accepted;
-use crate::folder::{Folder, Record, ensure_not_part_of};
-use crate::wording::counted;
+use super::verdict::VerdictFlags;
+use super::{Status, complain, say, stop_on_signal, warn};
+
+/// This is more than any cluster has nodes.
+const MOST_SHARDS: u32 = 1 << 20;
 
 #[derive(Args)]
 pub(super) struct CampaignFlags {
@@ -36,9 +42,15 @@ pub(super) struct CampaignFlags {
     max_findings: Option<NonZero<usize>>,
     #[command(flatten)]
     jobs: JobsFlag,
-    /// The campaign's folder, which `fuzz` resumes [default: only findings are kept, in phizz-out/seed-N]
+    /// The campaign's folder, from which a later run goes on [default: only findings are kept, in phizz-out/seed-N]
     #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     out: Option<PathBuf>,
+    /// Run only shard I of N, counting from 0; `phizz merge` joins them
+    #[arg(long, value_name = "I/N", default_value = "0/1", hide_default_value = true, value_parser = parse_shard)]
+    shard: Shard,
+    /// Keep the programs that reach something new, and mutate them
+    #[arg(long)]
+    guided: bool,
     /// Which cases have their edits proved, and their analyses and back end audited
     #[arg(long, value_name = "WHICH", default_value = "sample")]
     prove: Proving,
@@ -46,75 +58,72 @@ pub(super) struct CampaignFlags {
     verdict: VerdictFlags,
 }
 
-/// How a verdict is reached and told.
-#[derive(Args)]
-pub(super) struct VerdictFlags {
-    /// The findings that this file lists are known, and fail nothing; see `phizz accept`
-    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
-    accepted: Vec<PathBuf>,
-
-    /// Print the summary as one JSON object
-    #[arg(long)]
-    json: bool,
-    /// Also write the verdict here, as JUnit XML
-    #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
-    pub(super) junit: Option<PathBuf>,
-}
-
-/// Gives `plan` the programs of `--from`.
-pub(super) fn start_from(paths: &[PathBuf], plan: &mut Plan) -> anyhow::Result<()> {
-    for path in paths {
-        let programs = counted(crate::seeds::add(plan, path, &mut say)? as u64, "program");
-        say(format_args!("{}: {programs} to start from", path.display()));
+fn parse_shard(text: &str) -> Result<Shard, String> {
+    let numbers =
+        text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    match numbers.ok_or("a shard is written I/N, such as 0/4")? {
+        (index, count @ 1..=MOST_SHARDS) if index < count => Ok(Shard { index, count }),
+        (_, count @ 1..=MOST_SHARDS) => {
+            Err(format!("shards count from 0, so the last is {}/{count}", count - 1))
+        }
+        _ => Err(format!("there can be from 1 to {MOST_SHARDS} shards")),
     }
-    Ok(())
 }
 
 impl CampaignFlags {
-    pub(super) fn seed(&self) -> u64 {
-        self.seed.unwrap_or_else(fresh_seed)
-    }
-
-    /// The one that was given, or that of the campaign which is being resumed.
-    pub(super) fn known_seed(&self) -> anyhow::Result<Option<u64>> {
-        Ok(self.seed.or(self.stored()?.map(|record| record.settings.seed)))
+    /// The seed that was given, or else that of the campaign in the folder, or else a new one.
+    pub(super) fn seed(&self) -> anyhow::Result<u64> {
+        let known = self.seed.or(self.stored()?.map(|record| record.settings.seed));
+        ensure!(
+            known.is_some() || self.shard.count == 1,
+            "the shards of one campaign share a seed; give --seed"
+        );
+        Ok(known.unwrap_or_else(fresh_seed))
     }
 
     fn stored(&self) -> anyhow::Result<Option<Record>> {
         self.out.as_deref().map_or(Ok(None), |out| Record::find(out, &mut |_| ()))
     }
 
-    /// Refuses now what would otherwise fail at the end. The run reads `inputs`.
-    pub(super) fn check_outputs(&self, inputs: &[PathBuf]) -> anyhow::Result<()> {
-        self.verdict.check_junit(self.out.as_slice(), inputs)
+    /// Gives `plan` the programs under `paths`. First it refuses any output that would overwrite one of
+    /// those or of the `scripts`.
+    pub(super) fn start_from(
+        &self,
+        plan: &mut Plan,
+        paths: &[PathBuf],
+        scripts: &[PathBuf],
+    ) -> anyhow::Result<Fingerprint> {
+        let inputs = programs_under_all(paths)?;
+        self.verdict.check_junit(self.out.as_slice(), &[&inputs, scripts].concat())?;
+        for path in paths {
+            let programs = counted(plan.start_from(path, &mut say)? as u64, "program");
+            say(format_args!("{}: {programs} to start from", path.display()));
+        }
+        Fingerprint::of(&inputs, &plan.files)
     }
 
-    /// `default_cases` is the budget if the flags give neither cases nor a time. `files` join the corpus.
+    /// `default_cases` is the budget if the flags give neither cases nor a time.
     pub(super) fn run(
         &self,
-        plan: Plan,
-        default_cases: Option<u64>,
-        files: Vec<String>,
+        mut plan: Plan,
         from: Fingerprint,
+        default_cases: Option<u64>,
     ) -> anyhow::Result<Status> {
-        let plan = Plan { proving: self.prove, ..plan };
-        let accepted = self.verdict.accepted(self.out.as_deref())?;
-        let (shard, settings) = (plan.shard.index, self.settings(&plan, from)?);
-        let (stop, mut folder) = (stop_on_signal()?, None);
-        let (mut summary, mut time_spent) = (Summary::default(), Duration::ZERO);
-        let begin = || {
-            if let Some(out) = &self.out {
-                let folder = folder.insert(Folder::for_run(out, &settings, plan.shard, &mut warn)?);
-                summary = folder.record.shards[&shard].clone();
-                let batch = self.batch.as_deref().map(|name| folder.record.join_batch(name));
-                time_spent = batch.unwrap_or_default();
-            }
-            summary.start_from(files);
-            folder.iter_mut().try_for_each(|folder| folder.save_run(shard, &summary))
+        (plan.proving, plan.shard) = (self.prove, self.shard);
+        plan.is_guided |= self.guided;
+        let budget = Budget {
+            cases: self.cases.or(default_cases.filter(|_| self.time.is_none())),
+            time: self.time,
+            findings: self.max_findings.map(NonZero::get),
         };
-        begin().inspect_err(|error| self.show_stored_findings(error, &accepted))?;
-        let out =
-            self.out.clone().unwrap_or_else(|| format!("phizz-out/seed-{}", plan.seed).into());
+        let (accepted, stop) = (self.verdict.accepted(self.out.as_deref())?, stop_on_signal()?);
+        let mut settings = self.settings(&plan, from)?;
+        let mut campaign = Campaign { plan, budget, jobs: self.jobs.count() };
+        let opened = self.open(&mut campaign, &mut settings, &accepted, &stop);
+        let (mut folder, mut summary) =
+            opened.inspect_err(|error| self.show_stored_findings(error, &accepted))?;
+        let (shard, seed) = (self.shard.index, settings.seed);
+        let out = self.out.clone().unwrap_or_else(|| format!("phizz-out/seed-{seed}").into());
         if summary.counts.cases > 0 {
             say(format_args!(
                 "resuming {} after {}",
@@ -123,12 +132,6 @@ impl CampaignFlags {
             ));
         }
 
-        let budget = Budget {
-            cases: self.cases.or(default_cases.filter(|_| self.time.is_none())),
-            time: self.time.map(|time| time.saturating_sub(time_spent)),
-            findings: self.max_findings.map(NonZero::get),
-        };
-        let campaign = Campaign { plan, budget, jobs: self.jobs.count() };
         let (mut progress, mut has_warned) = (Progress::start(&campaign, &summary), false);
         // A finding is on record before it is told of. A disk that is full may not stay so.
         let ran = campaign.resume(&mut summary, &out, &accepted, &stop, |summary| {
@@ -144,15 +147,54 @@ impl CampaignFlags {
         let saved = folder.iter_mut().try_for_each(|folder| folder.save_run(shard, &summary));
         // More may have been accepted while it ran.
         let accepted = self.verdict.accepted(self.out.as_deref()).unwrap_or(accepted);
-        let verdict = Verdict::new(&settings, &summary, &accepted, Gaps::default());
+        let assessment = Assessment::new(&settings, &summary, &accepted, Gaps::default());
         match ran {
-            Ok(unsaved) => self.verdict.tell(&verdict, unsaved.map_or(saved, Err)),
-            Err(error) if verdict.findings.is_empty() => Err(error),
-            Err(error) => self.verdict.tell(&verdict, Ok(())).and(Err(error)),
+            Ok(unsaved) => self.verdict.tell(&assessment, unsaved.map_or(saved, Err)),
+            Err(error) if assessment.findings.is_empty() => Err(error),
+            Err(error) => self.verdict.tell(&assessment, Ok(())).and(Err(error)),
         }
     }
 
-    /// A campaign that is resumed has its programs in its corpus, so `--from` may be left out.
+    /// Gives the folder, if there is to be one, and the state to go on from. A check that starts again gets
+    /// a new seed unless it was given one, and a batch's earlier runs come off the time.
+    fn open(
+        &self,
+        campaign: &mut Campaign,
+        settings: &mut Settings,
+        accepted: &Accepted,
+        stop: &Stop,
+    ) -> anyhow::Result<(Option<Folder>, Summary)> {
+        let (mut folder, mut summary) = (None, Summary::default());
+        if let Some(out) = &self.out {
+            let stored = Record::load(out, &mut |_| ()).ok();
+            let reason = stored.map_or(Ok(None), |record| {
+                campaign.reason_to_start_again(settings, &record, accepted, stop)
+            })?;
+            if reason.is_some() && self.seed.is_none() && self.shard.count == 1 {
+                settings.seed = fresh_seed();
+                campaign.plan.seed = settings.seed;
+            }
+            let folder = folder.insert(Folder::for_run(
+                out,
+                settings,
+                self.shard,
+                reason.is_some(),
+                &mut warn,
+            )?);
+            reason
+                .into_iter()
+                .for_each(|why| say(format_args!("starting {} again, since {why}", out.display())));
+            summary = folder.record.shards[&self.shard.index].clone();
+            let spent =
+                self.batch.as_deref().map_or(Duration::ZERO, |name| folder.record.join_batch(name));
+            campaign.budget.time = self.time.map(|time| time.saturating_sub(spent));
+        }
+        summary.prepare_for(&campaign.plan);
+        folder.iter_mut().try_for_each(|folder| folder.save_run(self.shard.index, &summary))?;
+        Ok((folder, summary))
+    }
+
+    /// When `fuzz` is resumed it has the user's programs in its corpus, so `--from` may be left out.
     fn settings(&self, plan: &Plan, from: Fingerprint) -> anyhow::Result<Settings> {
         let mut settings = Settings::of(plan);
         let stored = self.stored()?.filter(|_| from.is_empty() && settings.check.is_none());
@@ -160,70 +202,15 @@ impl CampaignFlags {
         Ok(settings)
     }
 
-    /// A campaign that cannot go on for want of a disk to write to still has its findings.
+    /// If a campaign cannot go on because the disk cannot be written to, its findings are still shown.
     fn show_stored_findings(&self, error: &anyhow::Error, accepted: &Accepted) {
         if error.root_cause().is::<std::io::Error>()
             && let Some(Ok(record)) = self.out.as_deref().map(|out| Record::load(out, &mut |_| ()))
             && let whole = record.whole()
-            && let verdict = Verdict::new(&record.settings, &whole, accepted, record.gaps())
-            && !verdict.findings.is_empty()
+            && let assessment = Assessment::new(&record.settings, &whole, accepted, record.gaps())
+            && !assessment.findings.is_empty()
         {
-            self.verdict.show(&verdict).unwrap_or_else(|error| complain(&error));
+            self.verdict.show(&assessment).unwrap_or_else(|error| complain(&error));
         }
-    }
-}
-
-impl VerdictFlags {
-    pub(super) fn accepted(&self, campaign: Option<&Path>) -> anyhow::Result<Accepted> {
-        Accepted::read(campaign, &self.accepted)
-    }
-
-    /// Refuses a `--junit` that must not or cannot be written.
-    pub(super) fn check_junit(
-        &self,
-        campaigns: &[PathBuf],
-        inputs: &[PathBuf],
-    ) -> anyhow::Result<()> {
-        let Some(junit) = &self.junit else { return Ok(()) };
-        self.protect_inputs(junit, campaigns)?;
-        check_output(junit, inputs)
-    }
-
-    /// Refuses to write over anything that the verdict is made from.
-    pub(super) fn protect_inputs(
-        &self,
-        output: &Path,
-        campaigns: &[PathBuf],
-    ) -> anyhow::Result<()> {
-        let own = campaigns.iter().map(|campaign| Accepted::own_file(campaign));
-        ensure_nothing_is_lost(output, &Vec::from_iter(own.chain(self.accepted.clone())))?;
-        campaigns.iter().try_for_each(|campaign| ensure_not_part_of(output, campaign))
-    }
-
-    fn show(&self, verdict: &Verdict<'_>) -> anyhow::Result<()> {
-        let shown = if self.json { print_json(verdict) } else { print(verdict.to_string()) };
-        // Standard output may be a file on the disk that is full.
-        shown.inspect_err(|_| say(verdict))
-    }
-
-    /// `saved` is how writing the campaign's files went. If anything cannot be written, a finding is still
-    /// a finding, and any other verdict is an error.
-    pub(super) fn tell(
-        &self,
-        verdict: &Verdict<'_>,
-        saved: anyhow::Result<()>,
-    ) -> anyhow::Result<Status> {
-        verdict.caveats.iter().cloned().for_each(warn);
-        let shown = self.show(verdict);
-        let junit = (self.junit.iter())
-            .try_for_each(|path| write_whole(path, junit::report(verdict).as_bytes()));
-        let errors = Vec::from_iter([saved, shown, junit].into_iter().filter_map(Result::err));
-        errors.iter().for_each(complain);
-        Ok(match verdict.conclusion {
-            Conclusion::Findings => Status::Finding,
-            _ if !errors.is_empty() => Status::BadInput,
-            Conclusion::Clean => Status::Clean,
-            Conclusion::Inconclusive => Status::Inconclusive,
-        })
     }
 }

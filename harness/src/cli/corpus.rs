@@ -5,16 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use clap::Subcommand;
+use phizz_campaign::{Budget, Campaign, Folder};
+use phizz_case::{Language, language_of, output_beside, output_path};
+use phizz_subjects::Proving;
+use phizz_support::files::{quoted, write_whole};
+use phizz_support::wording::counted;
 
 use super::flags::JobsFlag;
 use super::load::load;
 use super::{Status, print, stop_on_signal, warn};
-use crate::campaign::{Budget, Campaign, Plan, Proving};
-use crate::case::Language;
-use crate::files::{language_of, output_beside, output_path, quoted, write_whole};
-use crate::finding::REDUCED_FILE;
-use crate::folder::Folder;
-use crate::wording::counted;
 
 #[derive(Subcommand)]
 pub(super) enum Corpus {
@@ -66,13 +65,16 @@ fn minimize(path: &Path, jobs: usize) -> anyhow::Result<Status> {
         "{} is not a guided campaign, so it has no corpus",
         path.display()
     );
-    let campaign = Campaign {
-        plan: Plan { proving: Proving::Off, ..folder.record.settings.plan() },
-        budget: Budget::default(),
-        jobs,
-    };
+    let mut plan = folder.record.settings.plan().with_context(|| {
+        format!(
+            "{} is a check of a pass outside phizz, and only its own check runs that",
+            path.display()
+        )
+    })?;
+    plan.proving = Proving::Off;
+    let campaign = Campaign { plan, budget: Budget::default(), jobs };
     let before = folder.record.whole().corpus;
-    let (kept, traits) = campaign.minimize(&before, &stop)?;
+    let (kept, points) = campaign.minimize(&before, &stop)?;
     let hashes: HashSet<u64> = kept.iter().map(|kept| kept.hash).collect();
     folder
         .record
@@ -84,7 +86,7 @@ fn minimize(path: &Path, jobs: usize) -> anyhow::Result<Status> {
         "kept {} of {}, which reach the same {}\n",
         kept.len(),
         counted(before.len() as u64, "program"),
-        counted(traits as u64, "trait")
+        counted(points as u64, "coverage point")
     ))?;
     Ok(Status::Clean)
 }
@@ -132,7 +134,7 @@ fn add(finding: &Path, corpus: &Path, name: Option<&str>) -> anyhow::Result<Path
 }
 
 fn reduced_case(finding: &Path) -> PathBuf {
-    let ours = finding.join(REDUCED_FILE);
+    let ours = finding.join("reduced.ssa");
     let mut foreign = [Language::Llvm, Language::Bril, Language::Clif]
         .into_iter()
         .map(|language| ours.with_extension(language.extension()));

@@ -5,18 +5,17 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, ensure};
 use clap::Args;
+use phizz_campaign::{Accepted, Finding, Folder, Inquiry, Record, ensure_not_part_of};
+use phizz_case::{CaseFile, Failure, Language};
 use phizz_passes::optimize::PASSES;
+use phizz_reduce::ReduceOptions;
+use phizz_subjects::BuiltIn;
+use phizz_support::files::check_output;
 use serde::Serialize;
 
 use super::flags::PlantFlag;
 use super::load::load;
 use super::{Status, print, print_json, stop_on_signal, warn};
-use crate::case::{CaseFile, Language};
-use crate::check::Failure;
-use crate::files::check_output;
-use crate::finding::{Accepted, Finding};
-use crate::folder::{Folder, Record, ensure_not_part_of};
-use crate::reduce::{Setting, Subject};
 
 #[derive(Args)]
 pub(super) struct Recheck {
@@ -68,8 +67,9 @@ impl Recheck {
             "{0} is a check; run that again with --from {0}/findings",
             self.folder.display()
         );
-        let subject = Subject { passes: PASSES, plants: self.plant.plants() };
-        let setting = Setting { language: Language::Ssa, jobs: 1, stop: &stop };
+        let subject = BuiltIn::pipeline(PASSES, self.plant.plants());
+        let options = ReduceOptions { language: Language::Ssa, jobs: 1, stop: &stop };
+        let inquiry = Inquiry { subject: &subject, options };
         let (findings, mut standing) = (record.whole().findings, Standing::default());
         for finding in &findings {
             // A fix may mend the reduced case and not the whole of the bug, so the original runs too.
@@ -81,7 +81,7 @@ impl Recheck {
                 };
                 let is_this_bug =
                     |failure: &Failure| path == finding.path || failure.stage == finding.pass;
-                failures.extend(subject.failures(&file, setting)?.into_iter().filter(is_this_bug));
+                failures.extend(inquiry.failures(&file, None)?.into_iter().filter(is_this_bug));
             }
             ensure!(!stop.load(Relaxed), "interrupted, so nothing is closed");
             let (word, list) = match (failures.is_empty(), is_sure) {

@@ -1,15 +1,18 @@
 //! The flags that several commands take, and the readers of their values.
 
 use std::num::NonZero;
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use phizz_generators::{Feature, Features, Options};
+use phizz_campaign::Plan;
+use phizz_case::pass_named;
+use phizz_generators::{Feature, Features};
 use phizz_passes::optimize::{PASSES, Pass};
 use phizz_passes::plant::{Bug, Plants};
-
-use crate::pipeline::Stage;
+use phizz_subjects::Subject;
+use phizz_subjects::pipeline::Stage;
 
 #[derive(Args)]
 pub(super) struct JobsFlag {
@@ -68,11 +71,11 @@ pub(super) fn pass_parser(others: &[&'static str]) -> PossibleValuesParser {
     )
 }
 
-/// It always comes first, so naming it adds no pass.
+/// Construction always comes first, so naming it adds no pass.
 pub(super) const CONSTRUCT: &str = Stage::Construct.name();
 
 pub(super) fn passes(names: &[String]) -> Vec<Pass> {
-    names.iter().filter_map(|name| crate::case::pass_named(name, PASSES).ok()).collect()
+    names.iter().filter_map(|name| pass_named(name, PASSES).ok()).collect()
 }
 
 /// The flags that say what to generate.
@@ -92,23 +95,15 @@ fn feature_parser() -> impl TypedValueParser<Value = Feature> {
 }
 
 impl GeneratorFlags {
+    /// The plan for `subject` that has these flags.
+    pub(super) fn plan(&self, seed: u64, subject: Arc<dyn Subject>) -> anyhow::Result<Plan> {
+        let mut plan = Plan::with_only(seed, subject, self.allowed());
+        plan.generator.size = self.size.map_or(plan.generator.size, |size| size as usize);
+        plan.ensure_has_source().map(|()| plan)
+    }
+
     pub(super) fn allowed(&self) -> Features {
-        self.among(Features::all())
-    }
-
-    fn among(&self, features: Features) -> Features {
-        self.without.iter().fold(features, |allowed, &feature| allowed.without(feature))
-    }
-
-    pub(super) fn apply(&self, options: &mut Options) -> anyhow::Result<()> {
-        (options.allowed, options.size) =
-            (self.among(options.allowed), self.size.map_or(options.size, |size| size as usize));
-        let sources = Feature::SOURCES.map(Feature::name).join(", ");
-        anyhow::ensure!(
-            options.has_source(),
-            "nothing can be generated without every source of programs that suits it ({sources})"
-        );
-        Ok(())
+        self.without.iter().fold(Features::all(), |allowed, &feature| allowed.without(feature))
     }
 }
 

@@ -1,18 +1,16 @@
 //! `phizz gen`
 
+use std::sync::Arc;
+
 use clap::Args;
-use phizz_formats::llvm::Pointers;
+use phizz_case::{CaseFile, FUEL, Input, Language, Reference, SsaStyle};
 use phizz_generators::Feature;
 use phizz_interpreter::Ending;
+use phizz_subjects::dialect::add_driver;
+use phizz_subjects::{BuiltIn, Dialect};
 
-use crate::campaign::Plan;
-use crate::case::{CaseFile, Form, Input, Language};
-use crate::check::{FUEL, Reference};
-use crate::outside::{Dialect, add_driver, restrict};
-use super::{Status, print, say};
 use super::flags::{GeneratorFlags, fresh_seed};
-
-
+use super::{Status, print, say};
 
 #[derive(Args)]
 pub(super) struct Generate {
@@ -29,42 +27,42 @@ pub(super) struct Generate {
     emit: Language,
     /// For LLVM, Bril and Cranelift [default: SSA, and for Bril variables]
     #[arg(long)]
-    form: Option<Form>,
+    form: Option<SsaStyle>,
     #[command(flatten)]
     generator: GeneratorFlags,
 }
 
 impl Generate {
     pub(super) fn run(mut self) -> anyhow::Result<Status> {
-        let (language, form) = (self.emit, self.form.unwrap_or(self.emit.default_form()));
+        let (language, form) = (self.emit, self.form.unwrap_or(self.emit.default_style()));
         if language == Language::Tiger {
             self.generator.without.extend([Feature::Variables, Feature::Ssa]);
         }
-        let mut plan = Plan::new(self.seed.unwrap_or_else(fresh_seed));
-        plan.generator.allowed = self.generator.allowed();
+        let mut plan = self
+            .generator
+            .plan(self.seed.unwrap_or_else(fresh_seed), Arc::new(BuiltIn::default()))?;
+        let mut dialect = Dialect::new(language, form);
         if language.is_foreign() {
-            restrict(&mut plan.generator, language, form);
+            dialect.restrict(&mut plan.generator);
+            plan.ensure_has_source()?;
         }
-        self.generator.apply(&mut plan.generator)?;
         if self.seed.is_none() {
             say(format_args!("seed {}", plan.seed));
         }
 
-        let trial = plan.trial(self.program);
-        let runs = trial.reference().stated_runs();
+        let draft = plan.draft(self.program);
+        let runs = draft.reference().stated_runs();
         let mut file = CaseFile {
-            module: trial.program.module,
-            source: trial.program.source,
+            module: draft.program.module,
+            source: draft.program.source,
             runs,
             ..CaseFile::default()
         };
         // A program with no memory is also for the versions of LLVM that have no opaque pointers.
-        let too_new = if plan.generator.allowed.has(Feature::Memory) {
-            Vec::new()
-        } else {
-            Dialect::RECENT.to_vec()
-        };
-        Dialect { language, form, too_new, pointers: Pointers::Opaque }.adapt(&mut file);
+        if !plan.generator.allowed.has(Feature::Memory) {
+            dialect.too_new = Dialect::RECENT.to_vec();
+        }
+        dialect.adapt(&mut file);
         if language == Language::Llvm {
             add_main(&mut file);
         }

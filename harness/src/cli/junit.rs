@@ -1,7 +1,7 @@
 //! A verdict as JUnit XML: a failed test for each finding, or else one test for the whole.
 
-use crate::campaign::{Conclusion, Verdict};
-use crate::html;
+use phizz_campaign::{Assessment, Verdict};
+use phizz_support::html;
 
 /// XML has no way to say most control characters, escaped or not.
 fn escape(text: &str) -> String {
@@ -13,8 +13,8 @@ fn escape(text: &str) -> String {
     ))
 }
 
-pub(super) fn report(verdict: &Verdict<'_>) -> String {
-    let suite = escape(&format!("phizz.{}", verdict.pass.unwrap_or("fuzz")));
+pub(super) fn report(assessment: &Assessment<'_>) -> String {
+    let suite = escape(&format!("phizz.{}", assessment.pass.unwrap_or("fuzz")));
     let test = |name: &str, body: String| {
         format!("    <testcase classname=\"{suite}\" name=\"{}\">{body}</testcase>\n", escape(name))
     };
@@ -25,14 +25,14 @@ pub(super) fn report(verdict: &Verdict<'_>) -> String {
             escape(details)
         )
     };
-    let tests: Vec<String> = match verdict.conclusion {
-        Conclusion::Clean => vec![test("verdict", String::new())],
+    let tests: Vec<String> = match assessment.verdict {
+        Verdict::Clean => vec![test("verdict", String::new())],
         // It is no pass, so it must not be shown as a test that was merely skipped.
-        Conclusion::Inconclusive => vec![test(
+        Verdict::Inconclusive => vec![test(
             "verdict",
-            problem("error", "inconclusive", verdict.reason.as_deref().unwrap_or_default(), ""),
+            problem("error", "inconclusive", assessment.reason.as_deref().unwrap_or_default(), ""),
         )],
-        Conclusion::Findings => (verdict.findings.iter())
+        Verdict::Findings => (assessment.findings.iter())
             .map(|finding| {
                 test(
                     &finding.title(),
@@ -47,16 +47,16 @@ pub(super) fn report(verdict: &Verdict<'_>) -> String {
             .collect(),
     };
     let (failures, errors) =
-        (verdict.findings.len(), usize::from(verdict.conclusion == Conclusion::Inconclusive));
+        (assessment.findings.len(), usize::from(assessment.verdict == Verdict::Inconclusive));
     let totals = format!(
         "tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\" time=\"{}\"",
         tests.len(),
-        verdict.seconds
+        assessment.seconds
     );
     format!(
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite name=\"{suite}\" {totals}>\n{}    \
          <system-out>{}</system-out>\n  </testsuite>\n</testsuites>\n",
         tests.concat(),
-        escape(&verdict.to_string())
+        escape(&assessment.to_string())
     )
 }

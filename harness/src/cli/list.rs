@@ -11,11 +11,11 @@ use super::{Status, print};
 
 #[derive(Args)]
 pub(super) struct List {
-    what: Subject,
+    what: Topic,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Subject {
+enum Topic {
     /// What `--passes` takes
     Passes,
     /// What `--plant` takes
@@ -31,20 +31,20 @@ enum Subject {
 impl List {
     pub(super) fn run(self) -> anyhow::Result<Status> {
         let rows: Vec<(&str, String)> = match self.what {
-            Subject::Passes => PASSES.iter().map(|pass| (pass.name, pass.summary.into())).collect(),
-            Subject::Bugs => Bug::ALL
+            Topic::Passes => PASSES.iter().map(|pass| (pass.name, pass.summary.into())).collect(),
+            Topic::Bugs => Bug::ALL
                 .iter()
                 .map(|bug| bug.info())
                 .map(|bug| (bug.name, format!("{:<18}{} ({})", bug.stage, bug.summary, bug.source)))
                 .collect(),
-            Subject::Features => Feature::ALL
+            Topic::Features => Feature::ALL
                 .iter()
                 .map(|feature| (feature.name(), feature.summary().into()))
                 .collect(),
-            Subject::Analyses => {
+            Topic::Analyses => {
                 PRINTERS.iter().map(|printer| (printer.name, printer.summary.into())).collect()
             }
-            Subject::Operations => {
+            Topic::Operations => {
                 Op::ALL.iter().map(|op| (op.name(), op.info().summary.into())).collect()
             }
         };

@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anyhow::{bail, ensure};
 use clap::Args;
+use phizz_case::{CaseFile, Language, language_of};
 use phizz_formats::Reading;
 use phizz_ir::SourceError;
 use phizz_passes::optimize::PASSES;
 use phizz_passes::rewrite::Rule;
-
-use crate::case::{CaseFile, Language};
-use crate::files::{language_of, read_text, shown};
+use phizz_support::files::{read_text, shown};
 
 /// An error with its file, line, column and source line, ready to show.
 #[derive(Debug, thiserror::Error)]

@@ -2,6 +2,7 @@
 
 use anyhow::{anyhow, ensure};
 use clap::Args;
+use phizz_subjects::pipeline::is_stage_name;
 use tracing::field::Field;
 use tracing::span::{Attributes, Id};
 use tracing::{Metadata, Subscriber};
@@ -9,8 +10,6 @@ use tracing_subscriber::filter::LevelFilter;
 use tracing_subscriber::layer::{Context, Filter, SubscriberExt};
 use tracing_subscriber::registry::LookupSpan;
 use tracing_subscriber::{Layer, Registry};
-
-use crate::pipeline::is_stage_name;
 
 #[derive(Args)]
 pub(super) struct LogFlag {

@@ -1,4 +1,4 @@
-//! The command line. Each command has a file; this one has how they start, speak and end.
+//! The command line. Each command has a file of its own, and this one has what all of them share.
 
 mod campaign;
 mod check;
@@ -20,16 +20,16 @@ mod report;
 mod run;
 mod score;
 mod triage;
+mod verdict;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::{CommandFactory, Parser, Subcommand};
+use phizz_process::Stop;
 use serde::Serialize;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
-
-use crate::campaign::Stop;
 
 /// Differential fuzzing and verification for SSA transforms
 #[derive(Parser)]
@@ -47,9 +47,9 @@ enum Command {
     /// Run a campaign on the built-in pipeline
     Fuzz(fuzz::Fuzz),
     /// Give a verdict on one pass: a built-in one, or any command
-    Check(check::Check),
+    Check(check::CheckCommand),
     /// Run a program, and compare the engines on it
-    Run(run::Run),
+    Run(run::RunCommand),
     /// Print one generated program
     Gen(generate::Generate),
     /// Transform a program and print it
@@ -62,7 +62,7 @@ enum Command {
     /// Run files and folders against their stated results, on every engine
     Replay(replay::Replay),
     /// Write a campaign's page, and print its summary
-    Report(report::Report),
+    Report(report::ReportCommand),
     /// Join the shards of a campaign
     Merge(report::Merge),
     /// Say which of a campaign's findings are gone, after a fix

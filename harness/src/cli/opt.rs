@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use clap::builder::TypedValueParser;
 use clap::{Args, ValueEnum};
+use phizz_case::{CaseFile, Config, Deconstruction, Language, SsaStyle, isolated};
 use phizz_ir::runtime::check_supported;
 use phizz_ir::{Function, Module};
 use phizz_passes::analysis::print::{PRINTERS, Printer};
@@ -12,16 +13,14 @@ use phizz_passes::analysis::{Analyses, Scheduler};
 use phizz_passes::construct::Construction;
 use phizz_passes::optimize::{Pass, Run};
 use phizz_passes::rewrite::{Rules, simplify};
+use phizz_subjects::built_in::{Compiler, Differential, Snapshots, disassemble};
+use phizz_subjects::draw;
+use phizz_subjects::draw::{Graph, View};
 use phizz_x64::inspect::listing;
 
 use super::flags::{CONSTRUCT, PlantFlag, one_of, pass_parser, passes};
 use super::load::{Source, load_rules};
 use super::{Status, print, say};
-use crate::case::{CaseFile, Config, Deconstruction, Form, Language};
-use crate::check::{Compiler, isolated};
-use crate::disassemble::disassemble;
-use crate::draw::{self, Graph, View};
-use crate::history::Snapshots;
 
 const LOWER: &str = phizz_passes::lower::STAGE;
 const DECONSTRUCT: &str = phizz_x64::Stage::Deconstruct.name();
@@ -49,7 +48,7 @@ pub(super) struct Opt {
     emit: Emit,
     /// For LLVM, Bril and Cranelift [default: SSA, and for Bril variables]
     #[arg(long)]
-    form: Option<Form>,
+    form: Option<SsaStyle>,
     /// What a drawing shows, where --emit asks for one
     #[arg(long, value_name = "VIEW", default_value = "cfg")]
     graph: View,
@@ -167,21 +166,21 @@ impl Opt {
         if is_compiled {
             check_supported(&file.module).context("this program cannot be compiled")?;
         }
-        let result = isolated(&file.module, self.plant.plants(), |checker, watch| {
+        let result = isolated(&file.module, self.plant.plants(), |watch| {
+            let mut differential = Differential::default();
             if let Some(name) = &self.history {
                 let snapshots = Snapshots::take(&file.module, &config, |stage| watch.timed(stage));
                 watch.untimed("printer");
                 return Ok(snapshots.find(name).map(|node| snapshots.history(node)));
             }
             let module = if transforms {
-                checker.optimize(&file.module, &[], &config, watch)?
+                differential.optimize(&file.module, &[], &config, watch)?
             } else {
                 file.module.clone()
             };
             if self.emit == Emit::Asm {
-                let (image, executable) =
-                    checker.compile(Compiler::Native, &module, &config, watch)?;
-                return Ok(Ok(disassemble(&module, &image, &executable)));
+                let code = differential.compile(Compiler::Native, &module, &config, watch)?;
+                return Ok(Ok(disassemble(&module, &code.image, &code.executable)));
             }
             watch.untimed("printer");
             Ok(self.render(&file, module, &config))
@@ -253,7 +252,7 @@ impl Opt {
             return self.emit.draw(&Graph::of(&module, self.graph));
         };
         CaseFile { module, ..file.clone() }
-            .write(language, self.form.unwrap_or(language.default_form()))
+            .write(language, self.form.unwrap_or(language.default_style()))
             .map_err(|why| why.to_string())
     }
 }

@@ -4,10 +4,10 @@ use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
+use phizz_campaign::{Budget, Campaign, Summary};
+use phizz_support::wording::counted;
 
 use super::say;
-use crate::campaign::{Budget, Campaign, Summary};
-use crate::wording::counted;
 
 const REDRAW: Duration = Duration::from_millis(100);
 
@@ -58,7 +58,7 @@ impl Progress {
 
     pub(super) fn update(&mut self, summary: &Summary) {
         let shown = std::mem::replace(&mut self.findings_shown, summary.findings.len());
-        for finding in &summary.findings[shown..] {
+        for finding in summary.findings.iter().skip(shown) {
             let report = || match finding.path.exists() {
                 true => say(format_args!("found {}: {}", finding.title(), finding.path.display())),
                 false => say(format_args!(

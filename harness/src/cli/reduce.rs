@@ -8,25 +8,22 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use clap::Args;
+use phizz_campaign::{Finding, Inquiry};
+use phizz_case::{CaseFile, Language, Reference, SsaStyle, language_of};
 use phizz_generators::InputSource;
 use phizz_ir::Linkage;
 use phizz_passes::optimize::PASSES;
 use phizz_process::shell::{End, Finished, files_named_by};
+use phizz_reduce::{ReduceOptions, Reducer, TestCommand, Trust, delete_lines};
+use phizz_subjects::{BuiltIn, Exhibit, Subject, replay_command};
+use phizz_support::files::{check_output, is_same_file, is_stream, quoted, write_whole};
+use phizz_support::wording::counted;
 use serde_json::json;
 
-use crate::case::{CaseFile, Form, Language};
-use crate::check::Reference;
-use crate::files::{check_output, is_same_file, is_stream, language_of, quoted, write_whole};
-use crate::finding::{Dossier, Finding};
-use crate::reduce::{Reducer, Setting, Subject, TestCommand, Trust, delete_lines};
-use crate::wording::counted;
-use super::{Status, print, print_json, say, stop_on_signal, warn};
 use super::flags::{CONSTRUCT, JobsFlag, PlantFlag, parse_duration, pass_parser, passes};
 use super::load::Source;
 use super::run::{DEFAULT_FUEL, default_input};
-
-
-
+use super::{Status, print, print_json, say, stop_on_signal, warn};
 
 /// The best case so far is saved this often, at most.
 const SAVE_INTERVAL: Duration = Duration::from_millis(200);
@@ -50,7 +47,7 @@ pub(super) struct Reduce {
     output: Option<PathBuf>,
     /// How candidates in LLVM, Bril and Cranelift are written [default: SSA, and for Bril variables]
     #[arg(long)]
-    form: Option<Form>,
+    form: Option<SsaStyle>,
     /// Also write the finding's HTML page here
     #[arg(long, value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     page: Option<PathBuf>,
@@ -90,14 +87,14 @@ impl Reduce {
         } else {
             given
         };
-        let (out, form) = (self.out(language)?, self.form.unwrap_or(language.default_form()));
+        let (out, form) = (self.out(language)?, self.form.unwrap_or(language.default_style()));
         let (stop, to_stdout) = (stop_on_signal()?, out == Path::new("-"));
-        let setting = Setting {
+        let options = ReduceOptions {
             language: if language.is_foreign() { Language::Ssa } else { language },
             jobs: self.jobs.count(),
             stop: &stop,
         };
-        if !keep_defined_runs(&mut file) && file.drills.is_empty() {
+        if !keep_defined_runs(&mut file) && file.move_problems.is_empty() {
             say(
                 "note: the program is defined on no input that was stated or tried, so candidates need only verify",
             );
@@ -118,9 +115,9 @@ impl Reduce {
         };
         let Reduced { size, text, tests, finding, is_flaky, page } = match &self.test {
             Some(command) => {
-                self.by_command(command, &file, &text, (language, form), setting, &mut save)?
+                self.by_command(command, &file, &text, (language, form), options, &mut save)?
             }
-            None => self.by_engines(file.clone(), &out, (language, form), setting, &mut save)?,
+            None => self.by_engines(file.clone(), &out, (language, form), options, &mut save)?,
         };
         let saved = if to_stdout { Ok(()) } else { write_whole(&out, text.as_bytes()) };
         // A result that cannot be saved is printed, so that the work is not lost.
@@ -187,8 +184,8 @@ impl Reduce {
         &self,
         mut file: CaseFile,
         out: &Path,
-        (language, form): (Language, Form),
-        setting: Setting<'_>,
+        (language, form): (Language, SsaStyle),
+        options: ReduceOptions<'_>,
         improved: Improved<'_>,
     ) -> anyhow::Result<Reduced> {
         let config = file.config.get_or_insert_default();
@@ -199,8 +196,9 @@ impl Reduce {
         {
             file.module.functions[callee].linkage = Linkage::Exported;
         }
-        let subject = Subject { passes: PASSES, plants: self.plant.plants() };
-        let failures = subject.failures(&file, setting)?;
+        let subject = BuiltIn::pipeline(PASSES, self.plant.plants());
+        let inquiry = Inquiry { subject: &subject, options };
+        let failures = inquiry.failures(&file, None)?;
         let failure = failures.first().with_context(|| {
             let tried = counted(Reference::stated(&file, DEFAULT_FUEL).samples.len() as u64, "defined input");
             format!(
@@ -208,18 +206,23 @@ impl Reduce {
                 self.source.path.display()
             )
         })?;
-        let reduction = subject.reduce(&file, failure, setting, &mut |best, _| {
+        let reduction = inquiry.reduce(&file, failure, &mut |best, _| {
             improved(best.size(), &best.write(language, form)?)
         })?;
-        let text = reduction.file.to_text(setting.language).expect("a Tiger case has its source");
-        let finding = Finding::new(&reduction, &file, subject.plants, out.to_owned(), text);
-        let dossier = self.page.as_ref().map(|_| Dossier::gather(&reduction, subject.plants));
+        let exhibit = Exhibit {
+            test: reduction.file.to_text(options.language).expect("a Tiger case has its source"),
+            command: replay_command(self.plant.plants(), out),
+            ..Exhibit::default()
+        };
+        let finding =
+            Finding::new(&reduction, &file, subject.description(), &exhibit, out.to_owned());
+        let shown = self.page.as_ref().map(|_| subject.exhibit(&reduction, "", out)).transpose()?;
         Ok(Reduced {
             size: reduction.file.size(),
             text: reduction.file.write(language, form)?,
             tests: reduction.tests,
             is_flaky: finding.flaky,
-            page: dossier.transpose()?.map(|dossier| dossier.page(&finding)),
+            page: shown.map(|shown| finding.page(&shown.dossier)),
             finding: Some(finding),
         })
     }
@@ -229,8 +232,8 @@ impl Reduce {
         command: &str,
         file: &CaseFile,
         text: &str,
-        (language, form): (Language, Form),
-        setting: Setting<'_>,
+        (language, form): (Language, SsaStyle),
+        options: ReduceOptions<'_>,
         improved: Improved<'_>,
     ) -> anyhow::Result<Reduced> {
         ensure!(!command.trim().is_empty(), "the test command is empty");
@@ -239,7 +242,7 @@ impl Reduce {
             own_name.map_or(format!("case.{}", language.extension()).into(), ToOwned::to_owned);
         let rejected = OnceLock::new();
         let judge = |timeout: Duration| {
-            let (name, stop) = (name.clone(), setting.stop);
+            let (name, stop) = (name.clone(), options.stop);
             TestCommand::new(command, name, (language, form), timeout, stop, &rejected)
         };
         let mut patient = judge(self.timeout.unwrap_or(Duration::MAX))?;
@@ -266,7 +269,7 @@ impl Reduce {
                 rejected.get().map_or(Ok(()), |_| improved(size, text))
             };
             let judge = || judge(timeout);
-            tests = self.shrink(file, text, (language, form), setting, judge, &mut accept)?;
+            tests = self.shrink(file, text, (language, form), options, judge, &mut accept)?;
             let texts = Vec::from_iter(accepted.iter().map(|(_, text)| text.as_str()));
             trust = judge()?.trust(&texts)?;
         }
@@ -298,8 +301,8 @@ impl Reduce {
         &self,
         file: &CaseFile,
         text: &str,
-        (language, form): (Language, Form),
-        setting: Setting<'_>,
+        (language, form): (Language, SsaStyle),
+        options: ReduceOptions<'_>,
         judge: impl Fn() -> anyhow::Result<TestCommand<'a>> + Copy,
         improved: Improved<'_>,
     ) -> anyhow::Result<u64> {
@@ -313,7 +316,7 @@ impl Reduce {
                 self.source.path.display()
             ));
             let abridged =
-                delete_lines(&file, text, Setting { language, ..setting }, judge, improved)?;
+                delete_lines(&file, text, ReduceOptions { language, ..options }, judge, improved)?;
             (file, earlier_tests) = (abridged.file, abridged.tests);
             if !fails_reprinted(&file)? {
                 return Ok(earlier_tests);
@@ -321,7 +324,7 @@ impl Reduce {
         }
         let improved =
             &mut |best: &CaseFile, _: &str| improved(best.size(), &best.write(language, form)?);
-        let (reduced, tests) = Reducer::new(&file, PASSES, setting, judge, improved)?.run(None)?;
+        let (reduced, tests) = Reducer::new(&file, PASSES, options, judge, improved)?.run(None)?;
         improved(&reduced, "").map(|()| earlier_tests + tests)
     }
 }

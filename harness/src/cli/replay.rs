@@ -4,20 +4,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use clap::Args;
+use phizz_case::{
+    CaseFile, Expectation, Input, Language, Reference, Watch, isolated, language_of, output_beside,
+    programs_under, stage,
+};
 use phizz_interpreter::Interpreter;
 use phizz_ir::runtime::check_supported;
+use phizz_subjects::built_in::{Differential, Scope};
+use phizz_support::files::read_text;
 use serde::{Deserialize, Serialize};
 
-use crate::case::{CaseFile, Expectation, Input, Language};
-use crate::check::{Checker, Problem, Reference, Scope, Watch, isolated, stage};
-use crate::files::{language_of, output_beside, programs_under, read_text};
-use super::{Status, complain, print, print_json, say};
 use super::flags::PlantFlag;
 use super::load::{Diagnostic, load};
-use super::run::{DEFAULT_FUEL, default_input};
-
-
-
+use super::run::{DEFAULT_FUEL, default_input, note_host};
+use super::{Status, complain, print, print_json, say};
 
 #[derive(Args)]
 pub(super) struct Replay {
@@ -41,7 +41,7 @@ pub(super) struct Replay {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Outcome {
+enum FileResult {
     Passed,
     Failed(Vec<String>),
     Unsupported(String),
@@ -68,17 +68,18 @@ impl Replay {
             );
             files.extend(found);
         }
+        note_host();
         let (mut totals, mut unreadable) = (Totals::default(), false);
         for path in &files {
             match self.replay(path) {
-                Ok(Outcome::Passed) => totals.passed += 1,
-                Ok(Outcome::Failed(reasons)) => {
+                Ok(FileResult::Passed) => totals.passed += 1,
+                Ok(FileResult::Failed(reasons)) => {
                     totals.failed += 1;
                     reasons
                         .iter()
                         .for_each(|reason| say(format_args!("{}: {reason}", path.display())));
                 }
-                Ok(Outcome::Unsupported(reason)) => {
+                Ok(FileResult::Unsupported(reason)) => {
                     totals.unsupported += 1;
                     say(format_args!("{}: unsupported: {reason}", path.display()));
                 }
@@ -102,11 +103,11 @@ impl Replay {
         })
     }
 
-    fn replay(&self, path: &Path) -> anyhow::Result<Outcome> {
+    fn replay(&self, path: &Path) -> anyhow::Result<FileResult> {
         let loaded = load(path, language_of(path).or(self.format));
         let diagnostic = loaded.as_ref().err().and_then(anyhow::Error::downcast_ref::<Diagnostic>);
         if let Some(why) = diagnostic.and_then(|diagnostic| diagnostic.unsupported.clone()) {
-            return Ok(Outcome::Unsupported(why));
+            return Ok(FileResult::Unsupported(why));
         }
         let mut file = loaded?;
         if file.runs.is_empty() {
@@ -115,15 +116,15 @@ impl Replay {
         let printed = expected_output(path)?;
         match (default_input(&file.module), file.runs.first()) {
             (Some(input), first)
-                if printed.is_some() || first.is_none() && file.drills.is_empty() =>
+                if printed.is_some() || first.is_none() && file.move_problems.is_empty() =>
             {
                 file.runs.insert(0, (input, printed))
             }
             (None, Some((input, _))) if printed.is_some() => {
                 file.runs.insert(0, (input.clone(), printed))
             }
-            (None, None) if file.drills.is_empty() => {
-                return Ok(Outcome::Unsupported(
+            (None, None) if file.move_problems.is_empty() => {
+                return Ok(FileResult::Unsupported(
                     "it states no run, and has no `@main` without parameters".to_owned(),
                 ));
             }
@@ -138,18 +139,12 @@ impl Replay {
                 path.display()
             ));
         }
-        let outcome = isolated(&file.module, self.plant.plants(), |checker, watch| {
-            self.check(&file, checker, watch)
-        })?;
-        Ok(outcome.unwrap_or_else(|failure| Outcome::Failed(vec![failure.to_string()])))
+        let outcome =
+            isolated(&file.module, self.plant.plants(), |watch| self.check(&file, watch))?;
+        Ok(outcome.unwrap_or_else(|failure| FileResult::Failed(vec![failure.to_string()])))
     }
 
-    fn check(
-        &self,
-        file: &CaseFile,
-        checker: &mut Checker,
-        watch: &Watch<'_>,
-    ) -> Result<Outcome, Problem> {
+    fn check(&self, file: &CaseFile, watch: &Watch<'_>) -> anyhow::Result<FileResult> {
         let config = file.config.clone().unwrap_or_default();
         watch.untimed(stage::INTERPRETER);
         let interpreter = Interpreter::of_original(&file.module, config.seed);
@@ -171,14 +166,14 @@ impl Replay {
                 _ => runs.push((input.clone(), run)),
             }
         }
-        let failures = checker.check_file(
+        let failures = Differential::default().check_file(
             Scope::Everything,
             file,
             &Reference::of(&file.module, runs),
             watch,
         )?;
         reasons.extend(failures.iter().map(ToString::to_string));
-        Ok(if reasons.is_empty() { Outcome::Passed } else { Outcome::Failed(reasons) })
+        Ok(if reasons.is_empty() { FileResult::Passed } else { FileResult::Failed(reasons) })
     }
 }
 

@@ -4,17 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use clap::Args;
+use phizz_campaign::{Accepted, Assessment, FINDINGS_FOLDER, Finding, PAGE_FILE, Record, merge};
+use phizz_support::files::{is_same_file, quoted, write_whole};
 
-use super::campaign::VerdictFlags;
+use super::verdict::VerdictFlags;
 use super::{Status, say, warn};
-use crate::campaign::Verdict;
-use crate::files::{is_same_file, quoted, write_whole};
-use crate::finding::{Accepted, FINDINGS_FOLDER, Finding, PAGE_FILE};
-use crate::folder::{Record, merge};
 use crate::report::page;
 
 #[derive(Args)]
-pub(super) struct Report {
+pub(super) struct ReportCommand {
     /// A campaign's folder; it may still be running
     #[arg(value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     folder: PathBuf,
@@ -41,7 +39,7 @@ pub(super) struct Merge {
     verdict: VerdictFlags,
 }
 
-impl Report {
+impl ReportCommand {
     pub(super) fn run(self) -> anyhow::Result<Status> {
         // Whether they can be written is not asked first, since the verdict is told in any case.
         for output in self.page.iter().chain(&self.verdict.junit) {
@@ -78,19 +76,19 @@ fn publish(
     flags: &VerdictFlags,
 ) -> anyhow::Result<Status> {
     let (whole, path) = (record.whole(), elsewhere.map_or(folder.join(PAGE_FILE), Path::to_owned));
-    let verdict = Verdict::new(&record.settings, &whole, accepted, record.gaps());
+    let assessment = Assessment::new(&record.settings, &whole, accepted, record.gaps());
     let base = elsewhere.map_or(Ok(PathBuf::new()), |_| std::path::absolute(folder))?;
     let link = |finding: &Finding| {
         address(&base.join(FINDINGS_FOLDER).join(finding.name()).join(PAGE_FILE))
     };
-    let saved = write_whole(&path, page(record, &whole, &verdict, link).as_bytes());
+    let saved = write_whole(&path, page(record, &whole, &assessment, link).as_bytes());
     match &saved {
         Ok(()) => say(format_args!("page: {}", quoted(&path))),
         Err(error) if elsewhere.is_none() => warn(format!("{error:#}; --page puts it elsewhere")),
         Err(_) => {}
     }
     // Only a page that was asked for by name is missed.
-    flags.tell(&verdict, elsewhere.map_or(Ok(()), |_| saved))
+    flags.tell(&assessment, elsewhere.map_or(Ok(()), |_| saved))
 }
 
 fn ensure_apart(page: &Path, flags: &VerdictFlags) -> anyhow::Result<()> {

@@ -4,21 +4,21 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use clap::{Args, ValueEnum};
+use phizz_case::{
+    Allowance, CaseFile, Config, Failure, FailureKind, Input, Oracle, Reference, Watch, isolated,
+    stage, with_ending,
+};
 use phizz_formats::llvm;
 use phizz_interpreter::{Behaviour, Ending, Interpreter, Limit, Observed};
-use phizz_ir::{Linkage, Module};
 use phizz_ir::runtime::{MAX_OUTPUT_BYTES, check_supported};
+use phizz_ir::{Linkage, Module};
+use phizz_subjects::built_in::{Compiler, Differential, Scope};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::case::{CaseFile, Config, Input, with_ending};
-use crate::check::{Allowance, Checker, Compiler, Failure, Kind, Oracle, Problem, Reference, Scope, Watch, isolated, stage};
-use super::{Status, print, print_json, say};
 use super::flags::{CONSTRUCT, PlantFlag, pass_parser, passes};
 use super::load::Source;
-
-
-
+use super::{Status, print, print_json, say};
 
 pub(super) const DEFAULT_FUEL: u64 = 200_000_000;
 
@@ -26,7 +26,7 @@ pub(super) const DEFAULT_FUEL: u64 = 200_000_000;
 const NANOSECONDS_PER_FUEL: u64 = 10;
 
 #[derive(Args)]
-pub(super) struct Run {
+pub(super) struct RunCommand {
     #[command(flatten)]
     source: Source,
 
@@ -97,11 +97,14 @@ impl Shown {
             | Ending::Exhausted(_)
             | Ending::Undefined(_)
             | Ending::Undecided(_) => shown.inconclusive = Some(message),
-            Ending::Crashed(_) => {
-                shown.failures.push(Failure::new(Kind::Crash, Oracle::MachineCode, stage, message))
-            }
+            Ending::Crashed(_) => shown.failures.push(Failure::new(
+                FailureKind::Crash,
+                Oracle::MachineCode,
+                stage,
+                message,
+            )),
             Ending::Corrupted(_) => shown.failures.push(Failure::new(
-                Kind::Corruption,
+                FailureKind::Corruption,
                 Oracle::MachineCode,
                 stage,
                 message,
@@ -111,7 +114,7 @@ impl Shown {
     }
 }
 
-impl Run {
+impl RunCommand {
     pub(super) fn run(mut self) -> anyhow::Result<Status> {
         let mut file = self.source.load()?;
         // For C's `main`, the arguments are its command line.
@@ -136,10 +139,14 @@ impl Run {
             (Engine::Cranelift | Engine::Native, Err(why)) => {
                 bail!("only --engine interp can run this program, since {why}")
             }
+            (Engine::Cranelift | Engine::Native, _) if !phizz_execute::is_available() => {
+                bail!("machine code runs only on x86-64 Linux; give --engine interp or all")
+            }
+            (Engine::All, _) => note_host(),
             _ => {}
         }
-        let shown = isolated(&file.module, self.plant.plants(), |checker, watch| {
-            self.execute(&file.module, &input, &config, checker, watch)
+        let shown = isolated(&file.module, self.plant.plants(), |watch| {
+            self.execute(&file.module, &input, &config, watch)
         })?;
         self.show(
             shown.unwrap_or_else(|failure| Shown { failures: vec![failure], ..Shown::default() }),
@@ -172,20 +179,22 @@ impl Run {
         module: &Module,
         input: &Input,
         config: &Config,
-        checker: &mut Checker,
         watch: &Watch<'_>,
-    ) -> Result<Shown, Problem> {
+    ) -> anyhow::Result<Shown> {
+        let mut differential = Differential::default();
         let (compiler, module) = match self.engine {
             Engine::Interp | Engine::All => {
-                return self.interpret(module, input, config, checker, watch);
+                return self.interpret(module, input, config, watch);
             }
             Engine::Cranelift => (Compiler::Cranelift, module),
-            Engine::Native => (Compiler::Native, &checker.optimize(module, &[], config, watch)?),
+            Engine::Native => {
+                (Compiler::Native, &differential.optimize(module, &[], config, watch)?)
+            }
         };
-        let compiled = checker.compile(compiler, module, config, watch)?;
+        let compiled = differential.compile(compiler, module, config, watch)?;
         watch.untimed(compiler.stage());
         let time = Duration::from_nanos(self.fuel.saturating_mul(NANOSECONDS_PER_FUEL));
-        let behaviour = checker.run_alone(
+        let behaviour = differential.engines.run_alone(
             module,
             &compiled,
             input,
@@ -199,16 +208,15 @@ impl Run {
         module: &Module,
         input: &Input,
         config: &Config,
-        checker: &mut Checker,
         watch: &Watch<'_>,
-    ) -> Result<Shown, Problem> {
+    ) -> anyhow::Result<Shown> {
         watch.untimed(stage::INTERPRETER);
         let callee = input.callee(module).expect("the input was read for this module");
         let run =
             Interpreter::of_original(module, config.seed).run(callee, &input.bits(), self.fuel);
         let mut shown = Shown::of(&run.behaviour, input, stage::INTERPRETER);
         if self.engine == Engine::All && run.behaviour.is_defined() {
-            shown.failures = checker.check(
+            shown.failures = Differential::default().check(
                 Scope::Everything,
                 &Reference::of(module, [(input.clone(), run)]),
                 config,
@@ -241,6 +249,15 @@ impl Run {
             ([], Some(_)) => Status::Inconclusive,
             _ => Status::Finding,
         })
+    }
+}
+
+/// Says what is left out, on a host that cannot run x86-64 code.
+pub(super) fn note_host() {
+    if !phizz_execute::is_available() {
+        say(
+            "note: this host cannot run x86-64 code, so Cranelift is left out, and our back end's code is lifted and interpreted",
+        );
     }
 }
 

@@ -5,19 +5,17 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::ensure;
 use clap::Args;
+use phizz_campaign::{Budget, Campaign, Investigator, Plan};
+use phizz_case::{FailureKind, Language, Oracle};
+use phizz_passes::optimize::PASSES;
 use phizz_passes::plant::{Bug, Plants};
-use phizz_process::cpu_time;
+use phizz_process::{Stop, cpu_time};
+use phizz_subjects::BuiltIn;
+use phizz_support::files::{check_output_folder, write_whole};
 use serde::Serialize;
 
-use crate::campaign::{Budget, Campaign, Plan, Stop};
-use crate::case::Language;
-use crate::check::{Kind, Oracle};
-use crate::files::{check_output_folder, write_whole};
-use super::{Status, print, print_json, say, stop_on_signal};
 use super::flags::{JobsFlag, bug_parser};
-
-
-
+use super::{Status, print, print_json, say, stop_on_signal};
 
 #[derive(Args)]
 pub(super) struct Score {
@@ -57,7 +55,7 @@ struct Attempt {
     cases: u64,
     cpu_seconds: f64,
     oracle: Option<Oracle>,
-    kind: Option<Kind>,
+    kind: Option<FailureKind>,
     blamed: Option<String>,
     site: Option<String>,
     instructions: Option<usize>,
@@ -128,8 +126,8 @@ impl Score {
     /// The default campaign, with nothing chosen for the bug.
     fn attempt(&self, bug: Option<Bug>, seed: u64, stop: &Stop) -> anyhow::Result<Attempt> {
         let cases = if bug.is_some() { self.cases } else { self.control };
-        let plan =
-            Plan { plants: Plants::from_iter(bug), is_guided: self.guided, ..Plan::new(seed) };
+        let mut plan = Plan::of(seed, BuiltIn::pipeline(PASSES, Plants::from_iter(bug)));
+        plan.is_guided = self.guided;
         let campaign = Campaign {
             plan,
             budget: Budget { cases: Some(cases), ..Budget::default() },
@@ -138,10 +136,9 @@ impl Score {
         let ((counts, first), cpu_seconds) = timed(|| campaign.first_failure(stop))?;
         let attempt = Attempt { seed, cases: counts.cases, cpu_seconds, ..Attempt::default() };
         let Some(failed) = first else { return Ok(attempt) };
-        let text = failed.files.first().map_or("", |(_, text)| text);
-        let ((_, reduction), reduce_seconds) = timed(|| {
-            campaign.investigator(Path::new(""), stop).reduce(&failed, Language::Ssa, text)
-        })?;
+        let investigator = Investigator::new(campaign.inquiry(stop), Some(seed), Path::new(""));
+        let ((_, reduction), reduce_seconds) =
+            timed(|| investigator.reduce(&failed, Language::Ssa))?;
         if let Some(folder) = self.out.as_ref().filter(|_| seed == self.seed) {
             let (name, note) = match bug.map(Bug::info) {
                 Some(bug) => {

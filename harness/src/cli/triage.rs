@@ -5,17 +5,18 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, ensure};
 use clap::{Args, ValueEnum};
+use phizz_campaign::{Inquiry, Investigator};
+use phizz_case::Language;
 use phizz_passes::optimize::PASSES;
+use phizz_reduce::ReduceOptions;
+use phizz_subjects::BuiltIn;
+use phizz_support::files::read_bytes;
+use phizz_support::wording::counted;
 use serde_json::json;
 
 use super::flags::{JobsFlag, PlantFlag, pass_parser, passes};
 use super::{Status, complain, print, print_json, say, stop_on_signal};
-use crate::case::Language;
-use crate::files::read_bytes;
-use crate::finding::Investigator;
 use crate::fuzzing::{FuzzTarget, triage};
-use crate::reduce::{Setting, Subject};
-use crate::wording::counted;
 
 #[derive(Args)]
 pub(super) struct Triage {
@@ -58,17 +59,15 @@ impl Triage {
     pub(super) fn run(self) -> anyhow::Result<Status> {
         let (stop, passes) =
             (stop_on_signal()?, self.passes.as_deref().map_or(PASSES.to_vec(), passes));
-        let investigator = Investigator {
-            subject: Subject { passes: &passes, plants: self.plant.plants() },
-            setting: Setting { language: Language::Ssa, jobs: self.jobs.count(), stop: &stop },
-            seed: None,
-            out: &self.out,
-            unsaved: Default::default(),
-        };
+        let subject = BuiltIn::pipeline(&passes, self.plant.plants());
+        let options =
+            ReduceOptions { language: Language::Ssa, jobs: self.jobs.count(), stop: &stop };
+        let mut investigator =
+            Investigator::new(Inquiry { subject: &subject, options }, None, &self.out);
         let mut findings = Vec::new();
         for path in &self.artifacts {
             let target = self.target.or(target_of(path)).unwrap_or(FuzzTarget::Pipeline);
-            let has_failed = triage(&investigator, target, &read_bytes(path)?, &mut findings)
+            let has_failed = triage(&mut investigator, target, &read_bytes(path)?, &mut findings)
                 .with_context(|| path.display().to_string())?;
             ensure!(!stop.load(Relaxed), "interrupted");
             if !has_failed {
@@ -87,7 +86,7 @@ impl Triage {
                     + "\n",
             )?;
         }
-        investigator.take_unsaved().iter().for_each(complain);
+        investigator.unsaved.iter().for_each(complain);
         Ok(if findings.is_empty() { Status::Clean } else { Status::Finding })
     }
 }

@@ -1,6 +1,7 @@
 //! The case that a target makes of any bytes. Each setting has bytes of its own in the tape's header.
 
 use arbitrary::Unstructured;
+use phizz_case::{CaseFile, Config, Deconstruction, MoveProblem, Reference};
 use phizz_generators::{InputSource, parallel_move, tape};
 use phizz_passes::construct::Construction;
 use phizz_passes::deconstruct::Strategy;
@@ -8,8 +9,6 @@ use phizz_passes::optimize::Pass;
 use phizz_x64::{Options, RegSet, Scheduling, Selection};
 
 use super::FuzzTarget;
-use crate::case::{CaseFile, Config, Deconstruction, Drill};
-use crate::check::Reference;
 
 const MOST_LOCATIONS: usize = 12;
 
@@ -44,7 +43,7 @@ pub(super) fn decode(target: FuzzTarget, passes: &[Pass], bytes: &[u8]) -> Optio
             };
             return Some(CaseFile {
                 config: Some(config),
-                drills: vec![Drill(wanted)],
+                move_problems: vec![MoveProblem(wanted)],
                 ..CaseFile::default()
             });
         }

@@ -8,18 +8,14 @@ use std::fmt;
 
 use arbitrary::Unstructured;
 use clap::ValueEnum;
+use phizz_case::{CaseFile, Failure, Reference, Watch, pass_named};
 use phizz_generators::tape;
 use phizz_passes::optimize::{PASSES, Pass};
 use phizz_passes::plant::{Bug, Plants};
 use phizz_process::Progress;
-
-use crate::case::pass_named;
-use crate::check::{Checker, FORK_GUARD, Failure, Reference, Scope, Watch};
-use crate::pipeline::Stage;
-
-
+use phizz_subjects::built_in::{Differential, Scope};
+use phizz_subjects::pipeline::Stage;
 pub(crate) use triage::triage;
-
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 #[value(rename_all = "snake_case")]
@@ -44,7 +40,7 @@ impl fmt::Display for FuzzTarget {
 }
 
 #[derive(Debug)]
-pub enum Outcome {
+pub enum InputResult {
     Passed,
     /// The program is defined on no input that was tried.
     Rejected,
@@ -56,16 +52,17 @@ pub struct Fuzzer {
     target: FuzzTarget,
     passes: Vec<Pass>,
     plants: Plants,
-    checker: Checker,
+    differential: Differential,
     inputs: u64,
     rejected: u64,
 }
 
 impl Fuzzer {
     pub fn new(target: FuzzTarget, passes: &[Pass], plants: Plants) -> Fuzzer {
-        let mut checker = Checker::default();
-        checker.focus = (target == FuzzTarget::PhiEdits).then_some(Stage::PhiEdits(0).name());
-        Fuzzer { target, passes: passes.to_vec(), plants, checker, inputs: 0, rejected: 0 }
+        let differential = Differential::focused_on(
+            (target == FuzzTarget::PhiEdits).then_some(Stage::PhiEdits(0).name()),
+        );
+        Fuzzer { target, passes: passes.to_vec(), plants, differential, inputs: 0, rejected: 0 }
     }
 
     /// libFuzzer owns the command line, so `PHIZZ_PASSES` and `PHIZZ_PLANT` stand for the flags.
@@ -97,34 +94,30 @@ impl Fuzzer {
         )
     }
 
-    pub fn check(&mut self, bytes: &[u8]) -> Outcome {
+    pub fn check(&mut self, bytes: &[u8]) -> InputResult {
         let Some(file) = cases::decode(self.target, &self.passes, bytes) else {
             readers::read(self.target, bytes);
-            return Outcome::Passed;
+            return InputResult::Passed;
         };
         let reference = cases::reference(&file);
-        if reference.samples.is_empty() && file.drills.is_empty() {
-            return Outcome::Rejected;
+        if reference.samples.is_empty() && file.move_problems.is_empty() {
+            return InputResult::Rejected;
         }
-        let _no_fork = FORK_GUARD.read();
+        let _no_fork = phizz_process::hold_off_forks();
         self.plants.plant();
         let failures = self.check_case(&file, &reference);
         Plants::default().plant();
-        failures.into_iter().next().map_or(Outcome::Passed, Outcome::Failed)
+        failures.into_iter().next().map_or(InputResult::Passed, InputResult::Failed)
     }
 
     /// Cranelift is left out, since libFuzzer would go after its coverage and not ours.
-    fn check_case(
-        &mut self,
-        file: &crate::case::CaseFile,
-        reference: &Reference<'_>,
-    ) -> Vec<Failure> {
+    fn check_case(&mut self, file: &CaseFile, reference: &Reference<'_>) -> Vec<Failure> {
         let scope =
             if self.target == FuzzTarget::Pipeline { Scope::Pipeline } else { Scope::Passes };
         let progress = Progress::default();
         let watch = Watch::new(&progress, file.size());
-        self.checker.tally = Default::default();
-        let failures = self.checker.check_file(scope, file, reference, &watch);
+
+        let failures = self.differential.check_file(scope, file, reference, &watch);
         failures.unwrap_or_else(|error| panic!("the sandbox cannot be set up: {error}"))
     }
 
@@ -133,11 +126,11 @@ impl Fuzzer {
     pub fn run(&mut self, bytes: &[u8]) -> bool {
         let outcome = self.check(bytes);
         self.inputs += 1;
-        self.rejected += u64::from(matches!(outcome, Outcome::Rejected));
+        self.rejected += u64::from(matches!(outcome, InputResult::Rejected));
         if self.inputs.is_power_of_two() && self.inputs > 1000 && self.target.reads_tapes() {
             eprintln!("phizz: {} of {} inputs rejected", self.rejected, self.inputs);
         }
-        if let Outcome::Failed(failure) = &outcome {
+        if let InputResult::Failed(failure) = &outcome {
             let plants = self.plants.iter().map(|bug| format!(" --plant {}", bug.info().name));
             let names: Vec<&str> = self.passes.iter().map(|pass| pass.name).collect();
             let passes = (!names.iter().copied().eq(PASSES.iter().map(|pass| pass.name)))
@@ -148,7 +141,7 @@ impl Fuzzer {
                 plants.chain(passes).collect::<String>()
             );
         }
-        matches!(outcome, Outcome::Passed)
+        matches!(outcome, InputResult::Passed)
     }
 }
 

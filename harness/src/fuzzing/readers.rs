@@ -1,13 +1,13 @@
 //! A reader may refuse any text, with an error that can be shown. What it takes has to verify, and to
 //! read back as it is printed.
 
+use phizz_case::{CaseFile, Language};
 use phizz_ir::moves::MoveFile;
 use phizz_ir::{SourceError, text, verify};
 use phizz_passes::rewrite::{Rule, Unknowns};
+use phizz_support::files::decode_text;
 
 use super::FuzzTarget;
-use crate::case::{CaseFile, Language};
-use crate::files::decode_text;
 
 impl FuzzTarget {
     /// The extension of the files that a target for text reads.

@@ -3,16 +3,13 @@
 mod plot;
 
 use indicatif::HumanCount;
-use phizz_generators::Feature;
+use phizz_campaign::{Assessment, Finding, Record, Summary, Verdict};
+use phizz_generators::{Feature, Odds};
+use phizz_subjects::pipeline::rewrite_kinds_of;
+use phizz_subjects::{CoverageKind, ProofCounts};
+use phizz_support::html::{code, document, escape, section};
+use phizz_support::wording::{counted, percent};
 use plot::{Series, plot};
-
-use crate::campaign::{Conclusion, Summary, Verdict};
-use crate::check::{Family, Verdicts};
-use crate::finding::Finding;
-use crate::folder::Record;
-use crate::html::{code, document, escape, section};
-use crate::pipeline::rules_of;
-use crate::wording::{counted, percent};
 
 const STYLE: &str = include_str!("page.css");
 
@@ -24,17 +21,17 @@ const SHORTEST_STEP_SECONDS: f64 = 0.25;
 pub(crate) fn page(
     record: &Record,
     whole: &Summary,
-    verdict: &Verdict<'_>,
+    assessment: &Assessment<'_>,
     link: impl Fn(&Finding) -> String,
 ) -> String {
-    let class = match verdict.conclusion {
-        Conclusion::Clean => "clean",
-        Conclusion::Findings => "findings",
-        Conclusion::Inconclusive => "inconclusive",
+    let class = match assessment.verdict {
+        Verdict::Clean => "clean",
+        Verdict::Findings => "findings",
+        Verdict::Inconclusive => "inconclusive",
     };
     let rows = [("settings", record.settings.notable_flags().join(", "))]
         .into_iter()
-        .chain(verdict.rows().into_iter().skip(1));
+        .chain(assessment.rows().into_iter().skip(1));
     let facts: String =
         rows.map(|(name, value)| format!("<dt>{name}</dt><dd>{}</dd>\n", escape(&value))).collect();
     let list = |heading: &str, findings: &[&Finding], is_open: bool| match findings {
@@ -47,22 +44,22 @@ pub(crate) fn page(
     let sections = [
         format!(
             "<p id=\"verdict\" class=\"{class}\">{}</p>\n<dl>\n{facts}</dl>\n",
-            escape(&verdict.headline())
+            escape(&assessment.headline())
         ),
-        list("Findings", &verdict.findings, verdict.findings.len() <= 5),
-        list("Accepted findings", &verdict.accepted, false),
+        list("Findings", &assessment.findings, assessment.findings.len() <= 5),
+        list("Accepted findings", &assessment.accepted, false),
         section("Over time", &plots(record, whole)),
-        section("Never exercised", &never_exercised(record, verdict)),
+        section("Never exercised", &never_exercised(record, assessment)),
         format!(
             "<div class=\"columns\">\n<div>{}{}{}</div>\n<div>{}</div>\n</div>\n",
-            passes(verdict),
-            proofs(verdict),
-            features(verdict),
-            rules(record, verdict)
+            passes(assessment),
+            proofs(assessment),
+            features(assessment),
+            rules(record, assessment)
         ),
     ];
     let title =
-        verdict.pass.map_or(format!("phizz campaign, seed {}", record.settings.seed), |pass| {
+        assessment.pass.map_or(format!("phizz campaign, seed {}", record.settings.seed), |pass| {
             format!("phizz check of {pass}")
         });
     document(&title, STYLE, &sections.concat())
@@ -92,11 +89,11 @@ fn plots(record: &Record, whole: &Summary) -> String {
         let rate = (cases(start + step) - cases(start)) / step;
         [(start, rate), (start + step, rate)]
     });
-    let growth = |family: Family| {
+    let growth = |kind: CoverageKind| {
         let mut firsts: Vec<u64> = whole
             .coverage
             .iter()
-            .filter(|(reached, _)| reached.family() == family)
+            .filter(|(reached, _)| reached.kind() == kind)
             .map(|(_, &millis)| millis)
             .collect();
         firsts.sort_unstable();
@@ -104,7 +101,7 @@ fn plots(record: &Record, whole: &Summary) -> String {
             (seconds, firsts.partition_point(|&millis| (millis as f64) < seconds * 1000.0) as f64)
         };
         Series {
-            name: family.name(),
+            name: kind.name(),
             points: (0..=STEPS)
                 .map(|index| by_then(whole.seconds * index as f64 / STEPS as f64))
                 .collect(),
@@ -117,14 +114,13 @@ fn plots(record: &Record, whole: &Summary) -> String {
     let throughput =
         plot("throughput", "Cases a second", &[Series { name: "", points: rates.collect() }]);
     let coverage = latest.map_or(String::new(), |latest| {
-        plot("coverage", &format!("Coverage, with {latest}"), &Family::ALL.map(growth))
+        plot("coverage", &format!("Coverage, with {latest}"), &CoverageKind::ALL.map(growth))
     });
     format!("<div class=\"columns\">\n{throughput}{coverage}</div>\n")
 }
 
-fn never_exercised(record: &Record, verdict: &Verdict<'_>) -> String {
-    let (counts, allowed, odds) =
-        (&verdict.counts, record.settings.allowed(), record.settings.plan().generator.odds);
+fn never_exercised(record: &Record, assessment: &Assessment<'_>) -> String {
+    let (counts, allowed, odds) = (&assessment.counts, record.settings.allowed(), Odds::default());
     let features = |is_wanted: bool| -> Vec<&str> {
         let unseen =
             Feature::ALL.iter().filter(|feature| !counts.features.contains_key(feature.name()));
@@ -149,7 +145,7 @@ fn never_exercised(record: &Record, verdict: &Verdict<'_>) -> String {
         (
             "Rules that never fired",
             counts
-                .rules
+                .rewrites
                 .iter()
                 .filter(|&(_, &count)| count == 0)
                 .map(|(name, _)| &**name)
@@ -196,18 +192,18 @@ fn share(part: u64, whole: u64) -> String {
     format!("{} <meter value=\"{part}\" max=\"{}\"></meter>", percent(part, whole), whole.max(1))
 }
 
-fn passes(verdict: &Verdict<'_>) -> String {
-    let rows = verdict.counts.passes.iter().map(|(name, pass)| {
+fn passes(assessment: &Assessment<'_>) -> String {
+    let rows = assessment.counts.passes.iter().map(|(name, pass)| {
         vec![escape(name), number(pass.ran), number(pass.changed), share(pass.changed, pass.ran)]
     });
     table("Passes", "passes", &["pass", "ran", "changed", ""], rows)
 }
 
-fn rules(record: &Record, verdict: &Verdict<'_>) -> String {
-    let stages = rules_of(&record.settings.passes());
-    let mut rules: Vec<(Option<usize>, &String, u64)> = verdict
+fn rules(record: &Record, assessment: &Assessment<'_>) -> String {
+    let stages = rewrite_kinds_of(&record.settings.passes());
+    let mut rules: Vec<(Option<usize>, &String, u64)> = assessment
         .counts
-        .rules
+        .rewrites
         .iter()
         .map(|(name, &count)| (stages.iter().position(|(_, rule)| rule == name), name, count))
         .collect();
@@ -222,23 +218,25 @@ fn rules(record: &Record, verdict: &Verdict<'_>) -> String {
     }
 }
 
-fn proofs(verdict: &Verdict<'_>) -> String {
-    let row = |(name, Verdicts { proved, refuted, bounded, unknown }): (&str, Verdicts)| {
+fn proofs(assessment: &Assessment<'_>) -> String {
+    let row = |(name, ProofCounts { proved, refuted, bounded, unknown }): (&str, ProofCounts)| {
         [name.to_owned()]
             .into_iter()
             .chain([proved, refuted, bounded, unknown].map(number))
             .collect()
     };
-    let rows =
-        [("parallel moves", verdict.counts.proofs.moves), ("edits", verdict.counts.proofs.edits)]
-            .into_iter()
-            .map(row);
+    let rows = [
+        ("parallel moves", assessment.counts.proofs.moves),
+        ("edits", assessment.counts.proofs.edits),
+    ]
+    .into_iter()
+    .map(row);
     table("Proofs", "proofs", &["", "proved", "refuted", "bounded", "unknown"], rows)
 }
 
 /// A mutant has no mix of its own.
-fn features(verdict: &Verdict<'_>) -> String {
-    let counts = &verdict.counts;
+fn features(assessment: &Assessment<'_>) -> String {
+    let counts = &assessment.counts;
     let generated =
         Feature::SOURCES.iter().filter_map(|source| counts.features.get(source.name())).sum();
     let drawn = Feature::ALL

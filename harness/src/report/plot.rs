@@ -1,8 +1,7 @@
 //! Lines over time, as inline SVG that takes its colours from the page.
 
 use indicatif::HumanCount;
-
-use crate::html::escape;
+use phizz_support::html::escape;
 
 const WIDTH: f64 = 560.0;
 const HEIGHT: f64 = 240.0;

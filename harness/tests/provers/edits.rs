@@ -1,21 +1,22 @@
 //! The edit prover, with no testing to help it.
 
 use arbitrary::Unstructured;
-use phizz::internals::{Pipeline, Plan, Stage};
+use phizz_campaign::Plan;
+use phizz_case::Seed;
 use phizz_generators::damage_module;
 use phizz_interpreter::{Ending, Interpreter, Observed, World};
-use phizz_ir::{Module, Op, Type, verify};
 use phizz_ir::text::parse;
+use phizz_ir::{Module, Op, Type, verify};
 use phizz_smt::Budget;
-use phizz_smt::edit::{Options, Verdict, prove};
+use phizz_smt::edit::{EditVerdict, Options, prove};
+use phizz_subjects::BuiltIn;
+use phizz_subjects::pipeline::{Pipeline, Stage};
 
 use crate::bytes;
 
-
-
 const QUICK: Options = Options { budget: Budget(30_000), bound: 1000, keep_queries: false };
 
-fn verdict(before: &str, after: &str) -> Verdict {
+fn verdict(before: &str, after: &str) -> EditVerdict {
     prove(&parse(before).unwrap(), &parse(after).unwrap(), &Options::default()).unwrap().verdict
 }
 
@@ -23,8 +24,8 @@ fn verdict(before: &str, after: &str) -> Verdict {
 fn each_edit(programs: u64, mut check: impl FnMut(u64, &str, &Module, &Module)) {
     let plan = Plan::new(11);
     for program in 0..programs {
-        let config = plan.config(program);
-        let mut pipeline = Pipeline::new(&plan.trial(program).program.module, &config);
+        let config = BuiltIn::default().config(Seed(plan.seed), program, plan.proving);
+        let mut pipeline = Pipeline::new(&plan.draft(program).program.module, &config);
         for stage in Stage::all(&config) {
             let before = pipeline.module.clone();
             if !pipeline.run(stage).is_empty() {
@@ -55,8 +56,8 @@ fn real_edits_are_proved() {
         let is_plain = plain.contains(&stage);
         if is_plain || program < 40 {
             let verdict = prove(before, after, &QUICK).unwrap().verdict;
-            assert!(!matches!(verdict, Verdict::Refuted(_)), "{stage} on program {program}");
-            proved += usize::from(is_plain && matches!(verdict, Verdict::Proved(_)));
+            assert!(!matches!(verdict, EditVerdict::Refuted(_)), "{stage} on program {program}");
+            proved += usize::from(is_plain && matches!(verdict, EditVerdict::Proved(_)));
             all += usize::from(is_plain);
         }
     });
@@ -81,8 +82,8 @@ fn damage_that_testing_shows_is_never_proved() {
                 && !matches!(new.ending, Ending::Undecided(_))
                 && old.difference(&new).is_some()
         };
-        let trial = plan.trial(program);
-        let is_shown = (trial.reference().samples.iter()).any(|sample| {
+        let draft = plan.draft(program);
+        let is_shown = (draft.reference().samples.iter()).any(|sample| {
             differs(
                 before.function_named(&sample.input.function).unwrap(),
                 &World::of(&sample.input.bits()),
@@ -90,8 +91,8 @@ fn damage_that_testing_shows_is_never_proved() {
         });
         shown += usize::from(is_shown);
         match prove(before, &damaged, &QUICK).unwrap().verdict {
-            Verdict::Proved(_) => assert!(!is_shown, "{before}\n{damaged}"),
-            Verdict::Refuted(example) => {
+            EditVerdict::Proved(_) => assert!(!is_shown, "{before}\n{damaged}"),
+            EditVerdict::Refuted(example) => {
                 assert!(differs(example.function, &example.world), "{example:?}")
             }
             _ => {}
@@ -151,7 +152,7 @@ fn the_encoding_agrees_with_the_interpreter() {
             cases[1] += &format!("case{index}:\n{answer}\n");
         }
         let [before, after] = cases.map(|cases| function(&format!("{guards}return 0\n{cases}")));
-        assert!(matches!(verdict(&before, &after), Verdict::Proved(_)), "{before}\n{after}");
+        assert!(matches!(verdict(&before, &after), EditVerdict::Proved(_)), "{before}\n{after}");
     }
 }
 
@@ -174,8 +175,8 @@ fn an_edit_may_make_things_more_defined_and_never_less() {
         ("%i: i64 = zext %x; %p: ptr = ptradd @g, %i; %r: i8 = load %p; return 0", "return 0"),
     ];
     for (vague, precise) in pairs.map(|(vague, precise)| (returning(vague), returning(precise))) {
-        assert!(matches!(verdict(&vague, &precise), Verdict::Proved(_)), "{vague}");
-        assert!(matches!(verdict(&precise, &vague), Verdict::Refuted(_)), "{vague}");
+        assert!(matches!(verdict(&vague, &precise), EditVerdict::Proved(_)), "{vague}");
+        assert!(matches!(verdict(&precise, &vague), EditVerdict::Refuted(_)), "{vague}");
     }
 }
 
@@ -193,7 +194,7 @@ fn memory_output_and_traps_all_count() {
     ];
     for (before, after) in pairs {
         assert!(
-            matches!(verdict(&returning(before), &returning(after)), Verdict::Refuted(_)),
+            matches!(verdict(&returning(before), &returning(after)), EditVerdict::Refuted(_)),
             "{before}"
         );
     }
@@ -203,7 +204,7 @@ fn memory_output_and_traps_all_count() {
 fn an_edit_may_not_rely_on_where_objects_are() {
     let relies = returning("%below: i1 = ult @g, $s; %r: i8 = zext %below; return %r");
     for before in ["return 0", "return 1"].map(returning) {
-        assert!(!matches!(verdict(&before, &relies), Verdict::Proved(_)));
+        assert!(!matches!(verdict(&before, &relies), EditVerdict::Proved(_)));
     }
 }
 
@@ -214,12 +215,12 @@ fn nor_on_their_bits_nor_on_what_lies_past_them() {
     let past = "%end: ptr = ptradd @g, 8; %same: i1 = eq %end, $s; %r: i8 = zext %same; return %r";
     for after in [bits, past] {
         assert!(
-            !matches!(verdict(&returning("return 0"), &returning(after)), Verdict::Proved(_)),
+            !matches!(verdict(&returning("return 0"), &returning(after)), EditVerdict::Proved(_)),
             "{after}"
         );
     }
     let apart = returning("%same: i1 = eq @g, $s; %r: i8 = zext %same; return %r");
-    assert!(matches!(verdict(&apart, &returning("return 0")), Verdict::Proved(_)));
+    assert!(matches!(verdict(&apart, &returning("return 0")), EditVerdict::Proved(_)));
 }
 
 #[test]
@@ -229,7 +230,7 @@ fn an_allocation_may_be_of_any_size() {
             "export func @f(%n: i64) -> i1 {{\n%p: ptr = alloc %n\n%big: i1 = ugt %n, 300000000\nreturn {result}\n}}"
         )
     };
-    assert!(!matches!(verdict(&function("%big"), &function("0")), Verdict::Proved(_)));
+    assert!(!matches!(verdict(&function("%big"), &function("0")), EditVerdict::Proved(_)));
 }
 
 #[test]
@@ -255,7 +256,7 @@ fn an_interval_is_an_invariant_only_as_far_as_it_holds() {
         )
     };
     let (before, after) = (counting("%is_small"), counting("i1 1"));
-    assert!(matches!(verdict(&before, &after), Verdict::Proved(_)));
+    assert!(matches!(verdict(&before, &after), EditVerdict::Proved(_)));
     let [before, after] = [before, after].map(|text| text.replace("%sum, 7", "%sum, 15"));
-    assert!(matches!(verdict(&before, &after), Verdict::Refuted(_)));
+    assert!(matches!(verdict(&before, &after), EditVerdict::Refuted(_)));
 }

@@ -1,13 +1,11 @@
 //! The edit prover on LLVM's text, held to the interpreter.
 
 use fastrand::Rng;
-use phizz_interpreter::{Uncertainty, Ending, Interpreter, Observed};
+use phizz_interpreter::{Ending, Interpreter, Observed, Uncertainty};
 use phizz_smt::Budget;
-use phizz_smt::edit::{Options, Verdict, prove};
+use phizz_smt::edit::{EditVerdict, Options, prove};
 
 use crate::llvm_damage::{DAMAGE, damaged, program, read, testing_shows};
-
-
 
 const QUICK: Options = Options { budget: Budget(300_000), bound: 300, keep_queries: false };
 
@@ -21,7 +19,7 @@ fn damage_that_testing_shows_is_never_proved() {
         let is_shown = testing_shows(&before, &after, &mut random);
         if is_shown || round % 5 == 0 {
             let is_proved = prove(&before, &after, &QUICK)
-                .is_ok_and(|outcome| matches!(outcome.verdict, Verdict::Proved(_)));
+                .is_ok_and(|outcome| matches!(outcome.verdict, EditVerdict::Proved(_)));
             assert!(!(is_shown && is_proved), "{text}\n{edit}");
             shown[kind] += usize::from(is_shown);
             proved += usize::from(is_proved);
@@ -95,7 +93,7 @@ fn the_encoding_agrees_with_the_interpreter() {
             for (before, after) in [(&computed, &stated), (&stated, &computed)] {
                 let verdict = prove(before, after, &Options::default()).unwrap().verdict;
                 assert!(
-                    matches!(verdict, Verdict::Proved(_)),
+                    matches!(verdict, EditVerdict::Proved(_)),
                     "{instruction} of {a} and {b} in i{width} is {answer}"
                 );
             }

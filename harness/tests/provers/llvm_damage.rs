@@ -5,7 +5,6 @@ use phizz_formats::{Reading, llvm};
 use phizz_interpreter::{Argument, Ruling, Trial, World};
 use phizz_ir::Module;
 
-
 const NUMBERS: [&str; 10] = ["0", "1", "2", "3", "7", "-1", "127", "-128", "undef", "poison"];
 const ARITHMETIC: [&str; 15] = [
     "add",

@@ -3,17 +3,14 @@
 use std::collections::VecDeque;
 
 use arbitrary::Unstructured;
-use phizz::internals::Drill;
 use phizz::moves::{Location, Move, Sequence, Source, Step, Verdict, prove};
+use phizz_case::MoveProblem;
 use phizz_generators::{damage_sequence, parallel_move};
 use phizz_passes::deconstruct::Strategy;
 use phizz_smt::moves::MoveProver;
 
 use crate::bytes;
 use crate::simulate::{fails_a_test, fails_from};
-
-
-
 
 const LOCATIONS: u32 = 6;
 
@@ -24,18 +21,21 @@ fn digit(number: u32, place: u32) -> u32 {
     number / CHOICES.pow(place) % CHOICES
 }
 
-fn all_moves(place: impl Fn(u32) -> Location, free: &[Location]) -> impl Iterator<Item = Drill> {
+fn all_moves(
+    place: impl Fn(u32) -> Location,
+    free: &[Location],
+) -> impl Iterator<Item = MoveProblem> {
     (0..CHOICES.pow(LOCATIONS)).map(move |number| {
         let written = (0..LOCATIONS).filter(|&to| digit(number, to) < LOCATIONS);
         let want = written.map(|to| Move::new(place(to), place(digit(number, to)))).collect();
-        Drill(Sequence { want, scratch: free.to_vec(), steps: Vec::new() })
+        MoveProblem(Sequence { want, scratch: free.to_vec(), steps: Vec::new() })
     })
 }
 
 fn prove_all(place: impl Fn(u32) -> Location, free: &[Location]) {
     let (mut prover, mut proved) = (MoveProver::default(), 0);
-    for drill in all_moves(place, free) {
-        for sequence in Strategy::ALL.map(|strategy| drill.resolve(strategy)) {
+    for move_problem in all_moves(place, free) {
+        for sequence in Strategy::ALL.map(|strategy| move_problem.resolve(strategy)) {
             assert_eq!(prover.prove(&sequence), Ok(Verdict::Proved), "\n{sequence}");
             proved += 1;
         }
@@ -83,7 +83,7 @@ fn fewest_movs() -> Vec<u8> {
 #[test]
 fn one_temporary_takes_the_fewest_moves_possible() {
     let distances = fewest_movs();
-    for (number, drill) in
+    for (number, move_problem) in
         (0..).zip(all_moves(Location::Register, &[Location::Register(LOCATIONS)]))
     {
         let holds =
@@ -92,7 +92,7 @@ fn one_temporary_takes_the_fewest_moves_possible() {
         let fewest = (0..CHOICES)
             .map(|temporary| distances[(goal + temporary * CHOICES.pow(LOCATIONS)) as usize])
             .min();
-        let sequence = drill.resolve(Strategy::OneTemporary);
+        let sequence = move_problem.resolve(Strategy::OneTemporary);
         assert!(sequence.steps.iter().all(|step| matches!(step, Step::Mov(_))));
         assert_eq!(Some(sequence.steps.len() as u8), fewest, "\n{sequence}");
     }
@@ -103,16 +103,17 @@ fn a_copy_stands_in_for_the_temporary() {
     let want = (0..)
         .zip([2, 0, 1, 0])
         .map(|(to, from)| Move::new(Location::Register(to), Location::Register(from)));
-    let drill = Drill(Sequence { want: want.collect(), ..Sequence::default() });
+    let move_problem = MoveProblem(Sequence { want: want.collect(), ..Sequence::default() });
     assert_eq!(
-        drill.resolve(Strategy::OneTemporary).to_string(),
+        move_problem.resolve(Strategy::OneTemporary).to_string(),
         "want r0=r2 r1=r0 r2=r1 r3=r0\nmov r3, r0\nmov r0, r2\nmov r2, r1\nmov r1, r3\n"
     );
 }
 
 fn generated(seed: u64) -> Sequence {
-    let drill = Drill(parallel_move(&mut Unstructured::new(&bytes(seed)), 1 + seed as usize % 12));
-    drill.resolve(Strategy::ALL[seed as usize % Strategy::ALL.len()])
+    let move_problem =
+        MoveProblem(parallel_move(&mut Unstructured::new(&bytes(seed)), 1 + seed as usize % 12));
+    move_problem.resolve(Strategy::ALL[seed as usize % Strategy::ALL.len()])
 }
 
 #[test]

@@ -3,14 +3,13 @@
 //!
 //! `PHIZZ_UPDATES=N` tries N programs.
 
-use phizz::internals::Plan;
+use phizz_campaign::Plan;
 use phizz_generators::Feature;
 use phizz_ir::{Constant, Function, Inst, Module, Op, Value, verify};
 use phizz_passes::analysis::{Analyses, Dominators, Uses};
 use phizz_passes::construct::{Construction, construct};
 use phizz_passes::update::{Updater, Variable, may_move};
 use phizz_smt::{Budget, edit};
-
 
 struct Twins {
     ordered: Function,
@@ -172,7 +171,7 @@ fn a_sequence_of_updates_gives_what_rebuilding_does() {
     let (programs, mut proved, mut edits) =
         (std::env::var("PHIZZ_UPDATES").map_or(150, |count| count.parse().unwrap()), 0, 0);
     for program in 0..programs {
-        let mut modules: [Module; 2] = [(); 2].map(|()| plan.trial(program).program.module);
+        let mut modules: [Module; 2] = [(); 2].map(|()| plan.draft(program).program.module);
         for id in modules[0].functions.keys() {
             let mut twins = Twins::of(modules[0].functions[id].clone(), program);
             edits += twins.edit();
@@ -187,8 +186,9 @@ fn a_sequence_of_updates_gives_what_rebuilding_does() {
             !verdicts.iter().any(|verdict| matches!(verdict, edit::EditVerdict::Refuted(_))),
             "program {program}:\n{rebuilt}\n{updated}"
         );
-        proved +=
-            u64::from(verdicts.iter().all(|verdict| matches!(verdict, edit::EditVerdict::Proved(_))));
+        proved += u64::from(
+            verdicts.iter().all(|verdict| matches!(verdict, edit::EditVerdict::Proved(_))),
+        );
     }
     println!("{proved} of {programs} programs proved both ways, after {edits} edits");
     assert!(

@@ -3,16 +3,14 @@
 use std::collections::BTreeSet;
 
 use arbitrary::Unstructured;
-use phizz::internals::{Config, Pipeline, Reference, Sample, Stage};
+use phizz_case::{Config, Reference, Sample};
 use phizz_generators::{Options, generate};
 use phizz_interpreter::{Event, Interpreter, Observed, Point};
 use phizz_ir::{Binary, Block, Cfg, Conversion, FuncId, Function, Inst, Module, Op, Type, Value};
 use phizz_passes::analysis::*;
+use phizz_subjects::pipeline::{Pipeline, Stage};
 
 use crate::binary::phizz;
-
-
-
 
 /// Programs in graph form, half of them optimized, and their inputs.
 fn programs(count: u64) -> impl Iterator<Item = (Module, Vec<Sample>)> {

@@ -4,8 +4,6 @@ use phizz_tiger::MAX_NESTING;
 
 use crate::binary::{command, finish, phizz, phizz_on, root};
 
-
-
 #[test]
 fn an_error_shows_file_line_column_source_and_cause() {
     let folder = tempfile::tempdir().unwrap();

@@ -6,8 +6,6 @@ use phizz_ir::{Builder, Claims, Function, Module, Op, Pattern, Promised, Shape, 
 
 use crate::arithmetic::boundaries;
 
-
-
 /// A function that is just `op` on values of type `ty`, if that verifies.
 fn module_of(op: Op, ty: Type, other: Type) -> Option<Module> {
     let Shape::Fixed { operands, results } = op.shape() else { return None };

@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use phizz::internals::{Pipeline, Plan, Stage};
+use phizz_campaign::Plan;
+use phizz_case::Seed;
 use phizz_interpreter::Interpreter;
 use phizz_ir::verify;
 use phizz_passes::plant::Bug;
+use phizz_subjects::BuiltIn;
+use phizz_subjects::pipeline::{Pipeline, Stage};
 use phizz_x64::inspect::lift;
 use serde_json::Value;
 
 use crate::binary::phizz;
-
-
-
 
 fn findings(flags: &str, out: &Path) -> Vec<Value> {
     let json = phizz(&format!("fuzz --seed 1 --prove off --json --out {} {flags}", out.display()))
@@ -136,16 +136,19 @@ fn blame_names_the_first_wrong_value() {
 fn the_machine_form_of_right_code_is_right_after_every_stage() {
     let plan = Plan::new(9);
     for program in 0..120 {
-        let (trial, config) = (plan.trial(program), plan.config(program));
-        let mut pipeline = Pipeline::new(&trial.program.module, &config);
+        let (draft, config) = (
+            plan.draft(program),
+            BuiltIn::default().config(Seed(plan.seed), program, plan.proving),
+        );
+        let mut pipeline = Pipeline::new(&draft.program.module, &config);
         Stage::all(&config).for_each(|stage| drop(pipeline.run(stage)));
-        let addresses = phizz_process::Image::new(&pipeline.module).addresses;
+        let addresses = phizz_execute::Image::new(&pipeline.module).addresses;
         for stage in phizz_x64::Stage::ALL {
             let verdict =
                 phizz_x64::inspect::verify(&pipeline.module, &config.backend, &addresses, stage);
             assert_eq!(verdict.err().map(|objection| objection.message), None, "program {program}");
         }
-        let samples = trial.reference().samples;
+        let samples = draft.reference().samples;
         for stage in &phizz_x64::Stage::ALL[..5] {
             let lifted = lift(&pipeline.module, &config.backend, *stage, |_| ());
             verify(&lifted.module).unwrap();

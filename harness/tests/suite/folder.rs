@@ -22,9 +22,12 @@ pub(crate) fn essence(ran: Ran) -> Value {
     json.as_object_mut().unwrap().retain(|key, _| !key.ends_with("seconds"));
     for finding in json["findings"].as_array_mut().unwrap() {
         let path = PathBuf::from(finding["path"].as_str().unwrap());
-        assert!(finding["reproduce"].as_str().unwrap().ends_with(path.to_str().unwrap()));
+        let folder = path.parent().unwrap();
+        let command = finding["reproduce"].as_str().unwrap().to_owned();
+        assert!(command.contains(path.to_str().unwrap()));
         finding["path"] = std::fs::read_to_string(&path).unwrap().into();
-        finding["reproduce"] = path.parent().unwrap().file_name().unwrap().to_str().into();
+        finding["reproduce"] =
+            command.replace(folder.parent().unwrap().to_str().unwrap(), "").into();
     }
     json
 }

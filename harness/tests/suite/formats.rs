@@ -1,14 +1,16 @@
 //! LLVM IR, Bril and Cranelift IR, in and out.
 
-use phizz::internals::{Form, Language, Outside, Plan, Target};
+use std::sync::Arc;
+
+use phizz_campaign::Plan;
+use phizz_case::{Language, SsaStyle};
 use phizz_formats::Reading;
-use phizz_formats::bril::{Phis, self};
+use phizz_formats::bril::{self, Phis};
 use phizz_generators::{Feature, Features};
 use phizz_interpreter::{Ending, Interpreter};
+use phizz_subjects::TextPass;
 
 use crate::binary::{Ran, phizz, phizz_on};
-
-
 
 /// A function of `%x` and `%y`, both `i8`, whose `body` ends by returning an `i8`.
 fn run_llvm(body: &str, x: i32, y: i32) -> Ran {
@@ -213,18 +215,18 @@ fn generated_programs_mean_the_same_in_llvm_and_cranelift() {
 
 #[test]
 fn generated_programs_mean_the_same_in_bril() {
-    let target = Target::Outside(Outside::command("cat", Language::Bril, Form::Variables));
-    let mut plan = Plan::checking(1, target, Features::all().without(Feature::Variables));
+    let pass = TextPass::command("cat", Language::Bril, SsaStyle::Variables);
+    let mut plan = Plan::with_only(1, Arc::new(pass), Features::all().without(Feature::Variables));
     plan.generator.size = 120;
     for program in 0..150 {
-        let trial = plan.trial(program);
+        let draft = plan.draft(program);
         let phis = [Phis::Copies, Phis::SetAndGet, Phis::Phi][program as usize % 3];
         let text =
-            [bril::write_text, bril::write_json][program as usize % 2](&trial.program.module, phis)
+            [bril::write_text, bril::write_json][program as usize % 2](&draft.program.module, phis)
                 .unwrap();
         let module = bril::read(&text, Reading::Strict).unwrap().module;
         for sample in
-            trial.reference().samples.iter().filter(|sample| &*sample.input.function == "main")
+            draft.reference().samples.iter().filter(|sample| &*sample.input.function == "main")
         {
             let Ending::Returned(results) = &sample.behaviour.ending else { continue };
             let run = Interpreter::new(&module, 0).run(

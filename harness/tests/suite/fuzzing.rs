@@ -1,7 +1,7 @@
 //! What the libFuzzer targets run, without libFuzzer.
 
 use clap::ValueEnum;
-use phizz::internals::{FuzzTarget, Fuzzer, Outcome, cross_tapes, mutate_tape};
+use phizz::internals::{FuzzTarget, Fuzzer, InputResult, cross_tapes, mutate_tape};
 use phizz_generators::tape;
 use phizz_passes::optimize::PASSES;
 use phizz_passes::plant::{Bug, Plants};
@@ -25,7 +25,7 @@ fn any_bytes_are_a_defined_case_that_passes() {
         let mut fuzzer = Fuzzer::new(target, PASSES, Plants::default());
         for bytes in (0..count).map(random_bytes).chain([vec![], vec![0; 5000], vec![255; 5000]]) {
             let outcome = fuzzer.check(&bytes);
-            assert!(matches!(outcome, Outcome::Passed), "{target} on {bytes:?}: {outcome:?}");
+            assert!(matches!(outcome, InputResult::Passed), "{target} on {bytes:?}: {outcome:?}");
         }
     }
 }
@@ -67,7 +67,7 @@ fn the_mutators_keep_within_their_room_and_lead_to_a_finding() {
         } else {
             mutate_tape(&mut buffer, size, 700, seed)
         };
-        matches!(fuzzer.check(&buffer[..size]), Outcome::Failed(_))
+        matches!(fuzzer.check(&buffer[..size]), InputResult::Failed(_))
     });
     assert!(has_failed);
 

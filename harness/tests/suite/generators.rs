@@ -1,14 +1,16 @@
 //! What the generators promise, for any bytes at all.
 
+use std::sync::Arc;
+
 use arbitrary::Unstructured;
-use phizz::internals::{Form, Language, Outside, Plan, Reference, Target};
+use phizz_campaign::Plan;
+use phizz_case::{Language, Reference, SsaStyle};
 use phizz_generators::{Feature, Features, Options, generate};
 use phizz_interpreter::Ending;
 use phizz_ir::{Function, Module, Op, text, verify};
+use phizz_subjects::{BuiltIn, TextPass};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-
-
 
 /// Random bytes, and the long runs of one byte that a fuzzer soon tries.
 fn bytes() -> impl Strategy<Value = Vec<u8>> {
@@ -38,8 +40,8 @@ proptest! {
 
     #[test]
     fn so_are_those_for_each_outside_format(bytes in bytes(), format in 0..3_usize) {
-        let outside = Outside::command("cat", [Language::Llvm, Language::Bril, Language::Clif][format], Form::Ssa);
-        let module = generate(&mut Unstructured::new(&bytes), &Plan::checking(0, Target::Outside(outside), Features::all()).generator).module;
+        let pass = TextPass::command("cat", [Language::Llvm, Language::Bril, Language::Clif][format], SsaStyle::Ssa);
+        let module = generate(&mut Unstructured::new(&bytes), &Plan::of(0, pass).generator).module;
         verify(&module).unwrap();
         let reference = Reference::explore(&module, &mut Unstructured::new(&bytes));
         prop_assert!(reference.discarded == 0 && !reference.samples.is_empty(), "{module}");
@@ -59,15 +61,12 @@ proptest! {
     }
 }
 
-fn plan_without(feature: Feature) -> Plan {
-    Plan {
-        generator: Options { allowed: Features::all().without(feature), ..Options::default() },
-        ..Plan::new(3)
-    }
-}
-
 fn has_op(module: &Module, wanted: fn(Op) -> bool) -> bool {
     module.functions.values().any(|function| function.insts().any(|inst| wanted(function.op(inst))))
+}
+
+fn plan_without(feature: Feature) -> Plan {
+    Plan::with_only(3, Arc::new(BuiltIn::default()), Features::all().without(feature))
 }
 
 #[test]
@@ -90,7 +89,7 @@ fn what_is_left_out_never_appears() {
     ];
     for (feature, shows) in signs {
         let appears_in =
-            |plan: Plan| (0..150).any(|program| shows(&plan.trial(program).reference()));
+            |plan: Plan| (0..150).any(|program| shows(&plan.draft(program).reference()));
         assert!(
             appears_in(Plan::new(3)) && !appears_in(plan_without(feature)),
             "{}",
@@ -107,7 +106,7 @@ fn every_operation_of_ordered_form_is_generated() {
         .filter(|op| op.is_basic() && !matches!(op, Op::Sync | Op::Unreachable))
         .collect();
     for program in 0..6000 {
-        for function in Plan::new(1).trial(program).program.module.functions.values() {
+        for function in Plan::new(1).draft(program).program.module.functions.values() {
             function.insts().for_each(|inst| missing.retain(|&op| op != function.op(inst)));
         }
     }

@@ -2,10 +2,14 @@
 
 use std::hint::black_box;
 
-use phizz::internals::{Budget, Campaign, Kind, Plan, Stop, Summary};
+use phizz_campaign::{Budget, Campaign, Plan, Summary};
+use phizz_case::FailureKind;
 use phizz_ir::{Binary, Constant, Function, Inst, Op, Type};
 use phizz_passes::analysis::Analyses;
 use phizz_passes::optimize::{PASSES, Pass};
+use phizz_passes::plant::Plants;
+use phizz_process::Stop;
+use phizz_subjects::BuiltIn;
 
 use crate::binary::{command, finish};
 
@@ -13,7 +17,7 @@ type Run = fn(&mut Function, &mut Analyses);
 
 fn campaign(run: Run, cases: u64, jobs: usize, out: &std::path::Path) -> Summary {
     // Among few others, so that a few cases are sure to draw it.
-    let passes = PASSES[2..7]
+    let passes: Vec<Pass> = PASSES[2..7]
         .iter()
         .copied()
         .chain([Pass {
@@ -24,12 +28,13 @@ fn campaign(run: Run, cases: u64, jobs: usize, out: &std::path::Path) -> Summary
         }])
         .collect();
     let budget = Budget { cases: Some(cases), ..Budget::default() };
-    let campaign = Campaign { plan: Plan { passes, ..Plan::new(5) }, budget, jobs };
+    let campaign =
+        Campaign { plan: Plan::of(5, BuiltIn::pipeline(&passes, Plants::default())), budget, jobs };
     campaign.run(out, &Stop::default()).unwrap()
 }
 
 #[track_caller]
-fn reports(run: Run, cases: u64, kind: Kind, message: &str) {
+fn reports(run: Run, cases: u64, kind: FailureKind, message: &str) {
     let out = tempfile::tempdir().unwrap();
     let summary = campaign(run, cases, 2, out.path());
     assert_eq!(summary.counts.cases, cases);
@@ -76,7 +81,7 @@ fn xor_becomes_or(function: &mut Function, _: &mut Analyses) {
 
 #[test]
 fn a_wrong_pass() {
-    reports(xor_becomes_or, 24, Kind::WrongResult, "but after the pass it");
+    reports(xor_becomes_or, 24, FailureKind::WrongResult, "but after the pass it");
 }
 
 #[test]
@@ -84,7 +89,7 @@ fn a_pass_that_makes_invalid_ir() {
     reports(
         |function, _| function.remove_insts(|_| true),
         8,
-        Kind::InvalidIr,
+        FailureKind::InvalidIr,
         "which nothing defines",
     );
 }
@@ -95,7 +100,7 @@ fn a_pass_that_makes_a_wild_store() {
         let null = function.constant(Type::Ptr, Constant::Int(0));
         each(function, |op| op == Op::Store, |function, inst| function.set_operand(inst, 0, null));
     };
-    reports(run, 24, Kind::UndefinedBehaviour, "accesses memory at or near null");
+    reports(run, 24, FailureKind::UndefinedBehaviour, "accesses memory at or near null");
 }
 
 #[test]
@@ -111,12 +116,12 @@ fn a_pass_that_makes_an_endless_loop() {
             },
         );
     };
-    reports(run, 8, Kind::Hang, "runs out of fuel");
+    reports(run, 8, FailureKind::Hang, "runs out of fuel");
 }
 
 #[test]
 fn a_pass_that_panics() {
-    reports(|_, _| panic!("no such value"), 8, Kind::Crash, "no such value");
+    reports(|_, _| panic!("no such value"), 8, FailureKind::Crash, "no such value");
 }
 
 #[test]
@@ -124,7 +129,7 @@ fn a_pass_that_segfaults() {
     let run: Run = |_, _| loop {
         signal_hook::low_level::raise(signal_hook::consts::SIGSEGV).unwrap();
     };
-    reports(run, 8, Kind::Crash, "faulty was killed by SIGSEGV");
+    reports(run, 8, FailureKind::Crash, "faulty was killed by SIGSEGV");
 }
 
 #[test]
@@ -132,7 +137,7 @@ fn a_pass_that_overflows_its_stack() {
     fn descend(depth: u64) -> u64 {
         if black_box(true) { black_box(descend(black_box([depth; 32])[0] + 1)) } else { depth }
     }
-    reports(|_, _| assert_eq!(descend(0), 0), 8, Kind::Crash, "overflowed its stack");
+    reports(|_, _| assert_eq!(descend(0), 0), 8, FailureKind::Crash, "overflowed its stack");
 }
 
 #[test]
@@ -140,12 +145,12 @@ fn a_pass_that_allocates_without_end() {
     let run: Run = |_, _| loop {
         black_box(Vec::<u8>::with_capacity(1 << 20)).leak();
     };
-    reports(run, 8, Kind::Crash, "allocated more memory than it may have");
+    reports(run, 8, FailureKind::Crash, "allocated more memory than it may have");
 }
 
 #[test]
 fn a_pass_that_never_returns() {
-    reports(|_, _| while black_box(true) {}, 3, Kind::Hang, "faulty did not finish");
+    reports(|_, _| while black_box(true) {}, 3, FailureKind::Hang, "faulty did not finish");
 }
 
 #[test]

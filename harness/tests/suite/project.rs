@@ -7,6 +7,7 @@ use phizz_ir::Op;
 use phizz_passes::plant::Bug;
 
 use crate::binary::root;
+use crate::folder::contents;
 
 /// The workspace crates that `name` depends on, directly or not, for any purpose.
 fn dependencies(metadata: &serde_json::Value, name: &str) -> BTreeSet<String> {
@@ -55,16 +56,70 @@ fn every_unit_test_is_built() {
     }
 }
 
+/// The rows of the table in `docs/architecture.md`. A crate may use only the rows above its own.
+const LAYERS: [&[&str]; 10] = [
+    &["ir", "z3", "process", "support"],
+    &["tiger", "formats", "passes", "interpreter", "generators", "execute"],
+    &["x64", "cranelift", "smt"],
+    &["case"],
+    &["reduce"],
+    &["subjects"],
+    &["campaign"],
+    &["phizz"],
+    &["fuzz"],
+    &["my-pass", "cranelift-pass"],
+];
+
+fn layer_of(name: &str) -> usize {
+    let name = name.strip_prefix("phizz-").unwrap_or(name);
+    LAYERS
+        .iter()
+        .position(|layer| layer.contains(&name))
+        .unwrap_or_else(|| panic!("{name} has no layer"))
+}
+
 #[test]
-fn oracles_and_generators_share_only_the_ir_with_the_compiler() {
+fn crates_use_only_the_layers_above_them() {
     let metadata = metadata();
-    let only = |names: &[&str]| names.iter().map(|name| name.to_string()).collect::<BTreeSet<_>>();
-    assert_eq!(dependencies(&metadata, "phizz-ir"), only(&[]));
-    for independent in ["phizz-generators", "phizz-sandbox", "phizz-formats"] {
-        assert_eq!(dependencies(&metadata, independent), only(&["phizz-ir"]));
+    for package in metadata["packages"].as_array().unwrap() {
+        let name = package["name"].as_str().unwrap();
+        for dependency in dependencies(&metadata, name) {
+            assert!(layer_of(&dependency) < layer_of(name), "{name} uses {dependency}");
+        }
     }
-    assert_eq!(dependencies(&metadata, "phizz-oracles"), only(&["phizz-ir", "phizz-z3"]));
-    assert_eq!(dependencies(&metadata, "phizz-x64"), only(&["phizz-ir", "phizz-passes"]));
+}
+
+/// An oracle that shared code with the compiler could share its bugs.
+#[test]
+fn oracles_and_generators_use_nothing_of_the_compiler() {
+    let metadata = metadata();
+    for name in ["generators", "formats", "execute", "interpreter", "cranelift", "smt"] {
+        let used = dependencies(&metadata, &format!("phizz-{name}"));
+        assert!(!used.contains("phizz-passes") && !used.contains("phizz-x64"), "{name}: {used:?}");
+        assert_eq!(used.contains("phizz-z3"), name == "smt", "{name}: {used:?}");
+    }
+}
+
+#[test]
+fn modules_use_only_those_before_them() {
+    let subjects = "draw coverage tally exhibit pipeline dialect subject built_in text engine";
+    let campaign = "failed_case inquiry plan job finding summary assessment folder run";
+    for (folder, order) in [("harness/subjects/src", subjects), ("harness/campaign/src", campaign)]
+    {
+        let (folder, order) = (root().join(folder), Vec::from_iter(order.split(' ')));
+        let place = |name: &str| order.iter().position(|&own| own == name).expect(name);
+        for (path, bytes) in
+            contents(&folder).into_iter().filter(|(path, _)| !path.ends_with("lib.rs"))
+        {
+            let top = path.strip_prefix(&folder).unwrap_or(&path).iter().next().unwrap();
+            let own = place(top.to_str().unwrap().trim_end_matches(".rs"));
+            let text = String::from_utf8(bytes).unwrap();
+            for line in text.lines().filter_map(|line| line.strip_prefix("use crate::")) {
+                let used = line.split([':', ';']).next().unwrap();
+                assert!(place(used) <= own, "{} uses {used}", path.display());
+            }
+        }
+    }
 }
 
 #[test]

@@ -74,8 +74,8 @@ fn a_counterexample_from_the_prover_becomes_the_input() {
 
 #[test]
 fn a_drill_shrinks_to_the_moves_that_matter() {
-    let drill = "; resolve: want a=7 b=c c=d d=b [8].32=a e=e; scratch t u\n";
-    let json = phizz_on("reduce - --json --plant moves-in-order", drill).expect(0).json();
+    let move_problem = "; resolve: want a=7 b=c c=d d=b [8].32=a e=e; scratch t u\n";
+    let json = phizz_on("reduce - --json --plant moves-in-order", move_problem).expect(0).json();
     assert_eq!((&json["kind"], &json["instructions"]), (&"refuted-proof".into(), &2.into()));
 }
 

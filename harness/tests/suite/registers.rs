@@ -24,8 +24,8 @@ fn a_part_of_a_register_is_that_register() {
         prove(&spoiled).expect(1);
         prove(&right).expect(0);
         prove(&format!("want {whole}=a; scratch {part}")).expect(2).says("is also a destination");
-        let drill = format!("; resolve: want {whole}=a {part}=b\n");
-        phizz_on("replay -", drill).expect(2).says("two sources");
+        let move_problem = format!("; resolve: want {whole}=a {part}=b\n");
+        phizz_on("replay -", move_problem).expect(2).says("two sources");
     }
 }
 

@@ -1,9 +1,10 @@
 //! Nothing recurses on the size of a function.
 
-use phizz::internals::{Config, Pipeline, Stage};
+use phizz_case::Config;
 use phizz_ir::{Module, verify};
 use phizz_passes::construct::Construction;
 use phizz_passes::optimize::PASSES;
+use phizz_subjects::pipeline::{Pipeline, Stage};
 
 use crate::shapes::{chain, fan, ladder};
 

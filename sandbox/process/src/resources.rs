@@ -1,7 +1,8 @@
 //! Processor time, and the limits that a worker runs under.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -35,10 +36,12 @@ pub fn cpu_time() -> Duration {
 
 /// Lets this process allocate `memory` more bytes than it has inherited, and dump no core.
 pub(crate) fn limit(memory: u64) {
-    USERS_LIMITS.get_or_init(|| LIMITED.map(getrlimit));
+    // A worker's own worker gets its full share too, so each starts from the user's limits.
+    let users = USERS_LIMITS.get_or_init(|| LIMITED.map(getrlimit));
     let data = host::data_bytes().map(|inherited| inherited + memory);
-    for (resource, wanted) in LIMITED.into_iter().zip([data, Some(0)]) {
-        let Rlimit { current, maximum } = getrlimit(resource);
+    for ((resource, wanted), &Rlimit { current, maximum }) in
+        LIMITED.into_iter().zip([data, Some(0)]).zip(users)
+    {
         let current = current.into_iter().chain(wanted).min();
         let _ = setrlimit(resource, Rlimit { current, maximum });
     }

@@ -1,8 +1,7 @@
 //! The control-flow graph, apart from what the blocks hold, so that analyses serve the IR and the
 //! machine form alike.
 
-use cranelift_entity::SecondaryMap;
-use cranelift_entity::{EntityList, EntitySet, ListPool, PrimaryMap};
+use cranelift_entity::{EntityList, EntitySet, ListPool, PrimaryMap, SecondaryMap};
 
 use crate::{Block, Edge};
 

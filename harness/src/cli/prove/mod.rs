@@ -8,22 +8,19 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use phizz_smt::Budget;
+use phizz_support::files::{check_output, write_whole};
 use serde::{Deserialize, Serialize};
 
-use crate::files::{check_output, write_whole};
 use super::{Status, print, print_json, say};
-
-
-
 
 #[derive(Subcommand)]
 pub(super) enum Prove {
     /// Check that a sequence of steps carries out a parallel move
-    Moves(moves::Moves),
+    Moves(moves::ProveMoves),
     /// Check that AFTER behaves as BEFORE, by testing and then by proof
-    Edit(edit::Edit),
+    Edit(edit::ProveEdit),
     /// Check rewrite rules, your own or the built-in ones, at each width
-    Rules(rules::Rules),
+    Rules(rules::ProveRules),
 }
 
 #[derive(Args)]
@@ -41,14 +38,14 @@ struct Flags {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Verdict {
+enum ProofVerdict {
     Proved,
     Refuted,
     Bounded,
     Unknown,
 }
 
-impl std::fmt::Display for Verdict {
+impl std::fmt::Display for ProofVerdict {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.serialize(f)
     }
@@ -57,7 +54,7 @@ impl std::fmt::Display for Verdict {
 /// What any of the three has to say.
 #[derive(Serialize, Deserialize)]
 struct Answer<Details> {
-    verdict: Verdict,
+    verdict: ProofVerdict,
     message: String,
     details: Details,
     queries: String,
@@ -102,12 +99,12 @@ impl Flags {
     }
 }
 
-impl Verdict {
+impl ProofVerdict {
     fn status(self) -> Status {
         match self {
-            Verdict::Proved => Status::Clean,
-            Verdict::Refuted => Status::Finding,
-            Verdict::Bounded | Verdict::Unknown => Status::Inconclusive,
+            ProofVerdict::Proved => Status::Clean,
+            ProofVerdict::Refuted => Status::Finding,
+            ProofVerdict::Bounded | ProofVerdict::Unknown => Status::Inconclusive,
         }
     }
 }

@@ -5,19 +5,16 @@ use std::path::PathBuf;
 use clap::Args;
 use phizz_ir::moves::MoveFile;
 use phizz_smt::Budget;
-use phizz_smt::moves::{Refutation, self};
+use phizz_smt::moves::{self, Refutation};
+use phizz_support::files::read_text;
+use phizz_support::wording::counted;
 use serde_json::{Map, Value, json};
 
+use super::{Answer, Flags, ProofVerdict};
 use crate::cli::load::diagnose;
-use crate::files::read_text;
-use crate::wording::counted;
-use super::{Answer, Flags, Verdict};
-
-
-
 
 #[derive(Args)]
-pub(in crate::cli) struct Moves {
+pub(in crate::cli) struct ProveMoves {
     /// The move file, or `-` for standard input
     #[arg(value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     path: PathBuf,
@@ -25,7 +22,7 @@ pub(in crate::cli) struct Moves {
     pub(super) flags: Flags,
 }
 
-impl Moves {
+impl ProveMoves {
     pub(super) fn answer(&self) -> anyhow::Result<Answer<Value>> {
         self.flags.check_output(&[&self.path])?;
         let text = read_text(&self.path)?;
@@ -38,18 +35,18 @@ impl Moves {
                     counted(sequence.steps.len() as u64, "step"),
                 );
                 (
-                    Verdict::Proved,
+                    ProofVerdict::Proved,
                     format!("{wanted} in {steps}, for every initial state"),
                     json!({}),
                 )
             }
             moves::MoveVerdict::Refuted(refutation) => (
-                Verdict::Refuted,
+                ProofVerdict::Refuted,
                 refutation.describe(&file),
                 json!({"counterexample": counterexample(&refutation, &file)}),
             ),
             _ => (
-                Verdict::Unknown,
+                ProofVerdict::Unknown,
                 "the solver's budget ran out; --budget raises it".to_owned(),
                 json!({}),
             ),

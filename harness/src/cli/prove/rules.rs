@@ -4,29 +4,21 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::Args;
+use phizz_case::{Expectation, Isolated, LARGE_WORKER_MEMORY, stage};
 use phizz_ir::Type;
-use phizz_passes::plant::Plants;
 use phizz_passes::rewrite::{Rule, Unknowns, built_in_rules};
 use phizz_process::Progress;
 use phizz_smt::Budget;
-use phizz_smt::edit::{Options, self};
+use phizz_smt::edit::{self, Options};
+use phizz_support::wording::counted;
 use serde::{Deserialize, Serialize};
 
-use crate::case::Expectation;
-use crate::check::{Checker, Isolated, LARGE_WORKER_MEMORY, stage};
-use crate::cli::say;
+use super::{Answer, Flags, ProofVerdict};
 use crate::cli::load::load_rules;
-use crate::wording::counted;
-use super::{Answer, Flags, Verdict};
-
-
-
-
-
-
+use crate::cli::say;
 
 #[derive(Args)]
-pub(in crate::cli) struct Rules {
+pub(in crate::cli) struct ProveRules {
     /// A file of rules [default: those of the `rewrite` pass]
     #[arg(value_hint = clap::ValueHint::FilePath)]
     file: Option<PathBuf>,
@@ -38,7 +30,7 @@ pub(in crate::cli) struct Rules {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Details {
+pub(super) struct RuleDetails {
     rules: Vec<Row>,
 }
 
@@ -46,16 +38,16 @@ pub(super) struct Details {
 #[derive(Serialize, Deserialize)]
 struct Row {
     name: String,
-    verdict: Verdict,
+    verdict: ProofVerdict,
     proved: Vec<String>,
     unknown: Vec<String>,
     /// Those of the unknown at which it is proved for operands with no unset bits and no poison.
     proved_for_numbers: Vec<String>,
-    counterexample: Option<Counterexample>,
+    counterexample: Option<RuleCounterexample>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Counterexample {
+struct RuleCounterexample {
     types: String,
     /// `x.unset` has the bits of `x` that are unset, and `x.poison` is 1 if it is poison.
     values: BTreeMap<String, String>,
@@ -64,33 +56,30 @@ struct Counterexample {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Outcome {
+enum InstanceResult {
     Proved { queries: String },
     ProvedForNumbers,
-    Refuted(Counterexample),
+    Refuted(RuleCounterexample),
     Unknown,
 }
 
-impl Rules {
-    pub(super) fn answer(&self) -> anyhow::Result<Answer<Details>> {
+impl ProveRules {
+    pub(super) fn answer(&self) -> anyhow::Result<Answer<RuleDetails>> {
         self.flags.check_output(&Vec::from_iter(self.file.as_deref()))?;
         let rules = self.file.as_deref().map_or_else(|| Ok(built_in_rules()), load_rules)?;
         let mut widths = self.widths.clone();
         widths.sort_unstable();
         widths.dedup();
-        let mut prover = Isolated::new(
-            LARGE_WORKER_MEMORY,
-            Plants::default(),
-            |_: &mut Checker, (index, types): (usize, Vec<Type>), progress: &Progress| {
-                progress.enter(stage::PROVER, None);
-                Ok(self.prove(&rules[index], &types))
-            },
-        );
+        let prove = |(index, types): (usize, Vec<Type>), progress: &Progress| {
+            progress.enter(stage::PROVER, None);
+            Ok(self.prove(&rules[index], &types))
+        };
+        let mut prover = Isolated::new(LARGE_WORKER_MEMORY, || prove);
         let (mut rows, mut all_queries) = (Vec::new(), String::new());
         for (index, rule) in rules.iter().enumerate() {
             let mut row = Row {
                 name: rule.name.to_owned(),
-                verdict: Verdict::Unknown,
+                verdict: ProofVerdict::Unknown,
                 proved: Vec::new(),
                 unknown: Vec::new(),
                 proved_for_numbers: Vec::new(),
@@ -99,29 +88,25 @@ impl Rules {
             for types in rule.instances(&widths) {
                 let shown = shown_types(rule, &types);
                 // A worker that runs out of memory has proved nothing.
-                match prover
-                    .ask(&(index, types), || false)?
-                    .and_then(Result::ok)
-                    .unwrap_or(Outcome::Unknown)
-                {
-                    Outcome::Proved { queries } => {
+                match prover.ask(&(index, types))?.unwrap_or(InstanceResult::Unknown) {
+                    InstanceResult::Proved { queries } => {
                         all_queries += &queries;
                         row.proved.push(shown);
                     }
-                    Outcome::Refuted(example) => {
+                    InstanceResult::Refuted(example) => {
                         row.counterexample = row.counterexample.or(Some(example))
                     }
-                    Outcome::ProvedForNumbers => {
+                    InstanceResult::ProvedForNumbers => {
                         row.unknown.push(shown.clone());
                         row.proved_for_numbers.push(shown);
                     }
-                    Outcome::Unknown => row.unknown.push(shown),
+                    InstanceResult::Unknown => row.unknown.push(shown),
                 }
             }
             row.verdict = match (&row.counterexample, &row.proved[..], &row.unknown[..]) {
-                (Some(_), ..) => Verdict::Refuted,
-                (None, [_, ..], []) => Verdict::Proved,
-                _ => Verdict::Unknown,
+                (Some(_), ..) => ProofVerdict::Refuted,
+                (None, [_, ..], []) => ProofVerdict::Proved,
+                _ => ProofVerdict::Unknown,
             };
             say(row.line());
             rows.push(row);
@@ -130,7 +115,7 @@ impl Rules {
     }
 
     /// Numbers alone go first. They are far easier, and a counterexample among them is the one to show.
-    fn prove(&self, rule: &Rule<'_>, types: &[Type]) -> Outcome {
+    fn prove(&self, rule: &Rule<'_>, types: &[Type]) -> InstanceResult {
         let options = Options {
             budget: Budget(self.flags.budget),
             keep_queries: self.flags.emit_smt.is_some(),
@@ -142,9 +127,9 @@ impl Rules {
                 edit::prove(&before, &after, &options).expect("both sides have one signature");
             let edit::EditVerdict::Refuted(found) = outcome.verdict else {
                 return if let edit::EditVerdict::Proved(_) = outcome.verdict {
-                    Outcome::Proved { queries: outcome.queries }
+                    InstanceResult::Proved { queries: outcome.queries }
                 } else {
-                    Outcome::Unknown
+                    InstanceResult::Unknown
                 };
             };
             let function = &before.functions[found.function];
@@ -157,7 +142,7 @@ impl Rules {
             let values =
                 function.params().iter().zip(found.world.numbers()).filter_map(value).collect();
             let [before, after] = [&found.before, &found.after].map(Expectation::describe);
-            Outcome::Refuted(Counterexample {
+            InstanceResult::Refuted(RuleCounterexample {
                 types: shown_types(rule, types),
                 values,
                 before,
@@ -165,8 +150,8 @@ impl Rules {
             })
         };
         match attempt(Unknowns::None) {
-            Outcome::Proved { .. } => match attempt(Unknowns::Any) {
-                Outcome::Unknown => Outcome::ProvedForNumbers,
+            InstanceResult::Proved { .. } => match attempt(Unknowns::Any) {
+                InstanceResult::Unknown => InstanceResult::ProvedForNumbers,
                 outcome => outcome,
             },
             outcome => outcome,
@@ -182,7 +167,7 @@ fn shown_types(rule: &Rule<'_>, types: &[Type]) -> String {
 impl Row {
     fn line(&self) -> String {
         let what = match (&self.counterexample, &self.proved[..], &self.unknown[..]) {
-            (Some(Counterexample { types, values, before, after }), ..) => {
+            (Some(RuleCounterexample { types, values, before, after }), ..) => {
                 let values =
                     Vec::from_iter(values.iter().map(|(name, value)| format!("{name} = {value}")))
                         .join(", ");
@@ -210,19 +195,19 @@ impl Row {
     }
 }
 
-fn conclude(rules: Vec<Row>, queries: String) -> Answer<Details> {
-    let count = |verdict: Verdict| rules.iter().filter(|row| row.verdict == verdict).count();
-    let (all, unknown) = (counted(rules.len() as u64, "rule"), count(Verdict::Unknown));
-    let (verdict, message) = match count(Verdict::Refuted) {
-        0 if unknown == 0 => (Verdict::Proved, format!("{all}, at every width asked for")),
+fn conclude(rules: Vec<Row>, queries: String) -> Answer<RuleDetails> {
+    let count = |verdict: ProofVerdict| rules.iter().filter(|row| row.verdict == verdict).count();
+    let (all, unknown) = (counted(rules.len() as u64, "rule"), count(ProofVerdict::Unknown));
+    let (verdict, message) = match count(ProofVerdict::Refuted) {
+        0 if unknown == 0 => (ProofVerdict::Proved, format!("{all}, at every width asked for")),
         0 => (
-            Verdict::Unknown,
+            ProofVerdict::Unknown,
             format!(
                 "{} of {all} proved at every width asked for, and none refuted",
                 rules.len() - unknown
             ),
         ),
-        refuted => (Verdict::Refuted, format!("{refuted} of {all}")),
+        refuted => (ProofVerdict::Refuted, format!("{refuted} of {all}")),
     };
-    Answer { verdict, message, details: Details { rules }, queries }
+    Answer { verdict, message, details: RuleDetails { rules }, queries }
 }

@@ -33,14 +33,13 @@ mod walk;
 use std::borrow::Cow;
 
 use induction::{Induction, Tactic};
+pub use pairing::Mismatch;
 use pairing::Pairing;
 use phizz_interpreter::{BlindSpot, Counterexample, lowered};
 use phizz_ir::{Claims, FuncId, Function, Module, Op, Promised, Semantics};
 use solver::{Solver, in_fresh_context};
 
 use super::Budget;
-
-pub use pairing::Mismatch;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {

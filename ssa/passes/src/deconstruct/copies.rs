@@ -3,8 +3,7 @@
 use phizz_ir::moves::{Location, Move, Sequence, Source};
 use phizz_ir::{Block, Edge, Function, Inst, Op, Type, Value};
 
-use super::{COPIES_IN_THE_PREDECESSOR, PHIS_REPLACED_BY_COPIES};
-use super::{Spare, Strategy, resolve};
+use super::{COPIES_IN_THE_PREDECESSOR, PHIS_REPLACED_BY_COPIES, Spare, Strategy, resolve};
 use crate::meter::allow;
 use crate::plant::{Bug, planted};
 use crate::snapshot;

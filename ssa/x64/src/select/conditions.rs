@@ -4,8 +4,9 @@ use phizz_ir::{Binary, Cond, Op, TrapKind, Type, Value};
 use phizz_passes::meter::allow;
 use phizz_passes::plant::{Bug, planted};
 
-use super::{CONSTANT_MOVED_TO_THE_RIGHT, FUSED_COMPARISON, FUSED_MASK};
-use super::{Selector, exact_size, full_size};
+use super::{
+    CONSTANT_MOVED_TO_THE_RIGHT, FUSED_COMPARISON, FUSED_MASK, Selector, exact_size, full_size,
+};
 use crate::encode::{Cc, Size};
 use crate::machine::{Inst, Operand, Test};
 

@@ -4,8 +4,7 @@ use phizz_ir::{self as ir, Binary, Constant, Op, Type, Value};
 use phizz_passes::meter::allow;
 use phizz_passes::plant::{Bug, planted};
 
-use super::{ADDRESSING_MODE, FUSED_LOAD};
-use super::{Selector, exact_size};
+use super::{ADDRESSING_MODE, FUSED_LOAD, Selector, exact_size};
 use crate::encode::Size;
 use crate::machine::{Address, Base, Inst, Operand};
 

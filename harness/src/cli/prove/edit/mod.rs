@@ -8,23 +8,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, ensure};
 use clap::Args;
+use phizz_case::{Expectation, Failure, Input, Language, isolated, stage};
 use phizz_passes::plant::Plants;
 use phizz_smt::Budget;
-use phizz_smt::edit::{Method, Options, ProofAttempt, self};
+use phizz_smt::edit::{self, Method, Options, ProofAttempt};
+use phizz_support::wording::counted;
 use serde::{Deserialize, Serialize};
 use sides::{Pair, Side};
 use testing::{Tested, test};
 
-use crate::case::{Expectation, Input, Language};
-use crate::check::{Failure, isolated, stage};
-use crate::wording::counted;
-use super::{Answer, Flags, Verdict};
-
-
-
+use super::{Answer, Flags, ProofVerdict};
 
 #[derive(Args)]
-pub(in crate::cli) struct Edit {
+pub(in crate::cli) struct ProveEdit {
     /// The original; or one file in which each `@src…` has its `@tgt…`
     #[arg(value_hint = clap::ValueHint::FilePath)]
     before: PathBuf,
@@ -66,7 +62,7 @@ struct Counterexample {
     after: String,
 }
 
-impl Edit {
+impl ProveEdit {
     pub(super) fn answer(&self) -> anyhow::Result<Answer<Details>> {
         let paths: Vec<&Path> =
             [&self.before].into_iter().chain(&self.after).map(PathBuf::as_path).collect();
@@ -78,7 +74,7 @@ impl Edit {
             None => first.pairs(&self.before)?,
         };
         let judge = |pair: &Pair| {
-            let answer = isolated(&pair.before, Plants::default(), |_, watch| {
+            let answer = isolated(&pair.before, Plants::default(), |watch| {
                 watch.untimed(stage::PROVER);
                 Ok(self.compare(pair))
             })?;
@@ -121,7 +117,7 @@ impl Edit {
         ) {
             (edit::EditVerdict::Refuted(found), _) => {
                 details.counterexample = Some(Counterexample::of(pair, &found));
-                (Verdict::Refuted, Failure::refuted("", &pair.before, &found).message)
+                (ProofVerdict::Refuted, Failure::refuted("", &pair.before, &found).message)
             }
             (_, Some(what)) => {
                 let seen = match excuse {
@@ -129,18 +125,18 @@ impl Edit {
                     None => format!("there is no difference on {tested}"),
                 };
                 (details.obstacle, details.unmodelled) = (obstacle, unmodelled.clone());
-                (Verdict::Unknown, format!("{what}\n  {seen}"))
+                (ProofVerdict::Unknown, format!("{what}\n  {seen}"))
             }
             (edit::EditVerdict::Proved(method), None) => {
                 let how = if method == Method::Exhaustion { "exhaustion" } else { "induction" };
                 details.method = Some(how.to_owned());
-                (Verdict::Proved, format!("for every input, by {how}"))
+                (ProofVerdict::Proved, format!("for every input, by {how}"))
             }
             (edit::EditVerdict::Bounded { steps }, None) => {
                 (details.bound, details.obstacle) = (Some(steps), obstacle);
                 let steps = counted(steps, "step");
                 (
-                    Verdict::Bounded,
+                    ProofVerdict::Bounded,
                     format!(
                         "this is not a proof. There is no difference on {tested}, or in any run of up to {steps}{stuck}"
                     ),
@@ -149,7 +145,7 @@ impl Edit {
             (edit::EditVerdict::Unknown, None) => {
                 details.obstacle = obstacle;
                 (
-                    Verdict::Unknown,
+                    ProofVerdict::Unknown,
                     format!("there is no difference on {tested}, and no proof{stuck}"),
                 )
             }
@@ -191,8 +187,8 @@ impl Counterexample {
 
 /// The verdict and the details are those of the worst pair, and the message has a line for each.
 fn together(mut answers: Vec<(String, Answer<Details>)>) -> Answer<Details> {
-    let rank = |verdict: Verdict| {
-        [Verdict::Refuted, Verdict::Unknown, Verdict::Bounded]
+    let rank = |verdict: ProofVerdict| {
+        [ProofVerdict::Refuted, ProofVerdict::Unknown, ProofVerdict::Bounded]
             .iter()
             .take_while(|&&worse| worse != verdict)
             .count()

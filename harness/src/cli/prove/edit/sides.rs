@@ -3,18 +3,15 @@
 use std::path::Path;
 
 use anyhow::{bail, ensure};
+use phizz_case::{CaseFile, Input, Language, import};
 use phizz_formats::{Imported, Reading};
 use phizz_interpreter::BlindSpot;
 use phizz_ir::{FuncId, Linkage, Module, Omission, Symbol, Unmodelled};
 use phizz_smt::edit::check_interfaces;
+use phizz_support::files::shown;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::case::{CaseFile, Input, Language, import};
 use crate::cli::load::{diagnose, read_source};
-use crate::files::shown;
-
-
-
 
 const SOURCE: &str = "src";
 const TARGET: &str = "tgt";

@@ -2,17 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use phizz_case::{Input, Reference};
 use phizz_generators::InputSource;
 use phizz_interpreter::{Argument, BlindSpot, Counterexample, Ruling, Trial, World};
 use phizz_ir::{FuncId, Linkage, Module, Symbol, Type};
 use rustc_hash::FxHashSet;
 
-use crate::case::Input;
-use crate::check::Reference;
 use super::sides::Pair;
-
-
-
 
 /// How many times inputs are chosen for each function, by each side.
 const ROUNDS: u64 = 4;

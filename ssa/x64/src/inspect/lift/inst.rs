@@ -1,7 +1,6 @@
 //! What each machine instruction does, in IR.
 
-use phizz_ir::moves;
-use phizz_ir::{Binary, Block, Cond, Division, Op, Type, Unary, Value};
+use phizz_ir::{Binary, Block, Cond, Division, Op, Type, Unary, Value, moves};
 
 use super::{Lifter, Origin, convert, with_junk};
 use crate::Reg;

@@ -1,0 +1,212 @@
+//! A finding stands for one bug, however many cases hit it. Its folder has the first such case, reduced.
+
+mod accepted;
+mod broad_entry;
+mod disarm;
+mod investigator;
+mod page;
+mod sorter;
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+pub use accepted::Accepted;
+pub use investigator::Investigator;
+use phizz_case::{CaseFile, Diff, Failure, FailureKind, Oracle, Reduction, WrongValue, title};
+use phizz_subjects::{Description, Exhibit};
+use phizz_support::files::{quoted, write_whole};
+use phizz_support::wording::counted;
+use serde::{Deserialize, Serialize};
+pub(crate) use sorter::{Sorter, Sorting};
+
+/// The version of `finding.json` and of the folder that it is in.
+const FORMAT_VERSION: u32 = 1;
+pub(crate) const RECORD_FILE: &str = "finding.json";
+pub const PAGE_FILE: &str = "report.html";
+pub const FINDINGS_FOLDER: &str = "findings";
+
+/// A longer reduced case is left in its file.
+const LINES_SHOWN: usize = 30;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: FailureKind,
+    pub pass: String,
+    pub site: String,
+    pub oracle: Oracle,
+    pub count: u64,
+    /// The lowest-numbered case with this failure. The rest of the fields describe it, reduced.
+    pub case: u64,
+    pub instructions: usize,
+    pub original_instructions: usize,
+    pub function: Option<String>,
+    pub args: Vec<String>,
+    pub message: String,
+    pub wrong_value: Option<WrongValue>,
+    /// For an outside pass, these are what the input should give, what it gives, and the pass's messages.
+    pub expected: Option<String>,
+    pub actual: Option<String>,
+    pub stderr: Option<String>,
+    pub flaky: bool,
+    /// Its reduction was cut short, and the campaign's next run will finish it.
+    pub interrupted: bool,
+    pub planted: Vec<String>,
+    #[serde(serialize_with = "lossy")]
+    pub path: PathBuf,
+    /// The command that shows it again.
+    pub reproduce: String,
+    #[serde(skip)]
+    pub text: String,
+    /// Failures with the same group are taken for one bug. It names a stage and a site, or else a stage and
+    /// what that did to the reduced case.
+    pub group: String,
+}
+
+/// Gives the group of a wrong result that has no rewrite to name, and how its reduced case fails. That
+/// failure keeps the stage of the `first`, because later failures are compared with it before they are reduced.
+fn by_edit(first: &Failure, reduction: &Reduction) -> (String, Failure) {
+    let Failure { stage, site, edit, .. } = &reduction.failure;
+    let edit = edit.clone().filter(|_| !reduction.is_flaky).map(Diff::of_reduced_case);
+    let what = edit.as_ref().map_or("flaky wrong result".to_owned(), |edit| edit.described(site));
+    let failure = Failure { stage: first.stage.clone(), edit, ..reduction.failure.clone() };
+    (format!("{stage}: {what}"), failure)
+}
+
+/// What `finding.json` holds.
+#[derive(Serialize)]
+struct Record<'a> {
+    version: u32,
+    seed: Option<u64>,
+    #[serde(flatten)]
+    finding: &'a Finding,
+}
+
+fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&path.display())
+}
+
+impl Finding {
+    /// Describes the `reduction` of `original`, whose `exhibit` is to be saved at `path`.
+    pub fn new(
+        reduction: &Reduction,
+        original: &CaseFile,
+        subject: &Description,
+        exhibit: &Exhibit,
+        path: PathBuf,
+    ) -> Finding {
+        let Reduction { file, failure, is_flaky, .. } = reduction;
+        let input = failure.input.as_ref().or(file.runs.first().map(|(input, _)| input));
+        Finding {
+            kind: failure.kind,
+            pass: failure.stage.clone(),
+            site: failure.site.clone(),
+            oracle: failure.oracle,
+            count: 1,
+            case: 0,
+            instructions: subject.dialect.size_of(file),
+            original_instructions: subject.dialect.size_of(original),
+            function: input.map(|input| input.function.to_string()),
+            args: exhibit
+                .arguments
+                .clone()
+                .or(input.map(|input| input.shown_arguments()))
+                .unwrap_or_default(),
+            message: failure.message.clone(),
+            wrong_value: failure.wrong_value.clone(),
+            expected: exhibit.expected.clone(),
+            actual: exhibit.actual.clone(),
+            stderr: exhibit.errors.clone(),
+            group: failure.group(),
+            interrupted: false,
+            flaky: *is_flaky,
+            reproduce: exhibit.command.clone(),
+            planted: subject.plants.iter().map(|bug| bug.info().name.to_owned()).collect(),
+            path,
+            text: exhibit.test.clone(),
+        }
+    }
+
+    pub fn is_of(&self, failure: &Failure) -> bool {
+        self.group == failure.group()
+    }
+
+    pub fn title(&self) -> String {
+        title(self.kind, &self.pass, &self.site) + if self.flaky { ", flaky" } else { "" }
+    }
+
+    pub fn page_path(&self) -> PathBuf {
+        self.path.with_file_name(PAGE_FILE)
+    }
+
+    /// The finding as a summary shows it, with its title.
+    pub fn in_full(&self) -> String {
+        format!(
+            "{}, {}\n{self}  details:   {}\n",
+            self.title(),
+            counted(self.count, "case"),
+            quoted(&self.page_path())
+        )
+    }
+
+    /// The name of its folder.
+    pub fn name(&self) -> &OsStr {
+        self.path.parent().and_then(Path::file_name).unwrap_or_default()
+    }
+
+    /// Changes its paths to those that it has in the campaign's folder `out`. No file is touched.
+    pub(crate) fn move_to(&mut self, out: &Path) {
+        let name = self.name().to_owned();
+        self.rename(out, &name);
+    }
+
+    /// Like [`move_to`](Self::move_to), but its own folder also gets a new `name`.
+    pub(crate) fn rename(&mut self, out: &Path, name: &OsStr) {
+        let (old, new) = (self.path.with_file_name(""), out.join(FINDINGS_FOLDER).join(name));
+        // The command may name several of its files, each quoted as a whole.
+        let (command, prefix) = (self.reproduce.clone(), quoted(&old));
+        let ends_a_name = |c: char| !c.is_alphanumeric() && !"./".contains(c);
+        let rests = command.split(prefix.trim_matches('\'')).skip(1);
+        for file in BTreeSet::from_iter(rests.filter_map(|rest| rest.split(ends_a_name).next())) {
+            self.reproduce =
+                self.reproduce.replace(&quoted(&old.join(file)), &quoted(&new.join(file)));
+        }
+        self.path = new.join(self.path.file_name().unwrap_or_default());
+    }
+
+    pub(crate) fn write_record(&self, seed: Option<u64>) -> anyhow::Result<()> {
+        let json =
+            serde_json::to_string_pretty(&Record { version: FORMAT_VERSION, seed, finding: self })?
+                + "\n";
+        write_whole(&self.path.with_file_name(RECORD_FILE), json.as_bytes())
+    }
+}
+
+/// Whether a summary can do without this line of a case: a blank, a note, or a format's header.
+fn is_preamble(line: &str) -> bool {
+    const DIRECTIVES: [&str; 4] = ["; phizz:", "; run:", "; resolve:", "# ARGS:"];
+    let is_note =
+        line.starts_with([';', '#']) && !DIRECTIVES.iter().any(|start| line.starts_with(start));
+    let is_header = matches!(line.split(' ').next(), Some("version" | "target" | "test" | "set"));
+    line.is_empty() || is_note || is_header
+}
+
+/// Shows what goes below its title: the message, the reduced case and the command.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "  {}", self.message)?;
+        self.wrong_value
+            .iter()
+            .try_for_each(|value| writeln!(f, "  first wrong value: {value}"))?;
+        let lines: Vec<&str> = self.text.lines().filter(|line| !is_preamble(line)).collect();
+        if self.flaky {
+            writeln!(f, "  it does not fail every time, so it was not reduced")?;
+        } else if lines.len() <= LINES_SHOWN {
+            writeln!(f)?;
+            lines.iter().try_for_each(|line| writeln!(f, "    {line}"))?;
+            writeln!(f)?;
+        }
+        writeln!(f, "  reproduce: {}", self.reproduce)
+    }
+}

@@ -1,0 +1,249 @@
+//! Runs one job in a worker: makes its programs, chooses their inputs, and hands the cases to the subject.
+
+mod counts;
+mod supervisor;
+
+use std::cell::OnceCell;
+use std::ops::Range;
+use std::time::Duration;
+
+pub use counts::Counts;
+use phizz_case::{Failure, Reference, Seed, Watch, stage};
+use phizz_ir::verify;
+use phizz_process::{Progress, cpu_time};
+use phizz_subjects::{Case, CoveragePoint, TestResult, Tester};
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+pub(crate) use supervisor::Supervisor;
+
+use crate::failed_case::FailedCase;
+use crate::plan::{Draft, Feedback, FunctionStatus, Kept, Lineage, Parents, Plan, Steering};
+
+/// A run of consecutive cases, with the programs that they belong to.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Job {
+    pub(crate) cases: Range<u64>,
+    pub(crate) programs: Vec<Lineage>,
+    /// Whether its results go into the summary. If so, its report leaves out the coverage that the same
+    /// worker has reported before.
+    pub(crate) is_recorded: bool,
+    skips_second_opinion: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct JobReport {
+    pub(crate) counts: Counts,
+    pub(crate) failures: Vec<FailedCase>,
+    pub(crate) programs: Vec<ProgramReport>,
+    pub(crate) cpu_time: Duration,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct ProgramReport {
+    pub(crate) number: u64,
+    pub(crate) coverage: Vec<CoveragePoint>,
+    /// The program's text, if a guided campaign may want to keep it.
+    pub(crate) text: Option<String>,
+    /// What came of it, if it is one of the user's own as that is written.
+    pub(crate) status: Option<FunctionStatus>,
+    pub(crate) feedback: Option<Feedback>,
+}
+
+impl Job {
+    /// The job for `cases`, given what the campaign has learnt and kept.
+    pub(crate) fn new(plan: &Plan, cases: Range<u64>, steering: &Steering, corpus: &[Kept]) -> Job {
+        let each = plan.shape().cases_per_program;
+        let lineage = |number: u64| {
+            let lineage = plan.lineage(number, steering);
+            Lineage { parents: plan.parents_for(&lineage, corpus), ..lineage }
+        };
+        let programs = (cases.start / each..cases.end.div_ceil(each)).map(lineage).collect();
+        Job { cases, programs, is_recorded: true, skips_second_opinion: false }
+    }
+
+    /// The job's cases that belong to `program`.
+    fn cases_of(&self, plan: &Plan, program: u64) -> Range<u64> {
+        let each = plan.shape().cases_per_program;
+        self.cases.start.max(program * each)..self.cases.end.min((program + 1) * each)
+    }
+}
+
+/// A program that is ready to be tested.
+struct Specimen<'a> {
+    lineage: &'a Lineage,
+    draft: &'a Draft,
+    reference: Reference<'a>,
+    /// If this program replaces a useless mutant, the number of inputs that were tried on that.
+    wasted_inputs: Option<usize>,
+}
+
+/// Runs job after job, in the process that made it.
+struct JobRunner<'a> {
+    plan: &'a Plan,
+    tester: Box<dyn Tester + 'a>,
+    reported: FxHashSet<CoveragePoint>,
+}
+
+impl<'a> JobRunner<'a> {
+    fn new(plan: &'a Plan) -> JobRunner<'a> {
+        JobRunner { plan, tester: plan.subject.tester(), reported: FxHashSet::default() }
+    }
+
+    /// If the job's one case is known to end in a `fatal` failure, it is described and not tested.
+    fn run(
+        &mut self,
+        job: &Job,
+        fatal: Option<Failure>,
+        progress: &Progress,
+    ) -> anyhow::Result<JobReport> {
+        let (plan, start) = (self.plan, cpu_time());
+        let drafts: Vec<[OnceCell<Draft>; 2]> =
+            job.programs.iter().map(|_| Default::default()).collect();
+        let prepare = |(lineage, drafts)| prepare(plan, lineage, drafts, progress);
+        let specimens: Vec<Specimen<'_>> = job.programs.iter().zip(&drafts).map(prepare).collect();
+        let cases = Vec::from_iter(specimens.iter().flat_map(|specimen| {
+            job.cases_of(plan, specimen.lineage.number).map(|number| Case {
+                seed: Seed(plan.seed),
+                number,
+                proving: plan.proving,
+                program: &specimen.draft.program,
+                reference: &specimen.reference,
+                skips_second_opinion: job.skips_second_opinion,
+            })
+        }));
+        let results = match fatal {
+            None => self.tester.test(&cases, progress)?,
+            Some(failure) => {
+                let file = plan.subject.file_of(&cases[0], &failure);
+                vec![TestResult { failures: vec![(failure, file)], ..TestResult::default() }]
+            }
+        };
+        let (mut results, mut report) = (results.into_iter(), JobReport::default());
+        for specimen in &specimens {
+            self.account_for(job, specimen, &mut results, &mut report);
+        }
+        Ok(JobReport { cpu_time: cpu_time() - start, ..report })
+    }
+
+    /// Takes the results of one program's cases from `results`, and adds them to `report`.
+    fn account_for(
+        &mut self,
+        job: &Job,
+        specimen: &Specimen<'_>,
+        results: impl Iterator<Item = TestResult>,
+        report: &mut JobReport,
+    ) {
+        let (plan, Specimen { lineage, draft, reference, wasted_inputs }) = (self.plan, specimen);
+        let (cases, each) = (job.cases_of(plan, lineage.number), plan.shape().cases_per_program);
+        let mut program = ProgramReport { number: lineage.number, ..ProgramReport::default() };
+        let (mut was_changed, mut has_failed) = (false, false);
+        for (case, result) in cases.clone().zip(results) {
+            let status = status_of(&result);
+            let is_changed = result
+                .tally
+                .passes
+                .iter()
+                .any(|&(pass, changed)| changed && Some(pass) == plan.focus());
+            if is_changed && status == FunctionStatus::Unjudged && result.unsupported.is_none() {
+                report.counts.count_unjudged(case);
+            }
+            was_changed |= is_changed;
+            has_failed |= !result.failures.is_empty();
+            program.status = program.status.max(Some(status));
+            let is_news =
+                |point: &&CoveragePoint| !job.is_recorded || self.reported.insert(**point);
+            program.coverage.extend(result.tally.coverage.iter().filter(is_news));
+            report.counts.count_case(reference, &result);
+            let failed = |(failure, file)| FailedCase::new(case, failure, file);
+            report.failures.extend(result.failures.into_iter().map(failed));
+        }
+        if wasted_inputs.is_some() {
+            program.status = Some(FunctionStatus::Undefined);
+        }
+        if cases.start.is_multiple_of(each) {
+            let counts = &mut report.counts;
+            counts.count_program(reference, wasted_inputs.unwrap_or(0), draft.program.features);
+            let parents = lineage.parents.as_ref().filter(|_| draft.is_mutant);
+            let has_run_a_file =
+                lineage.file.is_some() && program.status != Some(FunctionStatus::Undefined);
+            counts.mutants += u64::from(parents.is_some());
+            counts.from_files +=
+                u64::from(has_run_a_file || parents.is_some_and(|parents| parents.is_a_file));
+        }
+        let is_generated = lineage.file.is_none() && lineage.parents.is_none();
+        program.feedback = (plan.focus().is_some()
+            && is_generated
+            && cases.end.is_multiple_of(each))
+        .then(|| Feedback {
+            recipe: lineage.recipe.clone(),
+            features: draft.program.features,
+            bytes_used: draft.bytes_used,
+            was_changed,
+        });
+        let is_fit = plan.is_guided
+            && !has_failed
+            && !program.coverage.is_empty()
+            && reference.module.instruction_count() <= plan.largest_parent();
+        program.text = is_fit.then(|| reference.module.to_string());
+        report.programs.push(program);
+    }
+}
+
+/// Makes a program and chooses its inputs. A mutant that the subject could not be judged on gives way to a
+/// generated program. `drafts` has a place for each of the two.
+fn prepare<'a>(
+    plan: &Plan,
+    lineage: &'a Lineage,
+    drafts: &'a [OnceCell<Draft>; 2],
+    progress: &Progress,
+) -> Specimen<'a> {
+    let watch = Watch::new(
+        progress,
+        lineage.parents.as_ref().map_or(0, Parents::size) + plan.generator.size,
+    );
+    let make = |place: &'a OnceCell<Draft>, recipe: &Lineage| {
+        watch.timed(stage::GENERATOR);
+        let draft = place.get_or_init(|| match &recipe.parents {
+            Some(parents) => plan.breed(recipe.number, parents, &watch),
+            None => plan.draft_of(recipe),
+        });
+        verify(&draft.program.module).expect("a generated program is well formed");
+        watch.untimed(stage::INTERPRETER);
+        Specimen { lineage, draft, reference: draft.reference(), wasted_inputs: None }
+    };
+    let first = make(&drafts[0], lineage);
+    if !first.draft.is_mutant || plan.subject.description().dialect.can_judge(&first.reference) {
+        return first;
+    }
+    Specimen {
+        wasted_inputs: Some(first.reference.tried),
+        ..make(&drafts[1], &lineage.generated())
+    }
+}
+
+fn status_of(TestResult { failures, unsupported, tally }: &TestResult) -> FunctionStatus {
+    if tally.compared > 0 || !failures.is_empty() {
+        FunctionStatus::Ran
+    } else if tally.undecided == 0 && unsupported.is_none() {
+        FunctionStatus::Undefined
+    } else if tally.proofs.edits.proved > 0 {
+        FunctionStatus::Ran
+    } else {
+        FunctionStatus::Unjudged
+    }
+}
+
+/// Runs the first so many programs of `plan` with no worker process, so that a profiler can watch
+/// `progress`. It says whether all of them passed.
+pub fn run_in_this_process(
+    plan: &Plan,
+    programs: u64,
+    progress: &Progress,
+) -> anyhow::Result<bool> {
+    let (mut runner, each) = (JobRunner::new(plan), plan.shape().cases_per_program);
+    (0..programs).try_fold(true, |is_clean, program| {
+        let cases = program * each..(program + 1) * each;
+        let job = Job::new(plan, cases, &Steering::default(), &[]);
+        Ok(is_clean && runner.run(&job, None, progress)?.failures.is_empty())
+    })
+}

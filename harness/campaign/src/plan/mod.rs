@@ -1,0 +1,211 @@
+//! Says what each program of a campaign is.
+//!
+//! A program follows from the plan, its own number, and what was learnt from programs well before it. No
+//! thread or clock has any say. So a campaign is the same with any number of jobs, and after any
+//! interruption.
+
+mod attendance;
+mod breeding;
+mod corpus;
+mod fingerprint;
+mod settings;
+mod shard;
+mod steering;
+mod user_files;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arbitrary::Unstructured;
+pub(crate) use attendance::{Attendance, FunctionStatus, NotRun};
+pub(crate) use breeding::Parents;
+pub(crate) use corpus::{Kept, MOST_KEPT};
+pub use fingerprint::Fingerprint;
+use phizz_case::{INPUT_ENTROPY, Purpose, Reference, Sample, Seed};
+use phizz_generators::{Feature, Features, Odds, Options, Program, generate, mutate};
+use phizz_ir::Module;
+use phizz_subjects::{BuiltIn, JobShape, Proving, Subject};
+use serde::{Deserialize, Serialize};
+pub use settings::Settings;
+pub use shard::Shard;
+pub(crate) use shard::{cases_of, job_of};
+pub(crate) use steering::{Feedback, Recipe, Steering};
+
+/// A check has many small programs, and this share of snippets beside the other sources' hundred.
+const CHECK_SIZE: usize = 70;
+const SNIPPET_SHARE: u8 = 95;
+
+#[derive(Clone)]
+pub struct Plan {
+    pub seed: u64,
+    pub subject: Arc<dyn Subject>,
+    pub generator: Options,
+    pub proving: Proving,
+    /// The user's own programs. They take the even numbers until each has had its turn. After that their
+    /// mutants do, unless the campaign is guided.
+    pub files: Vec<Module>,
+    /// Where the user's programs come from, and which were left out.
+    pub(crate) attendance: Attendance,
+    /// Whether to keep the programs that reach something new, and breed from them.
+    pub is_guided: bool,
+    pub shard: Shard,
+}
+
+/// All that a worker needs to make one program.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Lineage {
+    pub(crate) number: u64,
+    pub(crate) recipe: Recipe,
+    pub(crate) odds: Odds,
+    /// The index of the user's program that this one is, or is a mutant of.
+    pub(crate) file: Option<usize>,
+    /// What a guided campaign breeds it from.
+    pub(crate) parents: Option<Parents>,
+}
+
+/// A program whose inputs have not been chosen yet.
+pub struct Draft {
+    pub program: Program,
+    /// How many of its random bytes the generator read.
+    pub(crate) bytes_used: usize,
+    input_bytes: Vec<u8>,
+    /// Unlike a generated program, a mutant may be undefined or never end.
+    pub(crate) is_mutant: bool,
+    /// If a mutation changed only code that never runs, these are the runs that showed that.
+    unchanged_runs: Option<Vec<Sample>>,
+}
+
+impl Draft {
+    /// Chooses the inputs, and runs the program on them.
+    pub fn reference(&self) -> Reference<'_> {
+        let (module, bytes) = (&self.program.module, &mut Unstructured::new(&self.input_bytes));
+        match &self.unchanged_runs {
+            Some(samples) => Reference::repeating(module, samples),
+            None if self.is_mutant => Reference::explore_mutant(module, bytes),
+            None => Reference::explore(module, bytes),
+        }
+    }
+}
+
+impl Plan {
+    /// The default campaign on phizz's own compiler.
+    pub fn new(seed: u64) -> Plan {
+        Plan::of(seed, BuiltIn::default())
+    }
+
+    pub fn of(seed: u64, subject: impl Subject + 'static) -> Plan {
+        Plan::with_only(seed, Arc::new(subject), Features::all())
+    }
+
+    /// The default campaign on `subject`, whose programs have only the `allowed` features.
+    pub fn with_only(seed: u64, subject: Arc<dyn Subject>, allowed: Features) -> Plan {
+        let mut generator = Options { allowed, ..Options::default() };
+        if subject.description().name.is_some() {
+            (generator.size, generator.odds[Feature::Snippets]) = (CHECK_SIZE, SNIPPET_SHARE);
+        }
+        subject.restrict(&mut generator);
+        let (files, attendance) = Default::default();
+        Plan {
+            seed,
+            subject,
+            generator,
+            proving: Proving::Sample,
+            files,
+            attendance,
+            is_guided: false,
+            shard: Shard::WHOLE,
+        }
+    }
+
+    /// Refuses a plan that leaves out every way of making a program.
+    pub fn ensure_has_source(&self) -> anyhow::Result<()> {
+        let sources = Feature::SOURCES.map(Feature::name).join(", ");
+        anyhow::ensure!(
+            self.generator.has_source(),
+            "nothing can be generated without every source of programs that suits it ({sources})"
+        );
+        Ok(())
+    }
+
+    /// The name of the pass that the verdict is about. There is none if it is about the whole compiler.
+    pub fn focus(&self) -> Option<&'static str> {
+        self.subject.description().name
+    }
+
+    pub(crate) fn shape(&self) -> JobShape {
+        self.subject.description().shape
+    }
+
+    /// Whether any of these cases belongs to this shard.
+    pub(crate) fn has_cases_in(&self, cases: Range<u64>) -> bool {
+        self.shard.has_cases_in(self.shape(), cases)
+    }
+
+    /// The index of the user's program that runs as this one, just as it is written.
+    pub(crate) fn turn_of(&self, program: u64) -> Option<usize> {
+        let index = usize::try_from(program / 2).ok()?;
+        (program.is_multiple_of(2) && index < self.files.len()).then_some(index)
+    }
+
+    /// How many cases it takes for each of the user's programs to have its turn.
+    pub fn cases_for_every_turn(&self) -> u64 {
+        2 * self.files.len() as u64 * self.shape().cases_per_program
+    }
+
+    /// The program with this number, in a campaign that is neither steered nor guided.
+    pub fn draft(&self, program: u64) -> Draft {
+        self.draft_of(&self.lineage(program, &Steering::default()))
+    }
+
+    pub(crate) fn lineage(&self, number: u64, steering: &Steering) -> Lineage {
+        let mutates_a_file = !self.is_guided && !self.files.is_empty() && number.is_multiple_of(2);
+        let file = (mutates_a_file || self.turn_of(number).is_some())
+            .then(|| (number / 2 % self.files.len() as u64) as usize);
+        let recipe = match file {
+            Some(_) => steering.fresh_recipe(number),
+            None => steering.recipe(number, &mut Seed(self.seed).random(Purpose::Lineage, number)),
+        };
+        Lineage {
+            number,
+            odds: steering.odds_for(&recipe, &self.generator.odds),
+            recipe,
+            file,
+            parents: None,
+        }
+    }
+
+    pub(crate) fn draft_of(&self, lineage: &Lineage) -> Draft {
+        let seed = Seed(self.seed);
+        let bytes = lineage.recipe.bytes(seed, self.generator.entropy_needed());
+        let mut unread = Unstructured::new(&bytes);
+        let is_mutant = lineage.file.is_some() && self.turn_of(lineage.number).is_none();
+        let program = match lineage.file {
+            None => {
+                generate(&mut unread, &Options { odds: lineage.odds.clone(), ..self.generator })
+            }
+            Some(index) => {
+                let mut module = self.files[index].clone();
+                if is_mutant {
+                    mutate(&mut module, &mut unread);
+                }
+                module.canonicalize();
+                Program { module, source: None, features: Features::default() }
+            }
+        };
+        Draft {
+            program,
+            bytes_used: bytes.len() - unread.len(),
+            input_bytes: seed.bytes(Purpose::Inputs, lineage.number, INPUT_ENTROPY),
+            // A guided campaign holds the user's programs to the same rules as what it breeds from them.
+            is_mutant: is_mutant || self.is_guided && lineage.file.is_some(),
+            unchanged_runs: None,
+        }
+    }
+}
+
+impl Lineage {
+    /// The program that the generators make of the same random bytes.
+    pub(crate) fn generated(&self) -> Lineage {
+        Lineage { file: None, parents: None, ..self.clone() }
+    }
+}

@@ -1,0 +1,144 @@
+//! The right answer for an input, as a file states it: `77, -1`, or `trap bounds`, and then
+//! perhaps `output "1\n2\n"`.
+
+use std::fmt;
+
+use phizz_interpreter::{Behaviour, Ending, Observed};
+use phizz_ir::{TrapKind, Type, did_you_mean};
+
+use super::input::parse_value;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Expectation {
+    /// Both parts are text in the one form that phizz writes, so they compare as strings.
+    Exactly {
+        ending: String,
+        output: String,
+    },
+    /// The contents of a file beside the program: its output, perhaps with the line that `phizz run` adds.
+    Prints(String),
+    OtherThan(Box<Expectation>),
+}
+
+/// The output, and then `=> 77` or `=> trap bounds`.
+pub fn with_ending(mut output: Vec<u8>, ending: &str) -> Vec<u8> {
+    if !ending.is_empty() {
+        output.extend(output.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
+        output.extend(format!("=> {ending}\n").bytes());
+    }
+    output
+}
+
+fn ending_of(behaviour: &Behaviour, show: fn(&Observed) -> String) -> String {
+    match &behaviour.ending {
+        Ending::Returned(results) => results.iter().map(show).collect::<Vec<_>>().join(", "),
+        Ending::Trapped(kind) => format!("trap {}", kind.name()),
+        other => other.to_string(),
+    }
+}
+
+impl Expectation {
+    pub fn of(behaviour: &Behaviour) -> Expectation {
+        Expectation::showing(behaviour, Observed::to_string)
+    }
+
+    /// For people to read: it says why a result is unknown.
+    pub fn describe(behaviour: &Behaviour) -> String {
+        Expectation::showing(behaviour, |result| format!("{result:#}")).to_string()
+    }
+
+    fn showing(behaviour: &Behaviour, show: fn(&Observed) -> String) -> Expectation {
+        Expectation::Exactly {
+            ending: ending_of(behaviour, show),
+            output: behaviour.output.escape_ascii().to_string(),
+        }
+    }
+
+    pub(crate) fn returns(types: &[Type], results: &[u128]) -> Expectation {
+        let numbers: Vec<String> = types
+            .iter()
+            .zip(results)
+            .map(|(ty, &bits)| ty.to_number(bits & ty.mask()).to_string())
+            .collect();
+        Expectation::Exactly { ending: numbers.join(", "), output: String::new() }
+    }
+
+    /// The results, if they are plain numbers and nothing else is expected.
+    pub(crate) fn numbers(&self) -> Option<&str> {
+        let Expectation::Exactly { ending, output } = self else { return None };
+        (output.is_empty() && !ending.contains(char::is_alphabetic)).then_some(ending)
+    }
+
+    /// An editor may add or drop the last newline of a file.
+    pub fn is_met_by(&self, behaviour: &Behaviour) -> bool {
+        match self {
+            Expectation::Exactly { .. } => *self == Expectation::of(behaviour),
+            Expectation::OtherThan(other) => !other.is_met_by(behaviour),
+            Expectation::Prints(text) => {
+                let is_same = |output: &[u8]| {
+                    String::from_utf8_lossy(output).trim_end_matches('\n')
+                        == text.trim_end_matches('\n')
+                };
+                is_same(&behaviour.output)
+                    || is_same(&with_ending(
+                        behaviour.output.clone(),
+                        &ending_of(behaviour, Observed::to_string),
+                    ))
+            }
+        }
+    }
+
+    pub(crate) fn parse(text: &str, result_types: &[Type]) -> Result<Expectation, String> {
+        let (ending, output) = match text.split_once('"') {
+            Some((before, rest)) => (
+                before.trim_end().strip_suffix("output").ok_or("only `output` takes text")?.trim(),
+                rest.strip_suffix('"').ok_or("the output has no closing `\"`")?,
+            ),
+            None => (text, ""),
+        };
+        let ending = match ending.strip_prefix("trap").map(str::trim) {
+            Some(kind) if TrapKind::ALL.iter().any(|known| known.name() == kind) => {
+                format!("trap {kind}")
+            }
+            Some(kind) => {
+                return Err(format!(
+                    "there is no trap `{kind}`{}",
+                    did_you_mean(kind, TrapKind::ALL.map(TrapKind::name))
+                ));
+            }
+            None => parse_results(ending, result_types)?,
+        };
+        Ok(Expectation::Exactly { ending, output: output.to_owned() })
+    }
+}
+
+fn parse_results(text: &str, types: &[Type]) -> Result<String, String> {
+    let results: Vec<&str> =
+        text.split(',').map(str::trim).filter(|result| !result.is_empty()).collect();
+    if results.len() != types.len() {
+        return Err(format!(
+            "this states {} results, and the function has {}",
+            results.len(),
+            types.len()
+        ));
+    }
+    let normal = |(&ty, &result): (&Type, &&str)| match result {
+        _ if ty == Type::Ptr || result == "unknown" => Ok(result.to_owned()),
+        _ => parse_value(ty, result).map(|bits| ty.to_number(bits).to_string()),
+    };
+    Ok(types.iter().zip(&results).map(normal).collect::<Result<Vec<_>, _>>()?.join(", "))
+}
+
+impl fmt::Display for Expectation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Expectation::Exactly { ending, output } if output.is_empty() => f.write_str(ending),
+            Expectation::Exactly { ending, output } if ending.is_empty() => {
+                write!(f, "output \"{output}\"")
+            }
+            Expectation::Exactly { ending, output } => write!(f, "{ending} output \"{output}\""),
+            Expectation::Prints(text) => write!(f, "output \"{}\"", text.as_bytes().escape_ascii()),
+            Expectation::OtherThan(other) => write!(f, "anything but {other}"),
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! A call from outside.
+
+use std::sync::Arc;
+
+use phizz_interpreter::{Argument, World};
+use phizz_ir::text::parse_number;
+use phizz_ir::{FuncId, Module, Type, did_you_mean};
+
+use crate::Language;
+
+/// How much of a global a message shows.
+const MAX_BYTES_SHOWN: usize = 32;
+
+/// A function and its arguments. It goes by name, since a transform may renumber functions.
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Input {
+    pub function: Arc<str>,
+    pub arguments: Vec<(Type, u128)>,
+}
+
+impl Input {
+    pub fn new(module: &Module, id: FuncId, arguments: Vec<u128>) -> Input {
+        let function = &module.functions[id];
+        Input {
+            function: function.name.clone(),
+            arguments: function.param_types().zip(arguments).collect(),
+        }
+    }
+
+    /// Reads arguments for the function called `name`.
+    pub fn parse(module: &Module, name: &str, arguments: &[&str]) -> Result<Input, String> {
+        let id = module.function_named(name).ok_or_else(|| {
+            let hint =
+                did_you_mean(name, module.functions.values().map(|function| &*function.name));
+            format!("there is no function `@{name}`{hint}")
+        })?;
+        let types = module.functions[id].param_types();
+        if types.len() != arguments.len() {
+            let (count, plural) = (types.len(), if types.len() == 1 { "" } else { "s" });
+            let types: Vec<String> = types.map(|ty| ty.to_string()).collect();
+            return Err(format!(
+                "@{name}({}) takes {count} argument{plural}, not {}",
+                types.join(", "),
+                arguments.len()
+            ));
+        }
+        let bits = types.zip(arguments).map(|(ty, text)| parse_value(ty, text));
+        Ok(Input::new(module, id, bits.collect::<Result<_, _>>()?))
+    }
+
+    /// The function, if `module` still has one with this name and these parameters.
+    pub fn callee(&self, module: &Module) -> Option<FuncId> {
+        let types = self.arguments.iter().map(|&(ty, _)| ty);
+        module
+            .function_named(&self.function)
+            .filter(|&id| module.functions[id].param_types().eq(types))
+    }
+
+    pub fn bits(&self) -> Vec<u128> {
+        self.arguments.iter().map(|&(_, bits)| bits).collect()
+    }
+
+    /// The arguments as a program in `language` is given them.
+    pub fn arguments_in(&self, language: Language) -> Vec<String> {
+        let shown = self.arguments.iter().zip(self.shown_arguments());
+        shown
+            .map(|(&(ty, bits), number)| {
+                if ty == Type::I1 && language.is_bril() { (bits == 1).to_string() } else { number }
+            })
+            .collect()
+    }
+
+    /// The same call, of a translation whose parameters may be wider.
+    pub fn translated(&self, module: &Module) -> Option<(FuncId, Input)> {
+        let id = module
+            .function_named(&self.function)
+            .filter(|&id| module.functions[id].param_types().len() == self.arguments.len())?;
+        Some((id, Input::new(module, id, self.bits())))
+    }
+
+    /// The arguments in signed decimal.
+    pub fn shown_arguments(&self) -> Vec<String> {
+        self.arguments.iter().map(|&(ty, bits)| ty.to_number(bits).to_string()).collect()
+    }
+
+    /// The same, with `poison` or `undef` where `world` has those in their place.
+    pub fn arguments_given(&self, world: &World) -> Vec<String> {
+        let shown = |(number, argument): (String, &Argument)| match argument {
+            Argument::Number(_) => number,
+            Argument::Poison => "poison".to_owned(),
+            Argument::Undef => "undef".to_owned(),
+        };
+        self.shown_arguments().into_iter().zip(&world.arguments).map(shown).collect()
+    }
+
+    /// The call, with all that `world` adds to it.
+    pub fn shown_in(&self, world: &World) -> String {
+        let call = format!("@{}({})", self.function, self.arguments_given(world).join(", "));
+        let holds = |(name, bytes): &(Arc<str>, Vec<u8>)| {
+            let shown: Vec<String> =
+                bytes.iter().take(MAX_BYTES_SHOWN).map(|byte| format!("{byte:02x}")).collect();
+            format!(
+                "@{name} starts with the bytes {}{}",
+                shown.join(" "),
+                if bytes.len() > shown.len() { " …" } else { "" }
+            )
+        };
+        let globals: Vec<String> = world.globals.iter().map(holds).collect();
+        if globals.is_empty() { call } else { format!("where {}, {call}", globals.join(" and ")) }
+    }
+}
+
+impl std::fmt::Display for Input {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "@{}({})", self.function, self.shown_arguments().join(", "))
+    }
+}
+
+pub(crate) fn parse_value(ty: Type, text: &str) -> Result<u128, String> {
+    let (negative, magnitude) = match (ty, text) {
+        (Type::Ptr, "null" | "0") | (Type::I1, "false") => (false, 0),
+        (Type::Ptr, _) => {
+            return Err(format!(
+                "the only pointer that can be passed from outside is `null`, not `{text}`"
+            ));
+        }
+        (Type::I1, "true") => (false, 1),
+        _ => parse_number(text)
+            .ok_or_else(|| format!("`{text}` is not a whole number of up to 128 bits"))?,
+    };
+    ty.from_number(negative, magnitude).ok_or_else(|| format!("{text} does not fit in {ty}"))
+}

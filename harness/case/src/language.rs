@@ -1,0 +1,80 @@
+//! The languages that a program can be written in.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+pub enum Language {
+    /// phizz IR, in `.ssa` files
+    Ssa,
+    /// Tiger, in `.tig` files
+    Tiger,
+    /// LLVM IR text, in `.ll` files
+    Llvm,
+    /// Bril text, in `.bril` files; its JSON is read too
+    Bril,
+    /// Bril JSON, in `.json` files
+    #[value(name = "json", alias = "bril-json")]
+    BrilJson,
+    /// Cranelift IR, in `.clif` files
+    Clif,
+}
+
+/// How a program says where its values come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum SsaStyle {
+    /// Variables that are assigned again and again; in LLVM and Cranelift, stack slots
+    Variables,
+    /// SSA; in Bril, with `set` and `get`
+    Ssa,
+    /// SSA; in Bril, with the older `phi`
+    Phi,
+}
+
+impl Language {
+    pub const EXTENSIONS: &str = "`.ssa`, `.tig`, `.ll`, `.bril`, `.json` or `.clif`";
+
+    pub fn of_extension(extension: &str) -> Option<Language> {
+        let all: &[Language] = clap::ValueEnum::value_variants();
+        all.iter().copied().find(|language| extension.eq_ignore_ascii_case(language.extension()))
+    }
+
+    pub fn extension(self) -> &'static str {
+        match self {
+            Language::Ssa => "ssa",
+            Language::Tiger => "tig",
+            Language::Llvm => "ll",
+            Language::Bril => "bril",
+            Language::BrilJson => "json",
+            Language::Clif => "clif",
+        }
+    }
+
+    pub fn is_foreign(self) -> bool {
+        !matches!(self, Language::Ssa | Language::Tiger)
+    }
+
+    pub fn is_bril(self) -> bool {
+        matches!(self, Language::Bril | Language::BrilJson)
+    }
+
+    pub fn default_style(self) -> SsaStyle {
+        if self.is_bril() { SsaStyle::Variables } else { SsaStyle::Ssa }
+    }
+
+    /// `text` as comments, a line each. JSON has none.
+    pub fn comment(self, text: &str) -> String {
+        let Some((open, close)) = self.comment_marks() else { return String::new() };
+        let line =
+            |line: &str| format!("{open} {} {close}", line.trim_end()).trim_end().to_owned() + "\n";
+        text.lines().map(line).collect()
+    }
+
+    pub(crate) fn comment_marks(self) -> Option<(&'static str, &'static str)> {
+        match self {
+            Language::Ssa | Language::Llvm | Language::Clif => Some((";", "")),
+            Language::Tiger => Some(("/*", "*/")),
+            Language::Bril => Some(("#", "")),
+            Language::BrilJson => None,
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! A parallel move that goes straight to the resolver, with no program round it.
+
+use std::fmt;
+
+use phizz_ir::moves::{Location, MoveFile, Sequence, Source};
+use phizz_passes::deconstruct::{Spare, Strategy, resolve};
+
+const SLOT_BYTES: i32 = 8;
+
+/// What is wanted, and as scratch the registers that are free. It has no steps.
+#[derive(Clone, Debug)]
+pub struct MoveProblem(pub Sequence);
+
+impl MoveProblem {
+    /// Reads a move file that has `;` between its lines.
+    pub(crate) fn parse(text: &str) -> Result<MoveProblem, String> {
+        let move_problem = MoveProblem(
+            MoveFile::parse(&text.replace(';', "\n")).map_err(|error| error.message)?.sequence,
+        );
+        let is_free = |scratch: &Location| {
+            matches!(scratch, Location::Register(_))
+                && move_problem.locations().all(|used| used != *scratch)
+        };
+        if !move_problem.0.steps.is_empty() {
+            Err("the resolver chooses the steps, so only `want` and `scratch` belong here"
+                .to_owned())
+        } else if move_problem.slots().any(|offset| offset % SLOT_BYTES != 0) {
+            Err(format!("the resolver takes only slots at multiples of {SLOT_BYTES}"))
+        } else if !move_problem.0.scratch.iter().all(is_free) {
+            Err("the resolver's scratch is registers that no move reads".to_owned())
+        } else {
+            Ok(move_problem)
+        }
+    }
+
+    /// Spare slots lie above all the others. Nothing depends on how the registers are numbered.
+    pub fn resolve(&self, strategy: Strategy) -> Sequence {
+        let number = |location: Location| {
+            if let Location::Register(number) = location { Some(number) } else { None }
+        };
+        let registers: Vec<u32> = self.0.scratch.iter().copied().filter_map(number).collect();
+        let spare = Spare {
+            registers: &registers,
+            first_slot: self.slots().max().map_or(0, |last| last + SLOT_BYTES),
+            slots: strategy.slots_needed(self.0.want.len()),
+            borrowable: self
+                .locations()
+                .find_map(number)
+                .or(registers.first().copied())
+                .unwrap_or(0),
+        };
+        resolve(&self.0.want, strategy, &spare)
+    }
+
+    fn locations(&self) -> impl Iterator<Item = Location> {
+        let sources = self.0.want.iter().flat_map(|wanted| [wanted.to.into(), wanted.from]);
+        sources.filter_map(|source| {
+            if let Source::Location(location) = source { Some(location) } else { None }
+        })
+    }
+
+    fn slots(&self) -> impl Iterator<Item = i32> {
+        self.locations().filter_map(|location| {
+            if let Location::Stack(offset) = location { Some(offset) } else { None }
+        })
+    }
+}
+
+impl fmt::Display for MoveProblem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.to_string().trim_end().replace('\n', "; "))
+    }
+}

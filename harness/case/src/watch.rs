@@ -1,0 +1,51 @@
+//! Tells the watchdog which stage is running, so that a crash or a hang lands on the right one.
+
+use std::time::Duration;
+
+use phizz_process::Progress;
+
+pub struct Watch<'a> {
+    progress: &'a Progress,
+    budget: Duration,
+    /// Whether to call a run a hang far sooner, and be wrong now and then.
+    pub is_hasty: bool,
+}
+
+impl<'a> Watch<'a> {
+    /// A stage takes microseconds for each instruction, so one that takes this long is not slow but
+    /// stuck.
+    pub fn new(progress: &'a Progress, instructions: usize) -> Watch<'a> {
+        Watch {
+            progress,
+            budget: Duration::from_secs(1) + Duration::from_millis(instructions as u64),
+            is_hasty: false,
+        }
+    }
+
+    /// A watch that calls a stage stuck far sooner. It suits candidates of a reduction, since the last of
+    /// those is checked again with the full time.
+    pub fn hasty(self) -> Watch<'a> {
+        Watch { budget: self.budget / 25, is_hasty: true, ..self }
+    }
+
+    /// Enters a stage that compiles.
+    pub fn timed(&self, stage: &str) {
+        self.progress.enter(stage, Some(self.budget));
+    }
+
+    /// Enters a stage that runs a program, under a limit of its own.
+    pub fn untimed(&self, stage: &str) {
+        self.progress.enter(stage, None);
+    }
+}
+
+/// The names of the stages that are not passes.
+pub mod stage {
+    pub const GENERATOR: &str = "generator";
+    pub const INTERPRETER: &str = "interpreter";
+    pub const CRANELIFT: &str = "cranelift";
+    pub const PROVER: &str = "prover";
+    pub const ANALYSES: &str = "analyses";
+    pub const MOVES: &str = phizz_x64::Stage::Moves.name();
+    pub const BACK_END: &str = "x64";
+}

@@ -1,0 +1,294 @@
+//! Edits that simplify a program's interface: its exports, parameters, results, types and globals.
+
+use phizz_case::{CaseFile, Input};
+use phizz_ir::{
+    Conversion, Datum, FuncId, Function, Inst, Linkage, Module, Op, Symbol, Type, Value,
+};
+
+use super::control::return_zeros;
+use super::{Context, Edit, constant, edit};
+use crate::tidy::remove_unused_symbols;
+
+/// How many calls of a function are tried as the input.
+const CALLS: usize = 4;
+
+/// Makes the `occurrence`th call of `id` the only input, if all its arguments were integers.
+fn enter(context: &Context<'_>, id: FuncId, occurrence: usize) -> Option<Edit> {
+    let module = &context.file.module;
+    let argument = |&param: &Value| *context.seen.assigned(id, param).get(occurrence)?;
+    let input = Input::new(
+        module,
+        id,
+        module.functions[id].data_params().iter().map(argument).collect::<Option<_>>()?,
+    );
+    Some(edit(move |file| {
+        file.module.functions.iter_mut().for_each(|(other, function)| {
+            function.linkage = if other == id { Linkage::Exported } else { Linkage::Internal }
+        });
+        file.runs = vec![(input.clone(), None)];
+        Some(())
+    }))
+}
+
+pub(super) fn enter_callees(context: &Context<'_>) -> Vec<Edit> {
+    let calls = context
+        .file
+        .module
+        .functions
+        .keys()
+        .flat_map(|id| (0..CALLS).map(move |occurrence| (id, occurrence)));
+    calls
+        .filter(|&call| context.entry().is_some_and(|entry| call != (entry, 0)))
+        .filter_map(|(id, occurrence)| enter(context, id, occurrence))
+        .collect()
+}
+
+/// Makes the function return only `value`: just before `before` if that is given, and otherwise at
+/// each existing return.
+fn expose(id: FuncId, value: Value, before: Option<Inst>) -> Edit {
+    edit(move |file| {
+        let function = &mut file.module.functions[id];
+        function.set_result_types(&[function.ty(value)]);
+        let returns: Vec<Inst> =
+            function.insts().filter(|&inst| function.op(inst) == Op::Return).collect();
+        let Some(inst) = before else {
+            returns.into_iter().for_each(|inst| function.rewrite(inst, Op::Return, &[value], &[]));
+            return Some(());
+        };
+        let block = function.block_of(inst)?;
+        for other in returns {
+            return_zeros(function, function.block_of(other)?);
+        }
+        let position = function.body(block).iter().position(|&other| other == inst);
+        function.split_block(block, position.unwrap_or(function.body(block).len()));
+        function.terminate(block, Op::Return, &[value], &[]);
+        function.remove_unreachable_blocks();
+        Some(())
+    })
+}
+
+/// The first instruction after `inst` in its block that is not a Φ.
+fn next(function: &Function, inst: Inst) -> Option<Inst> {
+    let mut rest =
+        function.block_insts(function.block_of(inst)?).skip_while(|&other| other != inst).skip(1);
+    rest.find(|&other| function.op(other) != Op::Phi)
+}
+
+/// Returns the value that blame found to be wrong, which makes everything after it unnecessary.
+pub(super) fn expose_wrong_value(context: &Context<'_>) -> Vec<Edit> {
+    let module = &context.file.module;
+    let Some((wrong, id)) = context
+        .failure
+        .and_then(|failure| failure.wrong_value.as_ref())
+        .and_then(|wrong| Some((wrong, module.function_named(&wrong.function)?)))
+    else {
+        return Vec::new();
+    };
+    // Blame may name an SSA version such as `x.2`, where the case has only the variable `x`.
+    let (function, name) = (&module.functions[id], wrong.name.trim_start_matches('%'));
+    let is_named = |value: &&Value| {
+        function.label(**value).is_some_and(|label| {
+            label == name || name.rsplit_once('.').is_some_and(|(stem, _)| stem == label)
+        })
+    };
+    let Some(&value) = function.insts().flat_map(|inst| function.results(inst)).find(is_named)
+    else {
+        return Vec::new();
+    };
+    let reader = function
+        .insts()
+        .find(|&inst| function.op(inst) != Op::Phi && function.operands(inst).contains(&value));
+    let then = |before: Option<Inst>| {
+        let (entering, exposing) = (
+            if context.entry() == Some(id) { None } else { Some(enter(context, id, 0)?) },
+            expose(id, value, before),
+        );
+        Some(edit(move |file| {
+            entering.as_ref().map_or(Some(()), |enter| enter(file)).and_then(|()| exposing(file))
+        }))
+    };
+    let soonest = if wrong.right_before == 0 { reader } else { None };
+    [soonest, function.definition(value).and_then(|inst| next(function, inst))]
+        .into_iter()
+        .filter_map(then)
+        .collect()
+}
+
+pub(super) fn expose_each_value(context: &Context<'_>) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (id, function, inst) in context.insts().filter(|&(id, ..)| context.entry() == Some(id)) {
+        for &value in
+            function.data_results(inst).iter().filter(|&&value| function.ty(value).is_int())
+        {
+            edits.extend([expose(id, value, next(function, inst)), expose(id, value, None)]);
+        }
+    }
+    edits
+}
+
+/// Makes internal an export that no input names, so that it can be removed if it is unused.
+pub(super) fn drop_exports(context: &Context<'_>) -> Vec<Edit> {
+    let module = &context.file.module;
+    let is_spare = |&symbol: &Symbol| {
+        module.linkage(symbol) == Linkage::Exported
+            && context.file.runs.iter().all(|(input, _)| input.function != *module.name(symbol))
+    };
+    let hide = |symbol: Symbol| {
+        edit(move |file| {
+            match symbol {
+                Symbol::Function(id) => file.module.functions[id].linkage = Linkage::Internal,
+                Symbol::Global(id) => file.module.globals[id].linkage = Linkage::Internal,
+            }
+            Some(())
+        })
+    };
+    module.symbols().filter(is_spare).map(hide).collect()
+}
+
+/// Applies `change` to the operands and results of each call that names `callee`.
+fn each_call(
+    module: &mut Module,
+    callee: FuncId,
+    change: impl Fn(&mut Function, &mut Vec<Value>, &mut Vec<Value>),
+) {
+    for function in module.functions.values_mut() {
+        let is_call = |&inst: &Inst| {
+            function.op(inst).is_call()
+                && function.as_function(function.operands(inst)[0]) == Some(callee)
+        };
+        for call in function.insts().filter(is_call).collect::<Vec<Inst>>() {
+            let (mut operands, mut results) =
+                (function.operands(call).to_vec(), function.results(call).to_vec());
+            change(function, &mut operands, &mut results);
+            function.rewrite(call, function.op(call), &operands, &results);
+        }
+    }
+}
+
+/// Replaces every read of `value` with `with`, if nothing assigns `value` any more.
+fn substitute(function: &mut Function, value: Value, with: Value) {
+    if function.assignments()[value] == 0 {
+        function.map_all_operands(|operand| if operand == value { with } else { operand });
+    }
+}
+
+/// Removes parameters from last to first, so that each edit leaves the others' indices valid.
+pub(super) fn drop_parameters(context: &Context<'_>) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (id, function) in context.file.module.functions.iter() {
+        for (index, &param) in function.data_params().iter().enumerate().rev() {
+            let bits = context.seen.assigned(id, param).first().copied().flatten();
+            edits.push(edit(move |file: &mut CaseFile| {
+                let function = &mut file.module.functions[id];
+                function.remove_param(index);
+                let number = constant(function, function.ty(param), bits);
+                substitute(function, param, number);
+                for (input, _) in
+                    file.runs.iter_mut().filter(|(input, _)| input.function == function.name)
+                {
+                    input.arguments.remove(index);
+                }
+                each_call(&mut file.module, id, |_, operands, _| {
+                    drop(operands.drain(index + 1..index + 2))
+                });
+                Some(())
+            }));
+        }
+    }
+    edits
+}
+
+pub(super) fn drop_results(context: &Context<'_>) -> Vec<Edit> {
+    let drop_one = |(id, index): (FuncId, usize)| {
+        edit(move |file| {
+            let function = &mut file.module.functions[id];
+            let mut types = function.result_types().to_vec();
+            types.remove(index);
+            function.set_result_types(&types);
+            for inst in function
+                .insts()
+                .filter(|&inst| function.op(inst) == Op::Return)
+                .collect::<Vec<Inst>>()
+            {
+                let mut operands = function.operands(inst).to_vec();
+                operands.remove(index);
+                function.rewrite(inst, Op::Return, &operands, &[]);
+            }
+            each_call(&mut file.module, id, |function, operands, results| {
+                let result = results.remove(index);
+                let zero = constant(function, function.ty(result), None);
+                if function.assignments()[result] == 1 {
+                    function
+                        .map_all_operands(|operand| if operand == result { zero } else { operand });
+                    operands
+                        .iter_mut()
+                        .filter(|operand| **operand == result)
+                        .for_each(|operand| *operand = zero);
+                }
+            });
+            Some(())
+        })
+    };
+    let functions = context.file.module.functions.iter();
+    functions
+        .flat_map(|(id, function)| {
+            (0..function.result_types().len()).rev().map(move |index| (id, index))
+        })
+        .map(drop_one)
+        .collect()
+}
+
+/// Changes every value of one width to a narrower width. Conversions between the two become copies.
+pub(super) fn narrow_types(_: &Context<'_>) -> Vec<Edit> {
+    let narrow = |(from, to): (u8, u8)| {
+        let retype = move |ty: Type| if ty == Type::Int(from) { Type::Int(to) } else { ty };
+        edit(move |file| {
+            for function in file.module.functions.values_mut() {
+                *function = function.rebuilt(&retype, &Some);
+                for inst in function.insts().collect::<Vec<Inst>>() {
+                    if let (
+                        Op::Convert(Conversion::Zext | Conversion::Sext | Conversion::Trunc),
+                        &[operand],
+                        &[result],
+                    ) = (function.op(inst), function.operands(inst), function.results(inst))
+                        && function.ty(operand) == function.ty(result)
+                    {
+                        function.rewrite(inst, Op::Copy, &[operand], &[result]);
+                    }
+                }
+            }
+            for (ty, bits) in file.runs.iter_mut().flat_map(|(input, _)| &mut input.arguments) {
+                (*ty, *bits) = (retype(*ty), *bits & retype(*ty).mask());
+            }
+            Some(())
+        })
+    };
+    [(64, 32), (16, 8), (32, 8), (64, 8), (32, 16)].map(narrow).into()
+}
+
+/// Zeroes a global or drops its second half. Also removes unused symbols, even if dead code must stay.
+pub(super) fn simplify_data(context: &Context<'_>) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (id, global) in context.file.module.globals.iter() {
+        let size = global.size() as u32;
+        let set = move |data: Vec<Datum>| {
+            edit(move |file| {
+                file.module.globals[id].data.clone_from(&data);
+                Some(())
+            })
+        };
+        edits.extend(
+            [
+                vec![Datum::Zero(size)],
+                global.data[..global.data.len() / 2].to_vec(),
+                vec![Datum::Zero(size / 2)],
+            ]
+            .map(set),
+        );
+    }
+    edits.push(edit(|file| {
+        remove_unused_symbols(&mut file.module);
+        Some(())
+    }));
+    edits
+}

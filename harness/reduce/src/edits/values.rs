@@ -1,0 +1,285 @@
+//! Edits that remove or simplify instructions, Φs and operands.
+
+use phizz_case::CaseFile;
+use phizz_ir::{FuncId, Function, Inst, Op, Type, Value};
+
+use super::{Context, Edit, constant, edit, edit_inst, replace, simpler};
+
+/// How many other values are tried in place of each operand.
+const NEIGHBOURS: usize = 3;
+
+/// Removes instructions that run only for their effect.
+pub(super) fn drop_effects(context: &Context<'_>) -> Vec<Edit> {
+    let is_effect = |&(_, function, inst): &(FuncId, &Function, Inst)| {
+        function.data_results(inst).is_empty()
+            && function.op(inst).takes_memory()
+            && !function.op(inst).is_terminator()
+    };
+    context
+        .insts()
+        .filter(is_effect)
+        .map(|(id, _, inst)| edit_inst(id, inst, move |function| replace(function, inst, &[])))
+        .collect()
+}
+
+fn replace_by_seen(
+    context: &Context<'_>,
+    choose: fn(&[Option<u128>]) -> Option<&Option<u128>>,
+) -> Vec<Edit> {
+    let edit = |(id, function, inst): (FuncId, &Function, Inst)| {
+        let seen = |&result: &Value| {
+            (function.ty(result), choose(context.seen.assigned(id, result)).copied().flatten())
+        };
+        let numbers: Vec<(Type, Option<u128>)> =
+            function.data_results(inst).iter().map(seen).collect();
+        // A pointer that is in use cannot become null.
+        let is_used = |&result: &Value| {
+            function.ty(result) == Type::Ptr && !context.seen.assigned(id, result).is_empty()
+        };
+        let is_needed =
+            !function.op(inst).is_call() && function.data_results(inst).iter().any(is_used);
+        if numbers.is_empty() || is_needed {
+            return None;
+        }
+        Some(edit_inst(id, inst, move |function| {
+            let values: Vec<Value> =
+                numbers.iter().map(|&(ty, bits)| constant(function, ty, bits)).collect();
+            replace(function, inst, &values)
+        }))
+    };
+    context.insts().filter_map(edit).collect()
+}
+
+pub(super) fn replace_by_first_seen(context: &Context<'_>) -> Vec<Edit> {
+    replace_by_seen(context, <[_]>::first)
+}
+
+pub(super) fn replace_by_last_seen(context: &Context<'_>) -> Vec<Edit> {
+    replace_by_seen(context, <[_]>::last)
+}
+
+/// Replaces an instruction or a Φ with one of its operands.
+pub(super) fn replace_by_operand<const INDEX: usize>(context: &Context<'_>) -> Vec<Edit> {
+    fn operand(function: &Function, inst: Inst, index: usize) -> Option<Value> {
+        let (&[result], &operand) =
+            (function.data_results(inst), function.data_operands(inst).get(index)?)
+        else {
+            return None;
+        };
+        (function.ty(result) == function.ty(operand) && result != operand).then_some(operand)
+    }
+    let edit = |(id, _, inst)| {
+        edit_inst(id, inst, move |function| {
+            replace(function, inst, &[operand(function, inst, INDEX)?])
+        })
+    };
+    context
+        .insts()
+        .filter(|&(_, function, inst)| operand(function, inst, INDEX).is_some())
+        .map(edit)
+        .collect()
+}
+
+/// Replaces a result with a new parameter. Unlike a constant, that hides the value from the optimizer.
+pub(super) fn replace_by_parameter(context: &Context<'_>) -> Vec<Edit> {
+    let edit = |(id, function, inst): (FuncId, &Function, Inst)| {
+        let (&[result], true) = (function.data_results(inst), context.entry() == Some(id)) else {
+            return None;
+        };
+        let (ty, bits) = (
+            function.ty(result),
+            (*context.seen.assigned(id, result).first().unwrap_or(&Some(0)))?,
+        );
+        Some(edit(move |file| {
+            file.module.functions[id].block_of(inst)?;
+            let param = add_argument(file, id, ty, bits);
+            replace(&mut file.module.functions[id], inst, &[param])
+        }))
+    };
+    context.insts().filter_map(edit).collect()
+}
+
+/// Replaces a constant in a comparison with a new parameter.
+pub(super) fn hide_compared_constants(context: &Context<'_>) -> Vec<Edit> {
+    let edit = |(id, function, inst, index): (FuncId, &Function, Inst, usize)| {
+        let operand = function.operands(inst)[index];
+        let (ty, bits) = (function.ty(operand), function.as_int(operand)?);
+        let is_compared = matches!(function.op(inst), Op::Compare(_)) && ty.is_int();
+        (is_compared && context.entry() == Some(id)).then(|| {
+            edit(move |file| {
+                let param = add_argument(file, id, ty, bits);
+                file.module.functions[id].set_operand(inst, index, param);
+                Some(())
+            })
+        })
+    };
+    operands(context).filter_map(edit).collect()
+}
+
+/// Adds a parameter to the function, and makes each of its inputs pass `bits` for it.
+fn add_argument(file: &mut CaseFile, id: FuncId, ty: Type, bits: u128) -> Value {
+    let function = &mut file.module.functions[id];
+    for (input, _) in file.runs.iter_mut().filter(|(input, _)| input.function == function.name) {
+        input.arguments.push((ty, bits));
+    }
+    function.add_param(ty)
+}
+
+/// Removes one assignment of a variable that has several.
+pub(super) fn drop_assignments(context: &Context<'_>) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (id, function) in context.file.module.functions.iter() {
+        let counts = function.assignments();
+        for inst in function
+            .insts()
+            .filter(|&inst| function.results(inst).iter().any(|&result| counts[result] > 1))
+        {
+            edits.push(edit_inst(id, inst, move |function| {
+                function.remove_insts(|other| other == inst);
+                function.unset_the_unassigned();
+                Some(())
+            }));
+        }
+    }
+    edits
+}
+
+/// Turns `t = add a, b` and `x = copy t` into `x = add a, b`.
+pub(super) fn absorb_copies(context: &Context<'_>) -> Vec<Edit> {
+    let edit = |(id, _, copy)| {
+        edit_inst(id, copy, move |function| {
+            let (source, target) = (function.operands(copy)[0], function.result(copy));
+            let definition = function
+                .definition(source)
+                .filter(|&inst| inst != copy && function.block_of(inst).is_some())?;
+            function.set_result(
+                definition,
+                function.results(definition).iter().position(|&result| result == source)?,
+                target,
+            );
+            function.remove_insts(|inst| inst == copy);
+            function.map_all_operands(|operand| if operand == source { target } else { operand });
+            Some(())
+        })
+    };
+    context.insts().filter(|&(_, function, inst)| function.op(inst) == Op::Copy).map(edit).collect()
+}
+
+/// Each operand that is not a switch's case or a callee.
+fn operands<'a>(
+    context: &'a Context<'_>,
+) -> impl Iterator<Item = (FuncId, &'a Function, Inst, usize)> {
+    context.insts().flat_map(|(id, function, inst)| {
+        let indices = match (function.op(inst), function.data_operands(inst).len()) {
+            (Op::Switch | Op::Method, _) => 0..1,
+            (Op::Call | Op::CallPure, count) => 1..count,
+            (_, count) => 0..count,
+        };
+        indices.map(move |index| (id, function, inst, index))
+    })
+}
+
+fn set_number(id: FuncId, inst: Inst, index: usize, bits: Option<u128>) -> Edit {
+    edit_inst(id, inst, move |function| {
+        let value = constant(function, function.ty(function.operands(inst)[index]), bits);
+        function.set_operand(inst, index, value);
+        Some(())
+    })
+}
+
+/// Replaces one use of a value with the first number that the value held.
+pub(super) fn simplify_operands(context: &Context<'_>) -> Vec<Edit> {
+    let edit = |(id, function, inst, index): (FuncId, &Function, Inst, usize)| {
+        let operand = function.operands(inst)[index];
+        let is_variable = function.as_int(operand).is_none() && function.ty(operand).is_int();
+        is_variable.then(|| {
+            set_number(
+                id,
+                inst,
+                index,
+                context.seen.assigned(id, operand).first().copied().flatten(),
+            )
+        })
+    };
+    operands(context).filter_map(edit).collect()
+}
+
+/// Replaces one use of a value with another value, which may leave the first unused.
+pub(super) fn reuse_values(context: &Context<'_>) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (id, function, inst, index) in operands(context) {
+        let operand = function.operands(inst)[index];
+        let Some(definition) = function.definition(operand) else { continue };
+        let earlier = function
+            .insts()
+            .take_while(|&other| other != inst)
+            .flat_map(|other| function.results(other));
+        let mut others: Vec<Value> = function
+            .params()
+            .iter()
+            .chain(earlier)
+            .copied()
+            .filter(|&other| other != operand && function.ty(other) == function.ty(operand))
+            .collect();
+        others.sort_by_key(|other| !function.operands(definition).contains(other));
+        edits.extend(others.into_iter().take(NEIGHBOURS).map(|other| {
+            edit_inst(id, inst, move |function| {
+                function.set_operand(inst, index, other);
+                Some(())
+            })
+        }));
+        edits.extend([0, 1].map(|bits| set_number(id, inst, index, Some(bits))));
+    }
+    edits
+}
+
+pub(super) fn shrink_constants(context: &Context<'_>) -> Vec<Edit> {
+    let edits = operands(context).flat_map(|(id, function, inst, index)| {
+        let operand = function.operands(inst)[index];
+        let numbers = function
+            .as_int(operand)
+            .into_iter()
+            .flat_map(move |bits| simpler(function.ty(operand), bits));
+        numbers.map(move |bits| set_number(id, inst, index, Some(bits)))
+    });
+    edits.collect()
+}
+
+/// Removes some or all of an operation's promises.
+pub(super) fn drop_promises(context: &Context<'_>) -> Vec<Edit> {
+    let mut edits = Vec::new();
+    for (id, function, inst) in context.insts() {
+        let op = function.op(inst);
+        let is_weaker = |other: &Op| {
+            other.promises().len() < op.promises().len()
+                && other.promises().iter().all(|kept| op.promises().contains(kept))
+        };
+        for weaker in [op.plain()].into_iter().chain(op.promised_forms()).filter(is_weaker) {
+            edits.push(edit_inst(id, inst, move |function| {
+                (function.op(inst) == op).then(|| function.set_op(inst, weaker))
+            }));
+        }
+    }
+    edits
+}
+
+/// Removes an allocation together with each `free` of it, since in Bril a leak is an error.
+pub(super) fn drop_objects(context: &Context<'_>) -> Vec<Edit> {
+    let drop = |(id, _, inst): (FuncId, &Function, Inst)| {
+        edit_inst(id, inst, move |function| {
+            let (object, null) = (function.result(inst), function.int(Type::Ptr, 0));
+            let is_freeing = |&other: &Inst| {
+                function.op(other) == Op::Free && function.operands(other)[0] == object
+            };
+            for free in function.insts().filter(is_freeing).collect::<Vec<Inst>>() {
+                replace(function, free, &[]);
+            }
+            replace(function, inst, &[null])
+        })
+    };
+    context
+        .insts()
+        .filter(|&(_, function, inst)| function.op(inst) == Op::Alloc)
+        .map(drop)
+        .collect()
+}

@@ -1,0 +1,179 @@
+//! Holds phizz's own compiler, and Cranelift, to what the interpreter says a program does.
+//!
+//! Each stage's output is verified. The optimized program is then interpreted, compiled and run, and in a
+//! sample of cases proved and audited. A step that finds a [`Failure`] gives it as its error.
+
+use phizz_case::{CaseFile, Config, Failure, Oracle, Reference, Sample, Watch, stage};
+use phizz_interpreter::Interpreter;
+use phizz_ir::{Module, verify_function};
+use phizz_passes::meter;
+use phizz_smt::moves::MoveProver;
+
+use super::{Compiler, Engines, audit, blame};
+use crate::coverage::CoveragePoint;
+use crate::pipeline::{Pipeline, Stage};
+use crate::tally::Tally;
+
+/// Checks case after case. It remembers the parallel moves that it has proved.
+#[derive(Default)]
+pub struct Differential {
+    pub engines: Engines,
+    pub(super) move_prover: MoveProver,
+    pub(super) skips_move_proofs: bool,
+    /// The stage that a verdict is wanted on. Only its edits are proved, and only a real change counts.
+    pub(super) focus: Option<&'static str>,
+    pub(super) tally: Tally,
+}
+
+/// How much of a case to check. Each scope includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Scope {
+    /// Our pipeline, up to its back end.
+    Passes,
+    /// Its machine code.
+    Code,
+    /// Proofs of its parallel moves.
+    Pipeline,
+    /// Cranelift.
+    Everything,
+}
+
+impl Differential {
+    pub fn focused_on(focus: Option<&'static str>) -> Differential {
+        Differential { focus, ..Differential::default() }
+    }
+
+    /// Gives the failure of each compiler that has one.
+    pub fn check(
+        &mut self,
+        scope: Scope,
+        reference: &Reference<'_>,
+        config: &Config,
+        watch: &Watch<'_>,
+    ) -> anyhow::Result<Vec<Failure>> {
+        (self.tally, self.skips_move_proofs) = (Tally::default(), scope < Scope::Pipeline);
+        // Cranelift gets the program as it was written.
+        let cranelift = (scope == Scope::Everything && phizz_execute::is_available()).then(|| {
+            self.check_machine_code(Compiler::Cranelift, reference.module, reference, config, watch)
+        });
+        let mut failures: Vec<Failure> = Vec::new();
+        for result in
+            cranelift.into_iter().chain([self.check_pipeline(scope, reference, config, watch)])
+        {
+            let Err(mut failure) = Failure::caught(result)? else { continue };
+            if !watch.is_hasty || scope == Scope::Everything {
+                failure = blame::odd_one_out(&mut self.engines, failure, reference, config, watch)?;
+            }
+            // Only the pass that a check is about has its failures grouped by their edit.
+            failure.edit.take_if(|_| self.focus != Some(&failure.stage));
+            failures.push(failure);
+        }
+        failures.dedup_by(|a, b| a.is_same_bug(b));
+        Ok(failures)
+    }
+
+    /// Checks a file's program and its move problems.
+    pub fn check_file(
+        &mut self,
+        scope: Scope,
+        file: &CaseFile,
+        reference: &Reference<'_>,
+        watch: &Watch<'_>,
+    ) -> anyhow::Result<Vec<Failure>> {
+        let config = file.config.clone().unwrap_or_default();
+        let mut failures = self.check(scope, reference, &config, watch)?;
+        for problem in &file.move_problems {
+            failures.extend(self.check_move_problem(problem, &config, watch)?);
+        }
+        Ok(failures)
+    }
+
+    fn check_pipeline(
+        &mut self,
+        scope: Scope,
+        reference: &Reference<'_>,
+        config: &Config,
+        watch: &Watch<'_>,
+    ) -> anyhow::Result<()> {
+        let Reference { module, samples, .. } = reference;
+        let optimized = self.optimize(module, samples, config, watch)?;
+        self.interpret(&optimized, samples, config, watch).map_err(|failure| {
+            blame::passes(module, reference.sample_for(&failure), failure, config, watch)
+        })?;
+        if scope != Scope::Passes {
+            self.check_machine_code(Compiler::Native, &optimized, reference, config, watch)?;
+        }
+        if config.prove {
+            Failure::caught(self.prove_stages(module, config, watch))?
+                .map_err(|failure| blame::refutation(module, failure, config, watch))?;
+        }
+        if config.prove && self.focus.is_none() {
+            audit::back_end(&optimized, samples, config, watch)?;
+        }
+        Ok(())
+    }
+
+    /// Runs and verifies each stage. `samples` are for the audit, if `config` asks for one.
+    pub fn optimize(
+        &mut self,
+        module: &Module,
+        samples: &[Sample],
+        config: &Config,
+        watch: &Watch<'_>,
+    ) -> anyhow::Result<Module> {
+        let mut pipeline = Pipeline::new(module, config);
+        for stage in Stage::all(config) {
+            if config.audit && matches!(stage, Stage::Lower) {
+                audit::analyses(&pipeline.module, samples, watch)?;
+            }
+            let fingerprint =
+                (self.focus == Some(stage.name())).then(|| pipeline.module.fingerprint());
+            watch.timed(stage.name());
+            if let Stage::Deconstruct(_) = stage {
+                self.tally.coverage.extend(CoveragePoint::of_phis(&pipeline.module));
+            }
+            let changed = meter::record(&mut self.tally.rewrites, || pipeline.run(stage));
+            let verified = changed.iter().try_for_each(|&id| verify_function(&pipeline.module, id));
+            if let Stage::Pass(pass) = stage {
+                let is_same = || {
+                    verified.is_ok()
+                        && fingerprint.is_some_and(|before| before == pipeline.module.fingerprint())
+                };
+                self.tally.passes.push((pass.name, !changed.is_empty() && !is_same()));
+            }
+            verified.map_err(|error| {
+                blame::passes(module, None, Failure::invalid(stage.name(), &error), config, watch)
+            })?;
+        }
+        self.tally.coverage.extend(CoveragePoint::of_phis(&pipeline.module));
+        self.check_moves(&pipeline.sequences, phizz_x64::Stage::Deconstruct, config, watch)?;
+        Ok(pipeline.module)
+    }
+
+    fn interpret(
+        &mut self,
+        module: &Module,
+        samples: &[Sample],
+        config: &Config,
+        watch: &Watch<'_>,
+    ) -> Result<(), Failure> {
+        watch.untimed(stage::INTERPRETER);
+        // A missing dependence shows in only some orders, and the next seed draws them in another way.
+        let orders = if module.forks_memory() { 2 } else { 1 };
+        for order in 0..orders {
+            let interpreter = Interpreter::new(module, config.seed.wrapping_add(order));
+            for sample in samples {
+                let lost = || Failure::lost_export(stage::INTERPRETER, &sample.input);
+                let callee = sample.input.callee(module).ok_or_else(lost)?;
+                let fuel =
+                    if watch.is_hasty { sample.modest_fuel() } else { sample.generous_fuel() };
+                let actual = interpreter.run(callee, &sample.input.bits(), fuel).behaviour;
+                self.tally.count_run(sample, &actual);
+                sample
+                    .failure(Oracle::Interpreter, stage::INTERPRETER, &actual)
+                    .map_or(Ok(()), Err)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,169 @@
+//! phizz's own compiler as a subject: the whole pipeline, or one pass on its IR.
+//!
+//! This file draws each case's configuration. [`Differential`] then compiles the case, and holds the result
+//! to the interpreter.
+
+mod audit;
+mod blame;
+mod compiled;
+mod differential;
+mod disassemble;
+mod dossier;
+mod engines;
+mod history;
+mod machine;
+mod proofs;
+mod tester;
+
+use std::path::Path;
+
+use arbitrary::Unstructured;
+pub use differential::{Differential, Scope};
+pub use disassemble::disassemble;
+pub use engines::{Compiler, Engines, MachineCode};
+pub use history::Snapshots;
+use phizz_case::{
+    CaseFile, Config, Deconstruction, Failure, Language, MoveProblem, Oracle, Purpose, Reduction,
+    Seed, SsaStyle, stage,
+};
+use phizz_generators::{Options, parallel_move};
+use phizz_passes::construct::Construction;
+use phizz_passes::optimize::{PASSES, Pass};
+use phizz_passes::plant::Plants;
+
+use crate::dialect::Dialect;
+use crate::exhibit::{Exhibit, library_command, replay_command};
+use crate::subject::{Case, Description, JobShape, Proving, Subject, Tester};
+
+/// One case in so many is proved. Audits of the analyses cost far less, so there are more of them.
+const PROOF_INTERVAL: u64 = 256;
+const AUDIT_INTERVAL: u64 = 32;
+/// A check of one pass proves one program in so many.
+const CHECK_PROOF_INTERVAL: u64 = 17;
+
+/// A move problem has up to this many locations, and needs no more than this many random bytes.
+const MOVE_LOCATIONS: usize = 10;
+const MOVE_ENTROPY: usize = 256;
+
+pub struct BuiltIn {
+    description: Description,
+    /// The pass that a check is about.
+    focus: Option<Pass>,
+}
+
+impl Default for BuiltIn {
+    fn default() -> BuiltIn {
+        BuiltIn::pipeline(PASSES, Plants::default())
+    }
+}
+
+impl BuiltIn {
+    /// Four configurations share the cost of choosing a program's inputs and compiling it with Cranelift.
+    pub const SHAPE: JobShape = JobShape { cases_per_program: 4, most_programs: 1 };
+
+    /// The whole compiler. Each case draws its own list from `passes`.
+    pub fn pipeline(passes: &[Pass], plants: Plants) -> BuiltIn {
+        let dialect = Dialect::new(Language::Ssa, SsaStyle::Variables);
+        let description = Description {
+            name: None,
+            passes: passes.to_vec(),
+            plants,
+            shape: BuiltIn::SHAPE,
+            second_opinion: Some(stage::CRANELIFT),
+            ..Description::of_text("", dialect, 1)
+        };
+        BuiltIn { description, focus: None }
+    }
+
+    /// One pass, which runs alone and among the built-in ones.
+    pub fn pass(pass: Pass, plants: Plants) -> BuiltIn {
+        let mut description = BuiltIn::pipeline(PASSES, plants).description;
+        description.name = Some(pass.name);
+        description.passes.extend((!is_built_in(pass)).then_some(pass));
+        BuiltIn { description, focus: Some(pass) }
+    }
+
+    pub fn config(&self, seed: Seed, case: u64, proving: Proving) -> Config {
+        let (mut random, passes) = (seed.random(Purpose::Config, case), &self.description.passes);
+        let Some(pass) = self.focus else {
+            return Config {
+                prove: proving.includes(case.is_multiple_of(PROOF_INTERVAL)),
+                audit: proving.includes(case.is_multiple_of(AUDIT_INTERVAL)),
+                ..Config::draw(&mut random, passes)
+            };
+        };
+        let others = Vec::from_iter(passes.iter().copied().filter(|other| other.name != pass.name));
+        let mut config = Config {
+            // The other constructions would do some of the pass's work for it.
+            construction: Construction::Frontiers,
+            phi_edits: false,
+            deconstruction: Deconstruction::Late,
+            ..Config::draw(&mut random, &others)
+        };
+        // A program's first case has the pass alone, and each later case has it among more passes.
+        let cases = BuiltIn::SHAPE.cases_per_program;
+        let (program, nth) = (case / cases, case % cases);
+        config.passes.truncate(2 * nth as usize);
+        config.passes.insert(random.usize(..=config.passes.len()), pass);
+        config.prove =
+            proving.includes(nth == 0) && proving.includes_program(program, CHECK_PROOF_INTERVAL);
+        config
+    }
+
+    /// Each case of the whole pipeline also gives this straight to the move resolver.
+    pub fn move_problem(seed: Seed, case: u64) -> MoveProblem {
+        let bytes = seed.bytes(Purpose::MoveProblem, case, MOVE_ENTROPY);
+        let locations = 1 + usize::from(bytes[0]) % MOVE_LOCATIONS;
+        MoveProblem(parallel_move(&mut Unstructured::new(&bytes[1..]), locations))
+    }
+}
+
+fn is_built_in(pass: Pass) -> bool {
+    PASSES.iter().any(|known| known.name == pass.name)
+}
+
+impl Subject for BuiltIn {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    /// Our compiler takes every program that the generators can make.
+    fn restrict(&self, _: &mut Options) {}
+
+    fn tester(&self) -> Box<dyn Tester + '_> {
+        self.description.plants.plant();
+        let differential = Differential::focused_on(self.description.name);
+        Box::new(tester::BuiltInTester { subject: self, differential })
+    }
+
+    fn file_of(&self, case: &Case<'_>, failure: &Failure) -> CaseFile {
+        // A worker that dies in the resolver does not say whether it had come to the move problem.
+        let has_died_resolving =
+            failure.oracle == Oracle::Watchdog && failure.stage == stage::MOVES;
+        let move_problem =
+            has_died_resolving.then(|| BuiltIn::move_problem(case.seed, case.number));
+        CaseFile {
+            module: case.program.module.clone(),
+            source: case.program.source.clone(),
+            config: Some(self.config(case.seed, case.number, case.proving)),
+            runs: case.reference.stated_runs(),
+            move_problems: Vec::from_iter(move_problem),
+        }
+    }
+
+    fn exhibit(&self, reduction: &Reduction, note: &str, folder: &Path) -> anyhow::Result<Exhibit> {
+        let (plants, path) =
+            (self.description.plants, self.description.dialect.reduced_path(folder));
+        let command = match self.focus {
+            Some(pass) if !is_built_in(pass) => library_command("new(pass)", &path),
+            _ => replay_command(plants, &path),
+        };
+        let test = format!("{}{}", Language::Ssa.comment(note), reduction.file);
+        Ok(Exhibit {
+            test,
+            command,
+            dossier: dossier::gather(reduction, plants)?,
+            ..Exhibit::default()
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! Adds a `main` that makes one call and prints the outcome, so that `lli` can run a case.
+
+use phizz_case::Sample;
+use phizz_interpreter::{Ending, Observed};
+use phizz_ir::{Binary, Builder, Format, FuncId, Function, Linkage, Module, Op, Symbol, Type};
+
+/// The driver prints the results and the exported globals. It leaves out whatever `sample` does not show
+/// to be a known number.
+pub fn add_driver(module: &mut Module, sample: &Sample) -> Option<FuncId> {
+    let callee = sample.input.callee(module)?;
+    let mut code = Builder::new(Function::new("main", &[], &[Type::I32]));
+    code.function.linkage = Linkage::Exported;
+    let mut operands = vec![code.address_of(Symbol::Function(callee))];
+    operands.extend(sample.input.arguments.iter().map(|&(ty, bits)| code.function.int(ty, bits)));
+    let results = code.values(Op::Call, module.functions[callee].result_types(), &operands);
+
+    let observed: &[Observed] =
+        if let Ending::Returned(observed) = &sample.behaviour.ending { observed } else { &[] };
+    for (result, observed) in results.into_iter().zip(observed) {
+        let &Observed::Int(ty, bits) = observed else { continue };
+        let known = if bits.unknown == 0 {
+            result
+        } else {
+            code.binary_with(Binary::And, result, !bits.unknown as i128)
+        };
+        for shift in (0..ty.width()).step_by(64).filter(|_| bits.unknown != ty.mask()) {
+            let lowered = if shift == 0 {
+                known
+            } else {
+                code.binary_with(Binary::Lshr, known, shift.into())
+            };
+            let word =
+                if ty.width() > 64 { code.resize(lowered, Type::I64, false) } else { lowered };
+            code.effect(Op::Output(Format::Line), &[word]);
+        }
+    }
+    for state in &sample.behaviour.globals {
+        let (id, _) = module.globals.iter().find(|(_, global)| global.name == state.name)?;
+        let (start, mut offset) = (code.address_of(Symbol::Global(id)), 0);
+        while offset < state.bytes.len() {
+            let is_known = |ty: &Type| {
+                state
+                    .bytes
+                    .get(offset..offset + ty.bytes() as usize)
+                    .is_some_and(|bytes| bytes.iter().all(|byte| byte.unknown == 0))
+            };
+            let piece = [Type::I64, Type::I8].into_iter().find(is_known);
+            if let Some(ty) = piece {
+                let address = code.offset(start, offset as i128);
+                let value = code.value(Op::Load, ty, &[address]);
+                code.effect(Op::Output(Format::Line), &[value]);
+            }
+            offset += piece.map_or(1, Type::bytes) as usize;
+        }
+    }
+    let success = code.int(Type::I32, 0);
+    code.terminate(Op::Return, &[success], &[]);
+    Some(module.functions.push(code.function))
+}

@@ -1,0 +1,237 @@
+//! The exact language that a subject reads, and how a generated program is made to fit it.
+
+mod driver;
+mod promises;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow};
+pub use driver::add_driver;
+use phizz_case::{CaseFile, FUEL, Input, Language, Reference, SsaStyle, export, import, in_form};
+use phizz_formats::llvm::{self, Pointers};
+use phizz_formats::{Imported, Reading, Unsayable, bril};
+use phizz_generators::{Feature, Options};
+use phizz_interpreter::Interpreter;
+use phizz_ir::{Binary, Conversion, Function, Inst, Linkage, Module, Op, Type};
+pub(crate) use promises::add_promises;
+
+#[derive(Clone)]
+pub struct Dialect {
+    pub language: Language,
+    pub style: SsaStyle,
+    /// The operations whose promises an older LLVM does not read.
+    pub too_new: Vec<Op>,
+    /// The kind of pointer that this LLVM reads.
+    pub pointers: Pointers,
+}
+
+impl Dialect {
+    /// The flags of these operations came with LLVM 18 and 19.
+    pub const RECENT: [Op; 3] =
+        [Op::Binary(Binary::Or), Op::Convert(Conversion::Zext), Op::Convert(Conversion::Trunc)];
+
+    pub fn new(language: Language, style: SsaStyle) -> Dialect {
+        Dialect { language, style, too_new: Vec::new(), pointers: Pointers::Opaque }
+    }
+
+    /// Has the generators make only what the language can say, and also what it has beyond our own IR.
+    pub fn restrict(&self, options: &mut Options) {
+        use Feature::*;
+        let Dialect { language, style, .. } = *self;
+        let has_memory = options.allowed.has(Memory);
+        let (lacks, has): (&[Feature], &[(Feature, u8)]) = match language {
+            Language::Ssa | Language::Tiger => (&[], &[]),
+            // Tiger's static links are pointers, and so are callees that vary.
+            Language::Llvm => (
+                if has_memory { &[] } else { &[Structured, IndirectCalls] },
+                &[(DerivedOperations, 45), (Promises, 50), (OddWidths, 15)],
+            ),
+            Language::Clif => (&[Globals, Heap, Output, UnknownValues], &[(DerivedOperations, 50)]),
+            Language::Bril | Language::BrilJson => (
+                &[
+                    MultipleResults,
+                    Int32,
+                    Bitwise,
+                    Bytes,
+                    Globals,
+                    NarrowInts,
+                    Shifts,
+                    BitCounts,
+                    Traps,
+                    Claims,
+                    UnknownValues,
+                    IndirectCalls,
+                ],
+                &[],
+            ),
+        };
+        let no_heap = (language.is_bril() && !options.allowed.has(Heap)).then_some(Memory);
+        let no_ssa =
+            (style == SsaStyle::Variables && language != Language::Tiger && !language.is_bril())
+                .then_some([Ssa, Snippets]);
+        let high_level =
+            language.is_foreign().then_some([PureFunctions, Restrict, Classes, Exceptions]);
+        let unwanted = lacks
+            .iter()
+            .copied()
+            .chain(high_level.into_iter().flatten())
+            .chain(no_heap)
+            .chain(no_ssa.into_iter().flatten());
+        options.allowed =
+            unwanted.fold(options.allowed, |allowed, feature| allowed.without(feature));
+        has.iter().for_each(|&(feature, percent)| options.odds[feature] = percent);
+    }
+
+    pub fn write(&self, module: &Module) -> Result<String, Unsayable> {
+        match self.language {
+            Language::Llvm => {
+                llvm::write_with(&in_form(module, self.language, self.style), self.pointers)
+            }
+            _ => export(module, self.language, self.style),
+        }
+    }
+
+    /// The language that findings are saved in. People keep Bril as text.
+    pub fn saved_language(&self) -> Language {
+        if self.language.is_bril() { Language::Bril } else { self.language }
+    }
+
+    /// Where the reduced case of the finding in `folder` is saved.
+    pub fn reduced_path(&self, folder: &Path) -> PathBuf {
+        folder.join("reduced").with_extension(self.saved_language().extension())
+    }
+
+    /// Writes `case` with its runs, as a finding saves it.
+    pub fn write_case(&self, case: &CaseFile) -> Result<String, Unsayable> {
+        match self.saved_language() {
+            Language::Llvm => Ok(case.directives(Language::Llvm) + &self.write(&case.module)?),
+            language => case.write(language, self.style),
+        }
+    }
+
+    /// Writes `module`, and reads it again by the format's own rules. Both the text and the reading are given.
+    pub(crate) fn read_back(
+        &self,
+        module: &Module,
+        reading: Reading,
+    ) -> anyhow::Result<(String, Imported)> {
+        let text = self.write(module)?;
+        let imported = import(&text, self.language, reading)
+            .and_then(|whole| whole.gaps.first().map(|(_, why)| why.clone()).map_or(Ok(whole), Err))
+            .map_err(|error| anyhow!(error.with_line(&text)))
+            .context("phizz cannot read a program that it wrote")?;
+        Ok((text, imported))
+    }
+
+    /// `case` as the subject reads it, with the format's own operations in place of ours.
+    pub fn as_given(&self, case: &CaseFile) -> anyhow::Result<CaseFile> {
+        if !self.language.is_foreign() {
+            return Ok(CaseFile { source: None, ..case.clone() });
+        }
+        let module = self.read_back(&case.module, Reading::Plain)?.1.module;
+        let exports =
+            module.symbols().filter(|&symbol| module.linkage(symbol) == Linkage::Exported);
+        Ok(CaseFile { module: module.part(exports), ..CaseFile::default() })
+    }
+
+    /// How many instructions `case` has once it is written.
+    pub fn size_of(&self, case: &CaseFile) -> usize {
+        let read = self.language.is_foreign().then(|| self.read_back(&case.module, Reading::Plain));
+        read.and_then(Result::ok).map_or(case.size(), |(_, read)| read.module.instruction_count())
+    }
+
+    /// Refuses a program of the user's that the format cannot say.
+    pub fn admit(&self, module: &Module) -> Result<(), Unsayable> {
+        let mut case = CaseFile { module: module.clone(), ..CaseFile::default() };
+        self.adapt_to_run(&mut case);
+        case.write(self.language, self.style).map(drop)
+    }
+
+    /// Whether the format can say a mutant, and defines it on one of its inputs.
+    pub fn can_judge(&self, Reference { module, samples, .. }: &Reference<'_>) -> bool {
+        if !self.language.is_foreign() {
+            return !samples.is_empty();
+        }
+        let runs = samples.iter().map(|sample| (sample.input.clone(), None)).collect();
+        let mut case = CaseFile { module: (*module).clone(), runs, ..CaseFile::default() };
+        self.adapt(&mut case);
+        self.read_back(&case.module, Reading::Exact).is_ok_and(|(_, Imported { module, .. })| {
+            let interpreter = Interpreter::new(&module, 0);
+            let mut calls = case.runs.iter().filter_map(|(input, _)| input.translated(&module));
+            calls.any(|(id, input)| interpreter.run(id, &input.bits(), FUEL).behaviour.is_defined())
+        })
+    }
+
+    /// Like [`adapt`](Self::adapt), but a case with no input gets zeros, so that it has somewhere to start.
+    pub(crate) fn adapt_to_run(&self, case: &mut CaseFile) {
+        if case.runs.is_empty() {
+            let zeros = |(id, function): (_, &Function)| {
+                (Input::new(&case.module, id, vec![0; function.params().len()]), None)
+            };
+            case.runs = case.module.exported_functions().map(zeros).collect();
+        }
+        self.adapt(case);
+    }
+
+    pub fn adapted(&self, case: &CaseFile) -> CaseFile {
+        let mut case = case.clone();
+        self.adapt(&mut case);
+        case
+    }
+
+    /// Makes `case` one that the format's own tools can run.
+    pub fn adapt(&self, case: &mut CaseFile) {
+        for function in case.module.functions.values_mut() {
+            let too_new: Vec<Inst> = function
+                .insts()
+                .filter(|&inst| self.too_new.contains(&function.op(inst).plain()))
+                .collect();
+            too_new.into_iter().for_each(|inst| function.set_op(inst, function.op(inst).plain()));
+        }
+        if self.language.is_bril() {
+            start_at_main(case);
+        } else if self.language == Language::Llvm {
+            // To LLVM and to `lli`, `main` is C's.
+            rename(case, "main", &unused_name(&case.module, "f"));
+        }
+    }
+}
+
+/// Bril's tools call only `@main`, and its arguments have to fit a double.
+fn start_at_main(case: &mut CaseFile) {
+    let runs_main = case.runs.iter().any(|(input, _)| &*input.function == "main");
+    if let Some(entry) =
+        case.runs.first().map(|(input, _)| input.function.clone()).filter(|_| !runs_main)
+    {
+        rename(case, "main", &unused_name(&case.module, "f"));
+        rename(case, &entry, "main");
+    }
+    case.runs.retain(|(input, _)| &*input.function == "main");
+    for function in case.module.functions.values_mut() {
+        function.linkage =
+            if &*function.name == "main" { Linkage::Exported } else { Linkage::Internal };
+    }
+    for (Input { arguments, .. }, expectation) in &mut case.runs {
+        for (ty, bits) in arguments
+            .iter_mut()
+            .filter(|(ty, bits)| ty.to_number(*bits).unsigned_abs() > bril::LARGEST_LITERAL)
+        {
+            // Of its 64 bits, the top 53 fit a double.
+            (*bits, *expectation) = ((ty.to_number(*bits) >> 11) as u128 & Type::I64.mask(), None);
+        }
+    }
+}
+
+fn unused_name(module: &Module, stem: &str) -> String {
+    let mut names = (0..).map(|underscores| format!("{stem}{}", "_".repeat(underscores)));
+    names
+        .find(|name| module.symbols().all(|symbol| **module.name(symbol) != **name))
+        .expect("there is no end of names")
+}
+
+fn rename(case: &mut CaseFile, old: &str, new: &str) {
+    let callers = case.runs.iter_mut().map(|(input, _)| &mut input.function);
+    let names =
+        case.module.functions.values_mut().map(|function| &mut function.name).chain(callers);
+    names.filter(|name| &***name == old).for_each(|name| *name = new.into());
+}

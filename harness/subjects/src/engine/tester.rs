@@ -1,0 +1,191 @@
+//! Holds an engine's replies to what the interpreter says of the very text that the engine was given.
+
+use std::time::Duration;
+
+use phizz_case::{
+    CaseFile, Diff, FUEL, Failure, FailureKind, Isolated, LARGE_WORKER_MEMORY, Oracle, Sample,
+    Watch, stage,
+};
+use phizz_formats::Reading;
+use phizz_interpreter::{Behaviour, Bits, Ending, Interpreter, Observed};
+use phizz_ir::{Linkage, Module, TrapKind, Type};
+use phizz_process::Progress;
+
+use super::{Call, EngineSubject, Reply, Task};
+use crate::coverage::CoveragePoint;
+use crate::subject::{Case, TestResult, Tester};
+use crate::tally::Tally;
+
+/// The processor time that an engine gets for one program, and what it gets in haste.
+const TIME: Duration = Duration::from_secs(10);
+const HASTY_TIME: Duration = Duration::from_secs(1);
+
+pub(super) struct EngineTester<'a> {
+    subject: &'a EngineSubject,
+    passes: Vec<String>,
+    worker: Isolated<'a, (Task, Duration), Result<Vec<Reply>, String>>,
+}
+
+/// What one task has shown.
+#[derive(Default)]
+pub(super) struct Judgement {
+    failure: Option<Failure>,
+    /// What the failing call should do, and what it does.
+    pub(super) evidence: Option<[Behaviour; 2]>,
+    unsupported: Option<String>,
+    tally: Tally,
+}
+
+impl<'a> EngineTester<'a> {
+    pub(super) fn new(subject: &'a EngineSubject) -> EngineTester<'a> {
+        let run = move |(task, time): (Task, Duration), progress: &Progress| {
+            progress.enter(subject.name(), Some(time));
+            Ok(subject.engine.run(&task))
+        };
+        let worker = Isolated::new(LARGE_WORKER_MEMORY, move || run);
+        EngineTester { subject, passes: subject.engine.passes(), worker }
+    }
+
+    /// Runs `case` with the engine's first so many `passes`.
+    pub(super) fn judge(
+        &mut self,
+        case: &CaseFile,
+        passes: usize,
+        is_hasty: bool,
+    ) -> anyhow::Result<Judgement> {
+        let (name, mut judgement) = (self.subject.name(), Judgement::default());
+        let dialect = &self.subject.description.dialect;
+        let (program, imported) = dialect.read_back(&case.module, Reading::Exact)?;
+        let (module, samples) = (&imported.module, defined_runs(&imported.module, case));
+        judgement.tally.discarded = (case.runs.len() - samples.len()) as u64;
+        if module.globals.values().any(|global| global.linkage == Linkage::Exported) {
+            judgement.unsupported = Some("an engine does not report exported globals".to_owned());
+            return Ok(judgement);
+        }
+        let calls = samples.iter().map(|sample| Call::of(&sample.input)).collect();
+        let task =
+            Task { program, calls, passes: self.passes.iter().take(passes).cloned().collect() };
+        let refusal = |why: String| {
+            let message = format!("{name} refused the program: {why}");
+            Failure::new(FailureKind::Crash, Oracle::Watchdog, name, message).at("refusal")
+        };
+        let answer = self.worker.ask(&(task, if is_hasty { HASTY_TIME } else { TIME }))?;
+        let replies = match answer.and_then(|answer| answer.map_err(refusal)) {
+            Ok(replies) => replies,
+            Err(failure) => return Ok(Judgement { failure: Some(failure), ..judgement }),
+        };
+        let (given, asked) = (replies.len(), samples.len());
+        anyhow::ensure!(given == asked, "{name} gave {given} replies to {asked} calls");
+        for (sample, reply) in samples.into_iter().zip(replies) {
+            let callee = sample.input.callee(module).expect("the call was read for this module");
+            let actual = match behaviour_of(reply, module.functions[callee].result_types(), &sample)
+            {
+                Ok(actual) => actual,
+                Err(why) => return Ok(Judgement { unsupported: Some(why), ..judgement }),
+            };
+            judgement.tally.count_run(&sample, &actual);
+            if let Some(failure) = sample.failure(Oracle::MachineCode, name, &actual) {
+                // There is no edit to see, so bugs are told apart by the operations of their reduced cases.
+                let edit = Some(Diff::of_program(&dialect.as_given(case)?.module));
+                judgement.failure = Some(Failure { edit, ..failure });
+                return Ok(Judgement { evidence: Some([sample.behaviour, actual]), ..judgement });
+            }
+        }
+        Ok(judgement)
+    }
+
+    /// Pins `failure` on the first pass with which `case` fails, or else on the engine as a whole.
+    fn bisect(&mut self, case: &CaseFile, failure: Failure) -> anyhow::Result<Failure> {
+        let is_hasty = failure.is_a_compilers_hang();
+        let (mut right, mut wrong) = (0, self.passes.len());
+        while right < wrong {
+            let middle = usize::midpoint(right, wrong);
+            let fails = self.judge(case, middle, is_hasty)?.failure.is_some();
+            if fails { wrong = middle } else { right = middle + 1 }
+        }
+        let stage = wrong.checked_sub(1).map_or(self.subject.name(), |last| &self.passes[last]);
+        Ok(Failure { stage: stage.to_owned(), ..failure })
+    }
+
+    fn test_one(&mut self, case: &Case<'_>) -> anyhow::Result<TestResult> {
+        let file = case.in_dialect(&self.subject.description.dialect);
+        let Judgement { failure, unsupported, mut tally, .. } =
+            self.judge(&file, usize::MAX, false)?;
+        tally.passes.push((self.subject.name(), tally.compared + tally.undecided > 0));
+        tally.coverage.extend(CoveragePoint::of_phis(&file.module));
+        let failure = failure.map(|failure| self.bisect(&file, failure)).transpose()?;
+        Ok(TestResult { failures: Vec::from_iter(failure.zip(Some(file))), unsupported, tally })
+    }
+}
+
+impl Tester for EngineTester<'_> {
+    fn test(&mut self, cases: &[Case<'_>], progress: &Progress) -> anyhow::Result<Vec<TestResult>> {
+        progress.enter(stage::INTERPRETER, None);
+        cases.iter().map(|case| self.test_one(case)).collect()
+    }
+
+    /// A failure is taken to be of the `sought` stage, since bisecting would take several more runs.
+    fn failures(
+        &mut self,
+        file: &CaseFile,
+        sought: Option<&Failure>,
+        watch: &Watch<'_>,
+    ) -> anyhow::Result<Vec<Failure>> {
+        watch.untimed(stage::INTERPRETER);
+        let dialect = &self.subject.description.dialect;
+        let case = dialect.adapted(file);
+        if dialect.write(&case.module).is_err() {
+            return Ok(Vec::new());
+        }
+        let mut failure = self.judge(&case, usize::MAX, watch.is_hasty)?.failure;
+        if let Some((failure, sought)) = failure.as_mut().zip(sought) {
+            failure.stage.clone_from(&sought.stage);
+        }
+        Ok(Vec::from_iter(failure))
+    }
+
+    fn blame(
+        &mut self,
+        file: &CaseFile,
+        failure: Failure,
+        _: &Watch<'_>,
+    ) -> anyhow::Result<Failure> {
+        self.bisect(&self.subject.description.dialect.adapted(file), failure)
+    }
+}
+
+/// The runs of `case` on which `module`, its translation, is defined.
+fn defined_runs(module: &Module, case: &CaseFile) -> Vec<Sample> {
+    let interpreter = Interpreter::of_original(module, 0);
+    let calls = case.runs.iter().filter_map(|(input, _)| input.translated(module));
+    let samples = calls.map(|(callee, input)| {
+        let run = interpreter.run(callee, &input.bits(), FUEL);
+        Sample::new(input, run)
+    });
+    samples.filter(|sample| sample.behaviour.is_defined()).collect()
+}
+
+/// Puts a reply in the interpreter's terms. A reply says nothing of the kind of a trap, of output before a
+/// trap, or of what a pointer points at, so those are taken to be as `sample` has them.
+fn behaviour_of(reply: Reply, types: &[Type], sample: &Sample) -> Result<Behaviour, String> {
+    let expected = &sample.behaviour;
+    let result = |(index, (&ty, number)): (usize, (&Type, i128))| match &expected.ending {
+        Ending::Returned(results) if ty == Type::Ptr => results[index].clone(),
+        _ => Observed::Int(ty, Bits { value: number as u128 & ty.mask(), ..Bits::default() }),
+    };
+    Ok(match reply {
+        Reply::Unsupported(why) => return Err(why),
+        Reply::Trapped if matches!(expected.ending, Ending::Trapped(_)) => expected.clone(),
+        Reply::Trapped => {
+            Behaviour { ending: Ending::Trapped(TrapKind::ALL[0]), ..expected.clone() }
+        }
+        Reply::Returned { results, .. } if results.len() != types.len() => {
+            return Err(format!("{} results came back from {}", results.len(), sample.input));
+        }
+        Reply::Returned { results, output } => {
+            let ending =
+                Ending::Returned(types.iter().zip(results).enumerate().map(result).collect());
+            Behaviour { ending, output, globals: Vec::new() }
+        }
+    })
+}

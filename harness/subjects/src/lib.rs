@@ -1,0 +1,31 @@
+//! The things that a campaign can test.
+//!
+//! Each implements [`Subject`], and a campaign never asks which one it has.
+//!
+//! | subject | what is under test |
+//! |---|---|
+//! | [`BuiltIn`] | phizz's own compiler, or one pass on its IR |
+//! | [`TextPass`] | a command or a function that turns a program's text into other text |
+//! | [`EngineSubject`] | somebody's compiler or interpreter, which runs the programs that it is given |
+
+#![forbid(unsafe_code)]
+
+pub mod built_in;
+mod coverage;
+pub mod dialect;
+pub mod draw;
+pub mod engine;
+mod exhibit;
+pub mod pipeline;
+mod subject;
+mod tally;
+mod text;
+
+pub use built_in::BuiltIn;
+pub use coverage::{CoverageKind, CoveragePoint};
+pub use dialect::Dialect;
+pub use engine::EngineSubject;
+pub use exhibit::{Column, Dossier, EngineRow, Exhibit, replay_command};
+pub use subject::{Case, Description, JobShape, Proving, Subject, TestResult, Tester};
+pub use tally::{ProofCounts, Proofs, Tally};
+pub use text::TextPass;

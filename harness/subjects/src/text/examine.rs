@@ -1,0 +1,170 @@
+//! Runs the tool once on a batch, and says what that shows of each program.
+
+use std::time::Duration;
+
+use phizz_case::{CaseFile, Failure, FailureKind, Oracle, Sample, import};
+use phizz_formats::Reading;
+use phizz_interpreter::{Behaviour, Ending, Observed};
+use phizz_ir::{Module, SourceError};
+
+use super::batch::Batch;
+use super::tool::{ToolRunner, printable, without_particulars};
+use super::{TextPass, Tool, compare, poison};
+use crate::tally::Tally;
+
+/// A batch gets one program's time again for each so many programs.
+const PROGRAMS_PER_TIMEOUT: u32 = 64;
+
+pub(super) struct TextTester<'a> {
+    pub(super) pass: &'a TextPass,
+    runner: ToolRunner<'a>,
+}
+
+/// How to run the tool and judge its answer.
+pub(super) struct Manner {
+    /// This is the pass's own tool, unless that is being bisected.
+    pub(super) tool: Tool,
+    /// What the tool may take on one program.
+    pub(super) timeout: Duration,
+    /// Whether arguments may be `undef` as well as poison. The prover tries that, so its failures need it.
+    pub(super) tries_undef: bool,
+}
+
+impl TextPass {
+    /// The manner that can show the `sought` failure again.
+    pub(super) fn manner(&self, sought: Option<&Failure>, is_hasty: bool) -> Manner {
+        let tries_undef = sought.is_some_and(|failure| failure.oracle == Oracle::EditProver);
+        // A run that is only slow must not steer the reduction of anything but a hang.
+        let leeway = if sought.is_none_or(Failure::is_a_compilers_hang) { 1 } else { 10 };
+        let timeout = self.patience(is_hasty).saturating_mul(leeway).min(self.timeout);
+        Manner { tool: self.tool.clone(), timeout, tries_undef }
+    }
+}
+
+pub(super) struct Examination {
+    /// What the tool was given, what it wrote, and its standard error.
+    pub(super) input: String,
+    pub(super) output: String,
+    pub(super) errors: String,
+    /// There is one for each program, unless the tool gave no usable answer for the batch.
+    pub(super) comparisons: Result<Vec<Comparison>, Setback>,
+}
+
+pub(super) enum Setback {
+    Failure(Failure),
+    /// Why the tool's answer cannot be judged.
+    Unsupported(String),
+}
+
+#[derive(Default)]
+pub(super) struct Comparison {
+    pub(super) setback: Option<Setback>,
+    /// The program before and after, if the tool changed it.
+    pub(super) edit: Option<[Module; 2]>,
+    pub(super) tally: Tally,
+    /// The run that went wrong, as it should have been and as it was.
+    pub(super) evidence: Option<(Sample, Behaviour)>,
+    /// Where the poison arose, if that is all that is wrong with it.
+    pub(super) poison: Option<poison::Origin>,
+}
+
+impl Examination {
+    /// The comparison for a batch of one.
+    pub(super) fn into_comparison(self) -> Comparison {
+        self.comparisons.map_or_else(
+            |setback| Comparison { setback: Some(setback), ..Comparison::default() },
+            |mut comparisons| comparisons.swap_remove(0),
+        )
+    }
+}
+
+impl Setback {
+    pub(super) fn is_hang(&self) -> bool {
+        matches!(self, Setback::Failure(failure) if failure.is_a_compilers_hang())
+    }
+}
+
+impl Comparison {
+    /// Whether the run goes wrong by poison, `undef` or undefined behaviour, which a machine need not show.
+    pub(super) fn is_hidden_from_machines(&self) -> bool {
+        self.evidence.as_ref().is_some_and(|(sample, actual)| {
+            let is_vague = match &actual.ending {
+                Ending::Returned(results) => !results.iter().all(Observed::is_known),
+                ending => matches!(ending, Ending::Undefined(_)),
+            };
+            is_vague || sample.vague.is_some() || self.poison.is_some()
+        })
+    }
+
+    pub(super) fn failure(&self) -> Option<&Failure> {
+        if let Some(Setback::Failure(failure)) = &self.setback { Some(failure) } else { None }
+    }
+}
+
+impl<'a> TextTester<'a> {
+    pub(super) fn new(pass: &'a TextPass) -> TextTester<'a> {
+        TextTester { pass, runner: ToolRunner::new(pass) }
+    }
+
+    /// How `case` fails on its own, if it does. A case that the format cannot say does not fail.
+    pub(super) fn failure(
+        &mut self,
+        case: &CaseFile,
+        manner: &Manner,
+    ) -> anyhow::Result<Option<Failure>> {
+        if self.pass.dialect().write(&case.module).is_err() {
+            return Ok(None);
+        }
+        Ok(self.examine(&[case], manner)?.into_comparison().failure().cloned())
+    }
+
+    pub(super) fn examine(
+        &mut self,
+        cases: &[&CaseFile],
+        manner: &Manner,
+    ) -> anyhow::Result<Examination> {
+        let (dialect, name) = (self.pass.dialect(), self.pass.name());
+        let batch = Batch::new(cases, dialect.language);
+        let (input, before) = dialect.read_back(&batch.module, Reading::Exact)?;
+        let timeout = manner.timeout.saturating_mul(1 + cases.len() as u32 / PROGRAMS_PER_TIMEOUT);
+        let answer = self.runner.run(&manner.tool, &input, timeout)?;
+        let output = answer.text.as_ref().cloned().unwrap_or_default();
+        let after = answer.text.and_then(|_| {
+            let after = import(&output, dialect.language, Reading::Exact)
+                .map_err(|error| unreadable(name, &error, &output))?;
+            let gap = after
+                .gaps
+                .first()
+                .filter(|_| batch.has_dispatcher)
+                .map(|(_, why)| unreadable(name, why, &output));
+            gap.map_or(Ok(after), Err)
+        });
+        let comparisons = after.map(|after| {
+            compare::comparisons(
+                self.pass,
+                manner.tries_undef,
+                &batch,
+                [(&input, &before), (&output, &after)],
+            )
+        });
+        Ok(Examination { input, output, errors: printable(&answer.errors), comparisons })
+    }
+}
+
+pub(super) fn unreadable(tool: &str, error: &SourceError, output: &str) -> Setback {
+    if error.is_unsupported {
+        let start = output[..error.span.start].rfind('\n').map_or(0, |end| end + 1);
+        let line = output[start..].lines().next().unwrap_or_default();
+        return Setback::Unsupported(printable(&format!(
+            "{}: `{:.100}`",
+            error.with_line(output),
+            line.trim()
+        )));
+    }
+    let message =
+        printable(&format!("what {tool} writes is not valid, at {}", error.with_line(output)));
+    Setback::Failure(
+        Failure::new(FailureKind::InvalidIr, Oracle::Verifier, tool, message)
+            .at(without_particulars(&error.message)),
+    )
+}

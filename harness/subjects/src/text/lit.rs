@@ -1,0 +1,103 @@
+//! Makes a reduced LLVM case into a `lit` test, which fails for as long as the bug is there.
+
+use phizz_case::{Language, Sample, in_form};
+use phizz_formats::llvm::{self, Pointers};
+use phizz_interpreter::{Ending, Interpreter};
+use phizz_ir::{Linkage, Module, Symbol};
+
+use super::TextPass;
+use super::compare::LOST_EXPORT;
+use super::test_case::Facts;
+use crate::dialect::add_driver;
+
+/// `lit` does not look for tests in a folder called `Inputs`.
+pub(super) const DRIVER_FILE: &str = "Inputs/driver.ll";
+
+impl TextPass {
+    /// The LLVM program of this name that goes with the command's `opt`.
+    pub(super) fn llvm_tool(&self, name: &str) -> String {
+        let opt = self
+            .split_at_opt()
+            .and_then(|(start, _)| start.split_whitespace().last())
+            .unwrap_or("opt");
+        opt.rsplit_once("opt")
+            .map_or(name.to_owned(), |(folder, version)| format!("{folder}{name}{version}"))
+    }
+
+    /// The `RUN` and `CHECK` lines, and the text of the driver if they need one.
+    pub(super) fn lit_test(
+        &self,
+        pass: &str,
+        facts: &Facts<'_>,
+    ) -> anyhow::Result<(String, Option<String>)> {
+        let run = format!("\nRUN: {} < %s", pass.replace('%', "%%").replace('\n', " "));
+        let module = in_form(&facts.case.module, Language::Llvm, self.dialect().style);
+        let input = self.dialect().write(&module)?;
+        let words = facts.poison.and_then(|origin| opcode_and_flags(origin.line.as_deref()?));
+        // If the input has the same flags, a right pass may keep them, so `CHECK-NOT` would be wrong.
+        if let Some(words) = words.filter(|words| !input.contains(words)) {
+            return Ok((format!("{run} | FileCheck %s\nCHECK-NOT: {words}"), None));
+        } else if facts.is_hidden_from_machines {
+            let prove = "phizz prove edit %s %t.ll > %t.txt || grep -E '^(bounded|unknown)' %t.txt";
+            return Ok((format!("{run} > %t.ll\nRUN: {prove}"), None));
+        }
+        if facts.failure.site == LOST_EXPORT {
+            return Ok((format!("{run} | FileCheck %s{}", exports(&module)), None));
+        }
+        let Some((text, output, traps)) =
+            facts.sample.and_then(|sample| driver(&module, sample, self.dialect().pointers))
+        else {
+            return Ok((
+                format!("{run} | {} -passes=verify -disable-output", self.llvm_tool("opt")),
+                None,
+            ));
+        };
+        let is_number = |line: &&str| {
+            !line.is_empty() && line.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit())
+        };
+        let checks: String = output
+            .lines()
+            .map(str::trim)
+            .filter(is_number)
+            .map(|line| format!("\nCHECK: {line}"))
+            .collect();
+        let check = if checks.is_empty() { "" } else { " | FileCheck --match-full-lines %s" };
+        let (not, lli) = (if traps { "not " } else { "" }, self.llvm_tool("lli"));
+        Ok((
+            format!("{run} | {not}{lli} --extra-module=%S/{DRIVER_FILE} -{check}{checks}"),
+            Some(text),
+        ))
+    }
+}
+
+/// Gives `add nsw i8` for `%y = add nsw i8 %x, 1`.
+fn opcode_and_flags(line: &str) -> Option<&str> {
+    Some(line.split_once(" = ")?.1.split(['%', ',']).next()?.trim())
+}
+
+fn exports(module: &Module) -> String {
+    let check = |symbol: Symbol| match (symbol, llvm::printed_name(module.name(symbol))) {
+        (Symbol::Function(_), name) => format!("\nCHECK-DAG: define {{{{.*}}}}{name}("),
+        (Symbol::Global(_), name) => {
+            format!("\nCHECK-DAG: {name} = {{{{(local_unnamed_addr )?}}}}global")
+        }
+    };
+    module
+        .symbols()
+        .filter(|&symbol| module.linkage(symbol) == Linkage::Exported)
+        .map(check)
+        .collect()
+}
+
+/// The text of a `main` that makes the call, what it should print, and whether it traps.
+fn driver(module: &Module, sample: &Sample, pointers: Pointers) -> Option<(String, String, bool)> {
+    let mut module = module.clone();
+    let main = add_driver(&mut module, sample)?;
+    let behaviour = Interpreter::new(&module, 0).run(main, &[], sample.generous_fuel()).behaviour;
+    let output = String::from_utf8_lossy(&behaviour.output).into_owned();
+    Some((
+        llvm::write_caller(&module, main, pointers).ok()?,
+        output,
+        matches!(behaviour.ending, Ending::Trapped(_)),
+    ))
+}

@@ -1,0 +1,136 @@
+//! A pass that takes and gives text: somebody's command, a Rust function, or Cranelift's optimizer.
+//!
+//! Programs are written in the pass's format, many at a time. Both that text and the pass's answer are read
+//! back, so each side is held to its format's own rules. A mistake in one of phizz's writers therefore
+//! cannot become a false alarm.
+
+mod batch;
+mod bisect;
+mod compare;
+mod cranelift;
+mod examine;
+mod exhibit;
+mod fixpoint;
+mod lit;
+mod poison;
+mod probe;
+mod proof;
+mod test_case;
+mod tester;
+mod tool;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use examine::TextTester;
+use phizz_case::{Language, Reduction, SsaStyle, stage};
+
+use crate::dialect::Dialect;
+use crate::exhibit::Exhibit;
+use crate::subject::{Description, Subject, Tester};
+
+/// Starting a tool costs more than its work on one program, so it gets up to this many at a time.
+const LARGEST_BATCH: u64 = 256;
+
+#[derive(Clone)]
+pub struct TextPass {
+    description: Description,
+    /// A command here may differ from the user's, in having `instcombine`'s [self-check](fixpoint) off.
+    tool: Tool,
+    /// What the tool may take on one program.
+    pub timeout: Duration,
+    /// What it took on a trivial program.
+    start_up: Duration,
+}
+
+#[derive(Clone)]
+enum Tool {
+    /// A command for the shell.
+    Command(String),
+    /// A function that runs in a worker. Its error says why it refuses the text.
+    Function(Arc<TextFunction>),
+}
+
+type TextFunction = dyn Fn(&str) -> Result<String, String> + Send + Sync;
+
+impl TextPass {
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+    /// A command for Bril is given its JSON.
+    pub fn command(command: &str, language: Language, style: SsaStyle) -> TextPass {
+        let dialect =
+            Dialect::new(if language.is_bril() { Language::BrilJson } else { language }, style);
+        let mut pass =
+            TextPass::new(program_name(command), Tool::Command(command.to_owned()), dialect);
+        pass.description.command = Some(command.to_owned());
+        pass
+    }
+
+    pub fn function(
+        name: &str,
+        dialect: Dialect,
+        function: impl Fn(&str) -> Result<String, String> + Send + Sync + 'static,
+    ) -> TextPass {
+        TextPass::new(name, Tool::Function(Arc::new(function)), dialect)
+    }
+
+    pub fn cranelift(style: SsaStyle) -> TextPass {
+        TextPass::function(
+            stage::CRANELIFT,
+            Dialect::new(Language::Clif, style),
+            cranelift::optimize,
+        )
+    }
+
+    fn new(name: &str, tool: Tool, dialect: Dialect) -> TextPass {
+        let description = Description::of_text(name, dialect, LARGEST_BATCH);
+        TextPass { description, tool, timeout: TextPass::DEFAULT_TIMEOUT, start_up: Duration::ZERO }
+    }
+
+    fn name(&self) -> &'static str {
+        self.description.name.unwrap_or_default()
+    }
+
+    fn dialect(&self) -> &Dialect {
+        &self.description.dialect
+    }
+
+    /// The time after which a run is called a hang. In haste that is far sooner, and now and then wrong.
+    fn patience(&self, is_hasty: bool) -> Duration {
+        let hasty = self.start_up * 10 + Duration::from_millis(200);
+        if is_hasty { self.timeout.min(hasty) } else { self.timeout }
+    }
+}
+
+impl Subject for TextPass {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn tester(&self) -> Box<dyn Tester + '_> {
+        Box::new(TextTester::new(self))
+    }
+
+    fn exhibit(&self, reduction: &Reduction, note: &str, folder: &Path) -> anyhow::Result<Exhibit> {
+        exhibit::gather(self, reduction, note, folder)
+    }
+}
+
+/// The first word of `command` that is not an interpreter, an option or a setting, without its folder.
+fn program_name(command: &str) -> &str {
+    const LAUNCHERS: [&str; 12] = [
+        "env", "exec", "timeout", "sh", "bash", "python", "node", "deno", "run", "perl", "ruby",
+        "uv",
+    ];
+    let is_program = |word: &&str| {
+        word.starts_with(char::is_alphabetic)
+            && word.chars().all(|c| c.is_alphanumeric() || "._-+".contains(c))
+            && !LAUNCHERS.contains(&word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+    };
+    let words = command.split_whitespace().filter(|word| !word.contains('='));
+    words
+        .filter_map(|word| word.trim_matches(['\'', '"']).rsplit('/').next())
+        .find(is_program)
+        .unwrap_or("command")
+}
