@@ -1,7 +1,7 @@
-//! Structs and arrays, laid out as C lays them out on x86-64.
+//! Computes the sizes and member offsets of structs and arrays, as C lays them out on x86-64.
 //!
-//! They are the types of objects, never of values. Code that is written with them keeps only sizes and offsets, so
-//! that no pass has two kinds of address arithmetic to see through.
+//! These are types of objects in memory, never of values. Code that uses them keeps only the resulting
+//! numbers, so a pass has just one kind of address arithmetic to understand.
 
 use std::sync::Arc;
 
@@ -40,7 +40,7 @@ impl Layout {
         }
     }
 
-    /// A struct of `fields`, unless it would have 4 GiB or more.
+    /// Lays out a struct of `fields`. Returns `None` if it would have 4 GiB or more.
     pub fn structure(fields: Vec<Layout>) -> Option<Layout> {
         let alignment = fields.iter().map(|field| field.alignment).max().unwrap_or(1);
         let depth = 1 + fields.iter().map(|field| field.depth).max().unwrap_or(0);
@@ -54,7 +54,7 @@ impl Layout {
         Some(Layout { size: end.checked_next_multiple_of(alignment)?, alignment, depth, members })
     }
 
-    /// An array, unless it would have 4 GiB or more.
+    /// Lays out an array. Returns `None` if it would have 4 GiB or more.
     pub fn array(element: Layout, length: u32) -> Option<Layout> {
         let (size, alignment, depth) =
             (element.size.checked_mul(length)?, element.alignment, element.depth + 1);

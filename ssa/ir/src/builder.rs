@@ -1,8 +1,11 @@
-//! Shorthand for writing ordered form. It emits exactly what it is told to and never folds.
+//! Provides shorthand for writing functions in ordered form.
+//!
+//! The builder emits exactly what it is told to and never folds, so generated code keeps the patterns
+//! that a pass is meant to find.
 
 use crate::{Binary, Block, Cond, Constant, Conversion, Function, Op, Symbol, Type, Unary, Value};
 
-/// A function, and the block that new instructions go to.
+/// A function under construction, and the block that new instructions go to.
 pub struct Builder {
     pub function: Function,
     pub block: Block,
@@ -61,7 +64,7 @@ impl Builder {
         self.value(Op::Unary(op), self.ty(operand), &[operand])
     }
 
-    /// `value` as a `ty`, of any width, by way of its address if either is a pointer.
+    /// Converts `value` to `ty` by extending or truncating it. A pointer is converted through `i64`.
     pub fn resize(&mut self, value: Value, ty: Type, is_signed: bool) -> Value {
         let conversion = match (self.ty(value), ty) {
             (from, to) if from == to => return value,
@@ -82,7 +85,7 @@ impl Builder {
         self.value(Op::Binary(op), self.ty(lhs), &[lhs, rhs])
     }
 
-    /// `binary`, with a constant on the right.
+    /// Like `binary`, with a constant right operand.
     pub fn binary_with(&mut self, op: Binary, lhs: Value, rhs: i128) -> Value {
         let rhs = self.int(self.ty(lhs), rhs);
         self.binary(op, lhs, rhs)
@@ -92,7 +95,7 @@ impl Builder {
         self.value(Op::Compare(cond), Type::I1, &[lhs, rhs])
     }
 
-    /// `compare`, with a constant on the right.
+    /// Like `compare`, with a constant right operand.
     pub fn compare_with(&mut self, cond: Cond, lhs: Value, rhs: i128) -> Value {
         let rhs = self.int(self.ty(lhs), rhs);
         self.compare(cond, lhs, rhs)

@@ -1,7 +1,7 @@
-//! Renumbering that depends only on what the text format shows.
+//! Renumbers a function so that its numbering depends only on what the text format shows.
 //!
-//! A compiler's choices can hang on the numbering of values and the order of in-edges. A saved
-//! case must fail as the original did, so both the generators and the parser end with this.
+//! A compiler's choices can depend on the numbering of values and on the order of in-edges. A saved case
+//! must fail just as the original did, so the generators and the parser both finish with this step.
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
@@ -10,14 +10,14 @@ use smallvec::SmallVec;
 use crate::{Block, Constant, Function, Slot, Type, Value, side_table};
 
 impl Function {
-    /// A copy of a verified function, numbered as written and with nothing left over from edits.
+    /// Copies a verified function, numbering it in written order and dropping what edits left behind.
     #[must_use]
     pub fn canonical(&self) -> Function {
         self.rebuilt(&|ty| ty, &|constant| Some(constant))
     }
 
-    /// A canonical copy with each type and each constant passed through a function. A slot that comes
-    /// back as nothing is left out, and the others are renumbered. It may not verify.
+    /// Makes a canonical copy in which each type is mapped by `ty` and each constant by `constant`. A
+    /// slot that maps to `None` is removed, and the other slots are renumbered. The copy may not verify.
     #[must_use]
     pub fn rebuilt(
         &self,

@@ -1,5 +1,5 @@
-//! The control-flow graph, apart from what the blocks hold, so that analyses serve the IR and the
-//! machine form alike.
+//! Stores the control-flow graph separately from the contents of the blocks, so that the same analyses
+//! serve both the IR and the back end's machine form.
 
 use cranelift_entity::{EntityList, EntitySet, ListPool, PrimaryMap, SecondaryMap};
 
@@ -7,8 +7,8 @@ use crate::{Block, Edge};
 
 /// Blocks, the edges between them, and the order in which the blocks are written.
 ///
-/// Only a [`Function`](crate::Function) edits its graph, because every edit must reach the Φs and
-/// the terminators too.
+/// Only a [`Function`](crate::Function) may edit its graph, because each edit must also update the Φs and
+/// the terminators.
 #[derive(Clone, Default)]
 pub struct Cfg {
     links: PrimaryMap<Block, Links>,
@@ -38,7 +38,7 @@ impl Cfg {
         self.layout[0]
     }
 
-    /// The blocks, as written: the entry and then any order.
+    /// The blocks in written order. The entry is first, and the others may be in any order.
     #[inline]
     pub fn blocks(&self) -> &[Block] {
         &self.layout
@@ -82,19 +82,18 @@ impl Cfg {
         self.edges[edge].target
     }
 
-    /// Where `edge` stands among its target's in-edges, and so which Φ inputs it carries.
+    /// The index of `edge` among its target's in-edges, which is also the index of its Φ inputs.
     #[inline]
     pub fn position(&self, edge: Edge) -> usize {
         self.edges[edge].position as usize
     }
 
-    /// Whether `edge` leaves a fork and enters a join, so that no block runs for it alone.
+    /// Whether the source of `edge` has other out-edges and its target has other in-edges.
     pub fn is_critical(&self, edge: Edge) -> bool {
         self.out_edges(self.source(edge)).len() > 1 && self.in_edges(self.target(edge)).len() > 1
     }
 
-    /// The blocks that the entry leads to, each after one that leads to it. The order follows from the
-    /// edges alone, and not from the layout.
+    /// The reachable blocks in breadth-first order, which depends on the edges and not on the layout.
     pub fn reachable_blocks(&self) -> Vec<Block> {
         let mut seen = EntitySet::with_capacity(self.block_capacity());
         let mut blocks = Vec::with_capacity(self.layout.len());
@@ -161,7 +160,7 @@ impl Cfg {
         self.edges[edge] = EdgeData { target, position, ..self.edges[edge] };
     }
 
-    /// Takes `edge` off its target in constant time: the last in-edge takes over its position.
+    /// Removes `edge` from its target in constant time, by moving the last in-edge to its position.
     pub(crate) fn detach(&mut self, edge: Edge) {
         self.revision += 1;
         let EdgeData { target, position, .. } = self.edges[edge];
@@ -174,7 +173,7 @@ impl Cfg {
     /// Makes `edges` the out-edges of `source`, wherever they started before.
     pub(crate) fn set_out_edges(&mut self, source: Block, edges: &[Edge]) {
         self.revision += 1;
-        // Clearing gives the old list back to the pool, which every clone copies.
+        // Clearing returns the old list to the pool. A leaked list would be copied by every clone.
         self.links[source].outgoing.clear(&mut self.pool);
         self.links[source].outgoing = EntityList::from_slice(edges, &mut self.pool);
         for &edge in edges {

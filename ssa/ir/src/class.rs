@@ -1,12 +1,14 @@
-//! Classes, with single inheritance. An object is any memory that starts with the address of its class.
+//! Defines classes with single inheritance, for virtual calls.
+//!
+//! An instance of a class is any memory that starts with the address of that class.
 
 use crate::{FuncId, Function, GlobalId, Inst, Module, Op, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Class {
-    /// It comes earlier in the module.
+    /// The parent class, which must come earlier in the module.
     pub parent: Option<GlobalId>,
-    /// One for each of the parent's, with the same types, and then any more.
+    /// One method for each of the parent's, with the same types, followed by any new ones.
     pub methods: Vec<FuncId>,
 }
 
@@ -21,7 +23,7 @@ impl Module {
         std::iter::successors(Some(class), parent).any(|id| id == ancestor)
     }
 
-    /// Each class that an object of `ancestor` may have, and its method with this number.
+    /// Lists `ancestor` and each of its subclasses, together with its method of this number.
     pub fn overriders(
         &self,
         (ancestor, number): (GlobalId, usize),

@@ -1,4 +1,7 @@
-//! What a call promises to do and not to do, as LLVM's attributes say it. Breaking a promise is undefined.
+//! Describes what a call promises not to do, as LLVM's attributes state it.
+//!
+//! For example, `nofree` rules out [`Acts::FREE`], and `memory(read)` rules out [`Access::WRITE`]. A call
+//! that breaks a promise is undefined.
 
 use std::ops::Range;
 
@@ -16,17 +19,17 @@ bitflags! {
     pub struct Acts: u8 {
         const UNWIND = 1;
         const SYNCHRONIZE = 1 << 1;
-        /// Free an object that is older than the call.
+        /// Free an object that existed before the call.
         const FREE = 1 << 2;
-        /// Enter the callee again.
+        /// Call the same function again before returning.
         const RECURSE = 1 << 3;
-        /// Go round a loop for ever, with no effect.
+        /// Loop forever without having any effect.
         const SPIN = 1 << 4;
-        /// Never come back, in whatever way.
+        /// Fail to return, for any reason.
         const STAY = 1 << 5;
         /// Touch its caller's stack slots.
         const REACH_UP = 1 << 6;
-        /// Return a pointer that something else has too.
+        /// Return a pointer that is not the only one to its object.
         const SHARE_RESULT = 1 << 7;
     }
 
@@ -35,22 +38,22 @@ bitflags! {
     pub struct Escapes: u8 {
         const RESULT = 1;
         const ELSEWHERE = 2;
-        /// Only its bits get out, as through a comparison.
+        /// Its address is revealed, as by a comparison, but no usable pointer escapes.
         const BITS = 4;
     }
 }
 
-/// Each field is what is ruled out, so the default promises nothing.
+/// The promises of a function or a call. Each field rules something out, so the default promises nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Conduct {
     pub never: Acts,
-    /// Accesses through pointer arguments.
+    /// The accesses that it never makes through pointer arguments.
     pub spares_arguments: Access,
-    /// Accesses of the heap's bookkeeping and of the output.
+    /// The accesses that it never makes to hidden state: the heap's bookkeeping and the output.
     pub spares_hidden: Access,
-    /// Accesses of all else, but for its own objects and constants.
+    /// The accesses that it never makes to any other memory, except its own objects and constants.
     pub spares_other: Access,
-    /// By position. Those at the end that promise nothing may be missing.
+    /// Promises about each parameter. Trailing parameters that promise nothing may be left out.
     pub params: Vec<ParamConduct>,
     pub finite_loops: FiniteLoops,
 }
@@ -69,11 +72,11 @@ pub struct ParamConduct {
     pub spares: Access,
     pub withholds: Escapes,
     pub is_never_freed: bool,
-    /// It is the call's result.
+    /// The call returns this argument.
     pub is_returned: bool,
-    /// It is neither `undef` nor poison. The function's own instructions check that.
+    /// The argument is neither `undef` nor poison. Instructions in the function check this.
     pub is_known: bool,
-    /// The bytes from it that are written before they are read, and before the call returns.
+    /// Byte ranges, relative to the pointer, that the call writes before it reads them or returns.
     pub initializes: Vec<Range<i64>>,
 }
 
@@ -100,7 +103,7 @@ impl Conduct {
         self.never.intersects(Acts::SPIN | Acts::STAY) || self.finite_loops == FiniteLoops::All
     }
 
-    /// A promise of `claimed` that does not follow from this conduct, by its name in LLVM.
+    /// Finds a promise in `claimed` that does not follow from `self`, and returns its name in LLVM.
     pub fn lacks(&self, claimed: &Conduct) -> Option<&'static str> {
         const ACTS: [(Acts, &str); 8] = [
             (Acts::UNWIND, "nounwind"),

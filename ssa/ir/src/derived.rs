@@ -1,7 +1,7 @@
-//! Operations that other IRs have, and that ours could spell out.
+//! Defines the operations that LLVM and Cranelift have, and that could be written in basic operations.
 //!
-//! They let a program come in from LLVM or Cranelift, be edited and go out again as it was. The
-//! interpreter runs them as they are; everything else [expands](crate::Module::expanded) them first.
+//! With them a program can be read, edited and written out again without changing its instructions. The
+//! interpreter runs them directly, and every other engine [expands](crate::Module::expanded) them first.
 
 use crate::{Binary, Conversion, Division, Op, Unary};
 
@@ -32,7 +32,7 @@ pub enum Derived {
 }
 
 impl Derived {
-    /// For a test of overflow, the operation that it asks about and the promise that would break.
+    /// For an overflow test, the operation that it tests and the promise that an overflow would break.
     pub fn overflow(self) -> Option<(Binary, Promise)> {
         Some(match self {
             Derived::SaddOverflows => (Binary::Add, Promise::Nsw),
@@ -132,7 +132,7 @@ impl Op {
         if let Op::Promised(promised) = self { promised.promises() } else { &[] }
     }
 
-    /// The operation with exactly these promises, if there is one.
+    /// The same operation with exactly these promises, if the IR has one.
     pub fn promising(self, promises: &[Promise]) -> Option<Op> {
         let is_wanted = |op: &Op| {
             op.promises().len() == promises.len()
@@ -141,13 +141,13 @@ impl Op {
         [self.plain()].into_iter().chain(self.promised_forms()).find(is_wanted)
     }
 
-    /// Each operation that does the same, with some promise.
+    /// Every variant of this operation that has at least one promise.
     pub fn promised_forms(self) -> impl Iterator<Item = Op> + Clone {
         let all = Promised::ALL.iter().copied().map(Op::Promised);
         all.filter(move |op| op.plain() == self.plain())
     }
 
-    /// Whether every engine takes it as it is.
+    /// Whether every engine accepts this operation without expanding it.
     pub fn is_basic(self) -> bool {
         !matches!(self, Op::Derived(_) | Op::Promised(_))
     }

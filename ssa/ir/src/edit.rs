@@ -1,5 +1,7 @@
-//! Edits to control flow. Each is a whole operation: it leaves the edges, the terminator and the
-//! Φs of the blocks concerned in agreement, so no caller pairs one with another by hand.
+//! Edits the control flow of a function.
+//!
+//! Each edit updates the edges, the terminators and the Φs together. A caller never has to follow an edge
+//! edit with a matching Φ edit.
 
 use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
@@ -32,7 +34,7 @@ impl Function {
         terminator
     }
 
-    /// Like [`terminate`](Function::terminate), where each way out is a target and the inputs for its Φs.
+    /// Like [`terminate`](Function::terminate), but each of `ways` gives a target and its Φ inputs.
     pub fn terminate_with_inputs(
         &mut self,
         block: Block,
@@ -47,7 +49,7 @@ impl Function {
         }
     }
 
-    /// Ends a block that has two edges with a branch on `condition`, in which they have changed places.
+    /// Ends a block that has two edges with a branch on `condition`, and swaps the two edges.
     pub fn swap_edges(&mut self, block: Block, condition: Value) {
         let way = |&edge: &Edge| (self.cfg.target(edge), self.phi_inputs(edge));
         let ways = Vec::from_iter(self.cfg.out_edges(block).iter().rev().map(way));
@@ -66,8 +68,8 @@ impl Function {
         self.remove_edges(self.cfg.source(edge), |other| other == edge);
     }
 
-    /// Removes some of the edges out of `block`, and not all. A branch or a `try` becomes a jump; a switch loses
-    /// cases, and if it loses its default, its last case takes that place.
+    /// Removes the edges out of `block` that `is_doomed` picks. At least one must remain. A branch or a
+    /// `try` becomes a jump. A switch loses cases, and if it loses its default, its last case takes over.
     pub fn remove_edges(&mut self, block: Block, is_doomed: impl Fn(Edge) -> bool) {
         let terminator = self.terminator(block);
         let is_switch = self.op(terminator) == Op::Switch;
@@ -77,7 +79,7 @@ impl Function {
             if is_doomed(edges[index]) {
                 assert!(edges.len() > 1, "a block's only edge cannot be removed");
                 self.detach(edges.swap_remove(index));
-                // A switch's first operand is its selector, and each other is the case of that edge.
+                // Operand 0 of a switch is its selector, and operand `i` is the case of edge `i`.
                 if is_switch {
                     operands.swap_remove(if index == 0 { edges.len() } else { index });
                 }
@@ -91,12 +93,12 @@ impl Function {
         }
     }
 
-    /// What the Φs of its target get on `edge`.
+    /// The inputs that the Φs of the target of `edge` receive along it.
     pub fn phi_inputs(&self, edge: Edge) -> Vec<Value> {
         self.phis(self.cfg.target(edge)).iter().map(|&phi| self.phi_input(phi, edge)).collect()
     }
 
-    /// The [inputs](Function::phi_inputs) on `onward`, for control that came to its source by `edge`.
+    /// The [inputs](Function::phi_inputs) on `onward`, assuming that control reached its source by `edge`.
     pub fn phi_inputs_through(&self, edge: Edge, onward: Edge) -> Vec<Value> {
         let phis = self.phis(self.cfg.source(onward));
         let through = |input: Value| {
@@ -135,8 +137,9 @@ impl Function {
         tail
     }
 
-    /// Appends the target of each edge to its source. It is the only edge out of the one and into the
-    /// other, which has no Φ. A chain is quickest from its first edge on.
+    /// Merges the target of each edge into its source. The edge must be the only one out of its source
+    /// and the only one into its target, which must have no Φ. A chain merges fastest in order from its
+    /// head.
     pub fn merge_blocks(&mut self, edges: &[Edge]) {
         let (mut tails, watched) = (Vec::new(), self.watched_in_place());
         for &edge in edges {
@@ -172,7 +175,7 @@ impl Function {
         self.merge_blocks(&[edge]);
     }
 
-    /// Moves each of some body instructions to the end of the body of another block.
+    /// Moves each body instruction to the end of the body of the block that it is paired with.
     pub fn move_insts(&mut self, moves: &[(Inst, Block)]) {
         let mut moved = EntitySet::with_capacity(self.inst_capacity());
         moved.extend(moves.iter().map(|&(inst, _)| inst));
@@ -217,7 +220,7 @@ impl Function {
         self.tell_if_gone(watched);
     }
 
-    /// Removes the blocks that the entry does not lead to. What only they assigned becomes `unset`.
+    /// Removes the unreachable blocks. Reads of a value that only they assigned become `unset`.
     pub fn remove_unreachable_blocks(&mut self) {
         let mut reached = EntitySet::with_capacity(self.cfg.block_capacity());
         reached.extend(self.cfg.reachable_blocks());
@@ -227,7 +230,7 @@ impl Function {
         self.unset_the_unassigned();
     }
 
-    /// Has each read of a value that nothing assigns read `unset`.
+    /// Replaces each read of a value that nothing assigns by `unset`.
     pub fn unset_the_unassigned(&mut self) {
         let mut assigned = EntitySet::with_capacity(self.value_capacity());
         assigned.extend(

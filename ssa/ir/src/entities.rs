@@ -1,4 +1,4 @@
-//! Typed indices into the tables of a module or a function.
+//! Defines the typed indices that identify the parts of a module or a function.
 
 use cranelift_entity::{EntityRef, SecondaryMap, entity_impl};
 
@@ -22,13 +22,13 @@ entities! {
     Edge "edge";
     /// An instruction.
     Inst "inst";
-    /// A parameter, a constant, or what instructions assign to.
+    /// A parameter, a constant, or a variable that instructions assign.
     Value "v";
     /// A stack slot: memory that lives for one call of its function.
     Slot "s";
 }
 
-/// A table of `length` defaults. One made `with_capacity` would still grow by an entry at a time.
+/// Creates a table filled with `length` defaults. `with_capacity` would still grow one entry at a time.
 pub fn side_table<K: EntityRef, V: Clone + Default>(length: usize) -> SecondaryMap<K, V> {
     let mut table = SecondaryMap::new();
     table.resize(length);

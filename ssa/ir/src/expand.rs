@@ -1,4 +1,6 @@
-//! Spells out [derived](Derived) and [promised](crate::Promised) operations in basic ones.
+//! Rewrites [derived](Derived) and [promised](crate::Promised) operations as sequences of basic ones.
+//!
+//! For example, `smin %a, %b` becomes an `slt` and a `select`.
 
 use std::borrow::Cow;
 
@@ -7,13 +9,13 @@ use crate::{
     Value,
 };
 
-/// What becomes of claims that can only make a program less defined.
+/// What expansion does with claims, such as `nsw`, that can only make a program less defined.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Claims {
-    /// They go, as a compiler may let them.
+    /// They are dropped, which a compiler is always allowed to do.
     Dropped,
-    /// Each is tested, and gives poison or is undefined as before. No basic operation can see an
-    /// object's bounds, so `inbounds` goes even so.
+    /// Each becomes an explicit test that gives the same poison or undefined behaviour. `inbounds` is
+    /// still dropped, because no basic operation can see an object's bounds.
     Kept,
 }
 
@@ -45,7 +47,7 @@ impl Builder {
         match op {
             Op::Derived(Derived::Noundef) => {
                 if claims == Claims::Kept {
-                    // Only a known value is sure to equal itself, and a divisor has to be known.
+                    // `x == x` is unknown if `x` is, and dividing by an unknown value is undefined.
                     let is_known = self.compare(Cond::Eq, operands[0], operands[0]);
                     self.value(Op::DivideUnchecked(Division::Udiv), Type::I1, &[is_known; 2]);
                 }
@@ -70,7 +72,8 @@ impl Builder {
         self.select(condition, poison, value)
     }
 
-    /// Whether `operands` break `promise` of the plain operation `op`, whose result has type `ty`.
+    /// Emits a test of whether `operands` break `promise` of the plain operation `op`, whose result has
+    /// type `ty`. Returns `None` for `inbounds`, which cannot be tested.
     pub fn breach(
         &mut self,
         op: Op,
@@ -92,9 +95,9 @@ impl Builder {
             (_, Op::Binary(op @ (Binary::Add | Binary::Sub | Binary::Mul))) => {
                 self.overflows(op, is_signed, a, b)
             }
-            // Only `abs` has a promise, which MIN breaks.
+            // The only derived operation with a promise is `abs`, and MIN breaks it.
             (_, Op::Derived(_)) => self.compare_with(Cond::Eq, a, -1 << (ty.width() - 1)),
-            // For the rest, nothing is lost exactly when the operation can be undone.
+            // The other promises hold exactly when undoing the operation gives the operand back.
             _ => {
                 let result = self.value(op, ty, operands);
                 let undone = match op {
@@ -155,7 +158,7 @@ impl Builder {
     fn reverse(&mut self, value: Value, group: u32) -> Value {
         let ty = self.ty(value);
         let groups = ty.width() / group;
-        // Not a constant, so that the result is poison if `value` is, even with no whole group.
+        // The zero is computed from `value`, so that poison spreads even if there is no whole group.
         let nothing = self.binary_with(Binary::And, value, 0);
         (0..groups).fold(nothing, |reversed, index| {
             let lowered = self.binary_with(Binary::Lshr, value, (index * group).into());
@@ -183,7 +186,7 @@ impl Builder {
         self.binary(Binary::Or, shifted, filling)
     }
 
-    /// Long multiplication in half words, so that no wider type is needed.
+    /// Computes the high half of a product by long multiplication, so that no wide type is needed.
     fn high_product(&mut self, a: Value, b: Value) -> Value {
         let (ty, width) = (self.ty(a), self.ty(a).width());
         if width <= 32 {
@@ -243,7 +246,7 @@ impl Builder {
                 let sign = self.sign(low);
                 self.compare(Cond::Ne, high, sign)
             }
-            // The result has moved the wrong way from `a`.
+            // A signed result has overflowed if it moved away from `a` in the wrong direction.
             _ => {
                 let result = self.binary(op, a, b);
                 let cond = if op == Binary::Add { Cond::Slt } else { Cond::Sgt };

@@ -1,7 +1,8 @@
-//! Tells whether a transform really changed something.
+//! Hashes the structure of a module, to tell whether a transform really changed it.
 //!
-//! Each value gets a colour from where it is assigned and from the colours of what it is computed
-//! from, round after round, as in the Weisfeiler-Leman test of graph isomorphism.
+//! Renaming values or reordering blocks does not count as a change. Each value gets a *colour*, which is
+//! a hash of where it is assigned and of the colours of its operands. This is repeated for a few rounds,
+//! as in the Weisfeiler-Leman test of graph isomorphism.
 
 use std::hash::{BuildHasher, Hash};
 
@@ -12,19 +13,19 @@ use crate::{
     Block, Constant, Datum, Form, Function, Inst, Linkage, Module, Op, Symbol, Value, side_table,
 };
 
-/// In graph form, instructions that are alike this far back are taken for the same.
+/// In graph form, two instructions get the same colour if their operands match to this depth.
 const GRAPH_ROUNDS: usize = 5;
-/// In ordered form, its place in its block already tells one instruction from another.
+/// Ordered form needs fewer rounds, because an instruction's position already identifies it.
 const ORDERED_ROUNDS: usize = 2;
 
-/// Colours are added up, so they are mixed once more than a hash table would need.
+/// Colours are combined by addition, so they need more mixing than a hash table would.
 fn hash(value: impl Hash) -> u64 {
     let bits = FxBuildHasher.hash_one(value);
     (bits ^ bits >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(29)
 }
 
 impl Module {
-    /// A number that names, numbering and the order of blocks, Φs and definitions have no say in.
+    /// A hash that ignores local names, numbering, and the order of blocks, Φs and definitions.
     pub fn fingerprint(&self) -> u64 {
         let of = |symbol| match symbol {
             Symbol::Function(id) => self.function_colour(&self.functions[id]),

@@ -1,4 +1,6 @@
-//! A function's values, instructions and blocks. Edits to its edges are in `edit`.
+//! Stores a function's values, instructions and blocks, and provides the basic edits of them.
+//!
+//! Edits that change edges are in the `edit` module.
 
 use std::sync::Arc;
 
@@ -25,9 +27,9 @@ pub enum Form {
 /// An operand that no instruction computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Constant {
-    /// These bits. As a `ptr`, zero is `null`.
+    /// A number with these bits. As a `ptr`, zero is `null`.
     Int(u128),
-    /// What fresh memory holds: every bit unknown.
+    /// A value whose bits are all unknown, like the contents of fresh memory.
     Unset,
     /// An unknown value that spoils the whole of anything computed from it.
     Poison,
@@ -71,9 +73,9 @@ pub(crate) struct Contents {
 pub struct Function {
     pub name: Arc<str>,
     pub linkage: Linkage,
-    /// It has one result and no effect, which the verifier holds it to.
+    /// Whether it has one result and no effect. The verifier checks this.
     pub is_pure: bool,
-    /// Each of these parameters points into a slot or a heap object that no other argument does.
+    /// The `restrict` parameters. Each points into a slot or heap object that no other argument does.
     pub restricted: Vec<Value>,
     pub notes: Notes,
     params: Vec<Value>,
@@ -138,7 +140,7 @@ impl Function {
         }
     }
 
-    /// A number that changes whenever the function does, so no pass need report that it fired.
+    /// A number that changes whenever the function does, so a pass need not report that it fired.
     pub fn revision(&self) -> u64 {
         self.edits + self.cfg.revision()
     }
@@ -186,7 +188,7 @@ impl Function {
         self.contents[block].body.as_slice(&self.inst_lists)
     }
 
-    /// The last instruction of `block`, which only a block under construction lacks.
+    /// The terminator of `block`. Only a block under construction has none.
     #[inline]
     pub fn try_terminator(&self, block: Block) -> Option<Inst> {
         self.contents[block].terminator.expand()
@@ -202,7 +204,7 @@ impl Function {
         self.phis(block).iter().chain(self.body(block)).copied().chain(self.try_terminator(block))
     }
 
-    /// Every instruction, as written.
+    /// Every instruction, in written order.
     pub fn insts(&self) -> impl Iterator<Item = Inst> {
         self.cfg.blocks().iter().flat_map(|&block| self.block_insts(block))
     }
@@ -299,8 +301,8 @@ impl Function {
         self.values[value].ty
     }
 
-    /// The instruction that defines `value`, unless it is a parameter or a constant. In ordered
-    /// form, the last one added that assigns it.
+    /// The instruction that defines `value`, unless it is a parameter or a constant. If several assign
+    /// it, as they may in ordered form, this is the one that was added last.
     #[inline]
     pub fn definition(&self, value: Value) -> Option<Inst> {
         match self.values[value].origin {
@@ -377,7 +379,7 @@ impl Function {
         self.cfg.add_block()
     }
 
-    /// A value for instructions to assign.
+    /// Adds a value that no instruction assigns yet.
     pub fn add_value(&mut self, ty: Type) -> Value {
         self.values.push(ValueData { ty, origin: Origin::Unassigned })
     }
@@ -391,7 +393,7 @@ impl Function {
         version
     }
 
-    /// The one value of this function that stands for `constant`, so equal constants compare equal.
+    /// The value that stands for `constant`. Constants are interned, so equal ones are the same value.
     pub fn constant(&mut self, ty: Type, constant: Constant) -> Value {
         *self.interned.entry((ty, constant)).or_insert_with(|| {
             let origin = Origin::Constant(self.constants.len() as u32);
@@ -408,7 +410,7 @@ impl Function {
         });
     }
 
-    /// Removes slots that nothing uses, and renumbers the others.
+    /// Removes the slots that `is_doomed` picks, which must be unused, and renumbers the others.
     pub fn remove_slots(&mut self, is_doomed: impl Fn(Slot) -> bool) {
         self.edits += 1;
         let (names, mut numbers) = (std::mem::take(&mut self.labels.slots), SecondaryMap::new());
@@ -474,7 +476,7 @@ impl Function {
         inst
     }
 
-    /// Changes an instruction where it stands. A terminator keeps its edges.
+    /// Changes an instruction in place. A terminator keeps its edges.
     pub fn rewrite(&mut self, inst: Inst, op: Op, operands: &[Value], results: &[Value]) {
         let data = &mut self.insts[inst];
         data.op = op;
@@ -512,7 +514,7 @@ impl Function {
     }
 
     fn note_definition(&mut self, value: Value, inst: Inst) {
-        // A parameter or a constant stays one, whatever is assigned to it.
+        // Assigning to a parameter or a constant does not change its origin.
         if let origin @ (Origin::Unassigned | Origin::Inst(_)) = &mut self.values[value].origin {
             *origin = Origin::Inst(inst);
         }
@@ -578,7 +580,7 @@ impl Function {
         self.try_terminator(block).is_some_and(|terminator| self.op(terminator) == Op::Try)
     }
 
-    /// Whether a trap in `inst` only leaves its results unset, and sends its block to a handler.
+    /// Whether a trap in `inst` is caught, which leaves its results unset and leads to a handler.
     #[inline]
     pub fn is_caught(&self, inst: Inst) -> bool {
         self.op(inst).is_fragile() && self.block_of(inst).is_some_and(|block| self.catches(block))
@@ -592,7 +594,7 @@ impl Function {
         self.body(block).iter().copied().rfind(|&inst| self.op(inst).is_fragile())
     }
 
-    /// Whether the effects of `block` may be in no one order.
+    /// Whether `block` has a `sync`, so that some of its effects may run in either order.
     pub fn forks_memory(&self, block: Block) -> bool {
         self.body(block).iter().any(|&inst| self.op(inst) == Op::Sync)
     }
@@ -601,7 +603,7 @@ impl Function {
         self.cfg.blocks().iter().any(|&block| self.forks_memory(block))
     }
 
-    /// Lets `permute` reorder the Φs of `block`. Their order means nothing, so this is no change.
+    /// Lets `permute` reorder the Φs of `block`. Their order means nothing, so the revision stays.
     pub fn permute_phis(&mut self, block: Block, permute: impl FnOnce(&mut [Inst])) {
         permute(self.contents[block].phis.as_mut_slice(&mut self.inst_lists));
     }

@@ -1,4 +1,4 @@
-//! Copies the body of one function into another of the same form.
+//! Copies the body of one function into another of the same form, as inlining needs.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use smallvec::SmallVec;
@@ -6,8 +6,9 @@ use smallvec::SmallVec;
 use crate::{Block, Constant, Function, Inst, Op, Slot, Type, Value, side_table};
 
 impl Function {
-    /// Puts a copy of `callee` on the jump from `block` to `tail`, which has no other way in. It runs on
-    /// `arguments`, and Φs in `tail` give what it returns to `results`. Says what each block became.
+    /// Inserts a copy of `callee` on the jump from `block` to `tail`, which must be the only edge into
+    /// `tail`. The copy runs on `arguments`, and new Φs in `tail` assign what it returns to `results`.
+    /// Returns the copy of each of the callee's blocks.
     pub fn graft(
         &mut self,
         callee: &Function,

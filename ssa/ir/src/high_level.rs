@@ -1,4 +1,6 @@
-//! Spells out exception edges, classes and pure functions, which code generators and other formats do not take.
+//! Lowers exception edges, classes and pure functions to plain branches, loads and calls.
+//!
+//! Code generators and the other formats have none of these constructs.
 
 use cranelift_entity::EntitySet;
 use smallvec::SmallVec;
@@ -21,10 +23,10 @@ impl Module {
             || self.ops().any(Op::is_high_level)
     }
 
-    /// Leaves no exception edge, class or pure function.
+    /// Lowers every exception edge, class and pure function.
     ///
-    /// `under_handlers` has each function that may run inside a caught call. Whatever changes is left in ordered
-    /// form, so `sort` has to list each of its bodies in an order in which that can run.
+    /// `under_handlers` holds each function that may run inside a caught call. A function that changes is
+    /// left in ordered form, so `sort` must put each block of a graph in a valid order of execution.
     pub fn lower_high_level(
         &mut self,
         claims: Claims,
@@ -52,7 +54,7 @@ impl Module {
         self.functions = functions;
         for global in self.globals.values_mut() {
             if let Some(class) = global.class.take().filter(|_| claims == Claims::Dropped) {
-                // The last word keeps the address of a class with no methods its own.
+                // The extra word gives even a class with no methods an address of its own.
                 let table = class
                     .methods
                     .into_iter()
@@ -64,7 +66,7 @@ impl Module {
 }
 
 impl Function {
-    /// Takes graph form to ordered form. Each body must already be listed in an order in which it can run.
+    /// Converts graph form to ordered form. Each block must already be in a valid order of execution.
     pub fn drop_memory(&mut self) {
         assert_eq!(self.form(), Form::Graph, "it is in ordered form already");
         let mut doomed = EntitySet::with_capacity(self.inst_capacity());
@@ -103,7 +105,8 @@ fn lower_calls(function: &mut Function, hierarchy: &Module, claims: Claims) {
     });
 }
 
-/// The method of `class`, with no table. As with `method`, it is undefined for that to be none of these.
+/// Picks the method of `class` by a chain of selects, with no table. Like `method`, the result is
+/// undefined if `class` is not among `methods`.
 fn choose(
     code: &mut Builder,
     class: Value,

@@ -1,4 +1,4 @@
-//! What values, blocks and slots are called.
+//! Stores the optional names of values, blocks and slots.
 
 use std::sync::Arc;
 

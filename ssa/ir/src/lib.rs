@@ -1,8 +1,8 @@
 //! The phizz intermediate representation.
 //!
-//! One data structure holds both [forms](Form) of a function. This crate builds, edits, reads,
-//! prints and verifies it, and evaluates nothing: the optimizer and each oracle spell out the
-//! arithmetic for themselves, so that they cannot share a mistake. `docs/ir.md` is the manual.
+//! One data structure holds both [forms](Form) of a function. This crate builds, edits, parses, prints
+//! and verifies it. It evaluates nothing: the optimizer and each oracle implement the arithmetic
+//! themselves, so that they cannot share a mistake. `docs/ir.md` is the manual.
 
 #![forbid(unsafe_code)]
 

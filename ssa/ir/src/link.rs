@@ -1,4 +1,4 @@
-//! Takes parts out of a module, and puts modules together.
+//! Extracts parts of a module, and combines several modules into one.
 
 use cranelift_entity::{EntityRef, EntitySet};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::{Class, Constant, Datum, FuncId, GlobalId, Module, Symbol};
 
 impl Module {
-    /// What the code or the data of `symbol` names, with repeats.
+    /// The symbols that the code or the data of `symbol` refers to, with repeats.
     pub fn mentions(&self, symbol: Symbol) -> Vec<Symbol> {
         let in_code =
             |constant| if let Constant::Symbol(symbol) = constant { Some(symbol) } else { None };
@@ -26,7 +26,7 @@ impl Module {
         }
     }
 
-    /// The functions that some code or data names.
+    /// The functions that any code or data refers to.
     pub fn mentioned_functions(&self) -> EntitySet<FuncId> {
         let mut mentioned = EntitySet::new();
         for symbol in self.symbols().flat_map(|symbol| self.mentions(symbol)) {
@@ -37,7 +37,7 @@ impl Module {
         mentioned
     }
 
-    /// `roots` and all that they lead to, in the module's order.
+    /// `roots` and every symbol that they refer to, directly or not, in the module's order.
     pub fn reached_from(&self, roots: impl IntoIterator<Item = Symbol>) -> Vec<Symbol> {
         let (mut reached, mut pending) = (FxHashSet::default(), Vec::from_iter(roots));
         while let Some(symbol) = pending.pop() {
@@ -50,7 +50,7 @@ impl Module {
         reached
     }
 
-    /// A module of just `roots` and all that they lead to.
+    /// Builds a module of just `roots` and the symbols that they refer to, directly or not.
     #[must_use]
     pub fn part(&self, roots: impl IntoIterator<Item = Symbol>) -> Module {
         let mut part = Module { semantics: self.semantics, ..Module::default() };
@@ -63,7 +63,7 @@ impl Module {
         self.take(other, &Vec::from_iter(other.symbols()), prefix);
     }
 
-    /// Copies in `symbols` of `other`, which mention only each other.
+    /// Copies `symbols` from `other`. They must refer only to each other.
     fn take(&mut self, other: &Module, symbols: &[Symbol], prefix: &str) {
         let (mut functions, mut globals) = (self.functions.len().., self.globals.len()..);
         let mut renumber = |symbol: Symbol| match symbol {

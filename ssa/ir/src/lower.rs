@@ -1,13 +1,13 @@
-//! Replaces instructions by others, and by new blocks, in one sweep.
+//! Replaces instructions by sequences of others, which may span new blocks, in one sweep over a function.
 
 use smallvec::SmallVec;
 
 use crate::{Block, Builder, Function, Inst, Op, Type, Value};
 
 impl Function {
-    /// Offers `lower` each instruction of each body: its operation, its operands and the type of its
-    /// first result. To replace it, `lower` emits something else and returns the result, or any value
-    /// if there is none. It may end the block and go on in a new one.
+    /// Calls `lower` with the operation, the operands and the first result type of each body instruction.
+    /// `None` keeps the instruction. To replace it, `lower` emits other code and returns the new result,
+    /// or any value if there is no result. It may end the block and continue in a new one.
     pub fn lower(
         &mut self,
         mut lower: impl FnMut(&mut Builder, Op, &[Value], Type) -> Option<Value>,
@@ -15,7 +15,8 @@ impl Function {
         self.rebuild_bodies(|code, inst| code.lower_inst(inst, &mut lower));
     }
 
-    /// Empties each body, and has `write` [keep](Builder::keep) each of its instructions or write something else.
+    /// Empties each body and calls `write` on each old instruction, which it may [keep](Builder::keep) or
+    /// replace.
     pub(crate) fn rebuild_bodies(&mut self, mut write: impl FnMut(&mut Builder, Inst)) {
         let watched = self.watched_in_place();
         let mut code = Builder::new(std::mem::replace(self, Function::new("", &[], &[])));
@@ -73,7 +74,7 @@ impl Builder {
             return self.keep(inst);
         };
         let Some(result) = result else { return };
-        // The last thing emitted can assign the result itself, since nothing has used its own yet.
+        // If the last new instruction computes the value, it can assign the result without a copy.
         let last = self.function.block_insts(self.block).next_back();
         match self.function.definition(value) {
             Some(source)

@@ -1,4 +1,4 @@
-//! A whole program: functions and globals.
+//! Defines a module, which is a whole program made of functions and globals.
 
 use std::sync::Arc;
 
@@ -34,9 +34,9 @@ pub enum Symbol {
 pub struct Global {
     pub name: Arc<str>,
     pub linkage: Linkage,
-    /// What it holds at the start, end to end with no padding.
+    /// Its initial contents, laid end to end with no padding.
     pub data: Vec<Datum>,
-    /// A class is internal and has no data. Only its address is of use.
+    /// Set if this global is a class. A class is internal and has no data, and only its address is used.
     pub class: Option<Class>,
     pub notes: Notes,
 }
@@ -114,7 +114,7 @@ impl Module {
         insts.filter(|inst| inst.block.is_some()).map(|inst| inst.op)
     }
 
-    /// Whether the effects of some block may be in no one order.
+    /// Whether any block has a `sync`, so that some effects may run in either order.
     pub fn forks_memory(&self) -> bool {
         self.ops().any(|op| op == Op::Sync)
     }

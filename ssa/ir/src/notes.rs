@@ -1,4 +1,7 @@
-//! What another format says of a program that instructions cannot. Only the oracles read it, and text does not keep it.
+//! Records facts about an imported program that instructions cannot express, such as alignment,
+//! attributes, and constructs whose meaning was left out.
+//!
+//! Only the oracles read these notes. The `.ssa` text format does not keep them.
 
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::{Arc, LazyLock};
@@ -8,15 +11,15 @@ use rustc_hash::FxHashMap;
 use crate::runtime::OBJECT_ALIGNMENT;
 use crate::{Conduct, Inst, Module, Slot, Symbol};
 
-/// Whose rules give a module its meaning, where those of the formats differ.
+/// The format whose rules apply to a module, where formats differ.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Semantics {
     #[default]
     Phizz,
-    /// `unset` is `undef`, which may be another number at each use. A pointer belongs to the object that it was
-    /// made from, arguments may be `undef` or poison, and an allocation may fail.
+    /// `unset` stands for `undef`, which may be a different number at each use. A pointer belongs to the
+    /// object that it was made from, arguments may be `undef` or poison, and an allocation may fail.
     Llvm,
-    /// No value is unknown. Fresh memory holds arbitrary bits, which stay as they are.
+    /// No value is unknown. Fresh memory holds bits that are arbitrary but fixed.
     Cranelift,
     Bril,
 }
@@ -29,47 +32,48 @@ pub struct Unmodelled {
     pub omission: Omission,
 }
 
-/// Which way a program's true meaning may lie from what was read.
+/// How the true meaning of a program may differ from the meaning that was read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Omission {
-    /// It may be undefined more often, or have more results. Ignoring that in the original can only give a false
-    /// alarm, and in the edit only a false proof.
+    /// The program may really be less defined. Ignoring that in the original can only give a false alarm,
+    /// and ignoring it in the edit can only give a false proof.
     Promise,
-    /// It may be defined where it was read as undefined. The dangers are the other way round.
+    /// The program may really be more defined. Ignoring that in the original can only give a false proof,
+    /// and ignoring it in the edit can only give a false alarm.
     Guarantee,
-    /// Either.
+    /// The program may differ in either direction.
     Meaning,
 }
 
-/// The notes on one function or global. Most have none, and cost one word.
+/// The notes on one function or global. Most have none, and then this takes only one word.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Notes(Option<Arc<Noted>>);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Noted {
-    /// The first of each [`Omission`].
+    /// The first unmodelled construct of each kind of [`Omission`].
     pub unmodelled: Vec<Unmodelled>,
     /// The line of its definition.
     pub line: usize,
-    /// The words that other modules rely on, such as its calling convention.
+    /// The attributes that other modules rely on, such as its calling convention.
     pub interface: Vec<String>,
-    /// It is exported, and may be deleted if nothing uses it.
+    /// Whether it may be deleted if nothing uses it, even though it is exported.
     pub is_discardable: bool,
-    /// It may share its address with another that has the same contents.
+    /// Whether it may share its address with another symbol that has the same contents.
     pub is_mergeable: bool,
     pub alignment: Option<u64>,
 
-    /// A global that it is undefined to write.
+    /// Whether writing to this global is undefined.
     pub is_constant: bool,
     /// The bytes of a global that start as poison.
     pub poisoned: Vec<Range<usize>>,
 
-    /// A function that stands for one of the C library's.
+    /// Whether this function is phizz's implementation of one in the C library.
     pub is_library: bool,
     pub slot_alignments: FxHashMap<Slot, u64>,
-    /// What a function promises of every call of it.
+    /// The promises that hold for every call of this function.
     pub conduct: Conduct,
-    /// What it promises of some of the calls that it makes.
+    /// The promises attached to individual calls in this function's body.
     pub calls: FxHashMap<Inst, Conduct>,
 }
 
@@ -96,7 +100,7 @@ impl Noted {
         }
     }
 
-    /// What its address is sure to be a multiple of.
+    /// The alignment that its address is guaranteed to have.
     pub fn alignment(&self) -> u64 {
         self.alignment.unwrap_or(OBJECT_ALIGNMENT.into())
     }

@@ -1,5 +1,7 @@
-//! Every operation, declared once. The parser, the printer, the verifier, the generators and the
-//! table in `docs/ir.md` all read this one.
+//! Declares every operation once, with its name, types, effect and description.
+//!
+//! The parser, the printer, the verifier and the generators all read this table, and a test checks that
+//! `docs/ir.md` names every row.
 
 use crate::{Derived, Promised, Type};
 
@@ -98,8 +100,8 @@ pub enum Conversion {
     IntToPtr,
 }
 
-/// What only the oracles take. A reader makes these when it reads a program to judge an edit, and text has no way to
-/// say them.
+/// An operation that only the oracles understand. Readers emit these when they read a program to judge an
+/// edit. They cannot be written in `.ssa` text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Foreign {
     Cells,
@@ -139,10 +141,9 @@ pub enum TrapKind {
 /// What an operation does besides computing its results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
-    /// Nothing: it may be moved, repeated or dropped.
+    /// It has no effect, so it may be moved, repeated or dropped.
     None,
-    /// Nothing, but it is defined only where its operands are known to be safe, so it may be
-    /// dropped and not hoisted.
+    /// It has no effect, but is undefined for some operands. It may be dropped, but not hoisted.
     Pinned,
     /// It reads memory.
     Reads,
@@ -159,7 +160,7 @@ pub enum Pattern {
     Int,
     /// An integer type or `ptr`, the same wherever the instruction has this pattern.
     Data,
-    /// An integer type of its own.
+    /// Any integer type, independent of the other operands and results.
     OtherInt,
     Is(Type),
 }
@@ -202,7 +203,7 @@ macro_rules! operations {
     ($($name:literal $op:ident $(($kind:path))? [$($shape:tt)*] $effect:ident $summary:literal;)*
      foreign { $($f_name:literal $foreign:ident [$($f_shape:tt)*] $f_effect:ident $f_summary:literal;)* }) => {
         impl Op {
-            /// Every operation that text can say, in the table's order.
+            /// Every operation that can be written in text, in the table's order.
             pub const ALL: &[Op] = &[$(Op::$op $(($kind))?),*];
 
             #[inline]
@@ -426,8 +427,8 @@ impl Op {
         !matches!(self.effect(), Effect::None | Effect::Pinned)
     }
 
-    /// Whether it may trap, itself or in a callee. Unless that is [caught](crate::Function::is_caught), the
-    /// rest of its block may never run, and a pinned operation may be safe only because of that.
+    /// Whether it may trap, itself or in a callee. An [uncaught](crate::Function::is_caught) trap skips
+    /// the rest of the block, and a later pinned operation may rely on that to be safe.
     #[inline]
     pub fn is_fragile(self) -> bool {
         self.effect() == Effect::Traps || matches!(self, Op::Call | Op::CallIndirect)

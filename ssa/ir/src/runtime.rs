@@ -1,8 +1,8 @@
-//! The contract between whatever makes machine code and whatever runs it.
+//! Defines the contract between the code generators and the executor that runs their machine code.
 //!
-//! Functions follow the System V ABI for x86-64. Bits above an argument's or a result's type are
-//! junk, except that an `i1` is 0 or 1 in its low byte. Up to two results return in registers.
-//! More return as a structure of 8-byte fields, whose address is a hidden first argument.
+//! Functions follow the System V ABI for x86-64. The bits above the type of an argument or a result are
+//! junk, except that an `i1` is 0 or 1 in its low byte. Up to two results are returned in registers. More
+//! are returned in a structure of 8-byte fields, whose address is a hidden first argument.
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 
@@ -32,7 +32,7 @@ pub enum Unsupported {
     Frame,
 }
 
-/// Whether `module` is within what a code generator has to take.
+/// Checks that `module` uses only what every code generator must support.
 pub fn check_supported(module: &Module) -> Result<(), Unsupported> {
     for function in module.functions.values() {
         if let Some(ty) = first_odd_type(function) {
@@ -45,11 +45,11 @@ pub fn check_supported(module: &Module) -> Result<(), Unsupported> {
     Ok(())
 }
 
-/// A type that `function` uses and no register holds.
+/// Finds a type that `function` uses and that no register can hold.
 fn first_odd_type(function: &Function) -> Option<Type> {
     let is_odd = |ty: &Type| !ty.fits_register();
     let mut results = function.result_types().iter().copied();
-    // The code has to be walked only to learn whether a value of an odd width is still in use.
+    // Skip the walk over the code unless some value, used or not, has an odd width.
     if !(0..function.value_capacity()).any(|index| is_odd(&function.ty(Value::new(index)))) {
         return results.find(is_odd);
     }
@@ -81,7 +81,7 @@ impl Service {
     ];
 }
 
-/// Where everything will be when the code runs. All of it lies within 2 GiB of `code`.
+/// The addresses that the code will run with. All of them lie within 2 GiB of `code`.
 #[derive(Clone, Debug)]
 pub struct Addresses {
     pub code: u64,

@@ -1,4 +1,4 @@
-//! Errors that point into source text.
+//! Defines the error that every parser returns, which points at a range of the source text.
 
 use crate::{Omission, Unmodelled};
 
@@ -11,14 +11,14 @@ pub type Span = std::ops::Range<usize>;
 pub struct SourceError {
     pub span: Span,
     pub message: String,
-    /// The text may be right, and says something that phizz has no meaning for.
+    /// Whether the text may be valid, but uses something that phizz does not support.
     pub is_unsupported: bool,
 }
 
 const UNSUPPORTED: &str = " is unsupported";
 
 impl SourceError {
-    /// Something unsupported in `text`, as a construct whose meaning is left out.
+    /// Converts an "unsupported" error in `text` to a note that the construct is not modelled.
     pub fn as_unmodelled(&self, text: &str) -> Unmodelled {
         let what = self.message.strip_suffix(UNSUPPORTED).unwrap_or(&self.message).to_owned();
         Unmodelled { what, line: self.line(text), omission: Omission::Meaning }
@@ -28,7 +28,7 @@ impl SourceError {
         SourceError { span: span.clone(), message: message.into(), is_unsupported: false }
     }
 
-    /// `what` is outside the subset that phizz reads.
+    /// Reports that `what` is outside the subset that phizz reads.
     pub fn unsupported(span: &Span, what: impl std::fmt::Display) -> SourceError {
         SourceError {
             is_unsupported: true,
@@ -47,7 +47,7 @@ impl SourceError {
     }
 }
 
-/// "; did you mean `x`?" if one of `known` is close to `typed`, and otherwise nothing.
+/// Returns "; did you mean `x`?" if one of `known` is close to `typed`, or else an empty string.
 pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     const LONGEST_COMPARED: usize = 100;
     if typed.len() > LONGEST_COMPARED {

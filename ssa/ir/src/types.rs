@@ -1,4 +1,4 @@
-//! Value types.
+//! Defines the types of values, and converts between their bits and written numbers.
 
 use std::fmt;
 
@@ -38,10 +38,10 @@ impl Type {
         self.width().div_ceil(8)
     }
 
-    /// All of the type's bits, set.
+    /// A mask of all the type's bits.
     #[inline]
     pub fn mask(self) -> u128 {
-        // A shift of 128 bits takes several instructions, and the interpreter does this at each step.
+        // A table is faster than a 128-bit shift, and the interpreter needs a mask at every step.
         static MASKS: [u128; 256] = {
             let (mut masks, mut width) = ([u128::MAX; 256], 0);
             while width < 128 {

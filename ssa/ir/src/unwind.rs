@@ -1,7 +1,8 @@
-//! Turns exception edges into branches.
+//! Lowers exception edges to ordinary branches.
 //!
-//! A caught check or division only needs its condition. Across calls, one byte of memory says whether a handler is
-//! waiting. If one is, a function that would trap says so there and returns, and so does each caller up to the handler.
+//! A caught check or division becomes a branch on its condition. A caught call uses a global status byte,
+//! which the caller sets to `HANDLER_WAITS`. A function that is about to trap reads the byte. If a
+//! handler is waiting, it stores `THROWN` and returns instead, and so does each caller up to the handler.
 
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
@@ -34,7 +35,7 @@ pub(crate) fn add_status(module: &mut Module) -> Option<GlobalId> {
     )))
 }
 
-/// `function` is in ordered form. It `unwinds` if it may run inside a caught call.
+/// Lowers a function in ordered form. `unwinds` says whether it may run inside a caught call.
 pub(crate) fn lower(
     function: &mut Function,
     claims: Claims,
@@ -43,7 +44,7 @@ pub(crate) fn lower(
 ) {
     let status =
         status.map(|status| function.constant(Type::Ptr, Constant::Symbol(Symbol::Global(status))));
-    // The `try` that each caught operation is for. It becomes a branch on whether that passed.
+    // Maps each caught operation to its `try`, which becomes a branch on whether the operation passed.
     let mut terminators: SecondaryMap<Inst, Option<Inst>> = SecondaryMap::new();
     let mut exits =
         Exits { status: status.filter(|_| unwinds), traps: Default::default(), leave: None };
@@ -78,7 +79,7 @@ pub(crate) fn lower(
     exits.finish(function);
 }
 
-/// Makes `call` with a handler waiting, and gives whether it returned normally.
+/// Emits `call` with a handler waiting. The result says whether it returned normally.
 fn caught_call(code: &mut Builder, call: Inst, status: Value) -> Value {
     let (outer, waits) =
         (code.value(Op::Load, Type::I8, &[status]), code.int(Type::I8, HANDLER_WAITS));
@@ -89,7 +90,7 @@ fn caught_call(code: &mut Builder, call: Inst, status: Value) -> Value {
     has_returned
 }
 
-/// Gives whether a check or a division passes. A division that would trap gets harmless operands.
+/// Emits a test of whether a check or a division passes. A failing division gets harmless operands.
 fn caught_check(code: &mut Builder, inst: Inst, claims: Claims) -> Value {
     let failures = code.failures(inst).into_iter().map(|(fails, _)| fails);
     let fails = failures.reduce(|a, b| code.binary(Binary::Or, a, b)).expect("it can trap");
@@ -118,7 +119,7 @@ fn status_is(code: &mut Builder, status: Value, expected: i128) -> Value {
 }
 
 impl Builder {
-    /// Each condition on which a check or a checked division traps, and how.
+    /// Emits each condition under which a check or a checked division traps, with the kind of trap.
     fn failures(&mut self, inst: Inst) -> SmallVec<[(Value, TrapKind); 2]> {
         let (op, operands) = (self.function.op(inst), self.function.operands(inst));
         let (first, last) = (operands[0], operands[operands.len() - 1]);
@@ -137,12 +138,12 @@ impl Builder {
     }
 }
 
-/// The blocks by which a function that unwinds is left. They are filled in last.
+/// The blocks through which an unwinding function exits. `finish` fills them in.
 struct Exits {
     /// The address of the status byte, if the function unwinds.
     status: Option<Value>,
     traps: [Option<Block>; TrapKind::ALL.len()],
-    /// The block that returns with the status as it is.
+    /// The block that returns to the caller without changing the status.
     leave: Option<Block>,
 }
 

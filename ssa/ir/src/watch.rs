@@ -1,4 +1,5 @@
-//! A callback from inside each edit of one instruction, so that a debugger can stop in the pass that makes it.
+//! Calls back whenever one chosen instruction is edited, so that a debugger can stop inside the pass that
+//! edits it.
 
 use crate::{Block, Function, Inst};
 

@@ -1,4 +1,4 @@
-//! Edge edits keep each Φ input with its edge.
+//! Tests that edge edits keep each Φ input with its edge.
 
 use phizz_ir::text::parse;
 use phizz_ir::{Block, Function, Module, verify};

@@ -1,4 +1,4 @@
-//! The text format, and the verifier as a person meets it.
+//! Tests the text format, and the error messages of the parser and the verifier.
 
 use phizz_ir::text::parse;
 
@@ -79,7 +79,7 @@ fn refuses(text: &str, pointed_at: &str, message: &str) {
     assert_eq!((&text[error.span], &*error.message), (pointed_at, message));
 }
 
-/// `|` separates lines.
+/// In `body`, `|` separates lines.
 #[track_caller]
 fn refuses_body(params: &str, body: &str, pointed_at: &str, message: &str) {
     refuses(&format!("func @f({params}) {{\n{}\n}}", body.replace('|', "\n")), pointed_at, message);

@@ -1,5 +1,7 @@
-//! Parallel moves, and sequences of steps that claim to carry them out. Nothing here involves the
-//! rest of the IR. `docs/proofs.md` gives the text format.
+//! Represents a parallel move, and a sequence of steps that claims to carry it out.
+//!
+//! A parallel move such as `a=b b=a` reads all of its sources before it writes any destination. This
+//! module is independent of the rest of the IR. `docs/proofs.md` describes the text format.
 //!
 //! Registers have 64 bits, and are written as on x86-64: a 32-bit write clears the upper half, and a
 //! narrower one leaves the other bits alone. The stack is little-endian bytes, so slots may overlap.
@@ -25,7 +27,7 @@ pub enum Location {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     Location(Location),
-    /// Only as many low bits count as the move is wide.
+    /// A constant, of which the move uses as many low bits as its width.
     Constant(u64),
 }
 
@@ -52,14 +54,14 @@ pub enum Step {
     Mov(Move),
     /// `to ^= from`.
     Xor(Move),
-    /// Reads both, and then writes each with the other. Where they overlap, the second is written last.
+    /// Exchanges two locations. If they overlap, the second is written last.
     Swap(Location, Location, Width),
 }
 
 /// A parallel move, and the steps that a resolver chose for it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Sequence {
-    /// What should happen, all at once. A register's bits above a move's width may end as anything.
+    /// The moves that should happen at once. A register's bits above a move's width may end as anything.
     pub want: Vec<Move>,
     /// Registers and 8-byte slots that may end as anything. Everything else must keep its value.
     pub scratch: Vec<Location>,
@@ -89,14 +91,14 @@ impl Width {
         self.bits() / 8
     }
 
-    /// That many low bits, set.
+    /// A mask of this many low bits.
     pub fn mask(self) -> u64 {
         u64::MAX >> (64 - self.bits())
     }
 }
 
 impl Location {
-    /// Whether `width` bits here and `other_width` bits at `other` share any.
+    /// Whether `width` bits at this location overlap `other_width` bits at `other`.
     pub fn overlaps(self, width: Width, other: Location, other_width: Width) -> bool {
         match (self, other) {
             (Location::Stack(a), Location::Stack(b)) => {
@@ -139,7 +141,7 @@ enum Job {
 }
 
 impl Sequence {
-    /// Checks that each location exists, and is given at most one job.
+    /// Checks that each slot exists, and that no destination overlaps another or a scratch location.
     pub fn validate(&self) -> Result<(), Conflict> {
         let moves = self.want.iter().copied().chain(self.steps.iter().map(|step| step.operands()));
         let named = moves.flat_map(|step| [step.to.into(), step.from]);
@@ -148,7 +150,7 @@ impl Sequence {
                 offset.checked_add(8).ok_or(Conflict::SlotPastTheEnd(offset))?;
             }
         }
-        // In order of location, only near neighbours can overlap.
+        // Once the locations are sorted, each can overlap only those right after it.
         let mut jobs: Vec<(Location, Width, Job)> = Vec::new();
         jobs.extend(
             self.want.iter().enumerate().map(|(i, step)| (step.to, step.width, Job::Wanted(i))),
@@ -157,7 +159,7 @@ impl Sequence {
             self.scratch.iter().enumerate().map(|(i, &at)| (at, Width::W64, Job::Scratch(i))),
         );
         jobs.sort_unstable();
-        // To ask for the same thing twice is no conflict.
+        // An exact repeat is not a conflict.
         jobs.dedup_by_key(|&mut (at, width, job)| match job {
             Job::Wanted(index) => (at, width, Some(self.want[index])),
             Job::Scratch(_) => (at, width, None),

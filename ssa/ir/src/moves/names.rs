@@ -1,4 +1,7 @@
-//! What the names of machine registers mean, so that two names of one register are never taken for two registers.
+//! Recognizes the register names of real machines.
+//!
+//! Treating `rax` and `eax` as two registers would prove wrong sequences right. So names like these are
+//! mapped to one register, and overlaps that a move cannot express, such as `ah` and `rax`, are detected.
 
 use super::Width;
 
@@ -11,7 +14,7 @@ const X86: [[&str; 4]; 8] = [
     ["rsi", "esi", "si", "sil"],
     ["rdi", "edi", "di", "dil"],
     ["rbp", "ebp", "bp", "bpl"],
-    // `sp` is a whole register on other machines.
+    // `sp` is left out, because it is a whole register on other machines.
     ["rsp", "esp", "", "spl"],
 ];
 
@@ -22,7 +25,7 @@ const RISC_V: [&str; 32] = [
     "t5", "t6",
 ];
 
-/// The same for `f0` to `f31`.
+/// RISC-V's `f0` to `f31`, as its calling convention names them.
 const RISC_V_FLOATS: [&str; 32] = [
     "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "fs0", "fs1", "fa0", "fa1", "fa2",
     "fa3", "fa4", "fa5", "fa6", "fa7", "fs2", "fs3", "fs4", "fs5", "fs6", "fs7", "fs8", "fs9",
@@ -32,7 +35,7 @@ const RISC_V_FLOATS: [&str; 32] = [
 /// The register that a name stands for, and how many of its low bits.
 pub(super) struct Meaning {
     pub(super) register: String,
-    /// A name that no machine gives a width has that of the move it is in.
+    /// `None` if the name implies no width, so that the move decides.
     pub(super) width: Option<Width>,
 }
 
@@ -67,11 +70,11 @@ pub(super) fn is_zero_register(name: &str) -> bool {
     matches!(&*plain(name), "xzr" | "wzr")
 }
 
-/// The first two of `registers` that share bits on some machine, in a way that a move cannot express.
-/// It gives their indices, and the machine.
+/// Finds the first two of `registers` that overlap on some machine in a way that a move cannot express.
+/// Returns their indices and the name of the machine.
 pub(super) fn first_overlap(registers: &[String]) -> Option<(usize, usize, &'static str)> {
     let names: Vec<String> = registers.iter().map(|name| plain(name)).collect();
-    // The rest of RISC-V's names are common elsewhere.
+    // Only these names identify RISC-V. Others, such as `s0` and `t0`, are common elsewhere.
     let is_risc_v = names.iter().any(|name| {
         RISC_V.contains(&&**name) && name.starts_with('a')
             || RISC_V_FLOATS.contains(&&**name)
@@ -88,7 +91,7 @@ pub(super) fn first_overlap(registers: &[String]) -> Option<(usize, usize, &'sta
     None
 }
 
-/// On each machine that has this name, the whole register that it is part of.
+/// Lists each machine that has a register of this name, with the whole register that contains it.
 fn storage_of(name: &str, is_risc_v: bool) -> Vec<(&'static str, String)> {
     let x86 = match (name, numbered(name)) {
         ("ah" | "bh" | "ch" | "dh", _) => Some(format!("r{}x", &name[..1])),
@@ -131,12 +134,12 @@ fn storage_of(name: &str, is_risc_v: bool) -> Vec<(&'static str, String)> {
     storage.into_iter().filter_map(|(machine, storage)| Some((machine, storage?))).collect()
 }
 
-/// Assemblers differ in case, and in the mark before a name.
+/// Removes the prefix and the upper case, in which assemblers differ.
 fn plain(name: &str) -> String {
     name.strip_prefix(['%', '$']).unwrap_or(name).to_ascii_lowercase()
 }
 
-/// Splits a name such as `r10d` round its number, if that is one of a machine's 32.
+/// Splits a name such as `r10d` into prefix, number and suffix, if the number is below 32.
 fn numbered(name: &str) -> Option<(&str, usize, &str)> {
     let (prefix, rest) = name.split_at(name.find(|c: char| c.is_ascii_digit())?);
     let suffix = rest.trim_start_matches(|c: char| c.is_ascii_digit());

@@ -1,4 +1,4 @@
-//! Move files.
+//! Parses and prints move files, the text form of a [`Sequence`].
 
 use std::fmt;
 
@@ -11,11 +11,11 @@ use crate::{SourceError, Span, Type, did_you_mean};
 
 const KEYWORDS: [&str; 5] = ["want", "scratch", "mov", "swap", "xor"];
 
-/// A [`Sequence`], with what a file called its parts.
+/// A [`Sequence`], with the register names and line numbers of the file that it came from.
 #[derive(Clone, Debug, Default)]
 pub struct MoveFile {
     pub sequence: Sequence,
-    /// The name of each register, by number. One that has none is `r` and its number.
+    /// The name of each register, by number. A register with no name is printed like `r3`.
     pub registers: Vec<String>,
     /// The line of each step, from 1, if it was read from text.
     pub lines: Vec<usize>,
@@ -28,7 +28,7 @@ impl From<Sequence> for MoveFile {
 }
 
 impl MoveFile {
-    /// Reads a file. What comes back is [valid](Sequence::validate).
+    /// Parses a file. The resulting sequence is [valid](Sequence::validate).
     pub fn parse(text: &str) -> Result<MoveFile, SourceError> {
         let mut reader = Reader { text, rest: "", ..Reader::default() };
         let mut has_want = false;
@@ -103,7 +103,7 @@ struct Reader<'a> {
     numbers: FxHashMap<String, u32>,
     /// Where each register is first named, by number.
     first_names: Vec<&'a str>,
-    /// Scratch registers that are named by a part whose writes leave the rest alone.
+    /// Scratch registers that are named by an 8-bit or 16-bit part, so that the rest must be preserved.
     partial_scratch: Vec<Operand<'a>>,
     want_spans: Vec<Span>,
     scratch_spans: Vec<Span>,
@@ -114,7 +114,7 @@ struct Reader<'a> {
 struct Operand<'a> {
     location: Location,
     name: &'a str,
-    /// The width that its name implies, as that of `eax` does.
+    /// The width that its name implies, such as 32 bits for `eax`.
     width: Option<Width>,
 }
 
@@ -204,7 +204,7 @@ impl<'a> Reader<'a> {
         Ok(Move { to: to.location, from, width })
     }
 
-    /// The width that is `stated`, or else the one that the operands' names agree on.
+    /// The width that is `stated`, or else the one that the operands' names imply.
     fn width_of(&self, operands: &[Operand<'a>], stated: Option<Width>) -> Read<Width> {
         let named = || operands.iter().filter_map(|operand| Some((operand.name, operand.width?)));
         let width = stated.or(named().map(|(_, width)| width).max()).unwrap_or(Width::W64);
@@ -277,7 +277,7 @@ impl<'a> Reader<'a> {
         SourceError::new(&(self.offset(part)..self.offset(part) + part.len()), message)
     }
 
-    /// Refuses names whose bits overlap in a way that a [`Sequence`] cannot say.
+    /// Rejects register names that overlap in a way that a [`Sequence`] cannot express.
     fn check_names(&self) -> Read<()> {
         if let Some((first, second, machine)) = first_overlap(&self.file.registers) {
             let [first, second] = [first, second].map(|number| self.first_names[number]);

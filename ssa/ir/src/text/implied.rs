@@ -1,5 +1,7 @@
-//! The type that its place gives a literal. The printer leaves out exactly the types that the
-//! parser can work out, because both ask here.
+//! Infers the type of a literal from its position in an instruction.
+//!
+//! In `add %x, 1` the literal has the type of `%x`, but `print i8 1` has to state its type. The printer
+//! and the parser both use this module, so the printer omits exactly the types that the parser can infer.
 
 use crate::{Op, Pattern, Shape, Type};
 

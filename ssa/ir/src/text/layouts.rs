@@ -1,17 +1,17 @@
-//! The structs and arrays that a file declares, and the numbers that `sizeof` and `offsetof` stand for.
+//! Keeps the structs and arrays that a file declares, and evaluates `sizeof` and `offsetof` on them.
 
 use rustc_hash::FxHashMap;
 
 use super::syntax::Name;
 use crate::{Layout, SourceError, Type, did_you_mean};
 
-/// Dropping a layout recurses this far.
+/// Limits nesting, because dropping a layout recurses through its members.
 const MAX_DEPTH: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Layouts<'a> {
     names: FxHashMap<&'a str, usize>,
-    /// Each with the names and the types of its fields. An array has one, with no name.
+    /// Each layout, with the name and the type index of each field. An array has one unnamed field.
     all: Vec<(Layout, Vec<(&'a str, usize)>)>,
 }
 
@@ -33,7 +33,7 @@ impl<'a> Layouts<'a> {
         })
     }
 
-    /// With a `length` it is an array of its one member, and otherwise a struct.
+    /// Declares an array of the one member if there is a `length`, and otherwise a struct.
     pub(super) fn declare(
         &mut self,
         name: &Name<'a>,

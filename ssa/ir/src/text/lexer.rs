@@ -40,7 +40,7 @@ pub(super) fn with_sigil(name: &str) -> String {
     if is_name(name) { format!("@{name}") } else { format!("@\"{name}\"") }
 }
 
-/// Reads a decimal or `0x` number, as whether it is negative and its magnitude.
+/// Parses a decimal or `0x` number. Returns whether it is negative, and its magnitude.
 pub fn parse_number(text: &str) -> Option<(bool, u128)> {
     let (negative, digits) = text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
     let (radix, digits) = match digits.strip_prefix("0x").or_else(|| digits.strip_prefix("0X")) {
@@ -65,7 +65,7 @@ impl<'a> Lexer<'a> {
     }
 
     pub(super) fn next(&mut self) -> Result<(Token<'a>, Span), SourceError> {
-        // A byte-order mark counts as space, also where files were joined.
+        // A byte-order mark counts as space anywhere, since files may have been concatenated.
         self.take_while(|c| c != '\n' && c != '\r' && c.is_whitespace() || c == '\u{feff}');
         if self.text[self.position..].starts_with(';') {
             self.take_while(|c| c != '\n' && c != '\r');

@@ -1,4 +1,4 @@
-//! The `.ssa` text format. [`parse`] reads it, and [`Module`]'s `Display` writes it.
+//! Implements the `.ssa` text format. [`parse`] reads it, and [`Module`]'s `Display` writes it.
 
 mod implied;
 mod layouts;
@@ -18,7 +18,7 @@ use crate::{Module, SourceError};
 /// The version of the format that is written, and the newest that is read.
 pub const VERSION: u32 = 1;
 
-/// Reads a module. What comes back is verified and [canonical](crate::Function::canonical).
+/// Parses a module. The result is verified and [canonical](crate::Function::canonical).
 pub fn parse(text: &str) -> Result<Module, SourceError> {
     resolve::resolve(&parser::parse(text)?)
 }

@@ -1,4 +1,4 @@
-//! What the values, blocks and slots of a function are called in text.
+//! Chooses the names under which the values, blocks and slots of a function are printed.
 
 use std::sync::Arc;
 
@@ -9,8 +9,8 @@ use super::is_name;
 use super::lexer::with_sigil;
 use crate::{Block, Constant, Function, Module, Slot, Symbol, Type, Value};
 
-/// Unique names for one function. A given name is kept, with `.1`, `.2` and so on for its later
-/// holders; the rest are called by their index.
+/// Unique names for one function. Given names are kept, and duplicates get `.1`, `.2` and so on. Anything
+/// that has no name is called by its index.
 pub struct Names<'a> {
     pub(super) module: &'a Module,
     pub(super) function: &'a Function,
@@ -81,7 +81,7 @@ fn assign<K: EntityRef + std::fmt::Display>(
     let mut names: SecondaryMap<K, String> = SecondaryMap::new();
     let mut taken: FxHashSet<String> = FxHashSet::default();
     let given = |key: K| given[key].as_deref().filter(|name| is_name(name));
-    // First holders go first, so that no made-up name takes one that a person gave.
+    // Given names are claimed first, so that a made-up name never displaces one.
     let mut waiting = Vec::new();
     for key in keys {
         match given(key) {

@@ -1,4 +1,5 @@
-//! Reads tokens into [`syntax`](super::syntax). The grammar does not nest, so nothing recurses.
+//! Parses tokens into a [`syntax`](super::syntax) tree. The grammar does not nest, so no input can
+//! overflow the stack.
 
 use super::VERSION;
 use super::layouts::Layouts;
@@ -125,8 +126,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// A number, `sizeof` or `offsetof`, as whether it is negative and its magnitude. Its last token is left
-    /// for the caller to take.
+    /// Reads a number, `sizeof` or `offsetof`, and returns whether it is negative and its magnitude. The
+    /// caller must consume the last token.
     fn magnitude(&mut self) -> Parsed<Option<(bool, u128)>> {
         let Token::Word(word) = self.token else { return Ok(None) };
         if word != "sizeof" && word != "offsetof" {

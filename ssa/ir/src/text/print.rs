@@ -101,7 +101,7 @@ impl Names<'_> {
     /// The instructions of each block, in layout order.
     pub fn blocks_as_lines(&self) -> Vec<Vec<String>> {
         let (function, cfg) = (self.function, self.function.cfg());
-        // Φ inputs are written in the order in which their edges are.
+        // Φ inputs are printed in the order in which their edges appear in the text.
         let mut in_edges: SecondaryMap<_, Vec<Edge>> = SecondaryMap::new();
         for &edge in cfg.blocks().iter().flat_map(|&block| cfg.out_edges(block)) {
             in_edges[cfg.target(edge)].push(edge);

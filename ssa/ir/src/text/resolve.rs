@@ -1,5 +1,7 @@
-//! Turns [`syntax`] into a module: looks names up, types the literals, and gives whatever the
-//! verifier objects to a place in the text.
+//! Turns a [`syntax`] tree into a module.
+//!
+//! It resolves names, infers the types of literals, and maps any error from the verifier back to a place
+//! in the text.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
@@ -80,7 +82,7 @@ fn class(
     Ok(Class { parent: parent.transpose()?, methods: methods.collect::<Resolved<_>>()? })
 }
 
-/// One kind of name.
+/// The definitions of one kind of name, such as values or blocks.
 struct Scope<'a, T> {
     sigil: &'static str,
     kind: &'static str,
@@ -205,7 +207,7 @@ impl<'a, 'm> Resolver<'a, 'm> {
                 }
             }
         }
-        // A missing terminator would show here as a missing edge; the verifier says it better.
+        // A missing terminator would look like a missing edge here, so let the verifier report it.
         if self.function.cfg().blocks().iter().any(|&b| self.function.try_terminator(b).is_none()) {
             return Ok(());
         }
@@ -247,7 +249,7 @@ impl<'a, 'm> Resolver<'a, 'm> {
         })
     }
 
-    /// The nth input written for a block belongs to the nth edge from that block.
+    /// If a Φ names a predecessor several times, its inputs are matched to that block's edges in order.
     fn phi_inputs(&mut self, block: Block, phi: Inst, inst: &syntax::Inst<'a>) -> Resolved<()> {
         let cfg = self.function.cfg();
         let mut waiting: FxHashMap<Block, Vec<Edge>> = FxHashMap::default();
@@ -288,7 +290,7 @@ impl<'a, 'm> Resolver<'a, 'm> {
         };
         let result = result.map(|result| self.function.ty(result));
         let context = Context { op: inst.op, operands: &types, result, signature: &signature };
-        // A literal with no place gets any type, so that the verifier can count the operands.
+        // A surplus literal gets an arbitrary type, so that the verifier reports the operand count.
         let places = match inst.op.shape() {
             Shape::Fixed { operands, .. } => operands.len(),
             Shape::Variadic if inst.op == Op::Return => signature.len(),

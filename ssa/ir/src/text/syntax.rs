@@ -1,4 +1,4 @@
-//! A file as written, before names are looked up.
+//! Represents a parsed file before its names are resolved.
 
 use crate::{Linkage, Op, Span, Type};
 
@@ -31,7 +31,7 @@ pub(super) struct Function<'a> {
     pub(super) name: Name<'a>,
     pub(super) linkage: Linkage,
     pub(super) is_pure: bool,
-    /// Each with whether it is `restrict`.
+    /// Each parameter's name, its type, and whether it is `restrict`.
     pub(super) params: Vec<(Name<'a>, Type, bool)>,
     pub(super) result_types: Vec<Type>,
     pub(super) slots: Vec<(Name<'a>, u32)>,
@@ -39,7 +39,7 @@ pub(super) struct Function<'a> {
 }
 
 pub(super) struct Block<'a> {
-    /// Only the entry block may go without.
+    /// Only the entry block may have no label.
     pub(super) label: Option<Name<'a>>,
     pub(super) insts: Vec<Inst<'a>>,
 }

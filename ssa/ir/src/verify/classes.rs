@@ -1,4 +1,4 @@
-//! Rules for classes, and for the instructions that name their methods.
+//! Verifies class declarations, and the `method` instructions that refer to them.
 
 use super::{Checked, Verifier};
 use crate::{Class, FuncId, GlobalId, Inst, Linkage, Module};

@@ -1,5 +1,7 @@
-//! The verifier's own dominators, by the iteration of Cooper, Harvey and Kennedy ("A Simple, Fast
-//! Dominance Algorithm"). The compiler uses another algorithm, so each checks the other.
+//! Computes dominators for the verifier, by the iterative algorithm of Cooper, Harvey and Kennedy ("A
+//! Simple, Fast Dominance Algorithm").
+//!
+//! The compiler uses a different algorithm, so each checks the other.
 
 use std::ops::Range;
 
@@ -12,7 +14,8 @@ const UNREACHED: usize = usize::MAX;
 pub(super) struct Dominance {
     /// The reachable blocks, in reverse post-order.
     pub(super) order: Vec<Block>,
-    /// The numbers that each block and those it dominates were given, its own first. It is empty if unreachable.
+    /// For each block, the pre-order numbers of its subtree in the dominator tree, starting with its own.
+    /// The range is empty for an unreachable block.
     subtrees: Vec<Range<usize>>,
 }
 
@@ -46,7 +49,7 @@ impl Dominance {
         !self.subtrees[block.index()].is_empty()
     }
 
-    /// Whether every path to `block` passes `dominator`, which holds if there is no path.
+    /// Whether every path to `block` passes through `dominator`. This is true if `block` is unreachable.
     #[inline]
     pub(super) fn dominates(&self, dominator: Block, block: Block) -> bool {
         self.subtrees[dominator.index()].contains(&self.subtrees[block.index()].start)

@@ -1,4 +1,5 @@
-//! Where effects may be: none in a pure function, and none after the operation that a `try` is for.
+//! Verifies where effects may appear. A pure function has none, and in a block that ends in `try` none
+//! may follow the operation that is caught.
 
 use super::{Checked, Place, Verifier, Violation};
 use crate::{Form, Inst, Op};

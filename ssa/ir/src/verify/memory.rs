@@ -1,9 +1,14 @@
-//! The rule for memory in graph form: there is only one, so a state that has been left behind
-//! cannot be used again.
+//! Verifies the memory states of graph form. There is only one memory, so a state that has been replaced
+//! cannot be used again:
 //!
-//! One state is current when a block starts. The block's effects take that state or each other's,
-//! may fork, and must rejoin in one state, which is current when the block ends. A Φ may be left
-//! out where states differ, provided that nothing after it needs one.
+//! ```text
+//! %m1: mem = store %p, %x, %m0
+//! return %m0                      ; wrong: the current state is %m1
+//! ```
+//!
+//! One state is current when a block starts. Each effect in the block takes that state or the result of
+//! another effect. Effects may fork, but must rejoin in one state, which is current when the block ends.
+//! A block whose predecessors end in different states needs a Φ only if a state is used after it.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 
@@ -16,7 +21,7 @@ enum State {
     #[default]
     NotYetSeen,
     Is(Value),
-    /// It depends on the path, and no Φ merges it.
+    /// The state depends on the path taken, and no Φ merges it.
     Ambiguous,
 }
 
@@ -44,7 +49,7 @@ impl Verifier<'_> {
         let mut consumed = vec![false; function.value_capacity()];
         let mut untouched = Vec::with_capacity(dominance.order.len());
         let mut blocks: SecondaryMap<Block, Memory<'_>> = side_table(cfg.block_capacity());
-        // Whatever yields a state and is no Φ. The effects of each block are adjacent.
+        // Collect the instructions other than Φs that yield a state. Those of one block end up adjacent.
         let mut effects = Vec::with_capacity(self.insts.len());
         for row @ &Row { inst, block, op, results, .. } in &self.insts {
             if self.states(results).next().is_none() {

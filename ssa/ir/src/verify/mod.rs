@@ -1,7 +1,7 @@
-//! The verifier: whether a module follows the rules of `docs/ir.md`.
+//! Checks that a module follows the rules of `docs/ir.md`.
 //!
-//! It shares nothing with the compiler, down to computing its own dominators, and each message
-//! names the value and the rule as the printer would write them.
+//! The verifier shares nothing with the compiler, and even computes its own dominators. Each message
+//! states the broken rule, and names values as the printer would.
 
 mod classes;
 mod dominance;
@@ -140,7 +140,7 @@ struct Verifier<'a> {
     module: &'a Module,
     function: &'a Function,
     is_graph: bool,
-    /// Every instruction, as written. Several rules walk them, and a flat list is the quickest to walk.
+    /// Every instruction in written order. Several rules walk them, and a flat list is fastest to walk.
     insts: Vec<Row<'a>>,
 }
 
@@ -159,7 +159,7 @@ impl Verifier<'_> {
         self.check_declaration().and_then(|()| self.check_edges()).map_err(of("structure"))?;
         let mut assigners = self.check_assignments().map_err(of("definitions"))?;
         let dominance = self.is_graph.then(|| Dominance::of(self.function.cfg()));
-        // One walk serves three rules, since each walk mispredicts the shape of each instruction anew.
+        // Three rules share one walk, because branch mispredictions make each walk expensive.
         let mut early = Vec::new();
         for (position, row) in self.insts.iter().enumerate() {
             self.check_reads(row, &mut assigners).map_err(of("definitions"))?;
@@ -189,7 +189,7 @@ impl Verifier<'_> {
         Names::new(self.module, self.function).block(block).to_owned()
     }
 
-    /// An error about `inst`: "`%v12` in b3", or "`store` in b3", and then `complaint`.
+    /// Builds an error about `inst`. It starts like "`%v12` in b3" or "`store` in b3".
     #[cold]
     fn blame(&self, inst: Inst, complaint: impl std::fmt::Display) -> Violation {
         let subject = match self.function.results(inst).first() {

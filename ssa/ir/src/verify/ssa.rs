@@ -1,4 +1,5 @@
-//! Rules for graph form: definitions dominate uses, and each block can be put in order.
+//! Verifies the SSA rules of graph form: each definition dominates its uses, and the instructions of a
+//! block have no cycle of dependences.
 
 use cranelift_entity::EntitySet;
 
@@ -7,8 +8,8 @@ use super::structure::Assigners;
 use super::{Checked, Row, Verifier, Violation};
 use crate::{Block, Function, Inst, Op, Value};
 
-/// A value that keeps a function in ordered form from being strict SSA, and the instruction that
-/// assigns it again or uses it where its definition does not dominate.
+/// Finds a reason why a function in ordered form is not strict SSA. Returns a value, with an instruction
+/// that assigns it a second time or that uses it where its definition does not dominate.
 pub fn first_non_ssa_use(function: &Function) -> Option<(Inst, Value)> {
     let (cfg, dominance) = (function.cfg(), Dominance::of(function.cfg()));
     let mut assigned = EntitySet::with_capacity(function.value_capacity());
@@ -38,7 +39,8 @@ pub fn first_non_ssa_use(function: &Function) -> Option<(Inst, Value)> {
     None
 }
 
-/// Where an instruction stands among the others of its block. Each cycle has one that is too early.
+/// Whether an instruction is listed after the operands that its block defines. Every cycle contains one
+/// that is not, so the search for cycles starts only from those.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Listed {
     AfterItsOperands,
@@ -82,7 +84,7 @@ impl Verifier<'_> {
         self.function.block_of(self.function.definition(value)?)
     }
 
-    /// Looks for a cycle within a block, from the position of each instruction that is listed too early.
+    /// Searches for a cycle within a block. `roots` are the instructions that are listed too early.
     pub(super) fn check_acyclic(&self, roots: &[usize], assigners: &Assigners) -> Checked {
         #[derive(Clone, Copy, PartialEq)]
         enum Visit {

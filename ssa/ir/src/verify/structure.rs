@@ -1,4 +1,5 @@
-//! Rules for both forms: the signature, the edges, and that what is read is assigned somewhere.
+//! Verifies the rules that both forms share: the signature and the edges are well formed, and every value
+//! that is read is assigned somewhere.
 
 use cranelift_entity::{EntityRef, EntitySet};
 
@@ -10,7 +11,7 @@ pub(super) struct Assigners(Vec<u32>);
 
 impl Assigners {
     const NONE: u32 = u32::MAX;
-    /// A parameter, or a constant that has been checked.
+    /// Marks a parameter, or a constant that has already been checked.
     const GIVEN: u32 = u32::MAX - 1;
 
     #[inline]

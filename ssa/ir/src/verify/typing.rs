@@ -1,4 +1,4 @@
-//! The number and the types of an instruction's operands and results.
+//! Verifies the number and the types of each instruction's operands and results.
 
 use rustc_hash::FxHashSet;
 
@@ -12,7 +12,8 @@ enum Side {
     Results,
 }
 
-/// `shared` is the type that [`Pattern::Int`] and [`Pattern::Data`] have stood for so far.
+/// Whether `ty` matches `pattern`. `shared` is the type that earlier matches of [`Pattern::Int`] and
+/// [`Pattern::Data`] in the instruction have fixed.
 #[inline]
 fn fits(ty: Type, pattern: Pattern, shared: &mut Option<Type>) -> bool {
     let is_int = ty.is_int() && is_valid(ty);
@@ -42,7 +43,7 @@ impl Verifier<'_> {
         if !self.fit(results, result_patterns, &mut shared)
             || !self.fit(operands, operand_patterns, &mut shared)
         {
-            // Something is wrong, and only now is it worth the time to find out what.
+            // The fast test failed, so repeat it the slow way to find out what to report.
             self.check_data(inst, operands, results)?;
             shared = None;
             self.match_all(inst, Side::Results, results, result_patterns, &mut shared)?;
@@ -64,7 +65,7 @@ impl Verifier<'_> {
                 .all(|(&value, &pattern)| fits(self.function.ty(value), pattern, shared))
     }
 
-    /// Each has a type, and is no memory state unless the instruction merges those.
+    /// Checks that each value has a valid type, which is `mem` only in a Φ or a `sync`.
     fn check_data(&self, inst: Inst, operands: &[Value], results: &[Value]) -> Checked {
         let (function, is_graph) = (self.function, self.is_graph);
         let may_merge_memory = is_graph && matches!(function.op(inst), Op::Phi | Op::Sync);
@@ -171,7 +172,7 @@ impl Verifier<'_> {
         Err(self.blame(inst, format!("converts {from} to {to}, but `{name}` must {direction}")))
     }
 
-    /// Says how `values` do not [fit](Verifier::fit).
+    /// Like [`fit`](Verifier::fit), but reports the first mismatch.
     fn match_all(
         &self,
         inst: Inst,
