@@ -1,4 +1,6 @@
-//! Rewrites that more than one writer needs. Each takes ordered form, and keeps SSA as SSA.
+//! Provides the rewrites that more than one writer needs.
+//!
+//! Each takes a function in ordered form. If the function is in SSA, it stays in SSA.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{
@@ -6,7 +8,7 @@ use phizz_ir::{
     Unary, Value, first_non_ssa_use,
 };
 
-/// Goes on in a new block unless `condition` holds.
+/// Emits a branch that traps if `condition` holds, and continues in a new block.
 pub(crate) fn trap_if(code: &mut Builder, condition: Value, kind: TrapKind) {
     let [trap, onward] = [(); 2].map(|()| code.function.add_block());
     code.branch(condition, trap, onward);
@@ -14,7 +16,7 @@ pub(crate) fn trap_if(code: &mut Builder, condition: Value, kind: TrapKind) {
     code.block = onward;
 }
 
-/// Whether `dividend / divisor` is MIN / -1, unless a constant rules that out.
+/// Emits a test for MIN / -1. Returns `None` if a constant divisor rules that out.
 pub(crate) fn division_overflows(
     code: &mut Builder,
     dividend: Value,
@@ -41,7 +43,7 @@ pub(crate) fn guard_division(code: &mut Builder, op: Division, dividend: Value, 
     }
 }
 
-/// The condition on which a check fails, and its trap.
+/// If `op` is a check, emits the condition under which it fails, and returns that with its trap.
 pub(crate) fn check_failure(
     code: &mut Builder,
     op: Op,
@@ -56,7 +58,7 @@ pub(crate) fn check_failure(
     }
 }
 
-/// Arithmetic on `i1`, in `and`, `or` and `xor` alone. Nothing if `op` is not that, or is one of those.
+/// Rewrites arithmetic on `i1` with `and`, `or` and `xor`. Returns `None` if there is nothing to rewrite.
 pub(crate) fn as_logic(code: &mut Builder, op: Op, operands: &[Value]) -> Option<Value> {
     let (&a, &b) =
         operands.first().zip(operands.last()).filter(|&(&a, _)| code.ty(a) == Type::I1)?;
@@ -84,7 +86,7 @@ pub(crate) fn as_logic(code: &mut Builder, op: Op, operands: &[Value]) -> Option
             not(code, differ)
         }
         Op::Compare(cond) => {
-            // As a signed number, a set bit is the lesser.
+            // As a signed `i1`, a set bit is -1, so the signed order is the reverse of the unsigned one.
             let (low, high) = if matches!(cond, Cond::Ult | Cond::Ule | Cond::Sgt | Cond::Sge) {
                 (a, b)
             } else {
@@ -98,7 +100,7 @@ pub(crate) fn as_logic(code: &mut Builder, op: Op, operands: &[Value]) -> Option
     })
 }
 
-/// Turns each switch that `is_kept` does not spare into a chain of branches.
+/// Turns each switch into a chain of branches, unless `is_kept` accepts it.
 pub(crate) fn chain_switches(function: &mut Function, is_kept: impl Fn(&Function, Inst) -> bool) {
     for mut block in function.cfg().blocks().to_vec() {
         let switch = function.terminator(block);
@@ -120,7 +122,8 @@ pub(crate) fn chain_switches(function: &mut Function, is_kept: impl Fn(&Function
     }
 }
 
-/// Where Φs go by predecessor and not by edge, two edges from one block must carry the same.
+/// Splits an edge if another edge between the same two blocks carries different Φ inputs. Formats that
+/// list Φ inputs by predecessor cannot tell such edges apart.
 pub(crate) fn part_unlike_edges(function: &mut Function) {
     for block in function.cfg().blocks().to_vec() {
         for index in 1..function.cfg().out_edges(block).len() {
@@ -135,7 +138,7 @@ pub(crate) fn part_unlike_edges(function: &mut Function) {
     }
 }
 
-/// In SSA, removes each copy and has its uses read its source.
+/// Removes each copy and makes its uses read its source. The function must be in SSA.
 pub(crate) fn forward_copies(function: &mut Function) {
     let mut sources: SecondaryMap<Value, Option<Value>> = SecondaryMap::new();
     let mut copies = EntitySet::new();
@@ -147,12 +150,12 @@ pub(crate) fn forward_copies(function: &mut Function) {
     substitute(function, &sources);
 }
 
-/// Replaces each value that has a source, through any number of steps.
+/// Replaces each value that has an entry in `sources`, following chains of entries to their end.
 pub(crate) fn substitute(function: &mut Function, sources: &SecondaryMap<Value, Option<Value>>) {
     let mut ends: SecondaryMap<Value, Option<Value>> = SecondaryMap::new();
     for (start, _) in sources.iter().filter(|(_, source)| source.is_some()) {
         let mut chain = std::iter::successors(Some(start), |&value| ends[value].or(sources[value]));
-        // Only unreachable code can go round in a circle.
+        // A cycle can only occur in unreachable code, and becomes poison.
         let end = chain
             .by_ref()
             .take(function.value_capacity())
@@ -164,8 +167,8 @@ pub(crate) fn substitute(function: &mut Function, sources: &SecondaryMap<Value, 
     function.map_all_operands(|value| ends[value].unwrap_or(value));
 }
 
-/// Puts a function that is not in SSA into it as an unoptimizing compiler does: each variable that is
-/// assigned twice, or is read where it was not just assigned, gets a stack slot.
+/// Converts a function to SSA as an unoptimizing compiler does, unless it is SSA already. Each variable
+/// that is assigned twice, or is read without an earlier assignment in the same block, gets a stack slot.
 pub(crate) fn spill_variables(function: &mut Function) {
     if first_non_ssa_use(function).is_none() {
         return;

@@ -1,8 +1,8 @@
-//! Other people's IRs, into ours and out of it.
+//! Translates LLVM IR, Bril and Cranelift IR to and from phizz IR.
 //!
-//! A reader spells out its format's meaning in phizz IR, undefined behaviour included, so that one
-//! interpreter serves them all. A writer adds the guards that keep our meaning. `docs/formats.md` is
-//! the manual.
+//! A reader expresses its format's meaning in phizz IR, including its undefined behaviour, so that one
+//! interpreter serves every format. A writer adds whatever guards are needed to keep phizz's meaning,
+//! such as a test for zero before an LLVM division. `docs/formats.md` is the manual.
 
 #![forbid(unsafe_code)]
 
@@ -19,18 +19,18 @@ use phizz_ir::{FuncId, Function, Module, Op, SourceError, Span, Symbol, Type};
 
 type Parsed<T> = Result<T, SourceError>;
 
-/// What a program is read for.
+/// The purpose for which a program is read, which decides how many of its format's rules are kept.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reading {
-    /// To be one side of an edit. Each construct is modelled, harmless, or [noted](phizz_ir::Unmodelled) as left out.
-    /// Only the oracles take the result.
+    /// For judging an edit. Each construct is modelled, is harmless, or is [noted](phizz_ir::Unmodelled)
+    /// as left out. Only the oracles accept the result.
     Exact,
-    /// To be run on every engine: what its format forbids is undefined, as far as phizz IR can say.
+    /// For running on every engine. What the format forbids is undefined, as far as phizz IR can say so.
     Strict,
-    /// To be edited and written again: tests that a right program always passes are left out.
+    /// For editing and writing out again. Checks that a correct program always passes are left out.
     Plain,
-    /// To be mutated, so that its shape matters and not its meaning. Besides, a call of an outside
-    /// procedure prints its integer arguments, which keeps them in use.
+    /// For mutating, where the shape of a program matters and its meaning does not. This is like `Plain`,
+    /// but a call of an unknown external procedure prints its integer arguments, to keep them in use.
     Loose,
 }
 
@@ -44,11 +44,11 @@ impl Reading {
 #[derive(Default)]
 pub struct Imported {
     pub module: Module,
-    /// The functions and globals that are outside the subset, and why. Each is only a placeholder.
+    /// The functions and globals that are unsupported, and why. The module has a placeholder for each.
     pub gaps: Vec<(Symbol, SourceError)>,
     pub runs: Vec<StatedRun>,
-    /// For each function, a number that follows from how many of each opcode its text has. Different
-    /// opcodes can come to the same IR, as Bril's `get` and `id` do, and some to none.
+    /// For each function, a hash of how often each opcode occurs in its text. This detects edits that the
+    /// IR hides, such as replacing Bril's `get` by `id`.
     pub opcodes: SecondaryMap<FuncId, u64>,
 }
 
@@ -66,7 +66,7 @@ pub enum Stated {
     NotEqual(Vec<u128>),
 }
 
-/// Something in a module that a format has no way to say.
+/// Something in a module that the target format cannot express.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{format} cannot say {what}")]
 pub struct Unsayable {
@@ -75,7 +75,7 @@ pub struct Unsayable {
 }
 
 impl Imported {
-    /// `roots` and all that they lead to, unless some of that is unsupported.
+    /// Extracts `roots` and everything that they refer to, or fails if any of that is unsupported.
     pub fn part(&self, roots: &[Symbol]) -> Result<Module, &SourceError> {
         let reached = self.module.reached_from(roots.iter().copied());
         let gap = self.gaps.iter().find(|(symbol, _)| reached.contains(symbol));
@@ -89,7 +89,7 @@ impl Imported {
         self.module.functions.push(function)
     }
 
-    /// Notes what is unsupported and goes on. Any other error is the whole file's.
+    /// Records an "unsupported" error as a gap and carries on. Any other error rejects the whole file.
     fn tolerate<T>(&mut self, symbol: Symbol, result: Parsed<T>) -> Parsed<Option<T>> {
         match result {
             Err(error) if error.is_unsupported => {
@@ -100,7 +100,7 @@ impl Imported {
         }
     }
 
-    /// Gives `id` its body, which was read from about `span`.
+    /// Gives `id` its body and verifies it. An error from the verifier points at `span`.
     fn define(&mut self, id: FuncId, body: Parsed<Function>, span: &Span) -> Parsed<()> {
         let Some(function) = self.tolerate(Symbol::Function(id), body)? else { return Ok(()) };
         self.module.functions[id] = function;
@@ -115,7 +115,7 @@ fn span_of(text: &str, part: &str) -> Span {
     start..start + part.len()
 }
 
-/// `tally` with one more `opcode`. The order in which they are added does not matter.
+/// Adds `opcode` to the hash `tally`. The order in which opcodes are added does not matter.
 fn tallied(tally: u64, opcode: impl Hash) -> u64 {
     tally.wrapping_add(rustc_hash::FxBuildHasher.hash_one(opcode))
 }

@@ -1,4 +1,4 @@
-//! Names that are unique, and spelled as a format wants.
+//! Makes names that are unique and that follow the spelling rules of a format.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Function, Value};
@@ -11,12 +11,12 @@ pub(crate) struct Namer {
 }
 
 impl Namer {
-    /// `wish`, with `_` for anything unusual and a suffix if it is taken.
+    /// Returns `wish` with each unusual character replaced by `_`, and with a suffix if it is taken.
     pub(crate) fn fresh(&mut self, wish: &str) -> String {
         self.fresh_with(wish, '.')
     }
 
-    /// The same, for a format whose only punctuation besides `_` is `separator`.
+    /// Like `fresh`, for a format whose only punctuation besides `_` is `separator`.
     pub(crate) fn fresh_with(&mut self, wish: &str, separator: char) -> String {
         let stem = wish.replace(|c: char| !c.is_ascii_alphanumeric() && c != separator, "_");
         let mut name = stem.clone();
@@ -28,7 +28,7 @@ impl Namer {
         name
     }
 
-    /// A name that starts with a letter or `_`.
+    /// Like `fresh`, but adds `prefix` unless the name starts with a letter or `_`.
     pub(crate) fn identifier(&mut self, wish: &str, prefix: char) -> String {
         if wish.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
             self.fresh(wish)
@@ -38,8 +38,8 @@ impl Namer {
     }
 }
 
-/// A function's or a global's name, as a module holds it. Different names stay different: what is not printable
-/// text is spelled as in LLVM, like `\0A`, and so are `"` and `\`.
+/// Converts the name of a function or a global to the form that a module stores. `"`, `\` and bytes that
+/// are not printable text are escaped as in LLVM, like `\0A`, so different names stay different.
 pub(crate) fn symbol_name(bytes: &[u8]) -> String {
     let escaped =
         |bytes: &[u8]| bytes.iter().map(|byte| format!("\\{byte:02X}")).collect::<String>();

@@ -1,4 +1,7 @@
-//! Bril's JSON. Each function and instruction is read from its own slice, and so knows its line.
+//! Parses and prints Bril's JSON notation.
+//!
+//! Each function and instruction is parsed from its own slice of the source, so that an error can point
+//! at its line.
 
 use phizz_ir::SourceError;
 use serde::Deserialize;
@@ -50,7 +53,7 @@ fn parse_part<'a, T: Deserialize<'a>>(source: &str, part: &'a str) -> Parsed<T> 
 pub(super) fn print(functions: &[Func]) -> String {
     let functions =
         serde_json::to_string(functions).expect("phizz writes only literals that JSON has");
-    // A line for each instruction gives a message about one something to point at.
+    // Put each instruction on its own line, so that a message can point at it.
     format!(
         "{{\"functions\":{}}}\n",
         functions.replace("{\"op\":", "\n  {\"op\":").replace("{\"label\":", "\n {\"label\":")

@@ -1,4 +1,7 @@
-//! Spells out in Bril's few operations what can be, and counts memory in cells.
+//! Rewrites a function to use only Bril's few operations, and to measure memory in cells instead of bytes.
+//!
+//! For example, `select` becomes a branch, and a shift left by a constant becomes a multiplication. An
+//! operation that has no such rewrite is left for the writer to reject.
 
 use phizz_ir::{
     Binary, Builder, Claims, Cond, Conversion, Division, Format, Function, Inst, Op, Type, Unary,
@@ -11,7 +14,7 @@ use crate::legalize::{as_logic, chain_switches, part_unlike_edges};
 
 const DIVIDE: Op = Op::DivideUnchecked(Division::Sdiv);
 
-/// Nothing, if some size or offset is not plainly a whole number of cells.
+/// Returns `None` if some size or offset is not evidently a whole number of cells.
 pub(super) fn legalize(function: &mut Function) -> Option<()> {
     count_in_cells(function)?;
     chain_switches(function, |_, _| false);
@@ -25,7 +28,7 @@ pub(super) fn legalize(function: &mut Function) -> Option<()> {
     Some(())
 }
 
-/// Divides each size and offset by the size of a cell, and removes the multiplications that this undoes.
+/// Converts each size and offset from bytes to cells, and removes the multiplications that scaled them.
 fn count_in_cells(function: &mut Function) -> Option<()> {
     let (mut scalings, mut is_whole) = (FxHashSet::default(), true);
     let is_ssa = first_non_ssa_use(function).is_none();
@@ -56,7 +59,7 @@ fn count_in_cells(function: &mut Function) -> Option<()> {
         };
         Some(code.value(op.plain(), ty, &[before, &[cells]].concat()))
     });
-    // Outside SSA, any read of a variable may be of this assignment.
+    // Outside SSA, any read of the variable may see this assignment, so it must then stay.
     let read: FxHashSet<Value> =
         function.insts().flat_map(|inst| function.operands(inst)).copied().collect();
     scalings.retain(|&inst| !read.contains(&function.result(inst)));
@@ -64,7 +67,7 @@ fn count_in_cells(function: &mut Function) -> Option<()> {
     is_whole.then_some(())
 }
 
-/// One step. What it emits may need more.
+/// Lowers one instruction by one step. The code that it emits may need lowering again.
 fn lower(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Value> {
     let (&a, &b) = operands.first().zip(operands.last())?;
     let (is_bool, constant) = (code.ty(a) == Type::I1, code.function.as_int(b));
@@ -115,14 +118,14 @@ fn lower(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Val
         }
         Op::Binary(Binary::Shl) => code.binary_with(Binary::Mul, a, 1 << (constant? % 64)),
         Op::Binary(Binary::And) => field(code, a, constant? as u64)?,
-        // A trap has no equal: division by zero becomes an error, and MIN / -1 wraps.
+        // Bril has no traps, so division by zero becomes a run-time error, and MIN / -1 wraps.
         Op::Divide(Division::Sdiv) => code.value(DIVIDE, ty, operands),
         Op::Divide(Division::Srem) | Op::DivideUnchecked(Division::Srem) => remainder(code, a, b),
         _ => return None,
     })
 }
 
-/// `select`, as a branch and a Φ.
+/// Emits a `select` as a branch and a Φ.
 fn choose(code: &mut Builder, operands: &[Value]) -> Value {
     let [fork, detour, join] = [code.block, code.function.add_block(), code.function.add_block()];
     code.branch(operands[0], detour, join);
@@ -144,7 +147,7 @@ fn remainder(code: &mut Builder, dividend: Value, divisor: Value) -> Value {
     code.binary(Binary::Sub, dividend, whole)
 }
 
-/// `value & mask`, for a mask that is one run of bits, clear of the top two.
+/// Computes `value & mask` with remainders. The mask must be one run of bits below the top two.
 fn field(code: &mut Builder, value: Value, mask: u64) -> Option<Value> {
     let (start, end) = (mask.trailing_zeros(), u64::BITS - mask.leading_zeros());
     if mask == 0 {

@@ -1,4 +1,6 @@
-//! Bril, as text and as JSON: the core, memory, and both forms of SSA.
+//! Reads and writes Bril, as text and as JSON.
+//!
+//! The core language, the memory extension and both forms of SSA are supported.
 
 mod json;
 mod legalize;
@@ -12,24 +14,24 @@ use phizz_ir::Module;
 
 use crate::{Imported, Parsed, Reading, Unsayable};
 
-/// Every cell of Bril's memory is this many bytes of ours.
+/// The size in phizz IR of one cell of Bril's memory.
 const CELL_BYTES: i128 = 8;
-/// The function that prints `true` or `false`. No Bril name starts as it does.
+/// The function that prints `true` or `false`. No Bril name starts with a dot, so it cannot clash.
 const PRINT_BOOL: &str = ".print_bool";
-/// The reference interpreter reads numbers through a double, which holds no more than this exactly.
+/// The reference interpreter parses numbers as doubles, which are exact only up to this.
 pub const LARGEST_LITERAL: u128 = 1 << 53;
 
-/// What a Φ is written as.
+/// How Φs are written.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phis {
-    /// `id`, into and out of a variable of its own.
+    /// As `id` copies through a separate variable.
     Copies,
     SetAndGet,
-    /// The `phi` that Bril had until February 2025.
+    /// As the `phi` instruction that Bril had until February 2025.
     Phi,
 }
 
-/// Reads either notation.
+/// Reads a program in either the text or the JSON notation.
 pub fn read(source: &str, reading: Reading) -> Parsed<Imported> {
     let is_json = source.trim_start().starts_with('{');
     let mut imported =
@@ -40,7 +42,7 @@ pub fn read(source: &str, reading: Reading) -> Parsed<Imported> {
     Ok(imported)
 }
 
-/// `module` is in ordered form.
+/// Writes `module`, which must be in ordered form.
 pub fn write_text(module: &Module, phis: Phis) -> Result<String, Unsayable> {
     Ok(text::print(&write::write(module, phis)?))
 }

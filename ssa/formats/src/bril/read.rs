@@ -1,4 +1,7 @@
-//! Bril's meaning, in phizz IR. Its variables stay variables, and so do the shadows of `set` and `get`.
+//! Translates a Bril program into phizz IR, in ordered form.
+//!
+//! Bril's variables stay variables. So do the shadow variables of `set` and `get`, which become plain
+//! copies.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{
@@ -12,7 +15,7 @@ use super::{CELL_BYTES, PRINT_BOOL, runtime_errors};
 use crate::names::symbol_name;
 use crate::{Imported, Parsed, Reading, tallied};
 
-/// The operations that are one of ours, with the type of their operands and of their result.
+/// The operations that map directly to one of ours, with their operand type and their result type.
 pub(super) const SIMPLE: [(&str, Op, Type, Type); 11] = [
     ("add", Op::Binary(Binary::Add), Type::I64, Type::I64),
     ("sub", Op::Binary(Binary::Sub), Type::I64, Type::I64),
@@ -80,7 +83,7 @@ fn signature(function: &Func) -> Parsed<(Vec<Type>, Vec<Type>)> {
     Ok((params, function.ty.iter().map(|ty| type_of(ty, &function.span)).collect::<Parsed<_>>()?))
 }
 
-/// A number of any length wraps, as the arithmetic that made it should have.
+/// Parses a literal. A number that is too large wraps, as the arithmetic that produced it should have.
 pub(super) fn literal(ty: Type, text: &str) -> Option<u128> {
     if ty != Type::I64 {
         return text.parse::<bool>().ok().filter(|_| ty == Type::I1).map(u128::from);
@@ -99,7 +102,7 @@ struct Reader<'a, 'm> {
     ids: &'m FxHashMap<&'a str, FuncId>,
     reading: Reading,
     code: Builder,
-    /// A name can be given another type, and is then another variable. The flag marks a shadow.
+    /// A name that is assigned at two types is two variables. The flag marks a shadow variable.
     variables: FxHashMap<(&'a str, Type, bool), Value>,
     /// The type that each name was last given.
     types: FxHashMap<&'a str, Type>,
@@ -128,7 +131,8 @@ impl<'a, 'm> Reader<'a, 'm> {
         }
     }
 
-    /// A product that wraps could lead back into an object, where Bril's own offset is far outside it.
+    /// Converts cells to bytes. A plain product could wrap and turn an offset far outside an object into
+    /// one inside it, so an exact reading uses an operation that detects this.
     fn bytes_of(&mut self, cells: Value) -> Value {
         if self.reading == Reading::Exact {
             return self.code.value(Op::Foreign(Foreign::Cells), Type::I64, &[cells]);
@@ -163,12 +167,12 @@ impl<'a, 'm> Reader<'a, 'm> {
         }
         self.code.function.permute_layout(|blocks| blocks.copy_from_slice(&layout));
         self.connect_phis()?;
-        // A `get` may have no `set` at all.
+        // A `get` may have no matching `set`.
         self.code.function.unset_the_unassigned();
         Ok(self.code.function)
     }
 
-    /// A variable or a label can be used above the line that makes it.
+    /// Creates all variables and labels first, since one can be used above the line that defines it.
     fn declare(&mut self, function: &'a Func) -> Parsed<()> {
         signature(function)?;
         for (arg, param) in function.args.iter().zip(self.code.function.params().to_vec()) {
@@ -197,7 +201,7 @@ impl<'a, 'm> Reader<'a, 'm> {
         Ok(())
     }
 
-    /// A type can be left out where the operation tells it.
+    /// The result type of `instr`, which may be left out if the operation implies it.
     fn result_type(&self, instr: &Instr) -> Parsed<Type> {
         let implied = || match (&*instr.op, instr.value.as_deref()) {
             ("const", Some("true" | "false")) => Some(Type::I1),
@@ -228,7 +232,7 @@ impl<'a, 'm> Reader<'a, 'm> {
         })
     }
 
-    /// A name that nothing assigns is an error only if the run gets there.
+    /// Looks up a variable. A name that nothing assigns is unset, since reading it is a run-time error.
     fn operand(&mut self, name: &str, wanted: Option<Type>, span: &Span) -> Parsed<Value> {
         let Some(&last) = self.types.get(name) else {
             return Ok(self.code.function.constant(wanted.unwrap_or(Type::I64), Constant::Unset));
@@ -254,7 +258,7 @@ impl<'a, 'm> Reader<'a, 'm> {
             .collect()
     }
 
-    /// Says whether it ends the block.
+    /// Translates one instruction, and returns whether it ends the block.
     fn instr(&mut self, instr: &'a Instr) -> Parsed<bool> {
         let (op, types): (Op, Vec<Type>) = match (&*instr.op, &instr.dest) {
             ("jmp", None) => (Op::Jump, Vec::new()),
@@ -327,7 +331,7 @@ impl<'a, 'm> Reader<'a, 'm> {
         Ok(())
     }
 
-    /// MIN / -1 wraps, as its negation does.
+    /// In Bril MIN / -1 wraps, so division by -1 is translated as a negation.
     fn divide(&mut self, dividend: Value, divisor: Value) -> (Op, Vec<Value>) {
         let code = &mut self.code;
         let (by_minus_one, one) =
@@ -372,7 +376,7 @@ impl<'a, 'm> Reader<'a, 'm> {
                     self.operand(value, None, &instr.span)?,
                 ],
             ),
-            // With any other number of arguments, this gives the error.
+            // The number of arguments is wrong, and `operands` reports that.
             ("set" | "store", _) => return self.operands(instr, &[Type::Ptr; 2]).map(drop),
             ("", _) => {
                 return Err(SourceError::new(
@@ -428,7 +432,7 @@ impl<'a, 'm> Reader<'a, 'm> {
         ))
     }
 
-    /// A block's `phi`s all read before any writes. A predecessor with no entry leaves one undefined.
+    /// Sets the inputs of each `phi`. The input from a predecessor that it does not list stays unset.
     fn connect_phis(&mut self) -> Parsed<()> {
         for (phi, instr) in std::mem::take(&mut self.phis) {
             let function = &self.code.function;

@@ -1,5 +1,7 @@
-//! Makes Bril's run-time errors undefined, where our IR would let them pass: reading a variable or a
-//! cell that holds nothing, allocating no cells, and ending with memory not freed.
+//! Adds checks that make Bril's run-time errors undefined behaviour.
+//!
+//! phizz IR would otherwise allow three of them: reading a variable or a cell that holds nothing,
+//! allocating no cells, and ending with memory that has not been freed.
 
 use cranelift_entity::EntitySet;
 use phizz_ir::{
@@ -9,7 +11,7 @@ use phizz_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) fn add_checks(module: &mut Module) {
-    // If `@main` calls itself, no return of it is sure to be the end.
+    // If anything calls `@main`, a return from it may not end the program, so leaks are not checked.
     let main = module
         .function_named("main")
         .filter(|_| module.ops().any(|op| op == Op::Alloc))
@@ -39,7 +41,7 @@ fn check_reads(function: &mut Function) {
         for &operand in operands {
             let is_never_assigned = code.function.as_constant(operand) == Some(Constant::Unset);
             match flags.get(&operand) {
-                // What `undef` and `phi` give may be copied, so a copy asks only that there is something.
+                // The result of `undef` or `phi` may be copied, so a copy only has to be assigned.
                 Some(&is_assigned) if op == Op::Copy => drop(require_known(code, is_assigned)),
                 _ if is_never_assigned
                     || suspects.contains(operand)
@@ -54,8 +56,8 @@ fn check_reads(function: &mut Function) {
     });
 }
 
-/// For each of `suspects`, a variable that is unset until that is assigned. There are none unless the function can
-/// assign an unknown value.
+/// Gives each of `suspects` a flag that is unset until the suspect is assigned. Flags are needed only if
+/// the function can assign an unknown value, since otherwise the variable itself tells.
 fn track_assignments(
     function: &mut Function,
     suspects: &EntitySet<Value>,

@@ -1,4 +1,4 @@
-//! A Bril program, in neither notation. Its fields have the names that the JSON gives them.
+//! Represents a Bril program independently of its notation. The fields are named as in the JSON.
 
 use phizz_ir::Span;
 use serde::{Deserialize, Serialize};
@@ -49,7 +49,7 @@ pub(super) struct Instr {
     pub(super) funcs: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) labels: Vec<String>,
-    /// As it is written, so that no digit is lost.
+    /// The literal is kept as text, so that no digit is lost.
     #[serde(with = "literal", skip_serializing_if = "Option::is_none")]
     pub(super) value: Option<String>,
     #[serde(skip)]

@@ -1,4 +1,4 @@
-//! Bril's text.
+//! Parses and prints Bril's text notation.
 
 use std::fmt::Write;
 
@@ -29,7 +29,7 @@ fn is_name_char(c: char) -> bool {
 }
 
 impl<'a> Parser<'a> {
-    /// The next token, which at the end is empty.
+    /// The next token, or an empty string at the end of the file.
     fn peek(&mut self) -> &'a str {
         while let Some(comment) = self.rest.trim_start().strip_prefix('#') {
             self.rest = &comment[comment.find('\n').unwrap_or(comment.len())..];

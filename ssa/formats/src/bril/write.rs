@@ -1,4 +1,4 @@
-//! A module as a Bril program.
+//! Translates a module into a Bril program.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{
@@ -13,7 +13,7 @@ use super::{LARGEST_LITERAL, PRINT_BOOL, Phis};
 use crate::Unsayable;
 use crate::names::{Locals, Namer};
 
-/// By custom, the variable that nothing assigns.
+/// The name that Bril tools conventionally use for a variable that nothing assigns.
 const UNDEFINED: &str = "__undefined";
 
 fn unsayable(what: impl Into<String>) -> Unsayable {
@@ -59,7 +59,7 @@ struct Writer<'a> {
     instrs: Vec<Instr>,
     /// The variable for each constant that the current block has needed.
     constants: FxHashMap<Value, String>,
-    /// For each Φ, and in the `phi` form for each edge, the variable that carries its input.
+    /// The variable that carries each Φ's input. In the `phi` form there is one for each predecessor.
     shadows: FxHashMap<(Value, Option<Block>), String>,
     /// What has been printed since the last newline.
     line: Vec<String>,
@@ -180,7 +180,7 @@ impl<'a> Writer<'a> {
         self.emit("add", Some((dest, ty)), vec![scaled, low]).map(drop)
     }
 
-    /// What carries an input of the Φ that assigns `result`.
+    /// The variable that carries an input of the Φ that assigns `result`.
     fn shadow(&mut self, result: Value, source: Option<Block>) -> String {
         let Locals { values, namer, .. } = &mut self.locals;
         self.shadows
@@ -189,7 +189,9 @@ impl<'a> Writer<'a> {
             .clone()
     }
 
-    /// The reference interpreter ran `phi`s one by one, so none may read another of its block.
+    /// Whether a `phi` input must go through another variable. A `phi` cannot take a constant, and it
+    /// must not read another `phi` of its block, because the reference interpreter ran them one at a
+    /// time.
     fn needs_shadow(&self, block: Block, input: Value) -> bool {
         self.function.is_constant(input)
             || self.function.phis(block).iter().any(|&phi| self.function.result(phi) == input)
@@ -228,7 +230,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Hands on the inputs of the Φs that `block` leads to.
+    /// Emits the code that passes inputs to the Φs of the successors of `block`.
     fn send(&mut self, block: Block) -> Result<(), Unsayable> {
         let (function, cfg) = (self.function, self.function.cfg());
         for (index, &edge) in cfg.out_edges(block).iter().enumerate() {
@@ -294,7 +296,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Gathers values with spaces between them, until the line ends.
+    /// Collects printed values until the line ends, because Bril's `print` writes a whole line.
     fn print(&mut self, op: Op, value: Value) -> Result<(), Unsayable> {
         let byte = (op == Op::Output(Format::Byte))
             .then(|| self.function.as_int(value).unwrap_or(0) as u8);
@@ -334,14 +336,14 @@ impl<'a> Writer<'a> {
             Op::Jump if function.cfg().successors(block).eq(next) => return Ok(()),
             Op::Jump => "jmp",
             Op::Branch => "br",
-            // `@main` cannot return anything, so it prints it.
+            // `@main` cannot return a value, so it prints the value instead.
             Op::Return if !has_result => {
                 args.drain(..)
                     .try_for_each(|result| self.emit("print", None, vec![result]).map(drop))?;
                 "ret"
             }
             Op::Return => "ret",
-            // To run off the end is an error, as this is.
+            // Falling off the end without a result is an error in Bril, which matches `unreachable`.
             Op::Unreachable if has_result && next.is_none() => return Ok(()),
             op => return Err(unsayable(format!("`{}`", op.name()))),
         };

@@ -1,5 +1,6 @@
-//! What each instruction computes. An address is an integer in Cranelift, and a pointer only where it
-//! is used.
+//! Translates each Cranelift instruction that is not a terminator.
+//!
+//! An address is an integer in Cranelift, so it is converted to a pointer only where it is used as one.
 
 use cranelift_codegen::ir::{self as clif, Endianness, InstructionData, Opcode, TrapCode};
 use phizz_ir::{Binary, Cond, Conversion, Derived, Division, Omission, Op, Type, Unary, Value};
@@ -9,7 +10,7 @@ use super::{CONDITIONS, SAME, WITH_OVERFLOW, ours};
 use crate::Parsed;
 
 impl Reader<'_> {
-    /// The results of an instruction that is not a terminator.
+    /// Translates an instruction that is not a terminator, and returns its results.
     pub(super) fn inst(&mut self, inst: clif::Inst, operands: &[Value]) -> Parsed<Vec<Value>> {
         let data = &self.source.dfg.insts[inst];
         let types: Vec<Type> =
@@ -75,7 +76,7 @@ impl Reader<'_> {
         self.code.block = onward;
     }
 
-    /// Notes what an access's flags say, beyond its byte order. `address` is where it starts.
+    /// Notes the flags of an access at `address` that are not modelled.
     fn note_flags(&mut self, inst: clif::Inst, address: Value) {
         let (dfg, line) = (&self.source.dfg, self.line_of(inst));
         let Some(flags) = dfg.insts[inst].memflags().map(|flags| dfg.mem_flags[flags]) else {
@@ -105,7 +106,7 @@ impl Reader<'_> {
         std::iter::successors(Some(address), base).any(|address| function.is_constant(address))
     }
 
-    /// What `value` was converted from by `conversion`, if it was, and that has type `ty`.
+    /// If `value` is the result of `conversion` from a value of type `ty`, returns that value.
     fn before(&self, conversion: Conversion, value: Value, ty: Type) -> Option<Value> {
         let function = &self.code.function;
         let inst = function
@@ -132,7 +133,7 @@ impl Reader<'_> {
         let code = &mut self.code;
         Some(match (opcode, operands) {
             _ if let Some(op) = ours(&SAME, opcode) => {
-                // A shift's count has a type of its own.
+                // A shift count may have another type than the value, so every operand is resized.
                 let operands: Vec<Value> = operands
                     .iter()
                     .map(|&operand| match code.function.as_int(operand) {
@@ -142,7 +143,7 @@ impl Reader<'_> {
                     .collect();
                 code.value(op, ty, &operands)
             }
-            // MIN % -1 is 0, as anything % 1 is.
+            // In Cranelift MIN % -1 is 0 and does not trap, so a divisor of -1 is replaced by 1.
             (Opcode::Srem, &[a, mut divisor]) => {
                 if code.function.as_int(divisor).is_none_or(|bits| bits == ty.mask()) {
                     let (is_minus_one, one) =
@@ -188,7 +189,7 @@ impl Reader<'_> {
         (self.code.binary(op, a, b), self.code.value(Op::Derived(test), Type::I1, &[a, b]))
     }
 
-    /// The instructions with two results.
+    /// Translates an instruction that has two results.
     fn pair(&mut self, opcode: Opcode, operands: &[Value], ty: Type) -> Option<[Value; 2]> {
         let test = match opcode {
             Opcode::Isplit => {
@@ -203,7 +204,7 @@ impl Reader<'_> {
         };
         let (mut result, mut overflows) = self.with_overflow(test, operands[0], operands[1]);
         if let Some(&carry) = operands.get(2) {
-            // A signed result can leave the range and be carried back in.
+            // The carry can bring a signed result back into range, so two overflows cancel.
             let carry = self.truth(carry);
             let carry = self.code.resize(carry, ty, false);
             let (carried, again) = self.with_overflow(test, result, carry);
@@ -249,7 +250,8 @@ impl Reader<'_> {
         ))
     }
 
-    /// A call that disagrees with its callee's types is undefined only if it runs.
+    /// Translates a call. A mismatch with the callee's types is undefined only if the call runs, so such
+    /// a call becomes an indirect one.
     pub(super) fn call(
         &mut self,
         inst: clif::Inst,

@@ -1,4 +1,4 @@
-//! Cranelift IR: scalar integers of up to 64 bits, stack slots and calls.
+//! Reads and writes Cranelift IR. Scalar integers of up to 64 bits, stack slots and calls are supported.
 
 mod instructions;
 mod read;
@@ -42,7 +42,7 @@ const SAME: [(Opcode, Op); 28] = [
     (Opcode::Umulhi, Op::Derived(Derived::Umulhi)),
 ];
 
-/// Those that yield a wrapped result, and whether it overflowed.
+/// The instructions that yield a wrapped result and an overflow flag.
 const WITH_OVERFLOW: [(Opcode, Derived); 6] = [
     (Opcode::SaddOverflow, Derived::SaddOverflows),
     (Opcode::UaddOverflow, Derived::UaddOverflows),
@@ -65,7 +65,7 @@ const CONDITIONS: [(IntCC, Cond); 10] = [
     (IntCC::UnsignedGreaterThanOrEqual, Cond::Uge),
 ];
 
-/// Any other code is read as the first.
+/// The trap codes that have a kind of their own. `Reader::trap` handles the others.
 const TRAPS: [(TrapCode, TrapKind); 5] = [
     (TrapCode::unwrap_user(1), TrapKind::User),
     (TrapCode::INTEGER_DIVISION_BY_ZERO, TrapKind::DivideByZero),

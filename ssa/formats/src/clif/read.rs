@@ -1,4 +1,6 @@
-//! A file's functions, blocks and `run` lines. `cranelift-reader` parses it, and Cranelift verifies it.
+//! Translates the functions, blocks and `run` lines of a Cranelift file.
+//!
+//! `cranelift-reader` parses the file, and Cranelift's verifier checks it first.
 
 use cranelift_codegen::data_value::DataValue;
 use cranelift_codegen::ir::entities::AnyEntity;
@@ -17,12 +19,13 @@ use crate::legalize::substitute;
 use crate::names::symbol_name;
 use crate::{Imported, Parsed, Reading, Stated, StatedRun, span_of, tallied};
 
-/// The parser makes room for every number below the highest that it meets.
+/// Limits entity numbers, because the parser allocates room for every number below the highest.
 const MAX_NUMBER_DIGITS: usize = 6;
 const NUMBERED: [&str; 11] =
     ["v", "block", "ss", "fn", "sig", "const", "dt", "userextname", "mt", "extable", "region"];
 
-/// `text` with its `target` and `set` lines blank, since they can name what is not built in.
+/// Blanks the `target` and `set` lines, which may name targets that are not compiled in. Also rejects
+/// huge entity numbers.
 fn without_settings(text: &str) -> Parsed<String> {
     let code = text.lines().filter_map(|line| line.split(';').next());
     let mut words = code
@@ -66,7 +69,7 @@ fn parse_file<'a>(text: &str, blanked: &'a str) -> Parsed<Vec<(clif::Function, D
     Ok(functions)
 }
 
-/// The functions as Cranelift holds them, verified.
+/// Parses and verifies the functions, and returns them in Cranelift's own representation.
 pub fn parse(text: &str) -> Parsed<Vec<clif::Function>> {
     Ok(parse_file(text, &without_settings(text)?)?
         .into_iter()
@@ -84,7 +87,7 @@ pub fn read(text: &str, reading: Reading) -> Parsed<Imported> {
             params.iter().filter_map(|param| type_of(param.value_type)).collect::<Vec<Type>>()
         };
         let name = function.name.to_string();
-        // Cranelift's tests may use one name several times. No name of theirs has a dot.
+        // Cranelift's tests may reuse a name. Their names have no dot, so the suffix cannot clash.
         let earlier = *uses.entry(name.clone()).and_modify(|count| *count += 1).or_default();
         let suffix = if earlier == 0 { String::new() } else { format!(".{earlier}") };
         let id = imported.declare(
@@ -123,13 +126,13 @@ pub fn read(text: &str, reading: Reading) -> Parsed<Imported> {
         if lowered.is_ok() {
             imported.runs.extend(stated_runs(text, &blanked, function, details, id)?);
         }
-        // Cranelift has verified it, so no error needs a place.
+        // Cranelift has verified the function, so no error is expected that would need a span.
         imported.define(id, lowered, &(0..0))?;
     }
     Ok(imported)
 }
 
-/// The line of a target that is big-endian, or has 32-bit addresses.
+/// Finds a `target` line for a machine that is big-endian or has 32-bit addresses.
 fn other_target(text: &str) -> Option<usize> {
     let is_other = |line: &str| {
         let mut words = line.split_whitespace();
@@ -145,7 +148,7 @@ pub(super) fn type_of(ty: clif::Type) -> Option<Type> {
     (ty.is_int() && ty.bits() <= 64).then(|| Type::Int(ty.bits() as u8))
 }
 
-/// As in `clif-util`, a line runs the function that it follows.
+/// Reads the `run` and `print` lines. As in `clif-util`, each calls the function that it follows.
 fn stated_runs(
     text: &str,
     blanked: &str,
@@ -194,7 +197,7 @@ pub(super) struct Reader<'a> {
     ids: &'a FxHashMap<String, FuncId>,
     pub(super) code: Builder,
     values: SecondaryMap<clif::Value, Option<Value>>,
-    /// What each value that was used ahead of its definition turned out to be.
+    /// Maps the placeholder of each value that was used before its definition to the real value.
     forwarded: SecondaryMap<Value, Option<Value>>,
     blocks: SecondaryMap<clif::Block, Option<Block>>,
     pub(super) slots: PrimaryMap<clif::StackSlot, Value>,
@@ -223,7 +226,8 @@ impl Reader<'_> {
         }
     }
 
-    /// The terminator for a trap. A code that has no kind of its own is kept as the program's status.
+    /// The terminator for a trap. In an exact reading, a code with no kind of its own becomes an exit
+    /// status, so that different codes stay different.
     pub(super) fn trap(&mut self, code: TrapCode) -> Op {
         let kind = super::ours(&super::TRAPS, code);
         if kind.is_none() && self.is_exact {

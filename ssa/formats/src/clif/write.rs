@@ -16,10 +16,10 @@ use crate::legalize::{
 };
 use crate::names::{Namer, commas};
 
-/// A switch whose cases lie further apart than this becomes a chain of branches.
+/// A switch whose cases span more than this becomes a chain of branches instead of a table.
 const LARGEST_TABLE: i128 = 64;
 
-/// The text of each function of `module`, which is in ordered form.
+/// Writes each function of `module`, which must be in ordered form.
 pub fn write(module: &Module) -> Result<Vec<String>, Unsayable> {
     let write_one = |(id, original): (FuncId, &Function)| {
         let mut function = original.clone();
@@ -78,8 +78,9 @@ fn legalize(function: &mut Function) {
     forward_copies(function);
 }
 
-/// Leaves each check as `check.bounds` or `check.nonnull` of the one bit that says to trap, and gives
-/// that bit to a checked `srem` as well. Only the writer reads them.
+/// Computes the failure condition of each check and checked `srem`. The condition replaces a check's
+/// operands, and becomes a third operand of `srem`. The result is not valid IR, and only the writer reads
+/// it.
 fn guard(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Value> {
     if let Some((fails, _)) = check_failure(code, op, operands) {
         code.effect(op, &[fails]);
@@ -90,7 +91,7 @@ fn guard(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Val
     Some(code.value(op, ty, &[operands[0], operands[1], overflows]))
 }
 
-/// The lowest case of a switch that suits a table, and the table's length.
+/// The lowest case and the length of the jump table, if the switch is dense enough for one.
 fn table_range(function: &Function, switch: Inst) -> Option<(i128, i128)> {
     let (&selector, cases) = function.operands(switch).split_first()?;
     let numbers = cases
@@ -130,7 +131,7 @@ fn trap_code(kind: TrapKind) -> impl Display {
 struct Writer<'a> {
     module: &'a Module,
     function: &'a Function,
-    /// Each signature and function that is referred to, after its `sig` or `fn`.
+    /// The signatures and functions that the body refers to, each with its prefix, `sig` or `fn`.
     preamble: Vec<(&'static str, String)>,
     body: String,
     numbers: SecondaryMap<Value, Option<u32>>,
@@ -166,7 +167,7 @@ impl Writer<'_> {
         let slots = function.slots().map(|(slot, size)| {
             format!("    ss{} = explicit_slot {size}, align = 16\n", slot.as_u32())
         });
-        // A function's signature takes the next number too, so the numbered ones go first.
+        // Declaring a function also takes the next signature number, so explicit signatures go first.
         let mut references = Vec::from_iter(self.preamble.iter().enumerate());
         references.sort_by_key(|(_, (kind, _))| *kind == "fn");
         let preamble: String = slots
@@ -232,7 +233,7 @@ impl Writer<'_> {
         ) && is_same_size()
     }
 
-    /// `value`, from before any [idle](Writer::is_idle) conversions.
+    /// Follows `value` back through any [idle](Writer::is_idle) conversions.
     fn origin(&self, value: Value) -> Value {
         let source = |&value: &Value| {
             self.function
@@ -273,7 +274,8 @@ impl Writer<'_> {
             .map(commas)
     }
 
-    /// The parser takes an instruction's type from `controlling`, unless that is defined further down.
+    /// Writes an opcode. The parser infers its type from `controlling`, so a type suffix is needed only
+    /// if that value is defined later in the text.
     fn opcode(&self, name: impl Display, controlling: Value) -> Written<String> {
         let origin = self.origin(controlling);
         let is_known = self.defined.contains(origin) || self.function.is_constant(origin);

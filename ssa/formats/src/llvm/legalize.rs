@@ -1,4 +1,6 @@
-//! Leaves only operations that are one LLVM instruction each, with the same meaning.
+//! Rewrites a function so that each operation is one LLVM instruction with the same meaning.
+//!
+//! For example, a checked division gets branches to its traps, and a shift count is masked to the width.
 
 use phizz_ir::{
     Binary, Builder, Claims, Cond, Derived, Division, Format, Function, Op, Type, Unary, Value,
@@ -52,7 +54,7 @@ fn lower(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Val
         (Op::Derived(Derived::Bswap | Derived::Smulhi | Derived::Umulhi | Derived::Noundef), _) => {
             code.expand(op, ty, operands, Claims::Dropped)
         }
-        // LLVM gives a part of a byte a meaning only if it was stored as just that type.
+        // LLVM defines a load of a partial byte only if it was stored at that type, so load whole bytes.
         (Op::Load, _) if !ty.width().is_multiple_of(8) => {
             let whole = code.value(op, Type::Int(8 * ty.bytes() as u8), operands);
             code.resize(whole, ty, false)
@@ -62,7 +64,7 @@ fn lower(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Val
             code.effect(op, &[address, whole]);
             whole
         }
-        // What is left of a π is written as `llvm.assume` of its first operand.
+        // Reduce a π to `pi.eq %holds, 1`, which the writer prints as `llvm.assume(%holds)`.
         (Op::Pi(cond), &[a, b]) => {
             let truth = code.int(Type::I1, 1);
             let holds = if (cond, b) == (Cond::Eq, truth) { a } else { code.compare(cond, a, b) };
@@ -83,7 +85,7 @@ fn lower(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Val
     })
 }
 
-/// Our counts are taken modulo the width, and LLVM's have to be below it.
+/// Reduces a shift count modulo the width, since a larger count gives poison in LLVM.
 fn within_width(code: &mut Builder, count: Value) -> Value {
     let (function, ty) = (&code.function, code.ty(count));
     let width = u128::from(ty.width());

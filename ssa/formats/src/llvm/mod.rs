@@ -1,4 +1,4 @@
-//! LLVM IR text: integers, pointers and memory.
+//! Reads and writes the subset of LLVM IR text that deals with integers, pointers and memory.
 
 mod legalize;
 mod read;
@@ -8,7 +8,8 @@ use phizz_ir::{Binary, Derived, Promise, TrapKind};
 pub use read::{read, set_command_line};
 pub use write::{Pointers, printed_name, write, write_caller, write_with};
 
-/// A trap is written as `exit`, which LLVM has to assume can see every exported global.
+/// The exit status for a trap. Traps are written as calls of `exit`, because LLVM must assume that `exit`
+/// can read every exported global.
 fn exit_status(kind: TrapKind) -> i32 {
     101 + kind as i32
 }
@@ -39,7 +40,7 @@ const INTRINSICS: [(&str, Derived); 12] = [
     ("usub.sat", Derived::UsubSat),
 ];
 
-/// Those that yield a wrapped result, and whether it overflowed.
+/// The intrinsics that yield a wrapped result and an overflow flag.
 const WITH_OVERFLOW: [(&str, Binary, Derived); 6] = [
     ("sadd.with.overflow", Binary::Add, Derived::SaddOverflows),
     ("uadd.with.overflow", Binary::Add, Derived::UaddOverflows),

@@ -1,4 +1,6 @@
-//! Writes a module as LLVM IR. With typed pointers, or with none, version 14 reads it too.
+//! Writes a module as LLVM IR.
+//!
+//! LLVM 14 can read the text too, if it uses typed pointers or has no pointers at all.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
@@ -13,7 +15,7 @@ use super::{FLAGS, INTRINSICS, WITH_OVERFLOW, exit_status};
 use crate::Unsayable;
 use crate::names::{Locals, commas};
 
-/// Some passes do little without these, and some bugs do not show.
+/// Without a target some passes do little, and some bugs do not show.
 const TARGET: &str = "\
 target datalayout = \"e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128\"
 target triple = \"x86_64-unknown-linux-gnu\"
@@ -28,7 +30,7 @@ pub enum Pointers {
     Typed,
 }
 
-/// `module` is in ordered form.
+/// Writes `module`, which must be in ordered form.
 pub fn write(module: &Module) -> Result<String, Unsayable> {
     write_with(module, Pointers::Opaque)
 }
@@ -40,7 +42,7 @@ pub fn write_with(module: &Module, pointers: Pointers) -> Result<String, Unsayab
     writer.finish()
 }
 
-/// One function of `module`, to be linked with the exported things that it mentions.
+/// Writes only `caller`, with declarations of the symbols that it uses, for linking with the rest.
 pub fn write_caller(
     module: &Module,
     caller: FuncId,
@@ -76,7 +78,7 @@ struct Writer<'a> {
     declarations: BTreeSet<String>,
     /// The C library's functions that the text calls.
     library: BTreeSet<String>,
-    /// Whether `ptr` is written anyway. If not, `printf` does without, so that LLVM 14 reads the text.
+    /// Whether the text needs `ptr` anyway. If not, `printf` takes `i8*`, so that LLVM 14 can read it.
     has_ptr: bool,
 }
 
@@ -132,7 +134,7 @@ impl Pointers {
         match datum {
             Datum::Int(ty, _) if ty.fits_register() => self.ty(ty),
             Datum::Address(..) => self.ty(Type::Ptr),
-            // LLVM would pad any other integer.
+            // LLVM would pad an integer of an odd width, so it is written as bytes.
             _ => format!("[{} x i8]", datum.size()),
         }
     }
@@ -259,7 +261,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// The slots whose addresses are used for more than to load from and store to.
+/// The slots whose address is used other than as the address of a load or a store.
 fn slots_used_as_values(function: &Function) -> BTreeSet<Slot> {
     let values = function.insts().flat_map(|inst| {
         let is_access = matches!(function.op(inst), Op::Load | Op::Store);
@@ -277,7 +279,7 @@ struct FunctionWriter<'a, 'w> {
     function: &'w Function,
     locals: Locals,
     slots: Vec<String>,
-    /// Each slot's address as an `i8*`, where that takes a cast. Otherwise it is the slot's own name.
+    /// The name of each slot's address as an `i8*`. It is the slot's own name if no cast is needed.
     slot_bytes: Vec<String>,
 }
 
@@ -322,8 +324,8 @@ impl FunctionWriter<'_, '_> {
         }
     }
 
-    /// The type and the name of `address` as a pointer to a `pointee`. A slot or a global of that very
-    /// type gets no cast, which would hide it from passes such as `mem2reg`.
+    /// Returns the type and the name of `address` as a pointer to `pointee`. A slot or a global that
+    /// already has that type gets no cast, because a cast would hide it from passes such as `mem2reg`.
     fn pointer_to(&mut self, pointee: &str, address: Value) -> (String, String) {
         if self.out.pointers == Pointers::Opaque {
             return (Type::Ptr.to_string(), self.value(address));
@@ -397,7 +399,7 @@ impl FunctionWriter<'_, '_> {
             .aggregate(&values.iter().map(|&value| self.function.ty(value)).collect::<Vec<Type>>())
     }
 
-    /// A call of something outside the module. Each argument is a type and a value.
+    /// Declares an external function and returns a call of it. Each argument is a type and a value.
     fn call_outside(
         &mut self,
         result: &str,
@@ -473,7 +475,7 @@ impl FunctionWriter<'_, '_> {
             (Op::Pi(_), &[holds, _]) => {
                 self.call_outside("void", "llvm.assume", &[self.typed(holds)], "")
             }
-            // With no edge into it, the block never runs.
+            // LLVM rejects an empty `phi`. The block has no predecessor, so any value will do.
             (Op::Phi, []) => format!("freeze {ty} poison"),
             (Op::Phi, _) => {
                 let inputs = operands.iter().zip(function.cfg().predecessors(block));
@@ -522,7 +524,7 @@ impl FunctionWriter<'_, '_> {
         })
     }
 
-    /// `nomerge` keeps each format a constant, which is the only kind that phizz reads.
+    /// `nomerge` stops LLVM from merging calls into one with a variable format, which phizz cannot read.
     fn printf(&mut self, format: Format, number: Value) -> String {
         let (name, array, text) = if format == Format::Line {
             ("@.line", "[6 x i8]", "%lld\\0A")

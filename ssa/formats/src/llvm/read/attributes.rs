@@ -1,5 +1,7 @@
-//! Attributes, linkage and the like. Each word is modelled, known to be harmless, or noted as left out. A word that
-//! this file does not know is the last of these.
+//! Parses attributes, linkage and similar keywords.
+//!
+//! Each word is either modelled, known to be harmless, or noted as unmodelled. A word that this file does
+//! not know is unmodelled, so an attribute from a later LLVM cannot cause a wrong verdict.
 
 use phizz_ir::{Access, Acts, Conduct, Escapes, Omission, ParamConduct, Symbol};
 
@@ -9,7 +11,7 @@ use super::types::{Ty, is_type_keyword};
 use super::{Scope, instructions};
 use crate::Parsed;
 
-/// They guide an optimizer or a back end, and change nothing that a caller sees.
+/// Attributes that only guide an optimizer or a back end, and change nothing that a caller sees.
 const HINTS: &[&str] = &[
     "alwaysinline",
     "ccc",
@@ -47,7 +49,7 @@ const HINTS: &[&str] = &[
     "vscale_range",
 ];
 
-/// The same, of those that are strings. Floats are unsupported, so what concerns only them is here too.
+/// String attributes that are harmless. Floats are unsupported, so attributes about them are included.
 const STRING_HINTS: &[&str] = &[
     "approx-func-fp-math",
     "correctly-rounded-divide-sqrt-fp-math",
@@ -73,7 +75,7 @@ const STRING_HINTS: &[&str] = &[
     "use-soft-float",
 ];
 
-/// They can only make a program less defined.
+/// Unmodelled attributes that can only make a program less defined.
 const PROMISES: &[&str] = &[
     "dead_on_return",
     "dead_on_unwind",
@@ -83,20 +85,20 @@ const PROMISES: &[&str] = &[
     "writable",
 ];
 
-/// A call and its callee have to agree on these, and on a calling convention.
+/// Attributes on which a call and its callee must agree, as they must on the calling convention.
 const PASSING: &[&str] = &["inreg", "nest", "noext", "signext", "zeroext"];
 
-/// Other modules rely on these.
+/// Attributes that other modules rely on, so that an edit may not change them on an export.
 const INTERFACE: &[&str] =
     &["dllexport", "hidden", "partition", "protected", "section", "thread_local", "weak_odr"];
 
-/// The interpreter puts no object on a larger boundary.
+/// The largest alignment that the interpreter can give an object.
 const MAX_ALIGNMENT: u64 = 1 << 28;
 
-/// What some attributes are of.
+/// What a list of attributes applies to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Place {
-    /// Or the words that start a definition.
+    /// A result. The keywords that start a definition are read as this too.
     Result,
     Parameter,
     /// A function, a call, or any other instruction.
@@ -120,17 +122,18 @@ pub(super) struct Attributes<'a> {
     pub(super) nonnull: bool,
     /// The value is poison unless it is in one of these. Each is half open, and may wrap.
     pub(super) ranges: Vec<(u128, u128)>,
-    /// Of what the value points to.
+    /// The alignment of the memory that the value points to.
     pub(super) pointee_alignment: Option<u64>,
     pub(super) dereferenceable: u64,
     pub(super) dereferenceable_or_null: Option<(u64, Cursor<'a>)>,
     pub(super) param: ParamConduct,
 
-    /// Of the object or the access itself.
+    /// The alignment of the object or the access itself.
     pub(super) alignment: Option<u64>,
     pub(super) noreturn: bool,
     pub(super) conduct: Conduct,
-    /// A word that says how an allocator behaves, and is true of the C library's.
+    /// The position of an attribute such as `allocsize`, which is harmless only on the C library's
+    /// allocator.
     pub(super) allocator: Option<Cursor<'a>>,
     pub(super) bundles: Option<Cursor<'a>>,
     /// The only functions that the call may reach.
@@ -139,7 +142,7 @@ pub(super) struct Attributes<'a> {
 }
 
 impl<'a> Scope<'a> {
-    /// Everything up to the next type, value or punctuation.
+    /// Reads attributes up to the next type, value or punctuation.
     pub(super) fn attributes(&self, at: &mut Cursor<'a>, place: Place) -> Parsed<Attributes<'a>> {
         let mut found = Attributes::default();
         loop {
@@ -156,7 +159,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// What may follow an instruction's operands, a global's contents or a declaration's parameters.
+    /// Reads what follows an instruction's operands, a global's contents or a declaration's parameters.
     pub(super) fn trailers(&self, at: &mut Cursor<'a>, found: &mut Attributes<'a>) -> Parsed<()> {
         loop {
             let (token, word) = (at.peek(), at.keyword());
@@ -176,7 +179,7 @@ impl<'a> Scope<'a> {
         match token.kind {
             Kind::Metadata => self.attachment(at, found),
             Kind::Other => {
-                // LLVM lets a group go undefined, and takes it to be empty.
+                // LLVM treats an undefined attribute group as empty.
                 let group = self.attribute_groups.get(at.next().text).copied();
                 let Some(mut group) = group else { return Ok(()) };
                 while !group.eat("}") {
@@ -255,7 +258,7 @@ impl<'a> Scope<'a> {
         Ok(())
     }
 
-    /// Says whether `word`, which has been taken, is one that says something of a value.
+    /// Records `word`, which has been consumed, if it describes a value. Returns whether it does.
     fn value_attribute(
         &self,
         word: &str,
@@ -291,7 +294,8 @@ impl<'a> Scope<'a> {
     }
 }
 
-/// Says whether `word`, which has been taken, is one that says what a call does. If not, `at` is left as it was.
+/// Records `word`, which has been consumed, if it describes what a call does. Otherwise this returns
+/// false and leaves `at` unchanged.
 fn conduct_attribute(
     word: &str,
     at: &mut Cursor<'_>,
@@ -347,7 +351,7 @@ fn conduct_attribute(
     Ok(true)
 }
 
-/// Moves `at` only if `read` understands all that it meets.
+/// Runs `read`, and advances `at` only if it succeeds.
 fn attempt<T>(at: &mut Cursor<'_>, read: fn(&mut Cursor<'_>) -> Option<T>) -> Option<T> {
     let mut ahead = *at;
     read(&mut ahead).inspect(|_| *at = ahead)
@@ -359,7 +363,7 @@ fn spare(conduct: &mut Conduct, [arguments, hidden, other]: [Access; 3]) {
     conduct.spares_other |= other;
 }
 
-/// What `memory(…)` allows of arguments, of hidden state, and of the rest.
+/// Reads `memory(…)`, and returns the accesses that it allows to arguments, hidden state and other memory.
 fn memory(at: &mut Cursor<'_>) -> Option<[Access; 3]> {
     let mut allowed = [Access::empty(); 3];
     at.eat("(").then_some(())?;
@@ -376,7 +380,7 @@ fn memory(at: &mut Cursor<'_>) -> Option<[Access; 3]> {
             None => allowed = [access; 3],
             Some("argmem") => allowed[0] = access,
             Some("inaccessiblemem") => allowed[1] = access,
-            // Nothing that is supported can touch these.
+            // No supported construct can access these locations.
             Some("errnomem" | "target_mem0" | "target_mem1") => {}
             Some(_) => return None,
         }
@@ -385,7 +389,7 @@ fn memory(at: &mut Cursor<'_>) -> Option<[Access; 3]> {
     Some(allowed)
 }
 
-/// What `captures(…)` allows. What follows `ret:` is allowed of the result alone.
+/// Reads `captures(…)`, and returns the escapes that it allows. Items after `ret:` apply only to the result.
 fn captures(at: &mut Cursor<'_>) -> Option<Escapes> {
     let (mut allowed, mut is_of_result) = (Escapes::empty(), false);
     at.eat("(").then_some(())?;
@@ -396,7 +400,7 @@ fn captures(at: &mut Cursor<'_>) -> Option<Escapes> {
             "provenance" if is_of_result => allowed |= Escapes::RESULT,
             "provenance" => allowed |= Escapes::RESULT | Escapes::ELSEWHERE,
             "address" if !is_of_result => allowed |= Escapes::BITS,
-            // These allow less than any of the above, and are taken to allow nothing.
+            // These allow only part of an escape above, and are treated as allowing none.
             "none" | "address" | "address_is_null" | "read_provenance" | "," => {}
             _ => return None,
         }
@@ -404,7 +408,7 @@ fn captures(at: &mut Cursor<'_>) -> Option<Escapes> {
     Some(allowed)
 }
 
-/// `4`, `(4)` or `=4`.
+/// Reads a number written as `4`, `(4)` or `=4`.
 fn number(at: &mut Cursor<'_>) -> Parsed<u64> {
     let is_bracketed = !at.eat("=") && at.eat("(");
     let number = at.count()?;

@@ -1,4 +1,7 @@
-//! A function's blocks, names and Φs. An aggregate is a list of values, one for each scalar in it.
+//! Reads the body of a function: its blocks, local names, Φs and terminators.
+//!
+//! phizz IR has no aggregate values, so an aggregate is held as a list of its scalars. For example, a Φ
+//! of `{ i32, i1 }` becomes two Φs.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{
@@ -17,7 +20,7 @@ use crate::{Parsed, tallied};
 
 pub(super) type Values = SmallVec<[Value; 2]>;
 
-/// What has no name is numbered.
+/// A local name. LLVM numbers the values and blocks that have none.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Name<'a> {
     Number(u32),
@@ -27,7 +30,7 @@ enum Name<'a> {
 /// A value or a block, which can be mentioned before it is defined.
 struct Mention<'a, T> {
     it: T,
-    /// Its first use, until it is defined.
+    /// The position of its first use, for as long as it has no definition.
     awaited: Option<Cursor<'a>>,
 }
 
@@ -46,19 +49,19 @@ pub(super) struct Body<'a, 's> {
     pub(super) at: Cursor<'a>,
     values: FxHashMap<Name<'a>, Mention<'a, Values>>,
     blocks: FxHashMap<Name<'a>, Mention<'a, Block>>,
-    /// What each value that was used ahead of its definition turned out to be.
+    /// Maps the placeholder of each value that was used before its definition to the real value.
     forwarded: SecondaryMap<Value, Option<Value>>,
     phis: Vec<Phi<'a>>,
     next_number: u32,
-    /// The status of an `exit` that has just been read. If nothing follows it, it ends its block as a trap.
+    /// The status of an `exit` that has just been read. It may become a trap if `unreachable` follows.
     pub(super) exit: Option<Value>,
-    /// Results that a call gives whether or not they are wanted.
+    /// Values that were computed for a call's results, and are removed if nothing reads them.
     pub(super) by_products: Vec<Value>,
-    /// Results of the C library that are only guessed at, and their calls.
+    /// Results of C library calls that are not modelled exactly, each with the position of its call.
     pub(super) guesses: Vec<(Value, Cursor<'a>)>,
-    /// The slots that are not alive until a marker says so.
+    /// The slots that are dead until a `lifetime.start`.
     pub(super) dormant: Vec<Value>,
-    /// The blocks whose loops have to end, or to have an effect.
+    /// The latches of loops that are marked `llvm.loop.mustprogress`.
     finite_latches: EntitySet<Block>,
 }
 
@@ -236,7 +239,7 @@ impl<'a> Body<'a, '_> {
         function.permute_body(entry, |body| body.rotate_right(count));
     }
 
-    /// The name in a definition, or the next number.
+    /// The name that a definition states, or else the next number.
     fn name_of(&mut self, token: Option<Token<'a>>) -> Name<'a> {
         let name = token.map_or(Name::Number(self.next_number), Name::of);
         if let Name::Number(number) = name {
@@ -313,7 +316,7 @@ impl<'a> Body<'a, '_> {
         self.operand(&ty).map(|values| (ty, values))
     }
 
-    /// A type that is an integer or a pointer, and so many operands of it.
+    /// Reads an integer or pointer type, followed by `COUNT` operands of that type.
     pub(super) fn scalars<const COUNT: usize>(&mut self) -> Parsed<[Value; COUNT]> {
         let (start, (ty, mut values)) = (self.at, self.typed_operand()?);
         ty.as_scalar(start)?;
@@ -336,7 +339,7 @@ impl<'a> Body<'a, '_> {
                     .for_each(|(member, (_, ty))| self.materialize(member, ty, values));
             }
             Const::Address(symbol, offset) => {
-                // From the entry block, it serves a Φ as well as anything else.
+                // Compute the address in the entry block, so that even a Φ can use it.
                 let entry = self.code.function.cfg().entry();
                 let (block, start) =
                     (std::mem::replace(&mut self.code.block, entry), self.code.address_of(symbol));
@@ -427,7 +430,7 @@ impl<'a> Body<'a, '_> {
         Ok(())
     }
 
-    /// Ends the block, if the next instruction does.
+    /// Reads the next instruction if it is a terminator, and returns whether it was.
     fn terminator(&mut self) -> Parsed<bool> {
         let (start, opcode) = (self.at, self.at.keyword());
         let trap = self.settle_exit(opcode == "unreachable");
@@ -453,7 +456,7 @@ impl<'a> Body<'a, '_> {
                 self.check_types(&values, self.header.result.scalar_types(), start)?;
                 let attributes = &self.header.attributes;
                 operands.extend(self.enforce(attributes, values));
-                // It is checked here, where the function's own slots are still alive.
+                // The attribute is checked before the return, so a pointer to a slot would wrongly pass.
                 if attributes.dereferenceable > 0 && self.code.function.slots().len() > 0 {
                     self.scope.leave_out(start, Omission::Promise, "a `dereferenceable` result");
                 }

@@ -1,4 +1,4 @@
-//! Calls: of the module's own functions, of intrinsics, and of the C library.
+//! Reads calls of the module's own functions, of intrinsics and of the C library.
 
 use cranelift_entity::EntityRef;
 use phizz_ir::{Acts, Conduct, Inst, Omission, Op, Type, Value};
@@ -13,11 +13,11 @@ use crate::Parsed;
 /// Intrinsics that change nothing that a caller sees. Their arguments may be metadata.
 const HARMLESS: [&str; 4] = ["dbg.", "experimental.noalias.scope.decl", "donothing", "fake.use"];
 
-/// A call as it is written, but for its callee.
+/// The parts of a call other than its callee.
 struct Call<'a> {
     /// Where the callee is named.
     at: Cursor<'a>,
-    /// Those of the call and of its result.
+    /// The attributes of the call and of its result.
     attributes: Attributes<'a>,
     arguments: Vec<(Values, Attributes<'a>)>,
     results: Vec<Type>,
@@ -84,7 +84,7 @@ impl<'a> Body<'a, '_> {
             }
             let (start, ty) = (self.at, self.scope.types.read_value_type(&mut self.at)?);
             if ty.is_wide {
-                // This refuses it as unsupported.
+                // This returns the "unsupported" error for a wide integer.
                 ty.as_scalar(start)?;
             }
             let attributes = self.scope.attributes(&mut self.at, Place::Parameter)?;
@@ -94,7 +94,8 @@ impl<'a> Body<'a, '_> {
         Ok(arguments)
     }
 
-    /// LLVM lets a call disagree with its callee's type, and that is undefined only if it runs.
+    /// Translates a call within the module. A mismatch with the callee's type is undefined only if the
+    /// call runs, so such a call becomes an indirect one.
     fn call_within(&mut self, callee: Value, call: &Call<'a>, may_vary: bool) -> Values {
         let (arguments, id) = (call.values(), self.code.function.as_function(callee));
         let is_direct = id.is_some_and(|id| {
@@ -131,7 +132,7 @@ impl<'a> Body<'a, '_> {
         values.into()
     }
 
-    /// Of each call since the instruction numbered `first`.
+    /// Attaches `conduct` to each call that was emitted since the instruction numbered `first`.
     fn promise_of_calls(&mut self, first: usize, conduct: &Conduct) {
         let function = &mut self.code.function;
         for inst in (first..function.inst_capacity()).map(Inst::new) {
@@ -144,7 +145,8 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    /// An intrinsic's attributes are LLVM's own, whatever its declaration says.
+    /// Translates a call of an intrinsic or of the C library. An intrinsic's declaration is ignored,
+    /// because LLVM replaces its attributes with its own.
     fn call_outside(&mut self, intrinsic: Option<&str>, call: &mut Call<'a>) -> Parsed<Values> {
         let (at, first) = (call.at, self.code.function.inst_capacity());
         let name = intrinsic.map_or_else(|| at.peek().text.to_owned(), without_types);
@@ -166,7 +168,7 @@ impl<'a> Body<'a, '_> {
         let mut values = values
             .filter(|values| self.check_types(values, call.results.iter().copied(), at).is_ok())
             .ok_or_else(|| at.unsupported(format_args!("this call of `@{}`", at.peek().text)))?;
-        // Whether it reaches into the caller's slots depends on its arguments.
+        // Whether `tail` is true depends on the arguments, so it is checked when the call runs.
         let tail =
             Conduct { never: call.attributes.conduct.never & Acts::REACH_UP, ..Conduct::default() };
         self.promise_of_calls(first, &tail);
@@ -180,7 +182,8 @@ impl<'a> Body<'a, '_> {
         Ok(values)
     }
 
-    /// Notes whatever is claimed of the outside function `name` that is not always so.
+    /// Notes as unmodelled any attribute that claims more of the external function `name` than is always
+    /// true.
     fn hold_to_the_truth(
         &self,
         name: &str,
@@ -211,7 +214,7 @@ impl<'a> Body<'a, '_> {
     }
 }
 
-/// `abs`, of `abs.i8`.
+/// Strips the type suffixes from an intrinsic's name, so that `abs.i8` becomes `abs`.
 fn without_types(intrinsic: &str) -> String {
     let is_type = |part: &str| {
         part.starts_with(['i', 'p']) && part[1..].starts_with(|c: char| c.is_ascii_digit())

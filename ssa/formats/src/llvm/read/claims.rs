@@ -1,4 +1,7 @@
-//! What is claimed of a value or an access, as instructions that give poison or are undefined where it is false.
+//! Turns claims about a value or an access into instructions that enforce them.
+//!
+//! For example, `nonnull` becomes a `select` that yields poison for a null pointer, and `noundef` becomes
+//! an operation that is undefined on an unknown value.
 
 use phizz_ir::{
     Binary, Cond, Constant, Derived, Foreign, MAX_OBJECT_BYTES, Omission, Op, Symbol, Type, Value,
@@ -11,7 +14,7 @@ use super::constants::signed;
 /// How many additions are followed back to find an address's object.
 const MAX_STEPS: usize = 8;
 
-/// A constant place in a slot or a global, or at its end.
+/// An address at a constant offset within a slot or a global, or just past its end.
 #[derive(Clone, Copy)]
 pub(super) struct Spot {
     pub(super) offset: u64,
@@ -27,7 +30,7 @@ impl<'a> Body<'a, '_> {
         values.into_iter().map(|value| self.enforce_on(attributes, value)).collect()
     }
 
-    /// `value`, but poison or undefined wherever an attribute is false of it.
+    /// Returns a version of `value` that is poison or undefined wherever an attribute is false of it.
     fn enforce_on(&mut self, attributes: &Attributes<'a>, mut value: Value) -> Value {
         let (ty, spot) = (self.code.ty(value), self.spot(value));
         let mut is_outside: Option<Value> = None;
@@ -79,14 +82,14 @@ impl<'a> Body<'a, '_> {
         pointer
     }
 
-    /// The size of the heap object that `pointer` has just been given, if that is a constant.
+    /// The size of the heap object, if `pointer` is the result of an `alloc` of a constant size.
     fn allocated_bytes(&self, pointer: Value) -> Option<u128> {
         let function = &self.code.function;
         let inst = function.definition(pointer).filter(|&inst| function.op(inst) == Op::Alloc)?;
         function.as_int(function.operands(inst)[0])
     }
 
-    /// Behaviour is undefined unless `callee` is one of `allowed`.
+    /// Makes the program undefined unless `callee` is one of `allowed`.
     pub(super) fn require_one_of(&mut self, callee: Value, allowed: &[Symbol]) {
         let mut is_listed = self.code.int(Type::I1, 0);
         for &symbol in allowed {
@@ -106,13 +109,13 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    /// Behaviour is undefined unless the `i1` is known, and is `truth`.
+    /// Makes the program undefined unless `condition` is known and equals `truth`.
     pub(super) fn require(&mut self, condition: Value, truth: bool) {
         let truth = self.code.int(Type::I1, truth.into());
         self.code.value(Op::Pi(Cond::Eq), Type::I1, &[condition, truth]);
     }
 
-    /// Nothing, if it plainly is.
+    /// Emits a test of alignment. Returns `None` if the address is evidently aligned.
     fn is_aligned(&mut self, address: Value, bytes: u64) -> Option<Value> {
         let is_plain = |spot: Spot| spot.alignment >= bytes && spot.offset.is_multiple_of(bytes);
         if bytes == 1 || self.spot(address).is_some_and(is_plain) {

@@ -1,4 +1,4 @@
-//! Constants, as operands and as the contents of globals.
+//! Reads constants, both as operands and as the initial contents of globals.
 
 use std::ops::Range;
 
@@ -10,7 +10,7 @@ use super::types::{Parts, Ty};
 use super::{Scope, wide};
 use crate::Parsed;
 
-/// The words that can start a constant that is not a number: a literal, or an expression.
+/// The keywords that start a constant are these literals and the operators below.
 const LITERALS: [&str; 7] = ["true", "false", "null", "undef", "poison", "zeroinitializer", "c"];
 const OPERATORS: [&str; 22] = [
     "getelementptr",
@@ -41,18 +41,18 @@ pub(super) fn starts_constant(word: &str) -> bool {
     LITERALS.contains(&word) || OPERATORS.contains(&word) || number(word).is_some()
 }
 
-/// A sign and a magnitude. LLVM marks hexadecimal with `u`.
+/// Parses a number into a sign and a magnitude. LLVM writes hexadecimal as `u0x…`.
 fn number(word: &str) -> Option<(bool, u128)> {
     parse_number(word.strip_prefix('u').filter(|rest| rest.starts_with("0x")).unwrap_or(word))
 }
 
 #[derive(Clone)]
 pub(super) enum Const {
-    /// As an aggregate, it can only be all zeros.
+    /// A number. For an aggregate type it can only be 0, which stands for `zeroinitializer`.
     Int(u128),
     Undef,
     Poison,
-    /// As an integer, it is the bits of the address.
+    /// A symbol's address plus an offset. For an integer type, it stands for the bits of that address.
     Address(Symbol, i64),
     Aggregate(Vec<Const>),
 }
@@ -70,7 +70,7 @@ impl<'a> Scope<'a> {
             ("true", Parts::Scalar(Type::I1)) => Ok(Const::Int(1)),
             (_, Parts::Scalar(Type::Ptr)) if token.kind == Kind::Global => {
                 let symbol = self.symbol(start)?;
-                // A call through the address is not held to the convention.
+                // An indirect call through this address would not be checked against the convention.
                 if matches!(symbol, Symbol::Function(id) if self.conventions.contains_key(&id)) {
                     self.leave_out(start, Omission::Promise, "this function's calling convention");
                 }
@@ -130,7 +130,7 @@ impl<'a> Scope<'a> {
         Ok(Const::Aggregate(members.into_iter().map(|(_, constant)| constant).collect()))
     }
 
-    /// Whatever comes down to an address and an offset.
+    /// Folds a constant expression to a number or to an address plus an offset, if that is possible.
     fn expression(&self, op: &str, ty: Type, at: &mut Cursor<'a>) -> Parsed<Option<Const>> {
         let (start, mut flags) = (*at, Vec::new());
         while at.peek().kind == Kind::Word {
@@ -167,7 +167,7 @@ impl<'a> Scope<'a> {
             (_, Some(pointee), _) => offset_of(&pointee, &numbers),
             ("add", _, &[number]) => Some(number),
             ("sub", _, &[number]) => Some(number.wrapping_neg()),
-            // What was cut off an address cannot come back.
+            // A cast is accepted only if it does not widen, since the bits cut off an address are lost.
             (_, _, []) if first_ty.size >= u64::from(ty.bytes()) => Some(0),
             _ => None,
         };
@@ -198,7 +198,7 @@ pub(super) fn signed(ty: Type, bits: u128) -> i64 {
     if ty == Type::I1 { -(bits as i64) } else { ty.to_number(bits) as i64 }
 }
 
-/// Where `getelementptr` leads by constant indices.
+/// The byte offset that `getelementptr` computes from constant indices.
 fn offset_of(pointee: &Ty, indices: &[i64]) -> Option<i64> {
     let Some((first, rest)) = indices.split_first() else { return Some(0) };
     let (mut offset, mut ty) = (first.wrapping_mul(pointee.size as i64), pointee);
@@ -212,8 +212,8 @@ fn offset_of(pointee: &Ty, indices: &[i64]) -> Option<i64> {
     Some(offset)
 }
 
-/// Appends the bytes of `constant`, which lies at `start`, padding and all. Nothing if it has an address that is cut
-/// short.
+/// Appends the bytes of `constant`, including padding, which lie at offset `start` in their global.
+/// Returns `None` if it contains a truncated address.
 pub(super) fn lay_out(
     constant: &Const,
     ty: &Ty,

@@ -1,4 +1,4 @@
-//! A function's header, and a global.
+//! Reads function headers and global definitions.
 
 use phizz_ir::{Conduct, Global, GlobalId, Linkage, Noted, Omission, ParamConduct, Type};
 
@@ -8,19 +8,19 @@ use super::types::Ty;
 use super::{Scope, constants, object_size};
 use crate::Parsed;
 
-/// LLVM aligns a larger global on this many bytes, unless it says otherwise.
+/// A global larger than this is aligned on this many bytes, unless it states an alignment.
 const LARGE_GLOBAL: u64 = 16;
 
 pub(super) struct Header<'a> {
-    /// Those of the function and of its result.
+    /// The attributes of the function and of its result.
     pub(super) attributes: Attributes<'a>,
     pub(super) result: Ty,
     pub(super) params: Vec<(Ty, Attributes<'a>, Option<Token<'a>>)>,
-    /// Just inside the brace.
+    /// The position just after the opening brace.
     pub(super) body: Cursor<'a>,
 }
 
-/// A global, up to its contents.
+/// The part of a global's definition that comes before its contents.
 pub(super) struct GlobalHeader<'a> {
     attributes: Attributes<'a>,
     ty: Ty,
@@ -32,7 +32,8 @@ impl Attributes<'_> {
         if self.is_internal { Linkage::Internal } else { Linkage::Exported }
     }
 
-    /// The promises of a function or a call that has these attributes, and `params`.
+    /// Collects the promises of a function or a call. `params` pairs each parameter's number of scalars
+    /// with its attributes.
     pub(super) fn conduct_with<'p>(
         &self,
         params: impl Iterator<Item = (u64, &'p Attributes<'p>)>,
@@ -54,7 +55,7 @@ impl Attributes<'_> {
 }
 
 impl Header<'_> {
-    /// With each aggregate taken apart.
+    /// The parameter and result types, with each aggregate flattened into its scalars.
     pub(super) fn signature(&self) -> (Vec<Type>, Vec<Type>) {
         (
             self.params.iter().flat_map(|(ty, ..)| ty.scalar_types()).collect(),
@@ -70,7 +71,7 @@ impl Header<'_> {
     pub(super) fn describe(&self, notes: &mut Noted) {
         self.attributes.describe(notes);
         notes.interface.extend(passing(&self.attributes, self.params.iter().map(|param| &param.1)));
-        // Two aggregates may have the same scalars, and be passed differently.
+        // Two aggregates with the same scalars may be passed differently, so record their sizes too.
         let shapes = self.params.iter().map(|(ty, ..)| ty).chain([&self.result]);
         let aggregates = shapes.enumerate().filter(|(_, ty)| ty.scalar_count > 1);
         notes.interface.extend(
@@ -81,7 +82,7 @@ impl Header<'_> {
     }
 }
 
-/// How a function or a call has its result and its parameters passed.
+/// Lists the attributes, such as `zeroext`, that decide how the result and the parameters are passed.
 pub(super) fn passing<'p>(
     result: &'p Attributes<'p>,
     params: impl Iterator<Item = &'p Attributes<'p>>,
@@ -93,7 +94,7 @@ pub(super) fn passing<'p>(
 }
 
 impl<'a> Scope<'a> {
-    /// What follows `define`.
+    /// Reads the header that follows `define`.
     pub(super) fn header(&self, at: Cursor<'a>) -> Parsed<Header<'a>> {
         let mut header = self.prototype(at, false)?;
         while !header.body.eat("{") {
@@ -104,7 +105,7 @@ impl<'a> Scope<'a> {
         Ok(header)
     }
 
-    /// What follows `declare`.
+    /// Reads the header that follows `declare`.
     pub(super) fn declaration(&self, mut at: Cursor<'a>) -> Parsed<Header<'a>> {
         while at.peek().kind == Kind::Metadata {
             self.attachment(&mut at, &mut Attributes::default())?;

@@ -1,4 +1,5 @@
-//! Instructions that compute a value from values.
+//! Dispatches on an instruction's opcode, and translates arithmetic, comparisons, casts and other
+//! instructions that only compute values.
 
 use std::ops::Range;
 
@@ -99,7 +100,7 @@ pub(super) struct Flags {
 }
 
 impl<'a> Body<'a, '_> {
-    /// Its value, and what is claimed of that.
+    /// Translates one instruction, and returns its result with the attributes that apply to that result.
     pub(super) fn instruction(&mut self) -> Parsed<(Values, Attributes<'a>)> {
         let (start, opcode) = (self.at, self.at.keyword());
         self.at.next();
@@ -248,7 +249,7 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    /// Reads the indices of a member of `ty`, and says which of its scalars that is.
+    /// Reads the indices of a member of `ty`, and returns the range of scalars that the member covers.
     fn member_range(&mut self, mut ty: &Ty) -> Parsed<Range<usize>> {
         let mut first = 0;
         while self.at.eat_comma() {

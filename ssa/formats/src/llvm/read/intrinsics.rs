@@ -1,4 +1,4 @@
-//! The integer and memory intrinsics.
+//! Translates the integer and memory intrinsics.
 
 use phizz_ir::{
     Binary, Cond, Constant, Derived, Foreign, Omission, Op, Promise, Promised, Type, Unary, Value,
@@ -10,7 +10,7 @@ use super::tokens::Cursor;
 use crate::llvm::{INTRINSICS, WITH_OVERFLOW};
 
 impl<'a> Body<'a, '_> {
-    /// Nothing, if phizz does not know the intrinsic. `name` has no `llvm.` and no types.
+    /// Returns `None` for an unknown intrinsic. `name` has no `llvm.` prefix and no type suffixes.
     pub(super) fn intrinsic(
         &mut self,
         name: &str,
@@ -49,7 +49,7 @@ impl<'a> Body<'a, '_> {
                 };
                 code.value(op, code.ty(a), &[a])
             }
-            // An operand that is `undef` has to be one number throughout.
+            // Two comparisons could see two values of an `undef` operand, so use a single operation.
             ("scmp" | "ucmp", [_, _]) if self.scope.is_exact() => {
                 let op = if name == "scmp" { Foreign::Scmp } else { Foreign::Ucmp };
                 let sign = code.value(Op::Foreign(op), Type::Int(2), arguments);

@@ -1,4 +1,7 @@
-//! The little of the C library that test programs use. What needs a loop is in `runtime.ssa`.
+//! Translates calls of the few C library functions that test programs use.
+//!
+//! Simple ones, such as `malloc`, become instructions. Those that need a loop, such as `memcpy`, are
+//! written in `runtime.ssa` and copied into the module when they are first called.
 
 use std::sync::LazyLock;
 
@@ -13,7 +16,7 @@ use super::tokens::Cursor;
 use crate::llvm::exit_status;
 use crate::{Parsed, Reading};
 
-/// None of its functions calls another, so each can be copied alone.
+/// No function of the runtime calls another, so each can be copied alone.
 static RUNTIME: LazyLock<Module> = LazyLock::new(|| {
     phizz_ir::text::parse(include_str!("runtime.ssa")).expect("the runtime is well formed")
 });
@@ -23,7 +26,7 @@ const ARGUMENT_POINTERS: &str = "phizz.argv";
 const ARGUMENT_TEXT: &str = "phizz.arguments";
 
 impl<'a> Body<'a, '_> {
-    /// Nothing, if phizz does not know the function, or not with these arguments.
+    /// Returns `None` if the function is unknown, or is called with unexpected argument types.
     pub(super) fn library_call(
         &mut self,
         name: &str,
@@ -109,7 +112,7 @@ impl<'a> Body<'a, '_> {
         }))
     }
 
-    /// `means` tells an intrinsic from the C library's `abort`, and from the others.
+    /// Ends the program. `means` distinguishes the trap intrinsics from each other and from C's `abort`.
     pub(super) fn abort(&mut self, means: Option<Value>) {
         if self.scope.is_exact() {
             let means = means.unwrap_or_else(|| self.code.int(Type::I1, 0));
@@ -119,7 +122,7 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    /// `memcpy`, `memmove` or `memset`.
+    /// Translates `memcpy`, `memmove` or `memset`.
     pub(super) fn write_bytes(&mut self, name: &str, arguments: [Value; 3]) {
         if name == "memcpy" && self.scope.is_exact() {
             let overlaps = self.code.value(Op::Foreign(Foreign::Overlaps), Type::I1, &arguments);
@@ -132,8 +135,9 @@ impl<'a> Body<'a, '_> {
         self.call_runtime(name, &arguments);
     }
 
-    /// The runtime gives one of the results that are allowed, stops at the first difference, and is undefined on an
-    /// unknown byte.
+    /// Translates `memcmp` or `strcmp`, and notes the call as unmodelled. The runtime's version is
+    /// inexact: it gives just one of the allowed results, stops at the first difference, and is undefined
+    /// on an unknown byte.
     fn compare_bytes(&mut self, name: &str, arguments: &[Value], at: Cursor<'a>) -> Values {
         self.scope.leave_out(
             at,
@@ -143,7 +147,8 @@ impl<'a> Body<'a, '_> {
         self.call_runtime(name, arguments)
     }
 
-    /// The trap that the `exit` just read is, if its status is a constant and its block ends. Otherwise this calls it.
+    /// Finishes a pending `exit`. If it ends its block and its status stands for a trap, this returns the
+    /// trap. Otherwise it emits code that ends the program.
     pub(super) fn settle_exit(&mut self, ends_block: bool) -> Option<TrapKind> {
         let status = self.exit.take()?;
         let bits = self.code.function.as_int(status);
@@ -189,14 +194,14 @@ impl<'a> Body<'a, '_> {
         self.code.values(Op::Call, original.result_types(), &[&[callee], arguments].concat()).into()
     }
 
-    /// How much was written is not kept track of, so a run that depends on it decides nothing.
+    /// The result of `printf` or `puts`. Bytes written are not counted, so this is an arbitrary number.
     fn some_count(&mut self, at: Cursor<'a>) -> Values {
         let unset = self.code.function.constant(Type::I32, Constant::Unset);
         let count = self.code.value(Op::Freeze, Type::I32, &[unset]);
         self.guess(count, at)
     }
 
-    /// `result` is right only if output does not fail.
+    /// Marks `result` as inexact, because it would differ if output failed. Using it is unmodelled.
     fn guess(&mut self, result: Value, at: Cursor<'a>) -> Values {
         self.by_products.push(result);
         self.guesses.push((result, at));
@@ -304,7 +309,7 @@ impl<'a> Body<'a, '_> {
     }
 }
 
-/// The size that `calloc` is asked for, or one that no object can have.
+/// The size that `calloc` is asked for. If the product wraps, it is a size that no object can have.
 fn saturated_product(code: &mut Builder, count: Value, size: Value) -> Value {
     if let (Some(count), Some(size)) = (code.function.as_int(count), code.function.as_int(size)) {
         return code.int(Type::I64, (count as u64).saturating_mul(size as u64).into());
@@ -336,7 +341,7 @@ pub(super) fn wrap_main(module: &mut Module) {
     set_command_line(module, &[]);
 }
 
-/// Gives `main(argc, argv)` these words after its own name. Says whether the module has such a `main`.
+/// Sets the command-line arguments of `main(argc, argv)`. Returns whether the module has such a `main`.
 pub fn set_command_line(module: &mut Module, words: &[&str]) -> bool {
     let named = |name: &str| {
         module.globals.iter().find(|(_, global)| &*global.name == name).map(|(id, _)| id)

@@ -1,8 +1,11 @@
-//! What is true of each outside function that is modelled. An attribute that says no more than this is harmless.
+//! Describes how each modelled external function behaves.
+//!
+//! An attribute that claims no more than this, such as `nounwind` on `malloc`, is harmless. One that
+//! claims more is noted as unmodelled.
 
 use phizz_ir::{Access, Acts, Conduct, Escapes, ParamConduct};
 
-/// Enough for a `printf`. An attribute on a later argument is left out.
+/// How many arguments of `printf` are described. An attribute on a later one is unmodelled.
 const MAX_PARAMS: usize = 32;
 
 /// Functions whose meaning LLVM takes from their name, even where a module defines them. These are the ones on
@@ -84,7 +87,7 @@ pub(super) const BUILT_IN: &[&str] = &[
     "_Znwm",
 ];
 
-/// `name` is that of a function of the C library, or of an intrinsic without `llvm.` and its types.
+/// `name` is a C library function, or an intrinsic without its `llvm.` prefix and type suffixes.
 pub(super) fn conduct_of(name: &str) -> Conduct {
     let param = |spares: Access, withholds: Escapes| ParamConduct {
         spares,

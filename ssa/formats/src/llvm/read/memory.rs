@@ -1,4 +1,4 @@
-//! Instructions that make, find and access memory.
+//! Translates `alloca`, `load`, `store` and `getelementptr`.
 
 use phizz_ir::{Binary, Cond, Constant, Foreign, Omission, Op, Promise, Type, Value};
 
@@ -33,7 +33,7 @@ impl<'a> Body<'a, '_> {
                 }
                 Ok(function.constant(Type::Ptr, Constant::Slot(slot)))
             }
-            // It may run many times, and each time make another object.
+            // It may run many times and make a new object each time, so it cannot be a slot.
             _ => {
                 self.scope.leave_out(
                     start,
@@ -65,7 +65,7 @@ impl<'a> Body<'a, '_> {
         Ok((address, attributes))
     }
 
-    /// For a `byval` parameter.
+    /// Copies what a `byval` parameter points to into a new slot.
     pub(super) fn copy_argument(&mut self, ty: &Ty, original: Value) -> Parsed<Value> {
         let size = object_size(ty, 1, self.at)?;
         let (copy, size) = (self.code.slot(size), self.code.int(Type::I64, size.into()));
@@ -93,7 +93,7 @@ impl<'a> Body<'a, '_> {
         Ok(())
     }
 
-    /// LLVM does not say what a store leaves in the rest of its last byte.
+    /// Pads `value` to whole bytes with `undef`, since LLVM leaves the rest of the last byte unspecified.
     fn padded(&mut self, value: Value) -> Value {
         let (ty, code) = (self.code.ty(value), &mut self.code);
         if ty.width().is_multiple_of(8) || !self.scope.reading.checks() {
@@ -110,7 +110,7 @@ impl<'a> Body<'a, '_> {
         if offset == 0 { start } else { self.code.offset(start, offset.into()) }
     }
 
-    /// `getelementptr`, as one addition for each index that is not zero.
+    /// Translates `getelementptr` into one addition for each index that is not zero.
     pub(super) fn element_address(&mut self) -> Parsed<Value> {
         let start = self.at;
         let (promises, pointee) = (self.flags()?.promises, self.scope.types.read(&mut self.at)?);
@@ -140,7 +140,7 @@ impl<'a> Body<'a, '_> {
                 (address, steps) = (self.step(address, offset, &promises)?, steps + 1);
             }
         }
-        // The sum of the offsets may not wrap either. Within one object it cannot.
+        // `nusw` also forbids the sum of the offsets to wrap. Only `inbounds` already implies that.
         if steps > 1 && promises.contains(&Promise::Nsw) && !promises.contains(&Promise::Inbounds) {
             self.scope.leave_out(start, Omission::Promise, "`nusw` with several indices");
         }
@@ -173,7 +173,7 @@ impl<'a> Body<'a, '_> {
     fn step(&mut self, base: Value, offset: Value, promises: &[Promise]) -> Parsed<Value> {
         let (bytes, has) =
             (self.code.function.as_int(offset), |promise| promises.contains(&promise));
-        // A promise that is plainly kept need not be made.
+        // A constant offset that stays inside a known object keeps every promise, so none is emitted.
         let room = self.spot(base).map(|spot| u128::from(spot.size - spot.offset));
         if bytes.zip(room).is_some_and(|(bytes, room)| bytes <= room) {
             return Ok(self.code.value(Op::PtrAdd, Type::Ptr, &[base, offset]));
@@ -181,7 +181,7 @@ impl<'a> Body<'a, '_> {
         let bounds: &[Promise] = if has(Promise::Inbounds) { &[Promise::Inbounds] } else { &[] };
         let mut address = self.promising(Op::PtrAdd, bounds, Type::Ptr, &[base, offset])?;
         let is_signed = has(Promise::Inbounds) || has(Promise::Nsw);
-        // With no wrap either way, the offset cannot be negative.
+        // If the sum wraps neither as signed nor as unsigned, the offset cannot be negative.
         if has(Promise::Nuw) && is_signed && bytes.is_none_or(|bits| (bits as i64) < 0) {
             let is_negative = self.code.compare_with(Cond::Slt, offset, 0);
             address = self.code.poison_if(is_negative, address);

@@ -1,4 +1,7 @@
-//! Metadata on an instruction or a definition. LLVM may drop any of it, so the most that it can be is a promise.
+//! Reads the metadata attached to an instruction or a definition.
+//!
+//! LLVM may drop any metadata, so metadata can only make a program less defined. A kind that this file
+//! does not know is therefore noted as an unmodelled promise.
 
 use phizz_ir::{Omission, Symbol};
 
@@ -25,7 +28,7 @@ const HARMLESS: [&str; 13] = [
     "unpredictable",
 ];
 
-/// What the names of a loop's hints start with, after `llvm.loop.`.
+/// The prefixes, after `llvm.loop.`, of the loop properties that are only hints.
 const LOOP_HINTS: [&str; 12] = [
     "disable_nonforced",
     "distribute",
@@ -62,7 +65,7 @@ impl<'a> Scope<'a> {
             "align" if number()?.is_power_of_two() => found.pointee_alignment = Some(number()?),
             "range" => {
                 found.ranges = pairs(&self.constants(node)?);
-                // Each range is tested apart, and an `undef` could miss each in turn.
+                // Each range is tested separately, and an `undef` could take a new value to miss each one.
                 if found.ranges.len() > 1 {
                     self.leave_out(start, Omission::Guarantee, "a `!range` of several parts");
                 }
@@ -75,7 +78,8 @@ impl<'a> Scope<'a> {
         Ok(())
     }
 
-    /// Just inside the brace of the node that `at` names or is.
+    /// The position just inside the braces of the node at `at`, which may be a reference or written in
+    /// place.
     fn members(&self, at: Cursor<'a>) -> Option<Cursor<'a>> {
         let mut node = self.metadata.get(at.peek().text).copied().unwrap_or(at);
         node.eat("distinct");
@@ -105,7 +109,7 @@ impl<'a> Scope<'a> {
         let Some(mut at) = self.members(node) else { return };
         while !at.eat("}") {
             let name = (at.peek().kind == Kind::Metadata).then(|| self.members(at)).flatten();
-            // The other members are the loop itself and its place in the source.
+            // Members with no dotted name are the loop's own node and its source location.
             let name = name.map(|name| name.peek().text).filter(|name| name.contains('.'));
             match name.map(|name| name.strip_prefix("llvm.loop.").unwrap_or(name)) {
                 None => {}

@@ -1,4 +1,5 @@
-//! Reads a module in two passes: first what it declares, and then the contents of each thing.
+//! Reads an LLVM module in two passes. The first finds every definition, so that the second can translate
+//! bodies and initializers that refer to later ones.
 
 mod attributes;
 mod body;
@@ -33,28 +34,28 @@ use types::{Ty, Types};
 use crate::names::symbol_name;
 use crate::{Imported, Parsed, Reading};
 
-/// What a target triple implies when there is no `datalayout`, and the processors of which that is true.
+/// The layout that is assumed if a module has no `datalayout` and its triple names one of these processors.
 const USUAL_LAYOUT: &str = "i64:64-i128:128";
 const USUAL_PROCESSORS: [&str; 5] = ["x86_64", "aarch64", "arm64", "riscv64", "powerpc64le"];
 
-/// What every part of a module can refer to.
+/// The module-level definitions that every function and global can refer to.
 struct Scope<'a> {
     reading: Reading,
     types: Types<'a>,
-    /// A function that is only declared has no symbol.
+    /// A function that is only declared maps to `None`.
     symbols: FxHashMap<&'a str, Option<Symbol>>,
     declarations: FxHashMap<&'a str, Cursor<'a>>,
     metadata: FxHashMap<&'a str, Cursor<'a>>,
-    /// Just inside the brace of each.
+    /// The position just after the opening brace of each group.
     attribute_groups: FxHashMap<&'a str, Cursor<'a>>,
     /// The globals that never change.
     read_only: FxHashSet<GlobalId>,
     sizes: SecondaryMap<GlobalId, u64>,
-    /// What the linker may replace.
+    /// The weak symbols, which the linker may replace.
     replaceable: FxHashSet<Symbol>,
-    /// The calling conventions that are not C's.
+    /// The calling convention of each function that does not use C's.
     conventions: FxHashMap<FuncId, String>,
-    /// What has been left out of the definition that is being read.
+    /// The unmodelled constructs found so far in the current definition.
     left_out: RefCell<Noted>,
 }
 
@@ -133,14 +134,14 @@ impl<'a> Scope<'a> {
         self.reading == Reading::Exact
     }
 
-    /// Notes that the meaning of `what`, which is at `at`, is not in what is being read.
+    /// Notes that the construct `what`, at `at`, is not modelled.
     fn leave_out(&self, at: Cursor<'a>, omission: Omission, what: impl Display) {
         let construct =
             Unmodelled { what: what.to_string(), line: at.peek().line as usize, omission };
         self.left_out.borrow_mut().leave_out(construct);
     }
 
-    /// Gives `symbol` what has been left out since the last time.
+    /// Moves the unmodelled constructs found since the last call into the notes of `symbol`.
     fn file_notes(&self, module: &mut Module, symbol: Symbol, definition: &Definition<'a>) {
         let left_out = self.left_out.take().unmodelled;
         if self.is_exact() {
@@ -230,7 +231,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// Its header, unless that is unsupported.
+    /// Declares a function, and returns its header unless that is unsupported.
     fn declare_function(
         &mut self,
         definition: &Definition<'a>,
@@ -269,7 +270,7 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// What the name at `at` stands for, where it is used.
+    /// Resolves a use of the global name at `at`.
     fn symbol(&self, at: Cursor<'a>) -> Parsed<Symbol> {
         let name = at.peek().text;
         let symbol =

@@ -1,4 +1,4 @@
-//! LLVM's tokens, and a position among them.
+//! Splits LLVM IR into tokens, and provides a cursor that can be copied to look ahead.
 
 use phizz_ir::{SourceError, Span};
 
@@ -26,7 +26,7 @@ pub(super) enum Kind {
 #[derive(Clone, Copy)]
 pub(super) struct Token<'a> {
     pub(super) kind: Kind,
-    /// Without its sigil and its quotes.
+    /// The text without its sigil and its quotes.
     pub(super) text: &'a str,
     pub(super) starts_line: bool,
     pub(super) line: u32,
@@ -40,7 +40,7 @@ pub(super) fn tokenize(source: &str) -> Parsed<Vec<Token<'_>>> {
             .position(|&byte| is_end(byte))
             .map_or(bytes.len(), |length| from + length)
     };
-    // The text of the name or string at `from`, and where it ends.
+    // Returns the text of the name or string at `from`, and where it ends.
     let name = |from: usize| -> Parsed<(&str, usize)> {
         if bytes.get(from) != Some(&b'"') {
             let end = until(from, |byte| {
@@ -97,7 +97,7 @@ pub(super) fn tokenize(source: &str) -> Parsed<Vec<Token<'_>>> {
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a> {
     source: &'a str,
-    /// What is left, down to the end, which is never taken.
+    /// The remaining tokens. The last is `End`, which is never consumed.
     rest: &'a [Token<'a>],
 }
 
@@ -140,7 +140,7 @@ impl<'a> Cursor<'a> {
         Ok(count)
     }
 
-    /// Takes a comma if another operand follows it, and not the alignment or metadata.
+    /// Consumes a comma if another operand follows it, but not if an alignment or metadata does.
     pub(super) fn eat_comma(&mut self) -> bool {
         let mut after = *self;
         let goes_on = after.eat(",")
@@ -149,7 +149,7 @@ impl<'a> Cursor<'a> {
         goes_on && self.eat(",")
     }
 
-    /// Items with commas between them, through `close`.
+    /// Reads items separated by commas, up to and including `close`.
     pub(super) fn list<T>(
         &mut self,
         close: &str,
@@ -165,7 +165,7 @@ impl<'a> Cursor<'a> {
         Ok(items)
     }
 
-    /// Passes one token, or a bracket and everything up to its partner.
+    /// Skips one token, or a whole bracketed group.
     pub(super) fn skip(&mut self) -> Parsed<()> {
         let (start, mut depth) = (*self, 0);
         loop {
@@ -184,7 +184,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// The tokens that [`skip`](Cursor::skip) passes, as text.
+    /// Like [`skip`](Cursor::skip), but returns the text of the skipped tokens.
     pub(super) fn take_group(&mut self) -> Parsed<String> {
         let start = self.rest;
         self.skip()?;
@@ -220,7 +220,7 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// The bytes of a string, in which `\0A` is one.
+/// Decodes a string, in which an escape such as `\0A` is one byte.
 pub(super) fn unescape(text: &str) -> Vec<u8> {
     let (mut bytes, mut rest) = (Vec::new(), text);
     while let Some((plain, escaped)) = rest.split_once('\\') {

@@ -1,4 +1,4 @@
-//! Types, and where their parts lie in memory.
+//! Reads types, and computes their sizes and field offsets under the module's data layout.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -34,7 +34,7 @@ const UNSUPPORTED: [&str; 13] = [
 #[derive(Clone, PartialEq)]
 pub(super) struct Ty {
     pub(super) parts: Parts,
-    /// With the padding that an array of it would have.
+    /// The size in bytes, including the padding that an array element would have.
     pub(super) size: u64,
     pub(super) align: u64,
     /// How many integers and pointers it consists of.
@@ -47,7 +47,7 @@ pub(super) struct Ty {
 pub(super) enum Parts {
     Scalar(Type),
     Array(u64, Rc<Ty>),
-    /// Each field and its offset. With none, it is also `void`.
+    /// Each field and its offset. `void` is a struct with no fields.
     Struct(Rc<[(u64, Ty)]>),
 }
 
@@ -112,14 +112,14 @@ fn int_width(word: &str) -> Option<u32> {
     word.strip_prefix('i')?.parse().ok().filter(|&width| width > 0)
 }
 
-/// In bytes: what the ABI requires, and what an object gets if it does not say.
+/// The ABI alignment and the preferred alignment, in bytes.
 type Alignments = [u64; 2];
 
 /// A module's named types and data layout.
 pub(super) struct Types<'a> {
     pub(super) definitions: FxHashMap<&'a str, Cursor<'a>>,
     known: RefCell<FxHashMap<&'a str, Ty>>,
-    /// For integers of up to each width.
+    /// Each entry applies to integers of up to its width.
     int_alignments: BTreeMap<u32, Alignments>,
     pointer_alignments: Alignments,
     struct_alignments: Alignments,
@@ -127,7 +127,7 @@ pub(super) struct Types<'a> {
 }
 
 impl<'a> Types<'a> {
-    /// With LLVM's default layout.
+    /// Starts with LLVM's default layout.
     pub(super) fn new() -> Types<'a> {
         let int_alignments =
             BTreeMap::from([(8, [1; 2]), (16, [2; 2]), (32, [4; 2]), (64, [4, 8])]);
@@ -141,7 +141,7 @@ impl<'a> Types<'a> {
         }
     }
 
-    /// Follows one entry of a data layout, and says whether it could. Pointers have to be of 64 bits.
+    /// Applies one entry of a data layout, and returns whether it is supported. Pointers must have 64 bits.
     pub(super) fn set_layout(&mut self, entry: &str) -> bool {
         let (key, fields) = entry.split_once(':').unwrap_or((entry, ""));
         let bits: Vec<u64> = fields.split(':').map_while(|field| field.parse().ok()).collect();
@@ -162,7 +162,7 @@ impl<'a> Types<'a> {
             }
             ("p" | "p0", _) => return false,
             ("" | "e" | "A0" | "P0" | "G0", _) => {}
-            // These are of types and address spaces that are unsupported, or matter only to a back end.
+            // These entries concern unsupported types and address spaces, or matter only to a back end.
             _ => return key.starts_with(['f', 'v', 'p', 'n', 'm', 's', 'S', 'F']),
         }
         true
@@ -178,7 +178,7 @@ impl<'a> Types<'a> {
         }
     }
 
-    /// Runs `read` one level further down, unless that is too far.
+    /// Runs `read` one nesting level deeper, or fails at the depth limit.
     pub(super) fn nested<T>(&self, at: Cursor<'a>, read: impl FnOnce() -> Parsed<T>) -> Parsed<T> {
         if self.depth.get() == MAX_DEPTH {
             return Err(at.unsupported(format_args!("nesting over {MAX_DEPTH} deep")));
@@ -189,7 +189,7 @@ impl<'a> Types<'a> {
         result
     }
 
-    /// The type of a value, which is small enough to be taken apart.
+    /// Reads the type of a value, which must be small enough to flatten into scalars.
     pub(super) fn read_value_type(&self, at: &mut Cursor<'a>) -> Parsed<Ty> {
         let (start, ty) = (*at, self.read(at)?);
         if ty.scalar_count > MAX_SCALARS {
@@ -315,7 +315,7 @@ fn structure(fields: Vec<Ty>, is_packed: bool, at: Cursor<'_>) -> Parsed<Ty> {
     Ok(Ty { parts: Parts::Struct(placed.into()), size, align, scalar_count, is_wide: false })
 }
 
-/// Before version 15 a pointer was written `T*`. What it points to does not matter.
+/// Skips a pointer type written `T*`, as before LLVM 15, and returns whether there was one.
 fn skip_typed_pointer(at: &mut Cursor<'_>) -> bool {
     let (mut ahead, mut is_pointer) = (*at, false);
     while ahead.skip().is_ok() {

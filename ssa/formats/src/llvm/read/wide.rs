@@ -1,5 +1,7 @@
-//! Integers of over 128 bits, as far as clang's bit-fields need them: moved, masked, shifted by constants
-//! and resized. Each is a packed structure of 64-bit words, lowest first.
+//! Supports integers of over 128 bits, as far as clang's bit-fields need them.
+//!
+//! Such an integer is held as a list of 64-bit words, lowest first. It can be loaded, stored, masked,
+//! shifted by a constant and resized.
 
 use phizz_ir::{Binary, Builder, Omission, Op, Type, Value};
 
@@ -8,7 +10,7 @@ use super::constants::Const;
 use super::types::Ty;
 use crate::Parsed;
 
-/// The words of a decimal number, for a type of so many.
+/// Parses a decimal number into the words of the wide type `ty`.
 pub(super) fn constant(text: &str, ty: &Ty) -> Option<Const> {
     let (digits, types) = (text.strip_prefix('-').unwrap_or(text), ty.scalar_types());
     let mut words = vec![0_u64; types.len()];
@@ -33,7 +35,7 @@ pub(super) fn constant(text: &str, ty: &Ty) -> Option<Const> {
 }
 
 impl Body<'_, '_> {
-    /// The value of the next instruction, if a wide integer has a part in it. Otherwise nothing is read.
+    /// Translates the next instruction if it involves a wide integer. Otherwise it consumes nothing.
     pub(super) fn wide_instruction(&mut self, opcode: &str) -> Parsed<Option<Values>> {
         let (start, is_cast) = (self.at, matches!(opcode, "zext" | "sext" | "trunc"));
         let (flags, ty) = (self.flags()?, self.scope.types.read(&mut self.at)?);
@@ -45,7 +47,7 @@ impl Body<'_, '_> {
             self.at = start;
             return Ok(None);
         }
-        // Poison would spoil only one word of it.
+        // This is inexact, because poison would spoil only one word and not the whole integer.
         self.scope.leave_out(start, Omission::Meaning, "an integer of over 128 bits");
         let unsupported = || start.unsupported(format_args!("this `{opcode}` of over 128 bits"));
         let first = self.operand(&ty)?;
@@ -76,7 +78,8 @@ impl Body<'_, '_> {
     }
 }
 
-/// A `ty` made of the bits of `source` from `start` up. Below it are zeros, and above it zeros or its sign.
+/// Builds a `ty` from the bits of `source`, starting at bit `start`, which may be negative. `source` is
+/// extended with zeros below, and with zeros or its sign above.
 fn slice(code: &mut Builder, source: &[Value], start: i64, is_signed: bool, ty: &Ty) -> Values {
     let piece = |(offset, ty): (u64, Type)| {
         let mut gathered = code.int(ty, 0);
