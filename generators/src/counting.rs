@@ -1,4 +1,4 @@
-//! Counters that run between constants.
+//! Draws loop counters that run from one constant to another in a given number of trips.
 
 use phizz_ir::{Cond, Op, Type};
 
@@ -21,7 +21,8 @@ pub(crate) fn any_cond(dice: &mut Dice<'_, '_>) -> Cond {
 }
 
 impl Count {
-    /// Any start, step and test will do if a dry run ends on time, wrapping or not.
+    /// Draws a random start, step and test, and keeps them if a dry run ends after `trips` trips. The
+    /// counter may wrap on the way.
     pub(crate) fn draw(
         dice: &mut Dice<'_, '_>,
         ty: Type,
@@ -37,7 +38,7 @@ impl Count {
         let is_on_time = |&Count { start, step, cond, limit }: &Count| {
             let stops_after =
                 (first..=trips).find(|&trip| !holds(cond, ty, start + step * trip as i128, limit));
-            // An order is what makes wrapping matter.
+            // Wrapping is interesting only under an ordering test, so `ne` is rejected there.
             stops_after.is_some_and(|trip| trip + 1 >= trips)
                 && !matches!((stride, cond), (Stride::Wrapping, Cond::Ne))
         };
@@ -58,12 +59,12 @@ impl Count {
 enum Stride {
     Small,
     Interesting,
-    /// It goes round its type within a few trips.
+    /// The step is so large that the counter wraps within a few trips.
     Wrapping,
 }
 
 impl Stride {
-    /// A start and a step.
+    /// Draws a start and a step.
     fn draw(self, dice: &mut Dice<'_, '_>, ty: Type) -> (i128, i128) {
         let has_start = self == Stride::Wrapping || dice.chance(40);
         let start = if has_start { constants::interesting(dice, ty) } else { 0 };

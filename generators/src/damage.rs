@@ -1,4 +1,6 @@
-//! One small random mistake, to see whether a checker notices. It may happen to be harmless.
+//! Makes one small random mistake in a module or a sequence of moves, to test whether a checker notices.
+//!
+//! The mistake may happen to be harmless.
 
 use arbitrary::Unstructured;
 use phizz_ir::moves::{Location, Move, Sequence, Source, Step, Width};
@@ -6,7 +8,7 @@ use phizz_ir::{Function, Inst, Module, Op, Value};
 
 use crate::dice::Dice;
 
-/// Changes one instruction or edge, or half of the time one Φ. The result may not verify.
+/// Changes one instruction or edge. Half of the time it is a Φ. The result may not verify.
 pub fn damage_module(module: &mut Module, bytes: &mut Unstructured<'_>) {
     let dice = &mut Dice::new(bytes);
     let only_phis = dice.chance(50);

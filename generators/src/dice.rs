@@ -1,4 +1,6 @@
-//! Choices that cannot fail. Once the bytes run out, each gives its first and simplest option.
+//! Makes random choices from a stream of bytes.
+//!
+//! A choice never fails. Once the bytes run out, each gives its first option, which should be the simplest.
 
 use std::ops::RangeInclusive;
 
@@ -13,7 +15,7 @@ impl<'a, 'data> Dice<'a, 'data> {
 
     pub(crate) fn range(&mut self, range: RangeInclusive<usize>) -> usize {
         let (low, high) = range.into_inner();
-        // Two bytes, scaled: one byte's remainder would favour the low end.
+        // Scale two bytes to the range, because the remainder of one byte would favour the low end.
         let draw = usize::from(self.0.arbitrary::<u16>().unwrap_or(0));
         low + ((draw * (high - low + 1)) >> u16::BITS)
     }
@@ -22,7 +24,7 @@ impl<'a, 'data> Dice<'a, 'data> {
         self.range(0..=bound - 1)
     }
 
-    /// True this many times in a hundred.
+    /// Returns true with a probability of `percent` in a hundred.
     pub(crate) fn chance(&mut self, percent: usize) -> bool {
         usize::from(self.0.arbitrary::<u8>().unwrap_or(0)) * 100 / 256 + percent >= 100
     }
@@ -41,7 +43,7 @@ impl<'a, 'data> Dice<'a, 'data> {
         options.nth(self.range(0..=last))
     }
 
-    /// One of `options`, in proportion to its weight. Not all may be zero.
+    /// Picks one of `options` in proportion to its weight. At least one weight must be positive.
     pub(crate) fn weighted<T: Copy>(&mut self, options: &[(usize, T)]) -> T {
         let mut draw = self.below(options.iter().map(|&(weight, _)| weight).sum());
         let mut passed = |&&(weight, _): &&(usize, T)| {

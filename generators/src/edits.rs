@@ -1,5 +1,6 @@
-//! Random edits to edges, Φs and memory states that leave a function's behaviour as it was. They exercise the IR's
-//! own edit operations, and give the edit prover shapes that no pass makes.
+//! Makes random edits to edges, Φs and memory states that do not change what a function does.
+//!
+//! They exercise the IR's own edit operations, and give the edit prover shapes that no pass produces.
 
 use arbitrary::Unstructured;
 use phizz_ir::{
@@ -9,10 +10,10 @@ use phizz_ir::{
 use crate::dice::Dice;
 
 const MOST_EDITS: usize = 6;
-/// Not always, as a fork of memory keeps several passes from much of their work.
+/// Only some functions get forked memory, because it stops several passes from doing much of their work.
 const FORKING_PERCENT: usize = 50;
 
-/// An edit at an edge, or at the block that it enters or leaves. It does nothing where it does not fit.
+/// An edit at an edge or at one of its blocks. It returns `None` and changes nothing if it does not apply.
 type Edit = fn(&mut Function, Edge, &mut Dice<'_, '_>) -> Option<()>;
 
 /// Each edit, and whether it is right only in SSA.
@@ -53,7 +54,7 @@ pub fn edit_phis(function: &mut Function, bytes: &mut Unstructured<'_>) {
     }
 }
 
-/// Dominance says nothing of the others, so most edits have no ground to stand on there.
+/// Edits are made only at reachable edges, since most rely on dominance, which says nothing elsewhere.
 fn reachable_edges(function: &Function) -> Vec<Edge> {
     let cfg = function.cfg();
     cfg.reachable_blocks().into_iter().flat_map(|block| cfg.out_edges(block)).copied().collect()
@@ -68,7 +69,7 @@ fn split_edge(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Opti
     Some(())
 }
 
-/// A body has no order, so it stays whole, on one side or the other.
+/// In graph form a body has no order to split at, so all of it goes to one of the two blocks.
 fn split_block(function: &mut Function, edge: Edge, dice: &mut Dice<'_, '_>) -> Option<()> {
     let block = function.cfg().target(edge);
     let whole = if function.catches(block) { 0 } else { function.body(block).len() };
@@ -91,7 +92,7 @@ fn merge_blocks(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Op
     Some(())
 }
 
-/// Sends an edge past a block that only jumps, and whose Φs feed only those of the next.
+/// Redirects an edge past a block that only jumps, if its Φs are used only by the Φs of the next block.
 fn bypass_block(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Option<()> {
     let (cfg, middle) = (function.cfg(), function.cfg().target(edge));
     let &[onward] = cfg.out_edges(middle) else { return None };
@@ -111,7 +112,7 @@ fn bypass_block(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Op
     Some(())
 }
 
-/// The edge becomes its target's last, and another takes its position.
+/// Moves the edge to the end of its target's in-edges, which reorders the Φ inputs.
 fn reorder_inputs(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> Option<()> {
     let target = function.cfg().target(edge);
     function.phis(target).first()?;
@@ -127,7 +128,7 @@ fn invert_branch(function: &mut Function, edge: Edge, _: &mut Dice<'_, '_>) -> O
     Some(())
 }
 
-/// A jump becomes a branch that a constant decides. Its other edge is a duplicate, with other inputs.
+/// Turns a jump into a branch on a constant. The dead edge has the same target, with junk Φ inputs.
 fn add_dead_edge(function: &mut Function, edge: Edge, dice: &mut Dice<'_, '_>) -> Option<()> {
     terminator_at(function, edge, Op::Jump)?;
     let (block, target) = (function.cfg().source(edge), function.cfg().target(edge));
@@ -182,7 +183,7 @@ fn add_trivial_phi(function: &mut Function, edge: Edge, dice: &mut Dice<'_, '_>)
     Some(())
 }
 
-/// A second Φ with the same inputs takes over some of the first one's uses.
+/// Adds a second Φ with the same inputs, and gives it some of the first one's uses.
 fn duplicate_phi(function: &mut Function, edge: Edge, dice: &mut Dice<'_, '_>) -> Option<()> {
     let block = function.cfg().target(edge);
     let phi = dice.among(
@@ -197,7 +198,7 @@ fn duplicate_phi(function: &mut Function, edge: Edge, dice: &mut Dice<'_, '_>) -
     Some(())
 }
 
-/// Dominance does not bind a block that nothing leads to, so its Φ inputs are any values at all.
+/// Adds an unreachable predecessor. Dominance does not apply to it, so its Φ inputs can be any values.
 fn add_unreachable_block(
     function: &mut Function,
     edge: Edge,
@@ -215,7 +216,7 @@ fn add_unreachable_block(
     Some(())
 }
 
-/// Each check gets a copy on a fork of memory. Whichever of the two runs first traps at the same point.
+/// Duplicates each check on a fork of memory. Whichever copy runs first traps at the same point.
 fn fork_checks(function: &mut Function, block: Block) -> Option<()> {
     let body = function.body(block).to_vec();
     let checks = Vec::from_iter(
@@ -239,7 +240,7 @@ fn fork_checks(function: &mut Function, block: Block) -> Option<()> {
         forks.extend(results.last());
     }
     function.append(block, Op::Sync, &forks, &[end]);
-    // A schedule then has each copy before its original, though it may run long after.
+    // List the copies first, so that a schedule puts each before its original, though it may run much later.
     function.permute_body(block, |body| body.rotate_right(forks.len()));
     Some(())
 }

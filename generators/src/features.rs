@@ -1,5 +1,7 @@
-//! What a program may contain. Each program turns on its own subset, as in swarm testing (Groce et
-//! al.): leaving things out lets the rest meet each other far more often.
+//! Lists the features that a generated program may have.
+//!
+//! Each program turns on its own random subset, as in swarm testing (Groce et al.). Leaving some features
+//! out makes the others occur together far more often.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +15,7 @@ macro_rules! features {
         }
 
         impl Feature {
-            /// Each comes after the one that it needs.
+            /// Every feature, each listed after the one that it needs.
             pub const ALL: &[Feature] = &[$(Feature::$feature),*];
 
             pub fn name(self) -> &'static str {
@@ -24,7 +26,7 @@ macro_rules! features {
                 [$($summary),*][self as usize]
             }
 
-            /// How many programs in a hundred have it in `phizz fuzz`, of those that have what it needs.
+            /// The percentage of programs that have it in `phizz fuzz`, among those that have its parent.
             fn percent(self) -> usize {
                 [$($percent),*][self as usize]
             }
@@ -95,7 +97,7 @@ impl Feature {
     pub const SOURCES: [Feature; 4] =
         [Feature::Structured, Feature::Variables, Feature::Ssa, Feature::Snippets];
 
-    /// What has to be allowed for it, though a program with it need not have that otherwise.
+    /// The features that must be allowed for this one to be drawn. They need not be drawn themselves.
     fn implies(self) -> &'static [Feature] {
         match self {
             Feature::Exceptions => &[Feature::Traps],
@@ -136,7 +138,7 @@ impl Feature {
     }
 }
 
-/// For each feature, how many programs in a hundred have it. For the sources, their shares.
+/// For each feature, the percentage of programs that have it. For a source, its relative weight.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Odds(Vec<u8>);
 
@@ -186,12 +188,12 @@ impl Features {
         Feature::ALL.iter().copied().filter(move |&feature| self.has(feature))
     }
 
-    /// `weight` if `feature` is on, and otherwise nothing.
+    /// Returns `weight` if `feature` is on, and otherwise 0.
     pub(crate) fn weigh(self, feature: Feature, weight: usize) -> usize {
         if self.has(feature) { weight } else { 0 }
     }
 
-    /// The share of each source. Tiger cannot do without what every program ordinarily has.
+    /// The weight of each source. Tiger is left out if any feature that is normally always on is forbidden.
     pub(crate) fn sources(self, odds: &Odds) -> [(usize, Feature); 4] {
         let is_whole =
             Feature::ALL.iter().all(|&feature| feature.percent() < 100 || self.has(feature));

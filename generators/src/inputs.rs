@@ -1,4 +1,5 @@
-//! Arguments that are likely to matter to a program.
+//! Proposes arguments that are likely to matter to a program, such as the constants that it compares
+//! against and their neighbours.
 
 use arbitrary::Unstructured;
 use phizz_ir::{FuncId, Module, Op, Type};
@@ -10,7 +11,7 @@ use crate::dice::Dice;
 pub struct InputSource<'a> {
     module: &'a Module,
     callable: Vec<FuncId>,
-    /// The constants that the program compares against, and then all of its constants.
+    /// The constants that the program compares against. `mentioned` holds all of its constants.
     compared: Vec<i128>,
     mentioned: Vec<i128>,
 }
@@ -39,7 +40,7 @@ impl<'a> InputSource<'a> {
                 if matches!(function.op(inst), Op::Compare(_) | Op::Switch | Op::CheckBounds) {
                     source.compared.extend(numbers.clone());
                 }
-                // A checked division makes comparisons too.
+                // A checked division implicitly compares its operands with 0, -1 and MIN.
                 if let (Op::Divide(op), &[dividend, ..]) =
                     (function.op(inst), function.operands(inst))
                 {
@@ -60,17 +61,17 @@ impl<'a> InputSource<'a> {
         source
     }
 
-    /// The same, for calls of `function` alone.
+    /// Restricts the proposals to calls of `function`.
     #[must_use]
     pub fn only(mut self, function: FuncId) -> InputSource<'a> {
         self.callable.retain(|&callable| callable == function);
         self
     }
 
-    /// A function and its arguments, unless no exported function takes only integers.
+    /// Proposes a function and its arguments. Returns `None` if no exported function takes only integers.
     pub fn propose(&self, bytes: &mut Unstructured<'_>) -> Option<(FuncId, Vec<u128>)> {
         let dice = &mut Dice::new(bytes);
-        // The last function is the one that calls the others.
+        // Prefer the last function, since it is the one that calls the others.
         let last = *self.callable.last()?;
         let function = if dice.chance(25) { dice.pick(&self.callable) } else { last };
         let mut numbers: Vec<i128> = Vec::new();

@@ -1,7 +1,8 @@
-//! Random programs that are well formed, defined and terminating by construction.
+//! Generates random programs that are well formed, defined and terminating by construction.
 //!
-//! Every choice is read from an [`Unstructured`], so a seeded stream and a coverage-guided fuzzer
-//! drive the same code. Any bytes give a valid program, and running out gives the simplest choices.
+//! Every choice is read from an [`Unstructured`], so a seeded stream and a coverage-guided fuzzer can
+//! drive the same code. Any bytes give a valid program, and once they run out the simplest choices are
+//! made.
 
 #![forbid(unsafe_code)]
 
@@ -58,7 +59,7 @@ impl Options {
 }
 
 pub struct Program {
-    /// In ordered form, and canonical.
+    /// The program, canonical and in ordered form.
     pub module: Module,
     /// What `module` was lowered from, if it is a structured program.
     pub source: Option<phizz_tiger::ast::Program>,

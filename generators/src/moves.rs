@@ -1,4 +1,5 @@
-//! Parallel moves, to drive a resolver directly: cycles, fan-out, constants, slots and mixed widths.
+//! Generates parallel moves that test a resolver directly. They have cycles, sources that are read
+//! several times, constants, stack slots and mixed widths.
 
 use arbitrary::Unstructured;
 use phizz_ir::Type;
@@ -7,8 +8,8 @@ use phizz_ir::moves::{Location, Move, Sequence, Source, Width};
 use crate::constants;
 use crate::dice::Dice;
 
-/// A parallel move over `locations` registers and 8-byte slots, with no steps yet. Its scratch is
-/// the registers that are free, of which there may be none.
+/// Draws a parallel move over `locations` registers and 8-byte slots, with no steps yet. Its scratch
+/// locations are some extra registers, or none.
 pub fn parallel_move(bytes: &mut Unstructured<'_>, locations: usize) -> Sequence {
     let dice = &mut Dice::new(bytes);
     let [on_stack, narrow, unwritten, constant, fan_out] =

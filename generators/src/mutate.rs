@@ -1,7 +1,7 @@
-//! Small random changes to a program in ordered form, which keep most of what made it worth having.
+//! Makes small random changes to a program in ordered form, keeping most of what made it interesting.
 //!
-//! A mutant is another program, and not always a defined one, so its inputs have to be tried. A change
-//! that would not verify is left out.
+//! A mutant is a different program, and may be undefined, so its inputs have to be tried afresh. A change
+//! that would not verify is undone.
 
 use arbitrary::Unstructured;
 use phizz_ir::{
@@ -15,7 +15,7 @@ use crate::dice::Dice;
 
 const MOST_CHANGES: usize = 4;
 
-/// It does nothing to an instruction that it does not fit.
+/// A change at one instruction. It returns `None` if it does not apply there.
 type Change = fn(&mut Function, Inst, &mut Dice<'_, '_>) -> Option<()>;
 
 /// Changes numbers and operations anywhere.
@@ -33,7 +33,7 @@ pub fn rewire(module: &mut Module, bytes: &mut Unstructured<'_>) {
     change_some(module, is_wiring, &[retarget_edge, damage_inst], bytes);
 }
 
-/// Changes only what happens once one of `blocks` is entered.
+/// Changes only the instructions and the out-edges of `blocks`.
 pub fn mutate_blocks(
     module: &mut Module,
     blocks: &[(FuncId, Block)],
@@ -54,8 +54,8 @@ pub fn mutate_blocks(
     change_some(module, is_within, &changes, bytes);
 }
 
-/// Copies a function of `donor` into the middle of one of `blocks`, with all that it needs. It runs on
-/// values from there, and its results are printed.
+/// Inlines a function of `donor` into the middle of one of `blocks`, and copies whatever it needs. Its
+/// arguments are values that are available there, and its results are printed.
 pub fn splice(
     module: &mut Module,
     blocks: &[(FuncId, Block)],
@@ -152,7 +152,7 @@ fn insert(
     function.permute_body(block, |body| body[index..].rotate_right(1));
 }
 
-/// Before `inst`, unless that is a Φ.
+/// Inserts an instruction before `inst`. Returns `None` if `inst` is a Φ.
 fn insert_before(
     function: &mut Function,
     inst: Inst,
@@ -178,7 +178,7 @@ fn integer_operand(
     dice.among(function.operands(inst).iter().copied().enumerate().filter(fits))
 }
 
-/// The index of a constant operand, that constant, and another.
+/// Picks a constant operand, and returns its index, its value and a replacement.
 fn other_number(
     function: &mut Function,
     inst: Inst,
@@ -208,7 +208,7 @@ fn change_number(function: &mut Function, inst: Inst, dice: &mut Dice<'_, '_>) -
     other_number(function, inst, dice).map(|(index, _, new)| function.set_operand(inst, index, new))
 }
 
-/// Constants that were equal are often equal for a reason.
+/// Changes a constant everywhere in the function, since equal constants are often equal for a reason.
 fn change_equal_numbers(
     function: &mut Function,
     inst: Inst,
@@ -248,7 +248,7 @@ fn trap(function: &mut Function, inst: Inst, _: &mut Dice<'_, '_>) -> Option<()>
     Some(())
 }
 
-/// Sends an edge where another one leads, with that one's inputs for the Φs.
+/// Redirects an edge to the target of a nearby edge, and copies that edge's Φ inputs.
 fn retarget_edge(function: &mut Function, inst: Inst, dice: &mut Dice<'_, '_>) -> Option<()> {
     let cfg = function.cfg();
     let edge = dice.among(cfg.out_edges(function.block_of(inst)?).iter().copied())?;
@@ -263,7 +263,7 @@ fn retarget_edge(function: &mut Function, inst: Inst, dice: &mut Dice<'_, '_>) -
     Some(())
 }
 
-/// Only where there were some, since then the format has them.
+/// Changes the promises of an instruction that already has some, which shows that the format allows them.
 fn change_promises(function: &mut Function, inst: Inst, dice: &mut Dice<'_, '_>) -> Option<()> {
     let op = Some(function.op(inst)).filter(|op| !op.promises().is_empty())?;
     function.set_op(inst, dice.among(op.promised_forms().chain([op.plain()]))?);

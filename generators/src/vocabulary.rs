@@ -1,4 +1,5 @@
-//! Operations that only some formats have, for the generators that share them.
+//! Generates the operations that only some formats have, and removes those that a format lacks. Several
+//! generators share this.
 
 use phizz_ir::{
     Binary, Builder, Derived, Division, Function, Inst, Op, Pattern, Promise, Promised, Shape,
@@ -7,8 +8,7 @@ use phizz_ir::{
 
 use crate::dice::Dice;
 
-/// A derived operation from integers to `result`, which is an integer or a truth value, and how many
-/// operands it takes.
+/// Draws a derived operation whose result matches `result`, and returns it with its number of operands.
 pub(crate) fn derived_operation(dice: &mut Dice<'_, '_>, result: Pattern) -> (Op, usize) {
     let fits = |&op: &Op| match (op, op.shape()) {
         (Op::Derived(_), Shape::Fixed { operands, results }) if results == [result] => {
@@ -16,7 +16,7 @@ pub(crate) fn derived_operation(dice: &mut Dice<'_, '_>, result: Pattern) -> (Op
         }
         _ => None,
     };
-    // The four that choose between their operands are in far more idioms than the rest.
+    // Minimum and maximum are favoured, since they appear in far more idioms than the rest.
     match dice.among(Op::ALL.iter().filter_map(fits)).expect("the table has some") {
         _ if result == Pattern::Int && dice.chance(35) => (
             Op::Derived(dice.pick(&[Derived::Smin, Derived::Smax, Derived::Umin, Derived::Umax])),
@@ -26,8 +26,8 @@ pub(crate) fn derived_operation(dice: &mut Dice<'_, '_>, result: Pattern) -> (Op
     }
 }
 
-/// The operands of a `select` between `fallback` and a promised form of `op`, which is chosen only
-/// where its promises hold. So it is often poison, and never seen to be.
+/// Emits `op` with a promise, and returns the operands of a `select` that yields `fallback` wherever the
+/// promise is broken. So the operation is often poison, but that poison is never observed.
 pub(crate) fn guarded_promise(
     code: &mut Builder,
     dice: &mut Dice<'_, '_>,
@@ -48,13 +48,13 @@ pub(crate) fn guarded_promise(
     Some([is_broken, fallback, value])
 }
 
-/// `ptradd`, for an offset that stays inside its object.
+/// Picks `ptradd` or `ptradd.inbounds`, for an offset that stays inside its object.
 pub(crate) fn step_within(dice: &mut Dice<'_, '_>, may_promise: bool) -> Op {
     if may_promise && dice.chance(60) { Op::Promised(Promised::PtrAddInbounds) } else { Op::PtrAdd }
 }
 
-/// Swaps each bitwise operation for an arithmetic one. Masks stay, since they bound counts and
-/// indices, and a remainder can say them.
+/// Replaces each bitwise operation by an arithmetic one, for formats such as Bril that have none. Masks
+/// stay, because they bound counts and indices, and a writer can express them as remainders.
 pub(crate) fn keep_to_arithmetic(function: &mut Function) {
     for inst in function.insts().collect::<Vec<Inst>>() {
         let Some(&last) =

@@ -1,4 +1,6 @@
-//! Variables that live in stack slots: alone, or as the members of nested structs and arrays.
+//! Generates variables that live in stack slots, either alone or as members of nested structs and arrays.
+//!
+//! These give `mem2reg` and `sroa` something to promote.
 
 use phizz_ir::{Binary, Division, Layout, Members, Op, Type, Value};
 
@@ -21,13 +23,13 @@ impl Writer<'_, '_, '_> {
             let start = self.code.slot(layout.size);
             self.add_members(start, &layout);
         }
-        // An index that varies keeps the whole aggregate in memory.
+        // A variable index stops a pass from splitting the aggregate, so most functions use none.
         if self.dice.chance(65) {
             self.arrays.clear();
         }
     }
 
-    /// One with at most so many scalars in it.
+    /// Draws a type that holds at most `scalars` scalars.
     fn layout(&mut self, scalars: usize) -> Layout {
         if scalars == 1 {
             return Layout::scalar(self.dice.pick(&self.plan.types));
@@ -76,7 +78,7 @@ impl Writer<'_, '_, '_> {
         (self.step(start, offset), element)
     }
 
-    /// Reads one, and mostly writes it too: whole, or only some of its bytes.
+    /// Reads a stack variable, and usually also writes all of it or some of its bytes.
     pub(super) fn use_stack_variable(&mut self) {
         let (slot, ty) =
             match self.dice.among(self.arrays.iter().copied()).filter(|_| self.dice.chance(50)) {

@@ -1,4 +1,7 @@
-//! Calls. A function calls only those written before it, or itself with less depth to go.
+//! Generates calls.
+//!
+//! A function calls only the functions that were written before it, or itself with a smaller depth, so
+//! every chain of calls ends.
 
 use phizz_ir::{Binary, Op, Symbol, Type, Value};
 
@@ -7,7 +10,7 @@ use super::lanes::Recipe;
 use super::{Conduct, Signature};
 use crate::Feature;
 
-/// About how many instructions one call site may cause to run, over all its trips.
+/// Roughly the most instructions that one call site may run, counting every trip of the loops around it.
 const SITE_BUDGET: usize = 1500;
 
 const MAX_RECURSIVE_SITES: usize = 2;
@@ -28,7 +31,7 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// Calls what would otherwise never run.
+    /// Adds the calls that are still missing, so that no function is left that never runs.
     pub(super) fn make_missing_calls(&mut self, is_main: bool) {
         if self.recursion.as_ref().is_some_and(|recursion| recursion.sites == 0) {
             self.recurse();
@@ -103,7 +106,7 @@ impl Writer<'_, '_, '_> {
         self.use_results(results);
     }
 
-    /// The operands of a call of this function, one level down.
+    /// Builds the operands of a recursive call whose depth is one less.
     fn own_call(&mut self) -> Vec<Value> {
         let &Recursion { own_id, depth, .. } =
             self.recursion.as_ref().expect("the function has a depth guard");
@@ -113,7 +116,7 @@ impl Writer<'_, '_, '_> {
             self.code.binary_with(Binary::Sub, depth, 1),
         ];
         let mut operands = [&first[..], &self.arguments(&params[1..])].concat();
-        // Its own pointers are as far apart as it has promised.
+        // Passing its own pointers along keeps the `restrict` promise true.
         for (operand, &param) in operands[1..].iter_mut().zip(self.code.function.params()) {
             if !self.code.function.restricted.is_empty() && self.code.ty(param) == Type::Ptr {
                 *operand = param;
@@ -122,7 +125,8 @@ impl Writer<'_, '_, '_> {
         operands
     }
 
-    /// What to return in place of `results`. Each is passed on, or is combined with what comes back.
+    /// Ends a recursive function with a call of itself, and returns the new results. Each of `results` is
+    /// either passed as an argument or combined with what the call returns.
     pub(super) fn call_in_tail_position(&mut self, results: Vec<Value>) -> Vec<Value> {
         if !self.recursion.as_ref().is_some_and(|recursion| recursion.ends_in_a_call) {
             return results;
@@ -154,7 +158,7 @@ impl Writer<'_, '_, '_> {
         returned.into_iter().zip(kept).map(combine).collect()
     }
 
-    /// Mostly values that are already in registers, in any order and with repeats.
+    /// Picks arguments. Most are existing variables in any order, so that the call has to shuffle registers.
     fn arguments(&mut self, types: &[Type]) -> Vec<Value> {
         let argument = |&ty: &Type| match ty {
             Type::Ptr => self.pointer_to_lend(),

@@ -1,4 +1,6 @@
-//! A few classes, whose methods are the functions written so far, and objects whose class changes as the program runs.
+//! Generates a few classes, and objects whose class changes as the program runs.
+//!
+//! The methods of the classes are the functions that have been written so far.
 
 use phizz_ir::{Class, Datum, Global, GlobalId, Linkage, Module, Op, Symbol, Type, Value};
 
@@ -7,20 +9,20 @@ use super::function::Writer;
 use crate::Feature;
 use crate::dice::Dice;
 
-/// A class is known by its index here, and a method by its index among the callees.
+/// Classes are identified by their index in `classes`, and methods by their index in `Plan::callees`.
 #[derive(Default)]
 pub(super) struct Hierarchy {
     classes: Vec<Member>,
-    /// A global that is an object from the start, and the class that it is declared as.
+    /// A global that is initialized as an object, and its declared class.
     resident: Option<(GlobalId, usize)>,
 }
 
 struct Member {
     id: GlobalId,
-    /// Itself, its parent and so on.
+    /// The class itself, followed by its ancestors.
     line: Vec<usize>,
     methods: Vec<usize>,
-    /// Whether any object may have it.
+    /// Whether an object may have exactly this class.
     is_concrete: bool,
 }
 
@@ -73,7 +75,7 @@ impl Hierarchy {
         hierarchy
     }
 
-    /// A class to declare an object as, and one that the object may then have.
+    /// Draws a declared class for an object, and a concrete class that is that one or a subclass.
     fn declaration(&self, dice: &mut Dice<'_, '_>) -> (usize, GlobalId) {
         let class = self.concrete(dice, 0);
         (dice.pick(&class.line), class.id)
@@ -110,7 +112,7 @@ impl Writer<'_, '_, '_> {
         self.instances.push((object, declared));
     }
 
-    /// Calls a method, perhaps of an object that has just been given another class.
+    /// Calls a method of an object, sometimes after changing the object's class.
     pub(super) fn call_method(&mut self) {
         let (object, declared) = self.dice.pick(&self.instances);
         if self.dice.chance(35) {

@@ -1,5 +1,7 @@
-//! Conditions that go both ways. Equality is only asked of values that can be steered to it: a
-//! parameter, or a few bits.
+//! Generates conditions that are sometimes true and sometimes false.
+//!
+//! Two random 64-bit values are almost never equal. So equality is tested only on values that can reach
+//! it: a parameter, which the inputs steer, or a few masked bits.
 
 use phizz_ir::{Binary, Cond, Division, Op, Pattern, Type, Unary, Value};
 
@@ -9,7 +11,7 @@ use crate::counting::any_cond;
 use crate::vocabulary::derived_operation;
 use crate::{Feature, constants};
 
-/// `lhs cond rhs`, known to hold.
+/// The fact that `lhs cond rhs` holds.
 #[derive(Clone, Copy)]
 pub(super) struct Fact {
     pub(super) cond: Cond,
@@ -35,7 +37,7 @@ enum Kind {
 }
 
 impl Writer<'_, '_, '_> {
-    /// A condition, and what its being true shows if it is a comparison made just now.
+    /// Emits a condition. If it is a new comparison, this also returns the fact that holds when it is true.
     pub(super) fn branch_condition(&mut self) -> (Value, Option<Fact>) {
         let before = self.code.function.body(self.code.block).last().copied();
         let condition = self.condition(1);
@@ -55,7 +57,7 @@ impl Writer<'_, '_, '_> {
         (condition, fact.filter(|fact| self.code.ty(fact.lhs).is_int()))
     }
 
-    /// Makes something of `fact`, just after the branch or the check that has shown it.
+    /// Emits code that uses `fact`, just after the branch or the check that established it.
     pub(super) fn build_on(&mut self, fact: Fact) {
         if self.has(Feature::Claims) && self.dice.chance(60) {
             self.exploit(fact);
@@ -72,7 +74,7 @@ impl Writer<'_, '_, '_> {
         let ty = self.code.ty(lhs);
         let is_non_zero =
             cond == Cond::Ugt || cond == Cond::Ne && self.code.function.as_int(rhs) == Some(0);
-        // Over mutable variables the fact can lapse, so neither is offered for repeating.
+        // A later assignment could make the fact false, so neither instruction goes into the history.
         let value = if is_non_zero && self.has(Feature::Division) {
             let (op, dividend) =
                 (self.dice.pick(&[Division::Udiv, Division::Urem]), self.variable(ty));
@@ -117,7 +119,7 @@ impl Writer<'_, '_, '_> {
             Kind::Pointers
                 if let Some(lane) = self.pick_lane(|_, info| info.role == Role::Pointer) =>
             {
-                // Only equality is defined between objects, so this is not offered for varying.
+                // This stays out of the history, since `vary` could turn it into an ordering of two objects.
                 let (cond, other) = (self.dice.pick(&[Cond::Eq, Cond::Ne]), self.pointer());
                 return self.code.compare(cond, self.get(lane), other);
             }
@@ -148,7 +150,7 @@ impl Writer<'_, '_, '_> {
                     &[if is_flag { self.variable(Type::I1) } else { self.condition(depth - 1) }],
                 )
             }
-            // As C tests a condition that has been kept in an integer.
+            // Widen a condition and compare it with zero, as C does with one that is kept in an `int`.
             Kind::Truth => {
                 let inner = self.condition(depth - 1);
                 let (kept, cond) = (self.convert(inner, ty), self.dice.pick(&[Cond::Ne, Cond::Eq]));
@@ -173,7 +175,7 @@ impl Writer<'_, '_, '_> {
         self.emit(Type::I1, recipe)
     }
 
-    /// Mixed values are about as often negative as not, and in either order.
+    /// Compares two values by order. Mixed values are about as often less as greater, so it goes both ways.
     fn ordering(&mut self, ty: Type, depth: usize) -> Recipe {
         let depth = if self.dice.chance(30) { depth } else { 0 };
         let lhs = self.expression(ty, depth);

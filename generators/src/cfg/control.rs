@@ -1,4 +1,5 @@
-//! How a node ends: branches, switches, returns, and the edges that they make.
+//! Generates the terminator of each node, such as a branch, a switch or a return, and passes the
+//! variables along the edges that it makes.
 
 use phizz_ir::{Binary, Block, Cond, Edge, Format, Op, TrapKind, Type, Value};
 
@@ -43,7 +44,7 @@ impl Writer<'_, '_, '_> {
             }
             Exit::Switch => (Op::Switch, self.switch_operands(targets.len())),
             Exit::Return => {
-                // It may compare pointers, so it comes before their objects are freed.
+                // The condition may compare pointers, so it must come before their objects are freed.
                 let fork =
                     (self.has(Feature::Twins) && self.dice.chance(30)).then(|| self.condition(0));
                 let mut results = self.results();
@@ -85,7 +86,7 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// Hands the scope along the first edges of the current block, which lead to `targets`.
+    /// Passes the scope along the first edges of the current block, which lead to `targets`.
     fn connect(&mut self, layout: &mut Layout, node: usize, targets: &[usize]) {
         for (index, &target) in targets.iter().enumerate() {
             let edge = self.code.function.cfg().out_edges(self.code.block)[index];
@@ -114,7 +115,7 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// A lane, and another value for it. In SSA an edge can assign with no block of its own.
+    /// Picks a lane and a different value for it. In SSA, a Φ input lets a single edge change a variable.
     fn edge_value(&mut self) -> (Lane, Value) {
         let lane = self.data_lane();
         let ty = self.lanes[lane].ty;
@@ -135,7 +136,7 @@ impl Writer<'_, '_, '_> {
         self.connect(layout, node, &[target]);
     }
 
-    /// A condition that holds only while `fuel` lasts.
+    /// Decrements `fuel`, and returns a condition that can hold only while some was left.
     fn spend(&mut self, fuel: Lane) -> Value {
         let before = self.get(fuel);
         let remains = self.code.compare_with(Cond::Sgt, before, 0);
@@ -186,7 +187,7 @@ impl Writer<'_, '_, '_> {
         operands
     }
 
-    /// Gathers everything that the function has computed into its results or the output.
+    /// Combines everything that the function has computed into its results or its output.
     fn results(&mut self) -> Vec<Value> {
         let is_data = |&lane: &Lane| self.lanes[lane].role == Role::Data;
         let mut rest: Vec<Value> =
@@ -213,7 +214,7 @@ impl Writer<'_, '_, '_> {
         if self.code.function.result_types().is_empty() {
             self.publish(results.remove(0));
         }
-        // What a pointer may lead to has to outlive the call.
+        // The call may be passed a pointer into the heap, so the heap must then be freed after it.
         let frees_last =
             self.has_heap() && self.code.function.param_types().any(|ty| ty == Type::Ptr);
         if frees_last {
@@ -223,7 +224,7 @@ impl Writer<'_, '_, '_> {
         if frees_last { results } else { self.call_in_tail_position(results) }
     }
 
-    /// A combination that tells its two arguments apart, so that swapping them shows.
+    /// Combines two values asymmetrically, so that swapping them changes the result.
     fn hash(&mut self, total: Value, value: Value) -> Value {
         let value = self.convert(value, self.code.ty(total));
         let total = self.code.binary_with(

@@ -1,4 +1,6 @@
-//! Fragile operations that end their blocks, with an edge to a handler. Their results are read only on the other edge.
+//! Generates operations that may trap and have an edge to a handler.
+//!
+//! Their results are unset in the handler, so they are read only along the regular edge.
 
 use phizz_ir::{Binary, Block, Format, Op, TrapKind, Type, Value};
 
@@ -7,8 +9,8 @@ use super::lanes::Recipe;
 use crate::Feature;
 
 impl Writer<'_, '_, '_> {
-    /// Ends the block with a check or a division that often fails, and goes on along its regular edge. Gives the block that
-    /// has the edge to `handler`.
+    /// Ends the block with a check or a division that often fails, and continues along its regular edge.
+    /// Returns the block that has the edge to `handler`.
     pub(super) fn attempt_check(&mut self, handler: Block) -> Block {
         let (recipe, results) = self.fragile_operation();
         self.part_from_fragile_operations();
@@ -23,7 +25,8 @@ impl Writer<'_, '_, '_> {
         source
     }
 
-    /// The same with a handler of its own, which may try again. The two ways then meet.
+    /// Emits `recipe` with a handler of its own, which may try it again. Both paths then join, and the
+    /// results are the Φs at the join.
     pub(super) fn attempt_and_recover(&mut self, recipe: &Recipe, types: &[Type]) -> Vec<Value> {
         let [mut handler, join] = [(); 2].map(|()| self.code.function.add_block());
         let merged = Vec::from_iter(types.iter().map(|&ty| self.code.function.add_value(ty)));
@@ -48,7 +51,7 @@ impl Writer<'_, '_, '_> {
         self.attempt_and_recover(&recipe, &types).into_iter().for_each(|value| self.mix(value));
     }
 
-    /// A test with a `trap` of its own, as a front end writes an assertion or a throw.
+    /// Emits a branch to a `trap`, as a front end would for an assertion or a throw.
     pub(super) fn trap_sometimes(&mut self) {
         let [first, second] = [(); 2].map(|()| self.condition(0));
         let fails = self.code.binary(Binary::And, first, second);
@@ -58,7 +61,7 @@ impl Writer<'_, '_, '_> {
         self.code.block = onward;
     }
 
-    /// With no value to tell the ways apart, output does if there is any.
+    /// Jumps to `join` with `values`. If there are no values, a printed mark shows which path was taken.
     fn recover_to(&mut self, join: Block, values: Vec<Value>, is_silent: bool) {
         if is_silent && self.has(Feature::Output) {
             let mark = self.constant(self.plan.types[0]);
@@ -75,7 +78,7 @@ impl Writer<'_, '_, '_> {
         (std::mem::replace(&mut self.code.block, regular), values)
     }
 
-    /// A `try` is for one operation, so any other has to be in an earlier block.
+    /// Starts a new block if this one has a fragile operation, since a `try` block may have only one.
     fn part_from_fragile_operations(&mut self) {
         let function = &self.code.function;
         if function.body(self.code.block).iter().any(|&inst| function.op(inst).is_fragile()) {
@@ -85,7 +88,7 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// With the types of its results.
+    /// Draws a division or a check that often traps, and returns it with its result types.
     pub(super) fn fragile_operation(&mut self) -> (Recipe, Vec<Type>) {
         let ty = self.wide_type();
         match self.has(Feature::Division) && self.dice.chance(50) {

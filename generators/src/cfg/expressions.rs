@@ -1,4 +1,4 @@
-//! Integer expressions, built from the root down so that every intermediate value is used.
+//! Generates integer expressions. They are built from the root down, so every intermediate value is used.
 
 use phizz_ir::{Binary, Cond, Conversion, Division, Op, Pattern, Type, Unary, Value};
 
@@ -31,7 +31,7 @@ enum Operand {
 }
 
 impl Writer<'_, '_, '_> {
-    /// A type in use other than `i1`.
+    /// Picks one of the program's types other than `i1`.
     pub(super) fn wide_type(&mut self) -> Type {
         self.dice
             .among(self.plan.types.iter().copied().filter(|&ty| ty != Type::I1))
@@ -60,7 +60,7 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// A value that is already there, converted if none has type `ty`.
+    /// Picks an existing value, and converts it if it does not have type `ty`.
     pub(super) fn variable(&mut self, ty: Type) -> Value {
         if self.dice.chance(12)
             && let Some(earlier) = self.recall(|_, result| result == ty)
@@ -101,7 +101,7 @@ impl Writer<'_, '_, '_> {
         Recipe::new(op, &[value])
     }
 
-    /// The root of an expression, with `depth` levels below it.
+    /// Emits operands up to `depth` levels deep, and returns the root instruction without emitting it.
     pub(super) fn recipe(&mut self, ty: Type, depth: usize) -> Recipe {
         let kind = self.dice.weighted(&[
             (40, Kind::Binary),
@@ -177,7 +177,8 @@ impl Writer<'_, '_, '_> {
                 );
                 let fallback = self.operand(ty, 0);
                 match guarded_promise(&mut self.code, self.dice, op, operands, fallback) {
-                    // It is not offered for varying, since its other side may be poison.
+                    // The copy keeps the `select` out of the history, since `vary` could expose its
+                    // poison arm.
                     Some(choice) => {
                         Recipe::new(Op::Copy, &[self.code.value(Op::Select, ty, &choice)])
                     }
@@ -198,7 +199,7 @@ impl Writer<'_, '_, '_> {
         Recipe::new(Op::Binary(op), &if self.dice.chance(20) { [rhs, lhs] } else { [lhs, rhs] })
     }
 
-    /// One operation on `value` alone, so that what steers the one still steers the other.
+    /// Applies one operation to `value` alone, so that an input that steers `value` also steers the result.
     pub(super) fn one_step_from(&mut self, value: Value) -> Value {
         let (ty, op) = (self.code.ty(value), self.dice.weighted(&self.plan.binary_ops));
         let recipe = match self.dice.chance(25) {
@@ -218,13 +219,13 @@ impl Writer<'_, '_, '_> {
         self.code.int(ty, count)
     }
 
-    /// Each operation that the program has is as likely as any other.
+    /// Picks uniformly among the binary operations that the program uses.
     pub(super) fn any_binary_op(&mut self) -> Binary {
         let present = self.plan.binary_ops.iter().filter(|&&(weight, _)| weight > 0);
         self.dice.among(present).expect("every program has `add`").1
     }
 
-    /// One on values that are already there.
+    /// Draws a single operation on existing values.
     fn simple_operation(&mut self, ty: Type) -> Recipe {
         match self.dice.below(10) {
             ..6 => {
@@ -239,8 +240,8 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// An operation on a new result, with a second operand that has to do with how that was made. Random
-    /// operands almost never cancel or combine.
+    /// Draws two related operations, such as `(x + y) - y`. Random operands would almost never cancel or
+    /// combine.
     fn algebra(&mut self, ty: Type) -> Recipe {
         let inner = self.simple_operation(ty);
         let (inner_op, parts) = (inner.op, inner.operands.clone());
@@ -269,7 +270,7 @@ impl Writer<'_, '_, '_> {
         )
     }
 
-    /// An operation on constants alone, for a folder to get wrong.
+    /// Draws an operation on constants alone, to test constant folding.
     fn constant_expression(&mut self, ty: Type) -> Recipe {
         let [a, b] = [(); 2].map(|()| {
             let number = if self.dice.chance(30) {
@@ -302,7 +303,7 @@ impl Writer<'_, '_, '_> {
         self.dice.pick(&[Division::Sdiv, Division::Udiv, Division::Srem, Division::Urem])
     }
 
-    /// Neither 0 nor -1, unless traps are allowed.
+    /// Draws a divisor that is never 0, and is -1 only if traps are allowed.
     fn constant_divisor(&mut self, ty: Type) -> Value {
         let is_extreme = self.has(Feature::Traps) && self.dice.chance(40);
         let number = if is_extreme {
@@ -317,10 +318,10 @@ impl Writer<'_, '_, '_> {
 
     pub(super) fn division(&mut self, ty: Type, depth: usize) -> Recipe {
         let op = self.division_op();
-        // An argument reaches the ends of its range, which a computed value hardly does.
+        // An argument often takes extreme values such as MIN, which a computed value rarely does.
         let mut dividend =
             if self.dice.chance(25) { self.input(ty) } else { self.expression(ty, depth) };
-        // No `i1` is a safe divisor.
+        // An `i1` is either 0 or -1, so it is never a safe divisor.
         if ty == Type::I1 || self.has(Feature::Traps) && self.dice.chance(35) {
             let divisor = if self.dice.chance(40) { self.input(ty) } else { self.variable(ty) };
             return Recipe::new(Op::Divide(op), &[dividend, divisor]);
@@ -330,11 +331,11 @@ impl Writer<'_, '_, '_> {
         }
         let raw = self.variable(ty);
         let divisor = if self.dice.chance(50) {
-            // Positive and small, so that the quotient is seldom zero.
+            // A small positive divisor makes the quotient seldom zero.
             let masked = self.code.binary_with(Binary::And, raw, self.dice.pick(&[7, 0x3F]));
             self.code.binary_with(Binary::Add, masked, 1)
         } else {
-            // Any sign, -1 included: an odd dividend is not MIN.
+            // The divisor may be -1, so the dividend is made odd, which rules out MIN.
             if op.is_signed() {
                 dividend = self.code.binary_with(Binary::Or, dividend, 1);
             }
@@ -346,7 +347,7 @@ impl Writer<'_, '_, '_> {
         Recipe::new(op, &[dividend, divisor])
     }
 
-    /// A dominating instruction again, exactly or with one thing changed.
+    /// Repeats a dominating instruction, either exactly or with one thing changed.
     fn repeat(&mut self, ty: Type) -> Option<Recipe> {
         let earlier = self.recall(|op, result| result == ty && op != Op::Phi)?;
         let mut recipe =
@@ -357,7 +358,7 @@ impl Writer<'_, '_, '_> {
         Some(recipe)
     }
 
-    /// Changes only what cannot make the instruction trap or be undefined.
+    /// Changes one thing in an instruction, in a way that cannot make it trap or be undefined.
     pub(super) fn vary(&mut self, Recipe { op, operands }: &mut Recipe) {
         match (*op, self.dice.below(3)) {
             (Op::Convert(Conversion::Zext), _) => *op = Op::Convert(Conversion::Sext),

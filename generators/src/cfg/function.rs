@@ -1,4 +1,4 @@
-//! One function, from its prologue through each node of its shape.
+//! Generates one function, by writing a prologue and then each node of its [shape](super::shape) in turn.
 
 use phizz_ir::{
     Binary, Block, Builder, Cond, Constant, Edge, FuncId, Function, Inst, Op, Type, Value,
@@ -24,9 +24,9 @@ pub(super) struct Writer<'w, 'a, 'data> {
     pub(super) objects: Vec<Object>,
     /// The address of each variable that lives in a slot, and its type.
     pub(super) stack_variables: Vec<(Value, Type)>,
-    /// The arrays of scalars among those.
+    /// The arrays of scalars that those variables are part of.
     pub(super) arrays: Vec<Array>,
-    /// The address of each object that has a class, and the class that it is declared as.
+    /// The address of each class instance, and its declared class.
     pub(super) instances: Vec<(Value, usize)>,
     /// A flag, and a lane that is unset unless the flag is 1.
     pub(super) partly_set: Option<(Lane, Lane)>,
@@ -41,7 +41,7 @@ pub(super) struct Writer<'w, 'a, 'data> {
 
 pub(super) struct Recursion {
     pub(super) own_id: FuncId,
-    /// How many more levels may be entered. It is not zero.
+    /// How many more levels of recursion are allowed. It is never zero where it is used.
     pub(super) depth: Value,
     pub(super) sites: usize,
     /// Whether it also calls itself just before some returns.
@@ -57,11 +57,11 @@ pub(super) struct Layout {
     pub(super) blocks: Vec<Block>,
     pub(super) incoming: Vec<Vec<(Edge, Scope)>>,
     pub(super) phis: Vec<Vec<(Lane, Inst)>>,
-    /// What holds on each edge that a fresh comparison decided.
+    /// The fact that holds on each edge out of a branch on a new comparison.
     pub(super) facts: Vec<(Edge, Fact)>,
     /// The counter and the limit for each depth of counted loop.
     pub(super) counters: Vec<(Lane, Lane)>,
-    /// By loop, from when its preheader is written.
+    /// How each loop counts. An entry is filled in when the loop's preheader is written.
     pub(super) countings: Vec<Option<Counting>>,
     pub(super) fuels: Vec<Lane>,
 }
@@ -119,7 +119,8 @@ impl Writer<'_, '_, '_> {
         self.code.function.inst_capacity()
     }
 
-    /// Returns at once if the low bits of the first parameter are zero, so any argument is safe.
+    /// Emits a return for when the low bits of the first parameter are zero. Those bits are the depth, so
+    /// recursion is bounded for any argument.
     fn guard_recursion(&mut self, own_id: FuncId) {
         let params = self.code.function.params().to_vec();
         let depth = self.code.binary_with(Binary::And, params[0], MAX_RECURSION as i128);
@@ -209,7 +210,7 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// A private lane that starts as `unset`, which a variable does by not being assigned.
+    /// Adds a private lane that starts unset. Outside SSA, that is a variable that is not assigned yet.
     fn add_unassigned_lane(&mut self, unset: Value) -> Lane {
         let ty = self.code.ty(unset);
         self.lanes.push(LaneInfo { ty, role: Role::Private });
@@ -227,12 +228,12 @@ impl Writer<'_, '_, '_> {
             if node > 0 {
                 self.enter(layout, node, arrival);
             }
-            // What is left is shared among the nodes to come, less what their exits will take.
+            // Share the remaining size among the remaining nodes, leaving room for their terminators.
             let share = (size.saturating_sub(self.written()) / (last - node + 2)).saturating_sub(2);
             let is_empty = self.dice.chance(12);
             let end =
                 self.written() + if is_empty { 0 } else { self.dice.range(1..=2 * share + 1) };
-            // Not every statement writes an instruction, so they are counted too.
+            // A statement may write no instruction, so the number of statements is bounded too.
             for _ in self.written()..end {
                 if self.written() < end {
                     self.statement();

@@ -1,8 +1,8 @@
-//! The variables of a function being generated.
+//! Tracks the variables of the function being generated, which are called *lanes*.
 //!
-//! Over mutable variables, a lane is one IR value that is assigned again and again. In SSA, a lane
-//! is only the generator's note of which value is current, and joins get Φs for it. Everything
-//! else in the generator is the same for both.
+//! In a program with mutable variables, a lane is one IR value that is assigned repeatedly. In SSA, a
+//! lane only records which value is current, and a join gets a Φ for it. The rest of the generator works
+//! the same way for both.
 
 use phizz_ir::{Edge, Inst, Op, Type, Value};
 
@@ -10,7 +10,7 @@ use super::function::Writer;
 use super::shape::Arrival;
 use crate::Feature;
 
-/// How many dominating instructions stay on offer to be reused or repeated.
+/// How many dominating instructions are remembered, to be reused or repeated.
 const HISTORY: usize = 32;
 
 pub(super) type Lane = usize;
@@ -19,11 +19,11 @@ pub(super) type Lane = usize;
 pub(super) enum Role {
     /// An integer that statements update and the function's end observes.
     Data,
-    /// An address with a whole [window](super::memory::WINDOW) of set bytes after it.
+    /// A pointer that is followed by a whole [window](super::memory::WINDOW) of initialized bytes.
     Pointer,
     /// A loop's counter or limit: statements read it, and only its loop writes it.
     Counter,
-    /// Written and read only by the idiom that owns it, which needs it carried round every loop.
+    /// A variable that only one idiom uses, such as a fuel counter. It gets a Φ at every loop header.
     Private,
 }
 
@@ -39,7 +39,7 @@ pub(super) struct Scope {
     pub(super) lanes: Vec<Value>,
     /// Dominating instructions that can safely run again, and whose results are fully known.
     pub(super) history: Vec<Inst>,
-    /// The last address that was loaded from or stored to, and as what.
+    /// The address and the type of the last load or store.
     pub(super) accessed: Option<(Value, Type)>,
 }
 
@@ -62,7 +62,7 @@ impl Writer<'_, '_, '_> {
 
     pub(super) fn add_lane(&mut self, role: Role, initial: Value) -> Lane {
         let ty = self.code.ty(initial);
-        // Now and then a parameter is itself the variable, and so gets assigned to.
+        // Sometimes use the parameter itself as the variable, so that parameters get assigned too.
         let is_variable = self.code.function.params().contains(&initial)
             && (ty != Type::Ptr || self.code.function.restricted.is_empty())
             && self.dice.chance(40);
@@ -133,9 +133,9 @@ impl Writer<'_, '_, '_> {
         self.dice.among(self.scope.history.iter().copied().filter(fits))
     }
 
-    /// Makes the scope at the start of the current block from those on the edges into it so far,
-    /// and returns the Φs that later edges must give inputs to. `counter` is the lane of the counted
-    /// loop that the block heads.
+    /// Merges the scopes of the `incoming` edges at the start of the current block. Returns the new Φs,
+    /// which edges that are added later must give inputs to. If the block is the header of a counted
+    /// loop, `counter` is that loop's lane.
     pub(super) fn join(
         &mut self,
         incoming: &[(Edge, Scope)],
@@ -150,7 +150,7 @@ impl Writer<'_, '_, '_> {
             |last: &mut _| incoming.iter().all(|(_, scope)| scope.accessed == Some(*last));
         self.scope.accessed.take_if(|last| arrival == Arrival::Tangled || !is_shared(last));
         let mut phis = Vec::new();
-        // Ordered form lets a Φ assign a variable, and construction has to see to what it reads.
+        // Ordered form allows a Φ on a mutable variable, so test that SSA construction handles one.
         if !self.is_ssa() && self.dice.chance(10) {
             let lane = self.data_lane();
             let variable = self.get(lane);

@@ -1,4 +1,4 @@
-//! The counters of counted loops.
+//! Generates the code that starts, steps and tests the counter of a counted loop.
 
 use phizz_ir::{Binary, Cond, Op, Type, Value};
 
@@ -11,14 +11,14 @@ use crate::counting::Count;
 pub(super) struct Counting {
     step: i128,
     cond: Cond,
-    /// If there is none, the limit is in its lane.
+    /// A constant limit. If this is `None`, the limit is in its lane.
     limit: Option<i128>,
     /// Whether a test at the bottom sees the counter as it was before the step.
     tests_old_value: bool,
 }
 
 impl Writer<'_, '_, '_> {
-    /// The lanes for a counter and its limit.
+    /// Adds the lanes for a counter and its limit.
     pub(super) fn add_counter(&mut self) -> (Lane, Lane) {
         let ty = self.wide_type();
         let zero = self.code.int(ty, 0);
@@ -30,7 +30,7 @@ impl Writer<'_, '_, '_> {
         let (counter, limit) = layout.counters[shape.depth];
         let ty = self.lanes[counter].ty;
         let tests_old_value = shape.tests_first || self.dice.chance(35);
-        // A trip count that the data decides may be zero.
+        // Sometimes the data decides the trip count, which may then be zero.
         let variable_trips = self.dice.chance(40).then(|| {
             let mask = (1 << (shape.trips + 1).ilog2()) - 1;
             Recipe::new(Op::Binary(Binary::And), &[self.variable(ty), self.code.int(ty, mask)])
@@ -60,7 +60,7 @@ impl Writer<'_, '_, '_> {
         layout.countings[id] = Some(counting);
     }
 
-    /// The condition for going on. `targets` are swapped if it is the condition for leaving.
+    /// Emits the loop's test. If it tests for leaving instead of continuing, `targets` are swapped.
     pub(super) fn test_counter(
         &mut self,
         layout: &Layout,

@@ -1,6 +1,8 @@
-//! A tangle of empty blocks. Every other cycle has a counter, and so a Φ, which keeps passes from ever meeting a bare one.
+//! Generates a *maze*: a few empty blocks, called rooms, that branch to each other in cycles.
 //!
-//! Its conditions do not change, so a run that came back to a block would never leave. A dry run shows that none does.
+//! Every other cycle in a program has a counter, and so a Φ. Without mazes, no pass would meet an empty
+//! one. The conditions do not change inside a maze, so a run that came back to a room would never leave.
+//! A maze is therefore used only if a dry run leaves it for every combination of conditions.
 
 use phizz_ir::{Block, Op, Type, Value};
 
@@ -11,10 +13,10 @@ use crate::dice::Dice;
 const ROOMS: usize = 4;
 const ATTEMPTS: usize = 8;
 
-/// The index of a condition, and where each way leads. Any number from [`ROOMS`] on leads out.
+/// The index of a room's condition, and its two targets. A target of [`ROOMS`] or more is the exit.
 type Room = (usize, [usize; 2]);
 
-/// There are two conditions that vary, and then true and false.
+/// Conditions 0 and 1 vary, so all four combinations are tried. Condition 2 is true, and 3 is false.
 fn is_left_on_every_run(rooms: &[Room; ROOMS]) -> bool {
     (0b0100..0b1000).all(|truths: usize| {
         let step = |&room: &usize| rooms.get(room).map(|&(test, ways)| ways[!truths >> test & 1]);
@@ -22,7 +24,8 @@ fn is_left_on_every_run(rooms: &[Room; ROOMS]) -> bool {
     })
 }
 
-/// Ways that are drawn freely seldom make a cycle with two entries, so the `ring` rooms after the first are made one.
+/// Draws the rooms. Random edges seldom form a cycle with two entries, so the `ring` rooms after the
+/// first are wired into one.
 fn draw_rooms(dice: &mut Dice<'_, '_>, tests: usize, ring: usize) -> [Room; ROOMS] {
     let mut rooms =
         [(); ROOMS].map(|()| (dice.below(tests), [dice.below(ROOMS + 1), 1 + dice.below(ROOMS)]));
@@ -53,7 +56,7 @@ impl Writer<'_, '_, '_> {
         let (exit, way_out) = (self.code.function.add_block(), self.code.function.add_value(ty));
         self.code.function.add_phi(exit, way_out);
 
-        // Only the rooms that the first leads to get a block.
+        // Only the rooms that are reachable from the first get a block.
         let (mut blocks, mut pending): ([Option<Block>; ROOMS], _) = ([None; ROOMS], vec![0]);
         let first = *blocks[0].insert(self.code.function.add_block());
         self.code.jump(first);

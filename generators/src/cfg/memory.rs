@@ -1,5 +1,7 @@
-//! Memory that is always safe to touch. Every pointer has a window of set bytes after it, and
-//! every access stays inside one, so accesses of any width may overlap and alias freely.
+//! Generates memory accesses that are always defined.
+//!
+//! Every pointer is followed by a *window* of initialized bytes, and every access stays inside that
+//! window. So accesses of any width may overlap and alias freely.
 
 use phizz_ir::{Binary, Constant, Conversion, Format, Op, Symbol, Type, Value};
 
@@ -48,7 +50,7 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// With no globals, there still has to be something to point to.
+    /// Adds a local object, so that pointers have a target even when there are no globals.
     pub(super) fn add_first_object(&mut self) {
         self.add_local(if self.has(Feature::Bytes) { Storage::Slot } else { Storage::Heap });
     }
@@ -86,7 +88,7 @@ impl Writer<'_, '_, '_> {
         self.objects.push(Object { start, size, storage });
     }
 
-    /// Without `Bytes`, memory is words.
+    /// Adds `bytes` to `pointer`. Without [`Feature::Bytes`], the offset is rounded down to whole words.
     pub(super) fn displace(&mut self, pointer: Value, bytes: u32) -> Value {
         let bytes = if self.has(Feature::Bytes) { bytes } else { bytes / 8 * 8 };
         let offset = self.code.int(Type::I64, bytes.into());
@@ -98,7 +100,7 @@ impl Writer<'_, '_, '_> {
         self.code.value(op, Type::Ptr, &[pointer, offset])
     }
 
-    /// A pointer into one of the `wanted` objects, of which there is one.
+    /// Picks a pointer into an object that `wanted` accepts. There must be such an object.
     fn pointer_into(&mut self, wanted: fn(&Object) -> bool) -> Value {
         let object = self
             .dice
@@ -119,7 +121,8 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// An argument. Often it leads to a slot of the caller's, which then has to outlive the call.
+    /// Picks a pointer argument. It often points into one of the caller's slots, which tests that the
+    /// slot outlives the call.
     pub(super) fn pointer_to_lend(&mut self) -> Value {
         let is_slot = |object: &Object| object.storage == Storage::Slot;
         if self.objects.iter().any(is_slot) && self.dice.chance(50) {
@@ -129,13 +132,13 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// A pointer into a new slot, which nothing else leads to.
+    /// Returns a pointer to a new slot that no other pointer can reach.
     pub(super) fn unshared_pointer(&mut self) -> Value {
         self.add_local(Storage::Slot);
         self.objects.pop().expect("it has just been added").start
     }
 
-    /// An address at which a `ty` can be loaded or stored. Accesses meet only if they come back to one place.
+    /// Picks an address for an access of `ty`. It often repeats the last one, so that accesses interact.
     pub(super) fn address(&mut self, ty: Type) -> Value {
         let last = self.scope.accessed.filter(|&(_, room)| room.bytes() >= ty.bytes());
         if let Some((address, _)) = last.filter(|_| self.dice.chance(30)) {
@@ -172,7 +175,7 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// `base + index * scale + displacement`, no more than `room` bytes on.
+    /// Emits `base + index * scale + displacement`, at most `room` bytes past `base`.
     fn indexed(&mut self, base: Value, room: u32) -> Value {
         let scale = self.dice.range(if self.has(Feature::Bytes) { 0..=3 } else { 3..=3 }) as u32;
         let mask = (1 << ((room >> scale) + 1).ilog2()) - 1;
@@ -203,7 +206,7 @@ impl Writer<'_, '_, '_> {
         self.displace(address, displacement)
     }
 
-    /// A new load, or with no memory a variable.
+    /// Emits a load, or picks a variable if the program has no memory.
     pub(super) fn loaded(&mut self, ty: Type) -> Value {
         if !self.has(Feature::Memory) || self.objects.is_empty() {
             return self.variable(ty);
@@ -212,8 +215,8 @@ impl Writer<'_, '_, '_> {
         self.emit(ty, load)
     }
 
-    /// Often to where something was just loaded from, or with what was there mixed in, since a
-    /// plain store hides every store before it.
+    /// Emits a store, often to an address that was just loaded from. The old contents are often mixed in,
+    /// because a plain store would hide any mistake in the stores before it.
     pub(super) fn store(&mut self) {
         let (ty, address) =
             match self.recall(|op, _| op == Op::Load).filter(|_| self.dice.chance(25)) {
@@ -273,12 +276,12 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// Sets some bits of a slot that is otherwise unset, and reads just those back.
+    /// Sets some bits of a slot that is otherwise unset, and reads back only those bits.
     pub(super) fn bit_field(&mut self) -> Value {
         let ty = self.wide_type();
         let (slot, mask) =
             (self.code.slot(ty.bytes()), crate::constants::interesting(self.dice, ty));
-        // Where poison can be told from `undef`, the load may already have been folded to the latter.
+        // For LLVM, start from `undef` itself, as if the load of the fresh slot had been folded.
         let unset = if self.plan.features.has(Feature::Promises) {
             self.code.function.constant(ty, Constant::Unset)
         } else {
@@ -295,7 +298,7 @@ impl Writer<'_, '_, '_> {
         self.code.binary_with(Binary::And, word, mask)
     }
 
-    /// A word from each object that dies with the call, and one through a pointer.
+    /// Loads from each local object, each stack variable and one pointer, so that stores to them show.
     pub(super) fn last_look_at_memory(&mut self) -> Vec<Value> {
         let locals = self
             .objects
@@ -312,7 +315,7 @@ impl Writer<'_, '_, '_> {
         places.map(|(start, ty)| self.code.value(Op::Load, ty, &[start])).collect()
     }
 
-    /// Makes `value` observed, in a function that has no result.
+    /// Makes `value` observable in a function that has no result, by storing or printing it.
     pub(super) fn publish(&mut self, value: Value) {
         match self.objects.first().filter(|object| object.storage == Storage::Global) {
             Some(global) => self.code.effect(Op::Store, &[global.start, value]),

@@ -1,8 +1,9 @@
-//! Raw control-flow graphs, over mutable variables or directly in SSA.
+//! Generates programs as raw control-flow graphs, either over mutable variables or directly in SSA.
 //!
-//! A function is a [shape](shape) filled with statements that update a fixed set of
-//! [lanes](lanes). An update mostly mixes a new value into the old one by an invertible operation,
-//! and every lane ends in a result or in the output, so a wrong value anywhere is likely to be seen.
+//! A function starts as a [shape](shape) of empty nodes. Those are filled with statements that update a
+//! fixed set of variables, called [lanes](lanes). Most updates mix a new value into the old one with an
+//! invertible operation, and every lane ends up in a result or in the output. So a wrong value anywhere
+//! is likely to be seen.
 
 mod aggregates;
 mod calls;
@@ -31,7 +32,7 @@ use crate::{Feature, Features, constants};
 /// What the functions of one program share.
 struct Plan {
     features: Features,
-    /// The integer types in use. Some are repeated, and the first is the widest.
+    /// The integer types in use. The first is the widest, and a repeated type is picked more often.
     types: Vec<Type>,
     binary_ops: Vec<(usize, Binary)>,
     /// Globals that hold plain bytes, and their sizes.
@@ -55,7 +56,7 @@ struct Signature {
 enum Conduct {
     Ordinary,
     Pure,
-    /// It traps freely, and its callers mostly catch that.
+    /// The function often traps, and most of its callers catch that.
     Throws,
 }
 
@@ -124,7 +125,7 @@ impl Signature {
 }
 
 impl Conduct {
-    /// Those that such a function is written with, in a program that has `features`.
+    /// The features to write a function of this kind with, in a program that has `features`.
     fn features(self, features: Features) -> Features {
         use Feature::*;
         match self {
@@ -202,7 +203,8 @@ impl Plan {
         }
     }
 
-    /// The first parameter and the first result have the widest type, so that nothing is cut short.
+    /// Draws a signature. The first parameter and the first result have the widest type, so that mixing
+    /// other values into them loses no bits.
     fn signature(&self, dice: &mut Dice<'_, '_>, is_main: bool) -> Signature {
         let features = self.features;
         let many =

@@ -1,7 +1,12 @@
-//! Tests that an analysis of ranges has to get just right.
+//! Generates comparisons that a range analysis must get exactly right.
 //!
-//! A value that can be only a few numbers goes through some operations, and so does one of those numbers. The two are
-//! then compared. They are often equal, so a range that leaves that number out decides the test wrongly.
+//! A value with only a few possible numbers goes through some operations. One of those numbers goes
+//! through the same operations, and the two results are compared:
+//!
+//! ```text
+//! x = (v & 1) + 5      x is 5 or 6
+//! x * 3 == 6 * 3       a range for the product that misses 18 folds this to false
+//! ```
 
 use phizz_ir::{Binary, Cond, Conversion, Op, Type, Unary, Value};
 
@@ -10,7 +15,7 @@ use super::lanes::Recipe;
 use crate::counting::any_cond;
 use crate::{Feature, constants};
 
-/// A value, and what it is at times.
+/// A value, and a constant expression that it sometimes equals.
 type Pair = [Value; 2];
 
 impl Writer<'_, '_, '_> {
@@ -34,7 +39,7 @@ impl Writer<'_, '_, '_> {
         self.numbers_from(ty, low, span)
     }
 
-    /// `span` is one less than a power of two.
+    /// Emits a value from `low` to `low + span`. `span` must be one less than a power of two.
     fn numbers_from(&mut self, ty: Type, low: i128, span: i128) -> Pair {
         let value = self.variable(ty);
         let offset = self.code.binary_with(Binary::And, value, span);

@@ -1,8 +1,9 @@
-//! The control flow of a function, decided before any instruction.
+//! Decides the control flow of a function before any instruction is written.
 //!
-//! Nodes stand in a line and most edges go forward along it. An edge goes back only from the latch
-//! of a counted loop, which nothing enters but its preheader, or under a counter that is set once
-//! per call. So every function ends, while loops overlap and are entered from the side freely.
+//! The nodes form a line, and most edges go forward along it. There are two kinds of backward edge. One
+//! is from the latch of a counted loop, which is entered only from its preheader. The other is guarded by
+//! a *fuel* counter that is set once per call. So every function ends, even though its loops may overlap
+//! and have several entries.
 
 use crate::dice::Dice;
 use crate::{Feature, Features};
@@ -20,7 +21,7 @@ pub(super) enum Exit {
     Trap,
     /// The second target is the handler.
     Try,
-    /// Back to the first target while a counter lasts, and otherwise on to the second.
+    /// Goes back to the first target while fuel lasts, and otherwise on to the second.
     Retreat,
     /// Tests this loop's counter: the first target stays in the loop and the second leaves.
     Test(usize),
@@ -36,7 +37,7 @@ pub(super) struct Node {
     pub(super) frequency: usize,
 }
 
-/// The nodes from `header` to `latch`. The one before them is the preheader.
+/// A counted loop over the nodes from `header` to `latch`. The node before `header` is its preheader.
 #[derive(Clone, Copy)]
 pub(super) struct Loop {
     pub(super) header: usize,
@@ -52,20 +53,20 @@ impl Loop {
     }
 }
 
-/// The edges into one node.
+/// The kind of edges that lead into a node.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Arrival {
     Forward,
-    /// Some come from nodes that it dominates.
+    /// It has backward edges, all from nodes that it dominates.
     Header,
-    /// Some come from further on, and may not have passed through it.
+    /// It has backward edges from nodes that may be reached without passing through it.
     Tangled,
 }
 
 pub(super) struct Shape {
     pub(super) nodes: Vec<Node>,
     pub(super) loops: Vec<Loop>,
-    /// How many times each counter lets a `Retreat` go back.
+    /// The initial value of each fuel counter, which is how many times it lets a `Retreat` go back.
     pub(super) fuels: Vec<usize>,
 }
 
@@ -126,7 +127,7 @@ impl Shape {
         })
     }
 
-    /// A node must lead to the next one unless something else already does.
+    /// Draws the exit of a node. It must lead to the next node, unless some other edge already does.
     fn free_exit(
         &self,
         dice: &mut Dice<'_, '_>,
@@ -168,7 +169,8 @@ impl Shape {
             Exit::Retreat => {
                 let earliest = node.saturating_sub(dice.pick(&[1, 2, 3, 5, 8, 0])).max(1);
                 let open = |&to: &usize| self.may_go(node, to);
-                // An edge that leaps over the target is a second way into the loop.
+                // If a forward edge jumps over the target, the new loop has a second entry and is
+                // irreducible.
                 let is_leapt = |&to: &usize| {
                     self.nodes[..to]
                         .iter()
@@ -193,7 +195,7 @@ impl Shape {
         (exit, targets)
     }
 
-    /// Whether the edge keeps out of counted loops that it does not start in.
+    /// Whether an edge is allowed, which means that it does not enter a counted loop from outside.
     fn may_go(&self, from: usize, to: usize) -> bool {
         self.loops.iter().all(|l| !l.contains(to) || l.contains(from))
     }

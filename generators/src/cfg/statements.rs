@@ -1,4 +1,4 @@
-//! What a block does between its Φs and its terminator.
+//! Generates the statements of a block, between its Φs and its terminator.
 
 use phizz_ir::{Binary, Cond, Constant, Format, Op, Type, Value};
 
@@ -85,7 +85,8 @@ impl Writer<'_, '_, '_> {
             Kind::MovePointer => self.move_pointer(),
             Kind::Call => self.call_something(),
             Kind::Dead => {
-                // What matters of an unused instruction is whether it has an effect.
+                // An unused instruction tests whether a pass knows about its effect, so it is often a
+                // division.
                 let ty = self.wide_type();
                 let may_trap = self.has(Feature::Division) && self.dice.chance(40);
                 let recipe = if may_trap { self.division(ty, 0) } else { self.recipe(ty, 0) };
@@ -116,7 +117,8 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// A statement between two accesses of one place, which an optimizer may merge only if it can neither see nor change that.
+    /// Emits a statement between two accesses of one address. An optimizer may merge the accesses only if
+    /// the statement can neither see nor change that memory.
     fn bracket(&mut self) {
         let ty = self.dice.pick(&self.plan.types);
         let (address, first) = (self.address(ty), self.variable(ty));
@@ -152,7 +154,7 @@ impl Writer<'_, '_, '_> {
         self.mix_into(lane, value);
     }
 
-    /// Makes some lane depend on all of `value`, if one is wide enough.
+    /// Mixes `value` into a lane, preferring one that is wide enough to keep all of its bits.
     pub(super) fn mix(&mut self, value: Value) {
         self.mix_except(None, value);
     }
@@ -167,7 +169,7 @@ impl Writer<'_, '_, '_> {
         self.mix_into(lane, value);
     }
 
-    /// The new value of the lane tells apart any two old values, and any two of `value`.
+    /// Mixes `value` into `lane` by an invertible operation, so that a change in either one shows.
     fn mix_into(&mut self, lane: Lane, value: Value) {
         let old = self.get(lane);
         let value = if value == old { self.constant(self.lanes[lane].ty) } else { value };
@@ -176,7 +178,7 @@ impl Writer<'_, '_, '_> {
         self.update(lane, Recipe::new(Op::Binary(op), &operands));
     }
 
-    /// Gives a lane a value that owes nothing to its last, which first goes into another lane.
+    /// Overwrites a lane with an unrelated value. The old value is usually mixed into another lane first.
     fn overwrite_lane(&mut self) {
         let lane = self.data_lane();
         let ty = self.lanes[lane].ty;
@@ -191,7 +193,7 @@ impl Writer<'_, '_, '_> {
         self.set(lane, value);
     }
 
-    /// Puts `value` in a lane as it is. What was there goes into another.
+    /// Assigns `value` to a lane unchanged, after mixing the lane's old value into the first lane.
     pub(super) fn assign(&mut self, value: Value) {
         let ty = self.code.ty(value);
         let fits =
@@ -206,7 +208,7 @@ impl Writer<'_, '_, '_> {
         self.mix_into(0, value);
     }
 
-    /// Rotates lanes of one type, or shifts them along so that each trails the next.
+    /// Rotates the values of some lanes of one type, or shifts each into the previous lane.
     pub(super) fn permute(&mut self) {
         let first =
             self.pick_lane(|_, info| matches!(info.role, Role::Data | Role::Pointer)).unwrap_or(0);
@@ -234,7 +236,7 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// A check that most inputs pass.
+    /// Emits a check that most inputs pass.
     fn check(&mut self) {
         if self.has(Feature::Pointers) && self.dice.chance(35) {
             let (first, second) = (self.condition(0), self.condition(0));
@@ -267,7 +269,7 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// Computes with unknown bits in a way that leaves none in the end.
+    /// Computes with unknown bits in a way that gives a fully known result.
     fn use_unknown_value(&mut self) {
         let Some((flag, lane)) = self.partly_set else { return };
         let ty = self.lanes[lane].ty;
@@ -295,7 +297,7 @@ impl Writer<'_, '_, '_> {
     pub(super) fn read_partly_set(&mut self) -> Option<Value> {
         let (flag, lane) = self.partly_set?;
         let fallback = self.constant(self.lanes[lane].ty);
-        // The IR wants a variable to be assigned somewhere, even if not on this path.
+        // The verifier requires a variable that is read to be assigned somewhere, on any path.
         if !self.is_ssa() && self.code.function.definition(self.get(lane)).is_none() {
             return Some(fallback);
         }

@@ -1,4 +1,6 @@
-//! A branch whose arms differ only in an operand, as the arms of written code often do.
+//! Generates *twins*: branches whose two arms differ only in one operand.
+//!
+//! Real code often has them, and passes try to merge such arms.
 
 use phizz_ir::{Binary, Block, Format, Op, Value};
 
@@ -6,7 +8,8 @@ use super::function::Writer;
 use crate::Feature;
 
 impl Writer<'_, '_, '_> {
-    /// Ends the block with such a branch. Gives each arm, which is still open, and what it made of `value`.
+    /// Ends the block with such a branch. Returns each arm, still without a terminator, and the result
+    /// that it computed from `value`.
     fn twins(&mut self, condition: Value, value: Value) -> [(Block, Value); 2] {
         let ty = self.code.ty(value);
         let op = self.dice.weighted(&self.plan.binary_ops);
@@ -34,7 +37,7 @@ impl Writer<'_, '_, '_> {
         self.mix(merged);
     }
 
-    /// One of two values, by a branch whose arms do nothing.
+    /// Chooses between two values with a branch whose arms are empty.
     pub(super) fn either(&mut self, values: [Value; 2]) -> Value {
         let (condition, arms) =
             (self.condition(0), [(); 2].map(|()| self.code.function.add_block()));
@@ -42,7 +45,7 @@ impl Writer<'_, '_, '_> {
         self.meet([0, 1].map(|arm| (arms[arm], values[arm])))
     }
 
-    /// Goes on in a block that both arms jump to, and gives the Φ of what they bring.
+    /// Joins both arms in a new block, and returns the Φ of their values.
     fn meet(&mut self, arms: [(Block, Value); 2]) -> Value {
         let (join, merged) =
             (self.code.function.add_block(), self.code.function.add_value(self.code.ty(arms[0].1)));
@@ -54,11 +57,11 @@ impl Writer<'_, '_, '_> {
         merged
     }
 
-    /// One arm returns. What the other is to return is left in `results`.
+    /// Emits twins of which the first returns. The results for the second to return are left in `results`.
     pub(super) fn twins_that_return(&mut self, condition: Value, results: &mut [Value]) {
         let Some(&first) = results.first() else { return };
         let arms = self.twins(condition, first);
-        // Each has to depend on all of the first result still.
+        // The arm's operation may lose bits of the first result, so that is mixed in again.
         for (index, (arm, made)) in arms.into_iter().enumerate() {
             self.code.block = arm;
             let tripled = self.code.binary_with(Binary::Mul, first, 3);

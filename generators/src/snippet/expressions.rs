@@ -1,4 +1,4 @@
-//! Expressions, built from the root down in the current [`Style`](super::Style).
+//! Generates the expressions of a snippet, from the root down, in the current [`Style`](super::Style).
 
 use phizz_ir::{Binary, Division, Op, Pattern, Type, Value};
 
@@ -38,7 +38,7 @@ impl Writer<'_, '_, '_> {
         } else {
             self.operation(ty, depth - 1)
         };
-        // Most rewrites want an inner value to have no other use, and some go wrong when it has.
+        // Sometimes reuse the value. Most rewrites assume a single use, and some are wrong without it.
         self.scope.extend(self.dice.chance(15).then_some(value));
         value
     }
@@ -94,7 +94,8 @@ impl Writer<'_, '_, '_> {
         self.code.int(ty, number)
     }
 
-    /// The second may be the first, or the first computed afresh with one operand changed or none.
+    /// Emits two operands. The second may be the first again, or the same computation with at most one
+    /// operand changed.
     fn pair(&mut self, ty: Type, depth: usize) -> [Value; 2] {
         let depth_of_first = if self.dice.chance(80) { depth } else { 0 };
         let first = self.expression(ty, depth_of_first);
@@ -158,7 +159,7 @@ impl Writer<'_, '_, '_> {
                     b,
                 )
             }
-            // As `&&` or `||`, it stops the poison that `and` and `or` let through.
+            // A `select` acts as `&&` or `||`, and stops the poison that `and` and `or` would let through.
             Condition::ShortCircuit => {
                 let ([a, b], decided) = (self.pair(Type::I1, depth), self.dice.chance(50));
                 let answer = self.code.int(Type::I1, decided.into());
@@ -177,8 +178,8 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    /// `broken || test`, where the test is poison whenever the promise that it rests on is broken. A
-    /// `select` or a `freeze` keeps that out of the answer.
+    /// Emits `broken || test`, where `test` is poison whenever a promise is broken. A `select` or a
+    /// `freeze` keeps that poison out of the answer.
     fn condition_beside_poison(&mut self, ty: Type, depth: usize) -> Value {
         let Some([is_broken, other, value]) = self.promise(ty, depth) else {
             return self.condition(0);
@@ -194,7 +195,7 @@ impl Writer<'_, '_, '_> {
         self.code.select(is_broken, truth, test)
     }
 
-    /// Whether a promise is broken, another value, and the value that makes the promise.
+    /// Emits an operation with a promise. Returns whether the promise is broken, a fallback, and the result.
     fn promise(&mut self, ty: Type, depth: usize) -> Option<[Value; 3]> {
         use Binary::*;
         let op = self.dice.pick(&[Add, Sub, Mul, Or, Xor, Shl, Lshr]);

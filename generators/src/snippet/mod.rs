@@ -1,7 +1,8 @@
-//! A few small expressions over a few parameters, perhaps round a branch or a loop.
+//! Generates *snippets*: a few small expressions over a few parameters, sometimes with a branch or a loop.
 //!
-//! A peephole needs several particular operations side by side, on the same values and on related
-//! constants. Here there is little else, so such neighbours meet far more often than in a whole program.
+//! A peephole rule fires only when several particular operations meet, on the same values and with
+//! related constants. A snippet has little else in it, so that happens far more often than in a whole
+//! program.
 
 mod expressions;
 mod style;
@@ -20,7 +21,8 @@ struct Writer<'w, 'a, 'data> {
     /// Each type that may be used, and its weight.
     types: Vec<(usize, Type)>,
     style: Style,
-    /// The values that dominate this point. The first is the subject, which is used the most.
+    /// The values that dominate this point. The first is the snippet's main variable, which is used the
+    /// most.
     scope: Vec<Value>,
     /// The constants so far, to which later ones are often related.
     numbers: Vec<i128>,
@@ -86,7 +88,7 @@ pub(crate) fn generate(dice: &mut Dice<'_, '_>, features: Features) -> Module {
 }
 
 impl Writer<'_, '_, '_> {
-    /// Whole expressions, each in a style of its own.
+    /// Emits `count` complete expressions, each in a new style.
     fn roots(&mut self, count: usize) -> Vec<Value> {
         let root = |_| {
             self.style = Style::draw(self.dice, self.features);
@@ -123,7 +125,7 @@ impl Writer<'_, '_, '_> {
         self.roots(count)
     }
 
-    /// One block that goes round, with a counter and perhaps a running value.
+    /// Emits a loop of one block, with a counter and sometimes an accumulator.
     fn counted_loop(&mut self, count: usize) -> Vec<Value> {
         let (ty, trips, tests_old_value) = (
             self.code.ty(self.scope[0]),
@@ -147,7 +149,7 @@ impl Writer<'_, '_, '_> {
             self.code.function.add_value(ty),
             self.dice.chance(35).then(|| self.code.function.add_value(ty)),
         );
-        // A closed form can be found only for what depends on little but the counter.
+        // Hide most outer values, since a pass finds closed forms only for simple uses of the counter.
         self.scope.truncate(self.dice.pick(&[0, 1, 3]));
         self.scope.splice(0..0, [counter].into_iter().chain(running));
         let mut results = self.roots(count);
@@ -182,7 +184,8 @@ impl Writer<'_, '_, '_> {
         self.code.function.rewrite(phi, Op::Phi, &inputs, &[result]);
     }
 
-    /// Mostly one that is wider than `ty`, or mostly one that is narrower. There may be only `i1`.
+    /// Picks another type, which is usually wider than `ty` if `is_wider` and usually narrower otherwise.
+    /// `i1` is always an option.
     fn other_type(&mut self, ty: Type, is_wider: bool) -> Type {
         let weigh = |&(weight, other): &(usize, Type)| {
             let favour = if other == ty {

@@ -1,5 +1,7 @@
-//! The habits of one expression. Each is drawn near an extreme, since a pattern of five operations is
-//! likely only where little else can be drawn.
+//! Draws the probabilities that shape one expression.
+//!
+//! Each is drawn near an extreme, because a particular pattern of five operations is likely only if
+//! little else can be drawn.
 
 use phizz_ir::{Binary, Unary};
 
@@ -16,18 +18,18 @@ pub(super) enum Kind {
     Promise,
 }
 
-/// But for the weights, each is a chance in a hundred.
+/// The weights and the probabilities for one expression. Each probability is a percentage.
 pub(super) struct Style {
     pub(super) kinds: Vec<(usize, Kind)>,
-    /// The weights of a value that is there, a constant, and a further expression, as a second operand.
+    /// The weights with which a second operand is an existing value, a constant or a new expression.
     pub(super) operands: [usize; 3],
-    /// Of a value being of another type, converted.
+    /// The probability that a value is computed in another type and then converted.
     pub(super) conversions: usize,
-    /// Of a leaf being the subject.
+    /// The probability that a leaf operand is the snippet's main variable.
     pub(super) subject: usize,
-    /// Of a condition being a leaf against a constant.
+    /// The probability that a condition just compares a leaf with a constant.
     pub(super) plain_conditions: usize,
-    /// Of a second operand being the first, or very like it.
+    /// The probability that a second operand is the same as the first, or nearly so.
     pub(super) twins: usize,
 }
 

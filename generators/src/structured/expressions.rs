@@ -1,4 +1,4 @@
-//! Tiger expressions that have a value.
+//! Generates the Tiger expressions that have a value.
 
 use phizz_ir::Type;
 use phizz_tiger::ast::{Expr, ExprKind, Operator};
@@ -7,7 +7,7 @@ use super::syntax::{self, binary, choice, int, variable};
 use super::{ScalarKind, Writer};
 use crate::{Feature, constants};
 
-/// About how many nodes one call site may cause to be evaluated, over all its trips.
+/// Roughly the most instructions that one call site may run, counting every trip of the loops around it.
 const SITE_BUDGET: usize = 1500;
 
 const HISTORY: usize = 8;
@@ -89,7 +89,7 @@ impl Writer<'_, '_, '_> {
             Kind::Arithmetic | Kind::Repeat | Kind::Call => {
                 let operator = self.dice.pick(&[Operator::Add, Operator::Sub, Operator::Mul]);
                 let expr = binary(operator, self.expression(depth), self.operand(depth));
-                // Only a leaf is kept, so a repeat brings no call or loop with it.
+                // Only the simplest expressions are remembered, so repeating one adds no call or loop.
                 if depth == 0 {
                     self.history.truncate(HISTORY - 1);
                     self.history.insert(0, (expr.clone(), self.names));
@@ -161,7 +161,7 @@ impl Writer<'_, '_, '_> {
         self.element_of(array, depth)
     }
 
-    /// The index is in bounds, unless traps are allowed.
+    /// Builds an element of `array`. The index is in bounds, unless traps are allowed.
     pub(super) fn element_of(&mut self, array: usize, depth: usize) -> Expr {
         let (name, length) = (self.arrays[array].name.clone(), self.arrays[array].length);
         let slack = self.features.weigh(Feature::Traps, usize::from(self.dice.chance(25)));
@@ -177,7 +177,7 @@ impl Writer<'_, '_, '_> {
         ExprKind::Index { array: variable(&name), index }.into()
     }
 
-    /// Something that depends on the data, from 0 to below `bound`.
+    /// Builds an expression that depends on the data and lies in `0..bound`.
     pub(super) fn bounded(&mut self, bound: usize) -> Expr {
         let (name, highest) = (self.any_name(), bound as i128 - 1);
         self.spend(9);
@@ -200,7 +200,7 @@ impl Writer<'_, '_, '_> {
         self.dice.among(affordable).map(|index| self.call(index))
     }
 
-    /// `total`, with a call added to it if the function would otherwise never run.
+    /// Adds a call of the function at `index` to `total`, if nothing has called it yet.
     pub(super) fn call_if_unused(&mut self, index: usize, total: Expr) -> Expr {
         if self.callees[index].is_called {
             total

@@ -1,7 +1,8 @@
-//! Structured programs, as Tiger syntax trees.
+//! Generates structured programs, as Tiger syntax trees.
 //!
-//! A `for` has few trips, a `while` counts down a variable of its own, and recursion counts down
-//! its first parameter. Every variable is folded into another before its scope ends.
+//! Every program ends: a `for` has few trips, a `while` counts down a variable of its own, and a
+//! recursive function counts down its first parameter. Each variable is mixed into another before its
+//! scope ends, so a wrong value is likely to be seen.
 
 mod expressions;
 mod statements;
@@ -28,7 +29,7 @@ struct Scalar {
 enum ScalarKind {
     Assignable,
     ReadOnly,
-    /// A `for` counter that is never negative, nor above this.
+    /// A `for` counter that stays between 0 and this number.
     Index(usize),
 }
 
@@ -42,7 +43,7 @@ struct Array {
 struct Callee {
     name: String,
     params: usize,
-    /// About how many nodes a call can evaluate.
+    /// About how many instructions a call can run.
     cost: usize,
     is_called: bool,
 }
@@ -156,7 +157,7 @@ impl Writer<'_, '_, '_> {
         );
         let (params, body) = self.scoped(|this| {
             let own = this.scalars.len();
-            // The first parameter keeps its value, as a depth and as something for inputs to steer.
+            // The first parameter is never assigned, so it can be a recursion depth and inputs can steer it.
             let kind =
                 |index| if index == 0 { ScalarKind::ReadOnly } else { ScalarKind::Assignable };
             let params: Vec<String> =
@@ -197,8 +198,9 @@ impl Writer<'_, '_, '_> {
         choice(in_range, syntax::call(name, arguments), Some(self.operand(0)))
     }
 
-    /// A `let` with new variables and about `size` instructions. It ends with what `finish` makes of
-    /// a hash of everything declared in it, and of the scalars from `own` on.
+    /// Builds a `let` with new variables and about `size` instructions. A hash of the scalars from index
+    /// `own` on, and of everything else that it declares, is passed to `finish` to make its last
+    /// expression.
     fn block(
         &mut self,
         size: usize,
@@ -247,7 +249,7 @@ impl Writer<'_, '_, '_> {
             decls.push(syntax::var(&name, variable(&original.name)));
             self.arrays.push(Array { name, ..original });
         }
-        // A nested function puts the variables that it uses in memory.
+        // A nested function forces the variables that it uses into memory.
         if self.has(Feature::Calls)
             && self.has(Feature::Memory)
             && size > 60

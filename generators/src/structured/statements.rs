@@ -1,4 +1,4 @@
-//! Tiger expressions that have no value.
+//! Generates the Tiger expressions that have no value, such as assignments and loops.
 
 use phizz_ir::Type;
 use phizz_tiger::ast::{Expr, ExprKind, Operator};
@@ -33,7 +33,7 @@ enum Limits {
 }
 
 impl Writer<'_, '_, '_> {
-    /// At least one statement, and about `size` instructions.
+    /// Builds at least one statement, with about `size` instructions in all.
     pub(super) fn statements(&mut self, size: usize) -> Vec<Expr> {
         let end = self.written + size;
         let mut statements = vec![self.statement(size)];

@@ -1,8 +1,8 @@
-//! Shorthand for building Tiger trees.
+//! Provides shorthand for building Tiger syntax trees.
 
 use phizz_tiger::ast::{Decl, Expr, ExprKind, Operator};
 
-/// Keeps the low 64 bits.
+/// Builds a literal from the low 64 bits of `number`.
 pub(super) fn int(number: i128) -> Expr {
     ExprKind::Int(number as i64).into()
 }
@@ -40,12 +40,12 @@ pub(super) fn with(name: &str, init: Expr, body: Vec<Expr>) -> Expr {
     ExprKind::Let { decls: vec![var(name, init)], body }.into()
 }
 
-/// A combination that tells its two arguments apart, so that swapping them shows.
+/// Combines two values asymmetrically, so that swapping them changes the result.
 pub(super) fn hash(total: Expr, value: Expr) -> Expr {
     binary(Operator::Add, binary(Operator::Mul, total, int(31)), value)
 }
 
-/// The remainder, with the sign of the variable. Tiger has no operator for it.
+/// Builds the remainder of a variable, for which Tiger has no operator. It has the variable's sign.
 pub(super) fn remainder(name: &str, divisor: i128) -> Expr {
     let quotient = binary(Operator::Div, variable(name), int(divisor));
     binary(Operator::Sub, variable(name), binary(Operator::Mul, quotient, int(divisor)))

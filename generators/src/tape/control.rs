@@ -1,4 +1,4 @@
-//! The records that jump, and Φs.
+//! Decodes the records that jump and the records that make Φs.
 
 use phizz_ir::{Binary, Block, Cond, Op, Type, Value};
 
@@ -6,7 +6,7 @@ use super::{Kind, Record, Writer};
 
 /// How many times in one call a function may jump back.
 const FUEL: i128 = 10;
-/// How many blocks a jump can go, either way.
+/// Jumps cover fewer than this many blocks, in either direction.
 const REACH: u8 = 4;
 const MOST_CASES: u8 = 7;
 
@@ -17,7 +17,7 @@ impl Kind {
 }
 
 impl Writer {
-    /// Ends in the block that is to return.
+    /// Writes all the records, and leaves the builder in the block that is to return.
     pub(super) fn body(&mut self, records: &[Record]) {
         let (mut place, mut phis) = (0, Vec::new());
         self.code.block = self.blocks[0];
@@ -80,7 +80,7 @@ impl Writer {
         }
     }
 
-    /// Whether there is any left.
+    /// Decrements the fuel, and returns whether any is left.
     fn burn_fuel(&mut self) -> Value {
         let code = &mut self.code;
         let fuel = *self.fuel.get_or_insert_with(|| {
@@ -97,7 +97,7 @@ impl Writer {
         code.compare_with(Cond::Sgt, fuel, 0)
     }
 
-    /// A block has at most one for each variable.
+    /// Adds a Φ, unless the block has no in-edge or already has one for that variable.
     fn phi(&mut self, block: Block, record: &Record) {
         let (to, function) = (self.variable(record.to), &self.code.function);
         let edges = function.cfg().in_edges(block).to_vec();

@@ -1,11 +1,13 @@
-//! Programs as tapes of bytes, for a fuzzer that mutates bytes.
+//! Decodes a *tape* of bytes into a program, for a fuzzer that mutates bytes.
 //!
-//! The other generators read one long stream, in which a byte decides how the next are read. A tape is
-//! a header, and then records of one size, each of which is one statement over a fixed set of variables.
-//! So any bytes are a program, and a change to a record changes that statement alone.
+//! The other generators read one long stream, in which changing one byte changes how all later bytes are
+//! read. A tape is instead a header followed by records of a fixed size. Each record is one statement
+//! over a fixed set of variables. So any bytes are a program, and changing a record changes only that
+//! statement.
 //!
-//! A record that jumps also ends its block, and names its targets by their distance. Jumps back share
-//! one counter and accesses are masked into their object, so every program is defined and ends.
+//! A record that jumps also ends its block, and names its targets by their distance. Backward jumps share
+//! one fuel counter, and addresses are masked to stay inside their object, so every program is defined
+//! and ends.
 
 mod control;
 mod mutate;
@@ -18,7 +20,7 @@ use phizz_ir::{
     Symbol, Type, Value,
 };
 
-/// The header is the caller's, to choose a configuration by.
+/// The size of the header, which `decode` skips. The caller uses it to choose a configuration.
 pub const HEADER_BYTES: usize = 32;
 pub const RECORD_BYTES: usize = 16;
 /// Records after this many are ignored.
@@ -45,7 +47,7 @@ const VARIABLES: [Type; 16] = {
         T::I1,
     ]
 };
-/// The helper has more parameters than there are registers for.
+/// The parameter counts. The helper has more than can be passed in registers.
 const MAIN_PARAMS: usize = 4;
 const HELPER_PARAMS: usize = 8;
 const RESULTS: usize = 2;
@@ -74,7 +76,7 @@ enum Kind {
     Helper,
 }
 
-/// Each kind has as many of the values of a record's first byte as its weight.
+/// A record's first byte picks its kind. Each weight is the number of byte values that give that kind.
 const KINDS: [(u8, Kind); 16] = [
     (62, Kind::Binary),
     (10, Kind::Unary),
@@ -102,7 +104,7 @@ struct Record {
     /// The variable that it assigns.
     to: u8,
     operands: [u8; 3],
-    /// What an operand that is a constant is made from, and where a jump leads.
+    /// The bytes that constant operands and jump targets are made from.
     rest: [u8; 10],
 }
 
@@ -126,14 +128,14 @@ struct Writer {
     code: Builder,
     /// Each variable that has been mentioned.
     variables: [Option<Value>; VARIABLES.len()],
-    /// One for each record that jumps, one before the first, and one to return from.
+    /// One block to start in, one after each record that jumps, and one to return from.
     blocks: Vec<Block>,
     /// How many more times it may jump back.
     fuel: Option<Value>,
     may_call: bool,
 }
 
-/// The program of a whole tape. The records after the first `Helper` are a function that `@main` may call.
+/// Decodes a whole tape. The records after the first `Helper` form a function that `@main` may call.
 pub fn decode(tape: &[u8]) -> Module {
     let records: Vec<Record> = tape
         .get(HEADER_BYTES..)
@@ -179,7 +181,8 @@ fn function(name: &str, params: usize, records: &[Record]) -> Function {
 }
 
 impl Writer {
-    /// A variable gets its first value in the entry block: a parameter, that with a number added, or a number.
+    /// The variable that `byte` names. On first use it is initialized in the entry block, to a parameter,
+    /// a parameter plus a number, or a number.
     fn variable(&mut self, byte: u8) -> Value {
         let index = usize::from(byte) % VARIABLES.len();
         *self.variables[index].get_or_insert_with(|| {
@@ -202,7 +205,7 @@ impl Writer {
         })
     }
 
-    /// Every variable is seen: the first ones are returned, and the others printed.
+    /// Makes every variable observable, by returning the first ones and printing the others.
     fn epilogue(&mut self) {
         let results: [Value; RESULTS] = std::array::from_fn(|index| self.variable(index as u8));
         for &value in self.variables[RESULTS..].iter().flatten() {

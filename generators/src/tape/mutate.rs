@@ -1,11 +1,11 @@
-//! Changes to a tape that keep its records whole.
+//! Mutates a tape in ways that keep its records aligned.
 
 use arbitrary::Unstructured;
 
 use super::{HEADER_BYTES, MOST_RECORDS, RECORD_BYTES};
 use crate::dice::Dice;
 
-/// Each change takes this many records at most.
+/// The most records that one change affects.
 const LONGEST_RUN: usize = 4;
 
 #[derive(Clone, Copy)]

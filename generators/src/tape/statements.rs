@@ -1,4 +1,4 @@
-//! The records that do not jump.
+//! Decodes the records that do not jump.
 
 use arbitrary::Unstructured;
 use phizz_ir::{Binary, Format, Op, Type, Value};
@@ -7,10 +7,10 @@ use super::{HELPER_PARAMS, Kind, RESULTS, Record, VARIABLES, WINDOW, Writer};
 use crate::constants;
 use crate::dice::Dice;
 
-/// An operand's byte names a variable below this, and a constant from here on.
+/// An operand byte below this names a variable, and any other stands for a constant.
 const FIRST_CONSTANT: u8 = 176;
 
-/// One of the operations that are `alike`.
+/// Picks by `variant` among the operations that `alike` accepts.
 fn operation(variant: u8, alike: fn(&&Op) -> bool) -> Op {
     *Op::ALL.iter().filter(alike).cycle().nth(variant.into()).expect("the table has some")
 }
@@ -77,7 +77,7 @@ impl Writer {
 
     fn effect(&mut self, record: &Record, ty: Type) {
         let (op, operands) = match record.kind {
-            // A byte that holds one bit is not wholly set.
+            // A stored `i1` would not define its whole byte, so an `i8` is stored instead.
             Kind::Store => (
                 Op::Store,
                 vec![
@@ -97,7 +97,7 @@ impl Writer {
         self.code.effect(op, &operands);
     }
 
-    /// One of the variables that have the type of `model`.
+    /// Picks by `choice` among the variables that have the type of `model`.
     pub(super) fn alike(&mut self, model: u8, choice: u8) -> Value {
         let ty = VARIABLES[usize::from(model) % VARIABLES.len()];
         let alike = (0..VARIABLES.len()).filter(|&index| VARIABLES[index] == ty);
