@@ -1,4 +1,4 @@
-//! Tiger's syntax tree. Spans point into the source; a generated tree leaves them empty.
+//! Defines Tiger's syntax tree. Spans point into the source, and are empty in a generated tree.
 
 use phizz_ir::Span;
 
@@ -6,7 +6,7 @@ use phizz_ir::Span;
 pub enum Program {
     /// One expression, the body of `@main`.
     Expression(Expr),
-    /// Declarations alone. Their variables, and their functions over integers, are exported.
+    /// A list of declarations. Its variables, and its functions over integers, are exported.
     Declarations(Vec<Decl>),
 }
 
@@ -50,7 +50,7 @@ pub struct Expr {
 #[derive(Clone, Debug)]
 pub enum ExprKind {
     Int(i64),
-    /// Only as the argument of `print`.
+    /// A string, which is allowed only as the argument of `print`.
     String(Vec<u8>),
     Variable(Name),
     Index {
@@ -122,7 +122,7 @@ impl Operator {
         ["|", "&", "=", "<>", "<", "<=", ">", ">=", "+", "-", "*", "/"][self as usize]
     }
 
-    /// Higher binds tighter.
+    /// An operator with a higher precedence binds more tightly.
     pub fn precedence(self) -> u8 {
         match self {
             Operator::Or => 1,

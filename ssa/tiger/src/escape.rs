@@ -1,10 +1,12 @@
-//! Finds the variables that a nested function reaches into, and which must so live in memory.
+//! Finds the variables that *escape*, which means that a nested function uses them.
+//!
+//! Such a variable must live in memory, where the nested function can reach it.
 
 use rustc_hash::FxHashMap;
 
 use super::ast::{Decl, Expr, ExprKind, Name, Program};
 
-/// The escaping variables of a program, each known by where its declaration is in the tree.
+/// The escaping variables of a program. Each is identified by the address of its declaration in the tree.
 #[derive(Default)]
 pub(super) struct Escapes<'a> {
     /// The 8-byte cell that each one has in its function's frame.

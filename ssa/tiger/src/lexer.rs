@@ -7,7 +7,7 @@ pub(super) enum Token<'a> {
     /// A keyword or a punctuation mark.
     Fixed(&'static str),
     Name(&'a str),
-    /// Unsigned, so that the most negative integer can be written.
+    /// The magnitude is unsigned, so that the most negative integer can be written.
     Int(u64),
     String(Vec<u8>),
     End,
@@ -18,7 +18,7 @@ const KEYWORDS: [&str; 17] = [
     "then", "to", "type", "var", "while",
 ];
 
-/// A mark comes before any that is its prefix.
+/// Longer marks come before their prefixes, so that `<=` is not read as `<`.
 const MARKS: [&str; 23] = [
     ":=", "<>", "<=", ">=", ",", ":", ";", "(", ")", "[", "]", "{", "}", ".", "+", "-", "*", "/",
     "=", "<", ">", "&", "|",
@@ -65,7 +65,7 @@ impl<'a> Lexer<'a> {
         Ok((token, start..self.position))
     }
 
-    /// Comments nest.
+    /// Skips white space and comments, which may nest.
     fn skip_space(&mut self) -> Result<(), SourceError> {
         loop {
             self.take_while(|c| c.is_whitespace() || c == '\u{feff}');

@@ -1,5 +1,7 @@
-//! A small structured language with the syntax of Appel's Tiger: 64-bit integers, arrays, nested
-//! functions, `if`, `while`, `for` and `break`. `docs/ir.md` lists what it leaves out.
+//! Parses, prints and lowers a small structured language with the syntax of Appel's Tiger.
+//!
+//! It has 64-bit integers, arrays, nested functions, `if`, `while`, `for` and `break`. `docs/ir.md` lists
+//! what it leaves out.
 
 pub mod ast;
 mod escape;

@@ -1,5 +1,7 @@
-//! A recursive-descent parser for Tiger. It bounds the height of the tree, so that everything
-//! which walks the tree may recurse.
+//! Parses Tiger by recursive descent.
+//!
+//! The parser limits the height of the tree, so code that walks the tree can recurse without overflowing
+//! the stack.
 
 use phizz_ir::{SourceError, Span};
 
@@ -33,7 +35,7 @@ struct Parser<'a> {
     consumed: usize,
     /// The level of the expression being read.
     depth: usize,
-    /// The level of the lowest leaf in the operand being read.
+    /// The level of the deepest leaf in the operand being read.
     deepest: usize,
 }
 
@@ -116,7 +118,7 @@ impl Parser<'_> {
         Ok(lhs)
     }
 
-    /// Notes that what has been read of this operand gets one more node above it.
+    /// Records that the operand read so far gets one more node above it, and checks the nesting limit.
     fn deepen(&mut self) -> Parsed<()> {
         self.deepest += 1;
         if self.deepest > MAX_NESTING {
@@ -186,7 +188,8 @@ impl Parser<'_> {
         })
     }
 
-    /// A call, a new array, a variable or an element, or an assignment to one of the last two.
+    /// Reads an expression that starts with a name: a call, a new array, a variable, an element or an
+    /// assignment.
     fn named(&mut self) -> Parsed<Expr> {
         let start = self.span.start;
         let name = self.name()?;

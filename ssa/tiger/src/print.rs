@@ -146,7 +146,7 @@ impl Printer {
         self.expr(expr);
     }
 
-    /// Each item on a line of its own, one level further in.
+    /// Prints each item on its own line, indented by one more level.
     fn lines<T>(&mut self, items: &[T], separator: &str, print: fn(&mut Self, &T)) {
         self.indent += 1;
         for (index, item) in items.iter().enumerate() {
@@ -168,7 +168,7 @@ impl Printer {
     }
 }
 
-/// How tightly `expr` holds together. Forms that reach as far right as they can have 0.
+/// How tightly `expr` binds. A form such as `if`, which extends as far right as it can, has 0.
 fn precedence(expr: &Expr) -> u8 {
     use ExprKind::*;
     match &*expr.kind {

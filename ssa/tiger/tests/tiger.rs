@@ -1,4 +1,4 @@
-//! Reading, checking and printing Tiger. What programs compute is tested in `corpus/`.
+//! Tests parsing, checking and printing Tiger. The files in `corpus/` test what programs compute.
 
 use phizz_tiger::{lower, parse};
 

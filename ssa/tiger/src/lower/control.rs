@@ -1,4 +1,4 @@
-//! Expressions that branch: conditions, `if` and loops.
+//! Lowers the expressions that branch: conditions, `if` and loops.
 
 use phizz_ir::{Binary, Block, Cond, Op, SourceError, Type, Value};
 
@@ -86,7 +86,7 @@ impl<'a> Lowering<'a> {
         Ok(Typed { ty: first.ty, value: result })
     }
 
-    /// Assigns the arm's value, if it has one, and goes on in `join`.
+    /// Assigns the arm's value, if it has one, then jumps to `join` and continues there.
     fn finish_arm(&mut self, assignment: Option<(Value, Value)>, join: Block) {
         let code = self.code();
         if let Some((result, value)) = assignment {

@@ -1,4 +1,4 @@
-//! Declarations of types, variables and functions.
+//! Lowers declarations of types, variables and functions.
 
 use phizz_ir::{Datum, Linkage, MAX_OBJECT_BYTES, Op, SourceError, Type, Value};
 
@@ -15,7 +15,7 @@ impl<'a> Lowering<'a> {
         self.decls(decls, Linkage::Exported)
     }
 
-    /// Functions declared in a row may call each other.
+    /// Lowers declarations. Consecutive functions may call each other, so their headers come first.
     fn decls(&mut self, decls: &'a [Decl], linkage: Linkage) -> Lowered<()> {
         let is_function = |decl: &Decl| matches!(decl, Decl::Function(_));
         for group in decls.chunk_by(|a, b| is_function(a) && is_function(b)) {

@@ -1,4 +1,4 @@
-//! Expressions that compute: variables, arithmetic, arrays and calls.
+//! Lowers the expressions that compute values: variables, arithmetic, arrays and calls.
 
 use phizz_ir::{
     Binary, Cond, Conversion, Division, Format, Op, SourceError, Symbol, Type, Unary, Value,
@@ -47,7 +47,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// An expression that must have a value.
+    /// Lowers an expression that must have a value.
     pub(super) fn value(&mut self, expr: &'a Expr) -> Lowered<(Ty, Value)> {
         match self.expr(expr)? {
             Typed { ty, value: Some(value) } => Ok((ty, value)),
@@ -68,7 +68,7 @@ impl<'a> Lowering<'a> {
         Err(SourceError::new(&expr.span, format!("expected {expected}, but this gives {found}")))
     }
 
-    /// `value` may be a variable, which `later` code may assign before the value is used.
+    /// Copies `value` if the `later` code might assign it before it is used, as in `a + (a := 1; 2)`.
     pub(super) fn hold(&mut self, value: Value, later: &[Expr]) -> Value {
         if self.code().function.is_constant(value) || !later.iter().any(may_assign) {
             return value;
@@ -77,7 +77,7 @@ impl<'a> Lowering<'a> {
         self.code().value(Op::Copy, ty, &[value])
     }
 
-    /// Two integers, evaluated in order.
+    /// Lowers two integer expressions, from left to right.
     pub(super) fn int_pair(&mut self, first: &'a Expr, second: &'a Expr) -> Lowered<[Value; 2]> {
         let value = self.value_of(first, Ty::Int)?;
         Ok([self.hold(value, std::slice::from_ref(second)), self.value_of(second, Ty::Int)?])
@@ -133,7 +133,7 @@ impl<'a> Lowering<'a> {
         Ok(self.code().value(op, Type::I64, &operands))
     }
 
-    /// Arrays may be compared for identity.
+    /// Lowers a comparison. Arrays can be compared only for identity.
     pub(super) fn comparison(
         &mut self,
         operator: Operator,
@@ -182,7 +182,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn new_array(&mut self, ty: &Name, length: &'a Expr, fill: &'a Expr) -> Lowered<Typed> {
-        /// Lengths from here on, which include the negative ones, would overflow the size.
+        /// The smallest length that is rejected, so that the size cannot overflow. The check is unsigned,
+        /// so it rejects negative lengths too.
         const TOO_LONG: i128 = 1 << 59;
         let (ty, element) = self.array_type(ty)?;
         let length = self.value_of(length, Ty::Int)?;
@@ -233,7 +234,7 @@ impl<'a> Lowering<'a> {
         Ok(Typed { ty: callee.result, value: results.first().copied() })
     }
 
-    /// Whether `name` is a built-in function, in which case the call has been written.
+    /// Lowers the call if `name` is a built-in function, and returns whether it is.
     fn built_in(&mut self, name: &Name, arguments: &'a [Expr]) -> Lowered<bool> {
         let format = match &*name.text {
             "print" => Format::Line,
@@ -264,7 +265,7 @@ fn check_arity(name: &Name, arguments: &[Expr], expected: usize) -> Lowered<()> 
     Err(SourceError::new(&name.span, message))
 }
 
-/// Whether `expr` might assign a variable that is not in memory, which a callee cannot.
+/// Whether `expr` might assign a variable that is not in memory. A callee cannot do that.
 fn may_assign(expr: &Expr) -> bool {
     match &*expr.kind {
         ExprKind::Int(_) | ExprKind::Variable(_) => false,

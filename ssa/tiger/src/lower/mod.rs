@@ -1,9 +1,11 @@
-//! Checks a Tiger program and translates it to ordered form, with one IR variable for each
-//! source variable and no Φs. Its blocks are in the order of the source, so they nest as the statements do.
+//! Type-checks a Tiger program and lowers it to ordered form.
 //!
-//! A variable that a nested function uses lives in its owner's frame, which inner functions reach
-//! by static links, or at the top level in a global. An array is a heap object: its length, and
-//! then its elements, 8 bytes each.
+//! Each source variable becomes one IR variable, and there are no Φs. The blocks are in source order, so
+//! they nest as the statements do.
+//!
+//! A variable that a nested function uses lives in its owner's frame, which inner functions reach through
+//! static links. At the top level it lives in a global. An array is a heap object that holds its length
+//! and then its elements, in 8 bytes each.
 
 mod control;
 mod decl;
@@ -23,7 +25,7 @@ type Lowered<T> = Result<T, SourceError>;
 
 const CELL_BYTES: u32 = 8;
 
-/// Translates `program`. What comes back is [canonical](Function::canonical).
+/// Lowers `program` to a [canonical](Function::canonical) module.
 pub fn lower(program: &Program) -> Lowered<Module> {
     let mut lowering = Lowering {
         escapes: Escapes::of(program),
@@ -36,7 +38,7 @@ pub fn lower(program: &Program) -> Lowered<Module> {
         Program::Declarations(decls) => lowering.exported_decls(decls)?,
     }
     for function in lowering.module.functions.values_mut() {
-        // Blocks are made ahead of time, and ended in the order of the source.
+        // Blocks are created early but terminated in source order, so sort them by their terminators.
         let mut blocks = function.cfg().blocks()[1..].to_vec();
         blocks.sort_by_key(|&block| function.terminator(block));
         function.permute_layout(|layout| layout.copy_from_slice(&blocks));
@@ -94,7 +96,8 @@ impl Activation {
         frame
     }
 
-    /// The static link and then the escaping variables. It is made when first needed.
+    /// This function's frame, which holds the static link and then the escaping variables. It is created
+    /// when it is first needed.
     fn own_frame(&mut self) -> Value {
         *self.frame.get_or_insert_with(|| {
             let frame = self.code.slot((1 + self.frame_cells) * CELL_BYTES);
@@ -134,7 +137,7 @@ impl Activation {
     }
 }
 
-/// What an expression gave: a value, unless its type is [`Ty::Unit`].
+/// The type of an expression, and its value unless the type is [`Ty::Unit`].
 #[derive(Clone, Copy)]
 struct Typed {
     ty: Ty,

@@ -1,4 +1,4 @@
-//! What names mean at a point of the program.
+//! Tracks what each name means at the current point of the program.
 
 use phizz_ir::{FuncId, GlobalId, SourceError, Type, Value, did_you_mean};
 use rustc_hash::FxHashMap;
@@ -63,7 +63,7 @@ pub(super) enum Binding {
     Function(Callee),
 }
 
-/// Names that shadow each other and go out of scope in reverse order.
+/// A symbol table, in which later names shadow earlier ones and go out of scope first.
 pub(super) struct Table<'a, T> {
     kind: &'static str,
     meanings: FxHashMap<&'a str, Vec<T>>,
@@ -132,7 +132,7 @@ impl Scope<'_> {
         }
     }
 
-    /// A module-wide name for something that the source calls `name`, which has no dot.
+    /// Makes a unique module-level name from `name`. Source names have no dot, so a suffix cannot clash.
     pub(super) fn symbol_for(&mut self, name: &str) -> String {
         let earlier =
             self.symbols.entry(name.to_owned()).and_modify(|count| *count += 1).or_default();
