@@ -1,21 +1,23 @@
-//! List scheduling, for the machine form and for real instructions alike.
+//! Implements list scheduling over a graph of dependences. Both the scheduler for the machine form and
+//! the one for real instructions use it.
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-/// So many steps are scheduled at a time, since each choice looks at all that are ready.
+/// The most steps that are scheduled together. This bounds the cost, since each choice scans the ready
+/// steps.
 pub(crate) const WINDOW: usize = 96;
 
-/// Something to be scheduled. It names by number whatever it reads and writes.
+/// One unit to schedule. The registers and other resources that it reads and writes are given as numbers.
 #[derive(Default)]
 pub(crate) struct Step {
     pub(crate) reads: SmallVec<[u32; 4]>,
     pub(crate) writes: SmallVec<[u32; 2]>,
-    /// In cycles.
+    /// The latency in cycles.
     pub(crate) latency: u32,
 }
 
-/// Some steps of one window, by position.
+/// A set of the steps in one window, with a bit for each position.
 type Steps = u128;
 
 const _: () = assert!(WINDOW <= Steps::BITS as usize);
@@ -28,21 +30,22 @@ fn members(mut steps: Steps) -> impl Iterator<Item = usize> {
     })
 }
 
-/// A step waits for the last write of what it reads or writes, and for the reads of what it writes.
+/// The dependences of a window. A step waits for the last write of anything that it reads or writes, and
+/// for earlier reads of anything that it writes.
 pub(crate) struct Dag(Vec<Node>);
 
 #[derive(Clone, Copy, Default)]
 struct Node {
     awaited: Steps,
     waiters: Steps,
-    /// The cycles on the longest path from it.
+    /// The total latency of the longest path that starts at this step.
     height: u32,
 }
 
 impl Dag {
     pub(crate) fn of(steps: &[Step]) -> Dag {
         let mut nodes = vec![Node::default(); steps.len()];
-        // The last writer of each thing, and its readers since.
+        // For each resource, its last writer and its readers since then.
         let mut touched: FxHashMap<u32, (Steps, Steps)> =
             FxHashMap::with_capacity_and_hasher(2 * steps.len(), FxBuildHasher);
         for (index, (step, node)) in steps.iter().zip(&mut nodes).enumerate() {
@@ -68,7 +71,7 @@ impl Dag {
         Dag(nodes)
     }
 
-    /// Each step once. `choose` picks one of those that are ready.
+    /// Orders all the steps. `choose` picks the next one from those that are ready.
     pub(crate) fn list(&self, mut choose: impl FnMut(&[usize]) -> usize) -> Vec<usize> {
         let (mut done, mut order): (Steps, _) = (0, Vec::with_capacity(self.0.len()));
         let mut ready = Vec::with_capacity(self.0.len());
@@ -86,7 +89,7 @@ impl Dag {
         order
     }
 
-    /// The longest path first.
+    /// Orders the steps, always taking the ready one with the longest path after it.
     pub(crate) fn by_critical_path(&self) -> Vec<usize> {
         self.list(|ready| best(ready, |step| self.0[step].height.into()))
     }

@@ -1,4 +1,5 @@
-//! Leaves SSA after allocation: the Φs of a block become one parallel move on each edge into it.
+//! Leaves SSA after register allocation, by turning the Φs of a block into one parallel move on each edge
+//! into it.
 
 use crate::machine::{Inst, MachineFunction, Move, Moves, Place, Source, read};
 
@@ -19,7 +20,7 @@ pub(crate) fn deconstruct(function: &mut MachineFunction<'_>) {
             });
             let bystanders = function.blocks[block].bystanders;
             let moves = Inst::Moves(Moves { list: list.collect(), bystanders, ..Moves::default() });
-            // The edge is not critical, so one of its two ends runs for it alone.
+            // The edge is not critical, so the moves fit in one of its two blocks.
             if cfg.out_edges(predecessor).len() == 1 {
                 let insts = &mut function.blocks[predecessor].insts;
                 insts.insert(insts.len() - 1, moves);

@@ -1,4 +1,4 @@
-//! The stack frame. From high addresses to low:
+//! Lays out the stack frame, and emits the prologue and the epilogue. From high addresses to low:
 //!
 //! ```text
 //! incoming arguments
@@ -26,7 +26,7 @@ pub(crate) struct Frame {
     saved: RegSet,
     /// Registers that the function may overwrite.
     pub(crate) writable: RegSet,
-    // Where each part of the frame starts, from `rsp`.
+    // The offset from `rsp` at which each part of the frame starts.
     spare: u32,
     spills: u32,
     locals: u32,
@@ -70,7 +70,7 @@ impl Frame {
         }
     }
 
-    /// Where `cell` is, from `rsp`.
+    /// The offset of `cell` from `rsp`.
     pub(crate) fn offset(&self, cell: Cell) -> i32 {
         let offset = match cell {
             Cell::Outgoing(index) => index * CELL,

@@ -1,6 +1,8 @@
-//! Lays the blocks out so that the edges which are [expected to run](Frequencies) most fall through (Pettis and
-//! Hansen, "Profile Guided Code Positioning"). Each edge in turn joins two chains, if it leads from the end of one to
-//! the start of another.
+//! Orders blocks so that the edges that are [expected to run](Frequencies) most often fall through
+//! (Pettis and Hansen, "Profile Guided Code Positioning").
+//!
+//! Each block starts as a chain of its own. Edges are visited from the most frequent down, and an edge
+//! joins two chains if it leads from the end of one to the start of the other.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Edge, side_table};
@@ -22,7 +24,7 @@ pub(crate) fn lay_out(machine: &mut MachineFunction<'_>, frequencies: &Frequenci
         Vec::from_iter(machine.order.iter().flat_map(|&block| cfg.out_edges(block)).copied());
     edges.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
 
-    // The two ends of a chain know each other.
+    // `other_end` links the first and the last block of each chain.
     let links = || -> Links { side_table(cfg.block_capacity()) };
     let (mut next, mut previous, mut other_end) = (links(), links(), links());
     for (from, to) in edges.into_iter().map(|edge| (cfg.source(edge), cfg.target(edge))) {

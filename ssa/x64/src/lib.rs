@@ -1,8 +1,10 @@
-//! An x86-64 back end for the System V ABI. Graph form stays in SSA until registers are assigned,
-//! and code that has left SSA already gets a conventional allocator.
+//! Compiles phizz IR to x86-64 machine code for the System V ABI. `docs/back-end.md` describes the stages.
 //!
-//! The bits of a register above its value's type are junk. Whatever would read them (a division,
-//! a right shift, a conversion, output) extends the value first or uses a narrow instruction.
+//! A function in graph form stays in SSA until registers have been assigned. One that has already left
+//! SSA gets a conventional allocator.
+//!
+//! The bits of a register above its value's type are junk. An operation that would read them, such as a
+//! division, a right shift, a conversion or output, first extends the value or uses a narrow instruction.
 
 #![forbid(unsafe_code)]
 
@@ -43,7 +45,7 @@ use crate::machine::MachineFunction;
 pub use crate::schedule::Scheduling;
 pub use crate::select::Selection;
 
-/// The choices that a case makes. None of them may change what the code does.
+/// The back end's settings. None of them may change what the code does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
     /// The registers that values may live in: at least [`Options::MIN_REGISTERS`].
@@ -52,7 +54,7 @@ pub struct Options {
     pub frame_pointer: bool,
     pub selection: Selection,
     pub scheduling: Scheduling,
-    /// Lay blocks out by how often they run, and not as they are listed.
+    /// Lay blocks out by how often they run, instead of in the order listed.
     pub layout: bool,
     pub peephole: bool,
     /// Schedule again once there are real instructions.
@@ -62,7 +64,7 @@ pub struct Options {
 }
 
 impl Options {
-    /// What one instruction can need at once: a base, an index and the value stored.
+    /// The most registers that one instruction needs at once: a base, an index and the value to store.
     pub const MIN_REGISTERS: usize = 3;
 
     pub fn runs(&self, stage: Stage) -> bool {
@@ -75,7 +77,7 @@ impl Options {
         }
     }
 
-    /// The same, with real instructions left as `stage` leaves them.
+    /// These options with `peephole` and `reschedule` turned off if they come after `stage`.
     #[must_use]
     pub fn up_to(self, stage: Stage) -> Options {
         Options {
@@ -101,7 +103,7 @@ impl Default for Options {
     }
 }
 
-/// A step of the back end, by which a fault is placed.
+/// A stage of the back end, which a fault can be blamed on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
     Select,
@@ -110,7 +112,7 @@ pub enum Stage {
     Deconstruct,
     Moves,
     Layout,
-    /// The frame, the expansion into real instructions, and their bytes.
+    /// Builds the frame, expands the machine form into real instructions, and encodes them.
     Encode,
     Peephole,
     Reschedule,
@@ -136,17 +138,18 @@ impl Stage {
         ][self as usize]
     }
 
-    /// Whether it leaves the machine form, and not real instructions.
+    /// Whether its output is the machine form rather than real instructions.
     pub fn has_machine_form(self) -> bool {
         self < Stage::Encode
     }
 
-    /// Whether [lifting](inspect::lift) shows what it did. It does not show a layout.
+    /// Whether [lifting](inspect::lift) shows its effect. Lifting ignores the layout of blocks.
     pub fn can_be_interpreted(self) -> bool {
         self < Stage::Layout
     }
 
-    /// Deconstruction has its rules only on the IR, and it is listed with them.
+    /// The rewrites that this stage counts. Those of `Deconstruct` are made by early deconstruction, on
+    /// the IR.
     pub fn rewrite_kinds(self) -> &'static [RewriteKind] {
         match self {
             Stage::Select => select::REWRITE_KINDS,
@@ -166,16 +169,16 @@ impl Stage {
     }
 }
 
-/// What a check of the back end's own work has found.
+/// A mistake that one of the back end's verifiers has found.
 pub struct Objection {
-    /// The kind of mistake, whatever the program.
+    /// The kind of mistake, in words that do not depend on the program.
     pub site: &'static str,
     pub message: String,
 }
 
 pub struct Compiled {
     pub executable: Executable,
-    /// Every parallel move in the code. Registers go by their numbers, and slots from `rsp`.
+    /// Every parallel move in the code. Registers are given by number, and slots by offset from `rsp`.
     pub sequences: Vec<Sequence>,
     pub spills: Vec<SpillPattern>,
 }
@@ -239,7 +242,7 @@ fn assemble(
     (assembler, entries)
 }
 
-/// A function part of the way through the back end. What later stages decide is missing.
+/// A function partway through the back end. Fields that a later stage fills in are still empty.
 struct Lowered<'a> {
     source: &'a Function,
     machine: MachineFunction<'a>,
@@ -248,7 +251,7 @@ struct Lowered<'a> {
     sequences: Vec<Sequence>,
 }
 
-/// Takes `function` through each stage up to `last` that leaves the machine form, and hands it to `finish`.
+/// Runs the stages that work on the machine form, up to `last`, and passes the result to `finish`.
 fn lower<T>(
     function: &Function,
     options: &Options,
@@ -286,7 +289,8 @@ fn lower<T>(
     finish(Lowered { source: &source, machine, assignment, frame, sequences })
 }
 
-/// The function with only reachable blocks, a place for the moves of every edge, and a schedule.
+/// Prepares graph form for selection: removes unreachable blocks, splits critical edges, and orders each
+/// block.
 fn prepare(function: &Function) -> Cow<'_, Function> {
     if function.form() == Form::Ordered {
         return Cow::Borrowed(function);

@@ -1,8 +1,8 @@
-//! The machine form: x86-64 instructions over virtual registers, in SSA if the IR was.
+//! Defines the *machine form*: x86-64 instructions over virtual registers, in SSA if the IR was.
 //!
-//! An instruction that reads the flags carries the comparison that sets them, so nothing can come
-//! between the two. One that needs particular registers has a [`Moves`] before it to fill them, and
-//! another after it to collect its results.
+//! An instruction that reads the flags contains the comparison that sets them, so nothing can come
+//! between the two. An instruction that needs particular registers has a [`Moves`] before it to fill
+//! them, and another after it to collect its results.
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
@@ -75,7 +75,7 @@ impl<L> Source<L> {
     }
 }
 
-/// It carries as many bits as the narrower of its two ends has.
+/// One move. It copies as many bits as the narrower of its two ends has.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Move {
     pub(crate) to: Place,
@@ -92,9 +92,9 @@ pub(crate) struct Moves {
     pub(crate) list: SmallVec<[Move; 1]>,
     /// Registers that the next instruction destroys. No value may stay in one.
     pub(crate) reserved: RegSet,
-    /// The registers of the values that live through it. Colouring fills this in.
+    /// The registers of the values that are live across the move. Colouring fills this in.
     pub(crate) bystanders: RegSet,
-    /// Which of the function's sequences carries it out, once resolved, unless nothing moves.
+    /// Once it is resolved, the index of the sequence that carries it out. `None` if nothing has to move.
     pub(crate) sequence: Option<usize>,
 }
 
@@ -127,7 +127,7 @@ pub(crate) enum Operand {
     Memory(Address),
 }
 
-/// A `cmp` or a `test`, and what to ask of the flags after it.
+/// A `cmp` or a `test`, and the condition to read from the flags afterwards.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Test {
     pub(crate) is_bitwise: bool,
@@ -236,9 +236,9 @@ pub(crate) enum Inst {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     Use {
-        /// A spill slot will not do.
+        /// The operand must be in a register, not in a spill slot.
         in_register: bool,
-        /// It is read after the results are first written, so it cannot share with one.
+        /// The operand is read after a result is first written, so the two cannot share a location.
         late: bool,
     },
     Def,
@@ -353,19 +353,19 @@ impl Inst {
         Inst::Moves(Moves { list: list.into_iter().collect(), reserved, ..Moves::default() })
     }
 
-    /// Whether it puts in place what the very next instruction needs.
+    /// Whether this is a move that prepares fixed locations for the next instruction.
     pub(crate) fn fills_registers(&self) -> bool {
         let is_fixed = |step: &Move| matches!(step.to, Place::Fixed(_));
         matches!(self, Inst::Moves(moves) if moves.reserved != RegSet::EMPTY || moves.list.iter().any(is_fixed))
     }
 
-    /// Whether it collects what the instruction just before it has left.
+    /// Whether this is a move that collects values from fixed locations, such as the results of a call.
     pub(crate) fn empties_registers(&self) -> bool {
         let is_fixed = |step: &Move| matches!(step.from, Source::Location(Place::Fixed(_)));
         matches!(self, Inst::Moves(moves) if moves.list.iter().any(is_fixed))
     }
 
-    /// The registers that its results must keep out of.
+    /// The registers that its results must not be assigned to.
     pub(crate) fn reserved(&self) -> RegSet {
         match self {
             Inst::Moves(moves) => moves.reserved,
@@ -387,16 +387,16 @@ pub(crate) struct MachineBlock {
     pub(crate) phis: Vec<Phi>,
     /// The last one is the terminator.
     pub(crate) insts: Vec<Inst>,
-    /// The registers of the values that live into it. Colouring fills this in.
+    /// The registers of the values that are live into the block. Colouring fills this in.
     pub(crate) bystanders: RegSet,
 }
 
 pub(crate) struct MachineFunction<'a> {
-    /// It has no unreachable block, and no critical edge unless it has no Φ.
+    /// It has no unreachable block, and no critical edge that leads to a Φ.
     pub(crate) cfg: &'a Cfg,
-    /// The blocks in reverse post-order, which has each after its dominators.
+    /// The blocks in reverse post-order, so that each comes after its dominators.
     pub(crate) order: Vec<Block>,
-    /// The blocks as they lie in the code, from the entry on.
+    /// The blocks in the order that they are emitted, starting with the entry.
     pub(crate) layout: Vec<Block>,
     pub(crate) blocks: SecondaryMap<Block, MachineBlock>,
     pub(crate) classes: PrimaryMap<VReg, Class>,

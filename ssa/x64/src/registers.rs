@@ -1,4 +1,4 @@
-//! The general-purpose registers and their roles in the System V ABI.
+//! Defines the general-purpose registers, and their roles in the System V ABI.
 
 use std::fmt;
 use std::ops::{BitAnd, BitOr, Sub};

@@ -1,4 +1,4 @@
-//! Turns each parallel move into steps between real registers and offsets from `rsp`.
+//! Resolves each parallel move into a sequence of steps between real registers and offsets from `rsp`.
 
 use phizz_ir::moves::{self, Sequence};
 use phizz_passes::deconstruct::{Spare, Strategy, resolve};
@@ -9,7 +9,7 @@ use crate::allocate::Assignment;
 use crate::frame::Frame;
 use crate::machine::{Inst, Location, MachineFunction, Moves, Source};
 
-/// Fills in the steps of every parallel move, and adds to `sequences` each that moves anything.
+/// Resolves every parallel move that moves anything, and appends its steps to `sequences`.
 pub(crate) fn resolve_moves(
     function: &mut MachineFunction<'_>,
     assignment: &Assignment,

@@ -1,7 +1,7 @@
-//! Orders the machine instructions of each block, before registers are chosen.
+//! Orders the machine instructions of each block, before registers are allocated.
 //!
-//! An instruction that needs particular registers stays with the moves that fill and empty them. Whatever may trap
-//! counts as writing memory, so it keeps its place among the accesses.
+//! An instruction that needs particular registers stays with the moves that fill and empty them. An
+//! instruction that may trap counts as writing memory, so it keeps its place among the loads and stores.
 
 use std::ops::Range;
 
@@ -22,13 +22,13 @@ phizz_passes::rewrite_kinds! {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scheduling {
-    /// As the IR was listed.
+    /// Keep the order of the IR.
     Listed,
-    /// The longest chain of latencies first.
+    /// Take the longest chain of latencies first.
     Trace,
-    /// Whatever ends the most values and starts the fewest.
+    /// Take first the instruction that ends the most live ranges and starts the fewest.
     Pressure,
-    /// Any order that is valid, though the same one each time.
+    /// Take a random valid order, which is the same for the same function.
     Random,
 }
 
@@ -41,7 +41,7 @@ impl Scheduling {
     }
 }
 
-/// No virtual register has this number.
+/// The resource number that stands for memory. No virtual register has it.
 const MEMORY: u32 = u32::MAX - 1;
 
 pub(crate) fn schedule(function: &mut MachineFunction<'_>, method: Scheduling) {
@@ -56,7 +56,7 @@ pub(crate) fn schedule(function: &mut MachineFunction<'_>, method: Scheduling) {
     let mut random = fastrand::Rng::with_seed(function.classes.len() as u64);
     for &block in &function.order {
         let insts = &mut function.blocks[block].insts;
-        // The parameters arrive first, and the terminator is last.
+        // The move that receives the parameters stays first, and the terminator stays last.
         let bundles = bundles(insts);
         let free = bundles
             .get((block == function.cfg.entry()).into()..bundles.len() - 1)

@@ -1,4 +1,4 @@
-//! Every form of every instruction, with every register, decoded by `iced-x86`.
+//! Encodes every form of every instruction with every register, and checks the bytes with `iced-x86`.
 
 use phizz_passes::plant::{Bug, Plants};
 use phizz_x64::Reg;

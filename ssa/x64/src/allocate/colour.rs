@@ -1,7 +1,8 @@
-//! Gives each virtual register a register or a spill slot, in dominance order.
+//! Assigns a register or a spill slot to each virtual register, visiting blocks in dominance order.
 //!
-//! Whatever is live at a definition was defined above it, and so has its colour already: any free
-//! colour is safe. Where there is a choice, a value takes the colour that saves a move.
+//! In SSA, every value that is live at a definition was defined earlier in that order, so it already has
+//! its colour, and any free colour is safe. Where there is a choice, a value takes the colour that saves
+//! a move.
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -50,7 +51,7 @@ pub(super) fn colour(
     colourer.assignment
 }
 
-/// A result, and the place that it would best share.
+/// A result, and a place whose location it would like to share.
 type Request = (VReg, Option<Place>);
 
 struct Colourer {
@@ -58,7 +59,7 @@ struct Colourer {
     assignment: Assignment,
     busy_registers: RegSet,
     busy_cells: Vec<bool>,
-    /// A Φ that each value is an input of.
+    /// For each value, a Φ that it is an input of, if there is one.
     feeds: SecondaryMap<VReg, PackedOption<VReg>>,
 }
 
@@ -124,7 +125,8 @@ impl Colourer {
         self.mark_all(dying.filter(|mention| is_late(mention) || mention.role == Role::Def), false);
     }
 
-    /// Colours results that are defined together. Wishes go first, so that none is taken by chance.
+    /// Colours results that are defined together. Preferences are granted first, so that no other result
+    /// takes a preferred location by chance.
     fn assign(&mut self, requests: &[Request], reserved: RegSet, classes: &[Class]) {
         let allowed = self.registers - reserved;
         for &(vreg, partner) in requests {

@@ -1,8 +1,9 @@
-//! Register allocation, on SSA or after it.
+//! Allocates registers, either on SSA or on code that has left it.
 //!
-//! On SSA it takes two separate steps (Hack, "Register Allocation for Programs in SSA Form").
-//! Interference in SSA is chordal, so once spilling has brought the number of live values down to the
-//! number of registers everywhere, colouring in dominance order cannot fail.
+//! On SSA, spilling and colouring are separate steps (Hack, "Register Allocation for Programs in SSA
+//! Form"). The interference graph of SSA is chordal. So once spilling leaves no point with more live
+//! values than registers, colouring in dominance order cannot fail. Other code gets the allocator in
+//! `priority`.
 
 mod colour;
 mod next_use;
@@ -20,11 +21,12 @@ use phizz_passes::analysis::Loops;
 use crate::RegSet;
 use crate::machine::{Inst, Location, MachineFunction, Place, Role, VReg};
 
-/// How one instruction meets values that live on the stack. It is only for telling such ways apart.
+/// Summarizes which operands of an instruction live on the stack. Patterns are only compared with each
+/// other, to tell whether a case reached a new one.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct SpillPattern {
     instruction: Discriminant<Inst>,
-    /// A bit for each of its first operands, and then one for any result.
+    /// One bit for each of the first operands, and one for the results, set if that is on the stack.
     spilled: u8,
     narrowest: Width,
 }
@@ -71,7 +73,7 @@ impl Assignment {
     }
 }
 
-/// `form` is that of the function that this one was selected from.
+/// Allocates registers. `form` is the form of the IR that `function` was selected from.
 pub(crate) fn allocate(
     function: &mut MachineFunction<'_>,
     form: Form,

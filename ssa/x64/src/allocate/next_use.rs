@@ -1,4 +1,4 @@
-//! Liveness with distances: how many instructions away the nearest use of each live value is.
+//! Computes liveness with distances: for each live value, how many instructions away its next use is.
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -11,20 +11,20 @@ use crate::machine::{MachineFunction, Role, Source, VReg};
 /// The distance to the next use of a dead value.
 pub(super) const NEVER: u32 = u32::MAX;
 
-/// The length of an edge out of a loop, which makes every use inside seem nearer than one after.
+/// The length given to an edge out of a loop, so that every use inside is nearer than any use after.
 pub(super) const LOOP_EXIT: u32 = 100_000;
 
 type Live = Vec<(VReg, u32)>;
 
 pub(super) struct NextUses {
-    /// What is live at the end of each block, inputs of the next block's Φs included.
+    /// The values that are live at the end of each block, including the inputs of its successors' Φs.
     live_out: SecondaryMap<Block, Live>,
     /// What is live at the start of each block, not counting its own Φs.
     live_in: SecondaryMap<Block, Live>,
     distances: Distances,
 }
 
-/// One operand of an instruction.
+/// One operand or result of an instruction.
 #[derive(Clone, Copy)]
 pub(super) struct Mention {
     pub(super) vreg: VReg,
@@ -39,7 +39,7 @@ pub(super) struct BlockUses {
     /// The first use of each Φ's result.
     pub(super) phis: Vec<u32>,
     mentions: Vec<Mention>,
-    /// Last instruction first, as are `mentions`.
+    /// The range of `mentions` for each instruction. Both lists start with the last instruction.
     ranges: Vec<std::ops::Range<usize>>,
 }
 
@@ -49,7 +49,7 @@ impl BlockUses {
     }
 }
 
-/// A map to the least distance offered, which is cheap to empty.
+/// A map that keeps the least distance offered for each value, and is cheap to empty.
 struct Distances {
     table: Vec<u32>,
     keys: Vec<VReg>,
@@ -98,7 +98,7 @@ impl NextUses {
             live_in[block].extend(distances.drain());
         }
 
-        // Sets only grow and distances only shrink, so a size and a sum show any change.
+        // Sets only grow and distances only shrink, so comparing the size and the sum detects any change.
         let summary =
             |live: &Live| (live.len(), live.iter().map(|&(_, d)| u64::from(d)).sum::<u64>());
         let mut stale: SecondaryMap<Block, bool> = SecondaryMap::with_default(true);

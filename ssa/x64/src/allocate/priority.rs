@@ -1,9 +1,9 @@
-//! A conventional allocator, for code that has left SSA: priority-based colouring, after Chow and
-//! Hennessy, over live ranges with holes.
+//! Allocates registers for code that has left SSA, by priority-based colouring (after Chow and Hennessy)
+//! over live ranges with holes.
 //!
-//! The ranges that most need a register choose first. One that finds none lives on the stack, and is
-//! reloaded for each instruction that cannot take it from there. Those reloads need registers too, so
-//! colouring starts again, until it spills nothing more.
+//! The ranges that are used most densely choose first. A range that finds no free register lives on the
+//! stack, and is reloaded for each instruction that cannot read it from there. Those reloads need
+//! registers too, so colouring starts again, until nothing more is spilled.
 
 use std::ops::Range;
 
@@ -38,15 +38,15 @@ pub(super) fn allocate(
     }
 }
 
-/// The weight of a virtual register that has to get a real one.
+/// The weight of a virtual register that must not be spilled.
 const UNSPILLABLE: u32 = u32::MAX;
 
 /// What one round of colouring needs to know.
 struct Survey {
     ranges: Vec<LiveRange>,
-    /// How much each virtual register is used, by loop depth, or else [`UNSPILLABLE`].
+    /// How often each virtual register is used, weighted by loop depth, or else [`UNSPILLABLE`].
     weights: SecondaryMap<VReg, u32>,
-    /// The other end of some move to or from each.
+    /// For each virtual register, the places that it is moved to or from.
     partners: SecondaryMap<VReg, SmallVec<[Place; 2]>>,
     /// At each point, the registers that no value may have.
     reserved: Vec<RegSet>,
@@ -118,7 +118,7 @@ struct Colouring {
 }
 
 impl Colouring {
-    /// Returns the virtual registers that got none, which are now of the stack class.
+    /// Assigns registers. Returns the virtual registers that got none, which now have the stack class.
     fn give_registers(
         &mut self,
         function: &mut MachineFunction<'_>,
@@ -130,7 +130,8 @@ impl Colouring {
         for (vreg, &class) in function.classes.iter() {
             if let (Class::Register, Some(first)) = (class, pieces(vreg).first()) {
                 let length: usize = pieces(vreg).iter().map(Range::len).sum();
-                // Those that cannot spill go from first to last, which never runs out.
+                // Unspillable ranges are coloured first, in order of their start, so they always find a
+                // register.
                 let density = match survey.weights[vreg] {
                     UNSPILLABLE => u64::MAX,
                     weight => (u64::from(weight) << 16) / length as u64,
@@ -209,7 +210,7 @@ impl Colouring {
     }
 }
 
-/// Says whether any instruction needed a reload or a store.
+/// Inserts reloads and stores for the `spilled` values, and returns whether any was needed.
 fn add_spill_code(function: &mut MachineFunction<'_>, spilled: &EntitySet<VReg>) -> bool {
     let before = function.classes.len();
     for index in 0..function.order.len() {

@@ -1,4 +1,5 @@
-//! What is left to do once the spiller has seen the whole function.
+//! Finishes spilling once the whole function has been seen, by inserting the stores and removing the Φs
+//! that turned out to be unnecessary.
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -8,8 +9,7 @@ use crate::machine::{Class, Inst, MachineFunction, Role, Source, VReg, read};
 
 type Renaming = SecondaryMap<VReg, PackedOption<VReg>>;
 
-/// Stores each value that has a home on the stack as soon as it is defined, which dominates every
-/// reload.
+/// Stores each spilled value right after its definition, which dominates every reload.
 pub(super) fn store_after_definitions(function: &mut MachineFunction<'_>, homes: &Renaming) {
     let store = |value: VReg| homes[value].map(|home| Inst::copy(home, read(value)));
     for &block in &function.order {
@@ -39,8 +39,8 @@ pub(super) fn store_after_definitions(function: &mut MachineFunction<'_>, homes:
     }
 }
 
-/// Removes the Φs that the spiller added, from `first_added` on, where every edge brings the value
-/// under the same register name.
+/// Removes each Φ that the spiller added whose inputs are all the same register. The spiller's Φs are
+/// those numbered from `first_added` on.
 pub(super) fn remove_trivial_phis(function: &mut MachineFunction<'_>, first_added: VReg) {
     let mut renaming: Renaming = side_table(function.classes.len());
     let resolve = |renaming: &Renaming, mut vreg: VReg| {

@@ -1,9 +1,10 @@
-//! Belady spilling, after Braun and Hack ("Register Spilling and Live-Range Splitting for SSA-Form
-//! Programs"): when the registers are full, the value whose next use is furthest leaves.
+//! Spills by Belady's rule, after Braun and Hack ("Register Spilling and Live-Range Splitting for
+//! SSA-Form Programs"): when the registers are full, the value whose next use is furthest away is
+//! evicted.
 //!
-//! A value that ever leaves is stored once, right after its definition, so leaving costs nothing.
-//! Each reload defines a new name. A join gets a Φ for every value that enters it in a register,
-//! which both restores SSA and reloads the value on the edges that lack it.
+//! A value that is ever evicted is stored once, right after its definition, so an eviction needs no code.
+//! Each reload defines a new name. A join gets a Φ for every value that enters it in a register. That
+//! restores SSA, and also reloads the value on any edge where it is on the stack.
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
@@ -94,7 +95,8 @@ impl Spiller {
         let is_header = done.len() < cfg.in_edges(block).len();
         let phis = &mut function.blocks[block].phis;
 
-        // Each with whether some edge would have to reload it. In a loop only distance matters.
+        // Each candidate is paired with whether some edge would have to reload it. At a loop header only
+        // the distance counts.
         let mut candidates: SmallVec<[(bool, Resident); 32]> = SmallVec::new();
         for (phi, &next_use) in
             phis.iter().zip(phi_uses).filter(|&(_, &next_use)| next_use != NEVER)
@@ -178,7 +180,7 @@ impl Spiller {
         code.push(inst);
     }
 
-    /// A move can write straight to the stack, so its results compete with everything else.
+    /// Handles a parallel move. It can write straight to the stack, so its results need no register.
     fn moves(
         &mut self,
         moves: &mut Moves,
@@ -201,7 +203,7 @@ impl Spiller {
                 self.classes[result] = Class::Stack;
             }
         }
-        // New names let colouring move whatever is in a reserved register out of it.
+        // Rename every resident, so that colouring can move it out of a reserved register.
         if moves.reserved & self.registers != RegSet::EMPTY {
             for index in 0..self.residents.len() {
                 let new = self.new_name(self.residents[index].value, Class::Register);

@@ -1,4 +1,4 @@
-//! Jumps, branches, switches and traps.
+//! Emits jumps, branches, switches and traps.
 
 use phizz_ir::runtime::Service;
 use phizz_ir::{Block, TrapKind};
@@ -10,7 +10,7 @@ use crate::Reg;
 use crate::encode::{AluOp, Asm, Cc, Label, Mem, Rm, Size};
 use crate::machine::Test;
 
-/// A switch gets a jump table only if it has this many cases.
+/// A switch gets a jump table only if it has at least this many cases.
 const FEWEST_TABLE_CASES: usize = 4;
 /// A table that is sparser than this is not worth its room.
 const MOST_ENTRIES_PER_CASE: usize = 4;

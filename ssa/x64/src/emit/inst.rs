@@ -1,5 +1,7 @@
-//! One machine instruction at a time. Most of x86-64 overwrites its first operand, so a three-address
-//! instruction becomes a move and then the operation.
+//! Expands one machine instruction into real ones.
+//!
+//! Most x86-64 instructions overwrite their first operand, so `c = add a, b` becomes `mov c, a` and then
+//! `add c, b`.
 
 use phizz_ir::Block;
 use phizz_passes::meter::allow;
@@ -109,7 +111,7 @@ impl Emitter<'_> {
         });
     }
 
-    /// `lea` adds without overwriting an operand, which saves the move.
+    /// Expresses a sum as an address. `lea` adds without overwriting an operand, which saves the move.
     fn sum_as_address(&self, op: AluOp, lhs: VReg, rhs: Operand) -> Option<Mem> {
         let Rm::Reg(base) = self.rm(lhs) else { return None };
         let (index, displacement) = match (op, rhs) {
@@ -155,7 +157,7 @@ impl Emitter<'_> {
         cc
     }
 
-    /// Gets `src` into the register of `dst`, leaving the flags alone.
+    /// Moves `src` into the register of `dst`, without changing the flags.
     fn tie(&mut self, dst: VReg, src: VReg) -> Reg {
         let (dst, src) = (self.reg(dst), self.rm(src));
         if src != Rm::Reg(dst) {

@@ -53,10 +53,10 @@ impl Symbols {
     }
 }
 
-/// A label, and the real instructions from there to the next.
+/// A label, and the real instructions from there to the next label.
 pub(crate) type Piece = (Label, Vec<Asm>);
 
-/// The pieces of one function, of which the first is where it starts.
+/// Emits one function. The first piece is its entry point.
 pub(crate) fn emit(
     assembler: &mut Assembler,
     symbols: &Symbols,
@@ -102,7 +102,7 @@ struct Emitter<'a> {
     frame: &'a Frame,
     sequences: &'a [Sequence],
     blocks: SecondaryMap<Block, Option<Label>>,
-    /// Of the block being emitted.
+    /// The instructions of the block being emitted.
     code: Vec<Asm>,
     /// The traps that the function can take. Their code goes after its last block.
     traps: Vec<(TrapKind, Label)>,

@@ -1,4 +1,4 @@
-//! The steps of a parallel move, one instruction each.
+//! Emits the steps of a resolved parallel move, with one instruction for each.
 
 use phizz_ir::moves::{Location, Move, Source, Step, Width};
 

@@ -1,4 +1,6 @@
-//! The instructions that the back end uses. Discriminants are the numbers that encodings use.
+//! Defines the real x86-64 instructions that the back end uses.
+//!
+//! The discriminants of the enums are the numbers that appear in the encodings.
 
 use crate::Reg;
 

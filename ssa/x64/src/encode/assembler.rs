@@ -1,4 +1,4 @@
-//! A buffer of code, and the labels in it.
+//! Holds the buffer of machine code, and resolves the labels in it.
 
 use super::{Asm, Label};
 
@@ -33,7 +33,7 @@ impl Assembler {
         label
     }
 
-    /// Puts `label` at the end of the code so far, and says where that is.
+    /// Binds `label` to the current end of the code, and returns that offset.
     pub fn bind(&mut self, label: Label) -> u32 {
         self.labels[label.0] = Some(self.code.len() as i64);
         self.position()
@@ -43,8 +43,8 @@ impl Assembler {
         self.code.len() as u32
     }
 
-    /// Asks for a table at `start` of the 32-bit distances from there to each of `targets`. Tables
-    /// follow all of the instructions, where they cannot confuse a disassembler.
+    /// Requests a jump table at `start`, which holds the 32-bit distance from there to each of `targets`.
+    /// Tables go after all the instructions, where they cannot confuse a disassembler.
     pub(crate) fn defer_table(&mut self, start: Label, targets: &[Label]) {
         self.tables.push((start, targets.to_vec()));
     }
@@ -54,7 +54,7 @@ impl Assembler {
         self.code
     }
 
-    /// Writes the tables, and every distance.
+    /// Writes the jump tables, and fills in every distance to a label.
     pub(super) fn link(&mut self) {
         for (start, targets) in std::mem::take(&mut self.tables) {
             let origin = self.bind(start).into();

@@ -1,14 +1,15 @@
-//! Decodes what was encoded, with `iced-x86`, and holds it to what was meant.
+//! Checks the encoder, by decoding its bytes with `iced-x86` and comparing the result with the
+//! instruction that was meant.
 
 use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
 
 use super::{Asm, Assembler, Label, Mem, Rm, Size};
 use crate::{Objection, Reg};
 
-/// An operand, in terms that both sides can be put in.
+/// An operand in a form that both an intended and a decoded instruction can be converted to.
 #[derive(PartialEq)]
 enum Operand {
-    /// `ah` and its like have no number.
+    /// A register. `number` is `None` for one that the back end never uses, such as `ah`.
     Register {
         number: Option<usize>,
         bytes: usize,
@@ -19,12 +20,12 @@ enum Operand {
         displacement: i64,
         bytes: usize,
     },
-    /// Cut to the size of the operation.
+    /// An immediate, truncated to the size of the operation, or a jump's target.
     Number(u64),
 }
 
 impl Assembler {
-    /// Finishes the code, and objects to the first instruction whose bytes say something else.
+    /// Finishes the code, and reports the first instruction whose bytes decode to something else.
     pub fn audit(mut self) -> Result<(), Objection> {
         let ends = self.log.iter().skip(1).map(|&(start, _)| start).chain([self.code.len()]);
         let ends: Vec<usize> = ends.collect();

@@ -1,4 +1,4 @@
-//! Prefixes, opcodes, ModRM, SIB and immediates.
+//! Encodes instructions as bytes: prefixes, opcodes, ModRM, SIB and immediates.
 
 use phizz_passes::plant::{Bug, planted};
 
@@ -14,7 +14,7 @@ const ESCAPE: u8 = 0x0F;
 #[derive(Clone, Copy)]
 enum Field {
     Reg(Reg),
-    /// More of the opcode.
+    /// An extension of the opcode.
     Digit(u8),
 }
 
@@ -118,7 +118,7 @@ impl Assembler {
             Asm::Cmov { cc, size, dst, src } => {
                 self.with_reg(size, &[ESCAPE, 0x40 + cc as u8], dst, src)
             }
-            // These take 64 bits with no REX.W.
+            // These default to 64 bits, so they need no REX.W.
             Asm::Push(reg) => self.with_reg_in_opcode(0, 0x50, reg),
             Asm::Pop(reg) => self.with_reg_in_opcode(0, 0x58, reg),
             Asm::JumpTo(reg) => self.with_digit(Dword, &[0xFF], 4, Rm::Reg(reg)),
@@ -192,7 +192,7 @@ impl Assembler {
         self.encoding(Encoding::new(size, opcode, Field::Digit(digit), rm));
     }
 
-    /// `short_opcode` is the twin that sign-extends a one-byte immediate, where there is one.
+    /// `short_opcode` is the variant that sign-extends a one-byte immediate, if there is one.
     fn with_immediate(
         &mut self,
         size: Size,
@@ -239,13 +239,13 @@ impl Assembler {
     }
 
     fn based(&mut self, field: u8, base: Reg, index: Option<(Reg, u8)>, displacement: i32) {
-        // With no displacement, the number of rbp and r13 means something else.
+        // Mode 0 with rbp or r13 as the base means another addressing mode, so they need a displacement.
         let (mode, length) = match displacement {
             0 if low(base) != low(Reg::Rbp) => (0b00, 0),
             -128..=127 => (0b01, 1),
             _ => (0b10, 4),
         };
-        // The number of rsp and r12 announces a SIB byte, in which rsp as the index means none.
+        // The number of rsp and r12 means that a SIB byte follows. In that byte, index rsp means no index.
         if index.is_some() || base == Reg::Rsp || base == Reg::R12 && !planted(Bug::R12WithoutSib) {
             let (index, scale) = index.unwrap_or((Reg::Rsp, 0));
             self.code.extend([

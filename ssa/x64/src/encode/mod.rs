@@ -1,4 +1,4 @@
-//! Real x86-64 instructions, and their bytes.
+//! Defines real x86-64 instructions, and encodes them as bytes.
 
 mod asm;
 mod assembler;

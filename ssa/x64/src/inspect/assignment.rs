@@ -1,5 +1,7 @@
-//! Checks an assignment without the allocator's own liveness. From each use it walks back to the
-//! definitions that reach it, and nothing on the way may write the value's location.
+//! Checks a register assignment without using the allocator's own liveness.
+//!
+//! From each use of a value, the checker walks back to the definitions that reach it. Nothing on the way
+//! may overwrite the value's location.
 
 use phizz_ir::{Block, Form, Module};
 use rustc_hash::FxHashSet;
@@ -9,17 +11,17 @@ use crate::allocate::Assignment;
 use crate::machine::{Inst, Location, MachineFunction, Place, Role, Source, VReg};
 use crate::{Lowered, Objection, Reg, RegSet};
 
-/// What takes a location from under a value.
+/// What overwrites the location of a value that is still needed.
 #[derive(Clone, Copy)]
 enum Intruder {
     Value(VReg),
-    /// The result of the very instruction that has yet to read the value.
+    /// The result of the same instruction, which is written before the value is read.
     Result(VReg),
-    /// A call, a division or a shift, which needs the register.
+    /// A call, a division or a shift that needs this particular register.
     Instruction,
 }
 
-/// A value that is lost, where, and to what.
+/// A value that is overwritten, the block where that happens, and what overwrites it.
 type Clash = (VReg, Block, Intruder);
 
 struct Checker<'a> {

@@ -1,4 +1,8 @@
-//! The rules of the machine form, before registers are chosen.
+//! Verifies the machine form before registers are allocated.
+//!
+//! Each block must end in its only terminator, and each instruction that needs fixed registers must be
+//! next to the moves that fill and empty them. If the IR was in SSA, each use must have one dominating
+//! definition.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Form, Module};
@@ -8,7 +12,7 @@ use super::listing::Printer;
 use crate::machine::{Inst, Role, VReg};
 use crate::{Lowered, Objection};
 
-/// A block, and how many of its instructions come before. Its Φs are at 0, and the first instruction at 1.
+/// A block and a position in it. Its Φs are at 0, and its first instruction is at 1.
 type Point = (Block, usize);
 
 pub(super) fn check(module: &Module, lowered: &Lowered<'_>) -> Result<(), Objection> {

@@ -1,5 +1,7 @@
-//! The machine form as text. A virtual register goes by the name of its value, if it has one, and
-//! once it has a location that follows a colon.
+//! Prints the machine form as text.
+//!
+//! A virtual register is named after its IR value, if it has one. After allocation its location follows a
+//! colon, as in `%x:rax`.
 
 use std::fmt::Debug;
 
@@ -18,9 +20,10 @@ use crate::{Lowered, Options, Reg, Stage, lower};
 pub struct Listing {
     /// The lines of each block, from its label on.
     pub blocks: Vec<Vec<String>>,
-    /// Between blocks, by index.
+    /// The control-flow edges, as pairs of indices into `blocks`.
     pub edges: Vec<(usize, usize)>,
-    /// From each line that writes a virtual register to each that reads it, by block and line.
+    /// An edge from each line that writes a virtual register to each that reads it. A line is given as
+    /// its block's index and its own.
     pub flows: Vec<[(usize, usize); 2]>,
 }
 
@@ -30,7 +33,7 @@ impl Listing {
     }
 }
 
-/// The module as `stage` leaves it.
+/// Compiles `module` up to `stage` and lists the result.
 pub fn listing(module: &Module, options: &Options, stage: Stage) -> Listing {
     let mut listing = Listing::default();
     for function in module.functions.values() {
@@ -184,7 +187,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    /// All at once, or step by step if they have been resolved.
+    /// Prints a parallel move on one line, or step by step once it has been resolved.
     fn moves(&self, moves: &Moves) -> String {
         if self.lowered.frame.is_some() {
             let file = MoveFile {

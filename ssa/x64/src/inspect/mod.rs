@@ -1,4 +1,4 @@
-//! Ways to look at the back end between its stages, so that a fault can be pinned on one.
+//! Verifies, lists and lifts the output of each stage of the back end, so that a fault can be blamed on one.
 
 mod assignment;
 mod form;
@@ -13,14 +13,13 @@ use phizz_ir::runtime::Addresses;
 
 use crate::{Objection, Options, Stage, assemble, lower};
 
-/// Objects if `stage` breaks a rule of its level:
-///
-/// - after selection and scheduling, the machine form is in SSA if the IR was, and fixed registers are filled just in time;
-/// - after allocation, no value's register or spill cell is overwritten while it is needed;
-/// - after encoding, the bytes of each instruction decode to what was meant;
-/// - after each stage that leaves real instructions, none of them touches a frame that has been released.
-///
-/// Parallel moves have a prover of their own.
+/// Checks the output of `stage` against the rules for its level:
+/// - After selection and scheduling, the machine form is in SSA if the IR was, and fixed registers are
+///   filled right before they are needed.
+/// - After allocation, no value's register or spill cell is overwritten while the value is needed.
+/// - After encoding, the bytes of each instruction decode to what was meant.
+/// - After each stage that produces real instructions, none accesses memory once the frame is released.
+/// Parallel moves are checked by a prover of their own.
 pub fn verify(
     module: &Module,
     options: &Options,
@@ -44,7 +43,7 @@ fn verify_real_instructions(
     addresses: &Addresses,
     stage: Stage,
 ) -> Result<(), Objection> {
-    // The encoder also answers for the bytes of what later stages make.
+    // The encoder is also responsible for the bytes of instructions that later stages make.
     if stage == Stage::Encode {
         assemble(module, options, addresses, &|_| (), |_, _| ()).0.audit()?;
     }

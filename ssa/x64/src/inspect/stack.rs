@@ -1,10 +1,13 @@
-//! Once a frame is released, a signal handler may overwrite it. Running the code does not show that.
+//! Checks that no instruction accesses memory after its function has released the frame.
+//!
+//! A signal handler may overwrite a released frame at any moment, and a test run would almost never show
+//! that.
 
 use crate::emit::Piece;
 use crate::encode::{AluOp, Asm, Rm};
 use crate::{Objection, Reg};
 
-/// Any pointer may be a slot's, so no access at all may come between the release and the return.
+/// Any pointer may point into a slot, so no access at all may come between the release and the return.
 pub(super) fn check(pieces: &[Piece]) -> Result<(), Objection> {
     let mut is_released = false;
     for &asm in pieces.iter().flat_map(|(_, code)| code) {

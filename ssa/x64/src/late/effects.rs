@@ -1,4 +1,4 @@
-//! What a real instruction reads and writes.
+//! Describes which registers, flags and memory a real instruction reads and writes.
 
 use phizz_passes::plant::{Bug, planted};
 
@@ -13,7 +13,7 @@ pub(super) struct Effects {
     pub(super) stores: bool,
     pub(super) condition: Option<Cc>,
     pub(super) sets_flags: bool,
-    /// It moves control or the stack, and may do anything besides.
+    /// Whether it changes control flow or the stack pointer, so that nothing may move across it.
     pub(super) is_barrier: bool,
 }
 
@@ -30,7 +30,7 @@ impl Effects {
             Asm::Lea { size, dst, src } => none.address(src).write_part(dst, size),
             Asm::Alu { op: AluOp::Cmp, dst, src, .. } => flags.read(src).read(dst),
             Asm::AluImm { op: AluOp::Cmp, dst, .. } => flags.read(dst),
-            // A scan of zero leaves its result as it was.
+            // A scan of zero leaves its destination unchanged, so that counts as read too.
             Asm::Alu { dst, src, .. } | Asm::Imul { dst, src, .. } | Asm::Scan { dst, src, .. } => {
                 flags.read(src).update(dst)
             }
@@ -96,7 +96,7 @@ impl Effects {
     }
 }
 
-/// What `code` asks of the flags that it starts with.
+/// The conditions that `code` tests before it first sets the flags.
 pub(super) fn conditions(code: &[Asm]) -> impl Iterator<Item = Cc> {
     code.iter()
         .map(|&asm| Effects::of(asm))

@@ -1,4 +1,4 @@
-//! What is done to real instructions, a block at a time. No flag is live from one block into another.
+//! Optimizes real instructions, one block at a time. No flag is ever live from one block into another.
 
 mod effects;
 pub(crate) mod peephole;

@@ -1,4 +1,7 @@
-//! Replaces or drops one real instruction, by what came just before it and by whether the flags are needed after.
+//! Replaces or removes single real instructions. A rule may look at the previous instruction, and at
+//! whether the flags are needed afterwards.
+//!
+//! For example, `mov rax, 0` becomes `xor eax, eax` if nothing reads the flags that this would destroy.
 
 use phizz_passes::meter::{RewriteKind, allow};
 use phizz_passes::plant::{Bug, planted};
@@ -14,7 +17,7 @@ phizz_passes::rewrite_kinds! {
     ALREADY_EXTENDED "already extended";
 }
 
-/// Whatever reads the flags is this close to what sets them.
+/// An instruction that reads the flags is at most this far after the one that sets them.
 const LOOK_AHEAD: usize = 4;
 
 pub(crate) fn improve(code: &mut Vec<Asm>) {
@@ -34,7 +37,7 @@ pub(crate) fn improve(code: &mut Vec<Asm>) {
     code.truncate(kept);
 }
 
-/// What to put in place of `asm`, which may be nothing, if some rule applies.
+/// If a rule applies, returns the replacement for `asm`, which is `None` to remove it, and the rule.
 fn better(before: Option<Asm>, asm: Asm, after: &[Asm]) -> Option<(Option<Asm>, RewriteKind)> {
     Some(match (before, asm) {
         (_, Asm::MovImm { dst, imm: 0 }) if conditions(after).next().is_none() => (
@@ -53,7 +56,7 @@ fn better(before: Option<Asm>, asm: Asm, after: &[Asm]) -> Option<(Option<Asm>, 
             (Some(Asm::Mov { size, dst, src: src.into() }), RELOAD_OF_A_STORE)
         }
         (Some(before), Asm::Test { size, lhs: Rm::Reg(lhs), rhs }) if lhs == rhs => {
-            // After a sum, the carry and overflow flags are not what a test leaves.
+            // After `add` or `sub`, the carry and overflow flags differ from those of a `test`.
             let is_enough = |op: AluOp, cc: Cc| {
                 !matches!(op, AluOp::Add | AluOp::Sub)
                     || matches!(cc, Cc::E | Cc::Ne)
@@ -74,7 +77,7 @@ fn better(before: Option<Asm>, asm: Asm, after: &[Asm]) -> Option<(Option<Asm>, 
     })
 }
 
-/// The operation, its size, and where its result goes.
+/// If `asm` is arithmetic, returns its operation, its size and its destination.
 fn arithmetic(asm: Asm) -> Option<(AluOp, Size, Rm)> {
     let found = match asm {
         Asm::Alu { op, size, dst, .. } => (op, size, dst.into()),

@@ -1,7 +1,7 @@
-//! Schedules real instructions again, by their critical path, now that spills and moves are among them.
+//! Schedules real instructions a second time, by critical path, now that spills and moves are among them.
 //!
-//! Most arithmetic sets flags that nothing reads. Such instructions may pass each other, and may not come between
-//! one whose flags are read and its reader.
+//! Most arithmetic sets flags that nothing reads. Such instructions may be reordered among themselves,
+//! but none may move between a comparison and the instruction that reads its flags.
 
 use phizz_passes::meter::allow;
 use phizz_passes::plant::{Bug, planted};
@@ -43,7 +43,7 @@ pub(crate) fn reschedule(code: &mut [Asm]) {
 fn step(asm: Asm, after: &[Asm]) -> Step {
     let effects = Effects::of(asm);
     let is_tested = effects.sets_flags && conditions(after).next().is_some();
-    // Counted as reads, flags that nobody wants keep no order among themselves.
+    // Setting unused flags counts as a read, so that such instructions are not ordered among themselves.
     let only_spoils = effects.sets_flags && !is_tested && !planted(Bug::FlagsOverwritten);
     let (reads, writes) =
         (effects.reads.iter().map(|reg| reg as u32), effects.writes.iter().map(|reg| reg as u32));
@@ -61,7 +61,7 @@ fn step(asm: Asm, after: &[Asm]) -> Step {
             _ if effects.loads => 5,
             _ if effects.writes.contains(Reg::Rsp) && planted(Bug::FrameReleasedEarly) => 5,
             Asm::Imul { .. } | Asm::ImulImm { .. } | Asm::Scan { .. } => 3,
-            // A wrong guess about a branch is mended sooner.
+            // Start a comparison early, so that a mispredicted branch is detected sooner.
             _ if is_tested => 3,
             _ => 1,
         },

@@ -1,4 +1,4 @@
-//! Integer arithmetic, shifts, division and conversions.
+//! Selects instructions for integer arithmetic, shifts, division and conversions.
 
 use phizz_ir::{Binary, Conversion, Division, TrapKind, Type, Unary, Value};
 use phizz_passes::plant::{Bug, planted};
@@ -48,7 +48,7 @@ impl Selector<'_> {
             return self.finish(result, |dst| Inst::Shift { op, size, dst, src, count });
         }
         let mut count = self.vreg(count);
-        // The hardware takes a count modulo 32 at the least, however narrow the operand.
+        // The hardware reduces a count modulo 32 even for a narrower operand, so mask it here.
         if size < Size::Dword && !planted(Bug::NarrowShiftCount) {
             count = self.alu(AluOp::And, count, last_bit.into());
         }
@@ -105,7 +105,7 @@ impl Selector<'_> {
             self.code.push(Inst::TrapIf { test: is_zero(divisor), kind: TrapKind::DivideByZero });
         }
         if checked && signed {
-            // (dividend ^ MIN) | !divisor is zero for MIN / -1 alone.
+            // `(dividend ^ MIN) | !divisor` is zero only for MIN / -1.
             let (lhs, rhs) =
                 (self.constant(sign_extend(ty, 1 << (ty.width() - 1))), Operand::Value(dividend));
             let lhs = self.define(|dst| Inst::Alu { op: AluOp::Xor, size, dst, lhs, rhs });
@@ -134,7 +134,7 @@ impl Selector<'_> {
         self.finish(result, |dst| Inst::copy(dst, read(extended)));
     }
 
-    /// A register in which the low `size` bytes are `value`, with no junk.
+    /// Returns a register whose low `size` bytes hold `value`, extended so that they have no junk.
     pub(super) fn extended(&mut self, value: Value, signed: bool, size: Size) -> VReg {
         let ty = self.ty(value);
         if let Some(number) = self.number(value) {

@@ -1,4 +1,4 @@
-//! The System V calling convention, from both sides. See [`phizz_ir::runtime`].
+//! Implements the System V calling convention, for both caller and callee. See [`phizz_ir::runtime`].
 
 use phizz_ir::runtime::{RESULT_REGISTERS, Service};
 use phizz_ir::{Constant, Format, Symbol, Type, Value};
@@ -10,7 +10,7 @@ use crate::machine::{
 };
 use crate::{Reg, RegSet};
 
-/// It carries no argument, so it is free to hold the address of an indirect call.
+/// This register carries no argument, so it can hold the address of an indirect call.
 const CALLEE: Reg = Reg::R11;
 
 const FIELD_BYTES: u32 = 8;
@@ -107,7 +107,7 @@ impl Selector<'_> {
         }
     }
 
-    /// An argument or a result. The ABI wants an `i1` to be 0 or 1 in its low byte.
+    /// Prepares an argument or a result. The ABI requires an `i1` to be 0 or 1 in its low byte.
     fn passed(&mut self, value: Value) -> Source<Place> {
         if self.ty(value) == Type::I1 {
             read(self.extended(value, false, Size::Byte))
@@ -117,7 +117,7 @@ impl Selector<'_> {
     }
 }
 
-/// Takes the values that have been asked for from where the ABI leaves them.
+/// Moves each value that is used out of the place where the ABI leaves it.
 fn collect(values: impl Iterator<Item = (Option<VReg>, Place)>) -> Inst {
     let moves = values.filter_map(|(vreg, place)| {
         Some(Move { to: Place::Virtual(vreg?), from: Source::Location(place) })

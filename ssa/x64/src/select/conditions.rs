@@ -1,4 +1,4 @@
-//! Comparisons, and what consumes them: branches, selects, checks and switches.
+//! Selects instructions for comparisons, and for the branches, selects, checks and switches that use them.
 
 use phizz_ir::{Binary, Cond, Op, TrapKind, Type, Value};
 use phizz_passes::meter::allow;
@@ -75,7 +75,7 @@ impl Selector<'_> {
             let [lhs, rhs] = [lhs, rhs].map(|bit| self.extended(bit, cond.is_signed(), size));
             return Test { is_bitwise: false, size, lhs, rhs: Operand::Value(rhs), cc };
         }
-        // `test` sets the flags just as comparing the conjunction with zero would.
+        // `test x, mask` sets the same flags as comparing `x & mask` with zero.
         if self.number(rhs) == Some(0)
             && let Some((Op::Binary(Binary::And), &[value, mask])) = self.producer(lhs)
             && let Some(mask) = self.immediate(mask)

@@ -1,9 +1,9 @@
-//! Which instructions to merge into their users, chosen for the whole function at once as a [PBQP](super::pbqp)
-//! (Eckstein, König and Scholz, "Code Instruction Selection Based on SSA-Graphs").
+//! Decides which instructions to merge into their users, for the whole function at once, by solving a
+//! [PBQP](super::pbqp) (Eckstein, König and Scholz, "Code Instruction Selection Based on SSA-Graphs").
 //!
-//! Each instruction takes one tile, which says in what form it gives its value and in what forms it takes its
-//! operands. Costs are weighed by how often each block runs, so unlike matching, this does not repeat in a loop what
-//! was computed before it.
+//! Each instruction picks one *tile*, which says in what form it delivers its value and in what forms it
+//! accepts its operands. Costs are weighted by how often each block runs. So unlike greedy matching, this
+//! avoids repeating in a loop what was computed before it.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{Binary, Function, Inst, Op, Value, side_table};
@@ -21,7 +21,7 @@ enum Delivery {
     Memory,
     /// An index and its scale.
     Scaled,
-    /// Perhaps that, and a displacement.
+    /// An index, which may be scaled, plus a displacement.
     Displaced,
     /// A base and a displacement.
     Address,
@@ -32,7 +32,7 @@ use Delivery::*;
 
 struct Tile {
     gives: Delivery,
-    /// For the first two operands.
+    /// The forms other than a register that each of the first two operands may have.
     takes: [&'static [Delivery]; 2],
     cost: f64,
 }
@@ -41,12 +41,12 @@ const ANY_ADDRESS: &[Delivery] = &[Address, IndexedAddress];
 const ANY_INDEX: &[Delivery] = &[Scaled, Displaced];
 
 impl Delivery {
-    /// What each use costs, beyond one of a register.
+    /// The extra cost of each use, compared with using a register.
     fn cost(self) -> f64 {
         match self {
             Register => 0.0,
             Address | Mask | Scaled | Displaced => 0.1,
-            // Two registers stay live for one.
+            // These keep two registers live instead of one.
             Flags | IndexedAddress => 0.3,
             Memory => 0.5,
         }
@@ -102,7 +102,7 @@ fn tiles(function: &Function, inst: Inst) -> &'static [Tile] {
     }
 }
 
-/// The values that are best merged. Selection still checks that each may be.
+/// Chooses the values to merge into their users. Selection still checks that each merge is legal.
 pub(super) fn merged_values(function: &Function, frequencies: &Frequencies) -> EntitySet<Value> {
     let weight =
         |inst: Inst| function.block_of(inst).map_or(0.0, |block| frequencies.of_block(block));

@@ -1,4 +1,4 @@
-//! Loads, stores and addressing modes.
+//! Selects loads, stores and addressing modes.
 
 use phizz_ir::{self as ir, Binary, Constant, Op, Type, Value};
 use phizz_passes::meter::allow;
@@ -8,7 +8,7 @@ use super::{ADDRESSING_MODE, FUSED_LOAD, Selector, exact_size};
 use crate::encode::Size;
 use crate::machine::{Address, Base, Inst, Operand};
 
-/// How many additions an address absorbs, so that a long chain is not walked once for each link.
+/// The most additions that one address absorbs. Without a limit, a long chain would take quadratic time.
 const LOOK_THROUGH: usize = 4;
 
 /// The largest displacement that leaves room for the offset of a symbol or a stack slot.
@@ -35,9 +35,10 @@ impl Selector<'_> {
         self.finish(result, |dst| Inst::Lea { dst, address });
     }
 
-    /// The load behind `value`, if its one user can do it instead. No effect may come between the
-    /// two, and the user must read no more bytes than the load. A user whose `other` operand is
-    /// constant may itself be absorbed, by something that then needs the loaded value.
+    /// The load that defines `value`, if its only user can read the memory itself. No effect may come
+    /// between the two, and the user must not read more bytes than the load. The user's `other` operand
+    /// must not be a constant, since the user might then be absorbed in turn by something that needs the
+    /// loaded value.
     pub(super) fn absorbable_load(&self, value: Value, other: Value) -> Option<ir::Inst> {
         let load =
             self.fusible_definition(value).filter(|&inst| self.function.op(inst) == Op::Load)?;

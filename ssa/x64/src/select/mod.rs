@@ -1,8 +1,10 @@
-//! Instruction selection, by matching patterns from each use back toward the definitions.
+//! Selects machine instructions by matching patterns from each use back toward the definitions.
 //!
-//! Blocks and instructions are visited last to first, so every use of a value is seen before its
-//! definition. An instruction that all of its users have absorbed is never asked for, and is left
-//! out. Code that has left SSA is taken too, but no pattern looks through a reassigned variable.
+//! Blocks and instructions are visited from last to first, so every use of a value is seen before its
+//! definition. A user either *asks for* a value in a register or absorbs the instruction that computes
+//! it. An instruction with no effect is left out if nobody asked for its result.
+//!
+//! Code that has left SSA is accepted too, but no pattern looks through a variable that is reassigned.
 
 mod arithmetic;
 mod calls;
@@ -35,13 +37,13 @@ phizz_passes::rewrite_kinds! {
     COVER_BY_PBQP "cover by PBQP";
 }
 
-/// What decides which instructions merge into addressing modes, memory operands and compare-and-branch pairs.
+/// How to decide which instructions merge into addressing modes, memory operands and fused comparisons.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Selection {
-    /// Each pattern that fits is taken.
+    /// Take every pattern that fits.
     Matching,
     Pbqp,
-    /// Nothing merges.
+    /// Merge nothing.
     Plain,
 }
 
@@ -56,7 +58,7 @@ impl Selection {
 /// What an unknown constant is compiled as. Any value would do, and this one is easy to spot.
 const UNKNOWN: i64 = 0x5EED_0BAD;
 
-/// `function` is scheduled.
+/// Selects instructions for `function`, whose blocks must be listed in a valid order of execution.
 pub(crate) fn select<'a>(
     function: &'a Function,
     method: Selection,
@@ -74,7 +76,7 @@ pub(crate) fn select<'a>(
     for (slot, size) in function.slots() {
         selector.slot_offsets[slot] = selector.reserve_locals(size);
     }
-    // A Φ's input or a variable may be assigned later in the order than it is read, so ask first.
+    // A Φ's input or a variable may be visited before its use, so ask for those in advance.
     for &block in &order {
         selector.phis(block);
     }
@@ -90,7 +92,7 @@ pub(crate) fn select<'a>(
 
 struct Selector<'a> {
     function: &'a Function,
-    /// The values that may be merged into their users, unless any may.
+    /// The values that may be merged into their users. `None` allows all of them.
     mergeable: Option<EntitySet<Value>>,
     machine: MachineFunction<'a>,
     /// The virtual register of each value that has been asked for.
@@ -263,7 +265,7 @@ impl<'a> Selector<'a> {
         Some((self.function.op(inst), self.function.data_operands(inst)))
     }
 
-    /// The instruction that defines `value`, if it would give the same result at any use.
+    /// The instruction that defines `value`, if it may be merged and would give the same result at any use.
     fn fusible_definition(&self, value: Value) -> Option<ir::Inst> {
         let inst = self.function.definition(value).filter(|_| {
             self.mergeable.as_ref().is_none_or(|mergeable| mergeable.contains(value))

@@ -1,15 +1,16 @@
-//! A solver for partitioned boolean quadratic problems (Scholz and Eckstein, "Register Allocation for Irregular
-//! Architectures"): each node takes one alternative, and nodes and edges have costs for those.
+//! Solves partitioned boolean quadratic problems (Scholz and Eckstein, "Register Allocation for Irregular
+//! Architectures").
 //!
-//! A node with up to two neighbours is folded into them, which loses nothing. Only where every node has more is one
-//! decided by what is cheapest near it.
+//! Each node of a graph picks one alternative. Each alternative has a cost, and so does each pair of
+//! alternatives across an edge. A node with up to two neighbours can be folded into them without losing
+//! the optimum. Only when every node has more neighbours is one decided by a local heuristic.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use smallvec::SmallVec;
 
 pub(super) type Costs = SmallVec<[f64; 4]>;
-/// A row for each of the node's own alternatives.
+/// The costs of an edge, with a row for each of this node's alternatives.
 type Matrix = SmallVec<[Costs; 3]>;
 
 #[derive(Default)]
@@ -29,9 +30,9 @@ impl Problem {
         self.nodes.len() - 1
     }
 
-    /// Adds to what it costs for two different nodes to take each pair of alternatives.
+    /// Adds `cost` for each pair of alternatives of two different nodes.
     pub(super) fn add_edge(&mut self, a: usize, b: usize, cost: impl Fn(usize, usize) -> f64) {
-        // Most nodes have no choice, and an edge to one is only a cost of the other end.
+        // Most nodes have only one alternative, and an edge to such a node just adds to the other's costs.
         if self.nodes[b].costs.len() == 1 {
             return self.nodes[a]
                 .costs
@@ -53,7 +54,7 @@ impl Problem {
         }
     }
 
-    /// The alternative of each node.
+    /// Returns the chosen alternative of each node.
     pub(super) fn solve(mut self) -> Vec<usize> {
         let degrees = self.nodes.iter().enumerate().map(|(index, node)| (node.edges.len(), index));
         let mut pending = BTreeSet::from_iter(degrees.filter(|&(degree, _)| degree > 0));
@@ -84,7 +85,7 @@ impl Problem {
         choices
     }
 
-    /// Passes on to the neighbours of `node` what their choices will make it cost.
+    /// Adds to the neighbours of `node` the cost that each of their choices causes at `node`.
     fn fold(&mut self, node: &mut Node) {
         let neighbours = SmallVec::<[usize; 2]>::from_iter(node.edges.keys().copied());
         if let [a, b] = neighbours[..] {
@@ -122,7 +123,8 @@ impl Problem {
 }
 
 impl Node {
-    /// The best alternative and its cost. `of_edge` is given a neighbour, and the alternative's row of that edge.
+    /// The cheapest alternative and its cost. `of_edge` gives the cost of an edge, from the neighbour and
+    /// the alternative's row of the matrix.
     fn cheapest(&self, of_edge: impl Fn(usize, &Costs) -> f64) -> (usize, f64) {
         let total = |own: usize| {
             self.costs[own]
@@ -143,7 +145,7 @@ impl Node {
 mod tests {
     use super::*;
 
-    /// A ring with a tail, in which no node is left with three neighbours.
+    /// The graph is a ring with a chord and a tail, which folds away without the heuristic.
     #[test]
     fn a_graph_that_folds_away_is_solved_exactly() {
         const EDGES: [(usize, usize); 6] = [(0, 1), (1, 2), (2, 3), (3, 0), (0, 2), (3, 4)];

@@ -1,5 +1,7 @@
-//! Calls in lifted code. Every function takes the argument registers and as many stack arguments as
-//! any call has, and returns `rax` and `rdx`.
+//! Models the calling convention in lifted code.
+//!
+//! Every lifted function has the same signature. It takes all the argument registers and as many stack
+//! arguments as any call passes, and returns `rax` and `rdx`.
 
 use phizz_ir::runtime::{RESULT_REGISTERS, Service};
 use phizz_ir::{Builder, Format, FuncId, Function, Module, Op, Symbol, Type, Value};
@@ -10,7 +12,7 @@ use crate::{Reg, RegSet};
 
 const FIELD_BYTES: i128 = 8;
 
-/// Enough for any function or call, with the hidden address of its results.
+/// The most arguments that any function or call has, counting a hidden address for its results.
 pub(super) fn argument_places(module: &Module) -> usize {
     let most = |function: &Function| {
         let calls = function
@@ -34,7 +36,7 @@ pub(super) fn incoming() -> impl Iterator<Item = Place> {
     places(Cell::Incoming)
 }
 
-/// A function with the signature of `function`, which calls its lifted form as the sandbox would.
+/// Builds a wrapper with the signature of `function`, which calls its lifted form as the executor would.
 pub(super) fn entry(id: FuncId, function: &Function, arguments: usize) -> Function {
     let (params, results): (Vec<Type>, &[Type]) =
         (function.param_types().collect(), function.result_types());

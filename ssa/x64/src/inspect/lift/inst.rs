@@ -1,4 +1,4 @@
-//! What each machine instruction does, in IR.
+//! Expresses the meaning of each machine instruction in IR.
 
 use phizz_ir::{Binary, Block, Cond, Division, Op, Type, Unary, Value, moves};
 
@@ -26,7 +26,7 @@ impl Lifter<'_> {
                 let wide = convert(&mut self.code, narrow, Type::I64, signed);
                 self.write(dst, wide);
             }
-            // As a pointer, so that one which is stored is still observed as one.
+            // 64 bits are stored as a pointer, so that a stored address is still observed as one.
             Inst::Store { size, address, src } => {
                 let (address, bits) = (self.address(address), self.operand(src, size));
                 let value = convert(
@@ -52,7 +52,7 @@ impl Lifter<'_> {
             Inst::Shift { op, size, dst, src, count } => self.shift(op, size, dst, src, count),
             Inst::Scan { op, size, dst, src, if_zero } => self.scan(op, size, dst, src, if_zero),
             Inst::Divide { signed, size, divisor } => {
-                // The upper half of the dividend is set up first.
+                // `rdx` is overwritten with the upper half of the dividend before the divisor is read.
                 let upper = self.variable(Reg::Rdx);
                 self.destroy(upper);
                 let operands = [self.read(Reg::Rax, int(size)), self.read(divisor, int(size))];
@@ -159,7 +159,7 @@ impl Lifter<'_> {
         self.write(dst, result);
     }
 
-    /// The hardware masks the count to five bits at the least, so a narrow value can be shifted right out.
+    /// The hardware keeps at least five bits of the count, so a narrow value can be shifted out entirely.
     fn shift(&mut self, op: ShiftOp, size: Size, dst: VReg, src: VReg, count: Option<u8>) {
         let (op, wide) = match op {
             ShiftOp::Rol => (Binary::Rotl, size),
@@ -210,7 +210,7 @@ impl Lifter<'_> {
         self.code.compare(condition(cc), lhs, rhs)
     }
 
-    /// The first operand goes into the result's register before the second is read.
+    /// Copies the first operand into the result's location before the second is read, as real code does.
     fn tie(&mut self, dst: VReg, src: VReg, size: Size) -> Value {
         let whole = self.vreg(src);
         self.write(dst, whole);
@@ -242,7 +242,7 @@ impl Lifter<'_> {
         self.code.offset(address, displacement.into())
     }
 
-    /// The low bits of `place` as they are now, whatever is written to it later.
+    /// Copies the low bits of `place`, so that a later write to it does not change the result.
     pub(super) fn read(&mut self, place: impl Into<Place>, ty: Type) -> Value {
         let variable = self.variable(place);
         if ty == Type::I64 {
@@ -252,7 +252,7 @@ impl Lifter<'_> {
         }
     }
 
-    /// Writing 32 bits clears the rest, and writing fewer leaves junk.
+    /// Writes `place`. A 32-bit write clears the upper bits, and a narrower one leaves junk in them.
     pub(super) fn write(&mut self, place: impl Into<Place>, value: Value) {
         let wide = match self.code.ty(value) {
             Type::I32 => convert(&mut self.code, value, Type::I64, false),

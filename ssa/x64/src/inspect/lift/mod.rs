@@ -1,8 +1,9 @@
-//! The machine form, turned back into IR so that the reference interpreter can run it.
+//! *Lifts* the machine form back to IR, so that the reference interpreter can run it.
 //!
-//! Each virtual register, or after allocation each location, is a 64-bit variable. Bits that the
-//! back end calls junk are unset, and so is whatever a call or a parallel move may destroy. Reading
-//! them then shows in the interpreter, where real code might get away with it.
+//! Each virtual register, or each location after allocation, becomes a 64-bit variable. Bits that the
+//! back end treats as junk are unset, and so is anything that a call or a parallel move may destroy. The
+//! interpreter then notices a use of such bits, even where real code would happen to give the right
+//! answer.
 
 mod convention;
 mod inst;
@@ -20,20 +21,20 @@ use crate::{Lowered, Options, Stage, lower};
 #[derive(Clone, Copy)]
 pub enum Origin {
     Value(Value),
-    /// What a branch or a switch decides on.
+    /// The condition or the selector of this branch or switch.
     Subject(Inst),
 }
 
 pub struct Lifted {
-    /// Each function keeps its number, and takes its arguments as machine code does.
+    /// The lifted code. Each function keeps its id, and takes its arguments as machine code does.
     pub module: Module,
-    /// For each function, one that calls it and has its old signature.
+    /// For each function, a wrapper that has its original signature.
     pub entries: SecondaryMap<FuncId, Option<FuncId>>,
     pub origins: FxHashMap<(FuncId, Value), Origin>,
 }
 
-/// The module as `stage` leaves it. Parallel moves are taken to do what they want, since the move
-/// prover sees to that.
+/// Compiles `module` up to `stage` and lifts the result. Parallel moves are assumed to be carried out
+/// correctly, because the move prover checks those.
 pub fn lift(module: &Module, options: &Options, stage: Stage, enter: impl Fn(Stage)) -> Lifted {
     let globals = Module { globals: module.globals.clone(), ..Module::default() };
     let mut lifted =
@@ -62,7 +63,7 @@ struct Lifter<'a> {
     /// How many arguments every function takes.
     arguments: usize,
     variables: FxHashMap<Place, Value>,
-    /// The one slot that holds all of the function's own.
+    /// The address of a single slot that holds all of the function's stack slots.
     locals: Value,
     heads: SecondaryMap<Block, Option<Block>>,
     origins: Vec<(Value, Origin)>,
@@ -174,7 +175,7 @@ impl<'a> Lifter<'a> {
     }
 }
 
-/// `value` as a `to`, by whichever conversion that takes.
+/// Converts `value` to the type `to`.
 fn convert(code: &mut Builder, value: Value, to: Type, signed: bool) -> Value {
     let conversion = match code.ty(value) {
         from if from == to => return value,
@@ -187,7 +188,7 @@ fn convert(code: &mut Builder, value: Value, to: Type, signed: bool) -> Value {
     code.value(Op::Convert(conversion), to, &[value])
 }
 
-/// 64 bits, of which the low ones are `value` and the rest are unset.
+/// Widens `value` to 64 bits, leaving the upper bits unset.
 fn with_junk(code: &mut Builder, value: Value) -> Value {
     let (mask, wide) = (code.ty(value).mask(), convert(code, value, Type::I64, false));
     if mask == Type::I64.mask() {
