@@ -1,14 +1,14 @@
-//! A per-thread cache of freed blocks, in front of the system's allocator.
+//! Keeps a per-thread cache of freed blocks in front of the system's allocator.
 //!
-//! A case makes thousands of small, short-lived allocations. The fast allocators that crates offer
-//! take locks that a fork can leave held, and make system calls that the executor's filter forbids.
-//! This has neither.
+//! A case makes thousands of small, short-lived allocations. The fast allocators that crates offer take
+//! locks that a fork can leave held, and make system calls that the executor's filter forbids. This one
+//! does neither.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr;
 
-/// Blocks are of powers of two from the one size to the other. Larger ones go straight to the system.
+/// Cached blocks have sizes that are powers of two in this range. Larger ones go straight to the system.
 const SMALLEST: usize = 16;
 const LARGEST: usize = 64 << 10;
 const CLASSES: usize = (LARGEST / SMALLEST).ilog2() as usize + 1;
@@ -16,7 +16,7 @@ const CLASSES: usize = (LARGEST / SMALLEST).ilog2() as usize + 1;
 /// How many bytes of each size a thread keeps. They are lost when it ends.
 const KEPT_BYTES: usize = 256 << 10;
 
-/// Free blocks, each of which starts with the address of the next.
+/// A list of free blocks of one size. Each block starts with the address of the next.
 struct Shelf {
     first: Cell<*mut u8>,
     bytes: Cell<usize>,
@@ -29,14 +29,14 @@ thread_local! {
 pub struct CachingAllocator;
 
 impl CachingAllocator {
-    /// Has the system's allocator keep large blocks too, up to the most that it would come to by itself. Otherwise
-    /// each stage on a large function has its tables' pages faulted in afresh.
+    /// Asks the system's allocator to keep large freed blocks too, up to the limit that it would reach by
+    /// itself. Otherwise every stage on a large function takes page faults on fresh tables.
     pub fn keep_large_blocks(&self) {
         crate::host::keep_large_blocks();
     }
 }
 
-/// What the system is asked for, and the shelf that such a block goes to, if any.
+/// The layout to request from the system, and the index of the shelf for such a block, if it has one.
 #[inline]
 fn block_for(layout: Layout) -> (Layout, Option<usize>) {
     if layout.size() > LARGEST || layout.align() > SMALLEST {

@@ -1,4 +1,4 @@
-//! Messages between a parent and its child: a length, and then that many bytes.
+//! Sends messages between a parent and its child. Each is a length followed by that many bytes.
 
 use std::io::{self, BufReader, Read, Write};
 use std::net::Shutdown;

@@ -1,7 +1,7 @@
-//! A forked child with a channel to it.
+//! Forks a child process, and connects a channel to it.
 //!
-//! Children are forked and not executed afresh, so that they can run whatever closure the caller
-//! has: a user's pass in a user's test binary included.
+//! A child is forked without `exec`, so that it can run any closure that the caller has, such as a user's
+//! pass in the user's own test binary.
 
 use std::io;
 use std::os::fd::{AsRawFd, RawFd};
@@ -40,7 +40,7 @@ impl Child {
         })
     }
 
-    /// A child that has all of the parent's descriptors, and has to see to its own end.
+    /// Forks a child that keeps all of the parent's descriptors, and does not die with the parent.
     pub(crate) fn fork_untied(main: impl FnOnce(Channel)) -> io::Result<Child> {
         let (ours, theirs) = UnixStream::pair()?;
         // SAFETY: other threads may hold locks that the child then never sees released. The C
@@ -71,7 +71,7 @@ impl Child {
         }
     }
 
-    /// Ends the child if it is still running, and says how it ended.
+    /// Kills the child if it is still running, and describes how it ended.
     pub fn reap(&mut self) -> String {
         self.signal(Signal::KILL);
         if self.status.is_none() {
@@ -113,7 +113,7 @@ pub(crate) fn numbered_entries(folder: &str) -> impl Iterator<Item = i32> {
     entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
 }
 
-/// Ends a child without running anything that it inherited.
+/// Ends a child without running the destructors and exit handlers that it inherited.
 pub fn exit(status: i32) -> ! {
     // SAFETY: `_exit` has no preconditions.
     unsafe { libc::_exit(status) }
@@ -134,7 +134,7 @@ pub fn signal_name(signal: i32) -> String {
     name.to_owned()
 }
 
-/// Whether this process was told to ignore `signal`, as `nohup` tells it.
+/// Whether this process ignores `signal`, as it does `SIGHUP` under `nohup`.
 pub fn is_ignored(signal: i32) -> bool {
     // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only writes to it.
     unsafe {

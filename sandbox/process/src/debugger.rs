@@ -1,4 +1,4 @@
-//! Stopping under gdb, with a function for it to call.
+//! Stops the program under gdb, and provides a function that gdb can call to print a value.
 
 use std::cell::Cell;
 use std::ptr::NonNull;
@@ -10,8 +10,8 @@ thread_local! {
     static DESCRIBE: Cell<Option<NonNull<Describe<'static>>>> = const { Cell::new(None) };
 }
 
-/// Stops if a debugger is attached, and otherwise goes on. While it is stopped, `phizz_node` prints what
-/// `describe` says of a number.
+/// Stops if a debugger is attached, and otherwise continues. While it is stopped, `phizz_node(n)` prints
+/// `describe(n)`.
 pub fn stop_in_debugger(describe: &Describe<'_>) {
     // SAFETY: only the lifetime changes, and the pointer is taken back before that ends. A debugger
     // sees a signal that is ignored, and nothing else in this process handles this one.
@@ -25,7 +25,7 @@ pub fn stop_in_debugger(describe: &Describe<'_>) {
         libc::raise(libc::SIGTRAP);
     }
     DESCRIBE.set(None);
-    // Nothing calls it, so the linker would drop it.
+    // Only the debugger calls it, so without this the linker would drop it.
     std::hint::black_box(phizz_node as extern "C" fn(u32));
 }
 

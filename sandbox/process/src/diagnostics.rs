@@ -1,4 +1,5 @@
-//! The standard error that the program started with. A worker's own is captured.
+//! Gives access to the standard error that the program started with, even in a worker, whose own standard
+//! error is captured.
 
 use std::io::{self, Write};
 use std::sync::atomic::AtomicBool;
@@ -6,10 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::stdio::{dup2_stdin, stderr, stdin};
 
-/// A worker reads nothing, so its first descriptor is free to hold it.
+/// Set in a worker, which reads no input, and so keeps the original standard error in descriptor 0.
 static IS_IN_STDIN: AtomicBool = AtomicBool::new(false);
 
-/// Writes there, and takes no lock, since a worker may be forked while another thread holds one.
+/// Writes to the original standard error. It takes no lock, since a worker may be forked while another
+/// thread holds one.
 pub struct Diagnostics;
 
 impl Diagnostics {
@@ -17,7 +19,7 @@ impl Diagnostics {
         IS_IN_STDIN.load(Relaxed)
     }
 
-    /// For a new child, before its standard error is replaced.
+    /// Saves the original standard error. A new child calls this before its own is redirected.
     pub(crate) fn keep() {
         if !IS_IN_STDIN.swap(true, Relaxed) {
             let _ = dup2_stdin(stderr());

@@ -1,8 +1,8 @@
-//! A child that starts other people's programs, and leaves none of them running.
+//! Runs external programs from a *keeper* process, which makes sure that none of them is left running.
 //!
-//! A process group cannot do that: GNU `timeout` and `setsid` leave theirs, and a parent that gets
-//! `kill -9` signals nobody. A keeper adopts every orphan among its descendants, and outlives its
-//! parent for just long enough to end them.
+//! A process group is not enough. GNU `timeout` and `setsid` leave the group, and a parent that gets
+//! `kill -9` cannot signal anybody. So a keeper adopts every orphan among its descendants, and outlives
+//! its parent just long enough to kill them.
 
 use std::io;
 use std::marker::PhantomData;
@@ -21,10 +21,10 @@ use crate::resources::{REPORTED_NANOS, cpu_time, restore_limits};
 /// How often the parent asks whether to give up.
 const TICK: Duration = Duration::from_millis(20);
 
-/// What a keeper gets to end its descendants, some of which may be stuck in the kernel.
+/// How long a keeper is given to end its descendants, some of which may be stuck in the kernel.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// A child that turns each `Q` into an `R`, and then ends every process that doing so has left.
+/// A child that answers each `Q` with an `R`, and then kills every process that the request left behind.
 pub(crate) struct Keeper<Q, R> {
     child: Child,
     /// The processor time of its commands so far, in nanoseconds.
@@ -33,8 +33,8 @@ pub(crate) struct Keeper<Q, R> {
 }
 
 impl<Q: Serialize + DeserializeOwned, R: Serialize + DeserializeOwned> Keeper<Q, R> {
-    /// `handler` runs in the child. It should return soon after its second argument says that nobody
-    /// is waiting any more.
+    /// Starts a keeper that runs `handler`. The handler should return soon after its second argument
+    /// reports that the parent has stopped waiting.
     pub(crate) fn spawn(handler: fn(Q, &dyn Fn() -> bool) -> R) -> io::Result<Self> {
         let child = Child::fork_untied(|mut channel| {
             stand_apart(&channel);
@@ -51,8 +51,8 @@ impl<Q: Serialize + DeserializeOwned, R: Serialize + DeserializeOwned> Keeper<Q,
         Ok(Keeper { child, reported_nanos: 0, messages: PhantomData })
     }
 
-    /// The answer to `request`, or nothing if `cancelled` says to give up first. A keeper that gives no
-    /// answer has to be dropped.
+    /// Returns the answer to `request`, or `None` if `cancelled` becomes true first. A keeper that did
+    /// not answer must be dropped.
     pub(crate) fn call(
         &mut self,
         request: &Q,
@@ -79,7 +79,7 @@ impl<Q, R> Drop for Keeper<Q, R> {
     }
 }
 
-/// Makes this process one that survives whatever ends its parent, and holds none of its parent's files.
+/// Detaches this process, so that it survives whatever ends its parent and holds none of its files.
 fn stand_apart(channel: &Channel) {
     extern "C" fn do_nothing(_: libc::c_int) {}
 
@@ -96,14 +96,14 @@ fn stand_apart(channel: &Channel) {
     }
 }
 
-/// Each child that is killed hands its own children to the keeper, so this goes a generation at a time.
+/// Kills all descendants, one generation at a time, since the keeper adopts the children of each one killed.
 fn end_descendants() {
     // Waiting fails once there is no child, so a command that left nothing costs one system call.
     while let Ok(ended) = process::wait(WaitOptions::NOHANG) {
         if ended.is_some() {
             continue;
         }
-        // Until a child is waited for, nobody else can have its number.
+        // A child's id cannot be reused until it is waited for, so this never kills another process.
         let mut killed = host::children();
         killed.retain(|&pid| process::kill_process(pid, Signal::KILL).is_ok());
         if killed.is_empty() {

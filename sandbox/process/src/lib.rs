@@ -1,8 +1,8 @@
-//! Child processes that contain what goes wrong.
+//! Runs risky work in child processes, so that a crash or a hang cannot take phizz down.
 //!
-//! A [`Worker`] runs Rust code that may panic, overflow its stack, allocate without end or never
-//! return. A [`Shell`](shell::Shell) runs other people's programs, and ends whatever they leave behind.
-//! Both keep their child for many requests, and no child outlives the process that started it.
+//! A [`Worker`] runs Rust code that may panic, overflow its stack, allocate without end or never return.
+//! A [`Shell`](shell::Shell) runs external programs, and ends whatever they leave behind. Both keep their
+//! child for many requests, and no child outlives the process that started it.
 //!
 //! This contains accidents. It is no defence against code that is written to escape.
 

@@ -1,4 +1,4 @@
-//! Processor time, and the limits that a worker runs under.
+//! Measures processor time, and sets the limits that a worker runs under.
 
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
@@ -11,7 +11,7 @@ use crate::host;
 
 const LIMITED: [Resource; 2] = [Resource::Data, Resource::Core];
 
-/// The limits that phizz was started with, once a worker has lowered them.
+/// The limits that phizz was started with. A worker saves them before it lowers them.
 static USERS_LIMITS: OnceLock<[Rlimit; 2]> = OnceLock::new();
 
 /// The nanoseconds that children have reported. The system counts a child's time only once it has ended.
@@ -36,7 +36,7 @@ pub fn cpu_time() -> Duration {
 
 /// Lets this process allocate `memory` more bytes than it has inherited, and dump no core.
 pub(crate) fn limit(memory: u64) {
-    // A worker's own worker gets its full share too, so each starts from the user's limits.
+    // Start from the user's limits, so that a worker's own worker gets its full allowance too.
     let users = USERS_LIMITS.get_or_init(|| LIMITED.map(getrlimit));
     let data = host::data_bytes().map(|inherited| inherited + memory);
     for ((resource, wanted), &Rlimit { current, maximum }) in

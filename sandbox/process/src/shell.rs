@@ -1,4 +1,7 @@
-//! Runs a user's shell command, within limits. Nothing but the command itself reaches the shell as code.
+//! Runs a user's shell command, with limits on its time and its output.
+//!
+//! Only the command itself is given to the shell as code. A file name is passed as `$1`, so it needs no
+//! quoting.
 
 use std::ffi::{OsStr, OsString};
 use std::io::{Read, Seek, Write};
@@ -16,11 +19,11 @@ use serde::{Deserialize, Serialize};
 use crate::keeper::Keeper;
 use crate::scratch_file;
 
-/// How often a running command's time is looked at.
+/// How often a running command is checked for a timeout.
 const TICK: Duration = Duration::from_millis(20);
-/// A command that has closed its pipes is usually about to end, so it is first looked at this soon.
+/// The first wait after a command closes its pipes. It is short, since the command is usually about to end.
 const SHORTEST_PAUSE: Duration = Duration::from_micros(50);
-/// Of standard error, this much is kept and the rest is dropped.
+/// The most bytes of standard error that are kept.
 const MAX_ERROR_BYTES: usize = 1 << 20;
 
 pub struct Invocation<'a> {
@@ -29,7 +32,7 @@ pub struct Invocation<'a> {
     pub argument: Option<&'a OsStr>,
     pub input: &'a [u8],
     pub timeout: Duration,
-    /// With none, standard output is thrown away.
+    /// The most bytes of standard output to accept. `None` discards the output.
     pub max_output: Option<usize>,
 }
 
@@ -75,13 +78,13 @@ impl From<RawStatus> for ExitStatus {
 }
 
 impl End {
-    /// By the shell's convention.
+    /// Whether the shell reported, by status 126 or 127, that it could not run the command.
     pub fn could_not_start(self) -> bool {
         matches!(self, End::Exited(status) if matches!(status.code(), Some(126 | 127)))
     }
 }
 
-/// A pipe from the command, and what has come down it.
+/// A pipe from the command, and the bytes read from it so far.
 struct Stream {
     pipe: Option<std::fs::File>,
     bytes: Vec<u8>,
@@ -95,7 +98,7 @@ impl Stream {
         Ok(Stream { pipe, bytes: Vec::new(), limit })
     }
 
-    /// Takes what is waiting. One byte past the limit is kept, to show that there was more.
+    /// Reads what is available. One byte past the limit is kept, to show that there was more.
     fn drain(&mut self) {
         const MOST_AT_ONCE: u64 = 1 << 20;
         let read =
@@ -107,7 +110,7 @@ impl Stream {
     }
 }
 
-/// Runs commands one after another. Nothing that one starts outlives it, or phizz.
+/// Runs commands one at a time. No process that a command starts outlives that command or phizz.
 #[derive(Default)]
 pub struct Shell {
     keeper: Option<Keeper<Request, Result<Finished, String>>>,
@@ -148,9 +151,9 @@ impl Shell {
 }
 
 impl Request {
-    /// Only for a keeper, since it waits for any child.
+    /// Runs the command. Only a keeper may call this, since it waits for any child of the process.
     fn run(&self, is_cancelled: &dyn Fn() -> bool) -> anyhow::Result<Finished> {
-        // From a file, input cannot deadlock with a command that writes before it has read everything.
+        // The input comes from a file, since a pipe could deadlock with a command that writes early.
         let mut input = scratch_file()?;
         input.write_all(&self.input).and_then(|()| input.rewind())?;
         let mut child = Command::new("sh")

@@ -1,4 +1,4 @@
-//! Threads that may fork workers.
+//! Creates the threads that fork workers, and keeps a fork from happening while a library holds a lock.
 
 use std::io;
 use std::sync::atomic::AtomicBool;

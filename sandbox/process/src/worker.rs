@@ -1,4 +1,4 @@
-//! A child that answers requests, and whose death says what it was doing.
+//! Runs requests in a *worker* process, and reports which stage it was in if it crashes or hangs.
 
 use std::fs::File;
 use std::io;
@@ -17,10 +17,10 @@ use crate::child::{Child, exit};
 use crate::threads::wait_to_fork;
 use crate::{Diagnostics, host, resources};
 
-/// How often the watchdog looks.
+/// How often the parent checks on the worker.
 const TICK: Duration = Duration::from_millis(50);
 
-/// A stage that uses no processor time is stuck once it has taken this many times its budget.
+/// A stage that uses no processor time counts as stuck after this many times its budget in real time.
 const PATIENCE: u32 = 20;
 
 const PANIC_MARK: &str = "phizz worker panicked at ";
@@ -35,7 +35,7 @@ pub enum Reply<R> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Death {
-    /// What the worker last said that it was [entering](Progress::enter).
+    /// The stage that the worker last [entered](Progress::enter).
     pub stage: String,
     pub cause: Cause,
 }
@@ -63,7 +63,7 @@ pub struct Progress {
 }
 
 impl Default for Progress {
-    /// One that nothing watches.
+    /// Creates a record that no parent watches.
     fn default() -> Progress {
         Progress {
             serial: 0.into(),
@@ -74,7 +74,7 @@ impl Default for Progress {
 }
 
 impl Progress {
-    /// Starts a stage that may use `budget` of processor time. One with none must limit itself.
+    /// Starts a stage that may use `budget` of processor time. A stage with no budget must limit itself.
     pub fn enter(&self, stage: &str, budget: Option<Duration>) {
         for (cell, byte) in self.name.iter().zip(stage.bytes().chain([0])) {
             cell.store(byte, Relaxed);
@@ -137,7 +137,8 @@ impl<Q: Serialize + DeserializeOwned, R: Serialize + DeserializeOwned> Worker<Q,
     pub fn spawn(memory: u64, mut handler: impl FnMut(Q, &Progress) -> R) -> io::Result<Self> {
         let progress = SharedProgress::new()?;
         let log = host::scratch_file()?;
-        // A worker has no other thread to wait for, and its copy of the lock is held for good.
+        // Inside a worker, skip the lock: there is no other thread, and the inherited lock is never
+        // released.
         let _alone = (!Diagnostics::is_in_a_worker()).then(wait_to_fork);
         let prepare = || {
             Diagnostics::keep();
@@ -194,7 +195,7 @@ impl<Q: Serialize + DeserializeOwned, R: Serialize + DeserializeOwned> Worker<Q,
     fn post_mortem(&mut self, known: Option<Cause>) -> Death {
         let ending = self.child.reap();
         let log = self.end_of_log();
-        // The last two are how the Rust runtime words them before it aborts.
+        // The last two strings are what the Rust runtime prints before it aborts.
         let cause = known.unwrap_or_else(|| match log.rsplit_once(PANIC_MARK) {
             Some((_, panic)) => Cause::Panic(panic.to_owned()),
             None if log.contains("has overflowed its stack") => Cause::StackOverflow,

@@ -1,4 +1,4 @@
-//! This whole test program runs on the allocator.
+//! Tests the caching allocator, by running this whole test program on it.
 
 #[global_allocator]
 static ALLOCATOR: phizz_process::CachingAllocator = phizz_process::CachingAllocator;

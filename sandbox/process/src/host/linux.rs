@@ -1,4 +1,4 @@
-//! What only Linux offers. `unix.rs` has the same functions for other systems.
+//! Implements the functions that need Linux. `unix.rs` has the same functions for other systems.
 
 use std::fs::File;
 use std::io;
@@ -20,14 +20,14 @@ pub(crate) fn die_with(parent: Pid) -> bool {
         && process::getppid() == Some(parent)
 }
 
-/// Makes this process the parent of every orphan among its descendants. It also takes a name of its
-/// own, so that a signal sent to every `phizz` misses it.
+/// Makes this process the parent of every orphan among its descendants. It also renames the process, so
+/// that a signal sent to every `phizz` misses it.
 pub(crate) fn adopt_orphans() {
     let _ = rustix::thread::set_name(c"command-keeper");
     let _ = process::set_child_subreaper(Some(process::getpid()));
 }
 
-/// This process's children. Not every kernel has `/proc/self/task/N/children`.
+/// Finds this process's children by scanning `/proc`, since not every kernel has `task/N/children`.
 pub(crate) fn children() -> Vec<Pid> {
     let parent_of = |pid: i32| {
         let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;

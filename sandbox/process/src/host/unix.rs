@@ -1,4 +1,4 @@
-//! The functions of `linux.rs`, as far as any Unix can offer them.
+//! Implements the functions of `linux.rs` for other Unix systems, as far as those allow.
 
 use std::fs::File;
 use std::io;
@@ -29,12 +29,12 @@ pub(crate) fn children() -> Vec<Pid> {
     Vec::new()
 }
 
-/// This is not known here, so a stage that hangs is ended by the clock.
+/// The time is not available here, so a stage that hangs is ended by the wall clock.
 pub(crate) fn cpu_time_of(_: Pid) -> Option<Duration> {
     None
 }
 
-/// This is not known here, so a worker's memory has no limit.
+/// The size is not available here, so a worker's memory has no limit.
 pub(crate) fn data_bytes() -> Option<u64> {
     None
 }
