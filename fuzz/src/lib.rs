@@ -1,4 +1,4 @@
-//! What every target is made of. `docs/libfuzzer.md` says how to run them.
+//! Holds the code that all the libFuzzer targets share. `docs/libfuzzer.md` says how to run them.
 
 use std::cell::RefCell;
 
@@ -15,8 +15,8 @@ pub fn run(target: FuzzTarget, bytes: &[u8]) -> Corpus {
     if is_kept { Corpus::Keep } else { Corpus::Reject }
 }
 
-/// Has libFuzzer change its inputs record by record. One time in eight it makes a change of its own,
-/// which may be to a number that it saw compared.
+/// Installs a mutator that changes a tape record by record. One time in eight, libFuzzer's own mutator
+/// runs instead, since it can insert numbers that it has seen compared.
 #[macro_export]
 macro_rules! mutate_tapes {
     () => {

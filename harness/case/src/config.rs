@@ -1,4 +1,6 @@
-//! Every choice that the compilers are given. None of them may change what a program does.
+//! Defines the settings of a case: every choice that the compilers are given.
+//!
+//! No setting may change what a program does. `docs/ir.md` lists them as a file states them.
 
 use std::fmt;
 
@@ -12,20 +14,21 @@ use phizz_x64::{Options, Reg, RegSet, Scheduling, Selection};
 #[derive(Clone, Debug)]
 pub struct Config {
     pub construction: Construction,
-    /// What runs after construction, in order.
+    /// The passes that run after construction, in order.
     pub passes: Vec<Pass>,
-    /// Decides each order that is left to chance.
+    /// The seed for every order that is left to chance.
     pub seed: u64,
     /// Scramble every block after every stage.
     pub shuffle: bool,
     /// Before and after the passes, make random edits to edges and Φs.
     pub phi_edits: bool,
-    /// Spell out exception edges, classes and pure calls, as deconstruction and the back end need. It is no setting.
+    /// Lower exception edges, classes and pure calls, as deconstruction and the back end need. A file
+    /// cannot set this.
     pub lowers: bool,
     pub deconstruction: Deconstruction,
     /// Prove each stage that changes the IR, and check each level of the back end, as well as testing them.
     pub prove: bool,
-    /// Hold the analyses of the optimized graph to their definitions.
+    /// Check the analyses of the optimized graph against their definitions.
     pub audit: bool,
     pub backend: Options,
     pub cranelift: Settings,
@@ -49,7 +52,7 @@ impl Deconstruction {
 }
 
 impl Default for Config {
-    /// Every pass once, and every register.
+    /// Runs every pass once, and allows every register.
     fn default() -> Config {
         Config {
             construction: Construction::default(),
@@ -71,7 +74,7 @@ pub fn pass_named(name: &str, known: &[Pass]) -> Result<Pass, String> {
     named("pass", name, known, |pass| pass.name)
 }
 
-/// The one of `options` that is called `typed`.
+/// Finds the option that is called `typed`, or suggests a similar name.
 fn named<T: Copy>(
     kind: &str,
     typed: &str,
@@ -96,7 +99,7 @@ impl Config {
         let length = if pool.is_empty() { 0 } else { random.usize(1..=17) };
         let passes = (0..length).map(|_| pool[random.usize(..pool.len())]).collect();
 
-        // Few registers make spills, and all of them reach every encoding.
+        // A few registers force spills, while the full set reaches every encoding.
         let mut candidates: Vec<Reg> = RegSet::GENERAL.iter().collect();
         random.shuffle(&mut candidates);
         let most = if random.bool() { 6 } else { candidates.len() };
@@ -214,7 +217,7 @@ impl Config {
     }
 }
 
-/// Settings with spaces between them, on a few lines.
+/// Writes every setting as `key=value`, separated by spaces and line breaks.
 impl fmt::Display for Config {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let passes: Vec<&str> = self.passes.iter().map(|pass| pass.name).collect();

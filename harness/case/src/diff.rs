@@ -1,8 +1,8 @@
-//! What a pass did to a program, without its names, numbers or widths: `ashr to lshr`, say.
+//! Summarizes what a pass did to a program, without names, numbers or widths, as in `ashr to lshr`.
 //!
-//! Instructions before and after are paired by name and operation, and the rest by operation alone, so that
-//! renaming and reordering come to nothing. What is left over was removed or added. On a reduced case, little
-//! is left but the mistake, and so this tells one bug of a pass from another.
+//! The instructions before and after are paired by name and operation, and then by operation alone, so
+//! renaming and reordering do not count. Whatever is left unpaired was removed or added. On a reduced
+//! case the pass does little besides its mistake, so the summary tells one bug of a pass from another.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Diff {
-    /// Each has the name of an operation.
+    /// Each change, with the name of the operation that it affects.
     changes: BTreeSet<(Change, String)>,
     /// The operations that compute the operands of what was changed.
     context: BTreeSet<String>,
-    /// The operations with promises that the pass wrote, and did not just keep.
+    /// The operations with promises that the pass introduced, as opposed to those that it kept.
     promising: BTreeSet<String>,
     /// Whether the program is one function that never branches.
     is_straight: bool,
@@ -32,16 +32,17 @@ enum Change {
     OtherOperand,
     OtherTargets,
     Moved,
-    /// These two have no operation.
+    /// Neither this nor `OtherData` names an operation.
     UndefToPoison,
     OtherData,
-    /// No instruction differs, and this has what the program now does that is undefined.
+    /// No instruction differs. The text says what the program does that has become undefined.
     Forbidden,
-    /// The program has this operation, and was run and not transformed.
+    /// The program contains this operation. It is used when the subject runs programs instead of editing
+    /// them.
     Ran,
 }
 
-/// An instruction, in terms that hold on both sides of an edit.
+/// An instruction, described so that it can be compared across an edit.
 struct Node<'a> {
     function: &'a Function,
     inst: Inst,
@@ -55,10 +56,10 @@ struct Node<'a> {
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Operand {
-    /// Of the node with this index.
+    /// The index of a node, and the index of one of its results.
     Result(usize, usize),
     Param(usize),
-    /// It is assigned more than once, so only its name says which it is.
+    /// A variable that is assigned more than once, and so is identified by its name.
     Variable(String),
     Number(u128),
     Undef,
@@ -66,7 +67,7 @@ enum Operand {
     Other(String),
 }
 
-/// Passes add and remove these whenever they change control flow.
+/// Whether passes add and remove `op` routinely whenever they change control flow.
 fn is_plumbing(op: Op) -> bool {
     matches!(
         op,
@@ -103,7 +104,7 @@ fn nodes(module: &Module) -> Vec<Node<'_>> {
         let operand = |&value: &Value| match (function.as_constant(value), sources.get(&value)) {
             (Some(Constant::Int(bits)), _) => Operand::Number(bits),
             (Some(Constant::Symbol(symbol)), _) => Operand::Other(module.name(symbol).to_string()),
-            // Slots are numbered afresh when one goes.
+            // Slots are not told apart, because they are renumbered when one is removed.
             (Some(Constant::Slot(_)), _) => Operand::Other(String::new()),
             (Some(Constant::Poison), _) => Operand::Poison,
             (Some(_), _) => Operand::Undef,
@@ -136,10 +137,11 @@ fn nodes(module: &Module) -> Vec<Node<'_>> {
     nodes
 }
 
-/// For each node of `after`, the one of `before` that it stands for.
+/// For each node of `after`, finds the node of `before` that corresponds to it.
 fn pair(before: &[Node<'_>], after: &[Node<'_>]) -> Vec<Option<usize>> {
     let (mut partners, mut is_taken) = (vec![None; after.len()], vec![false; before.len()]);
-    // Each round asks less. The first keeps a block's other stores paired when one of them goes.
+    // Each round uses a weaker key. The first includes operands, so that the other stores of a block stay
+    // paired when one is removed.
     let keys: [fn(&Node<'_>) -> String; 4] = [
         |node| {
             let operands = node.function.operands(node.inst).iter().zip(&node.operands);
@@ -261,7 +263,7 @@ impl Diff {
         edit
     }
 
-    /// Stands in for an edit where the subject runs the program. It holds the program's operations.
+    /// Lists the operations of a program. This takes the place of an edit for a subject that runs programs.
     pub fn of_program(module: &Module) -> Diff {
         let ops = module.ops().map(Op::plain).filter(|&op| !is_plumbing(op));
         Diff {
@@ -270,14 +272,14 @@ impl Diff {
         }
     }
 
-    /// In straight code the reducer makes a parameter of any number that it can, so the context that it
-    /// leaves is needed. Elsewhere that is more likely to be what it could not get rid of.
+    /// Keeps the context only for straight-line code. There the reducer replaces every operand that it
+    /// can by a parameter, so what remains matters. Elsewhere it is more likely to be a leftover.
     pub fn of_reduced_case(mut self) -> Diff {
         self.context.retain(|_| self.is_straight);
         self
     }
 
-    /// `node` is one of `side`. Those of its operands that `counts` accepts are its context.
+    /// Records a change to `node`, which is in `side`. The operands that `counts` accepts become context.
     fn note(
         &mut self,
         change: Change,
@@ -303,7 +305,7 @@ impl Diff {
         }
     }
 
-    /// If no instruction differs, the pass has added a promise, and `what` breaks it.
+    /// If no instruction differs, the pass must have added a promise, so this records `what` breaks it.
     pub fn or_forbidding(mut self, what: String) -> Diff {
         if self.changes.is_empty() {
             self.changes.insert((Change::Forbidden, what));
@@ -323,7 +325,8 @@ impl Diff {
         self.changes.iter().all(|change| parts.iter().any(|part| part.changes.contains(change)))
     }
 
-    /// Operations that came or went, if any did besides plumbing. The rest then mostly follows from them.
+    /// The changes that best identify the bug. Operations that were added or removed come first, since
+    /// other changes mostly follow from them, and plumbing comes last.
     fn telling_changes(&self) -> Vec<(Change, &str)> {
         let is_exchange = |change: Change| matches!(change, Change::Removed | Change::Added);
         let rank = |&(change, name): &(Change, &str)| {
@@ -334,14 +337,15 @@ impl Diff {
         changes.filter(|change| Some(rank(change)) == best).collect()
     }
 
-    /// Whether a program has to have this operation for the edit to be made.
+    /// Whether a program must contain `op` for this edit to apply to it.
     pub fn needs(&self, op: Op) -> bool {
         let is_needed =
             |&(change, name): &(Change, &str)| change != Change::Added && name == op.plain().name();
         self.telling_changes().iter().any(is_needed)
     }
 
-    /// What sets the bug apart, if this is the edit of its reduced case. `site` is that failure's own.
+    /// Describes the edit of a reduced case in words that identify its bug. `site` is the failure's own
+    /// site.
     pub fn described(&self, site: &str) -> String {
         let changes = self.telling_changes();
         let names = |wanted: Change| {
@@ -372,7 +376,7 @@ impl Diff {
         let context = self.context.iter().filter(|name| !is_told(name)).map(String::as_str);
         let context = Vec::from_iter(context).join(" and ");
         parts.extend((!context.is_empty()).then(|| format!("after {context}")));
-        // Poison from a promise that was there before is only how a wrong value came to light.
+        // Mention a broken promise only if the pass added it. An older one merely exposed a wrong value.
         let is_its_own = site.rsplit(' ').next().is_some_and(|op| self.promising.contains(op));
         if is_its_own || parts.is_empty() {
             parts.push(if site.is_empty() { "no instruction changed" } else { site }.to_owned());

@@ -1,7 +1,8 @@
-//! Finds the comments that state a case's runs, settings and move problems.
+//! Finds the *directives* of a file: the comments that state its runs, settings and move problems.
 //!
-//! A comment that was plainly meant as one and is misspelt is an error, since skipping it would pass a
-//! test that never ran. Prose and `lit`'s `RUN:` lines are told apart by what follows the keyword.
+//! A misspelt directive, such as `; rnu: @f(1) => 2`, is an error, since skipping it would pass a test
+//! that never ran. Ordinary prose and `lit`'s `RUN:` lines are told from directives by what follows the
+//! keyword.
 
 use phizz_ir::{Module, did_you_mean};
 
@@ -12,9 +13,9 @@ pub(crate) enum Keyword {
     Run,
     Settings,
     Resolve,
-    /// Bril's, which its reader takes.
+    /// Bril's `ARGS:`, which the Bril reader handles.
     Args,
-    /// Cranelift's, which its reader takes.
+    /// Cranelift's `print:`, which the Cranelift reader handles.
     Print,
 }
 
@@ -47,15 +48,15 @@ impl Keyword {
     }
 }
 
-/// A comment, taken apart.
+/// A comment, split into its first word and the rest.
 struct Comment<'a> {
-    /// With its marks.
+    /// The whole comment, including its delimiters.
     whole: &'a str,
     is_after_code: bool,
     word: &'a str,
     has_colon: bool,
     rest: &'a str,
-    /// Whether it has one mark at each end that takes one, a line to itself, and a colon after its word.
+    /// Whether it has plain delimiters, is alone on its line, and has a colon after its first word.
     is_well_formed: bool,
 }
 
@@ -66,7 +67,7 @@ impl<'a> Comment<'a> {
             is_quoted ^= c == '"';
             (!is_quoted && line[index..].starts_with(open)).then_some(index)
         });
-        // Where comments span lines, any line may be inside one.
+        // In a language with block comments, any line may be inside one.
         let (code, whole) = line.split_at(start.or((!close.is_empty()).then_some(0))?);
         let (whole, is_after_code) = (whole.trim(), !code.trim().is_empty());
         let text = whole.strip_suffix(close).unwrap_or(whole);
@@ -92,7 +93,7 @@ impl<'a> Comment<'a> {
         self.is_well_formed && self.word == keyword.spelling()
     }
 
-    /// Whether it has this keyword or one like it, and then what such a directive would.
+    /// Whether its first word is `keyword` or close to it, and the rest looks like such a directive.
     fn is_meant_as(&self, keyword: Keyword, language: Language, module: &Module) -> bool {
         let spelling = keyword.spelling().to_lowercase();
         let is_typo = self.has_colon && !did_you_mean(self.word, [&*spelling]).is_empty();
@@ -155,7 +156,7 @@ impl<'a> Comment<'a> {
     }
 }
 
-/// Each directive that the format's own reader has not taken, with the text after its colon.
+/// Lists the directives that the format's own reader does not handle, each with the text after its colon.
 pub(crate) fn directives<'a>(
     text: &'a str,
     language: Language,

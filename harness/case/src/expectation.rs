@@ -1,5 +1,7 @@
-//! The right answer for an input, as a file states it: `77, -1`, or `trap bounds`, and then
-//! perhaps `output "1\n2\n"`.
+//! Represents the right answer for an input, as a file states it.
+//!
+//! That is the results, such as `77, -1`, or a trap, such as `trap bounds`. It may be followed by the
+//! output, as in `output "1\n2\n"`.
 
 use std::fmt;
 
@@ -10,17 +12,18 @@ use super::input::parse_value;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Expectation {
-    /// Both parts are text in the one form that phizz writes, so they compare as strings.
+    /// Both parts are normalized to the form that phizz writes, so they can be compared as strings.
     Exactly {
         ending: String,
         output: String,
     },
-    /// The contents of a file beside the program: its output, perhaps with the line that `phizz run` adds.
+    /// The contents of a file beside the program. That is its output, and may end with the `=>` line that
+    /// `phizz run` adds.
     Prints(String),
     OtherThan(Box<Expectation>),
 }
 
-/// The output, and then `=> 77` or `=> trap bounds`.
+/// Appends a line such as `=> 77` or `=> trap bounds` to the output.
 pub fn with_ending(mut output: Vec<u8>, ending: &str) -> Vec<u8> {
     if !ending.is_empty() {
         output.extend(output.last().is_some_and(|&last| last != b'\n').then_some(b'\n'));
@@ -42,7 +45,7 @@ impl Expectation {
         Expectation::showing(behaviour, Observed::to_string)
     }
 
-    /// For people to read: it says why a result is unknown.
+    /// Describes `behaviour` for a message, which includes why a result is unknown.
     pub fn describe(behaviour: &Behaviour) -> String {
         Expectation::showing(behaviour, |result| format!("{result:#}")).to_string()
     }
@@ -69,7 +72,7 @@ impl Expectation {
         (output.is_empty() && !ending.contains(char::is_alphabetic)).then_some(ending)
     }
 
-    /// An editor may add or drop the last newline of a file.
+    /// Trailing newlines in a file of output are ignored, since an editor may add or drop one.
     pub fn is_met_by(&self, behaviour: &Behaviour) -> bool {
         match self {
             Expectation::Exactly { .. } => *self == Expectation::of(behaviour),

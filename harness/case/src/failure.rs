@@ -1,4 +1,4 @@
-//! What went wrong in one case.
+//! Describes what went wrong in one case, and which stage is to blame.
 
 use std::fmt;
 
@@ -42,7 +42,7 @@ pub enum Oracle {
     Verifier,
     /// The interpreter, on what the passes made of the program.
     Interpreter,
-    /// Machine code, held to the interpreter.
+    /// A run of machine code, compared with the interpreter.
     MachineCode,
     MoveProver,
     EditProver,
@@ -56,12 +56,12 @@ impl fmt::Display for Oracle {
     }
 }
 
-/// The first value that a stage makes go wrong, named as it was before that stage.
+/// The first value that a stage computes wrongly. It has the name that it had before that stage.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WrongValue {
     pub function: String,
     pub name: String,
-    /// How many times it was right first.
+    /// How many times it was right before it went wrong.
     pub right_before: usize,
     pub expected: String,
     pub actual: String,
@@ -85,22 +85,22 @@ pub struct Failure {
     pub oracle: Oracle,
     /// The pass, or other stage, that is to blame.
     pub stage: String,
-    /// The part of that stage, whatever the program: the guilty rule, say, or where it panicked.
-    /// Failures with one stage and one site are taken for one bug.
+    /// The part of the stage that is at fault, such as a rule or the place of a panic. It does not depend
+    /// on the program, and failures with the same stage and site count as one bug.
     pub site: String,
     pub message: String,
-    /// The input that shows it, if it takes a run to.
+    /// The input that shows the failure, if it takes a run to show it.
     pub input: Option<Input>,
     pub wrong_value: Option<WrongValue>,
-    /// What the pass did, if the result is wrong and there is no rule to name. A check groups by this.
+    /// What the pass did, if a result is wrong and no rule can be named. A check groups findings by this.
     #[serde(default)]
     pub edit: Option<Diff>,
 }
 
-/// A failure is an error too, so that `?` can end a check with it. [`Failure::caught`] takes it out again.
+/// A failure is also an error, so that `?` can end a check with it. [`Failure::caught`] recovers it.
 impl std::error::Error for Failure {}
 
-/// What came of reducing a failing case.
+/// The result of reducing a failing case.
 pub struct Reduction {
     pub file: CaseFile,
     pub failure: Failure,
@@ -111,7 +111,7 @@ pub struct Reduction {
 }
 
 impl Reduction {
-    /// A case that is left as it is.
+    /// The result for a case that was not reduced.
     pub fn none(file: CaseFile, failure: Failure) -> Reduction {
         Reduction { file, failure, is_flaky: false, tests: 0 }
     }
@@ -145,8 +145,8 @@ impl Failure {
         (&self.stage, &self.site) == (&other.stage, &other.site)
     }
 
-    /// Whether this may be the wrong value that led to `effect`. Undefined behaviour, poison, a trap or an
-    /// endless loop is often only what becomes of a wrong value, and the value shows in less code.
+    /// Whether this wrong result may be the cause of `effect`. Undefined behaviour, poison, a trap or an
+    /// endless loop often just follows from a wrong value, and the value can be shown with less code.
     pub fn may_cause(&self, effect: &Failure) -> bool {
         effect.edit.is_some()
             && (self.kind, &self.stage) == (FailureKind::WrongResult, &effect.stage)
@@ -182,7 +182,7 @@ impl Failure {
         )
     }
 
-    /// A worker that ended in the middle of a stage.
+    /// The failure for a worker that died in the middle of a stage.
     pub fn died(Death { stage, cause }: &Death) -> Failure {
         let kind = if *cause == Cause::Timeout { FailureKind::Hang } else { FailureKind::Crash };
         let site = match cause {
@@ -192,7 +192,7 @@ impl Failure {
         Failure::new(kind, Oracle::Watchdog, stage, format!("{stage} {cause}")).at(site)
     }
 
-    /// What the edit prover has shown of `before`.
+    /// The failure for a counterexample that the edit prover found to an edit of `before`.
     pub fn refuted(stage: &str, before: &Module, found: &Counterexample) -> Failure {
         let call = (&Input::new(before, found.function, found.world.numbers()), &found.world);
         Failure::in_world(Oracle::EditProver, stage, call, &found.before, &found.after)
@@ -256,7 +256,7 @@ pub fn title(kind: FailureKind, stage: &str, site: &str) -> String {
     }
 }
 
-/// The first line on which two outputs differ, from each.
+/// Describes the first line on which two outputs differ, as each of them has it.
 fn differing_output(expected: &[u8], actual: &[u8]) -> (String, String) {
     let common = std::iter::zip(expected, actual).take_while(|(a, b)| a == b).count();
     let start =

@@ -1,4 +1,4 @@
-//! A program as a file, with its configuration and its inputs in comments:
+//! Reads and writes a case as a file: a program, with its settings and its inputs in comments.
 //!
 //! ```text
 //! ; phizz: passes=gvn,dce registers=rax,rbx,r12
@@ -6,7 +6,8 @@
 //! ; resolve: want r0=r1 r1=r0; scratch r2
 //! ```
 //!
-//! Saved cases are text like this and never generator bytes, so they outlive the generators.
+//! A case is always saved as text, never as the bytes that generated it, so it stays valid when the
+//! generators change.
 
 use std::fmt;
 
@@ -20,7 +21,7 @@ use crate::{Config, Expectation, Failure, Input, Language, MoveProblem};
 #[derive(Clone, Default)]
 pub struct CaseFile {
     pub module: Module,
-    /// What `module` was lowered from, if it was.
+    /// The Tiger program that `module` was lowered from, if any.
     pub source: Option<phizz_tiger::ast::Program>,
     pub config: Option<Config>,
     pub runs: Vec<(Input, Option<Expectation>)>,
@@ -32,7 +33,7 @@ impl CaseFile {
         CaseFile::parse_with(text, language, PASSES)
     }
 
-    /// For a file that may name other passes than the built-in ones.
+    /// Like `parse`, for a file that may name any of `passes` instead of the built-in ones.
     pub fn parse_with(
         text: &str,
         language: Language,
@@ -86,7 +87,7 @@ impl CaseFile {
         Ok(file)
     }
 
-    /// The instructions of its program, and the moves of its move problems.
+    /// The number of instructions in its program, plus the number of moves in its move problems.
     pub fn size(&self) -> usize {
         self.module.instruction_count()
             + self.move_problems.iter().map(|move_problem| move_problem.0.want.len()).sum::<usize>()
@@ -95,7 +96,7 @@ impl CaseFile {
     /// Moves the run that shows `failure` to the front, since tools take a file's first input.
     pub fn lead_with(&mut self, failure: &Failure) {
         let Some(shown) = &failure.input else { return };
-        // The types may differ, since a failure names the call as its format has it.
+        // Types are not compared, since a failure has the parameter types of the format under test.
         self.runs.sort_by_key(|(input, _)| {
             (&input.function, input.bits()) != (&shown.function, shown.bits())
         });
@@ -106,8 +107,7 @@ impl CaseFile {
         !self.runs.is_empty() || !self.move_problems.is_empty()
     }
 
-    /// The file's text in one of our own languages. Tiger can be had only for a program that was
-    /// written in it.
+    /// Writes the file as phizz IR or Tiger. Returns `None` for Tiger if the program has no Tiger source.
     pub fn to_text(&self, language: Language) -> Option<String> {
         let program: &dyn fmt::Display =
             if language == Language::Tiger { self.source.as_ref()? } else { &self.module };

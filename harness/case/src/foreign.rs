@@ -1,4 +1,4 @@
-//! Cases into and out of other people's formats.
+//! Imports and exports cases in any format, including LLVM IR, Bril and Cranelift IR.
 
 use std::borrow::Cow;
 
@@ -14,7 +14,7 @@ use crate::{CaseFile, Expectation, Input, Language, SsaStyle};
 /// What `clif-util test` needs to run a file, optimized.
 const CLIF_HEADER: &str = "test interpret\ntest run\nset opt_level=speed\nset enable_multi_ret_implicit_sret\ntarget x86_64\n";
 
-/// The program in `text`, with whatever is unsupported noted and not refused.
+/// Reads the program in `text`. An unsupported function or global is recorded as a gap instead of failing.
 pub fn import(text: &str, language: Language, reading: Reading) -> Result<Imported, SourceError> {
     let module = match language {
         Language::Llvm => return llvm::read(text, reading),
@@ -26,7 +26,7 @@ pub fn import(text: &str, language: Language, reading: Reading) -> Result<Import
     Ok(Imported { module, ..Imported::default() })
 }
 
-/// The program alone, with no runs. Tiger is not written from IR, so it gets phizz IR.
+/// Writes the program without its runs. IR cannot be turned into Tiger, so that gives phizz IR.
 pub fn export(module: &Module, language: Language, form: SsaStyle) -> Result<String, Unsayable> {
     let module = &*in_form(module, language, form);
     let phis = match form {
@@ -43,7 +43,8 @@ pub fn export(module: &Module, language: Language, form: SsaStyle) -> Result<Str
     }
 }
 
-/// Other formats keep their instructions in order. In ours, SSA is the graph that passes take.
+/// Converts `module` to the form that a writer needs. Other formats take ordered form, and in phizz IR,
+/// SSA means graph form.
 pub fn in_form(module: &Module, language: Language, form: SsaStyle) -> Cow<'_, Module> {
     let mut changed = Cow::Borrowed(module);
     if language.is_foreign() && module.is_high_level() {
@@ -74,7 +75,7 @@ pub fn in_form(module: &Module, language: Language, form: SsaStyle) -> Cow<'_, M
 }
 
 impl CaseFile {
-    /// Refuses a file of which any part is unsupported.
+    /// Reads a file in another format, and fails if any part of it is unsupported.
     pub(crate) fn imported(
         text: &str,
         language: Language,
@@ -96,7 +97,7 @@ impl CaseFile {
             (Input::new(&module, run.function, run.arguments), expectation)
         });
         let runs = runs.collect();
-        // A format string has done its work once its `printf` is read.
+        // Drop unused internal globals, such as a format string whose `printf` has been translated.
         let is_kept = |&symbol: &Symbol| {
             matches!(symbol, Symbol::Function(_)) || module.linkage(symbol) == Linkage::Exported
         };
@@ -107,7 +108,7 @@ impl CaseFile {
         })
     }
 
-    /// The program, and its runs in the way that the language's own tools take them.
+    /// Writes the program, with its runs in the notation that the language's own tools expect.
     pub fn write(&self, language: Language, form: SsaStyle) -> Result<String, Unsayable> {
         Ok(match language {
             Language::Ssa | Language::Tiger => {
@@ -144,7 +145,7 @@ impl CaseFile {
         })
     }
 
-    /// Cranelift has no way to expect a trap.
+    /// Writes the run lines of a function. Cranelift cannot expect a trap, so that becomes a plain comment.
     fn clif_runs(&self, id: FuncId) -> String {
         let line = |(input, expectation): &(Input, Option<Expectation>)| {
             let call = format!(

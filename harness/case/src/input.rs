@@ -1,4 +1,4 @@
-//! A call from outside.
+//! Represents one input of a case, which is a call of a function with given arguments.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::Language;
 /// How much of a global a message shows.
 const MAX_BYTES_SHOWN: usize = 32;
 
-/// A function and its arguments. It goes by name, since a transform may renumber functions.
+/// A function and its arguments. The function is named, since a transform may renumber functions.
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Input {
     pub function: Arc<str>,
@@ -60,7 +60,7 @@ impl Input {
         self.arguments.iter().map(|&(_, bits)| bits).collect()
     }
 
-    /// The arguments as a program in `language` is given them.
+    /// The arguments as they are written for a program in `language`.
     pub fn arguments_in(&self, language: Language) -> Vec<String> {
         let shown = self.arguments.iter().zip(self.shown_arguments());
         shown
@@ -70,7 +70,7 @@ impl Input {
             .collect()
     }
 
-    /// The same call, of a translation whose parameters may be wider.
+    /// The same call in a translated module, whose parameters may have wider types.
     pub fn translated(&self, module: &Module) -> Option<(FuncId, Input)> {
         let id = module
             .function_named(&self.function)
@@ -83,7 +83,7 @@ impl Input {
         self.arguments.iter().map(|&(ty, bits)| ty.to_number(bits).to_string()).collect()
     }
 
-    /// The same, with `poison` or `undef` where `world` has those in their place.
+    /// The arguments as text, with `poison` or `undef` where `world` passes those.
     pub fn arguments_given(&self, world: &World) -> Vec<String> {
         let shown = |(number, argument): (String, &Argument)| match argument {
             Argument::Number(_) => number,
@@ -93,7 +93,7 @@ impl Input {
         self.shown_arguments().into_iter().zip(&world.arguments).map(shown).collect()
     }
 
-    /// The call, with all that `world` adds to it.
+    /// Describes the call, including the arguments and the contents of globals that `world` gives it.
     pub fn shown_in(&self, world: &World) -> String {
         let call = format!("@{}({})", self.function, self.arguments_given(world).join(", "));
         let holds = |(name, bytes): &(Arc<str>, Vec<u8>)| {

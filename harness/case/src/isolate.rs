@@ -12,7 +12,7 @@ use crate::{Failure, Watch};
 /// What a worker may allocate. A generated case needs a few megabytes.
 pub const WORKER_MEMORY: u64 = 512 << 20;
 
-/// Real programs may fill the interpreter's heap and stack, which a generated one never does.
+/// The limit for users' programs, which may fill the interpreter's heap and stack. Generated ones never do.
 pub const LARGE_WORKER_MEMORY: u64 = 8 * WORKER_MEMORY;
 
 type Handler<'a, Q, R> = Box<dyn FnMut(Q, &Progress) -> anyhow::Result<R> + 'a>;
@@ -25,7 +25,7 @@ pub struct Isolated<'a, Q, R> {
 }
 
 impl<'a, Q: Serialize + DeserializeOwned, R: Serialize + DeserializeOwned> Isolated<'a, Q, R> {
-    /// `start` runs once in each new worker, and gives the function that answers its requests.
+    /// `start` runs once in each new worker, and returns the function that answers its requests.
     pub fn new<H: FnMut(Q, &Progress) -> anyhow::Result<R> + 'a>(
         memory: u64,
         start: impl Fn() -> H + Send + 'a,
@@ -38,7 +38,7 @@ impl<'a, Q: Serialize + DeserializeOwned, R: Serialize + DeserializeOwned> Isola
         Ok(self.ask_unless(request, || false)?.expect("nothing cancels it"))
     }
 
-    /// Like [`ask`](Self::ask), but gives nothing if `is_cancelled` says to give up first.
+    /// Like [`ask`](Self::ask), but returns `None` if `is_cancelled` becomes true first.
     pub fn ask_unless(
         &mut self,
         request: &Q,
@@ -68,8 +68,8 @@ impl<'a, Q: Serialize + DeserializeOwned, R: Serialize + DeserializeOwned> Isola
     }
 }
 
-/// Does one piece of `work` on `module`, in a worker that has the bugs of `plants`. The work may end
-/// early by giving a [`Failure`] as its error.
+/// Runs `work` on `module` in a new worker, with the bugs of `plants` switched on. The work may end early
+/// by returning a [`Failure`] as its error.
 pub fn isolated<T: Serialize + DeserializeOwned>(
     module: &Module,
     plants: Plants,

@@ -1,4 +1,4 @@
-//! The languages that a program can be written in.
+//! Lists the languages that a program can be written in, with their file extensions and comment syntax.
 
 use serde::{Deserialize, Serialize};
 
@@ -61,7 +61,7 @@ impl Language {
         if self.is_bril() { SsaStyle::Variables } else { SsaStyle::Ssa }
     }
 
-    /// `text` as comments, a line each. JSON has none.
+    /// Turns each line of `text` into a comment. JSON has no comments, so there the result is empty.
     pub fn comment(self, text: &str) -> String {
         let Some((open, close)) = self.comment_marks() else { return String::new() };
         let line =

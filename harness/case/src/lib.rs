@@ -1,4 +1,4 @@
-//! A case, what it should do, and how it can fail.
+//! Defines a case, what it should do, and how it can fail.
 //!
 //! A *case* is one program with its settings and its inputs. [`CaseFile`] is a case as text, in any
 //! [`Language`]. A [`Reference`] holds what the interpreter says that the program does, and a [`Failure`]

@@ -1,4 +1,4 @@
-//! A parallel move that goes straight to the resolver, with no program round it.
+//! Represents a parallel move that is given straight to the resolver, without a program around it.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use phizz_passes::deconstruct::{Spare, Strategy, resolve};
 
 const SLOT_BYTES: i32 = 8;
 
-/// What is wanted, and as scratch the registers that are free. It has no steps.
+/// The wanted moves, with the free registers as scratch. The sequence has no steps.
 #[derive(Clone, Debug)]
 pub struct MoveProblem(pub Sequence);
 
@@ -33,7 +33,7 @@ impl MoveProblem {
         }
     }
 
-    /// Spare slots lie above all the others. Nothing depends on how the registers are numbered.
+    /// Runs the resolver. The spare slots are placed above every slot that the problem uses.
     pub fn resolve(&self, strategy: Strategy) -> Sequence {
         let number = |location: Location| {
             if let Location::Register(number) = location { Some(number) } else { None }

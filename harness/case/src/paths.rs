@@ -43,7 +43,7 @@ fn is_bril(json: &Path) -> bool {
     read_text(json).map_or(true, |text| text.contains("\"functions\""))
 }
 
-/// Where what a Bril or LLVM program should print is kept.
+/// The file that holds the expected output of a Bril or LLVM program.
 pub fn output_path(program: &Path) -> Option<PathBuf> {
     match language_of(program)? {
         Language::Llvm => Some(program.with_extension("expected")),
@@ -52,7 +52,7 @@ pub fn output_path(program: &Path) -> Option<PathBuf> {
     }
 }
 
-/// That file if it exists, or else `NAME.ll.expected`.
+/// Finds the program's expected output, at [`output_path`] or else at `NAME.ll.expected`.
 pub fn output_beside(program: &Path) -> Option<PathBuf> {
     let added = (language_of(program) == Some(Language::Llvm))
         .then(|| program.with_added_extension("expected"));

@@ -1,4 +1,6 @@
-//! What the interpreter says a program does, which serves every configuration of it.
+//! Chooses the inputs of a program, and records what the interpreter does on each.
+//!
+//! This *reference* is computed once, and every configuration of the program is compared with it.
 
 use std::time::Duration;
 
@@ -12,24 +14,24 @@ use crate::{CaseFile, Expectation, Failure, Input, Oracle};
 /// How many inputs a program gets, and how many may be tried in order to find them.
 const INPUTS: usize = 16;
 const CANDIDATES: usize = 32;
-/// A program of no more instructions than this runs so quickly that it gets this many times as many.
+/// A program of at most `TINY` instructions runs so fast that it gets `TINY_FACTOR` times as many inputs.
 const TINY: usize = 24;
 const TINY_FACTOR: usize = 3;
 
-/// Enough for every candidate input of a function with many parameters.
+/// Enough random bytes for every candidate input of a function with many parameters.
 pub const INPUT_ENTROPY: usize = 8192;
-/// What a candidate input may use. Generated programs need about a thousandth of it.
+/// The steps that a candidate input may take. Generated programs need about a thousandth of this.
 pub const FUEL: u64 = 1_000_000;
 
 /// A mutant often runs or allocates without end, so it gets far less.
 pub const MUTANT_FUEL: u64 = 50_000;
 const MUTANT_MEMORY: usize = 4 << 20;
 
-/// An input on which the program is defined.
+/// An input on which the program is defined, and what the program does on it.
 pub struct Sample {
     pub input: Input,
     pub behaviour: Behaviour,
-    /// The call, if it has poison or `undef` in place of some of those numbers.
+    /// The actual call, if it passes poison or `undef` in place of some of the input's numbers.
     pub vague: Option<World>,
     pub steps: u64,
     footprint: u64,
@@ -45,17 +47,17 @@ impl Sample {
         self.vague.clone().unwrap_or_else(|| World::of(&self.input.bits()))
     }
 
-    /// So much that a transformed program which runs out has hung.
+    /// So much fuel that a transformed program which uses it up can be taken to hang.
     pub fn generous_fuel(&self) -> u64 {
         self.steps.saturating_mul(100).saturating_add(100_000)
     }
 
-    /// Enough for a stage that is already known to go wrong, or for a first look.
+    /// Enough fuel for a first look, or for a stage that is already known to be wrong.
     pub fn modest_fuel(&self) -> u64 {
         self.steps.saturating_mul(4).saturating_add(1000)
     }
 
-    /// What machine code gets at first.
+    /// The time and the output that machine code is allowed on its first try.
     pub fn allowance(&self) -> Allowance {
         Allowance {
             time: Duration::from_nanos(self.steps.saturating_mul(100)),
@@ -63,7 +65,7 @@ impl Sample {
         }
     }
 
-    /// Whether `actual` shows anything. Running out of memory does only if this run needs very little.
+    /// Whether `actual` can be judged. Running out of memory counts only if this sample needs very little.
     pub fn is_decided_by(&self, actual: &Behaviour) -> bool {
         match actual.ending {
             Ending::Exhausted(Limit::Stack | Limit::Heap) => self.footprint < 4 << 20,
@@ -72,7 +74,7 @@ impl Sample {
         }
     }
 
-    /// What a transformed program does on this input. Of several choices that it has, the worst is given.
+    /// Runs a transformed program on this input. If it leaves values open, a wrong outcome is preferred.
     pub fn rerun(&self, interpreter: &Interpreter<'_>, callee: FuncId, fuel: u64) -> Behaviour {
         interpreter.run_against(&self.behaviour, callee, &self.world(), fuel).behaviour
     }
@@ -101,7 +103,7 @@ pub struct Reference<'a> {
 }
 
 impl<'a> Reference<'a> {
-    /// For inputs that are already chosen and run.
+    /// Builds a reference from inputs that have already been chosen and run.
     pub fn of(module: &'a Module, runs: impl IntoIterator<Item = (Input, Run)>) -> Reference<'a> {
         let samples: Vec<Sample> =
             runs.into_iter().map(|(input, run)| Sample::new(input, run)).collect();
@@ -115,18 +117,18 @@ impl<'a> Reference<'a> {
         }
     }
 
-    /// Chooses inputs: first those that reach something new, then those that run to the end.
+    /// Chooses inputs, preferring those that reach new code, and then those that do not trap.
     pub fn explore(module: &'a Module, bytes: &mut Unstructured<'_>) -> Reference<'a> {
         Reference::explore_with(module, &InputSource::new(module), bytes, false)
     }
 
-    /// The same, for a program that nothing keeps from depending on where its objects are. A few layouts
+    /// Like `explore`, for a mutant, which may depend on where its objects are. A few other layouts
     /// cannot rule that out, so an input on which it looks at an address is discarded.
     pub fn explore_mutant(module: &'a Module, bytes: &mut Unstructured<'_>) -> Reference<'a> {
         Reference::explore_with(module, &InputSource::new(module), bytes, true)
     }
 
-    /// The same, with the inputs that `source` proposes from `seed`.
+    /// Like `explore`, with the inputs that `source` proposes from `seed`.
     pub fn explore_seeded(
         module: &'a Module,
         source: &InputSource<'_>,
@@ -154,7 +156,7 @@ impl<'a> Reference<'a> {
         let mut reference = Reference::of(module, []);
         let (mut coverage, mut candidates) = (Coverage::default(), Vec::with_capacity(CANDIDATES));
         let mut last_news = 0;
-        // Past the number wanted, the search goes on only while it keeps paying.
+        // Past the wanted number of inputs, keep trying only while new code is being reached.
         while reference.tried < most && reference.tried < last_news + wanted {
             let Some((function, arguments)) = source.propose(bytes) else { break };
             reference.tried += 1;
@@ -187,7 +189,7 @@ impl<'a> Reference<'a> {
         }
     }
 
-    /// For a program that has to do just what `samples` say.
+    /// Builds a reference for a program that must behave just as `samples` say, and panics if it does not.
     pub fn repeating(module: &'a Module, samples: &[Sample]) -> Reference<'a> {
         let (interpreter, mut coverage) = (Interpreter::new(module, 0), Coverage::default());
         let repeat = |Sample { input, behaviour, .. }: &Sample| {
@@ -237,7 +239,7 @@ impl<'a> Reference<'a> {
     }
 }
 
-/// What machine code may use, since it has no fuel.
+/// The limits on a run of machine code, which cannot count fuel.
 #[derive(Clone, Copy)]
 pub struct Allowance {
     pub time: Duration,

@@ -1,4 +1,4 @@
-//! The random numbers that a campaign's seed stands for.
+//! Derives every random number of a campaign from its seed.
 
 use fastrand::Rng;
 
@@ -15,7 +15,7 @@ pub enum Purpose {
     Config,
     MoveProblem,
     Lineage,
-    /// Whatever else is left to chance about a program.
+    /// Any other random choice about a program.
     Other,
     Breeding,
 }

@@ -1,4 +1,4 @@
-//! Tells the watchdog which stage is running, so that a crash or a hang lands on the right one.
+//! Tells the watchdog which stage is running, so that a crash or a hang is blamed on the right one.
 
 use std::time::Duration;
 
@@ -7,13 +7,13 @@ use phizz_process::Progress;
 pub struct Watch<'a> {
     progress: &'a Progress,
     budget: Duration,
-    /// Whether to call a run a hang far sooner, and be wrong now and then.
+    /// Whether to declare a hang much sooner, at the risk of sometimes being wrong.
     pub is_hasty: bool,
 }
 
 impl<'a> Watch<'a> {
-    /// A stage takes microseconds for each instruction, so one that takes this long is not slow but
-    /// stuck.
+    /// Allows a stage one second, plus a millisecond for each instruction. A stage normally takes
+    /// microseconds for each, so one that runs this long is stuck.
     pub fn new(progress: &'a Progress, instructions: usize) -> Watch<'a> {
         Watch {
             progress,
@@ -22,8 +22,8 @@ impl<'a> Watch<'a> {
         }
     }
 
-    /// A watch that calls a stage stuck far sooner. It suits candidates of a reduction, since the last of
-    /// those is checked again with the full time.
+    /// A watch that declares a hang much sooner. It suits the candidates of a reduction, since the final
+    /// one is checked again with the full time.
     pub fn hasty(self) -> Watch<'a> {
         Watch { budget: self.budget / 25, is_hasty: true, ..self }
     }

@@ -1,4 +1,6 @@
-//! The case that a target makes of any bytes. Each setting has bytes of its own in the tape's header.
+//! Decodes the bytes from libFuzzer into a case.
+//!
+//! Each setting has its own bytes in the tape's header, so changing one setting leaves the others alone.
 
 use arbitrary::Unstructured;
 use phizz_case::{CaseFile, Config, Deconstruction, MoveProblem, Reference};
@@ -12,7 +14,7 @@ use super::FuzzTarget;
 
 const MOST_LOCATIONS: usize = 12;
 
-/// There is none for a target that reads text.
+/// Returns `None` for a target that reads text.
 pub(super) fn decode(target: FuzzTarget, passes: &[Pass], bytes: &[u8]) -> Option<CaseFile> {
     let header: [u8; tape::HEADER_BYTES] =
         std::array::from_fn(|index| bytes.get(index).copied().unwrap_or(0));
@@ -25,7 +27,7 @@ pub(super) fn decode(target: FuzzTarget, passes: &[Pass], bytes: &[u8]) -> Optio
     };
     let config = match target {
         FuzzTarget::Pipeline => whole,
-        // The first of the bytes that stand for passes picks the one.
+        // The first of the header's pass bytes picks the single pass.
         FuzzTarget::Pass => Config {
             passes: Vec::from_iter(passes.iter().cycle().nth(header[8].into()).copied()),
             ..alone
@@ -69,7 +71,7 @@ fn config(
     };
     let chosen =
         Vec::from_iter(all.iter().copied().cycle().skip(first_register.into()).take(count));
-    // Half of the bytes stand for no pass, and zero is one of them.
+    // An even byte, including zero, stands for no pass.
     let passes = passes
         .iter()
         .filter(|&byte| byte % 2 == 1)

@@ -1,4 +1,7 @@
-//! What the libFuzzer targets in `fuzz/` run. They run in their own process, so a failure is a panic.
+//! Implements the libFuzzer targets in `fuzz/`.
+//!
+//! A target checks each input in libFuzzer's own process, with no worker, and reports a failure by
+//! panicking.
 
 mod cases;
 mod readers;
@@ -65,7 +68,7 @@ impl Fuzzer {
         Fuzzer { target, passes: passes.to_vec(), plants, differential, inputs: 0, rejected: 0 }
     }
 
-    /// libFuzzer owns the command line, so `PHIZZ_PASSES` and `PHIZZ_PLANT` stand for the flags.
+    /// libFuzzer owns the command line, so the options come from `PHIZZ_PASSES` and `PHIZZ_PLANT`.
     pub fn from_environment(target: FuzzTarget) -> Fuzzer {
         fn list<T>(variable: &str, find: impl Fn(&str) -> Result<T, String>) -> Option<Vec<T>> {
             let found: Result<Vec<T>, String> = std::env::var(variable)
@@ -110,7 +113,7 @@ impl Fuzzer {
         failures.into_iter().next().map_or(InputResult::Passed, InputResult::Failed)
     }
 
-    /// Cranelift is left out, since libFuzzer would go after its coverage and not ours.
+    /// Cranelift is left out, because libFuzzer would chase its coverage instead of ours.
     fn check_case(&mut self, file: &CaseFile, reference: &Reference<'_>) -> Vec<Failure> {
         let scope =
             if self.target == FuzzTarget::Pipeline { Scope::Pipeline } else { Scope::Passes };
@@ -121,8 +124,8 @@ impl Fuzzer {
         failures.unwrap_or_else(|error| panic!("the sandbox cannot be set up: {error}"))
     }
 
-    /// Panics on a failure. Otherwise says whether the input is worth keeping, and prints now and then how
-    /// many were not.
+    /// Panics on a failure, and otherwise returns whether the input is worth keeping. From time to time
+    /// it prints how many inputs were rejected.
     pub fn run(&mut self, bytes: &[u8]) -> bool {
         let outcome = self.check(bytes);
         self.inputs += 1;
@@ -151,7 +154,7 @@ impl FuzzTarget {
     }
 }
 
-/// Changes the tape that is the first `size` bytes of `buffer`, and gives its new size.
+/// Mutates the tape in the first `size` bytes of `buffer`, and returns its new size.
 pub fn mutate_tape(buffer: &mut [u8], size: usize, most: usize, seed: u32) -> usize {
     let (mut tape, mut entropy) = (buffer[..size].to_vec(), [0; 1024]);
     fastrand::Rng::with_seed(seed.into()).fill(&mut entropy);
@@ -161,7 +164,7 @@ pub fn mutate_tape(buffer: &mut [u8], size: usize, most: usize, seed: u32) -> us
     tape.len()
 }
 
-/// Fills `child` with the start of one tape and the end of another, and gives its size.
+/// Fills `child` with the start of one tape and the end of another, and returns its size.
 pub fn cross_tapes(first: &[u8], second: &[u8], child: &mut [u8], seed: u32) -> usize {
     let mut random = fastrand::Rng::with_seed(seed.into());
     let mut cut = |tape: &[u8]| {

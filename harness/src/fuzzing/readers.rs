@@ -1,5 +1,7 @@
-//! A reader may refuse any text, with an error that can be shown. What it takes has to verify, and to
-//! read back as it is printed.
+//! Checks the parsers on arbitrary text.
+//!
+//! A parser may reject any text, provided that its error can be displayed. Whatever it accepts must
+//! verify, and must parse again after it is printed.
 
 use phizz_case::{CaseFile, Language};
 use phizz_ir::moves::MoveFile;

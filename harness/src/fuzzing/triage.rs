@@ -1,4 +1,4 @@
-//! Makes ordinary findings of what libFuzzer saved.
+//! Turns the failing inputs that libFuzzer saved into ordinary findings.
 
 use std::time::Duration;
 
@@ -10,10 +10,10 @@ use phizz_support::files::{decode_text, quoted};
 
 use super::{FuzzTarget, cases, readers};
 
-/// What a reader may take on an input of libFuzzer's size.
+/// The time that a parser may take on one of libFuzzer's inputs.
 const READER_TIME: Duration = Duration::from_secs(10);
 
-/// Adds each way in which `artifact` fails to `findings`, and says whether there was any.
+/// Adds each failure of `artifact` to `findings`, and returns whether there was any.
 pub(crate) fn triage(
     investigator: &mut Investigator<'_>,
     target: FuzzTarget,
@@ -91,7 +91,7 @@ fn triage_text(
     Ok(true)
 }
 
-/// Delta debugging over lines, and then over characters.
+/// Shrinks `text` by delta debugging, first over lines and then over characters.
 fn shrink(
     text: &str,
     mut fails: impl FnMut(&str) -> anyhow::Result<bool>,

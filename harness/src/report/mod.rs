@@ -1,4 +1,6 @@
-//! A campaign as one HTML page that needs nothing else. Every piece of text goes through `escape`.
+//! Writes the report of a campaign as one self-contained HTML page.
+//!
+//! Text from a case or a command may hold anything, so it must go through `escape`.
 
 mod plot;
 
@@ -13,11 +15,11 @@ use plot::{Series, plot};
 
 const STYLE: &str = include_str!("page.css");
 
-/// How many points a plot has, and the shortest time that one stands for.
+/// The most points in a plot, and the shortest time that one point may cover.
 const STEPS: usize = 120;
 const SHORTEST_STEP_SECONDS: f64 = 0.25;
 
-/// `link` gives the address of a finding's own page.
+/// Builds the page. `link` gives the address of a finding's own page.
 pub(crate) fn page(
     record: &Record,
     whole: &Summary,
@@ -164,7 +166,7 @@ fn never_exercised(record: &Record, assessment: &Assessment<'_>) -> String {
     format!("<dl id=\"never\">\n{}</dl>\n", lists.iter().map(row).collect::<String>())
 }
 
-/// The cells are HTML, and the first of a row names it.
+/// Builds a table. The cells are HTML, and the first cell of each row is its heading.
 fn table(
     heading: &str,
     id: &str,
@@ -234,7 +236,7 @@ fn proofs(assessment: &Assessment<'_>) -> String {
     table("Proofs", "proofs", &["", "proved", "refuted", "bounded", "unknown"], rows)
 }
 
-/// A mutant has no mix of its own.
+/// Builds the table of features. Its shares count only generated programs, since a mutant draws none.
 fn features(assessment: &Assessment<'_>) -> String {
     let counts = &assessment.counts;
     let generated =

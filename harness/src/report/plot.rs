@@ -1,4 +1,4 @@
-//! Lines over time, as inline SVG that takes its colours from the page.
+//! Plots figures over time, as inline SVG that takes its colours from the page.
 
 use indicatif::HumanCount;
 use phizz_support::html::escape;
@@ -10,16 +10,16 @@ const LEFT: f64 = 60.0;
 const BOTTOM: f64 = 26.0;
 const MARGIN: f64 = 14.0;
 
-/// Each unit of time, and its seconds.
+/// Each unit of time, and its length in seconds.
 const UNITS: [(&str, f64); 4] = [("d", 86_400.0), ("h", 3600.0), ("min", 60.0), ("s", 1.0)];
 
 pub(super) struct Series {
     pub(super) name: &'static str,
-    /// Seconds, and a figure.
+    /// Each point is a time in seconds and a value.
     pub(super) points: Vec<(f64, f64)>,
 }
 
-/// The largest of which there are at least two.
+/// The largest unit of time that fits at least twice into `seconds`.
 fn unit(seconds: f64) -> (&'static str, f64) {
     UNITS.into_iter().find(|&(_, length)| seconds >= 2.0 * length).unwrap_or(UNITS[3])
 }

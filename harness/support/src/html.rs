@@ -1,13 +1,13 @@
-//! What a finding's page and a campaign's page share.
+//! Provides the HTML that a finding's page and a campaign's page share.
 
 const COMMON_STYLE: &str = include_str!("html.css");
 
-/// Suits text and quoted attributes, in SVG and other XML too.
+/// Escapes text for use in an element or a quoted attribute, in HTML or any XML.
 pub fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
-/// A page that can load nothing.
+/// Wraps `html` in a page whose security policy forbids loading anything else.
 pub fn document(title: &str, style: &str, html: &str) -> String {
     let title = escape(title);
     format!(

@@ -1,4 +1,5 @@
-//! Helpers that every part of the harness needs, and that know nothing about programs.
+//! Provides the helpers that every part of the harness needs and that know nothing about programs: files,
+//! HTML and the wording of messages.
 
 #![forbid(unsafe_code)]
 

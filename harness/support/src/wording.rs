@@ -1,8 +1,8 @@
-//! Numbers and names as messages give them.
+//! Formats numbers and names for messages.
 
 use indicatif::HumanCount;
 
-/// "1 case", "2,000 cases".
+/// Formats a count with its noun, as in "1 case" or "2,000 cases".
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", HumanCount(count), if count == 1 { "" } else { "s" })
 }

@@ -1,4 +1,6 @@
-//! Files: read as people save them, written so as to survive an interruption, and named in commands.
+//! Reads and writes files, and formats paths for messages and commands.
+//!
+//! Reading accepts any byte-order mark and any line endings. Writing survives an interruption.
 
 mod output;
 

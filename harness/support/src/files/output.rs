@@ -1,4 +1,7 @@
-//! Writes files so that nothing is lost: not to an interruption, and not to a path given by mistake.
+//! Writes files without losing data.
+//!
+//! A file is written under a temporary name and then renamed, so an interruption never leaves half of it.
+//! An output path is checked first, so a mistyped one cannot overwrite an input or a script.
 
 use std::fs::{File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
@@ -11,17 +14,17 @@ use rustix::fs::{Access, access};
 use rustix::stdio::{stderr, stdin, stdout};
 use tempfile::NamedTempFile;
 
-/// Until a file is whole, its name is these with random letters and digits between them.
+/// A file that is being written is named by this prefix, random letters and digits, and this suffix.
 const UNFINISHED_PREFIX: &str = ".phizz-unfinished-";
 const UNFINISHED_SUFFIX: &str = ".tmp";
 const RANDOM_LETTERS: usize = 12;
 
-/// As many as Linux follows.
+/// The most symbolic links that are followed, which is as many as Linux follows.
 const MOST_LINKS: usize = 40;
 
 /// What a path leads to.
 enum Destination {
-    /// A plain file at this path, which is no link and need not exist.
+    /// A plain file at this path, after following links. It need not exist.
     File(PathBuf),
     /// Our own standard output or error. Opening it again would write over what is printed.
     Standard(BorrowedFd<'static>),
@@ -78,7 +81,7 @@ fn unfinished_file(folder: &Path) -> io::Result<NamedTempFile> {
         .make_in(folder, create)
 }
 
-/// Whether it is what a killed phizz leaves of a file that it was writing.
+/// Whether `path` is a temporary file that phizz left behind when it was killed during a write.
 pub fn is_unfinished(path: &Path) -> bool {
     let random = path.file_name().and_then(|name| {
         name.to_str()?.strip_prefix(UNFINISHED_PREFIX)?.strip_suffix(UNFINISHED_SUFFIX)
@@ -99,7 +102,7 @@ pub fn write_whole(path: &Path, contents: &[u8]) -> anyhow::Result<()> {
         Destination::Standard(open) => File::from(open.try_clone_to_owned()?).write_all(contents),
         Destination::Stream => File::options().append(true).open(path)?.write_all(contents),
         Destination::File(path) => match replace(&path, contents) {
-            // A file may be writable and yet not replaceable, as one mounted into a container is.
+            // A file may be writable but not replaceable, such as one that is mounted into a container.
             Err(error) if is_refusal(&error) && path.exists() => std::fs::write(path, contents),
             result => result,
         },
@@ -126,13 +129,13 @@ fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     file.persist(path).map(drop).map_err(|error| error.error)
 }
 
-/// Refuses, before the work starts, an `output` that must not or cannot be written.
+/// Fails if `output` must not or cannot be written. Call it before the work starts.
 pub fn check_output(output: &Path, inputs: &[impl AsRef<Path>]) -> anyhow::Result<()> {
     ensure_nothing_is_lost(output, inputs)?;
     ensure_writable(output)
 }
 
-/// Refuses to write to one of `inputs`, under any name, or to a program or a folder.
+/// Fails if `output` is one of `inputs` under any name, or is a program or a folder.
 pub fn ensure_nothing_is_lost(output: &Path, inputs: &[impl AsRef<Path>]) -> anyhow::Result<()> {
     let name = output.display();
     let is_input = |input: &Path| {
@@ -151,7 +154,7 @@ pub fn ensure_nothing_is_lost(output: &Path, inputs: &[impl AsRef<Path>]) -> any
         .iter()
         .any(|end| output.as_os_str().as_encoded_bytes().ends_with(end));
     ensure!(!output.is_dir() && !names_a_folder, "{name} is a folder, and a file is needed");
-    // A command may reach its script in ways that cannot be read from its text.
+    // A command's text may not reveal which script it runs, so every script is protected.
     ensure!(!is_program(output), "{name} is a script or a program, which is never overwritten");
     Ok(())
 }
@@ -172,7 +175,7 @@ pub fn is_same_file(one: &Path, other: &Path) -> bool {
     }
 }
 
-/// Where `path` is or would be, with no link in the way.
+/// The absolute path with every link resolved. The file need not exist.
 pub fn real_path(path: &Path) -> PathBuf {
     let path = match Destination::of(path) {
         Ok(Destination::File(target)) => target,
@@ -190,7 +193,7 @@ pub fn real_path(path: &Path) -> PathBuf {
     real
 }
 
-/// Leaves nothing behind, and does not open a FIFO, whose reader would take that for the end.
+/// Tests writing without leaving a file behind. It never opens a FIFO, whose reader would see an early end.
 fn ensure_writable(path: &Path) -> anyhow::Result<()> {
     let probe = || match Destination::of(path)? {
         Destination::Standard(_) => Ok(()),
@@ -203,7 +206,7 @@ fn ensure_writable(path: &Path) -> anyhow::Result<()> {
     probe().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// Refuses a folder for results in which no file could be made. It need not exist yet.
+/// Fails if no file could be created in `folder`, which need not exist yet.
 pub fn check_output_folder(folder: &Path) -> anyhow::Result<()> {
     probe_folder(folder).with_context(|| format!("cannot write to {}", folder.display()))
 }
