@@ -1,7 +1,7 @@
-//! What a case reaches in the compiler under test, such as a kind of rewrite or a shape of Φ.
+//! Records what a case reaches in the compiler under test, such as a kind of rewrite or a shape of Φ.
 //!
-//! A guided campaign keeps each program that reaches a new point. Every count within a point is capped, so
-//! the set of points stays small however long the campaign runs.
+//! A guided campaign keeps each program that reaches a new point. Every count within a point is capped,
+//! so the set of points stays small however long the campaign runs.
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, Hash};
@@ -21,7 +21,7 @@ pub struct CoveragePoint(u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CoverageKind {
-    /// A kind of rewrite that is made about so often, or together with another.
+    /// A kind of rewrite, with roughly how often it fired in a row or which kind followed it.
     Rules,
     Phis,
     Moves,
@@ -37,7 +37,7 @@ impl CoverageKind {
     }
 }
 
-/// 0, 1, 2 or 3, 4 to 7, and so on up to a cap.
+/// Buckets a count as 0, 1, 2 to 3, 4 to 7, or 8 and more.
 fn magnitude(count: usize) -> u32 {
     (usize::BITS - count.leading_zeros()).min(4)
 }

@@ -1,4 +1,4 @@
-//! What a subject contributes to a finding: its files, and the contents of its page.
+//! Defines what a subject contributes to a finding: its files, and the contents of its page.
 
 use std::path::{Path, PathBuf};
 
@@ -72,7 +72,7 @@ impl Column {
 }
 
 impl Exhibit {
-    /// Adds what a call should give, and the `actual` result on `engine` that `message` complains of.
+    /// Records the `expected` result of a call, and the `actual` one on `engine` that `message` describes.
     pub(crate) fn compare(
         &mut self,
         expected: String,
@@ -99,7 +99,7 @@ pub fn replay_command(plants: Plants, case: &Path) -> String {
     format!("phizz replay{flags} {}", quoted(case))
 }
 
-/// The Rust that runs a saved case on a subject which the `phizz` command does not have.
+/// The Rust code that runs a saved case, for a subject that the `phizz` command does not have.
 pub(crate) fn library_command(constructor: &str, case: &Path) -> String {
     format!("Check::{constructor}.from({case:?})?.run()")
 }

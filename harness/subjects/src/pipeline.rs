@@ -1,4 +1,5 @@
-//! phizz's own compiler, up to its back end: into SSA, through a case's passes, and perhaps out of SSA again.
+//! Runs phizz's own compiler up to its back end: into SSA, through a case's passes, and sometimes out of
+//! SSA.
 
 use arbitrary::Unstructured;
 use cranelift_entity::SecondaryMap;

@@ -1,4 +1,4 @@
-//! What a campaign needs from the thing that it tests.
+//! Defines what a campaign needs from the thing that it tests.
 //!
 //! A [`Subject`] says how to run a batch of cases, how to narrow a failure to its guilty step, and which
 //! files a finding gets. Planning, reducing, grouping and storing are the campaign's work.
@@ -28,7 +28,7 @@ const PROVED_AT_FIRST: u64 = 32;
 pub trait Subject: Send + Sync {
     fn description(&self) -> &Description;
 
-    /// Has the generators make only the programs that this subject can take.
+    /// Restricts the generators to the programs that this subject can take.
     fn restrict(&self, options: &mut Options) {
         self.description().dialect.restrict(options);
     }

@@ -1,4 +1,5 @@
-//! What testing one case has done, apart from passing or failing. A clean run means only as much as this.
+//! Counts what testing one case did, besides passing or failing. These counts say how much a clean run
+//! means.
 
 use phizz_case::Sample;
 use phizz_interpreter::Behaviour;

@@ -1,4 +1,4 @@
-//! Has Cranelift or our back end compile a module, and holds the code to the reference.
+//! Compiles a module with Cranelift or our back end, runs the code, and compares it with the reference.
 
 use phizz_case::{Config, FailureKind, Oracle, Reference, Watch};
 use phizz_ir::Module;
@@ -42,7 +42,7 @@ impl Differential {
         }
         watch.untimed(compiler.stage());
         let (mut samples, mut is_patient) = (&reference.samples[..], false);
-        // A batch ends at a run that goes badly wrong, which is not always a failure.
+        // A run that crashes or exhausts a limit ends its batch. That need not be a failure, so carry on.
         while !samples.is_empty() {
             let batch = if is_patient { &samples[..1] } else { samples };
             for actual in

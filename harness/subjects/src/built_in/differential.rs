@@ -1,7 +1,8 @@
-//! Holds phizz's own compiler, and Cranelift, to what the interpreter says a program does.
+//! Compares phizz's own compiler, and Cranelift, with what the interpreter says a program does.
 //!
-//! Each stage's output is verified. The optimized program is then interpreted, compiled and run, and in a
-//! sample of cases proved and audited. A step that finds a [`Failure`] gives it as its error.
+//! The output of each stage is verified. The optimized program is then interpreted, compiled and run, and
+//! in a sample of cases it is also proved and audited. A step that finds a [`Failure`] returns it as its
+//! error.
 
 use phizz_case::{CaseFile, Config, Failure, Oracle, Reference, Sample, Watch, stage};
 use phizz_interpreter::Interpreter;
@@ -20,7 +21,8 @@ pub struct Differential {
     pub engines: Engines,
     pub(super) move_prover: MoveProver,
     pub(super) skips_move_proofs: bool,
-    /// The stage that a verdict is wanted on. Only its edits are proved, and only a real change counts.
+    /// The stage that a check is about. Only its edits are proved, and it counts as having changed a
+    /// program only if the fingerprint changes.
     pub(super) focus: Option<&'static str>,
     pub(super) tally: Tally,
 }
@@ -28,13 +30,13 @@ pub struct Differential {
 /// How much of a case to check. Each scope includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scope {
-    /// Our pipeline, up to its back end.
+    /// Run our pipeline, without its back end.
     Passes,
-    /// Its machine code.
+    /// Also compile and run machine code.
     Code,
-    /// Proofs of its parallel moves.
+    /// Also prove the parallel moves.
     Pipeline,
-    /// Cranelift.
+    /// Also compile with Cranelift.
     Everything,
 }
 
@@ -43,7 +45,7 @@ impl Differential {
         Differential { focus, ..Differential::default() }
     }
 
-    /// Gives the failure of each compiler that has one.
+    /// Returns at most one failure for each compiler.
     pub fn check(
         &mut self,
         scope: Scope,
@@ -158,7 +160,7 @@ impl Differential {
         watch: &Watch<'_>,
     ) -> Result<(), Failure> {
         watch.untimed(stage::INTERPRETER);
-        // A missing dependence shows in only some orders, and the next seed draws them in another way.
+        // A missing dependence shows in only some orders, so forked memory gets a second one.
         let orders = if module.forks_memory() { 2 } else { 1 };
         for order in 0..orders {
             let interpreter = Interpreter::new(module, config.seed.wrapping_add(order));

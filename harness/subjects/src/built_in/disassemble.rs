@@ -1,4 +1,5 @@
-//! Machine code as Intel-syntax text. It is decoded from the bytes, so it shows what really runs.
+//! Disassembles machine code to Intel syntax. The text is decoded from the bytes, so it shows what really
+//! runs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;

@@ -19,7 +19,7 @@ use crate::draw::{self, Graph, View};
 use crate::exhibit::{Column, Dossier, EngineRow};
 use crate::pipeline::{Pipeline, Stage};
 
-/// The case is known to end, so its fuel only has to be enough.
+/// The case is known to end, so its fuel is generous.
 const FUEL: u64 = 500_000_000;
 
 struct Gatherer<'a> {
@@ -75,7 +75,7 @@ impl Column {
 }
 
 impl Gatherer<'_> {
-    /// The module after so many stages.
+    /// The module after the first `count` stages.
     fn after(&self, count: usize, watch: &Watch<'_>) -> Module {
         let mut pipeline = Pipeline::new(&self.file.module, &self.config);
         for stage in Stage::all(&self.config).take(count) {
@@ -86,7 +86,7 @@ impl Gatherer<'_> {
         pipeline.module
     }
 
-    /// Also says whether every stage gave valid IR.
+    /// Builds a column for the input and for each stage, and returns whether every stage gave valid IR.
     fn ir_columns(&self) -> anyhow::Result<(Vec<Column>, bool)> {
         let mut columns = Vec::new();
         let names = ["input"].into_iter().chain(Stage::all(&self.config).map(Stage::name));

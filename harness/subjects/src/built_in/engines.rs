@@ -1,4 +1,4 @@
-//! The two compilers that make machine code, and the sandbox that runs it.
+//! Wraps the two compilers that make machine code, and the sandbox that runs it.
 
 use std::borrow::Cow;
 use std::io;

@@ -23,7 +23,7 @@ pub struct Node {
     value: Value,
 }
 
-/// All that makes up an instruction.
+/// The block, the operation and the operands of an instruction.
 type Definition<'a> = (Option<Block>, Op, &'a [Value]);
 
 impl Snapshots {
@@ -39,7 +39,7 @@ impl Snapshots {
         Snapshots(snapshots)
     }
 
-    /// The value that `%name` or `@function:%name` is, at the last stage that has one.
+    /// Finds the value called `%name` or `@function:%name`, at the last stage that has one.
     pub fn find(&self, typed: &str) -> Result<Node, String> {
         let (scope, name) = typed
             .split_once(':')

@@ -1,4 +1,5 @@
-//! Runs machine code in the sandbox, and puts what it left in the interpreter's terms.
+//! Runs machine code in the sandbox, and converts the outcome to a [`Behaviour`] that can be compared
+//! with the interpreter's.
 
 use std::io;
 use std::time::Duration;
@@ -9,10 +10,10 @@ use phizz_interpreter::{Behaviour, Bits, Ending, GlobalState, Limit, Observed, P
 use phizz_ir::runtime::{Executable, MAX_OUTPUT_BYTES};
 use phizz_ir::{Linkage, Module, Type};
 
-/// Any batch may take this long, however little it has to do.
+/// The least time that a batch is allowed, however little it has to do.
 const BASE_TIME: Duration = Duration::from_millis(10);
 
-/// How much more time a run gets before it is called a hang.
+/// How many times longer a slow run is allowed on its second try, before it counts as a hang.
 const RETRY_FACTOR: u32 = 20;
 
 pub(super) struct Loaded<'a> {
@@ -22,7 +23,8 @@ pub(super) struct Loaded<'a> {
 }
 
 impl Loaded<'_> {
-    /// Runs `samples` in order. A run that goes badly wrong ends the batch, so there may be fewer results.
+    /// Runs `samples` in order. A run that crashes or exhausts a limit may end the batch, so there may be
+    /// fewer results.
     pub(super) fn run_like(
         &self,
         runner: &mut Runner,
@@ -68,7 +70,7 @@ impl Loaded<'_> {
         Ok(outcomes.into_iter().zip(&calls).zip(runs).map(observe).collect())
     }
 
-    /// Bytes do not say which of them are pointers, so `expected` is asked where to look.
+    /// Converts an outcome. Raw bytes do not show which are pointers, so `expected` says where to look.
     fn observe(
         &self,
         outcome: CallResult,

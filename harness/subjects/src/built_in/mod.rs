@@ -1,7 +1,7 @@
-//! phizz's own compiler as a subject: the whole pipeline, or one pass on its IR.
+//! Makes phizz's own compiler a subject, either as a whole pipeline or as one pass on its IR.
 //!
-//! This file draws each case's configuration. [`Differential`] then compiles the case, and holds the result
-//! to the interpreter.
+//! This file draws the configuration of each case. [`Differential`] then compiles the case, and compares
+//! the result with the interpreter.
 
 mod audit;
 mod blame;
@@ -35,10 +35,10 @@ use crate::dialect::Dialect;
 use crate::exhibit::{Exhibit, library_command, replay_command};
 use crate::subject::{Case, Description, JobShape, Proving, Subject, Tester};
 
-/// One case in so many is proved. Audits of the analyses cost far less, so there are more of them.
+/// One case in this many is proved. Audits of the analyses cost far less, so they are more frequent.
 const PROOF_INTERVAL: u64 = 256;
 const AUDIT_INTERVAL: u64 = 32;
-/// A check of one pass proves one program in so many.
+/// A check of one pass proves one program in this many.
 const CHECK_PROOF_INTERVAL: u64 = 17;
 
 /// A move problem has up to this many locations, and needs no more than this many random bytes.
@@ -110,7 +110,7 @@ impl BuiltIn {
         config
     }
 
-    /// Each case of the whole pipeline also gives this straight to the move resolver.
+    /// The move problem that a case of the whole pipeline also gives straight to the resolver.
     pub fn move_problem(seed: Seed, case: u64) -> MoveProblem {
         let bytes = seed.bytes(Purpose::MoveProblem, case, MOVE_ENTROPY);
         let locations = 1 + usize::from(bytes[0]) % MOVE_LOCATIONS;
@@ -137,7 +137,7 @@ impl Subject for BuiltIn {
     }
 
     fn file_of(&self, case: &Case<'_>, failure: &Failure) -> CaseFile {
-        // A worker that dies in the resolver does not say whether it had come to the move problem.
+        // A worker that died in the resolver may have been on the move problem, so save that too.
         let has_died_resolving =
             failure.oracle == Oracle::Watchdog && failure.stage == stage::MOVES;
         let move_problem =

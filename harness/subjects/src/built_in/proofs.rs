@@ -25,7 +25,7 @@ impl Differential {
         Ok(Failure::caught(self.prove_moves(&sequence, Stage::Moves, watch))?.err())
     }
 
-    /// Notes and proves the parallel moves that `asker` had resolved.
+    /// Proves the parallel moves that the stage `asker` requested, and records their coverage.
     pub(super) fn check_moves(
         &mut self,
         sequences: &[Sequence],
@@ -121,7 +121,7 @@ impl Differential {
     }
 }
 
-/// The way in which a sequence is wrong.
+/// Classifies how a sequence is wrong.
 fn site(sequence: &Sequence, refutation: &Refutation) -> &'static str {
     match refutation.step.map(|index| sequence.steps[index]) {
         None => "dropped move",

@@ -11,7 +11,7 @@ use crate::coverage::CoveragePoint;
 use crate::pipeline::{Pipeline, Stage};
 use crate::subject::{Case, Subject, TestResult, Tester};
 
-/// A candidate is known to end, so its fuel only has to be enough.
+/// A candidate is known to end, so its fuel is generous.
 const FUEL: u64 = 500_000_000;
 
 pub(super) struct BuiltInTester<'a> {
@@ -65,7 +65,7 @@ impl Tester for BuiltInTester<'_> {
         self.differential.check_file(scope, file, &Reference::stated(file, FUEL), watch)
     }
 
-    /// The program is given back in ordered form, since the reducer edits that.
+    /// The program is returned in ordered form, since that is what the reducer edits.
     fn advance(&mut self, mut file: CaseFile, guilty: &str, watch: &Watch<'_>) -> Option<CaseFile> {
         let mut config = file.config.clone().filter(|_| guilty != Stage::Construct.name())?;
         let mut stages = Vec::from_iter(
@@ -100,7 +100,7 @@ impl Tester for BuiltInTester<'_> {
     }
 }
 
-/// The least that has to be checked to show `failure` again.
+/// The smallest scope that can show `failure` again.
 fn scope_of(failure: &Failure) -> Scope {
     let name = failure.stage.as_str();
     let is_back_end =

@@ -1,4 +1,4 @@
-//! The exact language that a subject reads, and how a generated program is made to fit it.
+//! Describes the exact language that a subject reads, and adapts generated programs to it.
 
 mod driver;
 mod promises;
@@ -34,14 +34,15 @@ impl Dialect {
         Dialect { language, style, too_new: Vec::new(), pointers: Pointers::Opaque }
     }
 
-    /// Has the generators make only what the language can say, and also what it has beyond our own IR.
+    /// Restricts the generators to what the language can express, and turns on the features that only it
+    /// has.
     pub fn restrict(&self, options: &mut Options) {
         use Feature::*;
         let Dialect { language, style, .. } = *self;
         let has_memory = options.allowed.has(Memory);
         let (lacks, has): (&[Feature], &[(Feature, u8)]) = match language {
             Language::Ssa | Language::Tiger => (&[], &[]),
-            // Tiger's static links are pointers, and so are callees that vary.
+            // Without memory there must be no pointers, which Tiger's static links and indirect calls need.
             Language::Llvm => (
                 if has_memory { &[] } else { &[Structured, IndirectCalls] },
                 &[(DerivedOperations, 45), (Promises, 50), (OddWidths, 15)],
@@ -109,7 +110,7 @@ impl Dialect {
         }
     }
 
-    /// Writes `module`, and reads it again by the format's own rules. Both the text and the reading are given.
+    /// Writes `module`, and reads it back by the format's own rules. Returns both the text and the reading.
     pub(crate) fn read_back(
         &self,
         module: &Module,
@@ -140,14 +141,14 @@ impl Dialect {
         read.and_then(Result::ok).map_or(case.size(), |(_, read)| read.module.instruction_count())
     }
 
-    /// Refuses a program of the user's that the format cannot say.
+    /// Rejects a user's program if the format cannot express it.
     pub fn admit(&self, module: &Module) -> Result<(), Unsayable> {
         let mut case = CaseFile { module: module.clone(), ..CaseFile::default() };
         self.adapt_to_run(&mut case);
         case.write(self.language, self.style).map(drop)
     }
 
-    /// Whether the format can say a mutant, and defines it on one of its inputs.
+    /// Whether the format can express a mutant, and the mutant is defined in it on at least one input.
     pub fn can_judge(&self, Reference { module, samples, .. }: &Reference<'_>) -> bool {
         if !self.language.is_foreign() {
             return !samples.is_empty();
@@ -191,13 +192,13 @@ impl Dialect {
         if self.language.is_bril() {
             start_at_main(case);
         } else if self.language == Language::Llvm {
-            // To LLVM and to `lli`, `main` is C's.
+            // LLVM and `lli` give `main` its meaning in C, so the case's own is renamed.
             rename(case, "main", &unused_name(&case.module, "f"));
         }
     }
 }
 
-/// Bril's tools call only `@main`, and its arguments have to fit a double.
+/// Makes the case start at `@main` with arguments that fit a double, as Bril's tools require.
 fn start_at_main(case: &mut CaseFile) {
     let runs_main = case.runs.iter().any(|(input, _)| &*input.function == "main");
     if let Some(entry) =

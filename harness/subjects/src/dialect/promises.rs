@@ -12,8 +12,8 @@ use rustc_hash::FxHashMap;
 /// A longer run is watched only this far. If it breaks a promise later, its input is discarded.
 const FUEL: u64 = 100_000;
 
-/// Whether the case may get a promise that some inputs break. Returning poison is not undefined behaviour,
-/// so a program that does nothing else with its values loses just those inputs.
+/// Whether the case may get a promise that some inputs break. That is safe if it has no branch or effect,
+/// since merely returning poison is not undefined behaviour.
 fn may_break_promises(case: &CaseFile) -> bool {
     case.module
         .ops()
@@ -22,7 +22,7 @@ fn may_break_promises(case: &CaseFile) -> bool {
 
 pub(crate) fn add_promises(case: &mut CaseFile, random: &mut fastrand::Rng) {
     let (module, share) = (&case.module, random.u8(20..=100));
-    // For each instruction, the promising form that it is to get, and how many inputs break that.
+    // For each instruction, the promised operation to try, and how many inputs break its promises.
     let mut wishes: FxHashMap<(FuncId, Inst), (Op, usize)> = FxHashMap::default();
     for (id, function) in module.functions.iter() {
         for inst in function.insts().filter(|&inst| function.op(inst).promises().is_empty()) {

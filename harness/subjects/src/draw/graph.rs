@@ -1,4 +1,4 @@
-//! What is drawn: blocks and the edges between them, or instructions and what they depend on.
+//! Builds the graph to draw: blocks and their edges, or instructions and their dependences.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::text::Names;
@@ -16,7 +16,7 @@ pub enum View {
 
 #[derive(Default)]
 pub struct Graph {
-    /// The lines of each.
+    /// The lines of text in each node.
     pub(super) nodes: Vec<Vec<String>>,
     pub(super) links: Vec<Link>,
 }
@@ -143,7 +143,7 @@ fn heading(function: &Function, names: &Names<'_>, block: Block) -> impl Iterato
     header.into_iter().chain([format!("{}:", names.block(block))])
 }
 
-/// In this order, the edges that layout turns round to break cycles are the backward ones.
+/// Lists the edges in reverse post-order, so that the layout breaks cycles at the backward ones.
 fn labelled_edges(function: &Function, names: &Names<'_>) -> Vec<(Edge, String)> {
     let (cfg, mut edges) = (function.cfg(), Vec::new());
     for block in reverse_postorder(cfg).into_iter().chain(unreachable_blocks(cfg)) {

@@ -1,4 +1,4 @@
-//! Pictures of a module, at any stage: as text for Graphviz and yComp, or laid out here as SVG and TikZ.
+//! Draws a module at any stage, either as text for Graphviz and yComp, or laid out as SVG and TikZ.
 
 mod graph;
 mod scene;
@@ -11,11 +11,11 @@ use layout::core::geometry::Point;
 use phizz_support::html::escape;
 use scene::{CHARACTER, LINE, Scene};
 
-/// Layout takes time that grows much faster than the graph.
+/// The largest graph that is laid out, since the time for layout grows much faster than the graph.
 pub const MAX_LAID_OUT_NODES: usize = 400;
 
 impl Kind {
-    /// By a name that all four formats know.
+    /// The colour, by a name that all four formats know.
     fn colour(self) -> &'static str {
         match self {
             Kind::Plain => "black",
@@ -26,7 +26,7 @@ impl Kind {
     }
 }
 
-/// No IR text holds a quote or a backslash, so nothing needs escaping here or in VCG.
+/// Writes the graph for Graphviz. Labels are not escaped, here or in VCG.
 pub fn dot(graph: &Graph) -> String {
     let mut text = "digraph {\n  node [shape=box, fontname=monospace]\n".to_owned();
     for (number, lines) in graph.nodes.iter().enumerate() {

@@ -1,4 +1,6 @@
-//! A graph, laid out. The layout crate's own writer centres each line, and code has to be flush left.
+//! Lays a graph out as boxes, text and arrows.
+//!
+//! The layout crate's own writer is not used, because it centres each line and code must be flush left.
 
 use layout::core::base::Orientation;
 use layout::core::format::{ClipHandle, RenderBackend};
@@ -15,9 +17,9 @@ pub(super) const CHARACTER: f64 = 7.3;
 pub(super) const LINE: f64 = 15.0;
 const MARGIN: f64 = 8.0;
 
-/// Its `y` grows downward.
+/// A graph that has been laid out. The `y` axis points down.
 pub(super) struct Scene {
-    /// The corner and the size of each.
+    /// The corner and the size of each box.
     pub(super) boxes: Vec<(Point, Point)>,
     /// Each line of text, and where its baseline starts.
     pub(super) lines: Vec<(Point, String)>,
@@ -27,9 +29,9 @@ pub(super) struct Scene {
 
 pub(super) struct Arrow {
     pub(super) start: Point,
-    /// Two control points and an end, for each.
+    /// The two control points and the end of each Bézier curve.
     pub(super) curves: Vec<[Point; 3]>,
-    /// Its head is at its start.
+    /// Whether the arrowhead is at the start.
     pub(super) is_reversed: bool,
     pub(super) kind: Kind,
 }
@@ -108,7 +110,8 @@ impl RenderBackend for Scene {
         );
     }
 
-    /// The first pair is a point and its way out; each later one is a way in and its point.
+    /// Each pair in `path` is a point and its control point, with the control point first in all but the
+    /// first.
     fn draw_arrow(
         &mut self,
         path: &[(Point, Point)],

@@ -1,4 +1,4 @@
-//! Somebody's compiler or interpreter as a subject. It is given programs and calls, and gives back results.
+//! Makes an external compiler or interpreter a subject. It is given programs and calls, and returns results.
 
 mod tester;
 
@@ -65,7 +65,7 @@ pub struct Call {
     pub arguments: Vec<i128>,
 }
 
-/// What came of one call.
+/// The outcome of one call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reply {
     /// Only as many low bits of a result are compared as its type has. `output` is what the call printed.
@@ -110,7 +110,7 @@ impl Subject for EngineSubject {
         &self.description
     }
 
-    /// A reply does not say what became of globals, so programs have none.
+    /// A reply does not report the contents of globals, so programs are generated without any.
     fn restrict(&self, options: &mut Options) {
         self.description.dialect.restrict(options);
         options.allowed = options.allowed.without(Feature::Globals);

@@ -1,4 +1,4 @@
-//! Holds an engine's replies to what the interpreter says of the very text that the engine was given.
+//! Compares an engine's replies with what the interpreter does on the same text that the engine was given.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use crate::coverage::CoveragePoint;
 use crate::subject::{Case, TestResult, Tester};
 use crate::tally::Tally;
 
-/// The processor time that an engine gets for one program, and what it gets in haste.
+/// The processor time that an engine gets for one program, normally and when a hang is declared early.
 const TIME: Duration = Duration::from_secs(10);
 const HASTY_TIME: Duration = Duration::from_secs(1);
 
@@ -46,7 +46,7 @@ impl<'a> EngineTester<'a> {
         EngineTester { subject, passes: subject.engine.passes(), worker }
     }
 
-    /// Runs `case` with the engine's first so many `passes`.
+    /// Runs `case` with only the first `passes` of the engine's passes.
     pub(super) fn judge(
         &mut self,
         case: &CaseFile,
@@ -94,7 +94,7 @@ impl<'a> EngineTester<'a> {
         Ok(judgement)
     }
 
-    /// Pins `failure` on the first pass with which `case` fails, or else on the engine as a whole.
+    /// Blames `failure` on the first pass with which `case` fails, or else on the engine as a whole.
     fn bisect(&mut self, case: &CaseFile, failure: Failure) -> anyhow::Result<Failure> {
         let is_hasty = failure.is_a_compilers_hang();
         let (mut right, mut wrong) = (0, self.passes.len());

@@ -26,7 +26,7 @@ impl<'a> Batch<'a> {
         batch
     }
 
-    /// What the names of one program start with.
+    /// The prefix of the names in the program at `index`.
     pub(super) fn prefix(&self, index: usize) -> String {
         if self.cases.len() == 1 { String::new() } else { format!("p{index}_") }
     }

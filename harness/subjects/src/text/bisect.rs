@@ -28,7 +28,7 @@ impl TextPass {
 }
 
 impl TextTester<'_> {
-    /// Pins `failure` on the first pass after which `case` fails, or else on the tool as a whole.
+    /// Blames `failure` on the first pass after which `case` fails, or else on the tool as a whole.
     pub(super) fn bisect(&mut self, case: &CaseFile, failure: Failure) -> anyhow::Result<Failure> {
         let (pass, is_hasty) = (self.pass, failure.is_a_compilers_hang());
         let failure = Failure { stage: pass.name().to_owned(), ..failure };

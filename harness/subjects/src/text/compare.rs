@@ -1,4 +1,4 @@
-//! Holds what the tool made of one program to what it was given.
+//! Compares each program that the tool was given with what the tool made of it, by running both.
 
 use std::cell::LazyCell;
 
@@ -15,10 +15,10 @@ use super::{TextPass, poison};
 
 pub(super) const LOST_EXPORT: &str = "lost export";
 
-/// Calls with poison or `undef` for an argument go on until they have cost this many steps of the original.
+/// The steps of the original after which no more calls with poison or `undef` arguments are tried.
 const VAGUE_STEPS: u64 = 4000;
 
-/// A batch as it was read, before the tool or after.
+/// One side of a batch: the tool's input or its output, as it was read.
 struct Side<'a> {
     text: &'a str,
     imported: &'a Imported,
@@ -35,7 +35,7 @@ struct Contest<'a> {
     interpreters: [&'a Interpreter<'a>; 2],
 }
 
-/// What each program of `batch` shows. The texts are what the tool was given and what it wrote.
+/// Compares each program of `batch`. `read` holds the tool's input and then its output.
 pub(super) fn comparisons(
     pass: &TextPass,
     tries_undef: bool,
@@ -191,7 +191,7 @@ impl Contest<'_> {
         sample
     }
 
-    /// Something that is not modelled, and may allow a difference on `input`.
+    /// Finds an unmodelled construct that might allow the difference seen on `input`.
     fn excuse(&self, input: &Input) -> Option<BlindSpot> {
         let [old, new] = self.modules.map(|module| input.callee(module).map(Symbol::Function));
         BlindSpot::against_refutation(self.modules[0], self.modules[1], [old?, new?])
@@ -210,7 +210,7 @@ impl<'a> Side<'a> {
         }
     }
 
-    /// Not every format can say that a function is exported, so it need only be there.
+    /// Whether `name` is still exported. Not every format can mark a function so, so any function counts.
     fn exports(&self, name: &str) -> bool {
         self.symbols.get(name).is_some_and(|&symbol| {
             matches!(symbol, Symbol::Function(_))
@@ -218,7 +218,7 @@ impl<'a> Side<'a> {
         })
     }
 
-    /// A sum over the opcodes as they were written, which tells apart some that are read as the same IR.
+    /// A hash of the opcodes as they were written, which tells apart some that are read as the same IR.
     fn opcodes(&self, part: &Module) -> u64 {
         let of = |function: &Function| match self.symbols.get(&*function.name) {
             Some(&Symbol::Function(id)) => self.imported.opcodes[id],

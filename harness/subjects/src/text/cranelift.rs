@@ -1,4 +1,4 @@
-//! Cranelift's own optimizer, from text to text.
+//! Runs Cranelift's own optimizer as a pass from text to text.
 
 use std::sync::LazyLock;
 

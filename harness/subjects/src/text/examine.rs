@@ -1,4 +1,4 @@
-//! Runs the tool once on a batch, and says what that shows of each program.
+//! Runs the tool once on a batch, and reports what that shows about each program.
 
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use super::tool::{ToolRunner, printable, without_particulars};
 use super::{TextPass, Tool, compare, poison};
 use crate::tally::Tally;
 
-/// A batch gets one program's time again for each so many programs.
+/// A batch gets one program's timeout, plus one more for each this many programs.
 const PROGRAMS_PER_TIMEOUT: u32 = 64;
 
 pub(super) struct TextTester<'a> {
@@ -24,7 +24,7 @@ pub(super) struct TextTester<'a> {
 pub(super) struct Manner {
     /// This is the pass's own tool, unless that is being bisected.
     pub(super) tool: Tool,
-    /// What the tool may take on one program.
+    /// The time that the tool may take on one program.
     pub(super) timeout: Duration,
     /// Whether arguments may be `undef` as well as poison. The prover tries that, so its failures need it.
     pub(super) tries_undef: bool,
@@ -34,7 +34,7 @@ impl TextPass {
     /// The manner that can show the `sought` failure again.
     pub(super) fn manner(&self, sought: Option<&Failure>, is_hasty: bool) -> Manner {
         let tries_undef = sought.is_some_and(|failure| failure.oracle == Oracle::EditProver);
-        // A run that is only slow must not steer the reduction of anything but a hang.
+        // Unless a hang is sought, allow more time, so that a slow run does not derail the reduction.
         let leeway = if sought.is_none_or(Failure::is_a_compilers_hang) { 1 } else { 10 };
         let timeout = self.patience(is_hasty).saturating_mul(leeway).min(self.timeout);
         Manner { tool: self.tool.clone(), timeout, tries_undef }
@@ -85,7 +85,8 @@ impl Setback {
 }
 
 impl Comparison {
-    /// Whether the run goes wrong by poison, `undef` or undefined behaviour, which a machine need not show.
+    /// Whether the failure involves poison, `undef` or undefined behaviour, which real hardware may not
+    /// show.
     pub(super) fn is_hidden_from_machines(&self) -> bool {
         self.evidence.as_ref().is_some_and(|(sample, actual)| {
             let is_vague = match &actual.ending {

@@ -75,7 +75,7 @@ fn is_quoted_at_end(text: &str) -> bool {
     quote.is_some()
 }
 
-/// `module` is as phizz writes it.
+/// Adds the attribute to each function of `module`, which must be text that phizz wrote.
 pub(super) fn with_attribute(module: &str) -> String {
     let mark = |line: &str| match line.strip_suffix(" {\n").filter(|_| line.starts_with("define")) {
         Some(header) => format!("{header}{ATTRIBUTE} {{\n"),

@@ -1,8 +1,8 @@
-//! A pass that takes and gives text: somebody's command, a Rust function, or Cranelift's optimizer.
+//! Makes a subject of a pass from text to text: a shell command, a Rust function, or Cranelift's optimizer.
 //!
-//! Programs are written in the pass's format, many at a time. Both that text and the pass's answer are read
-//! back, so each side is held to its format's own rules. A mistake in one of phizz's writers therefore
-//! cannot become a false alarm.
+//! Programs are written in the pass's format, many at a time. Both that text and the pass's answer are
+//! read back, so each side is judged by its format's own rules. A mistake in one of phizz's writers
+//! therefore cannot become a false alarm.
 
 mod batch;
 mod bisect;
@@ -38,9 +38,9 @@ pub struct TextPass {
     description: Description,
     /// A command here may differ from the user's, in having `instcombine`'s [self-check](fixpoint) off.
     tool: Tool,
-    /// What the tool may take on one program.
+    /// The time that the tool may take on one program.
     pub timeout: Duration,
-    /// What it took on a trivial program.
+    /// The time that it took on a trivial program.
     start_up: Duration,
 }
 
@@ -96,7 +96,7 @@ impl TextPass {
         &self.description.dialect
     }
 
-    /// The time after which a run is called a hang. In haste that is far sooner, and now and then wrong.
+    /// The time after which a run counts as a hang. A hasty limit is much shorter, and sometimes wrong.
     fn patience(&self, is_hasty: bool) -> Duration {
         let hasty = self.start_up * 10 + Duration::from_millis(200);
         if is_hasty { self.timeout.min(hasty) } else { self.timeout }

@@ -27,8 +27,8 @@ impl Origin {
     }
 }
 
-/// `module` was read from `text`, and fails on `sample`. Its sources of poison are disarmed one after
-/// another, and the origin is the one with which that difference goes.
+/// Finds the source of the poison that makes `module`, read from `text`, fail on `sample`. Sources are
+/// disarmed one after another, and the origin is the one whose removal changes the difference.
 pub(super) fn origin(module: &Module, sample: &Sample, text: &str) -> Option<Origin> {
     let is_source = |function: &Function, inst: Inst| {
         !function.op(inst).promises().is_empty()
@@ -82,7 +82,7 @@ pub(super) fn origin(module: &Module, sample: &Sample, text: &str) -> Option<Ori
     })
 }
 
-/// An attribute is read as a `select` of poison, which then always takes its other side.
+/// Stops `inst` from making poison. An attribute is read as a `select` of poison, which gets its other arm.
 fn disarm(function: &mut Function, inst: Inst) {
     function.set_op(inst, function.op(inst).plain());
     let operands = function.operands(inst).to_vec();

@@ -67,7 +67,7 @@ impl TextPass {
         Ok(())
     }
 
-    /// An `opt` from before that check refuses the parameter, and then the command stays as it is.
+    /// An `opt` that predates the check rejects the parameter, and then the command is left as it is.
     fn switch_off_fixpoint_check(&mut self) -> anyhow::Result<()> {
         let Some(command) = self.description.command.clone() else { return Ok(()) };
         for spelling in fixpoint::commands_without_check(&command) {

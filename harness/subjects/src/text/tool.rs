@@ -10,7 +10,7 @@ use phizz_process::shell::{End, Finished, Invocation, Shell};
 use super::examine::Setback;
 use super::{TextPass, Tool, fixpoint};
 
-/// A tool may write this much, and this many times what it was given besides.
+/// A tool may write this many bytes, plus `OUTPUT_GROWTH` times the size of its input.
 const BASE_OUTPUT_BYTES: usize = 8 << 20;
 const OUTPUT_GROWTH: usize = 100;
 
@@ -135,7 +135,7 @@ impl<'a> ToolRunner<'a> {
     }
 }
 
-/// The line of a dying tool's standard error that says the most.
+/// Picks the most informative line of a failed tool's standard error.
 fn gist(errors: &str) -> &str {
     let mut lines = errors
         .lines()
@@ -154,7 +154,7 @@ fn gist(errors: &str) -> &str {
     line.map_or("", |line| &line[..line.floor_char_boundary(300)])
 }
 
-/// What stays the same from one program to the next: the words that are not names, numbers or quoted.
+/// Keeps the words of a message that are the same for every program, dropping names, numbers and quotations.
 pub(super) fn without_particulars(message: &str) -> String {
     let is_general = |word: &&str| {
         word.trim_end_matches([':', ',', '.', '!']).chars().all(|c| c.is_alphabetic() || c == '-')
@@ -170,7 +170,7 @@ pub(super) fn without_particulars(message: &str) -> String {
         .to_owned()
 }
 
-/// A tool's words may be shown, but may not drive the terminal.
+/// Replaces control characters, so that a tool's output cannot drive the terminal.
 pub(super) fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{FFFD}")
 }

@@ -1,7 +1,7 @@
-//! Finds the stage of the back end that made wrong machine code of right IR.
+//! Finds the stage of the back end that turned correct IR into wrong machine code.
 //!
-//! The machine form is interpreted after each stage in turn. If it is still right after the last one, the
-//! fault is in a later stage, and that stage's rewrites are bisected by running the real code.
+//! The machine form is interpreted after each stage in turn. If it is still right after the last of
+//! those, the fault is in a later stage, whose rewrites are bisected by running the real code.
 
 use std::io;
 
@@ -30,8 +30,8 @@ struct Suspect<'a> {
     watch: &'a Watch<'a>,
 }
 
-/// The machine code of `module` has misbehaved on `sample`. This pins it on a stage, if that can be
-/// done without running the code again.
+/// Blames a stage for the machine code of `module` misbehaving on `sample`. Returns `None` if that cannot
+/// be done without running the code again.
 pub(crate) fn explain(
     original: &Module,
     module: &Module,
@@ -40,10 +40,10 @@ pub(crate) fn explain(
     config: &Config,
     watch: &Watch<'_>,
 ) -> Option<Failure> {
-    // The interpreter gives `freeze` the benefit of the doubt and a machine does not, so an earlier
-    // stage may be guilty. The back end also starts by splitting edges, with the optimizer's own pass.
+    // An earlier stage may be guilty, because the interpreter leaves a `freeze` open where a machine
+    // picks a value. The back end also starts by splitting edges, with the optimizer's own pass.
     let splitting = Config { passes: vec![SPLIT_EDGES], ..Config::default() };
-    // The schedule may be the first order to show that a fork of memory is wrong.
+    // The back end's schedule may be the first order that exposes a wrong fork of memory.
     let orders = if module.forks_memory() { ORDERS } else { 1 };
     let earlier = match fault(module, "", Some(sample), config, orders, watch) {
         Some(_) => first_fault(original, Some(sample), config, orders, watch).ok(),
@@ -61,7 +61,7 @@ pub(crate) fn explain(
     }
 }
 
-/// The machine form of `module` has misbehaved in the interpreter.
+/// Blames a stage for the lifted machine form of `module` misbehaving in the interpreter.
 pub(crate) fn machine_form(
     module: &Module,
     sample: &Sample,
@@ -72,7 +72,7 @@ pub(crate) fn machine_form(
     Suspect { module, sample, config, watch }.examine_stages(failure.clone()).unwrap_or(failure)
 }
 
-/// Blames what [`explain`] cannot, where the fault is in the layout or in the real instructions.
+/// Blames a fault that [`explain`] could not, which must be in the layout or in the real instructions.
 pub(crate) fn expansion(
     runner: &mut Runner,
     module: &Module,
@@ -152,7 +152,8 @@ impl Suspect<'_> {
         None
     }
 
-    /// Tells the watchdog of each stage, and limits the rewrites of one. Later stages then make none.
+    /// Returns a callback that reports each stage to the watchdog and limits the rewrites of `metered`.
+    /// Under a limit, later stages make no rewrites.
     fn metering(&self, metered: Stage, limit: Option<u32>) -> impl Fn(Stage) {
         move |stage| {
             self.watch.timed(stage.name());
@@ -193,7 +194,7 @@ impl Suspect<'_> {
         self.sample.failure(Oracle::Interpreter, "", &actual.without_choices()).is_some()
     }
 
-    /// The first value to go wrong, and the operation that makes it or decides on it.
+    /// Finds the first wrong value, and the operation that computes it or branches on it.
     fn wrong_value(&self, lifted: &Lifted) -> Option<(WrongValue, Op)> {
         let input = &self.sample.input;
         let expected = Interpreter::new(self.module, self.config.seed).trace(
@@ -215,7 +216,7 @@ impl Suspect<'_> {
         };
         let divergence = first_divergence(&expected, &actual, like)?;
         let function = &self.module.functions[divergence.expected.function];
-        // A variable has many definitions, and the one that ran has just read its operands.
+        // A variable may have many definitions. The one that ran is the one that just read its operands.
         let inst = match (divergence.expected.point, divergence.earlier.last()) {
             (Point::Read(inst, _), _) => Some(inst),
             (
@@ -230,7 +231,8 @@ impl Suspect<'_> {
     }
 }
 
-/// Operations that are selected by much the same code. With no wrong value, the fault is in an effect.
+/// Names the group of operations that are selected by the same code as `op`. If no value was wrong, the
+/// fault is in an effect.
 fn family(op: Option<Op>) -> &'static str {
     match op {
         Some(Op::Binary(

@@ -16,7 +16,7 @@ use phizz_passes::meter;
 
 use crate::pipeline::{Pipeline, Stage};
 
-/// Pins `failure` on the first stage after which `module` does not verify, or misbehaves on `sample`.
+/// Blames `failure` on the first stage after which `module` does not verify, or misbehaves on `sample`.
 pub(super) fn passes(
     module: &Module,
     sample: Option<&Sample>,
@@ -30,8 +30,8 @@ pub(super) fn passes(
         .unwrap_or_else(|last_change| Failure { stage: last_change.to_owned(), ..failure })
 }
 
-/// Interprets each stage's output in so many `orders`. If none is wrong, the error names the last stage that
-/// changed anything.
+/// Interprets the output of each stage in this many `orders`. If none is wrong, the error names the last
+/// stage that changed anything.
 fn first_fault(
     module: &Module,
     sample: Option<&Sample>,
@@ -74,7 +74,7 @@ fn first_fault(
     Err(last_change)
 }
 
-/// A counterexample is a test, and is blamed like one, unless the program as written is undefined on it.
+/// Blames a counterexample as it would a failing test, unless the original program is undefined on it.
 pub(super) fn refutation(
     module: &Module,
     failure: Failure,
@@ -94,7 +94,8 @@ pub(super) fn refutation(
     }
 }
 
-/// A missing dependence shows in only some orders of a graph, so it may first be seen after a later stage.
+/// How many orders to try. A missing dependence shows in only some orders of a graph, so with a single
+/// order it might first be seen after a later, innocent stage.
 const ORDERS: u64 = 32;
 
 fn fault(
@@ -137,7 +138,8 @@ fn guilty_rewrite(mut is_wrong: impl FnMut(u32) -> bool) -> Option<&'static str>
     wrong.last
 }
 
-/// Passes keep the numbers of the instructions that they keep, so those can be compared read by read.
+/// Finds the first operand that has a wrong value. A pass does not renumber the instructions that it
+/// keeps, so their reads can be compared one by one.
 fn wrong_operand(
     before: &Module,
     after: &Module,

@@ -41,7 +41,8 @@ pub(crate) fn odd_one_out(
     })
 }
 
-/// What Cranelift's code does, and ours with no pass. There is nothing if Cranelift agrees with the interpreter.
+/// Runs the sample with Cranelift, and with our back end and no passes. Returns `None` if Cranelift
+/// agrees with the interpreter.
 fn opinions(
     engines: &mut Engines,
     module: &Module,
