@@ -34,7 +34,11 @@ fn output_of(command: &str, root: &Path) -> anyhow::Result<String> {
     let mut shell = Command::new("bash");
     shell.args(["-o", "pipefail", "-c", &script, env!("CARGO_BIN_EXE_phizz")]);
     let output = shell.current_dir(root).stdin(Stdio::null()).output()?;
-    ensure!(output.status.success(), "`{command}` failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    ensure!(
+        output.status.success(),
+        "`{command}` failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     let printed = String::from_utf8(output.stdout)?.trim_matches('\n').to_owned() + "\n";
     eprint!("$ {command}\n{printed}");
     Ok(printed)

@@ -31,6 +31,20 @@ fn damage_that_testing_shows_is_never_proved() {
     );
 }
 
+/// `memmove` copies through a buffer, so each side allocates one of its own size.
+#[test]
+fn allocations_of_different_sizes_are_different_objects() {
+    let moving = |bytes: u32| {
+        let text = format!(
+            "@g = global i32 0\n@h = global i32 -1\ndefine void @f() {{\n\
+             call void @llvm.memmove.p0.p0.i64(ptr @g, ptr @h, i64 {bytes}, i1 false)\nret void\n}}"
+        );
+        read(&text).unwrap()
+    };
+    let verdict = prove(&moving(2), &moving(1), &QUICK).unwrap().verdict;
+    assert!(matches!(verdict, EditVerdict::Refuted(_)));
+}
+
 #[test]
 fn no_program_is_refuted_against_itself() {
     let mut random = Rng::with_seed(2);

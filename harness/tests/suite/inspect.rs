@@ -25,6 +25,14 @@ fn a_cfg_is_drawn_in_each_format() {
 }
 
 #[test]
+fn a_quoted_name_stays_inside_its_label() {
+    for format in ["dot", "vcg"] {
+        let drawn = phizz_on(&format!("opt - --emit {format}"), "func @\"a b\"() {\nreturn\n}");
+        assert!(drawn.expect(0).stdout.contains(r#"@\"a b\""#));
+    }
+}
+
+#[test]
 fn a_dependence_graph_has_an_arrow_for_each_operand() {
     let dot =
         phizz_on("opt - --passes construct --graph dependences --emit dot", SUMS).expect(0).stdout;

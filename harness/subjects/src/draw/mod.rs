@@ -26,13 +26,19 @@ impl Kind {
     }
 }
 
-/// Writes the graph for Graphviz. Labels are not escaped, here or in VCG.
+/// Joins `lines` with `separator`, as the inside of a quoted string in DOT or VCG.
+fn label_of(lines: &[impl AsRef<str>], separator: &str) -> String {
+    let escaped = lines.iter().map(|line| line.as_ref().replace('\\', r"\\").replace('"', "\\\""));
+    escaped.collect::<Vec<String>>().join(separator)
+}
+
 pub fn dot(graph: &Graph) -> String {
     let mut text = "digraph {\n  node [shape=box, fontname=monospace]\n".to_owned();
     for (number, lines) in graph.nodes.iter().enumerate() {
-        let _ = writeln!(text, "  n{number} [label=\"{}\\l\"]", lines.join("\\l"));
+        let _ = writeln!(text, "  n{number} [label=\"{}\\l\"]", label_of(lines, "\\l"));
     }
     for Link { from, to, label, kind } in &graph.links {
+        let label = label_of(&[label], "");
         let _ = writeln!(text, "  n{from} -> n{to} [label=\"{label}\", color={}]", kind.colour());
     }
     text + "}\n"
@@ -41,10 +47,14 @@ pub fn dot(graph: &Graph) -> String {
 pub fn vcg(graph: &Graph) -> String {
     let mut text = "graph: {\n  title: \"phizz\"\n  display_edge_labels: yes\n".to_owned();
     for (number, lines) in graph.nodes.iter().enumerate() {
-        let _ =
-            writeln!(text, "  node: {{ title: \"n{number}\" label: \"{}\" }}", lines.join("\\n"));
+        let _ = writeln!(
+            text,
+            "  node: {{ title: \"n{number}\" label: \"{}\" }}",
+            label_of(lines, "\\n")
+        );
     }
     for Link { from, to, label, kind } in &graph.links {
+        let label = label_of(&[label], "");
         let ends = format!("sourcename: \"n{from}\" targetname: \"n{to}\"");
         let _ = writeln!(text, "  edge: {{ {ends} label: \"{label}\" color: {} }}", kind.colour());
     }

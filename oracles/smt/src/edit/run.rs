@@ -19,7 +19,7 @@ const SMALL_OBJECT: u32 = 256;
 /// Nothing lies below this address, unless addresses are just integers.
 const NEAR_NULL: u128 = 4096;
 
-/// Heap objects get the same numbers on both sides, while each side numbers its slots separately.
+/// The two sides share the numbers of heap objects, while each side numbers its slots separately.
 const FIRST_HEAP_OBJECT: u32 = 1 << 24;
 const FIRST_SLOT: [u32; 2] = [2 << 24, 3 << 24];
 
@@ -270,7 +270,7 @@ impl<'a> Program<'a> {
                     .filter(|&size| size <= MAX_HEAP_OBJECT)
                     .map(|size| size as u32);
                 let object = Object::new(
-                    FIRST_HEAP_OBJECT + run.counts[0],
+                    FIRST_HEAP_OBJECT + terms.allocation(run.counts[0], size),
                     size,
                     OBJECT_ALIGNMENT.into(),
                     Role::Heap,

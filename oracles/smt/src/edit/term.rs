@@ -99,6 +99,7 @@ pub(super) struct Terms {
     nodes: PrimaryMap<Term, (Node, Traits)>,
     numbers: FxHashMap<Node, Term>,
     variables: u32,
+    allocations: FxHashMap<(u32, Option<u32>), u32>,
 }
 
 impl std::ops::Index<Term> for Terms {
@@ -137,6 +138,13 @@ impl Terms {
 
     pub(super) fn int(&mut self, ty: Type, bits: u128) -> Term {
         self.make(Kind::Int(bits & ty.mask()), ty, &[])
+    }
+
+    /// Numbers a run's `nth` allocation. The two sides get the same number only if they ask for the same
+    /// `size`, since one object cannot have two sizes.
+    pub(super) fn allocation(&mut self, nth: u32, size: Option<u32>) -> u32 {
+        let fresh = self.allocations.len() as u32;
+        *self.allocations.entry((nth, size)).or_insert(fresh)
     }
 
     pub(super) fn address(&mut self, object: Object) -> Term {

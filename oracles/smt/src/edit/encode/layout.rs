@@ -5,6 +5,7 @@
 //! IR, ranges over every possible layout.
 
 use phizz_ir::{Cond, Conversion, Op, Semantics, Type};
+use rustc_hash::FxHashSet;
 use z3::ast::{BV, Bool};
 
 use super::{is_zero, number};
@@ -38,10 +39,11 @@ impl Layout {
         let objects = nodes().filter_map(|node| {
             if let Kind::Address(object) = node.kind { Some(object) } else { None }
         });
-        Layout {
-            objects: objects.collect(),
-            is_free: looks || may_pun || terms.semantics == Semantics::Llvm,
-        }
+        let objects: Vec<Object> = objects.collect();
+        // Facts about one number would contradict each other, and then anything could be proved.
+        let numbers = FxHashSet::from_iter(objects.iter().map(|object| object.number));
+        assert_eq!(numbers.len(), objects.len(), "two objects have the same number");
+        Layout { objects, is_free: looks || may_pun || terms.semantics == Semantics::Llvm }
     }
 
     pub(super) fn address(&self, object: Object) -> BV {
