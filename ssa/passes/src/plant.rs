@@ -317,10 +317,10 @@ pub fn planted(bug: Bug) -> bool {
 }
 
 /// The bugs of other stages, which come back when this is dropped.
-pub(crate) struct Confined(Plants);
+pub struct Confined(Plants);
 
 /// Passes share analyses, and a bug in one belongs to the stage that the catalogue gives.
-pub(crate) fn confine(stage: &str) -> Confined {
+pub fn confine(stage: &str) -> Confined {
     let all = Plants::current();
     if all != Plants::default() {
         all.iter().filter(|bug| bug.info().stage == stage).collect::<Plants>().plant();

@@ -7,7 +7,7 @@
 use phizz_case::{CaseFile, Config, Failure, Oracle, Reference, Sample, Watch, stage};
 use phizz_interpreter::Interpreter;
 use phizz_ir::{Module, verify_function};
-use phizz_passes::meter;
+use phizz_passes::{meter, plant};
 use phizz_smt::moves::MoveProver;
 
 use super::{Compiler, Engines, audit, blame};
@@ -126,7 +126,9 @@ impl Differential {
         let mut pipeline = Pipeline::new(module, config);
         for stage in Stage::all(config) {
             if config.audit && matches!(stage, Stage::Lower) {
-                audit::analyses(&pipeline.module, samples, watch)?;
+                // A pass's planted bug may sit in a shared analysis, and has to be blamed on that pass.
+                let _others = plant::confine(stage::ANALYSES);
+                audit::audit_analyses(&pipeline.module, samples, watch)?;
             }
             let fingerprint =
                 (self.focus == Some(stage.name())).then(|| pipeline.module.fingerprint());

@@ -18,6 +18,7 @@ mod tester;
 use std::path::Path;
 
 use arbitrary::Unstructured;
+pub use audit::audit_analyses;
 pub use differential::{Differential, Scope};
 pub use disassemble::disassemble;
 pub use engines::{Compiler, Engines, MachineCode};

@@ -14,6 +14,7 @@ mod spill;
 use std::mem::{Discriminant, discriminant};
 
 use cranelift_entity::EntityRef;
+pub(crate) use next_use::NextUses;
 use phizz_ir::Form;
 use phizz_ir::moves::Width;
 use phizz_passes::analysis::Loops;

@@ -16,7 +16,7 @@ pub(super) const LOOP_EXIT: u32 = 100_000;
 
 type Live = Vec<(VReg, u32)>;
 
-pub(super) struct NextUses {
+pub(crate) struct NextUses {
     /// The values that are live at the end of each block, including the inputs of its successors' Φs.
     live_out: SecondaryMap<Block, Live>,
     /// What is live at the start of each block, not counting its own Φs.
@@ -77,7 +77,7 @@ impl Distances {
 }
 
 impl NextUses {
-    pub(super) fn of(function: &MachineFunction<'_>, loops: &Loops) -> NextUses {
+    pub(crate) fn of(function: &MachineFunction<'_>, loops: &Loops) -> NextUses {
         let cfg = function.cfg;
         let mut distances =
             Distances { table: vec![NEVER; function.classes.len()], keys: Vec::new() };
@@ -135,7 +135,7 @@ impl NextUses {
         NextUses { live_out, live_in, distances }
     }
 
-    pub(super) fn live_in(&self, block: Block) -> &[(VReg, u32)] {
+    pub(crate) fn live_in(&self, block: Block) -> &[(VReg, u32)] {
         &self.live_in[block]
     }
 

@@ -4,6 +4,7 @@ mod assignment;
 mod form;
 mod lift;
 mod listing;
+mod liveness;
 mod stack;
 
 pub use lift::{Lifted, Origin, lift};
@@ -11,12 +12,13 @@ pub use listing::{Listing, listing};
 use phizz_ir::Module;
 use phizz_ir::runtime::Addresses;
 
-use crate::{Objection, Options, Stage, assemble, lower};
+use crate::{Lowered, Objection, Options, Stage, assemble, lower};
 
 /// Checks the output of `stage` against the rules for its level:
 /// - After selection and scheduling, the machine form is in SSA if the IR was, and fixed registers are
 ///   filled right before they are needed.
 /// - After allocation, no value's register or spill cell is overwritten while the value is needed.
+///   On SSA, the allocator's liveness also matches its definition.
 /// - After encoding, the bytes of each instruction decode to what was meant.
 /// - After each stage that produces real instructions, none accesses memory once the frame is released.
 /// Parallel moves are checked by a prover of their own.
@@ -28,7 +30,9 @@ pub fn verify(
 ) -> Result<(), Objection> {
     let check = match stage {
         Stage::Select | Stage::Schedule => form::check,
-        Stage::Allocate => assignment::check,
+        Stage::Allocate => |module: &Module, lowered: &Lowered<'_>| {
+            liveness::check(module, lowered).and_then(|()| assignment::check(module, lowered))
+        },
         _ if stage.has_machine_form() => return Ok(()),
         _ => return verify_real_instructions(module, options, addresses, stage),
     };

@@ -1,11 +1,11 @@
 //! Audits each analysis of control flow against its definition, stated in terms of plain reachability.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use phizz_ir::text::Names;
-use phizz_ir::{Block, Cfg, Function, Module, Op, Value};
+use phizz_ir::{Block, Cfg, Function, Inst, Module, Op, Value};
 use phizz_passes::analysis::{
-    Dominators, Frequencies, Intervals, LiveCheck, Loops, PostDominators, Region, Shape, Structure,
-    Uses, last_blocks,
+    Dominators, Frequencies, Intervals, LiveCheck, Liveness, Loops, PostDominators, Region, Shape,
+    Structure, Uses, last_blocks,
 };
 
 use super::{Audited, Contradiction};
@@ -28,7 +28,8 @@ pub(super) fn audit(module: &Module, function: &Function) -> Audited {
     graph.intervals()?;
     graph.structure(&loops)?;
     graph.frequencies(&loops)?;
-    graph.liveness()
+    graph.live_check()?;
+    graph.live_ranges()
 }
 
 struct Graph<'a> {
@@ -36,7 +37,7 @@ struct Graph<'a> {
     function: &'a Function,
     cfg: &'a Cfg,
     dominators: &'a Dominators,
-    /// Those that are reachable.
+    /// The reachable blocks.
     blocks: &'a [Block],
 }
 
@@ -81,7 +82,7 @@ impl Graph<'_> {
         found
     }
 
-    /// It is if every cycle has an edge to a dominator. Then no other edge goes back in the dominator tree's preorder.
+    /// A graph is reducible if every edge that goes backward in the dominator tree's preorder leads to a dominator.
     fn is_reducible(&self) -> bool {
         let is_tame = |source: Block, block: Block| {
             self.dominators.rank(source) < self.dominators.rank(block)
@@ -158,7 +159,7 @@ impl Graph<'_> {
         )
     }
 
-    /// Its blocks, from the entry on.
+    /// Checks `region` and the regions inside it, and returns its blocks with the entry first.
     fn region(&self, tree: &Structure, region: Region) -> Result<Vec<Block>, Contradiction> {
         let shape = match tree.shape(region) {
             Shape::Block(block) => return Ok(vec![block]),
@@ -207,7 +208,7 @@ impl Graph<'_> {
     }
 
     /// A value is live where a path leads to a read and does not pass its definition.
-    fn liveness(&self) -> Audited {
+    fn live_check(&self) -> Audited {
         let (function, cfg) = (self.function, self.cfg);
         let insts =
             Vec::from_iter(self.blocks.iter().flat_map(|&block| function.block_insts(block)));
@@ -218,9 +219,18 @@ impl Graph<'_> {
             own.chain(cfg.out_edges(block).iter().flat_map(|&edge| function.phi_inputs(edge)))
                 .for_each(|value| readers[value].push(block));
         }
+        let mut users = SecondaryMap::<Value, Vec<Inst>>::new();
+        for &inst in insts.iter().rev() {
+            function.operands(inst).iter().for_each(|&operand| users[operand].push(inst));
+        }
         let (check, uses) = (LiveCheck::of(cfg, self.dominators), Uses::of(function, &insts));
         for &inst in &insts {
             for &value in function.results(inst) {
+                let what = |names: &Names<'_>| format!("the users of {}", names.operand(value));
+                let is_right = uses.users(value) == users[value];
+                self.hold("uses", what, |block| {
+                    is_right || Some(block) != function.block_of(inst)
+                })?;
                 let live = self.leading_to(readers[value].iter().copied(), |block| {
                     Some(block) == function.block_of(inst)
                 });
@@ -229,6 +239,63 @@ impl Graph<'_> {
                     check.is_live_in(function, &uses, value, block) == live.contains(block)
                 })?;
             }
+        }
+        Ok(())
+    }
+
+    /// Audits the [`Liveness`] that coalescing and priority-based allocation rely on. A range must hold
+    /// exactly the points that write its variable, and those that reach a read with no write between.
+    ///
+    /// Both users have variables that are assigned many times, so here about three values share each variable.
+    fn live_ranges(&self) -> Audited {
+        let (function, cfg) = (self.function, self.cfg);
+        let count = function.value_capacity().div_ceil(3);
+        let (mut reads, mut writes) = (vec![Vec::new(); count], vec![Vec::new(); count]);
+        let (mut liveness, mut ends) = (Liveness::new(cfg), SecondaryMap::new());
+        // The block of each point. Points count from 1, and entering a block takes one.
+        let mut blocks = vec![None];
+        for &block in cfg.blocks() {
+            liveness.enter(block);
+            for inst in function.block_insts(block) {
+                let point = liveness.advance() as usize;
+                blocks.resize(point + 1, Some(block));
+                ends[block] = point;
+                for variable in function.results(inst).iter().map(|result| result.index() % count) {
+                    liveness.write(variable);
+                    writes[variable].push(point);
+                }
+                for variable in
+                    function.operands(inst).iter().map(|operand| operand.index() % count)
+                {
+                    liveness.read(variable);
+                    reads[variable].push(point);
+                }
+            }
+        }
+        let (ranges, mut previous) = (liveness.ranges(count), vec![false; blocks.len()]);
+        for (variable, (range, mut pending)) in ranges.iter().zip(reads).enumerate() {
+            // A search back from the reads stops at each write, because that is already marked.
+            let mut is_live = vec![false; blocks.len()];
+            pending.iter().chain(&writes[variable]).for_each(|&point| is_live[point] = true);
+            while let Some(point) = pending.pop() {
+                let entered = blocks[point].filter(|_| blocks[point - 1] != blocks[point]);
+                let sources = entered.into_iter().flat_map(|block| cfg.predecessors(block));
+                let before = sources
+                    .map(|source| ends[source])
+                    .chain(entered.is_none().then_some(point - 1));
+                pending
+                    .extend(before.filter(|&point| !std::mem::replace(&mut is_live[point], true)));
+            }
+            let points = || (0..blocks.len()).filter(|&point| is_live[point]);
+            let overlaps =
+                variable.checked_sub(1).is_some_and(|other| range.overlaps(&ranges[other]));
+            if !range.pieces().iter().cloned().flatten().map(|point| point as usize).eq(points())
+                || overlaps != points().any(|point| previous[point])
+            {
+                let message = format!("a live range in @{} is wrong", function.name);
+                return Err(Contradiction { analysis: "live ranges", message });
+            }
+            previous = is_live;
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 //! Running the compiled code shows a wrong analysis only if some pass relies on the wrong part, and some
 //! input reaches the result. An audit needs neither.
 
+mod alias;
 mod back_end;
 mod calls;
 mod flow;
@@ -23,7 +24,7 @@ struct Contradiction {
 type Audited = Result<(), Contradiction>;
 
 /// Holds each analysis of `module`, which is in graph form, to its definition or to what the interpreter sees.
-pub(super) fn analyses(
+pub fn audit_analyses(
     module: &Module,
     samples: &[Sample],
     watch: &Watch<'_>,
@@ -32,7 +33,8 @@ pub(super) fn analyses(
         watch.timed(stage::ANALYSES);
         flow::audit(module, function)
     });
-    audited.and_then(|()| calls::audit(module, samples, watch)).map_err(
+    let audited = audited.and_then(|()| calls::audit(module, samples, watch));
+    audited.and_then(|()| alias::audit(module, samples, watch)).map_err(
         |Contradiction { analysis, message }| {
             Failure::new(FailureKind::InvalidIr, Oracle::Verifier, stage::ANALYSES, message)
                 .at(analysis)
