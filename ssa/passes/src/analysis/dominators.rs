@@ -99,6 +99,11 @@ impl Dominators {
         self.dominates(cfg.target(edge), cfg.source(edge))
     }
 
+    /// Whether `edge`, whose source is reachable, goes backward in the preorder. Every cycle has such an edge.
+    pub(crate) fn is_retreating(&self, cfg: &Cfg, edge: Edge) -> bool {
+        self.rank(cfg.source(edge)) >= self.rank(cfg.target(edge))
+    }
+
     /// The edge into `block` that every path to it takes, if there is one. What holds on an edge holds in
     /// its target only then.
     pub fn dominating_edge(&self, cfg: &Cfg, block: Block) -> Option<Edge> {

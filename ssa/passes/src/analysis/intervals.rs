@@ -37,6 +37,17 @@ impl Intervals {
         }
     }
 
+    /// Maps the header of each node of the limit graph to all of that node's blocks, with the header first.
+    pub(crate) fn limit_nodes(&self) -> SecondaryMap<Block, Vec<Block>> {
+        let mut nodes = SecondaryMap::<Block, Vec<Block>>::new();
+        self.levels[0].iter().for_each(|interval| nodes[interval[0]] = interval.clone());
+        for interval in self.levels[1..].iter().flatten() {
+            nodes[interval[0]] =
+                interval.iter().flat_map(|&node| std::mem::take(&mut nodes[node])).collect();
+        }
+        nodes
+    }
+
     pub fn is_reducible(&self) -> bool {
         self.levels.last().is_some_and(|limit| limit.len() == 1)
     }

@@ -61,6 +61,24 @@ impl Structure {
         Structure { root: graph.take(cfg.entry()), regions: graph.regions }
     }
 
+    pub(crate) fn regions(&self) -> impl Iterator<Item = Region> {
+        self.regions.keys()
+    }
+
+    /// The blocks of `region`, starting with its entry.
+    pub(crate) fn blocks(&self, region: Region) -> impl Iterator<Item = Block> {
+        let mut pending = vec![region];
+        std::iter::from_fn(move || {
+            loop {
+                let region = pending.pop()?;
+                match self.shape(region) {
+                    Shape::Block(block) => return Some(block),
+                    _ => pending.extend(self.parts(region).rev()),
+                }
+            }
+        })
+    }
+
     pub fn shape(&self, region: Region) -> Shape {
         self.regions[region].0
     }

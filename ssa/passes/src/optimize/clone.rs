@@ -8,12 +8,13 @@ use cranelift_entity::SecondaryMap;
 use phizz_ir::{Constant, FuncId, Function, Inst, Linkage, Module, Op, Symbol, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::{CallGraph, Dominators, Frequencies, Loops};
+use crate::analysis::{CallGraph, Dominators, Frequencies, Interprocedural, Loops, use_counts};
 use crate::meter::allow;
 use crate::plant::{Bug, planted};
 
 crate::rewrite_kinds! {
     CONSTANT_ARGUMENTS "constant arguments";
+    CONSTANT_ACROSS_CALLS "constant across calls";
 }
 
 /// In instructions. The module may grow by a quarter, and this much more.
@@ -61,6 +62,39 @@ pub(super) fn run(module: &mut Module) {
             function.rewrite(call, Op::Call, &operands, &results);
         }
     }
+    propagate_constants(module);
+}
+
+/// Replaces each parameter or result of a call by a constant, if the [interprocedural view](Interprocedural)
+/// gives it no other input.
+fn propagate_constants(module: &mut Module) {
+    let view = Interprocedural::of(module, &CallGraph::of(module));
+    for id in module.functions.keys() {
+        let (function, uses) = (&module.functions[id], use_counts(&module.functions[id]));
+        let only_input = |&value: &Value| {
+            let inputs = view.inputs((id, value)).filter(|_| uses[value] > 0)?.iter();
+            let mut inputs = inputs.map(|&(from, input)| portable(&module.functions[from], input));
+            let first = inputs.next()??;
+            (inputs.all(|other| other == Some(first)) && allow(CONSTANT_ACROSS_CALLS))
+                .then_some((value, first))
+        };
+        let calls = function.insts().filter(|&inst| function.op(inst).is_call());
+        let values = function.params().iter().chain(calls.flat_map(|call| function.results(call)));
+        let known = Vec::from_iter(values.filter_map(only_input));
+        let (function, mut constants) =
+            (&mut module.functions[id], SecondaryMap::<Value, Option<Value>>::new());
+        for (value, constant) in known {
+            constants[value] = Some(function.constant(function.ty(value), constant));
+        }
+        function.map_all_operands(|operand| constants[operand].unwrap_or(operand));
+    }
+}
+
+/// The constant that `value` is, provided that it means the same in every function. A slot's address does not.
+fn portable(function: &Function, value: Value) -> Option<Constant> {
+    function
+        .as_constant(value)
+        .filter(|constant| matches!(constant, Constant::Int(_) | Constant::Symbol(_)))
 }
 
 fn demands(module: &Module) -> Vec<Demand> {
@@ -71,11 +105,8 @@ fn demands(module: &Module) -> Vec<Demand> {
         for (call, callees) in
             graph.calls(caller).filter(|&(call, _)| function.op(call) == Op::Call)
         {
-            let shared = |(index, &argument): (usize, &Value)| {
-                let constant = function.as_constant(argument)?;
-                matches!(constant, Constant::Int(_) | Constant::Symbol(_))
-                    .then_some((index, constant))
-            };
+            let shared =
+                |(index, &argument): (usize, &Value)| Some((index, portable(function, argument)?));
             let constants = Vec::from_iter(
                 function.data_operands(call)[1..].iter().enumerate().filter_map(shared),
             );

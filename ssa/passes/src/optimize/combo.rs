@@ -47,7 +47,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
         let order = scheduler.all(combo.function, &blocks);
         let cfg = combo.function.cfg();
         let retreats = |edge: Edge| {
-            dominators.rank(cfg.source(edge)) >= dominators.rank(cfg.target(edge))
+            dominators.is_retreating(cfg, edge)
                 && (dominators.is_back_edge(cfg, edge) || !planted(Bug::CycleSweptOnce))
         };
         let is_cycle = blocks.iter().any(|&block| dominators.live_edges(cfg, block).any(retreats));

@@ -4,10 +4,14 @@
 //! to the one that is [expected to run](Frequencies) least, and among equals to the latest. One that nothing uses
 //! has no place at all, as a node that End does not reach has none in Firm.
 
+use std::cell::LazyCell;
+
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{Block, Effect, Function, Inst, Op, Value, side_table};
 
-use crate::analysis::{Analyses, Dominators, Frequencies, Loops, Scheduler, unreachable_blocks};
+use crate::analysis::{
+    Analyses, Dominators, Frequencies, LiveCheck, Loops, Scheduler, Uses, unreachable_blocks,
+};
 use crate::meter::allow;
 use crate::plant::{Bug, planted};
 use crate::update::home;
@@ -21,10 +25,13 @@ crate::rewrite_kinds! {
 const CHEAPER: f64 = 0.99;
 /// How far a search climbs through ever cheaper dominators.
 const MOST_STEPS: usize = 32;
+/// The liveness check takes quadratic space, so it is not used in a function with more instructions.
+const MOST_CHECKED: usize = 2_000;
 
 /// The dominator tree, with links that skip ahead.
 struct Tree<'a> {
     dominators: &'a Dominators,
+    frequencies: Frequencies,
     /// A dominator, at a distance that makes any climb logarithmic (Myers, "An Applicative Random-Access Stack").
     skips: SecondaryMap<Block, Block>,
     /// The nearest dominator that is cheaper.
@@ -53,6 +60,18 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
             .zip(function.operands(phi))
             .for_each(|(&edge, &input)| tree.reach(&mut latest[input], cfg.source(edge)));
     }
+    let liveness = LazyCell::new(|| (LiveCheck::of(cfg, &dominators), Uses::of(function, &order)));
+    // Sinking an operation shortens one live range, but lengthens that of each operand that was dead by then.
+    let adds_pressure = |inst: Inst, to: Block| {
+        let is_fixed =
+            |&&operand: &&Value| earliest[operand].is_none() && !function.is_constant(operand);
+        let fixed = || function.operands(inst).iter().filter(is_fixed);
+        let mut revived =
+            fixed().filter(|&&operand| !liveness.0.is_live_in(function, &liveness.1, operand, to));
+        order.len() <= MOST_CHECKED
+            && fixed().count() > 1
+            && revived.next().is_some_and(|first| revived.any(|other| other != first))
+    };
     let (mut moves, mut unused) = (Vec::new(), EntitySet::<Inst>::new());
     for &inst in order.iter().rev().filter(|&&inst| function.op(inst) != Op::Phi) {
         let mut block = function.block_of(inst).expect("it is in a block");
@@ -65,8 +84,12 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
             };
             let best = tree.cheapest(early, late);
             // It has to go earlier if a user has.
-            let is_allowed = || {
-                allow(if dominators.dominates(block, best) { PLACED_LATER } else { PLACED_EARLIER })
+            let is_allowed = || match dominators.dominates(block, best) {
+                true => {
+                    (tree.is_cheaper(best, block) || !adds_pressure(inst, best))
+                        && allow(PLACED_LATER)
+                }
+                false => allow(PLACED_EARLIER),
             };
             if best != block && (!dominators.dominates(block, late) || is_allowed()) {
                 moves.push((inst, best));
@@ -88,9 +111,9 @@ fn floats(op: Op) -> bool {
 
 impl<'a> Tree<'a> {
     fn of(function: &Function, dominators: &'a Dominators) -> Tree<'a> {
-        let frequencies = Frequencies::of(function, &Loops::of(function.cfg(), dominators));
         let mut tree = Tree {
             dominators,
+            frequencies: Frequencies::of(function, &Loops::of(function.cfg(), dominators)),
             skips: SecondaryMap::with_default(function.cfg().entry()),
             cheaper: SecondaryMap::new(),
         };
@@ -103,10 +126,13 @@ impl<'a> Tree<'a> {
             tree.skips[block] = if is_even { far } else { idom };
             let mut above =
                 std::iter::successors(Some(idom), |&above| tree.cheaper[above]).take(MOST_STEPS);
-            tree.cheaper[block] = above
-                .find(|&above| frequencies.of_block(above) < CHEAPER * frequencies.of_block(block));
+            tree.cheaper[block] = above.find(|&above| tree.is_cheaper(above, block));
         }
         tree
+    }
+
+    fn is_cheaper(&self, block: Block, other: Block) -> bool {
+        self.frequencies.of_block(block) < CHEAPER * self.frequencies.of_block(other)
     }
 
     /// Moves `common` up until it dominates `block` too.

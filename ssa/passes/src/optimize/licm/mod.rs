@@ -4,7 +4,9 @@
 //! else has to be sure to run, and to run first: it is at the start of the header, and leaves one loop. A
 //! load also needs a loop that writes no memory, and if it is of a stack slot it may be anywhere in it.
 
-use cranelift_entity::SecondaryMap;
+mod reshape;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{Block, Edge, Effect, Function, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 
@@ -19,6 +21,8 @@ crate::rewrite_kinds! {
     INVARIANT_VALUE "invariant value";
     INVARIANT_LOAD "invariant load";
     INVARIANT_CHECK "invariant check";
+    SPLIT_NODE "split node";
+    ROTATED_LOOP "rotated loop";
 }
 
 struct Hoister<'a> {
@@ -31,10 +35,21 @@ struct Hoister<'a> {
 }
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
+    reshape::split_node(function, analyses);
+    let held_back = hoist(function, analyses);
+    if !held_back.is_empty() && reshape::rotate(function, analyses, &held_back) {
+        hoist(function, analyses);
+    }
+}
+
+/// Hoists what it can. Returns the blocks that start with a check or a load that could leave its loop
+/// if only the block were the header.
+fn hoist(function: &mut Function, analyses: &mut Analyses) -> EntitySet<Block> {
+    let mut held_back = EntitySet::new();
     let dominators = analyses.dominators(function.cfg());
     let (loops, mut scheduler) = (Loops::of(function.cfg(), &dominators), Scheduler::default());
     if loops.is_empty() {
-        return;
+        return held_back;
     }
     let mut hoister = Hoister {
         function,
@@ -47,10 +62,11 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
         dominators.preorder().iter().filter_map(|&block| Some((block, loops.innermost(block)?)))
     {
         let order = scheduler.order(function, block);
-        let mut runs_first = block == loops.header(inner) && !function.forks_memory(block);
+        let (is_header, mut is_first) =
+            (block == loops.header(inner), !function.forks_memory(block));
         for inst in order {
             match hoister
-                .destination(inst, block, inner, runs_first)
+                .destination(inst, block, inner, is_header && is_first)
                 .filter(|&(_, kind)| allow(kind))
             {
                 Some((outermost, _)) => {
@@ -58,7 +74,13 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
                     hoisted[outermost].push(inst);
                 }
                 None => {
-                    runs_first &=
+                    if is_first
+                        && function.op(inst).takes_memory()
+                        && hoister.destination(inst, block, inner, true).is_some()
+                    {
+                        held_back.insert(block);
+                    }
+                    is_first &=
                         !matches!(function.op(inst).effect(), Effect::Traps | Effect::Writes)
                 }
             }
@@ -82,6 +104,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     }
     updater.commit(function, analyses);
     substitution.apply(function);
+    held_back
 }
 
 fn writers(function: &Function, loops: &Loops) -> SecondaryMap<Loop, bool> {
