@@ -1,6 +1,8 @@
-//! The last stage on the graph: exception edges, classes and pure calls become what the back end takes.
+//! Lowers exception edges, classes and pure calls to operations that the back end accepts. This is the
+//! last stage in graph form.
 //!
-//! Only a function that may run under a handler pays for unwinding, and the call graph says which do.
+//! Unwinding costs code after each call, so only the functions that may run under a handler get it. The
+//! call graph says which those are.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{Claims, Form, FuncId, Module};
@@ -11,7 +13,7 @@ use crate::plant::{self, Bug, planted};
 
 pub const STAGE: &str = "lower";
 
-/// Takes graph form, and leaves it.
+/// Lowers a module that is in graph form, and leaves it in graph form.
 pub fn lower(module: &mut Module, analyses: &mut SecondaryMap<FuncId, Analyses>) {
     if !module.is_high_level() {
         return;

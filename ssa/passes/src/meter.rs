@@ -1,16 +1,17 @@
-//! Optional rewrites ask before they happen, so that a fault can be bisected down to one of them
-//! (Whalley, "Automatic Isolation of Compiler Errors").
+//! The rewrite meter. Each optional rewrite asks for permission first, so that a failure can be
+//! bisected down to one rewrite (Whalley, "Automatic Isolation of Compiler Errors").
 //!
-//! A stage has to give valid code however early it is refused. The rewrite that turns right code into
-//! wrong code is then the guilty one, and the name of its kind tells one bug in a stage from another.
+//! A stage must produce valid code no matter when the meter starts to refuse. If the code is right
+//! after 41 rewrites and wrong after 42, then rewrite 42 is guilty, and the name of its kind tells this
+//! bug from others in the same stage.
 
 use std::cell::{Cell, RefCell};
 
-/// A kind of rewrite, by its name, which no other has.
+/// The name of a kind of rewrite. No two kinds have the same name.
 pub type RewriteKind = &'static str;
 
-/// Declares the kinds of rewrite that a stage makes, and `REWRITE_KINDS` as the list of them, so that a report can name those that
-/// never fired.
+/// Declares the kinds of rewrite that a stage makes. It also lists them in `REWRITE_KINDS`, so that a
+/// report can name those that never fired.
 #[macro_export]
 macro_rules! rewrite_kinds {
     ($($constant:ident $name:literal;)*) => {
@@ -20,7 +21,7 @@ macro_rules! rewrite_kinds {
     };
 }
 
-/// What has been allowed while the meter ran.
+/// The rewrites that were allowed while the meter ran.
 #[derive(Clone, Copy, Default)]
 pub struct Reading {
     pub count: u32,
@@ -32,11 +33,11 @@ thread_local! {
     /// How many rewrites to allow in all, while the meter runs.
     static LIMIT: Cell<Option<u32>> = const { Cell::new(None) };
     static READING: Cell<Reading> = const { Cell::new(Reading { count: 0, last: None }) };
-    /// Each rewrite, while they are being recorded.
+    /// The kind of each rewrite so far, while [`record`] is running.
     static LOG: RefCell<Option<Vec<RewriteKind>>> = const { RefCell::new(None) };
 }
 
-/// Whether to make one rewrite. Ask only once it is known to apply.
+/// Returns whether one rewrite may be made. Call it only once the rewrite is known to apply.
 #[inline]
 pub fn allow(kind: RewriteKind) -> bool {
     let Some(limit) = LIMIT.get() else {
@@ -51,12 +52,13 @@ pub fn allow(kind: RewriteKind) -> bool {
     count < limit
 }
 
-/// Runs the meter on this thread up to `limit`, or with none pauses it.
+/// Allows up to `limit` rewrites in all on this thread. `None` pauses the meter, which allows
+/// everything.
 pub fn set_limit(limit: Option<u32>) {
     LIMIT.set(limit);
 }
 
-/// Stops the meter and resets it.
+/// Stops the meter, resets it, and returns what it counted.
 pub fn read() -> Reading {
     set_limit(None);
     READING.take()

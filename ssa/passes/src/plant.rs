@@ -1,7 +1,8 @@
-//! Mistakes that can be switched on, to show what a finding looks like and to score the harness.
+//! Planted bugs: mistakes that can be switched on, to show what a finding looks like and to score the
+//! harness.
 //!
-//! Each is one use of [`planted`] in the real pass. Only the compiler can ask: generators and oracles
-//! do not depend on this crate.
+//! Each bug is a test of [`planted`] inside the real pass, or a wrong rule in `rewrite/planted.rules`.
+//! Generators and oracles do not depend on this crate, so they cannot know which bug is on.
 
 use std::cell::Cell;
 
@@ -24,7 +25,7 @@ macro_rules! catalogue {
 
 pub struct BugInfo {
     pub name: &'static str,
-    /// Where it is, and so what should be blamed.
+    /// The stage that holds the bug, and so the one that should be blamed.
     pub stage: &'static str,
     pub summary: &'static str,
     /// The compiler that had a bug like it, or `textbook`.
@@ -284,7 +285,7 @@ const WORDS: usize = Bug::ALL.len().div_ceil(64);
 thread_local!(static PLANTED: Cell<Plants> = const { Cell::new(Plants([0; WORDS])) });
 
 impl Plants {
-    /// Makes these the bugs that the compiler has, on this thread.
+    /// Switches on exactly these bugs, for this thread.
     pub fn plant(self) {
         PLANTED.set(self);
     }
@@ -316,10 +317,11 @@ pub fn planted(bug: Bug) -> bool {
     PLANTED.get().contains(bug)
 }
 
-/// The bugs of other stages, which come back when this is dropped.
+/// A guard that switches the bugs of other stages back on when it is dropped.
 pub struct Confined(Plants);
 
-/// Passes share analyses, and a bug in one belongs to the stage that the catalogue gives.
+/// Switches off every bug except those of `stage`. Passes share analyses, and a bug in one should show
+/// only in the stage that the catalogue names.
 pub fn confine(stage: &str) -> Confined {
     let all = Plants::current();
     if all != Plants::default() {

@@ -1,11 +1,14 @@
-//! Whether two accesses can touch the same byte.
+//! Alias analysis: decides whether two memory accesses can touch the same byte.
 //!
-//! An address is taken apart into a base and offsets. Accesses from one base are told apart by those, and
-//! others by what their bases can point to. An answer is about the two addresses as they are at one moment, so it
-//! says nothing of an earlier trip round a loop that computes them.
+//! Each address is split into a base and an offset. Accesses from one base are told apart by their
+//! offsets. Accesses from different bases are told apart by the kinds of object that the bases can
+//! point to.
 //!
-//! An address has no provenance in this IR: `a + (b - a)` is `b`. So one that may have moved far from an
-//! object whose address is known elsewhere may be in any such object.
+//! An answer compares the two addresses at one moment. In a loop, `a[i]` and `a[i + 1]` do not alias,
+//! although `a[i]` is what `a[i + 1]` was one trip earlier.
+//!
+//! Addresses have no provenance in this IR, so `a + (b - a)` is `b`. An address that may be far from
+//! its base can therefore point into any object that is not private.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{Binary, Constant, Function, Inst, Op, Type, Value, side_table};
@@ -14,14 +17,15 @@ use smallvec::SmallVec;
 use super::{Dominators, Range, Scheduler, transfer};
 use crate::plant::{Bug, planted};
 
-/// No offset below this leads from one object to another wherever the two are put.
+/// An offset up to this size is assumed to stay in its object. Whether it reached another would depend
+/// on where the two were placed, which a program cannot rely on.
 const NEAR: u128 = 1 << 28;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Alias {
     No,
     May,
-    /// They are the very same bytes.
+    /// The two accesses touch exactly the same bytes.
     Must,
 }
 
@@ -43,11 +47,12 @@ impl Access {
     }
 }
 
-/// An address, as `anchor + displacement`, where the anchor is the base plus whatever is not constant.
+/// An address in two forms: `base + offset`, and `anchor + displacement`. For `p + i + 8` the base is
+/// `p`, the anchor is `p + i`, and the displacement is 8.
 #[derive(Clone, Copy)]
 struct Place {
     base: Value,
-    /// From the base.
+    /// The possible distances of the address from its base.
     offset: Range,
     anchor: Value,
     displacement: u64,
@@ -56,12 +61,14 @@ struct Place {
 /// What an address can point into.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Target {
-    /// A slot or a heap object of this call, that only addresses from the one base lead to.
+    /// A slot or heap object of this call whose address has not escaped. Only addresses with this base
+    /// lead to it.
     Private,
-    /// One whose address has been passed on, or that of a `restrict` parameter.
+    /// A slot or heap object of this call whose address has escaped, or the object of a `restrict`
+    /// parameter.
     Escaped,
     Global,
-    /// Whatever existed before this call.
+    /// Any object that existed before this call, which is what a parameter points to.
     Older,
     /// Anything that is not private.
     Unknown,
@@ -73,7 +80,7 @@ pub struct Aliasing {
 }
 
 impl Aliasing {
-    /// `function` is in graph form.
+    /// `function` must be in graph form.
     pub fn of(function: &Function, dominators: &Dominators) -> Aliasing {
         let mut aliasing =
             Aliasing { places: side_table(function.value_capacity()), escaped: EntitySet::new() };
@@ -117,7 +124,7 @@ impl Aliasing {
 
     pub fn alias(&self, function: &Function, a: Access, b: Access) -> Alias {
         let [ours, theirs] = [a, b].map(|access| self.place(access.address));
-        // They overlap if the first starts at one of these distances from the second.
+        // The accesses overlap if `a` starts at one of these distances from `b`.
         let overlapping = Range::new(
             Type::I64,
             u128::from(1u64.wrapping_sub(a.bytes.into())),
@@ -149,12 +156,12 @@ impl Aliasing {
         self.target(function, self.place(address)) == Target::Private
     }
 
-    /// What `address` is a constant distance from.
+    /// The value that `address` is a constant distance from.
     pub fn anchor(&self, address: Value) -> Value {
         self.place(address).anchor
     }
 
-    /// How many bytes after `from` it is, wrapped, if that is constant.
+    /// The wrapping distance in bytes from `from` to `to`, if it is constant.
     pub fn distance(&self, from: Value, to: Value) -> Option<u64> {
         let [from, to] = [from, to].map(|address| self.place(address));
         (from.anchor == to.anchor).then(|| to.displacement.wrapping_sub(from.displacement))
@@ -189,7 +196,7 @@ impl Aliasing {
 }
 
 impl Place {
-    /// That of `address`, which is this one plus something in `by`.
+    /// The place of `address`, which is this place plus some number in `by`.
     fn moved(self, address: Value, by: Range) -> Place {
         let (anchor, displacement) = by
             .constant()
@@ -207,7 +214,7 @@ fn arithmetic(op: Binary, a: Range, b: Range) -> Range {
     transfer(Op::Binary(op), Type::I64, &[a, b]).unwrap_or(Range::full(Type::I64))
 }
 
-/// The operands from which `inst` may make an address with another base, here or elsewhere.
+/// The operands that escape through `inst`. They may come back as an address with a different base.
 fn passed_on(function: &Function, inst: Inst) -> &[Value] {
     match function.op(inst) {
         Op::PtrAdd

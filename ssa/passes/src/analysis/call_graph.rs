@@ -1,5 +1,7 @@
-//! Which functions each call may enter. An indirect call may enter any function of its types whose address
-//! is taken, and a virtual call any method that overrides the one that it names.
+//! The call graph, which says which functions each call may enter.
+//!
+//! An indirect call may enter any function that has matching types and whose address is taken. A
+//! virtual call may enter the method that it names, or any override of it.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{Datum, FuncId, Inst, Module, Symbol};
@@ -56,12 +58,12 @@ impl CallGraph {
         graph
     }
 
-    /// Each call in `caller`, and what it may enter.
+    /// Each call in `caller`, with the functions that it may enter.
     pub fn calls(&self, caller: FuncId) -> impl Iterator<Item = (Inst, &[FuncId])> {
         self.calls[caller].iter().map(|(call, callees)| (*call, &callees[..]))
     }
 
-    /// With repeats.
+    /// The functions that `caller` may call. One may be listed several times.
     pub fn callees(&self, caller: FuncId) -> impl Iterator<Item = FuncId> {
         self.calls(caller).flat_map(|(_, callees)| callees).copied()
     }
@@ -70,8 +72,8 @@ impl CallGraph {
         &self.callers[callee]
     }
 
-    /// The sets of functions that may call each other, each after those that it calls, and whether it is
-    /// recursive.
+    /// Groups the functions that may call each other, with callees before their callers. Each group
+    /// comes with whether it is recursive.
     pub fn bottom_up(&self) -> impl Iterator<Item = (Vec<FuncId>, bool)> {
         strongly_connected(&self.functions, |caller| self.callees(caller)).into_iter().map(
             |group| {

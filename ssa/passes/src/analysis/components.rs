@@ -4,11 +4,12 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-/// A node that is in a finished component can lower no other's number.
+/// The number of a node whose component is finished. It is too large to lower any other node's low
+/// link.
 const FINISHED: usize = usize::MAX;
 
-/// The components of the graph on `nodes`, each after those that it leads to. Successors that are not
-/// among `nodes` are ignored.
+/// The components of the graph on `nodes`, in reverse topological order. Successors that are not among
+/// `nodes` are ignored.
 pub fn strongly_connected<N: Copy + Eq + Hash, I: Iterator<Item = N>>(
     nodes: &[N],
     mut successors: impl FnMut(N) -> I,

@@ -1,4 +1,4 @@
-//! The dominator tree, laid out so that asking whether one block dominates another takes no search.
+//! The dominator tree. It is laid out in preorder, so that a dominance query is one range check.
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
@@ -18,13 +18,13 @@ pub struct Dominators {
 struct Node {
     idom: PackedOption<Block>,
     depth: usize,
-    /// The stretch of `preorder` that the block dominates. Empty if it is unreachable.
+    /// The part of `preorder` that the block dominates. It is empty if the block is unreachable.
     subtree: std::ops::Range<usize>,
 }
 
 impl Dominators {
     pub fn of(cfg: &Cfg) -> Dominators {
-        // From here on a block goes by its depth-first number.
+        // From here on, blocks are identified by their depth-first numbers.
         let mut blocks = Vec::with_capacity(cfg.blocks().len());
         let mut parents = Vec::with_capacity(cfg.blocks().len());
         let mut numbers: SecondaryMap<Block, usize> = side_table(cfg.block_capacity());
@@ -70,7 +70,7 @@ impl Dominators {
     }
 
     /// The reachable blocks, each followed directly by those that it dominates. Siblings are in reverse
-    /// post-order, so a block also comes after its predecessors, but for those in a cycle with it.
+    /// post-order, so a block also comes after its predecessors, except for those in a cycle with it.
     pub fn preorder(&self) -> &[Block] {
         &self.preorder
     }
@@ -85,7 +85,7 @@ impl Dominators {
         self.nodes[block].depth
     }
 
-    /// The edges into `block` that can be taken.
+    /// The edges into `block` whose sources are reachable.
     pub fn live_edges<'a>(
         &'a self,
         cfg: &'a Cfg,
@@ -104,8 +104,8 @@ impl Dominators {
         self.rank(cfg.source(edge)) >= self.rank(cfg.target(edge))
     }
 
-    /// The edge into `block` that every path to it takes, if there is one. What holds on an edge holds in
-    /// its target only then.
+    /// The edge into `block` that every path to it takes, if there is one. A fact about an edge holds
+    /// in the edge's target only if the edge dominates in this way.
     pub fn dominating_edge(&self, cfg: &Cfg, block: Block) -> Option<Edge> {
         let mut entries = self.live_edges(cfg, block).filter(|&edge| !self.is_back_edge(cfg, edge));
         entries.next().filter(|_| {

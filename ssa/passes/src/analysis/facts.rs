@@ -1,4 +1,6 @@
-//! What a branch, a switch or a `try` shows by taking each of its edges.
+//! The comparisons that are known to hold on each edge out of a branch, a switch or a `try`.
+//!
+//! For example, the true edge of a branch on `x < 5 and y == 0` has the facts `x < 5` and `y == 0`.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Binary, Block, Cfg, Cond, Edge, Effect, Function, Inst, Op, Type, Unary, Value};
@@ -7,10 +9,10 @@ use smallvec::{SmallVec, smallvec};
 use super::Dominators;
 use crate::plant::{Bug, planted};
 
-/// One edge has no more than about this many, however large its condition or its switch.
+/// Roughly the most facts that one edge gets, however large its condition or its switch is.
 const MOST_FACTS: usize = 12;
 
-/// `lhs cond rhs`, which holds.
+/// A comparison `lhs cond rhs` that is known to hold.
 #[derive(Clone, Copy)]
 pub(crate) struct Fact {
     pub(crate) cond: Cond,
@@ -19,7 +21,7 @@ pub(crate) struct Fact {
 }
 
 impl Fact {
-    /// What holds once `inst` has not trapped.
+    /// The fact that holds after `inst`, provided that it did not trap.
     pub(crate) fn passed(function: &mut Function, inst: Inst) -> Option<Fact> {
         match (function.op(inst), function.data_operands(inst)) {
             (Op::CheckBounds, &[lhs, rhs]) => Some(Fact { cond: Cond::Ult, lhs, rhs }),
@@ -36,13 +38,14 @@ impl Fact {
         let passed = Fact::passed(function, inst)?;
         match function.op(inst) {
             _ if has_passed => Some(passed),
-            // A signed division has two ways to fail.
+            // A signed division also traps on MIN / -1, so a trap does not show that the divisor was
+            // zero.
             Op::Divide(op) if op.is_signed() => None,
             _ => Some(Fact { cond: passed.cond.negated(), ..passed }),
         }
     }
 
-    /// As it is, and as a fact about its right side.
+    /// Returns the fact and its mirror image, such as `a < b` and `b > a`.
     pub(crate) fn both_ways(self) -> [Fact; 2] {
         let cond = if planted(Bug::PiNotSwapped) { self.cond } else { self.cond.swapped() };
         [self, Fact { cond, lhs: self.rhs, rhs: self.lhs }]
@@ -56,7 +59,7 @@ pub(crate) struct EdgeFacts {
 }
 
 impl EdgeFacts {
-    /// `function` gains only constants.
+    /// `function` is mutable only so that constants can be added to it.
     pub(crate) fn of(function: &mut Function) -> EdgeFacts {
         let mut all = EdgeFacts::default();
         for block in function.cfg().blocks().to_vec() {
@@ -88,12 +91,12 @@ impl EdgeFacts {
         &self.facts[self.spans[edge].clone()]
     }
 
-    /// Those of the edge that every path to `block` takes, if there is one.
+    /// The facts of the edge that dominates `block`, if there is such an edge.
     pub(crate) fn on_entry(&self, cfg: &Cfg, dominators: &Dominators, block: Block) -> &[Fact] {
         dominators.dominating_edge(cfg, block).map_or(&[], |edge| self.on(edge))
     }
 
-    /// Adds that `condition` is `holds`, and what follows of the values that it is made of.
+    /// Adds the fact that `condition` equals `holds`, and what that implies about its operands.
     fn unpack(&mut self, function: &mut Function, condition: Value, holds: bool) {
         let mut pending: SmallVec<[(Value, bool); 4]> = smallvec![(condition, holds)];
         let limit = self.facts.len() + MOST_FACTS;

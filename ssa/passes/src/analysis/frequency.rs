@@ -1,7 +1,9 @@
-//! How often each block is expected to run in one call.
+//! Estimates how often each block runs in one call of its function.
 //!
-//! Each edge gets a probability from its kind, and the flow equations are then solved exactly, irreducible
-//! graphs included, by eliminating blocks in post-order. A block then has edges only to the loop headers round it.
+//! Each edge gets a probability from its kind: a loop exit is unlikely, and a trap far more so. The
+//! flow equations are then solved exactly by Gaussian elimination, which works for irreducible graphs
+//! too. Blocks are eliminated in post-order, which keeps the system sparse: when a block's turn comes,
+//! it leads only to the headers of the loops around it.
 
 use std::collections::BTreeMap;
 
@@ -10,11 +12,11 @@ use phizz_ir::{Block, Edge, Function, Op, side_table};
 
 use super::{Loops, last_blocks, reverse_postorder};
 
-/// How many times a loop with one exit is taken to run.
+/// How many trips a loop with one exit is assumed to make.
 const TRIPS: f64 = 10.0;
-/// The weight of an edge to a trap or a handler, where an ordinary one has 1.
+/// The weight of an edge to a trap or a handler. An ordinary edge weighs 1.
 const TRAPS: f64 = 0.001;
-/// In a nest so deep that the chance of leaving it rounds to nothing, it is this.
+/// A floor on the chance of leaving a loop, which would round to zero in a very deep nest.
 const LEAST_CHANCE: f64 = 1e-12;
 
 pub struct Frequencies {
@@ -47,12 +49,12 @@ impl Frequencies {
         Frequencies { blocks, probabilities }
     }
 
-    /// The entry has 1, and an unreachable block 0.
+    /// The expected number of runs of `block`. It is 1 for the entry, and 0 for an unreachable block.
     pub fn of_block(&self, block: Block) -> f64 {
         self.blocks[block]
     }
 
-    /// The chance that its source takes `edge`.
+    /// The probability that the source of `edge` leaves by it.
     pub fn probability(&self, edge: Edge) -> f64 {
         self.probabilities[edge]
     }
@@ -61,7 +63,7 @@ impl Frequencies {
 /// Shares of a block's frequency, by the rank of the block at the other end.
 type Shares = BTreeMap<usize, f64>;
 
-/// The flow equations. Each edge is kept at its later end, which is the first to go.
+/// The flow equations. Each edge is stored with its later block, because that one is eliminated first.
 struct Flows {
     from_earlier: Vec<Shares>,
     to_earlier: Vec<Shares>,
@@ -81,7 +83,8 @@ impl Flows {
         *entry.or_default() += share;
     }
 
-    /// Leads each way into the last block that is left straight on to where that goes.
+    /// Eliminates the last remaining block, by connecting each of its sources directly to each of its
+    /// targets.
     fn eliminate(&mut self, rank: usize) {
         let mut sources = std::mem::take(&mut self.from_earlier[rank]);
         let mut targets = std::mem::take(&mut self.to_earlier[rank]);
@@ -112,7 +115,7 @@ fn probabilities(function: &Function, loops: &Loops, order: &[Block]) -> Seconda
         let total: f64 = cfg.out_edges(block).iter().map(weight).sum();
         cfg.out_edges(block).iter().for_each(|edge| probabilities[*edge] = weight(edge) / total);
     }
-    // An endless loop is taken to stop like any other.
+    // An endless loop would have an infinite frequency, so it is assumed to stop like any other.
     for block in last_blocks(cfg) {
         cfg.out_edges(block).iter().for_each(|&edge| probabilities[edge] *= 1.0 - 1.0 / TRIPS);
     }

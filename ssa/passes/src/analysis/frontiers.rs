@@ -1,4 +1,4 @@
-//! Dominance frontiers, where a block's dominance ends.
+//! Dominance frontiers. A block's frontier is the set of joins at which its dominance ends.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Cfg, side_table};
@@ -31,7 +31,8 @@ impl Frontiers {
         Frontiers(frontiers)
     }
 
-    /// The blocks that `block` does not strictly dominate, though it dominates a predecessor.
+    /// The blocks that `block` does not strictly dominate, although it dominates one of their
+    /// predecessors.
     pub fn frontier(&self, block: Block) -> &[Block] {
         &self.0[block]
     }

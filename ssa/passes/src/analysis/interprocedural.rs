@@ -1,6 +1,8 @@
-//! The module as one graph, as in Firm's interprocedural view: a parameter is a Φ of the arguments at its
-//! call sites, and a call's result is a Φ of what its callees return. It does not tell one call's
-//! context from another's.
+//! The whole module as one graph, as in Firm's interprocedural view.
+//!
+//! A parameter is treated as a Φ of the arguments at its call sites, and a call's result as a Φ of what
+//! its callees return. The view is not context-sensitive: it merges all the calls of a function.
+//! `clone` uses it to propagate constants across calls.
 
 use phizz_ir::{FuncId, Linkage, Module, Op, Value};
 use rustc_hash::FxHashMap;
@@ -53,7 +55,8 @@ impl Interprocedural {
         Interprocedural { inputs }
     }
 
-    /// All that a parameter or the result of a call can be. Nothing is known of an export's parameters.
+    /// Every value that can flow into a parameter or the result of a call. It is `None` for any other
+    /// value, and for the parameters of an exported function, whose callers are unknown.
     pub fn inputs(&self, node: Node) -> Option<&[Node]> {
         self.inputs.get(&node).map(Vec::as_slice)
     }

@@ -1,7 +1,9 @@
 //! Intervals and the derived sequence (Allen and Cocke, "A Program Data Flow Analysis Procedure").
 //!
-//! An interval is the largest region with one entry in which every cycle passes that entry. The intervals of
-//! a graph are the nodes of the next, and the graph is reducible if this ends in a single node.
+//! An interval is a maximal region with one entry, in which every cycle passes that entry. The
+//! intervals of one graph are the nodes of the next. The sequence ends in the limit graph, which is a
+//! single node exactly when the original graph is reducible. `licm` uses the limit graph to choose a
+//! node to split.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +14,8 @@ use super::reverse_postorder;
 use crate::plant::{Bug, planted};
 
 pub struct Intervals {
-    /// The intervals of each graph. One is its nodes with the header first, and a node goes by its first block.
+    /// The intervals of each graph in the sequence. An interval lists its nodes with the header first,
+    /// and a node is named by its first block.
     pub levels: Vec<Vec<Vec<Block>>>,
 }
 
@@ -23,7 +26,8 @@ impl Intervals {
         let mut in_edges: BTreeSet<(Block, Block)> = nodes.iter().flat_map(edges_of).collect();
         loop {
             let (intervals, headers) = partition(&nodes, &in_edges);
-            // The first step drops loops of one block, which may let the second get further.
+            // The first step removes self-loops, so the second may make progress even if the first
+            // merged nothing.
             if intervals.len() == nodes.len() && !levels.is_empty() {
                 return Intervals { levels };
             }
@@ -53,8 +57,9 @@ impl Intervals {
     }
 }
 
-/// The intervals, and the header of each node's. In reverse post-order a node comes after its predecessors
-/// unless it closes a cycle, and then it is a header.
+/// Returns the intervals, and the header of each node's interval. One sweep is enough: in reverse
+/// post-order a node follows all its predecessors unless a cycle returns to it, and then it is a
+/// header.
 fn partition(
     nodes: &[Block],
     in_edges: &BTreeSet<(Block, Block)>,

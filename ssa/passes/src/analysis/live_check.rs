@@ -1,8 +1,9 @@
-//! Whether an SSA value is live at a block, with no data-flow analysis (Boissinot, Hack, Grund, de Dinechin and
-//! Rastello, "Fast Liveness Checking for SSA-Form Programs").
+//! Answers whether an SSA value is live at a block, without a data-flow analysis (Boissinot, Hack,
+//! Grund, de Dinechin and Rastello, "Fast Liveness Checking for SSA-Form Programs").
 //!
-//! What is kept describes the blocks and edges alone, so it stays right while instructions come and go. It
-//! takes two bits for each pair of blocks.
+//! The precomputed sets describe only blocks and edges, so they stay valid while instructions change.
+//! They take two bits for each pair of blocks. `place` uses the check to avoid lengthening live ranges.
+//! Register allocation does not use it: see [`Liveness`](super::Liveness).
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use fixedbitset::FixedBitSet;
@@ -15,9 +16,10 @@ use crate::update::home;
 
 pub struct LiveCheck<'a> {
     dominators: &'a Dominators,
-    /// What a block reaches with no retreating edge, itself included.
+    /// The blocks that each block reaches without taking a retreating edge, including itself.
     reaches: SecondaryMap<Block, FixedBitSet>,
-    /// The block, and the targets of the retreating edges that take it further.
+    /// Each block itself, and the targets of the retreating edges through which it reaches further
+    /// blocks.
     restarts: SecondaryMap<Block, FixedBitSet>,
 }
 
@@ -36,7 +38,8 @@ impl<'a> LiveCheck<'a> {
             Visit::Leave(block) => {
                 let mut reached = only(block);
                 for next in cfg.successors(block) {
-                    // Only a block that is still on the path has no set.
+                    // Only a block that is still on the search path has no set yet, so an edge to one
+                    // is retreating.
                     retreating.extend(reaches[next].is_empty().then_some((block, next)));
                     reached.union_with(&reaches[next]);
                 }
@@ -75,7 +78,7 @@ impl<'a> LiveCheck<'a> {
         })
     }
 
-    /// Whether it is live on some edge out of `block`.
+    /// Whether `value` is live on some edge out of `block`.
     pub fn is_live_out(
         &self,
         function: &Function,

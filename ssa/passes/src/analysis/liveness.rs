@@ -1,7 +1,9 @@
-//! Live ranges, with holes, for variables that may be assigned many times.
+//! Live ranges with holes, for variables that may be assigned many times. Coalescing and the
+//! priority-based register allocator rely on them.
 //!
-//! The caller walks its code and says what is read and written at each point, so this serves the IR
-//! and the machine form alike. Each variable is then followed back from its reads to its writes.
+//! The caller walks its own code and reports what is read and written at each point, so this serves
+//! both the IR and the machine form. Each variable is then followed backward from its reads to its
+//! writes.
 
 use std::ops::Range;
 
@@ -14,7 +16,7 @@ use smallvec::SmallVec;
 pub struct LiveRange(SmallVec<[Range<u32>; 2]>);
 
 impl LiveRange {
-    /// In order, and disjoint.
+    /// The pieces of the range, which are sorted and disjoint.
     pub fn pieces(&self) -> &[Range<u32>] {
         &self.0
     }
@@ -53,7 +55,7 @@ struct Event {
     block: Block,
 }
 
-/// Numbers the points of a function as it is walked.
+/// Numbers the points of a function as the caller walks it, and records the reads and writes at each.
 pub struct Liveness<'a> {
     cfg: &'a Cfg,
     block: Block,
@@ -91,7 +93,8 @@ impl<'a> Liveness<'a> {
         self.point
     }
 
-    /// At one point, reads come before writes, and what is read overlaps what is written.
+    /// Records a read at the current point. Reads come before the writes of the same point, and a
+    /// variable that is read there overlaps one that is written there.
     pub fn read(&mut self, variable: usize) {
         self.note(variable, false);
     }
@@ -103,7 +106,7 @@ impl<'a> Liveness<'a> {
     fn note(&mut self, variable: usize, is_write: bool) {
         let (point, block) = (self.point, self.block);
         self.events.push(Event { variable: variable as u32, point, is_write, block });
-        // A read changes places with the first write of its point.
+        // Swapping a read with the first write of its point keeps the reads first.
         if !is_write {
             let last = self.events.len() - 1;
             self.events.swap(self.first_write, last);
@@ -126,7 +129,8 @@ impl<'a> Liveness<'a> {
     /// The range of each variable below `count`.
     pub fn ranges(self, count: usize) -> Vec<LiveRange> {
         let mut ranges = vec![LiveRange::default(); count];
-        // Both are stamped with the variable, so that neither needs clearing.
+        // Entries in both tables are stamped with their variable, so neither needs clearing between
+        // variables.
         let mut last_write: SecondaryMap<Block, Option<(u32, u32)>> =
             side_table(self.cfg.block_capacity());
         let mut live_in: SecondaryMap<Block, Option<u32>> = side_table(self.cfg.block_capacity());

@@ -1,7 +1,9 @@
-//! The forest of natural loops. A cycle with several entries is not one, and may lie inside one.
+//! The forest of natural loops.
 //!
-//! A loop is whatever reaches a latch without passing the header. Inner loops are found first, and the
-//! search for an outer one steps over each of them at once (Tarjan, "Testing Flow Graph Reducibility").
+//! A natural loop is a header, and every block that reaches one of its latches without passing the
+//! header. A cycle with several entries is not a natural loop, although it may lie inside one. Inner
+//! loops are found first, and the search for an outer loop skips each of them in one step (Tarjan,
+//! "Testing Flow Graph Reducibility").
 
 use std::ops::Range;
 
@@ -11,7 +13,7 @@ use phizz_ir::{Block, Cfg, Edge};
 
 use super::Dominators;
 
-/// Its number is lower than that of any loop round it.
+/// A natural loop. Its number is lower than that of any loop around it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Loop(u32);
 entity_impl!(Loop, "loop");
@@ -21,7 +23,7 @@ struct Node {
     parent: Option<Loop>,
     depth: u32,
     is_innermost: bool,
-    /// Its stretch of `Loops::blocks`.
+    /// The part of `Loops::blocks` that holds this loop's blocks.
     span: Range<usize>,
 }
 
@@ -79,7 +81,7 @@ impl Loops {
         loops
     }
 
-    /// Each span is as long as its loop, and is yet to be given a place.
+    /// Gives each loop its position in `blocks`. Until now, a span has recorded only its loop's size.
     fn lay_out(&mut self, dominators: &Dominators) {
         let mut next_free: SecondaryMap<Loop, usize> = SecondaryMap::new();
         for &block in dominators.preorder() {
@@ -106,7 +108,7 @@ impl Loops {
         self.nodes.is_empty()
     }
 
-    /// Each comes before those round it.
+    /// Every loop, with inner loops before the loops around them.
     pub fn all(&self) -> impl DoubleEndedIterator<Item = Loop> + use<> {
         self.nodes.keys()
     }
@@ -132,7 +134,8 @@ impl Loops {
         self.nodes[this].parent
     }
 
-    /// In this order, each loop is followed directly by those inside it.
+    /// The loop's position in a preorder of the forest, where each loop is followed directly by those
+    /// inside it.
     pub fn rank(&self, this: Loop) -> usize {
         self.nodes[this].span.start
     }
@@ -141,7 +144,8 @@ impl Loops {
         self.nodes[this].is_innermost
     }
 
-    /// The header comes first. Those of an innermost loop are in the dominator tree's preorder.
+    /// The blocks of the loop, with the header first. In an innermost loop they are in the dominator
+    /// tree's preorder.
     pub fn blocks(&self, this: Loop) -> &[Block] {
         &self.blocks[self.nodes[this].span.clone()]
     }
@@ -151,7 +155,7 @@ impl Loops {
             .is_some_and(|inner| self.nodes[this].span.contains(&self.nodes[inner].span.start))
     }
 
-    /// The edges into the header from outside, and those from inside.
+    /// Splits the edges into the header into those from outside the loop and those from inside.
     pub fn entries_and_latches(&self, cfg: &Cfg, this: Loop) -> (Vec<Edge>, Vec<Edge>) {
         cfg.in_edges(self.header(this))
             .iter()

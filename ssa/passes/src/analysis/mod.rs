@@ -1,4 +1,4 @@
-//! Facts about a function that passes share. Nothing here recurses, so depth costs no stack.
+//! The analyses that passes share. None of them recurses, so a deep graph cannot overflow the stack.
 
 mod alias;
 mod call_graph;
@@ -53,10 +53,10 @@ pub use transfer::transfer;
 pub use uses::Uses;
 pub(crate) use uses::{reading_block, use_counts};
 
-/// The analyses of one function, kept from pass to pass.
+/// A cache of one function's dominator tree, which is kept from pass to pass.
 ///
-/// Each remembers the revision of the graph that it describes, so no pass has to say what it
-/// preserves, and none can say so wrongly.
+/// It remembers the revision of the graph that it describes. So no pass has to declare what it
+/// preserves, and none can declare that wrongly.
 #[derive(Clone, Default)]
 pub struct Analyses {
     dominators: Option<(u64, Rc<Dominators>)>,

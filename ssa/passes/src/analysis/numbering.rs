@@ -1,11 +1,12 @@
-//! Global value numbers, by optimistic iteration (Simpson, "Value-Driven Redundancy Elimination").
+//! Global value numbering by optimistic iteration (Simpson, "Value-Driven Redundancy Elimination").
 //!
-//! The first round takes each loop's Φ to be what it starts as. Later rounds part the values that turn out
-//! to differ, and what is still together in the end is equal on every trip: two counters that start and
-//! step alike have one number.
+//! The first round assumes that each loop's Φ keeps its initial value. Later rounds separate the values
+//! that turn out to differ. Values that still share a number at the end are equal on every trip. For
+//! example, two counters that both start at 0 and step by 1 get one number.
 //!
-//! Two values with one number are equal wherever the one's definition dominates the other's. The number of
-//! a memory state stands for what memory holds, so loads see past whatever writes nothing.
+//! Two values with one number are equal wherever the definition of one dominates that of the other. A
+//! memory state is numbered by what memory holds, so two loads can match across an effect that writes
+//! nothing.
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::{PackedOption, ReservedValue};
@@ -17,14 +18,15 @@ use smallvec::SmallVec;
 use super::{Dominators, Scheduler};
 use crate::plant::{Bug, planted};
 
-/// A chain of Φs that trail each other takes a round for each. After this many, no loop is seen through.
+/// The most optimistic rounds to try. A chain of Φs that copy each other needs a round for each link.
+/// Past this limit, numbering starts again and assumes nothing about loops.
 const MOST_ROUNDS: usize = 16;
 
 /// Everything that decides what an instruction yields.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Expression {
     pub op: Op,
-    /// Loads and conversions of one operand differ by this alone.
+    /// The result type. Two loads or conversions of the same operand may differ in nothing else.
     pub ty: Type,
     /// Φs with the same inputs agree only if they are in the same block.
     pub block: Option<Block>,
@@ -49,11 +51,11 @@ impl Expression {
     }
 }
 
-/// A value's number is a value too: the first of its class.
+/// The number of each value. A number is itself a value: the first member of its class.
 pub struct Numbering {
     numbers: SecondaryMap<Value, PackedOption<Value>>,
     table: IndexMap<Expression, Value, FxBuildHasher>,
-    /// Once memory forks, coming first in a schedule no longer means running first.
+    /// Whether memory never forks. If it does, an effect that is scheduled first may not run first.
     effects_are_ordered: bool,
 }
 
@@ -80,7 +82,7 @@ impl Numbering {
         numbering
     }
 
-    /// For an analysis that [visits](Numbering::visit) the instructions itself.
+    /// An empty numbering, for an analysis that [visits](Numbering::visit) the instructions itself.
     pub(crate) fn unstarted(function: &Function) -> Numbering {
         let effects_are_ordered = !function.forks_memory_anywhere();
         let table = IndexMap::with_capacity_and_hasher(function.inst_capacity(), FxBuildHasher);
@@ -91,7 +93,7 @@ impl Numbering {
         self.table.len()
     }
 
-    /// Drops the expressions of a round that was too hopeful.
+    /// Drops the expressions that were added since `mark`, by a round that proved too optimistic.
     pub(crate) fn forget_since(&mut self, mark: usize) {
         self.table.truncate(mark);
     }
@@ -121,7 +123,8 @@ impl Numbering {
         self.numbers[value] = number.into();
     }
 
-    /// What `inst` computes or checks, if doing that again would give the same. Each `freeze` may choose anew.
+    /// The expression that `inst` computes or checks, if repeating it is sure to give the same outcome.
+    /// A `freeze` has none, because each may choose a different value.
     pub fn expression(&self, function: &Function, inst: Inst) -> Option<Expression> {
         let op = function.op(inst);
         let operands = match op.effect() {
@@ -147,7 +150,7 @@ impl Numbering {
         ))
     }
 
-    /// Whether any number changed.
+    /// Numbers every instruction once, and returns whether any number changed.
     fn round(
         &mut self,
         function: &Function,
@@ -164,7 +167,8 @@ impl Numbering {
             > 0
     }
 
-    /// Numbers the results of `inst`, and says whether that changed any. The number of its value may be `known`.
+    /// Numbers the results of `inst`, and returns whether any number changed. A caller that has already
+    /// worked out the number of the data result passes it as `known`.
     pub(crate) fn visit(
         &mut self,
         function: &Function,

@@ -10,8 +10,8 @@ pub(super) enum Visit {
     Leave(Block),
 }
 
-/// Walks the reachable blocks, last successor first, so that reverse post-order has the first
-/// successor first. Returns those reached.
+/// Walks the reachable blocks, and returns the set of them. It takes the last successor first, so that
+/// reverse post-order has the first successor first.
 pub(super) fn depth_first(cfg: &Cfg, mut visit: impl FnMut(Visit)) -> EntitySet<Block> {
     let mut seen = EntitySet::with_capacity(cfg.block_capacity());
     seen.insert(cfg.entry());
@@ -50,8 +50,8 @@ pub fn unreachable_blocks(cfg: &Cfg) -> Vec<Block> {
     cfg.blocks().iter().copied().filter(|&block| !reached.contains(block)).collect()
 }
 
-/// The blocks at which the function ends, and one of each cycle that nothing leaves. Every reachable block
-/// leads to one of them, as a node of Firm's graph leads to End.
+/// The blocks at which the function ends, and one block of each endless cycle. Every reachable block
+/// leads to one of them, as every node of Firm's graph leads to End.
 pub fn last_blocks(cfg: &Cfg) -> Vec<Block> {
     let (mut last, mut finished) = (Vec::new(), EntitySet::with_capacity(cfg.block_capacity()));
     for component in strongly_connected(&reverse_postorder(cfg), |block| cfg.successors(block)) {

@@ -1,4 +1,5 @@
-//! Pruned Φ placement, which construction and the updater share.
+//! Decides where a variable needs Φs, for both construction and the updater. The placement is pruned: a
+//! Φ goes only where the variable is live.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Cfg, side_table};
@@ -6,7 +7,7 @@ use phizz_ir::{Block, Cfg, side_table};
 use super::{Dominators, Frontiers};
 use crate::plant::{Bug, planted};
 
-/// What is known of a block, each as the number of the last variable that it was true of.
+/// Three flags of a block. Each holds the number of the last variable that it was true of.
 #[derive(Clone, Copy, Default)]
 struct Marks {
     assigns: u32,
@@ -14,12 +15,13 @@ struct Marks {
     has_phi: u32,
 }
 
-/// Takes one variable after another, and clears nothing in between.
+/// Places the Φs of one variable after another. Marks are stamped with the variable, so they never need
+/// clearing.
 pub(crate) struct PhiPlacer {
     frontiers: Frontiers,
     marks: SecondaryMap<Block, Marks>,
     variable: u32,
-    /// Empty between variables.
+    /// A work list, which is kept only to reuse its memory.
     pending: Vec<Block>,
 }
 
@@ -33,8 +35,9 @@ impl PhiPlacer {
         }
     }
 
-    /// Of the blocks where a variable is live on entry, those that `insist` on a Φ, and those in the
-    /// iterated frontier of its assignments. It is `exposed_in` blocks that read it before they assign it.
+    /// Returns the blocks that need a Φ for one variable. Those are the blocks where it is live on
+    /// entry, and which either lie in the iterated frontier of `assigned_in` or are chosen by
+    /// `insists`. `exposed_in` lists the blocks that read the variable before they assign it.
     pub(crate) fn place(
         &mut self,
         cfg: &Cfg,

@@ -1,6 +1,8 @@
-//! Post-dominators: the dominators of the reversed graph, from an End that follows the [last blocks](last_blocks).
+//! Post-dominators, which are the dominators of the reversed graph. Its root is an imaginary End block
+//! that follows all the [last blocks](last_blocks). `dce` derives control dependence from them.
 //!
-//! Only edges count. A block that post-dominates another may still not run, if a check between them traps.
+//! Only edges count. A block that post-dominates another may still not run, if a check between them
+//! traps.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Cfg, side_table};
@@ -12,7 +14,7 @@ use crate::plant::{Bug, planted};
 const END: usize = 0;
 
 pub struct PostDominators {
-    /// Depth-first numbers, from End. A block that is unreachable has End's.
+    /// Depth-first numbers, counted from End. An unreachable block has End's number.
     numbers: SecondaryMap<Block, usize>,
     blocks: Vec<Option<Block>>,
     parents: Vec<usize>,
@@ -50,7 +52,8 @@ impl PostDominators {
         self.blocks[self.parents[self.numbers[block]]]
     }
 
-    /// It takes a step for each block between the two in the tree.
+    /// Whether every path from `block` to End passes `later`. The cost grows with their distance in the
+    /// tree.
     pub fn post_dominates(&self, later: Block, block: Block) -> bool {
         let (goal, mut node) = (self.numbers[later], self.numbers[block]);
         while node > goal {

@@ -1,4 +1,4 @@
-//! Each analysis as text, for `phizz opt --print`.
+//! Prints each analysis as text, for `phizz opt --print`.
 
 use std::rc::Rc;
 
@@ -34,7 +34,7 @@ printers! {
 }
 
 impl Printer {
-    /// `module` is verified, and in graph form.
+    /// `module` must be verified and in graph form.
     pub fn print(&self, module: &Module) -> String {
         let names =
             Vec::from_iter(module.functions.values().map(|function| Names::new(module, function)));
@@ -81,7 +81,7 @@ fn recursive(calls: &CallGraph) -> Vec<FuncId> {
         .collect()
 }
 
-/// One function.
+/// The function that is being printed, with the analyses that most printers need.
 struct Subject<'a> {
     whole: &'a Whole<'a>,
     id: FuncId,
@@ -107,7 +107,7 @@ impl Subject<'_> {
         self.names_of(self.id).operand(value)
     }
 
-    /// An instruction goes by its first result, or else by its block.
+    /// Names an instruction by its first result, or by its block if it has no result.
     fn inst(&self, inst: Inst) -> String {
         let op = self.function.op(inst).name();
         match (self.function.results(inst).first(), self.function.block_of(inst)) {
@@ -118,7 +118,7 @@ impl Subject<'_> {
         }
     }
 
-    /// The reachable blocks, as listed.
+    /// The reachable blocks, in the order of the text.
     fn reachable(&self) -> impl Iterator<Item = Block> {
         self.function
             .cfg()
@@ -138,7 +138,7 @@ impl Subject<'_> {
     }
 }
 
-/// Beyond this, a deep tree would be mostly spaces.
+/// Indentation stops at this depth, or a deep tree would be mostly spaces.
 const DEEPEST_INDENT: usize = 40;
 
 fn indented(depth: usize, text: &str) -> String {

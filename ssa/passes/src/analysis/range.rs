@@ -1,12 +1,12 @@
-//! Sets of numbers, as arcs of the circle that a type's values wrap round (Navas, Schachte, Søndergaard and
-//! Stuckey, "Signedness-Agnostic Program Analysis").
+//! Ranges of integers, as arcs of the circle that a type's values wrap around (Navas, Schachte,
+//! Søndergaard and Stuckey, "Signedness-Agnostic Program Analysis").
 //!
-//! An arc needs no sign, and the anti-range "not 0 to 5" is just the arc from 6 round to -1. No range is
-//! empty: where one could be, it is an `Option`.
+//! An arc needs no sign, and the anti-range "not 0 to 5" is just the arc from 6 around to -1. A range
+//! is never empty, so an operation whose result could be empty returns an `Option`.
 
 use phizz_ir::{Cond, Constant, Function, Type, Value};
 
-/// From `low` upward to `high`, with both.
+/// The numbers from `low` up to `high`, inclusive. It wraps if `high` is below `low`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Range {
     ty: Type,
@@ -14,7 +14,7 @@ pub struct Range {
     high: u128,
 }
 
-/// Flipping these bits turns an order into unsigned order.
+/// The bits to flip to turn signed order into unsigned order. There are none if `is_signed` is false.
 fn bias(ty: Type, is_signed: bool) -> u128 {
     u128::from(is_signed) << (ty.width() - 1)
 }
@@ -41,7 +41,7 @@ impl Range {
         Range::new(ty, 1, ty.mask())
     }
 
-    /// What can be told of `value` with no analysis.
+    /// The range of `value` without any analysis, which is full unless the value is a constant.
     pub fn of(function: &Function, value: Value) -> Range {
         let ty = function.ty(value);
         match function.as_constant(value) {
@@ -59,7 +59,7 @@ impl Range {
         (self.low, self.high)
     }
 
-    /// One less than how many numbers it has.
+    /// The size of the range minus one, which fits even when the range is full.
     pub fn span(self) -> u128 {
         self.offset(self.high)
     }
@@ -88,7 +88,7 @@ impl Range {
                 .is_some_and(|end| end <= self.span())
     }
 
-    /// The bits of its least and its greatest number.
+    /// The least and the greatest number in the range, in signed or unsigned order.
     pub fn bounds(self, is_signed: bool) -> (u128, u128) {
         let bias = bias(self.ty, is_signed);
         if self.low ^ bias <= self.high ^ bias && !self.is_full() {
@@ -98,7 +98,7 @@ impl Range {
         }
     }
 
-    /// The smallest that covers both.
+    /// The smallest range that covers both.
     pub fn hull(self, other: Range) -> Range {
         let candidates = [
             self,
@@ -112,7 +112,7 @@ impl Range {
         covering.min_by_key(|candidate| candidate.span()).unwrap_or(Range::full(self.ty))
     }
 
-    /// The smallest that covers what they share, if they share anything.
+    /// The smallest range that covers the numbers in both, or `None` if there are no such numbers.
     pub fn intersect(self, other: Range) -> Option<Range> {
         match (self.contains(other.low), other.contains(self.low)) {
             _ if other.covers(self) => Some(self),
@@ -124,7 +124,7 @@ impl Range {
         }
     }
 
-    /// Those of its numbers of which `cond` can hold, against one of `other`.
+    /// Narrows the range to cover the numbers `x` for which `x cond y` holds with some `y` in `other`.
     pub fn given(self, cond: Cond, other: Range) -> Option<Range> {
         let ((least, greatest), (min, max)) =
             (other.bounds(cond.is_signed()), Range::full(self.ty).bounds(cond.is_signed()));
@@ -142,7 +142,7 @@ impl Range {
         self.intersect(Range::new(self.ty, low, high))
     }
 
-    /// What `cond` gives, if that is the same for every pair.
+    /// The outcome of `x cond y`, if it is the same for every `x` in this range and `y` in `other`.
     pub fn decide(self, cond: Cond, other: Range) -> Option<bool> {
         let [may_hold, may_fail] =
             [cond, cond.negated()].map(|cond| self.given(cond, other).is_some());

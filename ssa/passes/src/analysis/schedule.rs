@@ -1,16 +1,17 @@
-//! Puts the body of a graph-form block in an order in which it can run.
+//! Orders the body of a block so that each instruction follows its operands. Graph form lists a body in
+//! any order, so a pass that needs definitions before uses asks for this.
 
 use cranelift_entity::EntityRef;
 use phizz_ir::{Block, Function, Inst};
 
-/// Orders one block after another.
+/// Orders one block after another, and reuses its buffers between them.
 #[derive(Default)]
 pub struct Scheduler {
     /// Whether each instruction is in the body being ordered, and has not been reached yet.
     is_due: Vec<bool>,
     /// The instructions that wait for an operand, each with how many of its operands have been seen.
     path: Vec<(Inst, usize)>,
-    /// Room for the block being sorted.
+    /// A buffer for the block that is being sorted.
     sorted: Vec<Inst>,
 }
 

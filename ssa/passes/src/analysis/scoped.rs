@@ -1,4 +1,5 @@
-//! A map for a walk of the dominator tree, in which what a block sets lasts for the blocks that it dominates.
+//! A scoped map for walking the dominator tree. An entry that a block sets is visible only in the
+//! blocks that it dominates.
 
 use std::hash::Hash;
 

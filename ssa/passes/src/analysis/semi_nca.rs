@@ -1,8 +1,10 @@
-//! Immediate dominators, by Semi-NCA (Georgiadis, "Linear-Time Algorithms for Dominators and Related
-//! Problems"): Lengauer and Tarjan's semidominators, and then each node's immediate dominator as
-//! the nearest common ancestor of its semidominator and its depth-first parent.
+//! Computes immediate dominators by Semi-NCA (Georgiadis, "Linear-Time Algorithms for Dominators and
+//! Related Problems").
+//!
+//! It first finds Lengauer and Tarjan's semidominators. A node's immediate dominator is then the
+//! nearest common ancestor of its semidominator and its depth-first parent.
 
-/// A node goes by its depth-first number, and the root is its own parent and dominator.
+/// Nodes are identified by their depth-first numbers. The root is its own parent and its own dominator.
 pub(super) fn immediate_dominators<I: Iterator<Item = usize>>(
     parents: Vec<usize>,
     predecessors: impl Fn(usize) -> I,
@@ -41,7 +43,8 @@ impl Forest {
         self.least[node] = semi;
     }
 
-    /// The best candidate that `predecessor` offers `current`. Nodes above `current` are linked.
+    /// The least candidate for the semidominator of `current` that comes through `predecessor`. Every
+    /// node with a higher number than `current` has been linked.
     fn least_semi(&mut self, predecessor: usize, current: usize) -> usize {
         let mut node = predecessor;
         while self.ancestors[node] > current {

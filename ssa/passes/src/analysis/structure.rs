@@ -1,8 +1,9 @@
 //! Structural analysis (Sharir, "Structural Analysis: A New Approach to Flow Analysis in Optimizing
-//! Compilers"): the graph as a tree of sequences, conditionals and loops, each with one entry.
+//! Compilers"). It describes the graph as a tree of sequences, conditionals and loops, each with one
+//! entry. `licm` uses it to find `while` loops to rotate.
 //!
-//! Regions are collapsed from the bottom of the dominator tree up. What fits no pattern is `Proper`, or
-//! `Improper` if it holds a cycle with several entries, so every graph has a tree.
+//! Regions are collapsed from the bottom of the dominator tree upward. A region that fits no pattern is
+//! `Proper`, or `Improper` if it holds a cycle with several entries, so every graph has a tree.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -83,19 +84,19 @@ impl Structure {
         self.regions[region].0
     }
 
-    /// Control enters by the first.
+    /// The regions directly inside `region`. Control enters by the first.
     pub fn parts(&self, region: Region) -> impl DoubleEndedIterator<Item = Region> {
         self.regions[region].1.iter().copied()
     }
 }
 
-/// A region that is in no other yet. It goes by its first block.
+/// A region that is not yet part of a larger one. It is named by its first block.
 #[derive(Clone, Default)]
 struct Node {
     region: Option<Region>,
     successors: BTreeSet<Block>,
     predecessors: BTreeSet<Block>,
-    /// In the dominator tree.
+    /// The block's children in the dominator tree.
     children: Vec<Block>,
 }
 
@@ -107,7 +108,8 @@ struct Graph<'a> {
 }
 
 impl Graph<'_> {
-    /// Whether a region at `head` may take `node`. What follows a loop is left until the loop is whole.
+    /// Whether a region that starts at `head` may absorb `node`. Blocks after a loop must wait until
+    /// the loop is collapsed.
     fn may_take(&self, head: Block, scope: Option<Loop>, node: Block) -> bool {
         node != head
             && self.dominators.dominates(head, node)
@@ -174,7 +176,7 @@ impl Graph<'_> {
         }
     }
 
-    /// `head`, and all that it may take.
+    /// Returns `head`, followed by every node that it may absorb.
     fn under(&self, head: Block, scope: Option<Loop>) -> Vec<Block> {
         let (mut found, mut pending) = (BTreeSet::new(), vec![head]);
         while let Some(node) = pending.pop() {
@@ -190,7 +192,8 @@ impl Graph<'_> {
         found.into_iter().map(|(_, node)| node).collect()
     }
 
-    /// The first of `parts` stands for them all from now on. Edges back to it stay.
+    /// Merges `parts` into one region, which the first of them names from now on. Edges back to that
+    /// first part are kept.
     fn collapse(&mut self, shape: Shape, parts: &[Block]) {
         let (head, mut inner) = (parts[0], VecDeque::new());
         for &part in parts.iter().rev() {

@@ -1,6 +1,8 @@
-//! What an instruction can yield, and where a block can go, from the ranges of their operands.
+//! Transfer functions for ranges. Given the ranges of the operands, they bound an instruction's result
+//! and say which edges a terminator can take.
 //!
-//! An unknown bit stands for either value, so whatever follows from a range holds under every choice.
+//! An unknown bit stands for either value, so whatever follows from a range holds however such bits are
+//! chosen.
 
 use phizz_ir::{Binary, Block, Conversion, Division, Edge, Function, Op, Type, Unary};
 use smallvec::SmallVec;
@@ -9,7 +11,7 @@ use super::Range;
 use crate::optimize::fold::fold;
 use crate::plant::{Bug, planted};
 
-/// The range of a result of type `ty`. There is none if the instruction always traps or is undefined.
+/// The range of a result of type `ty`, or `None` if the instruction always traps or is undefined.
 pub fn transfer(op: Op, ty: Type, operands: &[Range]) -> Option<Range> {
     let constants: Option<SmallVec<[u128; 3]>> =
         operands.iter().map(|range| range.constant()).collect();
@@ -51,7 +53,8 @@ pub fn transfer(op: Op, ty: Type, operands: &[Range]) -> Option<Range> {
     })
 }
 
-/// Each edge out of `block`, and whether it can be taken if what decides it is in `subject`.
+/// Each edge out of `block`, and whether it can be taken when the condition or selector lies in
+/// `subject`.
 pub(crate) fn possible_edges(
     function: &Function,
     block: Block,
@@ -79,7 +82,7 @@ fn negated(a: Range) -> Range {
     Range::new(a.ty(), a.ends().1.wrapping_neg(), a.ends().0.wrapping_neg())
 }
 
-/// The arc of `span` more numbers from `low`, unless that goes all the way round.
+/// The range from `low` to `low + span`, or `None` if that would overlap itself.
 fn arc(ty: Type, low: u128, span: u128) -> Option<Range> {
     (span <= ty.mask() || planted(Bug::SumNeverWraps))
         .then(|| Range::new(ty, low, low.wrapping_add(span)))
@@ -90,7 +93,8 @@ fn signed_bounds(a: Range) -> [i128; 2] {
     [least, greatest].map(|bits| (bits << unused) as i128 >> unused)
 }
 
-/// For an operation that is monotone in each signed operand, and so is least and greatest at the corners.
+/// The range of an operation that is monotone in each signed operand, and so has its extremes at the
+/// four corners.
 fn from_corners(a: Range, b: Range, op: fn(i128, i128) -> Option<i128>) -> Option<Range> {
     let ([a0, a1], [b0, b1]) = (signed_bounds(a), signed_bounds(b));
     let mut corners = [op(a0, b0)?, op(a0, b1)?, op(a1, b0)?, op(a1, b1)?];
@@ -101,7 +105,7 @@ fn from_corners(a: Range, b: Range, op: fn(i128, i128) -> Option<i128>) -> Optio
     arc(a.ty(), corners[0] as u128, corners[3].abs_diff(corners[0]))
 }
 
-/// There is none if nothing is known.
+/// The range of a binary operation, or `None` if nothing is known about it.
 fn binary(op: Binary, a: Range, b: Range) -> Option<Range> {
     let (ty, (a_least, a_greatest), (b_least, b_greatest)) =
         (a.ty(), a.bounds(false), b.bounds(false));

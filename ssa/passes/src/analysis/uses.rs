@@ -1,16 +1,16 @@
-//! Def-use edges, as they were when this was made.
+//! Def-use edges. They are a snapshot, and do not follow later edits to the function.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use phizz_ir::{Block, Function, Inst, Op, Value, side_table};
 
 pub struct Uses {
-    /// Where each value's stretch of `users` starts.
+    /// Where each value's part of `users` starts.
     starts: Vec<usize>,
     users: Vec<Inst>,
 }
 
 impl Uses {
-    /// Among `insts` alone.
+    /// Finds the uses in `insts`, and ignores all other instructions.
     pub fn of(function: &Function, insts: &[Inst]) -> Uses {
         let reads = || {
             insts.iter().flat_map(|&inst| {
@@ -30,13 +30,13 @@ impl Uses {
         Uses { starts, users }
     }
 
-    /// An instruction is there once for each time that it reads `value`.
+    /// The instructions that read `value`. One that reads it twice is listed twice.
     pub fn users(&self, value: Value) -> &[Inst] {
         &self.users[self.starts[value.index()]..self.starts[value.index() + 1]]
     }
 }
 
-/// How many operands each value is, in unreachable blocks too.
+/// Counts the uses of each value, including those in unreachable blocks.
 pub(crate) fn use_counts(function: &Function) -> SecondaryMap<Value, usize> {
     let mut counts = side_table(function.value_capacity());
     for &operand in function.insts().flat_map(|inst| function.operands(inst)) {

@@ -1,10 +1,12 @@
 //! Firm's direct construction (Braun, Buchwald, Hack, Leißa, Mallon and Zwinkau, "Simple and Efficient
 //! Construction of Static Single Assignment Form"). It needs no dominators.
 //!
-//! An assignment is `set_value`. A read is `get_value`, which looks back through the predecessors and puts
-//! a Φ at each join. A block is *mature* once all its predecessors are built; until then its Φs wait for
-//! their inputs. A Φ that merges one value goes at once. Each new node is folded, simplified and looked up
-//! among those of its block, and a copy is never built at all.
+//! An assignment calls `set_value`. A read calls `get_value`, which searches back through the
+//! predecessors and puts a Φ at each join. A block is *mature* once all its predecessors are built, and
+//! until then its Φs wait for their inputs. A Φ that merges only one value is removed at once.
+//!
+//! Each new instruction is folded, simplified, and looked up among the earlier ones of its block.
+//! Copies are removed as they are met.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Constant, Edge, Effect, Function, Inst, Op, Value, side_table};
@@ -25,26 +27,26 @@ use crate::update::{Substitution, unassigned};
 
 #[derive(Clone, Default)]
 struct BlockState {
-    /// The edges into it that can be taken.
+    /// The edges into the block whose sources are reachable.
     entries: SmallVec<[Edge; 2]>,
-    /// How many of those are still to be built. With none it is mature.
+    /// How many of those sources are still to be built. The block is mature when this is zero.
     awaited: usize,
-    /// Its Φs that wait for that, and their variables.
+    /// The Φs that are waiting for the block to mature, each with its variable.
     incomplete: Vec<(Inst, Value)>,
-    /// How many Φs the input had there. They come first.
+    /// How many Φs the block had in the input. They come before any new ones.
     written_phis: usize,
 }
 
 struct Direct<'a> {
     function: &'a mut Function,
     blocks: SecondaryMap<Block, BlockState>,
-    /// What each variable holds in each block where it has been assigned or sought.
+    /// What each variable holds in each block where it has been assigned or looked up.
     values: FxHashMap<(Block, Value), Value>,
     /// Φs of mature blocks that have no inputs yet.
     unfilled: Vec<(Inst, Value)>,
     /// For each value, the finished Φs that read it.
     readers: FxHashMap<Value, Vec<Inst>>,
-    /// Those of the block that is being built.
+    /// The expressions of the block that is being built, for local value numbering.
     nodes: FxHashMap<Expression, Value>,
     substitution: Substitution,
 }
@@ -117,7 +119,7 @@ impl Direct<'_> {
         }
     }
 
-    /// A value that makes a new node needless.
+    /// Returns a value that can replace `inst`, if folding, an identity or value numbering finds one.
     fn optimize(&mut self, block: Block, inst: Inst) -> Option<Value> {
         let (op, function) = (self.function.op(inst), &mut *self.function);
         let &result = function.data_results(inst).first()?;
@@ -154,7 +156,8 @@ impl Direct<'_> {
         self.substitution.resolve(value)
     }
 
-    /// Stops at the first join, so that no search recurses.
+    /// Searches backward for the value of `variable`. At a join it queues an empty Φ and stops, so that
+    /// it never recurses.
     fn look_back(&mut self, mut block: Block, variable: Value) -> Value {
         let mut passed: SmallVec<[Block; 8]> = SmallVec::new();
         let value = loop {
@@ -179,7 +182,7 @@ impl Direct<'_> {
         value
     }
 
-    /// One more of the predecessors of `block` is built.
+    /// Notes that one more predecessor of `block` has been built.
     fn arrive(&mut self, block: Block) {
         let state = &mut self.blocks[block];
         state.awaited = state.awaited.saturating_sub(1);
@@ -195,7 +198,7 @@ impl Direct<'_> {
             .clone()
     }
 
-    /// Fills each Φ that can be, and then removes those that merge one value.
+    /// Fills in the Φs of mature blocks, and then removes those that merge only one value.
     fn finish_phis(&mut self) {
         let mut filled = Vec::new();
         while let Some((phi, variable)) = self.unfilled.pop() {

@@ -1,4 +1,5 @@
-//! Turns what the order of instructions implied into dependencies, since graph form has no order.
+//! Makes the order of effects explicit. Graph form has no order within a block, so whatever the order
+//! implied must become a memory dependence or a block boundary.
 
 use cranelift_entity::EntitySet;
 use phizz_ir::{Effect, Function, Inst, Type, Value};
@@ -33,8 +34,8 @@ pub(super) fn make_order_explicit(function: &mut Function) {
     }
 }
 
-/// In graph form that somebody wrote, a pinned operation may follow a guard only through what it reads. A pass
-/// is free to compute that in another way.
+/// Splits blocks so that each pinned operation stays after the checks whose results it reads. Graph
+/// form from a file may rely on such a data dependence for order, but a pass may remove the dependence.
 pub(super) fn keep_awaited_guards_first(function: &mut Function) {
     let mut scheduler = Scheduler::default();
     for block in function.cfg().blocks().to_vec() {

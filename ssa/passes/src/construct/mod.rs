@@ -1,7 +1,8 @@
-//! SSA construction, in three ways that have to agree.
+//! SSA construction, by three methods whose results must behave alike.
 //!
-//! In each, memory becomes one more variable, and then every variable is treated alike. Φs that the input
-//! already has are assignments like any other. A variable read before it is assigned is `unset`.
+//! Each method first makes memory one more variable, and then treats all variables the same way. A Φ
+//! that the input already has counts as an ordinary assignment. A variable that is read before it is
+//! assigned gives `unset`.
 
 mod direct;
 mod memory;
@@ -28,13 +29,14 @@ pub const STAGE: &str = "construct";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Construction {
-    /// By dominance frontiers, after Cytron, Ferrante, Rosen, Wegman and Zadeck ("Efficiently Computing
-    /// Static Single Assignment Form and the Control Dependence Graph").
+    /// Places Φs on dominance frontiers (Cytron, Ferrante, Rosen, Wegman and Zadeck, "Efficiently
+    /// Computing Static Single Assignment Form and the Control Dependence Graph").
     #[default]
     Frontiers,
-    /// In one pass over nested statements. A function that is not structured goes by frontiers.
+    /// Makes one pass over nested statements. A function that is not structured falls back to
+    /// frontiers.
     Syntax,
-    /// On demand, and simplifying as it goes, as Firm does.
+    /// Places Φs on demand and simplifies as it goes, as Firm does.
     Direct,
 }
 
@@ -47,7 +49,8 @@ impl Construction {
     }
 }
 
-/// Takes a function from ordered form to graph form. One that is there already may only gain blocks.
+/// Converts a function from ordered form to graph form. One that is already in graph form only has
+/// blocks split, where a pinned operation must stay after a check.
 pub fn construct(function: &mut Function, method: Construction, analyses: &mut Analyses) {
     if function.form() == Form::Graph {
         return memory::keep_awaited_guards_first(function);
@@ -67,7 +70,7 @@ pub fn construct(function: &mut Function, method: Construction, analyses: &mut A
     }
 }
 
-/// Adds a Φ for a new version of `variable`. An edge that is never filled in brings no assignment.
+/// Adds a Φ for a new version of `variable`. Each input is "unassigned" until the caller fills it in.
 fn add_unfilled_phi(function: &mut Function, block: Block, variable: Value) -> Inst {
     let (version, nothing) = (function.add_version(variable), unassigned(function, variable));
     let phi = function.add_phi(block, version);

@@ -1,5 +1,5 @@
-//! Pruned Φ placement: a variable gets a Φ in each block of the iterated dominance frontier of its
-//! assignments where it is also live.
+//! Places Φs by dominance frontiers. A variable gets a Φ in each block of the iterated frontier of its
+//! assignments where it is also live, which gives pruned SSA.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Function, Op, Value, side_table};
@@ -32,7 +32,8 @@ pub(super) fn place_phis(function: &mut Function, dominators: &Dominators) {
     }
 }
 
-/// Most values are in SSA form already, and this spares them the liveness walk.
+/// Returns false if no read can need a Φ. Most values are already in SSA form, and this spares them the
+/// liveness walk.
 fn may_need_phi(mentions: &Mentions, dominators: &Dominators) -> bool {
     let exposed_in = &mentions.exposed_in;
     match mentions.assigned_in[..] {

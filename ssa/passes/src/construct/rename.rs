@@ -1,5 +1,5 @@
-//! Renaming: gives each assignment a value of its own, and each read the nearest one above it in
-//! the dominator tree.
+//! Renames variables once their Φs are placed. Each assignment gets a value of its own, and each read
+//! gets the nearest assignment above it in the dominator tree.
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -38,7 +38,8 @@ struct Renamer {
     current: SecondaryMap<Value, PackedOption<Value>>,
     /// What the assignments in this block and its dominators displaced from `current`.
     shadowed: Vec<(Value, PackedOption<Value>)>,
-    /// Variables that already stand for their own first version.
+    /// The variables that have been assigned so far. A first assignment reuses the variable itself as
+    /// its version.
     taken: EntitySet<Value>,
 }
 

@@ -1,13 +1,13 @@
-//! Construction in one pass over structured code, after Brandis and Mössenböck ("Single-Pass Generation of
+//! Constructs SSA in one pass over structured code (Brandis and Mössenböck, "Single-Pass Generation of
 //! Static Single-Assignment Form for Structured Languages"). It needs no dominators and no frontiers.
 //!
-//! A front end for `if`, `while`, `for` and `break` writes blocks in the order of the source: each loop is a
-//! run of blocks that is entered at its first, and every other edge goes forward. This reads them in that
-//! order, with a table of current versions. Where arms join, a variable that any of them assigned gets a Φ.
-//! A loop's header gets one for each variable that the loop assigns.
+//! A front end for `if`, `while`, `for` and `break` writes blocks in source order. Each loop is then a
+//! run of blocks that is entered at its first, and every other edge goes forward. This pass reads the
+//! blocks in that order, and keeps a table of current versions. Where arms join, a variable that any of
+//! them assigned gets a Φ. A loop's header gets a Φ for each variable that the loop assigns.
 //!
-//! It reads the nesting from the blocks and not from Tiger's tree, so it takes structured code from any
-//! format, and its findings reduce like any other.
+//! The nesting is recovered from the blocks, and not from Tiger's syntax tree. So the pass accepts
+//! structured code from any format, and its findings reduce like any other.
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -20,22 +20,22 @@ use crate::plant::{Bug, planted};
 use crate::snapshot;
 use crate::update::unassigned;
 
-/// What a parser would know before it wrote the code.
+/// The loops and variables of a function, which a front end would know from the source.
 pub(super) struct Outline {
-    /// For a block that heads a loop, how many blocks that has.
+    /// For each position in the layout, the number of blocks in the loop that starts there, or 0.
     loop_lengths: Vec<usize>,
-    /// The variables that are not temporaries of one block.
+    /// The variables whose values cross between blocks. Only these can need Φs.
     declared: EntitySet<Value>,
 }
 
 impl Outline {
-    /// There is none unless the function is structured.
+    /// Returns `None` unless the function is structured.
     pub(super) fn of(function: &Function) -> Option<Outline> {
         let (cfg, blocks) = (function.cfg(), function.cfg().blocks());
         let mut places: SecondaryMap<Block, usize> = side_table(cfg.block_capacity());
         blocks.iter().enumerate().for_each(|(place, &block)| places[block] = place);
 
-        // A loop takes in the whole of any that starts inside it.
+        // A loop extends to the end of any loop that starts inside it.
         let (mut loop_lengths, mut later) = (vec![0; blocks.len()], Vec::<usize>::new());
         for (start, &block) in blocks.iter().enumerate().rev() {
             let Some(mut end) = cfg
@@ -85,7 +85,8 @@ fn declared_variables(function: &Function) -> EntitySet<Value> {
     declared
 }
 
-/// One assignment to a declared variable, and so a moment in the pass.
+/// One assignment to a declared variable. The steps form a tree, so the table can be rewound and
+/// replayed.
 #[derive(Clone, Copy)]
 struct Step {
     variable: Value,
@@ -104,11 +105,11 @@ struct Pass<'a> {
     current: SecondaryMap<Value, PackedOption<Value>>,
     steps: Vec<Step>,
     now: Moment,
-    /// When each edge that can be taken was left.
+    /// For each reachable edge, the moment at which its source block ended.
     departures: SecondaryMap<Edge, Option<Moment>>,
     /// The new Φs of each block so far, and their variables.
     merged: SecondaryMap<Block, Vec<(Inst, Value)>>,
-    /// The instructions from this one on are new Φs.
+    /// Instructions with this index or a higher one are new Φs.
     first_new: usize,
 }
 
@@ -164,8 +165,9 @@ impl Pass<'_> {
         }
     }
 
-    /// Puts the table as it was at `moment`, by way of the last moment before both, which it returns.
-    /// `touch` is told of each variable that it changes on the way.
+    /// Restores the table to what it was at `moment`. It rewinds to the latest common ancestor of the
+    /// two moments, replays from there, and returns that ancestor. `touch` is called for each variable
+    /// on the way.
     fn go_to(&mut self, moment: Moment, mut touch: impl FnMut(Value)) -> Moment {
         let (mut fork, mut redone) = (moment, SmallVec::<[Step; 16]>::new());
         while self.now != fork {
@@ -188,7 +190,8 @@ impl Pass<'_> {
         fork
     }
 
-    /// Merges the arms that end in `block`, and says whether any can be taken. `variables` get a Φ anyway.
+    /// Merges the arms that end in `block`, and returns whether any of them is reachable. Each of
+    /// `variables` gets a Φ even if no arm assigned it.
     fn join(&mut self, block: Block, mut variables: Vec<Value>) -> bool {
         let edges = self.function.cfg().in_edges(block);
         let mut arms: SmallVec<[(Moment, Edge); 4]> =
@@ -252,7 +255,7 @@ impl Pass<'_> {
         }
     }
 
-    /// One pass cannot know what will be read.
+    /// Removes the new Φs that nothing reads, which a single forward pass cannot foresee.
     fn remove_unread_phis(&mut self) {
         let (function, mut read) = (&*self.function, EntitySet::new());
         let mut pending: Vec<Inst> = function.insts().filter(|&inst| !self.is_new(inst)).collect();

@@ -1,9 +1,10 @@
-//! Gives a Φ and its inputs one variable wherever their live ranges allow, so that no copy is needed.
+//! Gives a Φ and its inputs one variable wherever their live ranges do not overlap, so that no copy is
+//! needed.
 //!
-//! Straight from construction they always do. Once copies have been propagated they may not: two Φs
-//! can exchange values (the swap problem), and a Φ can outlive the input that replaces it (the lost
-//! copy). See Boissinot et al., "Revisiting Out-of-SSA Translation for Correctness, Code Quality and
-//! Efficiency".
+//! The ranges seldom overlap straight after construction, but they may once copies have been
+//! propagated. Two Φs can exchange values (the swap problem), and a Φ can still be live after its next
+//! input is computed (the lost-copy problem). See Boissinot et al., "Revisiting Out-of-SSA Translation
+//! for Correctness, Code Quality and Efficiency".
 
 use cranelift_entity::{EntityRef, EntitySet};
 use phizz_ir::{Function, Inst, Value};
@@ -73,7 +74,8 @@ impl Classes {
     }
 }
 
-/// A block's Φs are written together as it starts, and read their inputs as each predecessor ends.
+/// Computes the live range of each `wanted` value. A block's Φs are written together at its start, and
+/// read their inputs at the end of each predecessor.
 fn live_ranges(function: &Function, wanted: &EntitySet<Value>) -> Vec<LiveRange> {
     let cfg = function.cfg();
     let is_wanted = |value: &&Value| wanted.contains(**value);

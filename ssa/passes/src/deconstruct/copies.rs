@@ -9,7 +9,7 @@ use crate::plant::{Bug, planted};
 use crate::snapshot;
 
 pub(super) fn replace_phis(function: &mut Function, strategy: Strategy) -> Vec<Sequence> {
-    // Variables cannot be swapped, and there is no end of them.
+    // The IR has no swap instruction, and a fresh variable is always available as a temporary.
     let strategy =
         if strategy == Strategy::Temporaries { strategy } else { Strategy::OneTemporary };
     let mut sequences = Vec::new();
@@ -25,7 +25,8 @@ pub(super) fn replace_phis(function: &mut Function, strategy: Strategy) -> Vec<S
                 continue;
             }
             let home = block_for(function, edge);
-            // A copy joins variables of one type, so each type is a parallel move of its own.
+            // A copy needs both variables to have one type, so each type gets a parallel move of its
+            // own.
             copies.sort_by_key(|&(ty, _)| (ty.width(), ty == Type::Ptr));
             for group in copies.chunk_by(|a, b| a.0 == b.0 && !planted(Bug::SwapProblem)) {
                 let want: Vec<Move> = group.iter().map(|&(_, copy)| copy).collect();
@@ -49,8 +50,8 @@ fn copies_on(function: &Function, edge: Edge) -> Vec<(Type, Move)> {
     pairs.filter(|(to, from)| to != from).map(copy).collect()
 }
 
-/// A block that ends by taking `edge` and nothing else. Before a branch, the copies would run on its
-/// other edges too, and before it reads its own operand.
+/// Returns a block that runs only when `edge` is taken, and splits the edge if need be. Copies in front
+/// of a branch would also run on its other edges, and could overwrite its condition.
 fn block_for(function: &mut Function, edge: Edge) -> Block {
     let source = function.cfg().source(edge);
     let only_jumps = function.op(function.terminator(source)) == Op::Jump || planted(Bug::LostCopy);

@@ -1,7 +1,7 @@
-//! The way out of SSA: the Φs of a block become one parallel move on each edge into it.
+//! SSA deconstruction. The Φs of a block become one parallel move on each edge into it.
 //!
-//! [`deconstruct`] does that to the IR, before any register is chosen. A back end that allocates on
-//! SSA does it afterwards, and shares only [`resolve`].
+//! [`deconstruct`] does this to the IR, before any register is chosen. A back end that allocates
+//! registers on SSA does it after allocation, and uses [`resolve`] to order its moves.
 
 mod coalesce;
 mod copies;
@@ -21,8 +21,8 @@ crate::rewrite_kinds! {
     COPIES_IN_THE_PREDECESSOR "copies in the predecessor";
 }
 
-/// Takes a function from graph form to ordered form with no Φ. Returns each parallel move that it
-/// resolved, with a register for each variable.
+/// Converts a function from graph form to ordered form with no Φs. Returns the parallel moves that it
+/// resolved, in which each variable appears as a register.
 pub fn deconstruct(function: &mut Function, strategy: Strategy) -> Vec<Sequence> {
     function.remove_blocks(&unreachable_blocks(function.cfg()));
     to_ordered_form(function);
@@ -30,7 +30,8 @@ pub fn deconstruct(function: &mut Function, strategy: Strategy) -> Vec<Sequence>
     copies::replace_phis(function, strategy)
 }
 
-/// Lets a schedule say what the memory values did. The function stays in SSA.
+/// Orders each block and drops the memory values, since the order now says what they did. The function
+/// stays in SSA.
 pub fn to_ordered_form(function: &mut Function) {
     Scheduler::sort(function);
     function.drop_memory();

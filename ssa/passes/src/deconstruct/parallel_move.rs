@@ -1,9 +1,10 @@
-//! Orders moves that happen all at once into steps that happen one at a time.
+//! Turns a parallel move, whose moves all happen at once, into a sequence of single steps.
 //!
-//! Each location is written at most once, so the location transfer graph is a set of trees, and of
-//! simple cycles with trees hanging from them. A move can be made once nothing still needs its
-//! destination, which takes the trees in post-order. Strategies differ in how they break what is
-//! left. Two slots are taken to be the same or disjoint.
+//! Each location is written at most once, so the location transfer graph consists of trees, and of
+//! simple cycles with trees hanging from them. A move is safe once no other move still needs its
+//! destination, which orders the trees. Only the cycles then remain, such as `a=b b=a`, and the
+//! strategies differ in how they break them. Two stack slots are assumed to be either identical or
+//! disjoint.
 
 use phizz_ir::moves::{Location, Move, Sequence, Source, Step, Width};
 use smallvec::{SmallVec, smallvec};
@@ -16,10 +17,10 @@ use crate::plant::{Bug, planted};
 pub enum Strategy {
     /// Every source goes to a temporary of its own, and from there to its destination.
     Temporaries,
-    /// One temporary breaks each cycle, unless a copy of one of its values can. That takes the
-    /// fewest moves possible.
+    /// One temporary breaks each cycle, unless one of the cycle's values has already been copied
+    /// elsewhere. This takes the fewest moves possible.
     OneTemporary,
-    /// The same, with the temporary on the stack even if a register is free.
+    /// Like `OneTemporary`, but the temporary is on the stack even if a register is free.
     StackTemporary,
     Swaps,
     /// Each swap is three exclusive ors.
@@ -36,14 +37,15 @@ impl Strategy {
         ["temporaries", "one-temporary", "stack-temporary", "swaps", "xor-swaps"][self as usize]
     }
 
-    /// The most spare slots that so many moves can need. One is for borrowing a register.
+    /// The most spare slots that this many moves can need, including one for saving a borrowed
+    /// register.
     pub fn slots_needed(self, moves: usize) -> usize {
         1 + if self == Strategy::Temporaries { moves } else { 1 }
     }
 }
 
-/// Steps that do what `want` does at once. None has two operands on the stack, or stores a constant
-/// of over 32 bits.
+/// Returns steps that have the effect of doing all of `want` at once. No step has two operands on the
+/// stack, or stores a constant that does not fit in 32 bits.
 pub fn resolve(want: &[Move], strategy: Strategy, spare: &Spare<'_>) -> Sequence {
     let moves: SmallVec<[Move; 8]> =
         want.iter().copied().filter(|wanted| wanted.from != wanted.to.into()).collect();
@@ -77,7 +79,8 @@ struct Node {
     parent: Option<usize>,
     /// How many moves still have to read this one's destination.
     readers: usize,
-    /// The widest move that has read it, and so keeps a copy.
+    /// The widest finished move that has read this one's destination, and so holds a copy of its old
+    /// value.
     copy: Option<Move>,
     is_done: bool,
 }
@@ -122,7 +125,8 @@ impl Resolver<'_> {
         }
     }
 
-    /// Each move of `cycle` reads the next one's destination.
+    /// Breaks a cycle with a temporary or an existing copy. Each move of `cycle` reads the next one's
+    /// destination.
     fn rotate(&mut self, cycle: &mut [(Move, Option<Move>)]) {
         let last = cycle.len() - 1;
         let reader = |index: usize| cycle[index.checked_sub(1).unwrap_or(last)].0;
@@ -144,7 +148,8 @@ impl Resolver<'_> {
         self.steps.extend(cycle.iter().map(|&(step, _)| Step::Mov(step)));
     }
 
-    /// Swaps are as wide as the widest value. They will not do if that overruns a narrower slot.
+    /// Resolves a cycle by swaps, if the strategy asks for them, and returns whether it did. Every swap
+    /// is as wide as the widest value, so it gives up if that would overrun a narrower slot.
     fn try_swaps(&mut self, cycle: &[(Move, Option<Move>)]) -> bool {
         let moves = cycle.iter().map(|&(step, _)| step);
         let width = moves.clone().map(|step| step.width).max().unwrap_or(Width::W64);

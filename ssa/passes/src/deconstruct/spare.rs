@@ -1,4 +1,5 @@
-//! What a parallel move may use besides its own locations, and the steps that need it.
+//! The scratch registers and slots that a parallel move may use, and the rewriting of steps that need a
+//! scratch register, such as a move from one slot to another.
 
 use phizz_ir::moves::{Location, Move, Source, Step, Width};
 
@@ -6,14 +7,16 @@ use crate::plant::{Bug, planted};
 
 const SLOT_BYTES: i32 = 8;
 
-/// Locations that hold nothing of value.
+/// The locations that a parallel move is free to overwrite.
 #[derive(Clone, Copy, Debug)]
 pub struct Spare<'a> {
     pub registers: &'a [u32],
-    /// Where [enough](super::Strategy::slots_needed) 8-byte slots start, and how many there are.
+    /// The offset of the first spare 8-byte slot. There must be [enough](super::Strategy::slots_needed)
+    /// of them.
     pub first_slot: i32,
     pub slots: usize,
-    /// Any register. If no other is free it is saved, used and restored.
+    /// A register to borrow if none is free. It is saved before use and restored afterward, so any will
+    /// do.
     pub borrowable: u32,
 }
 
@@ -38,8 +41,8 @@ impl Spare<'_> {
 /// Hands out each spare location once.
 pub(super) struct Temporaries<'a> {
     left: Spare<'a>,
-    /// The register that carries values from one slot to another. A parked value may have to outlast
-    /// such a move, so the two never share.
+    /// The register that carries values from one slot to another. It is never also the temporary that
+    /// breaks a cycle, whose value may have to outlast such a move.
     shuttle: Option<u32>,
 }
 
@@ -56,7 +59,7 @@ impl<'a> Temporaries<'a> {
         temporaries
     }
 
-    /// A register if one is left, and otherwise a slot.
+    /// Takes a register if one is left, and otherwise a slot.
     pub(super) fn take(&mut self) -> Location {
         self.take_register().map_or_else(|| self.take_slot(), Location::Register)
     }
@@ -71,7 +74,7 @@ impl<'a> Temporaries<'a> {
         self.left.registers.split_off_first().copied()
     }
 
-    /// Routes through a register whatever one instruction cannot do.
+    /// Rewrites each step that one instruction cannot do, so that it goes through a register.
     pub(super) fn legalize(mut self, steps: Vec<Step>) -> Vec<Step> {
         if !steps.iter().any(|step| needs_shuttle(step.operands())) {
             return steps;

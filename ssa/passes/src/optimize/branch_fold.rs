@@ -1,9 +1,9 @@
-//! `branch-fold`: removes edges that are never taken or make no difference, and then the blocks
-//! that nothing reaches.
+//! `branch-fold`: removes edges that are never taken or that make no difference, and then the blocks
+//! that become unreachable.
 //!
-//! What dies is found by reachability. It is not the dominator subtree of the dropped edge's
-//! target, which may have other ways in. Two edges to one block differ if any Φ there tells them
-//! apart.
+//! An edge is never taken if a constant condition selects another. Two edges to one block make no
+//! difference only if every Φ there has the same input on both. Dead blocks are found by reachability,
+//! because the target of a removed edge may have other ways in.
 
 use phizz_ir::{Block, Edge, Function, Inst, Op};
 

@@ -1,7 +1,8 @@
-//! `cha`: class hierarchy analysis (Dean, Grove and Chambers, "Optimization of Object-Oriented Programs Using Static
-//! Class Hierarchy Analysis"). A method that no subclass overrides is known from the class that is named.
+//! `cha`: calls a method directly if no subclass overrides it. This is class hierarchy analysis (Dean,
+//! Grove and Chambers, "Optimization of Object-Oriented Programs Using Static Class Hierarchy
+//! Analysis").
 //!
-//! Classes are internal, so the module has every subclass that there is.
+//! It is sound because classes are internal, so the module holds every subclass that exists.
 
 use phizz_ir::{GlobalId, Module};
 

@@ -1,8 +1,12 @@
-//! `clone`: procedure cloning. Calls that give a function the same constants get a copy of it that has them built
-//! in, and no longer pass them.
+//! `clone`: specializes functions for their constant arguments, and propagates constants across calls.
 //!
-//! The calls that are [expected to run](Frequencies) most go first, while the module has room to grow. The original
-//! stays, since its address may be known.
+//! Calls that pass the same constants get a copy of the callee with those constants built in, and no
+//! longer pass them. The calls that are [expected to run](Frequencies) most go first, until the module
+//! has no more room to grow. The original function stays, since its address may be known.
+//!
+//! Afterward, a parameter or a call's result that can only be one constant is replaced by it. This
+//! needs no copy, and reaches indirect calls too. It is sound because the call graph lists every caller
+//! of an internal function.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Constant, FuncId, Function, Inst, Linkage, Module, Op, Symbol, Type, Value};
@@ -17,10 +21,10 @@ crate::rewrite_kinds! {
     CONSTANT_ACROSS_CALLS "constant across calls";
 }
 
-/// In instructions. The module may grow by a quarter, and this much more.
+/// The module may grow by a quarter of its size, plus this many instructions.
 const HEADROOM: usize = 300;
 
-/// A callee, and some of its parameters by index, with what each is.
+/// A callee, and the index and constant value of each parameter to build in.
 type Specialty = (FuncId, Vec<(usize, Constant)>);
 
 struct Demand {

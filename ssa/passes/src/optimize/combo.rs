@@ -1,9 +1,10 @@
-//! `combo`: constants, unreachable code and congruence in one optimistic analysis, so that each feeds the others
-//! (Click and Cooper, "Combining Analyses, Combining Optimizations").
+//! `combo`: finds constants, unreachable code and congruent values in one optimistic analysis, so that
+//! each helps to find the others (Click and Cooper, "Combining Analyses, Combining Optimizations").
 //!
-//! An edge is dead until its branch may take it, a Φ merges only its live edges, an operation on constants is a
-//! constant, and one on congruent operands may be too, as `x - y` or `x == y` is. Each cycle of the graph is gone over
-//! until nothing changes, and what holds then holds on every trip.
+//! An edge counts as dead until its branch may take it, and a Φ merges only its live edges. An
+//! operation on constants is a constant, and so are `x - y` and `x == y` when `x` and `y` are
+//! congruent. Each cycle of the graph is iterated until nothing changes. The assumptions that survive
+//! confirm themselves, so by induction they hold on every trip.
 
 use cranelift_entity::EntitySet;
 use phizz_ir::{Binary, Block, Edge, Function, Inst, Op, Value};
@@ -20,7 +21,7 @@ crate::rewrite_kinds! {
     CONSTANT_OR_CONGRUENT "constant or congruent";
 }
 
-/// A cycle that these do not settle is gone over once more, with no optimism.
+/// A cycle that has not settled after this many rounds gets one last round, with no optimism.
 const MOST_ROUNDS: usize = 24;
 
 struct Combo<'a> {
@@ -69,7 +70,8 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
 }
 
 impl Combo<'_> {
-    /// `blocks` are a strongly connected component, and all that leads to them is settled.
+    /// Iterates over one strongly connected component. Every component that leads to it must already be
+    /// settled.
     fn settle(&mut self, blocks: &[Block], order: &[Inst], is_cycle: bool) {
         let settled = self.numbering.mark();
         for _ in 0..MOST_ROUNDS {
@@ -90,7 +92,7 @@ impl Combo<'_> {
         self.round(order);
     }
 
-    /// Whether anything changed.
+    /// Visits each reached instruction once, and returns whether anything changed.
     fn round(&mut self, order: &[Inst]) -> bool {
         let mut has_changed = false;
         for &inst in order {
@@ -130,7 +132,7 @@ impl Combo<'_> {
         edges.into_iter().filter(|&edge| self.take(edge)).count() > 0
     }
 
-    /// Whether it was dead until now.
+    /// Marks `edge` as live, and returns whether it was dead until now.
     fn take(&mut self, edge: Edge) -> bool {
         self.reached.insert(self.function.cfg().target(edge));
         self.live_edges.insert(edge)

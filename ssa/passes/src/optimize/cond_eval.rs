@@ -1,8 +1,12 @@
-//! `cond-eval`: Firm's conditional evaluation. Where constants that come in through Φs decide a branch or a switch,
-//! the way that brings them gets a copy of the code up to it, which ends in a jump.
+//! `cond-eval`: jump threading, as in Firm's conditional evaluation.
 //!
-//! Unlike `forward-branches` it takes switches, and follows a Φ back through earlier joins; it knows nothing of
-//! earlier tests. A loop's header is left alone, since a copy would be a second way in.
+//! Suppose that a block branches on `phi [a: 1], [b: %x]`. The edge from `a` always goes the same way,
+//! so it gets its own copy of the code up to the branch, and that copy ends in a jump. Every path still
+//! runs the same operations.
+//!
+//! Unlike `forward-branches`, this pass handles switches and follows a Φ back through earlier joins,
+//! but it knows nothing about earlier tests. It leaves loop headers alone, since a copy would give the
+//! loop a second entry.
 
 use std::collections::BTreeMap;
 
@@ -21,10 +25,10 @@ crate::rewrite_kinds! {
     DECIDED_BY_AN_EARLIER_PHI "decided by an earlier Φ";
 }
 
-/// Instructions and cases, for one copy.
+/// The most instructions and outgoing edges that one copy may have.
 const MOST_COPIED: usize = 40;
 
-/// Blocks that jump to each other, of which the last forks, and the way that it goes.
+/// A chain of blocks that ends in a branch or a switch, and the index of the edge that it will take.
 type Thread = (Vec<Block>, usize);
 
 struct Search<'a> {
@@ -33,7 +37,7 @@ struct Search<'a> {
     scheduler: Scheduler,
     orders: SecondaryMap<Block, Vec<Inst>>,
     known: FxHashMap<Value, u128>,
-    /// The edges into each thread's first block that take it.
+    /// For each thread, the edges into its first block that are known to follow it.
     threads: BTreeMap<Thread, Vec<Edge>>,
 }
 
@@ -58,14 +62,16 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
 }
 
 impl Search<'_> {
-    /// Tries each way into `block`, which leads on through `later`.
+    /// Tries to thread each edge into `block`. `later` holds the blocks that follow it, up to the
+    /// branch.
     fn extend(&mut self, block: Block, later: &[Block], size: usize) {
         let (function, cfg) = (self.function, self.function.cfg());
         let size = size
             + function.phis(block).len()
             + function.body(block).len()
             + cfg.out_edges(block).len();
-        // Then it may read what a later block defined on the trip before, which in the copy would be this trip's.
+        // Around a loop, `block` may read what a later block defined on the previous trip. In the copy
+        // it would wrongly get this trip's value.
         let goes_round = later.iter().any(|&later| self.dominators.dominates(later, block));
         if size > MOST_COPIED
             || goes_round
@@ -94,7 +100,7 @@ impl Search<'_> {
         }
     }
 
-    /// Which edge the last of `blocks` takes, if coming in by `edge` decides that.
+    /// The index of the edge that the last of `blocks` takes, if entering by `edge` decides it.
     fn way(&mut self, mut edge: Edge, blocks: &[Block]) -> Option<usize> {
         let (function, known, last) = (self.function, &mut self.known, *blocks.last()?);
         if !planted(Bug::StalePhiInput) {
@@ -116,7 +122,8 @@ impl Search<'_> {
         let subject = Range::only(function.ty(subject), *known.get(&subject)?);
         let way =
             possible_edges(function, last, subject).position(|(_, is_possible)| is_possible)?;
-        // In a cycle with two entries it may lead back into the thread, whose copy is right for one trip only.
+        // In a cycle with two entries, that edge may lead back into the thread, whose copy is right for
+        // one trip only.
         let next = function.cfg().successors(last).nth(way)?;
         (!blocks[1..].contains(&next)).then_some(way)
     }

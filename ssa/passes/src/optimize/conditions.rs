@@ -1,7 +1,8 @@
-//! `conditions`: what a branch, a switch or a check has shown is used wherever it is sure to have run.
+//! `conditions`: uses what a branch, a switch or a check has shown, in all the code that it dominates.
 //!
-//! A value that is known is replaced in the uses there, and a test or a check that is settled goes. A
-//! branch's fact holds where its *edge* dominates. Its target may have other ways in.
+//! For example, after `x < 5` has held, a test of `x < 10` is true, and after `x == 3` the uses of `x`
+//! read 3. This is sound because an SSA value never changes after it is tested. A branch's fact holds
+//! only where its *edge* dominates, since the edge's target may have other ways in.
 
 use phizz_ir::{Block, Cond, Edge, Function, Inst, Op, Type, Value};
 
@@ -19,8 +20,8 @@ crate::rewrite_kinds! {
     EXCLUDED_EDGE "excluded edge";
 }
 
-/// A set of the five ways that two values can stand: equal, or each of less and greater as signed with
-/// each as unsigned.
+/// A set of the five ways in which two values can compare. They are either equal, or else less or
+/// greater as signed numbers and, independently, less or greater as unsigned numbers.
 #[derive(Clone, Copy)]
 struct Orders(u8);
 
@@ -70,7 +71,8 @@ impl Context {
         facts.iter().for_each(|&fact| self.learn(function, fact));
     }
 
-    /// What is less than `b` as signed, and is not negative, is less as unsigned too.
+    /// The orders that the signs of `a` and `b` allow. If `a` is not negative and is less than `b` as
+    /// signed, then it is also less as unsigned.
     fn by_signs(&self, function: &Function, a: Value, b: Value) -> Orders {
         let unless = |value: Value, conds: [Cond; 2]| {
             let range = self.range(function, value);
@@ -99,7 +101,8 @@ impl Context {
         }
     }
 
-    /// Whether anything has been learnt of the operands of `inst`. What constants alone decide is for other passes.
+    /// Whether anything has been learned about the operands of `inst`. Folding plain constants is left
+    /// to other passes.
     fn bears_on(&self, function: &Function, inst: Inst) -> bool {
         let operands = function.data_operands(inst);
         operands.iter().any(|&operand| self.ranges.get(operand).is_some())
@@ -149,7 +152,8 @@ struct Walk {
 }
 
 impl Walk {
-    /// What has no effect may run before any check of its block, so it comes first and learns nothing from them.
+    /// Visits a block. An operation with no effect may run before any check in its block, so those are
+    /// visited first and learn nothing from the checks.
     fn block(&mut self, function: &mut Function, block: Block) {
         let (effects, others): (Vec<Inst>, Vec<Inst>) = self
             .scheduler

@@ -1,8 +1,9 @@
-//! `const-prop`: an instruction whose result constants decide is replaced by that result.
+//! `const-prop`: replaces an instruction by its result, where constants decide that result.
 //!
-//! That covers all-constant operands, neutral and absorbing ones, an operand that occurs twice, and
-//! checks that cannot fail. An operation that would trap stays. The pass is pessimistic: it knows
-//! nothing of a loop's Φ until every input is known.
+//! It handles operands that are all constant (`2 + 3`), neutral and absorbing constants (`x + 0`,
+//! `x * 0`), repeated operands (`x - x`), and checks that cannot fail. An operation that would trap is
+//! kept, so the trap still happens. The pass is pessimistic: it assumes nothing about a loop's Φ until
+//! every other input is known.
 
 use phizz_ir::{Binary, Cond, Constant, Function, Inst, Op, Type, Value};
 
@@ -40,7 +41,7 @@ pub(super) fn run(function: &mut Function, _: &mut Analyses) {
     }
 }
 
-/// The constant that `inst` is, if it is a Φ that merges only that and itself.
+/// Returns the constant, if `inst` is a Φ whose inputs are only that constant and the Φ itself.
 fn constant_phi(function: &Function, inst: Inst, substitution: &mut Substitution) -> Option<Value> {
     if function.op(inst) != Op::Phi {
         return None;
@@ -50,7 +51,7 @@ fn constant_phi(function: &Function, inst: Inst, substitution: &mut Substitution
     others.next().filter(|&first| function.is_constant(first) && others.all(|input| input == first))
 }
 
-/// Whether `inst` is gone.
+/// Simplifies `inst`, and returns whether it was removed.
 fn simplify(function: &mut Function, inst: Inst, substitution: &mut Substitution) -> bool {
     substitution.update(function, inst);
     let phi = constant_phi(function, inst, substitution).map(|value| (value, CONSTANT_PHI));
@@ -88,7 +89,7 @@ fn check_passes(function: &Function, inst: Inst) -> bool {
     }
 }
 
-/// A value that equals an instruction's result, and the rule that says so.
+/// A value that equals an instruction's result, and the kind of rewrite that found it.
 type Rewrite = (Value, RewriteKind);
 
 /// The result of an instruction whose operands are all numbers.
@@ -133,7 +134,7 @@ fn identity(function: &mut Function, inst: Inst) -> Option<Rewrite> {
     })
 }
 
-/// `value op constant`, where the constant is neutral or absorbing.
+/// The result of `value op constant`, if the constant is neutral or absorbing.
 fn with_constant(function: &Function, op: Binary, value: Value, constant: Value) -> Option<Value> {
     use Binary::*;
     let (ty, bits) = (function.ty(constant), function.as_int(constant)?);

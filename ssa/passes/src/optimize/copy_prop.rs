@@ -1,7 +1,7 @@
-//! `copy-prop`: after `y = copy x`, every use of `y` reads `x`.
+//! `copy-prop`: after `y = copy x`, makes every use of `y` read `x`.
 //!
-//! In SSA `x` cannot change in between. What this leaves is no longer conventional SSA: Φs come to
-//! read each other, and their live ranges overlap.
+//! This is sound because in SSA `x` cannot change between the copy and the use. The result may no
+//! longer be conventional SSA: Φs can come to read each other, and their live ranges can overlap.
 
 use phizz_ir::{Conversion, Function, Op};
 

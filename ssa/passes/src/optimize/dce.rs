@@ -1,8 +1,14 @@
-//! `dce`: marks what effects and control flow depend on, and removes the rest, cycles of Φs
-//! included.
+//! `dce`: removes the instructions and branches that no effect depends on (Cytron, Ferrante, Rosen,
+//! Wegman and Zadeck, "Efficiently Computing Static Single Assignment Form and the Control Dependence
+//! Graph").
 //!
-//! Every effect is a root, not just those that lead to a return: output inside an endless loop
-//! stays, and so does an unused division that may trap. A load is needed only for its value.
+//! Marking starts from every effect, and not only from those that lead to a return. So output inside an
+//! endless loop stays, and so does an unused division that may trap. A load is needed only if its value
+//! is.
+//!
+//! A branch is needed if it decides whether a needed instruction runs, or which input a needed Φ gets.
+//! Any other branch becomes a jump, since all its ways meet again without doing anything. Every cycle
+//! counts as needed, because removing an endless loop would change what the program does.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{Block, Effect, Function, Inst, Op, Value};
@@ -20,7 +26,7 @@ crate::rewrite_kinds! {
 
 type Controllers = SecondaryMap<Block, SmallVec<[Inst; 2]>>;
 
-/// What some instructions depend on, themselves included.
+/// The instructions and values that have been found to be needed.
 struct Marks {
     needed: EntitySet<Inst>,
     used: EntitySet<Value>,
@@ -137,7 +143,8 @@ fn is_root(op: Op) -> bool {
     }
 }
 
-/// A right pass drops only loads and branches, so the other two are not declared.
+/// A correct pass drops only loads and branches. The other two kinds come from planted bugs, so they
+/// are not declared.
 fn kind(op: Op) -> RewriteKind {
     match op.effect() {
         _ if op.is_terminator() => UNUSED_BRANCH,

@@ -1,11 +1,13 @@
-//! What `cha` and `rta` share: once one method is the only one that an object can have, it is called directly.
+//! The rewrite that `cha` and `rta` share. If every class that an object may have gives the same
+//! method, that method is called directly.
 
 use phizz_ir::{Constant, FuncId, Function, GlobalId, Inst, Module, Op, Symbol, Type};
 
 use crate::meter::{RewriteKind, allow};
 use crate::update::Substitution;
 
-/// `may_be` says whether an object that is declared as the second class may have the first.
+/// `may_be(module, class, declared)` says whether an object that is declared as `declared` may have
+/// `class`.
 pub(super) fn devirtualize(
     module: &mut Module,
     functions: impl Iterator<Item = FuncId>,
@@ -38,7 +40,8 @@ pub(super) fn devirtualize(
     }
 }
 
-/// A call with the wrong types is undefined, but only if it runs, so it stays indirect.
+/// Makes each indirect call of a known function direct. A call with the wrong types stays indirect: it
+/// is undefined only if it runs, but a direct one would not verify.
 fn call_directly(module: &mut Module, id: FuncId) {
     let function: &Function = &module.functions[id];
     let is_direct = |&call: &Inst| {

@@ -1,12 +1,12 @@
-//! The optimizer's own arithmetic on constants. It is written apart from the interpreter's on
-//! purpose, and a test compares the two.
+//! The optimizer's arithmetic on constants. It deliberately shares no code with the interpreter, so
+//! that one mistake cannot hide in both. A test compares the two.
 
 use phizz_ir::{Binary, Cond, Conversion, Division, Function, Inst, Op, Type, Unary, Value};
 
 use crate::plant::{Bug, planted};
 
-/// The result of `op` on integer constants of type `from`, as a constant of type `to`. There is
-/// none if the operation would trap or be undefined, or if it is not arithmetic.
+/// The result of `op` on integer constants of type `from`, as a constant of type `to`. It is `None` if
+/// the operation would trap, is undefined, or is not arithmetic.
 pub fn fold(op: Op, from: Type, to: Type, operands: &[u128]) -> Option<u128> {
     let bits = match (op, operands) {
         (Op::Binary(op), &[a, b]) => binary(op, from, a, b),
@@ -27,7 +27,7 @@ pub fn fold(op: Op, from: Type, to: Type, operands: &[u128]) -> Option<u128> {
     Some(bits & to.mask())
 }
 
-/// The result of `inst`, if it follows from what is `known` of its operands besides the constants.
+/// The result of `inst`, if each operand is either a constant or `known`.
 pub(crate) fn evaluate(
     function: &Function,
     inst: Inst,
@@ -48,7 +48,7 @@ pub(crate) fn folded(function: &mut Function, inst: Inst) -> Option<Value> {
         .map(|bits| function.int(function.ty(function.result(inst)), bits))
 }
 
-/// The right operand that leaves the left one as it is.
+/// The identity of `op`: the right operand that leaves the left one unchanged.
 pub(super) fn identity(op: Binary, ty: Type) -> u128 {
     match op {
         Binary::Mul => 1,

@@ -1,13 +1,16 @@
-//! `forward-branches`: Zadeck's branch forwarding, which never leaves SSA.
+//! `forward-branches`: sends an edge past a branch whose outcome is known on that edge. This is
+//! Zadeck's branch forwarding, which never leaves SSA.
 //!
-//! 1. **Find** a predicate after a join whose value is known on some edges into that join: from a Φ's
-//!    constant input, or from a dominating test with the same value number.
-//! 2. **Judge** whether the code from the join to the predicate is small enough to copy.
-//! 3. **Test** that the earlier branch's edge dominates the way in, however tangled the path between.
-//! 4. **Replicate** that code for each outcome, as new assignments, and end each copy in a jump.
-//! 5. **Clean up** the Φs that are left with one input, and the original if nothing leads to it.
+//! 1. **Find** a branch after a join whose condition is known on some edges into the join. It may be
+//!    known from a Φ's constant input, or from an earlier test with the same value number.
+//! 2. **Judge** whether the code from the join to the branch is small enough to copy.
+//! 3. **Test** that the earlier branch's edge dominates the edge into the join, so that its outcome
+//!    still holds.
+//! 4. **Replicate** the code for each outcome, and end each copy in a jump.
+//! 5. **Clean up** the Φs that are left with one input, and the original code if nothing leads to it.
 //!
-//! A loop's header is left alone. A test there belongs to another trip, and a copy would be a second way in.
+//! Loop headers are left alone. A known test there may belong to the previous trip, and a copy would
+//! give the loop a second entry.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Cond, Edge, Function, Inst, Op, Type, Value};
@@ -25,7 +28,7 @@ crate::rewrite_kinds! {
     FORWARDED_EDGE "forwarded edge";
 }
 
-/// Φs count, since each may need another downstream.
+/// The most instructions to copy. Φs count too, since each may need another Φ downstream.
 const MOST_COPIED: usize = 32;
 
 /// The blocks from a join to the first branch.
@@ -33,7 +36,8 @@ const MOST_COPIED: usize = 32;
 struct Stretch {
     blocks: Vec<Block>,
     insts: Vec<Inst>,
-    /// The edges into it on which the branch goes its first way, and its second.
+    /// The edges into the join on which the condition is known to be true, and those on which it is
+    /// false.
     decided: [Vec<Edge>; 2],
 }
 
@@ -79,7 +83,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
 fn stretch_from(function: &Function, dominators: &Dominators, join: Block) -> Option<Vec<Block>> {
     let cfg = function.cfg();
     let mut edges = dominators.live_edges(cfg, join);
-    // A join has a second way in.
+    // A block with fewer than two live edges is not a join.
     edges.clone().nth(1)?;
     if edges.any(|edge| dominators.is_back_edge(cfg, edge)) && !planted(Bug::HeaderThreaded) {
         return None;
@@ -147,7 +151,7 @@ impl Dictionary {
         }
     }
 
-    /// What the branch that ends `insts` tests, if control comes in by `edge`.
+    /// The condition of the branch that ends `insts`, if it is known when control enters by `edge`.
     fn predicate(&self, function: &Function, edge: Edge, insts: &[Inst]) -> Option<u128> {
         let looked_up = |value: Value| {
             function.as_int(value).or_else(|| self.known.get(self.numbering.number(value)))

@@ -1,7 +1,9 @@
-//! `gvn`: an instruction that is [congruent](Numbering) to one which dominates it takes that one's results.
+//! `gvn`: global value numbering. An instruction that is [congruent](Numbering) to one that dominates
+//! it is replaced by that one's results.
 //!
-//! A repeated check cannot fail, because the first would have. A repeated load gives the same
-//! value if nothing in between writes memory.
+//! A repeated check cannot fail, because the first one would already have trapped. A repeated load
+//! gives the same value if nothing in between writes memory. The numbering follows Simpson's
+//! "Value-Driven Redundancy Elimination".
 
 use phizz_ir::{Block, Effect, Function, Inst, Op, Value};
 use rustc_hash::FxHashMap;
@@ -32,7 +34,8 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     });
 }
 
-/// Removes what is fully redundant. A π stays, for the sake of its claim.
+/// Removes each fully redundant instruction. A π is kept, because later passes use the fact that it
+/// states.
 pub(super) fn eliminate(
     function: &mut Function,
     dominators: &Dominators,
@@ -72,7 +75,8 @@ pub(super) fn eliminate(
     substitution.apply(function);
 }
 
-/// Each result of `inst` that could stand for another, with its class. A check goes by the memory that it yields.
+/// Each result of `inst` that could replace another, with its class. A check has no data result, so its
+/// memory result represents it.
 fn classes(
     function: &Function,
     numbering: &Numbering,

@@ -1,7 +1,9 @@
-//! `if-convert`: a branch whose two ways meet again after a little work with no effect becomes `select`s.
+//! `if-convert`: replaces a branch by `select`s, if its two arms do a little work with no effect and
+//! then meet again.
 //!
-//! Both arms then always run, one after the other. That is safe since neither can trap or be undefined, and a
-//! `select` takes no poison from the side that it does not choose. Inner branches go first, so a nest goes whole.
+//! Both arms then always run, one after the other. That is safe because neither can trap or be
+//! undefined, and a `select` ignores poison on the side that it does not choose. Inner branches are
+//! converted first, so one run can flatten a whole nest.
 
 use cranelift_entity::EntitySet;
 use phizz_ir::{Block, Edge, Effect, Function, Op, Type, Value};
@@ -16,11 +18,11 @@ crate::rewrite_kinds! {
     TRIANGLE "triangle";
 }
 
-/// For one arm, with its Φs and jumps.
+/// The most instructions in one arm, counting its Φs and jumps.
 const MOST_INSTRUCTIONS: usize = 12;
 const MOST_SELECTS: usize = 6;
 
-/// The blocks on one way from a branch, and the edge by which it ends.
+/// The blocks on one side of a branch, and the edge by which they leave.
 struct Arm {
     blocks: Vec<Block>,
     exit: Edge,
@@ -85,7 +87,7 @@ fn arm(function: &Function, mut exit: Edge) -> Arm {
     }
 }
 
-/// Strings the arms together after `head`, and gives their blocks.
+/// Chains the two arms one after the other behind `head`, and returns their blocks.
 fn convert(function: &mut Function, head: Block, arms: [Arm; 2]) -> Vec<Block> {
     let (condition, join) =
         (function.operands(function.terminator(head))[0], function.cfg().target(arms[0].exit));
@@ -93,7 +95,7 @@ fn convert(function: &mut Function, head: Block, arms: [Arm; 2]) -> Vec<Block> {
     if arms[0].blocks.is_empty() && planted(Bug::EmptyArmIsFalse) {
         (then, otherwise) = (otherwise, then);
     }
-    // Neither arm changes memory, whatever its Φs call it.
+    // Neither arm changes memory, so memory needs no select, even if the arms name it differently.
     let is_chosen = Vec::from_iter(
         then.iter().zip(&otherwise).map(|(&a, &b)| a != b && function.ty(a) != Type::Mem),
     );

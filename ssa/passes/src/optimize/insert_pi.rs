@@ -1,8 +1,12 @@
-//! `insert-pi`: gives each operand of a test a new live range on either side of the branch (Bodík, Gupta and
-//! Sarkar, "ABCD"). The π that starts it claims what the test showed, so that an analysis which keeps one
-//! fact for each value can tell the two sides apart.
+//! `insert-pi`: gives each operand of a test a new name on each side of the branch (Bodík, Gupta and
+//! Sarkar, "ABCD: Eliminating Array Bounds Checks on Demand").
 //!
-//! A π is made only when a use needs it. One for a Φ's input gets a block on that edge.
+//! After a branch on `x < n`, the true side uses `pi.slt x, n` in place of `x`. A π copies its operand
+//! and states what the test showed, so an analysis that keeps one fact for each value can tell the
+//! sides apart. The statement is true because the π is placed only where the branch's edge dominates.
+//!
+//! A π is created only when some use needs it. If that use is a Φ input, the edge may be split to hold
+//! the π.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Edge, Function, Inst, Op, Type, Value};
@@ -21,11 +25,11 @@ enum Place {
     Edge(Edge),
 }
 
-/// A π that may be wanted.
+/// A π that will be created if some use needs it.
 struct Candidate {
     fact: Fact,
     place: Place,
-    /// The one before it for the same value.
+    /// The enclosing candidate for the same value.
     outer: Option<usize>,
     made: Option<Value>,
 }

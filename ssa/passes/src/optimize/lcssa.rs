@@ -1,7 +1,9 @@
-//! `lcssa`: loop-closed SSA. A value that is used after its loop goes through a Φ at each exit that it takes.
+//! `lcssa`: puts a function in loop-closed SSA form. A value that is used after its loop is passed
+//! through a Φ at each exit on the way.
 //!
-//! The loop can then be copied with no search for uses: each copy's exit only adds an input to those Φs.
-//! Memory is closed like any other value.
+//! The new Φs only forward the value, so behaviour does not change. The loop can then be copied without
+//! searching for outside uses, because each copy's exits only add inputs to those Φs. Memory is closed
+//! like any other value.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Function, Value};
@@ -22,7 +24,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     }
 }
 
-/// Closes each value of which `is_wanted` says so, given its innermost loop. The blocks and edges stay as they are.
+/// Closes each value whose innermost loop `is_wanted` accepts. No block or edge changes.
 pub(super) fn close(
     function: &mut Function,
     analyses: &mut Analyses,
@@ -30,7 +32,7 @@ pub(super) fn close(
     mut is_wanted: impl FnMut(Loop) -> bool,
 ) {
     let (dominators, cfg) = (analyses.dominators(function.cfg()), function.cfg().clone());
-    // A new Φ may be in a later loop, and have to be closed in its turn.
+    // A new Φ may itself lie in another loop and need closing, so this repeats until nothing changes.
     loop {
         let mut updater = Updater::default();
         let mut homes: SecondaryMap<Value, Option<Block>> = SecondaryMap::new();
@@ -71,7 +73,7 @@ pub(super) fn close(
     }
 }
 
-/// Each value that `block` reads, and where.
+/// Each operand in `block`, with the block where it is read. For a Φ input, that is the predecessor.
 fn reads(function: &Function, block: Block) -> impl Iterator<Item = (Value, Block)> {
     function.block_insts(block).flat_map(move |inst| {
         let operands = function.operands(inst).iter().enumerate();

@@ -1,5 +1,8 @@
-//! `mem2reg`: a stack slot that is only ever the address of loads and stores of one type becomes a variable.
-//! Each store is an assignment to it, each load a read, and the [updater](Updater) places the Φs.
+//! `mem2reg`: turns a stack slot into SSA values, if it is only ever the address of loads and stores of
+//! one type.
+//!
+//! Nothing else can reach such a slot, so it behaves as a variable. Each store is an assignment, each
+//! load is a read, and the [updater](Updater) places the Φs.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Constant, Function, Inst, Op, Slot, Type, Value};
@@ -19,7 +22,8 @@ enum Usage {
     #[default]
     Unused,
     Holds(Type),
-    /// Its address is taken, its bytes are read another way, or its accesses are in no one order.
+    /// The slot cannot be promoted: its address escapes, it is accessed with different types, or it is
+    /// accessed where memory forks.
     InMemory,
 }
 
@@ -27,13 +31,13 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     promote(function, analyses, |_| allow(PROMOTED_SLOT));
 }
 
-/// Of the slots that can be, those that are `wanted`.
+/// Promotes each promotable slot that `wanted` accepts.
 pub(super) fn promote(
     function: &mut Function,
     analyses: &mut Analyses,
     wanted: impl Fn(Slot) -> bool,
 ) {
-    // A value that nothing defines stands for each slot's contents.
+    // Each slot's contents are represented by a placeholder value with no definition.
     let mut promoted: SecondaryMap<Slot, Option<Value>> = SecondaryMap::new();
     for (slot, &usage) in usages(function).iter() {
         if let Usage::Holds(ty) = usage
@@ -76,7 +80,7 @@ pub(super) fn promote(
                 substitution.replace(function, inst, &[]);
                 continue;
             }
-            // A copy marks the place of the read, until the updater has said what it gets.
+            // A temporary copy marks the read, until the updater has found the value that reaches it.
             let value = *held.entry(contents).or_insert_with(|| {
                 let value = function.add_version(contents);
                 reads.push(function.append(block, Op::Copy, &[contents], &[value]));
@@ -97,7 +101,7 @@ pub(super) fn slot_of(function: &Function, address: Value) -> Option<Slot> {
     if let Constant::Slot(slot) = function.as_constant(address)? { Some(slot) } else { None }
 }
 
-/// The slot that `inst` loads or stores, and as what.
+/// The slot that `inst` loads or stores, and the type of the access.
 fn access(function: &Function, inst: Inst) -> Option<(Slot, Type)> {
     match (function.op(inst), function.data_operands(inst)) {
         (Op::Load, &[address]) => {

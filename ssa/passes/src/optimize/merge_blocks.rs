@@ -1,7 +1,8 @@
-//! `merge-blocks`: blocks that do the same things and then go to the same place become one, as in Firm's congruent
-//! block merging. Where they read different values, the one that stays gets a Φ.
+//! `merge-blocks`: merges blocks that perform the same operations and then go to the same place, as in
+//! Firm's congruent block merging. Where the blocks read different values, the merged block gets a Φ.
 //!
-//! Such a block dominates no other, so only its own instructions and its target's Φs use what it defines.
+//! Such a block dominates no other, so its values are used only by its own instructions and by its
+//! target's Φs. No other use has to be repaired.
 
 use phizz_ir::{Block, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
@@ -17,14 +18,16 @@ crate::rewrite_kinds! {
 
 const LARGEST: usize = 32;
 
-/// A block is spelt out from its end back to its inputs, so the order of its body does not matter.
+/// One token in the spelling of a block. Blocks with equal spellings can merge. A block is spelled from
+/// its end back to its inputs, so the order of its body does not matter.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Token {
     Ends(Op, Option<Block>),
     /// An instruction that is met for the first time, and how many operands follow.
     Does(Op, usize),
     Yields(Type),
-    /// A result of the instruction that was met after so many others.
+    /// A result of an instruction in the block, given by the order in which that was met and by the
+    /// result's index.
     Result(usize, usize),
     Input(Type),
     /// An operand that has to stay a constant.
@@ -39,7 +42,7 @@ struct Spelling {
 }
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
-    // They may read what any block defines.
+    // Unreachable blocks may read any block's values, so they have to go first.
     function.remove_blocks(&unreachable_blocks(function.cfg()));
     let dominators = analyses.dominators(function.cfg());
     let (mut numbers, mut classes) =
@@ -57,7 +60,8 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
             merged.extend(merge(function, class, columns));
         }
     }
-    // They go last, since a Φ's inputs are known by their positions, which removing an edge changes.
+    // The merged blocks are removed last. Φ inputs were recorded by position, and removing an edge
+    // changes positions.
     function.remove_blocks(&merged);
 }
 
@@ -126,7 +130,8 @@ fn spell(
     (met.len() == body.len()).then_some((tokens, spelling))
 }
 
-/// For each input, what each block reads there. There is none if the Φs would cost more than is saved.
+/// For each input, the value that each block reads there. Returns `None` if the new Φs would cost more
+/// than merging saves.
 fn phis_needed(function: &Function, class: &[Spelling]) -> Option<Vec<Vec<Value>>> {
     let columns = Vec::from_iter(
         (0..class[0].inputs.len())
@@ -153,7 +158,7 @@ fn differs(function: &Function, column: &[Value]) -> bool {
         && !(planted(Bug::ConstantsAreCongruent) && column.iter().all(is_number))
 }
 
-/// The first block stays. Gives the others.
+/// Merges the class into its first block, and returns the other blocks.
 fn merge(function: &mut Function, class: &[Spelling], columns: Vec<Vec<Value>>) -> Vec<Block> {
     let (kept, mut phis) = (class[0].block, Vec::<(Vec<Value>, Value)>::new());
     for (column, &(user, index)) in columns.into_iter().zip(&class[0].reads) {

@@ -1,8 +1,8 @@
 //! The optimizer's passes.
 //!
-//! To add one, write its file and give it a row in [`PASSES`]: it is then listed, fuzzed and blamed
-//! like the rest. A pass takes any verified graph, unreachable blocks included, and leaves one, so
-//! every order of passes is legal.
+//! To add a pass, write its file and give it a row in [`PASSES`]. It is then listed, fuzzed and blamed
+//! like the rest. Each pass accepts any verified graph, even one with unreachable blocks, and leaves a
+//! verified graph. So every order of passes is legal.
 
 mod branch_fold;
 mod cha;
@@ -104,14 +104,14 @@ macro_rules! module_pass {
     };
 }
 
-/// In an order that optimizes well, which is the one that a file with no settings gets.
+/// Every pass, in an order that optimizes well. A file with no settings is compiled in this order.
 #[rustfmt::skip]
 pub const PASSES: &[Pass] = &[
     module_pass!("cha", cha, "Calls directly a method that no subclass overrides"),
     module_pass!("rta", rta, "Calls directly a method that no class with an object overrides"),
     module_pass!("tail-recursion", tail_recursion, "Turns a function's last call of itself into a loop, with an accumulator if need be"),
     module_pass!("inline", inline, "Replaces a call of a small function by its body"),
-    module_pass!("clone", clone, "Copies a function for the calls that give it the same constants"),
+    module_pass!("clone", clone, "Propagates constants across calls, and copies a function for the calls that share some"),
     pass!("sroa", sroa, "Cuts a struct or an array on the stack into variables"),
     pass!("mem2reg", mem2reg, "Turns a stack slot that is only loaded and stored into SSA values"),
     pass!("copy-prop", copy_prop, "Replaces a copy by its source"),

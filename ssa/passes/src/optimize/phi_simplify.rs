@@ -1,12 +1,14 @@
-//! `phi-simplify`: `y = phi x, x` and `y = phi x, y` become `x`.
+//! `phi-simplify`: replaces a Φ that merges only one value by that value. Both `y = phi x, x` and
+//! `y = phi x, y` become `x`.
 //!
-//! Control first enters the block by an edge that carries `x`, so `x` dominates the block, and
-//! every later edge brings the same value again. Removing one Φ can make those that read it
-//! trivial, so they are looked at again.
+//! Control first enters the block by an edge that carries `x`, so `x` dominates the block, and every
+//! later edge brings the same value again. Removing one Φ can make its readers trivial, so they are
+//! examined again.
 //!
-//! The same holds of Φs that read each other, and only one value besides. Such cycles are among the
-//! strongly connected components of the Φs, or of those in one that read nothing outside it (Braun et al.,
-//! "Simple and Efficient Construction of Static Single Assignment Form").
+//! The same holds for a group of Φs that read only each other and one outside value. Such groups are
+//! found as strongly connected components. If a component has several outside inputs, the Φs in it that
+//! have none are searched again (Braun et al., "Simple and Efficient Construction of Static Single
+//! Assignment Form").
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Constant, Function, Inst, Op, Value, side_table};
@@ -57,7 +59,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
 fn remove_cycles(function: &mut Function, phis: Vec<Inst>) {
     let sources =
         |phi: Inst| function.operands(phi).iter().filter_map(|&input| function.definition(input));
-    // Reversed, so that each comes off the stack after those that it reads.
+    // The order is reversed, so that each component is popped after those that it reads.
     let components = |phis: &[Inst]| strongly_connected(phis, sources).into_iter().rev();
     let (mut pending, mut substitution) =
         (Vec::from_iter(components(&phis)), Substitution::default());
@@ -79,7 +81,7 @@ fn remove_cycles(function: &mut Function, phis: Vec<Inst>) {
     substitution.apply(function);
 }
 
-/// The one value other than itself that `phi` merges, and the rule that removes it.
+/// The only value that `phi` merges, apart from itself, and the kind of rewrite that removes it.
 fn only_input(
     function: &Function,
     phi: Inst,

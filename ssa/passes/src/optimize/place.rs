@@ -1,8 +1,10 @@
-//! `place`: global code placement (Click, "Global Code Motion / Global Value Numbering").
+//! `place`: moves each operation with no effect to its cheapest block (Click, "Global Code Motion /
+//! Global Value Numbering").
 //!
-//! An operation with no effect may be in any block that its operands dominate and that dominates its uses. It goes
-//! to the one that is [expected to run](Frequencies) least, and among equals to the latest. One that nothing uses
-//! has no place at all, as a node that End does not reach has none in Firm.
+//! Such an operation is correct in any block that its operands dominate and that dominates its uses. It
+//! goes to the one that is [expected to run](Frequencies) least often, and among equals to the latest.
+//! It does not sink to an equally frequent block if that would [keep two more values alive](LiveCheck).
+//! An operation that nothing uses is removed.
 
 use std::cell::LazyCell;
 
@@ -21,9 +23,9 @@ crate::rewrite_kinds! {
     PLACED_LATER "placed later";
 }
 
-/// A block has to run less than this share as often as another, to count as cheaper.
+/// A block counts as cheaper than another only if its frequency is below this fraction of the other's.
 const CHEAPER: f64 = 0.99;
-/// How far a search climbs through ever cheaper dominators.
+/// The most steps that a search takes up a chain of ever cheaper dominators.
 const MOST_STEPS: usize = 32;
 /// The liveness check takes quadratic space, so it is not used in a function with more instructions.
 const MOST_CHECKED: usize = 2_000;
@@ -83,7 +85,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
                 continue;
             };
             let best = tree.cheapest(early, late);
-            // It has to go earlier if a user has.
+            // If a user has moved earlier, this operation must follow, so the meter is not asked.
             let is_allowed = || match dominators.dominates(block, best) {
                 true => {
                     (tree.is_cheaper(best, block) || !adds_pressure(inst, best))

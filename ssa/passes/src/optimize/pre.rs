@@ -1,11 +1,14 @@
-//! `pre`: GVN-PRE (VanDrunen and Hosking, "Value-Based Partial Redundancy Elimination").
+//! `pre`: partial redundancy elimination by GVN-PRE (VanDrunen and Hosking, "Value-Based Partial
+//! Redundancy Elimination").
 //!
-//! An expression is *anticipated* where every path goes on to compute it. Going back through a join, its
-//! operands are translated through the Φs. If it is anticipated at a join and *available* on some of the
-//! edges, it is computed on the others and merged with a Φ, which makes the later computation fully redundant.
+//! An expression is *anticipated* at a point if every path from there computes it. Going backward
+//! through a join, its operands are translated through the Φs. If it is anticipated at a join and
+//! already *available* on some incoming edges, it is computed on the other edges and merged with a Φ.
+//! The later computation is then fully redundant.
 //!
-//! Only operations with no effect move, so anticipation decides what pays and never what is right. That is
-//! why its sets may be cut short, and its iteration too.
+//! Only operations with no effect move, and computing one needlessly is harmless. Anticipation
+//! therefore affects only profit and never correctness, so the pass may cap both its sets and its
+//! rounds.
 
 use std::borrow::Cow;
 
@@ -27,19 +30,20 @@ crate::rewrite_kinds! {
 }
 
 const MOST_ANTICIPATED: usize = 32;
-/// The second takes in what loops anticipate.
+/// The rounds of the anticipation analysis. The second carries expressions around loops.
 const ROUNDS: usize = 2;
-/// Each is another copy of the computation.
+/// The most edges on which one expression is inserted at a join, since each adds a copy of it.
 const MOST_INSERTIONS: usize = 2;
 
-/// Expressions and their numbers, each after those that it is made of.
+/// Expressions with their value numbers. Each comes after its subexpressions.
 type Anticipated = Vec<(Value, Expression)>;
 
 struct Pre<'a> {
     function: &'a mut Function,
     dominators: &'a Dominators,
     numbering: Numbering,
-    /// By number, each value of a class that no other of it dominates, and its block, in order of rank.
+    /// For each value number, the members that no other member dominates, with their blocks, in
+    /// dominator preorder.
     leaders: SecondaryMap<Value, SmallVec<[(Value, Block); 2]>>,
 }
 
@@ -70,7 +74,8 @@ struct Arm {
     source: Block,
     position: usize,
     edge: Edge,
-    /// Where code for this edge alone can go. A critical edge gets one when it needs it.
+    /// The block for code that runs on this edge alone. A critical edge is split only when it needs
+    /// one.
     block: Option<Block>,
     translation: FxHashMap<Value, Value>,
     inserted: FxHashMap<Value, Value>,
@@ -116,7 +121,7 @@ impl Pre<'_> {
         &leaders[..leaders.partition_point(|&(_, home)| self.dominators.rank(home) <= rank)]
     }
 
-    /// A value with this number at the end of `block`.
+    /// A value with this number that is available at the end of `block`.
     fn at_end(&self, number: Value, block: Block) -> Option<Value> {
         if self.function.is_constant(number) {
             return Some(number);
@@ -132,7 +137,7 @@ impl Pre<'_> {
             .is_some_and(|value| !self.function.definition(value).is_some_and(is_in_body))
     }
 
-    /// What the Φs of its target become on the edge at `position`.
+    /// Maps the number of each Φ in `block` to the number of its input at `position`.
     fn phi_translation(&self, block: Block, position: usize) -> FxHashMap<Value, Value> {
         let (function, numbering) = (&*self.function, &self.numbering);
         let position = if planted(Bug::TranslatedByFirstEdge) { 0 } else { position };
@@ -145,7 +150,8 @@ impl Pre<'_> {
         function.phis(block).iter().map(pair).collect()
     }
 
-    /// The same expression before the join, with its number, which `translation` then has too.
+    /// Translates an expression to the far side of a join, and returns it with its number there. The
+    /// number is also added to `translation`, for expressions that use this one.
     fn translate(
         &mut self,
         (number, expression): &(Value, Expression),
@@ -202,7 +208,8 @@ impl Pre<'_> {
                 None => on_every_edge = Some(translated),
             }
         }
-        // What is there already needs no hoisting, and what reads something of this block can have none.
+        // An expression that is already available needs no hoisting. One that depends on a value which
+        // must be computed in this block cannot be hoisted.
         let mut kept = Anticipated::with_capacity(MOST_ANTICIPATED);
         for entry @ (number, expression) in
             generated.iter().chain(on_every_edge.as_deref().into_iter().flatten())

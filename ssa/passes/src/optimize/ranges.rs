@@ -1,8 +1,9 @@
-//! `ranges`: a pessimistic analysis that starts from what `sccp` finds, and only ever narrows it.
+//! `ranges`: narrows the ranges that `sccp` finds, and folds the values, checks and edges that they
+//! decide.
 //!
-//! Each step keeps what is true, so it can stop at any time, and it does after a few sweeps. That undoes
-//! `sccp`'s widening. It also holds a Φ's input to the test on its edge, and a loop's counter to the test
-//! that every trip passes.
+//! `sccp` widens a range in order to terminate, and this pass recovers some of what that loses. It also
+//! narrows each Φ input by the test on its edge, and bounds a loop's counter by a test that every trip
+//! passes. Each step turns true ranges into true ranges, so it is sound to stop after a few sweeps.
 
 use phizz_ir::{Binary, Block, Edge, Function, Inst, Op, Value};
 
@@ -56,7 +57,7 @@ impl Narrowing<'_> {
         self.solution.range(self.function, value)
     }
 
-    /// Whether anything narrowed.
+    /// Narrows each value once, and returns whether anything changed.
     fn sweep(&mut self) -> bool {
         let (function, mut has_narrowed) = (self.function, false);
         for place in 0..self.solution.order.len() {
@@ -119,7 +120,7 @@ impl Narrowing<'_> {
         self.given(self.range(input)?, input, facts.iter().copied())
     }
 
-    /// What is left of `range`, which is that of `value`, where `facts` hold.
+    /// Narrows `range`, the range of `value`, by those of `facts` that are about that value.
     fn given(
         &self,
         range: Range,
@@ -132,7 +133,7 @@ impl Narrowing<'_> {
         about.try_fold(range, |range, fact| range.given(fact.cond, self.range(fact.rhs)?))
     }
 
-    /// What `value` is a copy of.
+    /// Follows copies and πs back to the original value.
     fn origin(&self, value: Value) -> Value {
         let function = self.function;
         let source = |&value: &Value| {
@@ -144,8 +145,9 @@ impl Narrowing<'_> {
         std::iter::successors(Some(value), source).take(REACH).last().unwrap_or(value)
     }
 
-    /// For a Φ that is stepped by a constant: a guess that it stays between `start` and its limit, which is
-    /// kept if one more trip cannot take it outside. A last step that wraps round fails that.
+    /// Bounds a Φ that steps by a constant. It guesses that the counter stays between `start` and its
+    /// limit, and keeps the guess only if one more trip cannot leave that range. For example, an `i8`
+    /// that counts up while `i <= 127` wraps around, so it gets no useful bound.
     fn counter(&self, phi: Inst, start: Range, latch: Edge) -> Option<Range> {
         let (function, cfg, ty) = (self.function, self.function.cfg(), start.ty());
         let (counter, next) = (function.result(phi), self.origin(function.phi_input(phi, latch)));

@@ -1,8 +1,9 @@
-//! `reassociate`: the operands of a chain of one associative operation are put in order of where they are defined,
-//! with the constants last (Briggs and Cooper, "Effective Partial Redundancy Elimination").
+//! `reassociate`: sorts the operands of a chain of one associative operation by where they are defined,
+//! with constants last (Briggs and Cooper, "Effective Partial Redundancy Elimination").
 //!
-//! Constants then fold, like terms cancel, and what a loop does not change is computed together, so that it can be
-//! hoisted. A subtraction or a negation is part of a sum, whose terms have signs.
+//! Constants then fold and like terms cancel, so `(x + 1) + (y - x) + 2` becomes `y + 3`.
+//! Loop-invariant terms end up together, where they can be hoisted. Subtraction and negation count as
+//! part of a sum whose terms have signs. Arithmetic wraps, so every order gives the same result.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Binary, Function, Inst, Op, Unary, Value, side_table};
@@ -27,7 +28,8 @@ struct Term {
     depth: usize,
 }
 
-/// Operations of one family in one block, each used only by the next.
+/// A tree of operations of one family in one block. Each operation except the root has its parent as
+/// its only use.
 struct Tree {
     family: Binary,
     root: Inst,
@@ -71,7 +73,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
 }
 
 fn trees(function: &Function, dominators: &Dominators) -> Vec<Tree> {
-    // The user of each value that has just one.
+    // The number of uses of each value, and its last user.
     let mut users: SecondaryMap<Value, (u32, Option<Inst>)> = side_table(function.value_capacity());
     for inst in function.insts() {
         function
@@ -124,7 +126,8 @@ fn trees(function: &Function, dominators: &Dominators) -> Vec<Tree> {
 }
 
 impl Tree {
-    /// Drops the terms that cancel or repeat, and takes out the constants, as one. The terms are sorted.
+    /// Drops the terms that cancel or repeat, and removes the constants and returns them folded into
+    /// one. The terms must be sorted.
     fn gather(&mut self, function: &Function) -> Option<u128> {
         let (ty, mut constant) = (function.ty(function.result(self.root)), None);
         for term in std::mem::take(&mut self.terms) {

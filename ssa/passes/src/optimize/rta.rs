@@ -1,7 +1,9 @@
-//! `rta`: rapid type analysis (Bacon and Sweeney, "Fast Static Analysis of C++ Virtual Function Calls").
+//! `rta`: calls a method directly if all the classes that can have objects agree on it. This is rapid
+//! type analysis (Bacon and Sweeney, "Fast Static Analysis of C++ Virtual Function Calls").
 //!
-//! An object can have only a class whose address live code or data has. Code is live if the exports lead to it, and a
-//! method only if live code asks for it and a live class has it. Each makes more of the other live, until neither does.
+//! An object can have a class only if live code or live data holds that class's address. A function is
+//! live if the exports lead to it. A method is live only if live code looks it up and a live class has
+//! it. Live code and live classes each add to the other, so the analysis iterates to a fixed point.
 
 use phizz_ir::{Constant, FuncId, GlobalId, Linkage, Module, Op, Symbol};
 use rustc_hash::FxHashSet;
@@ -52,7 +54,8 @@ fn live_symbols(module: &Module) -> FxHashSet<Symbol> {
     live
 }
 
-/// Naming a class in `method` makes no object of it.
+/// Collects the symbols that a function names, and the methods that it looks up. The class operand of
+/// `method` is skipped, because it creates no object.
 fn scan(
     module: &Module,
     id: FuncId,

@@ -1,11 +1,13 @@
 //! `sccp`: sparse conditional constant propagation (Wegman and Zadeck, "Constant Propagation with
-//! Conditional Branches"), over Zadeck's richer lattice.
+//! Conditional Branches"), over Zadeck's richer lattice of ranges.
 //!
-//! It is optimistic: a value is taken never to be computed, and an edge never to run, until shown otherwise.
-//! A π narrows its operand, so after `insert-pi` this removes repeated null and bounds checks.
+//! The analysis is optimistic: it assumes that a value is never computed and an edge never runs, until
+//! it finds otherwise. Its answers are sound only at the fixed point, so nothing is rewritten before
+//! then. A π narrows its operand, so after `insert-pi` this pass removes null and bounds checks that a
+//! branch has settled.
 //!
-//! The lattice has five [levels](Level), and a Φ goes down at least one each time that it changes. Every
-//! cycle has a Φ, so that bounds the work. The widening that it takes is stated at [`Level::lower`].
+//! The lattice has five [levels](Level), and a Φ descends at least one each time that it changes. Every
+//! cycle of values has a Φ, so this bounds the work. [`Level::lower`] gives the widening rule.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -40,7 +42,7 @@ enum Level {
     #[default]
     Top,
     Constant,
-    /// It has grown from a constant at one end, and the other end is still that constant.
+    /// The range has grown from a constant at one end, and the other end is still that constant.
     HalfRange,
     /// A range or an anti-range.
     Range,
@@ -48,8 +50,9 @@ enum Level {
 }
 
 impl Level {
-    /// Where a Φ goes that was `old`, and has to cover `new` as well. When a half range grows, the end that
-    /// moved goes all the way to its signed limit. When a range grows, it is bottom.
+    /// The next level and range of a Φ that was `old` and must now cover `new` too. When a half range
+    /// grows, the end that moved is widened to its signed limit. When a range grows, it becomes bottom.
+    /// So an `i8` counter goes from 0 to 0..=1, then to 0..=127, and then to any value.
     fn lower(self, old: Option<Range>, new: Range) -> (Level, Range) {
         let Some(old) = old else {
             return (if new.constant().is_some() { Level::Constant } else { Level::Range }, new);
@@ -71,11 +74,11 @@ impl Level {
     }
 }
 
-/// What can run, and what each value can be.
+/// The edges that can run, and the range of each value.
 pub(super) struct Solution {
     /// The reachable instructions, in the order of the dominator tree.
     pub(super) order: Vec<Inst>,
-    /// None is top.
+    /// The range of each value. `None` is top, which means that the value is never computed.
     pub(super) ranges: SecondaryMap<Value, Option<Range>>,
     pub(super) executable: EntitySet<Edge>,
     reached: EntitySet<Block>,
@@ -125,7 +128,7 @@ impl Solution {
         function.block_of(inst).is_some_and(|block| self.reached.contains(block))
     }
 
-    /// The range of a result of `inst`, which is no Φ, from those of its operands.
+    /// Computes the range of a result of `inst` from those of its operands. `inst` must not be a Φ.
     pub(super) fn evaluate(&self, function: &Function, inst: Inst, result: Value) -> Option<Range> {
         let operands: Option<SmallVec<[Range; 3]>> = function
             .data_operands(inst)
@@ -133,7 +136,7 @@ impl Solution {
             .map(|&operand| self.range(function, operand))
             .collect();
         let (ty, operands) = (function.ty(result), operands?);
-        // What always traps still yields something if it is caught.
+        // An operation that always traps still yields a value if the trap is caught.
         transfer(function.op(inst), ty, &operands)
             .or_else(|| function.is_caught(inst).then(|| Range::full(ty)))
     }
@@ -157,8 +160,8 @@ struct Solver<'a> {
     uses: Uses,
     places: SecondaryMap<Inst, usize>,
     levels: SecondaryMap<Inst, Level>,
-    /// Users of bottom come first, which spares them the levels between. The rest go in order of place, so
-    /// the work stays in one part of the function until that is done.
+    /// Users of a bottom value come first, which lets them skip the levels in between. The rest go in
+    /// program order, so the work stays in one part of the function until that part is done.
     worklist: BinaryHeap<(bool, Reverse<usize>)>,
     is_waiting: SecondaryMap<Inst, bool>,
 }
@@ -172,7 +175,7 @@ impl Solver<'_> {
         }
     }
 
-    /// One more way into `block` can run.
+    /// Notes that one more edge into `block` can run.
     fn reach(&mut self, block: Block) {
         let function = self.function;
         if self.solution.reached.insert(block) {

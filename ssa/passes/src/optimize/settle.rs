@@ -1,5 +1,6 @@
-//! Acts on what an analysis of ranges knows: constants replace values, checks that cannot fail go, and so
-//! do edges that cannot be taken.
+//! The rewrites that `conditions`, `sccp` and `ranges` share. Given the ranges that a pass has found,
+//! they replace values by constants, remove checks that cannot fail, and delete edges that cannot be
+//! taken.
 
 use cranelift_entity::EntitySet;
 use phizz_ir::{Block, Cond, Edge, Effect, Function, Inst, Op, Value};
@@ -9,9 +10,9 @@ use crate::analysis::{Analyses, Range, Scheduler, possible_edges};
 use crate::meter::{RewriteKind, allow};
 use crate::update::{Substitution, Updater, keep_guards_first};
 
-/// What is known where some instruction is.
+/// What a pass knows about values at the instruction that is being considered.
 pub(super) trait Knowledge {
-    /// There is none for a value that is never computed.
+    /// The range of `value`, or `None` if it is never computed.
     fn range(&self, function: &Function, value: Value) -> Option<Range>;
 
     fn decide(&self, function: &Function, cond: Cond, a: Value, b: Value) -> Option<bool> {
@@ -19,7 +20,7 @@ pub(super) trait Knowledge {
     }
 }
 
-/// What a pass calls each kind of change.
+/// The name that a pass gives to each kind of rewrite.
 pub(super) struct Names {
     pub(super) value: RewriteKind,
     pub(super) check: RewriteKind,
@@ -44,7 +45,8 @@ impl Settlement {
         }
     }
 
-    /// `result` is the range of what `inst` yields, if that is known.
+    /// Records any rewrite that applies to `inst`. `result` is the range of its result, if that is
+    /// known.
     pub(super) fn consider(
         &mut self,
         function: &mut Function,
@@ -107,7 +109,8 @@ impl Settlement {
         updater.commit(function, analyses);
     }
 
-    /// Unless its divisor alone makes it safe, an unchecked division has to stay after its block's guards.
+    /// Makes the safe divisions of `block` unchecked. One may be safe only because of an earlier check,
+    /// so it is kept after the block's checks unless its divisor is a safe constant.
     fn uncheck_divisions(&mut self, function: &mut Function, block: Block) {
         let body = function.body(block).to_vec();
         if function.forks_memory(block) {

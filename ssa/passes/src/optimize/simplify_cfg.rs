@@ -1,8 +1,10 @@
-//! `simplify-cfg`: fewer blocks and plainer terminators, for the same paths.
+//! `simplify-cfg`: reduces the number of blocks and simplifies terminators, without changing what any
+//! path does.
 //!
-//! It removes what is unreachable, sends edges past blocks that only jump, and merges a block into the only
-//! one that leads to it. Two blocks stay apart if the second has a pinned operation and the first a guard,
-//! since nothing else keeps the one after the other. They do too if the second's `try` would come to catch that guard.
+//! It removes unreachable blocks, redirects edges past blocks that only jump, and merges a block into
+//! its only predecessor. Two blocks stay apart if the first has a check or a call and the second has a
+//! pinned operation, because only the block boundary orders them. They also stay apart if the second
+//! ends in a `try`, which would start to catch that check or call.
 
 use cranelift_entity::EntitySet;
 use phizz_ir::{Block, Cond, Effect, Function, Op, Type, Unary, Value};
@@ -31,7 +33,8 @@ pub(super) fn run(function: &mut Function, _: &mut Analyses) {
 
 fn simplify_terminator(function: &mut Function, block: Block) {
     let terminator = function.terminator(block);
-    // Either way, the edges change places.
+    // Both rewrites swap the two edges: one drops a negation, and in the other the default edge comes
+    // first.
     let condition = match (function.op(terminator), function.operands(terminator)) {
         (Op::Branch, &[condition]) => match function.definition(condition) {
             Some(not) if function.op(not) == Op::Unary(Unary::Not) && allow(NEGATED_BRANCH) => {
@@ -52,7 +55,8 @@ fn simplify_terminator(function: &mut Function, block: Block) {
     function.swap_edges(block, condition);
 }
 
-/// A block's Φs may go with it if they feed only those of the next. Later blocks go first, so no edge moves twice.
+/// Redirects edges past blocks that only jump. Such a block may have Φs, if they feed only the Φs of
+/// its target. Later blocks are handled first, so that no edge moves twice.
 fn bypass_empty_blocks(function: &mut Function) {
     let mut uses = use_counts(function);
     let mut bypassed = Vec::new();
@@ -92,7 +96,7 @@ fn bypass_empty_blocks(function: &mut Function) {
             inputs.iter().for_each(|&input| uses[input] += 1);
             function.redirect_edge(edge, target, &inputs);
         }
-        // Its own edge goes now, or it would be taken for a way into the next block.
+        // Remove the block's own edge now, or it would still count as a way into the target.
         function.terminate(middle, Op::Unreachable, &[], &[]);
         bypassed.push(middle);
     }

@@ -1,7 +1,8 @@
-//! `split-edges`: gives each critical edge a block of its own.
+//! `split-edges`: puts an empty block on each critical edge, which is one from a block with several
+//! successors to a block with several predecessors.
 //!
-//! Code for such an edge has nowhere else to go. At the end of its source it would also run on the
-//! other edges, and could overwrite a value that they still need: the lost-copy problem.
+//! Code for such an edge has nowhere else to go. At the end of the source it would also run on the
+//! other edges, and could overwrite a value that they still need. That is the lost-copy problem.
 
 use phizz_ir::{Edge, Function};
 

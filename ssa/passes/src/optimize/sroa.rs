@@ -1,7 +1,8 @@
 //! `sroa`: scalar replacement of structs and arrays on the stack.
 //!
-//! A slot that is only loaded and stored, at constant offsets, is cut wherever no access spans the cut. Each piece
-//! becomes a slot, and one that is always accessed alike then becomes a variable.
+//! If a slot is only loaded and stored at constant offsets, then every access to it is known. The slot
+//! can then be cut at each offset that no access spans. Each piece becomes a slot of its own, and
+//! `mem2reg` promotes the pieces that are always accessed whole and with one type.
 
 use std::ops::Range;
 
@@ -19,9 +20,9 @@ crate::rewrite_kinds! {
 
 #[derive(Clone, Default)]
 struct Aggregate {
-    /// Each load and store, and its bytes.
+    /// Each load and store of the slot, with the bytes that it touches.
     accesses: Vec<(Inst, Range<u64>)>,
-    /// What computes their addresses.
+    /// The instructions that compute the addresses of those accesses.
     steps: Vec<Inst>,
     has_other_uses: bool,
 }
@@ -44,7 +45,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     }
     function.remove_blocks(&unreachable_blocks(function.cfg()));
     function.remove_insts(|inst| steps.contains(inst));
-    // Only later slots go, so the others keep their numbers.
+    // `promote` removes only new slots, which come last, so the slots in `split` keep their numbers.
     promote(function, analyses, |slot| slot.as_u32() >= first_piece);
     function.remove_slots(|slot| split.contains(slot));
 }

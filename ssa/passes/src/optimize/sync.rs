@@ -1,7 +1,9 @@
-//! `sync`: loads and stores that [cannot touch the same bytes](Aliasing) stop waiting for each other.
+//! `sync`: removes the memory dependences between loads and stores that
+//! [cannot touch the same bytes](Aliasing), so that they may run in any order.
 //!
-//! In each run of plain accesses, one then takes its memory from those that it conflicts with, and a `sync` gathers
-//! the ends. Two loads never conflict. Any other effect ends a run, since it may trap, and so see them all.
+//! Within a run of consecutive loads and stores, each access waits only for those that it conflicts
+//! with, and a `sync` joins them all at the end. Two loads never conflict. Any other effect ends the
+//! run, because it may trap or call, and so observe all of memory.
 
 use phizz_ir::{Block, Function, Inst, Op, Value};
 use smallvec::SmallVec;
@@ -14,7 +16,7 @@ crate::rewrite_kinds! {
     INDEPENDENT_ACCESSES "independent accesses";
 }
 
-/// Some accesses of one run, by position.
+/// A set of accesses in one run, with a bit for each position.
 type Set = u16;
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
@@ -63,7 +65,8 @@ fn awaited(function: &Function, aliasing: &Aliasing, run: &[Inst]) -> Vec<Set> {
     awaited
 }
 
-/// The state that the run ended in is now what the last `sync` yields, so nothing after it changes.
+/// Rewires the memory operands of a run. The final `sync` takes over the run's last state, so no later
+/// instruction has to change.
 fn fork(function: &mut Function, block: Block, run: &[Inst], awaited: &[Set]) {
     let steps = Vec::from_iter(run.iter().filter_map(|&inst| function.memory_step(inst)));
     let (last, mut states) = (run.len() - 1, Vec::from_iter(steps.iter().map(|&(_, after)| after)));

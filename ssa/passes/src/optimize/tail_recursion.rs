@@ -1,8 +1,9 @@
-//! `tail-recursion`: a function's call of itself, after which it only returns, becomes a jump to its start.
+//! `tail-recursion`: turns a function's call of itself into a jump to its start, if the function only
+//! returns afterward.
 //!
-//! A result may also pass through one associative operation on its way out, as in `n * f(n - 1)`. An accumulator
-//! then gathers the other operands, and each remaining return applies it. Every trip shares the stack slots, so no
-//! address of one may have left the function's hands.
+//! The result may also pass through one associative and commutative operation, as in `n * f(n - 1)`. An
+//! accumulator then collects the other operands, and each remaining return applies it. All trips of the
+//! new loop share one set of stack slots, so the pass applies only if no slot's address escapes.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Binary, Block, Constant, Function, Inst, Module, Op, Slot, Type, Value};
@@ -23,9 +24,10 @@ const MOST_HOPS: usize = 4;
 
 struct Site {
     call: Inst,
-    /// For each result, the operation that it passes through and that one's other operand.
+    /// For each result, the operation that it passes through, if any, and that operation's other
+    /// operand.
     steps: Vec<Option<(Binary, Value)>>,
-    /// What lies between the call and the end of its block.
+    /// The instructions between the call and the end of its block.
     between: Vec<Inst>,
 }
 
@@ -73,7 +75,8 @@ fn may_share_slots(function: &mut Function) -> bool {
     slots.into_iter().all(is_private) || planted(Bug::SlotOutlivesCall)
 }
 
-/// What the function returns if `block` runs to its end, with no more work, in terms of values there.
+/// The values that the function returns after `block`, if it does no more work on the way. They are
+/// named as they are at the end of `block`.
 fn returned(function: &Function, block: Block, hops: usize) -> Option<Vec<Value>> {
     let terminator = function.terminator(block);
     let edge = match function.op(terminator) {
@@ -97,7 +100,8 @@ fn returned(function: &Function, block: Block, hops: usize) -> Option<Vec<Value>
     Some(returned(function, next, hops.checked_sub(1)?)?.into_iter().map(earlier).collect())
 }
 
-/// Each result of the call has one use, so no other operand can depend on it.
+/// Describes `call` if it is a tail call. Each of its results must have just one use, so that no other
+/// operand can depend on it.
 fn site(function: &Function, uses: &SecondaryMap<Value, usize>, call: Inst) -> Option<Site> {
     let (block, mut between, mut steps) = (function.block_of(call)?, Vec::new(), Vec::new());
     let own = |value: Value| {
@@ -125,7 +129,7 @@ fn site(function: &Function, uses: &SecondaryMap<Value, usize>, call: Inst) -> O
         own(value).filter(|_| value == result)?;
         steps.push(step);
     }
-    // The last is memory.
+    // The last result is memory, which has no accumulator.
     steps.pop();
     Some(Site { call, steps, between })
 }

@@ -1,8 +1,10 @@
-//! `unroll`: copies the body of a small innermost loop, through loop-closed form.
+//! `unroll`: copies the body of a small innermost loop. The loop is first put in loop-closed form, so
+//! that only the Φs at its exits need new inputs.
 //!
-//! Trips are counted by running the loop on what constants decide of it, so a counter that wraps or steps
-//! oddly is counted as it really goes. A loop of few trips is peeled that often, and is gone. Any other
-//! gets more copies in its cycle, each of which keeps its exit tests unless the count shows that it stays.
+//! Trips are counted by simulating the values that constants decide, so a counter that wraps or steps
+//! oddly is counted correctly. A loop with few trips is peeled that many times, and disappears. Any
+//! other loop gets more copies of its body inside the cycle. Each copy keeps its exit tests, except
+//! where the trip count shows that the test cannot leave in that copy.
 
 use phizz_ir::{Binary, Block, Edge, Function, Inst, Op, Value};
 use rustc_hash::FxHashMap;
@@ -19,7 +21,8 @@ crate::rewrite_kinds! {
     UNROLLED_IN_PART "unrolled in part";
 }
 
-/// How many instructions a loop may become, wholly and in part.
+/// The most instructions that a loop may grow to, when it is unrolled wholly and when it is unrolled in
+/// part.
 const MOST_PEELED: usize = 160;
 const MOST_IN_A_CYCLE: usize = 64;
 const MOST_COPIES_IN_A_CYCLE: usize = 4;
@@ -29,7 +32,7 @@ const MOST_COUNTED_TRIPS: usize = 64;
 #[derive(Clone, Copy)]
 struct Exit {
     block: Block,
-    /// Which of its edges leaves.
+    /// The index of the branch's edge that leaves the loop.
     way: usize,
     trips: usize,
 }
@@ -62,7 +65,8 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
         region.extend(
             Some(function.cfg().source(latch)).filter(|&block| !loops.contains(this, block)),
         );
-        // The edge that each copy's counted test never takes. The original is copied from, so its own goes last.
+        // The edge that each copy's counted test never takes. They are deleted last, because the
+        // original must stay whole while it is copied.
         let mut untaken = Vec::new();
         let test = |function: &Function, exit: Exit, leaves: bool| {
             function.cfg().out_edges(exit.block)[exit.way ^ usize::from(leaves)]
@@ -90,7 +94,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
                         (exit.trips - usize::from(!planted(Bug::ExitInWrongCopy))) % copies != copy
                     })
                 };
-                // Each copy comes straight after the original, so the last is made first.
+                // Each copy is inserted straight after the original, so the last one is made first.
                 for copy in (1..copies).rev() {
                     let replica = replicate(function, &region, latch);
                     untaken
@@ -183,7 +187,8 @@ fn count_trips(
                 .or(known.get(&condition).copied())
                 .map(|holds| usize::from(holds == 0))
         };
-        // A test that has once gone an unknown way may have left before.
+        // A test whose outcome was ever unknown may already have left the loop, so it cannot give a
+        // count.
         tests.retain(|&block| way(block).is_some());
         tests.first()?;
         let mut exits =
@@ -197,7 +202,7 @@ fn count_trips(
     None
 }
 
-/// What a planted bug makes of a counter's step.
+/// The wrong result that a planted bug computes for a counter's step.
 fn misjudged_step(function: &Function, op: Binary, inst: Inst, known: &Known) -> Option<u128> {
     let step: fn(i128, i128, i128) -> i128 = match op {
         Binary::Sub if planted(Bug::StepDirection) => {

@@ -1,4 +1,4 @@
-//! Matches rules against instructions, and builds what they become.
+//! Matches rules against instructions, and builds their replacements.
 
 use phizz_ir::{Block, Conversion, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
@@ -9,11 +9,11 @@ use crate::meter::allow;
 use crate::optimize::fold::fold;
 use crate::plant::{Bug, planted};
 
-/// Rules, of which the first that matches is applied.
+/// A list of rules. The first one that matches is applied.
 #[derive(Default)]
 pub struct Rules<'a> {
     rules: Vec<Rule<'a>>,
-    /// By operation.
+    /// The candidates for each operation at the root of a match.
     index: FxHashMap<Op, Vec<Candidate>>,
 }
 
@@ -21,11 +21,11 @@ pub struct Rules<'a> {
 struct Candidate {
     from: Term,
     rule: usize,
-    /// What each operand has to be, if anything.
+    /// The kind that each operand must have, if the rule requires one.
     needs: [Option<Kind>; 3],
 }
 
-/// A rule, with a value for each of its operands and a type for each class of its terms.
+/// A match: the rule, a value for each of its operands, and a type for each class of its terms.
 pub struct Found<'r, 'a> {
     pub(super) rule: &'r Rule<'a>,
     pub(super) values: SmallVec<[Option<Value>; 4]>,
@@ -81,7 +81,7 @@ fn producer(function: &Function, value: Value) -> Option<Inst> {
     }
 }
 
-/// A rule's division stands for the unchecked one too.
+/// The operation as a rule would write it. A division in a rule also matches the unchecked form.
 fn written_op(function: &Function, inst: Inst) -> Op {
     match function.op(inst) {
         Op::DivideUnchecked(division) => Op::Divide(division),
@@ -89,7 +89,7 @@ fn written_op(function: &Function, inst: Inst) -> Op {
     }
 }
 
-/// What can be told of an operand at a glance, which is enough to rule out most rules.
+/// A cheap summary of an operand, which is enough to reject most rules without matching them.
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Number,
@@ -116,7 +116,8 @@ impl Kind {
 }
 
 impl<'a> Rules<'a> {
-    /// `function` gains only constants.
+    /// Finds the first rule that matches `inst`. `function` is mutable only so that constants can be
+    /// added to it.
     pub fn find(&self, function: &mut Function, inst: Inst) -> Option<Found<'_, 'a>> {
         let candidates = self.index.get(&written_op(function, inst))?;
         let operands = function.data_operands(inst);
@@ -167,7 +168,7 @@ impl Pattern for Rules<'static> {
 }
 
 impl Found<'_, '_> {
-    /// Appends to `block` what the instruction becomes, and gives its value.
+    /// Appends the replacement to `block`, and returns its value.
     pub fn build(&self, function: &mut Function, block: Block) -> Value {
         self.emit(function, Some(block), &self.rule.to)
             .expect("a block has room for what does not fold")
@@ -217,7 +218,8 @@ impl Found<'_, '_> {
         true
     }
 
-    /// The value of `term`. What constants decide is folded, and the rest needs a `block` to go in.
+    /// Returns the value of `term`. Constant parts are folded, and the rest is appended to `block`.
+    /// Without a block, a term that does not fold gives `None`.
     pub(super) fn emit(
         &self,
         function: &mut Function,

@@ -1,8 +1,11 @@
-//! Pattern rewriting, as in MLIR and xDSL: a [`Pattern`] looks at one instruction and may replace it,
-//! [`Greedy`] tries several, and [`walk`] offers them every instruction, forward or in reverse.
+//! `rewrite`: folds constants, applies algebraic rules, and removes dead operations.
 //!
-//! Most patterns are [`Rules`], written as text. Z3 proves the very text that is matched, and a user's
-//! file of rules is read in the same way as the ones here. `docs/rules.md` gives the language.
+//! The framework follows MLIR and xDSL. A [`Pattern`] looks at one instruction and may replace it,
+//! [`Greedy`] tries several patterns in turn, and [`walk`] offers them every instruction.
+//!
+//! Most patterns are [`Rules`], which are written as text in the language of `docs/rules.md`. They are
+//! sound because Z3 proves the same text that is matched. A user's file of rules is read in the same
+//! way as the built-in ones.
 
 mod matching;
 mod obligation;
@@ -24,7 +27,8 @@ crate::rewrite_kinds! {
     DEAD_OPERATION "dead operation";
 }
 
-/// The rules of the `rewrite` pass. Those of the first file give a value that is already there.
+/// The rules of the `rewrite` pass. Those in the first file build no instruction, so construction can
+/// use them too.
 const BUILT_IN: [&str; 4] = [
     include_str!("identities.rules"),
     include_str!("combining.rules"),
@@ -34,9 +38,10 @@ const BUILT_IN: [&str; 4] = [
 /// Wrong rules, each named after its planted bug.
 const PLANTED: &str = include_str!("planted.rules");
 
-/// Rules that undo each other would never be done.
+/// A limit on sweeps, because two rules that undo each other would never finish.
 const MOST_SWEEPS: usize = 4;
-/// Nor would one that makes what it matches. No sweep starts on a function that has grown this many times.
+/// No sweep starts once the function has grown by this factor, because a rule may build what it
+/// matches.
 const MOST_GROWTH: usize = 4;
 
 struct RuleSets {
@@ -45,7 +50,7 @@ struct RuleSets {
 }
 
 thread_local! {
-    // Not one for the process, which a fork could catch half made.
+    // These are per thread, because a fork could catch a process-wide copy half initialized.
     static RULE_SETS: RuleSets = RuleSets {
         identities: Rules::from_iter(read(BUILT_IN[0])),
         all: Rules::from_iter(built_in_rules()),
@@ -56,7 +61,7 @@ fn read(text: &'static str) -> Vec<Rule<'static>> {
     Rule::parse_all(text).expect("the built-in rules are well formed")
 }
 
-/// `from` becomes `to`, where `guard` holds of its constants.
+/// A rule that rewrites `from` to `to`, provided that `guard` holds of the matched constants.
 #[derive(Clone)]
 pub struct Rule<'a> {
     pub name: &'a str,
@@ -65,7 +70,7 @@ pub struct Rule<'a> {
     to: Term,
     /// Its variables and constants, by number.
     operands: Vec<Operand<'a>>,
-    /// The type of each class of terms, unless that may be any integer type.
+    /// The type of each class of terms, or `None` if it may be any integer type.
     types: Vec<Option<Type>>,
 }
 
@@ -90,7 +95,7 @@ enum Node {
     Apply(Op, Vec<Term>),
 }
 
-/// A number, which keeps as many low bits as its type has.
+/// A number in a rule. It is truncated to the type that it is used at.
 #[derive(Clone, Copy)]
 enum Literal {
     Number(i128),
@@ -150,7 +155,8 @@ pub fn simplify(function: &mut Function, analyses: &mut Analyses, pattern: &dyn 
     walk(function, &dominators, &DeadOperations, Direction::Reverse);
 }
 
-/// Its arithmetic is Rust and not a rule, so it is tested against the interpreter and not proved.
+/// Folds an operation on constants. This is Rust code and not a rule, so it is tested against the
+/// interpreter instead of being proved.
 pub struct ConstantFolding;
 
 impl Pattern for ConstantFolding {
@@ -160,7 +166,7 @@ impl Pattern for ConstantFolding {
     }
 }
 
-/// An unused operation that can trap is not dead.
+/// Removes an unused operation, unless it can trap or has another effect.
 pub struct DeadOperations;
 
 impl Pattern for DeadOperations {

@@ -1,4 +1,5 @@
-//! A rule as two programs, of which the second has to refine the first. An edit prover does the rest.
+//! Turns a rule into two small programs, one for each side. The rule is sound if the second refines the
+//! first, which the edit prover can check.
 
 use phizz_ir::{Binary, Builder, Constant, Conversion, Function, Linkage, Module, Op, Type, Value};
 use smallvec::SmallVec;
@@ -8,14 +9,14 @@ use super::{Found, Node, Rule};
 /// What a rule's variables may hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unknowns {
-    /// Only numbers. Each operand is one parameter.
+    /// Variables hold only numbers, and each operand is one parameter.
     None,
-    /// Also unset bits, or poison. Two more parameters for each variable say which.
+    /// Variables may also hold unset bits or poison. Each gets two more parameters, which choose those.
     Any,
 }
 
 impl Rule<'_> {
-    /// Each way of giving its terms types, of `widths`, that it could be applied with.
+    /// Every well-typed way to give the rule's terms types, using the integer `widths`.
     pub fn instances(&self, widths: &[u8]) -> Vec<Vec<Type>> {
         let mut all = vec![Vec::new()];
         for fixed in &self.types {
@@ -32,7 +33,7 @@ impl Rule<'_> {
         all
     }
 
-    /// The types of an instance that are its own choice.
+    /// The types in an instance that the rule itself does not fix.
     pub fn varying(&self, types: &[Type]) -> Vec<Type> {
         self.types
             .iter()
@@ -50,7 +51,8 @@ impl Rule<'_> {
         }
     }
 
-    /// The left side and the right, at one instance. The left is undefined where the rule would not apply.
+    /// Builds the left and right sides for one instance. The left side is undefined wherever the guard
+    /// fails, so nothing has to be proved there.
     pub fn sides(&self, types: &[Type], unknowns: Unknowns) -> [Module; 2] {
         [&self.from, &self.to].map(|term| {
             let (mut code, mut found) =
@@ -76,7 +78,8 @@ impl Rule<'_> {
                 code.block = applies;
             }
             let result = match &term.node {
-                // Its trap goes with it, so it must have none. A division further in has already been done.
+                // The rule removes a division at the root, so the proof must show that it cannot trap.
+                // A division deeper in the pattern has already run.
                 Node::Apply(op @ Op::Divide(_), arguments) => {
                     let operands: Vec<Value> =
                         arguments.iter().map(|argument| emit(&mut code, argument)).collect();

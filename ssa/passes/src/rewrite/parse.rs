@@ -8,10 +8,10 @@ use phizz_ir::{Conversion, Op, Pattern, Shape, SourceError, Span, Type, did_you_
 
 use super::{Literal, Node, Operand, Rule, Term};
 
-/// Each operation on the left may commute, and so double the ways to match it.
+/// The most operations on the left side. Each one that commutes doubles the number of ways to match.
 const MOST_MATCHED: usize = 8;
 const MOST_OPERATIONS: usize = 200;
-/// Every mix of widths has to be proved.
+/// The most types that may vary in one rule, since every combination of widths has to be proved.
 const MOST_TYPES: usize = 4;
 
 type Parsed<T> = Result<T, SourceError>;
@@ -34,7 +34,7 @@ struct Parser<'a> {
 
 #[derive(Clone)]
 struct Class {
-    /// Itself, unless it has been merged into another.
+    /// The union-find parent, which is the class itself unless it has been merged into another.
     parent: usize,
     ty: Option<Type>,
     is_integer: bool,

@@ -6,15 +6,16 @@ use phizz_ir::{Function, Inst, Value, side_table};
 use crate::analysis::{Dominators, Scheduler};
 use crate::update::Substitution;
 
-/// How many instructions that descend from one may be rewritten in their turn.
+/// The most new instructions that are offered to the pattern in turn after rewriting one original.
 const MOST_DESCENDANTS: usize = 32;
 
 pub trait Pattern {
-    /// Whether it replaced or erased `inst`. It may append to that block what the replacement needs.
+    /// Tries to replace or erase `inst`, and returns whether it did. It may append new instructions to
+    /// the block of `inst`.
     fn match_and_rewrite(&self, inst: Inst, rewriter: &mut Rewriter<'_>) -> bool;
 }
 
-/// The first of these that matches.
+/// Applies the first of these patterns that matches.
 pub struct Greedy<'a>(pub &'a [&'a dyn Pattern]);
 
 impl Pattern for Greedy<'_> {
@@ -25,9 +26,9 @@ impl Pattern for Greedy<'_> {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
-    /// Operands before their users, so one walk folds a whole expression.
+    /// Visits operands before their users, so one walk folds a whole expression.
     Forward,
-    /// Users before their operands, so one walk removes a whole dead one.
+    /// Visits users before their operands, so one walk removes a whole dead expression.
     Reverse,
 }
 
@@ -42,14 +43,14 @@ impl Rewriter<'_> {
         self.uses[value] > 0
     }
 
-    /// Has the uses of `inst` read `value`, and erases it.
+    /// Makes the uses of `inst` read `value`, and erases it.
     pub fn replace(&mut self, inst: Inst, value: Value) {
         let value = self.substitution.resolve(value);
         self.uses[value] += self.uses[self.function.result(inst)];
         self.remove(inst, &[value]);
     }
 
-    /// Nothing uses its results, memory aside.
+    /// Erases `inst`. None of its results may be in use, except for memory.
     pub fn erase(&mut self, inst: Inst) {
         self.remove(inst, &[]);
     }
@@ -65,7 +66,8 @@ impl Rewriter<'_> {
     }
 }
 
-/// Offers `pattern` each reachable instruction, and each that it makes. Says whether it took any.
+/// Offers `pattern` each reachable instruction, and each instruction that it builds. Returns whether
+/// anything changed.
 pub fn walk(
     function: &mut Function,
     dominators: &Dominators,

@@ -1,16 +1,16 @@
-//! Incremental SSA, after Zadeck ("Static Single Assignment Form", GCC Summit 2004): edits that leave a
-//! function in graph form, so that no pass has to leave SSA and come back.
+//! Incremental SSA, after Zadeck ("Static Single Assignment Form", GCC Summit 2004). These edits keep a
+//! function in graph form, so no pass has to leave SSA and rebuild it.
 //!
-//! | edit | |
+//! | edit | method |
 //! |---|---|
 //! | add an assignment | [`Updater::add_assignment`] |
-//! | delete one | [`Updater::delete_assignment`] |
-//! | move one | [`Updater::move_assignment`] |
+//! | delete an assignment | [`Updater::delete_assignment`] |
+//! | move an assignment | [`Updater::move_assignment`] |
 //! | delete an edge | [`Updater::delete_edges`] |
-//! | grow a single-entry region | [`Updater::grow`], or [`replicate`] where the region is closed |
+//! | copy a single-entry region | [`Updater::grow`], or [`replicate`] if only Φs use its values outside it |
 //!
-//! Adding an arbitrary edge is not among them. Edits are gathered, and [`Updater::commit`] repairs them all
-//! in one walk, since a walk for each would be quadratic.
+//! There is no edit that adds an arbitrary edge. The updater gathers edits, and [`Updater::commit`]
+//! repairs them all in one walk, since a walk for each edit would take quadratic time.
 
 mod region;
 mod repair;
@@ -24,15 +24,16 @@ pub(crate) use substitution::Substitution;
 
 use crate::analysis::{Analyses, Dominators, Uses, unreachable_blocks};
 
-/// A set of SSA values, its *versions*, of which only one is live at a time. A use of any is a read of it.
+/// A set of SSA values, called its *versions*, of which only one is live at a time. A use of any
+/// version is a read of the variable, and is given whichever assignment reaches it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Variable(u32);
 entity_impl!(Variable, "variable");
 
 struct Assignments {
-    /// New Φs take its type and its name.
+    /// The value whose type and name new Φs take.
     model: Value,
-    /// Those of one block are in the order in which they happen.
+    /// Each assignment's block and value. Within a block, they are in the order in which they happen.
     values: Vec<(Block, Value)>,
 }
 
@@ -46,8 +47,8 @@ pub struct Updater {
 }
 
 impl Updater {
-    /// The variable that `version` is one of, or else a new one. A version that nothing defines only
-    /// stands for reads.
+    /// Returns the variable that `version` belongs to, or makes a new one for it. A version with no
+    /// definition assigns nothing, and only marks the places that read the variable.
     pub fn variable(&mut self, function: &Function, version: Value) -> Variable {
         self.versions[version].expand().unwrap_or_else(|| {
             let variable = self.variables.push(Assignments { model: version, values: Vec::new() });
@@ -56,7 +57,8 @@ impl Updater {
         })
     }
 
-    /// Tells of another version that is already there. Those of one block have to come in order.
+    /// Adds an existing value as another version of `variable`. Versions in one block must be added in
+    /// order.
     pub fn add_version(&mut self, function: &Function, variable: Variable, version: Value) {
         self.versions[version] = variable.into();
         self.variables[variable]
@@ -64,12 +66,13 @@ impl Updater {
             .extend(home(function, version).map(|block| (block, version)));
     }
 
-    /// `variable` gets `value` after the body of `block`, and so for its terminator and beyond.
+    /// Assigns `value` to `variable` after the body of `block`. The terminator and later blocks see it.
     pub fn add_assignment(&mut self, variable: Variable, block: Block, value: Value) {
         self.variables[variable].values.push((block, value));
     }
 
-    /// Removes an instruction that has no effect and defines a version. Its uses get what reached it.
+    /// Removes an instruction that defines a version and has no effect. Its uses get the previous
+    /// assignment instead.
     pub fn delete_assignment(&mut self, function: &Function, inst: Inst) {
         assert!(
             !function.op(inst).takes_memory() && self.versions[function.result(inst)].is_some()
@@ -77,12 +80,14 @@ impl Updater {
         self.deleted.insert(inst);
     }
 
-    /// No use changes, which makes this far cheaper than deleting and adding. [`may_move`] says where it is right.
+    /// Moves `inst` to another block, which is legal wherever [`may_move`] says so. No use changes, so
+    /// this is far cheaper than deleting and adding.
     pub fn move_assignment(&mut self, inst: Inst, to: Block) {
         self.moves.push((inst, to));
     }
 
-    /// Deletes some of the edges out of `block`, their Φ inputs, and in the end whatever only they led to.
+    /// Deletes some of the edges out of `block`, with their Φ inputs. Blocks that become unreachable
+    /// are removed on commit.
     pub fn delete_edges(
         &mut self,
         function: &mut Function,
@@ -98,7 +103,8 @@ impl Updater {
         self.has_cut_edges = true;
     }
 
-    /// [Replicates](replicate) a region for the edge `entry`. What the copy defines is added as assignments.
+    /// [Replicates](replicate) a region for the edge `entry`. Each value of the copy becomes another
+    /// assignment to its original, so that later uses are repaired on commit.
     pub fn grow(&mut self, function: &mut Function, region: &[Block], entry: Edge) -> Replica {
         let replica = replicate(function, region, entry);
         for &block in region {
@@ -116,8 +122,8 @@ impl Updater {
         self.commit_with(function, analyses, |_, _| false);
     }
 
-    /// The same, with a Φ also in each block where a variable is live and `insists` on one. `insists` is given the
-    /// first of the variable's versions.
+    /// Like [`Updater::commit`], but also puts a Φ in each block where a variable is live and `insists`
+    /// returns true. `insists` is given the variable's first version.
     pub fn commit_with(
         self,
         function: &mut Function,
@@ -172,7 +178,7 @@ pub(crate) fn home(function: &Function, value: Value) -> Option<Block> {
     }
 }
 
-/// What a read of something like `model` gets where no assignment reaches it.
+/// The value of a read that no assignment reaches: the initial state for memory, and otherwise `unset`.
 pub(crate) fn unassigned(function: &mut Function, model: Value) -> Value {
     match function.ty(model) {
         Type::Mem => *function.params().last().expect("graph form has a memory parameter"),

@@ -1,4 +1,4 @@
-//! Edits that add blocks: copying a region, gathering edges into one, and parting a block.
+//! Edits that add blocks: copying a region, gathering several edges into one, and splitting a block.
 
 use phizz_ir::{Block, Edge, Function, Inst, Op, Value};
 use rustc_hash::FxHashMap;
@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use crate::plant::{Bug, planted};
 use crate::snapshot;
 
-/// What stands for each part of a region in its copy. Whatever is outside the region stands for itself.
+/// Maps each block, value and edge of a region to its copy. Anything outside the region maps to itself.
 #[derive(Default)]
 pub struct Replica {
     blocks: FxHashMap<Block, Block>,
@@ -28,7 +28,8 @@ impl Replica {
         self.edges.get(&original).copied().unwrap_or(original)
     }
 
-    /// For the copy of a `chain` of blocks that ends in a fork: it takes `entries` too, and always leaves by `way`.
+    /// Finishes the copy of a `chain` of blocks that ends in a branch or a switch. `entries` are
+    /// redirected to the copy, and its terminator becomes a jump along edge number `way`.
     pub(crate) fn thread(
         &self,
         function: &mut Function,
@@ -48,12 +49,13 @@ impl Replica {
     }
 }
 
-/// Copies `region`, whose first block none of the others dominates. `entry` leads to that block or to an earlier
-/// copy of it, and is sent to the new one, which is the copy's only way in.
+/// Copies `region`, and redirects `entry` to the copy as its only way in. `entry` must lead to the
+/// region's first block or to an earlier copy of it, and no other block of the region may dominate the
+/// first.
 ///
-/// The copy's edges back to that first block go to the original. So for an edge into a loop this peels a
-/// trip, and for its back edge this unrolls it. Φs outside get their inputs from the copy; any other use
-/// outside of what the region defines is left for the caller to repair.
+/// The copy's edges back to the first block go to the original. So copying a loop for its entry edge
+/// peels a trip, and copying it for its back edge unrolls it. Φs outside the region get inputs from the
+/// copy. The caller must repair any other outside use of the region's values.
 pub fn replicate(function: &mut Function, region: &[Block], entry: Edge) -> Replica {
     let (first, mut replica) = (region[0], Replica::default());
     for &block in region {
@@ -106,7 +108,8 @@ pub fn replicate(function: &mut Function, region: &[Block], entry: Edge) -> Repl
     replica
 }
 
-/// What the Φs of its target would get on `edge` if each were assigned before the next read.
+/// For a planted bug: the Φ inputs of `edge` if the Φs were assigned one at a time, and not in
+/// parallel.
 fn inputs_in_sequence(function: &Function, edge: Edge) -> Vec<Value> {
     let (phis, mut inputs) =
         (function.phis(function.cfg().target(edge)), function.phi_inputs(edge));
@@ -117,7 +120,8 @@ fn inputs_in_sequence(function: &Function, edge: Edge) -> Vec<Value> {
     inputs
 }
 
-/// Leads `edges`, which have one target, through one edge. Several get a new block, with Φs of its own.
+/// Merges `edges`, which share a target, into one edge and returns it. If there are several, they meet
+/// in a new block with Φs of its own.
 pub fn funnel(function: &mut Function, edges: &[Edge]) -> Edge {
     if let &[only] = edges {
         return only;
@@ -145,9 +149,12 @@ pub fn funnel(function: &mut Function, edges: &[Edge]) -> Edge {
     edge
 }
 
-/// A pinned operation may be safe only because something earlier in its block would have trapped. It takes no
-/// memory to wait on, so it has to start a new block. The body is in order, and so are the new blocks.
-/// What is caught guards nothing in its own block.
+/// Splits `block` so that each pinned operation stays after the checks before it, and returns the new
+/// blocks in order. The body must already be in order.
+///
+/// An unchecked division may be safe only because an earlier check would have trapped. It takes no
+/// memory operand, so only a block boundary can keep it after that check. A caught check guards nothing
+/// in its own block, because the rest of the block runs even if it fails.
 pub fn keep_guards_first(
     function: &mut Function,
     block: Block,

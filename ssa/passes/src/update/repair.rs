@@ -1,4 +1,5 @@
-//! Places Φs for an [`Updater`]'s variables, and points each of their reads at what reaches it.
+//! Repairs SSA when an [`Updater`] commits. It places Φs for the updater's variables, and then points
+//! each read at the assignment that reaches it.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Function, Inst, Value, side_table};
@@ -13,7 +14,7 @@ type Assigned = SecondaryMap<Block, Vec<(Variable, Value)>>;
 
 struct Repair<'a> {
     updater: &'a Updater,
-    /// What each block has assigned by its end, in order.
+    /// The assignments of each block, in order.
     at_end: Assigned,
     /// For a deleted version, the assignment before it in its own block.
     stand_ins: FxHashMap<Value, Value>,

@@ -1,4 +1,5 @@
-//! Replacements that a pass gathers as it goes and makes in one sweep, with no use lists.
+//! Gathers the replacements that a pass decides on, and applies them in one sweep. This spares the IR
+//! from keeping use lists.
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -11,7 +12,8 @@ pub(crate) struct Substitution {
 }
 
 impl Substitution {
-    /// Removes `inst`. Its uses get `values` for its results, and the memory that it was given.
+    /// Schedules `inst` for removal. Uses of its results get `values`, and uses of its memory result
+    /// get its memory operand.
     pub(crate) fn replace(&mut self, function: &Function, inst: Inst, values: &[Value]) {
         if self.removed.is_empty() {
             self.replacements.resize(function.value_capacity());
@@ -38,7 +40,7 @@ impl Substitution {
         self.removed.contains(inst)
     }
 
-    /// What `value` has become.
+    /// The value that replaces `value`, following any chain of replacements.
     pub(crate) fn resolve(&mut self, value: Value) -> Value {
         let mut last = value;
         while let Some(next) = self.replacements[last].expand() {

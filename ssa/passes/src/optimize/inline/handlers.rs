@@ -1,7 +1,9 @@
-//! Inlining a call that is caught. Each way in which the callee could throw becomes an edge to the handler.
+//! Inlines a call that is caught. Each place where the callee could throw becomes an edge toward the
+//! handler.
 //!
-//! Those edges meet in one block, whose Φs close the callee's memory as those at a loop's exit do. What the call's
-//! own block computed after it was there for both of its edges, so the handler gets a copy of that.
+//! Those edges meet in one block, whose Φs merge the callee's memory states. The instructions that
+//! followed the call in its block ran whether or not it threw, so the path to the handler gets its own
+//! copy of them.
 
 use phizz_ir::{Block, Constant, Function, Op, Value};
 
@@ -9,7 +11,8 @@ use crate::analysis::{Scheduler, unreachable_blocks};
 use crate::plant::{Bug, planted};
 use crate::update::{Updater, funnel, replicate};
 
-/// A copy of `callee` that returns unset results where it would throw, and the blocks in which it does so.
+/// Returns a copy of `callee` that returns unset results wherever it would throw, and the blocks that
+/// hold those returns.
 pub(super) fn with_throws_as_returns(callee: &Function) -> (Function, Vec<Block>) {
     let (mut function, mut throws) = (callee.clone(), Vec::new());
     function.remove_blocks(&unreachable_blocks(function.cfg()));
@@ -31,7 +34,8 @@ pub(super) fn with_throws_as_returns(callee: &Function) -> (Function, Vec<Block>
             {
                 let ways = [function.split_block(block, index + 1), function.add_block()];
                 throw_from(&mut function, ways[1], state);
-                // An earlier operation takes this terminator along when it parts the block.
+                // If an earlier operation splits the block again, this terminator moves to the new
+                // tail.
                 function.terminate(block, Op::Try, &[], &ways);
             }
         }
@@ -43,7 +47,8 @@ pub(super) fn with_throws_as_returns(callee: &Function) -> (Function, Vec<Block>
     (function, throws)
 }
 
-/// `tail` has the call's `try`, and `throws` jump to it beside the returns. Gives the copy that they then go to.
+/// Sends the throws to the handler. `tail` ends in the call's `try`, and at first both the returns and
+/// `throws` jump to it. The throws get their own copy of `tail`, which is returned.
 pub(super) fn connect(
     function: &mut Function,
     updater: &mut Updater,

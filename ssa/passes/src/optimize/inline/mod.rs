@@ -1,8 +1,11 @@
-//! `inline`: a direct call of a small function, or the only call of an internal one, becomes a copy of its body.
+//! `inline`: replaces a direct call by a copy of the callee's body, if the callee is small or this is
+//! the only call of an internal function.
 //!
-//! The copy is a single-entry region, and Φs after it gather what its returns give, so the caller stays in SSA.
-//! Each run goes one level deep, so recursion ends. The callee's stack slots become the caller's. They may
-//! then hold what an earlier trip left, which is one of the things that unset bytes can be.
+//! The copy is a single-entry region, and Φs after it merge the values of its returns, so the caller
+//! stays in SSA. Each run inlines only one level, so it ends even on recursive functions.
+//!
+//! The callee's stack slots become slots of the caller. In a loop they may then hold what an earlier
+//! trip left there. That is allowed, because a fresh slot is unset and so may hold anything.
 
 mod handlers;
 
@@ -20,12 +23,12 @@ crate::rewrite_kinds! {
     CAUGHT_CALL "caught call";
 }
 
-/// In instructions.
+/// The most instructions in a callee that counts as small. `LARGEST` is the limit for an only call.
 const SMALL: usize = 60;
 const LARGEST: usize = 400;
-/// A caller may grow by its own size, and this much more.
+/// A caller may grow by its own size, plus this many instructions.
 const HEADROOM: usize = 400;
-/// Every call of a recursive caller would pay for them.
+/// The most slot bytes that a callee may have, since they enlarge every frame of a recursive caller.
 const MOST_SLOT_BYTES: u64 = 256;
 
 pub(super) fn run(module: &mut Module) {
@@ -72,7 +75,7 @@ fn inline_calls<'a>(function: &mut Function, callees: impl Fn(FuncId) -> Option<
     let (mut calls, mut tails, mut caught) = (Vec::new(), Vec::new(), Vec::new());
     for block in function.cfg().reachable_blocks() {
         let body = function.body(block);
-        // A block cannot be parted while its memory is forked.
+        // A block cannot be split while its memory is forked.
         if body.iter().all(|&inst| callee_of(function, inst).is_none())
             || function.forks_memory(block)
         {
@@ -114,8 +117,8 @@ fn inline_calls<'a>(function: &mut Function, callees: impl Fn(FuncId) -> Option<
     }
 }
 
-/// Puts `callee` after the call at `index`, whose results it takes over. Gives the block that it returns to, and
-/// what each of its own became.
+/// Inserts a copy of `callee` after the call at `index`, and lets it define the call's results. Returns
+/// the block that the copy returns to, and a map from the callee's blocks to their copies.
 fn expand(
     function: &mut Function,
     block: Block,

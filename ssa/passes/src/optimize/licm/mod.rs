@@ -1,8 +1,13 @@
-//! `licm`: what a loop computes from operands outside it is computed once, before it.
+//! `licm`: loop-invariant code motion. An instruction whose operands come from outside its loop is
+//! computed once, before the loop.
 //!
-//! An operation that is safe anywhere goes out of as many loops as it can, though a loop may run no trip. Anything
-//! else has to be sure to run, and to run first: it is at the start of the header, and leaves one loop. A
-//! load also needs a loop that writes no memory, and if it is of a stack slot it may be anywhere in it.
+//! An operation that is safe anywhere leaves as many loops as it can, even if a loop might make no
+//! trip. A check or a load must not run unless it would have, and traps must keep their order. So it
+//! leaves only one loop, and only from the header, with no other check or write before it. A load also
+//! needs a loop that writes no memory. A load of a stack slot cannot fail, so it may come from anywhere
+//! in the loop.
+//!
+//! Where the shape of a cycle is all that stops hoisting, [`reshape`] may change the shape.
 
 mod reshape;
 
@@ -118,7 +123,7 @@ fn writers(function: &Function, loops: &Loops) -> SecondaryMap<Loop, bool> {
         function.cfg().blocks().iter().filter(|&&block| function.body(block).iter().any(writes))
     {
         for this in loops.around(block) {
-            // Those round a marked loop are marked already.
+            // The loops around a marked loop are already marked.
             if std::mem::replace(&mut writers[this], true) {
                 break;
             }
@@ -186,7 +191,8 @@ fn is_safe_anywhere(function: &Function, inst: Inst) -> bool {
     }
 }
 
-/// A block that runs just before the loop and has no guard of its own, and its edge to the header.
+/// Returns a block that runs just before the loop, and its edge to the header. The block has no check
+/// of its own, since a hoisted pinned operation could run before that check.
 fn preheader(function: &mut Function, entries: &[Edge]) -> (Block, Edge) {
     let edge = funnel(function, entries);
     let source = function.cfg().source(edge);
@@ -196,7 +202,8 @@ fn preheader(function: &mut Function, entries: &[Edge]) -> (Block, Edge) {
     (block, function.cfg().out_edges(block)[0])
 }
 
-/// It comes off the loop's chain of memory states, and joins the end of the one that enters the loop.
+/// Hoists a load or a check. It is unlinked from the loop's chain of memory states, and appended to the
+/// chain that enters the loop.
 fn hoist_effect(
     function: &mut Function,
     inst: Inst,

@@ -1,5 +1,9 @@
-//! A store is dead if nothing can see it before it is overwritten, and a trap sees every global. One that is dead on
-//! only some edges out of its block sinks to the others.
+//! Removes dead stores, and sinks partly dead ones.
+//!
+//! A store is dead if nothing can observe it before it is overwritten, or before its object dies.
+//! Anything that may trap counts as observing all memory that is not private, because globals are
+//! compared after a trap. A store that is dead on one of the two edges out of its block moves to the
+//! other edge.
 
 use std::cell::LazyCell;
 
@@ -51,11 +55,13 @@ pub(super) fn sink_stores(function: &mut Function, analyses: &mut Analyses) {
     substitution.apply(function);
 }
 
-/// Each with the state that its block ends in, and the edge on which it is not dead.
+/// Finds each store to sink, with the memory state that its block ends in, and the edge on which it is
+/// still needed.
 fn partly_dead_stores(function: &Function, dominators: &Dominators) -> Vec<(Inst, Value, Edge)> {
     let watcher = LazyCell::new(|| Watcher::of(function, dominators));
     let (cfg, mut scheduler, mut found) = (function.cfg(), Scheduler::default(), Vec::new());
-    // Each argument rests on the stores of the next blocks, so those keep theirs.
+    // A store is dead on an edge because of a store in the next block, so that block's stores must not
+    // sink too.
     let mut is_relied_on: SecondaryMap<Block, bool> = SecondaryMap::new();
     for &block in dominators.preorder() {
         let edges = cfg.out_edges(block);
@@ -74,7 +80,8 @@ fn partly_dead_stores(function: &Function, dominators: &Dominators) -> Vec<(Inst
     found
 }
 
-/// A store that nothing later in `block` can see, and the state that the block ends in. A check that is caught sees nothing.
+/// Finds a store that is the last effect of `block`, and the state that the block ends in. A caught
+/// check may follow the store, since it observes no memory.
 fn last_store(function: &Function, block: Block, order: Vec<Inst>) -> Option<(Inst, Value)> {
     let mut effects =
         order.into_iter().rev().filter(|&inst| function.op(inst).takes_memory()).peekable();
@@ -98,7 +105,7 @@ impl<'a> Watcher<'a> {
         }
     }
 
-    /// Whether the block that `edge` alone leads to makes `store` dead.
+    /// Whether the target of `edge` makes `store` dead. That block must have no other way in.
     fn is_dead_on(&self, edge: Edge, store: Inst, state: Value) -> bool {
         let (function, cfg) = (self.function, self.function.cfg());
         let (source, target) = (cfg.source(edge), cfg.target(edge));
@@ -116,7 +123,8 @@ impl<'a> Watcher<'a> {
                 && planted(Bug::StoreCrossesException)
     }
 
-    /// It follows memory from `next` on only while that goes one way, and stays in `block` if there is one.
+    /// Follows the memory chain from `next`, and returns `Some(true)` if `store` is dead. It gives up
+    /// where the chain forks, or where it leaves `block` if one is given.
     fn is_dead(&self, store: Inst, next: Option<Inst>, block: Option<Block>) -> Option<bool> {
         let (function, aliasing, access) =
             (self.function, &self.aliasing, Access::of(self.function, store)?);

@@ -1,7 +1,9 @@
-//! `load-store`: a load whose value is already known goes, and so does a store that makes no difference.
+//! `load-store`: removes loads whose value is already known, and stores that make no difference.
 //!
-//! Each looks along the chain of memory states, past whatever [alias analysis](Aliasing) shows to be apart. A load
-//! also looks through memory Φs, loops included, and then gets a Φ of its own.
+//! Each access searches back along the chain of memory states for an earlier access to the same bytes.
+//! It may skip only the effects that cannot change those bytes, which [alias analysis](Aliasing)
+//! decides. A load also searches through memory Φs, including those of loops, and is then replaced by a
+//! Φ of the values that it found. Dead stores are handled in [`dead_stores`].
 
 mod dead_stores;
 
@@ -22,17 +24,18 @@ crate::rewrite_kinds! {
     PARTLY_DEAD_STORE "partly dead store";
 }
 
-/// How many effects one access looks past, over all paths.
+/// The most effects that one search looks at, summed over all its paths.
 const PATIENCE: usize = 48;
 
 /// What some bytes hold.
 enum Contents {
     Value(Value),
-    /// A value of the block, from so many bytes up.
+    /// Part of a wider value that the block stored, starting at this byte offset.
     Part(Block, Value, u32),
-    /// It depends on the way into the block.
+    /// The contents depend on the edge by which the block was entered.
     Merged(Block, Vec<(Edge, Contents)>),
-    /// What they held on entering a block further out, round whose loop nothing changes them.
+    /// Whatever the bytes held on entry to this block. The search has come around a loop that leaves
+    /// them unchanged.
     AsAt(Block),
 }
 
@@ -43,7 +46,7 @@ struct Search<'a> {
     access: Access,
     ty: Type,
     patience: usize,
-    /// The blocks whose Φs it is inside.
+    /// The blocks whose memory Φs the search is currently inside.
     merges: Vec<Block>,
 }
 
@@ -78,7 +81,8 @@ fn reuse_contents(function: &mut Function, dominators: &Dominators) {
             (Op::Load, Contents::Value(_)) => KNOWN_CONTENTS,
             (Op::Load, Contents::Part(..)) => PART_OF_KNOWN_CONTENTS,
             (Op::Load, _) => CONTENTS_KNOWN_ON_EACH_PATH,
-            // A narrower value is stored with padding, which a load of it does not see.
+            // A value such as an `i1` is stored with padding bits. A load does not see them, so storing
+            // it back may change them.
             (_, &Contents::Value(there))
                 if there == value && function.ty(value).width().is_multiple_of(8) =>
             {
@@ -133,7 +137,8 @@ impl Search<'_> {
         }
     }
 
-    /// A load spoils all of its result if any byte is poison, so only a store is taken apart.
+    /// The contents that the access `other` reveals, if it covers the bytes in question. Only a stored
+    /// value is taken apart, because a wide load is poison as a whole if any one byte is.
     fn within(&self, other: Inst) -> Option<Contents> {
         let (function, value) = (self.function, accessed_value(self.function, other));
         let (whole, part) = (function.ty(value), self.ty);
@@ -155,7 +160,8 @@ impl Search<'_> {
         ))
     }
 
-    /// The address has to be the same one on the far side of the Φ.
+    /// Searches each input of a memory Φ. The address must be defined above the Φ, or it could mean
+    /// different bytes on the other side.
     fn merged(&mut self, phi: Inst) -> Option<Contents> {
         let (function, block) = (self.function, self.function.block_of(phi)?);
         if self.merges.contains(&block) {
