@@ -15,12 +15,14 @@ use phizz_ir::runtime::Addresses;
 use crate::{Lowered, Objection, Options, Stage, assemble, lower};
 
 /// Checks the output of `stage` against the rules for its level:
+///
 /// - After selection and scheduling, the machine form is in SSA if the IR was, and fixed registers are
 ///   filled right before they are needed.
 /// - After allocation, no value's register or spill cell is overwritten while the value is needed.
 ///   On SSA, the allocator's liveness also matches its definition.
 /// - After encoding, the bytes of each instruction decode to what was meant.
 /// - After each stage that produces real instructions, none accesses memory once the frame is released.
+///
 /// Parallel moves are checked by a prover of their own.
 pub fn verify(
     module: &Module,
