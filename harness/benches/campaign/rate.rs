@@ -18,24 +18,24 @@ const CASES_PER_PROGRAM: u64 = BuiltIn::SHAPE.cases_per_program;
 const PROVED_CASES: u64 = 200;
 const MOVE_PROBLEMS: u64 = 20_000;
 
-/// The verdict of a campaign on every core.
-struct Verdict(Value);
+/// The JSON summary of a campaign on every core.
+struct Figures(Value);
 
-impl Verdict {
-    fn of(flags: &str) -> Verdict {
+impl Figures {
+    fn of(flags: &str) -> Figures {
         let folder = tempfile::tempdir().expect("there is room for a folder");
         let flags = format!("fuzz --json --seed {SEED} {flags}");
         let output =
             run(folder.path(), &Vec::from_iter([PHIZZ].into_iter().chain(flags.split(' '))));
         assert!(output.status.success(), "`{flags}` is not clean");
-        Verdict(serde_json::from_slice(&output.stdout).expect("phizz prints JSON"))
+        Figures(serde_json::from_slice(&output.stdout).expect("phizz prints JSON"))
     }
 
     fn number(&self, path: &str) -> f64 {
         self.0
             .pointer(&format!("/{path}"))
             .and_then(Value::as_f64)
-            .expect("the verdict has this number")
+            .expect("the summary has this number")
     }
 
     fn ratio(&self, part: &str, whole: &str) -> f64 {
@@ -52,13 +52,13 @@ fn percent(share: f64) -> String {
 }
 
 pub(crate) fn campaign() {
-    let verdict = Verdict::of(&format!("--cases {CASES}"));
-    show("instructions a program", verdict.ratio("instructions", "cases").round());
-    show("of which executed", percent(verdict.ratio("executed_instructions", "instructions")));
-    show("cases that iterate a loop", percent(verdict.ratio("looping_cases", "cases")));
-    show("inputs discarded", percent(verdict.ratio("discarded", "inputs")));
-    show("cases a CPU-second", verdict.ratio("cases", "cpu_seconds").round());
-    show("executed instructions a CPU-second", verdict.rate().round());
+    let figures = Figures::of(&format!("--cases {CASES}"));
+    show("instructions a program", figures.ratio("instructions", "cases").round());
+    show("of which executed", percent(figures.ratio("executed_instructions", "instructions")));
+    show("cases that iterate a loop", percent(figures.ratio("looping_cases", "cases")));
+    show("inputs discarded", percent(figures.ratio("discarded", "inputs")));
+    show("cases a CPU-second", figures.ratio("cases", "cpu_seconds").round());
+    show("executed instructions a CPU-second", figures.rate().round());
 }
 
 pub(crate) fn shares() {
@@ -94,7 +94,7 @@ pub(crate) fn cranelift_alone() {
 pub(crate) fn large_programs() {
     let size = Plan::new(SEED).generator.size;
     let [usual, large] = [1, 10].map(|times| {
-        Verdict::of(&format!("--size {} --cases {}", size * times, CASES / 2 / times as u64))
+        Figures::of(&format!("--size {} --cases {}", size * times, CASES / 2 / times as u64))
     });
     show("instructions a large program", large.ratio("instructions", "cases").round());
     let cost = |unit: &str| {
@@ -118,9 +118,9 @@ pub(crate) fn proofs() {
     };
     let (proved, seconds) = timed(|| move_problems.iter().filter(is_proved).count());
     show("moves proved a CPU-second, with no cache", (proved as f64 / seconds).round());
-    let verdict = Verdict::of(&format!("--prove all --cases {PROVED_CASES}"));
+    let figures = Figures::of(&format!("--prove all --cases {PROVED_CASES}"));
     for outcome in ["proved", "bounded", "unknown"] {
-        let rate = verdict.ratio(&format!("proofs/edits/{outcome}"), "cpu_seconds");
+        let rate = figures.ratio(&format!("proofs/edits/{outcome}"), "cpu_seconds");
         show(&format!("edits {outcome} a CPU-second"), format!("{rate:.1}"));
     }
 }

@@ -26,13 +26,13 @@ impl<'a> Function<'a> {
     }
 }
 
-/// Reading.
+/// These methods read the function.
 impl Function<'_> {
     pub fn name(&self) -> &str {
         &self.inner.name
     }
 
-    /// With the memory state last.
+    /// The parameters. The last one is the memory state.
     pub fn params(&self) -> &[Value] {
         self.inner.params()
     }
@@ -55,12 +55,12 @@ impl Function<'_> {
         self.inner.terminator(block)
     }
 
-    /// Parallel to the operands of each Φ of `block`.
+    /// The edges into `block`, in the same order as the operands of each of its Φs.
     pub fn in_edges(&self, block: Block) -> &[Edge] {
         self.inner.cfg().in_edges(block)
     }
 
-    /// For a branch, true and then false; for a switch, the default and then each case.
+    /// The edges out of `block`. A branch has its true edge first, and a switch its default.
     pub fn out_edges(&self, block: Block) -> &[Edge] {
         self.inner.cfg().out_edges(block)
     }
@@ -90,7 +90,7 @@ impl Function<'_> {
         self.inner.results(inst)
     }
 
-    /// Nothing, once it has been removed.
+    /// The block that has `inst`. There is none once it has been removed.
     pub fn block_of(&self, inst: Inst) -> Option<Block> {
         self.inner.block_of(inst)
     }
@@ -105,7 +105,7 @@ impl Function<'_> {
         self.inner.ty(value)
     }
 
-    /// Nothing, for a parameter or a constant.
+    /// The instruction that gives `value`. A parameter or a constant has none.
     pub fn definition(&self, value: Value) -> Option<Inst> {
         self.inner.definition(value)
     }
@@ -121,7 +121,7 @@ impl Function<'_> {
     }
 }
 
-/// Editing. Edits to edges keep the terminators and the Φs in step.
+/// These methods edit the function. Those that edit edges also update the terminators and the Φs.
 impl Function<'_> {
     /// The constant with the low bits of `bits`.
     pub fn int(&mut self, ty: Type, bits: u128) -> Value {
@@ -160,14 +160,14 @@ impl Function<'_> {
         self.inner.map_all_operands(|value| if value == old { new } else { value });
     }
 
-    /// Removes `inst`, and has whatever read its first result read `value`.
+    /// Removes `inst`. Each use of its first result becomes a use of `value`.
     pub fn replace(&mut self, inst: Inst, value: Value) {
         self.replace_uses(self.inner.result(inst), value);
         self.remove(inst);
     }
 
-    /// Removes a Φ or an instruction of a body. Whatever read the memory state that it yielded reads the
-    /// one that it took.
+    /// Removes a Φ or an instruction of a body. If it has an effect, each use of the memory state after it
+    /// becomes a use of the state before it.
     pub fn remove(&mut self, inst: Inst) {
         self.inner
             .memory_step(inst)
@@ -190,7 +190,7 @@ impl Function<'_> {
     ///
     /// # Panics
     ///
-    /// Unless there is one input for each Φ.
+    /// If there is not exactly one input for each Φ.
     pub fn redirect_edge(&mut self, edge: Edge, target: Block, inputs: &[Value]) {
         self.inner.redirect_edge(edge, target, inputs);
     }

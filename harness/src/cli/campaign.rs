@@ -133,7 +133,7 @@ impl CampaignFlags {
         }
 
         let (mut progress, mut has_warned) = (Progress::start(&campaign, &summary), false);
-        // A finding is on record before it is told of. A disk that is full may not stay so.
+        // A finding is saved before it is shown. A full disk does not end the run, since room may come free.
         let ran = campaign.resume(&mut summary, &out, &accepted, &stop, |summary| {
             if let Some(Err(error)) =
                 folder.as_mut().map(|folder| folder.checkpoint(shard, summary))

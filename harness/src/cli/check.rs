@@ -1,4 +1,4 @@
-//! `phizz check`
+//! `phizz check` runs a campaign on one pass, which is built in or an outside command.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use super::Status;
 use super::campaign::CampaignFlags;
 use super::flags::{GeneratorFlags, PlantFlag, parse_duration};
 
-/// What a check runs if it is given no budget, unless `--from` takes more.
+/// A check with no budget runs this many cases, unless `--from` needs more.
 const DEFAULT_CASES: u64 = 10_000;
 
 #[derive(Args)]

@@ -1,4 +1,4 @@
-//! `phizz corpus`
+//! `phizz corpus` keeps findings as regression tests, and minimizes a guided campaign's corpus.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -102,7 +102,7 @@ fn add(finding: &Path, corpus: &Path, name: Option<&str>) -> anyhow::Result<Path
     let contents =
         std::fs::read(&source).with_context(|| format!("cannot read {}", source.display()))?;
 
-    // Every finding's case has the same name, so it goes by its folder's.
+    // Every finding's case is called `reduced`, so the copy is named after the finding's folder.
     let whole = std::path::absolute(&source)?;
     let own = whole
         .file_stem()

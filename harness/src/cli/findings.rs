@@ -1,4 +1,4 @@
-//! `phizz recheck` and `phizz accept`: what becomes of a campaign's findings.
+//! `phizz recheck` says which findings a fix has removed, and `phizz accept` marks findings as known.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
@@ -54,7 +54,7 @@ pub(super) struct Accept {
 struct Standing<'a> {
     gone: Vec<&'a Finding>,
     remaining: Vec<&'a Finding>,
-    /// It is flaky or its files are damaged, so that passing shows nothing.
+    /// These are flaky or have damaged files, so it shows nothing that they pass.
     unknown: Vec<&'a Finding>,
 }
 

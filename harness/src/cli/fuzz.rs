@@ -1,4 +1,4 @@
-//! `phizz fuzz`
+//! `phizz fuzz` runs a campaign on our own compiler.
 
 use std::path::PathBuf;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! `phizz gen`
+//! `phizz gen` prints one generated program.
 
 use std::sync::Arc;
 
@@ -58,7 +58,7 @@ impl Generate {
             runs,
             ..CaseFile::default()
         };
-        // A program with no memory is also for the versions of LLVM that have no opaque pointers.
+        // A program with no memory should suit old versions of LLVM too, so it gets no recent flags.
         if !plan.generator.allowed.has(Feature::Memory) {
             dialect.too_new = Dialect::RECENT.to_vec();
         }

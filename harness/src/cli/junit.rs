@@ -1,4 +1,4 @@
-//! A verdict as JUnit XML: a failed test for each finding, or else one test for the whole.
+//! Writes a verdict as JUnit XML. Each finding is a failed test, and with no finding there is one test in all.
 
 use phizz_campaign::{Assessment, Verdict};
 use phizz_support::html;
@@ -27,7 +27,7 @@ pub(super) fn report(assessment: &Assessment<'_>) -> String {
     };
     let tests: Vec<String> = match assessment.verdict {
         Verdict::Clean => vec![test("verdict", String::new())],
-        // It is no pass, so it must not be shown as a test that was merely skipped.
+        // This must fail the job, so it is an error and not a skipped test.
         Verdict::Inconclusive => vec![test(
             "verdict",
             problem("error", "inconclusive", assessment.reason.as_deref().unwrap_or_default(), ""),

@@ -1,4 +1,4 @@
-//! `phizz list`
+//! `phizz list` prints the names that flags take.
 
 use clap::{Args, ValueEnum};
 use phizz_generators::Feature;

@@ -17,7 +17,7 @@ use phizz_support::files::{read_text, shown};
 #[error("{rendered}")]
 pub(super) struct Diagnostic {
     rendered: String,
-    /// If the file may be right, and is only outside what phizz reads: why, on one line.
+    /// The reason on one line, if the file may be valid and only uses something that phizz does not read.
     pub(super) unsupported: Option<String>,
 }
 
@@ -37,7 +37,7 @@ impl Source {
         load(&self.path, self.format)
     }
 
-    /// To be edited. Also gives the text, and its language.
+    /// Reads the program so that it can be edited and written again. It also gives the text and its language.
     pub(super) fn read(&self) -> anyhow::Result<(CaseFile, String, Language)> {
         read(&self.path, self.format, Reading::Plain)
     }

@@ -1,4 +1,5 @@
-//! Log classes. An event's class is the stage that is running, so a pass only has to call `tracing::debug!`.
+//! Filters the log by stage. An event belongs to the stage that is running, so a pass only has to call
+//! `tracing::debug!`.
 
 use anyhow::{anyhow, ensure};
 use clap::Args;

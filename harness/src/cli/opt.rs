@@ -1,4 +1,4 @@
-//! `phizz opt`
+//! `phizz opt` transforms one program, and prints or draws the result.
 
 use std::path::{Path, PathBuf};
 
@@ -124,7 +124,7 @@ fn construction_parser() -> impl TypedValueParser<Value = Construction> {
     one_of(Construction::ALL, Construction::name)
 }
 
-/// The others leave real instructions, which `--emit asm` shows.
+/// Takes the stages that leave the machine form. Later ones leave real instructions, which `--emit asm` shows.
 fn machine_stage_parser() -> impl TypedValueParser<Value = phizz_x64::Stage> {
     one_of(
         phizz_x64::Stage::ALL.into_iter().filter(|&stage| stage.has_machine_form()),
@@ -192,7 +192,7 @@ impl Opt {
                 Status::Finding
             }
         };
-        // A debugger follows this process, and not a worker.
+        // A debugger does not follow a worker, so the passes run again in this process.
         if let Some(name) = self.history.filter(|_| self.stop && status == Status::Clean) {
             self.plant.plants().plant();
             let snapshots = Snapshots::take(&file.module, &config, |_| ());

@@ -1,4 +1,4 @@
-//! A campaign's progress: one live line on a terminal, and a plain line now and then elsewhere.
+//! Shows a campaign's progress. A terminal gets one live line, and a log gets a plain line now and then.
 
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
@@ -23,7 +23,7 @@ pub(super) struct Progress {
     next_report: Duration,
     findings_shown: usize,
     start: Instant,
-    /// What earlier runs did.
+    /// The cases of earlier runs, which do not count toward the rate.
     earlier_cases: u64,
 }
 

@@ -1,4 +1,4 @@
-//! `phizz replay`
+//! `phizz replay` runs files on every engine, and holds them to the results that they state.
 
 use std::path::{Path, PathBuf};
 

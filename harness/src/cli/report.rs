@@ -1,4 +1,4 @@
-//! `phizz report` and `phizz merge`
+//! `phizz report` and `phizz merge` write a campaign's page and give its verdict.
 
 use std::path::{Path, PathBuf};
 
@@ -41,7 +41,7 @@ pub(super) struct Merge {
 
 impl ReportCommand {
     pub(super) fn run(self) -> anyhow::Result<Status> {
-        // Whether they can be written is not asked first, since the verdict is told in any case.
+        // An output that cannot be written is no reason to withhold the verdict, so that is not checked here.
         for output in self.page.iter().chain(&self.verdict.junit) {
             self.verdict.protect_inputs(output, std::slice::from_ref(&self.folder))?;
         }
@@ -87,7 +87,7 @@ fn publish(
         Err(error) if elsewhere.is_none() => warn(format!("{error:#}; --page puts it elsewhere")),
         Err(_) => {}
     }
-    // Only a page that was asked for by name is missed.
+    // Failing to write the page is an error only if `--page` asked for it.
     flags.tell(&assessment, elsewhere.map_or(Ok(()), |_| saved))
 }
 
@@ -97,7 +97,7 @@ fn ensure_apart(page: &Path, flags: &VerdictFlags) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// A path, as a link says it.
+/// Encodes a path for a link.
 fn address(path: &Path) -> String {
     let encoded = |&byte: &u8| {
         if byte.is_ascii_alphanumeric() || b"/-_.".contains(&byte) {

@@ -1,4 +1,4 @@
-//! `phizz run`
+//! `phizz run` runs one program, and compares the engines on it.
 
 use std::time::Duration;
 

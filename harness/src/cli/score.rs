@@ -1,4 +1,4 @@
-//! `phizz score`
+//! `phizz score` plants each known bug in turn, and measures how soon a campaign catches it.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
@@ -47,7 +47,7 @@ pub(super) struct Score {
     json: bool,
 }
 
-/// One campaign, up to its first failure.
+/// What one campaign did, up to its first failure.
 #[derive(Clone, Default, Serialize)]
 struct Attempt {
     seed: u64,
@@ -62,7 +62,7 @@ struct Attempt {
     reduce_cpu_seconds: Option<f64>,
 }
 
-/// One bug, or the control.
+/// The attempts at one bug, or at the control, which has no bug.
 #[derive(Serialize)]
 struct Row {
     name: &'static str,
@@ -123,7 +123,7 @@ impl Score {
         Ok(Row { name, pass, worst: worst.expect("there is a seed"), attempts })
     }
 
-    /// The default campaign, with nothing chosen for the bug.
+    /// Runs the default campaign. None of its settings depends on the bug.
     fn attempt(&self, bug: Option<Bug>, seed: u64, stop: &Stop) -> anyhow::Result<Attempt> {
         let cases = if bug.is_some() { self.cases } else { self.control };
         let mut plan = Plan::of(seed, BuiltIn::pipeline(PASSES, Plants::from_iter(bug)));
@@ -214,7 +214,7 @@ impl Card {
     }
 }
 
-/// A bug is caught if every seed catches it. The other figures are of each catch.
+/// A bug counts as caught only if every seed catches it. The other figures are taken over all catches.
 fn figures(rows: &[&Row]) -> [(&'static str, String); 6] {
     let catches = || {
         rows.iter().flat_map(|row| {

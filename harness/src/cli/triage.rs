@@ -1,4 +1,4 @@
-//! `phizz triage`
+//! `phizz triage` turns the inputs that libFuzzer saved into findings.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;

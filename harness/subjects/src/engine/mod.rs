@@ -8,7 +8,7 @@ use phizz_case::{Expectation, Reduction};
 use phizz_generators::{Feature, Options};
 use phizz_ir::Type;
 use serde::{Deserialize, Serialize};
-use tester::{EngineTester, Judgement};
+use tester::{EngineTester, TaskResult};
 
 use crate::dialect::Dialect;
 use crate::exhibit::{Column, Exhibit, library_command};
@@ -131,7 +131,7 @@ impl Subject for EngineSubject {
         };
         exhibit.dossier.columns =
             vec![Column::drawn("input", dialect.write(&case.module)?, dialect.language)];
-        let Judgement { evidence, .. } = EngineTester::new(self).judge(&case, usize::MAX, true)?;
+        let TaskResult { evidence, .. } = EngineTester::new(self).judge(&case, usize::MAX, true)?;
         if let Some([expected, actual]) =
             evidence.map(|pair| pair.each_ref().map(Expectation::describe))
         {

@@ -28,7 +28,7 @@ pub(super) struct EngineTester<'a> {
 
 /// What one task has shown.
 #[derive(Default)]
-pub(super) struct Judgement {
+pub(super) struct TaskResult {
     failure: Option<Failure>,
     /// What the failing call should do, and what it does.
     pub(super) evidence: Option<[Behaviour; 2]>,
@@ -52,15 +52,15 @@ impl<'a> EngineTester<'a> {
         case: &CaseFile,
         passes: usize,
         is_hasty: bool,
-    ) -> anyhow::Result<Judgement> {
-        let (name, mut judgement) = (self.subject.name(), Judgement::default());
+    ) -> anyhow::Result<TaskResult> {
+        let (name, mut result) = (self.subject.name(), TaskResult::default());
         let dialect = &self.subject.description.dialect;
         let (program, imported) = dialect.read_back(&case.module, Reading::Exact)?;
         let (module, samples) = (&imported.module, defined_runs(&imported.module, case));
-        judgement.tally.discarded = (case.runs.len() - samples.len()) as u64;
+        result.tally.discarded = (case.runs.len() - samples.len()) as u64;
         if module.globals.values().any(|global| global.linkage == Linkage::Exported) {
-            judgement.unsupported = Some("an engine does not report exported globals".to_owned());
-            return Ok(judgement);
+            result.unsupported = Some("an engine does not report exported globals".to_owned());
+            return Ok(result);
         }
         let calls = samples.iter().map(|sample| Call::of(&sample.input)).collect();
         let task =
@@ -72,7 +72,7 @@ impl<'a> EngineTester<'a> {
         let answer = self.worker.ask(&(task, if is_hasty { HASTY_TIME } else { TIME }))?;
         let replies = match answer.and_then(|answer| answer.map_err(refusal)) {
             Ok(replies) => replies,
-            Err(failure) => return Ok(Judgement { failure: Some(failure), ..judgement }),
+            Err(failure) => return Ok(TaskResult { failure: Some(failure), ..result }),
         };
         let (given, asked) = (replies.len(), samples.len());
         anyhow::ensure!(given == asked, "{name} gave {given} replies to {asked} calls");
@@ -81,17 +81,17 @@ impl<'a> EngineTester<'a> {
             let actual = match behaviour_of(reply, module.functions[callee].result_types(), &sample)
             {
                 Ok(actual) => actual,
-                Err(why) => return Ok(Judgement { unsupported: Some(why), ..judgement }),
+                Err(why) => return Ok(TaskResult { unsupported: Some(why), ..result }),
             };
-            judgement.tally.count_run(&sample, &actual);
+            result.tally.count_run(&sample, &actual);
             if let Some(failure) = sample.failure(Oracle::MachineCode, name, &actual) {
                 // There is no edit to see, so bugs are told apart by the operations of their reduced cases.
                 let edit = Some(Diff::of_program(&dialect.as_given(case)?.module));
-                judgement.failure = Some(Failure { edit, ..failure });
-                return Ok(Judgement { evidence: Some([sample.behaviour, actual]), ..judgement });
+                result.failure = Some(Failure { edit, ..failure });
+                return Ok(TaskResult { evidence: Some([sample.behaviour, actual]), ..result });
             }
         }
-        Ok(judgement)
+        Ok(result)
     }
 
     /// Blames `failure` on the first pass with which `case` fails, or else on the engine as a whole.
@@ -109,7 +109,7 @@ impl<'a> EngineTester<'a> {
 
     fn test_one(&mut self, case: &Case<'_>) -> anyhow::Result<TestResult> {
         let file = case.in_dialect(&self.subject.description.dialect);
-        let Judgement { failure, unsupported, mut tally, .. } =
+        let TaskResult { failure, unsupported, mut tally, .. } =
             self.judge(&file, usize::MAX, false)?;
         tally.passes.push((self.subject.name(), tally.compared + tally.undecided > 0));
         tally.coverage.extend(CoveragePoint::of_phis(&file.module));
