@@ -170,7 +170,7 @@ fn a_folder_that_does_not_fit_is_refused_and_left_alone() {
         "started with --without memory, and this run with no --without",
     );
     refused("fuzz --cases 8 --without memory --shard 1/2 --out", "2 shards");
-    refused("check --pass gvn --out", "a check of gvn");
+    refused("check --pass gvn --out", "`phizz check` --pass gvn");
     let record = out.path().join("campaign.json");
     std::fs::write(
         &record,

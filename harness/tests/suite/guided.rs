@@ -17,11 +17,11 @@ fn mutants_give_no_false_alarm_and_the_corpus_can_be_minimized() {
     assert_eq!(json["corpus"], files());
 
     let minimize = || phizz(&format!("corpus minimize {}", out.path().display())).expect(0).stdout;
-    let traits = |said: String| {
-        said.split(' ').nth_back(1).unwrap().replace(',', "").parse::<u64>().unwrap()
+    let points = |said: String| {
+        said.split(' ').nth_back(2).unwrap().replace(',', "").parse::<u64>().unwrap()
     };
     let (reached, all) = (
-        traits(minimize()),
+        points(minimize()),
         json["coverage"]
             .as_object()
             .unwrap()
@@ -34,7 +34,7 @@ fn mutants_give_no_false_alarm_and_the_corpus_can_be_minimized() {
         files() < json["corpus"].as_u64().unwrap() && 4 * reached > 3 * all,
         "{reached} of {all}"
     );
-    assert_eq!(traits(minimize()), reached);
+    assert_eq!(points(minimize()), reached);
     fuzz("--guided --cases 2100 --size 60", out.path()).expect(0);
 }
 

@@ -57,17 +57,16 @@ fn every_unit_test_is_built() {
 }
 
 /// The rows of the table in `docs/architecture.md`. A crate may use only the rows above its own.
-const LAYERS: [&[&str]; 10] = [
-    &["ir", "z3", "process", "support"],
-    &["tiger", "formats", "passes", "interpreter", "generators", "execute"],
-    &["x64", "cranelift", "smt"],
+const LAYERS: [&[&str]; 9] = [
+    &["ir", "process", "support"],
+    &["tiger", "formats", "passes", "interpreter", "execute", "z3"],
+    &["generators", "x64", "cranelift", "smt"],
     &["case"],
     &["reduce"],
     &["subjects"],
     &["campaign"],
     &["phizz"],
-    &["fuzz"],
-    &["my-pass", "cranelift-pass"],
+    &["fuzz", "my-pass", "cranelift-pass"],
 ];
 
 fn layer_of(name: &str) -> usize {

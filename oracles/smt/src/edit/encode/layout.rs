@@ -33,9 +33,13 @@ impl Layout {
             }
             _ => false,
         });
-        let may_pun = nodes()
-            .any(|node| node.kind == Kind::Store && terms[node.args[2]].ty == Type::Ptr)
-            && nodes().any(|node| node.kind == Kind::Load && node.ty.is_int());
+        // Reading a stored pointer as a number also looks at its address.
+        let may_pun =
+            nodes().filter(|node| node.kind == Kind::Load && node.ty.is_int()).any(|load| {
+                let mut pointers =
+                    terms.writes(load.args[0]).filter(|write| terms[write.value].ty == Type::Ptr);
+                pointers.any(|write| !terms.misses(&write, load.args[1], load.ty.bytes()))
+            });
         let objects = nodes().filter_map(|node| {
             if let Kind::Address(object) = node.kind { Some(object) } else { None }
         });
