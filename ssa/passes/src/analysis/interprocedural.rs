@@ -28,11 +28,8 @@ impl Interprocedural {
         });
         let returns = Vec::from_iter(returns);
         for (id, function) in module.functions.iter() {
-            for (index, &param) in function
-                .data_params()
-                .iter()
-                .enumerate()
-                .filter(|_| function.linkage == Linkage::Internal)
+            let is_internal = function.linkage == Linkage::Internal;
+            for (index, &param) in function.data_params().iter().enumerate().filter(|_| is_internal)
             {
                 let sites = graph.callers(id).iter();
                 let arguments = sites.map(|site| {

@@ -7,10 +7,10 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use fixedbitset::FixedBitSet;
-use phizz_ir::{Block, Cfg, Function, Inst, Value};
+use phizz_ir::{Block, Cfg, Function, Value};
 
 use super::order::{Visit, depth_first};
-use super::{Dominators, Uses, reading_block};
+use super::{Dominators, Uses, reading_blocks};
 use crate::plant::{Bug, planted};
 use crate::update::home;
 
@@ -73,7 +73,7 @@ impl<'a> LiveCheck<'a> {
             .filter(|&start| start != home && self.dominators.dominates(home, start));
         starts.any(|start| {
             let mut readers =
-                uses.users(value).iter().flat_map(|&user| readers(function, user, value));
+                uses.users(value).iter().flat_map(|&user| reading_blocks(function, user, value));
             readers.any(|reader| self.reaches[start].contains(reader.index()))
         })
     }
@@ -95,11 +95,4 @@ impl<'a> LiveCheck<'a> {
                 || self.is_live_in(function, uses, value, cfg.target(edge))
         })
     }
-}
-
-/// The blocks in which `user` reads `value`.
-fn readers(function: &Function, user: Inst, value: Value) -> impl Iterator<Item = Block> {
-    let places =
-        function.operands(user).iter().enumerate().filter(move |&(_, &operand)| operand == value);
-    places.map(move |(index, _)| reading_block(function, user, index))
 }

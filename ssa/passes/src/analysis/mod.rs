@@ -51,7 +51,7 @@ pub use structure::{Region, Shape, Structure};
 pub(crate) use transfer::possible_edges;
 pub use transfer::transfer;
 pub use uses::Uses;
-pub(crate) use uses::{reading_block, use_counts};
+pub(crate) use uses::{reading_block, reading_blocks, use_counts};
 
 /// A cache of one function's dominator tree, which is kept from pass to pass.
 ///

@@ -63,10 +63,8 @@ impl Numbering {
     pub fn of(function: &Function, dominators: &Dominators) -> Numbering {
         let order = Scheduler::default().all(function, dominators.preorder());
         let cfg = function.cfg();
-        let is_behind = |&block: &Block| {
-            cfg.predecessors(block).any(|from| dominators.rank(from) >= dominators.rank(block))
-        };
-        let has_cycles = dominators.preorder().iter().any(is_behind);
+        let mut edges = dominators.preorder().iter().flat_map(|&block| cfg.out_edges(block));
+        let has_cycles = edges.any(|&edge| dominators.is_retreating(cfg, edge));
 
         let mut numbering = Numbering::unstarted(function);
         for _ in 0..MOST_ROUNDS {

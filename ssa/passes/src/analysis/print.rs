@@ -1,7 +1,5 @@
 //! Prints each analysis as text, for `phizz opt --print`.
 
-use std::rc::Rc;
-
 use phizz_ir::text::Names;
 use phizz_ir::{Block, FuncId, Function, Inst, Module, Type, Value};
 
@@ -39,23 +37,15 @@ impl Printer {
         let names =
             Vec::from_iter(module.functions.values().map(|function| Names::new(module, function)));
         let calls = CallGraph::of(module);
-        let whole = Whole {
-            module,
-            names,
-            view: Interprocedural::of(module, &calls),
-            recursive: recursive(&calls),
-            calls,
-        };
+        let view = Interprocedural::of(module, &calls);
+        let groups = calls.bottom_up().filter(|&(_, is_recursive)| is_recursive);
+        let recursive = groups.flat_map(|(group, _)| group).collect();
+        let whole = Whole { module, names, calls, view, recursive };
         let mut text = String::new();
         for (id, function) in module.functions.iter() {
-            let dominators = Analyses::default().dominators(function.cfg());
-            let subject = Subject {
-                whole: &whole,
-                id,
-                function,
-                loops: Loops::of(function.cfg(), &dominators),
-                dominators,
-            };
+            let dominators = Dominators::of(function.cfg());
+            let loops = Loops::of(function.cfg(), &dominators);
+            let subject = Subject { whole: &whole, id, function, dominators, loops };
             text += &format!("{} of @{}:\n", self.name, function.name);
             text.extend(
                 (self.lines)(&subject).iter().map(|line| format!("  {}\n", line.trim_end())),
@@ -73,20 +63,12 @@ struct Whole<'a> {
     recursive: Vec<FuncId>,
 }
 
-fn recursive(calls: &CallGraph) -> Vec<FuncId> {
-    calls
-        .bottom_up()
-        .filter(|&(_, is_recursive)| is_recursive)
-        .flat_map(|(group, _)| group)
-        .collect()
-}
-
 /// The function that is being printed, with the analyses that most printers need.
 struct Subject<'a> {
     whole: &'a Whole<'a>,
     id: FuncId,
     function: &'a Function,
-    dominators: Rc<Dominators>,
+    dominators: Dominators,
     loops: Loops,
 }
 
@@ -120,12 +102,8 @@ impl Subject<'_> {
 
     /// The reachable blocks, in the order of the text.
     fn reachable(&self) -> impl Iterator<Item = Block> {
-        self.function
-            .cfg()
-            .blocks()
-            .iter()
-            .copied()
-            .filter(|&block| self.dominators.is_reachable(block))
+        let blocks = self.function.cfg().blocks().iter().copied();
+        blocks.filter(|&block| self.dominators.is_reachable(block))
     }
 
     fn insts(&self) -> Vec<Inst> {
@@ -153,15 +131,8 @@ fn list(items: impl IntoIterator<Item = String>) -> String {
 
 fn uses(it: &Subject<'_>) -> Vec<String> {
     let uses = Uses::of(it.function, &it.insts());
-    it.values()
-        .map(|value| {
-            format!(
-                "{}: {}",
-                it.value(value),
-                list(uses.users(value).iter().rev().map(|&user| it.inst(user)))
-            )
-        })
-        .collect()
+    let users = |value| list(uses.users(value).iter().rev().map(|&user| it.inst(user)));
+    it.values().map(|value| format!("{}: {}", it.value(value), users(value))).collect()
 }
 
 fn dominators(it: &Subject<'_>) -> Vec<String> {
@@ -178,31 +149,17 @@ fn dominators(it: &Subject<'_>) -> Vec<String> {
 
 fn post_dominators(it: &Subject<'_>) -> Vec<String> {
     let tree = PostDominators::of(it.function.cfg(), &it.dominators);
-    it.reachable()
-        .map(|block| {
-            format!(
-                "{}: {}",
-                it.block(block),
-                tree.immediate(block).map_or("the end", |later| it.block(later))
-            )
-        })
-        .collect()
+    let parent = |block| tree.immediate(block).map_or("the end", |later| it.block(later));
+    it.reachable().map(|block| format!("{}: {}", it.block(block), parent(block))).collect()
 }
 
 fn loops(it: &Subject<'_>) -> Vec<String> {
     let mut nest = Vec::from_iter(it.loops.all());
     nest.sort_by_key(|&this| it.loops.rank(this));
     let line = |this: Loop| {
-        let own = it
-            .loops
-            .blocks(this)
-            .iter()
-            .copied()
-            .filter(|&block| it.loops.innermost(block) == Some(this));
-        indented(
-            it.loops.depth(it.loops.header(this)) as usize - 1,
-            &it.blocks(&Vec::from_iter(own)),
-        )
+        let mut own = it.loops.blocks(this).to_vec();
+        own.retain(|&block| it.loops.innermost(block) == Some(this));
+        indented(it.loops.depth(it.loops.header(this)) as usize - 1, &it.blocks(&own))
     };
     nest.into_iter().map(line).collect()
 }
@@ -242,12 +199,8 @@ fn liveness(it: &Subject<'_>) -> Vec<String> {
     let values = Vec::from_iter(it.values().filter(|&value| it.function.ty(value) != Type::Mem));
     let line = |block: Block| {
         let [before, after] = [LiveCheck::is_live_in, LiveCheck::is_live_out].map(|is_live| {
-            list(
-                values
-                    .iter()
-                    .filter(|&&value| is_live(&check, it.function, &uses, value, block))
-                    .map(|&value| it.value(value)),
-            )
+            let is_live = |&&value: &&Value| is_live(&check, it.function, &uses, value, block);
+            list(values.iter().filter(is_live).map(|&value| it.value(value)))
         });
         format!("{}: in {before}; out {after}", it.block(block))
     };
@@ -259,16 +212,11 @@ fn alias(it: &Subject<'_>) -> Vec<String> {
     let accesses = Vec::from_iter(
         it.insts().into_iter().filter_map(|inst| Some((inst, Access::of(it.function, inst)?))),
     );
+    let name = |inst, access: Access| format!("{} at {}", it.inst(inst), it.value(access.address));
     for (index, &(first, a)) in accesses.iter().enumerate() {
         for &(second, b) in &accesses[index + 1..] {
             let answer = format!("{:?}", aliasing.alias(it.function, a, b)).to_lowercase();
-            lines.push(format!(
-                "{} at {}, {} at {}: {answer}",
-                it.inst(first),
-                it.value(a.address),
-                it.inst(second),
-                it.value(b.address)
-            ));
+            lines.push(format!("{}, {}: {answer}", name(first, a), name(second, b)));
         }
     }
     lines
@@ -287,13 +235,9 @@ fn interprocedural(it: &Subject<'_>) -> Vec<String> {
     let input = |&(id, value): &Node| {
         format!("{} in @{}", it.names_of(id).operand(value), it.whole.module.functions[id].name)
     };
-    it.values()
-        .filter_map(|value| {
-            Some(format!(
-                "{}: {}",
-                it.value(value),
-                list(it.whole.view.inputs((it.id, value))?.iter().map(input))
-            ))
-        })
-        .collect()
+    let line = |value| {
+        let inputs = it.whole.view.inputs((it.id, value))?;
+        Some(format!("{}: {}", it.value(value), list(inputs.iter().map(input))))
+    };
+    it.values().filter_map(line).collect()
 }

@@ -50,3 +50,14 @@ pub(crate) fn reading_block(function: &Function, user: Inst, index: usize) -> Bl
     let (cfg, block) = (function.cfg(), function.block_of(user).expect("a user is in a block"));
     if function.op(user) == Op::Phi { cfg.source(cfg.in_edges(block)[index]) } else { block }
 }
+
+/// The blocks in which `user` reads `value`.
+pub(crate) fn reading_blocks(
+    function: &Function,
+    user: Inst,
+    value: Value,
+) -> impl Iterator<Item = Block> {
+    let places =
+        function.operands(user).iter().enumerate().filter(move |&(_, &operand)| operand == value);
+    places.map(move |(index, _)| reading_block(function, user, index))
+}

@@ -14,6 +14,7 @@ use super::gvn::eliminate;
 use crate::analysis::{Analyses, Numbering, Range, Scheduler, possible_edges, strongly_connected};
 use crate::meter::allow;
 use crate::plant::{Bug, planted};
+use crate::snapshot;
 use crate::update::Updater;
 
 crate::rewrite_kinds! {
@@ -82,12 +83,9 @@ impl Combo<'_> {
         }
         self.numbering.unnumber(self.function, order);
         for &block in blocks {
-            self.function
-                .cfg()
-                .out_edges(block)
-                .to_vec()
-                .into_iter()
-                .for_each(|edge| _ = self.take(edge));
+            for edge in snapshot(self.function.cfg().out_edges(block)) {
+                self.take(edge);
+            }
         }
         self.round(order);
     }

@@ -15,13 +15,7 @@ pub fn fold(op: Op, from: Type, to: Type, operands: &[u128]) -> Option<u128> {
         (Op::Divide(op) | Op::DivideUnchecked(op), &[a, b]) => divide(op, from, a, b)?,
         (Op::Convert(Conversion::Sext), &[a]) if is_negative(from, a) => a | !from.mask(),
         (Op::Convert(_) | Op::Copy | Op::Pi(_), &[a, ..]) => a,
-        (Op::Select, &[condition, a, b]) => {
-            if condition == 1 {
-                a
-            } else {
-                b
-            }
-        }
+        (Op::Select, &[1, chosen, _] | &[_, _, chosen]) => chosen,
         _ => return None,
     };
     Some(bits & to.mask())

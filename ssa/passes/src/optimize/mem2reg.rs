@@ -45,11 +45,9 @@ pub(super) fn promote(
             && wanted(slot)
         {
             let contents = function.add_value(ty);
-            function
-                .slot_label(slot)
-                .map(str::to_owned)
-                .into_iter()
-                .for_each(|name| function.name_value(contents, &name));
+            if let Some(name) = function.slot_label(slot).map(str::to_owned) {
+                function.name_value(contents, &name);
+            }
             promoted[slot] = Some(contents);
         }
     }

@@ -174,12 +174,9 @@ fn merge(function: &mut Function, class: &[Spelling], columns: Vec<Vec<Value>>) 
     }
     for (row, spelling) in class.iter().enumerate() {
         let inputs = Vec::from_iter(phis.iter().map(|(column, _)| column[row]));
-        function
-            .cfg()
-            .in_edges(spelling.block)
-            .to_vec()
-            .into_iter()
-            .for_each(|edge| function.redirect_edge(edge, kept, &inputs));
+        for edge in function.cfg().in_edges(spelling.block).to_vec() {
+            function.redirect_edge(edge, kept, &inputs);
+        }
     }
     class[1..].iter().map(|spelling| spelling.block).collect()
 }

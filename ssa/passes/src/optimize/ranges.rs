@@ -70,11 +70,8 @@ impl Narrowing<'_> {
             if let (Op::Branch | Op::Switch, &[subject, ..]) =
                 (function.op(inst), function.operands(inst))
             {
-                for (edge, _) in self
-                    .range(subject)
-                    .into_iter()
-                    .flat_map(|range| possible_edges(function, block, range))
-                    .filter(|(_, is_possible)| !is_possible)
+                let edges = self.range(subject).map(|range| possible_edges(function, block, range));
+                for (edge, _) in edges.into_iter().flatten().filter(|(_, is_possible)| !is_possible)
                 {
                     has_narrowed |= self.solution.executable.remove(edge);
                 }

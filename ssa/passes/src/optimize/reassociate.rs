@@ -5,12 +5,11 @@
 //! Loop-invariant terms end up together, where they can be hoisted. Subtraction and negation count as
 //! part of a sum whose terms have signs. Arithmetic wraps, so every order gives the same result.
 
-use cranelift_entity::SecondaryMap;
-use phizz_ir::{Binary, Function, Inst, Op, Unary, Value, side_table};
+use phizz_ir::{Binary, Function, Inst, Op, Unary, Value};
 use smallvec::SmallVec;
 
 use super::fold::{fold, identity};
-use crate::analysis::{Analyses, Dominators};
+use crate::analysis::{Analyses, Dominators, Uses};
 use crate::meter::allow;
 use crate::plant::{Bug, planted};
 use crate::update::{Substitution, home};
@@ -73,18 +72,11 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
 }
 
 fn trees(function: &Function, dominators: &Dominators) -> Vec<Tree> {
-    // The number of uses of each value, and its last user.
-    let mut users: SecondaryMap<Value, (u32, Option<Inst>)> = side_table(function.value_capacity());
-    for inst in function.insts() {
-        function
-            .operands(inst)
-            .iter()
-            .for_each(|&operand| users[operand] = (users[operand].0 + 1, Some(inst)));
-    }
+    let uses = Uses::of(function, &Vec::from_iter(function.insts()));
     let kind = |inst: Inst| (family(function.op(inst)), function.block_of(inst));
     let is_inner = |inst: Inst| {
         kind(inst).0.is_some()
-            && matches!(users[function.result(inst)], (1, Some(user)) if kind(user) == kind(inst))
+            && matches!(uses.users(function.result(inst)), &[user] if kind(user) == kind(inst))
     };
     let flatten = |&root: &Inst| {
         let mut tree = Tree {

@@ -22,7 +22,7 @@ use phizz_ir::{Block, Constant, Edge, Effect, Function, Inst, Op, Type, Value};
 pub use region::{Replica, funnel, keep_guards_first, replicate};
 pub(crate) use substitution::Substitution;
 
-use crate::analysis::{Analyses, Dominators, Uses, unreachable_blocks};
+use crate::analysis::{Analyses, Dominators, Uses, reading_blocks, unreachable_blocks};
 
 /// A set of SSA values, called its *versions*, of which only one is live at a time. A use of any
 /// version is a read of the variable, and is given whichever assignment reaches it.
@@ -150,16 +150,9 @@ pub fn may_move(
     inst: Inst,
     to: Block,
 ) -> bool {
-    let (op, cfg) = (function.op(inst), function.cfg());
+    let (op, result) = (function.op(inst), || function.result(inst));
     let reaches = |&user: &Inst| {
-        let block = function.block_of(user).expect("a user is in a block");
-        let mut inputs = cfg.in_edges(block).iter().zip(function.operands(user));
-        match function.op(user) {
-            Op::Phi => inputs.all(|(&edge, &input)| {
-                input != function.result(inst) || dominators.dominates(to, cfg.source(edge))
-            }),
-            _ => dominators.dominates(to, block),
-        }
+        reading_blocks(function, user, result()).all(|block| dominators.dominates(to, block))
     };
     op.effect() == Effect::None
         && !op.is_terminator()
@@ -167,7 +160,7 @@ pub fn may_move(
         && function.operands(inst).iter().all(|&operand| {
             home(function, operand).is_none_or(|block| dominators.dominates(block, to))
         })
-        && uses.users(function.result(inst)).iter().all(reaches)
+        && uses.users(result()).iter().all(reaches)
 }
 
 /// The block that defines `value`, if any does.

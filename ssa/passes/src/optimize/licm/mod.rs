@@ -12,8 +12,7 @@
 mod reshape;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use phizz_ir::{Block, Edge, Effect, Function, Inst, Op, Type, Value};
-use smallvec::SmallVec;
+use phizz_ir::{Block, Edge, Effect, Function, Inst, Op, Type};
 
 use super::fold::is_safe_constant;
 use super::mem2reg::slot_of;
@@ -140,12 +139,8 @@ impl Hoister<'_> {
                 self.function.block_of(source).is_some_and(|block| self.loops.contains(this, block))
             }
         };
-        !self
-            .function
-            .data_operands(inst)
-            .iter()
-            .filter_map(|&operand| self.function.definition(operand))
-            .any(is_inside)
+        let operands = self.function.data_operands(inst).iter();
+        !operands.filter_map(|&operand| self.function.definition(operand)).any(is_inside)
     }
 
     fn destination(
@@ -215,18 +210,9 @@ fn hoist_effect(
     let memory = phis
         .find(|&phi| function.ty(function.result(phi)) == Type::Mem)
         .expect("a loop with an effect merges memory");
-    let operands: SmallVec<[Value; 4]> = function
-        .data_operands(inst)
-        .iter()
-        .copied()
-        .chain([function.phi_input(memory, edge)])
-        .collect();
-    let results: Vec<Value> = function
-        .results(inst)
-        .to_vec()
-        .into_iter()
-        .map(|result| function.add_version(result))
-        .collect();
+    let operands = [function.data_operands(inst), &[function.phi_input(memory, edge)]].concat();
+    let mut results = function.results(inst).to_vec();
+    results.iter_mut().for_each(|result| *result = function.add_version(*result));
     function.append(preheader, function.op(inst), &operands, &results);
     function.set_phi_input(memory, edge, results[results.len() - 1]);
     substitution.replace(function, inst, &results);

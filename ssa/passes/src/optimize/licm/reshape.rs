@@ -32,16 +32,14 @@ pub(super) fn split_node(function: &mut Function, analyses: &mut Analyses) {
     }
     let nodes = Intervals::of(cfg).limit_nodes();
     let entry_to_copy = |node: &[Block]| {
-        let entries = <[Edge; 2]>::try_from(cfg.in_edges(node[0])).ok()?;
+        let entries = <[Edge; 2]>::try_from(cfg.in_edges(*node.first()?)).ok()?;
         (is_small(function, node) && !entries.into_iter().any(is_back)).then_some(())?;
         let mut next = node.iter().flat_map(|&block| cfg.successors(block));
         next.find_map(|next| {
             entries.into_iter().find(|&edge| nodes[next].contains(&cfg.source(edge)))
         })
     };
-    let found = nodes
-        .values()
-        .find_map(|node| Some((node, node.first().and_then(|_| entry_to_copy(node))?)));
+    let found = nodes.values().find_map(|node| Some((node, entry_to_copy(node)?)));
     if let Some((node, entry)) = found.filter(|_| allow(SPLIT_NODE)) {
         let mut updater = Updater::default();
         updater.grow(function, node, entry);
