@@ -13,23 +13,27 @@
 
 use phizz_ir::{Op, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::bounds::Bounds;
 use super::evaluate::Samples;
+use super::facts::Facts;
 use super::lemma::{Lemmas, Reach};
 use super::term::{Kind, Term, Terms};
 
 const SAMPLES: usize = 12;
 /// How many terms that agree on every sample are put to the solver.
 const CANDIDATES: usize = 3;
+/// How many writes a sampled load looks back through. A local lemma cannot afford more.
+const HORIZON: u32 = 160;
 
 /// Maps each subterm of `old`, the original's terms, to a term that refines it under `facts`, taken
 /// from the edit's terms `new` where possible. `hints` gives the candidate to try first.
 pub(super) fn align(
     terms: &mut Terms,
-    lemmas: &mut Lemmas<'_>,
+    lemmas: &mut Lemmas,
     [old, new]: [&[Term]; 2],
-    facts: &[Term],
+    facts: &Facts,
     hints: &FxHashMap<Term, Term>,
     has_intervals: bool,
 ) -> FxHashMap<Term, Term> {
@@ -39,7 +43,8 @@ pub(super) fn align(
     ours.retain(|term| !is_theirs.contains(term));
     lemmas.solver.spend(theirs.len() + ours.len());
 
-    let fixed = if has_intervals { fixed_by(terms, facts, &ours) } else { FxHashMap::default() };
+    let fixed =
+        if has_intervals { fixed_by(terms, facts.all(), &ours) } else { FxHashMap::default() };
     let mut guesser: Option<Guesser> = None;
     let mut images: FxHashMap<Term, Term> = FxHashMap::default();
     for term in ours {
@@ -54,7 +59,7 @@ pub(super) fn align(
         }) {
             image = literal;
         } else if is_sought {
-            let guesser = guesser.get_or_insert_with(|| Guesser::new(terms, &theirs, facts));
+            let guesser = guesser.get_or_insert_with(|| Guesser::new(terms, &theirs, facts.all()));
             let hint = hint.filter(|&hint| {
                 guesser.signature(terms, hint) == guesser.signature(terms, rebuilt)
             });
@@ -78,12 +83,9 @@ pub(super) fn align(
 /// an `Is` fact is left out, since replacing it would make that fact trivial.
 fn fixed_by(terms: &Terms, facts: &[Term], candidates: &[Term]) -> FxHashMap<Term, u128> {
     let mut bounds = Bounds::under(terms, facts.iter().copied());
-    let is_decided = |term: Term| {
-        facts
-            .iter()
-            .any(|&fact| matches!(terms[fact].kind, Kind::Is(_)) && terms[fact].args[0] == term)
-    };
-    let free = candidates.iter().filter(|&&term| !is_decided(term));
+    let decisions = facts.iter().filter(|&&fact| matches!(terms[fact].kind, Kind::Is(_)));
+    let decided: FxHashSet<Term> = decisions.map(|&fact| terms[fact].args[0]).collect();
+    let free = candidates.iter().filter(|term| !decided.contains(term));
     free.filter_map(|&term| Some((term, bounds.of(term)?.constant()?))).collect()
 }
 
@@ -91,12 +93,16 @@ type Signature = (Type, [u128; SAMPLES]);
 
 struct Guesser {
     samples: Samples<SAMPLES>,
-    by_signature: FxHashMap<Signature, Vec<Term>>,
+    /// The number of the class of candidates that have each signature.
+    classes: FxHashMap<Signature, u32>,
+    /// The members of a class, oldest first: all of them, or those that have a certain operand.
+    members: FxHashMap<(u32, Option<Term>), SmallVec<[Term; 4]>>,
 }
 
 impl Guesser {
     fn new(terms: &Terms, candidates: &[Term], facts: &[Term]) -> Guesser {
         let mut samples = Samples::new(0);
+        samples.horizon = HORIZON;
         let intervals =
             Vec::from_iter(facts.iter().copied().filter(|&fact| terms[fact].kind == Kind::Within));
         samples.assume(terms, &intervals);
@@ -105,10 +111,16 @@ impl Guesser {
                 samples.suppose(terms, terms[fact].args[0], bits);
             }
         }
-        let mut guesser = Guesser { samples, by_signature: FxHashMap::default() };
+        let mut guesser =
+            Guesser { samples, classes: FxHashMap::default(), members: FxHashMap::default() };
         for &term in candidates.iter().filter(|&&term| terms[term].ty != Type::Mem) {
             let signature = guesser.signature(terms, term);
-            guesser.by_signature.entry(signature).or_default().push(term);
+            let next = guesser.classes.len() as u32;
+            let class = *guesser.classes.entry(signature).or_insert(next);
+            for operand in groups_of(terms, term) {
+                let members = guesser.members.entry((class, operand)).or_default();
+                members.extend((members.last() != Some(&term)).then_some(term));
+            }
         }
         guesser
     }
@@ -120,11 +132,17 @@ impl Guesser {
     /// The likeliest matches for `term`: those that share an operand, then literals, then the newest.
     fn like(&mut self, terms: &mut Terms, term: Term) -> Vec<Term> {
         let signature = self.signature(terms, term);
-        let mut found = self.by_signature.get(&signature).cloned().unwrap_or_default();
+        let mut found: Vec<Term> = Vec::new();
+        if let Some(&class) = self.classes.get(&signature) {
+            let groups =
+                groups_of(terms, term).filter_map(|operand| self.members.get(&(class, operand)));
+            found.extend(groups.flat_map(|members| members.iter().rev().take(CANDIDATES)));
+            let is_member = |arg: &&Term| self.members[&(class, None)].binary_search(arg).is_ok();
+            found.extend(terms[term].args.iter().filter(is_member));
+        }
         let (ty, values) = signature;
         if values.iter().all(|&value| value == values[0]) {
-            let literal = terms.int(ty, values[0]);
-            found.extend(Some(literal).filter(|literal| !found.contains(literal)));
+            found.push(terms.int(ty, values[0]));
         }
         // Few samples satisfy the facts, so a comparison that the facts decide may not look constant.
         if found.is_empty() && matches!(terms[term].kind, Kind::Pure(Op::Compare(_))) {
@@ -143,7 +161,14 @@ impl Guesser {
                 std::cmp::Reverse(*candidate),
             )
         });
+        found.dedup();
         found.truncate(CANDIDATES);
         found
     }
+}
+
+/// The groups of its class that `term` belongs to: the whole, and one for each variable operand.
+fn groups_of(terms: &Terms, term: Term) -> impl Iterator<Item = Option<Term>> {
+    let variables = terms[term].args.iter().filter(|&&arg| terms.constant(arg).is_none());
+    variables.copied().map(Some).chain([None])
 }

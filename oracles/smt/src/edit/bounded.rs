@@ -21,7 +21,7 @@ use super::pairing::{AFTER, BEFORE, Pairing};
 use super::run::{Program, Run, Turn, agreement_on};
 use super::solver::{Answer, Question, Solver};
 use super::term::{Certainty, Kind, Term, Terms};
-use super::walk::{Stop, contradicts, outcomes};
+use super::walk::{Stop, outcomes};
 use super::{EditVerdict, Method, Options};
 use crate::Budget;
 
@@ -257,10 +257,7 @@ impl<'a, 's> Search<'a, 's> {
         if let Some(bits) = self.terms.constant(subject) {
             return Some(bits);
         }
-        let mut possible = outcomes(subject, cases, &mut self.terms);
-        possible.retain(|(_, facts)| {
-            !facts.iter().any(|&fact| contradicts(fact, path.facts.iter().copied(), &self.terms))
-        });
+        let mut possible = outcomes(subject, cases, path.facts.iter().copied(), &mut self.terms);
         let [bits] = sample.value(&self.terms, subject);
         let taken =
             possible.iter().position(|&(outcome, _)| outcome.is_none_or(|case| case == bits));
@@ -315,7 +312,8 @@ impl<'a, 's> Search<'a, 's> {
                 goals.extend(agreement_on(object, [old, new], &mut self.terms));
             }
         }
-        goals.retain(|goal| self.terms.constant(*goal) != Some(1) && !path.facts.contains(goal));
+        let facts: FxHashSet<Term> = path.facts.iter().copied().collect();
+        goals.retain(|goal| self.terms.constant(*goal) != Some(1) && !facts.contains(goal));
         let always = self.terms.int(Type::I1, 1);
         Some(goals.into_iter().fold(always, |all, next| self.terms.binary(Binary::And, all, next)))
     }
@@ -330,7 +328,7 @@ impl<'a, 's> Search<'a, 's> {
         // A global that is not shared must keep its declared contents.
         let is_stray = |object: &Object| object.is_lasting() && !visible.contains(object);
         for (side, run) in path.runs.iter().enumerate() {
-            let count = self.terms.writes(run.memory).count() - run.declared_writes;
+            let count = self.terms.write_count(run.memory) as usize - run.declared_writes;
             let mut writes = self.terms.writes(run.memory).take(count);
             let strays = |(targets, is_open): (Vec<Object>, bool)| {
                 targets.iter().any(is_stray) || is_open && side == AFTER

@@ -15,6 +15,8 @@ use super::term::{Kind, Term, Terms, Write, compute};
 /// `COUNT` samples, each of which gives every variable a number. Unknown values are treated as numbers.
 pub(super) struct Samples<const COUNT: usize> {
     first_seed: u64,
+    /// How many writes a load looks back through. It takes any older ones never to have happened.
+    pub(super) horizon: u32,
     values: FxHashMap<Term, [u128; COUNT]>,
 }
 
@@ -23,7 +25,7 @@ pub(super) type Sample = Samples<1>;
 impl<const COUNT: usize> Samples<COUNT> {
     /// Each seed favours its own kind of number, so that rare comparisons come out both ways.
     pub(super) fn new(first_seed: u64) -> Self {
-        Samples { first_seed, values: FxHashMap::default() }
+        Samples { first_seed, horizon: u32::MAX, values: FxHashMap::default() }
     }
 
     /// Sets `term` to `bits`, and sets its operands where their values plainly follow. Other
@@ -134,7 +136,9 @@ impl<const COUNT: usize> Samples<COUNT> {
 
     fn load(&self, nth: usize, terms: &Terms, mut memory: Term, address: u64, size: u32) -> u128 {
         let (mut bits, mut sought): (u128, SmallVec<[u64; 16]>) = (0, (0..size.into()).collect());
+        let oldest = terms.write_count(memory).saturating_sub(self.horizon);
         while !sought.is_empty()
+            && terms.write_count(memory) > oldest
             && let Some(Write { older, start, bytes: length, value }) = terms.latest_write(memory)
         {
             let written = self.values[&value][nth];
@@ -149,8 +153,9 @@ impl<const COUNT: usize> Samples<COUNT> {
             });
             memory = older;
         }
+        let origin = if oldest == 0 { memory.as_u32() } else { u32::MAX };
         let untouched = |index: u64| {
-            self.arbitrary(nth, Type::I8, (memory.as_u32(), address.wrapping_add(index))) & 0xFF
+            self.arbitrary(nth, Type::I8, (origin, address.wrapping_add(index))) & 0xFF
         };
         sought.into_iter().fold(bits, |bits, index| bits | untouched(index) << (8 * index))
     }

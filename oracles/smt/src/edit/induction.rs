@@ -14,14 +14,17 @@
 //! assumed to refine each other. Their own proofs justify that, by induction on the length of the
 //! original's run.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use phizz_ir::text::Names;
 use phizz_ir::{Binary, Foreign, FuncId, Op, Semantics, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::align::align;
 use super::bounds::{Bounds, claims};
+use super::facts::Facts;
+use super::forget::forget_the_past;
 use super::interval::Interval;
 use super::invariant::Invariant;
 use super::lemma::{Lemmas, Reach};
@@ -29,17 +32,18 @@ use super::object::{Object, Role};
 use super::pairing::{AFTER, BEFORE, Pairing};
 use super::path::{Origin, Path, Stepper};
 use super::routine::Position;
-use super::solver::Solver;
 use super::term::{Certainty, Kind, Term, Terms};
-use super::walk::{Cursor, Stop, Walker, contradicts, outcomes};
+use super::walk::{Cursor, Stop, Walker, outcomes};
 
 /// How many decisions the edit may make while the original waits.
 const MAX_LAG: u32 = 64;
+/// In an attempt that forgets, a path gets a cut point after this many moves even without a join.
+const MAX_MOVES: u32 = 32;
 /// How much one proof may do outside the solver, in terms visited.
 const MAX_WORK: usize = 200_000_000;
 
 /// The techniques that one attempt at a proof may use.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Tactic {
     /// Ask the solver. Otherwise values agree only if they are the same term.
     pub(super) lemmas: bool,
@@ -48,6 +52,8 @@ pub(super) struct Tactic {
     pub(super) in_step: bool,
     /// Keep an [interval](super::bounds) for each of the original's live values.
     pub(super) intervals: bool,
+    /// [Forget](super::forget) the distant past at each cut point.
+    pub(super) forgets: bool,
 }
 
 /// Why there is no proof.
@@ -66,7 +72,7 @@ pub(super) struct Induction<'a, 's> {
     walkers: [Walker<'a>; 2],
     tactic: Tactic,
     terms: Terms,
-    lemmas: Lemmas<'s>,
+    lemmas: &'s mut Lemmas,
     /// Whether the original may be assumed to have no endless loop without effects.
     loops_end: bool,
     /// The transitions between cut points on which the edit does not advance.
@@ -84,7 +90,7 @@ impl<'a, 's> Induction<'a, 's> {
         pairing: &'a Pairing<'a>,
         ids: [FuncId; 2],
         tactic: Tactic,
-        solver: &'s mut Solver,
+        lemmas: &'s mut Lemmas,
     ) -> Result<(), Obstacle> {
         let functions = [BEFORE, AFTER].map(|side| &pairing.modules[side].functions[ids[side]]);
         let refuse = |why: &str| {
@@ -98,7 +104,7 @@ impl<'a, 's> Induction<'a, 's> {
         let can_follow = |(old, new): (&Object, &Object)| {
             (old.size, old.role) == (new.size, new.role) && old.low_zeros <= new.low_zeros
         };
-        if let Some(name) = pairing.changed_global() {
+        if let Some(name) = pairing.changed_global {
             return refuse(&format!("@{name} starts with other contents"));
         } else if old_slots.len() != slots.len() || !old_slots.iter().zip(&slots).all(can_follow) {
             return refuse("the stack slots differ");
@@ -112,7 +118,7 @@ impl<'a, 's> Induction<'a, 's> {
                 .map(|side| Walker::new(pairing, side, ids[side], slots.clone())),
             tactic,
             terms: Terms::new(pairing.semantics()),
-            lemmas: Lemmas::new(solver),
+            lemmas,
             loops_end: pairing.loops_end(ids[BEFORE]),
             waits: BTreeSet::new(),
             invariants: BTreeMap::new(),
@@ -166,7 +172,7 @@ impl<'a, 's> Induction<'a, 's> {
             }
             if let Err(why) = self.extend(&mut path) {
                 let impossible = self.terms.int(Type::I1, 0);
-                if !self.follows(&path, impossible, Reach::Everything) {
+                if !self.follows(&path, impossible) {
                     return Err(self.obstacle(&path, why));
                 }
             }
@@ -177,9 +183,13 @@ impl<'a, 's> Induction<'a, 's> {
     /// Whether there is a cycle of cut points on which only the original advances.
     fn may_loop_alone(&mut self) -> bool {
         loop {
-            let (count, starts) =
-                (self.waits.len(), BTreeSet::from_iter(self.waits.iter().map(|way| way[0])));
-            self.waits.retain(|way| starts.contains(&way[1]));
+            let count = self.waits.len();
+            // Most transitions lead to a later position, so going backwards removes a chain at once.
+            for way @ [_, end] in Vec::from_iter(self.waits.iter().rev().copied()) {
+                if self.waits.range([end, [0; 2]]..=[end, [Position::MAX; 2]]).next().is_none() {
+                    self.waits.remove(&way);
+                }
+            }
             if self.waits.len() == count {
                 return count > 0;
             }
@@ -193,12 +203,17 @@ impl<'a, 's> Induction<'a, 's> {
         if edit_spins && !self.loops_end {
             self.discharge(path)?;
         }
-        if path.is_at_cut_point() {
-            if !path.has_moved[AFTER] && !edit_spins && !self.loops_end {
+        if path.is_at_cut_point() || self.tactic.forgets && path.moves[BEFORE] >= MAX_MOVES {
+            if path.moves[AFTER] == 0 && !edit_spins && !self.loops_end {
                 let [old, new] = path.cursors.each_ref().map(|cursor| cursor.position);
                 self.waits.insert([[path.start, new], [old, new]]);
             }
-            self.reconcile(path);
+            if !self.tactic.forgets {
+                self.reconcile(path);
+            } else if !self.close_known_requirements(path) || !self.has_one_state(path) {
+                self.reconcile(path);
+                self.close_known_requirements(path);
+            }
             self.arrive(path);
             return Ok(());
         }
@@ -213,13 +228,23 @@ impl<'a, 's> Induction<'a, 's> {
                 if subject == theirs =>
             {
                 self.discharge(path)?;
-                let extra = more.iter().filter(|case| !cases.contains(case));
+                let ours: FxHashSet<u128> = cases.iter().copied().collect();
+                let extra = more.iter().filter(|case| !ours.contains(case));
                 self.fork(
                     path,
                     &[AFTER, BEFORE],
                     subject,
                     &cases.iter().chain(extra).copied().collect::<Vec<_>>(),
                 )
+            }
+            // Once out of step, each place in one side may meet each place in the other. A lemma may
+            // keep them in step, so in a large function that is tried first.
+            [Stop::Decide { subject, .. }, _]
+                if self.tactic.forgets
+                    && !self.tactic.lemmas
+                    && self.terms.constant(subject).is_none() =>
+            {
+                Err("the two decide different things")
             }
             [Stop::Decide { subject, cases }, _] => self.fork(path, &[BEFORE], subject, &cases),
             [_, Stop::Decide { subject, cases }] if path.lag < MAX_LAG => {
@@ -258,19 +283,15 @@ impl<'a, 's> Induction<'a, 's> {
     }
 
     fn fork(&mut self, path: &Path, sides: &[usize], subject: Term, cases: &[u128]) -> Attempt {
-        let mut possible = outcomes(subject, cases, &mut self.terms);
-        possible.retain(|(_, learned)| {
-            !learned.iter().any(|&fact| contradicts(fact, path.facts(), &self.terms))
-        });
+        let mut possible = outcomes(subject, cases, path.facts(), &mut self.terms);
         if self.tactic.intervals {
             let mut bounds = Bounds::under(&self.terms, path.facts());
             possible.retain(|(_, learned)| !learned.iter().any(|&fact| bounds.rule_out(fact)));
         }
         // The other side may have dropped this decision because it can go only one way.
         if let ([_], [_, _, ..]) = (sides, &possible[..]) {
-            possible.retain(|(_, learned)| {
-                !self.is_ruled_out(&path.facts().collect::<Vec<_>>(), learned)
-            });
+            let facts: Facts = path.facts().collect();
+            possible.retain(|(_, learned)| !self.is_ruled_out(&facts, learned));
         }
         for (outcome, learned) in possible {
             let mut next = path.clone();
@@ -282,7 +303,8 @@ impl<'a, 's> Induction<'a, 's> {
                 });
             }
             if sides == [BEFORE] {
-                self.catch_up(&mut next, &learned, self.terms.constant(subject).is_some());
+                let was_constant = self.terms.constant(subject).is_some();
+                self.catch_up(&mut next, &learned.into_iter().collect(), was_constant);
             }
             self.paths.push(next);
         }
@@ -290,12 +312,12 @@ impl<'a, 's> Induction<'a, 's> {
     }
 
     /// Advances the edit through each decision that the original's latest decision has settled.
-    fn catch_up(&mut self, path: &mut Path, learned: &[Term], mut was_constant: bool) {
+    fn catch_up(&mut self, path: &mut Path, learned: &Facts, mut was_constant: bool) {
         while path.lag < MAX_LAG
             && let Stop::Decide { subject, cases } =
                 self.walkers[AFTER].stop(&path.cursors[AFTER], &mut self.terms)
         {
-            let mut possible = outcomes(subject, &cases, &mut self.terms);
+            let mut possible = outcomes(subject, &cases, std::iter::empty(), &mut self.terms);
             if self.terms.constant(subject).is_some() {
                 self.had_a_choice |= was_constant;
                 if !std::mem::take(&mut was_constant) || !self.tactic.in_step {
@@ -313,7 +335,7 @@ impl<'a, 's> Induction<'a, 's> {
         }
     }
 
-    fn is_ruled_out(&mut self, facts: &[Term], outcome: &[Term]) -> bool {
+    fn is_ruled_out(&mut self, facts: &Facts, outcome: &[Term]) -> bool {
         let all =
             outcome.iter().copied().reduce(|all, next| self.terms.binary(Binary::And, all, next));
         let Some(goal) = all.map(|all| self.terms.fact(Kind::Is(0), &[all])) else { return false };
@@ -360,7 +382,7 @@ impl<'a, 's> Induction<'a, 's> {
         let mut is_refined = |(&old, &new): (&Term, &Term)| {
             let goal = (self.terms[old].ty == self.terms[new].ty)
                 .then(|| self.terms.fact(Kind::Refines, &[old, new]));
-            goal.is_some_and(|goal| self.follows(path, goal, Reach::Everything))
+            goal.is_some_and(|goal| self.follows(path, goal))
         };
         (ours.len() == theirs.len() && ours.iter().zip(theirs).all(&mut is_refined))
             .then_some(())
@@ -383,20 +405,40 @@ impl<'a, 's> Induction<'a, 's> {
                 goal = self.terms.binary(Binary::Or, goal, is_dead);
             }
         }
-        self.follows(path, goal, Reach::Everything).then_some(()).ok_or("memory may differ")
+        self.follows(path, goal).then_some(()).ok_or("memory may differ")
     }
 
     /// Shows that what the edit has done so far is defined.
     fn discharge(&mut self, path: &mut Path) -> Attempt {
+        let facts = LazyCell::new(|| {
+            Facts::from_iter(path.intervals.iter().chain(path.known.values()).copied())
+        });
         while let Some((_, &requirement)) = path.open.first_key_value() {
             if !self.is_inside_an_object(requirement)
-                && !self.follows(path, requirement, Reach::Everything)
+                && !self.lemmas.imply(&mut self.terms, &facts, requirement, Reach::Everything)
             {
                 return Err("the edit may be undefined");
             }
             path.open.pop_first();
         }
         Ok(())
+    }
+
+    /// Closes the requirements that are plainly met, before the facts that show it are forgotten.
+    /// Returns whether none is left.
+    fn close_known_requirements(&mut self, path: &mut Path) -> bool {
+        let facts: Facts = path.facts().collect();
+        path.open.retain(|_, &mut goal| {
+            !self.lemmas.imply(&mut self.terms, &facts, goal, Reach::Difference)
+        });
+        path.open.is_empty()
+    }
+
+    /// Whether the edit holds every term that the original holds, which leaves nothing to reconcile.
+    fn has_one_state(&self, path: &Path) -> bool {
+        let live = self.live(path);
+        let theirs: FxHashSet<Term> = path.state(AFTER, &live[AFTER]).collect();
+        path.state(BEFORE, &live[BEFORE]).all(|term| theirs.contains(&term))
     }
 
     fn is_inside_an_object(&self, requirement: Term) -> bool {
@@ -406,8 +448,10 @@ impl<'a, 's> Induction<'a, 's> {
         })
     }
 
-    fn follows(&mut self, path: &Path, goal: Term, reach: Reach) -> bool {
-        self.lemmas.imply(&mut self.terms, &path.facts().collect::<Vec<_>>(), goal, reach)
+    fn follows(&mut self, path: &Path, goal: Term) -> bool {
+        let is_plain = self.terms.constant(goal) == Some(1);
+        let facts = if is_plain { Facts::default() } else { path.facts().collect() };
+        self.lemmas.imply(&mut self.terms, &facts, goal, Reach::Everything)
     }
 
     /// Rewrites the original's state into the edit's terms wherever a lemma allows. Returns whether
@@ -419,14 +463,14 @@ impl<'a, 's> Induction<'a, 's> {
         let live = self.live(path);
         let [mut ours, mut theirs] =
             [BEFORE, AFTER].map(|side| path.state(side, &live[side]).collect::<Vec<_>>());
-        let facts: Vec<Term> = path.facts().collect();
-        ours.extend(facts.iter().flat_map(|&fact| &self.terms[fact].args));
+        let facts: Facts = path.facts().collect();
+        ours.extend(facts.all().iter().flat_map(|&fact| &self.terms[fact].args));
         theirs.extend(path.open.values().flat_map(|&fact| &self.terms[fact].args));
         theirs.extend(self.stops(path)[AFTER].terms());
         let hints = self.namesakes(path, &live);
         let images = align(
             &mut self.terms,
-            &mut self.lemmas,
+            self.lemmas,
             [&ours, &theirs],
             &facts,
             &hints,
@@ -460,8 +504,11 @@ impl<'a, 's> Induction<'a, 's> {
         let has_changed = match self.invariants.get_mut(&point) {
             Some(invariant) => invariant.admit(path, &mut self.terms),
             None => {
-                let first =
-                    Invariant::new(path, self.live(path), self.tactic.intervals, &mut self.terms);
+                let live = self.live(path);
+                if self.tactic.forgets {
+                    forget_the_past(path, &live, &mut self.terms);
+                }
+                let first = Invariant::new(path, live, self.tactic.intervals, &mut self.terms);
                 self.invariants.insert(point.clone(), first).is_none()
             }
         };

@@ -1,7 +1,6 @@
 //! Holds the invariant of one cut point: a [pattern](super::generalize) that every arrival matches,
 //! and optionally an interval for each of the original's live values.
 
-use cranelift_entity::SecondaryMap;
 use phizz_ir::Value;
 
 use super::bounds::{Bounds, Envelope};
@@ -27,8 +26,7 @@ impl Invariant {
     ) -> Invariant {
         let mut pattern = path.restarted();
         for (cursor, live) in pattern.cursors.iter_mut().zip(&live) {
-            let all = std::mem::replace(&mut cursor.values, SecondaryMap::new());
-            live.iter().for_each(|&value| cursor.values[value] = all[value]);
+            cursor.values = live.iter().map(|&value| (value, cursor.values[&value])).collect();
         }
         let envelope = has_intervals.then(|| Envelope::new(intervals(path, &live[BEFORE], terms)));
         let mut invariant = Invariant { pattern, live, envelope };

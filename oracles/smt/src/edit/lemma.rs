@@ -5,16 +5,17 @@
 //! can lose a proof but cannot give a false one. The variables are numbered in order, so a lemma
 //! that recurs on another path or in another attempt is recognized, and is not sent to Z3 twice.
 
+use std::collections::BTreeMap;
+
 use phizz_ir::{Op, Semantics, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::evaluate::Samples;
-use super::solver::{Answer, Key, Question, Solver};
+use super::facts::{Facts, NEARBY};
+use super::solver::{Answer, Question, Solver, cost_of_building};
 use super::term::{Certainty, Kind, Node, Term, Terms};
 
-/// How many levels of operands below the goal or a fact count as nearby.
-const NEARBY: usize = 4;
 /// The budget for one local question.
 const LOCAL_LIMIT: u32 = 200_000;
 
@@ -32,29 +33,51 @@ pub(super) enum Reach {
     Everything,
 }
 
-pub(super) struct Lemmas<'a> {
-    pub(super) solver: &'a mut Solver,
-    /// Cached answers, keyed by the question and by whether it shows everything. A repeat within
-    /// one attempt is free. In a later attempt the solver remembers a local answer, but charges for
-    /// it and records its query again, since that proof rests on it too.
-    answers: FxHashMap<(Key, bool), bool>,
+/// All the terms of a question, and then its facts and its goal.
+type Key = (Vec<Node>, Vec<Term>);
+
+/// What came of asking a question.
+#[derive(Clone, Copy)]
+enum Outcome {
+    /// The lemma holds, and its query was last recorded in the attempt with this number.
+    Holds {
+        attempt: usize,
+    },
+    Fails,
+    /// Z3 gave up at this limit.
+    Undecided {
+        limit: u32,
+    },
 }
 
-impl<'a> Lemmas<'a> {
-    pub(super) fn new(solver: &'a mut Solver) -> Lemmas<'a> {
-        Lemmas { solver, answers: FxHashMap::default() }
+pub(super) struct Lemmas {
+    pub(super) solver: Solver,
+    /// Every question of every attempt so far. A repeat costs nothing.
+    outcomes: FxHashMap<Key, Outcome>,
+    attempt: usize,
+}
+
+impl Lemmas {
+    pub(super) fn new(solver: Solver) -> Lemmas {
+        Lemmas { solver, outcomes: FxHashMap::default(), attempt: 0 }
+    }
+
+    /// Ends an attempt at a proof, and returns the queries that it rested on.
+    pub(super) fn end_attempt(&mut self) -> String {
+        self.attempt += 1;
+        self.solver.queries()
     }
 
     /// Whether `facts` are shown to imply `goal`, looking no further than `reach`.
     pub(super) fn imply(
         &mut self,
         terms: &mut Terms,
-        facts: &[Term],
+        facts: &Facts,
         goal: Term,
         reach: Reach,
     ) -> bool {
-        if terms.constant(goal) == Some(1) || facts.contains(&goal) {
-            let used = if facts.contains(&goal) { std::slice::from_ref(&goal) } else { &[] };
+        if terms.constant(goal) == Some(1) || facts.contains(goal) {
+            let used = if facts.contains(goal) { std::slice::from_ref(&goal) } else { &[] };
             self.solver.keep(terms, used, Some(goal), "unsat");
             return true;
         }
@@ -64,52 +87,67 @@ impl<'a> Lemmas<'a> {
         reaches.any(|reach| self.solver.left() > 0 && self.ask(terms, facts, goal, reach))
     }
 
-    fn ask(&mut self, terms: &mut Terms, facts: &[Term], goal: Term, reach: Reach) -> bool {
-        let (facts, shown) = match (reach, &terms[goal].args[..]) {
+    fn ask(&mut self, terms: &Terms, facts: &Facts, goal: Term, reach: Reach) -> bool {
+        let (roots, shown) = match (reach, &terms[goal].args[..]) {
             (Reach::Difference, &[old, new]) if terms[goal].kind == Kind::Refines => {
-                let [old, new] = [old, new].map(|root| below(terms, [root], usize::MAX));
-                (Vec::new(), old.symmetric_difference(&new).copied().chain([goal]).collect())
+                (vec![goal], difference(terms, [old, new]).into_iter().chain([goal]).collect())
             }
             (Reach::Difference, _) => return false,
-            _ => related(
-                terms,
-                facts,
-                goal,
-                if reach == Reach::Nearby { NEARBY } else { usize::MAX },
-            ),
+            _ => {
+                let mut roots = facts.related(terms, goal, reach == Reach::Nearby);
+                roots.push(goal);
+                let depth = if reach == Reach::Nearby { NEARBY } else { usize::MAX };
+                let shown = terms.below(roots.iter().copied(), depth);
+                (roots, shown)
+            }
         };
-        let (terms, roots) =
-            abstracted(terms, &facts.into_iter().chain([goal]).collect::<Vec<_>>(), &shown);
+        let (terms, roots) = abstracted(terms, &roots, &shown);
         self.solver.spend(shown.len());
-        let key: Key = (terms.nodes().cloned().collect(), roots);
-        *self.answers.entry((key, reach == Reach::Everything)).or_insert_with_key(
-            |(key, is_global)| {
-                let (&goal, facts) = key.1.split_last().expect("the goal comes last");
-                if has_a_counterexample(&terms, facts, goal) {
-                    return false;
+        // A local question gets its full limit even if less budget is left, so that its answer does
+        // not depend on when it was asked.
+        let limit = if reach == Reach::Everything { self.solver.left() / 2 } else { LOCAL_LIMIT };
+        self.holds(&terms, &roots, limit)
+    }
+
+    /// Whether the last of `roots` follows from the others. Z3 is asked only if neither an earlier
+    /// answer nor a sample tells.
+    fn holds(&mut self, terms: &Terms, roots: &[Term], limit: u32) -> bool {
+        let (&goal, facts) = roots.split_last().expect("the goal comes last");
+        let all = terms.reachable(roots.iter().copied(), |_| true);
+        let key: Key = (terms.nodes().cloned().collect(), roots.to_vec());
+        let outcome = match self.outcomes.get(&key) {
+            Some(&Outcome::Holds { attempt }) => {
+                if attempt != self.attempt {
+                    self.solver.keep(terms, facts, Some(goal), "unsat");
                 }
-                let question =
-                    Question { facts, goal: Some(goal), variables: &[], limit: LOCAL_LIMIT };
-                let answer = if *is_global {
-                    self.solver.ask(&terms, &Question { limit: self.solver.left() / 2, ..question })
-                } else {
-                    self.solver.ask_once(key, &terms, &question)
-                };
-                matches!(answer, Answer::Follows)
+                Outcome::Holds { attempt: self.attempt }
+            }
+            Some(Outcome::Fails) => return false,
+            Some(&Outcome::Undecided { limit: earlier }) if limit <= earlier => return false,
+            _ if cost_of_building(terms, &all) >= limit => return false,
+            _ if has_a_counterexample(terms, &all, facts, goal) => Outcome::Fails,
+            _ => match self
+                .solver
+                .ask(terms, &Question { facts, goal: Some(goal), variables: &[], limit })
+            {
+                Answer::Follows => Outcome::Holds { attempt: self.attempt },
+                Answer::Fails(_) => Outcome::Fails,
+                Answer::Unknown => Outcome::Undecided { limit },
             },
-        )
+        };
+        self.outcomes.insert(key, outcome);
+        matches!(outcome, Outcome::Holds { .. })
     }
 }
 
 /// Whether some sample disproves the goal. Most guesses are wrong, and samples show that for a
 /// thousandth of what Z3 costs.
-fn has_a_counterexample(terms: &Terms, facts: &[Term], goal: Term) -> bool {
+fn has_a_counterexample(terms: &Terms, all: &[Term], facts: &[Term], goal: Term) -> bool {
     let is_exact = terms.nodes().all(|node| match node.kind {
         Kind::Unset | Kind::Poison => node.ty == Type::Mem,
         Kind::Valid { .. } | Kind::Pure(Op::Foreign(_)) => terms.semantics != Semantics::Llvm,
         _ => true,
     });
-    let all = terms.reachable(facts.iter().copied().chain([goal]), |_| true);
     is_exact
         && (0..SAMPLES).step_by(AT_A_TIME).map(Samples::<AT_A_TIME>::new).any(|mut samples| {
             samples.assume(terms, facts);
@@ -121,39 +159,28 @@ fn has_a_counterexample(terms: &Terms, facts: &[Term], goal: Term) -> bool {
         })
 }
 
-/// The terms that are fewer than `depth` steps below `roots`.
-fn below(terms: &Terms, roots: impl IntoIterator<Item = Term>, depth: usize) -> FxHashSet<Term> {
-    let (mut found, mut layer) = (FxHashSet::default(), Vec::from_iter(roots));
-    for _ in 0..depth {
-        layer.retain(|&term| found.insert(term));
-        layer = layer.iter().flat_map(|&term| &terms[term].args).copied().collect();
-        if layer.is_empty() {
-            break;
+/// The operations that are below one of `roots` and not below the other. The walk takes the newest
+/// term first, so it can stop once all that remain are shared, however deep those are.
+fn difference(terms: &Terms, roots: [Term; 2]) -> Vec<Term> {
+    const BOTH: u8 = 0b11;
+    // Each pending term has one bit for each root that it is below.
+    let mut pending: BTreeMap<Term, u8> = roots.into_iter().zip([0b01, 0b10]).collect();
+    let (mut found, mut unshared) = (Vec::new(), pending.len());
+    while unshared > 0
+        && let Some((term, sides)) = pending.pop_last()
+    {
+        if sides != BOTH {
+            unshared -= 1;
+            found.push(term);
+        }
+        for &arg in terms[term].args.iter().filter(|&&arg| !terms[arg].args.is_empty()) {
+            let marks = pending.entry(arg).or_insert(0);
+            unshared -= usize::from(!matches!(*marks, 0 | BOTH));
+            *marks |= sides;
+            unshared += usize::from(*marks != BOTH);
         }
     }
     found
-}
-
-/// Selects the facts that share a term with `goal`, and the terms within `depth` of them or of it.
-fn related(
-    terms: &Terms,
-    facts: &[Term],
-    goal: Term,
-    depth: usize,
-) -> (Vec<Term>, FxHashSet<Term>) {
-    let mut near = below(terms, [goal], depth.saturating_add(1));
-    near.retain(|&term| terms.constant(term).is_none());
-    let is_related = |fact: &Term| {
-        let is_useful = terms.constant(*fact) != Some(1)
-            && (!matches!(terms[*fact].kind, Kind::Valid { .. })
-                || matches!(terms[goal].kind, Kind::Valid { .. })
-                || terms.semantics == Semantics::Llvm);
-        // A goal that is plainly false can follow only from facts that contradict each other.
-        is_useful && (near.is_empty() || !below(terms, [*fact], depth).is_disjoint(&near))
-    };
-    let facts: Vec<Term> = facts.iter().copied().filter(is_related).collect();
-    let shown = below(terms, facts.iter().copied().chain([goal]), depth);
-    (facts, shown)
 }
 
 /// Copies `roots` into a new table, with a variable for each term that is neither `shown` nor constant.

@@ -14,6 +14,8 @@ mod caller;
 mod conduct;
 mod encode;
 mod evaluate;
+mod facts;
+mod forget;
 mod generalize;
 mod induction;
 mod interval;
@@ -28,22 +30,29 @@ mod run;
 mod solver;
 mod term;
 mod twins;
+mod value_set;
 mod walk;
 
 use std::borrow::Cow;
 
 use induction::{Induction, Tactic};
+use lemma::Lemmas;
 pub use pairing::Mismatch;
 use pairing::Pairing;
 use phizz_interpreter::{BlindSpot, Counterexample, lowered};
 use phizz_ir::{Claims, FuncId, Function, Module, Op, Promised, Semantics};
+use rustc_hash::FxHashMap;
 use solver::{Solver, in_fresh_context};
 
 use super::Budget;
 
+/// A function with more terminators, calls and other stops than this is first tried with
+/// [short invariants](forget).
+const LARGE: usize = 500;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
-    /// The budget for each of three stages: induction, induction with intervals, and the search.
+    /// The budget for each kind of induction, and for the search.
     pub budget: Budget,
     /// How many steps of the original the search follows.
     pub bound: u64,
@@ -160,9 +169,10 @@ fn prove_basic(pairing: &Pairing<'_>, options: &Options) -> ProofAttempt {
     let (mut queries, mut open) = (String::new(), Vec::new());
     for &pair in &pairing.functions {
         // This attempt has no budget. It needs Z3 only to print queries.
-        let mut solver = Solver::new(Budget(0), options.keep_queries);
-        match Induction::prove(pairing, pair, Tactic::default(), &mut solver) {
-            Ok(()) => queries += &solver.queries(),
+        let lemmas = &mut Lemmas::new(Solver::new(Budget(0), options.keep_queries));
+        let tactic = Tactic { forgets: is_large(pairing, pair), ..Tactic::default() };
+        match Induction::prove(pairing, pair, tactic, lemmas) {
+            Ok(()) => queries += &lemmas.end_attempt(),
             Err(_) => open.push(pair),
         }
     }
@@ -190,30 +200,50 @@ fn with_lemmas(
     pairs: &[[FuncId; 2]],
     options: &Options,
 ) -> Result<String, String> {
-    let (solver, mut budgets) =
-        (&mut Solver::new(Budget(0), options.keep_queries), [options.budget; 2]);
-    let mut attempt = |pair: [FuncId; 2], intervals: bool| {
-        let (tactic, budget) = (
-            Tactic { lemmas: true, intervals, in_step: false },
-            &mut budgets[usize::from(intervals)],
-        );
-        solver.refill(*budget);
-        let proof = Induction::prove(pairing, pair, tactic, solver).or_else(|obstacle| {
-            solver.queries();
+    let lemmas = &mut Lemmas::new(Solver::new(Budget(0), options.keep_queries));
+    let mut budgets: FxHashMap<Tactic, Budget> = FxHashMap::default();
+    let mut attempt = |pair: [FuncId; 2], tactic: Tactic| {
+        let budget =
+            budgets.entry(tactic).or_insert(if tactic.lemmas { options.budget } else { Budget(0) });
+        lemmas.solver.refill(*budget);
+        let proof = Induction::prove(pairing, pair, tactic, lemmas).or_else(|obstacle| {
+            lemmas.end_attempt();
             let again = obstacle.had_a_choice.then(|| {
-                Induction::prove(pairing, pair, Tactic { in_step: true, ..tactic }, solver)
+                Induction::prove(pairing, pair, Tactic { in_step: true, ..tactic }, lemmas)
             });
             again.and_then(Result::ok).ok_or(obstacle.message)
         });
-        *budget = Budget(solver.left());
-        let queries = solver.queries();
+        *budget = Budget(lemmas.solver.left());
+        let queries = lemmas.end_attempt();
         proof.map(|()| queries)
     };
-    // An interval says nothing of an `undef`.
-    let has_intervals = pairing.semantics() != Semantics::Llvm;
     let prove = |&pair: &[FuncId; 2]| {
-        attempt(pair, false)
-            .or_else(|why| if has_intervals { attempt(pair, true) } else { Err(why) })
+        let mut proof = Err(String::new());
+        for tactic in tactics(pairing, pair) {
+            proof = proof.or_else(|_| attempt(pair, tactic));
+        }
+        proof
     };
     pairs.iter().map(prove).collect()
+}
+
+/// The tactics that remain after a first attempt without lemmas, the cheapest first.
+fn tactics(pairing: &Pairing<'_>, pair: [FuncId; 2]) -> impl Iterator<Item = Tactic> {
+    let lemmas = Tactic { lemmas: true, ..Tactic::default() };
+    let intervals = Tactic { intervals: true, ..lemmas };
+    let for_large = is_large(pairing, pair).then_some([
+        Tactic { forgets: true, ..lemmas },
+        Tactic { forgets: true, ..intervals },
+        Tactic::default(),
+    ]);
+    // An interval says nothing of an `undef`.
+    let has_intervals = pairing.semantics() != Semantics::Llvm;
+    let all = for_large.into_iter().flatten().chain([lemmas, intervals]);
+    all.filter(move |tactic| has_intervals || !tactic.intervals)
+}
+
+fn is_large(pairing: &Pairing<'_>, pair: [FuncId; 2]) -> bool {
+    let function = &pairing.modules[pairing::BEFORE].functions[pair[pairing::BEFORE]];
+    let stops = |op: Op| walk::is_stop(op) || op.is_fragile();
+    function.insts().filter(|&inst| stops(function.op(inst))).count() > LARGE
 }

@@ -1,6 +1,7 @@
 //! Describes the objects that have an address in a proof, and which of them can overlap.
 
 use phizz_ir::{Foreign, Function, Op};
+use rustc_hash::FxHashSet;
 
 /// A function, global, stack slot or heap object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,7 +36,7 @@ impl Object {
     pub(super) fn slots_of(function: &Function) -> Vec<Object> {
         let markers =
             function.insts().filter(|&inst| function.op(inst) == Op::Foreign(Foreign::LifetimeEnd));
-        let marked: Vec<_> =
+        let marked: FxHashSet<phizz_ir::Constant> =
             markers.filter_map(|inst| function.as_constant(function.operands(inst)[0])).collect();
         let object = |(slot, size): (phizz_ir::Slot, u32)| {
             let is_marked = marked.contains(&phizz_ir::Constant::Slot(slot));

@@ -4,6 +4,7 @@
 //! order. A wrong guess can lose a proof but cannot give a false one, since paired functions are
 //! proved against each other and paired globals must start with the same contents.
 
+use cranelift_entity::EntitySet;
 use phizz_ir::{Datum, FuncId, Function, GlobalId, Linkage, Module, Semantics, Symbol, Type};
 use rustc_hash::FxHashMap;
 
@@ -31,6 +32,10 @@ pub(super) struct Pairing<'a> {
     objects: [FxHashMap<Symbol, Object>; 2],
     /// For each object number, its symbol on each side.
     pub(super) symbols: Vec<[Option<Symbol>; 2]>,
+    /// The original's name for the first paired global whose initial contents differ.
+    pub(super) changed_global: Option<&'a str>,
+    /// The functions that the original's code or data names.
+    mentioned: EntitySet<FuncId>,
 }
 
 impl<'a> Pairing<'a> {
@@ -41,6 +46,8 @@ impl<'a> Pairing<'a> {
             functions: Vec::new(),
             objects: Default::default(),
             symbols: Vec::new(),
+            changed_global: None,
+            mentioned: before.mentioned_functions(),
         };
         let by_name: FxHashMap<&str, Symbol> =
             after.symbols().map(|s| (&**after.name(s), s)).collect();
@@ -77,6 +84,8 @@ impl<'a> Pairing<'a> {
             pairing.add([Some(old), new]);
         }
         left.into_iter().for_each(|new| pairing.add([None, Some(new)]));
+        let changed = pairing.globals().find(|&pair| !pairing.start_alike(pair));
+        pairing.changed_global = changed.map(|[old, _]| &*before.globals[old].name);
         Ok(pairing)
     }
 
@@ -145,13 +154,6 @@ impl<'a> Pairing<'a> {
         })
     }
 
-    /// The original's name for the first paired global whose initial contents differ.
-    pub(super) fn changed_global(&self) -> Option<&str> {
-        self.globals()
-            .find(|&pair| !self.start_alike(pair))
-            .map(|[old, _]| &*self.modules[BEFORE].globals[old].name)
-    }
-
     /// Creates variables for the arguments that an outside caller can pass to the original's `id`.
     pub(super) fn outside_arguments(&self, id: FuncId, terms: &mut Terms) -> Vec<Term> {
         let function = &self.modules[BEFORE].functions[id];
@@ -165,8 +167,7 @@ impl<'a> Pairing<'a> {
 
     /// Whether nothing in the original mentions `id`, so that only an outside caller can call it.
     pub(super) fn is_only_an_entry(&self, id: FuncId) -> bool {
-        let module = self.modules[BEFORE];
-        module.symbols().all(|symbol| !module.mentions(symbol).contains(&Symbol::Function(id)))
+        !self.mentioned.contains(id)
     }
 
     /// Whether the original's function may be assumed to have no endless loop without effects.

@@ -30,7 +30,8 @@ pub(super) struct Path {
     /// What the edit's `freeze` chose for each value. The original is free to choose the same.
     choices: Vec<(Term, Term)>,
     has_joined: bool,
-    pub(super) has_moved: [bool; 2],
+    /// How often each side has moved since the path began.
+    pub(super) moves: [u32; 2],
 }
 
 impl Path {
@@ -46,7 +47,7 @@ impl Path {
             lag: 0,
             choices,
             has_joined: false,
-            has_moved: [false; 2],
+            moves: [0; 2],
         }
     }
 
@@ -60,12 +61,12 @@ impl Path {
     }
 
     pub(super) fn is_at_cut_point(&self) -> bool {
-        self.has_joined && self.has_moved[BEFORE]
+        self.has_joined && self.moves[BEFORE] > 0
     }
 
     /// A rough cost of copying or matching this path.
     pub(super) fn size(&self) -> usize {
-        self.cursors.iter().map(|cursor| cursor.values.capacity()).sum::<usize>()
+        self.cursors.iter().map(|cursor| 50 + cursor.values.len()).sum::<usize>()
             + 10 * self.known.len()
     }
 
@@ -82,9 +83,7 @@ impl Path {
     /// The memory and the `live` variables of one side.
     pub(super) fn state(&self, side: usize, live: &[Value]) -> impl Iterator<Item = Term> {
         let cursor = &self.cursors[side];
-        live.iter()
-            .map(|&value| cursor.values[value].expect("a live variable has a term"))
-            .chain([cursor.memory])
+        live.iter().map(|&value| cursor.values[&value]).chain([cursor.memory])
     }
 
     /// Every term of the state, in an order that depends only on the cut point and on `known`'s keys.
@@ -101,7 +100,7 @@ impl Path {
         let mut parts = parts.into_iter();
         let mut next = || parts.next().expect("there is a term for each part");
         for (cursor, live) in self.cursors.iter_mut().zip(live) {
-            live.iter().for_each(|&value| cursor.values[value] = next().into());
+            cursor.values.extend(live.iter().map(|&value| (value, next())));
             cursor.memory = next();
         }
         self.heap = next();
@@ -117,7 +116,7 @@ impl Path {
     ) {
         let cursor = &mut self.cursors[BEFORE];
         for &value in live {
-            cursor.values[value] = cursor.values[value].map(&refine).into();
+            cursor.values.entry(value).and_modify(|term| *term = refine(*term));
         }
         cursor.memory = refine(cursor.memory);
         self.known.values_mut().for_each(|fact| *fact = terms.rebuild(*fact, &refine));
@@ -131,7 +130,7 @@ impl Path {
         action: impl FnOnce(&mut Cursor, &mut Stepper<'_>),
     ) {
         self.lag = if side == BEFORE { 0 } else { self.lag + 1 };
-        self.has_moved[side] = true;
+        self.moves[side] += 1;
         let requirements = if side == BEFORE { &mut self.known } else { &mut self.open };
         let (heap, choices, has_joined) = (self.heap, &mut self.choices, &mut self.has_joined);
         action(

@@ -6,6 +6,9 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_interpreter::Orderer;
 use phizz_ir::text::Names;
 use phizz_ir::{Block, Derived, Foreign, Function, Inst, Op, Semantics, TrapKind, Value};
+use rustc_hash::FxHashMap;
+
+use super::value_set::ValueSet;
 
 pub(super) type Position = usize;
 
@@ -28,13 +31,15 @@ pub(super) struct Routine<'a> {
     pub(super) side: usize,
     pub(super) actions: Vec<(Action, Block)>,
     pub(super) starts: SecondaryMap<Block, Position>,
-    live_out: SecondaryMap<Block, EntitySet<Value>>,
+    /// The index of the out-edge that each case of each switch takes.
+    pub(super) cases: FxHashMap<(Inst, u128), usize>,
+    live_out: SecondaryMap<Block, ValueSet>,
 }
 
 impl<'a> Routine<'a> {
     pub(super) fn new(function: &'a Function, side: usize, semantics: Semantics) -> Routine<'a> {
-        let (actions, starts, live_out) = Default::default();
-        let mut routine = Routine { function, side, actions, starts, live_out };
+        let (actions, starts, cases, live_out) = Default::default();
+        let mut routine = Routine { function, side, actions, starts, cases, live_out };
         let (order, mut orderer) = (reverse_postorder(function), Orderer::eager(function));
         for &block in &order {
             routine.starts[block] = routine.actions.len();
@@ -43,11 +48,21 @@ impl<'a> Routine<'a> {
                     routine.actions.push((action, block))
                 });
             }
+            routine.index_cases(function.terminator(block));
         }
         let endings = TrapKind::ALL.map(Action::Trap).into_iter().chain([Action::Spin]);
         routine.actions.extend(endings.map(|action| (action, order[0])));
         routine.find_liveness(&order);
         routine
+    }
+
+    fn index_cases(&mut self, terminator: Inst) {
+        if self.function.op(terminator) == Op::Switch {
+            for (index, &case) in self.function.operands(terminator).iter().enumerate().skip(1) {
+                self.cases
+                    .extend(self.function.as_int(case).map(|bits| ((terminator, bits), index)));
+            }
+        }
     }
 
     /// The position at which the function waits after a trap or in an endless loop.
@@ -76,7 +91,7 @@ impl<'a> Routine<'a> {
         self.live_from(position).iter().collect()
     }
 
-    fn live_from(&self, position: Position) -> EntitySet<Value> {
+    fn live_from(&self, position: Position) -> ValueSet {
         let (function, block) = (self.function, self.actions[position].1);
         let terminator = Action::Run(function.terminator(block));
         let length = self.actions[position..].iter().position(|&(action, _)| action == terminator);
@@ -86,13 +101,11 @@ impl<'a> Routine<'a> {
                 for &result in function.data_results(inst) {
                     live.remove(result);
                 }
-                live.extend(
-                    function
-                        .data_operands(inst)
-                        .iter()
-                        .copied()
-                        .filter(|&v| !function.is_constant(v)),
-                );
+                for &operand in function.data_operands(inst) {
+                    if !function.is_constant(operand) {
+                        live.insert(operand);
+                    }
+                }
             }
         }
         live
@@ -117,11 +130,12 @@ impl<'a> Routine<'a> {
                         .iter()
                         .filter(|&&phi| !function.data_results(phi).is_empty());
                     let inputs = phis.map(|&phi| function.phi_input(phi, edge));
-                    for value in live.iter().chain(inputs.filter(|&v| !function.is_constant(v))) {
-                        if self.live_out[cfg.source(edge)].insert(value) {
-                            stale.insert(cfg.source(edge));
-                        }
+                    let live_out = &mut self.live_out[cfg.source(edge)];
+                    let mut has_grown = live_out.absorb(&live);
+                    for input in inputs.filter(|&input| !function.is_constant(input)) {
+                        has_grown |= live_out.insert(input);
                     }
+                    stale.extend(has_grown.then_some(cfg.source(edge)));
                 }
             }
         }

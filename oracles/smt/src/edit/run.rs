@@ -69,7 +69,7 @@ pub(super) struct Program<'a> {
 impl Run {
     /// Roughly how many words a copy takes.
     pub(super) fn size(&self) -> usize {
-        let values: usize = self.calls.iter().map(|(_, cursor)| cursor.values.capacity()).sum();
+        let values: usize = self.calls.iter().map(|(_, cursor)| cursor.values.len()).sum();
         (values + self.objects.len() + self.output.len() + self.requirements.len()) / 2
     }
 
@@ -146,7 +146,7 @@ impl<'a> Program<'a> {
                     self.initialize(&mut run, object, global, terms);
                 }
             }
-            run.declared_writes = terms.writes(run.memory).count();
+            run.declared_writes = terms.write_count(run.memory) as usize;
             self.call(&mut run, entry[side], arguments, terms);
             run
         })

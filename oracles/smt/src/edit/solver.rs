@@ -3,12 +3,11 @@
 use std::fmt::Write;
 
 use phizz_ir::{Binary, Op};
-use rustc_hash::FxHashMap;
 use z3::ast::{Ast, BV};
 use z3::{Params, SatResult, StatisticsValue};
 
 use super::encode::{Query, encode};
-use super::term::{Kind, Node, Term, Terms};
+use super::term::{Kind, Term, Terms};
 use crate::Budget;
 
 /// What it costs to set a query up, however easy it is.
@@ -26,7 +25,6 @@ pub(super) fn in_fresh_context<T: Send + Sync>(work: impl FnOnce() -> T + Send +
     z3::with_z3_config(&z3::Config::new(), work)
 }
 
-#[derive(Clone)]
 pub(super) enum Answer {
     /// The facts imply the goal.
     Follows,
@@ -45,26 +43,16 @@ pub(super) struct Question<'a> {
     pub(super) limit: u32,
 }
 
-/// All the terms of a question, and then its facts and its goal.
-pub(super) type Key = (Vec<Node>, Vec<Term>);
-
 pub(super) struct Solver {
     left: u32,
     /// What was spent beyond the budget.
     debt: usize,
-    /// Answers and their costs.
-    remembered: FxHashMap<Key, (Answer, u32)>,
     queries: Option<String>,
 }
 
 impl Solver {
     pub(super) fn new(budget: Budget, keep_queries: bool) -> Solver {
-        Solver {
-            left: budget.0,
-            debt: 0,
-            remembered: FxHashMap::default(),
-            queries: keep_queries.then(String::new),
-        }
+        Solver { left: budget.0, debt: 0, queries: keep_queries.then(String::new) }
     }
 
     pub(super) fn left(&self) -> u32 {
@@ -90,24 +78,9 @@ impl Solver {
         self.queries.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
+    /// Answers a question and charges for it. The query is recorded if a verdict may rest on it.
     pub(super) fn ask(&mut self, terms: &Terms, question: &Question<'_>) -> Answer {
-        let (answer, cost) =
-            solve(terms, &Question { limit: question.limit.min(self.left), ..*question });
-        self.account(terms, question, &answer, cost);
-        answer
-    }
-
-    /// Answers a question that may recur, from the cache if possible. The question gets its full limit
-    /// even if less budget is left, so that the cached answer does not depend on when it was asked.
-    pub(super) fn ask_once(&mut self, key: &Key, terms: &Terms, question: &Question<'_>) -> Answer {
-        let (answer, cost) =
-            self.remembered.entry(key.clone()).or_insert_with(|| solve(terms, question)).clone();
-        self.account(terms, question, &answer, cost);
-        answer
-    }
-
-    /// Charges for an answer, and keeps its query if the verdict rests on it.
-    fn account(&mut self, terms: &Terms, question: &Question<'_>, answer: &Answer, cost: u32) {
+        let (answer, cost) = solve(terms, question);
         self.spend(cost as usize);
         match answer {
             Answer::Follows => self.keep(terms, question.facts, question.goal, "unsat"),
@@ -116,6 +89,7 @@ impl Solver {
             }
             _ => {}
         }
+        answer
     }
 
     pub(super) fn keep(&mut self, terms: &Terms, facts: &[Term], goal: Option<Term>, status: &str) {
@@ -133,9 +107,7 @@ impl Solver {
 /// Returns the answer and its cost.
 fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
     let all = terms.reachable(question.facts.iter().copied().chain(question.goal), |_| true);
-    let building = all
-        .iter()
-        .fold(COST_OF_A_QUERY, |sum, &term| sum.saturating_add(cost_of_building(terms, term)));
+    let building = cost_of_building(terms, &all);
     if building >= question.limit {
         return (Answer::Unknown, all.len() as u32);
     }
@@ -150,17 +122,20 @@ fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
     (answer, building.saturating_add(searching))
 }
 
-/// Estimates the cost of a term's circuit. Z3 hardly counts that, though it can dwarf the search.
-fn cost_of_building(terms: &Terms, term: Term) -> u32 {
+/// Estimates the cost of setting up a query over `all` its terms. Z3 hardly counts that, though it
+/// can dwarf the search.
+pub(super) fn cost_of_building(terms: &Terms, all: &[Term]) -> u32 {
+    all.iter().fold(COST_OF_A_QUERY, |sum, &term| sum.saturating_add(cost_of_circuit(terms, term)))
+}
+
+fn cost_of_circuit(terms: &Terms, term: Term) -> u32 {
     let (node, width) = (&terms[term], terms[term].ty.width());
     match node.kind {
         Kind::Pure(op) if matches!(op.plain(), Op::Divide(_) | Op::DivideUnchecked(_)) => {
             8 * width * width
         }
         Kind::Pure(op) if op.plain() == Op::Binary(Binary::Mul) => 2 * width * width,
-        Kind::Load | Kind::Byte => {
-            (1 + terms.writes(node.args[0]).count() as u32).saturating_mul(40 * width)
-        }
+        Kind::Load | Kind::Byte => (1 + terms.write_count(node.args[0])).saturating_mul(40 * width),
         _ => 20 + 2 * width,
     }
 }

@@ -8,7 +8,7 @@
 use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use phizz_interpreter::{arithmetic, derived};
 use phizz_ir::{Binary, Cond, Foreign, Op, Promise, Semantics, Type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::object::Object;
@@ -91,6 +91,8 @@ struct Traits {
     constant: Option<u128>,
     certainty: Certainty,
     place: Option<(Object, i64)>,
+    /// For a memory, how many writes made it.
+    writes: u32,
 }
 
 #[derive(Default)]
@@ -235,6 +237,10 @@ impl Terms {
         std::iter::successors(self.latest_write(memory), |write| self.latest_write(write.older))
     }
 
+    pub(super) fn write_count(&self, memory: Term) -> u32 {
+        self.nodes[memory].1.writes
+    }
+
     /// `to - from`, if both addresses are constant. For two different objects it is a stand-in that
     /// is too large for any access to span.
     pub(super) fn distance(&self, from: Term, to: Term) -> Option<u64> {
@@ -255,7 +261,7 @@ impl Terms {
     }
 
     /// Lists `roots` and all their subterms, each after its arguments. `enter` says whether to look
-    /// inside a term.
+    /// inside a term, and is asked breadth first.
     pub(super) fn reachable(
         &self,
         roots: impl IntoIterator<Item = Term>,
@@ -274,12 +280,29 @@ impl Terms {
         found
     }
 
+    /// The terms that are fewer than `depth` steps below `roots`.
+    pub(super) fn below(
+        &self,
+        roots: impl IntoIterator<Item = Term>,
+        depth: usize,
+    ) -> FxHashSet<Term> {
+        let (mut found, mut layer) = (FxHashSet::default(), Vec::from_iter(roots));
+        for _ in 0..depth {
+            layer.retain(|&term| found.insert(term));
+            layer = layer.iter().flat_map(|&term| &self[term].args).copied().collect();
+            if layer.is_empty() {
+                break;
+            }
+        }
+        found
+    }
+
     fn traits_of(&self, Node { kind, ty, args }: &Node) -> Traits {
         let of = |index: usize| self.nodes[args[index]].1;
         let truth = |constant: Option<bool>| Traits {
             constant: constant.map(u128::from),
             certainty: Certainty::Known,
-            place: None,
+            ..Traits::default()
         };
         match *kind {
             Kind::Int(bits) => Traits { constant: Some(bits), ..truth(None) },
@@ -295,6 +318,7 @@ impl Terms {
                     constant,
                     certainty: args.iter().map(|&arg| self.certainty(arg)).fold(own, Ord::max),
                     place,
+                    writes: 0,
                 }
             }
             Kind::Is(bits) => truth(of(0).constant.map(|actual| actual == bits)),
@@ -307,9 +331,8 @@ impl Terms {
                 truth(if is_plain { Some(true) } else { constants })
             }
             Kind::Freeze | Kind::Valid { .. } | Kind::Within => truth(None),
-            Kind::Unset | Kind::Load | Kind::Byte | Kind::Store | Kind::Fill(_) => {
-                Traits::default()
-            }
+            Kind::Store | Kind::Fill(_) => Traits { writes: of(0).writes + 1, ..Traits::default() },
+            Kind::Unset | Kind::Load | Kind::Byte => Traits::default(),
         }
     }
 

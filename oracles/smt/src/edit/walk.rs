@@ -1,12 +1,12 @@
 //! Runs one function on symbolic terms, stopping at each decision or externally visible effect.
 //! Both induction and the search are built on it.
 
-use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::EntityRef;
 use phizz_ir::{
     Cond, Constant, Derived, Edge, Foreign, FuncId, Inst, Op, Semantics, TrapKind, Type, Unary,
-    Value, side_table,
+    Value,
 };
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::object::Object;
@@ -18,7 +18,8 @@ use super::term::{Kind, Term, Terms};
 #[derive(Clone)]
 pub(super) struct Cursor {
     pub(super) position: Position,
-    pub(super) values: SecondaryMap<Value, PackedOption<Term>>,
+    /// This is sparse because each outcome of a decision gets a copy.
+    pub(super) values: FxHashMap<Value, Term>,
     pub(super) memory: Term,
     /// The object number of the call's first stack slot. The other slots follow it.
     pub(super) first_slot: u32,
@@ -107,12 +108,12 @@ impl<'a> Walker<'a> {
         terms: &mut Terms,
     ) -> Cursor {
         let function = self.routine.function;
-        let mut values = side_table(function.value_capacity());
+        let mut values = FxHashMap::default();
         for variable in self.routine.live_at(0) {
-            values[variable] = terms.make(Kind::Unset, function.ty(variable), &[]).into();
+            values.insert(variable, terms.make(Kind::Unset, function.ty(variable), &[]));
         }
         for (&param, &argument) in function.data_params().iter().zip(arguments) {
-            values[param] = argument.into();
+            values.insert(param, argument);
         }
         Cursor { position: 0, values, memory, first_slot }
     }
@@ -171,16 +172,16 @@ impl<'a> Walker<'a> {
             Action::Run(inst) => inst,
             Action::Require(_) | Action::Assume(..) => unreachable!("a cursor does not wait there"),
         };
+        if let (Op::Switch, [subject, cases @ ..]) = (function.op(inst), function.operands(inst)) {
+            let cases = cases.iter().filter_map(|&case| function.as_int(case)).collect();
+            return Stop::Decide { subject: self.read(cursor, *subject, terms), cases };
+        }
         let operands = self.operands(cursor, inst, terms);
         match function.op(inst) {
             Op::Branch => Stop::Decide {
                 subject: without_negations(operands[0], terms).0,
                 cases: smallvec![1],
             },
-            Op::Switch => {
-                let cases = operands[1..].iter().filter_map(|&case| terms.constant(case));
-                Stop::Decide { subject: operands[0], cases: cases.collect() }
-            }
             Op::Return => Stop::Return(operands),
             Op::Trap(kind) => Stop::Trap(kind),
             Op::Foreign(op @ (Foreign::Exit | Foreign::Abort)) => Stop::Exit(op, operands[0]),
@@ -228,7 +229,7 @@ impl<'a> Walker<'a> {
     ) {
         if let (Action::Run(inst), _) = self.routine.actions[cursor.position] {
             for (&result, &term) in self.routine.function.data_results(inst).iter().zip(results) {
-                cursor.values[result] = term.into();
+                cursor.values.insert(result, term);
             }
             if let Op::Foreign(marker) = self.routine.function.op(inst) {
                 let terms = observer.terms();
@@ -263,8 +264,7 @@ impl<'a> Walker<'a> {
         if function.op(inst) == Op::Branch {
             return usize::from(outcome != Some(1));
         }
-        let mut cases = function.operands(inst)[1..].iter();
-        cases.position(|&case| function.as_int(case) == outcome).map_or(0, |case| case + 1)
+        outcome.and_then(|bits| self.routine.cases.get(&(inst, bits)).copied()).unwrap_or(0)
     }
 
     /// Takes `edge`. All Φ inputs are read before any Φ is written.
@@ -280,7 +280,7 @@ impl<'a> Walker<'a> {
             )
         };
         for (result, input) in phis.map(read).collect::<SmallVec<[(Value, Term); 8]>>() {
-            cursor.values[result] = input.into();
+            cursor.values.insert(result, input);
         }
         cursor.position = self.routine.starts[target];
         observer.stepped(function.cfg().in_edges(target).len() > 1);
@@ -338,7 +338,7 @@ impl<'a> Walker<'a> {
                 observer.computed(term)
             }
         };
-        cursor.values[result] = term.into();
+        cursor.values.insert(result, term);
     }
 
     /// An `i1` term that says whether `inst` traps with `kind`. It is unknown if the test is undefined.
@@ -369,7 +369,7 @@ impl<'a> Walker<'a> {
 
     fn read(&self, cursor: &Cursor, value: Value, terms: &mut Terms) -> Term {
         let kind = match self.routine.function.as_constant(value) {
-            None => return cursor.values[value].expect("a live variable has a term"),
+            None => return cursor.values[&value],
             Some(Constant::Int(bits)) => Kind::Int(bits),
             Some(Constant::Unset) => Kind::Unset,
             Some(Constant::Poison) => Kind::Poison,
@@ -382,40 +382,38 @@ impl<'a> Walker<'a> {
     }
 }
 
-/// Lists each outcome of a decision with the facts that it implies. Unless the subject is an `i1`,
-/// the last outcome is the default.
+/// Lists each outcome of a decision that `facts` do not plainly rule out, with the facts that it
+/// implies. Unless the subject is an `i1`, the last outcome is the default.
 pub(super) fn outcomes(
     subject: Term,
     cases: &[u128],
+    facts: impl Iterator<Item = Term>,
     terms: &mut Terms,
 ) -> Vec<(Option<u128>, Vec<Term>)> {
-    let cases = if terms[subject].ty == Type::I1 { &[1, 0] } else { cases };
+    let (mut known, mut excluded) = (Vec::from_iter(terms.constant(subject)), FxHashSet::default());
+    for fact in facts.filter(|&fact| terms[fact].args[..] == [subject]) {
+        match terms[fact].kind {
+            Kind::Is(bits) => known.push(bits),
+            Kind::IsNot(bits) => _ = excluded.insert(bits),
+            _ => {}
+        }
+    }
+    let is_bit = terms[subject].ty == Type::I1;
+    let cases = if is_bit { &[1, 0] } else { cases };
+    let is_possible =
+        |&&case: &&u128| known.iter().all(|&bits| bits == case) && !excluded.contains(&case);
     let mut outcomes: Vec<_> = cases
         .iter()
+        .filter(is_possible)
         .map(|&case| (Some(case), vec![terms.fact(Kind::Is(case), &[subject])]))
         .collect();
-    if terms[subject].ty != Type::I1 {
+    if !is_bit && !known.iter().any(|bits| cases.contains(bits)) {
         outcomes.push((
             None,
             cases.iter().map(|&case| terms.fact(Kind::IsNot(case), &[subject])).collect(),
         ));
     }
     outcomes
-}
-
-/// Whether `fact`, an outcome of a decision, is plainly at odds with `facts`.
-pub(super) fn contradicts(
-    fact: Term,
-    mut facts: impl Iterator<Item = Term>,
-    terms: &Terms,
-) -> bool {
-    let is_opposed = |other: Term| match (terms[fact].kind, terms[other].kind) {
-        (Kind::Is(a), Kind::Is(b)) => a != b,
-        (Kind::Is(a), Kind::IsNot(b)) | (Kind::IsNot(a), Kind::Is(b)) => a == b,
-        _ => false,
-    };
-    terms.constant(fact) == Some(0)
-        || facts.any(|other| terms[other].args == terms[fact].args && is_opposed(other))
 }
 
 /// Strips leading `not`s, and returns whether their number was odd. This makes a branch on `c` and
@@ -428,7 +426,7 @@ fn without_negations(mut term: Term, terms: &Terms) -> (Term, bool) {
     (term, is_odd)
 }
 
-fn is_stop(op: Op) -> bool {
+pub(super) fn is_stop(op: Op) -> bool {
     op.is_terminator()
         || matches!(op, Op::Output(_) | Op::Call | Op::CallIndirect | Op::Alloc | Op::Free)
         || matches!(op, Op::Foreign(_)) && op.effect() == phizz_ir::Effect::Writes

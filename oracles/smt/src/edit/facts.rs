@@ -1,0 +1,86 @@
+//! Holds the facts that a lemma may assume, and selects those that bear on its goal.
+//!
+//! A long block gives one fact for each access and as many goals, so no goal may cost a scan of
+//! all the facts.
+
+use std::cell::OnceCell;
+
+use phizz_ir::Semantics;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::term::{Kind, Term, Terms};
+
+/// How many levels of operands below the goal or a fact count as nearby.
+pub(super) const NEARBY: usize = 4;
+
+/// For each term, the positions of the facts that it is near.
+type Index = FxHashMap<Term, SmallVec<[u32; 4]>>;
+
+#[derive(Default)]
+pub(super) struct Facts {
+    list: Vec<Term>,
+    set: FxHashSet<Term>,
+    /// The first index leaves out the facts about valid addresses, and the second includes them.
+    indices: [OnceCell<Index>; 2],
+}
+
+impl FromIterator<Term> for Facts {
+    fn from_iter<I: IntoIterator<Item = Term>>(facts: I) -> Facts {
+        let mut set = FxHashSet::default();
+        let list = facts.into_iter().filter(|&fact| set.insert(fact)).collect();
+        Facts { list, set, ..Facts::default() }
+    }
+}
+
+impl Facts {
+    pub(super) fn all(&self) -> &[Term] {
+        &self.list
+    }
+
+    pub(super) fn contains(&self, fact: Term) -> bool {
+        self.set.contains(&fact)
+    }
+
+    /// The facts that share a term with `goal`. With `is_local`, that term must be near both.
+    pub(super) fn related(&self, terms: &Terms, goal: Term, is_local: bool) -> Vec<Term> {
+        let wants_addresses =
+            matches!(terms[goal].kind, Kind::Valid { .. }) || terms.semantics == Semantics::Llvm;
+        let useful = (0..).zip(self.list.iter().copied()).filter(|&(_, fact)| {
+            terms.constant(fact) != Some(1)
+                && (wants_addresses || !matches!(terms[fact].kind, Kind::Valid { .. }))
+        });
+        let mut shared = terms.below([goal], if is_local { NEARBY + 1 } else { usize::MAX });
+        shared.retain(|&term| terms.constant(term).is_none());
+        if shared.is_empty() {
+            // A goal that is plainly false can follow only from facts that contradict each other.
+            useful.map(|(_, fact)| fact).collect()
+        } else if is_local {
+            let index =
+                self.indices[usize::from(wants_addresses)].get_or_init(|| index(terms, useful));
+            let mut positions: Vec<u32> =
+                shared.iter().filter_map(|term| index.get(term)).flatten().copied().collect();
+            positions.sort_unstable();
+            positions.dedup();
+            positions.into_iter().map(|position| self.list[position as usize]).collect()
+        } else {
+            let useful = useful.map(|(_, fact)| fact);
+            for term in terms.reachable(useful.clone(), |_| true) {
+                if terms[term].args.iter().any(|arg| shared.contains(arg)) {
+                    shared.insert(term);
+                }
+            }
+            useful.filter(|fact| shared.contains(fact)).collect()
+        }
+    }
+}
+
+fn index(terms: &Terms, facts: impl Iterator<Item = (u32, Term)>) -> Index {
+    let mut index = Index::default();
+    for (position, fact) in facts {
+        for term in terms.below([fact], NEARBY) {
+            index.entry(term).or_default().push(position);
+        }
+    }
+    index
+}
