@@ -46,7 +46,7 @@ impl<J: Judge> Crew<J> {
     }
 
     pub(crate) fn alone<T: Send>(&self, work: impl FnOnce(&mut J) -> T + Send) -> T {
-        // Always the first judge, whose worker is warm.
+        // This is always the first judge, because its worker has already started.
         self.pool.install(|| work(&mut locked(&self.judges[0])))
     }
 
@@ -83,7 +83,7 @@ impl<J: Judge> Crew<J> {
             }
             Ok(None)
         };
-        // The first guess is often right, and then whatever was tested beside it would be wasted.
+        // The first candidates often fail, and then any that were tested beside them would be wasted.
         let first =
             if count == 0 { None } else { self.alone(|judge| search(judge, TESTED_ALONE))? };
         if first.is_some() || next.load(Relaxed) >= count {

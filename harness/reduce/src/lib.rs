@@ -35,6 +35,9 @@ pub use trust::Trust;
 /// so that the many fine steps are taken on a program that is already small.
 const ROUNDS: [usize; 4] = [2, 6, 24, usize::MAX];
 
+/// A sampled family with more edits than this has a few of them tried in each round.
+const MANY: usize = 100;
+
 /// Decides whether a candidate still fails. Each thread has its own.
 pub trait Judge: Send {
     fn test(&mut self, text: &str, language: Language) -> anyhow::Result<Judgement>;
@@ -128,6 +131,9 @@ impl<'a, J: Judge> Reducer<'a, J> {
         let has_advanced = self.requirements.language == Language::Ssa && self.advance()?;
         let before = self.best.size;
         for family in edits::families(self.requirements.language) {
+            if self.is_stopped() {
+                return Ok(false);
+            }
             if self.requirements.language == Language::Ssa && !self.tidies {
                 // With `tidies` on, an edit that does nothing asks whether tidying alone keeps the
                 // failure.
@@ -161,8 +167,11 @@ impl<'a, J: Judge> Reducer<'a, J> {
         }
         let (start, failure) = (self.best.clone(), self.failure.clone());
         for hide in self.edits(&edits::HIDING) {
-            let mut file = start.file.clone();
-            if hide(&mut file).is_none() || !self.try_instead(file)? {
+            if self.is_stopped() {
+                break;
+            }
+            let Some(file) = edits::apply(&start.file, &[hide]) else { continue };
+            if !self.try_instead(file)? {
                 continue;
             }
             self.tidies = true;
@@ -178,6 +187,9 @@ impl<'a, J: Judge> Reducer<'a, J> {
     /// Tries a family's edits in ever smaller chunks, until there would be more than `pieces` chunks.
     fn family(&mut self, family: &Family, pieces: usize) -> anyhow::Result<()> {
         let mut edits = self.edits(family);
+        while family.is_sampled && edits.len() > MANY && self.sample(&edits, pieces)? {
+            edits = self.edits(family);
+        }
         let mut chunk = if family.combines { edits.len() } else { 1 };
         while chunk > 0 && edits.len().div_ceil(chunk) <= pieces {
             let mut start = 0;
@@ -191,12 +203,24 @@ impl<'a, J: Judge> Reducer<'a, J> {
         Ok(())
     }
 
+    /// Tries a few evenly spaced edits, and returns whether one was adopted. On a long chain of
+    /// calls this is a bisection, where trying each edit in turn would take quadratic time.
+    fn sample(&mut self, edits: &[Edit], pieces: usize) -> anyhow::Result<bool> {
+        let stride = edits.len().div_ceil(pieces.min(ROUNDS[2]) + 1);
+        Ok(self.first(&Vec::from_iter(edits.chunks(1).step_by(stride).skip(1)))?.is_some())
+    }
+
     fn edits(&self, family: &Family) -> Vec<Edit> {
-        (family.edits)(&Context {
-            file: &self.best.file,
-            seen: &self.seen,
-            failure: self.failure.as_deref(),
-        })
+        if self.is_stopped() {
+            return Vec::new();
+        }
+        let file = &self.best.file;
+        let entry = file.runs.first().and_then(|(input, _)| input.callee(&file.module));
+        (family.edits)(&Context { file, seen: &self.seen, failure: self.failure.as_deref(), entry })
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.stop.load(Relaxed)
     }
 
     /// Adopts the first of `chunks` that gives a smaller failing case, and returns its index.
@@ -205,12 +229,11 @@ impl<'a, J: Judge> Reducer<'a, J> {
             (&self.best, &self.requirements, self.tidies, self.stop);
         let leaves_dead_code = self.leaves_dead_code;
         let build = |index: usize| {
-            let mut file = best.file.clone();
-            let applied = chunks[index].iter().filter(|edit| edit(&mut file).is_some()).count();
-            if tidies && applied > 0 {
+            let mut file = edits::apply(&best.file, chunks[index])?;
+            if tidies {
                 tidy::tidy(&mut file.module);
             }
-            let is_new = applied > 0 && (!leaves_dead_code || tidy::tidy(&mut file.module.clone()));
+            let is_new = !leaves_dead_code || tidy::tidy(&mut file.module.clone());
             is_new.then(|| requirements.admit(file))?.filter(|candidate| candidate.size < best.size)
         };
         let found =

@@ -13,6 +13,7 @@ const EARLY_REPEATS: usize = 2;
 const FINAL_REPEATS: usize = 8;
 
 pub enum Trust {
+    /// The command rejected some text, and repeated its answers.
     Earned,
     /// The command says "still fails" of everything, even an empty file.
     IgnoresItsArgument,

@@ -25,10 +25,10 @@ use super::load::Source;
 use super::run::{DEFAULT_FUEL, default_input};
 use super::{Status, print, print_json, say, stop_on_signal, warn};
 
-/// The best case so far is saved this often, at most.
+/// The shortest time between two saves of the best case so far.
 const SAVE_INTERVAL: Duration = Duration::from_millis(200);
 
-/// What a test command gets on a candidate, besides ten times what it took on the original.
+/// On a candidate, a test command gets this much time plus ten times what it took on the original.
 const SPARE_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
@@ -63,14 +63,14 @@ pub(super) struct Reduce {
     json: bool,
 }
 
-/// Is told the size and the text of each smaller case.
+/// A callback that receives the size and the text of each smaller case.
 type Improved<'a> = &'a mut dyn FnMut(usize, &str) -> anyhow::Result<()>;
 
 struct Reduced {
     size: usize,
     text: String,
     tests: u64,
-    /// If the failure was our own.
+    /// The finding, if phizz's own engines were the judge.
     finding: Option<Finding>,
     is_flaky: bool,
     /// The finding's page, if one is wanted.
@@ -80,7 +80,7 @@ struct Reduced {
 impl Reduce {
     pub(super) fn run(self) -> anyhow::Result<Status> {
         let (mut file, text, given) = self.source.read()?;
-        // A fault of our own pipeline may hang on what no other format keeps.
+        // A bug in our own pipeline may depend on details that only `.ssa` keeps.
         let named = self.output.as_deref().and_then(language_of);
         let language = if given.is_foreign() && self.test.is_none() {
             named.unwrap_or(Language::Ssa)
@@ -190,7 +190,7 @@ impl Reduce {
     ) -> anyhow::Result<Reduced> {
         let config = file.config.get_or_insert_default();
         config.passes = self.passes.as_deref().map_or(config.passes.clone(), passes);
-        // Whatever is called from outside has to survive the passes.
+        // The passes may delete an internal function, so each one that an input calls is exported.
         for callee in
             file.runs.iter().filter_map(|(input, _)| input.callee(&file.module)).collect::<Vec<_>>()
         {
@@ -296,7 +296,8 @@ impl Reduce {
         Ok(Reduced { size, text, tests, finding: None, is_flaky, page: None })
     }
 
-    /// `improved` is told of the result last, unless that is the original. Gives the number of tests.
+    /// Reduces `file`, and returns the number of tests. The last call of `improved` is for the result,
+    /// unless the result is the original.
     fn shrink<'a>(
         &self,
         file: &CaseFile,
@@ -329,10 +330,11 @@ impl Reduce {
     }
 }
 
-/// Leaves `file` with inputs on which it is defined, its own if it has any. Says whether there are any.
+/// Keeps the inputs on which `file` is defined, and returns whether there are any. If the file states
+/// no input, some are chosen for it.
 fn keep_defined_runs(file: &mut CaseFile) -> bool {
     if file.runs.is_empty() {
-        // What the file does when it is simply run stays its first input.
+        // The call that `phizz run` would make comes first.
         let plain = default_input(&file.module);
         let mut runs = Reference::explore_seeded(&file.module, &InputSource::new(&file.module), 0)
             .stated_runs();

@@ -1,8 +1,8 @@
-//! Edits that simplify classes, method calls and function attributes.
+//! Simplifies classes, method calls and function attributes.
 
 use phizz_ir::{Constant, FuncId, Function, Inst, Op, Symbol, Type};
 
-use super::{Context, Edit, edit, edit_inst, replace};
+use super::{Context, Edit, edit, edit_in_batch, edit_inst};
 
 /// Replaces a method lookup with one of the methods that it may find.
 pub(super) fn devirtualize(context: &Context<'_>) -> Vec<Edit> {
@@ -13,10 +13,10 @@ pub(super) fn devirtualize(context: &Context<'_>) -> Vec<Edit> {
             .into_iter()
             .flat_map(|method| context.file.module.overriders(method))
         {
-            edits.push(edit_inst(id, inst, move |function| {
+            edits.push(edit_in_batch(id, inst, move |function, batch| {
                 let address =
                     function.constant(Type::Ptr, Constant::Symbol(Symbol::Function(method)));
-                replace(function, inst, &[address])
+                batch.replace(function, inst, &[address])
             }));
         }
     }

@@ -1,10 +1,11 @@
-//! Edits that simplify control flow, by removing blocks and edges.
+//! Simplifies control flow by removing blocks and edges.
 
+use cranelift_entity::EntitySet;
 use phizz_ir::{Block, Edge, FuncId, Function, Inst, Op, Value};
 
-use super::{Context, Edit, constant, edit_inst};
+use super::{Context, Edit, constant, edit_in_batch, edit_inst};
 
-/// Each branch, switch and `try`.
+/// Lists each branch, switch and `try`.
 fn forks<'a>(context: &'a Context<'_>) -> impl Iterator<Item = (FuncId, &'a Function, Inst)> {
     context.insts().filter(|&(_, function, inst)| {
         matches!(function.op(inst), Op::Branch | Op::Switch | Op::Try)
@@ -54,9 +55,7 @@ pub(super) fn drop_cases(context: &Context<'_>) -> Vec<Edit> {
     });
     edges
         .map(|(id, inst, edge)| {
-            edit_inst(id, inst, move |function| {
-                (out_edges(function, inst).len() > 1).then(|| function.remove_edge(edge))
-            })
+            edit_in_batch(id, inst, move |function, batch| batch.remove_edge(function, edge))
         })
         .collect()
 }
@@ -65,13 +64,13 @@ pub(super) fn drop_cases(context: &Context<'_>) -> Vec<Edit> {
 /// failure.
 pub(super) fn drop_blocks(context: &Context<'_>) -> Vec<Edit> {
     let remove = |(id, _, terminator)| {
-        edit_inst(id, terminator, move |function| {
+        edit_in_batch(id, terminator, move |function, batch| {
             let (cfg, block) = (function.cfg(), function.block_of(terminator)?);
             if block == cfg.entry() || cfg.predecessors(block).any(|other| other != block) {
                 return None;
             }
-            function.remove_blocks(&[block]);
-            function.unset_the_unassigned();
+            batch.remove_block(function, block);
+            batch.unsets = true;
             Some(())
         })
     };
@@ -88,34 +87,38 @@ fn jumps<'a>(context: &'a Context<'_>) -> impl Iterator<Item = (FuncId, &'a Func
 
 /// Merges a block into its predecessor, if a single jump is its only way in.
 pub(super) fn merge_blocks(context: &Context<'_>) -> Vec<Edit> {
-    fn only_edge(function: &Function, jump: Inst) -> Option<Edge> {
-        let (cfg, &edge) = (function.cfg(), out_edges(function, jump).first()?);
-        (cfg.in_edges(cfg.target(edge)).len() == 1 && cfg.target(edge) != cfg.source(edge))
-            .then_some(edge)
+    let mut edits = Vec::new();
+    for (id, function) in context.file.module.functions.iter() {
+        let (cfg, mut reachable) = (function.cfg(), EntitySet::new());
+        reachable.extend(cfg.reachable_blocks());
+        for &block in cfg.blocks() {
+            let jump = function.terminator(block);
+            if let (Op::Jump, &[edge]) = (function.op(jump), cfg.out_edges(block))
+                && cfg.in_edges(cfg.target(edge)).len() == 1
+                // Unreachable blocks can form a cycle of such jumps, which cannot all be merged.
+                && (reachable.contains(block) || block < cfg.target(edge))
+            {
+                edits.push(edit_in_batch(id, jump, move |function, batch| {
+                    batch.merge(function, edge);
+                    Some(())
+                }));
+            }
+        }
     }
-    let edit = |(id, _, jump)| {
-        edit_inst(id, jump, move |function| {
-            function.merge_across(only_edge(function, jump)?);
-            Some(())
-        })
-    };
-    jumps(context)
-        .filter(|&(_, function, jump)| only_edge(function, jump).is_some())
-        .map(edit)
-        .collect()
+    edits
 }
 
 /// Removes a block that only jumps, and redirects its in-edges to its target.
 pub(super) fn bypass_blocks(context: &Context<'_>) -> Vec<Edit> {
     let bypass = |(id, _, jump)| {
-        edit_inst(id, jump, move |function| {
+        edit_in_batch(id, jump, move |function, batch| {
             let (middle, onward) = (function.block_of(jump)?, out_edges(function, jump)[0]);
             let target = Some(function.cfg().target(onward))
                 .filter(|&target| target != middle && middle != function.cfg().entry())?;
             for edge in function.cfg().in_edges(middle).to_vec() {
                 function.redirect_edge(edge, target, &function.phi_inputs_through(edge, onward));
             }
-            function.remove_blocks(&[middle]);
+            batch.remove_block(function, middle);
             Some(())
         })
     };

@@ -2,7 +2,7 @@
 
 use phizz_ir::{Form, FuncId, Function, Inst, Value};
 
-use super::{Context, Edit, edit, replace};
+use super::{Batch, Context, Edit, edit};
 
 /// Replaces a call with a copy of its callee, which may then be removed as unused.
 pub(super) fn inline_calls(context: &Context<'_>) -> Vec<Edit> {
@@ -31,7 +31,9 @@ fn inline(function: &mut Function, call: Inst, callee: &Function) -> Option<()> 
     let tail =
         function.split_block(block, function.body(block).iter().position(|&inst| inst == call)?);
     let merged: Vec<Value> = results.iter().map(|&result| function.add_version(result)).collect();
-    replace(function, call, &merged)?;
+    let mut batch = Batch::new(function);
+    batch.replace(function, call, &merged)?;
+    batch.apply(function);
     function.graft(callee, (block, &arguments), (tail, &merged));
 
     // The call and the return are now jumps. Merge them away, or the case would be no smaller.

@@ -1,12 +1,13 @@
-//! Edits that simplify a program's interface: its exports, parameters, results, types and globals.
+//! Simplifies a program's interface: its exports, parameters, results, types and globals.
 
-use phizz_case::{CaseFile, Input};
-use phizz_ir::{
-    Conversion, Datum, FuncId, Function, Inst, Linkage, Module, Op, Symbol, Type, Value,
-};
+use std::sync::Arc;
+
+use phizz_case::Input;
+use phizz_ir::{Conversion, Datum, FuncId, Function, Inst, Linkage, Op, Symbol, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::control::return_zeros;
-use super::{Context, Edit, constant, edit};
+use super::{Batch, Context, Draft, Edit, constant, edit};
 use crate::tidy::remove_unused_symbols;
 
 /// How many calls of a function are tried as the input.
@@ -38,7 +39,7 @@ pub(super) fn enter_callees(context: &Context<'_>) -> Vec<Edit> {
         .keys()
         .flat_map(|id| (0..CALLS).map(move |occurrence| (id, occurrence)));
     calls
-        .filter(|&call| context.entry().is_some_and(|entry| call != (entry, 0)))
+        .filter(|&call| context.entry.is_some_and(|entry| call != (entry, 0)))
         .filter_map(|(id, occurrence)| enter(context, id, occurrence))
         .collect()
 }
@@ -98,13 +99,13 @@ pub(super) fn expose_wrong_value(context: &Context<'_>) -> Vec<Edit> {
     let reader = function
         .insts()
         .find(|&inst| function.op(inst) != Op::Phi && function.operands(inst).contains(&value));
-    let then = |before: Option<Inst>| {
+    let then = |before: Option<Inst>| -> Option<Edit> {
         let (entering, exposing) = (
-            if context.entry() == Some(id) { None } else { Some(enter(context, id, 0)?) },
+            if context.entry == Some(id) { None } else { Some(enter(context, id, 0)?) },
             expose(id, value, before),
         );
-        Some(edit(move |file| {
-            entering.as_ref().map_or(Some(()), |enter| enter(file)).and_then(|()| exposing(file))
+        Some(Box::new(move |draft| {
+            entering.as_ref().map_or(Some(()), |enter| enter(draft)).and_then(|()| exposing(draft))
         }))
     };
     let soonest = if wrong.right_before == 0 { reader } else { None };
@@ -116,11 +117,15 @@ pub(super) fn expose_wrong_value(context: &Context<'_>) -> Vec<Edit> {
 
 pub(super) fn expose_each_value(context: &Context<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (id, function, inst) in context.insts().filter(|&(id, ..)| context.entry() == Some(id)) {
+    for (id, function, inst) in context.insts().filter(|&(id, ..)| context.entry == Some(id)) {
         for &value in
             function.data_results(inst).iter().filter(|&&value| function.ty(value).is_int())
         {
-            edits.extend([expose(id, value, next(function, inst)), expose(id, value, None)]);
+            // Finding the next instruction takes a scan, so it waits until the edit is tried.
+            let at_once: Edit = Box::new(move |draft| {
+                expose(id, value, next(&draft.file.module.functions[id], inst))(draft)
+            });
+            edits.extend([at_once, expose(id, value, None)]);
         }
     }
     edits
@@ -145,52 +150,65 @@ pub(super) fn drop_exports(context: &Context<'_>) -> Vec<Edit> {
     module.symbols().filter(is_spare).map(hide).collect()
 }
 
-/// Applies `change` to the operands and results of each call that names `callee`.
-fn each_call(
-    module: &mut Module,
-    callee: FuncId,
-    change: impl Fn(&mut Function, &mut Vec<Value>, &mut Vec<Value>),
-) {
-    for function in module.functions.values_mut() {
-        let is_call = |&inst: &Inst| {
-            function.op(inst).is_call()
-                && function.as_function(function.operands(inst)[0]) == Some(callee)
-        };
-        for call in function.insts().filter(is_call).collect::<Vec<Inst>>() {
-            let (mut operands, mut results) =
-                (function.operands(call).to_vec(), function.results(call).to_vec());
-            change(function, &mut operands, &mut results);
-            function.rewrite(call, function.op(call), &operands, &results);
-        }
-    }
+/// Removes a symbol that no export leads to. Such symbols remain when tidying would lose the failure.
+pub(super) fn drop_symbols(context: &Context<'_>) -> Vec<Edit> {
+    let module = &context.file.module;
+    let exports = module.symbols().filter(|&symbol| module.linkage(symbol) == Linkage::Exported);
+    let used: FxHashSet<Symbol> = module.reached_from(exports).into_iter().collect();
+    let drop = |symbol: Symbol| -> Edit {
+        Box::new(move |draft| draft.dropped.insert(symbol).then_some(()))
+    };
+    module.symbols().filter(|symbol| !used.contains(symbol)).map(drop).collect()
 }
 
-/// Replaces every read of `value` with `with`, if nothing assigns `value` any more.
-fn substitute(function: &mut Function, value: Value, with: Value) {
-    if function.assignments()[value] == 0 {
-        function.map_all_operands(|operand| if operand == value { with } else { operand });
+/// The calls that name one function, each with its caller.
+type Calls = Arc<Vec<(FuncId, Inst)>>;
+
+fn calls_by_callee(context: &Context<'_>) -> FxHashMap<FuncId, Calls> {
+    let mut calls: FxHashMap<FuncId, Calls> = FxHashMap::default();
+    for (id, function, inst) in context.insts() {
+        if function.op(inst).is_call()
+            && let Some(callee) = function.as_function(function.operands(inst)[0])
+        {
+            Arc::make_mut(calls.entry(callee).or_default()).push((id, inst));
+        }
+    }
+    calls
+}
+
+/// Applies `change` to the operands and results of each of `calls`.
+fn each_call(
+    draft: &mut Draft,
+    calls: &Calls,
+    change: impl Fn(&mut Function, &mut Batch, &mut Vec<Value>, &mut Vec<Value>),
+) {
+    for &(caller, call) in calls.iter() {
+        let (function, batch) = draft.function(caller);
+        let (mut operands, mut results) =
+            (function.operands(call).to_vec(), function.results(call).to_vec());
+        change(function, batch, &mut operands, &mut results);
+        function.rewrite(call, function.op(call), &operands, &results);
     }
 }
 
 /// Removes parameters from last to first, so that each edit leaves the others' indices valid.
 pub(super) fn drop_parameters(context: &Context<'_>) -> Vec<Edit> {
-    let mut edits = Vec::new();
+    let (calls, mut edits) = (calls_by_callee(context), Vec::<Edit>::new());
     for (id, function) in context.file.module.functions.iter() {
         for (index, &param) in function.data_params().iter().enumerate().rev() {
             let bits = context.seen.assigned(id, param).first().copied().flatten();
-            edits.push(edit(move |file: &mut CaseFile| {
-                let function = &mut file.module.functions[id];
+            let (calls, name) =
+                (calls.get(&id).cloned().unwrap_or_default(), function.name.clone());
+            edits.push(Box::new(move |draft| {
+                let (function, batch) = draft.function(id);
                 function.remove_param(index);
-                let number = constant(function, function.ty(param), bits);
-                substitute(function, param, number);
+                batch.unassign(param, constant(function, function.ty(param), bits));
                 for (input, _) in
-                    file.runs.iter_mut().filter(|(input, _)| input.function == function.name)
+                    draft.file.runs.iter_mut().filter(|(input, _)| input.function == name)
                 {
                     input.arguments.remove(index);
                 }
-                each_call(&mut file.module, id, |_, operands, _| {
-                    drop(operands.drain(index + 1..index + 2))
-                });
+                each_call(draft, &calls, |_, _, operands, _| _ = operands.remove(index + 1));
                 Some(())
             }));
         }
@@ -199,9 +217,11 @@ pub(super) fn drop_parameters(context: &Context<'_>) -> Vec<Edit> {
 }
 
 pub(super) fn drop_results(context: &Context<'_>) -> Vec<Edit> {
-    let drop_one = |(id, index): (FuncId, usize)| {
-        edit(move |file| {
-            let function = &mut file.module.functions[id];
+    let calls = calls_by_callee(context);
+    let drop_one = |(id, index): (FuncId, usize)| -> Edit {
+        let calls = calls.get(&id).cloned().unwrap_or_default();
+        Box::new(move |draft| {
+            let function = &mut draft.file.module.functions[id];
             let mut types = function.result_types().to_vec();
             types.remove(index);
             function.set_result_types(&types);
@@ -214,17 +234,9 @@ pub(super) fn drop_results(context: &Context<'_>) -> Vec<Edit> {
                 operands.remove(index);
                 function.rewrite(inst, Op::Return, &operands, &[]);
             }
-            each_call(&mut file.module, id, |function, operands, results| {
+            each_call(draft, &calls, |function, batch, _, results| {
                 let result = results.remove(index);
-                let zero = constant(function, function.ty(result), None);
-                if function.assignments()[result] == 1 {
-                    function
-                        .map_all_operands(|operand| if operand == result { zero } else { operand });
-                    operands
-                        .iter_mut()
-                        .filter(|operand| **operand == result)
-                        .for_each(|operand| *operand = zero);
-                }
+                batch.unassign(result, constant(function, function.ty(result), None));
             });
             Some(())
         })

@@ -2,6 +2,7 @@
 //!
 //! An edit need not keep the case valid or failing, because every candidate is checked afterwards.
 
+mod batch;
 mod classes;
 mod control;
 mod inline;
@@ -10,32 +11,68 @@ mod settings;
 mod tiger;
 mod values;
 
+use batch::Batch;
 use phizz_case::{CaseFile, Failure, Language};
-use phizz_ir::{Constant, FuncId, Function, Inst, Op, Type, Value};
+use phizz_ir::{Constant, FuncId, Function, Inst, Symbol, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Observations;
 
 /// Changes a case, or returns nothing if it does not apply.
-pub(crate) type Edit = Box<dyn Fn(&mut CaseFile) -> Option<()> + Send + Sync>;
+pub(crate) type Edit = Box<dyn Fn(&mut Draft) -> Option<()> + Send + Sync>;
+
+/// A case that is being edited, with the changes that are deferred until every edit has been made.
+pub(crate) struct Draft {
+    file: CaseFile,
+    batches: FxHashMap<FuncId, Batch>,
+    /// The symbols to remove, unless a remaining symbol mentions them.
+    dropped: FxHashSet<Symbol>,
+}
+
+impl Draft {
+    fn function(&mut self, id: FuncId) -> (&mut Function, &mut Batch) {
+        let function = &mut self.file.module.functions[id];
+        let batch = self.batches.entry(id).or_insert_with(|| Batch::new(function));
+        (function, batch)
+    }
+}
+
+/// Returns `file` after `edits`, which are of one family, or nothing if none of them applies.
+pub(crate) fn apply(file: &CaseFile, edits: &[Edit]) -> Option<CaseFile> {
+    let (batches, dropped) = Default::default();
+    let mut draft = Draft { file: file.clone(), batches, dropped };
+    (edits.iter().filter_map(|edit| edit(&mut draft)).count() > 0).then_some(())?;
+    let Draft { mut file, batches, dropped } = draft;
+    batches.into_iter().for_each(|(id, batch)| batch.apply(&mut file.module.functions[id]));
+    if !dropped.is_empty() {
+        file.module =
+            file.module.part(file.module.symbols().filter(|symbol| !dropped.contains(symbol)));
+    }
+    Some(file)
+}
 
 pub(crate) struct Context<'a> {
     pub(crate) file: &'a CaseFile,
     pub(crate) seen: &'a Observations,
     pub(crate) failure: Option<&'a Failure>,
+    /// The function that the first input calls.
+    pub(crate) entry: Option<FuncId>,
 }
 
 pub(crate) struct Family {
     pub(crate) edits: fn(&Context<'_>) -> Vec<Edit>,
     /// Whether the family's edits can be applied together, and so can be tried many at a time.
     pub(crate) combines: bool,
+    /// Whether one edit can remove much of a large case, so that a few are worth trying early.
+    pub(crate) is_sampled: bool,
 }
 
 const fn together(edits: fn(&Context<'_>) -> Vec<Edit>) -> Family {
-    Family { edits, combines: true }
+    Family { edits, combines: true, is_sampled: false }
 }
 
 const fn singly(edits: fn(&Context<'_>) -> Vec<Edit>) -> Family {
-    Family { edits, combines: false }
+    Family { edits, combines: false, is_sampled: false }
 }
 
 /// The families for IR, with those that remove the most first.
@@ -45,6 +82,7 @@ const IR: &[Family] = &[
     singly(interface::expose_wrong_value),
     together(control::keep_taken_edges),
     together(interface::drop_exports),
+    together(interface::drop_symbols),
     together(settings::drop_registers),
     together(values::drop_effects),
     together(interface::drop_results),
@@ -70,7 +108,7 @@ const IR: &[Family] = &[
     together(control::bypass_blocks),
     together(control::drop_cases),
     together(interface::drop_parameters),
-    singly(interface::enter_callees),
+    Family { is_sampled: true, ..singly(interface::enter_callees) },
     singly(interface::expose_each_value),
     singly(control::return_early),
     singly(control::skip_ahead),
@@ -88,7 +126,7 @@ const IR: &[Family] = &[
 /// The families that can remove a value's last use.
 pub(crate) fn removals(combines: bool) -> [Family; 3] {
     [values::drop_effects, interface::drop_results, values::replace_by_first_seen]
-        .map(|edits| Family { edits, combines })
+        .map(|edits| Family { edits, combines, is_sampled: false })
 }
 
 /// The one family that makes a case larger. It hides constants from the optimizer.
@@ -113,7 +151,7 @@ pub(crate) fn families(language: Language) -> &'static [Family] {
 }
 
 pub(crate) fn edit(change: impl Fn(&mut CaseFile) -> Option<()> + Send + Sync + 'static) -> Edit {
-    Box::new(change)
+    Box::new(move |draft| change(&mut draft.file))
 }
 
 /// Creates an edit of the function that holds `inst`. It does not apply once `inst` has been removed.
@@ -129,6 +167,19 @@ fn edit_inst(
     })
 }
 
+/// Like [`edit_inst`], for a change that defers some of its work.
+fn edit_in_batch(
+    id: FuncId,
+    inst: Inst,
+    change: impl Fn(&mut Function, &mut Batch) -> Option<()> + Send + Sync + 'static,
+) -> Edit {
+    Box::new(move |draft| {
+        let (function, batch) = draft.function(id);
+        function.block_of(inst).filter(|_| !batch.removes(inst))?;
+        change(function, batch)
+    })
+}
+
 impl Context<'_> {
     fn insts(&self) -> impl Iterator<Item = (FuncId, &Function, Inst)> {
         self.file
@@ -137,43 +188,14 @@ impl Context<'_> {
             .iter()
             .flat_map(|(id, function)| function.insts().map(move |inst| (id, function, inst)))
     }
-
-    /// The function that the first input calls.
-    fn entry(&self) -> Option<FuncId> {
-        self.file.runs.first()?.0.callee(&self.file.module)
-    }
 }
 
-/// The constant with these bits, or zero if they are not known.
+/// Returns the constant with these bits, or zero if they are not known.
 fn constant(function: &mut Function, ty: Type, bits: Option<u128>) -> Value {
     function.constant(ty, Constant::Int(bits.unwrap_or(0) & ty.mask()))
 }
 
-/// Removes `inst`, and replaces its results with `values`. If its result is a variable that is also
-/// assigned elsewhere, `inst` becomes a copy instead, provided that is simpler.
-fn replace(function: &mut Function, inst: Inst, values: &[Value]) -> Option<()> {
-    let (results, counts) = (function.data_results(inst).to_vec(), function.assignments());
-    if let (&[result], &[value]) = (&results[..], values)
-        && counts[result] > 1
-    {
-        let is_simpler = function.op(inst) != Op::Phi && function.operands(inst) != [value];
-        return is_simpler.then(|| function.rewrite(inst, Op::Copy, &[value], &[result]));
-    }
-    let memory = function.memory_step(inst).map(|(before, after)| (after, before));
-    let pairs: Vec<(Value, Value)> = results
-        .into_iter()
-        .zip(values.iter().copied())
-        .filter(|&(result, _)| counts[result] == 1)
-        .chain(memory)
-        .collect();
-    function.remove_insts(|other| other == inst);
-    function.map_all_operands(|operand| {
-        pairs.iter().find(|&&(old, _)| old == operand).map_or(operand, |&(_, new)| new)
-    });
-    Some(())
-}
-
-/// Simpler numbers than `bits`, simplest first.
+/// Lists some numbers that are simpler than `bits`, with the simplest first.
 fn simpler(ty: Type, bits: u128) -> impl Iterator<Item = u128> {
     let number = ty.to_number(bits);
     let candidates = [

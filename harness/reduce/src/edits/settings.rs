@@ -1,4 +1,4 @@
-//! Edits that simplify everything but the program: inputs, passes, settings and move problems.
+//! Simplifies everything but the program: inputs, passes, settings and move problems.
 
 use phizz_case::Config;
 use phizz_ir::moves::{Location, Move, Source, Width};
@@ -6,7 +6,8 @@ use phizz_x64::{Options, RegSet};
 
 use super::{Context, Edit, edit, simpler};
 
-/// Edits that remove by index go from last to first, so that they leave each other's indices alone.
+/// Lists edits that remove by index. They go from last to first, so that each leaves the others'
+/// indices valid.
 fn backwards(count: usize, change: impl Fn(usize) -> Edit) -> Vec<Edit> {
     (0..count).rev().map(change).collect()
 }

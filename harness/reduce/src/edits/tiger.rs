@@ -1,4 +1,4 @@
-//! Edits that simplify a Tiger program's source.
+//! Simplifies a Tiger program's source.
 //!
 //! A node is identified by its span in the original text, which edits to other nodes do not change.
 //! Edits ignore types, because lowering rejects any candidate that is no longer well typed.

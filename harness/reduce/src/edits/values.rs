@@ -1,9 +1,13 @@
-//! Edits that remove or simplify instructions, Φs and operands.
+//! Removes or simplifies instructions, Φs and operands.
 
+use std::ops::Range;
+
+use cranelift_entity::EntitySet;
 use phizz_case::CaseFile;
 use phizz_ir::{FuncId, Function, Inst, Op, Type, Value};
+use rustc_hash::FxHashMap;
 
-use super::{Context, Edit, constant, edit, edit_inst, replace, simpler};
+use super::{Context, Edit, constant, edit, edit_in_batch, edit_inst, simpler};
 
 /// How many other values are tried in place of each operand.
 const NEIGHBOURS: usize = 3;
@@ -18,7 +22,9 @@ pub(super) fn drop_effects(context: &Context<'_>) -> Vec<Edit> {
     context
         .insts()
         .filter(is_effect)
-        .map(|(id, _, inst)| edit_inst(id, inst, move |function| replace(function, inst, &[])))
+        .map(|(id, _, inst)| {
+            edit_in_batch(id, inst, move |function, batch| batch.replace(function, inst, &[]))
+        })
         .collect()
 }
 
@@ -41,10 +47,10 @@ fn replace_by_seen(
         if numbers.is_empty() || is_needed {
             return None;
         }
-        Some(edit_inst(id, inst, move |function| {
+        Some(edit_in_batch(id, inst, move |function, batch| {
             let values: Vec<Value> =
                 numbers.iter().map(|&(ty, bits)| constant(function, ty, bits)).collect();
-            replace(function, inst, &values)
+            batch.replace(function, inst, &values)
         }))
     };
     context.insts().filter_map(edit).collect()
@@ -69,8 +75,9 @@ pub(super) fn replace_by_operand<const INDEX: usize>(context: &Context<'_>) -> V
         (function.ty(result) == function.ty(operand) && result != operand).then_some(operand)
     }
     let edit = |(id, _, inst)| {
-        edit_inst(id, inst, move |function| {
-            replace(function, inst, &[operand(function, inst, INDEX)?])
+        edit_in_batch(id, inst, move |function, batch| {
+            function.map_operands(inst, |operand| batch.resolve(operand));
+            batch.replace(function, inst, &[operand(function, inst, INDEX)?])
         })
     };
     context
@@ -82,18 +89,18 @@ pub(super) fn replace_by_operand<const INDEX: usize>(context: &Context<'_>) -> V
 
 /// Replaces a result with a new parameter. Unlike a constant, that hides the value from the optimizer.
 pub(super) fn replace_by_parameter(context: &Context<'_>) -> Vec<Edit> {
-    let edit = |(id, function, inst): (FuncId, &Function, Inst)| {
-        let (&[result], true) = (function.data_results(inst), context.entry() == Some(id)) else {
+    let edit = |(id, function, inst): (FuncId, &Function, Inst)| -> Option<Edit> {
+        let (&[result], true) = (function.data_results(inst), context.entry == Some(id)) else {
             return None;
         };
         let (ty, bits) = (
             function.ty(result),
             (*context.seen.assigned(id, result).first().unwrap_or(&Some(0)))?,
         );
-        Some(edit(move |file| {
-            file.module.functions[id].block_of(inst)?;
-            let param = add_argument(file, id, ty, bits);
-            replace(&mut file.module.functions[id], inst, &[param])
+        Some(Box::new(move |draft| {
+            let param = add_argument(&mut draft.file, id, ty, bits);
+            let (function, batch) = draft.function(id);
+            batch.replace(function, inst, &[param])
         }))
     };
     context.insts().filter_map(edit).collect()
@@ -105,7 +112,7 @@ pub(super) fn hide_compared_constants(context: &Context<'_>) -> Vec<Edit> {
         let operand = function.operands(inst)[index];
         let (ty, bits) = (function.ty(operand), function.as_int(operand)?);
         let is_compared = matches!(function.op(inst), Op::Compare(_)) && ty.is_int();
-        (is_compared && context.entry() == Some(id)).then(|| {
+        (is_compared && context.entry == Some(id)).then(|| {
             edit(move |file| {
                 let param = add_argument(file, id, ty, bits);
                 file.module.functions[id].set_operand(inst, index, param);
@@ -134,9 +141,9 @@ pub(super) fn drop_assignments(context: &Context<'_>) -> Vec<Edit> {
             .insts()
             .filter(|&inst| function.results(inst).iter().any(|&result| counts[result] > 1))
         {
-            edits.push(edit_inst(id, inst, move |function| {
-                function.remove_insts(|other| other == inst);
-                function.unset_the_unassigned();
+            edits.push(edit_in_batch(id, inst, move |_, batch| {
+                batch.remove_inst(inst);
+                batch.unsets = true;
                 Some(())
             }));
         }
@@ -147,35 +154,38 @@ pub(super) fn drop_assignments(context: &Context<'_>) -> Vec<Edit> {
 /// Turns `t = add a, b` and `x = copy t` into `x = add a, b`.
 pub(super) fn absorb_copies(context: &Context<'_>) -> Vec<Edit> {
     let edit = |(id, _, copy)| {
-        edit_inst(id, copy, move |function| {
-            let (source, target) = (function.operands(copy)[0], function.result(copy));
-            let definition = function
-                .definition(source)
-                .filter(|&inst| inst != copy && function.block_of(inst).is_some())?;
+        edit_in_batch(id, copy, move |function, batch| {
+            let (source, target) =
+                (batch.resolve(function.operands(copy)[0]), function.result(copy));
+            let definition =
+                function.definition(source).filter(|&inst| inst != copy && !batch.removes(inst))?;
             function.set_result(
                 definition,
                 function.results(definition).iter().position(|&result| result == source)?,
                 target,
             );
-            function.remove_insts(|inst| inst == copy);
-            function.map_all_operands(|operand| if operand == source { target } else { operand });
+            batch.remove_inst(copy);
+            batch.substitute(source, target);
             Some(())
         })
     };
     context.insts().filter(|&(_, function, inst)| function.op(inst) == Op::Copy).map(edit).collect()
 }
 
-/// Each operand that is not a switch's case or a callee.
+/// The indices of the operands that are not a switch's case or a callee.
+fn free_operands(function: &Function, inst: Inst) -> Range<usize> {
+    match (function.op(inst), function.data_operands(inst).len()) {
+        (Op::Switch | Op::Method, _) => 0..1,
+        (Op::Call | Op::CallPure, count) => 1..count,
+        (_, count) => 0..count,
+    }
+}
+
 fn operands<'a>(
     context: &'a Context<'_>,
 ) -> impl Iterator<Item = (FuncId, &'a Function, Inst, usize)> {
     context.insts().flat_map(|(id, function, inst)| {
-        let indices = match (function.op(inst), function.data_operands(inst).len()) {
-            (Op::Switch | Op::Method, _) => 0..1,
-            (Op::Call | Op::CallPure, count) => 1..count,
-            (_, count) => 0..count,
-        };
-        indices.map(move |index| (id, function, inst, index))
+        free_operands(function, inst).map(move |index| (id, function, inst, index))
     })
 }
 
@@ -207,30 +217,54 @@ pub(super) fn simplify_operands(context: &Context<'_>) -> Vec<Edit> {
 /// Replaces one use of a value with another value, which may leave the first unused.
 pub(super) fn reuse_values(context: &Context<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
-    for (id, function, inst, index) in operands(context) {
-        let operand = function.operands(inst)[index];
-        let Some(definition) = function.definition(operand) else { continue };
-        let earlier = function
-            .insts()
-            .take_while(|&other| other != inst)
-            .flat_map(|other| function.results(other));
-        let mut others: Vec<Value> = function
-            .params()
-            .iter()
-            .chain(earlier)
-            .copied()
-            .filter(|&other| other != operand && function.ty(other) == function.ty(operand))
-            .collect();
-        others.sort_by_key(|other| !function.operands(definition).contains(other));
-        edits.extend(others.into_iter().take(NEIGHBOURS).map(|other| {
-            edit_inst(id, inst, move |function| {
-                function.set_operand(inst, index, other);
-                Some(())
-            })
-        }));
-        edits.extend([0, 1].map(|bits| set_number(id, inst, index, Some(bits))));
+    for (id, function) in context.file.module.functions.iter() {
+        let mut earlier = Earlier::default();
+        earlier.extend(function, function.params());
+        for inst in function.insts() {
+            for index in free_operands(function, inst) {
+                let Some(others) = earlier.stand_ins(function, function.operands(inst)[index])
+                else {
+                    continue;
+                };
+                edits.extend(others.into_iter().map(|other| {
+                    edit_inst(id, inst, move |function| {
+                        function.set_operand(inst, index, other);
+                        Some(())
+                    })
+                }));
+                edits.extend([0, 1].map(|bits| set_number(id, inst, index, Some(bits))));
+            }
+            earlier.extend(function, function.results(inst));
+        }
     }
     edits
+}
+
+/// The values that are assigned before some point in a function's text.
+#[derive(Default)]
+struct Earlier {
+    all: EntitySet<Value>,
+    by_type: FxHashMap<Type, Vec<Value>>,
+}
+
+impl Earlier {
+    fn extend(&mut self, function: &Function, values: &[Value]) {
+        for &value in values.iter().filter(|&&value| self.all.insert(value)) {
+            self.by_type.entry(function.ty(value)).or_default().push(value);
+        }
+    }
+
+    /// A few values to try in place of `value`, if an instruction computes it. That instruction's
+    /// operands come first.
+    fn stand_ins(&self, function: &Function, value: Value) -> Option<Vec<Value>> {
+        let (sources, ty) = (function.operands(function.definition(value)?), function.ty(value));
+        let others =
+            self.by_type.get(&ty).into_iter().flatten().filter(|other| !sources.contains(other));
+        let fits = move |&other: &Value| {
+            other != value && function.ty(other) == ty && self.all.contains(other)
+        };
+        Some(sources.iter().chain(others).copied().filter(fits).take(NEIGHBOURS).collect())
+    }
 }
 
 pub(super) fn shrink_constants(context: &Context<'_>) -> Vec<Edit> {
@@ -265,16 +299,18 @@ pub(super) fn drop_promises(context: &Context<'_>) -> Vec<Edit> {
 
 /// Removes an allocation together with each `free` of it, since in Bril a leak is an error.
 pub(super) fn drop_objects(context: &Context<'_>) -> Vec<Edit> {
-    let drop = |(id, _, inst): (FuncId, &Function, Inst)| {
-        edit_inst(id, inst, move |function| {
-            let (object, null) = (function.result(inst), function.int(Type::Ptr, 0));
-            let is_freeing = |&other: &Inst| {
-                function.op(other) == Op::Free && function.operands(other)[0] == object
-            };
-            for free in function.insts().filter(is_freeing).collect::<Vec<Inst>>() {
-                replace(function, free, &[]);
-            }
-            replace(function, inst, &[null])
+    let mut frees: FxHashMap<(FuncId, Value), Vec<Inst>> = FxHashMap::default();
+    for (id, function, inst) in
+        context.insts().filter(|&(_, function, inst)| function.op(inst) == Op::Free)
+    {
+        frees.entry((id, function.operands(inst)[0])).or_default().push(inst);
+    }
+    let drop = |(id, function, inst): (FuncId, &Function, Inst)| {
+        let frees = frees.get(&(id, function.result(inst))).cloned().unwrap_or_default();
+        edit_in_batch(id, inst, move |function, batch| {
+            let null = function.int(Type::Ptr, 0);
+            frees.iter().for_each(|&free| _ = batch.replace(function, free, &[]));
+            batch.replace(function, inst, &[null])
         })
     };
     context
