@@ -8,6 +8,7 @@ use phizz_case::{
     Allowance, CaseFile, Config, Failure, FailureKind, Input, Oracle, Reference, Watch, isolated,
     stage, with_ending,
 };
+use phizz_cranelift::{MAX_LOOPS, has_too_many_loops};
 use phizz_formats::llvm;
 use phizz_interpreter::{Behaviour, Ending, Interpreter, Limit, Observed};
 use phizz_ir::runtime::{MAX_OUTPUT_BYTES, check_supported};
@@ -144,6 +145,14 @@ impl RunCommand {
             }
             (Engine::All, _) => note_host(),
             _ => {}
+        }
+        if matches!(self.engine, Engine::Cranelift | Engine::All)
+            && let Some(function) = file.module.functions.values().find(|f| has_too_many_loops(f))
+        {
+            say(format_args!(
+                "note: Cranelift's optimizer is off, since @{} has more than {MAX_LOOPS} loops",
+                function.name
+            ));
         }
         let shown = isolated(&file.module, self.plant.plants(), |watch| {
             self.execute(&file.module, &input, &config, watch)

@@ -5,6 +5,7 @@
 //! that its code can run in the same sandbox as ours.
 
 mod buffer;
+mod loops;
 mod lower;
 mod operations;
 
@@ -18,6 +19,7 @@ use cranelift_entity::PrimaryMap;
 use cranelift_frontend::FunctionBuilderContext;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module as _;
+pub use loops::{MAX_LOOPS, has_too_many_loops};
 use phizz_ir::runtime::{Addresses, Executable};
 use phizz_ir::{FuncId, Module};
 
@@ -100,9 +102,12 @@ impl Compiler {
     pub fn compile(
         &mut self,
         module: &Module,
-        settings: Settings,
+        mut settings: Settings,
         addresses: &Addresses,
     ) -> Result<Executable, Error> {
+        if module.functions.values().any(has_too_many_loops) {
+            settings.opt_level = OptLevel::None;
+        }
         let mut builder =
             JITBuilder::with_isa(self.target(settings)?, cranelift_module::default_libcall_names());
         builder.memory_provider(Box::new(self.buffer.emptied()));

@@ -2,6 +2,8 @@
 //!
 //! Every value is a Cranelift variable, and Φs are assignments on their edges, so all SSA
 //! construction here is Cranelift's. An `i1` is an `i8` that holds 0 or 1.
+//!
+//! The exception is a function with [too many loops](crate::loops), whose values live in stack slots.
 
 use cranelift_codegen::ir::{self as clif, AbiParam, InstBuilder, MemFlagsData, Signature, types};
 use cranelift_codegen::isa::CallConv;
@@ -61,6 +63,7 @@ pub(super) fn lower(
         variables: side_table(function.value_capacity()),
         blocks: side_table(function.cfg().block_capacity()),
         slots: PrimaryMap::new(),
+        homes: SecondaryMap::new(),
         traps: Default::default(),
         result_area: None,
     };
@@ -85,6 +88,8 @@ pub(super) struct Lowering<'a> {
     variables: SecondaryMap<Value, PackedOption<Variable>>,
     blocks: SecondaryMap<Block, PackedOption<clif::Block>>,
     slots: PrimaryMap<Slot, clif::StackSlot>,
+    /// The slot of each value that is not a variable.
+    homes: SecondaryMap<Value, PackedOption<clif::StackSlot>>,
     traps: [Option<clif::Block>; TrapKind::ALL.len()],
     result_area: Option<clif::Value>,
 }
@@ -106,7 +111,26 @@ impl Lowering<'_> {
         if function.result_types().len() > RESULT_REGISTERS {
             self.result_area = Some(received.remove(0));
         }
+        if crate::has_too_many_loops(function) {
+            self.give_values_slots();
+        }
         self.assign_all(function.data_params(), &received);
+    }
+
+    /// Each slot starts as zero, which is what an unassigned variable holds.
+    fn give_values_slots(&mut self) {
+        let function = self.function;
+        let results = function.insts().flat_map(|inst| function.data_results(inst));
+        for &value in function.data_params().iter().chain(results) {
+            if self.homes[value].is_none() {
+                let ty = function.ty(value);
+                let data =
+                    clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, ty.bytes(), 0);
+                self.homes[value] = self.builder.create_sized_stack_slot(data).into();
+                let zero = self.builder.ins().iconst(clif_type(ty), 0);
+                self.assign_all(&[value], &[zero]);
+            }
+        }
     }
 
     fn stack_slot(&mut self, size: u32) -> clif::StackSlot {
@@ -125,6 +149,10 @@ impl Lowering<'_> {
     pub(super) fn read(&mut self, value: Value) -> clif::Value {
         let ty = clif_type(self.function.ty(value));
         match self.function.as_constant(value) {
+            None if let Some(home) = self.homes[value].expand() => {
+                let address = self.builder.ins().stack_addr(types::I64, home, 0);
+                self.builder.ins().load(ty, MemFlagsData::new(), address, 0)
+            }
             None => {
                 let variable = self.variable(value);
                 self.builder.use_var(variable)
@@ -148,8 +176,13 @@ impl Lowering<'_> {
 
     pub(super) fn assign_all(&mut self, targets: &[Value], values: &[clif::Value]) {
         for (&target, &value) in targets.iter().zip(values) {
-            let variable = self.variable(target);
-            self.builder.def_var(variable, value);
+            if let Some(home) = self.homes[target].expand() {
+                let address = self.builder.ins().stack_addr(types::I64, home, 0);
+                self.builder.ins().store(MemFlagsData::new(), value, address, 0);
+            } else {
+                let variable = self.variable(target);
+                self.builder.def_var(variable, value);
+            }
         }
     }
 

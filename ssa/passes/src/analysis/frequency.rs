@@ -18,6 +18,8 @@ const TRIPS: f64 = 10.0;
 const TRAPS: f64 = 0.001;
 /// A floor on the chance of leaving a loop, which would round to zero in a very deep nest.
 const LEAST_CHANCE: f64 = 1e-12;
+/// A smaller share is dropped, or each latch of a deep nest would lead to every header around it.
+const NEGLIGIBLE: f64 = 1e-40;
 
 pub struct Frequencies {
     blocks: SecondaryMap<Block, f64>,
@@ -89,6 +91,7 @@ impl Flows {
         let mut sources = std::mem::take(&mut self.from_earlier[rank]);
         let mut targets = std::mem::take(&mut self.to_earlier[rank]);
         let leaves = (1.0 - targets.remove(&rank).unwrap_or(0.0)).max(LEAST_CHANCE);
+        targets.retain(|_, &mut onward| onward > NEGLIGIBLE);
         for (&from, share) in &mut sources {
             *share /= leaves;
             for (&to, onward) in &targets {

@@ -11,8 +11,8 @@ use phizz_passes::analysis::Loops;
 use phizz_passes::plant::{Bug, planted};
 use smallvec::SmallVec;
 
-use super::Assignment;
 use super::next_use::{BlockUses, Mention, NEVER, NextUses};
+use super::{Assignment, allocates_by_block};
 use crate::RegSet;
 use crate::machine::{
     Cell, Class, Inst, Location, MachineFunction, Move, Place, Role, Source, VReg,
@@ -33,6 +33,7 @@ pub(super) fn colour(
         },
         busy_registers: RegSet::EMPTY,
         busy_cells: Vec::new(),
+        reuses_cells: !allocates_by_block(function, loops),
         feeds: side_table(function.classes.len()),
     };
     for phi in function.order.iter().flat_map(|&block| &function.blocks[block].phis) {
@@ -59,6 +60,7 @@ struct Colourer {
     assignment: Assignment,
     busy_registers: RegSet,
     busy_cells: Vec<bool>,
+    reuses_cells: bool,
     /// For each value, a Φ that it is an input of, if there is one.
     feeds: SecondaryMap<VReg, PackedOption<VReg>>,
 }
@@ -74,7 +76,9 @@ impl Colourer {
         let (contents, classes) =
             (&mut function.blocks[block], function.classes.values().as_slice());
         self.busy_registers = RegSet::EMPTY;
-        self.busy_cells.fill(false);
+        if self.reuses_cells {
+            self.busy_cells.fill(false);
+        }
         for &(vreg, _) in live_in {
             self.mark(self.assignment.location(vreg), true);
         }
@@ -139,7 +143,7 @@ impl Colourer {
                     (allowed - self.busy_registers).contains(reg)
                 }
                 (Location::Stack(Cell::Spill(cell)), Class::Stack) => {
-                    !self.busy_cells[cell as usize]
+                    self.reuses_cells && !self.busy_cells[cell as usize]
                 }
                 _ => false,
             });
@@ -160,7 +164,8 @@ impl Colourer {
             let free = (allowed - self.busy_registers).first();
             return Location::Reg(free.expect("spilling leaves a register for every result"));
         }
-        let cell = self.busy_cells.iter().position(|&busy| !busy).unwrap_or_else(|| {
+        let free = self.reuses_cells.then(|| self.busy_cells.iter().position(|&busy| !busy));
+        let cell = free.flatten().unwrap_or_else(|| {
             self.busy_cells.push(false);
             self.assignment.spill_cells += 1;
             self.busy_cells.len() - 1

@@ -87,3 +87,11 @@ pub(crate) fn allocate(
     spill::spill(function, loops, registers);
     colour::colour(function, loops, registers)
 }
+
+/// Whether loops nest so deeply that each block is allocated by itself. Only a Φ then carries a value
+/// into a block in a register, and no spill cell is used twice. That needs no liveness analysis,
+/// which takes quadratic memory and cubic time on nested loops.
+fn allocates_by_block(function: &MachineFunction<'_>, loops: &Loops) -> bool {
+    const MAX_DEPTH: u32 = 128;
+    function.order.iter().any(|&block| loops.depth(block) > MAX_DEPTH)
+}

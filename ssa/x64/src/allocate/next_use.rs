@@ -6,6 +6,7 @@ use phizz_ir::{Block, side_table};
 use phizz_passes::analysis::Loops;
 use phizz_passes::plant::{Bug, planted};
 
+use super::allocates_by_block;
 use crate::machine::{MachineFunction, Role, Source, VReg};
 
 /// The distance to the next use of a dead value.
@@ -96,6 +97,24 @@ impl NextUses {
                 });
             }
             live_in[block].extend(distances.drain());
+        }
+
+        if allocates_by_block(function, loops) {
+            // A value that another block reads is live only to the end of the block that defines it.
+            for &block in &function.order {
+                let mut read = Vec::from_iter(live_in[block].drain(..).map(|(vreg, _)| vreg));
+                for phi in &function.blocks[block].phis {
+                    for (&input, predecessor) in phi.inputs.iter().zip(cfg.predecessors(block)) {
+                        if let Source::Location(input) = input {
+                            live_out[predecessor].push((input, 0));
+                            read.push(input);
+                        }
+                    }
+                }
+                read.into_iter()
+                    .for_each(|vreg| live_out[homes[vreg].unwrap()].push((vreg, LOOP_EXIT)));
+            }
+            return NextUses { live_out, live_in, distances };
         }
 
         // Sets only grow and distances only shrink, so comparing the size and the sum detects any change.
