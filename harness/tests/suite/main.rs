@@ -20,6 +20,7 @@ mod grouping;
 mod guided;
 mod inspect;
 mod isolation;
+mod large;
 mod library;
 mod llvm;
 mod outputs;

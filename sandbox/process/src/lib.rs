@@ -28,6 +28,6 @@ pub use child::{Child, exit, is_ignored, signal_name};
 pub use debugger::stop_in_debugger;
 pub use diagnostics::Diagnostics;
 pub use host::scratch_file;
-pub use resources::cpu_time;
+pub use resources::{cpu_time, peak_memory_of_children};
 pub use threads::{Stop, hold_off_forks, thread_pool};
 pub use worker::{Cause, Death, Progress, Reply, Worker};

@@ -22,16 +22,26 @@ pub fn cpu_time() -> Duration {
     let seconds =
         |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
     let used_by = |who| {
-        // SAFETY: `rusage` is plain numbers, and the call only writes to it.
-        let usage = unsafe {
-            let mut usage = std::mem::zeroed();
-            libc::getrusage(who, &mut usage);
-            usage
-        };
+        let usage = usage_of(who);
         seconds(usage.ru_utime) + seconds(usage.ru_stime)
     };
     let reported = Duration::from_nanos(REPORTED_NANOS.load(Relaxed));
     used_by(libc::RUSAGE_SELF) + used_by(libc::RUSAGE_CHILDREN) + reported
+}
+
+/// The most bytes of memory that any one descendant held, among those that have ended.
+pub fn peak_memory_of_children() -> u64 {
+    let unit = if cfg!(target_os = "macos") { 1 } else { 1024 };
+    usage_of(libc::RUSAGE_CHILDREN).ru_maxrss as u64 * unit
+}
+
+fn usage_of(who: libc::c_int) -> libc::rusage {
+    // SAFETY: `rusage` holds only plain numbers, and the call only writes to it.
+    unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::getrusage(who, &mut usage);
+        usage
+    }
 }
 
 /// Lets this process allocate `memory` more bytes than it has inherited, and dump no core.
