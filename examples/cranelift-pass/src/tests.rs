@@ -92,7 +92,7 @@ fn the_guilty_pass_of_an_engine_is_named() {
         ("first-try", first_try),
         ("swap", constants_to_the_right),
     ]);
-    let report = check.out(out.path()).run().unwrap();
+    let report = check.cases(100).out(out.path()).run().unwrap();
     println!("{report}");
 
     assert_eq!(report.verdict(), Verdict::Findings);

@@ -91,7 +91,7 @@ pub struct Failure {
     pub message: String,
     /// The input that shows the failure, if it takes a run to show it.
     pub input: Option<Input>,
-    pub wrong_value: Option<WrongValue>,
+    pub wrong_value: Option<Box<WrongValue>>,
     /// What the pass did, if a result is wrong and no rule can be named. A check groups findings by this.
     #[serde(default)]
     pub edit: Option<Diff>,

@@ -44,7 +44,7 @@ pub struct Finding {
     pub function: Option<String>,
     pub args: Vec<String>,
     pub message: String,
-    pub wrong_value: Option<WrongValue>,
+    pub wrong_value: Option<Box<WrongValue>>,
     /// For an outside pass, these are what the input should give, what it gives, and the pass's messages.
     pub expected: Option<String>,
     pub actual: Option<String>,

@@ -9,21 +9,27 @@ use phizz_case::{
 use phizz_formats::Reading;
 use phizz_interpreter::{Behaviour, Bits, Ending, Interpreter, Observed};
 use phizz_ir::{Linkage, Module, TrapKind, Type};
-use phizz_process::Progress;
+use phizz_process::{Progress, cpu_time};
 
 use super::{Call, EngineSubject, Reply, Task};
 use crate::coverage::CoveragePoint;
 use crate::subject::{Case, TestResult, Tester};
 use crate::tally::Tally;
 
-/// The processor time that an engine gets for one program, normally and when a hang is declared early.
+/// The processor time that an engine gets for one program.
 const TIME: Duration = Duration::from_secs(10);
-const HASTY_TIME: Duration = Duration::from_secs(1);
+/// In haste it gets this many times the longest that it has taken, and a little more.
+const HASTY_FACTOR: u32 = 20;
+const HASTY_SPARE: Duration = Duration::from_millis(50);
+
+/// The engine's answer, and the processor time that it took.
+type Timed = (Result<Vec<Reply>, String>, Duration);
 
 pub(super) struct EngineTester<'a> {
     subject: &'a EngineSubject,
     passes: Vec<String>,
-    worker: Isolated<'a, (Task, Duration), Result<Vec<Reply>, String>>,
+    worker: Isolated<'a, (Task, Duration), Timed>,
+    longest: Option<Duration>,
 }
 
 /// What one task has shown.
@@ -40,10 +46,11 @@ impl<'a> EngineTester<'a> {
     pub(super) fn new(subject: &'a EngineSubject) -> EngineTester<'a> {
         let run = move |(task, time): (Task, Duration), progress: &Progress| {
             progress.enter(subject.name(), Some(time));
-            Ok(subject.engine.run(&task))
+            let start = cpu_time();
+            Ok((subject.engine.run(&task), cpu_time() - start))
         };
         let worker = Isolated::new(LARGE_WORKER_MEMORY, move || run);
-        EngineTester { subject, passes: subject.engine.passes(), worker }
+        EngineTester { subject, passes: subject.engine.passes(), worker, longest: None }
     }
 
     /// Runs `case` with only the first `passes` of the engine's passes.
@@ -69,8 +76,11 @@ impl<'a> EngineTester<'a> {
             let message = format!("{name} refused the program: {why}");
             Failure::new(FailureKind::Crash, Oracle::Watchdog, name, message).at("refusal")
         };
-        let answer = self.worker.ask(&(task, if is_hasty { HASTY_TIME } else { TIME }))?;
-        let replies = match answer.and_then(|answer| answer.map_err(refusal)) {
+        let hasty =
+            self.longest.filter(|_| is_hasty).map(|longest| longest * HASTY_FACTOR + HASTY_SPARE);
+        let answer = self.worker.ask(&(task, hasty.map_or(TIME, |hasty| hasty.min(TIME))))?;
+        self.longest = self.longest.max(answer.as_ref().ok().map(|&(_, time)| time));
+        let replies = match answer.and_then(|(answer, _)| answer.map_err(refusal)) {
             Ok(replies) => replies,
             Err(failure) => return Ok(TaskResult { failure: Some(failure), ..result }),
         };

@@ -179,7 +179,7 @@ impl Survey {
                 // A callee's loops do not count against this function, but unbounded recursion does.
                 let spin =
                     if callee.never.contains(Acts::RECURSE) { Acts::SPIN } else { Acts::empty() };
-                self.conduct.never &= callee.never - Acts::SPIN | spin;
+                self.conduct.never &= (callee.never - Acts::SPIN) | spin;
                 self.conduct.spares_hidden &= callee.spares_hidden;
                 self.touch(UNKNOWN, callee.spares_other.complement());
                 self.touch(sources[0], Access::READ);

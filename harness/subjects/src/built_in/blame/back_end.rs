@@ -137,7 +137,7 @@ impl Suspect<'_> {
                 continue;
             }
             let (wrong_value, op) = self.wrong_value(&lifted).unzip();
-            let blamed = Failure { wrong_value, ..blamed };
+            let blamed = Failure { wrong_value: wrong_value.map(Box::new), ..blamed };
             return Some(match (stage, objection) {
                 (_, Some(objection)) => explained(blamed, objection),
                 (Stage::Select, _) => blamed

@@ -69,7 +69,7 @@ fn first_fault(
             .and_then(|sample| wrong_operand(&before.module, &least, sample, config));
         let site = rule.map_or(found.site, str::to_owned);
         let edit = site.is_empty().then(|| Diff::between(&before.module, &least));
-        return Ok(Failure { site, wrong_value, edit, ..found });
+        return Ok(Failure { site, wrong_value: wrong_value.map(Box::new), edit, ..found });
     }
     Err(last_change)
 }
