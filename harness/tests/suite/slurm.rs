@@ -123,6 +123,18 @@ fn there_is_one_merge_and_it_alone_writes_the_verdict() {
 }
 
 #[test]
+fn a_task_can_be_a_shard_of_a_check() {
+    let (scratch, slurm) = (with_mock_slurm(), root().join("slurm").display().to_string());
+    for task in 0..2 {
+        let variables = format!("SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID={task}");
+        let flags = "check --cmd 'sed s/ashr/lshr/' --format llvm --seed 1 --cases 32";
+        scratch.run(&format!("{variables} bash {slurm}/shard.sbatch 2 out {flags}")).expect(0);
+    }
+    let merged = scratch.run(&format!("bash {slurm}/merge.sbatch out --json")).expect(1).json();
+    assert_eq!((&merged["cases"], &merged["pass"]), (&32.into(), &"sed".into()));
+}
+
+#[test]
 fn a_task_that_runs_out_of_time_again_and_again_still_ends() {
     let scratch = with_mock_slurm();
     let task = |job: u32, restarts: u32, flags: &str| {
