@@ -96,7 +96,7 @@ impl Input {
     /// Describes the call, including the arguments and the contents of globals that `world` gives it.
     pub fn shown_in(&self, world: &World) -> String {
         let call = format!("@{}({})", self.function, self.arguments_given(world).join(", "));
-        let holds = |(name, bytes): &(Arc<str>, Vec<u8>)| {
+        let holds = |(name, bytes): (&Arc<str>, &Vec<u8>)| {
             let shown: Vec<String> =
                 bytes.iter().take(MAX_BYTES_SHOWN).map(|byte| format!("{byte:02x}")).collect();
             format!(

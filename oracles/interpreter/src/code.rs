@@ -2,8 +2,10 @@
 //! numbers.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
+use phizz_ir::text::Names;
 use phizz_ir::{
     Block, Constant, Edge, FuncId, Function, Inst, Module, Op, Semantics, Type, Value, side_table,
 };
@@ -56,6 +58,8 @@ pub(crate) struct Routine {
     pub(crate) addresses: Vec<(Register, Constant)>,
     /// The IR value that each register holds.
     pub(crate) values: Vec<Value>,
+    /// Naming one block means naming them all, so that is done once, for the first message.
+    block_names: OnceLock<SecondaryMap<Block, String>>,
 }
 
 pub(crate) struct Code<'a> {
@@ -91,6 +95,20 @@ impl<'a> Code<'a> {
     #[inline]
     pub(crate) fn list(&self, range: &Range<u32>) -> &[Register] {
         &self.lists[range.start as usize..range.end as usize]
+    }
+
+    pub(crate) fn block_name(&self, id: FuncId, block: Block) -> &str {
+        let all = self.routines[id].block_names.get_or_init(|| {
+            let function = &self.module.functions[id];
+            let names = Names::new(self.module, function);
+            function
+                .cfg()
+                .blocks()
+                .iter()
+                .map(|&block| (block, names.block(block).to_owned()))
+                .collect()
+        });
+        &all[block]
     }
 
     fn flatten(&mut self, function: &Function, seed: u64) -> Routine {
@@ -178,7 +196,13 @@ impl<'a> Registers<'a> {
     fn new(function: &'a Function, entry: u32, unset: Uncertainty) -> Registers<'a> {
         let capacity = function.value_capacity();
         let (registers, values) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity));
-        let routine = Routine { entry, registers, addresses: Vec::new(), values };
+        let routine = Routine {
+            entry,
+            registers,
+            addresses: Vec::new(),
+            values,
+            block_names: OnceLock::new(),
+        };
         let mut registers = Registers { function, numbers: side_table(capacity), routine, unset };
         for &param in function.data_params() {
             registers.of(param);

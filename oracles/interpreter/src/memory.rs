@@ -126,8 +126,8 @@ impl<'a> Memory<'a> {
                 object.bytes[range.clone()].fill(Byte::unknown(Uncertainty::Poison));
             }
             object.is_writable = !global.notes.is_constant;
-            let given = world.globals.iter().filter(|(name, _)| *name == global.name);
-            for (byte, &bits) in object.bytes.iter_mut().zip(given.flat_map(|(_, bytes)| bytes)) {
+            let given = world.globals.get(&global.name).into_iter().flatten();
+            for (byte, &bits) in object.bytes.iter_mut().zip(given) {
                 *byte = Byte { bits, ..Byte::default() };
             }
         }

@@ -1,5 +1,6 @@
 //! Describes the input of one call: its arguments and the contents of exported globals.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use phizz_ir::{Function, Module, Semantics};
@@ -8,7 +9,7 @@ use phizz_ir::{Function, Module, Semantics};
 pub struct World {
     pub arguments: Vec<Argument>,
     /// Bytes that are written over the start of exported globals, by name.
-    pub globals: Vec<(Arc<str>, Vec<u8>)>,
+    pub globals: BTreeMap<Arc<str>, Vec<u8>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,13 +38,9 @@ impl World {
 
     /// Writes `bytes` at `offset` in the global `name`. Earlier bytes not yet given become zero.
     pub fn write(&mut self, name: &Arc<str>, offset: usize, bytes: &[u8]) {
-        if self.globals.iter().all(|(other, _)| other != name) {
-            self.globals.push((name.clone(), Vec::new()));
-        }
-        for (_, contents) in self.globals.iter_mut().filter(|(other, _)| other == name) {
-            contents.resize(contents.len().max(offset + bytes.len()), 0);
-            contents[offset..][..bytes.len()].copy_from_slice(bytes);
-        }
+        let contents = self.globals.entry(name.clone()).or_default();
+        contents.resize(contents.len().max(offset + bytes.len()), 0);
+        contents[offset..][..bytes.len()].copy_from_slice(bytes);
     }
 
     /// Variants of this call that pass `argument`, which is poison or `undef`: one for each

@@ -7,7 +7,6 @@ mod notes;
 
 use cranelift_entity::EntityRef;
 use phizz_ir::runtime::{MAX_OUTPUT_BYTES, OBJECT_ALIGNMENT};
-use phizz_ir::text::Names;
 use phizz_ir::{
     Binary, Cond, Conversion, Derived, Division, Format, FuncId, Op, Promise, Promised, Semantics,
     TrapKind, Type,
@@ -483,13 +482,9 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
 
     /// Appends the current block and function to the message `what`.
     fn locate(&self, what: &str) -> String {
-        let (module, step) = (self.code.module, &self.code.steps[self.frame.pc - 1]);
-        let function = &module.functions[self.frame.function];
-        format!(
-            "{what}, in block {} of @{}",
-            Names::new(module, function).block(step.block),
-            function.name
-        )
+        let (id, block) = (self.frame.function, self.code.steps[self.frame.pc - 1].block);
+        let function = &self.code.module.functions[id].name;
+        format!("{what}, in block {} of @{function}", self.code.block_name(id, block))
     }
 }
 

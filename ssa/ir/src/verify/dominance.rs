@@ -80,16 +80,21 @@ fn reverse_postorder(cfg: &Cfg) -> Vec<Block> {
 fn immediate_dominators(cfg: &Cfg, order: &[Block], rank: &[usize]) -> Vec<usize> {
     let mut idom = vec![UNREACHED; order.len()];
     idom[0] = 0;
+    // The last search that climbed through each node. Such a node lies below that search's answer so
+    // far, so a later predecessor can stop there, and a join with many predecessors stays linear.
+    let (mut climbed_in, mut search) = (vec![0; order.len()], 0_usize);
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for (node, &block) in order.iter().enumerate().skip(1) {
+            search += 1;
             let common = cfg
                 .predecessors(block)
                 .map(|predecessor| rank[predecessor.index()])
                 .filter(|&predecessor| predecessor != UNREACHED && idom[predecessor] != UNREACHED)
                 .reduce(|mut a, mut b| {
-                    while a != b {
+                    while a != b && climbed_in[b] != search {
                         let deeper = if a > b { &mut a } else { &mut b };
+                        climbed_in[*deeper] = search;
                         *deeper = idom[*deeper];
                     }
                     a
