@@ -87,7 +87,7 @@ pub(super) struct Write {
 
 /// What can be told of a term without a solver.
 #[derive(Clone, Copy, Default)]
-struct Traits {
+struct Properties {
     constant: Option<u128>,
     certainty: Certainty,
     place: Option<(Object, i64)>,
@@ -98,7 +98,7 @@ struct Traits {
 #[derive(Default)]
 pub(super) struct Terms {
     pub(super) semantics: Semantics,
-    nodes: PrimaryMap<Term, (Node, Traits)>,
+    nodes: PrimaryMap<Term, (Node, Properties)>,
     numbers: FxHashMap<Node, Term>,
     variables: u32,
     allocations: FxHashMap<(u32, Option<u32>), u32>,
@@ -122,8 +122,8 @@ impl Terms {
         if let Some(&term) = self.numbers.get(&node) {
             return term;
         }
-        let traits = self.traits_of(&node);
-        let term = self.nodes.push((node.clone(), traits));
+        let properties = self.properties_of(&node);
+        let term = self.nodes.push((node.clone(), properties));
         self.numbers.insert(node, term);
         term
     }
@@ -297,24 +297,24 @@ impl Terms {
         found
     }
 
-    fn traits_of(&self, Node { kind, ty, args }: &Node) -> Traits {
+    fn properties_of(&self, Node { kind, ty, args }: &Node) -> Properties {
         let of = |index: usize| self.nodes[args[index]].1;
-        let truth = |constant: Option<bool>| Traits {
+        let truth = |constant: Option<bool>| Properties {
             constant: constant.map(u128::from),
             certainty: Certainty::Known,
-            ..Traits::default()
+            ..Properties::default()
         };
         match *kind {
-            Kind::Int(bits) => Traits { constant: Some(bits), ..truth(None) },
-            Kind::Variable { certainty, .. } => Traits { certainty, ..Traits::default() },
-            Kind::Poison => Traits { certainty: Certainty::Steady, ..Traits::default() },
-            Kind::Address(object) => Traits { place: Some((object, 0)), ..truth(None) },
+            Kind::Int(bits) => Properties { constant: Some(bits), ..truth(None) },
+            Kind::Variable { certainty, .. } => Properties { certainty, ..Properties::default() },
+            Kind::Poison => Properties { certainty: Certainty::Steady, ..Properties::default() },
+            Kind::Address(object) => Properties { place: Some((object, 0)), ..truth(None) },
             Kind::Pure(Op::Select) if let Some(choice) = of(0).constant => of(2 - choice as usize),
             Kind::Pure(op) => {
                 let (constant, place) = (self.result_of(op, *ty, args), self.place_of(op, args));
                 let may_break = !op.promises().is_empty() && constant.is_none() && place.is_none();
                 let own = if may_break { Certainty::Steady } else { Certainty::Known };
-                Traits {
+                Properties {
                     constant,
                     certainty: args.iter().map(|&arg| self.certainty(arg)).fold(own, Ord::max),
                     place,
@@ -331,8 +331,10 @@ impl Terms {
                 truth(if is_plain { Some(true) } else { constants })
             }
             Kind::Freeze | Kind::Valid { .. } | Kind::Within => truth(None),
-            Kind::Store | Kind::Fill(_) => Traits { writes: of(0).writes + 1, ..Traits::default() },
-            Kind::Unset | Kind::Load | Kind::Byte => Traits::default(),
+            Kind::Store | Kind::Fill(_) => {
+                Properties { writes: of(0).writes + 1, ..Properties::default() }
+            }
+            Kind::Unset | Kind::Load | Kind::Byte => Properties::default(),
         }
     }
 
