@@ -26,6 +26,9 @@ pub struct Summary {
     pub cpu_seconds: f64,
     /// Every case of the shard before this one is counted, and no other.
     pub next_case: u64,
+    /// For a check, the [build](crate::Campaign::build) of the pass that its cases ran on.
+    #[serde(default)]
+    pub build: Option<String>,
     /// What `--cases` last asked of the whole campaign.
     pub goal: Option<u64>,
     /// Whether its last run did all that was asked of it. Older records do not say.

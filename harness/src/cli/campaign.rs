@@ -119,7 +119,13 @@ impl CampaignFlags {
         let (accepted, stop) = (self.verdict.accepted(self.out.as_deref())?, stop_on_signal()?);
         let mut settings = self.settings(&plan, from)?;
         let mut campaign = Campaign { plan, budget, jobs: self.jobs.count() };
-        let opened = self.open(&mut campaign, &mut settings, &accepted, &stop);
+        let build = self.out.as_ref().map_or(Ok(None), |_| campaign.build(&stop))?;
+        if settings.check.is_some() && build.is_none() && self.stored()?.is_some() {
+            // The verdict in the folder may be about an earlier pass.
+            say("inconclusive: stopped before the first case");
+            return Ok(Status::Inconclusive);
+        }
+        let opened = self.open(&mut campaign, &mut settings, build, &accepted, &stop);
         let (mut folder, mut summary) =
             opened.inspect_err(|error| self.show_stored_findings(error, &accepted))?;
         let (shard, seed) = (self.shard.index, settings.seed);
@@ -161,6 +167,7 @@ impl CampaignFlags {
         &self,
         campaign: &mut Campaign,
         settings: &mut Settings,
+        build: Option<String>,
         accepted: &Accepted,
         stop: &Stop,
     ) -> anyhow::Result<(Option<Folder>, Summary)> {
@@ -168,7 +175,7 @@ impl CampaignFlags {
         if let Some(out) = &self.out {
             let stored = Record::load(out, &mut |_| ()).ok();
             let reason = stored.map_or(Ok(None), |record| {
-                campaign.reason_to_start_again(settings, &record, accepted, stop)
+                campaign.reason_to_start_again(settings, build.as_deref(), &record, accepted, stop)
             })?;
             if reason.is_some() && self.seed.is_none() && self.shard.count == 1 {
                 settings.seed = fresh_seed();
@@ -185,6 +192,7 @@ impl CampaignFlags {
                 .into_iter()
                 .for_each(|why| say(format_args!("starting {} again, since {why}", out.display())));
             summary = folder.record.shards[&self.shard.index].clone();
+            summary.build = build;
             let spent =
                 self.batch.as_deref().map_or(Duration::ZERO, |name| folder.record.join_batch(name));
             campaign.budget.time = self.time.map(|time| time.saturating_sub(spent));

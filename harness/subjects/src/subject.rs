@@ -3,7 +3,7 @@
 //! A [`Subject`] says how to run a batch of cases, how to narrow a failure to its guilty step, and which
 //! files a finding gets. Planning, reducing, grouping and storing are the campaign's work.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use phizz_case::{
     CaseFile, Config, Failure, Language, Purpose, Reduction, Reference, Seed, SsaStyle, Watch,
@@ -89,8 +89,8 @@ pub struct Description {
     pub second_opinion: Option<&'static str>,
     /// Whether it runs programs, and does not transform them.
     pub runs_programs: bool,
-    /// This changes when the subject is rebuilt, as far as phizz can tell.
-    pub build: String,
+    /// The files that hold the subject, as far as phizz can tell.
+    pub files: Vec<PathBuf>,
 }
 
 impl Description {
@@ -105,19 +105,9 @@ impl Description {
             shape: JobShape { cases_per_program: 1, most_programs },
             second_opinion: None,
             runs_programs: false,
-            build: build_of(std::env::current_exe().ok().as_slice()).concat(),
+            files: Vec::from_iter(std::env::current_exe()),
         }
     }
-}
-
-/// The size and the time of last change of each of `files`.
-pub(crate) fn build_of(files: &[impl AsRef<Path>]) -> Vec<String> {
-    let stamp = |file: &Path| {
-        let metadata = file.metadata().ok()?;
-        let changed = metadata.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
-        Some(format!("{}@{};", metadata.len(), changed.as_nanos()))
-    };
-    files.iter().map(|file| stamp(file.as_ref()).unwrap_or_default()).collect()
 }
 
 /// How much work a tester is given at a time.

@@ -42,6 +42,9 @@ pub struct Gaps {
     pub missing_shards: Vec<u32>,
     /// Shards that are empty, were cut short, or ended before the largest `--cases` that any was given.
     pub unfinished_shards: Vec<u32>,
+    /// Whether the shards of a check ran on different builds of its pass.
+    #[serde(skip)]
+    pub has_mixed_builds: bool,
 }
 
 #[derive(Serialize)]
@@ -165,7 +168,10 @@ impl Gaps {
             [(&self.missing_shards[..], "missing"), (&self.unfinished_shards, "unfinished")]
                 .into_iter()
                 .filter_map(sentence);
-        sentences.reduce(|first, second| format!("{first}, and {second}"))
+        let mixed = self
+            .has_mixed_builds
+            .then(|| "the shards checked different builds of the pass".to_owned());
+        sentences.chain(mixed).reduce(|first, second| format!("{first}, and {second}"))
     }
 }
 

@@ -57,15 +57,19 @@ pub fn merge(sources: &[PathBuf], out: &Path, warn: Warn<'_>) -> anyhow::Result<
     let is_surely_one_campaign = (loaded.iter().map(|(_, record)| record).chain([&folder.record]))
         .all(|record| record.settings.from.is_some());
     folder.record.settings.from = folder.record.settings.from.take().or(settings.from.clone());
-    let mut given = BTreeMap::new();
+    let mut given: BTreeMap<u32, Summary> = BTreeMap::new();
     for (index, shard) in loaded.into_iter().flat_map(|(_, record)| record.shards) {
+        let is_same_build = given.get(&index).is_none_or(|twin| twin.build == shard.build);
+        ensure!(is_same_build, "shard {index} is given twice, from different builds of the pass");
         join(given.entry(index).or_default(), shard);
     }
     let shards = &mut folder.record.shards;
     for (index, shard) in given {
         let known = shards.entry(index).or_default();
-        // A finding that the same shard no longer lists has been closed.
-        if is_surely_one_campaign && known.next_case <= shard.next_case {
+        // A finding that the same shard no longer lists has been closed, or was of an earlier build.
+        if known.build != shard.build
+            || is_surely_one_campaign && known.next_case <= shard.next_case
+        {
             *known = shard;
         } else {
             join(known, shard);
@@ -136,7 +140,7 @@ fn gather_findings(
     Ok(())
 }
 
-fn copy_files(original: &Finding, copy: &Finding, warn: Warn<'_>) -> anyhow::Result<()> {
+pub(super) fn copy_files(original: &Finding, copy: &Finding, warn: Warn<'_>) -> anyhow::Result<()> {
     let (from, to) = (original.path.with_file_name(""), copy.path.with_file_name(""));
     let with_contents = |path: PathBuf| if path.is_dir() { entries(&path) } else { vec![path] };
     for path in

@@ -17,7 +17,7 @@ use phizz_support::files::{is_same_file, is_unfinished, real_path, write_whole};
 pub use record::Record;
 use rustc_hash::FxHashSet;
 
-use crate::finding::FINDINGS_FOLDER;
+use crate::finding::{Accepted, FINDINGS_FOLDER};
 use crate::plan::{Kept, Settings, Shard};
 use crate::summary::Summary;
 
@@ -138,26 +138,30 @@ impl Folder {
             return Folder::claim(path, admit, warn);
         }
         let folder = Folder::claim(path, admit, &mut |_| ())?;
-        folder.set_record_aside()?;
+        folder.set_record_aside(warn)?;
         Ok(Folder { record: fresh(), ..folder })
     }
 
-    /// Copies a record that has findings, a corpus or unfinished work to a folder of its own, where
-    /// `phizz report` can still open it.
-    fn set_record_aside(&self) -> anyhow::Result<()> {
+    /// Copies a record that is worth keeping to a folder of its own, where `phizz report` can still open it.
+    fn set_record_aside(&self, warn: Warn<'_>) -> anyhow::Result<()> {
         let whole = self.record.whole();
-        if whole.findings.is_empty() && whole.corpus.is_empty() && !whole.is_cut_short() {
+        let is_soon_repeated = self.record.settings.shards == 1 && !whole.is_cut_short();
+        if is_soon_repeated && whole.findings.is_empty() && whole.corpus.is_empty() {
             return Ok(());
         }
         let mut places = (1_u64..).map(|run| self.path.join(EARLIER_FOLDER).join(run.to_string()));
         let place = places.find(|place| !place.exists()).expect("there is no end of numbers");
+        // The new run may put another finding of the same case in the same folder, so these are copied.
+        for finding in &whole.findings {
+            let mut copy = finding.clone();
+            copy.move_to(&place);
+            merge::copy_files(finding, &copy, warn)?;
+            copy.write_record(Some(self.record.settings.seed))?;
+        }
         self.record.write(&place)?;
-        for part in [FINDINGS_FOLDER, CORPUS_FOLDER]
-            .into_iter()
-            .filter(|part| self.path.join(part).exists())
-        {
-            // Where there can be no link, the record still names each finding's folder.
-            let _ = std::os::unix::fs::symlink(Path::new("../..").join(part), place.join(part));
+        let shared = [PathBuf::from(CORPUS_FOLDER), Accepted::own_file(Path::new(""))];
+        for shared in shared.iter().filter(|name| self.path.join(name).exists()) {
+            let _ = std::os::unix::fs::symlink(Path::new("../..").join(shared), place.join(shared));
         }
         Ok(())
     }

@@ -195,6 +195,11 @@ impl Record {
         };
         Gaps {
             is_of_a_merge: self.is_merged,
+            has_mixed_builds: FxHashSet::from_iter(
+                self.shards.values().flat_map(|shard| &shard.build),
+            )
+            .len()
+                > 1,
             missing_shards: all.clone().filter(|index| !self.shards.contains_key(index)).collect(),
             unfinished_shards: all.filter(is_unfinished).collect(),
         }

@@ -28,12 +28,10 @@ pub struct Settings {
     prove: Proving,
     pub guided: bool,
     pub shards: u32,
-    /// This and the next two are missing from the records of version 0.1.
+    /// This and the fields after it are missing from the records of version 0.1.
     pub from: Option<Fingerprint>,
     /// The flags that give the subject's format.
     dialect: Option<String>,
-    /// This changes when the subject is rebuilt. It does not keep shards apart.
-    pub(crate) build: Option<String>,
     #[serde(default = "built_in_shape")]
     pub(crate) shape: JobShape,
     /// Whether the subject runs programs, and does not transform them.
@@ -70,7 +68,7 @@ impl Settings {
             shards: plan.shard.count,
             from: Some(Fingerprint::default()),
             dialect: Some(format!("--format {language} --form {style}")),
-            build: Some(subject.build.clone()),
+
             shape: subject.shape,
             runs_programs: subject.runs_programs,
         }

@@ -28,19 +28,22 @@ impl<'a> Clerk<'a> {
         Clerk { investigator, budget, accepted, unsaved: BTreeMap::new() }
     }
 
+    /// A reduction can take minutes, so `observe` is called before each failure as well as at the end.
     pub(super) fn work_off_backlog(
         &mut self,
-        Summary { backlog, findings, sorter, .. }: &mut Summary,
+        summary: &mut Summary,
+        observe: &mut impl FnMut(&Summary),
     ) -> anyhow::Result<()> {
         let mut waiting = 0;
-        while let Some(failed) =
-            backlog.get_mut(waiting).filter(|_| !self.investigator.inquiry.is_stopped())
-        {
-            if self.settle(failed, findings, sorter)? {
+        observe(summary);
+        while waiting < summary.backlog.len() && !self.investigator.inquiry.is_stopped() {
+            let Summary { backlog, findings, sorter, .. } = summary;
+            if self.settle(&mut backlog[waiting], findings, sorter)? {
                 backlog.remove(waiting);
             } else {
                 waiting += 1;
             }
+            observe(summary);
         }
         Ok(())
     }

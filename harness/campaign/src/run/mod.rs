@@ -85,12 +85,12 @@ impl Campaign {
         let investigator = Investigator::new(self.inquiry(stop), Some(self.plan.seed), out);
         let mut clerk = Clerk::new(investigator, self.budget, accepted);
         let searched = self.search(summary, stop, |summary| {
-            clerk.work_off_backlog(summary)?;
-            observe(summary);
+            clerk.work_off_backlog(summary, &mut observe)?;
             Ok(break_if(self.budget.has_enough(&summary.findings, accepted)))
         });
-        let has_met_budget =
-            searched.is_ok() && !stop.load(Relaxed) && summary.findings.len() < MOST_FINDINGS;
+        let has_met_budget = searched.is_ok()
+            && !stop.load(Relaxed)
+            && !self.budget.has_enough(&summary.findings, accepted);
         // A signal is how a run with no limit is meant to end.
         let is_endless = self.budget.cases.is_none() && self.budget.time.is_none();
         summary.is_finished = Some(has_met_budget || is_endless || self.has_all_cases(summary));

@@ -3,22 +3,54 @@
 //! People run a check, change their pass, and run the same command again. Going on from the record would then
 //! give the verdict on the old pass. So a check goes on only while nothing shows that the pass has changed.
 
+use std::hash::{Hash, Hasher};
 use std::sync::atomic::Ordering::Relaxed;
 
 use phizz_process::Stop;
+use phizz_subjects::Proving;
+use rustc_hash::FxHasher;
 
 use super::Campaign;
 use crate::finding::Accepted;
 use crate::folder::Record;
 use crate::job::{Job, Supervisor};
-use crate::plan::{Settings, cases_of, job_of};
+use crate::plan::{Plan, Settings, Steering, cases_of, job_of};
 use crate::summary::Summary;
 
+/// How many cases a build is sampled on.
+const SAMPLED_CASES: u64 = 24;
+
 impl Campaign {
-    /// Says why the campaign should not go on from `record`, if it should not. `settings` are its own.
+    /// For a check, a digest that changes when its pass does. It covers the files that hold the pass. It also
+    /// covers what the pass does to a few programs, since a library or an inner script may have changed.
+    /// There is none if `stop` is set first.
+    pub fn build(&self, stop: &Stop) -> anyhow::Result<Option<String>> {
+        if self.plan.focus().is_none() {
+            return Ok(None);
+        }
+        let mut hasher = FxHasher::default();
+        for path in &self.plan.subject.description().files {
+            std::fs::read(path).ok().hash(&mut hasher);
+        }
+        let (plan, is_stopped) =
+            (Plan::with_only(0, self.plan.subject.clone(), self.plan.generator.allowed), || {
+                stop.load(Relaxed)
+            });
+        let plan = Plan { proving: Proving::Off, ..plan };
+        let mut job = Job::new(&plan, 0..SAMPLED_CASES, &Steering::default(), &[]);
+        job.is_recorded = false;
+        let Some(report) = Supervisor::new(&plan, &is_stopped).run(&job)? else { return Ok(None) };
+        report.programs.iter().for_each(|program| program.coverage.hash(&mut hasher));
+        report.failures.iter().for_each(|failed| failed.case.hash(&mut hasher));
+        report.counts.unsupported.hash(&mut hasher);
+        Ok(Some(format!("{:016x}", hasher.finish())))
+    }
+
+    /// Says why the campaign should not go on from `record`, if it should not. `settings` and `build` are its own.
     pub fn reason_to_start_again(
         &self,
         settings: &Settings,
+        build: Option<&str>,
         record: &Record,
         accepted: &Accepted,
         stop: &Stop,
@@ -32,20 +64,18 @@ impl Campaign {
         else {
             return Ok(None);
         };
-        // A shard is one part of a larger campaign, so it neither takes new settings nor repeats itself.
-        let is_whole = stored.shards == 1 && settings.shards == 1;
         if stored.ensure_same("", settings, "").is_err() {
+            // A shard is one part of a larger campaign, so it cannot take new settings.
+            let is_whole = stored.shards == 1 && settings.shards == 1;
             return Ok(is_whole.then_some("its settings are different"));
-        } else if stored.build != settings.build {
-            return Ok(Some("the pass may have been rebuilt"));
+        } else if summary.next_case > 0 && summary.build.as_deref() != build {
+            return Ok(Some("the pass may have changed"));
         }
-        let has_met_budget = self.has_all_cases(summary) && summary.backlog.is_empty()
-            || self.budget.has_enough(&summary.findings, accepted);
-        if is_whole
-            && has_met_budget
-            && !summary.is_cut_short()
-            && summary.findings.iter().all(|finding| !finding.interrupted)
-        {
+        let has_run_all =
+            self.has_all_cases(summary) && summary.backlog.is_empty() && !summary.is_cut_short();
+        let has_enough = self.budget.has_enough(&summary.findings, accepted)
+            && summary.findings.iter().all(|finding| !finding.interrupted);
+        if has_run_all || has_enough {
             return Ok(Some("it had finished"));
         }
         for finding in summary.findings.iter().filter(|finding| !finding.flaky) {

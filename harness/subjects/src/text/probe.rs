@@ -12,7 +12,6 @@ use phizz_process::shell::files_named_by;
 use super::examine::Setback;
 use super::{TextPass, TextTester, Tool, fixpoint};
 use crate::dialect::Dialect;
-use crate::subject::build_of;
 
 /// How much of the tool's standard error an error repeats.
 const CHARACTERS_SHOWN: usize = 2000;
@@ -31,17 +30,20 @@ impl TextPass {
     /// Refuses a tool that does not work at all. It also learns how long the tool takes to start, which
     /// files it is made of, and which pointers and flags it reads.
     pub fn probe(&mut self, allowed: Features) -> anyhow::Result<()> {
-        let files = self.description.command.as_deref().map_or(Vec::new(), files_of);
-        let (before, start) = (build_of(&files), Instant::now());
+        let start = Instant::now();
         if let Some(why) = self.refusal(ADDITION)? {
             let tool = if self.description.command.is_some() { "command" } else { "pass" };
             bail!("the {tool} fails on a trivial module: {why}");
         }
         self.start_up = start.elapsed();
-        if self.description.command.is_some() {
-            // A file that running the command changes is a log, and no part of its build.
-            let steady = before.into_iter().zip(build_of(&files)).filter(|(old, new)| old == new);
-            self.description.build = steady.map(|(stamp, _)| stamp).collect();
+        if let Some(command) = &self.description.command {
+            // The first run may have built the pass. A file that a second run changes too is a log.
+            let changed = |file: &PathBuf| file.metadata().and_then(|file| file.modified()).ok();
+            let files =
+                Vec::from_iter(files_of(command).into_iter().map(|file| (changed(&file), file)));
+            self.refusal(ADDITION)?;
+            let steady = files.into_iter().filter(|(time, file)| *time == changed(file));
+            self.description.files = steady.map(|(_, file)| file).collect();
         }
         if self.dialect().language != Language::Llvm {
             return Ok(());
