@@ -78,7 +78,7 @@ fn a_check_goes_on_only_while_its_pass_is_the_same() {
 
 #[test]
 fn a_guided_check_breeds_and_is_the_same_on_any_number_of_jobs() {
-    let scratch = Scratch::with(&[("pass.sh", "opt-19 -S -passes=early-cse")]);
+    let scratch = Scratch::with(&[("pass.sh", "sed -E 's/ (nuw|nsw|exact)\\b//g'")]);
     let on = |jobs: &str| {
         verdict(&scratch, &check(&format!("--seed 1 --cases 256 --guided -j {jobs}")), jobs)
     };
