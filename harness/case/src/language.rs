@@ -8,7 +8,7 @@ pub enum Language {
     Ssa,
     /// Tiger, in `.tig` files
     Tiger,
-    /// LLVM IR text, in `.ll` files
+    /// LLVM IR, in `.ll` files; bitcode is read through `llvm-dis`
     Llvm,
     /// Bril text, in `.bril` files; its JSON is read too
     Bril,
@@ -35,7 +35,9 @@ impl Language {
 
     pub fn of_extension(extension: &str) -> Option<Language> {
         let all: &[Language] = clap::ValueEnum::value_variants();
-        all.iter().copied().find(|language| extension.eq_ignore_ascii_case(language.extension()))
+        let is_named = |language: &Language| extension.eq_ignore_ascii_case(language.extension());
+        let bitcode = extension.eq_ignore_ascii_case("bc").then_some(Language::Llvm);
+        all.iter().copied().find(is_named).or(bitcode)
     }
 
     pub fn extension(self) -> &'static str {

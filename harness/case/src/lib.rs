@@ -7,6 +7,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bitcode;
 mod config;
 mod diff;
 mod directive;
@@ -23,6 +24,7 @@ mod reference;
 mod seed;
 mod watch;
 
+pub use bitcode::{disassemble, is_bitcode, read_program};
 pub use config::{Config, Deconstruction, pass_named};
 pub use diff::Diff;
 pub use expectation::{Expectation, with_ending};

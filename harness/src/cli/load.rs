@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use anyhow::{bail, ensure};
 use clap::Args;
-use phizz_case::{CaseFile, Language, language_of};
+use phizz_case::{CaseFile, Language, read_program};
 use phizz_formats::Reading;
 use phizz_ir::SourceError;
 use phizz_passes::optimize::PASSES;
@@ -63,8 +63,8 @@ pub(super) fn read_source(
     format: Option<Language>,
 ) -> anyhow::Result<(String, Language)> {
     let is_stdin = path == Path::new("-");
-    let text = read_text(path)?;
-    let Some(language) = format.or(language_of(path)).or(is_stdin.then_some(Language::Ssa)) else {
+    let (text, named) = read_program(path, None)?;
+    let Some(language) = format.or(named).or(is_stdin.then_some(Language::Ssa)) else {
         bail!(
             "cannot tell the format of {}: name it {}, or give --format",
             path.display(),

@@ -11,6 +11,7 @@
 #![forbid(unsafe_code)]
 
 pub mod built_in;
+pub mod command;
 mod coverage;
 pub mod dialect;
 pub mod draw;

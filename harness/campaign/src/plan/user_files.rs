@@ -3,12 +3,11 @@
 use std::path::Path;
 
 use anyhow::ensure;
-use phizz_case::{Language, import, language_of, programs_under};
+use phizz_case::{Language, import, programs_under, read_program};
 use phizz_formats::Reading;
 use phizz_ir::{Builder, Datum, FuncId, Function, Global, Linkage, Module, Op, Symbol, Type};
 use phizz_passes::deconstruct::to_ordered_form;
 use phizz_subjects::Dialect;
-use phizz_support::files::read_text;
 
 use super::Plan;
 use super::attendance::UserFunction;
@@ -23,7 +22,8 @@ impl Plan {
     ) -> anyhow::Result<usize> {
         let earlier = self.files.len();
         for path in programs_under(path)? {
-            let (text, language) = (read_text(&path)?, language_of(&path).unwrap_or(Language::Ssa));
+            let (text, language) = read_program(&path, None)?;
+            let language = language.unwrap_or(Language::Ssa);
             let file = path.display().to_string();
             let imported = match import(&text, language, Reading::Loose) {
                 Ok(imported) => imported,

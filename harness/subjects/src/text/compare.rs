@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 
 use super::batch::Batch;
 use super::examine::{Comparison, Setback, unreadable};
-use super::tool::{printable, without_particulars};
 use super::{TextPass, poison};
+use crate::command::{printable, without_particulars};
 
 pub(super) const LOST_EXPORT: &str = "lost export";
 

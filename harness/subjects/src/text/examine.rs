@@ -8,8 +8,9 @@ use phizz_interpreter::{Behaviour, Ending, Observed};
 use phizz_ir::{Module, SourceError};
 
 use super::batch::Batch;
-use super::tool::{ToolRunner, printable, without_particulars};
+use super::tool::ToolRunner;
 use super::{TextPass, Tool, compare, poison};
+use crate::command::{printable, without_particulars};
 use crate::tally::Tally;
 
 /// A batch gets one program's timeout, plus one more for each this many programs.

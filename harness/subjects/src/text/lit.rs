@@ -16,12 +16,7 @@ pub(super) const DRIVER_FILE: &str = "Inputs/driver.ll";
 impl TextPass {
     /// The LLVM program of this name that goes with the command's `opt`.
     pub(super) fn llvm_tool(&self, name: &str) -> String {
-        let opt = self
-            .split_at_opt()
-            .and_then(|(start, _)| start.split_whitespace().last())
-            .unwrap_or("opt");
-        opt.rsplit_once("opt")
-            .map_or(name.to_owned(), |(folder, version)| format!("{folder}{name}{version}"))
+        self.opt().map_or(name.to_owned(), |opt| opt.sibling(name))
     }
 
     /// The `RUN` and `CHECK` lines, and the text of the driver if they need one.

@@ -10,7 +10,6 @@ mod compare;
 mod cranelift;
 mod examine;
 mod exhibit;
-mod fixpoint;
 mod lit;
 mod poison;
 mod probe;
@@ -26,6 +25,7 @@ use std::time::Duration;
 use examine::TextTester;
 use phizz_case::{Language, Reduction, SsaStyle, stage};
 
+use crate::command::program_name;
 use crate::dialect::Dialect;
 use crate::exhibit::Exhibit;
 use crate::subject::{Description, Subject, Tester};
@@ -36,7 +36,7 @@ const LARGEST_BATCH: u64 = 256;
 #[derive(Clone)]
 pub struct TextPass {
     description: Description,
-    /// A command here may differ from the user's, in having `instcombine`'s [self-check](fixpoint) off.
+    /// A command here may differ from the user's, in having `instcombine`'s [self-check](crate::command::fixpoint) off.
     tool: Tool,
     /// The time that the tool may take on one program.
     pub timeout: Duration,
@@ -115,22 +115,4 @@ impl Subject for TextPass {
     fn exhibit(&self, reduction: &Reduction, note: &str, folder: &Path) -> anyhow::Result<Exhibit> {
         exhibit::gather(self, reduction, note, folder)
     }
-}
-
-/// The first word of `command` that is not an interpreter, an option or a setting, without its folder.
-fn program_name(command: &str) -> &str {
-    const LAUNCHERS: [&str; 12] = [
-        "env", "exec", "timeout", "sh", "bash", "python", "node", "deno", "run", "perl", "ruby",
-        "uv",
-    ];
-    let is_program = |word: &&str| {
-        word.starts_with(char::is_alphabetic)
-            && word.chars().all(|c| c.is_alphanumeric() || "._-+".contains(c))
-            && !LAUNCHERS.contains(&word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
-    };
-    let words = command.split_whitespace().filter(|word| !word.contains('='));
-    words
-        .filter_map(|word| word.trim_matches(['\'', '"']).rsplit('/').next())
-        .find(is_program)
-        .unwrap_or("command")
 }

@@ -10,7 +10,8 @@ use phizz_generators::{Feature, Features};
 use phizz_process::shell::files_named_by;
 
 use super::examine::Setback;
-use super::{TextPass, TextTester, Tool, fixpoint};
+use super::{TextPass, TextTester, Tool};
+use crate::command::fixpoint;
 use crate::dialect::Dialect;
 
 /// How much of the tool's standard error an error repeats.

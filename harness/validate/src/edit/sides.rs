@@ -6,18 +6,16 @@ use anyhow::{bail, ensure};
 use phizz_case::{CaseFile, Input, Language, import};
 use phizz_formats::{Imported, Reading};
 use phizz_interpreter::BlindSpot;
-use phizz_ir::{FuncId, Linkage, Module, Omission, Symbol, Unmodelled};
+use phizz_ir::{FuncId, Linkage, Module, Omission, SourceError, Symbol, Unmodelled};
 use phizz_smt::edit::check_interfaces;
 use phizz_support::files::shown;
 use rustc_hash::{FxHashMap, FxHashSet};
-
-use crate::cli::load::{diagnose, read_source};
 
 const SOURCE: &str = "src";
 const TARGET: &str = "tgt";
 
 /// A file, as far as it could be read.
-pub(super) struct Side {
+pub struct Side {
     module: Module,
     stated: Vec<Input>,
     /// What keeps all of it from being read.
@@ -25,10 +23,10 @@ pub(super) struct Side {
 }
 
 /// Two modules to compare.
-pub(super) struct Pair {
+pub struct Pair {
     /// That of its source, if it is one of those in a file.
-    pub(super) name: String,
-    pub(super) before: Module,
+    pub name: String,
+    pub before: Module,
     pub(super) after: Module,
     /// The runs that the files state.
     pub(super) stated: Vec<Input>,
@@ -37,26 +35,32 @@ pub(super) struct Pair {
 }
 
 impl Side {
-    pub(super) fn read(path: &Path, format: Option<Language>) -> anyhow::Result<Side> {
-        let (text, language) = read_source(path, format)?;
-        let (module, refusal) = match import(&text, language, Reading::Exact) {
+    /// Reads a program. What is unsupported is noted, and only what is wrong is an error.
+    pub fn read(text: &str, language: Language) -> Result<Side, SourceError> {
+        let (module, refusal) = match import(text, language, Reading::Exact) {
             Ok(Imported { mut module, gaps, .. }) => {
                 gaps.iter().for_each(|(symbol, why)| {
-                    module.notes_mut(*symbol).leave_out(why.as_unmodelled(&text))
+                    module.notes_mut(*symbol).leave_out(why.as_unmodelled(text))
                 });
                 (module, None)
             }
             Err(error) if error.is_unsupported => {
-                (Module::default(), Some(error.as_unmodelled(&text)))
+                (Module::default(), Some(error.as_unmodelled(text)))
             }
-            Err(error) => bail!(diagnose(path, &text, &error)),
+            Err(error) => return Err(error),
         };
-        let stated = match CaseFile::parse(&text, language) {
+        Ok(Side { module, stated: Vec::new(), refusal })
+    }
+
+    /// Like [`read`](Self::read), but also takes the runs that the text states.
+    pub fn read_with_runs(text: &str, language: Language) -> Result<Side, SourceError> {
+        let side = Side::read(text, language)?;
+        let stated = match CaseFile::parse(text, language) {
             Ok(file) => file.runs.into_iter().map(|(input, _)| input).collect(),
             Err(error) if error.is_unsupported => Vec::new(),
-            Err(error) => bail!(diagnose(path, &text, &error)),
+            Err(error) => return Err(error),
         };
-        Ok(Side { module, stated, refusal })
+        Ok(Side { stated, ..side })
     }
 
     fn refused(&self, is_in_edit: bool) -> Option<Pair> {
@@ -72,7 +76,7 @@ impl Side {
     }
 
     /// Each `@src…` with its `@tgt…`.
-    pub(super) fn pairs(&self, path: &Path) -> anyhow::Result<Vec<Pair>> {
+    pub fn pairs(&self, path: &Path) -> anyhow::Result<Vec<Pair>> {
         if let Some(refused) = self.refused(false) {
             return Ok(vec![refused]);
         }
@@ -153,7 +157,7 @@ impl Side {
 }
 
 impl Pair {
-    pub(super) fn of_files(mut before: Side, mut after: Side) -> anyhow::Result<Pair> {
+    pub fn of_files(mut before: Side, mut after: Side) -> anyhow::Result<Pair> {
         if let Some(refused) = before.refused(false).or_else(|| after.refused(true)) {
             return Ok(refused);
         }

@@ -1,14 +1,10 @@
 //! Runs both sides of an edit in many worlds, which finds most differences long before a solver would.
 
-use std::collections::BTreeMap;
-
-use phizz_case::{Input, Reference};
+use phizz_case::Reference;
 use phizz_generators::InputSource;
 use phizz_interpreter::{Argument, BlindSpot, Counterexample, Ruling, Trial, World};
 use phizz_ir::{FuncId, Linkage, Module, Symbol, Type};
 use rustc_hash::FxHashSet;
-
-use super::sides::Pair;
 
 /// How many times inputs are chosen for each function, by each side.
 const ROUNDS: u64 = 4;
@@ -19,38 +15,37 @@ const MAX_GLOBAL_BYTES: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Tested {
-    /// For each exported function, the calls on which the two were run and compared.
-    pub(super) functions: BTreeMap<String, u64>,
+    pub(super) compared: u64,
+    pub(super) blocks: usize,
+    pub(super) blocks_run: usize,
     pub(super) difference: Option<Box<Counterexample>>,
     /// What kept a difference from counting.
     pub(super) excuse: Option<BlindSpot>,
+    pub(super) hindrance: Option<String>,
 }
 
-pub(super) fn test(Pair { before, after, stated, .. }: &Pair) -> Tested {
+pub(super) fn test_edit(
+    [before, after]: [&Module; 2],
+    [old, new]: [FuncId; 2],
+    stated: &[Vec<u128>],
+) -> Tested {
     let (trial, mut tested) = (Trial::new(before, after), Tested::default());
-    tested.functions =
-        before.exported_functions().map(|(_, function)| (function.name.to_string(), 0)).collect();
-    for (old, function) in before.exported_functions() {
-        let new = after.function_named(&function.name).expect("the interfaces have been checked");
-        let stated =
-            stated.iter().filter(|input| input.callee(before) == Some(old)).map(Input::bits);
-        let mut seen = FxHashSet::default();
-        let zeros = vec![0; function.param_types().len()];
-        let inputs = stated
-            .chain(suggested([(before, old), (after, new)]))
-            .chain([zeros])
-            .filter(|bits| seen.insert(bits.clone()));
-        let plain: Vec<World> = inputs.map(|bits| World::of(&bits)).collect();
-        for world in plain.iter().cloned().chain(varied(before, old, &plain)) {
-            let ruling = trial.run([old, new], &world);
-            let is_compared = matches!(ruling, Ruling::Agrees | Ruling::Differs(_));
-            *tested.functions.entry(function.name.to_string()).or_default() +=
-                u64::from(is_compared);
-            match ruling {
-                Ruling::Differs(found) => return Tested { difference: Some(found), ..tested },
-                Ruling::Excused(spot) => tested.excuse = Some(spot),
-                Ruling::Discarded | Ruling::Undecided | Ruling::Agrees => {}
-            }
+    let mut seen = FxHashSet::default();
+    let zeros = vec![0; before.functions[old].param_types().len()];
+    let inputs = stated
+        .iter()
+        .cloned()
+        .chain(suggested([(before, old), (after, new)]))
+        .chain([zeros])
+        .filter(|bits| seen.insert(bits.clone()));
+    let plain: Vec<World> = inputs.map(|bits| World::of(&bits)).collect();
+    for world in plain.iter().cloned().chain(varied(before, old, &plain)) {
+        let ruling = trial.run([old, new], &world);
+        tested.compared += u64::from(matches!(ruling, Ruling::Agrees | Ruling::Differs(_)));
+        match ruling {
+            Ruling::Differs(found) => return Tested { difference: Some(found), ..tested },
+            Ruling::Excused(spot) => tested.excuse = Some(spot),
+            Ruling::Discarded | Ruling::Undecided | Ruling::Agrees => {}
         }
     }
     tested

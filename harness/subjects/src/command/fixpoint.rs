@@ -9,18 +9,18 @@ const PARAMETER: &str = "no-verify-fixpoint";
 /// In a recent LLVM a function can opt out, which reaches an `opt` that a script calls.
 const ATTRIBUTE: &str = " \"instcombine-no-verify-fixpoint\"";
 
-pub(super) const ADVICE: &str = "opt stops at instcombine's check for a fixpoint; have the command \
+pub const ADVICE: &str = "opt stops at instcombine's check for a fixpoint; have the command \
     run `instcombine<no-verify-fixpoint>`";
 
 /// Whether the check stopped `command`, which did not ask for it by name.
-pub(super) fn has_stopped(command: &str, errors: &str) -> bool {
+pub fn has_stopped(command: &str, errors: &str) -> bool {
     errors.contains("did not reach a fixpoint")
         && !command.replace(PARAMETER, "").contains("verify-fixpoint")
 }
 
 /// `command` with the parameter on each `instcombine` of a pipeline, if it has any. A quoted pipeline may
 /// be for another shell, as in `sh -c '...'`, so the second spelling is escaped even there.
-pub(super) fn commands_without_check(command: &str) -> Vec<String> {
+pub fn commands_without_check(command: &str) -> Vec<String> {
     let mut spellings = Vec::from([false, true].map(|escapes| with_parameter(command, escapes)));
     spellings.dedup();
     spellings.retain(|spelling| spelling != command);
@@ -76,7 +76,7 @@ fn is_quoted_at_end(text: &str) -> bool {
 }
 
 /// Adds the attribute to each function of `module`, which must be text that phizz wrote.
-pub(super) fn with_attribute(module: &str) -> String {
+pub(crate) fn with_attribute(module: &str) -> String {
     let mark = |line: &str| match line.strip_suffix(" {\n").filter(|_| line.starts_with("define")) {
         Some(header) => format!("{header}{ATTRIBUTE} {{\n"),
         None => line.to_owned(),
@@ -84,6 +84,6 @@ pub(super) fn with_attribute(module: &str) -> String {
     module.split_inclusive('\n').map(mark).collect()
 }
 
-pub(super) fn without_attribute(module: &str) -> String {
+pub(crate) fn without_attribute(module: &str) -> String {
     module.replace(ATTRIBUTE, "")
 }

@@ -1,23 +1,20 @@
 //! `phizz prove edit`
 
-mod sides;
-mod testing;
-
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{anyhow, ensure};
 use clap::Args;
-use phizz_case::{Expectation, Failure, Input, Language, isolated, stage};
+use phizz_case::{Language, isolated, stage};
 use phizz_passes::plant::Plants;
 use phizz_smt::Budget;
-use phizz_smt::edit::{self, Method, Options, ProofAttempt};
+use phizz_smt::edit::Options;
 use phizz_support::wording::counted;
+use phizz_validate::edit::{Counterexample, Outcome, Pair, Proof, Side, Tests};
 use serde::{Deserialize, Serialize};
-use sides::{Pair, Side};
-use testing::{Tested, test};
 
 use super::{Answer, Flags, ProofVerdict};
+use crate::cli::load::{diagnose, read_source};
 
 #[derive(Args)]
 pub(in crate::cli) struct ProveEdit {
@@ -52,25 +49,15 @@ pub(super) struct Details {
     counterexample: Option<Counterexample>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Counterexample {
-    function: String,
-    args: Vec<String>,
-    /// The bytes that the caller has put at the start of exported globals.
-    globals: BTreeMap<String, Vec<u8>>,
-    before: String,
-    after: String,
-}
-
 impl ProveEdit {
     pub(super) fn answer(&self) -> anyhow::Result<Answer<Details>> {
         let paths: Vec<&Path> =
             [&self.before].into_iter().chain(&self.after).map(PathBuf::as_path).collect();
         ensure!(paths != [Path::new("-"); 2], "only one of the two can be standard input");
         self.flags.check_output(&paths)?;
-        let first = Side::read(&self.before, self.format)?;
+        let first = self.side(&self.before)?;
         let pairs = match &self.after {
-            Some(after) => vec![Pair::of_files(first, Side::read(after, self.format)?)?],
+            Some(after) => vec![Pair::of_files(first, self.side(after)?)?],
             None => first.pairs(&self.before)?,
         };
         let judge = |pair: &Pair| {
@@ -85,73 +72,67 @@ impl ProveEdit {
         Ok(together(pairs.iter().map(judge).collect::<anyhow::Result<_>>()?))
     }
 
+    fn side(&self, path: &Path) -> anyhow::Result<Side> {
+        let (text, language) = read_source(path, self.format)?;
+        Ok(Side::read_with_runs(&text, language).map_err(|error| diagnose(path, &text, &error))?)
+    }
+
     fn compare(&self, pair: &Pair) -> Answer<Details> {
-        let Tested { functions, difference, excuse } = test(pair);
-        let keep_queries = self.flags.emit_smt.is_some();
+        let (tests, keep_queries) = (pair.test(), self.flags.emit_smt.is_some());
         let options =
             Options { budget: Budget(self.flags.budget), bound: self.bound, keep_queries };
-        let ProofAttempt { verdict, obstacle, unmodelled, queries } =
-            if pair.can_be_run() && (difference.is_none() && excuse.is_none() || keep_queries) {
-                edit::prove(&pair.before, &pair.after, &options)
-                    .expect("the interfaces have been checked")
-            } else {
-                ProofAttempt {
-                    verdict: edit::EditVerdict::Unknown,
-                    obstacle: None,
-                    unmodelled: None,
-                    queries: String::new(),
-                }
-            };
-        let unmodelled =
-            excuse.as_ref().or(pair.blind_spot.as_ref()).map(ToString::to_string).or(unmodelled);
-        let mut details =
-            Details { tested: functions.values().sum(), functions, ..Details::default() };
-        let tested = details.tested_inputs();
-        let stuck = obstacle
-            .as_ref()
-            .map(|obstacle| format!("\n  induction failed {obstacle}"))
-            .unwrap_or_default();
-        let (verdict, message) = match (
-            difference.map_or(verdict, edit::EditVerdict::Refuted),
-            &unmodelled,
-        ) {
-            (edit::EditVerdict::Refuted(found), _) => {
-                details.counterexample = Some(Counterexample::of(pair, &found));
-                (ProofVerdict::Refuted, Failure::refuted("", &pair.before, &found).message)
-            }
-            (_, Some(what)) => {
-                let seen = match excuse {
-                    Some(_) => "the two differ on an input, but that may allow it".to_owned(),
-                    None => format!("there is no difference on {tested}"),
-                };
-                (details.obstacle, details.unmodelled) = (obstacle, unmodelled.clone());
-                (ProofVerdict::Unknown, format!("{what}\n  {seen}"))
-            }
-            (edit::EditVerdict::Proved(method), None) => {
-                let how = if method == Method::Exhaustion { "exhaustion" } else { "induction" };
-                details.method = Some(how.to_owned());
-                (ProofVerdict::Proved, format!("for every input, by {how}"))
-            }
-            (edit::EditVerdict::Bounded { steps }, None) => {
-                (details.bound, details.obstacle) = (Some(steps), obstacle);
-                let steps = counted(steps, "step");
-                (
-                    ProofVerdict::Bounded,
-                    format!(
-                        "this is not a proof. There is no difference on {tested}, or in any run of up to {steps}{stuck}"
-                    ),
-                )
-            }
-            (edit::EditVerdict::Unknown, None) => {
-                details.obstacle = obstacle;
-                (
-                    ProofVerdict::Unknown,
-                    format!("there is no difference on {tested}, and no proof{stuck}"),
-                )
-            }
-        };
-        Answer { verdict, message, details, queries }
+        let needs_prover = !tests.saw_a_difference() || keep_queries;
+        let proof = if needs_prover { pair.prove(&options) } else { Proof::default() };
+        explain(tests, proof)
     }
+}
+
+fn explain(
+    tests: Tests,
+    Proof { outcome, obstacle, unmodelled, queries }: Proof,
+) -> Answer<Details> {
+    let mut details =
+        Details { tested: tests.compared(), functions: tests.functions, ..Details::default() };
+    let hindrance = tests.hindrance.map(|why| format!(" ({why})")).unwrap_or_default();
+    let tested = details.tested_inputs() + &hindrance;
+    let stuck = obstacle
+        .as_ref()
+        .map(|obstacle| format!("\n  induction failed {obstacle}"))
+        .unwrap_or_default();
+    let is_excused = tests.excuse.is_some();
+    let outcome = tests.refutation.map_or(outcome, Outcome::Refuted);
+    let (verdict, message) = match (outcome, tests.excuse.or(unmodelled)) {
+        (Outcome::Refuted(refutation), _) => {
+            details.counterexample = Some(refutation.counterexample);
+            (ProofVerdict::Refuted, refutation.message)
+        }
+        (_, Some(what)) => {
+            let message = if is_excused {
+                format!("{what}\n  the two differ on an input, but that may allow it")
+            } else {
+                format!("{what}\n  there is no difference on {tested}")
+            };
+            (details.obstacle, details.unmodelled) = (obstacle, Some(what));
+            (ProofVerdict::Unknown, message)
+        }
+        (Outcome::Proved { method }, None) => {
+            let message = format!("for every input, by {method}");
+            details.method = Some(method);
+            (ProofVerdict::Proved, message)
+        }
+        (Outcome::Bounded { steps }, None) => {
+            (details.bound, details.obstacle) = (Some(steps), obstacle);
+            let steps = counted(steps, "step");
+            let seen = format!("no difference on {tested}, or in any run of up to {steps}");
+            (ProofVerdict::Bounded, format!("this is not a proof. There is {seen}{stuck}"))
+        }
+        (Outcome::Unknown, None) => {
+            details.obstacle = obstacle;
+            let seen = format!("there is no difference on {tested}");
+            (ProofVerdict::Unknown, format!("{seen}, and no proof{stuck}"))
+        }
+    };
+    Answer { verdict, message, details, queries }
 }
 
 impl Details {
@@ -164,24 +145,6 @@ impl Details {
             format!(" (none of them for {})", untested.join(", "))
         };
         counted(self.tested, "input") + &but
-    }
-}
-
-impl Counterexample {
-    fn of(pair: &Pair, found: &phizz_interpreter::Counterexample) -> Counterexample {
-        let input = Input::new(&pair.before, found.function, found.world.numbers());
-        Counterexample {
-            function: input.function.to_string(),
-            args: input.arguments_given(&found.world),
-            globals: found
-                .world
-                .globals
-                .iter()
-                .map(|(name, bytes)| (name.to_string(), bytes.clone()))
-                .collect(),
-            before: Expectation::describe(&found.before),
-            after: Expectation::describe(&found.after),
-        }
     }
 }
 

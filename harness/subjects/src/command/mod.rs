@@ -1,0 +1,134 @@
+//! Runs a shell command that transforms a program, and explains how it failed if it gives none back.
+
+pub mod fixpoint;
+pub mod opt;
+
+use std::os::unix::process::ExitStatusExt;
+use std::time::Duration;
+
+use phizz_case::{Failure, FailureKind, Oracle};
+use phizz_process::shell::{End, Finished, Invocation, Shell};
+
+/// A tool may write this many bytes, plus `OUTPUT_GROWTH` times the size of its input.
+const BASE_OUTPUT_BYTES: usize = 8 << 20;
+const OUTPUT_GROWTH: usize = 100;
+
+pub struct Answer {
+    pub output: Result<Vec<u8>, Failure>,
+    /// The command's standard error.
+    pub errors: String,
+}
+
+/// Gives `text` to `command`, which a failure calls `name`. A command that cannot start is an error.
+pub fn run(
+    shell: &mut Shell,
+    name: &str,
+    command: &str,
+    text: &str,
+    timeout: Duration,
+) -> anyhow::Result<Answer> {
+    let failure = |kind: FailureKind, site: &str, what: String| {
+        Failure::new(kind, Oracle::Watchdog, name, format!("{name} {what}")).at(site)
+    };
+    let max_output = BASE_OUTPUT_BYTES + OUTPUT_GROWTH * text.len();
+    let invocation = Invocation {
+        command,
+        argument: None,
+        input: text.as_bytes(),
+        timeout,
+        max_output: Some(max_output),
+    };
+    let Finished { end, output, errors } = shell.run(&invocation, &|| false)?;
+    let output = match end {
+        _ if end.could_not_start() => {
+            anyhow::bail!("the command cannot start: {}", printable(gist(&errors)))
+        }
+        End::Exited(status) if status.success() => Ok(output),
+        End::TimedOut | End::Cancelled => Err(failure(
+            FailureKind::Hang,
+            "does not finish",
+            format!("does not finish in {}", humantime::format_duration(timeout)),
+        )),
+        End::TooMuchOutput => Err(failure(
+            FailureKind::InvalidIr,
+            "endless output",
+            format!("writes more than {} MiB", max_output >> 20),
+        )),
+        End::Exited(status) => {
+            // A shell reports a signal as 128 more than its number.
+            let how = match status
+                .signal()
+                .or(status.code().filter(|&code| code > 128).map(|code| code - 128))
+            {
+                Some(signal) => format!("is killed by signal {signal}"),
+                None => format!("exits with status {}", status.code().unwrap_or_default()),
+            };
+            let gist = gist(&errors);
+            let site = if gist.is_empty() { how.clone() } else { without_particulars(gist) };
+            Err(failure(
+                FailureKind::Crash,
+                &site,
+                if gist.is_empty() { how } else { format!("{how}: {}", printable(gist)) },
+            ))
+        }
+    };
+    Ok(Answer { output, errors })
+}
+
+/// The first word of `command` that is not an interpreter, an option or a setting, without its folder.
+pub fn program_name(command: &str) -> &str {
+    const LAUNCHERS: [&str; 12] = [
+        "env", "exec", "timeout", "sh", "bash", "python", "node", "deno", "run", "perl", "ruby",
+        "uv",
+    ];
+    let is_program = |word: &&str| {
+        word.starts_with(char::is_alphabetic)
+            && word.chars().all(|c| c.is_alphanumeric() || "._-+".contains(c))
+            && !LAUNCHERS.contains(&word.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
+    };
+    let words = command.split_whitespace().filter(|word| !word.contains('='));
+    words
+        .filter_map(|word| word.trim_matches(['\'', '"']).rsplit('/').next())
+        .find(is_program)
+        .unwrap_or("command")
+}
+
+/// Picks the most informative line of a failed tool's standard error.
+fn gist(errors: &str) -> &str {
+    let mut lines = errors
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty() && !line.starts_with("BISECT:"));
+    let line = if errors.contains("Traceback (most recent call last)") {
+        lines.next_back()
+    } else {
+        let is_telling = |line: &&str| {
+            ["error", "assert", "panicked", "unreachable"]
+                .iter()
+                .any(|word| line.to_lowercase().contains(word))
+        };
+        lines.clone().find(is_telling).or(lines.next())
+    };
+    line.map_or("", |line| &line[..line.floor_char_boundary(300)])
+}
+
+/// Keeps the words of a message that are the same for every program, dropping names, numbers and quotations.
+pub(crate) fn without_particulars(message: &str) -> String {
+    let is_general = |word: &&str| {
+        word.trim_end_matches([':', ',', '.', '!']).chars().all(|c| c.is_alphabetic() || c == '-')
+    };
+    let unquoted: String = message.split(['\'', '"', '`']).step_by(2).collect();
+    unquoted
+        .split_whitespace()
+        .filter(is_general)
+        .take(10)
+        .collect::<Vec<&str>>()
+        .join(" ")
+        .trim_end_matches(':')
+        .to_owned()
+}
+
+/// Replaces control characters, so that a tool's output cannot drive the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && c != '\n' && c != '\t', "\u{FFFD}")
+}
