@@ -16,7 +16,7 @@ bitflags! {
 
     /// Things that a call may do, itself or through its callees.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Acts: u8 {
+    pub struct Acts: u16 {
         const UNWIND = 1;
         const SYNCHRONIZE = 1 << 1;
         /// Free an object that existed before the call.
@@ -31,6 +31,8 @@ bitflags! {
         const REACH_UP = 1 << 6;
         /// Return a pointer that is not the only one to its object.
         const SHARE_RESULT = 1 << 7;
+        /// Be undefined for some arguments. A call that cannot may be made speculatively.
+        const GO_WRONG = 1 << 8;
     }
 
     /// Where a copy of a pointer may end up.
@@ -72,6 +74,13 @@ pub struct ParamConduct {
     pub spares: Access,
     pub withholds: Escapes,
     pub is_never_freed: bool,
+    /// No byte that is written during the call is accessed both through this pointer and in another way.
+    pub is_exclusive: bool,
+    /// The bytes that are `dereferenceable` may be written too.
+    pub is_writable: bool,
+    /// What it points to becomes poison if the call returns, or if the call unwinds.
+    pub dies_on_return: bool,
+    pub dies_on_unwind: bool,
     /// The call returns this argument.
     pub is_returned: bool,
     /// The argument is neither `undef` nor poison. Instructions in the function check this.
@@ -86,6 +95,10 @@ impl Conduct {
             spares: Access::empty(),
             withholds: Escapes::empty(),
             is_never_freed: false,
+            is_exclusive: false,
+            is_writable: false,
+            dies_on_return: false,
+            dies_on_unwind: false,
             is_returned: false,
             is_known: false,
             initializes: Vec::new(),
@@ -105,7 +118,7 @@ impl Conduct {
 
     /// Finds a promise in `claimed` that does not follow from `self`, and returns its name in LLVM.
     pub fn lacks(&self, claimed: &Conduct) -> Option<&'static str> {
-        const ACTS: [(Acts, &str); 8] = [
+        const ACTS: [(Acts, &str); 9] = [
             (Acts::UNWIND, "nounwind"),
             (Acts::SYNCHRONIZE, "nosync"),
             (Acts::FREE, "nofree"),
@@ -114,6 +127,7 @@ impl Conduct {
             (Acts::STAY, "willreturn"),
             (Acts::REACH_UP, "tail"),
             (Acts::SHARE_RESULT, "noalias"),
+            (Acts::GO_WRONG, "speculatable"),
         ];
         let acts = ACTS.map(|(act, name)| (self.never.contains(claimed.never & act), name));
         let keeps_to_memory = self.spares_arguments.contains(claimed.spares_arguments)
@@ -134,6 +148,10 @@ impl Conduct {
                 (self.spares_through(index).contains(claimed.spares), access),
                 (own.withholds.contains(claimed.withholds), "captures"),
                 (!claimed.is_never_freed || self.never.contains(Acts::FREE), "nofree"),
+                (!claimed.is_exclusive || own.is_exclusive, "noalias"),
+                (!claimed.is_writable || own.is_writable, "writable"),
+                (!claimed.dies_on_return || own.dies_on_return, "dead_on_return"),
+                (!claimed.dies_on_unwind || own.dies_on_unwind, "dead_on_unwind"),
                 (!claimed.is_returned || own.is_returned, "returned"),
                 (claimed.initializes.iter().all(is_written), "initializes"),
             ]

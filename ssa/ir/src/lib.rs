@@ -46,7 +46,7 @@ pub use entities::{Block, Edge, FuncId, GlobalId, Inst, Slot, Value, side_table}
 pub use expand::Claims;
 pub use function::{Constant, Form, Function};
 pub use module::{Datum, Global, Linkage, MAX_OBJECT_BYTES, Module, Symbol};
-pub use notes::{Noted, Notes, Omission, Semantics, Unmodelled};
+pub use notes::{Bulk, Familiarity, Noted, Notes, Omission, Semantics, TypeTag, Unmodelled};
 pub use op::{
     Binary, Cond, Conversion, Division, Effect, Foreign, Format, Op, OpInfo, Pattern, Shape,
     TrapKind, Unary,

@@ -43,6 +43,47 @@ pub enum Omission {
     Guarantee,
     /// The program may differ in either direction.
     Meaning,
+    /// An instruction was replaced by [`Foreign::Unsupported`](crate::Foreign). That rules out a proof, but
+    /// a run that does not get there is exact.
+    Instruction,
+}
+
+/// What LLVM takes from the name of a function that is only declared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Familiarity {
+    #[default]
+    None,
+    /// Passes give it attributes, and may drop its calls or exchange them for others, as they do for
+    /// `fputs`. They assume nothing about its result.
+    Effects,
+    /// Passes also reason about what it returns or writes, as they do for `strspn`.
+    Results,
+}
+
+/// A function of the C library that moves many bytes. The interpreter does that in one step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bulk {
+    /// Takes a target, a source and a length. The two may overlap.
+    Copy,
+    /// Takes a target, a byte and a length.
+    Fill,
+}
+
+/// The type that an access claims its memory to have, as `!tbaa` states it.
+///
+/// It is a path from the outermost type down to the accessed one, and on through ever more general types
+/// to a root. Each entry is the number of a type, with the offset of the access in that type. An access of
+/// `y` in `struct { int x, y; }` has the path `[(struct, 4), (int, 0), (char, 0), (root, 0)]`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TypeTag(pub Arc<[(u32, u64)]>);
+
+impl TypeTag {
+    pub fn may_alias(&self, other: &TypeTag) -> bool {
+        let encloses = |outer: &TypeTag, inner: &TypeTag| {
+            inner.0.first().is_none_or(|start| outer.0.contains(start))
+        };
+        self.0.last() != other.0.last() || encloses(self, other) || encloses(other, self)
+    }
 }
 
 /// The notes on one function or global. Most have none, and then this takes only one word.
@@ -62,6 +103,9 @@ pub struct Noted {
     /// Whether it may share its address with another symbol that has the same contents.
     pub is_mergeable: bool,
     pub alignment: Option<u64>,
+    /// Whether another module defines it. Its linkage is internal, since this module does not export it. A
+    /// function's body is then a placeholder, and a global's contents give only its least size.
+    pub is_declared: bool,
 
     /// Whether writing to this global is undefined.
     pub is_constant: bool,
@@ -70,6 +114,11 @@ pub struct Noted {
 
     /// Whether this function is phizz's implementation of one in the C library.
     pub is_library: bool,
+    pub bulk: Option<Bulk>,
+    pub familiarity: Familiarity,
+    /// The tags of its loads and stores. Two accesses whose tags cannot alias may not meet at a byte that
+    /// one of them writes.
+    pub type_tags: FxHashMap<Inst, TypeTag>,
     pub slot_alignments: FxHashMap<Slot, u64>,
     /// The promises that hold for every call of this function.
     pub conduct: Conduct,

@@ -117,6 +117,15 @@ pub enum Foreign {
     LifetimeEnd,
     Exit,
     Abort,
+    VolatileLoad,
+    VolatileStore,
+    Alloca,
+    StackSave,
+    StackRestore,
+    Unwound,
+    Exception,
+    Resume,
+    Unsupported,
 }
 
 /// How an output instruction writes its operand.
@@ -406,6 +415,15 @@ operations! {
         "lifetime.end"    LifetimeEnd     [PTR ->]                 Writes "Makes a stack slot poison, and undefined to write.";
         "exit"            Exit            [INT ->]                 Writes "Ends the program with a status that is no trap's.";
         "abort"           Abort           [INT ->]                 Writes "Ends the program, so that nothing sees its memory. The operand says by what means.";
+        "load.volatile"   VolatileLoad    [PTR -> DATA]            Writes "A `load` that the world sees.";
+        "store.volatile"  VolatileStore   [PTR, DATA ->]           Writes "A `store` that the world sees.";
+        "alloca"          Alloca          [WORD, WORD -> PTR]      Writes "A new stack object of that size and alignment, which lives until the function returns.";
+        "stack.save"      StackSave       [-> PTR]                 Writes "A mark for `stack.restore`.";
+        "stack.restore"   StackRestore    [PTR ->]                 Writes "Ends the life of each `alloca` that was made since the mark.";
+        "unwound"         Unwound         [-> BOOL]                Reads  "Whether the call just before it unwound. A call that this does not follow unwinds its caller too.";
+        "exception"       Exception       [-> PTR]                 Reads  "The exception that is being unwound.";
+        "resume"          Resume          [PTR ->]                 Writes "Unwinds the function.";
+        "unsupported"     Unsupported     [->]                     Writes "Stands for an instruction that is not modelled. A run that gets here decides nothing.";
     }
 }
 

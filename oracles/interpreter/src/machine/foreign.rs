@@ -100,9 +100,10 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 Err(Stop::Exit(step.ty.to_number(self.get(a).require("exits with {}")?)))
             }
             Foreign::Abort => Err(Stop::Abort),
-            _ => self
+            Foreign::LifetimeStart | Foreign::LifetimeEnd => self
                 .address(a)
                 .map(|slot| self.memory.mark_lifetime(slot, op == Foreign::LifetimeStart)),
+            _ => Err(Stop::Undecided("reaches an instruction that is not modelled")),
         }
     }
 

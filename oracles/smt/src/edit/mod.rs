@@ -112,6 +112,11 @@ pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Proof
         _ => lowered(module, Claims::Kept),
     });
     let pairing = Pairing::new(&old, &new)?;
+    if let Some(what) = [&old, &new].into_iter().find_map(|module| beyond_the_prover(module)) {
+        let unmodelled = Some(format!("the prover does not model {what}"));
+        let (verdict, queries) = (EditVerdict::Unknown, String::new());
+        return Ok(ProofAttempt { verdict, obstacle: None, unmodelled, queries });
+    }
     let outcome = prove_basic(&pairing, options);
     let method =
         if let EditVerdict::Proved(method) = outcome.verdict { Some(method) } else { None };
@@ -128,6 +133,34 @@ pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Proof
     } else {
         outcome
     })
+}
+
+fn beyond_the_prover(module: &Module) -> Option<&'static str> {
+    use phizz_ir::Foreign::*;
+    let is_new = |op: Op| {
+        matches!(
+            op,
+            Op::Foreign(
+                VolatileLoad
+                    | VolatileStore
+                    | Alloca
+                    | StackSave
+                    | StackRestore
+                    | Unwound
+                    | Exception
+                    | Resume
+                    | Unsupported
+            )
+        )
+    };
+    let mut mentioned = module.symbols().flat_map(|symbol| module.mentions(symbol));
+    if mentioned.any(|symbol| module.notes(symbol).is_declared) {
+        Some("what is only declared")
+    } else if module.functions.values().any(|function| !function.notes.type_tags.is_empty()) {
+        Some("`!tbaa`")
+    } else {
+        module.ops().find(|&op| is_new(op)).map(Op::name)
+    }
 }
 
 /// Names a feature of phizz IR that the edit relies on and that lowering hides from the proof.

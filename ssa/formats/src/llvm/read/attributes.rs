@@ -76,14 +76,7 @@ const STRING_HINTS: &[&str] = &[
 ];
 
 /// Unmodelled attributes that can only make a program less defined.
-const PROMISES: &[&str] = &[
-    "dead_on_return",
-    "dead_on_unwind",
-    "noalias",
-    "nocreateundeforpoison",
-    "speculatable",
-    "writable",
-];
+const PROMISES: &[&str] = &["nocreateundeforpoison"];
 
 /// Attributes on which a call and its callee must agree, as they must on the calling convention.
 const PASSING: &[&str] = &["inreg", "nest", "noext", "signext", "zeroext"];
@@ -313,6 +306,11 @@ fn conduct_attribute(
         (Place::Parameter, _) if !spared.is_empty() => param.spares |= spared,
         (Place::Parameter, "nocapture") => param.withholds = Escapes::all(),
         (Place::Parameter, "nofree") => param.is_never_freed = true,
+        (Place::Parameter, "noalias") => param.is_exclusive = true,
+        (Place::Parameter, "writable") => param.is_writable = true,
+        (Place::Parameter, "dead_on_return") => param.dies_on_return = true,
+        (Place::Parameter, "dead_on_unwind") => param.dies_on_unwind = true,
+        (Place::Whole, "speculatable") => conduct.never |= Acts::GO_WRONG,
         (Place::Parameter, "returned") => param.is_returned = true,
         (Place::Parameter, "captures") => {
             let Some(escapes) = attempt(at, captures) else { return Ok(false) };

@@ -165,6 +165,16 @@ impl<'a> Body<'a, '_> {
             Some(_) => self.intrinsic(&name, &call.values(), &call.results, at),
             None => self.library_call(&name, &call.values(), at)?,
         };
+        if let (None, Some(declared), Some(&symbol)) =
+            (&values, &declared, self.scope.externals.get(at.peek().text))
+        {
+            let callee = self.code.address_of(symbol);
+            let values = self.call_within(callee, call, false);
+            if declared.attributes.noreturn {
+                call.attributes.noreturn = true;
+            }
+            return Ok(self.enforce(&declared.attributes, values));
+        }
         let mut values = values
             .filter(|values| self.check_types(values, call.results.iter().copied(), at).is_ok())
             .ok_or_else(|| at.unsupported(format_args!("this call of `@{}`", at.peek().text)))?;

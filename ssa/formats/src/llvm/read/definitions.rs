@@ -147,12 +147,16 @@ impl<'a> Scope<'a> {
         global: &mut Global,
         mut at: Cursor<'a>,
     ) -> Parsed<GlobalHeader<'a>> {
-        if let word @ ("external" | "extern_weak") = at.keyword() {
+        let is_declared = at.keyword() == "external" && self.is_exact();
+        if let (word @ ("external" | "extern_weak"), false) = (at.keyword(), is_declared) {
             global.linkage = Linkage::Internal;
             return Err(at.unsupported(format_args!("a global that is `{word}`")));
         }
         let attributes = self.attributes(&mut at, Place::Result)?;
-        global.linkage = attributes.linkage();
+        global.linkage = if is_declared { Linkage::Internal } else { attributes.linkage() };
+        if is_declared {
+            global.notes.is_declared = true;
+        }
         match at.keyword() {
             "constant" => drop(self.read_only.insert(id)),
             "global" => {}
@@ -174,7 +178,12 @@ impl<'a> Scope<'a> {
     ) -> Parsed<()> {
         let GlobalHeader { mut attributes, ty, contents } = header;
         let (mut at, mut poisoned) = (contents, Vec::new());
-        constants::lay_out(&self.constant(&ty, &mut at)?, &ty, 0, &mut global.data, &mut poisoned)
+        let value = if global.notes.is_declared {
+            constants::Const::Undef
+        } else {
+            self.constant(&ty, &mut at)?
+        };
+        constants::lay_out(&value, &ty, 0, &mut global.data, &mut poisoned)
             .ok_or_else(|| contents.unsupported("part of an address, in a global,"))?;
         self.trailers(&mut at, &mut attributes)?;
         if self.is_exact() {

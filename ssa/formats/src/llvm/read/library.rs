@@ -187,6 +187,11 @@ impl<'a> Body<'a, '_> {
             let mut function = original.clone();
             if self.scope.is_exact() {
                 function.notes.is_library = true;
+                function.notes.bulk = match &*name {
+                    "phizz.memcpy" | "phizz.memmove" => Some(phizz_ir::Bulk::Copy),
+                    "phizz.memset" => Some(phizz_ir::Bulk::Fill),
+                    _ => None,
+                };
             }
             self.module.functions.push(function)
         });

@@ -97,7 +97,7 @@ pub(super) fn conduct_of(name: &str) -> Conduct {
     let (read, untouched) =
         (param(Access::WRITE, Escapes::all()), param(Access::all(), Escapes::all()));
     let pure = Conduct {
-        never: Acts::all() - Acts::SHARE_RESULT,
+        never: Acts::all() - Acts::SHARE_RESULT - Acts::GO_WRONG,
         spares_arguments: Access::all(),
         spares_hidden: Access::all(),
         spares_other: Access::all(),
@@ -110,7 +110,7 @@ pub(super) fn conduct_of(name: &str) -> Conduct {
     };
     match name {
         "malloc" | "calloc" => {
-            Conduct { never: Acts::all(), spares_hidden: Access::empty(), ..pure }
+            Conduct { never: Acts::all() - Acts::GO_WRONG, spares_hidden: Access::empty(), ..pure }
         }
         "free" => Conduct {
             never: pure.never - Acts::FREE,

@@ -45,6 +45,7 @@ struct Scope<'a> {
     /// A function that is only declared maps to `None`.
     symbols: FxHashMap<&'a str, Option<Symbol>>,
     declarations: FxHashMap<&'a str, Cursor<'a>>,
+    externals: FxHashMap<&'a str, Symbol>,
     metadata: FxHashMap<&'a str, Cursor<'a>>,
     /// The position just after the opening brace of each group.
     attribute_groups: FxHashMap<&'a str, Cursor<'a>>,
@@ -74,6 +75,9 @@ pub fn read(text: &str, reading: Reading) -> Parsed<Imported> {
     let mut headers: Vec<(FuncId, Header<'_>)> = Vec::new();
     for definition in &functions {
         headers.extend(scope.declare_function(definition, &mut imported)?);
+    }
+    if scope.is_exact() {
+        scope.declare_externals(&mut imported)?;
     }
     let mut contents = Vec::new();
     for definition in &globals {
@@ -120,6 +124,7 @@ impl<'a> Scope<'a> {
             types: Types::new(),
             symbols: FxHashMap::default(),
             declarations: FxHashMap::default(),
+            externals: FxHashMap::default(),
             metadata: FxHashMap::default(),
             attribute_groups: FxHashMap::default(),
             read_only: FxHashSet::default(),
@@ -263,6 +268,32 @@ impl<'a> Scope<'a> {
         Ok(header.map(|header| (id, header)))
     }
 
+    /// Gives a symbol to each function that is only declared, apart from intrinsics.
+    fn declare_externals(&mut self, imported: &mut Imported) -> Parsed<()> {
+        let mut declared = Vec::from_iter(self.declarations.iter().map(|(&name, &at)| (name, at)));
+        declared.retain(|(name, _)| !name.starts_with("llvm."));
+        declared.sort_by_key(|(_, at)| at.span().start);
+        for (name, start) in declared {
+            let symbol = Symbol::Function(imported.module.functions.next_key());
+            let header = imported.tolerate(symbol, self.declaration(start))?;
+            let (params, results) = header.as_ref().map(Header::signature).unwrap_or_default();
+            imported.declare(&symbol_name(&unescape(name)), &params, &results);
+            imported.module.set_linkage(symbol, Linkage::Internal);
+            self.externals.insert(name, symbol);
+            let notes = imported.module.notes_mut(symbol);
+            notes.is_declared = true;
+            if let Some(header) = header {
+                header.describe(notes);
+                self.refuse_allocator(&header.attributes);
+            }
+            if library_conduct::BUILT_IN.contains(&name) {
+                notes.familiarity = phizz_ir::Familiarity::Results;
+            }
+            self.file_notes(&mut imported.module, symbol, &Definition { name: start, start });
+        }
+        Ok(())
+    }
+
     fn introduce(&mut self, name: Cursor<'a>, symbol: Option<Symbol>) -> Parsed<()> {
         match self.symbols.insert(name.peek().text, symbol) {
             Some(_) => Err(name.error(format!("there already is a `@{}`", name.peek().text))),
@@ -276,6 +307,7 @@ impl<'a> Scope<'a> {
         let symbol =
             self.symbols.get(name).ok_or_else(|| at.error(format!("there is no `@{name}`")))?;
         let symbol = symbol
+            .or(self.externals.get(name).copied())
             .ok_or_else(|| at.unsupported(format_args!("`@{name}`, which is only declared,")))?;
         if self.replaceable.contains(&symbol) {
             self.leave_out(at, Omission::Meaning, format_args!("`@{name}`, which is weak,"));
