@@ -57,8 +57,9 @@ fn every_unit_test_is_built() {
 }
 
 /// The rows of the table in `docs/architecture.md`. A crate may use only the rows above its own.
-const LAYERS: [&[&str]; 9] = [
+const LAYERS: [&[&str]; 10] = [
     &["ir", "process", "support"],
+    &["llvm"],
     &["tiger", "formats", "passes", "interpreter", "execute", "z3"],
     &["generators", "x64", "cranelift", "smt"],
     &["case"],
