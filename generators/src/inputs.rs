@@ -76,26 +76,31 @@ impl<'a> InputSource<'a> {
         let function = if dice.chance(25) { dice.pick(&self.callable) } else { last };
         let mut numbers: Vec<i128> = Vec::new();
         let arguments = self.module.functions[function].param_types().map(|ty| {
-            let known = match dice.weighted(&[
-                (6, Origin::Compared),
-                (1, Origin::Mentioned),
-                (1, Origin::EarlierArgument),
-                (8, Origin::Fresh),
-            ]) {
-                Origin::Compared => dice.among(self.compared.iter()),
-                Origin::Mentioned => dice.among(self.mentioned.iter()),
-                Origin::EarlierArgument => dice.among(numbers.iter()),
-                Origin::Fresh => None,
-            };
-            let number = match known {
-                Some(number) => number.wrapping_add(dice.pick(&[0, 0, 0, 1, -1])),
-                None if dice.chance(35) => constants::random(dice),
-                None if dice.chance(20) => constants::extreme(dice, ty),
-                None => constants::interesting(dice, ty),
-            };
+            let number = self.number(dice, ty, &numbers);
             numbers.push(number);
             number as u128 & ty.mask()
         });
         Some((function, arguments.collect()))
+    }
+
+    /// Draws one number, which may be near one of the `earlier` ones.
+    pub(crate) fn number(&self, dice: &mut Dice<'_, '_>, ty: Type, earlier: &[i128]) -> i128 {
+        let known = match dice.weighted(&[
+            (6, Origin::Compared),
+            (1, Origin::Mentioned),
+            (1, Origin::EarlierArgument),
+            (8, Origin::Fresh),
+        ]) {
+            Origin::Compared => dice.among(self.compared.iter()),
+            Origin::Mentioned => dice.among(self.mentioned.iter()),
+            Origin::EarlierArgument => dice.among(earlier.iter()),
+            Origin::Fresh => None,
+        };
+        match known {
+            Some(number) => number.wrapping_add(dice.pick(&[0, 0, 0, 1, -1])),
+            None if dice.chance(35) => constants::random(dice),
+            None if dice.chance(20) => constants::extreme(dice, ty),
+            None => constants::interesting(dice, ty),
+        }
     }
 }

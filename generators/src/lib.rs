@@ -20,6 +20,7 @@ mod snippet;
 mod structured;
 pub mod tape;
 mod vocabulary;
+mod worlds;
 
 use arbitrary::Unstructured;
 pub use damage::{damage_module, damage_sequence};
@@ -30,6 +31,7 @@ pub use inputs::InputSource;
 pub use moves::parallel_move;
 pub use mutate::{mutate, mutate_blocks, rewire, splice};
 use phizz_ir::Module;
+pub use worlds::{WorldMaker, WorldSource};
 
 /// What may be generated.
 #[derive(Clone, Debug, PartialEq, Eq)]

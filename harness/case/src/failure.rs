@@ -209,6 +209,7 @@ impl Failure {
     ) -> Option<Failure> {
         let difference = &expected.difference(actual)?;
         let kind = match (&actual.ending, difference) {
+            (_, Difference::Dealings(_)) => FailureKind::WrongResult,
             (Ending::Undefined(_), _) => FailureKind::UndefinedBehaviour,
             (Ending::Crashed(_), _) => FailureKind::Crash,
             (Ending::Corrupted(_), _) => FailureKind::Corruption,
@@ -230,13 +231,15 @@ impl Failure {
                     [expected, actual].map(|behaviour| global_at(behaviour, name, *offset));
                 (format!("leaves {should} at @{name}+{offset}"), format!("leaves {does}"))
             }
+            Difference::Dealings(departure) => expected.dealings.describe(&actual.dealings, departure),
         };
         let when = match oracle {
             Oracle::Interpreter => "after the pass",
             Oracle::EditProver => "after the edit",
             _ => "once compiled",
         };
-        let message = format!("{} {should}, but {when} it {does}", input.shown_in(world));
+        let mut message = format!("{} {should}, but {when} it {does}", input.shown_in(world));
+        message.extend(world.lines().iter().map(|line| format!("\n  {line}")));
         Some(Failure { input: Some(input.clone()), ..Failure::new(kind, oracle, stage, message) })
     }
 }
@@ -271,13 +274,6 @@ fn differing_output(expected: &[u8], actual: &[u8]) -> (String, String) {
 }
 
 fn global_at(behaviour: &Behaviour, name: &str, offset: usize) -> String {
-    let Some(global) = behaviour.globals.iter().find(|global| &*global.name == name) else {
-        return "no such global".to_owned();
-    };
-    match (global.pointer_at(offset), global.bytes.get(offset)) {
-        (Some(pointer), _) => format!("{pointer:#}"),
-        (None, Some(byte)) if byte.unknown == 0 => format!("{:#04x}", byte.value),
-        (None, Some(byte)) => byte.uncertainty.noun().to_owned(),
-        (None, None) => "a shorter global".to_owned(),
-    }
+    let global = behaviour.globals.iter().find(|global| &*global.name == name);
+    global.map_or_else(|| "no such global".to_owned(), |global| global.contents.describe(offset))
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use phizz_interpreter::{Argument, World};
+use phizz_interpreter::{Argument, Cell, World};
 use phizz_ir::text::parse_number;
 use phizz_ir::{FuncId, Module, Type, did_you_mean};
 
@@ -83,14 +83,10 @@ impl Input {
         self.arguments.iter().map(|&(ty, bits)| ty.to_number(bits).to_string()).collect()
     }
 
-    /// The arguments as text, with `poison` or `undef` where `world` passes those.
+    /// The arguments as text, as `world` passes them.
     pub fn arguments_given(&self, world: &World) -> Vec<String> {
-        let shown = |(number, argument): (String, &Argument)| match argument {
-            Argument::Number(_) => number,
-            Argument::Poison => "poison".to_owned(),
-            Argument::Undef => "undef".to_owned(),
-        };
-        self.shown_arguments().into_iter().zip(&world.arguments).map(shown).collect()
+        let shown = |(&(ty, _), &value): (&(Type, u128), &Argument)| world.show(Cell { ty, value });
+        self.arguments.iter().zip(&world.arguments).map(shown).collect()
     }
 
     /// Describes the call, including the arguments and the contents of globals that `world` gives it.

@@ -95,6 +95,8 @@ impl Shown {
             }
             Ending::Exited(_)
             | Ending::Aborted
+            | Ending::Unwound
+            | Ending::Held(_)
             | Ending::Exhausted(_)
             | Ending::Undefined(_)
             | Ending::Undecided(_) => shown.inconclusive = Some(message),

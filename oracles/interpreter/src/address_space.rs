@@ -47,3 +47,18 @@ impl AddressSpace {
         (((address ^ self.flipped) >> 32) as u32).wrapping_mul(self.gather) as usize
     }
 }
+
+/// The region of the world's first object. Its objects are not scattered, since it chooses where they lie
+/// and they must lie there for both sides of an edit.
+const FIRST_LENT_REGION: u64 = 0x5500;
+
+/// The address of offset 0 in the world's object with this index.
+pub(crate) fn anchor(index: usize) -> u64 {
+    (FIRST_LENT_REGION + index as u64) << 32 | 1 << 30
+}
+
+/// The index of the world's object whose region contains `address`. That object may not exist.
+#[inline]
+pub(crate) fn lent_index(address: u64) -> usize {
+    (address >> 32).wrapping_sub(FIRST_LENT_REGION) as usize
+}

@@ -9,12 +9,13 @@
 //! a guarantee  rules out a proof         rules out a refutation
 //! ```
 //!
-//! Any other unmodelled construct rules out both verdicts.
+//! An instruction that stops any run that reaches it rules out only a proof. Any other unmodelled construct
+//! rules out both verdicts.
 
 use std::fmt;
 
-use phizz_ir::{Linkage, Module, Omission, Symbol};
-use rustc_hash::FxHashMap;
+use phizz_ir::{FuncId, Linkage, Module, Omission, Symbol};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// An edit may remove this attribute from an export, but may not add it.
 const MERGEABLE: &str = "unnamed_addr";
@@ -30,11 +31,12 @@ pub struct BlindSpot {
 impl BlindSpot {
     /// Finds an unmodelled construct that could make the edit wrong even if the modelled part is right.
     pub fn against_proof(before: &Module, after: &Module) -> Option<BlindSpot> {
-        let roots = |module: &Module| -> Vec<Symbol> {
-            module.symbols().filter(|&symbol| module.linkage(symbol) == Linkage::Exported).collect()
+        let reached = |module: &Module| -> Vec<Symbol> {
+            let symbols = module.symbols();
+            module.reached_from(symbols.filter(|&symbol| module.linkage(symbol) == Linkage::Exported))
         };
-        first(after, true, roots(after), Omission::Guarantee)
-            .or_else(|| first(before, false, roots(before), Omission::Promise))
+        first(after, true, reached, &[Omission::Guarantee])
+            .or_else(|| first(before, false, reached, &[Omission::Promise]))
             .or_else(|| changed_interface(before, after))
     }
 
@@ -44,35 +46,70 @@ impl BlindSpot {
         after: &Module,
         entries: [Symbol; 2],
     ) -> Option<BlindSpot> {
-        // Every exported global is compared, whether the function uses it or not.
-        let roots = |module: &Module, entry: Symbol| -> Vec<Symbol> {
-            let globals = module.globals.keys().map(Symbol::Global);
-            globals
-                .filter(|&symbol| module.linkage(symbol) == Linkage::Exported)
-                .chain([entry])
-                .collect()
+        let functions = |module: &Module, entry: Symbol| -> Vec<FuncId> {
+            let id = |symbol| if let Symbol::Function(id) = symbol { Some(id) } else { None };
+            module.reached_from(exported_globals(module).chain([entry])).into_iter().filter_map(id).collect()
         };
-        first(before, false, roots(before, entries[0]), Omission::Guarantee)
-            .or_else(|| first(after, true, roots(after, entries[1]), Omission::Promise))
+        BlindSpot::in_runs([before, after], [functions(before, entries[0]), functions(after, entries[1])])
+    }
+
+    /// Finds an unmodelled construct that could excuse a difference between two runs, which entered only
+    /// these functions.
+    pub(crate) fn in_runs([before, after]: [&Module; 2], entered: [Vec<FuncId>; 2]) -> Option<BlindSpot> {
+        let [old, new] = [involved(before, &entered[0]), involved(after, &entered[1])];
+        first(before, false, |_| old.clone(), &[Omission::Guarantee, Omission::Instruction])
+            .or_else(|| first(after, true, |_| new.clone(), &[Omission::Promise, Omission::Instruction]))
+            .or_else(|| moved_definition([before, after], &new))
     }
 }
 
-/// The earliest unmodelled construct reachable from `roots`, skipping those of the `harmless` kind.
+/// Every exported global is compared, whether the function uses it or not.
+fn exported_globals(module: &Module) -> impl Iterator<Item = Symbol> {
+    let globals = module.globals.keys().map(Symbol::Global);
+    globals.filter(|&symbol| module.linkage(symbol) == Linkage::Exported)
+}
+
+/// The functions that were `entered`, and the globals that they or the comparison may have used.
+fn involved(module: &Module, entered: &[FuncId]) -> Vec<Symbol> {
+    let entered = entered.iter().copied().map(Symbol::Function);
+    let mut pending = Vec::from_iter(entered.chain(exported_globals(module)));
+    let mut found = FxHashSet::default();
+    while let Some(symbol) = pending.pop() {
+        if found.insert(symbol) {
+            pending.extend(module.mentions(symbol).into_iter().filter(|it| matches!(it, Symbol::Global(_))));
+        }
+    }
+    found.into_iter().collect()
+}
+
+/// The earliest unmodelled construct in `symbols`, skipping those of the `harmless` kinds.
 fn first(
     module: &Module,
     is_in_edit: bool,
-    roots: Vec<Symbol>,
-    harmless: Omission,
+    symbols: impl Fn(&Module) -> Vec<Symbol>,
+    harmless: &[Omission],
 ) -> Option<BlindSpot> {
     if module.symbols().all(|symbol| module.notes(symbol).unmodelled.is_empty()) {
         return None;
     }
-    let reached = module.reached_from(roots);
-    let constructs = reached.iter().flat_map(|&symbol| &module.notes(symbol).unmodelled);
+    let constructs = symbols(module).into_iter().flat_map(|symbol| &module.notes(symbol).unmodelled);
     let construct = constructs
-        .filter(|construct| construct.omission != harmless)
+        .filter(|construct| !harmless.contains(&construct.omission))
         .min_by_key(|construct| construct.line)?;
     Some(BlindSpot { what: construct.what.clone(), line: construct.line, is_in_edit })
+}
+
+/// Finds one of the edit's `symbols` that is defined on one side and only declared on the other, as happens
+/// to an `available_externally` one. The world does not know that it should act as that definition does.
+fn moved_definition([before, after]: [&Module; 2], symbols: &[Symbol]) -> Option<BlindSpot> {
+    let is_declared: FxHashMap<&str, bool> =
+        before.symbols().map(|old| (&**before.name(old), before.notes(old).is_declared)).collect();
+    let has_moved = |&new: &Symbol| {
+        is_declared.get(&**after.name(new)) == Some(&!after.notes(new).is_declared)
+    };
+    let moved = symbols.iter().copied().filter(has_moved).min()?;
+    let what = format!("`@{}`, which only one side defines,", after.name(moved));
+    Some(BlindSpot { what, line: after.notes(moved).line, is_in_edit: true })
 }
 
 fn changed_interface(before: &Module, after: &Module) -> Option<BlindSpot> {

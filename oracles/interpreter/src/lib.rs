@@ -16,11 +16,13 @@ mod behaviour;
 mod blind_spot;
 mod choice;
 mod code;
+mod coverage;
 pub mod derived;
 mod lowering;
 mod machine;
 mod memory;
 mod order;
+mod scout;
 mod trace;
 mod trial;
 mod unknown;
@@ -29,18 +31,20 @@ mod world;
 
 use address_space::AddressSpace;
 pub use behaviour::{
-    Behaviour, Bits, Difference, Ending, GlobalState, Limit, Observed, Pointer, Uncertainty,
+    Behaviour, Bits, Contents, Dealings, Departure, Difference, Ending, GlobalState, Limit, Observed, ObservedCall, Pointer, Seen, Uncertainty,
 };
 pub use blind_spot::BlindSpot;
 use choice::Choice;
 use code::Code;
 pub use lowering::lowered;
-use machine::Machine;
+use machine::{Machine, Scout};
+pub use coverage::Coverage;
+pub use scout::{Clue, Deed, Inventor, Scouted, Stake};
 pub use order::Orderer;
-use phizz_ir::{Block, FuncId, Module, Semantics, TrapKind};
+use phizz_ir::{FuncId, Module, Semantics, TrapKind};
 pub use trace::{Divergence, Event, Point, first_divergence};
 pub use trial::{Counterexample, Ruling, Trial};
-pub use world::{Argument, World};
+pub use world::{Answer, Argument, Cell, Exit, Lent, Occasion, Place, Root, Route, When, World};
 
 const OTHER_ORDERS: u64 = 16;
 
@@ -68,51 +72,16 @@ pub struct Run {
     pub coverage: Coverage,
 }
 
-/// The instructions, edges and traps that some runs of one [`Interpreter`] reached.
-#[derive(Clone, Debug, Default)]
-pub struct Coverage {
-    steps: Vec<bool>,
-    edges: Vec<bool>,
-    /// Each step that trapped, and how.
-    traps: Vec<(usize, TrapKind)>,
-    /// Whether one call entered one block twice.
-    pub iterated: bool,
-}
-
-impl Coverage {
-    fn of(code: &Code<'_>) -> Coverage {
-        Coverage {
-            steps: vec![false; code.steps.len()],
-            edges: vec![false; code.edges.len()],
-            ..Coverage::default()
-        }
-    }
-
-    /// Adds `other`, and says whether it reached an instruction, an edge or a trap that was new.
-    pub fn absorb(&mut self, other: &Coverage) -> bool {
-        self.iterated |= other.iterated;
-        let known = self.traps.len();
-        self.traps.extend(
-            other.traps.iter().filter(|trap| !self.traps.contains(trap)).collect::<Vec<_>>(),
-        );
-        let mut grew = self.traps.len() > known;
-        for (own, other) in [(&mut self.steps, &other.steps), (&mut self.edges, &other.edges)] {
-            own.resize(other.len(), false);
-            for (own, &other) in own.iter_mut().zip(other) {
-                grew |= other & !*own;
-                *own |= other;
-            }
-        }
-        grew
-    }
-}
-
 /// Why a run cannot go on.
 #[derive(Clone, Copy)]
 enum Stop {
     Trap(TrapKind),
     Exit(i128),
     Abort,
+    /// An exception has been thrown, and not caught yet.
+    Unwind,
+    /// One of the world's functions never comes back.
+    Held,
     Undefined(&'static str),
     /// An operation needed a known value. The message describes it, with `{}` in place of the value.
     Unknown(&'static str, Uncertainty),
@@ -150,7 +119,7 @@ impl<'a> Interpreter<'a> {
     /// Calls `function` with the arguments and globals of `world`. Values that the program leaves
     /// open stay unknown.
     pub fn run_in(&self, function: FuncId, world: &World, fuel: u64) -> Run {
-        self.run_choosing(function, world, fuel, None, false)
+        self.run_choosing(function, world, fuel, None, None)
     }
 
     /// Runs a transformed program, which must be right for every choice of the values that it
@@ -163,12 +132,13 @@ impl<'a> Interpreter<'a> {
         world: &World,
         fuel: u64,
     ) -> Run {
+        let guide = Some(&expected.dealings);
         let (open, count) = match self.code.module.semantics {
             Semantics::Llvm => (None, Choice::ALL.len()),
             _ => (Some(None), Choice::FEW),
         };
         let choices = open.into_iter().chain(Choice::ALL.into_iter().take(count).map(Some));
-        let mut runs = choices.map(|choice| self.run_choosing(function, world, fuel, choice, true));
+        let mut runs = choices.map(|choice| self.run_choosing(function, world, fuel, choice, guide));
         let mut worst = runs.next().expect("there is a choice");
         let is_wrong = |run: &Run| {
             run.behaviour.is_decisive() && expected.difference(&run.behaviour).is_some()
@@ -180,6 +150,12 @@ impl<'a> Interpreter<'a> {
         {
             worst = next;
         }
+        if let Some(callee) = expected.dealings.library_excuse(&worst.behaviour.dealings)
+            && is_wrong(&worst)
+        {
+            let what = format!("may rely on what {callee} does, which is not modelled");
+            worst.behaviour.ending = Ending::Undecided(what);
+        }
         worst
     }
 
@@ -189,13 +165,13 @@ impl<'a> Interpreter<'a> {
         world: &World,
         fuel: u64,
         choice: Option<Choice>,
-        probes: bool,
+        guide: Option<&Dealings>,
     ) -> Run {
         let run_in = |code, space| {
-            let mut machine = Machine::<false>::new(code, space, choice);
-            let run = machine.run(function, world, fuel);
+            let mut machine = Machine::<false>::new((code, world), space, choice, guide);
+            let run = machine.run(function, fuel);
             let is_spent = run.behaviour.ending == Ending::Exhausted(Limit::Fuel);
-            Run { is_endless: probes && is_spent && machine.is_endless(), ..run }
+            Run { is_endless: guide.is_some() && is_spent && machine.is_endless(), ..run }
         };
         let mut run = run_in(&self.code, AddressSpace::FIRST);
         if run.behaviour.is_defined()
@@ -222,6 +198,20 @@ impl<'a> Interpreter<'a> {
         run
     }
 
+    /// Calls `function` in `world`, and lets `inventor` supply whatever the world does not say yet.
+    pub fn scout(
+        &self,
+        function: FuncId,
+        world: &World,
+        inventor: &mut dyn Inventor,
+        fuel: u64,
+    ) -> Scouted {
+        let mut machine = Machine::<true>::new((&self.code, world), AddressSpace::FIRST, None, None);
+        machine.scout = Some(Scout::new(inventor, world.answers.len()));
+        let run = machine.run(function, fuel);
+        machine.into_scouted(run)
+    }
+
     /// Calls `function`, and records the values that it assigns and reads at each point that
     /// `wanted` accepts. A number that depends on the addresses of objects is recorded as unknown.
     pub fn trace(
@@ -231,10 +221,11 @@ impl<'a> Interpreter<'a> {
         fuel: u64,
         wanted: &dyn Fn(FuncId, Point) -> bool,
     ) -> Vec<Event> {
+        let world = World::of(arguments);
         let trace_in = |space| {
-            let mut machine = Machine::<true>::new(&self.code, space, None);
+            let mut machine = Machine::<true>::new((&self.code, &world), space, None, None);
             machine.wanted = wanted;
-            let saw_addresses = machine.run(function, &World::of(arguments), fuel).saw_addresses;
+            let saw_addresses = machine.run(function, fuel).saw_addresses;
             (machine.events, saw_addresses)
         };
         let (mut events, saw_addresses) = trace_in(AddressSpace::FIRST);
@@ -251,25 +242,5 @@ impl<'a> Interpreter<'a> {
             }
         }
         events
-    }
-
-    /// The blocks that no run of `coverage` entered.
-    pub fn blocks_not_reached(&self, coverage: &Coverage) -> Vec<(FuncId, Block)> {
-        let mut unreached = Vec::new();
-        for (id, function) in self.code.module.functions.iter() {
-            let mut first_step = self.code.routines[id].entry as usize;
-            for &block in function.cfg().blocks() {
-                unreached
-                    .extend((coverage.steps.get(first_step) != Some(&true)).then_some((id, block)));
-                first_step += function.body(block).len() + 1;
-            }
-        }
-        unreached
-    }
-
-    /// How many of the module's instructions `coverage` reached, each counted once.
-    pub fn instructions_reached(&self, coverage: &Coverage) -> usize {
-        let reached = self.code.steps.iter().zip(&coverage.steps).filter(|&(_, &reached)| reached);
-        reached.map(|(step, _)| 1 + step.phis as usize).sum()
     }
 }

@@ -3,26 +3,24 @@
 //! The original must be defined on the input, the edit must not be merely slow, and no unmodelled
 //! construct may excuse the difference.
 
-use phizz_ir::{FuncId, Module, Symbol};
+use phizz_ir::{FuncId, Module};
 
-use crate::{Behaviour, BlindSpot, Ending, Interpreter, Limit, World};
+use crate::{Behaviour, BlindSpot, Ending, Interpreter, Limit, Run, World};
 
-/// The fuel for one call of the original. The edit gets this plus `SLOWDOWN` times what the
-/// original used.
-const FUEL: u64 = 10_000_000;
+/// The edit gets this many times the fuel that the original used, and some to spare.
 const SLOWDOWN: u64 = 100;
 
 pub struct Trial<'a> {
     modules: [&'a Module; 2],
-    original: Interpreter<'a>,
-    edited: Interpreter<'a>,
+    pub original: Interpreter<'a>,
+    pub edited: Interpreter<'a>,
 }
 
 pub enum Ruling {
     /// The original is undefined here, or does not end soon, so nothing is asked of the edit.
     Discarded,
-    /// The edit ran out of a resource, or its behaviour depends on a choice or on addresses.
-    Undecided,
+    /// The edit ran out of a resource, or its behaviour depends on a choice or on addresses. It ends so.
+    Undecided(Ending),
     Agrees,
     /// The two differ, but an unmodelled construct may allow that.
     Excused(BlindSpot),
@@ -40,6 +38,9 @@ pub struct Counterexample {
 }
 
 impl<'a> Trial<'a> {
+    /// The fuel that [`run`](Trial::run) gives the original.
+    pub const FUEL: u64 = 10_000_000;
+
     pub fn new(before: &'a Module, after: &'a Module) -> Trial<'a> {
         Trial {
             modules: [before, after],
@@ -50,35 +51,35 @@ impl<'a> Trial<'a> {
 
     /// `entries` holds the function's id in the original and in the edit.
     pub fn run(&self, entries: [FuncId; 2], world: &World) -> Ruling {
-        let before = self.original.run_in(entries[0], world, FUEL);
+        self.judge(entries, world, &self.original.run_in(entries[0], world, Trial::FUEL), Trial::FUEL)
+    }
+
+    /// Like [`run`](Trial::run), where the original has run already. The edit gets `spare` more fuel than
+    /// its share.
+    pub fn judge(&self, entries: [FuncId; 2], world: &World, before: &Run, spare: u64) -> Ruling {
         if !before.behaviour.is_defined() {
             return Ruling::Discarded;
         }
-        let after = self.edited.run_against(
-            &before.behaviour,
-            entries[1],
-            world,
-            SLOWDOWN * before.steps + FUEL,
-        );
+        let fuel = SLOWDOWN * before.steps + spare;
+        let after = self.edited.run_against(&before.behaviour, entries[1], world, fuel);
         let is_only_slow =
             after.behaviour.ending == Ending::Exhausted(Limit::Fuel) && !after.is_endless;
-        let (before, after) = (before.behaviour, after.behaviour);
-        if is_only_slow || !after.is_decisive() {
-            return Ruling::Undecided;
-        } else if before.difference(&after).is_none() {
+        if is_only_slow || !after.behaviour.is_decisive() {
+            return Ruling::Undecided(after.behaviour.ending);
+        } else if before.behaviour.difference(&after.behaviour).is_none() {
             return Ruling::Agrees;
         }
-        match BlindSpot::against_refutation(
-            self.modules[0],
-            self.modules[1],
-            entries.map(Symbol::Function),
-        ) {
+        let entered = [
+            self.original.functions_entered(&before.coverage),
+            self.edited.functions_entered(&after.coverage),
+        ];
+        match BlindSpot::in_runs(self.modules, entered) {
             Some(spot) => Ruling::Excused(spot),
             None => Ruling::Differs(Box::new(Counterexample {
                 function: entries[0],
                 world: world.clone(),
-                before,
-                after,
+                before: before.behaviour.clone(),
+                after: after.behaviour,
             })),
         }
     }

@@ -14,9 +14,11 @@
 
 use phizz_ir::{Binary, Cond, Conversion, Derived, Type, Unary};
 
+use crate::scout::Origins;
+use crate::vigil::Tag;
 use crate::{Stop, Uncertainty, arithmetic};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Val {
     /// Zero wherever `unknown` is set.
     pub(crate) bits: u128,
@@ -24,23 +26,37 @@ pub(crate) struct Val {
     pub(crate) uncertainty: Uncertainty,
     /// For a pointer that has left its object's region, its index in the machine's `strays`, from 1.
     pub(crate) stray: u16,
+    /// The parameters that a pointer is based on.
+    pub(crate) tag: Tag,
+    /// Whether it is a pointer that was loaded whole, perhaps as an integer, and has only been moved since.
+    pub(crate) is_address: bool,
+    /// In a scouting run, the parts of the world that it was computed from.
+    pub(crate) origins: Origins,
+}
+
+/// Values are equal whatever their histories.
+impl PartialEq for Val {
+    fn eq(&self, other: &Val) -> bool {
+        let parts = |value: &Val| (value.bits, value.unknown, value.uncertainty, value.stray);
+        parts(self) == parts(other)
+    }
 }
 
 impl Val {
     #[inline]
     pub(crate) fn known(bits: u128) -> Val {
-        Val { bits, unknown: 0, uncertainty: Uncertainty::None, stray: 0 }
+        Val { bits, ..Val::default() }
     }
 
     pub(crate) fn unknown(ty: Type, uncertainty: Uncertainty) -> Val {
-        Val { bits: 0, unknown: ty.mask(), uncertainty, stray: 0 }
+        Val { unknown: ty.mask(), uncertainty, ..Val::default() }
     }
 
     pub(crate) fn partial(ty: Type, bits: u128, unknown: u128, uncertainty: Uncertainty) -> Val {
         match unknown & ty.mask() {
             _ if uncertainty >= Uncertainty::Suspect => Val::unknown(ty, uncertainty),
             0 => Val::known(bits),
-            unknown => Val { bits: bits & !unknown, unknown, uncertainty, stray: 0 },
+            unknown => Val { bits: bits & !unknown, unknown, uncertainty, ..Val::default() },
         }
     }
 

@@ -73,6 +73,8 @@ pub enum FiniteLoops {
 pub struct ParamConduct {
     pub spares: Access,
     pub withholds: Escapes,
+    /// In spite of `withholds`, a copy that can only be read through may escape.
+    pub lends_reading: bool,
     pub is_never_freed: bool,
     /// No byte that is written during the call is accessed both through this pointer and in another way.
     pub is_exclusive: bool,
@@ -94,6 +96,7 @@ impl Conduct {
         static NONE: ParamConduct = ParamConduct {
             spares: Access::empty(),
             withholds: Escapes::empty(),
+            lends_reading: false,
             is_never_freed: false,
             is_exclusive: false,
             is_writable: false,
@@ -139,6 +142,7 @@ impl Conduct {
             let is_written = |wanted: &Range<i64>| {
                 own.initializes.iter().any(|own| own.start <= wanted.start && wanted.end <= own.end)
             };
+            let may_lend = claimed.lends_reading || (claimed.withholds - Escapes::BITS).is_empty();
             let access = match claimed.spares {
                 Access::READ => "writeonly",
                 Access::WRITE => "readonly",
@@ -146,7 +150,7 @@ impl Conduct {
             };
             [
                 (self.spares_through(index).contains(claimed.spares), access),
-                (own.withholds.contains(claimed.withholds), "captures"),
+                (own.withholds.contains(claimed.withholds) && own.lends_reading <= may_lend, "captures"),
                 (!claimed.is_never_freed || self.never.contains(Acts::FREE), "nofree"),
                 (!claimed.is_exclusive || own.is_exclusive, "noalias"),
                 (!claimed.is_writable || own.is_writable, "writable"),

@@ -71,6 +71,13 @@ impl Global {
     pub fn size(&self) -> usize {
         self.data.iter().map(|datum| datum.size()).sum()
     }
+
+    /// Its size in a run. A declared array that states no length gets room for some elements.
+    pub fn least_size(&self) -> usize {
+        const OPEN_ARRAY_BYTES: usize = 256;
+        let size = self.size();
+        if self.notes.is_declared && size == 0 { OPEN_ARRAY_BYTES } else { size }
+    }
 }
 
 impl Module {

@@ -119,6 +119,8 @@ pub struct Noted {
     /// The tags of its loads and stores. Two accesses whose tags cannot alias may not meet at a byte that
     /// one of them writes.
     pub type_tags: FxHashMap<Inst, TypeTag>,
+    /// For a call of a [`Bulk`] function, the tag of each field that it moves, by offset.
+    pub field_tags: FxHashMap<Inst, Vec<(Range<u64>, TypeTag)>>,
     pub slot_alignments: FxHashMap<Slot, u64>,
     /// The promises that hold for every call of this function.
     pub conduct: Conduct,

@@ -119,6 +119,7 @@ pub enum Foreign {
     Abort,
     VolatileLoad,
     VolatileStore,
+    Reallocate,
     Alloca,
     StackSave,
     StackRestore,
@@ -417,6 +418,7 @@ operations! {
         "abort"           Abort           [INT ->]                 Writes "Ends the program, so that nothing sees its memory. The operand says by what means.";
         "load.volatile"   VolatileLoad    [PTR -> DATA]            Writes "A `load` that the world sees.";
         "store.volatile"  VolatileStore   [PTR, DATA ->]           Writes "A `store` that the world sees.";
+        "reallocate"      Reallocate      [PTR, WORD -> PTR]       Writes "A new heap object of that size, which starts with the bytes of the old one. That is freed, unless it is `null`.";
         "alloca"          Alloca          [WORD, WORD -> PTR]      Writes "A new stack object of that size and alignment, which lives until the function returns.";
         "stack.save"      StackSave       [-> PTR]                 Writes "A mark for `stack.restore`.";
         "stack.restore"   StackRestore    [PTR ->]                 Writes "Ends the life of each `alloca` that was made since the mark.";

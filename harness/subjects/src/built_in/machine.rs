@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use phizz_case::{Allowance, Input, Sample};
 use phizz_execute::{Call, CallResult, Exit, Image, Resource, Runner};
-use phizz_interpreter::{Behaviour, Bits, Ending, GlobalState, Limit, Observed, Pointer};
+use phizz_interpreter::{Behaviour, Bits, Contents, Dealings, Ending, GlobalState, Limit, Observed, Pointer};
 use phizz_ir::runtime::{Executable, MAX_OUTPUT_BYTES};
 use phizz_ir::{Linkage, Module, Type};
 
@@ -112,18 +112,19 @@ impl Loaded<'_> {
         let globals = exported.zip(&outcome.globals).map(|(global, bytes)| {
             let states = expected.iter().flat_map(|expected| &expected.globals);
             let pointers =
-                states.filter(|state| state.name == global.name).flat_map(|state| &state.pointers);
+                states.filter(|state| state.name == global.name).flat_map(|state| &state.contents.pointers);
             let read = |(offset, pointer): &(usize, Pointer)| {
                 let address = u64::from_le_bytes(*bytes.get(*offset..)?.first_chunk()?);
                 Some((*offset, self.pointer(address, &outcome.heap, Some(pointer))))
             };
-            GlobalState {
-                name: global.name.clone(),
+            let contents = Contents {
                 bytes: bytes.iter().map(|&value| Bits { value, ..Bits::default() }).collect(),
                 pointers: pointers.filter_map(read).collect(),
-            }
+            };
+            GlobalState { name: global.name.clone(), contents }
         });
-        Behaviour { ending, globals: globals.collect(), output: outcome.output }
+        let dealings = Dealings::default();
+        Behaviour { ending, globals: globals.collect(), output: outcome.output, dealings }
     }
 
     /// An address outside its object could be mistaken for one in another object, so `expected` is tried first.

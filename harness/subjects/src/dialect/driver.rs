@@ -37,10 +37,10 @@ pub fn add_driver(module: &mut Module, sample: &Sample) -> Option<FuncId> {
     for state in &sample.behaviour.globals {
         let (id, _) = module.globals.iter().find(|(_, global)| global.name == state.name)?;
         let (start, mut offset) = (code.address_of(Symbol::Global(id)), 0);
-        while offset < state.bytes.len() {
+        while offset < state.contents.bytes.len() {
             let is_known = |ty: &Type| {
                 state
-                    .bytes
+                    .contents.bytes
                     .get(offset..offset + ty.bytes() as usize)
                     .is_some_and(|bytes| bytes.iter().all(|byte| byte.unknown == 0))
             };

@@ -195,7 +195,7 @@ fn behaviour_of(reply: Reply, types: &[Type], sample: &Sample) -> Result<Behavio
         Reply::Returned { results, output } => {
             let ending =
                 Ending::Returned(types.iter().zip(results).enumerate().map(result).collect());
-            Behaviour { ending, output, globals: Vec::new() }
+            Behaviour { ending, output, globals: Vec::new(), dealings: Default::default() }
         }
     })
 }

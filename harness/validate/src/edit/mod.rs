@@ -4,15 +4,13 @@
 //! from a worker process.
 
 mod sides;
-mod testing;
 
 use std::collections::BTreeMap;
 
-use phizz_case::{Expectation, Failure, Input};
+use phizz_case::{Expectation, Failure, Input, test_edit};
 use phizz_smt::edit::{self, EditVerdict, Method, Options};
 use serde::{Deserialize, Serialize};
 pub use sides::{Pair, Side};
-use testing::test_edit;
 
 /// What running both sides showed.
 #[derive(Default, Serialize, Deserialize)]
@@ -68,6 +66,8 @@ pub struct Counterexample {
     args: Vec<String>,
     /// The bytes that the caller has put at the start of exported globals.
     globals: BTreeMap<String, Vec<u8>>,
+    /// The memory and the answers that the caller supplies, a line for each.
+    world: Vec<String>,
     before: String,
     after: String,
 }
@@ -136,6 +136,7 @@ impl Pair {
             function: input.function.to_string(),
             args: input.arguments_given(&found.world),
             globals: globals.map(|(name, bytes)| (name.to_string(), bytes.clone())).collect(),
+            world: found.world.lines(),
             before: Expectation::describe(&found.before),
             after: Expectation::describe(&found.after),
         };

@@ -1,13 +1,17 @@
-//! Executes calls and returns, and unwinds a trap to its handler.
+//! Executes calls and returns, and unwinds a trap or an exception to its handler.
 
 use cranelift_entity::EntityRef;
-use phizz_ir::{Conduct, Constant, FuncId, Function, Op, TrapKind, Type, Value};
+use phizz_ir::{
+    Conduct, Constant, Familiarity, Foreign, FuncId, Function, Noted, Op, TrapKind, Type, Value,
+};
 use smallvec::SmallVec;
 
+use super::outside::Request;
 use super::{Frame, Machine};
 use crate::code::{Register, Step};
 use crate::memory::Kind;
 use crate::unknown::Val;
+use crate::vigil::Call;
 use crate::{Limit, Stop, Uncertainty};
 
 /// The most registers that all calls in progress may have together. Each call counts as one more.
@@ -21,25 +25,113 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         );
     }
 
-    pub(super) fn call(&mut self, step: &Step) -> Result<(), Stop> {
-        let code = self.code;
-        let arguments = &code.list(&step.all_operands)[1..];
-        let callee = self.memory.function_at(self.address(step.operands[0])?);
-        let callee = callee.ok_or(Stop::Undefined("calls something that is not a function"))?;
-        let functions = &code.module.functions;
-        if step.op == Op::CallIndirect
-            && !functions[self.frame.function].fits(step.inst, &functions[callee])
-        {
+    pub(super) fn call(&mut self, step: &'a Step) -> Result<(), Stop> {
+        let (code, address) = (self.code, self.address(step.operands[0])?);
+        let (functions, id) = (&code.module.functions, self.memory.function_at(address));
+        let promised = self.is_llvm.then(|| functions[self.frame.function].notes.calls.get(&step.inst));
+        self.launch(&code.list(&step.all_operands)[1..]);
+        let Some(id) = id.filter(|&id| !functions[id].notes.is_declared) else {
+            return self.call_outside(step, (address, id), promised.flatten());
+        };
+        let callee = &functions[id];
+        if step.op == Op::CallIndirect && !functions[self.frame.function].fits(step.inst, callee) {
             return Err(Stop::Undefined("calls a function with the wrong types"));
+        } else if !callee.restricted.is_empty() {
+            self.check_restricted(callee)?;
         }
-        self.launch(arguments);
-        if !code.module.functions[callee].restricted.is_empty() {
-            self.check_restricted(&code.module.functions[callee])?;
+        if let Some(bulk) = callee.notes.bulk {
+            let conducts = SmallVec::<[_; 1]>::from_iter(promised.flatten());
+            let types = SmallVec::<[Type; 4]>::from_iter(callee.param_types());
+            return self.call_in_one_step(step, &conducts, (&types, &[]), |machine| {
+                if TRACED {
+                    machine.prepare_move(bulk)?;
+                }
+                machine.move_bytes(bulk, step).map(|()| machine.in_flight.clear())
+            });
         }
-        let promised =
-            self.is_llvm.then(|| functions[self.frame.function].notes.calls.get(&step.inst));
         self.callers.push(self.frame);
-        self.enter(callee, promised.flatten())
+        self.enter(id, promised.flatten())
+    }
+
+    /// Calls a declared function, or else the world's function at `address`.
+    fn call_outside(
+        &mut self,
+        step: &'a Step,
+        (address, declared): (u64, Option<FuncId>),
+        promised: Option<&'a Conduct>,
+    ) -> Result<(), Stop> {
+        let (code, world) = (self.code, &self.world);
+        let caller = &code.module.functions[self.frame.function];
+        let notes: Option<&Noted> = declared.map(|id| &*code.module.functions[id].notes);
+        let mut familiarity = notes.map(|notes| notes.familiarity).unwrap_or_default();
+        let callee = match (declared, self.memory.lent_at(address)) {
+            (Some(id), _) => format!("@{}", code.module.functions[id].name).into(),
+            (_, Some(object)) if object < world.objects.len() && address == self.memory.anchor(world, object) => {
+                world.name_of(object)
+            }
+            _ => return Err(Stop::Undefined("calls something that is not a function")),
+        };
+        let operands = caller.data_operands(step.inst);
+        if let Some(id) = declared {
+            self.coverage.steps[code.routines[id].entry as usize] = true;
+            // Only a direct call enforces what the declaration says of its values, and an edit may make
+            // this call direct.
+            if caller.as_function(operands[0]).is_none() {
+                familiarity = Familiarity::Results;
+            }
+        }
+        let [types, results] = [&operands[1..], caller.data_results(step.inst)]
+            .map(|values| SmallVec::<[Type; 8]>::from_iter(values.iter().map(|&it| caller.ty(it))));
+        let conducts = promised.into_iter().chain(notes.map(|notes| &notes.conduct));
+        // What passes infer from the name of a library function is taken to be true, and is not tested.
+        let is_trusted = familiarity != Familiarity::None && self.outside.guide.is_some();
+        let conducts = SmallVec::<[&Conduct; 2]>::from_iter(conducts.filter(|_| !is_trusted));
+        let request =
+            Request { step, callee, familiarity, conducts: &conducts, types: &types, results: &results };
+        self.call_in_one_step(step, &conducts, (&types, &results), |machine| machine.ask(&request))
+    }
+
+    /// Makes a call that needs no frame. `body` replaces the arguments in `in_flight` by the results.
+    fn call_in_one_step(
+        &mut self,
+        step: &Step,
+        conducts: &[&'a Conduct],
+        (types, results): (&[Type], &[Type]),
+        body: impl FnOnce(&mut Self) -> Result<(), Stop>,
+    ) -> Result<(), Stop> {
+        let depth = self.callers.len() + 1;
+        self.watch_call(conducts, None, (depth, types), Some(self.frame));
+        match body(self) {
+            Err(Stop::Unwind) => self.vigils.unwind(depth, &mut self.memory).and(Err(Stop::Unwind)),
+            other => other,
+        }?;
+        self.vigils.end(depth, (results, &mut self.in_flight), &mut self.memory)?;
+        self.land(step);
+        Ok(())
+    }
+
+    /// Starts watching a call whose arguments are in `in_flight`.
+    fn watch_call(
+        &mut self,
+        conducts: &[&'a Conduct],
+        callee: Option<FuncId>,
+        (depth, types): (usize, &[Type]),
+        caller: Option<Frame>,
+    ) {
+        let slots = |frame: Frame| {
+            frame.first_slot..frame.first_slot + self.code.module.functions[frame.function].slots().len()
+        };
+        let call = Call { callee, depth, types, callers_slots: caller.map(slots).unwrap_or_default() };
+        self.vigils.begin(conducts, &call, &mut self.in_flight, &self.memory);
+    }
+
+    /// Checks the results in `in_flight` against the attributes of the call that is returning.
+    pub(super) fn watch_return(&mut self) -> Result<(), Stop> {
+        if !self.vigils.is_watching() {
+            return Ok(());
+        }
+        let types = self.code.module.functions[self.frame.function].result_types();
+        self.vigils.end(self.callers.len(), (types, &mut self.in_flight), &mut self.memory)
     }
 
     /// Checks the arguments in `in_flight` against the callee's `restrict` parameters.
@@ -85,8 +177,14 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         function: FuncId,
         promised: Option<&'a Conduct>,
     ) -> Result<(), Stop> {
+        let callee = &self.code.module.functions[function];
         if self.is_llvm {
-            self.watch_call(function, promised)?;
+            self.vigils.check_entry(function)?;
+            let own = Some(&callee.notes.conduct).filter(|&conduct| *conduct != Conduct::default());
+            let conducts = SmallVec::<[&Conduct; 2]>::from_iter(promised.into_iter().chain(own));
+            let types = SmallVec::<[Type; 8]>::from_iter(callee.param_types());
+            let caller = self.callers.last().copied();
+            self.watch_call(&conducts, Some(function), (self.callers.len(), &types), caller);
         }
         let (routine, base) = (&self.code.routines[function], self.registers.len());
         self.deepest = self.deepest.max(base + routine.registers.len() + self.callers.len());
@@ -106,7 +204,6 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         self.registers.extend_from_slice(&routine.registers);
         self.registers[base..][..self.in_flight.len()].copy_from_slice(&self.in_flight);
         self.note_assigned(0..self.in_flight.len() as Register);
-        let callee = &self.code.module.functions[function];
         let slots = callee.slots().map(|(slot, size)| {
             self.memory.create(Kind::Slot, size.into(), callee.notes.slot_alignment(slot))
         });
@@ -127,24 +224,56 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         self.launch(code.list(&step.all_operands));
         self.watch_return()?;
         self.pop_frame();
-        let results = code.list(&code.steps[self.frame.pc - 1].all_results);
+        self.land(self.current(&self.frame));
+        Ok(())
+    }
+
+    /// Assigns the results in `in_flight` to the call `step`.
+    fn land(&mut self, step: &Step) {
+        let results = self.code.list(&step.all_results);
         for (&register, &value) in results.iter().zip(&self.in_flight) {
             self.registers[self.frame.base + register as usize] = value;
         }
         self.note_assigned(results.iter().copied());
-        Ok(())
+    }
+
+    /// Ends the life of each of this call's `alloca`s that is not among the first `count` objects.
+    pub(super) fn release_stack(&mut self, count: usize) {
+        let first = count.max(self.frame.first_slot);
+        while let Some(object) = self.allocas.pop_if(|object| *object >= first) {
+            self.memory.destroy(object);
+        }
     }
 
     fn pop_frame(&mut self) {
         for slot in 0..self.code.module.functions[self.frame.function].slots().len() {
             self.memory.destroy(self.frame.first_slot + slot);
         }
+        self.release_stack(0);
         self.registers.truncate(self.frame.base);
         self.frame = self.callers.pop().expect("the first call ends the run");
     }
 
     pub(super) fn current(&self, frame: &Frame) -> &'a Step {
         &self.code.steps[frame.pc - 1]
+    }
+
+    /// Whether the call that `frame` is making is an `invoke`.
+    pub(super) fn catches(&self, frame: &Frame) -> bool {
+        self.code.steps.get(frame.pc).is_some_and(|next| next.op == Op::Foreign(Foreign::Unwound))
+    }
+
+    /// Takes an exception to the innermost `invoke`, or fails if it leaves the outermost call.
+    pub(super) fn unwind(&mut self) -> Result<(), Stop> {
+        while !self.catches(&self.frame) {
+            self.vigils.unwind(self.callers.len(), &mut self.memory)?;
+            if self.callers.is_empty() {
+                return Err(Stop::Unwind);
+            }
+            self.pop_frame();
+        }
+        self.frame.has_caught = true;
+        Ok(())
     }
 
     /// Unwinds to the innermost step that has a handler, and leaves that step's results unset.

@@ -1,15 +1,16 @@
 //! Executes the operations that only imported programs use, and applies LLVM's stricter rules for
 //! `undef`, pointers and attributes.
 
-use phizz_ir::{Access, Binary, Conduct, Foreign, FuncId, Op, Type};
-use smallvec::SmallVec;
+use phizz_ir::{Binary, Foreign, Op, Type};
 
 use super::Machine;
 use crate::code::{Register, SCRATCH_REGISTERS, Step};
 use crate::memory::Kind;
 use crate::unknown::{self, Val};
-use crate::vigil::Call;
 use crate::{Stop, Uncertainty, arithmetic, choice};
+
+/// The address of every exception. It belongs to no object, since the world's exceptions are foreign.
+const EXCEPTION: u128 = 0x1000;
 
 impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     /// The registers that `step` should read. An `undef` operand whose effect cannot be tracked
@@ -52,7 +53,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             return Ok(Val::unknown(step.result_ty, uncertainty));
         }
         let [a, b, c] = values.map(|value| value.bits as u64);
-        let is_placed = self.memory.object_at(a).is_some();
+        let is_placed = self.memory.object_at(a).is_some() && self.memory.lent_at(a).is_none();
         let (holds, is_sure) = match op {
             Foreign::Cells => {
                 return Ok(arithmetic::cell_bytes(a.into())
@@ -89,22 +90,52 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         Ok(if is_sure { Val::known(holds.into()) } else { self.by_layout(holds) })
     }
 
-    pub(super) fn foreign_effect(&mut self, op: Foreign, step: &Step) -> Result<(), Stop> {
-        let [a, b, _] = step.operands;
-        match op {
+    /// Executes a foreign operation that takes memory, and returns its result if it has one.
+    pub(super) fn foreign_effect(&mut self, op: Foreign, step: &Step) -> Result<Option<Val>, Stop> {
+        let [a, b, _] = step.operands.map(|register| *self.get(register));
+        let address = || super::access::address_of(&a);
+        Ok(match op {
             Foreign::Dereferenceable => {
-                let (address, size) = (self.address(a)?, self.get(b).bits as u32);
-                self.memory.check_readable(address, size)
+                let size = b.require("needs as many bytes as {}")? as u64;
+                (size > 0).then(|| self.memory.check(address()?, size, false)).transpose()?;
+                None
             }
-            Foreign::Exit => {
-                Err(Stop::Exit(step.ty.to_number(self.get(a).require("exits with {}")?)))
+            Foreign::Exit => return Err(Stop::Exit(step.ty.to_number(a.require("exits with {}")?))),
+            Foreign::Abort => return Err(Stop::Abort),
+            Foreign::Resume => return Err(Stop::Unwind),
+            Foreign::Unsupported => {
+                return Err(Stop::Undecided("reaches an instruction that is not modelled"));
             }
-            Foreign::Abort => Err(Stop::Abort),
-            Foreign::LifetimeStart | Foreign::LifetimeEnd => self
-                .address(a)
-                .map(|slot| self.memory.mark_lifetime(slot, op == Foreign::LifetimeStart)),
-            _ => Err(Stop::Undecided("reaches an instruction that is not modelled")),
-        }
+            Foreign::LifetimeStart | Foreign::LifetimeEnd => {
+                self.memory.mark_lifetime(address()?, op == Foreign::LifetimeStart);
+                None
+            }
+            Foreign::VolatileLoad => {
+                let value = self.load(&a, step.result_ty, Some(step))?;
+                self.observe_volatile(step.result_ty, &[(Type::Ptr, a)])?;
+                Some(value)
+            }
+            Foreign::VolatileStore => {
+                self.store(&a, (step.ty, &b), Some(step))?;
+                self.observe_volatile(step.ty, &[(Type::Ptr, a), (step.ty, b)])?;
+                None
+            }
+            Foreign::Reallocate => Some(self.reallocate(&a, b.require("allocates as many bytes as {}")?)?),
+            Foreign::Alloca => {
+                let (size, object) = (a.require("allocates as many bytes as {}")?, self.memory.object_count());
+                let address = self.memory.create(Kind::Slot, size, b.bits as u64)?;
+                self.allocas.push(object);
+                Some(Val::known(address.into()))
+            }
+            Foreign::StackSave => Some(Val::known(self.memory.object_count() as u128)),
+            Foreign::StackRestore => {
+                self.release_stack(address()? as usize);
+                None
+            }
+            Foreign::Unwound => Some(Val::known(std::mem::take(&mut self.frame.has_caught).into())),
+            Foreign::Exception => Some(Val::known(EXCEPTION)),
+            _ => unreachable!("`{}` takes no memory", step.op.name()),
+        })
     }
 
     /// The result of a test that depends on where objects lie. A run that chooses for `undef` takes
@@ -135,98 +166,40 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             Val::unknown(Type::Ptr, Uncertainty::Suspect),
         );
         if owner(moved) == object {
-            return Val::known(moved.into());
+            return Val { tag: base.tag, ..Val::known(moved.into()) };
         }
         let Ok(stray) = u16::try_from(self.strays.len() + 1) else { return lost };
         self.strays.push((object, moved));
-        Val { stray, ..lost }
+        Val { stray, tag: base.tag, ..lost }
     }
 
     /// Records that the program converted `pointer` to an integer.
     pub(super) fn expose(&mut self, pointer: &Val) -> Result<(), Stop> {
-        let Some((object, kind)) =
-            self.memory.object_at(pointer.bits as u64).filter(|_| pointer.is_known())
-        else {
+        let address = pointer.bits as u64;
+        let Some((object, kind)) = self.memory.object_at(address).filter(|_| pointer.is_known()) else {
             return Ok(());
         };
-        // A compiler chooses where locals lie, so a few sample layouts cannot cover its choices.
-        let is_local = !matches!(kind, Kind::Symbol(_));
-        let (first, was_local) = *self.first_exposed.get_or_insert((object, is_local));
-        if first != object && (is_local || was_local) && self.vigils.is_cautious {
-            return Err(Stop::Undecided(
-                "has the address of a local and of another object as numbers",
-            ));
+        if self.memory.lent_at(address).is_none() {
+            // A compiler chooses where locals lie, so a few sample layouts cannot cover its choices.
+            let is_local = !matches!(kind, Kind::Symbol(_));
+            let (first, was_local) = *self.first_exposed.get_or_insert((object, is_local));
+            if first != object && (is_local || was_local) && self.vigils.is_cautious {
+                return Err(Stop::Undecided(
+                    "has the address of a local and of another object as numbers",
+                ));
+            }
         }
         self.vigils.escape(pointer, None, &self.memory)
     }
 
-    pub(super) fn watch_access(
-        &mut self,
-        address: u64,
-        ty: Type,
-        stored: Option<&Val>,
-    ) -> Result<(), Stop> {
-        if self.vigils.is_watching() {
-            let access = if stored.is_some() { Access::WRITE } else { Access::READ };
-            self.vigils.access(address..address + u64::from(ty.bytes()), access, &self.memory)?;
-        }
-        match stored.filter(|_| ty == Type::Ptr) {
-            Some(pointer) => self.vigils.escape(pointer, Some(address), &self.memory),
-            None => Ok(()),
-        }
-    }
-
     /// Checks an allocation or a `free` against the attributes in force. Our stand-ins for the C
     /// library are exempt, because they may use the heap where the real functions do not.
-    pub(super) fn watch_heap(&mut self, freed: Option<u64>) -> Result<(), Stop> {
-        if self.code.module.functions[self.frame.function].notes.is_library || freed == Some(0) {
+    pub(super) fn watch_heap(&mut self, freed: Option<Val>) -> Result<(), Stop> {
+        let is_null = freed.is_some_and(|pointer| pointer.bits == 0);
+        if self.code.module.functions[self.frame.function].notes.is_library || is_null {
             return Ok(());
         }
         self.vigils.touch_hidden()?;
-        freed.map_or(Ok(()), |address| self.vigils.free(address, &self.memory))
-    }
-
-    /// Starts watching a call whose arguments are in `in_flight`. `promised` holds the call site's
-    /// attributes.
-    pub(super) fn watch_call(
-        &mut self,
-        callee: FuncId,
-        promised: Option<&'a Conduct>,
-    ) -> Result<(), Stop> {
-        let functions = &self.code.module.functions;
-        self.vigils.check_entry(callee)?;
-        let arguments = self.typed_flight(functions[callee].param_types());
-        let slots = self
-            .callers
-            .last()
-            .map(|caller| (caller.first_slot, functions[caller.function].slots().len()));
-        let (first, count) = slots.unwrap_or_default();
-        let call = Call {
-            callee,
-            depth: self.callers.len(),
-            arguments: &arguments,
-            callers_slots: first..first + count,
-        };
-        let own = Some(&functions[callee].notes.conduct)
-            .filter(|&conduct| *conduct != Conduct::default());
-        promised
-            .into_iter()
-            .chain(own)
-            .for_each(|conduct| self.vigils.begin(conduct, &call, &self.memory));
-        Ok(())
-    }
-
-    /// Checks the results in `in_flight` against the attributes of the call that is returning.
-    pub(super) fn watch_return(&mut self) -> Result<(), Stop> {
-        if !self.vigils.is_watching() {
-            return Ok(());
-        }
-        let types = self.code.module.functions[self.frame.function].result_types();
-        let results = self.typed_flight(types.iter().copied());
-        self.vigils.end(self.callers.len(), &results, &self.memory)
-    }
-
-    fn typed_flight(&self, types: impl Iterator<Item = Type>) -> SmallVec<[(Type, Val); 4]> {
-        types.zip(self.in_flight.iter().copied()).collect()
+        freed.map_or(Ok(()), |pointer| self.vigils.free(&pointer, &self.memory))
     }
 }

@@ -1,16 +1,24 @@
 //! Holds the state of one run, and defines what each operation does to it.
 
+mod access;
 mod calls;
+mod ending;
 mod endless;
 mod foreign;
 mod notes;
+mod outside;
+mod promised;
+mod scouting;
+mod sight;
+
+use std::borrow::Cow;
 
 use cranelift_entity::EntityRef;
 use phizz_ir::runtime::{MAX_OUTPUT_BYTES, OBJECT_ALIGNMENT};
-use phizz_ir::{
-    Binary, Cond, Conversion, Derived, Division, Format, FuncId, Op, Promise, Promised, Semantics,
-    TrapKind, Type,
-};
+use phizz_ir::{Binary, Cond, Conversion, Format, FuncId, Op, Semantics, TrapKind, Type};
+use outside::Outside;
+use promised::{divide, unchecked};
+pub(crate) use scouting::Scout;
 
 use crate::address_space::AddressSpace;
 use crate::choice::Choice;
@@ -18,11 +26,8 @@ use crate::code::{Code, Register, Step};
 use crate::memory::{Kind, Memory};
 use crate::trace::{Event, Point};
 use crate::unknown::{self, Val};
-use crate::vigil::Vigils;
-use crate::{
-    Argument, Behaviour, Coverage, Ending, Limit, Observed, Run, Stop, Uncertainty, World,
-    arithmetic, derived,
-};
+use crate::vigil::{Tag, Vigils};
+use crate::{Cell, Coverage, Dealings, Limit, Run, Stop, Uncertainty, World};
 
 /// A generous estimate of the machine stack that one register or one call needs.
 const BYTES_PER_REGISTER: u64 = 128;
@@ -42,13 +47,20 @@ struct Frame {
     first_slot: usize,
     /// A number that is unique to this call.
     serial: u64,
-    /// Whether a trap was just caught, so that the next `try` goes to the handler.
+    /// Whether a trap or an exception was just caught, so that the handler runs next.
     has_caught: bool,
 }
 
 pub(crate) struct Machine<'a, const TRACED: bool> {
     code: &'a Code<'a>,
+    /// Only a scouting run changes the world.
+    world: Cow<'a, World>,
+    outside: Outside<'a>,
     memory: Memory<'a>,
+    /// The stack objects that are not slots, oldest first.
+    allocas: Vec<usize>,
+    /// The fuel that is owed for steps which did much work.
+    toll: u64,
     output: Vec<u8>,
     registers: Vec<Val>,
     frame: Frame,
@@ -72,18 +84,30 @@ pub(crate) struct Machine<'a, const TRACED: bool> {
     first_exposed: Option<(usize, bool)>,
     /// The object and address of each pointer that has left its object's region.
     strays: Vec<(Option<usize>, u64)>,
+    pub(crate) scout: Option<Scout<'a>>,
     pub(crate) events: Vec<Event>,
     pub(crate) wanted: &'a dyn Fn(FuncId, Point) -> bool,
 }
 
 impl<'a, const TRACED: bool> Machine<'a, TRACED> {
-    pub(crate) fn new(code: &'a Code<'a>, space: AddressSpace, choice: Option<Choice>) -> Self {
+    /// `guide` is given for a run of an edit, and holds the dealings of its original.
+    pub(crate) fn new(
+        (code, world): (&'a Code<'a>, &'a World),
+        space: AddressSpace,
+        choice: Option<Choice>,
+        guide: Option<&'a Dealings>,
+    ) -> Self {
         let (is_llvm, junk) = (
             code.module.semantics == Semantics::Llvm,
             choice.map(|mut choice| choice.next(Type::I8) as u8),
         );
         Machine {
             code,
+            world: Cow::Borrowed(world),
+            outside: Outside { guide, ..Outside::default() },
+            allocas: Vec::new(),
+            toll: 0,
+            scout: None,
             memory: Memory::new(code.module, space, code.memory, junk),
             output: Vec::new(),
             registers: Vec::new(),
@@ -105,7 +129,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             has_chosen: false,
             is_llvm,
             chooses_undef: is_llvm && choice.is_some(),
-            vigils: Vigils::new(choice.is_none()),
+            vigils: Vigils::new(choice.is_none() && guide.is_none()),
             first_exposed: None,
             strays: Vec::new(),
             events: Vec::new(),
@@ -113,24 +137,13 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         }
     }
 
-    pub(crate) fn run(&mut self, function: FuncId, world: &World, fuel: u64) -> Run {
-        let types = self.code.module.functions[function].param_types();
-        self.in_flight.extend(types.zip(&world.arguments).map(|(ty, argument)| match *argument {
-            Argument::Number(bits) => Val::known(bits),
-            Argument::Poison => Val::unknown(ty, Uncertainty::Poison),
-            Argument::Undef => Val::unknown(ty, Uncertainty::Undef),
-        }));
+    pub(crate) fn run(&mut self, function: FuncId, fuel: u64) -> Run {
         let mut remaining = fuel;
-        let started = self.memory.initialize(world).and_then(|()| self.enter(function, None));
-        let stopped = started.and_then(|()| self.execute(&mut remaining));
+        let stopped = self.start(function).and_then(|()| self.execute(&mut remaining));
         if let Err(Stop::Trap(kind)) = stopped {
             self.coverage.traps.push((self.frame.pc, kind));
         }
-        let ending = stopped
-            .map_or_else(|stop| self.ending(stop), |()| Ending::Returned(self.observe_results()));
-        let globals =
-            if ending == Ending::Aborted { Vec::new() } else { self.memory.observe_globals() };
-        let behaviour = Behaviour { ending, output: std::mem::take(&mut self.output), globals };
+        let behaviour = self.conclude(stopped);
         let footprint = self.memory.total_bytes + self.deepest as u64 * BYTES_PER_REGISTER;
         Run {
             behaviour,
@@ -143,28 +156,15 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         }
     }
 
-    fn ending(&self, stop: Stop) -> Ending {
-        match stop {
-            Stop::Trap(_) | Stop::Exit(_) | Stop::Abort
-                if let Err(breach) = self.vigils.depart() =>
-            {
-                self.ending(breach)
-            }
-            Stop::Trap(kind) => Ending::Trapped(kind),
-            Stop::Exit(status) => Ending::Exited(status),
-            Stop::Abort => Ending::Aborted,
-            Stop::Undefined(what) => Ending::Undefined(self.locate(what)),
-            Stop::Undecided(what) => Ending::Undecided(self.locate(what)),
-            Stop::Unknown(action, uncertainty) => {
-                let what = self.locate(&action.replace("{}", uncertainty.noun()));
-                if uncertainty.is_a_choice() {
-                    Ending::Undecided(what)
-                } else {
-                    Ending::Undefined(what)
-                }
-            }
-            Stop::Exhausted(limit) => Ending::Exhausted(limit),
+    fn start(&mut self, function: FuncId) -> Result<(), Stop> {
+        let spare = if self.scout.is_some() { scouting::SPARE_OBJECTS } else { 0 };
+        self.memory.initialize(&self.world, spare)?;
+        let types = self.code.module.functions[function].param_types();
+        for (ty, &value) in types.clone().zip(&self.world.arguments) {
+            self.in_flight.push(self.memory.public(Cell { ty, value }, &self.world)?);
         }
+        self.note_arguments(types);
+        self.enter(function, None)
     }
 
     /// Runs until the outermost call returns, and leaves its results in `in_flight`.
@@ -179,6 +179,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 {
                     self.catch(kind)
                 }
+                Err(Stop::Unwind) => self.unwind()?,
                 ended => return ended,
             }
         }
@@ -191,9 +192,12 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             self.coverage.steps[self.frame.pc] = true;
             self.frame.pc += 1;
             self.note_reads(step);
+            if TRACED && self.scout.is_some() {
+                self.scout_ahead(step)?;
+            }
             let operands @ [a, b, c] =
                 if self.chooses_undef { self.chosen_operands(step) } else { step.operands };
-            let result = match step.op {
+            let mut result = match step.op {
                 Op::Binary(op) => unknown::binary(op, step.ty, self.get(a), self.get(b)),
                 Op::Unary(op) => unknown::unary(op, step.ty, self.get(a)),
                 Op::Compare(cond) => self.compare(cond, step.ty, a, b),
@@ -201,19 +205,15 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 Op::DivideUnchecked(op) => {
                     divide(op, step.ty, self.get(a), self.get(b)).map_err(unchecked)?
                 }
-                Op::Convert(op) => {
-                    if op == Conversion::PtrToInt {
-                        self.memory.saw_addresses = true;
-                        if self.is_llvm {
-                            self.expose(&{ *self.get(a) })?;
-                        }
-                    }
-                    unknown::convert(op, step.ty, step.result_ty, self.get(a))
-                }
+                Op::Convert(op) => self.convert(op, step, a)?,
                 Op::Select => unknown::select(step.ty, self.get(a), self.get(b), self.get(c)),
                 Op::Derived(op) => self.derived(op, step, operands)?,
                 Op::Promised(op) => self.promised(op, step, operands)?,
                 Op::Foreign(op) if !step.op.takes_memory() => self.foreign(op, step, operands)?,
+                Op::Foreign(op) => match self.foreign_effect(op, step)? {
+                    Some(result) => result,
+                    None => continue,
+                },
                 Op::Copy => *self.get(a),
                 Op::Freeze => self.freeze(step.ty, *self.get(a)),
                 Op::Pi(cond) => {
@@ -228,7 +228,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                     }
                 }
                 Op::PtrAdd => self.displace(*self.get(a), *self.get(b)),
-                Op::Load => self.load(a, step.result_ty)?,
+                Op::Load => self.load(&{ *self.get(a) }, step.result_ty, Some(step))?,
                 Op::Method => {
                     let method =
                         self.code.module.functions[self.frame.function].method_of(step.inst);
@@ -251,12 +251,29 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 }
                 _ => {
                     self.act(step)?;
+                    *fuel = fuel.saturating_sub(std::mem::take(&mut self.toll));
                     continue;
                 }
             };
+            if TRACED && self.scout.is_some() {
+                result.origins = self.origins_of(step, &result);
+            }
             self.registers[self.frame.base + step.result as usize] = result;
             self.note_assigned([step.result]);
         }
+    }
+
+    #[inline]
+    fn convert(&mut self, op: Conversion, step: &Step, operand: Register) -> Result<Val, Stop> {
+        let result = unknown::convert(op, step.ty, step.result_ty, self.get(operand));
+        if op == Conversion::PtrToInt {
+            let pointer = *self.get(operand);
+            self.memory.saw_addresses |= self.memory.lent_at(pointer.bits as u64).is_none();
+            if self.is_llvm {
+                self.expose(&pointer)?;
+            }
+        }
+        Ok(if op == Conversion::IntToPtr { Val { tag: Tag::WILD, ..result } } else { result })
     }
 
     #[inline]
@@ -278,87 +295,13 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         if self.is_llvm {
             self.displace_within_object(base, offset)
         } else {
-            unknown::binary(Binary::Add, Type::Ptr, &base, &offset)
+            Val { tag: base.tag, ..unknown::binary(Binary::Add, Type::Ptr, &base, &offset) }
         }
-    }
-
-    #[inline]
-    fn load(&mut self, register: Register, ty: Type) -> Result<Val, Stop> {
-        let address = self.address(register)?;
-        let value = self.memory.load(address, ty)?;
-        self.has_chosen |= value.uncertainty == Uncertainty::Chosen;
-        if self.is_llvm {
-            self.watch_access(address, ty, None)?;
-        }
-        Ok(value)
-    }
-
-    fn derived(&self, op: Derived, step: &Step, operands: [Register; 3]) -> Result<Val, Stop> {
-        let values = [0, 1, 2].map(|index| self.get(operands[index.min(step.arity - 1) as usize]));
-        match (op, values[0].uncertainty) {
-            (Derived::Noundef, Uncertainty::None | Uncertainty::Chosen) => Ok(*values[0]),
-            (Derived::Noundef, uncertainty) => {
-                Err(Stop::Unknown("has {} where a known value is required", uncertainty))
-            }
-            _ => Ok(unknown::derived(op, step.ty, step.result_ty, values)),
-        }
-    }
-
-    /// Evaluates an operation with promises, and gives poison if one is broken. Unset bits get the
-    /// benefit of the doubt. Chosen bits or `undef` may break a promise, so they give `Suspect`.
-    fn promised(&self, op: Promised, step: &Step, operands: [Register; 3]) -> Result<Val, Stop> {
-        let (a, b) = (self.get(operands[0]), self.get(operands[1]));
-        let (result, b) = match op.plain() {
-            Op::Binary(op) => (unknown::binary(op, step.ty, a, b), b),
-            Op::DivideUnchecked(op) => (divide(op, step.ty, a, b).map_err(unchecked)?, b),
-            Op::PtrAdd => (unknown::binary(Binary::Add, Type::Ptr, a, b), b),
-            Op::Unary(op) => (unknown::unary(op, step.ty, a), a),
-            Op::Convert(op) => (unknown::convert(op, step.ty, step.result_ty, a), a),
-            Op::Derived(op) => (self.derived(op, step, operands)?, a),
-            other => unreachable!("`{}` makes no promises", other.name()),
-        };
-        let mut uncertainty = Uncertainty::None;
-        for &promise in op.promises() {
-            let concerned = if promise == Promise::Bounded {
-                b.uncertainty
-            } else {
-                a.uncertainty.max(b.uncertainty)
-            };
-            // `None` means that the promise is kept under some choices and not under others.
-            let is_kept = match (promise, concerned) {
-                (Promise::Disjoint, _) if (a.bits | a.unknown) & (b.bits | b.unknown) == 0 => {
-                    Some(true)
-                }
-                (Promise::Inbounds, Uncertainty::None) => {
-                    let stays = self.memory.stays_in_bounds(a.bits as u64, b.bits as i64);
-                    stays.or((!self.is_llvm).then_some(true))
-                }
-                (_, Uncertainty::None) => Some(derived::keeps(
-                    op.plain(),
-                    promise,
-                    step.ty,
-                    step.result_ty,
-                    [a.bits, b.bits],
-                )),
-                (_, Uncertainty::Chosen | Uncertainty::Undef) => None,
-                _ => Some(true),
-            };
-            uncertainty = uncertainty.max(match is_kept {
-                Some(true) => Uncertainty::None,
-                Some(false) => Uncertainty::Poison,
-                None => Uncertainty::Suspect,
-            });
-        }
-        Ok(if uncertainty == Uncertainty::None {
-            result
-        } else {
-            Val::unknown(step.result_ty, uncertainty.max(result.uncertainty))
-        })
     }
 
     /// Executes an operation that does something other than yield one value.
     #[inline]
-    fn act(&mut self, step: &Step) -> Result<(), Stop> {
+    fn act(&mut self, step: &'a Step) -> Result<(), Stop> {
         const BRANCHES: &str = "branches on {}";
         let [a, b, _] = step.operands;
         match step.op {
@@ -376,19 +319,12 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 let has_caught = std::mem::take(&mut self.frame.has_caught);
                 self.jump(step.first_edge + u32::from(has_caught));
             }
-            Op::Store => {
-                let (address, value) = (self.address(a)?, *self.get(b));
-                self.memory.store(address, step.ty, &value)?;
-                if self.is_llvm {
-                    self.watch_access(address, step.ty, Some(&value))?;
-                }
-            }
+            Op::Store => self.store(&{ *self.get(a) }, (step.ty, &{ *self.get(b) }), Some(step))?,
             Op::Free => {
                 let address = self.address(a)?;
-                self.watch_heap(Some(address))?;
+                self.watch_heap(Some(*self.get(a)))?;
                 self.memory.free(address)?;
             }
-            Op::Foreign(op) => self.foreign_effect(op, step)?,
             Op::CheckBounds => check(
                 unknown::compare(Cond::Ult, step.ty, self.get(a), self.get(b)),
                 TrapKind::Bounds,
@@ -418,7 +354,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
 
     #[inline]
     fn address(&self, register: Register) -> Result<u64, Stop> {
-        Ok(self.get(register).require("uses {} as an address")? as u64)
+        access::address_of(self.get(register))
     }
 
     #[inline]
@@ -471,44 +407,9 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         self.coverage.iterated |= last_visitor == self.frame.serial;
     }
 
-    fn observe_results(&self) -> Vec<Observed> {
-        let types = self.code.module.functions[self.frame.function].result_types();
-        types
-            .iter()
-            .zip(&self.in_flight)
-            .map(|(&ty, value)| self.memory.observe(ty, value))
-            .collect()
-    }
-
-    /// Appends the current block and function to the message `what`.
-    fn locate(&self, what: &str) -> String {
-        let (id, block) = (self.frame.function, self.code.steps[self.frame.pc - 1].block);
-        let function = &self.code.module.functions[id].name;
-        format!("{what}, in block {} of @{function}", self.code.block_name(id, block))
-    }
 }
 
 fn check(passes: Val, otherwise: TrapKind) -> Result<(), Stop> {
     if passes.require("checks {}")? == 1 { Ok(()) } else { Err(Stop::Trap(otherwise)) }
 }
 
-fn divide(op: Division, ty: Type, dividend: &Val, divisor: &Val) -> Result<Val, Stop> {
-    let divisor = divisor.require("divides by {}")?;
-    if op.is_signed() && divisor == ty.mask() {
-        dividend.require("divides {}, which may be MIN, by -1")?;
-    }
-    let quotient = arithmetic::divide(op, ty, dividend.bits, divisor).map_err(Stop::Trap)?;
-    Ok(if dividend.is_known() {
-        Val::known(quotient)
-    } else {
-        Val::unknown(ty, dividend.uncertainty)
-    })
-}
-
-fn unchecked(stop: Stop) -> Stop {
-    match stop {
-        Stop::Trap(TrapKind::DivideByZero) => Stop::Undefined("divides by zero with no check"),
-        Stop::Trap(_) => Stop::Undefined("divides MIN by -1 with no check"),
-        other => other,
-    }
-}

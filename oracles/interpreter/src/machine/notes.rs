@@ -4,12 +4,13 @@ use phizz_ir::Value;
 
 use super::Machine;
 use crate::code::{Register, Step};
+use crate::memory::Moment;
 use crate::trace::{Event, MAX_EVENTS, Point};
 
 impl<const TRACED: bool> Machine<'_, TRACED> {
     #[inline]
     pub(super) fn note_reads(&mut self, step: &Step) {
-        if TRACED {
+        if TRACED && self.scout.is_none() {
             let listed = self.code.list(&step.all_operands);
             let count =
                 self.code.module.functions[self.frame.function].data_operands(step.inst).len();
@@ -22,7 +23,7 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
 
     #[inline]
     pub(super) fn note_assigned(&mut self, registers: impl IntoIterator<Item = Register>) {
-        if TRACED {
+        if TRACED && self.scout.is_none() {
             registers.into_iter().for_each(|register| self.note(register, Point::Assigned));
         }
     }
@@ -34,7 +35,7 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
         if self.events.len() < MAX_EVENTS && (self.wanted)(function, point) {
             let observed = self
                 .memory
-                .observe(self.code.module.functions[function].ty(value), self.get(register));
+                .observe(self.code.module.functions[function].ty(value), self.get(register), Moment::End);
             self.events.push(Event { function, point, value: observed });
         }
     }

@@ -141,7 +141,7 @@ fn beyond_the_prover(module: &Module) -> Option<&'static str> {
         matches!(
             op,
             Op::Foreign(
-                VolatileLoad
+                Reallocate | VolatileLoad
                     | VolatileStore
                     | Alloca
                     | StackSave

@@ -1,53 +1,12 @@
-//! Defines what can be observed of a run, and when two runs differ.
-//!
-//! The comparison is refinement, not equality: an unknown bit in the expected run allows any bit in
-//! the actual run, but a known bit may not become unknown.
+//! Defines the values and the memory that can be observed, and when one allows another.
 
 use std::fmt;
 use std::sync::Arc;
 
-use phizz_ir::{TrapKind, Type};
-
-/// Everything that a transform must preserve of one call. Addresses, step counts and stack depth
-/// are not part of it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Behaviour {
-    pub ending: Ending,
-    pub output: Vec<u8>,
-    /// The exported globals, as the run left them.
-    pub globals: Vec<GlobalState>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Returned(Vec<Observed>),
-    Trapped(TrapKind),
-    /// An imported program exited with a status that does not stand for a trap.
-    Exited(i128),
-    /// An imported program aborted. Its memory is then not observed.
-    Aborted,
-    /// The program did something undefined, so nothing is known of what it should do.
-    Undefined(String),
-    /// What happens depends on what `freeze` chose, or on addresses.
-    Undecided(String),
-    Exhausted(Limit),
-    /// Machine code crashed.
-    Crashed(String),
-    /// Machine code broke the calling convention or wrote outside its objects.
-    Corrupted(String),
-}
-
-/// A resource that a run can use up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Limit {
-    Fuel,
-    Stack,
-    Heap,
-    Output,
-}
+use phizz_ir::Type;
 
 /// The reason that bits are unknown. When two reasons combine, the later variant wins.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Uncertainty {
     #[default]
     None,
@@ -63,25 +22,30 @@ pub enum Uncertainty {
 }
 
 /// A number with a mask of unknown bits. The unknown bits are zero in `value`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Bits<T> {
     pub value: T,
     pub unknown: T,
     pub uncertainty: Uncertainty,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Observed {
     Int(Type, Bits<u128>),
     Pointer(Pointer),
 }
 
 /// An address, in a form that can be compared between the interpreter and machine code.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Pointer {
     /// Points `offset` bytes from the start of an object. Only exported objects have a name.
     Into {
         name: Option<Arc<str>>,
+        offset: i64,
+    },
+    /// Points into the object with this index in the world's list.
+    Lent {
+        object: usize,
         offset: i64,
     },
     /// An address that belongs to no object, such as `null`.
@@ -93,26 +57,13 @@ pub enum Pointer {
     Unknown(Uncertainty),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct GlobalState {
-    pub name: Arc<str>,
-    /// The bytes of a stored pointer count as unknown here.
+/// A stretch of memory.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Contents {
+    /// The bytes of a stored pointer count as unknown here, unless the world has fixed its address.
     pub bytes: Vec<Bits<u8>>,
-    /// Each stored pointer and its offset.
+    /// Each of those pointers and its offset.
     pub pointers: Vec<(usize, Pointer)>,
-}
-
-/// The first difference between a run and the expected behaviour.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Difference {
-    /// The runs ended differently: for example, only one returned, or their traps differ.
-    Ending,
-    Output,
-    Result(usize),
-    Global {
-        name: Arc<str>,
-        offset: usize,
-    },
 }
 
 impl Uncertainty {
@@ -125,7 +76,7 @@ impl Uncertainty {
         actual <= self || self == Uncertainty::Suspect || actual.is_a_choice()
     }
 
-    fn without_choices(self) -> Uncertainty {
+    pub(super) fn without_choices(self) -> Uncertainty {
         if self.is_a_choice() { Uncertainty::Unset } else { self }
     }
 
@@ -159,7 +110,7 @@ impl Pointer {
         match (self, actual) {
             (Pointer::Unknown(own), Pointer::Unknown(actual)) => own.allows(*actual),
             (Pointer::Unknown(_) | Pointer::Dangling, _)
-            | (Pointer::Somewhere, Pointer::Into { .. }) => true,
+            | (Pointer::Somewhere, Pointer::Into { .. } | Pointer::Lent { .. }) => true,
             (_, Pointer::Unknown(uncertainty)) => uncertainty.is_a_choice(),
             _ => self == actual,
         }
@@ -205,14 +156,24 @@ impl Observed {
     }
 }
 
-impl GlobalState {
+impl Contents {
     pub fn pointer_at(&self, offset: usize) -> Option<&Pointer> {
         let index = self.pointers.binary_search_by_key(&offset, |&(at, _)| at).ok()?;
         Some(&self.pointers[index].1)
     }
 
+    /// Describes what lies at `offset`, for a message.
+    pub fn describe(&self, offset: usize) -> String {
+        match (self.pointer_at(offset), self.bytes.get(offset)) {
+            (Some(pointer), _) => format!("{pointer:#}"),
+            (None, Some(byte)) if byte.unknown == 0 => format!("{:#04x}", byte.value),
+            (None, Some(byte)) => byte.uncertainty.noun().to_owned(),
+            (None, None) => "no memory".to_owned(),
+        }
+    }
+
     /// The offset of something in `actual` that this state does not allow.
-    fn first_difference(&self, actual: &GlobalState) -> Option<usize> {
+    pub(super) fn first_difference(&self, actual: &Contents) -> Option<usize> {
         let byte = self.bytes.iter().zip(&actual.bytes).position(|(own, &byte)| !own.allows(byte));
         let missing = Some(actual.bytes.len()).filter(|&length| length < self.bytes.len());
         let pointer = |(offset, expected): &&(usize, Pointer)| {
@@ -228,69 +189,6 @@ impl GlobalState {
             }
         };
         byte.or(missing).or_else(|| Some(self.pointers.iter().find(pointer)?.0))
-    }
-}
-
-impl Behaviour {
-    /// Whether the run ended in a way that the IR defines, so that it can serve as a reference.
-    pub fn is_defined(&self) -> bool {
-        matches!(
-            self.ending,
-            Ending::Returned(_) | Ending::Trapped(_) | Ending::Exited(_) | Ending::Aborted
-        )
-    }
-
-    /// Whether this run of a transformed program can be compared with the reference. Running out of
-    /// stack or heap proves nothing, because no amount of memory is guaranteed.
-    pub fn is_decisive(&self) -> bool {
-        !matches!(self.ending, Ending::Undecided(_) | Ending::Exhausted(Limit::Stack | Limit::Heap))
-    }
-
-    /// Treats what `freeze` chose as unset, so that it no longer gets the benefit of the doubt.
-    #[must_use]
-    pub fn without_choices(mut self) -> Behaviour {
-        self.ending = match self.ending {
-            Ending::Returned(results) => {
-                Ending::Returned(results.iter().map(Observed::without_choices).collect())
-            }
-            Ending::Undecided(what) => Ending::Undefined(what),
-            other => other,
-        };
-        self.globals
-            .iter_mut()
-            .flat_map(|global| &mut global.bytes)
-            .for_each(|byte| byte.uncertainty = byte.uncertainty.without_choices());
-        self
-    }
-
-    /// The first way in which `actual` differs from this behaviour, which must be defined.
-    pub fn difference(&self, actual: &Behaviour) -> Option<Difference> {
-        let (expected_results, results): (&[Observed], &[Observed]) =
-            match (&self.ending, &actual.ending) {
-                (Ending::Returned(expected), Ending::Returned(results))
-                    if expected.len() == results.len() =>
-                {
-                    (expected, results)
-                }
-                (expected, ending) if expected == ending => (&[], &[]),
-                _ => return Some(Difference::Ending),
-            };
-        if self.output != actual.output {
-            return Some(Difference::Output);
-        }
-        if let Some(index) = expected_results.iter().zip(results).position(|(a, b)| !a.allows(b)) {
-            return Some(Difference::Result(index));
-        }
-        self.globals.iter().enumerate().find_map(|(index, expected)| {
-            let is_same = |global: &&GlobalState| global.name == expected.name;
-            let found = actual
-                .globals
-                .get(index)
-                .filter(is_same)
-                .or_else(|| actual.globals.iter().find(is_same));
-            let offset = found.map_or(Some(0), |actual| expected.first_difference(actual))?;
-            Some(Difference::Global { name: expected.name.clone(), offset })
-        })
     }
 }
 
@@ -318,6 +216,8 @@ impl fmt::Display for Pointer {
         match self {
             Pointer::Into { name: Some(name), offset } => write!(f, "@{name}{offset:+}"),
             Pointer::Into { name: None, offset } => write!(f, "object{offset:+}"),
+            Pointer::Lent { object, offset: 0 } => write!(f, "obj{object}"),
+            Pointer::Lent { object, offset } => write!(f, "obj{object}{offset:+}"),
             Pointer::Raw(0) => f.write_str("null"),
             Pointer::Raw(address) => write!(f, "{address:#x}"),
             Pointer::Somewhere => f.write_str("an object's address"),
@@ -328,40 +228,3 @@ impl fmt::Display for Pointer {
     }
 }
 
-impl fmt::Display for Limit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Limit::Fuel => "fuel",
-            Limit::Stack => "stack",
-            Limit::Heap => "heap",
-            Limit::Output => "room for output",
-        })
-    }
-}
-
-impl fmt::Display for Ending {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Ending::Returned(results) if results.is_empty() => f.write_str("returns"),
-            Ending::Returned(results) => {
-                write!(
-                    f,
-                    "returns {}",
-                    results
-                        .iter()
-                        .map(|result| format!("{result:#}"))
-                        .collect::<Vec<_>>()
-                        .join(", ")
-                )
-            }
-            Ending::Trapped(kind) => write!(f, "traps ({})", kind.name()),
-            Ending::Exited(status) => write!(f, "exits with {status}"),
-            Ending::Aborted => f.write_str("aborts"),
-            Ending::Undefined(what) => write!(f, "is undefined: it {what}"),
-            Ending::Undecided(what) => write!(f, "decides nothing: it {what}"),
-            Ending::Exhausted(limit) => write!(f, "runs out of {limit}"),
-            Ending::Crashed(what) => write!(f, "crashes: {what}"),
-            Ending::Corrupted(what) => f.write_str(what),
-        }
-    }
-}

@@ -1,0 +1,160 @@
+//! Invents worlds for a function: its arguments, the memory that they lead to, and what the functions that
+//! it calls do.
+//!
+//! Nothing is known of what the function expects. So values are invented only as a
+//! [scouting run](phizz_interpreter::Interpreter::scout) asks for them, and are then [steered](steer).
+
+mod steer;
+
+use std::collections::HashSet;
+
+use arbitrary::Unstructured;
+use phizz_interpreter::{Argument, Deed, Inventor, Lent, World};
+use phizz_ir::{FuncId, Linkage, Module, Semantics, Type};
+
+use crate::InputSource;
+use crate::dice::Dice;
+
+/// The most globals whose contents a world decides.
+const MAX_GLOBALS: usize = 256;
+/// After this many new objects in one run, pointers are often null, so that lists and trees end.
+const MANY_OBJECTS: usize = 12;
+
+/// What is worked out once for a function and its edit.
+pub struct WorldSource<'a> {
+    /// The constants of the original and of the edit.
+    numbers: [InputSource<'a>; 2],
+    /// The type of each parameter, and whether it may be poison or `undef`.
+    params: Vec<(Type, bool)>,
+    globals: Vec<Lent>,
+    semantics: Semantics,
+}
+
+/// Makes the choices for one world.
+pub struct WorldMaker<'s, 'a, 'data> {
+    source: &'s WorldSource<'s>,
+    dice: Dice<'a, 'data>,
+    /// The percentage of choices that are unusual. With few, the function is more often defined.
+    daring: usize,
+    earlier: Vec<i128>,
+    objects_made: usize,
+}
+
+impl<'a> WorldSource<'a> {
+    /// `function` is in the first of `modules`, which is the original.
+    pub fn new(modules: [&'a Module; 2], function: FuncId) -> WorldSource<'a> {
+        let (module, semantics) = (modules[0], modules[0].semantics);
+        let conduct = &module.functions[function].notes.conduct;
+        let params = module.functions[function].param_types().enumerate();
+        let param = |(index, ty)| (ty, semantics == Semantics::Llvm && !conduct.param(index).is_known);
+        // A lone `main` is called once, on the globals as they are declared.
+        let is_closed = module.exported_functions().all(|(_, function)| &*function.name == "main");
+        let used: HashSet<&str> = modules.into_iter().flat_map(names_mentioned).collect();
+        let open = module.globals.values().filter(|global| {
+            global.notes.is_declared
+                || global.linkage == Linkage::Exported && !global.notes.is_constant && !is_closed
+        });
+        let lent = open.filter(|global| used.contains(&*global.name)).map(|global| Lent {
+            symbol: Some(global.name.clone()),
+            extent: 0..global.least_size() as i64,
+            is_writable: !global.notes.is_constant,
+            ..Lent::default()
+        });
+        WorldSource {
+            numbers: modules.map(InputSource::new),
+            params: params.map(param).collect(),
+            globals: lent.take(MAX_GLOBALS).collect(),
+            semantics,
+        }
+    }
+
+    pub fn maker<'s, 'b, 'data>(&'s self, bytes: &'b mut Unstructured<'data>) -> WorldMaker<'s, 'b, 'data> {
+        let mut dice = Dice::new(bytes);
+        let daring = dice.pick(&[5, 30, 60, 100]);
+        WorldMaker { source: self, dice, daring, earlier: Vec::new(), objects_made: 0 }
+    }
+
+    /// The world with these arguments, in which nothing else is decided yet.
+    pub fn world_of(&self, arguments: &[u128]) -> World {
+        World { objects: self.globals.clone(), ..World::of(arguments) }
+    }
+}
+
+fn names_mentioned(module: &Module) -> impl Iterator<Item = &str> {
+    let mentioned = module.symbols().flat_map(|symbol| module.mentions(symbol));
+    mentioned.map(|symbol| &**module.name(symbol))
+}
+
+impl WorldMaker<'_, '_, '_> {
+    /// A world with new arguments.
+    pub fn fresh(&mut self) -> World {
+        let mut world = World { filler: self.dice.range(1..=255) as u8, ..self.source.world_of(&[]) };
+        for &(ty, may_be_vague) in &self.source.params {
+            let value = match may_be_vague && self.is_daring(25) {
+                true => self.dice.pick(&[Argument::Poison, Argument::Undef]),
+                false => self.definite(ty, &mut world),
+            };
+            world.arguments.push(value);
+        }
+        world
+    }
+
+    /// Decides on something unusual, with a chance of `percent` in the most daring worlds.
+    fn is_daring(&mut self, percent: usize) -> bool {
+        self.dice.chance((percent * self.daring).div_ceil(100))
+    }
+
+    /// A value that is neither poison nor `undef`.
+    fn definite(&mut self, ty: Type, world: &mut World) -> Argument {
+        if ty != Type::Ptr {
+            return Argument::Number(self.number(ty) as u128 & ty.mask());
+        } else if self.is_daring(15) || self.objects_made > MANY_OBJECTS && self.dice.chance(30) {
+            return Argument::Number(0);
+        }
+        let public = (0..world.objects.len()).filter(|&index| !world.objects[index].is_private);
+        match self.is_daring(35).then(|| self.dice.among(public)).flatten() {
+            Some(object) => Argument::Address { object, offset: self.dice.pick(&[0, 0, 0, 0, 8, 4, 1, 16, -8]) },
+            None if self.is_daring(10) => steer::moved(self.object(world), self.dice.pick(&[1, 2, 4, 8])),
+            None => self.object(world),
+        }
+    }
+
+    fn object(&mut self, world: &mut World) -> Argument {
+        self.objects_made += 1;
+        world.lend(Lent::default())
+    }
+
+    /// Small numbers keep an index in range and a loop short, and others reach more bits.
+    fn number(&mut self, ty: Type) -> i128 {
+        let numbers = &self.source.numbers[self.dice.below(2)];
+        let number = match self.is_daring(90) || ty == Type::I8 && self.dice.chance(50) {
+            true => numbers.number(&mut self.dice, ty, &self.earlier),
+            false => self.small(),
+        };
+        self.earlier.push(number);
+        number
+    }
+
+    fn small(&mut self) -> i128 {
+        self.dice.pick(&[0, 1, 2, 0, 1, 3, 4, 5, 6, 7, 8, 9, 12, 16, 17, 33])
+    }
+}
+
+impl Inventor for WorldMaker<'_, '_, '_> {
+    fn value(&mut self, ty: Type, world: &mut World) -> Argument {
+        if self.source.semantics == Semantics::Llvm && self.daring == 100 && self.dice.chance(4) {
+            return Argument::Poison;
+        }
+        self.definite(ty, world)
+    }
+
+    fn dare(&mut self, deed: Deed, ways: usize) -> Option<usize> {
+        let percent = match deed {
+            Deed::Peek | Deed::Write => 60,
+            Deed::Overwrite => 50,
+            Deed::PassBack => 25,
+            Deed::Leave => 15,
+        };
+        self.is_daring(percent).then(|| self.dice.below(ways))
+    }
+}

@@ -1,0 +1,117 @@
+//! Executes loads, stores, and the C library's moves of many bytes.
+
+use phizz_ir::runtime::OBJECT_ALIGNMENT;
+use phizz_ir::{Access, Bulk, Type, TypeTag};
+
+use super::Machine;
+use crate::code::Step;
+use crate::memory::Kind;
+use crate::unknown::Val;
+use crate::vigil::Validity;
+use crate::{Stop, Uncertainty};
+
+/// How many bytes a move of many bytes gets for one unit of fuel.
+const BYTES_PER_STEP: u64 = 16;
+
+pub(super) fn address_of(pointer: &Val) -> Result<u64, Stop> {
+    Ok(pointer.require("uses {} as an address")? as u64)
+}
+
+impl<'a, const TRACED: bool> Machine<'a, TRACED> {
+    /// `step` is the instruction that makes the access, unless the world makes it.
+    #[inline]
+    pub(super) fn load(&mut self, pointer: &Val, ty: Type, step: Option<&Step>) -> Result<Val, Stop> {
+        let value = self.memory.load(address_of(pointer)?, ty)?;
+        self.has_chosen |= value.uncertainty == Uncertainty::Chosen;
+        if self.is_llvm && self.watch(pointer, ty, Access::READ, step)? == Validity::Poison {
+            return Ok(Val::unknown(ty, Uncertainty::Poison));
+        }
+        Ok(value)
+    }
+
+    #[inline]
+    pub(super) fn store(
+        &mut self,
+        pointer: &Val,
+        (ty, value): (Type, &Val),
+        step: Option<&Step>,
+    ) -> Result<(), Stop> {
+        let address = address_of(pointer)?;
+        self.memory.store(address, ty, value)?;
+        if self.is_llvm {
+            self.watch(pointer, ty, Access::WRITE, step)?;
+            if ty == Type::Ptr || value.is_address {
+                self.vigils.escape(value, Some(address), &self.memory)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn watch(
+        &mut self,
+        pointer: &Val,
+        ty: Type,
+        access: Access,
+        step: Option<&Step>,
+    ) -> Result<Validity, Stop> {
+        let (start, size) = (pointer.bits as u64, u64::from(ty.bytes()));
+        let validity = self.vigils.access((pointer, size), access, &self.memory)?;
+        let tags = &self.code.module.functions[self.frame.function].notes.type_tags;
+        let tag: Option<&'a TypeTag> = step.and_then(|step| tags.get(&step.inst));
+        match tag.map(|tag| self.vigils.access_as(&(start..start + size), access, tag)) {
+            Some(by_type) if by_type? == Validity::Poison => Ok(Validity::Poison),
+            _ => Ok(validity),
+        }
+    }
+
+    pub(super) fn reallocate(&mut self, old: &Val, size: u128) -> Result<Val, Stop> {
+        if size == 0 {
+            return Err(Stop::Undecided("reallocates no bytes, which C leaves open"));
+        }
+        let from = address_of(old)?;
+        self.watch_heap(None)?;
+        self.watch_heap(Some(*old))?;
+        let to = self.memory.create(Kind::Heap, size, OBJECT_ALIGNMENT.into())?;
+        let end = self.memory.object_at(from).map_or(from, |(object, _)| self.memory.span(object).end);
+        let kept = end.saturating_sub(from).min(size as u64);
+        if kept > 0 {
+            if TRACED {
+                self.note_copy(to, from, kept);
+            }
+            self.memory.copy(to, from, kept)?;
+        }
+        self.toll += size as u64 / BYTES_PER_STEP;
+        self.memory.free(from).map(|()| Val::known(to.into()))
+    }
+
+    /// Executes the call `step` of a function that moves many bytes. Its arguments are in `in_flight`.
+    pub(super) fn move_bytes(&mut self, bulk: Bulk, step: &Step) -> Result<(), Stop> {
+        let [target, source, length] = [0, 1, 2].map(|index| self.in_flight[index]);
+        let size = length.require("moves as many bytes as {}")? as u64;
+        if size == 0 {
+            return Ok(());
+        }
+        let to = address_of(&target)?;
+        let mut accesses = vec![(target, Access::WRITE)];
+        if bulk == Bulk::Copy {
+            for (address, pointer) in self.memory.copy(to, address_of(&source)?, size)? {
+                self.vigils.escape(&pointer, Some(address), &self.memory)?;
+            }
+            accesses.insert(0, (source, Access::READ));
+        } else {
+            self.memory.fill(to, &source, size)?;
+        }
+        self.toll += size / BYTES_PER_STEP;
+
+        let fields = self.code.module.functions[self.frame.function].notes.field_tags.get(&step.inst);
+        for (pointer, access) in accesses {
+            self.vigils.access((&pointer, size), access, &self.memory)?;
+            for (field, tag) in fields.into_iter().flatten() {
+                let [start, end] =
+                    [field.start, field.end].map(|offset| pointer.bits as u64 + offset.min(size));
+                self.vigils.access_as(&(start..end), access, tag)?;
+            }
+        }
+        Ok(())
+    }
+}
