@@ -1,11 +1,11 @@
-//! Reads and writes the subset of LLVM IR text that deals with integers, pointers and memory.
+//! Lowers LLVM IR into phizz IR, and writes phizz IR as LLVM IR.
 
 mod legalize;
-mod read;
+mod lower;
 mod write;
 
 use phizz_ir::{Binary, Derived, Promise, TrapKind};
-pub use read::{read, set_command_line};
+pub use lower::{lower, read, set_command_line, symbol_name};
 pub use write::{Pointers, printed_name, write, write_caller, write_with};
 
 /// The exit status for a trap. Traps are written as calls of `exit`, because LLVM must assume that `exit`

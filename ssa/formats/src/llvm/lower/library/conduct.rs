@@ -8,87 +8,14 @@ use phizz_ir::{Access, Acts, Conduct, Escapes, ParamConduct};
 /// How many arguments of `printf` are described. An attribute on a later one is unmodelled.
 const MAX_PARAMS: usize = 32;
 
-/// Functions whose meaning LLVM takes from their name, even where a module defines them. These are the ones on
-/// integers, strings and memory.
-pub(super) const BUILT_IN: &[&str] = &[
-    "abort",
-    "abs",
-    "aligned_alloc",
-    "atoi",
-    "atol",
-    "atoll",
-    "bcmp",
-    "bcopy",
-    "bzero",
-    "calloc",
-    "exit",
-    "ffs",
-    "ffsl",
-    "ffsll",
-    "fls",
-    "flsl",
-    "flsll",
-    "free",
-    "htonl",
-    "htons",
-    "isascii",
-    "isdigit",
-    "labs",
-    "llabs",
-    "malloc",
-    "memalign",
-    "memccpy",
-    "memchr",
-    "memcmp",
-    "memcpy",
-    "memmove",
-    "mempcpy",
-    "memrchr",
-    "memset",
-    "ntohl",
-    "ntohs",
-    "putchar",
-    "puts",
-    "qsort",
-    "realloc",
-    "reallocarray",
-    "stpcpy",
-    "stpncpy",
-    "strcasecmp",
-    "strcat",
-    "strchr",
-    "strcmp",
-    "strcoll",
-    "strcpy",
-    "strcspn",
-    "strdup",
-    "strlcat",
-    "strlcpy",
-    "strlen",
-    "strncasecmp",
-    "strncat",
-    "strncmp",
-    "strncpy",
-    "strndup",
-    "strnlen",
-    "strpbrk",
-    "strrchr",
-    "strspn",
-    "strstr",
-    "strtol",
-    "strtoll",
-    "strtoul",
-    "strtoull",
-    "toascii",
-    "valloc",
-    "_ZdaPv",
-    "_ZdlPv",
-    "_Znam",
-    "_Znwm",
-];
+/// What `restrict` promises of the parameters of `name`, if it copies a string.
+pub(super) fn restricted_params(name: &str) -> Vec<ParamConduct> {
+    let count = if matches!(name, "strcpy" | "stpcpy" | "strncpy" | "strcat") { 2 } else { 0 };
+    vec![ParamConduct { is_exclusive: true, ..ParamConduct::default() }; count]
+}
 
 /// `name` is a C library function, or an intrinsic without its `llvm.` prefix and type suffixes.
-pub(super) fn conduct_of(name: &str) -> Conduct {
+pub(crate) fn conduct_of(name: &str) -> Conduct {
     let param = |spares: Access, withholds: Escapes| ParamConduct {
         spares,
         withholds,
@@ -121,9 +48,19 @@ pub(super) fn conduct_of(name: &str) -> Conduct {
             ParamConduct { is_returned: true, ..param(Access::READ, Escapes::all()) },
             read,
         ]),
-        "memcmp" | "bcmp" | "strcmp" | "strlen" => {
+        "memcmp" | "bcmp" | "strcmp" | "strncmp" | "strlen" | "strnlen" | "strspn" | "strcspn" => {
             Conduct { spares_arguments: Access::WRITE, ..with_params(vec![read; 2]) }
         }
+        "memchr" | "strchr" | "strrchr" | "strpbrk" | "strstr" => {
+            let searched = param(Access::WRITE, Escapes::all() - Escapes::RESULT);
+            Conduct { spares_arguments: Access::WRITE, ..with_params(vec![searched, read]) }
+        }
+        "strcpy" | "stpcpy" | "strncpy" | "strcat" => {
+            let spares = if name == "strcat" { Access::empty() } else { Access::READ };
+            let target = ParamConduct { is_returned: name != "stpcpy", ..param(spares, Escapes::all() - Escapes::RESULT) };
+            with_params([target, read].map(|param| ParamConduct { is_exclusive: true, ..param }).into())
+        }
+        "va_start" | "va_copy" | "va_end" | "stacksave" | "stackrestore" => Conduct { never: pure.never, ..Conduct::default() },
         "printf" | "puts" | "putchar" => Conduct {
             never: Acts::UNWIND | Acts::FREE | Acts::REACH_UP,
             params: vec![read; MAX_PARAMS],

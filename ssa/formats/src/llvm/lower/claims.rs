@@ -7,9 +7,10 @@ use phizz_ir::{
     Binary, Cond, Constant, Derived, Foreign, MAX_OBJECT_BYTES, Omission, Op, Symbol, Type, Value,
 };
 
-use super::attributes::Attributes;
+use super::attributes::Claims;
 use super::body::{Body, Values};
-use super::constants::signed;
+use super::flow::Tolerance;
+use super::numbers::signed;
 
 /// How many additions are followed back to find an address's object.
 const MAX_STEPS: usize = 8;
@@ -22,71 +23,79 @@ pub(super) struct Spot {
     alignment: u64,
 }
 
-impl<'a> Body<'a, '_> {
-    pub(super) fn enforce(&mut self, attributes: &Attributes<'a>, values: Values) -> Values {
-        if !self.scope.reading.checks() {
+impl Body<'_, '_> {
+    pub(super) fn enforce(&mut self, claims: &Claims, values: Values) -> Values {
+        if !self.scope.reading.checks() || *claims == Claims::default() {
             return values;
         }
-        values.into_iter().map(|value| self.enforce_on(attributes, value)).collect()
+        values.into_iter().map(|value| self.enforce_on(claims, value)).collect()
     }
 
-    /// Returns a version of `value` that is poison or undefined wherever an attribute is false of it.
-    fn enforce_on(&mut self, attributes: &Attributes<'a>, mut value: Value) -> Value {
-        let (ty, spot) = (self.code.ty(value), self.spot(value));
-        let mut is_outside: Option<Value> = None;
-        for &(low, high) in attributes.ranges.iter().filter(|_| ty.is_int()) {
-            let code = &mut self.code;
-            let distance = code.binary_with(Binary::Sub, value, low as i128);
-            let misses = code.compare_with(Cond::Uge, distance, high.wrapping_sub(low) as i128);
-            is_outside =
-                Some(is_outside.map_or(misses, |so_far| code.binary(Binary::And, so_far, misses)));
+    /// Returns a version of `value` that is poison or undefined wherever a claim is false of it.
+    fn enforce_on(&mut self, claims: &Claims, mut value: Value) -> Value {
+        let ty = self.code.ty(value);
+        for ranges in claims.ranges.iter().filter(|_| ty.is_int()) {
+            let (code, mut is_outside): (_, Option<Value>) = (&mut self.code, None);
+            for &(low, high) in ranges {
+                let distance = code.binary_with(Binary::Sub, value, low as i128);
+                let misses = code.compare_with(Cond::Uge, distance, high.wrapping_sub(low) as i128);
+                is_outside = Some(is_outside.map_or(misses, |so_far| code.binary(Binary::And, so_far, misses)));
+            }
+            value = is_outside.map_or(value, |is_outside| code.poison_if(is_outside, value));
         }
-        if attributes.nonnull && ty == Type::Ptr && spot.is_none() {
-            is_outside = Some(self.code.compare_with(Cond::Eq, value, 0));
+        if claims.nonnull && ty == Type::Ptr && self.spot(value).is_none() {
+            let is_null = self.code.compare_with(Cond::Eq, value, 0);
+            value = self.code.poison_if(is_null, value);
         }
-        value = is_outside.map_or(value, |is_outside| self.code.poison_if(is_outside, value));
         if ty == Type::Ptr && self.scope.is_exact() {
-            value = self.enforce_on_pointee(attributes, value);
+            value = self.enforce_on_pointee(claims, value);
         }
         let is_plain = self.code.function.as_int(value).is_some()
             || self.spot(value).is_some()
-            || self.guesses.last().is_some_and(|&(guess, _)| guess == value);
-        if attributes.noundef && !is_plain {
+            || self.inexact.last().is_some_and(|last| last.value == value && last.tolerance == Tolerance::None);
+        if claims.noundef && !is_plain {
             self.code.value(Op::Derived(Derived::Noundef), ty, &[value]);
         }
         value
     }
 
-    fn enforce_on_pointee(&mut self, attributes: &Attributes<'a>, mut pointer: Value) -> Value {
-        if let Some((bytes, at)) = attributes.dereferenceable_or_null
-            && self.allocated_bytes(pointer).is_none_or(|size| size < bytes.into())
-        {
-            self.scope.leave_out(at, Omission::Promise, "the attribute `dereferenceable_or_null`");
-        }
-        let aligned =
-            attributes.pointee_alignment.and_then(|bytes| self.is_aligned(pointer, bytes));
-        if let Some(is_aligned) = aligned {
+    fn enforce_on_pointee(&mut self, claims: &Claims, mut pointer: Value) -> Value {
+        if let Some(is_aligned) = claims.alignment.and_then(|bytes| self.is_aligned(pointer, bytes)) {
             let poison = self.code.function.constant(Type::Ptr, Constant::Poison);
             pointer = self.code.select(is_aligned, pointer, poison);
         }
-        match attributes.dereferenceable {
-            bytes if bytes > MAX_OBJECT_BYTES.into() => {
-                self.scope.leave_out(self.at, Omission::Promise, "so large a `dereferenceable`")
-            }
-            bytes if bytes > self.spot(pointer).map_or(0, |spot| spot.size - spot.offset) => {
-                let bytes = self.code.int(Type::I64, bytes.into());
-                self.code.effect(Op::Foreign(Foreign::Dereferenceable), &[pointer, bytes]);
-            }
-            _ => {}
-        }
+        self.require_dereferenceable(pointer, claims.dereferenceable, false);
+        self.require_dereferenceable(pointer, claims.dereferenceable_or_null, true);
         pointer
     }
 
+    pub(super) fn require_dereferenceable(&mut self, pointer: Value, bytes: u64, may_be_null: bool) {
+        let room = self.spot(pointer).map(|spot| spot.size - spot.offset);
+        if bytes <= room.or(self.allocated_bytes(pointer).filter(|_| may_be_null)).unwrap_or(0) {
+            return;
+        } else if bytes > MAX_OBJECT_BYTES.into() {
+            return self.scope.leave_out(self.at, Omission::Promise, "so large a `dereferenceable`");
+        }
+        let mut bytes = self.code.int(Type::I64, bytes.into());
+        if may_be_null {
+            let (is_null, none) = (self.code.compare_with(Cond::Eq, pointer, 0), self.code.int(Type::I64, 0));
+            bytes = self.code.select(is_null, none, bytes);
+        }
+        self.code.effect(Op::Foreign(Foreign::Dereferenceable), &[pointer, bytes]);
+    }
+
     /// The size of the heap object, if `pointer` is the result of an `alloc` of a constant size.
-    fn allocated_bytes(&self, pointer: Value) -> Option<u128> {
+    fn allocated_bytes(&self, pointer: Value) -> Option<u64> {
         let function = &self.code.function;
         let inst = function.definition(pointer).filter(|&inst| function.op(inst) == Op::Alloc)?;
-        function.as_int(function.operands(inst)[0])
+        function.as_int(function.operands(inst)[0]).map(|bytes| bytes as u64)
+    }
+
+    pub(super) fn never_gets_here(&mut self) {
+        if self.scope.is_exact() {
+            let no = self.code.int(Type::I1, 0);
+            self.require(no, true);
+        }
     }
 
     /// Makes the program undefined unless `callee` is one of `allowed`.

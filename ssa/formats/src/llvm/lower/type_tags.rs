@@ -1,0 +1,51 @@
+//! Turns `!tbaa` metadata into [`TypeTag`]s.
+//!
+//! A tag is `!{base type, access type, offset}`. A type is its name, followed by each member's type and
+//! offset. A scalar type has one member, which is its more general type, and a root has none.
+
+use phizz_ir::TypeTag;
+use phizz_llvm::Metadata;
+use rustc_hash::FxHashMap;
+
+use super::Scope;
+use super::metadata::{members, number};
+
+/// The most types on a path, which also ends a cycle.
+const MAX_PATH: usize = 64;
+
+#[derive(Default)]
+pub(super) struct TypeTags<'a> {
+    /// Equal nodes are one type, as they are one node to LLVM.
+    numbers: FxHashMap<&'a [Metadata], u32>,
+    known: FxHashMap<&'a Metadata, Option<TypeTag>>,
+}
+
+impl<'a> Scope<'a> {
+    /// Returns `None` for a tag in another format, and for one that marks its memory as constant.
+    pub(super) fn type_tag(&self, node: &'a Metadata) -> Option<TypeTag> {
+        let TypeTags { numbers, known } = &mut *self.type_tags.borrow_mut();
+        known.entry(node).or_insert_with(|| self.type_path(node, numbers)).clone()
+    }
+
+    fn type_path(&self, tag: &'a Metadata, numbers: &mut FxHashMap<&'a [Metadata], u32>) -> Option<TypeTag> {
+        let (mut ty, mut offset) = match members(self.source, tag)? {
+            [base, _, offset] => (base, number(offset)?),
+            [base, _, offset, is_constant] if number(is_constant) == Some(0) => (base, number(offset)?),
+            _ => return None,
+        };
+        let mut path: Vec<(u32, u64)> = Vec::new();
+        while path.len() < MAX_PATH {
+            let node = members(self.source, ty)?;
+            let [Metadata::String(_), fields @ ..] = node else { return None };
+            let fresh = numbers.len() as u32;
+            path.push((*numbers.entry(node).or_insert(fresh), offset as u64));
+            if fields.is_empty() {
+                return Some(TypeTag(path.into()));
+            }
+            let start = |field: &[Metadata]| field.get(1).and_then(number).unwrap_or(0);
+            let field = fields.chunks(2).rfind(|field| start(field) <= offset)?;
+            (ty, offset) = (&field[0], offset - start(field));
+        }
+        None
+    }
+}
