@@ -15,6 +15,12 @@ pub(crate) struct Candidate {
     pub(crate) size: Size,
 }
 
+impl AsRef<str> for Candidate {
+    fn as_ref(&self) -> &str {
+        &self.text
+    }
+}
+
 /// The size of a case, compared field by field. An edit must lower it, so a reduction ends.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Size {

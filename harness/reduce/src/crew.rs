@@ -10,7 +10,7 @@ use phizz_process::thread_pool;
 use rayon::ThreadPool;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::{Candidate, Judge, Judgement};
+use crate::{Judge, Judgement};
 
 /// How many candidates are tested on one thread before the other threads join in.
 const TESTED_ALONE: usize = 2;
@@ -26,7 +26,7 @@ pub(crate) struct Crew<J> {
 }
 
 /// A candidate that fails, with its index.
-type Found = (usize, Candidate, Option<Box<Failure>>);
+type Found<C> = (usize, C, Option<Box<Failure>>);
 
 fn locked<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().expect("a panic ends the whole reduction")
@@ -52,15 +52,15 @@ impl<J: Judge> Crew<J> {
 
     /// Finds the failing candidate with the lowest index below `count`. `build` makes the candidate
     /// for an index, if there is one.
-    pub(crate) fn first(
+    pub(crate) fn first<C: AsRef<str> + Send>(
         &self,
         count: usize,
         language: Language,
         is_stopped: impl Fn() -> bool + Sync,
-        build: impl Fn(usize) -> Option<Candidate> + Sync,
-    ) -> anyhow::Result<Option<Found>> {
+        build: impl Fn(usize) -> Option<C> + Sync,
+    ) -> anyhow::Result<Option<Found<C>>> {
         let (next, end) = (AtomicUsize::new(0), AtomicUsize::new(count));
-        let search = |judge: &mut J, mut tests: usize| -> anyhow::Result<Option<Found>> {
+        let search = |judge: &mut J, mut tests: usize| -> anyhow::Result<Option<Found<C>>> {
             while tests > 0
                 && let index = next.fetch_add(1, Relaxed)
                 && index < end.load(Relaxed)
@@ -69,13 +69,13 @@ impl<J: Judge> Crew<J> {
                 let Some(candidate) = build(index).filter(|_| index < end.load(Relaxed)) else {
                     continue;
                 };
-                let hash = FxBuildHasher.hash_one(&candidate.text);
+                let hash = FxBuildHasher.hash_one(candidate.as_ref());
                 if locked(&self.passed).contains(&hash) {
                     continue;
                 }
                 self.tests.fetch_add(1, Relaxed);
                 tests -= 1;
-                if let Judgement::Fails(failure) = judge.test(&candidate.text, language)? {
+                if let Judgement::Fails(failure) = judge.test(candidate.as_ref(), language)? {
                     end.fetch_min(index, Relaxed);
                     return Ok(Some((index, candidate, failure)));
                 }

@@ -4,6 +4,8 @@
 //! case so far. Only then is a [`Judge`] asked whether it still fails. The judge gets exactly the
 //! text that would be saved, so the saved case fails as the candidate did. Candidates are tested in
 //! parallel and the first in order wins, so the result does not depend on the number of cores.
+//!
+//! [`llvm`] shrinks a module of LLVM IR as it is written, with the same judges.
 
 #![forbid(unsafe_code)]
 
@@ -12,7 +14,7 @@ mod command;
 
 mod crew;
 mod edits;
-mod lines;
+pub mod llvm;
 mod observe;
 mod tidy;
 mod trust;
@@ -23,7 +25,6 @@ use candidate::{Candidate, Requirements};
 pub use command::TestCommand;
 use crew::Crew;
 use edits::{Context, Edit, Family};
-pub use lines::{Abridged, delete_lines};
 use observe::Observations;
 use phizz_case::{CaseFile, Failure, Language};
 use phizz_passes::optimize::Pass;

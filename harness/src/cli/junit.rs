@@ -1,7 +1,8 @@
-//! Writes a verdict as JUnit XML. Each finding is a failed test, and with no finding there is one test in all.
+//! Writes a verdict as JUnit XML.
 
 use phizz_campaign::{Assessment, Verdict};
 use phizz_support::html;
+use phizz_validate::{Report, Row};
 
 /// XML has no way to say most control characters, escaped or not.
 fn escape(text: &str) -> String {
@@ -13,50 +14,98 @@ fn escape(text: &str) -> String {
     ))
 }
 
-pub(super) fn report(assessment: &Assessment<'_>) -> String {
-    let suite = escape(&format!("phizz.{}", assessment.pass.unwrap_or("fuzz")));
-    let test = |name: &str, body: String| {
-        format!("    <testcase classname=\"{suite}\" name=\"{}\">{body}</testcase>\n", escape(name))
-    };
-    let problem = |element: &str, kind: &str, message: &str, details: &str| {
-        format!(
-            "<{element} type=\"{kind}\" message=\"{}\">{}</{element}>",
-            escape(message),
-            escape(details)
-        )
-    };
-    let tests: Vec<String> = match assessment.verdict {
-        Verdict::Clean => vec![test("verdict", String::new())],
-        // This must fail the job, so it is an error and not a skipped test.
+struct Test {
+    class: String,
+    name: String,
+    problem: Option<Problem>,
+}
+
+struct Problem {
+    /// `failure` or `error`. Either fails a job, as a skipped test would not.
+    element: &'static str,
+    kind: String,
+    message: String,
+    details: String,
+}
+
+impl Problem {
+    fn failure(kind: String, message: String, details: String) -> Option<Problem> {
+        Some(Problem { element: "failure", kind, message, details })
+    }
+
+    fn inconclusive(message: String) -> Option<Problem> {
+        Some(Problem {
+            element: "error",
+            kind: "inconclusive".to_owned(),
+            message,
+            details: String::new(),
+        })
+    }
+}
+
+/// Each finding is a failed test, and with no finding there is one test in all.
+pub(super) fn of_campaign(assessment: &Assessment<'_>) -> String {
+    let suite = format!("phizz.{}", assessment.pass.unwrap_or("fuzz"));
+    let test = |name: &str, problem| Test { class: suite.clone(), name: name.to_owned(), problem };
+    let tests = match assessment.verdict {
+        Verdict::Clean => vec![test("verdict", None)],
         Verdict::Inconclusive => vec![test(
             "verdict",
-            problem("error", "inconclusive", assessment.reason.as_deref().unwrap_or_default(), ""),
+            Problem::inconclusive(assessment.reason.clone().unwrap_or_default()),
         )],
-        Verdict::Findings => (assessment.findings.iter())
-            .map(|finding| {
-                test(
-                    &finding.title(),
-                    problem(
-                        "failure",
-                        &finding.kind.to_string(),
-                        &finding.message,
-                        &finding.to_string(),
-                    ),
-                )
-            })
-            .collect(),
+        Verdict::Findings => Vec::from_iter(assessment.findings.iter().map(|finding| {
+            let (kind, message) = (finding.kind.to_string(), finding.message.clone());
+            test(&finding.title(), Problem::failure(kind, message, finding.to_string()))
+        })),
     };
-    let (failures, errors) =
-        (assessment.findings.len(), usize::from(assessment.verdict == Verdict::Inconclusive));
+    document(&suite, &tests, assessment.seconds, &assessment.to_string())
+}
+
+/// Each function is a test, and so is each file that has an error.
+pub(super) fn of_validation(report: &Report, seconds: f64) -> String {
+    let problem = |row: &Row| match row.verdict {
+        phizz_validate::Verdict::Refuted => {
+            let reduced = row.reduced.iter().map(ToString::to_string).collect();
+            Problem::failure(row.word().to_owned(), row.detail(), reduced)
+        }
+        _ if row.is_unchecked() => Problem::inconclusive(row.detail()),
+        _ => None,
+    };
+    let functions = report.functions.iter().map(|row| Test {
+        class: row.file.clone(),
+        name: row.name.clone(),
+        problem: problem(row),
+    });
+    let files = report.errors.iter().map(|error| Test {
+        class: error.file.clone(),
+        name: "the whole file".to_owned(),
+        problem: Problem::inconclusive(error.reason.clone()),
+    });
+    document("phizz.validate", &Vec::from_iter(functions.chain(files)), seconds, &report.summary())
+}
+
+fn document(suite: &str, tests: &[Test], seconds: f64, summary: &str) -> String {
+    let problems = tests.iter().flat_map(|test| &test.problem);
+    let [failures, errors] = ["failure", "error"]
+        .map(|element| problems.clone().filter(|problem| problem.element == element).count());
     let totals = format!(
-        "tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\" time=\"{}\"",
-        tests.len(),
-        assessment.seconds
+        "tests=\"{}\" failures=\"{failures}\" errors=\"{errors}\" time=\"{seconds}\"",
+        tests.len()
     );
+    let (cases, [suite, summary]) =
+        (String::from_iter(tests.iter().map(case)), [suite, summary].map(escape));
     format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite name=\"{suite}\" {totals}>\n{}    \
-         <system-out>{}</system-out>\n  </testsuite>\n</testsuites>\n",
-        tests.concat(),
-        escape(&assessment.to_string())
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite name=\"{suite}\" {totals}>\n{cases}    \
+         <system-out>{summary}</system-out>\n  </testsuite>\n</testsuites>\n"
     )
+}
+
+fn case(Test { class, name, problem }: &Test) -> String {
+    let body =
+        problem.as_ref().map_or(String::new(), |Problem { element, kind, message, details }| {
+            let (message, details) = (escape(message), escape(details));
+            format!("<{element} type=\"{kind}\" message=\"{message}\">{details}</{element}>")
+        });
+    let (class, name) = (escape(class), escape(name));
+    format!("    <testcase classname=\"{class}\" name=\"{name}\">{body}</testcase>\n")
 }

@@ -23,7 +23,7 @@ pub(super) struct Diagnostic {
 
 #[derive(Args)]
 pub(super) struct Source {
-    /// The program: a `.ssa`, `.tig`, `.ll`, `.bril`, `.json` or `.clif` file, or `-` for standard input
+    /// The program: a `.ssa`, `.tig`, `.ll`, `.bc`, `.bril`, `.json` or `.clif` file, or `-` for standard input
     #[arg(value_name = "FILE", value_hint = clap::ValueHint::FilePath)]
     pub(super) path: PathBuf,
 
@@ -35,6 +35,10 @@ pub(super) struct Source {
 impl Source {
     pub(super) fn load(&self) -> anyhow::Result<CaseFile> {
         load(&self.path, self.format)
+    }
+
+    pub(super) fn text(&self) -> anyhow::Result<(String, Language)> {
+        read_source(&self.path, self.format)
     }
 
     /// Reads the program so that it can be edited and written again. It also gives the text and its language.

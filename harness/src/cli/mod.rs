@@ -20,6 +20,7 @@ mod report;
 mod run;
 mod score;
 mod triage;
+mod validate;
 mod verdict;
 
 use std::io::{self, Write};
@@ -48,6 +49,8 @@ enum Command {
     Fuzz(fuzz::Fuzz),
     /// Give a verdict on one pass: a built-in one, or any command
     Check(check::CheckCommand),
+    /// Give your own LLVM files to a pass, and prove or test what it makes of each function
+    Validate(validate::Validate),
     /// Run a program, and compare the engines on it
     Run(run::RunCommand),
     /// Print one generated program
@@ -111,6 +114,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
     match command {
         Command::Fuzz(command) => command.run(),
         Command::Check(command) => command.run(),
+        Command::Validate(command) => command.run(),
         Command::Run(command) => command.run(),
         Command::Gen(command) => command.run(),
         Command::Opt(command) => command.run(),

@@ -66,7 +66,7 @@ impl VerdictFlags {
         assessment.caveats.iter().cloned().for_each(warn);
         let shown = self.show(assessment);
         let junit = (self.junit.iter())
-            .try_for_each(|path| write_whole(path, junit::report(assessment).as_bytes()));
+            .try_for_each(|path| write_whole(path, junit::of_campaign(assessment).as_bytes()));
         let errors = Vec::from_iter([saved, shown, junit].into_iter().filter_map(Result::err));
         errors.iter().for_each(complain);
         Ok(match assessment.verdict {

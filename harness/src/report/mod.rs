@@ -3,6 +3,7 @@
 //! Text from a case or a command may hold anything, so it must go through `escape`.
 
 mod plot;
+pub(crate) mod validation;
 
 use indicatif::HumanCount;
 use phizz_campaign::{Assessment, Finding, Record, Summary, Verdict};

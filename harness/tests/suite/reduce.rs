@@ -130,29 +130,6 @@ fn a_file_that_states_no_input_stays_defined() {
 }
 
 #[test]
-fn what_phizz_does_not_print_is_kept_by_deleting_lines() {
-    let program = "define internal i32 @unused(i32 %x) {
-  ret i32 %x
-}
-
-define i32 @f(i32 %x) {
-  %odd = or i32 %x, 1
-  %spare = add i32 %x, 2
-  %more = mul i32 %spare, %spare
-  %q = udiv i32 100, %odd, !mine !0
-  ret i32 %q
-}
-
-!0 = !{}
-";
-    let mut reduce = command("reduce - --format llvm --test");
-    reduce.arg("grep -q '!mine'");
-    let reduced = finish(reduce, program).expect(0).says("deleting lines").stdout;
-    assert!(reduced.contains("!mine") && reduced.contains("%odd = or"), "{reduced}");
-    assert!(!reduced.contains("%spare") && !reduced.contains("@unused"), "{reduced}");
-}
-
-#[test]
 fn a_file_with_no_stated_input_is_run_as_before() {
     let program = "export func @other(%x: i8) -> i8 {\n%y: i8 = add %x, 1\nreturn %y\n}
         export func @main() -> i8 {\n%y: i8 = mul 6, 7\nreturn %y\n}";

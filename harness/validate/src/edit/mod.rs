@@ -3,10 +3,12 @@
 //! Testing finds most differences long before a solver would. Each half gives a result that can be sent
 //! from a worker process.
 
+mod functions;
 mod sides;
 
 use std::collections::BTreeMap;
 
+pub(crate) use functions::{EditedModule, Unpaired};
 use phizz_case::{Expectation, Failure, Input, test_edit};
 use phizz_smt::edit::{self, EditVerdict, Method, Options};
 use serde::{Deserialize, Serialize};

@@ -16,7 +16,7 @@ const TARGET: &str = "tgt";
 
 /// A file, as far as it could be read.
 pub struct Side {
-    module: Module,
+    pub(super) module: Module,
     stated: Vec<Input>,
     /// What keeps all of it from being read.
     refusal: Option<Unmodelled>,
@@ -63,7 +63,7 @@ impl Side {
         Ok(Side { stated, ..side })
     }
 
-    fn refused(&self, is_in_edit: bool) -> Option<Pair> {
+    pub(super) fn refused(&self, is_in_edit: bool) -> Option<Pair> {
         let Unmodelled { what, line, .. } = self.refusal.clone()?;
         let (name, before, after, stated) = Default::default();
         Some(Pair {
@@ -173,7 +173,11 @@ impl Pair {
         Pair::new(before.module, after.module, [before.stated, after.stated].concat())
     }
 
-    fn new(mut before: Module, mut after: Module, stated: Vec<Input>) -> anyhow::Result<Pair> {
+    pub(super) fn new(
+        mut before: Module,
+        mut after: Module,
+        stated: Vec<Input>,
+    ) -> anyhow::Result<Pair> {
         let blind_spot = BlindSpot::against_proof(&before, &after);
         let is_opaque = |module: &Module, symbol: Symbol| {
             module

@@ -1,0 +1,119 @@
+//! `phizz reduce`, on LLVM IR as it is written.
+
+use crate::scratch::Scratch;
+
+const MIXED: &str = include_str!("../modules/mixed.ll");
+
+/// What a test may look for in `mixed.ll`, and how many instructions that needs.
+const WANTED: [(&str, u64); 14] = [
+    ("mul nuw", 2),
+    ("store volatile", 2),
+    ("shufflevector", 2),
+    ("landingpad", 3),
+    ("resume", 1),
+    ("load atomic", 3),
+    ("switch", 2),
+    ("blockaddress", 2),
+    ("alias", 1),
+    ("optnone", 0),
+    ("fdiv fast", 2),
+    ("name: .counter", 1),
+    ("call void @llvm.lifetime.end", 3),
+    ("A little of everything", 0),
+];
+
+#[test]
+fn any_construct_is_kept_and_the_rest_goes() {
+    let scratch = Scratch::with(&[("case.ll", MIXED)]);
+    for (wanted, most) in WANTED {
+        let json = scratch
+            .run(&format!("phizz reduce case.ll --json --test 'grep -q \"{wanted}\"'"))
+            .expect(0)
+            .json();
+        let text = scratch.read("case.reduced.ll");
+        assert!(json["instructions"].as_u64().unwrap() <= most, "{wanted}:\n{text}");
+        assert!(text.len() < MIXED.len() / 4 && !text.contains("datalayout"), "{wanted}:\n{text}");
+        scratch.run(&format!("grep -q '{wanted}' case.reduced.ll")).expect(0);
+    }
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn every_candidate_is_valid() {
+    let script =
+        "llvm-as-22 \"$2\" -o /dev/null 2> errors; [ -s errors ] && cat errors \"$2\" >> invalid
+                  for word in $1; do grep -q $word \"$2\" || exit 1; done";
+    let scratch = Scratch::with(&[("case.ll", MIXED), ("script", script), ("invalid", "")]);
+    for words in [
+        "blockaddress alias switch",
+        "landingpad counter lifetime.end mul",
+        "musttail atomic fdiv phi",
+    ] {
+        scratch
+            .run(&format!("phizz reduce case.ll --jobs 1 --test 'sh script \"{words}\"'"))
+            .expect(0);
+        assert_eq!(scratch.read("invalid"), "");
+    }
+}
+
+#[test]
+fn the_result_does_not_depend_on_the_number_of_jobs() {
+    let scratch = Scratch::with(&[("case.ll", MIXED)]);
+    let [one, many] = [1, 3].map(|jobs| {
+        scratch
+            .run(&format!("phizz reduce case.ll -j {jobs} -o - --test 'grep -q invoke'"))
+            .expect(0)
+            .stdout
+    });
+    assert_eq!(one, many);
+}
+
+#[test]
+fn a_whole_program_stays_defined_and_keeps_its_metadata() {
+    let program = "define i32 @main() {
+          %spare = add i32 5, 2
+          %odd = or i32 %spare, 1
+          %q = udiv i32 100, %odd, !mine !0
+          ret i32 %q
+        }
+        !0 = !{}";
+    let scratch = Scratch::with(&[("case.ll", program)]);
+    scratch
+        .run("phizz reduce case.ll --test 'grep -q udiv.*!mine' && phizz run case.reduced.ll")
+        .expect(0);
+    let reduced = scratch.read("case.reduced.ll");
+    assert!(reduced.contains("!mine") && !reduced.contains("%spare"), "{reduced}");
+}
+
+#[test]
+fn a_wrong_result_stays_defined_and_wrong() {
+    let program = "define i32 @f(i32 noundef %x, i32 noundef %y) {
+          %odd = or i32 %y, 1
+          %small = icmp ult i32 %x, 100
+          br i1 %small, label %yes, label %no
+        yes:
+          %q = udiv i32 %x, %odd
+          %r = xor i32 %q, 5
+          ret i32 %r
+        no:
+          ret i32 0
+        }";
+    let scratch = Scratch::with(&[("case.ll", program)]);
+    let json = scratch.run("phizz reduce case.ll --json --cmd 'sed s/udiv/urem/'").expect(0).json();
+    assert_eq!((&json["instructions"], &json["original_instructions"]), (&2.into(), &7.into()));
+    scratch.run("phizz validate case.reduced.ll --cmd 'sed s/udiv/urem/'").expect(1);
+    scratch.run("phizz reduce case.ll --cmd cat").expect(2).says("is not refuted");
+}
+
+#[test]
+fn a_test_of_the_layout_is_refused() {
+    let scratch = Scratch::with(&[
+        ("case.ll", "define void @f() { ret   void }"),
+        ("case.ssa", "export func @f() {\n  return\n} ; mine"),
+    ]);
+    scratch
+        .run("phizz reduce case.ll --test 'grep -q \"ret   void\"'")
+        .expect(2)
+        .says("as phizz prints it");
+    scratch.run("phizz reduce case.ssa --test 'grep -q mine'").expect(2).says("as phizz prints it");
+}

@@ -1,0 +1,133 @@
+//! Makes a pair for each function of an edited module: that function as the entry, with all that it reaches.
+
+use std::sync::Arc;
+
+use phizz_ir::{Linkage, Module, Symbol};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Pair, Side};
+
+/// A module before and after a pass.
+pub(crate) struct EditedModule {
+    sides: [Indexed; 2],
+}
+
+struct Indexed {
+    side: Side,
+    symbols: FxHashMap<Arc<str>, Symbol>,
+    /// The symbols that mention each global.
+    users: FxHashMap<Symbol, FxHashSet<Symbol>>,
+}
+
+/// Why a function has no pair.
+pub(crate) enum Unpaired {
+    Unsupported(String),
+    /// The pass removed an export, or changed its type.
+    Mismatched(String),
+}
+
+impl EditedModule {
+    pub(crate) fn new(before: Side, after: Side) -> EditedModule {
+        EditedModule { sides: [before, after].map(Indexed::new) }
+    }
+
+    /// The internal variables that `function` reaches, and that something else can change or read.
+    /// Their first contents are only some of those that a call may find.
+    pub(crate) fn shared_state(&self, function: &str) -> Vec<Arc<str>> {
+        let mut names = Vec::new();
+        for Indexed { side: Side { module, .. }, symbols, users } in &self.sides {
+            let entry = symbols.get(function).copied();
+            let is_shared = |symbol: &Symbol| {
+                let notes = module.notes(*symbol);
+                module.linkage(*symbol) == Linkage::Internal
+                    && !(notes.is_constant || notes.is_library || notes.is_declared)
+                    && users
+                        .get(symbol)
+                        .is_some_and(|users| users.iter().any(|&user| Some(user) != entry))
+            };
+            let shared = module.reached_from(entry).into_iter().filter(is_shared);
+            names.extend(shared.map(|symbol| module.name(symbol).clone()));
+        }
+        names
+    }
+
+    /// The pair whose only exported function is `function`. The globals in `opened` are exported too.
+    pub(crate) fn pair(&self, function: &str, opened: &[Arc<str>]) -> Result<Pair, Unpaired> {
+        let [before, after] = &self.sides;
+        if let Some(refused) = before.side.refused(false).or_else(|| after.side.refused(true)) {
+            return Err(refused.unsupported());
+        }
+        // A global that only one side uses must still be compared.
+        let mut observed = opened.to_vec();
+        observed.extend(self.sides.iter().flat_map(|side| side.exported_globals_of(function)));
+        let [old, new] = self.sides.each_ref().map(|side| side.part(function, &observed, opened));
+        let (mut old, new) = (old?, new?);
+        for global in old.globals.values_mut() {
+            if global.notes.is_discardable && !after.symbols.contains_key(&global.name) {
+                global.linkage = Linkage::Internal;
+            }
+        }
+        let pair =
+            Pair::new(old, new, Vec::new()).map_err(|why| Unpaired::Mismatched(why.to_string()))?;
+        if pair.can_be_run() { Ok(pair) } else { Err(pair.unsupported()) }
+    }
+}
+
+impl Pair {
+    fn unsupported(&self) -> Unpaired {
+        Unpaired::Unsupported(self.blind_spot.iter().map(ToString::to_string).collect())
+    }
+}
+
+impl Indexed {
+    fn new(side: Side) -> Indexed {
+        let module = &side.module;
+        let symbols =
+            module.symbols().map(|symbol| (module.name(symbol).clone(), symbol)).collect();
+        let mut users: FxHashMap<Symbol, FxHashSet<Symbol>> = FxHashMap::default();
+        for user in module.symbols() {
+            for used in
+                module.mentions(user).into_iter().filter(|used| matches!(used, Symbol::Global(_)))
+            {
+                users.entry(used).or_default().insert(user);
+            }
+        }
+        Indexed { side, symbols, users }
+    }
+
+    fn exported_globals_of(&self, function: &str) -> impl Iterator<Item = Arc<str>> {
+        let module = &self.side.module;
+        let reached = module.reached_from(self.symbols.get(function).copied()).into_iter();
+        reached
+            .filter(|&symbol| {
+                matches!(symbol, Symbol::Global(_)) && module.linkage(symbol) == Linkage::Exported
+            })
+            .map(|symbol| module.name(symbol).clone())
+    }
+
+    fn part(
+        &self,
+        function: &str,
+        globals: &[Arc<str>],
+        opened: &[Arc<str>],
+    ) -> Result<Module, Unpaired> {
+        let module = &self.side.module;
+        let is_exported = |symbol: &&Symbol| module.linkage(**symbol) == Linkage::Exported;
+        let lost =
+            |name: &str| Unpaired::Mismatched(format!("the edit removes or hides `@{name}`"));
+        let entry =
+            *self.symbols.get(function).filter(is_exported).ok_or_else(|| lost(function))?;
+        if let Some(name) = opened.iter().find(|name| !self.symbols.contains_key(*name)) {
+            return Err(lost(name));
+        }
+        let globals = globals.iter().filter_map(|name| self.symbols.get(name).copied());
+        let mut part = module.part(globals.chain([entry]));
+        for other in part.functions.values_mut().filter(|other| &*other.name != function) {
+            other.linkage = Linkage::Internal;
+        }
+        for global in part.globals.values_mut().filter(|global| opened.contains(&global.name)) {
+            global.linkage = Linkage::Exported;
+        }
+        Ok(part)
+    }
+}

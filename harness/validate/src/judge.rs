@@ -1,0 +1,133 @@
+//! Gives one function of an edited module its verdict.
+
+use std::time::Duration;
+
+use phizz_case::{Isolated, LARGE_WORKER_MEMORY, stage};
+use phizz_process::Progress;
+use phizz_smt::Budget;
+use phizz_smt::edit::Options;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::edit::{Outcome, Proof, Refutation, Unpaired};
+use crate::program::Translation;
+use crate::report::{Row, Verdict};
+
+/// The processor time after which testing one function is given up.
+const TESTING_TIME: Duration = Duration::from_secs(60);
+
+/// A budget bounds only the solver, so a proof also has a limit on processor time: this much, and a
+/// second for each `BUDGET_PER_SECOND`.
+const PROVING_TIME: Duration = Duration::from_secs(2);
+const BUDGET_PER_SECOND: u32 = 100_000;
+
+/// How many steps of the original the prover's search follows.
+const BOUND: u64 = 2_000;
+
+/// Tests `function`, and then tries to prove it if there is a `budget`.
+pub(crate) fn judge(translation: &Translation, function: &str, budget: u32) -> anyhow::Result<Row> {
+    let edit = match &translation.edit {
+        _ if translation.is_unchanged(function) => {
+            return Ok(Row { verdict: Verdict::Unchanged, ..Row::default() });
+        }
+        Ok(edit) => edit,
+        Err(why) => return Ok(Row::default().with(Verdict::Unsupported, why.clone())),
+    };
+    let pair = match edit.pair(function, &[]) {
+        Ok(pair) => pair,
+        Err(Unpaired::Unsupported(why)) => {
+            return Ok(Row::default().with(Verdict::Unsupported, why));
+        }
+        Err(Unpaired::Mismatched(why)) => return Ok(Row::default().with(Verdict::Unknown, why)),
+    };
+    let tests = match in_worker(stage::INTERPRETER, TESTING_TIME, || pair.test())? {
+        Ok(tests) => tests,
+        Err(death) => return Ok(Row::default().with(Verdict::Unknown, death)),
+    };
+    let row = Row {
+        tested: tests.compared(),
+        blocks: tests.blocks,
+        blocks_run: tests.blocks_run,
+        ..Row::default()
+    };
+    let unmodelled = |row: Row, what: String| {
+        let verdict = if row.tested == 0 { Verdict::Unsupported } else { Verdict::Unknown };
+        row.with(verdict, what)
+    };
+    if let Some(refutation) = tests.refutation {
+        return Ok(row.refuted(refutation));
+    } else if let Some(excuse) = tests.excuse {
+        return Ok(unmodelled(row, format!("{excuse}, and may be why the two differ on an input")));
+    }
+
+    let options = Options { budget: Budget(budget), bound: BOUND, keep_queries: false };
+    let prove = || {
+        let state = edit.shared_state(function);
+        if state.is_empty() {
+            return pair.prove(&options);
+        }
+        // A proof must cover whatever the rest of the module leaves in its variables. A pass may know
+        // that some contents never occur, so a difference here is no refutation.
+        let proof = edit.pair(function, &state).ok().map(|opened| opened.prove(&options));
+        proof.filter(|proof| !matches!(proof.outcome, Outcome::Refuted(_))).unwrap_or_else(|| {
+            Proof {
+                obstacle: Some(format!("on `@{}`, which other functions use too", state[0])),
+                ..Proof::default()
+            }
+        })
+    };
+    let time = PROVING_TIME + Duration::from_secs((budget / BUDGET_PER_SECOND).into());
+    let proof = match budget {
+        0 => Err("no proof was tried".to_owned()),
+        _ => in_worker(stage::PROVER, time, prove)?,
+    };
+    let untested = tests
+        .hindrance
+        .filter(|_| row.tested == 0)
+        .map(|why| format!("no input could be compared: {why}"));
+    Ok(match proof {
+        Ok(Proof { outcome: Outcome::Proved { .. }, .. }) => {
+            Row { verdict: Verdict::Proved, ..row }
+        }
+        Ok(Proof { outcome: Outcome::Refuted(refutation), .. }) => {
+            Row { needs_prover: true, ..row.refuted(refutation) }
+        }
+        Ok(Proof { outcome: Outcome::Bounded { steps }, .. }) => row.with(
+            Verdict::Bounded,
+            format!("no run of up to {steps} steps differs, which is not a proof"),
+        ),
+        Ok(Proof { unmodelled: Some(what), .. }) => unmodelled(row, what),
+        Ok(Proof { obstacle, .. }) => {
+            let stuck = obstacle.map_or("no proof was found".to_owned(), |place| {
+                format!("induction failed {place}")
+            });
+            row.with(Verdict::Unknown, untested.unwrap_or(stuck))
+        }
+        Err(why) => row.with(Verdict::Unknown, untested.unwrap_or(why)),
+    })
+}
+
+/// Runs `work` in a process of its own, so that one function cannot end the whole validation. The
+/// inner error says how that process died.
+fn in_worker<T: Serialize + DeserializeOwned>(
+    stage: &str,
+    time: Duration,
+    work: impl Fn() -> T + Sync,
+) -> anyhow::Result<Result<T, String>> {
+    let answer = |(), progress: &Progress| {
+        progress.enter(stage, Some(time));
+        Ok(work())
+    };
+    let answer = Isolated::new(LARGE_WORKER_MEMORY, || answer).ask(&())?;
+    Ok(answer.map_err(|failure| format!("phizz's {}", failure.message)))
+}
+
+impl Row {
+    pub(crate) fn with(self, verdict: Verdict, reason: String) -> Row {
+        Row { verdict, reason: Some(reason), ..self }
+    }
+
+    fn refuted(self, Refutation { message, counterexample }: Refutation) -> Row {
+        Row { counterexample: Some(counterexample), ..self.with(Verdict::Refuted, message) }
+    }
+}
