@@ -8,10 +8,11 @@ use std::ops::Range;
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use phizz_ir::{
     Access, Acts, Conduct, Constant, Conversion, Escapes, FiniteLoops, Foreign, FuncId, Function,
-    Inst, Module, Op, ParamConduct, Symbol, Type, Value,
+    Inst, Linkage, Module, Op, ParamConduct, Symbol, Type, Value,
 };
 
 use super::Method;
+use super::claims::{both, catches, own_callee};
 use super::pairing::{AFTER, BEFORE, Pairing};
 
 /// What a pointer may be derived from: one bit for each parameter, plus the constants below.
@@ -34,28 +35,27 @@ pub(super) fn doubtful_promise(pairing: &Pairing<'_>, method: Option<Method>) ->
     };
     after.functions.values().any(promises).then_some(())?;
     let evident = evident(after);
-    let mut known = evident.clone();
-    for &[old, new] in pairing
-        .functions
-        .iter()
-        .filter(|_| method.is_some_and(|method| method != Method::Exhaustion))
-    {
-        let old = &pairing.modules[BEFORE].functions[old].notes.conduct;
-        known[new].never |= old.never - Acts::REACH_UP - Acts::SHARE_RESULT;
-        if old.loops_end() {
-            known[new].finite_loops = FiniteLoops::All;
-        }
+    let (mut known, mentioned) = (evident.clone(), after.mentioned_functions());
+    for &[old, new] in &pairing.functions {
+        // Only induction shows that the module's own calls pass what they did before.
+        let is_entry = after.functions[new].linkage == Linkage::Exported && !mentioned.contains(new);
+        let is_in_step = method.is_some_and(|method| method != Method::Exhaustion || is_entry);
+        inherit(&mut known[new], &pairing.modules[BEFORE].functions[old].notes.conduct, is_in_step);
     }
     if method == Some(Method::Exhaustion) {
         known.values_mut().for_each(|conduct| conduct.never |= Acts::SPIN);
     }
-    after.functions.iter().find_map(|(id, function)| {
-        let (survey, nothing) = (Survey::of(after, function, &evident), Conduct::default());
+    let mut defined = after.functions.iter().filter(|(_, function)| !function.notes.is_declared);
+    defined.find_map(|(id, function)| {
+        let survey = Survey::of(after, function, &evident);
         let of_call = |inst: Inst| {
             let (claimed, operands) =
                 (function.notes.calls.get(&inst)?, function.data_operands(inst));
-            let mut callee =
-                function.as_function(operands[0]).map_or(&nothing, |callee| &known[callee]).clone();
+            // The proof itself has checked what is claimed of any other callee.
+            let mut callee = match own_callee(after, function, inst) {
+                Some(callee) => known[callee].clone(),
+                None => Conduct { never: Acts::all(), ..claimed.clone() },
+            };
             let passed =
                 operands.iter().fold(survey.escaped, |all, &operand| all | survey.sources[operand]);
             callee.never.set(Acts::REACH_UP, passed & SLOT == 0);
@@ -70,10 +70,26 @@ pub(super) fn doubtful_promise(pairing: &Pairing<'_>, method: Option<Method>) ->
     })
 }
 
+/// Adds to what is `known` of an edited function the promises that the original's `old` vouches for.
+fn inherit(known: &mut Conduct, old: &Conduct, is_in_step: bool) {
+    for (param, old) in known.params.iter_mut().zip(&old.params) {
+        // The proof has held the edit to the original's accesses.
+        param.is_exclusive = old.is_exclusive;
+        param.dies_on_return = is_in_step && old.dies_on_return;
+        param.dies_on_unwind = is_in_step && old.dies_on_unwind;
+    }
+    if is_in_step {
+        known.never |= old.never - Acts::REACH_UP - Acts::SHARE_RESULT - Acts::GO_WRONG;
+        if old.loops_end() {
+            known.finite_loops = FiniteLoops::All;
+        }
+    }
+}
+
 /// Infers the promises that each function keeps, by iterating to a fixed point.
 fn evident(module: &Module) -> PrimaryMap<FuncId, Conduct> {
     let start =
-        |function: &Function| Conduct { never: Acts::all() - BOTTOM_UP, ..blameless(function) };
+        |function: &Function| Conduct { never: Acts::all() - BOTTOM_UP - Acts::GO_WRONG, ..blameless(function) };
     let mut all: PrimaryMap<FuncId, Conduct> = module.functions.values().map(start).collect();
     let mut has_changed = true;
     while std::mem::take(&mut has_changed) {
@@ -92,7 +108,7 @@ fn blameless(function: &Function) -> Conduct {
         ..ParamConduct::default()
     };
     Conduct {
-        never: Acts::all(),
+        never: Acts::all() - Acts::GO_WRONG,
         spares_arguments: Access::all(),
         spares_hidden: Access::all(),
         spares_other: Access::all(),
@@ -119,7 +135,7 @@ impl Survey {
             escaped: 0,
             blind: Access::empty(),
         };
-        function.insts().for_each(|inst| survey.note(function, inst, callees));
+        function.insts().for_each(|inst| survey.note(module, function, inst, callees));
         survey.touch(survey.escaped & !(SLOT | HEAP | GLOBAL), survey.blind);
         // Every loop in our stand-ins for the C library ends.
         if function.cfg().has_cycle(|_| !function.notes.is_library) {
@@ -139,7 +155,7 @@ impl Survey {
         survey
     }
 
-    fn note(&mut self, function: &Function, inst: Inst, callees: &PrimaryMap<FuncId, Conduct>) {
+    fn note(&mut self, module: &Module, function: &Function, inst: Inst, callees: &PrimaryMap<FuncId, Conduct>) {
         let operands = function.data_operands(inst);
         let sources: Vec<Sources> = operands.iter().map(|&operand| self.sources[operand]).collect();
         let all = sources.iter().fold(0, |all, next| all | next);
@@ -172,14 +188,23 @@ impl Survey {
                 self.conduct.spares_hidden = Access::empty();
                 self.conduct.never -= Acts::STAY | Acts::SYNCHRONIZE;
             }
+            Op::Foreign(Foreign::VolatileLoad | Foreign::VolatileStore) => {
+                self.touch(sources[0], Access::all());
+                self.let_out(all, Escapes::all());
+                self.conduct.spares_hidden = Access::empty();
+                self.conduct.never -= Acts::STAY | Acts::SYNCHRONIZE;
+            }
+            Op::Foreign(Foreign::Resume) => {
+                self.let_out(all, Escapes::all());
+                self.conduct.never -= Acts::UNWIND;
+            }
             op if op.is_call() => {
-                let nothing = Conduct { never: Acts::UNWIND, ..Conduct::default() };
-                let direct = function.as_function(operands[0]).filter(|_| op == Op::Call);
-                let callee = direct.map_or(&nothing, |callee| &callees[callee]);
+                let callee = &conduct_of_call(module, function, inst, callees);
+                let caught = if catches(function, inst) { Acts::UNWIND } else { Acts::empty() };
                 // A callee's loops do not count against this function, but unbounded recursion does.
                 let spin =
                     if callee.never.contains(Acts::RECURSE) { Acts::SPIN } else { Acts::empty() };
-                self.conduct.never &= (callee.never - Acts::SPIN) | spin;
+                self.conduct.never &= (callee.never - Acts::SPIN) | spin | caught;
                 self.conduct.spares_hidden &= callee.spares_hidden;
                 self.touch(UNKNOWN, callee.spares_other.complement());
                 self.touch(sources[0], Access::READ);
@@ -217,6 +242,25 @@ impl Survey {
     }
 }
 
+/// What the callee of `inst` promises, given the conduct of the module's own functions.
+fn conduct_of_call(
+    module: &Module,
+    function: &Function,
+    inst: Inst,
+    callees: &PrimaryMap<FuncId, Conduct>,
+) -> Conduct {
+    let (nothing, named) = (Conduct::default(), function.as_function(function.operands(inst)[0]));
+    match own_callee(module, function, inst) {
+        Some(callee) if function.op(inst) == Op::Call => callees[callee].clone(),
+        Some(_) => nothing,
+        // The proof itself has checked these claims.
+        None => both(
+            named.map_or(&nothing, |callee| &module.functions[callee].notes.conduct),
+            function.notes.calls.get(&inst).unwrap_or(&nothing),
+        ),
+    }
+}
+
 fn sources(module: &Module, function: &Function) -> SecondaryMap<Value, Sources> {
     let (mut sources, is_pointer) =
         (SecondaryMap::new(), |value: Value| function.ty(value) == Type::Ptr);
@@ -240,6 +284,7 @@ fn sources(module: &Module, function: &Function) -> SecondaryMap<Value, Sources>
             let made = match function.op(inst) {
                 Op::Alloc if function.notes.is_library => 0,
                 Op::Alloc => HEAP,
+                Op::Foreign(Foreign::Alloca) => SLOT,
                 op if op.takes_memory() || op == Op::Convert(Conversion::IntToPtr) => UNKNOWN,
                 _ => function
                     .data_operands(inst)

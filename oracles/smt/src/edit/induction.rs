@@ -16,6 +16,7 @@
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use phizz_ir::text::Names;
 use phizz_ir::{Binary, Foreign, FuncId, Op, Semantics, Type, Value};
@@ -23,6 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::align::align;
 use super::bounds::{Bounds, claims};
+use super::claims::{Site, own_callee};
 use super::facts::Facts;
 use super::forget::forget_the_past;
 use super::interval::Interval;
@@ -33,7 +35,7 @@ use super::pairing::{AFTER, BEFORE, Pairing};
 use super::path::{Origin, Path, Stepper};
 use super::routine::Position;
 use super::term::{Certainty, Kind, Term, Terms};
-use super::walk::{Cursor, Stop, Walker, outcomes};
+use super::walk::{Cursor, Effect, Stop, Walker, outcomes};
 
 /// How many decisions the edit may make while the original waits.
 const MAX_LAG: u32 = 64;
@@ -115,7 +117,7 @@ impl<'a, 's> Induction<'a, 's> {
         }
         let mut induction = Induction {
             walkers: [BEFORE, AFTER]
-                .map(|side| Walker::new(pairing, side, ids[side], slots.clone())),
+                .map(|side| Walker::new(pairing, side, ids[side])),
             tactic,
             terms: Terms::new(pairing.semantics()),
             lemmas,
@@ -127,7 +129,7 @@ impl<'a, 's> Induction<'a, 's> {
             work: 0,
             had_a_choice: false,
         };
-        induction.start(pairing, ids[BEFORE]);
+        induction.start(pairing, ids[BEFORE], &slots);
         induction.run()?;
         if induction.may_loop_alone() {
             refuse("the original may loop for ever where the edit does not")
@@ -136,7 +138,7 @@ impl<'a, 's> Induction<'a, 's> {
         }
     }
 
-    fn start(&mut self, pairing: &Pairing<'_>, id: FuncId) {
+    fn start(&mut self, pairing: &Pairing<'_>, id: FuncId, slots: &[Object]) {
         // Within the module, only `noundef` keeps an unknown value from being passed.
         let arguments: Vec<Term> =
             if pairing.semantics() == Semantics::Llvm || pairing.is_only_an_entry(id) {
@@ -147,10 +149,12 @@ impl<'a, 's> Induction<'a, 's> {
             };
         let [memory, heap] = [(); 2].map(|()| self.terms.variable(Type::Mem, Certainty::Any));
         let first_slot = pairing.symbols.len() as u32;
+        let slots: Arc<[Object]> =
+            slots.iter().map(|&slot| Object { number: first_slot + slot.number, ..slot }).collect();
         let cursors = self
             .walkers
             .each_ref()
-            .map(|walker| walker.enter(&arguments, memory, first_slot, &mut self.terms));
+            .map(|walker| walker.enter(&arguments, memory, slots.clone(), &mut self.terms));
         let mut path = Path::new(cursors, heap);
         for side in [AFTER, BEFORE] {
             self.step(&mut path, side, |walker, cursor, stepper| walker.advance(cursor, stepper));
@@ -223,6 +227,9 @@ impl<'a, 's> Induction<'a, 's> {
         }
         match stops {
             [Stop::Unreachable, _] | [Stop::Spin, Stop::Spin] => Ok(()),
+            [Stop::Effect(Effect { op: Op::Foreign(Foreign::Unsupported), .. }), _] => {
+                Err("an instruction is not modelled")
+            }
             [Stop::Spin, _] if self.loops_end && self.terms.semantics == Semantics::Llvm => Ok(()),
             [Stop::Decide { subject, cases }, Stop::Decide { subject: theirs, cases: more }]
                 if subject == theirs =>
@@ -251,17 +258,20 @@ impl<'a, 's> Induction<'a, 's> {
                 self.discharge(path)?;
                 self.fork(path, &[AFTER], subject, &cases)
             }
-            [
-                Stop::Effect { op, operands, results },
-                Stop::Effect { op: their_op, operands: theirs, results: their_results },
-            ] if (op, &results) == (their_op, &their_results) => {
+            [Stop::Effect(ours), Stop::Effect(theirs)]
+                if (ours.op, &ours.results) == (theirs.op, &theirs.results) =>
+            {
+                let op = ours.op;
                 // Discharge the edit's requirements now. A call or an endless loop may keep the
                 // original from ever reaching the same requirements.
                 if op == Op::Call || self.terms.semantics != Semantics::Phizz {
                     self.discharge(path)?;
                 }
-                self.agree(path, &operands, &theirs, "their operands may differ")?;
-                self.take_effect(path, op, &results)
+                if op == Op::Call && !self.keeps_claims([&ours, &theirs]) {
+                    return Err("the edit claims more of the callee");
+                }
+                self.agree(path, &ours.operands, &theirs.operands, "their operands may differ")?;
+                self.take_effect(path, op, &ours.results)
             }
             [Stop::Return(results), Stop::Return(theirs)] => {
                 self.discharge(path)?;
@@ -342,18 +352,30 @@ impl<'a, 's> Induction<'a, 's> {
         self.lemmas.imply(&mut self.terms, facts, goal, Reach::Nearby)
     }
 
+    /// Whether the edit claims no more of a callee outside the module than the original promises.
+    fn keeps_claims(&self, calls: [&Effect; 2]) -> bool {
+        let [ours, theirs] = [BEFORE, AFTER].map(|side| {
+            let Walker { routine, pairing } = &self.walkers[side];
+            Site::new(pairing, side, routine.function, calls[side], &self.terms)
+        });
+        let Walker { routine, pairing } = &self.walkers[AFTER];
+        own_callee(pairing.modules[AFTER], routine.function, calls[AFTER].inst).is_some()
+            || theirs.is_kept_by(&ours.promised())
+    }
+
     /// Performs an effect on both sides, and gives both the same arbitrary results.
     fn take_effect(&mut self, path: &mut Path, op: Op, types: &[Type]) -> Attempt {
-        if op == Op::Call {
+        if matches!(op, Op::Call | Op::Foreign(Foreign::VolatileLoad | Foreign::VolatileStore)) {
             self.memories_agree(path, false)?;
             let memory = self.terms.variable(Type::Mem, Certainty::Any);
             path.cursors.iter_mut().for_each(|cursor| cursor.memory = memory);
         }
         // An allocation makes no valid address invalid, so what is known of the heap still holds.
-        if matches!(op, Op::Call | Op::Free | Op::Foreign(_)) {
+        if matches!(op, Op::Call | Op::Free | Op::Foreign(_)) && op.effect() == phizz_ir::Effect::Writes {
             path.heap = self.terms.variable(Type::Mem, Certainty::Any);
         }
-        let certainty = if op == Op::Alloc { Certainty::Known } else { Certainty::Any };
+        let is_known = matches!(op, Op::Alloc | Op::Foreign(Foreign::Alloca | Foreign::Unwound));
+        let certainty = if is_known { Certainty::Known } else { Certainty::Any };
         let results: Vec<Term> =
             types.iter().map(|&ty| self.terms.variable(ty, certainty)).collect();
         if op == Op::Alloc && self.tactic.intervals {
@@ -399,7 +421,7 @@ impl<'a, 's> Induction<'a, 's> {
             .map(|cursor| self.terms.make(Kind::Byte, Type::I8, &[cursor.memory, address]));
         let mut goal = self.terms.fact(Kind::Refines, &bytes);
         if has_ended && bytes[BEFORE] != bytes[AFTER] {
-            for slot in self.walkers[BEFORE].slots_of(&path.cursors[BEFORE]) {
+            for &slot in path.cursors[BEFORE].slots.iter() {
                 let size = self.terms.int(Type::I64, slot.size.unwrap_or(0).into());
                 let is_dead = self.terms.is_within(address, slot, size);
                 goal = self.terms.binary(Binary::Or, goal, is_dead);
@@ -443,7 +465,8 @@ impl<'a, 's> Induction<'a, 's> {
 
     fn is_inside_an_object(&self, requirement: Term) -> bool {
         let Kind::Valid { bytes, writes } = self.terms[requirement].kind else { return false };
-        self.terms.place(self.terms[requirement].args[1]).is_some_and(|(object, offset)| {
+        let [_, address] = self.terms[requirement].args[..] else { return false };
+        self.terms.place(address).is_some_and(|(object, offset)| {
             object.holds(offset, bytes) && (!writes || object.role == Role::Variable)
         })
     }

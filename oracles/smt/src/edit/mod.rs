@@ -2,15 +2,14 @@
 //!
 //! Each function is first proved against its counterpart by [induction], with no bound on loops. For
 //! most edits both sides compute the same terms, and Z3 is needed only for the rest. If induction
-//! fails, a [bounded] search of the whole module looks for an input that shows a difference.
+//! fails, a [search] of the whole module looks for an input that shows a difference.
 //!
 //! The claim is refinement, for any caller: wherever the original is defined, the edit does the
 //! same, except that an unknown value may have become a known one.
 
 mod align;
-mod bounded;
 mod bounds;
-mod caller;
+mod claims;
 mod conduct;
 mod encode;
 mod evaluate;
@@ -26,12 +25,13 @@ mod pairing;
 mod path;
 mod races;
 mod routine;
-mod run;
+mod search;
 mod solver;
 mod term;
 mod twins;
 mod value_set;
 mod walk;
+mod writes;
 
 use std::borrow::Cow;
 
@@ -112,11 +112,6 @@ pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Proof
         _ => lowered(module, Claims::Kept),
     });
     let pairing = Pairing::new(&old, &new)?;
-    if let Some(what) = [&old, &new].into_iter().find_map(|module| beyond_the_prover(module)) {
-        let unmodelled = Some(format!("the prover does not model {what}"));
-        let (verdict, queries) = (EditVerdict::Unknown, String::new());
-        return Ok(ProofAttempt { verdict, obstacle: None, unmodelled, queries });
-    }
     let outcome = prove_basic(&pairing, options);
     let method =
         if let EditVerdict::Proved(method) = outcome.verdict { Some(method) } else { None };
@@ -124,7 +119,7 @@ pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Proof
     let unmodelled = match outcome.verdict {
         EditVerdict::Refuted(_) => None,
         EditVerdict::Unknown => blind_spot(),
-        _ => blind_spot().or_else(|| conduct::doubtful_promise(&pairing, method)).or_else(|| {
+        _ => blind_spot().or_else(|| pairing.doubtful_declaration()).or_else(|| conduct::doubtful_promise(&pairing, method)).or_else(|| {
             lost_in_lowering(before, after, method).map(|what| format!("{what} is not modelled"))
         }),
     };
@@ -133,34 +128,6 @@ pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Proof
     } else {
         outcome
     })
-}
-
-fn beyond_the_prover(module: &Module) -> Option<&'static str> {
-    use phizz_ir::Foreign::*;
-    let is_new = |op: Op| {
-        matches!(
-            op,
-            Op::Foreign(
-                Reallocate | VolatileLoad
-                    | VolatileStore
-                    | Alloca
-                    | StackSave
-                    | StackRestore
-                    | Unwound
-                    | Exception
-                    | Resume
-                    | Unsupported
-            )
-        )
-    };
-    let mut mentioned = module.symbols().flat_map(|symbol| module.mentions(symbol));
-    if mentioned.any(|symbol| module.notes(symbol).is_declared) {
-        Some("what is only declared")
-    } else if module.functions.values().any(|function| !function.notes.type_tags.is_empty()) {
-        Some("`!tbaa`")
-    } else {
-        module.ops().find(|&op| is_new(op)).map(Op::name)
-    }
 }
 
 /// Names a feature of phizz IR that the edit relies on and that lowering hides from the proof.
@@ -218,10 +185,18 @@ fn prove_basic(pairing: &Pairing<'_>, options: &Options) -> ProofAttempt {
     if open.is_empty() {
         return proved(Method::Congruence, queries);
     }
+    // Starting Z3 takes longer than most proofs do.
+    if pairing.semantics() == Semantics::Llvm
+        && !options.keep_queries
+        && search::is_plain(pairing, options)
+        && conduct::doubtful_promise(pairing, Some(Method::Exhaustion)).is_none()
+    {
+        return proved(Method::Exhaustion, String::new());
+    }
     in_fresh_context(|| match with_lemmas(pairing, &open, options) {
         Ok(more) => proved(Method::Induction, queries + &more),
         Err(obstacle) => {
-            let (verdict, queries) = bounded::search(pairing, options);
+            let (verdict, queries) = search::search(pairing, options);
             ProofAttempt { verdict, obstacle: Some(obstacle), unmodelled: None, queries }
         }
     })

@@ -1,12 +1,12 @@
 //! Pairs each function and global of the original with its counterpart in the edit.
 //!
-//! Exports are paired by name. Internal symbols are paired by name if possible, and otherwise in
+//! Exports and declarations are paired by name. Internal symbols are paired by name if possible, and otherwise in
 //! order. A wrong guess can lose a proof but cannot give a false one, since paired functions are
 //! proved against each other and paired globals must start with the same contents.
 
 use cranelift_entity::EntitySet;
-use phizz_ir::{Datum, FuncId, Function, GlobalId, Linkage, Module, Semantics, Symbol, Type};
-use rustc_hash::FxHashMap;
+use phizz_ir::{Conduct, Datum, FuncId, Function, GlobalId, Linkage, Module, Noted, Semantics, Symbol, Type};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::object::{Object, Role};
 use super::term::{Certainty, Term, Terms};
@@ -34,6 +34,10 @@ pub(super) struct Pairing<'a> {
     pub(super) symbols: Vec<[Option<Symbol>; 2]>,
     /// The original's name for the first paired global whose initial contents differ.
     pub(super) changed_global: Option<&'a str>,
+    /// A number for each type tag that the edit uses.
+    pub(super) tag_numbers: FxHashMap<&'a [(u32, u64)], u32>,
+    /// Whether the edit has a `noalias` parameter, and so may access only what the original does.
+    pub(super) tracks_accesses: bool,
     /// The functions that the original's code or data names.
     mentioned: EntitySet<FuncId>,
 }
@@ -41,7 +45,12 @@ pub(super) struct Pairing<'a> {
 impl<'a> Pairing<'a> {
     pub(super) fn new(before: &'a Module, after: &'a Module) -> Result<Pairing<'a>, Mismatch> {
         before.exported_functions().next().ok_or(Mismatch::NothingExported)?;
+        let defined = || after.functions.values().filter(|function| !function.notes.is_declared);
+        let tags = defined().flat_map(|function| function.notes.type_tags.values());
+        let mut params = defined().flat_map(|function| &function.notes.conduct.params);
         let mut pairing = Pairing {
+            tag_numbers: tags.map(|tag| &*tag.0).zip(0..).collect(),
+            tracks_accesses: params.any(|param| param.is_exclusive),
             modules: [before, after],
             functions: Vec::new(),
             objects: Default::default(),
@@ -59,6 +68,8 @@ impl<'a> Pairing<'a> {
                 && ours.alignment() <= theirs.alignment()
                 && ours.is_mergeable >= theirs.is_mergeable;
             before.linkage(old) == after.linkage(new)
+                && !ours.is_declared
+                && !theirs.is_declared
                 && shape(before, old) == shape(after, new)
                 && (can_follow || before.linkage(old) == Linkage::Exported)
         };
@@ -66,6 +77,13 @@ impl<'a> Pairing<'a> {
         for old in before.symbols() {
             let name = before.name(old);
             match (by_name.get(&**name), before.linkage(old)) {
+                (new, _) if before.notes(old).is_declared => {
+                    let is_same = |&new: &Symbol| {
+                        after.notes(new).is_declared
+                            && std::mem::discriminant(&old) == std::mem::discriminant(&new)
+                    };
+                    pairing.add([Some(old), new.copied().filter(is_same)]);
+                }
                 (Some(&new), _) if is_alike(old, new) => pairing.add([Some(old), Some(new)]),
                 (Some(&new), Linkage::Exported) if after.linkage(new) == Linkage::Exported => {
                     let (before, after) =
@@ -90,7 +108,9 @@ impl<'a> Pairing<'a> {
     }
 
     fn add(&mut self, symbols: [Option<Symbol>; 2]) {
-        let side = if symbols[AFTER].is_some() { AFTER } else { BEFORE };
+        // What the edit declares of another module's symbol is only a claim.
+        let is_declared = symbols[BEFORE].is_some_and(|old| self.modules[BEFORE].notes(old).is_declared);
+        let side = if symbols[AFTER].is_none() || is_declared { BEFORE } else { AFTER };
         let (module, symbol) = (self.modules[side], symbols[side].expect("one side has it"));
         let size = if let Symbol::Global(id) = symbol {
             Some(module.globals[id].size() as u32)
@@ -112,11 +132,12 @@ impl<'a> Pairing<'a> {
             module.notes(symbol).alignment(),
             role,
         );
+        let object = Object { is_open_ended: size.is_some() && module.notes(symbol).is_declared, ..object };
         self.symbols.push(symbols);
         for (objects, symbol) in self.objects.iter_mut().zip(symbols) {
             objects.extend(symbol.map(|symbol| (symbol, object)));
         }
-        if let [Some(Symbol::Function(old)), Some(Symbol::Function(new))] = symbols {
+        if let [Some(Symbol::Function(old)), Some(Symbol::Function(new))] = symbols && !is_declared {
             self.functions.push([old, new]);
         }
     }
@@ -147,11 +168,40 @@ impl<'a> Pairing<'a> {
             && old.notes.poisoned == new.notes.poisoned
     }
 
+    /// The paired globals that both sides define.
     pub(super) fn globals(&self) -> impl Iterator<Item = [GlobalId; 2]> {
         self.symbols.iter().filter_map(|symbols| match *symbols {
-            [Some(Symbol::Global(old)), Some(Symbol::Global(new))] => Some([old, new]),
+            [Some(Symbol::Global(old)), Some(Symbol::Global(new))] if !self.modules[BEFORE].globals[old].notes.is_declared => Some([old, new]),
             _ => None,
         })
+    }
+
+    /// Describes the first thing that the edit claims of a declared symbol, and the original does not.
+    pub(super) fn doubtful_declaration(&self) -> Option<String> {
+        let [before, after] = self.modules;
+        let is_doubtful = |symbols: &[Option<Symbol>; 2]| match *symbols {
+            [Some(old), Some(new)] if after.notes(new).is_declared => {
+                let (ours, theirs) = (before.notes(old), after.notes(new));
+                let is_larger = matches!(
+                    (shape(before, old), shape(after, new)),
+                    (Shape::Global(old), Shape::Global(new)) if new > old
+                );
+                let interface = |notes: &'a Noted| notes.interface.iter().filter(|&word| word != "unnamed_addr");
+                is_larger
+                    || ours.conduct.lacks(&theirs.conduct).is_some()
+                    || ours.is_constant != theirs.is_constant
+                    || ours.alignment() < theirs.alignment()
+                    || !ours.is_mergeable && theirs.is_mergeable
+                    || !interface(ours).eq(interface(theirs))
+            }
+            [None, Some(new)] => after.notes(new).is_declared && after.notes(new).conduct != Conduct::default(),
+            _ => false,
+        };
+        let used: FxHashSet<Symbol> = after.symbols().flat_map(|symbol| after.mentions(symbol)).collect();
+        let mut edited = self.symbols.iter().filter(|symbols| is_doubtful(symbols)).filter_map(|symbols| symbols[AFTER]);
+        let symbol = edited.find(|symbol| used.contains(symbol))?;
+        let (line, name) = (after.notes(symbol).line, after.name(symbol));
+        Some(format!("line {line} of the edit: the declaration of `@{name}` is not shown to be true"))
     }
 
     /// Creates variables for the arguments that an outside caller can pass to the original's `id`.

@@ -158,13 +158,17 @@ impl Observer for Stepper<'_> {
         self.requirements.insert((self.side, position, index), fact);
     }
 
-    fn access(&mut self, position: Position, address: Term, bytes: u32, writes: bool) {
-        let fact = self.terms.fact(Kind::Valid { bytes, writes }, &[self.heap, address]);
+    fn access(&mut self, position: Position, address: Term, bytes: Term, writes: bool) {
+        let fact = self.terms.valid(self.heap, address, bytes, writes);
         self.require((position, 0), fact);
     }
 
     fn load(&mut self, memory: Term, address: Term, ty: Type) -> Term {
         self.terms.make(Kind::Load, ty, &[memory, address])
+    }
+
+    fn store(&mut self, memory: Term, address: Term, value: Term) -> Term {
+        self.terms.make(Kind::Store, Type::Mem, &[memory, address, value])
     }
 
     fn choose(&mut self, value: Term) -> Term {

@@ -73,6 +73,11 @@ impl<'a> Routine<'a> {
             .expect("every ending is listed")
     }
 
+    /// The instruction that runs at `position`, if one does.
+    pub(super) fn inst_at(&self, position: Position) -> Option<Inst> {
+        if let Action::Run(inst) = self.actions[position].0 { Some(inst) } else { None }
+    }
+
     pub(super) fn describe(&self, position: Position, names: &Names<'_>) -> String {
         match self.actions[position] {
             (Action::Run(inst) | Action::Guard(inst, _), block) => {

@@ -51,6 +51,17 @@ pub(super) enum Kind {
     Store,
     /// Fills this many bytes. The arguments are a memory, an address, and zero, unset or poison.
     Fill(u32),
+    /// The arguments are a memory, a target, a length, and the memory and address that are copied.
+    Copy,
+    /// The arguments are a memory, a pointer, and the memory whose contents the pointer's whole
+    /// object takes.
+    Adopt,
+    /// A memory in which every byte is the argument.
+    Uniform,
+    /// The arguments are a heap, and a pointer whose object enters this state.
+    Mark(Life),
+    /// The arguments are a heap, and a variable that says which objects a call has freed since.
+    Aged,
 
     // The rest are facts, of type `i1`.
     /// The argument has these bits, with unknown bits counted as zero.
@@ -60,13 +71,52 @@ pub(super) enum Kind {
     /// The arguments are `value` and the constants `least` and `span`. If `value` is known, then
     /// `value - least <= span`, unsigned.
     Within,
-    /// The arguments are a heap and an address. The `bytes` bytes there lie in one live object.
+    /// The arguments are a heap and an address. The `bytes` bytes there lie in one live object. A
+    /// third argument, if there is one, gives the number of bytes instead. It holds of zero bytes.
     Valid {
         bytes: u32,
         writes: bool,
     },
     /// The second argument equals the first, except that unknown bits may have become known.
     Refines,
+    /// The arguments are a heap, and a pointer whose object has this quality.
+    Has(Quality),
+    /// The two pointers belong to one object.
+    Akin,
+    /// The arguments are a pointer and the size of its object.
+    Sized,
+    /// The arguments are an address and a length, which the original [accesses](super::claims) with the
+    /// type tag of this number.
+    Accessed {
+        tag: Option<u32>,
+        writes: bool,
+    },
+}
+
+/// What is known of the objects that a variable's pointers belong to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pedigree {
+    /// Each is a global or one of the caller's, and so none that the runs make.
+    Foreign,
+    /// No symbol, slot or foreign pointer has the same object.
+    Sole,
+}
+
+/// The state of an LLVM object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Life {
+    Live,
+    /// A slot outside its lifetime, which holds poison and may not be written.
+    Dormant,
+    Dead,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Quality {
+    Live,
+    Writable,
+    /// The object is on the heap, and the pointer is its start.
+    Freeable,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -74,15 +124,6 @@ pub(super) struct Node {
     pub(super) kind: Kind,
     pub(super) ty: Type,
     pub(super) args: SmallVec<[Term; 3]>,
-}
-
-/// One store or fill in a memory's history.
-pub(super) struct Write {
-    pub(super) older: Term,
-    pub(super) start: Term,
-    pub(super) bytes: u32,
-    /// The value written. A fill repeats it.
-    pub(super) value: Term,
 }
 
 /// What can be told of a term without a solver.
@@ -101,7 +142,9 @@ pub(super) struct Terms {
     nodes: PrimaryMap<Term, (Node, Properties)>,
     numbers: FxHashMap<Node, Term>,
     variables: u32,
-    allocations: FxHashMap<(u32, Option<u32>), u32>,
+    allocations: FxHashMap<(u32, Term, u64), u32>,
+    choices: FxHashMap<(Term, u32, Type), Term>,
+    pedigrees: FxHashMap<Term, Pedigree>,
 }
 
 impl std::ops::Index<Term> for Terms {
@@ -144,9 +187,9 @@ impl Terms {
 
     /// Numbers a run's `nth` allocation. The two sides get the same number only if they ask for the same
     /// `size`, since one object cannot have two sizes.
-    pub(super) fn allocation(&mut self, nth: u32, size: Option<u32>) -> u32 {
+    pub(super) fn allocation(&mut self, nth: u32, size: Term, alignment: u64) -> u32 {
         let fresh = self.allocations.len() as u32;
-        *self.allocations.entry((nth, size)).or_insert(fresh)
+        *self.allocations.entry((nth, size, alignment)).or_insert(fresh)
     }
 
     pub(super) fn address(&mut self, object: Object) -> Term {
@@ -156,6 +199,25 @@ impl Terms {
     pub(super) fn variable(&mut self, ty: Type, certainty: Certainty) -> Term {
         self.variables += 1;
         self.make(Kind::Variable { number: self.variables, certainty }, ty, &[])
+    }
+
+    /// A variable for what a run chooses the `nth` time that it makes a choice about `subject`. The
+    /// original is free to choose as the edit does, so the two sides get the same variable.
+    pub(super) fn choice(&mut self, subject: Term, nth: u32, ty: Type) -> Term {
+        if let Some(&variable) = self.choices.get(&(subject, nth, ty)) {
+            return variable;
+        }
+        let variable = self.variable(ty, Certainty::Known);
+        self.choices.insert((subject, nth, ty), variable);
+        variable
+    }
+
+    pub(super) fn set_pedigree(&mut self, variable: Term, pedigree: Pedigree) {
+        self.pedigrees.insert(variable, pedigree);
+    }
+
+    pub(super) fn pedigree(&self, term: Term) -> Option<Pedigree> {
+        self.pedigrees.get(&term).copied()
     }
 
     /// The address that is `offset` bytes into `object`.
@@ -181,6 +243,35 @@ impl Terms {
 
     pub(super) fn fact(&mut self, kind: Kind, args: &[Term]) -> Term {
         self.make(kind, Type::I1, args)
+    }
+
+    /// A term that says whether `length` bytes at `address` may be accessed.
+    pub(super) fn valid(&mut self, heap: Term, address: Term, length: Term, writes: bool) -> Term {
+        match self.constant(length).and_then(|bytes| u32::try_from(bytes).ok()) {
+            Some(bytes) => self.fact(Kind::Valid { bytes, writes }, &[heap, address]),
+            None => self.fact(Kind::Valid { bytes: 0, writes }, &[heap, address, length]),
+        }
+    }
+
+    /// Whether `fact` plainly holds.
+    pub(super) fn is_evident(&self, fact: Term) -> bool {
+        self.constant(fact) == Some(1)
+    }
+
+    pub(super) fn truth(&mut self, holds: bool) -> Term {
+        self.int(Type::I1, holds.into())
+    }
+
+    pub(super) fn implication(&mut self, premise: Term, conclusion: Term) -> Term {
+        self.compare(Cond::Ule, premise, conclusion)
+    }
+
+    /// A term that says whether `bytes` bytes from `offset` lie within `size` bytes.
+    pub(super) fn fits(&mut self, offset: Term, bytes: Term, size: Term) -> Term {
+        let last = self.binary(Binary::Sub, size, bytes);
+        let [has_room, is_inside] =
+            [(bytes, size), (offset, last)].map(|(a, b)| self.compare(Cond::Ule, a, b));
+        self.binary(Binary::And, has_room, is_inside)
     }
 
     /// A term that says whether `address` is within the first `count` bytes of `object`.
@@ -219,45 +310,8 @@ impl Terms {
         self.nodes[term].1.place
     }
 
-    /// The latest write to `memory`, or `None` for an initial memory.
-    pub(super) fn latest_write(&self, memory: Term) -> Option<Write> {
-        match (self[memory].kind, &self[memory].args[..]) {
-            (Kind::Fill(bytes), &[older, start, value]) => {
-                Some(Write { older, start, bytes, value })
-            }
-            (Kind::Store, &[older, start, value]) => {
-                Some(Write { older, start, bytes: self[value].ty.bytes(), value })
-            }
-            _ => None,
-        }
-    }
-
-    /// The writes that made `memory`, the latest first.
-    pub(super) fn writes(&self, memory: Term) -> impl Iterator<Item = Write> {
-        std::iter::successors(self.latest_write(memory), |write| self.latest_write(write.older))
-    }
-
     pub(super) fn write_count(&self, memory: Term) -> u32 {
         self.nodes[memory].1.writes
-    }
-
-    /// `to - from`, if both addresses are constant. For two different objects it is a stand-in that
-    /// is too large for any access to span.
-    pub(super) fn distance(&self, from: Term, to: Term) -> Option<u64> {
-        let ((first, start), (second, end)) = self.place(from).zip(self.place(to))?;
-        let is_near = |offset: i64| offset.unsigned_abs() < 1 << 29;
-        if first == second {
-            Some(end.wrapping_sub(start) as u64)
-        } else {
-            (is_near(start) && is_near(end)).then_some(1 << 62)
-        }
-    }
-
-    /// Whether `write` is sure to miss the `bytes` bytes at `address`.
-    pub(super) fn misses(&self, write: &Write, address: Term, bytes: u32) -> bool {
-        let is_clear =
-            |offset: u64| offset >= write.bytes.into() && offset.wrapping_neg() >= bytes.into();
-        write.bytes == 0 || self.distance(write.start, address).is_some_and(is_clear)
     }
 
     /// Lists `roots` and all their subterms, each after its arguments. `enter` says whether to look
@@ -331,10 +385,14 @@ impl Terms {
                 truth(if is_plain { Some(true) } else { constants })
             }
             Kind::Freeze | Kind::Valid { .. } | Kind::Within => truth(None),
-            Kind::Store | Kind::Fill(_) => {
-                Properties { writes: of(0).writes + 1, ..Properties::default() }
+            Kind::Has(_) | Kind::Akin | Kind::Sized | Kind::Accessed { .. } => truth(None),
+            Kind::Store | Kind::Fill(_) | Kind::Copy | Kind::Adopt => {
+                let writes = args.iter().map(|&arg| self.write_count(arg));
+                Properties { writes: writes.fold(1, u32::saturating_add), ..Properties::default() }
             }
-            Kind::Unset | Kind::Load | Kind::Byte => Properties::default(),
+            Kind::Unset | Kind::Load | Kind::Byte | Kind::Uniform | Kind::Mark(_) | Kind::Aged => {
+                Properties::default()
+            }
         }
     }
 
@@ -349,6 +407,7 @@ impl Terms {
                     .then_some((offset.trailing_zeros() >= zeros).into())
             }
             (Op::Foreign(Foreign::Overlaps), &[a, b, length]) => {
+                self.place(a).and(self.place(b))?;
                 let (distance, length) = (self.distance(a, b)? as i64, self.constant(length)?);
                 (length < 1 << 29).then_some(
                     (distance != 0 && u128::from(distance.unsigned_abs()) < length).into(),

@@ -1,6 +1,8 @@
 //! Runs one function on symbolic terms, stopping at each decision or externally visible effect.
 //! Both induction and the search are built on it.
 
+use std::sync::Arc;
+
 use cranelift_entity::EntityRef;
 use phizz_ir::{
     Cond, Constant, Derived, Edge, Foreign, FuncId, Inst, Op, Semantics, TrapKind, Type, Unary,
@@ -9,6 +11,7 @@ use phizz_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
+use super::claims::access_claims;
 use super::object::Object;
 use super::pairing::Pairing;
 use super::routine::{Action, Position, Routine};
@@ -21,8 +24,8 @@ pub(super) struct Cursor {
     /// This is sparse because each outcome of a decision gets a copy.
     pub(super) values: FxHashMap<Value, Term>,
     pub(super) memory: Term,
-    /// The object number of the call's first stack slot. The other slots follow it.
-    pub(super) first_slot: u32,
+    /// The object of each stack slot.
+    pub(super) slots: Arc<[Object]>,
 }
 
 /// What a cursor is waiting at.
@@ -32,25 +35,28 @@ pub(super) enum Stop {
         subject: Term,
         cases: SmallVec<[u128; 2]>,
     },
-    /// Output, a call, an allocation, a release or a lifetime marker.
-    Effect {
-        op: Op,
-        operands: SmallVec<[Term; 4]>,
-        results: SmallVec<[Type; 2]>,
-    },
+    Effect(Effect),
     Return(SmallVec<[Term; 4]>),
     Trap(TrapKind),
-    /// An `exit` or an `abort`, and its operand.
+    /// An `exit`, an `abort` or a `resume`, and its operand.
     Exit(Foreign, Term),
     Unreachable,
     Spin,
+}
+
+/// Output, a call, an allocation, a release, a lifetime marker or a volatile access.
+pub(super) struct Effect {
+    pub(super) op: Op,
+    pub(super) inst: Inst,
+    pub(super) operands: SmallVec<[Term; 4]>,
+    pub(super) results: SmallVec<[Type; 2]>,
 }
 
 impl Stop {
     pub(super) fn terms(&self) -> &[Term] {
         match self {
             Stop::Decide { subject, .. } | Stop::Exit(_, subject) => std::slice::from_ref(subject),
-            Stop::Effect { operands: terms, .. } | Stop::Return(terms) => terms,
+            Stop::Effect(Effect { operands: terms, .. }) | Stop::Return(terms) => terms,
             Stop::Trap(_) | Stop::Unreachable | Stop::Spin => &[],
         }
     }
@@ -61,8 +67,10 @@ pub(super) trait Observer {
     fn terms(&mut self) -> &mut Terms;
     /// Behaviour is undefined unless `fact` holds. `origin` is the same on every visit.
     fn require(&mut self, origin: (Position, usize), fact: Term);
-    fn access(&mut self, position: Position, address: Term, bytes: u32, writes: bool);
+    fn access(&mut self, position: Position, address: Term, bytes: Term, writes: bool);
     fn load(&mut self, memory: Term, address: Term, ty: Type) -> Term;
+    /// Returns the memory after a store.
+    fn store(&mut self, memory: Term, address: Term, value: Term) -> Term;
     /// Returns the number that `freeze` puts in the unknown bits of `value`.
     fn choose(&mut self, value: Term) -> Term;
     /// Receives the result of a pure operation, and returns it or an equal term.
@@ -73,30 +81,12 @@ pub(super) trait Observer {
 pub(super) struct Walker<'a> {
     pub(super) routine: Routine<'a>,
     pub(super) pairing: &'a Pairing<'a>,
-    /// The function's slots, numbered from 0.
-    pub(super) slots: Vec<Object>,
 }
 
 impl<'a> Walker<'a> {
-    pub(super) fn new(
-        pairing: &'a Pairing<'a>,
-        side: usize,
-        id: FuncId,
-        slots: Vec<Object>,
-    ) -> Walker<'a> {
-        Walker {
-            routine: Routine::new(&pairing.modules[side].functions[id], side, pairing.semantics()),
-            pairing,
-            slots,
-        }
-    }
-
-    pub(super) fn slots_of(&self, cursor: &Cursor) -> impl Iterator<Item = Object> {
-        (0..self.slots.len()).map(|index| self.slot(cursor, index))
-    }
-
-    fn slot(&self, cursor: &Cursor, index: usize) -> Object {
-        Object { number: cursor.first_slot + index as u32, ..self.slots[index] }
+    pub(super) fn new(pairing: &'a Pairing<'a>, side: usize, id: FuncId) -> Walker<'a> {
+        let function = &pairing.modules[side].functions[id];
+        Walker { routine: Routine::new(function, side, pairing.semantics()), pairing }
     }
 
     /// A cursor at the entry, which has yet to [advance](Walker::advance).
@@ -104,7 +94,7 @@ impl<'a> Walker<'a> {
         &self,
         arguments: &[Term],
         memory: Term,
-        first_slot: u32,
+        slots: Arc<[Object]>,
         terms: &mut Terms,
     ) -> Cursor {
         let function = self.routine.function;
@@ -115,7 +105,7 @@ impl<'a> Walker<'a> {
         for (&param, &argument) in function.data_params().iter().zip(arguments) {
             values.insert(param, argument);
         }
-        Cursor { position: 0, values, memory, first_slot }
+        Cursor { position: 0, values, memory, slots }
     }
 
     /// Runs up to the next [`Stop`].
@@ -184,12 +174,12 @@ impl<'a> Walker<'a> {
             },
             Op::Return => Stop::Return(operands),
             Op::Trap(kind) => Stop::Trap(kind),
-            Op::Foreign(op @ (Foreign::Exit | Foreign::Abort)) => Stop::Exit(op, operands[0]),
+            Op::Foreign(op @ (Foreign::Exit | Foreign::Abort | Foreign::Resume)) => Stop::Exit(op, operands[0]),
             Op::Unreachable => Stop::Unreachable,
             op => {
                 let results = function.data_results(inst).iter().map(|&result| function.ty(result));
                 let op = if op == Op::CallIndirect { Op::Call } else { op };
-                Stop::Effect { op, operands, results: results.collect() }
+                Stop::Effect(Effect { op, inst, operands, results: results.collect() })
             }
         }
     }
@@ -231,7 +221,7 @@ impl<'a> Walker<'a> {
             for (&result, &term) in self.routine.function.data_results(inst).iter().zip(results) {
                 cursor.values.insert(result, term);
             }
-            if let Op::Foreign(marker) = self.routine.function.op(inst) {
+            if let Op::Foreign(marker @ (Foreign::LifetimeStart | Foreign::LifetimeEnd)) = self.routine.function.op(inst) {
                 let terms = observer.terms();
                 let slot = self.operands(cursor, inst, terms)[0];
                 let size = terms
@@ -293,21 +283,13 @@ impl<'a> Walker<'a> {
         let Some(&result) = function.data_results(inst).first() else {
             match (function.op(inst), &operands[..]) {
                 (Op::Store, &[address, value]) => {
-                    // Neither phizz IR nor Bril has read-only memory.
-                    let writes =
-                        matches!(self.pairing.semantics(), Semantics::Llvm | Semantics::Cranelift);
-                    let bytes = observer.terms()[value].ty.bytes();
-                    observer.access(cursor.position, address, bytes, writes);
-                    cursor.memory = observer.terms().make(
-                        Kind::Store,
-                        Type::Mem,
-                        &[cursor.memory, address, value],
-                    );
+                    let ty = observer.terms()[value].ty;
+                    self.access(cursor.position, inst, address, ty, observer);
+                    cursor.memory = observer.store(cursor.memory, address, value);
                 }
                 (Op::Foreign(Foreign::Dereferenceable), &[address, bytes]) => {
-                    let bytes =
-                        observer.terms().constant(bytes).expect("the reader gives a constant");
-                    observer.access(cursor.position, address, bytes as u32, false);
+                    require(observer, (cursor.position, 1), Kind::Known, bytes);
+                    observer.access(cursor.position, address, bytes, false);
                 }
                 _ => {}
             }
@@ -328,7 +310,7 @@ impl<'a> Walker<'a> {
                 first
             }
             Op::Load => {
-                observer.access(cursor.position, first, ty.bytes(), false);
+                self.access(cursor.position, inst, first, ty, observer);
                 observer.load(cursor.memory, first, ty)
             }
             op => {
@@ -339,6 +321,19 @@ impl<'a> Walker<'a> {
             }
         };
         cursor.values.insert(result, term);
+    }
+
+    /// Requires that the load or store `inst` is allowed, and that it keeps what it claims.
+    fn access(&self, position: Position, inst: Inst, address: Term, ty: Type, observer: &mut impl Observer) {
+        let Routine { function, side, .. } = self.routine;
+        // Neither phizz IR nor Bril has read-only memory.
+        let writes = function.op(inst) == Op::Store
+            && matches!(self.pairing.semantics(), Semantics::Llvm | Semantics::Cranelift);
+        let bytes = observer.terms().int(Type::I64, ty.bytes().into());
+        observer.access(position, address, bytes, writes);
+        let tag = function.notes.type_tags.get(&inst);
+        let claims = access_claims(self.pairing, side, tag, [address, bytes], writes, observer.terms());
+        (1..).zip(claims).for_each(|(index, claim)| observer.require((position, index), claim));
     }
 
     /// An `i1` term that says whether `inst` traps with `kind`. It is unknown if the test is undefined.
@@ -376,7 +371,7 @@ impl<'a> Walker<'a> {
             Some(Constant::Symbol(symbol)) => {
                 Kind::Address(self.pairing.object(self.routine.side, symbol))
             }
-            Some(Constant::Slot(slot)) => Kind::Address(self.slot(cursor, slot.index())),
+            Some(Constant::Slot(slot)) => Kind::Address(cursor.slots[slot.index()]),
         };
         terms.make(kind, self.routine.function.ty(value), &[])
     }
@@ -429,6 +424,7 @@ fn without_negations(mut term: Term, terms: &Terms) -> (Term, bool) {
 pub(super) fn is_stop(op: Op) -> bool {
     op.is_terminator()
         || matches!(op, Op::Output(_) | Op::Call | Op::CallIndirect | Op::Alloc | Op::Free)
+        || matches!(op, Op::Foreign(Foreign::Unwound | Foreign::Exception))
         || matches!(op, Op::Foreign(_)) && op.effect() == phizz_ir::Effect::Writes
 }
 

@@ -10,7 +10,8 @@ use z3::ast::{BV, Bool};
 use super::arithmetic::arithmetic;
 use super::layout::Layout;
 use super::{Query, apply, bit, byte_at, is_zero, joined, number, ones};
-use crate::edit::term::{Certainty, Kind, Term, Terms, Write};
+use crate::edit::term::{Certainty, Kind, Term, Terms};
+use crate::edit::writes::Write;
 
 #[derive(Clone)]
 struct Val {
@@ -158,6 +159,7 @@ impl Encoder<'_> {
                 fact(is_zero(&wrong) & new.is_poison().implies(old.is_poison()))
             }
             Kind::Store | Kind::Fill(_) => unreachable!("a memory is encoded by its loads"),
+            _ => unreachable!("only LLVM IR has {:?}", node.kind),
         }
     }
 

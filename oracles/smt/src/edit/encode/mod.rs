@@ -9,6 +9,7 @@ mod arithmetic;
 mod layout;
 mod masks;
 mod provenance;
+mod reading;
 mod sets;
 
 pub(super) use layout::region_of;

@@ -22,8 +22,9 @@ use z3::ast::{Ast, BV, Bool, exists_const};
 use super::arithmetic::{arithmetic, breaks, funnel};
 use super::layout::Layout;
 use super::provenance::{self, Provenance};
-use super::{Query, apply, bit, byte_at, is_zero, joined, number, ones};
-use crate::edit::term::{Certainty, Kind, Term, Terms, Write};
+use super::reading::Reading;
+use super::{Query, apply, bit, is_zero, number, ones};
+use crate::edit::term::{Certainty, Kind, Quality, Term, Terms};
 
 /// The most picks that are tried for one term of the original.
 const MAX_PICKS: usize = 32;
@@ -34,18 +35,18 @@ const MAX_DEPTH: usize = 200;
 /// One member of a set. For an arbitrary memory, `bits` selects the member at each address. For a
 /// fresh memory, `bits` holds the bytes that are read.
 #[derive(Clone, PartialEq)]
-struct Pick {
-    bits: BV,
-    is_poison: Bool,
-    origin: BV,
+pub(super) struct Pick {
+    pub(super) bits: BV,
+    pub(super) is_poison: Bool,
+    pub(super) origin: BV,
 }
 
 impl Pick {
-    fn number(bits: BV) -> Pick {
+    pub(super) fn number(bits: BV) -> Pick {
         Pick { bits, is_poison: Bool::from_bool(false), origin: provenance::none() }
     }
 
-    fn choose(condition: &Bool, then: &Pick, otherwise: &Pick) -> Pick {
+    pub(super) fn choose(condition: &Bool, then: &Pick, otherwise: &Pick) -> Pick {
         Pick {
             bits: condition.ite(&then.bits, &otherwise.bits),
             is_poison: condition.ite(&then.is_poison, &otherwise.is_poison),
@@ -75,6 +76,8 @@ struct Encoder<'a> {
     usual: FxHashMap<Term, Pick>,
     /// The fresh picks of each term so far.
     members: FxHashMap<Term, Vec<Pick>>,
+    /// For each load, the part of its memory that it may read.
+    readings: FxHashMap<Term, Reading>,
     variables: usize,
     work: usize,
 }
@@ -98,10 +101,13 @@ pub(super) fn encode(
         known: known.iter().copied().collect(),
         usual: FxHashMap::default(),
         members: FxHashMap::default(),
+        readings: FxHashMap::default(),
         variables: 0,
         work: 0,
     };
-    for &term in all.iter().filter(|&&term| terms.latest_write(term).is_none()) {
+    // A memory or a heap that is made from others is encoded by the terms that look into it.
+    let has_picks = |&&term: &&Term| terms[term].ty != Type::Mem || terms[term].args.is_empty();
+    for &term in all.iter().filter(has_picks) {
         let pick = encoder.usual_pick(term)?;
         encoder.usual.insert(term, pick);
     }
@@ -129,6 +135,10 @@ impl Encoder<'_> {
         let fact = |holds: Bool| Pick::number(bit(&holds));
         let subject = || &self.usual[&node.args[node.args.len() - 1]];
         Some(match node.kind {
+            Kind::Int(bits @ 1..) if node.ty == Type::Ptr => {
+                let address = number(bits, width);
+                Pick { origin: provenance::guessed(&address), ..Pick::number(address) }
+            }
             Kind::Int(bits) => Pick::number(number(bits, width)),
             Kind::Unset => Pick::number(number(0, width)),
             Kind::Poison => {
@@ -152,28 +162,50 @@ impl Encoder<'_> {
                 fact(self.fresh(node.args[0], 0)?.is(&usual))
             }
             Kind::Valid { bytes, writes } => {
-                let Pick { bits, origin, .. } = subject().clone();
-                let is_inside = self.provenance.contains(&origin, &bits, bytes);
-                let is = |quality: &str| self.provenance.is(node.args[0], quality, &origin);
-                fact(is_inside & is("live") & (is("writable") | Bool::from_bool(!writes)))
+                let Pick { bits, origin, .. } = &self.usual[&node.args[1]];
+                let length =
+                    if node.args.len() > 2 { subject().bits.clone() } else { number(bytes.into(), 64) };
+                let is_inside = self.provenance.contains(origin, bits, &length);
+                let has = |quality: Quality| self.has(quality, node.args[0], node.args[1]);
+                let is_allowed = has(Quality::Live) & (has(Quality::Writable) | Bool::from_bool(!writes));
+                fact(is_zero(&length) | is_inside & is_allowed)
             }
+            Kind::Has(quality) => fact(self.has(quality, node.args[0], node.args[1])),
+            Kind::Accessed { tag, writes } => {
+                let Pick { bits, origin, .. } = &self.usual[&node.args[0]];
+                let name = format!("accessed.{}.{writes}", tag.map_or(0, |tag| tag + 1));
+                Pick::number(apply(name, &[origin, bits, &subject().bits], 1))
+            }
+            Kind::Akin => fact(self.usual[&node.args[0]].origin.eq(&subject().origin)),
+            Kind::Sized => fact(provenance::has_size(&self.usual[&node.args[0]].origin, &subject().bits)),
             Kind::Refines => fact(self.refines(node.args[0], node.args[1])?),
             Kind::Pure(_) | Kind::Load | Kind::Byte => {
+                if !matches!(node.kind, Kind::Pure(_)) {
+                    self.readings.insert(term, Reading::of(self.terms, term)?);
+                }
                 let picks: Vec<Pick> =
                     self.sources(term).iter().map(|source| self.usual[source].clone()).collect();
                 self.compute(term, &picks)
             }
-            Kind::Within | Kind::Store | Kind::Fill(_) => {
-                unreachable!("{:?} has no value here", node.kind)
-            }
+            _ => unreachable!("{:?} has no value here", node.kind),
         })
     }
 
+    fn has(&self, quality: Quality, heap: Term, pointer: Term) -> Bool {
+        self.provenance.has(quality, &self.usual[&pointer], heap, self.terms, &self.usual)
+    }
+
     fn refines(&mut self, old: Term, new: Term) -> Option<Bool> {
+        let is_pointer = Bool::from_bool(self.terms[old].ty == Type::Ptr);
         let (new, mut open) = (self.fresh(new, 0)?, Vec::new());
+        // Null gives access to nothing, so any pointer with its address may stand for it.
+        let is_null = is_pointer & !&new.is_poison & is_zero(&new.bits);
+        let allows = |old: &Pick| {
+            &old.is_poison | new.is(old) | &is_null & is_zero(&old.bits) & is_zero(&old.origin)
+        };
         let picks = self.several(old, &mut Undef::Open(&mut open), &mut FxHashMap::default(), 0)?;
         let holds =
-            Bool::or(&picks.iter().map(|old| &old.is_poison | new.is(old)).collect::<Vec<_>>());
+            Bool::or(&picks.iter().map(allows).collect::<Vec<_>>());
         let open: Vec<&dyn Ast> = open.iter().map(|variable| variable as _).collect();
         Some(if open.is_empty() { holds } else { exists_const(&open, &[], &holds) })
     }
@@ -289,7 +321,7 @@ impl Encoder<'_> {
         let (node, mut pick) =
             (&self.terms[term], Pick::number(BV::new_const(name, self.width(term))));
         if node.ty == Type::Ptr {
-            pick.origin = BV::new_const(format!("{name}.origin"), provenance::WIDTH);
+            pick.origin = provenance::variable(term, name, self.terms);
         }
         if !self.terms.is_known(term) && node.kind != Kind::Unset {
             pick.is_poison = Bool::new_const(format!("{name}.poison"));
@@ -297,39 +329,16 @@ impl Encoder<'_> {
         pick
     }
 
-    /// The terms from whose picks a pick of `term` is computed. For a load these are the values of
-    /// the writes that it may read, and then the initial memory if that may be read too.
+    /// The terms from whose picks a pick of `term` is computed.
     fn sources(&self, term: Term) -> Vec<Term> {
-        if let Kind::Pure(_) = self.terms[term].kind {
-            return self.terms[term].args.to_vec();
-        }
-        let (writes, first) = self.writes_met(term);
-        writes.iter().map(|write| write.value).chain(first).collect()
-    }
-
-    fn writes_met(&self, load: Term) -> (Vec<Write>, Option<Term>) {
-        let (terms, node) = (self.terms, &self.terms[load]);
-        let (mut met, mut first, address, bytes) =
-            (Vec::new(), node.args[0], node.args[1], node.ty.bytes());
-        for write in terms.writes(first) {
-            let room = u64::from(write.bytes).checked_sub(bytes.into());
-            let covers = terms
-                .distance(write.start, address)
-                .zip(room)
-                .is_some_and(|(offset, room)| offset <= room);
-            first = write.older;
-            met.extend((!terms.misses(&write, address, bytes)).then_some(write));
-            if covers {
-                return (met, None);
-            }
-        }
-        (met, Some(first))
+        self.readings.get(&term).map_or_else(|| self.terms[term].args.to_vec(), Reading::sources)
     }
 
     /// Computes a pick of `term` from one pick of each of its [sources](Encoder::sources).
     fn compute(&mut self, term: Term, picks: &[Pick]) -> Pick {
         let (Kind::Pure(op), width) = (self.terms[term].kind, self.width(term)) else {
-            return self.load(term, picks);
+            self.work += picks.len() - 1;
+            return self.readings[&term].load(term, picks, self.terms, &self.usual);
         };
         let (a, b) = (&picks[0], &picks[picks.len().min(2) - 1]);
         if op == Op::Select {
@@ -352,7 +361,7 @@ impl Encoder<'_> {
         for &promise in op.promises() {
             causes.push(if promise == Promise::Inbounds {
                 let [from, to] =
-                    [&a.bits, &bits].map(|address| self.provenance.contains(&a.origin, address, 0));
+                    [&a.bits, &bits].map(|address| self.provenance.contains(&a.origin, address, &number(0, 64)));
                 !(is_zero(&b.bits) | from & to)
             } else {
                 breaks(op.plain(), promise, width, &a.bits, &b.bits)
@@ -364,61 +373,6 @@ impl Encoder<'_> {
             _ => provenance::none(),
         };
         Pick { bits, is_poison: Bool::or(&causes), origin }
-    }
-
-    fn load(&mut self, term: Term, picks: &[Pick]) -> Pick {
-        let (node, (writes, first)) = (&self.terms[term], self.writes_met(term));
-        self.work += writes.len();
-        let byte = |index: u32| {
-            let at = self.usual[&node.args[1]].bits.bvadd(number(index.into(), 64));
-            let oldest =
-                first.map(|memory| self.initial_byte(memory, &picks[writes.len()], &at, index));
-            let written = |older: Option<Pick>, (write, value): (&Write, &Pick)| {
-                let offset = match self.terms.distance(write.start, node.args[1]) {
-                    Some(distance) => number(distance.wrapping_add(index.into()).into(), 64),
-                    None => at.bvsub(&self.usual[&write.start].bits),
-                };
-                let newer = Pick { bits: byte_at(&value.bits, &offset), ..value.clone() };
-                let is_hit = offset.bvult(number(write.bytes.into(), 64));
-                Some(older.map_or(newer.clone(), |older| Pick::choose(&is_hit, &newer, &older)))
-            };
-            writes
-                .iter()
-                .zip(picks)
-                .rev()
-                .fold(oldest, written)
-                .expect("a byte comes from somewhere")
-        };
-        let bytes: Vec<Pick> = (0..node.ty.bytes()).map(byte).collect();
-        let bits = joined(bytes.iter().map(|byte| byte.bits.clone()), node.ty.width());
-        let origin = match (node.kind, node.ty) {
-            (Kind::Byte, _) => bytes[0].origin.clone(),
-            (_, Type::Ptr) => {
-                let is_whole = bytes.iter().fold(!is_zero(&bytes[0].origin), |all, byte| {
-                    all & byte.origin.eq(&bytes[0].origin)
-                });
-                is_whole.ite(&bytes[0].origin, &provenance::guessed(&bits))
-            }
-            _ => provenance::none(),
-        };
-        Pick {
-            bits,
-            is_poison: Bool::or(&bytes.iter().map(|byte| &byte.is_poison).collect::<Vec<_>>()),
-            origin,
-        }
-    }
-
-    fn initial_byte(&self, memory: Term, member: &Pick, at: &BV, index: u32) -> Pick {
-        if self.terms[memory].kind == Kind::Unset {
-            return Pick::number(member.bits.extract(8 * index + 7, 8 * index));
-        }
-        let aspect =
-            |name: &str, width: u32| apply(format!("{memory}.{name}"), &[&member.bits, at], width);
-        Pick {
-            bits: aspect("bits", 8),
-            is_poison: !is_zero(&aspect("poison", 1)),
-            origin: aspect("origin", provenance::WIDTH),
-        }
     }
 }
 

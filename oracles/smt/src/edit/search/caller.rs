@@ -7,9 +7,9 @@
 use phizz_ir::{Constant, Datum, GlobalId, Linkage, Module, Op, Symbol, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::object::{Object, Role};
-use super::pairing::{AFTER, BEFORE, Pairing};
-use super::term::{Kind, Term, Terms};
+use crate::edit::object::Object;
+use crate::edit::pairing::{AFTER, BEFORE, Pairing};
+use crate::edit::term::{Kind, Term, Terms};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Caller {
@@ -84,6 +84,33 @@ fn more_than_loaded(module: &Module) -> FxHashSet<GlobalId> {
     exposed
 }
 
+/// Returns `memory` with the declared contents of a global written to it.
+pub(super) fn initialized(
+    mut memory: Term,
+    pairing: &Pairing<'_>,
+    side: usize,
+    id: GlobalId,
+    terms: &mut Terms,
+) -> Term {
+    let (global, object) = (&pairing.modules[side].globals[id], pairing.object(side, Symbol::Global(id)));
+    let mut offset = 0;
+    for &datum in &global.data {
+        let address = terms.address_in(object, offset);
+        offset += datum.size() as i64;
+        let store = |value: Term, terms: &mut Terms| terms.make(Kind::Store, Type::Mem, &[memory, address, value]);
+        memory = match datum {
+            Datum::Int(ty, bits) => store(terms.int(ty, bits), terms),
+            Datum::Address(symbol, by) => store(terms.address_in(pairing.object(side, symbol), by), terms),
+            Datum::Zero(size) => terms.fill(memory, address, size, Kind::Int(0)),
+            Datum::Unset(size) => terms.fill(memory, address, size, Kind::Unset),
+        };
+    }
+    global.notes.poisoned.iter().fold(memory, |memory, range| {
+        let start = terms.address_in(object, range.start as i64);
+        terms.fill(memory, start, range.len() as u32, Kind::Poison)
+    })
+}
+
 /// The objects that `address` is computed from, and whether it may be computed from anything else.
 pub(super) fn roots(terms: &Terms, address: Term) -> (Vec<Object>, bool) {
     let (mut objects, mut is_open, mut seen, mut pending) =
@@ -94,6 +121,10 @@ pub(super) fn roots(terms: &Terms, address: Term) -> (Vec<Object>, bool) {
             (Kind::Address(object), _) => objects.push(object),
             (Kind::Pure(op), &[base, _]) if op.plain() == Op::PtrAdd => pending.push(base),
             (Kind::Pure(Op::Select), &[_, then, otherwise]) => pending.extend([then, otherwise]),
+            (Kind::Freeze, &[frozen, _]) => {
+                is_open = true;
+                pending.push(frozen);
+            }
             (Kind::Unset | Kind::Poison, _) => {}
             _ => is_open = true,
         }
@@ -138,7 +169,7 @@ pub(super) fn escaped(
     let (mut reached, mut pending) =
         (FxHashSet::default(), [mentioned(results), visible.to_vec()].concat());
     while let Some(object) = pending.pop() {
-        if object.role == Role::Slot || !reached.insert(object) {
+        if object.is_slot() || !reached.insert(object) {
             continue;
         }
         let stored =

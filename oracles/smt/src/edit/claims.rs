@@ -1,0 +1,137 @@
+//! Holds the edit's calls and accesses to what they claim, where only the original can vouch for it.
+//!
+//! Nothing is known of a declared function, or of the types and aliases of the caller's memory,
+//! except what the original promises. So the edit may claim of a call or an access no more than the
+//! original claims of the same one.
+
+use phizz_ir::{
+    Access, Acts, Conduct, Foreign, FuncId, Function, Inst, Module, Op, ParamConduct, Symbol, TypeTag,
+};
+
+use super::pairing::{BEFORE, Pairing};
+use super::term::{Kind, Term, Terms};
+use super::walk::Effect;
+
+/// The promises that bear on a call whose callee the module may not have.
+pub(super) struct Site<'a> {
+    function: &'a Function,
+    inst: Inst,
+    declaration: Option<&'a Conduct>,
+}
+
+impl<'a> Site<'a> {
+    pub(super) fn new(
+        pairing: &Pairing<'a>,
+        side: usize,
+        function: &'a Function,
+        call: &Effect,
+        terms: &Terms,
+    ) -> Site<'a> {
+        let callee = terms.place(call.operands[0]).filter(|&(_, offset)| offset == 0);
+        let callee = callee.and_then(|(object, _)| pairing.symbol(side, object));
+        let notes = callee.filter(|symbol| matches!(symbol, Symbol::Function(_)));
+        let notes = notes.map(|symbol| pairing.modules[side].notes(symbol));
+        let declaration = notes.filter(|notes| notes.is_declared).map(|notes| &notes.conduct);
+        Site { function, inst: call.inst, declaration }
+    }
+
+    fn claims(&self) -> impl Iterator<Item = &'a Conduct> {
+        self.declaration.into_iter().chain(self.function.notes.calls.get(&self.inst))
+    }
+
+    /// All that the callee may be assumed to promise, if this call is the original's.
+    pub(super) fn promised(&self) -> Conduct {
+        let mut all = self.claims().fold(Conduct::default(), |all, next| both(&all, next));
+        // A callee that did these would make its caller do them.
+        let passed_on = if catches(self.function, self.inst) { Acts::STAY } else { Acts::STAY | Acts::UNWIND };
+        all.never |= self.function.notes.conduct.never & passed_on;
+        if (all.spares_arguments & all.spares_hidden & all.spares_other).contains(Access::WRITE) {
+            all.never |= Acts::FREE;
+        }
+        if all.never.contains(Acts::STAY) {
+            all.never |= Acts::SPIN;
+        }
+        all
+    }
+
+    /// Whether a callee with this conduct keeps all that the call claims. `tail` is about the caller's
+    /// slots, and is checked with the [caller's conduct](super::conduct).
+    pub(super) fn is_kept_by(&self, conduct: &Conduct) -> bool {
+        let conduct = Conduct { never: conduct.never | Acts::REACH_UP, ..conduct.clone() };
+        self.claims().all(|claimed| conduct.lacks(claimed).is_none())
+    }
+}
+
+/// The promises of `a` together with those of `b`.
+pub(super) fn both(a: &Conduct, b: &Conduct) -> Conduct {
+    let param = |index: usize| {
+        let (a, b) = (a.param(index), b.param(index));
+        ParamConduct {
+            spares: a.spares | b.spares,
+            withholds: a.withholds | b.withholds,
+            is_never_freed: a.is_never_freed || b.is_never_freed,
+            is_exclusive: a.is_exclusive || b.is_exclusive,
+            is_writable: a.is_writable || b.is_writable,
+            dies_on_return: a.dies_on_return || b.dies_on_return,
+            dies_on_unwind: a.dies_on_unwind || b.dies_on_unwind,
+            is_returned: a.is_returned || b.is_returned,
+            is_known: a.is_known || b.is_known,
+            initializes: [&a.initializes[..], &b.initializes].concat(),
+        }
+    };
+    Conduct {
+        never: a.never | b.never,
+        spares_arguments: a.spares_arguments | b.spares_arguments,
+        spares_hidden: a.spares_hidden | b.spares_hidden,
+        spares_other: a.spares_other | b.spares_other,
+        params: (0..a.params.len().max(b.params.len())).map(param).collect(),
+        finite_loops: a.finite_loops.max(b.finite_loops),
+    }
+}
+
+/// The function that the call `inst` names, if the module defines it.
+pub(super) fn own_callee(module: &Module, function: &Function, inst: Inst) -> Option<FuncId> {
+    let callee = function.as_function(function.operands(inst)[0]);
+    callee.filter(|&id| !module.functions[id].notes.is_declared)
+}
+
+/// Whether `function` goes on if the call `inst` unwinds.
+pub(super) fn catches(function: &Function, inst: Inst) -> bool {
+    let body = function.block_of(inst).map_or(&[][..], |block| function.body(block));
+    let mut rest = body.iter().skip_while(|&&other| other != inst);
+    rest.nth(1).is_some_and(|&next| function.op(next) == Op::Foreign(Foreign::Unwound))
+}
+
+/// Whether the call `inst` of the module's own `callee` rests on promises that are checked only where
+/// the two sides make the same call. The search follows such a call, and so cannot check them.
+pub(super) fn claims_of_inner_call(function: &Function, inst: Inst, callee: &Function) -> bool {
+    let is_direct = function.as_function(function.operands(inst)[0]).is_some();
+    let claims = function.notes.calls.get(&inst).filter(|_| !is_direct);
+    let tail = Conduct { never: Acts::REACH_UP, ..Conduct::default() };
+    claims.is_some_and(|claimed| tail.lacks(claimed).is_some())
+        || callee.notes.conduct.params.iter().any(|param| param.is_exclusive)
+}
+
+/// The facts that an access of a length at an address gives, if it is the original's, and otherwise
+/// needs.
+///
+/// `!tbaa` and `noalias` each forbid some pairs of accesses. If each access of the edit is also one of
+/// the original's, then the edit has no pair that the original lacks.
+pub(super) fn access_claims(
+    pairing: &Pairing<'_>,
+    side: usize,
+    tag: Option<&TypeTag>,
+    span: [Term; 2],
+    writes: bool,
+    terms: &mut Terms,
+) -> Vec<Term> {
+    let path = tag.map_or(&[][..], |tag| &tag.0);
+    // A tag implies the more general ones on its path, and a write claims more than a read.
+    let (tags, ways) = if side == BEFORE { (path.len(), &[false, true][..]) } else { (1, &[writes][..]) };
+    let tags = (0..path.len().min(tags)).map(|start| &path[start..]);
+    let tags = tags.filter_map(|path| pairing.tag_numbers.get(path).copied().map(Some));
+    let tags = Vec::from_iter(tags.chain(pairing.tracks_accesses.then_some(None)));
+    let ways = ways.iter().copied().filter(|&way| way <= writes);
+    let claims = ways.flat_map(|writes| tags.iter().map(move |&tag| Kind::Accessed { tag, writes }));
+    claims.map(|claim| terms.fact(claim, &span)).collect()
+}

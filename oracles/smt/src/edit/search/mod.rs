@@ -1,0 +1,153 @@
+//! Searches path by path for an input on which two modules differ.
+//!
+//! The search follows calls, and [explores the paths](paths) from each function that a caller can
+//! reach. If every path ends and is checked, that is a proof for the [`Caller`] that it assumed.
+//!
+//! LLVM IR runs in an [open] world, with the caller's objects and with calls that leave the module.
+//! The other formats have [flat] memory.
+
+mod caller;
+mod flat;
+mod open;
+mod paths;
+mod plan;
+mod replay;
+mod run;
+mod simplify;
+
+use std::cell::RefCell;
+
+use caller::{Caller, shared_globals};
+use flat::Flat;
+use open::Open;
+use paths::Search;
+use phizz_ir::{FuncId, GlobalId, Linkage, Op, Semantics, Symbol, Type};
+use run::{Program, World};
+
+use super::object::Object;
+use super::pairing::{AFTER, BEFORE, Pairing};
+use super::solver::Solver;
+use super::{EditVerdict, Method, Options};
+use crate::Budget;
+
+/// The budget for a search that does without Z3.
+const GLANCE: Budget = Budget(100_000);
+
+/// What one search assumes.
+#[derive(Clone, Copy)]
+struct Premises {
+    caller: Caller,
+    /// Whether the original's allocations succeed. The original is free to choose that, but then it
+    /// cannot follow an edit whose allocation fails.
+    trusts_malloc: bool,
+    has_solver: bool,
+}
+
+/// What the searches from each entry have in common.
+struct Scene<'a> {
+    pairing: &'a Pairing<'a>,
+    premises: Premises,
+    /// The globals that may hold anything at the start. The others hold their declared contents.
+    arbitrary: Vec<Object>,
+    /// The functions that a caller can reach: the exports, and those whose address has got out.
+    entries: RefCell<Vec<[FuncId; 2]>>,
+}
+
+/// Whether every path of both sides plainly does the same. This needs no solver.
+pub(super) fn is_plain(pairing: &Pairing<'_>, options: &Options) -> bool {
+    let caller = Caller::of(pairing.modules[BEFORE]);
+    let options = Options { budget: Budget(options.budget.0.min(GLANCE.0)), ..*options };
+    let premises = Premises { caller, trusts_malloc: false, has_solver: false };
+    matches!(search_as(premises, pairing, &options).0, EditVerdict::Proved(_))
+}
+
+pub(super) fn search(pairing: &Pairing<'_>, options: &Options) -> (EditVerdict, String) {
+    let (before, is_llvm) = (pairing.modules[BEFORE], pairing.semantics() == Semantics::Llvm);
+    let premises = Premises { caller: Caller::of(before), trusts_malloc: false, has_solver: true };
+    let outcome = search_as(premises, pairing, options);
+    if matches!(outcome.0, EditVerdict::Proved(_) | EditVerdict::Refuted(_)) {
+        return outcome;
+    }
+    let trusting = Premises { trusts_malloc: true, ..premises };
+    let allocates = is_llvm && before.ops().any(|op| op == Op::Alloc);
+    // A test caller leaves less open, so a search with it gets further.
+    let leaves_more_open = is_llvm
+        || premises.caller == Caller::Any && !shared_globals(pairing).is_empty()
+        || takes_pointers(pairing);
+    let others = [
+        allocates.then_some(trusting),
+        leaves_more_open.then_some(Premises { caller: Caller::Test, ..trusting }),
+    ];
+    let verdict = |premises: Premises| match search_as(premises, pairing, options) {
+        found @ (EditVerdict::Refuted(_), _) => Some(found),
+        found @ (EditVerdict::Proved(_), _) if premises.caller != Caller::Test => Some(found),
+        _ => None,
+    };
+    others.into_iter().flatten().find_map(verdict).unwrap_or(outcome)
+}
+
+fn takes_pointers(pairing: &Pairing<'_>) -> bool {
+    let mut exports = pairing.modules[BEFORE].exported_functions();
+    exports.any(|(_, function)| !function.param_types().all(Type::is_int))
+}
+
+fn search_as(premises: Premises, pairing: &Pairing<'_>, options: &Options) -> (EditVerdict, String) {
+    let [before, after] = pairing.modules;
+    let shared = if premises.caller == Caller::Any { shared_globals(pairing) } else { Vec::new() };
+    // Code that the prover was not given may refer to an internal global by name.
+    let must_match = |pair: &[GlobalId; 2]| {
+        shared.contains(pair)
+            || before.globals[pair[BEFORE]].name == after.globals[pair[AFTER]].name
+    };
+    let can_prove = !after.functions.values().any(super::races::may_race)
+        && pairing.globals().filter(must_match).all(|pair| pairing.start_alike(pair));
+    let is_exported =
+        |pair: &[FuncId; 2]| before.functions[pair[BEFORE]].linkage == Linkage::Exported;
+    let object = |pair: &[GlobalId; 2]| pairing.object(BEFORE, Symbol::Global(pair[BEFORE]));
+    let scene = Scene {
+        pairing,
+        premises,
+        arbitrary: shared.iter().map(object).collect(),
+        entries: RefCell::new(pairing.functions.iter().copied().filter(is_exported).collect()),
+    };
+    let mut solver = Solver::new(Budget(0), options.keep_queries);
+    let verdict = match pairing.semantics() {
+        Semantics::Llvm => explore::<Open<'_>>(&scene, options, &mut solver),
+        _ => explore::<Flat<'_>>(&scene, options, &mut solver),
+    };
+    let stands = can_prove || matches!(verdict, EditVerdict::Refuted(_));
+    (if stands { verdict } else { EditVerdict::Unknown }, solver.queries())
+}
+
+fn explore<'a, W: World<'a>>(
+    scene: &'a Scene<'a>,
+    options: &Options,
+    solver: &mut Solver,
+) -> EditVerdict {
+    let share = Budget(options.budget.0 / scene.entries.borrow().len() as u32);
+    let mut program = Program::new(scene);
+    let (mut horizon, mut is_vacuous) = (u64::MAX, false);
+    for entry in (0..).map_while(|index| scene.entries.borrow().get(index).copied()) {
+        solver.refill(share);
+        let findings = loop {
+            let findings = Search::<W>::new(&program, entry, options.bound, solver).run();
+            match findings.slots_to_match {
+                Some(slots) => program.plan.add(slots),
+                None => break findings,
+            }
+        };
+        if let Some(counterexample) = findings.counterexample {
+            return EditVerdict::Refuted(counterexample);
+        }
+        horizon = horizon.min(findings.horizon);
+        is_vacuous |= findings.horizon <= findings.shortest;
+        if horizon < u64::MAX && !scene.premises.has_solver {
+            break;
+        }
+    }
+    match horizon {
+        u64::MAX => EditVerdict::Proved(Method::Exhaustion),
+        _ if is_vacuous => EditVerdict::Unknown,
+        _ => EditVerdict::Bounded { steps: horizon - 1 },
+    }
+}
