@@ -46,7 +46,8 @@ impl<'a> WorldSource<'a> {
         let (module, semantics) = (modules[0], modules[0].semantics);
         let conduct = &module.functions[function].notes.conduct;
         let params = module.functions[function].param_types().enumerate();
-        let param = |(index, ty)| (ty, semantics == Semantics::Llvm && !conduct.param(index).is_known);
+        let param =
+            |(index, ty)| (ty, semantics == Semantics::Llvm && !conduct.param(index).is_known);
         // A lone `main` is called once, on the globals as they are declared.
         let is_closed = module.exported_functions().all(|(_, function)| &*function.name == "main");
         let used: HashSet<&str> = modules.into_iter().flat_map(names_mentioned).collect();
@@ -68,7 +69,10 @@ impl<'a> WorldSource<'a> {
         }
     }
 
-    pub fn maker<'s, 'b, 'data>(&'s self, bytes: &'b mut Unstructured<'data>) -> WorldMaker<'s, 'b, 'data> {
+    pub fn maker<'s, 'b, 'data>(
+        &'s self,
+        bytes: &'b mut Unstructured<'data>,
+    ) -> WorldMaker<'s, 'b, 'data> {
         let mut dice = Dice::new(bytes);
         let daring = dice.pick(&[5, 30, 60, 100]);
         WorldMaker { source: self, dice, daring, earlier: Vec::new(), objects_made: 0 }
@@ -88,7 +92,8 @@ fn names_mentioned(module: &Module) -> impl Iterator<Item = &str> {
 impl WorldMaker<'_, '_, '_> {
     /// A world with new arguments.
     pub fn fresh(&mut self) -> World {
-        let mut world = World { filler: self.dice.range(1..=255) as u8, ..self.source.world_of(&[]) };
+        let mut world =
+            World { filler: self.dice.range(1..=255) as u8, ..self.source.world_of(&[]) };
         for &(ty, may_be_vague) in &self.source.params {
             let value = match may_be_vague && self.is_daring(25) {
                 true => self.dice.pick(&[Argument::Poison, Argument::Undef]),
@@ -113,8 +118,12 @@ impl WorldMaker<'_, '_, '_> {
         }
         let public = (0..world.objects.len()).filter(|&index| !world.objects[index].is_private);
         match self.is_daring(35).then(|| self.dice.among(public)).flatten() {
-            Some(object) => Argument::Address { object, offset: self.dice.pick(&[0, 0, 0, 0, 8, 4, 1, 16, -8]) },
-            None if self.is_daring(10) => steer::moved(self.object(world), self.dice.pick(&[1, 2, 4, 8])),
+            Some(object) => {
+                Argument::Address { object, offset: self.dice.pick(&[0, 0, 0, 0, 8, 4, 1, 16, -8]) }
+            }
+            None if self.is_daring(10) => {
+                steer::moved(self.object(world), self.dice.pick(&[1, 2, 4, 8]))
+            }
             None => self.object(world),
         }
     }

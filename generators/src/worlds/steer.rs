@@ -28,7 +28,9 @@ impl WorldMaker<'_, '_, '_> {
             (Address { .. }, Address { .. }, Number(0)) => Number(0),
             (Number(_), Number(_), Number(0)) if cell.ty == Type::Ptr => self.object(world),
             (_, _, wants @ Address { object, .. })
-                if cell.ty == Type::Ptr && !is_in(clue.has, object) && !world.objects[object].is_private =>
+                if cell.ty == Type::Ptr
+                    && !is_in(clue.has, object)
+                    && !world.objects[object].is_private =>
             {
                 let steps = self.small() as i64 * self.dice.pick(&[0, 1, -1, 1, -1]);
                 moved(wants, steps * self.dice.pick(&[1, 8, 16, 16]))
@@ -36,7 +38,9 @@ impl WorldMaker<'_, '_, '_> {
             (own, has, wants) => {
                 let (has, wants) = (position(has), position(wants));
                 match own {
-                    Number(own) if cell.ty != Type::Ptr => Number(self.solve(own as i128, has, wants + nudge) as u128),
+                    Number(own) if cell.ty != Type::Ptr => {
+                        Number(self.solve(own as i128, has, wants + nudge) as u128)
+                    }
                     Address { .. } => {
                         let gap = (wants - has + nudge) as i64;
                         moved(own, gap.wrapping_mul(self.dice.pick(&[1, 1, -1, 8, 16, -16])))
@@ -101,7 +105,8 @@ impl WorldMaker<'_, '_, '_> {
         };
         let ty = world.get(place).ty;
         // In Cranelift IR every address is an integer, and elsewhere some are.
-        let may_be_address = ty == Type::I64 && self.dice.chance(if scouted.lacked_an_object { 60 } else { 0 });
+        let may_be_address =
+            ty == Type::I64 && self.dice.chance(if scouted.lacked_an_object { 60 } else { 0 });
         let value = match place {
             Place::Exit { .. } => Argument::Number(self.dice.below(3) as u128),
             _ if ty == Type::Ptr || may_be_address => self.object(&mut world),

@@ -231,7 +231,9 @@ impl Failure {
                     [expected, actual].map(|behaviour| global_at(behaviour, name, *offset));
                 (format!("leaves {should} at @{name}+{offset}"), format!("leaves {does}"))
             }
-            Difference::Dealings(departure) => expected.dealings.describe(&actual.dealings, departure),
+            Difference::Dealings(departure) => {
+                expected.dealings.describe(&actual.dealings, departure)
+            }
         };
         let when = match oracle {
             Oracle::Interpreter => "after the pass",

@@ -33,7 +33,8 @@ impl BlindSpot {
     pub fn against_proof(before: &Module, after: &Module) -> Option<BlindSpot> {
         let reached = |module: &Module| -> Vec<Symbol> {
             let symbols = module.symbols();
-            module.reached_from(symbols.filter(|&symbol| module.linkage(symbol) == Linkage::Exported))
+            module
+                .reached_from(symbols.filter(|&symbol| module.linkage(symbol) == Linkage::Exported))
         };
         first(after, true, reached, &[Omission::Guarantee])
             .or_else(|| first(before, false, reached, &[Omission::Promise]))
@@ -48,17 +49,29 @@ impl BlindSpot {
     ) -> Option<BlindSpot> {
         let functions = |module: &Module, entry: Symbol| -> Vec<FuncId> {
             let id = |symbol| if let Symbol::Function(id) = symbol { Some(id) } else { None };
-            module.reached_from(exported_globals(module).chain([entry])).into_iter().filter_map(id).collect()
+            module
+                .reached_from(exported_globals(module).chain([entry]))
+                .into_iter()
+                .filter_map(id)
+                .collect()
         };
-        BlindSpot::in_runs([before, after], [functions(before, entries[0]), functions(after, entries[1])])
+        BlindSpot::in_runs(
+            [before, after],
+            [functions(before, entries[0]), functions(after, entries[1])],
+        )
     }
 
     /// Finds an unmodelled construct that could excuse a difference between two runs, which entered only
     /// these functions.
-    pub(crate) fn in_runs([before, after]: [&Module; 2], entered: [Vec<FuncId>; 2]) -> Option<BlindSpot> {
+    pub(crate) fn in_runs(
+        [before, after]: [&Module; 2],
+        entered: [Vec<FuncId>; 2],
+    ) -> Option<BlindSpot> {
         let [old, new] = [involved(before, &entered[0]), involved(after, &entered[1])];
         first(before, false, |_| old.clone(), &[Omission::Guarantee, Omission::Instruction])
-            .or_else(|| first(after, true, |_| new.clone(), &[Omission::Promise, Omission::Instruction]))
+            .or_else(|| {
+                first(after, true, |_| new.clone(), &[Omission::Promise, Omission::Instruction])
+            })
             .or_else(|| moved_definition([before, after], &new))
     }
 }
@@ -76,7 +89,9 @@ fn involved(module: &Module, entered: &[FuncId]) -> Vec<Symbol> {
     let mut found = FxHashSet::default();
     while let Some(symbol) = pending.pop() {
         if found.insert(symbol) {
-            pending.extend(module.mentions(symbol).into_iter().filter(|it| matches!(it, Symbol::Global(_))));
+            pending.extend(
+                module.mentions(symbol).into_iter().filter(|it| matches!(it, Symbol::Global(_))),
+            );
         }
     }
     found.into_iter().collect()
@@ -92,7 +107,8 @@ fn first(
     if module.symbols().all(|symbol| module.notes(symbol).unmodelled.is_empty()) {
         return None;
     }
-    let constructs = symbols(module).into_iter().flat_map(|symbol| &module.notes(symbol).unmodelled);
+    let constructs =
+        symbols(module).into_iter().flat_map(|symbol| &module.notes(symbol).unmodelled);
     let construct = constructs
         .filter(|construct| !harmless.contains(&construct.omission))
         .min_by_key(|construct| construct.line)?;
@@ -104,9 +120,8 @@ fn first(
 fn moved_definition([before, after]: [&Module; 2], symbols: &[Symbol]) -> Option<BlindSpot> {
     let is_declared: FxHashMap<&str, bool> =
         before.symbols().map(|old| (&**before.name(old), before.notes(old).is_declared)).collect();
-    let has_moved = |&new: &Symbol| {
-        is_declared.get(&**after.name(new)) == Some(&!after.notes(new).is_declared)
-    };
+    let has_moved =
+        |&new: &Symbol| is_declared.get(&**after.name(new)) == Some(&!after.notes(new).is_declared);
     let moved = symbols.iter().copied().filter(has_moved).min()?;
     let what = format!("`@{}`, which only one side defines,", after.name(moved));
     Some(BlindSpot { what, line: after.notes(moved).line, is_in_edit: true })

@@ -56,7 +56,9 @@ impl Interpreter<'_> {
     pub fn edges_of(&self, function: FuncId) -> Range<usize> {
         let first = |id: FuncId| {
             let routine = self.code.routines.get(id);
-            routine.map_or(self.code.edges.len(), |it| self.code.steps[it.entry as usize].first_edge as usize)
+            routine.map_or(self.code.edges.len(), |it| {
+                self.code.steps[it.entry as usize].first_edge as usize
+            })
         };
         first(function)..first(FuncId::from_u32(function.as_u32() + 1))
     }

@@ -31,17 +31,18 @@ mod world;
 
 use address_space::AddressSpace;
 pub use behaviour::{
-    Behaviour, Bits, Contents, Dealings, Departure, Difference, Ending, GlobalState, Limit, Observed, ObservedCall, Pointer, Seen, Uncertainty,
+    Behaviour, Bits, Contents, Dealings, Departure, Difference, Ending, GlobalState, Limit,
+    Observed, ObservedCall, Pointer, Seen, Uncertainty,
 };
 pub use blind_spot::BlindSpot;
 use choice::Choice;
 use code::Code;
+pub use coverage::Coverage;
 pub use lowering::lowered;
 use machine::{Machine, Scout};
-pub use coverage::Coverage;
-pub use scout::{Clue, Deed, Inventor, Scouted, Stake};
 pub use order::Orderer;
 use phizz_ir::{FuncId, Module, Semantics, TrapKind};
+pub use scout::{Clue, Deed, Inventor, Scouted, Stake};
 pub use trace::{Divergence, Event, Point, first_divergence};
 pub use trial::{Counterexample, Ruling, Trial};
 pub use world::{Answer, Argument, Cell, Exit, Lent, Occasion, Place, Root, Route, When, World};
@@ -138,7 +139,8 @@ impl<'a> Interpreter<'a> {
             _ => (Some(None), Choice::FEW),
         };
         let choices = open.into_iter().chain(Choice::ALL.into_iter().take(count).map(Some));
-        let mut runs = choices.map(|choice| self.run_choosing(function, world, fuel, choice, guide));
+        let mut runs =
+            choices.map(|choice| self.run_choosing(function, world, fuel, choice, guide));
         let mut worst = runs.next().expect("there is a choice");
         let is_wrong = |run: &Run| {
             run.behaviour.is_decisive() && expected.difference(&run.behaviour).is_some()
@@ -206,7 +208,8 @@ impl<'a> Interpreter<'a> {
         inventor: &mut dyn Inventor,
         fuel: u64,
     ) -> Scouted {
-        let mut machine = Machine::<true>::new((&self.code, world), AddressSpace::FIRST, None, None);
+        let mut machine =
+            Machine::<true>::new((&self.code, world), AddressSpace::FIRST, None, None);
         machine.scout = Some(Scout::new(inventor, world.answers.len()));
         let run = machine.run(function, fuel);
         machine.into_scouted(run)

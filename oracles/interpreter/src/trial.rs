@@ -51,7 +51,12 @@ impl<'a> Trial<'a> {
 
     /// `entries` holds the function's id in the original and in the edit.
     pub fn run(&self, entries: [FuncId; 2], world: &World) -> Ruling {
-        self.judge(entries, world, &self.original.run_in(entries[0], world, Trial::FUEL), Trial::FUEL)
+        self.judge(
+            entries,
+            world,
+            &self.original.run_in(entries[0], world, Trial::FUEL),
+            Trial::FUEL,
+        )
     }
 
     /// Like [`run`](Trial::run), where the original has run already. The edit gets `spare` more fuel than

@@ -150,7 +150,10 @@ impl Conduct {
             };
             [
                 (self.spares_through(index).contains(claimed.spares), access),
-                (own.withholds.contains(claimed.withholds) && own.lends_reading <= may_lend, "captures"),
+                (
+                    own.withholds.contains(claimed.withholds) && own.lends_reading <= may_lend,
+                    "captures",
+                ),
                 (!claimed.is_never_freed || self.never.contains(Acts::FREE), "nofree"),
                 (!claimed.is_exclusive || own.is_exclusive, "noalias"),
                 (!claimed.is_writable || own.is_writable, "writable"),

@@ -59,7 +59,9 @@ impl Leads {
         let open = self.by_edge.iter_mut();
         let open = open.filter(|(edge, lead)| !covered.has_edge(**edge) && lead.tries < MAX_TRIES);
         let favours_own = random.u8(..4) > 0;
-        let rank = |(edge, lead): &(&usize, &mut Lead)| (favours_own && !self.own_edges.contains(edge), lead.tries);
+        let rank = |(edge, lead): &(&usize, &mut Lead)| {
+            (favours_own && !self.own_edges.contains(edge), lead.tries)
+        };
         let (_, lead) = open.min_by_key(rank)?;
         lead.tries += 1;
         random.choice(&lead.clues).cloned()

@@ -63,7 +63,8 @@ struct Search<'a> {
 
 /// `entries` holds the function's id in the original and in the edit. `stated` holds arguments to try first.
 pub fn test_edit(modules: [&Module; 2], entries: [FuncId; 2], stated: &[Vec<u128>]) -> Tested {
-    let (trial, source) = (Trial::new(modules[0], modules[1]), WorldSource::new(modules, entries[0]));
+    let (trial, source) =
+        (Trial::new(modules[0], modules[1]), WorldSource::new(modules, entries[0]));
     let function = &modules[0].functions[entries[0]];
     let mut search = Search {
         leads: Leads::new(trial.original.edges_of(entries[0])),
@@ -85,11 +86,15 @@ pub fn test_edit(modules: [&Module; 2], entries: [FuncId; 2], stated: &[Vec<u128
     search.random.fill(&mut entropy);
     let rounds = (ROUNDS + ROUNDS_PER_INSTRUCTION * function.insts().count()).min(MAX_ROUNDS);
     for round in 0..rounds {
-        if search.tested.difference.is_some() || search.steps > MAX_STEPS || search.repeats > MAX_REPEATS {
+        if search.tested.difference.is_some()
+            || search.steps > MAX_STEPS
+            || search.repeats > MAX_REPEATS
+        {
             break;
         }
         let mut bytes = Unstructured::new(&entropy[search.random.usize(..ENTROPY / 2)..]);
-        search.fuel = if search.tested.compared == 0 && round >= PATIENCE { LONG_FUEL } else { FUEL };
+        search.fuel =
+            if search.tested.compared == 0 && round >= PATIENCE { LONG_FUEL } else { FUEL };
         search.round(&mut source.maker(&mut bytes));
     }
     if search.tested.compared == 0 && search.tested.difference.is_none() {
@@ -121,7 +126,9 @@ impl Search<'_> {
     /// A new world, or a change of an old one.
     fn propose(&mut self, maker: &mut WorldMaker<'_, '_, '_>) -> World {
         let draw = self.random.u8(..100);
-        if draw < 50 && let Some((parent, clue)) = self.leads.next(&self.coverage, &mut self.random) {
+        if draw < 50
+            && let Some((parent, clue)) = self.leads.next(&self.coverage, &mut self.random)
+        {
             let mut world = parent.world.clone();
             maker.follow(&clue, &mut world);
             return world;
@@ -171,11 +178,14 @@ impl Search<'_> {
         let before = self.trial.original.run_in(self.entries[0], &world, fuel);
         self.spend(&before);
         match self.trial.judge(self.entries, &world, &before, fuel) {
-            Ruling::Discarded => return self.note_hindrance("the original", &before.behaviour.ending),
+            Ruling::Discarded => {
+                return self.note_hindrance("the original", &before.behaviour.ending);
+            }
             Ruling::Undecided(ending) => return self.note_hindrance("the edit", &ending),
             Ruling::Excused(spot) => return self.tested.excuse = Some(spot),
             Ruling::Differs(found) => {
-                self.tested.difference = Some(simplify::simplify(&self.trial, self.entries, found, fuel));
+                self.tested.difference =
+                    Some(simplify::simplify(&self.trial, self.entries, found, fuel));
             }
             Ruling::Agrees => {}
         }

@@ -34,7 +34,10 @@ pub(super) fn simplify(
     let mut tries = 0;
     for cut in CUTS {
         let mut nth = 0;
-        while tries < MAX_TRIES && let mut world = found.world.clone() && cut(&mut world, nth).is_some() {
+        while tries < MAX_TRIES
+            && let mut world = found.world.clone()
+            && cut(&mut world, nth).is_some()
+        {
             let ruling = (world != found.world).then(|| {
                 tries += 1;
                 trial.judge(entries, &world, &trial.original.run_in(entries[0], &world, fuel), fuel)

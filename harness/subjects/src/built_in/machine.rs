@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use phizz_case::{Allowance, Input, Sample};
 use phizz_execute::{Call, CallResult, Exit, Image, Resource, Runner};
-use phizz_interpreter::{Behaviour, Bits, Contents, Dealings, Ending, GlobalState, Limit, Observed, Pointer};
+use phizz_interpreter::{
+    Behaviour, Bits, Contents, Dealings, Ending, GlobalState, Limit, Observed, Pointer,
+};
 use phizz_ir::runtime::{Executable, MAX_OUTPUT_BYTES};
 use phizz_ir::{Linkage, Module, Type};
 
@@ -111,8 +113,9 @@ impl Loaded<'_> {
             self.module.globals.values().filter(|global| global.linkage == Linkage::Exported);
         let globals = exported.zip(&outcome.globals).map(|(global, bytes)| {
             let states = expected.iter().flat_map(|expected| &expected.globals);
-            let pointers =
-                states.filter(|state| state.name == global.name).flat_map(|state| &state.contents.pointers);
+            let pointers = states
+                .filter(|state| state.name == global.name)
+                .flat_map(|state| &state.contents.pointers);
             let read = |(offset, pointer): &(usize, Pointer)| {
                 let address = u64::from_le_bytes(*bytes.get(*offset..)?.first_chunk()?);
                 Some((*offset, self.pointer(address, &outcome.heap, Some(pointer))))

@@ -40,7 +40,8 @@ pub fn add_driver(module: &mut Module, sample: &Sample) -> Option<FuncId> {
         while offset < state.contents.bytes.len() {
             let is_known = |ty: &Type| {
                 state
-                    .contents.bytes
+                    .contents
+                    .bytes
                     .get(offset..offset + ty.bytes() as usize)
                     .is_some_and(|bytes| bytes.iter().all(|byte| byte.unknown == 0))
             };

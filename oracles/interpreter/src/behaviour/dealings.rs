@@ -111,10 +111,11 @@ impl Dealings {
     pub fn describe(&self, actual: &Dealings, departure: &Departure) -> (String, String) {
         match *departure {
             Departure::Call(index) => {
-                let [should, does] = [self, actual].map(|dealings| match dealings.calls.get(index) {
-                    Some(call) => format!("makes {call} its call {}", index + 1),
-                    None => format!("makes no call {}", index + 1),
-                });
+                let [should, does] =
+                    [self, actual].map(|dealings| match dealings.calls.get(index) {
+                        Some(call) => format!("makes {call} its call {}", index + 1),
+                        None => format!("makes no call {}", index + 1),
+                    });
                 (should, does)
             }
             Departure::Query(index) => {

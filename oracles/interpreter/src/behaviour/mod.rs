@@ -81,7 +81,12 @@ impl Behaviour {
     pub fn is_defined(&self) -> bool {
         matches!(
             self.ending,
-            Ending::Returned(_) | Ending::Trapped(_) | Ending::Exited(_) | Ending::Aborted | Ending::Unwound | Ending::Held(_)
+            Ending::Returned(_)
+                | Ending::Trapped(_)
+                | Ending::Exited(_)
+                | Ending::Aborted
+                | Ending::Unwound
+                | Ending::Held(_)
         )
     }
 
@@ -136,10 +141,12 @@ impl Behaviour {
                 .get(index)
                 .filter(is_same)
                 .or_else(|| actual.globals.iter().find(is_same));
-            let offset = found.map_or(Some(0), |actual| expected.contents.first_difference(&actual.contents))?;
+            let offset = found
+                .map_or(Some(0), |actual| expected.contents.first_difference(&actual.contents))?;
             Some(Difference::Global { name: expected.name.clone(), offset })
         });
-        in_globals.or_else(|| self.dealings.final_departure(&actual.dealings).map(Difference::Dealings))
+        in_globals
+            .or_else(|| self.dealings.final_departure(&actual.dealings).map(Difference::Dealings))
     }
 }
 

@@ -227,4 +227,3 @@ impl fmt::Display for Pointer {
         }
     }
 }
-

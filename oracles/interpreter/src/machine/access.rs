@@ -20,7 +20,12 @@ pub(super) fn address_of(pointer: &Val) -> Result<u64, Stop> {
 impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     /// `step` is the instruction that makes the access, unless the world makes it.
     #[inline]
-    pub(super) fn load(&mut self, pointer: &Val, ty: Type, step: Option<&Step>) -> Result<Val, Stop> {
+    pub(super) fn load(
+        &mut self,
+        pointer: &Val,
+        ty: Type,
+        step: Option<&Step>,
+    ) -> Result<Val, Stop> {
         let value = self.memory.load(address_of(pointer)?, ty)?;
         self.has_chosen |= value.uncertainty == Uncertainty::Chosen;
         if self.is_llvm && self.watch(pointer, ty, Access::READ, step)? == Validity::Poison {
@@ -72,7 +77,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         self.watch_heap(None)?;
         self.watch_heap(Some(*old))?;
         let to = self.memory.create(Kind::Heap, size, OBJECT_ALIGNMENT.into())?;
-        let end = self.memory.object_at(from).map_or(from, |(object, _)| self.memory.span(object).end);
+        let end =
+            self.memory.object_at(from).map_or(from, |(object, _)| self.memory.span(object).end);
         let kept = end.saturating_sub(from).min(size as u64);
         if kept > 0 {
             if TRACED {
@@ -103,7 +109,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         }
         self.toll += size / BYTES_PER_STEP;
 
-        let fields = self.code.module.functions[self.frame.function].notes.field_tags.get(&step.inst);
+        let fields =
+            self.code.module.functions[self.frame.function].notes.field_tags.get(&step.inst);
         for (pointer, access) in accesses {
             self.vigils.access((&pointer, size), access, &self.memory)?;
             for (field, tag) in fields.into_iter().flatten() {

@@ -28,7 +28,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     pub(super) fn call(&mut self, step: &'a Step) -> Result<(), Stop> {
         let (code, address) = (self.code, self.address(step.operands[0])?);
         let (functions, id) = (&code.module.functions, self.memory.function_at(address));
-        let promised = self.is_llvm.then(|| functions[self.frame.function].notes.calls.get(&step.inst));
+        let promised =
+            self.is_llvm.then(|| functions[self.frame.function].notes.calls.get(&step.inst));
         self.launch(&code.list(&step.all_operands)[1..]);
         let Some(id) = id.filter(|&id| !functions[id].notes.is_declared) else {
             return self.call_outside(step, (address, id), promised.flatten());
@@ -66,7 +67,9 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         let mut familiarity = notes.map(|notes| notes.familiarity).unwrap_or_default();
         let callee = match (declared, self.memory.lent_at(address)) {
             (Some(id), _) => format!("@{}", code.module.functions[id].name).into(),
-            (_, Some(object)) if object < world.objects.len() && address == self.memory.anchor(world, object) => {
+            (_, Some(object))
+                if object < world.objects.len() && address == self.memory.anchor(world, object) =>
+            {
                 world.name_of(object)
             }
             _ => return Err(Stop::Undefined("calls something that is not a function")),
@@ -86,8 +89,14 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         // What passes infer from the name of a library function is taken to be true, and is not tested.
         let is_trusted = familiarity != Familiarity::None && self.outside.guide.is_some();
         let conducts = SmallVec::<[&Conduct; 2]>::from_iter(conducts.filter(|_| !is_trusted));
-        let request =
-            Request { step, callee, familiarity, conducts: &conducts, types: &types, results: &results };
+        let request = Request {
+            step,
+            callee,
+            familiarity,
+            conducts: &conducts,
+            types: &types,
+            results: &results,
+        };
         self.call_in_one_step(step, &conducts, (&types, &results), |machine| machine.ask(&request))
     }
 
@@ -119,9 +128,11 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         caller: Option<Frame>,
     ) {
         let slots = |frame: Frame| {
-            frame.first_slot..frame.first_slot + self.code.module.functions[frame.function].slots().len()
+            frame.first_slot
+                ..frame.first_slot + self.code.module.functions[frame.function].slots().len()
         };
-        let call = Call { callee, depth, types, callers_slots: caller.map(slots).unwrap_or_default() };
+        let call =
+            Call { callee, depth, types, callers_slots: caller.map(slots).unwrap_or_default() };
         self.vigils.begin(conducts, &call, &mut self.in_flight, &self.memory);
     }
 

@@ -100,7 +100,9 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 (size > 0).then(|| self.memory.check(address()?, size, false)).transpose()?;
                 None
             }
-            Foreign::Exit => return Err(Stop::Exit(step.ty.to_number(a.require("exits with {}")?))),
+            Foreign::Exit => {
+                return Err(Stop::Exit(step.ty.to_number(a.require("exits with {}")?)));
+            }
             Foreign::Abort => return Err(Stop::Abort),
             Foreign::Resume => return Err(Stop::Unwind),
             Foreign::Unsupported => {
@@ -120,9 +122,12 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 self.observe_volatile(step.ty, &[(Type::Ptr, a), (step.ty, b)])?;
                 None
             }
-            Foreign::Reallocate => Some(self.reallocate(&a, b.require("allocates as many bytes as {}")?)?),
+            Foreign::Reallocate => {
+                Some(self.reallocate(&a, b.require("allocates as many bytes as {}")?)?)
+            }
             Foreign::Alloca => {
-                let (size, object) = (a.require("allocates as many bytes as {}")?, self.memory.object_count());
+                let (size, object) =
+                    (a.require("allocates as many bytes as {}")?, self.memory.object_count());
                 let address = self.memory.create(Kind::Slot, size, b.bits as u64)?;
                 self.allocas.push(object);
                 Some(Val::known(address.into()))
@@ -176,7 +181,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     /// Records that the program converted `pointer` to an integer.
     pub(super) fn expose(&mut self, pointer: &Val) -> Result<(), Stop> {
         let address = pointer.bits as u64;
-        let Some((object, kind)) = self.memory.object_at(address).filter(|_| pointer.is_known()) else {
+        let Some((object, kind)) = self.memory.object_at(address).filter(|_| pointer.is_known())
+        else {
             return Ok(());
         };
         if self.memory.lent_at(address).is_none() {

@@ -14,9 +14,9 @@ mod sight;
 use std::borrow::Cow;
 
 use cranelift_entity::EntityRef;
+use outside::Outside;
 use phizz_ir::runtime::{MAX_OUTPUT_BYTES, OBJECT_ALIGNMENT};
 use phizz_ir::{Binary, Cond, Conversion, Format, FuncId, Op, Semantics, TrapKind, Type};
-use outside::Outside;
 use promised::{divide, unchecked};
 pub(crate) use scouting::Scout;
 
@@ -406,10 +406,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             std::mem::replace(&mut self.entered_by[self.frame.pc], self.frame.serial);
         self.coverage.iterated |= last_visitor == self.frame.serial;
     }
-
 }
 
 fn check(passes: Val, otherwise: TrapKind) -> Result<(), Stop> {
     if passes.require("checks {}")? == 1 { Ok(()) } else { Err(Stop::Trap(otherwise)) }
 }
-

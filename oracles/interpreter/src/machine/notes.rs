@@ -33,9 +33,11 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
         let value = self.code.routines[function].values[register as usize];
         let point = point(value);
         if self.events.len() < MAX_EVENTS && (self.wanted)(function, point) {
-            let observed = self
-                .memory
-                .observe(self.code.module.functions[function].ty(value), self.get(register), Moment::End);
+            let observed = self.memory.observe(
+                self.code.module.functions[function].ty(value),
+                self.get(register),
+                Moment::End,
+            );
             self.events.push(Event { function, point, value: observed });
         }
     }

@@ -73,7 +73,9 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         let mut arguments = Vec::from_iter(request.types.iter().zip(&self.in_flight).map(observe));
         // Passes mark the arguments of such a function `noundef`.
         if request.is_familiar() && self.outside.guide.is_none() {
-            self.in_flight.iter().try_for_each(|it| it.require("gives {} to the C library").map(drop))?;
+            self.in_flight
+                .iter()
+                .try_for_each(|it| it.require("gives {} to the C library").map(drop))?;
         }
         if TRACED {
             self.invent_peek(request)?;
@@ -97,10 +99,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         if TRACED {
             index = self.invent_answer(request, &occasion, index)?;
         }
-        let answer = index.map_or_else(
-            || Answer::plain(occasion),
-            |index| self.world.answers[index].clone(),
-        );
+        let answer = index
+            .map_or_else(|| Answer::plain(occasion), |index| self.world.answers[index].clone());
         let outcome = self.carry_out(request, &answer);
         if TRACED {
             self.note_answer(index);
@@ -179,7 +179,11 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     }
 
     /// Records a volatile access, of the `values` in these registers.
-    pub(super) fn observe_volatile(&mut self, ty: Type, values: &[(Type, Val)]) -> Result<(), Stop> {
+    pub(super) fn observe_volatile(
+        &mut self,
+        ty: Type,
+        values: &[(Type, Val)],
+    ) -> Result<(), Stop> {
         self.vigils.touch_hidden()?;
         let kind = if values.len() == 1 { "load" } else { "store" };
         let observe = |(ty, value): &(Type, Val)| self.memory.observe(*ty, value, Moment::Call);
@@ -192,13 +196,20 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     }
 
     /// Finds the occasion whose answer a query gets. Returns `None` if an edit makes it speculatively.
-    fn query(&mut self, request: &Request<'_, 'a>, own: Occasion) -> Result<Option<Occasion>, Stop> {
+    fn query(
+        &mut self,
+        request: &Request<'_, 'a>,
+        own: Occasion,
+    ) -> Result<Option<Occasion>, Stop> {
         let (guide, queries) = (self.outside.guide, &mut self.outside.dealings.queries);
-        let mut matches = guide.into_iter().flat_map(|guide| &guide.queries).filter(|it| it.allows(&own));
+        let mut matches =
+            guide.into_iter().flat_map(|guide| &guide.queries).filter(|it| it.allows(&own));
         let (expected, is_ambiguous) = (matches.next(), matches.next().is_some());
         let is_new = guide.is_some() && expected.is_none();
         if is_ambiguous {
-            return Err(Stop::Undecided("makes a call that may be either of two of the original's"));
+            return Err(Stop::Undecided(
+                "makes a call that may be either of two of the original's",
+            ));
         } else if is_new && request.promises(Acts::GO_WRONG) {
             return Ok(None);
         }
@@ -216,7 +227,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
 
     fn carry_out(&mut self, request: &Request<'_, 'a>, answer: &Answer) -> Result<(), Stop> {
         for (route, cell) in &answer.writes {
-            let pointer = self.follow(route).ok_or(Stop::Undefined("hides what the world writes"))?;
+            let pointer =
+                self.follow(route).ok_or(Stop::Undefined("hides what the world writes"))?;
             self.store(&pointer, (cell.ty, &self.memory.public(*cell, &self.world)?), None)?;
         }
         match answer.exit {
@@ -226,27 +238,33 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 // A function with no state could only stay by spinning.
                 let is_query = matches!(answer.occasion.when, When::Given(_));
                 let acts = if is_query { Acts::STAY | Acts::SPIN } else { Acts::STAY };
-                let breach = Stop::Undefined("calls a function that never returns, against its attributes");
+                let breach =
+                    Stop::Undefined("calls a function that never returns, against its attributes");
                 return Err(if self.vigils.forbid(acts) { breach } else { Stop::Held });
             }
         }
-        let mut params = request.conducts.iter().flat_map(|conduct| conduct.params.iter().enumerate());
+        let mut params =
+            request.conducts.iter().flat_map(|conduct| conduct.params.iter().enumerate());
         let promised = params.find(|(_, param)| param.is_returned).map(|(index, _)| index);
         let passed = answer.passes_back.or(promised.filter(|_| answer.results.is_empty()));
         let mut results = Vec::new();
         for (index, &ty) in request.results.iter().enumerate() {
             let value = answer.results.get(index).map_or(Argument::Number(0), |cell| cell.value);
-            results.push(match (passed.filter(|&index| request.types.get(index) == Some(&ty)), value) {
-                (Some(index), _) => self.in_flight[index],
-                (None, Argument::Address { object, .. }) if self.world.objects[object].is_private => {
-                    self.memory.hand_over(object)?;
-                    self.memory.given(Cell { ty, value }, &self.world)
-                }
-                (None, Argument::Address { .. }) if request.is_familiar() => {
-                    return Err(Stop::Undecided("is given an old object by the C library"));
-                }
-                (None, _) => self.memory.given(Cell { ty, value }, &self.world),
-            });
+            results.push(
+                match (passed.filter(|&index| request.types.get(index) == Some(&ty)), value) {
+                    (Some(index), _) => self.in_flight[index],
+                    (None, Argument::Address { object, .. })
+                        if self.world.objects[object].is_private =>
+                    {
+                        self.memory.hand_over(object)?;
+                        self.memory.given(Cell { ty, value }, &self.world)
+                    }
+                    (None, Argument::Address { .. }) if request.is_familiar() => {
+                        return Err(Stop::Undecided("is given an old object by the C library"));
+                    }
+                    (None, _) => self.memory.given(Cell { ty, value }, &self.world),
+                },
+            );
         }
         self.in_flight = results;
         Ok(())

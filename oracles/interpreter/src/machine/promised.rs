@@ -8,7 +8,12 @@ use crate::unknown::{self, Val};
 use crate::{Stop, Uncertainty, arithmetic, derived};
 
 impl<const TRACED: bool> Machine<'_, TRACED> {
-    pub(super) fn derived(&self, op: Derived, step: &Step, operands: [Register; 3]) -> Result<Val, Stop> {
+    pub(super) fn derived(
+        &self,
+        op: Derived,
+        step: &Step,
+        operands: [Register; 3],
+    ) -> Result<Val, Stop> {
         let values = [0, 1, 2].map(|index| self.get(operands[index.min(step.arity - 1) as usize]));
         match (op, values[0].uncertainty) {
             (Derived::Noundef, Uncertainty::None | Uncertainty::Chosen) => Ok(*values[0]),
@@ -21,7 +26,12 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
 
     /// Evaluates an operation with promises, and gives poison if one is broken. Unset bits get the
     /// benefit of the doubt. Chosen bits or `undef` may break a promise, so they give `Suspect`.
-    pub(super) fn promised(&self, op: Promised, step: &Step, operands: [Register; 3]) -> Result<Val, Stop> {
+    pub(super) fn promised(
+        &self,
+        op: Promised,
+        step: &Step,
+        operands: [Register; 3],
+    ) -> Result<Val, Stop> {
         let (a, b) = (self.get(operands[0]), self.get(operands[1]));
         let (result, b) = match op.plain() {
             Op::Binary(op) => (unknown::binary(op, step.ty, a, b), b),

@@ -47,8 +47,8 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
         let module = self.code.module;
         let objects = self.world.objects.iter().enumerate();
         let objects = objects.filter(|(_, object)| object.symbol.is_none() && object.is_writable);
-        let objects =
-            objects.map(|(index, object)| Route::to(Root::Object(index)).moved(object.extent.start));
+        let objects = objects
+            .map(|(index, object)| Route::to(Root::Object(index)).moved(object.extent.start));
         let globals = module.globals.iter().filter(|&(id, global)| {
             let number = self.memory.number_of(Symbol::Global(id));
             !global.notes.is_constant && self.memory.is_public(number)
@@ -77,7 +77,8 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
             }
             lowest.insert(object, address);
             if self.vigils.would_allow(&pointer, Access::READ, &self.memory) {
-                let offsets = self.memory.movable_pointers_from(address).take(MAX_FOLLOWED - followed);
+                let offsets =
+                    self.memory.movable_pointers_from(address).take(MAX_FOLLOWED - followed);
                 let count = pending.len();
                 pending.extend(offsets.map(|offset| route.followed(offset as i64)));
                 followed += pending.len() - count;
@@ -95,7 +96,9 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
             let (object, kind) = self.memory.object_at(address).expect("it is reachable");
             let is_elsewhere = match kind {
                 Kind::Slot => true,
-                Kind::Symbol(symbol) => self.code.module.linkage(symbol) == phizz_ir::Linkage::Exported,
+                Kind::Symbol(symbol) => {
+                    self.code.module.linkage(symbol) == phizz_ir::Linkage::Exported
+                }
                 _ => false,
             };
             let room = MAX_BYTES_SEEN - self.outside.bytes_seen;

@@ -9,8 +9,8 @@ mod setup;
 
 use std::ops::Range;
 
-pub(crate) use observe::Moment;
 use cranelift_entity::EntityRef;
+pub(crate) use observe::Moment;
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
 use phizz_ir::{FuncId, GlobalId, Module, Semantics, Symbol, Type};
 use rustc_hash::FxHashMap;
@@ -59,7 +59,9 @@ pub(crate) enum Kind {
     Slot,
     Heap,
     /// It belongs to the world.
-    Lent { is_heap: bool },
+    Lent {
+        is_heap: bool,
+    },
     Dead,
 }
 
@@ -123,7 +125,17 @@ impl<'a> Memory<'a> {
             _ => Byte::unknown(crate::code::unset(module)),
         };
         let (lent, tags) = Default::default();
-        Memory { module, space, objects, lent, tags, fresh, room, total_bytes: 0, saw_addresses: false }
+        Memory {
+            module,
+            space,
+            objects,
+            lent,
+            tags,
+            fresh,
+            room,
+            total_bytes: 0,
+            saw_addresses: false,
+        }
     }
 
     pub(crate) fn number_of(&self, symbol: Symbol) -> usize {
@@ -235,7 +247,11 @@ impl<'a> Memory<'a> {
     pub(crate) fn free(&mut self, address: u64) -> Result<(), Stop> {
         match self.split(address) {
             _ if address == 0 => {}
-            (object, 0) if matches!(self.kind(object), Some(Kind::Heap | Kind::Lent { is_heap: true })) => self.destroy(object),
+            (object, 0)
+                if matches!(self.kind(object), Some(Kind::Heap | Kind::Lent { is_heap: true })) =>
+            {
+                self.destroy(object)
+            }
             _ => return Err(Stop::Undefined("frees something that is not a live heap object")),
         }
         Ok(())
@@ -320,9 +336,10 @@ impl<'a> Memory<'a> {
 
     pub(crate) fn store(&mut self, address: u64, ty: Type, value: &Val) -> Result<(), Stop> {
         let is_pointer = (ty == Type::Ptr || value.is_address) && value.is_known();
-        let first_mark = is_pointer.then(|| self.object_at(value.bits as u64)).flatten().map(
-            |(object, _)| if self.is_fixed(object) { FIXED + 1 } else { 1 },
-        );
+        let first_mark = is_pointer
+            .then(|| self.object_at(value.bits as u64))
+            .flatten()
+            .map(|(object, _)| if self.is_fixed(object) { FIXED + 1 } else { 1 });
         let (bits, unknown) = (value.bits.to_le_bytes(), value.unknown.to_le_bytes());
         for (index, byte) in self.bytes(address, ty.bytes().into(), true)?.iter_mut().enumerate() {
             *byte = Byte {

@@ -81,7 +81,9 @@ impl Memory<'_> {
     fn contents(&self, bytes: &[Byte], moment: Moment) -> Contents {
         let observe_byte = |byte: &Byte| match byte.is_movable() {
             true => Bits { value: 0, unknown: u8::MAX, uncertainty: Uncertainty::Unset },
-            false => Bits { value: byte.bits, unknown: byte.unknown, uncertainty: byte.uncertainty },
+            false => {
+                Bits { value: byte.bits, unknown: byte.unknown, uncertainty: byte.uncertainty }
+            }
         };
         let observe_pointer = |(offset, bytes): (usize, &[Byte])| {
             (offset, self.observe_pointer(&combine(Type::Ptr, bytes), moment))

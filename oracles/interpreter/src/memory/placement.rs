@@ -48,7 +48,9 @@ impl Memory<'_> {
         match cond {
             Cond::Eq | Cond::Ne if a == 0 || b == 0 => is_near(first) || is_near(second),
             // The world keeps its objects well away from all others.
-            Cond::Eq | Cond::Ne if [first, second].iter().any(|place| self.lent.contains(&place.0)) => {
+            Cond::Eq | Cond::Ne
+                if [first, second].iter().any(|place| self.lent.contains(&place.0)) =>
+            {
                 is_near(first) && is_near(second)
             }
             Cond::Eq | Cond::Ne => first.0 == second.0 || is_alone(first) && is_alone(second),

@@ -19,8 +19,8 @@ impl Memory<'_> {
             self.create(Kind::Symbol(symbol), size.unwrap_or(0) as u128, notes.alignment())?;
             let object = self.objects.last_mut().expect("it has just been made");
             object.is_public = notes.is_declared || module.linkage(symbol) == Linkage::Exported;
-            object.may_share =
-                notes.is_mergeable && !notes.is_declared || module.semantics == Semantics::Llvm && size == Some(0);
+            object.may_share = notes.is_mergeable && !notes.is_declared
+                || module.semantics == Semantics::Llvm && size == Some(0);
         }
         self.lent = self.objects.len()..self.objects.len() + world.objects.len() + spare;
         self.objects.resize(self.lent.end, Object::empty(Kind::Dead, 0));

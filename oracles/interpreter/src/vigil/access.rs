@@ -53,7 +53,9 @@ impl<'a> Vigils<'a> {
             && access == Access::WRITE
             && self.tags.chain(pointer.tag).any(|link| link.is_read_only)
         {
-            return Err(Stop::Undefined("writes through a pointer that was captured only to be read"));
+            return Err(Stop::Undefined(
+                "writes through a pointer that was captured only to be read",
+            ));
         }
         let Some((object, _)) = owner(pointer, memory).filter(|_| self.is_watching()) else {
             return Ok(Validity::Valid);

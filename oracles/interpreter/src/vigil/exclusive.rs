@@ -46,7 +46,9 @@ impl Exclusive {
         }
         let way = usize::from(basis != Basis::Param(self.param));
         match self.accesses[way].last_mut() {
-            Some((last, kind)) if *kind == access && (last.start..=last.end).contains(&bytes.start) => {
+            Some((last, kind))
+                if *kind == access && (last.start..=last.end).contains(&bytes.start) =>
+            {
                 last.end = last.end.max(bytes.end)
             }
             _ => self.accesses[way].push((bytes.clone(), access)),

@@ -256,7 +256,8 @@ impl<'a> Vigils<'a> {
             if dies(param) && pointer.is_known() && (self.is_cautious || depth == 0) {
                 memory.poison_from(pointer.bits as u64);
             }
-            if let Some(link) = self.tags.link_mut(pointer.tag).filter(|_| param.lends_reading) {
+            let is_only_read = param.lends_reading && param.withholds.contains(Escapes::RESULT);
+            if let Some(link) = self.tags.link_mut(pointer.tag).filter(|_| is_only_read) {
                 (link.is_read_only, self.has_read_only_tags) = (true, true);
             }
         }
@@ -307,8 +308,11 @@ impl<'a> Vigils<'a> {
     pub(crate) fn withhold(&self, pointer: &Val, memory: &Memory<'_>) -> bool {
         let object = owner(pointer, memory).map(|(object, _)| object);
         self.open.iter().any(|vigil| {
-            let ways = vigil.ways(self.tags.climb(&mut { pointer.tag }, vigil.serial), object, memory);
-            ways.into_iter().flatten().any(|index| vigil.conduct.param(index).withholds.contains(Escapes::ELSEWHERE))
+            let ways =
+                vigil.ways(self.tags.climb(&mut { pointer.tag }, vigil.serial), object, memory);
+            ways.into_iter()
+                .flatten()
+                .any(|index| vigil.conduct.param(index).withholds.contains(Escapes::ELSEWHERE))
         })
     }
 

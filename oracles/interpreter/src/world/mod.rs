@@ -39,7 +39,10 @@ pub enum Argument {
     Poison,
     Undef,
     /// An address in one of [`World::objects`].
-    Address { object: usize, offset: i64 },
+    Address {
+        object: usize,
+        offset: i64,
+    },
 }
 
 /// An object that belongs to the world. It is memory, or else a function if it is called.
@@ -117,18 +120,32 @@ pub enum Root {
     Object(usize),
     Global(Arc<str>),
     /// An argument of an earlier observed call, which the world has kept.
-    Kept { call: usize, argument: usize },
+    Kept {
+        call: usize,
+        argument: usize,
+    },
 }
 
 /// Where a world holds one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
     Argument(usize, Type),
-    Cell { object: usize, offset: i64 },
-    Result { answer: usize, index: usize },
-    Write { answer: usize, index: usize },
+    Cell {
+        object: usize,
+        offset: i64,
+    },
+    Result {
+        answer: usize,
+        index: usize,
+    },
+    Write {
+        answer: usize,
+        index: usize,
+    },
     /// How a call ends, as the index of its [`Exit`] in [`Exit::ALL`].
-    Exit { answer: usize },
+    Exit {
+        answer: usize,
+    },
 }
 
 impl Exit {
@@ -194,9 +211,10 @@ impl World {
             Place::Cell { object, offset } => self.objects[object].cells[&offset],
             Place::Result { answer, index } => self.answers[answer].results[index],
             Place::Write { answer, index } => self.answers[answer].writes[index].1,
-            Place::Exit { answer } => {
-                Cell { ty: Type::Int(2), value: Argument::Number(self.answers[answer].exit as u128) }
-            }
+            Place::Exit { answer } => Cell {
+                ty: Type::Int(2),
+                value: Argument::Number(self.answers[answer].exit as u128),
+            },
         }
     }
 

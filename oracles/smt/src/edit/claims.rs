@@ -5,7 +5,8 @@
 //! original claims of the same one.
 
 use phizz_ir::{
-    Access, Acts, Conduct, Foreign, FuncId, Function, Inst, Module, Op, ParamConduct, Symbol, TypeTag,
+    Access, Acts, Conduct, Foreign, FuncId, Function, Inst, Module, Op, ParamConduct, Symbol,
+    TypeTag,
 };
 
 use super::pairing::{BEFORE, Pairing};
@@ -43,7 +44,8 @@ impl<'a> Site<'a> {
     pub(super) fn promised(&self) -> Conduct {
         let mut all = self.claims().fold(Conduct::default(), |all, next| both(&all, next));
         // A callee that did these would make its caller do them.
-        let passed_on = if catches(self.function, self.inst) { Acts::STAY } else { Acts::STAY | Acts::UNWIND };
+        let passed_on =
+            if catches(self.function, self.inst) { Acts::STAY } else { Acts::STAY | Acts::UNWIND };
         all.never |= self.function.notes.conduct.never & passed_on;
         if (all.spares_arguments & all.spares_hidden & all.spares_other).contains(Access::WRITE) {
             all.never |= Acts::FREE;
@@ -69,6 +71,7 @@ pub(super) fn both(a: &Conduct, b: &Conduct) -> Conduct {
         ParamConduct {
             spares: a.spares | b.spares,
             withholds: a.withholds | b.withholds,
+            lends_reading: a.lends_reading || b.lends_reading,
             is_never_freed: a.is_never_freed || b.is_never_freed,
             is_exclusive: a.is_exclusive || b.is_exclusive,
             is_writable: a.is_writable || b.is_writable,
@@ -127,11 +130,13 @@ pub(super) fn access_claims(
 ) -> Vec<Term> {
     let path = tag.map_or(&[][..], |tag| &tag.0);
     // A tag implies the more general ones on its path, and a write claims more than a read.
-    let (tags, ways) = if side == BEFORE { (path.len(), &[false, true][..]) } else { (1, &[writes][..]) };
+    let (tags, ways) =
+        if side == BEFORE { (path.len(), &[false, true][..]) } else { (1, &[writes][..]) };
     let tags = (0..path.len().min(tags)).map(|start| &path[start..]);
     let tags = tags.filter_map(|path| pairing.tag_numbers.get(path).copied().map(Some));
     let tags = Vec::from_iter(tags.chain(pairing.tracks_accesses.then_some(None)));
     let ways = ways.iter().copied().filter(|&way| way <= writes);
-    let claims = ways.flat_map(|writes| tags.iter().map(move |&tag| Kind::Accessed { tag, writes }));
+    let claims =
+        ways.flat_map(|writes| tags.iter().map(move |&tag| Kind::Accessed { tag, writes }));
     claims.map(|claim| terms.fact(claim, &span)).collect()
 }

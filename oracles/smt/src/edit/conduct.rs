@@ -38,7 +38,8 @@ pub(super) fn doubtful_promise(pairing: &Pairing<'_>, method: Option<Method>) ->
     let (mut known, mentioned) = (evident.clone(), after.mentioned_functions());
     for &[old, new] in &pairing.functions {
         // Only induction shows that the module's own calls pass what they did before.
-        let is_entry = after.functions[new].linkage == Linkage::Exported && !mentioned.contains(new);
+        let is_entry =
+            after.functions[new].linkage == Linkage::Exported && !mentioned.contains(new);
         let is_in_step = method.is_some_and(|method| method != Method::Exhaustion || is_entry);
         inherit(&mut known[new], &pairing.modules[BEFORE].functions[old].notes.conduct, is_in_step);
     }
@@ -88,8 +89,10 @@ fn inherit(known: &mut Conduct, old: &Conduct, is_in_step: bool) {
 
 /// Infers the promises that each function keeps, by iterating to a fixed point.
 fn evident(module: &Module) -> PrimaryMap<FuncId, Conduct> {
-    let start =
-        |function: &Function| Conduct { never: Acts::all() - BOTTOM_UP - Acts::GO_WRONG, ..blameless(function) };
+    let start = |function: &Function| Conduct {
+        never: Acts::all() - BOTTOM_UP - Acts::GO_WRONG,
+        ..blameless(function)
+    };
     let mut all: PrimaryMap<FuncId, Conduct> = module.functions.values().map(start).collect();
     let mut has_changed = true;
     while std::mem::take(&mut has_changed) {
@@ -155,7 +158,13 @@ impl Survey {
         survey
     }
 
-    fn note(&mut self, module: &Module, function: &Function, inst: Inst, callees: &PrimaryMap<FuncId, Conduct>) {
+    fn note(
+        &mut self,
+        module: &Module,
+        function: &Function,
+        inst: Inst,
+        callees: &PrimaryMap<FuncId, Conduct>,
+    ) {
         let operands = function.data_operands(inst);
         let sources: Vec<Sources> = operands.iter().map(|&operand| self.sources[operand]).collect();
         let all = sources.iter().fold(0, |all, next| all | next);

@@ -93,7 +93,8 @@ impl<const COUNT: usize> Samples<COUNT> {
                         terms[term].args.iter().map(|arg| &self.values[arg]).collect();
                     let values = std::array::from_fn(|nth| {
                         let own = [0, 1, 2].map(|index| args.get(index).map_or(0, |arg| arg[nth]));
-                        self.compute(nth, terms, term, &own[..args.len().min(3)]) & terms[term].ty.mask()
+                        self.compute(nth, terms, term, &own[..args.len().min(3)])
+                            & terms[term].ty.mask()
                     });
                     drop(args);
                     self.values.insert(term, values);
@@ -130,7 +131,11 @@ impl<const COUNT: usize> Samples<COUNT> {
                 (args[0].wrapping_sub(args[1]) & terms[node.args[0]].ty.mask() <= args[2]).into()
             }
             Kind::Refines => (args[0] == args[1]).into(),
-            Kind::Known | Kind::Valid { .. } | Kind::Has(_) | Kind::Sized | Kind::Accessed { .. } => 1,
+            Kind::Known
+            | Kind::Valid { .. }
+            | Kind::Has(_)
+            | Kind::Sized
+            | Kind::Accessed { .. } => 1,
             Kind::Unset | Kind::Poison | Kind::Akin => 0,
             Kind::Store | Kind::Fill(_) | Kind::Copy | Kind::Adopt | Kind::Uniform => 0,
             Kind::Mark(_) | Kind::Aged => 0,

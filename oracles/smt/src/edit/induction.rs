@@ -116,8 +116,7 @@ impl<'a, 's> Induction<'a, 's> {
             );
         }
         let mut induction = Induction {
-            walkers: [BEFORE, AFTER]
-                .map(|side| Walker::new(pairing, side, ids[side])),
+            walkers: [BEFORE, AFTER].map(|side| Walker::new(pairing, side, ids[side])),
             tactic,
             terms: Terms::new(pairing.semantics()),
             lemmas,
@@ -371,7 +370,9 @@ impl<'a, 's> Induction<'a, 's> {
             path.cursors.iter_mut().for_each(|cursor| cursor.memory = memory);
         }
         // An allocation makes no valid address invalid, so what is known of the heap still holds.
-        if matches!(op, Op::Call | Op::Free | Op::Foreign(_)) && op.effect() == phizz_ir::Effect::Writes {
+        if matches!(op, Op::Call | Op::Free | Op::Foreign(_))
+            && op.effect() == phizz_ir::Effect::Writes
+        {
             path.heap = self.terms.variable(Type::Mem, Certainty::Any);
         }
         let is_known = matches!(op, Op::Alloc | Op::Foreign(Foreign::Alloca | Foreign::Unwound));

@@ -145,7 +145,9 @@ impl Lemmas {
 fn has_a_counterexample(terms: &Terms, all: &[Term], facts: &[Term], goal: Term) -> bool {
     let is_exact = terms.nodes().all(|node| match node.kind {
         Kind::Unset | Kind::Poison => node.ty == Type::Mem,
-        Kind::Valid { .. } | Kind::Accessed { .. } | Kind::Pure(Op::Foreign(_)) => terms.semantics != Semantics::Llvm,
+        Kind::Valid { .. } | Kind::Accessed { .. } | Kind::Pure(Op::Foreign(_)) => {
+            terms.semantics != Semantics::Llvm
+        }
         _ => true,
     });
     is_exact

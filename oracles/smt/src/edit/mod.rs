@@ -119,9 +119,13 @@ pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Proof
     let unmodelled = match outcome.verdict {
         EditVerdict::Refuted(_) => None,
         EditVerdict::Unknown => blind_spot(),
-        _ => blind_spot().or_else(|| pairing.doubtful_declaration()).or_else(|| conduct::doubtful_promise(&pairing, method)).or_else(|| {
-            lost_in_lowering(before, after, method).map(|what| format!("{what} is not modelled"))
-        }),
+        _ => blind_spot()
+            .or_else(|| pairing.doubtful_declaration())
+            .or_else(|| conduct::doubtful_promise(&pairing, method))
+            .or_else(|| {
+                lost_in_lowering(before, after, method)
+                    .map(|what| format!("{what} is not modelled"))
+            }),
     };
     Ok(if unmodelled.is_some() {
         ProofAttempt { verdict: EditVerdict::Unknown, unmodelled, ..outcome }

@@ -5,7 +5,9 @@
 //! proved against each other and paired globals must start with the same contents.
 
 use cranelift_entity::EntitySet;
-use phizz_ir::{Conduct, Datum, FuncId, Function, GlobalId, Linkage, Module, Noted, Semantics, Symbol, Type};
+use phizz_ir::{
+    Conduct, Datum, FuncId, Function, GlobalId, Linkage, Module, Noted, Semantics, Symbol, Type,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::object::{Object, Role};
@@ -109,7 +111,8 @@ impl<'a> Pairing<'a> {
 
     fn add(&mut self, symbols: [Option<Symbol>; 2]) {
         // What the edit declares of another module's symbol is only a claim.
-        let is_declared = symbols[BEFORE].is_some_and(|old| self.modules[BEFORE].notes(old).is_declared);
+        let is_declared =
+            symbols[BEFORE].is_some_and(|old| self.modules[BEFORE].notes(old).is_declared);
         let side = if symbols[AFTER].is_none() || is_declared { BEFORE } else { AFTER };
         let (module, symbol) = (self.modules[side], symbols[side].expect("one side has it"));
         let size = if let Symbol::Global(id) = symbol {
@@ -132,12 +135,15 @@ impl<'a> Pairing<'a> {
             module.notes(symbol).alignment(),
             role,
         );
-        let object = Object { is_open_ended: size.is_some() && module.notes(symbol).is_declared, ..object };
+        let object =
+            Object { is_open_ended: size.is_some() && module.notes(symbol).is_declared, ..object };
         self.symbols.push(symbols);
         for (objects, symbol) in self.objects.iter_mut().zip(symbols) {
             objects.extend(symbol.map(|symbol| (symbol, object)));
         }
-        if let [Some(Symbol::Function(old)), Some(Symbol::Function(new))] = symbols && !is_declared {
+        if let [Some(Symbol::Function(old)), Some(Symbol::Function(new))] = symbols
+            && !is_declared
+        {
             self.functions.push([old, new]);
         }
     }
@@ -171,7 +177,11 @@ impl<'a> Pairing<'a> {
     /// The paired globals that both sides define.
     pub(super) fn globals(&self) -> impl Iterator<Item = [GlobalId; 2]> {
         self.symbols.iter().filter_map(|symbols| match *symbols {
-            [Some(Symbol::Global(old)), Some(Symbol::Global(new))] if !self.modules[BEFORE].globals[old].notes.is_declared => Some([old, new]),
+            [Some(Symbol::Global(old)), Some(Symbol::Global(new))]
+                if !self.modules[BEFORE].globals[old].notes.is_declared =>
+            {
+                Some([old, new])
+            }
             _ => None,
         })
     }
@@ -186,7 +196,9 @@ impl<'a> Pairing<'a> {
                     (shape(before, old), shape(after, new)),
                     (Shape::Global(old), Shape::Global(new)) if new > old
                 );
-                let interface = |notes: &'a Noted| notes.interface.iter().filter(|&word| word != "unnamed_addr");
+                let interface = |notes: &'a Noted| {
+                    notes.interface.iter().filter(|&word| word != "unnamed_addr")
+                };
                 is_larger
                     || ours.conduct.lacks(&theirs.conduct).is_some()
                     || ours.is_constant != theirs.is_constant
@@ -194,14 +206,23 @@ impl<'a> Pairing<'a> {
                     || !ours.is_mergeable && theirs.is_mergeable
                     || !interface(ours).eq(interface(theirs))
             }
-            [None, Some(new)] => after.notes(new).is_declared && after.notes(new).conduct != Conduct::default(),
+            [None, Some(new)] => {
+                after.notes(new).is_declared && after.notes(new).conduct != Conduct::default()
+            }
             _ => false,
         };
-        let used: FxHashSet<Symbol> = after.symbols().flat_map(|symbol| after.mentions(symbol)).collect();
-        let mut edited = self.symbols.iter().filter(|symbols| is_doubtful(symbols)).filter_map(|symbols| symbols[AFTER]);
+        let used: FxHashSet<Symbol> =
+            after.symbols().flat_map(|symbol| after.mentions(symbol)).collect();
+        let mut edited = self
+            .symbols
+            .iter()
+            .filter(|symbols| is_doubtful(symbols))
+            .filter_map(|symbols| symbols[AFTER]);
         let symbol = edited.find(|symbol| used.contains(symbol))?;
         let (line, name) = (after.notes(symbol).line, after.name(symbol));
-        Some(format!("line {line} of the edit: the declaration of `@{name}` is not shown to be true"))
+        Some(format!(
+            "line {line} of the edit: the declaration of `@{name}` is not shown to be true"
+        ))
     }
 
     /// Creates variables for the arguments that an outside caller can pass to the original's `id`.

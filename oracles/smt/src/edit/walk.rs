@@ -174,7 +174,9 @@ impl<'a> Walker<'a> {
             },
             Op::Return => Stop::Return(operands),
             Op::Trap(kind) => Stop::Trap(kind),
-            Op::Foreign(op @ (Foreign::Exit | Foreign::Abort | Foreign::Resume)) => Stop::Exit(op, operands[0]),
+            Op::Foreign(op @ (Foreign::Exit | Foreign::Abort | Foreign::Resume)) => {
+                Stop::Exit(op, operands[0])
+            }
             Op::Unreachable => Stop::Unreachable,
             op => {
                 let results = function.data_results(inst).iter().map(|&result| function.ty(result));
@@ -221,7 +223,9 @@ impl<'a> Walker<'a> {
             for (&result, &term) in self.routine.function.data_results(inst).iter().zip(results) {
                 cursor.values.insert(result, term);
             }
-            if let Op::Foreign(marker @ (Foreign::LifetimeStart | Foreign::LifetimeEnd)) = self.routine.function.op(inst) {
+            if let Op::Foreign(marker @ (Foreign::LifetimeStart | Foreign::LifetimeEnd)) =
+                self.routine.function.op(inst)
+            {
                 let terms = observer.terms();
                 let slot = self.operands(cursor, inst, terms)[0];
                 let size = terms
@@ -324,7 +328,14 @@ impl<'a> Walker<'a> {
     }
 
     /// Requires that the load or store `inst` is allowed, and that it keeps what it claims.
-    fn access(&self, position: Position, inst: Inst, address: Term, ty: Type, observer: &mut impl Observer) {
+    fn access(
+        &self,
+        position: Position,
+        inst: Inst,
+        address: Term,
+        ty: Type,
+        observer: &mut impl Observer,
+    ) {
         let Routine { function, side, .. } = self.routine;
         // Neither phizz IR nor Bril has read-only memory.
         let writes = function.op(inst) == Op::Store
@@ -332,7 +343,8 @@ impl<'a> Walker<'a> {
         let bytes = observer.terms().int(Type::I64, ty.bytes().into());
         observer.access(position, address, bytes, writes);
         let tag = function.notes.type_tags.get(&inst);
-        let claims = access_claims(self.pairing, side, tag, [address, bytes], writes, observer.terms());
+        let claims =
+            access_claims(self.pairing, side, tag, [address, bytes], writes, observer.terms());
         (1..).zip(claims).for_each(|(index, claim)| observer.require((position, index), claim));
     }
 

@@ -97,10 +97,16 @@ impl Terms {
 
     /// Whether two LLVM pointers plainly belong to different objects.
     pub(super) fn are_apart(&self, a: Term, b: Term) -> bool {
-        let excludes = |a: Term, b: Term| match (self[a].kind, self.pedigree(a), self[b].kind, self.pedigree(b)) {
+        let excludes = |a: Term, b: Term| match (
+            self[a].kind,
+            self.pedigree(a),
+            self[b].kind,
+            self.pedigree(b),
+        ) {
             (Kind::Address(_), _, Kind::Address(_), _) => true,
             (Kind::Address(object), .., Some(Pedigree::Foreign)) => object.is_local(),
-            (Kind::Address(_), .., Some(Pedigree::Sole)) | (_, Some(Pedigree::Sole), _, Some(_)) => true,
+            (Kind::Address(_), .., Some(Pedigree::Sole))
+            | (_, Some(Pedigree::Sole), _, Some(_)) => true,
             _ => false,
         };
         self.semantics == Semantics::Llvm && {

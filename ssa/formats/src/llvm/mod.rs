@@ -4,8 +4,8 @@ mod legalize;
 mod lower;
 mod write;
 
-use phizz_ir::{Binary, Derived, Promise, TrapKind};
 pub use lower::{lower, read, set_command_line, symbol_name};
+use phizz_ir::{Binary, Derived, Promise, TrapKind};
 pub use write::{Pointers, printed_name, write, write_caller, write_with};
 
 /// The exit status for a trap. Traps are written as calls of `exit`, because LLVM must assume that `exit`

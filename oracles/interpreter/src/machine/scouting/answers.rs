@@ -12,7 +12,10 @@ const MAX_INITIALIZED: i64 = 1024;
 
 impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     /// At the first call of a function, may choose a byte for it to read.
-    pub(in crate::machine) fn invent_peek(&mut self, request: &Request<'_, 'a>) -> Result<(), Stop> {
+    pub(in crate::machine) fn invent_peek(
+        &mut self,
+        request: &Request<'_, 'a>,
+    ) -> Result<(), Stop> {
         let is_known = self.world.answers.iter().any(|it| it.occasion.callee == request.callee);
         if self.scout.is_none() || request.is_familiar() {
             return Ok(());
@@ -72,21 +75,32 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             let Some(pointer) = self.follow(route) else { continue };
             let (address, size) = (pointer.bits as u64, cell.ty.bytes().into());
             self.stretch(address, size, true)?;
-            let origins = self.scout().add(Origin::Place(Place::Write { answer: index, index: nth }));
+            let origins =
+                self.scout().add(Origin::Place(Place::Write { answer: index, index: nth }));
             self.scout().shadow.mark(address, size, origins);
         }
         Ok(Some(index))
     }
 
-    fn new_answer(&mut self, request: &Request<'_, 'a>, occasion: Occasion) -> Result<Answer, Stop> {
+    fn new_answer(
+        &mut self,
+        request: &Request<'_, 'a>,
+        occasion: Occasion,
+    ) -> Result<Answer, Stop> {
         let mut answer = Answer { exit: self.invent_exit(request), ..Answer::plain(occasion) };
         for index in request.pointers() {
             let ranges = request.conducts.iter().flat_map(|it| &it.param(index).initializes);
-            for offset in ranges.flat_map(|range| range.start..range.end.min(range.start.saturating_add(MAX_INITIALIZED))) {
-                answer.writes.push((Route::to(Root::Argument(index)).moved(offset), self.invent(Type::I8)?));
+            for offset in ranges.flat_map(|range| {
+                range.start..range.end.min(range.start.saturating_add(MAX_INITIALIZED))
+            }) {
+                answer
+                    .writes
+                    .push((Route::to(Root::Argument(index)).moved(offset), self.invent(Type::I8)?));
             }
         }
-        if !request.is_familiar() && let Some(route) = self.dare_route(request, Deed::Write) {
+        if !request.is_familiar()
+            && let Some(route) = self.dare_route(request, Deed::Write)
+        {
             answer.writes.push((route, self.invent(Type::I8)?));
         }
         let is_fresh = request.is_familiar() || request.promises(Acts::SHARE_RESULT);
@@ -127,11 +141,15 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     fn cannot_go_on(&self, request: &Request<'_, 'a>) -> bool {
         let function = &self.code.module.functions[self.frame.function];
         let (cfg, mut block) = (function.cfg(), request.step.block);
-        if self.catches(&self.frame) && let [_, normal] = cfg.out_edges(block) {
+        if self.catches(&self.frame)
+            && let [_, normal] = cfg.out_edges(block)
+        {
             block = cfg.target(*normal);
         }
-        let mut later = function.body(block).iter().rev().take_while(|&&inst| inst != request.step.inst);
-        function.op(function.terminator(block)) == Op::Unreachable && later.all(|&inst| !function.op(inst).is_call())
+        let mut later =
+            function.body(block).iter().rev().take_while(|&&inst| inst != request.step.inst);
+        function.op(function.terminator(block)) == Op::Unreachable
+            && later.all(|&inst| !function.op(inst).is_call())
     }
 
     /// Gives the results in `in_flight` their origins.

@@ -68,7 +68,8 @@ impl Shadow {
     pub(super) fn expose(&mut self, answer: usize, routes: Vec<(usize, Route, u64)>) {
         self.time += 1;
         let time = self.time;
-        let exposure = |(object, route, address)| (object, Exposure { answer, route, address, time });
+        let exposure =
+            |(object, route, address)| (object, Exposure { answer, route, address, time });
         self.exposures.extend(routes.into_iter().map(exposure));
     }
 }
@@ -94,7 +95,9 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
                 self.stretch(address, 0, false)?;
                 self.stretch(address.wrapping_add(b.bits as u64), 0, false)?;
             }
-            Op::Free | Op::Foreign(Foreign::Reallocate) if let Some(object) = self.memory.lent_at(address) => {
+            Op::Free | Op::Foreign(Foreign::Reallocate)
+                if let Some(object) = self.memory.lent_at(address) =>
+            {
                 self.stretch(address, (b.bits as u64).min(MAX_BYTES_TRACKED), true)?;
                 if self.is_alive(address) {
                     self.world.to_mut().objects[object].is_heap = true;
@@ -237,7 +240,8 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
         let scout = self.scout.as_mut().expect("this is a scouting run");
         let known = self.world.objects.len();
         let value = scout.inventor.value(ty, self.world.to_mut());
-        (known..self.world.objects.len()).try_for_each(|index| self.memory.shape(&self.world, index))?;
+        (known..self.world.objects.len())
+            .try_for_each(|index| self.memory.shape(&self.world, index))?;
         Ok(Cell { ty, value })
     }
 }

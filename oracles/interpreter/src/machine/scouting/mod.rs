@@ -39,7 +39,18 @@ pub(crate) struct Scout<'a> {
 impl<'a> Scout<'a> {
     pub(crate) fn new(inventor: &'a mut dyn Inventor, first_new_answer: usize) -> Scout<'a> {
         let (origins, clues, visits, latest, forks, last_answer, shadow) = Default::default();
-        Scout { inventor, origins, clues, visits, latest, forks, lacks_an_object: false, last_answer, shadow, first_new_answer }
+        Scout {
+            inventor,
+            origins,
+            clues,
+            visits,
+            latest,
+            forks,
+            lacks_an_object: false,
+            last_answer,
+            shadow,
+            first_new_answer,
+        }
     }
 
     fn add(&mut self, origin: Origin) -> Origins {
@@ -105,7 +116,9 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
 
     fn operands_of(&self, step: &Step) -> [Val; 3] {
         let is_operand = |index: usize| index < step.arity.into();
-        [0, 1, 2].map(|index| if is_operand(index) { *self.get(step.operands[index]) } else { Val::default() })
+        [0, 1, 2].map(|index| {
+            if is_operand(index) { *self.get(step.operands[index]) } else { Val::default() }
+        })
     }
 
     fn note_fork(&mut self, step: &Step, selector: &Val) {
@@ -135,7 +148,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         let ([a, b, c], pc) = (self.operands_of(step), self.frame.pc);
         let sides = [a, b].map(|value| (value.origins, self.as_argument(&value)));
         // Two pointers that are subtracted or ordered are meant to be in one object.
-        if let [(_, Argument::Address { object, .. }), (_, Argument::Address { object: other, .. })] = sides
+        if let [(_, Argument::Address { object, .. }), (_, Argument::Address { object: other, .. })] =
+            sides
             && object != other
             && matches!(step.op.plain(), Op::Binary(Binary::Sub) | Op::Compare(_))
             && !matches!(step.op, Op::Compare(Cond::Eq | Cond::Ne))
@@ -145,7 +159,9 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             self.scout().suggest(test, [Argument::Undef; 2], Stake::Survival, 0);
         }
         match step.op {
-            Op::Load | Op::Foreign(Foreign::VolatileLoad) => self.scout().shadow.origins_at(a.bits as u64),
+            Op::Load | Op::Foreign(Foreign::VolatileLoad) => {
+                self.scout().shadow.origins_at(a.bits as u64)
+            }
             Op::Compare(_) if a.origins.and(b.origins) != Origins::default() => {
                 let scout = self.scout();
                 let test = scout.add(Origin::Test(sides));
@@ -186,8 +202,16 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             suspects.extend(scout.clues[known..].iter().map(|clue| clue.place));
             scout.forks.into_iter().for_each(|fork| scout.suggest(fork, flip, Stake::Survival, 0));
         }
-        let place = |origin: &Origin| if let Origin::Place(place) = origin { Some(*place) } else { None };
+        let place =
+            |origin: &Origin| if let Origin::Place(place) = origin { Some(*place) } else { None };
         let places = scout.origins.iter().filter_map(place).collect();
-        Scouted { run, world: self.world.into_owned(), places, clues: scout.clues, suspects, lacked_an_object: scout.lacks_an_object }
+        Scouted {
+            run,
+            world: self.world.into_owned(),
+            places,
+            clues: scout.clues,
+            suspects,
+            lacked_an_object: scout.lacks_an_object,
+        }
     }
 }

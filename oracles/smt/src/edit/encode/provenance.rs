@@ -114,7 +114,8 @@ impl Provenance {
             }
             Quality::Writable => {
                 is_one_of(|role| role == Role::Variable)
-                    | !is_one_of(|role| role == Role::Constant) & unknown(format!("{heap}.writable"))
+                    | !is_one_of(|role| role == Role::Constant)
+                        & unknown(format!("{heap}.writable"))
             }
             Quality::Freeable => {
                 let is_on_heap = is_one_of(|role| role == Role::Heap) | unknown("heap".to_owned());
@@ -126,7 +127,9 @@ impl Provenance {
                 let has = life == Life::Live || (life, quality) == (Life::Dormant, Quality::Live);
                 usual[&change].origin.eq(origin).ite(&Bool::from_bool(has), &so_far)
             }
-            _ if quality == Quality::Live => so_far & (&is_fixed | unknown(format!("{change}.kept"))),
+            _ if quality == Quality::Live => {
+                so_far & (&is_fixed | unknown(format!("{change}.kept")))
+            }
             _ => so_far,
         })
     }

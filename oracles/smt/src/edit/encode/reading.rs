@@ -64,7 +64,9 @@ impl Reading {
                     if address.is_some_and(|address| terms.misses(&write, address, bytes)) {
                         continue;
                     }
-                    if address.is_some_and(|address| terms.offset_within(&write, address, bytes).is_some()) {
+                    if address.is_some_and(|address| {
+                        terms.offset_within(&write, address, bytes).is_some()
+                    }) {
                         layers.push(Layer::Write(write));
                         break None;
                     }
@@ -156,7 +158,9 @@ impl Reading {
                 Layer::Write(Write { start, bytes, .. }) => {
                     let value = picks.next().expect("each source has a pick");
                     let offset = match self.address.and_then(|to| terms.distance(start, to)) {
-                        Some(distance) => number(distance.wrapping_add(spot.index.into()).into(), 64),
+                        Some(distance) => {
+                            number(distance.wrapping_add(spot.index.into()).into(), 64)
+                        }
                         None => offset_from(start),
                     };
                     let newer = Pick { bits: byte_at(&value.bits, &offset), ..value.clone() };
@@ -173,7 +177,8 @@ impl Reading {
                     (is_in(pointer), source.byte(spot, picks, terms, usual))
                 }
             };
-            so_far = Some(so_far.map_or(newer.clone(), |older| Pick::choose(&is_hit, &newer, &older)));
+            so_far =
+                Some(so_far.map_or(newer.clone(), |older| Pick::choose(&is_hit, &newer, &older)));
         }
         so_far.expect("a byte comes from somewhere")
     }

@@ -163,11 +163,15 @@ impl Encoder<'_> {
             }
             Kind::Valid { bytes, writes } => {
                 let Pick { bits, origin, .. } = &self.usual[&node.args[1]];
-                let length =
-                    if node.args.len() > 2 { subject().bits.clone() } else { number(bytes.into(), 64) };
+                let length = if node.args.len() > 2 {
+                    subject().bits.clone()
+                } else {
+                    number(bytes.into(), 64)
+                };
                 let is_inside = self.provenance.contains(origin, bits, &length);
                 let has = |quality: Quality| self.has(quality, node.args[0], node.args[1]);
-                let is_allowed = has(Quality::Live) & (has(Quality::Writable) | Bool::from_bool(!writes));
+                let is_allowed =
+                    has(Quality::Live) & (has(Quality::Writable) | Bool::from_bool(!writes));
                 fact(is_zero(&length) | is_inside & is_allowed)
             }
             Kind::Has(quality) => fact(self.has(quality, node.args[0], node.args[1])),
@@ -177,7 +181,9 @@ impl Encoder<'_> {
                 Pick::number(apply(name, &[origin, bits, &subject().bits], 1))
             }
             Kind::Akin => fact(self.usual[&node.args[0]].origin.eq(&subject().origin)),
-            Kind::Sized => fact(provenance::has_size(&self.usual[&node.args[0]].origin, &subject().bits)),
+            Kind::Sized => {
+                fact(provenance::has_size(&self.usual[&node.args[0]].origin, &subject().bits))
+            }
             Kind::Refines => fact(self.refines(node.args[0], node.args[1])?),
             Kind::Pure(_) | Kind::Load | Kind::Byte => {
                 if !matches!(node.kind, Kind::Pure(_)) {
@@ -204,8 +210,7 @@ impl Encoder<'_> {
             &old.is_poison | new.is(old) | &is_null & is_zero(&old.bits) & is_zero(&old.origin)
         };
         let picks = self.several(old, &mut Undef::Open(&mut open), &mut FxHashMap::default(), 0)?;
-        let holds =
-            Bool::or(&picks.iter().map(allows).collect::<Vec<_>>());
+        let holds = Bool::or(&picks.iter().map(allows).collect::<Vec<_>>());
         let open: Vec<&dyn Ast> = open.iter().map(|variable| variable as _).collect();
         Some(if open.is_empty() { holds } else { exists_const(&open, &[], &holds) })
     }
@@ -360,8 +365,8 @@ impl Encoder<'_> {
         let mut causes: Vec<Bool> = picks.iter().map(|pick| pick.is_poison.clone()).collect();
         for &promise in op.promises() {
             causes.push(if promise == Promise::Inbounds {
-                let [from, to] =
-                    [&a.bits, &bits].map(|address| self.provenance.contains(&a.origin, address, &number(0, 64)));
+                let [from, to] = [&a.bits, &bits]
+                    .map(|address| self.provenance.contains(&a.origin, address, &number(0, 64)));
                 !(is_zero(&b.bits) | from & to)
             } else {
                 breaks(op.plain(), promise, width, &a.bits, &b.bits)

@@ -92,15 +92,20 @@ pub(super) fn initialized(
     id: GlobalId,
     terms: &mut Terms,
 ) -> Term {
-    let (global, object) = (&pairing.modules[side].globals[id], pairing.object(side, Symbol::Global(id)));
+    let (global, object) =
+        (&pairing.modules[side].globals[id], pairing.object(side, Symbol::Global(id)));
     let mut offset = 0;
     for &datum in &global.data {
         let address = terms.address_in(object, offset);
         offset += datum.size() as i64;
-        let store = |value: Term, terms: &mut Terms| terms.make(Kind::Store, Type::Mem, &[memory, address, value]);
+        let store = |value: Term, terms: &mut Terms| {
+            terms.make(Kind::Store, Type::Mem, &[memory, address, value])
+        };
         memory = match datum {
             Datum::Int(ty, bits) => store(terms.int(ty, bits), terms),
-            Datum::Address(symbol, by) => store(terms.address_in(pairing.object(side, symbol), by), terms),
+            Datum::Address(symbol, by) => {
+                store(terms.address_in(pairing.object(side, symbol), by), terms)
+            }
             Datum::Zero(size) => terms.fill(memory, address, size, Kind::Int(0)),
             Datum::Unset(size) => terms.fill(memory, address, size, Kind::Unset),
         };

@@ -40,7 +40,8 @@ pub(super) struct Flat<'a> {
 impl<'a> World<'a> for Flat<'a> {
     fn start(scene: &'a Scene<'a>, _: [FuncId; 2], _: &[Term], terms: &mut Terms) -> [Self; 2] {
         let (pairing, is_cranelift) = (scene.pairing, terms.semantics == Semantics::Cranelift);
-        let is_open = scene.premises.caller == Caller::Any || takes_pointers(pairing) || is_cranelift;
+        let is_open =
+            scene.premises.caller == Caller::Any || takes_pointers(pairing) || is_cranelift;
         let shared = if scene.arbitrary.is_empty() {
             terms.make(Kind::Unset, Type::Mem, &[])
         } else {
@@ -48,7 +49,8 @@ impl<'a> World<'a> for Flat<'a> {
         };
         [BEFORE, AFTER].map(|side| {
             // Cranelift has no globals, and each side finds its own junk in fresh memory.
-            let mut memory = if is_cranelift { terms.variable(Type::Mem, Certainty::Any) } else { shared };
+            let mut memory =
+                if is_cranelift { terms.variable(Type::Mem, Certainty::Any) } else { shared };
             let mut objects = Vec::new();
             for (id, global) in pairing.modules[side].globals.iter() {
                 let object = pairing.object(side, Symbol::Global(id));
@@ -109,17 +111,28 @@ impl<'a> World<'a> for Flat<'a> {
 
     fn load(&mut self, address: Term, ty: Type, terms: &mut Terms) -> Term {
         let memory = last_write(terms, self.memory, address, ty.bytes());
-        terms.forwarded(memory, address, ty).unwrap_or_else(|| terms.make(Kind::Load, ty, &[memory, address]))
+        terms
+            .forwarded(memory, address, ty)
+            .unwrap_or_else(|| terms.make(Kind::Load, ty, &[memory, address]))
     }
 
     fn store(&mut self, address: Term, value: Term, terms: &mut Terms) {
         self.memory = terms.make(Kind::Store, Type::Mem, &[self.memory, address, value]);
     }
 
-    fn perform(runs: &mut [Run<'a, Self>; 2], side: usize, effect: &Effect, terms: &mut Terms) -> Step {
+    fn perform(
+        runs: &mut [Run<'a, Self>; 2],
+        side: usize,
+        effect: &Effect,
+        terms: &mut Terms,
+    ) -> Step {
         let (run, &operand) = (&mut runs[side], effect.operands.first().ok_or(Halt::Lost)?);
         match effect.op {
-            Op::Call => return Err(run.callee(run.world.scene, effect, terms).map_or(Halt::Lost, Halt::Enter)),
+            Op::Call => {
+                return Err(run
+                    .callee(run.world.scene, effect, terms)
+                    .map_or(Halt::Lost, Halt::Enter));
+            }
             Op::Output(format) => run.output.push((format, operand)),
             Op::Alloc => {
                 let most = terms.int(Type::I64, MAX_HEAP_OBJECT);
@@ -128,7 +141,9 @@ impl<'a> World<'a> for Flat<'a> {
             }
             Op::Free if terms.constant(operand) == Some(0) => {}
             Op::Free => {
-                let is_live = |&(object, offset): &(Object, i64)| offset == 0 && run.world.live_heap().contains(&object);
+                let is_live = |&(object, offset): &(Object, i64)| {
+                    offset == 0 && run.world.live_heap().contains(&object)
+                };
                 let (freed, _) = terms.place(operand).filter(is_live).ok_or(Halt::Lost)?;
                 run.world.objects.retain(|&(object, _)| object != freed);
             }
@@ -137,11 +152,19 @@ impl<'a> World<'a> for Flat<'a> {
         Ok(Vec::new())
     }
 
-    fn agreement([old, new]: [&mut Self; 2], endings: [&Stop; 2], terms: &mut Terms) -> Option<Vec<Term>> {
+    fn agreement(
+        [old, new]: [&mut Self; 2],
+        endings: [&Stop; 2],
+        terms: &mut Terms,
+    ) -> Option<Vec<Term>> {
         // A pointer to a live heap object is observed, and one to a dead object is not.
         (old.live_heap() == new.live_heap()).then_some(())?;
         let objects = old.observed(new, endings[BEFORE], terms)?.into_iter();
-        Some(objects.flat_map(|object| agreement_on(object, [old.memory, new.memory], terms)).collect())
+        Some(
+            objects
+                .flat_map(|object| agreement_on(object, [old.memory, new.memory], terms))
+                .collect(),
+        )
     }
 }
 
@@ -152,8 +175,10 @@ impl Flat<'_> {
     }
 
     fn allocate(&mut self, size: Term, terms: &mut Terms) -> Term {
-        let bytes = terms.constant(size).filter(|&size| size <= MAX_HEAP_OBJECT).map(|size| size as u32);
-        let number = FIRST_HEAP_OBJECT + terms.allocation(self.allocations, size, OBJECT_ALIGNMENT.into());
+        let bytes =
+            terms.constant(size).filter(|&size| size <= MAX_HEAP_OBJECT).map(|size| size as u32);
+        let number =
+            FIRST_HEAP_OBJECT + terms.allocation(self.allocations, size, OBJECT_ALIGNMENT.into());
         self.is_partial |= bytes.is_none();
         self.allocations += 1;
         self.create(Object::new(number, bytes, OBJECT_ALIGNMENT.into(), Role::Heap), size, terms)
@@ -173,7 +198,8 @@ impl Flat<'_> {
     /// comparing those would not cover everything that the caller could go on to observe.
     fn observed(&self, edit: &Flat<'_>, ending: &Stop, terms: &Terms) -> Option<Vec<Object>> {
         let (pairing, module) = (self.scene.pairing, self.scene.pairing.modules[BEFORE]);
-        let exported = module.globals.keys().filter(|&id| module.globals[id].linkage == Linkage::Exported);
+        let exported =
+            module.globals.keys().filter(|&id| module.globals[id].linkage == Linkage::Exported);
         let exported = exported.map(|id| pairing.object(BEFORE, Symbol::Global(id)));
         let visible: Vec<Object> = exported.chain(self.scene.arbitrary.iter().copied()).collect();
         if self.scene.premises.caller != Caller::Any {
@@ -195,7 +221,9 @@ impl Flat<'_> {
         let is_plain = |&object: &Object| match pairing.symbol(BEFORE, object) {
             Some(symbol @ Symbol::Function(_)) => module.linkage(symbol) == Linkage::Exported,
             Some(symbol) => {
-                visible.contains(&object) || module.notes(symbol).is_constant || object.size == Some(0)
+                visible.contains(&object)
+                    || module.notes(symbol).is_constant
+                    || object.size == Some(0)
             }
             None => true,
         };

@@ -91,7 +91,11 @@ fn takes_pointers(pairing: &Pairing<'_>) -> bool {
     exports.any(|(_, function)| !function.param_types().all(Type::is_int))
 }
 
-fn search_as(premises: Premises, pairing: &Pairing<'_>, options: &Options) -> (EditVerdict, String) {
+fn search_as(
+    premises: Premises,
+    pairing: &Pairing<'_>,
+    options: &Options,
+) -> (EditVerdict, String) {
     let [before, after] = pairing.modules;
     let shared = if premises.caller == Caller::Any { shared_globals(pairing) } else { Vec::new() };
     // Code that the prover was not given may refer to an internal global by name.

@@ -66,21 +66,47 @@ pub(super) struct Search<'a, 's, W> {
 }
 
 impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
-    pub(super) fn new(program: &'s Program<'a>, entry: [FuncId; 2], bound: u64, solver: &'s mut Solver) -> Self {
+    pub(super) fn new(
+        program: &'s Program<'a>,
+        entry: [FuncId; 2],
+        bound: u64,
+        solver: &'s mut Solver,
+    ) -> Self {
         let pairing = program.scene.pairing;
         let mut terms = Terms::new(pairing.semantics());
         let arguments = if program.scene.premises.caller == Caller::Test {
             let types = pairing.modules[BEFORE].functions[entry[BEFORE]].param_types();
             types
-                .map(|ty| if ty.is_int() { terms.variable(ty, Certainty::Known) } else { terms.int(ty, 0) })
+                .map(|ty| {
+                    if ty.is_int() {
+                        terms.variable(ty, Certainty::Known)
+                    } else {
+                        terms.int(ty, 0)
+                    }
+                })
                 .collect()
         } else {
             pairing.outside_arguments(entry[BEFORE], &mut terms)
         };
-        let findings =
-            Findings { counterexample: None, slots_to_match: None, horizon: u64::MAX, shortest: u64::MAX };
+        let findings = Findings {
+            counterexample: None,
+            slots_to_match: None,
+            horizon: u64::MAX,
+            shortest: u64::MAX,
+        };
         let (replayer, waiting) = (Replayer::new(pairing, entry), BTreeMap::new());
-        Search { program, entry, bound, terms, solver, arguments, replayer, waiting, queued: 0, findings }
+        Search {
+            program,
+            entry,
+            bound,
+            terms,
+            solver,
+            arguments,
+            replayer,
+            waiting,
+            queued: 0,
+            findings,
+        }
     }
 
     pub(super) fn run(mut self) -> Findings {
@@ -100,7 +126,9 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
                 Err(()) => self.give_up(steps),
                 Ok(Some(model)) => {
                     let mut sample = Sample::new(0);
-                    model.into_iter().for_each(|(term, bits)| sample.suppose(&self.terms, term, bits));
+                    model
+                        .into_iter()
+                        .for_each(|(term, bits)| sample.suppose(&self.terms, term, bits));
                     self.program.decide(&mut path.runs[side], outcome, &mut self.terms);
                     self.follow(path, sample);
                 }
@@ -132,12 +160,17 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
         loop {
             let ours = match self.advance(&mut path, BEFORE, &mut sample) {
                 Some(Stop::Unreachable) => return,
-                Some(Stop::Spin) if self.program.scene.pairing.loops_end(path.runs[BEFORE].function_id()) => return,
+                Some(Stop::Spin)
+                    if self.program.scene.pairing.loops_end(path.runs[BEFORE].function_id()) =>
+                {
+                    return;
+                }
                 Some(stop) => stop,
                 None => return self.give_up(path.runs[BEFORE].steps),
             };
             let theirs = self.advance(&mut path, AFTER, &mut sample);
-            let is_alike = theirs.as_ref().is_some_and(|theirs| self.are_alike(&mut path, [&ours, theirs]));
+            let is_alike =
+                theirs.as_ref().is_some_and(|theirs| self.are_alike(&mut path, [&ours, theirs]));
             let (mut goes_on, mut must_settle) = (false, true);
             let is_comparable = match (&ours, &theirs) {
                 _ if !is_alike => false,
@@ -152,15 +185,19 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
                 (Stop::Exit(Foreign::Abort, _) | Stop::Spin, _) => true,
                 (_, theirs) => {
                     let worlds = path.runs.each_mut().map(|run| &mut run.world);
-                    let goals = theirs.as_ref().and_then(|theirs| W::agreement(worlds, [&ours, theirs], &mut self.terms));
+                    let goals = theirs
+                        .as_ref()
+                        .and_then(|theirs| W::agreement(worlds, [&ours, theirs], &mut self.terms));
                     goals.map(|goals| path.runs[AFTER].requirements.extend(goals)).is_some()
                 }
             };
-            self.findings.slots_to_match = W::slots_to_match(path.runs.each_ref().map(|run| &run.world));
+            self.findings.slots_to_match =
+                W::slots_to_match(path.runs.each_ref().map(|run| &run.world));
             if path.runs.iter().any(|run| run.world.is_partial()) {
                 self.give_up(0);
             }
-            if self.is_over() || must_settle && !self.settle(&mut path, is_comparable, &mut sample) {
+            if self.is_over() || must_settle && !self.settle(&mut path, is_comparable, &mut sample)
+            {
                 return;
             } else if !goes_on {
                 self.findings.shortest = self.findings.shortest.min(path.runs[BEFORE].steps);
@@ -173,7 +210,12 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
     }
 
     /// Runs one side until it ends or is seen. It is `None` if the run cannot be followed that far.
-    fn advance(&mut self, path: &mut Path<'a, W>, side: usize, sample: &mut Sample) -> Option<Stop> {
+    fn advance(
+        &mut self,
+        path: &mut Path<'a, W>,
+        side: usize,
+        sample: &mut Sample,
+    ) -> Option<Stop> {
         let limit = if side == BEFORE { self.bound } else { 4 * path.runs[BEFORE].steps + 1000 };
         loop {
             let before = path.runs[side].steps;
@@ -246,13 +288,17 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
             (Stop::Trap(a), Stop::Trap(b)) => a == b,
             (Stop::Exit(a, _), Stop::Exit(b, _)) => a == b,
             (Stop::Effect(a), Stop::Effect(b)) => (a.op, &a.results) == (b.op, &b.results),
-            _ => matches!((ours, theirs), (Stop::Return(_), Stop::Return(_)) | (Stop::Spin, Stop::Spin)),
+            _ => matches!(
+                (ours, theirs),
+                (Stop::Return(_), Stop::Return(_)) | (Stop::Spin, Stop::Spin)
+            ),
         };
         let [old, new] = [(BEFORE, ours), (AFTER, theirs)].map(|(side, stop)| {
             // The world compares what a call passes, since that depends on the callee's attributes.
             let is_call = matches!(stop, Stop::Effect(effect) if effect.op == Op::Call);
             let values = stop.terms().iter().filter(|_| !is_call).map(|&term| (None, term));
-            let output = path.runs[side].output.drain(..).map(|(format, term)| (Some(format), term));
+            let output =
+                path.runs[side].output.drain(..).map(|(format, term)| (Some(format), term));
             Vec::from_iter(values.chain(output))
         });
         let form = |&(format, term): &(Option<_>, Term)| (format, self.terms[term].ty);
@@ -281,7 +327,11 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
             let inputs = self.inputs(&path.facts, goal).into_iter();
             self.replay(&inputs.map(|term| (term, sample.value(&self.terms, term)[0])).collect());
         }
-        let answer = if self.has_solver() && !self.is_over() { self.ask(&path.facts, goal) } else { Err(()) };
+        let answer = if self.has_solver() && !self.is_over() {
+            self.ask(&path.facts, goal)
+        } else {
+            Err(())
+        };
         if let Ok(Some(model)) = &answer {
             self.replay(model);
         }
@@ -292,7 +342,8 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
     }
 
     fn replay(&mut self, model: &Model) {
-        self.findings.counterexample = self.replayer.replay(model, self.arguments.len(), &self.terms);
+        self.findings.counterexample =
+            self.replayer.replay(model, self.arguments.len(), &self.terms);
     }
 
     /// Finds a model in which the facts hold and the goal does not. `Err` means that the solver
@@ -317,8 +368,9 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
             }
             _ => false,
         };
-        let all = terms
-            .reachable(facts.iter().copied().chain(goal), |_| self.program.scene.premises.caller == Caller::Any);
+        let all = terms.reachable(facts.iter().copied().chain(goal), |_| {
+            self.program.scene.premises.caller == Caller::Any
+        });
         self.arguments.iter().copied().chain(all.into_iter().filter(is_input)).collect()
     }
 }

@@ -24,9 +24,13 @@ impl<'a> Replayer<'a> {
 
     /// Runs a model with so many `arguments` in the interpreter. A model does not say which arguments are poison or `undef`,
     /// so each is tried.
-    pub(super) fn replay(&mut self, model: &Model, arguments: usize, terms: &Terms) -> Option<Box<Counterexample>> {
-        let (pairing, (arguments, cells)) =
-            (self.pairing, model.split_at(arguments));
+    pub(super) fn replay(
+        &mut self,
+        model: &Model,
+        arguments: usize,
+        terms: &Terms,
+    ) -> Option<Box<Counterexample>> {
+        let (pairing, (arguments, cells)) = (self.pairing, model.split_at(arguments));
         let (module, number) =
             (
                 pairing.modules[BEFORE],

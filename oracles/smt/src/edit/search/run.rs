@@ -18,7 +18,12 @@ use crate::edit::walk::{Cursor, Effect, Observer, Stop, Walker};
 
 /// One side's memory, and its dealings with whatever is outside the module.
 pub(super) trait World<'a>: Clone {
-    fn start(scene: &'a Scene<'a>, entry: [FuncId; 2], arguments: &[Term], terms: &mut Terms) -> [Self; 2];
+    fn start(
+        scene: &'a Scene<'a>,
+        entry: [FuncId; 2],
+        arguments: &[Term],
+        terms: &mut Terms,
+    ) -> [Self; 2];
     /// Roughly how many words a copy takes.
     fn size(&self) -> usize;
     /// Whether the run may have done something that is not modelled, which rules out a proof.
@@ -33,7 +38,12 @@ pub(super) trait World<'a>: Clone {
     /// Notes that the run has turned `pointer` into an integer.
     fn reveal(&mut self, _pointer: Term, _terms: &mut Terms) {}
     /// Performs an effect of one side, and returns its results.
-    fn perform(runs: &mut [Run<'a, Self>; 2], side: usize, effect: &Effect, terms: &mut Terms) -> Step;
+    fn perform(
+        runs: &mut [Run<'a, Self>; 2],
+        side: usize,
+        effect: &Effect,
+        terms: &mut Terms,
+    ) -> Step;
     /// Performs the effects at which both sides are [seen](Halt::Seen), and requires of the edit that
     /// they look the same. It is `None` if they plainly differ.
     fn meet(_: &mut [Run<'a, Self>; 2], _: [&Effect; 2], _: &mut Terms) -> Option<Meeting> {
@@ -41,7 +51,11 @@ pub(super) trait World<'a>: Clone {
     }
     /// Facts that together say that the edit leaves memory as the original does. It is `None` if
     /// that cannot be compared.
-    fn agreement(worlds: [&mut Self; 2], endings: [&Stop; 2], terms: &mut Terms) -> Option<Vec<Term>>;
+    fn agreement(
+        worlds: [&mut Self; 2],
+        endings: [&Stop; 2],
+        terms: &mut Terms,
+    ) -> Option<Vec<Term>>;
     /// Two slots that the world has seen, and that the [`Plan`] should match.
     fn slots_to_match(_: [&Self; 2]) -> Option<[Object; 2]> {
         None
@@ -159,7 +173,12 @@ impl<'a, W: World<'a>> Run<'a, W> {
     }
 
     /// The function that `effect` calls, if that is one of the module's and has the call's types.
-    pub(super) fn callee(&self, scene: &Scene<'_>, effect: &Effect, terms: &Terms) -> Option<FuncId> {
+    pub(super) fn callee(
+        &self,
+        scene: &Scene<'_>,
+        effect: &Effect,
+        terms: &Terms,
+    ) -> Option<FuncId> {
         let (object, 0) = terms.place(effect.operands[0])? else { return None };
         let Symbol::Function(id) = scene.pairing.symbol(self.side, object)? else { return None };
         let function = &scene.pairing.modules[self.side].functions[id];
@@ -190,8 +209,19 @@ impl<'a> Program<'a> {
             let (calls, slots, choices, questions, reply, thrown, caught) = Default::default();
             let (output, requirements, givens, steps) = Default::default();
             let mut run = Run {
-                side, world, calls, slots, choices, questions, reply, thrown, caught, output,
-                requirements, givens, steps,
+                side,
+                world,
+                calls,
+                slots,
+                choices,
+                questions,
+                reply,
+                thrown,
+                caught,
+                output,
+                requirements,
+                givens,
+                steps,
             };
             self.call(&mut run, entry[side], arguments, terms);
             run
@@ -228,7 +258,9 @@ impl<'a> Program<'a> {
                         continue;
                     }
                 }
-                (Stop::Effect(_), _) if let Some(Reply { results, unwinds }) = run.reply.clone() => {
+                (Stop::Effect(_), _)
+                    if let Some(Reply { results, unwinds }) = run.reply.clone() =>
+                {
                     match unwinds.map_or(Ok(false), |[does, _]| run.test(does, terms)) {
                         Ok(true) => {
                             (run.reply, run.thrown) = (None, unwinds.map(|[_, thrown]| thrown));
@@ -242,7 +274,9 @@ impl<'a> Program<'a> {
                         run.caught = run.thrown.or(run.caught);
                         Ok(vec![terms.truth(run.thrown.take().is_some())])
                     }
-                    Op::Foreign(Foreign::Exception) => run.caught.map(|it| vec![it]).ok_or(Halt::Lost),
+                    Op::Foreign(Foreign::Exception) => {
+                        run.caught.map(|it| vec![it]).ok_or(Halt::Lost)
+                    }
                     _ => W::perform(runs, side, effect, terms),
                 },
                 (Stop::Return(results), _) if run.calls.len() > 1 => {
@@ -270,15 +304,27 @@ impl<'a> Program<'a> {
         Turn::Lost
     }
 
-    pub(super) fn decide<W: World<'a>>(&self, run: &mut Run<'a, W>, outcome: Option<u128>, terms: &mut Terms) {
+    pub(super) fn decide<W: World<'a>>(
+        &self,
+        run: &mut Run<'a, W>,
+        outcome: Option<u128>,
+        terms: &mut Terms,
+    ) {
         match run.questions.last_mut() {
             Some((_, answer @ None)) => *answer = Some(outcome == Some(1)),
-            _ => self.walk(run, terms, |walker, cursor, observer| walker.decide(cursor, outcome, observer)),
+            _ => self.walk(run, terms, |walker, cursor, observer| {
+                walker.decide(cursor, outcome, observer)
+            }),
         }
     }
 
     /// Hands both runs the world's answer to the effects at which they wait.
-    pub(super) fn reply<W: World<'a>>(&self, runs: &mut [Run<'a, W>; 2], meeting: Meeting, terms: &mut Terms) {
+    pub(super) fn reply<W: World<'a>>(
+        &self,
+        runs: &mut [Run<'a, W>; 2],
+        meeting: Meeting,
+        terms: &mut Terms,
+    ) {
         // If neither side can catch the exception, the world has already seen all that it will.
         let can_catch = |run: &Run<'a, W>| {
             run.calls.iter().any(|call| {
@@ -293,7 +339,13 @@ impl<'a> Program<'a> {
         }
     }
 
-    fn call<W: World<'a>>(&self, run: &mut Run<'a, W>, id: FuncId, arguments: &[Term], terms: &mut Terms) {
+    fn call<W: World<'a>>(
+        &self,
+        run: &mut Run<'a, W>,
+        id: FuncId,
+        arguments: &[Term],
+        terms: &mut Terms,
+    ) {
         let (walker, first) = (&self.walkers[run.side][id], FIRST_SLOT[run.side] + run.slots);
         let function = walker.routine.function;
         let place = |slot: Object| {
@@ -305,7 +357,11 @@ impl<'a> Program<'a> {
         run.world.enter(&slots, terms);
         // The world holds the memory, so the cursor's is never read.
         let memory = terms.make(Kind::Unset, Type::Mem, &[]);
-        run.calls.push(Call { id, function, cursor: walker.enter(arguments, memory, slots, terms) });
+        run.calls.push(Call {
+            id,
+            function,
+            cursor: walker.enter(arguments, memory, slots, terms),
+        });
         self.walk(run, terms, |walker, cursor, observer| walker.advance(cursor, observer));
     }
 

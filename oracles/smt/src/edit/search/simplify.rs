@@ -34,12 +34,14 @@ fn rewritten(op: Op, term: Term, terms: &mut Terms) -> Option<Term> {
         },
         (Op::Unary(Unary::Not), &[a]) => negated(a, terms)?,
         (Op::Binary(Binary::Xor), &[a, _]) if last == Some(ty.mask()) => not(a, terms),
-        (Op::PtrAdd | Op::Binary(Binary::Add | Binary::Sub | Binary::Or | Binary::Xor), &[a, _])
-            if last == Some(0) =>
-        {
-            a
-        }
-        (Op::Binary(Binary::Add | Binary::Mul | Binary::And | Binary::Or | Binary::Xor), &[a, b])
+        (
+            Op::PtrAdd | Op::Binary(Binary::Add | Binary::Sub | Binary::Or | Binary::Xor),
+            &[a, _],
+        ) if last == Some(0) => a,
+        (
+            Op::Binary(Binary::Add | Binary::Mul | Binary::And | Binary::Or | Binary::Xor),
+            &[a, b],
+        )
         | (Op::Compare(Cond::Eq), &[a, b])
             if rank(b, terms) < rank(a, terms) =>
         {
@@ -49,8 +51,13 @@ fn rewritten(op: Op, term: Term, terms: &mut Terms) -> Option<Term> {
             let is_same = are_equal(a, b, terms)?;
             terms.truth(is_same)
         }
-        (Op::Compare(cond @ (Cond::Sgt | Cond::Ugt)), &[a, b]) => terms.compare(cond.swapped(), b, a),
-        (Op::Compare(cond @ (Cond::Ne | Cond::Sle | Cond::Sge | Cond::Ule | Cond::Uge)), &[a, b]) => {
+        (Op::Compare(cond @ (Cond::Sgt | Cond::Ugt)), &[a, b]) => {
+            terms.compare(cond.swapped(), b, a)
+        }
+        (
+            Op::Compare(cond @ (Cond::Ne | Cond::Sle | Cond::Sge | Cond::Ule | Cond::Uge)),
+            &[a, b],
+        ) => {
             let opposite = terms.compare(cond.negated(), a, b);
             not(simplified(opposite, terms), terms)
         }

@@ -40,10 +40,14 @@ impl<'a> Body<'a, '_> {
             return Ok(values);
         }
         let value = match op {
-            llvm::Op::Binary(binary, operands) if let Some(op) = Op::from_name(binary.keyword()) => {
+            llvm::Op::Binary(binary, operands)
+                if let Some(op) = Op::from_name(binary.keyword()) =>
+            {
                 self.arithmetic(op, operands, self.flags(flags)?)?
             }
-            llvm::Op::ICmp(predicate, operands) => self.compare(condition(*predicate), operands, self.flags(flags)?)?,
+            llvm::Op::ICmp(predicate, operands) => {
+                self.compare(condition(*predicate), operands, self.flags(flags)?)?
+            }
             llvm::Op::Cast(cast, operand, ty) => self.cast(*cast, operand, ty, flags)?,
             llvm::Op::GetElementPtr { ty, pointer, indices, in_range } => {
                 if in_range.is_some() {
@@ -68,11 +72,15 @@ impl<'a> Body<'a, '_> {
                 let (then, otherwise) = (self.operand(then)?, self.operand(otherwise)?);
                 self.check_types(&otherwise, then.iter().map(|&value| self.code.ty(value)))?;
                 let pairs = then.into_iter().zip(otherwise);
-                pairs.map(|(then, otherwise)| self.code.select(condition, then, otherwise)).collect()
+                pairs
+                    .map(|(then, otherwise)| self.code.select(condition, then, otherwise))
+                    .collect()
             }
             llvm::Op::Freeze(operand) => {
                 let values = self.flags(flags).and_then(|_| self.operand(operand))?.into_iter();
-                values.map(|value| self.code.value(Op::Freeze, self.code.ty(value), &[value])).collect()
+                values
+                    .map(|value| self.code.value(Op::Freeze, self.code.ty(value), &[value]))
+                    .collect()
             }
             llvm::Op::ExtractValue(aggregate, path) => {
                 self.operand(aggregate)?[self.member_range(&self.ty(&aggregate.ty)?, path)?].into()
@@ -107,7 +115,13 @@ impl<'a> Body<'a, '_> {
         Ok(flags)
     }
 
-    pub(super) fn promising(&mut self, op: Op, promises: &[Promise], ty: Type, operands: &[Value]) -> Parsed<Value> {
+    pub(super) fn promising(
+        &mut self,
+        op: Op,
+        promises: &[Promise],
+        ty: Type,
+        operands: &[Value],
+    ) -> Parsed<Value> {
         let op = op
             .promising(promises)
             .ok_or_else(|| self.at.error(format!("`{}` cannot have these flags", op.name())))?;
@@ -118,8 +132,11 @@ impl<'a> Body<'a, '_> {
         let (mut promises, a, b) = (flags.promises, self.scalar(a)?, self.scalar(b)?);
         let ty = self.code.ty(a);
         let is_shift = matches!(op, Op::Binary(Binary::Shl | Binary::Lshr | Binary::Ashr));
-        let is_in_range = self.code.function.as_int(b).is_some_and(|count| count < ty.width().into());
-        promises.extend((is_shift && !(is_in_range && promises.is_empty())).then_some(Promise::Bounded));
+        let is_in_range =
+            self.code.function.as_int(b).is_some_and(|count| count < ty.width().into());
+        promises.extend(
+            (is_shift && !(is_in_range && promises.is_empty())).then_some(Promise::Bounded),
+        );
         let op = if let Op::Divide(op) = op { Op::DivideUnchecked(op) } else { op };
         self.promising(op, &promises, ty, &[a, b])
     }
@@ -142,9 +159,16 @@ impl<'a> Body<'a, '_> {
         Ok(self.code.poison_if(signs_differ, holds))
     }
 
-    fn cast(&mut self, cast: CastOp, operand: &'a Operand, target: &llvm::Type, flags: &[Attribute]) -> Parsed<Value> {
+    fn cast(
+        &mut self,
+        cast: CastOp,
+        operand: &'a Operand,
+        target: &llvm::Type,
+        flags: &[Attribute],
+    ) -> Parsed<Value> {
         let (name, at) = (cast.keyword(), self.at);
-        let wrong = || at.on(target).error(format!("`{name}` cannot make {target} of {}", operand.ty));
+        let wrong =
+            || at.on(target).error(format!("`{name}` cannot make {target} of {}", operand.ty));
         match cast {
             CastOp::BitCast => {
                 let (values, to) = (self.operand(operand)?, self.ty(target)?);
@@ -182,10 +206,13 @@ impl<'a> Body<'a, '_> {
         let mut first = 0;
         for &index in path {
             let member = ty.member(index).filter(|_| ty.is_aggregate());
-            let (_, member) = member.ok_or_else(|| self.at.on(index).error("the type has no such member"))?;
+            let (_, member) =
+                member.ok_or_else(|| self.at.on(index).error("the type has no such member"))?;
             first += match ty.parts {
                 Parts::Array(..) => index * member.scalar_count,
-                _ => ty.members().take(index as usize).map(|(_, earlier)| earlier.scalar_count).sum(),
+                _ => {
+                    ty.members().take(index as usize).map(|(_, earlier)| earlier.scalar_count).sum()
+                }
             };
             ty = member;
         }

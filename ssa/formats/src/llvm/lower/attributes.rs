@@ -3,6 +3,8 @@
 //! Each word is either modelled, known to be harmless, or noted as unmodelled. A word that this file does
 //! not know is unmodelled, so an attribute from a later LLVM cannot cause a wrong verdict.
 
+use std::ops::Range;
+
 use phizz_ir::{Conduct, Omission, ParamConduct, Symbol, TypeTag};
 use phizz_llvm::{Argument, Attribute, Text};
 
@@ -12,19 +14,102 @@ use super::types::Ty;
 use crate::Parsed;
 
 /// Attributes that only guide an optimizer or a back end, and change nothing that a caller sees.
-const HINTS: &[&str] = &["alignstack", "alwaysinline", "builtin", "ccc", "code_model", "cold", "comdat", "convergent", "default", "disable_sanitizer_instrumentation", "dllimport", "dso_local", "dso_preemptable", "fn_ret_thunk_extern", "hot", "immarg", "inlinehint", "jumptable", "local_unnamed_addr", "minsize", "no_sanitize_address", "no_sanitize_hwaddress", "nocf_check", "nodivergencesource", "noduplicate", "noimplicitfloat", "noinline", "nomerge", "nonlazybind", "nooutline", "noprofile", "noredzone", "nosanitize_bounds", "nosanitize_coverage", "optdebug", "optforfuzzing", "optnone", "optsize", "personality", "safestack", "shadowcallstack", "skipprofile", "speculative_load_hardening", "ssp", "sspreq", "sspstrong", "strictfp", "uwtable", "vscale_range"];
+const HINTS: &[&str] = &[
+    "alignstack",
+    "alwaysinline",
+    "builtin",
+    "ccc",
+    "code_model",
+    "cold",
+    "comdat",
+    "convergent",
+    "default",
+    "disable_sanitizer_instrumentation",
+    "dllimport",
+    "dso_local",
+    "dso_preemptable",
+    "fn_ret_thunk_extern",
+    "hot",
+    "immarg",
+    "inlinehint",
+    "jumptable",
+    "local_unnamed_addr",
+    "minsize",
+    "no_sanitize_address",
+    "no_sanitize_hwaddress",
+    "nocf_check",
+    "nodivergencesource",
+    "noduplicate",
+    "noimplicitfloat",
+    "noinline",
+    "nomerge",
+    "nonlazybind",
+    "nooutline",
+    "noprofile",
+    "noredzone",
+    "nosanitize_bounds",
+    "nosanitize_coverage",
+    "optdebug",
+    "optforfuzzing",
+    "optnone",
+    "optsize",
+    "personality",
+    "safestack",
+    "shadowcallstack",
+    "skipprofile",
+    "speculative_load_hardening",
+    "ssp",
+    "sspreq",
+    "sspstrong",
+    "strictfp",
+    "uwtable",
+    "vscale_range",
+];
 
 /// String attributes that are harmless. No arithmetic on floats is supported, so those about it are too.
-const STRING_HINTS: &[&str] = &["alloc-variant-zeroed", "approx-func-fp-math", "branch-target-enforcement", "correctly-rounded-divide-sqrt-fp-math", "denormal-fp-math", "denormal-fp-math-f32", "disable-tail-calls", "frame-pointer", "less-precise-fpmad", "min-legal-vector-width", "modular-format", "no-frame-pointer-elim", "no-frame-pointer-elim-non-leaf", "no-infs-fp-math", "no-jump-tables", "no-nans-fp-math", "no-signed-zeros-fp-math", "no-trapping-math", "prefer-vector-width", "probe-stack", "sign-return-address", "sign-return-address-key", "stack-protector-buffer-size", "stackrealign", "target-abi", "target-cpu", "target-features", "tune-cpu", "unsafe-fp-math", "use-soft-float", "warn-stack-size"];
+const STRING_HINTS: &[&str] = &[
+    "alloc-variant-zeroed",
+    "approx-func-fp-math",
+    "branch-target-enforcement",
+    "correctly-rounded-divide-sqrt-fp-math",
+    "denormal-fp-math",
+    "denormal-fp-math-f32",
+    "disable-tail-calls",
+    "frame-pointer",
+    "less-precise-fpmad",
+    "min-legal-vector-width",
+    "modular-format",
+    "no-frame-pointer-elim",
+    "no-frame-pointer-elim-non-leaf",
+    "no-infs-fp-math",
+    "no-jump-tables",
+    "no-nans-fp-math",
+    "no-signed-zeros-fp-math",
+    "no-trapping-math",
+    "prefer-vector-width",
+    "probe-stack",
+    "sign-return-address",
+    "sign-return-address-key",
+    "stack-protector-buffer-size",
+    "stackrealign",
+    "target-abi",
+    "target-cpu",
+    "target-features",
+    "tune-cpu",
+    "unsafe-fp-math",
+    "use-soft-float",
+    "warn-stack-size",
+];
 
 /// Unmodelled attributes that can only make a program less defined.
-const PROMISES: &[&str] = &["nocreateundeforpoison", "nofpclass"];
+const PROMISES: &[&str] = &["dead_on_return", "nocreateundeforpoison", "nofpclass"];
 
 /// Attributes on which a call and its callee must agree, as they must on the calling convention.
 const PASSING: &[&str] = &["byval", "inreg", "nest", "noext", "signext", "sret", "zeroext"];
 
 /// Attributes that other modules rely on, so that an edit may not change them on an export.
-const INTERFACE: &[&str] = &["dllexport", "hidden", "partition", "protected", "section", "thread_local"];
+const INTERFACE: &[&str] =
+    &["dllexport", "hidden", "partition", "protected", "section", "thread_local"];
 
 /// The largest alignment that the interpreter can give an object.
 const MAX_ALIGNMENT: u64 = 1 << 28;
@@ -86,6 +171,8 @@ pub(super) struct Attributes<'a> {
     pub(super) callees: Option<Vec<Symbol>>,
     pub(super) is_finite_loop: bool,
     pub(super) type_tag: Option<TypeTag>,
+    /// The tag of each field that a `memcpy` moves, by offset.
+    pub(super) field_tags: Vec<(Range<u64>, TypeTag)>,
 }
 
 impl Claims {
@@ -96,12 +183,18 @@ impl Claims {
         self.ranges.extend(new.into_iter().cloned());
         self.alignment = self.alignment.max(other.alignment);
         self.dereferenceable = self.dereferenceable.max(other.dereferenceable);
-        self.dereferenceable_or_null = self.dereferenceable_or_null.max(other.dereferenceable_or_null);
+        self.dereferenceable_or_null =
+            self.dereferenceable_or_null.max(other.dereferenceable_or_null);
     }
 }
 
 impl<'a> Scope<'a> {
-    pub(super) fn attributes(&self, list: &'a [Attribute], position: Position, at: Site<'_>) -> Parsed<Attributes<'a>> {
+    pub(super) fn attributes(
+        &self,
+        list: &'a [Attribute],
+        position: Position,
+        at: Site<'_>,
+    ) -> Parsed<Attributes<'a>> {
         let mut found = Attributes::default();
         self.add_attributes(list, position, &mut found, at).map(|()| found)
     }
@@ -138,11 +231,18 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn other_attribute(&self, attribute: &'a Attribute, found: &mut Attributes<'a>, at: Site<'_>) -> Parsed<()> {
+    fn other_attribute(
+        &self,
+        attribute: &'a Attribute,
+        found: &mut Attributes<'a>,
+        at: Site<'_>,
+    ) -> Parsed<()> {
         let items = attribute.items();
         match attribute.keyword() {
             word if HINTS.contains(&word) => {}
-            word if PROMISES.contains(&word) => self.leave_out_attribute(word, Omission::Promise, at),
+            word if PROMISES.contains(&word) => {
+                self.leave_out_attribute(word, Omission::Promise, at)
+            }
             word if PASSING.contains(&word) => found.passing.push(word),
             word if INTERFACE.contains(&word) => found.interface.push(attribute.to_string()),
             word if word.ends_with("cc") => found.convention = Some(attribute.to_string()),
@@ -150,7 +250,9 @@ impl<'a> Scope<'a> {
                 let words = items.iter().flat_map(|item| item.trim_matches('"').split(','));
                 found.allocator.kind = words.map(str::to_owned).collect();
             }
-            "allocsize" => found.allocator.size = items.iter().flat_map(|item| item.parse()).collect(),
+            "allocsize" => {
+                found.allocator.size = items.iter().flat_map(|item| item.parse()).collect()
+            }
             "allocalign" => found.allocator.is_alignment = true,
             "allocptr" => found.allocator.is_pointer = true,
             "nobuiltin" => found.is_freestanding = true,
@@ -181,13 +283,16 @@ impl<'a> Scope<'a> {
                 found.alignment = Some(self.object_alignment(bytes, at)?)
             }
             ("align", _, Some(bytes)) => claims.alignment = Some(alignment(bytes, at)?),
-            ("dereferenceable", _, Some(bytes)) => claims.dereferenceable = claims.dereferenceable.max(bytes),
+            ("dereferenceable", _, Some(bytes)) => {
+                claims.dereferenceable = claims.dereferenceable.max(bytes)
+            }
             ("dereferenceable_or_null", _, Some(bytes)) => claims.dereferenceable_or_null = bytes,
             ("byval" | "sret", Argument::Type(ty), _) => {
                 let ty = self.types.of(ty, at)?;
                 claims.dereferenceable = claims.dereferenceable.max(ty.size);
                 // LLVM takes the alignment of a returned struct from its type, if none is stated.
-                claims.alignment = claims.alignment.or((word.as_str() == "sret").then_some(ty.align));
+                claims.alignment =
+                    claims.alignment.or((word.as_str() == "sret").then_some(ty.align));
                 found.by_value = (word.as_str() == "byval").then_some(ty);
                 found.passing.push(word);
             }
@@ -218,6 +323,7 @@ fn range(items: &[Text]) -> Option<(u128, u128)> {
     let [typed, high] = items else { return None };
     let (ty, low) = typed.split_once(' ')?;
     ty.strip_prefix('i')?.parse::<u8>().ok().filter(|&width| width <= 128)?;
-    let bound = |text: &str| text.parse().ok().or(text.parse::<i128>().ok().map(i128::cast_unsigned));
+    let bound =
+        |text: &str| text.parse().ok().or(text.parse::<i128>().ok().map(i128::cast_unsigned));
     bound(low).zip(bound(high))
 }

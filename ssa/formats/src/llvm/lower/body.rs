@@ -100,7 +100,10 @@ impl<'a> Body<'a, '_> {
                 function.name_block(block, &symbol_name(&source.name));
             }
             if self.blocks.insert(&source.name, (block, source)).is_some() {
-                let at = source.instructions.first().map_or(self.at, |first| self.scope.site(first.place));
+                let at = source
+                    .instructions
+                    .first()
+                    .map_or(self.at, |first| self.scope.site(first.place));
                 return Err(at.error(format!("there already is a block `%{}`", source.name)));
             }
         }
@@ -109,7 +112,9 @@ impl<'a> Body<'a, '_> {
 
     fn parameters(&mut self) -> Parsed<()> {
         let mut params = self.code.function.params().to_vec().into_iter();
-        for ((ty, attributes), source) in self.header.params.iter().zip(&self.header.source.parameters) {
+        for ((ty, attributes), source) in
+            self.header.params.iter().zip(&self.header.source.parameters)
+        {
             let mut values: Values = params.by_ref().take(ty.scalar_count as usize).collect();
             self.label(&values, &source.name);
             values = self.enforce(&attributes.claims, values);
@@ -130,11 +135,16 @@ impl<'a> Body<'a, '_> {
             self.at = self.scope.site(instruction.place);
             let is_phi = matches!(instruction.op, llvm::Op::Phi(..));
             if is_phi && !may_have_phis {
-                return Err(self.at.on("phi").error("a `phi` has to come before the rest of its block"));
+                return Err(self
+                    .at
+                    .on("phi")
+                    .error("a `phi` has to come before the rest of its block"));
             }
             may_have_phis = is_phi;
             let values = match self.instruction(instruction) {
-                Err(why) if why.is_unsupported && self.scope.is_exact() => self.give_up(instruction, &why)?,
+                Err(why) if why.is_unsupported && self.scope.is_exact() => {
+                    self.give_up(instruction, &why)?
+                }
                 lowered => lowered?,
             };
             if let Some(name) = &instruction.result {
@@ -150,11 +160,12 @@ impl<'a> Body<'a, '_> {
         let mut found = Attributes::default();
         self.scope.add_attachments(attachments, &mut found, self.at)?;
         self.finite_latches.extend(found.is_finite_loop.then_some(self.code.block));
-        if found.type_tag.is_some() && !matches!(op, llvm::Op::Load { .. } | llvm::Op::Store { .. }) {
-            self.scope.leave_out_metadata("tbaa", self.at);
-        }
+        let first = self.code.function.inst_capacity();
         let mut values = match op {
-            llvm::Op::Invoke { call, normal, unwind } => return self.invoke(call, [normal, unwind], found),
+            llvm::Op::Invoke { call, normal, unwind } => {
+                self.tag_move(first, &mut found);
+                return self.invoke(call, [normal, unwind], found);
+            }
             _ if op.is_terminator() => return self.terminator(op, trap).map(|()| Values::new()),
             llvm::Op::Call(call) => {
                 let values = self.call(call, &mut found)?.values;
@@ -171,10 +182,14 @@ impl<'a> Body<'a, '_> {
             | llvm::Op::Store { .. }
             | llvm::Op::Fence(_)
             | llvm::Op::CmpXchg(..)
-            | llvm::Op::AtomicRmw(..) => self.memory_operation(op, self.flags(flags)?, found.type_tag.take())?,
+            | llvm::Op::AtomicRmw(..) => {
+                self.memory_operation(op, self.flags(flags)?, found.type_tag.take())?
+            }
             _ => self.operation(op, flags)?,
         };
-        if values.len() > 2 && matches!(self.scope.source.result_type(op), Some(llvm::Type::Int(_))) {
+        self.tag_move(first, &mut found);
+        if values.len() > 2 && matches!(self.scope.source.result_type(op), Some(llvm::Type::Int(_)))
+        {
             values = self.spread_poison(values);
         }
         result.iter().for_each(|name| self.label(&values, name));

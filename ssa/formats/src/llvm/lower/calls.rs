@@ -45,11 +45,17 @@ impl<'a> Scope<'a> {
 
 impl<'a, 's> Body<'a, 's> {
     /// Adds what is claimed of the result to `found`, and leaves it to the caller to enforce that.
-    pub(super) fn call(&mut self, source: &'a llvm::Call, found: &mut Attributes<'a>) -> Parsed<Called> {
+    pub(super) fn call(
+        &mut self,
+        source: &'a llvm::Call,
+        found: &mut Attributes<'a>,
+    ) -> Parsed<Called> {
         let (scope, at) = (self.scope, self.at);
-        let name = if let llvm::Value::Global(name) = &source.callee.value { Some(name) } else { None };
+        let name =
+            if let llvm::Value::Global(name) = &source.callee.value { Some(name) } else { None };
         // An intrinsic need not be declared. If it is, LLVM replaces the attributes with its own.
-        let intrinsic = name.and_then(|name| name.as_str().strip_prefix("llvm.")).map(without_types);
+        let intrinsic =
+            name.and_then(|name| name.as_str().strip_prefix("llvm.")).map(without_types);
         if intrinsic.is_some_and(is_harmless) {
             return Ok(Called::default());
         } else if source.forwards_variadic {
@@ -60,38 +66,54 @@ impl<'a, 's> Body<'a, 's> {
         let results = self.ty(source.result_type())?.scalar_types();
         scope.add_attributes(&source.leading, Position::Result, found, at)?;
         scope.add_attributes(&source.trailing, Position::Whole, found, at)?;
-        found.conduct.never.set(Acts::REACH_UP, matches!(source.tail.as_deref(), Some("tail" | "musttail")));
+        found
+            .conduct
+            .never
+            .set(Acts::REACH_UP, matches!(source.tail.as_deref(), Some("tail" | "musttail")));
         // A function with a body enforces its own attributes.
-        let declared = name.and_then(|name| scope.header_named(name)).filter(|header| header.is_declared);
+        let declared =
+            name.and_then(|name| scope.header_named(name)).filter(|header| header.is_declared);
         if let Some(declared) = declared {
             found.claims.add(&declared.attributes.claims);
             found.noreturn |= declared.attributes.noreturn;
         }
         let arguments = self.arguments(source, declared)?;
-        let counted = arguments.iter().map(|(values, attributes)| (values.len() as u64, attributes));
+        let counted =
+            arguments.iter().map(|(values, attributes)| (values.len() as u64, attributes));
         let conduct = scope.conduct(found, counted, at);
         let call = Call { source, attributes: found, arguments, results, conduct };
 
-        let is_absent = name.is_some_and(|name| matches!(scope.entities.get(name), Some(Entity::Absent)));
-        let is_external = is_absent || declared.is_some_and(|declared| declared.source.is_declaration());
+        let is_absent =
+            name.is_some_and(|name| matches!(scope.entities.get(name), Some(Entity::Absent)));
+        let is_external =
+            is_absent || declared.is_some_and(|declared| declared.source.is_declaration());
         if let Some(name) = name.filter(|_| is_external || intrinsic.is_some()) {
             if let Some(values) = self.call_known(name, intrinsic, declared, &call)? {
                 return Ok(Called { values, may_unwind: false });
             } else if declared.is_none() {
-                return Err(at.on(format!("@{name}")).unsupported(format_args!("this call of `@{name}`")));
+                return Err(at
+                    .on(format!("@{name}"))
+                    .unsupported(format_args!("this call of `@{name}`")));
             }
         }
         let callee = match name {
-            Some(name) => scope.address(name, at).and_then(|(symbol, offset)| self.address(symbol, offset))?,
+            Some(name) => {
+                scope.address(name, at).and_then(|(symbol, offset)| self.address(symbol, offset))?
+            }
             None => self.scalar(&source.callee)?,
         };
         Ok(Called { values: self.call_function(callee, call)?, may_unwind: true })
     }
 
-    fn arguments(&mut self, call: &'a llvm::Call, declared: Option<&Header<'a>>) -> Parsed<Vec<(Values, Attributes<'a>)>> {
+    fn arguments(
+        &mut self,
+        call: &'a llvm::Call,
+        declared: Option<&Header<'a>>,
+    ) -> Parsed<Vec<(Values, Attributes<'a>)>> {
         let mut arguments = Vec::with_capacity(call.arguments.len());
         for (index, argument) in call.arguments.iter().enumerate() {
-            let mut attributes = self.scope.attributes(&argument.attributes, Position::Parameter, self.at)?;
+            let mut attributes =
+                self.scope.attributes(&argument.attributes, Position::Parameter, self.at)?;
             if let Some((_, param)) = declared.and_then(|declared| declared.params.get(index)) {
                 attributes.claims.add(&param.claims);
                 attributes.by_value = attributes.by_value.or_else(|| param.by_value.clone());
@@ -108,7 +130,8 @@ impl<'a, 's> Body<'a, 's> {
         let (scope, id) = (self.scope, self.code.function.as_function(callee));
         let header = id.and_then(|id| scope.headers.get(&id));
         self.check_passing(header, &call);
-        let is_familiar = id.is_some_and(|id| self.module.functions[id].notes.familiarity == Familiarity::Results);
+        let is_familiar = id
+            .is_some_and(|id| self.module.functions[id].notes.familiarity == Familiarity::Results);
         if call.attributes.allocator != Allocator::default() && !is_familiar {
             scope.leave_out(self.at, Omission::Promise, "what `allockind` and `allocsize` imply");
         }
@@ -117,7 +140,9 @@ impl<'a, 's> Body<'a, 's> {
         }
         // A function with a body makes its own copy of each `byval` parameter.
         let defined = header.filter(|header| !header.is_declared);
-        for (values, attributes) in call.arguments.iter_mut().skip(defined.map_or(0, |header| header.params.len())) {
+        for (values, attributes) in
+            call.arguments.iter_mut().skip(defined.map_or(0, |header| header.params.len()))
+        {
             if let &[argument] = &values[..] {
                 *values = smallvec![self.pass_by_value(attributes, argument)?];
             }
@@ -135,9 +160,13 @@ impl<'a, 's> Body<'a, 's> {
         call.conduct.params.truncate(arguments.len());
         let is_direct = id.is_some_and(|id| {
             let function = &self.module.functions[id];
-            function.result_types() == call.results && self.have_types(&arguments, function.param_types())
+            function.result_types() == call.results
+                && self.have_types(&arguments, function.param_types())
         });
-        let (op, first) = (if is_direct { Op::Call } else { Op::CallIndirect }, self.code.function.inst_capacity());
+        let (op, first) = (
+            if is_direct { Op::Call } else { Op::CallIndirect },
+            self.code.function.inst_capacity(),
+        );
         let values = self.code.values(op, &call.results, &[&[callee], &arguments[..]].concat());
         self.promise_of_calls(first, &call.conduct);
         Ok(values.into())
@@ -147,7 +176,10 @@ impl<'a, 's> Body<'a, 's> {
     fn check_passing(&self, callee: Option<&Header<'a>>, call: &Call<'a, '_>) {
         let is_variadic = matches!(&call.source.ty, llvm::Type::Function(ty) if ty.is_variadic);
         let fixed = callee.map_or(usize::MAX, |callee| callee.params.len());
-        let mut words = passing(call.attributes, call.arguments.iter().take(fixed).map(|(_, attributes)| attributes));
+        let mut words = passing(
+            call.attributes,
+            call.arguments.iter().take(fixed).map(|(_, attributes)| attributes),
+        );
         let agrees = match callee {
             Some(callee) => {
                 is_variadic == callee.source.is_variadic
@@ -168,7 +200,10 @@ impl<'a, 's> Body<'a, 's> {
     fn promise_of_calls(&mut self, first: usize, conduct: &Conduct) {
         let function = &mut self.code.function;
         for inst in (first..function.inst_capacity()).map(Inst::new) {
-            if self.scope.is_exact() && function.op(inst).is_call() && *conduct != Conduct::default() {
+            if self.scope.is_exact()
+                && function.op(inst).is_call()
+                && *conduct != Conduct::default()
+            {
                 function.notes.calls.insert(inst, conduct.clone());
             }
         }
@@ -185,13 +220,17 @@ impl<'a, 's> Body<'a, 's> {
         let (first, arguments) = (self.code.function.inst_capacity(), flattened(&call.arguments));
         let named = |name| move |values| (name, values);
         let known = match intrinsic {
-            Some(intrinsic) => self.intrinsic(intrinsic, call.source, &arguments, &call.results)?.map(named(intrinsic)),
+            Some(intrinsic) => self
+                .intrinsic(intrinsic, call.source, &arguments, &call.results)?
+                .map(named(intrinsic)),
             None => match self.library_call(name.as_str(), &arguments, &call.results)? {
                 Some(values) => Some((name.as_str(), values)),
-                None => declared.and_then(|declared| self.allocator_call(declared, &arguments, &call.results)),
+                None => declared
+                    .and_then(|declared| self.allocator_call(declared, &arguments, &call.results)),
             },
         };
-        let known = known.filter(|(_, values)| self.have_types(values, call.results.iter().copied()));
+        let known =
+            known.filter(|(_, values)| self.have_types(values, call.results.iter().copied()));
         let Some((model, values)) = known else { return Ok(None) };
         // Whether `tail` is true depends on the arguments, so it is checked when the call runs.
         let tail = Conduct { never: call.conduct.never & Acts::REACH_UP, ..Conduct::default() };
@@ -208,20 +247,37 @@ impl<'a, 's> Body<'a, 's> {
                 self.scope.left_out.borrow_mut().leave_out(construct.clone());
             }
             // The C library's function is one that the name may stand for, but no longer the only one.
-            if [call.attributes, &declared.attributes, &self.header.attributes].iter().any(|all| all.is_freestanding) {
-                self.scope.leave_out(self.at, Omission::Instruction, format_args!("`@{name}` under `nobuiltin`"));
+            if [call.attributes, &declared.attributes, &self.header.attributes]
+                .iter()
+                .any(|all| all.is_freestanding)
+            {
+                self.scope.leave_out(
+                    self.at,
+                    Omission::Instruction,
+                    format_args!("`@{name}` under `nobuiltin`"),
+                );
             }
         }
         Ok(Some(values))
     }
 
     /// Notes as unmodelled any attribute that claims more of the function `name` than is always true.
-    fn hold_to_the_truth(&self, name: &Name, truth: &Conduct, attributes: &Attributes<'a>, claimed: &Conduct) {
+    fn hold_to_the_truth(
+        &self,
+        name: &Name,
+        truth: &Conduct,
+        attributes: &Attributes<'a>,
+        claimed: &Conduct,
+    ) {
         let left_out = |omission: Omission, word: &str| {
             self.scope.leave_out(self.at, omission, format_args!("`{word}` on `@{name}`"));
         };
         let callees = attributes.callees.is_some().then_some("!callees");
-        truth.lacks(claimed).or(callees).into_iter().for_each(|word| left_out(Omission::Promise, word));
+        truth
+            .lacks(claimed)
+            .or(callees)
+            .into_iter()
+            .for_each(|word| left_out(Omission::Promise, word));
         attributes.convention.iter().for_each(|word| left_out(Omission::Meaning, word));
         let uses_heap = !truth.spares_hidden.is_all();
         if attributes.allocator != Allocator::default() && !uses_heap {

@@ -39,7 +39,9 @@ impl Body<'_, '_> {
             for &(low, high) in ranges {
                 let distance = code.binary_with(Binary::Sub, value, low as i128);
                 let misses = code.compare_with(Cond::Uge, distance, high.wrapping_sub(low) as i128);
-                is_outside = Some(is_outside.map_or(misses, |so_far| code.binary(Binary::And, so_far, misses)));
+                is_outside = Some(
+                    is_outside.map_or(misses, |so_far| code.binary(Binary::And, so_far, misses)),
+                );
             }
             value = is_outside.map_or(value, |is_outside| code.poison_if(is_outside, value));
         }
@@ -52,7 +54,10 @@ impl Body<'_, '_> {
         }
         let is_plain = self.code.function.as_int(value).is_some()
             || self.spot(value).is_some()
-            || self.inexact.last().is_some_and(|last| last.value == value && last.tolerance == Tolerance::None);
+            || self
+                .inexact
+                .last()
+                .is_some_and(|last| last.value == value && last.tolerance == Tolerance::None);
         if claims.noundef && !is_plain {
             self.code.value(Op::Derived(Derived::Noundef), ty, &[value]);
         }
@@ -60,7 +65,8 @@ impl Body<'_, '_> {
     }
 
     fn enforce_on_pointee(&mut self, claims: &Claims, mut pointer: Value) -> Value {
-        if let Some(is_aligned) = claims.alignment.and_then(|bytes| self.is_aligned(pointer, bytes)) {
+        if let Some(is_aligned) = claims.alignment.and_then(|bytes| self.is_aligned(pointer, bytes))
+        {
             let poison = self.code.function.constant(Type::Ptr, Constant::Poison);
             pointer = self.code.select(is_aligned, pointer, poison);
         }
@@ -69,16 +75,26 @@ impl Body<'_, '_> {
         pointer
     }
 
-    pub(super) fn require_dereferenceable(&mut self, pointer: Value, bytes: u64, may_be_null: bool) {
+    pub(super) fn require_dereferenceable(
+        &mut self,
+        pointer: Value,
+        bytes: u64,
+        may_be_null: bool,
+    ) {
         let room = self.spot(pointer).map(|spot| spot.size - spot.offset);
         if bytes <= room.or(self.allocated_bytes(pointer).filter(|_| may_be_null)).unwrap_or(0) {
             return;
         } else if bytes > MAX_OBJECT_BYTES.into() {
-            return self.scope.leave_out(self.at, Omission::Promise, "so large a `dereferenceable`");
+            return self.scope.leave_out(
+                self.at,
+                Omission::Promise,
+                "so large a `dereferenceable`",
+            );
         }
         let mut bytes = self.code.int(Type::I64, bytes.into());
         if may_be_null {
-            let (is_null, none) = (self.code.compare_with(Cond::Eq, pointer, 0), self.code.int(Type::I64, 0));
+            let (is_null, none) =
+                (self.code.compare_with(Cond::Eq, pointer, 0), self.code.int(Type::I64, 0));
             bytes = self.code.select(is_null, none, bytes);
         }
         self.code.effect(Op::Foreign(Foreign::Dereferenceable), &[pointer, bytes]);

@@ -29,8 +29,19 @@ impl Scope<'_> {
     ) -> bool {
         let (conduct, param, items) = (&mut found.conduct, &mut found.param, attribute.items());
         match (position, attribute.keyword()) {
-            (Position::Parameter, "captures") if let Some(allowed) = captures(items) => {
-                param.withholds = allowed.complement()
+            (Position::Parameter, "captures")
+                if let Some((allowed, readable)) = captures(items) =>
+            {
+                param.withholds = allowed.complement();
+                param.lends_reading = !allowed.contains(readable);
+                if param.lends_reading && readable - allowed != Escapes::RESULT | Escapes::ELSEWHERE
+                {
+                    self.leave_out(
+                        at,
+                        Omission::Promise,
+                        "a `captures` that treats the result apart",
+                    );
+                }
             }
             (Position::Parameter, "initializes") if let Some(ranges) = byte_ranges(items) => {
                 param.initializes = ranges
@@ -40,7 +51,10 @@ impl Scope<'_> {
                 if !allowed.other.contains(allowed.errno) {
                     self.leave_out(at, Omission::Instruction, "an access of `errnomem`");
                 }
-                spare(conduct, [allowed.arguments, allowed.hidden, allowed.other].map(Access::complement));
+                spare(
+                    conduct,
+                    [allowed.arguments, allowed.hidden, allowed.other].map(Access::complement),
+                );
             }
             _ if !matches!(attribute, Attribute::Keyword(_, Argument::None)) => return false,
             (Position::Parameter, word) => return parameter_word(word, param),
@@ -71,7 +85,11 @@ impl Scope<'_> {
                 {
                     self.leave_out(at, Omission::Promise, "a promise about a `byval` argument");
                 }
-                param = ParamConduct { spares: Access::WRITE, withholds: Escapes::all(), ..ParamConduct::default() };
+                param = ParamConduct {
+                    spares: Access::WRITE,
+                    withholds: Escapes::all(),
+                    ..ParamConduct::default()
+                };
                 conduct.spares_arguments -= Access::READ;
                 conduct.never -= Acts::REACH_UP;
             }
@@ -148,7 +166,10 @@ fn memory(items: &[Text]) -> Option<Allowed> {
             _ => return None,
         };
         match location {
-            None => allowed = Allowed { arguments: access, hidden: access, other: access, errno: access },
+            None => {
+                allowed =
+                    Allowed { arguments: access, hidden: access, other: access, errno: access }
+            }
             Some("argmem") => allowed.arguments = access,
             Some("inaccessiblemem") => allowed.hidden = access,
             Some("errnomem") => allowed.errno = access,
@@ -160,22 +181,27 @@ fn memory(items: &[Text]) -> Option<Allowed> {
     Some(allowed)
 }
 
-/// The escapes that `captures(…)` allows. Items from `ret:` on apply only to the result.
-fn captures(items: &[Text]) -> Option<Escapes> {
-    let (mut allowed, mut is_of_result) = (Escapes::empty(), false);
+/// The escapes that `captures(…)` allows, and those that it allows of a copy that is only read through.
+/// Items from `ret:` on apply only to the result.
+fn captures(items: &[Text]) -> Option<(Escapes, Escapes)> {
+    let (mut allowed, mut readable) = (Escapes::empty(), Escapes::empty());
+    let mut places = Escapes::RESULT | Escapes::ELSEWHERE;
     for (label, component) in items.iter().map(|item| labelled(item)) {
-        is_of_result |= label.is_some();
+        match label {
+            Some("ret") => places = Escapes::RESULT,
+            Some(_) => return None,
+            None => {}
+        }
         match component {
-            _ if label.is_some_and(|label| label != "ret") => return None,
-            "provenance" if is_of_result => allowed |= Escapes::RESULT,
-            "provenance" => allowed |= Escapes::RESULT | Escapes::ELSEWHERE,
-            "address" if !is_of_result => allowed |= Escapes::BITS,
+            "provenance" => allowed |= places,
+            "read_provenance" => readable |= places,
+            "address" if places != Escapes::RESULT => allowed |= Escapes::BITS,
             // These allow only part of an escape above, and are treated as allowing none.
-            "none" | "address" | "address_is_null" | "read_provenance" => {}
+            "none" | "address" | "address_is_null" => {}
             _ => return None,
         }
     }
-    Some(allowed)
+    Some((allowed, readable))
 }
 
 /// Reads items such as `(0, 4)`.

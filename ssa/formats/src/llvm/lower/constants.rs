@@ -52,7 +52,8 @@ pub(super) fn string(value: &Value, ty: &Ty, at: Site<'_>) -> Parsed<Vec<u8>> {
             if bytes.len() as u64 == *length {
                 return Ok(bytes);
             }
-            let message = format!("this string has {} bytes, and its type has {length}", bytes.len());
+            let message =
+                format!("this string has {} bytes, and its type has {length}", bytes.len());
             Err(at.on(value).error(message))
         }
         _ => Err(mismatch(value, at)),
@@ -72,12 +73,19 @@ impl Scope<'_> {
     }
 
     /// Appends the bytes of `value`, including padding.
-    pub(super) fn lay_out(&self, value: &Value, ty: &Ty, out: &mut Contents, at: Site<'_>) -> Parsed<()> {
+    pub(super) fn lay_out(
+        &self,
+        value: &Value,
+        ty: &Ty,
+        out: &mut Contents,
+        at: Site<'_>,
+    ) -> Parsed<()> {
         let (start, layout) = (out.size, &self.types.layout);
         match (value, ty.as_scalar()) {
             (Value::Undef | Value::Poison, _) => {
                 out.push(Datum::Unset(ty.size as u32));
-                out.poisoned.extend((*value == Value::Poison).then_some(start as usize..out.size as usize));
+                out.poisoned
+                    .extend((*value == Value::Poison).then_some(start as usize..out.size as usize));
             }
             (Value::Zero, None) | (Value::Null, None) => {}
             (Value::Null | Value::Zero, Some(Type::Ptr)) if !layout.is_native() => {}
@@ -95,9 +103,15 @@ impl Scope<'_> {
             }
             (Value::Applied(word, _), _) => return Err(at.unsupported_word(word)),
             (_, Some(scalar)) => out.push(self.datum(self.fold(value, ty, at)?, scalar, at)?),
-            _ if ty.is_wide() && !layout.is_big_endian && !matches!(value, Value::Expression(_)) => {
+            _ if ty.is_wide()
+                && !layout.is_big_endian
+                && !matches!(value, Value::Expression(_)) =>
+            {
                 let words = numbers::bits(value, ty).ok_or_else(|| mismatch(value, at))?;
-                ty.scalar_types().into_iter().zip(words).for_each(|(ty, bits)| out.push(Datum::Int(ty, bits)));
+                ty.scalar_types()
+                    .into_iter()
+                    .zip(words)
+                    .for_each(|(ty, bits)| out.push(Datum::Int(ty, bits)));
             }
             _ if ty.is_wide() || matches!(value, Value::Expression(_)) => {
                 return Err(at.unsupported("this constant"));
@@ -114,7 +128,9 @@ impl Scope<'_> {
             (Folded::Address(..), _) | (_, Type::Ptr) if !layout.is_native() => {
                 Err(at.unsupported("a pointer in memory, with this layout,"))
             }
-            (Folded::Address(symbol, offset), Type::Ptr | Type::I64) => Ok(Datum::Address(symbol, offset)),
+            (Folded::Address(symbol, offset), Type::Ptr | Type::I64) => {
+                Ok(Datum::Address(symbol, offset))
+            }
             (Folded::Address(..), _) => Err(at.unsupported("part of an address, in a global,")),
             (Folded::Int(bits), Type::Ptr) => Ok(Datum::Int(Type::I64, bits)),
             (Folded::Int(bits), _) if layout.is_big_endian => {
@@ -139,11 +155,14 @@ impl Scope<'_> {
                 Ok(Folded::Address(self.label(function, block, at)?, 0))
             }
             Value::Expression(expression) if let Some(ty) = ty.as_scalar() => {
-                let unsupported = || at.unsupported(format_args!("this constant `{}`", expression.op.opcode()));
+                let unsupported =
+                    || at.unsupported(format_args!("this constant `{}`", expression.op.opcode()));
                 self.fold_expression(expression, ty, at)?.ok_or_else(unsupported)
             }
             Value::Applied(word, _) | Value::Marked(word, _) => Err(at.unsupported_word(word)),
-            Value::Undef | Value::Poison | Value::Expression(_) => Err(at.unsupported("this constant")),
+            Value::Undef | Value::Poison | Value::Expression(_) => {
+                Err(at.unsupported("this constant"))
+            }
             _ => match numbers::bits(value, ty).as_deref() {
                 Some(&[bits]) => Ok(Folded::Int(bits)),
                 _ => Err(unread(value, at)),
@@ -157,7 +176,12 @@ impl Scope<'_> {
         label.map(Symbol::Global).ok_or_else(|| at.unsupported_word("blockaddress"))
     }
 
-    fn fold_expression(&self, expression: &Expression, ty: Type, at: Site<'_>) -> Parsed<Option<Folded>> {
+    fn fold_expression(
+        &self,
+        expression: &Expression,
+        ty: Type,
+        at: Site<'_>,
+    ) -> Parsed<Option<Folded>> {
         let (op, mut operands) = (&expression.op, Vec::new());
         for operand in op.operands() {
             let ty = self.types.of_value(&operand.ty, at)?;
@@ -169,15 +193,18 @@ impl Scope<'_> {
             Folded::Address(..) => None,
         };
         let [(first, first_ty), ref rest @ ..] = operands[..] else { return Ok(None) };
-        let Some(numbers) = rest.iter().map(number).collect::<Option<Vec<i64>>>() else { return Ok(None) };
+        let Some(numbers) = rest.iter().map(number).collect::<Option<Vec<i64>>>() else {
+            return Ok(None);
+        };
         let step = match (op, &numbers[..]) {
             (Op::GetElementPtr { ty, .. }, _) => offset_of(&self.types.of(ty, at)?, &numbers),
             (Op::Binary(BinaryOp::Add, _), &[number]) => Some(number),
             (Op::Binary(BinaryOp::Sub, _), &[number]) => Some(number.wrapping_neg()),
             // The bits that are cut off an address are lost, so only a number may widen.
-            (Op::Cast(CastOp::BitCast | CastOp::PtrToInt | CastOp::IntToPtr | CastOp::Trunc, ..), _) => {
-                (first_ty.width() >= ty.width() || matches!(first, Folded::Int(_))).then_some(0)
-            }
+            (
+                Op::Cast(CastOp::BitCast | CastOp::PtrToInt | CastOp::IntToPtr | CastOp::Trunc, ..),
+                _,
+            ) => (first_ty.width() >= ty.width() || matches!(first, Folded::Int(_))).then_some(0),
             _ => None,
         };
         let Some(step) = step.filter(|_| ty.width() <= 64) else { return Ok(None) };
@@ -208,7 +235,9 @@ impl Scope<'_> {
 /// The error for a value that is no number of its type.
 pub(super) fn unread(value: &Value, at: Site<'_>) -> SourceError {
     match value {
-        Value::Number(text) if text.starts_with("s0x") || text.starts_with("0xM") => at.unsupported_word(text),
+        Value::Number(text) if text.starts_with("s0x") || text.starts_with("0xM") => {
+            at.unsupported_word(text)
+        }
         _ => mismatch(value, at),
     }
 }

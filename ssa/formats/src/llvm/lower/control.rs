@@ -4,7 +4,9 @@
 //! just a `cleanup`, a `filter` or a `catch` of everything sees it.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use phizz_ir::{Block, Constant, FiniteLoops, Foreign, Function, Inst, Omission, Op, TrapKind, Type, Value};
+use phizz_ir::{
+    Block, Constant, FiniteLoops, Foreign, Function, Inst, Omission, Op, TrapKind, Type, Value,
+};
 use phizz_llvm::{self as llvm, Name, Operand};
 use smallvec::smallvec;
 
@@ -38,9 +40,10 @@ impl<'a> Body<'a, '_> {
             llvm::Op::Ret(value) => (Op::Return, self.returned(value.as_ref())?),
             llvm::Op::Br(_) => (Op::Jump, Values::new()),
             llvm::Op::CondBr(condition, _) => (Op::Branch, smallvec![self.scalar(condition)?]),
-            llvm::Op::Switch { .. } => {
-                (Op::Switch, op.operands().into_iter().map(|case| self.scalar(case)).collect::<Parsed<_>>()?)
-            }
+            llvm::Op::Switch { .. } => (
+                Op::Switch,
+                op.operands().into_iter().map(|case| self.scalar(case)).collect::<Parsed<_>>()?,
+            ),
             llvm::Op::IndirectBr(address, names) if is_exact => {
                 let address = self.scalar(address)?;
                 let choice = self.choose_label(address, names)?;
@@ -69,7 +72,8 @@ impl<'a> Body<'a, '_> {
         let attributes = &self.header.attributes;
         let values = self.enforce(&attributes.claims, values);
         // The attribute is checked before the return, so a pointer to a slot would wrongly pass.
-        let bytes = attributes.claims.dereferenceable.max(attributes.claims.dereferenceable_or_null);
+        let bytes =
+            attributes.claims.dereferenceable.max(attributes.claims.dereferenceable_or_null);
         if bytes > 0 && self.code.function.slots().len() > 0 {
             self.scope.leave_out(self.at, Omission::Instruction, "a `dereferenceable` result");
         }
@@ -83,8 +87,10 @@ impl<'a> Body<'a, '_> {
     fn choose_label(&mut self, address: Value, names: &[Name]) -> Parsed<Value> {
         let mut choice = self.code.function.constant(Type::I32, Constant::Poison);
         for (position, name) in names.iter().enumerate() {
-            let label = self.code.address_of(self.scope.label(&self.header.source.name, name, self.at)?);
-            let is_same = self.code.value(Op::Foreign(Foreign::IsSame), Type::I1, &[address, label]);
+            let label =
+                self.code.address_of(self.scope.label(&self.header.source.name, name, self.at)?);
+            let is_same =
+                self.code.value(Op::Foreign(Foreign::IsSame), Type::I1, &[address, label]);
             let position = self.code.int(Type::I32, position as i128);
             choice = self.code.select(is_same, position, choice);
         }
@@ -147,7 +153,8 @@ impl<'a> Body<'a, '_> {
         let mut ops = self.blocks[pad].1.instructions.iter().map(|instruction| &instruction.op);
         let first = ops.find(|op| !matches!(op, llvm::Op::Phi(..)));
         let Some(llvm::Op::LandingPad { is_cleanup, clauses, .. }) = first else { return true };
-        let is_general = |clause: &llvm::Clause| clause.is_filter || clause.operand.value == llvm::Value::Null;
+        let is_general =
+            |clause: &llvm::Clause| clause.is_filter || clause.operand.value == llvm::Value::Null;
         if !clauses.iter().all(is_general) {
             self.scope.leave_out(self.at, Omission::Instruction, "a `catch` of one type");
         }
@@ -165,7 +172,11 @@ impl<'a> Body<'a, '_> {
         Ok(smallvec![exception, selector])
     }
 
-    pub(super) fn phi(&mut self, ty: &llvm::Type, entries: &'a [(Operand, Name)]) -> Parsed<Values> {
+    pub(super) fn phi(
+        &mut self,
+        ty: &llvm::Type,
+        entries: &'a [(Operand, Name)],
+    ) -> Parsed<Values> {
         let (ty, mut inputs) = (self.ty(ty)?, Vec::new());
         for (operand, name) in entries {
             inputs.push((self.target(name)?, self.operand(operand)?));
@@ -173,14 +184,21 @@ impl<'a> Body<'a, '_> {
         inputs.sort_by_key(|&(source, _)| source);
         let is_fixed = |values: &Values| {
             let function = &self.code.function;
-            values.iter().all(|&value| function.is_constant(value) || function.label(value).is_some())
+            values
+                .iter()
+                .all(|&value| function.is_constant(value) || function.label(value).is_some())
         };
-        if inputs.windows(2).any(|pair| pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1 && is_fixed(&pair[0].1)) {
+        if inputs
+            .windows(2)
+            .any(|pair| pair[0].0 == pair[1].0 && pair[0].1 != pair[1].1 && is_fixed(&pair[0].1))
+        {
             return Err(self.at.error("a `phi` has different entries for the same block"));
         }
         let function = &mut self.code.function;
-        let results: Values = ty.scalar_types().into_iter().map(|ty| function.add_value(ty)).collect();
-        let insts = results.iter().map(|&result| function.add_phi(self.code.block, result)).collect();
+        let results: Values =
+            ty.scalar_types().into_iter().map(|ty| function.add_value(ty)).collect();
+        let insts =
+            results.iter().map(|&result| function.add_phi(self.code.block, result)).collect();
         self.phis.push(Phi { insts, inputs, at: self.at });
         Ok(results)
     }
@@ -188,7 +206,9 @@ impl<'a> Body<'a, '_> {
     pub(super) fn connect_phis(&mut self) -> Parsed<()> {
         let function = &mut self.code.function;
         for Phi { insts, inputs, at } in &self.phis {
-            let Some(block) = insts.first().and_then(|&phi| function.block_of(phi)) else { continue };
+            let Some(block) = insts.first().and_then(|&phi| function.block_of(phi)) else {
+                continue;
+            };
             let origin = |&edge: &_| {
                 let source = function.cfg().source(edge);
                 self.origins[source].unwrap_or(source)

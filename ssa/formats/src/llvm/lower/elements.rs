@@ -16,19 +16,25 @@ impl<'a> Body<'a, '_> {
         indices: &'a [Operand],
         promises: &[Promise],
     ) -> Parsed<Value> {
-        let (pointee, mut address) = (self.scope.types.of(pointee, self.at)?, self.scalar(pointer)?);
+        let (pointee, mut address) =
+            (self.scope.types.of(pointee, self.at)?, self.scalar(pointer)?);
         self.check_types(&[address], [Type::Ptr])?;
         let (mut within, mut steps): (Option<&Ty>, u32) = (None, 0);
         for operand in indices {
             let index = self.scalar(operand)?;
             let (offset, member) = match within.map(|ty| (ty, &ty.parts)) {
                 None => (self.scale(index, pointee.size, promises)?, &pointee),
-                Some((_, Parts::Array(_, element))) => (self.scale(index, element.size, promises)?, &**element),
-                Some((_, Parts::Opaque)) => return Err(self.at.unsupported("an index into this type")),
+                Some((_, Parts::Array(_, element))) => {
+                    (self.scale(index, element.size, promises)?, &**element)
+                }
+                Some((_, Parts::Opaque)) => {
+                    return Err(self.at.unsupported("an index into this type"));
+                }
                 Some((ty, _)) => {
                     let number = self.code.function.as_int(index).filter(|_| ty.is_aggregate());
                     let field = number.and_then(|index| ty.member(index as u64));
-                    let (offset, field) = field.ok_or_else(|| self.at.on(operand).error("the type has no such member"))?;
+                    let (offset, field) = field
+                        .ok_or_else(|| self.at.on(operand).error("the type has no such member"))?;
                     (self.code.int(Type::I64, offset.into()), field)
                 }
             };
@@ -46,16 +52,23 @@ impl<'a> Body<'a, '_> {
 
     /// Multiplies `index` by `size`, in the width that the layout gives an index.
     fn scale(&mut self, index: Value, size: u64, promises: &[Promise]) -> Parsed<Value> {
-        let (own, ty) = (self.code.ty(index), Type::Int(self.scope.types.layout.pointer(0).index_width as u8));
+        let (own, ty) =
+            (self.code.ty(index), Type::Int(self.scope.types.layout.pointer(0).index_width as u8));
         if !own.is_int() {
             return Err(self.at.error("an index must be an integer"));
         }
         let is_signed = promises.contains(&Promise::Inbounds) || promises.contains(&Promise::Nsw);
         let is_unsigned = promises.contains(&Promise::Nuw) && self.scope.is_exact();
         let fits = |number: &i64| signed(ty, *number as u128 & ty.mask()) == *number;
-        let number = self.code.function.as_int(index).filter(|_| own.width() <= 64).map(|bits| signed(own, bits));
+        let number = self
+            .code
+            .function
+            .as_int(index)
+            .filter(|_| own.width() <= 64)
+            .map(|bits| signed(own, bits));
         let number = number.filter(fits).filter(|&number| number >= 0 || !is_unsigned);
-        if let Some(offset) = number.and_then(|number| number.checked_mul(size as i64)).filter(fits) {
+        if let Some(offset) = number.and_then(|number| number.checked_mul(size as i64)).filter(fits)
+        {
             return Ok(self.code.int(Type::I64, offset.into()));
         }
         let kept = [is_signed.then_some(Promise::Nsw), is_unsigned.then_some(Promise::Nuw)];

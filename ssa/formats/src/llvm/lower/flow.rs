@@ -29,7 +29,8 @@ pub(super) enum Tolerance {
     Jumps,
 }
 
-const TOLERANCES: [Tolerance; 4] = [Tolerance::None, Tolerance::Zero, Tolerance::Sign, Tolerance::Jumps];
+const TOLERANCES: [Tolerance; 4] =
+    [Tolerance::None, Tolerance::Zero, Tolerance::Sign, Tolerance::Jumps];
 
 type Users = SecondaryMap<Value, Vec<Inst>>;
 
@@ -51,7 +52,9 @@ impl Body<'_, '_> {
             let (omission, what) = match tolerance {
                 Tolerance::None => (Omission::Meaning, format!("the result of `@{name}`")),
                 // The number is one of several that the function may really return.
-                Tolerance::Zero | Tolerance::Sign => (Omission::Promise, format!("the exact result of `@{name}`")),
+                Tolerance::Zero | Tolerance::Sign => {
+                    (Omission::Promise, format!("the exact result of `@{name}`"))
+                }
                 Tolerance::Jumps => (Omission::Meaning, format!("this use of a `{name}`")),
             };
             self.scope.leave_out(at, omission, what);
@@ -60,7 +63,12 @@ impl Body<'_, '_> {
 }
 
 /// Follows the value through Φs, selects and private slots, and checks each other use.
-fn is_tolerated(function: &Function, users: &Users, inexact: &Inexact<'_>, seen: &mut EntitySet<Value>) -> bool {
+fn is_tolerated(
+    function: &Function,
+    users: &Users,
+    inexact: &Inexact<'_>,
+    seen: &mut EntitySet<Value>,
+) -> bool {
     let mut pending = vec![inexact.value];
     while let Some(value) = pending.pop() {
         if !seen.insert(value) {
@@ -68,7 +76,9 @@ fn is_tolerated(function: &Function, users: &Users, inexact: &Inexact<'_>, seen:
         }
         for &user in &users[value] {
             match (function.op(user), function.operands(user)) {
-                (Op::Phi | Op::Select | Op::Derived(Derived::Noundef), _) => pending.push(function.result(user)),
+                (Op::Phi | Op::Select | Op::Derived(Derived::Noundef), _) => {
+                    pending.push(function.result(user))
+                }
                 (Op::Store, &[slot, _]) if slot != value => match loads_of(function, users, slot) {
                     Some(loads) => pending.extend(loads),
                     None => return false,

@@ -32,7 +32,11 @@ pub(super) fn is_internal(linkage: llvm::Linkage) -> bool {
 }
 
 /// Records what other modules may rely on in a definition.
-pub(super) fn describe_linkage(linkage: llvm::Linkage, attributes: &Attributes<'_>, notes: &mut Noted) {
+pub(super) fn describe_linkage(
+    linkage: llvm::Linkage,
+    attributes: &Attributes<'_>,
+    notes: &mut Noted,
+) {
     use llvm::Linkage::{AvailableExternally, External, LinkOnce, LinkOnceOdr};
     let is_special = linkage != External && !is_internal(linkage);
     notes.interface.extend(is_special.then(|| linkage.keyword().to_owned()));
@@ -55,7 +59,10 @@ pub(super) fn passing<'p>(
 impl Header<'_> {
     /// The parameter and result types, with each aggregate flattened into its scalars.
     fn signature(&self) -> (Vec<Type>, Vec<Type>) {
-        (self.params.iter().flat_map(|(ty, _)| ty.scalar_types()).collect(), self.result.scalar_types())
+        (
+            self.params.iter().flat_map(|(ty, _)| ty.scalar_types()).collect(),
+            self.result.scalar_types(),
+        )
     }
 
     fn is_allocator(&self) -> bool {
@@ -68,7 +75,8 @@ impl Header<'_> {
         let types = self.params.iter().map(|(ty, _)| ty).chain([&self.result]).enumerate();
         let shapes = types.filter_map(|(index, ty)| match ty.parts {
             Parts::Float(kind) => Some(format!("a {} at {index}", kind.keyword())),
-            _ => (ty.scalar_count > 1).then(|| format!("an aggregate of {} bytes at {index}", ty.size)),
+            _ => (ty.scalar_count > 1)
+                .then(|| format!("an aggregate of {} bytes at {index}", ty.size)),
         });
         let passing = passing(&self.attributes, self.params.iter().map(|param| &param.1));
         passing.chain(shapes).chain(self.source.is_variadic.then(|| "...".to_owned()))
@@ -85,7 +93,8 @@ impl Header<'_> {
 impl<'a> Scope<'a> {
     /// Whether the linker or the loader may put a different definition in the place of this one.
     pub(super) fn is_replaceable(&self, linkage: llvm::Linkage, leading: &[Attribute]) -> bool {
-        let is_local = |word: &Attribute| matches!(word.keyword(), "dso_local" | "hidden" | "protected");
+        let is_local =
+            |word: &Attribute| matches!(word.keyword(), "dso_local" | "hidden" | "protected");
         match linkage {
             llvm::Linkage::LinkOnce | llvm::Linkage::Weak | llvm::Linkage::Common => true,
             llvm::Linkage::External => !leading.iter().any(is_local) && self.allows_interposition(),
@@ -99,22 +108,37 @@ impl<'a> Scope<'a> {
             self.source.functions.iter().partition(|function| function.is_declaration());
         let mut bodies = Vec::new();
         for &function in &defined {
-            let id = self.declare_function(function, symbol_name(&function.name), false, imported)?;
-            self.introduce(&function.name, Entity::of(Symbol::Function(id)), self.site(function.place))?;
+            let id =
+                self.declare_function(function, symbol_name(&function.name), false, imported)?;
+            self.introduce(
+                &function.name,
+                Entity::of(Symbol::Function(id)),
+                self.site(function.place),
+            )?;
             bodies.extend(self.headers.contains_key(&id).then_some(id));
         }
         for function in declared {
             let entity = if function.name.as_str().starts_with("llvm.") || !self.is_exact() {
                 Entity::Absent
             } else {
-                let id = self.declare_function(function, symbol_name(&function.name), true, imported)?;
-                Entity::Address { symbol: Symbol::Function(id), offset: 0, caveat: absence(function.linkage) }
+                let id =
+                    self.declare_function(function, symbol_name(&function.name), true, imported)?;
+                Entity::Address {
+                    symbol: Symbol::Function(id),
+                    offset: 0,
+                    caveat: absence(function.linkage),
+                }
             };
             self.introduce(&function.name, entity, self.site(function.place))?;
         }
         for function in defined {
             if self.is_exact() && self.is_replaceable(function.linkage, &function.leading) {
-                let id = self.declare_function(function, symbol_name(&function.name) + AS_LINKED, true, imported)?;
+                let id = self.declare_function(
+                    function,
+                    symbol_name(&function.name) + AS_LINKED,
+                    true,
+                    imported,
+                )?;
                 self.entities.insert(&function.name, Entity::of(Symbol::Function(id)));
             }
         }
@@ -141,10 +165,16 @@ impl<'a> Scope<'a> {
             let familiarity = library::familiarity(&name);
             if is_declared {
                 function.notes.is_declared = true;
-                function.notes.familiarity = if is_allocator { Familiarity::Results } else { familiarity };
+                function.notes.familiarity =
+                    if is_allocator { Familiarity::Results } else { familiarity };
             } else {
                 // This stays only if the body turns out to be unsupported.
-                function.append(function.cfg().entry(), Op::Foreign(Foreign::Unsupported), &[], &[]);
+                function.append(
+                    function.cfg().entry(),
+                    Op::Foreign(Foreign::Unsupported),
+                    &[],
+                    &[],
+                );
                 if is_allocator {
                     self.leave_out(at, Omission::Promise, "what `allockind` and `allocsize` imply");
                 } else if is_exported && library::is_built_in(&name) {
@@ -167,19 +197,29 @@ impl<'a> Scope<'a> {
         let mut attributes = self.attributes(&source.leading, Position::Result, at)?;
         let result = self.types.of_value(&source.result, at)?;
         let params = source.parameters.iter().map(|param| {
-            Ok((self.types.of_value(&param.ty, at)?, self.attributes(&param.attributes, Position::Parameter, at)?))
+            Ok((
+                self.types.of_value(&param.ty, at)?,
+                self.attributes(&param.attributes, Position::Parameter, at)?,
+            ))
         });
         let params: Vec<(Ty, Attributes<'a>)> = params.collect::<Parsed<_>>()?;
         self.add_attributes(&source.trailing, Position::Whole, &mut attributes, at)?;
         self.add_attachments(&source.attachments, &mut attributes, at)?;
         let counted = params.iter().map(|(ty, attributes)| (ty.scalar_count, attributes));
         let conduct = self.conduct(&attributes, counted, at);
-        let starts_list = |call: &llvm::Call| {
-            matches!(&call.callee.value, llvm::Value::Global(name) if name.as_str().starts_with("llvm.va_start"))
-        };
+        let starts_list = |call: &llvm::Call| matches!(&call.callee.value, llvm::Value::Global(name) if name.as_str().starts_with("llvm.va_start"));
         let mut calls = source.instructions().filter_map(|instruction| instruction.op.call());
         let reads_extra_arguments = source.is_variadic && calls.any(starts_list);
-        Ok(Header { source, at, is_declared, reads_extra_arguments, attributes, result, params, conduct })
+        Ok(Header {
+            source,
+            at,
+            is_declared,
+            reads_extra_arguments,
+            attributes,
+            result,
+            params,
+            conduct,
+        })
     }
 }
 

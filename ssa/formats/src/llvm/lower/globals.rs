@@ -1,6 +1,8 @@
 //! Declares and defines global variables, aliases, and the symbols that stand for blocks.
 
-use phizz_ir::{Builder, Datum, Function, Global, GlobalId, Linkage, Module, Omission, Op, Symbol, Unmodelled};
+use phizz_ir::{
+    Builder, Datum, Function, Global, GlobalId, Linkage, Module, Omission, Op, Symbol, Unmodelled,
+};
 use phizz_llvm::{self as llvm, GlobalKind, Part, Value, Walk};
 
 use super::attributes::Position;
@@ -36,15 +38,27 @@ impl<'a> Scope<'a> {
         for source in &self.source.globals {
             let at = self.site(source.place);
             if !is_variable(source) || is_special(source) {
-                let why = if is_special(source) { "is a list for the linker" } else { "is resolved by the linker" };
+                let why = if is_special(source) {
+                    "is a list for the linker"
+                } else {
+                    "is resolved by the linker"
+                };
                 self.introduce(&source.name, Entity::Unsupported(why), at)?;
                 continue;
             }
             let is_exported = source.value.is_some() && !is_internal(source.linkage);
             let linkage = if is_exported { Linkage::Exported } else { Linkage::Internal };
-            let id = imported.module.globals.push(Global::new(symbol_name(&source.name), linkage, Vec::new()));
+            let id = imported.module.globals.push(Global::new(
+                symbol_name(&source.name),
+                linkage,
+                Vec::new(),
+            ));
             let symbol = Symbol::Global(id);
-            self.introduce(&source.name, Entity::Address { symbol, offset: 0, caveat: self.caveat(source) }, at)?;
+            self.introduce(
+                &source.name,
+                Entity::Address { symbol, offset: 0, caveat: self.caveat(source) },
+                at,
+            )?;
             let ty = self.declare_global(source, id, &mut imported.module.globals[id]);
             pending.extend(imported.tolerate(symbol, ty)?.map(|ty| Pending { id, source, ty }));
             self.file_notes(&mut imported.module, symbol, at);
@@ -57,12 +71,20 @@ impl<'a> Scope<'a> {
             return absence(global.linkage);
         }
         // Any caller may have written an exported variable, unless the only caller is `main`.
-        let trusts_contents = || global.kind == GlobalKind::Constant || self.entities.contains_key(&llvm::Name::from("main"));
+        let trusts_contents = || {
+            global.kind == GlobalKind::Constant
+                || self.entities.contains_key(&llvm::Name::from("main"))
+        };
         let is_in_doubt = self.is_replaceable(global.linkage, &global.leading) && trusts_contents();
         is_in_doubt.then_some((Omission::Meaning, "is weak"))
     }
 
-    fn declare_global(&mut self, source: &'a llvm::Global, id: GlobalId, global: &mut Global) -> Parsed<Ty> {
+    fn declare_global(
+        &mut self,
+        source: &'a llvm::Global,
+        id: GlobalId,
+        global: &mut Global,
+    ) -> Parsed<Ty> {
         let (at, is_declared) = (self.site(source.place), source.value.is_none());
         if source.linkage == llvm::Linkage::Appending || is_declared && !self.is_exact() {
             let word = source.linkage.keyword();
@@ -75,7 +97,9 @@ impl<'a> Scope<'a> {
         self.add_attachments(&source.attachments, &mut attributes, at)?;
         let is_opaque = |name| matches!(self.source.types.get(name), Some(None));
         let ty = match &source.ty {
-            llvm::Type::Named(name) if is_declared && is_opaque(name) => self.types.of(&llvm::Type::Void, at)?,
+            llvm::Type::Named(name) if is_declared && is_opaque(name) => {
+                self.types.of(&llvm::Type::Void, at)?
+            }
             ty => self.types.of(ty, at)?,
         };
         self.sizes[id] = ty.object_size(1, at)?.into();
@@ -120,9 +144,11 @@ impl<'a> Scope<'a> {
     pub(super) fn declare_aliases(&mut self, imported: &mut Imported) -> Parsed<()> {
         for alias in self.source.globals.iter().filter(|global| !is_variable(global)) {
             let at = self.site(alias.place);
-            let target = alias.value.as_ref().filter(|_| alias.kind == GlobalKind::Alias).map(|target| {
-                self.fold(&target.value, &self.types.of(&target.ty, at)?, at)
-            });
+            let target = alias
+                .value
+                .as_ref()
+                .filter(|_| alias.kind == GlobalKind::Alias)
+                .map(|target| self.fold(&target.value, &self.types.of(&target.ty, at)?, at));
             let is_exact = self.left_out.take().unmodelled.is_empty();
             let target = match target {
                 Some(Err(error)) if !error.is_unsupported => return Err(error),
@@ -141,15 +167,26 @@ impl<'a> Scope<'a> {
         Ok(())
     }
 
-    fn export_alias(&self, alias: &'a llvm::Global, target: Option<(Symbol, i64)>, imported: &mut Imported) -> Parsed<()> {
-        let (at, name, module) = (self.site(alias.place), symbol_name(&alias.name), &mut imported.module);
+    fn export_alias(
+        &self,
+        alias: &'a llvm::Global,
+        target: Option<(Symbol, i64)>,
+        imported: &mut Imported,
+    ) -> Parsed<()> {
+        let (at, name, module) =
+            (self.site(alias.place), symbol_name(&alias.name), &mut imported.module);
         if let Some((Symbol::Function(id), 0)) = target
             && let Some(header) = self.headers.get(&id)
         {
             let original = &module.functions[id];
             let results = original.result_types();
-            let mut code = Builder::new(Function::new(&name, &Vec::from_iter(original.param_types()), results));
-            let operands = [&[code.address_of(Symbol::Function(id))], code.function.params()].concat();
+            let mut code = Builder::new(Function::new(
+                &name,
+                &Vec::from_iter(original.param_types()),
+                results,
+            ));
+            let operands =
+                [&[code.address_of(Symbol::Function(id))], code.function.params()].concat();
             let values = code.values(Op::Call, results, &operands);
             code.terminate(Op::Return, &values, &[]);
             code.function.linkage = Linkage::Exported;
@@ -164,7 +201,8 @@ impl<'a> Scope<'a> {
             self.file_notes(module, symbol, at);
             return Ok(());
         }
-        let symbol = Symbol::Global(module.globals.push(Global::new(name, Linkage::Exported, Vec::new())));
+        let symbol =
+            Symbol::Global(module.globals.push(Global::new(name, Linkage::Exported, Vec::new())));
         let why = at.unsupported(format_args!("this `{}`", alias.kind.keyword()));
         // Callers can write the target through the alias.
         if let Some((target @ Symbol::Global(_), _)) = target
@@ -188,7 +226,8 @@ impl<'a> Scope<'a> {
                 let llvm::Op::IndirectBr(_, targets) = &last.op else { continue };
                 for block in targets {
                     self.labels.entry((&function.name, block)).or_insert_with(|| {
-                        let name = format!("{}.label.{}", symbol_name(&function.name), symbol_name(block));
+                        let name =
+                            format!("{}.label.{}", symbol_name(&function.name), symbol_name(block));
                         let mut label = Global::new(name, Linkage::Internal, vec![Datum::Zero(1)]);
                         (label.notes.is_constant, label.notes.alignment) = (true, Some(1));
                         module.globals.push(label)

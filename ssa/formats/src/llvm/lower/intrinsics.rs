@@ -1,7 +1,8 @@
 //! Lowers the intrinsics on integers and memory.
 
 use phizz_ir::{
-    Binary, Builder, Cond, Constant, Derived, Foreign, Omission, Op, Promise, Promised, Type, Unary, Value,
+    Binary, Builder, Cond, Constant, Derived, Foreign, Omission, Op, Promise, Promised, Type,
+    Unary, Value,
 };
 use phizz_llvm as llvm;
 use smallvec::smallvec;
@@ -14,12 +15,16 @@ use crate::llvm::{INTRINSICS, WITH_OVERFLOW};
 /// Whether an intrinsic changes nothing that a caller sees. Its arguments may be metadata.
 pub(super) fn is_harmless(name: &str) -> bool {
     name.starts_with("dbg.")
-        || matches!(name, "experimental.noalias.scope.decl" | "donothing" | "fake.use" | "pseudoprobe")
+        || matches!(
+            name,
+            "experimental.noalias.scope.decl" | "donothing" | "fake.use" | "pseudoprobe"
+        )
 }
 
 /// Strips the type suffixes from an intrinsic's name, so that `abs.i8` becomes `abs`.
 pub(super) fn without_types(intrinsic: &str) -> &str {
-    let starts_type = |rest: &str| matches!(rest.as_bytes(), [b'i' | b'p' | b'f' | b'v', b'0'..=b'9', ..]);
+    let starts_type =
+        |rest: &str| matches!(rest.as_bytes(), [b'i' | b'p' | b'f' | b'v', b'0'..=b'9', ..]);
     let suffix = intrinsic.match_indices('.').find(|&(dot, _)| starts_type(&intrinsic[dot + 1..]));
     suffix.map_or(intrinsic, |(dot, _)| &intrinsic[..dot])
 }
@@ -51,16 +56,24 @@ impl<'a> Body<'a, '_> {
         if matches!(bundle.tag.as_str(), "ignore" | "cold") || !self.scope.is_exact() {
             return Ok(());
         }
-        let values: Vec<Value> = bundle.operands.iter().map(|operand| self.scalar(operand)).collect::<Parsed<_>>()?;
-        let number = |index: usize| u64::try_from(self.code.function.as_int(*values.get(index)?)?).ok();
+        let values: Vec<Value> =
+            bundle.operands.iter().map(|operand| self.scalar(operand)).collect::<Parsed<_>>()?;
+        let number =
+            |index: usize| u64::try_from(self.code.function.as_int(*values.get(index)?)?).ok();
         let mut claims = Claims { noundef: true, ..Claims::default() };
         match (bundle.tag.as_str(), values.len(), number(1)) {
             ("noundef", 1, _) => {}
             ("nonnull", 1, _) => claims.nonnull = true,
             ("dereferenceable", 2, Some(bytes @ 1..)) => claims.dereferenceable = bytes,
-            ("align", 2 | 3, Some(bytes)) if bytes.is_power_of_two() => claims.alignment = Some(bytes),
+            ("align", 2 | 3, Some(bytes)) if bytes.is_power_of_two() => {
+                claims.alignment = Some(bytes)
+            }
             (tag, ..) => {
-                self.scope.leave_out(self.at, Omission::Promise, format_args!("this `\"{tag}\"` bundle"));
+                self.scope.leave_out(
+                    self.at,
+                    Omission::Promise,
+                    format_args!("this `\"{tag}\"` bundle"),
+                );
                 return Ok(());
             }
         }
@@ -75,7 +88,12 @@ impl<'a> Body<'a, '_> {
         Ok(())
     }
 
-    fn intrinsic_with_result(&mut self, name: &str, arguments: &[Value], result: Type) -> Option<Values> {
+    fn intrinsic_with_result(
+        &mut self,
+        name: &str,
+        arguments: &[Value],
+        result: Type,
+    ) -> Option<Values> {
         let (code, at, is_exact) = (&mut self.code, self.at, self.scope.is_exact());
         let value = match (name, arguments) {
             (_, &[a, ..])
@@ -121,12 +139,21 @@ impl<'a> Body<'a, '_> {
                 code.binary(Binary::Sub, above, below)
             }
             ("sshl.sat" | "ushl.sat", &[a, count]) if result.is_int() => {
-                self.scope.leave_out(at, Omission::Instruction, format_args!("`llvm.{name}` of `undef`"));
+                self.scope.leave_out(
+                    at,
+                    Omission::Instruction,
+                    format_args!("`llvm.{name}` of `undef`"),
+                );
                 saturating_shift(code, name == "sshl.sat", result, [a, count])?
             }
-            ("expect" | "expect.with.probability" | "ssa.copy" | "threadlocal.address", &[a, ..]) => a,
+            (
+                "expect" | "expect.with.probability" | "ssa.copy" | "threadlocal.address",
+                &[a, ..],
+            ) => a,
             ("launder.invariant.group" | "strip.invariant.group", &[pointer]) => pointer,
-            ("fabs", &[a]) if result.is_int() => code.binary_with(Binary::And, a, (result.mask() >> 1) as i128),
+            ("fabs", &[a]) if result.is_int() => {
+                code.binary_with(Binary::And, a, (result.mask() >> 1) as i128)
+            }
             ("copysign", &[a, b]) if result.is_int() => {
                 let magnitude = code.binary_with(Binary::And, a, (result.mask() >> 1) as i128);
                 let sign = code.binary_with(Binary::And, b, 1 << (result.width() - 1));
@@ -134,7 +161,11 @@ impl<'a> Body<'a, '_> {
             }
             // Each of these answers that it does not know, as it always may.
             ("is.constant", [_]) | ("objectsize", [_, _, ..]) if is_exact && result.is_int() => {
-                self.scope.leave_out(at, Omission::Promise, format_args!("what `llvm.{name}` may know"));
+                self.scope.leave_out(
+                    at,
+                    Omission::Promise,
+                    format_args!("what `llvm.{name}` may know"),
+                );
                 let wants_most = name == "objectsize" && code.function.as_int(arguments[1])? == 0;
                 code.int(result, -i128::from(wants_most))
             }
@@ -142,7 +173,9 @@ impl<'a> Body<'a, '_> {
                 self.scope.leave_out(at, Omission::Promise, "`llvm.invariant.start`");
                 code.int(Type::Ptr, 0)
             }
-            ("stacksave", []) if is_exact => code.value(Op::Foreign(Foreign::StackSave), Type::Ptr, &[]),
+            ("stacksave", []) if is_exact => {
+                code.value(Op::Foreign(Foreign::StackSave), Type::Ptr, &[])
+            }
             ("stacksave", []) => code.int(Type::Ptr, 0),
             _ => return None,
         };
@@ -161,12 +194,20 @@ impl<'a> Body<'a, '_> {
                 self.abort(Some(means));
             }
             ("ubsantrap", &[check]) => self.abort(Some(check)),
-            ("stackrestore", [_]) if is_exact => self.code.effect(Op::Foreign(Foreign::StackRestore), arguments),
+            ("stackrestore", [_]) if is_exact => {
+                self.code.effect(Op::Foreign(Foreign::StackRestore), arguments)
+            }
             ("stackrestore" | "prefetch" | "invariant.end", _) => {}
             // It keeps an endless loop defined.
-            ("sideeffect", []) => self.scope.leave_out(self.at, Omission::Guarantee, "`llvm.sideeffect`"),
-            ("va_start", [_]) if is_exact => _ = self.call_list_function("va_start", arguments, &[]),
-            ("va_copy", [_, _]) if is_exact => _ = self.call_list_function("va_copy", arguments, &[]),
+            ("sideeffect", []) => {
+                self.scope.leave_out(self.at, Omission::Guarantee, "`llvm.sideeffect`")
+            }
+            ("va_start", [_]) if is_exact => {
+                _ = self.call_list_function("va_start", arguments, &[])
+            }
+            ("va_copy", [_, _]) if is_exact => {
+                _ = self.call_list_function("va_copy", arguments, &[])
+            }
             ("va_end", [_]) if is_exact => _ = self.call_list_function("va_end", arguments, &[]),
             ("lifetime.start" | "lifetime.end", [size @ .., pointer]) => {
                 self.mark_lifetime(name == "lifetime.start", size.first().copied(), *pointer)
@@ -186,8 +227,11 @@ impl<'a> Body<'a, '_> {
     fn mark_lifetime(&mut self, starts: bool, size: Option<Value>, pointer: Value) {
         let function = &self.code.function;
         let size = size.and_then(|size| function.as_int(size));
-        let is_whole = |bytes: u32| size.is_none_or(|size| size == bytes.into() || size as i64 == -1);
-        let is_dynamic = function.definition(pointer).is_some_and(|inst| function.op(inst) == Op::Foreign(Foreign::Alloca));
+        let is_whole =
+            |bytes: u32| size.is_none_or(|size| size == bytes.into() || size as i64 == -1);
+        let is_dynamic = function
+            .definition(pointer)
+            .is_some_and(|inst| function.op(inst) == Op::Foreign(Foreign::Alloca));
         match function.as_constant(pointer) {
             _ if !self.scope.is_exact() => {}
             Some(Constant::Poison) => {}
@@ -199,25 +243,33 @@ impl<'a> Body<'a, '_> {
             _ => {
                 // The marker may be what revives a slot, which would then stay dead.
                 let omission = if is_dynamic { Omission::Promise } else { Omission::Meaning };
-                self.scope.leave_out(self.at, omission, "a lifetime marker on anything but a whole `alloca`");
+                self.scope.leave_out(
+                    self.at,
+                    omission,
+                    "a lifetime marker on anything but a whole `alloca`",
+                );
             }
         }
     }
 }
 
-fn saturating_shift(code: &mut Builder, is_signed: bool, ty: Type, operands: [Value; 2]) -> Option<Value> {
+fn saturating_shift(
+    code: &mut Builder,
+    is_signed: bool,
+    ty: Type,
+    operands: [Value; 2],
+) -> Option<Value> {
     let [a, count] = operands;
-                let shifted = code.value(Op::Promised(Promised::ShlBounded), ty, &operands);
-                let promise = if is_signed { Promise::Nsw } else { Promise::Nuw };
-                let wraps = code.breach(Op::Binary(Binary::Shl), promise, ty, &operands)?;
-                let highest = if is_signed { (ty.mask() / 2) as i128 } else { -1 };
-                let limits = [if is_signed { !highest } else { -1 }, highest]
-                    .map(|limit| code.int(ty, limit));
-                let is_negative = code.compare_with(Cond::Slt, a, 0);
-                let limit = code.select(is_negative, limits[0], limits[1]);
-                let (held, is_too_far) = (
-                    code.select(wraps, limit, shifted),
-                    code.breach(Op::Copy, Promise::Bounded, ty, &[count])?,
-                );
-                Some(code.poison_if(is_too_far, held))
+    let shifted = code.value(Op::Promised(Promised::ShlBounded), ty, &operands);
+    let promise = if is_signed { Promise::Nsw } else { Promise::Nuw };
+    let wraps = code.breach(Op::Binary(Binary::Shl), promise, ty, &operands)?;
+    let highest = if is_signed { (ty.mask() / 2) as i128 } else { -1 };
+    let limits = [if is_signed { !highest } else { -1 }, highest].map(|limit| code.int(ty, limit));
+    let is_negative = code.compare_with(Cond::Slt, a, 0);
+    let limit = code.select(is_negative, limits[0], limits[1]);
+    let (held, is_too_far) = (
+        code.select(wraps, limit, shifted),
+        code.breach(Op::Copy, Promise::Bounded, ty, &[count])?,
+    );
+    Some(code.poison_if(is_too_far, held))
 }

@@ -68,7 +68,8 @@ impl Layout {
             (None, None) => return Ok(Layout::default()),
         };
         let mut layout = Layout::default();
-        let mut is_supported = |entry: &str| layout.apply(entry) && (is_exact || layout.is_native());
+        let mut is_supported =
+            |entry: &str| layout.apply(entry) && (is_exact || layout.is_native());
         match entries.split('-').find(|entry| !is_supported(entry)) {
             Some("E") => Err(at.unsupported("a big-endian layout")),
             Some(entry) => Err(at.unsupported(format_args!("a layout with `{entry}`"))),

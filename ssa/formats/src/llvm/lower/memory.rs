@@ -3,7 +3,9 @@
 //! An atomic operation does what it would do if there were only one thread. That is a run which can really
 //! happen, but it does not show what other threads could see, so nothing is proved of it.
 
-use phizz_ir::{Binary, Cond, Constant, Derived, Foreign, Omission, Op, Type, TypeTag, Unary, Value};
+use phizz_ir::{
+    Binary, Cond, Constant, Derived, Foreign, Omission, Op, Type, TypeTag, Unary, Value,
+};
 use phizz_llvm::{self as llvm, AddressSpace, Operand};
 use smallvec::smallvec;
 
@@ -23,29 +25,39 @@ struct Target {
 }
 
 impl<'a> Body<'a, '_> {
-    pub(super) fn memory_operation(&mut self, op: &'a llvm::Op, flags: Flags, tag: Option<TypeTag>) -> Parsed<Values> {
-        let target = |body: &mut Self, pointer: &'a Operand, ty: &llvm::Type, access: &llvm::Access| {
-            let (start, ty) = body.accessed(pointer, ty, access, op.opcode())?;
-            let is_volatile = flags.is_volatile && body.scope.is_exact();
-            Parsed::Ok(Target { start, ty, is_volatile, tag: tag.clone() })
-        };
+    pub(super) fn memory_operation(
+        &mut self,
+        op: &'a llvm::Op,
+        flags: Flags,
+        tag: Option<TypeTag>,
+    ) -> Parsed<Values> {
+        let target =
+            |body: &mut Self, pointer: &'a Operand, ty: &llvm::Type, access: &llvm::Access| {
+                let (start, ty) = body.accessed(pointer, ty, access, op.opcode())?;
+                let is_volatile = flags.is_volatile && body.scope.is_exact();
+                Parsed::Ok(Target { start, ty, is_volatile, tag: tag.clone() })
+            };
         Ok(match op {
             llvm::Op::Alloca { space: Some(space), .. } if *space != AddressSpace::DEFAULT => {
                 return Err(self.at.unsupported_word("addrspace"));
             }
-            llvm::Op::Alloca { ty, count, align, .. } => smallvec![self.alloca(ty, count.as_ref(), *align)?],
+            llvm::Op::Alloca { ty, count, align, .. } => {
+                smallvec![self.alloca(ty, count.as_ref(), *align)?]
+            }
             llvm::Op::Load { ty, pointer, access } => {
                 let target = target(self, pointer, ty, access)?;
                 self.load(&target)
             }
             llvm::Op::Store { value, pointer, access } => {
-                let (values, target) = (self.operand(value)?, target(self, pointer, &value.ty, access)?);
+                let (values, target) =
+                    (self.operand(value)?, target(self, pointer, &value.ty, access)?);
                 self.store(&target, &values);
                 Values::new()
             }
             llvm::Op::CmpXchg([pointer, expected, new], access) => {
                 let target = target(self, pointer, &expected.ty, access)?;
-                let (expected, new, old) = (self.scalar(expected)?, self.scalar(new)?, self.load(&target)[0]);
+                let (expected, new, old) =
+                    (self.scalar(expected)?, self.scalar(new)?, self.load(&target)[0]);
                 let is_same = self.code.compare(Cond::Eq, old, expected);
                 let stored = self.code.select(is_same, new, old);
                 self.store(&target, &[stored]);
@@ -53,7 +65,8 @@ impl<'a> Body<'a, '_> {
             }
             llvm::Op::AtomicRmw(name, [pointer, operand], access) => {
                 let target = target(self, pointer, &operand.ty, access)?;
-                let (&[operand], &[old]) = (&self.operand(operand)?[..], &self.load(&target)[..]) else {
+                let (&[operand], &[old]) = (&self.operand(operand)?[..], &self.load(&target)[..])
+                else {
                     return Err(self.at.unsupported("an `atomicrmw` of this type"));
                 };
                 let stored = self.update(name, old, operand)?;
@@ -90,9 +103,15 @@ impl<'a> Body<'a, '_> {
         Ok(self.code.value(op, self.code.ty(old), &[old, operand]))
     }
 
-    fn alloca(&mut self, ty: &llvm::Type, count: Option<&'a Operand>, align: Option<u64>) -> Parsed<Value> {
+    fn alloca(
+        &mut self,
+        ty: &llvm::Type,
+        count: Option<&'a Operand>,
+        align: Option<u64>,
+    ) -> Parsed<Value> {
         let ty = self.scope.types.of(ty, self.at)?;
-        let alignment = self.scope.object_alignment(align.unwrap_or(ty.preferred_align), self.at)?;
+        let alignment =
+            self.scope.object_alignment(align.unwrap_or(ty.preferred_align), self.at)?;
         let count = match count {
             Some(count) => self.scalar(count)?,
             None => self.code.int(Type::I64, 1),
@@ -104,12 +123,16 @@ impl<'a> Body<'a, '_> {
             return Ok(self.slot(size, alignment));
         }
         // It may run many times and make a new object each time, so it cannot be a slot.
-        let (count, size) = (self.code.resize(count, Type::I64, false), self.code.int(Type::I64, ty.size.into()));
+        let (count, size) =
+            (self.code.resize(count, Type::I64, false), self.code.int(Type::I64, ty.size.into()));
         if !self.scope.is_exact() {
             let bytes = self.code.binary(Binary::Mul, count, size);
             return Ok(self.code.value(Op::Alloc, Type::Ptr, &[bytes]));
         }
-        let operands = [saturated_product(&mut self.code, count, size), self.code.int(Type::I64, alignment.into())];
+        let operands = [
+            saturated_product(&mut self.code, count, size),
+            self.code.int(Type::I64, alignment.into()),
+        ];
         Ok(self.code.value(Op::Foreign(Foreign::Alloca), Type::Ptr, &operands))
     }
 
@@ -123,7 +146,11 @@ impl<'a> Body<'a, '_> {
     }
 
     /// Copies what a `byval` argument points to into a new slot. Any other argument is returned as it is.
-    pub(super) fn pass_by_value(&mut self, attributes: &Attributes<'a>, argument: Value) -> Parsed<Value> {
+    pub(super) fn pass_by_value(
+        &mut self,
+        attributes: &Attributes<'a>,
+        argument: Value,
+    ) -> Parsed<Value> {
         let Some(ty) = &attributes.by_value else { return Ok(argument) };
         let size = ty.object_size(1, self.at)?;
         let copy = self.slot(size, attributes.claims.alignment.unwrap_or(ty.align));
@@ -133,7 +160,13 @@ impl<'a> Body<'a, '_> {
     }
 
     /// Checks an access, and returns its address and its type.
-    fn accessed(&mut self, pointer: &'a Operand, ty: &llvm::Type, access: &llvm::Access, opcode: &str) -> Parsed<(Value, Ty)> {
+    fn accessed(
+        &mut self,
+        pointer: &'a Operand,
+        ty: &llvm::Type,
+        access: &llvm::Access,
+        opcode: &str,
+    ) -> Parsed<(Value, Ty)> {
         let (ty, start, layout) = (self.ty(ty)?, self.scalar(pointer)?, &self.scope.types.layout);
         if !layout.is_native() && ty.scalar_types().contains(&Type::Ptr) {
             return Err(self.at.unsupported("a pointer in memory, with this layout,"));
@@ -190,8 +223,16 @@ impl<'a> Body<'a, '_> {
         }
     }
 
-    fn access(&mut self, target: &Target, op: Op, offset: u64, stored: &[Value], results: &[Value]) {
-        let address = if offset == 0 { target.start } else { self.code.offset(target.start, offset.into()) };
+    fn access(
+        &mut self,
+        target: &Target,
+        op: Op,
+        offset: u64,
+        stored: &[Value],
+        results: &[Value],
+    ) {
+        let address =
+            if offset == 0 { target.start } else { self.code.offset(target.start, offset.into()) };
         let operands: Values = std::iter::once(address).chain(stored.iter().copied()).collect();
         let inst = self.code.function.append(self.code.block, op, &operands, results);
         if let Some(tag) = target.tag.as_ref().filter(|_| self.scope.is_exact()) {
@@ -215,7 +256,8 @@ impl<'a> Body<'a, '_> {
             return value;
         }
         let whole = whole_bytes(ty);
-        let (wide, unset) = (code.resize(value, whole, false), code.function.constant(whole, Constant::Unset));
+        let (wide, unset) =
+            (code.resize(value, whole, false), code.function.constant(whole, Constant::Unset));
         let padding = code.binary_with(Binary::And, unset, !ty.mask() as i128);
         code.binary(Binary::Or, wide, padding)
     }

@@ -12,7 +12,28 @@ use super::{Scope, numbers};
 use crate::Parsed;
 
 /// Debug information, profiles and hints.
-const HARMLESS: &[&str] = &["DIAssignID", "alloc_token", "annotation", "callsite", "dbg", "fpmath", "heapallocsite", "inline_history", "irr_loop", "llvm.access.group", "make.implicit", "memprof", "nontemporal", "nosanitize", "pcsections", "prof", "section_prefix", "srcloc", "type", "unpredictable"];
+const HARMLESS: &[&str] = &[
+    "DIAssignID",
+    "alloc_token",
+    "annotation",
+    "callsite",
+    "dbg",
+    "fpmath",
+    "heapallocsite",
+    "inline_history",
+    "irr_loop",
+    "llvm.access.group",
+    "make.implicit",
+    "memprof",
+    "nontemporal",
+    "nosanitize",
+    "pcsections",
+    "prof",
+    "section_prefix",
+    "srcloc",
+    "type",
+    "unpredictable",
+];
 
 /// The prefixes, after `llvm.loop.`, of the loop properties that are only hints.
 const LOOP_HINTS: [&str; 12] = [
@@ -60,11 +81,16 @@ impl<'a> Scope<'a> {
                 "dereferenceable" => claims.dereferenceable = single()?,
                 "dereferenceable_or_null" => claims.dereferenceable_or_null = single()?,
                 "align" if single()?.is_power_of_two() => claims.alignment = Some(single()?),
-                "range" if let Some(bounds) = self.numbers(node) => {
-                    claims.ranges.push(bounds.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect())
-                }
+                "range" if let Some(bounds) = self.numbers(node) => claims
+                    .ranges
+                    .push(bounds.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect()),
                 "tbaa" if let Some(tag) = self.type_tag(node) => found.type_tag = Some(tag),
-                "callees" if let Some(callees) = self.functions(node, at) => found.callees = Some(callees),
+                "tbaa.struct" if let Some(fields) = self.field_tags(node) => {
+                    found.field_tags = fields
+                }
+                "callees" if let Some(callees) = self.functions(node, at) => {
+                    found.callees = Some(callees)
+                }
                 "llvm.loop" => self.loop_properties(node, found, at),
                 kind if HARMLESS.contains(&kind) => {}
                 _ => self.leave_out_metadata(kind, at),
@@ -84,7 +110,8 @@ impl<'a> Scope<'a> {
     /// Whether the module has the flag that lets the loader replace any export.
     pub(super) fn allows_interposition(&self) -> bool {
         let lists = self.source.named_metadata.iter();
-        let mut flags = lists.filter(|(name, _)| &**name == "llvm.module.flags").flat_map(|(_, flags)| flags);
+        let mut flags =
+            lists.filter(|(name, _)| &**name == "llvm.module.flags").flat_map(|(_, flags)| flags);
         flags.any(|flag| {
             matches!(members(self.source, flag), Some([_, Metadata::String(name), value])
                 if &**name == "SemanticInterposition" && number(value) != Some(0))
@@ -107,7 +134,9 @@ impl<'a> Scope<'a> {
     fn loop_properties(&self, node: &Metadata, found: &mut Attributes<'a>, at: Site<'_>) {
         for property in members(self.source, node).unwrap_or_default() {
             // The members with no name are the loop's own node and its source location.
-            let Some([Metadata::String(name), ..]) = members(self.source, property) else { continue };
+            let Some([Metadata::String(name), ..]) = members(self.source, property) else {
+                continue;
+            };
             match name.strip_prefix("llvm.loop.").unwrap_or(name) {
                 "mustprogress" => found.is_finite_loop = true,
                 name if LOOP_HINTS.iter().any(|hint| name.starts_with(hint)) => {}

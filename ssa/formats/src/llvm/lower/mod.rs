@@ -68,7 +68,11 @@ struct Scope<'a> {
 /// What a global name stands for. Each text completes "`@name`, which …".
 #[derive(Clone, Copy)]
 enum Entity {
-    Address { symbol: Symbol, offset: i64, caveat: Option<(Omission, &'static str)> },
+    Address {
+        symbol: Symbol,
+        offset: i64,
+        caveat: Option<(Omission, &'static str)>,
+    },
     /// A function that is only declared, in a reading that has no place for such a function.
     Absent,
     Unsupported(&'static str),
@@ -164,7 +168,9 @@ impl<'a> Scope<'a> {
 
     fn introduce(&mut self, name: &'a Name, entity: Entity, at: Site<'_>) -> Parsed<()> {
         match self.entities.insert(name, entity) {
-            Some(_) => Err(at.on(format!("@{name}")).error(format!("there already is a `@{name}`"))),
+            Some(_) => {
+                Err(at.on(format!("@{name}")).error(format!("there already is a `@{name}`")))
+            }
             None => Ok(()),
         }
     }
@@ -172,7 +178,8 @@ impl<'a> Scope<'a> {
     /// Resolves a use of a global name to a symbol and an offset from it.
     fn address(&self, name: &Name, at: Site<'_>) -> Parsed<(Symbol, i64)> {
         let on_name = || at.on(format!("@{name}"));
-        let unsupported = |why: &str| on_name().unsupported(format_args!("`@{name}`, which {why},"));
+        let unsupported =
+            |why: &str| on_name().unsupported(format_args!("`@{name}`, which {why},"));
         match self.entities.get(name) {
             None => Err(on_name().error(format!("there is no `@{name}`"))),
             Some(Entity::Absent) => Err(unsupported("is only declared")),

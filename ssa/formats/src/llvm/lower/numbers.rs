@@ -37,7 +37,9 @@ pub(super) fn signed(ty: Type, bits: u128) -> i64 {
 fn words(value: &Value, count: usize) -> Option<Vec<u64>> {
     let text: &str = match value {
         Value::Int(number) => {
-            return Some((0..count).map(|index| (number >> (64 * index).min(127)) as u64).collect());
+            return Some(
+                (0..count).map(|index| (number >> (64 * index).min(127)) as u64).collect(),
+            );
         }
         Value::Number(text) => text,
         _ => return None,
@@ -48,7 +50,9 @@ fn words(value: &Value, count: usize) -> Option<Vec<u64>> {
     };
     let mut words = vec![0_u64; count];
     let mut multiply_add = |factor: u64, flip: u64, mut carry: u64| {
-        words.iter_mut().for_each(|word| (*word, carry) = (*word ^ flip).carrying_mul(factor, carry));
+        words
+            .iter_mut()
+            .for_each(|word| (*word, carry) = (*word ^ flip).carrying_mul(factor, carry));
     };
     for digit in digits.chars() {
         multiply_add(radix.into(), 0, digit.to_digit(radix)?.into());
@@ -81,7 +85,8 @@ fn float(text: &str, kind: FloatKind) -> Option<u128> {
 
 /// Converts a `double` to a format with these widths, if that loses nothing.
 fn narrowed(double: u64, exponent_width: u32, fraction_width: u32) -> Option<u128> {
-    let (sign, exponent, fraction) = (double >> 63, (double >> 52 & 0x7ff) as i64, double << 12 >> 12);
+    let (sign, exponent, fraction) =
+        (double >> 63, (double >> 52 & 0x7ff) as i64, double << 12 >> 12);
     let highest = (1_i64 << exponent_width) - 1;
     let (exponent, digits, extra_shift) = match exponent - 1023 + highest / 2 {
         _ if exponent == 0x7ff => (highest, fraction, 0),

@@ -48,18 +48,27 @@ impl<'a> Body<'a, '_> {
     }
 
     pub(super) fn check_mentions(&self) -> Parsed<()> {
-        let awaited = self.values.iter().filter_map(|(name, mention)| Some((name, mention.awaited?)));
+        let awaited =
+            self.values.iter().filter_map(|(name, mention)| Some((name, mention.awaited?)));
         match awaited.min_by_key(|&(name, at)| (at.place.start, name)) {
             Some((name, at)) => Err(undefined(name, at)),
             None => Ok(()),
         }
     }
 
-    pub(super) fn have_types(&self, values: &[Value], types: impl IntoIterator<Item = Type>) -> bool {
+    pub(super) fn have_types(
+        &self,
+        values: &[Value],
+        types: impl IntoIterator<Item = Type>,
+    ) -> bool {
         values.iter().map(|&value| self.code.ty(value)).eq(types)
     }
 
-    pub(super) fn check_types(&self, values: &[Value], types: impl IntoIterator<Item = Type>) -> Parsed<()> {
+    pub(super) fn check_types(
+        &self,
+        values: &[Value],
+        types: impl IntoIterator<Item = Type>,
+    ) -> Parsed<()> {
         let wrong = || self.at.error("an operand does not have the type that is needed here");
         self.have_types(values, types).then_some(()).ok_or_else(wrong)
     }
@@ -73,7 +82,9 @@ impl<'a> Body<'a, '_> {
         match self.ty(ty)?.parts {
             Parts::Scalar(ty) => Ok(ty),
             Parts::Wide(_) => Err(self.at.unsupported(format_args!("this use of {WIDE}"))),
-            _ => Err(self.at.on(ty).error(format!("expected an integer or a pointer, found `{ty}`"))),
+            _ => {
+                Err(self.at.on(ty).error(format!("expected an integer or a pointer, found `{ty}`")))
+            }
         }
     }
 
@@ -85,7 +96,9 @@ impl<'a> Body<'a, '_> {
 
     pub(super) fn operand(&mut self, operand: &'a Operand) -> Parsed<Values> {
         let ty = self.ty(&operand.ty)?;
-        let llvm::Value::Local(name) = &operand.value else { return self.constant(&operand.value, &ty) };
+        let llvm::Value::Local(name) = &operand.value else {
+            return self.constant(&operand.value, &ty);
+        };
         let function = &mut self.code.function;
         let mention = self.values.entry(name).or_insert_with(|| Mention {
             values: ty.scalar_types().into_iter().map(|ty| function.add_value(ty)).collect(),
@@ -134,7 +147,12 @@ impl<'a> Body<'a, '_> {
             }
             llvm::Value::BlockAddress { function, block } if scalar == Some(Type::Ptr) => {
                 let value = self.code.address_of(self.scope.label(function, block, at)?);
-                self.inexact.push(Inexact { value, tolerance: Tolerance::Jumps, name: "blockaddress", at });
+                self.inexact.push(Inexact {
+                    value,
+                    tolerance: Tolerance::Jumps,
+                    name: "blockaddress",
+                    at,
+                });
                 return Ok(smallvec![value]);
             }
             llvm::Value::Expression(expression) => {
@@ -142,7 +160,9 @@ impl<'a> Body<'a, '_> {
                 let fits = self.have_types(&values, ty.scalar_types());
                 return fits.then_some(values).ok_or_else(|| mismatch(value, at));
             }
-            llvm::Value::Applied(word, _) | llvm::Value::Marked(word, _) => return Err(at.unsupported_word(word)),
+            llvm::Value::Applied(word, _) | llvm::Value::Marked(word, _) => {
+                return Err(at.unsupported_word(word));
+            }
             llvm::Value::Asm(_) => return Err(at.unsupported_word("asm")),
             _ => return Err(mismatch(value, at)),
         };
@@ -151,18 +171,27 @@ impl<'a> Body<'a, '_> {
 
     pub(super) fn address(&mut self, symbol: Symbol, offset: i64) -> Parsed<Value> {
         let start = self.code.address_of(symbol);
-        self.in_entry(|body| Ok(if offset == 0 { start } else { body.code.offset(start, offset.into()) }))
+        self.in_entry(|body| {
+            Ok(if offset == 0 { start } else { body.code.offset(start, offset.into()) })
+        })
     }
 
     /// Lowers a constant expression as the instruction that it looks like.
-    fn expression(&mut self, value: &'a llvm::Value, expression: &'a llvm::Expression) -> Parsed<Values> {
+    fn expression(
+        &mut self,
+        value: &'a llvm::Value,
+        expression: &'a llvm::Expression,
+    ) -> Parsed<Values> {
         if let Some(values) = self.expressions.get(value) {
             return Ok(values.clone());
         }
         // A division may be undefined, so it cannot move to the entry block.
         use BinaryOp::{SDiv, SRem, UDiv, URem};
         if let llvm::Op::Binary(op @ (SDiv | UDiv | SRem | URem), _) = expression.op {
-            return Err(self.at.on(op.keyword()).unsupported(format_args!("this constant `{}`", op.keyword())));
+            return Err(self
+                .at
+                .on(op.keyword())
+                .unsupported(format_args!("this constant `{}`", op.keyword())));
         }
         let values = self.in_entry(|body| body.operation(&expression.op, &expression.flags))?;
         self.expressions.insert(value, values.clone());

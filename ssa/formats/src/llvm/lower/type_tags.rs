@@ -3,11 +3,16 @@
 //! A tag is `!{base type, access type, offset}`. A type is its name, followed by each member's type and
 //! offset. A scalar type has one member, which is its more general type, and a root has none.
 
-use phizz_ir::TypeTag;
+use std::ops::Range;
+
+use cranelift_entity::EntityRef;
+use phizz_ir::{Inst, TypeTag};
 use phizz_llvm::Metadata;
 use rustc_hash::FxHashMap;
 
 use super::Scope;
+use super::attributes::Attributes;
+use super::body::Body;
 use super::metadata::{members, number};
 
 /// The most types on a path, which also ends a cycle.
@@ -27,10 +32,25 @@ impl<'a> Scope<'a> {
         known.entry(node).or_insert_with(|| self.type_path(node, numbers)).clone()
     }
 
-    fn type_path(&self, tag: &'a Metadata, numbers: &mut FxHashMap<&'a [Metadata], u32>) -> Option<TypeTag> {
+    /// Reads `!tbaa.struct`, which lists the offset, the size and the tag of each field.
+    pub(super) fn field_tags(&self, node: &'a Metadata) -> Option<Vec<(Range<u64>, TypeTag)>> {
+        let field = |[start, size, tag]: &'a [Metadata; 3]| {
+            let start = number(start)? as u64;
+            Some((start..start.checked_add(number(size)? as u64)?, self.type_tag(tag)?))
+        };
+        members(self.source, node)?.as_chunks().0.iter().map(field).collect()
+    }
+
+    fn type_path(
+        &self,
+        tag: &'a Metadata,
+        numbers: &mut FxHashMap<&'a [Metadata], u32>,
+    ) -> Option<TypeTag> {
         let (mut ty, mut offset) = match members(self.source, tag)? {
             [base, _, offset] => (base, number(offset)?),
-            [base, _, offset, is_constant] if number(is_constant) == Some(0) => (base, number(offset)?),
+            [base, _, offset, is_constant] if number(is_constant) == Some(0) => {
+                (base, number(offset)?)
+            }
             _ => return None,
         };
         let mut path: Vec<(u32, u64)> = Vec::new();
@@ -47,5 +67,27 @@ impl<'a> Scope<'a> {
             (ty, offset) = (&field[0], offset - start(field));
         }
         None
+    }
+}
+
+impl Body<'_, '_> {
+    /// Gives the tags that are left in `found` to the move of many bytes that was just lowered, which
+    /// began at the instruction numbered `first`. No other instruction can have them.
+    pub(super) fn tag_move(&mut self, first: usize, found: &mut Attributes<'_>) {
+        let (mut fields, whole) = (std::mem::take(&mut found.field_tags), found.type_tag.take());
+        fields.extend(whole.map(|tag| (0..u64::MAX, tag)));
+        if fields.is_empty() || !self.scope.is_exact() {
+            return;
+        }
+        let function = &mut self.code.function;
+        let is_move = |&inst: &Inst| {
+            let callee = function.operands(inst).first().and_then(|&it| function.as_function(it));
+            function.op(inst).is_call()
+                && callee.is_some_and(|id| self.module.functions[id].notes.bulk.is_some())
+        };
+        match (first..function.inst_capacity()).map(Inst::new).rfind(is_move) {
+            Some(inst) => _ = function.notes.field_tags.insert(inst, fields),
+            None => self.scope.leave_out_metadata("tbaa", self.at),
+        }
     }
 }

@@ -261,7 +261,9 @@ impl<'a> Types<'a> {
 
 fn array(length: u64, element: Ty, at: Site<'_>) -> Parsed<Ty> {
     Ok(Ty {
-        size: length.checked_mul(element.size).ok_or_else(|| at.unsupported("a type this large"))?,
+        size: length
+            .checked_mul(element.size)
+            .ok_or_else(|| at.unsupported("a type this large"))?,
         align: element.align,
         preferred_align: element.preferred_align,
         scalar_count: length.saturating_mul(element.scalar_count),

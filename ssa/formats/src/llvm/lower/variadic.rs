@@ -21,7 +21,12 @@ impl<'a> Body<'a, '_> {
     }
 
     /// Calls the declared function `llvm.NAME`.
-    pub(super) fn call_list_function(&mut self, name: &'static str, arguments: &[Value], results: &[Type]) -> Values {
+    pub(super) fn call_list_function(
+        &mut self,
+        name: &'static str,
+        arguments: &[Value],
+        results: &[Type],
+    ) -> Values {
         let id = self.helper(name, || {
             let mut function = Function::new(&format!("llvm.{name}"), &[], &[]);
             function.terminate(function.cfg().entry(), Op::Unreachable, &[], &[]);

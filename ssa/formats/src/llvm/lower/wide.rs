@@ -43,14 +43,22 @@ impl<'a> Body<'a, '_> {
     }
 
     /// Returns `None` unless `op` is arithmetic that involves a wide integer.
-    pub(super) fn wide_operation(&mut self, op: &'a llvm::Op, flags: &[Attribute]) -> Parsed<Option<Values>> {
+    pub(super) fn wide_operation(
+        &mut self,
+        op: &'a llvm::Op,
+        flags: &[Attribute],
+    ) -> Parsed<Option<Values>> {
         let values = match op {
-            llvm::Op::Cast(cast @ (CastOp::ZExt | CastOp::SExt | CastOp::Trunc), operand, target)
-                if is_wide(&operand.ty) || is_wide(target) =>
-            {
+            llvm::Op::Cast(
+                cast @ (CastOp::ZExt | CastOp::SExt | CastOp::Trunc),
+                operand,
+                target,
+            ) if is_wide(&operand.ty) || is_wide(target) => {
                 let (source, target) = (self.operand(operand)?, self.ty(target)?);
                 let is_int = |ty: Type| ty.is_int();
-                if !source.iter().all(|&word| is_int(self.code.ty(word))) || !target.scalar_types().into_iter().all(is_int) {
+                if !source.iter().all(|&word| is_int(self.code.ty(word)))
+                    || !target.scalar_types().into_iter().all(is_int)
+                {
                     return Err(self.at.error(format!("`{}` needs integers", cast.keyword())));
                 }
                 slice(&mut self.code, &source, 0, *cast == CastOp::SExt, &target)
@@ -62,7 +70,8 @@ impl<'a> Body<'a, '_> {
             llvm::Op::Binary(binary, [a, b]) if is_wide(&a.ty) => {
                 let (ty, a, b) = (self.ty(&a.ty)?, self.operand(a)?, self.operand(b)?);
                 let name = binary.keyword();
-                let unsupported = || self.at.on(name).unsupported(format_args!("this `{name}` of over 128 bits"));
+                let unsupported =
+                    || self.at.on(name).unsupported(format_args!("this `{name}` of over 128 bits"));
                 arithmetic(&mut self.code, *binary, &ty, &a, &b).ok_or_else(unsupported)?
             }
             _ => return Ok(None),
@@ -75,10 +84,18 @@ impl<'a> Body<'a, '_> {
     }
 }
 
-fn arithmetic(code: &mut Builder, op: BinaryOp, ty: &Ty, a: &[Value], b: &[Value]) -> Option<Values> {
+fn arithmetic(
+    code: &mut Builder,
+    op: BinaryOp,
+    ty: &Ty,
+    a: &[Value],
+    b: &[Value],
+) -> Option<Values> {
     let number = |index: usize| code.function.as_int(b[index]);
     let width: u32 = ty.scalar_types().into_iter().map(Type::width).sum();
-    let count = number(0).filter(|&count| count < width.into() && (1..b.len()).all(|index| number(index) == Some(0)));
+    let count = number(0).filter(|&count| {
+        count < width.into() && (1..b.len()).all(|index| number(index) == Some(0))
+    });
     let mut bitwise = |op: Binary| a.iter().zip(b).map(|(&a, &b)| code.binary(op, a, b)).collect();
     Some(match op {
         BinaryOp::And => bitwise(Binary::And),
@@ -112,9 +129,12 @@ fn product(code: &mut Builder, a: &[Value], b: &[Value]) -> Values {
     for (row, &factor) in a.iter().enumerate() {
         let mut carry = code.int(DOUBLE_WORD, 0);
         for (word, &other) in result[row..].iter_mut().zip(b) {
-            let [factor, other, so_far] = [factor, other, *word].map(|word| code.resize(word, DOUBLE_WORD, false));
+            let [factor, other, so_far] =
+                [factor, other, *word].map(|word| code.resize(word, DOUBLE_WORD, false));
             let partial = code.binary(Binary::Mul, factor, other);
-            let total = [so_far, carry].into_iter().fold(partial, |total, more| code.binary(Binary::Add, total, more));
+            let total = [so_far, carry]
+                .into_iter()
+                .fold(partial, |total, more| code.binary(Binary::Add, total, more));
             carry = code.binary_with(Binary::Lshr, total, 64);
             *word = code.resize(total, code.ty(*word), false);
         }
@@ -133,7 +153,8 @@ fn compare(code: &mut Builder, cond: Cond, a: &[Value], b: &[Value]) -> Value {
     };
     let lowest = code.compare(unsigned, a[0], b[0]);
     (1..a.len()).fold(lowest, |below, index| {
-        let here = code.compare(if index + 1 == a.len() { cond } else { unsigned }, a[index], b[index]);
+        let here =
+            code.compare(if index + 1 == a.len() { cond } else { unsigned }, a[index], b[index]);
         let is_same = code.compare(Cond::Eq, a[index], b[index]);
         code.select(is_same, below, here)
     })

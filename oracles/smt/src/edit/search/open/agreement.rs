@@ -51,7 +51,8 @@ impl Sight {
     /// Facts that together say that every live byte of the edit refines the original's.
     pub(super) fn everything(&self, terms: &mut Terms) -> Vec<Term> {
         let addresses = self.written(terms);
-        let addresses = addresses.unwrap_or_else(|| vec![terms.variable(Type::Ptr, Certainty::Known)]);
+        let addresses =
+            addresses.unwrap_or_else(|| vec![terms.variable(Type::Ptr, Certainty::Known)]);
         self.at(addresses, terms)
     }
 
@@ -73,7 +74,8 @@ impl Sight {
     }
 
     fn at(&self, addresses: Vec<Term>, terms: &mut Terms) -> Vec<Term> {
-        let mut goals = Vec::from_iter(addresses.into_iter().map(|address| self.agree_at(address, terms)));
+        let mut goals =
+            Vec::from_iter(addresses.into_iter().map(|address| self.agree_at(address, terms)));
         goals.extend(self.same_objects_live(terms));
         goals
     }
@@ -87,11 +89,16 @@ impl Sight {
         while memories[BEFORE] != memories[AFTER] {
             let newer = &mut memories[usize::from(memories[AFTER] > memories[BEFORE])];
             let (older, span) = match (terms[*newer].kind, &terms[*newer].args[..]) {
-                _ if let Some(write) = terms.latest_write(*newer) => (write.older, Some((write.start, write.bytes.into()))),
+                _ if let Some(write) = terms.latest_write(*newer) => {
+                    (write.older, Some((write.start, write.bytes.into())))
+                }
                 (_, &[older, start, ..]) if self.is_gone(start, terms) => (older, None),
-                (Kind::Copy, &[older, to, length, ..]) => (older, Some((to, terms.constant(length)?))),
+                (Kind::Copy, &[older, to, length, ..]) => {
+                    (older, Some((to, terms.constant(length)?)))
+                }
                 (Kind::Adopt, &[older, pointer, _]) => {
-                    let (object, _) = terms.place(pointer).filter(|(object, _)| !object.is_open_ended)?;
+                    let (object, _) =
+                        terms.place(pointer).filter(|(object, _)| !object.is_open_ended)?;
                     (older, Some((terms.address(object), object.size?.into())))
                 }
                 _ => return None,
@@ -101,7 +108,9 @@ impl Sight {
         }
         let total = spans.iter().fold(0, |total: u128, &(_, bytes)| total.saturating_add(bytes));
         (total <= MAX_LISTED_BYTES as u128).then_some(())?;
-        let bytes = spans.into_iter().flat_map(|(start, bytes)| (0..bytes).map(move |index| (start, index)));
+        let bytes = spans
+            .into_iter()
+            .flat_map(|(start, bytes)| (0..bytes).map(move |index| (start, index)));
         let address = |(start, index): (Term, u128)| {
             let index = terms.int(Type::I64, index);
             simplified(terms.make(Kind::Pure(Op::PtrAdd), Type::Ptr, &[start, index]), terms)
@@ -111,11 +120,13 @@ impl Sight {
 
     /// Whether `pointer` plainly belongs to a slot of a function that has ended.
     fn is_gone(&self, pointer: Term, terms: &Terms) -> bool {
-        self.has_left && matches!(terms[terms.base(pointer)].kind, Kind::Address(object) if object.is_slot())
+        self.has_left
+            && matches!(terms[terms.base(pointer)].kind, Kind::Address(object) if object.is_slot())
     }
 
     fn agree_at(&self, address: Term, terms: &mut Terms) -> Term {
-        let bytes = self.views.map(|view| history::read(Kind::Byte, Type::I8, view.memory, address, terms));
+        let bytes =
+            self.views.map(|view| history::read(Kind::Byte, Type::I8, view.memory, address, terms));
         let agree = terms.fact(Kind::Refines, &bytes);
         if terms.constant(agree) == Some(1) {
             return agree;
@@ -134,7 +145,8 @@ impl Sight {
         let pointer = terms.variable(Type::Ptr, Certainty::Known);
         let [live, writable] = [Quality::Live, Quality::Writable]
             .map(|quality| heaps.map(|heap| terms.fact(Kind::Has(quality), &[heap, pointer])));
-        let [stays_live, stays_writable] = [live, writable].map(|[old, new]| terms.implication(old, new));
+        let [stays_live, stays_writable] =
+            [live, writable].map(|[old, new]| terms.implication(old, new));
         let same_life = terms.compare(Cond::Eq, live[BEFORE], live[AFTER]);
         [(stays_live, self.has_left), (stays_writable, self.has_left), (same_life, true)]
             .map(|(goal, spares_slots)| self.unless_slot(spares_slots, pointer, goal, terms))
@@ -148,7 +160,9 @@ impl Sight {
             changes.extend((!is_moot).then_some((terms[first].kind, change)));
             first = older;
         }
-        let apply = |older: Term, (kind, change): (Kind, Term)| terms.make(kind, Type::Mem, &[older, change]);
+        let apply = |older: Term, (kind, change): (Kind, Term)| {
+            terms.make(kind, Type::Mem, &[older, change])
+        };
         changes.into_iter().rev().fold(first, apply)
     }
 

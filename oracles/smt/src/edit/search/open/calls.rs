@@ -50,7 +50,8 @@ pub(super) fn unseen(runs: &mut Runs<'_>, side: usize, effect: &Effect, terms: &
         return Err(Halt::Seen);
     }
     let is_alike = |made: &Answered| {
-        made.request.operands[0] == effect.operands[0] && (side == BEFORE || site.is_kept_by(&made.conduct))
+        made.request.operands[0] == effect.operands[0]
+            && (side == BEFORE || site.is_kept_by(&made.conduct))
     };
     let earlier = run.world.answered.iter().filter(|made| is_alike(made)).cloned();
     for made in Vec::from_iter(earlier) {
@@ -63,20 +64,30 @@ pub(super) fn unseen(runs: &mut Runs<'_>, side: usize, effect: &Effect, terms: &
         let request = run.world.request(effect, &promised, terms);
         let results = answer(&request.types, run.world.pedigree(), terms);
         let results = with_returned(results, &request, &promised, terms);
-        let made = Answered { request, conduct: promised, results: results.clone(), is_matched: false };
+        let made =
+            Answered { request, conduct: promised, results: results.clone(), is_matched: false };
         run.world.answered.push(made);
         return Ok(results);
     }
     // Any choice is sound, because the edit is then required to have passed what the original did.
-    let open = old.world.answered.iter().enumerate().filter(|(_, made)| !made.is_matched && is_alike(made));
+    let open = old
+        .world
+        .answered
+        .iter()
+        .enumerate()
+        .filter(|(_, made)| !made.is_matched && is_alike(made));
     let mut fitting = Vec::from_iter(open.filter_map(|(index, made)| {
         let request = new.world.request(effect, &made.conduct, terms);
         let is_in_time = request.epoch == made.request.epoch || !reads_hidden(&made.conduct);
-        (is_in_time && have_same_types(&made.request, &request, terms)).then_some((index, made, request))
+        (is_in_time && have_same_types(&made.request, &request, terms))
+            .then_some((index, made, request))
     }));
-    fitting.sort_by_key(|(_, made, request)| (!made.is_repeated_by(request), made.request.operands != request.operands));
+    fitting.sort_by_key(|(_, made, request)| {
+        (!made.is_repeated_by(request), made.request.operands != request.operands)
+    });
     let (index, made, request) = fitting.into_iter().next().ok_or(Halt::Seen)?;
-    let goals = agreement([&old.world, &new.world], [&made.request, &request], &made.conduct, terms);
+    let goals =
+        agreement([&old.world, &new.world], [&made.request, &request], &made.conduct, terms);
     let results = with_returned(made.results.clone(), &request, &made.conduct, terms);
     new.requirements.extend(goals);
     new.world.answered.push(Answered { request, results: results.clone(), ..made.clone() });
@@ -85,21 +96,35 @@ pub(super) fn unseen(runs: &mut Runs<'_>, side: usize, effect: &Effect, terms: &
 }
 
 /// Performs a call on both sides.
-pub(super) fn seen(runs: &mut Runs<'_>, effects: [&Effect; 2], terms: &mut Terms) -> Option<Meeting> {
+pub(super) fn seen(
+    runs: &mut Runs<'_>,
+    effects: [&Effect; 2],
+    terms: &mut Terms,
+) -> Option<Meeting> {
     let conduct = site(&runs[BEFORE], effects[BEFORE], terms).promised();
     site(&runs[AFTER], effects[AFTER], terms).is_kept_by(&conduct).then_some(())?;
-    let requests = [BEFORE, AFTER].map(|side| runs[side].world.request(effects[side], &conduct, terms));
+    let requests =
+        [BEFORE, AFTER].map(|side| runs[side].world.request(effects[side], &conduct, terms));
     have_same_types(&requests[BEFORE], &requests[AFTER], terms).then_some(())?;
-    let goals = agreement(runs.each_ref().map(|run| &run.world), requests.each_ref(), &conduct, terms);
+    let goals =
+        agreement(runs.each_ref().map(|run| &run.world), requests.each_ref(), &conduct, terms);
     runs[AFTER].requirements.extend(goals);
 
-    let is_fresh = conduct.never.contains(Acts::SHARE_RESULT) && requests[BEFORE].types == [Type::Ptr];
+    let is_fresh =
+        conduct.never.contains(Acts::SHARE_RESULT) && requests[BEFORE].types == [Type::Ptr];
     let is_entangled = is_fresh || runs.iter().any(|run| run.world.is_entangled);
     runs.iter_mut().for_each(|run| run.world.is_entangled = is_entangled);
     let pedigree = runs[BEFORE].world.pedigree();
-    let results = answer(&requests[BEFORE].types, if is_fresh { Some(Pedigree::Sole) } else { pedigree }, terms);
-    let results = requests.each_ref().map(|request| with_returned(results.clone(), request, &conduct, terms));
-    let [written, freed] = answer(&[Type::Mem; 2], pedigree, terms)[..] else { unreachable!("there are two") };
+    let results = answer(
+        &requests[BEFORE].types,
+        if is_fresh { Some(Pedigree::Sole) } else { pedigree },
+        terms,
+    );
+    let results =
+        requests.each_ref().map(|request| with_returned(results.clone(), request, &conduct, terms));
+    let [written, freed] = answer(&[Type::Mem; 2], pedigree, terms)[..] else {
+        unreachable!("there are two")
+    };
     for ((run, request), results) in runs.iter_mut().zip(requests).zip(&results) {
         if writes_nothing(&conduct) {
             let (conduct, results) = (conduct.clone(), results.clone());
@@ -127,10 +152,15 @@ impl Open<'_> {
         let mut lent = Vec::new();
         self.reveal(effect.operands[0], terms);
         for (index, argument) in pointers(&effect.operands, terms) {
-            let is_borrowed = conduct.param(index).withholds.contains(Escapes::RESULT | Escapes::ELSEWHERE)
-                && !conduct.param(index).is_returned;
+            let is_borrowed =
+                conduct.param(index).withholds.contains(Escapes::RESULT | Escapes::ELSEWHERE)
+                    && !conduct.param(index).is_returned;
             match roots(terms, argument) {
-                (objects, false) if let [slot] = objects[..] && slot.is_slot() && is_borrowed => {
+                (objects, false)
+                    if let [slot] = objects[..]
+                        && slot.is_slot()
+                        && is_borrowed =>
+                {
                     self.show(slot);
                     self.expose_held(slot, terms);
                     lent.extend((!lent.contains(&slot)).then_some(slot));
@@ -144,7 +174,13 @@ impl Open<'_> {
     }
 
     /// Lets a call change what it may. The variables say what it has `written` and `freed`.
-    fn suffer(&mut self, request: &Request, conduct: &Conduct, [written, freed]: [Term; 2], terms: &mut Terms) {
+    fn suffer(
+        &mut self,
+        request: &Request,
+        conduct: &Conduct,
+        [written, freed]: [Term; 2],
+        terms: &mut Terms,
+    ) {
         let writes_anywhere = !conduct.spares_other.contains(Access::WRITE);
         if writes_anywhere {
             self.shared = written;
@@ -152,7 +188,9 @@ impl Open<'_> {
         for (index, argument) in pointers(&request.operands, terms) {
             if conduct.spares_through(index).contains(Access::WRITE) {
                 continue;
-            } else if let Some(slot) = self.locate(argument, terms).filter(|slot| request.lent.contains(slot)) {
+            } else if let Some(slot) =
+                self.locate(argument, terms).filter(|slot| request.lent.contains(slot))
+            {
                 self.state(slot, terms).contents = Some(written);
             } else if !writes_anywhere {
                 self.shared = terms.make(Kind::Adopt, Type::Mem, &[self.shared, argument, written]);
@@ -168,7 +206,8 @@ impl Open<'_> {
 impl Answered {
     fn is_repeated_by(&self, request: &Request) -> bool {
         let (own, conduct) = (&self.request, &self.conduct);
-        let reads_memory = !(conduct.spares_arguments & conduct.spares_other).contains(Access::READ);
+        let reads_memory =
+            !(conduct.spares_arguments & conduct.spares_other).contains(Access::READ);
         (&own.operands, &own.types) == (&request.operands, &request.types)
             && (own.view == request.view || !reads_memory)
             && (own.epoch == request.epoch || !reads_hidden(conduct))
@@ -176,7 +215,12 @@ impl Answered {
 }
 
 /// Facts that together say that a callee can tell no difference between the two requests.
-fn agreement(worlds: [&Open<'_>; 2], requests: [&Request; 2], conduct: &Conduct, terms: &mut Terms) -> Vec<Term> {
+fn agreement(
+    worlds: [&Open<'_>; 2],
+    requests: [&Request; 2],
+    conduct: &Conduct,
+    terms: &mut Terms,
+) -> Vec<Term> {
     let [old, new] = requests.map(|request| &request.operands);
     let refines = |(&old, &new): (&Term, &Term)| terms.fact(Kind::Refines, &[old, new]);
     let mut goals = Vec::from_iter(old.iter().zip(new).skip(1).map(refines));
@@ -191,18 +235,26 @@ fn agreement(worlds: [&Open<'_>; 2], requests: [&Request; 2], conduct: &Conduct,
     } else {
         let mut reached = [pointers(old, terms), pointers(new, terms)].concat();
         reached.retain(|&(index, _)| conduct.spares_through(index) != Access::all());
-        goals.extend(sight.objects_of(&Vec::from_iter(reached.into_iter().map(|pair| pair.1)), terms));
+        goals.extend(
+            sight.objects_of(&Vec::from_iter(reached.into_iter().map(|pair| pair.1)), terms),
+        );
     }
     goals
 }
 
 /// The arguments that are pointers, with their positions.
 fn pointers(operands: &[Term], terms: &Terms) -> Vec<(usize, Term)> {
-    operands[1..].iter().copied().enumerate().filter(|&(_, term)| terms[term].ty == Type::Ptr).collect()
+    operands[1..]
+        .iter()
+        .copied()
+        .enumerate()
+        .filter(|&(_, term)| terms[term].ty == Type::Ptr)
+        .collect()
 }
 
 fn have_same_types(old: &Request, new: &Request, terms: &Terms) -> bool {
-    let [ours, theirs] = [old, new].map(|request| request.operands.iter().map(|&term| terms[term].ty));
+    let [ours, theirs] =
+        [old, new].map(|request| request.operands.iter().map(|&term| terms[term].ty));
     old.types == new.types && ours.eq(theirs)
 }
 
@@ -217,7 +269,12 @@ fn answer(types: &[Type], pedigree: Option<Pedigree>, terms: &mut Terms) -> Vec<
 }
 
 /// `results`, unless the callee promises to return one of its arguments.
-fn with_returned(results: Vec<Term>, request: &Request, conduct: &Conduct, terms: &Terms) -> Vec<Term> {
+fn with_returned(
+    results: Vec<Term>,
+    request: &Request,
+    conduct: &Conduct,
+    terms: &Terms,
+) -> Vec<Term> {
     let mut arguments = request.operands[1..].iter().enumerate();
     let returned = arguments.find(|&(index, &argument)| {
         conduct.param(index).is_returned && request.types == [terms[argument].ty]

@@ -59,7 +59,8 @@ fn call<'a>(run: &mut Run<'a, Open<'a>>, effect: &Effect, terms: &mut Terms) -> 
     let id = run.callee(scene, effect, terms).ok_or(Halt::Lost)?;
     let callee = &scene.pairing.modules[side].functions[id];
     let (Some(bulk), &[_, to, from, length]) = (callee.notes.bulk, &effect.operands[..]) else {
-        run.world.is_partial |= side == AFTER && claims_of_inner_call(run.function(), effect.inst, callee);
+        run.world.is_partial |=
+            side == AFTER && claims_of_inner_call(run.function(), effect.inst, callee);
         return Err(Halt::Enter(id));
     };
     run.requirements.push(terms.fact(Kind::Known, &[length]));
@@ -70,7 +71,14 @@ fn call<'a>(run: &mut Run<'a, Open<'a>>, effect: &Effect, terms: &mut Terms) -> 
     for &(address, writes) in &accesses[..if bulk == Bulk::Copy { 2 } else { 1 }] {
         run.requirements.push(terms.fact(Kind::Known, &[address]));
         run.requirements.push(run.world.access(address, length, writes, terms));
-        run.requirements.extend(access_claims(scene.pairing, side, None, [address, length], writes, terms));
+        run.requirements.extend(access_claims(
+            scene.pairing,
+            side,
+            None,
+            [address, length],
+            writes,
+            terms,
+        ));
     }
     let world = &mut run.world;
     world.locate(to, terms);
@@ -107,12 +115,19 @@ fn allocate<'a>(run: &mut Run<'a, Open<'a>>, size: Term, terms: &mut Terms) -> R
 }
 
 /// Makes an object. The two sides make the same one the nth time that each asks for this size.
-fn create<'a>(run: &mut Run<'a, Open<'a>>, size: Term, alignment: u64, role: Role, terms: &mut Terms) -> Term {
+fn create<'a>(
+    run: &mut Run<'a, Open<'a>>,
+    size: Term,
+    alignment: u64,
+    role: Role,
+    terms: &mut Terms,
+) -> Term {
     let first = if role == Role::Heap { FIRST_HEAP_OBJECT } else { FIRST_DYNAMIC_SLOT };
     let nth = run.choices(size, Type::Ptr);
     *nth += 1;
     let bytes = terms.constant(size).and_then(|bytes| u32::try_from(bytes).ok());
-    let object = Object::new(first + terms.allocation(*nth, size, alignment), bytes, alignment, role);
+    let object =
+        Object::new(first + terms.allocation(*nth, size, alignment), bytes, alignment, role);
     let start = run.world.create(object, size, terms);
     run.givens.extend(bytes.is_none().then(|| terms.fact(Kind::Sized, &[start, size])));
     start
@@ -127,7 +142,8 @@ fn free<'a>(run: &mut Run<'a, Open<'a>>, pointer: Term, terms: &mut Terms) -> Re
     match world.locate(pointer, terms) {
         Some(object) if object.role != Role::Heap => run.requirements.push(terms.truth(false)),
         Some(object) if !world.state(object, terms).is_exposed => {
-            let (is_live, start) = (world.state(object, terms).life == Life::Live, terms.address(object));
+            let (is_live, start) =
+                (world.state(object, terms).life == Life::Live, terms.address(object));
             let is_start = simplified(terms.compare(Cond::Eq, pointer, start), terms);
             run.requirements.extend([terms.truth(is_live), is_start]);
             world.set_life(object, Life::Dead, terms);
@@ -161,7 +177,11 @@ fn mark_lifetime(world: &mut Open<'_>, slot: Object, starts: bool, terms: &mut T
 
 /// Performs a volatile access on both sides. Its address may be a device's, so a load gives whatever
 /// the world likes, and the access is not taken to be within an object.
-pub(super) fn volatile<'a>(runs: &mut [Run<'a, Open<'a>>; 2], effects: [&Effect; 2], terms: &mut Terms) -> Meeting {
+pub(super) fn volatile<'a>(
+    runs: &mut [Run<'a, Open<'a>>; 2],
+    effects: [&Effect; 2],
+    terms: &mut Terms,
+) -> Meeting {
     for (run, effect) in runs.iter_mut().zip(effects) {
         effect.operands.iter().for_each(|&operand| run.world.reveal(operand, terms));
         run.world.epoch += 1;

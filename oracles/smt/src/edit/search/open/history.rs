@@ -58,7 +58,8 @@ fn narrowed(mut memory: Term, mut address: Term, bytes: u32, terms: &mut Terms) 
             (Kind::Adopt | Kind::Copy, &[older, to, ..]) if terms.are_apart(to, address) => older,
             (Kind::Adopt, &[_, to, source]) if terms.base(to) == terms.base(address) => source,
             (Kind::Copy, &[older, to, length, source, from])
-                if let Some((offset, length)) = terms.distance(to, address).zip(terms.constant(length)) =>
+                if let Some((offset, length)) =
+                    terms.distance(to, address).zip(terms.constant(length)) =>
             {
                 if u128::from(offset) + u128::from(bytes) <= length {
                     let offset = terms.int(Type::I64, offset.into());

@@ -73,7 +73,12 @@ enum Change {
 }
 
 impl<'a> World<'a> for Open<'a> {
-    fn start(scene: &'a Scene<'a>, entry: [FuncId; 2], arguments: &[Term], terms: &mut Terms) -> [Self; 2] {
+    fn start(
+        scene: &'a Scene<'a>,
+        entry: [FuncId; 2],
+        arguments: &[Term],
+        terms: &mut Terms,
+    ) -> [Self; 2] {
         let pairing = scene.pairing;
         let [initial, heap] = [(); 2].map(|()| terms.variable(Type::Mem, Certainty::Any));
         terms.set_pedigree(initial, Pedigree::Foreign);
@@ -83,15 +88,29 @@ impl<'a> World<'a> for Open<'a> {
         let is_sole = |index: usize| pairing.tracks_accesses && conduct.param(index).is_exclusive;
         for (index, &argument) in arguments.iter().enumerate() {
             if terms[argument].ty == Type::Ptr && terms.constant(argument).is_none() {
-                terms.set_pedigree(argument, if is_sole(index) { Pedigree::Sole } else { Pedigree::Foreign });
+                terms.set_pedigree(
+                    argument,
+                    if is_sole(index) { Pedigree::Sole } else { Pedigree::Foreign },
+                );
             }
         }
         [BEFORE, AFTER].map(|side| {
             let (objects, stack, frames, marks, shown, answered) = Default::default();
             let mut world = Open {
-                scene, side, initial, shared: initial, heap, objects, stack, frames, marks, shown,
+                scene,
+                side,
+                initial,
+                shared: initial,
+                heap,
+                objects,
+                stack,
+                frames,
+                marks,
+                shown,
                 is_entangled: (0..arguments.len()).any(is_sole),
-                answered, epoch: 0, is_partial: false,
+                answered,
+                epoch: 0,
+                is_partial: false,
             };
             // Both sides go in one order, so that they build the same memory.
             for symbol in pairing.symbols.iter().filter_map(|symbols| symbols[side]) {
@@ -133,7 +152,11 @@ impl<'a> World<'a> for Open<'a> {
             return is_empty;
         }
         let is_allowed = self.allows(address, bytes, writes, terms);
-        if terms.constant(is_empty).is_some() { is_allowed } else { terms.binary(Binary::Or, is_empty, is_allowed) }
+        if terms.constant(is_empty).is_some() {
+            is_allowed
+        } else {
+            terms.binary(Binary::Or, is_empty, is_allowed)
+        }
     }
 
     fn load(&mut self, address: Term, ty: Type, terms: &mut Terms) -> Term {
@@ -162,7 +185,12 @@ impl<'a> World<'a> for Open<'a> {
         }
     }
 
-    fn perform(runs: &mut [Run<'a, Self>; 2], side: usize, effect: &Effect, terms: &mut Terms) -> Step {
+    fn perform(
+        runs: &mut [Run<'a, Self>; 2],
+        side: usize,
+        effect: &Effect,
+        terms: &mut Terms,
+    ) -> Step {
         match effect.op {
             Op::Call if runs[side].callee(runs[side].world.scene, effect, terms).is_none() => {
                 calls::unseen(runs, side, effect, terms)
@@ -171,26 +199,36 @@ impl<'a> World<'a> for Open<'a> {
         }
     }
 
-    fn meet(runs: &mut [Run<'a, Self>; 2], effects: [&Effect; 2], terms: &mut Terms) -> Option<Meeting> {
+    fn meet(
+        runs: &mut [Run<'a, Self>; 2],
+        effects: [&Effect; 2],
+        terms: &mut Terms,
+    ) -> Option<Meeting> {
         match effects[BEFORE].op {
             Op::Call => calls::seen(runs, effects, terms),
             _ => Some(effects::volatile(runs, effects, terms)),
         }
     }
 
-    fn agreement(mut worlds: [&mut Self; 2], endings: [&Stop; 2], terms: &mut Terms) -> Option<Vec<Term>> {
+    fn agreement(
+        mut worlds: [&mut Self; 2],
+        endings: [&Stop; 2],
+        terms: &mut Terms,
+    ) -> Option<Vec<Term>> {
         for (world, ending) in worlds.iter_mut().zip(endings) {
             ending.terms().iter().for_each(|&result| world.reveal(result, terms));
         }
         // The handlers of an `exit` may still see a slot.
         let has_left = matches!(endings[BEFORE], Stop::Return(_) | Stop::Exit(Foreign::Resume, _));
         let worlds = worlds.map(|world| &*world);
-        let sight = agreement::Sight::new(worlds, worlds.map(|world| world.view(&[], terms)), has_left);
+        let sight =
+            agreement::Sight::new(worlds, worlds.map(|world| world.view(&[], terms)), has_left);
         Some(sight.everything(terms))
     }
 
     fn slots_to_match([old, new]: [&Self; 2]) -> Option<[Object; 2]> {
-        let mut pairs = old.shown.iter().flat_map(|&old| new.shown.iter().map(move |&new| [old, new]));
+        let mut pairs =
+            old.shown.iter().flat_map(|&old| new.shown.iter().map(move |&new| [old, new]));
         pairs.find(|&pair| Plan::can_match(pair))
     }
 }
@@ -203,9 +241,15 @@ impl Open<'_> {
             let (pairing, module) = (scene.pairing, scene.pairing.modules[side]);
             let size = terms.int(Type::I64, object.size.unwrap_or(0).into());
             let mut state = State::new(None, size);
-            let Some(symbol @ Symbol::Global(id)) = pairing.symbol(side, object) else { return state };
+            let Some(symbol @ Symbol::Global(id)) = pairing.symbol(side, object) else {
+                return state;
+            };
             let notes = module.notes(symbol);
-            state.holds = module.mentions(symbol).into_iter().map(|held| pairing.object(side, held)).collect();
+            state.holds = module
+                .mentions(symbol)
+                .into_iter()
+                .map(|held| pairing.object(side, held))
+                .collect();
             if notes.is_declared {
                 state.contents = notes.is_constant.then_some(initial);
             } else if !scene.arbitrary.contains(&object) {
@@ -262,7 +306,11 @@ impl Open<'_> {
     fn allows(&mut self, address: Term, bytes: Term, writes: bool, terms: &mut Terms) -> Term {
         let Some(object) = self.locate(address, terms) else {
             let is_null = terms.constant(terms.base(address)) == Some(0);
-            return if is_null { terms.truth(false) } else { terms.valid(self.heap, address, bytes, writes) };
+            return if is_null {
+                terms.truth(false)
+            } else {
+                terms.valid(self.heap, address, bytes, writes)
+            };
         };
         let State { size, life, change, is_exposed, .. } = *self.state(object, terms);
         if life == Life::Dead || writes && (life == Life::Dormant || change == Change::Undefined) {
@@ -275,7 +323,9 @@ impl Open<'_> {
         };
         let fits = terms.fits(offset, bytes, size);
         // The world may have freed the object, or made it larger than it is declared.
-        if is_exposed && object.role == Role::Heap || object.is_open_ended && terms.constant(fits) != Some(1) {
+        if is_exposed && object.role == Role::Heap
+            || object.is_open_ended && terms.constant(fits) != Some(1)
+        {
             return terms.valid(self.heap, address, bytes, writes);
         }
         fits
@@ -345,8 +395,14 @@ impl Open<'_> {
         let pairing = self.scene.pairing;
         let symbols = [BEFORE, AFTER].map(|side| pairing.symbol(side, object));
         match symbols {
-            _ if symbols[self.side].is_some_and(|symbol| pairing.modules[self.side].notes(symbol).is_declared) => true,
-            [Some(Symbol::Global(old)), Some(Symbol::Global(new))] => pairing.start_alike([old, new]),
+            _ if symbols[self.side]
+                .is_some_and(|symbol| pairing.modules[self.side].notes(symbol).is_declared) =>
+            {
+                true
+            }
+            [Some(Symbol::Global(old)), Some(Symbol::Global(new))] => {
+                pairing.start_alike([old, new])
+            }
             [Some(Symbol::Function(old)), Some(Symbol::Function(new))] => {
                 let mut entries = self.scene.entries.borrow_mut();
                 let can_be_called_again = self.scene.premises.caller == Caller::Any;

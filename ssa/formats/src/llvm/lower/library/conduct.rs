@@ -39,6 +39,9 @@ pub(crate) fn conduct_of(name: &str) -> Conduct {
         "malloc" | "calloc" => {
             Conduct { never: Acts::all() - Acts::GO_WRONG, spares_hidden: Access::empty(), ..pure }
         }
+        "realloc" => {
+            Conduct { never: Acts::all() - Acts::GO_WRONG - Acts::FREE, ..conduct_of("free") }
+        }
         "free" => Conduct {
             never: pure.never - Acts::FREE,
             spares_hidden: Access::empty(),
@@ -57,10 +60,17 @@ pub(crate) fn conduct_of(name: &str) -> Conduct {
         }
         "strcpy" | "stpcpy" | "strncpy" | "strcat" => {
             let spares = if name == "strcat" { Access::empty() } else { Access::READ };
-            let target = ParamConduct { is_returned: name != "stpcpy", ..param(spares, Escapes::all() - Escapes::RESULT) };
-            with_params([target, read].map(|param| ParamConduct { is_exclusive: true, ..param }).into())
+            let target = ParamConduct {
+                is_returned: name != "stpcpy",
+                ..param(spares, Escapes::all() - Escapes::RESULT)
+            };
+            with_params(
+                [target, read].map(|param| ParamConduct { is_exclusive: true, ..param }).into(),
+            )
         }
-        "va_start" | "va_copy" | "va_end" | "stacksave" | "stackrestore" => Conduct { never: pure.never, ..Conduct::default() },
+        "va_start" | "va_copy" | "va_end" | "stacksave" | "stackrestore" => {
+            Conduct { never: pure.never, ..Conduct::default() }
+        }
         "printf" | "puts" | "putchar" => Conduct {
             never: Acts::UNWIND | Acts::FREE | Acts::REACH_UP,
             params: vec![read; MAX_PARAMS],

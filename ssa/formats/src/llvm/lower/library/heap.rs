@@ -1,7 +1,9 @@
 //! Lowers the functions that allocate and free: those of the C library, and those that `allockind` marks.
 
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
-use phizz_ir::{Binary, Builder, Cond, Derived, Foreign, Function, Linkage, Omission, Op, Symbol, Type, Value};
+use phizz_ir::{
+    Binary, Builder, Cond, Derived, Foreign, Function, Linkage, Omission, Op, Symbol, Type, Value,
+};
 use smallvec::smallvec;
 
 use super::super::attributes::Allocator;
@@ -12,7 +14,8 @@ impl<'a> Body<'a, '_> {
     pub(super) fn allocate_zeroed(&mut self, size: Value) -> Value {
         let code = &mut self.code;
         let object = code.value(Op::Alloc, Type::Ptr, &[size]);
-        let (has_failed, nothing) = (code.compare_with(Cond::Eq, object, 0), code.int(Type::I64, 0));
+        let (has_failed, nothing) =
+            (code.compare_with(Cond::Eq, object, 0), code.int(Type::I64, 0));
         let (length, zero) = (code.select(has_failed, nothing, size), code.int(Type::I8, 0));
         self.call_runtime("memset", &[object, zero, length]);
         object
@@ -27,12 +30,15 @@ impl<'a> Body<'a, '_> {
     ) -> Option<(&'static str, Values)> {
         let Allocator { kind, size, .. } = &callee.attributes.allocator;
         let is = |word: &str| kind.iter().any(|own| own == word);
-        let argument = |index: usize, ty: Type| arguments.get(index).copied().filter(|&it| self.code.ty(it) == ty);
+        let argument = |index: usize, ty: Type| {
+            arguments.get(index).copied().filter(|&it| self.code.ty(it) == ty)
+        };
         let marked = |has_mark: fn(&Allocator) -> bool| {
             callee.params.iter().position(|(_, attributes)| has_mark(&attributes.allocator))
         };
         // A pass may turn a call of the C library's other allocators into one of `malloc`.
-        if arguments.len() != callee.params.len() || super::is_built_in(callee.source.name.as_str()) {
+        if arguments.len() != callee.params.len() || super::is_built_in(callee.source.name.as_str())
+        {
             return None;
         }
         let lowered = match (results, &size[..]) {
@@ -51,6 +57,19 @@ impl<'a> Body<'a, '_> {
                 };
                 ("malloc", smallvec![object])
             }
+            ([Type::Ptr], &[size]) if is("realloc") => {
+                let operands = [
+                    argument(marked(|param| param.is_pointer)?, Type::Ptr)?,
+                    argument(size, Type::I64)?,
+                ];
+                if let Some(index) = marked(|param| param.is_alignment) {
+                    self.limit_alignment(argument(index, Type::I64)?);
+                }
+                (
+                    "realloc",
+                    self.code.values(Op::Foreign(Foreign::Reallocate), results, &operands).into(),
+                )
+            }
             _ => return None,
         };
         // It could tell sizes and alignments apart that `malloc` and `free` do not.
@@ -60,13 +79,19 @@ impl<'a> Body<'a, '_> {
 
     /// Stops a run that asks for more alignment than a heap object has.
     fn limit_alignment(&mut self, alignment: Value) {
-        if self.code.function.as_int(alignment).is_some_and(|bytes| bytes <= OBJECT_ALIGNMENT.into()) {
+        if self
+            .code
+            .function
+            .as_int(alignment)
+            .is_some_and(|bytes| bytes <= OBJECT_ALIGNMENT.into())
+        {
             return;
         }
         let id = self.helper("limit_alignment", || {
             let mut code = Builder::new(Function::new("phizz.limit_alignment", &[Type::I64], &[]));
             let (stop, done) = (code.function.add_block(), code.function.add_block());
-            let is_over = code.compare_with(Cond::Ugt, code.function.params()[0], OBJECT_ALIGNMENT.into());
+            let is_over =
+                code.compare_with(Cond::Ugt, code.function.params()[0], OBJECT_ALIGNMENT.into());
             code.branch(is_over, stop, done);
             code.block = stop;
             code.effect(Op::Foreign(Foreign::Unsupported), &[]);
@@ -90,4 +115,3 @@ pub(crate) fn saturated_product(code: &mut Builder, count: Value, size: Value) -
     let wraps = code.value(Op::Derived(Derived::UmulOverflows), Type::I1, &[count, size]);
     code.select(wraps, too_many, product)
 }
-

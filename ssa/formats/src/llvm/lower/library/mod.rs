@@ -17,7 +17,8 @@ pub(super) use conduct::conduct_of;
 pub(super) use heap::saturated_product;
 pub(super) use names::{familiarity, is_built_in};
 use phizz_ir::{
-    Binary, Bulk, Cond, Division, Foreign, Format, FuncId, Function, Module, Op, Promised, Symbol, TrapKind, Type, Unary, Value,
+    Binary, Bulk, Cond, Division, Foreign, Format, FuncId, Function, Module, Op, Promised, Symbol,
+    TrapKind, Type, Unary, Value,
 };
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -46,7 +47,12 @@ pub(super) struct Helpers(FxHashMap<&'static str, FuncId>);
 
 impl<'a> Body<'a, '_> {
     /// Returns `None`, and emits nothing, if the function is unknown or is called with unexpected types.
-    pub(super) fn library_call(&mut self, name: &'a str, arguments: &[Value], results: &[Type]) -> Parsed<Option<Values>> {
+    pub(super) fn library_call(
+        &mut self,
+        name: &'a str,
+        arguments: &[Value],
+        results: &[Type],
+    ) -> Parsed<Option<Values>> {
         use Type::Ptr;
         const INT: Type = Type::I32;
         const LONG: Type = Type::I64;
@@ -58,6 +64,9 @@ impl<'a> Body<'a, '_> {
                 let size = saturated_product(code, arguments[0], arguments[1]);
                 smallvec![self.allocate_zeroed(size)]
             }
+            ("realloc", [Ptr, LONG], [Ptr]) if self.scope.is_exact() => {
+                smallvec![code.value(Op::Foreign(Foreign::Reallocate), Ptr, arguments)]
+            }
             ("free", [Ptr], []) => code.values(Op::Free, &[], arguments).into(),
             ("abort", [], []) => {
                 self.abort(None);
@@ -67,22 +76,38 @@ impl<'a> Body<'a, '_> {
                 self.exit = Some(arguments[0]);
                 Values::new()
             }
-            ("memset", [Ptr, INT, LONG], [Ptr]) | ("memcpy" | "memmove", [Ptr, Ptr, LONG], [Ptr]) => {
-                let from = if name == "memset" { code.resize(arguments[1], Type::I8, false) } else { arguments[1] };
+            ("memset", [Ptr, INT, LONG], [Ptr])
+            | ("memcpy" | "memmove", [Ptr, Ptr, LONG], [Ptr]) => {
+                let from = if name == "memset" {
+                    code.resize(arguments[1], Type::I8, false)
+                } else {
+                    arguments[1]
+                };
                 self.write_bytes(name, [arguments[0], from, arguments[2]]);
                 smallvec![arguments[0]]
             }
             ("putchar", [INT], [INT]) => self.putchar(name, arguments[0]),
             ("puts", [Ptr], [INT]) => self.puts(name, arguments[0]),
-            ("printf", [Ptr, ..], [INT]) => match self.printf(name, arguments[0], &arguments[1..]) {
-                // It is then a declared function like any other.
-                Err(_) if self.scope.is_exact() => return Ok(None),
-                printed => printed?,
-            },
-            (_, [_], &[result]) if let Some(value) = self.integer_function(name, arguments[0], result) => smallvec![value],
+            ("printf", [Ptr, ..], [INT]) => {
+                match self.printf(name, arguments[0], &arguments[1..]) {
+                    // It is then a declared function like any other.
+                    Err(_) if self.scope.is_exact() => return Ok(None),
+                    printed => printed?,
+                }
+            }
+            (_, [_], &[result])
+                if let Some(value) = self.integer_function(name, arguments[0], result) =>
+            {
+                smallvec![value]
+            }
             _ if let Some(values) = self.string_function(name, arguments, results) => values,
-            (_, _, []) if self.scope.reading == Reading::Loose && types.iter().all(|ty| ty.is_int() && ty.width() <= 64) => {
-                arguments.iter().for_each(|&argument| self.code.effect(Op::Output(Format::Line), &[argument]));
+            (_, _, [])
+                if self.scope.reading == Reading::Loose
+                    && types.iter().all(|ty| ty.is_int() && ty.width() <= 64) =>
+            {
+                arguments
+                    .iter()
+                    .for_each(|&argument| self.code.effect(Op::Output(Format::Line), &[argument]));
                 Values::new()
             }
             _ => return Ok(None),
@@ -98,8 +123,12 @@ impl<'a> Body<'a, '_> {
             ("ffs", ty @ Type::I32, Type::I32) | ("ffsl" | "ffsll", ty @ Type::I64, Type::I32) => {
                 // Zero has as many trailing zeros as it has bits, and must give 0.
                 let zeros = code.unary(Unary::Ctz, argument);
-                let (position, count) = (code.binary_with(Binary::Add, zeros, 1), code.int(ty, (ty.width() + 1).into()));
-                let wrapped = code.value(Op::DivideUnchecked(Division::Urem), ty, &[position, count]);
+                let (position, count) = (
+                    code.binary_with(Binary::Add, zeros, 1),
+                    code.int(ty, (ty.width() + 1).into()),
+                );
+                let wrapped =
+                    code.value(Op::DivideUnchecked(Division::Urem), ty, &[position, count]);
                 code.resize(wrapped, result, false)
             }
             ("toascii", Type::I32, Type::I32) => code.binary_with(Binary::And, argument, 0x7f),
@@ -107,12 +136,18 @@ impl<'a> Body<'a, '_> {
         })
     }
 
-    fn string_function(&mut self, name: &'a str, arguments: &[Value], results: &[Type]) -> Option<Values> {
+    fn string_function(
+        &mut self,
+        name: &'a str,
+        arguments: &[Value],
+        results: &[Type],
+    ) -> Option<Values> {
         if !is_built_in(name) {
             return None;
         }
         let function = implementation(&STRINGS, if name == "bcmp" { "memcmp" } else { name })?;
-        if function.result_types() != results || !self.have_types(arguments, function.param_types()) {
+        if function.result_types() != results || !self.have_types(arguments, function.param_types())
+        {
             return None;
         }
         let mut value = self.call_copy_of(function, arguments)[0];
@@ -183,7 +218,8 @@ impl<'a> Body<'a, '_> {
         let is_exact = self.scope.is_exact();
         // A file that phizz wrote has its own copy, which a round trip should not add to.
         if !is_exact && !self.helpers.0.contains_key(&*original.name) {
-            let is_alike = |&id: &FuncId| self.module.functions[id].param_types().eq(original.param_types());
+            let is_alike =
+                |&id: &FuncId| self.module.functions[id].param_types().eq(original.param_types());
             let own = self.module.function_named(&original.name).filter(is_alike);
             self.helpers.0.extend(own.map(|id| (&*original.name, id)));
         }
@@ -195,7 +231,9 @@ impl<'a> Body<'a, '_> {
                 match &*original.name {
                     "phizz.memcpy" | "phizz.memmove" => notes.bulk = Some(Bulk::Copy),
                     "phizz.memset" => notes.bulk = Some(Bulk::Fill),
-                    name => notes.conduct.params = conduct::restricted_params(&name["phizz.".len()..]),
+                    name => {
+                        notes.conduct.params = conduct::restricted_params(&name["phizz.".len()..])
+                    }
                 }
             }
             function

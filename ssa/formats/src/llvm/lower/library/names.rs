@@ -43,7 +43,8 @@ const EFFECTS: &str = "\
     uname ungetc unlink unsetenv utime utimes vfprintf vfscanf vprintf vscanf vsscanf write";
 
 /// How the names of the many forms of C++'s `new` and `delete` start.
-const NEW_AND_DELETE: [&str; 9] = ["_Znw", "_Zna", "_Zdl", "_Zda", "??2@", "??3@", "??_U@", "??_V@", "__size_returning_new"];
+const NEW_AND_DELETE: [&str; 9] =
+    ["_Znw", "_Zna", "_Zdl", "_Zda", "??2@", "??3@", "??_U@", "??_V@", "__size_returning_new"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Family {
@@ -60,7 +61,10 @@ static FAMILIES: LazyLock<FxHashMap<&str, Family>> = LazyLock::new(|| {
         (COMPUTED, Family::Computed),
         (BUILT_IN, Family::BuiltIn),
     ];
-    lists.into_iter().flat_map(|(list, family)| list.split(' ').map(move |name| (name, family))).collect()
+    lists
+        .into_iter()
+        .flat_map(|(list, family)| list.split(' ').map(move |name| (name, family)))
+        .collect()
 });
 
 pub(crate) fn is_built_in(name: &str) -> bool {
@@ -70,7 +74,10 @@ pub(crate) fn is_built_in(name: &str) -> bool {
 pub(crate) fn familiarity(name: &str) -> Familiarity {
     // Variants such as `__memcpy_chk` and `fopen64` are treated as the plain function is.
     let plain = name.strip_prefix("__").unwrap_or(name);
-    let plain = ["_chk", "_finite", "_unlocked", "64"].iter().find_map(|end| plain.strip_suffix(end)).unwrap_or(plain);
+    let plain = ["_chk", "_finite", "_unlocked", "64"]
+        .iter()
+        .find_map(|end| plain.strip_suffix(end))
+        .unwrap_or(plain);
     let is_mathematical = |stem: &str| FAMILIES.get(stem) == Some(&Family::Mathematical);
     match FAMILIES.get(plain) {
         Some(Family::Effects) => Familiarity::Effects,

@@ -14,7 +14,13 @@ enum Piece<'f> {
     Byte(Value),
     /// `%d` with no width, and whether a newline follows it.
     Decimal(Value, Type, bool),
-    Number { argument: Value, ty: Type, conversion: u8, width: u16, pads_with_zeros: bool },
+    Number {
+        argument: Value,
+        ty: Type,
+        conversion: u8,
+        width: u16,
+        pads_with_zeros: bool,
+    },
 }
 
 impl<'a> Body<'a, '_> {
@@ -30,10 +36,20 @@ impl<'a> Body<'a, '_> {
         self.some_count(name)
     }
 
-    pub(super) fn printf(&mut self, name: &'a str, format: Value, arguments: &[Value]) -> Parsed<Values> {
-        let format = self.fixed_string(format).ok_or_else(|| self.at.unsupported("a format that is not a constant"))?;
+    pub(super) fn printf(
+        &mut self,
+        name: &'a str,
+        format: Value,
+        arguments: &[Value],
+    ) -> Parsed<Values> {
+        let format = self
+            .fixed_string(format)
+            .ok_or_else(|| self.at.unsupported("a format that is not a constant"))?;
         let pieces = self.pieces(&format, arguments).ok_or_else(|| {
-            self.at.unsupported(format_args!("the format \"{}\", with these arguments,", format.escape_ascii()))
+            self.at.unsupported(format_args!(
+                "the format \"{}\", with these arguments,",
+                format.escape_ascii()
+            ))
         })?;
         for piece in pieces {
             match piece {
@@ -99,8 +115,10 @@ impl<'a> Body<'a, '_> {
         while let Some(start) = format.iter().position(|&byte| byte == b'%') {
             pieces.push(Piece::Text(&format[..start]));
             let directive = &format[start + 1..];
-            let (width, rest) = directive.split_at(directive.iter().take_while(|byte| byte.is_ascii_digit()).count());
-            let (length, rest) = rest.split_at(rest.iter().take_while(|byte| b"hlzjt".contains(byte)).count());
+            let (width, rest) = directive
+                .split_at(directive.iter().take_while(|byte| byte.is_ascii_digit()).count());
+            let (length, rest) =
+                rest.split_at(rest.iter().take_while(|byte| b"hlzjt".contains(byte)).count());
             let (&conversion, rest) = rest.split_first()?;
             format = rest;
             if conversion == b'%' {
@@ -158,4 +176,3 @@ impl<'a> Body<'a, '_> {
         self.call_runtime("put_number", &[&[wide, is_negative], &settings[..]].concat());
     }
 }
-
