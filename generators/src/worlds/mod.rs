@@ -6,17 +6,20 @@
 
 mod steer;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
 use arbitrary::Unstructured;
-use phizz_interpreter::{Argument, Deed, Inventor, Lent, World};
-use phizz_ir::{FuncId, Linkage, Module, Semantics, Type};
+use phizz_interpreter::{Argument, Cell, Deed, EarlierCall, Inventor, Lent, World};
+use phizz_ir::{FuncId, Function, Linkage, Module, Semantics, Symbol, Type};
 
 use crate::InputSource;
 use crate::dice::Dice;
 
 /// The most globals whose contents a world decides.
 const MAX_GLOBALS: usize = 256;
+/// The most exports that a world may call beforehand.
+const MAX_SETTERS: usize = 16;
 /// After this many new objects in one run, pointers are often null, so that lists and trees end.
 const MANY_OBJECTS: usize = 12;
 
@@ -27,6 +30,8 @@ pub struct WorldSource<'a> {
     /// The type of each parameter, and whether it may be poison or `undef`.
     params: Vec<(Type, bool)>,
     globals: Vec<Lent>,
+    /// The exports that may leave something behind in an internal global.
+    setters: Vec<&'a Function>,
     semantics: Semantics,
 }
 
@@ -61,10 +66,17 @@ impl<'a> WorldSource<'a> {
             is_writable: !global.notes.is_constant,
             ..Lent::default()
         });
+        let pointed_to = modules.into_iter().flat_map(declared_functions_pointed_to);
+        let pointed_to = BTreeSet::from_iter(pointed_to).into_iter();
+        let functions =
+            pointed_to.map(|name| Lent { symbol: Some(name.clone()), ..Lent::default() });
+        let exports =
+            module.exported_functions().filter(|&(id, _)| !is_closed && uses_state(module, id));
         WorldSource {
+            setters: exports.map(|(_, setter)| setter).take(MAX_SETTERS).collect(),
             numbers: modules.map(InputSource::new),
             params: params.map(param).collect(),
-            globals: lent.take(MAX_GLOBALS).collect(),
+            globals: lent.chain(functions).take(MAX_GLOBALS).collect(),
             semantics,
         }
     }
@@ -89,6 +101,25 @@ fn names_mentioned(module: &Module) -> impl Iterator<Item = &str> {
     mentioned.map(|symbol| &**module.name(symbol))
 }
 
+/// Whether `function` can reach a variable that only its module can.
+fn uses_state(module: &Module, function: FuncId) -> bool {
+    module.reached_from([Symbol::Function(function)]).into_iter().any(|symbol| {
+        let notes = module.notes(symbol);
+        let is_internal = module.linkage(symbol) == Linkage::Internal && !notes.is_declared;
+        matches!(symbol, Symbol::Global(_)) && is_internal && !notes.is_constant
+    })
+}
+
+/// The declared functions that are used other than by being called.
+fn declared_functions_pointed_to(module: &Module) -> impl Iterator<Item = &Arc<str>> {
+    let used = module.functions.values().flat_map(|function| {
+        let operands =
+            |inst| function.operands(inst).iter().skip(function.op(inst).is_call().into());
+        function.insts().flat_map(operands).filter_map(|&operand| function.as_function(operand))
+    });
+    used.map(|id| &module.functions[id]).filter(|it| it.notes.is_declared).map(|it| &it.name)
+}
+
 impl WorldMaker<'_, '_, '_> {
     /// A world with new arguments.
     pub fn fresh(&mut self) -> World {
@@ -100,6 +131,15 @@ impl WorldMaker<'_, '_, '_> {
                 false => self.definite(ty, &mut world),
             };
             world.arguments.push(value);
+        }
+        while self.is_daring(40)
+            && let Some(setter) = self.dice.among(self.source.setters.iter())
+        {
+            let arguments = setter
+                .param_types()
+                .map(|ty| Cell { ty, value: self.definite(ty, &mut world) })
+                .collect();
+            world.earlier_calls.push(EarlierCall { function: setter.name.clone(), arguments });
         }
         world
     }

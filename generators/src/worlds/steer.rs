@@ -79,12 +79,18 @@ impl WorldMaker<'_, '_, '_> {
                     self.dice.pick(&[Argument::Poison, Argument::Undef])
                 }
                 Place::Exit { .. } if !self.is_daring(30) => continue,
+                _ if ty == Type::Ptr && self.dice.chance(25) => self.nudged(world.get(place).value),
                 // A new object would throw away all that has been found out about the old one.
                 _ if ty == Type::Ptr && !self.is_daring(50) => continue,
                 _ => phizz_interpreter::Inventor::value(self, ty, world),
             };
             set(world, place, value);
         }
+    }
+
+    /// Moves a pointer a little, which changes its alignment.
+    fn nudged(&mut self, pointer: Argument) -> Argument {
+        moved(pointer, self.dice.pick(&[1, 1, 2, 4, 4, 8, 16, -4]))
     }
 
     /// Returns the world of an undefined run, with a change that may make it defined.
@@ -109,6 +115,7 @@ impl WorldMaker<'_, '_, '_> {
             ty == Type::I64 && self.dice.chance(if scouted.lacked_an_object { 60 } else { 0 });
         let value = match place {
             Place::Exit { .. } => Argument::Number(self.dice.below(3) as u128),
+            _ if ty == Type::Ptr && self.dice.chance(10) => self.nudged(world.get(place).value),
             _ if ty == Type::Ptr || may_be_address => self.object(&mut world),
             _ => Argument::Number(self.small() as u128),
         };

@@ -195,8 +195,16 @@ impl Failure {
     /// The failure for a counterexample that the edit prover found to an edit of `before`.
     pub fn refuted(stage: &str, before: &Module, found: &Counterexample) -> Failure {
         let call = (&Input::new(before, found.function, found.world.numbers()), &found.world);
-        Failure::in_world(Oracle::EditProver, stage, call, &found.before, &found.after)
-            .expect("a counterexample has been replayed")
+        let failure =
+            Failure::in_world(Oracle::EditProver, stage, call, &found.before, &found.after);
+        let mut failure = failure.expect("a counterexample has been replayed");
+        if found.options > 1 {
+            failure.message += &format!(
+                "\n  the original has {} behaviours here, and none allows that",
+                found.options
+            );
+        }
+        failure
     }
 
     /// How `actual` departs from `expected` on this call, if it does.

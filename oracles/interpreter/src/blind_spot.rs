@@ -58,20 +58,26 @@ impl BlindSpot {
         BlindSpot::in_runs(
             [before, after],
             [functions(before, entries[0]), functions(after, entries[1])],
+            true,
         )
     }
 
     /// Finds an unmodelled construct that could excuse a difference between two runs, which entered only
-    /// these functions.
+    /// these functions. `needs_guarantees` says whether a guarantee in the edit could matter.
     pub(crate) fn in_runs(
         [before, after]: [&Module; 2],
         entered: [Vec<FuncId>; 2],
+        needs_guarantees: bool,
     ) -> Option<BlindSpot> {
+        use Omission::{Guarantee, Instruction, Promise};
         let [old, new] = [involved(before, &entered[0]), involved(after, &entered[1])];
-        first(before, false, |_| old.clone(), &[Omission::Guarantee, Omission::Instruction])
-            .or_else(|| {
-                first(after, true, |_| new.clone(), &[Omission::Promise, Omission::Instruction])
-            })
+        let harmless: &[Omission] = if needs_guarantees {
+            &[Promise, Instruction]
+        } else {
+            &[Promise, Instruction, Guarantee]
+        };
+        first(before, false, |_| old.clone(), &[Guarantee, Instruction])
+            .or_else(|| first(after, true, |_| new.clone(), harmless))
             .or_else(|| moved_definition([before, after], &new))
     }
 }

@@ -16,6 +16,34 @@ pub(crate) enum Choice {
     SignedMost,
     /// A new random value each time. The field is the generator's state.
     Random(u64),
+    /// Zeros, and a null from the allocation that comes after this many others.
+    FailedAllocation(u32),
+}
+
+/// Spells out the choices of one run of an original, as the bits of a number. Counting that number up
+/// goes through all of them. Only `freeze` and allocations choose, so `undef` stays unknown.
+#[derive(Clone, Copy)]
+pub(crate) struct Script {
+    bits: u128,
+    /// How many of the bits the run has asked for.
+    pub(crate) used: u32,
+}
+
+impl Script {
+    pub(crate) fn new(bits: u128) -> Script {
+        Script { bits, used: 0 }
+    }
+
+    pub(crate) fn next_bit(&mut self) -> bool {
+        self.used = self.used.saturating_add(1);
+        self.bits.unbounded_shr(self.used - 1) & 1 == 1
+    }
+
+    /// Fills the unknown bits of `value` with the next bits.
+    pub(crate) fn settle(&mut self, value: &Val) -> Val {
+        let unknown = (0..u128::BITS).map(|bit| 1 << bit).filter(|bit| value.unknown & bit != 0);
+        Val::known(unknown.filter(|_| self.next_bit()).fold(value.bits, |bits, bit| bits | bit))
+    }
 }
 
 impl Choice {
@@ -41,6 +69,7 @@ impl Choice {
     pub(crate) fn next(&mut self, ty: Type) -> u128 {
         match self {
             Choice::Bits(bits) => *bits,
+            Choice::FailedAllocation(_) => 0,
             Choice::SignedLeast => !(ty.mask() / 2),
             Choice::SignedMost => ty.mask() / 2,
             Choice::Random(state) => {

@@ -21,6 +21,7 @@ pub mod derived;
 mod lowering;
 mod machine;
 mod memory;
+mod options;
 mod order;
 mod scout;
 mod trace;
@@ -39,13 +40,15 @@ use choice::Choice;
 use code::Code;
 pub use coverage::Coverage;
 pub use lowering::lowered;
-use machine::{Machine, Scout};
+use machine::{Machine, Mode, Scout};
 pub use order::Orderer;
 use phizz_ir::{FuncId, Module, Semantics, TrapKind};
 pub use scout::{Clue, Deed, Inventor, Scouted, Stake};
 pub use trace::{Divergence, Event, Point, first_divergence};
 pub use trial::{Counterexample, Ruling, Trial};
-pub use world::{Answer, Argument, Cell, Exit, Lent, Occasion, Place, Root, Route, When, World};
+pub use world::{
+    Answer, Argument, Cell, EarlierCall, Exit, Lent, Occasion, Place, Root, Route, When, World,
+};
 
 const OTHER_ORDERS: u64 = 16;
 
@@ -65,6 +68,8 @@ pub struct Run {
     pub footprint: u64,
     /// Whether the run met unknown bits for which a value could be chosen, as at a `freeze`.
     pub has_chosen: bool,
+    /// In LLVM IR, how many bits it would take to say what each `freeze` chose and which allocations failed.
+    pub freedom: u32,
     /// Whether the program looked at the bits of an address.
     pub saw_addresses: bool,
     /// Whether the run used up its fuel and was shown never to end. Only
@@ -120,7 +125,7 @@ impl<'a> Interpreter<'a> {
     /// Calls `function` with the arguments and globals of `world`. Values that the program leaves
     /// open stay unknown.
     pub fn run_in(&self, function: FuncId, world: &World, fuel: u64) -> Run {
-        self.run_choosing(function, world, fuel, None, None)
+        self.run_as(function, world, fuel, Mode::default())
     }
 
     /// Runs a transformed program, which must be right for every choice of the values that it
@@ -133,14 +138,13 @@ impl<'a> Interpreter<'a> {
         world: &World,
         fuel: u64,
     ) -> Run {
-        let guide = Some(&expected.dealings);
         let (open, count) = match self.code.module.semantics {
             Semantics::Llvm => (None, Choice::ALL.len()),
             _ => (Some(None), Choice::FEW),
         };
         let choices = open.into_iter().chain(Choice::ALL.into_iter().take(count).map(Some));
         let mut runs =
-            choices.map(|choice| self.run_choosing(function, world, fuel, choice, guide));
+            choices.map(|choice| self.run_guided(expected, function, world, fuel, choice));
         let mut worst = runs.next().expect("there is a choice");
         let is_wrong = |run: &Run| {
             run.behaviour.is_decisive() && expected.difference(&run.behaviour).is_some()
@@ -152,28 +156,47 @@ impl<'a> Interpreter<'a> {
         {
             worst = next;
         }
-        if let Some(callee) = expected.dealings.library_excuse(&worst.behaviour.dealings)
-            && is_wrong(&worst)
-        {
-            let what = format!("may rely on what {callee} does, which is not modelled");
-            worst.behaviour.ending = Ending::Undecided(what);
-        }
         worst
     }
 
-    fn run_choosing(
+    /// Runs a transformed program with one choice. It decides nothing if it differs from `expected` in a
+    /// way that is not modelled.
+    fn run_guided(
         &self,
+        expected: &Behaviour,
         function: FuncId,
         world: &World,
         fuel: u64,
         choice: Option<Choice>,
-        guide: Option<&Dealings>,
     ) -> Run {
+        let mode = Mode { choice, guide: Some(&expected.dealings), script: None };
+        let mut run = self.run_as(function, world, fuel, mode);
+        if let Some(what) = expected.dealings.excuse(&run.behaviour)
+            && expected.difference(&run.behaviour).is_some()
+        {
+            run.behaviour.ending = Ending::Undecided(what);
+        }
+        run
+    }
+
+    /// Whether the call is sure to come round to a state that it has been in, with no effect on the way,
+    /// and is allowed to.
+    fn spins(&self, function: FuncId, world: &World, fuel: u64) -> bool {
+        let mut machine =
+            Machine::<false>::new((&self.code, world), AddressSpace::FIRST, Mode::default());
+        let run = machine.run(function, fuel);
+        run.behaviour.ending == Ending::Exhausted(Limit::Fuel)
+            && !run.saw_addresses
+            && !run.has_chosen
+            && machine.spins_lawfully()
+    }
+
+    fn run_as(&self, function: FuncId, world: &World, fuel: u64, mode: Mode<'_>) -> Run {
         let run_in = |code, space| {
-            let mut machine = Machine::<false>::new((code, world), space, choice, guide);
+            let mut machine = Machine::<false>::new((code, world), space, mode);
             let run = machine.run(function, fuel);
             let is_spent = run.behaviour.ending == Ending::Exhausted(Limit::Fuel);
-            Run { is_endless: guide.is_some() && is_spent && machine.is_endless(), ..run }
+            Run { is_endless: mode.guide.is_some() && is_spent && machine.is_endless(), ..run }
         };
         let mut run = run_in(&self.code, AddressSpace::FIRST);
         if run.behaviour.is_defined()
@@ -209,7 +232,7 @@ impl<'a> Interpreter<'a> {
         fuel: u64,
     ) -> Scouted {
         let mut machine =
-            Machine::<true>::new((&self.code, world), AddressSpace::FIRST, None, None);
+            Machine::<true>::new((&self.code, world), AddressSpace::FIRST, Mode::default());
         machine.scout = Some(Scout::new(inventor, world.answers.len()));
         let run = machine.run(function, fuel);
         machine.into_scouted(run)
@@ -226,7 +249,7 @@ impl<'a> Interpreter<'a> {
     ) -> Vec<Event> {
         let world = World::of(arguments);
         let trace_in = |space| {
-            let mut machine = Machine::<true>::new((&self.code, &world), space, None, None);
+            let mut machine = Machine::<true>::new((&self.code, &world), space, Mode::default());
             machine.wanted = wanted;
             let saw_addresses = machine.run(function, fuel).saw_addresses;
             (machine.events, saw_addresses)

@@ -3,17 +3,24 @@
 //! The original must be defined on the input, the edit must not be merely slow, and no unmodelled
 //! construct may excuse the difference.
 
-use phizz_ir::{FuncId, Module};
+use std::cell::Cell;
+
+use phizz_ir::{FuncId, Module, Semantics};
 
 use crate::{Behaviour, BlindSpot, Ending, Interpreter, Limit, Run, World};
 
 /// The edit gets this many times the fuel that the original used, and some to spare.
 const SLOWDOWN: u64 = 100;
+/// Setting up a run costs about as much as a step for this many bytes of its objects.
+const BYTES_PER_STEP: u64 = 64;
+/// The steps after which an original that is still running is looked at for an endless loop.
+const WARM_UP: u64 = 2_000;
 
 pub struct Trial<'a> {
     modules: [&'a Module; 2],
     pub original: Interpreter<'a>,
     pub edited: Interpreter<'a>,
+    spent: Cell<u64>,
 }
 
 pub enum Ruling {
@@ -35,6 +42,8 @@ pub struct Counterexample {
     pub world: World,
     pub before: Behaviour,
     pub after: Behaviour,
+    /// How many behaviours the original may have. `before` is one of them, and none allows the edit's.
+    pub options: usize,
 }
 
 impl<'a> Trial<'a> {
@@ -46,45 +55,87 @@ impl<'a> Trial<'a> {
             modules: [before, after],
             original: Interpreter::of_original(before, 0),
             edited: Interpreter::new(after, 0),
+            spent: Cell::new(0),
         }
+    }
+
+    /// The work that has been done so far, in steps.
+    pub fn spent(&self) -> u64 {
+        self.spent.get()
+    }
+
+    pub fn spend(&self, run: &Run) {
+        self.spent.update(|spent| spent + run.steps + run.footprint / BYTES_PER_STEP);
     }
 
     /// `entries` holds the function's id in the original and in the edit.
     pub fn run(&self, entries: [FuncId; 2], world: &World) -> Ruling {
-        self.judge(
-            entries,
-            world,
-            &self.original.run_in(entries[0], world, Trial::FUEL),
-            Trial::FUEL,
-        )
+        self.judge(entries, world, &self.run_original(entries[0], world, Trial::FUEL), Trial::FUEL)
+    }
+
+    /// Runs the original. An endless loop is a behaviour like any other, unless a promise rules it out.
+    pub fn run_original(&self, function: FuncId, world: &World, fuel: u64) -> Run {
+        let mut run = self.original.run_in(function, world, fuel);
+        self.spend(&run);
+        if run.behaviour.ending == Ending::Exhausted(Limit::Fuel)
+            && self.original.spins(function, world, WARM_UP)
+        {
+            let behaviour = &mut run.behaviour;
+            (behaviour.ending, run.steps) = (Ending::Held("an endless loop".into()), WARM_UP);
+            behaviour.globals.clear();
+        }
+        run
     }
 
     /// Like [`run`](Trial::run), where the original has run already. The edit gets `spare` more fuel than
     /// its share.
     pub fn judge(&self, entries: [FuncId; 2], world: &World, before: &Run, spare: u64) -> Ruling {
-        if !before.behaviour.is_defined() {
-            return Ruling::Discarded;
+        let mut ruling = Ruling::Discarded;
+        if before.behaviour.is_defined() {
+            let fuel = SLOWDOWN * before.steps + spare;
+            let after = self.edited.run_against(&before.behaviour, entries[1], world, fuel);
+            ruling = self.rule(entries, world, before, after);
         }
-        let fuel = SLOWDOWN * before.steps + spare;
-        let after = self.edited.run_against(&before.behaviour, entries[1], world, fuel);
-        let is_only_slow =
-            after.behaviour.ending == Ending::Exhausted(Limit::Fuel) && !after.is_endless;
-        if is_only_slow || !after.behaviour.is_decisive() {
-            return Ruling::Undecided(after.behaviour.ending);
-        } else if before.behaviour.difference(&after.behaviour).is_none() {
+        match ruling {
+            Ruling::Differs(_) | Ruling::Excused(_) => ruling,
+            _ => self.judge_options(entries, world, before).unwrap_or(ruling),
+        }
+    }
+
+    pub(crate) fn rule(
+        &self,
+        entries: [FuncId; 2],
+        world: &World,
+        before: &Run,
+        after: Run,
+    ) -> Ruling {
+        self.spend(&after);
+        let (old, new) = (&before.behaviour, after.behaviour);
+        let is_spent = new.ending == Ending::Exhausted(Limit::Fuel);
+        let may_agree = is_spent && (!after.is_endless || matches!(old.ending, Ending::Held(_)));
+        if may_agree || !new.is_decisive() {
+            return Ruling::Undecided(new.ending);
+        } else if old.difference(&new).is_none() {
             return Ruling::Agrees;
         }
         let entered = [
             self.original.functions_entered(&before.coverage),
             self.edited.functions_entered(&after.coverage),
         ];
-        match BlindSpot::in_runs(self.modules, entered) {
+        // The only guarantee that Cranelift gives is that a bad access traps.
+        let needs_guarantees = self.modules[1].semantics != Semantics::Cranelift
+            || matches!(
+                (&old.ending, &new.ending),
+                (Ending::Trapped(_) | Ending::Exited(_), Ending::Undefined(_))
+            );
+        match BlindSpot::in_runs(self.modules, entered, needs_guarantees) {
             Some(spot) => Ruling::Excused(spot),
             None => Ruling::Differs(Box::new(Counterexample {
                 function: entries[0],
                 world: world.clone(),
-                before: before.behaviour.clone(),
-                after: after.behaviour,
+                before: old.clone(),
+                after: new,
+                options: 1,
             })),
         }
     }

@@ -76,7 +76,7 @@ impl Val {
     }
 
     /// The least and greatest values possible, after flipping the bits in `sign`.
-    fn ends(&self, sign: u128) -> (u128, u128) {
+    pub(crate) fn ends(&self, sign: u128) -> (u128, u128) {
         let least = (self.bits ^ sign) & !self.unknown;
         (least, least | self.unknown)
     }

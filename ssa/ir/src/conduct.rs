@@ -33,6 +33,8 @@ bitflags! {
         const SHARE_RESULT = 1 << 7;
         /// Be undefined for some arguments. A call that cannot may be made speculatively.
         const GO_WRONG = 1 << 8;
+        /// Return a pointer to one of its own stack slots.
+        const DANGLE = 1 << 9;
     }
 
     /// Where a copy of a pointer may end up.

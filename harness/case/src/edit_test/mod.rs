@@ -11,16 +11,16 @@ use arbitrary::Unstructured;
 use leads::Leads;
 use phizz_generators::{WorldMaker, WorldSource};
 use phizz_interpreter::{
-    BlindSpot, Counterexample, Coverage, Ending, Limit, Ruling, Run, Scouted, Trial, World,
+    BlindSpot, Counterexample, Coverage, Ending, Limit, Ruling, Scouted, Trial, World,
 };
 use phizz_ir::{FuncId, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A function gets `ROUNDS`, and `ROUNDS_PER_INSTRUCTION` more for each of its instructions, up to a limit.
-const ROUNDS: usize = 160;
+const ROUNDS: usize = 240;
 const ROUNDS_PER_INSTRUCTION: usize = 6;
 const MAX_ROUNDS: usize = 3000;
-/// The steps that all runs of the original may take together.
+/// The steps that all runs may take together.
 const MAX_STEPS: u64 = 6_000_000;
 /// The steps of one run. If no world has been compared after `PATIENCE` rounds, runs get `LONG_FUEL`.
 const FUEL: u64 = 20_000;
@@ -30,6 +30,8 @@ const PATIENCE: usize = 32;
 const MENDS: usize = 6;
 /// The search ends after this many rounds in a row whose worlds had been tried before.
 const MAX_REPEATS: usize = 40;
+/// How many runs that use up their fuel are looked at for an endless loop.
+const MAX_SPINS: usize = 4;
 const ENTROPY: usize = 1 << 16;
 
 #[derive(Default)]
@@ -56,8 +58,8 @@ struct Search<'a> {
     coverage: Coverage,
     tried: FxHashSet<World>,
     repeats: usize,
+    spins: usize,
     hindrances: FxHashMap<String, usize>,
-    steps: u64,
     fuel: u64,
 }
 
@@ -75,19 +77,19 @@ pub fn test_edit(modules: [&Module; 2], entries: [FuncId; 2], stated: &[Vec<u128
         coverage: Coverage::default(),
         tried: FxHashSet::default(),
         repeats: 0,
+        spins: 0,
         hindrances: FxHashMap::default(),
-        steps: 0,
         fuel: FUEL,
     };
     stated.iter().for_each(|arguments| search.compare(World::of(arguments), Trial::FUEL));
-    search.steps = 0;
+    let budget = search.trial.spent() + MAX_STEPS;
 
     let mut entropy = vec![0; ENTROPY];
     search.random.fill(&mut entropy);
     let rounds = (ROUNDS + ROUNDS_PER_INSTRUCTION * function.insts().count()).min(MAX_ROUNDS);
     for round in 0..rounds {
         if search.tested.difference.is_some()
-            || search.steps > MAX_STEPS
+            || search.trial.spent() > budget
             || search.repeats > MAX_REPEATS
         {
             break;
@@ -109,13 +111,16 @@ impl Search<'_> {
         for _ in 0..=MENDS {
             let scouted = self.scout(&world, maker);
             let is_defined = scouted.run.behaviour.is_defined();
-            if is_defined {
+            let is_spent = scouted.run.behaviour.ending == Ending::Exhausted(Limit::Fuel);
+            // A run that made a choice or did not end may still turn out to be defined.
+            self.spins += usize::from(is_spent);
+            if is_defined || scouted.run.has_chosen || is_spent && self.spins <= MAX_SPINS {
                 self.compare(scouted.world.clone(), self.fuel);
-            } else {
+            }
+            if !is_defined {
                 self.note_hindrance("the original", &scouted.run.behaviour.ending);
                 world = maker.mend(&scouted);
             }
-            let is_spent = scouted.run.behaviour.ending == Ending::Exhausted(Limit::Fuel);
             self.leads.add(scouted, &mut self.random);
             if is_defined || is_spent && (self.fuel == LONG_FUEL || self.random.bool()) {
                 return;
@@ -145,7 +150,7 @@ impl Search<'_> {
         let edit;
         let parent = if self.random.bool() {
             edit = self.trial.edited.scout(self.entries[1], &parent.world, maker, FUEL);
-            self.steps += edit.run.steps;
+            self.trial.spend(&edit.run);
             &edit
         } else {
             &*parent
@@ -160,13 +165,8 @@ impl Search<'_> {
 
     fn scout(&mut self, world: &World, maker: &mut WorldMaker<'_, '_, '_>) -> Scouted {
         let scouted = self.trial.original.scout(self.entries[0], world, maker, self.fuel);
-        self.spend(&scouted.run);
+        self.trial.spend(&scouted.run);
         scouted
-    }
-
-    /// Setting up a run costs about a step for every few bytes of its objects.
-    fn spend(&mut self, run: &Run) {
-        self.steps += run.steps + run.footprint / 64;
     }
 
     fn compare(&mut self, world: World, fuel: u64) {
@@ -175,8 +175,7 @@ impl Search<'_> {
             return;
         }
         self.repeats = 0;
-        let before = self.trial.original.run_in(self.entries[0], &world, fuel);
-        self.spend(&before);
+        let before = self.trial.run_original(self.entries[0], &world, fuel);
         match self.trial.judge(self.entries, &world, &before, fuel) {
             Ruling::Discarded => {
                 return self.note_hindrance("the original", &before.behaviour.ending);

@@ -9,7 +9,8 @@ const MAX_TRIES: usize = 600;
 /// Makes one cut. It gets the number of the cut to make, and returns `None` if there are not so many.
 type Cut = fn(&mut World, usize) -> Option<()>;
 
-const CUTS: [Cut; 8] = [
+const CUTS: [Cut; 9] = [
+    |world, nth| (nth < world.earlier_calls.len()).then(|| drop(world.earlier_calls.remove(nth))),
     |world, nth| (nth == 0).then(|| world.filler = 0),
     |world, nth| (nth < world.answers.len()).then(|| drop(world.answers.remove(nth))),
     |world, nth| world.answers.get_mut(nth).map(|answer| answer.writes.clear()),
@@ -40,7 +41,7 @@ pub(super) fn simplify(
         {
             let ruling = (world != found.world).then(|| {
                 tries += 1;
-                trial.judge(entries, &world, &trial.original.run_in(entries[0], &world, fuel), fuel)
+                trial.judge(entries, &world, &trial.run_original(entries[0], &world, fuel), fuel)
             });
             match ruling {
                 Some(Ruling::Differs(smaller)) => found = smaller,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use phizz_ir::Familiarity;
 
-use super::{Contents, Observed};
+use super::{Behaviour, Contents, Ending, Observed};
 use crate::{Occasion, Route};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -16,6 +16,8 @@ pub struct Dealings {
     pub queries: Vec<Occasion>,
     /// The memory that the world can reach at the end, apart from exported globals.
     pub sight: Vec<Seen>,
+    /// Whether a query has unwound.
+    pub has_stateless_exception: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +27,8 @@ pub struct ObservedCall {
     /// The memory that the callee may read.
     pub sight: Vec<Seen>,
     pub familiarity: Familiarity,
+    /// Whether it may capture a pointer that its caller has promised not to. That copy would be poison.
+    pub may_break_captures: bool,
 }
 
 /// The memory at the end of a route. An edit is looked at along the same routes as its original.
@@ -91,9 +95,15 @@ impl Dealings {
         missing.or_else(|| in_memory(&self.sight, &actual.sight, None))
     }
 
-    /// Finds a function of the C library whose true meaning, which is not modelled, may explain why
-    /// `actual` differs.
-    pub(crate) fn library_excuse<'a>(&'a self, actual: &'a Dealings) -> Option<&'a str> {
+    /// Names what is not modelled, and may explain why `actual` differs.
+    pub(crate) fn excuse(&self, actual: &Behaviour) -> Option<String> {
+        // No language throws without writing memory, so nothing says what such a throw must leave visible.
+        if self.has_stateless_exception
+            && matches!(actual.ending, Ending::Unwound | Ending::Held(_))
+        {
+            return Some("differs only where a function with no state unwinds".to_owned());
+        }
+        let actual = &actual.dealings;
         let agree = |(index, (own, call)): &(usize, (&ObservedCall, &ObservedCall))| {
             own.departure(call, *index).is_none()
         };
@@ -104,7 +114,15 @@ impl Dealings {
             Familiarity::Results => index <= agreed,
         };
         let mut calls = self.calls.iter().enumerate().chain(actual.calls.iter().enumerate());
-        calls.find(is_excuse).map(|(_, call)| &*call.callee)
+        if let Some((_, call)) = calls.find(is_excuse) {
+            return Some(format!("may rely on what {} does, which is not modelled", call.callee));
+        }
+        let [expected, made] = [self, actual].map(|dealings| dealings.calls.get(agreed));
+        let doubtful = expected.zip(made).filter(|(expected, made)| {
+            expected.may_break_captures && expected.callee == made.callee
+        });
+        doubtful
+            .map(|(call, _)| format!("lets {} capture a pointer, against `captures`", call.callee))
     }
 
     /// Describes what the original does at `departure`, and what the edit does, as two predicates.

@@ -1,9 +1,10 @@
-//! Executes loads, stores, and the C library's moves of many bytes.
+//! Executes loads, stores, allocations, and the C library's moves of many bytes.
 
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
 use phizz_ir::{Access, Bulk, Type, TypeTag};
 
 use super::Machine;
+use crate::choice::{Choice, Script};
 use crate::code::Step;
 use crate::memory::Kind;
 use crate::unknown::Val;
@@ -69,12 +70,34 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         }
     }
 
+    pub(super) fn allocate(&mut self, size: &Val) -> Result<Val, Stop> {
+        let size = size.require("allocates as many bytes as {}")?;
+        self.watch_heap(None)?;
+        if self.allocation_fails() {
+            return Ok(Val::known(0));
+        }
+        Ok(Val::known(self.memory.create(Kind::Heap, size, OBJECT_ALIGNMENT.into())?.into()))
+    }
+
+    /// In LLVM IR an allocation may fail, but it does so only in a run that chooses that.
+    fn allocation_fails(&mut self) -> bool {
+        if !self.is_llvm || self.code.module.functions[self.frame.function].notes.is_library {
+            return false;
+        }
+        (self.freedom, self.allocations) = (self.freedom.saturating_add(1), self.allocations + 1);
+        matches!(self.choice, Some(Choice::FailedAllocation(earlier)) if earlier + 1 == self.allocations)
+            || self.script.as_mut().is_some_and(Script::next_bit)
+    }
+
     pub(super) fn reallocate(&mut self, old: &Val, size: u128) -> Result<Val, Stop> {
         if size == 0 {
             return Err(Stop::Undecided("reallocates no bytes, which C leaves open"));
         }
         let from = address_of(old)?;
         self.watch_heap(None)?;
+        if self.allocation_fails() {
+            return Ok(Val::known(0));
+        }
         self.watch_heap(Some(*old))?;
         let to = self.memory.create(Kind::Heap, size, OBJECT_ALIGNMENT.into())?;
         let end =

@@ -256,12 +256,17 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         }
     }
 
-    fn pop_frame(&mut self) {
+    /// Ends the lives of the current call's objects and registers.
+    pub(super) fn release_frame(&mut self) {
         for slot in 0..self.code.module.functions[self.frame.function].slots().len() {
             self.memory.destroy(self.frame.first_slot + slot);
         }
         self.release_stack(0);
         self.registers.truncate(self.frame.base);
+    }
+
+    fn pop_frame(&mut self) {
+        self.release_frame();
         self.frame = self.callers.pop().expect("the first call ends the run");
     }
 

@@ -4,9 +4,9 @@
 //! that it has already been in.
 
 use cranelift_entity::EntitySet;
-use phizz_ir::{Effect, Op};
+use phizz_ir::{Acts, Effect, FiniteLoops, Op};
 
-use super::Machine;
+use super::{Frame, Machine};
 use crate::{Coverage, Limit, Stop};
 
 /// The longest cycle of states that is looked for.
@@ -16,6 +16,20 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
     /// Whether a machine that has run out of fuel is sure never to end. This may run more steps.
     pub(crate) fn is_endless(&mut self) -> bool {
         self.has_no_way_out() || self.comes_round()
+    }
+
+    /// Whether a machine that has run out of fuel goes round for ever with no effect, and no promise
+    /// forbids that. This runs more steps.
+    pub(crate) fn spins_lawfully(&mut self) -> bool {
+        let is_silent =
+            self.comes_round() && self.output.is_empty() && self.outside.dealings.calls.is_empty();
+        let may_spin = |frame: &Frame| {
+            self.code.module.functions[frame.function].notes.conduct.finite_loops
+                == FiniteLoops::None
+        };
+        is_silent
+            && !self.vigils.forbid(Acts::SPIN | Acts::STAY)
+            && self.callers.iter().chain([&self.frame]).all(may_spin)
     }
 
     fn has_no_way_out(&self) -> bool {

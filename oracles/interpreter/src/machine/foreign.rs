@@ -164,7 +164,10 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             index => index.map(|index| self.strays[usize::from(index)]),
         };
         let Some((object, address)) = start.filter(|_| offset.is_known()) else {
-            return unknown::binary(Binary::Add, Type::Ptr, &base, &offset);
+            return Val {
+                tag: base.tag,
+                ..unknown::binary(Binary::Add, Type::Ptr, &base, &offset)
+            };
         };
         let (moved, lost) = (
             address.wrapping_add(offset.bits as u64),

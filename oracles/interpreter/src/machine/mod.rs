@@ -15,15 +15,15 @@ use std::borrow::Cow;
 
 use cranelift_entity::EntityRef;
 use outside::Outside;
-use phizz_ir::runtime::{MAX_OUTPUT_BYTES, OBJECT_ALIGNMENT};
+use phizz_ir::runtime::MAX_OUTPUT_BYTES;
 use phizz_ir::{Binary, Cond, Conversion, Format, FuncId, Op, Semantics, TrapKind, Type};
 use promised::{divide, unchecked};
 pub(crate) use scouting::Scout;
 
 use crate::address_space::AddressSpace;
-use crate::choice::Choice;
+use crate::choice::{Choice, Script};
 use crate::code::{Code, Register, Step};
-use crate::memory::{Kind, Memory};
+use crate::memory::Memory;
 use crate::trace::{Event, Point};
 use crate::unknown::{self, Val};
 use crate::vigil::{Tag, Vigils};
@@ -51,6 +51,15 @@ struct Frame {
     has_caught: bool,
 }
 
+/// How a run treats what its program leaves open. The default leaves it unknown, as an original needs.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Mode<'a> {
+    pub(crate) choice: Option<Choice>,
+    pub(crate) script: Option<Script>,
+    /// For a run of an edit, the dealings of its original.
+    pub(crate) guide: Option<&'a Dealings>,
+}
+
 pub(crate) struct Machine<'a, const TRACED: bool> {
     code: &'a Code<'a>,
     /// Only a scouting run changes the world.
@@ -75,7 +84,10 @@ pub(crate) struct Machine<'a, const TRACED: bool> {
     coverage: Coverage,
     /// How `freeze` fills unknown bits. With `None` they stay unknown.
     choice: Option<Choice>,
+    script: Option<Script>,
     has_chosen: bool,
+    freedom: u32,
+    allocations: u32,
     /// Whether LLVM's rules apply. `chooses_undef` says that they do and that `choice` is set.
     is_llvm: bool,
     chooses_undef: bool,
@@ -90,12 +102,10 @@ pub(crate) struct Machine<'a, const TRACED: bool> {
 }
 
 impl<'a, const TRACED: bool> Machine<'a, TRACED> {
-    /// `guide` is given for a run of an edit, and holds the dealings of its original.
     pub(crate) fn new(
         (code, world): (&'a Code<'a>, &'a World),
         space: AddressSpace,
-        choice: Option<Choice>,
-        guide: Option<&'a Dealings>,
+        Mode { choice, script, guide }: Mode<'a>,
     ) -> Self {
         let (is_llvm, junk) = (
             code.module.semantics == Semantics::Llvm,
@@ -126,7 +136,10 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             entered_by: vec![0; code.steps.len()],
             coverage: Coverage::of(code),
             choice,
+            script,
             has_chosen: false,
+            freedom: 0,
+            allocations: 0,
             is_llvm,
             chooses_undef: is_llvm && choice.is_some(),
             vigils: Vigils::new(choice.is_none() && guide.is_none()),
@@ -139,7 +152,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
 
     pub(crate) fn run(&mut self, function: FuncId, fuel: u64) -> Run {
         let mut remaining = fuel;
-        let stopped = self.start(function).and_then(|()| self.execute(&mut remaining));
+        let stopped =
+            self.start(function, &mut remaining).and_then(|()| self.execute(&mut remaining));
         if let Err(Stop::Trap(kind)) = stopped {
             self.coverage.traps.push((self.frame.pc, kind));
         }
@@ -150,21 +164,40 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             steps: fuel - remaining,
             footprint,
             has_chosen: self.has_chosen,
+            freedom: self.script.map_or(self.freedom, |script| script.used),
             saw_addresses: self.memory.saw_addresses,
             is_endless: false,
             coverage: std::mem::take(&mut self.coverage),
         }
     }
 
-    fn start(&mut self, function: FuncId) -> Result<(), Stop> {
+    fn start(&mut self, function: FuncId, fuel: &mut u64) -> Result<(), Stop> {
         let spare = if self.scout.is_some() { scouting::SPARE_OBJECTS } else { 0 };
         self.memory.initialize(&self.world, spare)?;
-        let types = self.code.module.functions[function].param_types();
-        for (ty, &value) in types.clone().zip(&self.world.arguments) {
-            self.in_flight.push(self.memory.public(Cell { ty, value }, &self.world)?);
+        for call in self.world.earlier_calls.clone() {
+            let callee = self.code.module.function_named(&call.function);
+            self.pass(call.arguments)?;
+            self.enter(
+                callee.ok_or(Stop::Undecided("lacks a function that the world calls"))?,
+                None,
+            )?;
+            self.execute(fuel)?;
+            self.release_frame();
         }
+        let types = self.code.module.functions[function].param_types();
+        let cells = types.clone().zip(&self.world.arguments).map(|(ty, &value)| Cell { ty, value });
+        self.pass(cells.collect())?;
         self.note_arguments(types);
         self.enter(function, None)
+    }
+
+    /// Puts the world's arguments in `in_flight`.
+    fn pass(&mut self, arguments: Vec<Cell>) -> Result<(), Stop> {
+        self.in_flight.clear();
+        for cell in arguments {
+            self.in_flight.push(self.memory.public(cell, &self.world)?);
+        }
+        Ok(())
     }
 
     /// Runs until the outermost call returns, and leaves its results in `in_flight`.
@@ -238,13 +271,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                             .into(),
                     )
                 }
-                Op::Alloc => {
-                    let size = self.get(a).require("allocates as many bytes as {}")?;
-                    self.watch_heap(None)?;
-                    Val::known(
-                        self.memory.create(Kind::Heap, size, OBJECT_ALIGNMENT.into())?.into(),
-                    )
-                }
+                Op::Alloc => self.allocate(&{ *self.get(a) })?,
                 Op::Return if self.callers.is_empty() => {
                     self.launch(self.code.list(&step.all_operands));
                     return self.watch_return();
@@ -279,8 +306,16 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     #[inline]
     fn freeze(&mut self, ty: Type, value: Val) -> Val {
         self.has_chosen |= !value.is_known();
+        if self.is_llvm && value.uncertainty != Uncertainty::Chosen {
+            self.freedom = self.freedom.saturating_add(value.unknown.count_ones());
+        }
         match &mut self.choice {
             _ if value.is_known() => value,
+            None if let Some(script) = &mut self.script
+                && value.uncertainty != Uncertainty::Chosen =>
+            {
+                script.settle(&value)
+            }
             // In LLVM, a value that depends on an earlier choice may already be fixed, so it cannot
             // be chosen freely.
             Some(choice) if !(self.is_llvm && value.uncertainty.is_a_choice()) => {

@@ -145,14 +145,19 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             let object = self.memory.object_at(pointer.bits as u64);
             let is_news = object.is_some_and(|(object, _)| !self.memory.is_public(object))
                 && self.outside.kept.iter().all(|(_, kept)| *kept != pointer);
-            let may_keep = !self.vigils.withhold(&pointer, &self.memory);
+            let may_keep = !self.vigils.withhold(&pointer, Escapes::ELSEWHERE, &self.memory);
             if is_news && may_keep || self.outside.guide.is_some() {
                 self.outside.kept.push(((index, argument), pointer));
             }
         }
         let earlier = self.outside.dealings.calls.iter().filter(|call| call.callee == callee);
         let occasion = Occasion { callee: callee.clone(), when: When::After(earlier.count()) };
-        self.record(ObservedCall { callee, arguments, sight, familiarity: request.familiarity })?;
+        let may_break_captures = request.pointers().any(|argument| {
+            !request.withholds(argument, Escapes::ELSEWHERE)
+                && self.vigils.withhold(&self.in_flight[argument], Escapes::all(), &self.memory)
+        });
+        let familiarity = request.familiarity;
+        self.record(ObservedCall { callee, arguments, sight, familiarity, may_break_captures })?;
         Ok(occasion)
     }
 
@@ -192,6 +197,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             arguments: values.iter().map(observe).collect(),
             sight: Vec::new(),
             familiarity: Familiarity::None,
+            may_break_captures: false,
         })
     }
 
@@ -231,12 +237,15 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 self.follow(route).ok_or(Stop::Undefined("hides what the world writes"))?;
             self.store(&pointer, (cell.ty, &self.memory.public(*cell, &self.world)?), None)?;
         }
+        let is_query = matches!(answer.occasion.when, When::Given(_));
         match answer.exit {
             Exit::Returns => {}
-            Exit::Unwinds => return Err(Stop::Unwind),
+            Exit::Unwinds => {
+                self.outside.dealings.has_stateless_exception |= is_query;
+                return Err(Stop::Unwind);
+            }
             Exit::Holds => {
                 // A function with no state could only stay by spinning.
-                let is_query = matches!(answer.occasion.when, When::Given(_));
                 let acts = if is_query { Acts::STAY | Acts::SPIN } else { Acts::STAY };
                 let breach =
                     Stop::Undefined("calls a function that never returns, against its attributes");

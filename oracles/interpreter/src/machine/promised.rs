@@ -65,7 +65,9 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
                     step.result_ty,
                     [a.bits, b.bits],
                 )),
-                (_, Uncertainty::Chosen | Uncertainty::Undef) => None,
+                (_, Uncertainty::Chosen | Uncertainty::Undef) => {
+                    keeps_at_extremes(op.plain(), promise, step.ty, [a, b]).then_some(true)
+                }
                 _ => Some(true),
             };
             uncertainty = uncertainty.max(match is_kept {
@@ -77,9 +79,23 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
         Ok(if uncertainty == Uncertainty::None {
             result
         } else {
-            Val::unknown(step.result_ty, uncertainty.max(result.uncertainty))
+            Val {
+                tag: result.tag,
+                ..Val::unknown(step.result_ty, uncertainty.max(result.uncertainty))
+            }
         })
     }
+}
+
+/// Whether a sum, a difference or a product cannot wrap, since it does not for the least and the greatest
+/// values that its operands may have.
+fn keeps_at_extremes(op: Op, promise: Promise, ty: Type, [a, b]: [&Val; 2]) -> bool {
+    let sign = u128::from(promise == Promise::Nsw) << (ty.width() - 1);
+    let extremes = |value: &Val| <[u128; 2]>::from(value.ends(sign)).map(|end| end ^ sign);
+    let keeps =
+        |a: u128| extremes(b).into_iter().all(|b| derived::keeps(op, promise, ty, ty, [a, b]));
+    matches!(op, Op::Binary(Binary::Add | Binary::Sub | Binary::Mul))
+        && extremes(a).into_iter().all(keeps)
 }
 
 pub(super) fn divide(op: Division, ty: Type, dividend: &Val, divisor: &Val) -> Result<Val, Stop> {

@@ -86,11 +86,10 @@ impl Memory<'_> {
         Ok(())
     }
 
-    /// The address of a global that the module shares with the world. If the module never mentions it, as
+    /// The address of a symbol that the module shares with the world. If the module never mentions it, as
     /// after an edit that has dropped every use, one of the world's objects stands in.
     pub(crate) fn global_named(&self, name: &str, world: &World) -> Option<u64> {
-        let mut symbols = self.module.globals.keys().map(Symbol::Global);
-        let own = symbols.find(|&symbol| {
+        let own = self.module.symbols().find(|&symbol| {
             &**self.module.name(symbol) == name && self.objects[self.number_of(symbol)].is_public
         });
         let lent = || world.objects.iter().position(|it| it.symbol.as_deref() == Some(name));

@@ -205,6 +205,15 @@ impl<'a> Vigils<'a> {
             }
             for (pointer, _) in results.iter().zip(types).filter(|&(_, &ty)| ty == Type::Ptr) {
                 self.check_capture(&vigil, pointer, Escapes::RESULT, memory)?;
+                let is_own_slot = owner(pointer, memory).is_some_and(|(object, kind)| {
+                    kind == Kind::Slot && !memory.is_older(object, vigil.first_own)
+                });
+                let is_banned = vigil.conduct.never.contains(Acts::DANGLE);
+                self.judge(
+                    is_own_slot && is_banned,
+                    true,
+                    "returns a dangling pointer, against `dereferenceable`",
+                )?;
                 let is_shared = owner(pointer, memory).is_some_and(|(object, _)| {
                     memory.is_older(object, vigil.first_own)
                         || self.is_cautious && self.record(object).has_escaped
@@ -304,15 +313,15 @@ impl<'a> Vigils<'a> {
         Ok(())
     }
 
-    /// Whether a call in progress forbids the world to keep `pointer`.
-    pub(crate) fn withhold(&self, pointer: &Val, memory: &Memory<'_>) -> bool {
+    /// Whether a call in progress forbids `pointer` to escape in all of these ways.
+    pub(crate) fn withhold(&self, pointer: &Val, how: Escapes, memory: &Memory<'_>) -> bool {
         let object = owner(pointer, memory).map(|(object, _)| object);
         self.open.iter().any(|vigil| {
             let ways =
                 vigil.ways(self.tags.climb(&mut { pointer.tag }, vigil.serial), object, memory);
             ways.into_iter()
                 .flatten()
-                .any(|index| vigil.conduct.param(index).withholds.contains(Escapes::ELSEWHERE))
+                .any(|index| vigil.conduct.param(index).withholds.contains(how))
         })
     }
 

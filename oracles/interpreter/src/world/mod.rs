@@ -21,6 +21,8 @@ const MAX_OBJECTS: usize = 1024;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct World {
     pub arguments: Vec<Argument>,
+    /// The calls that the world makes first, which may leave something in internal globals.
+    pub earlier_calls: Vec<EarlierCall>,
     /// Bytes that are written over the start of exported globals, by name.
     pub globals: BTreeMap<Arc<str>, Vec<u8>>,
     pub objects: Vec<Lent>,
@@ -30,6 +32,13 @@ pub struct World {
     pub peeks: BTreeMap<Arc<str>, Route>,
     /// The seed of the bytes that no cell covers. With 0, they are all zero.
     pub filler: u8,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct EarlierCall {
+    /// The name of an exported function.
+    pub function: Arc<str>,
+    pub arguments: Vec<Cell>,
 }
 
 /// A value that the world supplies.
@@ -48,7 +57,7 @@ pub enum Argument {
 /// An object that belongs to the world. It is memory, or else a function if it is called.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Lent {
-    /// Its name, if it is a global that the module exports or declares.
+    /// Its name, if it is a global that the module exports, or a symbol that it declares.
     pub symbol: Option<Arc<str>>,
     /// The offsets that are in bounds. Offset 0 is aligned for any type.
     pub extent: Range<i64>,

@@ -38,8 +38,12 @@ impl World {
         let objects = (0..self.objects.len()).filter_map(|object| self.describe_object(object));
         let peeks = self.peeks.iter().map(|(callee, route)| format!("{callee} reads {route}"));
         let answers = self.answers.iter().map(|answer| self.describe_answer(answer));
-        let mut lines: Vec<String> = objects.chain(peeks).chain(answers).collect();
-        if !lines.is_empty() {
+        let earlier = self.earlier_calls.iter().map(|call| {
+            let arguments = Vec::from_iter(call.arguments.iter().map(|&cell| self.show(cell)));
+            format!("an earlier call was @{}({})", call.function, arguments.join(", "))
+        });
+        let mut lines: Vec<String> = earlier.chain(objects).chain(peeks).chain(answers).collect();
+        if lines.len() > self.earlier_calls.len() {
             lines.push(match self.filler {
                 0 => "the world's other bytes and results are zero".to_owned(),
                 seed => format!("the world's other bytes are junk from the seed {seed}"),
@@ -74,7 +78,8 @@ impl World {
         let in_answers = self.answers.iter().flat_map(|answer| {
             answer.results.iter().chain(answer.writes.iter().map(|(_, cell)| cell))
         });
-        let values = in_objects.chain(in_answers).map(|cell| &cell.value);
+        let in_calls = self.earlier_calls.iter().flat_map(|call| &call.arguments);
+        let values = in_objects.chain(in_answers).chain(in_calls).map(|cell| &cell.value);
         values
             .chain(&self.arguments)
             .any(|value| matches!(*value, Argument::Address { object, .. } if object == index))

@@ -10,7 +10,7 @@ use cranelift_codegen::traversals::Dfs;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use cranelift_reader::{Comparison, Details, ParseOptions, RunCommand};
 use phizz_ir::{
-    Block, Builder, Foreign, FuncId, Function, Linkage, Module, Omission, Op, Semantics,
+    Acts, Block, Builder, Foreign, FuncId, Function, Linkage, Module, Omission, Op, Semantics,
     SourceError, Span, Symbol, TrapKind, Type, Unmodelled, Value,
 };
 use rustc_hash::FxHashMap;
@@ -83,9 +83,6 @@ pub fn read(text: &str, reading: Reading) -> Parsed<Imported> {
     let (mut imported, mut ids) = (Imported::default(), FxHashMap::default());
     let mut uses: FxHashMap<String, u32> = FxHashMap::default();
     for (function, details) in &functions {
-        let types = |params: &[clif::AbiParam]| {
-            params.iter().filter_map(|param| type_of(param.value_type)).collect::<Vec<Type>>()
-        };
         let name = function.name.to_string();
         // Cranelift's tests may reuse a name. Their names have no dot, so the suffix cannot clash.
         let earlier = *uses.entry(name.clone()).and_modify(|count| *count += 1).or_default();
@@ -103,6 +100,11 @@ pub fn read(text: &str, reading: Reading) -> Parsed<Imported> {
             notes.interface = vec![function.signature.to_string()];
         }
         ids.entry(name).or_insert(id);
+    }
+    if reading == Reading::Exact {
+        functions
+            .iter()
+            .for_each(|(function, _)| declare_callees(function, &mut imported, &mut ids));
     }
     let other_target = other_target(text);
     for (id, (function, details)) in imported.module.functions.keys().zip(&functions) {
@@ -132,6 +134,40 @@ pub fn read(text: &str, reading: Reading) -> Parsed<Imported> {
     Ok(imported)
 }
 
+fn types(params: &[clif::AbiParam]) -> Vec<Type> {
+    params.iter().filter_map(|param| type_of(param.value_type)).collect()
+}
+
+/// Leaves to the world each function that `caller` names and the file does not define. Cranelift knows
+/// what its library calls do, so those stay unsupported.
+fn declare_callees(
+    caller: &clif::Function,
+    imported: &mut Imported,
+    ids: &mut FxHashMap<String, FuncId>,
+) {
+    let callees = caller.dfg.ext_funcs.values();
+    for callee in callees.filter(|callee| !matches!(callee.name, clif::ExternalName::LibCall(_))) {
+        ids.entry(callee.name.display(Some(&caller.params)).to_string()).or_insert_with_key(
+            |name| {
+                let (name, signature) = (
+                    symbol_name(name.trim_start_matches('%').as_bytes()),
+                    &caller.dfg.signatures[callee.signature],
+                );
+                let id =
+                    imported.declare(&name, &types(&signature.params), &types(&signature.returns));
+                let function = &mut imported.module.functions[id];
+                function.linkage = Linkage::Internal;
+                let notes = &mut *function.notes;
+                (notes.is_declared, notes.alignment) = (true, Some(1));
+                notes.interface = vec![signature.to_string()];
+                // An exception passes through a plain call unseen, so it is no different from never returning.
+                notes.conduct.never = Acts::UNWIND;
+                id
+            },
+        );
+    }
+}
+
 /// Finds a `target` line for a machine that is big-endian or has 32-bit addresses.
 fn other_target(text: &str) -> Option<usize> {
     let is_other = |line: &str| {
@@ -145,7 +181,7 @@ fn other_target(text: &str) -> Option<usize> {
 }
 
 pub(super) fn type_of(ty: clif::Type) -> Option<Type> {
-    (ty.is_int() && ty.bits() <= 64).then(|| Type::Int(ty.bits() as u8))
+    (ty.is_int() && ty.bits() <= 128).then(|| Type::Int(ty.bits() as u8))
 }
 
 /// Reads the `run` and `print` lines. As in `clif-util`, each calls the function that it follows.

@@ -184,18 +184,17 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
         let object = match (mark, kind) {
             (Some((Mark::Copy(source), _)), _) => return Some(source),
             (None, Kind::Lent { .. }) => self.memory.lent_at(address)?,
-            (None, Kind::Symbol(symbol @ Symbol::Global(_))) => self.entry_for(symbol)?,
+            (None, Kind::Symbol(symbol @ Symbol::Global(_))) => self.entry_of(symbol)?,
             _ => return None,
         };
         let offset = address.wrapping_sub(self.memory.anchor(&self.world, object)) as i64;
         Some(Source::Cell { object, offset })
     }
 
-    /// The world's entry for a global, if the world has a say in its contents.
-    fn entry_for(&self, symbol: Symbol) -> Option<usize> {
-        let (name, notes) = (self.code.module.name(symbol), self.code.module.notes(symbol));
-        let entry = self.world.objects.iter().position(|it| it.symbol.as_ref() == Some(name));
-        entry.filter(|_| notes.is_declared || !notes.is_constant)
+    /// The index of `symbol` among the world's objects, if the world knows it.
+    pub(super) fn entry_of(&self, symbol: Symbol) -> Option<usize> {
+        let name = self.code.module.name(symbol);
+        self.world.objects.iter().position(|it| it.symbol.as_ref() == Some(name))
     }
 
     /// Decides what a load of `ty` from `address` reads, if that is still open.

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::Machine;
 use crate::code::Step;
+use crate::memory::Kind;
 use crate::scout::{Origin, Origins};
 use crate::unknown::Val;
 use crate::vigil::Tag;
@@ -183,7 +184,11 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     /// A value, as the world would have to supply it.
     fn as_argument(&self, value: &Val) -> Argument {
         let address = value.bits as u64;
-        match self.memory.lent_at(address).filter(|&object| object < self.world.objects.len()) {
+        let object = match self.memory.object_at(address) {
+            Some((_, Kind::Symbol(symbol))) => self.entry_of(symbol),
+            _ => self.memory.lent_at(address).filter(|&object| object < self.world.objects.len()),
+        };
+        match object {
             Some(object) => {
                 let offset = address.wrapping_sub(self.memory.anchor(&self.world, object)) as i64;
                 Argument::Address { object, offset }

@@ -5,7 +5,8 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{
-    Block, Constant, FiniteLoops, Foreign, Function, Inst, Omission, Op, TrapKind, Type, Value,
+    Acts, Block, Constant, FiniteLoops, Foreign, Function, Inst, Omission, Op, TrapKind, Type,
+    Value,
 };
 use phizz_llvm::{self as llvm, Name, Operand};
 use smallvec::smallvec;
@@ -71,11 +72,13 @@ impl<'a> Body<'a, '_> {
         }
         let attributes = &self.header.attributes;
         let values = self.enforce(&attributes.claims, values);
-        // The attribute is checked before the return, so a pointer to a slot would wrongly pass.
+        // The attribute is checked before the return, so a pointer to a slot passes. Only the
+        // interpreter checks that separately.
         let bytes =
             attributes.claims.dereferenceable.max(attributes.claims.dereferenceable_or_null);
         if bytes > 0 && self.code.function.slots().len() > 0 {
             self.scope.leave_out(self.at, Omission::Instruction, "a `dereferenceable` result");
+            self.code.function.notes.conduct.never.set(Acts::DANGLE, self.scope.is_exact());
         }
         if attributes.noreturn {
             self.never_gets_here();
