@@ -10,6 +10,8 @@
 //!
 //! The edit's term need only refine the original's. Substituting it is sound because every
 //! operation is monotone: making an operand more defined never makes a result less defined.
+//! `freeze` is the exception. To refine its operand is to make its choice, which the original can do
+//! only while nothing has rested on that choice.
 
 use phizz_ir::{Op, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -29,12 +31,14 @@ const HORIZON: u32 = 160;
 
 /// Maps each subterm of `old`, the original's terms, to a term that refines it under `facts`, taken
 /// from the edit's terms `new` where possible. `hints` gives the candidate to try first.
+/// `free_choices` are the variables of each `freeze` that may still choose.
 pub(super) fn align(
     terms: &mut Terms,
     lemmas: &mut Lemmas,
     [old, new]: [&[Term]; 2],
     facts: &Facts,
     hints: &FxHashMap<Term, Term>,
+    free_choices: &[Term],
     has_intervals: bool,
 ) -> FxHashMap<Term, Term> {
     let theirs = terms.reachable(new.iter().copied(), |_| true);
@@ -48,7 +52,10 @@ pub(super) fn align(
     let mut guesser: Option<Guesser> = None;
     let mut images: FxHashMap<Term, Term> = FxHashMap::default();
     for term in ours {
-        let rebuilt = terms.rebuild(term, |arg| *images.get(&arg).unwrap_or(&arg));
+        let rebuilt = match (terms[term].kind, &terms[term].args[..]) {
+            (Kind::Freeze, [_, choice]) if !free_choices.contains(choice) => term,
+            _ => terms.rebuild(term, |arg| *images.get(&arg).unwrap_or(&arg)),
+        };
         let mut image = rebuilt;
         let hint = hints.get(&term).copied().filter(|&hint| hint != rebuilt);
         let is_sought =

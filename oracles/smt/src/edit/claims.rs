@@ -9,7 +9,8 @@ use phizz_ir::{
     TypeTag,
 };
 
-use super::pairing::{BEFORE, Pairing};
+use super::object::Role;
+use super::pairing::{AFTER, BEFORE, Pairing};
 use super::term::{Kind, Term, Terms};
 use super::walk::Effect;
 
@@ -36,32 +37,38 @@ impl<'a> Site<'a> {
         Site { function, inst: call.inst, declaration }
     }
 
-    fn claims(&self) -> impl Iterator<Item = &'a Conduct> {
-        self.declaration.into_iter().chain(self.function.notes.calls.get(&self.inst))
-    }
-
     /// All that the callee may be assumed to promise, if this call is the original's.
     pub(super) fn promised(&self) -> Conduct {
-        let mut all = self.claims().fold(Conduct::default(), |all, next| both(&all, next));
+        let claims = self.declaration.into_iter().chain(self.function.notes.calls.get(&self.inst));
+        let mut all = claims.fold(Conduct::default(), |all, next| both(&all, next));
         // A callee that did these would make its caller do them.
         let passed_on =
             if catches(self.function, self.inst) { Acts::STAY } else { Acts::STAY | Acts::UNWIND };
         all.never |= self.function.notes.conduct.never & passed_on;
-        if (all.spares_arguments & all.spares_hidden & all.spares_other).contains(Access::WRITE) {
-            all.never |= Acts::FREE;
-        }
-        if all.never.contains(Acts::STAY) {
-            all.never |= Acts::SPIN;
-        }
-        all
+        with_implied(all)
     }
 
-    /// Whether a callee with this conduct keeps all that the call claims. `tail` is about the caller's
-    /// slots, and is checked with the [caller's conduct](super::conduct).
-    pub(super) fn is_kept_by(&self, conduct: &Conduct) -> bool {
-        let conduct = Conduct { never: conduct.never | Acts::REACH_UP, ..conduct.clone() };
-        self.claims().all(|claimed| conduct.lacks(claimed).is_none())
+    /// Whether a callee that keeps the promises `given` keeps all that the call claims. The
+    /// [declaration](Pairing::doubtful_declaration) is checked apart, and so is `tail`, which is about the
+    /// [caller](super::conduct).
+    pub(super) fn is_kept_by(&self, given: &Conduct) -> bool {
+        let mut known = both(given, self.declaration.unwrap_or(given));
+        known.never |= Acts::REACH_UP;
+        let claimed = self.function.notes.calls.get(&self.inst);
+        claimed.is_none_or(|claimed| known.lacks(claimed).is_none())
     }
+}
+
+/// `conduct`, and the promises that follow from it.
+pub(super) fn with_implied(mut conduct: Conduct) -> Conduct {
+    let spared = conduct.spares_arguments & conduct.spares_hidden & conduct.spares_other;
+    if spared.contains(Access::WRITE) {
+        conduct.never |= Acts::FREE;
+    }
+    if conduct.never.contains(Acts::STAY) {
+        conduct.never |= Acts::SPIN;
+    }
+    conduct
 }
 
 /// The promises of `a` together with those of `b`.
@@ -115,11 +122,26 @@ pub(super) fn claims_of_inner_call(function: &Function, inst: Inst, callee: &Fun
         || callee.notes.conduct.params.iter().any(|param| param.is_exclusive)
 }
 
+/// Whether the edit's type tags on a volatile access or a move of many bytes follow from the original's.
+pub(super) fn keeps_tags(functions: [&Function; 2], insts: [Inst; 2]) -> bool {
+    let [old, new] = [BEFORE, AFTER].map(|side| {
+        let (notes, inst) = (&functions[side].notes, &insts[side]);
+        let whole = notes.type_tags.get(inst).map(|tag| (0..u64::MAX, tag.clone()));
+        Vec::from_iter(notes.field_tags.get(inst).into_iter().flatten().cloned().chain(whole))
+    });
+    new.iter().all(|(bytes, tag)| {
+        old.iter().any(|(own, given)| {
+            own.start <= bytes.start && bytes.end <= own.end && given.0.ends_with(&tag.0)
+        })
+    })
+}
+
 /// The facts that an access of a length at an address gives, if it is the original's, and otherwise
 /// needs.
 ///
 /// `!tbaa` and `noalias` each forbid some pairs of accesses. If each access of the edit is also one of
-/// the original's, then the edit has no pair that the original lacks.
+/// the original's, then the edit has no pair that the original lacks. That also keeps it to the memory
+/// that the original's attributes allow.
 pub(super) fn access_claims(
     pairing: &Pairing<'_>,
     side: usize,
@@ -134,7 +156,11 @@ pub(super) fn access_claims(
         if side == BEFORE { (path.len(), &[false, true][..]) } else { (1, &[writes][..]) };
     let tags = (0..path.len().min(tags)).map(|start| &path[start..]);
     let tags = tags.filter_map(|path| pairing.tag_numbers.get(path).copied().map(Some));
-    let tags = Vec::from_iter(tags.chain(pairing.tracks_accesses.then_some(None)));
+    // No attribute is about a constant, or about the function's own objects.
+    let is_exempt = matches!(terms[terms.base(span[0])].kind, Kind::Address(object)
+        if object.role == Role::Constant || pairing.symbol(side, object).is_none());
+    let is_tracked = pairing.tracks_accesses && (side == BEFORE || !is_exempt);
+    let tags = Vec::from_iter(tags.chain(is_tracked.then_some(None)));
     let ways = ways.iter().copied().filter(|&way| way <= writes);
     let claims =
         ways.flat_map(|writes| tags.iter().map(move |&tag| Kind::Accessed { tag, writes }));

@@ -1,340 +1,130 @@
 //! Checks that the edit keeps the promises of its attributes, which the proof itself ignores.
 //!
-//! Most promises are shown by a simple analysis of the edit's functions. A few concern only calls and
-//! termination, and carry over from the original once induction has shown that the two run in step.
+//! Most promises are [evident](super::survey) from the edit's text. The others carry over from the
+//! original, once the proof has shown that the two make the same calls and accesses.
 
-use std::ops::Range;
-
-use cranelift_entity::{PrimaryMap, SecondaryMap};
-use phizz_ir::{
-    Access, Acts, Conduct, Constant, Conversion, Escapes, FiniteLoops, Foreign, FuncId, Function,
-    Inst, Linkage, Module, Op, ParamConduct, Symbol, Type, Value,
-};
+use cranelift_entity::PrimaryMap;
+use phizz_ir::{Access, Acts, Conduct, FiniteLoops, FuncId, Function, Inst, Linkage, Module};
 
 use super::Method;
-use super::claims::{both, catches, own_callee};
-use super::pairing::{AFTER, BEFORE, Pairing};
+use super::claims::own_callee;
+use super::pairing::{BEFORE, Pairing};
+use super::survey::{Survey, conduct_of_call, evident};
 
-/// What a pointer may be derived from: one bit for each parameter, plus the constants below.
-type Sources = u128;
-const SLOT: Sources = 1 << 127;
-const HEAP: Sources = 1 << 126;
-const GLOBAL: Sources = 1 << 125;
-/// The pointer came from memory, an integer or a call, so it may be anything that has escaped.
-const UNKNOWN: Sources = 1 << 124;
-const MAX_PARAMS: usize = 124;
+/// An edit that makes promises.
+pub(super) struct Promises<'a> {
+    edit: &'a Module,
+    evident: PrimaryMap<FuncId, Conduct>,
+}
 
-/// These promises must be shown for every callee first. The others may be assumed of a recursive call.
-const BOTTOM_UP: Acts = Acts::RECURSE.union(Acts::SPIN).union(Acts::STAY);
-
-/// Describes the first promise of the edit that is not shown to be kept.
-pub(super) fn doubtful_promise(pairing: &Pairing<'_>, method: Option<Method>) -> Option<String> {
-    let after = pairing.modules[AFTER];
-    let promises = |function: &Function| {
-        function.notes.conduct != Conduct::default() || !function.notes.calls.is_empty()
-    };
-    after.functions.values().any(promises).then_some(())?;
-    let evident = evident(after);
-    let (mut known, mentioned) = (evident.clone(), after.mentioned_functions());
-    for &[old, new] in &pairing.functions {
-        // Only induction shows that the module's own calls pass what they did before.
-        let is_entry =
-            after.functions[new].linkage == Linkage::Exported && !mentioned.contains(new);
-        let is_in_step = method.is_some_and(|method| method != Method::Exhaustion || is_entry);
-        inherit(&mut known[new], &pairing.modules[BEFORE].functions[old].notes.conduct, is_in_step);
+impl<'a> Promises<'a> {
+    pub(super) fn of(edit: &'a Module) -> Option<Promises<'a>> {
+        let promises = |function: &Function| {
+            function.notes.conduct != Conduct::default() || !function.notes.calls.is_empty()
+        };
+        edit.functions.values().any(promises).then(|| Promises { edit, evident: evident(edit) })
     }
-    if method == Some(Method::Exhaustion) {
-        known.values_mut().for_each(|conduct| conduct.never |= Acts::SPIN);
+
+    /// Whether a promise about memory can be kept only by accessing no more than the original does.
+    pub(super) fn rest_on_accesses(&self) -> bool {
+        self.defined().any(|(id, function)| {
+            let (claimed, mut known) = (&function.notes.conduct, self.evident[id].clone());
+            inherit_accesses(&mut known, claimed);
+            known != self.evident[id] || claimed.params.iter().any(|param| param.is_exclusive)
+        })
     }
-    let mut defined = after.functions.iter().filter(|(_, function)| !function.notes.is_declared);
-    defined.find_map(|(id, function)| {
-        let survey = Survey::of(after, function, &evident);
-        let of_call = |inst: Inst| {
-            let (claimed, operands) =
-                (function.notes.calls.get(&inst)?, function.data_operands(inst));
-            // The proof itself has checked what is claimed of any other callee.
-            let mut callee = match own_callee(after, function, inst) {
-                Some(callee) => known[callee].clone(),
-                None => Conduct { never: Acts::all(), ..claimed.clone() },
+
+    /// Describes the first promise that a proof by `method` would not show to be kept.
+    pub(super) fn doubt(&self, pairing: &Pairing<'_>, method: Method) -> Option<String> {
+        let (edit, known) = (self.edit, self.known(pairing, method));
+        self.defined().find_map(|(id, function)| {
+            let survey = Survey::of(edit, function, &self.evident);
+            let of_call = |inst: Inst| {
+                let claimed = function.notes.calls.get(&inst)?;
+                // The proof itself has checked what is claimed of any other callee.
+                let mut callee = match own_callee(edit, function, inst) {
+                    Some(callee) => known[callee].clone(),
+                    None => Conduct { never: Acts::all(), ..claimed.clone() },
+                };
+                callee.never.set(Acts::REACH_UP, !survey.may_pass_a_slot(function, inst));
+                callee.lacks(claimed).map(|promise| format!("`{promise}` on a call in"))
             };
-            let passed =
-                operands.iter().fold(survey.escaped, |all, &operand| all | survey.sources[operand]);
-            callee.never.set(Acts::REACH_UP, passed & SLOT == 0);
-            callee.lacks(claimed).map(|promise| format!("`{promise}` on a call in"))
-        };
-        let own = known[id].lacks(&function.notes.conduct).map(|promise| format!("`{promise}` on"));
-        let promise = own.or_else(|| function.insts().find_map(of_call))?;
-        Some(format!(
-            "line {} of the edit: the promise {promise} `@{}` is not shown to be kept",
-            function.notes.line, function.name
-        ))
-    })
-}
-
-/// Adds to what is `known` of an edited function the promises that the original's `old` vouches for.
-fn inherit(known: &mut Conduct, old: &Conduct, is_in_step: bool) {
-    for (param, old) in known.params.iter_mut().zip(&old.params) {
-        // The proof has held the edit to the original's accesses.
-        param.is_exclusive = old.is_exclusive;
-        param.dies_on_return = is_in_step && old.dies_on_return;
-        param.dies_on_unwind = is_in_step && old.dies_on_unwind;
-    }
-    if is_in_step {
-        known.never |= old.never - Acts::REACH_UP - Acts::SHARE_RESULT - Acts::GO_WRONG;
-        if old.loops_end() {
-            known.finite_loops = FiniteLoops::All;
-        }
-    }
-}
-
-/// Infers the promises that each function keeps, by iterating to a fixed point.
-fn evident(module: &Module) -> PrimaryMap<FuncId, Conduct> {
-    let start = |function: &Function| Conduct {
-        never: Acts::all() - BOTTOM_UP - Acts::GO_WRONG,
-        ..blameless(function)
-    };
-    let mut all: PrimaryMap<FuncId, Conduct> = module.functions.values().map(start).collect();
-    let mut has_changed = true;
-    while std::mem::take(&mut has_changed) {
-        for (id, function) in module.functions.iter() {
-            let conduct = Survey::of(module, function, &all).conduct;
-            has_changed |= std::mem::replace(&mut all[id], conduct) != all[id];
-        }
-    }
-    all
-}
-
-fn blameless(function: &Function) -> Conduct {
-    let param = ParamConduct {
-        spares: Access::all(),
-        withholds: Escapes::all(),
-        ..ParamConduct::default()
-    };
-    Conduct {
-        never: Acts::all() - Acts::GO_WRONG,
-        spares_arguments: Access::all(),
-        spares_hidden: Access::all(),
-        spares_other: Access::all(),
-        params: vec![param; function.data_params().len()],
-        finite_loops: FiniteLoops::None,
-    }
-}
-
-/// The result of one scan of a function's instructions.
-struct Survey {
-    sources: SecondaryMap<Value, Sources>,
-    conduct: Conduct,
-    /// The sources that have escaped other than by being returned.
-    escaped: Sources,
-    /// The accesses made through pointers of unknown source.
-    blind: Access,
-}
-
-impl Survey {
-    fn of(module: &Module, function: &Function, callees: &PrimaryMap<FuncId, Conduct>) -> Survey {
-        let mut survey = Survey {
-            sources: sources(module, function),
-            conduct: blameless(function),
-            escaped: 0,
-            blind: Access::empty(),
-        };
-        function.insts().for_each(|inst| survey.note(module, function, inst, callees));
-        survey.touch(survey.escaped & !(SLOT | HEAP | GLOBAL), survey.blind);
-        // Every loop in our stand-ins for the C library ends.
-        if function.cfg().has_cycle(|_| !function.notes.is_library) {
-            survey.conduct.never -= Acts::SPIN | Acts::STAY;
-        }
-        let returns = || function.insts().filter(|&inst| function.op(inst) == Op::Return);
-        let results = returns().flat_map(|inst| function.data_operands(inst));
-        let returned = results.fold(0, |all, &result| all | survey.sources[result]);
-        survey.conduct.never.set(Acts::SHARE_RESULT, returned & !(HEAP & !survey.escaped) == 0);
-        for (param, &value) in survey.conduct.params.iter_mut().zip(function.data_params()) {
-            param.is_returned = returns().all(|inst| function.data_operands(inst) == [value]);
-            param.initializes = initialized(function, value);
-        }
-        if function.data_params().len() > MAX_PARAMS {
-            survey.conduct = Conduct::default();
-        }
-        survey
+            let own =
+                known[id].lacks(&function.notes.conduct).map(|promise| format!("`{promise}` on"));
+            let promise = own.or_else(|| function.insts().find_map(of_call))?;
+            Some(format!(
+                "line {} of the edit: the promise {promise} `@{}` is not shown to be kept",
+                function.notes.line, function.name
+            ))
+        })
     }
 
-    fn note(
-        &mut self,
-        module: &Module,
-        function: &Function,
-        inst: Inst,
-        callees: &PrimaryMap<FuncId, Conduct>,
-    ) {
-        let operands = function.data_operands(inst);
-        let sources: Vec<Sources> = operands.iter().map(|&operand| self.sources[operand]).collect();
-        let all = sources.iter().fold(0, |all, next| all | next);
-        match function.op(inst) {
-            Op::Load => self.touch(all, Access::READ),
-            Op::Store => {
-                self.touch(sources[0], Access::WRITE);
-                self.let_out(sources[1], Escapes::all());
+    fn defined(&self) -> impl Iterator<Item = (FuncId, &'a Function)> {
+        self.edit.functions.iter().filter(|(_, function)| !function.notes.is_declared)
+    }
+
+    /// What each function is known to keep after a proof by `method`.
+    fn known(&self, pairing: &Pairing<'_>, method: Method) -> PrimaryMap<FuncId, Conduct> {
+        let (mut known, mentioned) = (self.evident.clone(), self.edit.mentioned_functions());
+        for &[old, new] in &pairing.functions {
+            let (known, old) =
+                (&mut known[new], &pairing.modules[BEFORE].functions[old].notes.conduct);
+            // The search does not enter a function with a `noalias` parameter.
+            for (param, old) in known.params.iter_mut().zip(&old.params) {
+                param.is_exclusive = old.is_exclusive && pairing.tracks_accesses;
             }
-            Op::Convert(Conversion::PtrToInt) => self.let_out(all, Escapes::all()),
-            Op::Compare(_)
-                if operands.iter().all(|&operand| function.as_int(operand) != Some(0)) =>
-            {
-                self.let_out(all, Escapes::BITS)
-            }
-            Op::Return => self.let_out(all, Escapes::RESULT),
-            Op::Alloc | Op::Free if function.notes.is_library => {}
-            Op::Alloc => self.conduct.spares_hidden = Access::empty(),
-            Op::Free => {
-                self.touch(all, Access::all());
-                self.conduct.spares_hidden = Access::empty();
-                self.conduct.never -= Acts::FREE;
-            }
-            Op::Foreign(Foreign::Abort) => {
-                self.conduct.spares_hidden -= Access::WRITE;
-                self.conduct.never -= Acts::STAY;
-            }
-            Op::Output(_) | Op::Trap(_) | Op::Foreign(Foreign::Exit) => {
-                self.touch(UNKNOWN, Access::all());
-                self.conduct.spares_hidden = Access::empty();
-                self.conduct.never -= Acts::STAY | Acts::SYNCHRONIZE;
-            }
-            Op::Foreign(Foreign::VolatileLoad | Foreign::VolatileStore) => {
-                self.touch(sources[0], Access::all());
-                self.let_out(all, Escapes::all());
-                self.conduct.spares_hidden = Access::empty();
-                self.conduct.never -= Acts::STAY | Acts::SYNCHRONIZE;
-            }
-            Op::Foreign(Foreign::Resume) => {
-                self.let_out(all, Escapes::all());
-                self.conduct.never -= Acts::UNWIND;
-            }
-            op if op.is_call() => {
-                let callee = &conduct_of_call(module, function, inst, callees);
-                let caught = if catches(function, inst) { Acts::UNWIND } else { Acts::empty() };
-                // A callee's loops do not count against this function, but unbounded recursion does.
-                let spin =
-                    if callee.never.contains(Acts::RECURSE) { Acts::SPIN } else { Acts::empty() };
-                self.conduct.never &= (callee.never - Acts::SPIN) | spin | caught;
-                self.conduct.spares_hidden &= callee.spares_hidden;
-                self.touch(UNKNOWN, callee.spares_other.complement());
-                self.touch(sources[0], Access::READ);
-                for (index, &argument) in sources[1..].iter().enumerate() {
-                    self.touch(argument, callee.spares_through(index).complement());
-                    let escapes = callee.param(index).withholds.complement();
-                    self.let_out(
-                        argument,
-                        if Escapes::BITS.contains(escapes) { escapes } else { Escapes::all() },
-                    );
+            // Only induction shows that the module's own calls pass what they did before.
+            let is_entry =
+                self.edit.functions[new].linkage == Linkage::Exported && !mentioned.contains(new);
+            if method != Method::Exhaustion || is_entry {
+                inherit_endings(known, old);
+                if pairing.tracks_accesses {
+                    inherit_accesses(known, old);
                 }
             }
-            _ => {}
         }
-    }
-
-    fn touch(&mut self, sources: Sources, access: Access) {
-        self.blind |= if sources & UNKNOWN == 0 { Access::empty() } else { access };
-        self.conduct.spares_other -=
-            if sources & (UNKNOWN | GLOBAL | HEAP) == 0 { Access::empty() } else { access };
-        for (index, param) in self.conduct.params.iter_mut().enumerate().take(MAX_PARAMS) {
-            if sources >> index & 1 == 1 {
-                param.spares -= access;
-                self.conduct.spares_arguments -= access;
+        // The search has followed each of the edit's own loops to its end.
+        if method == Method::Exhaustion {
+            let ends = self.outside_calls_return();
+            for conduct in known.values_mut() {
+                conduct.finite_loops = FiniteLoops::All;
+                conduct.never |= if ends { Acts::SPIN } else { Acts::empty() };
             }
         }
+        known
     }
 
-    fn let_out(&mut self, sources: Sources, how: Escapes) {
-        self.escaped |= if how.contains(Escapes::ELSEWHERE) { sources } else { 0 };
-        let params = self.conduct.params.iter_mut().enumerate().take(MAX_PARAMS);
-        params
-            .filter(|(index, _)| sources >> index & 1 == 1)
-            .for_each(|(_, param)| param.withholds -= how);
-    }
-}
-
-/// What the callee of `inst` promises, given the conduct of the module's own functions.
-fn conduct_of_call(
-    module: &Module,
-    function: &Function,
-    inst: Inst,
-    callees: &PrimaryMap<FuncId, Conduct>,
-) -> Conduct {
-    let (nothing, named) = (Conduct::default(), function.as_function(function.operands(inst)[0]));
-    match own_callee(module, function, inst) {
-        Some(callee) if function.op(inst) == Op::Call => callees[callee].clone(),
-        Some(_) => nothing,
-        // The proof itself has checked these claims.
-        None => both(
-            named.map_or(&nothing, |callee| &module.functions[callee].notes.conduct),
-            function.notes.calls.get(&inst).unwrap_or(&nothing),
-        ),
-    }
-}
-
-fn sources(module: &Module, function: &Function) -> SecondaryMap<Value, Sources> {
-    let (mut sources, is_pointer) =
-        (SecondaryMap::new(), |value: Value| function.ty(value) == Type::Ptr);
-    for (index, &param) in function.data_params().iter().enumerate().take(MAX_PARAMS) {
-        sources[param] = Sources::from(is_pointer(param)) << index;
-    }
-    for &operand in function.insts().flat_map(|inst| function.data_operands(inst)) {
-        sources[operand] |= match function.as_constant(operand) {
-            Some(Constant::Slot(_)) => SLOT,
-            Some(Constant::Symbol(symbol @ Symbol::Global(_)))
-                if !module.notes(symbol).is_constant =>
-            {
-                GLOBAL
-            }
-            _ => 0,
-        };
-    }
-    let mut has_grown = true;
-    while std::mem::take(&mut has_grown) {
-        for inst in function.insts() {
-            let made = match function.op(inst) {
-                Op::Alloc if function.notes.is_library => 0,
-                Op::Alloc => HEAP,
-                Op::Foreign(Foreign::Alloca) => SLOT,
-                op if op.takes_memory() || op == Op::Convert(Conversion::IntToPtr) => UNKNOWN,
-                _ => function
-                    .data_operands(inst)
-                    .iter()
-                    .fold(0, |all, &operand| all | sources[operand]),
+    fn outside_calls_return(&self) -> bool {
+        self.defined().all(|(_, function)| {
+            let is_outside = |&inst: &Inst| {
+                function.op(inst).is_call() && own_callee(self.edit, function, inst).is_none()
             };
-            for &result in function.data_results(inst).iter().filter(|&&result| is_pointer(result))
-            {
-                has_grown |= made & !sources[result] != 0;
-                sources[result] |= made;
-            }
-        }
+            function.insts().filter(is_outside).all(|inst| {
+                conduct_of_call(self.edit, function, inst, &self.evident).never.contains(Acts::STAY)
+            })
+        })
     }
-    sources
 }
 
-/// The byte ranges, relative to `param`, that the function stores to before any other use of memory.
-fn initialized(function: &Function, param: Value) -> Vec<Range<i64>> {
-    let offset = |address: Value| match function
-        .definition(address)
-        .map(|inst| (function.op(inst).plain(), function.operands(inst)))
-    {
-        Some((Op::PtrAdd, &[base, offset])) if base == param => {
-            function.as_int(offset).map(|bits| bits as i64)
-        }
-        _ => (address == param).then_some(0),
-    };
-    let body = function.body(function.cfg().entry()).iter().copied();
-    let stores = body
-        .filter(|&inst| function.op(inst).takes_memory())
-        .take_while(|&inst| function.op(inst) == Op::Store);
-    let range = |inst: Inst| {
-        let &[address, value] = function.operands(inst) else { return None };
-        offset(address).map(|start| start..start.saturating_add(function.ty(value).bytes().into()))
-    };
-    let mut ranges: Vec<Range<i64>> = stores.filter_map(range).collect();
-    ranges.sort_by_key(|range| range.start);
-    ranges.dedup_by(|next, last| {
-        let is_joined = next.start <= last.end;
-        last.end = if is_joined { last.end.max(next.end) } else { last.end };
-        is_joined
-    });
-    ranges
+/// Adds what `old` promises about calls, and about how the function ends.
+fn inherit_endings(known: &mut Conduct, old: &Conduct) {
+    for (param, old) in known.params.iter_mut().zip(&old.params) {
+        (param.dies_on_return, param.dies_on_unwind) = (old.dies_on_return, old.dies_on_unwind);
+    }
+    known.never |= old.never - Acts::REACH_UP - Acts::SHARE_RESULT - Acts::GO_WRONG;
+    if old.loops_end() {
+        known.finite_loops = FiniteLoops::All;
+    }
+}
+
+/// Adds what `old` promises about memory. The edit may read whatever the original writes, so a promise
+/// not to read carries over only together with one not to write.
+fn inherit_accesses(known: &mut Conduct, old: &Conduct) {
+    let lasting =
+        |spared: Access| if spared.contains(Access::WRITE) { spared } else { Access::empty() };
+    known.spares_arguments |= lasting(old.spares_arguments);
+    known.spares_other |= lasting(old.spares_other);
+    for (param, old) in known.params.iter_mut().zip(&old.params) {
+        param.spares |= lasting(old.spares);
+    }
 }

@@ -24,7 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::align::align;
 use super::bounds::{Bounds, claims};
-use super::claims::{Site, own_callee};
+use super::claims::{Site, keeps_tags, own_callee};
 use super::facts::Facts;
 use super::forget::forget_the_past;
 use super::interval::Interval;
@@ -269,6 +269,10 @@ impl<'a, 's> Induction<'a, 's> {
                 if op == Op::Call && !self.keeps_claims([&ours, &theirs]) {
                     return Err("the edit claims more of the callee");
                 }
+                let functions = self.walkers.each_ref().map(|walker| walker.routine.function);
+                if !keeps_tags(functions, [ours.inst, theirs.inst]) {
+                    return Err("the edit claims more of the memory's type");
+                }
                 self.agree(path, &ours.operands, &theirs.operands, "their operands may differ")?;
                 self.take_effect(path, op, &ours.results)
             }
@@ -364,7 +368,8 @@ impl<'a, 's> Induction<'a, 's> {
 
     /// Performs an effect on both sides, and gives both the same arbitrary results.
     fn take_effect(&mut self, path: &mut Path, op: Op, types: &[Type]) -> Attempt {
-        if matches!(op, Op::Call | Op::Foreign(Foreign::VolatileLoad | Foreign::VolatileStore)) {
+        use Foreign::{Reallocate, VolatileLoad, VolatileStore};
+        if matches!(op, Op::Call | Op::Foreign(VolatileLoad | VolatileStore | Reallocate)) {
             self.memories_agree(path, false)?;
             let memory = self.terms.variable(Type::Mem, Certainty::Any);
             path.cursors.iter_mut().for_each(|cursor| cursor.memory = memory);
@@ -375,7 +380,8 @@ impl<'a, 's> Induction<'a, 's> {
         {
             path.heap = self.terms.variable(Type::Mem, Certainty::Any);
         }
-        let is_known = matches!(op, Op::Alloc | Op::Foreign(Foreign::Alloca | Foreign::Unwound));
+        let is_known =
+            matches!(op, Op::Alloc | Op::Foreign(Reallocate | Foreign::Alloca | Foreign::Unwound));
         let certainty = if is_known { Certainty::Known } else { Certainty::Any };
         let results: Vec<Term> =
             types.iter().map(|&ty| self.terms.variable(ty, certainty)).collect();
@@ -492,12 +498,14 @@ impl<'a, 's> Induction<'a, 's> {
         theirs.extend(path.open.values().flat_map(|&fact| &self.terms[fact].args));
         theirs.extend(self.stops(path)[AFTER].terms());
         let hints = self.namesakes(path, &live);
+        let free_choices = path.free_choices(&self.terms);
         let images = align(
             &mut self.terms,
             self.lemmas,
             [&ours, &theirs],
             &facts,
             &hints,
+            &free_choices,
             self.tactic.intervals,
         );
         path.rewrite_original(&live[BEFORE], &mut self.terms, |term| {

@@ -78,7 +78,7 @@ impl Lemmas {
     ) -> bool {
         if terms.constant(goal) == Some(1) || facts.contains(goal) {
             let used = if facts.contains(goal) { std::slice::from_ref(&goal) } else { &[] };
-            self.solver.keep(terms, used, Some(goal), "unsat");
+            self.solver.keep(terms, &Question::new(used, Some(goal), 0), "unsat");
             return true;
         }
         let mut reaches = [Reach::Difference, Reach::Nearby, Reach::Everything]
@@ -115,10 +115,11 @@ impl Lemmas {
         let (&goal, facts) = roots.split_last().expect("the goal comes last");
         let all = terms.reachable(roots.iter().copied(), |_| true);
         let key: Key = (terms.nodes().cloned().collect(), roots.to_vec());
+        let question = Question::new(facts, Some(goal), limit);
         let outcome = match self.outcomes.get(&key) {
             Some(&Outcome::Holds { attempt }) => {
                 if attempt != self.attempt {
-                    self.solver.keep(terms, facts, Some(goal), "unsat");
+                    self.solver.keep(terms, &question, "unsat");
                 }
                 Outcome::Holds { attempt: self.attempt }
             }
@@ -126,10 +127,7 @@ impl Lemmas {
             Some(&Outcome::Undecided { limit: earlier }) if limit <= earlier => return false,
             _ if cost_of_building(terms, &all) >= limit => return false,
             _ if has_a_counterexample(terms, &all, facts, goal) => Outcome::Fails,
-            _ => match self
-                .solver
-                .ask(terms, &Question { facts, goal: Some(goal), variables: &[], limit })
-            {
+            _ => match self.solver.ask(terms, &question) {
                 Answer::Follows => Outcome::Holds { attempt: self.attempt },
                 Answer::Fails(_) => Outcome::Fails,
                 Answer::Unknown => Outcome::Undecided { limit },

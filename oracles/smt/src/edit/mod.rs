@@ -23,18 +23,19 @@ mod lemma;
 mod object;
 mod pairing;
 mod path;
+mod promote;
 mod races;
 mod routine;
 mod search;
 mod solver;
+mod survey;
 mod term;
 mod twins;
 mod value_set;
 mod walk;
 mod writes;
 
-use std::borrow::Cow;
-
+use conduct::Promises;
 use induction::{Induction, Tactic};
 use lemma::Lemmas;
 pub use pairing::Mismatch;
@@ -98,6 +99,27 @@ pub struct ProofAttempt {
     pub queries: String,
 }
 
+impl ProofAttempt {
+    fn new(verdict: EditVerdict, queries: String) -> ProofAttempt {
+        ProofAttempt { verdict, obstacle: None, unmodelled: None, queries }
+    }
+
+    /// Withdraws any verdict but a refutation, if there is a `doubt`.
+    fn unless(self, doubt: Option<String>) -> ProofAttempt {
+        match self.verdict {
+            _ if doubt.is_none() => self,
+            EditVerdict::Refuted(_) => self,
+            _ => ProofAttempt { verdict: EditVerdict::Unknown, unmodelled: doubt, ..self },
+        }
+    }
+}
+
+/// For each method, what would keep its proof from counting.
+struct Doubts {
+    induction: Option<String>,
+    search: Option<String>,
+}
+
 /// Whether `after` exports all that `before` does, with the same types.
 pub fn check_interfaces(before: &Module, after: &Module) -> Result<(), Mismatch> {
     Pairing::new(before, after).map(drop)
@@ -105,41 +127,32 @@ pub fn check_interfaces(before: &Module, after: &Module) -> Result<(), Mismatch>
 
 /// Tries to prove that `after` refines `before`. Both must verify, and may be in either form.
 pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<ProofAttempt, Mismatch> {
-    let [before, after] = &[before, after].map(twins::without_twin_checks);
+    let modules = &[before, after].map(twins::without_twin_checks);
+    let modules @ [before, after] = modules.each_ref().map(|module| &**module);
     // LLVM IR is not lowered: an expansion may use an operand twice, which changes what `undef` gives.
-    let [old, new] = [before, after].map(|module| match module.semantics {
-        Semantics::Llvm => Cow::Borrowed(&**module),
-        _ => lowered(module, Claims::Kept),
-    });
-    let pairing = Pairing::new(&old, &new)?;
-    let outcome = prove_basic(&pairing, options);
-    let method =
-        if let EditVerdict::Proved(method) = outcome.verdict { Some(method) } else { None };
-    let blind_spot = || BlindSpot::against_proof(before, after).map(|spot| spot.to_string());
-    let unmodelled = match outcome.verdict {
-        EditVerdict::Refuted(_) => None,
-        EditVerdict::Unknown => blind_spot(),
-        _ => blind_spot()
-            .or_else(|| pairing.doubtful_declaration())
-            .or_else(|| conduct::doubtful_promise(&pairing, method))
-            .or_else(|| {
-                lost_in_lowering(before, after, method)
-                    .map(|what| format!("{what} is not modelled"))
-            }),
+    let is_llvm = before.semantics == Semantics::Llvm;
+    let [old, new] = &match is_llvm {
+        true => promote::promoted(modules),
+        false => modules.map(|module| lowered(module, Claims::Kept)),
     };
-    Ok(if unmodelled.is_some() {
-        ProofAttempt { verdict: EditVerdict::Unknown, unmodelled, ..outcome }
-    } else {
-        outcome
-    })
+    let (mut pairing, promises) = (Pairing::new(old, new)?, Promises::of(new));
+    pairing.tracks_accesses = promises.as_ref().is_some_and(Promises::rest_on_accesses);
+    if is_llvm {
+        pairing.replayed = modules;
+    }
+    let blind_spot = BlindSpot::against_proof(before, after).map(|spot| spot.to_string());
+    let blind_spot = blind_spot.or_else(|| pairing.doubtful_declaration());
+    let [induction, search] = [Method::Induction, Method::Exhaustion].map(|method| {
+        let lost = || {
+            lost_in_lowering(before, after, method).map(|what| format!("{what} is not modelled"))
+        };
+        blind_spot.clone().or_else(|| promises.as_ref()?.doubt(&pairing, method)).or_else(lost)
+    });
+    Ok(prove_paired(&pairing, options, Doubts { induction, search }))
 }
 
 /// Names a feature of phizz IR that the edit relies on and that lowering hides from the proof.
-fn lost_in_lowering(
-    before: &Module,
-    after: &Module,
-    method: Option<Method>,
-) -> Option<&'static str> {
+fn lost_in_lowering(before: &Module, after: &Module, method: Method) -> Option<&'static str> {
     let promises = |function: &Function| {
         Vec::from_iter(
             function.data_params().iter().map(|param| function.restricted.contains(param)),
@@ -147,7 +160,7 @@ fn lost_in_lowering(
     };
     // Induction shows that each function is called with the same arguments as before.
     let is_old_promise = |function: &Function| {
-        matches!(method, Some(Method::Congruence | Method::Induction))
+        method != Method::Exhaustion
             && before
                 .function_named(&function.name)
                 .is_some_and(|id| promises(&before.functions[id]) == promises(function))
@@ -169,44 +182,47 @@ fn lost_in_lowering(
     }
 }
 
-fn prove_basic(pairing: &Pairing<'_>, options: &Options) -> ProofAttempt {
-    let (mut queries, mut open) = (String::new(), Vec::new());
-    for &pair in &pairing.functions {
-        // This attempt has no budget. It needs Z3 only to print queries.
-        let lemmas = &mut Lemmas::new(Solver::new(Budget(0), options.keep_queries));
-        let tactic = Tactic { forgets: is_large(pairing, pair), ..Tactic::default() };
-        match Induction::prove(pairing, pair, tactic, lemmas) {
-            Ok(()) => queries += &lemmas.end_attempt(),
-            Err(_) => open.push(pair),
-        }
+fn prove_paired(pairing: &Pairing<'_>, options: &Options, doubts: Doubts) -> ProofAttempt {
+    let proved = |method, queries| ProofAttempt::new(EditVerdict::Proved(method), queries);
+    let (mut queries, mut open) = (String::new(), &pairing.functions[..]);
+    while let [pair, rest @ ..] = open
+        && let Some(more) = by_congruence(pairing, *pair, options)
+    {
+        (queries, open) = (queries + &more, rest);
     }
-    let proved = |method, queries| ProofAttempt {
-        verdict: EditVerdict::Proved(method),
-        obstacle: None,
-        unmodelled: None,
-        queries,
-    };
-    if open.is_empty() {
-        return proved(Method::Congruence, queries);
+    let (can_induct, can_exhaust) = (doubts.induction.is_none(), doubts.search.is_none());
+    if open.is_empty() && (can_induct || !can_exhaust) {
+        return proved(Method::Congruence, queries).unless(doubts.induction);
     }
     // Starting Z3 takes longer than most proofs do.
-    if pairing.semantics() == Semantics::Llvm
-        && !options.keep_queries
-        && search::is_plain(pairing, options)
-        && conduct::doubtful_promise(pairing, Some(Method::Exhaustion)).is_none()
-    {
+    let is_llvm = pairing.semantics() == Semantics::Llvm;
+    if is_llvm && can_exhaust && !options.keep_queries && search::is_plain(pairing, options) {
         return proved(Method::Exhaustion, String::new());
     }
-    in_fresh_context(|| match with_lemmas(pairing, &open, options) {
-        Ok(more) => proved(Method::Induction, queries + &more),
-        Err(obstacle) => {
-            let (verdict, queries) = search::search(pairing, options);
-            ProofAttempt { verdict, obstacle: Some(obstacle), unmodelled: None, queries }
-        }
+    in_fresh_context(|| {
+        let obstacle = match can_induct.then(|| with_lemmas(pairing, open, options)) {
+            Some(Ok(more)) => return proved(Method::Induction, queries + &more),
+            attempt => attempt.and_then(Result::err),
+        };
+        let (verdict, queries) = search::search(pairing, options, can_exhaust);
+        let doubt = match verdict {
+            EditVerdict::Proved(_) => doubts.search,
+            EditVerdict::Bounded { .. } => doubts.search.or(doubts.induction),
+            _ => doubts.induction,
+        };
+        ProofAttempt { obstacle, ..ProofAttempt::new(verdict, queries) }.unless(doubt)
     })
 }
 
-/// Proves each of `pairs` with lemmas. Returns the queries, or the first obstacle.
+/// Returns the queries if the two functions compute the same terms. That needs no budget, and Z3 only
+/// to print them.
+fn by_congruence(pairing: &Pairing<'_>, pair: [FuncId; 2], options: &Options) -> Option<String> {
+    let lemmas = &mut Lemmas::new(Solver::new(Budget(0), options.keep_queries));
+    let tactic = Tactic { forgets: is_large(pairing, pair), ..Tactic::default() };
+    Induction::prove(pairing, pair, tactic, lemmas).ok().map(|()| lemmas.end_attempt())
+}
+
+/// Proves each of `pairs`, of which the first needs lemmas. Returns the queries, or the first obstacle.
 fn with_lemmas(
     pairing: &Pairing<'_>,
     pairs: &[[FuncId; 2]],
@@ -229,14 +245,15 @@ fn with_lemmas(
         let queries = lemmas.end_attempt();
         proof.map(|()| queries)
     };
-    let prove = |&pair: &[FuncId; 2]| {
-        let mut proof = Err(String::new());
+    let prove = |(index, &pair): (usize, &[FuncId; 2])| {
+        let congruence = (index > 0).then(|| by_congruence(pairing, pair, options));
+        let mut proof = congruence.flatten().ok_or_else(String::new);
         for tactic in tactics(pairing, pair) {
             proof = proof.or_else(|_| attempt(pair, tactic));
         }
         proof
     };
-    pairs.iter().map(prove).collect()
+    pairs.iter().enumerate().map(prove).collect()
 }
 
 /// The tactics that remain after a first attempt without lemmas, the cheapest first.

@@ -29,6 +29,8 @@ pub(super) const AFTER: usize = 1;
 
 pub(super) struct Pairing<'a> {
     pub(super) modules: [&'a Module; 2],
+    /// The modules in which a counterexample is replayed. They have the same symbols.
+    pub(super) replayed: [&'a Module; 2],
     pub(super) functions: Vec<[FuncId; 2]>,
     /// For each side, the object of each symbol. Paired symbols share one object.
     objects: [FxHashMap<Symbol, Object>; 2],
@@ -38,7 +40,7 @@ pub(super) struct Pairing<'a> {
     pub(super) changed_global: Option<&'a str>,
     /// A number for each type tag that the edit uses.
     pub(super) tag_numbers: FxHashMap<&'a [(u32, u64)], u32>,
-    /// Whether the edit has a `noalias` parameter, and so may access only what the original does.
+    /// Whether the edit may access only what the original does, because its attributes rest on that.
     pub(super) tracks_accesses: bool,
     /// The functions that the original's code or data names.
     mentioned: EntitySet<FuncId>,
@@ -48,12 +50,15 @@ impl<'a> Pairing<'a> {
     pub(super) fn new(before: &'a Module, after: &'a Module) -> Result<Pairing<'a>, Mismatch> {
         before.exported_functions().next().ok_or(Mismatch::NothingExported)?;
         let defined = || after.functions.values().filter(|function| !function.notes.is_declared);
-        let tags = defined().flat_map(|function| function.notes.type_tags.values());
-        let mut params = defined().flat_map(|function| &function.notes.conduct.params);
+        let tags = defined().flat_map(|function| {
+            let fields = function.notes.field_tags.values().flatten();
+            function.notes.type_tags.values().chain(fields.map(|(_, tag)| tag))
+        });
         let mut pairing = Pairing {
             tag_numbers: tags.map(|tag| &*tag.0).zip(0..).collect(),
-            tracks_accesses: params.any(|param| param.is_exclusive),
+            tracks_accesses: false,
             modules: [before, after],
+            replayed: [before, after],
             functions: Vec::new(),
             objects: Default::default(),
             symbols: Vec::new(),
@@ -101,12 +106,30 @@ impl<'a> Pairing<'a> {
         for old in unnamed {
             let new =
                 left.iter().position(|&new| is_alike(old, new)).map(|index| left.remove(index));
-            pairing.add([Some(old), new]);
+            match new {
+                None if let Some(twin) = pairing.twin_of(old) => {
+                    _ = pairing.objects[BEFORE].insert(old, twin)
+                }
+                _ => pairing.add([Some(old), new]),
+            }
         }
         left.into_iter().for_each(|new| pairing.add([None, Some(new)]));
         let changed = pairing.globals().find(|&pair| !pairing.start_alike(pair));
         pairing.changed_global = changed.map(|[old, _]| &*before.globals[old].name);
         Ok(pairing)
+    }
+
+    /// The object of a constant that the original is free to merge `symbol` with.
+    fn twin_of(&self, symbol: Symbol) -> Option<Object> {
+        let (before, Symbol::Global(id)) = (self.modules[BEFORE], symbol) else { return None };
+        let own = Some(&before.globals[id]).filter(|own| own.notes.is_mergeable)?;
+        let (twin, _) =
+            self.globals().map(|[old, _]| (old, &before.globals[old])).find(|(_, other)| {
+                other.notes.is_constant
+                    && (&other.data, &other.notes.poisoned) == (&own.data, &own.notes.poisoned)
+                    && other.notes.alignment() >= own.notes.alignment()
+            })?;
+        Some(self.object(BEFORE, Symbol::Global(twin)))
     }
 
     fn add(&mut self, symbols: [Option<Symbol>; 2]) {

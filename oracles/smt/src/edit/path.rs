@@ -27,11 +27,18 @@ pub(super) struct Path {
     pub(super) open: BTreeMap<Origin, Term>,
     /// How often the edit has moved since the original did.
     pub(super) lag: u32,
-    /// What the edit's `freeze` chose for each value. The original is free to choose the same.
-    choices: Vec<(Term, Term)>,
+    /// What each `freeze` on this path chose. The original is free to choose as the edit did.
+    choices: Vec<Choice>,
     has_joined: bool,
     /// How often each side has moved since the path began.
     pub(super) moves: [u32; 2],
+}
+
+#[derive(Clone, Copy)]
+struct Choice {
+    frozen: Term,
+    variable: Term,
+    side: usize,
 }
 
 impl Path {
@@ -72,6 +79,17 @@ impl Path {
 
     pub(super) fn facts(&self) -> impl Iterator<Item = Term> {
         self.intervals.iter().chain(self.known.values()).copied()
+    }
+
+    /// The choices that the original alone has made on this path, and on which no decision rests.
+    pub(super) fn free_choices(&self, terms: &Terms) -> Vec<Term> {
+        let own = self.choices.iter().filter(|choice| choice.side == BEFORE);
+        let mut free = Vec::from_iter(own.map(|choice| choice.variable));
+        if !free.is_empty() {
+            let used = terms.reachable(self.facts(), |term| terms.constant(term).is_none());
+            free.retain(|variable| used.binary_search(variable).is_err());
+        }
+        free
     }
 
     /// Records `facts` as the outcome of the decision at which `side` is waiting.
@@ -145,7 +163,7 @@ pub(super) struct Stepper<'a> {
     terms: &'a mut Terms,
     heap: Term,
     requirements: &'a mut BTreeMap<Origin, Term>,
-    choices: &'a mut Vec<(Term, Term)>,
+    choices: &'a mut Vec<Choice>,
     has_joined: &'a mut bool,
 }
 
@@ -171,18 +189,14 @@ impl Observer for Stepper<'_> {
         self.terms.make(Kind::Store, Type::Mem, &[memory, address, value])
     }
 
-    fn choose(&mut self, value: Term) -> Term {
-        let earlier = self
-            .choices
-            .iter()
-            .rfind(|&&(frozen, _)| frozen == value)
-            .filter(|_| self.side == BEFORE);
-        let choice = earlier.map_or_else(
-            || self.terms.variable(self.terms[value].ty, Certainty::Known),
-            |&(_, choice)| choice,
-        );
-        self.choices.push((value, choice));
-        choice
+    fn choose(&mut self, frozen: Term) -> Term {
+        let earlier = self.choices.iter().rfind(|choice| choice.frozen == frozen);
+        if let Some(choice) = earlier.filter(|_| self.side == BEFORE) {
+            return choice.variable;
+        }
+        let variable = self.terms.variable(self.terms[frozen].ty, Certainty::Known);
+        self.choices.push(Choice { frozen, variable, side: self.side });
+        variable
     }
 
     fn computed(&mut self, result: Term) -> Term {

@@ -5,7 +5,9 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_interpreter::Orderer;
 use phizz_ir::text::Names;
-use phizz_ir::{Block, Derived, Foreign, Function, Inst, Op, Semantics, TrapKind, Value};
+use phizz_ir::{
+    Block, Cond, Derived, FiniteLoops, Foreign, Function, Inst, Op, Semantics, TrapKind, Value,
+};
 use rustc_hash::FxHashMap;
 
 use super::value_set::ValueSet;
@@ -33,13 +35,17 @@ pub(super) struct Routine<'a> {
     pub(super) starts: SecondaryMap<Block, Position>,
     /// The index of the out-edge that each case of each switch takes.
     pub(super) cases: FxHashMap<(Inst, u128), usize>,
+    /// The integers that are more than compared with zero, if the function is of LLVM IR.
+    pub(super) telling: EntitySet<Value>,
     live_out: SecondaryMap<Block, ValueSet>,
 }
 
 impl<'a> Routine<'a> {
     pub(super) fn new(function: &'a Function, side: usize, semantics: Semantics) -> Routine<'a> {
         let (actions, starts, cases, live_out) = Default::default();
-        let mut routine = Routine { function, side, actions, starts, cases, live_out };
+        let telling =
+            if semantics == Semantics::Llvm { telling(function) } else { EntitySet::new() };
+        let mut routine = Routine { function, side, actions, starts, cases, telling, live_out };
         let (order, mut orderer) = (reverse_postorder(function), Orderer::eager(function));
         for &block in &order {
             routine.starts[block] = routine.actions.len();
@@ -71,6 +77,27 @@ impl<'a> Routine<'a> {
             .iter()
             .rposition(|&(other, _)| other == action)
             .expect("every ending is listed")
+    }
+
+    /// Whether each trip round the blocks of `cycle` is defined if the first few are, and whether the
+    /// function allows itself such a loop.
+    pub(super) fn may_spin_in(&self, cycle: &[Block]) -> bool {
+        let (function, conduct) = (self.function, &self.function.notes.conduct);
+        let insts = || cycle.iter().flat_map(|&block| function.block_insts(block));
+        let live = self.live_at(self.starts[cycle[0]]);
+        let varies = insts().any(|inst| {
+            matches!(function.op(inst), Op::Load | Op::Freeze)
+                || function.data_results(inst).iter().any(|result| live.contains(result))
+        });
+        let may_fail = self.actions.iter().any(|&(action, block)| {
+            let is_check = match action {
+                Action::Require(value) => !function.is_constant(value),
+                Action::Run(inst) => matches!(function.op(inst), Op::Pi(_)),
+                _ => matches!(action, Action::Assume(..)),
+            };
+            is_check && cycle.contains(&block)
+        });
+        !(varies && may_fail || conduct.loops_end() || conduct.finite_loops != FiniteLoops::None)
     }
 
     /// The instruction that runs at `position`, if one does.
@@ -182,6 +209,17 @@ fn spell_out(function: &Function, inst: Inst, semantics: Semantics, mut add: imp
         add(if is_checked { Action::Guard(inst, kind) } else { Action::Assume(inst, kind) });
     }
     add(Action::Run(inst));
+}
+
+fn telling(function: &Function) -> EntitySet<Value> {
+    let tests_for_zero = |inst: Inst| {
+        matches!(function.op(inst), Op::Compare(Cond::Eq | Cond::Ne))
+            && function.as_int(function.operands(inst)[1]) == Some(0)
+    };
+    let (others, mut telling) =
+        (function.insts().filter(|&inst| !tests_for_zero(inst)), EntitySet::new());
+    telling.extend(others.flat_map(|inst| function.operands(inst)).copied());
+    telling
 }
 
 fn reverse_postorder(function: &Function) -> Vec<Block> {

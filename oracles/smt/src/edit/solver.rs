@@ -6,12 +6,18 @@ use phizz_ir::{Binary, Op};
 use z3::ast::{Ast, BV};
 use z3::{Params, SatResult, StatisticsValue};
 
-use super::encode::{Query, encode};
+use super::encode::{Choosing, Query, encode};
 use super::term::{Kind, Term, Terms};
 use crate::Budget;
 
 /// What it costs to set a query up, however easy it is.
 const COST_OF_A_QUERY: u32 = 3_000;
+
+/// What it costs to encode one more pick of a value that may be `undef`.
+const COST_OF_A_PICK: u32 = 60;
+
+/// A value that is used twice is picked twice, so a query may be far larger than its terms.
+const MAX_PICKS: u32 = 20_000;
 
 /// How much work outside Z3 is allowed after the budget runs out, since the rest of a proof may
 /// need no solver.
@@ -41,6 +47,13 @@ pub(super) struct Question<'a> {
     pub(super) variables: &'a [Term],
     /// The most budget that this question may use.
     pub(super) limit: u32,
+    pub(super) choosing: Choosing<'a>,
+}
+
+impl<'a> Question<'a> {
+    pub(super) fn new(facts: &'a [Term], goal: Option<Term>, limit: u32) -> Question<'a> {
+        Question { facts, goal, variables: &[], limit, choosing: Choosing::Listed }
+    }
 }
 
 pub(super) struct Solver {
@@ -83,21 +96,20 @@ impl Solver {
         let (answer, cost) = solve(terms, question);
         self.spend(cost as usize);
         match answer {
-            Answer::Follows => self.keep(terms, question.facts, question.goal, "unsat"),
-            Answer::Fails(_) if !question.variables.is_empty() => {
-                self.keep(terms, question.facts, question.goal, "sat")
-            }
+            Answer::Follows => self.keep(terms, question, "unsat"),
+            Answer::Fails(_) if !question.variables.is_empty() => self.keep(terms, question, "sat"),
             _ => {}
         }
         answer
     }
 
-    pub(super) fn keep(&mut self, terms: &Terms, facts: &[Term], goal: Option<Term>, status: &str) {
+    pub(super) fn keep(&mut self, terms: &Terms, question: &Question<'_>, status: &str) {
         let Some(queries) = &mut self.queries else { return };
         // Printing in the proof's own context could change its verdict.
         let query = in_fresh_context(|| {
             let solver = z3::Solver::new();
-            encode(terms, facts, goal, &[]).iter().for_each(|query| solver.assert(&query.formula));
+            let query = encode(terms, question, &mut { MAX_PICKS });
+            query.iter().for_each(|query| solver.assert(&query.formula));
             solver.to_string()
         });
         let _ = writeln!(queries, "(set-info :status {status})\n{query}(check-sat)\n(reset)");
@@ -111,14 +123,16 @@ fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
     if building >= question.limit {
         return (Answer::Unknown, all.len() as u32);
     }
-    let Some(mut query) = encode(terms, question.facts, question.goal, question.variables) else {
-        return (Answer::Unknown, question.limit);
-    };
+    let allowed = MAX_PICKS.min((question.limit - building) / 2 / COST_OF_A_PICK);
+    let mut left = allowed;
+    let query = encode(terms, question, &mut left);
+    let building = building + (allowed - left) * COST_OF_A_PICK;
+    let Some(mut query) = query else { return (Answer::Unknown, building) };
     query.formula = query.formula.simplify();
     if query.formula.as_bool() == Some(false) {
         return (Answer::Follows, building);
     }
-    let (answer, searching) = search(&query, question.limit - building);
+    let (answer, searching) = search(&query, question.choosing, question.limit - building);
     (answer, building.saturating_add(searching))
 }
 
@@ -140,11 +154,11 @@ fn cost_of_circuit(terms: &Terms, term: Term) -> u32 {
     }
 }
 
-fn search(Query { formula, wanted }: &Query, limit: u32) -> (Answer, u32) {
+fn search(Query { formula, wanted }: &Query, choosing: Choosing<'_>, limit: u32) -> (Answer, u32) {
     // On a small query, Z3 takes longer to choose its own tactics than these take to solve it.
-    let tactics = ["elim-uncnstr", "simplify", "smt"].map(z3::Tactic::new);
-    let solver =
-        tactics.iter().fold(z3::Tactic::new("solve-eqs"), |all, next| all.and_then(next)).solver();
+    let first = if matches!(choosing, Choosing::Listed) { "skip" } else { "qe-light" };
+    let rest = ["solve-eqs", "elim-uncnstr", "simplify", "smt"].map(z3::Tactic::new);
+    let solver = rest.iter().fold(z3::Tactic::new(first), |all, next| all.and_then(next)).solver();
     let mut params = Params::new();
     params.set_u32("rlimit", limit);
     // Otherwise Z3 would catch Ctrl-C itself and answer "unknown".

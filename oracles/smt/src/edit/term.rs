@@ -134,6 +134,9 @@ struct Properties {
     place: Option<(Object, i64)>,
     /// For a memory, how many writes made it.
     writes: u32,
+    /// For a pointer that is made from another, its [base](Terms::base) and its [stem](Terms::stem).
+    base: Option<Term>,
+    stem: Option<(Term, u64)>,
 }
 
 #[derive(Default)]
@@ -145,6 +148,8 @@ pub(super) struct Terms {
     allocations: FxHashMap<(u32, Term, u64), u32>,
     choices: FxHashMap<(Term, u32, Type), Term>,
     pedigrees: FxHashMap<Term, Pedigree>,
+    /// How many terms have been made or looked through since the search last charged for that.
+    pub(super) work: usize,
 }
 
 impl std::ops::Index<Term> for Terms {
@@ -162,6 +167,7 @@ impl Terms {
 
     pub(super) fn make(&mut self, kind: Kind, ty: Type, args: &[Term]) -> Term {
         let node = Node { kind, ty, args: args.into() };
+        self.work += 1;
         if let Some(&term) = self.numbers.get(&node) {
             return term;
         }
@@ -310,6 +316,16 @@ impl Terms {
         self.nodes[term].1.place
     }
 
+    /// The pointer from which `pointer` has its object, unless it is poison.
+    pub(super) fn base(&self, pointer: Term) -> Term {
+        self.nodes[pointer].1.base.unwrap_or(pointer)
+    }
+
+    /// Splits a pointer that is not poison into another and the constants that were added to that.
+    pub(super) fn stem(&self, pointer: Term) -> (Term, u64) {
+        self.nodes[pointer].1.stem.unwrap_or((pointer, 0))
+    }
+
     pub(super) fn write_count(&self, memory: Term) -> u32 {
         self.nodes[memory].1.writes
     }
@@ -368,20 +384,32 @@ impl Terms {
                 let (constant, place) = (self.result_of(op, *ty, args), self.place_of(op, args));
                 let may_break = !op.promises().is_empty() && constant.is_none() && place.is_none();
                 let own = if may_break { Certainty::Steady } else { Certainty::Known };
+                let source = self.source_of(op, args);
                 Properties {
                     constant,
                     certainty: args.iter().map(|&arg| self.certainty(arg)).fold(own, Ord::max),
                     place,
                     writes: 0,
+                    base: source.map(|(source, _)| self.base(source)),
+                    stem: source.and_then(|(source, step)| {
+                        let (stem, offset) = self.stem(source);
+                        Some((stem, offset.wrapping_add(step? as u64)))
+                    }),
                 }
             }
             Kind::Is(bits) => truth(of(0).constant.map(|actual| actual == bits)),
             Kind::IsNot(bits) => truth(of(0).constant.map(|actual| actual != bits)),
+            Kind::Known if matches!(self[args[0]].kind, Kind::Unset | Kind::Poison) => {
+                truth(Some(false))
+            }
             Kind::Known => truth(self.is_known(args[0]).then_some(true)),
             Kind::Refines => {
                 let constants = of(0).constant.zip(of(1).constant).map(|(a, b)| a == b);
-                let is_plain =
-                    args[0] == args[1] || of(0).place.is_some() && of(0).place == of(1).place;
+                let is_plain = match self[args[0]].kind {
+                    Kind::Poison => true,
+                    Kind::Unset if self.is_known(args[1]) => true,
+                    _ => args[0] == args[1] || of(0).place.is_some() && of(0).place == of(1).place,
+                };
                 truth(if is_plain { Some(true) } else { constants })
             }
             Kind::Freeze | Kind::Valid { .. } | Kind::Within => truth(None),
@@ -420,6 +448,16 @@ impl Terms {
                     args.iter().map(|&arg| self.constant(arg)).collect::<Option<_>>()?;
                 compute(op, self[args[0]].ty, ty, &constants)
             }
+        }
+    }
+
+    /// The pointer that `op` moves or may turn into poison, and how far it moves if that is constant.
+    fn source_of(&self, op: Op, args: &[Term]) -> Option<(Term, Option<u128>)> {
+        match (op.plain(), args) {
+            (Op::PtrAdd, &[source, step]) => Some((source, self.constant(step))),
+            (Op::Select, &[_, a, b]) if self[a].kind == Kind::Poison => Some((b, Some(0))),
+            (Op::Select, &[_, a, b]) if self[b].kind == Kind::Poison => Some((a, Some(0))),
+            _ => None,
         }
     }
 

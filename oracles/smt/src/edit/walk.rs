@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
 use phizz_ir::{
-    Cond, Constant, Derived, Edge, Foreign, FuncId, Inst, Op, Semantics, TrapKind, Type, Unary,
-    Value,
+    Block, Cond, Constant, Conversion, Derived, Edge, Foreign, FuncId, Inst, Op, Semantics,
+    TrapKind, Type, Unary, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::claims::access_claims;
 use super::object::Object;
-use super::pairing::Pairing;
+use super::pairing::{AFTER, Pairing};
 use super::routine::{Action, Position, Routine};
 use super::term::{Kind, Term, Terms};
 
@@ -75,6 +75,8 @@ pub(super) trait Observer {
     fn choose(&mut self, value: Term) -> Term;
     /// Receives the result of a pure operation, and returns it or an equal term.
     fn computed(&mut self, result: Term) -> Term;
+    /// Notes that the run has turned `pointer` into an integer from which it may be made again.
+    fn reveal(&mut self, _pointer: Term) {}
     fn stepped(&mut self, into_join: bool);
 }
 
@@ -135,7 +137,7 @@ impl<'a> Walker<'a> {
                     self.follow(cursor, cfg.out_edges(block)[index], observer);
                     jumps += 1;
                     if jumps > cfg.blocks().len() {
-                        cursor.position = self.routine.ending(Action::Spin);
+                        self.spin(cursor, observer);
                     }
                     continue;
                 }
@@ -145,6 +147,23 @@ impl<'a> Walker<'a> {
                 Action::Run(_) | Action::Trap(_) | Action::Spin => return,
             }
             cursor.position += 1;
+        }
+    }
+
+    /// Ends a run that is in a loop with no decision. Only a few trips have been looked at, so the edit
+    /// counts as undefined unless those stand for all.
+    fn spin(&self, cursor: &mut Cursor, observer: &mut impl Observer) {
+        let (function, first) = (self.routine.function, self.routine.actions[cursor.position].1);
+        let next = |&block: &Block| {
+            let edge =
+                function.cfg().out_edges(block)[self.fixed_edge(function.terminator(block))?];
+            Some(function.cfg().target(edge)).filter(|&target| target != first)
+        };
+        let cycle = Vec::from_iter(std::iter::successors(Some(first), next));
+        cursor.position = self.routine.ending(Action::Spin);
+        if self.routine.side == AFTER && !self.routine.may_spin_in(&cycle) {
+            let never = observer.terms().truth(false);
+            observer.require((cursor.position, 0), never);
         }
     }
 
@@ -320,6 +339,10 @@ impl<'a> Walker<'a> {
             op => {
                 let op =
                     if let Op::DivideUnchecked(division) = op { Op::Divide(division) } else { op };
+                if op == Op::Convert(Conversion::PtrToInt) && self.routine.telling.contains(result)
+                {
+                    observer.reveal(first);
+                }
                 let term = observer.terms().make(Kind::Pure(op), ty, &operands);
                 observer.computed(term)
             }

@@ -1,6 +1,6 @@
 //! Tells, without a solver, which of a memory's writes an access may meet.
 
-use phizz_ir::{Op, Semantics, Type};
+use phizz_ir::{Semantics, Type};
 
 use super::term::{Kind, Pedigree, Term, Terms};
 
@@ -32,24 +32,12 @@ impl Terms {
         std::iter::successors(self.latest_write(memory), |write| self.latest_write(write.older))
     }
 
-    /// Splits a pointer into a base and the constants that were added to it.
-    pub(super) fn base_and_offset(&self, mut pointer: Term) -> (Term, u64) {
-        let mut offset: u64 = 0;
-        while let (Kind::Pure(op), &[base, step]) = (self[pointer].kind, &self[pointer].args[..])
-            && op.plain() == Op::PtrAdd
-            && let Some(step) = self.constant(step)
-        {
-            (pointer, offset) = (base, offset.wrapping_add(step as u64));
-        }
-        (pointer, offset)
-    }
-
     /// `to - from`, if that is constant. For two different objects it is a stand-in that is too
     /// large for any access to span.
     pub(super) fn distance(&self, from: Term, to: Term) -> Option<u64> {
         let Some(((first, start), (second, end))) = self.place(from).zip(self.place(to)) else {
             (self.semantics == Semantics::Llvm).then_some(())?;
-            let [(first, start), (second, end)] = [from, to].map(|end| self.base_and_offset(end));
+            let [(first, start), (second, end)] = [from, to].map(|end| self.stem(end));
             return (first == second).then_some(end.wrapping_sub(start));
         };
         let is_near = |offset: i64| offset.unsigned_abs() < 1 << 29;
@@ -82,16 +70,6 @@ impl Terms {
         match self[memory].kind {
             Kind::Store => (self[write.value].ty == ty).then_some(write.value),
             _ => Some(self.make(self[write.value].kind, ty, &[])),
-        }
-    }
-
-    /// The pointer from which `pointer` has its object.
-    pub(super) fn base(&self, mut pointer: Term) -> Term {
-        loop {
-            pointer = match (self[pointer].kind, &self[pointer].args[..]) {
-                (Kind::Pure(op), &[base, _]) if op.plain() == Op::PtrAdd => base,
-                _ => return pointer,
-            };
         }
     }
 

@@ -6,18 +6,22 @@
 //! uninterpreted functions, so no query needs the theory of arrays.
 
 mod arithmetic;
+mod choosing;
 mod layout;
 mod masks;
+mod pick;
 mod provenance;
 mod reading;
 mod sets;
 
+pub(super) use choosing::Choosing;
 pub(super) use layout::region_of;
 use phizz_ir::Semantics;
 use z3::ast::{BV, Bool, Dynamic};
 use z3::{FuncDecl, Sort};
 
-use super::term::{Term, Terms};
+use super::solver::Question;
+use super::term::Terms;
 
 pub(super) struct Query {
     /// Asserts that the facts hold and the goal does not.
@@ -26,18 +30,14 @@ pub(super) struct Query {
     pub(super) wanted: Vec<Option<BV>>,
 }
 
-/// Builds the query, or returns `None` if it would be too large.
-pub(super) fn encode(
-    terms: &Terms,
-    facts: &[Term],
-    goal: Option<Term>,
-    wanted: &[Term],
-) -> Option<Query> {
+/// Builds the query, or returns `None` if it would use up the `picks` that are left.
+pub(super) fn encode(terms: &Terms, question: &Question<'_>, picks: &mut u32) -> Option<Query> {
+    let Question { facts, goal, variables, .. } = *question;
     let all = terms.reachable(facts.iter().copied().chain(goal), |_| true);
     if terms.semantics == Semantics::Llvm {
-        sets::encode(terms, &all, facts, goal, wanted)
+        sets::encode(terms, &all, question, picks)
     } else {
-        Some(masks::encode(terms, &all, facts, goal, wanted))
+        Some(masks::encode(terms, &all, facts, goal, variables))
     }
 }
 

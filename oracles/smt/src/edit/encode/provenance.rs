@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use z3::ast::{BV, Bool};
 
 use super::layout::Layout;
-use super::sets::Pick;
+use super::pick::Pick;
 use super::{apply, is_zero, number};
 use crate::edit::object::{FIRST_HEAP_OBJECT, FIRST_SOLE_ORIGIN, Object, Role};
 use crate::edit::term::{Kind, Life, Pedigree, Quality, Term, Terms};
@@ -27,7 +27,12 @@ pub(super) fn width(is_foreign: bool) -> u32 {
 }
 
 pub(super) fn widened(origin: &BV) -> BV {
-    origin.zero_ext(WIDTH - origin.get_size())
+    // A quantifier can bind only a variable as it is.
+    if origin.get_size() == WIDTH {
+        origin.clone()
+    } else {
+        origin.zero_ext(WIDTH - origin.get_size())
+    }
 }
 
 pub(super) fn none() -> BV {

@@ -3,14 +3,14 @@
 //! A byte is named by its object as well as its address. So accesses to two objects never meet, and
 //! a query needs no axiom that keeps the caller's objects apart.
 
+use phizz_ir::Type;
 use rustc_hash::FxHashMap;
 use z3::ast::{BV, Bool};
 
-use super::sets::Pick;
+use super::pick::Pick;
 use super::{apply, byte_at, is_zero, joined, number, provenance};
 use crate::edit::term::{Certainty, Kind, Pedigree, Term, Terms};
 use crate::edit::writes::Write;
-use phizz_ir::Type;
 
 /// Each copy within one memory doubles the ways in which a byte can have got to where it is.
 const MAX_LAYERS: usize = 20_000;

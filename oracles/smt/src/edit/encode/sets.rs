@@ -6,96 +6,60 @@
 //! mul undef, 2        any even number
 //! ```
 //!
-//! An edit is right if every pick of its value is also a pick of the original's. Solvers are slow at
-//! such "for all, there exists" queries, so the encoding avoids quantifying over inputs. Each use in
-//! the edit gets fresh variables, and so stands for every pick. The original is tried with a few picks
-//! only, built from the members that the edit took. Trying too few can lose a proof but cannot give a
-//! false one. Only a literal `undef` in the original is left for the solver to choose.
+//! An edit is right if every pick of its value is also a pick of the original's. Each use in the edit
+//! gets fresh variables, and so stands for every pick. The original then [chooses](super::choosing)
+//! among the members that the edit took.
 //!
 //! Each term also has one *usual* pick. Facts about a value that must be known anyway refer to that
 //! pick.
 
-use phizz_ir::{Conversion, Derived, Foreign, Op, Promise, Type};
+use phizz_ir::Type;
 use rustc_hash::{FxHashMap, FxHashSet};
-use z3::ast::{Ast, BV, Bool, exists_const};
+use z3::ast::{BV, Bool};
 
-use super::arithmetic::{arithmetic, breaks, funnel};
+use super::choosing::{Choosing, exists};
 use super::layout::Layout;
+use super::pick::Pick;
 use super::provenance::{self, Provenance};
 use super::reading::Reading;
-use super::{Query, apply, bit, is_zero, number, ones};
+use super::{Query, apply, bit, is_zero, number};
+use crate::edit::solver::Question;
 use crate::edit::term::{Certainty, Kind, Quality, Term, Terms};
 
-/// The most picks that are tried for one term of the original.
-const MAX_PICKS: usize = 32;
-/// A value that is used twice is picked twice, so a query may be far larger than its terms.
-const MAX_WORK: usize = 20_000;
 const MAX_DEPTH: usize = 200;
 
-/// One member of a set. For an arbitrary memory, `bits` selects the member at each address. For a
-/// fresh memory, `bits` holds the bytes that are read.
-#[derive(Clone, PartialEq)]
-pub(super) struct Pick {
-    pub(super) bits: BV,
-    pub(super) is_poison: Bool,
-    pub(super) origin: BV,
-}
-
-impl Pick {
-    pub(super) fn number(bits: BV) -> Pick {
-        Pick { bits, is_poison: Bool::from_bool(false), origin: provenance::none() }
-    }
-
-    pub(super) fn choose(condition: &Bool, then: &Pick, otherwise: &Pick) -> Pick {
-        Pick {
-            bits: condition.ite(&then.bits, &otherwise.bits),
-            is_poison: condition.ite(&then.is_poison, &otherwise.is_poison),
-            origin: condition.ite(&then.origin, &otherwise.origin),
-        }
-    }
-
-    /// Whether this pick is not poison, and has the same bits and origin as `other`.
-    fn is(&self, other: &Pick) -> Bool {
-        !&self.is_poison & self.bits.eq(&other.bits) & self.origin.eq(&other.origin)
-    }
-}
-
-/// How a literal `undef` is picked when several picks are listed.
-enum Undef<'v> {
-    /// Use new variables that the solver may choose, and collect them in this list.
-    Open(&'v mut Vec<BV>),
-    Extremes,
-}
-
-struct Encoder<'a> {
-    terms: &'a Terms,
+pub(super) struct Encoder<'a> {
+    pub(super) terms: &'a Terms,
+    pub(super) choosing: Choosing<'a>,
     layout: Layout,
     provenance: Provenance,
     /// The terms that a fact says are known.
     known: FxHashSet<Term>,
-    usual: FxHashMap<Term, Pick>,
+    pub(super) usual: FxHashMap<Term, Pick>,
     /// The fresh picks of each term so far.
-    members: FxHashMap<Term, Vec<Pick>>,
+    pub(super) members: FxHashMap<Term, Vec<Pick>>,
     /// For each load, the part of its memory that it may read.
     readings: FxHashMap<Term, Reading>,
     variables: usize,
-    work: usize,
+    /// How many more picks may be made.
+    picks_left: &'a mut u32,
 }
 
 /// Builds the query. `all` lists its terms, each after its arguments.
 pub(super) fn encode(
     terms: &Terms,
     all: &[Term],
-    facts: &[Term],
-    goal: Option<Term>,
-    wanted: &[Term],
+    question: &Question<'_>,
+    picks_left: &mut u32,
 ) -> Option<Query> {
+    let Question { facts, goal, variables: wanted, choosing, .. } = *question;
     let (known, others): (Vec<Term>, Vec<Term>) =
         facts.iter().partition(|&&fact| terms[fact].kind == Kind::Known);
     let (known, layout): (Vec<Term>, Layout) =
         (known.iter().map(|&fact| terms[fact].args[0]).collect(), Layout::new(terms, all));
     let mut encoder = Encoder {
         terms,
+        choosing,
         provenance: Provenance::new(&layout),
         layout,
         known: known.iter().copied().collect(),
@@ -103,7 +67,7 @@ pub(super) fn encode(
         members: FxHashMap::default(),
         readings: FxHashMap::default(),
         variables: 0,
-        work: 0,
+        picks_left,
     };
     // A memory or a heap that is made from others is encoded by the terms that look into it.
     let has_picks = |&&term: &&Term| terms[term].ty != Type::Mem || terms[term].args.is_empty();
@@ -111,15 +75,14 @@ pub(super) fn encode(
         let pick = encoder.usual_pick(term)?;
         encoder.usual.insert(term, pick);
     }
-    let fails = |fact: &Term| is_zero(&encoder.usual[fact].bits);
-    let mut claims: Vec<Bool> =
-        others.iter().map(|fact| !fails(fact)).chain(goal.iter().map(fails)).collect();
+    let holds = |fact: &Term| !is_zero(&encoder.usual[fact].bits);
+    let mut claims: Vec<Bool> = others.iter().map(holds).collect();
+    if let Some(goal) = goal.as_ref().map(holds) {
+        let (open, are_allowed) = encoder.open_freezes(all)?;
+        claims.push(!exists(&open, goal & are_allowed));
+    }
     for subject in known {
-        // Having fewer picks only weakens the assumption, so it is safe to give up here.
-        let picks = encoder
-            .combine(subject, &mut Undef::Extremes, &mut FxHashMap::default(), 0)
-            .unwrap_or_default();
-        let usual = &encoder.usual[&subject];
+        let (picks, usual) = (encoder.some_picks(subject), &encoder.usual[&subject]);
         claims.extend(picks.iter().chain([usual]).map(|pick| pick.is(usual)));
     }
     claims.extend(encoder.layout.axioms().into_iter().chain(encoder.provenance.axioms));
@@ -148,6 +111,7 @@ impl Encoder<'_> {
             Kind::Address(object) => {
                 Pick { origin: provenance::of(object), ..Pick::number(self.layout.address(object)) }
             }
+            Kind::Freeze if self.is_open(term) => subject().clone(),
             Kind::Freeze => {
                 let (choice, pick) = (subject().clone(), self.fresh(node.args[0], 0)?);
                 Pick {
@@ -159,7 +123,7 @@ impl Encoder<'_> {
             Kind::IsNot(bits) => fact(subject().bits.ne(number(bits, subject().bits.get_size()))),
             Kind::Known => {
                 let usual = subject().clone();
-                fact(self.fresh(node.args[0], 0)?.is(&usual))
+                fact(self.fresh(node.args[0], 0)?.acts_as(&usual))
             }
             Kind::Valid { bytes, writes } => {
                 let Pick { bits, origin, .. } = &self.usual[&node.args[1]];
@@ -201,26 +165,12 @@ impl Encoder<'_> {
         self.provenance.has(quality, &self.usual[&pointer], heap, self.terms, &self.usual)
     }
 
-    fn refines(&mut self, old: Term, new: Term) -> Option<Bool> {
-        let is_pointer = Bool::from_bool(self.terms[old].ty == Type::Ptr);
-        let (new, mut open) = (self.fresh(new, 0)?, Vec::new());
-        // Null gives access to nothing, so any pointer with its address may stand for it.
-        let is_null = is_pointer & !&new.is_poison & is_zero(&new.bits);
-        let allows = |old: &Pick| {
-            &old.is_poison | new.is(old) | &is_null & is_zero(&old.bits) & is_zero(&old.origin)
-        };
-        let picks = self.several(old, &mut Undef::Open(&mut open), &mut FxHashMap::default(), 0)?;
-        let holds = Bool::or(&picks.iter().map(allows).collect::<Vec<_>>());
-        let open: Vec<&dyn Ast> = open.iter().map(|variable| variable as _).collect();
-        Some(if open.is_empty() { holds } else { exists_const(&open, &[], &holds) })
-    }
-
-    fn is_steady(&self, term: Term) -> bool {
+    pub(super) fn is_steady(&self, term: Term) -> bool {
         self.terms.certainty(term) != Certainty::Any || self.known.contains(&term)
     }
 
     /// A pick of `term` from fresh variables, which therefore stands for every pick.
-    fn fresh(&mut self, term: Term, depth: usize) -> Option<Pick> {
+    pub(super) fn fresh(&mut self, term: Term, depth: usize) -> Option<Pick> {
         if self.is_steady(term) {
             return Some(self.usual[&term].clone());
         }
@@ -236,79 +186,12 @@ impl Encoder<'_> {
         Some(pick)
     }
 
-    /// Lists some picks of `term`, the likeliest to match the edit first.
-    fn several(
-        &mut self,
-        term: Term,
-        undef: &mut Undef<'_>,
-        found: &mut FxHashMap<Term, Vec<Pick>>,
-        depth: usize,
-    ) -> Option<Vec<Pick>> {
-        if self.is_steady(term) {
-            return Some(vec![self.usual[&term].clone()]);
-        } else if let Some(picks) = found.get(&term) {
-            return Some(picks.clone());
-        }
-        let is_new = self.terms[term].kind == Kind::Unset || !self.members.contains_key(&term);
-        let mut picks =
-            if is_new { self.combine(term, undef, found, depth)? } else { self.taken(term) };
-        // The edit may have picked the same variables elsewhere too.
-        if !is_new && self.terms[term].args.iter().all(|&arg| self.terms[arg].args.is_empty()) {
-            let more = self.combine(term, undef, found, depth)?;
-            picks.extend(Vec::from_iter(more.into_iter().filter(|pick| !picks.contains(pick))));
-        }
-        // Each use of a literal `undef` is chosen separately, so its picks are not cached.
-        if self.terms[term].kind != Kind::Unset {
-            found.insert(term, picks.clone());
-        }
-        Some(picks)
+    pub(super) fn charge(&mut self, depth: usize) -> Option<()> {
+        *self.picks_left = self.picks_left.checked_sub(1)?;
+        (depth < MAX_DEPTH).then_some(())
     }
 
-    /// Lists some picks of `term`, each computed from picks of its sources.
-    fn combine(
-        &mut self,
-        term: Term,
-        undef: &mut Undef<'_>,
-        found: &mut FxHashMap<Term, Vec<Pick>>,
-        depth: usize,
-    ) -> Option<Vec<Pick>> {
-        match (self.terms[term].kind, undef) {
-            (Kind::Unset, Undef::Open(variables)) => {
-                let pick = self.another(term);
-                variables.push(pick.bits.clone());
-                variables.extend((self.terms[term].ty == Type::Ptr).then(|| pick.origin.clone()));
-                Some(vec![pick])
-            }
-            (Kind::Unset, Undef::Extremes) => {
-                Some(vec![Pick::number(ones(self.width(term))), self.usual[&term].clone()])
-            }
-            (Kind::Pure(_) | Kind::Load | Kind::Byte, undef) => {
-                self.charge(depth)?;
-                let lists = self
-                    .sources(term)
-                    .into_iter()
-                    .map(|source| self.several(source, undef, found, depth + 1));
-                let lists: Vec<Vec<Pick>> = lists.collect::<Option<_>>()?;
-                let compute =
-                    |picks: Vec<Pick>| self.charge(depth).map(|()| self.compute(term, &picks));
-                combinations(&lists).map(compute).collect()
-            }
-            _ => Some(self.taken(term)),
-        }
-    }
-
-    /// The latest fresh picks of `term`, and its usual one.
-    fn taken(&self, term: Term) -> Vec<Pick> {
-        let fresh = self.members.get(&term).into_iter().flatten().rev().take(MAX_PICKS - 1);
-        fresh.chain([&self.usual[&term]]).cloned().collect()
-    }
-
-    fn charge(&mut self, depth: usize) -> Option<()> {
-        self.work += 1;
-        (self.work < MAX_WORK && depth < MAX_DEPTH).then_some(())
-    }
-
-    fn width(&self, term: Term) -> u32 {
+    pub(super) fn width(&self, term: Term) -> u32 {
         match (self.terms[term].ty, self.terms[term].kind) {
             (Type::Mem, Kind::Unset) => 128,
             (Type::Mem, _) => 16,
@@ -317,9 +200,15 @@ impl Encoder<'_> {
     }
 
     /// A new member of a variable or of `undef`.
-    fn another(&mut self, term: Term) -> Pick {
+    pub(super) fn another(&mut self, term: Term) -> Pick {
         self.variables += 1;
         self.variable(term, &format!("{term}.{}", self.variables))
+    }
+
+    /// A new variable that says which of two picks the original takes.
+    pub(super) fn selector(&mut self) -> BV {
+        self.variables += 1;
+        BV::new_const(format!("selector{}", self.variables), 1)
     }
 
     fn variable(&self, term: Term, name: &str) -> Pick {
@@ -335,68 +224,17 @@ impl Encoder<'_> {
     }
 
     /// The terms from whose picks a pick of `term` is computed.
-    fn sources(&self, term: Term) -> Vec<Term> {
+    pub(super) fn sources(&self, term: Term) -> Vec<Term> {
         self.readings.get(&term).map_or_else(|| self.terms[term].args.to_vec(), Reading::sources)
     }
 
     /// Computes a pick of `term` from one pick of each of its [sources](Encoder::sources).
-    fn compute(&mut self, term: Term, picks: &[Pick]) -> Pick {
+    pub(super) fn compute(&mut self, term: Term, picks: &[Pick]) -> Pick {
         let (Kind::Pure(op), width) = (self.terms[term].kind, self.width(term)) else {
-            self.work += picks.len() - 1;
+            let layers = (picks.len() - 1) as u32 * self.terms[term].ty.bytes();
+            *self.picks_left = self.picks_left.saturating_sub(layers);
             return self.readings[&term].load(term, picks, self.terms, &self.usual);
         };
-        let (a, b) = (&picks[0], &picks[picks.len().min(2) - 1]);
-        if op == Op::Select {
-            let chosen = Pick::choose(&is_zero(&a.bits), &picks[2], b);
-            return Pick { is_poison: &a.is_poison | chosen.is_poison, ..chosen };
-        }
-        let bits = match op.plain() {
-            Op::Derived(op @ (Derived::Fshl | Derived::Fshr)) => {
-                funnel(op, [&a.bits, &b.bits, &picks[2].bits])
-            }
-            Op::Foreign(Foreign::IsSame) => bit(&(a.bits.eq(&b.bits) & a.origin.eq(&b.origin))),
-            Op::Foreign(Foreign::Overlaps) => {
-                let is_near = a.bits.bvsub(&b.bits).bvult(&picks[2].bits)
-                    | b.bits.bvsub(&a.bits).bvult(&picks[2].bits);
-                bit(&(is_near & a.bits.ne(&b.bits) & a.origin.eq(&b.origin)))
-            }
-            op => arithmetic(op, width, &a.bits, &b.bits),
-        };
-        let mut causes: Vec<Bool> = picks.iter().map(|pick| pick.is_poison.clone()).collect();
-        for &promise in op.promises() {
-            causes.push(if promise == Promise::Inbounds {
-                let [from, to] = [&a.bits, &bits]
-                    .map(|address| self.provenance.contains(&a.origin, address, &number(0, 64)));
-                !(is_zero(&b.bits) | from & to)
-            } else {
-                breaks(op.plain(), promise, width, &a.bits, &b.bits)
-            });
-        }
-        let origin = match op.plain() {
-            Op::PtrAdd => a.origin.clone(),
-            Op::Convert(Conversion::IntToPtr) => provenance::guessed(&bits),
-            _ => provenance::none(),
-        };
-        Pick { bits, is_poison: Bool::or(&causes), origin }
+        Pick::computed(op, width, picks, &mut self.provenance)
     }
-}
-
-/// Ways to take one pick from each list. Those that use the same index in every list come first.
-fn combinations(lists: &[Vec<Pick>]) -> impl Iterator<Item = Vec<Pick>> {
-    let longest = lists.iter().map(Vec::len).max().unwrap_or(1);
-    let total = lists.iter().fold(1_usize, |total, list| total.saturating_mul(list.len()));
-    let alike =
-        (0..longest).map(|nth| Vec::from_iter(lists.iter().map(|list| nth.min(list.len() - 1))));
-    let mixed = (0..total).map(|mut rest| {
-        let digit = |list: &Vec<Pick>| {
-            let place = rest % list.len();
-            rest /= list.len();
-            place
-        };
-        Vec::from_iter(lists.iter().map(digit))
-    });
-    let mut seen = FxHashSet::default();
-    let places =
-        alike.chain(mixed).filter(move |places| seen.insert(places.clone())).take(MAX_PICKS);
-    places.map(|places| lists.iter().zip(places).map(|(list, place)| list[place].clone()).collect())
 }

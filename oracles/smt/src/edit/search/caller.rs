@@ -124,7 +124,7 @@ pub(super) fn roots(terms: &Terms, address: Term) -> (Vec<Object>, bool) {
         match (terms[term].kind, &terms[term].args[..]) {
             _ if !seen.insert(term) => {}
             (Kind::Address(object), _) => objects.push(object),
-            (Kind::Pure(op), &[base, _]) if op.plain() == Op::PtrAdd => pending.push(base),
+            _ if terms.base(term) != term => pending.push(terms.base(term)),
             (Kind::Pure(Op::Select), &[_, then, otherwise]) => pending.extend([then, otherwise]),
             (Kind::Freeze, &[frozen, _]) => {
                 is_open = true;

@@ -8,6 +8,7 @@
 
 mod caller;
 mod flat;
+mod goal;
 mod open;
 mod paths;
 mod plan;
@@ -32,6 +33,10 @@ use crate::Budget;
 
 /// The budget for a search that does without Z3.
 const GLANCE: Budget = Budget(100_000);
+
+/// Once no proof of LLVM IR can be had, the search gets only this fraction of the budget that is left.
+/// Testing has already found most differences.
+const WITHOUT_HOPE: u32 = 16;
 
 /// What one search assumes.
 #[derive(Clone, Copy)]
@@ -61,15 +66,25 @@ pub(super) fn is_plain(pairing: &Pairing<'_>, options: &Options) -> bool {
     matches!(search_as(premises, pairing, &options).0, EditVerdict::Proved(_))
 }
 
-pub(super) fn search(pairing: &Pairing<'_>, options: &Options) -> (EditVerdict, String) {
+/// Unless it `can_prove`, the search is only for a counterexample.
+pub(super) fn search(
+    pairing: &Pairing<'_>,
+    options: &Options,
+    can_prove: bool,
+) -> (EditVerdict, String) {
     let (before, is_llvm) = (pairing.modules[BEFORE], pairing.semantics() == Semantics::Llvm);
+    let attempt = |premises: Premises| {
+        let is_hopeless = is_llvm && (!can_prove || premises.caller == Caller::Test);
+        let budget = Budget(options.budget.0 / if is_hopeless { WITHOUT_HOPE } else { 1 });
+        search_as(premises, pairing, &Options { budget, ..*options })
+    };
     let premises = Premises { caller: Caller::of(before), trusts_malloc: false, has_solver: true };
-    let outcome = search_as(premises, pairing, options);
+    let outcome = attempt(premises);
     if matches!(outcome.0, EditVerdict::Proved(_) | EditVerdict::Refuted(_)) {
         return outcome;
     }
     let trusting = Premises { trusts_malloc: true, ..premises };
-    let allocates = is_llvm && before.ops().any(|op| op == Op::Alloc);
+    let allocates = is_llvm && can_prove && before.ops().any(|op| op == Op::Alloc);
     // A test caller leaves less open, so a search with it gets further.
     let leaves_more_open = is_llvm
         || premises.caller == Caller::Any && !shared_globals(pairing).is_empty()
@@ -78,7 +93,7 @@ pub(super) fn search(pairing: &Pairing<'_>, options: &Options) -> (EditVerdict, 
         allocates.then_some(trusting),
         leaves_more_open.then_some(Premises { caller: Caller::Test, ..trusting }),
     ];
-    let verdict = |premises: Premises| match search_as(premises, pairing, options) {
+    let verdict = |premises: Premises| match attempt(premises) {
         found @ (EditVerdict::Refuted(_), _) => Some(found),
         found @ (EditVerdict::Proved(_), _) if premises.caller != Caller::Test => Some(found),
         _ => None,
@@ -132,7 +147,8 @@ fn explore<'a, W: World<'a>>(
     let mut program = Program::new(scene);
     let (mut horizon, mut is_vacuous) = (u64::MAX, false);
     for entry in (0..).map_while(|index| scene.entries.borrow().get(index).copied()) {
-        solver.refill(share);
+        let is_hopeless = horizon < u64::MAX && scene.pairing.semantics() == Semantics::Llvm;
+        solver.refill(Budget(share.0 / if is_hopeless { WITHOUT_HOPE } else { 1 }));
         let findings = loop {
             let findings = Search::<W>::new(&program, entry, options.bound, solver).run();
             match findings.slots_to_match {

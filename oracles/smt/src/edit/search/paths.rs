@@ -10,12 +10,16 @@
 use std::collections::BTreeMap;
 
 use phizz_interpreter::Counterexample;
-use phizz_ir::{Binary, Foreign, FuncId, Op};
+use phizz_ir::{Binary, Foreign, FuncId, Op, Semantics};
 use rustc_hash::FxHashSet;
 
+use super::WITHOUT_HOPE;
 use super::caller::Caller;
-use super::replay::{Model, Replayer};
+use super::goal::{has_more_picks, open_choices};
+use super::replay::{Inputs, Model, Replayer};
 use super::run::{Program, Run, Turn, World};
+use crate::Budget;
+use crate::edit::encode::Choosing;
 use crate::edit::evaluate::Sample;
 use crate::edit::object::Object;
 use crate::edit::pairing::{AFTER, BEFORE};
@@ -43,9 +47,18 @@ pub(super) struct Findings {
 struct Path<'a, W> {
     runs: [Run<'a, W>; 2],
     facts: Vec<Term>,
+    /// The same facts, as a set.
+    known: FxHashSet<Term>,
+    /// Goals that were met by a choice of the original's, which must meet the later ones too.
+    owed: Vec<Term>,
     turns: usize,
-    /// Whether the world has answered a call. A model of such a path cannot be replayed.
-    has_met: bool,
+    inputs: Inputs,
+}
+
+impl<W> Path<'_, W> {
+    fn learn(&mut self, facts: Vec<Term>) {
+        self.facts.extend(facts.into_iter().filter(|&fact| self.known.insert(fact)));
+    }
 }
 
 /// A path, the side that waits at a decision, and the outcome that it has yet to take.
@@ -111,15 +124,16 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
 
     pub(super) fn run(mut self) -> Findings {
         let runs = self.program.start(self.entry, &self.arguments, &mut self.terms);
-        self.follow(Path { runs, facts: Vec::new(), turns: 0, has_met: false }, Sample::new(0));
+        let (facts, known, owed) = Default::default();
+        let inputs = Inputs { arguments: self.arguments.clone(), answers: Vec::new() };
+        self.follow(Path { runs, facts, known, owed, turns: 0, inputs }, Sample::new(0));
         while !self.is_over()
             && let Some(((steps, _), (mut path, side, outcome))) = self.waiting.pop_first()
         {
-            // With no proof left to find, a path is only worth following if it can be replayed.
-            let answer = match (self.has_solver(), path.has_met && self.has_given_up()) {
-                (false, _) => Ok(Some(Model::new())),
-                (true, true) => Err(()),
-                (true, false) => self.ask(&path.facts, None),
+            let answer = match self.solver.left() {
+                0 => Err(()),
+                _ if self.has_solver() => self.ask(&path, None, Choosing::Listed),
+                _ => Ok(Some(Model::new())),
             };
             match answer {
                 Ok(None) => {}
@@ -152,6 +166,9 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
     }
 
     fn give_up(&mut self, steps: u64) {
+        if !self.has_given_up() && self.terms.semantics == Semantics::Llvm {
+            self.solver.refill(Budget(self.solver.left() / WITHOUT_HOPE));
+        }
         self.findings.horizon = self.findings.horizon.min(steps);
     }
 
@@ -178,6 +195,9 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
                     let meeting = W::meet(&mut path.runs, [ours, theirs], &mut self.terms);
                     meeting.into_iter().for_each(|meeting| {
                         (goes_on, must_settle) = (true, meeting.may_be_last);
+                        path.inputs
+                            .answers
+                            .push((ours.operands[0], meeting.results[BEFORE].clone()));
                         self.program.reply(&mut path.runs, meeting, &mut self.terms);
                     });
                     goes_on
@@ -202,10 +222,9 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
             } else if !goes_on {
                 self.findings.shortest = self.findings.shortest.min(path.runs[BEFORE].steps);
                 return;
-            } else if self.has_given_up() || self.solver.left() == 0 {
+            } else if self.solver.left() == 0 {
                 return self.give_up(path.runs[BEFORE].steps);
             }
-            path.has_met = true;
         }
     }
 
@@ -221,16 +240,18 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
             let before = path.runs[side].steps;
             let turn = self.program.next(&mut path.runs, side, limit, &mut self.terms);
             let run = &mut path.runs[side];
-            self.solver.spend((1 + run.steps - before) as usize * COST_OF_A_STEP);
-            path.facts.append(&mut run.givens);
+            let steps = (1 + run.steps - before) as usize;
+            self.solver.spend(steps * COST_OF_A_STEP + std::mem::take(&mut self.terms.work));
+            let (mut facts, is_partial) = (std::mem::take(&mut run.givens), run.world.is_partial());
             if side == BEFORE {
                 let is_false = |&fact: &Term| self.terms.constant(fact) == Some(0);
-                if run.requirements.iter().any(is_false) && !run.world.is_partial() {
+                if run.requirements.iter().any(is_false) && !is_partial {
                     return Some(Stop::Unreachable);
                 }
-                path.facts.append(&mut run.requirements);
+                facts.append(&mut run.requirements);
             }
-            if run.world.is_partial() {
+            path.learn(facts);
+            if is_partial {
                 self.give_up(0);
             }
             match turn {
@@ -259,6 +280,7 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
         if let Some(bits) = self.terms.constant(subject) {
             return Some(bits);
         }
+        self.solver.spend(path.facts.len() / 8);
         let mut possible = outcomes(subject, cases, path.facts.iter().copied(), &mut self.terms);
         let [bits] = sample.value(&self.terms, subject);
         let taken =
@@ -273,11 +295,11 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
             // Each queued turn holds a copy of the path, so charge the budget for that memory.
             self.solver.spend(path.facts.len() + path.runs.iter().map(Run::size).sum::<usize>());
             let mut turned = path.clone();
-            turned.facts.extend(facts);
+            turned.learn(facts);
             self.queued += 1;
             self.waiting.insert((path.runs[BEFORE].steps, self.queued), (turned, side, other));
         }
-        path.facts.extend(learned);
+        path.learn(learned);
         outcome
     }
 
@@ -314,44 +336,82 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
     /// two sides cannot even be compared. The sample that steered the path is replayed first, since
     /// that often saves a query.
     fn settle(&mut self, path: &mut Path<'a, W>, is_comparable: bool, sample: &mut Sample) -> bool {
-        let mut settled: FxHashSet<Term> = path.facts.iter().copied().collect();
         let mut goals = std::mem::take(&mut path.runs[AFTER].requirements);
-        goals.retain(|&goal| !self.terms.is_evident(goal) && settled.insert(goal));
-        let goal = goals.into_iter().reduce(|all, next| self.terms.binary(Binary::And, all, next));
-        let goal = match goal {
+        goals.append(&mut path.owed);
+        goals.retain(|goal| !self.terms.is_evident(*goal) && !path.known.contains(goal));
+        goals.sort_unstable();
+        goals.dedup();
+        let goal = match goals
+            .iter()
+            .copied()
+            .reduce(|all, next| self.terms.binary(Binary::And, all, next))
+        {
             None if is_comparable => return true,
             goal => goal.filter(|_| is_comparable),
         };
-        let can_replay = self.has_solver() && !path.has_met;
-        if can_replay {
-            let inputs = self.inputs(&path.facts, goal).into_iter();
-            self.replay(&inputs.map(|term| (term, sample.value(&self.terms, term)[0])).collect());
-        }
-        let answer = if self.has_solver() && !self.is_over() {
-            self.ask(&path.facts, goal)
-        } else {
-            Err(())
-        };
-        if let Ok(Some(model)) = &answer {
-            self.replay(model);
-        }
-        if answer != Ok(None) {
+        let holds = self.has_solver() && self.follows(path, goal, &goals, sample);
+        if !holds {
             self.give_up(path.runs[BEFORE].steps);
         }
-        answer == Ok(None)
+        holds
     }
 
-    fn replay(&mut self, model: &Model) {
-        self.findings.counterexample =
-            self.replayer.replay(model, self.arguments.len(), &self.terms);
+    /// Whether `goal`, which joins `goals`, holds on `path`. Each input on which it seems not to is replayed.
+    fn follows(
+        &mut self,
+        path: &mut Path<'a, W>,
+        goal: Option<Term>,
+        goals: &[Term],
+        sample: &mut Sample,
+    ) -> bool {
+        if path.inputs.answers.is_empty() {
+            let inputs = self.inputs(path, goal).into_iter();
+            self.replay(
+                path,
+                &inputs.map(|term| (term, sample.value(&self.terms, term)[0])).collect(),
+            );
+        }
+        let shows = |search: &mut Self, choosing: Choosing<'_>| {
+            let answer = if search.is_over() { Err(()) } else { search.ask(path, goal, choosing) };
+            if let Ok(Some(model)) = &answer {
+                search.replay(path, model);
+            }
+            answer == Ok(None)
+        };
+        if shows(self, Choosing::Listed) {
+            return true;
+        }
+        let Some(goal) = goal.filter(|_| self.terms.semantics == Semantics::Llvm) else {
+            return false;
+        };
+        let [old, new] = &path.runs;
+        let own = Vec::from_iter(old.frozen.iter().copied().filter(|it| !new.frozen.contains(it)));
+        let open = open_choices(&own, &path.facts, goals, &self.terms);
+        let holds = (!open.is_empty() || has_more_picks(goal, &self.terms))
+            && shows(self, Choosing::Solved(&open));
+        if !open.is_empty() {
+            path.owed = goals.to_vec();
+        }
+        holds
     }
 
-    /// Finds a model in which the facts hold and the goal does not. `Err` means that the solver
+    fn replay(&mut self, path: &Path<'a, W>, model: &Model) {
+        self.findings.counterexample = self.replayer.replay(model, &path.inputs, &self.terms);
+    }
+
+    /// Finds a model in which the path's facts hold and the goal does not. `Err` means that the solver
     /// cannot tell.
-    fn ask(&mut self, facts: &[Term], goal: Option<Term>) -> Result<Option<Model>, ()> {
-        let (limit, variables) = (self.solver.left() / 2, self.inputs(facts, goal));
-        match self.solver.ask(&self.terms, &Question { facts, goal, variables: &variables, limit })
-        {
+    fn ask(
+        &mut self,
+        path: &Path<'a, W>,
+        goal: Option<Term>,
+        choosing: Choosing<'_>,
+    ) -> Result<Option<Model>, ()> {
+        let share = if matches!(choosing, Choosing::Listed) { 2 } else { 8 };
+        let (limit, variables) = (self.solver.left() / share, self.inputs(path, goal));
+        let question =
+            Question { facts: &path.facts, goal, variables: &variables, limit, choosing };
+        match self.solver.ask(&self.terms, &question) {
             Answer::Follows => Ok(None),
             Answer::Fails(values) => Ok(Some(variables.into_iter().zip(values).collect())),
             Answer::Unknown => Err(()),
@@ -359,18 +419,9 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
     }
 
     /// The terms to which a [`Model`] gives values.
-    fn inputs(&self, facts: &[Term], goal: Option<Term>) -> Vec<Term> {
-        let terms = &self.terms;
-        let is_input = |&term: &Term| match (terms[term].kind, &terms[term].args[..]) {
-            (Kind::Load | Kind::Byte, &[memory, address]) => {
-                matches!(terms[memory].kind, Kind::Variable { .. })
-                    && terms.place(address).is_some()
-            }
-            _ => false,
-        };
-        let all = terms.reachable(facts.iter().copied().chain(goal), |_| {
-            self.program.scene.premises.caller == Caller::Any
-        });
-        self.arguments.iter().copied().chain(all.into_iter().filter(is_input)).collect()
+    fn inputs(&self, path: &Path<'a, W>, goal: Option<Term>) -> Vec<Term> {
+        let has_memory = self.program.scene.premises.caller == Caller::Any;
+        let used = self.terms.reachable(path.facts.iter().copied().chain(goal), |_| has_memory);
+        path.inputs.among(&used, &self.terms)
     }
 }

@@ -19,7 +19,7 @@ impl Plan {
         [old, new].iter().all(|slot| slot.is_slot() && slot.number < FIRST_MATCHED_SLOT)
             && old.size == new.size
             && old.low_zeros <= new.low_zeros
-            && (old.role != Role::Variable || new.role != Role::Shared)
+            && (old.role != Role::Variable || new.role == Role::Variable)
     }
 
     pub(super) fn add(&mut self, [old, new]: [Object; 2]) {

@@ -1,9 +1,10 @@
 //! Runs one side of a whole program on symbolic terms, following its calls.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
-use phizz_ir::{Conversion, Foreign, Format, FuncId, Function, Op, Symbol, Type};
+use phizz_ir::{Cond, Foreign, Format, FuncId, Function, Op, Symbol, Type};
 use rustc_hash::FxHashMap;
 
 use super::Scene;
@@ -37,6 +38,10 @@ pub(super) trait World<'a>: Clone {
     fn store(&mut self, address: Term, value: Term, terms: &mut Terms);
     /// Notes that the run has turned `pointer` into an integer.
     fn reveal(&mut self, _pointer: Term, _terms: &mut Terms) {}
+    /// Whether two pointers are sure to have different addresses just now.
+    fn are_distinct(&self, _pointers: [Term; 2], _terms: &Terms) -> bool {
+        false
+    }
     /// Performs an effect of one side, and returns its results.
     fn perform(
         runs: &mut [Run<'a, Self>; 2],
@@ -94,6 +99,8 @@ pub(super) struct Run<'a, W> {
     slots: u32,
     /// How many choices have been made about each term.
     choices: FxHashMap<(Term, Type), u32>,
+    /// The variables of its `freeze`s, apart from any that a call may have read unseen.
+    pub(super) frozen: Vec<Term>,
     /// What the effect at which the run waits has asked, and the answers so far.
     questions: Vec<(Term, Option<bool>)>,
     reply: Option<Reply>,
@@ -134,7 +141,7 @@ pub(super) enum Turn {
 pub(super) struct Program<'a> {
     pub(super) scene: &'a Scene<'a>,
     pub(super) plan: Plan,
-    walkers: [PrimaryMap<FuncId, Walker<'a>>; 2],
+    walkers: [PrimaryMap<FuncId, OnceCell<Walker<'a>>>; 2],
 }
 
 impl<'a, W: World<'a>> Run<'a, W> {
@@ -190,11 +197,15 @@ impl<'a, W: World<'a>> Run<'a, W> {
 
 impl<'a> Program<'a> {
     pub(super) fn new(scene: &'a Scene<'a>) -> Program<'a> {
-        let walkers = [BEFORE, AFTER].map(|side| {
-            let ids = scene.pairing.modules[side].functions.keys();
-            ids.map(|id| Walker::new(scene.pairing, side, id)).collect()
-        });
+        let walkers = scene
+            .pairing
+            .modules
+            .map(|module| module.functions.keys().map(|_| OnceCell::new()).collect());
         Program { scene, plan: Plan::default(), walkers }
+    }
+
+    fn walker(&self, side: usize, id: FuncId) -> &Walker<'a> {
+        self.walkers[side][id].get_or_init(|| Walker::new(self.scene.pairing, side, id))
     }
 
     /// Creates the initial state of both runs.
@@ -207,13 +218,14 @@ impl<'a> Program<'a> {
         let [old, new] = W::start(self.scene, entry, arguments, terms);
         [(BEFORE, old), (AFTER, new)].map(|(side, world)| {
             let (calls, slots, choices, questions, reply, thrown, caught) = Default::default();
-            let (output, requirements, givens, steps) = Default::default();
+            let (frozen, output, requirements, givens, steps) = Default::default();
             let mut run = Run {
                 side,
                 world,
                 calls,
                 slots,
                 choices,
+                frozen,
                 questions,
                 reply,
                 thrown,
@@ -238,7 +250,7 @@ impl<'a> Program<'a> {
     ) -> Turn {
         while runs[side].steps <= limit {
             let run = &mut runs[side];
-            let stop = self.walkers[side][run.function_id()].stop(&run.innermost().cursor, terms);
+            let stop = self.walker(side, run.function_id()).stop(&run.innermost().cursor, terms);
             let step = match (&stop, run.thrown) {
                 (&Stop::Exit(Foreign::Resume, exception), _) => {
                     if run.calls.len() == 1 {
@@ -328,7 +340,7 @@ impl<'a> Program<'a> {
         // If neither side can catch the exception, the world has already seen all that it will.
         let can_catch = |run: &Run<'a, W>| {
             run.calls.iter().any(|call| {
-                let inst = self.walkers[run.side][call.id].routine.inst_at(call.cursor.position);
+                let inst = self.walker(run.side, call.id).routine.inst_at(call.cursor.position);
                 inst.is_some_and(|inst| catches(call.function, inst))
             })
         };
@@ -346,7 +358,7 @@ impl<'a> Program<'a> {
         arguments: &[Term],
         terms: &mut Terms,
     ) {
-        let (walker, first) = (&self.walkers[run.side][id], FIRST_SLOT[run.side] + run.slots);
+        let (walker, first) = (self.walker(run.side, id), FIRST_SLOT[run.side] + run.slots);
         let function = walker.routine.function;
         let place = |slot: Object| {
             let role = if run.calls.is_empty() { slot.role } else { Role::Slot };
@@ -376,11 +388,11 @@ impl<'a> Program<'a> {
         terms: &mut Terms,
         action: impl FnOnce(&Walker<'_>, &mut Cursor, &mut Runner<'_, W>),
     ) {
-        let Run { side, calls, world, choices, requirements, steps, .. } = run;
+        let Run { side, calls, world, choices, frozen, requirements, steps, .. } = run;
         let call = calls.last_mut().expect("the first call never leaves the stack");
         *steps += 1;
-        let mut runner = Runner { terms, world, choices, requirements, steps };
-        action(&self.walkers[*side][call.id], &mut call.cursor, &mut runner);
+        let mut runner = Runner { terms, world, choices, frozen, requirements, steps };
+        action(self.walker(*side, call.id), &mut call.cursor, &mut runner);
     }
 }
 
@@ -388,6 +400,7 @@ struct Runner<'r, W> {
     terms: &'r mut Terms,
     world: &'r mut W,
     choices: &'r mut FxHashMap<(Term, Type), u32>,
+    frozen: &'r mut Vec<Term>,
     requirements: &'r mut Vec<Term>,
     steps: &'r mut u64,
 }
@@ -419,14 +432,24 @@ impl<'a, W: World<'a>> Observer for Runner<'_, W> {
         let ty = self.terms[value].ty;
         let count = self.choices.entry((value, ty)).or_default();
         *count += 1;
-        self.terms.choice(value, *count, ty)
+        let choice = self.terms.choice(value, *count, ty);
+        self.frozen.push(choice);
+        choice
     }
 
     fn computed(&mut self, result: Term) -> Term {
-        if self.terms[result].kind == Kind::Pure(Op::Convert(Conversion::PtrToInt)) {
-            self.world.reveal(self.terms[result].args[0], self.terms);
+        match (self.terms[result].kind, &self.terms[result].args[..]) {
+            (Kind::Pure(Op::Compare(cond @ (Cond::Eq | Cond::Ne))), &[a, b])
+                if self.world.are_distinct([a, b], self.terms) =>
+            {
+                self.terms.truth(cond == Cond::Ne)
+            }
+            _ => simplified(result, self.terms),
         }
-        simplified(result, self.terms)
+    }
+
+    fn reveal(&mut self, pointer: Term) {
+        self.world.reveal(pointer, self.terms);
     }
 
     fn stepped(&mut self, _: bool) {

@@ -51,6 +51,13 @@ fn rewritten(op: Op, term: Term, terms: &mut Terms) -> Option<Term> {
             let is_same = are_equal(a, b, terms)?;
             terms.truth(is_same)
         }
+        (Op::Compare(Cond::Eq), &[a, _])
+            if last == Some(0)
+                && terms[a].kind == Kind::Pure(Op::Convert(Conversion::PtrToInt)) =>
+        {
+            let null = terms.int(Type::Ptr, 0);
+            terms.compare(Cond::Eq, terms[a].args[0], null)
+        }
         (Op::Compare(cond @ (Cond::Sgt | Cond::Ugt)), &[a, b]) => {
             terms.compare(cond.swapped(), b, a)
         }

@@ -38,6 +38,8 @@ pub(super) struct Sight {
     views: [View; 2],
     /// The slots that either side has shown.
     slots: Vec<Object>,
+    /// The objects that only the edit has shown. The world that the original meets cannot reach them.
+    unseen: Vec<Object>,
     /// Whether the function has ended, so that its slots are gone.
     has_left: bool,
 }
@@ -45,7 +47,9 @@ pub(super) struct Sight {
 impl Sight {
     pub(super) fn new(worlds: [&Open<'_>; 2], views: [View; 2], has_left: bool) -> Sight {
         let shown = worlds.iter().flat_map(|world| &world.shown).copied();
-        Sight { views, slots: shown.filter(|object| object.is_slot()).collect(), has_left }
+        let [old, new] = worlds.map(|world| &world.shown);
+        let unseen = new.iter().copied().filter(|object| !old.contains(object)).collect();
+        Sight { views, slots: shown.filter(|object| object.is_slot()).collect(), unseen, has_left }
     }
 
     /// Facts that together say that every live byte of the edit refines the original's.
@@ -104,6 +108,7 @@ impl Sight {
                 _ => return None,
             };
             *newer = older;
+            terms.work += 1;
             spans.extend(span.filter(|&span| !self.is_gone(span.0, terms) && seen.insert(span)));
         }
         let total = spans.iter().fold(0, |total: u128, &(_, bytes)| total.saturating_add(bytes));
@@ -118,10 +123,10 @@ impl Sight {
         Some(bytes.map(address).collect())
     }
 
-    /// Whether `pointer` plainly belongs to a slot of a function that has ended.
+    /// Whether `pointer` plainly belongs to an unseen object, or to a slot of a function that has ended.
     fn is_gone(&self, pointer: Term, terms: &Terms) -> bool {
-        self.has_left
-            && matches!(terms[terms.base(pointer)].kind, Kind::Address(object) if object.is_slot())
+        matches!(terms[terms.base(pointer)].kind, Kind::Address(object)
+            if self.has_left && object.is_slot() || self.unseen.contains(&object))
     }
 
     fn agree_at(&self, address: Term, terms: &mut Terms) -> Term {
@@ -133,12 +138,12 @@ impl Sight {
         }
         let is_live = terms.fact(Kind::Has(Quality::Live), &[self.views[BEFORE].heap, address]);
         let agree = terms.implication(is_live, agree);
-        self.unless_slot(self.has_left, address, agree, terms)
+        self.unless_excused(self.has_left, address, agree, terms)
     }
 
     /// The edit must keep alive what the original does, and must free what the original frees.
     fn same_objects_live(&self, terms: &mut Terms) -> Vec<Term> {
-        let heaps = self.views.map(|view| self.without_gone_slots(view.heap, terms));
+        let heaps = self.views.map(|view| self.without_the_gone(view.heap, terms));
         if heaps[BEFORE] == heaps[AFTER] {
             return Vec::new();
         }
@@ -149,11 +154,11 @@ impl Sight {
             [live, writable].map(|[old, new]| terms.implication(old, new));
         let same_life = terms.compare(Cond::Eq, live[BEFORE], live[AFTER]);
         [(stays_live, self.has_left), (stays_writable, self.has_left), (same_life, true)]
-            .map(|(goal, spares_slots)| self.unless_slot(spares_slots, pointer, goal, terms))
+            .map(|(goal, spares_slots)| self.unless_excused(spares_slots, pointer, goal, terms))
             .into()
     }
 
-    fn without_gone_slots(&self, heap: Term, terms: &mut Terms) -> Term {
+    fn without_the_gone(&self, heap: Term, terms: &mut Terms) -> Term {
         let (mut first, mut changes) = (heap, Vec::new());
         while let [older, change] = terms[first].args[..] {
             let is_moot = terms[first].kind != Kind::Aged && self.is_gone(change, terms);
@@ -166,12 +171,12 @@ impl Sight {
         changes.into_iter().rev().fold(first, apply)
     }
 
-    /// `goal`, excused if slots are `spared` and `pointer` belongs to one.
-    fn unless_slot(&self, spared: bool, pointer: Term, goal: Term, terms: &mut Terms) -> Term {
-        self.slots.iter().filter(|_| spared).fold(goal, |goal, &slot| {
-            let start = terms.address(slot);
-            let is_slot = terms.fact(Kind::Akin, &[pointer, start]);
-            terms.binary(Binary::Or, is_slot, goal)
+    /// `goal`, excused if `pointer` belongs to an unseen object, or to a slot if those are `spared`.
+    fn unless_excused(&self, spared: bool, pointer: Term, goal: Term, terms: &mut Terms) -> Term {
+        self.slots.iter().filter(|_| spared).chain(&self.unseen).fold(goal, |goal, &object| {
+            let start = terms.address(object);
+            let is_excused = terms.fact(Kind::Akin, &[pointer, start]);
+            terms.binary(Binary::Or, is_excused, goal)
         })
     }
 }

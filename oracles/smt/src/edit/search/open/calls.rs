@@ -46,6 +46,9 @@ pub(super) fn unseen(runs: &mut Runs<'_>, side: usize, effect: &Effect, terms: &
     let site = site(&runs[side], effect, terms);
     let ([old, new], promised) = (runs, site.promised());
     let run = if side == BEFORE { &mut *old } else { &mut *new };
+    if side == BEFORE && terms.place(effect.operands[0]).is_none() {
+        run.requirements.push(terms.fact(Kind::IsNot(0), &effect.operands[..1]));
+    }
     if side == BEFORE && !writes_nothing(&promised) {
         return Err(Halt::Seen);
     }
@@ -67,6 +70,7 @@ pub(super) fn unseen(runs: &mut Runs<'_>, side: usize, effect: &Effect, terms: &
         let made =
             Answered { request, conduct: promised, results: results.clone(), is_matched: false };
         run.world.answered.push(made);
+        run.frozen.clear();
         return Ok(results);
     }
     // Any choice is sound, because the edit is then required to have passed what the original did.
@@ -152,9 +156,9 @@ impl Open<'_> {
         let mut lent = Vec::new();
         self.reveal(effect.operands[0], terms);
         for (index, argument) in pointers(&effect.operands, terms) {
-            let is_borrowed =
-                conduct.param(index).withholds.contains(Escapes::RESULT | Escapes::ELSEWHERE)
-                    && !conduct.param(index).is_returned;
+            let param = conduct.param(index);
+            let is_borrowed = param.withholds.contains(Escapes::RESULT | Escapes::ELSEWHERE)
+                && !(param.is_returned || param.lends_reading);
             match roots(terms, argument) {
                 (objects, false)
                     if let [slot] = objects[..]

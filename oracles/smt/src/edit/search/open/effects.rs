@@ -1,21 +1,20 @@
-//! Performs the effects that need no code from outside the module: allocation, lifetimes, copies and
+//! Performs the effects that need no code from outside the module: the stack, lifetimes, copies and
 //! volatile accesses.
 
-use phizz_ir::runtime::OBJECT_ALIGNMENT;
-use phizz_ir::{Bulk, Cond, Foreign, Op, Type};
+use std::ops::Range;
+
+use phizz_ir::{Bulk, Foreign, Op, Type, TypeTag};
 
 use super::agreement::Sight;
+use super::heap::{allocate, create, free, is_zero, reallocate};
 use super::{Open, history};
-use crate::edit::claims::{access_claims, claims_of_inner_call};
-use crate::edit::object::{FIRST_DYNAMIC_SLOT, FIRST_HEAP_OBJECT, Object, Role};
+use crate::edit::claims::{access_claims, claims_of_inner_call, keeps_tags};
+use crate::edit::object::{Object, Role};
 use crate::edit::pairing::{AFTER, BEFORE};
 use crate::edit::search::run::{Halt, Meeting, Run, Step, World};
 use crate::edit::search::simplify::simplified;
-use crate::edit::term::{Certainty, Kind, Life, Quality, Term, Terms};
+use crate::edit::term::{Certainty, Kind, Life, Term, Terms};
 use crate::edit::walk::Effect;
-
-/// The original may choose that an allocation of up to this size succeeds.
-const MAX_TRUSTED_SIZE: u128 = 1 << 30;
 
 pub(super) fn perform<'a>(run: &mut Run<'a, Open<'a>>, effect: &Effect, terms: &mut Terms) -> Step {
     let world = &mut run.world;
@@ -27,6 +26,9 @@ pub(super) fn perform<'a>(run: &mut Run<'a, Open<'a>>, effect: &Effect, terms: &
         }
         (Op::Alloc, &[size]) => return Ok(vec![allocate(run, size, terms)?]),
         (Op::Free, &[pointer]) => free(run, pointer, terms)?,
+        (Op::Foreign(Foreign::Reallocate), &[pointer, size]) => {
+            return Ok(vec![reallocate(run, pointer, size, terms)?]);
+        }
         (Op::Foreign(Foreign::Alloca), &[size, alignment]) => {
             let alignment = terms.constant(alignment).ok_or(Halt::Lost)? as u64;
             run.requirements.push(terms.fact(Kind::Known, &[size]));
@@ -71,90 +73,52 @@ fn call<'a>(run: &mut Run<'a, Open<'a>>, effect: &Effect, terms: &mut Terms) -> 
     for &(address, writes) in &accesses[..if bulk == Bulk::Copy { 2 } else { 1 }] {
         run.requirements.push(terms.fact(Kind::Known, &[address]));
         run.requirements.push(run.world.access(address, length, writes, terms));
-        run.requirements.extend(access_claims(
-            scene.pairing,
-            side,
-            None,
-            [address, length],
-            writes,
-            terms,
-        ));
-    }
-    let world = &mut run.world;
-    world.locate(to, terms);
-    let (source, from, held) = if bulk == Bulk::Copy {
-        let object = world.locate(from, terms);
-        let held = object.map(|object| world.state(object, terms).holds.clone());
-        (world.memory_of(object, terms), from, held.unwrap_or_default())
-    } else {
-        (terms.make(Kind::Uniform, Type::Mem, &[from]), to, Vec::new())
-    };
-    world.write(to, held, terms, |memory, terms| {
-        terms.make(Kind::Copy, Type::Mem, &[memory, to, length, source, from])
-    });
-    Ok(())
-}
-
-fn is_zero<'a>(run: &mut Run<'a, Open<'a>>, value: Term, terms: &mut Terms) -> Result<bool, Halt> {
-    let zero = terms.int(terms[value].ty, 0);
-    let subject = simplified(terms.compare(Cond::Eq, value, zero), terms);
-    run.test(subject, terms)
-}
-
-fn allocate<'a>(run: &mut Run<'a, Open<'a>>, size: Term, terms: &mut Terms) -> Result<Term, Halt> {
-    let is_trusted = run.side == BEFORE
-        && run.world.scene.premises.trusts_malloc
-        && terms.constant(size).is_some_and(|bytes| bytes <= MAX_TRUSTED_SIZE);
-    let fails = terms.choice(size, *run.choices(size, Type::I1), Type::I1);
-    let fails = !is_trusted && !run.function().notes.is_library && run.test(fails, terms)?;
-    *run.choices(size, Type::I1) += 1;
-    if fails {
-        return Ok(terms.int(Type::Ptr, 0));
-    }
-    Ok(create(run, size, OBJECT_ALIGNMENT.into(), Role::Heap, terms))
-}
-
-/// Makes an object. The two sides make the same one the nth time that each asks for this size.
-fn create<'a>(
-    run: &mut Run<'a, Open<'a>>,
-    size: Term,
-    alignment: u64,
-    role: Role,
-    terms: &mut Terms,
-) -> Term {
-    let first = if role == Role::Heap { FIRST_HEAP_OBJECT } else { FIRST_DYNAMIC_SLOT };
-    let nth = run.choices(size, Type::Ptr);
-    *nth += 1;
-    let bytes = terms.constant(size).and_then(|bytes| u32::try_from(bytes).ok());
-    let object =
-        Object::new(first + terms.allocation(*nth, size, alignment), bytes, alignment, role);
-    let start = run.world.create(object, size, terms);
-    run.givens.extend(bytes.is_none().then(|| terms.fact(Kind::Sized, &[start, size])));
-    start
-}
-
-fn free<'a>(run: &mut Run<'a, Open<'a>>, pointer: Term, terms: &mut Terms) -> Result<(), Halt> {
-    let is_own = terms.place(pointer).is_some_and(|(_, offset)| offset == 0);
-    if !is_own && is_zero(run, pointer, terms)? {
-        return Ok(());
-    }
-    let world = &mut run.world;
-    match world.locate(pointer, terms) {
-        Some(object) if object.role != Role::Heap => run.requirements.push(terms.truth(false)),
-        Some(object) if !world.state(object, terms).is_exposed => {
-            let (is_live, start) =
-                (world.state(object, terms).life == Life::Live, terms.address(object));
-            let is_start = simplified(terms.compare(Cond::Eq, pointer, start), terms);
-            run.requirements.extend([terms.truth(is_live), is_start]);
-            world.set_life(object, Life::Dead, terms);
+        let fields = run.function().notes.field_tags.get(&effect.inst).into_iter().flatten();
+        let mut spans: Vec<(Option<&TypeTag>, [Term; 2])> = vec![(None, [address, length])];
+        for (bytes, tag) in fields {
+            // The original claims nothing of a field that it may not move.
+            let is_moved = terms.constant(length).is_some_and(|length| length >= bytes.end.into());
+            match bytes.end {
+                u64::MAX if bytes.start == 0 => spans.push((Some(tag), [address, length])),
+                _ if is_moved || side == AFTER => {
+                    spans.push((Some(tag), field(address, bytes, terms)))
+                }
+                _ => {}
+            }
         }
-        _ => {
-            let has = |quality| terms.fact(Kind::Has(quality), &[world.heap, pointer]);
-            run.requirements.extend([Quality::Live, Quality::Freeable].map(has));
-            world.heap = terms.make(Kind::Mark(Life::Dead), Type::Mem, &[world.heap, pointer]);
+        for (tag, span) in spans {
+            run.requirements.extend(access_claims(scene.pairing, side, tag, span, writes, terms));
+        }
+    }
+    match bulk {
+        Bulk::Copy => run.world.copy(to, from, length, terms),
+        Bulk::Fill => {
+            let source = terms.make(Kind::Uniform, Type::Mem, &[from]);
+            run.world.write(to, Vec::new(), terms, |memory, terms| {
+                terms.make(Kind::Copy, Type::Mem, &[memory, to, length, source, to])
+            });
         }
     }
     Ok(())
+}
+
+/// The address and the length of these `bytes` from `start`.
+fn field(start: Term, bytes: &Range<u64>, terms: &mut Terms) -> [Term; 2] {
+    let [offset, length] =
+        [bytes.start, bytes.end - bytes.start].map(|it| terms.int(Type::I64, it.into()));
+    [simplified(terms.make(Kind::Pure(Op::PtrAdd), Type::Ptr, &[start, offset]), terms), length]
+}
+
+impl Open<'_> {
+    pub(super) fn copy(&mut self, to: Term, from: Term, length: Term, terms: &mut Terms) {
+        self.locate(to, terms);
+        let object = self.locate(from, terms);
+        let held = object.map(|object| self.state(object, terms).holds.clone());
+        let source = self.memory_of(object, terms);
+        self.write(to, held.unwrap_or_default(), terms, |memory, terms| {
+            terms.make(Kind::Copy, Type::Mem, &[memory, to, length, source, from])
+        });
+    }
 }
 
 fn mark_lifetime(world: &mut Open<'_>, slot: Object, starts: bool, terms: &mut Terms) {
@@ -181,7 +145,9 @@ pub(super) fn volatile<'a>(
     runs: &mut [Run<'a, Open<'a>>; 2],
     effects: [&Effect; 2],
     terms: &mut Terms,
-) -> Meeting {
+) -> Option<Meeting> {
+    keeps_tags(runs.each_ref().map(Run::function), effects.map(|effect| effect.inst))
+        .then_some(())?;
     for (run, effect) in runs.iter_mut().zip(effects) {
         effect.operands.iter().for_each(|&operand| run.world.reveal(operand, terms));
         run.world.epoch += 1;
@@ -202,5 +168,5 @@ pub(super) fn volatile<'a>(
         }
     }
     runs[AFTER].requirements.extend(goals);
-    Meeting { results: [results.clone(), results], may_unwind: false, may_be_last: true }
+    Some(Meeting { results: [results.clone(), results], may_unwind: false, may_be_last: true })
 }

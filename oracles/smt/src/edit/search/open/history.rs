@@ -49,6 +49,7 @@ pub(super) fn may_hide_a_pointer(value: Term, terms: &Terms) -> bool {
 /// that are sure to have copied them. Returns where the bytes then are.
 fn narrowed(mut memory: Term, mut address: Term, bytes: u32, terms: &mut Terms) -> (Term, Term) {
     loop {
+        terms.work += 1;
         memory = match (terms[memory].kind, &terms[memory].args[..]) {
             _ if let Some(write) = terms.latest_write(memory)
                 && terms.misses(&write, address, bytes) =>

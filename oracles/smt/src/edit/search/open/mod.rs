@@ -8,12 +8,16 @@
 mod agreement;
 mod calls;
 mod effects;
+mod heap;
 mod history;
+mod vows;
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use calls::Answered;
 use phizz_ir::{Binary, Cond, Foreign, FuncId, Linkage, Op, Symbol, Type};
+use vows::Vows;
 
 use super::Scene;
 use super::caller::{Caller, initialized, roots};
@@ -28,6 +32,8 @@ use crate::edit::walk::{Effect, Stop};
 pub(super) struct Open<'a> {
     scene: &'a Scene<'a>,
     side: usize,
+    /// What the function under proof promises, if this is the original.
+    vows: Option<Rc<Vows<'a>>>,
     /// The shared memory as the caller left it.
     initial: Term,
     shared: Term,
@@ -99,6 +105,8 @@ impl<'a> World<'a> for Open<'a> {
             let mut world = Open {
                 scene,
                 side,
+                vows: (side == BEFORE)
+                    .then(|| Rc::new(Vows { conduct, arguments: arguments.to_vec() })),
                 initial,
                 shared: initial,
                 heap,
@@ -185,6 +193,17 @@ impl<'a> World<'a> for Open<'a> {
         }
     }
 
+    fn are_distinct(&self, pointers: [Term; 2], terms: &Terms) -> bool {
+        let inside = |pointer: Term| {
+            let (object, offset) = terms.place(pointer)?;
+            let is_alive = self.objects.get(&object).is_none_or(|state| {
+                state.life == Life::Live && !(state.is_exposed && object.role == Role::Heap)
+            });
+            (is_alive && object.holds(offset, 1)).then_some(object)
+        };
+        matches!(pointers.map(inside), [Some(a), Some(b)] if a != b && (a.is_local() || b.is_local()))
+    }
+
     fn perform(
         runs: &mut [Run<'a, Self>; 2],
         side: usize,
@@ -206,7 +225,7 @@ impl<'a> World<'a> for Open<'a> {
     ) -> Option<Meeting> {
         match effects[BEFORE].op {
             Op::Call => calls::seen(runs, effects, terms),
-            _ => Some(effects::volatile(runs, effects, terms)),
+            _ => effects::volatile(runs, effects, terms),
         }
     }
 
@@ -217,6 +236,9 @@ impl<'a> World<'a> for Open<'a> {
     ) -> Option<Vec<Term>> {
         for (world, ending) in worlds.iter_mut().zip(endings) {
             ending.terms().iter().for_each(|&result| world.reveal(result, terms));
+        }
+        if let (Stop::Return(_), Some(vows)) = (endings[BEFORE], &worlds[BEFORE].vows) {
+            worlds[BEFORE].shared = vows.after_return(worlds[BEFORE].shared, terms);
         }
         // The handlers of an `exit` may still see a slot.
         let has_left = matches!(endings[BEFORE], Stop::Return(_) | Stop::Exit(Foreign::Resume, _));
@@ -304,6 +326,9 @@ impl Open<'_> {
 
     /// A term that says whether an access of at least one byte is allowed.
     fn allows(&mut self, address: Term, bytes: Term, writes: bool, terms: &mut Terms) -> Term {
+        if writes && self.vows.as_ref().is_some_and(|vows| vows.forbid_writing(address, terms)) {
+            return terms.truth(false);
+        }
         let Some(object) = self.locate(address, terms) else {
             let is_null = terms.constant(terms.base(address)) == Some(0);
             return if is_null {

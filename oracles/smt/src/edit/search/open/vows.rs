@@ -1,0 +1,34 @@
+//! Holds the original to the attributes of the function under proof. Wherever it breaks one, nothing is
+//! asked of the edit.
+
+use phizz_ir::{Access, Conduct, Type};
+
+use crate::edit::term::{Kind, Term, Terms};
+
+pub(super) struct Vows<'a> {
+    pub(super) conduct: &'a Conduct,
+    pub(super) arguments: Vec<Term>,
+}
+
+impl Vows<'_> {
+    pub(super) fn forbid_writing(&self, address: Term, terms: &Terms) -> bool {
+        let base = terms.base(address);
+        let spared = match (terms[base].kind, self.arguments.iter().position(|&it| it == base)) {
+            (Kind::Variable { .. }, Some(index)) => self.conduct.spares_through(index),
+            (Kind::Address(object), _) if !object.is_local() => self.conduct.spares_other,
+            _ => Access::empty(),
+        };
+        spared.contains(Access::WRITE)
+    }
+
+    /// `memory`, with poison from each `dead_on_return` pointer to the end of its object.
+    pub(super) fn after_return(&self, memory: Term, terms: &mut Terms) -> Term {
+        let params = self.conduct.params.iter().zip(&self.arguments);
+        params.filter(|(param, _)| param.dies_on_return).fold(memory, |memory, (_, &start)| {
+            let (poison, most) =
+                (terms.make(Kind::Poison, Type::I8, &[]), terms.int(Type::I64, i64::MAX as u128));
+            let source = terms.make(Kind::Uniform, Type::Mem, &[poison]);
+            terms.make(Kind::Copy, Type::Mem, &[memory, start, most, source, start])
+        })
+    }
+}
