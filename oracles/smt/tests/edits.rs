@@ -98,14 +98,17 @@ fn no_attribute_is_taken_on_trust() {
     let of_calls = "nounwind;willreturn;mustprogress;noreturn;nofree;nosync;norecurse;speculatable;\
         memory(none);memory(read);memory(write);memory(argmem: readwrite);\
         memory(inaccessiblemem: readwrite);memory(readwrite, argmem: none)";
-    let lists = [("RESULT", of_values), ("PARAM", of_values), ("PARAM", of_params), ("WHOLE", of_calls)];
-    let places = Vec::from_iter(["FUNCTION", "OWN", "CALL"].into_iter().flat_map(|owner| {
-        lists.map(|(part, attributes)| (format!("{owner}_{part}"), attributes))
-    }));
+    let lists =
+        [("RESULT", of_values), ("PARAM", of_values), ("PARAM", of_params), ("WHOLE", of_calls)];
+    let places =
+        Vec::from_iter(["FUNCTION", "OWN", "CALL"].into_iter().flat_map(|owner| {
+            lists.map(|(part, attributes)| (format!("{owner}_{part}"), attributes))
+        }));
     for detour in [String::new(), format!("<<{DETOUR}|>>")] {
         for (place, attributes) in &places {
             for attribute in attributes.split(';') {
-                let text = text.replace("DETOUR", &detour).replace(place, &format!("<<|{attribute}>>"));
+                let text =
+                    text.replace("DETOUR", &detour).replace(place, &format!("<<|{attribute}>>"));
                 let text = places.iter().fold(text, |text, (other, _)| text.replace(other, ""));
                 assert_eq!(fault("wrong:", &sides(&text)), None, "{text}");
             }

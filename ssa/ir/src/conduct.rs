@@ -156,7 +156,10 @@ impl Conduct {
                     own.withholds.contains(claimed.withholds) && own.lends_reading <= may_lend,
                     "captures",
                 ),
-                (!claimed.is_never_freed || self.never.contains(Acts::FREE), "nofree"),
+                (
+                    claimed.is_never_freed <= own.is_never_freed || self.never.contains(Acts::FREE),
+                    "nofree",
+                ),
                 (!claimed.is_exclusive || own.is_exclusive, "noalias"),
                 (!claimed.is_writable || own.is_writable, "writable"),
                 (!claimed.dies_on_return || own.dies_on_return, "dead_on_return"),

@@ -73,9 +73,10 @@ pub enum Bulk {
 ///
 /// It is a path from the outermost type down to the accessed one, and on through ever more general types
 /// to a root. Each entry is the number of a type, with the offset of the access in that type. An access of
-/// `y` in `struct { int x, y; }` has the path `[(struct, 4), (int, 0), (char, 0), (root, 0)]`.
+/// `y` in `struct { int x, y; }` has the path `[(struct, 4), (int, 0), (char, 0), (root, 0)]`. A type
+/// has the same number in every module.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct TypeTag(pub Arc<[(u32, u64)]>);
+pub struct TypeTag(pub Arc<[(u64, u64)]>);
 
 impl TypeTag {
     pub fn may_alias(&self, other: &TypeTag) -> bool {

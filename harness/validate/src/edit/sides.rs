@@ -110,7 +110,7 @@ impl Side {
         sources.iter().map(|&(suffix, source)| self.pair([source, partners[1][suffix]])).collect()
     }
 
-    /// Both sides get the same globals, and each its own function under the source's name.
+    /// Both sides get the same globals and declarations, and each its own function under the source's name.
     fn pair(&self, entries: [FuncId; 2]) -> anyhow::Result<Pair> {
         let (module, entries) = (&self.module, entries.map(Symbol::Function));
         let reached: FxHashSet<Symbol> = module.reached_from(entries).into_iter().collect();
@@ -121,9 +121,12 @@ impl Side {
             .map(|symbol| &**module.name(symbol))
             .collect();
         let [before, after] = [0, 1].map(|side| {
-            let globals =
-                module.globals.keys().map(Symbol::Global).filter(|global| reached.contains(global));
-            let mut part = module.part(globals.chain([entries[side]]));
+            let is_common = |symbol: &Symbol| {
+                matches!(symbol, Symbol::Global(_)) || module.notes(*symbol).is_declared
+            };
+            let common =
+                module.symbols().filter(|symbol| is_common(symbol) && reached.contains(symbol));
+            let mut part = module.part(common.chain([entries[side]]));
             for global in part
                 .globals
                 .values_mut()

@@ -39,7 +39,7 @@ pub(super) struct Pairing<'a> {
     /// The original's name for the first paired global whose initial contents differ.
     pub(super) changed_global: Option<&'a str>,
     /// A number for each type tag that the edit uses.
-    pub(super) tag_numbers: FxHashMap<&'a [(u32, u64)], u32>,
+    pub(super) tag_numbers: FxHashMap<&'a [(u64, u64)], u32>,
     /// Whether the edit may access only what the original does, because its attributes rest on that.
     pub(super) tracks_accesses: bool,
     /// The functions that the original's code or data names.

@@ -79,6 +79,8 @@ impl Scope<'_> {
             let mut param = attributes.param.clone();
             // The promises are about the copy. All that happens to the original is that it is read.
             if attributes.by_value.is_some() {
+                // The copy dies with the call, so it does not matter where its address gets to.
+                (param.withholds, param.lends_reading) = (Escapes::empty(), false);
                 if param != ParamConduct::default()
                     || !conduct.spares_arguments.is_empty()
                     || conduct.never.contains(Acts::REACH_UP)

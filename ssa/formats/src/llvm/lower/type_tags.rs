@@ -3,6 +3,7 @@
 //! A tag is `!{base type, access type, offset}`. A type is its name, followed by each member's type and
 //! offset. A scalar type has one member, which is its more general type, and a root has none.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 use cranelift_entity::EntityRef;
@@ -18,10 +19,12 @@ use super::metadata::{members, number};
 /// The most types on a path, which also ends a cycle.
 const MAX_PATH: usize = 64;
 
+/// The number of each type so far.
+type Numbers<'a> = FxHashMap<&'a [Metadata], u64>;
+
 #[derive(Default)]
 pub(super) struct TypeTags<'a> {
-    /// Equal nodes are one type, as they are one node to LLVM.
-    numbers: FxHashMap<&'a [Metadata], u32>,
+    numbers: Numbers<'a>,
     known: FxHashMap<&'a Metadata, Option<TypeTag>>,
 }
 
@@ -41,11 +44,7 @@ impl<'a> Scope<'a> {
         members(self.source, node)?.as_chunks().0.iter().map(field).collect()
     }
 
-    fn type_path(
-        &self,
-        tag: &'a Metadata,
-        numbers: &mut FxHashMap<&'a [Metadata], u32>,
-    ) -> Option<TypeTag> {
+    fn type_path(&self, tag: &'a Metadata, numbers: &mut Numbers<'a>) -> Option<TypeTag> {
         let (mut ty, mut offset) = match members(self.source, tag)? {
             [base, _, offset] => (base, number(offset)?),
             [base, _, offset, is_constant] if number(is_constant) == Some(0) => {
@@ -53,12 +52,11 @@ impl<'a> Scope<'a> {
             }
             _ => return None,
         };
-        let mut path: Vec<(u32, u64)> = Vec::new();
+        let mut path: Vec<(u64, u64)> = Vec::new();
         while path.len() < MAX_PATH {
             let node = members(self.source, ty)?;
             let [Metadata::String(_), fields @ ..] = node else { return None };
-            let fresh = numbers.len() as u32;
-            path.push((*numbers.entry(node).or_insert(fresh), offset as u64));
+            path.push((self.type_number(node, numbers, MAX_PATH)?, offset as u64));
             if fields.is_empty() {
                 return Some(TypeTag(path.into()));
             }
@@ -67,6 +65,30 @@ impl<'a> Scope<'a> {
             (ty, offset) = (&field[0], offset - start(field));
         }
         None
+    }
+
+    /// Hashes all that a type is made of. So equal nodes are one type, as they are to LLVM, even if they
+    /// are in two modules.
+    fn type_number(
+        &self,
+        node: &'a [Metadata],
+        numbers: &mut Numbers<'a>,
+        depth: usize,
+    ) -> Option<u64> {
+        if let Some(&known) = numbers.get(node) {
+            return Some(known);
+        }
+        let mut hasher = DefaultHasher::new();
+        for member in node {
+            match members(self.source, member) {
+                Some(inner) => {
+                    self.type_number(inner, numbers, depth.checked_sub(1)?)?.hash(&mut hasher)
+                }
+                None => member.hash(&mut hasher),
+            }
+        }
+        numbers.insert(node, hasher.finish());
+        Some(hasher.finish())
     }
 }
 
