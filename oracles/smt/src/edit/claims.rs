@@ -160,9 +160,9 @@ pub(super) fn access_claims(
     let is_exempt = matches!(terms[terms.base(span[0])].kind, Kind::Address(object)
         if object.role == Role::Constant || pairing.symbol(side, object).is_none());
     let is_tracked = pairing.tracks_accesses && (side == BEFORE || !is_exempt);
-    let tags = Vec::from_iter(tags.chain(is_tracked.then_some(None)));
     let ways = ways.iter().copied().filter(|&way| way <= writes);
-    let claims =
-        ways.flat_map(|writes| tags.iter().map(move |&tag| Kind::Accessed { tag, writes }));
+    let tagged =
+        tags.flat_map(|tag| ways.clone().map(move |writes| Kind::Accessed { tag, writes }));
+    let claims = tagged.chain(is_tracked.then_some(Kind::Accessed { tag: None, writes }));
     claims.map(|claim| terms.fact(claim, &span)).collect()
 }

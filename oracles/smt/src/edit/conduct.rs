@@ -4,7 +4,7 @@
 //! original, once the proof has shown that the two make the same calls and accesses.
 
 use cranelift_entity::PrimaryMap;
-use phizz_ir::{Access, Acts, Conduct, FiniteLoops, FuncId, Function, Inst, Linkage, Module};
+use phizz_ir::{Acts, Conduct, FiniteLoops, Foreign, FuncId, Function, Inst, Linkage, Module, Op};
 
 use super::Method;
 use super::claims::own_callee;
@@ -66,6 +66,10 @@ impl<'a> Promises<'a> {
     /// What each function is known to keep after a proof by `method`.
     fn known(&self, pairing: &Pairing<'_>, method: Method) -> PrimaryMap<FuncId, Conduct> {
         let (mut known, mentioned) = (self.evident.clone(), self.edit.mentioned_functions());
+        let uses_heap = self
+            .edit
+            .ops()
+            .any(|op| matches!(op, Op::Alloc | Op::Free | Op::Foreign(Foreign::Reallocate)));
         for &[old, new] in &pairing.functions {
             let (known, old) =
                 (&mut known[new], &pairing.modules[BEFORE].functions[old].notes.conduct);
@@ -78,6 +82,10 @@ impl<'a> Promises<'a> {
                 self.edit.functions[new].linkage == Linkage::Exported && !mentioned.contains(new);
             if method != Method::Exhaustion || is_entry {
                 inherit_endings(known, old);
+                // The search lets the edit make objects that the original does not.
+                if method != Method::Exhaustion || !uses_heap {
+                    known.spares_hidden |= old.spares_hidden;
+                }
                 if pairing.tracks_accesses {
                     inherit_accesses(known, old);
                 }
@@ -117,14 +125,11 @@ fn inherit_endings(known: &mut Conduct, old: &Conduct) {
     }
 }
 
-/// Adds what `old` promises about memory. The edit may read whatever the original writes, so a promise
-/// not to read carries over only together with one not to write.
+/// Adds what `old` promises about memory.
 fn inherit_accesses(known: &mut Conduct, old: &Conduct) {
-    let lasting =
-        |spared: Access| if spared.contains(Access::WRITE) { spared } else { Access::empty() };
-    known.spares_arguments |= lasting(old.spares_arguments);
-    known.spares_other |= lasting(old.spares_other);
+    known.spares_arguments |= old.spares_arguments;
+    known.spares_other |= old.spares_other;
     for (param, old) in known.params.iter_mut().zip(&old.params) {
-        param.spares |= lasting(old.spares);
+        param.spares |= old.spares;
     }
 }

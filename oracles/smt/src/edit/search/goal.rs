@@ -3,7 +3,7 @@
 //! The original may look ahead at all that the edit does, but it makes each choice only once. So a
 //! choice is open only while nothing rests on it except the goal.
 
-use crate::edit::term::{Certainty, Kind, Term, Terms};
+use crate::edit::term::{Kind, Term, Terms};
 
 /// The `choices` that occur in `goals` on the original's side of a refinement, and nowhere else in those
 /// or in `facts`.
@@ -23,13 +23,4 @@ pub(super) fn open_choices(
     let is_open =
         |choice: &Term| all.binary_search(choice).is_ok() && fixed.binary_search(choice).is_err();
     choices.iter().copied().filter(is_open).collect()
-}
-
-/// Whether the original may have more picks of a value in `goal` than a query lists.
-pub(super) fn has_more_picks(goal: Term, terms: &Terms) -> bool {
-    terms.reachable([goal], |term| terms[term].kind != Kind::Refines).into_iter().any(|term| {
-        let is_vague =
-            |old: Term| terms.certainty(old) == Certainty::Any && !terms[old].args.is_empty();
-        terms[term].kind == Kind::Refines && is_vague(terms[term].args[0])
-    })
 }

@@ -86,9 +86,8 @@ pub(super) fn search(
     let trusting = Premises { trusts_malloc: true, ..premises };
     let allocates = is_llvm && can_prove && before.ops().any(|op| op == Op::Alloc);
     // A test caller leaves less open, so a search with it gets further.
-    let leaves_more_open = is_llvm
-        || premises.caller == Caller::Any && !shared_globals(pairing).is_empty()
-        || takes_pointers(pairing);
+    let leaves_more_open = premises.caller == Caller::Any && !shared_globals(pairing).is_empty()
+        || !is_llvm && takes_pointers(pairing);
     let others = [
         allocates.then_some(trusting),
         leaves_more_open.then_some(Premises { caller: Caller::Test, ..trusting }),

@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 
 use super::WITHOUT_HOPE;
 use super::caller::Caller;
-use super::goal::{has_more_picks, open_choices};
+use super::goal::open_choices;
 use super::replay::{Inputs, Model, Replayer};
 use super::run::{Program, Run, Turn, World};
 use crate::Budget;
@@ -132,7 +132,7 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
         {
             let answer = match self.solver.left() {
                 0 => Err(()),
-                _ if self.has_solver() => self.ask(&path, None, Choosing::Listed),
+                _ if self.has_solver() => self.ask(&path, &path.facts, None, Choosing::Listed),
                 _ => Ok(Some(Model::new())),
             };
             match answer {
@@ -371,46 +371,63 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
                 &inputs.map(|term| (term, sample.value(&self.terms, term)[0])).collect(),
             );
         }
-        let shows = |search: &mut Self, choosing: Choosing<'_>| {
-            let answer = if search.is_over() { Err(()) } else { search.ask(path, goal, choosing) };
-            if let Ok(Some(model)) = &answer {
-                search.replay(path, model);
-            }
-            answer == Ok(None)
-        };
-        if shows(self, Choosing::Listed) {
-            return true;
+        match self.try_to_refute(path, &path.facts, goal, Choosing::Listed) {
+            Ok(true) if !self.is_over() && self.terms.semantics == Semantics::Llvm => {}
+            answer => return answer == Ok(false),
         }
-        let Some(goal) = goal.filter(|_| self.terms.semantics == Semantics::Llvm) else {
-            return false;
-        };
+        // The model may have rested on poison or `undef`, which it does not tell of.
+        let inputs = self.inputs(path, goal).into_iter();
+        let known = Vec::from_iter(inputs.map(|input| self.terms.fact(Kind::Known, &[input])));
+        let is_vague =
+            known.iter().any(|fact| !self.terms.is_evident(*fact) && !path.known.contains(fact));
+        let fails_on_numbers = !is_vague
+            || self.try_to_refute(
+                path,
+                &[&path.facts[..], &known].concat(),
+                goal,
+                Choosing::Listed,
+            ) == Ok(true);
+
+        let Some(goal) = goal.filter(|_| !self.is_over()) else { return false };
         let [old, new] = &path.runs;
         let own = Vec::from_iter(old.frozen.iter().copied().filter(|it| !new.frozen.contains(it)));
         let open = open_choices(&own, &path.facts, goals, &self.terms);
-        let holds = (!open.is_empty() || has_more_picks(goal, &self.terms))
-            && shows(self, Choosing::Solved(&open));
         if !open.is_empty() {
             path.owed = goals.to_vec();
+        } else if fails_on_numbers {
+            return false;
         }
-        holds
+        self.try_to_refute(path, &path.facts, Some(goal), Choosing::Solved(&open)) == Ok(false)
+    }
+
+    /// Whether there is a model, which is then replayed.
+    fn try_to_refute(
+        &mut self,
+        path: &Path<'a, W>,
+        facts: &[Term],
+        goal: Option<Term>,
+        choosing: Choosing<'_>,
+    ) -> Result<bool, ()> {
+        let model = if self.is_over() { Err(()) } else { self.ask(path, facts, goal, choosing) }?;
+        Ok(model.map(|model| self.replay(path, &model)).is_some())
     }
 
     fn replay(&mut self, path: &Path<'a, W>, model: &Model) {
         self.findings.counterexample = self.replayer.replay(model, &path.inputs, &self.terms);
     }
 
-    /// Finds a model in which the path's facts hold and the goal does not. `Err` means that the solver
+    /// Finds a model in which the facts hold and the goal does not. `Err` means that the solver
     /// cannot tell.
     fn ask(
         &mut self,
         path: &Path<'a, W>,
+        facts: &[Term],
         goal: Option<Term>,
         choosing: Choosing<'_>,
     ) -> Result<Option<Model>, ()> {
         let share = if matches!(choosing, Choosing::Listed) { 2 } else { 8 };
         let (limit, variables) = (self.solver.left() / share, self.inputs(path, goal));
-        let question =
-            Question { facts: &path.facts, goal, variables: &variables, limit, choosing };
+        let question = Question { facts, goal, variables: &variables, limit, choosing };
         match self.solver.ask(&self.terms, &question) {
             Answer::Follows => Ok(None),
             Answer::Fails(values) => Ok(Some(variables.into_iter().zip(values).collect())),

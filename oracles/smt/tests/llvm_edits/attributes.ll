@@ -5,7 +5,6 @@ declare void @any(ptr)
 declare ptr @same(ptr returned)
 declare ptr @realloc(ptr, i64)
 declare void @free(ptr)
-declare void @tick() nounwind willreturn memory(inaccessiblemem: readwrite)
 
 ;; wrong: `realloc` frees
 define ptr @f(ptr %p) <<|nofree>> {

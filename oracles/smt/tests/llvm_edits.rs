@@ -1,6 +1,6 @@
 //! Holds the prover to edits of LLVM IR whose answers are known, with no testing to refute them first.
 //!
-//! Each file in `edits/` starts with declarations that its cases share. A case starts with `;; right:` or
+//! Each file in `llvm_edits/` starts with declarations that its cases share. A case starts with `;; right:` or
 //! `;; wrong:` and a reason. `<<a|b>>` stands for `a` in the original and `b` in the edit. A wrong edit
 //! that is marked `;; refuted:` must be shown to be wrong by the solver's own model.
 
@@ -51,32 +51,32 @@ fn check(file: &str) {
 
 #[test]
 fn attributes() {
-    check(include_str!("edits/attributes.ll"));
+    check(include_str!("llvm_edits/attributes.ll"));
 }
 
 #[test]
 fn calls() {
-    check(include_str!("edits/calls.ll"));
+    check(include_str!("llvm_edits/calls.ll"));
 }
 
 #[test]
 fn choices() {
-    check(include_str!("edits/choices.ll"));
+    check(include_str!("llvm_edits/choices.ll"));
 }
 
 #[test]
 fn heap() {
-    check(include_str!("edits/heap.ll"));
+    check(include_str!("llvm_edits/heap.ll"));
 }
 
 #[test]
 fn memory() {
-    check(include_str!("edits/memory.ll"));
+    check(include_str!("llvm_edits/memory.ll"));
 }
 
 #[test]
 fn type_tags() {
-    check(include_str!("edits/type_tags.ll"));
+    check(include_str!("llvm_edits/type_tags.ll"));
 }
 
 /// Induction gives up where the stack slots differ, so a slot that only one side has makes the search
