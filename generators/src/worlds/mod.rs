@@ -20,8 +20,11 @@ use crate::dice::Dice;
 const MAX_GLOBALS: usize = 256;
 /// The most exports that a world may call beforehand.
 const MAX_SETTERS: usize = 16;
-/// After this many new objects in one run, pointers are often null, so that lists and trees end.
+/// After this many new objects in one run, pointers are often null, so that lists and trees end. After
+/// twice as many they lead to old objects, so that a table of pointers fits.
 const MANY_OBJECTS: usize = 12;
+/// The daring of the worlds that are most likely to be defined.
+const CAUTIOUS: usize = 5;
 
 /// What is worked out once for a function and its edit.
 pub struct WorldSource<'a> {
@@ -86,7 +89,7 @@ impl<'a> WorldSource<'a> {
         bytes: &'b mut Unstructured<'data>,
     ) -> WorldMaker<'s, 'b, 'data> {
         let mut dice = Dice::new(bytes);
-        let daring = dice.pick(&[5, 30, 60, 100]);
+        let daring = dice.pick(&[CAUTIOUS, 30, 60, 100]);
         WorldMaker { source: self, dice, daring, earlier: Vec::new(), objects_made: 0 }
     }
 
@@ -153,13 +156,18 @@ impl WorldMaker<'_, '_, '_> {
     fn definite(&mut self, ty: Type, world: &mut World) -> Argument {
         if ty != Type::Ptr {
             return Argument::Number(self.number(ty) as u128 & ty.mask());
-        } else if self.is_daring(15) || self.objects_made > MANY_OBJECTS && self.dice.chance(30) {
+        } else if self.objects_made <= MANY_OBJECTS && self.is_daring(15)
+            || self.objects_made > MANY_OBJECTS && self.daring > CAUTIOUS && self.dice.chance(30)
+        {
             return Argument::Number(0);
         }
         let public = (0..world.objects.len()).filter(|&index| !world.objects[index].is_private);
-        match self.is_daring(35).then(|| self.dice.among(public)).flatten() {
+        let is_crowded = self.objects_made > 2 * MANY_OBJECTS;
+        match (is_crowded || self.is_daring(35)).then(|| self.dice.among(public)).flatten() {
             Some(object) => {
-                Argument::Address { object, offset: self.dice.pick(&[0, 0, 0, 0, 8, 4, 1, 16, -8]) }
+                let offset =
+                    if is_crowded { 0 } else { self.dice.pick(&[0, 0, 0, 0, 8, 4, 1, 16, -8]) };
+                Argument::Address { object, offset }
             }
             None if self.is_daring(10) => {
                 steer::moved(self.object(world), self.dice.pick(&[1, 2, 4, 8]))
@@ -191,7 +199,11 @@ impl WorldMaker<'_, '_, '_> {
 
 impl Inventor for WorldMaker<'_, '_, '_> {
     fn value(&mut self, ty: Type, world: &mut World) -> Argument {
-        if self.source.semantics == Semantics::Llvm && self.daring == 100 && self.dice.chance(4) {
+        if self.source.semantics == Semantics::Llvm
+            && self.daring == 100
+            && self.objects_made < MANY_OBJECTS
+            && self.dice.chance(4)
+        {
             return Argument::Poison;
         }
         self.definite(ty, world)

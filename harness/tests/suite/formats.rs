@@ -115,7 +115,7 @@ fn what_is_outside_the_subset_is_named_with_its_line() {
         (
             "llvm",
             "@g = global i8 0\ndefine i8 @main() {\n  %x = load atomic i8, ptr @g seq_cst, align 1\n  ret i8 %x\n}",
-            "line 3: `atomic`",
+            "line 3: an atomic `load`",
         ),
         (
             "llvm",
@@ -156,7 +156,7 @@ fn what_is_not_valid_is_refused_with_its_cause() {
             "define i8 @f() {\na:\n  br label %b\nb:\n  %x = phi i8 [ 1, %a ], [ 2, %b ]\n  ret i8 %x\n}",
             "one entry for each edge",
         ),
-        ("llvm", "define i8 @f() {\n  ret i8 0", "never closed"),
+        ("llvm", "define i8 @f() {\n  ret i8 0", "the file ends where an instruction should be"),
         (
             "llvm",
             "define void @f(i1 %c) {\na:\n  br i1 %c, label %b, label %a\nb:\n  ret void\n}",

@@ -78,6 +78,13 @@ pub struct Run {
     pub coverage: Coverage,
 }
 
+impl Run {
+    /// The work that it took, in steps. Making and comparing memory costs about a step for each 32 bytes.
+    pub fn cost(&self) -> u64 {
+        self.steps + self.footprint / 32
+    }
+}
+
 /// Why a run cannot go on.
 #[derive(Clone, Copy)]
 enum Stop {

@@ -17,7 +17,8 @@ const MAX_STEPS: u64 = 20_000;
 const FAILURES: u32 = 3;
 
 impl Trial<'_> {
-    /// `open` is the ordinary run of the original. Returns `None` if its options cannot all be tried.
+    /// `open` is the ordinary run of the original. Returns `None` if its options cannot all be tried, or
+    /// show nothing.
     pub(crate) fn judge_options(
         &self,
         entries: [FuncId; 2],
@@ -27,7 +28,7 @@ impl Trial<'_> {
         let is_affordable =
             (1..=MAX_FREEDOM).contains(&open.freedom) && open.steps << open.freedom <= MAX_STEPS;
         let options = is_affordable.then(|| self.options(entries[0], world)).flatten()?;
-        let mut ruling = Ruling::Agrees;
+        let mut ruling = None;
         let fills = Choice::ALL.into_iter().filter(|_| open.has_chosen);
         for choice in fills.chain((0..FAILURES).map(Choice::FailedAllocation)) {
             let judge = |before: &Run| {
@@ -48,13 +49,11 @@ impl Trial<'_> {
                     found.options = options.len();
                     return Some(Ruling::Differs(found));
                 }
-                Ruling::Undecided(_) | Ruling::Excused(_) if matches!(choice, Choice::Bits(0)) => {
-                    ruling = first
-                }
+                Ruling::Agrees(_) => ruling = Some(first),
                 _ => {}
             }
         }
-        Some(ruling)
+        ruling
     }
 
     /// Each distinct run of the original, if all are defined.

@@ -56,7 +56,8 @@ pub struct Clue {
 /// What a different result of a comparison would change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stake {
-    Value,
+    /// Only the result of the comparison, whose step has this number.
+    Value(usize),
     /// The run would take this edge, as [`Coverage`](crate::Coverage) numbers them.
     Edge(usize),
     /// The run might be defined.

@@ -7,12 +7,10 @@ use std::cell::Cell;
 
 use phizz_ir::{FuncId, Module, Semantics};
 
-use crate::{Behaviour, BlindSpot, Ending, Interpreter, Limit, Run, World};
+use crate::{Behaviour, BlindSpot, Coverage, Ending, Interpreter, Limit, Run, World};
 
 /// The edit gets this many times the fuel that the original used, and some to spare.
 const SLOWDOWN: u64 = 100;
-/// Setting up a run costs about as much as a step for this many bytes of its objects.
-const BYTES_PER_STEP: u64 = 64;
 /// The steps after which an original that is still running is looked at for an endless loop.
 const WARM_UP: u64 = 2_000;
 
@@ -28,7 +26,8 @@ pub enum Ruling {
     Discarded,
     /// The edit ran out of a resource, or its behaviour depends on a choice or on addresses. It ends so.
     Undecided(Ending),
-    Agrees,
+    /// They agree. This is what ran of the edit.
+    Agrees(Coverage),
     /// The two differ, but an unmodelled construct may allow that.
     Excused(BlindSpot),
     Differs(Box<Counterexample>),
@@ -65,7 +64,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn spend(&self, run: &Run) {
-        self.spent.update(|spent| spent + run.steps + run.footprint / BYTES_PER_STEP);
+        self.spent.update(|spent| spent + run.cost());
     }
 
     /// `entries` holds the function's id in the original and in the edit.
@@ -116,7 +115,7 @@ impl<'a> Trial<'a> {
         if may_agree || !new.is_decisive() {
             return Ruling::Undecided(new.ending);
         } else if old.difference(&new).is_none() {
-            return Ruling::Agrees;
+            return Ruling::Agrees(after.coverage);
         }
         let entered = [
             self.original.functions_entered(&before.coverage),

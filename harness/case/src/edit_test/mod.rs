@@ -1,7 +1,7 @@
 //! Tests an edit of one function, by running both sides in many worlds.
 //!
 //! The search starts from worlds with random arguments. It mends those in which the original is undefined,
-//! keeps those that reach new code, and changes them toward the edges that no run has taken yet. Every
+//! keeps those that reach new code on either side, and changes them toward what no run has done yet. Every
 //! world in which the original is defined is then given to the edit.
 
 mod leads;
@@ -10,18 +10,20 @@ mod simplify;
 use arbitrary::Unstructured;
 use leads::Leads;
 use phizz_generators::{WorldMaker, WorldSource};
-use phizz_interpreter::{
-    BlindSpot, Counterexample, Coverage, Ending, Limit, Ruling, Scouted, Trial, World,
-};
+use phizz_interpreter::{BlindSpot, Counterexample, Ending, Limit, Ruling, Scouted, Trial, World};
 use phizz_ir::{FuncId, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// A function gets `ROUNDS`, and `ROUNDS_PER_INSTRUCTION` more for each of its instructions, up to a limit.
+const ORIGINAL: usize = 0;
+const EDIT: usize = 1;
+
+/// A pair gets `ROUNDS`, and `ROUNDS_PER_INSTRUCTION` more for each of its instructions, up to a limit.
 const ROUNDS: usize = 240;
-const ROUNDS_PER_INSTRUCTION: usize = 6;
-const MAX_ROUNDS: usize = 3000;
-/// The steps that all runs may take together.
-const MAX_STEPS: u64 = 6_000_000;
+const ROUNDS_PER_INSTRUCTION: usize = 8;
+const MAX_ROUNDS: usize = 6000;
+/// The steps that all runs may take together, and that they may take since one last reached new code.
+const MAX_STEPS: u64 = 12_000_000;
+const MAX_STALE_STEPS: u64 = 2_000_000;
 /// The steps of one run. If no world has been compared after `PATIENCE` rounds, runs get `LONG_FUEL`.
 const FUEL: u64 = 20_000;
 const LONG_FUEL: u64 = 1_000_000;
@@ -51,145 +53,160 @@ pub struct Tested {
 struct Search<'a> {
     trial: Trial<'a>,
     entries: [FuncId; 2],
-    leads: Leads,
+    leads: [Leads; 2],
     random: fastrand::Rng,
     tested: Tested,
-    /// What has run in the worlds that were compared.
-    coverage: Coverage,
     tried: FxHashSet<World>,
     repeats: usize,
     spins: usize,
+    /// The steps that had been spent when a comparison last reached new code.
+    last_news: u64,
     hindrances: FxHashMap<String, usize>,
     fuel: u64,
 }
 
 /// `entries` holds the function's id in the original and in the edit. `stated` holds arguments to try first.
 pub fn test_edit(modules: [&Module; 2], entries: [FuncId; 2], stated: &[Vec<u128>]) -> Tested {
-    let (trial, source) =
-        (Trial::new(modules[0], modules[1]), WorldSource::new(modules, entries[0]));
-    let function = &modules[0].functions[entries[0]];
-    let mut search = Search {
-        leads: Leads::new(trial.original.edges_of(entries[0])),
-        trial,
-        entries,
-        random: fastrand::Rng::with_seed(0),
-        tested: Tested::default(),
-        coverage: Coverage::default(),
-        tried: FxHashSet::default(),
-        repeats: 0,
-        spins: 0,
-        hindrances: FxHashMap::default(),
-        fuel: FUEL,
-    };
-    stated.iter().for_each(|arguments| search.compare(World::of(arguments), Trial::FUEL));
-    let budget = search.trial.spent() + MAX_STEPS;
-
-    let mut entropy = vec![0; ENTROPY];
-    search.random.fill(&mut entropy);
-    let rounds = (ROUNDS + ROUNDS_PER_INSTRUCTION * function.insts().count()).min(MAX_ROUNDS);
-    for round in 0..rounds {
-        if search.tested.difference.is_some()
-            || search.trial.spent() > budget
-            || search.repeats > MAX_REPEATS
-        {
-            break;
-        }
-        let mut bytes = Unstructured::new(&entropy[search.random.usize(..ENTROPY / 2)..]);
-        search.fuel =
-            if search.tested.compared == 0 && round >= PATIENCE { LONG_FUEL } else { FUEL };
-        search.round(&mut source.maker(&mut bytes));
+    let mut search = Search::new(Trial::new(modules[ORIGINAL], modules[EDIT]), entries);
+    for arguments in stated {
+        search.compare(World::of(arguments), Trial::FUEL);
     }
-    if search.tested.compared == 0 && search.tested.difference.is_none() {
-        search.compare(World::of(&vec![0; function.param_types().len()]), Trial::FUEL);
+    let functions = [ORIGINAL, EDIT].map(|side| &modules[side].functions[entries[side]]);
+    let size: usize = functions.iter().map(|function| function.insts().count()).sum();
+    let rounds = (ROUNDS + ROUNDS_PER_INSTRUCTION * size).min(MAX_ROUNDS);
+    search.run(&WorldSource::new(modules, entries[ORIGINAL]), rounds);
+    if search.tested.compared == 0 {
+        search.compare(World::of(&vec![0; functions[ORIGINAL].param_types().len()]), Trial::FUEL);
     }
-    search.conclude(function.cfg().blocks().len())
+    search.conclude(functions[ORIGINAL].cfg().blocks().len())
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(trial: Trial<'a>, entries: [FuncId; 2]) -> Search<'a> {
+        let edges =
+            [trial.original.edges_of(entries[ORIGINAL]), trial.edited.edges_of(entries[EDIT])];
+        Search {
+            leads: edges.map(Leads::new),
+            trial,
+            entries,
+            random: fastrand::Rng::with_seed(0),
+            tested: Tested::default(),
+            tried: FxHashSet::default(),
+            repeats: 0,
+            spins: 0,
+            last_news: 0,
+            hindrances: FxHashMap::default(),
+            fuel: FUEL,
+        }
+    }
+
+    fn run(&mut self, source: &WorldSource<'_>, rounds: usize) {
+        let (start, mut entropy) = (self.trial.spent(), vec![0; ENTROPY]);
+        self.random.fill(&mut entropy);
+        for round in 0..rounds {
+            let (spent, has_compared) = (self.trial.spent(), self.tested.compared > 0);
+            let is_stale = has_compared && spent - self.last_news.max(start) > MAX_STALE_STEPS;
+            if self.tested.difference.is_some()
+                || is_stale
+                || spent - start > MAX_STEPS
+                || self.repeats > MAX_REPEATS
+            {
+                return;
+            }
+            self.fuel = if !has_compared && round >= PATIENCE { LONG_FUEL } else { FUEL };
+            let mut bytes = Unstructured::new(&entropy[self.random.usize(..ENTROPY / 2)..]);
+            self.round(&mut source.maker(&mut bytes));
+        }
+    }
+
     fn round(&mut self, maker: &mut WorldMaker<'_, '_, '_>) {
-        let mut world = self.propose(maker);
+        let (mut world, side) = self.propose(maker);
         for _ in 0..=MENDS {
-            let scouted = self.scout(&world, maker);
+            let scouted = self.scout(ORIGINAL, &world, maker);
             let is_defined = scouted.run.behaviour.is_defined();
             let is_spent = scouted.run.behaviour.ending == Ending::Exhausted(Limit::Fuel);
             // A run that made a choice or did not end may still turn out to be defined.
             self.spins += usize::from(is_spent);
             if is_defined || scouted.run.has_chosen || is_spent && self.spins <= MAX_SPINS {
-                self.compare(scouted.world.clone(), self.fuel);
+                let is_news = self.compare(scouted.world.clone(), self.fuel);
+                if is_defined && (is_news || side == EDIT) {
+                    let edit = self.scout(EDIT, &scouted.world, maker);
+                    self.leads[EDIT].add(edit, &mut self.random);
+                }
             }
             if !is_defined {
                 self.note_hindrance("the original", &scouted.run.behaviour.ending);
                 world = maker.mend(&scouted);
             }
-            self.leads.add(scouted, &mut self.random);
+            self.leads[ORIGINAL].add(scouted, &mut self.random);
             if is_defined || is_spent && (self.fuel == LONG_FUEL || self.random.bool()) {
                 return;
             }
         }
     }
 
-    /// A new world, or a change of an old one.
-    fn propose(&mut self, maker: &mut WorldMaker<'_, '_, '_>) -> World {
-        let draw = self.random.u8(..100);
-        if draw < 50
-            && let Some((parent, clue)) = self.leads.next(&self.coverage, &mut self.random)
-        {
-            let mut world = parent.world.clone();
-            maker.follow(&clue, &mut world);
-            return world;
-        }
-        let Some(parent) = self.leads.any(&mut self.random).filter(|_| draw % 4 != 0) else {
-            return maker.fresh();
+    /// A new world or a change of an old one, and the side that suggested it.
+    fn propose(&mut self, maker: &mut WorldMaker<'_, '_, '_>) -> (World, usize) {
+        let (side, draw) = (self.random.usize(ORIGINAL..=EDIT), self.random.u8(..100));
+        let (leads, random) = (&mut self.leads[side], &mut self.random);
+        let lead = match draw {
+            ..45 => leads.toward_an_edge(random).or_else(|| leads.toward_a_tie(random)),
+            45..60 => leads.toward_a_tie(random),
+            _ => None,
         };
-        if self.random.bool() {
-            let mut world = parent.world.clone();
-            maker.vary(&parent.places, &mut world);
-            return world;
-        }
-        // A wrong edit often differs just where one of its own comparisons tips over.
-        let edit;
-        let parent = if self.random.bool() {
-            edit = self.trial.edited.scout(self.entries[1], &parent.world, maker, FUEL);
-            self.trial.spend(&edit.run);
-            &edit
-        } else {
-            &*parent
+        let (parent, clue) = match lead {
+            Some((parent, clue)) => (parent, Some(clue)),
+            None if draw % 4 != 0
+                && let Some(parent) = leads.any(random) =>
+            {
+                let clue = random.choice(&parent.clues).copied().filter(|_| random.u8(..3) == 0);
+                (parent, clue)
+            }
+            None => return (maker.fresh(), ORIGINAL),
         };
         let mut world = parent.world.clone();
-        match self.random.choice(&parent.clues) {
-            Some(clue) => maker.follow(clue, &mut world),
+        match clue {
+            Some(clue) => maker.follow(&clue, &mut world),
             None => maker.vary(&parent.places, &mut world),
         }
-        world
+        (world, side)
     }
 
-    fn scout(&mut self, world: &World, maker: &mut WorldMaker<'_, '_, '_>) -> Scouted {
-        let scouted = self.trial.original.scout(self.entries[0], world, maker, self.fuel);
+    fn scout(&mut self, side: usize, world: &World, maker: &mut WorldMaker<'_, '_, '_>) -> Scouted {
+        let interpreter = [&self.trial.original, &self.trial.edited][side];
+        let scouted = interpreter.scout(self.entries[side], world, maker, self.fuel);
         self.trial.spend(&scouted.run);
         scouted
     }
 
-    fn compare(&mut self, world: World, fuel: u64) {
+    /// Returns whether the two agreed, and either reached new code.
+    fn compare(&mut self, world: World, fuel: u64) -> bool {
         if self.tested.difference.is_some() || !self.tried.insert(world.clone()) {
             self.repeats += 1;
-            return;
+            return false;
         }
         self.repeats = 0;
-        let before = self.trial.run_original(self.entries[0], &world, fuel);
+        let before = self.trial.run_original(self.entries[ORIGINAL], &world, fuel);
         match self.trial.judge(self.entries, &world, &before, fuel) {
-            Ruling::Discarded => {
-                return self.note_hindrance("the original", &before.behaviour.ending);
-            }
-            Ruling::Undecided(ending) => return self.note_hindrance("the edit", &ending),
-            Ruling::Excused(spot) => return self.tested.excuse = Some(spot),
+            Ruling::Discarded => self.note_hindrance("the original", &before.behaviour.ending),
+            Ruling::Undecided(ending) => self.note_hindrance("the edit", &ending),
+            Ruling::Excused(spot) => self.tested.excuse = Some(spot),
             Ruling::Differs(found) => {
+                self.tested.compared += 1;
+                self.leads[ORIGINAL].covered.absorb(&before.coverage);
                 self.tested.difference =
                     Some(simplify::simplify(&self.trial, self.entries, found, fuel));
             }
-            Ruling::Agrees => {}
+            Ruling::Agrees(coverage) => {
+                self.tested.compared += 1;
+                let [original, edit] = &mut self.leads;
+                if original.covered.absorb(&before.coverage) | edit.covered.absorb(&coverage) {
+                    self.last_news = self.trial.spent();
+                    return true;
+                }
+            }
         }
-        self.tested.compared += 1;
-        self.coverage.absorb(&before.coverage);
+        false
     }
 
     fn note_hindrance(&mut self, side: &str, ending: &Ending) {
@@ -199,8 +216,9 @@ impl Search<'_> {
     }
 
     fn conclude(self, blocks: usize) -> Tested {
-        let unreached = self.trial.original.blocks_not_reached(&self.coverage);
-        let missed = unreached.iter().filter(|&&(function, _)| function == self.entries[0]).count();
+        let unreached = self.trial.original.blocks_not_reached(&self.leads[ORIGINAL].covered);
+        let missed =
+            unreached.iter().filter(|&&(function, _)| function == self.entries[ORIGINAL]).count();
         let commonest = self.hindrances.into_iter().map(|(what, count)| (count, what)).max();
         let hindrance = commonest.map(|(_, what)| what).filter(|_| self.tested.compared == 0);
         Tested { blocks, blocks_run: blocks - missed, hindrance, ..self.tested }

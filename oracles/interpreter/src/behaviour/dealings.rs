@@ -117,12 +117,8 @@ impl Dealings {
         if let Some((_, call)) = calls.find(is_excuse) {
             return Some(format!("may rely on what {} does, which is not modelled", call.callee));
         }
-        let [expected, made] = [self, actual].map(|dealings| dealings.calls.get(agreed));
-        let doubtful = expected.zip(made).filter(|(expected, made)| {
-            expected.may_break_captures && expected.callee == made.callee
-        });
-        doubtful
-            .map(|(call, _)| format!("lets {} capture a pointer, against `captures`", call.callee))
+        let doubtful = self.calls.get(agreed).filter(|call| call.may_break_captures);
+        doubtful.map(|call| format!("lets {} capture a pointer, against `captures`", call.callee))
     }
 
     /// Describes what the original does at `departure`, and what the edit does, as two predicates.

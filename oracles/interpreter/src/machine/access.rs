@@ -123,6 +123,12 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         let to = address_of(&target)?;
         let mut accesses = vec![(target, Access::WRITE)];
         if bulk == Bulk::Copy {
+            // Passes copy such bytes as one integer, which would make all of them poison.
+            if self.vigils.is_cautious
+                && self.memory.is_partly_poison(address_of(&source)?, size)?
+            {
+                return Err(Stop::Undecided("copies bytes of which only some are poison"));
+            }
             for (address, pointer) in self.memory.copy(to, address_of(&source)?, size)? {
                 self.vigils.escape(&pointer, Some(address), &self.memory)?;
             }

@@ -70,6 +70,10 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             (_, Some(object))
                 if object < world.objects.len() && address == self.memory.anchor(world, object) =>
             {
+                // Only the other side declares this function, and may rely on what it says there.
+                if world.objects[object].symbol.is_some() {
+                    familiarity = Familiarity::Results;
+                }
                 world.name_of(object)
             }
             _ => return Err(Stop::Undefined("calls something that is not a function")),

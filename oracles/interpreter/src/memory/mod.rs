@@ -372,6 +372,12 @@ impl<'a> Memory<'a> {
         self.lent.contains(&object) && self.objects[object].is_public
     }
 
+    pub(crate) fn is_partly_poison(&mut self, address: u64, size: u64) -> Result<bool, Stop> {
+        let bytes = self.bytes(address, size, false)?.iter();
+        let count = bytes.filter(|byte| byte.uncertainty >= Uncertainty::Suspect).count();
+        Ok((1..size as usize).contains(&count))
+    }
+
     /// Copies bytes exactly as they are, and returns each pointer among them with its new address.
     pub(crate) fn copy(&mut self, to: u64, from: u64, size: u64) -> Result<Vec<(u64, Val)>, Stop> {
         let bytes = self.bytes(from, size, false)?.to_vec();

@@ -14,7 +14,7 @@ use crate::unknown::Val;
 use crate::{Cell, Deed, Lent, Place, Route, Stop, Uncertainty};
 
 /// How far from offset 0 one of the world's objects may reach.
-const MAX_REACH: i64 = 1 << 18;
+const MAX_REACH: i64 = 1 << 19;
 /// A move of more bytes than this is tracked only so far.
 const MAX_BYTES_TRACKED: u64 = 512;
 

@@ -167,7 +167,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 let scout = self.scout();
                 let test = scout.add(Origin::Test(sides));
                 if scout.is_fresh(pc) {
-                    scout.suggest(test, [Argument::Undef; 2], Stake::Value, 0);
+                    scout.suggest(test, [Argument::Undef; 2], Stake::Value(pc), 0);
                 }
                 test
             }

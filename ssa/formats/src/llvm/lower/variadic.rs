@@ -32,12 +32,19 @@ impl<'a> Body<'a, '_> {
             function.terminate(function.cfg().entry(), Op::Unreachable, &[], &[]);
             function.linkage = Linkage::Internal;
             let notes = &mut *function.notes;
-            // Passes drop these calls where they have no effect.
-            (notes.is_declared, notes.familiarity) = (true, Familiarity::Effects);
+            // Passes drop these calls where they have no effect. That is allowed for any function that
+            // keeps no state, and the two that do keep some are left to a pass's judgement.
+            let has_state = matches!(name, "va_pass" | "va_arg");
+            notes.is_declared = true;
+            notes.familiarity = if has_state { Familiarity::Effects } else { Familiarity::None };
             notes.conduct = Conduct {
                 never: Acts::UNWIND | Acts::SYNCHRONIZE | Acts::FREE | Acts::RECURSE | Acts::STAY,
-                spares_arguments: if name == "va_pass" { Access::all() } else { Access::empty() },
-                spares_hidden: if name == "va_arg" { Access::all() } else { Access::empty() },
+                spares_arguments: if matches!(name, "va_pass" | "va_end") {
+                    Access::all()
+                } else {
+                    Access::empty()
+                },
+                spares_hidden: if has_state { Access::empty() } else { Access::WRITE },
                 spares_other: Access::all(),
                 ..Conduct::default()
             };
