@@ -313,6 +313,11 @@ impl Diff {
         self
     }
 
+    /// An operation with a promise that the pass introduced, such as `add.nsw`.
+    pub fn new_promise(&self) -> Option<&str> {
+        self.promising.first().map(String::as_str)
+    }
+
     pub fn size(&self) -> usize {
         self.changes.len()
     }

@@ -93,14 +93,16 @@ fn minimize(path: &Path, jobs: usize) -> anyhow::Result<Status> {
 
 fn add(finding: &Path, corpus: &Path, name: Option<&str>) -> anyhow::Result<PathBuf> {
     let source = if finding.is_dir() { reduced_case(finding) } else { finding.to_owned() };
-    let (file, output) = (load(&source, None)?, output_beside(&source));
+    let contents =
+        std::fs::read(&source).with_context(|| format!("cannot read {}", source.display()))?;
+    // A finding in the user's own LLVM text is a test for `phizz validate`, and may not run on its own.
+    let is_validated = String::from_utf8_lossy(&contents).contains("; RUN: phizz validate ");
+    let output = output_beside(&source);
     ensure!(
-        file.tests_anything() || output.is_some(),
+        is_validated || load(&source, None)?.tests_anything() || output.is_some(),
         "{} has no `run:` line, so it would test nothing",
         source.display()
     );
-    let contents =
-        std::fs::read(&source).with_context(|| format!("cannot read {}", source.display()))?;
 
     // Every finding's case is called `reduced`, so the copy is named after the finding's folder.
     let whole = std::path::absolute(&source)?;

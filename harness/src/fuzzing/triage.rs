@@ -80,7 +80,7 @@ fn triage_text(
         exhibit.dossier.columns.push(Column::plain("input", reduced));
         let finding = Finding::new(
             &reduction,
-            &reduction.file,
+            [0, 0],
             inquiry.subject.description(),
             &exhibit,
             path("reduced"),

@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::draw::{self, Graph, View};
 
+/// A finding's record holds this much of the subject's standard error, and `stderr.txt` holds it all.
+const ERRORS_RECORDED: usize = 4000;
+
 #[derive(Default)]
 pub struct Exhibit {
     /// The reduced case, written as a test for the subject's own suite.
@@ -64,7 +67,7 @@ impl Column {
     }
 
     /// A column with a program, and a drawing of it if it can be read.
-    pub(crate) fn drawn(name: &str, text: String, language: Language) -> Column {
+    pub fn drawn(name: &str, text: String, language: Language) -> Column {
         let imported = import(&text, language, Reading::Plain).ok();
         let svg = imported.and_then(|imported| draw::svg(&Graph::of(&imported.module, View::Cfg)));
         Column { is_comparable: true, svg, ..Column::plain(name, text) }
@@ -72,8 +75,18 @@ impl Column {
 }
 
 impl Exhibit {
+    /// Records what the subject wrote to standard error, if it wrote anything.
+    pub fn add_errors(&mut self, errors: String) {
+        if !errors.is_empty() {
+            let recorded = format!("{errors:.ERRORS_RECORDED$}");
+            self.dossier.columns.push(Column::plain("standard error", recorded.clone()));
+            self.files.push(("stderr.txt".into(), errors));
+            self.errors = Some(recorded);
+        }
+    }
+
     /// Records the `expected` result of a call, and the `actual` one on `engine` that `message` describes.
-    pub(crate) fn compare(
+    pub fn compare(
         &mut self,
         expected: String,
         engine: &str,
@@ -100,6 +113,6 @@ pub fn replay_command(plants: Plants, case: &Path) -> String {
 }
 
 /// The Rust code that runs a saved case, for a subject that the `phizz` command does not have.
-pub(crate) fn library_command(constructor: &str, case: &Path) -> String {
+pub fn library_command(constructor: &str, case: &Path) -> String {
     format!("Check::{constructor}.from({case:?})?.run()")
 }

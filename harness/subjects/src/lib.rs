@@ -21,12 +21,14 @@ pub mod pipeline;
 mod subject;
 mod tally;
 mod text;
+mod transform;
 
 pub use built_in::BuiltIn;
 pub use coverage::{CoverageKind, CoveragePoint};
 pub use dialect::Dialect;
 pub use engine::EngineSubject;
-pub use exhibit::{Column, Dossier, EngineRow, Exhibit, replay_command};
+pub use exhibit::{Column, Dossier, EngineRow, Exhibit, library_command, replay_command};
 pub use subject::{Case, Description, JobShape, Proving, Subject, TestResult, Tester};
 pub use tally::{ProofCounts, Proofs, Tally};
 pub use text::TextPass;
+pub use transform::{LlvmPass, Setback, ToolOutput};

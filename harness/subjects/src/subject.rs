@@ -21,9 +21,12 @@ use crate::dialect::{Dialect, add_promises};
 use crate::exhibit::Exhibit;
 use crate::pipeline::{Pipeline, Stage};
 use crate::tally::Tally;
+use crate::transform::LlvmPass;
 
 /// A check proves its first programs, so that even a short one has proofs to show.
 const PROVED_AT_FIRST: u64 = 32;
+/// After that it proves one in so many of an outside pass's edits, which take far longer than our own.
+const OUTSIDE_INTERVAL: u64 = 257;
 
 pub trait Subject: Send + Sync {
     fn description(&self) -> &Description;
@@ -35,6 +38,11 @@ pub trait Subject: Send + Sync {
 
     /// Makes a tester. Call this in a worker process, since what is under test may crash or hang.
     fn tester(&self) -> Box<dyn Tester + '_>;
+
+    /// The subject as a pass that can take the user's own LLVM files, if it is one.
+    fn llvm_pass(&self) -> Option<LlvmPass> {
+        None
+    }
 
     /// The file that is saved for `case`, when it has ended in `failure`.
     fn file_of(&self, case: &Case<'_>, _failure: &Failure) -> CaseFile {
@@ -140,6 +148,11 @@ impl Proving {
     /// have the even numbers.
     pub(crate) fn includes_program(self, program: u64, interval: u64) -> bool {
         self.includes(program < PROVED_AT_FIRST || program.is_multiple_of(interval))
+    }
+
+    /// Whether a check proves what an outside pass made of this program.
+    pub fn includes_outside_edit(self, program: u64) -> bool {
+        self.includes_program(program, OUTSIDE_INTERVAL)
     }
 }
 

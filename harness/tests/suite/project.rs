@@ -57,7 +57,7 @@ fn every_unit_test_is_built() {
 }
 
 /// The rows of the table in `docs/architecture.md`. A crate may use only the rows above its own.
-const LAYERS: [&[&str]; 10] = [
+const LAYERS: [&[&str]; 11] = [
     &["ir", "process", "support"],
     &["llvm"],
     &["tiger", "formats", "passes", "interpreter", "execute", "z3"],
@@ -65,7 +65,8 @@ const LAYERS: [&[&str]; 10] = [
     &["case"],
     &["reduce"],
     &["subjects"],
-    &["campaign", "validate"],
+    &["validate"],
+    &["campaign"],
     &["phizz"],
     &["fuzz", "my-pass", "cranelift-pass"],
 ];
@@ -103,7 +104,7 @@ fn oracles_and_generators_use_nothing_of_the_compiler() {
 #[test]
 fn modules_use_only_those_before_them() {
     let subjects =
-        "command draw coverage tally exhibit pipeline dialect subject built_in text engine";
+        "command transform draw coverage tally exhibit pipeline dialect subject built_in text engine";
     let campaign = "failed_case inquiry plan job finding summary assessment folder run";
     for (folder, order) in [("harness/subjects/src", subjects), ("harness/campaign/src", campaign)]
     {

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use phizz_case::{Isolated, LARGE_WORKER_MEMORY, stage};
+use phizz_case::{Failure, Input, Isolated, LARGE_WORKER_MEMORY, Oracle, stage};
 use phizz_process::Progress;
 use phizz_smt::Budget;
 use phizz_smt::edit::Options;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::edit::{Outcome, Proof, Refutation, Unpaired};
+use crate::edit::{EditedModule, Outcome, Pair, Proof, Refutation, Unpaired};
 use crate::program::Translation;
-use crate::report::{Row, Verdict};
+use crate::{Fault, Row, Verdict};
 
 /// The processor time after which testing one function is given up.
 const TESTING_TIME: Duration = Duration::from_secs(60);
@@ -24,20 +24,21 @@ const BUDGET_PER_SECOND: u32 = 100_000;
 /// How many steps of the original the prover's search follows.
 const BOUND: u64 = 2_000;
 
-/// Tests `function`, and then tries to prove it if there is a `budget`.
+/// Tests `function`, and then tries to prove it if there is a `budget`. A refutation is not yet blamed.
 pub(crate) fn judge(translation: &Translation, function: &str, budget: u32) -> anyhow::Result<Row> {
+    let unsupported = |why: String| {
+        Ok(Row { unmodelled: Some(why.clone()), ..Row::default().with(Verdict::Unsupported, why) })
+    };
     let edit = match &translation.edit {
         _ if translation.is_unchanged(function) => {
             return Ok(Row { verdict: Verdict::Unchanged, ..Row::default() });
         }
         Ok(edit) => edit,
-        Err(why) => return Ok(Row::default().with(Verdict::Unsupported, why.clone())),
+        Err(why) => return unsupported(why.clone()),
     };
     let pair = match edit.pair(function, &[]) {
         Ok(pair) => pair,
-        Err(Unpaired::Unsupported(why)) => {
-            return Ok(Row::default().with(Verdict::Unsupported, why));
-        }
+        Err(Unpaired::Unsupported(why)) => return unsupported(why),
         Err(Unpaired::Mismatched(why)) => return Ok(Row::default().with(Verdict::Unknown, why)),
     };
     let tests = match in_worker(stage::INTERPRETER, TESTING_TIME, || pair.test())? {
@@ -48,38 +49,29 @@ pub(crate) fn judge(translation: &Translation, function: &str, budget: u32) -> a
         tested: tests.compared(),
         blocks: tests.blocks,
         blocks_run: tests.blocks_run,
+        unmodelled: pair.unmodelled(),
         ..Row::default()
     };
     let unmodelled = |row: Row, what: String| {
         let verdict = if row.tested == 0 { Verdict::Unsupported } else { Verdict::Unknown };
         row.with(verdict, what)
     };
+    let refuted = |row: Row, oracle: Oracle, Refutation { kind, message, counterexample }| {
+        let input = Some(Input { function: function.into(), arguments: Vec::new() });
+        let failure = Failure { input, ..Failure::new(kind, oracle, "", message.clone()) };
+        let fault = Some(Fault { text: translation.sides[0].text.clone(), failure });
+        Row { counterexample: Some(counterexample), fault, ..row.with(Verdict::Refuted, message) }
+    };
     if let Some(refutation) = tests.refutation {
-        return Ok(row.refuted(refutation));
+        return Ok(refuted(row, Oracle::Interpreter, refutation));
     } else if let Some(excuse) = tests.excuse {
         return Ok(unmodelled(row, format!("{excuse}, and may be why the two differ on an input")));
     }
 
-    let options = Options { budget: Budget(budget), bound: BOUND, keep_queries: false };
-    let prove = || {
-        let state = edit.shared_state(function);
-        if state.is_empty() {
-            return pair.prove(&options);
-        }
-        // A proof must cover whatever the rest of the module leaves in its variables. A pass may know
-        // that some contents never occur, so a difference here is no refutation.
-        let proof = edit.pair(function, &state).ok().map(|opened| opened.prove(&options));
-        proof.filter(|proof| !matches!(proof.outcome, Outcome::Refuted(_))).unwrap_or_else(|| {
-            Proof {
-                obstacle: Some(format!("on `@{}`, which other functions use too", state[0])),
-                ..Proof::default()
-            }
-        })
-    };
     let time = PROVING_TIME + Duration::from_secs((budget / BUDGET_PER_SECOND).into());
     let proof = match budget {
-        0 => Err("no proof was tried".to_owned()),
-        _ => in_worker(stage::PROVER, time, prove)?,
+        0 => Err(pair.unmodelled().unwrap_or("no proof was tried".to_owned())),
+        _ => in_worker(stage::PROVER, time, || prove(edit, &pair, function, budget))?,
     };
     let untested = tests
         .hindrance
@@ -90,7 +82,7 @@ pub(crate) fn judge(translation: &Translation, function: &str, budget: u32) -> a
             Row { verdict: Verdict::Proved, ..row }
         }
         Ok(Proof { outcome: Outcome::Refuted(refutation), .. }) => {
-            Row { needs_prover: true, ..row.refuted(refutation) }
+            refuted(row, Oracle::EditProver, refutation)
         }
         Ok(Proof { outcome: Outcome::Bounded { steps }, .. }) => row.with(
             Verdict::Bounded,
@@ -107,6 +99,20 @@ pub(crate) fn judge(translation: &Translation, function: &str, budget: u32) -> a
     })
 }
 
+/// `pair` is the one that `edit` gives for `function`.
+fn prove(edit: &EditedModule, pair: &Pair, function: &str, budget: u32) -> Proof {
+    let options = Options { budget: Budget(budget), bound: BOUND, keep_queries: false };
+    let state = edit.shared_state(function);
+    let Some(first) = state.first() else { return pair.prove(&options) };
+    // A proof must cover whatever the rest of the module leaves in its variables. A pass may know that
+    // some contents never occur, so a difference here is no refutation.
+    let proof = edit.pair(function, &state).ok().map(|opened| opened.prove(&options));
+    proof.filter(|proof| !matches!(proof.outcome, Outcome::Refuted(_))).unwrap_or_else(|| Proof {
+        obstacle: Some(format!("on `@{first}`, which other functions use too")),
+        ..Proof::default()
+    })
+}
+
 /// Runs `work` in a process of its own, so that one function cannot end the whole validation. The
 /// inner error says how that process died.
 fn in_worker<T: Serialize + DeserializeOwned>(
@@ -120,14 +126,4 @@ fn in_worker<T: Serialize + DeserializeOwned>(
     };
     let answer = Isolated::new(LARGE_WORKER_MEMORY, || answer).ask(&())?;
     Ok(answer.map_err(|failure| format!("phizz's {}", failure.message)))
-}
-
-impl Row {
-    pub(crate) fn with(self, verdict: Verdict, reason: String) -> Row {
-        Row { verdict, reason: Some(reason), ..self }
-    }
-
-    fn refuted(self, Refutation { message, counterexample }: Refutation) -> Row {
-        Row { counterexample: Some(counterexample), ..self.with(Verdict::Refuted, message) }
-    }
 }

@@ -1,32 +1,38 @@
 //! Translation validation: gives users' own LLVM files to a pass, and judges what it made of each function.
 //!
 //! ```text
-//! file ─ opt_call ─▶ commands ─ pass ─▶ edited text ─ edit ─▶ a pair for each function ─ judge ─▶ rows
-//!                                                                                      shrink ◀─ a refuted row
+//! file ─ opt_call ─▶ commands ─ examination ─▶ edited text ─ edit ─▶ a pair for each function ─ judge ─▶ rows
 //! ```
 //!
+//! A refutation or a crash is a [`Fault`], which can be blamed on one pass of a pipeline and reduced.
 //! [`edit`] judges one pair of modules in any format, and also serves `phizz prove edit`.
 
 #![forbid(unsafe_code)]
 
+mod change;
 pub mod edit;
+mod examination;
+mod fault;
 mod file;
 mod judge;
 mod opt_call;
-mod pass;
 mod program;
 mod report;
-mod shrink;
 mod unchanged;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::anyhow;
+pub use examination::Examination;
+pub use fault::Fault;
 pub use opt_call::OptCall;
-use phizz_process::thread_pool;
+use phizz_process::{Stop, thread_pool};
+use phizz_subjects::LlvmPass;
+pub use program::{Program, Support};
 use rayon::prelude::*;
 pub use report::{Overall, Reduced, Remark, Report, Row, Verdict};
 
@@ -39,6 +45,8 @@ pub struct Validator {
     /// If there are any names here, only those functions are judged.
     pub functions: Vec<String>,
     pub jobs: usize,
+    /// Once this is set, nothing more is judged, and the report says that it is unfinished.
+    pub stop: Stop,
 }
 
 /// What each file is given to.
@@ -51,8 +59,8 @@ pub enum Commands {
 
 /// Hears of a validation as it goes.
 pub trait Observer: Sync {
-    /// Some file has had one more function judged.
-    fn function_judged(&self) {}
+    /// One more function has been judged, which is this share of the work on its file.
+    fn function_judged(&self, _share: f64) {}
     /// Files are reported in the order in which they were given.
     fn file_judged(&self, _report: &Report) {}
 }
@@ -68,7 +76,10 @@ impl Validator {
     pub fn validate(&self, paths: &[PathBuf], observer: &dyn Observer) -> anyhow::Result<Report> {
         let queue = Mutex::new(InOrder::default());
         let validate = |(index, path): (usize, &PathBuf)| {
-            let report = self.validate_file(path, observer)?;
+            let report = match self.is_stopped() {
+                true => Report { interrupted: true, ..Report::default() },
+                false => self.validate_file(path, observer)?,
+            };
             queue.lock().expect("a panic ends the validation").add(index, report, observer);
             anyhow::Ok(())
         };
@@ -79,6 +90,17 @@ impl Validator {
     /// Validates `text`, which was read from `path`.
     pub fn validate_text(&self, path: &Path, text: &str) -> anyhow::Result<Report> {
         self.in_pool(|| self.validate_module(path, text, &()))
+    }
+
+    /// The pass that `command` runs, under this validation's limits.
+    pub fn pass(&self, command: &str) -> LlvmPass {
+        let mut pass = LlvmPass::of_command(command, self.timeout);
+        pass.stop = self.stop.clone();
+        pass
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.stop.load(Relaxed)
     }
 
     fn in_pool<T: Send>(

@@ -2,20 +2,35 @@
 
 use std::sync::Arc;
 
-use phizz_case::Language;
-use phizz_ir::SourceError;
+use phizz_case::{Failure, FailureKind, Language, Oracle};
 use phizz_llvm::{Function, GlobalKind, Linkage, Module};
+use phizz_reduce::llvm::instruction_count;
+use phizz_subjects::Setback;
+use phizz_subjects::command::{printable, without_particulars};
 use rustc_hash::FxHashSet;
 
-use crate::edit::{EditedModule, Side};
+use crate::edit::{EditedModule, Side, Unpaired};
 use crate::unchanged::unchanged_functions;
 
-pub(crate) struct Program {
-    pub(crate) text: Arc<str>,
-    module: Module,
+/// A module of LLVM IR, with the text that it was read from.
+#[derive(Clone)]
+pub struct Program {
+    pub text: Arc<str>,
+    pub(crate) module: Arc<Module>,
+}
+
+/// How much of a function phizz has a meaning for.
+pub enum Support {
+    Full,
+    /// It can be run, but some runs may decide nothing.
+    Partial,
+    /// It cannot be run, for this reason.
+    None(String),
 }
 
 pub(crate) struct Translation {
+    /// What the pass was given, and what it made of that.
+    pub(crate) sides: [Program; 2],
     /// The meaning of both sides, or else why one of them cannot be read.
     pub(crate) edit: Result<EditedModule, String>,
     unchanged: FxHashSet<String>,
@@ -24,9 +39,41 @@ pub(crate) struct Translation {
 }
 
 impl Program {
-    pub(crate) fn parse(text: &str) -> Result<Program, String> {
+    /// The error says what is wrong, and on which line.
+    pub fn parse(text: &str) -> Result<Program, String> {
         let module = phizz_llvm::parse(text).map_err(|error| error.with_line(text))?;
-        Ok(Program { text: text.into(), module })
+        Ok(Program { text: text.into(), module: module.into() })
+    }
+
+    pub fn instruction_count(&self) -> usize {
+        instruction_count(&self.module)
+    }
+
+    /// Each function that it defines, and how much of that is modelled.
+    pub fn survey(&self) -> Result<Vec<(String, Support)>, String> {
+        let identity = self.identity()?;
+        let support = |function: &str| match identity.pair(function, &[]) {
+            Ok(pair) if pair.unmodelled().is_none() => Support::Full,
+            Ok(_) => Support::Partial,
+            Err(Unpaired::Unsupported(why) | Unpaired::Mismatched(why)) => Support::None(why),
+        };
+        Ok(self.functions().into_iter().map(|name| (name.clone(), support(&name))).collect())
+    }
+
+    /// Whether testing finds any input on which `function` is defined and ends.
+    pub fn ever_runs(&self, function: &str) -> bool {
+        let pair = self.identity().ok().and_then(|identity| identity.pair(function, &[]).ok());
+        pair.is_some_and(|pair| pair.test().compared() > 0)
+    }
+
+    /// The edit that changes nothing.
+    fn identity(&self) -> Result<EditedModule, String> {
+        // Reading the text as it is gives an error the right line.
+        let mut side = read(&self.text)?;
+        if let Some(copy) = self.with_internals_exported() {
+            side = read(&copy.text)?;
+        }
+        Ok(EditedModule::new(side.clone(), side))
     }
 
     /// The names of the functions that it defines.
@@ -41,7 +88,7 @@ impl Program {
     /// A copy in which a pass must keep every function and variable as callers know it, unless that is
     /// so already.
     pub(crate) fn with_internals_exported(&self) -> Option<Program> {
-        let mut module = self.module.clone();
+        let mut module = Module::clone(&self.module);
         let variables =
             module.globals.iter_mut().filter(|global| global.kind == GlobalKind::Variable);
         let functions = module.functions.iter_mut().map(|function| &mut function.linkage);
@@ -49,7 +96,7 @@ impl Program {
         for linkage in variables.map(|global| &mut global.linkage).chain(functions) {
             is_changed |= std::mem::replace(linkage, kept(*linkage)) != *linkage;
         }
-        is_changed.then(|| Program { text: module.to_string().into(), module })
+        is_changed.then(|| Program { text: module.to_string().into(), module: module.into() })
     }
 
     /// The text, for the target of `edited`. `opt` takes a layout from its options or from the triple,
@@ -68,11 +115,15 @@ impl Program {
             }
             Some(_) if stated(&self.module) != stated(edited) => {
                 let (data_layout, triple) = (edited.data_layout.clone(), edited.triple.clone());
-                Module { data_layout, triple, ..self.module.clone() }.to_string()
+                Module { data_layout, triple, ..Module::clone(&self.module) }.to_string()
             }
             _ => self.text.to_string(),
         }
     }
+}
+
+fn read(text: &str) -> Result<Side, String> {
+    Side::read(text, Language::Llvm).map_err(|error| error.with_line(text))
 }
 
 /// The name that the lowered module has for a symbol.
@@ -99,14 +150,26 @@ fn kept(linkage: Linkage) -> Linkage {
 }
 
 impl Translation {
-    /// It is an error if `edited` is not LLVM IR at all.
-    pub(crate) fn new(original: &Program, edited: &str) -> Result<Translation, String> {
-        let after = Program::parse(edited)
-            .map_err(|why| format!("what the command writes is not valid, at {why}"))?;
+    /// It is an error if what the pass called `pass` has written is not LLVM IR at all.
+    pub(crate) fn new(original: &Program, edited: &str, pass: &str) -> Result<Translation, Setback> {
+        let invalid = |message: String, site: &str| {
+            let kind = FailureKind::InvalidIr;
+            let failure = Failure::new(kind, Oracle::Verifier, pass, printable(&message));
+            Setback::Failure(failure.at(without_particulars(site)))
+        };
+        if edited.trim().is_empty() && original.definitions().next().is_some() {
+            return Err(invalid(format!("{pass} writes nothing to standard output"), "no output"));
+        }
+        let module = phizz_llvm::parse(edited).map_err(|error| {
+            let why = error.with_line(edited);
+            match error.is_unsupported {
+                true => Setback::Unsupported(format!("what {pass} writes cannot be read, at {why}")),
+                false => invalid(format!("what {pass} writes is not valid, at {why}"), &error.message),
+            }
+        })?;
+        let after = Program { text: edited.into(), module: module.into() };
         let read = |text: &str, side: &str| {
-            Side::read(text, Language::Llvm).map_err(|error: SourceError| {
-                format!("the {side} cannot be read, at {}", error.with_line(text))
-            })
+            read(text).map_err(|why| format!("the {side} cannot be read, at {why}"))
         };
         let before = read(&original.text_for_target_of(&after.module), "original");
         let edit = before.and_then(|before| Ok(EditedModule::new(before, read(edited, "edit")?)));
@@ -122,11 +185,17 @@ impl Translation {
                 .map(symbol_name)
                 .collect(),
             dispensable: dispensable.map(|function| symbol_name(&function.name)).collect(),
+            sides: [original.clone(), after.clone()],
         })
     }
 
     pub(crate) fn is_unchanged(&self, function: &str) -> bool {
         self.unchanged.contains(function)
+    }
+
+    /// Whether `function` uses an internal variable that something else uses too.
+    pub(crate) fn shares_state(&self, function: &str) -> bool {
+        self.edit.as_ref().is_ok_and(|edit| !edit.shared_state(function).is_empty())
     }
 
     pub(crate) fn keeps_export(&self, function: &str) -> bool {

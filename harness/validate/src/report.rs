@@ -1,11 +1,15 @@
 //! What a validation says of each function, and of the whole.
 
 use std::fmt;
-use std::sync::Arc;
+use std::path::Path;
 
+use phizz_case::{Failure, Oracle};
+use phizz_support::files::shown;
 use phizz_support::wording::counted;
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+use crate::Fault;
 use crate::edit::Counterexample;
 
 /// The order is from the best news to the worst.
@@ -49,23 +53,30 @@ pub struct Row {
     /// The pass of an `opt` pipeline that is to blame.
     pub pass: Option<String>,
     pub reduced: Option<Reduced>,
-    /// For a refuted function, the text that the command was given.
+    /// A refuted function has one.
     #[serde(skip)]
-    pub(crate) given: Option<Arc<str>>,
-    /// Whether the prover found a difference that testing had missed.
+    pub fault: Option<Fault>,
+    /// Something in the original or the edit that phizz has no meaning for.
     #[serde(skip)]
-    pub(crate) needs_prover: bool,
+    pub unmodelled: Option<String>,
 }
 
-/// A small module on which the command is still wrong.
+/// A small module on which the pass still fails.
 #[derive(Clone, Serialize)]
 pub struct Reduced {
     pub before: String,
+    /// This is empty if the pass crashes or hangs.
     pub after: String,
     pub reason: String,
+    pub counterexample: Option<Counterexample>,
     pub instructions: usize,
     /// How many candidates were tried.
     pub tests: u64,
+    #[serde(skip)]
+    pub failure: Failure,
+    /// What the pass writes to standard error.
+    #[serde(skip)]
+    pub errors: String,
 }
 
 /// Something that is said of a whole file.
@@ -73,6 +84,9 @@ pub struct Reduced {
 pub struct Remark {
     pub file: String,
     pub reason: String,
+    /// There is one if the pass failed.
+    #[serde(skip)]
+    pub fault: Option<Fault>,
 }
 
 #[derive(Default, Serialize)]
@@ -82,17 +96,34 @@ pub struct Report {
     pub errors: Vec<Remark>,
     /// Files that have no command to run.
     pub skipped: Vec<Remark>,
+    /// Whether a signal kept some functions from being judged.
+    pub interrupted: bool,
+}
+
+impl Remark {
+    pub(crate) fn new(path: &Path, reason: String) -> Remark {
+        Remark { file: shown(path), reason, fault: None }
+    }
 }
 
 impl Row {
+    pub(crate) fn with(self, verdict: Verdict, reason: String) -> Row {
+        Row { verdict, reason: Some(reason), ..self }
+    }
+
     /// Whether the function was changed, and neither proved nor tested.
     pub fn is_unchecked(&self) -> bool {
         self.tested == 0
             && matches!(self.verdict, Verdict::Bounded | Verdict::Unknown | Verdict::Unsupported)
     }
 
+    /// Whether the prover found a difference that testing had missed.
+    pub fn took_the_prover(&self) -> bool {
+        self.fault.as_ref().is_some_and(|fault| fault.failure.oracle == Oracle::EditProver)
+    }
+
     /// Orders the rows that several commands give one function, so that the worst is the greatest.
-    pub(crate) fn severity(&self) -> impl Ord + use<> {
+    fn severity(&self) -> impl Ord + use<> {
         (self.verdict == Verdict::Refuted, self.is_unchecked(), self.verdict)
     }
 
@@ -124,19 +155,34 @@ impl Row {
 
 impl Report {
     pub fn verdict(&self) -> Overall {
+        let is_partial = self.interrupted || !self.errors.is_empty();
         if self.functions.iter().any(|row| row.verdict == Verdict::Refuted) {
             Overall::Findings
-        } else if !self.errors.is_empty() || self.functions.iter().any(Row::is_unchecked) {
+        } else if is_partial || self.functions.iter().any(Row::is_unchecked) {
             Overall::Inconclusive
         } else {
             Overall::Clean
         }
     }
 
-    pub fn extend(&mut self, other: Report) {
+    /// Takes in the rows of one more command on the same file. Each function keeps its worst.
+    pub(crate) fn keep_worst(&mut self, rows: Vec<Row>) {
+        let names = self.functions.iter().map(|row| row.name.clone());
+        let places: FxHashMap<String, usize> = names.zip(0..).collect();
+        for row in rows {
+            match places.get(&row.name).map(|&place| &mut self.functions[place]) {
+                Some(worst) if worst.severity() < row.severity() => *worst = row,
+                Some(_) => {}
+                None => self.functions.push(row),
+            }
+        }
+    }
+
+    pub(crate) fn extend(&mut self, other: Report) {
         self.functions.extend(other.functions);
         self.errors.extend(other.errors);
         self.skipped.extend(other.skipped);
+        self.interrupted |= other.interrupted;
     }
 
     /// For example, "clean: 12 functions, 5 proved, 6 tested, 1 unchanged".
@@ -157,7 +203,7 @@ impl Report {
         if !self.skipped.is_empty() {
             line += &format!("; {} skipped", counted(self.skipped.len() as u64, "file"));
         }
-        line
+        if self.interrupted { line + "; interrupted" } else { line }
     }
 }
 

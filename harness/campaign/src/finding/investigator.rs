@@ -6,6 +6,7 @@ use phizz_case::{CaseFile, Failure, FailureKind, Language, Reduction};
 use phizz_reduce::ReduceOptions;
 use phizz_support::files::{plain_name, write_whole};
 
+use super::written::Narrowed;
 use super::{FINDINGS_FOLDER, Finding, broad_entry, by_edit};
 use crate::failed_case::FailedCase;
 use crate::inquiry::Inquiry;
@@ -33,14 +34,21 @@ impl<'a> Investigator<'a> {
         let (subject, note, first) = (self.inquiry.subject, self.note(failed), &failed.failure);
         // The original is saved before anything else is tried, so that nothing can lose it.
         let folder = self.save_original(failed, &note)?;
-        let (original, reduction) = self.reduce(failed, Language::Ssa)?;
-        let exhibit = subject.exhibit(&reduction, &note, &folder)?;
-        let path = subject.description().dialect.reduced_path(&folder);
+        let (description, path) =
+            (subject.description(), subject.description().dialect.reduced_path(&folder));
+        let (reduction, exhibit, sizes) = if let Some(fault) = failed.fault() {
+            let narrowed = Narrowed::of(fault, self.inquiry)?;
+            (narrowed.reduction(), narrowed.exhibit(&note, &path), narrowed.sizes())
+        } else {
+            let (original, reduction) = self.reduce(failed, Language::Ssa)?;
+            let exhibit = subject.exhibit(&reduction, &note, &folder)?;
+            let sizes = [&original, &reduction.file].map(|file| description.dialect.size_of(file));
+            (reduction, exhibit, sizes)
+        };
         self.save(&path, &exhibit.test);
         exhibit.files.iter().for_each(|(name, text)| self.save(&folder.join(name), text));
 
-        let mut finding =
-            Finding::new(&reduction, &original, subject.description(), &exhibit, path);
+        let mut finding = Finding::new(&reduction, sizes, description, &exhibit, path);
         // A counterexample is reduced as a test, but it took a prover to find.
         (finding.case, finding.oracle) = (failed.case, first.oracle);
         if first.kind == FailureKind::RefutedProof {
@@ -73,7 +81,7 @@ impl<'a> Investigator<'a> {
                 Language::Ssa,
                 "; The generator did not get as far as a program.\n".to_owned(),
             )),
-            Some(file) if dialect.language.is_foreign() => {
+            Some(file) if dialect.language.is_foreign() && !file.0.is_foreign() => {
                 *file = (
                     dialect.saved_language(),
                     dialect.write_case(&CaseFile::parse(&file.1, file.0)?)?,

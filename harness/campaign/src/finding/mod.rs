@@ -6,6 +6,7 @@ mod disarm;
 mod investigator;
 mod page;
 mod sorter;
+mod written;
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
@@ -14,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 pub use accepted::Accepted;
 pub use investigator::Investigator;
-use phizz_case::{CaseFile, Diff, Failure, FailureKind, Oracle, Reduction, WrongValue, title};
+use phizz_case::{Diff, Failure, FailureKind, Oracle, Reduction, WrongValue, title};
 use phizz_subjects::{Description, Exhibit};
 use phizz_support::files::{quoted, write_whole};
 use phizz_support::wording::counted;
@@ -88,10 +89,10 @@ fn lossy<S: serde::Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::E
 }
 
 impl Finding {
-    /// Describes the `reduction` of `original`, whose `exhibit` is to be saved at `path`.
+    /// Describes a `reduction`, whose `exhibit` is to be saved at `path`. The sizes are in instructions.
     pub fn new(
         reduction: &Reduction,
-        original: &CaseFile,
+        [original_instructions, instructions]: [usize; 2],
         subject: &Description,
         exhibit: &Exhibit,
         path: PathBuf,
@@ -105,8 +106,8 @@ impl Finding {
             oracle: failure.oracle,
             count: 1,
             case: 0,
-            instructions: subject.dialect.size_of(file),
-            original_instructions: subject.dialect.size_of(original),
+            instructions,
+            original_instructions,
             function: input.map(|input| input.function.to_string()),
             args: exhibit
                 .arguments

@@ -21,6 +21,7 @@ use phizz_ir::Op;
 use serde::{Deserialize, Serialize};
 
 use super::disarm::disarm;
+use super::written::Narrowed;
 use super::{Accepted, Finding, by_edit};
 use crate::failed_case::FailedCase;
 use crate::inquiry::Inquiry;
@@ -143,13 +144,16 @@ impl Sorter {
         } else if self.latest.is_none() {
             return Ok(Sorting::New(Box::new(failed.clone())));
         }
-        let case = CaseFile::parse_with(
-            &failed.files[0].1,
-            Language::Ssa,
-            &inquiry.subject.description().passes,
-        )?;
-        let (case, failure, suspicion, presumed) =
-            self.weigh(inquiry, case, failed.failure.clone())?;
+        let (case, failure, suspicion, presumed) = if failed.fault().is_some() {
+            let (suspicion, presumed) = self.weigh_untested(&failed.failure);
+            (None, failed.failure.clone(), suspicion, presumed)
+        } else {
+            let passes = &inquiry.subject.description().passes;
+            let case = CaseFile::parse_with(&failed.files[0].1, Language::Ssa, passes)?;
+            let (case, failure, suspicion, presumed) =
+                self.weigh(inquiry, case, failed.failure.clone())?;
+            (Some(case), failure, suspicion, presumed)
+        };
         if inquiry.is_stopped() {
             return Ok(Sorting::Unsorted);
         } else if let Some(group) = self.recognize(&failure) {
@@ -165,13 +169,19 @@ impl Sorter {
             return Ok(Sorting::Repeat(presumed));
         }
 
-        let group = match self.reduce(inquiry, &case, &failure) {
+        let reduction = match (&case, failed.fault()) {
+            (Some(case), _) => self.reduce(inquiry, case, &failure),
+            (None, fault) => Narrowed::of(fault.expect("it has no other case"), inquiry)
+                .map(|narrowed| narrowed.reduction()),
+        };
+        let group = match reduction {
             _ if inquiry.is_stopped() => return Ok(Sorting::Unsorted),
             Err(error) => error.downcast::<Recognized>()?.0,
             Ok(reduction) => {
                 let (group, reduced) = by_edit(&failure, &reduction);
                 if findings.iter().all(|finding| finding.group != group) {
-                    return Ok(Sorting::New(Box::new(FailedCase::new(failed.case, failure, case))));
+                    let lesser = case.map(|case| FailedCase::new(failed.case, failure, case));
+                    return Ok(Sorting::New(Box::new(lesser.unwrap_or_else(|| failed.clone()))));
                 }
                 self.learn(reduced, &group);
                 group
@@ -234,6 +244,14 @@ impl Sorter {
             Some(_) => Suspicion::Slight,
         };
         Ok((case, failure, suspicion, presumed))
+    }
+
+    /// The user's own text cannot be run without some of its operations, so only its edit can be weighed.
+    fn weigh_untested(&self, failure: &Failure) -> (Suspicion, String) {
+        match self.known.iter().find(|known| known.is_part_of(failure)) {
+            Some(known) => (Suspicion::Untested, known.group.clone()),
+            None => (Suspicion::Unexplained, self.latest.clone().unwrap_or_default()),
+        }
     }
 
     /// Ends with the error [`Recognized`] as soon as the case comes to a known bug.

@@ -80,13 +80,18 @@ impl Counts {
     }
 
     pub(super) fn count_case(&mut self, reference: &Reference<'_>, result: &TestResult) {
-        let tally = &result.tally;
-        self.cases += 1;
         self.instructions += reference.module.instruction_count() as u64;
-        if tally.compared > 0 {
+        if result.tally.compared > 0 {
             self.executed_instructions += reference.executed as u64;
             self.looping_cases += u64::from(reference.iterates);
         }
+        self.count_result(result);
+    }
+
+    /// Counts a case, but nothing about its program.
+    pub(super) fn count_result(&mut self, result: &TestResult) {
+        let tally = &result.tally;
+        self.cases += 1;
         self.comparisons += tally.compared;
         self.undecided += tally.undecided;
         self.discarded += tally.discarded;

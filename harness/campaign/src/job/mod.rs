@@ -2,6 +2,7 @@
 
 mod counts;
 mod supervisor;
+mod written;
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -15,6 +16,7 @@ use phizz_subjects::{Case, CoveragePoint, TestResult, Tester};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 pub(crate) use supervisor::Supervisor;
+use written::Examiner;
 
 use crate::failed_case::FailedCase;
 use crate::plan::{Draft, Feedback, FunctionStatus, Kept, Lineage, Parents, Plan, Steering};
@@ -81,26 +83,29 @@ struct Specimen<'a> {
 struct JobRunner<'a> {
     plan: &'a Plan,
     tester: Box<dyn Tester + 'a>,
+    examiner: Examiner<'a>,
     reported: FxHashSet<CoveragePoint>,
 }
 
 impl<'a> JobRunner<'a> {
     fn new(plan: &'a Plan) -> JobRunner<'a> {
-        JobRunner { plan, tester: plan.subject.tester(), reported: FxHashSet::default() }
+        let (tester, examiner) = (plan.subject.tester(), Examiner::new(plan));
+        JobRunner { plan, tester, examiner, reported: FxHashSet::default() }
     }
 
     /// If the job's one case is known to end in a `fatal` failure, it is described and not tested.
     fn run(
         &mut self,
         job: &Job,
-        fatal: Option<Failure>,
+        mut fatal: Option<Failure>,
         progress: &Progress,
     ) -> anyhow::Result<JobReport> {
         let (plan, start) = (self.plan, cpu_time());
         let drafts: Vec<[OnceCell<Draft>; 2]> =
             job.programs.iter().map(|_| Default::default()).collect();
         let prepare = |(lineage, drafts)| prepare(plan, lineage, drafts, progress);
-        let specimens: Vec<Specimen<'_>> = job.programs.iter().zip(&drafts).map(prepare).collect();
+        let drafted = job.programs.iter().filter(|lineage| plan.written(lineage.number).is_none());
+        let specimens: Vec<Specimen<'_>> = drafted.zip(&drafts).map(prepare).collect();
         let cases = Vec::from_iter(specimens.iter().flat_map(|specimen| {
             job.cases_of(plan, specimen.lineage.number).map(|number| Case {
                 seed: Seed(plan.seed),
@@ -111,16 +116,23 @@ impl<'a> JobRunner<'a> {
                 skips_second_opinion: job.skips_second_opinion,
             })
         }));
-        let results = match fatal {
-            None => self.tester.test(&cases, progress)?,
-            Some(failure) => {
-                let file = plan.subject.file_of(&cases[0], &failure);
-                vec![TestResult { failures: vec![(failure, file)], ..TestResult::default() }]
+        let results = match (cases.first(), &fatal) {
+            (None, _) => Vec::new(),
+            (_, None) => self.tester.test(&cases, progress)?,
+            (Some(case), Some(failure)) => {
+                let failures = vec![(failure.clone(), plan.subject.file_of(case, failure))];
+                vec![TestResult { failures, ..TestResult::default() }]
             }
         };
         let (mut results, mut report) = (results.into_iter(), JobReport::default());
-        for specimen in &specimens {
-            self.account_for(job, specimen, &mut results, &mut report);
+        let mut specimens = specimens.iter();
+        for &Lineage { number, .. } in &job.programs {
+            if let Some(function) = plan.written(number) {
+                progress.enter(stage::INTERPRETER, None);
+                self.examiner.run(number, function, fatal.take(), &mut report)?;
+            } else if let Some(specimen) = specimens.next() {
+                self.account_for(job, specimen, &mut results, &mut report);
+            }
         }
         Ok(JobReport { cpu_time: cpu_time() - start, ..report })
     }

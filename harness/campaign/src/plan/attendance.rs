@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Attendance {
-    /// There is an entry for each of the plan's files, in the same order.
+    /// There is an entry for each of the plan's turns, in the same order.
     taken: Vec<(UserFunction, FunctionStatus)>,
     left_out: Vec<NotRun>,
 }

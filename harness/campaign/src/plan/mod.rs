@@ -30,6 +30,7 @@ pub use settings::Settings;
 pub use shard::Shard;
 pub(crate) use shard::{cases_of, job_of};
 pub(crate) use steering::{Feedback, Recipe, Steering};
+pub(crate) use user_files::{Turn, WrittenFunction};
 
 /// A check has many small programs, and this share of snippets beside the other sources' hundred.
 const CHECK_SIZE: usize = 70;
@@ -41,8 +42,10 @@ pub struct Plan {
     pub subject: Arc<dyn Subject>,
     pub generator: Options,
     pub proving: Proving,
-    /// The user's own programs. They take the even numbers until each has had its turn. After that their
-    /// mutants do, unless the campaign is guided.
+    /// The user's own programs. They take the even numbers until each has had its turn.
+    pub(crate) turns: Vec<Turn>,
+    /// Those of them that phizz IR can say. Their mutants take the even numbers after that, unless the
+    /// campaign is guided.
     pub files: Vec<Module>,
     /// Where the user's programs come from, and which were left out.
     pub(crate) attendance: Attendance,
@@ -57,7 +60,7 @@ pub(crate) struct Lineage {
     pub(crate) number: u64,
     pub(crate) recipe: Recipe,
     pub(crate) odds: Odds,
-    /// The index of the user's program that this one is, or is a mutant of.
+    /// The index among the plan's files of the program that this one is, or is a mutant of.
     pub(crate) file: Option<usize>,
     /// What a guided campaign breeds it from.
     pub(crate) parents: Option<Parents>,
@@ -104,12 +107,13 @@ impl Plan {
             (generator.size, generator.odds[Feature::Snippets]) = (CHECK_SIZE, SNIPPET_SHARE);
         }
         subject.restrict(&mut generator);
-        let (files, attendance) = Default::default();
+        let (turns, files, attendance) = Default::default();
         Plan {
             seed,
             subject,
             generator,
             proving: Proving::Sample,
+            turns,
             files,
             attendance,
             is_guided: false,
@@ -141,15 +145,23 @@ impl Plan {
         self.shard.has_cases_in(self.shape(), cases)
     }
 
-    /// The index of the user's program that runs as this one, just as it is written.
+    /// The index of the turn that this program is, if it is one of the user's with no mutation.
     pub(crate) fn turn_of(&self, program: u64) -> Option<usize> {
         let index = usize::try_from(program / 2).ok()?;
-        (program.is_multiple_of(2) && index < self.files.len()).then_some(index)
+        (program.is_multiple_of(2) && index < self.turns.len()).then_some(index)
+    }
+
+    /// The function that this program is, if the subject gets it in the user's own text.
+    pub(crate) fn written(&self, program: u64) -> Option<&WrittenFunction> {
+        match &self.turns[self.turn_of(program)?] {
+            Turn::Written(function) => Some(function),
+            Turn::File(_) => None,
+        }
     }
 
     /// How many cases it takes for each of the user's programs to have its turn.
     pub fn cases_for_every_turn(&self) -> u64 {
-        2 * self.files.len() as u64 * self.shape().cases_per_program
+        2 * self.turns.len() as u64 * self.shape().cases_per_program
     }
 
     /// The program with this number, in a campaign that is neither steered nor guided.
@@ -159,8 +171,11 @@ impl Plan {
 
     pub(crate) fn lineage(&self, number: u64, steering: &Steering) -> Lineage {
         let mutates_a_file = !self.is_guided && !self.files.is_empty() && number.is_multiple_of(2);
-        let file = (mutates_a_file || self.turn_of(number).is_some())
-            .then(|| (number / 2 % self.files.len() as u64) as usize);
+        let file = match self.turn_of(number).map(|turn| &self.turns[turn]) {
+            Some(&Turn::File(index)) => Some(index),
+            Some(Turn::Written(_)) => None,
+            None => mutates_a_file.then(|| (number / 2 % self.files.len() as u64) as usize),
+        };
         let recipe = match file {
             Some(_) => steering.fresh_recipe(number),
             None => steering.recipe(number, &mut Seed(self.seed).random(Purpose::Lineage, number)),

@@ -1,6 +1,7 @@
 //! Turns the user's own test files into programs for a campaign to start from.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::ensure;
 use phizz_case::{Language, import, programs_under, read_program};
@@ -8,61 +9,113 @@ use phizz_formats::Reading;
 use phizz_ir::{Builder, Datum, FuncId, Function, Global, Linkage, Module, Op, Symbol, Type};
 use phizz_passes::deconstruct::to_ordered_form;
 use phizz_subjects::Dialect;
+use phizz_validate::{Program, Support};
 
 use super::Plan;
 use super::attendance::UserFunction;
 
+/// One of the user's functions, as the subject first gets it.
+#[derive(Clone)]
+pub(crate) enum Turn {
+    /// It goes through phizz IR, and has this index among the plan's files.
+    File(usize),
+    Written(WrittenFunction),
+}
+
+/// A function of an LLVM file that the subject is given just as it is.
+#[derive(Clone)]
+pub(crate) struct WrittenFunction {
+    pub(crate) text: Arc<str>,
+    pub(crate) name: String,
+    /// Whether phizz has a meaning for all of it.
+    pub(crate) is_modelled: bool,
+    /// Whether it is its file's first, and so answers for what goes wrong with the file as a whole.
+    pub(crate) leads_its_file: bool,
+}
+
+/// The name of each function of a file, with what was made of it or why nothing was. The outer error is
+/// about the whole file.
+type Functions<T> = Result<Vec<(String, Result<T, String>)>, String>;
+
 impl Plan {
-    /// Adds each exported function under `path` as a program, and says how many that is. `left_out` is told
-    /// of those that cannot be used.
+    /// Gives each function under `path` a turn, and says how many that is. `left_out` is told of those that
+    /// cannot be used.
     pub fn start_from(
         &mut self,
         path: &Path,
         left_out: &mut dyn FnMut(String),
     ) -> anyhow::Result<usize> {
-        let earlier = self.files.len();
+        let earlier = self.turns.len();
         for path in programs_under(path)? {
             let (text, language) = read_program(&path, None)?;
-            let language = language.unwrap_or(Language::Ssa);
-            let file = path.display().to_string();
-            let imported = match import(&text, language, Reading::Loose) {
-                Ok(imported) => imported,
-                Err(error) => {
-                    let why = error.with_line(&text);
-                    left_out(format!("{file}: left out: {why}"));
-                    self.attendance.leave_out(UserFunction { file, function: None }, why);
-                    continue;
-                }
-            };
-            let module = &imported.module;
-            let has_exports = module.exported_functions().next().is_some();
-            for (id, function) in module
-                .functions
-                .iter()
-                .filter(|(_, function)| function.linkage == Linkage::Exported || !has_exports)
-            {
-                let origin =
-                    UserFunction { file: file.clone(), function: Some(function.name.to_string()) };
-                let program =
-                    imported.part(&[Symbol::Function(id)]).map_err(|why| why.with_line(&text));
-                match program.and_then(|program| {
-                    fit(program, &function.name, &self.subject.description().dialect)
-                }) {
-                    Ok(program) => {
-                        self.files.push(program);
+            let turns = self.read_turns(&text, language.unwrap_or(Language::Ssa));
+            let turns = turns.map_or_else(
+                |why| vec![(None, Err(why))],
+                |turns| turns.into_iter().map(|(name, turn)| (Some(name), turn)).collect(),
+            );
+            for (function, turn) in turns {
+                let origin = UserFunction { file: path.display().to_string(), function };
+                match turn {
+                    Ok(turn) => {
+                        self.turns.push(turn);
                         self.attendance.take(origin);
                     }
                     Err(why) => {
-                        left_out(format!("{file}: left out: @{}: {why}", function.name));
+                        let name = origin.function.iter().map(|name| format!("@{name}: "));
+                        let name = String::from_iter(name);
+                        left_out(format!("{}: left out: {name}{why}", origin.file));
                         self.attendance.leave_out(origin, why);
                     }
                 }
             }
         }
-        let count = self.files.len() - earlier;
+        let count = self.turns.len() - earlier;
         ensure!(count > 0, "there is no program that can be used in {}", path.display());
         Ok(count)
     }
+
+    /// It also adds the functions that can be mutated to the plan's files.
+    fn read_turns(&mut self, text: &str, language: Language) -> Functions<Turn> {
+        let programs = programs_in(text, language, &self.subject.description().dialect);
+        if language == Language::Llvm && self.subject.llvm_pass().is_some() {
+            self.files.extend(programs.into_iter().flatten().flat_map(|(_, program)| program));
+            return written_turns(text);
+        }
+        let mut keep = |program: Module| {
+            self.files.push(program);
+            Turn::File(self.files.len() - 1)
+        };
+        Ok(programs?.into_iter().map(|(name, program)| (name, program.map(&mut keep))).collect())
+    }
+}
+
+fn written_turns(text: &str) -> Functions<Turn> {
+    let (program, mut is_first) = (Program::parse(text)?, true);
+    let mut turn = |name: &str, support: Support| match support {
+        Support::None(why) => Err(why),
+        _ => Ok(Turn::Written(WrittenFunction {
+            text: program.text.clone(),
+            name: name.to_owned(),
+            is_modelled: matches!(support, Support::Full),
+            leads_its_file: std::mem::take(&mut is_first),
+        })),
+    };
+    let functions = program.survey()?.into_iter();
+    Ok(functions.map(|(name, support)| (name.clone(), turn(&name, support))).collect())
+}
+
+/// Makes a program in phizz IR of each exported function, or of every function if none is exported.
+fn programs_in(text: &str, language: Language, dialect: &Dialect) -> Functions<Module> {
+    let imported = import(text, language, Reading::Loose).map_err(|why| why.with_line(text))?;
+    let has_exports = imported.module.exported_functions().next().is_some();
+    let program = |id: FuncId, name: &str| {
+        let part = imported.part(&[Symbol::Function(id)]).map_err(|why| why.with_line(text))?;
+        fit(part, name, dialect)
+    };
+    let functions = imported.module.functions.iter();
+    let entries =
+        functions.filter(|(_, function)| function.linkage == Linkage::Exported || !has_exports);
+    Ok(entries.map(|(id, entry)| (entry.name.to_string(), program(id, &entry.name))).collect())
 }
 
 /// Exports `entry` and nothing else. The error says why the program cannot be written in `dialect`.

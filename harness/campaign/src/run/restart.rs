@@ -14,7 +14,7 @@ use super::Campaign;
 use crate::finding::Accepted;
 use crate::folder::Record;
 use crate::job::{Job, Supervisor};
-use crate::plan::{Plan, Settings, Steering, cases_of, job_of};
+use crate::plan::{Plan, Settings, Steering, Turn, cases_of, job_of};
 use crate::summary::Summary;
 
 /// How many cases a build is sampled on.
@@ -32,6 +32,8 @@ impl Campaign {
         for path in &self.plan.subject.description().files {
             std::fs::read(path).ok().hash(&mut hasher);
         }
+        // A record's turns have to be those of this plan.
+        self.plan.turns.iter().filter(|turn| matches!(turn, Turn::Written(_))).for_each(|_| hasher.write_u8(1));
         let (plan, is_stopped) =
             (Plan::with_only(0, self.plan.subject.clone(), self.plan.generator.allowed), || {
                 stop.load(Relaxed)

@@ -35,6 +35,12 @@ pub struct Reduction {
     pub tests: u64,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the module does not fail as phizz prints it, so the test depends on its layout, or on a comment after code"
+)]
+pub struct DoesNotFail;
+
 /// A module with the comments of its file, on which a test may depend too.
 #[derive(Clone)]
 struct Case {
@@ -94,10 +100,7 @@ pub fn reduce<J: Judge>(
     let best = Candidate::new(Case { comments: comments.map(str::to_owned).collect(), module });
     let crew = Crew::new(options.jobs, judge)?;
     let judgement = crew.alone(|judge| judge.test(&best.text, Language::Llvm))?;
-    ensure!(
-        matches!(judgement, Judgement::Fails(_)) || options.stop.load(Relaxed),
-        "the module does not fail as phizz prints it, so the test depends on its layout, or on a comment after code"
-    );
+    ensure!(matches!(judgement, Judgement::Fails(_)) || options.stop.load(Relaxed), DoesNotFail);
     let mut reducer = Reducer { crew, options, best, sweeps: false, improved };
     reducer.run()?;
     let Candidate { text, size, .. } = reducer.best;

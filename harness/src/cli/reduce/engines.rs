@@ -50,8 +50,9 @@ impl Reduce {
             command: replay_command(self.plant.plants(), out),
             ..Exhibit::default()
         };
+        let sizes = [file.size(), reduction.file.size()];
         let finding =
-            Finding::new(&reduction, &file, subject.description(), &exhibit, out.to_owned());
+            Finding::new(&reduction, sizes, subject.description(), &exhibit, out.to_owned());
         let shown = self.page.as_ref().map(|_| subject.exhibit(&reduction, "", out)).transpose()?;
         Ok(Reduced {
             size: reduction.file.size(),

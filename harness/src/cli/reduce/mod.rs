@@ -38,7 +38,7 @@ pub(super) struct Reduce {
     /// still fails [default: phizz's own engines decide]
     #[arg(long, value_name = "COMMAND", group = "judge", conflicts_with_all = ["plant", "passes", "page"])]
     test: Option<String>,
-    /// A pass over LLVM IR, as for `validate`; every candidate stays defined, and the pass stays wrong about it
+    /// A pass over LLVM IR, as for `validate`; a wrong result stays defined and stays wrong, and a crash stays the same
     #[arg(long, value_name = "COMMAND", group = "judge", conflicts_with_all = ["plant", "passes", "page", "form"])]
     cmd: Option<String>,
     /// The function that --cmd is wrong about [default: the first that is refuted]

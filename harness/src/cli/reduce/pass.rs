@@ -1,14 +1,15 @@
-//! Reduces an LLVM module for as long as a pass is refuted on it.
+//! Reduces an LLVM module for as long as a pass is refuted on it, or else fails on it in the same way.
 
 use anyhow::{Context, bail, ensure};
 use phizz_case::Language;
 use phizz_reduce::ReduceOptions;
 use phizz_subjects::command::printable;
 use phizz_support::files::shown;
-use phizz_validate::{Commands, Validator, Verdict};
+use phizz_validate::{Commands, Validator};
 
 use super::{Improved, Reduce, Reduced};
 use crate::cli::say;
+use crate::cli::validate::ELUSIVE;
 
 impl Reduce {
     pub(super) fn by_pass(
@@ -36,17 +37,23 @@ impl Reduce {
                 .map(|name| name.trim_start_matches('@').to_owned())
                 .collect(),
             jobs: options.jobs,
+            stop: options.stop.clone(),
         };
         let report = validator.validate_text(path, text)?;
-        let refuted = report.functions.iter().find(|row| row.verdict == Verdict::Refuted);
-        if let (None, Some(error)) = (refuted, report.errors.first()) {
-            bail!("{}; to reduce a crash, give --test", error.reason);
-        }
-        let row = refuted.with_context(|| {
-            format!("the command is not refuted on {} ({})", shown(path), report.summary())
-        })?;
-        say(printable(&row.to_string()));
-        let reduced = validator.reduce(row, options.stop, improved)?;
+        let refutations = report.functions.iter().map(|row| (&row.fault, row.to_string()));
+        let failures = report.errors.iter().map(|error| (&error.fault, error.reason.clone()));
+        let found =
+            refutations.chain(failures).find_map(|(fault, line)| Some((fault.as_ref()?, line)));
+        let (fault, line) = match (found, report.errors.first()) {
+            (Some(found), _) => found,
+            (None, Some(error)) => bail!("{}", error.reason),
+            (None, None) => {
+                bail!("the command is not refuted on {} ({})", shown(path), report.summary())
+            }
+        };
+        say(printable(&line));
+        let reduced = fault.reduce(&validator.pass(command), validator.budget, options, improved)?;
+        let reduced = reduced.context(ELUSIVE)?;
         say(printable(&reduced.reason));
         Ok(Reduced {
             size: reduced.instructions,

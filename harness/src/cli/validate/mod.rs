@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::{bail, ensure};
 use clap::Args;
 use phizz_case::{Language, language_of, programs_under};
-use phizz_process::Stop;
 use phizz_process::shell::files_named_by;
+use phizz_reduce::ReduceOptions;
 use phizz_subjects::command::printable;
 use phizz_support::files::{
     check_output, check_output_folder, is_same_file, plain_name, quoted, shown, write_whole,
@@ -20,8 +20,12 @@ use phizz_validate::{Commands, Observer, Overall, Remark, Report, Row, Validator
 
 use super::flags::{JobsFlag, parse_duration};
 use super::progress::Meter;
-use super::{Status, complain, junit, print, print_json, say};
+use super::{Status, complain, junit, print, print_json, say, stop_on_signal, warn};
 use crate::report::validation::page;
+
+/// Why a fault has no reduction.
+pub(super) const ELUSIVE: &str =
+    "the command does not fail in the same way every time, or not once the file is laid out afresh";
 
 #[derive(Args)]
 pub(super) struct Validate {
@@ -80,7 +84,7 @@ impl Validate {
         let validator = self.validator(match &self.cmd {
             Some(command) => Commands::Given(command.clone()),
             None => Commands::RunLines { opt: self.opt.clone() },
-        });
+        })?;
         let mut report = validator.validate(&files, &Printer::new(files.len(), !self.json))?;
         self.ensure_something_ran(&report, files.len())?;
         let mut results = Vec::new();
@@ -109,15 +113,16 @@ impl Validate {
         })
     }
 
-    fn validator(&self, commands: Commands) -> Validator {
+    fn validator(&self, commands: Commands) -> anyhow::Result<Validator> {
         let functions = self.function.iter().map(|name| name.trim_start_matches('@').to_owned());
-        Validator {
+        Ok(Validator {
             commands,
             timeout: self.timeout.unwrap_or(Validator::DEFAULT_TIMEOUT),
             budget: self.budget,
             functions: functions.collect(),
             jobs: self.jobs.count(),
-        }
+            stop: stop_on_signal()?,
+        })
     }
 
     fn files(&self) -> anyhow::Result<Vec<PathBuf>> {
@@ -156,7 +161,9 @@ impl Validate {
         let is_judged = |name: &&String| {
             report.functions.iter().any(|row| row.name == name.trim_start_matches('@'))
         };
-        if report.skipped.len() == files {
+        if report.interrupted {
+            return Ok(());
+        } else if report.skipped.len() == files {
             bail!(
                 "no file has a `RUN` line on which `opt` optimizes it; give a command, as in --cmd 'opt -S -O2'"
             );
@@ -171,15 +178,21 @@ impl Validate {
     /// Reduces the first few refuted functions, and gives their rows.
     fn reduce_first<'r>(
         &self,
-        validator: &Validator,
+        validator: &'r Validator,
         report: &'r mut Report,
     ) -> impl Iterator<Item = &'r Row> {
+        let Validator { budget, jobs, ref stop, .. } = *validator;
+        let options = ReduceOptions { language: Language::Llvm, jobs, stop };
         let refuted = report.functions.iter_mut().filter(|row| row.verdict == Verdict::Refuted);
-        refuted.take(self.reduce).map(|row| {
+        refuted.take(self.reduce).take_while(|_| !validator.is_stopped()).map(move |row| {
             say(printable(&format!("reducing {} @{}", row.file, row.name)));
-            let reduced = validator.reduce(row, &Stop::default(), &mut |_, _| Ok(()));
+            let fault = row.fault.as_ref().expect("it is refuted");
             // The refutation stands, whether or not it can be reduced.
-            row.reduced = reduced.inspect_err(|error| super::warn(format!("{error:#}"))).ok();
+            match fault.reduce(&validator.pass(&row.command), budget, options, &mut |_, _| Ok(())) {
+                Ok(None) => warn(format!("it cannot be reduced, since {ELUSIVE}")),
+                Ok(reduced) => row.reduced = reduced,
+                Err(error) => warn(format!("{error:#}")),
+            }
             &*row
         })
     }
@@ -221,11 +234,13 @@ struct Counts {
     meter: Meter,
     files: usize,
     functions: u64,
+    /// How many files' worth of functions have been judged.
+    work: f64,
 }
 
 impl Printer {
     fn new(files: usize, prints_rows: bool) -> Printer {
-        let counts = Counts { meter: Meter::start(files > 1), files: 0, functions: 0 };
+        let counts = Counts { meter: Meter::start(true), files: 0, functions: 0, work: 0.0 };
         Printer { files, prints_rows, state: Mutex::new(counts) }
     }
 
@@ -235,24 +250,22 @@ impl Printer {
 }
 
 impl Observer for Printer {
-    fn function_judged(&self) {
-        let Counts { meter, files, functions } = &mut *self.counts();
-        *functions += 1;
+    fn function_judged(&self, share: f64) {
+        let Counts { meter, files, functions, work } = &mut *self.counts();
+        (*functions, *work) = (*functions + 1, *work + share);
         meter.show(|_| {
             let of_files = format!("{files} of {}", counted(self.files as u64, "file"));
-            (
-                *files as f64 / self.files as f64,
-                format!("{of_files}  {}", counted(*functions, "function")),
-            )
+            (*work / self.files as f64, format!("{of_files}  {}", counted(*functions, "function")))
         });
     }
 
     fn file_judged(&self, report: &Report) {
         let mut counts = self.counts();
         counts.files += 1;
+        counts.work += f64::from(report.functions.is_empty());
         counts.meter.suspend(|| {
             for (level, remarks) in [("error", &report.errors), ("skipped", &report.skipped)] {
-                for Remark { file, reason } in remarks {
+                for Remark { file, reason, .. } in remarks {
                     say(printable(&format!("{level}: {file}: {reason}")));
                 }
             }

@@ -38,7 +38,7 @@ impl Validate {
             }
             false => decode_text(&bytes),
         };
-        let validator = self.validator(Commands::Given(call.command(opt)));
+        let validator = self.validator(Commands::Given(call.command(opt)))?;
         let report = validator.validate_text(path, &text)?;
         if let Some(tally) = &self.tally {
             let errors = report
@@ -50,6 +50,9 @@ impl Validate {
             let file = File::options().create(true).append(true).open(tally);
             file.and_then(|mut file| file.write_all(text.as_bytes()))
                 .with_context(|| format!("cannot write {}", tally.display()))?;
+        }
+        if report.interrupted {
+            return Ok(Status::Inconclusive);
         }
         self.tell_refutations(&validator, report)
     }

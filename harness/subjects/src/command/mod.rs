@@ -13,19 +13,20 @@ use phizz_process::shell::{End, Finished, Invocation, Shell};
 const BASE_OUTPUT_BYTES: usize = 8 << 20;
 const OUTPUT_GROWTH: usize = 100;
 
-pub struct Answer {
-    pub output: Result<Vec<u8>, Failure>,
+pub(crate) struct Answer {
+    pub(crate) output: Result<Vec<u8>, Failure>,
     /// The command's standard error.
-    pub errors: String,
+    pub(crate) errors: String,
 }
 
 /// Gives `text` to `command`, which a failure calls `name`. A command that cannot start is an error.
-pub fn run(
+pub(crate) fn run(
     shell: &mut Shell,
     name: &str,
     command: &str,
     text: &str,
     timeout: Duration,
+    is_cancelled: &dyn Fn() -> bool,
 ) -> anyhow::Result<Answer> {
     let failure = |kind: FailureKind, site: &str, what: String| {
         Failure::new(kind, Oracle::Watchdog, name, format!("{name} {what}")).at(site)
@@ -38,7 +39,7 @@ pub fn run(
         timeout,
         max_output: Some(max_output),
     };
-    let Finished { end, output, errors } = shell.run(&invocation, &|| false)?;
+    let Finished { end, output, errors } = shell.run(&invocation, is_cancelled)?;
     let output = match end {
         _ if end.could_not_start() => {
             anyhow::bail!("the command cannot start: {}", printable(gist(&errors)))
@@ -113,7 +114,7 @@ fn gist(errors: &str) -> &str {
 }
 
 /// Keeps the words of a message that are the same for every program, dropping names, numbers and quotations.
-pub(crate) fn without_particulars(message: &str) -> String {
+pub fn without_particulars(message: &str) -> String {
     let is_general = |word: &&str| {
         word.trim_end_matches([':', ',', '.', '!']).chars().all(|c| c.is_alphabetic() || c == '-')
     };

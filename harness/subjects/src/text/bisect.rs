@@ -3,8 +3,9 @@
 use phizz_case::{CaseFile, Failure, Language};
 
 use super::examine::Manner;
-use super::{TextPass, TextTester, Tool};
+use super::{TextPass, TextTester};
 use crate::command::opt::{Attempt, Opt};
+use crate::transform::Tool;
 
 impl TextPass {
     pub(super) fn opt(&self) -> Option<Opt<'_>> {

@@ -9,9 +9,10 @@ use phizz_ir::{FuncId, Function, Linkage, Module, SourceError, Symbol};
 use rustc_hash::FxHashMap;
 
 use super::batch::Batch;
-use super::examine::{Comparison, Setback, unreadable};
+use super::examine::{Comparison, unreadable};
 use super::{TextPass, poison};
 use crate::command::{printable, without_particulars};
+use crate::transform::Setback;
 
 pub(super) const LOST_EXPORT: &str = "lost export";
 

@@ -9,9 +9,10 @@ use phizz_ir::{Module, SourceError};
 
 use super::batch::Batch;
 use super::tool::ToolRunner;
-use super::{TextPass, Tool, compare, poison};
+use super::{TextPass, compare, poison};
 use crate::command::{printable, without_particulars};
 use crate::tally::Tally;
+use crate::transform::{Setback, Tool};
 
 /// A batch gets one program's timeout, plus one more for each this many programs.
 const PROGRAMS_PER_TIMEOUT: u32 = 64;
@@ -51,12 +52,6 @@ pub(super) struct Examination {
     pub(super) comparisons: Result<Vec<Comparison>, Setback>,
 }
 
-pub(super) enum Setback {
-    Failure(Failure),
-    /// Why the tool's answer cannot be judged.
-    Unsupported(String),
-}
-
 #[derive(Default)]
 pub(super) struct Comparison {
     pub(super) setback: Option<Setback>,
@@ -76,12 +71,6 @@ impl Examination {
             |setback| Comparison { setback: Some(setback), ..Comparison::default() },
             |mut comparisons| comparisons.swap_remove(0),
         )
-    }
-}
-
-impl Setback {
-    pub(super) fn is_hang(&self) -> bool {
-        matches!(self, Setback::Failure(failure) if failure.is_a_compilers_hang())
     }
 }
 

@@ -8,9 +8,6 @@ use super::test_case::{Facts, TestCase};
 use super::{TextPass, TextTester};
 use crate::exhibit::{Column, Exhibit};
 
-/// A finding's record holds this much of the tool's standard error, and `stderr.txt` holds it all.
-const ERRORS_RECORDED: usize = 4000;
-
 pub(super) fn gather(
     pass: &TextPass,
     Reduction { file, failure, .. }: &Reduction,
@@ -50,14 +47,9 @@ pub(super) fn gather(
         files.push((Path::new("after").with_extension(language.extension()), after));
         columns.push(Column::drawn(&failure.stage, output, language));
     }
-    let recorded = Some(format!("{errors:.ERRORS_RECORDED$}")).filter(|text| !text.is_empty());
-    if let Some(recorded) = &recorded {
-        files.push(("stderr.txt".into(), errors));
-        columns.push(Column::plain("standard error", recorded.clone()));
-    }
-    let mut exhibit =
-        Exhibit { test, files, command, arguments, errors: recorded, ..Exhibit::default() };
+    let mut exhibit = Exhibit { test, files, command, arguments, ..Exhibit::default() };
     (exhibit.dossier.columns, exhibit.dossier.guilty) = (columns, Some(1));
+    exhibit.add_errors(errors);
     if let Some((sample, actual)) = &comparison.evidence {
         let [expected, actual] = [&sample.behaviour, actual].map(Expectation::describe);
         exhibit.compare(expected, "Interpreter, after the pass", actual, &failure.message);

@@ -29,6 +29,7 @@ use crate::command::program_name;
 use crate::dialect::Dialect;
 use crate::exhibit::Exhibit;
 use crate::subject::{Description, Subject, Tester};
+use crate::transform::{LlvmPass, Tool};
 
 /// Starting a tool costs more than its work on one program, so it gets up to this many at a time.
 const LARGEST_BATCH: u64 = 256;
@@ -43,16 +44,6 @@ pub struct TextPass {
     /// The time that it took on a trivial program.
     start_up: Duration,
 }
-
-#[derive(Clone)]
-enum Tool {
-    /// A command for the shell.
-    Command(String),
-    /// A function that runs in a worker. Its error says why it refuses the text.
-    Function(Arc<TextFunction>),
-}
-
-type TextFunction = dyn Fn(&str) -> Result<String, String> + Send + Sync;
 
 impl TextPass {
     pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -110,6 +101,11 @@ impl Subject for TextPass {
 
     fn tester(&self) -> Box<dyn Tester + '_> {
         Box::new(TextTester::new(self))
+    }
+
+    fn llvm_pass(&self) -> Option<LlvmPass> {
+        let takes_llvm = self.dialect().language == Language::Llvm;
+        takes_llvm.then(|| LlvmPass::new(self.name(), self.tool.clone(), self.timeout))
     }
 
     fn exhibit(&self, reduction: &Reduction, note: &str, folder: &Path) -> anyhow::Result<Exhibit> {

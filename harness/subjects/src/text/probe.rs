@@ -9,10 +9,10 @@ use phizz_formats::llvm::Pointers;
 use phizz_generators::{Feature, Features};
 use phizz_process::shell::files_named_by;
 
-use super::examine::Setback;
-use super::{TextPass, TextTester, Tool};
+use super::{TextPass, TextTester};
 use crate::command::fixpoint;
 use crate::dialect::Dialect;
+use crate::transform::{Setback, Tool};
 
 /// How much of the tool's standard error an error repeats.
 const CHARACTERS_SHOWN: usize = 2000;

@@ -7,8 +7,9 @@ use phizz_support::files::quoted;
 
 use super::lit::DRIVER_FILE;
 use super::poison::Origin;
-use super::{TextPass, Tool};
+use super::TextPass;
 use crate::exhibit::library_command;
+use crate::transform::Tool;
 
 pub(super) struct TestCase {
     pub(super) test: String,

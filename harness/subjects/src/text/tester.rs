@@ -5,12 +5,10 @@ use phizz_process::Progress;
 
 use super::TextTester;
 use super::batch::Batch;
-use super::examine::{Comparison, Setback};
+use super::examine::Comparison;
 use crate::coverage::CoveragePoint;
 use crate::subject::{Case, Proving, TestResult, Tester};
-
-/// One program in so many is proved. An outside pass's edits take far longer than those of our own.
-const PROOF_INTERVAL: u64 = 257;
+use crate::transform::Setback;
 
 /// A program's comparison, and its whole batch as one case if the failure shows only there.
 type Judged = (Comparison, Option<CaseFile>);
@@ -65,7 +63,7 @@ impl TextTester<'_> {
         tally.passes.push((self.pass.name(), edit.is_some()));
         if let Some(edit @ [before, after]) = &edit {
             tally.coverage = CoveragePoint::of_edit(before, after);
-            let wants_proof = case.proving.includes_program(case.number, PROOF_INTERVAL)
+            let wants_proof = case.proving.includes_outside_edit(case.number)
                 || tally.compared == 0 && case.proving != Proving::Off;
             if wants_proof && setback.is_none() {
                 let (counts, failure) = self.prove(&mut file, edit)?;

@@ -2,19 +2,13 @@
 
 use std::time::Duration;
 
-use phizz_case::{Failure, FailureKind, Isolated, Oracle, WORKER_MEMORY};
+use phizz_case::{Isolated, WORKER_MEMORY};
 use phizz_process::Progress;
 use phizz_process::shell::Shell;
 
-use super::examine::Setback;
-use super::{TextPass, Tool};
+use super::TextPass;
 use crate::command::{self, Answer, fixpoint};
-
-pub(super) struct ToolOutput {
-    pub(super) text: Result<String, Setback>,
-    /// Its standard error.
-    pub(super) errors: String,
-}
+use crate::transform::{Setback, Tool, ToolOutput, refusal};
 
 pub(super) struct ToolRunner<'a> {
     pass: &'a TextPass,
@@ -70,19 +64,12 @@ impl<'a> ToolRunner<'a> {
     ) -> anyhow::Result<ToolOutput> {
         let Tool::Command(command) = tool else {
             let answer = self.worker.ask(&(text.to_owned(), timeout))?;
-            let refusal = |why: String| {
-                let name = self.pass.name();
-                let message = format!("{name} refused the program: {why}");
-                Failure::new(FailureKind::Crash, Oracle::Watchdog, name, message).at("refusal")
-            };
-            return Ok(ToolOutput {
-                text: answer.and_then(|text| text.map_err(refusal)).map_err(Setback::Failure),
-                errors: String::new(),
-            });
+            let text = answer.and_then(|text| text.map_err(|why| refusal(self.pass.name(), &why)));
+            return Ok(ToolOutput { text: text.map_err(Setback::Failure), errors: String::new() });
         };
 
         let Answer { output, errors } =
-            command::run(&mut self.shell, self.pass.name(), command, text, timeout)?;
+            command::run(&mut self.shell, self.pass.name(), command, text, timeout, &|| false)?;
         let text = output.map(|bytes| encoding_rs::UTF_8.decode(&bytes).0.into_owned());
         Ok(ToolOutput { text: text.map_err(Setback::Failure), errors })
     }

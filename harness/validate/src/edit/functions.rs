@@ -74,8 +74,13 @@ impl EditedModule {
 }
 
 impl Pair {
+    /// What either side has that is not modelled.
+    pub(crate) fn unmodelled(&self) -> Option<String> {
+        self.blind_spot.as_ref().map(ToString::to_string)
+    }
+
     fn unsupported(&self) -> Unpaired {
-        Unpaired::Unsupported(self.blind_spot.iter().map(ToString::to_string).collect())
+        Unpaired::Unsupported(self.unmodelled().unwrap_or_default())
     }
 }
 

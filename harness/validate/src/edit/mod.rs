@@ -9,7 +9,7 @@ mod sides;
 use std::collections::BTreeMap;
 
 pub(crate) use functions::{EditedModule, Unpaired};
-use phizz_case::{Expectation, Failure, Input, test_edit};
+use phizz_case::{Expectation, Failure, FailureKind, Input, test_edit};
 use phizz_smt::edit::{self, EditVerdict, Method, Options};
 use serde::{Deserialize, Serialize};
 pub use sides::{Pair, Side};
@@ -57,6 +57,7 @@ pub enum Outcome {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Refutation {
+    pub kind: FailureKind,
     /// The difference, as a sentence.
     pub message: String,
     pub counterexample: Counterexample,
@@ -64,14 +65,14 @@ pub struct Refutation {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Counterexample {
-    function: String,
-    args: Vec<String>,
+    pub function: String,
+    pub args: Vec<String>,
     /// The bytes that the caller has put at the start of exported globals.
-    globals: BTreeMap<String, Vec<u8>>,
+    pub globals: BTreeMap<String, Vec<u8>>,
     /// The memory and the answers that the caller supplies, a line for each.
-    world: Vec<String>,
-    before: String,
-    after: String,
+    pub world: Vec<String>,
+    pub before: String,
+    pub after: String,
 }
 
 impl Tests {
@@ -142,6 +143,7 @@ impl Pair {
             before: Expectation::describe(&found.before),
             after: Expectation::describe(&found.after),
         };
-        Refutation { message: Failure::refuted("", &self.before, found).message, counterexample }
+        let Failure { kind, message, .. } = Failure::refuted("", &self.before, found);
+        Refutation { kind, message, counterexample }
     }
 }

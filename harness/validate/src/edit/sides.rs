@@ -15,6 +15,7 @@ const SOURCE: &str = "src";
 const TARGET: &str = "tgt";
 
 /// A file, as far as it could be read.
+#[derive(Clone)]
 pub struct Side {
     pub(super) module: Module,
     stated: Vec<Input>,
