@@ -81,7 +81,13 @@ pub(super) fn of_validation(report: &Report, seconds: f64) -> String {
         name: "the whole file".to_owned(),
         problem: Problem::inconclusive(error.reason.clone()),
     });
-    document("phizz.validate", &Vec::from_iter(functions.chain(files)), seconds, &report.summary())
+    let rest = report.interrupted.then(|| Test {
+        class: "phizz.validate".to_owned(),
+        name: "the remaining functions".to_owned(),
+        problem: Problem::inconclusive("the validation was interrupted".to_owned()),
+    });
+    let tests = Vec::from_iter(functions.chain(files).chain(rest));
+    document("phizz.validate", &tests, seconds, &report.summary())
 }
 
 fn document(suite: &str, tests: &[Test], seconds: f64, summary: &str) -> String {

@@ -86,13 +86,7 @@ impl Exhibit {
     }
 
     /// Records the `expected` result of a call, and the `actual` one on `engine` that `message` describes.
-    pub fn compare(
-        &mut self,
-        expected: String,
-        engine: &str,
-        actual: String,
-        message: &str,
-    ) {
+    pub fn compare(&mut self, expected: String, engine: &str, actual: String, message: &str) {
         let row = |engine: &str, result: &String, difference: Option<String>| EngineRow {
             engine: engine.to_owned(),
             result: result.clone(),

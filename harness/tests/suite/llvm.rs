@@ -7,7 +7,8 @@ use crate::binary::{phizz, phizz_on};
 use crate::check::{check, finding};
 
 fn shell(script: &str) -> Output {
-    Command::new("bash").args(["-o", "pipefail", "-c", script]).output().unwrap()
+    let script = format!("phizz() {{ '{}' \"$@\"; }}; {script}", env!("CARGO_BIN_EXE_phizz"));
+    Command::new("bash").args(["-o", "pipefail", "-c", &script]).output().unwrap()
 }
 
 /// The `RUN` line of a finding, as `lit` would run it.
@@ -179,7 +180,7 @@ fn functions_with_unusual_names_go_through_opt_and_are_told_apart() {
     let pass = r"opt-19 -S -passes=verify | sed '/^define.*22b/,/^}/s/= mul /= add /'";
     let checked = check(pass, &flags);
     let (finding, text) = finding(checked.ran);
-    assert!(text.contains(r#"define i8 @"a \22b\5C"("#), "{text}");
+    assert!(text.contains(r#"define i8 @"a \22b\\"("#), "{text}");
     let script = lit_script(&finding, &text);
     assert!(!shell(&script).status.success(), "{script}");
     let mended = shell(&script.replace("= add ", "= mul "));
@@ -205,10 +206,7 @@ fn a_false_attribute_and_poison_for_undef_are_findings() {
         let checked = check(&format!("sed '{spoiler}'"), &flags);
         let (finding, _) = finding(checked.ran);
         assert!(finding["message"].as_str().unwrap().contains(word), "{finding}");
-        let command = finding["reproduce"]
-            .as_str()
-            .unwrap()
-            .replace("| phizz", &format!("| {}", env!("CARGO_BIN_EXE_phizz")));
-        assert!(shell(&command).stdout.starts_with(b"refuted"), "{command}");
+        let command = finding["reproduce"].as_str().unwrap();
+        assert!(shell(command).stdout.starts_with(b"refuted"), "{command}");
     }
 }

@@ -24,6 +24,7 @@ mod large;
 mod library;
 mod llvm;
 mod outputs;
+mod own_text;
 mod page;
 mod project;
 mod prove;

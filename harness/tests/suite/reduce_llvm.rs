@@ -106,6 +106,39 @@ fn a_wrong_result_stays_defined_and_wrong() {
 }
 
 #[test]
+fn a_crash_of_a_pass_stays_the_same_crash() {
+    let pass = "text=$(cat); case $text in *fdiv*) echo 'error: one' >&2; exit 1;; esac
+                echo 'error: another' >&2; exit 1";
+    let scratch = Scratch::with(&[("case.ll", MIXED), ("pass", pass)]);
+    let json = scratch.run("phizz reduce case.ll --json --cmd 'sh pass'").expect(0).json();
+    assert!(json["instructions"] == 2 && json["text"].to_string().contains("fdiv"), "{json}");
+}
+
+#[test]
+fn a_debug_record_outlives_the_instruction_after_it() {
+    let scratch = Scratch::with(&[("case.ll", MIXED)]);
+    let json = scratch.run("phizz reduce case.ll --json --test 'grep -q dbg_'").expect(0).json();
+    assert_eq!(json["instructions"], 1, "{json}");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn the_opt_that_a_script_names_proposes_candidates() {
+    let program = "define i8 @f(i8 %x) {
+          %high = shl i8 %x, 3
+          %low = lshr i8 %x, 5
+          %both = or i8 %high, %low
+          ret i8 %both
+        }";
+    let script = "opt-22 -S -O2 \"$1\" | grep -q 'call.*fshl'";
+    let scratch = Scratch::with(&[("case.ll", program), ("script", script)]);
+    for (flag, instructions) in [("", 2), ("--opt none", 4), ("--opt ./missing", 4)] {
+        let ran = scratch.run(&format!("phizz reduce case.ll --json --test 'sh script' {flag}"));
+        assert_eq!(ran.expect(0).json()["instructions"], instructions);
+    }
+}
+
+#[test]
 fn a_test_of_the_layout_is_refused() {
     let scratch = Scratch::with(&[
         ("case.ll", "define void @f() { ret   void }"),

@@ -11,10 +11,9 @@ use crate::check::{COMMUTE_MULTIPLICATIONS, check};
 use crate::folder::fuzz;
 
 const RUNS: &str = "define i8 @runs(i8 %x) {\n  %y = mul i8 %x, 3\n  ret i8 %y\n}\n";
-const NEVER_RUNS: &str = "define i8 @chases(ptr %p) {
-  %q = load ptr, ptr %p
-  %x = load i8, ptr %q
+const NEVER_RUNS: &str = "define i8 @faults(i8 %x) {
   %y = mul i8 %x, 3
+  store i8 %y, ptr null
   ret i8 %y
 }
 ";
@@ -36,7 +35,7 @@ fn one_unsupported_output_is_inconclusive() {
     let flags =
         format!("--format llvm --cases 100 --size 10 --prove off {}", from(folder.path(), RUNS));
     check(COMMUTE_MULTIPLICATIONS, &flags).ran.expect(0);
-    let spoil = r"sed '/@p0_runs/,/^}/s/^  ret /  %float = fneg float 1.0\n&/'";
+    let spoil = r"sed '/@runs/,/^}/s/^  ret /  %float = fneg float 1.0\n&/'";
     let verdict =
         check(&format!("{COMMUTE_MULTIPLICATIONS} | {spoil}"), &flags).ran.expect(3).json();
     assert!(verdict["unsupported"].as_u64() < Some(10), "{verdict}");
@@ -48,7 +47,7 @@ fn one_changed_program_that_decides_nothing_is_inconclusive() {
     let folder = tempfile::tempdir().unwrap();
     let flags = format!("--format llvm --cases 100 --size 10 {}", from(folder.path(), RUNS));
     // The result now depends on where a slot lies.
-    let spoil = r"sed '/@p0_runs/,/^}/s/^  ret .*/  %s = alloca i8\n  %a = ptrtoint ptr %s to i64\n  %b = urem i64 %a, 251\n  %c = trunc i64 %b to i8\n  ret i8 %c/'";
+    let spoil = r"sed '/@runs/,/^}/s/^  ret .*/  %s = alloca i8\n  %a = ptrtoint ptr %s to i64\n  %b = urem i64 %a, 251\n  %c = trunc i64 %b to i8\n  ret i8 %c/'";
     let verdict =
         check(&format!("{COMMUTE_MULTIPLICATIONS} | {spoil}"), &flags).ran.expect(3).json();
     assert_eq!((&verdict["first_unjudged"], not_run(&verdict)), (&0.into(), vec!["runs"]));
@@ -69,18 +68,18 @@ fn a_function_that_never_runs_is_named_and_is_not_enough() {
     for ran in verdicts(NEVER_RUNS) {
         let verdict = ran.expect(3).json();
         assert_eq!(verdict["reason"], "none of the functions of --from ran");
-        assert_eq!(not_run(&verdict), ["chases"]);
+        assert_eq!(not_run(&verdict), ["faults"]);
     }
     for ran in verdicts(&format!("{NEVER_RUNS}{RUNS}define float @real() {{\nret float 0.0\n}}")) {
         let verdict = ran.expect(0).json();
         assert_eq!(
             (&verdict["functions_run"], not_run(&verdict)),
-            (&1.into(), vec!["real", "chases"])
+            (&1.into(), vec!["real", "faults"])
         );
     }
     let flags = format!("--seed 1 --cases 8 {}", from(folder.path(), NEVER_RUNS));
     let text = phizz(&format!("check --pass gvn {flags}")).expect(3).stdout;
-    assert!(text.contains("own.ll @chases: it is undefined"), "{text}");
+    assert!(text.contains("own.ll @faults: it is undefined"), "{text}");
 }
 
 #[test]

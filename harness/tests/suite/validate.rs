@@ -170,6 +170,21 @@ fn a_command_that_fails_is_shown() {
 }
 
 #[test]
+fn a_signal_ends_a_hanging_command_and_leaves_a_report() {
+    let scratch = Scratch::with(&[("a.ll", MODULE), ("b.ll", &format!("; hang\n{MODULE}"))]);
+    let pass = "text=$(cat); case $text in *hang*) touch started; sleep 100;; esac; echo \"$text\"";
+    let line = format!(
+        "phizz validate . --json --jobs 1 --junit j.xml --cmd '{pass}' &
+         until [ -e started ]; do sleep 0.05; done; kill -TERM $!; wait $!"
+    );
+    let json = scratch.run(&line).expect(3).json();
+    assert_eq!((&json["interrupted"], verdicts(&json).len()), (&true.into(), 3));
+    assert!(scratch.read("j.xml").contains("errors=\"1\""));
+    let json = scratch.run(&format!("phizz validate b.ll --json --timeout 200ms --cmd '{pass}'"));
+    assert!(json.expect(3).json()["errors"][0].to_string().contains("does not finish in 200ms"));
+}
+
+#[test]
 fn mistakes_are_errors() {
     let scratch = Scratch::with(&[("a.ll", MODULE), ("bad.ll", "define what"), ("a.ssa", "")]);
     for (arguments, why) in [
@@ -204,7 +219,7 @@ fn run_lines_give_the_commands() {
         ; RUN: opt -passes=wrong %s -o %t
         ; RUN: not opt %s -passes=broken
         ; RUN: opt %s -passes=asan -S
-        ; RUN: opt %s -passes=print -disable-output
+        ; RUN: opt %s -passes=wrong -disable-output -debug-only=x -pass-remarks-output=%t
         ; RUN: opt %s -profile=%t -S\n";
     let scratch = with_opt(&[("a.ll", &format!("{lines}{MODULE}")), ("b.ll", MODULE)]);
     let json = scratch.run("phizz validate . --json --reduce 0").expect(1).json();

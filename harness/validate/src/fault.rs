@@ -10,6 +10,7 @@ use std::time::Duration;
 use phizz_case::{Failure, FailureKind, Language, Oracle};
 use phizz_process::shell::Shell;
 use phizz_reduce::{Judge, Judgement, ReduceOptions, llvm};
+use phizz_subjects::command::opt::opt_behind;
 use phizz_subjects::{LlvmPass, Setback, ToolOutput};
 
 use crate::change::describe;
@@ -84,9 +85,10 @@ impl Fault {
         if self.failure.is_a_compilers_hang() {
             hasty.timeout = (pass.timeout / 10).max(SHORTEST_PATIENCE).min(pass.timeout);
         }
+        let opt = pass.command().and_then(opt_behind);
         let judge = || Ok(self.inquiry(&hasty, budget));
         let llvm::Reduction { text, instructions, tests } =
-            match llvm::reduce(&self.text, options, judge, improved) {
+            match llvm::reduce(&self.text, opt.as_deref(), options, judge, improved) {
                 Err(error) if error.is::<llvm::DoesNotFail>() => return Ok(None),
                 reduction => reduction?,
             };

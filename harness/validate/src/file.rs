@@ -68,6 +68,7 @@ impl Validator {
                 ..Remark::new(path, reason)
             }));
         }
+        report.errors.dedup_by(|one, other| one.reason == other.reason);
         Ok(report)
     }
 }

@@ -5,8 +5,7 @@ use std::path::Path;
 use phizz_subjects::command::opt::is_opt;
 
 /// With one of these, `opt` writes no module, or one that is meant to behave differently.
-const OTHER_PURPOSES: [&str; 10] = [
-    "disable-output",
+const OTHER_PURPOSES: [&str; 9] = [
     "version",
     "help",
     "print-passes",
@@ -42,8 +41,8 @@ const INSTRUMENTERS: [&str; 20] = [
     "strip",
 ];
 
-/// The options whose value is the next word, and may be the name of a file.
-const NAMING_A_FILE: [&str; 3] = ["o", "load", "load-pass-plugin"];
+/// The options whose value may be the next word, and the name of a file.
+const NAMING_A_FILE: [&str; 4] = ["o", "pass-remarks-output", "load", "load-pass-plugin"];
 
 pub struct OptCall {
     /// The file that `opt` reads, unless that is standard input.
@@ -59,13 +58,13 @@ impl OptCall {
             (OptCall { input: None, options: Vec::new() }, arguments.iter());
         while let Some(word) = words.next() {
             let option = word.trim_start_matches('-');
-            if word.starts_with('-') && NAMING_A_FILE.contains(&option) {
-                let value = words.next()?;
-                call.options.extend([word, value].into_iter().filter(|_| option != "o").cloned());
-            } else if is_input(word) {
+            let is_option = word.starts_with('-');
+            let names_a_file = is_option && NAMING_A_FILE.contains(&option);
+            let value = if names_a_file { Some(words.next()?) } else { None };
+            if is_input(word) {
                 call.input = Some(word.clone());
-            } else if !matches!(option, "" | "S" | "f") && !option.starts_with("o=") {
-                call.options.push(word.clone());
+            } else if !(is_option && is_about_output(option)) {
+                call.options.extend([word].into_iter().chain(value).cloned());
             }
         }
         call.options.iter().all(|word| keeps_meaning(word.trim_start_matches('-'))).then_some(call)
@@ -76,6 +75,13 @@ impl OptCall {
         let words = [opt, "-S"].into_iter().chain(self.options.iter().map(String::as_str));
         Vec::from_iter(words.map(quoted)).join(" ")
     }
+}
+
+/// Whether `option` only says what `opt` writes, and where. A second run must not replace a test's files.
+fn is_about_output(option: &str) -> bool {
+    let name = option.split('=').next().unwrap_or_default();
+    matches!(name, "" | "S" | "f" | "o" | "stats" | "debug" | "debug-only")
+        || name.split('-').any(|word| matches!(word, "output" | "write" | "export" | "dump"))
 }
 
 fn keeps_meaning(option: &str) -> bool {

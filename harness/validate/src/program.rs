@@ -151,7 +151,11 @@ fn kept(linkage: Linkage) -> Linkage {
 
 impl Translation {
     /// It is an error if what the pass called `pass` has written is not LLVM IR at all.
-    pub(crate) fn new(original: &Program, edited: &str, pass: &str) -> Result<Translation, Setback> {
+    pub(crate) fn new(
+        original: &Program,
+        edited: &str,
+        pass: &str,
+    ) -> Result<Translation, Setback> {
         let invalid = |message: String, site: &str| {
             let kind = FailureKind::InvalidIr;
             let failure = Failure::new(kind, Oracle::Verifier, pass, printable(&message));
@@ -163,8 +167,12 @@ impl Translation {
         let module = phizz_llvm::parse(edited).map_err(|error| {
             let why = error.with_line(edited);
             match error.is_unsupported {
-                true => Setback::Unsupported(format!("what {pass} writes cannot be read, at {why}")),
-                false => invalid(format!("what {pass} writes is not valid, at {why}"), &error.message),
+                true => {
+                    Setback::Unsupported(format!("what {pass} writes cannot be read, at {why}"))
+                }
+                false => {
+                    invalid(format!("what {pass} writes is not valid, at {why}"), &error.message)
+                }
             }
         })?;
         let after = Program { text: edited.into(), module: module.into() };

@@ -160,6 +160,21 @@ impl Function {
 }
 
 impl Block {
+    /// Deletes the instructions that `keep` rejects. Their debug records go to the next one that stays.
+    pub fn retain(&mut self, mut keep: impl FnMut(&mut Instruction) -> bool) {
+        let mut orphans = Vec::new();
+        self.instructions.retain_mut(|instruction| {
+            let stays = keep(instruction);
+            if !stays || !orphans.is_empty() {
+                orphans.append(&mut instruction.records);
+            }
+            if stays && !orphans.is_empty() {
+                instruction.records = std::mem::take(&mut orphans);
+            }
+            stays
+        });
+    }
+
     pub fn successors(&self) -> Vec<&Name> {
         self.instructions.last().map_or_else(Vec::new, |last| last.op.successors())
     }

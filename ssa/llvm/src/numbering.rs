@@ -4,7 +4,7 @@ use std::iter::once;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Block, Function, Module, Name, Operand, PartMut, Value, Walk};
+use crate::{Block, Function, Module, Name, Operand, Part, PartMut, Value, Walk};
 
 /// The new number for each old one.
 struct Numbering(FxHashMap<u32, u32>);
@@ -40,9 +40,16 @@ impl Function {
         self.parameters.iter().map(|parameter| &parameter.name).chain(in_blocks)
     }
 
-    /// Endless names for new values and blocks.
+    /// Endless names for new values and blocks. None is that of something which was deleted and is still used.
     pub fn fresh_names(&self) -> impl Iterator<Item = Name> + use<> {
-        (numbers(self.local_names()).max().map_or(0, |last| last + 1)..).map(Name::Numbered)
+        let mut names = Vec::from_iter(self.local_names());
+        self.walk(&mut |part| match part {
+            Part::Label(name) | Part::Operand(Operand { value: Value::Local(name), .. }) => {
+                names.push(name)
+            }
+            _ => {}
+        });
+        (numbers(names.into_iter()).max().map_or(0, |last| last + 1)..).map(Name::Numbered)
     }
 
     fn renumber(&mut self, numbering: &Numbering) {

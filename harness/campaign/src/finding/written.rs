@@ -24,7 +24,8 @@ impl Narrowed {
     pub(super) fn of(fault: Fault, inquiry: Inquiry<'_>) -> anyhow::Result<Narrowed> {
         let pass = inquiry.subject.llvm_pass().context("the subject does not take LLVM IR")?;
         let options = ReduceOptions { language: Language::Llvm, ..inquiry.options };
-        let reduced = fault.reduce(&pass, Validator::DEFAULT_BUDGET, options, &mut |_, _| Ok(()))?;
+        let reduced =
+            fault.reduce(&pass, Validator::DEFAULT_BUDGET, options, &mut |_, _| Ok(()))?;
         Ok(Narrowed { pass, fault, reduced })
     }
 
@@ -54,10 +55,14 @@ impl Narrowed {
             return Exhibit { test, command, ..Exhibit::default() };
         };
         let lit = self.pass.command().map(|command| {
-            format!("RUN: {}", self.validation(&command.replace('%', "%%").replace('\n', " "), "%s"))
+            format!(
+                "RUN: {}",
+                self.validation(&command.replace('%', "%%").replace('\n', " "), "%s")
+            )
         });
         let run = counterexample.as_ref().and_then(|found| stated_run(found, before));
-        let header = Vec::from_iter([note.to_owned(), reason.clone()].into_iter().chain(lit).chain(run));
+        let header =
+            Vec::from_iter([note.to_owned(), reason.clone()].into_iter().chain(lit).chain(run));
         let test = Language::Llvm.comment(&header.join("\n")) + before;
 
         let mut exhibit = Exhibit { test, command, ..Exhibit::default() };

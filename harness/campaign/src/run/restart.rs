@@ -33,7 +33,11 @@ impl Campaign {
             std::fs::read(path).ok().hash(&mut hasher);
         }
         // A record's turns have to be those of this plan.
-        self.plan.turns.iter().filter(|turn| matches!(turn, Turn::Written(_))).for_each(|_| hasher.write_u8(1));
+        self.plan
+            .turns
+            .iter()
+            .filter(|turn| matches!(turn, Turn::Written(_)))
+            .for_each(|_| hasher.write_u8(1));
         let (plan, is_stopped) =
             (Plan::with_only(0, self.plan.subject.clone(), self.plan.generator.allowed), || {
                 stop.load(Relaxed)

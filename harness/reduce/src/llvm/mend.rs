@@ -45,7 +45,7 @@ impl Substitution {
         let is_replaced =
             |value: &Value| matches!(value, Value::Local(name) if self.0.contains_key(name));
         for block in &mut function.blocks {
-            block.instructions.retain(|instruction| {
+            block.retain(|instruction| {
                 let is_old =
                     instruction.result.as_ref().is_some_and(|name| self.0.contains_key(name));
                 !is_old && !is_marker_of(instruction, is_replaced)

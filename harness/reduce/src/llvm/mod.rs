@@ -3,10 +3,12 @@
 //! A *step* is one kind of edit, such as deleting an instruction, and can be made at many *sites*. Each
 //! step is tried at all of its sites at once, and then in chunks that halve. After an edit the module is
 //! [mended](mend), so every candidate is valid and no test is spent on one that LLVM would refuse.
+//! Between rounds of steps, [`opt`](optimizer) may propose a candidate too.
 
 mod defined;
 mod flow;
 mod mend;
+mod optimizer;
 mod steps;
 mod survey;
 mod sweep;
@@ -16,6 +18,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{anyhow, ensure};
 pub use defined::StayingDefined;
+use optimizer::{Optimizer, PIPELINES};
 use phizz_case::Language;
 use phizz_llvm::{Module, Part, Value, Walk};
 use steps::Step;
@@ -60,6 +63,8 @@ struct Size {
     instructions: usize,
     operands: usize,
     bytes: usize,
+    /// The numbers of the metadata nodes and the attribute groups, added up.
+    numbers: u64,
 }
 
 /// Tells a step at which of its sites to edit. The step asks once for each site, in a fixed order.
@@ -69,6 +74,10 @@ struct Sites {
 }
 
 impl Sites {
+    fn all() -> Sites {
+        Sites { chosen: 0..usize::MAX, count: 0 }
+    }
+
     fn next_is_chosen(&mut self) -> bool {
         self.count += 1;
         self.chosen.contains(&(self.count - 1))
@@ -88,9 +97,11 @@ pub fn instruction_count(module: &Module) -> usize {
     module.functions.iter().map(|function| function.instructions().count()).sum()
 }
 
-/// Reduces the module in `text`, which must be known to fail.
+/// Reduces the module in `text`, which must be known to fail. `opt` is the one of the LLVM that the judge
+/// uses, if that is known.
 pub fn reduce<J: Judge>(
     text: &str,
+    opt: Option<&str>,
     options: ReduceOptions<'_>,
     judge: impl FnMut() -> anyhow::Result<J>,
     improved: Improved<'_>,
@@ -98,10 +109,8 @@ pub fn reduce<J: Judge>(
     let module = phizz_llvm::parse(text).map_err(|error| anyhow!(error.with_line(text)))?;
     let comments = text.lines().map(str::trim).filter(|line| line.starts_with(';'));
     let best = Candidate::new(Case { comments: comments.map(str::to_owned).collect(), module });
-    let crew = Crew::new(options.jobs, judge)?;
-    let judgement = crew.alone(|judge| judge.test(&best.text, Language::Llvm))?;
-    ensure!(matches!(judgement, Judgement::Fails(_)) || options.stop.load(Relaxed), DoesNotFail);
-    let mut reducer = Reducer { crew, options, best, sweeps: false, improved };
+    let (crew, optimizer) = (Crew::new(options.jobs, judge)?, opt.map(Optimizer::new));
+    let mut reducer = Reducer { crew, optimizer, options, best, sweeps: false, improved };
     reducer.run()?;
     let Candidate { text, size, .. } = reducer.best;
     Ok(Reduction { text, instructions: size.instructions, tests: reducer.crew.tests() })
@@ -109,6 +118,7 @@ pub fn reduce<J: Judge>(
 
 struct Reducer<'a, 'i, J> {
     crew: Crew<J>,
+    optimizer: Option<Optimizer<'a>>,
     options: ReduceOptions<'a>,
     best: Candidate,
     /// Whether an edit takes with it the declarations, types and metadata that nothing uses any more.
@@ -118,35 +128,75 @@ struct Reducer<'a, 'i, J> {
 
 impl<J: Judge> Reducer<'_, '_, J> {
     fn run(&mut self) -> anyhow::Result<()> {
-        for step in steps::WHOLESALE {
-            self.try_chunks(*step, &[0..usize::MAX])?;
+        if !self.round(&[steps::clutter], false)? {
+            let judgement = self.crew.alone(|judge| judge.test(&self.best.text, Language::Llvm))?;
+            ensure!(matches!(judgement, Judgement::Fails(_)) || self.is_stopped(), DoesNotFail);
         }
         self.sweeps = self.count(sweep::unused) == 0;
-        self.until_stuck(false)?;
-        // The test may want a declaration, and not the code that uses it.
-        if std::mem::take(&mut self.sweeps) {
-            self.until_stuck(true)?;
-        }
-        Ok(())
-    }
-
-    /// Goes round the steps until none of them makes progress.
-    fn until_stuck(&mut self, is_repeat: bool) -> anyhow::Result<()> {
-        let mut idle = 0;
-        for (turn, step) in steps::ALL.iter().cycle().enumerate() {
-            let size = self.best.size;
-            self.try_step(*step, is_repeat || turn >= steps::ALL.len())?;
-            idle = if self.best.size < size { 0 } else { idle + 1 };
-            if idle == steps::ALL.len() || self.options.stop.load(Relaxed) {
+        self.round(steps::OPENING, false)?;
+        self.optimize()?;
+        self.round(steps::CODE, false)?;
+        self.optimize()?;
+        self.round(steps::DETAILS, false)?;
+        // Simpler details seldom let code go, but less code often lets details go.
+        while self.until_stuck(steps::CODE)? | self.optimize()? {
+            let instructions = self.best.size.instructions;
+            self.until_stuck(steps::DETAILS)?;
+            if self.best.size.instructions == instructions {
                 break;
             }
         }
-        Ok(())
+        if std::mem::take(&mut self.sweeps) && self.round(steps::USERS, true)? {
+            self.until_stuck(&[steps::CODE, steps::DETAILS].concat())?;
+        }
+        self.round(steps::CLOSING, true).map(drop)
+    }
+
+    fn is_stopped(&self) -> bool {
+        self.options.stop.load(Relaxed)
+    }
+
+    /// Tries each of `steps` once, and returns whether there was any progress.
+    fn round(&mut self, steps: &[Step], is_repeat: bool) -> anyhow::Result<bool> {
+        let size = self.best.size;
+        steps.iter().try_for_each(|&step| self.try_step(step, is_repeat))?;
+        Ok(self.best.size < size)
+    }
+
+    /// Goes round `steps` until none of them makes progress, and returns whether any did.
+    fn until_stuck(&mut self, steps: &[Step]) -> anyhow::Result<bool> {
+        let (size, mut idle) = (self.best.size, 0);
+        for &step in steps.iter().cycle() {
+            idle = if self.round(&[step], true)? { 1 } else { idle + 1 };
+            if idle == steps.len() {
+                break;
+            }
+        }
+        Ok(self.best.size < size)
+    }
+
+    /// Tries what `opt` makes of the module, and returns whether that removed instructions.
+    fn optimize(&mut self) -> anyhow::Result<bool> {
+        let (start, stop) = (self.best.size.instructions, self.options.stop);
+        for pipeline in PIPELINES {
+            let Some(optimizer) = &mut self.optimizer else { break };
+            let Case { comments, module } = &self.best.case;
+            let Some(module) = optimizer.run(pipeline, module, &|| stop.load(Relaxed))? else {
+                continue;
+            };
+            let is_shorter = instruction_count(&module) < self.best.size.instructions;
+            let case = Case { comments: comments.clone(), module };
+            let is_adopted = is_shorter && self.try_cases(1, |_, _| case.clone())?.is_some();
+            if pipeline == PIPELINES[0] && (is_adopted || !is_shorter) {
+                break;
+            }
+        }
+        Ok(self.best.size.instructions < start)
     }
 
     /// Chunks are tried from the last site back, so an edit does not move the sites that are yet to come.
     fn try_step(&mut self, step: Step, is_repeat: bool) -> anyhow::Result<()> {
-        let mut count = self.count(step);
+        let mut count = if self.is_stopped() { 0 } else { self.count(step) };
         let mut length = if is_repeat && count <= FEW { 1 } else { count };
         while count > 0 {
             let mut end = count;
@@ -173,17 +223,29 @@ impl<J: Judge> Reducer<'_, '_, J> {
 
     /// Adopts the first of `chunks` that gives a smaller failing module, and returns its index.
     fn try_chunks(&mut self, step: Step, chunks: &[Range<usize>]) -> anyhow::Result<Option<usize>> {
+        self.try_cases(chunks.len(), |best, index| {
+            let mut case = best.clone();
+            step(&mut case, &mut Sites { chosen: chunks[index].clone(), count: 0 });
+            case
+        })
+    }
+
+    /// Like [`try_chunks`](Self::try_chunks), for the `count` cases that `edit` makes of the best one.
+    fn try_cases(
+        &mut self,
+        count: usize,
+        edit: impl Fn(&Case, usize) -> Case + Sync,
+    ) -> anyhow::Result<Option<usize>> {
         let (best, sweeps, stop) = (&self.best, self.sweeps, self.options.stop);
         let build = |index: usize| {
-            let mut case = best.case.clone();
-            step(&mut case, &mut Sites { chosen: chunks[index].clone(), count: 0 });
+            let mut case = edit(&best.case, index);
             mend::module(&mut case.module);
             if sweeps {
-                sweep::unused(&mut case, &mut Sites { chosen: 0..usize::MAX, count: 0 });
+                sweep::unused(&mut case, &mut Sites::all());
             }
             Some(Candidate::new(case)).filter(|candidate| candidate.size < best.size)
         };
-        let found = self.crew.first(chunks.len(), Language::Llvm, || stop.load(Relaxed), build)?;
+        let found = self.crew.first(count, Language::Llvm, || stop.load(Relaxed), build)?;
         let Some((index, candidate, _)) = found else { return Ok(None) };
         self.best = candidate;
         (self.improved)(self.best.size.instructions, &self.best.text)?;
@@ -202,12 +264,14 @@ impl Candidate {
             operands += match operand.value {
                 Value::Int(0) | Value::Null | Value::Zero => 1,
                 Value::Int(1) => 2,
-                Value::Int(_) | Value::Number(_) => 3,
+                Value::Int(_) | Value::Number(_) | Value::Poison => 3,
                 _ => 4,
             };
         });
-        let size =
-            Size { instructions: instruction_count(&case.module), operands, bytes: text.len() };
+        let Module { metadata, attribute_groups, .. } = &case.module;
+        let numbers = metadata.keys().chain(attribute_groups.keys()).map(|&id| u64::from(id)).sum();
+        let instructions = instruction_count(&case.module);
+        let size = Size { instructions, operands, bytes: text.len(), numbers };
         Candidate { case, text, size }
     }
 }

@@ -150,7 +150,7 @@ pub(super) fn is_tied(instruction: &Instruction) -> bool {
         )
 }
 
-/// The blocks and the type of a rigid function are left alone, since its parts are tied together.
+/// A rigid function keeps its type and gets no new edges, since its parts are tied together.
 pub(super) fn is_rigid(function: &Function) -> bool {
     function.instructions().any(is_tied)
 }

@@ -44,6 +44,9 @@ pub(super) struct Reduce {
     /// The function that --cmd is wrong about [default: the first that is refuted]
     #[arg(long, value_name = "NAME", requires = "cmd")]
     function: Option<String>,
+    /// The `opt` that may simplify LLVM candidates for --test, or `none` [default: that of the LLVM which the test names]
+    #[arg(long, value_name = "PROGRAM", requires = "test")]
+    opt: Option<String>,
     /// What the test command may take [default: ten times what it takes on FILE, and 2 seconds more; for --cmd, a minute]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, requires = "judge")]
     timeout: Option<Duration>,

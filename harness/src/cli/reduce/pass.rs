@@ -52,7 +52,8 @@ impl Reduce {
             }
         };
         say(printable(&line));
-        let reduced = fault.reduce(&validator.pass(command), validator.budget, options, improved)?;
+        let reduced =
+            fault.reduce(&validator.pass(command), validator.budget, options, improved)?;
         let reduced = reduced.context(ELUSIVE)?;
         say(printable(&reduced.reason));
         Ok(Reduced {

@@ -12,6 +12,7 @@ use phizz_passes::optimize::PASSES;
 use phizz_process::shell::{End, Finished};
 use phizz_reduce::llvm::{self, StayingDefined};
 use phizz_reduce::{ReduceOptions, Reducer, TestCommand, Trust};
+use phizz_subjects::command::opt::opt_behind;
 
 use super::{Improved, Reduce, Reduced, keep_defined_runs};
 use crate::cli::warn;
@@ -116,8 +117,10 @@ impl Reduce {
         judge: impl Fn() -> anyhow::Result<TestCommand<'a>> + Copy,
         improved: Improved<'_>,
     ) -> anyhow::Result<u64> {
+        let opt = self.opt.clone().or_else(|| self.test.as_deref().and_then(opt_behind));
+        let opt = opt.as_deref().filter(|&opt| opt != "none");
         let Some(file) = file else {
-            return Ok(llvm::reduce(text, options, judge, improved)?.tests);
+            return Ok(llvm::reduce(text, opt, options, judge, improved)?.tests);
         };
         if file.write(language, form).map_or(Ok(false), |text| judge()?.fails(&text))? {
             let improved =
@@ -134,9 +137,10 @@ impl Reduce {
         Ok(if language != Language::Llvm {
             0
         } else if StayingDefined::new((), file).admits(text) {
-            llvm::reduce(text, options, || Ok(StayingDefined::new(judge()?, file)), improved)?.tests
+            llvm::reduce(text, opt, options, || Ok(StayingDefined::new(judge()?, file)), improved)?
+                .tests
         } else {
-            llvm::reduce(text, options, judge, improved)?.tests
+            llvm::reduce(text, opt, options, judge, improved)?.tests
         })
     }
 }

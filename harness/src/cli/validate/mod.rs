@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use anyhow::{bail, ensure};
+use anyhow::{Context, bail, ensure};
 use clap::Args;
 use phizz_case::{Language, language_of, programs_under};
 use phizz_process::shell::files_named_by;
@@ -85,7 +85,11 @@ impl Validate {
             Some(command) => Commands::Given(command.clone()),
             None => Commands::RunLines { opt: self.opt.clone() },
         })?;
-        let mut report = validator.validate(&files, &Printer::new(files.len(), !self.json))?;
+        let report = validator.validate(&files, &Printer::new(files.len(), !self.json));
+        let mut report = match self.cmd {
+            None => report.with_context(|| format!("`RUN` lines are run with --opt {}", self.opt)),
+            Some(_) => report,
+        }?;
         self.ensure_something_ran(&report, files.len())?;
         let mut results = Vec::new();
         for row in self.reduce_first(&validator, &mut report) {

@@ -1,6 +1,12 @@
 //! Finds LLVM's `opt` in a shell command, and the guilty pass of its pipeline.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use phizz_process::shell::files_named_by;
+
+/// A larger file is a program, and is not searched for the names of others.
+const LONGEST_SCRIPT: u64 = 1 << 16;
 
 /// More passes than a pipeline runs on one program.
 const NO_LIMIT: usize = 100_000_000;
@@ -27,6 +33,25 @@ pub fn is_opt(word: &str) -> bool {
         || program.strip_prefix("opt-").is_some_and(|version| version.parse::<u32>().is_ok())
 }
 
+/// The `opt` that goes with the first LLVM program that `command` names, itself or in a script.
+pub fn opt_behind(command: &str) -> Option<String> {
+    const PROGRAMS: [&str; 6] = ["opt", "llc", "lli", "llvm-as", "clang", "clang++"];
+    let is_small = |path: &PathBuf| path.metadata().is_ok_and(|file| file.len() <= LONGEST_SCRIPT);
+    let scripts = files_named_by(command).into_iter().filter(is_small).flat_map(fs::read_to_string);
+    let texts = Vec::from_iter([command.to_owned()].into_iter().chain(scripts));
+    let lines = texts.iter().flat_map(|text| text.lines());
+    let code = lines.filter(|line| !line.trim_start().starts_with('#'));
+    let separates = |c: char| c.is_whitespace() || "=;|&()`'\"[],".contains(c);
+    code.flat_map(|line| line.split(separates)).find_map(|word| {
+        let (folder, name) = word.split_at(word.rfind('/').map_or(0, |slash| slash + 1));
+        let is_version = |rest: &&str| {
+            rest.is_empty() || rest.strip_prefix('-').is_some_and(|n| n.parse::<u32>().is_ok())
+        };
+        let mut rests = PROGRAMS.iter().filter_map(|program| name.strip_prefix(program));
+        Some(format!("{folder}opt{}", rests.find(is_version)?))
+    })
+}
+
 impl<'a> Opt<'a> {
     pub fn find(command: &'a str) -> Option<Opt<'a>> {
         let word = command.split_whitespace().find(|word| is_opt(word))?;
@@ -35,10 +60,14 @@ impl<'a> Opt<'a> {
         Some(Opt { start, rest })
     }
 
+    /// The word that names `opt`.
+    fn program(self) -> &'a str {
+        self.start.split_whitespace().last().unwrap_or_default()
+    }
+
     /// The LLVM program called `name` that has the same folder and version.
     pub fn sibling(self, name: &str) -> String {
-        let opt = self.start.split_whitespace().last().unwrap_or_default();
-        let (folder, version) = opt.rsplit_once("opt").unwrap_or_default();
+        let (folder, version) = self.program().rsplit_once("opt").unwrap_or_default();
         format!("{folder}{name}{version}")
     }
 

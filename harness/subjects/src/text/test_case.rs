@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use phizz_case::{CaseFile, Expectation, Failure, Language, Sample, in_form, stage};
 use phizz_support::files::quoted;
 
+use super::TextPass;
 use super::lit::DRIVER_FILE;
 use super::poison::Origin;
-use super::TextPass;
 use crate::exhibit::library_command;
 use crate::transform::Tool;
 

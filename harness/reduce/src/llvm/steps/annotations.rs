@@ -1,5 +1,7 @@
 //! Steps that remove attributes, flags, metadata and the other words around the code.
 
+use std::collections::BTreeMap;
+
 use phizz_llvm::{Attribute, Function, Metadata, Module, Op, PartMut, Walk};
 
 use super::debug::{UNITS, has_debug_information};
@@ -138,6 +140,27 @@ pub(super) fn attachments(Case { module, .. }: &mut Case, sites: &mut Sites) {
         if let PartMut::Attachments(list) = part {
             sites.thin(list, |attachment| &*attachment.kind != "dbg");
         }
+    });
+}
+
+/// Numbers the metadata and the attribute groups from 0, without gaps.
+pub(super) fn numbers(Case { module, .. }: &mut Case, sites: &mut Sites) {
+    fn close_up<T>(items: &mut BTreeMap<u32, T>) -> BTreeMap<u32, u32> {
+        let numbers = items.keys().copied().zip(0..).collect();
+        *items = (0..).zip(std::mem::take(items).into_values()).collect();
+        numbers
+    }
+    if !sites.next_is_chosen() {
+        return;
+    }
+    let (nodes, groups) = (close_up(&mut module.metadata), close_up(&mut module.attribute_groups));
+    module.walk_mut(&mut |part| match part {
+        PartMut::Metadata(Metadata::Reference(id)) => *id = *nodes.get(id).unwrap_or(id),
+        PartMut::Attributes(list) => list.retain_mut(|attribute| match attribute {
+            Attribute::Group(id) => groups.get(id).map(|&number| *id = number).is_some(),
+            _ => true,
+        }),
+        _ => {}
     });
 }
 

@@ -12,7 +12,7 @@ use crate::llvm::{Case, Sites};
 /// Like [`edit_bodies`], and the blocks that an edit cuts off go too.
 fn edit_edges(case: &mut Case, mut edit: impl FnMut(&mut Function) -> bool) {
     edit_bodies(case, StandIn::Parameter, |function| {
-        let is_edited = !is_rigid(function) && edit(function);
+        let is_edited = edit(function);
         if is_edited {
             delete_unreachable_blocks(function);
         }
@@ -28,9 +28,7 @@ pub(super) fn blocks(case: &mut Case, sites: &mut Sites) {
 
 /// The same, for a failure that needs unreachable code.
 pub(super) fn blocks_alone(case: &mut Case, sites: &mut Sites) {
-    edit_bodies(case, StandIn::Parameter, |function| {
-        !is_rigid(function) && delete_blocks(function, sites)
-    });
+    edit_bodies(case, StandIn::Parameter, |function| delete_blocks(function, sites));
 }
 
 fn is_landing_pad(block: &Block) -> bool {
@@ -38,7 +36,7 @@ fn is_landing_pad(block: &Block) -> bool {
 }
 
 fn delete_blocks(function: &mut Function, sites: &mut Sites) -> bool {
-    if function.blocks.len() == 1 {
+    if function.blocks.len() == 1 || is_rigid(function) {
         return false;
     }
     let chosen = Vec::from_iter(function.blocks.iter().map(|_| sites.next_is_chosen()));
@@ -88,6 +86,8 @@ fn jump(block: &mut Block, edge: usize) {
         let mut call = Instruction { op: Op::Call(call), ..old };
         call.attachments.retain(|attachment| &*attachment.kind != "prof");
         block.instructions.insert(block.instructions.len() - 1, call);
+    } else {
+        terminator(block).records = old.records;
     }
 }
 
@@ -96,10 +96,12 @@ pub(super) fn branches(case: &mut Case, sites: &mut Sites, edge: usize) {
     edit_edges(case, |function| {
         let mut is_edited = false;
         for block in &mut function.blocks {
-            let edges = match &terminator(block).op {
-                Op::Br(_) => 0,
+            let Instruction { op, result, .. } = terminator(block);
+            let edges = match op {
+                Op::CondBr(..) | Op::Switch { .. } | Op::IndirectBr(..) => op.successors().len(),
+                Op::CallBr { .. } if result.is_none() => op.successors().len(),
                 Op::Invoke { .. } => 1,
-                other => other.successors().len(),
+                _ => 0,
             };
             if edge < edges && sites.next_is_chosen() {
                 jump(block, edge);
@@ -162,9 +164,14 @@ fn join(function: &mut Function, followers: &[Option<usize>], is_merged: &[bool]
                 }
             }
             hosts.insert(function.blocks[guest].name.clone(), function.blocks[host].name.clone());
-            function.blocks[host].instructions.pop();
             function.blocks[host].instructions.extend(instructions);
         }
+        // Each jump but the last now leads to the very next instruction.
+        let mut left = function.blocks[host].instructions.len();
+        function.blocks[host].retain(|instruction| {
+            left -= 1;
+            left == 0 || !instruction.op.is_terminator()
+        });
     }
     function.blocks.retain(|block| !block.instructions.is_empty());
     phis.apply(function);

@@ -82,10 +82,15 @@ pub(super) fn functions(Case { module, .. }: &mut Case, sites: &mut Sites) {
     }
 }
 
-/// Removes a debug record or a location. A call must keep its location, in case it is inlined.
-pub(super) fn locations(Case { module, .. }: &mut Case, sites: &mut Sites) {
+pub(super) fn records(Case { module, .. }: &mut Case, sites: &mut Sites) {
     for instruction in module.functions.iter_mut().flat_map(Function::instructions_mut) {
         sites.thin(&mut instruction.records, |_| true);
+    }
+}
+
+/// A call must keep its location, in case it is inlined.
+pub(super) fn locations(Case { module, .. }: &mut Case, sites: &mut Sites) {
+    for instruction in module.functions.iter_mut().flat_map(Function::instructions_mut) {
         if instruction.op.call().is_none() {
             sites.thin(&mut instruction.attachments, |attachment| &*attachment.kind == "dbg");
         }

@@ -17,40 +17,58 @@ use super::{Case, Sites, sweep};
 /// Makes its edit at the chosen sites.
 pub(super) type Step = fn(&mut Case, &mut Sites);
 
-/// Most failures need none of these things, so each is first tried once, at all of its sites.
-pub(super) const WHOLESALE: &[Step] = &[
-    annotations::comments,
-    debug::everything,
-    annotations::attachments,
-    annotations::named_metadata,
-    annotations::attributes,
-    annotations::settings,
-    symbols::initializers,
-    sweep::unused,
-];
+/// The first try is without comments and without what is unused.
+pub(super) fn clutter(case: &mut Case, sites: &mut Sites) {
+    as_sites(&[annotations::comments, sweep::unused], case, sites);
+}
 
-/// The steps that can remove the most come first.
-pub(super) const ALL: &[Step] = &[
+/// These come once, at the start. Most failures are in one function, and need none of the annotations.
+pub(super) const OPENING: &[Step] = &[symbols::bodies, |case, sites| {
+    let kinds: &[Step] = &[
+        debug::everything,
+        annotations::attachments,
+        annotations::attributes,
+        annotations::access_details,
+        annotations::named_metadata,
+        annotations::settings,
+        symbols::initializers,
+        symbols::linkages,
+    ];
+    as_sites(kinds, case, sites)
+}];
+
+/// The steps that remove code. Those that can remove the most come first.
+pub(super) const CODE: &[Step] = &[
     symbols::bodies,
     symbols::initializers,
     control::blocks,
+    debug::records,
     values::dead_code,
-    values::instructions_to_parameters,
     control::merges,
+    values::instructions_to_parameters,
     |case, sites| control::branches(case, sites, 0),
     |case, sites| control::branches(case, sites, 1),
     control::cases,
     values::loads,
+    values::repeats,
     |case, sites| values::bypasses(case, sites, 0),
     |case, sites| values::bypasses(case, sites, 1),
+    signatures::lone_results,
     signatures::earlier_results,
     values::instructions_to_zero,
     control::blocks_alone,
     symbols::inlining,
     signatures::unused_parameters,
+];
+
+/// The steps that simplify what remains.
+pub(super) const DETAILS: &[Step] = &[
     signatures::results,
+    values::markers,
     |case, sites| values::operands(case, sites, 0),
     |case, sites| values::operands(case, sites, 1),
+    values::dead_code,
+    signatures::unused_parameters,
     signatures::twin_parameters,
     debug::everything,
     debug::functions,
@@ -67,6 +85,16 @@ pub(super) const ALL: &[Step] = &[
     annotations::comments,
     sweep::unused,
 ];
+
+/// A test may want a declaration, and not the code that uses it. These are tried without sweeping.
+pub(super) const USERS: &[Step] = &[symbols::bodies, values::instructions_to_zero, sweep::unused];
+
+pub(super) const CLOSING: &[Step] = &[annotations::numbers];
+
+/// Makes one site of each of `steps`, at which it edits everywhere.
+fn as_sites(steps: &[Step], case: &mut Case, sites: &mut Sites) {
+    steps.iter().filter(|_| sites.next_is_chosen()).for_each(|step| step(case, &mut Sites::all()));
+}
 
 /// Calls `edit` on each definition, and mends those for which it returns true. Lost values become
 /// parameters where they can.

@@ -1,6 +1,8 @@
 //! Steps that change what a function takes and returns.
 
-use phizz_llvm::{Call, Function, Instruction, Module, Name, Op, Operand, Part, Type, Value, Walk};
+use phizz_llvm::{
+    Block, Call, Function, Instruction, Module, Op, Operand, Part, Type, Value, Walk,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::llvm::mend::{self, StandIn, Substitution};
@@ -123,47 +125,57 @@ fn set_result(function: &mut Function, ty: Type) {
     for instruction in
         function.instructions_mut().filter(|instruction| matches!(instruction.op, Op::Ret(_)))
     {
-        *instruction = plain_return(&ty);
+        instruction.op = plain_return(&ty).op;
     }
     function.result = ty;
 }
 
 /// Returns a value as soon as it is made. That keeps a wrong value in sight, without the code that it
-/// used to pass through. Of several chosen sites in one function, the first counts.
+/// used to pass through.
 pub(super) fn earlier_results(Case { module, .. }: &mut Case, sites: &mut Sites) {
+    return_early(module, sites, |function, _| mend::delete_unreachable_blocks(function));
+}
+
+/// The same, and only the value's own block stays, with parameters for its phis. That takes it out of a loop.
+pub(super) fn lone_results(Case { module, .. }: &mut Case, sites: &mut Sites) {
+    return_early(module, sites, |function, block| {
+        function.blocks = vec![function.blocks.swap_remove(block)];
+        function.blocks[0].retain(|instruction| !starts_a_block(instruction));
+    });
+}
+
+fn starts_a_block(instruction: &Instruction) -> bool {
+    matches!(instruction.op, Op::Phi(..) | Op::LandingPad { .. })
+}
+
+/// Of several chosen sites in one function, the first counts. `prune` gets the block that now returns.
+fn return_early(module: &mut Module, sites: &mut Sites, prune: fn(&mut Function, usize)) {
     let uses = Uses::of(module);
     for position in 0..module.functions.len() {
         let function = &module.functions[position];
         if !uses.is_free(function) {
             continue;
         }
-        let mut first: Option<(usize, usize, Name, Type)> = None;
-        for (block, instructions) in
-            function.blocks.iter().map(|block| &block.instructions).enumerate()
-        {
-            let phis = instructions
-                .iter()
-                .take_while(|instruction| {
-                    matches!(instruction.op, Op::Phi(..) | Op::LandingPad { .. })
-                })
-                .count();
+        let mut first: Option<(usize, usize, Operand)> = None;
+        for (block, Block { instructions, .. }) in function.blocks.iter().enumerate() {
+            let head = instructions.iter().take_while(|own| starts_a_block(own)).count();
             for (index, Instruction { result, op, .. }) in instructions.iter().enumerate() {
                 if let (Some(name), Some(ty)) = (result, module.result_type(op).filter(is_ordinary))
                     && !op.is_terminator()
                     && sites.next_is_chosen()
                 {
-                    first.get_or_insert((block, phis.max(index + 1), name.clone(), ty));
+                    let value = Operand::new(ty, Value::Local(name.clone()));
+                    first.get_or_insert((block, head.max(index + 1), value));
                 }
             }
         }
-        let Some((block, length, name, ty)) = first else { continue };
+        let Some((block, length, value)) = first else { continue };
         let function = &mut module.functions[position];
-        set_result(function, ty.clone());
+        set_result(function, value.ty.clone());
         let instructions = &mut function.blocks[block].instructions;
         instructions.truncate(length);
-        instructions
-            .push(Instruction::new(None, Op::Ret(Some(Operand::new(ty, Value::Local(name))))));
-        mend::delete_unreachable_blocks(function);
+        instructions.push(Instruction::new(None, Op::Ret(Some(value))));
+        prune(function, block);
         mend::function(function, StandIn::Parameter);
     }
 }

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::edit_bodies;
 use crate::llvm::mend::{StandIn, Substitution};
 use crate::llvm::survey::{
-    callee, has_particular_operands, is_intrinsic, is_ordinary, is_tied, zero,
+    callee, calls_any, has_particular_operands, is_intrinsic, is_ordinary, is_tied, zero,
 };
 use crate::llvm::{Case, Sites};
 
@@ -31,8 +31,9 @@ fn delete(
     };
     let count = function.instructions().count();
     for block in &mut function.blocks {
-        sites.thin(&mut block.instructions, |instruction| {
-            is_removable(instruction) && !is_needed(instruction) && is_site(instruction)
+        block.retain(|instruction| {
+            let may_go = is_removable(instruction) && !is_needed(instruction);
+            !(may_go && is_site(instruction) && sites.next_is_chosen())
         });
     }
     function.instructions().count() < count
@@ -106,6 +107,25 @@ pub(super) fn loads(case: &mut Case, sites: &mut Sites) {
     });
 }
 
+/// Replaces an instruction by an earlier one in its block that is the same.
+pub(super) fn repeats(case: &mut Case, sites: &mut Sites) {
+    edit_bodies(case, StandIn::Parameter, |function| {
+        let (mut substitution, mut is_edited) = (Substitution::default(), false);
+        for block in &function.blocks {
+            let mut firsts = FxHashMap::default();
+            for instruction in block.instructions.iter().filter(|own| is_removable(own)) {
+                let Some(name) = &instruction.result else { continue };
+                let first = *firsts.entry(&instruction.op).or_insert(name);
+                is_edited |= first != name
+                    && sites.next_is_chosen()
+                    && substitution.add(name, &Value::Local(first.clone()));
+            }
+        }
+        substitution.apply(function);
+        is_edited
+    });
+}
+
 /// Replaces an instruction by one of its operands: the one at `index` among those of its own type.
 pub(super) fn bypasses(case: &mut Case, sites: &mut Sites, index: usize) {
     let module = &case.module;
@@ -165,6 +185,19 @@ pub(super) fn operands(Case { module, .. }: &mut Case, sites: &mut Sites, number
             if is_chosen {
                 operand.value = constant;
             }
+        }
+    }
+}
+
+/// Makes a lifetime marker one of no object, so that its `alloca` can go.
+pub(super) fn markers(Case { module, .. }: &mut Case, sites: &mut Sites) {
+    let instructions = module.functions.iter_mut().flat_map(Function::instructions_mut);
+    for marker in instructions.filter(|instruction| calls_any(instruction, &["llvm.lifetime."])) {
+        if let Some(object) = marker.op.operands_mut().pop()
+            && matches!(object.value, Value::Local(_))
+            && sites.next_is_chosen()
+        {
+            object.value = Value::Poison;
         }
     }
 }

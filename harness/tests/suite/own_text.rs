@@ -1,0 +1,125 @@
+//! `phizz check --from`, on LLVM files that the pass gets as they are written.
+
+use serde_json::Value;
+
+use crate::scratch::Scratch;
+
+/// phizz IR can say none of this: the call, the loaded pointer, the attributes or the metadata.
+const OPEN: &str = "; my own words
+declare i32 @outside(ptr)
+
+define i32 @chase(ptr noalias noundef %p, i32 noundef %x) #0 {
+  %q = load ptr, ptr %p, !mine !0
+  %seen = call i32 @outside(ptr %q)
+  %spare = xor i32 %seen, %x
+  %r = udiv i32 %spare, 3
+  ret i32 %r
+}
+
+define i32 @other(i32 %x) {
+  ret i32 %x
+}
+
+attributes #0 = { nounwind \"mine\" }
+!0 = !{}
+";
+
+const CHECK: &str = "phizz check --cmd 'sh pass' --format llvm --seed 1 --size 5 --json --out out";
+
+/// A pass that does `action` only to a module with the attribute `"mine"`.
+fn with_pass(module: &str, action: &str) -> Scratch {
+    let pass = format!(
+        "text=$(cat); show() {{ printf '%s\\n' \"$text\"; }}
+         case $text in *'\"mine\"'*) {action};; *) show;; esac"
+    );
+    Scratch::with(&[("own.ll", module), ("pass", &pass)])
+}
+
+fn findings(scratch: &Scratch, from: &str) -> Vec<Value> {
+    let json = scratch.run(&format!("{CHECK} --cases 24 --from {from}")).expect(1).json();
+    json["findings"].as_array().unwrap().clone()
+}
+
+#[test]
+fn the_pass_gets_the_very_text() {
+    let scratch = with_pass(OPEN, "show | tee seen | sed 's/xor i32 %seen, %x/xor i32 %x, %seen/'");
+    let json = scratch.run(&format!("{CHECK} --cases 8 --from own.ll")).expect(3).json();
+    assert_eq!(scratch.read("seen"), OPEN);
+    assert_eq!((&json["functions_run"], &json["cases"]), (&2.into(), &8.into()));
+    assert_eq!(json["passes"]["pass"]["changed"], 1);
+}
+
+#[test]
+fn a_bug_that_needs_an_attribute_is_found_reduced_and_shown_again() {
+    let scratch = with_pass(OPEN, "show | sed s/udiv/sdiv/");
+    let [finding] = &findings(&scratch, "own.ll")[..] else { panic!() };
+    assert_eq!(
+        (&finding["group"], &finding["function"]),
+        (&"pass: udiv to sdiv".into(), &"chase".into())
+    );
+    assert_eq!(
+        (&finding["instructions"], &finding["original_instructions"]),
+        (&2.into(), &6.into())
+    );
+    let path = finding["path"].as_str().unwrap();
+    let reduced = scratch.read(path);
+    assert!(reduced.contains("\"mine\"") && !reduced.contains("nounwind"), "{reduced}");
+    assert!(scratch.read(&path.replace("reduced", "original")).ends_with(OPEN));
+
+    let reproduce = finding["reproduce"].as_str().unwrap();
+    assert!(scratch.run(reproduce).expect(1).stdout.starts_with("refuted"));
+    scratch.run("phizz report out").expect(1);
+    scratch.run(&format!("phizz replay {path} && phizz corpus add {path} --to kept")).expect(0);
+    assert_eq!(findings(&scratch, "kept")[0]["group"], finding["group"]);
+    scratch.run(&format!("echo cat > pass; {reproduce}")).expect(0);
+}
+
+#[test]
+fn a_wrong_call_and_a_false_attribute_are_findings() {
+    for (script, group) in [
+        ("s/%seen = call.*/%seen = add i32 0, 0/", "pass: call"),
+        ("s/outside(ptr %/outside(ptr noundef nonnull %/", "pass: "),
+    ] {
+        let scratch = with_pass(OPEN, &format!("show | sed '{script}'"));
+        let finding = &findings(&scratch, "own.ll")[0];
+        assert!(finding["group"].as_str().unwrap().starts_with(group), "{finding}");
+        scratch.run(&format!("phizz corpus add {} --to kept", finding["path"])).expect(0);
+        scratch.run(finding["reproduce"].as_str().unwrap()).expect(1);
+    }
+}
+
+#[test]
+fn a_crash_counts_once_for_its_file() {
+    let scratch = with_pass(OPEN, "echo 'error: not yours' >&2; kill -ABRT $$");
+    let [finding] = &findings(&scratch, "own.ll")[..] else { panic!() };
+    assert_eq!((&finding["kind"], &finding["count"]), (&"crash".into(), &1.into()));
+    assert!(finding["instructions"].as_u64() <= Some(1), "{finding}");
+    assert!(finding["stderr"].as_str().unwrap().contains("not yours"));
+    scratch.run(finding["reproduce"].as_str().unwrap()).expect(3).says("not yours");
+}
+
+#[test]
+fn one_bug_in_many_functions_is_one_finding() {
+    let function = |index: u32| {
+        format!("define i8 @f{index}(i8 %x) \"mine\" {{\n%y = udiv i8 %x, {index}\nret i8 %y\n}}\n")
+    };
+    let scratch = with_pass(&String::from_iter((2..12).map(function)), "show | sed s/udiv/urem/");
+    let [finding] = &findings(&scratch, "own.ll")[..] else { panic!() };
+    assert_eq!(finding["count"], 10);
+}
+
+#[test]
+fn a_generated_program_may_gain_attributes_but_not_calls() {
+    let check = |script: &str| {
+        let scratch =
+            Scratch::with(&[("pass", &format!("sed '{script}'; echo 'declare void @new()'"))]);
+        scratch.run(&format!("{CHECK} --cases 40 --max-findings 1 --prove off")).json()
+    };
+    let harmless = check(r"s/^\(define .*\) {$/\1 nounwind nofree cold \x22mine\x22 {/");
+    assert_eq!(
+        (&harmless["findings"], &harmless["unsupported"]),
+        (&Value::Array(vec![]), &0.into())
+    );
+    let call = check(r"s/^  ret /  call void @new()\n&/");
+    assert!(call["findings"][0]["message"].as_str().unwrap().contains("@new"), "{call}");
+}
