@@ -247,16 +247,23 @@ fn a_fault_that_needs_other_functions_keeps_them() {
 
 #[test]
 fn unsupported_output_is_counted_and_is_no_finding() {
-    let verdict =
-        check("sed 's/^  ret /  %float = fneg float 1.0\\n&/'", "--format llvm --cases 40")
-            .ran
-            .expect(3)
-            .json();
+    let verdict = check(
+        r#"sed 's/^  ret /  call void asm sideeffect "", ""()\n&/'"#,
+        "--format llvm --cases 40",
+    )
+    .ran
+    .expect(3)
+    .json();
     assert_eq!(
         (&verdict["unsupported"], &verdict["findings"]),
         (&40.into(), &serde_json::json!([]))
     );
-    assert!(verdict["unsupported_examples"][0].as_str().unwrap().contains("`fneg` is unsupported"));
+    assert!(
+        verdict["unsupported_examples"][0]
+            .as_str()
+            .unwrap()
+            .contains("is not modelled: `call void asm")
+    );
 }
 
 #[test]
@@ -297,10 +304,7 @@ fn the_users_own_files_are_run_and_mutated() {
             folder.path().display()
         ),
     );
-    let ran = checked
-        .ran
-        .says("float.ll: left out: @f: line 1: `float` is unsupported")
-        .says("2 programs to start from");
+    let ran = checked.ran.says("3 programs to start from");
     assert!(ran.json()["from_files"].as_u64() > Some(1));
     assert!(finding(ran).1.contains(", 113"));
 }

@@ -9,7 +9,7 @@ const OPEN: &str = "; my own words
 declare i32 @outside(ptr)
 
 define i32 @chase(ptr noalias noundef %p, i32 noundef %x) #0 {
-  %q = load ptr, ptr %p, !mine !0
+  %q = load ptr, ptr %p, !noundef !0
   %seen = call i32 @outside(ptr %q)
   %spare = xor i32 %seen, %x
   %r = udiv i32 %spare, 3
@@ -20,17 +20,17 @@ define i32 @other(i32 %x) {
   ret i32 %x
 }
 
-attributes #0 = { nounwind \"mine\" }
+attributes #0 = { nounwind cold }
 !0 = !{}
 ";
 
 const CHECK: &str = "phizz check --cmd 'sh pass' --format llvm --seed 1 --size 5 --json --out out";
 
-/// A pass that does `action` only to a module with the attribute `"mine"`.
+/// A pass that does `action` only to a module with the attribute `cold`.
 fn with_pass(module: &str, action: &str) -> Scratch {
     let pass = format!(
         "text=$(cat); show() {{ printf '%s\\n' \"$text\"; }}
-         case $text in *'\"mine\"'*) {action};; *) show;; esac"
+         case $text in *cold*) {action};; *) show;; esac"
     );
     Scratch::with(&[("own.ll", module), ("pass", &pass)])
 }
@@ -63,7 +63,7 @@ fn a_bug_that_needs_an_attribute_is_found_reduced_and_shown_again() {
     );
     let path = finding["path"].as_str().unwrap();
     let reduced = scratch.read(path);
-    assert!(reduced.contains("\"mine\"") && !reduced.contains("nounwind"), "{reduced}");
+    assert!(reduced.contains("cold") && !reduced.contains("nounwind"), "{reduced}");
     assert!(scratch.read(&path.replace("reduced", "original")).ends_with(OPEN));
 
     let reproduce = finding["reproduce"].as_str().unwrap();
@@ -99,9 +99,17 @@ fn a_crash_counts_once_for_its_file() {
 }
 
 #[test]
+fn a_function_with_no_meaning_can_still_crash_the_pass() {
+    let lanes = "define <2 x i8> @lanes(<2 x i8> %x) cold {\nret <2 x i8> %x\n}";
+    assert_eq!(findings(&with_pass(lanes, "exit 9"), "own.ll")[0]["kind"], "crash");
+    let json = with_pass(lanes, "show").run(&format!("{CHECK} --cases 8 --from own.ll")).json();
+    assert_eq!(json["not_run"][0]["reason"], "line 1 of the original: a vector is not modelled");
+}
+
+#[test]
 fn one_bug_in_many_functions_is_one_finding() {
     let function = |index: u32| {
-        format!("define i8 @f{index}(i8 %x) \"mine\" {{\n%y = udiv i8 %x, {index}\nret i8 %y\n}}\n")
+        format!("define i8 @f{index}(i8 %x) cold {{\n%y = udiv i8 %x, {index}\nret i8 %y\n}}\n")
     };
     let scratch = with_pass(&String::from_iter((2..12).map(function)), "show | sed s/udiv/urem/");
     let [finding] = &findings(&scratch, "own.ll")[..] else { panic!() };
@@ -115,7 +123,7 @@ fn a_generated_program_may_gain_attributes_but_not_calls() {
             Scratch::with(&[("pass", &format!("sed '{script}'; echo 'declare void @new()'"))]);
         scratch.run(&format!("{CHECK} --cases 40 --max-findings 1 --prove off")).json()
     };
-    let harmless = check(r"s/^\(define .*\) {$/\1 nounwind nofree cold \x22mine\x22 {/");
+    let harmless = check(r"s/^\(define .*\) {$/\1 nounwind nofree cold {/");
     assert_eq!(
         (&harmless["findings"], &harmless["unsupported"]),
         (&Value::Array(vec![]), &0.into())

@@ -1,5 +1,6 @@
 //! Work that was not checked is never clean.
 
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 
@@ -35,7 +36,7 @@ fn one_unsupported_output_is_inconclusive() {
     let flags =
         format!("--format llvm --cases 100 --size 10 --prove off {}", from(folder.path(), RUNS));
     check(COMMUTE_MULTIPLICATIONS, &flags).ran.expect(0);
-    let spoil = r"sed '/@runs/,/^}/s/^  ret /  %float = fneg float 1.0\n&/'";
+    let spoil = r#"sed '/@runs/,/^}/s/^  ret /  call void asm sideeffect "", ""()\n&/'"#;
     let verdict =
         check(&format!("{COMMUTE_MULTIPLICATIONS} | {spoil}"), &flags).ran.expect(3).json();
     assert!(verdict["unsupported"].as_u64() < Some(10), "{verdict}");
@@ -70,12 +71,12 @@ fn a_function_that_never_runs_is_named_and_is_not_enough() {
         assert_eq!(verdict["reason"], "none of the functions of --from ran");
         assert_eq!(not_run(&verdict), ["faults"]);
     }
-    for ran in verdicts(&format!("{NEVER_RUNS}{RUNS}define float @real() {{\nret float 0.0\n}}")) {
+    for ran in
+        verdicts(&format!("{NEVER_RUNS}{RUNS}define <2 x i8> @lanes() {{\nret <2 x i8> poison\n}}"))
+    {
         let verdict = ran.expect(0).json();
-        assert_eq!(
-            (&verdict["functions_run"], not_run(&verdict)),
-            (&1.into(), vec!["real", "faults"])
-        );
+        let names = BTreeSet::from_iter(not_run(&verdict));
+        assert_eq!((&verdict["functions_run"], names), (&1.into(), ["faults", "lanes"].into()));
     }
     let flags = format!("--seed 1 --cases 8 {}", from(folder.path(), NEVER_RUNS));
     let text = phizz(&format!("check --pass gvn {flags}")).expect(3).stdout;

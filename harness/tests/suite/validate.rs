@@ -144,6 +144,14 @@ fn an_internal_function_is_judged_on_a_copy() {
 }
 
 #[test]
+fn the_copy_differs_only_in_its_linkage() {
+    let text = format!("; mine\n@count = private global i8 0\n{WITH_HELPER}");
+    let scratch = Scratch::with(&[("a.ll", &text)]);
+    scratch.run("phizz validate a.ll --cmd 'tee seen'").expect(0);
+    assert_eq!(scratch.read("seen"), text.replace("private", "").replace("internal", ""));
+}
+
+#[test]
 fn a_variable_that_another_function_writes_is_not_taken_for_a_constant() {
     let module = "@count = internal global i32 0
         define void @set(i32 noundef %x) {\nstore i32 %x, ptr @count\nret void\n}

@@ -38,7 +38,7 @@ pub(crate) fn judge(translation: &Translation, function: &str, budget: u32) -> a
     };
     let pair = match edit.pair(function, &[]) {
         Ok(pair) => pair,
-        Err(Unpaired::Unsupported(why)) => return unsupported(why),
+        Err(Unpaired::Unsupported(spot)) => return unsupported(spot.to_string()),
         Err(Unpaired::Mismatched(why)) => return Ok(Row::default().with(Verdict::Unknown, why)),
     };
     let tests = match in_worker(stage::INTERPRETER, TESTING_TIME, || pair.test())? {
@@ -49,7 +49,7 @@ pub(crate) fn judge(translation: &Translation, function: &str, budget: u32) -> a
         tested: tests.compared(),
         blocks: tests.blocks,
         blocks_run: tests.blocks_run,
-        unmodelled: pair.unmodelled(),
+        unmodelled: pair.unmodelled().map(ToString::to_string),
         ..Row::default()
     };
     let unmodelled = |row: Row, what: String| {
@@ -70,7 +70,7 @@ pub(crate) fn judge(translation: &Translation, function: &str, budget: u32) -> a
 
     let time = PROVING_TIME + Duration::from_secs((budget / BUDGET_PER_SECOND).into());
     let proof = match budget {
-        0 => Err(pair.unmodelled().unwrap_or("no proof was tried".to_owned())),
+        0 => Err(row.unmodelled.clone().unwrap_or("no proof was tried".to_owned())),
         _ => in_worker(stage::PROVER, time, || prove(edit, &pair, function, budget))?,
     };
     let untested = tests

@@ -32,7 +32,7 @@ pub use fault::Fault;
 pub use opt_call::OptCall;
 use phizz_process::{Stop, thread_pool};
 use phizz_subjects::LlvmPass;
-pub use program::{Program, Support};
+pub use program::Program;
 use rayon::prelude::*;
 pub use report::{Overall, Reduced, Remark, Report, Row, Verdict};
 

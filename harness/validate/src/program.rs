@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use phizz_case::{Failure, FailureKind, Language, Oracle};
+use phizz_interpreter::BlindSpot;
 use phizz_llvm::{Function, GlobalKind, Linkage, Module};
 use phizz_reduce::llvm::instruction_count;
 use phizz_subjects::Setback;
@@ -17,15 +18,6 @@ use crate::unchanged::unchanged_functions;
 pub struct Program {
     pub text: Arc<str>,
     pub(crate) module: Arc<Module>,
-}
-
-/// How much of a function phizz has a meaning for.
-pub enum Support {
-    Full,
-    /// It can be run, but some runs may decide nothing.
-    Partial,
-    /// It cannot be run, for this reason.
-    None(String),
 }
 
 pub(crate) struct Translation {
@@ -49,15 +41,18 @@ impl Program {
         instruction_count(&self.module)
     }
 
-    /// Each function that it defines, and how much of that is modelled.
-    pub fn survey(&self) -> Result<Vec<(String, Support)>, String> {
+    /// Each function that it defines, with something in it that is not modelled, if there is anything.
+    pub fn survey(&self) -> Result<Vec<(String, Option<String>)>, String> {
         let identity = self.identity()?;
-        let support = |function: &str| match identity.pair(function, &[]) {
-            Ok(pair) if pair.unmodelled().is_none() => Support::Full,
-            Ok(_) => Support::Partial,
-            Err(Unpaired::Unsupported(why) | Unpaired::Mismatched(why)) => Support::None(why),
+        let gap = |function: &str| {
+            let spot = match identity.pair(function, &[]) {
+                Ok(pair) => pair.unmodelled()?.clone(),
+                Err(Unpaired::Unsupported(spot)) => spot,
+                Err(Unpaired::Mismatched(why)) => return Some(why),
+            };
+            Some(BlindSpot { is_in_edit: false, ..spot }.to_string())
         };
-        Ok(self.functions().into_iter().map(|name| (name.clone(), support(&name))).collect())
+        Ok(self.functions().into_iter().map(|name| (name.clone(), gap(&name))).collect())
     }
 
     /// Whether testing finds any input on which `function` is defined and ends.
@@ -68,11 +63,8 @@ impl Program {
 
     /// The edit that changes nothing.
     fn identity(&self) -> Result<EditedModule, String> {
-        // Reading the text as it is gives an error the right line.
-        let mut side = read(&self.text)?;
-        if let Some(copy) = self.with_internals_exported() {
-            side = read(&copy.text)?;
-        }
+        let side =
+            read(self.with_internals_exported().as_ref().map_or(&self.text, |own| &own.text))?;
         Ok(EditedModule::new(side.clone(), side))
     }
 
@@ -86,17 +78,28 @@ impl Program {
     }
 
     /// A copy in which a pass must keep every function and variable as callers know it, unless that is
-    /// so already.
+    /// so already. Only the words of linkage differ, so every line keeps its number.
     pub(crate) fn with_internals_exported(&self) -> Option<Program> {
-        let mut module = Module::clone(&self.module);
-        let variables =
-            module.globals.iter_mut().filter(|global| global.kind == GlobalKind::Variable);
-        let functions = module.functions.iter_mut().map(|function| &mut function.linkage);
-        let mut is_changed = false;
-        for linkage in variables.map(|global| &mut global.linkage).chain(functions) {
-            is_changed |= std::mem::replace(linkage, kept(*linkage)) != *linkage;
+        let Module { globals, functions, .. } = &*self.module;
+        let variables = globals.iter().filter(|global| global.kind == GlobalKind::Variable);
+        let variables = variables.map(|global| (global.linkage_place, global.linkage));
+        let functions = functions.iter().map(|function| (function.linkage_place, function.linkage));
+        let mut words = Vec::from_iter(variables.chain(functions));
+        words.retain(|&(_, linkage)| kept(linkage) != linkage);
+        words.sort_by_key(|(place, _)| place.start);
+        let (mut text, mut copied) = (String::new(), 0);
+        for (place, linkage) in &words {
+            // With the word `external`, a variable would be a declaration.
+            let word = Some(kept(*linkage)).filter(|&linkage| linkage != Linkage::External);
+            text.extend([
+                &self.text[copied..place.span().start],
+                word.map_or("", Linkage::keyword),
+            ]);
+            copied = place.span().end;
         }
-        is_changed.then(|| Program { text: module.to_string().into(), module: module.into() })
+        (!words.is_empty()).then(|| {
+            Program::parse(&(text + &self.text[copied..])).expect("any linkage can be read")
+        })
     }
 
     /// The text, for the target of `edited`. `opt` takes a layout from its options or from the triple,

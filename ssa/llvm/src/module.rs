@@ -46,6 +46,8 @@ keywords! {
 pub struct Global {
     pub name: Name,
     pub linkage: Linkage,
+    /// The place of the word that gives the linkage, if there is one.
+    pub linkage_place: Place,
     /// The words after the linkage, such as `hidden` and `unnamed_addr`.
     pub leading: Vec<Attribute>,
     pub kind: GlobalKind,
@@ -67,6 +69,8 @@ keywords! {
 pub struct Function {
     pub name: Name,
     pub linkage: Linkage,
+    /// The place of the word that gives the linkage, if there is one.
+    pub linkage_place: Place,
     /// What comes between the linkage and the type: visibility, convention and the result's attributes.
     pub leading: Vec<Attribute>,
     pub result: Type,

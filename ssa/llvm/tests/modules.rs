@@ -25,6 +25,7 @@ fn layout_does_not_matter() {
     assert_eq!(reprinted(&format!("\u{feff}{}", RECENT.replace('\n', " ; note\r\n"))), RECENT);
     assert_eq!(reprinted(&RECENT.replace('\n', " /* note */ ")), RECENT);
     assert_eq!(reprinted(&TYPED_POINTERS.replace(' ', "\n")), TYPED_POINTERS);
+    assert_eq!(reprinted("@g=global[1x i8][i8-1]"), "@g = global [1 x i8] [i8 -1]\n");
 }
 
 #[test]
@@ -53,6 +54,13 @@ fn deleting_renumbers_every_use() {
     let expected = "@0 = global ptr blockaddress(@1, %1)\n\ndefine ptr @1() {\n  br label %1\n\n\
                     1:\n  %2 = phi ptr [ @0, %0 ]\n  ret ptr %deleted.1\n}\n";
     assert_eq!(module.to_string(), expected);
+}
+
+#[test]
+fn a_fresh_name_is_not_that_of_a_deleted_value() {
+    let mut module = parsed("define i8 @f(i8) { %2 = add i8 %0, 1 ret i8 %2 }");
+    module.functions[0].blocks[0].retain(|instruction| instruction.result.is_none());
+    assert_eq!(module.functions[0].fresh_names().next(), Some(Name::Numbered(3)));
 }
 
 #[test]

@@ -62,13 +62,15 @@ impl<'a> Examiner<'a> {
         (result.tally.compared, result.tally.proofs.edits) = (row.tested, proofs);
         // What the pass adds to a function that is modelled has to be modelled too.
         result.unsupported = (row.unmodelled.as_ref())
-            .filter(|_| function.is_modelled && fault.is_none())
+            .filter(|_| function.gap.is_none() && fault.is_none())
             .map(|what| format!("@{}: {what}", function.name));
 
         let setback = examination.setback();
-        let status = if !row.is_unchecked() {
+        let status = if row.verdict == Verdict::Unchanged && function.gap.is_some() {
+            FunctionStatus::Unjudged
+        } else if !row.is_unchecked() {
             FunctionStatus::Ran
-        } else if setback.is_some() || result.unsupported.is_some() || !function.is_modelled {
+        } else if setback.is_some() || result.unsupported.is_some() || function.gap.is_some() {
             FunctionStatus::Unjudged
         } else if program.ever_runs(&function.name) {
             result.tally.undecided = 1;

@@ -1,5 +1,7 @@
 //! Keeps track of which of the user's own functions have run, and why the others have not.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -7,6 +9,9 @@ pub(crate) struct Attendance {
     /// There is an entry for each of the plan's turns, in the same order.
     taken: Vec<(UserFunction, FunctionStatus)>,
     left_out: Vec<NotRun>,
+    /// For some of the turns, what is not modelled. That is the reason if such a function cannot be judged.
+    #[serde(default)]
+    gaps: BTreeMap<usize, String>,
 }
 
 /// One of the user's functions.
@@ -36,7 +41,8 @@ pub(crate) struct NotRun {
 }
 
 impl Attendance {
-    pub(crate) fn take(&mut self, origin: UserFunction) {
+    pub(crate) fn take(&mut self, origin: UserFunction, gap: Option<String>) {
+        self.gaps.extend(gap.map(|gap| (self.taken.len(), gap)));
         self.taken.push((origin, FunctionStatus::Waiting));
     }
 
@@ -67,7 +73,7 @@ impl Attendance {
     /// Lists the functions that did not run. A single shard leaves out those that are still waiting, since
     /// most of them belong to other shards.
     pub(crate) fn absentees(&self, is_whole_campaign: bool) -> Vec<NotRun> {
-        let absentee = |(origin, status): &(UserFunction, FunctionStatus)| {
+        let absentee = |(index, (origin, status)): (usize, &(UserFunction, FunctionStatus))| {
             let reason = match status {
                 FunctionStatus::Waiting if is_whole_campaign => {
                     "the campaign ended before its turn"
@@ -75,12 +81,17 @@ impl Attendance {
                 FunctionStatus::Undefined => {
                     "it is undefined, or does not end, on every input that was tried"
                 }
+                FunctionStatus::Unjudged if let Some(gap) = self.gaps.get(&index) => gap,
                 FunctionStatus::Unjudged => "what the pass made of it could not be judged",
                 FunctionStatus::Waiting | FunctionStatus::Ran => return None,
             };
             Some(NotRun { origin: origin.clone(), reason: reason.to_owned() })
         };
-        self.left_out.iter().cloned().chain(self.taken.iter().filter_map(absentee)).collect()
+        self.left_out
+            .iter()
+            .cloned()
+            .chain(self.taken.iter().enumerate().filter_map(absentee))
+            .collect()
     }
 }
 

@@ -9,7 +9,7 @@ use phizz_formats::Reading;
 use phizz_ir::{Builder, Datum, FuncId, Function, Global, Linkage, Module, Op, Symbol, Type};
 use phizz_passes::deconstruct::to_ordered_form;
 use phizz_subjects::Dialect;
-use phizz_validate::{Program, Support};
+use phizz_validate::Program;
 
 use super::Plan;
 use super::attendance::UserFunction;
@@ -27,8 +27,8 @@ pub(crate) enum Turn {
 pub(crate) struct WrittenFunction {
     pub(crate) text: Arc<str>,
     pub(crate) name: String,
-    /// Whether phizz has a meaning for all of it.
-    pub(crate) is_modelled: bool,
+    /// Something in it that phizz has no meaning for. The subject still gets it, and may crash on it.
+    pub(crate) gap: Option<String>,
     /// Whether it is its file's first, and so answers for what goes wrong with the file as a whole.
     pub(crate) leads_its_file: bool,
 }
@@ -36,6 +36,12 @@ pub(crate) struct WrittenFunction {
 /// The name of each function of a file, with what was made of it or why nothing was. The outer error is
 /// about the whole file.
 type Functions<T> = Result<Vec<(String, Result<T, String>)>, String>;
+
+impl Turn {
+    fn gap(&self) -> Option<String> {
+        if let Turn::Written(function) = self { function.gap.clone() } else { None }
+    }
+}
 
 impl Plan {
     /// Gives each function under `path` a turn, and says how many that is. `left_out` is told of those that
@@ -57,8 +63,8 @@ impl Plan {
                 let origin = UserFunction { file: path.display().to_string(), function };
                 match turn {
                     Ok(turn) => {
+                        self.attendance.take(origin, turn.gap());
                         self.turns.push(turn);
-                        self.attendance.take(origin);
                     }
                     Err(why) => {
                         let name = origin.function.iter().map(|name| format!("@{name}: "));
@@ -90,18 +96,12 @@ impl Plan {
 }
 
 fn written_turns(text: &str) -> Functions<Turn> {
-    let (program, mut is_first) = (Program::parse(text)?, true);
-    let mut turn = |name: &str, support: Support| match support {
-        Support::None(why) => Err(why),
-        _ => Ok(Turn::Written(WrittenFunction {
-            text: program.text.clone(),
-            name: name.to_owned(),
-            is_modelled: matches!(support, Support::Full),
-            leads_its_file: std::mem::take(&mut is_first),
-        })),
+    let program = Program::parse(text)?;
+    let turn = |(index, (name, gap)): (usize, (String, Option<String>))| {
+        let (text, leads_its_file) = (program.text.clone(), index == 0);
+        (name.clone(), Ok(Turn::Written(WrittenFunction { text, name, gap, leads_its_file })))
     };
-    let functions = program.survey()?.into_iter();
-    Ok(functions.map(|(name, support)| (name.clone(), turn(&name, support))).collect())
+    Ok(program.survey()?.into_iter().enumerate().map(turn).collect())
 }
 
 /// Makes a program in phizz IR of each exported function, or of every function if none is exported.

@@ -266,6 +266,7 @@ pub(super) fn declare_global(module: &mut Module, index: usize) {
     module.functions.push(Function {
         name: global.name,
         linkage: Linkage::External,
+        linkage_place: global.linkage_place,
         result: ty.result,
         parameters: ty.parameters.into_iter().zip(0..).map(parameter).collect(),
         is_variadic: ty.is_variadic,

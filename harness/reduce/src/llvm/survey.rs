@@ -125,6 +125,10 @@ pub(super) fn is_ordinary(ty: &Type) -> bool {
     !matches!(ty, Type::Void | Type::Label | Type::Metadata | Type::Token | Type::X86Amx)
 }
 
+pub(super) fn starts_a_block(instruction: &Instruction) -> bool {
+    matches!(instruction.op, Op::Phi(..) | Op::LandingPad { .. })
+}
+
 /// Whether LLVM ties this instruction to others, or to its place.
 pub(super) fn is_tied(instruction: &Instruction) -> bool {
     let is_special = |attribute: &Attribute| {

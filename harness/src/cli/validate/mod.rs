@@ -171,7 +171,9 @@ impl Validate {
             bail!(
                 "no file has a `RUN` line on which `opt` optimizes it; give a command, as in --cmd 'opt -S -O2'"
             );
-        } else if report.functions.is_empty() && !report.errors.is_empty() {
+        } else if report.functions.is_empty()
+            && report.errors.iter().any(|error| error.fault.is_none())
+        {
             bail!("no function could be judged");
         } else if let Some(name) = self.function.iter().find(|name| !is_judged(name)) {
             bail!("no file defines a function `{name}`");

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use phizz_interpreter::BlindSpot;
 use phizz_ir::{Linkage, Module, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,7 +22,7 @@ struct Indexed {
 
 /// Why a function has no pair.
 pub(crate) enum Unpaired {
-    Unsupported(String),
+    Unsupported(BlindSpot),
     /// The pass removed an export, or changed its type.
     Mismatched(String),
 }
@@ -74,13 +75,14 @@ impl EditedModule {
 }
 
 impl Pair {
-    /// What either side has that is not modelled.
-    pub(crate) fn unmodelled(&self) -> Option<String> {
-        self.blind_spot.as_ref().map(ToString::to_string)
+    /// Something in either side that is not modelled.
+    pub(crate) fn unmodelled(&self) -> Option<&BlindSpot> {
+        self.blind_spot.as_ref()
     }
 
-    fn unsupported(&self) -> Unpaired {
-        Unpaired::Unsupported(self.unmodelled().unwrap_or_default())
+    fn unsupported(self) -> Unpaired {
+        let mismatch = || Unpaired::Mismatched("it cannot be called".to_owned());
+        self.blind_spot.map_or_else(mismatch, Unpaired::Unsupported)
     }
 }
 

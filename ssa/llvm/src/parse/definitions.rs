@@ -133,7 +133,7 @@ impl Parser<'_> {
     fn global_definition(&mut self, symbols: &mut Counter) -> Parsed<()> {
         let start = self.peek().place;
         let name = symbols.define(Some(self.before("=", Self::global)?), start)?;
-        let linkage = self.linkage();
+        let (linkage_place, linkage) = (self.peek().place, self.linkage());
         let ends = |word: &str| GlobalKind::from_keyword(word).is_some() || starts_type(word);
         let leading = self.keywords(ends)?;
         let kind = GlobalKind::from_keyword(self.keyword());
@@ -153,6 +153,7 @@ impl Parser<'_> {
         self.module.globals.push(Global {
             name,
             linkage: linkage.unwrap_or(Linkage::External),
+            linkage_place,
             leading,
             kind,
             ty,
@@ -172,6 +173,7 @@ impl Parser<'_> {
     fn function(&mut self, symbols: &mut Counter) -> Parsed<()> {
         let (start, is_defined) = (self.peek().place, self.next().text == "define");
         let mut attachments = self.function_attachments()?;
+        let linkage_place = self.peek().place;
         let linkage = self.linkage().unwrap_or(Linkage::External);
         let (leading, result) = (self.leading_attributes()?, self.ty()?);
         let (name_place, name) = (self.peek().place, self.global()?);
@@ -195,6 +197,7 @@ impl Parser<'_> {
         self.module.functions.push(Function {
             name,
             linkage,
+            linkage_place,
             leading,
             result,
             parameters,

@@ -68,6 +68,14 @@ pub(super) fn tokenize(source: &str) -> Parsed<Vec<Token<'_>>> {
     Ok(tokens)
 }
 
+/// LLVM needs no space after a number, as in `[4x i8]`, or after an integer type, as in `i8-1`.
+fn first_word(text: &str) -> &str {
+    let digits = text.strip_prefix('i').unwrap_or(text);
+    let rest = digits.trim_start_matches(|c: char| c.is_ascii_digit());
+    let is_glued = if digits.len() < text.len() { rest.starts_with('-') } else { rest == "x" };
+    if is_glued && rest.len() < digits.len() { &text[..text.len() - rest.len()] } else { text }
+}
+
 impl<'a> Lexer<'a> {
     fn byte(&self, ahead: usize) -> Option<u8> {
         self.source.as_bytes().get(self.at + ahead).copied()
@@ -137,6 +145,9 @@ impl<'a> Lexer<'a> {
         if matches!(kind, Kind::Word | Kind::String | Kind::Comdat) && self.byte(0) == Some(b':') {
             text = if is_quoted { text } else { &self.source[start..self.at] };
             (kind, self.at) = (Kind::Label, self.at + 1);
+        } else if kind == Kind::Word {
+            text = first_word(text);
+            self.at = start + text.len();
         }
         let place = Place { start: start as u32, end: self.at as u32, line };
         Ok(Token { kind, text, is_quoted, place })

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::edit_bodies;
 use crate::llvm::flow::Flow;
 use crate::llvm::mend::{StandIn, Substitution, delete_unreachable_blocks};
-use crate::llvm::survey::{is_rigid, plain_return};
+use crate::llvm::survey::{is_rigid, plain_return, starts_a_block};
 use crate::llvm::{Case, Sites};
 
 /// Like [`edit_bodies`], and the blocks that an edit cuts off go too.
@@ -29,6 +29,33 @@ pub(super) fn blocks(case: &mut Case, sites: &mut Sites) {
 /// The same, for a failure that needs unreachable code.
 pub(super) fn blocks_alone(case: &mut Case, sites: &mut Sites) {
     edit_bodies(case, StandIn::Parameter, |function| delete_blocks(function, sites));
+}
+
+/// Keeps only one block, which then returns. That takes it out of a loop. Of several chosen blocks in one
+/// function, the first counts.
+pub(super) fn lone_blocks(case: &mut Case, sites: &mut Sites) {
+    edit_bodies(case, StandIn::Parameter, |function| {
+        if function.blocks.len() == 1 || is_rigid(function) {
+            return false;
+        }
+        let chosen = Vec::from_iter((0..function.blocks.len()).filter(|_| sites.next_is_chosen()));
+        let Some(&block) = chosen.first() else { return false };
+        if let Op::Invoke { .. } = terminator(&mut function.blocks[block]).op {
+            jump(&mut function.blocks[block], 0);
+        }
+        let last = terminator(&mut function.blocks[block]);
+        if !last.op.successors().is_empty() {
+            *last = plain_return(&function.result);
+        }
+        keep_only(function, block);
+        true
+    });
+}
+
+/// Makes `block`, which must have no successors, the function's only one.
+pub(super) fn keep_only(function: &mut Function, block: usize) {
+    function.blocks = vec![function.blocks.swap_remove(block)];
+    function.blocks[0].retain(|instruction| !starts_a_block(instruction));
 }
 
 fn is_landing_pad(block: &Block) -> bool {

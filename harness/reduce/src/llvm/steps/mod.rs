@@ -53,6 +53,7 @@ pub(super) const CODE: &[Step] = &[
     values::repeats,
     |case, sites| values::bypasses(case, sites, 0),
     |case, sites| values::bypasses(case, sites, 1),
+    control::lone_blocks,
     signatures::lone_results,
     signatures::earlier_results,
     values::instructions_to_zero,

@@ -5,8 +5,9 @@ use phizz_llvm::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::control::keep_only;
 use crate::llvm::mend::{self, StandIn, Substitution};
-use crate::llvm::survey::{Uses, callee, is_ordinary, plain_return};
+use crate::llvm::survey::{Uses, callee, is_ordinary, plain_return, starts_a_block};
 use crate::llvm::{Case, Sites};
 
 pub(super) fn unused_parameters(Case { module, .. }: &mut Case, sites: &mut Sites) {
@@ -138,14 +139,7 @@ pub(super) fn earlier_results(Case { module, .. }: &mut Case, sites: &mut Sites)
 
 /// The same, and only the value's own block stays, with parameters for its phis. That takes it out of a loop.
 pub(super) fn lone_results(Case { module, .. }: &mut Case, sites: &mut Sites) {
-    return_early(module, sites, |function, block| {
-        function.blocks = vec![function.blocks.swap_remove(block)];
-        function.blocks[0].retain(|instruction| !starts_a_block(instruction));
-    });
-}
-
-fn starts_a_block(instruction: &Instruction) -> bool {
-    matches!(instruction.op, Op::Phi(..) | Op::LandingPad { .. })
+    return_early(module, sites, keep_only);
 }
 
 /// Of several chosen sites in one function, the first counts. `prune` gets the block that now returns.

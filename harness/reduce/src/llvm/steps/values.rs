@@ -171,7 +171,11 @@ pub(super) fn operands(Case { module, .. }: &mut Case, sites: &mut Sites, number
             value.value = constant;
         }
     }
-    for instruction in module.functions.iter_mut().flat_map(Function::instructions_mut) {
+    // What follows a call such as a `musttail` one must return its result.
+    let blocks = module.functions.iter_mut().flat_map(|function| &mut function.blocks);
+    let untied =
+        blocks.flat_map(|block| block.instructions.iter_mut().take_while(|own| !is_tied(own)));
+    for instruction in untied {
         // The inputs of a phi from one block must stay equal, so equal inputs change together.
         let (is_phi, mut choices) = (matches!(instruction.op, Op::Phi(..)), FxHashMap::default());
         for operand in free_operands(instruction) {
@@ -204,7 +208,7 @@ pub(super) fn markers(Case { module, .. }: &mut Case, sites: &mut Sites) {
 
 /// The operands that may be any value of their type.
 fn free_operands(instruction: &mut Instruction) -> Vec<&mut Operand> {
-    if is_tied(instruction) || has_particular_operands(instruction) {
+    if has_particular_operands(instruction) {
         return Vec::new();
     }
     // A constant may select a field or a case, or be one that an intrinsic or assembly insists on.
