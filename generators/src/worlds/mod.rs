@@ -178,7 +178,8 @@ impl WorldMaker<'_, '_, '_> {
 
     fn object(&mut self, world: &mut World) -> Argument {
         self.objects_made += 1;
-        world.lend(Lent::default())
+        // It becomes writable anyway if the function writes it. Until then this decides whether callees can.
+        world.lend(Lent { is_writable: self.dice.chance(60), ..Lent::default() })
     }
 
     /// Small numbers keep an index in range and a loop short, and others reach more bits.

@@ -42,3 +42,4 @@ mod slurm;
 mod unchecked;
 mod validate;
 mod verdicts;
+mod worlds;

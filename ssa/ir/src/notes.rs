@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::FxHashMap;
 
 use crate::runtime::OBJECT_ALIGNMENT;
-use crate::{Conduct, Inst, Module, Slot, Symbol};
+use crate::{Conduct, Inst, Module, Op, Slot, Symbol};
 
 /// The format whose rules apply to a module, where formats differ.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -117,6 +117,8 @@ pub struct Noted {
     pub is_library: bool,
     pub bulk: Option<Bulk>,
     pub familiarity: Familiarity,
+    /// For `malloc`, `realloc` and `free`, the operation that a call through a pointer performs.
+    pub heap_op: Option<Op>,
     /// The tags of its loads and stores. Two accesses whose tags cannot alias may not meet at a byte that
     /// one of them writes.
     pub type_tags: FxHashMap<Inst, TypeTag>,

@@ -32,8 +32,9 @@ const PATIENCE: usize = 32;
 const MENDS: usize = 6;
 /// The search ends after this many rounds in a row whose worlds had been tried before.
 const MAX_REPEATS: usize = 40;
-/// How many runs that use up their fuel are looked at for an endless loop.
-const MAX_SPINS: usize = 4;
+/// So many runs that use up their fuel are given this much, and are looked at for an endless loop.
+const LONG_RUNS: usize = 3;
+const LONG_RUN_FUEL: u64 = 500_000;
 const ENTROPY: usize = 1 << 16;
 
 #[derive(Default)]
@@ -58,7 +59,7 @@ struct Search<'a> {
     tested: Tested,
     tried: FxHashSet<World>,
     repeats: usize,
-    spins: usize,
+    long_runs: usize,
     /// The steps that had been spent when a comparison last reached new code.
     last_news: u64,
     hindrances: FxHashMap<String, usize>,
@@ -93,7 +94,7 @@ impl<'a> Search<'a> {
             tested: Tested::default(),
             tried: FxHashSet::default(),
             repeats: 0,
-            spins: 0,
+            long_runs: 0,
             last_news: 0,
             hindrances: FxHashMap::default(),
             fuel: FUEL,
@@ -125,9 +126,13 @@ impl<'a> Search<'a> {
             let scouted = self.scout(ORIGINAL, &world, maker);
             let is_defined = scouted.run.behaviour.is_defined();
             let is_spent = scouted.run.behaviour.ending == Ending::Exhausted(Limit::Fuel);
-            // A run that made a choice or did not end may still turn out to be defined.
-            self.spins += usize::from(is_spent);
-            if is_defined || scouted.run.has_chosen || is_spent && self.spins <= MAX_SPINS {
+            if is_spent && self.long_runs < LONG_RUNS {
+                self.long_runs += 1;
+                self.compare(scouted.world.clone(), LONG_RUN_FUEL);
+                self.last_news = self.trial.spent();
+            }
+            // A run that stopped at a choice may be defined whatever is chosen.
+            if is_defined || scouted.run.has_chosen && !is_spent {
                 let is_news = self.compare(scouted.world.clone(), self.fuel);
                 if is_defined && (is_news || side == EDIT) {
                     let edit = self.scout(EDIT, &scouted.world, maker);

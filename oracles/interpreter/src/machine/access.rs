@@ -1,7 +1,7 @@
 //! Executes loads, stores, allocations, and the C library's moves of many bytes.
 
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
-use phizz_ir::{Access, Bulk, Type, TypeTag};
+use phizz_ir::{Access, Bulk, Op, Type, TypeTag};
 
 use super::Machine;
 use crate::choice::{Choice, Script};
@@ -79,6 +79,23 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         Ok(Val::known(self.memory.create(Kind::Heap, size, OBJECT_ALIGNMENT.into())?.into()))
     }
 
+    pub(super) fn free(&mut self, pointer: &Val) -> Result<(), Stop> {
+        let address = address_of(pointer)?;
+        self.watch_heap(Some(*pointer))?;
+        self.memory.free(address)
+    }
+
+    /// Replaces the arguments in `in_flight` by what this operation on the heap makes of them.
+    pub(super) fn use_heap(&mut self, op: Op) -> Result<(), Stop> {
+        let result = match (op, &std::mem::take(&mut self.in_flight)[..]) {
+            (Op::Alloc, [size]) => Some(self.allocate(size)?),
+            (_, [old, size]) => Some(self.reallocate(old, size)?),
+            (_, arguments) => self.free(&arguments[0]).map(|()| None)?,
+        };
+        self.in_flight.extend(result);
+        Ok(())
+    }
+
     /// In LLVM IR an allocation may fail, but it does so only in a run that chooses that.
     fn allocation_fails(&mut self) -> bool {
         if !self.is_llvm || self.code.module.functions[self.frame.function].notes.is_library {
@@ -89,7 +106,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             || self.script.as_mut().is_some_and(Script::next_bit)
     }
 
-    pub(super) fn reallocate(&mut self, old: &Val, size: u128) -> Result<Val, Stop> {
+    pub(super) fn reallocate(&mut self, old: &Val, size: &Val) -> Result<Val, Stop> {
+        let size = size.require("allocates as many bytes as {}")?;
         if size == 0 {
             return Err(Stop::Undecided("reallocates no bytes, which C leaves open"));
         }

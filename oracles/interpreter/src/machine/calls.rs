@@ -31,6 +31,18 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         let promised =
             self.is_llvm.then(|| functions[self.frame.function].notes.calls.get(&step.inst));
         self.launch(&code.list(&step.all_operands)[1..]);
+        if let Some(callee) = id.map(|id| &functions[id])
+            && let Some(op) = callee.notes.heap_op
+            && functions[self.frame.function].fits(step.inst, callee)
+        {
+            if TRACED && self.scout.is_some() {
+                self.prepare_heap(
+                    op,
+                    [self.in_flight[0], self.in_flight.get(1).copied().unwrap_or_default()],
+                )?;
+            }
+            return self.use_heap(op).map(|()| self.land(step));
+        }
         let Some(id) = id.filter(|&id| !functions[id].notes.is_declared) else {
             return self.call_outside(step, (address, id), promised.flatten());
         };

@@ -122,9 +122,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 self.observe_volatile(step.ty, &[(Type::Ptr, a), (step.ty, b)])?;
                 None
             }
-            Foreign::Reallocate => {
-                Some(self.reallocate(&a, b.require("allocates as many bytes as {}")?)?)
-            }
+            Foreign::Reallocate => Some(self.reallocate(&a, &b)?),
             Foreign::Alloca => {
                 let (size, object) =
                     (a.require("allocates as many bytes as {}")?, self.memory.object_count());

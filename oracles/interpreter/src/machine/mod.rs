@@ -355,11 +355,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 self.jump(step.first_edge + u32::from(has_caught));
             }
             Op::Store => self.store(&{ *self.get(a) }, (step.ty, &{ *self.get(b) }), Some(step))?,
-            Op::Free => {
-                let address = self.address(a)?;
-                self.watch_heap(Some(*self.get(a)))?;
-                self.memory.free(address)?;
-            }
+            Op::Free => self.free(&{ *self.get(a) })?,
             Op::CheckBounds => check(
                 unknown::compare(Cond::Ult, step.ty, self.get(a), self.get(b)),
                 TrapKind::Bounds,

@@ -95,16 +95,24 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
                 self.stretch(address, 0, false)?;
                 self.stretch(address.wrapping_add(b.bits as u64), 0, false)?;
             }
-            Op::Free | Op::Foreign(Foreign::Reallocate)
-                if let Some(object) = self.memory.lent_at(address) =>
-            {
-                self.stretch(address, (b.bits as u64).min(MAX_BYTES_TRACKED), true)?;
-                if self.is_alive(address) {
-                    self.world.to_mut().objects[object].is_heap = true;
-                    self.memory.shape(&self.world, object)?;
-                }
-            }
-            _ => {}
+            op => self.prepare_heap(op, [a, b])?,
+        }
+        Ok(())
+    }
+
+    /// If `op` frees one of the world's objects, makes that a heap object.
+    pub(in crate::machine) fn prepare_heap(
+        &mut self,
+        op: Op,
+        [pointer, size]: [Val; 2],
+    ) -> Result<(), Stop> {
+        let address = pointer.bits as u64;
+        if matches!(op, Op::Free | Op::Foreign(Foreign::Reallocate))
+            && let Some(object) = self.memory.lent_at(address).filter(|_| self.is_alive(address))
+        {
+            self.stretch(address, (size.bits as u64).min(MAX_BYTES_TRACKED), true)?;
+            self.world.to_mut().objects[object].is_heap = true;
+            self.memory.shape(&self.world, object)?;
         }
         Ok(())
     }

@@ -165,6 +165,7 @@ impl<'a> Scope<'a> {
             let familiarity = library::familiarity(&name);
             if is_declared {
                 function.notes.is_declared = true;
+                function.notes.heap_op = library::heap_op(&name, &params, &results);
                 function.notes.familiarity =
                     if is_allocator { Familiarity::Results } else { familiarity };
             } else {

@@ -106,6 +106,16 @@ impl<'a> Body<'a, '_> {
     }
 }
 
+/// The one operation that the C library's function `name` is, if it has these types.
+pub(crate) fn heap_op(name: &str, params: &[Type], results: &[Type]) -> Option<Op> {
+    match (name, params, results) {
+        ("malloc", [Type::I64], [Type::Ptr]) => Some(Op::Alloc),
+        ("realloc", [Type::Ptr, Type::I64], [Type::Ptr]) => Some(Op::Foreign(Foreign::Reallocate)),
+        ("free", [Type::Ptr], []) => Some(Op::Free),
+        _ => None,
+    }
+}
+
 /// The size of `count` elements. If the product wraps, it is a size that no object can have.
 pub(crate) fn saturated_product(code: &mut Builder, count: Value, size: Value) -> Value {
     if let (Some(count), Some(size)) = (code.function.as_int(count), code.function.as_int(size)) {

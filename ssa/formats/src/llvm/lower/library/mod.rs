@@ -14,7 +14,7 @@ use std::sync::LazyLock;
 pub use command_line::set_command_line;
 pub(super) use command_line::wrap_main;
 pub(super) use conduct::conduct_of;
-pub(super) use heap::saturated_product;
+pub(super) use heap::{heap_op, saturated_product};
 pub(super) use names::{familiarity, is_built_in};
 use phizz_ir::{
     Binary, Bulk, Cond, Division, Foreign, Format, FuncId, Function, Module, Op, Promised, Symbol,
@@ -59,15 +59,15 @@ impl<'a> Body<'a, '_> {
         let types: Vec<Type> = arguments.iter().map(|&argument| self.code.ty(argument)).collect();
         let code = &mut self.code;
         Ok(Some(match (name, &types[..], results) {
-            ("malloc", [LONG], [Ptr]) => smallvec![code.value(Op::Alloc, Ptr, arguments)],
+            _ if let Some(op) = heap_op(name, &types, results)
+                && (self.scope.is_exact() || !matches!(op, Op::Foreign(_))) =>
+            {
+                code.values(op, results, arguments).into()
+            }
             ("calloc", [LONG, LONG], [Ptr]) => {
                 let size = saturated_product(code, arguments[0], arguments[1]);
                 smallvec![self.allocate_zeroed(size)]
             }
-            ("realloc", [Ptr, LONG], [Ptr]) if self.scope.is_exact() => {
-                smallvec![code.value(Op::Foreign(Foreign::Reallocate), Ptr, arguments)]
-            }
-            ("free", [Ptr], []) => code.values(Op::Free, &[], arguments).into(),
             ("abort", [], []) => {
                 self.abort(None);
                 Values::new()

@@ -1,0 +1,250 @@
+; Functions that are only declared.
+@hook = internal constant ptr @malloc
+declare void @anything()
+declare void @reads() memory(read)
+declare void @harmless() memory(read) nounwind willreturn
+declare void @takes(i8)
+declare void @keeps(ptr)
+declare void @borrows(ptr captures(none))
+declare i8 @pure(i8) memory(none) nounwind willreturn
+declare i8 @counts(i8)
+declare i32 @personality(...)
+declare ptr @malloc(i64)
+declare ptr @realloc(ptr, i64)
+declare i32 @fputs(ptr, ptr)
+declare i32 @fputc(i32, ptr)
+@letter = private constant [2 x i8] c"a\00"
+
+; A callee may write the caller's memory.
+; expect writes: differs: call 1 of @anything writes
+define i8 @src_writes(ptr %p) {
+  %a = load i8, ptr %p
+  call void @anything()
+  %b = load i8, ptr %p
+  %r = sub i8 %a, %b
+  ret i8 %r
+}
+define i8 @tgt_writes(ptr %p) {
+  %a = load i8, ptr %p
+  call void @anything()
+  %b = load i8, ptr %p
+  %r = sub i8 %a, %a
+  ret i8 %r
+}
+
+; Unless it only reads.
+; expect reads: agrees
+define i8 @src_reads(ptr %p) {
+  %a = load i8, ptr %p
+  call void @reads()
+  %b = load i8, ptr %p
+  %r = sub i8 %a, %b
+  ret i8 %r
+}
+define i8 @tgt_reads(ptr %p) {
+  %a = load i8, ptr %p
+  call void @reads()
+  %b = load i8, ptr %p
+  %r = sub i8 %b, %a
+  ret i8 %r
+}
+
+; It sees a store that is overwritten later.
+; expect sees: differs: for @anything()
+define void @src_sees(ptr %p) {
+  store i8 1, ptr %p
+  call void @anything() nounwind willreturn
+  store i8 2, ptr %p
+  ret void
+}
+define void @tgt_sees(ptr %p) {
+  call void @anything() nounwind willreturn
+  store i8 2, ptr %p
+  ret void
+}
+
+; It may keep a pointer to a slot, and write through it later.
+; expect kept: differs: call 1's argument 1
+define i8 @src_kept() {
+  %s = alloca i8
+  call void @keeps(ptr %s)
+  store i8 1, ptr %s
+  call void @anything()
+  %v = load i8, ptr %s
+  ret i8 %v
+}
+define i8 @tgt_kept() {
+  %s = alloca i8
+  call void @keeps(ptr %s)
+  store i8 1, ptr %s
+  call void @anything()
+  %v = load i8, ptr %s
+  ret i8 1
+}
+
+; Unless it promises not to.
+; expect borrowed: agrees
+define i8 @src_borrowed() {
+  %s = alloca i8
+  call void @borrows(ptr %s)
+  store i8 1, ptr %s
+  call void @anything()
+  %v = load i8, ptr %s
+  ret i8 %v
+}
+define i8 @tgt_borrowed() {
+  %s = alloca i8
+  call void @borrows(ptr %s)
+  store i8 1, ptr %s
+  call void @anything()
+  %v = load i8, ptr %s
+  ret i8 1
+}
+
+; A call that only reads may still never return.
+; expect stays: differs: @reads
+define void @src_stays() {
+  call void @reads()
+  ret void
+}
+define void @tgt_stays() {
+  ret void
+}
+
+; One that surely returns can go.
+; expect harmless: agrees
+define void @src_harmless() {
+  call void @harmless()
+  ret void
+}
+define void @tgt_harmless() {
+  ret void
+}
+
+; A function with no state answers alike twice.
+; expect same_answer: agrees
+define i8 @src_same_answer(i8 noundef %x) {
+  %a = call i8 @pure(i8 %x)
+  %b = call i8 @pure(i8 %x)
+  %r = xor i8 %a, %b
+  ret i8 %r
+}
+define i8 @tgt_same_answer(i8 noundef %x) {
+  %a = call i8 @pure(i8 %x)
+  %r = xor i8 %a, %a
+  ret i8 %r
+}
+
+; Any other need not.
+; expect other_answer: differs: call 2 of @counts returns
+define i8 @src_other_answer(i8 noundef %x) {
+  %a = call i8 @counts(i8 %x)
+  %b = call i8 @counts(i8 %x)
+  ret i8 %b
+}
+define i8 @tgt_other_answer(i8 noundef %x) {
+  %a = call i8 @counts(i8 %x)
+  %b = call i8 @counts(i8 %x)
+  ret i8 %a
+}
+
+; A call through a pointer is seen too.
+; expect indirect: differs: makes obj0(1) its call 1
+define void @src_indirect(ptr %f) {
+  call void %f(i8 1)
+  ret void
+}
+define void @tgt_indirect(ptr %f) {
+  call void %f(i8 2)
+  ret void
+}
+
+; A callee may unwind.
+; expect cleanup: differs: call 1 of @anything unwinds
+define i8 @src_cleanup() personality ptr @personality {
+  invoke void @anything() to label %normal unwind label %pad
+normal:
+  ret i8 0
+pad:
+  %thrown = landingpad { ptr, i32 } cleanup
+  call void @takes(i8 1)
+  resume { ptr, i32 } %thrown
+}
+define i8 @tgt_cleanup() personality ptr @personality {
+  invoke void @anything() to label %normal unwind label %pad
+normal:
+  ret i8 0
+pad:
+  %thrown = landingpad { ptr, i32 } cleanup
+  call void @takes(i8 2)
+  resume { ptr, i32 } %thrown
+}
+
+; So is a volatile load that nothing uses.
+; expect volatile: differs: volatile.load.i8
+define void @src_volatile(ptr %p) {
+  %v = load volatile i8, ptr %p
+  ret void
+}
+define void @tgt_volatile(ptr %p) {
+  %v = load i8, ptr %p
+  ret void
+}
+
+; A pass may exchange one function of the C library for another.
+; expect library: undecided
+define void @src_library(ptr %file) {
+  call i32 @fputs(ptr @letter, ptr %file)
+  ret void
+}
+define void @tgt_library(ptr %file) {
+  call i32 @fputc(i32 97, ptr %file)
+  ret void
+}
+
+; `malloc` is the same function when it is called through a pointer.
+; expect hook: agrees
+define ptr @src_hook() {
+  %f = load ptr, ptr @hook
+  %p = call ptr %f(i64 1)
+  ret ptr %p
+}
+define ptr @tgt_hook() {
+  %f = load ptr, ptr @hook
+  %p = call ptr @malloc(i64 1)
+  ret ptr %p
+}
+
+; `realloc` keeps the contents.
+; expect grown: agrees
+define i8 @src_grown(ptr %p) {
+  store i8 7, ptr %p
+  %q = call ptr @realloc(ptr %p, i64 2)
+  %v = load i8, ptr %q
+  ret i8 %v
+}
+define i8 @tgt_grown(ptr %p) {
+  store i8 7, ptr %p
+  %q = call ptr @realloc(ptr %p, i64 2)
+  %v = load i8, ptr %q
+  ret i8 7
+}
+
+; The world supplies variable arguments.
+; expect variadic: differs: @llvm.va_start
+define i32 @src_variadic(i32 %n, ...) {
+  %list = alloca ptr
+  call void @llvm.va_start.p0(ptr %list)
+  %area = load ptr, ptr %list
+  %v = load i32, ptr %area
+  call void @llvm.va_end.p0(ptr %list)
+  ret i32 %v
+}
+define i32 @tgt_variadic(i32 %n, ...) {
+  %list = alloca ptr
+  call void @llvm.va_start.p0(ptr %list)
+  %area = load ptr, ptr %list
+  %v = load i32, ptr %area
+  call void @llvm.va_end.p0(ptr %list)
+  ret i32 %n
+}
