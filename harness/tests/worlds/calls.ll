@@ -248,3 +248,19 @@ define i32 @tgt_variadic(i32 %n, ...) {
   call void @llvm.va_end.p0(ptr %list)
   ret i32 %n
 }
+
+declare noalias ptr @allocates()
+
+; A `noalias` result is new memory, which can be written.
+; expect fresh: agrees
+define i8 @src_fresh() {
+  %p = call ptr @allocates()
+  %v = load i8, ptr %p
+  ret i8 %v
+}
+define i8 @tgt_fresh() {
+  %p = call ptr @allocates()
+  %v = load i8, ptr %p
+  store i8 %v, ptr %p
+  ret i8 %v
+}

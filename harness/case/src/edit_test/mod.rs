@@ -76,8 +76,10 @@ pub fn test_edit(modules: [&Module; 2], entries: [FuncId; 2], stated: &[Vec<u128
     let size: usize = functions.iter().map(|function| function.insts().count()).sum();
     let rounds = (ROUNDS + ROUNDS_PER_INSTRUCTION * size).min(MAX_ROUNDS);
     search.run(&WorldSource::new(modules, entries[ORIGINAL]), rounds);
-    if search.tested.compared == 0 {
-        search.compare(World::of(&vec![0; functions[ORIGINAL].param_types().len()]), Trial::FUEL);
+    // A whole program has few inputs, and may take long.
+    let parameters = functions[ORIGINAL].param_types().len();
+    if search.tested.compared == 0 && (parameters == 0 || &*functions[ORIGINAL].name == "main") {
+        search.compare(World::of(&vec![0; parameters]), Trial::FUEL);
     }
     search.conclude(functions[ORIGINAL].cfg().blocks().len())
 }
@@ -106,7 +108,8 @@ impl<'a> Search<'a> {
         self.random.fill(&mut entropy);
         for round in 0..rounds {
             let (spent, has_compared) = (self.trial.spent(), self.tested.compared > 0);
-            let is_stale = has_compared && spent - self.last_news.max(start) > MAX_STALE_STEPS;
+            let patience = if has_compared { MAX_STALE_STEPS } else { MAX_STEPS / 2 };
+            let is_stale = spent - self.last_news.max(start) > patience;
             if self.tested.difference.is_some()
                 || is_stale
                 || spent - start > MAX_STEPS

@@ -81,7 +81,7 @@ impl Memory<'_> {
             object.bytes[(object.base - base) as usize..][..old.len()].copy_from_slice(&old);
         }
         (object.kind, object.base) = (Kind::Lent { is_heap: lent.is_heap }, base);
-        (object.alignment, object.is_writable) = (u64::MAX, lent.is_writable);
+        (object.alignment, object.is_writable) = (u64::MAX, lent.is_writable || lent.is_private);
         object.is_public = !lent.is_private && lent.symbol.is_none();
         Ok(())
     }

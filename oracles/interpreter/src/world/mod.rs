@@ -64,7 +64,8 @@ pub struct Lent {
     pub is_writable: bool,
     /// Whether it may be freed.
     pub is_heap: bool,
-    /// Whether the world has no pointer to it, because it is a `noalias` result.
+    /// Whether the world has no pointer to it, because it is a `noalias` result. That is like
+    /// a new allocation, and so is writable in any case.
     pub is_private: bool,
     /// Its first contents, by offset.
     pub cells: BTreeMap<i64, Cell>,

@@ -64,7 +64,11 @@ impl World {
             if start != 0 {
                 write!(line, " from offset {start}").ok()?;
             }
-            line += if object.is_writable || size == 0 { "" } else { ", read-only" };
+            line += if object.is_writable || object.is_private || size == 0 {
+                ""
+            } else {
+                ", read-only"
+            };
         }
         for (nth, (offset, &cell)) in object.cells.iter().enumerate() {
             let separator = if nth == 0 { ':' } else { ',' };
