@@ -4,6 +4,9 @@
 //! A folder has either an `answers.tsv`, each row of which is a file and `right` or `wrong`, or files whose names start
 //! with one of those words. The edit of `NAME.src.ll` is `NAME.tgt.ll`, and that of `NAME.before.EXT` is
 //! `NAME.after.EXT`. Any other file holds both sides.
+//!
+//! `PHIZZ_DISPUTED` may name a table of edits that are labelled right and are wrong. Each row is a file and the reason.
+//! Those must not be proved, and do not count as decided.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -24,16 +27,34 @@ fn labelled(folder: &Path) -> Vec<(PathBuf, bool)> {
     originals.map(|name| (folder.join(&name), name.starts_with("right"))).collect()
 }
 
-/// Whether the verdict is that it is right, if there is a verdict.
-fn judge(original: &Path) -> Result<Option<bool>, String> {
+fn files_of(original: &Path) -> Vec<PathBuf> {
     let name = original.file_name().unwrap().to_str().unwrap();
     let edit = name.replace(".src.", ".tgt.").replace(".before.", ".after.");
+    [original.to_owned()]
+        .into_iter()
+        .chain((edit != name).then(|| original.with_file_name(edit)))
+        .collect()
+}
+
+/// Whether the pair has no vector and no float.
+fn is_scalar(original: &Path) -> bool {
+    let text: String =
+        files_of(original).iter().map(|file| fs::read_to_string(file).unwrap()).collect();
+    let code = text.lines().flat_map(|line| line.split(';').next());
+    let words = Vec::from_iter(
+        code.flat_map(|line| line.split([' ', ',', '(', ')', '.', '[', ']', '{', '}', '*'])),
+    );
+    let is_float = |word: &&str| {
+        ["half", "bfloat", "float", "double", "fp128", "x86_fp80", "f32", "f64"].contains(word)
+    };
+    !words.iter().any(is_float)
+        && !words.windows(2).any(|pair| pair[0].starts_with('<') && pair[1] == "x")
+}
+
+/// Whether the verdict is that it is right, if there is a verdict.
+fn judge(original: &Path) -> Result<Option<bool>, String> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_phizz"));
-    command
-        .args(["prove", "edit"])
-        .arg(original)
-        .args((edit != name).then(|| original.with_file_name(edit)));
-    let output = command.output().unwrap();
+    let output = command.args(["prove", "edit"]).args(files_of(original)).output().unwrap();
     match output.status.code() {
         Some(0) => Ok(Some(true)),
         Some(1) => Ok(Some(false)),
@@ -46,22 +67,30 @@ fn judge(original: &Path) -> Result<Option<bool>, String> {
 #[ignore = "needs PHIZZ_PAIRS"]
 fn no_verdict_is_wrong() {
     let folders = std::env::var_os("PHIZZ_PAIRS").expect("PHIZZ_PAIRS names the folders");
+    let disputed = std::env::var_os("PHIZZ_DISPUTED")
+        .map(|path| fs::read_to_string(path).unwrap())
+        .unwrap_or_default();
+    let is_disputed =
+        |file: &Path| disputed.lines().any(|row| file.ends_with(row.split_once('\t').unwrap().0));
     for folder in std::env::split_paths(&folders) {
         let pairs = labelled(&folder);
         let verdicts: Vec<_> = pairs.par_iter().map(|(original, _)| judge(original)).collect();
-        let count = |verdict| verdicts.iter().filter(|&other| *other == Ok(verdict)).count();
-        let (proved, refuted) = (count(Some(true)), count(Some(false)));
+        let judged = pairs.iter().zip(&verdicts);
+        let scalar = judged.clone().filter(|((original, _), _)| is_scalar(original));
+        let decided =
+            scalar.clone().filter(|((_, is_right), verdict)| **verdict == Ok(Some(*is_right)));
+        let (scalar, decided) = (scalar.count(), decided.count());
+        let name = folder.file_name().unwrap().display();
         println!(
-            "{}: of {} pairs, {proved} proved and {refuted} refuted",
-            folder.display(),
+            "{name}: of {} pairs, {scalar} are scalar, and {decided} of those are decided as labelled",
             pairs.len()
         );
 
-        let judged = pairs.iter().zip(&verdicts);
-        let wrong = judged
-            .filter(|((_, is_right), verdict)| ![Ok(None), Ok(Some(*is_right))].contains(verdict));
+        let wrong = judged.filter(|((original, is_right), verdict)| {
+            ![Ok(None), Ok(Some(*is_right && !is_disputed(original)))].contains(verdict)
+        });
         assert_eq!(wrong.collect::<Vec<_>>(), []);
         // Answering `unknown` to everything is never wrong.
-        assert!(100 * (proved + refuted) >= 26 * pairs.len().max(1), "too few are decided");
+        assert!(100 * decided >= 80 * scalar.max(1), "too few are decided");
     }
 }
