@@ -39,10 +39,11 @@ use conduct::Promises;
 use induction::{Induction, Tactic};
 use lemma::Lemmas;
 pub use pairing::Mismatch;
-use pairing::Pairing;
+use pairing::{BEFORE, Pairing};
 use phizz_interpreter::{BlindSpot, Counterexample, lowered};
 use phizz_ir::{Claims, FuncId, Function, Module, Op, Promised, Semantics};
 use rustc_hash::FxHashMap;
+use search::Scope;
 use solver::{Solver, in_fresh_context};
 
 use super::Budget;
@@ -200,11 +201,30 @@ fn prove_paired(pairing: &Pairing<'_>, options: &Options, doubts: Doubts) -> Pro
         return proved(Method::Exhaustion, String::new());
     }
     in_fresh_context(|| {
-        let obstacle = match can_induct.then(|| with_lemmas(pairing, open, options)) {
-            Some(Ok(more)) => return proved(Method::Induction, queries + &more),
-            attempt => attempt.and_then(Result::err),
-        };
-        let (verdict, queries) = search::search(pairing, options, can_exhaust);
+        // With several exports, the search needs only those that reach what induction has left.
+        let can_share = is_llvm
+            && can_induct
+            && can_exhaust
+            && pairing.modules[BEFORE].exported_functions().count() > 1;
+        let (mut obstacle, mut unproved) = (None, Vec::new());
+        for (pair, proof) in with_lemmas(pairing, if can_induct { open } else { &[] }, options) {
+            match proof {
+                Ok(more) => queries += &more,
+                Err(why) => {
+                    obstacle.get_or_insert(why);
+                    unproved.push(pair);
+                    if !can_share {
+                        break;
+                    }
+                }
+            }
+        }
+        if can_induct && obstacle.is_none() {
+            return proved(Method::Induction, queries);
+        }
+        let scope = Scope { can_prove: can_exhaust, unproved: can_share.then_some(&unproved) };
+        let (verdict, more) = search::search(pairing, options, scope);
+        let queries = if can_share { queries + &more } else { more };
         let doubt = match verdict {
             EditVerdict::Proved(_) => doubts.search,
             EditVerdict::Bounded { .. } => doubts.search.or(doubts.induction),
@@ -222,15 +242,16 @@ fn by_congruence(pairing: &Pairing<'_>, pair: [FuncId; 2], options: &Options) ->
     Induction::prove(pairing, pair, tactic, lemmas).ok().map(|()| lemmas.end_attempt())
 }
 
-/// Proves each of `pairs`, of which the first needs lemmas. Returns the queries, or the first obstacle.
-fn with_lemmas(
-    pairing: &Pairing<'_>,
-    pairs: &[[FuncId; 2]],
-    options: &Options,
-) -> Result<String, String> {
-    let lemmas = &mut Lemmas::new(Solver::new(Budget(0), options.keep_queries));
+/// Tries each of `pairs` in turn, of which the first needs lemmas. Gives the queries or the obstacle.
+fn with_lemmas<'a>(
+    pairing: &'a Pairing<'_>,
+    pairs: &'a [[FuncId; 2]],
+    options: &'a Options,
+) -> impl Iterator<Item = ([FuncId; 2], Result<String, String>)> {
+    let mut lemmas = Lemmas::new(Solver::new(Budget(0), options.keep_queries));
     let mut budgets: FxHashMap<Tactic, Budget> = FxHashMap::default();
-    let mut attempt = |pair: [FuncId; 2], tactic: Tactic| {
+    let mut attempt = move |pair: [FuncId; 2], tactic: Tactic| {
+        let lemmas = &mut lemmas;
         let budget =
             budgets.entry(tactic).or_insert(if tactic.lemmas { options.budget } else { Budget(0) });
         lemmas.solver.refill(*budget);
@@ -245,15 +266,15 @@ fn with_lemmas(
         let queries = lemmas.end_attempt();
         proof.map(|()| queries)
     };
-    let prove = |(index, &pair): (usize, &[FuncId; 2])| {
+    let prove = move |(index, &pair): (usize, &[FuncId; 2])| {
         let congruence = (index > 0).then(|| by_congruence(pairing, pair, options));
         let mut proof = congruence.flatten().ok_or_else(String::new);
         for tactic in tactics(pairing, pair) {
             proof = proof.or_else(|_| attempt(pair, tactic));
         }
-        proof
+        (pair, proof)
     };
-    pairs.iter().enumerate().map(prove).collect()
+    pairs.iter().enumerate().map(prove)
 }
 
 /// The tactics that remain after a first attempt without lemmas, the cheapest first.
@@ -272,7 +293,7 @@ fn tactics(pairing: &Pairing<'_>, pair: [FuncId; 2]) -> impl Iterator<Item = Tac
 }
 
 fn is_large(pairing: &Pairing<'_>, pair: [FuncId; 2]) -> bool {
-    let function = &pairing.modules[pairing::BEFORE].functions[pair[pairing::BEFORE]];
+    let function = &pairing.modules[BEFORE].functions[pair[BEFORE]];
     let stops = |op: Op| walk::is_stop(op) || op.is_fragile();
     function.insts().filter(|&inst| stops(function.op(inst))).count() > LARGE
 }

@@ -332,6 +332,13 @@ impl<'a> Walker<'a> {
                 require(observer, (cursor.position, 1), Kind::Is(1), claim);
                 first
             }
+            Op::Compare(cond) if self.is_inverted(inst, cond) => {
+                let opposite = observer.terms().compare(cond.negated(), first, operands[1]);
+                let opposite = observer.computed(opposite);
+                let term =
+                    observer.terms().make(Kind::Pure(Op::Unary(Unary::Not)), ty, &[opposite]);
+                observer.computed(term)
+            }
             Op::Load => {
                 self.access(cursor.position, inst, first, ty, observer);
                 observer.load(cursor.memory, first, ty)
@@ -348,6 +355,17 @@ impl<'a> Walker<'a> {
             }
         };
         cursor.values.insert(result, term);
+    }
+
+    /// Whether LLVM would turn this comparison into its opposite, and exchange a branch's targets. To do
+    /// the same here lets the two sides decide on one term.
+    fn is_inverted(&self, inst: Inst, cond: Cond) -> bool {
+        let function = self.routine.function;
+        let has_constant =
+            function.operands(inst).iter().any(|&operand| function.is_constant(operand));
+        let is_loose = matches!(cond, Cond::Sle | Cond::Sge | Cond::Ule | Cond::Uge);
+        self.pairing.semantics() == Semantics::Llvm
+            && (cond == Cond::Ne || is_loose && !has_constant)
     }
 
     /// Requires that the load or store `inst` is allowed, and that it keeps what it claims.

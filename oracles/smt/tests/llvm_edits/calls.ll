@@ -409,3 +409,32 @@ define i1 @f() {
   %c = icmp eq i32 %h, 12345
   ret i1 <<false|%c>>
 }
+
+;; right: one export needs induction, and another the search
+define i32 @count(i32 %n) {
+entry:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %entry ], [ %j, %loop ]
+  %j = add i32 %i, 1
+  %c = icmp ult i32 %j, %n
+  br i1 %c, label %loop, label %done
+done:
+  ret i32 %j
+}
+define void @f(i8 %x) {
+  <<%a = call i8 @pure(i8 %x)|>>
+  ret void
+}
+
+;; wrong: a function that only an exported table holds is changed
+@table = constant ptr @callback
+define internal i8 @callback() {
+  ret i8 <<1|2>>
+}
+define void @one() {
+  ret void
+}
+define void @two() {
+  ret void
+}

@@ -38,6 +38,28 @@ const GLANCE: Budget = Budget(100_000);
 /// Testing has already found most differences.
 const WITHOUT_HOPE: u32 = 16;
 
+/// What is left for the search to do.
+#[derive(Clone, Copy)]
+pub(super) struct Scope<'a> {
+    /// Otherwise the search is only for a counterexample.
+    pub(super) can_prove: bool,
+    /// If this is given, induction has proved every other pair of functions.
+    pub(super) unproved: Option<&'a [[FuncId; 2]]>,
+}
+
+impl Scope<'_> {
+    /// Whether induction has left anything that `entry` or an exported global reaches.
+    fn includes(&self, entry: [FuncId; 2], pairing: &Pairing<'_>) -> bool {
+        self.unproved.is_none_or(|unproved| {
+            let before = pairing.modules[BEFORE];
+            let globals = before.globals.keys().map(Symbol::Global);
+            let exported = globals.filter(|&global| before.linkage(global) == Linkage::Exported);
+            let reached = before.reached_from(exported.chain([Symbol::Function(entry[BEFORE])]));
+            unproved.iter().any(|pair| reached.contains(&Symbol::Function(pair[BEFORE])))
+        })
+    }
+}
+
 /// What one search assumes.
 #[derive(Clone, Copy)]
 struct Premises {
@@ -63,20 +85,22 @@ pub(super) fn is_plain(pairing: &Pairing<'_>, options: &Options) -> bool {
     let caller = Caller::of(pairing.modules[BEFORE]);
     let options = Options { budget: Budget(options.budget.0.min(GLANCE.0)), ..*options };
     let premises = Premises { caller, trusts_malloc: false, has_solver: false };
-    matches!(search_as(premises, pairing, &options).0, EditVerdict::Proved(_))
+    matches!(
+        search_as(premises, Scope { can_prove: true, unproved: None }, pairing, &options).0,
+        EditVerdict::Proved(_)
+    )
 }
 
-/// Unless it `can_prove`, the search is only for a counterexample.
 pub(super) fn search(
     pairing: &Pairing<'_>,
     options: &Options,
-    can_prove: bool,
+    scope: Scope<'_>,
 ) -> (EditVerdict, String) {
     let (before, is_llvm) = (pairing.modules[BEFORE], pairing.semantics() == Semantics::Llvm);
     let attempt = |premises: Premises| {
-        let is_hopeless = is_llvm && (!can_prove || premises.caller == Caller::Test);
+        let is_hopeless = is_llvm && (!scope.can_prove || premises.caller == Caller::Test);
         let budget = Budget(options.budget.0 / if is_hopeless { WITHOUT_HOPE } else { 1 });
-        search_as(premises, pairing, &Options { budget, ..*options })
+        search_as(premises, scope, pairing, &Options { budget, ..*options })
     };
     let premises = Premises { caller: Caller::of(before), trusts_malloc: false, has_solver: true };
     let outcome = attempt(premises);
@@ -84,7 +108,7 @@ pub(super) fn search(
         return outcome;
     }
     let trusting = Premises { trusts_malloc: true, ..premises };
-    let allocates = is_llvm && can_prove && before.ops().any(|op| op == Op::Alloc);
+    let allocates = is_llvm && scope.can_prove && before.ops().any(|op| op == Op::Alloc);
     // A test caller leaves less open, so a search with it gets further.
     let leaves_more_open = premises.caller == Caller::Any && !shared_globals(pairing).is_empty()
         || !is_llvm && takes_pointers(pairing);
@@ -107,6 +131,7 @@ fn takes_pointers(pairing: &Pairing<'_>) -> bool {
 
 fn search_as(
     premises: Premises,
+    scope: Scope<'_>,
     pairing: &Pairing<'_>,
     options: &Options,
 ) -> (EditVerdict, String) {
@@ -130,8 +155,8 @@ fn search_as(
     };
     let mut solver = Solver::new(Budget(0), options.keep_queries);
     let verdict = match pairing.semantics() {
-        Semantics::Llvm => explore::<Open<'_>>(&scene, options, &mut solver),
-        _ => explore::<Flat<'_>>(&scene, options, &mut solver),
+        Semantics::Llvm => explore::<Open<'_>>(&scene, scope, options, &mut solver),
+        _ => explore::<Flat<'_>>(&scene, scope, options, &mut solver),
     };
     let stands = can_prove || matches!(verdict, EditVerdict::Refuted(_));
     (if stands { verdict } else { EditVerdict::Unknown }, solver.queries())
@@ -139,13 +164,17 @@ fn search_as(
 
 fn explore<'a, W: World<'a>>(
     scene: &'a Scene<'a>,
+    scope: Scope<'_>,
     options: &Options,
     solver: &mut Solver,
 ) -> EditVerdict {
-    let share = Budget(options.budget.0 / scene.entries.borrow().len() as u32);
+    let is_open = |&entry: &[FuncId; 2]| scope.includes(entry, scene.pairing);
+    let count = scene.entries.borrow().iter().copied().filter(is_open).count();
+    let share = Budget(options.budget.0 / count.max(1) as u32);
     let mut program = Program::new(scene);
     let (mut horizon, mut is_vacuous) = (u64::MAX, false);
-    for entry in (0..).map_while(|index| scene.entries.borrow().get(index).copied()) {
+    for entry in (0..).map_while(|index| scene.entries.borrow().get(index).copied()).filter(is_open)
+    {
         let is_hopeless = horizon < u64::MAX && scene.pairing.semantics() == Semantics::Llvm;
         solver.refill(Budget(share.0 / if is_hopeless { WITHOUT_HOPE } else { 1 }));
         let findings = loop {

@@ -31,6 +31,7 @@ use crate::edit::walk::{Stop, outcomes};
 const MAX_TURNS: usize = 256;
 /// The budget charged for each step.
 const COST_OF_A_STEP: usize = 4;
+const REPLAYED_STEPS_PER_UNIT: u64 = 16;
 
 pub(super) struct Findings {
     pub(super) counterexample: Option<Box<Counterexample>>,
@@ -413,7 +414,9 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
     }
 
     fn replay(&mut self, path: &Path<'a, W>, model: &Model) {
+        let spent = self.replayer.spent();
         self.findings.counterexample = self.replayer.replay(model, &path.inputs, &self.terms);
+        self.solver.spend(((self.replayer.spent() - spent) / REPLAYED_STEPS_PER_UNIT) as usize);
     }
 
     /// Finds a model in which the facts hold and the goal does not. `Err` means that the solver

@@ -72,6 +72,11 @@ impl<'a> Replayer<'a> {
         })
     }
 
+    /// The steps that all replays have taken.
+    pub(super) fn spent(&self) -> u64 {
+        self.trial.as_ref().map_or(0, Trial::spent)
+    }
+
     /// A world that is as near to `model` as can be told from the values of its inputs.
     fn world(&self, model: &Model, inputs: &Inputs, terms: &Terms) -> World {
         let (mut world, mut objects, mut cells) =

@@ -439,10 +439,10 @@ impl<'a, W: World<'a>> Observer for Runner<'_, W> {
 
     fn computed(&mut self, result: Term) -> Term {
         match (self.terms[result].kind, &self.terms[result].args[..]) {
-            (Kind::Pure(Op::Compare(cond @ (Cond::Eq | Cond::Ne))), &[a, b])
+            (Kind::Pure(Op::Compare(Cond::Eq)), &[a, b])
                 if self.world.are_distinct([a, b], self.terms) =>
             {
-                self.terms.truth(cond == Cond::Ne)
+                self.terms.truth(false)
             }
             _ => simplified(result, self.terms),
         }
