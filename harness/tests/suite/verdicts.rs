@@ -70,15 +70,15 @@ fn what_is_unsupported_is_named_with_its_line_and_hides_no_other_function() {
     let text =
         "define i8 @f() {\n  ret i8 1\n}\ndefine void @g() {\n  fence seq_cst\n  ret void\n}\n";
     let json = prove("ll", &[text, text], "--json").expect(3).json();
-    assert_eq!(json["unmodelled"], "line 5 of the edit: `fence` is not modelled");
-    edited("ll", text, "i8 1", "i8 2").expect(1);
-    let big = format!("target datalayout = \"E\"\n{text}");
-    assert!(
-        prove("ll", &[&big, text], "")
-            .expect(3)
-            .stdout
-            .contains("line 1 of the original: a big-endian layout")
+    assert_eq!(
+        json["unmodelled"],
+        "line 5 of the edit: what other threads see of this `fence` is not modelled"
     );
+    edited("ll", text, "i8 1", "i8 2").expect(1);
+    let vector = "define void @h(<2 x i8> %v) {\n  ret void\n}\n";
+    let both = format!("{vector}{text}");
+    assert!(prove("ll", &[&both, &both], "").expect(3).stdout.contains("line 1 of the"));
+    edited("ll", &both, "i8 1", "i8 2").expect(1);
 }
 
 #[test]
@@ -112,7 +112,7 @@ fn an_export_may_go_only_if_its_linkage_says_so() {
 #[test]
 fn a_function_that_escapes_is_not_taken_for_unused() {
     let text = "define internal i8 @callback() {\n  ret i8 1\n}\ndefine ptr @f() {\n  ret ptr @callback\n}\n";
-    edited("ll", text, "i8 1", "i8 2").expect(3);
+    edited("ll", text, "i8 1", "i8 2").expect(1);
 }
 
 #[test]
@@ -143,6 +143,6 @@ fn an_offset_in_bril_does_not_wrap() {
 fn an_export_that_the_loader_may_replace_is_not_held_to_its_body() {
     let text = "define i8 @g() {\n  ret i8 1\n}\ndefine i8 @f() {\n  %r = call i8 @g()\n  ret i8 %r\n}\n\
         !llvm.module.flags = !{!0}\n!0 = !{i32 1, !\"SemanticInterposition\", i32 1}\n";
-    edited("ll", text, "ret i8 %r", "ret i8 1").expect(3);
+    edited("ll", text, "ret i8 %r", "ret i8 1").expect(1);
     edited("ll", &text.replace("i32 1}", "i32 0}"), "ret i8 %r", "ret i8 1").expect(0);
 }

@@ -8,8 +8,8 @@ define internal i8 @peek(ptr %p) {
   ret i8 %r
 }
 
-; A caller could pass poison before.
-; verdict noundef: refuted: (poison)
+; A caller could pass `undef` before.
+; verdict noundef: refuted: a known value is required
 define i8 @src_noundef(i8 %a) {
   ret i8 0
 }
@@ -39,8 +39,8 @@ define i8 @tgt_true_memory(ptr readonly captures(none) %p) memory(argmem: read) 
   ret i8 %r
 }
 
-; No test passes a pointer, and no proof is given.
-; verdict readonly: unknown: `readonly`
+; The function writes through the pointer.
+; verdict readonly: refuted: its attributes rule out
 define void @src_readonly(ptr %p) {
   store i8 1, ptr %p
   ret void
@@ -62,7 +62,7 @@ define void @tgt_captures(ptr captures(none) %p) {
 }
 
 ; A `tail` call may not see its caller's slots.
-; verdict tail: refuted: `tail`
+; verdict tail: refuted: its attributes rule out
 define i8 @src_tail() {
   %s = alloca i8
   store i8 1, ptr %s

@@ -10,7 +10,7 @@ declare void @exit(i32)
 declare ptr @malloc(i64)
 
 ; A caller may write an exported global.
-; verdict contents: refuted: where @g starts with the bytes
+; verdict contents: refuted: @g: at 0
 define i8 @src_contents() {
   %r = load i8, ptr @g
   ret i8 %r
@@ -20,7 +20,7 @@ define i8 @tgt_contents() {
 }
 
 ; The second call returns 2.
-; verdict second_call: unknown
+; verdict second_call: refuted: an earlier call
 define i8 @src_second_call() {
   %n = load i8, ptr @count
   %r = add i8 %n, 1
@@ -42,7 +42,7 @@ define i8 @tgt_read_only() {
 }
 
 ; The caller can read the string.
-; verdict string: unknown
+; verdict string: refuted: at the result
 define ptr @src_string() {
   ret ptr @yes
 }
@@ -51,7 +51,7 @@ define ptr @tgt_string() {
 }
 
 ; And the new object.
-; verdict heap: unknown
+; verdict heap: refuted: at the result
 define ptr @src_heap() {
   %p = call ptr @malloc(i64 1)
   store i8 1, ptr %p
@@ -64,7 +64,7 @@ define ptr @tgt_heap() {
 }
 
 ; An allocation may fail.
-; verdict null: unknown
+; verdict null: refuted: near null
 define ptr @src_null() {
   %p = call ptr @malloc(i64 1)
   %c = icmp eq ptr %p, null
@@ -93,7 +93,7 @@ define void @tgt_status() {
 }
 
 ; An endless loop is defined.
-; verdict endless: unknown: may loop for ever
+; verdict endless: refuted: an endless loop
 define void @src_endless(i1 noundef %c) {
   br label %l
 l:

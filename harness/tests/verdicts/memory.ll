@@ -16,7 +16,7 @@ define i8 @tgt_aligned() {
 }
 
 ; An argument may be at any address.
-; verdict aligned_argument: unknown
+; verdict aligned_argument: refuted: `align`
 define i8 @src_aligned_argument(ptr %p) {
   %r = load i8, ptr %p, align 1
   ret i8 %r
@@ -48,7 +48,7 @@ define void @tgt_constant() {
 }
 
 ; An argument may point to a constant.
-; verdict written_back: unknown
+; verdict written_back: refuted: writes to a constant
 define void @src_written_back(ptr %p) {
   %v = load i8, ptr %p
   ret void

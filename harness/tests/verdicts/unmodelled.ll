@@ -7,7 +7,7 @@ define weak i8 @replaceable() {
 }
 
 ; A volatile store is seen, though it is overwritten.
-; verdict volatile: unknown: of the original: `volatile` is not modelled
+; verdict volatile: refuted: volatile.store
 define void @src_volatile() {
   store volatile i8 1, ptr @g
   store i8 2, ptr @g
@@ -84,7 +84,7 @@ define i8 @tgt_hints() cold noinline "frame-pointer"="all" {
 }
 
 ; The linker may choose another body.
-; verdict weak: unknown: weak
+; verdict weak: refuted
 define i8 @src_weak() {
   %r = call i8 @replaceable()
   ret i8 %r
@@ -94,7 +94,7 @@ define i8 @tgt_weak() {
 }
 
 ; Nothing is known of the callee.
-; verdict declared: unknown: `@outside`
+; verdict declared: refuted: @outside()
 define void @src_declared() {
   call void @outside()
   ret void

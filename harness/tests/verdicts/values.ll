@@ -83,7 +83,7 @@ define i8 @tgt_to_undef() {
 }
 
 ; What is frozen is a number.
-; verdict thawed: refuted: after the edit it returns poison
+; verdict thawed: refuted: returns an arbitrary value
 define i8 @src_thawed(i8 %a) {
   %r = freeze i8 %a
   ret i8 %r
