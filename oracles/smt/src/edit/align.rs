@@ -13,7 +13,7 @@
 //! `freeze` is the exception. To refine its operand is to make its choice, which the original can do
 //! only while nothing has rested on that choice.
 
-use phizz_ir::{Op, Type};
+use phizz_ir::{Op, Semantics, Type, Unary};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -29,7 +29,7 @@ const CANDIDATES: usize = 3;
 /// How many writes a sampled load looks back through. A local lemma cannot afford more.
 const HORIZON: u32 = 160;
 
-/// Maps each subterm of `old`, the original's terms, to a term that refines it under `facts`, taken
+/// Maps each subterm of `old`, the original's terms, and of `facts`, to a term that refines it, taken
 /// from the edit's terms `new` where possible. `hints` gives the candidate to try first.
 /// `free_choices` are the variables of each `freeze` that may still choose.
 pub(super) fn align(
@@ -43,7 +43,12 @@ pub(super) fn align(
 ) -> FxHashMap<Term, Term> {
     let theirs = terms.reachable(new.iter().copied(), |_| true);
     let is_theirs: FxHashSet<Term> = theirs.iter().copied().collect();
-    let mut ours = terms.reachable(old.iter().copied(), |term| !is_theirs.contains(&term));
+    let stated = facts.all().iter().flat_map(|&fact| &terms[fact].args);
+    let mut ours =
+        terms.reachable(old.iter().chain(stated).copied(), |term| !is_theirs.contains(&term));
+    // LLVM IR has many facts. To rewrite a whole condition that only a fact holds would gain nothing.
+    let held = (terms.semantics == Semantics::Llvm)
+        .then(|| terms.reachable(old.iter().copied(), |term| !is_theirs.contains(&term)));
     ours.retain(|term| !is_theirs.contains(term));
     lemmas.solver.spend(theirs.len() + ours.len());
 
@@ -58,8 +63,16 @@ pub(super) fn align(
         };
         let mut image = rebuilt;
         let hint = hints.get(&term).copied().filter(|&hint| hint != rebuilt);
-        let is_sought =
-            (hint.is_some() || !is_theirs.contains(&rebuilt)) && terms[term].ty != Type::Mem;
+        let is_only_stated = held.as_ref().is_some_and(|held| held.binary_search(&term).is_err());
+        // A branch looks through a `not`.
+        let is_negation = terms[rebuilt].kind == Kind::Pure(Op::Unary(Unary::Not))
+            && is_theirs.contains(&terms[rebuilt].args[0])
+            && hint.is_none();
+        let is_idle =
+            terms[term].ty == Type::I1 && (is_only_stated || held.is_some() && is_negation);
+        let is_sought = (hint.is_some() || !is_theirs.contains(&rebuilt))
+            && terms[term].ty != Type::Mem
+            && !is_idle;
         let literal = fixed.get(&term).map(|&bits| terms.int(terms[term].ty, bits));
         if let Some(literal) = literal.filter(|literal| {
             is_sought && is_theirs.contains(literal) && hint.is_none_or(|hint| hint == *literal)
@@ -76,6 +89,9 @@ pub(super) fn align(
                 guesser.like(terms, rebuilt)
             };
             let is_confirmed = |&candidate: &Term| {
+                if is_only_stated && terms[candidate].args.is_empty() {
+                    return false;
+                }
                 let goal = terms.fact(Kind::Refines, &[rebuilt, candidate]);
                 lemmas.imply(terms, facts, goal, Reach::Nearby)
             };

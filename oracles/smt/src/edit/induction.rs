@@ -491,10 +491,9 @@ impl<'a, 's> Induction<'a, 's> {
             return false;
         }
         let live = self.live(path);
-        let [mut ours, mut theirs] =
+        let [ours, mut theirs] =
             [BEFORE, AFTER].map(|side| path.state(side, &live[side]).collect::<Vec<_>>());
         let facts: Facts = path.facts().collect();
-        ours.extend(facts.all().iter().flat_map(|&fact| &self.terms[fact].args));
         theirs.extend(path.open.values().flat_map(|&fact| &self.terms[fact].args));
         theirs.extend(self.stops(path)[AFTER].terms());
         let hints = self.namesakes(path, &live);

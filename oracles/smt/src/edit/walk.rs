@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
 use phizz_ir::{
-    Block, Cond, Constant, Conversion, Derived, Edge, Foreign, FuncId, Inst, Op, Semantics,
-    TrapKind, Type, Unary, Value,
+    Block, Cond, Constant, Conversion, Derived, Edge, Foreign, FuncId, Inst, Op, Promised,
+    Semantics, TrapKind, Type, Unary, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::claims::access_claims;
 use super::object::Object;
-use super::pairing::{AFTER, Pairing};
+use super::pairing::{AFTER, BEFORE, Pairing};
 use super::routine::{Action, Position, Routine};
 use super::term::{Kind, Term, Terms};
 
@@ -117,14 +117,7 @@ impl<'a> Walker<'a> {
         loop {
             let (action, block) = self.routine.actions[cursor.position];
             match action {
-                Action::Require(value) => {
-                    let term = without_negations(
-                        self.read(cursor, value, observer.terms()),
-                        observer.terms(),
-                    )
-                    .0;
-                    require(observer, (cursor.position, 0), Kind::Known, term);
-                }
+                Action::Require(value) => self.require_known(cursor, value, observer),
                 Action::Guard(inst, kind) | Action::Assume(inst, kind) => {
                     let traps = self.traps(cursor, inst, kind, observer.terms());
                     require(observer, (cursor.position, 0), Kind::Known, traps);
@@ -148,6 +141,27 @@ impl<'a> Walker<'a> {
             }
             cursor.position += 1;
         }
+    }
+
+    /// Requires that `value` is known. An attribute such as `nonnull` wraps a value in a `select` of
+    /// poison, which from here on can be taken off.
+    fn require_known(&self, cursor: &mut Cursor, value: Value, observer: &mut impl Observer) {
+        let (mut term, mut facts) = (self.read(cursor, value, observer.terms()), Vec::new());
+        let terms = observer.terms();
+        while let Some((condition, truth, inner)) = guard_of(term, terms) {
+            facts.push(terms.fact(Kind::Is(truth), &[condition]));
+            let tests_inner = matches!(terms[condition].args[..], [a, b] if a == inner && terms.constant(b).is_some())
+                && matches!(
+                    terms[condition].kind,
+                    Kind::Pure(Op::Compare(_) | Op::Foreign(Foreign::IsAligned))
+                );
+            facts.extend((!tests_inner).then(|| terms.fact(Kind::Known, &[condition])));
+            term = inner;
+            cursor.values.insert(value, term);
+        }
+        let subject = without_negations(term, terms).0;
+        require(observer, (cursor.position, 0), Kind::Known, subject);
+        (1..).zip(facts).for_each(|(index, fact)| observer.require((cursor.position, index), fact));
     }
 
     /// Ends a run that is in a loop with no decision. Only a few trips have been looked at, so the edit
@@ -384,8 +398,11 @@ impl<'a> Walker<'a> {
         let bytes = observer.terms().int(Type::I64, ty.bytes().into());
         observer.access(position, address, bytes, writes);
         let tag = function.notes.type_tags.get(&inst);
-        let claims =
+        let mut claims =
             access_claims(self.pairing, side, tag, [address, bytes], writes, observer.terms());
+        if side == BEFORE && self.pairing.semantics() == Semantics::Llvm {
+            claims.extend(corollaries_of_access(address, observer.terms()));
+        }
         (1..).zip(claims).for_each(|(index, claim)| observer.require((position, index), claim));
     }
 
@@ -462,6 +479,35 @@ pub(super) fn outcomes(
         ));
     }
     outcomes
+}
+
+/// If `term` is another unless a condition makes it poison: the condition, the value that it must have,
+/// and the other term.
+fn guard_of(term: Term, terms: &Terms) -> Option<(Term, u128, Term)> {
+    let (Kind::Pure(Op::Select), Semantics::Llvm, &[condition, then, otherwise]) =
+        (terms[term].kind, terms.semantics, &terms[term].args[..])
+    else {
+        return None;
+    };
+    match (terms[then].kind, terms[otherwise].kind) {
+        (Kind::Poison, _) => Some((condition, 0, otherwise)),
+        (_, Kind::Poison) => Some((condition, 1, then)),
+        _ => None,
+    }
+}
+
+/// States that the pointer from which an accessed address is an `inbounds` step is known and not null.
+/// Passes often rely on that, and the solver is slow to see it.
+fn corollaries_of_access(mut pointer: Term, terms: &mut Terms) -> Vec<Term> {
+    if terms[pointer].kind == Kind::Pure(Op::Promised(Promised::PtrAddInbounds)) {
+        pointer = terms[pointer].args[0];
+    }
+    if terms.place(pointer).is_some() {
+        return Vec::new();
+    }
+    let null = terms.int(Type::Ptr, 0);
+    let is_null = terms.compare(Cond::Eq, pointer, null);
+    vec![terms.fact(Kind::Known, &[pointer]), terms.fact(Kind::Is(0), &[is_null])]
 }
 
 /// Strips leading `not`s, and returns whether their number was odd. This makes a branch on `c` and

@@ -10,7 +10,7 @@
 use std::collections::BTreeMap;
 
 use phizz_interpreter::Counterexample;
-use phizz_ir::{Binary, Foreign, FuncId, Op, Semantics};
+use phizz_ir::{Binary, Foreign, FuncId, Op, Semantics, Type};
 use rustc_hash::FxHashSet;
 
 use super::WITHOUT_HOPE;
@@ -133,7 +133,9 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
         {
             let answer = match self.solver.left() {
                 0 => Err(()),
-                _ if self.has_solver() => self.ask(&path, &path.facts, None, Choosing::Listed),
+                _ if self.has_solver() => {
+                    self.ask(&path, &steering(&path.facts, &self.terms), None, Choosing::Listed)
+                }
                 _ => Ok(Some(Model::new())),
             };
             match answer {
@@ -444,4 +446,18 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
         let used = self.terms.reachable(path.facts.iter().copied().chain(goal), |_| has_memory);
         path.inputs.among(&used, &self.terms)
     }
+}
+
+/// The facts that may well rule a turn out. Those about LLVM's accesses seldom do, and are slow to satisfy.
+fn steering(facts: &[Term], terms: &Terms) -> Vec<Term> {
+    let is_of_access = |fact: Term| match terms[fact].kind {
+        Kind::Valid { .. } | Kind::Accessed { .. } => true,
+        Kind::Known => terms[terms[fact].args[0]].ty == Type::Ptr,
+        _ => false,
+    };
+    facts
+        .iter()
+        .copied()
+        .filter(|&fact| terms.semantics != Semantics::Llvm || !is_of_access(fact))
+        .collect()
 }
