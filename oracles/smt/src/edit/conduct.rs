@@ -28,9 +28,9 @@ impl<'a> Promises<'a> {
     /// Whether a promise about memory can be kept only by accessing no more than the original does.
     pub(super) fn rest_on_accesses(&self) -> bool {
         self.defined().any(|(id, function)| {
-            let (claimed, mut known) = (&function.notes.conduct, self.evident[id].clone());
-            inherit_accesses(&mut known, claimed);
-            known != self.evident[id] || claimed.params.iter().any(|param| param.is_exclusive)
+            let mut known = self.evident[id].clone();
+            inherit_accesses(&mut known, &function.notes.conduct);
+            known != self.evident[id]
         })
     }
 
@@ -73,10 +73,6 @@ impl<'a> Promises<'a> {
         for &[old, new] in &pairing.functions {
             let (known, old) =
                 (&mut known[new], &pairing.modules[BEFORE].functions[old].notes.conduct);
-            // The search does not enter a function with a `noalias` parameter.
-            for (param, old) in known.params.iter_mut().zip(&old.params) {
-                param.is_exclusive = old.is_exclusive && pairing.tracks_accesses;
-            }
             // Only induction shows that the module's own calls pass what they did before.
             let is_entry =
                 self.edit.functions[new].linkage == Linkage::Exported && !mentioned.contains(new);
@@ -131,5 +127,6 @@ fn inherit_accesses(known: &mut Conduct, old: &Conduct) {
     known.spares_other |= old.spares_other;
     for (param, old) in known.params.iter_mut().zip(&old.params) {
         param.spares |= old.spares;
+        param.is_exclusive = old.is_exclusive;
     }
 }

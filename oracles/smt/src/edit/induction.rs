@@ -25,6 +25,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::align::align;
 use super::bounds::{Bounds, claims};
 use super::claims::{Site, keeps_tags, own_callee};
+use super::conditions::outcomes;
 use super::facts::Facts;
 use super::forget::forget_the_past;
 use super::interval::Interval;
@@ -35,7 +36,7 @@ use super::pairing::{AFTER, BEFORE, Pairing};
 use super::path::{Origin, Path, Stepper};
 use super::routine::Position;
 use super::term::{Certainty, Kind, Term, Terms};
-use super::walk::{Cursor, Effect, Stop, Walker, outcomes};
+use super::walk::{Cursor, Effect, Stop, Walker};
 
 /// How many decisions the edit may make while the original waits.
 const MAX_LAG: u32 = 64;

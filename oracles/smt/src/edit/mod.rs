@@ -10,6 +10,7 @@
 mod align;
 mod bounds;
 mod claims;
+mod conditions;
 mod conduct;
 mod encode;
 mod evaluate;

@@ -15,24 +15,20 @@ const END: Op = Op::Foreign(Foreign::LifetimeEnd);
 type Promotion = (Slot, Type, Vec<Inst>);
 
 pub(super) fn promoted(modules: [&Module; 2]) -> [Cow<'_, Module>; 2] {
-    let plans = modules.map(|module| {
-        FxHashMap::from_iter(
-            module
-                .functions
-                .values()
-                .map(|function| (&function.name, (function.slots().len(), promotions(function)))),
-        )
-    });
+    let plans = modules.map(|module| Vec::from_iter(module.functions.values().map(promotions)));
     [0, 1].map(|side| {
+        let theirs = modules[1 - side].functions.values().zip(&plans[1 - side]);
+        let counts: FxHashMap<&str, (usize, usize)> = theirs
+            .map(|(function, plan)| (&*function.name, (function.slots().len(), plan.len())))
+            .collect();
         let mut module = Cow::Borrowed(modules[side]);
-        for (id, function) in modules[side].functions.iter() {
-            let (count, own) = &plans[side][&function.name];
-            let would_part_them =
-                plans[1 - side].get(&function.name).is_some_and(|(their_count, theirs)| {
-                    count == their_count && own.len() != theirs.len()
-                });
-            if !own.is_empty() && !would_part_them {
-                promote(&mut module.to_mut().functions[id], own);
+        for ((id, function), plan) in modules[side].functions.iter().zip(&plans[side]) {
+            // Slots that correspond as they are must not be made to differ.
+            let would_part_them = counts.get(&*function.name).is_some_and(|&(slots, promoted)| {
+                slots == function.slots().len() && promoted != plan.len()
+            });
+            if !plan.is_empty() && !would_part_them {
+                promote(&mut module.to_mut().functions[id], plan);
             }
         }
         module

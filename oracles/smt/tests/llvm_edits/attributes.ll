@@ -246,3 +246,16 @@ define i32 @f() {
   %v = load i32, ptr @e, align <<1|4>>
   ret i32 %v
 }
+
+;; wrong: a new call claims `noalias`, which only the original's callee did
+define internal void @inner(ptr <<noalias|>> %p, ptr %q) {
+  store i8 1, ptr %p
+  store i8 2, ptr %q
+  ret void
+}
+define void @f(ptr noalias %p) {
+  store i8 1, ptr @g
+  store i8 2, ptr @g
+  <<|call void @inner(ptr noalias @g, ptr @g)>>
+  ret void
+}

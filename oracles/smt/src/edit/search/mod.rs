@@ -8,7 +8,6 @@
 
 mod caller;
 mod flat;
-mod goal;
 mod open;
 mod paths;
 mod plan;
