@@ -112,14 +112,13 @@ pub(super) fn catches(function: &Function, inst: Inst) -> bool {
     rest.nth(1).is_some_and(|&next| function.op(next) == Op::Foreign(Foreign::Unwound))
 }
 
-/// Whether the call `inst` of the module's own `callee` rests on promises that are checked only where
-/// the two sides make the same call. The search follows such a call, and so cannot check them.
-pub(super) fn claims_of_inner_call(function: &Function, inst: Inst, callee: &Function) -> bool {
+/// Whether `inst` is an indirect call with promises. Those are checked only where the two sides make the
+/// same call, and so not if the search follows it into the module.
+pub(super) fn has_indirect_claims(function: &Function, inst: Inst) -> bool {
     let is_direct = function.as_function(function.operands(inst)[0]).is_some();
     let claims = function.notes.calls.get(&inst).filter(|_| !is_direct);
     let tail = Conduct { never: Acts::REACH_UP, ..Conduct::default() };
     claims.is_some_and(|claimed| tail.lacks(claimed).is_some())
-        || callee.notes.conduct.params.iter().any(|param| param.is_exclusive)
 }
 
 /// Whether the edit's type tags on a volatile access or a move of many bytes follow from the original's.

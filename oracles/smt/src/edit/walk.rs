@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
 use phizz_ir::{
-    Block, Cond, Constant, Conversion, Derived, Edge, Foreign, FuncId, Inst, Op, Promised,
-    Semantics, TrapKind, Type, Unary, Value,
+    Block, Cond, Constant, Conversion, Derived, Edge, Foreign, FuncId, Inst, Op, Semantics,
+    TrapKind, Type, Unary, Value,
 };
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};

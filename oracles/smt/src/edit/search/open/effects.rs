@@ -8,7 +8,7 @@ use phizz_ir::{Bulk, Foreign, Op, Type, TypeTag};
 use super::agreement::Sight;
 use super::heap::{allocate, create, free, is_zero, reallocate};
 use super::{Open, history};
-use crate::edit::claims::{access_claims, claims_of_inner_call, keeps_tags};
+use crate::edit::claims::{access_claims, has_indirect_claims, keeps_tags};
 use crate::edit::object::{Object, Role};
 use crate::edit::pairing::{AFTER, BEFORE};
 use crate::edit::search::run::{Halt, Meeting, Run, Step, World};
@@ -61,8 +61,7 @@ fn call<'a>(run: &mut Run<'a, Open<'a>>, effect: &Effect, terms: &mut Terms) -> 
     let id = run.callee(scene, effect, terms).ok_or(Halt::Lost)?;
     let callee = &scene.pairing.modules[side].functions[id];
     let (Some(bulk), &[_, to, from, length]) = (callee.notes.bulk, &effect.operands[..]) else {
-        run.world.is_partial |=
-            side == AFTER && claims_of_inner_call(run.function(), effect.inst, callee);
+        run.world.is_partial |= side == AFTER && has_indirect_claims(run.function(), effect.inst);
         return Err(Halt::Enter(id));
     };
     run.requirements.push(terms.fact(Kind::Known, &[length]));
