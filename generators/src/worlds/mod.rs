@@ -212,7 +212,7 @@ impl Inventor for WorldMaker<'_, '_, '_> {
 
     fn dare(&mut self, deed: Deed, ways: usize) -> Option<usize> {
         let percent = match deed {
-            Deed::Peek | Deed::Write => 60,
+            Deed::Peek | Deed::Write | Deed::Choose => 60,
             Deed::Overwrite => 50,
             Deed::PassBack => 25,
             Deed::Leave => 15,

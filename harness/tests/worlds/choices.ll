@@ -154,3 +154,18 @@ again:
 done:
   ret void
 }
+
+; Code behind `llvm.is.constant` is compared with both answers.
+; expect either_answer: differs: has 2 behaviours here
+define i8 @src_either_answer(ptr noundef %p) {
+  %known = call i1 @llvm.is.constant.i8(i8 1)
+  br i1 %known, label %fast, label %slow
+fast:
+  ret i8 100
+slow:
+  store i8 1, ptr %p
+  ret i8 1
+}
+define i8 @tgt_either_answer(ptr noundef %p) {
+  ret i8 1
+}

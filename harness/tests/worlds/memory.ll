@@ -297,3 +297,24 @@ define i8 @tgt_partly_poison(ptr noalias %p, ptr noalias %q) {
   %first = load i8, ptr %p
   ret i8 %first
 }
+
+; Passes delete a store of `undef`.
+; expect undef_stored: agrees
+define void @src_undef_stored(ptr %p) {
+  %old = load i8, ptr %p
+  store i8 undef, ptr %p
+  ret void
+}
+define void @tgt_undef_stored(ptr %p) {
+  ret void
+}
+
+; A global is the same object to an edit that no longer mentions it.
+; expect unmentioned: agrees
+define ptr @src_unmentioned(ptr %p) {
+  %unused = load i32, ptr @outer
+  ret ptr %p
+}
+define ptr @tgt_unmentioned(ptr %p) {
+  ret ptr %p
+}

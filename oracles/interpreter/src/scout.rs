@@ -15,12 +15,11 @@ pub trait Inventor {
     /// A value for the world to supply. It may add an object to `world`.
     fn value(&mut self, ty: Type, world: &mut World) -> Argument;
 
-    /// Whether to do something that one of the world's functions is allowed to do, and if so, in which of
-    /// `ways` ways.
+    /// Whether to do something that is allowed, and if so, in which of `ways` ways.
     fn dare(&mut self, deed: Deed, ways: usize) -> Option<usize>;
 }
 
-/// Something that one of the world's functions may do.
+/// Something that may happen. All but the last are done by one of the world's functions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Deed {
     Peek,
@@ -30,6 +29,8 @@ pub enum Deed {
     PassBack,
     /// Unwind or never return.
     Leave,
+    /// Have a `freeze` choose ones, and not zeros.
+    Choose,
 }
 
 pub struct Scouted {

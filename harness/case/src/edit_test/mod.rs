@@ -134,17 +134,12 @@ impl<'a> Search<'a> {
                 self.compare(scouted.world.clone(), LONG_RUN_FUEL);
                 self.last_news = self.trial.spent();
             }
-            // A run that stopped at a choice may be defined whatever is chosen.
-            if is_defined || scouted.run.has_chosen && !is_spent {
-                let is_news = self.compare(scouted.world.clone(), self.fuel);
-                if is_defined && (is_news || side == EDIT) {
-                    let edit = self.scout(EDIT, &scouted.world, maker);
-                    self.leads[EDIT].add(edit, &mut self.random);
-                }
-            }
             if !is_defined {
                 self.note_hindrance("the original", &scouted.run.behaviour.ending);
                 world = maker.mend(&scouted);
+            } else if self.compare(scouted.world.clone(), self.fuel) || side == EDIT {
+                let edit = self.scout(EDIT, &scouted.world, maker);
+                self.leads[EDIT].add(edit, &mut self.random);
             }
             self.leads[ORIGINAL].add(scouted, &mut self.random);
             if is_defined || is_spent && (self.fuel == LONG_FUEL || self.random.bool()) {

@@ -1,5 +1,7 @@
 //! Executes loads, stores, allocations, and the C library's moves of many bytes.
 
+use std::iter::repeat_n;
+
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
 use phizz_ir::{Access, Bulk, Op, Type, TypeTag};
 
@@ -43,6 +45,9 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         step: Option<&Step>,
     ) -> Result<(), Stop> {
         let address = address_of(pointer)?;
+        if value.uncertainty == Uncertainty::Undef {
+            self.beware_of_poison(address, repeat_n(Uncertainty::Undef, ty.bytes() as usize))?;
+        }
         self.memory.store(address, ty, value)?;
         if self.is_llvm {
             self.watch(pointer, ty, Access::WRITE, step)?;
@@ -51,6 +56,27 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             }
         }
         Ok(())
+    }
+
+    /// Stops a run of an original that writes bytes which passes are known to treat too freely.
+    fn beware_of_poison(
+        &self,
+        to: u64,
+        written: impl Iterator<Item = Uncertainty> + Clone,
+    ) -> Result<(), Stop> {
+        let is_poison = |byte: Uncertainty| byte >= Uncertainty::Suspect;
+        let mut replaced = self.memory.uncertainties(to, u64::MAX).zip(written.clone());
+        if !self.vigils.is_cautious {
+            Ok(())
+        } else if written.clone().any(is_poison) && !written.clone().all(is_poison) {
+            // They would be copied as one integer, which makes all of them poison.
+            Err(Stop::Undecided("copies bytes of which only some are poison"))
+        } else if replaced.any(|(old, new)| is_poison(old) && new == Uncertainty::Undef) {
+            // The write would be deleted, which leaves the poison.
+            Err(Stop::Undecided("writes undef over poison"))
+        } else {
+            Ok(())
+        }
     }
 
     fn watch(
@@ -141,12 +167,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         let to = address_of(&target)?;
         let mut accesses = vec![(target, Access::WRITE)];
         if bulk == Bulk::Copy {
-            // Passes copy such bytes as one integer, which would make all of them poison.
-            if self.vigils.is_cautious
-                && self.memory.is_partly_poison(address_of(&source)?, size)?
-            {
-                return Err(Stop::Undecided("copies bytes of which only some are poison"));
-            }
+            self.beware_of_poison(to, self.memory.uncertainties(address_of(&source)?, size))?;
             for (address, pointer) in self.memory.copy(to, address_of(&source)?, size)? {
                 self.vigils.escape(&pointer, Some(address), &self.memory)?;
             }

@@ -316,6 +316,9 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             {
                 script.settle(&value)
             }
+            None if let Some(scout) = self.scout.as_mut().filter(|_| self.is_llvm) => {
+                scout.choose(&value)
+            }
             // In LLVM, a value that depends on an earlier choice may already be fixed, so it cannot
             // be chosen freely.
             Some(choice) if !(self.is_llvm && value.uncertainty.is_a_choice()) => {

@@ -8,6 +8,7 @@ mod placement;
 mod setup;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
 pub(crate) use observe::Moment;
@@ -96,6 +97,8 @@ pub(crate) struct Memory<'a> {
     objects: Vec<Object>,
     /// The numbers that are set aside for the world's objects.
     lent: Range<usize>,
+    /// The name of each of those that stands in for a symbol which the module never mentions.
+    stand_ins: FxHashMap<usize, Arc<str>>,
     /// The tag of each stored pointer that has one, by its address in memory.
     tags: FxHashMap<u64, Tag>,
     /// The byte that fills a new object.
@@ -124,12 +127,13 @@ impl<'a> Memory<'a> {
             (Semantics::Cranelift, None) => Byte::unknown(Uncertainty::Chosen),
             _ => Byte::unknown(crate::code::unset(module)),
         };
-        let (lent, tags) = Default::default();
+        let (lent, stand_ins, tags) = Default::default();
         Memory {
             module,
             space,
             objects,
             lent,
+            stand_ins,
             tags,
             fresh,
             room,
@@ -372,10 +376,13 @@ impl<'a> Memory<'a> {
         self.lent.contains(&object) && self.objects[object].is_public
     }
 
-    pub(crate) fn is_partly_poison(&mut self, address: u64, size: u64) -> Result<bool, Stop> {
-        let bytes = self.bytes(address, size, false)?.iter();
-        let count = bytes.filter(|byte| byte.uncertainty >= Uncertainty::Suspect).count();
-        Ok((1..size as usize).contains(&count))
+    /// Why each of these bytes is unknown. Those out of bounds are left out.
+    pub(crate) fn uncertainties(
+        &self,
+        address: u64,
+        size: u64,
+    ) -> impl Iterator<Item = Uncertainty> + Clone {
+        self.bytes_from(address).iter().take(size as usize).map(|byte| byte.uncertainty)
     }
 
     /// Copies bytes exactly as they are, and returns each pointer among them with its new address.

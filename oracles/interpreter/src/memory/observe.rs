@@ -34,6 +34,9 @@ impl Memory<'_> {
                 Pointer::Somewhere
             }
             Some(Kind::Slot | Kind::Dead) => Pointer::Dangling,
+            Some(_) if let Some(name) = self.stand_ins.get(&object) => {
+                Pointer::Into { name: Some(name.clone()), offset }
+            }
             Some(Kind::Lent { .. }) => {
                 let object = object - self.lent.start;
                 let offset = address.wrapping_sub(address_space::anchor(object)) as i64;
@@ -62,7 +65,7 @@ impl Memory<'_> {
         pointers.filter(|(_, bytes)| bytes[0].is_movable()).map(|(offset, _)| offset)
     }
 
-    fn bytes_from(&self, address: u64) -> &[Byte] {
+    pub(super) fn bytes_from(&self, address: u64) -> &[Byte] {
         let (object, offset) = self.split(address);
         let bytes = self.objects.get(object).and_then(|object| object.bytes.get(offset as usize..));
         bytes.unwrap_or_default()

@@ -83,6 +83,7 @@ impl Memory<'_> {
         (object.kind, object.base) = (Kind::Lent { is_heap: lent.is_heap }, base);
         (object.alignment, object.is_writable) = (u64::MAX, lent.is_writable || lent.is_private);
         object.is_public = !lent.is_private && lent.symbol.is_none();
+        self.stand_ins.extend(lent.symbol.clone().map(|name| (self.lent.start + index, name)));
         Ok(())
     }
 

@@ -12,7 +12,7 @@ use crate::memory::Kind;
 use crate::scout::{Origin, Origins};
 use crate::unknown::Val;
 use crate::vigil::Tag;
-use crate::{Argument, Clue, Inventor, Place, Run, Scouted, Stake, Stop};
+use crate::{Argument, Clue, Deed, Inventor, Place, Run, Scouted, Stake, Stop};
 
 /// How many more objects one run may add to the world.
 pub(super) const SPARE_OBJECTS: usize = 96;
@@ -52,6 +52,12 @@ impl<'a> Scout<'a> {
             shadow,
             first_new_answer,
         }
+    }
+
+    /// Fills the unknown bits of `value`, so that the run can go on past a branch on it.
+    pub(super) fn choose(&mut self, value: &Val) -> Val {
+        let ones = self.inventor.dare(Deed::Choose, 1).map_or(0, |_| value.unknown);
+        Val::known(value.bits | ones)
     }
 
     fn add(&mut self, origin: Origin) -> Origins {

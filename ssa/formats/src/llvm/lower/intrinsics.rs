@@ -159,14 +159,16 @@ impl<'a> Body<'a, '_> {
                 let sign = code.binary_with(Binary::And, b, 1 << (result.width() - 1));
                 code.binary(Binary::Or, magnitude, sign)
             }
-            // Each of these answers that it does not know, as it always may.
-            ("is.constant", [_]) | ("objectsize", [_, _, ..]) if is_exact && result.is_int() => {
-                self.scope.leave_out(
-                    at,
-                    Omission::Promise,
-                    format_args!("what `llvm.{name}` may know"),
-                );
-                let wants_most = name == "objectsize" && code.function.as_int(arguments[1])? == 0;
+            // Either answer may be given. A proof would also have to show that a `true` is justified.
+            ("is.constant", [_]) if is_exact && result == Type::I1 => {
+                self.scope.leave_out(at, Omission::Instruction, "what `llvm.is.constant` may know");
+                let unset = code.function.constant(result, Constant::Unset);
+                code.value(Op::Freeze, result, &[unset])
+            }
+            // It answers that it does not know, as it always may.
+            ("objectsize", &[_, wants_least, ..]) if is_exact && result.is_int() => {
+                self.scope.leave_out(at, Omission::Promise, "what `llvm.objectsize` may know");
+                let wants_most = code.function.as_int(wants_least)? == 0;
                 code.int(result, -i128::from(wants_most))
             }
             ("invariant.start", [_, _]) => {
