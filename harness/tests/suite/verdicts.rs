@@ -129,7 +129,7 @@ fn our_own_format_has_any_caller_too() {
         %m: i32 = add %n, 1\n  store @n, %m\n  %r: i32 = add %g, %n\n  return %r\n}\n";
     edited("ssa", text, "add %g, %n", "add %n, %g").expect(0);
     edited("ssa", text, "add %g, %n", "copy %n").expect(1);
-    edited("ssa", text, "add %g, %n", "copy %g").expect(3);
+    edited("ssa", text, "add %g, %n", "copy %g").expect(1);
 }
 
 #[test]

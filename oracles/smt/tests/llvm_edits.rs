@@ -2,7 +2,8 @@
 //!
 //! Each file in `llvm_edits/` starts with declarations that its cases share. A case starts with `;; right:` or
 //! `;; wrong:` and a reason. `<<a|b>>` stands for `a` in the original and `b` in the edit. A wrong edit
-//! that is marked `;; refuted:` must be shown to be wrong by the solver's own model.
+//! that is marked `;; refuted:` must be shown to be wrong by the solver's own model, and a right one that is
+//! marked `;; undecided:` need not be proved.
 
 use phizz_formats::{Reading, llvm};
 use phizz_ir::Module;
@@ -34,6 +35,7 @@ fn fault(label: &str, [before, after]: &[Module; 2]) -> Option<String> {
         "right" => is_proved,
         "wrong" => !is_proved && is_modelled(),
         "refuted" => is_refuted,
+        "undecided" => !is_refuted,
         other => panic!("`{other}` is no answer"),
     };
     let why = attempt.unmodelled.or(attempt.obstacle).unwrap_or_default();

@@ -427,7 +427,7 @@ define void @f(i8 %x) {
   ret void
 }
 
-;; wrong: a function that only an exported table holds is changed
+;; refuted: a function that only an exported table holds is changed
 @table = constant ptr @callback
 define internal i8 @callback() {
   ret i8 <<1|2>>
@@ -437,4 +437,17 @@ define void @one() {
 }
 define void @two() {
   ret void
+}
+
+;; undecided: a function that never leaves the module is changed for arguments that it never gets
+define internal i8 @one(i8 %x) {
+  ret i8 <<%x|1>>
+}
+define internal i8 @two(i8 %x) {
+  ret i8 2
+}
+define i8 @f(i1 %c) {
+  %callee = select i1 %c, ptr @one, ptr @two
+  %r = call i8 %callee(i8 1)
+  ret i8 %r
 }

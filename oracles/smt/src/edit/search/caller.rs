@@ -4,7 +4,7 @@
 //! Each *shared* global, one that can change between calls, has the same contents on both sides.
 //! Every other global still has its declared contents.
 
-use phizz_ir::{Constant, Datum, GlobalId, Linkage, Module, Op, Symbol, Type, Value};
+use phizz_ir::{Constant, Datum, FuncId, GlobalId, Linkage, Module, Op, Symbol, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::edit::object::Object;
@@ -30,6 +30,33 @@ impl Caller {
             Caller::Any
         }
     }
+}
+
+/// Whether the world can call `entry` whatever else happens: it is an export, an exported global holds its
+/// address, or the first thing that an export does is to return that address.
+pub(super) fn is_surely_callable(pairing: &Pairing<'_>, entry: [FuncId; 2]) -> bool {
+    let (before, symbol) = (pairing.modules[BEFORE], Symbol::Function(entry[BEFORE]));
+    let is_exported = |symbol: Symbol| before.linkage(symbol) == Linkage::Exported;
+    let holds_it = |pair: [GlobalId; 2]| {
+        let global = Symbol::Global(pair[BEFORE]);
+        is_exported(global)
+            && before.mentions(global).contains(&symbol)
+            && pairing.start_alike(pair)
+    };
+    let returns_it = |ids: &[FuncId; 2]| {
+        is_exported(Symbol::Function(ids[BEFORE]))
+            && [BEFORE, AFTER].into_iter().all(|side| {
+                let function = &pairing.modules[side].functions[ids[side]];
+                let first = function.block_insts(function.cfg().entry()).next();
+                first.is_some_and(|inst| {
+                    matches!((function.op(inst), function.operands(inst)),
+                        (Op::Return, &[result]) if function.as_function(result) == Some(entry[side]))
+                })
+            })
+    };
+    is_exported(symbol)
+        || pairing.globals().any(holds_it)
+        || pairing.functions.iter().any(returns_it)
 }
 
 /// The paired globals that can change from one call to the next.

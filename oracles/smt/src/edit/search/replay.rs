@@ -6,6 +6,7 @@ use phizz_interpreter::{
 use phizz_ir::{FuncId, Linkage, Semantics, Symbol, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::caller::is_surely_callable;
 use crate::edit::pairing::{AFTER, BEFORE, Pairing};
 use crate::edit::term::{Kind, Term, Terms};
 
@@ -41,13 +42,21 @@ impl Inputs {
 pub(super) struct Replayer<'a> {
     pairing: &'a Pairing<'a>,
     entry: [FuncId; 2],
+    /// Whether the world can surely make the call. Otherwise a difference in it shows nothing.
+    is_callable: bool,
     trial: Option<Trial<'a>>,
     replayed: FxHashSet<World>,
 }
 
 impl<'a> Replayer<'a> {
     pub(super) fn new(pairing: &'a Pairing<'a>, entry: [FuncId; 2]) -> Replayer<'a> {
-        Replayer { pairing, entry, trial: None, replayed: FxHashSet::default() }
+        Replayer {
+            pairing,
+            entry,
+            is_callable: is_surely_callable(pairing, entry),
+            trial: None,
+            replayed: FxHashSet::default(),
+        }
     }
 
     /// A model does not say which arguments are poison or `undef`, so each is tried.
@@ -57,6 +66,7 @@ impl<'a> Replayer<'a> {
         inputs: &Inputs,
         terms: &Terms,
     ) -> Option<Box<Counterexample>> {
+        self.is_callable.then_some(())?;
         let (module, world) = (self.pairing.replayed[BEFORE], self.world(model, inputs, terms));
         let function = &module.functions[self.entry[BEFORE]];
         let vague = [Argument::Poison, Argument::Undef]
