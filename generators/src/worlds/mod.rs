@@ -20,12 +20,9 @@ use crate::dice::Dice;
 const MAX_GLOBALS: usize = 256;
 /// The most exports that a world may call beforehand.
 const MAX_SETTERS: usize = 16;
-/// After this many new objects in one run, pointers are often null, so that lists and trees end. After
-/// twice as many they lead to old objects, so that a table of pointers fits.
+/// After this many new objects in one run, most pointers are null, so that lists and trees end. In a world
+/// that has no nulls they lead to old objects, so that a table of pointers fits.
 const MANY_OBJECTS: usize = 12;
-/// The daring of the worlds that are most likely to be defined.
-const CAUTIOUS: usize = 5;
-
 /// What is worked out once for a function and its edit.
 pub struct WorldSource<'a> {
     /// The constants of the original and of the edit.
@@ -44,6 +41,8 @@ pub struct WorldMaker<'s, 'a, 'data> {
     dice: Dice<'a, 'data>,
     /// The percentage of choices that are unusual. With few, the function is more often defined.
     daring: usize,
+    /// The percentage of pointers that are null.
+    nulls: usize,
     earlier: Vec<i128>,
     objects_made: usize,
 }
@@ -89,8 +88,8 @@ impl<'a> WorldSource<'a> {
         bytes: &'b mut Unstructured<'data>,
     ) -> WorldMaker<'s, 'b, 'data> {
         let mut dice = Dice::new(bytes);
-        let daring = dice.pick(&[CAUTIOUS, 30, 60, 100]);
-        WorldMaker { source: self, dice, daring, earlier: Vec::new(), objects_made: 0 }
+        let (daring, nulls) = (dice.pick(&[5, 30, 60, 100]), dice.pick(&[0, 0, 3, 10, 15, 40]));
+        WorldMaker { source: self, dice, daring, nulls, earlier: Vec::new(), objects_made: 0 }
     }
 
     /// The world with these arguments, in which nothing else is decided yet.
@@ -156,17 +155,17 @@ impl WorldMaker<'_, '_, '_> {
     fn definite(&mut self, ty: Type, world: &mut World) -> Argument {
         if ty != Type::Ptr {
             return Argument::Number(self.number(ty) as u128 & ty.mask());
-        } else if self.objects_made <= MANY_OBJECTS && self.is_daring(15)
-            || self.objects_made > MANY_OBJECTS && self.daring > CAUTIOUS && self.dice.chance(30)
-        {
+        }
+        let is_crowded = self.objects_made > MANY_OBJECTS;
+        if self.dice.chance(if is_crowded && self.nulls > 0 { 75 } else { self.nulls }) {
             return Argument::Number(0);
         }
         let public = (0..world.objects.len()).filter(|&index| !world.objects[index].is_private);
-        let is_crowded = self.objects_made > 2 * MANY_OBJECTS;
-        match (is_crowded || self.is_daring(35)).then(|| self.dice.among(public)).flatten() {
+        let must_share = self.objects_made > 2 * MANY_OBJECTS;
+        match (must_share || self.is_daring(35)).then(|| self.dice.among(public)).flatten() {
             Some(object) => {
                 let offset =
-                    if is_crowded { 0 } else { self.dice.pick(&[0, 0, 0, 0, 8, 4, 1, 16, -8]) };
+                    if must_share { 0 } else { self.dice.pick(&[0, 0, 0, 0, 8, 4, 1, 16, -8]) };
                 Argument::Address { object, offset }
             }
             None if self.is_daring(10) => {

@@ -24,7 +24,9 @@ const MAX_ROUNDS: usize = 6000;
 /// The steps that all runs may take together, and that they may take since one last reached new code.
 const MAX_STEPS: u64 = 12_000_000;
 const MAX_STALE_STEPS: u64 = 2_000_000;
-/// The steps of one run. If no world has been compared after `PATIENCE` rounds, runs get `LONG_FUEL`.
+/// The steps of one run. Most get less, since a run that is much longer than any useful one seldom ends. If
+/// no world has been compared after `PATIENCE` rounds, some runs get `LONG_FUEL`.
+const LEAST_FUEL: u64 = 2_000;
 const FUEL: u64 = 20_000;
 const LONG_FUEL: u64 = 1_000_000;
 const PATIENCE: usize = 32;
@@ -62,6 +64,8 @@ struct Search<'a> {
     long_runs: usize,
     /// The steps that had been spent when a comparison last reached new code.
     last_news: u64,
+    /// The most steps that the original has taken to reach new code.
+    longest_news: u64,
     hindrances: FxHashMap<String, usize>,
     fuel: u64,
 }
@@ -98,6 +102,7 @@ impl<'a> Search<'a> {
             repeats: 0,
             long_runs: 0,
             last_news: 0,
+            longest_news: 0,
             hindrances: FxHashMap::default(),
             fuel: FUEL,
         }
@@ -117,7 +122,11 @@ impl<'a> Search<'a> {
             {
                 return;
             }
-            self.fuel = if !has_compared && round >= PATIENCE { LONG_FUEL } else { FUEL };
+            self.fuel = match self.random.u8(..8) {
+                0 if !has_compared && round >= PATIENCE => LONG_FUEL,
+                draw if draw == 0 || !has_compared => FUEL,
+                _ => LEAST_FUEL + 2 * self.longest_news.min(FUEL),
+            };
             let mut bytes = Unstructured::new(&entropy[self.random.usize(..ENTROPY / 2)..]);
             self.round(&mut source.maker(&mut bytes));
         }
@@ -150,7 +159,8 @@ impl<'a> Search<'a> {
 
     /// A new world or a change of an old one, and the side that suggested it.
     fn propose(&mut self, maker: &mut WorldMaker<'_, '_, '_>) -> (World, usize) {
-        let (side, draw) = (self.random.usize(ORIGINAL..=EDIT), self.random.u8(..100));
+        let side = if self.tested.compared > 0 && self.random.bool() { EDIT } else { ORIGINAL };
+        let draw = self.random.u8(..100);
         let (leads, random) = (&mut self.leads[side], &mut self.random);
         let lead = match draw {
             ..45 => leads.toward_an_edge(random).or_else(|| leads.toward_a_tie(random)),
@@ -205,6 +215,7 @@ impl<'a> Search<'a> {
                 let [original, edit] = &mut self.leads;
                 if original.covered.absorb(&before.coverage) | edit.covered.absorb(&coverage) {
                     self.last_news = self.trial.spent();
+                    self.longest_news = self.longest_news.max(before.steps);
                     return true;
                 }
             }
