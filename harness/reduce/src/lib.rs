@@ -11,7 +11,6 @@
 
 mod candidate;
 mod command;
-
 mod crew;
 mod edits;
 pub mod llvm;

@@ -171,7 +171,9 @@ fn a_command_that_fails_is_shown() {
     let json = validated(MODULE, "echo 'Assertion failed: x' >&2; kill -ABRT $$", 3);
     let reason = json["errors"][0]["reason"].as_str().unwrap();
     assert!(reason.contains("signal 6") && reason.contains("Assertion failed"), "{reason}");
-    for (command, why) in [("true", "writes nothing"), ("echo nonsense", "not valid")] {
+    for (command, why) in
+        [("true", "writes nothing"), ("echo nonsense", "not valid"), ("grep -v xor", "not valid")]
+    {
         let json = validated(MODULE, command, 3);
         assert!(json["functions"][0]["reason"].as_str().unwrap().contains(why), "{json}");
     }

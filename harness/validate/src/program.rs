@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use phizz_case::{Failure, FailureKind, Language, Oracle};
 use phizz_interpreter::BlindSpot;
+use phizz_ir::SourceError;
 use phizz_llvm::{Function, GlobalKind, Linkage, Module};
 use phizz_reduce::llvm::instruction_count;
 use phizz_subjects::Setback;
@@ -23,7 +24,7 @@ pub struct Program {
 pub(crate) struct Translation {
     /// What the pass was given, and what it made of that.
     pub(crate) sides: [Program; 2],
-    /// The meaning of both sides, or else why one of them cannot be read.
+    /// The meaning of both sides, or else why the original cannot be read.
     pub(crate) edit: Result<EditedModule, String>,
     unchanged: FxHashSet<String>,
     /// The functions that the pass did not have to keep for callers outside the module.
@@ -129,6 +130,11 @@ fn read(text: &str) -> Result<Side, String> {
     Side::read(text, Language::Llvm).map_err(|error| error.with_line(text))
 }
 
+fn invalid(pass: &str, message: String, site: &str) -> Setback {
+    let failure = Failure::new(FailureKind::InvalidIr, Oracle::Verifier, pass, printable(&message));
+    Setback::Failure(failure.at(without_particulars(site)))
+}
+
 /// The name that the lowered module has for a symbol.
 fn symbol_name(name: &phizz_llvm::Name) -> String {
     match name {
@@ -153,37 +159,40 @@ fn kept(linkage: Linkage) -> Linkage {
 }
 
 impl Translation {
-    /// It is an error if what the pass called `pass` has written is not LLVM IR at all.
+    /// It is an error if what the pass called `pass` has written is not valid LLVM IR.
     pub(crate) fn new(
         original: &Program,
         edited: &str,
         pass: &str,
     ) -> Result<Translation, Setback> {
-        let invalid = |message: String, site: &str| {
-            let kind = FailureKind::InvalidIr;
-            let failure = Failure::new(kind, Oracle::Verifier, pass, printable(&message));
-            Setback::Failure(failure.at(without_particulars(site)))
-        };
         if edited.trim().is_empty() && original.definitions().next().is_some() {
-            return Err(invalid(format!("{pass} writes nothing to standard output"), "no output"));
+            return Err(invalid(
+                pass,
+                format!("{pass} writes nothing to standard output"),
+                "no output",
+            ));
         }
-        let module = phizz_llvm::parse(edited).map_err(|error| {
+        let refuse = |error: SourceError| {
             let why = error.with_line(edited);
             match error.is_unsupported {
                 true => {
                     Setback::Unsupported(format!("what {pass} writes cannot be read, at {why}"))
                 }
-                false => {
-                    invalid(format!("what {pass} writes is not valid, at {why}"), &error.message)
-                }
+                false => invalid(
+                    pass,
+                    format!("what {pass} writes is not valid, at {why}"),
+                    &error.message,
+                ),
             }
-        })?;
-        let after = Program { text: edited.into(), module: module.into() };
-        let read = |text: &str, side: &str| {
-            read(text).map_err(|why| format!("the {side} cannot be read, at {why}"))
         };
-        let before = read(&original.text_for_target_of(&after.module), "original");
-        let edit = before.and_then(|before| Ok(EditedModule::new(before, read(edited, "edit")?)));
+        let module = phizz_llvm::parse(edited).map_err(refuse)?;
+        let after = Program { text: edited.into(), module: module.into() };
+        let edit = match read(&original.text_for_target_of(&after.module)) {
+            Ok(before) => {
+                Ok(EditedModule::new(before, Side::read(edited, Language::Llvm).map_err(refuse)?))
+            }
+            Err(why) => Err(format!("the original cannot be read, at {why}")),
+        };
         let remaining = FxHashSet::from_iter(after.definitions().map(|function| &function.name));
         let dispensable = original.definitions().filter(|function| match function.linkage {
             Linkage::Private | Linkage::Internal | Linkage::AvailableExternally => true,

@@ -45,7 +45,7 @@ impl Narrowed {
     /// The files of a finding whose reduced case is to be saved at `path`, and to start with `note`.
     pub(super) fn exhibit(&self, note: &str, path: &Path) -> Exhibit {
         let command = match self.pass.command() {
-            Some(command) => self.validation(command, &quoted(path)),
+            Some(command) => validation(command, &quoted(path)),
             None => library_command("text(format, pass)", path),
         };
         let Some(Reduced { before, after, reason, counterexample, failure, errors, .. }) =
@@ -55,10 +55,7 @@ impl Narrowed {
             return Exhibit { test, command, ..Exhibit::default() };
         };
         let lit = self.pass.command().map(|command| {
-            format!(
-                "RUN: {}",
-                self.validation(&command.replace('%', "%%").replace('\n', " "), "%s")
-            )
+            format!("RUN: {}", validation(&command.replace('%', "%%").replace('\n', " "), "%s"))
         });
         let run = counterexample.as_ref().and_then(|found| stated_run(found, before));
         let header =
@@ -81,11 +78,11 @@ impl Narrowed {
         }
         exhibit
     }
+}
 
-    /// The command that fails for as long as `command` gets the module in `file` wrong.
-    fn validation(&self, command: &str, file: &str) -> String {
-        format!("phizz validate {file} --reduce 0 --cmd {}", quoted(Path::new(command.trim())))
-    }
+/// The command that fails for as long as `command` gets the module in `file` wrong.
+fn validation(command: &str, file: &str) -> String {
+    format!("phizz validate {file} --reduce 0 --cmd {}", quoted(Path::new(command.trim())))
 }
 
 /// A `run:` line, with which `phizz replay` can run `module`. There is none if the call needs more than numbers.

@@ -32,12 +32,10 @@ impl Campaign {
         for path in &self.plan.subject.description().files {
             std::fs::read(path).ok().hash(&mut hasher);
         }
-        // A record's turns have to be those of this plan.
-        self.plan
-            .turns
-            .iter()
-            .filter(|turn| matches!(turn, Turn::Written(_)))
-            .for_each(|_| hasher.write_u8(1));
+        // A record from before these functions were given as text numbers its turns differently.
+        for _ in self.plan.turns.iter().filter(|turn| matches!(turn, Turn::Written(_))) {
+            hasher.write_u8(1);
+        }
         let (plan, is_stopped) =
             (Plan::with_only(0, self.plan.subject.clone(), self.plan.generator.allowed), || {
                 stop.load(Relaxed)

@@ -72,7 +72,7 @@ pub(super) fn tokenize(source: &str) -> Parsed<Vec<Token<'_>>> {
 fn first_word(text: &str) -> &str {
     let digits = text.strip_prefix('i').unwrap_or(text);
     let rest = digits.trim_start_matches(|c: char| c.is_ascii_digit());
-    let is_glued = if digits.len() < text.len() { rest.starts_with('-') } else { rest == "x" };
+    let is_glued = digits.len() < text.len() || rest == "x";
     if is_glued && rest.len() < digits.len() { &text[..text.len() - rest.len()] } else { text }
 }
 
