@@ -131,3 +131,15 @@ fn a_generated_program_may_gain_attributes_but_not_calls() {
     let call = check(r"s/^  ret /  call void @new()\n&/");
     assert!(call["findings"][0]["message"].as_str().unwrap().contains("@new"), "{call}");
 }
+
+#[test]
+fn a_pass_in_rust_gets_it_too() {
+    let scratch = Scratch::with(&[("own.ll", OPEN)]);
+    let pass = |text: &str| {
+        let wrong = if text.contains("cold") { "sdiv" } else { "udiv" };
+        Ok::<_, String>(text.replace("udiv", wrong))
+    };
+    let check = phizz::Check::text(phizz::TextFormat::Llvm, pass).cases(4).out(scratch.path("out"));
+    let report = check.from(scratch.path("own.ll")).unwrap().run().unwrap();
+    assert!(report.findings()[0].program().contains("cold"), "{report}");
+}

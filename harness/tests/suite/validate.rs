@@ -89,7 +89,7 @@ fn a_refutation_is_reduced_and_reported_everywhere() {
 fn a_change_that_cannot_be_judged_is_inconclusive() {
     let json = validated(MODULE, "sed s/fadd/fmul/", 3);
     assert_eq!((&json["verdict"], verdicts(&json)[2]), (&"inconclusive".into(), "unsupported"));
-    assert!(json["functions"][2]["reason"].as_str().unwrap().contains("not modelled"));
+    assert_eq!(json["functions"][2]["reason"], "line 13 of the original: a vector is not modelled");
     assert_eq!(verdicts(&validated(MODULE, "sed s/@half/@other/", 3))[1], "unknown");
 }
 
@@ -254,7 +254,8 @@ fn it_stands_in_for_opt() {
             .expect(0);
         assert!(ran.stdout.contains("shl i32") && ran.stderr.is_empty(), "{}", ran.stderr);
     }
-    assert_eq!(scratch.read("tally").matches("proved").count(), 2);
+    let tally = scratch.read("tally");
+    assert_eq!(["proved", "a.ll @double"].map(|word| tally.matches(word).count()), [2, 2]);
     let ran = scratch
         .run("phizz validate --as-opt opt -passes=wrong a.ll")
         .expect(1)

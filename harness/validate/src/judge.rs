@@ -70,7 +70,7 @@ pub(crate) fn judge(translation: &Translation, function: &str, budget: u32) -> a
 
     let time = PROVING_TIME + Duration::from_secs((budget / BUDGET_PER_SECOND).into());
     let proof = match budget {
-        0 => Err(row.unmodelled.clone().unwrap_or("no proof was tried".to_owned())),
+        0 => Err("no proof was tried".to_owned()),
         _ => in_worker(stage::PROVER, time, || prove(edit, &pair, function, budget))?,
     };
     let untested = tests
@@ -88,6 +88,7 @@ pub(crate) fn judge(translation: &Translation, function: &str, budget: u32) -> a
             Verdict::Bounded,
             format!("no run of up to {steps} steps differs, which is not a proof"),
         ),
+        _ if let Some(what) = row.unmodelled.clone() => unmodelled(row, what),
         Ok(Proof { unmodelled: Some(what), .. }) => unmodelled(row, what),
         Ok(Proof { obstacle, .. }) => {
             let stuck = obstacle.map_or("no proof was found".to_owned(), |place| {

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use phizz_case::{Failure, FailureKind, Language, Oracle};
-use phizz_interpreter::BlindSpot;
 use phizz_ir::SourceError;
 use phizz_llvm::{Function, GlobalKind, Linkage, Module};
 use phizz_reduce::llvm::instruction_count;
@@ -45,13 +44,10 @@ impl Program {
     /// Each function that it defines, with something in it that is not modelled, if there is anything.
     pub fn survey(&self) -> Result<Vec<(String, Option<String>)>, String> {
         let identity = self.identity()?;
-        let gap = |function: &str| {
-            let spot = match identity.pair(function, &[]) {
-                Ok(pair) => pair.unmodelled()?.clone(),
-                Err(Unpaired::Unsupported(spot)) => spot,
-                Err(Unpaired::Mismatched(why)) => return Some(why),
-            };
-            Some(BlindSpot { is_in_edit: false, ..spot }.to_string())
+        let gap = |function: &str| match identity.pair(function, &[]) {
+            Ok(pair) => pair.unmodelled().map(ToString::to_string),
+            Err(Unpaired::Unsupported(spot)) => Some(spot.to_string()),
+            Err(Unpaired::Mismatched(why)) => Some(why),
         };
         Ok(self.functions().into_iter().map(|name| (name.clone(), gap(&name))).collect())
     }

@@ -39,7 +39,10 @@ impl Validate {
             false => decode_text(&bytes),
         };
         let validator = self.validator(Commands::Given(call.command(opt)))?;
-        let report = validator.validate_text(path, &text)?;
+        // Most tests say `opt < %s`, and their lines should still name the file.
+        let redirected = Path::new("/dev/stdin").canonicalize().ok();
+        let redirected = redirected.filter(|file| path == Path::new("-") && file.is_file());
+        let report = validator.validate_text(redirected.as_deref().unwrap_or(path), &text)?;
         if let Some(tally) = &self.tally {
             let errors = report
                 .errors

@@ -68,8 +68,15 @@ impl EditedModule {
                 global.linkage = Linkage::Internal;
             }
         }
-        let pair =
+        let own = BlindSpot::against_proof(&old, &old);
+        let mut pair =
             Pair::new(old, new, Vec::new()).map_err(|why| Unpaired::Mismatched(why.to_string()))?;
+        // The user can look up a line of their own file, and not one of the edit.
+        if let Some((spot, own)) = pair.blind_spot.as_mut().zip(own)
+            && spot.what == own.what
+        {
+            *spot = BlindSpot { is_in_edit: false, ..own };
+        }
         if pair.can_be_run() { Ok(pair) } else { Err(pair.unsupported()) }
     }
 }
