@@ -5,9 +5,14 @@ use phizz_validate::{Remark, Report, Row, Verdict};
 
 use super::{STYLE, number, share, table};
 
-/// The last column is prose.
-const OWN_STYLE: &str = "td:last-child, thead th:last-child { text-align: left; white-space: normal; }\n\
-                         th { overflow-wrap: anywhere; }\n";
+/// The last column is prose, and a reduced case stands beside what the pass made of it.
+const OWN_STYLE: &str = "\
+td:last-child, thead th:last-child { text-align: left; white-space: pre-line; }
+th { overflow-wrap: anywhere; }
+.finding p { margin: 0.5rem 0.75rem; white-space: pre-line; }
+.columns { display: flex; flex-wrap: wrap; gap: 0.75rem; margin: 0.75rem; }
+.columns div { flex: 1 1 20rem; min-width: 0; }
+";
 
 pub(crate) fn page(report: &Report) -> String {
     let headline = format!(

@@ -18,7 +18,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{anyhow, ensure};
 pub use defined::StayingDefined;
-use optimizer::{Optimizer, PIPELINES};
+use optimizer::{Optimizer, PASSES, PIPELINES};
 use phizz_case::Language;
 use phizz_llvm::{Module, Part, Value, Walk};
 use steps::Step;
@@ -136,7 +136,6 @@ impl<J: Judge> Reducer<'_, '_, J> {
         self.round(steps::OPENING, false)?;
         self.optimize()?;
         self.round(steps::CODE, false)?;
-        self.optimize()?;
         self.round(steps::DETAILS, false)?;
         // Simpler details seldom let code go, but less code often lets details go.
         while self.until_stuck(steps::CODE)? | self.optimize()? {
@@ -177,21 +176,30 @@ impl<J: Judge> Reducer<'_, '_, J> {
 
     /// Tries what `opt` makes of the module, and returns whether that removed instructions.
     fn optimize(&mut self) -> anyhow::Result<bool> {
-        let (start, stop) = (self.best.size.instructions, self.options.stop);
+        let (start, mut is_promising) = (self.best.size.instructions, false);
         for pipeline in PIPELINES {
-            let Some(optimizer) = &mut self.optimizer else { break };
-            let Case { comments, module } = &self.best.case;
-            let Some(module) = optimizer.run(pipeline, module, &|| stop.load(Relaxed))? else {
-                continue;
-            };
-            let is_shorter = instruction_count(&module) < self.best.size.instructions;
-            let case = Case { comments: comments.clone(), module };
-            let is_adopted = is_shorter && self.try_cases(1, |_, _| case.clone())?.is_some();
-            if pipeline == PIPELINES[0] && (is_adopted || !is_shorter) {
-                break;
+            let Some(case) = self.shortened_by(pipeline)? else { continue };
+            if self.try_cases(1, |_, _| case.clone())?.is_some() {
+                return Ok(true);
+            }
+            is_promising = true;
+        }
+        for pass in PASSES.into_iter().filter(|_| is_promising) {
+            if let Some(case) = self.shortened_by(pass)? {
+                self.try_cases(1, |_, _| case.clone())?;
             }
         }
         Ok(self.best.size.instructions < start)
+    }
+
+    /// What `opt` makes of the best case, if that has fewer instructions.
+    fn shortened_by(&mut self, pipeline: &'static str) -> anyhow::Result<Option<Case>> {
+        let Some(optimizer) = &mut self.optimizer else { return Ok(None) };
+        let (Case { comments, module }, stop) = (&self.best.case, self.options.stop);
+        let module = optimizer.run(pipeline, module, &|| stop.load(Relaxed))?;
+        let module =
+            module.filter(|module| instruction_count(module) < self.best.size.instructions);
+        Ok(module.map(|module| Case { comments: comments.clone(), module }))
     }
 
     /// Chunks are tried from the last site back, so an edit does not move the sites that are yet to come.

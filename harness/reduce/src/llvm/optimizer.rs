@@ -10,9 +10,10 @@ use phizz_llvm::Module;
 use phizz_process::shell::{End, Invocation, Shell};
 use phizz_support::files::decode_text;
 
-/// Each is tried alone only if all of them together lose the failure.
-pub(super) const PIPELINES: [&str; 4] =
-    ["sroa,instcombine,gvn,simplifycfg", "sroa", "instcombine", "simplifycfg"];
+/// The first of these that keeps the failure is taken.
+pub(super) const PIPELINES: [&str; 2] = ["default<O2>", "sroa,instcombine,gvn,simplifycfg"];
+/// Each of these is tried if a pipeline made the module shorter, and lost the failure.
+pub(super) const PASSES: [&str; 3] = ["sroa", "instcombine", "simplifycfg"];
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_OUTPUT_BYTES: usize = 256 << 20;
@@ -40,7 +41,7 @@ impl<'a> Optimizer<'a> {
             return Ok(None);
         }
         let invocation = Invocation {
-            command: &format!("exec \"$1\" -S -passes={pipeline}"),
+            command: &format!("exec \"$1\" -S -passes='{pipeline}'"),
             argument: Some(OsStr::new(self.program)),
             input: &module.to_string().into_bytes(),
             timeout: TIMEOUT,
