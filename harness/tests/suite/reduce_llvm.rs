@@ -138,6 +138,27 @@ fn the_opt_that_a_script_names_proposes_candidates() {
     }
 }
 
+/// `-O2` makes a loop of this, and the test wants only one instruction of that.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_longer_module_from_opt_can_lead_to_a_smaller_one() {
+    let program = "define ptr @f(ptr %p) {
+          %last = icmp eq ptr %p, null
+          br i1 %last, label %done, label %more
+        more:
+          %next = load ptr, ptr null
+          %first = call ptr @f(ptr %p)
+          %second = call ptr @f(ptr %next)
+          br label %done
+        done:
+          ret ptr null
+        }";
+    let script = "opt-22 -S -O2 \"$1\" | grep -q 'select i1 .*, ptr '";
+    let scratch = Scratch::with(&[("case.ll", program), ("script", script)]);
+    let json = scratch.run("phizz reduce case.ll --json --test 'sh script'").expect(0).json();
+    assert_eq!(json["instructions"], 2, "{json}");
+}
+
 #[test]
 fn a_test_of_the_layout_is_refused() {
     let scratch = Scratch::with(&[

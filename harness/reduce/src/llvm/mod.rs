@@ -110,7 +110,8 @@ pub fn reduce<J: Judge>(
     let comments = text.lines().map(str::trim).filter(|line| line.starts_with(';'));
     let best = Candidate::new(Case { comments: comments.map(str::to_owned).collect(), module });
     let (crew, optimizer) = (Crew::new(options.jobs, judge)?, opt.map(Optimizer::new));
-    let mut reducer = Reducer { crew, optimizer, options, best, sweeps: false, improved };
+    let smallest = best.size;
+    let mut reducer = Reducer { crew, optimizer, options, best, smallest, sweeps: false, improved };
     reducer.run()?;
     let Candidate { text, size, .. } = reducer.best;
     Ok(Reduction { text, instructions: size.instructions, tests: reducer.crew.tests() })
@@ -121,6 +122,8 @@ struct Reducer<'a, 'i, J> {
     optimizer: Option<Optimizer<'a>>,
     options: ReduceOptions<'a>,
     best: Candidate,
+    /// This is the size of `best`, except on a detour.
+    smallest: Size,
     /// Whether an edit takes with it the declarations, types and metadata that nothing uses any more.
     sweeps: bool,
     improved: Improved<'i>,
@@ -144,6 +147,9 @@ impl<J: Judge> Reducer<'_, '_, J> {
             if self.best.size.instructions == instructions {
                 break;
             }
+        }
+        if self.detour()? {
+            self.until_stuck(steps::DETAILS)?;
         }
         if std::mem::take(&mut self.sweeps) && self.round(steps::USERS, true)? {
             self.until_stuck(&[steps::CODE, steps::DETAILS].concat())?;
@@ -192,13 +198,35 @@ impl<J: Judge> Reducer<'_, '_, J> {
         Ok(self.best.size.instructions < start)
     }
 
-    /// What `opt` makes of the best case, if that has fewer instructions.
+    /// Starts again from what `-O2` makes of the module, if that is longer. The test may
+    /// want something that is only in there, and needs little around it. Returns whether that ended smaller.
+    fn detour(&mut self) -> anyhow::Result<bool> {
+        let longer = self.optimized(PIPELINES[0])?.map(Candidate::new);
+        let Some(longer) = longer.filter(|own| own.size.instructions > self.best.size.instructions)
+        else {
+            return Ok(false);
+        };
+        let start = std::mem::replace(&mut self.best, longer);
+        if self.round(steps::ISOLATING, true)? {
+            self.until_stuck(steps::CODE)?;
+        }
+        let is_smaller = self.best.size < start.size;
+        if !is_smaller {
+            self.best = start;
+        }
+        Ok(is_smaller)
+    }
+
     fn shortened_by(&mut self, pipeline: &'static str) -> anyhow::Result<Option<Case>> {
+        let case = self.optimized(pipeline)?;
+        Ok(case.filter(|case| instruction_count(&case.module) < self.best.size.instructions))
+    }
+
+    /// What `opt` makes of the best case.
+    fn optimized(&mut self, pipeline: &'static str) -> anyhow::Result<Option<Case>> {
         let Some(optimizer) = &mut self.optimizer else { return Ok(None) };
         let (Case { comments, module }, stop) = (&self.best.case, self.options.stop);
         let module = optimizer.run(pipeline, module, &|| stop.load(Relaxed))?;
-        let module =
-            module.filter(|module| instruction_count(module) < self.best.size.instructions);
         Ok(module.map(|module| Case { comments: comments.clone(), module }))
     }
 
@@ -256,7 +284,10 @@ impl<J: Judge> Reducer<'_, '_, J> {
         let found = self.crew.first(count, Language::Llvm, || stop.load(Relaxed), build)?;
         let Some((index, candidate, _)) = found else { return Ok(None) };
         self.best = candidate;
-        (self.improved)(self.best.size.instructions, &self.best.text)?;
+        if self.best.size < self.smallest {
+            self.smallest = self.best.size;
+            (self.improved)(self.best.size.instructions, &self.best.text)?;
+        }
         Ok(Some(index))
     }
 }

@@ -101,7 +101,8 @@ impl Reduce {
         let mut file = CaseFile::read(text, Language::Llvm, PASSES, Reading::Plain).ok()?;
         let is_program = !file.runs.is_empty() || file.module.function_named("main").is_some();
         let is_wanted = self.form.is_some();
-        ((is_program || is_wanted) && (keep_defined_runs(&mut file) || is_wanted)).then_some(file)
+        let is_defined = (is_program || is_wanted) && keep_defined_runs(&mut file);
+        (is_defined || is_wanted).then_some(file)
     }
 
     /// Reduces the case, and returns the number of tests. The last call of `improved` is for the result,

@@ -62,6 +62,9 @@ pub(super) const CODE: &[Step] = &[
     signatures::unused_parameters,
 ];
 
+/// The steps that cut one piece out of a function.
+pub(super) const ISOLATING: &[Step] = &[control::lone_blocks, signatures::lone_results];
+
 /// The steps that simplify what remains.
 pub(super) const DETAILS: &[Step] = &[
     signatures::results,
