@@ -145,7 +145,9 @@ fn declare_callees(
     imported: &mut Imported,
     ids: &mut FxHashMap<String, FuncId>,
 ) {
+    // The reader fills a gap in the numbers of the callees with one that has no signature.
     let callees = caller.dfg.ext_funcs.values();
+    let callees = callees.filter(|callee| caller.dfg.signatures.is_valid(callee.signature));
     for callee in callees.filter(|callee| !matches!(callee.name, clif::ExternalName::LibCall(_))) {
         ids.entry(callee.name.display(Some(&caller.params)).to_string()).or_insert_with_key(
             |name| {
