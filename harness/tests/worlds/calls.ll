@@ -264,3 +264,14 @@ define i8 @tgt_fresh() {
   store i8 %v, ptr %p
   ret i8 %v
 }
+
+; The C library never returns poison.
+; expect known_result: agrees
+define i32 @src_known_result(ptr noundef %file) {
+  %r = call i32 @fputc(i32 97, ptr %file)
+  ret i32 %r
+}
+define noundef i32 @tgt_known_result(ptr noundef %file) {
+  %r = call i32 @fputc(i32 97, ptr %file)
+  ret i32 %r
+}

@@ -64,6 +64,8 @@ pub struct Run {
     pub behaviour: Behaviour,
     /// The fuel used: one unit for each instruction other than a Φ.
     pub steps: u64,
+    /// The work that the run took, in steps. That includes making and comparing its objects.
+    pub cost: u64,
     /// A generous bound on the bytes of stack and heap that a compiled version of the call would need.
     pub footprint: u64,
     /// Whether the run met unknown bits for which a value could be chosen, as at a `freeze`.
@@ -76,13 +78,6 @@ pub struct Run {
     /// [`Interpreter::run_against`] checks this.
     pub is_endless: bool,
     pub coverage: Coverage,
-}
-
-impl Run {
-    /// The work that it took, in steps. Making and comparing memory costs about a step for each 32 bytes.
-    pub fn cost(&self) -> u64 {
-        self.steps + self.footprint / 32
-    }
 }
 
 /// Why a run cannot go on.

@@ -64,7 +64,7 @@ impl<'a> Trial<'a> {
     }
 
     pub fn spend(&self, run: &Run) {
-        self.spent.update(|spent| spent + run.cost());
+        self.spent.update(|spent| spent + run.cost);
     }
 
     /// `entries` holds the function's id in the original and in the edit.

@@ -118,7 +118,7 @@ fn cheaper_of_two<'a, T>(
     random: &mut fastrand::Rng,
 ) -> Option<&'a T> {
     let both = [random.choice(items)?, random.choice(items)?];
-    both.into_iter().min_by_key(|item| parent(item).run.cost().max(1000).ilog2())
+    both.into_iter().min_by_key(|item| parent(item).run.cost.max(1000).ilog2())
 }
 
 fn is_address(value: Argument) -> bool {

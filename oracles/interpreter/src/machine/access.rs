@@ -5,16 +5,13 @@ use std::iter::repeat_n;
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
 use phizz_ir::{Access, Bulk, Op, Type, TypeTag};
 
-use super::Machine;
+use super::{BYTES_PER_STEP, Machine};
 use crate::choice::{Choice, Script};
 use crate::code::Step;
 use crate::memory::Kind;
 use crate::unknown::Val;
 use crate::vigil::Validity;
 use crate::{Stop, Uncertainty};
-
-/// How many bytes a move of many bytes gets for one unit of fuel.
-const BYTES_PER_STEP: u64 = 16;
 
 pub(super) fn address_of(pointer: &Val) -> Result<u64, Stop> {
     Ok(pointer.require("uses {} as an address")? as u64)

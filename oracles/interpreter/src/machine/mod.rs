@@ -31,6 +31,8 @@ use crate::{Cell, Coverage, Dealings, Limit, Run, Stop, Uncertainty, World};
 
 /// A generous estimate of the machine stack that one register or one call needs.
 const BYTES_PER_REGISTER: u64 = 128;
+/// How many bytes can be made or moved in the time of one step.
+const BYTES_PER_STEP: u64 = 16;
 
 /// The message for a false π in LLVM IR, whose reader turns each of these constructs into a π.
 const FALSE_CLAIM: &str =
@@ -162,6 +164,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         Run {
             behaviour,
             steps: fuel - remaining,
+            cost: fuel - remaining + self.memory.total_bytes / BYTES_PER_STEP,
             footprint,
             has_chosen: self.has_chosen,
             freedom: self.script.map_or(self.freedom, |script| script.used),

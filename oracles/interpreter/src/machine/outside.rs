@@ -271,6 +271,10 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                     (None, Argument::Address { .. }) if request.is_familiar() => {
                         return Err(Stop::Undecided("is given an old object by the C library"));
                     }
+                    // Passes mark the result of such a function `noundef`.
+                    (None, Argument::Poison | Argument::Undef) if request.is_familiar() => {
+                        return Err(Stop::Undecided("is given an unknown value by the C library"));
+                    }
                     (None, _) => self.memory.given(Cell { ty, value }, &self.world),
                 },
             );

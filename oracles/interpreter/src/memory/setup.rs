@@ -77,6 +77,7 @@ impl Memory<'_> {
         let base = address_space::anchor(index).wrapping_add_signed(lent.extent.start);
         let fresh = lent.extent.clone().map(|offset| Byte::of(world.filling(offset)));
         let old = std::mem::replace(&mut object.bytes, fresh.collect());
+        self.total_bytes += object.bytes.len() as u64;
         if !old.is_empty() {
             object.bytes[(object.base - base) as usize..][..old.len()].copy_from_slice(&old);
         }
