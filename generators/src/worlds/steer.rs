@@ -11,8 +11,12 @@ use super::WorldMaker;
 
 pub(super) fn moved(value: Argument, bytes: i64) -> Argument {
     match value {
-        Argument::Address { object, offset } => {
-            Argument::Address { object, offset: offset.wrapping_add(bytes) }
+        Argument::Address { object, offset }
+            if let Some(offset) = offset
+                .checked_add(bytes)
+                .filter(|it| it.abs_diff(0) <= Argument::MAX_OFFSET as u64) =>
+        {
+            Argument::Address { object, offset }
         }
         other => other,
     }

@@ -318,3 +318,24 @@ define ptr @src_unmentioned(ptr %p) {
 define ptr @tgt_unmentioned(ptr %p) {
   ret ptr %p
 }
+
+@first = internal global i8 1
+@second = internal global i8 2
+
+; The world cannot know the address of an internal global.
+; expect guessed: undecided
+define i1 @src_guessed(ptr %p, i64 %number) {
+  %unused = load i8, ptr @first
+  %forged = inttoptr i64 %number to ptr
+  %by_pointer = icmp eq ptr %p, @second
+  %by_number = icmp eq ptr %forged, @second
+  %r = or i1 %by_pointer, %by_number
+  ret i1 %r
+}
+define i1 @tgt_guessed(ptr %p, i64 %number) {
+  %forged = inttoptr i64 %number to ptr
+  %by_pointer = icmp eq ptr %p, @second
+  %by_number = icmp eq ptr %forged, @second
+  %r = or i1 %by_pointer, %by_number
+  ret i1 %r
+}

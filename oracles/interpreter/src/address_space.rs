@@ -23,6 +23,11 @@ impl AddressSpace {
     pub(crate) const OTHERS: [AddressSpace; 2] =
         [AddressSpace { flipped: u64::MAX, ..AddressSpace::FIRST }, AddressSpace::new(0x61C8_8647)];
 
+    /// More layouts, for making sure that a difference is not owed to chance.
+    pub(crate) fn many() -> impl Iterator<Item = AddressSpace> {
+        (1..=32_u32).map(|nth| AddressSpace::new(nth.wrapping_mul(0x85EB_CA6A) | 1))
+    }
+
     const fn new(scatter: u32) -> AddressSpace {
         // Newton's iteration doubles the number of correct bits each time.
         let mut gather = scatter;

@@ -51,6 +51,7 @@ pub use world::{
 };
 
 const OTHER_ORDERS: u64 = 16;
+const UNSTEADY: &str = "depends on where objects are in memory";
 
 /// A verified module, ready to be run many times.
 pub struct Interpreter<'a> {
@@ -193,6 +194,14 @@ impl<'a> Interpreter<'a> {
             && machine.spins_lawfully()
     }
 
+    /// Whether the call behaves as `expected` wherever its objects lie, as far as many samples show.
+    fn is_steady(&self, function: FuncId, world: &World, expected: &Run) -> bool {
+        AddressSpace::many().all(|space| {
+            let mut machine = Machine::<false>::new((&self.code, world), space, Mode::default());
+            machine.run(function, 2 * expected.steps + 1).behaviour == expected.behaviour
+        })
+    }
+
     fn run_as(&self, function: FuncId, world: &World, fuel: u64, mode: Mode<'_>) -> Run {
         let run_in = |code, space| {
             let mut machine = Machine::<false>::new((code, world), space, mode);
@@ -219,8 +228,7 @@ impl<'a> Interpreter<'a> {
                 .into_iter()
                 .any(|space| run_in(&self.code, space).behaviour != run.behaviour)
         {
-            run.behaviour.ending =
-                Ending::Undecided("depends on where objects are in memory".to_owned());
+            run.behaviour.ending = Ending::Undecided(UNSTEADY.to_owned());
         }
         run
     }

@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use phizz_ir::{FuncId, Module, Semantics};
 
-use crate::{Behaviour, BlindSpot, Coverage, Ending, Interpreter, Limit, Run, World};
+use crate::{Behaviour, BlindSpot, Coverage, Ending, Interpreter, Limit, Run, UNSTEADY, World};
 
 /// The edit gets this many times the fuel that the original used, and some to spare.
 const SLOWDOWN: u64 = 100;
@@ -116,6 +116,8 @@ impl<'a> Trial<'a> {
             return Ruling::Undecided(new.ending);
         } else if old.difference(&new).is_none() {
             return Ruling::Agrees(after.coverage);
+        } else if before.saw_addresses && !self.original.is_steady(entries[0], world, before) {
+            return Ruling::Undecided(Ending::Undecided(UNSTEADY.to_owned()));
         }
         let entered = [
             self.original.functions_entered(&before.coverage),

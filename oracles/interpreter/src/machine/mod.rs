@@ -303,7 +303,11 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 self.expose(&pointer)?;
             }
         }
-        Ok(if op == Conversion::IntToPtr { Val { tag: Tag::WILD, ..result } } else { result })
+        if op != Conversion::IntToPtr {
+            return Ok(result);
+        }
+        self.memory.note_forged(result.bits as u64);
+        Ok(Val { tag: Tag::WILD, ..result })
     }
 
     #[inline]

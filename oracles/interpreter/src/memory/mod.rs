@@ -328,6 +328,9 @@ impl<'a> Memory<'a> {
         let mut value = combine(ty, bytes);
         let is_whole = ty.width() == Type::Ptr.width() && is_whole_pointer(bytes);
         self.saw_addresses |= bytes.iter().any(Byte::is_movable) && !(is_whole && ty == Type::Ptr);
+        if ty == Type::Ptr && !is_whole {
+            self.note_forged(value.bits as u64);
+        }
         if self.module.semantics == Semantics::Llvm && value.is_known() {
             value.is_address = is_whole;
             value.tag = match is_whole {
@@ -336,6 +339,11 @@ impl<'a> Memory<'a> {
             };
         }
         Ok(value)
+    }
+
+    /// Notes that a number has been made a pointer. The world may have guessed an object's address.
+    pub(crate) fn note_forged(&mut self, address: u64) {
+        self.saw_addresses |= self.object_at(address).is_some() && self.lent_at(address).is_none();
     }
 
     pub(crate) fn store(&mut self, address: u64, ty: Type, value: &Val) -> Result<(), Stop> {

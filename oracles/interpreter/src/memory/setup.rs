@@ -117,6 +117,7 @@ impl Memory<'_> {
             Argument::Poison => Val::unknown(ty, Uncertainty::Poison),
             Argument::Undef => Val::unknown(ty, Uncertainty::Undef),
             Argument::Address { object, offset } => {
+                let offset = offset.clamp(-Argument::MAX_OFFSET, Argument::MAX_OFFSET);
                 let address = self.anchor(world, object).wrapping_add_signed(offset);
                 Val::known(u128::from(address) & ty.mask())
             }

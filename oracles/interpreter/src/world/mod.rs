@@ -158,6 +158,11 @@ pub enum Place {
     },
 }
 
+impl Argument {
+    /// The farthest that an address may be from its object. Beyond that it could be another object's.
+    pub const MAX_OFFSET: i64 = 1 << 29;
+}
+
 impl Exit {
     pub const ALL: [Exit; 3] = [Exit::Returns, Exit::Unwinds, Exit::Holds];
 }

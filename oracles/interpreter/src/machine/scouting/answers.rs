@@ -25,7 +25,10 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         let route = self.world.peeks.get(&request.callee).cloned();
         match route.and_then(|route| self.follow(&route)) {
             Some(pointer) => self.stretch(pointer.bits as u64, 1, false),
-            None => Ok(drop(self.world.to_mut().peeks.remove(&request.callee))),
+            None => {
+                self.world.to_mut().peeks.remove(&request.callee);
+                Ok(())
+            }
         }
     }
 
