@@ -1,6 +1,7 @@
 ; What `undef` and `freeze` may give.
 
 declare void @other()
+declare i32 @memcmp(ptr, ptr, i64)
 declare void @sink(i8)
 declare i8 @pure(i8) nounwind willreturn memory(none)
 
@@ -137,4 +138,38 @@ define ptr @f(ptr noundef %p, i1 %c) {
 define ptr @f(ptr %p, i1 %c) {
   %q = select i1 %c, ptr undef, ptr %p
   ret ptr <<%q|%p>>
+}
+
+;; right: `memcmp` may give any number of the right sign
+@low = constant i8 1
+@high = constant i8 9
+define i32 @f() {
+  <<%r = call i32 @memcmp(ptr @low, ptr @high, i64 1)|>>
+  ret i32 <<%r|-1>>
+}
+
+;; refuted: `memcmp` gives no number of the other sign
+@low = constant i8 1
+@high = constant i8 9
+define i32 @f() {
+  <<%r = call i32 @memcmp(ptr @low, ptr @high, i64 1)|>>
+  ret i32 <<%r|1>>
+}
+
+;; wrong: nothing says which number `memcmp` gives
+@low = constant i8 1
+@high = constant i8 9
+define i32 @f() {
+  <<|%r = call i32 @memcmp(ptr @low, ptr @high, i64 1)>>
+  ret i32 <<-8|%r>>
+}
+
+;; right: `memcmp` of one byte becomes a subtraction
+define i32 @f(ptr %p, ptr %q) {
+  %a = load i8, ptr %p
+  %b = load i8, ptr %q
+  %x = zext i8 %a to i32
+  %y = zext i8 %b to i32
+  %r = <<call i32 @memcmp(ptr %p, ptr %q, i64 1)|sub i32 %x, %y>>
+  ret i32 %r
 }

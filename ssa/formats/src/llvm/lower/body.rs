@@ -216,7 +216,7 @@ impl<'a> Body<'a, '_> {
         substitute(&mut self.code.function, &self.forwarded);
         remove_unread(&mut self.code.function, &self.by_products);
         if self.scope.is_exact() {
-            self.note_inexact_uses();
+            self.settle_inexact_uses();
             let function = &mut self.code.function;
             function.notes.conduct.finite_loops = finite_loops(function, &self.finite_latches);
         }

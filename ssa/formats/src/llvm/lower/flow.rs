@@ -1,7 +1,7 @@
 //! Finds out whether it matters that a value is inexact, from how the value is used.
 //!
-//! For example, only the sign of what `strcmp` returns is specified. The runtime returns one particular
-//! number, which is exact for a function that only compares it with zero.
+//! For example, only the sign of what `strcmp` returns is specified. The runtime chooses any number of
+//! that sign. A function that only compares it with zero needs no choice, which a test could not follow.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{Cond, Constant, Derived, Foreign, Function, Inst, Omission, Op, Value};
@@ -35,7 +35,7 @@ const TOLERANCES: [Tolerance; 4] =
 type Users = SecondaryMap<Value, Vec<Inst>>;
 
 impl Body<'_, '_> {
-    pub(super) fn note_inexact_uses(&self) {
+    pub(super) fn settle_inexact_uses(&mut self) {
         if self.inexact.is_empty() {
             return;
         }
@@ -43,21 +43,33 @@ impl Body<'_, '_> {
         for inst in function.insts() {
             function.operands(inst).iter().for_each(|&operand| users[operand].push(inst));
         }
+        let mut needless = Vec::new();
         for tolerance in TOLERANCES {
             // A value that was found to be tolerated once need not be followed again.
             let mut seen = EntitySet::new();
-            let mut alike = self.inexact.iter().filter(|inexact| inexact.tolerance == tolerance);
-            let found = alike.find(|inexact| !is_tolerated(function, &users, inexact, &mut seen));
-            let Some(&Inexact { name, at, .. }) = found else { continue };
-            let (omission, what) = match tolerance {
-                Tolerance::None => (Omission::Meaning, format!("the result of `@{name}`")),
-                // The number is one of several that the function may really return.
-                Tolerance::Zero | Tolerance::Sign => {
-                    (Omission::Promise, format!("the exact result of `@{name}`"))
-                }
-                Tolerance::Jumps => (Omission::Meaning, format!("this use of a `{name}`")),
-            };
-            self.scope.leave_out(at, omission, what);
+            for inexact in self.inexact.iter().filter(|inexact| inexact.tolerance == tolerance) {
+                let Inexact { value, name, at, .. } = *inexact;
+                let what = match (is_tolerated(function, &users, inexact, &mut seen), tolerance) {
+                    (true, Tolerance::Zero | Tolerance::Sign) => {
+                        needless.extend(function.definition(value));
+                        continue;
+                    }
+                    (false, Tolerance::Zero | Tolerance::Sign) => {
+                        seen.clear();
+                        continue;
+                    }
+                    (true, _) => continue,
+                    (false, Tolerance::None) => format!("the result of `@{name}`"),
+                    (false, Tolerance::Jumps) => format!("this use of a `{name}`"),
+                };
+                self.scope.leave_out(at, Omission::Meaning, what);
+            }
+        }
+        let function = &mut self.code.function;
+        for choice in needless {
+            let (order, result) = (function.operands(choice)[1], function.result(choice));
+            function.rewrite(choice, Op::Copy, &[order], &[result]);
+            function.notes.calls.remove(&choice);
         }
     }
 }

@@ -112,6 +112,11 @@ impl<'a, W: World<'a>> Search<'a, '_, W> {
         let open = open_choices(&own, &path.facts, goals, &self.terms);
         if !open.is_empty() {
             path.owed = goals.to_vec();
+            // One fixed choice can match an edit whose value may be `undef`, which the solver's cannot.
+            let facts = [path.facts.clone(), choosing_zero(&open, goal, &mut self.terms)].concat();
+            if self.ask(path, &facts, Some(goal), Choosing::Listed) == Ok(None) {
+                return true;
+            }
         } else if fails_on_numbers {
             return false;
         }
@@ -178,4 +183,16 @@ fn open_choices(choices: &[Term], facts: &[Term], goals: &[Term], terms: &Terms)
     let is_open =
         |choice: &Term| all.binary_search(choice).is_ok() && fixed.binary_search(choice).is_err();
     choices.iter().copied().filter(is_open).collect()
+}
+
+/// Facts that say that each `freeze undef` in `goal` with one of the `open` choices gives zero.
+fn choosing_zero(open: &[Term], goal: Term, terms: &mut Terms) -> Vec<Term> {
+    let mut freezes = terms.reachable([goal], |_| true);
+    freezes.retain(|&term| match (terms[term].kind, &terms[term].args[..]) {
+        (Kind::Freeze, [frozen, choice]) => {
+            terms[*frozen].kind == Kind::Unset && open.contains(choice)
+        }
+        _ => false,
+    });
+    freezes.into_iter().map(|freeze| terms.fact(Kind::Is(0), &[freeze])).collect()
 }

@@ -155,8 +155,13 @@ impl<'a> Body<'a, '_> {
             let differs = self.code.compare_with(Cond::Ne, value, 0);
             value = self.code.resize(differs, Type::I32, false);
         }
-        if name.ends_with("cmp") {
-            let tolerance = if name == "bcmp" { Tolerance::Zero } else { Tolerance::Sign };
+        if name.ends_with("cmp") && self.scope.is_exact() {
+            let (tolerance, loosen) = if name == "bcmp" {
+                (Tolerance::Zero, "same_truth")
+            } else {
+                (Tolerance::Sign, "same_sign")
+            };
+            value = self.call_runtime(loosen, &[value])[0];
             self.inexact.push(Inexact { value, tolerance, name, at: self.at });
         }
         Some(smallvec![value])
