@@ -79,6 +79,8 @@ pub struct Run {
     /// [`Interpreter::run_against`] checks this.
     pub is_endless: bool,
     pub coverage: Coverage,
+    /// How it was told to choose.
+    choice: Option<Choice>,
 }
 
 /// Why a run cannot go on.
@@ -194,12 +196,20 @@ impl<'a> Interpreter<'a> {
             && machine.spins_lawfully()
     }
 
-    /// Whether the call behaves as `expected` wherever its objects lie, as far as many samples show.
-    fn is_steady(&self, function: FuncId, world: &World, expected: &Run) -> bool {
-        AddressSpace::many().all(|space| {
-            let mut machine = Machine::<false>::new((&self.code, world), space, Mode::default());
-            machine.run(function, 2 * expected.steps + 1).behaviour == expected.behaviour
-        })
+    /// Whether `run` would have been the same wherever its objects lay, as far as many samples show.
+    fn is_steady(
+        &self,
+        function: FuncId,
+        world: &World,
+        run: &Run,
+        guide: Option<&Dealings>,
+    ) -> bool {
+        let mode = Mode { choice: run.choice, guide, script: None };
+        let is_same = |space| {
+            let mut machine = Machine::<false>::new((&self.code, world), space, mode);
+            machine.run(function, 2 * run.steps + 1).behaviour == run.behaviour
+        };
+        !run.saw_addresses || AddressSpace::many().all(is_same)
     }
 
     fn run_as(&self, function: FuncId, world: &World, fuel: u64, mode: Mode<'_>) -> Run {

@@ -109,14 +109,16 @@ impl<'a> Trial<'a> {
         after: Run,
     ) -> Ruling {
         self.spend(&after);
-        let (old, new) = (&before.behaviour, after.behaviour);
+        let (old, new) = (&before.behaviour, &after.behaviour);
         let is_spent = new.ending == Ending::Exhausted(Limit::Fuel);
         let may_agree = is_spent && (!after.is_endless || matches!(old.ending, Ending::Held(_)));
         if may_agree || !new.is_decisive() {
-            return Ruling::Undecided(new.ending);
-        } else if old.difference(&new).is_none() {
+            return Ruling::Undecided(after.behaviour.ending);
+        } else if old.difference(new).is_none() {
             return Ruling::Agrees(after.coverage);
-        } else if before.saw_addresses && !self.original.is_steady(entries[0], world, before) {
+        } else if !self.original.is_steady(entries[0], world, before, None)
+            || !self.edited.is_steady(entries[1], world, &after, Some(&old.dealings))
+        {
             return Ruling::Undecided(Ending::Undecided(UNSTEADY.to_owned()));
         }
         let entered = [
@@ -135,7 +137,7 @@ impl<'a> Trial<'a> {
                 function: entries[0],
                 world: world.clone(),
                 before: old.clone(),
-                after: new,
+                after: after.behaviour,
                 options: 1,
             })),
         }

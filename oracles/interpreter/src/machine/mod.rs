@@ -153,7 +153,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     }
 
     pub(crate) fn run(&mut self, function: FuncId, fuel: u64) -> Run {
-        let mut remaining = fuel;
+        let (mut remaining, choice) = (fuel, self.choice);
         let stopped =
             self.start(function, &mut remaining).and_then(|()| self.execute(&mut remaining));
         if let Err(Stop::Trap(kind)) = stopped {
@@ -171,6 +171,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             saw_addresses: self.memory.saw_addresses,
             is_endless: false,
             coverage: std::mem::take(&mut self.coverage),
+            choice,
         }
     }
 
