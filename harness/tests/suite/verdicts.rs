@@ -146,3 +146,16 @@ fn an_export_that_the_loader_may_replace_is_not_held_to_its_body() {
     edited("ll", text, "ret i8 %r", "ret i8 1").expect(1);
     edited("ll", &text.replace("i32 1}", "i32 0}"), "ret i8 %r", "ret i8 1").expect(0);
 }
+
+#[test]
+fn what_no_call_shows_is_not_proved_away() {
+    let constructors = "@llvm.global_ctors = appending global [1 x { i32, ptr, ptr }] [{ i32, ptr, ptr } { i32 1, ptr @f, ptr null }]\n";
+    let text = "@g = internal global i8 0\ndefine void @f() {\n  ret void\n}\ndefine ptr @address() {\n  ret ptr @g\n}\n";
+    edited("ll", &[constructors, text].concat(), constructors, "").expect(3);
+    assert!(
+        edited("ll", text, "internal global", "internal thread_local global")
+            .expect(3)
+            .stdout
+            .contains("`thread_local`")
+    );
+}

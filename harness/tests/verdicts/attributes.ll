@@ -51,7 +51,7 @@ define void @tgt_readonly(ptr readonly %p) {
 }
 
 ; The pointer is kept.
-; verdict captures: unknown: `captures`
+; verdict captures: refuted: leaves poison
 define void @src_captures(ptr %p) {
   store ptr %p, ptr @p
   ret void

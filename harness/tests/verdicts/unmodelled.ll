@@ -111,3 +111,92 @@ define void @src_convention() {
 define fastcc void @tgt_convention() {
   ret void
 }
+
+declare i32 @__gxx_personality_v0(...)
+declare void @takes(i32)
+
+; A plain cleanup is modelled.
+; verdict cleanup: proved
+define void @src_cleanup() personality ptr @__gxx_personality_v0 {
+  invoke void @outside() to label %done unwind label %pad
+done:
+  ret void
+pad:
+  %thrown = landingpad { ptr, i32 } cleanup
+  call void @takes(i32 2)
+  resume { ptr, i32 } %thrown
+}
+define void @tgt_cleanup() personality ptr @__gxx_personality_v0 {
+  invoke void @outside() to label %done unwind label %pad
+done:
+  ret void
+pad:
+  %thrown = landingpad { ptr, i32 } cleanup
+  %two = add i32 1, 1
+  call void @takes(i32 %two)
+  resume { ptr, i32 } %thrown
+}
+
+; An empty filter ends the program.
+; verdict filter: unknown: `filter`
+define void @src_filter() personality ptr @__gxx_personality_v0 {
+  invoke void @outside() to label %done unwind label %pad
+done:
+  ret void
+pad:
+  %thrown = landingpad { ptr, i32 } cleanup
+  resume { ptr, i32 } %thrown
+}
+define void @tgt_filter() personality ptr @__gxx_personality_v0 {
+  invoke void @outside() to label %done unwind label %pad
+done:
+  ret void
+pad:
+  %thrown = landingpad { ptr, i32 } filter [0 x ptr] zeroinitializer
+  resume { ptr, i32 } %thrown
+}
+
+; The selector is not the original's to choose.
+; verdict selector: unknown: selector
+define void @src_selector() personality ptr @__gxx_personality_v0 {
+  invoke void @outside() to label %done unwind label %pad
+done:
+  ret void
+pad:
+  %thrown = landingpad { ptr, i32 } cleanup
+  %which = extractvalue { ptr, i32 } %thrown, 1
+  call void @takes(i32 %which)
+  resume { ptr, i32 } %thrown
+}
+define void @tgt_selector() personality ptr @__gxx_personality_v0 {
+  invoke void @outside() to label %done unwind label %pad
+done:
+  ret void
+pad:
+  %thrown = landingpad { ptr, i32 } cleanup
+  %which = extractvalue { ptr, i32 } %thrown, 1
+  call void @takes(i32 77)
+  resume { ptr, i32 } %thrown
+}
+
+; A float goes in another register than an integer.
+; verdict float: unknown: a float
+define void @src_float(ptr %f) {
+  call void %f(float 0.0)
+  ret void
+}
+define void @tgt_float(ptr %f) {
+  call void %f(i32 0)
+  ret void
+}
+
+; A comparison with null reveals something.
+; verdict nullness: unknown: `captures`
+define i1 @src_nullness(ptr captures(address_is_null) %p) {
+  %r = icmp eq ptr %p, null
+  ret i1 %r
+}
+define i1 @tgt_nullness(ptr captures(none) %p) {
+  %r = icmp eq ptr %p, null
+  ret i1 %r
+}

@@ -275,3 +275,17 @@ define noundef i32 @tgt_known_result(ptr noundef %file) {
   %r = call i32 @fputc(i32 97, ptr %file)
   ret i32 %r
 }
+
+; A function's answer to poison allows its answer to any number.
+; expect vague_query: agrees
+define i8 @src_vague_query(i8 noundef %x) {
+  %strict = add nsw i8 %x, %x
+  %plain = add i8 %x, %x
+  %a = call i8 @pure(i8 %strict)
+  %b = call i8 @pure(i8 %plain)
+  %r = sub i8 %a, %b
+  ret i8 %r
+}
+define i8 @tgt_vague_query(i8 noundef %x) {
+  ret i8 0
+}

@@ -339,3 +339,38 @@ define i1 @tgt_guessed(ptr %p, i64 %number) {
   %r = or i1 %by_pointer, %by_number
   ret i1 %r
 }
+
+; A copy that breaks `captures` is poison.
+; expect captured: differs: leaves poison
+define void @src_captured(ptr %p, ptr %q) {
+  store ptr %p, ptr %q
+  ret void
+}
+define void @tgt_captured(ptr captures(none) %p, ptr %q) {
+  store ptr %p, ptr %q
+  ret void
+}
+
+; Unless it is gone by the end.
+; expect overwritten: agrees
+define void @src_overwritten(ptr %p, ptr %q) {
+  store ptr null, ptr %q
+  ret void
+}
+define void @tgt_overwritten(ptr captures(none) %p, ptr %q) {
+  store ptr %p, ptr %q
+  store ptr null, ptr %q
+  ret void
+}
+
+; Bytes that `initializes` names become `undef` unless they are written.
+; expect uninitialized: differs: leaves undef
+define void @src_uninitialized(ptr %p) {
+  %all = load i16, ptr %p
+  store i8 1, ptr %p
+  ret void
+}
+define void @tgt_uninitialized(ptr initializes((0, 2)) %p) {
+  store i8 1, ptr %p
+  ret void
+}

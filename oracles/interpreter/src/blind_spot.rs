@@ -14,7 +14,7 @@
 
 use std::fmt;
 
-use phizz_ir::{FuncId, Linkage, Module, Omission, Symbol};
+use phizz_ir::{FuncId, Global, Linkage, Module, Omission, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// An edit may remove this attribute from an export, but may not add it.
@@ -33,12 +33,14 @@ impl BlindSpot {
     pub fn against_proof(before: &Module, after: &Module) -> Option<BlindSpot> {
         let reached = |module: &Module| -> Vec<Symbol> {
             let symbols = module.symbols();
-            module
-                .reached_from(symbols.filter(|&symbol| module.linkage(symbol) == Linkage::Exported))
+            module.reached_from(symbols.filter(|&symbol| {
+                module.linkage(symbol) == Linkage::Exported || module.notes(symbol).acts_unseen
+            }))
         };
         first(after, true, reached, &[Omission::Guarantee])
             .or_else(|| first(before, false, reached, &[Omission::Promise]))
             .or_else(|| changed_interface(before, after))
+            .or_else(|| changed_threading(before, after))
     }
 
     /// Finds an unmodelled construct that could excuse a difference seen in a call of `entries`.
@@ -131,6 +133,19 @@ fn moved_definition([before, after]: [&Module; 2], symbols: &[Symbol]) -> Option
     let moved = symbols.iter().copied().filter(has_moved).min()?;
     let what = format!("`@{}`, which only one side defines,", after.name(moved));
     Some(BlindSpot { what, line: after.notes(moved).line, is_in_edit: true })
+}
+
+/// Whether each thread has its own copy matters for an internal global too.
+fn changed_threading(before: &Module, after: &Module) -> Option<BlindSpot> {
+    let is_local = |global: &Global| {
+        global.notes.interface.iter().any(|word| word.starts_with("thread_local"))
+    };
+    let was_local: FxHashMap<&str, bool> =
+        before.globals.values().map(|old| (&*old.name, is_local(old))).collect();
+    let changed =
+        after.globals.values().find(|new| was_local.get(&*new.name) == Some(&!is_local(new)))?;
+    let what = format!("changing whether `@{}` is `thread_local`", changed.name);
+    Some(BlindSpot { what, line: changed.notes.line, is_in_edit: true })
 }
 
 fn changed_interface(before: &Module, after: &Module) -> Option<BlindSpot> {

@@ -28,32 +28,45 @@ impl Trial<'_> {
         let is_affordable =
             (1..=MAX_FREEDOM).contains(&open.freedom) && open.steps << open.freedom <= MAX_STEPS;
         let options = is_affordable.then(|| self.options(entries[0], world)).flatten()?;
-        let mut ruling = None;
+        let (mut agreement, mut is_sure) = (None, true);
         let fills = Choice::ALL.into_iter().filter(|_| open.has_chosen);
         for choice in fills.chain((0..FAILURES).map(Choice::FailedAllocation)) {
-            let judge = |before: &Run| {
-                let after = self.edited.run_guided(
-                    &before.behaviour,
-                    entries[1],
-                    world,
-                    MAX_STEPS,
-                    Some(choice),
-                );
-                self.rule(entries, world, before, after)
-            };
-            let mut rulings = options.iter().map(judge);
-            let first = rulings.next()?;
-            let differs = |ruling: &Ruling| matches!(ruling, Ruling::Differs(_));
-            match first {
-                Ruling::Differs(mut found) if rulings.all(|other| differs(&other)) => {
-                    found.options = options.len();
-                    return Some(Ruling::Differs(found));
-                }
-                Ruling::Agrees(_) => ruling = Some(first),
-                _ => {}
+            match self.judge_choice(entries, world, &options, choice) {
+                ruling @ Ruling::Differs(_) => return Some(ruling),
+                ruling @ Ruling::Agrees(_) => agreement = Some(ruling),
+                _ => is_sure = false,
             }
         }
-        ruling
+        agreement.filter(|_| is_sure)
+    }
+
+    /// One choice of the edit agrees if any of the `options` allows it, and differs if none can.
+    fn judge_choice(
+        &self,
+        entries: [FuncId; 2],
+        world: &World,
+        options: &[Run],
+        choice: Choice,
+    ) -> Ruling {
+        let mut best = None;
+        for before in options {
+            let after = self.edited.run_guided(
+                &before.behaviour,
+                entries[1],
+                world,
+                MAX_STEPS,
+                Some(choice),
+            );
+            match self.rule(entries, world, before, after) {
+                ruling @ Ruling::Agrees(_) => return ruling,
+                Ruling::Differs(mut found) => {
+                    found.options = options.len();
+                    best.get_or_insert(Ruling::Differs(found));
+                }
+                doubt => best = Some(doubt),
+            }
+        }
+        best.unwrap_or(Ruling::Discarded)
     }
 
     /// Each distinct run of the original, if all are defined.

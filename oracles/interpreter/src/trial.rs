@@ -5,12 +5,15 @@
 
 use std::cell::Cell;
 
-use phizz_ir::{FuncId, Module, Semantics};
+use phizz_ir::{FuncId, Global, Module, Semantics};
 
+use crate::memory::MAX_LIVE_BYTES;
 use crate::{Behaviour, BlindSpot, Coverage, Ending, Interpreter, Limit, Run, UNSTEADY, World};
 
 /// The edit gets this many times the fuel that the original used, and some to spare.
 const SLOWDOWN: u64 = 100;
+/// The stack and heap that the original may use. A search tries many sizes, and large ones only take time.
+const MAX_BYTES: usize = 8 << 20;
 /// The steps after which an original that is still running is looked at for an endless loop.
 const WARM_UP: u64 = 2_000;
 
@@ -50,9 +53,11 @@ impl<'a> Trial<'a> {
     pub const FUEL: u64 = 10_000_000;
 
     pub fn new(before: &'a Module, after: &'a Module) -> Trial<'a> {
+        let globals: usize = before.globals.values().map(Global::least_size).sum();
         Trial {
             modules: [before, after],
-            original: Interpreter::of_original(before, 0),
+            original: Interpreter::of_original(before, 0)
+                .with_memory(globals.saturating_add(MAX_BYTES).min(MAX_LIVE_BYTES)),
             edited: Interpreter::new(after, 0),
             spent: Cell::new(0),
         }
@@ -125,6 +130,13 @@ impl<'a> Trial<'a> {
             self.original.functions_entered(&before.coverage),
             self.edited.functions_entered(&after.coverage),
         ];
+        let is_library = |&id: &FuncId| self.modules[0].functions[id].notes.is_library;
+        // Passes compare or search several bytes at once, even past a byte that would end a string.
+        if world.has_poison_in_memory() && entered[0].iter().any(is_library) {
+            return Ruling::Undecided(Ending::Undecided(
+                "may read poison past the end of a string".to_owned(),
+            ));
+        }
         // The only guarantee that Cranelift gives is that a bad access traps.
         let needs_guarantees = self.modules[1].semantics != Semantics::Cranelift
             || matches!(

@@ -43,7 +43,9 @@ bitflags! {
         const RESULT = 1;
         const ELSEWHERE = 2;
         /// Its address is revealed, as by a comparison, but no usable pointer escapes.
-        const BITS = 4;
+        const BITS = 4 | 8;
+        /// The part of `BITS` that reveals only whether it is null.
+        const NULLNESS = 8;
     }
 }
 

@@ -101,6 +101,8 @@ pub struct Noted {
     pub interface: Vec<String>,
     /// Whether it may be deleted if nothing uses it, even though it is exported.
     pub is_discardable: bool,
+    /// Whether it stands for code that runs without being called, such as a list of constructors.
+    pub acts_unseen: bool,
     /// Whether it may share its address with another symbol that has the same contents.
     pub is_mergeable: bool,
     pub alignment: Option<u64>,

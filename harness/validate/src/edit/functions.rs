@@ -64,7 +64,10 @@ impl EditedModule {
         let [old, new] = self.sides.each_ref().map(|side| side.part(function, &observed, opened));
         let (mut old, new) = (old?, new?);
         for global in old.globals.values_mut() {
-            if global.notes.is_discardable && !after.symbols.contains_key(&global.name) {
+            let kept = after.symbols.get(&global.name);
+            if global.notes.is_discardable
+                && kept.is_none_or(|&kept| after.side.module.notes(kept).is_declared)
+            {
                 global.linkage = Linkage::Internal;
             }
         }

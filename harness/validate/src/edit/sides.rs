@@ -169,7 +169,9 @@ impl Pair {
         let kept = symbols_by_name(&after.module);
         for symbol in Vec::from_iter(before.module.symbols()) {
             if before.module.notes(symbol).is_discardable
-                && !kept.contains_key(&**before.module.name(symbol))
+                && kept
+                    .get(&**before.module.name(symbol))
+                    .is_none_or(|&kept| after.module.notes(kept).is_declared)
             {
                 before.module.set_linkage(symbol, Linkage::Internal);
             }

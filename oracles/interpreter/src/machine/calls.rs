@@ -103,7 +103,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             .map(|values| SmallVec::<[Type; 8]>::from_iter(values.iter().map(|&it| caller.ty(it))));
         let conducts = promised.into_iter().chain(notes.map(|notes| &notes.conduct));
         // What passes infer from the name of a library function is taken to be true, and is not tested.
-        let is_trusted = familiarity != Familiarity::None && self.outside.guide.is_some();
+        let is_trusted = familiarity != Familiarity::None && self.outside.is_of_edit();
         let conducts = SmallVec::<[&Conduct; 2]>::from_iter(conducts.filter(|_| !is_trusted));
         let request = Request {
             step,

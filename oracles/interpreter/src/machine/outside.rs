@@ -37,6 +37,12 @@ pub(super) struct Outside<'a> {
     pub(super) holder: Arc<str>,
 }
 
+impl Outside<'_> {
+    pub(super) fn is_of_edit(&self) -> bool {
+        self.guide.is_some()
+    }
+}
+
 /// A call of one of the world's functions. Its arguments are in `in_flight`.
 pub(super) struct Request<'r, 'a> {
     pub(super) step: &'a Step,
@@ -72,7 +78,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         let observe = |(&ty, value)| self.memory.observe(ty, value, Moment::Call);
         let mut arguments = Vec::from_iter(request.types.iter().zip(&self.in_flight).map(observe));
         // Passes mark the arguments of such a function `noundef`.
-        if request.is_familiar() && self.outside.guide.is_none() {
+        if request.is_familiar() && !self.outside.is_of_edit() {
             self.in_flight
                 .iter()
                 .try_for_each(|it| it.require("gives {} to the C library").map(drop))?;
@@ -146,7 +152,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             let is_news = object.is_some_and(|(object, _)| !self.memory.is_public(object))
                 && self.outside.kept.iter().all(|(_, kept)| *kept != pointer);
             let may_keep = !self.vigils.withhold(&pointer, Escapes::ELSEWHERE, &self.memory);
-            if is_news && may_keep || self.outside.guide.is_some() {
+            if is_news && may_keep || self.outside.is_of_edit() {
                 self.outside.kept.push(((index, argument), pointer));
             }
         }
@@ -212,7 +218,12 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             guide.into_iter().flat_map(|guide| &guide.queries).filter(|it| it.allows(&own));
         let (expected, is_ambiguous) = (matches.next(), matches.next().is_some());
         let is_new = guide.is_some() && expected.is_none();
-        if is_ambiguous {
+        // A real function's answer to poison or `undef` has to allow its answer to any number.
+        let overlaps =
+            |known: &Occasion| *known != own && (known.allows(&own) || own.allows(known));
+        if guide.is_none() && queries.iter().any(overlaps) {
+            return Err(Stop::Undecided("makes two calls that may be the same"));
+        } else if is_ambiguous {
             return Err(Stop::Undecided(
                 "makes a call that may be either of two of the original's",
             ));

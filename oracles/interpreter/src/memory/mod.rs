@@ -206,11 +206,12 @@ impl<'a> Memory<'a> {
         self.objects[object].is_public
     }
 
-    /// Makes the bytes from `address` to the end of its object poison.
-    pub(crate) fn poison_from(&mut self, address: u64) {
-        let (object, offset) = self.split(address);
+    /// Makes unknown those of these bytes that are in the object where they start.
+    pub(crate) fn spoil(&mut self, addresses: Range<u64>, uncertainty: Uncertainty) {
+        let (object, offset) = self.split(addresses.start);
         let bytes = self.objects.get_mut(object).and_then(|it| it.bytes.get_mut(offset as usize..));
-        bytes.into_iter().for_each(|bytes| bytes.fill(Byte::unknown(Uncertainty::Poison)));
+        let spoiled = bytes.into_iter().flatten().zip(addresses);
+        spoiled.for_each(|(byte, _)| *byte = Byte::unknown(uncertainty));
     }
 
     pub(crate) fn object_count(&self) -> usize {

@@ -5,6 +5,7 @@
 //! that leaves a breach in doubt, a run of the original is undecided, and the edit gets the benefit.
 
 mod access;
+mod captures;
 mod exclusive;
 mod tags;
 mod types;
@@ -12,6 +13,7 @@ mod types;
 use std::ops::Range;
 
 pub(crate) use access::Validity;
+use captures::Leak;
 use cranelift_entity::SecondaryMap;
 use exclusive::Exclusive;
 use phizz_ir::{Access, Acts, Conduct, Escapes, FuncId, ParamConduct, Type};
@@ -21,9 +23,9 @@ pub(crate) use tags::Tag;
 use tags::{Basis, Tags};
 use types::TypeHistory;
 
-use crate::Stop;
 use crate::memory::{Kind, Memory};
 use crate::unknown::Val;
+use crate::{Stop, Uncertainty};
 
 /// A call that is about to start.
 pub(crate) struct Call<'c> {
@@ -81,6 +83,7 @@ pub(crate) struct Vigils<'a> {
     /// The objects that have been accessed past a `noalias` parameter.
     contested: FxHashSet<usize>,
     types: TypeHistory<'a>,
+    leaks: Vec<Leak>,
     /// For each function, how many vigils forbid entering it.
     barred: SecondaryMap<FuncId, u32>,
     /// The address ranges that `initializes` still requires to be written, each with its call's depth.
@@ -194,8 +197,11 @@ impl<'a> Vigils<'a> {
         (types, results): (&[Type], &mut [Val]),
         memory: &mut Memory<'_>,
     ) -> Result<(), Stop> {
-        if self.unwritten.iter().any(|&(own, _)| own == depth) {
-            return Err(Stop::Undecided("returns with bytes unwritten, against `initializes`"));
+        for (_, bytes) in self.unwritten.extract_if(.., |&mut (own, _)| own == depth) {
+            if self.is_cautious {
+                return Err(Stop::Undecided("returns with bytes unwritten, against `initializes`"));
+            }
+            memory.spoil(bytes, Uncertainty::Undef);
         }
         let mut ended = None;
         while let Some(vigil) = self.close(depth, |param| param.dies_on_return, memory) {
@@ -203,8 +209,10 @@ impl<'a> Vigils<'a> {
                 const WHAT: &str = "returns something else than its `returned` argument";
                 self.judge(argument != *result, argument.is_known() && result.is_known(), WHAT)?;
             }
-            for (pointer, _) in results.iter().zip(types).filter(|&(_, &ty)| ty == Type::Ptr) {
-                self.check_capture(&vigil, pointer, Escapes::RESULT, memory)?;
+            for (pointer, _) in results.iter_mut().zip(types).filter(|&(_, &ty)| ty == Type::Ptr) {
+                if self.is_captured(&vigil, pointer, Escapes::RESULT, memory)? {
+                    *pointer = Val::unknown(Type::Ptr, Uncertainty::Poison);
+                }
                 let is_own_slot = owner(pointer, memory).is_some_and(|(object, kind)| {
                     kind == Kind::Slot && !memory.is_older(object, vigil.first_own)
                 });
@@ -258,12 +266,13 @@ impl<'a> Vigils<'a> {
         if let Some(callee) = vigil.callee {
             self.barred[callee] -= u32::from(vigil.conduct.never.contains(Acts::RECURSE));
         }
+        self.spoil_leaks(vigil.serial, memory);
         while self.exclusives.pop_if(|exclusive| exclusive.call == vigil.serial).is_some() {}
         for (index, pointer) in &vigil.pointers {
             let param = vigil.conduct.param(*index);
             // The attribute gives no size, so this may be too much poison. Only the original can bear that.
             if dies(param) && pointer.is_known() && (self.is_cautious || depth == 0) {
-                memory.poison_from(pointer.bits as u64);
+                memory.spoil(pointer.bits as u64..u64::MAX, Uncertainty::Poison);
             }
             let is_only_read = param.lends_reading && param.withholds.contains(Escapes::RESULT);
             if let Some(link) = self.tags.link_mut(pointer.tag).filter(|_| is_only_read) {
@@ -284,67 +293,6 @@ impl<'a> Vigils<'a> {
         self.judge(self.forbid(Acts::STAY), true, "ends the program, against `willreturn`")?;
         let is_banned = self.bans().hidden.contains(Access::WRITE);
         self.judge(is_banned, true, "ends the program, which its attributes rule out")
-    }
-
-    /// Records that `pointer` is stored at `target`, or is converted to an integer if there is no
-    /// target.
-    pub(crate) fn escape(
-        &mut self,
-        pointer: &Val,
-        target: Option<u64>,
-        memory: &Memory<'_>,
-    ) -> Result<(), Stop> {
-        let owner = owner(pointer, memory);
-        let slot = target
-            .and_then(|target| memory.object_at(target))
-            .filter(|&(_, kind)| kind == Kind::Slot);
-        let how = if target.is_some() { Escapes::ELSEWHERE } else { Escapes::BITS };
-        let outlives = |vigil: &&Vigil<'_>| {
-            let mut objects = [owner, slot].into_iter().flatten();
-            objects.all(|(object, _)| memory.is_older(object, vigil.first_own))
-        };
-        if pointer.tag != Tag::default() {
-            let mut concerned = self.open.iter().rev().take_while(outlives);
-            concerned.try_for_each(|vigil| self.check_capture(vigil, pointer, how, memory))?;
-        }
-        if let Some((object, _)) = owner {
-            self.record_mut(object).has_escaped = true;
-        }
-        Ok(())
-    }
-
-    /// Whether a call in progress forbids `pointer` to escape in all of these ways.
-    pub(crate) fn withhold(&self, pointer: &Val, how: Escapes, memory: &Memory<'_>) -> bool {
-        let object = owner(pointer, memory).map(|(object, _)| object);
-        self.open.iter().any(|vigil| {
-            let ways =
-                vigil.ways(self.tags.climb(&mut { pointer.tag }, vigil.serial), object, memory);
-            ways.into_iter()
-                .flatten()
-                .any(|index| vigil.conduct.param(index).withholds.contains(how))
-        })
-    }
-
-    /// A pointer that escapes in breach of `captures` is undefined only when it is used. The world may
-    /// or may not use it, so the run is undecided.
-    fn check_capture(
-        &self,
-        vigil: &Vigil<'_>,
-        pointer: &Val,
-        how: Escapes,
-        memory: &Memory<'_>,
-    ) -> Result<(), Stop> {
-        let basis = self.tags.climb(&mut { pointer.tag }, vigil.serial);
-        let ways = vigil.ways(basis, owner(pointer, memory).map(|(object, _)| object), memory);
-        let is_forbidden = |way: &Option<usize>| {
-            way.map(|index| vigil.conduct.param(index)).is_some_and(|param| {
-                param.withholds.contains(how) && (how == Escapes::BITS || !param.lends_reading)
-            })
-        };
-        if ways.iter().any(is_forbidden) && (self.is_cautious || ways.iter().all(is_forbidden)) {
-            return Err(Stop::Undecided("lets a pointer out, against `captures`"));
-        }
-        Ok(())
     }
 
     fn judge(&self, may_break: bool, is_sure: bool, what: &'static str) -> Result<(), Stop> {

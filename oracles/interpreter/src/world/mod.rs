@@ -250,6 +250,12 @@ impl World {
         }
     }
 
+    pub(crate) fn has_poison_in_memory(&self) -> bool {
+        let first = self.objects.iter().flat_map(|object| object.cells.values());
+        let written = self.answers.iter().flat_map(|answer| &answer.writes).map(|(_, cell)| cell);
+        first.chain(written).any(|cell| cell.value == Argument::Poison)
+    }
+
     /// The byte that an object has at `offset` if no cell covers it.
     pub(crate) fn filling(&self, offset: i64) -> u8 {
         let mixed = (offset as u8 ^ (offset >> 8) as u8).wrapping_mul(0x9D);

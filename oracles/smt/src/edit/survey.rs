@@ -125,6 +125,7 @@ impl Survey {
             {
                 self.let_out(all, Escapes::BITS)
             }
+            Op::Compare(_) => self.let_out(all, Escapes::NULLNESS),
             Op::Return => self.let_out(all, Escapes::RESULT),
             Op::Alloc | Op::Free if function.notes.is_library => {}
             Op::Alloc => self.conduct.spares_hidden = Access::empty(),

@@ -15,7 +15,7 @@ declare void @may_stay() nounwind memory(none)
 declare void @may_throw() willreturn memory(none)
 declare void @borrows(ptr captures(none))
 declare void @keeps_to_read(ptr captures(address, read_provenance))
-declare i32 @personality(...)
+declare i32 @__gxx_personality_v0(...)
 
 ;; wrong: a call is dropped
 define void @f() {
@@ -332,27 +332,27 @@ no:
 }
 
 ;; wrong: an `invoke` loses its handler
-define i8 @f() personality ptr @personality {
+define i8 @f() personality ptr @__gxx_personality_v0 {
   <<invoke void @other() to label %ok unwind label %pad|call void @other() br label %ok>>
 ok:
   ret i8 0
 pad:
-  %e = landingpad { ptr, i32 } catch ptr null
+  %e = landingpad { ptr, i32 } cleanup
   ret i8 1
 }
 
 ;; wrong: a call gains a handler
-define i8 @f() personality ptr @personality {
+define i8 @f() personality ptr @__gxx_personality_v0 {
   <<call void @other() br label %ok|invoke void @other() to label %ok unwind label %pad>>
 ok:
   ret i8 0
 pad:
-  %e = landingpad { ptr, i32 } catch ptr null
+  %e = landingpad { ptr, i32 } cleanup
   ret i8 0
 }
 
 ;; wrong: a cleanup loses its store
-define void @f() personality ptr @personality {
+define void @f() personality ptr @__gxx_personality_v0 {
   invoke void @other() to label %ok unwind label %pad
 ok:
   ret void
@@ -363,12 +363,12 @@ pad:
 }
 
 ;; right: a callee that cannot unwind needs no handler
-define i8 @f() personality ptr @personality {
+define i8 @f() personality ptr @__gxx_personality_v0 {
   <<invoke void @tick() to label %ok unwind label %pad|call void @tick() br label %ok>>
 ok:
   ret i8 0
 pad:
-  %e = landingpad { ptr, i32 } catch ptr null
+  %e = landingpad { ptr, i32 } cleanup
   ret i8 1
 }
 

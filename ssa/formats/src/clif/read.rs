@@ -102,9 +102,9 @@ pub fn read(text: &str, reading: Reading) -> Parsed<Imported> {
         ids.entry(name).or_insert(id);
     }
     if reading == Reading::Exact {
-        functions
-            .iter()
-            .for_each(|(function, _)| declare_callees(function, &mut imported, &mut ids));
+        for (function, details) in &functions {
+            declare_callees(function, details.location.line_number, &mut imported, &mut ids);
+        }
     }
     let other_target = other_target(text);
     for (id, (function, details)) in imported.module.functions.keys().zip(&functions) {
@@ -142,31 +142,27 @@ fn types(params: &[clif::AbiParam]) -> Vec<Type> {
 /// what its library calls do, so those stay unsupported.
 fn declare_callees(
     caller: &clif::Function,
+    line: usize,
     imported: &mut Imported,
     ids: &mut FxHashMap<String, FuncId>,
 ) {
-    // The reader fills a gap in the numbers of the callees with one that has no signature.
-    let callees = caller.dfg.ext_funcs.values();
-    let callees = callees.filter(|callee| caller.dfg.signatures.is_valid(callee.signature));
-    for callee in callees.filter(|callee| !matches!(callee.name, clif::ExternalName::LibCall(_))) {
-        ids.entry(callee.name.display(Some(&caller.params)).to_string()).or_insert_with_key(
-            |name| {
-                let (name, signature) = (
-                    symbol_name(name.trim_start_matches('%').as_bytes()),
-                    &caller.dfg.signatures[callee.signature],
-                );
-                let id =
-                    imported.declare(&name, &types(&signature.params), &types(&signature.returns));
-                let function = &mut imported.module.functions[id];
-                function.linkage = Linkage::Internal;
-                let notes = &mut *function.notes;
-                (notes.is_declared, notes.alignment) = (true, Some(1));
-                notes.interface = vec![signature.to_string()];
-                // An exception passes through a plain call unseen, so it is no different from never returning.
-                notes.conduct.never = Acts::UNWIND;
-                id
-            },
-        );
+    for callee in caller.dfg.ext_funcs.values() {
+        // The reader fills a gap in the numbers of the callees with one that has no signature.
+        let Some(signature) = caller.dfg.signatures.get(callee.signature) else { continue };
+        let name = callee.name.display(Some(&caller.params)).to_string();
+        if ids.contains_key(&name) || matches!(callee.name, clif::ExternalName::LibCall(_)) {
+            continue;
+        }
+        let own = symbol_name(name.trim_start_matches('%').as_bytes());
+        let id = imported.declare(&own, &types(&signature.params), &types(&signature.returns));
+        let function = &mut imported.module.functions[id];
+        function.linkage = Linkage::Internal;
+        let notes = &mut *function.notes;
+        (notes.is_declared, notes.line, notes.alignment) = (true, line, Some(1));
+        notes.interface = vec![signature.to_string()];
+        // An exception passes through a plain call unseen, so it is no different from never returning.
+        notes.conduct.never = Acts::UNWIND;
+        ids.insert(name, id);
     }
 }
 

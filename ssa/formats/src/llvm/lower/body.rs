@@ -46,6 +46,8 @@ pub(super) struct Body<'a, 's> {
     /// Values that were computed for a call's results, and are removed if nothing reads them.
     pub(super) by_products: Vec<Value>,
     pub(super) inexact: Vec<Inexact<'a>>,
+    /// The second result of each `landingpad`.
+    pub(super) selectors: FxHashMap<Value, Site<'a>>,
     /// The slots that are dead until a `lifetime.start`.
     pub(super) dormant: Vec<Value>,
     /// The latches of loops that are marked `llvm.loop.mustprogress`.
@@ -78,6 +80,7 @@ pub(super) fn lower<'a>(
         exit: None,
         by_products: Vec::new(),
         inexact: Vec::new(),
+        selectors: FxHashMap::default(),
         dormant: Vec::new(),
         finite_latches: EntitySet::new(),
     };
@@ -216,6 +219,7 @@ impl<'a> Body<'a, '_> {
         substitute(&mut self.code.function, &self.forwarded);
         remove_unread(&mut self.code.function, &self.by_products);
         if self.scope.is_exact() {
+            self.note_selector_uses();
             self.settle_inexact_uses();
             let function = &mut self.code.function;
             function.notes.conduct.finite_loops = finite_loops(function, &self.finite_latches);

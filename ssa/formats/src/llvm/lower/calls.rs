@@ -34,6 +34,26 @@ fn flattened(arguments: &[(Values, Attributes<'_>)]) -> Vec<Value> {
     arguments.iter().flat_map(|(values, _)| values).copied().collect()
 }
 
+/// Floats and aggregates are lowered to integers, but are not passed as integers are. So a call's own
+/// types matter, unless they are those of its callee.
+fn passes_as_lowered(call: &llvm::Call, callee: Option<&llvm::Function>) -> bool {
+    let is_scalar =
+        |ty: &llvm::Type| matches!(ty, llvm::Type::Int(..=128) | llvm::Type::Pointer { .. });
+    let is_plain_result = |ty: &llvm::Type| match ty {
+        llvm::Type::Struct { fields, .. } => fields.iter().all(is_scalar),
+        ty => *ty == llvm::Type::Void || is_scalar(ty),
+    };
+    let fits = |given: &llvm::Type,
+                expected: Option<&llvm::Type>,
+                is_plain: &dyn Fn(&llvm::Type) -> bool| {
+        expected == Some(given) || is_plain(given) && expected.is_none_or(is_plain)
+    };
+    let param = |index: usize| Some(&callee?.parameters.get(index)?.ty);
+    let mut arguments = call.arguments.iter().enumerate();
+    arguments.all(|(index, argument)| fits(&argument.operand.ty, param(index), &is_scalar))
+        && fits(call.result_type(), callee.map(|callee| &callee.result), &is_plain_result)
+}
+
 impl<'a> Scope<'a> {
     fn header_named(&self, name: &Name) -> Option<&Header<'a>> {
         match self.entities.get(name)? {
@@ -188,6 +208,10 @@ impl<'a, 's> Body<'a, 's> {
             }
             None => !is_variadic && call.attributes.convention.is_none() && words.next().is_none(),
         };
+        if !passes_as_lowered(call.source, callee.map(|callee| callee.source)) {
+            let what = "the way in which this call passes a float or an aggregate";
+            self.scope.leave_out(self.at, Omission::Instruction, what);
+        }
         // An unknown callee may well expect what it is given, so such a run can really happen.
         let is_defined = callee.is_some_and(|callee| !callee.is_declared);
         if !agrees {

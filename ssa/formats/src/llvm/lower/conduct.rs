@@ -198,6 +198,7 @@ fn captures(items: &[Text]) -> Option<(Escapes, Escapes)> {
             "provenance" => allowed |= places,
             "read_provenance" => readable |= places,
             "address" if places != Escapes::RESULT => allowed |= Escapes::BITS,
+            "address_is_null" if places != Escapes::RESULT => allowed |= Escapes::NULLNESS,
             // These allow only part of an escape above, and are treated as allowing none.
             "none" | "address" | "address_is_null" => {}
             _ => return None,

@@ -17,6 +17,11 @@ use super::operands::undefined;
 use super::site::Site;
 use crate::Parsed;
 
+const SELECTOR: &str = "the selector of a `landingpad`";
+/// These run a `cleanup` for every exception, and so cannot be told apart by one.
+const USUAL_PERSONALITIES: [&str; 3] =
+    ["@__gxx_personality_v0", "@__gcc_personality_v0", "@rust_eh_personality"];
+
 /// The Φs for the scalars of one LLVM Φ, and its inputs.
 pub(super) struct Phi<'a> {
     insts: Vec<Inst>,
@@ -55,6 +60,9 @@ impl<'a> Body<'a, '_> {
                 let values = self.operand(thrown)?;
                 if !self.have_types(&values, [Type::Ptr, Type::I32]) {
                     return Err(self.at.unsupported("a `resume` of this type"));
+                }
+                if !self.selectors.contains_key(&values[1]) {
+                    self.scope.leave_out(self.at, Omission::Instruction, SELECTOR);
                 }
                 self.code.effect(Op::Foreign(Foreign::Resume), &values[..1]);
                 (Op::Unreachable, Values::new())
@@ -158,8 +166,17 @@ impl<'a> Body<'a, '_> {
         let Some(llvm::Op::LandingPad { is_cleanup, clauses, .. }) = first else { return true };
         let is_general =
             |clause: &llvm::Clause| clause.is_filter || clause.operand.value == llvm::Value::Null;
-        if !clauses.iter().all(is_general) {
-            self.scope.leave_out(self.at, Omission::Instruction, "a `catch` of one type");
+        let is_usual = |word: &llvm::Attribute| {
+            USUAL_PERSONALITIES.iter().any(|name| word.to_string().contains(name))
+        };
+        if !clauses.is_empty() {
+            self.scope.leave_out(
+                self.at,
+                Omission::Instruction,
+                "which exceptions a `catch` or a `filter` stops",
+            );
+        } else if !self.header.source.trailing.iter().any(is_usual) {
+            self.scope.leave_out(self.at, Omission::Instruction, "this `personality`");
         }
         *is_cleanup || clauses.iter().any(is_general)
     }
@@ -172,7 +189,18 @@ impl<'a> Body<'a, '_> {
         let unset = self.code.function.constant(Type::I32, Constant::Unset);
         let selector = self.code.value(Op::Freeze, Type::I32, &[unset]);
         self.by_products.push(selector);
+        self.selectors.insert(selector, self.at);
         Ok(smallvec![exception, selector])
+    }
+
+    /// The personality decides a selector, but here it is an arbitrary number. That is exact only if it
+    /// does nothing but go to a `resume`.
+    pub(super) fn note_selector_uses(&self) {
+        let function = &self.code.function;
+        let operands = function.insts().flat_map(|inst| function.operands(inst));
+        if let Some(&at) = operands.into_iter().find_map(|operand| self.selectors.get(operand)) {
+            self.scope.leave_out(at, Omission::Instruction, SELECTOR);
+        }
     }
 
     pub(super) fn phi(

@@ -279,7 +279,8 @@ impl<'a> Scope<'a> {
             return Err(at.unsupported(what));
         }
         let mut global = Global::new(name, Linkage::Exported, Vec::new());
-        (global.notes.is_constant, global.notes.is_discardable) = (true, true);
+        let notes = &mut *global.notes;
+        (notes.is_constant, notes.is_discardable, notes.acts_unseen) = (true, true, true);
         let symbol = Symbol::Global(module.globals.push(global));
         self.leave_out(at, Omission::Instruction, what);
         self.file_notes(module, symbol, at);
