@@ -289,3 +289,16 @@ define i8 @src_vague_query(i8 noundef %x) {
 define i8 @tgt_vague_query(i8 noundef %x) {
   ret i8 0
 }
+
+declare ptr @strstr(ptr, ptr)
+
+; Both arguments are strings, however soon the search ends.
+; expect strings: agrees
+define ptr @src_strings(ptr %text, ptr %part) {
+  %r = call ptr @strstr(ptr %text, ptr %part)
+  ret ptr %r
+}
+define ptr @tgt_strings(ptr %text, ptr %part) {
+  %r = call ptr @strstr(ptr dereferenceable(1) %text, ptr dereferenceable(1) %part)
+  ret ptr %r
+}

@@ -37,7 +37,11 @@ impl BlindSpot {
                 module.linkage(symbol) == Linkage::Exported || module.notes(symbol).acts_unseen
             }))
         };
-        first(after, true, reached, &[Omission::Guarantee])
+        // What also keeps a run from going on is the more useful thing to name.
+        let mild = [Omission::Guarantee, Omission::Promise];
+        first(after, true, reached, &mild)
+            .or_else(|| first(before, false, reached, &mild))
+            .or_else(|| first(after, true, reached, &[Omission::Guarantee]))
             .or_else(|| first(before, false, reached, &[Omission::Promise]))
             .or_else(|| changed_interface(before, after))
             .or_else(|| changed_threading(before, after))

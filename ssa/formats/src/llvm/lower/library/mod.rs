@@ -150,6 +150,12 @@ impl<'a> Body<'a, '_> {
         {
             return None;
         }
+        // With no length, each pointer is to a string, even if the answer needs none of it.
+        if self.scope.is_exact() && !function.param_types().any(|ty| ty == Type::I64) {
+            for (&argument, ty) in arguments.iter().zip(function.param_types()) {
+                self.require_dereferenceable(argument, (ty == Type::Ptr).into(), false);
+            }
+        }
         let mut value = self.call_copy_of(function, arguments)[0];
         if name == "bcmp" {
             let differs = self.code.compare_with(Cond::Ne, value, 0);
