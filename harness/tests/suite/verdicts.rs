@@ -89,7 +89,7 @@ fn a_counterexample_gives_its_poison_and_its_globals() {
     };
     let poisoned = found("%r = or i8 %v, %z\n  ret i8 %r");
     assert_eq!((&poisoned["args"][0], &poisoned["after"]), (&"poison".into(), &"poison".into()));
-    assert_ne!(found("ret i8 0")["globals"]["g"][0], 0);
+    assert!(found("ret i8 0")["world"][0].as_str().unwrap().starts_with("@g: at 0 i8 "));
 }
 
 #[test]

@@ -169,7 +169,7 @@ impl<'a> Search<'a> {
         };
         let (parent, clue) = match lead {
             Some((parent, clue)) => (parent, Some(clue)),
-            None if draw % 4 != 0
+            None if !draw.is_multiple_of(4)
                 && let Some(parent) = leads.any(random) =>
             {
                 let clue = random.choice(&parent.clues).copied().filter(|_| random.u8(..3) == 0);

@@ -94,7 +94,10 @@ fn explain(
     let mut details =
         Details { tested: tests.compared(), functions: tests.functions, ..Details::default() };
     let hindrance = tests.hindrance.map(|why| format!(" ({why})")).unwrap_or_default();
-    let tested = details.tested_inputs() + &hindrance;
+    let tested = match details.tested {
+        0 => format!("no input could be compared{hindrance}"),
+        _ => format!("there is no difference on {}{hindrance}", details.tested_inputs()),
+    };
     let stuck = obstacle
         .as_ref()
         .map(|obstacle| format!("\n  induction failed {obstacle}"))
@@ -110,7 +113,7 @@ fn explain(
             let message = if is_excused {
                 format!("{what}\n  the two differ on an input, but that may allow it")
             } else {
-                format!("{what}\n  there is no difference on {tested}")
+                format!("{what}\n  {tested}")
             };
             (details.obstacle, details.unmodelled) = (obstacle, Some(what));
             (ProofVerdict::Unknown, message)
@@ -123,13 +126,12 @@ fn explain(
         (Outcome::Bounded { steps }, None) => {
             (details.bound, details.obstacle) = (Some(steps), obstacle);
             let steps = counted(steps, "step");
-            let seen = format!("no difference on {tested}, or in any run of up to {steps}");
-            (ProofVerdict::Bounded, format!("this is not a proof. There is {seen}{stuck}"))
+            let seen = format!("No run of up to {steps} differs, and {tested}");
+            (ProofVerdict::Bounded, format!("this is not a proof. {seen}{stuck}"))
         }
         (Outcome::Unknown, None) => {
             details.obstacle = obstacle;
-            let seen = format!("there is no difference on {tested}");
-            (ProofVerdict::Unknown, format!("{seen}, and no proof{stuck}"))
+            (ProofVerdict::Unknown, format!("no proof was found, and {tested}{stuck}"))
         }
     };
     Answer { verdict, message, details, queries }
