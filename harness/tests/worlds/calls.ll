@@ -302,3 +302,60 @@ define ptr @tgt_strings(ptr %text, ptr %part) {
   %r = call ptr @strstr(ptr dereferenceable(1) %text, ptr dereferenceable(1) %part)
   ret ptr %r
 }
+
+declare i8 @total(ptr) memory(argmem: read) nounwind willreturn speculatable
+
+; A `speculatable` function can be called on anything.
+; expect speculated: agrees
+define i8 @src_speculated(ptr noundef %p) {
+entry:
+  %is_null = icmp eq ptr %p, null
+  br i1 %is_null, label %none, label %some
+some:
+  %v = call i8 @total(ptr %p)
+  ret i8 %v
+none:
+  ret i8 0
+}
+define i8 @tgt_speculated(ptr noundef %p) {
+  %is_null = icmp eq ptr %p, null
+  %v = call i8 @total(ptr %p)
+  %r = select i1 %is_null, i8 0, i8 %v
+  ret i8 %r
+}
+
+declare ptr @aligns(i64)
+
+; `allocalign` is a promise about the result, on a call too.
+; expect allocalign: undecided
+define ptr @src_allocalign() {
+  %p = call ptr @aligns(i64 allocalign 64)
+  ret ptr %p
+}
+define ptr @tgt_allocalign() {
+  %p = call align 64 ptr @aligns(i64 allocalign 64)
+  ret ptr %p
+}
+
+@type = external constant ptr
+
+; Inlining adds a `cleanup` to a pad that catches one type, and no test knows an exception's type.
+; expect typed: undecided
+define void @src_typed() personality ptr @personality {
+  invoke void @anything() to label %done unwind label %pad
+pad:
+  %thrown = landingpad { ptr, i32 } catch ptr @type
+  call void @takes(i8 1)
+  br label %done
+done:
+  ret void
+}
+define void @tgt_typed() personality ptr @personality {
+  invoke void @anything() to label %done unwind label %pad
+pad:
+  %thrown = landingpad { ptr, i32 } cleanup catch ptr @type
+  call void @takes(i8 1)
+  br label %done
+done:
+  ret void
+}

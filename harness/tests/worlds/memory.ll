@@ -374,3 +374,14 @@ define void @tgt_uninitialized(ptr initializes((0, 2)) %p) {
   store i8 1, ptr %p
   ret void
 }
+
+; An atomic update that states no alignment is aligned on its size.
+; expect atomic: agrees
+define i64 @src_atomic(ptr %p) {
+  %old = atomicrmw add ptr %p, i64 1 seq_cst
+  ret i64 %old
+}
+define i64 @tgt_atomic(ptr %p) {
+  %old = atomicrmw add ptr %p, i64 1 seq_cst, align 8
+  ret i64 %old
+}

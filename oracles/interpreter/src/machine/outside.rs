@@ -115,7 +115,10 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     }
 
     fn peek(&mut self, request: &Request<'_, 'a>) -> Result<Option<Observed>, Stop> {
-        let Some(route) = self.world.peeks.get(&request.callee).cloned() else { return Ok(None) };
+        // A function that is defined for any pointer cannot read through it.
+        let route =
+            self.world.peeks.get(&request.callee).filter(|_| !request.promises(Acts::GO_WRONG));
+        let Some(route) = route.cloned() else { return Ok(None) };
         let pointer = self.follow(&route).ok_or(Stop::Undefined("hides what the world reads"))?;
         let byte = self.load(&pointer, Type::I8, None)?;
         Ok(Some(self.memory.observe(Type::I8, &byte, Moment::Call)))

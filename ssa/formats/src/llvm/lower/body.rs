@@ -178,7 +178,9 @@ impl<'a> Body<'a, '_> {
                 values
             }
             llvm::Op::Phi(ty, inputs) => self.flags(flags).and_then(|_| self.phi(ty, inputs))?,
-            llvm::Op::LandingPad { ty, .. } if self.scope.is_exact() => self.landing_pad(ty)?,
+            llvm::Op::LandingPad { ty, clauses, .. } if self.scope.is_exact() => {
+                self.landing_pad(ty, clauses)?
+            }
             llvm::Op::VaArg(list, ty) if self.scope.is_exact() => self.next_argument(list, ty)?,
             llvm::Op::Alloca { .. }
             | llvm::Op::Load { .. }

@@ -152,7 +152,10 @@ impl<'a, 's> Body<'a, 's> {
         self.check_passing(header, &call);
         let is_familiar = id
             .is_some_and(|id| self.module.functions[id].notes.familiarity == Familiarity::Results);
-        if call.attributes.allocator != Allocator::default() && !is_familiar {
+        let allocates = |attributes: &Attributes<'_>| attributes.allocator != Allocator::default();
+        if !is_familiar
+            && (allocates(call.attributes) || call.arguments.iter().any(|(_, it)| allocates(it)))
+        {
             scope.leave_out(self.at, Omission::Promise, "what `allockind` and `allocsize` imply");
         }
         if let Some(allowed) = call.attributes.callees.as_ref().filter(|_| scope.is_exact()) {

@@ -1,7 +1,7 @@
 //! Lowers terminators, Φs and the handling of exceptions.
 //!
-//! The only exception is one that a declared function throws. It is of no type that the module knows, so
-//! just a `cleanup`, a `filter` or a `catch` of everything sees it.
+//! The only exception is one that a declared function throws. It has no type, so a run stops at a
+//! `landingpad` that asks for one.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{
@@ -134,10 +134,9 @@ impl<'a> Body<'a, '_> {
             return Err(self.at.unsupported_word("invoke"));
         }
         let [normal, pad] = [self.target(successors[0])?, self.target(successors[1])?];
-        let is_seen = self.sees_exception(successors[1]);
         let called = self.call(call, &mut found)?;
         self.settle_exit(false);
-        let has_unwound = if called.may_unwind && is_seen {
+        let has_unwound = if called.may_unwind {
             self.code.value(Op::Foreign(Foreign::Unwound), Type::I1, &[])
         } else {
             self.code.int(Type::I1, 0)
@@ -159,17 +158,21 @@ impl<'a> Body<'a, '_> {
         Ok(values)
     }
 
-    /// Whether an exception stops at the block `pad`.
-    fn sees_exception(&self, pad: &Name) -> bool {
-        let mut ops = self.blocks[pad].1.instructions.iter().map(|instruction| &instruction.op);
-        let first = ops.find(|op| !matches!(op, llvm::Op::Phi(..)));
-        let Some(llvm::Op::LandingPad { is_cleanup, clauses, .. }) = first else { return true };
+    pub(super) fn landing_pad(
+        &mut self,
+        ty: &llvm::Type,
+        clauses: &[llvm::Clause],
+    ) -> Parsed<Values> {
         let is_general =
             |clause: &llvm::Clause| clause.is_filter || clause.operand.value == llvm::Value::Null;
         let is_usual = |word: &llvm::Attribute| {
             USUAL_PERSONALITIES.iter().any(|name| word.to_string().contains(name))
         };
-        if !clauses.is_empty() {
+        if self.ty(ty)?.scalar_types() != [Type::Ptr, Type::I32] {
+            return Err(self.at.unsupported("a `landingpad` of this type"));
+        } else if !clauses.iter().all(is_general) {
+            return Err(self.at.unsupported("a `catch` of one type"));
+        } else if !clauses.is_empty() {
             self.scope.leave_out(
                 self.at,
                 Omission::Instruction,
@@ -177,13 +180,6 @@ impl<'a> Body<'a, '_> {
             );
         } else if !self.header.source.trailing.iter().any(is_usual) {
             self.scope.leave_out(self.at, Omission::Instruction, "this `personality`");
-        }
-        *is_cleanup || clauses.iter().any(is_general)
-    }
-
-    pub(super) fn landing_pad(&mut self, ty: &llvm::Type) -> Parsed<Values> {
-        if self.ty(ty)?.scalar_types() != [Type::Ptr, Type::I32] {
-            return Err(self.at.unsupported("a `landingpad` of this type"));
         }
         let exception = self.code.value(Op::Foreign(Foreign::Exception), Type::Ptr, &[]);
         let unset = self.code.function.constant(Type::I32, Constant::Unset);

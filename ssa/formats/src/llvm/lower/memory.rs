@@ -178,7 +178,8 @@ impl<'a> Body<'a, '_> {
         if !access.ordering.is_empty() {
             self.note_threads(opcode)?;
         }
-        self.require_aligned(start, alignment(access.align.unwrap_or(ty.align), self.at)?);
+        let usual = if matches!(opcode, "load" | "store") { ty.align } else { ty.size };
+        self.require_aligned(start, alignment(access.align.unwrap_or(usual), self.at)?);
         Ok((start, ty))
     }
 
