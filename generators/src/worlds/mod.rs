@@ -91,11 +91,6 @@ impl<'a> WorldSource<'a> {
         let (daring, nulls) = (dice.pick(&[5, 30, 60, 100]), dice.pick(&[0, 0, 3, 10, 15, 40]));
         WorldMaker { source: self, dice, daring, nulls, earlier: Vec::new(), objects_made: 0 }
     }
-
-    /// The world with these arguments, in which nothing else is decided yet.
-    pub fn world_of(&self, arguments: &[u128]) -> World {
-        World { objects: self.globals.clone(), ..World::of(arguments) }
-    }
 }
 
 fn names_mentioned(module: &Module) -> impl Iterator<Item = &str> {
@@ -125,8 +120,11 @@ fn declared_functions_pointed_to(module: &Module) -> impl Iterator<Item = &Arc<s
 impl WorldMaker<'_, '_, '_> {
     /// A world with new arguments.
     pub fn fresh(&mut self) -> World {
-        let mut world =
-            World { filler: self.dice.range(1..=255) as u8, ..self.source.world_of(&[]) };
+        let mut world = World {
+            filler: self.dice.range(1..=255) as u8,
+            objects: self.source.globals.clone(),
+            ..World::default()
+        };
         for &(ty, may_be_vague) in &self.source.params {
             let value = match may_be_vague && self.is_daring(25) {
                 true => self.dice.pick(&[Argument::Poison, Argument::Undef]),

@@ -31,18 +31,13 @@ pub struct BlindSpot {
 impl BlindSpot {
     /// Finds an unmodelled construct that could make the edit wrong even if the modelled part is right.
     pub fn against_proof(before: &Module, after: &Module) -> Option<BlindSpot> {
-        let reached = |module: &Module| -> Vec<Symbol> {
-            let symbols = module.symbols();
-            module.reached_from(symbols.filter(|&symbol| {
-                module.linkage(symbol) == Linkage::Exported || module.notes(symbol).acts_unseen
-            }))
-        };
+        let [old, new] = [before, after].map(suspects);
         // What also keeps a run from going on is the more useful thing to name.
         let mild = [Omission::Guarantee, Omission::Promise];
-        first(after, true, reached, &mild)
-            .or_else(|| first(before, false, reached, &mild))
-            .or_else(|| first(after, true, reached, &[Omission::Guarantee]))
-            .or_else(|| first(before, false, reached, &[Omission::Promise]))
+        first(after, true, &new, &mild)
+            .or_else(|| first(before, false, &old, &mild))
+            .or_else(|| first(after, true, &new, &[Omission::Guarantee]))
+            .or_else(|| first(before, false, &old, &[Omission::Promise]))
             .or_else(|| changed_interface(before, after))
             .or_else(|| changed_threading(before, after))
     }
@@ -82,10 +77,21 @@ impl BlindSpot {
         } else {
             &[Promise, Instruction, Guarantee]
         };
-        first(before, false, |_| old.clone(), &[Guarantee, Instruction])
-            .or_else(|| first(after, true, |_| new.clone(), harmless))
+        first(before, false, &old, &[Guarantee, Instruction])
+            .or_else(|| first(after, true, &new, harmless))
             .or_else(|| moved_definition([before, after], &new))
     }
+}
+
+/// The symbols whose unmodelled constructs bear on a proof. Most modules have no such construct, and are
+/// not searched.
+fn suspects(module: &Module) -> Vec<Symbol> {
+    if module.symbols().all(|symbol| module.notes(symbol).unmodelled.is_empty()) {
+        return Vec::new();
+    }
+    module.reached_from(module.symbols().filter(|&symbol| {
+        module.linkage(symbol) == Linkage::Exported || module.notes(symbol).acts_unseen
+    }))
 }
 
 /// Every exported global is compared, whether the function uses it or not.
@@ -113,14 +119,10 @@ fn involved(module: &Module, entered: &[FuncId]) -> Vec<Symbol> {
 fn first(
     module: &Module,
     is_in_edit: bool,
-    symbols: impl Fn(&Module) -> Vec<Symbol>,
+    symbols: &[Symbol],
     harmless: &[Omission],
 ) -> Option<BlindSpot> {
-    if module.symbols().all(|symbol| module.notes(symbol).unmodelled.is_empty()) {
-        return None;
-    }
-    let constructs =
-        symbols(module).into_iter().flat_map(|symbol| &module.notes(symbol).unmodelled);
+    let constructs = symbols.iter().flat_map(|&symbol| &module.notes(symbol).unmodelled);
     let construct = constructs
         .filter(|construct| !harmless.contains(&construct.omission))
         .min_by_key(|construct| construct.line)?;

@@ -6,6 +6,7 @@ use phizz_interpreter::BlindSpot;
 use phizz_ir::{Linkage, Module, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::sides::hide_discarded;
 use super::{Pair, Side};
 
 /// A module before and after a pass.
@@ -63,14 +64,7 @@ impl EditedModule {
         observed.extend(self.sides.iter().flat_map(|side| side.exported_globals_of(function)));
         let [old, new] = self.sides.each_ref().map(|side| side.part(function, &observed, opened));
         let (mut old, new) = (old?, new?);
-        for global in old.globals.values_mut() {
-            let kept = after.symbols.get(&global.name);
-            if global.notes.is_discardable
-                && kept.is_none_or(|&kept| after.side.module.notes(kept).is_declared)
-            {
-                global.linkage = Linkage::Internal;
-            }
-        }
+        hide_discarded(&mut old, &after.side.module, |name| after.symbols.get(name).copied());
         let own = BlindSpot::against_proof(&old, &old);
         let mut pair =
             Pair::new(old, new, Vec::new()).map_err(|why| Unpaired::Mismatched(why.to_string()))?;

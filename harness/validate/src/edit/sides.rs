@@ -167,15 +167,7 @@ impl Pair {
         }
         export_if_nothing_is(&mut before.module, &mut after.module);
         let kept = symbols_by_name(&after.module);
-        for symbol in Vec::from_iter(before.module.symbols()) {
-            if before.module.notes(symbol).is_discardable
-                && kept
-                    .get(&**before.module.name(symbol))
-                    .is_none_or(|&kept| after.module.notes(kept).is_declared)
-            {
-                before.module.set_linkage(symbol, Linkage::Internal);
-            }
-        }
+        hide_discarded(&mut before.module, &after.module, |name| kept.get(name).copied());
         Pair::new(before.module, after.module, [before.stated, after.stated].concat())
     }
 
@@ -211,6 +203,22 @@ impl Pair {
 
     pub(super) fn can_be_run(&self) -> bool {
         self.before.exported_functions().next().is_some()
+    }
+}
+
+/// Makes internal each export that the edit was allowed to delete, and no longer defines. `find` looks a
+/// name up in `after`.
+pub(super) fn hide_discarded(
+    before: &mut Module,
+    after: &Module,
+    find: impl Fn(&str) -> Option<Symbol>,
+) {
+    for symbol in Vec::from_iter(before.symbols()) {
+        if before.notes(symbol).is_discardable
+            && find(before.name(symbol)).is_none_or(|kept| after.notes(kept).is_declared)
+        {
+            before.set_linkage(symbol, Linkage::Internal);
+        }
     }
 }
 
