@@ -68,7 +68,7 @@ pub(crate) fn damage_inst(
         }
         _ => operands.swap(first, second),
     }
-    function.rewrite(inst, op, &operands, &results);
+    function.rewrite(inst, function.operation(inst), &operands, &results);
     Some(())
 }
 

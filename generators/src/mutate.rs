@@ -265,7 +265,7 @@ fn retarget_edge(function: &mut Function, inst: Inst, dice: &mut Dice<'_, '_>) -
 
 /// Changes the promises of an instruction that already has some, which shows that the format allows them.
 fn change_promises(function: &mut Function, inst: Inst, dice: &mut Dice<'_, '_>) -> Option<()> {
-    let op = Some(function.op(inst)).filter(|op| !op.promises().is_empty())?;
-    function.set_op(inst, dice.among(op.promised_forms().chain([op.plain()]))?);
+    let op = Some(function.op(inst)).filter(|_| !function.flags(inst).is_empty())?;
+    function.set_op(inst, dice.among(op.promised_forms().chain([op.into()]))?);
     Some(())
 }

@@ -2,8 +2,8 @@
 //! generators share this.
 
 use phizz_ir::{
-    Binary, Builder, Derived, Division, Function, Inst, Op, Pattern, Promise, Promised, Shape,
-    Type, Value,
+    Binary, Builder, Derived, Division, Flags, Function, Inst, Op, Operation, Pattern, Shape, Type,
+    Value,
 };
 
 use crate::dice::Dice;
@@ -39,9 +39,9 @@ pub(crate) fn guarded_promise(
     let promised = dice.among(plain.promised_forms())?;
     let value = code.value(promised, ty, &operands);
     let breaches: Vec<Value> = promised
-        .promises()
+        .flags
         .iter()
-        .filter_map(|&promise: &Promise| code.breach(plain, promise, ty, &operands))
+        .filter_map(|promise: Flags| code.breach(plain, promise, ty, &operands))
         .collect();
     let is_broken =
         breaches.into_iter().reduce(|either, breach| code.binary(Binary::Or, either, breach))?;
@@ -49,8 +49,8 @@ pub(crate) fn guarded_promise(
 }
 
 /// Picks `ptradd` or `ptradd.inbounds`, for an offset that stays inside its object.
-pub(crate) fn step_within(dice: &mut Dice<'_, '_>, may_promise: bool) -> Op {
-    if may_promise && dice.chance(60) { Op::Promised(Promised::PtrAddInbounds) } else { Op::PtrAdd }
+pub(crate) fn step_within(dice: &mut Dice<'_, '_>, may_promise: bool) -> Operation {
+    Op::PtrAdd.with(if may_promise && dice.chance(60) { Flags::INBOUNDS } else { Flags::NONE })
 }
 
 /// Replaces each bitwise operation by an arithmetic one, for formats such as Bril that have none. Masks
@@ -76,7 +76,7 @@ pub(crate) fn keep_to_arithmetic(function: &mut Function) {
                     Division::Srem
                 })
             }
-            op => op,
+            _ => continue,
         };
         function.set_op(inst, op);
     }

@@ -112,7 +112,7 @@ fn nodes(module: &Module) -> Vec<Node<'_>> {
             (None, _) => Operand::Variable(value_name(function, value)),
         };
         for inst in function.insts() {
-            let (op, block) = (function.op(inst).plain(), function.block_of(inst));
+            let (op, block) = (function.op(inst), function.block_of(inst));
             let block = block.expect("it was found in a block");
             let mut operands: Vec<Operand> = function.operands(inst).iter().map(operand).collect();
             if op == Op::Phi {
@@ -265,7 +265,7 @@ impl Diff {
 
     /// Lists the operations of a program. This takes the place of an edit for a subject that runs programs.
     pub fn of_program(module: &Module) -> Diff {
-        let ops = module.ops().map(Op::plain).filter(|&op| !is_plumbing(op));
+        let ops = module.ops().filter(|&op| !is_plumbing(op));
         Diff {
             changes: ops.map(|op| (Change::Ran, op.name().to_owned())).collect(),
             ..Diff::default()
@@ -345,7 +345,7 @@ impl Diff {
     /// Whether a program must contain `op` for this edit to apply to it.
     pub fn needs(&self, op: Op) -> bool {
         let is_needed =
-            |&(change, name): &(Change, &str)| change != Change::Added && name == op.plain().name();
+            |&(change, name): &(Change, &str)| change != Change::Added && name == op.name();
         self.telling_changes().iter().any(is_needed)
     }
 

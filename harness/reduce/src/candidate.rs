@@ -153,7 +153,7 @@ fn detail(function: &Function) -> usize {
         .map(operand)
         .chain(widths)
         .chain(function.insts().map(|inst| {
-            function.op(inst).promises().len()
+            function.flags(inst).iter().count()
                 + usize::from(matches!(
                     function.op(inst),
                     Op::CallPure | Op::CallIndirect | Op::Trap(_)

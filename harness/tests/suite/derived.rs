@@ -2,13 +2,15 @@
 //! expands them. Here each is held to the other.
 
 use phizz_interpreter::{Ending, Interpreter};
-use phizz_ir::{Builder, Claims, Function, Module, Op, Pattern, Promised, Shape, Type, verify};
+use phizz_ir::{
+    Builder, Claims, Flags, Function, Module, Op, Operation, Pattern, Shape, Type, verify,
+};
 
 use crate::arithmetic::boundaries;
 
 /// A function that is just `op` on values of type `ty`, if that verifies.
-fn module_of(op: Op, ty: Type, other: Type) -> Option<Module> {
-    let Shape::Fixed { operands, results } = op.shape() else { return None };
+fn module_of(op: Operation, ty: Type, other: Type) -> Option<Module> {
+    let Shape::Fixed { operands, results } = op.op.shape() else { return None };
     let result = match (operands[0], results[0]) {
         (_, Pattern::Is(fixed)) => fixed,
         (Pattern::OtherInt, _) => other,
@@ -25,9 +27,12 @@ fn module_of(op: Op, ty: Type, other: Type) -> Option<Module> {
 
 #[test]
 fn each_expansion_gives_the_same_results_and_the_same_poison() {
-    for &op in
-        Op::ALL.iter().filter(|&&op| !op.is_basic() && op != Op::Promised(Promised::PtrAddInbounds))
-    {
+    let derived = Op::ALL.iter().filter(|op| matches!(op, Op::Derived(_))).map(|&op| op.into());
+    let promised = Op::ALL
+        .iter()
+        .filter(|op| !matches!(op, Op::FloatConvert(_)))
+        .flat_map(|op| op.promised_forms());
+    for op in derived.chain(promised).filter(|op: &Operation| op.flags != Flags::INBOUNDS) {
         let mut compared = 0;
         for (width, other) in [
             (1, 2),
@@ -47,7 +52,7 @@ fn each_expansion_gives_the_same_results_and_the_same_poison() {
             let (expanded, id) =
                 (module.expanded(Claims::Kept), module.function_named("f").unwrap());
             verify(&expanded).unwrap();
-            assert!(expanded.ops().all(Op::is_basic));
+            assert!(expanded.operations().all(Operation::is_basic));
 
             let (own, spelled_out) = (Interpreter::new(&module, 0), Interpreter::new(&expanded, 0));
             let numbers: Vec<u128> =
@@ -67,12 +72,11 @@ fn each_expansion_gives_the_same_results_and_the_same_poison() {
                 let are_undefined = matches!(endings, [Ending::Undefined(_), Ending::Undefined(_)]);
                 assert!(
                     are_undefined || endings[0] == endings[1],
-                    "{} of {ty} {arguments:?}: {endings:?}",
-                    op.name()
+                    "{op} of {ty} {arguments:?}: {endings:?}"
                 );
                 compared += 1;
             }
         }
-        assert!(compared > 50, "{}", op.name());
+        assert!(compared > 50, "{op}");
     }
 }

@@ -4,7 +4,7 @@
 //! That is safe for the original, since it only allows the edit more. An edit in LLVM IR is instead run
 //! with concrete choices, so that whatever it is seen to do is something that it really may do.
 
-use phizz_ir::{Binary, Conversion, Derived, Op, Promised, Type, Unary};
+use phizz_ir::{Binary, Conversion, Derived, Flags, Op, Operation, Type, Unary};
 
 use crate::Uncertainty;
 use crate::unknown::Val;
@@ -84,18 +84,18 @@ impl Choice {
 
 /// Whether the rules for unknown bits give exactly the possible results of `op` on these operands,
 /// some of which are `undef`.
-pub(crate) fn is_exact(op: Op, ty: Type, [a, b]: [&Val; 2]) -> bool {
+pub(crate) fn is_exact(Operation { op, flags }: Operation, ty: Type, [a, b]: [&Val; 2]) -> bool {
     match op {
+        Op::Binary(Binary::Shl | Binary::Lshr) if Flags::BOUNDED.contains(flags) => b.is_known(),
+        _ if !flags.is_empty() => false,
+        Op::Float(op) => op.is_bitwise(),
+        Op::FloatCompare(_) | Op::FloatConvert(_) | Op::FloatClass => false,
         Op::Binary(Binary::And | Binary::Or | Binary::Xor) | Op::Unary(Unary::Not) => true,
         Op::Binary(Binary::Add | Binary::Sub) => a.unknown == ty.mask() || b.unknown == ty.mask(),
-        Op::Binary(Binary::Shl | Binary::Lshr)
-        | Op::Promised(Promised::ShlBounded | Promised::LshrBounded) => b.is_known(),
         Op::Convert(op) => op != Conversion::Sext,
         Op::Select => a.uncertainty != Uncertainty::Undef,
         Op::Derived(op) => matches!(op, Derived::Noundef | Derived::Bswap | Derived::Bitrev),
-        Op::Binary(_) | Op::Unary(_) | Op::Promised(_) | Op::DivideUnchecked(_) | Op::PtrAdd => {
-            false
-        }
+        Op::Binary(_) | Op::Unary(_) | Op::DivideUnchecked(_) | Op::PtrAdd => false,
         // The rest only move values, or need known ones.
         _ => !matches!(op, Op::Foreign(_)) || op.takes_memory(),
     }

@@ -1,13 +1,15 @@
 //! Flattens a module for fast interpretation, into one array of steps whose operands are register
 //! numbers.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use phizz_ir::text::Names;
 use phizz_ir::{
-    Block, Constant, Edge, FuncId, Function, Inst, Module, Op, Semantics, Type, Value, side_table,
+    Block, Constant, Denormals, Edge, Flags, FloatKind, FloatOp, FuncId, Function, Inst, Module,
+    Op, Semantics, Type, Value, side_table,
 };
 
 use crate::Uncertainty;
@@ -23,7 +25,10 @@ pub(crate) const SCRATCH_REGISTERS: usize = 3;
 
 pub(crate) struct Step {
     pub(crate) op: Op,
-    /// The type of the last operand. If the type of any operand can vary, that one's does.
+    pub(crate) flags: Flags,
+    /// Whether it is an operation on floats that has just one result, unless that is a NaN.
+    pub(crate) is_plain_float: bool,
+    /// The type of the operand whose type can vary. That is the last, except in `fclass`.
     pub(crate) ty: Type,
     pub(crate) result_ty: Type,
     /// The first three operands. `result` is the first result.
@@ -63,7 +68,8 @@ pub(crate) struct Routine {
 }
 
 pub(crate) struct Code<'a> {
-    pub(crate) module: &'a Module,
+    /// The module, with its vectors split into lanes.
+    pub(crate) module: Cow<'a, Module>,
     /// The most bytes that a run's objects may hold at one time.
     pub(crate) memory: usize,
     pub(crate) routines: PrimaryMap<FuncId, Routine>,
@@ -75,9 +81,10 @@ pub(crate) struct Code<'a> {
 
 impl<'a> Code<'a> {
     pub(crate) fn new(module: &'a Module, seed: u64) -> Code<'a> {
-        let capacity = module.functions.values().map(Function::inst_capacity).sum();
+        let split = module.without_vectors();
+        let capacity = split.functions.values().map(Function::inst_capacity).sum();
         let mut code = Code {
-            module,
+            module: Cow::Borrowed(module),
             memory: crate::memory::MAX_LIVE_BYTES,
             routines: PrimaryMap::new(),
             steps: Vec::with_capacity(capacity),
@@ -85,11 +92,11 @@ impl<'a> Code<'a> {
             copies: Vec::new(),
             lists: Vec::new(),
         };
-        for function in module.functions.values() {
+        for function in split.functions.values() {
             let routine = code.flatten(function, seed);
             code.routines.push(routine);
         }
-        code
+        Code { module: split, ..code }
     }
 
     #[inline]
@@ -100,7 +107,7 @@ impl<'a> Code<'a> {
     pub(crate) fn block_name(&self, id: FuncId, block: Block) -> &str {
         let all = self.routines[id].block_names.get_or_init(|| {
             let function = &self.module.functions[id];
-            let names = Names::new(self.module, function);
+            let names = Names::new(&self.module, function);
             function
                 .cfg()
                 .blocks()
@@ -113,7 +120,7 @@ impl<'a> Code<'a> {
 
     fn flatten(&mut self, function: &Function, seed: u64) -> Routine {
         let cfg = function.cfg();
-        let mut registers = Registers::new(function, self.steps.len() as u32, unset(self.module));
+        let mut registers = Registers::new(function, self.steps.len() as u32, unset(&self.module));
         let mut orderer = Orderer::new(function, seed);
         let mut starts: SecondaryMap<Block, u32> = side_table(cfg.block_capacity());
         let mut next_edge = self.edges.len() as u32;
@@ -136,7 +143,13 @@ impl<'a> Code<'a> {
                     |value: Option<&Value>| value.map_or(Type::Mem, |&value| function.ty(value));
                 self.steps.push(Step {
                     op,
-                    ty: type_of(operands.last()),
+                    flags: function.flags(inst),
+                    is_plain_float: is_plain_float(function, inst),
+                    ty: type_of(if op == Op::FloatClass {
+                        operands.first()
+                    } else {
+                        operands.last()
+                    }),
                     result_ty: type_of(results.first()),
                     all_operands: list(operands),
                     all_results: list(results),
@@ -176,6 +189,22 @@ impl<'a> Code<'a> {
             registers.routine.registers.extend([Val::default(); SCRATCH_REGISTERS]);
         }
         registers.routine
+    }
+}
+
+fn is_plain_float(function: &Function, inst: Inst) -> bool {
+    let is_plain = |&value: &Value| match function.ty(value) {
+        Type::Float(FloatKind::F80) => false,
+        Type::Float(kind) => function.notes.denormals_of(kind) == Denormals::default(),
+        _ => true,
+    };
+    match function.op(inst) {
+        Op::Float(FloatOp::MulAdd | FloatOp::MinNum | FloatOp::MaxNum) => false,
+        Op::Float(_) | Op::FloatCompare(_) | Op::FloatConvert(_) | Op::FloatClass => {
+            let mut values = function.operands(inst).iter().chain(function.results(inst));
+            function.flags(inst).is_empty() && values.all(is_plain)
+        }
+        _ => false,
     }
 }
 

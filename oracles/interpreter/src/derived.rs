@@ -3,7 +3,7 @@
 //! Both are computed from their definitions and not from the IR's expansions, so that a wrong
 //! expansion shows up as a difference.
 
-use phizz_ir::{Binary, Conversion, Derived, Division, Op, Promise, Type};
+use phizz_ir::{Binary, Conversion, Derived, Division, Flags, Op, Type};
 
 use crate::arithmetic::{self, signed};
 
@@ -46,34 +46,34 @@ fn high_product(width: u32, [a, b]: [u128; 2], is_signed: bool) -> u128 {
     high << (128 - width) | low.unbounded_shr(width)
 }
 
-/// Whether operands of type `ty` keep `promise` for the plain operation `op`. `Inbounds` cannot be
+/// Whether operands of type `ty` keep `promise` of the integer operation `op`. `inbounds` cannot be
 /// checked without memory, so it counts as broken here.
-pub fn keeps(op: Op, promise: Promise, ty: Type, result: Type, [a, b]: [u128; 2]) -> bool {
+pub fn keeps(op: Op, promise: Flags, ty: Type, result: Type, [a, b]: [u128; 2]) -> bool {
     let (signed_a, signed_b) = (signed(ty, a), signed(ty, b));
     let fits_signed = |number: Option<i128>| number.is_some_and(|n| signed(result, n as u128) == n);
     let fits = |number: Option<u128>| number.is_some_and(|n| n <= result.mask());
     let spare_bits = |bits: u128| u128::from(bits.leading_zeros() - (128 - ty.width()));
     match (promise, op) {
-        (Promise::Nsw, Op::Binary(Binary::Add)) => fits_signed(signed_a.checked_add(signed_b)),
-        (Promise::Nsw, Op::Binary(Binary::Sub)) => fits_signed(signed_a.checked_sub(signed_b)),
-        (Promise::Nsw, Op::Binary(Binary::Mul)) => fits_signed(signed_a.checked_mul(signed_b)),
-        (Promise::Nsw, Op::Binary(_)) => b < spare_bits((signed_a ^ signed_a >> 127) as u128),
-        (Promise::Nsw, Op::Convert(Conversion::Trunc)) => fits_signed(Some(signed_a)),
-        (Promise::Nsw, _) => fits_signed(signed_a.checked_abs()),
-        (Promise::Nuw, Op::Binary(Binary::Add)) => fits(a.checked_add(b)),
-        (Promise::Nuw, Op::Binary(Binary::Sub)) => a >= b,
-        (Promise::Nuw, Op::Binary(Binary::Mul)) => fits(a.checked_mul(b)),
-        (Promise::Nuw, Op::Binary(_)) => b <= spare_bits(a),
-        (Promise::Nuw, _) => fits(Some(a)),
-        (Promise::Exact, Op::DivideUnchecked(op)) => {
+        (Flags::NSW, Op::Binary(Binary::Add)) => fits_signed(signed_a.checked_add(signed_b)),
+        (Flags::NSW, Op::Binary(Binary::Sub)) => fits_signed(signed_a.checked_sub(signed_b)),
+        (Flags::NSW, Op::Binary(Binary::Mul)) => fits_signed(signed_a.checked_mul(signed_b)),
+        (Flags::NSW, Op::Binary(_)) => b < spare_bits((signed_a ^ signed_a >> 127) as u128),
+        (Flags::NSW, Op::Convert(Conversion::Trunc)) => fits_signed(Some(signed_a)),
+        (Flags::NSW, _) => fits_signed(signed_a.checked_abs()),
+        (Flags::NUW, Op::Binary(Binary::Add)) => fits(a.checked_add(b)),
+        (Flags::NUW, Op::Binary(Binary::Sub)) => a >= b,
+        (Flags::NUW, Op::Binary(Binary::Mul)) => fits(a.checked_mul(b)),
+        (Flags::NUW, Op::Binary(_)) => b <= spare_bits(a),
+        (Flags::NUW, _) => fits(Some(a)),
+        (Flags::EXACT, Op::DivideUnchecked(op)) => {
             let remainder = if op.is_signed() { Division::Srem } else { Division::Urem };
             arithmetic::divide(remainder, ty, a, b) == Ok(0)
         }
-        (Promise::Exact, _) => b <= a.trailing_zeros().into(),
-        (Promise::Disjoint, _) => a & b == 0,
-        (Promise::Nneg, _) => signed_a >= 0,
-        (Promise::Nonzero, _) => a != 0,
-        (Promise::Bounded, _) => b < ty.width().into(),
-        (Promise::Inbounds, _) => false,
+        (Flags::EXACT, _) => b <= a.trailing_zeros().into(),
+        (Flags::DISJOINT, _) => a & b == 0,
+        (Flags::NNEG, _) => signed_a >= 0,
+        (Flags::NONZERO, _) => a != 0,
+        (Flags::BOUNDED, _) => b < ty.width().into(),
+        _ => false,
     }
 }

@@ -18,6 +18,8 @@ mod choice;
 mod code;
 mod coverage;
 pub mod derived;
+pub mod float;
+mod freedom;
 mod lowering;
 mod machine;
 mod memory;
@@ -52,12 +54,15 @@ pub use world::{
 
 const OTHER_ORDERS: u64 = 16;
 const UNSTEADY: &str = "depends on where objects are in memory";
+/// What a run that [is vague](Run::is_vague) does.
+pub const VAGUE: &str = "has a result that fast-math flags leave open";
 
 /// A verified module, ready to be run many times.
 pub struct Interpreter<'a> {
     code: Code<'a>,
     /// The same code in other instruction orders, all of which must behave alike.
     reordered: Vec<Code<'a>>,
+    module: &'a Module,
 }
 
 /// The outcome of one call, with statistics about it.
@@ -71,6 +76,8 @@ pub struct Run {
     pub footprint: u64,
     /// Whether the run met unknown bits for which a value could be chosen, as at a `freeze`.
     pub has_chosen: bool,
+    /// Whether a fast-math flag left some result wholly open, so that agreeing with this run shows little.
+    pub is_vague: bool,
     /// In LLVM IR, how many bits it would take to say what each `freeze` chose and which allocations failed.
     pub freedom: u32,
     /// Whether the program looked at the bits of an address.
@@ -103,7 +110,7 @@ enum Stop {
 impl<'a> Interpreter<'a> {
     /// `seed` picks the order in which graph form runs.
     pub fn new(module: &'a Module, seed: u64) -> Interpreter<'a> {
-        Interpreter { code: Code::new(module, seed), reordered: Vec::new() }
+        Interpreter { code: Code::new(module, seed), reordered: Vec::new(), module }
     }
 
     /// Creates an interpreter for a reference program. If the program forks memory, each call is
@@ -122,7 +129,7 @@ impl<'a> Interpreter<'a> {
     }
 
     /// Calls `function` on fresh globals, for at most `fuel` steps. `arguments` must match its
-    /// parameters.
+    /// parameters. A vector is passed and returned lane by lane.
     pub fn run(&self, function: FuncId, arguments: &[u128], fuel: u64) -> Run {
         self.run_in(function, &World::of(arguments), fuel)
     }
@@ -268,6 +275,10 @@ impl<'a> Interpreter<'a> {
         wanted: &dyn Fn(FuncId, Point) -> bool,
     ) -> Vec<Event> {
         let world = World::of(arguments);
+        // Lanes have no place in the caller's module, so only its own scalars are recorded.
+        let wanted = &|id: FuncId, point: Point| {
+            point.is_scalar_of(&self.module.functions[id]) && wanted(id, point)
+        };
         let trace_in = |space| {
             let mut machine = Machine::<true>::new((&self.code, &world), space, Mode::default());
             machine.wanted = wanted;

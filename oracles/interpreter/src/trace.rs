@@ -1,6 +1,7 @@
 //! Records the values that a run assigned and read, so that two runs can be compared value by value.
 
-use phizz_ir::{FuncId, Inst, Value};
+use cranelift_entity::EntityRef;
+use phizz_ir::{FuncId, Function, Inst, Value};
 use rustc_hash::FxHashMap;
 
 use crate::{Observed, Pointer};
@@ -14,6 +15,19 @@ pub enum Point {
     Assigned(Value),
     /// An instruction other than a Φ reads the operand with this index.
     Read(Inst, usize),
+}
+
+impl Point {
+    /// Whether `function` has this point, and it has nothing to do with a vector.
+    pub(crate) fn is_scalar_of(self, function: &Function) -> bool {
+        match self {
+            Point::Assigned(value) => value.index() < function.value_capacity(),
+            Point::Read(inst, _) => {
+                inst.index() < function.inst_capacity()
+                    && !function.operands(inst).iter().any(|&value| function.ty(value).is_vector())
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

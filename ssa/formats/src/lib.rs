@@ -50,6 +50,8 @@ pub struct Imported {
     /// For each function, a hash of how often each opcode occurs in its text. This detects edits that the
     /// IR hides, such as replacing Bril's `get` by `id`.
     pub opcodes: SecondaryMap<FuncId, u64>,
+    /// The value that `vscale` was given, if the program has scalable vectors.
+    pub vscale: Option<u64>,
 }
 
 /// A call that the file itself asks for.

@@ -3,7 +3,10 @@
 //! The builder emits exactly what it is told to and never folds, so generated code keeps the patterns
 //! that a pass is meant to find.
 
-use crate::{Binary, Block, Cond, Constant, Conversion, Function, Op, Symbol, Type, Unary, Value};
+use crate::{
+    Binary, Block, Cond, Constant, Conversion, FloatCond, FloatOp, Function, Op, Operation, Symbol,
+    Type, Unary, Value, VectorOp,
+};
 
 /// A function under construction, and the block that new instructions go to.
 pub struct Builder {
@@ -26,6 +29,11 @@ impl Builder {
         self.function.int(ty, number as u128)
     }
 
+    /// The constant of the float type `ty` that is nearest to `number`.
+    pub fn float(&mut self, ty: Type, number: f64) -> Value {
+        self.function.int(ty, ty.float_kind().expect("it is a float type").nearest(number))
+    }
+
     pub fn address_of(&mut self, symbol: Symbol) -> Value {
         self.function.constant(Type::Ptr, Constant::Symbol(symbol))
     }
@@ -37,14 +45,14 @@ impl Builder {
     }
 
     /// Emits an instruction with one result, a fresh value of type `ty`.
-    pub fn value(&mut self, op: Op, ty: Type, operands: &[Value]) -> Value {
+    pub fn value(&mut self, op: impl Into<Operation>, ty: Type, operands: &[Value]) -> Value {
         let result = self.function.add_value(ty);
         self.assign(result, op, operands);
         result
     }
 
     /// Emits an instruction whose one result is `variable`.
-    pub fn assign(&mut self, variable: Value, op: Op, operands: &[Value]) {
+    pub fn assign(&mut self, variable: Value, op: impl Into<Operation>, operands: &[Value]) {
         self.function.append(self.block, op, operands, &[variable]);
     }
 
@@ -92,13 +100,37 @@ impl Builder {
     }
 
     pub fn compare(&mut self, cond: Cond, lhs: Value, rhs: Value) -> Value {
-        self.value(Op::Compare(cond), Type::I1, &[lhs, rhs])
+        self.value(Op::Compare(cond), self.ty(lhs).with_lane(Type::I1), &[lhs, rhs])
     }
 
     /// Like `compare`, with a constant right operand.
     pub fn compare_with(&mut self, cond: Cond, lhs: Value, rhs: i128) -> Value {
         let rhs = self.int(self.ty(lhs), rhs);
         self.compare(cond, lhs, rhs)
+    }
+
+    pub fn float_op(&mut self, op: FloatOp, operands: &[Value]) -> Value {
+        self.value(Op::Float(op), self.ty(operands[0]), operands)
+    }
+
+    pub fn float_compare(&mut self, cond: FloatCond, lhs: Value, rhs: Value) -> Value {
+        self.value(Op::FloatCompare(cond), self.ty(lhs).with_lane(Type::I1), &[lhs, rhs])
+    }
+
+    /// The bits of `value` as a `ty`, which must have as many.
+    pub fn bitcast(&mut self, value: Value, ty: Type) -> Value {
+        if self.ty(value) == ty { value } else { self.value(Op::Bitcast, ty, &[value]) }
+    }
+
+    pub fn extract(&mut self, vector: Value, lane: usize) -> Value {
+        let index = self.int(Type::I32, lane as i128);
+        self.value(Op::Vector(VectorOp::Extract), self.ty(vector).lane(), &[vector, index])
+    }
+
+    /// The vector with these lanes, of which there must be a valid number.
+    pub fn vector(&mut self, lanes: &[Value]) -> Value {
+        let ty = self.ty(lanes[0]).times(lanes.len()).expect("the lanes make a vector");
+        self.value(Op::Vector(VectorOp::Build), ty, lanes)
     }
 
     pub fn select(&mut self, condition: Value, then: Value, otherwise: Value) -> Value {

@@ -94,7 +94,7 @@ impl Copier<'_> {
             for &inst in old.body(block) {
                 let (operands, results) =
                     (self.list(old.operands(inst)), self.list(old.results(inst)));
-                self.new.append(new, old.op(inst), &operands, &results);
+                self.new.append(new, old.operation(inst), &operands, &results);
             }
             let terminator = old.terminator(block);
             let operands = self.list(old.operands(terminator));

@@ -1,12 +1,12 @@
-//! Rewrites [derived](Derived) and [promised](crate::Promised) operations as sequences of basic ones.
+//! Rewrites [derived](Derived) operations, and those with [`Flags`], as sequences of basic ones.
 //!
 //! For example, `smin %a, %b` becomes an `slt` and a `select`.
 
 use std::borrow::Cow;
 
 use crate::{
-    Binary, Builder, Cond, Constant, Derived, Division, Function, Module, Op, Promise, Type, Unary,
-    Value,
+    Binary, Builder, Cond, Constant, Derived, Division, Flags, Function, Module, Op, Operation,
+    Type, Unary, Value,
 };
 
 /// What expansion does with claims, such as `nsw`, that can only make a program less defined.
@@ -15,14 +15,23 @@ pub enum Claims {
     /// They are dropped, which a compiler is always allowed to do.
     Dropped,
     /// Each becomes an explicit test that gives the same poison or undefined behaviour. `inbounds` is
-    /// still dropped, because no basic operation can see an object's bounds.
+    /// still dropped, because no basic operation can see an object's bounds. Operations on floats stay as
+    /// they are, because no basic operation has their choice of results.
     Kept,
 }
 
+impl Claims {
+    fn leaves_alone(self, operation: Operation) -> bool {
+        let is_float = matches!(operation.op, Op::Float(_) | Op::FloatConvert(_) | Op::FloatClass)
+            || operation.flags.intersects(Flags::FAST_MATH);
+        operation.is_basic() || is_float && self == Claims::Kept
+    }
+}
+
 impl Module {
-    /// The same module in [basic](Op::is_basic) operations.
+    /// The same module in [basic](Operation::is_basic) operations. Vectors stay vectors.
     pub fn expanded(&self, claims: Claims) -> Cow<'_, Module> {
-        if self.ops().all(Op::is_basic) {
+        if self.operations().all(|operation| claims.leaves_alone(operation)) {
             return Cow::Borrowed(self);
         }
         let mut module = self.clone();
@@ -33,38 +42,51 @@ impl Module {
 
 impl Function {
     pub fn expand(&mut self, claims: Claims) {
-        if !self.insts().all(|inst| self.op(inst).is_basic()) {
-            self.lower(|code, op, operands, ty| {
-                (!op.is_basic()).then(|| code.expand(op, ty, operands, claims))
+        if !self.insts().all(|inst| claims.leaves_alone(self.operation(inst))) {
+            self.lower(|code, operation, operands, ty| {
+                (!claims.leaves_alone(operation))
+                    .then(|| code.expand(operation, ty, operands, claims))
             });
         }
     }
 }
 
 impl Builder {
-    /// Emits basic operations that compute what `op` does, a value of type `ty`.
-    pub fn expand(&mut self, op: Op, ty: Type, operands: &[Value], claims: Claims) -> Value {
-        match op {
-            Op::Derived(Derived::Noundef) => {
-                if claims == Claims::Kept {
-                    // `x == x` is unknown if `x` is, and dividing by an unknown value is undefined.
-                    let is_known = self.compare(Cond::Eq, operands[0], operands[0]);
-                    self.value(Op::DivideUnchecked(Division::Udiv), Type::I1, &[is_known; 2]);
-                }
-                operands[0]
-            }
+    /// Emits basic operations that compute what `operation` does, a value of type `ty`.
+    pub fn expand(
+        &mut self,
+        operation: impl Into<Operation>,
+        ty: Type,
+        operands: &[Value],
+        claims: Claims,
+    ) -> Value {
+        let operation @ Operation { op, flags } = operation.into();
+        let mut value = match op {
+            _ if claims.leaves_alone(operation) => return self.value(operation, ty, operands),
+            Op::Derived(Derived::Noundef) => self.noundef(operands[0], claims),
             Op::Derived(op) => self.derived(op, operands),
-            Op::Promised(promised) => {
-                let mut value = self.expand(promised.plain(), ty, operands, claims);
-                for &promise in promised.promises().iter().filter(|_| claims == Claims::Kept) {
-                    if let Some(is_broken) = self.breach(promised.plain(), promise, ty, operands) {
-                        value = self.poison_if(is_broken, value);
-                    }
-                }
-                value
-            }
+            Op::Float(op) => self.expand_float(op, operands),
+            Op::FloatClass => self.classify(operands[0], operands[1]),
             _ => self.value(op, ty, operands),
+        };
+        for promise in flags.iter().filter(|_| claims == Claims::Kept) {
+            if let Some(is_broken) = self.breach(op, promise, ty, operands) {
+                value = self.poison_if(is_broken, value);
+            }
         }
+        value
+    }
+
+    fn noundef(&mut self, value: Value, claims: Claims) -> Value {
+        if claims == Claims::Kept {
+            let ty = self.ty(value);
+            let bits =
+                if ty.float_kind().is_some() { self.bitcast(value, ty.as_bits()) } else { value };
+            // `x == x` is unknown if `x` is, and dividing by an unknown value is undefined.
+            let is_known = self.compare(Cond::Eq, bits, bits);
+            self.value(Op::DivideUnchecked(Division::Udiv), self.ty(is_known), &[is_known; 2]);
+        }
+        value
     }
 
     pub fn poison_if(&mut self, condition: Value, value: Value) -> Value {
@@ -72,23 +94,24 @@ impl Builder {
         self.select(condition, poison, value)
     }
 
-    /// Emits a test of whether `operands` break `promise` of the plain operation `op`, whose result has
-    /// type `ty`. Returns `None` for `inbounds`, which cannot be tested.
+    /// Emits a test of whether `operands` break `promise` of `op`, whose result has
+    /// type `ty`. Returns `None` for `inbounds` and for promises about floats, which have no test here.
     pub fn breach(
         &mut self,
         op: Op,
-        promise: Promise,
+        promise: Flags,
         ty: Type,
         operands: &[Value],
     ) -> Option<Value> {
         let (a, b) = (operands[0], operands[operands.len() - 1]);
-        let is_signed = promise == Promise::Nsw;
+        let is_signed = promise == Flags::NSW;
         Some(match (promise, op) {
-            (Promise::Inbounds, _) => return None,
-            (Promise::Bounded, _) => self.compare_with(Cond::Ugt, b, i128::from(ty.width() - 1)),
-            (Promise::Nneg, _) => self.is_negative(a),
-            (Promise::Nonzero, _) => self.compare_with(Cond::Eq, a, 0),
-            (Promise::Disjoint, _) => {
+            (Flags::INBOUNDS, _) | (Flags::BOUNDED, Op::FloatConvert(_)) => return None,
+            _ if Flags::FAST_MATH.contains(promise) => return None,
+            (Flags::BOUNDED, _) => self.compare_with(Cond::Ugt, b, i128::from(ty.width() - 1)),
+            (Flags::NNEG, _) => self.is_negative(a),
+            (Flags::NONZERO, _) => self.compare_with(Cond::Eq, a, 0),
+            (Flags::DISJOINT, _) => {
                 let shared = self.binary(Binary::And, a, b);
                 self.compare_with(Cond::Ne, shared, 0)
             }
@@ -135,7 +158,7 @@ impl Builder {
             Derived::UsubSat => self.saturated(Binary::Sub, false, a, b),
             _ => {
                 let (op, promise) = op.overflow().expect("only tests of overflow are left");
-                self.overflows(op, promise == Promise::Nsw, a, b)
+                self.overflows(op, promise == Flags::NSW, a, b)
             }
         }
     }
@@ -190,13 +213,14 @@ impl Builder {
     fn high_product(&mut self, a: Value, b: Value) -> Value {
         let (ty, width) = (self.ty(a), self.ty(a).width());
         if width <= 32 {
-            let [a, b] = [a, b].map(|value| self.resize(value, Type::I64, false));
+            let [a, b] = [a, b].map(|value| self.resize(value, ty.with_lane(Type::I64), false));
             let product = self.binary(Binary::Mul, a, b);
             let high = self.binary_with(Binary::Lshr, product, width.into());
             return self.resize(high, ty, false);
         }
         if width % 2 == 1 {
-            let [a, b] = [a, b].map(|value| self.resize(value, Type::Int(width as u8 + 1), false));
+            let [a, b] = [a, b]
+                .map(|value| self.resize(value, ty.with_lane(Type::Int(width as u8 + 1)), false));
             let doubled = self.binary(Binary::Add, a, a);
             let high = self.high_product(doubled, b);
             return self.resize(high, ty, false);

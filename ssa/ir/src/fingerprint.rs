@@ -72,7 +72,7 @@ impl Module {
                 }
                 let (place, promises) =
                     (if is_graph { 0 } else { index }, function.notes.calls.get(&inst));
-                let start = hash((places[block], place, function.op(inst), promises));
+                let start = hash((places[block], place, function.operation(inst), promises));
                 operands.fold(start, |colour, operand| hash((colour, operand)))
             };
 

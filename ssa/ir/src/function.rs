@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 use crate::labels::Labels;
 use crate::watch::Watch;
 use crate::{
-    Block, Cfg, Edge, FuncId, GlobalId, Inst, Linkage, Notes, Op, Slot, Symbol, Type, Value,
-    side_table,
+    Block, Cfg, Edge, Flags, FuncId, GlobalId, Inst, Linkage, Notes, Op, Operation, Slot, Symbol,
+    Type, Value, side_table,
 };
 
 /// Which rules a function follows.
@@ -27,7 +27,7 @@ pub enum Form {
 /// An operand that no instruction computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Constant {
-    /// A number with these bits. As a `ptr`, zero is `null`.
+    /// An integer or a float with these bits, or a vector with them in every lane. As a `ptr`, zero is `null`.
     Int(u128),
     /// A value whose bits are all unknown, like the contents of fresh memory.
     Unset,
@@ -56,6 +56,7 @@ struct ValueData {
 #[derive(Clone, Copy)]
 pub(crate) struct InstData {
     pub(crate) op: Op,
+    pub(crate) flags: Flags,
     pub(crate) block: PackedOption<Block>,
     pub(crate) operands: EntityList<Value>,
     results: EntityList<Value>,
@@ -78,7 +79,7 @@ pub struct Function {
     /// The `restrict` parameters. Each points into a slot or heap object that no other argument does.
     pub restricted: Vec<Value>,
     pub notes: Notes,
-    params: Vec<Value>,
+    pub(crate) params: Vec<Value>,
     pub(crate) result_types: Vec<Type>,
     slots: PrimaryMap<Slot, u32>,
     values: PrimaryMap<Value, ValueData>,
@@ -240,6 +241,16 @@ impl Function {
         self.insts[inst].op
     }
 
+    #[inline]
+    pub fn flags(&self, inst: Inst) -> Flags {
+        self.insts[inst].flags
+    }
+
+    #[inline]
+    pub fn operation(&self, inst: Inst) -> Operation {
+        self.op(inst).with(self.flags(inst))
+    }
+
     /// The block that holds `inst`, unless it has been removed.
     #[inline]
     pub fn block_of(&self, inst: Inst) -> Option<Block> {
@@ -301,6 +312,23 @@ impl Function {
         self.values[value].ty
     }
 
+    /// Whether a parameter, an operand or a result has a type that `is_wanted` accepts.
+    pub fn has_type(&self, is_wanted: impl Fn(Type) -> bool) -> bool {
+        self.find_type(is_wanted).is_some()
+    }
+
+    pub fn find_type(&self, is_wanted: impl Fn(Type) -> bool) -> Option<Type> {
+        let mut results = self.result_types.iter().copied();
+        // Skip the walk over the code unless some value, used or not, has such a type.
+        if !self.values.values().any(|value| is_wanted(value.ty)) {
+            return results.find(|&ty| is_wanted(ty));
+        }
+        let in_code =
+            self.insts().flat_map(|inst| self.operands(inst).iter().chain(self.results(inst)));
+        let types = in_code.chain(&self.params).map(|&value| self.ty(value));
+        types.chain(results).find(|&ty| is_wanted(ty))
+    }
+
     /// The instruction that defines `value`, unless it is a parameter or a constant. If several assign
     /// it, as they may in ordered form, this is the one that was added last.
     #[inline]
@@ -324,6 +352,7 @@ impl Function {
         matches!(self.values[value].origin, Origin::Constant(_))
     }
 
+    /// The bits of a constant number, of whatever type.
     #[inline]
     pub fn as_int(&self, value: Value) -> Option<u128> {
         match self.as_constant(value)? {
@@ -445,9 +474,16 @@ impl Function {
     }
 
     /// Adds an instruction to the end of the body of `block`.
-    pub fn append(&mut self, block: Block, op: Op, operands: &[Value], results: &[Value]) -> Inst {
+    pub fn append(
+        &mut self,
+        block: Block,
+        operation: impl Into<Operation>,
+        operands: &[Value],
+        results: &[Value],
+    ) -> Inst {
+        let operation @ Operation { op, .. } = operation.into();
         assert!(op != Op::Phi && !op.is_terminator(), "`{}` does not belong in a body", op.name());
-        let inst = self.create_inst(block, op, operands, results);
+        let inst = self.create_inst(block, operation, operands, results);
         self.contents[block].body.push(inst, &mut self.inst_lists);
         inst
     }
@@ -465,21 +501,27 @@ impl Function {
     pub(crate) fn create_inst(
         &mut self,
         block: Block,
-        op: Op,
+        operation: impl Into<Operation>,
         operands: &[Value],
         results: &[Value],
     ) -> Inst {
-        let empty = EntityList::new();
-        let inst =
-            self.insts.push(InstData { op, block: block.into(), operands: empty, results: empty });
-        self.rewrite(inst, op, operands, results);
+        let (operation @ Operation { op, flags }, empty) = (operation.into(), EntityList::new());
+        let data = InstData { op, flags, block: block.into(), operands: empty, results: empty };
+        let inst = self.insts.push(data);
+        self.rewrite(inst, operation, operands, results);
         inst
     }
 
-    /// Changes an instruction in place. A terminator keeps its edges.
-    pub fn rewrite(&mut self, inst: Inst, op: Op, operands: &[Value], results: &[Value]) {
+    /// Changes an instruction in place, flags and all. A terminator keeps its edges.
+    pub fn rewrite(
+        &mut self,
+        inst: Inst,
+        operation: impl Into<Operation>,
+        operands: &[Value],
+        results: &[Value],
+    ) {
         let data = &mut self.insts[inst];
-        data.op = op;
+        Operation { op: data.op, flags: data.flags } = operation.into();
         data.operands.clear(&mut self.value_lists);
         data.results.clear(&mut self.value_lists);
         data.operands = EntityList::from_slice(operands, &mut self.value_lists);
@@ -490,10 +532,15 @@ impl Function {
         self.note_edit(inst, true);
     }
 
-    /// Changes what `inst` does with the same operands and results.
-    pub fn set_op(&mut self, inst: Inst, op: Op) {
-        let old = std::mem::replace(&mut self.insts[inst].op, op);
-        self.note_edit(inst, old != op);
+    /// Changes what `inst` does with the same operands and results. Its old flags are dropped.
+    pub fn set_op(&mut self, inst: Inst, operation: impl Into<Operation>) {
+        let (old, new, data) = (self.operation(inst), operation.into(), &mut self.insts[inst]);
+        Operation { op: data.op, flags: data.flags } = new;
+        self.note_edit(inst, old != new);
+    }
+
+    pub fn set_flags(&mut self, inst: Inst, flags: Flags) {
+        self.set_op(inst, self.op(inst).with(flags));
     }
 
     pub fn set_result(&mut self, inst: Inst, index: usize, value: Value) {

@@ -70,7 +70,7 @@ impl Function {
                         cfg.successors(old).map(|target| blocks[target]).collect();
                     self.terminate(new, op, &operands, &targets);
                 } else {
-                    self.append(new, op, &operands, &results);
+                    self.append(new, callee.operation(inst), &operands, &results);
                 }
             }
             for (index, &edge) in cfg.out_edges(old).iter().enumerate() {

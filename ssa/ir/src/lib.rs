@@ -16,11 +16,16 @@ mod derived;
 mod edit;
 mod entities;
 mod expand;
+mod expand_floats;
 mod fingerprint;
+mod flags;
+mod float_kind;
+mod float_op;
 mod function;
 mod graft;
 mod high_level;
 mod labels;
+mod lanes;
 mod link;
 mod lower;
 mod module;
@@ -33,6 +38,7 @@ pub mod text;
 
 mod types;
 mod unwind;
+mod vector_op;
 mod verify;
 mod watch;
 
@@ -41,16 +47,22 @@ pub use builder::Builder;
 pub use cfg::Cfg;
 pub use class::Class;
 pub use conduct::{Access, Acts, Conduct, Escapes, FiniteLoops, ParamConduct};
-pub use derived::{Derived, Promise, Promised};
+pub use derived::Derived;
 pub use entities::{Block, Edge, FuncId, GlobalId, Inst, Slot, Value, side_table};
 pub use expand::Claims;
+pub use flags::{Flags, Operation};
+pub use float_kind::{FloatClasses, FloatKind};
+pub use float_op::{FloatCond, FloatConversion, FloatOp};
 pub use function::{Constant, Form, Function};
 pub use module::{Datum, Global, Linkage, MAX_OBJECT_BYTES, Module, Symbol};
-pub use notes::{Bulk, Familiarity, Noted, Notes, Omission, Semantics, TypeTag, Unmodelled};
+pub use notes::{
+    Bulk, Denormals, Familiarity, Flush, Noted, Notes, Omission, Semantics, TypeTag, Unmodelled,
+};
 pub use op::{
     Binary, Cond, Conversion, Division, Effect, Foreign, Format, Op, OpInfo, Pattern, Shape,
     TrapKind, Unary,
 };
 pub use source::{SourceError, Span, did_you_mean};
-pub use types::Type;
+pub use types::{Lane, Type};
+pub use vector_op::{Reduction, VectorOp};
 pub use verify::{Place, VerifyError, first_non_ssa_use, verify, verify_function};

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Block, Builder, Function, Inst, Op, Type, Value};
+use crate::{Block, Builder, Function, Inst, Op, Operation, Type, Value};
 
 impl Function {
     /// Calls `lower` with the operation, the operands and the first result type of each body instruction.
@@ -10,7 +10,7 @@ impl Function {
     /// or any value if there is no result. It may end the block and continue in a new one.
     pub fn lower(
         &mut self,
-        mut lower: impl FnMut(&mut Builder, Op, &[Value], Type) -> Option<Value>,
+        mut lower: impl FnMut(&mut Builder, Operation, &[Value], Type) -> Option<Value>,
     ) {
         self.rebuild_bodies(|code, inst| code.lower_inst(inst, &mut lower));
     }
@@ -62,10 +62,10 @@ impl Builder {
     fn lower_inst(
         &mut self,
         inst: Inst,
-        lower: &mut impl FnMut(&mut Builder, Op, &[Value], Type) -> Option<Value>,
+        lower: &mut impl FnMut(&mut Builder, Operation, &[Value], Type) -> Option<Value>,
     ) {
         let function = &self.function;
-        let (op, result) = (function.op(inst), function.results(inst).first().copied());
+        let (op, result) = (function.operation(inst), function.results(inst).first().copied());
         let operands: SmallVec<[Value; 4]> = function.operands(inst).into();
         let ty = result.map_or(Type::Mem, |result| function.ty(result));
         let first_new = function.inst_capacity();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
 
-use crate::{Class, FuncId, Function, GlobalId, Notes, Op, Semantics, Type};
+use crate::{Class, FuncId, Function, GlobalId, Notes, Op, Operation, Semantics, Type};
 
 /// The most bytes that one global or stack slot may have.
 pub const MAX_OBJECT_BYTES: u32 = 64 << 20;
@@ -44,6 +44,7 @@ pub struct Global {
 /// A piece of a global's initial contents.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Datum {
+    /// The bits of an integer, a float or a pointer.
     Int(Type, u128),
     /// A symbol's address plus a number of bytes.
     Address(Symbol, i64),
@@ -115,10 +116,19 @@ impl Module {
         }
     }
 
-    /// The operation of each instruction, in no particular order.
-    pub fn ops(&self) -> impl Iterator<Item = Op> {
+    /// The operation and the flags of each instruction, in no particular order.
+    pub fn operations(&self) -> impl Iterator<Item = Operation> {
         let insts = self.functions.values().flat_map(|function| function.insts.values());
-        insts.filter(|inst| inst.block.is_some()).map(|inst| inst.op)
+        insts.filter(|inst| inst.block.is_some()).map(|inst| inst.op.with(inst.flags))
+    }
+
+    pub fn ops(&self) -> impl Iterator<Item = Op> {
+        self.operations().map(|operation| operation.op)
+    }
+
+    /// Whether any function [has a type](Function::has_type) that `is_wanted` accepts.
+    pub fn has_type(&self, is_wanted: impl Fn(Type) -> bool) -> bool {
+        self.functions.values().any(|function| function.has_type(&is_wanted))
     }
 
     /// Whether any block has a `sync`, so that some effects may run in either order.

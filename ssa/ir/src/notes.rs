@@ -9,7 +9,7 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::FxHashMap;
 
 use crate::runtime::OBJECT_ALIGNMENT;
-use crate::{Conduct, Inst, Module, Op, Slot, Symbol};
+use crate::{Conduct, FloatKind, Inst, Module, Op, Slot, Symbol};
 
 /// The format whose rules apply to a module, where formats differ.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,6 +67,26 @@ pub enum Bulk {
     Copy,
     /// Takes a target, a byte and a length.
     Fill,
+}
+
+/// What arithmetic may do with a subnormal number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Flush {
+    #[default]
+    Never,
+    /// It may take it as the zero of the same sign.
+    KeepingSign,
+    /// It may take it as 0.0.
+    ToPositive,
+    /// It may do any of these.
+    Dynamic,
+}
+
+/// How a function's arithmetic treats subnormal operands and results.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Denormals {
+    pub input: Flush,
+    pub output: Flush,
 }
 
 /// The type that an access claims its memory to have, as `!tbaa` states it.
@@ -127,6 +147,9 @@ pub struct Noted {
     /// For a call of a [`Bulk`] function, the tag of each field that it moves, by offset.
     pub field_tags: FxHashMap<Inst, Vec<(Range<u64>, TypeTag)>>,
     pub slot_alignments: FxHashMap<Slot, u64>,
+    pub denormals: Denormals,
+    /// What replaces `denormals` for an `f32`.
+    pub f32_denormals: Option<Denormals>,
     /// The promises that hold for every call of this function.
     pub conduct: Conduct,
     /// The promises attached to individual calls in this function's body.
@@ -159,6 +182,10 @@ impl Noted {
     /// The alignment that its address is guaranteed to have.
     pub fn alignment(&self) -> u64 {
         self.alignment.unwrap_or(OBJECT_ALIGNMENT.into())
+    }
+
+    pub fn denormals_of(&self, kind: FloatKind) -> Denormals {
+        self.f32_denormals.filter(|_| kind == FloatKind::F32).unwrap_or(self.denormals)
     }
 
     pub fn slot_alignment(&self, slot: Slot) -> u64 {

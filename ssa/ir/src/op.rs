@@ -3,7 +3,7 @@
 //! The parser, the printer, the verifier and the generators all read this table, and a test checks that
 //! `docs/ir.md` names every row.
 
-use crate::{Derived, Promised, Type};
+use crate::{Derived, FloatCond, FloatConversion, FloatOp, Reduction, Type, VectorOp};
 
 /// What an instruction does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -16,7 +16,13 @@ pub enum Op {
     DivideUnchecked(Division),
     Convert(Conversion),
     Derived(Derived),
-    Promised(Promised),
+    Float(FloatOp),
+    FloatCompare(FloatCond),
+    FloatConvert(FloatConversion),
+    FloatClass,
+    Bitcast,
+    Vector(VectorOp),
+    Reduce(Reduction),
     Foreign(Foreign),
     Select,
     Copy,
@@ -135,6 +141,7 @@ pub enum Format {
     Line,
     Decimal,
     Byte,
+    Float,
 }
 
 /// Why a program stopped itself. A trap is defined behaviour, and its kind is observed.
@@ -163,15 +170,23 @@ pub enum Effect {
     Writes,
 }
 
-/// What the type of one operand or result may be.
+/// What the type of one operand or result may be. Where a [lanewise](Op::is_lanewise) operation is given
+/// vectors, this is the type of each lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pattern {
     /// An integer type, the same wherever the instruction has this pattern.
     Int,
     /// An integer type or `ptr`, the same wherever the instruction has this pattern.
     Data,
+    /// A float type, the same wherever the instruction has this pattern.
+    Float,
+    /// Any type but `mem`, the same wherever the instruction has this pattern.
+    Any,
     /// Any integer type, independent of the other operands and results.
     OtherInt,
+    OtherFloat,
+    /// Any type but `mem`. The operation has a rule of its own for it.
+    OtherAny,
     Is(Type),
 }
 
@@ -182,7 +197,7 @@ pub enum Shape {
         operands: &'static [Pattern],
         results: &'static [Pattern],
     },
-    /// The edges, the callee or the function decide how many there are.
+    /// The edges, the callee, the function or the lanes decide how many there are.
     Variadic,
 }
 
@@ -195,6 +210,13 @@ pub struct OpInfo {
 
 const INT: Pattern = Pattern::Int;
 const DATA: Pattern = Pattern::Data;
+const FLOAT: Pattern = Pattern::Float;
+const ANY: Pattern = Pattern::Any;
+const OTHER_FLOAT: Pattern = Pattern::OtherFloat;
+const OTHER_ANY: Pattern = Pattern::OtherAny;
+const CLASSES: Pattern = Pattern::Is(Type::I16);
+const INDEX: Pattern = Pattern::Is(Type::I32);
+const DOUBLE: Pattern = Pattern::Is(Type::F64);
 const OTHER: Pattern = Pattern::OtherInt;
 const BOOL: Pattern = Pattern::Is(Type::I1);
 const SIGN: Pattern = Pattern::Is(Type::Int(2));
@@ -312,7 +334,7 @@ operations! {
     "umulhi"  Derived(Derived::Umulhi)  [INT, INT -> INT] None "The upper half of the unsigned product.";
     "fshl"    Derived(Derived::Fshl)    [INT, INT, INT -> INT] None "The first operand shifted left by the third, filled from the second.";
     "fshr"    Derived(Derived::Fshr)    [INT, INT, INT -> INT] None "The second operand shifted right by the third, filled from the first.";
-    "noundef" Derived(Derived::Noundef) [DATA -> DATA] Pinned "The operand. Undefined if any of it is unset or poison.";
+    "noundef" Derived(Derived::Noundef) [ANY -> ANY] Pinned "The operand. Undefined if any of it is unset or poison.";
 
     "sadd.sat" Derived(Derived::SaddSat) [INT, INT -> INT] None "The sum, held to the signed range.";
     "uadd.sat" Derived(Derived::UaddSat) [INT, INT -> INT] None "The sum, held to the unsigned range.";
@@ -326,38 +348,79 @@ operations! {
     "smul.overflows" Derived(Derived::SmulOverflows) [INT, INT -> BOOL] None "Whether the signed product wraps.";
     "umul.overflows" Derived(Derived::UmulOverflows) [INT, INT -> BOOL] None "Whether the unsigned product wraps.";
 
-    "add.nsw"         Promised(Promised::AddNsw)         [INT, INT -> INT]  None "`add`; poison on signed overflow.";
-    "add.nuw"         Promised(Promised::AddNuw)         [INT, INT -> INT]  None "`add`; poison on unsigned overflow.";
-    "add.nuw.nsw"     Promised(Promised::AddNuwNsw)      [INT, INT -> INT]  None "`add`; poison on either.";
-    "sub.nsw"         Promised(Promised::SubNsw)         [INT, INT -> INT]  None "`sub`; poison on signed overflow.";
-    "sub.nuw"         Promised(Promised::SubNuw)         [INT, INT -> INT]  None "`sub`; poison on unsigned overflow.";
-    "sub.nuw.nsw"     Promised(Promised::SubNuwNsw)      [INT, INT -> INT]  None "`sub`; poison on either.";
-    "mul.nsw"         Promised(Promised::MulNsw)         [INT, INT -> INT]  None "`mul`; poison on signed overflow.";
-    "mul.nuw"         Promised(Promised::MulNuw)         [INT, INT -> INT]  None "`mul`; poison on unsigned overflow.";
-    "mul.nuw.nsw"     Promised(Promised::MulNuwNsw)      [INT, INT -> INT]  None "`mul`; poison on either.";
-    "shl.bounded"     Promised(Promised::ShlBounded)     [INT, INT -> INT]  None "`shl`; poison unless the count is below the width.";
-    "shl.nsw"         Promised(Promised::ShlNsw)         [INT, INT -> INT]  None "`shl.bounded`; poison on signed overflow.";
-    "shl.nuw"         Promised(Promised::ShlNuw)         [INT, INT -> INT]  None "`shl.bounded`; poison on unsigned overflow.";
-    "shl.nuw.nsw"     Promised(Promised::ShlNuwNsw)      [INT, INT -> INT]  None "`shl.bounded`; poison on either.";
-    "trunc.nsw"       Promised(Promised::TruncNsw)       [OTHER -> INT]     None "`trunc`; poison on signed overflow.";
-    "trunc.nuw"       Promised(Promised::TruncNuw)       [OTHER -> INT]     None "`trunc`; poison on unsigned overflow.";
-    "trunc.nuw.nsw"   Promised(Promised::TruncNuwNsw)    [OTHER -> INT]     None "`trunc`; poison on either.";
-    "lshr.bounded"    Promised(Promised::LshrBounded)    [INT, INT -> INT]  None "`lshr`; poison unless the count is below the width.";
-    "lshr.exact"      Promised(Promised::LshrExact)      [INT, INT -> INT]  None "`lshr.bounded`; poison if a set bit is lost.";
-    "ashr.bounded"    Promised(Promised::AshrBounded)    [INT, INT -> INT]  None "`ashr`; poison unless the count is below the width.";
-    "ashr.exact"      Promised(Promised::AshrExact)      [INT, INT -> INT]  None "`ashr.bounded`; poison if a set bit is lost.";
-    "sdiv.exact"      Promised(Promised::SdivExact)      [INT, INT -> INT]  Pinned "`sdiv.unchecked`; poison if there is a remainder.";
-    "udiv.exact"      Promised(Promised::UdivExact)      [INT, INT -> INT]  Pinned "`udiv.unchecked`; poison if there is a remainder.";
-    "or.disjoint"     Promised(Promised::OrDisjoint)     [INT, INT -> INT]  None "`or`; poison if the operands share a set bit.";
-    "zext.nneg"       Promised(Promised::ZextNneg)       [OTHER -> INT]     None "`zext`; poison if the operand is negative.";
-    "abs.nsw"         Promised(Promised::AbsNsw)         [INT -> INT]       None "`abs`; poison for MIN.";
-    "clz.nonzero"     Promised(Promised::ClzNonzero)     [INT -> INT]       None "`clz`; poison for 0.";
-    "ctz.nonzero"     Promised(Promised::CtzNonzero)     [INT -> INT]       None "`ctz`; poison for 0.";
-    "ptradd.inbounds" Promised(Promised::PtrAddInbounds) [PTR, WORD -> PTR] None "`ptradd`; poison if it moves from or to outside the object and its end.";
+    "fadd"    Float(FloatOp::Add)    [FLOAT, FLOAT -> FLOAT]        None "The sum, rounded to the nearest float, with ties to even.";
+    "fsub"    Float(FloatOp::Sub)    [FLOAT, FLOAT -> FLOAT]        None "The difference, rounded.";
+    "fmul"    Float(FloatOp::Mul)    [FLOAT, FLOAT -> FLOAT]        None "The product, rounded.";
+    "fdiv"    Float(FloatOp::Div)    [FLOAT, FLOAT -> FLOAT]        None "The quotient, rounded.";
+    "frem"    Float(FloatOp::Rem)    [FLOAT, FLOAT -> FLOAT]        None "The remainder, with the dividend's sign, as C's `fmod`.";
+    "sqrt"    Float(FloatOp::Sqrt)   [FLOAT -> FLOAT]               None "The square root, rounded.";
+    "fma"     Float(FloatOp::Fma)    [FLOAT, FLOAT, FLOAT -> FLOAT] None "The product of the first two plus the third, rounded once.";
+    "fmuladd" Float(FloatOp::MulAdd) [FLOAT, FLOAT, FLOAT -> FLOAT] None "Either `fma`, or `fmul` and then `fadd`.";
 
-    "select" Select [BOOL, DATA, DATA -> DATA] None "The second operand if the first is 1, or else the third.";
-    "copy"   Copy   [DATA -> DATA] None "The operand.";
-    "freeze" Freeze [DATA -> DATA] None "The operand, with some fixed choice for each unknown bit.";
+    "fneg"         Float(FloatOp::Neg)          [FLOAT -> FLOAT]        None "The operand with its sign bit flipped.";
+    "fabs"         Float(FloatOp::Abs)          [FLOAT -> FLOAT]        None "The operand with its sign bit cleared.";
+    "copysign"     Float(FloatOp::Copysign)     [FLOAT, FLOAT -> FLOAT] None "The first operand with the sign bit of the second.";
+    "floor"        Float(FloatOp::Floor)        [FLOAT -> FLOAT]        None "Rounded down to a whole number.";
+    "ceil"         Float(FloatOp::Ceil)         [FLOAT -> FLOAT]        None "Rounded up to a whole number.";
+    "ftrunc"       Float(FloatOp::Trunc)        [FLOAT -> FLOAT]        None "Rounded toward zero to a whole number.";
+    "nearest"      Float(FloatOp::Nearest)      [FLOAT -> FLOAT]        None "The nearest whole number, with ties to even.";
+    "round"        Float(FloatOp::Round)        [FLOAT -> FLOAT]        None "The nearest whole number, with ties away from zero.";
+    "canonicalize" Float(FloatOp::Canonicalize) [FLOAT -> FLOAT]        None "The operand, but a signalling NaN becomes quiet.";
+
+    "minimum"    Float(FloatOp::Minimum)    [FLOAT, FLOAT -> FLOAT] None "The lesser, where -0.0 is below 0.0. A NaN if either is one.";
+    "maximum"    Float(FloatOp::Maximum)    [FLOAT, FLOAT -> FLOAT] None "Likewise, the greater.";
+    "minimumnum" Float(FloatOp::MinimumNum) [FLOAT, FLOAT -> FLOAT] None "`minimum`, but a NaN is passed over.";
+    "maximumnum" Float(FloatOp::MaximumNum) [FLOAT, FLOAT -> FLOAT] None "`maximum`, but a NaN is passed over.";
+    "minnum"     Float(FloatOp::MinNum)     [FLOAT, FLOAT -> FLOAT] None "`minimumnum`, but it may give either of two zeros, and a NaN for a signalling one.";
+    "maxnum"     Float(FloatOp::MaxNum)     [FLOAT, FLOAT -> FLOAT] None "Likewise, the greater.";
+
+    "fcmp.oeq" FloatCompare(FloatCond::Oeq) [FLOAT, FLOAT -> BOOL] None "Equal, and neither is a NaN.";
+    "fcmp.one" FloatCompare(FloatCond::One) [FLOAT, FLOAT -> BOOL] None "Not equal, and neither is a NaN.";
+    "fcmp.olt" FloatCompare(FloatCond::Olt) [FLOAT, FLOAT -> BOOL] None "Less, and neither is a NaN.";
+    "fcmp.ole" FloatCompare(FloatCond::Ole) [FLOAT, FLOAT -> BOOL] None "Less or equal, and neither is a NaN.";
+    "fcmp.ogt" FloatCompare(FloatCond::Ogt) [FLOAT, FLOAT -> BOOL] None "Greater, and neither is a NaN.";
+    "fcmp.oge" FloatCompare(FloatCond::Oge) [FLOAT, FLOAT -> BOOL] None "Greater or equal, and neither is a NaN.";
+    "fcmp.ord" FloatCompare(FloatCond::Ord) [FLOAT, FLOAT -> BOOL] None "Neither is a NaN.";
+    "fcmp.uno" FloatCompare(FloatCond::Uno) [FLOAT, FLOAT -> BOOL] None "Either is a NaN.";
+    "fcmp.ueq" FloatCompare(FloatCond::Ueq) [FLOAT, FLOAT -> BOOL] None "Equal, or either is a NaN.";
+    "fcmp.une" FloatCompare(FloatCond::Une) [FLOAT, FLOAT -> BOOL] None "Not equal, or either is a NaN.";
+    "fcmp.ult" FloatCompare(FloatCond::Ult) [FLOAT, FLOAT -> BOOL] None "Less, or either is a NaN.";
+    "fcmp.ule" FloatCompare(FloatCond::Ule) [FLOAT, FLOAT -> BOOL] None "Less or equal, or either is a NaN.";
+    "fcmp.ugt" FloatCompare(FloatCond::Ugt) [FLOAT, FLOAT -> BOOL] None "Greater, or either is a NaN.";
+    "fcmp.uge" FloatCompare(FloatCond::Uge) [FLOAT, FLOAT -> BOOL] None "Greater or equal, or either is a NaN.";
+    "fclass" FloatClass [FLOAT, CLASSES -> BOOL] None "Whether the float is in one of the classes, which are numbered as for `llvm.is.fpclass`.";
+
+    "fpext"   FloatConvert(FloatConversion::Extend)       [OTHER_FLOAT -> FLOAT] None "The same number in a wider format.";
+    "fptrunc" FloatConvert(FloatConversion::Narrow)       [OTHER_FLOAT -> FLOAT] None "The number in a narrower format, rounded.";
+    "sitofp"  FloatConvert(FloatConversion::FromSigned)   [OTHER -> FLOAT]       None "The signed integer as a float, rounded.";
+    "uitofp"  FloatConvert(FloatConversion::FromUnsigned) [OTHER -> FLOAT]       None "The unsigned integer as a float, rounded.";
+    "fptosi"  FloatConvert(FloatConversion::ToSigned)     [OTHER_FLOAT -> INT]   None "Rounded toward zero and held to the signed range; 0 for a NaN.";
+    "fptoui"  FloatConvert(FloatConversion::ToUnsigned)   [OTHER_FLOAT -> INT]   None "Likewise, for the unsigned range.";
+    "bitcast" Bitcast                                     [OTHER_ANY -> ANY]     None "The same bits as another type. Lane 0 has the lowest bits.";
+
+    "vector"  Vector(VectorOp::Build)   [..]                           None "The vector that has the operands as its lanes.";
+    "splat"   Vector(VectorOp::Splat)   [OTHER_ANY -> ANY]             None "The vector that has the operand in every lane.";
+    "extract" Vector(VectorOp::Extract) [OTHER_ANY, INDEX -> ANY]      None "The lane with this constant number.";
+    "insert"  Vector(VectorOp::Insert)  [ANY, OTHER_ANY, INDEX -> ANY] None "The vector with the second operand in the lane with this constant number.";
+    "shuffle" Vector(VectorOp::Shuffle) [..]                           None "Picks a lane of two vectors, numbered in a row, for each further operand, which is a constant or poison.";
+
+    "reduce.add"     Reduce(Reduction::Add)     [OTHER_ANY -> INT]          None "The sum of the lanes.";
+    "reduce.mul"     Reduce(Reduction::Mul)     [OTHER_ANY -> INT]          None "Their product.";
+    "reduce.and"     Reduce(Reduction::And)     [OTHER_ANY -> INT]          None "Their `and`.";
+    "reduce.or"      Reduce(Reduction::Or)      [OTHER_ANY -> INT]          None "Their `or`.";
+    "reduce.xor"     Reduce(Reduction::Xor)     [OTHER_ANY -> INT]          None "Their `xor`.";
+    "reduce.smin"    Reduce(Reduction::Smin)    [OTHER_ANY -> INT]          None "Their `smin`.";
+    "reduce.smax"    Reduce(Reduction::Smax)    [OTHER_ANY -> INT]          None "Their `smax`.";
+    "reduce.umin"    Reduce(Reduction::Umin)    [OTHER_ANY -> INT]          None "Their `umin`.";
+    "reduce.umax"    Reduce(Reduction::Umax)    [OTHER_ANY -> INT]          None "Their `umax`.";
+    "reduce.fadd"    Reduce(Reduction::Fadd)    [FLOAT, OTHER_ANY -> FLOAT] None "The first operand plus each lane in turn.";
+    "reduce.fmul"    Reduce(Reduction::Fmul)    [FLOAT, OTHER_ANY -> FLOAT] None "The first operand times each lane in turn.";
+    "reduce.minimum" Reduce(Reduction::Minimum) [OTHER_ANY -> FLOAT]        None "The `minimum` of the lanes.";
+    "reduce.maximum" Reduce(Reduction::Maximum) [OTHER_ANY -> FLOAT]        None "The `maximum` of the lanes.";
+
+    "select" Select [BOOL, ANY, ANY -> ANY] None "The second operand if the first is 1, or else the third.";
+    "copy"   Copy   [ANY -> ANY] None "The operand.";
+    "freeze" Freeze [ANY -> ANY] None "The operand, with some fixed choice for each unknown bit.";
     "phi"    Phi    [..] None "The input of the edge taken. A block's Φs all read before any writes.";
     "sync"   Sync   [..] None "The memory state after all of the operands. Graph form only.";
 
@@ -373,8 +436,8 @@ operations! {
     "pi.uge" Pi(Cond::Uge) [DATA, DATA -> DATA] Pinned "Likewise, for `uge`.";
 
     "ptradd" PtrAdd [PTR, WORD -> PTR] None   "The address plus a number of bytes, wrapped.";
-    "load"   Load   [PTR -> DATA]      Reads  "The value at the address: little-endian, at any alignment.";
-    "store"  Store  [PTR, DATA ->]     Writes "Writes the value at the address, padded with zeros to whole bytes.";
+    "load"   Load   [PTR -> ANY]       Reads  "The value at the address: little-endian, at any alignment.";
+    "store"  Store  [PTR, ANY ->]      Writes "Writes the value at the address, padded with zeros to whole bytes.";
     "alloc"  Alloc  [WORD -> PTR]      Writes "A new heap object of that many bytes, all unset.";
     "free"   Free   [PTR ->]           Writes "Ends the life of a heap object. Does nothing to `null`.";
 
@@ -384,6 +447,7 @@ operations! {
     "print"   Output(Format::Line)    [INT ->]  Writes "Outputs the number in signed decimal (`i1` as 0 or 1) and a newline.";
     "putint"  Output(Format::Decimal) [INT ->]  Writes "`print` without the newline.";
     "putchar" Output(Format::Byte)    [BYTE ->] Writes "Outputs one byte.";
+    "putfloat" Output(Format::Float)  [DOUBLE ->] Writes "Outputs the number as Bril does, with 17 digits after the point and no newline.";
 
     "call"          Call         [..] Writes "Calls the function named.";
     "call.indirect" CallIndirect [..] Writes "Calls the function at the address. Undefined unless the types match.";
@@ -416,8 +480,8 @@ operations! {
         "lifetime.end"    LifetimeEnd     [PTR ->]                 Writes "Makes a stack slot poison, and undefined to write.";
         "exit"            Exit            [INT ->]                 Writes "Ends the program with a status that is no trap's.";
         "abort"           Abort           [INT ->]                 Writes "Ends the program, so that nothing sees its memory. The operand says by what means.";
-        "load.volatile"   VolatileLoad    [PTR -> DATA]            Writes "A `load` that the world sees.";
-        "store.volatile"  VolatileStore   [PTR, DATA ->]           Writes "A `store` that the world sees.";
+        "load.volatile"   VolatileLoad    [PTR -> ANY]             Writes "A `load` that the world sees.";
+        "store.volatile"  VolatileStore   [PTR, ANY ->]            Writes "A `store` that the world sees.";
         "reallocate"      Reallocate      [PTR, WORD -> PTR]       Writes "A new heap object of that size, which starts with the bytes of the old one. That is freed, unless it is `null`.";
         "alloca"          Alloca          [WORD, WORD -> PTR]      Writes "A new stack object of that size and alignment, which lives until the function returns.";
         "stack.save"      StackSave       [-> PTR]                 Writes "A mark for `stack.restore`.";
@@ -465,6 +529,10 @@ impl Op {
         match self {
             Op::Binary(Add | Mul | And | Or | Xor) => Some(self),
             Op::Compare(cond) => Some(Op::Compare(cond.swapped())),
+            Op::Float(FloatOp::Add | FloatOp::Mul | FloatOp::Minimum | FloatOp::Maximum) => {
+                Some(self)
+            }
+            Op::FloatCompare(cond) => Some(Op::FloatCompare(cond.swapped())),
             _ => None,
         }
     }

@@ -4,9 +4,9 @@
 //! junk, except that an `i1` is 0 or 1 in its low byte. Up to two results are returned in registers. More
 //! are returned in a structure of 8-byte fields, whose address is a hidden first argument.
 
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 
-use crate::{Format, FuncId, Function, GlobalId, Module, Type, Value};
+use crate::{FloatOp, Format, FuncId, GlobalId, Module, Op, Type};
 
 /// The most results that return in registers.
 pub const RESULT_REGISTERS: usize = 2;
@@ -30,33 +30,35 @@ pub enum Unsupported {
     Type(Type),
     #[error("the stack slots of one function are over {MAX_FRAME_BYTES} bytes")]
     Frame,
+    #[error("no instruction does `frem`")]
+    Remainder,
 }
 
 /// Checks that `module` uses only what every code generator must support.
 pub fn check_supported(module: &Module) -> Result<(), Unsupported> {
     for function in module.functions.values() {
-        if let Some(ty) = first_odd_type(function) {
+        if let Some(ty) = function.find_type(|ty| !ty.fits_register()) {
             return Err(Unsupported::Type(ty));
         }
         if function.slots().map(|(_, size)| u64::from(size)).sum::<u64>() > MAX_FRAME_BYTES {
             return Err(Unsupported::Frame);
         }
     }
+    if module.ops().any(|op| op == Op::Float(FloatOp::Rem)) {
+        return Err(Unsupported::Remainder);
+    }
     Ok(())
 }
 
-/// Finds a type that `function` uses and that no register can hold.
-fn first_odd_type(function: &Function) -> Option<Type> {
-    let is_odd = |ty: &Type| !ty.fits_register();
-    let mut results = function.result_types().iter().copied();
-    // Skip the walk over the code unless some value, used or not, has an odd width.
-    if !(0..function.value_capacity()).any(|index| is_odd(&function.ty(Value::new(index)))) {
-        return results.find(is_odd);
+/// The text that `putfloat` outputs, which is what Bril's `print` does.
+pub fn float_text(number: f64) -> String {
+    if !number.is_finite() {
+        return number.to_string().replace("inf", "Infinity");
+    } else if number == 0.0 || number.abs().log10().abs() < 10.0 {
+        return format!("{number:.17}");
     }
-    let in_code = function
-        .insts()
-        .flat_map(|inst| function.operands(inst).iter().chain(function.results(inst)));
-    in_code.chain(function.params()).map(|&value| function.ty(value)).chain(results).find(is_odd)
+    let text = format!("{number:.17e}");
+    if text.contains("e-") { text } else { text.replace('e', "e+") }
 }
 
 /// A function that the runtime provides. Each takes one 64-bit argument.

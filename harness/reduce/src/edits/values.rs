@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cranelift_entity::EntitySet;
 use phizz_case::CaseFile;
-use phizz_ir::{FuncId, Function, Inst, Op, Type, Value};
+use phizz_ir::{Flags, FuncId, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Context, Edit, constant, edit, edit_in_batch, edit_inst, simpler};
@@ -283,14 +283,13 @@ pub(super) fn shrink_constants(context: &Context<'_>) -> Vec<Edit> {
 pub(super) fn drop_promises(context: &Context<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (id, function, inst) in context.insts() {
-        let op = function.op(inst);
-        let is_weaker = |other: &Op| {
-            other.promises().len() < op.promises().len()
-                && other.promises().iter().all(|kept| op.promises().contains(kept))
-        };
-        for weaker in [op.plain()].into_iter().chain(op.promised_forms()).filter(is_weaker) {
+        let own = function.operation(inst);
+        let without_one =
+            own.flags.iter().map(|flag| own.flags - flag).filter(|rest| !rest.is_empty());
+        let fewer = (!own.flags.is_empty()).then_some(Flags::NONE).into_iter().chain(without_one);
+        for weaker in fewer.map(|flags| own.op.with(flags)).filter(|weaker| weaker.is_valid()) {
             edits.push(edit_inst(id, inst, move |function| {
-                (function.op(inst) == op).then(|| function.set_op(inst, weaker))
+                (function.operation(inst) == own).then(|| function.set_op(inst, weaker))
             }));
         }
     }

@@ -185,9 +185,9 @@ impl Dialect {
         for function in case.module.functions.values_mut() {
             let too_new: Vec<Inst> = function
                 .insts()
-                .filter(|&inst| self.too_new.contains(&function.op(inst).plain()))
+                .filter(|&inst| self.too_new.contains(&function.op(inst)))
                 .collect();
-            too_new.into_iter().for_each(|inst| function.set_op(inst, function.op(inst).plain()));
+            too_new.into_iter().for_each(|inst| function.set_op(inst, function.op(inst)));
         }
         if self.language.is_bril() {
             start_at_main(case);

@@ -6,7 +6,7 @@
 use phizz_case::CaseFile;
 use phizz_interpreter::derived::keeps;
 use phizz_interpreter::{Interpreter, Observed, Point};
-use phizz_ir::{FuncId, Inst, Op};
+use phizz_ir::{FuncId, Inst, Op, Operation};
 use rustc_hash::FxHashMap;
 
 /// A longer run is watched only this far. If it breaks a promise later, its input is discarded.
@@ -23,10 +23,10 @@ fn may_break_promises(case: &CaseFile) -> bool {
 pub(crate) fn add_promises(case: &mut CaseFile, random: &mut fastrand::Rng) {
     let (module, share) = (&case.module, random.u8(20..=100));
     // For each instruction, the promised operation to try, and how many inputs break its promises.
-    let mut wishes: FxHashMap<(FuncId, Inst), (Op, usize)> = FxHashMap::default();
+    let mut wishes: FxHashMap<(FuncId, Inst), (Operation, usize)> = FxHashMap::default();
     for (id, function) in module.functions.iter() {
-        for inst in function.insts().filter(|&inst| function.op(inst).promises().is_empty()) {
-            let forms: Vec<Op> = function.op(inst).promised_forms().collect();
+        for inst in function.insts().filter(|&inst| function.flags(inst).is_empty()) {
+            let forms: Vec<Operation> = function.op(inst).promised_forms().collect();
             wishes.extend(
                 random
                     .choice(forms)
@@ -50,9 +50,9 @@ pub(crate) fn add_promises(case: &mut CaseFile, random: &mut fastrand::Rng) {
             let is_kept = match (&reads[0].value, &reads[reads.len() - 1].value) {
                 (&Observed::Int(ty, a), &Observed::Int(_, b)) if a.unknown | b.unknown == 0 => {
                     let result = function.ty(function.result(inst));
-                    op.promises()
+                    op.flags
                         .iter()
-                        .all(|&promise| keeps(op.plain(), promise, ty, result, [a.value, b.value]))
+                        .all(|promise| keeps(op.op, promise, ty, result, [a.value, b.value]))
                 }
                 _ => false,
             };

@@ -6,7 +6,7 @@
 use phizz_case::{Failure, Sample};
 use phizz_formats::llvm::printed_name;
 use phizz_interpreter::Interpreter;
-use phizz_ir::{Constant, FuncId, Function, Inst, Module, Value};
+use phizz_ir::{Constant, Flags, FuncId, Function, Inst, Module, Value};
 
 fn is_poison(function: &Function, value: Value) -> bool {
     function.as_constant(value) == Some(Constant::Poison)
@@ -31,7 +31,7 @@ impl Origin {
 /// disarmed one after another, and the origin is the one whose removal changes the difference.
 pub(super) fn origin(module: &Module, sample: &Sample, text: &str) -> Option<Origin> {
     let is_source = |function: &Function, inst: Inst| {
-        !function.op(inst).promises().is_empty()
+        !function.flags(inst).promises().is_empty()
             || function.operands(inst).iter().any(|&operand| is_poison(function, operand))
     };
     let sources: Vec<(FuncId, Inst)> = (module.functions.iter())
@@ -62,7 +62,7 @@ pub(super) fn origin(module: &Module, sample: &Sample, text: &str) -> Option<Ori
 
     let function = &module.functions[id];
     let (op, name) = (
-        function.op(inst),
+        function.operation(inst),
         function.results(inst).first().and_then(|&result| function.label(result)),
     );
     let line = name.and_then(|name| line_defining(text, &function.name, name));
@@ -71,20 +71,20 @@ pub(super) fn origin(module: &Module, sample: &Sample, text: &str) -> Option<Ori
     Some(Origin {
         line: line.map(str::to_owned),
         place: line.map_or_else(
-            || format!("a `{}` in block {block} of @{}", op.name(), function.name),
+            || format!("a `{op}` in block {block} of @{}", function.name),
             |line| format!("`{line}`"),
         ),
-        site: if op.promises().is_empty() {
+        site: if op.flags.promises().is_empty() {
             "poison".to_owned()
         } else {
-            format!("poison from {}", op.name())
+            format!("poison from {op}")
         },
     })
 }
 
 /// Stops `inst` from making poison. An attribute is read as a `select` of poison, which gets its other arm.
 fn disarm(function: &mut Function, inst: Inst) {
-    function.set_op(inst, function.op(inst).plain());
+    function.set_flags(inst, function.flags(inst) & Flags::LIBERTIES);
     let operands = function.operands(inst).to_vec();
     for (index, &operand) in operands
         .iter()

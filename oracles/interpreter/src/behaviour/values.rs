@@ -31,6 +31,7 @@ pub struct Bits<T> {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Observed {
+    /// The bits of an integer or a float.
     Int(Type, Bits<u128>),
     Pointer(Pointer),
 }
@@ -196,8 +197,9 @@ impl Contents {
 impl fmt::Display for Observed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Observed::Int(ty, bits) if bits.unknown == 0 => {
-                write!(f, "{}", ty.to_number(bits.value))
+            Observed::Int(ty, bits) if bits.unknown == 0 => f.write_str(&ty.format(bits.value)),
+            Observed::Int(Type::Float(kind), bits) if bits.value & kind.nan() == kind.nan() => {
+                f.write_str("nan")
             }
             Observed::Int(..) if !f.alternate() => f.write_str("unknown"),
             Observed::Int(ty, bits) if bits.unknown == ty.mask() => {

@@ -20,12 +20,13 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         let first_scratch = self.registers.len() - SCRATCH_REGISTERS;
         let is_exact = |machine: &Self| {
             choice::is_exact(
-                step.op,
+                step.op.with(step.flags),
                 step.ty,
                 [0, 1].map(|index| machine.get(step.operands[index])),
             )
         };
-        let count = if step.op == Op::Select { 1 } else { step.arity.into() };
+        let count =
+            if step.op == Op::Select && step.flags.is_empty() { 1 } else { step.arity.into() };
         for (index, operand) in operands.iter_mut().enumerate().take(count) {
             let value = *self.get(*operand);
             if value.uncertainty == Uncertainty::Undef && !is_exact(self) {

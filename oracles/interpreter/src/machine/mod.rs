@@ -4,6 +4,7 @@ mod access;
 mod calls;
 mod ending;
 mod endless;
+mod floats;
 mod foreign;
 mod notes;
 mod outside;
@@ -15,8 +16,10 @@ use std::borrow::Cow;
 
 use cranelift_entity::EntityRef;
 use outside::Outside;
-use phizz_ir::runtime::MAX_OUTPUT_BYTES;
-use phizz_ir::{Binary, Cond, Conversion, Format, FuncId, Op, Semantics, TrapKind, Type};
+use phizz_ir::runtime::{MAX_OUTPUT_BYTES, float_text};
+use phizz_ir::{
+    Binary, Cond, Conversion, FloatKind, Format, FuncId, Op, Semantics, TrapKind, Type,
+};
 use promised::{divide, unchecked};
 pub(crate) use scouting::Scout;
 
@@ -90,6 +93,10 @@ pub(crate) struct Machine<'a, const TRACED: bool> {
     has_chosen: bool,
     freedom: u32,
     allocations: u32,
+    /// Whether a fast-math flag has left a result wholly open.
+    is_vague: bool,
+    /// A bound on every partial sum of the terms that `reassoc` has added so far, in any order.
+    summed: u128,
     /// Whether LLVM's rules apply. `chooses_undef` says that they do and that `choice` is set.
     is_llvm: bool,
     chooses_undef: bool,
@@ -120,7 +127,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             allocas: Vec::new(),
             toll: 0,
             scout: None,
-            memory: Memory::new(code.module, space, code.memory, junk),
+            memory: Memory::new(&code.module, space, code.memory, junk),
             output: Vec::new(),
             registers: Vec::new(),
             frame: Frame {
@@ -142,6 +149,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             has_chosen: false,
             freedom: 0,
             allocations: 0,
+            is_vague: false,
+            summed: 0,
             is_llvm,
             chooses_undef: is_llvm && choice.is_some(),
             vigils: Vigils::new(choice.is_none() && guide.is_none()),
@@ -167,6 +176,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             cost: fuel - remaining + self.memory.total_bytes / BYTES_PER_STEP,
             footprint,
             has_chosen: self.has_chosen,
+            is_vague: self.is_vague,
             freedom: self.script.map_or(self.freedom, |script| script.used),
             saw_addresses: self.memory.saw_addresses,
             is_endless: false,
@@ -235,6 +245,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             let operands @ [a, b, c] =
                 if self.chooses_undef { self.chosen_operands(step) } else { step.operands };
             let mut result = match step.op {
+                _ if !step.flags.is_empty() => self.flagged(step, operands)?,
                 Op::Binary(op) => unknown::binary(op, step.ty, self.get(a), self.get(b)),
                 Op::Unary(op) => unknown::unary(op, step.ty, self.get(a)),
                 Op::Compare(cond) => self.compare(cond, step.ty, a, b),
@@ -245,13 +256,15 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 Op::Convert(op) => self.convert(op, step, a)?,
                 Op::Select => unknown::select(step.ty, self.get(a), self.get(b), self.get(c)),
                 Op::Derived(op) => self.derived(op, step, operands)?,
-                Op::Promised(op) => self.promised(op, step, operands)?,
+                Op::Float(_) | Op::FloatCompare(_) | Op::FloatConvert(_) | Op::FloatClass => {
+                    self.float(step, operands)
+                }
                 Op::Foreign(op) if !step.op.takes_memory() => self.foreign(op, step, operands)?,
                 Op::Foreign(op) => match self.foreign_effect(op, step)? {
                     Some(result) => result,
                     None => continue,
                 },
-                Op::Copy => *self.get(a),
+                Op::Copy | Op::Bitcast => *self.get(a),
                 Op::Freeze => self.freeze(step.ty, *self.get(a)),
                 Op::Pi(cond) => {
                     match self.compare(cond, step.ty, a, b).require(if self.is_llvm {
@@ -377,7 +390,10 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             )?,
             Op::Output(format) => {
                 self.vigils.touch_hidden()?;
-                self.write(format, step.ty, self.get(a).require("prints {}")?)?
+                // Every NaN prints alike.
+                let (value, nan) = (self.get(a), FloatKind::F64.nan());
+                let is_nan = format == Format::Float && value.bits & nan == nan;
+                self.write(format, step.ty, if is_nan { nan } else { value.require("prints {}")? })?
             }
             Op::Call | Op::CallIndirect | Op::CallPure => self.call(step)?,
             Op::Return => self.leave(step)?,
@@ -415,6 +431,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     fn write(&mut self, format: Format, ty: Type, bits: u128) -> Result<(), Stop> {
         match format {
             Format::Byte => self.output.push(bits as u8),
+            Format::Float => self.output.extend(float_text(f64::from_bits(bits as u64)).as_bytes()),
             _ => self.output.extend(itoa::Buffer::new().format(ty.to_number(bits)).as_bytes()),
         }
         self.output.extend((format == Format::Line).then_some(b'\n'));

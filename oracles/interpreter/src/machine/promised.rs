@@ -1,6 +1,6 @@
 //! Evaluates the operations that can go wrong: divisions, and those that make promises.
 
-use phizz_ir::{Binary, Derived, Division, Op, Promise, Promised, TrapKind, Type};
+use phizz_ir::{Binary, Derived, Division, Flags, Op, TrapKind, Type};
 
 use super::Machine;
 use crate::code::{Register, Step};
@@ -24,16 +24,22 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
         }
     }
 
+    pub(super) fn flagged(&mut self, step: &Step, operands: [Register; 3]) -> Result<Val, Stop> {
+        Ok(match step.op {
+            Op::Float(_) | Op::FloatCompare(_) | Op::FloatConvert(_) => self.float(step, operands),
+            Op::Select => {
+                let [condition, then, otherwise] = operands.map(|register| self.get(register));
+                self.open_float(step, &[unknown::select(step.ty, condition, then, otherwise)])
+            }
+            _ => self.promised(step, operands)?,
+        })
+    }
+
     /// Evaluates an operation with promises, and gives poison if one is broken. Unset bits get the
     /// benefit of the doubt. Chosen bits or `undef` may break a promise, so they give `Suspect`.
-    pub(super) fn promised(
-        &self,
-        op: Promised,
-        step: &Step,
-        operands: [Register; 3],
-    ) -> Result<Val, Stop> {
+    fn promised(&self, step: &Step, operands: [Register; 3]) -> Result<Val, Stop> {
         let (a, b) = (self.get(operands[0]), self.get(operands[1]));
-        let (result, b) = match op.plain() {
+        let (result, b) = match step.op {
             Op::Binary(op) => (unknown::binary(op, step.ty, a, b), b),
             Op::DivideUnchecked(op) => (divide(op, step.ty, a, b).map_err(unchecked)?, b),
             Op::PtrAdd => (Val { tag: a.tag, ..unknown::binary(Binary::Add, Type::Ptr, a, b) }, b),
@@ -43,30 +49,30 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
             other => unreachable!("`{}` makes no promises", other.name()),
         };
         let mut uncertainty = Uncertainty::None;
-        for &promise in op.promises() {
-            let concerned = if promise == Promise::Bounded {
+        for promise in step.flags {
+            let concerned = if promise == Flags::BOUNDED {
                 b.uncertainty
             } else {
                 a.uncertainty.max(b.uncertainty)
             };
             // `None` means that the promise is kept under some choices and not under others.
             let is_kept = match (promise, concerned) {
-                (Promise::Disjoint, _) if (a.bits | a.unknown) & (b.bits | b.unknown) == 0 => {
+                (Flags::DISJOINT, _) if (a.bits | a.unknown) & (b.bits | b.unknown) == 0 => {
                     Some(true)
                 }
-                (Promise::Inbounds, Uncertainty::None) => {
+                (Flags::INBOUNDS, Uncertainty::None) => {
                     let stays = self.memory.stays_in_bounds(a.bits as u64, b.bits as i64);
                     stays.or((!self.is_llvm).then_some(true))
                 }
                 (_, Uncertainty::None) => Some(derived::keeps(
-                    op.plain(),
+                    step.op,
                     promise,
                     step.ty,
                     step.result_ty,
                     [a.bits, b.bits],
                 )),
                 (_, Uncertainty::Chosen | Uncertainty::Undef) => {
-                    keeps_at_extremes(op.plain(), promise, step.ty, [a, b]).then_some(true)
+                    keeps_at_extremes(step.op, promise, step.ty, [a, b]).then_some(true)
                 }
                 _ => Some(true),
             };
@@ -89,8 +95,8 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
 
 /// Whether a sum, a difference or a product cannot wrap, since it does not for the least and the greatest
 /// values that its operands may have.
-fn keeps_at_extremes(op: Op, promise: Promise, ty: Type, [a, b]: [&Val; 2]) -> bool {
-    let sign = u128::from(promise == Promise::Nsw) << (ty.width() - 1);
+fn keeps_at_extremes(op: Op, promise: Flags, ty: Type, [a, b]: [&Val; 2]) -> bool {
+    let sign = u128::from(promise == Flags::NSW) << (ty.width() - 1);
     let extremes = |value: &Val| <[u128; 2]>::from(value.ends(sign)).map(|end| end ^ sign);
     let keeps =
         |a: u128| extremes(b).into_iter().all(|b| derived::keeps(op, promise, ty, ty, [a, b]));

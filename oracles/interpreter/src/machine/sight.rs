@@ -44,7 +44,7 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
 
     /// The routes to the memory that is shared with the world whatever the program does.
     pub(super) fn public_routes(&self) -> Vec<Route> {
-        let module = self.code.module;
+        let module = &self.code.module;
         let objects = self.world.objects.iter().enumerate();
         let objects = objects.filter(|(_, object)| object.symbol.is_none() && object.is_writable);
         let objects = objects

@@ -13,7 +13,7 @@
 //! `freeze` is the exception. To refine its operand is to make its choice, which the original can do
 //! only while nothing has rested on that choice.
 
-use phizz_ir::{Op, Semantics, Type, Unary};
+use phizz_ir::{Flags, Op, Semantics, Type, Unary};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -65,7 +65,7 @@ pub(super) fn align(
         let hint = hints.get(&term).copied().filter(|&hint| hint != rebuilt);
         let is_only_stated = held.as_ref().is_some_and(|held| held.binary_search(&term).is_err());
         // A branch looks through a `not`.
-        let is_negation = terms[rebuilt].kind == Kind::Pure(Op::Unary(Unary::Not))
+        let is_negation = terms[rebuilt].kind == Kind::Pure(Op::Unary(Unary::Not), Flags::NONE)
             && is_theirs.contains(&terms[rebuilt].args[0])
             && hint.is_none();
         let is_idle =
@@ -168,7 +168,7 @@ impl Guesser {
             found.push(terms.int(ty, values[0]));
         }
         // Few samples satisfy the facts, so a comparison that the facts decide may not look constant.
-        if found.is_empty() && matches!(terms[term].kind, Kind::Pure(Op::Compare(_))) {
+        if found.is_empty() && matches!(terms[term].kind, Kind::Pure(Op::Compare(_), Flags::NONE)) {
             found.extend([0, 1].map(|truth| terms.int(ty, truth)));
         }
         let args = &terms[term].args;

@@ -4,7 +4,7 @@
 //! unknown bit gets some concrete value where it arises. This is sound because a known term has the
 //! same bits as its shadow, and every decision is made on a known term.
 
-use phizz_ir::{Binary, Cond, Op, Type, Unary};
+use phizz_ir::{Binary, Cond, Flags, Op, Type, Unary};
 use rustc_hash::FxHashMap;
 
 use super::interval::Interval;
@@ -64,7 +64,7 @@ impl<'a> Bounds<'a> {
                 continue;
             }
             self.computed.clear();
-            let (Kind::Pure(op), Type::I1, Some(bit)) =
+            let (Kind::Pure(op, Flags::NONE), Type::I1, Some(bit)) =
                 (terms[term].kind, terms[term].ty, interval.constant())
             else {
                 continue;
@@ -92,7 +92,7 @@ impl<'a> Bounds<'a> {
     /// pointers with different bits may be equal unless one is null.
     fn compares_numbers(&self, term: Term) -> bool {
         let (terms, node) = (self.terms, &self.terms[term]);
-        !matches!(node.kind, Kind::Pure(Op::Compare(Cond::Eq | Cond::Ne)))
+        !matches!(node.kind, Kind::Pure(Op::Compare(Cond::Eq | Cond::Ne), Flags::NONE))
             || terms[node.args[0]].ty != Type::Ptr
             || node.args.iter().any(|&arg| terms.constant(arg) == Some(0))
     }
@@ -107,7 +107,7 @@ impl<'a> Bounds<'a> {
         let own = match terms[term].kind {
             _ if let Some(bits) = terms.constant(term) => Some(Interval::only(ty, bits)),
             Kind::Address(_) => Some(Interval::nonzero(ty)),
-            Kind::Pure(op) if depth > 0 && self.compares_numbers(term) => {
+            Kind::Pure(op, Flags::NONE) if depth > 0 && self.compares_numbers(term) => {
                 let operands = terms[term].args.iter().map(|&arg| self.within(arg, depth - 1));
                 operands.collect::<Option<Vec<_>>>().map(|all| Interval::of(op, ty, &all))
             }

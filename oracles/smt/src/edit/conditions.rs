@@ -1,6 +1,6 @@
 //! Tells, without a solver, what follows from a decision, from a check or from an access.
 
-use phizz_ir::{Cond, Op, Promised, Semantics, Type, Unary};
+use phizz_ir::{Cond, Flags, Op, Semantics, Type, Unary};
 use rustc_hash::FxHashSet;
 
 use super::term::{Kind, Term, Terms};
@@ -42,7 +42,7 @@ pub(super) fn outcomes(
 /// If `term` is another unless a condition makes it poison: the condition, the value that it must have,
 /// and the other term.
 pub(super) fn guard_of(term: Term, terms: &Terms) -> Option<(Term, u128, Term)> {
-    let (Kind::Pure(Op::Select), Semantics::Llvm, &[condition, then, otherwise]) =
+    let (Kind::Pure(Op::Select, Flags::NONE), Semantics::Llvm, &[condition, then, otherwise]) =
         (terms[term].kind, terms.semantics, &terms[term].args[..])
     else {
         return None;
@@ -57,7 +57,7 @@ pub(super) fn guard_of(term: Term, terms: &Terms) -> Option<(Term, u128, Term)> 
 /// States that the pointer from which an accessed address is an `inbounds` step is known and not null.
 /// Passes often rely on that, and the solver is slow to see it.
 pub(super) fn corollaries_of_access(mut pointer: Term, terms: &mut Terms) -> Vec<Term> {
-    if terms[pointer].kind == Kind::Pure(Op::Promised(Promised::PtrAddInbounds)) {
+    if terms[pointer].kind == Kind::Pure(Op::PtrAdd, Flags::INBOUNDS) {
         pointer = terms[pointer].args[0];
     }
     if terms.place(pointer).is_some() {
@@ -72,7 +72,7 @@ pub(super) fn corollaries_of_access(mut pointer: Term, terms: &mut Terms) -> Vec
 /// a branch on `not c` the same decision.
 pub(super) fn without_negations(mut term: Term, terms: &Terms) -> (Term, bool) {
     let mut is_odd = false;
-    while terms[term].kind == Kind::Pure(Op::Unary(Unary::Not)) {
+    while terms[term].kind == Kind::Pure(Op::Unary(Unary::Not), Flags::NONE) {
         (term, is_odd) = (terms[term].args[0], !is_odd);
     }
     (term, is_odd)

@@ -5,7 +5,7 @@
 
 use std::hash::BuildHasher;
 
-use phizz_ir::{Binary, Cond, Op, Type, Unary};
+use phizz_ir::{Binary, Cond, Flags, Op, Type, Unary};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
@@ -35,7 +35,7 @@ impl<const COUNT: usize> Samples<COUNT> {
         let mut pending = vec![(term, bits)];
         while let Some((term, bits)) = pending.pop() {
             let is_new = self.values.insert(term, [bits; COUNT]).is_none();
-            let Kind::Pure(op) = terms[term].kind else { continue };
+            let Kind::Pure(op, Flags::NONE) = terms[term].kind else { continue };
             match (op, bits, &terms[term].args[..]) {
                 _ if !is_new || terms[term].ty != Type::I1 => {}
                 (Op::Compare(Cond::Eq), 1, &[a, b]) | (Op::Compare(Cond::Ne), 0, &[a, b]) => {
@@ -106,12 +106,13 @@ impl<const COUNT: usize> Samples<COUNT> {
 
     /// Whether `term` breaks a promise in the sample numbered `nth`.
     pub(super) fn is_poison(&mut self, terms: &Terms, term: Term, nth: usize) -> bool {
-        let (node, Kind::Pure(op @ Op::Promised(_))) = (&terms[term], terms[term].kind) else {
+        let (node, Kind::Pure(op, flags)) = (&terms[term], terms[term].kind) else {
             return false;
         };
         let args: SmallVec<[u128; 3]> =
             node.args.iter().map(|&arg| self.value(terms, arg)[nth]).collect();
-        compute(op, terms[node.args[0]].ty, node.ty, &args).is_none()
+        !flags.is_empty()
+            && compute(op.with(flags), terms[node.args[0]].ty, node.ty, &args).is_none()
     }
 
     fn compute(&self, nth: usize, terms: &Terms, term: Term, args: &[u128]) -> u128 {
@@ -120,7 +121,7 @@ impl<const COUNT: usize> Samples<COUNT> {
             Kind::Int(bits) => bits,
             Kind::Variable { number, .. } => self.arbitrary(nth, ty, (number, 0)),
             Kind::Address(object) => region_of(object).into(),
-            Kind::Pure(op) => compute(op.plain(), terms[node.args[0]].ty, ty, args).unwrap_or(0),
+            Kind::Pure(op, _) => compute(op.into(), terms[node.args[0]].ty, ty, args).unwrap_or(0),
             Kind::Freeze => args[0],
             Kind::Load | Kind::Byte => {
                 self.load(nth, terms, node.args[0], args[1] as u64, ty.bytes())

@@ -215,7 +215,7 @@ mod tests {
             Op::Convert(Conversion::Zext | Conversion::Sext) if wider != a.ty => (wider, 1),
             _ => return,
         };
-        let Some(bits) = compute(op, a.ty, ty, &[x, y][..count]) else { return };
+        let Some(bits) = compute(op.into(), a.ty, ty, &[x, y][..count]) else { return };
         assert!(holds(Interval::of(op, ty, &[a, b][..count]), bits), "{op:?} {a:?} {b:?} {x} {y}");
         if let (Op::Compare(cond), 1) = (op, bits) {
             assert!(a.given(cond, b).is_some_and(|left| holds(left, x)), "{op:?} {a:?} {b:?}");

@@ -7,7 +7,7 @@
 
 use std::collections::BTreeMap;
 
-use phizz_ir::{Foreign, Op, Semantics, Type};
+use phizz_ir::{Flags, Foreign, Op, Semantics, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -143,8 +143,8 @@ impl Lemmas {
 fn has_a_counterexample(terms: &Terms, all: &[Term], facts: &[Term], goal: Term) -> bool {
     let is_exact = terms.nodes().all(|node| match node.kind {
         Kind::Unset | Kind::Poison => node.ty == Type::Mem,
-        Kind::Pure(Op::Foreign(Foreign::IsAligned)) => true,
-        Kind::Valid { .. } | Kind::Accessed { .. } | Kind::Pure(Op::Foreign(_)) => {
+        Kind::Pure(Op::Foreign(Foreign::IsAligned), Flags::NONE) => true,
+        Kind::Valid { .. } | Kind::Accessed { .. } | Kind::Pure(Op::Foreign(_), Flags::NONE) => {
             terms.semantics != Semantics::Llvm
         }
         _ => true,

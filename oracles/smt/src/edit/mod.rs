@@ -42,7 +42,7 @@ use lemma::Lemmas;
 pub use pairing::Mismatch;
 use pairing::{BEFORE, Pairing};
 use phizz_interpreter::{BlindSpot, Counterexample, lowered};
-use phizz_ir::{Claims, FuncId, Function, Module, Op, Promised, Semantics};
+use phizz_ir::{Claims, Flags, FuncId, Function, Module, Op, Semantics};
 use rustc_hash::FxHashMap;
 use search::Scope;
 use solver::{Solver, in_fresh_context};
@@ -168,7 +168,7 @@ fn lost_in_lowering(before: &Module, after: &Module, method: Method) -> Option<&
                 .is_some_and(|id| promises(&before.functions[id]) == promises(function))
     };
     if after.semantics != Semantics::Llvm
-        && after.ops().any(|op| op == Op::Promised(Promised::PtrAddInbounds))
+        && after.operations().any(|operation| operation.flags.contains(Flags::INBOUNDS))
     {
         Some("`ptradd.inbounds`")
     } else if !after

@@ -175,7 +175,7 @@ impl<'a> Routine<'a> {
 }
 
 fn spell_out(function: &Function, inst: Inst, semantics: Semantics, mut add: impl FnMut(Action)) {
-    let (op, operands) = (function.op(inst).plain(), function.data_operands(inst));
+    let (op, operands) = (function.op(inst), function.data_operands(inst));
     let traps: &[TrapKind] = match op {
         Op::Divide(division) | Op::DivideUnchecked(division) if division.is_signed() => {
             &[TrapKind::DivideByZero, TrapKind::DivideOverflow]

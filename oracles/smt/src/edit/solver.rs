@@ -145,10 +145,8 @@ pub(super) fn cost_of_building(terms: &Terms, all: &[Term]) -> u32 {
 fn cost_of_circuit(terms: &Terms, term: Term) -> u32 {
     let (node, width) = (&terms[term], terms[term].ty.width());
     match node.kind {
-        Kind::Pure(op) if matches!(op.plain(), Op::Divide(_) | Op::DivideUnchecked(_)) => {
-            8 * width * width
-        }
-        Kind::Pure(op) if op.plain() == Op::Binary(Binary::Mul) => 2 * width * width,
+        Kind::Pure(Op::Divide(_) | Op::DivideUnchecked(_), _) => 8 * width * width,
+        Kind::Pure(Op::Binary(Binary::Mul), _) => 2 * width * width,
         Kind::Load | Kind::Byte => (1 + terms.write_count(node.args[0])).saturating_mul(40 * width),
         _ => 20 + 2 * width,
     }

@@ -261,7 +261,7 @@ fn sources(module: &Module, function: &Function) -> SecondaryMap<Value, Sources>
 fn initialized(function: &Function, param: Value) -> Vec<Range<i64>> {
     let offset = |address: Value| match function
         .definition(address)
-        .map(|inst| (function.op(inst).plain(), function.operands(inst)))
+        .map(|inst| (function.op(inst), function.operands(inst)))
     {
         Some((Op::PtrAdd, &[base, offset])) if base == param => {
             function.as_int(offset).map(|bits| bits as i64)

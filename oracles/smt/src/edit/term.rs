@@ -7,7 +7,7 @@
 
 use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use phizz_interpreter::{arithmetic, derived};
-use phizz_ir::{Binary, Cond, Foreign, Op, Promise, Semantics, Type};
+use phizz_ir::{Binary, Cond, Flags, Foreign, Op, Operation, Semantics, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
@@ -40,7 +40,7 @@ pub(super) enum Kind {
     },
     Address(Object),
     /// An operation that only computes a value. Division is total here.
-    Pure(Op),
+    Pure(Op, Flags),
     /// The arguments are a value and the number that fills its unknown bits.
     Freeze,
     /// The arguments are a memory and an address.
@@ -229,7 +229,11 @@ impl Terms {
     /// The address that is `offset` bytes into `object`.
     pub(super) fn address_in(&mut self, object: Object, offset: i64) -> Term {
         let args = [self.address(object), self.int(Type::I64, offset as u128)];
-        if offset == 0 { args[0] } else { self.make(Kind::Pure(Op::PtrAdd), Type::Ptr, &args) }
+        if offset == 0 {
+            args[0]
+        } else {
+            self.make(Kind::Pure(Op::PtrAdd, Flags::NONE), Type::Ptr, &args)
+        }
     }
 
     /// Returns `memory` with `bytes` bytes from `start` set to `filler`.
@@ -240,11 +244,11 @@ impl Terms {
     }
 
     pub(super) fn binary(&mut self, op: Binary, a: Term, b: Term) -> Term {
-        self.make(Kind::Pure(Op::Binary(op)), self[a].ty, &[a, b])
+        self.make(Kind::Pure(Op::Binary(op), Flags::NONE), self[a].ty, &[a, b])
     }
 
     pub(super) fn compare(&mut self, cond: Cond, a: Term, b: Term) -> Term {
-        self.make(Kind::Pure(Op::Compare(cond)), Type::I1, &[a, b])
+        self.make(Kind::Pure(Op::Compare(cond), Flags::NONE), Type::I1, &[a, b])
     }
 
     pub(super) fn fact(&mut self, kind: Kind, args: &[Term]) -> Term {
@@ -288,7 +292,7 @@ impl Terms {
 
     pub(super) fn offset_in(&mut self, address: Term, object: Object) -> Term {
         let base = self.address(object);
-        self.make(Kind::Pure(Op::Binary(Binary::Sub)), Type::I64, &[address, base])
+        self.make(Kind::Pure(Op::Binary(Binary::Sub), Flags::NONE), Type::I64, &[address, base])
     }
 
     /// `term`, with each argument passed through `replace`.
@@ -379,10 +383,16 @@ impl Terms {
             Kind::Variable { certainty, .. } => Properties { certainty, ..Properties::default() },
             Kind::Poison => Properties { certainty: Certainty::Steady, ..Properties::default() },
             Kind::Address(object) => Properties { place: Some((object, 0)), ..truth(None) },
-            Kind::Pure(Op::Select) if let Some(choice) = of(0).constant => of(2 - choice as usize),
-            Kind::Pure(op) => {
-                let (constant, place) = (self.result_of(op, *ty, args), self.place_of(op, args));
-                let may_break = !op.promises().is_empty() && constant.is_none() && place.is_none();
+            Kind::Pure(Op::Select, Flags::NONE) if let Some(choice) = of(0).constant => {
+                of(2 - choice as usize)
+            }
+            Kind::Pure(op, flags) => {
+                let (constant, place) = (
+                    self.result_of(op.with(flags), *ty, args),
+                    self.place_of(op.with(flags), args),
+                );
+                let may_break =
+                    !flags.promises().is_empty() && constant.is_none() && place.is_none();
                 let own = if may_break { Certainty::Steady } else { Certainty::Known };
                 let source = self.source_of(op, args);
                 Properties {
@@ -425,8 +435,8 @@ impl Terms {
     }
 
     /// What `op` gives, if that is a constant.
-    fn result_of(&self, op: Op, ty: Type, args: &[Term]) -> Option<u128> {
-        match (op, args) {
+    fn result_of(&self, operation: Operation, ty: Type, args: &[Term]) -> Option<u128> {
+        match (operation.op, args) {
             (Op::Foreign(Foreign::IsAligned), &[address, bytes])
                 if let Some((object, offset)) = self.place(address) =>
             {
@@ -446,14 +456,14 @@ impl Terms {
             _ => {
                 let constants: SmallVec<[u128; 3]> =
                     args.iter().map(|&arg| self.constant(arg)).collect::<Option<_>>()?;
-                compute(op, self[args[0]].ty, ty, &constants)
+                compute(operation, self[args[0]].ty, ty, &constants)
             }
         }
     }
 
     /// The pointer that `op` moves or may turn into poison, and how far it moves if that is constant.
     fn source_of(&self, op: Op, args: &[Term]) -> Option<(Term, Option<u128>)> {
-        match (op.plain(), args) {
+        match (op, args) {
             (Op::PtrAdd, &[source, step]) => Some((source, self.constant(step))),
             (Op::Select, &[_, a, b]) if self[a].kind == Kind::Poison => Some((b, Some(0))),
             (Op::Select, &[_, a, b]) if self[b].kind == Kind::Poison => Some((a, Some(0))),
@@ -461,18 +471,25 @@ impl Terms {
         }
     }
 
-    fn place_of(&self, op: Op, args: &[Term]) -> Option<(Object, i64)> {
-        (op.plain() == Op::PtrAdd).then_some(())?;
+    fn place_of(&self, Operation { op, flags }: Operation, args: &[Term]) -> Option<(Object, i64)> {
+        (op == Op::PtrAdd).then_some(())?;
         let ((object, offset), by) = self.place(args[0]).zip(self.constant(args[1]))?;
         let moved = offset.wrapping_add(by as i64);
-        (op == Op::PtrAdd || object.holds(offset, 0) && object.holds(moved, 0))
+        (flags.is_empty() || object.holds(offset, 0) && object.holds(moved, 0))
             .then_some((object, moved))
     }
 }
 
 /// Evaluates a pure operation on known operands, the first of type `from`. It gives `None` if the
 /// operation traps, breaks a promise, or depends on where objects lie.
-pub(super) fn compute(op: Op, from: Type, to: Type, operands: &[u128]) -> Option<u128> {
+pub(super) fn compute(
+    Operation { op, flags }: Operation,
+    from: Type,
+    to: Type,
+    operands: &[u128],
+) -> Option<u128> {
+    let ends = [operands[0], operands[operands.len() - 1]];
+    flags.iter().all(|promise| derived::keeps(op, promise, from, to, ends)).then_some(())?;
     Some(match (op, operands) {
         (Op::Binary(op), &[a, b]) => arithmetic::binary(op, to, a, b),
         (Op::PtrAdd, &[a, b]) => arithmetic::binary(Binary::Add, to, a, b),
@@ -494,13 +511,6 @@ pub(super) fn compute(op: Op, from: Type, to: Type, operands: &[u128]) -> Option
             from,
             [0, 1, 2].map(|index| operands[index.min(operands.len() - 1)]),
         ),
-        (Op::Promised(op), &[a, ..]) => {
-            let keeps = |&promise: &Promise| {
-                derived::keeps(op.plain(), promise, from, to, [a, operands[operands.len() - 1]])
-            };
-            return compute(op.plain(), from, to, operands)
-                .filter(|_| op.promises().iter().all(keeps));
-        }
         (Op::Foreign(op @ (Foreign::Scmp | Foreign::Ucmp)), &[a, b]) => {
             arithmetic::order(op == Foreign::Scmp, from, a, b)
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use cranelift_entity::EntityRef;
 use phizz_ir::{
-    Block, Cond, Constant, Conversion, Derived, Edge, Foreign, FuncId, Inst, Op, Semantics,
+    Block, Cond, Constant, Conversion, Derived, Edge, Flags, Foreign, FuncId, Inst, Op, Semantics,
     TrapKind, Type, Unary, Value,
 };
 use rustc_hash::FxHashMap;
@@ -154,7 +154,7 @@ impl<'a> Walker<'a> {
             let tests_inner = matches!(terms[condition].args[..], [a, b] if a == inner && terms.constant(b).is_some())
                 && matches!(
                     terms[condition].kind,
-                    Kind::Pure(Op::Compare(_) | Op::Foreign(Foreign::IsAligned))
+                    Kind::Pure(Op::Compare(_) | Op::Foreign(Foreign::IsAligned), Flags::NONE)
                 );
             facts.extend((!tests_inner).then(|| terms.fact(Kind::Known, &[condition])));
             term = inner;
@@ -350,8 +350,11 @@ impl<'a> Walker<'a> {
             Op::Compare(cond) if self.is_inverted(inst, cond) => {
                 let opposite = observer.terms().compare(cond.negated(), first, operands[1]);
                 let opposite = observer.computed(opposite);
-                let term =
-                    observer.terms().make(Kind::Pure(Op::Unary(Unary::Not)), ty, &[opposite]);
+                let term = observer.terms().make(
+                    Kind::Pure(Op::Unary(Unary::Not), Flags::NONE),
+                    ty,
+                    &[opposite],
+                );
                 observer.computed(term)
             }
             Op::Load => {
@@ -359,13 +362,16 @@ impl<'a> Walker<'a> {
                 observer.load(cursor.memory, first, ty)
             }
             op => {
-                let op =
-                    if let Op::DivideUnchecked(division) = op { Op::Divide(division) } else { op };
+                let flags = function.flags(inst);
+                let op = match op {
+                    Op::DivideUnchecked(division) if flags.is_empty() => Op::Divide(division),
+                    _ => op,
+                };
                 if op == Op::Convert(Conversion::PtrToInt) && self.routine.telling.contains(result)
                 {
                     observer.reveal(first);
                 }
-                let term = observer.terms().make(Kind::Pure(op), ty, &operands);
+                let term = observer.terms().make(Kind::Pure(op, flags), ty, &operands);
                 observer.computed(term)
             }
         };
@@ -422,7 +428,11 @@ impl<'a> Walker<'a> {
                 let by_minus_one = compare_with(Cond::Eq, last, u128::MAX);
                 let is_least = compare_with(Cond::Sle, first, 1 << (ty.width() - 1));
                 let no = terms.int(Type::I1, 0);
-                terms.make(Kind::Pure(Op::Select), Type::I1, &[by_minus_one, is_least, no])
+                terms.make(
+                    Kind::Pure(Op::Select, Flags::NONE),
+                    Type::I1,
+                    &[by_minus_one, is_least, no],
+                )
             }
             _ => compare_with(Cond::Eq, last, 0),
         }

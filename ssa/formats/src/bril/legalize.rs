@@ -4,8 +4,8 @@
 //! operation that has no such rewrite is left for the writer to reject.
 
 use phizz_ir::{
-    Binary, Builder, Claims, Cond, Conversion, Division, Format, Function, Inst, Op, Type, Unary,
-    Value, first_non_ssa_use,
+    Binary, Builder, Claims, Cond, Conversion, Division, Format, Function, Inst, Op, Operation,
+    Type, Unary, Value, first_non_ssa_use,
 };
 use rustc_hash::FxHashSet;
 
@@ -20,8 +20,9 @@ pub(super) fn legalize(function: &mut Function) -> Option<()> {
     chain_switches(function, |_, _| false);
     let mut has_changed = true;
     while std::mem::take(&mut has_changed) {
-        function.lower(|code, op, operands, ty| {
-            lower(code, op, operands, ty).inspect(|_| has_changed = true)
+        function.lower(|code, Operation { op, flags }, operands, ty| {
+            let plain = (!flags.is_empty()).then(|| code.value(op, ty, operands));
+            plain.or_else(|| lower(code, op, operands, ty)).inspect(|_| has_changed = true)
         });
     }
     part_unlike_edges(function);
@@ -32,9 +33,9 @@ pub(super) fn legalize(function: &mut Function) -> Option<()> {
 fn count_in_cells(function: &mut Function) -> Option<()> {
     let (mut scalings, mut is_whole) = (FxHashSet::default(), true);
     let is_ssa = first_non_ssa_use(function).is_none();
-    function.lower(|code, op, operands, ty| {
+    function.lower(|code, Operation { op, .. }, operands, ty| {
         let (&bytes, before) =
-            operands.split_last().filter(|_| matches!(op.plain(), Op::PtrAdd | Op::Alloc))?;
+            operands.split_last().filter(|_| matches!(op, Op::PtrAdd | Op::Alloc))?;
         let function = &code.function;
         let is_scaling = |&inst: &Inst| {
             function.op(inst) == Op::Binary(Binary::Mul)
@@ -57,7 +58,7 @@ fn count_in_cells(function: &mut Function) -> Option<()> {
                 bytes
             }
         };
-        Some(code.value(op.plain(), ty, &[before, &[cells]].concat()))
+        Some(code.value(op, ty, &[before, &[cells]].concat()))
     });
     // Outside SSA, any read of the variable may see this assignment, so it must then stay.
     let read: FxHashSet<Value> =

@@ -6,7 +6,7 @@
 use cranelift_entity::EntitySet;
 use phizz_ir::{
     Binary, Block, Builder, Cond, Constant, Datum, Derived, Function, Global, Linkage, Module, Op,
-    Symbol, Type, Value,
+    Operation, Symbol, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -23,7 +23,9 @@ pub(super) fn add_checks(module: &mut Module) {
 
     for (id, function) in module.functions.iter_mut() {
         check_reads(function);
-        function.lower(|code, op, operands, ty| check_memory(code, op, operands, ty, live_objects));
+        function.lower(|code, Operation { op, .. }, operands, ty| {
+            check_memory(code, op, operands, ty, live_objects)
+        });
         if let Some(live_objects) = live_objects.filter(|_| Some(id) == main) {
             check_leaks(function, live_objects);
         }
@@ -37,7 +39,7 @@ fn require_known(code: &mut Builder, value: Value) -> Value {
 fn check_reads(function: &mut Function) {
     let suspects = read_before_assigned(function);
     let flags = track_assignments(function, &suspects);
-    function.lower(|code, op, operands, _| {
+    function.lower(|code, Operation { op, .. }, operands, _| {
         for &operand in operands {
             let is_never_assigned = code.function.as_constant(operand) == Some(Constant::Unset);
             match flags.get(&operand) {

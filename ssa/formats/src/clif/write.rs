@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{
     Block, Builder, Claims, Constant, Conversion, Derived, Division, Edge, FuncId, Function, Inst,
-    Module, Op, Symbol, TrapKind, Type, Value,
+    Module, Op, Operation, Symbol, TrapKind, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -54,25 +54,23 @@ pub fn function_name(module: &Module, id: FuncId) -> String {
 fn legalize(function: &mut Function) {
     spill_variables(function);
     chain_switches(function, |function, switch| table_range(function, switch).is_some());
-    function.lower(|code, op, operands, ty| {
-        let is_native = match op.plain() {
+    function.lower(|code, Operation { op, flags }, operands, ty| {
+        let is_native = match op {
             _ if operands.iter().any(|&operand| code.ty(operand) == Type::I1) && !op.is_basic() => {
                 false
             }
             Op::Derived(Derived::Bswap) => ty != Type::I8,
-            Op::Derived(derived) => {
-                theirs(&SAME, op.plain()).or(theirs(&WITH_OVERFLOW, derived)).is_some()
-            }
+            Op::Derived(derived) => theirs(&SAME, op).or(theirs(&WITH_OVERFLOW, derived)).is_some(),
             _ => true,
         };
         match op {
             Op::Freeze | Op::Pi(_) => Some(operands[0]),
             _ if !is_native => Some(code.expand(op, ty, operands, Claims::Dropped)),
-            Op::Promised(promised) => Some(code.value(promised.plain(), ty, operands)),
+            _ if !flags.is_empty() => Some(code.value(op, ty, operands)),
             _ => None,
         }
     });
-    function.lower(|code, op, operands, ty| {
+    function.lower(|code, Operation { op, .. }, operands, ty| {
         as_logic(code, op, operands).or_else(|| guard(code, op, operands, ty))
     });
     forward_copies(function);

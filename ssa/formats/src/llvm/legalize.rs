@@ -3,7 +3,8 @@
 //! For example, a checked division gets branches to its traps, and a shift count is masked to the width.
 
 use phizz_ir::{
-    Binary, Builder, Claims, Cond, Derived, Division, Format, Function, Op, Type, Unary, Value,
+    Binary, Builder, Claims, Cond, Derived, Division, FloatClasses, Format, Function, Op,
+    Operation, Type, Unary, Value,
 };
 
 use crate::legalize::{
@@ -17,7 +18,12 @@ pub(super) fn legalize(function: &mut Function) {
     part_unlike_edges(function);
 }
 
-fn lower(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Value> {
+fn lower(
+    code: &mut Builder,
+    Operation { op, flags }: Operation,
+    operands: &[Value],
+    ty: Type,
+) -> Option<Value> {
     if let Some((fails, kind)) = check_failure(code, op, operands) {
         trap_if(code, fails, kind);
         return Some(fails);
@@ -27,7 +33,9 @@ fn lower(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Val
             guard_division(code, op, a, b);
             code.value(Op::DivideUnchecked(op), ty, operands)
         }
-        (Op::Binary(op @ (Binary::Shl | Binary::Lshr | Binary::Ashr)), &[a, count]) => {
+        (Op::Binary(op @ (Binary::Shl | Binary::Lshr | Binary::Ashr)), &[a, count])
+            if flags.is_empty() =>
+        {
             let count = within_width(code, count);
             code.binary(op, a, count)
         }
@@ -44,7 +52,7 @@ fn lower(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Val
         }
         (Op::Derived(Derived::Bswap), _) if ty.width().is_multiple_of(16) => return None,
         (Op::Derived(Derived::Smulhi | Derived::Umulhi), &[a, b]) if ty.width() <= 64 => {
-            let wide = Type::Int(2 * ty.width() as u8);
+            let wide = ty.with_lane(Type::Int(2 * ty.width() as u8));
             let [a, b] =
                 [a, b].map(|value| code.resize(value, wide, op == Op::Derived(Derived::Smulhi)));
             let product = code.binary(Binary::Mul, a, b);
@@ -52,6 +60,14 @@ fn lower(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Val
             code.resize(high, ty, false)
         }
         (Op::Derived(Derived::Bswap | Derived::Smulhi | Derived::Umulhi | Derived::Noundef), _) => {
+            code.expand(op, ty, operands, Claims::Dropped)
+        }
+        (Op::FloatClass, &[_, classes])
+            if code
+                .function
+                .as_int(classes)
+                .is_none_or(|bits| bits > FloatClasses::all().bits().into()) =>
+        {
             code.expand(op, ty, operands, Claims::Dropped)
         }
         // LLVM defines a load of a partial byte only if it was stored at that type, so load whole bytes.

@@ -3,7 +3,7 @@
 //! In `add %x, 1` the literal has the type of `%x`, but `print i8 1` has to state its type. The printer
 //! and the parser both use this module, so the printer omits exactly the types that the parser can infer.
 
-use crate::{Op, Pattern, Shape, Type};
+use crate::{Op, Pattern, Shape, Type, VectorOp};
 
 /// What is known of an instruction's types without looking at its bare literals.
 pub(super) struct Context<'a> {
@@ -22,12 +22,21 @@ impl Context<'_> {
                 Op::Switch if index > 0 => self.operands[0],
                 Op::Return => self.signature.get(index).copied(),
                 Op::Call | Op::CallPure if index > 0 => self.signature.get(index - 1).copied(),
+                Op::Vector(VectorOp::Build) => self.result.map(Type::lane),
+                Op::Vector(_) if index > 1 => Some(Type::I32),
+                Op::Vector(_) => self.operands.iter().take(2).find_map(|&ty| ty),
                 _ => None,
             };
         };
         match *operands.get(index)? {
+            Pattern::Is(ty) if self.op == Op::FloatClass => Some(self.result?.with_lane(ty)),
             Pattern::Is(ty) => Some(ty),
-            Pattern::OtherInt => None,
+            Pattern::OtherAny
+                if matches!(self.op, Op::Vector(VectorOp::Splat | VectorOp::Insert)) =>
+            {
+                self.result.map(Type::lane)
+            }
+            Pattern::OtherInt | Pattern::OtherFloat | Pattern::OtherAny => None,
             shared => {
                 let known =
                     results.iter().zip([&self.result]).chain(operands.iter().zip(self.operands));

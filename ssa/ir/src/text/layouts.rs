@@ -21,6 +21,10 @@ impl<'a> Layouts<'a> {
         self.all.len() - 1
     }
 
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.names.contains_key(name)
+    }
+
     pub(super) fn find(&self, name: &Name<'_>) -> Result<usize, SourceError> {
         self.names.get(name.text).copied().ok_or_else(|| {
             let mut known = Vec::from_iter(self.names.keys().copied());

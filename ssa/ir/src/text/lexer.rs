@@ -26,6 +26,12 @@ pub(crate) fn is_name(text: &str) -> bool {
     !text.is_empty() && text.chars().all(is_name_char)
 }
 
+fn starts_number(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_digit())
+        || text.starts_with("inf")
+        || text.starts_with("nan")
+}
+
 fn can_be_quoted(c: char) -> bool {
     c != '"' && !c.is_control()
 }
@@ -87,8 +93,9 @@ impl<'a> Lexer<'a> {
                 self.position += 1;
                 Token::Arrow
             }
-            c if is_name_char(c) || c == '-' && rest.starts_with(|c: char| c.is_ascii_digit()) => {
+            c if is_name_char(c) || c == '-' && starts_number(rest) => {
                 self.take_while(is_name_char);
+                self.take_exponent(start);
                 Token::Word(&self.text[start..self.position])
             }
             '(' | ')' | '[' | ']' | '{' | '}' | ',' | ':' | '=' | '+' | '-' => Token::Punct(first),
@@ -98,6 +105,17 @@ impl<'a> Lexer<'a> {
             }
         };
         Ok((token, start..self.position))
+    }
+
+    /// Takes the signed exponent of a number such as `1e-9`, if the word from `start` is the rest of one.
+    fn take_exponent(&mut self, start: usize) {
+        let (word, rest) = self.text[start..].split_at(self.position - start);
+        let is_mantissa =
+            word.strip_suffix(['e', 'E']).is_some_and(|digits| digits.parse::<f64>().is_ok());
+        if is_mantissa && rest.starts_with(['+', '-']) {
+            self.position += 1;
+            self.take_while(is_name_char);
+        }
     }
 
     fn name(&mut self, sigil: usize) -> Result<&'a str, SourceError> {

@@ -66,6 +66,9 @@ pub(super) fn symbol_name(module: &Module, symbol: Symbol) -> String {
 
 /// Small numbers read best in decimal, and large ones, mostly masks and boundaries, in hex.
 pub(super) fn literal(ty: Type, bits: u128) -> String {
+    if let Some(kind) = ty.float_kind() {
+        return kind.format(bits);
+    }
     let number = ty.to_number(bits);
     match number.unsigned_abs() {
         0 if ty == Type::Ptr => "null".to_owned(),

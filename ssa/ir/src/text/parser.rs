@@ -5,7 +5,7 @@ use super::VERSION;
 use super::layouts::Layouts;
 use super::lexer::{Lexer, Token, parse_number};
 use super::syntax::{Block, Datum, File, Function, Global, Inst, Name, Operand, OperandKind};
-use crate::{Linkage, Op, SourceError, Span, Type, did_you_mean};
+use crate::{Linkage, Op, Operation, SourceError, Span, Type, did_you_mean};
 
 type Parsed<T> = Result<T, SourceError>;
 
@@ -21,6 +21,11 @@ pub(super) fn fit(ty: Type, negative: bool, magnitude: u128, span: &Span) -> Par
         let sign = if negative { "-" } else { "" };
         SourceError::new(span, format!("{sign}{magnitude} does not fit in {ty}"))
     })
+}
+
+pub(super) fn float(ty: Type, text: &str, span: &Span) -> Parsed<u128> {
+    ty.parse(text)
+        .ok_or_else(|| SourceError::new(span, format!("`{text:.40}` is not a number of type {ty}")))
 }
 
 struct Parser<'a> {
@@ -97,7 +102,7 @@ impl<'a> Parser<'a> {
     /// `name = {field: type, …}` or `name = [length: type]`
     fn aggregate(&mut self) -> Parsed<()> {
         let name = self.word("the type's name")?;
-        if looks_like_type(name.text) {
+        if is_reserved(name.text) {
             return Err(SourceError::new(&name.span, format!("`{}` is a type already", name.text)));
         }
         self.expect('=')?;
@@ -119,7 +124,9 @@ impl<'a> Parser<'a> {
 
     fn member_type(&mut self) -> Parsed<usize> {
         match self.token {
-            Token::Word(word) if word != "mem" && looks_like_type(word) => {
+            Token::Word(word)
+                if word != "mem" && looks_like_type(word) && !self.layouts.has(word) =>
+            {
                 self.ty().map(|ty| self.layouts.scalar(ty))
             }
             _ => self.word("a type").and_then(|name| self.layouts.find(&name)),
@@ -148,7 +155,10 @@ impl<'a> Parser<'a> {
         if self.eat(Token::Word("unset"))? {
             return Ok(Datum::Plain(crate::Datum::Unset(self.size()?)));
         }
-        let ty = self.ty()?;
+        let (span, ty) = (self.span.clone(), self.ty()?);
+        if ty.is_vector() {
+            return Err(SourceError::new(&span, "a global lists the lanes of a vector one by one"));
+        }
         if ty == Type::Ptr && self.eat(Token::Word("null"))? {
             return Ok(Datum::Plain(crate::Datum::Int(ty, 0)));
         }
@@ -226,24 +236,29 @@ impl<'a> Parser<'a> {
             })?;
             self.expect('=')?;
         }
-        let op = self.op()?;
-        let mut inst = Inst { span: 0..0, results, op, operands: Vec::new(), labels: Vec::new() };
+        let Operation { op, flags } = self.operation()?;
+        let mut inst =
+            Inst { span: 0..0, results, op, flags, operands: Vec::new(), labels: Vec::new() };
         self.arguments(&mut inst)?;
         inst.span = start..self.consumed;
         Ok(inst)
     }
 
-    fn op(&mut self) -> Parsed<Op> {
+    fn operation(&mut self) -> Parsed<Operation> {
         let Token::Word(name) = self.token else { return Err(self.expected("an operation")) };
-        let Some(op) = Op::from_name(name) else {
+        let Some(operation) = Operation::from_name(name) else {
             let hint = match parse_number(name) {
                 Some(_) => format!("; to assign a constant, write `copy {name}`"),
                 None => did_you_mean(name, Op::ALL.iter().map(|op| op.name())),
             };
             return Err(SourceError::new(&self.span, format!("unknown operation `{name}`{hint}")));
         };
+        if let Some(word) = (operation.flags - operation.op.allowed_flags()).words().next() {
+            let message = format!("`{}` may not have the flag `{word}`", operation.op.name());
+            return Err(SourceError::new(&self.span, message));
+        }
         self.advance()?;
-        Ok(op)
+        Ok(operation)
     }
 
     fn arguments(&mut self, inst: &mut Inst<'a>) -> Parsed<()> {
@@ -299,13 +314,24 @@ impl<'a> Parser<'a> {
             Token::Word("poison") => OperandKind::Poison,
             Token::Word(word @ ("null" | "false" | "true")) => {
                 ty = ty.or(Some(if word == "null" { Type::Ptr } else { Type::I1 }));
-                OperandKind::Number { negative: false, magnitude: (word == "true").into() }
+                OperandKind::Number {
+                    negative: false,
+                    magnitude: (word == "true").into(),
+                    text: None,
+                }
+            }
+            Token::Word(word)
+                if parse_number(word).is_none() && Type::F64.parse(word).is_some() =>
+            {
+                OperandKind::Float(word)
             }
             _ => {
                 let wanted = "an operand, such as `%x` or a number of up to 128 bits";
+                let text =
+                    Some(&self.text[self.span.clone()]).filter(|t| parse_number(t).is_some());
                 let (negative, magnitude) =
                     self.magnitude()?.ok_or_else(|| self.expected(wanted))?;
-                OperandKind::Number { negative, magnitude }
+                OperandKind::Number { negative, magnitude, text }
             }
         };
         self.advance()?;
@@ -314,15 +340,13 @@ impl<'a> Parser<'a> {
 
     fn ty(&mut self) -> Parsed<Type> {
         let ty = match self.token {
-            Token::Word("ptr") => Type::Ptr,
-            Token::Word("mem") => Type::Mem,
-            Token::Word(word) if looks_like_type(word) => match word[1..].parse() {
-                Ok(width @ 1..=Type::MAX_WIDTH) => Type::Int(width),
-                _ => {
-                    let message = format!("an integer has 1 to {} bits", Type::MAX_WIDTH);
-                    return Err(SourceError::new(&self.span, message));
-                }
-            },
+            Token::Word(word) if let Some(ty) = Type::from_name(word) => ty,
+            Token::Word(word) if looks_like_type(word) => {
+                let (bits, lanes) = (Type::MAX_WIDTH, Type::MAX_LANES);
+                let message =
+                    format!("an integer has 1 to {bits} bits, and a vector 1 to {lanes} lanes");
+                return Err(SourceError::new(&self.span, message));
+            }
             _ => return Err(self.expected("a type, such as `i32` or `ptr`")),
         };
         self.advance()?;
@@ -330,6 +354,10 @@ impl<'a> Parser<'a> {
     }
 
     fn number(&mut self, ty: Type) -> Parsed<u128> {
+        if let (Type::Float(_), Token::Word(word)) = (ty, self.token) {
+            let bits = float(ty, word, &self.span)?;
+            return self.advance().map(|()| bits);
+        }
         let (negative, magnitude) = self.magnitude()?.ok_or_else(|| self.expected("a number"))?;
         let bits = fit(ty, negative, magnitude, &self.span)?;
         self.advance()?;
@@ -461,7 +489,17 @@ impl<'a> Parser<'a> {
     }
 }
 
+fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Whether a struct or an array may not have this name. It may have that of a float or a vector.
+fn is_reserved(word: &str) -> bool {
+    word == "ptr" || word == "mem" || word.strip_prefix('i').is_some_and(is_digits)
+}
+
 fn looks_like_type(word: &str) -> bool {
-    let is_width = |digits: &str| !digits.is_empty() && digits.bytes().all(|b| b.is_ascii_digit());
-    word == "ptr" || word == "mem" || word.strip_prefix('i').is_some_and(is_width)
+    let lane =
+        word.split_once('x').filter(|(_, count)| is_digits(count)).map_or(word, |(lane, _)| lane);
+    is_reserved(lane) || Type::from_name(lane).is_some()
 }

@@ -146,7 +146,7 @@ impl Names<'_> {
         };
         let results = self.typed(function.results(inst));
         let equals = if results.is_empty() { "" } else { " = " };
-        format!("{results}{equals}{} {arguments}", op.name()).trim_end().to_owned()
+        format!("{results}{equals}{} {arguments}", function.operation(inst)).trim_end().to_owned()
     }
 
     fn typed(&self, values: &[Value]) -> String {

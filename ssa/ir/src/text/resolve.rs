@@ -7,7 +7,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use super::implied::Context;
-use super::parser::fit;
+use super::parser::{fit, float};
 use super::syntax::{self, Name, OperandKind};
 use crate::{
     Block, Class, Constant, Datum, Edge, FuncId, Function, Global, Inst, Module, Op, Place, Shape,
@@ -232,7 +232,7 @@ impl<'a, 'm> Resolver<'a, 'm> {
         }
         let operands = self.operands(inst, results.first().copied())?;
         if !inst.op.is_terminator() {
-            return Ok(self.function.append(block, inst.op, &operands, &results));
+            return Ok(self.function.append(block, inst.op.with(inst.flags), &operands, &results));
         }
         if !results.is_empty() {
             return fail("a terminator has no result");
@@ -335,7 +335,12 @@ impl<'a, 'm> Resolver<'a, 'm> {
             Some(ty) => ty,
         };
         let constant = match operand.kind {
-            OperandKind::Number { negative, magnitude } => {
+            OperandKind::Float(text) => Constant::Int(float(ty, text, &operand.span)?),
+            OperandKind::Number { text, .. } if ty.float_kind().is_some() => match text {
+                Some(text) => Constant::Int(float(ty, text, &operand.span)?),
+                None => return fail("a float is needed here"),
+            },
+            OperandKind::Number { negative, magnitude, .. } => {
                 Constant::Int(fit(ty, negative, magnitude, &operand.span)?)
             }
             OperandKind::Poison => Constant::Poison,

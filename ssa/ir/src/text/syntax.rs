@@ -1,6 +1,6 @@
 //! Represents a parsed file before its names are resolved.
 
-use crate::{Linkage, Op, Span, Type};
+use crate::{Flags, Linkage, Op, Span, Type};
 
 #[derive(Clone)]
 pub(super) struct Name<'a> {
@@ -49,6 +49,7 @@ pub(super) struct Inst<'a> {
     /// A type may be left out where another assignment gives it.
     pub(super) results: Vec<(Name<'a>, Option<Type>)>,
     pub(super) op: Op,
+    pub(super) flags: Flags,
     pub(super) operands: Vec<Operand<'a>>,
     /// A terminator's targets, or the block that each input of a Φ comes from.
     pub(super) labels: Vec<Name<'a>>,
@@ -65,7 +66,14 @@ pub(super) enum OperandKind<'a> {
     Value(&'a str),
     Symbol(&'a str),
     Slot(&'a str),
-    Number { negative: bool, magnitude: u128 },
+    /// An integer, and its text unless it was computed.
+    Number {
+        negative: bool,
+        magnitude: u128,
+        text: Option<&'a str>,
+    },
+    /// A number that only a float can be.
+    Float(&'a str),
     Unset,
     Poison,
 }

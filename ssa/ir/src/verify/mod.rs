@@ -10,6 +10,7 @@ mod memory;
 mod ssa;
 mod structure;
 mod typing;
+mod vectors;
 
 use dominance::Dominance;
 use rustc_hash::FxHashSet;
@@ -100,7 +101,9 @@ pub fn verify_function(module: &Module, id: FuncId) -> Result<(), VerifyError> {
 fn check_data(module: &Module, data: &[Datum]) -> Result<(), String> {
     for &datum in data {
         match datum {
-            Datum::Int(ty, bits) if !is_valid(ty) || ty == Type::Mem || bits > ty.mask() => {
+            Datum::Int(ty, bits)
+                if !is_valid(ty) || ty == Type::Mem || ty.is_vector() || bits > ty.mask() =>
+            {
                 return Err(format!("{bits} is not a value of type {ty}"));
             }
             Datum::Address(symbol, _) if !exists(module, symbol) => {
@@ -122,7 +125,11 @@ fn check_size(size: usize) -> Result<(), String> {
 }
 
 fn is_valid(ty: Type) -> bool {
-    !matches!(ty, Type::Int(width) if width == 0 || width > Type::MAX_WIDTH)
+    match ty {
+        Type::Int(width) => (1..=Type::MAX_WIDTH).contains(&width),
+        Type::Vector(_, count) => is_valid(ty.lane()) && (1..=Type::MAX_LANES).contains(&count),
+        _ => true,
+    }
 }
 
 fn exists(module: &Module, symbol: Symbol) -> bool {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Checked, Row, Verifier, Violation, is_valid};
-use crate::{Conversion, Inst, Op, Pattern, Shape, Type, Value};
+use crate::{Conversion, Flags, FloatConversion, Inst, Op, Pattern, Shape, Type, Value};
 
 /// Which of an instruction's two lists a message is about.
 #[derive(Clone, Copy)]
@@ -12,17 +12,22 @@ enum Side {
     Results,
 }
 
-/// Whether `ty` matches `pattern`. `shared` is the type that earlier matches of [`Pattern::Int`] and
-/// [`Pattern::Data`] in the instruction have fixed.
+/// Whether `ty` matches `pattern`. `shared` is the type that earlier matches of a pattern such as
+/// [`Pattern::Int`] in the instruction have fixed.
 #[inline]
 fn fits(ty: Type, pattern: Pattern, shared: &mut Option<Type>) -> bool {
     let is_int = ty.is_int() && is_valid(ty);
-    match pattern {
-        Pattern::Is(needed) => ty == needed,
-        Pattern::OtherInt => is_int,
-        Pattern::Int => is_int && *shared.get_or_insert(ty) == ty,
-        Pattern::Data => (is_int || ty == Type::Ptr) && *shared.get_or_insert(ty) == ty,
-    }
+    let is_suitable = match pattern {
+        Pattern::Is(needed) => return ty == needed,
+        Pattern::OtherInt => return is_int,
+        Pattern::OtherFloat => return ty.is_float(),
+        Pattern::OtherAny => return ty != Type::Mem && is_valid(ty),
+        Pattern::Int => is_int,
+        Pattern::Data => is_int || ty == Type::Ptr,
+        Pattern::Float => ty.is_float(),
+        Pattern::Any => ty != Type::Mem && is_valid(ty),
+    };
+    is_suitable && *shared.get_or_insert(ty) == ty
 }
 
 impl Verifier<'_> {
@@ -34,6 +39,9 @@ impl Verifier<'_> {
                 results = self.take_memory(inst, results, "result")?;
             }
         }
+        if !self.function.flags(inst).is_empty() {
+            self.check_flags(inst, results)?;
+        }
         let Shape::Fixed { operands: operand_patterns, results: result_patterns } = op.shape()
         else {
             self.check_data(inst, operands, results)?;
@@ -43,17 +51,37 @@ impl Verifier<'_> {
         if !self.fit(results, result_patterns, &mut shared)
             || !self.fit(operands, operand_patterns, &mut shared)
         {
-            // The fast test failed, so repeat it the slow way to find out what to report.
+            // The fast test knows nothing of lanes, and does not say what is wrong.
             self.check_data(inst, operands, results)?;
             shared = None;
             self.match_all(inst, Side::Results, results, result_patterns, &mut shared)?;
-            return self.match_all(inst, Side::Operands, operands, operand_patterns, &mut shared);
+            self.match_all(inst, Side::Operands, operands, operand_patterns, &mut shared)?;
+            self.check_lane_counts(inst, operands, results)?;
         }
         match op {
             Op::Method => self.check_method(inst),
-            Op::Convert(_) | Op::Promised(_) => self.check_widths(inst),
+            Op::Convert(_) | Op::FloatConvert(_) => self.check_widths(inst),
+            Op::Bitcast | Op::Vector(_) | Op::Reduce(_) => self.check_vector_op(inst),
+            Op::Load | Op::Store if let Some(ty @ Type::Vector(..)) = shared => {
+                self.check_vector_access(inst, ty)
+            }
             _ => Ok(()),
         }
+    }
+
+    fn check_flags(&self, inst: Inst, results: &[Value]) -> Checked {
+        let operation = self.function.operation(inst);
+        let is_float = |&result: &Value| self.function.ty(result).float_kind().is_some();
+        let allowed = match operation.op {
+            Op::Select if !results.iter().all(is_float) => Flags::NONE,
+            op => op.allowed_flags(),
+        };
+        let rule = match (operation.flags - allowed).words().next() {
+            Some(word) => format!("may not have the flag `{word}`"),
+            None if operation.is_valid() => return Ok(()),
+            None => "needs the flag `bounded` beside its others".to_owned(),
+        };
+        Err(self.blame(inst, rule))
     }
 
     #[inline]
@@ -120,6 +148,10 @@ impl Verifier<'_> {
                 self.expect_all(inst, Side::Operands, operands, types)
             }
             (_, []) => Err(self.blame(inst, "needs at least one operand")),
+            (Op::Vector(_), _) => {
+                self.check_count(inst, Side::Results, results.len(), 1)?;
+                self.check_vector_op(inst)
+            }
             (Op::Switch, [selector, cases @ ..]) => self.check_switch(inst, *selector, cases),
             (Op::CallIndirect, [callee, ..]) => self.expect(inst, *callee, Type::Ptr),
             (_, [callee, arguments @ ..]) => {
@@ -160,12 +192,20 @@ impl Verifier<'_> {
 
     fn check_widths(&self, inst: Inst) -> Checked {
         let function = self.function;
-        let Op::Convert(conversion) = function.op(inst).plain() else { return Ok(()) };
         let (from, to) =
             (function.ty(function.operands(inst)[0]), function.ty(function.result(inst)));
-        let direction = match conversion {
-            Conversion::Zext | Conversion::Sext if from.width() >= to.width() => "widen",
-            Conversion::Trunc if from.width() <= to.width() => "narrow",
+        let direction = match function.op(inst) {
+            Op::Convert(Conversion::Zext | Conversion::Sext)
+            | Op::FloatConvert(FloatConversion::Extend)
+                if from.width() >= to.width() =>
+            {
+                "widen"
+            }
+            Op::Convert(Conversion::Trunc) | Op::FloatConvert(FloatConversion::Narrow)
+                if from.width() <= to.width() =>
+            {
+                "narrow"
+            }
             _ => return Ok(()),
         };
         let name = function.op(inst).name();
@@ -183,14 +223,21 @@ impl Verifier<'_> {
     ) -> Checked {
         self.check_count(inst, side, values.len(), patterns.len())?;
         for (&value, &pattern) in values.iter().zip(patterns) {
-            let ty = self.function.ty(value);
+            let (whole, is_lanewise) =
+                (self.function.ty(value), self.function.op(inst).is_lanewise());
+            let ty = if is_lanewise { whole.lane() } else { whole };
             if !fits(ty, pattern, shared) {
                 return Err(match (pattern, *shared) {
-                    (Pattern::Is(needed), _) | (Pattern::Data, Some(needed)) => {
+                    (Pattern::Is(needed), _) | (Pattern::Data | Pattern::Any, Some(needed)) => {
                         self.mismatch(inst, value, needed)
                     }
-                    (Pattern::Int, Some(needed)) if ty.is_int() => {
+                    (Pattern::Int | Pattern::Float, Some(needed))
+                        if fits(ty, pattern, &mut None) =>
+                    {
                         self.mismatch(inst, value, needed)
+                    }
+                    (Pattern::Float | Pattern::OtherFloat, _) => {
+                        self.mismatch(inst, value, "a float")
                     }
                     _ => self.mismatch(inst, value, "an integer"),
                 });
@@ -211,7 +258,7 @@ impl Verifier<'_> {
     }
 
     #[inline]
-    fn expect(&self, inst: Inst, value: Value, ty: Type) -> Checked {
+    pub(super) fn expect(&self, inst: Inst, value: Value, ty: Type) -> Checked {
         if self.function.ty(value) == ty {
             return Ok(());
         }
@@ -219,7 +266,12 @@ impl Verifier<'_> {
     }
 
     #[cold]
-    fn mismatch(&self, inst: Inst, value: Value, needed: impl std::fmt::Display) -> Violation {
+    pub(super) fn mismatch(
+        &self,
+        inst: Inst,
+        value: Value,
+        needed: impl std::fmt::Display,
+    ) -> Violation {
         let (name, ty) = (self.value(value), self.function.ty(value));
         let op = self.function.op(inst).name();
         self.blame(inst, format!("has {name} of type {ty} where `{op}` needs {needed}"))

@@ -216,8 +216,10 @@ impl<'a> Parser<'a> {
         let shared = self.class(None, side);
         let class_of = |parser: &mut Self, pattern: Pattern| {
             let class = match pattern {
-                Pattern::Int | Pattern::Data => shared,
-                Pattern::OtherInt => parser.class(None, side),
+                Pattern::Int | Pattern::Data | Pattern::Float | Pattern::Any => shared,
+                Pattern::OtherInt | Pattern::OtherFloat | Pattern::OtherAny => {
+                    parser.class(None, side)
+                }
                 Pattern::Is(ty) => parser.class(Some(ty), side),
             };
             let root = parser.root(class);

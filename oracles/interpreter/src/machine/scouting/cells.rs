@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use phizz_ir::{Bulk, Foreign, Op, Promised, Symbol, Type};
+use phizz_ir::{Bulk, Flags, Foreign, Op, Symbol, Type};
 use rustc_hash::FxHashMap;
 
 use crate::code::Step;
@@ -91,7 +91,7 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
                 let params = &self.code.module.functions[self.frame.function].notes.conduct.params;
                 self.stretch(address, b.bits as u64, params.iter().any(|param| param.is_writable))?;
             }
-            Op::Promised(Promised::PtrAddInbounds) => {
+            Op::PtrAdd if step.flags == Flags::INBOUNDS => {
                 self.stretch(address, 0, false)?;
                 self.stretch(address.wrapping_add(b.bits as u64), 0, false)?;
             }

@@ -158,7 +158,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         if let [(_, Argument::Address { object, .. }), (_, Argument::Address { object: other, .. })] =
             sides
             && object != other
-            && matches!(step.op.plain(), Op::Binary(Binary::Sub) | Op::Compare(_))
+            && matches!(step.op, Op::Binary(Binary::Sub) | Op::Compare(_))
             && !matches!(step.op, Op::Compare(Cond::Eq | Cond::Ne))
             && self.scout().is_fresh(pc)
         {

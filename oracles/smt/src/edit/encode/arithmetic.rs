@@ -1,6 +1,6 @@
 //! Encodes operations on known bits as bit-vector formulas.
 
-use phizz_ir::{Binary, Cond, Conversion, Derived, Division, Foreign, Op, Promise, Unary};
+use phizz_ir::{Binary, Cond, Conversion, Derived, Division, Flags, Foreign, Op, Unary};
 use z3::ast::{BV, Bool};
 
 use super::{apply, bit, is_zero, number, ones};
@@ -76,17 +76,17 @@ pub(super) fn funnel(op: Derived, [high, low, count]: [&BV; 3]) -> BV {
 }
 
 /// Whether the operands break `promise` of the plain operation `op`, whose result has `width` bits.
-pub(super) fn breaks(op: Op, promise: Promise, width: u32, a: &BV, b: &BV) -> Bool {
-    let (result, is_signed) = (|| arithmetic(op, width, a, b), promise == Promise::Nsw);
+pub(super) fn breaks(op: Op, promise: Flags, width: u32, a: &BV, b: &BV) -> Bool {
+    let (result, is_signed) = (|| arithmetic(op, width, a, b), promise == Flags::NSW);
     match (promise, op) {
-        (Promise::Bounded, _) => b.bvugt(number((width - 1).into(), width)),
-        (Promise::Nneg, _) => is_negative(a),
-        (Promise::Nonzero, _) => is_zero(a),
-        (Promise::Disjoint, _) => !is_zero(&a.bvand(b)),
-        (Promise::Exact, Op::DivideUnchecked(op)) => {
+        (Flags::BOUNDED, _) => b.bvugt(number((width - 1).into(), width)),
+        (Flags::NNEG, _) => is_negative(a),
+        (Flags::NONZERO, _) => is_zero(a),
+        (Flags::DISJOINT, _) => !is_zero(&a.bvand(b)),
+        (Flags::EXACT, Op::DivideUnchecked(op)) => {
             !is_zero(&if op.is_signed() { a.bvsrem(b) } else { a.bvurem(b) })
         }
-        (Promise::Exact, _) => result().bvshl(b).ne(a),
+        (Flags::EXACT, _) => result().bvshl(b).ne(a),
         (_, Op::Binary(Binary::Shl)) => {
             if is_signed { result().bvashr(b) } else { result().bvlshr(b) }.ne(a)
         }
@@ -132,7 +132,7 @@ fn derived(op: Derived, a: &BV, b: &BV) -> BV {
         Derived::UsubSat => saturated(Binary::Sub, false, number(0, width)),
         _ => {
             let (op, promise) = op.overflow().expect("only tests of overflow are left");
-            bit(&overflows(op, promise == Promise::Nsw, a, b))
+            bit(&overflows(op, promise == Flags::NSW, a, b))
         }
     }
 }

@@ -158,7 +158,7 @@ impl Encoder<'_> {
             (Kind::Unset, Undef::Extremes) => {
                 Some(vec![Pick::number(ones(self.width(term))), self.usual[&term].clone()])
             }
-            (Kind::Pure(_) | Kind::Load | Kind::Byte, undef) => {
+            (Kind::Pure(..) | Kind::Load | Kind::Byte, undef) => {
                 self.charge(depth)?;
                 let lists = self
                     .sources(term)

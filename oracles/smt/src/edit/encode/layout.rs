@@ -4,7 +4,7 @@
 //! far apart, which is quick to solve. A query that looks at addresses, and any query about LLVM
 //! IR, ranges over every possible layout.
 
-use phizz_ir::{Cond, Conversion, Op, Semantics, Type};
+use phizz_ir::{Cond, Conversion, Flags, Op, Semantics, Type};
 use rustc_hash::FxHashSet;
 use z3::ast::{BV, Bool};
 
@@ -27,8 +27,8 @@ impl Layout {
     pub(super) fn new(terms: &Terms, all: &[Term]) -> Layout {
         let nodes = || all.iter().map(|&term| &terms[term]);
         let looks = nodes().any(|node| match node.kind {
-            Kind::Pure(Op::Convert(op)) => op == Conversion::PtrToInt,
-            Kind::Pure(Op::Compare(cond)) => {
+            Kind::Pure(Op::Convert(op), Flags::NONE) => op == Conversion::PtrToInt,
+            Kind::Pure(Op::Compare(cond), Flags::NONE) => {
                 !matches!(cond, Cond::Eq | Cond::Ne) && terms[node.args[0]].ty == Type::Ptr
             }
             _ => false,

@@ -3,7 +3,7 @@
 //! Such a value is encoded as its bits, a mask of the unknown ones, and a flag for poison. Unknown bits
 //! are zero in the value. The mask propagates by the same rules that define `unset` in the interpreter.
 
-use phizz_ir::{Binary, Cond, Op, Type, Unary};
+use phizz_ir::{Binary, Cond, Flags, Op, Type, Unary};
 use rustc_hash::FxHashMap;
 use z3::ast::{BV, Bool};
 
@@ -118,7 +118,7 @@ impl Encoder<'_> {
                 Val::partial(&bits, &mask, Bool::new_const(format!("{term}.poison")))
             }
             Kind::Address(object) => Val::known(self.layout.address(object)),
-            Kind::Pure(Op::Compare(cond @ (Cond::Eq | Cond::Ne)))
+            Kind::Pure(Op::Compare(cond @ (Cond::Eq | Cond::Ne)), Flags::NONE)
                 if self.may_coincide(&node.args) =>
             {
                 let (equal, coincide) = (
@@ -134,8 +134,8 @@ impl Encoder<'_> {
                     &equal,
                 )
             }
-            Kind::Pure(Op::Select) => select(arg(0), arg(1), arg(2)),
-            Kind::Pure(op) => pure(op, width, arg(0), arg(node.args.len() - 1)),
+            Kind::Pure(Op::Select, Flags::NONE) => select(arg(0), arg(1), arg(2)),
+            Kind::Pure(op, _) => pure(op, width, arg(0), arg(node.args.len() - 1)),
             Kind::Freeze => Val::known(arg(0).bits.bvor(arg(1).bits.bvand(arg(0).mask()))),
             Kind::Byte => self.byte(node.args[0], node.args[1], 0),
             Kind::Load => self.load(node.args[0], node.args[1], node.ty),

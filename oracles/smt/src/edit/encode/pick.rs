@@ -1,6 +1,6 @@
 //! Encodes one member of an LLVM [value](super::sets), and the operations on such members.
 
-use phizz_ir::{Conversion, Derived, Foreign, Op, Promise, Type};
+use phizz_ir::{Conversion, Derived, Flags, Foreign, Op, Operation, Type};
 use z3::ast::{BV, Bool};
 
 use super::arithmetic::{arithmetic, breaks, funnel};
@@ -52,7 +52,7 @@ impl Pick {
 
     /// What `op` makes of one pick of each of its operands.
     pub(super) fn computed(
-        op: Op,
+        Operation { op, flags }: Operation,
         width: u32,
         picks: &[Pick],
         provenance: &mut Provenance,
@@ -62,7 +62,7 @@ impl Pick {
             let chosen = Pick::choose(&is_zero(&a.bits), &picks[2], b);
             return Pick { is_poison: &a.is_poison | chosen.is_poison, ..chosen };
         }
-        let bits = match op.plain() {
+        let bits = match op {
             Op::Derived(op @ (Derived::Fshl | Derived::Fshr)) => {
                 funnel(op, [&a.bits, &b.bits, &picks[2].bits])
             }
@@ -75,16 +75,16 @@ impl Pick {
             op => arithmetic(op, width, &a.bits, &b.bits),
         };
         let mut causes: Vec<Bool> = picks.iter().map(|pick| pick.is_poison.clone()).collect();
-        for &promise in op.promises() {
-            causes.push(if promise == Promise::Inbounds {
+        for promise in flags {
+            causes.push(if promise == Flags::INBOUNDS {
                 let [from, to] = [&a.bits, &bits]
                     .map(|address| provenance.contains(&a.origin, address, &number(0, 64)));
                 !(is_zero(&b.bits) | from & to)
             } else {
-                breaks(op.plain(), promise, width, &a.bits, &b.bits)
+                breaks(op, promise, width, &a.bits, &b.bits)
             });
         }
-        let origin = match op.plain() {
+        let origin = match op {
             Op::PtrAdd => a.origin.clone(),
             Op::Convert(Conversion::IntToPtr) => provenance::guessed(&bits),
             _ => provenance::none(),

@@ -149,8 +149,8 @@ impl Encoder<'_> {
                 fact(provenance::has_size(&self.usual[&node.args[0]].origin, &subject().bits))
             }
             Kind::Refines => fact(self.refines(node.args[0], node.args[1])?),
-            Kind::Pure(_) | Kind::Load | Kind::Byte => {
-                if !matches!(node.kind, Kind::Pure(_)) {
+            Kind::Pure(..) | Kind::Load | Kind::Byte => {
+                if !matches!(node.kind, Kind::Pure(..)) {
                     self.readings.insert(term, Reading::of(self.terms, term)?);
                 }
                 let picks: Vec<Pick> =
@@ -230,11 +230,11 @@ impl Encoder<'_> {
 
     /// Computes a pick of `term` from one pick of each of its [sources](Encoder::sources).
     pub(super) fn compute(&mut self, term: Term, picks: &[Pick]) -> Pick {
-        let (Kind::Pure(op), width) = (self.terms[term].kind, self.width(term)) else {
+        let (Kind::Pure(op, flags), width) = (self.terms[term].kind, self.width(term)) else {
             let layers = (picks.len() - 1) as u32 * self.terms[term].ty.bytes();
             *self.picks_left = self.picks_left.saturating_sub(layers);
             return self.readings[&term].load(term, picks, self.terms, &self.usual);
         };
-        Pick::computed(op, width, picks, &mut self.provenance)
+        Pick::computed(op.with(flags), width, picks, &mut self.provenance)
     }
 }

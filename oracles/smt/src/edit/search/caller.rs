@@ -4,7 +4,9 @@
 //! Each *shared* global, one that can change between calls, has the same contents on both sides.
 //! Every other global still has its declared contents.
 
-use phizz_ir::{Constant, Datum, FuncId, GlobalId, Linkage, Module, Op, Symbol, Type, Value};
+use phizz_ir::{
+    Constant, Datum, Flags, FuncId, GlobalId, Linkage, Module, Op, Symbol, Type, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::edit::object::Object;
@@ -97,7 +99,7 @@ fn more_than_loaded(module: &Module) -> FxHashSet<GlobalId> {
             let (mut seen, mut pending) = (FxHashSet::default(), vec![start]);
             while let Some(value) = pending.pop() {
                 for &inst in users.get(&value).into_iter().flatten() {
-                    match function.op(inst).plain() {
+                    match function.op(inst) {
                         Op::Load | Op::Foreign(phizz_ir::Foreign::IsAligned) => {}
                         Op::PtrAdd | Op::Copy | Op::Phi | Op::Select => pending.extend(
                             Some(function.result(inst)).filter(|&result| seen.insert(result)),
@@ -152,7 +154,9 @@ pub(super) fn roots(terms: &Terms, address: Term) -> (Vec<Object>, bool) {
             _ if !seen.insert(term) => {}
             (Kind::Address(object), _) => objects.push(object),
             _ if terms.base(term) != term => pending.push(terms.base(term)),
-            (Kind::Pure(Op::Select), &[_, then, otherwise]) => pending.extend([then, otherwise]),
+            (Kind::Pure(Op::Select, Flags::NONE), &[_, then, otherwise]) => {
+                pending.extend([then, otherwise])
+            }
             (Kind::Freeze, &[frozen, _]) => {
                 is_open = true;
                 pending.push(frozen);

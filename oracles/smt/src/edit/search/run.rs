@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
-use phizz_ir::{Cond, Foreign, Format, FuncId, Function, Op, Symbol, Type};
+use phizz_ir::{Cond, Flags, Foreign, Format, FuncId, Function, Op, Symbol, Type};
 use rustc_hash::FxHashMap;
 
 use super::Scene;
@@ -439,7 +439,7 @@ impl<'a, W: World<'a>> Observer for Runner<'_, W> {
 
     fn computed(&mut self, result: Term) -> Term {
         match (self.terms[result].kind, &self.terms[result].args[..]) {
-            (Kind::Pure(Op::Compare(Cond::Eq)), &[a, b])
+            (Kind::Pure(Op::Compare(Cond::Eq), Flags::NONE), &[a, b])
                 if self.world.are_distinct([a, b], self.terms) =>
             {
                 self.terms.truth(false)

@@ -4,7 +4,7 @@
 //! in long loops, and lets the two sides often compute the very same term. Each rule gives a term that
 //! is equal to the old one, for poison and `undef` too.
 
-use phizz_ir::{Binary, Cond, Conversion, Op, Semantics, Type, Unary};
+use phizz_ir::{Binary, Cond, Conversion, Flags, Op, Semantics, Type, Unary};
 
 use crate::edit::object::Object;
 use crate::edit::term::{Kind, Term, Terms};
@@ -13,24 +13,28 @@ pub(super) fn simplified(term: Term, terms: &mut Terms) -> Term {
     match (terms.constant(term), terms.place(term), terms[term].kind) {
         (Some(bits), ..) => terms.int(terms[term].ty, bits),
         (_, Some((object, offset)), _) => terms.address_in(object, offset),
-        (.., Kind::Pure(op)) if terms.semantics == Semantics::Llvm => {
-            rewritten(op, term, terms).map_or(term, |new| simplified(new, terms))
+        (.., Kind::Pure(op, flags)) if terms.semantics == Semantics::Llvm => {
+            rewritten(op, flags, term, terms).map_or(term, |new| simplified(new, terms))
         }
         _ => term,
     }
 }
 
-fn rewritten(op: Op, term: Term, terms: &mut Terms) -> Option<Term> {
+fn rewritten(op: Op, flags: Flags, term: Term, terms: &mut Terms) -> Option<Term> {
     let (ty, args) = (terms[term].ty, terms[term].args.clone());
     let last = terms.constant(args[args.len() - 1]);
     let spoils = if op == Op::Select { &args[..1] } else { &args[..] };
     if spoils.iter().any(|&arg| terms[arg].kind == Kind::Poison) {
         return Some(terms.make(Kind::Poison, ty, &[]));
     }
-    Some(match (op.plain(), &args[..]) {
+    Some(match (op, &args[..]) {
         (Op::Select, &[condition, then, otherwise]) => match terms.constant(condition) {
             Some(bit) => [otherwise, then][bit as usize],
-            None => terms.make(Kind::Pure(op), ty, &[negated(condition, terms)?, otherwise, then]),
+            None => terms.make(
+                Kind::Pure(op, flags),
+                ty,
+                &[negated(condition, terms)?, otherwise, then],
+            ),
         },
         (Op::Unary(Unary::Not), &[a]) => negated(a, terms)?,
         (Op::Binary(Binary::Xor), &[a, _]) if last == Some(ty.mask()) => not(a, terms),
@@ -45,7 +49,7 @@ fn rewritten(op: Op, term: Term, terms: &mut Terms) -> Option<Term> {
         | (Op::Compare(Cond::Eq), &[a, b])
             if rank(b, terms) < rank(a, terms) =>
         {
-            terms.make(Kind::Pure(op), ty, &[b, a])
+            terms.make(Kind::Pure(op, flags), ty, &[b, a])
         }
         (Op::Compare(Cond::Eq), &[a, b]) if terms[a].ty == Type::Ptr => {
             let is_same = are_equal(a, b, terms)?;
@@ -53,7 +57,7 @@ fn rewritten(op: Op, term: Term, terms: &mut Terms) -> Option<Term> {
         }
         (Op::Compare(Cond::Eq), &[a, _])
             if last == Some(0)
-                && terms[a].kind == Kind::Pure(Op::Convert(Conversion::PtrToInt)) =>
+                && terms[a].kind == Kind::Pure(Op::Convert(Conversion::PtrToInt), Flags::NONE) =>
         {
             let null = terms.int(Type::Ptr, 0);
             terms.compare(Cond::Eq, terms[a].args[0], null)
@@ -83,12 +87,13 @@ fn rank(term: Term, terms: &Terms) -> (bool, Term) {
 }
 
 fn not(term: Term, terms: &mut Terms) -> Term {
-    terms.make(Kind::Pure(Op::Unary(Unary::Not)), terms[term].ty, &[term])
+    terms.make(Kind::Pure(Op::Unary(Unary::Not), Flags::NONE), terms[term].ty, &[term])
 }
 
 /// What `term` is the `not` of, if it is one.
 fn negated(term: Term, terms: &Terms) -> Option<Term> {
-    (terms[term].kind == Kind::Pure(Op::Unary(Unary::Not))).then(|| terms[term].args[0])
+    (terms[term].kind == Kind::Pure(Op::Unary(Unary::Not), Flags::NONE))
+        .then(|| terms[term].args[0])
 }
 
 /// Whether two pointers have one address, if that is plain.
@@ -110,10 +115,10 @@ fn address_in(mut integer: Term, terms: &Terms) -> Option<(Object, i64)> {
     let mut offset: i64 = 0;
     loop {
         match (terms[integer].kind, &terms[integer].args[..]) {
-            (Kind::Pure(Op::Binary(Binary::Add)), &[base, step]) => {
+            (Kind::Pure(Op::Binary(Binary::Add), Flags::NONE), &[base, step]) => {
                 (integer, offset) = (base, offset.wrapping_add(terms.constant(step)? as i64));
             }
-            (Kind::Pure(Op::Convert(Conversion::PtrToInt)), &[pointer]) => {
+            (Kind::Pure(Op::Convert(Conversion::PtrToInt), Flags::NONE), &[pointer]) => {
                 let (object, start) = terms.place(pointer)?;
                 return object.is_sole_owner().then_some((object, start.wrapping_add(offset)));
             }

@@ -2,21 +2,30 @@
 
 use std::ops::Range;
 
-use phizz_ir::{Binary, Cond, Omission, Op, Promise, Type, Value};
+use phizz_ir::{Binary, Cond, Flags, Omission, Op, Type, Value};
 use phizz_llvm::{self as llvm, Attribute, CastOp, Operand, Predicate};
-use smallvec::{SmallVec, smallvec};
+use smallvec::smallvec;
 
 use super::body::{Body, Values};
-use super::types::{Parts, Ty};
+use super::types::{Parts, Ty, WIDE};
 use crate::Parsed;
 use crate::llvm::FLAGS;
 
 /// The words between an opcode and its operands.
-#[derive(Default)]
-pub(super) struct Flags {
-    pub(super) promises: SmallVec<[Promise; 4]>,
+#[derive(Clone, Copy, Default)]
+pub(super) struct Modifiers {
+    pub(super) flags: Flags,
     pub(super) same_sign: bool,
     pub(super) is_volatile: bool,
+}
+
+/// The flags that `word` stands for, if it is one.
+pub(super) fn flags_of(word: &str) -> Option<Flags> {
+    match word {
+        "fast" => Some(Flags::FAST_MATH),
+        "nusw" => Some(Flags::NSW),
+        _ => FLAGS.iter().find(|&&(flag, _)| flag == word).map(|&(_, flag)| flag),
+    }
 }
 
 pub(super) fn condition(predicate: Predicate) -> Cond {
@@ -35,49 +44,127 @@ pub(super) fn condition(predicate: Predicate) -> Cond {
 }
 
 impl<'a> Body<'a, '_> {
-    pub(super) fn operation(&mut self, op: &'a llvm::Op, flags: &[Attribute]) -> Parsed<Values> {
-        if let Some(values) = self.wide_operation(op, flags)? {
+    pub(super) fn operation(&mut self, op: &'a llvm::Op, words: &[Attribute]) -> Parsed<Values> {
+        if let Some(values) = self.wide_operation(op, words)? {
             return Ok(values);
         }
-        let value = match op {
-            llvm::Op::Binary(binary, operands)
-                if let Some(op) = Op::from_name(binary.keyword()) =>
-            {
-                self.arithmetic(op, operands, self.flags(flags)?)?
+        let modifiers = self.modifiers(words)?;
+        match op {
+            llvm::Op::Cast(CastOp::BitCast, operand, ty) => self.bitcast(operand, ty),
+            llvm::Op::Binary(..)
+            | llvm::Op::FNeg(_)
+            | llvm::Op::ICmp(..)
+            | llvm::Op::FCmp(..)
+            | llvm::Op::Cast(..) => {
+                let (operands, result) = self.operands_and_result(op)?;
+                self.lanewise(&operands, &result, |body, operands, ty| {
+                    body.compute(op, modifiers, operands, ty)
+                })
             }
-            llvm::Op::ICmp(predicate, operands) => {
-                self.compare(condition(*predicate), operands, self.flags(flags)?)?
-            }
-            llvm::Op::Cast(cast, operand, ty) => self.cast(*cast, operand, ty, flags)?,
-            llvm::Op::GetElementPtr { ty, pointer, indices, in_range } => {
+            llvm::Op::GetElementPtr { ty, in_range, .. } => {
                 if in_range.is_some() {
                     self.scope.leave_out(self.at, Omission::Promise, "`inrange`");
                 }
-                self.element_address(ty, pointer, indices, &self.flags(flags)?.promises)?
+                let (pointee, (operands, result)) =
+                    (self.scope.types.of(ty, self.at)?, self.operands_and_result(op)?);
+                let operands = Vec::from_iter(operands.iter().map(|values| self.spread(values)));
+                self.lanewise(&operands, &result, |body, operands, _| {
+                    body.element_address(&pointee, operands[0], &operands[1..], modifiers.flags)
+                })
             }
-            llvm::Op::FNeg(operand) if matches!(self.ty(&operand.ty)?.parts, Parts::Float(_)) => {
-                let bits = self.flags(flags).and_then(|_| self.operand(operand))?[0];
-                self.code.binary_with(Binary::Xor, bits, 1 << (self.code.ty(bits).width() - 1))
+            llvm::Op::ExtractElement([vector, index]) => self.extract_element(vector, index),
+            llvm::Op::InsertElement(operands) => self.insert_element(operands),
+            llvm::Op::ShuffleVector(operands) => self.shuffle(operands, &self.result_of(op)?),
+            _ => self.move_scalars(op, modifiers.flags),
+        }
+    }
+
+    fn operands_and_result(&mut self, op: &'a llvm::Op) -> Parsed<(Vec<Values>, Ty)> {
+        let operands = op.operands().into_iter().map(|operand| self.numeric(operand));
+        Ok((operands.collect::<Parsed<_>>()?, self.result_of(op)?))
+    }
+
+    fn result_of(&self, op: &llvm::Op) -> Parsed<Ty> {
+        let wrong = || self.at.error("an operand does not have the type that is needed here");
+        let ty = self.ty(&self.scope.source.result_type(op).ok_or_else(wrong)?)?;
+        match ty.parts {
+            Parts::Wide(_) => Err(self.at.unsupported(format_args!("this use of {WIDE}"))),
+            Parts::Scalar(_) | Parts::Vector { .. } => Ok(ty),
+            _ => Err(wrong()),
+        }
+    }
+
+    /// Computes one lane of `op`, which has the type `ty`.
+    fn compute(
+        &mut self,
+        op: &llvm::Op,
+        modifiers: Modifiers,
+        operands: &[Value],
+        ty: Type,
+    ) -> Parsed<Value> {
+        let (flags, a, b) = (modifiers.flags, operands[0], operands[operands.len() - 1]);
+        match op {
+            llvm::Op::ICmp(predicate, _) => {
+                self.compare(condition(*predicate), [a, b], modifiers.same_sign)
             }
-            _ => return self.move_scalars(op, flags),
-        };
-        Ok(smallvec![value])
+            llvm::Op::FCmp(predicate, _) => self.compare_floats(predicate, flags, [a, b]),
+            llvm::Op::Cast(
+                CastOp::PtrToInt | CastOp::PtrToAddr | CastOp::IntToPtr,
+                operand,
+                target,
+            ) => {
+                let (name, makes_pointer) = (op.opcode(), op.opcode() == "inttoptr");
+                let (pointer, number) =
+                    if makes_pointer { (ty, self.code.ty(a)) } else { (self.code.ty(a), ty) };
+                if pointer != Type::Ptr || !number.is_int() {
+                    return Err(self
+                        .at
+                        .on(target)
+                        .error(format!("`{name}` cannot make {target} of {}", operand.ty)));
+                }
+                self.need_full_pointers(&format!("`{name}`"))?;
+                Ok(self.code.resize(a, ty, false))
+            }
+            _ => {
+                let own = Op::from_name(op.opcode())
+                    .ok_or_else(|| self.at.unsupported_word(op.opcode()))?;
+                let is_in_range =
+                    self.code.function.as_int(b).is_some_and(|count| count < ty.width().into());
+                let is_bounded = match own {
+                    Op::Binary(_) => !(is_in_range && flags.is_empty()),
+                    _ => true,
+                };
+                let bound =
+                    own.allowed_flags() & if is_bounded { Flags::BOUNDED } else { Flags::NONE };
+                let own = if let Op::Divide(own) = own { Op::DivideUnchecked(own) } else { own };
+                self.flagged(own, flags | bound, ty, operands)
+            }
+        }
     }
 
     /// Lowers the operations that work on any type, by treating each of its scalars alike.
-    fn move_scalars(&mut self, op: &'a llvm::Op, flags: &[Attribute]) -> Parsed<Values> {
+    fn move_scalars(&mut self, op: &'a llvm::Op, flags: Flags) -> Parsed<Values> {
         Ok(match op {
             llvm::Op::Select([condition, then, otherwise]) => {
-                let condition = self.flags(flags).and_then(|_| self.scalar(condition))?;
+                let (ty, condition) = (self.ty(&then.ty)?, self.numeric(condition)?);
                 let (then, otherwise) = (self.operand(then)?, self.operand(otherwise)?);
                 self.check_types(&otherwise, then.iter().map(|&value| self.code.ty(value)))?;
-                let pairs = then.into_iter().zip(otherwise);
-                pairs
-                    .map(|(then, otherwise)| self.code.select(condition, then, otherwise))
-                    .collect()
+                let select = |body: &mut Self, operands: &[Value], ty: Type| {
+                    let flags = if ty.float_kind().is_some() { flags } else { Flags::NONE };
+                    body.flagged(Op::Select, flags, ty, operands)
+                };
+                if ty.is_vector() {
+                    return self.lanewise(&[condition, then, otherwise], &ty, select);
+                }
+                self.check_types(&condition, [Type::I1])?;
+                let one = |(then, otherwise)| {
+                    let ty = self.code.ty(then);
+                    select(self, &[condition[0], then, otherwise], ty)
+                };
+                then.into_iter().zip(otherwise).map(one).collect::<Parsed<_>>()?
             }
             llvm::Op::Freeze(operand) => {
-                let values = self.flags(flags).and_then(|_| self.operand(operand))?.into_iter();
+                let values = self.operand(operand)?.into_iter();
                 values
                     .map(|value| self.code.value(Op::Freeze, self.code.ty(value), &[value]))
                     .collect()
@@ -96,59 +183,42 @@ impl<'a> Body<'a, '_> {
         })
     }
 
-    pub(super) fn flags(&self, words: &[Attribute]) -> Parsed<Flags> {
-        let mut flags = Flags::default();
+    pub(super) fn modifiers(&self, words: &[Attribute]) -> Parsed<Modifiers> {
+        let mut found = Modifiers::default();
         for word in words.iter().map(Attribute::keyword) {
             match word {
-                _ if let Some(&(_, promise)) = FLAGS.iter().find(|&&(flag, _)| flag == word) => {
-                    flags.promises.push(promise)
-                }
-                "nusw" => flags.promises.push(Promise::Nsw),
-                "samesign" => flags.same_sign = true,
-                "volatile" => flags.is_volatile = true,
+                _ if let Some(flags) = flags_of(word) => found.flags |= flags,
+                "samesign" => found.same_sign = true,
+                "volatile" => found.is_volatile = true,
                 "inrange" => self.scope.leave_out(self.at, Omission::Promise, "`inrange`"),
                 // An atomic access has an ordering too, and a `weak` exchange is free to succeed.
                 "atomic" | "weak" => {}
                 _ => return Err(self.at.unsupported_word(word)),
             }
         }
-        Ok(flags)
+        Ok(found)
     }
 
-    pub(super) fn promising(
+    pub(super) fn flagged(
         &mut self,
         op: Op,
-        promises: &[Promise],
+        flags: Flags,
         ty: Type,
         operands: &[Value],
     ) -> Parsed<Value> {
-        let op = op
-            .promising(promises)
-            .ok_or_else(|| self.at.error(format!("`{}` cannot have these flags", op.name())))?;
-        Ok(self.code.value(op, ty, operands))
+        if !op.with(flags).is_valid() {
+            return Err(self.at.error(format!("`{}` cannot have these flags", op.name())));
+        }
+        Ok(self.code.value(op.with(flags), ty, operands))
     }
 
-    fn arithmetic(&mut self, op: Op, [a, b]: &'a [Operand; 2], flags: Flags) -> Parsed<Value> {
-        let (mut promises, a, b) = (flags.promises, self.scalar(a)?, self.scalar(b)?);
-        let ty = self.code.ty(a);
-        let is_shift = matches!(op, Op::Binary(Binary::Shl | Binary::Lshr | Binary::Ashr));
-        let is_in_range =
-            self.code.function.as_int(b).is_some_and(|count| count < ty.width().into());
-        promises.extend(
-            (is_shift && !(is_in_range && promises.is_empty())).then_some(Promise::Bounded),
-        );
-        let op = if let Op::Divide(op) = op { Op::DivideUnchecked(op) } else { op };
-        self.promising(op, &promises, ty, &[a, b])
-    }
-
-    fn compare(&mut self, cond: Cond, [a, b]: &'a [Operand; 2], flags: Flags) -> Parsed<Value> {
-        let (a, b) = (self.scalar(a)?, self.scalar(b)?);
+    fn compare(&mut self, cond: Cond, [a, b]: [Value; 2], same_sign: bool) -> Parsed<Value> {
         let is_pointer = self.code.ty(a) == Type::Ptr;
         if is_pointer && cond.is_signed() {
             self.need_full_pointers("a signed comparison of pointers")?;
         }
         let holds = self.code.compare(cond, a, b);
-        if !flags.same_sign {
+        if !same_sign {
             return Ok(holds);
         } else if is_pointer {
             self.scope.leave_out(self.at, Omission::Promise, "`samesign` on pointers");
@@ -159,40 +229,36 @@ impl<'a> Body<'a, '_> {
         Ok(self.code.poison_if(signs_differ, holds))
     }
 
-    fn cast(
-        &mut self,
-        cast: CastOp,
-        operand: &'a Operand,
-        target: &llvm::Type,
-        flags: &[Attribute],
-    ) -> Parsed<Value> {
-        let (name, at) = (cast.keyword(), self.at);
-        let wrong =
-            || at.on(target).error(format!("`{name}` cannot make {target} of {}", operand.ty));
-        match cast {
-            CastOp::BitCast => {
-                let (values, to) = (self.operand(operand)?, self.ty(target)?);
-                if to.is_wide() {
-                    return Err(at.unsupported_word(name));
-                }
-                let fits = to.as_scalar().is_some_and(|to| self.have_types(&values, [to]));
-                fits.then(|| values[0]).ok_or_else(wrong)
-            }
-            CastOp::ZExt | CastOp::SExt | CastOp::Trunc if let Some(op) = Op::from_name(name) => {
-                let (value, to) = (self.scalar(operand)?, self.scalar_type(target)?);
-                self.promising(op, &self.flags(flags)?.promises, to, &[value])
-            }
-            CastOp::PtrToInt | CastOp::PtrToAddr | CastOp::IntToPtr => {
-                let (value, to) = (self.scalar(operand)?, self.scalar_type(target)?);
-                let makes_pointer = cast == CastOp::IntToPtr;
-                if self.code.ty(value).is_int() != makes_pointer || to.is_int() == makes_pointer {
-                    return Err(wrong());
-                }
-                self.need_full_pointers(&format!("`{name}`"))?;
-                Ok(self.code.resize(value, to, false))
-            }
-            _ => Err(at.unsupported_word(name)),
+    /// A cast between two types has the effect of storing one and loading the other.
+    fn bitcast(&mut self, operand: &'a Operand, target: &llvm::Type) -> Parsed<Values> {
+        let (from, to, values) = (self.ty(&operand.ty)?, self.ty(target)?, self.operand(operand)?);
+        let ([old, new], at) = ([&from, &to].map(Ty::lane_types), self.at);
+        let width = |types: &[Type]| types.iter().map(|ty| ty.width()).sum::<u32>();
+        let has_pointers = old.contains(&Type::Ptr) || new.contains(&Type::Ptr);
+        if from.is_aggregate()
+            || to.is_aggregate()
+            || width(&old) != width(&new)
+            || has_pointers && old != new
+        {
+            return Err(at
+                .on(target)
+                .error(format!("`bitcast` cannot make {target} of {}", operand.ty)));
+        } else if let (&[value], Some(ty)) = (&values[..], to.as_scalar())
+            && (old.len() == new.len() || !self.scope.types.layout.is_big_endian)
+        {
+            return Ok(smallvec![self.code.bitcast(value, ty)]);
         }
+        // The words of a wide integer are listed from the lowest under any layout, but lanes are not.
+        let is_big_endian = self.scope.types.layout.is_big_endian;
+        let lowest_first = |mut list: Values, ty: &Ty| {
+            if is_big_endian && ty.is_vector() {
+                list.reverse();
+            }
+            list
+        };
+        let pieces = lowest_first(self.spread(&values), &from);
+        let lanes = lowest_first(self.code.regroup(&pieces, &new).into(), &to);
+        Ok(self.pack(lanes, &to))
     }
 
     /// Denies `what` under a layout whose addresses wrap sooner than those of phizz IR.

@@ -5,10 +5,13 @@
 
 use std::ops::Range;
 
-use phizz_ir::{Conduct, Omission, ParamConduct, Symbol, TypeTag};
+use phizz_ir::{
+    Conduct, Denormals, Flags, FloatClasses, Flush, Omission, ParamConduct, Symbol, TypeTag,
+};
 use phizz_llvm::{Argument, Attribute, Text};
 
 use super::Scope;
+use super::arithmetic::flags_of;
 use super::site::Site;
 use super::types::Ty;
 use crate::Parsed;
@@ -66,14 +69,11 @@ const HINTS: &[&str] = &[
     "vscale_range",
 ];
 
-/// String attributes that are harmless. No arithmetic on floats is supported, so those about it are too.
+/// String attributes that are harmless.
 const STRING_HINTS: &[&str] = &[
     "alloc-variant-zeroed",
-    "approx-func-fp-math",
     "branch-target-enforcement",
     "correctly-rounded-divide-sqrt-fp-math",
-    "denormal-fp-math",
-    "denormal-fp-math-f32",
     "disable-tail-calls",
     "frame-pointer",
     "less-precise-fpmad",
@@ -81,10 +81,7 @@ const STRING_HINTS: &[&str] = &[
     "modular-format",
     "no-frame-pointer-elim",
     "no-frame-pointer-elim-non-leaf",
-    "no-infs-fp-math",
     "no-jump-tables",
-    "no-nans-fp-math",
-    "no-signed-zeros-fp-math",
     "no-trapping-math",
     "prefer-vector-width",
     "probe-stack",
@@ -96,13 +93,21 @@ const STRING_HINTS: &[&str] = &[
     "target-cpu",
     "target-features",
     "tune-cpu",
-    "unsafe-fp-math",
     "use-soft-float",
     "warn-stack-size",
 ];
 
 /// Unmodelled attributes that can only make a program less defined.
-const PROMISES: &[&str] = &["dead_on_return", "nocreateundeforpoison", "nofpclass"];
+const PROMISES: &[&str] = &["dead_on_return", "nocreateundeforpoison"];
+
+/// String attributes that, when true, give every instruction of a function a fast-math flag.
+const FAST_MATH: &[&str] = &[
+    "approx-func-fp-math",
+    "no-infs-fp-math",
+    "no-nans-fp-math",
+    "no-signed-zeros-fp-math",
+    "unsafe-fp-math",
+];
 
 /// Attributes on which a call and its callee must agree, as they must on the calling convention.
 const PASSING: &[&str] = &["byval", "inreg", "nest", "noext", "signext", "sret", "zeroext"];
@@ -129,6 +134,8 @@ pub(super) enum Position {
 pub(super) struct Claims {
     pub(super) noundef: bool,
     pub(super) nonnull: bool,
+    /// A float is poison if it is in one of these.
+    pub(super) excluded: FloatClasses,
     /// The value is poison unless it is in some range of each list. A range is half open, and may wrap.
     pub(super) ranges: Vec<Vec<(u128, u128)>>,
     /// The alignment of the memory that the value points to.
@@ -169,6 +176,9 @@ pub(super) struct Attributes<'a> {
     pub(super) is_freestanding: bool,
     /// The only functions that the call may reach.
     pub(super) callees: Option<Vec<Symbol>>,
+    pub(super) fast_math: Flags,
+    pub(super) denormals: Denormals,
+    pub(super) f32_denormals: Option<Denormals>,
     pub(super) is_finite_loop: bool,
     pub(super) type_tag: Option<TypeTag>,
     /// The tag of each field that a `memcpy` moves, by offset.
@@ -179,6 +189,7 @@ impl Claims {
     pub(super) fn add(&mut self, other: &Claims) {
         self.noundef |= other.noundef;
         self.nonnull |= other.nonnull;
+        self.excluded |= other.excluded;
         let new = Vec::from_iter(other.ranges.iter().filter(|list| !self.ranges.contains(list)));
         self.ranges.extend(new.into_iter().cloned());
         self.alignment = self.alignment.max(other.alignment);
@@ -208,7 +219,9 @@ impl<'a> Scope<'a> {
     ) -> Parsed<()> {
         for attribute in self.source.expand(list) {
             match attribute {
-                Attribute::String(key, _) => self.string_attribute(key, found, at),
+                Attribute::String(key, value) => {
+                    self.string_attribute(key, value.as_deref().unwrap_or_default(), found, at)
+                }
                 _ if self.value_attribute(attribute, position, found, at)? => {}
                 _ if self.conduct_attribute(attribute, position, found, at) => {}
                 _ => self.other_attribute(attribute, found, at)?,
@@ -221,9 +234,15 @@ impl<'a> Scope<'a> {
         self.leave_out(at, omission, format_args!("the attribute `{name}`"));
     }
 
-    fn string_attribute(&self, key: &Text, found: &mut Attributes<'a>, at: Site<'_>) {
+    fn string_attribute(&self, key: &Text, value: &str, found: &mut Attributes<'a>, at: Site<'_>) {
         match key.as_str() {
             key if STRING_HINTS.contains(&key) => {}
+            key if FAST_MATH.contains(&key) && value == "false" => {}
+            key if FAST_MATH.contains(&key) => self.leave_out_attribute(key, Omission::Promise, at),
+            "denormal-fp-math" if let Some(modes) = denormals(value) => found.denormals = modes,
+            "denormal-fp-math-f32" if let Some(modes) = denormals(value) => {
+                found.f32_denormals = Some(modes)
+            }
             key if key.starts_with("no-builtin") => found.is_freestanding = true,
             // It says which functions belong together, and `allockind` says what each does.
             "alloc-family" => {}
@@ -240,6 +259,7 @@ impl<'a> Scope<'a> {
         let items = attribute.items();
         match attribute.keyword() {
             word if HINTS.contains(&word) => {}
+            word if let Some(flags) = flags_of(word) => found.fast_math |= flags & Flags::FAST_MATH,
             word if PROMISES.contains(&word) => {
                 self.leave_out_attribute(word, Omission::Promise, at)
             }
@@ -296,6 +316,10 @@ impl<'a> Scope<'a> {
                 found.by_value = (word.as_str() == "byval").then_some(ty);
                 found.passing.push(word);
             }
+            ("nofpclass", ..) => match float_classes(attribute.items()) {
+                Some(classes) => claims.excluded |= classes,
+                None => self.leave_out_attribute(word, Omission::Promise, at),
+            },
             ("range", ..) => match range(attribute.items()) {
                 Some(range) => claims.ranges.push(vec![range]),
                 None => self.leave_out_attribute(word, Omission::Promise, at),
@@ -326,4 +350,43 @@ fn range(items: &[Text]) -> Option<(u128, u128)> {
     let bound =
         |text: &str| text.parse().ok().or(text.parse::<i128>().ok().map(i128::cast_unsigned));
     bound(low).zip(bound(high))
+}
+
+/// Reads the items of `nofpclass(nan ninf)` or `nofpclass(3)`.
+fn float_classes(items: &[Text]) -> Option<FloatClasses> {
+    let class = |word: &str| {
+        Some(match word {
+            "all" => FloatClasses::all(),
+            "nan" => FloatClasses::NAN,
+            "snan" => FloatClasses::SIGNALLING_NAN,
+            "qnan" => FloatClasses::QUIET_NAN,
+            "inf" => FloatClasses::INFINITY,
+            "ninf" => FloatClasses::NEGATIVE_INFINITY,
+            "pinf" => FloatClasses::POSITIVE_INFINITY,
+            "norm" => FloatClasses::NORMAL,
+            "nnorm" => FloatClasses::NEGATIVE_NORMAL,
+            "pnorm" => FloatClasses::POSITIVE_NORMAL,
+            "sub" => FloatClasses::SUBNORMAL,
+            "nsub" => FloatClasses::NEGATIVE_SUBNORMAL,
+            "psub" => FloatClasses::POSITIVE_SUBNORMAL,
+            "zero" => FloatClasses::ZERO,
+            "nzero" => FloatClasses::NEGATIVE_ZERO,
+            "pzero" => FloatClasses::POSITIVE_ZERO,
+            _ => FloatClasses::from_bits(word.parse().ok()?)?,
+        })
+    };
+    items.iter().flat_map(|item| item.split_whitespace()).map(class).collect()
+}
+
+/// Reads `OUTPUT,INPUT`, or one mode for both.
+fn denormals(modes: &str) -> Option<Denormals> {
+    let flush = |mode: &str| match mode {
+        "" | "ieee" => Some(Flush::Never),
+        "preserve-sign" => Some(Flush::KeepingSign),
+        "positive-zero" => Some(Flush::ToPositive),
+        "dynamic" => Some(Flush::Dynamic),
+        _ => None,
+    };
+    let (output, input) = modes.split_once(',').unwrap_or((modes, modes));
+    Some(Denormals { input: flush(input)?, output: flush(output)? })
 }

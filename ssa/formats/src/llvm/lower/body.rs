@@ -1,7 +1,7 @@
 //! Lowers the body of a function, an instruction at a time.
 //!
 //! phizz IR has no aggregate values, so an aggregate is held as a list of its scalars. For example, a Φ
-//! of `{ i32, i1 }` becomes two Φs.
+//! of `{ i32, i1 }` becomes two Φs. A vector may be held as [a list of lanes](super::lanes) too.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{
@@ -38,7 +38,7 @@ pub(super) struct Body<'a, 's> {
     /// Maps the placeholder of each value that was used before its definition to the real value.
     pub(super) forwarded: SecondaryMap<Value, Option<Value>>,
     pub(super) blocks: FxHashMap<&'a Name, (Block, &'a llvm::Block)>,
-    /// Maps each block that was added on an edge to the block that the edge leaves.
+    /// Maps each block that was added, on an edge or in the middle of a block, to the block that it continues.
     pub(super) origins: SecondaryMap<Block, Option<Block>>,
     pub(super) phis: Vec<Phi<'a>>,
     /// The status of an `exit` that has just been called. It may become a trap if `unreachable` follows.
@@ -177,7 +177,10 @@ impl<'a> Body<'a, '_> {
                 }
                 values
             }
-            llvm::Op::Phi(ty, inputs) => self.flags(flags).and_then(|_| self.phi(ty, inputs))?,
+            llvm::Op::Phi(ty, inputs) => {
+                let (flags, values) = (self.modifiers(flags)?.flags, self.phi(ty, inputs)?);
+                self.under_fast_math(flags, values, &[])
+            }
             llvm::Op::LandingPad { ty, clauses, .. } if self.scope.is_exact() => {
                 self.landing_pad(ty, clauses)?
             }
@@ -188,7 +191,7 @@ impl<'a> Body<'a, '_> {
             | llvm::Op::Fence(_)
             | llvm::Op::CmpXchg(..)
             | llvm::Op::AtomicRmw(..) => {
-                self.memory_operation(op, self.flags(flags)?, found.type_tag.take())?
+                self.memory_operation(op, self.modifiers(flags)?, found.type_tag.take())?
             }
             _ => self.operation(op, flags)?,
         };
@@ -199,6 +202,13 @@ impl<'a> Body<'a, '_> {
         }
         result.iter().for_each(|name| self.label(&values, name));
         Ok(self.enforce(&found.claims, values))
+    }
+
+    /// Adds a block that continues the current one, as far as Φs are concerned.
+    pub(super) fn continuation(&mut self) -> Block {
+        let (block, current) = (self.code.function.add_block(), self.code.block);
+        self.origins[block] = self.origins[current].or(Some(current));
+        block
     }
 
     /// Replaces an unsupported instruction by one that stops any run, and returns stand-ins for its results.

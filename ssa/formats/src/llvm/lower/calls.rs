@@ -1,7 +1,7 @@
 //! Lowers a call, whether of a function of the module, a declared one, an intrinsic or the C library.
 
 use cranelift_entity::EntityRef;
-use phizz_ir::{Acts, Conduct, Familiarity, Inst, Omission, Op, Symbol, Type, Value};
+use phizz_ir::{Acts, Conduct, Familiarity, Flags, Inst, Omission, Op, Symbol, Type, Value};
 use phizz_llvm::{self as llvm, Name};
 use smallvec::smallvec;
 
@@ -34,11 +34,12 @@ fn flattened(arguments: &[(Values, Attributes<'_>)]) -> Vec<Value> {
     arguments.iter().flat_map(|(values, _)| values).copied().collect()
 }
 
-/// Floats and aggregates are lowered to integers, but are not passed as integers are. So a call's own
+/// Vectors and aggregates are lowered to scalars, but are not passed as scalars are. So a call's own
 /// types matter, unless they are those of its callee.
 fn passes_as_lowered(call: &llvm::Call, callee: Option<&llvm::Function>) -> bool {
-    let is_scalar =
-        |ty: &llvm::Type| matches!(ty, llvm::Type::Int(..=128) | llvm::Type::Pointer { .. });
+    let is_scalar = |ty: &llvm::Type| {
+        matches!(ty, llvm::Type::Int(..=128) | llvm::Type::Float(_) | llvm::Type::Pointer { .. })
+    };
     let is_plain_result = |ty: &llvm::Type| match ty {
         llvm::Type::Struct { fields, .. } => fields.iter().all(is_scalar),
         ty => *ty == llvm::Type::Void || is_scalar(ty),
@@ -101,6 +102,8 @@ impl<'a, 's> Body<'a, 's> {
         let counted =
             arguments.iter().map(|(values, attributes)| (values.len() as u64, attributes));
         let conduct = scope.conduct(found, counted, at);
+        let flags = if intrinsic.is_some() { Flags::NONE } else { found.fast_math };
+        let passed = if flags.is_empty() { Vec::new() } else { flattened(&arguments) };
         let call = Call { source, attributes: found, arguments, results, conduct };
 
         let is_absent =
@@ -109,7 +112,10 @@ impl<'a, 's> Body<'a, 's> {
             is_absent || declared.is_some_and(|declared| declared.source.is_declaration());
         if let Some(name) = name.filter(|_| is_external || intrinsic.is_some()) {
             if let Some(values) = self.call_known(name, intrinsic, declared, &call)? {
-                return Ok(Called { values, may_unwind: false });
+                return Ok(Called {
+                    values: self.under_fast_math(flags, values, &passed),
+                    may_unwind: false,
+                });
             } else if declared.is_none() {
                 return Err(at
                     .on(format!("@{name}"))
@@ -122,7 +128,8 @@ impl<'a, 's> Body<'a, 's> {
             }
             None => self.scalar(&source.callee)?,
         };
-        Ok(Called { values: self.call_function(callee, call)?, may_unwind: true })
+        let values = self.call_function(callee, call)?;
+        Ok(Called { values: self.under_fast_math(flags, values, &passed), may_unwind: true })
     }
 
     fn arguments(
@@ -212,7 +219,7 @@ impl<'a, 's> Body<'a, 's> {
             None => !is_variadic && call.attributes.convention.is_none() && words.next().is_none(),
         };
         if !passes_as_lowered(call.source, callee.map(|callee| callee.source)) {
-            let what = "the way in which this call passes a float or an aggregate";
+            let what = "the way in which this call passes a vector or an aggregate";
             self.scope.leave_out(self.at, Omission::Instruction, what);
         }
         // An unknown callee may well expect what it is given, so such a run can really happen.
@@ -247,9 +254,12 @@ impl<'a, 's> Body<'a, 's> {
         let (first, arguments) = (self.code.function.inst_capacity(), flattened(&call.arguments));
         let named = |name| move |values| (name, values);
         let known = match intrinsic {
-            Some(intrinsic) => self
-                .intrinsic(intrinsic, call.source, &arguments, &call.results)?
-                .map(named(intrinsic)),
+            Some(intrinsic) => {
+                let arguments =
+                    Vec::from_iter(call.arguments.iter().map(|(values, _)| values.clone()));
+                self.intrinsic(intrinsic, call.source, &arguments, call.attributes)?
+                    .map(named(intrinsic))
+            }
             None => match self.library_call(name.as_str(), &arguments, &call.results)? {
                 Some(values) => Some((name.as_str(), values)),
                 None => declared

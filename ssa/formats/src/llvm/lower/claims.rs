@@ -34,7 +34,7 @@ impl Body<'_, '_> {
     /// Returns a version of `value` that is poison or undefined wherever a claim is false of it.
     fn enforce_on(&mut self, claims: &Claims, mut value: Value) -> Value {
         let ty = self.code.ty(value);
-        for ranges in claims.ranges.iter().filter(|_| ty.is_int()) {
+        for ranges in claims.ranges.iter().filter(|_| ty.lane().is_int()) {
             let (code, mut is_outside): (_, Option<Value>) = (&mut self.code, None);
             for &(low, high) in ranges {
                 let distance = code.binary_with(Binary::Sub, value, low as i128);
@@ -44,6 +44,10 @@ impl Body<'_, '_> {
                 );
             }
             value = is_outside.map_or(value, |is_outside| code.poison_if(is_outside, value));
+        }
+        if !claims.excluded.is_empty() && ty.float_kind().is_some() {
+            let is_excluded = self.is_in_classes(value, claims.excluded);
+            value = self.code.poison_if(is_excluded, value);
         }
         if claims.nonnull && ty == Type::Ptr && self.spot(value).is_none() {
             let is_null = self.code.compare_with(Cond::Eq, value, 0);

@@ -44,6 +44,21 @@ pub(super) fn mismatch(value: &Value, at: Site<'_>) -> SourceError {
     at.on(&shown).error(format!("expected a value of the type before it, found `{shown:.40}`"))
 }
 
+/// What `value` has in every lane, if it is a `splat`.
+pub(super) fn splatted(value: &Value) -> Option<&Operand> {
+    match value {
+        Value::Applied(word, lanes) if word.as_str() == "splat" && lanes.len() == 1 => {
+            lanes.first()
+        }
+        _ => None,
+    }
+}
+
+/// Whether `ty` is a vector whose lanes lie closer together than the elements of an array would.
+pub(super) fn is_crowded(ty: &Ty) -> bool {
+    ty.is_vector() && ty.member(1).is_some_and(|(offset, lane)| offset != lane.size)
+}
+
 /// The bytes of a string, which must have the type `ty`.
 pub(super) fn string(value: &Value, ty: &Ty, at: Site<'_>) -> Parsed<Vec<u8>> {
     match (value, &ty.parts) {
@@ -64,7 +79,8 @@ impl Scope<'_> {
     /// Checks that `members` are those of an aggregate of type `ty`.
     pub(super) fn check_members(&self, members: &[Operand], ty: &Ty, at: Site<'_>) -> Parsed<()> {
         let shape = |ty: &Ty| (ty.size, ty.scalar_count, ty.as_scalar());
-        let mut fits = ty.is_aggregate() && ty.member(members.len() as u64).is_none();
+        let mut fits =
+            (ty.is_aggregate() || ty.is_vector()) && ty.member(members.len() as u64).is_none();
         for (member, index) in members.iter().zip(0..) {
             let own = shape(&self.types.of(&member.ty, at)?);
             fits &= ty.member(index).is_some_and(|(_, expected)| shape(expected) == own);
@@ -87,9 +103,15 @@ impl Scope<'_> {
                 out.poisoned
                     .extend((*value == Value::Poison).then_some(start as usize..out.size as usize));
             }
+            (Value::Zero, _) if ty.is_vector() => {}
             (Value::Zero, None) | (Value::Null, None) => {}
             (Value::Null | Value::Zero, Some(Type::Ptr)) if !layout.is_native() => {}
-            _ if matches!(ty.parts, Parts::Opaque) => return Err(at.unsupported("this constant")),
+            _ if matches!(ty.parts, Parts::Opaque) || ty.is_packed() || is_crowded(ty) => {
+                return Err(at.unsupported("this constant"));
+            }
+            _ if let Some(lane) = splatted(value) => {
+                ty.members().try_for_each(|(_, ty)| self.lay_out(&lane.value, ty, out, at))?
+            }
             (Value::Bytes(_), _) => {
                 let bytes = string(value, ty, at)?.into_iter();
                 bytes.for_each(|byte| out.push(Datum::Int(Type::I8, byte.into())));
@@ -102,7 +124,9 @@ impl Scope<'_> {
                 }
             }
             (Value::Applied(word, _), _) => return Err(at.unsupported_word(word)),
-            (_, Some(scalar)) => out.push(self.datum(self.fold(value, ty, at)?, scalar, at)?),
+            (_, Some(scalar)) if !scalar.is_vector() => {
+                out.push(self.datum(self.fold(value, ty, at)?, scalar, at)?)
+            }
             _ if ty.is_wide()
                 && !layout.is_big_endian
                 && !matches!(value, Value::Expression(_)) =>
@@ -185,7 +209,9 @@ impl Scope<'_> {
         let (op, mut operands) = (&expression.op, Vec::new());
         for operand in op.operands() {
             let ty = self.types.of_value(&operand.ty, at)?;
-            let Parts::Scalar(scalar) = ty.parts else { return Ok(None) };
+            let Parts::Scalar(scalar @ (Type::Int(_) | Type::Ptr)) = ty.parts else {
+                return Ok(None);
+            };
             operands.push((self.fold(&operand.value, &ty, at)?, scalar));
         }
         let number = |&(folded, ty): &(Folded, Type)| match folded {
@@ -207,7 +233,9 @@ impl Scope<'_> {
             ) => (first_ty.width() >= ty.width() || matches!(first, Folded::Int(_))).then_some(0),
             _ => None,
         };
-        let Some(step) = step.filter(|_| ty.width() <= 64) else { return Ok(None) };
+        let Some(step) = step.filter(|_| ty.width() <= 64 && !ty.is_vector()) else {
+            return Ok(None);
+        };
         let stays_inside = match (first, op) {
             (Folded::Address(Symbol::Global(id), from), Op::GetElementPtr { .. }) => {
                 from >= 0

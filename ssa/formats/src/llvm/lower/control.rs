@@ -11,6 +11,7 @@ use phizz_ir::{
 use phizz_llvm::{self as llvm, Name, Operand};
 use smallvec::smallvec;
 
+use super::arithmetic::flags_of;
 use super::attributes::{Attributes, Claims};
 use super::body::{Body, Values};
 use super::operands::undefined;
@@ -134,6 +135,9 @@ impl<'a> Body<'a, '_> {
             return Err(self.at.unsupported_word("invoke"));
         }
         let [normal, pad] = [self.target(successors[0])?, self.target(successors[1])?];
+        if call.leading.iter().any(|word| flags_of(word.keyword()).is_some()) {
+            return Err(self.at.unsupported("an `invoke` with fast-math flags"));
+        }
         let called = self.call(call, &mut found)?;
         self.settle_exit(false);
         let has_unwound = if called.may_unwind {
@@ -146,8 +150,7 @@ impl<'a> Body<'a, '_> {
             return Ok(called.values);
         }
         // What is claimed of the result holds only if the call returns.
-        let returned = self.code.function.add_block();
-        self.origins[returned] = Some(self.code.block);
+        let returned = self.continuation();
         self.code.branch(has_unwound, pad, returned);
         self.code.block = returned;
         let values = self.enforce(&found.claims, called.values);

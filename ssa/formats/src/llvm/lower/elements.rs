@@ -1,40 +1,39 @@
 //! Lowers `getelementptr` into one addition for each index that is not zero.
 
-use phizz_ir::{Binary, Cond, Conversion, Foreign, Omission, Op, Promise, Type, Value};
-use phizz_llvm::{self as llvm, Operand};
+use phizz_ir::{Binary, Cond, Conversion, Flags, Foreign, Omission, Op, Type, Value};
 
 use super::body::Body;
+use super::constants::is_crowded;
 use super::numbers::signed;
 use super::types::{Parts, Ty};
 use crate::Parsed;
 
-impl<'a> Body<'a, '_> {
+impl Body<'_, '_> {
     pub(super) fn element_address(
         &mut self,
-        pointee: &llvm::Type,
-        pointer: &'a Operand,
-        indices: &'a [Operand],
-        promises: &[Promise],
+        pointee: &Ty,
+        mut address: Value,
+        indices: &[Value],
+        promises: Flags,
     ) -> Parsed<Value> {
-        let (pointee, mut address) =
-            (self.scope.types.of(pointee, self.at)?, self.scalar(pointer)?);
         self.check_types(&[address], [Type::Ptr])?;
         let (mut within, mut steps): (Option<&Ty>, u32) = (None, 0);
-        for operand in indices {
-            let index = self.scalar(operand)?;
+        for &index in indices {
             let (offset, member) = match within.map(|ty| (ty, &ty.parts)) {
-                None => (self.scale(index, pointee.size, promises)?, &pointee),
-                Some((_, Parts::Array(_, element))) => {
+                None => (self.scale(index, pointee.size, promises)?, pointee),
+                Some((ty, Parts::Array(_, element) | Parts::Vector { lane: element, .. }))
+                    if !is_crowded(ty) =>
+                {
                     (self.scale(index, element.size, promises)?, &**element)
                 }
-                Some((_, Parts::Opaque)) => {
+                Some((_, Parts::Opaque | Parts::Vector { .. })) => {
                     return Err(self.at.unsupported("an index into this type"));
                 }
                 Some((ty, _)) => {
                     let number = self.code.function.as_int(index).filter(|_| ty.is_aggregate());
                     let field = number.and_then(|index| ty.member(index as u64));
-                    let (offset, field) = field
-                        .ok_or_else(|| self.at.on(operand).error("the type has no such member"))?;
+                    let (offset, field) =
+                        field.ok_or_else(|| self.at.error("the type has no such member"))?;
                     (self.code.int(Type::I64, offset.into()), field)
                 }
             };
@@ -44,21 +43,21 @@ impl<'a> Body<'a, '_> {
             }
         }
         // `nusw` also forbids the sum of the offsets to wrap. Only `inbounds` already implies that.
-        if steps > 1 && promises.contains(&Promise::Nsw) && !promises.contains(&Promise::Inbounds) {
+        if steps > 1 && promises.contains(Flags::NSW) && !promises.contains(Flags::INBOUNDS) {
             self.scope.leave_out(self.at, Omission::Promise, "`nusw` with several indices");
         }
         Ok(address)
     }
 
     /// Multiplies `index` by `size`, in the width that the layout gives an index.
-    fn scale(&mut self, index: Value, size: u64, promises: &[Promise]) -> Parsed<Value> {
+    fn scale(&mut self, index: Value, size: u64, promises: Flags) -> Parsed<Value> {
         let (own, ty) =
             (self.code.ty(index), Type::Int(self.scope.types.layout.pointer(0).index_width as u8));
         if !own.is_int() {
             return Err(self.at.error("an index must be an integer"));
         }
-        let is_signed = promises.contains(&Promise::Inbounds) || promises.contains(&Promise::Nsw);
-        let is_unsigned = promises.contains(&Promise::Nuw) && self.scope.is_exact();
+        let is_signed = promises.contains(Flags::INBOUNDS) || promises.contains(Flags::NSW);
+        let is_unsigned = promises.contains(Flags::NUW) && self.scope.is_exact();
         let fits = |number: &i64| signed(ty, *number as u128 & ty.mask()) == *number;
         let number = self
             .code
@@ -71,40 +70,41 @@ impl<'a> Body<'a, '_> {
         {
             return Ok(self.code.int(Type::I64, offset.into()));
         }
-        let kept = [is_signed.then_some(Promise::Nsw), is_unsigned.then_some(Promise::Nuw)];
-        let kept: Vec<Promise> = kept.into_iter().flatten().collect();
+        let mut kept = Flags::NONE;
+        kept.set(Flags::NSW, is_signed);
+        kept.set(Flags::NUW, is_unsigned);
         let mut offset = if own.width() > ty.width() {
-            self.promising(Op::Convert(Conversion::Trunc), &kept, ty, &[index])?
+            self.flagged(Op::Convert(Conversion::Trunc), kept, ty, &[index])?
         } else {
             self.code.resize(index, ty, true)
         };
         if size != 1 {
             let stride = self.code.int(ty, size.into());
-            offset = self.promising(Op::Binary(Binary::Mul), &kept, ty, &[offset, stride])?;
+            offset = self.flagged(Op::Binary(Binary::Mul), kept, ty, &[offset, stride])?;
         }
         Ok(self.code.resize(offset, Type::I64, true))
     }
 
-    fn step(&mut self, base: Value, offset: Value, promises: &[Promise]) -> Parsed<Value> {
+    fn step(&mut self, base: Value, offset: Value, promises: Flags) -> Parsed<Value> {
         let (bytes, has) =
-            (self.code.function.as_int(offset), |promise| promises.contains(&promise));
+            (self.code.function.as_int(offset), |promise| promises.contains(promise));
         // A constant offset that stays inside a known object keeps every promise, so none is emitted.
         let room = self.spot(base).map(|spot| u128::from(spot.size - spot.offset));
         if bytes.zip(room).is_some_and(|(bytes, room)| bytes <= room) {
             return Ok(self.code.value(Op::PtrAdd, Type::Ptr, &[base, offset]));
         }
-        if !has(Promise::Inbounds) {
+        if !has(Flags::INBOUNDS) {
             self.need_full_pointers("a `getelementptr` that is not `inbounds`")?;
         }
-        let bounds: &[Promise] = if has(Promise::Inbounds) { &[Promise::Inbounds] } else { &[] };
-        let mut address = self.promising(Op::PtrAdd, bounds, Type::Ptr, &[base, offset])?;
-        let is_signed = has(Promise::Inbounds) || has(Promise::Nsw);
+        let bounds = promises & Flags::INBOUNDS;
+        let mut address = self.flagged(Op::PtrAdd, bounds, Type::Ptr, &[base, offset])?;
+        let is_signed = has(Flags::INBOUNDS) || has(Flags::NSW);
         // If the sum wraps neither as signed nor as unsigned, the offset cannot be negative.
-        if has(Promise::Nuw) && is_signed && bytes.is_none_or(|bits| (bits as i64) < 0) {
+        if has(Flags::NUW) && is_signed && bytes.is_none_or(|bits| (bits as i64) < 0) {
             let is_negative = self.code.compare_with(Cond::Slt, offset, 0);
             address = self.code.poison_if(is_negative, address);
         }
-        if self.scope.is_exact() && !has(Promise::Inbounds) && !promises.is_empty() {
+        if self.scope.is_exact() && !has(Flags::INBOUNDS) && !promises.is_empty() {
             let test = if is_signed { Foreign::WrapsSigned } else { Foreign::WrapsUnsigned };
             let wraps = self.code.value(Op::Foreign(test), Type::I1, &[base, offset]);
             address = self.code.poison_if(wraps, address);

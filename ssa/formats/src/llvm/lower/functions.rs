@@ -74,7 +74,7 @@ impl Header<'_> {
     pub(super) fn shape(&self) -> impl Iterator<Item = String> {
         let types = self.params.iter().map(|(ty, _)| ty).chain([&self.result]).enumerate();
         let shapes = types.filter_map(|(index, ty)| match ty.parts {
-            Parts::Float(kind) => Some(format!("a {} at {index}", kind.keyword())),
+            Parts::Vector { length, .. } => Some(format!("a vector of {length} lanes at {index}")),
             _ => (ty.scalar_count > 1)
                 .then(|| format!("an aggregate of {} bytes at {index}", ty.size)),
         });
@@ -87,6 +87,8 @@ impl Header<'_> {
         notes.interface.extend(self.shape());
         (notes.is_mergeable, notes.alignment) = (self.attributes.is_mergeable, Some(1));
         notes.conduct = self.conduct.clone();
+        (notes.denormals, notes.f32_denormals) =
+            (self.attributes.denormals, self.attributes.f32_denormals);
     }
 }
 

@@ -1,16 +1,19 @@
-//! Lowers the intrinsics on integers and memory.
+//! Finds the meaning of an intrinsic, and lowers those on integers and memory.
 
 use phizz_ir::{
-    Binary, Builder, Cond, Constant, Derived, Foreign, Omission, Op, Promise, Promised, Type,
-    Unary, Value,
+    Binary, Builder, Cond, Constant, Derived, Flags, Foreign, Omission, Op, Type, Unary, Value,
 };
 use phizz_llvm as llvm;
 use smallvec::smallvec;
 
-use super::attributes::Claims;
+use super::attributes::{Attributes, Claims};
 use super::body::{Body, Values};
+use super::types::{Parts, Ty};
 use crate::Parsed;
 use crate::llvm::{INTRINSICS, WITH_OVERFLOW};
+
+/// The intrinsics, besides those named `vector.…`, in which a lane depends on its position.
+const ACROSS_LANES: [&str; 3] = ["stepvector", "get.active.lane.mask", "cttz.elts"];
 
 /// Whether an intrinsic changes nothing that a caller sees. Its arguments may be metadata.
 pub(super) fn is_harmless(name: &str) -> bool {
@@ -23,8 +26,13 @@ pub(super) fn is_harmless(name: &str) -> bool {
 
 /// Strips the type suffixes from an intrinsic's name, so that `abs.i8` becomes `abs`.
 pub(super) fn without_types(intrinsic: &str) -> &str {
-    let starts_type =
-        |rest: &str| matches!(rest.as_bytes(), [b'i' | b'p' | b'f' | b'v', b'0'..=b'9', ..]);
+    let starts_type = |rest: &str| {
+        let rest = ["nxv", "bf", "ppcf"]
+            .iter()
+            .find_map(|start| rest.strip_prefix(start))
+            .or(rest.strip_prefix(['i', 'p', 'f', 'v']));
+        rest.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+    };
     let suffix = intrinsic.match_indices('.').find(|&(dot, _)| starts_type(&intrinsic[dot + 1..]));
     suffix.map_or(intrinsic, |(dot, _)| &intrinsic[..dot])
 }
@@ -35,20 +43,84 @@ impl<'a> Body<'a, '_> {
         &mut self,
         name: &str,
         call: &'a llvm::Call,
-        arguments: &[Value],
-        results: &[Type],
+        arguments: &[Values],
+        attributes: &Attributes<'a>,
     ) -> Parsed<Option<Values>> {
-        // The words of a wide integer would be taken for several arguments.
-        if arguments.len() != call.arguments.len() {
+        // The words of a wide integer would be taken for lanes.
+        for ty in
+            call.arguments.iter().map(|argument| &argument.operand.ty).chain([call.result_type()])
+        {
+            if self.ty(ty)?.is_wide() {
+                return Ok(None);
+            }
+        }
+        if arguments.iter().any(|values| values.is_empty()) {
             return Ok(None);
         }
         for bundle in &call.bundles {
             self.assume_bundle(bundle)?;
         }
-        Ok(match results {
-            [] => self.intrinsic_with_effect(name, arguments).map(|()| Values::new()),
-            _ => self.intrinsic_with_result(name, arguments, results[0]),
-        })
+        let (result, flags) = (self.ty(call.result_type())?, attributes.fast_math);
+        let (name, types) =
+            (name.strip_prefix("experimental.").unwrap_or(name), result.lane_types());
+        let flat: Values = arguments.iter().flatten().copied().collect();
+        let lanes =
+            |body: &mut Self| Vec::from_iter(arguments.iter().map(|values| body.spread(values)));
+        let values = match name {
+            "vscale" if let &[ty @ Type::Int(_)] = &types[..] => {
+                let vscale = u128::from(self.scope.types.vscale(self.at)?);
+                let constant =
+                    if vscale <= ty.mask() { Constant::Int(vscale) } else { Constant::Poison };
+                Some(smallvec![self.code.function.constant(ty, constant)])
+            }
+            _ if let Some(kind) = name.strip_prefix("vector.reduce.") => {
+                self.reduce(kind, flags, &flat).map(|value| smallvec![value])
+            }
+            _ if let Some(kind) = name.strip_prefix("masked.") => {
+                let arguments = lanes(self);
+                self.masked(kind, call, &arguments, attributes.type_tag.as_ref())?
+            }
+            _ if name.starts_with("vector.") || ACROSS_LANES.contains(&name) => {
+                let arguments = lanes(self);
+                self.rearrange(name, &arguments, &types)
+            }
+            _ if types.is_empty() => (flat.len() == arguments.len())
+                .then(|| self.intrinsic_with_effect(name, &flat).map(|()| Values::new()))
+                .flatten(),
+            _ => return Ok(self.intrinsic_by_lanes(name, flags, arguments, &result)),
+        };
+        Ok(values.map(|lanes| self.pack(lanes, &result)))
+    }
+
+    /// Lowers an intrinsic that makes each lane of its results from the same lane of its arguments.
+    fn intrinsic_by_lanes(
+        &mut self,
+        name: &str,
+        flags: Flags,
+        arguments: &[Values],
+        result: &Ty,
+    ) -> Option<Values> {
+        let fields: Vec<&Ty> = match result.parts {
+            Parts::Struct(_) => result.members().map(|(_, field)| field).collect(),
+            _ => vec![result],
+        };
+        let types: Vec<Type> = fields
+            .iter()
+            .map(|field| field.scalar_types().first().copied())
+            .collect::<Option<_>>()?;
+        let count = fields[0].scalar_count as usize;
+        if arguments.iter().any(|lanes| lanes.len() != 1 && lanes.len() != count) {
+            return None;
+        }
+        let lane = |index: usize| {
+            let own = Values::from_iter(arguments.iter().map(|lanes| lanes[index % lanes.len()]));
+            self.float_intrinsic(name, flags, &own, &types)
+                .or_else(|| self.intrinsic_with_result(name, &own, types[0]))
+        };
+        let lanes: Vec<Values> = (0..count).map(lane).collect::<Option<_>>()?;
+        (0..types.len())
+            .flat_map(|field| lanes.iter().map(move |lane| lane.get(field).copied()))
+            .collect()
     }
 
     /// A bundle of `llvm.assume` states an attribute. It is undefined for that to be false.
@@ -105,24 +177,23 @@ impl<'a> Body<'a, '_> {
                 if let Some(&(_, op, test)) =
                     WITH_OVERFLOW.iter().find(|&&(known, ..)| known == name) =>
             {
-                let both =
-                    [code.binary(op, a, b), code.value(Op::Derived(test), Type::I1, arguments)];
+                let both = [
+                    code.binary(op, a, b),
+                    code.value(Op::Derived(test), result.with_lane(Type::I1), arguments),
+                ];
                 self.by_products.extend(both);
                 return Some(both.into());
             }
             ("ctpop", &[a]) => code.unary(Unary::Popcnt, a),
             ("abs" | "ctlz" | "cttz", &[a, may_be_poison]) => {
-                let promised = match name {
-                    "abs" => Promised::AbsNsw,
-                    "ctlz" => Promised::ClzNonzero,
-                    _ => Promised::CtzNonzero,
+                let (op, promise) = match name {
+                    "abs" => (Op::Derived(Derived::Abs), Flags::NSW),
+                    "ctlz" => (Op::Unary(Unary::Clz), Flags::NONZERO),
+                    _ => (Op::Unary(Unary::Ctz), Flags::NONZERO),
                 };
-                let op = if code.function.as_int(may_be_poison)? == 0 {
-                    promised.plain()
-                } else {
-                    Op::Promised(promised)
-                };
-                code.value(op, code.ty(a), &[a])
+                let flags =
+                    if code.function.as_int(may_be_poison)? == 0 { Flags::NONE } else { promise };
+                code.value(op.with(flags), code.ty(a), &[a])
             }
             // Two comparisons could see two values of an `undef` operand, so use a single operation.
             ("scmp" | "ucmp", [_, _]) if is_exact => {
@@ -138,7 +209,7 @@ impl<'a> Body<'a, '_> {
                 });
                 code.binary(Binary::Sub, above, below)
             }
-            ("sshl.sat" | "ushl.sat", &[a, count]) if result.is_int() => {
+            ("sshl.sat" | "ushl.sat", &[a, count]) if result.lane().is_int() => {
                 self.scope.leave_out(
                     at,
                     Omission::Instruction,
@@ -147,18 +218,14 @@ impl<'a> Body<'a, '_> {
                 saturating_shift(code, name == "sshl.sat", result, [a, count])?
             }
             (
-                "expect" | "expect.with.probability" | "ssa.copy" | "threadlocal.address",
+                "expect"
+                | "expect.with.probability"
+                | "ssa.copy"
+                | "arithmetic.fence"
+                | "threadlocal.address",
                 &[a, ..],
             ) => a,
             ("launder.invariant.group" | "strip.invariant.group", &[pointer]) => pointer,
-            ("fabs", &[a]) if result.is_int() => {
-                code.binary_with(Binary::And, a, (result.mask() >> 1) as i128)
-            }
-            ("copysign", &[a, b]) if result.is_int() => {
-                let magnitude = code.binary_with(Binary::And, a, (result.mask() >> 1) as i128);
-                let sign = code.binary_with(Binary::And, b, 1 << (result.width() - 1));
-                code.binary(Binary::Or, magnitude, sign)
-            }
             // Either answer may be given. A proof would also have to show that a `true` is justified.
             ("is.constant", [_]) if is_exact && result == Type::I1 => {
                 self.scope.leave_out(at, Omission::Instruction, "what `llvm.is.constant` may know");
@@ -262,16 +329,14 @@ fn saturating_shift(
     operands: [Value; 2],
 ) -> Option<Value> {
     let [a, count] = operands;
-    let shifted = code.value(Op::Promised(Promised::ShlBounded), ty, &operands);
-    let promise = if is_signed { Promise::Nsw } else { Promise::Nuw };
+    let shifted = code.value(Op::Binary(Binary::Shl).with(Flags::BOUNDED), ty, &operands);
+    let promise = if is_signed { Flags::NSW } else { Flags::NUW };
     let wraps = code.breach(Op::Binary(Binary::Shl), promise, ty, &operands)?;
     let highest = if is_signed { (ty.mask() / 2) as i128 } else { -1 };
     let limits = [if is_signed { !highest } else { -1 }, highest].map(|limit| code.int(ty, limit));
     let is_negative = code.compare_with(Cond::Slt, a, 0);
     let limit = code.select(is_negative, limits[0], limits[1]);
-    let (held, is_too_far) = (
-        code.select(wraps, limit, shifted),
-        code.breach(Op::Copy, Promise::Bounded, ty, &[count])?,
-    );
+    let (held, is_too_far) =
+        (code.select(wraps, limit, shifted), code.breach(Op::Copy, Flags::BOUNDED, ty, &[count])?);
     Some(code.poison_if(is_too_far, held))
 }

@@ -4,12 +4,12 @@
 //! happen, but it does not show what other threads could see, so nothing is proved of it.
 
 use phizz_ir::{
-    Binary, Cond, Constant, Derived, Foreign, Omission, Op, Type, TypeTag, Unary, Value,
+    Binary, Cond, Constant, Derived, FloatOp, Foreign, Omission, Op, Type, TypeTag, Unary, Value,
 };
 use phizz_llvm::{self as llvm, AddressSpace, Operand};
 use smallvec::smallvec;
 
-use super::arithmetic::Flags;
+use super::arithmetic::Modifiers;
 use super::attributes::{Attributes, alignment};
 use super::body::{Body, Values};
 use super::library::saturated_product;
@@ -17,24 +17,24 @@ use super::types::{Ty, WIDE};
 use crate::Parsed;
 
 /// The memory that one instruction loads or stores.
-struct Target {
-    start: Value,
-    ty: Ty,
-    is_volatile: bool,
-    tag: Option<TypeTag>,
+pub(super) struct Target {
+    pub(super) start: Value,
+    pub(super) ty: Ty,
+    pub(super) is_volatile: bool,
+    pub(super) tag: Option<TypeTag>,
 }
 
 impl<'a> Body<'a, '_> {
     pub(super) fn memory_operation(
         &mut self,
         op: &'a llvm::Op,
-        flags: Flags,
+        modifiers: Modifiers,
         tag: Option<TypeTag>,
     ) -> Parsed<Values> {
         let target =
             |body: &mut Self, pointer: &'a Operand, ty: &llvm::Type, access: &llvm::Access| {
                 let (start, ty) = body.accessed(pointer, ty, access, op.opcode())?;
-                let is_volatile = flags.is_volatile && body.scope.is_exact();
+                let is_volatile = modifiers.is_volatile && body.scope.is_exact();
                 Parsed::Ok(Target { start, ty, is_volatile, tag: tag.clone() })
             };
         Ok(match op {
@@ -94,6 +94,10 @@ impl<'a> Body<'a, '_> {
                 let both = self.code.binary(Binary::And, old, operand);
                 return Ok(self.code.unary(Unary::Not, both));
             }
+            "fmax" => Some(Op::Float(FloatOp::MaxNum)),
+            "fmin" => Some(Op::Float(FloatOp::MinNum)),
+            "fmaximum" | "fminimum" => Op::from_name(&name[1..]),
+            "fadd" | "fsub" => Op::from_name(name),
             "max" => Some(Op::Derived(Derived::Smax)),
             "min" => Some(Op::Derived(Derived::Smin)),
             "add" | "sub" | "and" | "or" | "xor" | "umax" | "umin" => Op::from_name(name),
@@ -167,12 +171,9 @@ impl<'a> Body<'a, '_> {
         access: &llvm::Access,
         opcode: &str,
     ) -> Parsed<(Value, Ty)> {
-        let (ty, start, layout) = (self.ty(ty)?, self.scalar(pointer)?, &self.scope.types.layout);
-        if !layout.is_native() && ty.scalar_types().contains(&Type::Ptr) {
-            return Err(self.at.unsupported("a pointer in memory, with this layout,"));
-        } else if layout.is_big_endian && ty.is_wide() {
-            return Err(self.at.unsupported(format_args!("{WIDE}, with this layout,")));
-        } else if ty.is_wide() {
+        let (ty, start) = (self.ty(ty)?, self.scalar(pointer)?);
+        self.check_storable(&ty)?;
+        if ty.is_wide() {
             self.scope.leave_out(self.at, Omission::Instruction, WIDE);
         }
         if !access.ordering.is_empty() {
@@ -183,27 +184,52 @@ impl<'a> Body<'a, '_> {
         Ok((start, ty))
     }
 
-    fn load(&mut self, target: &Target) -> Values {
-        let scalars = target.ty.scalars();
+    pub(super) fn check_storable(&self, ty: &Ty) -> Parsed<()> {
+        let layout = &self.scope.types.layout;
+        let what = match () {
+            _ if !layout.is_native() && ty.scalar_types().contains(&Type::Ptr) => {
+                "a pointer in memory"
+            }
+            _ if layout.is_big_endian && ty.is_wide() => WIDE,
+            _ if layout.is_big_endian && ty.is_packed() => "a vector of bits",
+            _ => return Ok(()),
+        };
+        Err(self.at.unsupported(format_args!("{what}, with this layout,")))
+    }
+
+    pub(super) fn load(&mut self, target: &Target) -> Values {
+        let scalars = pieces(&target.ty);
         let end = scalars.last().map_or(0, |&(offset, ty)| offset + u64::from(ty.bytes()));
         if target.ty.is_aggregate() && end < target.ty.size && self.scope.is_exact() {
             self.require_dereferenceable(target.start, target.ty.size, false);
         }
         let op = if target.is_volatile { Op::Foreign(Foreign::VolatileLoad) } else { Op::Load };
         let load = |(offset, ty): (u64, Type)| {
-            let whole = if self.scope.types.layout.is_big_endian { whole_bytes(ty) } else { ty };
+            let is_swapped = self.scope.types.layout.is_big_endian;
+            let whole = if is_swapped { whole_bytes(ty) } else { ty };
             let loaded = self.code.function.add_value(whole);
             self.access(target, op, offset, &[], &[loaded]);
             let ordered = self.in_byte_order(loaded);
-            self.code.resize(ordered, ty, false)
+            if is_swapped { self.code.regroup(&[ordered], &[ty])[0] } else { ordered }
         };
-        scalars.into_iter().map(load).collect()
+        let values: Values = scalars.into_iter().map(load).collect();
+        if !target.ty.is_packed() {
+            return values;
+        }
+        let lanes = self.code.regroup(&values, &target.ty.lane_types());
+        self.pack(lanes.into(), &target.ty)
     }
 
-    fn store(&mut self, target: &Target, values: &[Value]) {
+    pub(super) fn store(&mut self, target: &Target, values: &[Value]) {
+        let (scalars, mut values) = (pieces(&target.ty), Values::from(values));
+        if target.ty.is_packed() {
+            let (lanes, types) =
+                (self.spread(&values), Vec::from_iter(scalars.iter().map(|piece| piece.1)));
+            values = self.code.regroup(&lanes, &types).into();
+        }
         let op = if target.is_volatile { Op::Foreign(Foreign::VolatileStore) } else { Op::Store };
         let mut written = 0;
-        for ((offset, ty), &value) in target.ty.scalars().into_iter().zip(values) {
+        for ((offset, ty), value) in scalars.into_iter().zip(values) {
             self.store_padding(target, written, offset);
             let padded = self.padded(value);
             let ordered = self.in_byte_order(padded);
@@ -247,7 +273,8 @@ impl<'a> Body<'a, '_> {
         if !self.scope.types.layout.is_big_endian || ty.bytes() == 1 {
             return value;
         }
-        self.code.value(Op::Derived(Derived::Bswap), ty, &[value])
+        let bits = self.code.bitcast(value, ty.as_bits());
+        self.code.value(Op::Derived(Derived::Bswap), ty.as_bits(), &[bits])
     }
 
     /// Pads `value` to whole bytes with `undef`, since LLVM leaves the rest of the last byte unspecified.
@@ -262,6 +289,16 @@ impl<'a> Body<'a, '_> {
         let padding = code.binary_with(Binary::And, unset, !ty.mask() as i128);
         code.binary(Binary::Or, wide, padding)
     }
+}
+
+/// The scalars that hold a `ty` in memory, and their offsets. Lanes that share bytes are moved by the byte.
+fn pieces(ty: &Ty) -> Vec<(u64, Type)> {
+    if !ty.is_packed() {
+        return ty.scalars();
+    }
+    let width: u32 = ty.lane_types().into_iter().map(Type::width).sum();
+    let byte = |low: u32| (u64::from(low / 8), Type::Int((width - low).min(8) as u8));
+    (0..width).step_by(8).map(byte).collect()
 }
 
 fn whole_bytes(ty: Type) -> Type {

@@ -3,7 +3,7 @@
 //! LLVM may drop any metadata, so metadata can only make a program less defined. A kind that this file
 //! does not know is therefore noted as an unmodelled promise.
 
-use phizz_ir::{Omission, Symbol, Type};
+use phizz_ir::{FloatClasses, Omission, Symbol, Type};
 use phizz_llvm::{self as llvm, Attachment, Metadata, Operand, Value};
 
 use super::attributes::Attributes;
@@ -18,7 +18,6 @@ const HARMLESS: &[&str] = &[
     "annotation",
     "callsite",
     "dbg",
-    "fpmath",
     "heapallocsite",
     "inline_history",
     "irr_loop",
@@ -80,6 +79,9 @@ impl<'a> Scope<'a> {
                 "nonnull" => claims.nonnull = true,
                 "dereferenceable" => claims.dereferenceable = single()?,
                 "dereferenceable_or_null" => claims.dereferenceable_or_null = single()?,
+                "nofpclass" => {
+                    claims.excluded |= FloatClasses::from_bits_truncate(single()? as u16)
+                }
                 "align" if single()?.is_power_of_two() => claims.alignment = Some(single()?),
                 "range" if let Some(bounds) = self.numbers(node) => claims
                     .ranges

@@ -13,12 +13,15 @@ mod conduct;
 mod constants;
 mod control;
 mod elements;
+mod floats;
 mod flow;
 mod functions;
 mod globals;
 mod intrinsics;
+mod lanes;
 mod layout;
 mod library;
+mod masked;
 mod memory;
 mod metadata;
 mod numbers;
@@ -27,6 +30,7 @@ mod site;
 mod type_tags;
 mod types;
 mod variadic;
+mod vectors;
 mod wide;
 
 use std::cell::RefCell;
@@ -90,7 +94,18 @@ pub fn read(text: &str, reading: Reading) -> Parsed<Imported> {
 
 /// `text` is what `source` was parsed from. It only serves to place errors.
 pub fn lower(source: &llvm::Module, text: &str, reading: Reading) -> Parsed<Imported> {
-    let (mut scope, mut imported) = (Scope::new(source, text, reading)?, Imported::default());
+    lower_scaled(source, text, reading, 1)
+}
+
+/// Lowers the module for a machine with this `vscale`, or with the nearest that its functions allow.
+pub fn lower_scaled(
+    source: &llvm::Module,
+    text: &str,
+    reading: Reading,
+    vscale: u64,
+) -> Parsed<Imported> {
+    let (mut scope, mut imported) =
+        (Scope::new(source, text, reading, vscale)?, Imported::default());
     let functions = scope.declare_functions(&mut imported)?;
     let globals = scope.declare_globals(&mut imported)?;
     scope.declare_aliases(&mut imported)?;
@@ -106,12 +121,25 @@ pub fn lower(source: &llvm::Module, text: &str, reading: Reading) -> Parsed<Impo
         scope.file_notes(&mut imported.module, Symbol::Function(id), header.at);
     }
     scope.note_hidden_users(&mut imported.module)?;
+    imported.vscale = scope.types.used_vscale();
     if scope.is_exact() {
         imported.module.semantics = Semantics::Llvm;
     } else {
         library::wrap_main(&mut imported.module);
     }
     Ok(imported)
+}
+
+/// The number nearest to `wanted` that is in every `vscale_range` of the module.
+fn allowed_vscale(source: &llvm::Module, wanted: u64) -> u64 {
+    let attributes = source.functions.iter().flat_map(|function| source.expand(&function.trailing));
+    let ranges = attributes.filter(|attribute| attribute.keyword() == "vscale_range");
+    ranges.fold(wanted, |vscale, range| {
+        let bound =
+            |item: Option<&llvm::Text>| item?.parse::<u64>().ok().filter(|&bound| bound > 0);
+        let (least, most) = (bound(range.items().first()), bound(range.items().last()));
+        vscale.min(most.unwrap_or(vscale)).max(least.unwrap_or(1))
+    })
 }
 
 /// The name that a function or a global has once it is lowered.
@@ -123,13 +151,19 @@ pub fn symbol_name(name: &Name) -> String {
 }
 
 impl<'a> Scope<'a> {
-    fn new(source: &'a llvm::Module, text: &'a str, reading: Reading) -> Parsed<Scope<'a>> {
+    fn new(
+        source: &'a llvm::Module,
+        text: &'a str,
+        reading: Reading,
+        vscale: u64,
+    ) -> Parsed<Scope<'a>> {
         let is_exact = reading == Reading::Exact;
+        let vscale = is_exact.then(|| allowed_vscale(source, vscale));
         Ok(Scope {
             text,
             source,
             reading,
-            types: Types::new(source, Layout::of(source, text, is_exact)?, is_exact),
+            types: Types::new(source, Layout::of(source, text, is_exact)?, vscale),
             entities: FxHashMap::default(),
             headers: FxHashMap::default(),
             labels: FxHashMap::default(),
@@ -158,6 +192,9 @@ impl<'a> Scope<'a> {
 
     /// Moves the unmodelled constructs found since the last call into the notes of `symbol`.
     fn file_notes(&self, module: &mut Module, symbol: Symbol, definition: Site<'_>) {
+        if self.types.take_scaling() {
+            self.leave_out(definition, Omission::Instruction, "every value of `vscale` but a few");
+        }
         let left_out = self.left_out.take().unmodelled;
         if self.is_exact() {
             let notes = module.notes_mut(symbol);

@@ -1,7 +1,7 @@
 //! Works out the bits of a number that is written in LLVM IR.
 
-use phizz_ir::Type;
-use phizz_llvm::{FloatKind, Value};
+use phizz_ir::{FloatKind, Type};
+use phizz_llvm::Value;
 
 use super::types::{Parts, Ty};
 
@@ -9,7 +9,7 @@ use super::types::{Parts, Ty};
 /// does not fit keeps its low bits.
 pub(super) fn bits(value: &Value, ty: &Ty) -> Option<Vec<u128>> {
     match (value, &ty.parts) {
-        (Value::Number(text), &Parts::Float(kind)) => Some(vec![float(text, kind)?]),
+        (Value::Number(text), &Parts::Scalar(Type::Float(kind))) => Some(vec![float(text, kind)?]),
         (_, &Parts::Scalar(ty)) => Some(vec![integer(value, ty)?]),
         (_, Parts::Wide(parts)) => {
             let words = words(value, parts.len())?.into_iter().zip(ty.scalar_types());
@@ -71,16 +71,16 @@ fn float(text: &str, kind: FloatKind) -> Option<u128> {
         None => text.parse().ok().map(f64::to_bits),
     };
     let bits = match kind {
-        FloatKind::Double => double()?.into(),
-        FloatKind::Float => narrowed(double()?, 8, 23)?,
-        FloatKind::Half => hexadecimal("0xH").or_else(|| narrowed(double()?, 5, 10))?,
-        FloatKind::BFloat => hexadecimal("0xR").or_else(|| narrowed(double()?, 8, 7))?,
-        FloatKind::X86Fp80 if text.len() == 23 => hexadecimal("0xK")?,
+        FloatKind::F64 => double()?.into(),
+        FloatKind::F32 => narrowed(double()?, 8, 23)?,
+        FloatKind::F16 => hexadecimal("0xH").or_else(|| narrowed(double()?, 5, 10))?,
+        FloatKind::Bf16 => hexadecimal("0xR").or_else(|| narrowed(double()?, 8, 7))?,
+        FloatKind::F80 if text.len() == 23 => hexadecimal("0xK")?,
         // The low word is written first.
-        FloatKind::Fp128 if text.len() == 35 => hexadecimal("0xL")?.rotate_left(64),
+        FloatKind::F128 if text.len() == 35 => hexadecimal("0xL")?.rotate_left(64),
         _ => return None,
     };
-    Some(bits & Type::Int(kind.width() as u8).mask())
+    Some(bits & Type::Float(kind).mask())
 }
 
 /// Converts a `double` to a format with these widths, if that loses nothing.

@@ -5,7 +5,7 @@ use phizz_llvm::{self as llvm, BinaryOp, Name, Operand};
 use smallvec::smallvec;
 
 use super::body::{Body, Values};
-use super::constants::{mismatch, string, unread};
+use super::constants::{mismatch, splatted, string, unread};
 use super::flow::{Inexact, Tolerance};
 use super::site::Site;
 use super::types::{Parts, Ty, WIDE};
@@ -77,18 +77,16 @@ impl<'a> Body<'a, '_> {
         self.scope.types.of_value(ty, self.at)
     }
 
-    /// The integer or pointer type that `ty` must be.
+    /// The integer, float or pointer type that `ty` must be.
     pub(super) fn scalar_type(&self, ty: &llvm::Type) -> Parsed<Type> {
         match self.ty(ty)?.parts {
             Parts::Scalar(ty) => Ok(ty),
             Parts::Wide(_) => Err(self.at.unsupported(format_args!("this use of {WIDE}"))),
-            _ => {
-                Err(self.at.on(ty).error(format!("expected an integer or a pointer, found `{ty}`")))
-            }
+            _ => Err(self.at.on(ty).error(format!("expected a number or a pointer, found `{ty}`"))),
         }
     }
 
-    /// Lowers an operand that must be an integer or a pointer.
+    /// Lowers an operand that must be an integer, a float or a pointer.
     pub(super) fn scalar(&mut self, operand: &'a Operand) -> Parsed<Value> {
         self.scalar_type(&operand.ty)?;
         Ok(self.operand(operand)?[0])
@@ -119,7 +117,7 @@ impl<'a> Body<'a, '_> {
             llvm::Value::Poison => Constant::Poison,
             llvm::Value::Zero => Constant::Int(0),
             llvm::Value::Null if scalar == Some(Type::Ptr) => Constant::Int(0),
-            llvm::Value::Int(_) | llvm::Value::Number(_) => {
+            llvm::Value::Int(_) | llvm::Value::Number(_) if !ty.is_vector() => {
                 if let Parts::Scalar(ty) = ty.parts
                     && let Some(bits) = numbers::integer(value, ty)
                 {
@@ -139,7 +137,13 @@ impl<'a> Body<'a, '_> {
                 for (member, (_, ty)) in members.iter().zip(ty.members()) {
                     values.extend(self.constant(&member.value, ty)?);
                 }
-                return Ok(values);
+                return self.in_entry(|body| Ok(body.pack(values, ty)));
+            }
+            _ if let Some(lane) = splatted(value)
+                && let Parts::Vector { length, lane: lane_ty, .. } = &ty.parts =>
+            {
+                let lanes = smallvec![self.constant(&lane.value, lane_ty)?[0]; *length as usize];
+                return self.in_entry(|body| Ok(body.pack(lanes, ty)));
             }
             llvm::Value::Global(name) if scalar == Some(Type::Ptr) => {
                 let (symbol, offset) = self.scope.taken_address(name, at)?;

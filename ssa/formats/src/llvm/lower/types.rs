@@ -1,18 +1,19 @@
 //! Lays out types, and flattens them into the scalars of phizz IR.
 //!
-//! Almost every type has a layout, so a struct with a vector in it can be allocated and indexed. Fewer
-//! types can be the type of a value.
+//! Almost every type has a layout, so that it can be allocated and indexed. Fewer types can be the type of a
+//! value.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use phizz_ir::{MAX_OBJECT_BYTES, Type};
-use phizz_llvm::{self as llvm, AddressSpace, FloatKind, Name};
+use phizz_llvm::{self as llvm, AddressSpace, Name};
 use rustc_hash::FxHashMap;
 
 use super::layout::{Alignments, Layout};
 use super::site::Site;
 use crate::Parsed;
+use crate::llvm::FLOAT_TYPES;
 
 /// How deeply types may nest, through their names too.
 const MAX_DEPTH: u32 = 100;
@@ -37,13 +38,17 @@ pub(super) struct Ty {
 
 #[derive(Clone)]
 pub(super) enum Parts {
-    /// An integer or a pointer.
+    /// An integer, a float or a pointer.
     Scalar(Type),
-    /// A float is held as the integer with its bits.
-    Float(FloatKind),
+    /// A vector is held as the list of its lanes. A reading that may be written out again holds it as one
+    /// value of the type `whole`, if phizz IR has such a type.
+    Vector {
+        length: u64,
+        lane: Rc<Ty>,
+        whole: Option<Type>,
+    },
     /// An [integer of over 128 bits](super::wide), and its words.
     Wide(Rc<[(u64, Ty)]>),
-    /// An array, or a vector whose lanes lie as an array's do.
     Array(u64, Rc<Ty>),
     /// Each field and its offset. `void` is a struct with no fields.
     Struct(Rc<[(u64, Ty)]>),
@@ -69,6 +74,9 @@ impl Ty {
             Parts::Array(length, element) => {
                 (index < *length).then(|| (index * element.size, &**element))
             }
+            Parts::Vector { length, lane, .. } => {
+                (index < *length).then(|| (index * lane.packed_width() / 8, &**lane))
+            }
             Parts::Struct(fields) | Parts::Wide(fields) => {
                 fields.get(index as usize).map(|(offset, field)| (*offset, field))
             }
@@ -84,6 +92,28 @@ impl Ty {
         matches!(self.parts, Parts::Wide(_))
     }
 
+    pub(super) fn is_vector(&self) -> bool {
+        matches!(self.parts, Parts::Vector { .. })
+    }
+
+    /// Whether it is a vector whose lanes do not each start on a byte.
+    pub(super) fn is_packed(&self) -> bool {
+        matches!(&self.parts, Parts::Vector { lane, .. } if !lane.packed_width().is_multiple_of(8))
+    }
+
+    /// The bits that it takes as a lane of a vector.
+    fn packed_width(&self) -> u64 {
+        match self.parts {
+            Parts::Scalar(ty) if ty != Type::Ptr => ty.width().into(),
+            _ => 8 * self.size,
+        }
+    }
+
+    /// The type of each scalar, and of each lane of a vector even if that is held whole.
+    pub(super) fn lane_types(&self) -> Vec<Type> {
+        self.scalar_types().into_iter().flat_map(Type::lanes).collect()
+    }
+
     pub(super) fn is_aggregate(&self) -> bool {
         matches!(self.parts, Parts::Array(..) | Parts::Struct(_))
     }
@@ -92,7 +122,7 @@ impl Ty {
     pub(super) fn as_scalar(&self) -> Option<Type> {
         match self.parts {
             Parts::Scalar(ty) => Some(ty),
-            Parts::Float(kind) => Some(Type::Int(kind.width() as u8)),
+            Parts::Vector { whole, .. } => whole,
             _ => None,
         }
     }
@@ -123,22 +153,44 @@ impl Ty {
 
     /// The obstacle of an aggregate that has this as a member.
     fn obstacle_as_member(&self) -> Option<Obstacle> {
-        self.obstacle.or(self.is_wide().then_some(Obstacle::Described(WIDE)))
+        let packed =
+            self.is_packed().then_some(Obstacle::Described("an aggregate with a vector of bits"));
+        self.obstacle.or(self.is_wide().then_some(Obstacle::Described(WIDE))).or(packed)
     }
 }
 
 pub(super) struct Types<'a> {
     source: &'a llvm::Module,
     pub(super) layout: Layout,
-    /// Whether a value may be a float. Its type would be lost if the program were written out again.
-    moves_floats: bool,
+    /// The value of `vscale`. Only an exact reading has one, and only it splits every vector into lanes.
+    vscale: Option<u64>,
+    /// Whether `vscale` has been used, in the current definition and in any.
+    is_scaling: Cell<bool>,
+    has_scaled: Cell<bool>,
     named: RefCell<FxHashMap<Name, Ty>>,
     depth: Cell<u32>,
 }
 
 impl<'a> Types<'a> {
-    pub(super) fn new(source: &'a llvm::Module, layout: Layout, moves_floats: bool) -> Types<'a> {
-        Types { source, layout, moves_floats, named: RefCell::default(), depth: Cell::new(0) }
+    pub(super) fn new(source: &'a llvm::Module, layout: Layout, vscale: Option<u64>) -> Types<'a> {
+        let (is_scaling, has_scaled, named, depth) = Default::default();
+        Types { source, layout, vscale, is_scaling, has_scaled, named, depth }
+    }
+
+    pub(super) fn vscale(&self, at: Site<'_>) -> Parsed<u64> {
+        let vscale = self.vscale.ok_or_else(|| at.unsupported_word("vscale"))?;
+        self.is_scaling.set(true);
+        self.has_scaled.set(true);
+        Ok(vscale)
+    }
+
+    /// Whether `vscale` has been used since the last call.
+    pub(super) fn take_scaling(&self) -> bool {
+        self.is_scaling.take()
+    }
+
+    pub(super) fn used_vscale(&self) -> Option<u64> {
+        self.vscale.filter(|_| self.has_scaled.get())
     }
 
     /// Lays out the type of a value, which must be small enough to flatten into scalars.
@@ -164,22 +216,23 @@ impl<'a> Types<'a> {
                 Ok(Ty { obstacle: (*space != 0).then_some(Obstacle::Keyword("addrspace")), ..ty })
             }
             &llvm::Type::Float(kind) => {
-                let width = kind.width();
-                let ty = Ty::new(Parts::Float(kind), (width / 8).into(), self.layout.float(width));
-                let is_moved = self.moves_floats && kind != FloatKind::PpcFp128;
-                Ok(Ty { obstacle: (!is_moved).then(|| Obstacle::Keyword(kind.keyword())), ..ty })
+                let (width, own) =
+                    (kind.width(), FLOAT_TYPES.iter().find(|(name, _)| *name == kind.keyword()));
+                let parts = own.map_or(Parts::Opaque, |&(_, own)| Parts::Scalar(Type::Float(own)));
+                let ty = Ty::new(parts, (width / 8).into(), self.layout.float(width));
+                Ok(Ty { obstacle: own.is_none().then(|| Obstacle::Keyword(kind.keyword())), ..ty })
             }
             llvm::Type::Void => self.structure(Vec::new(), true, at),
             llvm::Type::Array(length, element) => array(*length, self.nested(element, at)?, at),
-            llvm::Type::Vector { length, element, is_scalable: false } => {
-                self.vector(*length, self.nested(element, at)?, at)
+            llvm::Type::Vector { length, element, is_scalable } => {
+                let scale = if *is_scalable { self.vscale(at)? } else { 1 };
+                self.vector(length.saturating_mul(scale), self.nested(element, at)?, at)
             }
             llvm::Type::Struct { fields, is_packed } => {
                 let fields = fields.iter().map(|field| self.nested(field, at));
                 self.structure(fields.collect::<Parsed<_>>()?, *is_packed, at)
             }
             llvm::Type::Named(name) => self.named(name, at),
-            llvm::Type::Vector { .. } => Err(at.unsupported("a vector")),
             llvm::Type::Pointer { .. } => Err(at.unsupported_word("addrspace")),
             llvm::Type::Target { .. } => Err(at.unsupported_word("target")),
             llvm::Type::Function(_) => Err(at.error("a function's type cannot be used here")),
@@ -204,12 +257,16 @@ impl<'a> Types<'a> {
             return Ok(ty.clone());
         }
         let on_name = || at.on(format!("%{name}"));
+        let was_scaling = self.is_scaling.take();
         let ty = match self.source.types.get(name) {
             None => return Err(on_name().error(format!("there is no type `%{name}`"))),
             Some(None) => return Err(on_name().unsupported("`opaque`")),
             Some(Some(definition)) => self.nested(definition, at)?,
         };
-        self.named.borrow_mut().insert(name.clone(), ty.clone());
+        // Each use of a scalable type must be seen, so such a type is not kept.
+        if !self.is_scaling.replace(was_scaling || self.is_scaling.get()) {
+            self.named.borrow_mut().insert(name.clone(), ty.clone());
+        }
         Ok(ty)
     }
 
@@ -226,16 +283,18 @@ impl<'a> Types<'a> {
     }
 
     fn vector(&self, length: u64, lane: Ty, at: Site<'_>) -> Parsed<Ty> {
-        let lane_width = match lane.as_scalar() {
-            Some(Type::Ptr) => self.layout.pointer(0).width,
-            scalar => scalar.ok_or_else(|| at.unsupported("a vector"))?.width(),
+        let Parts::Scalar(scalar) = lane.parts else {
+            return Err(at.unsupported("a vector of this type"));
         };
-        let width = u32::try_from(length.saturating_mul(lane_width.into()));
+        let width = u32::try_from(length.saturating_mul(lane.packed_width()));
         let width = width.map_err(|_| at.unsupported("a type this large"))?;
-        let is_like_array = u64::from(lane_width) == 8 * lane.size;
-        let parts = if is_like_array { Parts::Array(length, lane.into()) } else { Parts::Opaque };
+        if length == 0 {
+            return Err(at.error("a vector needs at least one lane"));
+        }
+        let whole = scalar.times(length as usize).filter(|_| self.vscale.is_none());
+        let parts = Parts::Vector { length, lane: lane.into(), whole };
         let ty = Ty::new(parts, width.div_ceil(8).into(), self.layout.vector(width));
-        Ok(Ty { obstacle: Some(Obstacle::Described("a vector")), depth: 1, ..ty })
+        Ok(Ty { scalar_count: if whole.is_some() { 1 } else { length }, depth: 1, ..ty })
     }
 
     fn structure(&self, fields: Vec<Ty>, is_packed: bool, at: Site<'_>) -> Parsed<Ty> {

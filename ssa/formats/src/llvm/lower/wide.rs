@@ -77,7 +77,7 @@ impl<'a> Body<'a, '_> {
             _ => return Ok(None),
         };
         self.scope.leave_out(self.at, Omission::Instruction, WIDE);
-        if self.flags(flags).map(|_| !flags.is_empty())? {
+        if self.modifiers(flags).map(|_| !flags.is_empty())? {
             self.scope.leave_out(self.at, Omission::Promise, format_args!("a flag, on {WIDE},"));
         }
         Ok(Some(values))

@@ -1,6 +1,6 @@
 //! States that the world finds the same in the shared memory on both sides.
 
-use phizz_ir::{Binary, Cond, Op, Type};
+use phizz_ir::{Binary, Cond, Flags, Op, Type};
 use rustc_hash::FxHashSet;
 
 use super::{Open, history};
@@ -118,7 +118,10 @@ impl Sight {
             .flat_map(|(start, bytes)| (0..bytes).map(move |index| (start, index)));
         let address = |(start, index): (Term, u128)| {
             let index = terms.int(Type::I64, index);
-            simplified(terms.make(Kind::Pure(Op::PtrAdd), Type::Ptr, &[start, index]), terms)
+            simplified(
+                terms.make(Kind::Pure(Op::PtrAdd, Flags::NONE), Type::Ptr, &[start, index]),
+                terms,
+            )
         };
         Some(bytes.map(address).collect())
     }

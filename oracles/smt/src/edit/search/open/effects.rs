@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use phizz_ir::{Bulk, Foreign, Op, Type, TypeTag};
+use phizz_ir::{Bulk, Flags, Foreign, Op, Type, TypeTag};
 
 use super::agreement::Sight;
 use super::heap::{allocate, create, free, is_zero, reallocate};
@@ -105,7 +105,13 @@ fn call<'a>(run: &mut Run<'a, Open<'a>>, effect: &Effect, terms: &mut Terms) -> 
 fn field(start: Term, bytes: &Range<u64>, terms: &mut Terms) -> [Term; 2] {
     let [offset, length] =
         [bytes.start, bytes.end - bytes.start].map(|it| terms.int(Type::I64, it.into()));
-    [simplified(terms.make(Kind::Pure(Op::PtrAdd), Type::Ptr, &[start, offset]), terms), length]
+    [
+        simplified(
+            terms.make(Kind::Pure(Op::PtrAdd, Flags::NONE), Type::Ptr, &[start, offset]),
+            terms,
+        ),
+        length,
+    ]
 }
 
 impl Open<'_> {

@@ -1,7 +1,7 @@
 //! Looks back through a memory's writes for what a load reads. The solver then sees only the writes
 //! that may matter, and often is not needed.
 
-use phizz_ir::{Op, Type};
+use phizz_ir::{Flags, Op, Type};
 
 use crate::edit::search::simplify::simplified;
 use crate::edit::term::{Kind, Term, Terms};
@@ -64,7 +64,8 @@ fn narrowed(mut memory: Term, mut address: Term, bytes: u32, terms: &mut Terms) 
             {
                 if u128::from(offset) + u128::from(bytes) <= length {
                     let offset = terms.int(Type::I64, offset.into());
-                    let moved = terms.make(Kind::Pure(Op::PtrAdd), Type::Ptr, &[from, offset]);
+                    let moved =
+                        terms.make(Kind::Pure(Op::PtrAdd, Flags::NONE), Type::Ptr, &[from, offset]);
                     address = simplified(moved, terms);
                     source
                 } else if u128::from(offset) >= length && offset.wrapping_neg() >= bytes.into() {

@@ -68,6 +68,7 @@ pub(crate) fn conduct_of(name: &str) -> Conduct {
                 [target, read].map(|param| ParamConduct { is_exclusive: true, ..param }).into(),
             )
         }
+        _ if name.starts_with("masked.") => Conduct { never: pure.never, ..Conduct::default() },
         "va_start" | "va_copy" | "va_end" | "stacksave" | "stackrestore" => {
             Conduct { never: pure.never, ..Conduct::default() }
         }

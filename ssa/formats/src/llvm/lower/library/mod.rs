@@ -17,8 +17,8 @@ pub(super) use conduct::conduct_of;
 pub(super) use heap::{heap_op, saturated_product};
 pub(super) use names::{familiarity, is_built_in};
 use phizz_ir::{
-    Binary, Bulk, Cond, Division, Foreign, Format, FuncId, Function, Module, Op, Promised, Symbol,
-    TrapKind, Type, Unary, Value,
+    Binary, Bulk, Cond, Derived, Division, Flags, Foreign, Format, FuncId, Function, Module, Op,
+    Symbol, TrapKind, Type, Unary, Value,
 };
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -43,7 +43,7 @@ fn implementation(module: &'static Module, name: &str) -> Option<&'static Functi
 
 /// The functions that have been added to the module, by name.
 #[derive(Default)]
-pub(super) struct Helpers(FxHashMap<&'static str, FuncId>);
+pub(super) struct Helpers(FxHashMap<String, FuncId>);
 
 impl<'a> Body<'a, '_> {
     /// Returns `None`, and emits nothing, if the function is unknown or is called with unexpected types.
@@ -100,6 +100,9 @@ impl<'a> Body<'a, '_> {
             {
                 smallvec![value]
             }
+            (_, _, &[result]) if let Some(value) = self.math_function(name, arguments, result) => {
+                smallvec![value]
+            }
             _ if let Some(values) = self.string_function(name, arguments, results) => values,
             (_, _, [])
                 if self.scope.reading == Reading::Loose
@@ -118,7 +121,7 @@ impl<'a> Body<'a, '_> {
         let code = &mut self.code;
         Some(match (name, code.ty(argument), result) {
             ("abs", Type::I32, Type::I32) | ("labs" | "llabs", Type::I64, Type::I64) => {
-                code.value(Op::Promised(Promised::AbsNsw), result, &[argument])
+                code.value(Op::Derived(Derived::Abs).with(Flags::NSW), result, &[argument])
             }
             ("ffs", ty @ Type::I32, Type::I32) | ("ffsl" | "ffsll", ty @ Type::I64, Type::I32) => {
                 // Zero has as many trailing zeros as it has bits, and must give 0.
@@ -232,7 +235,7 @@ impl<'a> Body<'a, '_> {
             let is_alike =
                 |&id: &FuncId| self.module.functions[id].param_types().eq(original.param_types());
             let own = self.module.function_named(&original.name).filter(is_alike);
-            self.helpers.0.extend(own.map(|id| (&*original.name, id)));
+            self.helpers.0.extend(own.map(|id| (original.name.to_string(), id)));
         }
         let id = self.helper(&original.name, || {
             let mut function = original.clone();
@@ -254,7 +257,7 @@ impl<'a> Body<'a, '_> {
     }
 
     /// The function that is known as `name`, which `make` makes the first time that it is needed.
-    pub(super) fn helper(&mut self, name: &'static str, make: impl FnOnce() -> Function) -> FuncId {
-        *self.helpers.0.entry(name).or_insert_with(|| self.module.functions.push(make()))
+    pub(super) fn helper(&mut self, name: &str, make: impl FnOnce() -> Function) -> FuncId {
+        *self.helpers.0.entry(name.to_owned()).or_insert_with(|| self.module.functions.push(make()))
     }
 }
