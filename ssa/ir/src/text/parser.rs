@@ -342,9 +342,14 @@ impl<'a> Parser<'a> {
         let ty = match self.token {
             Token::Word(word) if let Some(ty) = Type::from_name(word) => ty,
             Token::Word(word) if looks_like_type(word) => {
-                let (bits, lanes) = (Type::MAX_WIDTH, Type::MAX_LANES);
-                let message =
-                    format!("an integer has 1 to {bits} bits, and a vector 1 to {lanes} lanes");
+                let message = match word.split_once('x').and_then(|(lane, _)| Type::from_name(lane))
+                {
+                    Some(_) => format!(
+                        "a vector has 1 to {} lanes, of integers or floats",
+                        Type::MAX_LANES
+                    ),
+                    None => format!("an integer has 1 to {} bits", Type::MAX_WIDTH),
+                };
                 return Err(SourceError::new(&self.span, message));
             }
             _ => return Err(self.expected("a type, such as `i32` or `ptr`")),
