@@ -56,7 +56,8 @@ pub(super) fn register(pass: impl Pass) -> optimize::Pass {
     let run =
         Box::leak(Box::new(move |function: &mut phizz_ir::Function, analyses: &mut Analyses| {
             pass.run(&mut ir::Function::new(function, analyses));
-            // It may have added operations that the passes after it do not take.
+            // It may have added vectors and operations that the passes after it do not take.
+            function.split_vectors();
             function.expand(Claims::Dropped);
         }));
     optimize::Pass {

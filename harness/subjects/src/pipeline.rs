@@ -72,7 +72,7 @@ pub struct Pipeline {
 impl Pipeline {
     pub fn new(module: &Module, config: &Config) -> Pipeline {
         Pipeline {
-            module: module.expanded(Claims::Dropped).into_owned(),
+            module: module.without_vectors().expanded(Claims::Dropped).into_owned(),
             sequences: Vec::new(),
             construction: config.construction,
             analyses: SecondaryMap::new(),

@@ -129,7 +129,12 @@ pub fn check_interfaces(before: &Module, after: &Module) -> Result<(), Mismatch>
 
 /// Tries to prove that `after` refines `before`. Both must verify, and may be in either form.
 pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<ProofAttempt, Mismatch> {
-    let modules = &[before, after].map(twins::without_twin_checks);
+    let scalar = [before, after].map(Module::without_vectors);
+    if scalar.iter().any(|module| module.has_type(phizz_ir::Type::is_float)) {
+        let attempt = ProofAttempt::new(EditVerdict::Unknown, String::new());
+        return Ok(attempt.unless(Some("arithmetic on floats is not modelled".to_owned())));
+    }
+    let modules = &scalar.each_ref().map(|module| twins::without_twin_checks(module));
     let modules @ [before, after] = modules.each_ref().map(|module| &**module);
     // LLVM IR is not lowered: an expansion may use an operand twice, which changes what `undef` gives.
     let is_llvm = before.semantics == Semantics::Llvm;
