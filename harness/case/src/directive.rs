@@ -112,9 +112,8 @@ impl<'a> Comment<'a> {
                     || self.rest.contains('=') && words().any(is_want)
             }
             Keyword::Args => {
-                let is_literal = |word: &str| {
-                    matches!(word, "true" | "false" | "=") || word.parse::<i128>().is_ok()
-                };
+                let is_literal =
+                    |word: &str| matches!(word, "true" | "false" | "=") || is_number(word);
                 (language.is_bril() || self.word == keyword.spelling())
                     && words().next().is_some()
                     && words().all(is_literal)
@@ -136,7 +135,6 @@ impl<'a> Comment<'a> {
         let (after, is_function) = (after.trim_start(), module.function_named(name).is_some());
         let states_a_result =
             |text: &str| ["=", "!=", "->", "→", "⇒"].iter().any(|mark| text.starts_with(mark));
-        let is_number = |word: &str| word.trim_end_matches(',').parse::<i128>().is_ok();
         match after.strip_prefix('(').map(|rest| rest.split_once(')')) {
             Some(Some((_, result))) => {
                 let result = result.trim();
@@ -154,6 +152,10 @@ impl<'a> Comment<'a> {
             }
         }
     }
+}
+
+fn is_number(word: &str) -> bool {
+    word.contains(|c: char| c.is_ascii_digit()) && word.trim_end_matches(',').parse::<f64>().is_ok()
 }
 
 /// Lists the directives that the format's own reader does not handle, each with the text after its colon.

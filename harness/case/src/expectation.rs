@@ -1,18 +1,18 @@
 //! Represents the right answer for an input, as a file states it.
 //!
 //! That is the results, such as `77, -1`, or a trap, such as `trap bounds`. It may be followed by the
-//! output, as in `output "1\n2\n"`.
+//! output, as in `output "1\n2\n"`. A vector is stated lane by lane, and `nan` stands for any NaN.
 
 use std::fmt;
 
-use phizz_interpreter::{Behaviour, Ending, Observed};
-use phizz_ir::{TrapKind, Type, did_you_mean};
+use phizz_interpreter::{Behaviour, Ending, Observed, Uncertainty};
+use phizz_ir::{FloatClasses, TrapKind, Type, did_you_mean};
 
-use super::input::parse_value;
+use super::input::{lanes_of, parse_value};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Expectation {
-    /// Both parts are normalized to the form that phizz writes, so they can be compared as strings.
+    /// Both parts are normalized to the form that phizz writes.
     Exactly {
         ending: String,
         output: String,
@@ -40,6 +40,32 @@ fn ending_of(behaviour: &Behaviour, show: fn(&Observed) -> String) -> String {
     }
 }
 
+/// Whether `behaviour` may end as `stated`.
+fn is_ending(stated: &str, behaviour: &Behaviour) -> bool {
+    match &behaviour.ending {
+        Ending::Returned(results) if results.len() == stated.split(", ").count() => {
+            stated.split(", ").zip(results).all(|(stated, result)| is_result(stated, result))
+        }
+        _ => stated == ending_of(behaviour, Observed::to_string),
+    }
+}
+
+/// A float whose bits are partly left open, as a NaN's are, meets a statement of any value that it may have.
+fn is_result(stated: &str, result: &Observed) -> bool {
+    let may_be = match *result {
+        Observed::Int(Type::Float(kind), bits) if bits.unknown == 0 => {
+            stated == "nan" && kind.is(FloatClasses::NAN, bits.value)
+        }
+        Observed::Int(ty @ Type::Float(kind), bits)
+            if bits.uncertainty == Uncertainty::Chosen && bits.unknown != ty.mask() =>
+        {
+            kind.parse(stated).is_some_and(|stated| stated & !bits.unknown == bits.value)
+        }
+        _ => false,
+    };
+    may_be || stated == result.to_string()
+}
+
 impl Expectation {
     pub fn of(behaviour: &Behaviour) -> Expectation {
         Expectation::showing(behaviour, Observed::to_string)
@@ -58,10 +84,10 @@ impl Expectation {
     }
 
     pub(crate) fn returns(types: &[Type], results: &[u128]) -> Expectation {
-        let numbers: Vec<String> = types
-            .iter()
+        let numbers: Vec<String> = lanes_of(types.iter().copied())
+            .into_iter()
             .zip(results)
-            .map(|(ty, &bits)| ty.to_number(bits & ty.mask()).to_string())
+            .map(|(ty, &bits)| ty.format(bits & ty.mask()))
             .collect();
         Expectation::Exactly { ending: numbers.join(", "), output: String::new() }
     }
@@ -75,7 +101,10 @@ impl Expectation {
     /// Trailing newlines in a file of output are ignored, since an editor may add or drop one.
     pub fn is_met_by(&self, behaviour: &Behaviour) -> bool {
         match self {
-            Expectation::Exactly { .. } => *self == Expectation::of(behaviour),
+            Expectation::Exactly { ending, output } => {
+                *output == behaviour.output.escape_ascii().to_string()
+                    && is_ending(ending, behaviour)
+            }
             Expectation::OtherThan(other) => !other.is_met_by(behaviour),
             Expectation::Prints(text) => {
                 let is_same = |output: &[u8]| {
@@ -109,7 +138,7 @@ impl Expectation {
                     did_you_mean(kind, TrapKind::ALL.map(TrapKind::name))
                 ));
             }
-            None => parse_results(ending, result_types)?,
+            None => parse_results(ending, &lanes_of(result_types.iter().copied()))?,
         };
         Ok(Expectation::Exactly { ending, output: output.to_owned() })
     }
@@ -127,7 +156,7 @@ fn parse_results(text: &str, types: &[Type]) -> Result<String, String> {
     }
     let normal = |(&ty, &result): (&Type, &&str)| match result {
         _ if ty == Type::Ptr || result == "unknown" => Ok(result.to_owned()),
-        _ => parse_value(ty, result).map(|bits| ty.to_number(bits).to_string()),
+        _ => parse_value(ty, result).map(|bits| ty.format(bits)),
     };
     Ok(types.iter().zip(&results).map(normal).collect::<Result<Vec<_>, _>>()?.join(", "))
 }

@@ -15,6 +15,7 @@ const MAX_BYTES_SHOWN: usize = 32;
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Input {
     pub function: Arc<str>,
+    /// The type and the bits of each argument. A vector is one argument for each of its lanes.
     pub arguments: Vec<(Type, u128)>,
 }
 
@@ -23,7 +24,7 @@ impl Input {
         let function = &module.functions[id];
         Input {
             function: function.name.clone(),
-            arguments: function.param_types().zip(arguments).collect(),
+            arguments: lanes_of(function.param_types()).into_iter().zip(arguments).collect(),
         }
     }
 
@@ -34,17 +35,20 @@ impl Input {
                 did_you_mean(name, module.functions.values().map(|function| &*function.name));
             format!("there is no function `@{name}`{hint}")
         })?;
-        let types = module.functions[id].param_types();
+        let params = module.functions[id].param_types();
+        let types = lanes_of(params.clone());
         if types.len() != arguments.len() {
             let (count, plural) = (types.len(), if types.len() == 1 { "" } else { "s" });
-            let types: Vec<String> = types.map(|ty| ty.to_string()).collect();
+            let has_vectors = params.clone().any(Type::is_vector);
+            let lanes = if has_vectors { ", counting each lane" } else { "" };
+            let params: Vec<String> = params.map(|ty| ty.to_string()).collect();
             return Err(format!(
-                "@{name}({}) takes {count} argument{plural}, not {}",
-                types.join(", "),
+                "@{name}({}) takes {count} argument{plural}{lanes}, not {}",
+                params.join(", "),
                 arguments.len()
             ));
         }
-        let bits = types.zip(arguments).map(|(ty, text)| parse_value(ty, text));
+        let bits = types.into_iter().zip(arguments).map(|(ty, text)| parse_value(ty, text));
         Ok(Input::new(module, id, bits.collect::<Result<_, _>>()?))
     }
 
@@ -53,7 +57,7 @@ impl Input {
         let types = self.arguments.iter().map(|&(ty, _)| ty);
         module
             .function_named(&self.function)
-            .filter(|&id| module.functions[id].param_types().eq(types))
+            .filter(|&id| module.functions[id].param_types().flat_map(Type::lanes).eq(types))
     }
 
     pub fn bits(&self) -> Vec<u128> {
@@ -72,15 +76,15 @@ impl Input {
 
     /// The same call in a translated module, whose parameters may have wider types.
     pub fn translated(&self, module: &Module) -> Option<(FuncId, Input)> {
-        let id = module
-            .function_named(&self.function)
-            .filter(|&id| module.functions[id].param_types().len() == self.arguments.len())?;
+        let id = module.function_named(&self.function).filter(|&id| {
+            lanes_of(module.functions[id].param_types()).len() == self.arguments.len()
+        })?;
         Some((id, Input::new(module, id, self.bits())))
     }
 
-    /// The arguments in signed decimal.
+    /// The arguments as text that gives back the same bits. Integers are signed.
     pub fn shown_arguments(&self) -> Vec<String> {
-        self.arguments.iter().map(|&(ty, bits)| ty.to_number(bits).to_string()).collect()
+        self.arguments.iter().map(|&(ty, bits)| ty.format(bits)).collect()
     }
 
     /// The arguments as text, as `world` passes them.
@@ -112,6 +116,11 @@ impl std::fmt::Display for Input {
     }
 }
 
+/// The types in which a caller outside the module passes or receives values of `types`.
+pub fn lanes_of(types: impl IntoIterator<Item = Type>) -> Vec<Type> {
+    types.into_iter().flat_map(Type::lanes).collect()
+}
+
 pub(crate) fn parse_value(ty: Type, text: &str) -> Result<u128, String> {
     let (negative, magnitude) = match (ty, text) {
         (Type::Ptr, "null" | "0") | (Type::I1, "false") => (false, 0),
@@ -121,6 +130,11 @@ pub(crate) fn parse_value(ty: Type, text: &str) -> Result<u128, String> {
             ));
         }
         (Type::I1, "true") => (false, 1),
+        (Type::Float(_), _) => {
+            return ty.parse(text).ok_or_else(|| {
+                format!("`{text}` is not an {ty}: write a decimal number, `inf`, `nan`, or its bits after `0x`")
+            });
+        }
         _ => parse_number(text)
             .ok_or_else(|| format!("`{text}` is not a whole number of up to 128 bits"))?,
     };

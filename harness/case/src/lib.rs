@@ -33,7 +33,7 @@ pub use expectation::{Expectation, with_ending};
 pub use failure::{Failure, FailureKind, Oracle, Reduction, WrongValue, title};
 pub use file::CaseFile;
 pub use foreign::{export, import, in_form};
-pub use input::Input;
+pub use input::{Input, lanes_of};
 pub use isolate::{Isolated, LARGE_WORKER_MEMORY, WORKER_MEMORY, isolated};
 pub use language::{Language, SsaStyle};
 pub use move_problem::MoveProblem;

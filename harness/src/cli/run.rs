@@ -53,7 +53,7 @@ pub(super) struct RunCommand {
     #[arg(long)]
     json: bool,
 
-    /// The function's arguments, in decimal or hex [default: those of the file's first `run:` line]
+    /// The function's arguments, in decimal or hex, with one for each lane of a vector; put `--` before `-inf` or `-1e-9` [default: those of the file's first `run:` line]
     #[arg(value_name = "ARGS", allow_negative_numbers = true)]
     arguments: Vec<String>,
 }

@@ -81,7 +81,7 @@ pub fn test_edit(modules: [&Module; 2], entries: [FuncId; 2], stated: &[Vec<u128
     let rounds = (ROUNDS + ROUNDS_PER_INSTRUCTION * size).min(MAX_ROUNDS);
     search.run(&WorldSource::new(modules, entries[ORIGINAL]), rounds);
     // A whole program has few inputs, and may take long.
-    let parameters = functions[ORIGINAL].param_types().len();
+    let parameters = crate::lanes_of(functions[ORIGINAL].param_types()).len();
     if search.tested.compared == 0 && (parameters == 0 || &*functions[ORIGINAL].name == "main") {
         search.compare(World::of(&vec![0; parameters]), Trial::FUEL);
     }

@@ -61,14 +61,16 @@ pub struct Task {
 pub struct Call {
     /// The function's name, without its `@` or `%`.
     pub function: String,
-    /// The arguments as signed numbers. Their types are in the function's signature.
+    /// The arguments as signed numbers. Their types are in the function's signature. A float is given as the
+    /// number with its bits, and a vector as one number for each lane.
     pub arguments: Vec<i128>,
 }
 
 /// The outcome of one call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reply {
-    /// Only as many low bits of a result are compared as its type has. `output` is what the call printed.
+    /// Results take the form of [arguments](Call::arguments), and only as many low bits of one are compared as
+    /// its type has. `output` is what the call printed.
     Returned {
         results: Vec<i128>,
         output: Vec<u8>,

@@ -88,8 +88,8 @@ impl<'a> EngineTester<'a> {
         anyhow::ensure!(given == asked, "{name} gave {given} replies to {asked} calls");
         for (sample, reply) in samples.into_iter().zip(replies) {
             let callee = sample.input.callee(module).expect("the call was read for this module");
-            let actual = match behaviour_of(reply, module.functions[callee].result_types(), &sample)
-            {
+            let types = phizz_case::lanes_of(module.functions[callee].result_types().to_vec());
+            let actual = match behaviour_of(reply, &types, &sample) {
                 Ok(actual) => actual,
                 Err(why) => return Ok(TaskResult { unsupported: Some(why), ..result }),
             };
