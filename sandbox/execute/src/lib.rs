@@ -52,7 +52,7 @@ pub struct CallResult {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Exit {
-    /// Each result as a whole word, including any junk above its type's width.
+    /// Each result, or each lane of one, as a whole word, including any junk above its type's width.
     Returned(Vec<u64>),
     Trapped(TrapKind),
     Exhausted(Resource),

@@ -169,3 +169,51 @@ fn a_trap_keeps_the_globals_so_far() {
         (Exit::Trapped(TrapKind::Bounds), vec![vec![9, 0, 0, 0].into()])
     );
 }
+
+/// Runs `code` as a function with this `signature`.
+fn call_as(signature: &str, arguments: &[u128], code: &[u8]) -> Exit {
+    let text = format!("export func @f{signature} {{\nunreachable\n}}");
+    let module = phizz_ir::text::parse(&text).unwrap();
+    let executable = Executable { code: code.to_vec(), ..Executable::default() };
+    let call = Call { function: module.function_named("f").unwrap(), arguments };
+    let time = Duration::from_millis(500);
+    let outcomes =
+        Runner::default().run(&module, &Image::new(&module), &executable, &[call], time, 0);
+    outcomes.unwrap().remove(0).exit
+}
+
+#[test]
+fn floats_and_integers_are_counted_apart() {
+    // mov rax, rdi; movaps xmm0, xmm1
+    let code = [0x48, 0x89, 0xF8, 0x0F, 0x28, 0xC1, RET];
+    let exit = call_as("(%a: f64, %b: i64, %c: f64) -> i64, f64", &[1, 2, 3], &code);
+    assert_eq!(exit, Exit::Returned(vec![2, 3]));
+    // The ninth float is on the stack: movsd xmm0, [rsp + 8]
+    let code = [0xF2, 0x0F, 0x10, 0x44, 0x24, 8, RET];
+    let exit =
+        call_as("(%a: f64x8, %b: i8, %c: f64) -> f64x2", &[1, 2, 3, 4, 5, 6, 7, 8, 9, 10], &code);
+    assert_eq!(exit, Exit::Returned(vec![10, 2]));
+}
+
+#[test]
+fn xmm_registers_hold_junk() {
+    // movq rax, xmm0; movhlps xmm0, xmm0
+    let code = [0x66, 0x48, 0x0F, 0x7E, 0xC0, 0x0F, 0x12, 0xC0, RET];
+    let Exit::Returned(halves) = call_as("(%x: f32) -> i64, f64", &[5], &code) else { panic!() };
+    assert!(halves[0] as u32 == 5 && halves[0] >> 32 != 0 && halves[1] != 0);
+    // xorps xmm15, xmm15; push rax; call rax; pop rcx; movq rax, xmm15
+    let across_call =
+        [0x45, 0x0F, 0x57, 0xFF, 0x50, 0xFF, 0xD0, 0x59, 0x66, 0x4C, 0x0F, 0x7E, 0xF8, RET];
+    let after = exit(|image| {
+        with_rax(image.addresses.service(Service::Output(Format::Byte)), &across_call)
+    });
+    assert!(matches!(after, Exit::Returned(xmm15) if xmm15 != [0]));
+}
+
+#[test]
+fn only_the_status_bits_of_mxcsr_may_change() {
+    // push value; ldmxcsr [rsp]; pop rax
+    let set = |low: u8, high: u8| vec![0x68, low, high, 0, 0, 0x0F, 0xAE, 0x14, 0x24, 0x58, RET];
+    assert_eq!(exit(|_| set(0xA0, 0x1F)), Exit::Returned(vec![0x1FA0]));
+    assert_corrupted(exit(|_| set(0x80, 0x9F)), "does not preserve the control bits of MXCSR");
+}

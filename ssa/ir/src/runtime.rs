@@ -1,8 +1,13 @@
 //! Defines the contract between the code generators and the executor that runs their machine code.
 //!
-//! Functions follow the System V ABI for x86-64. The bits above the type of an argument or a result are
-//! junk, except that an `i1` is 0 or 1 in its low byte. Up to two results are returned in registers. More
-//! are returned in a structure of 8-byte fields, whose address is a hidden first argument.
+//! Functions follow the System V ABI for x86-64. Integers and pointers are passed in six general registers,
+//! and floats in `xmm0` to `xmm7`. The arguments that are left over go on the stack in order, with 8 bytes
+//! for each. Up to two results are returned in registers: integers in `rax` and then `rdx`, and floats in
+//! `xmm0` and then `xmm1`. More are returned in a structure of 8-byte fields, whose address is a hidden
+//! first argument. The executor passes and receives a vector as if each lane were a value of its own.
+//!
+//! The bits above the type of an argument or a result are junk, except that an `i1` is 0 or 1 in its low
+//! byte. A call may destroy every XMM register, and must preserve the control bits of MXCSR.
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 
@@ -32,6 +37,8 @@ pub enum Unsupported {
     Frame,
     #[error("no instruction does `frem`")]
     Remainder,
+    #[error("this processor lacks {0}")]
+    Extension(&'static str),
 }
 
 /// Checks that `module` uses only what every code generator must support.
@@ -47,7 +54,25 @@ pub fn check_supported(module: &Module) -> Result<(), Unsupported> {
     if module.ops().any(|op| op == Op::Float(FloatOp::Rem)) {
         return Err(Unsupported::Remainder);
     }
+    #[cfg(target_arch = "x86_64")]
+    check_processor(module)?;
     Ok(())
+}
+
+/// Checks that this processor has the extensions that the code for `module` may use.
+#[cfg(target_arch = "x86_64")]
+fn check_processor(module: &Module) -> Result<(), Unsupported> {
+    let uses_xmm = |function: &crate::Function| {
+        function.find_type(|ty| ty.is_float() || ty.is_vector()).is_some()
+    };
+    let is_fused = |op: Op| matches!(op, Op::Float(FloatOp::Fma | FloatOp::MulAdd));
+    if !is_x86_feature_detected!("sse4.1") && module.functions.values().any(uses_xmm) {
+        Err(Unsupported::Extension("SSE4.1"))
+    } else if !is_x86_feature_detected!("fma") && module.ops().any(is_fused) {
+        Err(Unsupported::Extension("FMA"))
+    } else {
+        Ok(())
+    }
 }
 
 /// The text that `putfloat` outputs, which is what Bril's `print` does.
@@ -61,7 +86,8 @@ pub fn float_text(number: f64) -> String {
     if text.contains("e-") { text } else { text.replace('e', "e+") }
 }
 
-/// A function that the runtime provides. Each takes one 64-bit argument.
+/// A function that the runtime provides. Each takes one 64-bit integer, which for `putfloat` holds
+/// the bits of the float.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Service {
     Output(Format),
@@ -73,13 +99,14 @@ pub enum Service {
 }
 
 impl Service {
-    pub const ALL: [Service; 6] = [
+    pub const ALL: [Service; 7] = [
         Service::Output(Format::Line),
         Service::Output(Format::Decimal),
         Service::Output(Format::Byte),
         Service::Alloc,
         Service::Free,
         Service::Trap,
+        Service::Output(Format::Float),
     ];
 }
 

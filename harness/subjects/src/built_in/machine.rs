@@ -87,7 +87,7 @@ impl Loaded<'_> {
             }
             _ => None,
         };
-        let result = |(index, (&ty, &bits)): (usize, (&Type, &u64))| match ty {
+        let result = |(index, (ty, &bits)): (usize, (Type, &u64))| match ty {
             Type::Ptr => {
                 Observed::Pointer(self.pointer(bits, &outcome.heap, expected_pointer(index)))
             }
@@ -99,7 +99,13 @@ impl Loaded<'_> {
         };
         let ending = match outcome.exit {
             Exit::Returned(results) => Ending::Returned(
-                result_types.iter().zip(&results).enumerate().map(result).collect(),
+                result_types
+                    .iter()
+                    .flat_map(|ty| ty.lanes())
+                    .zip(&results)
+                    .enumerate()
+                    .map(result)
+                    .collect(),
             ),
             Exit::Trapped(kind) => Ending::Trapped(kind),
             Exit::Exhausted(Resource::Time) => Ending::Exhausted(Limit::Fuel),

@@ -3,12 +3,13 @@
 use std::error::Error;
 use std::os::fd::{AsRawFd, RawFd};
 
+use phizz_ir::Type;
 use phizz_ir::runtime::{RESULT_REGISTERS, Service};
 use phizz_process::{Channel, signal_name};
 
 use super::region::Region;
 use super::runtime::Runtime;
-use super::switch::{self, Fault, Registers};
+use super::switch::{self, Fault, PLAIN_MXCSR, Registers};
 use super::{Batch, Entry, filter};
 use crate::layout::{self, CODE, DATA, GUARD_BYTE, STACK, STACK_GUARD, STUB_BYTES, TEXT};
 use crate::{CallResult, Exit, Resource};
@@ -20,6 +21,11 @@ const ARGUMENTS: [usize; 6] = [7, 6, 2, 1, 8, 9];
 const RESULTS: [usize; RESULT_REGISTERS] = [RAX, 2];
 const PRESERVED: [(usize, &str); 7] =
     [(3, "rbx"), (RSP, "rsp"), (5, "rbp"), (12, "r12"), (13, "r13"), (14, "r14"), (15, "r15")];
+
+const FLOAT_ARGUMENTS: usize = 8;
+
+/// The bits of MXCSR that record exceptions. A function need not preserve those.
+const MXCSR_STATUS: u32 = 0x3F;
 
 const WORD: usize = 8;
 
@@ -99,7 +105,7 @@ impl Executor {
         let mut exit = match switch::call(
             CODE + u64::from(entry.offset),
             before,
-            random.u64(..),
+            random.u128(..),
             &mut self.runtime,
         ) {
             Ok(after) => self.collect_results(entry, &before, &after, &area),
@@ -131,27 +137,32 @@ impl Executor {
         random: &mut fastrand::Rng,
     ) -> (Registers, ResultArea) {
         let stack = self.stack.bytes();
-        let fields = if entry.results > RESULT_REGISTERS { entry.results } else { 0 };
+        let fields = if entry.results.len() > RESULT_REGISTERS { entry.results.len() } else { 0 };
         let results = stack.len() - CALLER_BYTES - fields * WORD..stack.len() - CALLER_BYTES;
-        let hidden = (fields > 0).then_some(STACK.start + results.start as u64);
-        let mut registers: Registers = std::array::from_fn(|_| random.u64(..));
-        let visible = entry
-            .arguments
-            .iter()
-            .map(|&(ty, bits)| bits | random.u64(..).unbounded_shl(ty.bytes() * 8));
-        let arguments: Vec<u64> = hidden.into_iter().chain(visible).collect();
+        let hidden = (fields > 0).then_some((Type::Ptr, STACK.start + results.start as u64));
+        let mut registers = Registers {
+            general: std::array::from_fn(|_| random.u64(..)),
+            xmm: std::array::from_fn(|_| random.u128(..)),
+            mxcsr: PLAIN_MXCSR,
+        };
+        let (mut general, mut xmm) = (ARGUMENTS.into_iter(), 0..FLOAT_ARGUMENTS);
+        let mut on_stack: Vec<u64> = Vec::new();
+        for &(ty, bits) in hidden.iter().chain(&entry.arguments) {
+            let with_junk = u128::from(bits) | random.u128(..) << (ty.bytes() * 8);
+            match if ty.is_float() { xmm.next() } else { general.next() } {
+                Some(register) if ty.is_float() => registers.xmm[register] = with_junk,
+                Some(register) => registers.general[register] = with_junk as u64,
+                None => on_stack.push(with_junk as u64),
+            }
+        }
 
-        let (in_registers, on_stack) = arguments.split_at(arguments.len().min(ARGUMENTS.len()));
         let pointer = (results.start - on_stack.len() * WORD) / 16 * 16;
         stack[pointer - JUNK_BYTES..pointer].copy_from_slice(&self.junk);
         stack[pointer..].fill(GUARD_BYTE);
         for (cell, argument) in stack[pointer..].chunks_exact_mut(WORD).zip(on_stack) {
             cell.copy_from_slice(&argument.to_le_bytes());
         }
-        for (&register, &argument) in ARGUMENTS.iter().zip(in_registers) {
-            registers[register] = argument;
-        }
-        registers[RSP] = STACK.start + pointer as u64;
+        registers.general[RSP] = STACK.start + pointer as u64;
         (registers, results)
     }
 
@@ -162,17 +173,22 @@ impl Executor {
         after: &Registers,
         area: &ResultArea,
     ) -> Exit {
-        if let Some((_, name)) =
-            PRESERVED.iter().find(|&&(register, _)| before[register] != after[register])
+        if let Some((_, name)) = PRESERVED
+            .iter()
+            .find(|&&(register, _)| before.general[register] != after.general[register])
         {
             return Exit::Corrupted(format!("does not preserve {name}"));
         }
-        if area.is_empty() {
-            return Exit::Returned(
-                RESULTS[..entry.results].iter().map(|&register| after[register]).collect(),
-            );
+        if (before.mxcsr ^ after.mxcsr) & !MXCSR_STATUS != 0 {
+            return Exit::Corrupted("does not preserve the control bits of MXCSR".to_owned());
         }
-        if after[RAX] != before[ARGUMENTS[0]] {
+        if area.is_empty() {
+            let mut integers = RESULTS.iter().map(|&register| after.general[register]);
+            let mut floats = after.xmm.iter().map(|&bits| bits as u64);
+            let result = |ty: &Type| if ty.is_float() { floats.next() } else { integers.next() };
+            return Exit::Returned(entry.results.iter().filter_map(result).collect());
+        }
+        if after.general[RAX] != before.general[ARGUMENTS[0]] {
             return Exit::Corrupted("does not return the address of its results".to_owned());
         }
         let (fields, _) = self.stack.bytes()[area.clone()].as_chunks::<WORD>();

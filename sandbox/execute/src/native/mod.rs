@@ -1,8 +1,8 @@
 //! Runs machine code in a child process under seccomp, and checks what it leaves behind.
 //!
 //! The code starts with junk in the registers, upper bits and stack bytes that it has no right to
-//! read. When it finishes, the callee-saved registers, the stack pointer, the caller's frame and
-//! the guard bytes around every global and heap object must be unchanged.
+//! read. When it finishes, the callee-saved registers, the stack pointer, the control bits of
+//! MXCSR, the caller's frame and the guard bytes around every global and heap object must be unchanged.
 
 #![expect(unsafe_code, reason = "entering machine code cannot be done without it")]
 
@@ -64,7 +64,7 @@ struct Batch {
 struct Entry {
     offset: u32,
     arguments: Vec<(Type, u64)>,
-    results: usize,
+    results: Vec<Type>,
 }
 
 /// Runs batches of calls in a child process, and replaces the child after any misbehaviour.
@@ -97,9 +97,10 @@ impl Runner {
                 offset: executable.entries[call.function],
                 arguments: function
                     .param_types()
+                    .flat_map(Type::lanes)
                     .zip(call.arguments.iter().map(|&bits| bits as u64))
                     .collect(),
-                results: function.result_types().len(),
+                results: function.result_types().iter().flat_map(|ty| ty.lanes()).collect(),
             }
         };
         let batch = Batch {

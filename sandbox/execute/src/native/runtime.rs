@@ -2,7 +2,7 @@
 
 use std::io;
 
-use phizz_ir::runtime::Service;
+use phizz_ir::runtime::{Service, float_text};
 use phizz_ir::{Format, TrapKind};
 
 use super::region::Region;
@@ -77,10 +77,12 @@ impl Runtime {
     }
 
     fn write(&mut self, format: Format, number: u64) -> Result<(), Exit> {
-        if format == Format::Byte {
-            self.output.push(number as u8);
-        } else {
-            self.output.extend(itoa::Buffer::new().format(number as i64).bytes());
+        match format {
+            Format::Byte => self.output.push(number as u8),
+            Format::Float => self.output.extend(float_text(f64::from_bits(number)).bytes()),
+            Format::Line | Format::Decimal => {
+                self.output.extend(itoa::Buffer::new().format(number as i64).bytes())
+            }
         }
         if format == Format::Line {
             self.output.push(b'\n');

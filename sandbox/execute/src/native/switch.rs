@@ -12,8 +12,17 @@ use phizz_process::exit;
 use super::runtime::Runtime;
 use crate::layout::TEXT;
 
-/// The general-purpose registers, indexed by their number in the instruction encoding.
-pub(super) type Registers = [u64; 16];
+/// The registers, each kind indexed by its number in the instruction encoding.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(super) struct Registers {
+    pub(super) general: [u64; 16],
+    pub(super) xmm: [u128; 16],
+    pub(super) mxcsr: u32,
+}
+
+/// MXCSR as a process starts with it: rounding to nearest, with subnormals, and with no exception.
+pub(super) static PLAIN_MXCSR: u32 = 0x1F80;
 
 /// The flags to restore, since wild code may set the direction, alignment-check or trap flag.
 const PLAIN_FLAGS: i64 = 0x202;
@@ -32,14 +41,14 @@ struct Context {
     target: u64,
     host_stack: u64,
     /// What a service leaves in the registers that it may destroy.
-    junk: u64,
+    junk: u128,
     /// Null unless generated code is running.
     runtime: *mut Runtime,
     fault: Option<Fault>,
 }
 
 static mut CONTEXT: Context = Context {
-    registers: [0; 16],
+    registers: Registers { general: [0; 16], xmm: [0; 16], mxcsr: 0 },
     target: 0,
     host_stack: 0,
     junk: 0,
@@ -53,7 +62,7 @@ static mut CONTEXT: Context = Context {
 pub(super) fn call(
     target: u64,
     registers: Registers,
-    junk: u64,
+    junk: u128,
     runtime: &mut Runtime,
 ) -> Result<Registers, Option<Fault>> {
     let context = &raw mut CONTEXT;
@@ -79,7 +88,15 @@ unsafe extern "sysv64" fn enter() -> bool {
         "mov \\r, [rip + {context} + .Lphizz_offset]",
         ".set .Lphizz_offset, .Lphizz_offset + 8",
         ".endr",
-        "call qword ptr [rip + {context} + {target}]",
+    ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
+    "movups xmm\\n, [rip + {context} + {xmm} + 16 * \\n]",
+    ".endr",
+    "ldmxcsr [rip + {context} + {mxcsr}]",
+    "call qword ptr [rip + {context} + {target}]",
+    "stmxcsr [rip + {context} + {mxcsr}]",
+    ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
+    "movups [rip + {context} + {xmm} + 16 * \\n], xmm\\n",
+    ".endr",
         ".set .Lphizz_offset, 0",
         ".irp r, rax,rcx,rdx,rbx,rsp,rbp,rsi,rdi,r8,r9,r10,r11,r12,r13,r14,r15",
         "mov [rip + {context} + .Lphizz_offset], \\r",
@@ -89,6 +106,8 @@ unsafe extern "sysv64" fn enter() -> bool {
         "jmp {leave}",
         context = sym CONTEXT,
         host_stack = const offset_of!(Context, host_stack),
+        xmm = const offset_of!(Context, registers.xmm),
+        mxcsr = const offset_of!(Context, registers.mxcsr),
         target = const offset_of!(Context, target),
         leave = sym leave,
     )
@@ -98,17 +117,19 @@ unsafe extern "sysv64" fn enter() -> bool {
 #[unsafe(naked)]
 unsafe extern "sysv64" fn leave() {
     naked_asm!(
-        "mov rsp, [rip + {context} + {host_stack}]",
-        "push {plain_flags}",
-        "popfq",
-        ".irp r, r15,r14,r13,r12,rbp,rbx",
-        "pop \\r",
-        ".endr",
-        "ret",
-        plain_flags = const PLAIN_FLAGS,
-        context = sym CONTEXT,
-        host_stack = const offset_of!(Context, host_stack),
-    )
+            "mov rsp, [rip + {context} + {host_stack}]",
+            "push {plain_flags}",
+            "popfq",
+    "ldmxcsr [rip + {plain_mxcsr}]",
+            ".irp r, r15,r14,r13,r12,rbp,rbx",
+            "pop \\r",
+            ".endr",
+            "ret",
+            plain_flags = const PLAIN_FLAGS,
+    plain_mxcsr = sym PLAIN_MXCSR,
+            context = sym CONTEXT,
+            host_stack = const offset_of!(Context, host_stack),
+        )
 }
 
 /// The code that generated code calls for the service with this index.
@@ -122,24 +143,27 @@ pub(super) fn stub(index: u32) -> Vec<u8> {
 #[unsafe(naked)]
 unsafe extern "sysv64" fn service_entry() {
     naked_asm!(
-        "mov rsi, rax",
-        "mov rdx, rsp",
-        "mov rsp, [rip + {context} + {host_stack}]",
-        "push rdx",
-        "call {serve}",
-        "test rdx, rdx",
-        "jz {leave}",
-        "pop rsp",
-        ".irp r, rcx,rdx,rsi,rdi,r8,r9,r10,r11",
-        "mov \\r, [rip + {context} + {junk}]",
-        ".endr",
-        "ret",
-        context = sym CONTEXT,
-        host_stack = const offset_of!(Context, host_stack),
-        junk = const offset_of!(Context, junk),
-        serve = sym serve,
-        leave = sym leave,
-    )
+            "mov rsi, rax",
+            "mov rdx, rsp",
+            "mov rsp, [rip + {context} + {host_stack}]",
+            "push rdx",
+            "call {serve}",
+            "test rdx, rdx",
+            "jz {leave}",
+            "pop rsp",
+            ".irp r, rcx,rdx,rsi,rdi,r8,r9,r10,r11",
+            "mov \\r, [rip + {context} + {junk}]",
+            ".endr",
+    ".irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
+    "movups xmm\\n, [rip + {context} + {junk}]",
+    ".endr",
+    "ret",
+    context = sym CONTEXT,
+            host_stack = const offset_of!(Context, host_stack),
+            junk = const offset_of!(Context, junk),
+            serve = sym serve,
+            leave = sym leave,
+        )
 }
 
 /// A service's answer, returned in `rax` and `rdx`. All zeros makes [`enter`] return false.
@@ -151,7 +175,7 @@ struct Served {
 
 extern "sysv64" fn serve(argument: u64, index: usize, stack_pointer: u64) -> Served {
     // SAFETY: this is only reached from inside `call`, which lent the runtime.
-    let (runtime, junk) = unsafe { (&mut *CONTEXT.runtime, CONTEXT.junk) };
+    let (runtime, junk) = unsafe { (&mut *CONTEXT.runtime, CONTEXT.junk as u64) };
     match runtime.serve(index, argument, stack_pointer) {
         Ok(result) => Served { result: result.unwrap_or(junk), resume: 1 },
         Err(exit) => {
