@@ -1,7 +1,7 @@
 //! Draws the numbers at which compilers tend to go wrong: small ones, the ends of ranges, and those near
 //! a power of two.
 
-use phizz_ir::Type;
+use phizz_ir::{FloatKind, Type};
 
 use crate::dice::Dice;
 
@@ -13,8 +13,11 @@ enum Kind {
     Random,
 }
 
-/// Draws a number for a value of type `ty`. The caller keeps only its low bits.
+/// Draws a number for a value of type `ty`. The caller keeps only its low bits. For a float, it is the bits.
 pub(crate) fn interesting(dice: &mut Dice<'_, '_>, ty: Type) -> i128 {
+    if let Some(kind) = ty.float_kind() {
+        return float(dice, kind) as i128;
+    }
     let width = ty.width() as usize;
     match dice.weighted(&[
         (5, Kind::Small),
@@ -60,4 +63,85 @@ pub(crate) fn shift_count(dice: &mut Dice<'_, '_>, ty: Type) -> i128 {
         return dice.pick(&[width - 1, width, width + 1, width / 2, 0, 32, 33, 64, -1]);
     }
     dice.range(1..=(width as usize / 2).max(1)) as i128
+}
+
+#[derive(Clone, Copy)]
+enum FloatSort {
+    Tame,
+    Zero,
+    /// An end of a class: the least or greatest subnormal or normal number, or infinity.
+    Edge,
+    Nan,
+    /// At or next to where a conversion or a rounding changes its answer.
+    Threshold,
+    Random,
+}
+
+pub(crate) fn float(dice: &mut Dice<'_, '_>, kind: FloatKind) -> u128 {
+    let fraction = |dice: &mut Dice<'_, '_>| {
+        (u128::from(dice.bits()) << 64 | u128::from(dice.bits())) & kind.fraction_mask()
+    };
+    let magnitude = match dice.weighted(&[
+        (9, FloatSort::Tame),
+        (4, FloatSort::Zero),
+        (3, FloatSort::Edge),
+        (2, FloatSort::Nan),
+        (3, FloatSort::Threshold),
+        (4, FloatSort::Random),
+    ]) {
+        FloatSort::Tame => return tame_float(dice, kind),
+        FloatSort::Zero => 0,
+        FloatSort::Edge => dice.pick(&[
+            kind.infinity(),
+            kind.infinity(),
+            kind.largest(),
+            kind.least_normal(),
+            kind.fraction_mask(),
+            1,
+        ]),
+        FloatSort::Nan => {
+            dice.pick(&[kind.nan(), kind.nan(), kind.nan(), kind.nan() | 5, kind.infinity() | 5])
+        }
+        FloatSort::Threshold => {
+            let precision = kind.precision() as i32;
+            let power = dice.pick(&[
+                -1,
+                0,
+                7,
+                8,
+                15,
+                16,
+                24,
+                31,
+                31,
+                32,
+                63,
+                63,
+                64,
+                precision - 1,
+                precision,
+                -precision,
+            ]);
+            neighbour(dice, kind, kind.nearest(2_f64.powi(power)))
+        }
+        FloatSort::Random => {
+            let reach = dice.pick(&[4, 4, 12, 70]);
+            let scale = kind.nearest(2_f64.powi(dice.range(0..=2 * reach) as i32 - reach as i32));
+            if scale == kind.infinity() { scale } else { scale | fraction(dice) }
+        }
+    };
+    if dice.chance(45) { magnitude | kind.sign_bit() } else { magnitude }
+}
+
+/// Draws a float of modest size, on which arithmetic stays finite.
+pub(crate) fn tame_float(dice: &mut Dice<'_, '_>, kind: FloatKind) -> u128 {
+    kind.nearest(dice.pick(&[
+        1.0, 2.0, -1.0, 0.5, 3.0, 1.0, 0.1, -2.0, 4.0, 1.5, 2.5, -0.5, 10.0, -3.0, 7.0, 0.25, -0.3,
+    ]))
+}
+
+/// Draws `bits` itself, or the float just above or below it.
+pub(crate) fn neighbour(dice: &mut Dice<'_, '_>, kind: FloatKind, bits: u128) -> u128 {
+    let moved = bits.wrapping_add_signed(dice.pick(&[0, 0, 0, 1, -1])) & Type::Float(kind).mask();
+    if kind.is_proper(moved) { moved } else { bits }
 }

@@ -33,6 +33,13 @@ impl<'a, 'data> Dice<'a, 'data> {
         self.0.arbitrary().unwrap_or(0)
     }
 
+    /// Makes `length` bytes for other dice, from only a few of these.
+    pub(crate) fn spawn(&mut self, length: usize) -> Vec<u8> {
+        let mut bytes = vec![0; length];
+        fastrand::Rng::with_seed(self.bits()).fill(&mut bytes);
+        bytes
+    }
+
     pub(crate) fn pick<T: Copy>(&mut self, options: &[T]) -> T {
         options[self.below(options.len())]
     }

@@ -90,19 +90,37 @@ features! {
     OddWidths "odd-widths" 0 needs Snippets "Integers such as `i5` and `i33`";
     DerivedOperations "derived-operations" 0 "Minimum, maximum, saturation, overflow tests and their like";
     Promises "promises" 0 "`nsw`, `exact`, `inbounds` and their like, where they hold, and `freeze`";
+
+    Kernels "kernels" 4 "Source: loops over arrays and runs of like statements, as vectorizers want";
+    Floats "floats" 30 "Floats: arithmetic and comparisons, with zeros of both signs, infinities, NaNs and subnormals";
+    FloatFunctions "float-functions" 90 needs Floats "`f32` beside `f64`, conversions, square roots, rounding, `fma`, minimum and maximum";
+    FloatOutput "float-output" 50 needs Floats "Printing floats in decimal";
+    OddFloats "odd-floats" 0 needs FloatFunctions "In snippets, floats of 16, 80 and 128 bits, and `frem`";
+    FastMath "fast-math" 0 needs Floats "`fmuladd`, `minnum` and `reassoc`, which allow several results";
+    Vectors "vectors" 15 "Vectors: operations on each lane, shuffles, casts and reductions";
 }
 
 impl Feature {
     /// A program has exactly one of these.
-    pub const SOURCES: [Feature; 4] =
-        [Feature::Structured, Feature::Variables, Feature::Ssa, Feature::Snippets];
+    pub const SOURCES: [Feature; 5] = {
+        use Feature::*;
+        [Structured, Variables, Ssa, Snippets, Kernels]
+    };
 
     /// The features that must be allowed for this one to be drawn. They need not be drawn themselves.
     fn implies(self) -> &'static [Feature] {
         match self {
             Feature::Exceptions => &[Feature::Traps],
             Feature::Classes => &[Feature::Memory, Feature::Bytes, Feature::IndirectCalls],
-            Feature::Restrict => &[Feature::Bytes],
+            Feature::Restrict | Feature::Vectors => &[Feature::Bytes],
+            Feature::Kernels => &[
+                Feature::Loops,
+                Feature::Memory,
+                Feature::Globals,
+                Feature::Bytes,
+                Feature::MultipleResults,
+            ],
+            Feature::FloatOutput => &[Feature::Output],
             _ => &[],
         }
     }
@@ -134,6 +152,8 @@ impl Feature {
                 | Exceptions
                 | DerivedOperations
                 | Promises
+                | Floats
+                | Vectors
         )
     }
 }
@@ -194,11 +214,14 @@ impl Features {
     }
 
     /// The weight of each source. Tiger is left out if any feature that is normally always on is forbidden.
-    pub(crate) fn sources(self, odds: &Odds) -> [(usize, Feature); 4] {
+    pub(crate) fn sources(self, odds: &Odds) -> [(usize, Feature); 5] {
         let is_whole =
             Feature::ALL.iter().all(|&feature| feature.percent() < 100 || self.has(feature));
         let allowed = if is_whole { self } else { self.without(Feature::Structured) };
-        Feature::SOURCES.map(|source| (allowed.weigh(source, odds[source].into()), source))
+        Feature::SOURCES.map(|source| {
+            let is_possible = source.implies().iter().all(|&other| self.has(other));
+            (allowed.weigh(source, if is_possible { odds[source].into() } else { 0 }), source)
+        })
     }
 
     pub(crate) fn draw(dice: &mut Dice<'_, '_>, allowed: Features, odds: &Odds) -> Features {

@@ -2,7 +2,7 @@
 //! against and their neighbours.
 
 use arbitrary::Unstructured;
-use phizz_ir::{FuncId, Module, Op, Type};
+use phizz_ir::{FloatKind, FuncId, Module, Op, Type};
 
 use crate::constants;
 use crate::dice::Dice;
@@ -14,6 +14,7 @@ pub struct InputSource<'a> {
     /// The constants that the program compares against. `mentioned` holds all of its constants.
     compared: Vec<i128>,
     mentioned: Vec<i128>,
+    floats: Vec<(FloatKind, u128)>,
 }
 
 #[derive(Clone, Copy)]
@@ -28,15 +29,25 @@ impl<'a> InputSource<'a> {
     pub fn new(module: &'a Module) -> InputSource<'a> {
         let takes_numbers = module
             .exported_functions()
-            .filter(|(_, function)| function.param_types().all(Type::is_int));
+            .filter(|(_, function)| function.param_types().all(|ty| ty != Type::Ptr));
         let callable = takes_numbers.map(|(id, _)| id).collect();
-        let mut source =
-            InputSource { module, callable, compared: Vec::new(), mentioned: Vec::new() };
+        let mut source = InputSource {
+            module,
+            callable,
+            compared: Vec::new(),
+            mentioned: Vec::new(),
+            floats: Vec::new(),
+        };
         for function in module.functions.values() {
             for inst in function.insts() {
-                let numbers = (function.operands(inst).iter()).filter_map(|&operand| {
-                    Some(function.ty(operand).to_number(function.as_int(operand)?))
-                });
+                let constants = (function.operands(inst).iter())
+                    .filter_map(|&operand| Some((function.ty(operand), function.as_int(operand)?)));
+                source.floats.extend(
+                    constants.clone().filter_map(|(ty, bits)| Some((ty.float_kind()?, bits))),
+                );
+                let numbers = constants
+                    .filter(|(ty, _)| ty.float_kind().is_none())
+                    .map(|(ty, bits)| ty.to_number(bits));
                 if matches!(function.op(inst), Op::Compare(_) | Op::Switch | Op::CheckBounds) {
                     source.compared.extend(numbers.clone());
                 }
@@ -68,23 +79,33 @@ impl<'a> InputSource<'a> {
         self
     }
 
-    /// Proposes a function and its arguments. Returns `None` if no exported function takes only integers.
+    /// Proposes a function and its arguments. Returns `None` if no exported function takes only numbers.
+    /// A vector is passed lane by lane.
     pub fn propose(&self, bytes: &mut Unstructured<'_>) -> Option<(FuncId, Vec<u128>)> {
         let dice = &mut Dice::new(bytes);
         // Prefer the last function, since it is the one that calls the others.
         let last = *self.callable.last()?;
         let function = if dice.chance(25) { dice.pick(&self.callable) } else { last };
-        let mut numbers: Vec<i128> = Vec::new();
-        let arguments = self.module.functions[function].param_types().map(|ty| {
-            let number = self.number(dice, ty, &numbers);
-            numbers.push(number);
-            number as u128 & ty.mask()
-        });
+        let mut numbers: Vec<(Type, i128)> = Vec::new();
+        let arguments =
+            self.module.functions[function].param_types().flat_map(Type::lanes).map(|ty| {
+                let number = self.number(dice, ty, &numbers);
+                numbers.push((ty, number));
+                number as u128 & ty.mask()
+            });
         Some((function, arguments.collect()))
     }
 
     /// Draws one number, which may be near one of the `earlier` ones.
-    pub(crate) fn number(&self, dice: &mut Dice<'_, '_>, ty: Type, earlier: &[i128]) -> i128 {
+    pub(crate) fn number(
+        &self,
+        dice: &mut Dice<'_, '_>,
+        ty: Type,
+        earlier: &[(Type, i128)],
+    ) -> i128 {
+        if let Type::Float(kind) = ty {
+            return self.float(dice, kind, earlier) as i128;
+        }
         let known = match dice.weighted(&[
             (6, Origin::Compared),
             (1, Origin::Mentioned),
@@ -93,7 +114,8 @@ impl<'a> InputSource<'a> {
         ]) {
             Origin::Compared => dice.among(self.compared.iter()),
             Origin::Mentioned => dice.among(self.mentioned.iter()),
-            Origin::EarlierArgument => dice.among(earlier.iter()),
+            Origin::EarlierArgument => dice
+                .among(earlier.iter().filter(|(ty, _)| !ty.is_float()).map(|(_, number)| number)),
             Origin::Fresh => None,
         };
         match known {
@@ -101,6 +123,24 @@ impl<'a> InputSource<'a> {
             None if dice.chance(35) => constants::random(dice),
             None if dice.chance(20) => constants::extreme(dice, ty),
             None => constants::interesting(dice, ty),
+        }
+    }
+
+    fn float(&self, dice: &mut Dice<'_, '_>, kind: FloatKind, earlier: &[(Type, i128)]) -> u128 {
+        let known = match dice.below(8) {
+            0 | 1 => dice
+                .among(self.floats.iter().filter(|&&(own, _)| own == kind))
+                .map(|&(_, bits)| bits),
+            2 => dice
+                .among(earlier.iter().filter(|&&(ty, _)| ty == Type::Float(kind)))
+                .map(|&(_, bits)| bits as u128),
+            _ => None,
+        };
+        match known {
+            Some(bits) => {
+                constants::neighbour(dice, kind, bits) ^ dice.pick(&[0, 0, kind.sign_bit()])
+            }
+            None => constants::float(dice, kind),
         }
     }
 }

@@ -13,7 +13,9 @@ mod damage;
 mod dice;
 mod edits;
 mod features;
+mod formula;
 mod inputs;
+mod kernel;
 mod moves;
 mod mutate;
 mod snippet;
@@ -79,6 +81,8 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Program {
     }
     let mut module = if features.has(Feature::Snippets) {
         snippet::generate(&mut dice, features)
+    } else if features.has(Feature::Kernels) {
+        kernel::generate(&mut dice, features)
     } else {
         cfg::generate(&mut dice, features, size)
     };

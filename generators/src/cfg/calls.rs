@@ -3,7 +3,7 @@
 //! A function calls only the functions that were written before it, or itself with a smaller depth, so
 //! every chain of calls ends.
 
-use phizz_ir::{Binary, Op, Symbol, Type, Value};
+use phizz_ir::{Binary, FloatOp, Op, Symbol, Type, Value};
 
 use super::function::{Recursion, Writer};
 use super::lanes::Recipe;
@@ -143,6 +143,11 @@ impl Writer<'_, '_, '_> {
         let returned = self.code.values(Op::Call, &self.result_types(), &operands);
         let combine = |(returned, kept): (Value, Option<Value>)| {
             let Some(kept) = kept else { return returned };
+            if self.code.ty(kept).float_kind().is_some() {
+                return self
+                    .code
+                    .float_op(self.dice.pick(&[FloatOp::Add, FloatOp::Mul]), &[kept, returned]);
+            }
             let op = self.dice.weighted(&[
                 (4, Binary::Add),
                 (3, Binary::Xor),

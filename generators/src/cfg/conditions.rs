@@ -34,6 +34,7 @@ enum Kind {
     Overflow,
     Range,
     Counter,
+    Numeric,
 }
 
 impl Writer<'_, '_, '_> {
@@ -100,6 +101,7 @@ impl Writer<'_, '_, '_> {
             (self.weigh(Feature::DerivedOperations, 6), Kind::Overflow),
             (self.weigh(Feature::Ranges, 35), Kind::Range),
             (if self.frequency > 1 { 8 } else { 0 }, Kind::Counter),
+            (self.weigh_numeric(60), Kind::Numeric),
         ]);
         let ty = self.dice.pick(&self.plan.types);
         let recipe = match kind {
@@ -123,6 +125,7 @@ impl Writer<'_, '_, '_> {
                 let (cond, other) = (self.dice.pick(&[Cond::Eq, Cond::Ne]), self.pointer());
                 return self.code.compare(cond, self.get(lane), other);
             }
+            Kind::Numeric => return self.formula(|formula| formula.of(Type::I1, depth + 1)),
             Kind::Flag => return self.variable(Type::I1),
             Kind::Range => self.test_of_a_range(),
             Kind::Counter

@@ -189,7 +189,7 @@ impl Writer<'_, '_, '_> {
 
     /// Combines everything that the function has computed into its results or its output.
     fn results(&mut self) -> Vec<Value> {
-        let is_data = |&lane: &Lane| self.lanes[lane].role == Role::Data;
+        let is_data = |&lane: &Lane| matches!(self.lanes[lane].role, Role::Data | Role::Numeric);
         let mut rest: Vec<Value> =
             (0..self.lanes.len()).filter(is_data).map(|lane| self.get(lane)).collect();
         self.dice.shuffle(&mut rest);
@@ -198,6 +198,7 @@ impl Writer<'_, '_, '_> {
             rest.remove(index.expect("each result has a lane"))
         };
         let mut results: Vec<Value> = self.result_types().into_iter().map(take).collect();
+        let mut rest = Vec::from_iter(rest.into_iter().map(|value| self.as_integer(value)));
         rest.extend(self.read_partly_set());
         rest.extend(self.last_look_at_memory());
         if results.is_empty() {

@@ -40,7 +40,9 @@ impl Writer<'_, '_, '_> {
 
     /// A value of type `ty`, from up to `depth` levels of new instructions.
     pub(super) fn expression(&mut self, ty: Type, depth: usize) -> Value {
-        if depth == 0 {
+        if !ty.is_int() {
+            return self.formula(|formula| formula.of(ty, depth));
+        } else if depth == 0 {
             return self.variable(ty);
         }
         let recipe = self.recipe(ty, depth - 1);
@@ -62,7 +64,9 @@ impl Writer<'_, '_, '_> {
 
     /// Picks an existing value, and converts it if it does not have type `ty`.
     pub(super) fn variable(&mut self, ty: Type) -> Value {
-        if self.dice.chance(12)
+        if !ty.is_int() {
+            return self.formula(|formula| formula.leaf(ty));
+        } else if self.dice.chance(12)
             && let Some(earlier) = self.recall(|_, result| result == ty)
         {
             return self.code.function.result(earlier);
@@ -85,6 +89,8 @@ impl Writer<'_, '_, '_> {
     pub(super) fn convert(&mut self, value: Value, to: Type) -> Value {
         if self.code.ty(value) == to {
             return value;
+        } else if !self.code.ty(value).is_int() || !to.is_int() {
+            return self.formula(|formula| formula.convert(value, to));
         }
         let recipe = self.conversion(value, to);
         self.emit(to, recipe)

@@ -146,10 +146,7 @@ impl Writer<'_, '_, '_> {
             self.note_globals();
         }
         for param in self.code.function.params().to_vec() {
-            self.add_lane(
-                if self.code.ty(param) == Type::Ptr { Role::Pointer } else { Role::Data },
-                param,
-            );
+            self.add_lane(Role::of(self.code.ty(param)), param);
         }
         if self.has(Feature::Memory) && self.objects.is_empty() {
             self.add_first_object();
@@ -169,10 +166,17 @@ impl Writer<'_, '_, '_> {
             if index >= result_types.len()
                 || self.lanes.iter().filter(|info| info.ty == ty).count() < needed
             {
+                if !ty.is_int() {
+                    self.add_numeric_lane(ty);
+                    continue;
+                }
                 let initial =
                     if self.dice.chance(55) { self.expression(ty, 1) } else { self.constant(ty) };
                 self.add_lane(Role::Data, initial);
             }
+        }
+        if self.plan.palette.is_some() {
+            self.add_numeric_lanes(size);
         }
         if self.has(Feature::Memory) {
             self.add_locals_and_pointers();

@@ -19,12 +19,25 @@ pub(super) type Lane = usize;
 pub(super) enum Role {
     /// An integer that statements update and the function's end observes.
     Data,
+    /// A float or a vector, which statements update and the function's end observes.
+    Numeric,
     /// A pointer that is followed by a whole [window](super::memory::WINDOW) of initialized bytes.
     Pointer,
     /// A loop's counter or limit: statements read it, and only its loop writes it.
     Counter,
     /// A variable that only one idiom uses, such as a fuel counter. It gets a Φ at every loop header.
     Private,
+}
+
+impl Role {
+    /// The role of a variable that holds a parameter or a result.
+    pub(super) fn of(ty: Type) -> Role {
+        match ty {
+            Type::Int(_) => Role::Data,
+            Type::Ptr => Role::Pointer,
+            _ => Role::Numeric,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -166,7 +179,9 @@ impl Writer<'_, '_, '_> {
             let differs = incoming.iter().any(|(_, scope)| scope.lanes[lane] != self.get(lane));
             let is_carried = match (arrival, role) {
                 (Arrival::Forward, _) => self.dice.chance(2),
-                (Arrival::Header, Role::Data | Role::Pointer) => self.dice.chance(75),
+                (Arrival::Header, Role::Data | Role::Numeric | Role::Pointer) => {
+                    self.dice.chance(75)
+                }
                 (Arrival::Header, Role::Counter) => counter == Some(lane),
                 (Arrival::Header, Role::Private) | (Arrival::Tangled, _) => true,
             };

@@ -17,6 +17,7 @@ mod lanes;
 mod loops;
 mod maze;
 mod memory;
+mod numeric;
 mod ranges;
 mod shape;
 mod statements;
@@ -27,6 +28,7 @@ use phizz_ir::{
 };
 
 use crate::dice::Dice;
+use crate::formula::Palette;
 use crate::{Feature, Features, constants};
 
 /// What the functions of one program share.
@@ -35,6 +37,8 @@ struct Plan {
     /// The integer types in use. The first is the widest, and a repeated type is picked more often.
     types: Vec<Type>,
     binary_ops: Vec<(usize, Binary)>,
+    /// What floats and vectors are made with, if the program has any.
+    palette: Option<Palette>,
     /// Globals that hold plain bytes, and their sizes.
     objects: Vec<(GlobalId, u32)>,
     /// A global that always holds a pointer into one of `objects`.
@@ -170,8 +174,10 @@ impl Plan {
             Some((weight, op))
         };
         let binary_ops = Op::ALL.iter().filter_map(weigh).collect();
+        let is_numeric = features.has(Feature::Floats) || features.has(Feature::Vectors);
         Plan {
             features,
+            palette: is_numeric.then(|| Palette::draw(dice, features, &types)),
             types,
             binary_ops,
             objects: Vec::new(),
@@ -220,11 +226,22 @@ impl Plan {
             (several(2), 5),
             (usize::from(can_be_silent), 0),
         ]);
-        let mut list = |count: usize| -> Vec<Type> {
-            (0..count)
-                .map(|index| if index == 0 { self.types[0] } else { dice.pick(&self.types) })
-                .collect()
+        let numeric = self.palette.as_ref().map(|palette| (palette, dice.pick(&[30, 50, 90])));
+        let mut later = || match numeric.filter(|&(_, share)| dice.chance(share)) {
+            Some((palette, _))
+                if dice.chance(25)
+                    && let Some(ty) = palette.wide_type(dice) =>
+            {
+                ty
+            }
+            Some((palette, _)) if let Some(ty) = palette.float_type(dice) => ty,
+            _ => dice.pick(&self.types),
         };
+        let mut list = |count: usize| -> Vec<Type> {
+            (0..count).map(|index| if index == 0 { self.types[0] } else { later() }).collect()
+        };
+        // There are more registers for floats, so it takes more arguments to reach the stack.
+        let param_count = param_count + if many && features.has(Feature::Floats) { 4 } else { 0 };
         let (mut params, results) = (list(param_count), list(result_count));
         let helper = |feature: Feature, weight: usize| {
             if is_main { 0 } else { features.weigh(feature, weight) }

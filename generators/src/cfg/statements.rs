@@ -27,6 +27,7 @@ enum Kind {
     Throw,
     Range,
     Maze,
+    Numeric,
 }
 
 impl Writer<'_, '_, '_> {
@@ -50,6 +51,7 @@ impl Writer<'_, '_, '_> {
             (if self.throws { 14 } else { 0 }, Kind::Throw),
             (self.weigh(Feature::Ranges, 12), Kind::Range),
             (self.weigh(Feature::Gotos, 2), Kind::Maze),
+            (self.weigh_numeric(90), Kind::Numeric),
         ]);
         self.write_statement(kind);
     }
@@ -62,6 +64,7 @@ impl Writer<'_, '_, '_> {
                 self.mix(holds);
             }
             Kind::Maze => self.maze(),
+            Kind::Numeric => self.numeric_statement(),
             Kind::Update => self.update_lane(),
             Kind::Overwrite => self.overwrite_lane(),
             Kind::Permute => self.permute(),
@@ -160,6 +163,7 @@ impl Writer<'_, '_, '_> {
     }
 
     fn mix_except(&mut self, spared: Option<Lane>, value: Value) {
+        let value = self.as_integer(value);
         let width = self.code.ty(value).width();
         let lane = self.pick_lane(|lane, info| {
             info.role == Role::Data && info.ty.width() >= width && Some(lane) != spared
@@ -197,21 +201,23 @@ impl Writer<'_, '_, '_> {
     pub(super) fn assign(&mut self, value: Value) {
         let ty = self.code.ty(value);
         let fits =
-            |lane: Lane, info: LaneInfo| lane > 0 && (info.role, info.ty) == (Role::Data, ty);
+            |lane: Lane, info: LaneInfo| lane > 0 && (info.role, info.ty) == (Role::of(ty), ty);
         let Some(lane) = self.pick_lane(fits) else { return self.mix(value) };
         self.mix_into_first(self.get(lane));
         self.set(lane, value);
     }
 
     fn mix_into_first(&mut self, value: Value) {
+        let value = self.as_integer(value);
         let value = self.convert(value, self.lanes[0].ty);
         self.mix_into(0, value);
     }
 
     /// Rotates the values of some lanes of one type, or shifts each into the previous lane.
     pub(super) fn permute(&mut self) {
-        let first =
-            self.pick_lane(|_, info| matches!(info.role, Role::Data | Role::Pointer)).unwrap_or(0);
+        let first = self
+            .pick_lane(|_, info| matches!(info.role, Role::Data | Role::Numeric | Role::Pointer))
+            .unwrap_or(0);
         let info = self.lanes[first];
         let mut ring = vec![first];
         for _ in 0..self.dice.pick(&[1, 1, 2, 3, 6]) {

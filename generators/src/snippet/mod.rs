@@ -5,6 +5,7 @@
 //! program.
 
 mod expressions;
+mod numeric;
 mod style;
 
 use phizz_ir::{Binary, Block, Builder, Cond, Function, Linkage, Module, Op, Type, Value};
@@ -50,14 +51,36 @@ pub(crate) fn generate(dice: &mut Dice<'_, '_>, features: Features) -> Module {
     ];
     let types: Vec<(usize, Type)> =
         widths.into_iter().map(|(weight, width)| (weight, Type::Int(width))).collect();
+    let count = if features.has(Feature::MultipleResults) { dice.pick(&[1, 2, 3, 4]) } else { 1 };
+    let (Builder { mut function, block }, results) =
+        if features.has(Feature::Floats) || features.has(Feature::Vectors) {
+            let integers = [(); 2].map(|()| dice.weighted(&types));
+            numeric::generate(dice, features, &integers, count)
+        } else {
+            on_integers(dice, features, types, count)
+        };
+    function.linkage = Linkage::Exported;
+    function.set_result_types(
+        &results.iter().map(|&result| function.ty(result)).collect::<Vec<Type>>(),
+    );
+    function.terminate(block, Op::Return, &results, &[]);
+    let mut module = Module::default();
+    module.functions.push(function);
+    module
+}
+
+/// Returns the function, and its `count` results.
+fn on_integers(
+    dice: &mut Dice<'_, '_>,
+    features: Features,
+    types: Vec<(usize, Type)>,
+    count: usize,
+) -> (Builder, Vec<Value>) {
     let own = dice.weighted(&types);
     let params: Vec<Type> = (0..dice.range(1..=3))
         .map(|index| if index == 0 || dice.chance(80) { own } else { dice.weighted(&types) })
         .collect();
-    let mut function = Function::new("main", &params, &[]);
-    function.linkage = Linkage::Exported;
-
-    let count = if features.has(Feature::MultipleResults) { dice.pick(&[1, 2, 3, 4]) } else { 1 };
+    let function = Function::new("main", &params, &[]);
     let (scope, style) = (function.params().to_vec(), Style::draw(dice, features));
     let mut writer = Writer {
         dice,
@@ -77,14 +100,7 @@ pub(crate) fn generate(dice: &mut Dice<'_, '_>, features: Features) -> Module {
         Setting::Diamond => writer.diamond(count),
         Setting::Loop => writer.counted_loop(count),
     };
-    let Builder { mut function, block } = writer.code;
-    function.set_result_types(
-        &results.iter().map(|&result| function.ty(result)).collect::<Vec<Type>>(),
-    );
-    function.terminate(block, Op::Return, &results, &[]);
-    let mut module = Module::default();
-    module.functions.push(function);
-    module
+    (writer.code, results)
 }
 
 impl Writer<'_, '_, '_> {

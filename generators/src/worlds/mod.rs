@@ -13,8 +13,8 @@ use arbitrary::Unstructured;
 use phizz_interpreter::{Argument, Cell, Deed, EarlierCall, Inventor, Lent, World};
 use phizz_ir::{FuncId, Function, Linkage, Module, Semantics, Symbol, Type};
 
-use crate::InputSource;
 use crate::dice::Dice;
+use crate::{InputSource, constants};
 
 /// The most globals whose contents a world decides.
 const MAX_GLOBALS: usize = 256;
@@ -43,7 +43,7 @@ pub struct WorldMaker<'s, 'a, 'data> {
     daring: usize,
     /// The percentage of pointers that are null.
     nulls: usize,
-    earlier: Vec<i128>,
+    earlier: Vec<(Type, i128)>,
     objects_made: usize,
 }
 
@@ -184,9 +184,12 @@ impl WorldMaker<'_, '_, '_> {
         let numbers = &self.source.numbers[self.dice.below(2)];
         let number = match self.is_daring(90) || ty == Type::I8 && self.dice.chance(50) {
             true => numbers.number(&mut self.dice, ty, &self.earlier),
+            false if let Type::Float(kind) = ty => {
+                constants::tame_float(&mut self.dice, kind) as i128
+            }
             false => self.small(),
         };
-        self.earlier.push(number);
+        self.earlier.push((ty, number));
         number
     }
 

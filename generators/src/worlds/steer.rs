@@ -8,6 +8,7 @@ use phizz_interpreter::{Argument, Clue, Place, Scouted, Stake, World};
 use phizz_ir::Type;
 
 use super::WorldMaker;
+use crate::constants;
 
 pub(super) fn moved(value: Argument, bytes: i64) -> Argument {
     match value {
@@ -38,6 +39,13 @@ impl WorldMaker<'_, '_, '_> {
             {
                 let steps = self.small() as i64 * self.dice.pick(&[0, 1, -1, 1, -1]);
                 moved(wants, steps * self.dice.pick(&[1, 8, 16, 16]))
+            }
+            // The bits of two floats do not say how far apart they are, so only equality is aimed for.
+            (_, _, Number(wants)) if let Type::Float(kind) = cell.ty => {
+                match self.dice.chance(50) {
+                    true => Number(constants::neighbour(&mut self.dice, kind, wants)),
+                    false => Number(constants::float(&mut self.dice, kind)),
+                }
             }
             (own, has, wants) => {
                 let (has, wants) = (position(has), position(wants));
@@ -121,6 +129,9 @@ impl WorldMaker<'_, '_, '_> {
             Place::Exit { .. } => Argument::Number(self.dice.below(3) as u128),
             _ if ty == Type::Ptr && self.dice.chance(10) => self.nudged(world.get(place).value),
             _ if ty == Type::Ptr || may_be_address => self.object(&mut world),
+            _ if let Type::Float(kind) = ty => {
+                Argument::Number(constants::tame_float(&mut self.dice, kind))
+            }
             _ => Argument::Number(self.small() as u128),
         };
         set(&mut world, place, value);

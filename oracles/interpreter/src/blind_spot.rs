@@ -31,13 +31,28 @@ pub struct BlindSpot {
 impl BlindSpot {
     /// Finds an unmodelled construct that could make the edit wrong even if the modelled part is right.
     pub fn against_proof(before: &Module, after: &Module) -> Option<BlindSpot> {
+        BlindSpot::against_agreement(before, after, None)
+    }
+
+    /// Finds an unmodelled construct that could hide a difference from a test.
+    pub fn against_testing(before: &Module, after: &Module) -> Option<BlindSpot> {
+        BlindSpot::against_agreement(before, after, Some(Omission::Proof))
+    }
+
+    fn against_agreement(
+        before: &Module,
+        after: &Module,
+        harmless: Option<Omission>,
+    ) -> Option<BlindSpot> {
+        use Omission::{Guarantee, Promise};
         let [old, new] = [before, after].map(suspects);
+        let besides = |others: &[Omission]| Vec::from_iter(others.iter().copied().chain(harmless));
         // What also keeps a run from going on is the more useful thing to name.
-        let mild = [Omission::Guarantee, Omission::Promise];
+        let mild = besides(&[Guarantee, Promise]);
         first(after, true, &new, &mild)
             .or_else(|| first(before, false, &old, &mild))
-            .or_else(|| first(after, true, &new, &[Omission::Guarantee]))
-            .or_else(|| first(before, false, &old, &[Omission::Promise]))
+            .or_else(|| first(after, true, &new, &besides(&[Guarantee])))
+            .or_else(|| first(before, false, &old, &besides(&[Promise])))
             .or_else(|| changed_interface(before, after))
             .or_else(|| changed_threading(before, after))
     }
@@ -70,14 +85,14 @@ impl BlindSpot {
         entered: [Vec<FuncId>; 2],
         needs_guarantees: bool,
     ) -> Option<BlindSpot> {
-        use Omission::{Guarantee, Instruction, Promise};
+        use Omission::{Guarantee, Instruction, Promise, Proof};
         let [old, new] = [involved(before, &entered[0]), involved(after, &entered[1])];
         let harmless: &[Omission] = if needs_guarantees {
-            &[Promise, Instruction]
+            &[Promise, Instruction, Proof]
         } else {
-            &[Promise, Instruction, Guarantee]
+            &[Promise, Instruction, Proof, Guarantee]
         };
-        first(before, false, &old, &[Guarantee, Instruction])
+        first(before, false, &old, &[Guarantee, Instruction, Proof])
             .or_else(|| first(after, true, &new, harmless))
             .or_else(|| moved_definition([before, after], &new))
     }

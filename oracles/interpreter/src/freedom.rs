@@ -35,6 +35,9 @@ pub(crate) struct Rules {
     pub(crate) denormals: [Denormals; 2],
     /// Whether a signalling NaN may come out as it went in, as when `x * 1.0` is folded.
     pub(crate) may_stay_signalling: bool,
+    /// Whether that has happened in this run. A value whose whole fraction is chosen is then such a NaN, which
+    /// its bits alone would not tell from an infinity.
+    pub(crate) has_passed_signal: bool,
     /// Whether to list whatever any reading allows, as for an original.
     pub(crate) is_generous: bool,
 }
@@ -51,7 +54,7 @@ impl Rules {
         for (index, operand) in operands.iter().enumerate() {
             let is_float = index == 0 || self.operation.op != Op::FloatClass;
             readings[index] = match self.from.float_kind().filter(|_| is_float) {
-                Some(kind) => stand_ins(kind, operand)?
+                Some(kind) => stand_ins(kind, operand, self.has_passed_signal)?
                     .into_iter()
                     .flat_map(|bits| self.taken(kind, bits))
                     .collect(),
@@ -191,7 +194,7 @@ fn is_min_or_max(op: FloatOp) -> bool {
 
 /// A few numbers that between them do whatever `value` may do. There are such if only its sign is open, or if it
 /// is a NaN or an infinity whatever its open bits are.
-fn stand_ins(kind: FloatKind, value: &Val) -> Option<Numbers> {
+pub(crate) fn stand_ins(kind: FloatKind, value: &Val, has_passed_signal: bool) -> Option<Numbers> {
     let (bits, open) = (value.bits, value.unknown & !kind.sign_bit());
     let is_special = bits & kind.infinity() == kind.infinity();
     if !matches!(value.uncertainty, Uncertainty::None | Uncertainty::Chosen)
@@ -201,6 +204,9 @@ fn stand_ins(kind: FloatKind, value: &Val) -> Option<Numbers> {
     }
     let mut numbers: Numbers = match open {
         0 => smallvec![bits],
+        _ if is_special && has_passed_signal && open == kind.fraction_mask() => {
+            smallvec![bits | open, bits | open & !kind.quiet_bit()]
+        }
         _ if is_special => smallvec![bits, bits | open, bits | open & !kind.quiet_bit()],
         _ => return None,
     };

@@ -56,7 +56,8 @@ pub use float_op::{FloatCond, FloatConversion, FloatOp};
 pub use function::{Constant, Form, Function};
 pub use module::{Datum, Global, Linkage, MAX_OBJECT_BYTES, Module, Symbol};
 pub use notes::{
-    Bulk, Denormals, Familiarity, Flush, Noted, Notes, Omission, Semantics, TypeTag, Unmodelled,
+    Bulk, Denormals, Familiarity, Flush, Noted, Notes, Omission, ScopeTag, Semantics, TypeTag,
+    Unmodelled,
 };
 pub use op::{
     Binary, Cond, Conversion, Division, Effect, Foreign, Format, Op, OpInfo, Pattern, Shape,

@@ -46,6 +46,8 @@ pub enum Omission {
     /// An instruction was replaced by [`Foreign::Unsupported`](crate::Foreign). That rules out a proof, but
     /// a run that does not get there is exact.
     Instruction,
+    /// Every run is exact, but the prover does not see all that the construct means.
+    Proof,
 }
 
 /// What LLVM takes from the name of a function that is only declared.
@@ -107,6 +109,15 @@ impl TypeTag {
     }
 }
 
+/// What `!alias.scope` and `!noalias` say of an access. Each scope is a number.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ScopeTag {
+    /// The scopes that it is in, with a list for each domain.
+    pub within: Vec<Vec<u64>>,
+    /// It does not alias an access whose scopes in some domain are all among these.
+    pub apart_from: Vec<u64>,
+}
+
 /// The notes on one function or global. Most have none, and then this takes only one word.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Notes(Option<Arc<Noted>>);
@@ -146,6 +157,7 @@ pub struct Noted {
     pub type_tags: FxHashMap<Inst, TypeTag>,
     /// For a call of a [`Bulk`] function, the tag of each field that it moves, by offset.
     pub field_tags: FxHashMap<Inst, Vec<(Range<u64>, TypeTag)>>,
+    pub scope_tags: FxHashMap<Inst, Arc<ScopeTag>>,
     pub slot_alignments: FxHashMap<Slot, u64>,
     pub denormals: Denormals,
     /// What replaces `denormals` for an `f32`.

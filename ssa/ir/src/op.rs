@@ -118,6 +118,7 @@ pub enum Foreign {
     Overlaps,
     WrapsUnsigned,
     WrapsSigned,
+    StartScope,
     Dereferenceable,
     LifetimeStart,
     LifetimeEnd,
@@ -475,6 +476,7 @@ operations! {
         "overlaps"        Overlaps        [PTR, PTR, WORD -> BOOL] None   "Whether the addresses are in one object, and differ by less than the length but not by 0.";
         "wraps.unsigned"  WrapsUnsigned   [PTR, WORD -> BOOL]      None   "Whether the address plus the unsigned offset leaves the address space.";
         "wraps.signed"    WrapsSigned     [PTR, WORD -> BOOL]      None   "Likewise, for a signed offset.";
+        "scope.start"     StartScope      [WORD -> WORD]           None   "Starts the alias scope with this number anew, and gives the number.";
         "dereferenceable" Dereferenceable [PTR, WORD ->]           Reads  "Undefined unless so many bytes, a constant, could be loaded.";
         "lifetime.start"  LifetimeStart   [PTR ->]                 Writes "Makes a stack slot unset, and free to be written.";
         "lifetime.end"    LifetimeEnd     [PTR ->]                 Writes "Makes a stack slot poison, and undefined to write.";

@@ -11,13 +11,28 @@ pub fn add_driver(module: &mut Module, sample: &Sample) -> Option<FuncId> {
     let mut code = Builder::new(Function::new("main", &[], &[Type::I32]));
     code.function.linkage = Linkage::Exported;
     let mut operands = vec![code.address_of(Symbol::Function(callee))];
-    operands.extend(sample.input.arguments.iter().map(|&(ty, bits)| code.function.int(ty, bits)));
-    let results = code.values(Op::Call, module.functions[callee].result_types(), &operands);
+    let mut arguments = sample.input.arguments.iter();
+    for ty in module.functions[callee].param_types() {
+        let lanes = Vec::from_iter(
+            arguments.by_ref().take(ty.lane_count()).map(|&(ty, bits)| code.function.int(ty, bits)),
+        );
+        operands.push(if ty.is_vector() { code.vector(&lanes) } else { lanes[0] });
+    }
+    let mut results = Vec::new();
+    for result in code.values(Op::Call, module.functions[callee].result_types(), &operands) {
+        match code.ty(result) {
+            Type::Vector(_, count) => {
+                results.extend((0..count.into()).map(|lane| code.extract(result, lane)))
+            }
+            _ => results.push(result),
+        }
+    }
 
     let observed: &[Observed] =
         if let Ending::Returned(observed) = &sample.behaviour.ending { observed } else { &[] };
     for (result, observed) in results.into_iter().zip(observed) {
         let &Observed::Int(ty, bits) = observed else { continue };
+        let result = code.bitcast(result, ty.as_bits());
         let known = if bits.unknown == 0 {
             result
         } else {

@@ -15,6 +15,16 @@ use phizz_interpreter::Interpreter;
 use phizz_ir::{Binary, Conversion, Function, Inst, Linkage, Module, Op, Type};
 pub(crate) use promises::add_promises;
 
+/// A vectorizer changes few programs but kernels, so it gets mostly those.
+const VECTORIZER_ODDS: [(Feature, u8); 6] = [
+    (Feature::Kernels, 95),
+    (Feature::Structured, 4),
+    (Feature::Variables, 10),
+    (Feature::Ssa, 10),
+    (Feature::Snippets, 26),
+    (Feature::Promises, 75),
+];
+
 #[derive(Clone)]
 pub struct Dialect {
     pub language: Language,
@@ -23,6 +33,8 @@ pub struct Dialect {
     pub too_new: Vec<Op>,
     /// The kind of pointer that this LLVM reads.
     pub pointers: Pointers,
+    /// Whether the subject has been seen to write vector code for scalar code.
+    pub vectorizes: bool,
 }
 
 impl Dialect {
@@ -31,7 +43,13 @@ impl Dialect {
         [Op::Binary(Binary::Or), Op::Convert(Conversion::Zext), Op::Convert(Conversion::Trunc)];
 
     pub fn new(language: Language, style: SsaStyle) -> Dialect {
-        Dialect { language, style, too_new: Vec::new(), pointers: Pointers::Opaque }
+        Dialect {
+            language,
+            style,
+            too_new: Vec::new(),
+            pointers: Pointers::Opaque,
+            vectorizes: false,
+        }
     }
 
     /// Restricts the generators to what the language can express, and turns on the features that only it
@@ -44,8 +62,15 @@ impl Dialect {
             Language::Ssa | Language::Tiger => (&[], &[]),
             // Without memory there must be no pointers, which Tiger's static links and indirect calls need.
             Language::Llvm => (
-                if has_memory { &[] } else { &[Structured, IndirectCalls] },
-                &[(DerivedOperations, 45), (Promises, 50), (OddWidths, 15)],
+                if has_memory { &[FloatOutput] } else { &[FloatOutput, Structured, IndirectCalls] },
+                &[
+                    (DerivedOperations, 45),
+                    (Promises, 50),
+                    (OddWidths, 15),
+                    (OddFloats, 15),
+                    (FastMath, 40),
+                    (Kernels, 15),
+                ],
             ),
             Language::Clif => (&[Globals, Heap, Output, UnknownValues], &[(DerivedOperations, 50)]),
             Language::Bril | Language::BrilJson => (
@@ -62,6 +87,8 @@ impl Dialect {
                     Claims,
                     UnknownValues,
                     IndirectCalls,
+                    FloatFunctions,
+                    Vectors,
                 ],
                 &[],
             ),
@@ -80,7 +107,8 @@ impl Dialect {
             .chain(no_ssa.into_iter().flatten());
         options.allowed =
             unwanted.fold(options.allowed, |allowed, feature| allowed.without(feature));
-        has.iter().for_each(|&(feature, percent)| options.odds[feature] = percent);
+        let favoured = if self.vectorizes { VECTORIZER_ODDS.as_slice() } else { &[] };
+        has.iter().chain(favoured).for_each(|&(feature, percent)| options.odds[feature] = percent);
     }
 
     pub fn write(&self, module: &Module) -> Result<String, Unsayable> {

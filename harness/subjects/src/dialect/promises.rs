@@ -5,8 +5,8 @@
 
 use phizz_case::CaseFile;
 use phizz_interpreter::derived::keeps;
-use phizz_interpreter::{Interpreter, Observed, Point};
-use phizz_ir::{FuncId, Inst, Op, Operation};
+use phizz_interpreter::{Interpreter, Observed, Point, float};
+use phizz_ir::{Flags, FloatClasses, FloatConversion, FuncId, Function, Inst, Op, Operation, Type};
 use rustc_hash::FxHashMap;
 
 /// A longer run is watched only this far. If it breaks a promise later, its input is discarded.
@@ -20,13 +20,53 @@ fn may_break_promises(case: &CaseFile) -> bool {
         .all(|op| op == Op::Return || !op.is_terminator() && op.effect() == phizz_ir::Effect::None)
 }
 
+/// The operation of `inst` with each set of flags that is worth trying. A run does not show the lanes of a
+/// vector, so an operation on vectors gets none.
+fn forms_of(function: &Function, inst: Inst) -> Vec<Operation> {
+    let (op, mut values) =
+        (function.op(inst), function.operands(inst).iter().chain(function.results(inst)));
+    match op {
+        _ if values.any(|&value| function.ty(value).is_vector()) => Vec::new(),
+        Op::Select if !function.ty(function.result(inst)).is_float() => Vec::new(),
+        Op::Float(_) | Op::FloatCompare(_) | Op::Select => (Flags::NNAN | Flags::NINF | Flags::NSZ)
+            .subsets()
+            .skip(1)
+            .map(|flags| op.with(flags))
+            .collect(),
+        // Few versions of LLVM read `uitofp nneg`.
+        Op::FloatConvert(FloatConversion::FromUnsigned) => Vec::new(),
+        _ => op.promised_forms().collect(),
+    }
+}
+
+/// Whether the flags of `operation` leave its result as it is for these operands.
+fn holds(Operation { op, flags }: Operation, operands: &[(Type, u128)], result: Type) -> bool {
+    let (from, bits) =
+        (operands[0].0, [0, 1, 2].map(|index| operands[index.min(operands.len() - 1)].1));
+    let mut excluded = FloatClasses::empty();
+    excluded.set(FloatClasses::NAN, flags.contains(Flags::NNAN));
+    excluded.set(FloatClasses::INFINITY, flags.contains(Flags::NINF));
+    excluded.set(FloatClasses::ZERO, flags.contains(Flags::NSZ));
+    let is_allowed =
+        |&(ty, bits): &(Type, u128)| ty.float_kind().is_none_or(|kind| !kind.is(excluded, bits));
+    match op {
+        Op::Select => is_allowed(&operands[2 - bits[0] as usize]),
+        Op::FloatConvert(op) => float::fits(op, from, result, bits[0]),
+        Op::Float(_) | Op::FloatCompare(_) => operands
+            .iter()
+            .chain([&(result, float::evaluate(op, from, result, bits))])
+            .all(is_allowed),
+        _ => flags.iter().all(|promise| keeps(op, promise, from, result, [bits[0], bits[2]])),
+    }
+}
+
 pub(crate) fn add_promises(case: &mut CaseFile, random: &mut fastrand::Rng) {
     let (module, share) = (&case.module, random.u8(20..=100));
     // For each instruction, the promised operation to try, and how many inputs break its promises.
     let mut wishes: FxHashMap<(FuncId, Inst), (Operation, usize)> = FxHashMap::default();
     for (id, function) in module.functions.iter() {
         for inst in function.insts().filter(|&inst| function.flags(inst).is_empty()) {
-            let forms: Vec<Operation> = function.op(inst).promised_forms().collect();
+            let forms = forms_of(function, inst);
             wishes.extend(
                 random
                     .choice(forms)
@@ -47,15 +87,13 @@ pub(crate) fn add_promises(case: &mut CaseFile, random: &mut fastrand::Rng) {
         for reads in events.chunk_by(|_, next| !matches!(next.point, Point::Read(_, 0))) {
             let (id, Point::Read(inst, _)) = (reads[0].function, reads[0].point) else { continue };
             let (function, (op, _)) = (&module.functions[id], wishes[&(id, inst)]);
-            let is_kept = match (&reads[0].value, &reads[reads.len() - 1].value) {
-                (&Observed::Int(ty, a), &Observed::Int(_, b)) if a.unknown | b.unknown == 0 => {
-                    let result = function.ty(function.result(inst));
-                    op.flags
-                        .iter()
-                        .all(|promise| keeps(op.op, promise, ty, result, [a.value, b.value]))
-                }
-                _ => false,
-            };
+            let operands = reads.iter().map(|read| match read.value {
+                Observed::Int(ty, bits) if bits.unknown == 0 => Some((ty, bits.value)),
+                _ => None,
+            });
+            let operands: Option<Vec<(Type, u128)>> = operands.collect();
+            let is_kept = operands
+                .is_some_and(|operands| holds(op, &operands, function.ty(function.result(inst))));
             if !is_kept && !broken.contains(&(id, inst)) {
                 broken.push((id, inst));
             }

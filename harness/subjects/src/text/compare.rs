@@ -102,7 +102,7 @@ fn compare(
     let mut comparison = contest.hold(inputs)?;
     let unseen = match &comparison.evidence {
         Some((sample, _)) => contest.excuse(&sample.input),
-        None => BlindSpot::against_proof(&old, &new),
+        None => BlindSpot::against_testing(&old, &new),
     };
     if let Some(spot) = unseen {
         let text = if spot.is_in_edit { after.text } else { before.text };

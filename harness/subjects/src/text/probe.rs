@@ -20,6 +20,9 @@ const CHARACTERS_SHOWN: usize = 2000;
 const ADDITION: &str = "%y: i64 = add %x, 1";
 const ACCESS: &str = "slot $s 8\nstore $s, %x\n%y: i64 = load $s";
 
+/// A loop and a run of like statements, either of which any vectorizer would take.
+const VECTORIZABLE: &str = include_str!("vectorizable.ssa");
+
 /// A program whose `body` makes `%y` of `%x`.
 fn trivial(body: &str) -> CaseFile {
     let text =
@@ -67,7 +70,16 @@ impl TextPass {
             let refusal = self.refusal(body)?;
             self.description.dialect.too_new.extend(refusal.map(|_| op));
         }
+        self.description.dialect.vectorizes = allowed.has(Feature::Memory) && self.vectorizes()?;
         Ok(())
+    }
+
+    fn vectorizes(&self) -> anyhow::Result<bool> {
+        let mut case = CaseFile::parse(VECTORIZABLE, Language::Ssa).expect("it is well formed");
+        self.dialect().adapt(&mut case);
+        let output = TextTester::new(self).examine(&[&case], &self.manner(None, false))?.output;
+        // Nothing but a vector type has this in it.
+        Ok(output.contains(" x i32>"))
     }
 
     /// An `opt` that predates the check rejects the parameter, and then the command is left as it is.

@@ -3,7 +3,7 @@
 use std::iter::repeat_n;
 
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
-use phizz_ir::{Access, Bulk, Op, Type, TypeTag};
+use phizz_ir::{Access, Bulk, Noted, Op, Type};
 
 use super::{BYTES_PER_STEP, Machine};
 use crate::choice::{Choice, Script};
@@ -84,13 +84,17 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         step: Option<&Step>,
     ) -> Result<Validity, Stop> {
         let (start, size) = (pointer.bits as u64, u64::from(ty.bytes()));
-        let validity = self.vigils.access((pointer, size), access, &self.memory)?;
-        let tags = &self.code.module.functions[self.frame.function].notes.type_tags;
-        let tag: Option<&'a TypeTag> = step.and_then(|step| tags.get(&step.inst));
-        match tag.map(|tag| self.vigils.access_as(&(start..start + size), access, tag)) {
-            Some(by_type) if by_type? == Validity::Poison => Ok(Validity::Poison),
-            _ => Ok(validity),
+        let (bytes, mut is_poison) = (start..start + size, false);
+        let mut heed = |validity: Validity| is_poison |= validity == Validity::Poison;
+        heed(self.vigils.access((pointer, size), access, &self.memory)?);
+        let notes: &'a Noted = &self.code.module.functions[self.frame.function].notes;
+        if let Some(tag) = step.and_then(|step| notes.type_tags.get(&step.inst)) {
+            heed(self.vigils.access_as(&bytes, access, tag)?);
         }
+        if let Some(tag) = step.and_then(|step| notes.scope_tags.get(&step.inst)) {
+            heed(self.vigils.access_in(self.frame.serial, &bytes, access, tag)?);
+        }
+        Ok(if is_poison { Validity::Poison } else { Validity::Valid })
     }
 
     pub(super) fn allocate(&mut self, size: &Val) -> Result<Val, Stop> {

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::Machine;
 use crate::code::{Register, Step};
-use crate::freedom::{Outcome, Rules};
+use crate::freedom::{Outcome, Rules, stand_ins};
 use crate::unknown::{self, Val};
 use crate::{Uncertainty, float};
 
@@ -43,6 +43,9 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
         self.has_chosen |=
             !matches!(outcomes[..], [Outcome::Poison | Outcome::Bits { free: 0, .. }]);
         let joined = joined(ty, &outcomes);
+        self.has_passed_signal |= ty
+            .float_kind()
+            .is_some_and(|kind| joined.unknown & !kind.sign_bit() == kind.fraction_mask());
         match &mut self.choice {
             Some(choice) if doubt == Uncertainty::None => {
                 match outcomes[choice.next(Type::I64) as u8 as usize % outcomes.len()] {
@@ -60,6 +63,12 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
         }
     }
 
+    /// Whether `value` is a NaN whatever its unknown bits are.
+    pub(super) fn is_nan(&self, kind: FloatKind, value: &Val) -> bool {
+        let is_nan = |&bits: &u128| kind.is(FloatClasses::NAN, bits);
+        stand_ins(kind, value, self.has_passed_signal).is_some_and(|all| all.iter().all(is_nan))
+    }
+
     fn rules(&self, step: &Step) -> Rules {
         let notes = &self.code.module.functions[self.frame.function].notes;
         let denormals =
@@ -70,6 +79,7 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
             to: step.result_ty,
             denormals: [step.ty, step.result_ty].map(denormals),
             may_stay_signalling: self.code.module.semantics != Semantics::Cranelift,
+            has_passed_signal: self.has_passed_signal,
             is_generous: self.choice.is_none(),
         }
     }
@@ -114,6 +124,13 @@ fn joined(ty: Type, outcomes: &[Outcome]) -> Val {
             return Val::unknown(ty, uncertainty);
         };
         open |= free | bits ^ *first.get_or_insert(bits);
+    }
+    // An infinity or a NaN must not look like a NaN that may signal.
+    if let Some(kind) = ty.float_kind()
+        && open & kind.quiet_bit() != 0
+        && outcomes.iter().any(|outcome| matches!(outcome, &Outcome::Bits { bits, .. } if kind.is(FloatClasses::INFINITY, bits)))
+    {
+        open = ty.mask();
     }
     Val::partial(ty, first.unwrap_or_default(), open, Uncertainty::Chosen)
 }

@@ -72,6 +72,10 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 let sure = self.memory.alignment_at(a).unwrap_or(b).min(b);
                 (a.is_multiple_of(b), sure == b || !a.is_multiple_of(sure))
             }
+            Foreign::StartScope => {
+                self.vigils.scopes.start(self.frame.serial, a);
+                return Ok(values[0]);
+            }
             Foreign::IsSame => (a == b, true),
             Foreign::Overlaps => (
                 self.memory.object_at(a) == self.memory.object_at(b) && a != b && a.abs_diff(b) < c,
@@ -178,6 +182,14 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         let Ok(stray) = u16::try_from(self.strays.len() + 1) else { return lost };
         self.strays.push((object, moved));
         Val { stray, tag: base.tag, ..lost }
+    }
+
+    /// An original's undeclared scopes hold for a whole call, which can only ask less of its edit.
+    #[inline]
+    pub(super) fn note_address_test(&mut self) {
+        if !self.vigils.is_cautious {
+            self.vigils.scopes.start_undeclared();
+        }
     }
 
     /// Records that the program converted `pointer` to an integer.

@@ -95,6 +95,7 @@ pub(crate) struct Machine<'a, const TRACED: bool> {
     allocations: u32,
     /// Whether a fast-math flag has left a result wholly open.
     is_vague: bool,
+    has_passed_signal: bool,
     /// A bound on every partial sum of the terms that `reassoc` has added so far, in any order.
     summed: u128,
     /// Whether LLVM's rules apply. `chooses_undef` says that they do and that `choice` is set.
@@ -150,6 +151,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             freedom: 0,
             allocations: 0,
             is_vague: false,
+            has_passed_signal: false,
             summed: 0,
             is_llvm,
             chooses_undef: is_llvm && choice.is_some(),
@@ -314,6 +316,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             let pointer = *self.get(operand);
             self.memory.saw_addresses |= self.memory.lent_at(pointer.bits as u64).is_none();
             if self.is_llvm {
+                self.note_address_test();
                 self.expose(&pointer)?;
             }
         }
@@ -392,7 +395,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
                 self.vigils.touch_hidden()?;
                 // Every NaN prints alike.
                 let (value, nan) = (self.get(a), FloatKind::F64.nan());
-                let is_nan = format == Format::Float && value.bits & nan == nan;
+                let is_nan = format == Format::Float && self.is_nan(FloatKind::F64, value);
                 self.write(format, step.ty, if is_nan { nan } else { value.require("prints {}")? })?
             }
             Op::Call | Op::CallIndirect | Op::CallPure => self.call(step)?,
@@ -417,6 +420,9 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
 
     #[inline]
     fn compare(&mut self, cond: Cond, ty: Type, a: Register, b: Register) -> Val {
+        if ty == Type::Ptr {
+            self.note_address_test();
+        }
         let (a, b) = (self.get(a), self.get(b));
         let answer = unknown::compare(cond, ty, a, b);
         if ty == Type::Ptr

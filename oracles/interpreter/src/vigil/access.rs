@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use phizz_ir::{Access, Acts, TypeTag};
+use phizz_ir::{Access, Acts, ScopeTag, TypeTag};
 
 use super::exclusive::Clash;
 use super::tags::Basis;
@@ -87,6 +87,18 @@ impl<'a> Vigils<'a> {
     ) -> Result<Validity, Stop> {
         let clash = self.types.record(bytes, access, tag);
         self.settle(clash, "accesses the same memory as two types, against `!tbaa`")
+    }
+
+    /// Checks an access in the call with the serial `call` against its alias scopes.
+    pub(crate) fn access_in(
+        &mut self,
+        call: u64,
+        bytes: &Range<u64>,
+        access: Access,
+        tag: &'a ScopeTag,
+    ) -> Result<Validity, Stop> {
+        let clash = self.scopes.record(call, bytes, access, tag);
+        self.settle(clash, "accesses the same memory in two ways that `!noalias` keeps apart")
     }
 
     fn settle(&self, clash: Clash, what: &'static str) -> Result<Validity, Stop> {

@@ -7,6 +7,7 @@
 mod access;
 mod captures;
 mod exclusive;
+mod scopes;
 mod tags;
 mod types;
 
@@ -83,6 +84,7 @@ pub(crate) struct Vigils<'a> {
     /// The objects that have been accessed past a `noalias` parameter.
     contested: FxHashSet<usize>,
     types: TypeHistory<'a>,
+    pub(crate) scopes: scopes::ScopeHistory<'a>,
     leaks: Vec<Leak>,
     /// For each function, how many vigils forbid entering it.
     barred: SecondaryMap<FuncId, u32>,

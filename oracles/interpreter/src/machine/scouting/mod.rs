@@ -169,7 +169,9 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             Op::Load | Op::Foreign(Foreign::VolatileLoad) => {
                 self.scout().shadow.origins_at(a.bits as u64)
             }
-            Op::Compare(_) if a.origins.and(b.origins) != Origins::default() => {
+            Op::Compare(_) | Op::FloatCompare(_)
+                if a.origins.and(b.origins) != Origins::default() =>
+            {
                 let scout = self.scout();
                 let test = scout.add(Origin::Test(sides));
                 if scout.is_fresh(pc) {

@@ -6,7 +6,8 @@
 use std::ops::Range;
 
 use phizz_ir::{
-    Conduct, Denormals, Flags, FloatClasses, Flush, Omission, ParamConduct, Symbol, TypeTag,
+    Conduct, Denormals, Flags, FloatClasses, Flush, Omission, ParamConduct, ScopeTag, Symbol,
+    TypeTag,
 };
 use phizz_llvm::{Argument, Attribute, Text};
 
@@ -181,6 +182,7 @@ pub(super) struct Attributes<'a> {
     pub(super) f32_denormals: Option<Denormals>,
     pub(super) is_finite_loop: bool,
     pub(super) type_tag: Option<TypeTag>,
+    pub(super) scopes: ScopeTag,
     /// The tag of each field that a `memcpy` moves, by offset.
     pub(super) field_tags: Vec<(Range<u64>, TypeTag)>,
 }

@@ -167,7 +167,10 @@ impl<'a> Body<'a, '_> {
         let mut values = match op {
             llvm::Op::Invoke { call, normal, unwind } => {
                 self.tag_move(first, &mut found);
-                return self.invoke(call, [normal, unwind], found);
+                let scopes = std::mem::take(&mut found.scopes);
+                return self
+                    .invoke(call, [normal, unwind], found)
+                    .inspect(|_| self.tag_scopes(first, scopes));
             }
             _ if op.is_terminator() => return self.terminator(op, trap).map(|()| Values::new()),
             llvm::Op::Call(call) => {
@@ -196,6 +199,7 @@ impl<'a> Body<'a, '_> {
             _ => self.operation(op, flags)?,
         };
         self.tag_move(first, &mut found);
+        self.tag_scopes(first, found.scopes);
         if values.len() > 2 && matches!(self.scope.source.result_type(op), Some(llvm::Type::Int(_)))
         {
             values = self.spread_poison(values);

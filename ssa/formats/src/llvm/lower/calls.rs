@@ -77,7 +77,10 @@ impl<'a, 's> Body<'a, 's> {
         // An intrinsic need not be declared. If it is, LLVM replaces the attributes with its own.
         let intrinsic =
             name.and_then(|name| name.as_str().strip_prefix("llvm.")).map(without_types);
-        if intrinsic.is_some_and(is_harmless) {
+        if intrinsic == Some("experimental.noalias.scope.decl") {
+            self.declare_scopes(source);
+            return Ok(Called::default());
+        } else if intrinsic.is_some_and(is_harmless) {
             return Ok(Called::default());
         } else if source.forwards_variadic {
             return Err(at.unsupported("a call that passes on its variable arguments"));
@@ -112,6 +115,10 @@ impl<'a, 's> Body<'a, 's> {
             is_absent || declared.is_some_and(|declared| declared.source.is_declaration());
         if let Some(name) = name.filter(|_| is_external || intrinsic.is_some()) {
             if let Some(values) = self.call_known(name, intrinsic, declared, &call)? {
+                // A masked access has given its tag to each lane.
+                found
+                    .type_tag
+                    .take_if(|_| intrinsic.is_some_and(|name| name.starts_with("masked.")));
                 return Ok(Called {
                     values: self.under_fast_math(flags, values, &passed),
                     may_unwind: false,

@@ -17,11 +17,7 @@ const ACROSS_LANES: [&str; 3] = ["stepvector", "get.active.lane.mask", "cttz.elt
 
 /// Whether an intrinsic changes nothing that a caller sees. Its arguments may be metadata.
 pub(super) fn is_harmless(name: &str) -> bool {
-    name.starts_with("dbg.")
-        || matches!(
-            name,
-            "experimental.noalias.scope.decl" | "donothing" | "fake.use" | "pseudoprobe"
-        )
+    name.starts_with("dbg.") || matches!(name, "donothing" | "fake.use" | "pseudoprobe")
 }
 
 /// Strips the type suffixes from an intrinsic's name, so that `abs.i8` becomes `abs`.

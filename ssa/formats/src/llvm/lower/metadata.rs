@@ -73,23 +73,25 @@ impl<'a> Scope<'a> {
                 Some(&[bits]) => Ok(bits as u64),
                 _ => Err(at.on(node).error(format!("`!{kind}` needs a node of one number"))),
             };
-            let claims = &mut found.claims;
             match kind.as_str() {
-                "noundef" => claims.noundef = true,
-                "nonnull" => claims.nonnull = true,
-                "dereferenceable" => claims.dereferenceable = single()?,
-                "dereferenceable_or_null" => claims.dereferenceable_or_null = single()?,
+                "noundef" => found.claims.noundef = true,
+                "nonnull" => found.claims.nonnull = true,
+                "dereferenceable" => found.claims.dereferenceable = single()?,
+                "dereferenceable_or_null" => found.claims.dereferenceable_or_null = single()?,
                 "nofpclass" => {
-                    claims.excluded |= FloatClasses::from_bits_truncate(single()? as u16)
+                    found.claims.excluded |= FloatClasses::from_bits_truncate(single()? as u16)
                 }
-                "align" if single()?.is_power_of_two() => claims.alignment = Some(single()?),
-                "range" if let Some(bounds) = self.numbers(node) => claims
+                "align" if single()?.is_power_of_two() => found.claims.alignment = Some(single()?),
+                "range" if let Some(bounds) = self.numbers(node) => found
+                    .claims
                     .ranges
                     .push(bounds.chunks_exact(2).map(|pair| (pair[0], pair[1])).collect()),
                 "tbaa" if let Some(tag) = self.type_tag(node) => found.type_tag = Some(tag),
                 "tbaa.struct" if let Some(fields) = self.field_tags(node) => {
                     found.field_tags = fields
                 }
+                "alias.scope" | "noalias"
+                    if self.add_scopes(kind, node, &mut found.scopes).is_some() => {}
                 "callees" if let Some(callees) = self.functions(node, at) => {
                     found.callees = Some(callees)
                 }

@@ -26,6 +26,7 @@ mod memory;
 mod metadata;
 mod numbers;
 mod operands;
+mod scopes;
 mod site;
 mod type_tags;
 mod types;
@@ -193,7 +194,7 @@ impl<'a> Scope<'a> {
     /// Moves the unmodelled constructs found since the last call into the notes of `symbol`.
     fn file_notes(&self, module: &mut Module, symbol: Symbol, definition: Site<'_>) {
         if self.types.take_scaling() {
-            self.leave_out(definition, Omission::Instruction, "every value of `vscale` but a few");
+            self.leave_out(definition, Omission::Proof, "every value of `vscale` but a few");
         }
         let left_out = self.left_out.take().unmodelled;
         if self.is_exact() {

@@ -249,7 +249,7 @@ impl<'a> Body<'a, '_> {
             }
             ("vector.partial.reduce.add", [sums, terms]) => {
                 let what = "which lanes a partial reduction adds together";
-                self.scope.leave_out(self.at, Omission::Instruction, what);
+                self.scope.leave_out(self.at, Omission::Proof, what);
                 let mut sums = sums.clone();
                 for (lane, &term) in (0..sums.len()).cycle().zip(terms) {
                     sums[lane] = self.code.binary(Binary::Add, sums[lane], term);
