@@ -64,7 +64,7 @@ pub fn splice(
 ) -> Option<()> {
     let dice = &mut Dice::new(bytes);
     let takes_numbers =
-        |(_, function): &(FuncId, &Function)| function.param_types().all(Type::is_int);
+        |(_, function): &(FuncId, &Function)| function.param_types().all(|ty| ty != Type::Ptr);
     let ((given, _), (id, block)) = (
         dice.pick(
             &Some(Vec::from_iter(donor.functions.iter().filter(takes_numbers)))

@@ -34,13 +34,15 @@ pub struct Sample {
     /// The actual call, if it passes poison or `undef` in place of some of the input's numbers.
     pub vague: Option<World>,
     pub steps: u64,
+    /// Whether fast-math flags left a result wholly open, so that agreeing with this shows little.
+    pub is_loose: bool,
     footprint: u64,
 }
 
 impl Sample {
     pub fn new(input: Input, run: Run) -> Sample {
-        let Run { behaviour, steps, footprint, .. } = run;
-        Sample { input, behaviour, vague: None, steps, footprint }
+        let Run { behaviour, steps, footprint, is_loose, .. } = run;
+        Sample { input, behaviour, vague: None, steps, is_loose, footprint }
     }
 
     pub fn world(&self) -> World {

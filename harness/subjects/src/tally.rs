@@ -34,7 +34,8 @@ pub struct Tally {
 
 impl Tally {
     pub(crate) fn count_run(&mut self, sample: &Sample, actual: &Behaviour) {
-        *if sample.is_decided_by(actual) { &mut self.compared } else { &mut self.undecided } += 1;
+        let is_decided = sample.is_decided_by(actual) && !sample.is_loose;
+        *if is_decided { &mut self.compared } else { &mut self.undecided } += 1;
     }
 }
 

@@ -54,8 +54,8 @@ pub use world::{
 
 const OTHER_ORDERS: u64 = 16;
 const UNSTEADY: &str = "depends on where objects are in memory";
-/// What a run that [is vague](Run::is_vague) does.
-pub const VAGUE: &str = "has a result that fast-math flags leave open";
+/// What a run that [is loose](Run::is_loose) does.
+const LOOSE: &str = "has a result that fast-math flags leave open";
 
 /// A verified module, ready to be run many times.
 pub struct Interpreter<'a> {
@@ -77,7 +77,7 @@ pub struct Run {
     /// Whether the run met unknown bits for which a value could be chosen, as at a `freeze`.
     pub has_chosen: bool,
     /// Whether a fast-math flag left some result wholly open, so that agreeing with this run shows little.
-    pub is_vague: bool,
+    pub is_loose: bool,
     /// In LLVM IR, how many bits it would take to say what each `freeze` chose and which allocations failed.
     pub freedom: u32,
     /// Whether the program looked at the bits of an address.

@@ -9,7 +9,7 @@ use phizz_ir::{FuncId, Global, Module, Semantics};
 
 use crate::memory::MAX_LIVE_BYTES;
 use crate::{
-    Behaviour, BlindSpot, Coverage, Ending, Interpreter, Limit, Run, UNSTEADY, VAGUE, World,
+    Behaviour, BlindSpot, Coverage, Ending, Interpreter, LOOSE, Limit, Run, UNSTEADY, World,
 };
 
 /// The edit gets this many times the fuel that the original used, and some to spare.
@@ -121,8 +121,8 @@ impl<'a> Trial<'a> {
         let may_agree = is_spent && (!after.is_endless || matches!(old.ending, Ending::Held(_)));
         if may_agree || !new.is_decisive() {
             return Ruling::Undecided(after.behaviour.ending);
-        } else if old.difference(new).is_none() && before.is_vague {
-            return Ruling::Undecided(Ending::Undecided(VAGUE.to_owned()));
+        } else if old.difference(new).is_none() && before.is_loose {
+            return Ruling::Undecided(Ending::Undecided(LOOSE.to_owned()));
         } else if old.difference(new).is_none() {
             return Ruling::Agrees(after.coverage);
         } else if !self.original.is_steady(entries[0], world, before, None)

@@ -128,19 +128,19 @@ fn fit(mut program: Module, entry: &str, dialect: &Dialect) -> Result<Module, St
         }
     }
     let id = program.function_named(entry).expect("it is the root");
-    if !program.functions[id].param_types().all(Type::is_int) {
+    if program.functions[id].param_types().any(|ty| ty == Type::Ptr) {
         add_caller(&mut program, id);
     }
     dialect.admit(&program).map_err(|why| why.to_string())?;
     Ok(program)
 }
 
-/// Inputs are only integers, so a function that takes pointers gets a caller. That passes a pointer into
+/// Inputs are only numbers, so a function that takes pointers gets a caller. That passes a pointer into
 /// the middle of a new global for each of them.
 fn add_caller(program: &mut Module, callee: FuncId) {
     const WORDS: u128 = 16;
     let function = program.functions[callee].clone();
-    let numbers: Vec<Type> = function.param_types().filter(|ty| ty.is_int()).collect();
+    let numbers: Vec<Type> = function.param_types().filter(|&ty| ty != Type::Ptr).collect();
     let mut code = Builder::new(Function::new(
         &format!("{}.caller", function.name),
         &numbers,
@@ -151,7 +151,7 @@ fn add_caller(program: &mut Module, callee: FuncId) {
         vec![code.address_of(Symbol::Function(callee))],
     );
     for (index, ty) in function.param_types().enumerate() {
-        operands.extend(if ty.is_int() {
+        operands.extend(if ty != Type::Ptr {
             passed.next()
         } else {
             let word = |place: u128| {

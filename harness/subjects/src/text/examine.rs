@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use phizz_case::{CaseFile, Failure, FailureKind, Oracle, Sample, import};
-use phizz_formats::Reading;
+use phizz_formats::{Imported, Reading, llvm};
 use phizz_interpreter::{Behaviour, Ending, Observed};
 use phizz_ir::{Module, SourceError};
 
@@ -130,15 +130,38 @@ impl<'a> TextTester<'a> {
                 .map(|(_, why)| unreadable(name, why, &output));
             gap.map_or(Ok(after), Err)
         });
-        let comparisons = after.map(|after| {
+        let compare = |[before, after]: [&Imported; 2]| {
             compare::comparisons(
                 self.pass,
                 manner.tries_undef,
                 &batch,
-                [(&input, &before), (&output, &after)],
+                [(&input, before), (&output, after)],
             )
+        };
+        let comparisons = after.and_then(|after| {
+            let mut comparisons = compare([&before, &after]);
+            if before.vscale.or(after.vscale).is_some() {
+                let read = |text: &str| {
+                    llvm::read_rescaled(text).map_err(|error| unreadable(name, &error, text))
+                };
+                for (before, after) in read(&input)?.iter().zip(&read(&output)?) {
+                    let pairs = comparisons.iter_mut().zip(compare([before, after]));
+                    pairs.for_each(|(kept, other)| kept.keep_worse(other, after.vscale));
+                }
+            }
+            Ok(comparisons)
         });
         Ok(Examination { input, output, errors: printable(&answer.errors), comparisons })
+    }
+}
+
+impl Comparison {
+    /// Takes `other`, which is of the same case at another `vscale`, if only that has gone wrong.
+    fn keep_worse(&mut self, mut other: Comparison, vscale: Option<u64>) {
+        if let (None, Some(Setback::Failure(failure))) = (&self.setback, &mut other.setback) {
+            failure.message.extend(vscale.map(|vscale| format!(", where vscale is {vscale}")));
+            *self = other;
+        }
     }
 }
 

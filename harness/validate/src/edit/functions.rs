@@ -12,6 +12,8 @@ use super::{Pair, Side};
 /// A module before and after a pass.
 pub(crate) struct EditedModule {
     sides: [Indexed; 2],
+    /// The same edit at other values of `vscale`.
+    rescaled: Vec<EditedModule>,
 }
 
 struct Indexed {
@@ -30,7 +32,9 @@ pub(crate) enum Unpaired {
 
 impl EditedModule {
     pub(crate) fn new(before: Side, after: Side) -> EditedModule {
-        EditedModule { sides: [before, after].map(Indexed::new) }
+        let rescaled = Side::rescale([&before, &after]).into_iter();
+        let rescaled = rescaled.map(|[before, after]| EditedModule::new(before, after)).collect();
+        EditedModule { sides: [before, after].map(Indexed::new), rescaled }
     }
 
     /// The internal variables that `function` reaches, and that something else can change or read.
@@ -73,6 +77,12 @@ impl EditedModule {
             && spot.what == own.what
         {
             *spot = BlindSpot { is_in_edit: false, ..own };
+        }
+        // A function that uses `vscale` has a note that says so, and so it has a blind spot.
+        if pair.blind_spot.is_some() {
+            let rescaled = self.rescaled.iter().map(|edit| edit.pair(function, opened));
+            (pair.vscale, pair.rescaled) =
+                (before.side.vscale.or(after.side.vscale), rescaled.collect::<Result<_, _>>()?);
         }
         if pair.can_be_run() { Ok(pair) } else { Err(pair.unsupported()) }
     }

@@ -87,8 +87,22 @@ impl Tests {
 }
 
 impl Pair {
-    /// Tests each exported function, until one differs.
+    /// Tests each exported function at each value of `vscale`, until one differs.
     pub fn test(&self) -> Tests {
+        let mut tests = self.test_as_scaled();
+        for other in &self.rescaled {
+            if !tests.saw_a_difference() {
+                let Tests { functions, refutation, excuse, .. } = other.test();
+                functions
+                    .into_iter()
+                    .for_each(|(name, count)| *tests.functions.entry(name).or_default() += count);
+                (tests.refutation, tests.excuse) = (refutation, excuse);
+            }
+        }
+        tests
+    }
+
+    fn test_as_scaled(&self) -> Tests {
         let Pair { before, after, stated, .. } = self;
         let untested =
             before.exported_functions().map(|(_, function)| (function.name.to_string(), 0));
@@ -135,15 +149,18 @@ impl Pair {
     fn refutation(&self, found: &phizz_interpreter::Counterexample) -> Refutation {
         let input = Input::new(&self.before, found.function, found.world.numbers());
         let globals = found.world.globals.iter();
+        let scale = self.vscale.map(|vscale| format!("vscale is {vscale}"));
         let counterexample = Counterexample {
             function: input.function.to_string(),
             args: input.arguments_given(&found.world),
             globals: globals.map(|(name, bytes)| (name.to_string(), bytes.clone())).collect(),
-            world: found.world.lines(),
+            world: found.world.lines().into_iter().chain(scale.clone()).collect(),
             before: Expectation::describe(&found.before),
             after: Expectation::describe(&found.after),
         };
         let Failure { kind, message, .. } = Failure::refuted("", &self.before, found);
+        let message =
+            scale.into_iter().fold(message, |message, line| format!("{message}\n  {line}"));
         Refutation { kind, message, counterexample }
     }
 }

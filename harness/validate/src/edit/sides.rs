@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{bail, ensure};
 use phizz_case::{CaseFile, Input, Language, import};
-use phizz_formats::{Imported, Reading};
+use phizz_formats::{Imported, Reading, llvm};
 use phizz_interpreter::BlindSpot;
 use phizz_ir::{FuncId, Linkage, Module, Omission, SourceError, Symbol, Unmodelled};
 use phizz_smt::edit::check_interfaces;
@@ -15,15 +15,20 @@ const SOURCE: &str = "src";
 const TARGET: &str = "tgt";
 
 /// A file, as far as it could be read.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Side {
     pub(super) module: Module,
     stated: Vec<Input>,
     /// What keeps all of it from being read.
     refusal: Option<Unmodelled>,
+    /// The value that `vscale` has, if the file uses it.
+    pub(super) vscale: Option<u64>,
+    /// The same file at other values of `vscale`.
+    rescaled: Vec<Side>,
 }
 
 /// Two modules to compare.
+#[derive(Default)]
 pub struct Pair {
     /// That of its source, if it is one of those in a file.
     pub name: String,
@@ -33,24 +38,40 @@ pub struct Pair {
     pub(super) stated: Vec<Input>,
     /// Why there can be no proof. Exports that are not modelled have been made internal, so that the rest are tested.
     pub(super) blind_spot: Option<BlindSpot>,
+    /// The value that `vscale` has, if either side uses it.
+    pub(super) vscale: Option<u64>,
+    /// The same pair at other values of `vscale`.
+    pub(super) rescaled: Vec<Pair>,
 }
 
 impl Side {
     /// Reads a program. What is unsupported is noted, and only what is wrong is an error.
     pub fn read(text: &str, language: Language) -> Result<Side, SourceError> {
-        let (module, refusal) = match import(text, language, Reading::Exact) {
-            Ok(Imported { mut module, gaps, .. }) => {
-                gaps.iter().for_each(|(symbol, why)| {
-                    module.notes_mut(*symbol).leave_out(why.as_unmodelled(text))
-                });
-                (module, None)
-            }
-            Err(error) if error.is_unsupported => {
-                (Module::default(), Some(error.as_unmodelled(text)))
-            }
-            Err(error) => return Err(error),
+        let read = import(text, language, Reading::Exact).and_then(|imported| {
+            let rescaled = imported.vscale.map(|_| llvm::read_rescaled(text)).transpose()?;
+            let rescaled = rescaled.into_iter().flatten().map(|other| Side::of(other, text));
+            Ok(Side { rescaled: rescaled.collect(), ..Side::of(imported, text) })
+        });
+        read.or_else(|error| match error.is_unsupported {
+            true => Ok(Side { refusal: Some(error.as_unmodelled(text)), ..Side::default() }),
+            false => Err(error),
+        })
+    }
+
+    fn of(Imported { mut module, gaps, vscale, .. }: Imported, text: &str) -> Side {
+        for (symbol, why) in gaps {
+            module.notes_mut(symbol).leave_out(why.as_unmodelled(text));
+        }
+        Side { module, vscale, ..Side::default() }
+    }
+
+    /// Both sides at each other value of `vscale`, if either uses it.
+    pub(super) fn rescale([before, after]: [&Side; 2]) -> Vec<[Side; 2]> {
+        let count = before.rescaled.len().max(after.rescaled.len());
+        let at = |index: usize| {
+            [before, after].map(|side| side.rescaled.get(index).unwrap_or(side).clone())
         };
-        Ok(Side { module, stated: Vec::new(), refusal })
+        (0..count).map(at).collect()
     }
 
     /// Like [`read`](Self::read), but also takes the runs that the text states.
@@ -66,14 +87,7 @@ impl Side {
 
     pub(super) fn refused(&self, is_in_edit: bool) -> Option<Pair> {
         let Unmodelled { what, line, .. } = self.refusal.clone()?;
-        let (name, before, after, stated) = Default::default();
-        Some(Pair {
-            name,
-            before,
-            after,
-            stated,
-            blind_spot: Some(BlindSpot { what, line, is_in_edit }),
-        })
+        Some(Pair { blind_spot: Some(BlindSpot { what, line, is_in_edit }), ..Pair::default() })
     }
 
     /// Each `@src…` with its `@tgt…`.
@@ -112,8 +126,8 @@ impl Side {
     }
 
     /// Both sides get the same globals and declarations, and each its own function under the source's name.
-    fn pair(&self, entries: [FuncId; 2]) -> anyhow::Result<Pair> {
-        let (module, entries) = (&self.module, entries.map(Symbol::Function));
+    fn pair(&self, functions: [FuncId; 2]) -> anyhow::Result<Pair> {
+        let (module, entries) = (&self.module, functions.map(Symbol::Function));
         let reached: FxHashSet<Symbol> = module.reached_from(entries).into_iter().collect();
         // The rest of the file may write an internal global, as any caller may write an exported one.
         let others = module.symbols().filter(|symbol| !reached.contains(symbol));
@@ -153,8 +167,11 @@ impl Side {
             }
             part
         });
+        let rescaled = self.rescaled.iter().map(|side| side.pair(functions));
         Ok(Pair {
             name: module.name(entries[0]).to_string(),
+            vscale: self.vscale,
+            rescaled: rescaled.collect::<anyhow::Result<_>>()?,
             ..Pair::new(before, after, self.stated.clone())?
         })
     }
@@ -165,10 +182,15 @@ impl Pair {
         if let Some(refused) = before.refused(false).or_else(|| after.refused(true)) {
             return Ok(refused);
         }
+        let rescaled =
+            Side::rescale([&before, &after]).into_iter().map(|[old, new]| Pair::of_files(old, new));
+        let (vscale, rescaled) =
+            (before.vscale.or(after.vscale), rescaled.collect::<anyhow::Result<_>>()?);
         export_if_nothing_is(&mut before.module, &mut after.module);
         let kept = symbols_by_name(&after.module);
         hide_discarded(&mut before.module, &after.module, |name| kept.get(name).copied());
-        Pair::new(before.module, after.module, [before.stated, after.stated].concat())
+        let stated = [before.stated, after.stated].concat();
+        Ok(Pair { vscale, rescaled, ..Pair::new(before.module, after.module, stated)? })
     }
 
     pub(super) fn new(
@@ -194,7 +216,7 @@ impl Pair {
             before.set_linkage(old, Linkage::Internal);
             after.set_linkage(new, Linkage::Internal);
         }
-        let pair = Pair { name: String::new(), before, after, stated, blind_spot };
+        let pair = Pair { before, after, stated, blind_spot, ..Pair::default() };
         if pair.blind_spot.is_none() || pair.can_be_run() {
             check_interfaces(&pair.before, &pair.after)?;
         }

@@ -98,7 +98,7 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
                 return Val::partial(ty, plain.bits, plain.unknown | sign, Uncertainty::Chosen);
             }
         }
-        self.is_vague = true;
+        self.is_loose = true;
         let may_break = step.flags.intersects(Flags::NNAN | Flags::NINF);
         Val::unknown(ty, if may_break { Uncertainty::Suspect } else { Uncertainty::Chosen })
     }

@@ -94,7 +94,7 @@ pub(crate) struct Machine<'a, const TRACED: bool> {
     freedom: u32,
     allocations: u32,
     /// Whether a fast-math flag has left a result wholly open.
-    is_vague: bool,
+    is_loose: bool,
     has_passed_signal: bool,
     /// A bound on every partial sum of the terms that `reassoc` has added so far, in any order.
     summed: u128,
@@ -150,7 +150,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             has_chosen: false,
             freedom: 0,
             allocations: 0,
-            is_vague: false,
+            is_loose: false,
             has_passed_signal: false,
             summed: 0,
             is_llvm,
@@ -178,7 +178,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             cost: fuel - remaining + self.memory.total_bytes / BYTES_PER_STEP,
             footprint,
             has_chosen: self.has_chosen,
-            is_vague: self.is_vague,
+            is_loose: self.is_loose,
             freedom: self.script.map_or(self.freedom, |script| script.used),
             saw_addresses: self.memory.saw_addresses,
             is_endless: false,

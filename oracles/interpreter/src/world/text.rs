@@ -25,7 +25,7 @@ impl World {
     pub fn show(&self, Cell { ty, value }: Cell) -> String {
         match value {
             Argument::Number(0) if ty == Type::Ptr => "null".to_owned(),
-            Argument::Number(bits) => ty.to_number(bits).to_string(),
+            Argument::Number(bits) => ty.format(bits),
             Argument::Poison => "poison".to_owned(),
             Argument::Undef => "undef".to_owned(),
             Argument::Address { object, offset: 0 } => self.name_of(object).to_string(),

@@ -4,7 +4,7 @@ mod legalize;
 mod lower;
 mod write;
 
-pub use lower::{lower, lower_scaled, read, set_command_line, symbol_name};
+pub use lower::{lower, read, read_rescaled, set_command_line, symbol_name};
 use phizz_ir::{Binary, Derived, Flags, FloatKind, FloatOp, Op, Reduction, TrapKind};
 pub use write::{Pointers, printed_name, write, write_caller, write_with};
 

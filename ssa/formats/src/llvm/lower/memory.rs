@@ -187,6 +187,7 @@ impl<'a> Body<'a, '_> {
     pub(super) fn check_storable(&self, ty: &Ty) -> Parsed<()> {
         let layout = &self.scope.types.layout;
         let what = match () {
+            _ if ty.has_packed_member() => "an aggregate with a vector of bits",
             _ if !layout.is_native() && ty.scalar_types().contains(&Type::Ptr) => {
                 "a pointer in memory"
             }

@@ -98,8 +98,15 @@ pub fn lower(source: &llvm::Module, text: &str, reading: Reading) -> Parsed<Impo
     lower_scaled(source, text, reading, 1)
 }
 
+/// Reads a program exactly, for each value of `vscale` that is tested besides the 1 that [`read`] takes.
+pub fn read_rescaled(text: &str) -> Parsed<[Imported; 2]> {
+    let source = llvm::parse(text)?;
+    let [middle, large] = [2, 4].map(|vscale| lower_scaled(&source, text, Reading::Exact, vscale));
+    Ok([middle?, large?])
+}
+
 /// Lowers the module for a machine with this `vscale`, or with the nearest that its functions allow.
-pub fn lower_scaled(
+fn lower_scaled(
     source: &llvm::Module,
     text: &str,
     reading: Reading,

@@ -101,6 +101,11 @@ impl Ty {
         matches!(&self.parts, Parts::Vector { lane, .. } if !lane.packed_width().is_multiple_of(8))
     }
 
+    pub(super) fn has_packed_member(&self) -> bool {
+        let is_or_has = |(_, member): (u64, &Ty)| member.is_packed() || member.has_packed_member();
+        self.scalar_count > 0 && self.is_aggregate() && self.members().any(is_or_has)
+    }
+
     /// The bits that it takes as a lane of a vector.
     fn packed_width(&self) -> u64 {
         match self.parts {
@@ -153,9 +158,7 @@ impl Ty {
 
     /// The obstacle of an aggregate that has this as a member.
     fn obstacle_as_member(&self) -> Option<Obstacle> {
-        let packed =
-            self.is_packed().then_some(Obstacle::Described("an aggregate with a vector of bits"));
-        self.obstacle.or(self.is_wide().then_some(Obstacle::Described(WIDE))).or(packed)
+        self.obstacle.or(self.is_wide().then_some(Obstacle::Described(WIDE)))
     }
 }
 
