@@ -69,7 +69,7 @@ impl Rules {
     }
 
     /// Whether the operation is arithmetic, and so may flush subnormals and change a NaN.
-    fn computes(&self) -> bool {
+    pub(crate) fn computes(&self) -> bool {
         match self.operation.op {
             Op::Float(op) => !op.is_bitwise(),
             op => matches!(op, Op::FloatCompare(_) | Op::FloatConvert(_)),

@@ -42,7 +42,13 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
         }
         self.has_chosen |=
             !matches!(outcomes[..], [Outcome::Poison | Outcome::Bits { free: 0, .. }]);
-        let joined = joined(ty, &outcomes);
+        // Stand-ins do not show every open bit of a payload, and what only moves a float keeps them all.
+        let kept = if rules.computes() || !ty.is_float() {
+            0
+        } else {
+            operands[0].unknown & (ty.mask() / 2)
+        };
+        let joined = joined(ty, &outcomes, kept);
         self.has_passed_signal |= ty
             .float_kind()
             .is_some_and(|kind| joined.unknown & !kind.sign_bit() == kind.fraction_mask());
@@ -114,9 +120,9 @@ fn whole_magnitude(kind: FloatKind, value: &Val) -> Option<u128> {
     is_whole.then(|| float::evaluate(op, ty, Type::I64, magnitude))
 }
 
-/// One value that stands for all of `outcomes`.
-fn joined(ty: Type, outcomes: &[Outcome]) -> Val {
-    let (mut first, mut open) = (None, 0);
+/// One value that stands for all of `outcomes`, and has the bits of `open` open too.
+fn joined(ty: Type, outcomes: &[Outcome], mut open: u128) -> Val {
+    let mut first = None;
     for outcome in outcomes {
         let &Outcome::Bits { bits, free } = outcome else {
             let uncertainty =

@@ -227,7 +227,7 @@ impl<'a, 's> Body<'a, 's> {
         };
         if !passes_as_lowered(call.source, callee.map(|callee| callee.source)) {
             let what = "the way in which this call passes a vector or an aggregate";
-            self.scope.leave_out(self.at, Omission::Instruction, what);
+            self.scope.leave_out(self.at, Omission::Proof, what);
         }
         // An unknown callee may well expect what it is given, so such a run can really happen.
         let is_defined = callee.is_some_and(|callee| !callee.is_declared);
