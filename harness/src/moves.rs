@@ -35,6 +35,22 @@
 //! };
 //! assert!(matches!(prove(&sequence), Ok(Verdict::Refuted(_))));
 //! ```
+//!
+//! Vector registers are a second class, and hold 128 bits. A general register is too small to park one:
+//!
+//! ```
+//! use phizz::moves::{Location, Move, Sequence, Step, Verdict, Width, prove};
+//!
+//! let (a, b) = (Location::Vector(0), Location::Vector(1));
+//! let whole = |to, from| Move { width: Width::W128, ..Move::new(to, from) };
+//! let swap_through = |t| Sequence {
+//!     want: vec![whole(a, b), whole(b, a)],
+//!     scratch: vec![t],
+//!     steps: [whole(t, a), whole(a, b), whole(b, t)].map(Step::Mov).into(),
+//! };
+//! assert_eq!(prove(&swap_through(Location::Vector(2))), Ok(Verdict::Proved));
+//! assert!(matches!(prove(&swap_through(Location::Register(2))), Ok(Verdict::Refuted(_))));
+//! ```
 
 pub use phizz_ir::moves::{Conflict, Location, Move, Sequence, Source, Step, Width};
 use phizz_smt::Budget;

@@ -9,7 +9,7 @@ use phizz_ir::did_you_mean;
 use phizz_passes::construct::Construction;
 use phizz_passes::deconstruct::Strategy;
 use phizz_passes::optimize::{PASSES, Pass};
-use phizz_x64::{Options, Reg, RegSet, Scheduling, Selection};
+use phizz_x64::{Bank, Options, Reg, RegSet, Scheduling, Selection};
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -93,18 +93,37 @@ fn yes_or_no(on: bool) -> &'static str {
     if on { "yes" } else { "no" }
 }
 
+/// Draws some of a bank's registers. A few force spills, while the full set reaches every encoding.
+fn draw_registers(random: &mut fastrand::Rng, bank: Bank) -> RegSet {
+    let mut candidates: Vec<Reg> = bank.registers().iter().collect();
+    random.shuffle(&mut candidates);
+    let most = if random.bool() { 6 } else { candidates.len() };
+    RegSet::of(&candidates[..random.usize(Options::MIN_REGISTERS..=most)])
+}
+
+/// Reads a list of registers. A bank that it does not mention keeps all of its own.
+fn parse_registers<'a>(names: impl Iterator<Item = &'a str>) -> Result<RegSet, String> {
+    let (known, mut listed) = (Vec::from_iter(RegSet::ALL.iter()), RegSet::EMPTY);
+    for name in names {
+        listed.insert(named("register", name, &known, Reg::name)?);
+    }
+    Bank::ALL.into_iter().try_fold(listed, |registers, bank| match listed.within(bank).count() {
+        0 if listed != RegSet::EMPTY => Ok(registers | bank.registers()),
+        Options::MIN_REGISTERS.. => Ok(registers),
+        _ => {
+            let kind = if bank == Bank::Xmm { "XMM registers" } else { "registers" };
+            Err(format!("the back end needs at least {} {kind}", Options::MIN_REGISTERS))
+        }
+    })
+}
+
 impl Config {
     /// A random configuration whose passes come from `pool`.
     pub fn draw(random: &mut fastrand::Rng, pool: &[Pass]) -> Config {
         let length = if pool.is_empty() { 0 } else { random.usize(1..=17) };
         let passes = (0..length).map(|_| pool[random.usize(..pool.len())]).collect();
-
-        // A few registers force spills, while the full set reaches every encoding.
-        let mut candidates: Vec<Reg> = RegSet::GENERAL.iter().collect();
-        random.shuffle(&mut candidates);
-        let most = if random.bool() { 6 } else { candidates.len() };
-        let registers = RegSet::of(&candidates[..random.usize(Options::MIN_REGISTERS..=most)]);
-        Config {
+        let registers = draw_registers(random, Bank::General);
+        let mut config = Config {
             construction: Construction::ALL[random.usize(..Construction::ALL.len())],
             passes,
             seed: random.u32(..).into(),
@@ -132,7 +151,11 @@ impl Config {
                 opt_level: OptLevel::ALL[random.usize(..OptLevel::ALL.len())],
                 allocator: Allocator::ALL[random.usize(..Allocator::ALL.len())],
             },
-        }
+        };
+        let random = &mut fastrand::Rng::with_seed(config.seed);
+        let xmm = if random.bool() { RegSet::XMM } else { draw_registers(random, Bank::Xmm) };
+        config.backend.registers = registers | xmm;
+        config
     }
 
     /// Applies one `key=value`, as [`Display`](fmt::Display) writes them.
@@ -174,19 +197,7 @@ impl Config {
             "layout" => self.backend.layout = flag()?,
             "peephole" => self.backend.peephole = flag()?,
             "reschedule" => self.backend.reschedule = flag()?,
-            "registers" => {
-                let known: Vec<Reg> = RegSet::GENERAL.iter().collect();
-                let register = |name| named("register", name, &known, Reg::name);
-                self.backend.registers = items
-                    .map(register)
-                    .try_fold(RegSet::EMPTY, |set, reg| reg.map(|reg| set | RegSet::of(&[reg])))?;
-                if self.backend.registers.count() < Options::MIN_REGISTERS {
-                    return Err(format!(
-                        "the back end needs at least {} registers",
-                        Options::MIN_REGISTERS
-                    ));
-                }
-            }
+            "registers" => self.backend.registers = parse_registers(items)?,
             "cranelift-opt" => {
                 self.cranelift.opt_level = named("level", value, &OptLevel::ALL, OptLevel::name)?
             }
@@ -240,7 +251,9 @@ impl fmt::Display for Config {
             reschedule,
             moves,
         } = self.backend;
-        let registers: Vec<&str> = registers.iter().map(Reg::name).collect();
+        let is_implied = registers.within(Bank::Xmm) == RegSet::XMM;
+        let listed = if is_implied { registers.within(Bank::General) } else { registers };
+        let registers: Vec<&str> = listed.iter().map(Reg::name).collect();
         let [frame_pointer, layout, peephole, reschedule] =
             [frame_pointer, layout, peephole, reschedule].map(yes_or_no);
         write!(f, "deconstruct={} moves={} ", self.deconstruction.name(), moves.name())?;

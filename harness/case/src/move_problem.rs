@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use phizz_ir::moves::{Location, MoveFile, Sequence, Source};
+use phizz_ir::moves::{Location, Move, MoveFile, Sequence, Width};
 use phizz_passes::deconstruct::{Spare, Strategy, resolve};
 
 const SLOT_BYTES: i32 = 8;
@@ -18,12 +18,14 @@ impl MoveProblem {
             MoveFile::parse(&text.replace(';', "\n")).map_err(|error| error.message)?.sequence,
         );
         let is_free = |scratch: &Location| {
-            matches!(scratch, Location::Register(_))
+            !matches!(scratch, Location::Stack(_))
                 && move_problem.locations().all(|used| used != *scratch)
         };
         if !move_problem.0.steps.is_empty() {
             Err("the resolver chooses the steps, so only `want` and `scratch` belong here"
                 .to_owned())
+        } else if move_problem.0.widest() > Width::W64 {
+            Err("the resolver takes moves of up to 64 bits".to_owned())
         } else if move_problem.slots().any(|offset| offset % SLOT_BYTES != 0) {
             Err(format!("the resolver takes only slots at multiples of {SLOT_BYTES}"))
         } else if !move_problem.0.scratch.iter().all(is_free) {
@@ -39,8 +41,13 @@ impl MoveProblem {
             if let Location::Register(number) = location { Some(number) } else { None }
         };
         let registers: Vec<u32> = self.0.scratch.iter().copied().filter_map(number).collect();
+        let vector = |&location: &Location| {
+            if let Location::Vector(number) = location { Some(number) } else { None }
+        };
+        let vectors: Vec<u32> = self.0.scratch.iter().filter_map(vector).collect();
         let spare = Spare {
             registers: &registers,
+            vectors: &vectors,
             first_slot: self.slots().max().map_or(0, |last| last + SLOT_BYTES),
             slots: strategy.slots_needed(self.0.want.len()),
             borrowable: self
@@ -53,10 +60,7 @@ impl MoveProblem {
     }
 
     fn locations(&self) -> impl Iterator<Item = Location> {
-        let sources = self.0.want.iter().flat_map(|wanted| [wanted.to.into(), wanted.from]);
-        sources.filter_map(|source| {
-            if let Source::Location(location) = source { Some(location) } else { None }
-        })
+        self.0.want.iter().copied().flat_map(Move::locations)
     }
 
     fn slots(&self) -> impl Iterator<Item = i32> {

@@ -28,7 +28,7 @@ use observe::Observations;
 use phizz_case::{CaseFile, Failure, Language};
 use phizz_passes::optimize::Pass;
 use phizz_process::Stop;
-use phizz_x64::RegSet;
+use phizz_x64::Bank;
 pub use trust::Trust;
 
 /// The most chunks that a family's edits are split into, for each round. Coarse rounds come first,
@@ -115,10 +115,12 @@ impl<'a, J: Judge> Reducer<'a, J> {
             while self.round(usize::MAX)? {}
         }
         // Registers were removed only to help the reduction, so restore them if the case still fails.
-        let mut plain = self.best.file.clone();
-        if let Some(config) = &mut plain.config {
-            config.backend.registers = RegSet::GENERAL;
-            self.try_instead(plain)?;
+        for bank in Bank::ALL {
+            let mut plain = self.best.file.clone();
+            if let Some(config) = &mut plain.config {
+                config.backend.registers = config.backend.registers | bank.registers();
+                self.try_instead(plain)?;
+            }
         }
         let mut renumbered = self.best.file.clone();
         tidy::renumber(&mut renumbered.module);

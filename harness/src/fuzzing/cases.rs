@@ -8,7 +8,7 @@ use phizz_generators::{InputSource, parallel_move, tape};
 use phizz_passes::construct::Construction;
 use phizz_passes::deconstruct::Strategy;
 use phizz_passes::optimize::Pass;
-use phizz_x64::{Options, RegSet, Scheduling, Selection};
+use phizz_x64::{Bank, Options, RegSet, Scheduling, Selection};
 
 use super::FuzzTarget;
 
@@ -71,6 +71,11 @@ fn config(
     };
     let chosen =
         Vec::from_iter(all.iter().copied().cycle().skip(first_register.into()).take(count));
+    let xmm = if registers % 2 == 0 {
+        RegSet::XMM
+    } else {
+        RegSet::of(&Bank::Xmm.numbered()[usize::from(first_register) % 12..][..count])
+    };
     // An even byte, including zero, stands for no pass.
     let passes = passes
         .iter()
@@ -85,7 +90,7 @@ fn config(
         phi_edits: flag(1) && flag(2),
         deconstruction: if flag(3) { Deconstruction::Early } else { Deconstruction::Late },
         backend: Options {
-            registers: RegSet::of(&chosen),
+            registers: RegSet::of(&chosen) | xmm,
             frame_pointer: flag(4),
             selection: Selection::ALL[usize::from(flag(5)) + usize::from(flag(5) && flag(6))],
             scheduling: Scheduling::ALL[usize::from(back_end) % Scheduling::ALL.len()],

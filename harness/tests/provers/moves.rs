@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use arbitrary::Unstructured;
-use phizz::moves::{Location, Move, Sequence, Source, Step, Verdict, prove};
+use phizz::moves::{Location, Move, Sequence, Source, Step, Verdict, Width, prove};
 use phizz_case::MoveProblem;
 use phizz_generators::{damage_sequence, parallel_move};
 use phizz_passes::deconstruct::Strategy;
@@ -56,6 +56,16 @@ fn so_is_every_move_over_three_registers_and_three_slots_with_no_register_free()
         },
         &[],
     );
+}
+
+#[test]
+fn so_is_every_move_over_two_registers_of_each_class_and_two_slots() {
+    let place = |index: u32| match index / 2 {
+        0 => Location::Register(index),
+        1 => Location::Vector(index),
+        _ => Location::Stack(8 * index as i32),
+    };
+    prove_all(place, &[Location::Vector(LOCATIONS)]);
 }
 
 /// The fewest `mov`s that reach each state of six locations and a temporary, by breadth-first search.
@@ -116,18 +126,25 @@ fn generated(seed: u64) -> Sequence {
     move_problem.resolve(Strategy::ALL[seed as usize % Strategy::ALL.len()])
 }
 
+fn is_one_instruction(step: Step) -> bool {
+    let operands = step.operands();
+    match (step, operands.to, operands.from) {
+        (_, Location::Stack(_), Source::Location(Location::Stack(_))) => false,
+        _ if !operands.is_vector() => true,
+        _ if operands.width < Width::W32 => false,
+        (Step::Mov(_), _, Source::Constant(bits)) => bits == 0,
+        (Step::Mov(_), ..)
+        | (Step::Xor(_), Location::Vector(_), Source::Location(Location::Vector(_))) => true,
+        _ => false,
+    }
+}
+
 #[test]
 fn generated_moves_are_proved_and_each_step_is_one_instruction() {
     for sequence in (0..5000).map(generated) {
         assert_eq!(prove(&sequence), Ok(Verdict::Proved), "\n{sequence}");
         assert!(!fails_a_test(&sequence));
-        let is_slot_to_slot = |step: &Step| {
-            matches!(
-                step.operands(),
-                Move { to: Location::Stack(_), from: Source::Location(Location::Stack(_)), .. }
-            )
-        };
-        assert!(!sequence.steps.iter().any(is_slot_to_slot), "\n{sequence}");
+        assert!(sequence.steps.iter().copied().all(is_one_instruction), "\n{sequence}");
     }
 }
 

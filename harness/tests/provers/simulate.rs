@@ -5,36 +5,40 @@ use std::collections::BTreeMap;
 use phizz_ir::moves::{Location, Move, Sequence, Source, Step, Width};
 
 /// A byte of a register, or of the stack.
-type Cell = (Option<u32>, i32);
+type Cell = (Option<Location>, i32);
 
+/// The first `bytes` bytes of `location`, or as many as it has.
 fn cells(location: Location, bytes: u32) -> impl Iterator<Item = Cell> {
-    (0..bytes as i32).map(move |index| match location {
-        Location::Register(number) => (Some(number), index),
+    let most = if let Location::Register(_) = location { 8 } else { 16 };
+    (0..bytes.min(most) as i32).map(move |index| match location {
         Location::Stack(offset) => (None, offset + index),
+        register => (Some(register), index),
     })
 }
 
 fn read(state: &BTreeMap<Cell, u8>, source: Source, width: Width) -> Vec<u8> {
     match source {
-        Source::Constant(bits) => bits.to_le_bytes()[..width.bytes() as usize].to_vec(),
+        Source::Constant(bits) => u128::from(bits).to_le_bytes()[..width.bytes() as usize].to_vec(),
         Source::Location(location) => {
-            cells(location, width.bytes()).map(|cell| *state.get(&cell).unwrap_or(&0)).collect()
+            let bytes = cells(location, width.bytes()).map(|cell| *state.get(&cell).unwrap_or(&0));
+            bytes.chain([0; 8]).take(width.bytes() as usize).collect()
         }
     }
 }
 
 fn write(state: &mut BTreeMap<Cell, u8>, location: Location, mut bytes: Vec<u8>) {
-    if matches!(location, Location::Register(_)) && bytes.len() == 4 {
-        bytes.resize(8, 0);
+    if !matches!(location, Location::Stack(_)) && bytes.len() >= 4 {
+        bytes.resize(16, 0);
     }
-    state.extend(cells(location, 8).zip(bytes));
+    state.extend(cells(location, 16).zip(bytes));
 }
 
-pub(crate) fn fails_from(sequence: &Sequence, values: &[(Location, u64)]) -> bool {
+pub(crate) fn fails_from(sequence: &Sequence, values: &[(Location, u128)]) -> bool {
+    let size = if sequence.moves().any(|step| step.width == Width::W128) { 16 } else { 8 };
     let mut start = BTreeMap::new();
-    values
-        .iter()
-        .for_each(|&(location, bits)| write(&mut start, location, bits.to_le_bytes().to_vec()));
+    values.iter().for_each(|&(location, bits)| {
+        write(&mut start, location, bits.to_le_bytes()[..size].to_vec())
+    });
     let mut end = start.clone();
     for &step in &sequence.steps {
         let Move { to, from, width } = step.operands();
@@ -45,10 +49,11 @@ pub(crate) fn fails_from(sequence: &Sequence, values: &[(Location, u64)]) -> boo
             write(&mut end, other, old);
         }
     }
-    let claimed = |wanted: &Move| {
-        cells(wanted.to, if let Location::Stack(_) = wanted.to { wanted.width.bytes() } else { 8 })
+    let owned = |location: Location, slot_bytes: u32| {
+        cells(location, if let Location::Stack(_) = location { slot_bytes } else { 16 })
     };
-    let scratch = sequence.scratch.iter().flat_map(|&location| cells(location, 8));
+    let claimed = |wanted: &Move| owned(wanted.to, wanted.width.bytes());
+    let scratch = sequence.scratch.iter().flat_map(|&location| owned(location, 8));
     let may_change: Vec<Cell> = sequence.want.iter().flat_map(claimed).chain(scratch).collect();
     sequence.want.iter().any(|wanted| {
         read(&end, wanted.to.into(), wanted.width) != read(&start, wanted.from, wanted.width)
@@ -63,12 +68,12 @@ pub(crate) fn fails_a_test(sequence: &Sequence) -> bool {
         sequence.want.iter().copied().chain(sequence.steps.iter().map(|step| step.operands()));
     let value = |source: Source| {
         if let Source::Location(location) = source {
-            Some((location, random.u64(..)))
+            Some((location, random.u128(..)))
         } else {
             None
         }
     };
-    let values: Vec<(Location, u64)> =
+    let values: Vec<(Location, u128)> =
         moves.flat_map(|step| [step.to.into(), step.from]).filter_map(value).collect();
     fails_from(sequence, &values)
 }

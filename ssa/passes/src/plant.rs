@@ -230,6 +230,8 @@ catalogue! {
         SharedScratch "shared-scratch" "ZJIT" "One register both parks a value and carries slots to slots";
         NarrowStandIn "narrow-stand-in" "RyuJIT" "A narrower copy of a value stands in for the temporary";
         SwapOverrun "swap-overrun" "textbook" "A wide swap writes past the end of a narrow slot";
+        ClassesResolvedApart "classes-resolved-apart" "regalloc2" "Moves of floats and of integers do not wait for each other, though they share a slot";
+        ScratchOfOtherClass "scratch-of-other-class" "mach" "A float is parked in the XMM register that has the number of a free general one";
     }
     "schedule" {
         LoadPassesStore "load-passes-store" "textbook" "A load may be scheduled before an earlier store";
@@ -253,6 +255,7 @@ catalogue! {
         OnePassLiveness "one-pass-liveness" "STOKE" "Liveness is not iterated round loops";
         NarrowSpill "narrow-spill" "RyuJIT" "A 64-bit value is spilled as 32 bits";
         OneReloadRegister "one-reload-register" "wasmoon" "All spilled operands of an instruction are reloaded into one register";
+        FloatLiveAcrossCall "float-live-across-call" "mach" "A call is taken to destroy only general registers";
     }
     "select" {
         NarrowShiftCount "narrow-shift-count" "Cranelift" "The count of an 8- or 16-bit shift is left to the hardware's mask";
@@ -263,6 +266,12 @@ catalogue! {
         ReassignmentIgnored "reassignment-ignored" "Bril" "An operation is merged into its user, though its operand may be assigned in between";
         DividendNotExtended "dividend-not-extended" "Cranelift" "A narrow dividend keeps whatever is above it in its register";
         AbsorbedLoadNeeded "absorbed-load-needed" "Cranelift" "A load is merged into a user that another instruction has looked through";
+        ParityIgnored "parity-ignored" "wago" "Equality of floats reads only the zero flag, which a NaN sets too";
+        BareMinimum "bare-minimum" "wago" "`minimum` and `maximum` become one instruction, which gives its second operand for zeros and NaNs";
+        NegationBySubtraction "negation-by-subtraction" "APExp" "A float is negated by subtracting it from zero";
+        LoadWidened "load-widened" "Cranelift" "A load of a float becomes the operand of a bitwise instruction, which reads 16 aligned bytes";
+        UnsignedAsSigned "unsigned-as-signed" "wago" "An unsigned 64-bit integer is converted to a float as if it were signed";
+        SaturatedTooWide "saturated-too-wide" "TinyMUX" "A float is held to the range of 64 bits, though the result is narrower";
     }
     "encode" {
         ByteRegisterPrefix "byte-register-prefix" "Go" "Without a REX prefix, sil is encoded as dh";
@@ -273,6 +282,8 @@ catalogue! {
         R12WithoutSib "r12-without-sib" "uBPF" "An address based on r12 has no SIB byte";
         DisplacementNegated "displacement-negated" "PHP" "Subtracting the least 32-bit number becomes `lea`, though its negation does not fit";
         SpillsBelowStack "spills-below-stack" "TinyMUX" "Spill cells lie below the stack pointer, where a call overwrites them";
+        MovqAsMovd "movq-as-movd" "AsmJit" "A move from an XMM register to a general one loses REX.W, and so its upper half";
+        RexBeforePrefix "rex-before-prefix" "Keystone" "REX comes before the prefix of an SSE instruction, where it is ignored";
     }
 }
 

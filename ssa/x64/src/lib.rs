@@ -34,7 +34,7 @@ use phizz_passes::analysis::{Dominators, Frequencies, Loops, Scheduler, unreacha
 use phizz_passes::deconstruct::Strategy;
 use phizz_passes::meter::RewriteKind;
 use phizz_passes::optimize::split_critical_edges;
-pub use registers::{Reg, RegSet};
+pub use registers::{Bank, Reg, RegSet};
 
 use crate::allocate::Assignment;
 pub use crate::allocate::SpillPattern;
@@ -48,7 +48,7 @@ pub use crate::select::Selection;
 /// The back end's settings. None of them may change what the code does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Options {
-    /// The registers that values may live in: at least [`Options::MIN_REGISTERS`].
+    /// The registers that values may live in: at least [`Options::MIN_REGISTERS`] of each bank.
     pub registers: RegSet,
     /// Address the frame from `rbp`, unless values may live there.
     pub frame_pointer: bool,
@@ -64,7 +64,8 @@ pub struct Options {
 }
 
 impl Options {
-    /// The most registers that one instruction needs at once: a base, an index and the value to store.
+    /// The most registers of a bank that one instruction needs at once: a base, an index and the value to
+    /// store, or the three operands of a fused multiply-add.
     pub const MIN_REGISTERS: usize = 3;
 
     pub fn runs(&self, stage: Stage) -> bool {
@@ -91,7 +92,7 @@ impl Options {
 impl Default for Options {
     fn default() -> Options {
         Options {
-            registers: RegSet::GENERAL,
+            registers: RegSet::ALL,
             frame_pointer: false,
             selection: Selection::Matching,
             scheduling: Scheduling::Listed,

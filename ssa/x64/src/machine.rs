@@ -11,8 +11,8 @@ use phizz_ir::runtime::Service;
 use phizz_ir::{Block, Cfg, FuncId, Symbol, TrapKind, Value};
 use smallvec::SmallVec;
 
-use crate::encode::{AluOp, Cc, ScanOp, ShiftOp, Size, UnaryOp};
-use crate::{Reg, RegSet};
+use crate::encode::{AluOp, Cc, ScanOp, ShiftOp, Size, SseOp, UnaryOp};
+use crate::{Bank, Reg, RegSet};
 
 /// A virtual register.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -86,7 +86,7 @@ pub(crate) fn read(vreg: VReg) -> Source<Place> {
     Source::Location(Place::Virtual(vreg))
 }
 
-/// Moves that all happen at once, between registers, the stack and constants.
+/// Moves that all happen at once, between registers of either bank, the stack and constants.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Moves {
     pub(crate) list: SmallVec<[Move; 1]>,
@@ -127,10 +127,20 @@ pub(crate) enum Operand {
     Memory(Address),
 }
 
-/// A `cmp` or a `test`, and the condition to read from the flags afterwards.
+/// An instruction that only sets the flags.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Probe {
+    Cmp,
+    Test,
+    /// Compares floats. It sets the flags as `cmp` does for unsigned numbers, but a NaN sets all of zero,
+    /// carry and parity.
+    Ucomis,
+}
+
+/// A comparison, and the condition to read from the flags afterwards.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Test {
-    pub(crate) is_bitwise: bool,
+    pub(crate) probe: Probe,
     pub(crate) size: Size,
     pub(crate) lhs: VReg,
     pub(crate) rhs: Operand,
@@ -202,6 +212,26 @@ pub(crate) enum Inst {
         signed: bool,
         size: Size,
         divisor: VReg,
+    },
+    FloatBinary {
+        op: SseOp,
+        size: Size,
+        dst: VReg,
+        lhs: VReg,
+        rhs: Operand,
+    },
+    /// A square root, a rounding or a conversion.
+    FloatUnary {
+        op: SseOp,
+        size: Size,
+        dst: VReg,
+        src: VReg,
+    },
+    Fma {
+        size: Size,
+        dst: VReg,
+        factors: [VReg; 2],
+        addend: VReg,
     },
     Set {
         dst: VReg,
@@ -309,7 +339,20 @@ macro_rules! operand_walk {
                     operand!(rhs, ANYWHERE_LATE, IN_REGISTER_LATE);
                     visit(dst, Role::Def);
                 }
+                Inst::FloatBinary { op, dst, lhs, rhs, .. } => {
+                    visit(lhs, ANYWHERE);
+                    let role = if op.is_packed() { IN_REGISTER_LATE } else { ANYWHERE_LATE };
+                    operand!(rhs, role, IN_REGISTER_LATE);
+                    visit(dst, Role::Def);
+                }
+                Inst::Fma { dst, factors: [lhs, rhs], addend, .. } => {
+                    visit(lhs, IN_REGISTER_LATE);
+                    visit(rhs, ANYWHERE_LATE);
+                    visit(addend, ANYWHERE);
+                    visit(dst, Role::Def);
+                }
                 Inst::Unary { dst, src, .. }
+                | Inst::FloatUnary { dst, src, .. }
                 | Inst::Shift { dst, src, .. }
                 | Inst::Scan { dst, src, if_zero: None, .. } => {
                     visit(src, ANYWHERE);
@@ -400,6 +443,7 @@ pub(crate) struct MachineFunction<'a> {
     pub(crate) layout: Vec<Block>,
     pub(crate) blocks: SecondaryMap<Block, MachineBlock>,
     pub(crate) classes: PrimaryMap<VReg, Class>,
+    pub(crate) banks: SecondaryMap<VReg, Bank>,
     /// How many bits of each virtual register matter.
     pub(crate) widths: SecondaryMap<VReg, Width>,
     /// The value that each virtual register was made for, if any.

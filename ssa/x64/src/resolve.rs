@@ -4,10 +4,10 @@ use phizz_ir::moves::{self, Sequence};
 use phizz_passes::deconstruct::{Spare, Strategy, resolve};
 use smallvec::SmallVec;
 
-use crate::Reg;
 use crate::allocate::Assignment;
 use crate::frame::Frame;
 use crate::machine::{Inst, Location, MachineFunction, Moves, Source};
+use crate::{Bank, Reg};
 
 /// Resolves every parallel move that moves anything, and appends its steps to `sequences`.
 pub(crate) fn resolve_moves(
@@ -25,7 +25,7 @@ pub(crate) fn resolve_moves(
             let mut locate = |place| match assignment.locate(place) {
                 Location::Reg(reg) => {
                     free.remove(reg);
-                    moves::Location::Register(reg as u32)
+                    reg.into()
                 }
                 Location::Stack(cell) => moves::Location::Stack(frame.offset(cell)),
             };
@@ -41,13 +41,40 @@ pub(crate) fn resolve_moves(
             if want.is_empty() {
                 continue;
             }
-            let registers: SmallVec<[u32; 16]> = free.iter().map(|reg| reg as u32).collect();
+            if !want.iter().any(|wanted| wanted.is_vector()) {
+                free = free.within(Bank::General);
+            }
+            let [registers, vectors]: [SmallVec<[u32; 16]>; 2] = Bank::ALL
+                .map(|bank| free.within(bank).iter().map(|reg| reg.number().into()).collect());
             let (first_slot, slots) = frame.spare_cells();
-            let spare =
-                Spare { registers: &registers, first_slot, slots, borrowable: Reg::Rax as u32 };
+            let spare = Spare {
+                registers: &registers,
+                vectors: &vectors,
+                first_slot,
+                slots,
+                borrowable: Reg::Rax as u32,
+            };
             *sequence = Some(sequences.len());
             sequences.push(resolve(&want, strategy, &spare));
         }
         function.blocks[block].insts = insts;
+    }
+}
+
+impl From<Reg> for moves::Location {
+    fn from(reg: Reg) -> moves::Location {
+        match reg.bank() {
+            Bank::General => moves::Location::Register(reg.number().into()),
+            Bank::Xmm => moves::Location::Vector(reg.number().into()),
+        }
+    }
+}
+
+/// The register that a step names, or else the offset of its slot.
+pub(crate) fn register_or_slot(location: moves::Location) -> Result<Reg, i32> {
+    match location {
+        moves::Location::Register(number) => Ok(Bank::General.numbered()[number as usize]),
+        moves::Location::Vector(number) => Ok(Bank::Xmm.numbered()[number as usize]),
+        moves::Location::Stack(offset) => Err(offset),
     }
 }

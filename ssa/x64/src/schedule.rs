@@ -127,11 +127,13 @@ fn step(bundle: &[Inst]) -> Step {
             }
             Inst::Extend { src: Operand::Memory(_), .. }
             | Inst::Alu { rhs: Operand::Memory(_), .. }
+            | Inst::FloatBinary { rhs: Operand::Memory(_), .. }
             | Inst::Multiply { rhs: Operand::Memory(_), .. } => {
                 step.reads.extend((!planted(Bug::LoadPassesStore)).then_some(MEMORY));
                 5
             }
             Inst::Multiply { .. } | Inst::Scan { .. } => 3,
+            Inst::FloatBinary { .. } | Inst::FloatUnary { .. } | Inst::Fma { .. } => 4,
             _ => 1,
         };
     }

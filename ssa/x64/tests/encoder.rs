@@ -1,17 +1,21 @@
 //! Encodes every form of every instruction with every register, and checks the bytes with `iced-x86`.
 
 use phizz_passes::plant::{Bug, Plants};
-use phizz_x64::Reg;
 use phizz_x64::encode::{
-    AluOp, Asm, Assembler, Cc, Label, Mem, Rm, ScanOp, ShiftOp, Size, UnaryOp,
+    AluOp, Asm, Assembler, Cc, Label, Mem, Rm, Rounding, ScanOp, ShiftOp, Size, SseOp, UnaryOp,
 };
+use phizz_x64::{Bank, Reg};
 
 const SIZES: [Size; 4] = [Size::Byte, Size::Word, Size::Dword, Size::Qword];
-const CONDITIONS: [Cc; 10] =
-    [Cc::B, Cc::Ae, Cc::E, Cc::Ne, Cc::Be, Cc::A, Cc::L, Cc::Ge, Cc::Le, Cc::G];
+const CONDITIONS: [Cc; 12] =
+    [Cc::B, Cc::Ae, Cc::E, Cc::Ne, Cc::Be, Cc::A, Cc::P, Cc::Np, Cc::L, Cc::Ge, Cc::Le, Cc::G];
 const ALU_OPS: [AluOp; 6] = [AluOp::Add, AluOp::Or, AluOp::And, AluOp::Sub, AluOp::Xor, AluOp::Cmp];
 const IMMEDIATES: [i32; 9] = [0, 1, -1, 127, 128, -128, -129, i32::MAX, i32::MIN];
 const FAR: i64 = 0x12_3456;
+
+fn all(bank: Bank) -> impl Iterator<Item = Reg> {
+    bank.numbered().iter().copied()
+}
 
 fn far_label(assembler: &mut Assembler) -> Label {
     assembler.label_at(FAR)
@@ -30,30 +34,29 @@ fn check(code: impl IntoIterator<Item = Asm>) {
 }
 
 fn addresses(displacements: &[i32], scales: &[u8]) -> Vec<Mem> {
-    let indices = Reg::ALL.into_iter().filter(|&index| index != Reg::Rsp);
+    let indices = all(Bank::General).filter(|&index| index != Reg::Rsp);
     let indices: Vec<_> = indices
         .flat_map(|index| scales.iter().map(move |&scale| Some((index, scale))))
         .chain([None])
         .collect();
-    let mut all = vec![Mem::Relative(far_label(&mut Assembler::default()), -9)];
-    for base in Reg::ALL {
+    let mut found = vec![Mem::Relative(far_label(&mut Assembler::default()), -9)];
+    for base in all(Bank::General) {
         for &index in &indices {
-            all.extend(displacements.iter().map(|&displacement| Mem::Based {
+            found.extend(displacements.iter().map(|&displacement| Mem::Based {
                 base,
                 index,
                 displacement,
             }));
         }
     }
-    all
+    found
 }
 
 /// Every register, every base, and an index that needs a prefix.
-fn operands() -> Vec<Rm> {
+fn operands(bank: Bank) -> Vec<Rm> {
     let indexed = Mem::Based { base: Reg::Rbx, index: Some((Reg::R12, 2)), displacement: 300 };
-    Reg::ALL
+    all(bank)
         .map(Rm::Reg)
-        .into_iter()
         .chain(addresses(&[0], &[]).into_iter().chain([indexed]).map(Rm::Mem))
         .collect()
 }
@@ -77,7 +80,8 @@ fn addressing_modes() {
 #[test]
 fn register_and_operand() {
     for (size, dst, src) in SIZES.into_iter().flat_map(|s| {
-        Reg::ALL.into_iter().flat_map(move |r| operands().into_iter().map(move |o| (s, r, o)))
+        all(Bank::General)
+            .flat_map(move |r| operands(Bank::General).into_iter().map(move |o| (s, r, o)))
     }) {
         check([
             Asm::Mov { size, dst, src },
@@ -106,8 +110,9 @@ fn register_and_operand() {
 
 #[test]
 fn operand_and_immediate() {
-    for (size, dst) in
-        SIZES.into_iter().flat_map(|size| operands().into_iter().map(move |dst| (size, dst)))
+    for (size, dst) in SIZES
+        .into_iter()
+        .flat_map(|size| operands(Bank::General).into_iter().map(move |dst| (size, dst)))
     {
         for imm in IMMEDIATES {
             check([Asm::TestImm { size, lhs: dst, imm }]);
@@ -126,7 +131,7 @@ fn operand_and_immediate() {
 
 #[test]
 fn one_register() {
-    for dst in Reg::ALL {
+    for dst in all(Bank::General) {
         for (size, op) in SIZES.into_iter().flat_map(|size| {
             [ShiftOp::Rol, ShiftOp::Ror, ShiftOp::Shl, ShiftOp::Shr, ShiftOp::Sar]
                 .map(|op| (size, op))
@@ -138,6 +143,37 @@ fn one_register() {
         check(constants.map(|imm| Asm::MovImm { dst, imm }));
         check(CONDITIONS.map(|cc| Asm::Set { cc, dst }));
         check([Asm::JumpTo(dst), Asm::CallTo(dst), Asm::Push(dst), Asm::Pop(dst)]);
+    }
+}
+
+#[test]
+fn floats() {
+    use SseOp::*;
+    let roundings = [Rounding::ToEven, Rounding::Down, Rounding::Up, Rounding::ToZero].map(Round);
+    let ops = [Add, Sub, Mul, Div, Min, Max, And, Or, Xor, Sqrt, Resize, Compare];
+    for size in [Size::Dword, Size::Qword] {
+        for (xmm, general) in all(Bank::Xmm).zip(all(Bank::General)) {
+            for src in operands(Bank::Xmm) {
+                check(ops.into_iter().chain(roundings).map(|op| Asm::Sse {
+                    op,
+                    size,
+                    dst: xmm,
+                    src,
+                }));
+                check([Asm::Sse { op: ToInt, size, dst: general, src }]);
+                check([xmm, general].map(|dst| Asm::Mov { size, dst, src }));
+                check(all(Bank::Xmm).map(|lhs| Asm::Fma { size, dst: xmm, lhs, rhs: src }));
+                if let Rm::Mem(dst) = src {
+                    check([Asm::Store { size, dst, src: xmm }]);
+                }
+            }
+            for src in operands(Bank::General) {
+                check([
+                    Asm::Sse { op: FromInt, size, dst: xmm, src },
+                    Asm::Mov { size, dst: xmm, src },
+                ]);
+            }
+        }
     }
 }
 

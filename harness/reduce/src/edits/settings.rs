@@ -2,7 +2,7 @@
 
 use phizz_case::Config;
 use phizz_ir::moves::{Location, Move, Source, Width};
-use phizz_x64::{Options, RegSet};
+use phizz_x64::{Options, Reg, RegSet};
 
 use super::{Context, Edit, edit, simpler};
 
@@ -70,11 +70,16 @@ pub(super) fn reset(context: &Context<'_>) -> Vec<Edit> {
 
 /// Removes a register, so that a smaller program is enough to run out of them.
 pub(super) fn drop_registers(context: &Context<'_>) -> Vec<Edit> {
-    let sets = context.file.config.iter().map(|config| config.backend.registers);
-    let drop = |reg| {
+    let mut functions = context.file.module.functions.values();
+    let has_floats =
+        functions.any(|function| function.find_type(|ty| ty.lane().is_float()).is_some());
+    let in_use = if has_floats { RegSet::ALL } else { RegSet::GENERAL };
+    let sets = context.file.config.iter().map(|config| config.backend.registers & in_use);
+    let drop = |reg: Reg| {
         edit_config(move |config| {
             let registers = &mut config.backend.registers;
-            (registers.count() > Options::MIN_REGISTERS).then(|| registers.remove(reg))
+            (registers.within(reg.bank()).count() > Options::MIN_REGISTERS)
+                .then(|| registers.remove(reg))
         })
     };
     sets.flat_map(RegSet::iter).map(drop).collect()

@@ -59,7 +59,7 @@ impl ProveMoves {
 
 /// Numbers are strings, since JSON readers lose bits above the 53rd.
 fn counterexample(refutation: &Refutation, file: &MoveFile) -> Value {
-    let hex = |bits: u64| Value::from(format!("{bits:#x}"));
+    let hex = |bits: u128| Value::from(format!("{bits:#x}"));
     let start: Map<String, Value> = refutation
         .start
         .iter()

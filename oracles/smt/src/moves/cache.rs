@@ -28,8 +28,15 @@ enum Role {
     Swap,
 }
 
-/// A register, slot or constant: its number in order of appearance, and whether it is a slot.
-type Name = (u8, bool);
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Register,
+    Slot,
+    Vector,
+}
+
+/// A register, slot or constant: its number in order of appearance, and its kind.
+type Name = (u8, Kind);
 
 /// One wanted move, scratch location or step.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,14 +49,14 @@ struct Item {
 /// Hashes an item as one word, since hashing is most of the cost of a lookup.
 impl Hash for Item {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let Item { role, width, operands: [(to, to_slot), (from, from_slot)] } = *self;
+        let Item { role, width, operands: [(to, to_kind), (from, from_kind)] } = *self;
         state.write_u64(u64::from_le_bytes([
             role as u8,
             width as u8,
             to,
-            to_slot.into(),
+            to_kind as u8,
             from,
-            from_slot.into(),
+            from_kind as u8,
             0,
             0,
         ]));
@@ -96,7 +103,8 @@ fn number<T: PartialEq>(seen: &mut SmallVec<[T; 32]>, name: T) -> usize {
     })
 }
 
-/// The shape of `sequence`, or `None` if its slots might overlap or it has too many names.
+/// The shape of `sequence`, or `None` if its slots might overlap, as those of 128-bit moves do, or if
+/// it has too many names.
 fn shape_of(sequence: &Sequence) -> Option<Shape> {
     let wanted = sequence.want.iter().map(|&wanted| (Role::Want, wanted));
     let scratch =
@@ -108,16 +116,18 @@ fn shape_of(sequence: &Sequence) -> Option<Shape> {
     });
     let mut seen = SmallVec::new();
     let mut name = |source: Source| {
-        let is_slot = match source {
+        let kind = match source {
             Source::Location(Location::Stack(offset)) => {
-                (offset % SLOT == 0 && offset.checked_add(SLOT).is_some()).then_some(true)?
+                (offset % SLOT == 0 && offset.checked_add(SLOT).is_some()).then_some(Kind::Slot)?
             }
-            _ => false,
+            Source::Location(Location::Vector(_)) => Kind::Vector,
+            _ => Kind::Register,
         };
-        Some((u8::try_from(number(&mut seen, source)).ok()?, is_slot))
+        Some((u8::try_from(number(&mut seen, source)).ok()?, kind))
     };
     let item = |(role, Move { to, from, width })| {
-        Some(Item { role, width, operands: [name(to.into())?, name(from)?] })
+        let operands = [name(to.into())?, name(from)?];
+        (width < Width::W128).then_some(Item { role, width, operands })
     };
     let mut shape = Shape::new();
     wanted
@@ -145,9 +155,7 @@ fn parts(shape: &[Item]) -> impl Iterator<Item = Shape> {
         Some(
             members
                 .map(|&item| Item {
-                    operands: item
-                        .operands
-                        .map(|(old, is_slot)| (number(&mut seen, old) as u8, is_slot)),
+                    operands: item.operands.map(|(old, kind)| (number(&mut seen, old) as u8, kind)),
                     ..item
                 })
                 .collect(),
@@ -158,12 +166,10 @@ fn parts(shape: &[Item]) -> impl Iterator<Item = Shape> {
 fn sequence_of(shape: &[Item]) -> Sequence {
     let mut sequence = Sequence::default();
     for &Item { role, width, operands } in shape {
-        let [to, from] = operands.map(|(number, is_slot)| {
-            if is_slot {
-                Location::Stack(i32::from(number) * SLOT)
-            } else {
-                Location::Register(number.into())
-            }
+        let [to, from] = operands.map(|(number, kind)| match kind {
+            Kind::Register => Location::Register(number.into()),
+            Kind::Slot => Location::Stack(i32::from(number) * SLOT),
+            Kind::Vector => Location::Vector(number.into()),
         });
         let operands = Move { to, from: from.into(), width };
         match role {

@@ -3,7 +3,7 @@
 //! Each destination must end with its source's old value. Every other location that a step writes
 //! must end as it began, unless it is declared scratch. Every wanted move is checked even if no
 //! step writes its destination, so a dropped move is caught too. The query is over bit-vectors, so
-//! it covers narrow moves and overlapping slots.
+//! it covers narrow moves, overlapping slots, and a value that passes through too small a register.
 
 mod cache;
 mod refutation;
@@ -62,12 +62,13 @@ fn claims(sequence: &Sequence) -> Vec<Move> {
         sequence.steps.iter().flat_map(|&step| writes(step)).collect();
     written.sort_unstable();
     written.dedup();
+    let widest = sequence.widest();
     for (location, width) in written {
         let keep = |to: Location, width| Move { to, from: to.into(), width };
         if !parts(location, width).all(|part| is_free(&part)) {
             claims.extend(parts(location, width).filter(is_free).map(|byte| keep(byte, Width::W8)));
-        } else if let Location::Register(_) = location {
-            claims.push(keep(location, Width::W64));
+        } else if let Some(capacity) = location.capacity() {
+            claims.push(keep(location, capacity.min(widest)));
         } else {
             claims.push(keep(location, width));
         }

@@ -21,41 +21,46 @@ pub struct Refutation {
     /// The index of the step that spoiled the location, or `None` if no step writes it.
     pub step: Option<usize>,
     /// An initial state that shows the error. It gives each register that the sequence names, and
-    /// the 8 bytes at each slot.
-    pub start: Vec<(Location, u64)>,
+    /// the 8 bytes at each slot, or 16 if some move has 128 bits.
+    pub start: Vec<(Location, u128)>,
     /// The value that the location should end with from that state. `actual` is the value that it gets.
-    pub expected: u64,
-    pub actual: u64,
+    pub expected: u128,
+    pub actual: u128,
 }
 
 /// The value of each register and of each byte of the stack. A missing entry is zero.
 #[derive(Clone, Default)]
-pub(super) struct State(BTreeMap<Location, u64>);
+pub(super) struct State(BTreeMap<Location, u128>);
+
+fn mask(width: Width) -> u128 {
+    u128::MAX >> (128 - width.bits())
+}
 
 impl State {
-    pub(super) fn set(&mut self, location: Location, bytes: u32, value: u64) {
-        if let Location::Register(_) = location {
-            self.0.insert(location, value);
+    pub(super) fn set(&mut self, location: Location, bytes: u32, value: u128) {
+        if let Some(capacity) = location.capacity() {
+            self.0.insert(location, value & mask(capacity));
         } else {
-            let values = value.to_le_bytes().map(u64::from);
-            self.0.extend(parts(location, Width::W64).zip(values).take(bytes as usize));
+            let values = value.to_le_bytes().map(u128::from);
+            self.0.extend(parts(location, Width::W128).take(bytes as usize).zip(values));
         }
     }
 
-    fn read(&self, source: Source, width: Width) -> u64 {
+    fn read(&self, source: Source, width: Width) -> u128 {
         let whole = match source {
-            Source::Constant(bits) => bits,
+            Source::Constant(bits) => bits.into(),
             Source::Location(location) => (parts(location, width).enumerate())
                 .fold(0, |value, (index, part)| {
                     value | self.0.get(&part).unwrap_or(&0) << (8 * index)
                 }),
         };
-        whole & width.mask()
+        whole & mask(width)
     }
 
-    fn write(&mut self, location: Location, width: Width, value: u64) {
-        let kept = if width < Width::W32 { self.read(location.into(), Width::W64) } else { 0 };
-        self.set(location, width.bytes(), kept & !width.mask() | value);
+    fn write(&mut self, location: Location, width: Width, value: u128) {
+        let keeps = location.capacity().filter(|_| width < Width::W32);
+        let kept = keeps.map_or(0, |capacity| self.read(location.into(), capacity));
+        self.set(location, width.bytes(), kept & !mask(width) | value);
     }
 
     fn run(&mut self, step: Step) {
@@ -76,9 +81,12 @@ impl Refutation {
         let mut seen = rustc_hash::FxHashSet::default();
         sources.extend(moves.flat_map(|m| [m.to.into(), m.from]).filter(|&s| seen.insert(s)));
         let (mut unrelated, mut random) = (State::default(), fastrand::Rng::with_seed(0));
+        let widest = sequence.widest();
         for &source in &sources {
             if let Source::Location(location) = source {
-                unrelated.set(location, 8, random.u64(..));
+                let low = u128::from(random.u64(..));
+                let high = if widest == Width::W128 { u128::from(random.u64(..)) } else { 0 };
+                unrelated.set(location, widest.bytes(), high << 64 | low);
             }
         }
         [unrelated, witness].iter().find_map(|start| Self::from(sequence, claims, &sources, start))
@@ -97,8 +105,9 @@ impl Refutation {
         };
         let &wanted = claims.iter().find(|claim| values(claim).0 != values(claim).1)?;
         let (expected, actual) = values(&wanted);
+        let widest = sequence.widest();
         let locations = sources.iter().filter_map(|&source| match source {
-            Source::Location(location) => Some((location, start.read(source, Width::W64))),
+            Source::Location(location) => Some((location, start.read(source, widest))),
             Source::Constant(_) => None,
         });
         Some(Refutation {
@@ -116,6 +125,12 @@ impl Refutation {
         let terms: Vec<String> = self.holds.iter().map(|&source| old(file, source)).collect();
         match self.actual {
             0 if terms.is_empty() => "0".to_owned(),
+            low if terms.is_empty()
+                && self.wanted.width == Width::W128
+                && low as u64 == self.expected as u64 =>
+            {
+                "only its low 64 bits".to_owned()
+            }
             _ if terms.is_empty() => "a mixture of bits".to_owned(),
             _ => terms.join(" xor "),
         }
@@ -158,8 +173,8 @@ fn old(file: &MoveFile, source: Source) -> String {
 }
 
 /// Finds one of `sources` whose value is `actual`, or two whose exclusive or is.
-fn explain(actual: u64, sources: &[Source], value: impl Fn(Source) -> u64) -> Vec<Source> {
-    let by_value: BTreeMap<u64, Source> = sources.iter().rev().map(|&s| (value(s), s)).collect();
+fn explain(actual: u128, sources: &[Source], value: impl Fn(Source) -> u128) -> Vec<Source> {
+    let by_value: BTreeMap<u128, Source> = sources.iter().rev().map(|&s| (value(s), s)).collect();
     let pair = |&first: &Source| Some(vec![first, *by_value.get(&(actual ^ value(first)))?]);
     let single = by_value.get(&actual).map(|&only| vec![only]);
     single.or_else(|| sources.iter().filter(|_| actual != 0).find_map(pair)).unwrap_or_default()
@@ -167,7 +182,7 @@ fn explain(actual: u64, sources: &[Source], value: impl Fn(Source) -> u64) -> Ve
 
 /// Traces the wrong value back to the step that overwrote the right one. If the right value was
 /// never on that path, the last write is blamed for reading the wrong place.
-fn spoiler(steps: &[Step], start: &State, wanted: Move, expected: u64) -> Option<usize> {
+fn spoiler(steps: &[Step], start: &State, wanted: Move, expected: u128) -> Option<usize> {
     let (mut location, mut trail) = (wanted.to, Vec::new());
     for (index, &step) in steps.iter().enumerate().rev() {
         if writes(step).any(|(at, width)| at.overlaps(width, location, wanted.width)) {

@@ -90,6 +90,10 @@ impl Machine {
                         let variable = || BV::new_const(format!("r{number}"), 64);
                         pieces.entry(register).or_insert_with(variable);
                     }
+                    Source::Location(register @ Location::Vector(number)) => {
+                        let variable = || BV::new_const(format!("xmm{number}"), 128);
+                        pieces.entry(register).or_insert_with(variable);
+                    }
                     Source::Location(Location::Stack(offset)) => {
                         *cuts.entry(offset).or_default() += 1;
                         *cuts.entry(offset + width.bytes() as i32).or_default() -= 1;
@@ -135,16 +139,16 @@ impl Machine {
             let next = Location::Stack(offset + value.get_size() as i32 / 8);
             value = self.0[&next].concat(&value);
         }
-        bits(&value, 0, width.bits())
+        resized(&value, width.bits())
     }
 
     fn write(&mut self, location: Location, value: &BV) {
         let size = value.get_size();
         let Location::Stack(offset) = location else {
+            let (old, capacity) = (&self.0[&location], self.0[&location].get_size());
             let whole = match size {
-                64 => value.clone(),
-                32 => value.zero_ext(32),
-                _ => self.0[&location].extract(63, size).concat(value),
+                32.. => resized(value, capacity),
+                _ => old.extract(capacity - 1, size).concat(value),
             };
             self.0.insert(location, whole);
             return;
@@ -161,8 +165,11 @@ impl Machine {
     fn under(&self, model: &Model) -> State {
         let mut state = State::default();
         for (&location, piece) in &self.0 {
-            let value = model.eval(piece, true).and_then(|value| value.as_u64());
-            state.set(location, piece.get_size() / 8, value.expect("a piece has at most 64 bits"));
+            let halves = [0, 64].map(|lowest| {
+                let half = model.eval(&bits(&resized(piece, 128), lowest, 64), true);
+                u128::from(half.and_then(|half| half.as_u64()).expect("the model is complete"))
+            });
+            state.set(location, piece.get_size() / 8, halves[1] << 64 | halves[0]);
         }
         state
     }
@@ -173,5 +180,14 @@ fn bits(value: &BV, lowest: u32, count: u32) -> BV {
         value.clone()
     } else {
         value.extract(lowest + count - 1, lowest)
+    }
+}
+
+/// The low `size` bits of `value`, with zeros above it if it is narrower.
+fn resized(value: &BV, size: u32) -> BV {
+    if size > value.get_size() {
+        value.zero_ext(size - value.get_size())
+    } else {
+        bits(value, 0, size)
     }
 }

@@ -3,8 +3,9 @@
 //! A parallel move such as `a=b b=a` reads all of its sources before it writes any destination. This
 //! module is independent of the rest of the IR. `docs/proofs.md` describes the text format.
 //!
-//! Registers have 64 bits, and are written as on x86-64: a 32-bit write clears the upper half, and a
-//! narrower one leaves the other bits alone. The stack is little-endian bytes, so slots may overlap.
+//! General registers have 64 bits, and vector registers have 128. Both are written as on x86-64: a write of
+//! 32 bits or more clears the bits above it, and a narrower one leaves them alone. The stack is
+//! little-endian bytes, so slots may overlap.
 
 mod names;
 mod text;
@@ -16,18 +17,20 @@ pub use text::MoveFile;
 /// Where a value can be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Location {
-    /// The whole register with this number. Different numbers share no bits, so `rax` and `eax` are
+    /// The whole general register with this number. Different numbers share no bits, so `rax` and `eax` are
     /// one number, and a move's [`Width`] tells them apart.
     Register(u32),
     /// The stack, from this byte offset up.
     Stack(i32),
+    /// The vector register with this number, such as `xmm3`. It shares no bits with a general register.
+    Vector(u32),
 }
 
 /// What a move reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
     Location(Location),
-    /// A constant, of which the move uses as many low bits as its width.
+    /// A constant, of which the move uses as many low bits as its width. Any above the 64th are zeros.
     Constant(u64),
 }
 
@@ -38,6 +41,8 @@ pub enum Width {
     W16 = 16,
     W32 = 32,
     W64 = 64,
+    /// A general register keeps only the low half of such a move, and gives zeros for the other.
+    W128 = 128,
 }
 
 /// The low `width` bits of `from`, going to `to`.
@@ -63,7 +68,8 @@ pub enum Step {
 pub struct Sequence {
     /// The moves that should happen at once. A register's bits above a move's width may end as anything.
     pub want: Vec<Move>,
-    /// Registers and 8-byte slots that may end as anything. Everything else must keep its value.
+    /// Registers and 8-byte slots that may end as anything. Everything else must keep its value, but
+    /// the upper halves of vector registers count only if some move or step has 128 bits.
     pub scratch: Vec<Location>,
     pub steps: Vec<Step>,
 }
@@ -78,10 +84,14 @@ pub enum Conflict {
     ScratchIsDestination(usize, usize),
     #[error("the slot at offset {0} runs past the end of the stack")]
     SlotPastTheEnd(i32),
+    #[error("wanted move {0} has 128 bits, and a general register holds only 64")]
+    TooWide(usize),
 }
 
 impl Width {
-    pub const ALL: [Width; 4] = [Width::W8, Width::W16, Width::W32, Width::W64];
+    pub const ALL: [Width; 5] = [Width::W8, Width::W16, Width::W32, Width::W64, Width::W128];
+    /// The widths that a general register holds.
+    pub const SCALAR: [Width; 4] = [Width::W8, Width::W16, Width::W32, Width::W64];
 
     pub fn bits(self) -> u32 {
         self as u32
@@ -91,13 +101,22 @@ impl Width {
         self.bits() / 8
     }
 
-    /// A mask of this many low bits.
+    /// A mask of the low bits of a constant that a move of this width uses.
     pub fn mask(self) -> u64 {
-        u64::MAX >> (64 - self.bits())
+        u64::MAX >> (64 - self.min(Width::W64).bits())
     }
 }
 
 impl Location {
+    /// How many bits a register holds, or `None` for the stack.
+    pub fn capacity(self) -> Option<Width> {
+        match self {
+            Location::Register(_) => Some(Width::W64),
+            Location::Vector(_) => Some(Width::W128),
+            Location::Stack(_) => None,
+        }
+    }
+
     /// Whether `width` bits at this location overlap `other_width` bits at `other`.
     pub fn overlaps(self, width: Width, other: Location, other_width: Width) -> bool {
         match (self, other) {
@@ -117,9 +136,20 @@ impl From<Location> for Source {
 }
 
 impl Move {
-    /// A move of all 64 bits.
+    /// A move of 64 bits.
     pub fn new(to: Location, from: impl Into<Source>) -> Move {
         Move { to, from: from.into(), width: Width::W64 }
+    }
+
+    /// The destination, and then the source unless it is a constant.
+    pub fn locations(self) -> impl Iterator<Item = Location> {
+        let from = if let Source::Location(from) = self.from { Some(from) } else { None };
+        [self.to].into_iter().chain(from)
+    }
+
+    /// Whether it reads or writes a vector register.
+    pub fn is_vector(self) -> bool {
+        self.locations().any(|location| matches!(location, Location::Vector(_)))
     }
 }
 
@@ -141,14 +171,30 @@ enum Job {
 }
 
 impl Sequence {
-    /// Checks that each slot exists, and that no destination overlaps another or a scratch location.
+    /// The wanted moves, and then the operands of each step.
+    pub fn moves(&self) -> impl Iterator<Item = Move> {
+        self.want.iter().copied().chain(self.steps.iter().map(|step| step.operands()))
+    }
+
+    /// The width of the widest move or step, but at least 64 bits.
+    pub fn widest(&self) -> Width {
+        self.moves().map(|step| step.width).fold(Width::W64, Width::max)
+    }
+
+    /// Checks that each slot exists, that each wanted move fits its registers, and that no destination
+    /// overlaps another or a scratch location.
     pub fn validate(&self) -> Result<(), Conflict> {
-        let moves = self.want.iter().copied().chain(self.steps.iter().map(|step| step.operands()));
-        let named = moves.flat_map(|step| [step.to.into(), step.from]);
-        for source in named.chain(self.scratch.iter().map(|&scratch| scratch.into())) {
-            if let Source::Location(Location::Stack(offset)) = source {
-                offset.checked_add(8).ok_or(Conflict::SlotPastTheEnd(offset))?;
+        let slot_bytes = self.widest().bytes();
+        for location in self.moves().flat_map(Move::locations).chain(self.scratch.iter().copied()) {
+            if let Location::Stack(offset) = location {
+                offset.checked_add_unsigned(slot_bytes).ok_or(Conflict::SlotPastTheEnd(offset))?;
             }
+        }
+        let is_too_wide = |wanted: &Move| {
+            wanted.locations().filter_map(Location::capacity).any(|most| most < wanted.width)
+        };
+        if let Some(index) = self.want.iter().position(is_too_wide) {
+            return Err(Conflict::TooWide(index));
         }
         // Once the locations are sorted, each can overlap only those right after it.
         let mut jobs: Vec<(Location, Width, Job)> = Vec::new();
@@ -184,7 +230,7 @@ impl Sequence {
     }
 }
 
-/// Writes a move file, in which register 3 is `r3`.
+/// Writes a move file, in which general register 3 is `r3` and vector register 3 is `xmm3`.
 impl fmt::Display for Sequence {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         MoveFile::from(self.clone()).fmt(f)

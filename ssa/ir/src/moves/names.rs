@@ -44,7 +44,7 @@ impl Meaning {
         let plain = plain(name);
         let sized = |register: &str, width| Meaning { register: register.to_owned(), width };
         for names in X86 {
-            let mut widths = names.into_iter().zip(Width::ALL.into_iter().rev());
+            let mut widths = names.into_iter().zip(Width::SCALAR.into_iter().rev());
             if let Some((_, width)) = widths.find(|&(known, _)| known == plain && !known.is_empty())
             {
                 return sized(names[0], Some(width));
@@ -68,6 +68,13 @@ impl Meaning {
 /// Whether it is AArch64's register that always reads as 0.
 pub(super) fn is_zero_register(name: &str) -> bool {
     matches!(&*plain(name), "xzr" | "wzr")
+}
+
+/// Whether it is a vector register of x86-64 or of AArch64.
+pub(super) fn is_vector_register(name: &str) -> bool {
+    let plain = plain(name);
+    let prefix = plain.trim_end_matches(|c: char| c.is_ascii_digit());
+    prefix != plain && matches!(prefix, "xmm" | "ymm" | "zmm" | "q" | "v")
 }
 
 /// Finds the first two of `registers` that overlap on some machine in a way that a move cannot express.

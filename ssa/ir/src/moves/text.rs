@@ -4,7 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 
-use super::names::{Meaning, first_overlap, is_zero_register};
+use super::names::{Meaning, first_overlap, is_vector_register, is_zero_register};
 use super::{Conflict, Location, Move, Sequence, Source, Step, Width};
 use crate::text::parse_number;
 use crate::{SourceError, Span, Type, did_you_mean};
@@ -15,8 +15,10 @@ const KEYWORDS: [&str; 5] = ["want", "scratch", "mov", "swap", "xor"];
 #[derive(Clone, Debug, Default)]
 pub struct MoveFile {
     pub sequence: Sequence,
-    /// The name of each register, by number. A register with no name is printed like `r3`.
+    /// The name of each general register, by number. One with no name is printed like `r3`.
     pub registers: Vec<String>,
+    /// Likewise for the vector registers, which are printed like `xmm3`.
+    pub vectors: Vec<String>,
     /// The line of each step, from 1, if it was read from text.
     pub lines: Vec<usize>,
 }
@@ -48,6 +50,9 @@ impl MoveFile {
         match location {
             Location::Register(number) => {
                 self.registers.get(number as usize).cloned().unwrap_or_else(|| format!("r{number}"))
+            }
+            Location::Vector(number) => {
+                self.vectors.get(number as usize).cloned().unwrap_or_else(|| format!("xmm{number}"))
             }
             Location::Stack(offset) => format!("[{offset}]"),
         }
@@ -100,9 +105,9 @@ struct Reader<'a> {
     /// What is left of the line.
     rest: &'a str,
     file: MoveFile,
-    numbers: FxHashMap<String, u32>,
-    /// Where each register is first named, by number.
-    first_names: Vec<&'a str>,
+    registers: FxHashMap<String, Location>,
+    /// Each register, and where it is first named.
+    first_names: Vec<(Location, &'a str)>,
     /// Scratch registers that are named by an 8-bit or 16-bit part, so that the rest must be preserved.
     partial_scratch: Vec<Operand<'a>>,
     want_spans: Vec<Span>,
@@ -184,7 +189,7 @@ impl<'a> Reader<'a> {
         self.rest = rest;
         let bits = self.word();
         let width = Width::ALL.into_iter().find(|width| width.bits().to_string() == bits);
-        width.map(Some).ok_or_else(|| self.error(bits, "a width is 8, 16, 32 or 64"))
+        width.map(Some).ok_or_else(|| self.error(bits, "a width is 8, 16, 32, 64 or 128"))
     }
 
     /// Reads the source of a move.
@@ -208,7 +213,9 @@ impl<'a> Reader<'a> {
     fn width_of(&self, operands: &[Operand<'a>], stated: Option<Width>) -> Read<Width> {
         let named = || operands.iter().filter_map(|operand| Some((operand.name, operand.width?)));
         let width = stated.or(named().map(|(_, width)| width).max()).unwrap_or(Width::W64);
-        let Some((name, narrower)) = named().find(|&(_, named)| named < width) else {
+        // Taking 128 bits through a whole general register is a resolver's mistake, and so is refuted.
+        let is_short = |&(_, named): &(&str, Width)| named < width.min(Width::W64);
+        let Some((name, narrower)) = named().find(is_short) else {
             return Ok(width);
         };
         let (has, needs) = (narrower.bits(), width.bits());
@@ -219,9 +226,16 @@ impl<'a> Reader<'a> {
     }
 
     fn constant(&self, text: &str, width: Width) -> Read<Source> {
-        let ty = Type::Int(width.bits() as u8);
-        let bits = parse_number(text).and_then(|(sign, magnitude)| ty.from_number(sign, magnitude));
-        let complaint = format!("`{text}` is not a number of {} bits", width.bits());
+        let ty = Type::Int(width.min(Width::W64).bits() as u8);
+        let number =
+            parse_number(text).filter(|&(is_negative, _)| !is_negative || width < Width::W128);
+        let bits = number.and_then(|(sign, magnitude)| ty.from_number(sign, magnitude));
+        let complaint = match width {
+            Width::W128 => format!(
+                "`{text}` is not an unsigned number of 64 bits, which is all that a constant holds"
+            ),
+            _ => format!("`{text}` is not a number of {} bits", width.bits()),
+        };
         bits.map(|bits| Source::Constant(bits as u64)).ok_or_else(|| self.error(text, complaint))
     }
 
@@ -245,13 +259,19 @@ impl<'a> Reader<'a> {
             return Err(self.error(name, format!("`{name}` is always 0, so it is only a source")));
         }
         let Meaning { register, width } = Meaning::of(name);
-        let number = *self.numbers.entry(register).or_insert_with_key(|register| {
-            let is_whole = width.is_none_or(|width| width == Width::W64);
-            self.file.registers.push(if is_whole { name } else { register }.to_owned());
-            self.first_names.push(name);
-            self.first_names.len() as u32 - 1
+        let location = *self.registers.entry(register).or_insert_with_key(|register| {
+            let (names, class): (_, fn(u32) -> Location) = if is_vector_register(name) {
+                (&mut self.file.vectors, Location::Vector)
+            } else {
+                (&mut self.file.registers, Location::Register)
+            };
+            let (location, is_whole) =
+                (class(names.len() as u32), width.is_none_or(|width| width == Width::W64));
+            names.push(if is_whole { name } else { register }.to_owned());
+            self.first_names.push((location, name));
+            location
         });
-        Ok(Operand { location: Location::Register(number), name, width })
+        Ok(Operand { location, name, width })
     }
 
     /// The next name or number, or else the next character.
@@ -279,8 +299,9 @@ impl<'a> Reader<'a> {
 
     /// Rejects register names that overlap in a way that a [`Sequence`] cannot express.
     fn check_names(&self) -> Read<()> {
-        if let Some((first, second, machine)) = first_overlap(&self.file.registers) {
-            let [first, second] = [first, second].map(|number| self.first_names[number]);
+        let names = self.first_names.iter().map(|&(register, _)| self.file.location(register));
+        if let Some((first, second, machine)) = first_overlap(&Vec::from_iter(names)) {
+            let [first, second] = [first, second].map(|index| self.first_names[index].1);
             let message = format!(
                 "`{first}` and `{second}` are in one register on {machine}; use one name for it, or rename one if they are apart"
             );
@@ -308,6 +329,11 @@ impl<'a> Reader<'a> {
         let (span, message) = match file.sequence.validate() {
             Ok(()) => return Ok(self.file),
             Err(Conflict::SlotPastTheEnd(_)) => unreachable!("offsets are read within range"),
+            Err(Conflict::TooWide(index)) => (
+                &self.want_spans[index],
+                "only a slot or a vector register, such as `xmm0` or `q0`, holds 128 bits"
+                    .to_owned(),
+            ),
             Err(Conflict::TwoSources(first, second)) => {
                 let [a, b] = [first, second].map(|index| file.location(want[index].to));
                 let [x, y] = [first, second].map(|index| file.source(want[index].from));

@@ -27,7 +27,9 @@ pub(super) fn replace_phis(function: &mut Function, strategy: Strategy) -> Vec<S
             let home = block_for(function, edge);
             // A copy needs both variables to have one type, so each type gets a parallel move of its
             // own.
-            copies.sort_by_key(|&(ty, _)| (ty.width(), ty == Type::Ptr));
+            copies.sort_by_key(|&(ty, _)| {
+                (ty.width(), ty == Type::Ptr, ty.float_kind().map(|kind| kind as u8))
+            });
             for group in copies.chunk_by(|a, b| a.0 == b.0 && !planted(Bug::SwapProblem)) {
                 let want: Vec<Move> = group.iter().map(|&(_, copy)| copy).collect();
                 sequences.push(emit(function, home, group[0].0, &want, strategy));
@@ -68,7 +70,8 @@ fn emit(
     // No register is ever borrowed here, so the slot for that is left out.
     let count = strategy.slots_needed(want.len()) - 1;
     let registers: Vec<u32> = (0..count).map(|_| function.add_value(ty).as_u32()).collect();
-    let spare = Spare { registers: &registers, first_slot: 0, slots: 0, borrowable: 0 };
+    let spare =
+        Spare { registers: &registers, vectors: &[], first_slot: 0, slots: 0, borrowable: 0 };
     let sequence = resolve(want, strategy, &spare);
     for Move { to, from, .. } in sequence.steps.iter().map(|step| step.operands()) {
         let [to, from] = [to.into(), from].map(|source| match source {

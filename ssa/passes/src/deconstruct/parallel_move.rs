@@ -5,6 +5,9 @@
 //! destination, which orders the trees. Only the cycles then remain, such as `a=b b=a`, and the
 //! strategies differ in how they break them. Two stack slots are assumed to be either identical or
 //! disjoint.
+//!
+//! Both classes of register are resolved together, because a slot that holds a float before the move may
+//! hold an integer after it, and so one cycle can pass through both.
 
 use phizz_ir::moves::{Location, Move, Sequence, Source, Step, Width};
 use smallvec::{SmallVec, smallvec};
@@ -44,8 +47,9 @@ impl Strategy {
     }
 }
 
-/// Returns steps that have the effect of doing all of `want` at once. No step has two operands on the
-/// stack, or stores a constant that does not fit in 32 bits.
+/// Returns steps that have the effect of doing all of `want` at once, where no move has more than
+/// 64 bits. No step has two operands on the stack, stores a constant that does not fit in 32 bits, or
+/// puts any constant but zero straight into a vector register.
 pub fn resolve(want: &[Move], strategy: Strategy, spare: &Spare<'_>) -> Sequence {
     let moves: SmallVec<[Move; 8]> =
         want.iter().copied().filter(|wanted| wanted.from != wanted.to.into()).collect();
@@ -89,7 +93,7 @@ impl Resolver<'_> {
     fn through_temporaries(&mut self, moves: &[Move]) {
         let mut onward: SmallVec<[Move; 8]> = moves.into();
         for step in onward.iter_mut().filter(|step| matches!(step.from, Source::Location(_))) {
-            let temporary = self.temporaries.take();
+            let temporary = self.temporaries.take(*step);
             self.steps.push(Step::Mov(Move { to: temporary, ..*step }));
             step.from = temporary.into();
         }
@@ -133,12 +137,14 @@ impl Resolver<'_> {
         let copied = (0..cycle.len()).find_map(|index| {
             let is_whole =
                 |copy: &Move| copy.width >= reader(index).width || planted(Bug::NarrowStandIn);
-            Some((index, cycle[index].1.filter(is_whole)?.to))
+            let copy = cycle[index].1.filter(is_whole)?;
+            can_park(copy.to, reader(index)).then_some((index, copy.to))
         });
         let (first, parked) = copied.unwrap_or_else(|| {
+            self.cycle_breaker.take_if(|&mut place| !can_park(place, reader(0)));
             let to = *self.cycle_breaker.get_or_insert_with(|| match self.strategy {
                 Strategy::StackTemporary => self.temporaries.take_slot(),
-                _ => self.temporaries.take(),
+                _ => self.temporaries.take(reader(0)),
             });
             self.steps.push(Step::Mov(Move { to, ..reader(0) }));
             (0, to)
@@ -149,7 +155,8 @@ impl Resolver<'_> {
     }
 
     /// Resolves a cycle by swaps, if the strategy asks for them, and returns whether it did. Every swap
-    /// is as wide as the widest value, so it gives up if that would overrun a narrower slot.
+    /// is as wide as the widest value, so it gives up if that would overrun a narrower slot. A vector
+    /// register has no exchange instruction, and its exclusive or takes only another such register.
     fn try_swaps(&mut self, cycle: &[(Move, Option<Move>)]) -> bool {
         let moves = cycle.iter().map(|&(step, _)| step);
         let width = moves.clone().map(|step| step.width).max().unwrap_or(Width::W64);
@@ -158,9 +165,13 @@ impl Resolver<'_> {
                 && step.width < width
                 && !planted(Bug::SwapOverrun)
         };
-        if !matches!(self.strategy, Strategy::Swaps | Strategy::XorSwaps)
-            || moves.clone().any(overruns)
-        {
+        let vectors = moves.clone().filter(|step| matches!(step.to, Location::Vector(_))).count();
+        let has_instructions = match self.strategy {
+            Strategy::Swaps => vectors == 0,
+            Strategy::XorSwaps => vectors == 0 || vectors == cycle.len(),
+            _ => false,
+        };
+        if !has_instructions || moves.clone().any(overruns) {
             return false;
         }
         for (a, b) in moves.clone().map(|step| step.to).zip(moves.skip(1).map(|step| step.to)) {
@@ -176,6 +187,12 @@ impl Resolver<'_> {
     }
 }
 
+/// Whether the value that `step` moves can wait in `place`. No move of a vector register is narrower than
+/// 32 bits.
+fn can_park(place: Location, step: Move) -> bool {
+    step.width >= Width::W32 || !matches!(place, Location::Vector(_))
+}
+
 fn transfer_graph(moves: &[Move]) -> SmallVec<[Node; 8]> {
     let mut writers: SmallVec<[(Location, usize); 8]> =
         moves.iter().map(|step| step.to).zip(0..).collect();
@@ -184,6 +201,8 @@ fn transfer_graph(moves: &[Move]) -> SmallVec<[Node; 8]> {
     for (index, step) in moves.iter().enumerate() {
         if let Source::Location(from) = step.from
             && let Ok(found) = writers.binary_search_by_key(&from, |&(to, _)| to)
+            && !(planted(Bug::ClassesResolvedApart)
+                && step.is_vector() != moves[writers[found].1].is_vector())
         {
             nodes[index].parent = Some(writers[found].1);
             nodes[writers[found].1].readers += 1;

@@ -11,11 +11,12 @@ const SLOT_BYTES: i32 = 8;
 #[derive(Clone, Copy, Debug)]
 pub struct Spare<'a> {
     pub registers: &'a [u32],
+    pub vectors: &'a [u32],
     /// The offset of the first spare 8-byte slot. There must be [enough](super::Strategy::slots_needed)
     /// of them.
     pub first_slot: i32,
     pub slots: usize,
-    /// A register to borrow if none is free. It is saved before use and restored afterward, so any will
+    /// A general register to borrow if none is free. It is saved before use and restored afterward, so any will
     /// do.
     pub borrowable: u32,
 }
@@ -28,6 +29,7 @@ impl Spare<'_> {
         for to in steps.iter().map(|step| step.operands().to) {
             let is_spare = match to {
                 Location::Register(register) => self.registers.contains(&register),
+                Location::Vector(register) => self.vectors.contains(&register),
                 Location::Stack(offset) => slots.contains(&offset),
             };
             if is_spare && !used.contains(&to) {
@@ -41,8 +43,9 @@ impl Spare<'_> {
 /// Hands out each spare location once.
 pub(super) struct Temporaries<'a> {
     left: Spare<'a>,
-    /// The register that carries values from one slot to another. It is never also the temporary that
-    /// breaks a cycle, whose value may have to outlast such a move.
+    /// The general register that carries values from one slot to another, and constants to where no
+    /// instruction can put them. It is never also the temporary that breaks a cycle, whose value may have
+    /// to outlast such a move.
     shuttle: Option<u32>,
 }
 
@@ -59,8 +62,19 @@ impl<'a> Temporaries<'a> {
         temporaries
     }
 
-    /// Takes a register if one is left, and otherwise a slot.
-    pub(super) fn take(&mut self) -> Location {
+    /// Takes a place for the value that `step` moves: a register of its own class if one is left, then a
+    /// general register, and otherwise a slot.
+    pub(super) fn take(&mut self, step: Move) -> Location {
+        if step.is_vector() {
+            let numbers = if planted(Bug::ScratchOfOtherClass) {
+                &mut self.left.registers
+            } else {
+                &mut self.left.vectors
+            };
+            if let Some(&number) = numbers.split_off_first() {
+                return Location::Vector(number);
+            }
+        }
         self.take_register().map_or_else(|| self.take_slot(), Location::Register)
     }
 
@@ -98,11 +112,14 @@ impl<'a> Temporaries<'a> {
 }
 
 fn needs_shuttle(Move { to, from, width }: Move) -> bool {
-    matches!(to, Location::Stack(_))
-        && match from {
-            Source::Location(from) => matches!(from, Location::Stack(_)),
-            Source::Constant(bits) => width == Width::W64 && i32::try_from(bits as i64).is_err(),
+    match (to, from) {
+        (Location::Stack(_), Source::Location(from)) => matches!(from, Location::Stack(_)),
+        (Location::Stack(_), Source::Constant(bits)) => {
+            width == Width::W64 && i32::try_from(bits as i64).is_err()
         }
+        (Location::Vector(_), Source::Constant(bits)) => bits & width.mask() != 0,
+        _ => false,
+    }
 }
 
 fn through(shuttle: Location, step: Step, steps: &mut Vec<Step>) {

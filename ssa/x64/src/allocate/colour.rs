@@ -12,11 +12,11 @@ use phizz_passes::plant::{Bug, planted};
 use smallvec::SmallVec;
 
 use super::next_use::{BlockUses, Mention, NEVER, NextUses};
-use super::{Assignment, allocates_by_block};
-use crate::RegSet;
+use super::{Assignment, allocates_by_block, reserved_by};
 use crate::machine::{
     Cell, Class, Inst, Location, MachineFunction, Move, Place, Role, Source, VReg,
 };
+use crate::{Bank, RegSet};
 
 pub(super) fn colour(
     function: &mut MachineFunction<'_>,
@@ -26,6 +26,7 @@ pub(super) fn colour(
     let mut next_uses = NextUses::of(function, loops);
     let mut colourer = Colourer {
         registers,
+        banks: function.banks.clone(),
         assignment: Assignment {
             locations: vec![None; function.classes.len()],
             used_registers: RegSet::EMPTY,
@@ -57,6 +58,7 @@ type Request = (VReg, Option<Place>);
 
 struct Colourer {
     registers: RegSet,
+    banks: SecondaryMap<VReg, Bank>,
     assignment: Assignment,
     busy_registers: RegSet,
     busy_cells: Vec<bool>,
@@ -125,7 +127,7 @@ impl Colourer {
                 .map(|mention| (mention.vreg, tied))
                 .collect()
         };
-        self.assign(&requests, inst.reserved(), classes);
+        self.assign(&requests, reserved_by(inst), classes);
         self.mark_all(dying.filter(|mention| is_late(mention) || mention.role == Role::Def), false);
     }
 
@@ -140,7 +142,7 @@ impl Colourer {
                 phi.into_iter().chain(partner.map(|place| self.assignment.locate(place)));
             let granted = wishes.find(|&wish| match (wish, classes[vreg.index()]) {
                 (Location::Reg(reg), Class::Register) => {
-                    (allowed - self.busy_registers).contains(reg)
+                    (allowed.within(self.banks[vreg]) - self.busy_registers).contains(reg)
                 }
                 (Location::Stack(Cell::Spill(cell)), Class::Stack) => {
                     self.reuses_cells && !self.busy_cells[cell as usize]
@@ -153,7 +155,8 @@ impl Colourer {
         }
         for &(vreg, _) in requests {
             if self.assignment.locations[vreg.index()].is_none() {
-                let location = self.first_free(classes[vreg.index()], allowed);
+                let location =
+                    self.first_free(classes[vreg.index()], allowed.within(self.banks[vreg]));
                 self.give(vreg, location);
             }
         }

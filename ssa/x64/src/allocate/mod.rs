@@ -4,6 +4,8 @@
 //! Form"). The interference graph of SSA is chordal. So once spilling leaves no point with more live
 //! values than registers, colouring in dominance order cannot fail. Other code gets the allocator in
 //! `priority`.
+//!
+//! Values of different banks never compete for a register, but they share the spill cells.
 
 mod colour;
 mod next_use;
@@ -18,6 +20,7 @@ pub(crate) use next_use::NextUses;
 use phizz_ir::Form;
 use phizz_ir::moves::Width;
 use phizz_passes::analysis::Loops;
+use phizz_passes::plant::{Bug, planted};
 
 use crate::RegSet;
 use crate::machine::{Inst, Location, MachineFunction, Place, Role, VReg};
@@ -86,6 +89,16 @@ pub(crate) fn allocate(
     }
     spill::spill(function, loops, registers);
     colour::colour(function, loops, registers)
+}
+
+/// The registers that no value may have just after `inst`.
+fn reserved_by(inst: &Inst) -> RegSet {
+    match inst.reserved() {
+        RegSet::CALLER_SAVED if planted(Bug::FloatLiveAcrossCall) => {
+            RegSet::CALLER_SAVED - RegSet::XMM
+        }
+        reserved => reserved,
+    }
 }
 
 /// Whether loops nest so deeply that each block is allocated by itself. Only a Φ then carries a value

@@ -13,7 +13,7 @@ use phizz_passes::analysis::{LiveRange, Liveness, Loops};
 use phizz_passes::plant::{Bug, planted};
 use smallvec::SmallVec;
 
-use super::Assignment;
+use super::{Assignment, reserved_by};
 use crate::RegSet;
 use crate::machine::{
     Cell, Class, Inst, Location, MachineFunction, Place, Role, Source, VReg, read,
@@ -87,7 +87,7 @@ impl Survey {
                 reserved.push(if planted(Bug::LiveAcrossCall) {
                     RegSet::EMPTY
                 } else {
-                    inst.reserved()
+                    reserved_by(inst)
                 });
                 let Inst::Moves(moves) = inst else { continue };
                 move_points.push(point);
@@ -144,7 +144,8 @@ impl Colouring {
         for (.., vreg) in queue {
             let spans = pieces(vreg).iter().map(|piece| piece.start as usize..piece.end as usize);
             let busy = spans.clone().flat_map(|span| &self.taken[span]);
-            let free = registers - busy.fold(RegSet::EMPTY, |busy, &taken| busy | taken);
+            let free = registers.within(function.banks[vreg])
+                - busy.fold(RegSet::EMPTY, |busy, &taken| busy | taken);
             let wish = self.wishes(survey, vreg).find_map(|wish| match wish {
                 Location::Reg(reg) => Some(reg).filter(|&reg| free.contains(reg)),
                 Location::Stack(_) => None,
@@ -230,6 +231,7 @@ fn add_spill_code(function: &mut MachineFunction<'_>, spilled: &EntitySet<VReg>)
                 let home = *vreg;
                 let stand_in = shared.unwrap_or_else(|| function.classes.push(Class::Register));
                 last = Some(stand_in);
+                function.banks[stand_in] = function.banks[home];
                 function.widths[stand_in] = function.widths[home];
                 *vreg = stand_in;
                 match role {

@@ -15,11 +15,11 @@ use phizz_passes::plant::{Bug, planted};
 use smallvec::{SmallVec, smallvec};
 
 use super::next_use::{BlockUses, LOOP_EXIT, Mention, NEVER, NextUses};
-use super::repair;
-use crate::RegSet;
+use super::{repair, reserved_by};
 use crate::machine::{
     Class, Inst, MachineFunction, Move, Moves, Phi, Place, Role, Source, VReg, read,
 };
+use crate::{Bank, RegSet};
 
 /// A value in a register.
 #[derive(Clone, Copy)]
@@ -32,17 +32,21 @@ struct Resident {
 
 type Residents = SmallVec<[Resident; 16]>;
 
+/// How many registers of each bank may hold values.
+type Room = [usize; Bank::ALL.len()];
+
 fn name_in(residents: &[Resident], value: VReg) -> Option<VReg> {
     residents.iter().find(|resident| resident.value == value).map(|resident| resident.name)
 }
 
-/// Rewrites `function` so that no more values are in registers at once than `registers` has.
+/// Rewrites `function` so that no more values of a bank are in registers at once than `registers` has.
 pub(super) fn spill(function: &mut MachineFunction<'_>, loops: &Loops, registers: RegSet) {
     let first_new_name = function.classes.next_key();
     let mut next_uses = NextUses::of(function, loops);
     let mut spiller = Spiller {
         registers,
         classes: std::mem::take(&mut function.classes),
+        banks: std::mem::take(&mut function.banks),
         widths: function.widths.clone(),
         homes: side_table(first_new_name.index()),
         residents: Residents::new(),
@@ -62,7 +66,8 @@ pub(super) fn spill(function: &mut MachineFunction<'_>, loops: &Loops, registers
         spiller.exits[block] = Some(std::mem::take(&mut spiller.residents));
     }
     spiller.rename_phi_inputs(function);
-    (function.classes, function.widths) = (spiller.classes, spiller.widths);
+    (function.classes, function.banks, function.widths) =
+        (spiller.classes, spiller.banks, spiller.widths);
     repair::store_after_definitions(function, &spiller.homes);
     repair::remove_trivial_phis(function, first_new_name);
 }
@@ -70,6 +75,7 @@ pub(super) fn spill(function: &mut MachineFunction<'_>, loops: &Loops, registers
 struct Spiller {
     registers: RegSet,
     classes: PrimaryMap<VReg, Class>,
+    banks: SecondaryMap<VReg, Bank>,
     widths: SecondaryMap<VReg, Width>,
     /// The name that each spilled value has on the stack.
     homes: SecondaryMap<VReg, PackedOption<VReg>>,
@@ -114,8 +120,12 @@ impl Spiller {
         }
         drop(done);
         candidates.sort_by_key(|&(reloads, resident)| (reloads, resident.next_use));
-        self.residents =
-            candidates.iter().take(self.registers.count()).map(|&(_, resident)| resident).collect();
+        let mut room = self.room(RegSet::EMPTY);
+        let fits = |resident: &Resident| {
+            let left = &mut room[self.banks[resident.value] as usize];
+            left.checked_sub(1).map(|fewer| *left = fewer).is_some()
+        };
+        self.residents = candidates.iter().map(|&(_, resident)| resident).filter(fits).collect();
 
         let mut phi_uses = phi_uses.iter();
         phis.retain(|_| phi_uses.next() != Some(&NEVER));
@@ -142,7 +152,9 @@ impl Spiller {
 
         for mention in mentions.iter().filter(|mention| in_register(mention.role)) {
             if name_in(&self.residents, mention.vreg).is_none() {
-                self.limit(self.registers.count() - 1, |value| has_role(value, in_register));
+                let mut room = self.room(RegSet::EMPTY);
+                room[self.banks[mention.vreg] as usize] -= 1;
+                self.limit(room, |value| has_role(value, in_register));
                 let name = self.new_name(mention.vreg, Class::Register);
                 code.push(Inst::copy(name, read(self.home(mention.vreg))));
                 self.residents.push(Resident { value: mention.vreg, name, next_use: 0 });
@@ -163,7 +175,7 @@ impl Spiller {
         }
         self.residents
             .retain(|resident| resident.next_use != NEVER || has_role(resident.value, is_late));
-        let room = (self.registers - inst.reserved()).count();
+        let reserved = reserved_by(&inst);
         let results = mentions.iter().filter(|mention| mention.role == Role::Def);
         let results = results.map(|&Mention { vreg, next, .. }| Resident {
             value: vreg,
@@ -171,9 +183,11 @@ impl Spiller {
             next_use: next,
         });
         if let Inst::Moves(moves) = &mut inst {
-            self.moves(moves, results, room);
+            self.moves(moves, results, reserved);
         } else {
-            self.limit(room - results.clone().count(), |value| has_role(value, is_late));
+            let mut room = self.room(reserved);
+            results.clone().for_each(|result| room[self.banks[result.value] as usize] -= 1);
+            self.limit(room, |value| has_role(value, is_late));
             self.residents.extend(results);
             self.residents.retain(|resident| resident.next_use != NEVER);
         }
@@ -185,7 +199,7 @@ impl Spiller {
         &mut self,
         moves: &mut Moves,
         mut results: impl Iterator<Item = Resident>,
-        room: usize,
+        reserved: RegSet,
     ) {
         moves.list.retain(|step| {
             let Place::Virtual(_) = step.to else { return true };
@@ -195,7 +209,7 @@ impl Spiller {
             }
             result.next_use != NEVER
         });
-        self.limit(room, |_| false);
+        self.limit(self.room(reserved), |_| false);
         for step in &moves.list {
             if let Place::Virtual(result) = step.to
                 && name_in(&self.residents, result).is_none()
@@ -203,24 +217,34 @@ impl Spiller {
                 self.classes[result] = Class::Stack;
             }
         }
-        // Rename every resident, so that colouring can move it out of a reserved register.
-        if moves.reserved & self.registers != RegSet::EMPTY {
-            for index in 0..self.residents.len() {
-                let new = self.new_name(self.residents[index].value, Class::Register);
+        // Rename every resident of a bank that has a reserved register, so that colouring can move it out.
+        for index in 0..self.residents.len() {
+            let value = self.residents[index].value;
+            if (reserved & self.registers).within(self.banks[value]) != RegSet::EMPTY {
+                let new = self.new_name(value, Class::Register);
                 let old = std::mem::replace(&mut self.residents[index].name, new);
                 moves.list.push(Move { to: Place::Virtual(new), from: read(old) });
             }
         }
     }
 
-    /// Evicts the values used furthest away, other than the `pinned` ones, until `room` remain.
-    fn limit(&mut self, room: usize, pinned: impl Fn(VReg) -> bool) {
-        while self.residents.len() > room {
-            let (victim, _) = (self.residents.iter().enumerate())
-                .filter(|(_, resident)| !pinned(resident.value))
-                .max_by_key(|(_, resident)| resident.next_use)
-                .expect("an instruction needs no more than the least number of registers");
-            self.residents.swap_remove(victim);
+    fn room(&self, reserved: RegSet) -> Room {
+        Bank::ALL.map(|bank| (self.registers - reserved).within(bank).count())
+    }
+
+    /// Evicts the values used furthest away, other than the `pinned` ones, until those of each bank fit.
+    fn limit(&mut self, room: Room, pinned: impl Fn(VReg) -> bool) {
+        for (bank, room) in Bank::ALL.into_iter().zip(room) {
+            let competes = |resident: &Resident| self.banks[resident.value] == bank;
+            while self.residents.len() > room
+                && self.residents.iter().filter(|resident| competes(resident)).count() > room
+            {
+                let (victim, _) = (self.residents.iter().enumerate())
+                    .filter(|(_, resident)| competes(resident) && !pinned(resident.value))
+                    .max_by_key(|(_, resident)| resident.next_use)
+                    .expect("an instruction needs no more than the least number of registers");
+                self.residents.swap_remove(victim);
+            }
         }
     }
 
@@ -231,6 +255,7 @@ impl Spiller {
         } else {
             Width::W64
         };
+        self.banks[name] = self.banks[value];
         self.widths[name] = self.widths[value].min(widest);
         name
     }

@@ -6,9 +6,9 @@ use phizz_passes::meter::allow;
 use phizz_passes::plant::{Bug, planted};
 
 use super::{Emitter, FALL_THROUGH, JUMP_TABLE, Piece};
-use crate::Reg;
 use crate::encode::{AluOp, Asm, Cc, Label, Mem, Rm, Size};
 use crate::machine::Test;
+use crate::{Bank, Reg};
 
 /// A switch gets a jump table only if it has at least this many cases.
 const FEWEST_TABLE_CASES: usize = 4;
@@ -106,7 +106,14 @@ impl Emitter<'_> {
     pub(super) fn trap_stubs(&self) -> impl Iterator<Item = Piece> {
         let call = Asm::Call(self.symbols.service(Service::Trap));
         self.traps.iter().map(move |&(kind, label)| {
-            (label, vec![Asm::MovImm { dst: Reg::ARGUMENTS[0], imm: kind as u64 }, call, Asm::Ud2])
+            (
+                label,
+                vec![
+                    Asm::MovImm { dst: Bank::General.arguments()[0], imm: kind as u64 },
+                    call,
+                    Asm::Ud2,
+                ],
+            )
         })
     }
 }

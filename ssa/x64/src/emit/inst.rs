@@ -8,9 +8,9 @@ use phizz_passes::meter::allow;
 use phizz_passes::plant::{Bug, planted};
 
 use super::{Emitter, SUM_AS_ADDRESS};
-use crate::Reg;
-use crate::encode::{AluOp, Asm, Cc, Mem, Rm, Size, UnaryOp};
-use crate::machine::{Callee, Inst, Operand, Test, VReg};
+use crate::encode::{AluOp, Asm, Cc, Mem, Rm, Size, SseOp, UnaryOp};
+use crate::machine::{Callee, Inst, Operand, Probe, Test, VReg};
+use crate::{Bank, Reg};
 
 impl Emitter<'_> {
     /// `next` is the block that follows `block` in the layout.
@@ -26,6 +26,9 @@ impl Emitter<'_> {
                     dst: self.reg(dst),
                     src: self.mem(address),
                 });
+            }
+            Inst::Extend { size, dst, src, .. } if self.reg(dst).bank() == Bank::Xmm => {
+                self.put(Asm::Mov { size, dst: self.reg(dst), src: self.source(src) });
             }
             Inst::Extend { signed, size, dst, src } => {
                 self.put(Asm::Extend { signed, size, dst: self.reg(dst), src: self.source(src) });
@@ -59,6 +62,17 @@ impl Emitter<'_> {
                 }
             }
             Inst::Divide { signed, size, divisor } => self.divide(signed, size, divisor),
+            Inst::FloatBinary { op, size, dst, lhs, rhs } => {
+                let dst = self.tie(dst, lhs);
+                self.put(Asm::Sse { op, size, dst, src: self.source(rhs) });
+            }
+            Inst::FloatUnary { op, size, dst, src } => {
+                self.put(Asm::Sse { op, size, dst: self.reg(dst), src: self.rm(src) });
+            }
+            Inst::Fma { size, dst, factors: [lhs, rhs], addend } => {
+                let dst = self.tie(dst, addend);
+                self.put(Asm::Fma { size, dst, lhs: self.reg(lhs), rhs: self.rm(rhs) });
+            }
             Inst::Set { dst, test } => {
                 let cc = self.test(test);
                 self.put(Asm::Set { cc, dst: self.reg(dst) });
@@ -140,18 +154,21 @@ impl Emitter<'_> {
     }
 
     /// Sets the flags, and returns the condition that means the test passed.
-    pub(super) fn test(&mut self, Test { is_bitwise, size, lhs, rhs, cc }: Test) -> Cc {
-        self.put(match (is_bitwise, rhs) {
-            (true, Operand::Immediate(imm)) => Asm::TestImm { size, lhs: self.rm(lhs), imm },
-            (true, _) => Asm::Test { size, lhs: self.source(rhs), rhs: self.reg(lhs) },
-            (false, Operand::Immediate(0)) if let Rm::Reg(reg) = self.rm(lhs) => {
+    pub(super) fn test(&mut self, Test { probe, size, lhs, rhs, cc }: Test) -> Cc {
+        self.put(match (probe, rhs) {
+            (Probe::Test, Operand::Immediate(imm)) => Asm::TestImm { size, lhs: self.rm(lhs), imm },
+            (Probe::Test, _) => Asm::Test { size, lhs: self.source(rhs), rhs: self.reg(lhs) },
+            (Probe::Cmp, Operand::Immediate(0)) if let Rm::Reg(reg) = self.rm(lhs) => {
                 Asm::Test { size, lhs: Rm::Reg(reg), rhs: reg }
             }
-            (false, Operand::Immediate(imm)) => {
+            (Probe::Cmp, Operand::Immediate(imm)) => {
                 Asm::AluImm { op: AluOp::Cmp, size, dst: self.rm(lhs), imm }
             }
-            (false, _) => {
+            (Probe::Cmp, _) => {
                 Asm::Alu { op: AluOp::Cmp, size, dst: self.reg(lhs), src: self.source(rhs) }
+            }
+            (Probe::Ucomis, _) => {
+                Asm::Sse { op: SseOp::Compare, size, dst: self.reg(lhs), src: self.source(rhs) }
             }
         });
         cc

@@ -3,8 +3,9 @@
 use phizz_ir::moves::{Location, Move, Source, Step, Width};
 
 use super::Emitter;
-use crate::Reg;
-use crate::encode::{AluOp, Asm, Rm, Size};
+use crate::Bank;
+use crate::encode::{AluOp, Asm, Rm, Size, SseOp};
+use crate::resolve::register_or_slot;
 
 impl Emitter<'_> {
     pub(super) fn step(&mut self, step: Step) {
@@ -14,9 +15,14 @@ impl Emitter<'_> {
             Width::W16 => Size::Word,
             Width::W32 => Size::Dword,
             Width::W64 => Size::Qword,
+            Width::W128 => unreachable!("vectors are split into lanes"),
         };
         let (to, from) = match (self.operand(to), from) {
             (to, Source::Location(from)) => (to, self.operand(from)),
+            // Any other constant comes through a general register.
+            (Rm::Reg(dst), Source::Constant(_)) if dst.bank() == Bank::Xmm => {
+                return self.put(Asm::Sse { op: SseOp::Xor, size, dst, src: dst.into() });
+            }
             (Rm::Reg(dst), Source::Constant(bits)) => {
                 return self.put(Asm::MovImm { dst, imm: bits & width.mask() });
             }
@@ -27,6 +33,9 @@ impl Emitter<'_> {
         self.put(match (step, to, from) {
             (Step::Mov(_), Rm::Reg(dst), src) => Asm::Mov { size, dst, src },
             (Step::Mov(_), Rm::Mem(dst), Rm::Reg(src)) => Asm::Store { size, dst, src },
+            (Step::Xor(_), Rm::Reg(dst), src) if dst.bank() == Bank::Xmm => {
+                Asm::Sse { op: SseOp::Xor, size, dst, src }
+            }
             (Step::Xor(_), Rm::Reg(dst), src) => Asm::Alu { op: AluOp::Xor, size, dst, src },
             (Step::Xor(_), Rm::Mem(dst), Rm::Reg(src)) => {
                 Asm::AluStore { op: AluOp::Xor, size, dst, src }
@@ -39,9 +48,7 @@ impl Emitter<'_> {
     }
 
     fn operand(&self, location: Location) -> Rm {
-        match location {
-            Location::Register(number) => Rm::Reg(Reg::ALL[number as usize]),
-            Location::Stack(offset) => Rm::Mem(self.frame.address(offset, None)),
-        }
+        register_or_slot(location)
+            .map_or_else(|offset| self.frame.address(offset, None).into(), Rm::Reg)
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! The discriminants of the enums are the numbers that appear in the encodings.
 
-use crate::Reg;
+use crate::{Bank, Reg};
 
 /// A place in the code, or a fixed distance from its start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +30,12 @@ pub enum Rm {
     Mem(Mem),
 }
 
+impl Rm {
+    pub fn is_xmm(self) -> bool {
+        matches!(self, Rm::Reg(reg) if reg.bank() == Bank::Xmm)
+    }
+}
+
 impl From<Reg> for Rm {
     fn from(reg: Reg) -> Rm {
         Rm::Reg(reg)
@@ -51,6 +57,8 @@ pub enum Cc {
     Ne = 5,
     Be = 6,
     A = 7,
+    P = 10,
+    Np = 11,
     L = 12,
     Ge = 13,
     Le = 14,
@@ -66,6 +74,8 @@ impl Cc {
             Cc::Ne => Cc::E,
             Cc::Be => Cc::A,
             Cc::A => Cc::Be,
+            Cc::P => Cc::Np,
+            Cc::Np => Cc::P,
             Cc::L => Cc::Ge,
             Cc::Ge => Cc::L,
             Cc::Le => Cc::G,
@@ -108,9 +118,50 @@ pub enum ScanOp {
     Bsr = 0xBD,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rounding {
+    ToEven = 0,
+    Down = 1,
+    Up = 2,
+    ToZero = 3,
+}
+
+/// An operation on the float in the low bits of an XMM register. Its size is that of the float.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SseOp {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    /// The first operand if it is less than the second, and otherwise the second.
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+    Sqrt,
+    Round(Rounding),
+    /// Converts a float of this size to the other size.
+    Resize,
+    /// Converts from a signed 64-bit integer.
+    FromInt,
+    /// Truncates to a signed 64-bit integer. A float that is out of range gives the least one.
+    ToInt,
+    /// `ucomiss` or `ucomisd`.
+    Compare,
+}
+
+impl SseOp {
+    /// Whether it works on whole registers, so that an operand in memory would be 16 aligned bytes.
+    pub fn is_packed(self) -> bool {
+        matches!(self, SseOp::And | SseOp::Or | SseOp::Xor)
+    }
+}
+
 /// One instruction. An immediate is cut to the operand size, or sign-extended to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Asm {
+    /// With 32 bits or more, either register may be an XMM register. So may that of a `Store`.
     Mov {
         size: Size,
         dst: Reg,
@@ -217,6 +268,19 @@ pub enum Asm {
         size: Size,
         dst: Reg,
         src: Rm,
+    },
+    Sse {
+        op: SseOp,
+        size: Size,
+        dst: Reg,
+        src: Rm,
+    },
+    /// Adds the product to `dst`, and rounds once.
+    Fma {
+        size: Size,
+        dst: Reg,
+        lhs: Reg,
+        rhs: Rm,
     },
     Push(Reg),
     Pop(Reg),

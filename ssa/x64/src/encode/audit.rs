@@ -3,8 +3,10 @@
 
 use iced_x86::{Decoder, DecoderOptions, Instruction, OpKind, Register};
 
-use super::{Asm, Assembler, Label, Mem, Rm, Size};
-use crate::{Objection, Reg};
+use super::{Asm, Assembler, Label, Mem, Rm, Size, SseOp};
+use crate::{Bank, Objection, Reg};
+
+const XMM_BYTES: usize = 16;
 
 /// An operand in a form that both an intended and a decoded instruction can be converted to.
 #[derive(PartialEq)]
@@ -65,13 +67,31 @@ impl Assembler {
             Rm::Mem(mem) => self.memory(mem, size as usize),
         };
         match asm {
-            Asm::Mov { size, dst, src } => ("mov".into(), vec![reg(dst, size), rm(src, size)]),
+            Asm::Mov { size, dst, src } => {
+                (move_mnemonic(size, dst, src), vec![reg(dst, size), rm(src, size)])
+            }
+            Asm::Sse { op, size, dst, src } => {
+                let source = match (op, src) {
+                    (SseOp::FromInt, _) => rm(src, Size::Qword),
+                    (_, Rm::Mem(mem)) if op.is_packed() => self.memory(mem, XMM_BYTES),
+                    _ => rm(src, size),
+                };
+                let mut operands = vec![reg(dst, Size::Qword), source];
+                if let SseOp::Round(mode) = op {
+                    operands.push(Operand::Number(8 | mode as u64));
+                }
+                (sse_mnemonic(op, size), operands)
+            }
+            Asm::Fma { size, dst, lhs, rhs } => (
+                format!("vfmadd231{}", scalar(size)),
+                vec![reg(dst, size), reg(lhs, size), rm(rhs, size)],
+            ),
             Asm::MovImm { dst, imm } => {
                 let size = if imm >> 32 == 0 { Size::Dword } else { Size::Qword };
                 ("mov".into(), vec![reg(dst, size), Operand::Number(imm)])
             }
             Asm::Store { size, dst, src } => {
-                ("mov".into(), vec![rm(Rm::Mem(dst), size), reg(src, size)])
+                (move_mnemonic(size, src, dst.into()), vec![rm(Rm::Mem(dst), size), reg(src, size)])
             }
             Asm::StoreImm { size, dst, imm } => {
                 ("mov".into(), vec![rm(Rm::Mem(dst), size), number(imm, size)])
@@ -147,8 +167,38 @@ impl Assembler {
     }
 }
 
+fn scalar(size: Size) -> &'static str {
+    if size == Size::Qword { "sd" } else { "ss" }
+}
+
+fn move_mnemonic(size: Size, reg: Reg, other: Rm) -> String {
+    let suffix = match (reg.bank(), other) {
+        (Bank::General, _) if !other.is_xmm() => "",
+        (Bank::Xmm, Rm::Mem(_)) => scalar(size),
+        (Bank::Xmm, _) if other.is_xmm() => "aps",
+        _ if size == Size::Qword => "q",
+        _ => "d",
+    };
+    format!("mov{suffix}")
+}
+
+fn sse_mnemonic(op: SseOp, size: Size) -> String {
+    let suffix = scalar(size);
+    match op {
+        _ if op.is_packed() => format!("{op:?}ps"),
+        SseOp::Round(_) => format!("round{suffix}"),
+        SseOp::Resize if size == Size::Qword => "cvtsd2ss".to_owned(),
+        SseOp::Resize => "cvtss2sd".to_owned(),
+        SseOp::FromInt => format!("cvtsi2{suffix}"),
+        SseOp::ToInt => format!("cvtt{suffix}2si"),
+        SseOp::Compare => format!("ucomi{suffix}"),
+        _ => format!("{op:?}{suffix}"),
+    }
+}
+
 fn reg(reg: Reg, size: Size) -> Operand {
-    Operand::Register { number: Some(reg as usize), bytes: size as usize }
+    let bytes = if reg.bank() == Bank::Xmm { XMM_BYTES } else { size as usize };
+    Operand::Register { number: Some(reg.number().into()), bytes }
 }
 
 fn number(imm: i32, size: Size) -> Operand {
@@ -158,7 +208,8 @@ fn number(imm: i32, size: Size) -> Operand {
 fn operand(instruction: &Instruction, index: u32) -> Operand {
     let number_of = |register: Register| {
         let is_high_byte = (Register::AH..=Register::BH).contains(&register);
-        (register.is_gpr() && !is_high_byte).then(|| register.full_register().number())
+        (register.is_gpr() && !is_high_byte || register.is_xmm())
+            .then(|| register.full_register().number())
     };
     let immediate = instruction.try_immediate(index).unwrap_or(0);
     match instruction.op_kind(index) {

@@ -3,35 +3,38 @@
 use phizz_passes::plant::{Bug, planted};
 
 use super::{Asm, Assembler, Label, Mem, Rm, ScanOp, Size};
-use crate::Reg;
+use crate::{Bank, Reg};
 
 const REX: u8 = 0x40;
 const REX_W: u8 = 0x48;
-const OPERAND_SIZE_PREFIX: u8 = 0x66;
-const ESCAPE: u8 = 0x0F;
+pub(super) const OPERAND_SIZE_PREFIX: u8 = 0x66;
+pub(super) const ESCAPE: u8 = 0x0F;
 
 /// What the `reg` field of a ModRM byte holds.
 #[derive(Clone, Copy)]
-enum Field {
+pub(super) enum Field {
     Reg(Reg),
     /// An extension of the opcode.
     Digit(u8),
 }
 
 /// An instruction with a ModRM byte.
-struct Encoding<'a> {
-    size: Size,
+pub(super) struct Encoding<'a> {
+    /// A byte that goes before REX.
+    pub(super) prefix: Option<u8>,
+    pub(super) size: Size,
     /// The size of the `rm` operand, which differs from `size` in an extension.
-    rm_size: Size,
-    opcode: &'a [u8],
-    field: Field,
-    rm: Rm,
-    immediate: &'a [u8],
+    pub(super) rm_size: Size,
+    pub(super) opcode: &'a [u8],
+    pub(super) field: Field,
+    pub(super) rm: Rm,
+    pub(super) immediate: &'a [u8],
 }
 
 impl<'a> Encoding<'a> {
-    fn new(size: Size, opcode: &'a [u8], field: Field, rm: Rm) -> Encoding<'a> {
-        Encoding { size, rm_size: size, opcode, field, rm, immediate: &[] }
+    pub(super) fn new(size: Size, opcode: &'a [u8], field: Field, rm: Rm) -> Encoding<'a> {
+        let prefix = (size == Size::Word).then_some(OPERAND_SIZE_PREFIX);
+        Encoding { prefix, size, rm_size: size, opcode, field, rm, immediate: &[] }
     }
 }
 
@@ -45,7 +48,7 @@ fn low(reg: Reg) -> u8 {
 }
 
 fn high(reg: Reg) -> u8 {
-    reg as u8 >> 3
+    reg.number() >> 3
 }
 
 impl Assembler {
@@ -53,6 +56,14 @@ impl Assembler {
         use Size::{Byte, Dword, Qword};
         self.log.push((self.code.len(), asm));
         match asm {
+            Asm::Mov { size, dst, src } if dst.bank() == Bank::Xmm || src.is_xmm() => {
+                self.move_float(size, dst, src)
+            }
+            Asm::Store { size, dst, src } if src.bank() == Bank::Xmm => {
+                self.store_float(size, dst, src)
+            }
+            Asm::Sse { op, size, dst, src } => self.sse(op, size, dst, src),
+            Asm::Fma { size, dst, lhs, rhs } => self.fma(size, dst, lhs, rhs),
             Asm::Mov { size, dst, src } => self.with_reg(size, &sized(size, 0x8A), dst, src),
             Asm::MovImm { dst, imm } => self.move_immediate(dst, imm),
             Asm::Store { size, dst, src } => {
@@ -214,11 +225,17 @@ impl Assembler {
         });
     }
 
-    fn encoding(&mut self, encoding: Encoding<'_>) {
-        if encoding.size == Size::Word {
-            self.code.push(OPERAND_SIZE_PREFIX);
+    pub(super) fn encoding(&mut self, encoding: Encoding<'_>) {
+        let (mut first, mut second) = (encoding.prefix, rex_prefix(&encoding));
+        if encoding.size != Size::Word && planted(Bug::RexBeforePrefix) {
+            std::mem::swap(&mut first, &mut second);
         }
-        self.code.extend(rex_prefix(&encoding));
+        self.code.extend(first);
+        self.code.extend(second);
+        self.after_prefixes(&encoding);
+    }
+
+    pub(super) fn after_prefixes(&mut self, encoding: &Encoding<'_>) {
         self.code.extend(encoding.opcode);
         let field = match encoding.field {
             Field::Reg(reg) => low(reg),
@@ -259,7 +276,7 @@ impl Assembler {
     }
 }
 
-fn rex_prefix(encoding: &Encoding<'_>) -> Option<u8> {
+pub(super) fn rex_prefix(encoding: &Encoding<'_>) -> Option<u8> {
     // Without a prefix, the numbers of spl, bpl, sil and dil mean ah, ch, dh and bh.
     let forces_prefix = |reg: Reg, size: Size| {
         if size == Size::Byte && reg as u8 >= 4 && !planted(Bug::ByteRegisterPrefix) {

@@ -4,6 +4,7 @@ mod asm;
 mod assembler;
 mod audit;
 mod encoder;
+mod sse;
 
-pub use asm::{AluOp, Asm, Cc, Label, Mem, Rm, ScanOp, ShiftOp, Size, UnaryOp};
+pub use asm::{AluOp, Asm, Cc, Label, Mem, Rm, Rounding, ScanOp, ShiftOp, Size, SseOp, UnaryOp};
 pub use assembler::Assembler;

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::listing::Printer;
 use crate::allocate::Assignment;
 use crate::machine::{Inst, Location, MachineFunction, Place, Role, Source, VReg};
-use crate::{Lowered, Objection, Reg, RegSet};
+use crate::{Bank, Lowered, Objection, Reg, RegSet};
 
 /// What overwrites the location of a value that is still needed.
 #[derive(Clone, Copy)]
@@ -48,6 +48,9 @@ pub(super) fn check(module: &Module, lowered: &Lowered<'_>) -> Result<(), Object
     let (site, by) = match (intruder, assignment.location(value)) {
         (Intruder::Result(result), _) => {
             ("operand read late", format!("the result {}", printer.vreg(result)))
+        }
+        (Intruder::Instruction, Location::Reg(reg)) if reg.bank() == Bank::Xmm => {
+            ("XMM registers across calls", "a call".to_owned())
         }
         (Intruder::Instruction, _) => {
             (reserved, "an instruction that needs the register".to_owned())

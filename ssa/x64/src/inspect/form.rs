@@ -1,15 +1,15 @@
 //! Verifies the machine form before registers are allocated.
 //!
 //! Each block must end in its only terminator, and each instruction that needs fixed registers must be
-//! next to the moves that fill and empty them. If the IR was in SSA, each use must have one dominating
-//! definition.
+//! next to the moves that fill and empty them. No packed instruction may read memory, since it would read
+//! more than one float. If the IR was in SSA, each use must have one dominating definition.
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Form, Module};
 use phizz_passes::analysis::Dominators;
 
 use super::listing::Printer;
-use crate::machine::{Inst, Role, VReg};
+use crate::machine::{Inst, Operand, Role, VReg};
 use crate::{Lowered, Objection};
 
 /// A block and a position in it. Its Φs are at 0, and its first instruction is at 1.
@@ -54,6 +54,10 @@ pub(super) fn check(module: &Module, lowered: &Lowered<'_>) -> Result<(), Object
                 !inst.empties_registers() || before.map_or(block == cfg.entry(), needs_registers);
             if !(is_filled && is_used && is_fresh) {
                 return object("fixed registers", block, None);
+            }
+            if matches!(inst, Inst::FloatBinary { op, rhs: Operand::Memory(_), .. } if op.is_packed())
+            {
+                return object("packed operands in registers", block, None);
             }
             inst.visit(|&vreg, role| {
                 if role == Role::Def {

@@ -14,7 +14,7 @@ use crate::encode::Size;
 use crate::machine::{
     Address, Base, Callee, Inst, Location, Moves, Operand, Phi, Place, Role, Source, Test, VReg,
 };
-use crate::{Lowered, Options, Reg, Stage, lower};
+use crate::{Bank, Lowered, Options, Stage, lower};
 
 #[derive(Default)]
 pub struct Listing {
@@ -166,6 +166,15 @@ impl<'a> Printer<'a> {
                 sized(if signed { "idiv" } else { "div" }, size),
                 v(divisor)
             ),
+            Inst::FloatBinary { op, size, dst, lhs, rhs } => {
+                format!("{} = f{} {}, {}", v(dst), sized(lowercase(op), size), v(lhs), o(rhs))
+            }
+            Inst::FloatUnary { op, size, dst, src } => {
+                format!("{} = f{} {}", v(dst), sized(lowercase(op), size), v(src))
+            }
+            Inst::Fma { size, dst, factors: [lhs, rhs], addend } => {
+                format!("{} = {} {}, {}, {}", v(dst), sized("fma", size), v(lhs), v(rhs), v(addend))
+            }
             Inst::Set { dst, test } => format!("{} = set{}", v(dst), self.test(test)),
             Inst::Select { dst, test, then, otherwise, .. } => {
                 format!("{} = cmov{} {}, {}", v(dst), self.test(test), v(then), v(otherwise))
@@ -191,7 +200,11 @@ impl<'a> Printer<'a> {
     fn moves(&self, moves: &Moves) -> String {
         if self.lowered.frame.is_some() {
             let file = MoveFile {
-                registers: Reg::ALL.map(|reg| reg.name().to_owned()).into(),
+                registers: Bank::General
+                    .numbered()
+                    .iter()
+                    .map(|reg| reg.name().to_owned())
+                    .collect(),
                 ..MoveFile::default()
             };
             let steps =
@@ -228,11 +241,11 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn test(&self, Test { is_bitwise, size, lhs, rhs, cc }: Test) -> String {
+    fn test(&self, Test { probe, size, lhs, rhs, cc }: Test) -> String {
         format!(
             "{} ({} {}, {})",
             lowercase(cc),
-            sized(if is_bitwise { "test" } else { "cmp" }, size),
+            sized(lowercase(probe), size),
             self.vreg(lhs),
             self.operand(rhs)
         )

@@ -34,6 +34,8 @@ fn accesses_memory(asm: Asm) -> bool {
         | Asm::ImulImm { src: operand, .. }
         | Asm::Scan { src: operand, .. }
         | Asm::Cmov { src: operand, .. }
+        | Asm::Sse { src: operand, .. }
+        | Asm::Fma { rhs: operand, .. }
         | Asm::Exchange { other: operand, .. }
         | Asm::AluImm { dst: operand, .. }
         | Asm::Test { lhs: operand, .. }

@@ -2,7 +2,7 @@
 
 use phizz_passes::plant::{Bug, planted};
 
-use crate::encode::{AluOp, Asm, Cc, Mem, Rm, Size, UnaryOp};
+use crate::encode::{AluOp, Asm, Cc, Mem, Rm, Size, SseOp, UnaryOp};
 use crate::{Reg, RegSet};
 
 #[derive(Clone, Copy, Default)]
@@ -50,6 +50,11 @@ impl Effects {
             Asm::Cmov { cc, dst, src, .. } => {
                 Effects { condition: Some(cc), ..none }.read(src).update(dst)
             }
+            Asm::Sse { op: SseOp::Compare, dst, src, .. } => flags.read(src).read(dst),
+            Asm::Sse { op: SseOp::ToInt, dst, src, .. } => none.read(src).write(dst),
+            // Even an operation with one operand keeps the upper bits of its destination.
+            Asm::Sse { dst, src, .. } => none.read(src).update(dst),
+            Asm::Fma { dst, lhs, rhs, .. } => none.read(lhs).read(rhs).update(dst),
             Asm::JumpIf(cc, _) => Effects { condition: Some(cc), is_barrier: true, ..none },
             Asm::Push(_)
             | Asm::Pop(_)

@@ -7,6 +7,7 @@ use phizz_passes::meter::{RewriteKind, allow};
 use phizz_passes::plant::{Bug, planted};
 
 use super::effects::conditions;
+use crate::Bank;
 use crate::encode::{AluOp, Asm, Cc, Mem, Rm, Size};
 
 phizz_passes::rewrite_kinds! {
@@ -52,7 +53,10 @@ fn better(before: Option<Asm>, asm: Asm, after: &[Asm]) -> Option<(Option<Asm>, 
         (
             Some(Asm::Store { size: stored, dst: cell, src }),
             Asm::Mov { size, dst, src: Rm::Mem(address) },
-        ) if address == cell && size <= stored => {
+        ) if address == cell
+            && size <= stored
+            && (size >= Size::Dword || src.bank() == Bank::General) =>
+        {
             (Some(Asm::Mov { size, dst, src: src.into() }), RELOAD_OF_A_STORE)
         }
         (Some(before), Asm::Test { size, lhs: Rm::Reg(lhs), rhs }) if lhs == rhs => {

@@ -61,6 +61,7 @@ fn step(asm: Asm, after: &[Asm]) -> Step {
             _ if effects.loads => 5,
             _ if effects.writes.contains(Reg::Rsp) && planted(Bug::FrameReleasedEarly) => 5,
             Asm::Imul { .. } | Asm::ImulImm { .. } | Asm::Scan { .. } => 3,
+            Asm::Sse { .. } | Asm::Fma { .. } => 4,
             // Start a comparison early, so that a mispredicted branch is detected sooner.
             _ if is_tested => 3,
             _ => 1,

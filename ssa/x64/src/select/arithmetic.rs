@@ -5,7 +5,7 @@ use phizz_passes::plant::{Bug, planted};
 
 use super::{Selector, exact_size, full_size, sign_extend};
 use crate::encode::{AluOp, Cc, ScanOp, ShiftOp, Size, UnaryOp};
-use crate::machine::{Inst, Move, Operand, Source, Test, VReg, read};
+use crate::machine::{Inst, Move, Operand, Probe, Source, Test, VReg, read};
 use crate::{Reg, RegSet};
 
 impl Selector<'_> {
@@ -100,7 +100,7 @@ impl Selector<'_> {
         };
         let divisor = self.extended(rhs, signed, size);
         let is_zero =
-            |lhs| Test { is_bitwise: false, size, lhs, rhs: Operand::Immediate(0), cc: Cc::E };
+            |lhs| Test { probe: Probe::Cmp, size, lhs, rhs: Operand::Immediate(0), cc: Cc::E };
         if checked {
             self.code.push(Inst::TrapIf { test: is_zero(divisor), kind: TrapKind::DivideByZero });
         }
@@ -158,7 +158,7 @@ impl Selector<'_> {
     }
 
     /// A 32-bit operation, which clears the upper half of its result.
-    fn alu(&mut self, op: AluOp, lhs: VReg, rhs: i32) -> VReg {
+    pub(super) fn alu(&mut self, op: AluOp, lhs: VReg, rhs: i32) -> VReg {
         self.define(|dst| Inst::Alu {
             op,
             size: Size::Dword,

@@ -8,30 +8,61 @@ use crate::encode::Size;
 use crate::machine::{
     Address, Base, Callee, Cell, Inst, Location, Move, Operand, Place, Source, VReg, read,
 };
-use crate::{Reg, RegSet};
+use crate::{Bank, Reg, RegSet};
 
 /// This register carries no argument, so it can hold the address of an indirect call.
 const CALLEE: Reg = Reg::R11;
 
 const FIELD_BYTES: u32 = 8;
 
-/// Where each argument goes, in order. `cell` names those on the stack.
-fn argument_places(cell: fn(u32) -> Cell) -> impl Iterator<Item = Place> {
-    let on_stack = (0..).map(move |index| Place::Fixed(Location::Stack(cell(index))));
-    Reg::ARGUMENTS.into_iter().map(Place::from).chain(on_stack)
+/// An argument or a result, and the bank that the ABI passes it in.
+type Passed = (Bank, Source<Place>);
+
+/// Hands out the places of the arguments or of the results, in order. Each bank is counted by itself.
+struct Places {
+    registers: [&'static [Reg]; 2],
+    /// Names the cells of the stack, which both banks share once their registers run out.
+    cell: fn(u32) -> Cell,
+    cells_used: u32,
+}
+
+impl Places {
+    fn of_arguments(cell: fn(u32) -> Cell) -> Places {
+        Places { registers: Bank::ALL.map(Bank::arguments), cell, cells_used: 0 }
+    }
+
+    fn of_results() -> Places {
+        let cell =
+            |_| unreachable!("results that do not fit in registers have an area of their own");
+        Places { registers: Bank::ALL.map(|bank| &bank.results()[..]), cell, cells_used: 0 }
+    }
+
+    fn next(&mut self, bank: Bank) -> Place {
+        if let Some(&reg) = self.registers[bank as usize].split_off_first() {
+            return reg.into();
+        }
+        self.cells_used += 1;
+        Place::Fixed(Location::Stack((self.cell)(self.cells_used - 1)))
+    }
+
+    fn fill(&mut self, values: Vec<Passed>) -> impl Iterator<Item = Move> {
+        values.into_iter().map(|(bank, from)| Move { to: self.next(bank), from })
+    }
 }
 
 impl Selector<'_> {
     pub(super) fn receive_parameters(&mut self) {
-        let hidden = self.result_area();
-        let params = self.function.data_params().iter().map(|&param| self.vregs[param].expand());
-        let received =
-            hidden.map(Some).into_iter().chain(params).zip(argument_places(Cell::Incoming));
-        self.code.push(collect(received));
+        let mut places = Places::of_arguments(Cell::Incoming);
+        let hidden = self.result_area().map(|area| (Some(area), places.next(Bank::General)));
+        let params = self.function.data_params().iter();
+        let params = params
+            .map(|&param| (self.vregs[param].expand(), places.next(Bank::of(self.ty(param)))));
+        let received = collect(hidden.into_iter().chain(params));
+        self.code.push(received);
     }
 
     pub(super) fn give_results(&mut self, results: &[Value]) -> Inst {
-        let sources: Vec<Source<Place>> = match self.result_area() {
+        let sources: Vec<Passed> = match self.result_area() {
             None => results.iter().map(|&result| self.passed(result)).collect(),
             Some(area) => {
                 for (field, &result) in (0..).step_by(FIELD_BYTES as usize).zip(results) {
@@ -39,12 +70,10 @@ impl Selector<'_> {
                     let address = Address::new(Base::Value(area), field);
                     self.code.push(Inst::Store { size: Size::Qword, address, src });
                 }
-                vec![read(area)]
+                vec![(Bank::General, read(area))]
             }
         };
-        let moves =
-            Reg::RESULTS.into_iter().zip(sources).map(|(reg, from)| Move { to: reg.into(), from });
-        self.code.push(Inst::moves(moves, RegSet::EMPTY));
+        self.code.push(Inst::moves(Places::of_results().fill(sources), RegSet::EMPTY));
         Inst::Return
     }
 
@@ -57,12 +86,17 @@ impl Selector<'_> {
 
     pub(super) fn output(&mut self, format: Format, value: Value) {
         let number = read(self.extended(value, self.ty(value) != Type::I1, Size::Qword));
-        self.call(Callee::Service(Service::Output(format)), None, vec![number], &[]);
+        self.call(
+            Callee::Service(Service::Output(format)),
+            None,
+            vec![(Bank::General, number)],
+            &[],
+        );
     }
 
     pub(super) fn call_service(&mut self, service: Service, argument: Value, results: &[Value]) {
         let argument = self.source(argument);
-        self.call(Callee::Service(service), None, vec![argument], results);
+        self.call(Callee::Service(service), None, vec![(Bank::General, argument)], results);
     }
 
     pub(super) fn call_function(&mut self, callee: Value, arguments: &[Value], results: &[Value]) {
@@ -82,24 +116,25 @@ impl Selector<'_> {
         &mut self,
         callee: Callee,
         callee_address: Option<Move>,
-        mut arguments: Vec<Source<Place>>,
+        mut arguments: Vec<Passed>,
         results: &[Value],
     ) {
         let result_places: Vec<Place> = if results.len() <= RESULT_REGISTERS {
-            Reg::RESULTS.map(Place::from).to_vec()
+            let mut places = Places::of_results();
+            results.iter().map(|&result| places.next(Bank::of(self.ty(result)))).collect()
         } else {
             let bytes = results.len() as u32 * FIELD_BYTES;
             let area = self.reserve_locals(bytes);
             let address = Address::new(Base::Local(area), 0);
-            arguments.insert(0, read(self.define(|dst| Inst::Lea { dst, address })));
+            let hidden = read(self.define(|dst| Inst::Lea { dst, address }));
+            arguments.insert(0, (Bank::General, hidden));
             let fields = (area..area + bytes).step_by(FIELD_BYTES as usize);
             fields.map(|field| Place::Fixed(Location::Stack(Cell::Local(field)))).collect()
         };
-        let on_stack = arguments.len().saturating_sub(Reg::ARGUMENTS.len()) as u32;
-        self.machine.outgoing_cells = self.machine.outgoing_cells.max(on_stack);
-        let moves =
-            argument_places(Cell::Outgoing).zip(arguments).map(|(to, from)| Move { to, from });
-        self.code.push(Inst::moves(moves.chain(callee_address), RegSet::CALLER_SAVED));
+        let mut places = Places::of_arguments(Cell::Outgoing);
+        self.code
+            .push(Inst::moves(places.fill(arguments).chain(callee_address), RegSet::CALLER_SAVED));
+        self.machine.outgoing_cells = self.machine.outgoing_cells.max(places.cells_used);
         self.code.push(Inst::Call(callee));
         if !results.is_empty() {
             let results = results.iter().map(|&result| self.vregs[result].expand());
@@ -108,11 +143,10 @@ impl Selector<'_> {
     }
 
     /// Prepares an argument or a result. The ABI requires an `i1` to be 0 or 1 in its low byte.
-    fn passed(&mut self, value: Value) -> Source<Place> {
-        if self.ty(value) == Type::I1 {
-            read(self.extended(value, false, Size::Byte))
-        } else {
-            self.source(value)
+    fn passed(&mut self, value: Value) -> Passed {
+        match self.ty(value) {
+            Type::I1 => (Bank::General, read(self.extended(value, false, Size::Byte))),
+            ty => (Bank::of(ty), self.source(value)),
         }
     }
 }

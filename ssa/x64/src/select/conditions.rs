@@ -8,7 +8,7 @@ use super::{
     CONSTANT_MOVED_TO_THE_RIGHT, FUSED_COMPARISON, FUSED_MASK, Selector, exact_size, full_size,
 };
 use crate::encode::{Cc, Size};
-use crate::machine::{Inst, Operand, Test};
+use crate::machine::{Inst, Operand, Probe, Test, VReg};
 
 impl Selector<'_> {
     pub(super) fn compare(&mut self, cond: Cond, result: Value, lhs: Value, rhs: Value) {
@@ -24,6 +24,10 @@ impl Selector<'_> {
         otherwise: Value,
     ) {
         let (size, test) = (full_size(self.ty(result)), self.test_of(condition));
+        if self.ty(result).is_float() {
+            let [then, otherwise] = [then, otherwise].map(|value| self.source(value));
+            return self.choose_float(result, test, then, otherwise);
+        }
         let (then, otherwise) = (self.vreg(then), self.vreg(otherwise));
         self.finish(result, |dst| Inst::Select { size, dst, test, then, otherwise });
     }
@@ -35,7 +39,7 @@ impl Selector<'_> {
 
     pub(super) fn check_non_null(&mut self, address: Value) {
         let (lhs, rhs) = (self.vreg(address), Operand::Immediate(0));
-        let test = Test { is_bitwise: false, size: Size::Qword, lhs, rhs, cc: Cc::E };
+        let test = Test { probe: Probe::Cmp, size: Size::Qword, lhs, rhs, cc: Cc::E };
         self.code.push(Inst::TrapIf { test, kind: TrapKind::Null });
     }
 
@@ -50,13 +54,20 @@ impl Selector<'_> {
     /// A test that passes when `condition` is 1. A comparison is repeated at each use, which costs
     /// less than keeping its result.
     pub(super) fn test_of(&mut self, condition: Value) -> Test {
-        if let Some((Op::Compare(cond), &[lhs, rhs])) = self.producer(condition)
-            && allow(FUSED_COMPARISON)
-        {
-            return self.comparison(cond, lhs, rhs);
+        match self.producer(condition) {
+            Some((Op::Compare(cond), &[lhs, rhs])) if allow(FUSED_COMPARISON) => {
+                self.comparison(cond, lhs, rhs)
+            }
+            Some((Op::FloatCompare(cond), &[lhs, rhs])) if allow(FUSED_COMPARISON) => {
+                self.float_comparison(cond, lhs, rhs)
+            }
+            _ => low_bit(self.vreg(condition)),
         }
-        let (lhs, rhs) = (self.vreg(condition), Operand::Immediate(1));
-        Test { is_bitwise: true, size: Size::Byte, lhs, rhs, cc: Cc::Ne }
+    }
+
+    /// Returns a general register that holds `then` if `test` passes, and else `otherwise`.
+    pub(super) fn pick(&mut self, test: Test, then: VReg, otherwise: VReg) -> VReg {
+        self.define(|dst| Inst::Select { size: Size::Qword, dst, test, then, otherwise })
     }
 
     fn comparison(&mut self, cond: Cond, lhs: Value, rhs: Value) -> Test {
@@ -73,7 +84,7 @@ impl Selector<'_> {
         let (size, cc) = (exact_size(self.ty(lhs)), condition_code(cond));
         if self.ty(lhs) == Type::I1 {
             let [lhs, rhs] = [lhs, rhs].map(|bit| self.extended(bit, cond.is_signed(), size));
-            return Test { is_bitwise: false, size, lhs, rhs: Operand::Value(rhs), cc };
+            return Test { probe: Probe::Cmp, size, lhs, rhs: Operand::Value(rhs), cc };
         }
         // `test x, mask` sets the same flags as comparing `x & mask` with zero.
         if self.number(rhs) == Some(0)
@@ -82,15 +93,20 @@ impl Selector<'_> {
             && allow(FUSED_MASK)
         {
             return Test {
-                is_bitwise: true,
+                probe: Probe::Test,
                 size,
                 lhs: self.vreg(value),
                 rhs: Operand::Immediate(mask),
                 cc,
             };
         }
-        Test { is_bitwise: false, size, lhs: self.vreg(lhs), rhs: self.operand(rhs), cc }
+        Test { probe: Probe::Cmp, size, lhs: self.vreg(lhs), rhs: self.operand(rhs), cc }
     }
+}
+
+/// A test that passes when the lowest bit of `lhs` is set.
+pub(super) fn low_bit(lhs: VReg) -> Test {
+    Test { probe: Probe::Test, size: Size::Byte, lhs, rhs: Operand::Immediate(1), cc: Cc::Ne }
 }
 
 fn condition_code(cond: Cond) -> Cc {

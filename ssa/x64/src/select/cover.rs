@@ -6,7 +6,7 @@
 //! avoids repeating in a loop what was computed before it.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use phizz_ir::{Binary, Function, Inst, Op, Value, side_table};
+use phizz_ir::{Binary, FloatOp, Function, Inst, Op, Value, side_table};
 use phizz_passes::analysis::Frequencies;
 
 use super::pbqp::Problem;
@@ -83,7 +83,9 @@ fn tiles(function: &Function, inst: Inst) -> &'static [Tile] {
         (Op::Compare(_), Some(0)) => {
             tiles![own([&[Mask], &[]], 2.0), merged(Flags, [&[Mask], &[]])]
         }
-        (Op::Compare(_), _) => tiles![own([&[], &[]], 2.0), merged(Flags, [&[], &[]])],
+        (Op::Compare(_) | Op::FloatCompare(_), _) => {
+            tiles![own([&[], &[]], 2.0), merged(Flags, [&[], &[]])]
+        }
         (Op::Branch | Op::Select, _) => tiles![own([&[Flags], &[]], 2.0)],
         (Op::Binary(Binary::And), Some(_)) => {
             tiles![own([&[], &[]], 1.0), merged(Mask, [&[], &[]])]
@@ -94,8 +96,12 @@ fn tiles(function: &Function, inst: Inst) -> &'static [Tile] {
         (Op::Binary(Binary::Shl), Some(0..=3)) | (Op::Binary(Binary::Mul), Some(1 | 2 | 4 | 8)) => {
             tiles![own([&[], &[]], 1.0), merged(Scaled, [&[], &[]])]
         }
-        (Op::Binary(Binary::Sub), None) => tiles![own([&[], &[Memory]], 1.0)],
-        (op @ Op::Binary(_), None) if op.swapped().is_some() => {
+        (Op::Binary(Binary::Sub) | Op::Float(FloatOp::Sub | FloatOp::Div), None) => {
+            tiles![own([&[], &[Memory]], 1.0)]
+        }
+        (op @ (Op::Binary(_) | Op::Float(FloatOp::Add | FloatOp::Mul)), None)
+            if op.swapped().is_some() =>
+        {
             tiles![own([&[], &[Memory]], 1.0), own([&[Memory], &[]], 1.0)]
         }
         _ => tiles![own([&[], &[]], 1.0)],

@@ -10,6 +10,8 @@ mod arithmetic;
 mod calls;
 mod conditions;
 mod cover;
+mod float_conversions;
+mod floats;
 mod memory;
 mod pbqp;
 
@@ -24,6 +26,7 @@ use phizz_passes::analysis::{Frequencies, reverse_postorder};
 use phizz_passes::meter::allow;
 use phizz_passes::plant::{Bug, planted};
 
+use crate::Bank;
 use crate::encode::Size;
 use crate::machine::{Class, Inst, MachineFunction, Operand, Phi, Place, Role, Source, VReg, read};
 
@@ -138,6 +141,7 @@ impl<'a> Selector<'a> {
             layout: function.cfg().blocks().to_vec(),
             blocks: side_table(function.cfg().block_capacity()),
             classes: PrimaryMap::with_capacity(2 * function.value_capacity()),
+            banks: SecondaryMap::new(),
             widths,
             origins: side_table(2 * function.value_capacity()),
             local_bytes: 0,
@@ -222,7 +226,12 @@ impl<'a> Selector<'a> {
             Op::Divide(op) => self.divide(op, true, results[0], operands[0], operands[1]),
             Op::DivideUnchecked(op) => self.divide(op, false, results[0], operands[0], operands[1]),
             Op::Convert(op) => self.convert(op, results[0], operands[0]),
-            Op::Copy | Op::Freeze | Op::Pi(_) => self.copy(results[0], operands[0]),
+            Op::Float(op) => self.float(op, results[0], operands),
+            Op::FloatConvert(op) => self.convert_float(op, results[0], operands[0]),
+            Op::FloatCompare(cond) => {
+                self.compare_floats(cond, results[0], operands[0], operands[1])
+            }
+            Op::Copy | Op::Freeze | Op::Pi(_) | Op::Bitcast => self.copy(results[0], operands[0]),
             Op::Compare(cond) => self.compare(cond, results[0], operands[0], operands[1]),
             Op::Select => self.choose(results[0], operands[0], operands[1], operands[2]),
             Op::CheckBounds => self.check_bounds(operands[0], operands[1]),
@@ -275,7 +284,7 @@ impl<'a> Selector<'a> {
         involved.all(|&value| !self.reassigned.contains(value)).then_some(inst)
     }
 
-    /// The value of a constant that is not an address, sign-extended.
+    /// The value of a constant that is not an address, sign-extended. For a float, that is its bits.
     fn number(&self, value: Value) -> Option<i64> {
         match self.function.as_constant(value)? {
             Constant::Int(bits) => Some(sign_extend(self.ty(value), bits as i64)),
@@ -294,15 +303,15 @@ impl<'a> Selector<'a> {
     /// Asks for `value` in a virtual register. A constant is made afresh for each use.
     fn vreg(&mut self, value: Value) -> VReg {
         if let Some(number) = self.number(value) {
-            return self.constant(number);
+            return self.constant_in(Bank::of(self.ty(value)), number);
         }
         if let Some(address) = self.constant_address(value) {
             return self.define(|dst| Inst::Lea { dst, address });
         }
         if self.vregs[value].is_none() {
-            let vreg = self.fresh();
+            let vreg = self.fresh_in(Bank::of(self.ty(value)));
             let fits = |width: &Width| width.bytes() >= self.ty(value).bytes();
-            self.machine.widths[vreg] = Width::ALL.into_iter().find(fits).unwrap_or(Width::W64);
+            self.machine.widths[vreg] = Width::SCALAR.into_iter().find(fits).unwrap_or(Width::W64);
             self.vregs[value] = vreg.into();
             self.machine.origins[vreg] = value.into();
         }
@@ -319,16 +328,32 @@ impl<'a> Selector<'a> {
     }
 
     fn constant(&mut self, number: i64) -> VReg {
-        self.define(|dst| Inst::copy(dst, Source::Constant(number as u64)))
+        self.constant_in(Bank::General, number)
+    }
+
+    fn constant_in(&mut self, bank: Bank, bits: i64) -> VReg {
+        self.define_in(bank, |dst| Inst::copy(dst, Source::Constant(bits as u64)))
     }
 
     fn fresh(&mut self) -> VReg {
         self.machine.classes.push(Class::Register)
     }
 
-    /// Emits an instruction that defines a new virtual register.
+    fn fresh_in(&mut self, bank: Bank) -> VReg {
+        let vreg = self.fresh();
+        if bank != Bank::default() {
+            self.machine.banks[vreg] = bank;
+        }
+        vreg
+    }
+
+    /// Emits an instruction that defines a new general virtual register.
     fn define(&mut self, inst: impl FnOnce(VReg) -> Inst) -> VReg {
-        let dst = self.fresh();
+        self.define_in(Bank::General, inst)
+    }
+
+    fn define_in(&mut self, bank: Bank, inst: impl FnOnce(VReg) -> Inst) -> VReg {
+        let dst = self.fresh_in(bank);
         self.code.push(inst(dst));
         dst
     }
@@ -347,7 +372,7 @@ impl<'a> Selector<'a> {
         if !is_read_late {
             return self.code.push(inst);
         }
-        let stand_in = self.fresh();
+        let stand_in = self.fresh_in(self.machine.banks[dst]);
         inst.visit_mut(|vreg, role| *vreg = if role == Role::Def { stand_in } else { *vreg });
         self.code.extend([inst, Inst::copy(dst, read(stand_in))]);
     }

@@ -243,6 +243,9 @@ fn family(op: Option<Op>) -> &'static str {
             "extended operands"
         }
         Some(Op::Compare(_) | Op::Select | Op::Branch) => "conditions",
+        Some(Op::Float(_)) => "float arithmetic",
+        Some(Op::FloatCompare(_)) => "float conditions",
+        Some(Op::FloatConvert(_) | Op::Bitcast) => "float conversions",
         Some(Op::Load | Op::PtrAdd) => "memory",
         Some(Op::Call | Op::CallIndirect) => "calls",
         _ => "effects",

@@ -1,13 +1,14 @@
 //! Expresses the meaning of each machine instruction in IR.
 
-use phizz_ir::{Binary, Block, Cond, Division, Op, Type, Unary, Value, moves};
+use phizz_ir::{Binary, Block, Cond, Division, Op, Type, Unary, Value};
 
 use super::{Lifter, Origin, convert, with_junk};
 use crate::Reg;
 use crate::encode::{AluOp, Cc, ScanOp, ShiftOp, Size, UnaryOp};
 use crate::machine::{
-    Address, Base, Cell, Inst, Location, Moves, Operand, Place, Source, Test, VReg,
+    Address, Base, Cell, Inst, Location, Moves, Operand, Place, Probe, Source, Test, VReg,
 };
+use crate::resolve::register_or_slot;
 
 fn int(size: Size) -> Type {
     Type::Int(8 * size as u8)
@@ -68,6 +69,11 @@ impl Lifter<'_> {
                     .zip(results)
                     .for_each(|(reg, result)| self.write(reg, result));
             }
+            Inst::FloatBinary { op, size, dst, lhs, rhs } => {
+                self.float_binary(op, size, dst, lhs, rhs)
+            }
+            Inst::FloatUnary { op, size, dst, src } => self.float_unary(op, size, dst, src),
+            Inst::Fma { size, dst, factors, addend } => self.fma(size, dst, factors, addend),
             Inst::Set { dst, test } => {
                 let passes = self.test(test);
                 let byte = convert(&mut self.code, passes, Type::I8, false);
@@ -111,7 +117,9 @@ impl Lifter<'_> {
                         .collect(),
                 )
             }
-            Inst::Return => (Op::Return, Reg::RESULTS.map(|reg| self.variable(reg)).into()),
+            Inst::Return => {
+                (Op::Return, self.signature.results().map(|reg| self.variable(reg)).collect())
+            }
             Inst::Trap(kind) => (Op::Trap(kind), Vec::new()),
             _ => (Op::Unreachable, Vec::new()),
         };
@@ -146,8 +154,8 @@ impl Lifter<'_> {
         for &scratch in
             moves.sequence.iter().flat_map(|&index| &self.lowered.sequences[index].scratch)
         {
-            if let moves::Location::Register(number) = scratch {
-                let variable = self.variable(Reg::ALL[number as usize]);
+            if let Ok(reg) = register_or_slot(scratch) {
+                let variable = self.variable(reg);
                 self.destroy(variable);
             }
         }
@@ -201,9 +209,12 @@ impl Lifter<'_> {
         }
     }
 
-    fn test(&mut self, Test { is_bitwise, size, lhs, rhs, cc }: Test) -> Value {
+    fn test(&mut self, Test { probe, size, lhs, rhs, cc }: Test) -> Value {
         let (lhs, rhs) = (self.read(lhs, int(size)), self.operand(rhs, size));
-        if is_bitwise {
+        if probe == Probe::Ucomis {
+            return self.compare_floats(cc, size, lhs, rhs);
+        }
+        if probe == Probe::Test {
             let both = self.code.binary(Binary::And, lhs, rhs);
             return self.code.compare_with(condition(cc), both, 0);
         }
@@ -211,13 +222,13 @@ impl Lifter<'_> {
     }
 
     /// Copies the first operand into the result's location before the second is read, as real code does.
-    fn tie(&mut self, dst: VReg, src: VReg, size: Size) -> Value {
+    pub(super) fn tie(&mut self, dst: VReg, src: VReg, size: Size) -> Value {
         let whole = self.vreg(src);
         self.write(dst, whole);
         self.read(dst, int(size))
     }
 
-    fn operand(&mut self, operand: Operand, size: Size) -> Value {
+    pub(super) fn operand(&mut self, operand: Operand, size: Size) -> Value {
         match operand {
             Operand::Value(vreg) => self.read(vreg, int(size)),
             Operand::Immediate(number) => self.code.int(int(size), number.into()),
@@ -252,7 +263,7 @@ impl Lifter<'_> {
         }
     }
 
-    /// Writes `place`. A 32-bit write clears the upper bits, and a narrower one leaves junk in them.
+    /// Writes `place`. A 32-bit integer clears the upper bits, and any other narrow value leaves junk in them.
     pub(super) fn write(&mut self, place: impl Into<Place>, value: Value) {
         let wide = match self.code.ty(value) {
             Type::I32 => convert(&mut self.code, value, Type::I64, false),
@@ -285,5 +296,6 @@ fn condition(cc: Cc) -> Cond {
         Cc::Ge => Cond::Sge,
         Cc::Le => Cond::Sle,
         Cc::G => Cond::Sgt,
+        Cc::P | Cc::Np => unreachable!("only a comparison of floats is tested for parity"),
     }
 }

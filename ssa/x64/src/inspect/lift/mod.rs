@@ -1,11 +1,12 @@
 //! *Lifts* the machine form back to IR, so that the reference interpreter can run it.
 //!
-//! Each virtual register, or each location after allocation, becomes a 64-bit variable. Bits that the
-//! back end treats as junk are unset, and so is anything that a call or a parallel move may destroy. The
-//! interpreter then notices a use of such bits, even where real code would happen to give the right
-//! answer.
+//! Each virtual register, or each location after allocation, becomes a 64-bit variable. For an XMM
+//! register that is its low half. Bits that the back end treats as junk are unset, and so is anything that a
+//! call or a parallel move may destroy. The interpreter then notices a use of such bits, even where real
+//! code would happen to give the right answer.
 
 mod convention;
+mod floats;
 mod inst;
 
 use cranelift_entity::SecondaryMap;
@@ -14,7 +15,8 @@ use phizz_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::machine::{self, Place, Role, Source, VReg};
+use self::convention::Signature;
+use crate::machine::{self, Cell, Place, Role, Source, VReg};
 use crate::{Lowered, Options, Stage, lower};
 
 /// What a value of the lifted module should equal in the module that was compiled.
@@ -39,10 +41,10 @@ pub fn lift(module: &Module, options: &Options, stage: Stage, enter: impl Fn(Sta
     let globals = Module { globals: module.globals.clone(), ..Module::default() };
     let mut lifted =
         Lifted { module: globals, entries: SecondaryMap::new(), origins: FxHashMap::default() };
-    let arguments = convention::argument_places(module);
+    let signature = Signature::of(module);
     for (id, function) in module.functions.iter() {
         lower(function, options, stage, &enter, |lowered| {
-            let mut lifter = Lifter::new(&lowered, arguments);
+            let mut lifter = Lifter::new(&lowered, &signature);
             lifter.function();
             lifted
                 .origins
@@ -51,8 +53,7 @@ pub fn lift(module: &Module, options: &Options, stage: Stage, enter: impl Fn(Sta
         });
     }
     for (id, function) in module.functions.iter() {
-        lifted.entries[id] =
-            Some(lifted.module.functions.push(convention::entry(id, function, arguments)));
+        lifted.entries[id] = Some(lifted.module.functions.push(signature.entry(id, function)));
     }
     lifted
 }
@@ -60,8 +61,7 @@ pub fn lift(module: &Module, options: &Options, stage: Stage, enter: impl Fn(Sta
 struct Lifter<'a> {
     lowered: &'a Lowered<'a>,
     code: Builder,
-    /// How many arguments every function takes.
-    arguments: usize,
+    signature: &'a Signature,
     variables: FxHashMap<Place, Value>,
     /// The address of a single slot that holds all of the function's stack slots.
     locals: Value,
@@ -70,17 +70,18 @@ struct Lifter<'a> {
 }
 
 impl<'a> Lifter<'a> {
-    fn new(lowered: &'a Lowered<'a>, arguments: usize) -> Lifter<'a> {
-        let mut function =
-            Function::new(&lowered.source.name, &vec![Type::I64; arguments], &[Type::I64; 2]);
+    fn new(lowered: &'a Lowered<'a>, signature: &'a Signature) -> Lifter<'a> {
+        let params = Vec::from_iter(signature.arguments(Cell::Incoming).map(|_| Type::I64));
+        let mut function = Function::new(&lowered.source.name, &params, &signature.result_types());
         function.linkage = lowered.source.linkage;
-        let variables = convention::incoming().zip(function.params().iter().copied()).collect();
+        let variables =
+            signature.arguments(Cell::Incoming).zip(function.params().iter().copied()).collect();
         let mut code = Builder::new(function);
         let locals = code.slot(lowered.machine.local_bytes);
         Lifter {
             lowered,
             code,
-            arguments,
+            signature,
             variables,
             locals,
             heads: SecondaryMap::new(),
@@ -175,10 +176,18 @@ impl<'a> Lifter<'a> {
     }
 }
 
-/// Converts `value` to the type `to`.
+/// Converts `value` to the type `to`. A float is taken or made as its bits.
 fn convert(code: &mut Builder, value: Value, to: Type, signed: bool) -> Value {
     let conversion = match code.ty(value) {
         from if from == to => return value,
+        from @ Type::Float(_) => {
+            let bits = code.bitcast(value, from.as_bits());
+            return convert(code, bits, to, signed);
+        }
+        _ if to.is_float() => {
+            let bits = convert(code, value, to.as_bits(), signed);
+            return code.bitcast(bits, to);
+        }
         Type::Ptr => Conversion::PtrToInt,
         _ if to == Type::Ptr => Conversion::IntToPtr,
         from if from.width() > to.width() => Conversion::Trunc,
