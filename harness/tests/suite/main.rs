@@ -12,6 +12,7 @@ mod descendants;
 mod directives;
 mod files;
 mod findings;
+mod float_code;
 mod folder;
 mod formats;
 mod fuzzing;
