@@ -92,10 +92,18 @@ impl Expectation {
         Expectation::Exactly { ending: numbers.join(", "), output: String::new() }
     }
 
-    /// The results, if they are plain numbers and nothing else is expected.
-    pub(crate) fn numbers(&self) -> Option<&str> {
+    /// The bits of each lane of the results, if they are plain numbers and nothing else is expected.
+    pub(crate) fn bits(&self, types: &[Type]) -> Option<Vec<u128>> {
         let Expectation::Exactly { ending, output } = self else { return None };
-        (output.is_empty() && !ending.contains(char::is_alphabetic)).then_some(ending)
+        let (lanes, results) = (lanes_of(types.to_vec()), ending.split_terminator(", "));
+        let is_plain = output.is_empty() && results.clone().count() == lanes.len();
+        let number = |(ty, text): (Type, &str)| ty.parse(text).filter(|_| ty != Type::Ptr);
+        is_plain.then(|| lanes.into_iter().zip(results).map(number).collect())?
+    }
+
+    /// Whether a result is stated as `nan`.
+    pub(crate) fn has_any_nan(&self) -> bool {
+        matches!(self, Expectation::Exactly { ending, .. } if ending.split(", ").any(|it| it == "nan"))
     }
 
     /// Trailing newlines in a file of output are ignored, since an editor may add or drop one.

@@ -145,24 +145,24 @@ impl CaseFile {
         })
     }
 
-    /// Writes the run lines of a function. Cranelift cannot expect a trap, so that becomes a plain comment.
+    /// Writes the run lines of a function. Cranelift cannot expect a trap, so that becomes a plain comment. Nor
+    /// can it expect just any NaN, so such a result is only printed.
     fn clif_runs(&self, id: FuncId) -> String {
+        let function = &self.module.functions[id];
         let line = |(input, expectation): &(Input, Option<Expectation>)| {
-            let call = format!(
-                "{}({})",
-                clif::function_name(&self.module, id),
-                input.shown_arguments().join(", ")
-            );
+            let arguments = clif::literals(function.param_types(), &input.bits()).join(", ");
+            let call = format!("{}({arguments})", clif::function_name(&self.module, id));
             let (relation, stated) = match expectation {
                 Some(Expectation::OtherThan(results)) => ("!=", &**results),
                 Some(expectation) => ("==", expectation),
                 None => return format!("; print: {call}\n"),
             };
-            match stated.numbers() {
-                Some(result) if self.module.functions[id].result_types().len() == 1 => {
-                    format!("; run: {call} {relation} {result}\n")
-                }
-                Some(results) => format!("; run: {call} {relation} [{results}]\n"),
+            let types = function.result_types();
+            let results = stated.bits(types).map(|bits| clif::literals(types.to_vec(), &bits));
+            match results.as_deref() {
+                _ if stated.has_any_nan() => format!("; print: {call}\n"),
+                Some([result]) => format!("; run: {call} {relation} {result}\n"),
+                Some(results) => format!("; run: {call} {relation} [{}]\n", results.join(", ")),
                 None => format!("; {call} gives {stated}\n"),
             }
         };

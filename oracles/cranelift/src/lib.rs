@@ -7,8 +7,10 @@
 mod buffer;
 mod loops;
 mod lower;
+mod numeric;
 mod operations;
 
+use std::borrow::Cow;
 use std::fmt;
 
 use buffer::CodeBuffer;
@@ -20,8 +22,9 @@ use cranelift_frontend::FunctionBuilderContext;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module as _;
 pub use loops::{MAX_LOOPS, has_too_many_loops};
+use phizz_formats::clif::numeric::{Passing, fit_vectors};
 use phizz_ir::runtime::{Addresses, Executable};
-use phizz_ir::{FuncId, Module};
+use phizz_ir::{FuncId, Module, Type};
 
 /// The version of Cranelift that is built in.
 pub const VERSION: &str = cranelift_codegen::VERSION;
@@ -98,13 +101,18 @@ impl Default for Compiler {
 
 impl Compiler {
     /// Compiles a [supported](phizz_ir::runtime::check_supported) module that is
-    /// [lowered](phizz_interpreter::lowered), in either form.
+    /// [lowered](phizz_interpreter::lowered), in either form. Its functions take and return vectors lane by lane.
     pub fn compile(
         &mut self,
         module: &Module,
         mut settings: Settings,
         addresses: &Addresses,
     ) -> Result<Executable, Error> {
+        let mut module = Cow::Borrowed(module);
+        if module.has_type(Type::is_vector) {
+            let functions = module.to_mut().functions.values_mut();
+            functions.for_each(|function| fit_vectors(function, Passing::ByLanes));
+        }
         if module.functions.values().any(has_too_many_loops) {
             settings.opt_level = OptLevel::None;
         }

@@ -12,6 +12,7 @@ use cranelift_entity::{PrimaryMap, SecondaryMap};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext, Switch, Variable};
 use cranelift_jit::JITModule;
 use cranelift_module::Module as _;
+use phizz_formats::clif::numeric::constant;
 use phizz_interpreter::Orderer;
 use phizz_ir::runtime::{Addresses, OBJECT_ALIGNMENT, RESULT_REGISTERS, Service};
 use phizz_ir::{
@@ -32,7 +33,7 @@ pub(super) struct Linker<'a> {
 }
 
 pub(super) fn clif_type(ty: Type) -> clif::Type {
-    clif::Type::int_with_byte_size(ty.bytes() as u16).expect("only register types are lowered")
+    phizz_formats::clif::clif_type(ty).expect("only register types are lowered")
 }
 
 pub(super) fn signature(params: impl Iterator<Item = Type>, results: &[Type]) -> Signature {
@@ -124,10 +125,10 @@ impl Lowering<'_> {
         for &value in function.data_params().iter().chain(results) {
             if self.homes[value].is_none() {
                 let ty = function.ty(value);
-                let data =
-                    clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, ty.bytes(), 0);
+                let size = clif_type(ty).bytes();
+                let data = clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, size, 0);
                 self.homes[value] = self.builder.create_sized_stack_slot(data).into();
-                let zero = self.builder.ins().iconst(clif_type(ty), 0);
+                let zero = constant(self, ty, 0);
                 self.assign_all(&[value], &[zero]);
             }
         }
@@ -147,7 +148,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn read(&mut self, value: Value) -> clif::Value {
-        let ty = clif_type(self.function.ty(value));
+        let (own, ty) = (self.function.ty(value), clif_type(self.function.ty(value)));
         match self.function.as_constant(value) {
             None if let Some(home) = self.homes[value].expand() => {
                 let address = self.builder.ins().stack_addr(types::I64, home, 0);
@@ -157,8 +158,8 @@ impl Lowering<'_> {
                 let variable = self.variable(value);
                 self.builder.use_var(variable)
             }
-            Some(Constant::Int(bits)) => self.builder.ins().iconst(ty, bits as i64),
-            Some(Constant::Unset | Constant::Poison) => self.builder.ins().iconst(ty, 0),
+            Some(Constant::Int(bits)) => constant(self, own, bits),
+            Some(Constant::Unset | Constant::Poison) => constant(self, own, 0),
             Some(Constant::Slot(slot)) => self.builder.ins().stack_addr(ty, self.slots[slot], 0),
             Some(Constant::Symbol(Symbol::Global(id))) => {
                 self.builder.ins().iconst(ty, self.linker.addresses.globals[id] as i64)

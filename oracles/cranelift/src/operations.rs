@@ -3,6 +3,7 @@
 
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData, types};
+use phizz_formats::clif::numeric::translate;
 use phizz_ir::runtime::Service;
 use phizz_ir::{Binary, Cond, Conversion, Division, Inst, Op, TrapKind, Type, Unary};
 
@@ -15,6 +16,8 @@ impl Lowering<'_> {
         if matches!(op, Op::Call | Op::CallIndirect) {
             let values = self.call(inst);
             return self.assign_all(results, &values);
+        } else if let Some(value) = translate(self, function, inst) {
+            return self.assign_all(results, &[value]);
         }
         let Some(&first) = function.data_operands(inst).first() else { return };
         let operands = self.read_all(function.data_operands(inst));
@@ -62,7 +65,10 @@ impl Lowering<'_> {
                 self.call_service(Service::Free, address);
             }
             (Op::Output(format), &[value]) => {
-                let number = self.resize(ty, ty != Type::I1, types::I64, value);
+                let number = match ty.is_float() {
+                    true => self.builder.ins().bitcast(types::I64, MemFlagsData::new(), value),
+                    false => self.resize(ty, ty != Type::I1, types::I64, value),
+                };
                 self.call_service(Service::Output(format), number);
             }
             (Op::CheckBounds, &[index, length]) => {

@@ -394,6 +394,16 @@ impl Function {
         self.values[param].origin = Origin::Unassigned;
     }
 
+    /// Puts `others`, which nothing assigns yet, in the place of the parameter `param`.
+    pub(crate) fn replace_param(&mut self, param: Value, others: &[Value]) {
+        let index = self.params.iter().position(|&own| own == param).expect("it is a parameter");
+        self.remove_param(index);
+        for (index, &other) in (index..).zip(others) {
+            self.values[other].origin = Origin::Parameter;
+            self.params.insert(index, other);
+        }
+    }
+
     pub fn set_result_types(&mut self, types: &[Type]) {
         self.edits += 1;
         self.result_types = types.to_vec();

@@ -54,6 +54,7 @@ pub use flags::{Flags, Operation};
 pub use float_kind::{FloatClasses, FloatKind};
 pub use float_op::{FloatCond, FloatConversion, FloatOp};
 pub use function::{Constant, Form, Function};
+pub use lanes::VectorUnit;
 pub use module::{Datum, Global, Linkage, MAX_OBJECT_BYTES, Module, Symbol};
 pub use notes::{
     Bulk, Denormals, Familiarity, Flush, Noted, Notes, Omission, ScopeTag, Semantics, TypeTag,

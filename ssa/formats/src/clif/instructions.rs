@@ -6,7 +6,7 @@ use cranelift_codegen::ir::{self as clif, Endianness, InstructionData, Opcode, T
 use phizz_ir::{Binary, Cond, Conversion, Derived, Division, Omission, Op, Type, Unary, Value};
 
 use super::read::Reader;
-use super::{CONDITIONS, SAME, WITH_OVERFLOW, ours};
+use super::{CONDITIONS, FLOAT_CONDITIONS, SAME, SATURATING, WITH_OVERFLOW, ours};
 use crate::Parsed;
 
 impl Reader<'_> {
@@ -23,8 +23,12 @@ impl Reader<'_> {
             (InstructionData::Load { .. } | InstructionData::Store { .. }, _) => {
                 Vec::from_iter(self.access(inst, operands, ty))
             }
-            (&InstructionData::UnaryImm { imm, .. }, _) => {
-                vec![self.code.int(ty, imm.bits().into())]
+            _ if let Some(constant) = self.constant(inst, ty) => vec![constant],
+            (_, &[a]) if opcode == Opcode::Bitcast => {
+                let is_big = self.is_big_endian(inst);
+                let bytes = self.in_order(a, is_big);
+                let cast = self.code.bitcast(bytes, ty);
+                vec![self.in_order(cast, is_big)]
             }
             (&InstructionData::FuncAddr { func_ref, .. }, _) => {
                 let (_, address) = self.callee(inst, func_ref)?;
@@ -40,7 +44,12 @@ impl Reader<'_> {
                     a,
                     b,
                 );
-                vec![self.code.resize(holds, ty, false)]
+                vec![self.code.resize(holds, ty, ty.is_vector())]
+            }
+            (&InstructionData::FloatCompare { cond, .. }, &[a, b]) => {
+                let cond = ours(&FLOAT_CONDITIONS, cond).expect("the table has every condition");
+                let holds = self.code.float_compare(cond, a, b);
+                vec![self.code.resize(holds, ty, ty.is_vector())]
             }
             (&InstructionData::CondTrap { code, .. }, &[a]) => {
                 let traps = self.code.compare_with(
@@ -58,16 +67,18 @@ impl Reader<'_> {
             }
             _ if opcode == Opcode::Nop => Vec::new(),
             _ => {
-                let results = self
-                    .pair(opcode, operands, ty)
-                    .map(Vec::from)
-                    .or_else(|| Some(vec![self.compute(opcode, operands, ty)?]));
+                let results = self.pair(opcode, operands, ty).map(Vec::from).or_else(|| {
+                    let result = (self.compute(opcode, operands, ty))
+                        .or_else(|| self.float(opcode, operands, ty))
+                        .or_else(|| self.vector(inst, operands, ty));
+                    Some(vec![result?])
+                });
                 results.ok_or_else(|| self.unsupported(inst, format_args!("`{opcode}`")))?
             }
         })
     }
 
-    fn trap_if(&mut self, condition: Value, code: TrapCode) {
+    pub(super) fn trap_if(&mut self, condition: Value, code: TrapCode) {
         let [trap, onward] = [(); 2].map(|()| self.code.function.add_block());
         self.code.branch(condition, trap, onward);
         self.code.block = trap;
@@ -130,18 +141,18 @@ impl Reader<'_> {
     }
 
     fn compute(&mut self, opcode: Opcode, operands: &[Value], ty: Type) -> Option<Value> {
+        use Opcode::{Band, Bitselect, Bnot, Bor, Bxor};
         let code = &mut self.code;
         Some(match (opcode, operands) {
-            _ if let Some(op) = ours(&SAME, opcode) => {
-                // A shift count may have another type than the value, so every operand is resized.
-                let operands: Vec<Value> = operands
-                    .iter()
-                    .map(|&operand| match code.function.as_int(operand) {
-                        Some(bits) => code.function.int(ty, bits),
-                        None => code.resize(operand, ty, false),
-                    })
-                    .collect();
-                code.value(op, ty, &operands)
+            (Band | Bor | Bxor | Bnot | Bitselect, _) if ty.float_kind().is_some() => {
+                let operands = Vec::from_iter(operands.iter().map(|&operand| self.bits(operand)));
+                let bits = self.compute(opcode, &operands, ty.as_bits())?;
+                self.code.bitcast(bits, ty)
+            }
+            _ if let Some(op) = ours(&SAME, opcode).or(ours(&SATURATING, opcode)) => {
+                let operands = operands.iter().map(|&operand| self.converted(operand, ty));
+                let operands: Vec<Value> = operands.collect();
+                self.code.value(op, ty, &operands)
             }
             // In Cranelift MIN % -1 is 0 and does not trap, so a divisor of -1 is replaced by 1.
             (Opcode::Srem, &[a, mut divisor]) => {
@@ -152,7 +163,7 @@ impl Reader<'_> {
                 }
                 code.value(Op::Divide(Division::Srem), ty, &[a, divisor])
             }
-            (Opcode::Uextend | Opcode::Sextend | Opcode::Ireduce | Opcode::Bitcast, &[a]) => {
+            (Opcode::Uextend | Opcode::Sextend | Opcode::Ireduce, &[a]) => {
                 code.resize(a, ty, opcode == Opcode::Sextend)
             }
             (Opcode::Cls, &[a]) => {
@@ -172,7 +183,7 @@ impl Reader<'_> {
                 let raised = code.binary_with(Binary::Shl, high, (ty.width() / 2).into());
                 code.binary(Binary::Or, raised, low)
             }
-            (Opcode::Bmask, &[a]) => {
+            (Opcode::Bmask, &[a]) if code.ty(a).lane_count() == ty.lane_count() => {
                 let is_set = self.truth(a);
                 self.code.resize(is_set, ty, true)
             }
@@ -182,6 +193,18 @@ impl Reader<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// Converts an operand to a `ty`. Only the count of a shift needs that: it is a scalar of any width.
+    fn converted(&mut self, operand: Value, ty: Type) -> Value {
+        match self.code.function.as_int(operand) {
+            Some(bits) => self.code.function.int(ty, bits),
+            None if self.code.ty(operand) == ty => operand,
+            None => {
+                let lane = self.code.resize(operand, ty.lane(), false);
+                self.splat(lane, ty)
+            }
+        }
     }
 
     fn with_overflow(&mut self, test: Derived, a: Value, b: Value) -> (Value, Value) {
@@ -214,40 +237,45 @@ impl Reader<'_> {
     }
 
     fn access(&mut self, inst: clif::Inst, operands: &[Value], ty: Type) -> Option<Value> {
-        let (dfg, data) = (&self.source.dfg, &self.source.dfg.insts[inst]);
+        use Opcode::*;
+        let (data, is_big) = (&self.source.dfg.insts[inst], self.is_big_endian(inst));
         let start = self.pointer(operands[operands.len() - 1]);
         let address = self.displace(start, data.load_store_offset().unwrap_or(0).into());
         self.note_flags(inst, address);
         let narrow = match data.opcode() {
-            Opcode::Uload8 | Opcode::Sload8 | Opcode::Istore8 => Some(Type::I8),
-            Opcode::Uload16 | Opcode::Sload16 | Opcode::Istore16 => Some(Type::I16),
-            Opcode::Uload32 | Opcode::Sload32 | Opcode::Istore32 => Some(Type::I32),
+            Uload8 | Sload8 | Istore8 | Uload8x8 | Sload8x8 => Some(Type::I8),
+            Uload16 | Sload16 | Istore16 | Uload16x4 | Sload16x4 => Some(Type::I16),
+            Uload32 | Sload32 | Istore32 | Uload32x2 | Sload32x2 => Some(Type::I32),
             _ => None,
         };
-        let is_big = data.memflags().is_some_and(|flags| {
-            dfg.mem_flags[flags].explicit_endianness() == Some(Endianness::Big)
-        });
-        let code = &mut self.code;
-        let in_order = |code: &mut phizz_ir::Builder, value: Value| {
-            if is_big {
-                code.value(Op::Derived(Derived::Bswap), code.ty(value), &[value])
-            } else {
-                value
-            }
-        };
         if let &[value, _] = operands {
-            let value = code.resize(value, narrow.unwrap_or(code.ty(value)), false);
-            let value = in_order(code, value);
-            code.effect(Op::Store, &[address, value]);
+            let value = self.code.resize(value, narrow.unwrap_or(self.code.ty(value)), false);
+            let value = self.in_order(value, is_big);
+            self.code.effect(Op::Store, &[address, value]);
             return None;
         }
-        let loaded = code.value(Op::Load, narrow.unwrap_or(ty), &[address]);
-        let loaded = in_order(code, loaded);
-        Some(code.resize(
-            loaded,
-            ty,
-            matches!(data.opcode(), Opcode::Sload8 | Opcode::Sload16 | Opcode::Sload32),
-        ))
+        let stored = narrow.map_or(ty, |lane| ty.with_lane(lane));
+        let loaded = self.code.value(Op::Load, stored, &[address]);
+        let loaded = self.in_order(loaded, is_big);
+        let is_signed =
+            matches!(data.opcode(), Sload8 | Sload16 | Sload32 | Sload8x8 | Sload16x4 | Sload32x2);
+        Some(self.code.resize(loaded, ty, is_signed))
+    }
+
+    fn is_big_endian(&self, inst: clif::Inst) -> bool {
+        let dfg = &self.source.dfg;
+        let flags = dfg.insts[inst].memflags().map(|flags| dfg.mem_flags[flags]);
+        flags.is_some_and(|flags| flags.explicit_endianness() == Some(Endianness::Big))
+    }
+
+    /// Reverses the bytes of each lane if `is_big`. The lanes themselves are in the same order either way.
+    fn in_order(&mut self, value: Value, is_big: bool) -> Value {
+        if !is_big {
+            return value;
+        }
+        let (ty, bits) = (self.code.ty(value), self.bits(value));
+        let swapped = self.code.value(Op::Derived(Derived::Bswap), ty.as_bits(), &[bits]);
+        self.code.bitcast(swapped, ty)
     }
 
     /// Translates a call. A mismatch with the callee's types is undefined only if the call runs, so such

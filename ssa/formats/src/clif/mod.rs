@@ -1,13 +1,20 @@
-//! Reads and writes Cranelift IR. Scalar integers of up to 64 bits, stack slots and calls are supported.
+//! Reads and writes Cranelift IR, with integers, floats, vectors of fixed length, stack slots and calls.
 
+mod floats;
 mod instructions;
+pub mod numeric;
 mod read;
+mod types;
+mod vectors;
 mod write;
 
-use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::{Opcode, TrapCode};
-use phizz_ir::{Binary, Cond, Derived, Division, Op, TrapKind, Unary};
+use phizz_ir::{
+    Binary, Cond, Derived, Division, FloatCond, FloatConversion, FloatOp, Op, TrapKind, Unary,
+};
 pub use read::{parse, read};
+pub use types::{clif_type, literals};
 pub use write::{function_name, write};
 
 /// The instructions that are exactly one operation of ours.
@@ -42,6 +49,41 @@ const SAME: [(Opcode, Op); 28] = [
     (Opcode::Umulhi, Op::Derived(Derived::Umulhi)),
 ];
 
+/// Likewise, but Cranelift has these only for vectors.
+const SATURATING: [(Opcode, Op); 4] = [
+    (Opcode::SaddSat, Op::Derived(Derived::SaddSat)),
+    (Opcode::UaddSat, Op::Derived(Derived::UaddSat)),
+    (Opcode::SsubSat, Op::Derived(Derived::SsubSat)),
+    (Opcode::UsubSat, Op::Derived(Derived::UsubSat)),
+];
+
+const FLOAT_OPS: [(Opcode, FloatOp); 15] = [
+    (Opcode::Fadd, FloatOp::Add),
+    (Opcode::Fsub, FloatOp::Sub),
+    (Opcode::Fmul, FloatOp::Mul),
+    (Opcode::Fdiv, FloatOp::Div),
+    (Opcode::Sqrt, FloatOp::Sqrt),
+    (Opcode::Fma, FloatOp::Fma),
+    (Opcode::Fneg, FloatOp::Neg),
+    (Opcode::Fabs, FloatOp::Abs),
+    (Opcode::Fcopysign, FloatOp::Copysign),
+    (Opcode::Floor, FloatOp::Floor),
+    (Opcode::Ceil, FloatOp::Ceil),
+    (Opcode::Trunc, FloatOp::Trunc),
+    (Opcode::Nearest, FloatOp::Nearest),
+    (Opcode::Fmin, FloatOp::Minimum),
+    (Opcode::Fmax, FloatOp::Maximum),
+];
+
+const FLOAT_CONVERSIONS: [(Opcode, FloatConversion); 6] = [
+    (Opcode::Fpromote, FloatConversion::Extend),
+    (Opcode::Fdemote, FloatConversion::Narrow),
+    (Opcode::FcvtFromSint, FloatConversion::FromSigned),
+    (Opcode::FcvtFromUint, FloatConversion::FromUnsigned),
+    (Opcode::FcvtToSintSat, FloatConversion::ToSigned),
+    (Opcode::FcvtToUintSat, FloatConversion::ToUnsigned),
+];
+
 /// The instructions that yield a wrapped result and an overflow flag.
 const WITH_OVERFLOW: [(Opcode, Derived); 6] = [
     (Opcode::SaddOverflow, Derived::SaddOverflows),
@@ -63,6 +105,23 @@ const CONDITIONS: [(IntCC, Cond); 10] = [
     (IntCC::UnsignedLessThanOrEqual, Cond::Ule),
     (IntCC::UnsignedGreaterThan, Cond::Ugt),
     (IntCC::UnsignedGreaterThanOrEqual, Cond::Uge),
+];
+
+const FLOAT_CONDITIONS: [(FloatCC, FloatCond); 14] = [
+    (FloatCC::Ordered, FloatCond::Ord),
+    (FloatCC::Unordered, FloatCond::Uno),
+    (FloatCC::Equal, FloatCond::Oeq),
+    (FloatCC::NotEqual, FloatCond::Une),
+    (FloatCC::OrderedNotEqual, FloatCond::One),
+    (FloatCC::UnorderedOrEqual, FloatCond::Ueq),
+    (FloatCC::LessThan, FloatCond::Olt),
+    (FloatCC::LessThanOrEqual, FloatCond::Ole),
+    (FloatCC::GreaterThan, FloatCond::Ogt),
+    (FloatCC::GreaterThanOrEqual, FloatCond::Oge),
+    (FloatCC::UnorderedOrLessThan, FloatCond::Ult),
+    (FloatCC::UnorderedOrLessThanOrEqual, FloatCond::Ule),
+    (FloatCC::UnorderedOrGreaterThan, FloatCond::Ugt),
+    (FloatCC::UnorderedOrGreaterThanOrEqual, FloatCond::Uge),
 ];
 
 /// The trap codes that have a kind of their own. `Reader::trap` handles the others.

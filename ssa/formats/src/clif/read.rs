@@ -15,6 +15,7 @@ use phizz_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use super::types::{split, type_of};
 use crate::legalize::substitute;
 use crate::names::symbol_name;
 use crate::{Imported, Parsed, Reading, Stated, StatedRun, span_of, tallied};
@@ -131,6 +132,9 @@ pub fn read(text: &str, reading: Reading) -> Parsed<Imported> {
         // Cranelift has verified the function, so no error is expected that would need a span.
         imported.define(id, lowered, &(0..0))?;
     }
+    if reading == Reading::Exact {
+        imported.module.functions.values_mut().for_each(Function::split_vectors);
+    }
     Ok(imported)
 }
 
@@ -178,10 +182,6 @@ fn other_target(text: &str) -> Option<usize> {
     text.lines().position(is_other).map(|index| index + 1)
 }
 
-pub(super) fn type_of(ty: clif::Type) -> Option<Type> {
-    (ty.is_int() && ty.bits() <= 128).then(|| Type::Int(ty.bits() as u8))
-}
-
 /// Reads the `run` and `print` lines. As in `clif-util`, each calls the function that it follows.
 fn stated_runs(
     text: &str,
@@ -190,13 +190,14 @@ fn stated_runs(
     details: &Details<'_>,
     id: FuncId,
 ) -> Parsed<Vec<StatedRun>> {
-    let bits = |values: &[DataValue]| {
-        let bits = |value: &DataValue| {
+    let [params, returns] = [&function.signature.params, &function.signature.returns];
+    let bits = |values: &[DataValue], params: &[clif::AbiParam]| {
+        let lanes = |(value, ty): (&DataValue, Type)| {
             let mut bytes = [0; 16];
             value.write_to_slice_le(&mut bytes);
-            u128::from_le_bytes(bytes)
+            split(ty, u128::from_le_bytes(bytes))
         };
-        values.iter().map(bits).collect()
+        values.iter().zip(types(params)).flat_map(lanes).collect()
     };
     let mut runs = Vec::new();
     for comment in &details.comments {
@@ -208,15 +209,15 @@ fn stated_runs(
             });
         let (call, results) = match command? {
             Some(RunCommand::Run(call, Comparison::Equals, results)) => {
-                (call, Stated::Equal(bits(&results)))
+                (call, Stated::Equal(bits(&results, returns)))
             }
             Some(RunCommand::Run(call, Comparison::NotEquals, results)) => {
-                (call, Stated::NotEqual(bits(&results)))
+                (call, Stated::NotEqual(bits(&results, returns)))
             }
             Some(RunCommand::Print(call)) => (call, Stated::Nothing),
             None => continue,
         };
-        runs.push(StatedRun { function: id, arguments: bits(&call.args), results });
+        runs.push(StatedRun { function: id, arguments: bits(&call.args, params), results });
     }
     Ok(runs)
 }

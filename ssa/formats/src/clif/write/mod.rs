@@ -1,15 +1,20 @@
-//! Writes a module as Cranelift IR. An `i1` is an `i8` that holds 0 or 1, and a pointer is an `i64`.
+//! Writes a module as Cranelift IR, with the types that [`clif_type`] gives.
+
+mod numeric;
 
 use std::fmt::{Display, Write};
 
+use cranelift_codegen::ir as clif;
 use cranelift_entity::{EntitySet, SecondaryMap};
+
 use phizz_ir::{
     Block, Builder, Claims, Constant, Conversion, Derived, Division, Edge, FuncId, Function, Inst,
     Module, Op, Operation, Symbol, TrapKind, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
-use super::{CONDITIONS, SAME, TRAPS, WITH_OVERFLOW, theirs};
+use super::numeric::{Passing, constant, fit_vectors, has_lanewise, translate};
+use super::{CONDITIONS, SAME, TRAPS, WITH_OVERFLOW, clif_type, theirs};
 use crate::Unsayable;
 use crate::legalize::{
     as_logic, chain_switches, check_failure, division_overflows, forward_copies, spill_variables,
@@ -29,7 +34,7 @@ pub fn write(module: &Module) -> Result<Vec<String>, Unsayable> {
             function: &function,
             preamble: Vec::new(),
             body: String::new(),
-            numbers: SecondaryMap::new(),
+            names: SecondaryMap::new(),
             next_number: 0,
             defined: EntitySet::new(),
             constants: FxHashMap::default(),
@@ -52,16 +57,31 @@ pub fn function_name(module: &Module, id: FuncId) -> String {
 }
 
 fn legalize(function: &mut Function) {
+    if function.has_type(Type::is_vector) {
+        // An operation that is expanded first can stay on whole vectors.
+        expand_missing(function);
+        fit_vectors(function, Passing::Whole);
+    }
     spill_variables(function);
     chain_switches(function, |function, switch| table_range(function, switch).is_some());
+    expand_missing(function);
+    function.lower(|code, Operation { op, .. }, operands, ty| {
+        as_logic(code, op, operands).or_else(|| guard(code, op, operands, ty))
+    });
+    forward_copies(function);
+}
+
+/// Drops flags, and expands the operations that Cranelift has no instruction for.
+fn expand_missing(function: &mut Function) {
     function.lower(|code, Operation { op, flags }, operands, ty| {
+        let from = operands.first().map_or(ty, |&operand| code.ty(operand));
         let is_native = match op {
-            _ if operands.iter().any(|&operand| code.ty(operand) == Type::I1) && !op.is_basic() => {
-                false
-            }
+            _ if op.is_basic() => true,
+            _ if from.is_vector() => has_lanewise(op, from),
+            _ if from == Type::I1 => false,
             Op::Derived(Derived::Bswap) => ty != Type::I8,
             Op::Derived(derived) => theirs(&SAME, op).or(theirs(&WITH_OVERFLOW, derived)).is_some(),
-            _ => true,
+            _ => false,
         };
         match op {
             Op::Freeze | Op::Pi(_) => Some(operands[0]),
@@ -70,10 +90,6 @@ fn legalize(function: &mut Function) {
             _ => None,
         }
     });
-    function.lower(|code, Operation { op, .. }, operands, ty| {
-        as_logic(code, op, operands).or_else(|| guard(code, op, operands, ty))
-    });
-    forward_copies(function);
 }
 
 /// Computes the failure condition of each check and checked `srem`. The condition replaces a check's
@@ -92,6 +108,9 @@ fn guard(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Val
 /// The lowest case and the length of the jump table, if the switch is dense enough for one.
 fn table_range(function: &Function, switch: Inst) -> Option<(i128, i128)> {
     let (&selector, cases) = function.operands(switch).split_first()?;
+    if !function.ty(selector).fits_register() {
+        return None;
+    }
     let numbers = cases
         .iter()
         .filter_map(|&case| Some(function.ty(selector).to_number(function.as_int(case)?)));
@@ -103,7 +122,7 @@ fn table_range(function: &Function, switch: Inst) -> Option<(i128, i128)> {
 type Written<T> = Result<T, String>;
 
 fn type_name(ty: Type) -> Written<String> {
-    if ty.fits_register() { Ok(format!("i{}", 8 * ty.bytes())) } else { Err(ty.to_string()) }
+    clif_type(ty).map(|ty| ty.to_string()).ok_or_else(|| ty.to_string())
 }
 
 fn signature(
@@ -132,17 +151,23 @@ struct Writer<'a> {
     /// The signatures and functions that the body refers to, each with its prefix, `sig` or `fn`.
     preamble: Vec<(&'static str, String)>,
     body: String,
-    numbers: SecondaryMap<Value, Option<u32>>,
+    names: SecondaryMap<Value, Option<clif::Value>>,
     next_number: u32,
     /// The values that the text so far defines.
-    defined: EntitySet<Value>,
+    defined: EntitySet<clif::Value>,
     /// The name of each constant that the current block has needed.
-    constants: FxHashMap<Value, String>,
+    constants: FxHashMap<Value, clif::Value>,
 }
 
 impl Writer<'_> {
     fn write(mut self, id: FuncId) -> Written<String> {
         let (function, cfg) = (self.function, self.function.cfg());
+        let operands = function.insts().flat_map(|inst| function.operands(inst));
+        let results = function.insts().flat_map(|inst| function.results(inst));
+        let mut types = operands.chain(results).map(|&value| function.ty(value));
+        if let Some(ty) = types.find(|&ty| clif_type(ty).is_none()) {
+            return Err(ty.to_string());
+        }
         for &block in cfg.blocks() {
             let phis = function.phis(block).iter().map(|&phi| function.result(phi));
             let params: Vec<Value> =
@@ -198,25 +223,27 @@ impl Writer<'_> {
         let _ = writeln!(self.body, "    {text}");
     }
 
-    fn fresh(&mut self) -> u32 {
+    fn fresh(&mut self) -> clif::Value {
         self.next_number += 1;
-        self.next_number - 1
+        clif::Value::from_u32(self.next_number - 1)
     }
 
-    fn temporary(&mut self, text: impl Display) -> String {
-        let name = format!("v{}", self.fresh());
+    fn temporary(&mut self, text: impl Display) -> clif::Value {
+        let name = self.fresh();
         self.line(format_args!("{name} = {text}"));
+        self.defined.insert(name);
         name
     }
 
-    fn name(&mut self, value: Value) -> String {
-        let number = self.numbers[value].unwrap_or_else(|| self.fresh());
-        format!("v{}", self.numbers[value].insert(number))
+    fn name(&mut self, value: Value) -> clif::Value {
+        let name = self.names[value].unwrap_or_else(|| self.fresh());
+        *self.names[value].insert(name)
     }
 
-    fn define(&mut self, value: Value) -> String {
-        self.defined.insert(value);
-        self.name(value)
+    fn define(&mut self, value: Value) -> clif::Value {
+        let name = self.name(value);
+        self.defined.insert(name);
+        name
     }
 
     /// Whether `inst` leaves the bits of a register as they are.
@@ -245,38 +272,37 @@ impl Writer<'_> {
             .unwrap_or(value)
     }
 
-    fn operand(&mut self, value: Value) -> Written<String> {
+    fn operand(&mut self, value: Value) -> Written<clif::Value> {
         let (value, function) = (self.origin(value), self.function);
-        let (ty, name) = (function.ty(value), type_name(function.ty(value))?);
-        let text = match function.as_constant(value) {
+        let name = match function.as_constant(value) {
             None => return Ok(self.name(value)),
-            Some(_) if let Some(known) = self.constants.get(&value) => return Ok(known.clone()),
-            Some(Constant::Int(bits)) => format!("iconst.{name} {}", ty.to_number(bits)),
-            Some(Constant::Unset | Constant::Poison) => format!("iconst.{name} 0"),
-            Some(Constant::Slot(slot)) => format!("stack_addr.i64 ss{}", slot.as_u32()),
+            Some(_) if let Some(&known) = self.constants.get(&value) => return Ok(known),
+            Some(Constant::Int(bits)) => constant(self, function.ty(value), bits),
+            Some(Constant::Unset | Constant::Poison) => constant(self, function.ty(value), 0),
+            Some(Constant::Slot(slot)) => {
+                self.temporary(format_args!("stack_addr.i64 ss{}", slot.as_u32()))
+            }
             Some(Constant::Symbol(Symbol::Function(id))) => {
-                format!("func_addr.i64 {}", self.callee(id)?)
+                let callee = self.callee(id)?;
+                self.temporary(format_args!("func_addr.i64 {callee}"))
             }
             Some(Constant::Symbol(Symbol::Global(_))) => return Err("a global".to_owned()),
         };
-        let name = self.temporary(text);
-        self.constants.insert(value, name.clone());
+        self.constants.insert(value, name);
         Ok(name)
     }
 
     fn operands(&mut self, values: &[Value]) -> Written<String> {
-        values
-            .iter()
-            .map(|&value| self.operand(value))
-            .collect::<Written<Vec<String>>>()
-            .map(commas)
+        let names = values.iter().map(|&value| self.operand(value).map(|name| name.to_string()));
+        names.collect::<Written<Vec<String>>>().map(commas)
     }
 
     /// Writes an opcode. The parser infers its type from `controlling`, so a type suffix is needed only
     /// if that value is defined later in the text.
     fn opcode(&self, name: impl Display, controlling: Value) -> Written<String> {
         let origin = self.origin(controlling);
-        let is_known = self.defined.contains(origin) || self.function.is_constant(origin);
+        let is_known = self.names[origin].is_some_and(|name| self.defined.contains(name))
+            || self.function.is_constant(origin);
         Ok(if is_known {
             name.to_string()
         } else {
@@ -297,7 +323,7 @@ impl Writer<'_> {
         Ok(format!("{}, {}", self.simple("trapnz", condition, &[condition])?, trap_code(kind)))
     }
 
-    fn lowest_bit(&mut self, byte: String) -> String {
+    fn lowest_bit(&mut self, byte: clif::Value) -> String {
         format!("band {}, {byte}", self.temporary("iconst.i8 1"))
     }
 
@@ -309,6 +335,12 @@ impl Writer<'_> {
         let (name, mut unused_first) = (type_name(ty)?, None);
         let text = match (op, operands) {
             _ if self.is_idle(inst) => return Ok(()),
+            _ if !self.has_global(inst)
+                && let Some(computed) = translate(self, function, inst) =>
+            {
+                self.identify(results[0], computed);
+                return Ok(());
+            }
             (
                 Op::Divide(Division::Srem) | Op::DivideUnchecked(Division::Srem),
                 &[a, b, ref overflows @ ..],
@@ -326,7 +358,7 @@ impl Writer<'_> {
                 self.simple(opcode, a, operands)?
             }
             (Op::Derived(op), &[a, _]) if let Some(opcode) = theirs(&WITH_OVERFLOW, op) => {
-                unused_first = Some(format!("v{}", self.fresh()));
+                unused_first = Some(self.fresh());
                 self.simple(opcode, a, operands)?
             }
             (Op::Compare(cond), &[a, _]) => {
@@ -388,7 +420,7 @@ impl Writer<'_> {
             _ => return Err(format!("`{}`", op.name())),
         };
         let results = results.iter().map(|&result| self.define(result));
-        let results = commas(unused_first.into_iter().chain(results));
+        let results = commas(unused_first.into_iter().chain(results).map(|name| name.to_string()));
         self.line(format_args!("{results}{}{text}", if results.is_empty() { "" } else { " = " }));
         Ok(())
     }
