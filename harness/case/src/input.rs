@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use phizz_formats::bril;
 use phizz_interpreter::{Argument, Cell, World};
 use phizz_ir::text::parse_number;
 use phizz_ir::{FuncId, Module, Type, did_you_mean};
@@ -66,12 +67,8 @@ impl Input {
 
     /// The arguments as they are written for a program in `language`.
     pub fn arguments_in(&self, language: Language) -> Vec<String> {
-        let shown = self.arguments.iter().zip(self.shown_arguments());
-        shown
-            .map(|(&(ty, bits), number)| {
-                if ty == Type::I1 && language.is_bril() { (bits == 1).to_string() } else { number }
-            })
-            .collect()
+        let write = if language.is_bril() { bril::argument } else { Type::format };
+        self.arguments.iter().map(|&(ty, bits)| write(ty, bits)).collect()
     }
 
     /// The same call in a translated module, whose parameters may have wider types.

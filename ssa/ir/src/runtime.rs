@@ -79,11 +79,24 @@ fn check_processor(module: &Module) -> Result<(), Unsupported> {
 pub fn float_text(number: f64) -> String {
     if !number.is_finite() {
         return number.to_string().replace("inf", "Infinity");
-    } else if number == 0.0 || number.abs().log10().abs() < 10.0 {
-        return format!("{number:.17}");
     }
-    let text = format!("{number:.17e}");
-    if text.contains("e-") { text } else { text.replace('e', "e+") }
+    let is_plain = number == 0.0 || number.abs().log10().abs() < 10.0;
+    let write = |digits: usize| match is_plain {
+        true => format!("{number:.digits$}"),
+        false => format!("{number:.digits$e}").replace('e', "e+").replace("+-", "-"),
+    };
+    // JavaScript rounds a tie away from zero, and Rust to even. They differ where the last digit that is kept
+    // is even, so nothing carries. No `f64` has as many as 800 significant digits.
+    let (mut text, end) = (write(17), |text: &str| text.find('e').unwrap_or(text.len()));
+    let (last, longer) = (end(&text) - 1, write(18));
+    if longer.starts_with(&text[..=last]) && longer[last + 1..].starts_with('5') {
+        let exact = write(800);
+        if exact[..end(&exact)].trim_end_matches('0') == &longer[..end(&longer)] {
+            let raised = char::from(text.as_bytes()[last] + 1);
+            text.replace_range(last..=last, &raised.to_string());
+        }
+    }
+    text
 }
 
 /// A function that the runtime provides. Each takes one 64-bit integer, which for `putfloat` holds

@@ -9,13 +9,14 @@ use phizz_ir::{
 };
 use rustc_hash::FxHashSet;
 
-use super::CELL_BYTES;
+use super::{CELL_BYTES, floats};
 use crate::legalize::{as_logic, chain_switches, part_unlike_edges};
 
 const DIVIDE: Op = Op::DivideUnchecked(Division::Sdiv);
 
 /// Returns `None` if some size or offset is not evidently a whole number of cells.
 pub(super) fn legalize(function: &mut Function) -> Option<()> {
+    function.split_vectors();
     count_in_cells(function)?;
     chain_switches(function, |_, _| false);
     let mut has_changed = true;
@@ -27,6 +28,25 @@ pub(super) fn legalize(function: &mut Function) -> Option<()> {
     }
     part_unlike_edges(function);
     Some(())
+}
+
+/// Moves a float as its bits wherever its memory holds integers too. `pointee` gives the type of the cells at
+/// an address.
+pub(super) fn cast_accesses(function: &mut Function, pointee: impl Fn(Value) -> Type) {
+    function.lower(|code, Operation { op, .. }, operands, ty| match (op, operands) {
+        (Op::Load, &[address]) if ty == Type::F64 && pointee(address) == Type::I64 => {
+            let bits = code.value(op, Type::I64, operands);
+            Some(code.bitcast(bits, ty))
+        }
+        (Op::Store, &[address, value])
+            if code.ty(value) == Type::F64 && pointee(address) == Type::I64 =>
+        {
+            let bits = code.bitcast(value, Type::I64);
+            code.effect(op, &[address, bits]);
+            Some(bits)
+        }
+        _ => None,
+    });
 }
 
 /// Converts each size and offset from bytes to cells, and removes the multiplications that scaled them.
@@ -84,6 +104,9 @@ fn lower(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Val
         _ if let Some(value) = as_logic(code, op, operands) => value,
         Op::Freeze | Op::Pi(_) => a,
         Op::Select => choose(code, operands),
+        Op::Float(_) | Op::FloatCompare(_) | Op::FloatConvert(_) => {
+            floats::lower(code, op, [a, b], ty)?
+        }
         Op::Convert(op @ (Conversion::Zext | Conversion::Sext)) if is_bool => {
             let ends =
                 [if op == Conversion::Zext { 1 } else { -1 }, 0].map(|number| code.int(ty, number));
@@ -94,15 +117,15 @@ fn lower(code: &mut Builder, op: Op, operands: &[Value], ty: Type) -> Option<Val
             code.effect(op, &[number]);
             number
         }
+        Op::Compare(Cond::Ne) if code.ty(a) != Type::Ptr => {
+            let is_equal = code.compare(Cond::Eq, a, b);
+            code.unary(Unary::Not, is_equal)
+        }
         _ if code.ty(a) != Type::I64 => return None,
         Op::Convert(Conversion::Trunc) if ty == Type::I1 => {
             let two = code.int(Type::I64, 2);
             let parity = remainder(code, a, two);
             code.compare_with(Cond::Ne, parity, 0)
-        }
-        Op::Compare(Cond::Ne) => {
-            let is_equal = code.compare(Cond::Eq, a, b);
-            code.unary(Unary::Not, is_equal)
         }
         Op::Compare(cond @ (Cond::Ult | Cond::Ule | Cond::Ugt | Cond::Uge)) => {
             let [a, b] = [a, b].map(|value| code.binary_with(Binary::Add, value, i64::MIN.into()));

@@ -1,23 +1,27 @@
 //! Reads and writes Bril, as text and as JSON.
 //!
-//! The core language, the memory extension and both forms of SSA are supported.
+//! The core language, both forms of SSA, and the extensions for memory, floats, characters and bit casts are
+//! supported.
 
+mod floats;
 mod json;
 mod legalize;
+mod pointees;
+mod printers;
 mod read;
 mod runtime_errors;
 mod syntax;
 mod text;
+mod types;
 mod write;
 
 use phizz_ir::Module;
+pub use types::argument;
 
 use crate::{Imported, Parsed, Reading, Unsayable};
 
 /// The size in phizz IR of one cell of Bril's memory.
 const CELL_BYTES: i128 = 8;
-/// The function that prints `true` or `false`. No Bril name starts with a dot, so it cannot clash.
-const PRINT_BOOL: &str = ".print_bool";
 /// The reference interpreter parses numbers as doubles, which are exact only up to this.
 pub const LARGEST_LITERAL: u128 = 1 << 53;
 

@@ -5,18 +5,21 @@
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{
-    Binary, Block, Builder, Cond, Constant, Division, Foreign, Format, FuncId, Function, Inst,
-    Linkage, Module, Op, Semantics, SourceError, Span, Symbol, Type, Unary, Value,
+    Binary, Block, Builder, Cond, Constant, Conversion, Division, FloatCond, FloatOp, Foreign,
+    Format, FuncId, Function, Inst, Linkage, Module, Op, Semantics, SourceError, Span, Symbol,
+    Type, Unary, Value,
 };
 use rustc_hash::FxHashMap;
 
+use super::printers::printer;
 use super::syntax::{Func, Instr, Ty};
-use super::{CELL_BYTES, PRINT_BOOL, runtime_errors};
+use super::types::{CHAR, RUNNING_CHAR, is_char, parse_literal, type_named};
+use super::{CELL_BYTES, runtime_errors};
 use crate::names::symbol_name;
 use crate::{Imported, Parsed, Reading, tallied};
 
 /// The operations that map directly to one of ours, with their operand type and their result type.
-pub(super) const SIMPLE: [(&str, Op, Type, Type); 11] = [
+pub(super) const SIMPLE: [(&str, Op, Type, Type); 29] = [
     ("add", Op::Binary(Binary::Add), Type::I64, Type::I64),
     ("sub", Op::Binary(Binary::Sub), Type::I64, Type::I64),
     ("mul", Op::Binary(Binary::Mul), Type::I64, Type::I64),
@@ -28,21 +31,31 @@ pub(super) const SIMPLE: [(&str, Op, Type, Type); 11] = [
     ("and", Op::Binary(Binary::And), Type::I1, Type::I1),
     ("or", Op::Binary(Binary::Or), Type::I1, Type::I1),
     ("not", Op::Unary(Unary::Not), Type::I1, Type::I1),
+    ("fadd", Op::Float(FloatOp::Add), Type::F64, Type::F64),
+    ("fsub", Op::Float(FloatOp::Sub), Type::F64, Type::F64),
+    ("fmul", Op::Float(FloatOp::Mul), Type::F64, Type::F64),
+    ("fdiv", Op::Float(FloatOp::Div), Type::F64, Type::F64),
+    ("feq", Op::FloatCompare(FloatCond::Oeq), Type::F64, Type::I1),
+    ("flt", Op::FloatCompare(FloatCond::Olt), Type::F64, Type::I1),
+    ("fle", Op::FloatCompare(FloatCond::Ole), Type::F64, Type::I1),
+    ("fgt", Op::FloatCompare(FloatCond::Ogt), Type::F64, Type::I1),
+    ("fge", Op::FloatCompare(FloatCond::Oge), Type::F64, Type::I1),
+    ("float2bits", Op::Bitcast, Type::F64, Type::I64),
+    ("bits2float", Op::Bitcast, Type::I64, Type::F64),
+    ("ceq", Op::Compare(Cond::Eq), CHAR, Type::I1),
+    ("clt", Op::Compare(Cond::Ult), CHAR, Type::I1),
+    ("cle", Op::Compare(Cond::Ule), CHAR, Type::I1),
+    ("cgt", Op::Compare(Cond::Ugt), CHAR, Type::I1),
+    ("cge", Op::Compare(Cond::Uge), CHAR, Type::I1),
+    ("char2int", Op::Convert(Conversion::Zext), CHAR, Type::I64),
+    ("int2char", Op::Convert(Conversion::Trunc), Type::I64, CHAR),
 ];
-
-const PRINT_BOOL_SOURCE: &str = "func @.print_bool(%it: i1) {
-  branch %it, yes, no
-yes:
-  putchar 116\n  putchar 114\n  putchar 117\n  putchar 101\n  return
-no:
-  putchar 102\n  putchar 97\n  putchar 108\n  putchar 115\n  putchar 101\n  return
-}";
 
 pub(super) fn read(functions: &[Func], reading: Reading) -> Parsed<Imported> {
     let (mut imported, mut ids) = (Imported::default(), FxHashMap::default());
     let has_main = functions.iter().any(|function| function.name == "main");
     for function in functions {
-        let (params, results) = signature(function).unwrap_or_default();
+        let (params, results) = signature(function, reading).unwrap_or_default();
         let id = imported.declare(&symbol_name(function.name.as_bytes()), &params, &results);
         if function.name == "main" || !has_main {
             imported.module.functions[id].linkage = Linkage::Exported;
@@ -68,33 +81,23 @@ pub(super) fn read(functions: &[Func], reading: Reading) -> Parsed<Imported> {
     Ok(imported)
 }
 
-fn type_of(ty: &Ty, span: &Span) -> Parsed<Type> {
+/// The type that stands for a plain one of Bril's in this reading.
+fn as_read(ty: Type, reading: Reading) -> Type {
+    if ty == CHAR && reading == Reading::Strict { RUNNING_CHAR } else { ty }
+}
+
+fn type_of(ty: &Ty, reading: Reading, span: &Span) -> Parsed<Type> {
     match ty {
-        Ty::Plain(name) if name == "int" => Ok(Type::I64),
-        Ty::Plain(name) if name == "bool" => Ok(Type::I1),
+        Ty::Plain(name) if let Some(ty) = type_named(name) => Ok(as_read(ty, reading)),
         Ty::Plain(name) => Err(SourceError::unsupported(span, format_args!("`{name}`"))),
-        Ty::Pointer { ptr } => type_of(ptr, span).map(|_| Type::Ptr),
+        Ty::Pointer { ptr } => type_of(ptr, reading, span).map(|_| Type::Ptr),
     }
 }
 
-fn signature(function: &Func) -> Parsed<(Vec<Type>, Vec<Type>)> {
-    let params =
-        function.args.iter().map(|arg| type_of(&arg.ty, &function.span)).collect::<Parsed<_>>()?;
-    Ok((params, function.ty.iter().map(|ty| type_of(ty, &function.span)).collect::<Parsed<_>>()?))
-}
-
-/// Parses a literal. A number that is too large wraps, as the arithmetic that produced it should have.
-pub(super) fn literal(ty: Type, text: &str) -> Option<u128> {
-    if ty != Type::I64 {
-        return text.parse::<bool>().ok().filter(|_| ty == Type::I1).map(u128::from);
-    }
-    let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
-    let digits =
-        Some(digits.strip_suffix(".0").unwrap_or(digits)).filter(|digits| !digits.is_empty())?;
-    let magnitude = digits.chars().try_fold(0_u64, |sum, digit| {
-        Some(sum.wrapping_mul(10).wrapping_add(digit.to_digit(10)?.into()))
-    })?;
-    Some(if text.starts_with('-') { magnitude.wrapping_neg() } else { magnitude }.into())
+fn signature(function: &Func, reading: Reading) -> Parsed<(Vec<Type>, Vec<Type>)> {
+    let type_of = |ty: &Ty| type_of(ty, reading, &function.span);
+    let params = function.args.iter().map(|arg| type_of(&arg.ty)).collect::<Parsed<_>>()?;
+    Ok((params, function.ty.iter().map(type_of).collect::<Parsed<_>>()?))
 }
 
 struct Reader<'a, 'm> {
@@ -174,7 +177,7 @@ impl<'a, 'm> Reader<'a, 'm> {
 
     /// Creates all variables and labels first, since one can be used above the line that defines it.
     fn declare(&mut self, function: &'a Func) -> Parsed<()> {
-        signature(function)?;
+        signature(function, self.reading)?;
         for (arg, param) in function.args.iter().zip(self.code.function.params().to_vec()) {
             self.code.function.name_value(param, &arg.name);
             self.variables.insert((&arg.name, self.code.ty(param), false), param);
@@ -205,6 +208,7 @@ impl<'a, 'm> Reader<'a, 'm> {
     fn result_type(&self, instr: &Instr) -> Parsed<Type> {
         let implied = || match (&*instr.op, instr.value.as_deref()) {
             ("const", Some("true" | "false")) => Some(Type::I1),
+            ("const", Some(text)) if text.starts_with('"') => Some(CHAR),
             ("const" | "div", _) => Some(Type::I64),
             ("id" | "ptradd", _) => self.types.get(&**instr.args.first()?).copied(),
             ("call", _) => self.module.functions[*self.ids.get(&**instr.funcs.first()?)?]
@@ -215,10 +219,10 @@ impl<'a, 'm> Reader<'a, 'm> {
         };
         let missing =
             || SourceError::unsupported(&instr.span, format_args!("`{}` with no type", instr.op));
-        instr
-            .ty
-            .as_ref()
-            .map_or_else(|| implied().ok_or_else(missing), |ty| type_of(ty, &instr.span))
+        match &instr.ty {
+            Some(ty) => type_of(ty, self.reading, &instr.span),
+            None => implied().map(|ty| as_read(ty, self.reading)).ok_or_else(missing),
+        }
     }
 
     fn variable(&mut self, name: &'a str, ty: Type, is_shadow: bool) -> Value {
@@ -286,12 +290,17 @@ impl<'a, 'm> Reader<'a, 'm> {
     fn assign(&mut self, instr: &'a Instr, dest: &'a str, result: Value) -> Parsed<()> {
         let ty = self.code.ty(result);
         let (op, operands) = match &*instr.op {
-            name if let Some(&(_, op, operand, _)) = SIMPLE.iter().find(|row| row.0 == name) => {
-                let count = if name == "not" { 1 } else { 2 };
-                (op, self.operands(instr, &[operand; 2][..count])?)
+            name if let Some(&(_, op, from, to)) = SIMPLE.iter().find(|row| row.0 == name) => {
+                if ty != as_read(to, self.reading) {
+                    let message = format!("this `{name}` does not give the type that is stated");
+                    return Err(SourceError::new(&instr.span, message));
+                }
+                let is_unary = matches!(op, Op::Unary(_) | Op::Convert(_) | Op::Bitcast);
+                let types = [as_read(from, self.reading); 2];
+                (op, self.operands(instr, &types[usize::from(is_unary)..])?)
             }
             "const" => {
-                let bits = instr.value.as_ref().and_then(|text| literal(ty, text));
+                let bits = instr.value.as_ref().and_then(|text| parse_literal(ty, text));
                 let bits = bits.ok_or_else(|| {
                     SourceError::new(&instr.span, "this constant is not of its type")
                 })?;
@@ -404,8 +413,9 @@ impl<'a, 'm> Reader<'a, 'm> {
                 Type::Ptr => {
                     return Err(SourceError::unsupported(&instr.span, "printing a pointer"));
                 }
-                Type::I1 => {
-                    let printer = self.bool_printer();
+                Type::F64 => self.code.effect(Op::Output(Format::Float), &[value]),
+                ty if ty == Type::I1 || is_char(ty) => {
+                    let printer = self.code.address_of(Symbol::Function(printer(self.module, ty)));
                     self.code.effect(Op::Call, &[printer, value]);
                 }
                 _ if is_last => {
@@ -420,16 +430,6 @@ impl<'a, 'm> Reader<'a, 'm> {
         }
         put(&mut self.code, b'\n');
         Ok(())
-    }
-
-    fn bool_printer(&mut self) -> Value {
-        if self.module.function_named(PRINT_BOOL).is_none() {
-            self.module
-                .append(&phizz_ir::text::parse(PRINT_BOOL_SOURCE).expect("it is well formed"), "");
-        }
-        self.code.address_of(Symbol::Function(
-            self.module.function_named(PRINT_BOOL).expect("it was added"),
-        ))
     }
 
     /// Sets the inputs of each `phi`. The input from a predecessor that it does not list stays unset.

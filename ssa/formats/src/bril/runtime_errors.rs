@@ -1,14 +1,18 @@
 //! Adds checks that make Bril's run-time errors undefined behaviour.
 //!
-//! phizz IR would otherwise allow three of them: reading a variable or a cell that holds nothing,
-//! allocating no cells, and ending with memory that has not been freed.
+//! phizz IR would otherwise allow four of them: reading a variable or a cell that holds nothing,
+//! allocating no cells, ending with memory that has not been freed, and making a `char` that is no character.
+
+use std::ops::Range;
 
 use cranelift_entity::EntitySet;
 use phizz_ir::{
-    Binary, Block, Builder, Cond, Constant, Datum, Derived, Function, Global, Linkage, Module, Op,
-    Operation, Symbol, Type, Value,
+    Binary, Block, Builder, Cond, Constant, Conversion, Datum, Derived, Function, Global, Linkage,
+    Module, Op, Operation, Symbol, Type, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::types::is_char;
 
 pub(super) fn add_checks(module: &mut Module) {
     // If anything calls `@main`, a return from it may not end the program, so leaks are not checked.
@@ -23,6 +27,9 @@ pub(super) fn add_checks(module: &mut Module) {
 
     for (id, function) in module.functions.iter_mut() {
         check_reads(function);
+        if function.has_type(is_char) {
+            check_chars(function);
+        }
         function.lower(|code, Operation { op, .. }, operands, ty| {
             check_memory(code, op, operands, ty, live_objects)
         });
@@ -34,6 +41,39 @@ pub(super) fn add_checks(module: &mut Module) {
 
 fn require_known(code: &mut Builder, value: Value) -> Value {
     code.value(Op::Derived(Derived::Noundef), code.ty(value), &[value])
+}
+
+/// Checks each `int2char`. A caller cannot make a `char` of any other number either, so parameters and loads
+/// are checked too.
+fn check_chars(function: &mut Function) {
+    function.lower(|code, Operation { op, .. }, operands, ty| match op {
+        Op::Convert(Conversion::Trunc) if is_char(ty) => {
+            require_character(code, operands[0]);
+            None
+        }
+        Op::Load if is_char(ty) => {
+            let loaded = code.value(op, ty, operands);
+            require_character(code, loaded);
+            Some(loaded)
+        }
+        _ => None,
+    });
+    let mut code = Builder::new(function.clone());
+    let length = function.body(code.block).len();
+    let params = function.params().iter().filter(|&&param| is_char(function.ty(param)));
+    params.for_each(|&param| require_character(&mut code, param));
+    code.function.permute_body(code.block, |body| body.rotate_left(length));
+    *function = code.function;
+}
+
+fn require_character(code: &mut Builder, point: Value) {
+    const SURROGATES: Range<i128> = 0xD800..0xE000;
+    let ty = code.ty(point);
+    let past_the_start = code.binary_with(Binary::Sub, point, SURROGATES.start);
+    let [last, gap] = [u32::from(char::MAX).into(), SURROGATES.end - SURROGATES.start]
+        .map(|number| code.int(ty, number));
+    code.value(Op::Pi(Cond::Ule), ty, &[point, last]);
+    code.value(Op::Pi(Cond::Uge), ty, &[past_the_start, gap]);
 }
 
 fn check_reads(function: &mut Function) {

@@ -4,12 +4,24 @@ use std::fmt::Write;
 
 use phizz_ir::{Module, SourceError, Span, Type};
 
-use super::read::literal;
 use super::syntax::{Arg, Func, Instr, Ty};
+use super::types::{CHAR, is_char, name_of, parse_argument};
 use crate::names::commas;
 use crate::{Parsed, Stated, StatedRun, span_of};
 
 const MAX_POINTER_DEPTH: usize = 100;
+
+/// The characters that are written with a backslash.
+const ESCAPES: [(&str, char); 8] = [
+    ("\\0", '\0'),
+    ("\\a", '\x07'),
+    ("\\b", '\x08'),
+    ("\\t", '\t'),
+    ("\\n", '\n'),
+    ("\\v", '\x0B'),
+    ("\\f", '\x0C'),
+    ("\\r", '\r'),
+];
 
 struct Parser<'a> {
     source: &'a str,
@@ -45,7 +57,8 @@ impl<'a> Parser<'a> {
                 .find(|&(_, c)| c == '\'')
                 .map_or(first, |(at, _)| at + 1),
             Some(c) if is_name_char(c) || matches!(c, '@' | '-' | '+') => {
-                let is_number = c.is_ascii_digit() || matches!(c, '-' | '+');
+                let starts_number = |c: char| c.is_ascii_digit() || matches!(c, '-' | '+');
+                let is_number = self.rest.trim_start_matches('.').starts_with(starts_number);
                 let is_end = |c: char| !(is_name_char(c) || is_number && matches!(c, '-' | '+'));
                 self.rest[first..].find(is_end).map_or(self.rest.len(), |length| first + length)
             }
@@ -143,7 +156,7 @@ impl<'a> Parser<'a> {
             self.expect("=")?;
             instr.dest = Some(std::mem::replace(&mut instr.op, self.name("", "an operation")?));
         }
-        instr.value = (instr.op == "const").then(|| self.next().to_owned());
+        instr.value = (instr.op == "const").then(|| as_json(self.next()));
         while !self.eat(";") {
             match self.peek().chars().next() {
                 Some('@') => instr.funcs.push(self.name("@", "a function")?),
@@ -155,6 +168,25 @@ impl<'a> Parser<'a> {
     }
 }
 
+/// Rewrites a literal as the JSON has it. Only a character differs.
+fn as_json(literal: &str) -> String {
+    let Some(quoted) = literal.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) else {
+        return literal.to_owned();
+    };
+    let escape = ESCAPES.iter().find(|row| row.0 == quoted);
+    serde_json::Value::from(escape.map_or(quoted.to_owned(), |row| row.1.to_string())).to_string()
+}
+
+fn as_text(literal: &str) -> String {
+    match serde_json::from_str::<char>(literal) {
+        Ok(c) if let Some((escape, _)) = ESCAPES.iter().find(|row| row.1 == c) => {
+            format!("'{escape}'")
+        }
+        Ok(c) => format!("'{c}'"),
+        Err(_) => literal.to_owned(),
+    }
+}
+
 /// The call of `@main` that an `ARGS:` comment gives.
 pub(super) fn stated_run(source: &str, module: &Module) -> Parsed<Option<StatedRun>> {
     let line =
@@ -163,9 +195,10 @@ pub(super) fn stated_run(source: &str, module: &Module) -> Parsed<Option<StatedR
     let (words, types) =
         (Vec::from_iter(line.split_whitespace()), module.functions[function].param_types());
     let arguments: Option<Vec<u128>> =
-        types.clone().zip(&words).map(|(ty, word)| literal(ty, word)).collect();
+        types.clone().zip(&words).map(|(ty, word)| parse_argument(ty, word)).collect();
     let arguments = arguments.filter(|_| words.len() == types.len()).ok_or_else(|| {
-        let types = commas(types.map(|ty| if ty == Type::I1 { "bool" } else { "int" }.to_owned()));
+        let name = |ty: Type| name_of(if is_char(ty) { CHAR } else { ty }).unwrap_or("ptr");
+        let types = commas(types.map(|ty| name(ty).to_owned()));
         SourceError::new(
             &span_of(source, line),
             format!("these are not arguments for `@main({types})`"),
@@ -196,8 +229,9 @@ pub(super) fn print(functions: &[Func]) -> String {
                 [(" @", &instr.funcs), (" ", &instr.args), (" .", &instr.labels)].into_iter();
             let operands = lists
                 .flat_map(|(sigil, names)| names.iter().map(move |name| format!("{sigil}{name}")));
-            let operands: String =
-                operands.chain(instr.value.iter().map(|value| format!(" {value}"))).collect();
+            let operands: String = operands
+                .chain(instr.value.iter().map(|value| format!(" {}", as_text(value))))
+                .collect();
             let _ = match &instr.label {
                 Some(label) => writeln!(text, ".{label}:"),
                 None => writeln!(text, "  {dest}{}{operands};", instr.op),

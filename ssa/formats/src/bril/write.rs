@@ -6,10 +6,13 @@ use phizz_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::legalize::legalize;
+use super::legalize::{cast_accesses, legalize};
+use super::pointees::{Pointees, accessed};
+use super::printers::is_printer;
 use super::read::SIMPLE;
 use super::syntax::{Arg, Func, Instr, Ty};
-use super::{LARGEST_LITERAL, PRINT_BOOL, Phis};
+use super::types::{CHAR, name_of};
+use super::{LARGEST_LITERAL, Phis};
 use crate::Unsayable;
 use crate::names::{Locals, Namer};
 
@@ -25,34 +28,50 @@ pub(super) fn write(module: &Module, phis: Phis) -> Result<Vec<Func>, Unsayable>
     for (id, function) in module.functions.iter() {
         names[id] = namer.identifier(&function.name, 'f');
     }
-    let write_one = |(id, original): (FuncId, &Function)| {
-        let mut function = original.clone();
-        let written = match legalize(&mut function) {
-            Some(()) => Writer::new(module, &names, &function, phis).write(id),
-            None => Err(unsayable("an offset in bytes")),
+    let is_own = |id: &FuncId| !is_printer(&module.functions[*id].name);
+    let ids: Vec<FuncId> = module.functions.keys().filter(is_own).collect();
+    let blame =
+        |id: FuncId, what: &str| unsayable(format!("{what}, in @{}", module.functions[id].name));
+    let mut legal = module.clone();
+    for &id in &ids {
+        legalize(&mut legal.functions[id]).ok_or_else(|| blame(id, "an offset in bytes"))?;
+    }
+    let pointees = Pointees::of(&legal);
+    let write_one = |&id: &FuncId| {
+        let function = &mut legal.functions[id];
+        if function.has_type(Type::is_float) {
+            cast_accesses(function, |address| pointees.get((id, Some(address))));
+        }
+        let writer = Writer {
+            module,
+            names: &names,
+            pointees: &pointees,
+            id,
+            function,
+            phis,
+            locals: Locals::of(function),
+            instrs: Vec::new(),
+            constants: FxHashMap::default(),
+            shadows: FxHashMap::default(),
+            line: Vec::new(),
         };
-        written.map_err(|error| unsayable(format!("{}, in @{}", error.what, function.name)))
+        writer.write().map_err(|error| blame(id, &error.what))
     };
-    module
-        .functions
-        .iter()
-        .filter(|(_, function)| &*function.name != PRINT_BOOL)
-        .map(write_one)
-        .collect()
+    ids.iter().map(write_one).collect()
 }
 
-fn type_of(ty: Type) -> Result<Ty, Unsayable> {
-    match ty {
-        Type::I64 => Ok(Ty::Plain("int".to_owned())),
-        Type::I1 => Ok(Ty::Plain("bool".to_owned())),
-        Type::Ptr => Ok(Ty::Pointer { ptr: Box::new(type_of(Type::I64)?) }),
-        _ => Err(unsayable(ty.to_string())),
-    }
+/// A variable that is assigned, and its type.
+type Dest = (String, Ty);
+
+fn plain(ty: Type) -> Result<Ty, Unsayable> {
+    name_of(ty).map(|name| Ty::Plain(name.to_owned())).ok_or_else(|| unsayable(ty.to_string()))
 }
 
 struct Writer<'a> {
     module: &'a Module,
     names: &'a SecondaryMap<FuncId, String>,
+    pointees: &'a Pointees,
+    id: FuncId,
     function: &'a Function,
     phis: Phis,
     locals: Locals,
@@ -65,36 +84,15 @@ struct Writer<'a> {
     line: Vec<String>,
 }
 
-impl<'a> Writer<'a> {
-    fn new(
-        module: &'a Module,
-        names: &'a SecondaryMap<FuncId, String>,
-        function: &'a Function,
-        phis: Phis,
-    ) -> Self {
-        Writer {
-            module,
-            names,
-            function,
-            phis,
-            locals: Locals::of(function),
-            instrs: Vec::new(),
-            constants: FxHashMap::default(),
-            shadows: FxHashMap::default(),
-            line: Vec::new(),
-        }
-    }
-
-    fn write(mut self, id: FuncId) -> Result<Func, Unsayable> {
-        let (function, name) = (self.function, self.names[id].clone());
-        let arg = |&param: &Value| {
-            Ok(Arg { name: self.locals.values[param].clone(), ty: type_of(function.ty(param))? })
-        };
+impl Writer<'_> {
+    fn write(mut self) -> Result<Func, Unsayable> {
+        let (function, name) = (self.function, self.names[self.id].clone());
+        let arg = |&param: &Value| self.dest(param).map(|(name, ty)| Arg { name, ty });
         let args = function.params().iter().map(arg).collect::<Result<_, _>>()?;
         let ty = match function.result_types() {
             _ if name == "main" => None,
             [] => None,
-            &[ty] => Some(type_of(ty)?),
+            [_] => Some(self.type_of(None)?),
             _ => return Err(unsayable("more than one result")),
         };
         for (index, &block) in function.cfg().blocks().iter().enumerate() {
@@ -110,24 +108,23 @@ impl<'a> Writer<'a> {
         Ok(Func { name, args, ty, instrs: self.instrs, ..Func::default() })
     }
 
-    fn emit(
-        &mut self,
-        op: &str,
-        dest: Option<(String, Type)>,
-        args: Vec<String>,
-    ) -> Result<&mut Instr, Unsayable> {
+    fn emit(&mut self, op: &str, dest: Option<Dest>, args: Vec<String>) -> &mut Instr {
         let (dest, ty) = dest.unzip();
-        Ok(self.instrs.push_mut(Instr {
-            op: op.to_owned(),
-            dest,
-            ty: ty.map(type_of).transpose()?,
-            args,
-            ..Instr::default()
-        }))
+        self.instrs.push_mut(Instr { op: op.to_owned(), dest, ty, args, ..Instr::default() })
     }
 
-    fn dest(&self, value: Value) -> (String, Type) {
-        (self.locals.values[value].clone(), self.function.ty(value))
+    /// Bril's type for `value`, or with `None` for the function's result.
+    fn type_of(&self, value: Option<Value>) -> Result<Ty, Unsayable> {
+        match value.map_or_else(|| self.function.result_types()[0], |it| self.function.ty(it)) {
+            Type::Ptr => {
+                Ok(Ty::Pointer { ptr: Box::new(plain(self.pointees.get((self.id, value)))?) })
+            }
+            ty => plain(ty),
+        }
+    }
+
+    fn dest(&self, value: Value) -> Result<Dest, Unsayable> {
+        Ok((self.locals.values[value].clone(), self.type_of(Some(value))?))
     }
 
     fn operand(&mut self, value: Value) -> Result<String, Unsayable> {
@@ -136,7 +133,7 @@ impl<'a> Writer<'a> {
         }
         if !self.constants.contains_key(&value) {
             let name = self.locals.namer.fresh("k");
-            self.copy(name.clone(), value)?;
+            self.copy((name.clone(), self.type_of(Some(value))?), value)?;
             self.constants.insert(value, name);
         }
         Ok(self.constants[&value].clone())
@@ -146,38 +143,59 @@ impl<'a> Writer<'a> {
         values.iter().map(|&value| self.operand(value)).collect()
     }
 
-    fn copy(&mut self, dest: String, source: Value) -> Result<(), Unsayable> {
+    fn copy(&mut self, dest: Dest, source: Value) -> Result<(), Unsayable> {
         let ty = self.function.ty(source);
-        match self.function.as_constant(source) {
-            None => self
-                .emit("id", Some((dest, ty)), vec![self.locals.values[source].clone()])
-                .map(drop),
+        let (op, args) = match self.function.as_constant(source) {
+            None => ("id", vec![self.locals.values[source].clone()]),
             Some(Constant::Unset | Constant::Poison) if self.phis == Phis::SetAndGet => {
-                self.emit("undef", Some((dest, ty)), Vec::new()).map(drop)
+                ("undef", Vec::new())
             }
-            Some(Constant::Unset | Constant::Poison) if ty.is_int() => self.number(dest, ty, 0),
-            Some(Constant::Unset | Constant::Poison) => {
-                self.emit("id", Some((dest, ty)), vec![UNDEFINED.to_owned()]).map(drop)
+            Some(Constant::Unset | Constant::Poison) if ty == Type::Ptr => {
+                ("id", vec![UNDEFINED.to_owned()])
             }
-            Some(Constant::Int(bits)) if ty.is_int() => self.number(dest, ty, ty.to_number(bits)),
-            _ => Err(unsayable("a global, a slot or any other constant address")),
-        }
+            Some(Constant::Unset | Constant::Poison) => return self.constant(dest, ty, 0),
+            Some(Constant::Int(bits)) if ty != Type::Ptr => return self.constant(dest, ty, bits),
+            _ => return Err(unsayable("a global, a slot or any other constant address")),
+        };
+        self.emit(op, Some(dest), args);
+        Ok(())
     }
 
-    fn number(&mut self, dest: String, ty: Type, number: i128) -> Result<(), Unsayable> {
-        if number.unsigned_abs() <= LARGEST_LITERAL {
-            let literal =
-                if ty == Type::I1 { (number == 1).to_string() } else { number.to_string() };
-            self.emit("const", Some((dest, ty)), Vec::new())?.value = Some(literal);
-            return Ok(());
+    fn constant(&mut self, dest: Dest, ty: Type, bits: u128) -> Result<(), Unsayable> {
+        let (number, float) = (ty.to_number(bits), f64::from_bits(bits as u64));
+        match ty {
+            Type::I1 => self.literal(dest, bits == 1),
+            // An infinity or a NaN has no literal, so it is made by dividing by zero.
+            Type::F64 if !float.is_finite() => {
+                let dividend = if float.is_nan() { 0.0 } else { float.signum() };
+                let args = [dividend, 0.0].map(|part| self.temporary(&dest.1, part));
+                self.emit("fdiv", Some(dest), args.into());
+            }
+            Type::F64 => self.literal(dest, float),
+            CHAR => {
+                let c = char::from_u32(bits as u32).ok_or_else(|| unsayable("this `char`"))?;
+                self.literal(dest, c.to_string());
+            }
+            _ if number.unsigned_abs() <= LARGEST_LITERAL => self.literal(dest, number as i64),
+            _ => {
+                let [high, scale, low] = [number >> 32, 1 << 32, number & 0xFFFF_FFFF]
+                    .map(|part| self.temporary(&dest.1, part as i64));
+                let scaled = self.locals.namer.fresh("k");
+                self.emit("mul", Some((scaled.clone(), dest.1.clone())), vec![high, scale]);
+                self.emit("add", Some(dest), vec![scaled, low]);
+            }
         }
-        let [high, scale, low, scaled] = [(); 4].map(|()| self.locals.namer.fresh("k"));
-        for (name, part) in [(&high, number >> 32), (&scale, 1 << 32), (&low, number & 0xFFFF_FFFF)]
-        {
-            self.number(name.clone(), ty, part)?;
-        }
-        self.emit("mul", Some((scaled.clone(), ty)), vec![high, scale])?;
-        self.emit("add", Some((dest, ty)), vec![scaled, low]).map(drop)
+        Ok(())
+    }
+
+    fn literal(&mut self, dest: Dest, value: impl Into<serde_json::Value>) {
+        self.emit("const", Some(dest), Vec::new()).value = Some(value.into().to_string());
+    }
+
+    fn temporary(&mut self, ty: &Ty, value: impl Into<serde_json::Value>) -> String {
+        let name = self.locals.namer.fresh("k");
+        self.literal((name.clone(), ty.clone()), value);
+        name
     }
 
     /// The variable that carries an input of the Φ that assigns `result`.
@@ -226,7 +244,7 @@ impl<'a> Writer<'a> {
                 "phi"
             }
         };
-        self.emit(op, Some(self.dest(result)), args)?.labels = labels;
+        self.emit(op, Some(self.dest(result)?), args).labels = labels;
         Ok(())
     }
 
@@ -240,15 +258,15 @@ impl<'a> Writer<'a> {
                 let (result, input) = (function.result(phi), function.phi_input(phi, edge));
                 match self.phis {
                     Phis::SetAndGet => {
-                        let args = vec![self.dest(result).0, self.operand(input)?];
-                        self.emit("set", None, args)?;
+                        let args = vec![self.dest(result)?.0, self.operand(input)?];
+                        self.emit("set", None, args);
                     }
                     Phis::Phi
                         if !self.needs_shadow(cfg.target(edge), input)
                             || self.is_undefined(input) => {}
                     _ => {
                         let shadow = self.shadow(result, (self.phis == Phis::Phi).then_some(block));
-                        self.copy(shadow, input)?;
+                        self.copy((shadow, self.type_of(Some(result))?), input)?;
                     }
                 }
             }
@@ -264,24 +282,26 @@ impl<'a> Writer<'a> {
             .filter(|_| op == Op::Call)
             .and_then(|&first| function.as_function(first));
         if matches!(op, Op::Output(_))
-            || callee.is_some_and(|id| &*self.module.functions[id].name == PRINT_BOOL)
+            || callee.is_some_and(|id| is_printer(&self.module.functions[id].name))
         {
             return self.print(op, operands[operands.len() - 1]);
         }
         self.check_line_has_ended()?;
 
-        let dest = function.results(inst).first().map(|&result| self.dest(result));
-        let last_type = operands.last().map(|&operand| function.ty(operand));
+        let result = function.results(inst).first().copied();
+        let dest = result.map(|result| self.dest(result)).transpose()?;
+        let types = [operands.last().copied(), result].map(|it| it.map(|it| function.ty(it)));
+        let is_simple =
+            |row: &&(_, Op, Type, Type)| (row.1, [Some(row.2), Some(row.3)]) == (op, types);
         let name = match op {
-            Op::Copy => return self.copy(self.dest(function.result(inst)).0, operands[0]),
-            _ if let Some((name, ..)) =
-                SIMPLE.iter().find(|row| (row.1, Some(row.2)) == (op, last_type)) =>
+            Op::Copy => return self.copy(self.dest(function.result(inst))?, operands[0]),
+            _ if let Some((name, ..)) = SIMPLE.iter().find(is_simple) => name,
+            Op::DivideUnchecked(Division::Sdiv) if types[0] == Some(Type::I64) => "div",
+            _ if let Some((address, ty)) = accessed(function, inst)
+                && self.pointees.get((self.id, Some(address))) == ty =>
             {
-                name
+                op.name()
             }
-            Op::DivideUnchecked(Division::Sdiv) => "div",
-            Op::Load if function.ty(function.result(inst)) == Type::I64 => "load",
-            Op::Store if last_type == Some(Type::I64) => "store",
             Op::PtrAdd | Op::Alloc | Op::Free => op.name(),
             Op::Call if callee.is_some_and(|id| self.names[id] != "main") || dest.is_none() => {
                 "call"
@@ -292,7 +312,7 @@ impl<'a> Writer<'a> {
             self.operands(&operands[usize::from(callee.is_some())..])?,
             callee.map(|id| self.names[id].clone()),
         );
-        self.emit(name, dest, args)?.funcs.extend(funcs);
+        self.emit(name, dest, args).funcs.extend(funcs);
         Ok(())
     }
 
@@ -311,7 +331,7 @@ impl<'a> Writer<'a> {
         }
         if op == Op::Output(Format::Line) || byte == Some(b'\n') {
             let args = std::mem::take(&mut self.line);
-            self.emit("print", None, args)?;
+            self.emit("print", None, args);
         }
         Ok(())
     }
@@ -338,8 +358,9 @@ impl<'a> Writer<'a> {
             Op::Branch => "br",
             // `@main` cannot return a value, so it prints the value instead.
             Op::Return if !has_result => {
-                args.drain(..)
-                    .try_for_each(|result| self.emit("print", None, vec![result]).map(drop))?;
+                for result in args.drain(..) {
+                    self.emit("print", None, vec![result]);
+                }
                 "ret"
             }
             Op::Return => "ret",
@@ -352,7 +373,7 @@ impl<'a> Writer<'a> {
             .successors(block)
             .map(|target| self.locals.blocks[target].clone())
             .collect();
-        self.emit(op, None, args)?.labels = labels;
+        self.emit(op, None, args).labels = labels;
         Ok(())
     }
 }
