@@ -6,7 +6,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use phizz_ir::{Block, Constant, Derived, Effect, Form, Function, Inst, Module, Op, Value};
+use phizz_ir::{
+    Block, Constant, Derived, Effect, Flags, Form, Function, Inst, Module, Op, Type, Value,
+    VectorOp,
+};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +19,7 @@ pub struct Diff {
     changes: BTreeSet<(Change, String)>,
     /// The operations that compute the operands of what was changed.
     context: BTreeSet<String>,
-    /// The operations with promises that the pass introduced, as opposed to those that it kept.
+    /// The operations with flags that the pass introduced, as opposed to those that it kept.
     promising: BTreeSet<String>,
     /// Whether the program is one function that never branches.
     is_straight: bool,
@@ -67,7 +70,7 @@ enum Operand {
     Other(String),
 }
 
-/// Whether passes add and remove `op` routinely whenever they change control flow.
+/// Whether passes add and remove `op` routinely whenever they change control flow, or make vectors.
 fn is_plumbing(op: Op) -> bool {
     matches!(
         op,
@@ -79,6 +82,7 @@ fn is_plumbing(op: Op) -> bool {
             | Op::Unreachable
             | Op::Pi(_)
             | Op::Derived(Derived::Noundef)
+            | Op::Vector(VectorOp::Build | VectorOp::Splat | VectorOp::Extract | VectorOp::Insert)
     )
 }
 
@@ -224,9 +228,10 @@ impl Diff {
         });
         let mut last_effects: BTreeMap<(&str, &str), usize> = BTreeMap::new();
         for (new, partner) in after.iter().zip(partners) {
-            let op_of = |node: &Node<'_>| node.function.op(node.inst);
-            if op_of(new) != new.op && partner.is_none_or(|old| op_of(&before[old]) != op_of(new)) {
-                edit.promising.insert(op_of(new).name().to_owned());
+            let flags_of = |node: &Node<'_>| node.function.flags(node.inst);
+            let old_flags = partner.map_or(Flags::NONE, |old| flags_of(&before[old]));
+            if !old_flags.contains(flags_of(new)) {
+                edit.promising.insert(new.op.with(flags_of(new)).to_string());
             }
             let &Some(index) = partner else {
                 edit.note(Change::Added, new, after, |source| partners[source].is_some());
@@ -297,7 +302,7 @@ impl Diff {
                 && let source = &side[index]
                 && source.op.effect() == Effect::None
                 && !is_plumbing(source.op)
-                && source.function.ty(source.function.result(source.inst)).is_int()
+                && source.function.ty(source.function.result(source.inst)) != Type::Ptr
                 && counts(index)
             {
                 self.context.insert(source.op.name().to_owned());

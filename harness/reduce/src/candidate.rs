@@ -5,6 +5,8 @@ use phizz_ir::moves::{Location, Source};
 use phizz_ir::{Constant, Datum, Function, Linkage, Module, Op, Type, Value, verify};
 use phizz_passes::optimize::Pass;
 
+use crate::numbers::{MAX_MAGNITUDE, magnitude};
+
 /// The fuel for each run of the original case.
 const FUEL: u64 = 200_000_000;
 
@@ -133,20 +135,16 @@ impl Size {
     }
 }
 
-fn magnitude(ty: Type, bits: u128) -> usize {
-    let number = ty.to_number(bits);
-    (128 - number.unsigned_abs().leading_zeros()) as usize + usize::from(number < 0)
-}
-
 fn detail(function: &Function) -> usize {
     /// This exceeds the magnitude of any constant, so a constant always counts as simpler.
-    const VARIABLE: usize = 130;
+    const VARIABLE: usize = MAX_MAGNITUDE + 1;
     let operand = |&value: &Value| match function.as_constant(value) {
         Some(Constant::Int(bits)) => magnitude(function.ty(value), bits),
         _ => VARIABLE + usize::from(function.definition(value).is_some()),
     };
     let results = function.insts().flat_map(|inst| function.results(inst)).chain(function.params());
-    let widths = results.map(|&value| function.ty(value).width() as usize);
+    let width = |ty: Type| ty.total_width() as usize + usize::from(ty.is_vector());
+    let widths = results.map(|&value| width(function.ty(value)));
     function
         .insts()
         .flat_map(|inst| function.operands(inst))
@@ -156,7 +154,7 @@ fn detail(function: &Function) -> usize {
             function.flags(inst).iter().count()
                 + usize::from(matches!(
                     function.op(inst),
-                    Op::CallPure | Op::CallIndirect | Op::Trap(_)
+                    Op::CallPure | Op::CallIndirect | Op::Trap(_) | Op::Reduce(_)
                 ))
         }))
         .chain([usize::from(function.is_pure), function.restricted.len()])

@@ -14,6 +14,7 @@ mod command;
 mod crew;
 mod edits;
 pub mod llvm;
+mod numbers;
 mod observe;
 mod tidy;
 mod trust;

@@ -45,7 +45,7 @@ pub(super) fn disarm(
                     function.rewrite(inst, Op::Switch, &operands, &[]);
                 }
                 [] => function.remove_insts(|other| other == inst),
-                [result] if function.ty(result).is_int() => {
+                [result] if function.ty(result) != Type::Ptr => {
                     let (ty, bits) = (function.ty(result), numbers.get(&(id, result)).copied());
                     // An optimizer would fold a constant, and the other bug might go with it.
                     let number = match bits {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use phizz_case::Input;
-use phizz_ir::{Conversion, Datum, FuncId, Function, Inst, Linkage, Op, Symbol, Type, Value};
+use phizz_ir::{Datum, FuncId, Function, Inst, Linkage, Op, Symbol, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::control::return_zeros;
@@ -13,15 +13,13 @@ use crate::tidy::remove_unused_symbols;
 /// How many calls of a function are tried as the input.
 const CALLS: usize = 4;
 
-/// Makes the `occurrence`th call of `id` the only input, if all its arguments were integers.
+/// Makes the `occurrence`th call of `id` the only input, if all its arguments were numbers.
 fn enter(context: &Context<'_>, id: FuncId, occurrence: usize) -> Option<Edit> {
     let module = &context.file.module;
-    let argument = |&param: &Value| *context.seen.assigned(id, param).get(occurrence)?;
-    let input = Input::new(
-        module,
-        id,
-        module.functions[id].data_params().iter().map(argument).collect::<Option<_>>()?,
-    );
+    let params = module.functions[id].data_params().iter();
+    let lanes = params.flat_map(|&param| context.seen.lanes(id, param));
+    let input =
+        Input::new(module, id, lanes.map(|seen| *seen.get(occurrence)?).collect::<Option<_>>()?);
     Some(edit(move |file| {
         file.module.functions.iter_mut().for_each(|(other, function)| {
             function.linkage = if other == id { Linkage::Exported } else { Linkage::Internal }
@@ -119,7 +117,7 @@ pub(super) fn expose_each_value(context: &Context<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (id, function, inst) in context.insts().filter(|&(id, ..)| context.entry == Some(id)) {
         for &value in
-            function.data_results(inst).iter().filter(|&&value| function.ty(value).is_int())
+            function.data_results(inst).iter().filter(|&&value| function.ty(value) != Type::Ptr)
         {
             // Finding the next instruction takes a scan, so it waits until the edit is tried.
             let at_once: Edit = Box::new(move |draft| {
@@ -196,7 +194,9 @@ pub(super) fn drop_parameters(context: &Context<'_>) -> Vec<Edit> {
     let (calls, mut edits) = (calls_by_callee(context), Vec::<Edit>::new());
     for (id, function) in context.file.module.functions.iter() {
         for (index, &param) in function.data_params().iter().enumerate().rev() {
-            let bits = context.seen.assigned(id, param).first().copied().flatten();
+            let bits = context.seen.lanes(id, param)[0].first().copied().flatten();
+            let start: usize = function.param_types().take(index).map(Type::lane_count).sum();
+            let count = function.ty(param).lane_count();
             let (calls, name) =
                 (calls.get(&id).cloned().unwrap_or_default(), function.name.clone());
             edits.push(Box::new(move |draft| {
@@ -206,7 +206,7 @@ pub(super) fn drop_parameters(context: &Context<'_>) -> Vec<Edit> {
                 for (input, _) in
                     draft.file.runs.iter_mut().filter(|(input, _)| input.function == name)
                 {
-                    input.arguments.remove(index);
+                    input.arguments.drain(start..start + count);
                 }
                 each_call(draft, &calls, |_, _, operands, _| _ = operands.remove(index + 1));
                 Some(())
@@ -248,34 +248,6 @@ pub(super) fn drop_results(context: &Context<'_>) -> Vec<Edit> {
         })
         .map(drop_one)
         .collect()
-}
-
-/// Changes every value of one width to a narrower width. Conversions between the two become copies.
-pub(super) fn narrow_types(_: &Context<'_>) -> Vec<Edit> {
-    let narrow = |(from, to): (u8, u8)| {
-        let retype = move |ty: Type| if ty == Type::Int(from) { Type::Int(to) } else { ty };
-        edit(move |file| {
-            for function in file.module.functions.values_mut() {
-                *function = function.rebuilt(&retype, &Some);
-                for inst in function.insts().collect::<Vec<Inst>>() {
-                    if let (
-                        Op::Convert(Conversion::Zext | Conversion::Sext | Conversion::Trunc),
-                        &[operand],
-                        &[result],
-                    ) = (function.op(inst), function.operands(inst), function.results(inst))
-                        && function.ty(operand) == function.ty(result)
-                    {
-                        function.rewrite(inst, Op::Copy, &[operand], &[result]);
-                    }
-                }
-            }
-            for (ty, bits) in file.runs.iter_mut().flat_map(|(input, _)| &mut input.arguments) {
-                (*ty, *bits) = (retype(*ty), *bits & retype(*ty).mask());
-            }
-            Some(())
-        })
-    };
-    [(64, 32), (16, 8), (32, 8), (64, 8), (32, 16)].map(narrow).into()
 }
 
 /// Zeroes a global or drops its second half. Also removes unused symbols, even if dead code must stay.

@@ -9,7 +9,9 @@ mod inline;
 mod interface;
 mod settings;
 mod tiger;
+mod types;
 mod values;
+mod vectors;
 
 use batch::Batch;
 use phizz_case::{CaseFile, Failure, Language};
@@ -17,6 +19,7 @@ use phizz_ir::{Constant, FuncId, Function, Inst, Symbol, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Observations;
+use crate::numbers::simpler;
 
 /// Changes a case, or returns nothing if it does not apply.
 pub(crate) type Edit = Box<dyn Fn(&mut Draft) -> Option<()> + Send + Sync>;
@@ -98,9 +101,10 @@ const IR: &[Family] = &[
     together(values::replace_by_last_seen),
     together(values::replace_by_parameter),
     together(values::replace_by_operand::<2>),
+    together(vectors::forward_lanes),
     together(values::drop_assignments),
     together(values::absorb_copies),
-    together(values::drop_promises),
+    together(values::drop_flags),
     singly(classes::devirtualize),
     together(classes::drop_attributes),
     singly(classes::drop_methods),
@@ -114,9 +118,11 @@ const IR: &[Family] = &[
     singly(control::skip_ahead),
     singly(control::drop_traps),
     singly(inline::inline_calls),
+    singly(vectors::drop_lanes),
+    singly(vectors::drop_reductions),
     together(values::simplify_operands),
     singly(values::reuse_values),
-    singly(interface::narrow_types),
+    singly(types::narrow_types),
     together(interface::simplify_data),
     singly(values::shrink_constants),
     singly(settings::shrink_arguments),
@@ -193,27 +199,4 @@ impl Context<'_> {
 /// Returns the constant with these bits, or zero if they are not known.
 fn constant(function: &mut Function, ty: Type, bits: Option<u128>) -> Value {
     function.constant(ty, Constant::Int(bits.unwrap_or(0) & ty.mask()))
-}
-
-/// Lists some numbers that are simpler than `bits`, with the simplest first.
-fn simpler(ty: Type, bits: u128) -> impl Iterator<Item = u128> {
-    let number = ty.to_number(bits);
-    let candidates = [
-        0,
-        1,
-        2,
-        -1,
-        number >> 32,
-        number & 0xFFFF_FFFF,
-        number & 0xFF,
-        number / 16,
-        number / 2,
-        number.wrapping_neg(),
-    ];
-    candidates
-        .into_iter()
-        .filter(move |candidate| {
-            candidate.unsigned_abs() <= number.unsigned_abs() && *candidate != number
-        })
-        .map(move |candidate| candidate as u128 & ty.mask())
 }

@@ -95,7 +95,7 @@ pub(super) fn shrink_arguments(context: &Context<'_>) -> Vec<Edit> {
                     Some(())
                 })
             };
-            edits.extend(simpler(ty, bits).map(set));
+            edits.extend(simpler(ty, bits).into_iter().map(set));
         }
     }
     edits

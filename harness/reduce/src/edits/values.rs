@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cranelift_entity::EntitySet;
 use phizz_case::CaseFile;
-use phizz_ir::{Flags, FuncId, Function, Inst, Op, Type, Value};
+use phizz_ir::{Flags, FuncId, Function, Inst, Op, Type, Value, VectorOp};
 use rustc_hash::FxHashMap;
 
 use super::{Context, Edit, constant, edit, edit_in_batch, edit_inst, simpler};
@@ -33,9 +33,19 @@ fn replace_by_seen(
     choose: fn(&[Option<u128>]) -> Option<&Option<u128>>,
 ) -> Vec<Edit> {
     let edit = |(id, function, inst): (FuncId, &Function, Inst)| {
-        let seen = |&result: &Value| {
-            (function.ty(result), choose(context.seen.assigned(id, result)).copied().flatten())
+        let lanes = |result: Value| {
+            let lanes = context.seen.lanes(id, result).into_iter();
+            Vec::from_iter(lanes.map(|seen| choose(seen).copied().flatten()))
         };
+        if let &[result] = function.results(inst)
+            && function.op(inst) != Op::Phi
+            && function.ty(result).is_vector()
+            && let lanes = lanes(result)
+            && lanes.iter().any(|&lane| lane != lanes[0])
+        {
+            return Some(build_vector(id, inst, lanes));
+        }
+        let seen = |&result: &Value| (function.ty(result), lanes(result)[0]);
         let numbers: Vec<(Type, Option<u128>)> =
             function.data_results(inst).iter().map(seen).collect();
         // A pointer that is in use cannot become null.
@@ -54,6 +64,18 @@ fn replace_by_seen(
         }))
     };
     context.insts().filter_map(edit).collect()
+}
+
+/// Makes `inst` the vector with these lanes. A constant can only have the same number in all of them.
+fn build_vector(id: FuncId, inst: Inst, lanes: Vec<Option<u128>>) -> Edit {
+    edit_inst(id, inst, move |function| {
+        let result = function.result(inst);
+        let lane = function.ty(result).lane();
+        let lanes = Vec::from_iter(lanes.iter().map(|&bits| constant(function, lane, bits)));
+        let op = Op::Vector(VectorOp::Build);
+        let is_new = (function.op(inst), function.operands(inst)) != (op, &lanes);
+        is_new.then(|| function.rewrite(inst, op, &lanes, &[result]))
+    })
 }
 
 pub(super) fn replace_by_first_seen(context: &Context<'_>) -> Vec<Edit> {
@@ -93,12 +115,11 @@ pub(super) fn replace_by_parameter(context: &Context<'_>) -> Vec<Edit> {
         let (&[result], true) = (function.data_results(inst), context.entry == Some(id)) else {
             return None;
         };
-        let (ty, bits) = (
-            function.ty(result),
-            (*context.seen.assigned(id, result).first().unwrap_or(&Some(0)))?,
-        );
+        let (ty, lanes) = (function.ty(result), context.seen.lanes(id, result).into_iter());
+        let lanes: Vec<u128> =
+            lanes.map(|seen| *seen.first().unwrap_or(&Some(0))).collect::<Option<_>>()?;
         Some(Box::new(move |draft| {
-            let param = add_argument(&mut draft.file, id, ty, bits);
+            let param = add_argument(&mut draft.file, id, ty, &lanes);
             let (function, batch) = draft.function(id);
             batch.replace(function, inst, &[param])
         }))
@@ -111,10 +132,11 @@ pub(super) fn hide_compared_constants(context: &Context<'_>) -> Vec<Edit> {
     let edit = |(id, function, inst, index): (FuncId, &Function, Inst, usize)| {
         let operand = function.operands(inst)[index];
         let (ty, bits) = (function.ty(operand), function.as_int(operand)?);
-        let is_compared = matches!(function.op(inst), Op::Compare(_)) && ty.is_int();
+        let is_compared =
+            matches!(function.op(inst), Op::Compare(_) | Op::FloatCompare(_)) && ty != Type::Ptr;
         (is_compared && context.entry == Some(id)).then(|| {
             edit(move |file| {
-                let param = add_argument(file, id, ty, bits);
+                let param = add_argument(file, id, ty, &vec![bits; ty.lane_count()]);
                 file.module.functions[id].set_operand(inst, index, param);
                 Some(())
             })
@@ -123,11 +145,11 @@ pub(super) fn hide_compared_constants(context: &Context<'_>) -> Vec<Edit> {
     operands(context).filter_map(edit).collect()
 }
 
-/// Adds a parameter to the function, and makes each of its inputs pass `bits` for it.
-fn add_argument(file: &mut CaseFile, id: FuncId, ty: Type, bits: u128) -> Value {
+/// Adds a parameter to the function, and makes each of its inputs pass `lanes` for it.
+fn add_argument(file: &mut CaseFile, id: FuncId, ty: Type, lanes: &[u128]) -> Value {
     let function = &mut file.module.functions[id];
     for (input, _) in file.runs.iter_mut().filter(|(input, _)| input.function == function.name) {
-        input.arguments.push((ty, bits));
+        input.arguments.extend(ty.lanes().zip(lanes.iter().copied()));
     }
     function.add_param(ty)
 }
@@ -201,13 +223,13 @@ fn set_number(id: FuncId, inst: Inst, index: usize, bits: Option<u128>) -> Edit 
 pub(super) fn simplify_operands(context: &Context<'_>) -> Vec<Edit> {
     let edit = |(id, function, inst, index): (FuncId, &Function, Inst, usize)| {
         let operand = function.operands(inst)[index];
-        let is_variable = function.as_int(operand).is_none() && function.ty(operand).is_int();
+        let is_variable = function.as_int(operand).is_none() && function.ty(operand) != Type::Ptr;
         is_variable.then(|| {
             set_number(
                 id,
                 inst,
                 index,
-                context.seen.assigned(id, operand).first().copied().flatten(),
+                context.seen.lanes(id, operand)[0].first().copied().flatten(),
             )
         })
     };
@@ -232,7 +254,9 @@ pub(super) fn reuse_values(context: &Context<'_>) -> Vec<Edit> {
                         Some(())
                     })
                 }));
-                edits.extend([0, 1].map(|bits| set_number(id, inst, index, Some(bits))));
+                let kind = function.ty(function.operands(inst)[index]).float_kind();
+                let one = kind.map_or(1, |kind| kind.nearest(1.0));
+                edits.extend([0, one].map(|bits| set_number(id, inst, index, Some(bits))));
             }
             earlier.extend(function, function.results(inst));
         }
@@ -279,8 +303,8 @@ pub(super) fn shrink_constants(context: &Context<'_>) -> Vec<Edit> {
     edits.collect()
 }
 
-/// Removes some or all of an operation's promises.
-pub(super) fn drop_promises(context: &Context<'_>) -> Vec<Edit> {
+/// Removes some or all of an operation's flags.
+pub(super) fn drop_flags(context: &Context<'_>) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (id, function, inst) in context.insts() {
         let own = function.operation(inst);

@@ -20,8 +20,9 @@ use anyhow::{anyhow, ensure};
 pub use defined::StayingDefined;
 use optimizer::{Optimizer, PASSES, PIPELINES};
 use phizz_case::Language;
-use phizz_llvm::{Module, Part, Value, Walk};
+use phizz_llvm::{Attribute, Module, Operand, Part, Type, Value, Walk};
 use steps::Step;
+use survey::{FAST_MATH, is_one, is_zero};
 
 use crate::crew::Crew;
 use crate::{Judge, Judgement, ReduceOptions};
@@ -61,6 +62,8 @@ struct Candidate {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Size {
     instructions: usize,
+    /// A score for long vectors, wide floats and fast-math flags.
+    numerics: u64,
     operands: usize,
     bytes: usize,
     /// The numbers of the metadata nodes and the attribute groups, added up.
@@ -297,21 +300,34 @@ impl Candidate {
         case.module.renumber();
         let comments = case.comments.iter().flat_map(|comment| [comment, "\n"]);
         let text = String::from_iter(comments) + &case.module.to_string();
-        let mut operands = 0;
-        case.module.walk(&mut |part| {
-            let Part::Operand(operand) = part else { return };
-            operands += match operand.value {
-                Value::Int(0) | Value::Null | Value::Zero => 1,
-                Value::Int(1) => 2,
-                Value::Int(_) | Value::Number(_) | Value::Poison => 3,
-                _ => 4,
-            };
+        let (mut operands, mut numerics) = (0, 0);
+        case.module.walk(&mut |part| match part {
+            Part::Operand(Operand { value, .. }) => {
+                operands += match value {
+                    _ if is_zero(value) => 1,
+                    _ if is_one(value) => 2,
+                    Value::Int(_) | Value::Number(_) | Value::Poison => 3,
+                    _ => 4,
+                }
+            }
+            Part::Type(Type::Vector { length, .. }) => numerics += (*length).min(u32::MAX.into()),
+            Part::Type(Type::Float(kind)) => numerics += u64::from(kind.width() / 16),
+            Part::Attributes(list) => numerics += list.iter().map(fast_math_weight).sum::<u64>(),
+            _ => {}
         });
         let Module { metadata, attribute_groups, .. } = &case.module;
         let numbers = metadata.keys().chain(attribute_groups.keys()).map(|&id| u64::from(id)).sum();
         let instructions = instruction_count(&case.module);
-        let size = Size { instructions, operands, bytes: text.len(), numbers };
+        let size = Size { instructions, numerics, operands, bytes: text.len(), numbers };
         Candidate { case, text, size }
+    }
+}
+
+/// `fast` outweighs all the flags that it stands for.
+fn fast_math_weight(flag: &Attribute) -> u64 {
+    match flag.keyword() {
+        "fast" => FAST_MATH.len() as u64 + 1,
+        word => FAST_MATH.contains(&word).into(),
     }
 }
 

@@ -16,6 +16,10 @@ const PARTICULAR: [&str; 7] = [
     "llvm.init.trampoline",
 ];
 
+/// The flags that `fast` stands for.
+pub(super) const FAST_MATH: [&str; 7] =
+    ["reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"];
+
 /// How each symbol is used.
 pub(super) struct Uses {
     counts: FxHashMap<Name, usize>,
@@ -162,11 +166,40 @@ pub(super) fn is_rigid(function: &Function) -> bool {
 pub(super) fn zero(ty: &Type) -> Value {
     match ty {
         Type::Int(_) => Value::Int(0),
+        _ if takes_decimals(ty) => Value::Number("0.0".into()),
         Type::Pointer { .. } => Value::Null,
         Type::Token => Value::None,
         Type::Target { .. } | Type::X86Mmx => Value::Undef,
         _ => Value::Zero,
     }
+}
+
+pub(super) fn one(ty: &Type) -> Option<Value> {
+    match ty {
+        Type::Int(_) => Some(Value::Int(1)),
+        _ => takes_decimals(ty).then(|| Value::Number("1.0".into())),
+    }
+}
+
+fn takes_decimals(ty: &Type) -> bool {
+    matches!(ty, Type::Float(kind) if kind.width() <= 64)
+}
+
+pub(super) fn is_zero(value: &Value) -> bool {
+    matches!(value, Value::Int(0) | Value::Null | Value::Zero) || is_written(value, "0.0")
+}
+
+pub(super) fn is_one(value: &Value) -> bool {
+    *value == Value::Int(1) || is_written(value, "1.0")
+}
+
+fn is_written(value: &Value, number: &str) -> bool {
+    matches!(value, Value::Number(text) if text.as_str() == number)
+}
+
+/// The type of each lane of a vector. Any other type is its own.
+pub(super) fn lane_of(ty: &Type) -> &Type {
+    if let Type::Vector { element, .. } = ty { element } else { ty }
 }
 
 /// A `ret` for a function whose result has the type `ty`.

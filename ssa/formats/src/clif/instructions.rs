@@ -30,6 +30,19 @@ impl Reader<'_> {
                 let cast = self.code.bitcast(bytes, ty);
                 vec![self.in_order(cast, is_big)]
             }
+            (InstructionData::FuncAddr { .. } | InstructionData::StackAddr { .. }, _)
+                if ty != Type::I64 && !self.is_exact =>
+            {
+                return Err(self.unsupported(inst, "an address of fewer than 64 bits"));
+            }
+            // No back end has these, and Cranelift's interpreter does not do what its manual says of them.
+            (_, &[a])
+                if ty == Type::Int(128)
+                    && self.code.ty(a).is_float()
+                    && opcode != Opcode::Bitcast =>
+            {
+                return Err(self.unsupported(inst, "converting a float to an `i128`"));
+            }
             (&InstructionData::FuncAddr { func_ref, .. }, _) => {
                 let (_, address) = self.callee(inst, func_ref)?;
                 vec![self.code.resize(address, ty, false)]

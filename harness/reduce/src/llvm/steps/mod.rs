@@ -3,10 +3,13 @@
 mod annotations;
 mod control;
 mod debug;
+mod floats;
+mod intrinsics;
 mod signatures;
 mod symbols;
 mod types;
 mod values;
+mod vectors;
 
 use phizz_llvm::Function;
 
@@ -80,11 +83,16 @@ pub(super) const DETAILS: &[Step] = &[
     annotations::attachments,
     annotations::named_metadata,
     debug::lists,
+    floats::fast,
     annotations::attributes,
     annotations::access_details,
     symbols::linkages,
     types::objects,
+    vectors::halves,
+    vectors::scalars,
+    values::lanes,
     types::widths,
+    floats::precisions,
     annotations::settings,
     annotations::comments,
     sweep::unused,

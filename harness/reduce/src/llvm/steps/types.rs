@@ -7,7 +7,7 @@ use phizz_llvm::{
     CastOp, Function, Instruction, Module, Op, Operand, Part, PartMut, Type, Value, Walk,
 };
 
-use crate::llvm::survey::{is_intrinsic, is_tied};
+use crate::llvm::survey::{is_intrinsic, is_tied, lane_of};
 use crate::llvm::{Case, Sites};
 
 const BYTE: Type = Type::Int(8);
@@ -86,8 +86,12 @@ fn narrowable_widths(module: &Module) -> BTreeSet<u32> {
     for instruction in module.functions.iter().flat_map(Function::instructions) {
         let depends_on_width = match &instruction.op {
             Op::GetElementPtr { indices, .. } => indices.len() > 1,
-            Op::Cast(CastOp::BitCast, ..) | Op::Switch { .. } | Op::ShuffleVector(_) => true,
-            Op::Cast(_, _, ty) => !matches!(ty, Type::Int(_)),
+            Op::Cast(CastOp::BitCast, ..) | Op::Switch { .. } => true,
+            Op::ShuffleVector([.., mask]) => {
+                widths_in(mask, &mut fixed);
+                false
+            }
+            Op::Cast(_, _, ty) => !matches!(lane_of(ty), Type::Int(_) | Type::Float(_)),
             op => op.call().is_some_and(|call| match &call.callee.value {
                 Value::Global(name) => is_intrinsic(name),
                 callee => matches!(callee, Value::Asm(_)),
@@ -124,11 +128,13 @@ fn narrow(item: &mut (impl Walk + ?Sized), width: u32) {
 
 /// A cast between integers must go the way that their widths do.
 fn fit_cast(instruction: &mut Instruction) {
-    let Op::Cast(cast, Operand { ty: Type::Int(from), .. }, Type::Int(to)) = &mut instruction.op
+    let Op::Cast(cast @ (CastOp::Trunc | CastOp::ZExt | CastOp::SExt), from, to) =
+        &mut instruction.op
     else {
         return;
     };
-    let fitting = match (*from).cmp(to) {
+    let (Type::Int(from), Type::Int(to)) = (lane_of(&from.ty), lane_of(to)) else { return };
+    let fitting = match from.cmp(to) {
         Ordering::Less if *cast == CastOp::SExt => CastOp::SExt,
         Ordering::Less => CastOp::ZExt,
         Ordering::Equal => CastOp::BitCast,

@@ -1,12 +1,13 @@
 //! Steps that remove instructions and simplify operands.
 
-use phizz_llvm::{Function, GlobalKind, Instruction, Name, Op, Operand, Type, Value};
+use phizz_llvm::{Brackets, Function, GlobalKind, Instruction, Name, Op, Operand, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edit_bodies;
 use crate::llvm::mend::{StandIn, Substitution};
 use crate::llvm::survey::{
-    callee, calls_any, has_particular_operands, is_intrinsic, is_ordinary, is_tied, zero,
+    callee, calls_any, has_particular_operands, is_intrinsic, is_one, is_ordinary, is_tied,
+    is_zero, one, zero,
 };
 use crate::llvm::{Case, Sites};
 
@@ -157,10 +158,9 @@ pub(super) fn bypasses(case: &mut Case, sites: &mut Sites, index: usize) {
 /// Replaces an operand or an initializer by `number`, which is 0 or 1.
 pub(super) fn operands(Case { module, .. }: &mut Case, sites: &mut Sites, number: i128) {
     let constant = |operand: &Operand| match (&operand.value, &operand.ty) {
-        (Value::Int(0) | Value::Null | Value::Zero, _) => None,
+        (value, _) if is_zero(value) => None,
         (_, ty) if number == 0 => is_ordinary(ty).then(|| zero(ty)),
-        (value, Type::Int(_)) if *value != Value::Int(number) => Some(Value::Int(number)),
-        _ => None,
+        (value, ty) => one(ty).filter(|_| !is_one(value)),
     };
     let variables = module.globals.iter_mut().filter(|global| {
         matches!(global.kind, GlobalKind::Variable | GlobalKind::Constant)
@@ -189,6 +189,21 @@ pub(super) fn operands(Case { module, .. }: &mut Case, sites: &mut Sites, number
             if is_chosen {
                 operand.value = constant;
             }
+        }
+    }
+}
+
+/// Replaces one lane of a constant vector by zero.
+pub(super) fn lanes(Case { module, .. }: &mut Case, sites: &mut Sites) {
+    let instructions = module.functions.iter_mut().flat_map(Function::instructions_mut);
+    // The inputs of a phi from one block must stay equal.
+    let operands =
+        instructions.filter(|own| !matches!(own.op, Op::Phi(..))).flat_map(free_operands);
+    for operand in operands {
+        let Value::Aggregate(Brackets::Vector, lanes) = &mut operand.value else { continue };
+        for lane in lanes.iter_mut().filter(|lane| !is_zero(&lane.value) && sites.next_is_chosen())
+        {
+            lane.value = zero(&lane.ty);
         }
     }
 }
