@@ -122,13 +122,13 @@ fn what_is_outside_the_subset_is_named_with_its_line() {
             "declare void @f()\ndefine void @main() {\n  call void @f()\n  ret void\n}",
             "line 3: this call of `@f`",
         ),
-        ("bril", "@main {\n  x: float = const 1.5e-3;\n}", "line 2: `float`"),
+        ("bril", "@main {\n  x: any = const 1;\n}", "line 2: `any`"),
         (
             "json",
             "{\"functions\": [{\"name\": \"main\", \"instrs\": [\n{\"op\": \"speculate\"}]}]}",
             "line 2: `speculate`",
         ),
-        ("clif", "function %f() {\nblock0:\n    v0 = f32const 0.0\n    return\n}", "line 3: `f32`"),
+        ("clif", "function %f() {\nblock0:\n    fence\n    return\n}", "line 3: `fence`"),
     ];
     for (format, text, why) in files {
         let replayed =

@@ -24,7 +24,7 @@ use cranelift_module::Module as _;
 pub use loops::{MAX_LOOPS, has_too_many_loops};
 use phizz_formats::clif::numeric::{Passing, fit_vectors};
 use phizz_ir::runtime::{Addresses, Executable};
-use phizz_ir::{FuncId, Module, Type};
+use phizz_ir::{Claims, FuncId, Module, Type};
 
 /// The version of Cranelift that is built in.
 pub const VERSION: &str = cranelift_codegen::VERSION;
@@ -110,8 +110,11 @@ impl Compiler {
     ) -> Result<Executable, Error> {
         let mut module = Cow::Borrowed(module);
         if module.has_type(Type::is_vector) {
-            let functions = module.to_mut().functions.values_mut();
-            functions.for_each(|function| fit_vectors(function, Passing::ByLanes));
+            for function in module.to_mut().functions.values_mut() {
+                fit_vectors(function, Passing::ByLanes);
+                // The steps of a reduction may be derived operations.
+                function.expand(Claims::Dropped);
+            }
         }
         if module.functions.values().any(has_too_many_loops) {
             settings.opt_level = OptLevel::None;

@@ -195,7 +195,14 @@ impl Dialect {
     pub(crate) fn adapt_to_run(&self, case: &mut CaseFile) {
         if case.runs.is_empty() {
             let zeros = |(id, function): (_, &Function)| {
-                (Input::new(&case.module, id, vec![0; function.params().len()]), None)
+                (
+                    Input::new(
+                        &case.module,
+                        id,
+                        vec![0; phizz_case::lanes_of(function.param_types()).len()],
+                    ),
+                    None,
+                )
             };
             case.runs = case.module.exported_functions().map(zeros).collect();
         }
@@ -241,10 +248,9 @@ fn start_at_main(case: &mut CaseFile) {
             if &*function.name == "main" { Linkage::Exported } else { Linkage::Internal };
     }
     for (Input { arguments, .. }, expectation) in &mut case.runs {
-        for (ty, bits) in arguments
-            .iter_mut()
-            .filter(|(ty, bits)| ty.to_number(*bits).unsigned_abs() > bril::LARGEST_LITERAL)
-        {
+        for (ty, bits) in arguments.iter_mut().filter(|(ty, bits)| {
+            ty.is_int() && ty.to_number(*bits).unsigned_abs() > bril::LARGEST_LITERAL
+        }) {
             // Of its 64 bits, the top 53 fit a double.
             (*bits, *expectation) = ((ty.to_number(*bits) >> 11) as u128 & Type::I64.mask(), None);
         }
