@@ -32,8 +32,16 @@ impl Writer<'_, '_, '_> {
         let lanes =
             (0..self.lanes.len()).filter(|&lane| self.lanes[lane].role == role || lane == integer);
         let leaves = Vec::from_iter(lanes.map(|lane| self.get(lane)));
+        self.formula_of(&leaves, write)
+    }
+
+    fn formula_of<T>(
+        &mut self,
+        leaves: &[Value],
+        write: impl FnOnce(&mut Formula<'_, '_, '_>) -> T,
+    ) -> T {
         let palette = self.plan.palette.as_ref().expect("the program has floats or vectors");
-        write(&mut Formula { dice: self.dice, code: &mut self.code, palette, leaves: &leaves })
+        write(&mut Formula { dice: self.dice, code: &mut self.code, palette, leaves })
     }
 
     pub(super) fn formula<T>(&mut self, write: impl FnOnce(&mut Formula<'_, '_, '_>) -> T) -> T {
@@ -99,7 +107,10 @@ impl Writer<'_, '_, '_> {
             Kind::Refresh => self.formula_over(Role::Data, |formula| formula.of(ty, depth - 1)),
             Kind::Load => {
                 let address = self.address(ty);
-                self.code.value(Op::Load, ty, &[address])
+                let leaves = &[self.code.value(Op::Load, ty, &[address]), old];
+                // An operation right after a load may take its operand straight from memory.
+                let leaves = &leaves[..self.dice.range(1..=2)];
+                self.formula_of(leaves, |formula| formula.of(ty, usize::from(depth < 3)))
             }
             Kind::Mix => {
                 let other = self.dice.pick(&[ty, self.plan.types[0]]);
