@@ -148,7 +148,7 @@ fn detail(function: &Function) -> usize {
     function
         .insts()
         .flat_map(|inst| function.operands(inst))
-        .map(operand)
+        .map(|value| operand(value) + function.ty(*value).lane_count() - 1)
         .chain(widths)
         .chain(function.insts().map(|inst| {
             function.flags(inst).iter().count()

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use phizz::engine::{Call, Engine, Reply, Task};
+use phizz::{Check, TextFormat, Verdict};
 use phizz_case::{CaseFile, FUEL, Language, Reference, SsaStyle, lanes_of};
 use phizz_formats::{Reading, clif};
 use phizz_interpreter::{Ending, Interpreter, Observed};
@@ -298,4 +300,60 @@ fn operations_that_bril_lacks_are_spelt_in_those_that_it_has() {
     );
     let written = round_trip(&table.text, Language::Bril, SsaStyle::Variables);
     assert!(written.contains("bits2float"), "{written}");
+}
+
+/// Runs Cranelift IR in the interpreter, with `from` replaced by `to`.
+struct Rewriting {
+    takes_all: bool,
+    from: &'static str,
+    to: &'static str,
+}
+
+impl Engine for Rewriting {
+    fn run(&self, task: &Task) -> Result<Vec<Reply>, String> {
+        let text = task.program.replace(self.from, self.to);
+        let module = clif::read(&text, Reading::Strict).map_err(|error| error.message)?.module;
+        let number = |result: &Observed| match result {
+            Observed::Int(_, bits) => bits.value as i128,
+            Observed::Pointer(_) => unreachable!("Cranelift has no pointers"),
+        };
+        let reply = |call: &Call| {
+            let id = module.function_named(&call.function).unwrap();
+            let lanes =
+                lanes_of(module.functions[id].param_types()).into_iter().zip(&call.arguments);
+            let arguments = Vec::from_iter(lanes.map(|(ty, &number)| number as u128 & ty.mask()));
+            match Interpreter::new(&module, 0).run(id, &arguments, FUEL).behaviour.ending {
+                Ending::Returned(results) => Reply::Returned {
+                    results: results.iter().map(number).collect(),
+                    output: Vec::new(),
+                },
+                Ending::Trapped(_) => Reply::Trapped,
+                other => Reply::Unsupported(other.to_string()),
+            }
+        };
+        Ok(task.calls.iter().map(reply).collect())
+    }
+
+    fn takes_floats(&self) -> bool {
+        self.takes_all
+    }
+
+    fn takes_vectors(&self) -> bool {
+        self.takes_all
+    }
+}
+
+#[test]
+fn an_engine_gets_floats_and_vectors_only_if_it_takes_them() {
+    let verdict = |takes_all: bool, from, to| {
+        let (out, engine) = (tempfile::tempdir().unwrap(), Rewriting { takes_all, from, to });
+        Check::engine(TextFormat::Clif, engine).cases(60).out(out.path()).run().unwrap().verdict()
+    };
+    assert_eq!(verdict(true, "fsub", "fsub"), Verdict::Clean);
+    for (from, to) in [("= fsub", "= fadd"), ("= extractlane", "= no_such_thing")] {
+        assert_eq!(
+            [false, true].map(|takes_all| verdict(takes_all, from, to)),
+            [Verdict::Clean, Verdict::Findings]
+        );
+    }
 }

@@ -233,7 +233,7 @@ impl Dialect {
     }
 }
 
-/// Makes the case start at `@main` with arguments that fit a double, as Bril's tools require.
+/// Makes the case start at `@main` with arguments that fit a double and are no NaN, as Bril's tools require.
 fn start_at_main(case: &mut CaseFile) {
     let runs_main = case.runs.iter().any(|(input, _)| &*input.function == "main");
     if let Some(entry) =

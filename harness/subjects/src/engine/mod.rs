@@ -32,6 +32,16 @@ pub trait Engine: Send + Sync + 'static {
         Vec::new()
     }
 
+    /// Whether its programs may have floats. By default they have none.
+    fn takes_floats(&self) -> bool {
+        false
+    }
+
+    /// Whether its programs may have vectors. By default they have none.
+    fn takes_vectors(&self) -> bool {
+        false
+    }
+
     /// What findings call it. By default this is the name of the type.
     fn name(&self) -> &str {
         phizz_support::wording::short_type_name::<Self>()
@@ -115,7 +125,14 @@ impl Subject for EngineSubject {
     /// A reply does not report the contents of globals, so programs are generated without any.
     fn restrict(&self, options: &mut Options) {
         self.description.dialect.restrict(options);
-        options.allowed = options.allowed.without(Feature::Globals);
+        let wanted = [
+            (Feature::Globals, false),
+            (Feature::Floats, self.engine.takes_floats()),
+            (Feature::Vectors, self.engine.takes_vectors()),
+        ];
+        for (feature, _) in wanted.into_iter().filter(|&(_, is_wanted)| !is_wanted) {
+            options.allowed = options.allowed.without(feature);
+        }
     }
 
     fn tester(&self) -> Box<dyn Tester + '_> {
