@@ -76,6 +76,8 @@ impl Table {
     fn add_rearrangements(&mut self, ty: Type) {
         let (lane, count) = (ty.lane(), ty.lane_count());
         let list = |item: &dyn Fn(usize) -> String| Vec::from_iter((0..count).map(item)).join(", ");
+        writeln!(self.text, "func @second(%a: {ty}, %b: {ty}) -> {ty} {{\nreturn %b\n}}").unwrap();
+        self.add(&[ty; 2], ty, "call @second(%a, %b)");
         self.add(&[lane], ty, "splat %a");
         self.add(
             &[lane; 2],

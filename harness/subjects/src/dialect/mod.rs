@@ -248,6 +248,11 @@ fn start_at_main(case: &mut CaseFile) {
             if &*function.name == "main" { Linkage::Exported } else { Linkage::Internal };
     }
     for (Input { arguments, .. }, expectation) in &mut case.runs {
+        for (ty, bits) in arguments.iter_mut() {
+            if *ty == Type::F64 && f64::from_bits(*bits as u64).is_nan() {
+                (*bits, *expectation) = (f64::INFINITY.to_bits().into(), None);
+            }
+        }
         for (ty, bits) in arguments.iter_mut().filter(|(ty, bits)| {
             ty.is_int() && ty.to_number(*bits).unsigned_abs() > bril::LARGEST_LITERAL
         }) {

@@ -47,6 +47,11 @@ pub(super) fn is_passed_whole(ty: Type) -> bool {
     !is_mask(ty) && clif_type(ty).is_some() && ty.total_width() <= VECTOR_BITS
 }
 
+/// The parameters or results that a `ty` is written as.
+pub(super) fn passed_as(ty: Type) -> Vec<Type> {
+    if is_passed_whole(ty) { vec![ty] } else { ty.lanes().collect() }
+}
+
 /// The lanes of the `ty` that has these bits.
 pub(super) fn split(ty: Type, bits: u128) -> impl Iterator<Item = u128> {
     (0..ty.lane_count() as u32).map(move |lane| bits >> (lane * ty.width()) & ty.mask())
@@ -80,7 +85,6 @@ pub(super) fn literal(ty: Type, bits: u128) -> String {
 /// Writes arguments or results of `types` for a `run` line. `lanes` has the bits of each lane in turn.
 pub fn literals(types: impl IntoIterator<Item = Type>, lanes: &[u128]) -> Vec<String> {
     let mut lanes = lanes.iter().copied();
-    let pieces = |ty: Type| if is_passed_whole(ty) { vec![ty] } else { ty.lanes().collect() };
     let write = |ty: Type| literal(ty, joined(ty.width(), lanes.by_ref().take(ty.lane_count())));
-    types.into_iter().flat_map(pieces).map(write).collect()
+    types.into_iter().flat_map(passed_as).map(write).collect()
 }

@@ -14,6 +14,7 @@ use phizz_ir::{
 use rustc_hash::FxHashMap;
 
 use super::numeric::{Passing, constant, fit_vectors, has_lanewise, translate};
+use super::types::passed_as;
 use super::{CONDITIONS, SAME, TRAPS, WITH_OVERFLOW, clif_type, theirs};
 use crate::Unsayable;
 use crate::legalize::{
@@ -130,8 +131,8 @@ fn signature(
     results: impl Iterator<Item = Type>,
 ) -> Written<String> {
     let (params, results): (Vec<String>, Vec<String>) = (
-        params.map(type_name).collect::<Written<_>>()?,
-        results.map(type_name).collect::<Written<_>>()?,
+        params.flat_map(passed_as).map(type_name).collect::<Written<_>>()?,
+        results.flat_map(passed_as).map(type_name).collect::<Written<_>>()?,
     );
     Ok(format!(
         "({}){}{}",
