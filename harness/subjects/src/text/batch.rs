@@ -3,6 +3,9 @@
 use phizz_case::{CaseFile, Input, Language};
 use phizz_ir::{Builder, Format, Function, Linkage, Module, Op, Symbol, Type, Value};
 
+/// After the number of a program, a dispatcher takes its integers, and then its floats.
+const PASSED: [Type; 2] = [Type::I64, Type::F64];
+
 pub(super) struct Batch<'a> {
     pub(super) cases: &'a [&'a CaseFile],
     pub(super) module: Module,
@@ -39,11 +42,14 @@ impl<'a> Batch<'a> {
                 ..input.clone()
             };
         }
-        let numbers = [index as u128].into_iter().chain(input.bits()).chain(std::iter::repeat(0));
-        Input {
-            function: "main".into(),
-            arguments: numbers.take(1 + self.most_params()).map(|bits| (Type::I64, bits)).collect(),
-        }
+        let arguments = |ty: Type| {
+            let own = input.arguments.iter().filter(move |own| own.0.is_float() == ty.is_float());
+            let numbers = own.map(|&(_, bits)| bits).chain(std::iter::repeat(0));
+            numbers.take(self.most_params(ty)).map(move |bits| (ty, bits))
+        };
+        let all =
+            [(Type::I64, index as u128)].into_iter().chain(PASSED.into_iter().flat_map(arguments));
+        Input { function: "main".into(), arguments: all.collect() }
     }
 
     /// The whole batch as one case, for a failure that shows only beside the other programs.
@@ -56,18 +62,19 @@ impl<'a> Batch<'a> {
         CaseFile { module: self.module.clone(), runs, ..CaseFile::default() }
     }
 
-    fn most_params(&self) -> usize {
-        self.cases
-            .iter()
-            .flat_map(|case| case.runs.first())
-            .map(|(input, _)| input.arguments.len())
-            .max()
-            .unwrap_or(0)
+    /// The most arguments that any program takes as a `ty`, which is one of [`PASSED`].
+    fn most_params(&self, ty: Type) -> usize {
+        let count = |(input, _): &(Input, _)| {
+            input.arguments.iter().filter(|own| own.0.is_float() == ty.is_float()).count()
+        };
+        self.cases.iter().flat_map(|case| case.runs.first()).map(count).max().unwrap_or(0)
     }
 
     fn add_dispatcher(&mut self) {
-        let mut code =
-            Builder::new(Function::new("main", &vec![Type::I64; 1 + self.most_params()], &[]));
+        self.module.functions.values_mut().for_each(Function::split_vectors);
+        let passed = PASSED.map(|ty| vec![ty; self.most_params(ty)]);
+        let types = Vec::from_iter([Type::I64].into_iter().chain(passed.concat()));
+        let mut code = Builder::new(Function::new("main", &types, &[]));
         code.function.linkage = Linkage::Exported;
         let (params, entry, done) =
             (code.function.params().to_vec(), code.block, code.function.add_block());
@@ -81,14 +88,20 @@ impl<'a> Batch<'a> {
             cases.push(code.int(Type::I64, index as i128));
             targets.push(code.block);
             let mut operands: Vec<Value> = vec![code.address_of(Symbol::Function(id))];
-            operands.extend(
-                callee
-                    .param_types()
-                    .zip(&params[1..])
-                    .map(|(ty, &param)| code.resize(param, ty, false)),
-            );
+            let (integers, floats) = params[1..].split_at(passed[0].len());
+            let (mut integers, mut floats) = (integers.iter(), floats.iter());
+            operands.extend(callee.param_types().map_while(|ty| match ty.is_float() {
+                true => floats.next().copied(),
+                false => Some(code.resize(*integers.next()?, ty, false)),
+            }));
             for result in code.values(Op::Call, callee.result_types(), &operands) {
-                code.effect(Op::Output(Format::Line), &[result]);
+                if code.ty(result).is_float() {
+                    let newline = code.int(Type::I8, b'\n'.into());
+                    code.effect(Op::Output(Format::Float), &[result]);
+                    code.effect(Op::Output(Format::Byte), &[newline]);
+                } else {
+                    code.effect(Op::Output(Format::Line), &[result]);
+                }
             }
             code.jump(done);
         }
