@@ -11,15 +11,16 @@
 //! The edit's term need only refine the original's. Substituting it is sound because every
 //! operation is monotone: making an operand more defined never makes a result less defined.
 //! `freeze` is the exception. To refine its operand is to make its choice, which the original can do
-//! only while nothing has rested on that choice.
+//! only while nothing has rested on that choice. The same goes for its [choices about floats](super::floats).
 
 use phizz_ir::{Flags, Op, Semantics, Type, Unary};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::bounds::Bounds;
-use super::evaluate::Samples;
+use super::evaluate::{Samples, without_freedom};
 use super::facts::Facts;
+use super::floats::{OpenChoices, attainment};
 use super::lemma::{Lemmas, Reach};
 use super::term::{Kind, Term, Terms};
 
@@ -29,16 +30,21 @@ const CANDIDATES: usize = 3;
 /// How many writes a sampled load looks back through. A local lemma cannot afford more.
 const HORIZON: u32 = 160;
 
+/// The variables of the choices that the original may still make.
+pub(super) struct Choices {
+    pub(super) freezes: Vec<Term>,
+    pub(super) floats: OpenChoices,
+}
+
 /// Maps each subterm of `old`, the original's terms, and of `facts`, to a term that refines it, taken
 /// from the edit's terms `new` where possible. `hints` gives the candidate to try first.
-/// `free_choices` are the variables of each `freeze` that may still choose.
 pub(super) fn align(
     terms: &mut Terms,
     lemmas: &mut Lemmas,
     [old, new]: [&[Term]; 2],
     facts: &Facts,
     hints: &FxHashMap<Term, Term>,
-    free_choices: &[Term],
+    choices: &mut Choices,
     has_intervals: bool,
 ) -> FxHashMap<Term, Term> {
     let theirs = terms.reachable(new.iter().copied(), |_| true);
@@ -56,13 +62,25 @@ pub(super) fn align(
         if has_intervals { fixed_by(terms, facts.all(), &ours) } else { FxHashMap::default() };
     let mut guesser: Option<Guesser> = None;
     let mut images: FxHashMap<Term, Term> = FxHashMap::default();
+    let mut answers: Option<FxHashMap<Term, Term>> = None;
     for term in ours {
         let rebuilt = match (terms[term].kind, &terms[term].args[..]) {
-            (Kind::Freeze, [_, choice]) if !free_choices.contains(choice) => term,
+            (Kind::Freeze, [_, choice]) if !choices.freezes.contains(choice) => term,
             _ => terms.rebuild(term, |arg| *images.get(&arg).unwrap_or(&arg)),
         };
         let mut image = rebuilt;
         let hint = hints.get(&term).copied().filter(|&hint| hint != rebuilt);
+        if let Some((question, wish)) = terms.split_choice(rebuilt)
+            && choices.floats.contains(wish)
+            && let Some(&answer) =
+                answers.get_or_insert_with(|| by_question(&theirs, terms)).get(&question)
+        {
+            let is_answer =
+                |&hint: &Term| terms.split_choice(hint).is_some_and(|it| it.0 == question);
+            images.insert(term, hint.filter(is_answer).unwrap_or(answer));
+            choices.floats.close(&[wish]);
+            continue;
+        }
         let is_only_stated = held.as_ref().is_some_and(|held| held.binary_search(&term).is_err());
         // A branch looks through a `not`.
         let is_negation = terms[rebuilt].kind == Kind::Pure(Op::Unary(Unary::Not), Flags::NONE)
@@ -72,7 +90,8 @@ pub(super) fn align(
             terms[term].ty == Type::I1 && (is_only_stated || held.is_some() && is_negation);
         let is_sought = (hint.is_some() || !is_theirs.contains(&rebuilt))
             && terms[term].ty != Type::Mem
-            && !is_idle;
+            && !is_idle
+            && !terms.is_inner_step(term);
         let literal = fixed.get(&term).map(|&bits| terms.int(terms[term].ty, bits));
         if let Some(literal) = literal.filter(|literal| {
             is_sought && is_theirs.contains(literal) && hint.is_none_or(|hint| hint == *literal)
@@ -92,14 +111,21 @@ pub(super) fn align(
                 if is_only_stated && terms[candidate].args.is_empty() {
                     return false;
                 }
-                let goal = terms.fact(Kind::Refines, &[rebuilt, candidate]);
-                lemmas.imply(terms, facts, goal, Reach::Nearby)
+                let (goal, made) = attainment([rebuilt, candidate], &choices.floats, terms);
+                let holds = lemmas.imply(terms, facts, goal, Reach::Nearby);
+                choices.floats.close(if holds { &made } else { &[] });
+                holds
             };
             image = hint.into_iter().chain(others).find(is_confirmed).unwrap_or(rebuilt);
         }
         images.insert(term, image);
     }
     images
+}
+
+/// The choices about floats among `all`, each under its [question](Terms::split_choice).
+fn by_question(all: &[Term], terms: &mut Terms) -> FxHashMap<Term, Term> {
+    all.iter().filter_map(|&term| Some((terms.split_choice(term)?.0, term))).collect()
 }
 
 /// The candidates whose interval under `facts` is a single number, with that number. The subject of
@@ -136,7 +162,8 @@ impl Guesser {
         }
         let mut guesser =
             Guesser { samples, classes: FxHashMap::default(), members: FxHashMap::default() };
-        for &term in candidates.iter().filter(|&&term| terms[term].ty != Type::Mem) {
+        let is_value = |&&term: &&Term| terms[term].ty != Type::Mem && !terms.is_inner_step(term);
+        for &term in candidates.iter().filter(is_value) {
             let signature = guesser.signature(terms, term);
             let next = guesser.classes.len() as u32;
             let class = *guesser.classes.entry(signature).or_insert(next);
@@ -149,7 +176,8 @@ impl Guesser {
     }
 
     fn signature(&mut self, terms: &Terms, term: Term) -> Signature {
-        (terms[term].ty, self.samples.value(terms, term))
+        let ty = terms[term].ty;
+        (ty, self.samples.value(terms, term).map(|bits| without_freedom(ty, bits)))
     }
 
     /// The likeliest matches for `term`: those that share an operand, then literals, then the newest.
@@ -165,7 +193,8 @@ impl Guesser {
         }
         let (ty, values) = signature;
         if values.iter().all(|&value| value == values[0]) {
-            found.push(terms.int(ty, values[0]));
+            let bits = self.samples.value(terms, term)[0];
+            found.push(terms.int(ty, bits));
         }
         // Few samples satisfy the facts, so a comparison that the facts decide may not look constant.
         if found.is_empty() && matches!(terms[term].kind, Kind::Pure(Op::Compare(_), Flags::NONE)) {

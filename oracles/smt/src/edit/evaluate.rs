@@ -5,11 +5,14 @@
 
 use std::hash::BuildHasher;
 
-use phizz_ir::{Binary, Cond, Flags, Op, Type, Unary};
+use phizz_ir::{
+    Binary, Cond, Flags, FloatClasses, FloatCond, FloatKind, Op, Operation, Type, Unary,
+};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use super::encode::region_of;
+use super::floats::Step;
 use super::term::{Kind, Term, Terms, compute};
 use super::writes::Write;
 
@@ -35,10 +38,15 @@ impl<const COUNT: usize> Samples<COUNT> {
         let mut pending = vec![(term, bits)];
         while let Some((term, bits)) = pending.pop() {
             let is_new = self.values.insert(term, [bits; COUNT]).is_none();
-            let Kind::Pure(op, Flags::NONE) = terms[term].kind else { continue };
+            let (Kind::Pure(op, Flags::NONE) | Kind::Float(Step::Exact(Operation { op, .. }))) =
+                terms[term].kind
+            else {
+                continue;
+            };
             match (op, bits, &terms[term].args[..]) {
                 _ if !is_new || terms[term].ty != Type::I1 => {}
-                (Op::Compare(Cond::Eq), 1, &[a, b]) | (Op::Compare(Cond::Ne), 0, &[a, b]) => {
+                (Op::Compare(Cond::Eq) | Op::FloatCompare(FloatCond::Oeq), 1, &[a, b])
+                | (Op::Compare(Cond::Ne) | Op::FloatCompare(FloatCond::Une), 0, &[a, b]) => {
                     pending.extend(
                         [(a, b), (b, a)]
                             .into_iter()
@@ -106,13 +114,20 @@ impl<const COUNT: usize> Samples<COUNT> {
 
     /// Whether `term` breaks a promise in the sample numbered `nth`.
     pub(super) fn is_poison(&mut self, terms: &Terms, term: Term, nth: usize) -> bool {
-        let (node, Kind::Pure(op, flags)) = (&terms[term], terms[term].kind) else {
-            return false;
+        let node = &terms[term];
+        let from = || terms[node.args[0]].ty;
+        let mut args = || -> SmallVec<[u128; 3]> {
+            node.args.iter().map(|&arg| self.value(terms, arg)[nth]).collect()
         };
-        let args: SmallVec<[u128; 3]> =
-            node.args.iter().map(|&arg| self.value(terms, arg)[nth]).collect();
-        !flags.is_empty()
-            && compute(op.with(flags), terms[node.args[0]].ty, node.ty, &args).is_none()
+        match node.kind {
+            Kind::Pure(op, flags) if !flags.is_empty() => {
+                compute(op.with(flags), from(), node.ty, &args()).is_none()
+            }
+            Kind::Float(step) if step.may_give_poison() => {
+                step.some_result(from(), node.ty, &args()).is_none()
+            }
+            _ => false,
+        }
     }
 
     fn compute(&self, nth: usize, terms: &Terms, term: Term, args: &[u128]) -> u128 {
@@ -122,6 +137,7 @@ impl<const COUNT: usize> Samples<COUNT> {
             Kind::Variable { number, .. } => self.arbitrary(nth, ty, (number, 0)),
             Kind::Address(object) => region_of(object).into(),
             Kind::Pure(op, _) => compute(op.into(), terms[node.args[0]].ty, ty, args).unwrap_or(0),
+            Kind::Float(step) => step.some_result(terms[node.args[0]].ty, ty, args).unwrap_or(0),
             Kind::Freeze => args[0],
             Kind::Load | Kind::Byte => {
                 self.load(nth, terms, node.args[0], args[1] as u64, ty.bytes())
@@ -132,6 +148,10 @@ impl<const COUNT: usize> Samples<COUNT> {
                 (args[0].wrapping_sub(args[1]) & terms[node.args[0]].ty.mask() <= args[2]).into()
             }
             Kind::Refines => (args[0] == args[1]).into(),
+            Kind::Attains => {
+                let ty = terms[node.args[0]].ty;
+                (without_freedom(ty, args[0]) == without_freedom(ty, args[1])).into()
+            }
             Kind::Known
             | Kind::Valid { .. }
             | Kind::Has(_)
@@ -173,10 +193,32 @@ impl<const COUNT: usize> Samples<COUNT> {
         let seed = self.first_seed + nth as u64;
         let mut random = fastrand::Rng::with_seed(FxBuildHasher.hash_one((seed, name)));
         match seed % 4 {
+            0..3 if let Some(kind) = ty.float_kind() => {
+                arbitrary_float(kind, seed % 4 == 1, &mut random)
+            }
             0 => random.u128(..3),
             1 => (random.i128(-2..2) as u128)
                 .wrapping_add(random.u128(..2) << ty.width().saturating_sub(1)),
             _ => random.u128(..),
         }
+    }
+}
+
+fn arbitrary_float(kind: FloatKind, is_special: bool, random: &mut fastrand::Rng) -> u128 {
+    let special = [0, 0, 1, kind.largest(), kind.infinity(), kind.nan()];
+    let size = match random.bool() {
+        _ if is_special => special[random.usize(..special.len())],
+        true => kind.nearest(random.u8(..4).into()),
+        false => kind.nearest(random.f64() * 100.0),
+    };
+    if random.bool() { size | kind.sign_bit() } else { size }
+}
+
+/// `bits`, with one NaN for every NaN and one zero for both. An operation may be free to give any of them.
+pub(super) fn without_freedom(ty: Type, bits: u128) -> u128 {
+    match ty.float_kind() {
+        Some(kind) if kind.is(FloatClasses::NAN, bits) => kind.nan(),
+        Some(kind) if kind.is(FloatClasses::ZERO, bits) => 0,
+        _ => bits,
     }
 }

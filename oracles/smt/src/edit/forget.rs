@@ -9,6 +9,7 @@
 use phizz_ir::Value;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::generalize::open_in;
 use super::path::Path;
 use super::term::{Term, Terms};
 
@@ -39,7 +40,9 @@ pub(super) fn forget_the_past(path: &mut Path, live: &[Vec<Value>; 2], terms: &m
         };
         images.insert(term, image);
     }
-    path.set_parts(live, parts.iter().map(|part| images[part]).collect());
+    let pattern = Vec::from_iter(parts.iter().map(|part| images[part]));
+    path.open_choices = open_in(&pattern, &parts, &path.open_choices, terms);
+    path.set_parts(live, pattern);
 }
 
 /// Up to `count` subterms of `roots`, breadth first.

@@ -16,10 +16,15 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::floats::OpenChoices;
 use super::term::{Kind, Term, Terms};
 
-/// Whether one substitution for the variables turns the first of each pair into the second.
-pub(super) fn is_instance(terms: &Terms, pairs: impl Iterator<Item = (Term, Term)>) -> bool {
+/// What each term of a pattern stands for, if one substitution for the variables turns the first of each pair
+/// into the second.
+pub(super) fn instance(
+    terms: &Terms,
+    pairs: impl Iterator<Item = (Term, Term)>,
+) -> Option<FxHashMap<Term, Term>> {
     let mut images: FxHashMap<Term, Term> = FxHashMap::default();
     let mut pending: Vec<(Term, Term)> = pairs.collect();
     while let Some((pattern, term)) = pending.pop() {
@@ -31,11 +36,21 @@ pub(super) fn is_instance(terms: &Terms, pairs: impl Iterator<Item = (Term, Term
                 have_one_shape(terms, (pattern, term))
             }
         };
-        if !fits {
-            return false;
-        }
+        fits.then_some(())?;
     }
-    true
+    Some(images)
+}
+
+/// Those variables of `pattern` that stand for choices which are `open` in `state`, an instance of it.
+pub(super) fn open_in(
+    pattern: &[Term],
+    state: &[Term],
+    open: &OpenChoices,
+    terms: &Terms,
+) -> OpenChoices {
+    let pairs = pattern.iter().copied().zip(state.iter().copied());
+    let images = (!open.is_empty()).then(|| instance(terms, pairs)).flatten();
+    images.map(|images| open.in_pattern(&images, terms)).unwrap_or_default()
 }
 
 /// Generalizes pairs of terms, and reuses a variable wherever the same pair recurs.

@@ -22,7 +22,7 @@ use phizz_ir::text::Names;
 use phizz_ir::{Binary, Foreign, FuncId, Op, Semantics, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::align::align;
+use super::align::{Choices, align};
 use super::bounds::{Bounds, claims};
 use super::claims::{Site, keeps_tags, own_callee};
 use super::conditions::outcomes;
@@ -498,16 +498,19 @@ impl<'a, 's> Induction<'a, 's> {
         theirs.extend(path.open.values().flat_map(|&fact| &self.terms[fact].args));
         theirs.extend(self.stops(path)[AFTER].terms());
         let hints = self.namesakes(path, &live);
-        let free_choices = path.free_choices(&self.terms);
+        path.close_decided_choices(&self.terms);
+        let floats = std::mem::take(&mut path.open_choices);
+        let mut choices = Choices { freezes: path.free_choices(&self.terms), floats };
         let images = align(
             &mut self.terms,
             self.lemmas,
             [&ours, &theirs],
             &facts,
             &hints,
-            &free_choices,
+            &mut choices,
             self.tactic.intervals,
         );
+        path.open_choices = choices.floats;
         path.rewrite_original(&live[BEFORE], &mut self.terms, |term| {
             *images.get(&term).unwrap_or(&term)
         });
@@ -529,6 +532,7 @@ impl<'a, 's> Induction<'a, 's> {
 
     /// Ends a path at its cut point, and widens the pattern there if the path does not match it.
     fn arrive(&mut self, path: &mut Path) {
+        path.close_decided_choices(&self.terms);
         let point = (
             path.cursors.each_ref().map(|cursor| cursor.position),
             path.open.keys().copied().collect(),

@@ -25,7 +25,7 @@ fn limits(ty: Type, is_signed: bool) -> Ends {
 
 impl Interval {
     pub(super) fn exists_for(ty: Type) -> bool {
-        (1..=64).contains(&ty.width())
+        (1..=64).contains(&ty.width()) && !ty.is_float()
     }
 
     fn from_views(ty: Type, view: impl FnMut(bool) -> Ends) -> Interval {

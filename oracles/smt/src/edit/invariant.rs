@@ -4,7 +4,7 @@
 use phizz_ir::Value;
 
 use super::bounds::{Bounds, Envelope};
-use super::generalize::{Generalizer, have_one_shape, is_instance};
+use super::generalize::{Generalizer, have_one_shape, instance, open_in};
 use super::interval::Interval;
 use super::pairing::BEFORE;
 use super::path::Path;
@@ -45,15 +45,23 @@ impl Invariant {
             path.known.get(origin).is_some_and(|&other| have_one_shape(terms, (fact, other)))
         });
         path.known.retain(|origin, _| pattern.known.contains_key(origin));
-        let pairs = std::iter::zip(pattern.parts(live), path.parts(live));
-        let fits = pattern.known.len() == known && is_instance(terms, pairs.clone());
+        let (old, arrival) = (pattern.parts(live), path.parts(live));
+        let pairs = std::iter::zip(old.iter().copied(), arrival.iter().copied());
+        let fits = pattern.known.len() == known && instance(terms, pairs.clone()).is_some();
         if !fits {
             let mut generalizer = Generalizer::default();
             pattern
                 .set_parts(live, pairs.map(|pair| generalizer.generalize(terms, pair)).collect());
         }
+        let has_closed = !pattern.open_choices.is_empty() && {
+            let new = pattern.parts(live);
+            let before = open_in(&new, &old, &pattern.open_choices, terms);
+            pattern.open_choices = open_in(&new, &arrival, &path.open_choices, terms);
+            pattern.open_choices.intersect(&before);
+            pattern.open_choices != before
+        };
         self.state_intervals(terms);
-        has_grown || !fits
+        has_grown || has_closed || !fits
     }
 
     fn state_intervals(&mut self, terms: &mut Terms) {

@@ -89,7 +89,9 @@ impl Lemmas {
 
     fn ask(&mut self, terms: &Terms, facts: &Facts, goal: Term, reach: Reach) -> bool {
         let (roots, shown) = match (reach, &terms[goal].args[..]) {
-            (Reach::Difference, &[old, new]) if terms[goal].kind == Kind::Refines => {
+            (Reach::Difference, &[old, new, ..])
+                if matches!(terms[goal].kind, Kind::Refines | Kind::Attains) =>
+            {
                 (vec![goal], difference(terms, [old, new]).into_iter().chain([goal]).collect())
             }
             (Reach::Difference, _) => return false,
@@ -97,7 +99,12 @@ impl Lemmas {
                 let mut roots = facts.related(terms, goal, reach == Reach::Nearby);
                 roots.push(goal);
                 let depth = if reach == Reach::Nearby { NEARBY } else { usize::MAX };
-                let shown = terms.below(roots.iter().copied(), depth);
+                let mut shown = terms.below(roots.iter().copied(), depth);
+                // A variable must not stand for something that an open choice can change.
+                if let (Kind::Attains, &[old, new, ..]) = (terms[goal].kind, &terms[goal].args[..])
+                {
+                    shown.extend(difference(terms, [old, new]));
+                }
                 (roots, shown)
             }
         };

@@ -15,6 +15,7 @@ mod conduct;
 mod encode;
 mod evaluate;
 mod facts;
+mod floats;
 mod forget;
 mod generalize;
 mod induction;
@@ -130,10 +131,6 @@ pub fn check_interfaces(before: &Module, after: &Module) -> Result<(), Mismatch>
 /// Tries to prove that `after` refines `before`. Both must verify, and may be in either form.
 pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<ProofAttempt, Mismatch> {
     let scalar = [before, after].map(Module::without_vectors);
-    if scalar.iter().any(|module| module.has_type(phizz_ir::Type::is_float)) {
-        let attempt = ProofAttempt::new(EditVerdict::Unknown, String::new());
-        return Ok(attempt.unless(Some("arithmetic on floats is not modelled".to_owned())));
-    }
     let modules = &scalar.each_ref().map(|module| twins::without_twin_checks(module));
     let modules @ [before, after] = modules.each_ref().map(|module| &**module);
     // LLVM IR is not lowered: an expansion may use an operand twice, which changes what `undef` gives.

@@ -6,7 +6,7 @@ use phizz_ir::{Binary, Op};
 use z3::ast::{Ast, BV};
 use z3::{Params, SatResult, StatisticsValue};
 
-use super::encode::{Choosing, Query, encode};
+use super::encode::{Choosing, Query, Rounding, cost_of_rounding, encode};
 use super::term::{Kind, Term, Terms};
 use crate::Budget;
 
@@ -40,6 +40,7 @@ pub(super) enum Answer {
     Unknown,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Question<'a> {
     pub(super) facts: &'a [Term],
     /// With no goal, the question is whether the facts are contradictory.
@@ -48,11 +49,20 @@ pub(super) struct Question<'a> {
     /// The most budget that this question may use.
     pub(super) limit: u32,
     pub(super) choosing: Choosing<'a>,
+    /// How closely floats must be taken before a model is believed.
+    pub(super) rounding: Rounding,
 }
 
 impl<'a> Question<'a> {
     pub(super) fn new(facts: &'a [Term], goal: Option<Term>, limit: u32) -> Question<'a> {
-        Question { facts, goal, variables: &[], limit, choosing: Choosing::Listed }
+        Question {
+            facts,
+            goal,
+            variables: &[],
+            limit,
+            choosing: Choosing::Listed,
+            rounding: Rounding::Exact,
+        }
     }
 }
 
@@ -93,6 +103,27 @@ impl Solver {
 
     /// Answers a question and charges for it. The query is recorded if a verdict may rest on it.
     pub(super) fn ask(&mut self, terms: &Terms, question: &Question<'_>) -> Answer {
+        if !terms.has_floats() || question.rounding == Rounding::Sketched {
+            return self.ask_once(terms, question);
+        }
+        let all = terms.reachable(question.facts.iter().copied().chain(question.goal), |_| true);
+        let exactness = cost_of_exactness(terms, &all);
+        let (left, sketch) = (self.left, Question { rounding: Rounding::Sketched, ..*question });
+        if exactness == 0 {
+            return self.ask_once(terms, &sketch);
+        }
+        // A sketch's model may be spurious, so it is not wanted.
+        let sketch = Question { variables: &[], limit: question.limit / 2, ..sketch };
+        match self.ask_once(terms, &sketch) {
+            Answer::Follows => Answer::Follows,
+            _ => {
+                let limit = question.limit.saturating_sub(left - self.left);
+                self.ask_once(terms, &Question { limit, ..*question })
+            }
+        }
+    }
+
+    fn ask_once(&mut self, terms: &Terms, question: &Question<'_>) -> Answer {
         let (answer, cost) = solve(terms, question);
         self.spend(cost as usize);
         match answer {
@@ -119,7 +150,9 @@ impl Solver {
 /// Returns the answer and its cost.
 fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
     let all = terms.reachable(question.facts.iter().copied().chain(question.goal), |_| true);
-    let building = cost_of_building(terms, &all);
+    let exactness =
+        if question.rounding == Rounding::Exact { cost_of_exactness(terms, &all) } else { 0 };
+    let building = cost_of_building(terms, &all).saturating_add(exactness);
     if building >= question.limit {
         return (Answer::Unknown, all.len() as u32);
     }
@@ -132,7 +165,8 @@ fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
     if query.formula.as_bool() == Some(false) {
         return (Answer::Follows, building);
     }
-    let (answer, searching) = search(&query, question.choosing, question.limit - building);
+    let (answer, searching) =
+        search(&query, question.choosing, exactness > 0, question.limit - building);
     (answer, building.saturating_add(searching))
 }
 
@@ -140,6 +174,11 @@ fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
 /// can dwarf the search.
 pub(super) fn cost_of_building(terms: &Terms, all: &[Term]) -> u32 {
     all.iter().fold(COST_OF_A_QUERY, |sum, &term| sum.saturating_add(cost_of_circuit(terms, term)))
+}
+
+/// Estimates what Z3's theory of floats adds to [that](cost_of_building).
+fn cost_of_exactness(terms: &Terms, all: &[Term]) -> u32 {
+    all.iter().fold(0, |sum, &term| sum.saturating_add(cost_of_rounding(terms, term)))
 }
 
 fn cost_of_circuit(terms: &Terms, term: Term) -> u32 {
@@ -152,11 +191,17 @@ fn cost_of_circuit(terms: &Terms, term: Term) -> u32 {
     }
 }
 
-fn search(Query { formula, wanted }: &Query, choosing: Choosing<'_>, limit: u32) -> (Answer, u32) {
+fn search(
+    Query { formula, wanted }: &Query,
+    choosing: Choosing<'_>,
+    has_floats: bool,
+    limit: u32,
+) -> (Answer, u32) {
     // On a small query, Z3 takes longer to choose its own tactics than these take to solve it.
     let first = if matches!(choosing, Choosing::Listed) { "skip" } else { "qe-light" };
-    let rest = ["solve-eqs", "elim-uncnstr", "simplify", "smt"].map(z3::Tactic::new);
-    let solver = rest.iter().fold(z3::Tactic::new(first), |all, next| all.and_then(next)).solver();
+    let floats = has_floats.then_some(["fpa2bv", "simplify"]).into_iter().flatten();
+    let rest = floats.chain(["solve-eqs", "elim-uncnstr", "simplify", "smt"]).map(z3::Tactic::new);
+    let solver = rest.fold(z3::Tactic::new(first), |all, next| all.and_then(&next)).solver();
     let mut params = Params::new();
     params.set_u32("rlimit", limit);
     // Otherwise Z3 would catch Ctrl-C itself and answer "unknown".

@@ -11,6 +11,7 @@ use phizz_ir::{Binary, Cond, Flags, Foreign, Op, Operation, Semantics, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::floats::Step;
 use super::object::Object;
 
 /// A term's number is higher than those of its arguments.
@@ -41,6 +42,7 @@ pub(super) enum Kind {
     Address(Object),
     /// An operation that only computes a value. Division is total here.
     Pure(Op, Flags),
+    Float(Step),
     /// The arguments are a value and the number that fills its unknown bits.
     Freeze,
     /// The arguments are a memory and an address.
@@ -79,6 +81,8 @@ pub(super) enum Kind {
     },
     /// The second argument equals the first, except that unknown bits may have become known.
     Refines,
+    /// `Refines` holds for some values of the further arguments, which are [open choices](super::floats).
+    Attains,
     /// The arguments are a heap, and a pointer whose object has this quality.
     Has(Quality),
     /// The two pointers belong to one object.
@@ -148,6 +152,7 @@ pub(super) struct Terms {
     allocations: FxHashMap<(u32, Term, u64), u32>,
     choices: FxHashMap<(Term, u32, Type), Term>,
     pedigrees: FxHashMap<Term, Pedigree>,
+    has_floats: bool,
     /// How many terms have been made or looked through since the search last charged for that.
     pub(super) work: usize,
 }
@@ -172,6 +177,7 @@ impl Terms {
             return term;
         }
         let properties = self.properties_of(&node);
+        self.has_floats |= matches!(kind, Kind::Float(_));
         let term = self.nodes.push((node.clone(), properties));
         self.numbers.insert(node, term);
         term
@@ -180,6 +186,27 @@ impl Terms {
     /// Whether there are as many terms as a proof may have, at about 200 bytes each.
     pub(super) fn is_full(&self) -> bool {
         self.nodes.len() > 1_000_000
+    }
+
+    pub(super) fn has_floats(&self) -> bool {
+        self.has_floats
+    }
+
+    /// Whether `term` is only a part of an operation on floats, and so no value of a program's.
+    pub(super) fn is_inner_step(&self, term: Term) -> bool {
+        let Node { kind, ty, ref args } = self[term];
+        matches!(kind, Kind::Float(step) if step.is_inner(self[args[0]].ty, ty))
+    }
+
+    /// If `term` is a choice about a float: the same choice with zero as its wish, and its own wish.
+    pub(super) fn split_choice(&mut self, term: Term) -> Option<(Term, Term)> {
+        let Node { kind: kind @ Kind::Float(Step::Choice(_)), ty, ref args } = self[term] else {
+            return None;
+        };
+        let mut args = args.clone();
+        let wish = args.pop()?;
+        args.push(self.int(ty, 0));
+        Some((self.make(kind, ty, &args), wish))
     }
 
     /// Every term, in order.
@@ -407,6 +434,17 @@ impl Terms {
                     }),
                 }
             }
+            Kind::Float(step) => {
+                let operands = step.operands(args);
+                let constants: Option<SmallVec<[u128; 3]>> =
+                    operands.iter().map(|&arg| self.constant(arg)).collect();
+                let constant =
+                    constants.and_then(|bits| step.only_result(self[args[0]].ty, *ty, &bits));
+                let may_break = step.may_give_poison() && constant.is_none();
+                let own = if may_break { Certainty::Steady } else { Certainty::Known };
+                let certainty = operands.iter().map(|&arg| self.certainty(arg)).fold(own, Ord::max);
+                Properties { constant, certainty, ..Properties::default() }
+            }
             Kind::Is(bits) => truth(of(0).constant.map(|actual| actual == bits)),
             Kind::IsNot(bits) => truth(of(0).constant.map(|actual| actual != bits)),
             Kind::Known if matches!(self[args[0]].kind, Kind::Unset | Kind::Poison) => {
@@ -422,7 +460,7 @@ impl Terms {
                 };
                 truth(if is_plain { Some(true) } else { constants })
             }
-            Kind::Freeze | Kind::Valid { .. } | Kind::Within => truth(None),
+            Kind::Freeze | Kind::Valid { .. } | Kind::Within | Kind::Attains => truth(None),
             Kind::Has(_) | Kind::Akin | Kind::Sized | Kind::Accessed { .. } => truth(None),
             Kind::Store | Kind::Fill(_) | Kind::Copy | Kind::Adopt => {
                 let writes = args.iter().map(|&arg| self.write_count(arg));
@@ -499,6 +537,7 @@ pub(super) fn compute(
             arithmetic::divide(op, to, a, b).ok()?
         }
         (Op::Convert(op), &[a]) => arithmetic::convert(op, from, to, a),
+        (Op::Bitcast, &[a]) => a,
         (Op::Select, &[condition, then, otherwise]) => {
             if condition == 1 {
                 then

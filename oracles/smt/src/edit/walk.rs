@@ -13,6 +13,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::claims::access_claims;
 use super::conditions::{corollaries_of_access, guard_of, without_negations};
+use super::floats::{is_on_floats, operate};
 use super::object::Object;
 use super::pairing::{AFTER, BEFORE, Pairing};
 use super::routine::{Action, Position, Routine};
@@ -74,6 +75,9 @@ pub(super) trait Observer {
     fn store(&mut self, memory: Term, address: Term, value: Term) -> Term;
     /// Returns the number that `freeze` puts in the unknown bits of `value`.
     fn choose(&mut self, value: Term) -> Term;
+    /// Returns the variable for a choice about a float, made in computing `result`. `question` is the choice with
+    /// zero in place of that variable.
+    fn wish(&mut self, question: Term, result: Value) -> Term;
     /// Receives the result of a pure operation, and returns it or an equal term.
     fn computed(&mut self, result: Term) -> Term;
     /// Notes that the run has turned `pointer` into an integer from which it may be made again.
@@ -361,8 +365,12 @@ impl<'a> Walker<'a> {
                 self.access(cursor.position, inst, first, ty, observer);
                 observer.load(cursor.memory, first, ty)
             }
+            _ if is_on_floats(function.operation(inst), ty) => {
+                operate(function, inst, &operands, observer)
+            }
             op => {
-                let flags = function.flags(inst);
+                // Those of a `select` mean nothing unless it gives a float.
+                let flags = function.flags(inst) - Flags::FAST_MATH;
                 let op = match op {
                     Op::DivideUnchecked(division) if flags.is_empty() => Op::Divide(division),
                     _ => op,

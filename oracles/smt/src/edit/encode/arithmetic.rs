@@ -33,6 +33,7 @@ pub(super) fn arithmetic(op: Op, width: u32, a: &BV, b: &BV) -> BV {
         Op::Unary(Unary::Popcnt) => (0..width).fold(number(0, width), |sum, index| {
             sum.bvadd(a.extract(index, index).zero_ext(width - 1))
         }),
+        Op::Bitcast => a.clone(),
         Op::Compare(cond) => bit(&compare(cond, a, b)),
         Op::DivideUnchecked(op) => arithmetic(Op::Divide(op), width, a, b),
         Op::Derived(op) => derived(op, a, b),

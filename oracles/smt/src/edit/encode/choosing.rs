@@ -8,6 +8,7 @@ use phizz_ir::Type;
 use rustc_hash::{FxHashMap, FxHashSet};
 use z3::ast::{Ast, BV, Bool, exists_const};
 
+use super::floats::for_some_wish;
 use super::pick::Pick;
 use super::sets::Encoder;
 use super::{is_zero, ones};
@@ -33,9 +34,17 @@ enum Undef<'v> {
 }
 
 impl Encoder<'_> {
-    /// Whether the original can make each member of `new` from `old`.
-    pub(super) fn refines(&mut self, old: Term, new: Term) -> Option<Bool> {
-        let (terms, fresh) = (self.terms, self.fresh(new, 0)?);
+    /// Whether the original can make each member of `new` from `old`, given its open `choices` about floats.
+    pub(super) fn refines(&mut self, old: Term, new: Term, choices: &[Term]) -> Option<Bool> {
+        let fresh = self.fresh(new, 0)?;
+        let choice = |it: &Term| (self.usual[it].bits.clone(), self.terms[*it].ty);
+        let choices = Vec::from_iter(choices.iter().map(choice));
+        Some(for_some_wish(&self.can_make(old, new, &fresh)?, &choices, &fresh.bits))
+    }
+
+    /// Whether the original can make `fresh`, a member of `new`, from `old`.
+    fn can_make(&mut self, old: Term, new: Term, fresh: &Pick) -> Option<Bool> {
+        let terms = self.terms;
         let is_frozen = matches!(self.choosing, Choosing::Solved([_, ..]))
             && terms.reachable([old], |_| true).into_iter().any(|term| self.is_open(term));
         if !is_frozen {
@@ -158,7 +167,7 @@ impl Encoder<'_> {
             (Kind::Unset, Undef::Extremes) => {
                 Some(vec![Pick::number(ones(self.width(term))), self.usual[&term].clone()])
             }
-            (Kind::Pure(..) | Kind::Load | Kind::Byte, undef) => {
+            (Kind::Pure(..) | Kind::Float(_) | Kind::Load | Kind::Byte, undef) => {
                 self.charge(depth)?;
                 let lists = self
                     .sources(term)

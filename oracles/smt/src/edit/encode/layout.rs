@@ -35,7 +35,7 @@ impl Layout {
         });
         // Reading a stored pointer as a number also looks at its address.
         let may_pun =
-            nodes().filter(|node| node.kind == Kind::Load && node.ty.is_int()).any(|load| {
+            nodes().filter(|node| node.kind == Kind::Load && node.ty != Type::Ptr).any(|load| {
                 let mut pointers =
                     terms.writes(load.args[0]).filter(|write| terms[write.value].ty == Type::Ptr);
                 pointers.any(|write| !terms.misses(&write, load.args[1], load.ty.bytes()))

@@ -3,13 +3,16 @@
 //! Such a value is encoded as its bits, a mask of the unknown ones, and a flag for poison. Unknown bits
 //! are zero in the value. The mask propagates by the same rules that define `unset` in the interpreter.
 
-use phizz_ir::{Binary, Cond, Flags, Op, Type, Unary};
+use phizz_ir::{Binary, Cond, Flags, FloatOp, Op, Operation, Type, Unary};
 use rustc_hash::FxHashMap;
 use z3::ast::{BV, Bool};
 
 use super::arithmetic::arithmetic;
+use super::floats::{Floats, for_some_wish};
 use super::layout::Layout;
 use super::{Query, apply, bit, byte_at, is_zero, joined, number, ones};
+use crate::edit::floats::{Freedom, Step};
+use crate::edit::solver::Question;
 use crate::edit::term::{Certainty, Kind, Term, Terms};
 use crate::edit::writes::Write;
 
@@ -74,17 +77,13 @@ impl Val {
 }
 
 /// Builds the query. `all` lists its terms, each after its arguments.
-pub(super) fn encode(
-    terms: &Terms,
-    all: &[Term],
-    facts: &[Term],
-    goal: Option<Term>,
-    wanted: &[Term],
-) -> Query {
+pub(super) fn encode(terms: &Terms, all: &[Term], question: &Question<'_>) -> Query {
+    let Question { facts, goal, variables: wanted, rounding, .. } = *question;
+    let mut floats = Floats::new(rounding);
     let mut encoder =
         Encoder { terms, layout: Layout::new(terms, all), values: FxHashMap::default() };
     for &term in all.iter().filter(|&&term| terms[term].ty != Type::Mem) {
-        encoder.values.insert(term, encoder.encode(term));
+        encoder.values.insert(term, encoder.encode(term, &mut floats));
     }
     let fails = |fact: &Term| is_zero(&encoder.values[fact].bits);
     let mut claims = encoder.layout.axioms();
@@ -100,7 +99,7 @@ struct Encoder<'a> {
 }
 
 impl Encoder<'_> {
-    fn encode(&self, term: Term) -> Val {
+    fn encode(&self, term: Term, floats: &mut Floats) -> Val {
         let (node, width) = (&self.terms[term], self.terms[term].ty.width());
         let arg = |index: usize| &self.values[&node.args[index]];
         let fact = |holds: Bool| Val::known(bit(&holds));
@@ -136,6 +135,10 @@ impl Encoder<'_> {
             }
             Kind::Pure(Op::Select, Flags::NONE) => select(arg(0), arg(1), arg(2)),
             Kind::Pure(op, _) => pure(op, width, arg(0), arg(node.args.len() - 1)),
+            Kind::Float(step) => {
+                let args = Vec::from_iter((0..node.args.len()).map(arg));
+                float(step, self.terms[node.args[0]].ty, node.ty, &args, floats)
+            }
             Kind::Freeze => Val::known(arg(0).bits.bvor(arg(1).bits.bvand(arg(0).mask()))),
             Kind::Byte => self.byte(node.args[0], node.args[1], 0),
             Kind::Load => self.load(node.args[0], node.args[1], node.ty),
@@ -153,10 +156,13 @@ impl Encoder<'_> {
                 };
                 Val::known((1..bytes).map(is_live).fold(is_live(0), |all, next| all.bvand(next)))
             }
-            Kind::Refines => {
+            Kind::Refines | Kind::Attains => {
                 let (old, new) = (arg(0), arg(1));
                 let wrong = old.bits.bvxor(&new.bits).bvor(new.mask()).bvand(old.mask().bvnot());
-                fact(is_zero(&wrong) & new.is_poison().implies(old.is_poison()))
+                let holds = is_zero(&wrong) & new.is_poison().implies(old.is_poison());
+                let choice = |it: &Term| (self.values[it].bits.clone(), self.terms[*it].ty);
+                let choices = Vec::from_iter(node.args[2..].iter().map(choice));
+                fact(for_some_wish(&holds, &choices, &new.bits))
             }
             Kind::Store | Kind::Fill(_) => unreachable!("a memory is encoded by its loads"),
             _ => unreachable!("only LLVM IR has {:?}", node.kind),
@@ -244,7 +250,7 @@ fn pure(op: Op, width: u32, a: &Val, b: &Val) -> Val {
         | Op::PtrAdd => either.bvor(either.bvneg()),
         Op::Binary(Binary::And) => either.bvand(a.bits.bvor(a.mask())).bvand(b.bits.bvor(b.mask())),
         Op::Binary(Binary::Or) => either.bvand(bits.bvnot()),
-        Op::Binary(Binary::Xor) | Op::Unary(Unary::Not) => either,
+        Op::Binary(Binary::Xor) | Op::Unary(Unary::Not) | Op::Bitcast => either,
         Op::Binary(_) => all_unless(b.is_known()).bvor(arithmetic(op, width, &a.mask(), &b.bits)),
         Op::Convert(_) => arithmetic(op, width, &either, &either),
         Op::Compare(Cond::Eq | Cond::Ne) => {
@@ -254,6 +260,31 @@ fn pure(op: Op, width: u32, a: &Val, b: &Val) -> Val {
         _ => all_unless(is_zero(&either)),
     };
     Val::partial(&bits, &mask, a.is_poison() | b.is_poison())
+}
+
+/// Encodes `step` and its mask. Arithmetic on an unknown bit gives no known bit, and may break any promise.
+fn float(step: Step, from: Type, to: Type, args: &[&Val], floats: &mut Floats) -> Val {
+    let (bits, is_broken) =
+        floats.encode(step, from, to, &Vec::from_iter(args.iter().map(|it| &it.bits)));
+    let (operands, width) = (step.operands(args), to.width());
+    if operands.iter().all(|operand| operand.unknown.is_none()) && !step.may_give_poison() {
+        return Val::known(bits);
+    }
+    let is_known = Bool::and(&Vec::from_iter(operands.iter().map(|operand| operand.is_known())));
+    let masks = Vec::from_iter(operands.iter().map(|operand| operand.mask()));
+    let mask = match step {
+        Step::Exact(Operation { op: Op::Float(FloatOp::Neg), .. }) => masks[0].clone(),
+        Step::Exact(Operation { op: Op::Float(op), .. }) if op.is_bitwise() => {
+            floats.encode(step, from, to, &Vec::from_iter(&masks)).0
+        }
+        Step::Choice(Freedom::Zero(_)) => {
+            let may_flip = !&is_known & is_zero(&bits.extract(width - 2, 0));
+            masks[0].bvor(bit(&may_flip).concat(number(0, width - 1)))
+        }
+        _ => is_known.ite(&number(0, width), &ones(width)),
+    };
+    let own = is_broken | Bool::from_bool(step.may_give_poison()) & !is_known;
+    Val::partial(&bits, &mask, operands.iter().fold(own, |any, operand| any | operand.is_poison()))
 }
 
 fn select(condition: &Val, then: &Val, otherwise: &Val) -> Val {

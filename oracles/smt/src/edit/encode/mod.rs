@@ -7,6 +7,7 @@
 
 mod arithmetic;
 mod choosing;
+mod floats;
 mod layout;
 mod masks;
 mod pick;
@@ -15,6 +16,7 @@ mod reading;
 mod sets;
 
 pub(super) use choosing::Choosing;
+pub(super) use floats::{Rounding, cost_of_rounding};
 pub(super) use layout::region_of;
 use phizz_ir::Semantics;
 use z3::ast::{BV, Bool, Dynamic};
@@ -32,12 +34,12 @@ pub(super) struct Query {
 
 /// Builds the query, or returns `None` if it would use up the `picks` that are left.
 pub(super) fn encode(terms: &Terms, question: &Question<'_>, picks: &mut u32) -> Option<Query> {
-    let Question { facts, goal, variables, .. } = *question;
+    let Question { facts, goal, .. } = *question;
     let all = terms.reachable(facts.iter().copied().chain(goal), |_| true);
     if terms.semantics == Semantics::Llvm {
         sets::encode(terms, &all, question, picks)
     } else {
-        Some(masks::encode(terms, &all, facts, goal, variables))
+        Some(masks::encode(terms, &all, question))
     }
 }
 

@@ -18,6 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use z3::ast::{BV, Bool};
 
 use super::choosing::{Choosing, exists};
+use super::floats::Floats;
 use super::layout::Layout;
 use super::pick::Pick;
 use super::provenance::{self, Provenance};
@@ -33,6 +34,7 @@ pub(super) struct Encoder<'a> {
     pub(super) choosing: Choosing<'a>,
     layout: Layout,
     provenance: Provenance,
+    floats: Floats,
     /// The terms that a fact says are known.
     known: FxHashSet<Term>,
     pub(super) usual: FxHashMap<Term, Pick>,
@@ -52,7 +54,7 @@ pub(super) fn encode(
     question: &Question<'_>,
     picks_left: &mut u32,
 ) -> Option<Query> {
-    let Question { facts, goal, variables: wanted, choosing, .. } = *question;
+    let Question { facts, goal, variables: wanted, choosing, rounding, .. } = *question;
     let (known, others): (Vec<Term>, Vec<Term>) =
         facts.iter().partition(|&&fact| terms[fact].kind == Kind::Known);
     let (known, layout): (Vec<Term>, Layout) =
@@ -61,6 +63,7 @@ pub(super) fn encode(
         terms,
         choosing,
         provenance: Provenance::new(&layout),
+        floats: Floats::new(rounding),
         layout,
         known: known.iter().copied().collect(),
         usual: FxHashMap::default(),
@@ -148,9 +151,11 @@ impl Encoder<'_> {
             Kind::Sized => {
                 fact(provenance::has_size(&self.usual[&node.args[0]].origin, &subject().bits))
             }
-            Kind::Refines => fact(self.refines(node.args[0], node.args[1])?),
-            Kind::Pure(..) | Kind::Load | Kind::Byte => {
-                if !matches!(node.kind, Kind::Pure(..)) {
+            Kind::Refines | Kind::Attains => {
+                fact(self.refines(node.args[0], node.args[1], &node.args[2..])?)
+            }
+            Kind::Pure(..) | Kind::Float(_) | Kind::Load | Kind::Byte => {
+                if matches!(node.kind, Kind::Load | Kind::Byte) {
                     self.readings.insert(term, Reading::of(self.terms, term)?);
                 }
                 let picks: Vec<Pick> =
@@ -230,6 +235,14 @@ impl Encoder<'_> {
 
     /// Computes a pick of `term` from one pick of each of its [sources](Encoder::sources).
     pub(super) fn compute(&mut self, term: Term, picks: &[Pick]) -> Pick {
+        if let Kind::Float(step) = self.terms[term].kind {
+            let (node, bits) = (&self.terms[term], Vec::from_iter(picks.iter().map(|it| &it.bits)));
+            let (bits, is_broken) =
+                self.floats.encode(step, self.terms[node.args[0]].ty, node.ty, &bits);
+            let is_poison =
+                step.operands(picks).iter().fold(is_broken, |any, it| any | &it.is_poison);
+            return Pick { is_poison, ..Pick::number(bits) };
+        }
         let (Kind::Pure(op, flags), width) = (self.terms[term].kind, self.width(term)) else {
             let layers = (picks.len() - 1) as u32 * self.terms[term].ty.bytes();
             *self.picks_left = self.picks_left.saturating_sub(layers);

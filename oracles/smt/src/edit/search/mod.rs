@@ -24,6 +24,7 @@ use paths::Search;
 use phizz_ir::{FuncId, GlobalId, Linkage, Op, Semantics, Symbol, Type};
 use run::{Program, World};
 
+use super::lemma::Lemmas;
 use super::object::Object;
 use super::pairing::{AFTER, BEFORE, Pairing};
 use super::solver::Solver;
@@ -125,7 +126,7 @@ pub(super) fn search(
 
 fn takes_pointers(pairing: &Pairing<'_>) -> bool {
     let mut exports = pairing.modules[BEFORE].exported_functions();
-    exports.any(|(_, function)| !function.param_types().all(Type::is_int))
+    exports.any(|(_, function)| function.param_types().any(|ty| ty == Type::Ptr))
 }
 
 fn search_as(
@@ -152,20 +153,20 @@ fn search_as(
         arbitrary: shared.iter().map(object).collect(),
         entries: RefCell::new(pairing.functions.iter().copied().filter(is_exported).collect()),
     };
-    let mut solver = Solver::new(Budget(0), options.keep_queries);
+    let mut lemmas = Lemmas::new(Solver::new(Budget(0), options.keep_queries));
     let verdict = match pairing.semantics() {
-        Semantics::Llvm => explore::<Open<'_>>(&scene, scope, options, &mut solver),
-        _ => explore::<Flat<'_>>(&scene, scope, options, &mut solver),
+        Semantics::Llvm => explore::<Open<'_>>(&scene, scope, options, &mut lemmas),
+        _ => explore::<Flat<'_>>(&scene, scope, options, &mut lemmas),
     };
     let stands = can_prove || matches!(verdict, EditVerdict::Refuted(_));
-    (if stands { verdict } else { EditVerdict::Unknown }, solver.queries())
+    (if stands { verdict } else { EditVerdict::Unknown }, lemmas.end_attempt())
 }
 
 fn explore<'a, W: World<'a>>(
     scene: &'a Scene<'a>,
     scope: Scope<'_>,
     options: &Options,
-    solver: &mut Solver,
+    lemmas: &mut Lemmas,
 ) -> EditVerdict {
     let is_open = |&entry: &[FuncId; 2]| scope.includes(entry, scene.pairing);
     let count = scene.entries.borrow().iter().copied().filter(is_open).count();
@@ -175,9 +176,9 @@ fn explore<'a, W: World<'a>>(
     for entry in (0..).map_while(|index| scene.entries.borrow().get(index).copied()).filter(is_open)
     {
         let is_hopeless = horizon < u64::MAX && scene.pairing.semantics() == Semantics::Llvm;
-        solver.refill(Budget(share.0 / if is_hopeless { WITHOUT_HOPE } else { 1 }));
+        lemmas.solver.refill(Budget(share.0 / if is_hopeless { WITHOUT_HOPE } else { 1 }));
         let findings = loop {
-            let findings = Search::<W>::new(&program, entry, options.bound, solver).run();
+            let findings = Search::<W>::new(&program, entry, options.bound, lemmas).run();
             match findings.slots_to_match {
                 Some(slots) => program.plan.add(slots),
                 None => break findings,

@@ -142,7 +142,7 @@ impl<'a> Replayer<'a> {
             && let Some(symbol) = self.pairing.symbol(BEFORE, object)
             && let Argument::Number(bits) = cell.value
             && module.linkage(symbol) == Linkage::Exported
-            && cell.ty.is_int()
+            && cell.ty != Type::Ptr
             && object.holds(offset, bytes)
         {
             world.write(

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use cranelift_entity::PrimaryMap;
-use phizz_ir::{Cond, Flags, Foreign, Format, FuncId, Function, Op, Symbol, Type};
+use phizz_ir::{Cond, Flags, Foreign, Format, FuncId, Function, Op, Symbol, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::Scene;
@@ -101,6 +101,8 @@ pub(super) struct Run<'a, W> {
     choices: FxHashMap<(Term, Type), u32>,
     /// The variables of its `freeze`s, apart from any that a call may have read unseen.
     pub(super) frozen: Vec<Term>,
+    /// Likewise, those of its choices about floats.
+    pub(super) wishes: Vec<Term>,
     /// What the effect at which the run waits has asked, and the answers so far.
     questions: Vec<(Term, Option<bool>)>,
     reply: Option<Reply>,
@@ -218,7 +220,7 @@ impl<'a> Program<'a> {
         let [old, new] = W::start(self.scene, entry, arguments, terms);
         [(BEFORE, old), (AFTER, new)].map(|(side, world)| {
             let (calls, slots, choices, questions, reply, thrown, caught) = Default::default();
-            let (frozen, output, requirements, givens, steps) = Default::default();
+            let (frozen, wishes, output, requirements, givens, steps) = Default::default();
             let mut run = Run {
                 side,
                 world,
@@ -226,6 +228,7 @@ impl<'a> Program<'a> {
                 slots,
                 choices,
                 frozen,
+                wishes,
                 questions,
                 reply,
                 thrown,
@@ -388,10 +391,10 @@ impl<'a> Program<'a> {
         terms: &mut Terms,
         action: impl FnOnce(&Walker<'_>, &mut Cursor, &mut Runner<'_, W>),
     ) {
-        let Run { side, calls, world, choices, frozen, requirements, steps, .. } = run;
+        let Run { side, calls, world, choices, frozen, wishes, requirements, steps, .. } = run;
         let call = calls.last_mut().expect("the first call never leaves the stack");
         *steps += 1;
-        let mut runner = Runner { terms, world, choices, frozen, requirements, steps };
+        let mut runner = Runner { terms, world, choices, frozen, wishes, requirements, steps };
         action(self.walker(*side, call.id), &mut call.cursor, &mut runner);
     }
 }
@@ -401,8 +404,18 @@ struct Runner<'r, W> {
     world: &'r mut W,
     choices: &'r mut FxHashMap<(Term, Type), u32>,
     frozen: &'r mut Vec<Term>,
+    wishes: &'r mut Vec<Term>,
     requirements: &'r mut Vec<Term>,
     steps: &'r mut u64,
+}
+
+impl<W> Runner<'_, W> {
+    fn next_choice(&mut self, subject: Term) -> Term {
+        let ty = self.terms[subject].ty;
+        let count = self.choices.entry((subject, ty)).or_default();
+        *count += 1;
+        self.terms.choice(subject, *count, ty)
+    }
 }
 
 impl<'a, W: World<'a>> Observer for Runner<'_, W> {
@@ -429,11 +442,17 @@ impl<'a, W: World<'a>> Observer for Runner<'_, W> {
     }
 
     fn choose(&mut self, value: Term) -> Term {
-        let ty = self.terms[value].ty;
-        let count = self.choices.entry((value, ty)).or_default();
-        *count += 1;
-        let choice = self.terms.choice(value, *count, ty);
+        let choice = self.next_choice(value);
         self.frozen.push(choice);
+        choice
+    }
+
+    fn wish(&mut self, question: Term, _: Value) -> Term {
+        if self.terms.constant(question).is_some() {
+            return self.terms.int(self.terms[question].ty, 0);
+        }
+        let choice = self.next_choice(question);
+        self.wishes.push(choice);
         choice
     }
 

@@ -4,8 +4,9 @@
 //! in long loops, and lets the two sides often compute the very same term. Each rule gives a term that
 //! is equal to the old one, for poison and `undef` too.
 
-use phizz_ir::{Binary, Cond, Conversion, Flags, Op, Semantics, Type, Unary};
+use phizz_ir::{Binary, Cond, Conversion, Flags, Op, Operation, Semantics, Type, Unary};
 
+use crate::edit::floats::Step;
 use crate::edit::object::Object;
 use crate::edit::term::{Kind, Term, Terms};
 
@@ -13,6 +14,27 @@ pub(super) fn simplified(term: Term, terms: &mut Terms) -> Term {
     match (terms.constant(term), terms.place(term), terms[term].kind) {
         (Some(bits), ..) => terms.int(terms[term].ty, bits),
         (_, Some((object, offset)), _) => terms.address_in(object, offset),
+        (.., Kind::Float(step))
+            if step
+                .operands(&terms[term].args)
+                .iter()
+                .any(|&it| terms[it].kind == Kind::Poison) =>
+        {
+            terms.make(Kind::Poison, terms[term].ty, &[])
+        }
+        (.., Kind::Float(Step::Exact(Operation { op, flags })))
+            if let (Some(swapped), &[a, b]) = (op.swapped(), &terms[term].args[..])
+                && rank(b, terms) < rank(a, terms) =>
+        {
+            terms.make(Kind::Float(Step::Exact(swapped.with(flags))), terms[term].ty, &[b, a])
+        }
+        (.., Kind::Pure(Op::Bitcast, _))
+            if let inner = &terms[terms[term].args[0]]
+                && inner.kind == terms[term].kind
+                && terms[inner.args[0]].ty == terms[term].ty =>
+        {
+            inner.args[0]
+        }
         (.., Kind::Pure(op, flags)) if terms.semantics == Semantics::Llvm => {
             rewritten(op, flags, term, terms).map_or(term, |new| simplified(new, terms))
         }

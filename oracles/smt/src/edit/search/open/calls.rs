@@ -71,6 +71,7 @@ pub(super) fn unseen(runs: &mut Runs<'_>, side: usize, effect: &Effect, terms: &
             Answered { request, conduct: promised, results: results.clone(), is_matched: false };
         run.world.answered.push(made);
         run.frozen.clear();
+        run.wishes.clear();
         return Ok(results);
     }
     // Any choice is sound, because the edit is then required to have passed what the original did.

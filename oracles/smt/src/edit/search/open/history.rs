@@ -21,7 +21,8 @@ pub(super) fn read(kind: Kind, ty: Type, memory: Term, address: Term, terms: &mu
             return terms.make(terms[byte].kind, ty, &[]);
         }
         (Kind::Uniform, &[byte])
-            if let Some(bits) = terms.constant(byte).filter(|&bits| bits == 0 || ty.is_int()) =>
+            if let Some(bits) =
+                terms.constant(byte).filter(|&bits| bits == 0 || ty != Type::Ptr) =>
         {
             return terms.int(ty, u128::MAX / 0xFF * bits);
         }
@@ -30,7 +31,8 @@ pub(super) fn read(kind: Kind, ty: Type, memory: Term, address: Term, terms: &mu
     if let Some(write) = terms.latest_write(memory)
         && let Some(offset) = terms.offset_within(&write, address, ty.bytes())
     {
-        if let Some(bits) = terms.constant(write.value).filter(|&bits| bits == 0 || ty.is_int()) {
+        if let Some(bits) = terms.constant(write.value).filter(|&bits| bits == 0 || ty != Type::Ptr)
+        {
             return terms.int(ty, bits.unbounded_shr(8 * offset.min(16) as u32));
         }
         // The older writes do not matter, and may differ between the sides.

@@ -7,6 +7,7 @@
 //! The turn with the fewest steps before it goes first, so the search is complete up to the nearest
 //! turn left in the queue.
 
+mod floats;
 mod settle;
 
 use std::collections::BTreeMap;
@@ -21,11 +22,10 @@ use super::replay::{Inputs, Model, Replayer};
 use super::run::{Program, Run, Turn, World};
 use crate::Budget;
 use crate::edit::conditions::outcomes;
-use crate::edit::encode::Choosing;
 use crate::edit::evaluate::Sample;
+use crate::edit::lemma::Lemmas;
 use crate::edit::object::Object;
 use crate::edit::pairing::{AFTER, BEFORE};
-use crate::edit::solver::Solver;
 use crate::edit::term::{Certainty, Kind, Term, Terms};
 use crate::edit::walk::Stop;
 
@@ -71,7 +71,7 @@ pub(super) struct Search<'a, 's, W> {
     entry: [FuncId; 2],
     bound: u64,
     terms: Terms,
-    solver: &'s mut Solver,
+    lemmas: &'s mut Lemmas,
     arguments: Vec<Term>,
     replayer: Replayer<'a>,
     /// The turns not yet taken, ordered by the original's steps and then by age.
@@ -85,7 +85,7 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
         program: &'s Program<'a>,
         entry: [FuncId; 2],
         bound: u64,
-        solver: &'s mut Solver,
+        lemmas: &'s mut Lemmas,
     ) -> Self {
         let pairing = program.scene.pairing;
         let mut terms = Terms::new(pairing.semantics());
@@ -93,7 +93,7 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
             let types = pairing.modules[BEFORE].functions[entry[BEFORE]].param_types();
             types
                 .map(|ty| {
-                    if ty.is_int() {
+                    if ty != Type::Ptr {
                         terms.variable(ty, Certainty::Known)
                     } else {
                         terms.int(ty, 0)
@@ -115,7 +115,7 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
             entry,
             bound,
             terms,
-            solver,
+            lemmas,
             arguments,
             replayer,
             waiting,
@@ -132,11 +132,9 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
         while !self.is_over()
             && let Some(((steps, _), (mut path, side, outcome))) = self.waiting.pop_first()
         {
-            let answer = match self.solver.left() {
+            let answer = match self.lemmas.solver.left() {
                 0 => Err(()),
-                _ if self.has_solver() => {
-                    self.ask(&path, &steering(&path.facts, &self.terms), None, Choosing::Listed)
-                }
+                _ if self.has_solver() => self.steer(&path, &steering(&path.facts, &self.terms)),
                 _ => Ok(Some(Model::new())),
             };
             match answer {
@@ -171,7 +169,7 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
 
     fn give_up(&mut self, steps: u64) {
         if !self.has_given_up() && self.terms.semantics == Semantics::Llvm {
-            self.solver.refill(Budget(self.solver.left() / WITHOUT_HOPE));
+            self.lemmas.solver.refill(Budget(self.lemmas.solver.left() / WITHOUT_HOPE));
         }
         self.findings.horizon = self.findings.horizon.min(steps);
     }
@@ -226,7 +224,7 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
             } else if !goes_on {
                 self.findings.shortest = self.findings.shortest.min(path.runs[BEFORE].steps);
                 return;
-            } else if self.solver.left() == 0 {
+            } else if self.lemmas.solver.left() == 0 {
                 return self.give_up(path.runs[BEFORE].steps);
             }
         }
@@ -245,7 +243,7 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
             let turn = self.program.next(&mut path.runs, side, limit, &mut self.terms);
             let run = &mut path.runs[side];
             let steps = (1 + run.steps - before) as usize;
-            self.solver.spend(steps * COST_OF_A_STEP + std::mem::take(&mut self.terms.work));
+            self.lemmas.solver.spend(steps * COST_OF_A_STEP + std::mem::take(&mut self.terms.work));
             let (mut facts, is_partial) = (std::mem::take(&mut run.givens), run.world.is_partial());
             if side == BEFORE {
                 let is_false = |&fact: &Term| self.terms.constant(fact) == Some(0);
@@ -260,7 +258,10 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
             }
             match turn {
                 Turn::Stop(Stop::Decide { subject, cases }) => {
-                    if path.turns >= MAX_TURNS || self.solver.left() == 0 || self.terms.is_full() {
+                    if path.turns >= MAX_TURNS
+                        || self.lemmas.solver.left() == 0
+                        || self.terms.is_full()
+                    {
                         return None;
                     }
                     let outcome = self.choose(path, side, subject, &cases, sample);
@@ -284,7 +285,7 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
         if let Some(bits) = self.terms.constant(subject) {
             return Some(bits);
         }
-        self.solver.spend(path.facts.len() / 8);
+        self.lemmas.solver.spend(path.facts.len() / 8);
         let mut possible = outcomes(subject, cases, path.facts.iter().copied(), &mut self.terms);
         let [bits] = sample.value(&self.terms, subject);
         let taken =
@@ -297,7 +298,9 @@ impl<'a, 's, W: World<'a>> Search<'a, 's, W> {
         path.turns += usize::from(!possible.is_empty());
         for (other, facts) in possible {
             // Each queued turn holds a copy of the path, so charge the budget for that memory.
-            self.solver.spend(path.facts.len() + path.runs.iter().map(Run::size).sum::<usize>());
+            self.lemmas
+                .solver
+                .spend(path.facts.len() + path.runs.iter().map(Run::size).sum::<usize>());
             let mut turned = path.clone();
             turned.learn(facts);
             self.queued += 1;

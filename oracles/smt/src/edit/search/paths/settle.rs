@@ -3,7 +3,7 @@
 use phizz_ir::{Binary, Op, Semantics};
 
 use super::{Path, Search};
-use crate::edit::encode::Choosing;
+use crate::edit::encode::{Choosing, Rounding};
 use crate::edit::evaluate::Sample;
 use crate::edit::pairing::{AFTER, BEFORE};
 use crate::edit::search::caller::Caller;
@@ -59,6 +59,13 @@ impl<'a, W: World<'a>> Search<'a, '_, W> {
         goals.retain(|goal| !self.terms.is_evident(*goal) && !path.known.contains(goal));
         goals.sort_unstable();
         goals.dedup();
+        if is_comparable
+            && !goals.is_empty()
+            && self.has_solver()
+            && self.choose_floats(path, &mut goals)
+        {
+            return true;
+        }
         let goal = match goals
             .iter()
             .copied()
@@ -111,7 +118,7 @@ impl<'a, W: World<'a>> Search<'a, '_, W> {
         let own = Vec::from_iter(old.frozen.iter().copied().filter(|it| !new.frozen.contains(it)));
         let open = open_choices(&own, &path.facts, goals, &self.terms);
         if !open.is_empty() {
-            path.owed = goals.to_vec();
+            path.owed.extend(goals);
             // One fixed choice can match an edit whose value may be `undef`, which the solver's cannot.
             let facts = [path.facts.clone(), choosing_zero(&open, goal, &mut self.terms)].concat();
             if self.ask(path, &facts, Some(goal), Choosing::Listed) == Ok(None) {
@@ -138,7 +145,9 @@ impl<'a, W: World<'a>> Search<'a, '_, W> {
     fn replay(&mut self, path: &Path<'a, W>, model: &Model) {
         let spent = self.replayer.spent();
         self.findings.counterexample = self.replayer.replay(model, &path.inputs, &self.terms);
-        self.solver.spend(((self.replayer.spent() - spent) / REPLAYED_STEPS_PER_UNIT) as usize);
+        self.lemmas
+            .solver
+            .spend(((self.replayer.spent() - spent) / REPLAYED_STEPS_PER_UNIT) as usize);
     }
 
     /// Finds a model in which the facts hold and the goal does not. `Err` means that the solver
@@ -151,9 +160,28 @@ impl<'a, W: World<'a>> Search<'a, '_, W> {
         choosing: Choosing<'_>,
     ) -> Result<Option<Model>, ()> {
         let share = if matches!(choosing, Choosing::Listed) { 2 } else { 8 };
-        let (limit, variables) = (self.solver.left() / share, self.inputs(path, goal));
-        let question = Question { facts, goal, variables: &variables, limit, choosing };
-        match self.solver.ask(&self.terms, &question) {
+        let limit = self.lemmas.solver.left() / share;
+        self.find_model(path, Question { choosing, ..Question::new(facts, goal, limit) })
+    }
+
+    /// Finds an input on which `facts` seem to hold. To follow a path that no input takes does no harm.
+    pub(super) fn steer(
+        &mut self,
+        path: &Path<'a, W>,
+        facts: &[Term],
+    ) -> Result<Option<Model>, ()> {
+        let question = Question::new(facts, None, self.lemmas.solver.left() / 2);
+        self.find_model(path, Question { rounding: Rounding::Sketched, ..question })
+    }
+
+    fn find_model(
+        &mut self,
+        path: &Path<'a, W>,
+        question: Question<'_>,
+    ) -> Result<Option<Model>, ()> {
+        let variables = self.inputs(path, question.goal);
+        let question = Question { variables: &variables, ..question };
+        match self.lemmas.solver.ask(&self.terms, &question) {
             Answer::Follows => Ok(None),
             Answer::Fails(values) => Ok(Some(variables.into_iter().zip(values).collect())),
             Answer::Unknown => Err(()),
@@ -176,8 +204,13 @@ fn open_choices(choices: &[Term], facts: &[Term], goals: &[Term], terms: &Terms)
     if choices.is_empty() {
         return Vec::new();
     }
-    let fixed =
-        |&goal: &Term| if terms[goal].kind == Kind::Refines { terms[goal].args[1] } else { goal };
+    let fixed = |&goal: &Term| {
+        if matches!(terms[goal].kind, Kind::Refines | Kind::Attains) {
+            terms[goal].args[1]
+        } else {
+            goal
+        }
+    };
     let fixed = terms.reachable(goals.iter().map(fixed).chain(facts.iter().copied()), |_| true);
     let all = terms.reachable(goals.iter().copied(), |_| true);
     let is_open =
