@@ -3,10 +3,13 @@
 //! It is in graph form: strict SSA, in which memory is a value and order within a block means nothing.
 //! An operation with an effect takes the memory state as its last operand, and yields the next as its
 //! last result. Constants are values, and belong to no block. `docs/ir.md` gives each operation's meaning.
+//!
+//! A pass meets integers, pointers and floats. Each vector has been split into its lanes.
 
 use phizz_ir::Effect;
 pub use phizz_ir::{
-    Binary, Block, Cond, Conversion, Division, Edge, Format, Inst, Op, TrapKind, Type, Unary, Value,
+    Binary, Block, Cond, Conversion, Division, Edge, FloatCond, FloatConversion, FloatKind,
+    FloatOp, Format, Inst, Op, TrapKind, Type, Unary, Value,
 };
 use phizz_passes::analysis::Analyses;
 
@@ -112,7 +115,12 @@ impl Function<'_> {
 
     /// The bits of an integer constant, with zeros above its width.
     pub fn as_int(&self, value: Value) -> Option<u128> {
-        self.inner.as_int(value)
+        self.inner.as_int(value).filter(|_| !self.ty(value).is_float())
+    }
+
+    /// The bits of a float constant. Compare those and not the numbers, or 0.0 will match -0.0.
+    pub fn as_float(&self, value: Value) -> Option<u128> {
+        self.inner.as_int(value).filter(|_| self.ty(value).is_float())
     }
 
     /// The instructions that read `value`.
@@ -126,6 +134,11 @@ impl Function<'_> {
     /// The constant with the low bits of `bits`.
     pub fn int(&mut self, ty: Type, bits: u128) -> Value {
         self.inner.int(ty, bits)
+    }
+
+    /// The float constant with these bits. [`FloatKind::nearest`] gives the bits of a number.
+    pub fn float(&mut self, kind: FloatKind, bits: u128) -> Value {
+        self.inner.int(Type::Float(kind), bits)
     }
 
     /// Adds an instruction to the body of `block`, with a new result of each of `types`.

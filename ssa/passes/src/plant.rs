@@ -67,6 +67,8 @@ catalogue! {
         OrderWithoutSign "order-without-sign" "textbook" "A signed comparison settles the unsigned one";
         CheckSettlesItself "check-settles-itself" "RyuJIT" "What a check shows is used to remove that very check";
         FactOutlivesArm "fact-outlives-arm" "Noir" "What a branch shows of a value is not forgotten after its arm";
+        EqualZeroPropagated "equal-zero-propagated" "RyuJIT" "A float that equals a zero is taken to be that zero";
+        UnorderedForgotten "unordered-forgotten" "Haxe" "Where a comparison of floats is false, neither is taken to be a NaN";
     }
     "forward-branches" {
         ForwardedByBlock "forwarded-by-block" "RyuJIT" "The earlier branch's target has to dominate, and not its edge";
@@ -119,6 +121,15 @@ catalogue! {
         TruncatedShift "truncated-shift" "Cranelift" "A shift is done after its truncation, where its count wraps sooner";
         NegationExtended "negation-extended" "XLS" "A negation is done after its sign extension, which is wrong for MIN";
         LooksThroughPhi "looks-through-phi" "LuaJIT" "A pattern matches through a Φ, by what its last edge brings";
+        PositiveZeroAdded "positive-zero-added" "MLIR" "x + 0.0 becomes x, which is wrong for -0.0";
+        DifferenceIsNegation "difference-is-negation" "Scala.js" "0.0 - x becomes -x, which is wrong for 0.0";
+        ProductWithZero "product-with-zero" "TileLang" "x * 0.0 becomes 0.0, though x may be negative or not finite";
+        OrderNegated "order-negated" "GWT" "Of floats, not (x < y) becomes x >= y, though one may be a NaN";
+        AddendsGathered "addends-gathered" "DMD" "Two constants that are added to a float in turn are added to each other first";
+        NarrowingUndone "narrowing-undone" "Glow" "A float that is narrowed and widened again is taken to be unchanged";
+        SelectIsMinimum "select-is-minimum" "LLVM" "A choice of the lesser float becomes a minimum, which differs for two zeros or a NaN";
+        InexactReciprocal "inexact-reciprocal" "gmqcc" "Division by any constant becomes a product with its rounded reciprocal";
+        LossyRoundTrip "lossy-round-trip" "qbicc" "An integer that goes to a float and back is unchanged, though the float has fewer bits";
     }
     "pre" {
         TranslatedByFirstEdge "translated-by-first-edge" "GCC" "Every edge is given the Φ inputs of the first";
@@ -133,6 +144,7 @@ catalogue! {
         CongruentIsTrue "congruent-is-true" "textbook" "Any comparison of two congruent values is taken to hold";
         CycleSweptOnce "cycle-swept-once" "LLVM" "A cycle with no back edge is gone over only once";
         LiveEdgeIsNoChange "live-edge-is-no-change" "textbook" "A round that only finds more live edges is taken to have changed nothing";
+        FloatEqualsItself "float-equals-itself" "tcl-lsp" "Two congruent floats are equal, though they may be a NaN";
     }
     "load-store" {
         CallWritesNothing "call-writes-nothing" "textbook" "What memory held before a call is reused after it";
@@ -186,6 +198,12 @@ catalogue! {
         MinOverMinusOne "min-over-minus-one" "textbook" "Any divisor but zero is safe";
         SubtractionCommutes "subtraction-commutes" "textbook" "0 - x becomes x";
         BoundInclusive "bound-inclusive" "textbook" "An index equal to the length passes its check";
+        RoundedTwice "rounded-twice" "RyuJIT" "An integer is folded to an `f32` by way of an `f64`";
+        NegatedBySubtraction "negated-by-subtraction" "mach" "A negation is folded as 0.0 - x";
+        FirstZeroIsLeast "first-zero-is-least" "Cranelift" "The minimum or maximum of two zeros is folded to the first";
+        TiesRoundedAway "ties-rounded-away" "LLVM" "Rounding to the nearest whole number is folded with ties away from zero";
+        SelectOfZeros "select-of-zeros" "ESBMC" "A choice between 0.0 and -0.0 is taken for no choice";
+        BelowInfinity "below-infinity" "Swift" "What is compared with an infinity is taken to be finite";
     }
     "copy-prop" {
         TruncationIsCopy "truncation-is-copy" "RyuJIT" "A truncation is replaced by its wider operand";
@@ -203,6 +221,7 @@ catalogue! {
         OptimismUnchecked "optimism-unchecked" "textbook" "The first round's guess about a loop's Φs is never checked";
         CaughtCheckPassed "caught-check-passed" "textbook" "A check is dropped as a repeat of one that was caught";
         ForkedCheckIsFirst "forked-check-is-first" "textbook" "A check is dropped as a repeat of one that is only listed before it, where memory forks";
+        ZerosShareNumber "zeros-share-number" "OCaml" "The constants 0.0 and -0.0 get one number";
     }
     "dce" {
         DeadDivision "dead-division" "wasmoon" "An unused division is removed though it may trap";

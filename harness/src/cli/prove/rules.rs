@@ -134,10 +134,7 @@ impl ProveRules {
             };
             let function = &before.functions[found.function];
             let value = |(&param, bits)| {
-                Some((
-                    function.label(param)?.to_owned(),
-                    function.ty(param).to_number(bits).to_string(),
-                ))
+                Some((function.label(param)?.to_owned(), function.ty(param).format(bits)))
             };
             let values =
                 function.params().iter().zip(found.world.numbers()).filter_map(value).collect();

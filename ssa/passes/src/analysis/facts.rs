@@ -3,7 +3,10 @@
 //! For example, the true edge of a branch on `x < 5 and y == 0` has the facts `x < 5` and `y == 0`.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Binary, Block, Cfg, Cond, Edge, Effect, Function, Inst, Op, Type, Unary, Value};
+use phizz_ir::{
+    Binary, Block, Cfg, Cond, Edge, Effect, FloatClasses, FloatCond, Function, Inst, Op, Type,
+    Unary, Value,
+};
 use smallvec::{SmallVec, smallvec};
 
 use super::Dominators;
@@ -12,7 +15,7 @@ use crate::plant::{Bug, planted};
 /// Roughly the most facts that one edge gets, however large its condition or its switch is.
 const MOST_FACTS: usize = 12;
 
-/// A comparison `lhs cond rhs` that is known to hold.
+/// A comparison `lhs cond rhs` that is known to hold. Of floats it is only ever `eq`, and speaks of their bits.
 #[derive(Clone, Copy)]
 pub(crate) struct Fact {
     pub(crate) cond: Cond,
@@ -43,6 +46,12 @@ impl Fact {
             Op::Divide(op) if op.is_signed() => None,
             _ => Some(Fact { cond: passed.cond.negated(), ..passed }),
         }
+    }
+
+    /// A float that equals a constant has its bits, unless that is a zero.
+    fn of_equal_floats(function: &Function, lhs: Value, rhs: Value) -> Option<Fact> {
+        let is_zero = function.ty(rhs).float_kind()?.is(FloatClasses::ZERO, function.as_int(rhs)?);
+        (!is_zero || planted(Bug::EqualZeroPropagated)).then_some(Fact { cond: Cond::Eq, lhs, rhs })
     }
 
     /// Returns the fact and its mirror image, such as `a < b` and `b > a`.
@@ -113,6 +122,14 @@ impl EdgeFacts {
                     lhs,
                     rhs,
                 }),
+                (Op::FloatCompare(cond), &[a, b])
+                    if cond == if holds { FloatCond::Oeq } else { FloatCond::Une } =>
+                {
+                    let ways = [(a, b), (b, a)].into_iter();
+                    self.facts.extend(
+                        ways.filter_map(|(lhs, rhs)| Fact::of_equal_floats(function, lhs, rhs)),
+                    )
+                }
                 (Op::Unary(Unary::Not), &[inner]) => pending.push((inner, !holds)),
                 (Op::Copy, &[inner]) => pending.push((inner, holds)),
                 (Op::Binary(Binary::And), &[a, b]) if holds || planted(Bug::BothSidesFalse) => {

@@ -11,7 +11,9 @@
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::{PackedOption, ReservedValue};
 use indexmap::IndexMap;
-use phizz_ir::{Block, Conversion, Edge, Effect, Function, Inst, Op, Type, Value, side_table};
+use phizz_ir::{
+    Block, Conversion, Edge, Effect, FloatClasses, Function, Inst, Op, Type, Value, side_table,
+};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
@@ -141,11 +143,12 @@ impl Numbering {
             }
             _ => return None,
         };
-        Some(Expression::new(
-            op,
-            function.ty(function.result(inst)),
-            operands.iter().map(|&operand| self.number(operand)),
-        ))
+        let are_zeros_one = planted(Bug::ZerosShareNumber);
+        let number = |&operand: &Value| {
+            let is_any_zero = are_zeros_one && is_float_zero(function, operand);
+            if is_any_zero { Value::reserved_value() } else { self.number(operand) }
+        };
+        Some(Expression::new(op, function.ty(function.result(inst)), operands.iter().map(number)))
     }
 
     /// Numbers every instruction once, and returns whether any number changed.
@@ -232,6 +235,11 @@ impl Numbering {
             }
         }
     }
+}
+
+fn is_float_zero(function: &Function, value: Value) -> bool {
+    let constant = function.ty(value).float_kind().zip(function.as_int(value));
+    constant.is_some_and(|(kind, bits)| kind.is(FloatClasses::ZERO, bits))
 }
 
 fn leaves_memory_alone(op: Op) -> bool {

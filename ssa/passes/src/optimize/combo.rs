@@ -6,10 +6,13 @@
 //! congruent. Each cycle of the graph is iterated until nothing changes. The assumptions that survive
 //! confirm themselves, so by induction they hold on every trip.
 
+use std::cmp::Ordering;
+
 use cranelift_entity::EntitySet;
 use phizz_ir::{Binary, Block, Edge, Function, Inst, Op, Value};
 
 use super::fold::{compare, evaluate};
+use super::fold_floats::decide;
 use super::gvn::eliminate;
 use crate::analysis::{Analyses, Numbering, Range, Scheduler, possible_edges, strongly_connected};
 use crate::meter::allow;
@@ -149,6 +152,10 @@ impl Combo<'_> {
             (Op::Binary(Binary::Sub | Binary::Xor), &[a, b]) if number(a) == number(b) => 0,
             (Op::Compare(cond), &[a, b]) if number(a) == number(b) => {
                 (compare(cond, function.ty(a), 0, 0) || planted(Bug::CongruentIsTrue)).into()
+            }
+            (Op::FloatCompare(cond), &[a, b]) if number(a) == number(b) => {
+                let unordered = (!planted(Bug::FloatEqualsItself)).then_some(None);
+                decide(cond, [Some(Ordering::Equal)].into_iter().chain(unordered))?.into()
             }
             (Op::Binary(Binary::And | Binary::Or), &[a, b]) | (Op::Select, &[_, a, b])
                 if number(a) == number(b) =>

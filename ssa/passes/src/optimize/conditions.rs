@@ -4,7 +4,7 @@
 //! read 3. This is sound because an SSA value never changes after it is tested. A branch's fact holds
 //! only where its *edge* dominates, since the edge's target may have other ways in.
 
-use phizz_ir::{Block, Cond, Edge, Function, Inst, Op, Type, Value};
+use phizz_ir::{Block, Cond, Edge, FloatCond, Function, Inst, Op, Type, Value};
 
 use super::settle::{Knowledge, Names, Settlement};
 use crate::analysis::{Analyses, EdgeFacts, Fact, Range, Scheduler, Scoped};
@@ -45,6 +45,8 @@ impl Orders {
 struct Context {
     ranges: Scoped<Value, Range>,
     orders: Scoped<(Value, Value), Orders>,
+    /// The outcomes that comparing two floats can still have, as in the number of a [`FloatCond`].
+    outcomes: Scoped<(Value, Value), u8>,
 }
 
 impl Knowledge for Context {
@@ -68,6 +70,7 @@ impl Context {
     fn enter(&mut self, depth: usize, function: &Function, facts: &[Fact]) {
         self.ranges.enter(if planted(Bug::FactOutlivesArm) { usize::MAX } else { depth });
         self.orders.enter(depth);
+        self.outcomes.enter(depth);
         facts.iter().for_each(|&fact| self.learn(function, fact));
     }
 
@@ -85,7 +88,41 @@ impl Context {
         Orders(unless(a, [Cond::Slt, Cond::Ugt]) & unless(b, [Cond::Sgt, Cond::Ult]))
     }
 
+    /// Learns from a fact that gives the result of a comparison of floats.
+    fn learn_of_floats(
+        &mut self,
+        function: &Function,
+        Fact { cond, lhs, rhs }: Fact,
+    ) -> Option<()> {
+        let test = function.definition(lhs)?;
+        let (Op::FloatCompare(tested), &[a, b]) = (function.op(test), function.operands(test))
+        else {
+            return None;
+        };
+        let shown = match (cond, function.as_int(rhs)?) {
+            (Cond::Eq, 1) => tested,
+            (Cond::Eq, _) if planted(Bug::UnorderedForgotten) => {
+                FloatCond::from_outcomes(tested.negated() as u8 & FloatCond::Ord as u8)?
+            }
+            (Cond::Eq, _) => tested.negated(),
+            _ => return None,
+        };
+        for (pair, shown) in [((a, b), shown), ((b, a), shown.swapped())] {
+            self.outcomes.set(pair, self.outcomes.get(pair).unwrap_or(u8::MAX) & shown as u8);
+        }
+        Some(())
+    }
+
+    fn decide_floats(&self, cond: FloatCond, a: Value, b: Value) -> Option<bool> {
+        let possible = self.outcomes.get((a, b))?;
+        match possible & cond as u8 {
+            0 => Some(false),
+            holding => (holding == possible).then_some(true),
+        }
+    }
+
     fn learn(&mut self, function: &Function, fact: Fact) {
+        self.learn_of_floats(function, fact);
         for Fact { cond, lhs, rhs } in
             fact.both_ways().into_iter().filter(|fact| !function.is_constant(fact.lhs))
         {
@@ -106,7 +143,7 @@ impl Context {
     fn bears_on(&self, function: &Function, inst: Inst) -> bool {
         let operands = function.data_operands(inst);
         operands.iter().any(|&operand| self.ranges.get(operand).is_some())
-            || matches!(*operands, [a, b] if self.orders.get((a, b)).is_some())
+            || matches!(*operands, [a, b] if self.orders.get((a, b)).is_some() || self.outcomes.get((a, b)).is_some())
     }
 
     fn substitute(&self, function: &mut Function, inst: Inst, index: usize) {
@@ -180,12 +217,11 @@ impl Walk {
             return;
         }
         let outcome = match (function.op(inst), function.operands(inst)) {
-            (Op::Compare(cond), &[a, b]) => self
-                .context
-                .decide(function, cond, a, b)
-                .map(|holds| Range::only(Type::I1, holds.into())),
+            (Op::Compare(cond), &[a, b]) => self.context.decide(function, cond, a, b),
+            (Op::FloatCompare(cond), &[a, b]) => self.context.decide_floats(cond, a, b),
             _ => None,
         };
+        let outcome = outcome.map(|holds| Range::only(Type::I1, holds.into()));
         self.settlement.consider(function, inst, outcome, &self.context);
         match outcome {
             Some(outcome) => self.context.ranges.set(function.result(inst), outcome),

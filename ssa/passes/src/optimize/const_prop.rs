@@ -5,9 +5,12 @@
 //! kept, so the trap still happens. The pass is pessimistic: it assumes nothing about a loop's Φ until
 //! every other input is known.
 
-use phizz_ir::{Binary, Cond, Constant, Function, Inst, Op, Type, Value};
+use std::cmp::Ordering;
+
+use phizz_ir::{Binary, Cond, Constant, FloatCond, Function, Inst, Op, Type, Value};
 
 use super::fold::{compare, folded, is_safe_constant};
+use super::fold_floats::{decide, number};
 use crate::analysis::{Analyses, Scheduler, reverse_postorder};
 use crate::meter::{RewriteKind, allow};
 use crate::plant::{Bug, planted};
@@ -95,7 +98,7 @@ type Rewrite = (Value, RewriteKind);
 /// The result of an instruction whose operands are all numbers.
 fn computed(function: &mut Function, inst: Inst) -> Option<Rewrite> {
     let kind = match function.op(inst) {
-        Op::Compare(_) => FOLDED_COMPARISON,
+        Op::Compare(_) | Op::FloatCompare(_) => FOLDED_COMPARISON,
         Op::Divide(_) | Op::DivideUnchecked(_) => FOLDED_DIVISION,
         Op::Copy => CONSTANT_COPY,
         _ => FOLDED_ARITHMETIC,
@@ -112,12 +115,19 @@ fn identity(function: &mut Function, inst: Inst) -> Option<Rewrite> {
         (Op::PtrAdd, &[base, offset]) if function.as_int(offset) == Some(0) => {
             (base, NEUTRAL_OR_ABSORBING_CONSTANT)
         }
-        (Op::Select, &[_, then, otherwise]) if then == otherwise => (then, REPEATED_OPERAND),
+        (Op::Select, &[_, then, otherwise]) if are_the_same(function, then, otherwise) => {
+            (then, REPEATED_OPERAND)
+        }
         (Op::Select, &[condition, then, otherwise]) => {
             (if function.as_int(condition)? == 1 { then } else { otherwise }, DECIDED_SELECT)
         }
         (Op::Compare(cond), &[a, b]) => {
             let holds = decided_comparison(function, cond, a, b)?;
+            (function.int(Type::I1, holds.into()), DECIDED_COMPARISON)
+        }
+        (Op::FloatCompare(cond), &[a, b]) => {
+            let holds = decided_float_comparison(function, cond, a, b)
+                .or_else(|| decided_float_comparison(function, cond.swapped(), b, a))?;
             (function.int(Type::I1, holds.into()), DECIDED_COMPARISON)
         }
         (Op::Binary(Binary::Sub | Binary::Xor), &[a, b]) if a == b => {
@@ -162,4 +172,31 @@ fn decided_comparison(function: &Function, cond: Cond, a: Value, b: Value) -> Op
     let lowest = if cond.is_signed() { ty.mask() / 2 + 1 } else { 0 };
     let [low, high] = [lowest, !lowest & ty.mask()].map(|end| compare(cond, ty, end, bound));
     (low == high).then_some(low)
+}
+
+/// The outcome of comparing a float with itself, with an infinity or with a NaN, if it is always the same.
+fn decided_float_comparison(
+    function: &Function,
+    cond: FloatCond,
+    a: Value,
+    b: Value,
+) -> Option<bool> {
+    if a == b {
+        return decide(cond, [Some(Ordering::Equal), None]);
+    }
+    let bound = as_float(function, b).filter(|bound| !bound.is_finite())?;
+    let of_a_number = 0.0_f64.partial_cmp(&bound);
+    if planted(Bug::BelowInfinity) {
+        return decide(cond, [of_a_number]);
+    }
+    decide(cond, [of_a_number, bound.partial_cmp(&bound), None])
+}
+
+fn as_float(function: &Function, value: Value) -> Option<f64> {
+    number(function.ty(value), function.as_int(value)?)
+}
+
+fn are_the_same(function: &Function, a: Value, b: Value) -> bool {
+    let are_equal = || as_float(function, a).is_some_and(|a| Some(a) == as_float(function, b));
+    a == b || planted(Bug::SelectOfZeros) && are_equal()
 }

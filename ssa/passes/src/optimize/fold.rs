@@ -3,10 +3,11 @@
 
 use phizz_ir::{Binary, Cond, Conversion, Division, Function, Inst, Op, Type, Unary, Value};
 
+use super::fold_floats;
 use crate::plant::{Bug, planted};
 
-/// The result of `op` on integer constants of type `from`, as a constant of type `to`. It is `None` if
-/// the operation would trap, is undefined, or is not arithmetic.
+/// The result of `op` on constants, the first of type `from`, as a constant of type `to`. It is `None` if
+/// the operation would trap, is undefined, is not arithmetic, or makes a NaN.
 pub fn fold(op: Op, from: Type, to: Type, operands: &[u128]) -> Option<u128> {
     let bits = match (op, operands) {
         (Op::Binary(op), &[a, b]) => binary(op, from, a, b),
@@ -14,9 +15,9 @@ pub fn fold(op: Op, from: Type, to: Type, operands: &[u128]) -> Option<u128> {
         (Op::Compare(cond), &[a, b]) => compare(cond, from, a, b).into(),
         (Op::Divide(op) | Op::DivideUnchecked(op), &[a, b]) => divide(op, from, a, b)?,
         (Op::Convert(Conversion::Sext), &[a]) if is_negative(from, a) => a | !from.mask(),
-        (Op::Convert(_) | Op::Copy | Op::Pi(_), &[a, ..]) => a,
+        (Op::Convert(_) | Op::Bitcast | Op::Copy | Op::Pi(_), &[a, ..]) => a,
         (Op::Select, &[1, chosen, _] | &[_, _, chosen]) => chosen,
-        _ => return None,
+        _ => fold_floats::fold(op, from, to, operands)?,
     };
     Some(bits & to.mask())
 }

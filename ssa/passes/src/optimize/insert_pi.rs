@@ -80,6 +80,7 @@ impl Renamer {
         self.innermost.enter(depth);
         for fact in facts.iter().flat_map(|fact| fact.both_ways()) {
             if function.ty(fact.lhs) != Type::I1
+                && !function.ty(fact.lhs).is_float()
                 && !function.is_constant(fact.lhs)
                 && fact.lhs != fact.rhs
             {

@@ -1,5 +1,5 @@
 //! `mem2reg`: turns a stack slot into SSA values, if it is only ever the address of loads and stores of
-//! one type.
+//! one type, or of integers and floats of one width.
 //!
 //! Nothing else can reach such a slot, so it behaves as a variable. Each store is an assignment, each
 //! load is a read, and the [updater](Updater) places the Φs.
@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use crate::analysis::{Analyses, Scheduler, unreachable_blocks};
 use crate::meter::allow;
 use crate::plant::{Bug, planted};
-use crate::update::{Substitution, Updater};
+use crate::update::{Substitution, Updater, have_same_bits, reinterpreted};
 
 crate::rewrite_kinds! {
     PROMOTED_SLOT "promoted slot";
@@ -22,7 +22,7 @@ enum Usage {
     #[default]
     Unused,
     Holds(Type),
-    /// The slot cannot be promoted: its address escapes, it is accessed with different types, or it is
+    /// The slot cannot be promoted: its address escapes, it is accessed with different widths, or it is
     /// accessed where memory forks.
     InMemory,
 }
@@ -69,11 +69,17 @@ pub(super) fn promote(
             };
             let variable = updater.variable(function, contents);
             if function.op(inst) == Op::Store {
-                if ty == function.ty(contents) {
+                if have_same_bits(ty, function.ty(contents)) {
+                    let value = reinterpreted(
+                        function,
+                        block,
+                        function.operands(inst)[1],
+                        function.ty(contents),
+                    );
                     if !(planted(Bug::LoadOutlivesStore) && held.contains_key(&contents)) {
-                        held.insert(contents, function.operands(inst)[1]);
+                        held.insert(contents, value);
                     }
-                    updater.add_assignment(variable, block, function.operands(inst)[1]);
+                    updater.add_assignment(variable, block, value);
                 }
                 substitution.replace(function, inst, &[]);
                 continue;
@@ -84,6 +90,7 @@ pub(super) fn promote(
                 reads.push(function.append(block, Op::Copy, &[contents], &[value]));
                 value
             });
+            let value = reinterpreted(function, block, value, ty);
             substitution.replace(function, inst, &[value]);
         }
     }
@@ -120,7 +127,7 @@ fn usages(function: &Function) -> SecondaryMap<Slot, Usage> {
                 usages[slot] = match usages[slot] {
                     Usage::Unused => Usage::Holds(ty),
                     Usage::Holds(held)
-                        if held == ty
+                        if have_same_bits(held, ty)
                             || function.op(inst) == Op::Store
                                 && planted(Bug::NarrowStoreSkipped) =>
                     {

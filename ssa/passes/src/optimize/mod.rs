@@ -15,6 +15,7 @@ mod copy_prop;
 mod dce;
 mod devirtualize;
 pub mod fold;
+pub(crate) mod fold_floats;
 mod forward_branches;
 mod gvn;
 mod if_convert;

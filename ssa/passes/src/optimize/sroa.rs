@@ -2,7 +2,7 @@
 //!
 //! If a slot is only loaded and stored at constant offsets, then every access to it is known. The slot
 //! can then be cut at each offset that no access spans. Each piece becomes a slot of its own, and
-//! `mem2reg` promotes the pieces that are always accessed whole and with one type.
+//! `mem2reg` promotes the pieces that are always accessed whole.
 
 use std::ops::Range;
 

@@ -1,6 +1,6 @@
 //! Matches rules against instructions, and builds their replacements.
 
-use phizz_ir::{Block, Conversion, Function, Inst, Op, Type, Value};
+use phizz_ir::{Block, Conversion, FloatConversion, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -131,7 +131,7 @@ impl<'a> Rules<'a> {
             let mut found = Found {
                 rule,
                 values: smallvec![None; rule.operands.len()],
-                types: rule.types[..].into(),
+                types: rule.domains.iter().map(|domain| domain.only()).collect(),
             };
             let is_met = |guard: &Term, found: &Found<'_, '_>, function: &mut Function| {
                 found.emit(function, None, guard).and_then(|truth| function.as_int(truth))
@@ -176,8 +176,8 @@ impl Found<'_, '_> {
 
     fn matches(&mut self, function: &Function, term: &Term, value: Value) -> bool {
         let ty = function.ty(value);
-        let fits = ty.is_int() || self.rule.types[term.class].is_some();
-        fits && *self.types[term.class].get_or_insert(ty) == ty
+        self.rule.domains[term.class].contains(ty)
+            && *self.types[term.class].get_or_insert(ty) == ty
             && match &term.node {
                 &Node::Operand(index) => {
                     (!self.rule.operands[index].is_constant || function.as_int(value).is_some())
@@ -206,8 +206,10 @@ impl Found<'_, '_> {
             let Node::Apply(op, arguments) = &term.node else { continue };
             let (from, to) = (self.ty(&arguments[0]).width(), self.ty(term).width());
             let is_right_way = match *op {
-                Op::Convert(Conversion::Trunc) => from > to,
-                Op::Convert(_) => from < to,
+                Op::Convert(Conversion::Trunc) | Op::FloatConvert(FloatConversion::Narrow) => {
+                    from > to
+                }
+                Op::Convert(_) | Op::FloatConvert(FloatConversion::Extend) => from < to,
                 _ => true,
             };
             if !is_right_way {

@@ -7,11 +7,13 @@
 //! sound because Z3 proves the same text that is matched. A user's file of rules is read in the same
 //! way as the built-in ones.
 
+mod floats;
 mod matching;
 mod obligation;
 mod parse;
 mod walker;
 
+use floats::{ExactReciprocal, ExactRoundTrip};
 pub use matching::{Found, Rules};
 pub use obligation::Unknowns;
 use phizz_ir::{Effect, Function, Inst, Op, Type};
@@ -20,20 +22,24 @@ pub use walker::{Direction, Greedy, Pattern, Rewriter, walk};
 use crate::analysis::Analyses;
 use crate::meter::{self, allow};
 use crate::optimize::fold::folded;
+use crate::optimize::fold_floats;
 use crate::plant::Plants;
 
 crate::rewrite_kinds! {
     CONSTANT_FOLDING "constant folding";
     DEAD_OPERATION "dead operation";
+    EXACT_RECIPROCAL "exact reciprocal";
+    EXACT_ROUND_TRIP "exact round trip";
 }
 
 /// The rules of the `rewrite` pass. Those in the first file build no instruction, so construction can
 /// use them too.
-const BUILT_IN: [&str; 4] = [
+const BUILT_IN: [&str; 5] = [
     include_str!("identities.rules"),
     include_str!("combining.rules"),
     include_str!("comparisons.rules"),
     include_str!("strength.rules"),
+    include_str!("floats.rules"),
 ];
 /// Wrong rules, each named after its planted bug.
 const PLANTED: &str = include_str!("planted.rules");
@@ -70,8 +76,33 @@ pub struct Rule<'a> {
     to: Term,
     /// Its variables and constants, by number.
     operands: Vec<Operand<'a>>,
-    /// The type of each class of terms, or `None` if it may be any integer type.
-    types: Vec<Option<Type>>,
+    /// The types that each class of terms may have.
+    domains: Vec<Domain>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Domain {
+    Only(Type),
+    Integers,
+    /// Those of [`FLOATS`].
+    Floats,
+}
+
+/// The floats that rules apply to. Constants of the other kinds are not folded.
+const FLOATS: [Type; 2] = [Type::F32, Type::F64];
+
+impl Domain {
+    fn contains(self, ty: Type) -> bool {
+        match self {
+            Domain::Only(only) => ty == only,
+            Domain::Integers => ty.is_int(),
+            Domain::Floats => FLOATS.contains(&ty),
+        }
+    }
+
+    fn only(self) -> Option<Type> {
+        if let Domain::Only(ty) = self { Some(ty) } else { None }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -95,10 +126,11 @@ enum Node {
     Apply(Op, Vec<Term>),
 }
 
-/// A number in a rule. It is truncated to the type that it is used at.
+/// A number in a rule. It is truncated or rounded to the type that it is used at.
 #[derive(Clone, Copy)]
 enum Literal {
     Number(i128),
+    Float(f64),
     Min,
     Max,
     Width,
@@ -108,6 +140,9 @@ impl Literal {
     fn bits(self, ty: Type) -> u128 {
         match self {
             Literal::Number(number) => number as u128 & ty.mask(),
+            Literal::Float(number) => {
+                fold_floats::bits(ty, number).expect("it is a float's number")
+            }
             Literal::Min => ty.mask() / 2 + 1,
             Literal::Max => ty.mask() / 2,
             Literal::Width => ty.width().into(),
@@ -137,7 +172,9 @@ pub(crate) fn run(function: &mut Function, analyses: &mut Analyses) {
         .iter()
         .flat_map(|bug| read(PLANTED).into_iter().filter(move |rule| rule.name == bug.info().name));
     RULE_SETS.with(|sets| {
-        simplify(function, analyses, &Greedy(&[&mistakes.collect::<Rules<'static>>(), &sets.all]))
+        let mistakes: Rules<'static> = mistakes.collect();
+        let all = Greedy(&[&mistakes, &sets.all, &ExactReciprocal, &ExactRoundTrip]);
+        simplify(function, analyses, &all)
     });
 }
 

@@ -4,7 +4,7 @@
 use phizz_ir::{Binary, Builder, Constant, Conversion, Function, Linkage, Module, Op, Type, Value};
 use smallvec::SmallVec;
 
-use super::{Found, Node, Rule};
+use super::{Domain, FLOATS, Found, Node, Rule};
 
 /// What a rule's variables may hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,9 +19,12 @@ impl Rule<'_> {
     /// Every well-typed way to give the rule's terms types, using the integer `widths`.
     pub fn instances(&self, widths: &[u8]) -> Vec<Vec<Type>> {
         let mut all = vec![Vec::new()];
-        for fixed in &self.types {
-            let choices: Vec<Type> = fixed
-                .map_or_else(|| widths.iter().copied().map(Type::Int).collect(), |ty| vec![ty]);
+        for &domain in &self.domains {
+            let choices: Vec<Type> = match domain {
+                Domain::Only(ty) => vec![ty],
+                Domain::Integers => widths.iter().copied().map(Type::Int).collect(),
+                Domain::Floats => FLOATS.into(),
+            };
             all = all
                 .iter()
                 .flat_map(|types: &Vec<Type>| {
@@ -35,10 +38,10 @@ impl Rule<'_> {
 
     /// The types in an instance that the rule itself does not fix.
     pub fn varying(&self, types: &[Type]) -> Vec<Type> {
-        self.types
+        self.domains
             .iter()
             .zip(types)
-            .filter(|(fixed, _)| fixed.is_none())
+            .filter(|(domain, _)| domain.only().is_none())
             .map(|(_, &ty)| ty)
             .collect()
     }
@@ -106,20 +109,21 @@ fn parameter(code: &mut Builder, name: &str, ty: Type, unknowns: Unknowns) -> Va
         code.function.name_value(param, &name);
         param
     };
-    let bits = if ty == Type::Ptr { Type::I64 } else { ty };
-    let mut value = add(bits, name.to_owned());
+    let bits = ty.as_bits();
+    let mut value = add(if ty == Type::Ptr { bits } else { ty }, name.to_owned());
     if unknowns == Unknowns::Any {
         let (mask, is_poison) =
             (add(bits, format!("{name}.unset")), add(Type::I1, format!("{name}.poison")));
         let [unset, poison] = [Constant::Unset, Constant::Poison]
             .map(|unknown| code.function.constant(bits, unknown));
         let doubt = code.binary(Binary::And, unset, mask);
+        value = code.bitcast(value, bits);
         value = code.binary(Binary::Xor, value, doubt);
         value = code.select(is_poison, poison, value);
     }
     if ty == Type::Ptr {
         code.value(Op::Convert(Conversion::IntToPtr), ty, &[value])
     } else {
-        value
+        code.bitcast(value, ty)
     }
 }

@@ -6,7 +6,7 @@
 
 use phizz_ir::{Conversion, Op, Pattern, Shape, SourceError, Span, Type, did_you_mean};
 
-use super::{Literal, Node, Operand, Rule, Term};
+use super::{Domain, Literal, Node, Operand, Rule, Term};
 
 /// The most operations on the left side. Each one that commutes doubles the number of ways to match.
 const MOST_MATCHED: usize = 8;
@@ -32,14 +32,31 @@ struct Parser<'a> {
     operations: usize,
 }
 
+bitflags::bitflags! {
+    /// What the places of a class's terms ask of its type.
+    #[derive(Clone, Copy)]
+    struct Needs: u8 {
+        const FLOAT = 1;
+        const NO_FLOAT = 1 << 1;
+        const NO_POINTER = 1 << 2;
+    }
+}
+
 #[derive(Clone)]
 struct Class {
     /// The union-find parent, which is the class itself unless it has been merged into another.
     parent: usize,
     ty: Option<Type>,
-    is_integer: bool,
+    needs: Needs,
     is_matched: bool,
     origin: Span,
+}
+
+impl Class {
+    fn domain(&self) -> Domain {
+        let any = if self.needs.contains(Needs::FLOAT) { Domain::Floats } else { Domain::Integers };
+        self.ty.map_or(any, Domain::Only)
+    }
 }
 
 impl<'a> Rule<'a> {
@@ -71,7 +88,10 @@ fn is_supported(op: Op) -> bool {
             | Op::Convert(Zext | Sext | Trunc)
             | Op::Select
             | Op::PtrAdd
-    )
+            | Op::Float(_)
+            | Op::FloatCompare(_)
+            | Op::FloatConvert(_)
+    ) && op.is_basic()
 }
 
 impl<'a> Parser<'a> {
@@ -130,7 +150,14 @@ impl<'a> Parser<'a> {
                     &class.origin,
                     "nothing on the left decides the type of this",
                 ));
-            } else if class.ty == Some(Type::Ptr) && class.is_integer {
+            } else if class.needs.contains(Needs::FLOAT)
+                && (class.needs.contains(Needs::NO_FLOAT) || class.ty.is_some())
+            {
+                return Err(SourceError::new(
+                    &class.origin,
+                    "this has to be both a float and not one; a float is written with a point, as in `1.0`",
+                ));
+            } else if class.ty == Some(Type::Ptr) && class.needs.contains(Needs::NO_POINTER) {
                 return Err(SourceError::new(
                     &class.origin,
                     "this has to be both a pointer and an integer",
@@ -144,15 +171,15 @@ impl<'a> Parser<'a> {
             .iter()
             .map(|&operand| Operand { class: number(operand.class), ..operand })
             .collect();
-        let types: Vec<Option<Type>> = roots.iter().map(|&root| self.classes[root].ty).collect();
-        if types.iter().filter(|ty| ty.is_none()).count() > MOST_TYPES {
+        let domains = Vec::from_iter(roots.iter().map(|&root| self.classes[root].domain()));
+        if domains.iter().filter(|domain| domain.only().is_none()).count() > MOST_TYPES {
             return Err(SourceError::new(
                 &name,
                 format!("a rule may have up to {MOST_TYPES} types that vary"),
             ));
         }
         (self.operands, self.classes) = Default::default();
-        Ok(Rule { name: &self.text[name], from, guard, to, operands, types })
+        Ok(Rule { name: &self.text[name], from, guard, to, operands, domains })
     }
 
     fn term(&mut self, side: Side) -> Parsed<Term> {
@@ -163,6 +190,9 @@ impl<'a> Parser<'a> {
             "MAX" => Literal::Max,
             "WIDTH" => Literal::Width,
             _ if let Some(number) = number(token) => Literal::Number(number),
+            _ if let (true, Ok(number)) = (token.contains('.'), token.parse()) => {
+                Literal::Float(number)
+            }
             _ if token.starts_with(|c: char| c.is_ascii_alphabetic())
                 && token.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') =>
             {
@@ -171,7 +201,10 @@ impl<'a> Parser<'a> {
             _ => return self.fail("expected a name, a number or `(`"),
         };
         let class = self.class(None, side);
-        self.classes[class].is_integer = true;
+        self.classes[class].needs = match literal {
+            Literal::Float(_) => Needs::FLOAT,
+            _ => Needs::NO_POINTER | Needs::NO_FLOAT,
+        };
         Ok(Term { node: Node::Literal(literal), class })
     }
 
@@ -187,7 +220,7 @@ impl<'a> Parser<'a> {
                 return self.fail(format!("`{name}` is not on the left of the rule"));
             }
             let class = self.class(None, side);
-            self.classes[class].is_integer = is_constant;
+            self.classes[class].needs.set(Needs::NO_POINTER, is_constant);
             self.operands.push(Operand { name, class, is_constant });
         } else if side == Side::Guard && !is_constant {
             return self
@@ -223,7 +256,12 @@ impl<'a> Parser<'a> {
                 Pattern::Is(ty) => parser.class(Some(ty), side),
             };
             let root = parser.root(class);
-            parser.classes[root].is_integer |= matches!(pattern, Pattern::Int | Pattern::OtherInt);
+            parser.classes[root].needs |= match pattern {
+                Pattern::Int | Pattern::OtherInt => Needs::NO_POINTER | Needs::NO_FLOAT,
+                Pattern::Float | Pattern::OtherFloat => Needs::FLOAT,
+                Pattern::Data | Pattern::Is(_) => Needs::NO_FLOAT,
+                Pattern::Any | Pattern::OtherAny => Needs::empty(),
+            };
             class
         };
         let (class, mut arguments) = (class_of(self, results[0]), Vec::new());
@@ -246,7 +284,7 @@ impl<'a> Parser<'a> {
         self.classes.push(Class {
             parent,
             ty,
-            is_integer: false,
+            needs: Needs::empty(),
             is_matched: side == Side::From,
             origin: self.last.clone(),
         });
@@ -262,14 +300,14 @@ impl<'a> Parser<'a> {
 
     fn unify(&mut self, a: usize, b: usize) -> Parsed<()> {
         let (kept, other) = (self.root(a), self.root(b));
-        let Class { ty, is_integer, is_matched, .. } = self.classes[other];
+        let Class { ty, needs, is_matched, .. } = self.classes[other];
         if let Some((own, ty)) = self.classes[kept].ty.zip(ty).filter(|(own, ty)| own != ty) {
             return self.fail(format!("what ends here has to be both {own} and {ty}"));
         }
         self.classes[other].parent = kept;
         let class = &mut self.classes[kept];
-        (class.ty, class.is_integer, class.is_matched) =
-            (class.ty.or(ty), class.is_integer | is_integer, class.is_matched | is_matched);
+        (class.ty, class.needs, class.is_matched) =
+            (class.ty.or(ty), class.needs | needs, class.is_matched | is_matched);
         Ok(())
     }
 }

@@ -13,6 +13,7 @@
 //! repairs them all in one walk, since a walk for each edit would take quadratic time.
 
 mod region;
+mod reinterpret;
 mod repair;
 mod substitution;
 
@@ -20,6 +21,7 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use phizz_ir::{Block, Constant, Edge, Effect, Function, Inst, Op, Type, Value};
 pub use region::{Replica, funnel, keep_guards_first, replicate};
+pub(crate) use reinterpret::{have_same_bits, reinterpreted};
 pub(crate) use substitution::Substitution;
 
 use crate::analysis::{Analyses, Dominators, Uses, reading_blocks, unreachable_blocks};

@@ -13,7 +13,7 @@ use phizz_ir::{Binary, Block, Conversion, Edge, Function, Inst, Op, Type, Value}
 use crate::analysis::{Access, Alias, Aliasing, Analyses, Dominators};
 use crate::meter::allow;
 use crate::plant::{Bug, planted};
-use crate::update::{Substitution, home};
+use crate::update::{Substitution, home, reinterpreted};
 
 crate::rewrite_kinds! {
     KNOWN_CONTENTS "known contents";
@@ -30,7 +30,7 @@ const PATIENCE: usize = 48;
 /// What some bytes hold.
 enum Contents {
     Value(Value),
-    /// Part of a wider value that the block stored, starting at this byte offset.
+    /// The bits of a value of another type that the block stored, starting at this byte offset.
     Part(Block, Value, u32),
     /// The contents depend on the edge by which the block was entered.
     Merged(Block, Vec<(Edge, Contents)>),
@@ -146,7 +146,7 @@ impl Search<'_> {
             self.aliasing.distance(function.operands(other)[0], self.access.address)?,
         )
         .ok()?;
-        let is_bytes = |ty: Type| ty.is_int() && ty.width().is_multiple_of(8);
+        let is_bytes = |ty: Type| ty != Type::Ptr && ty.width().is_multiple_of(8);
         if offset == 0 && whole == part {
             return Some(Contents::Value(value));
         }
@@ -196,7 +196,9 @@ impl Contents {
     ) -> Value {
         match self {
             Contents::Value(value) => value,
-            Contents::Part(block, mut value, offset) => {
+            Contents::Part(block, stored, offset) => {
+                let mut value =
+                    reinterpreted(function, block, stored, function.ty(stored).as_bits());
                 if offset > 0 {
                     let (count, shifted) = (
                         function.int(function.ty(value), (8 * offset).into()),
@@ -205,9 +207,17 @@ impl Contents {
                     function.append(block, Op::Binary(Binary::Lshr), &[value, count], &[shifted]);
                     value = shifted;
                 }
-                let part = function.add_version(model);
-                function.append(block, Op::Convert(Conversion::Trunc), &[value], &[part]);
-                part
+                let ty = function.ty(model);
+                if ty.width() < function.ty(value).width() {
+                    let part = if ty.is_int() {
+                        function.add_version(model)
+                    } else {
+                        function.add_value(ty.as_bits())
+                    };
+                    function.append(block, Op::Convert(Conversion::Trunc), &[value], &[part]);
+                    value = part;
+                }
+                reinterpreted(function, block, value, ty)
             }
             Contents::Merged(block, inputs) => {
                 let result = function.add_version(model);
