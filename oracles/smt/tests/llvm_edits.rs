@@ -67,6 +67,11 @@ fn choices() {
 }
 
 #[test]
+fn floats() {
+    check(include_str!("llvm_edits/floats.ll"));
+}
+
+#[test]
 fn heap() {
     check(include_str!("llvm_edits/heap.ll"));
 }

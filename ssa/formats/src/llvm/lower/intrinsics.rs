@@ -9,6 +9,7 @@ use smallvec::smallvec;
 use super::attributes::{Attributes, Claims};
 use super::body::{Body, Values};
 use super::types::{Parts, Ty};
+use super::x86;
 use crate::Parsed;
 use crate::llvm::{INTRINSICS, WITH_OVERFLOW};
 
@@ -75,6 +76,10 @@ impl<'a> Body<'a, '_> {
             _ if let Some(kind) = name.strip_prefix("masked.") => {
                 let arguments = lanes(self);
                 self.masked(kind, call, &arguments, attributes.type_tag.as_ref())?
+            }
+            _ if let Some(name) = name.strip_prefix("x86.") => {
+                let arguments = lanes(self);
+                x86::lower(&mut self.code, name, &arguments, &types)
             }
             _ if name.starts_with("vector.") || ACROSS_LANES.contains(&name) => {
                 let arguments = lanes(self);

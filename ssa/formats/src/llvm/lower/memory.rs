@@ -204,6 +204,7 @@ impl<'a> Body<'a, '_> {
         if target.ty.is_aggregate() && end < target.ty.size && self.scope.is_exact() {
             self.require_dereferenceable(target.start, target.ty.size, false);
         }
+        self.note_padded_vector(&target.ty);
         let op = if target.is_volatile { Op::Foreign(Foreign::VolatileLoad) } else { Op::Load };
         let load = |(offset, ty): (u64, Type)| {
             let is_swapped = self.scope.types.layout.is_big_endian;
@@ -228,6 +229,7 @@ impl<'a> Body<'a, '_> {
                 (self.spread(&values), Vec::from_iter(scalars.iter().map(|piece| piece.1)));
             values = self.code.regroup(&lanes, &types).into();
         }
+        self.note_padded_vector(&target.ty);
         let op = if target.is_volatile { Op::Foreign(Foreign::VolatileStore) } else { Op::Store };
         let mut written = 0;
         for ((offset, ty), value) in scalars.into_iter().zip(values) {
@@ -238,6 +240,15 @@ impl<'a> Body<'a, '_> {
             written = offset + u64::from(ty.bytes());
         }
         self.store_padding(target, written, target.ty.size);
+    }
+
+    /// Each target decides where the padding goes if a vector does not fill its last byte.
+    fn note_padded_vector(&mut self, ty: &Ty) {
+        let width = || ty.lane_types().iter().map(|lane| lane.width()).sum::<u32>();
+        if ty.is_packed() && !width().is_multiple_of(8) {
+            let what = "the layout of a vector that does not fill its last byte";
+            self.scope.leave_out(self.at, Omission::Proof, what);
+        }
     }
 
     /// A store of an aggregate makes its padding `undef`.

@@ -33,6 +33,7 @@ mod types;
 mod variadic;
 mod vectors;
 mod wide;
+mod x86;
 
 use std::cell::RefCell;
 use std::fmt::Display;
