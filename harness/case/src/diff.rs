@@ -7,8 +7,8 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use phizz_ir::{
-    Block, Constant, Derived, Effect, Flags, Form, Function, Inst, Module, Op, Type, Value,
-    VectorOp,
+    Block, Constant, Derived, Effect, Flags, Form, Function, Inst, Module, Op, Operation, Type,
+    Value, VectorOp,
 };
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -312,7 +312,7 @@ impl Diff {
 
     /// If no instruction differs, the pass must have added a promise, so this records `what` breaks it.
     pub fn or_forbidding(mut self, what: String) -> Diff {
-        if self.changes.is_empty() {
+        if self.changes.is_empty() && self.new_with(Flags::FAST_MATH).is_none() {
             self.changes.insert((Change::Forbidden, what));
         }
         self
@@ -320,7 +320,15 @@ impl Diff {
 
     /// An operation with a promise that the pass introduced, such as `add.nsw`.
     pub fn new_promise(&self) -> Option<&str> {
-        self.promising.first().map(String::as_str)
+        self.new_with(Flags::all().promises())
+    }
+
+    /// An operation that the pass introduced, and that has one of `flags`.
+    fn new_with(&self, flags: Flags) -> Option<&str> {
+        let has_one = |name: &&String| {
+            Operation::from_name(name).is_some_and(|it| it.flags.intersects(flags))
+        };
+        self.promising.iter().find(has_one).map(String::as_str)
     }
 
     pub fn size(&self) -> usize {
@@ -389,7 +397,11 @@ impl Diff {
         // Mention a broken promise only if the pass added it. An older one merely exposed a wrong value.
         let is_its_own = site.rsplit(' ').next().is_some_and(|op| self.promising.contains(op));
         if is_its_own || parts.is_empty() {
-            parts.push(if site.is_empty() { "no instruction changed" } else { site }.to_owned());
+            parts.push(match (site, self.new_with(Flags::FAST_MATH)) {
+                ("", Some(operation)) => format!("flags of {operation} added"),
+                ("", None) => "no instruction changed".to_owned(),
+                _ => site.to_owned(),
+            });
         }
         parts.join(", ").replace(".unchecked", "")
     }

@@ -138,6 +138,8 @@ impl Size {
 fn detail(function: &Function) -> usize {
     /// This exceeds the magnitude of any constant, so a constant always counts as simpler.
     const VARIABLE: usize = MAX_MAGNITUDE + 1;
+    /// This exceeds the magnitude of any lane's number, so an `extract` counts as simpler.
+    const REDUCTION: usize = 8;
     let operand = |&value: &Value| match function.as_constant(value) {
         Some(Constant::Int(bits)) => magnitude(function.ty(value), bits),
         _ => VARIABLE + usize::from(function.definition(value).is_some()),
@@ -152,9 +154,10 @@ fn detail(function: &Function) -> usize {
         .chain(widths)
         .chain(function.insts().map(|inst| {
             function.flags(inst).iter().count()
+                + if let Op::Reduce(_) = function.op(inst) { REDUCTION } else { 0 }
                 + usize::from(matches!(
                     function.op(inst),
-                    Op::CallPure | Op::CallIndirect | Op::Trap(_) | Op::Reduce(_)
+                    Op::CallPure | Op::CallIndirect | Op::Trap(_)
                 ))
         }))
         .chain([usize::from(function.is_pure), function.restricted.len()])

@@ -1,4 +1,6 @@
-//! `phizz reduce`, on floats and vectors.
+//! `phizz reduce`, and the grouping of findings, on floats and vectors.
+
+use phizz_case::Diff;
 
 use crate::scratch::Scratch;
 
@@ -98,5 +100,34 @@ fn every_candidate_is_valid() {
             format!("phizz reduce case.ll --jobs 1 --opt none --test 'sh script \"{words}\"'");
         scratch.run(&command).expect(0);
         assert_eq!(scratch.read("invalid"), "");
+    }
+}
+
+#[test]
+fn an_edit_of_floats_or_vectors_is_named_by_what_matters_in_it() {
+    let module = |body: &str| {
+        let text = format!("export func @f(%x: f32, %v: f32x4) -> f32 {{\n{body}\nreturn %r\n}}");
+        phizz_ir::text::parse(&text).unwrap()
+    };
+    let rows = [
+        ("%r: f32 = fmul %x, 2.0", "%r: f32 = fmul.nsz %x, 2.0", "flags of fmul.nsz added"),
+        (
+            "%n: f32 = fneg %x\n%r: f32 = fmul %n, %x",
+            "%n: f32 = fneg %x\n%r: f32 = fdiv %n, %x",
+            "fmul to fdiv, after fneg",
+        ),
+        (
+            "%r: f32 = fmul %x, %x",
+            "%s: f32x4 = splat %x\n%p: f32x4 = fadd %s, %s\n%r: f32 = extract %p, 0",
+            "fmul to fadd",
+        ),
+        (
+            "%s: f32x2 = shuffle %v, %v, 1, 2\n%r: f32 = extract %s, 0",
+            "%s: f32x2 = shuffle %v, %v, 3, 2\n%r: f32 = extract %s, 0",
+            "constant of shuffle changed",
+        ),
+    ];
+    for (before, after, words) in rows {
+        assert_eq!(Diff::between(&module(before), &module(after)).described(""), words);
     }
 }
