@@ -7,7 +7,9 @@ use phizz_case::{Language, SsaStyle};
 use phizz_formats::Reading;
 use phizz_formats::bril::{self, Phis};
 use phizz_generators::{Feature, Features};
-use phizz_interpreter::{Ending, Interpreter};
+use phizz_interpreter::{Ending, Interpreter, Observed};
+use phizz_ir::Type;
+use phizz_ir::runtime::float_text;
 use phizz_subjects::TextPass;
 
 use crate::binary::{Ran, phizz, phizz_on};
@@ -238,7 +240,13 @@ fn generated_programs_mean_the_same_in_bril() {
                 .unwrap()
                 .replace("true", "1")
                 .replace("false", "0");
-            let results: String = results.iter().map(|result| format!("{result}\n")).collect();
+            let line = |result: &Observed| match result {
+                Observed::Int(Type::F64, bits) => {
+                    float_text(f64::from_bits(bits.value as u64)) + "\n"
+                }
+                _ => format!("{result}\n"),
+            };
+            let results: String = results.iter().map(line).collect();
             assert_eq!(run.behaviour.ending, Ending::Returned(Vec::new()), "{text}");
             assert_eq!(
                 printed,

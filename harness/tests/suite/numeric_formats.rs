@@ -314,7 +314,7 @@ struct Rewriting {
 impl Engine for Rewriting {
     fn run(&self, task: &Task) -> Result<Vec<Reply>, String> {
         let text = task.program.replace(self.from, self.to);
-        let module = clif::read(&text, Reading::Strict).map_err(|error| error.message)?.module;
+        let module = clif::read(&text, Reading::Exact).map_err(|error| error.message)?.module;
         let number = |result: &Observed| match result {
             Observed::Int(_, bits) => bits.value as i128,
             Observed::Pointer(_) => unreachable!("Cranelift has no pointers"),

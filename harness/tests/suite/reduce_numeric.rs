@@ -72,7 +72,7 @@ fn a_vector_that_is_needed_keeps_few_lanes() {
         assert!(text.contains("x2") && !text.contains("x4"), "{text}");
     }
     let text = reduced("ll", LLVM, "call.*reduce.fadd");
-    assert!(text.contains("@llvm.vector.reduce.fadd.v1f32(float 0.0, <1 x float>"), "{text}");
+    assert!(text.contains("@llvm.vector.reduce.fadd.v1f32(float, <1 x float>)"), "{text}");
 }
 
 #[test]
