@@ -194,7 +194,7 @@ impl<const COUNT: usize> Samples<COUNT> {
         let mut random = fastrand::Rng::with_seed(FxBuildHasher.hash_one((seed, name)));
         match seed % 4 {
             0..3 if let Some(kind) = ty.float_kind() => {
-                arbitrary_float(kind, seed % 4 == 1, &mut random)
+                arbitrary_float(kind, seed % 4, &mut random)
             }
             0 => random.u128(..3),
             1 => (random.i128(-2..2) as u128)
@@ -204,12 +204,12 @@ impl<const COUNT: usize> Samples<COUNT> {
     }
 }
 
-fn arbitrary_float(kind: FloatKind, is_special: bool, random: &mut fastrand::Rng) -> u128 {
+fn arbitrary_float(kind: FloatKind, style: u64, random: &mut fastrand::Rng) -> u128 {
     let special = [0, 0, 1, kind.largest(), kind.infinity(), kind.nan()];
-    let size = match random.bool() {
-        _ if is_special => special[random.usize(..special.len())],
-        true => kind.nearest(random.u8(..4).into()),
-        false => kind.nearest(random.f64() * 100.0),
+    let size = match style {
+        0 => kind.nearest(random.u8(..4).into()),
+        1 => special[random.usize(..special.len())],
+        _ => kind.nearest(random.f64() * 100.0),
     };
     if random.bool() { size | kind.sign_bit() } else { size }
 }

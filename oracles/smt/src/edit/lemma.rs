@@ -13,6 +13,7 @@ use smallvec::SmallVec;
 
 use super::evaluate::Samples;
 use super::facts::{Facts, NEARBY};
+use super::floats::is_lawful;
 use super::solver::{Answer, Question, Solver, cost_of_building};
 use super::term::{Certainty, Kind, Node, Term, Terms};
 
@@ -76,7 +77,10 @@ impl Lemmas {
         goal: Term,
         reach: Reach,
     ) -> bool {
-        if terms.constant(goal) == Some(1) || facts.contains(goal) {
+        if terms.is_evident(goal)
+            || facts.contains(goal)
+            || terms.has_floats() && is_lawful(goal, terms)
+        {
             let used = if facts.contains(goal) { std::slice::from_ref(&goal) } else { &[] };
             self.solver.keep(terms, &Question::new(used, Some(goal), 0), "unsat");
             return true;

@@ -6,7 +6,8 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_interpreter::Orderer;
 use phizz_ir::text::Names;
 use phizz_ir::{
-    Block, Cond, Derived, FiniteLoops, Foreign, Function, Inst, Op, Semantics, TrapKind, Value,
+    Block, Cond, Derived, Effect, FiniteLoops, Foreign, Function, Inst, Op, Semantics, TrapKind,
+    Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -37,6 +38,8 @@ pub(super) struct Routine<'a> {
     pub(super) cases: FxHashMap<(Inst, u128), usize>,
     /// The integers that are more than compared with zero, if the function is of LLVM IR.
     pub(super) telling: EntitySet<Value>,
+    /// The values that some effect or decision depends on, if the function has floats.
+    pub(super) needed: EntitySet<Value>,
     live_out: SecondaryMap<Block, ValueSet>,
 }
 
@@ -45,7 +48,10 @@ impl<'a> Routine<'a> {
         let (actions, starts, cases, live_out) = Default::default();
         let telling =
             if semantics == Semantics::Llvm { telling(function) } else { EntitySet::new() };
-        let mut routine = Routine { function, side, actions, starts, cases, telling, live_out };
+        let needed =
+            if function.has_type(Type::is_float) { needed(function) } else { EntitySet::new() };
+        let mut routine =
+            Routine { function, side, actions, starts, cases, telling, needed, live_out };
         let (order, mut orderer) = (reverse_postorder(function), Orderer::eager(function));
         for &block in &order {
             routine.starts[block] = routine.actions.len();
@@ -220,6 +226,24 @@ fn telling(function: &Function) -> EntitySet<Value> {
         (function.insts().filter(|&inst| !tests_for_zero(inst)), EntitySet::new());
     telling.extend(others.flat_map(|inst| function.operands(inst)).copied());
     telling
+}
+
+fn needed(function: &Function) -> EntitySet<Value> {
+    let (mut sources, mut pending) = (SecondaryMap::<Value, Vec<Value>>::new(), Vec::new());
+    for inst in function.insts() {
+        let list = match (function.op(inst).effect(), function.data_results(inst)) {
+            (Effect::None, &[result]) => &mut sources[result],
+            _ => &mut pending,
+        };
+        list.extend(function.data_operands(inst));
+    }
+    let mut needed = EntitySet::new();
+    while let Some(value) = pending.pop() {
+        if needed.insert(value) {
+            pending.append(&mut sources[value]);
+        }
+    }
+    needed
 }
 
 fn reverse_postorder(function: &Function) -> Vec<Block> {

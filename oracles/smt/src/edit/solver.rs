@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use phizz_ir::{Binary, Op};
 use z3::ast::{Ast, BV};
-use z3::{Params, SatResult, StatisticsValue};
+use z3::{Params, Probe, SatResult, StatisticsValue, Tactic};
 
 use super::encode::{Choosing, Query, Rounding, cost_of_rounding, encode};
 use super::term::{Kind, Term, Terms};
@@ -34,7 +34,7 @@ pub(super) fn in_fresh_context<T: Send + Sync>(work: impl FnOnce() -> T + Send +
 pub(super) enum Answer {
     /// The facts imply the goal.
     Follows,
-    /// The facts do not imply the goal. These are a counterexample's values for the variables asked
+    /// The facts do not imply the goal, or not by a sketch of floats. These are a counterexample's values for the variables asked
     /// about.
     Fails(Vec<u128>),
     Unknown,
@@ -49,7 +49,7 @@ pub(super) struct Question<'a> {
     /// The most budget that this question may use.
     pub(super) limit: u32,
     pub(super) choosing: Choosing<'a>,
-    /// How closely floats must be taken before a model is believed.
+    /// How closely floats are taken, at most.
     pub(super) rounding: Rounding,
 }
 
@@ -112,14 +112,15 @@ impl Solver {
         if exactness == 0 {
             return self.ask_once(terms, &sketch);
         }
-        // A sketch's model may be spurious, so it is not wanted.
-        let sketch = Question { variables: &[], limit: question.limit / 2, ..sketch };
-        match self.ask_once(terms, &sketch) {
-            Answer::Follows => Answer::Follows,
-            _ => {
-                let limit = question.limit.saturating_sub(left - self.left);
-                self.ask_once(terms, &Question { limit, ..*question })
-            }
+        let rough = self.ask_once(terms, &Question { limit: question.limit / 2, ..sketch });
+        if matches!(rough, Answer::Follows) {
+            return rough;
+        }
+        let limit = question.limit.saturating_sub(left - self.left);
+        match self.ask_once(terms, &Question { limit, ..*question }) {
+            // The sketch's model may be spurious, but it is worth a replay.
+            Answer::Unknown => rough,
+            exact => exact,
         }
     }
 
@@ -165,8 +166,9 @@ fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
     if query.formula.as_bool() == Some(false) {
         return (Answer::Follows, building);
     }
+    let has_floats = all.iter().any(|&term| matches!(terms[term].kind, Kind::Float(_)));
     let (answer, searching) =
-        search(&query, question.choosing, exactness > 0, question.limit - building);
+        search(&query, question.choosing, has_floats, question.limit - building);
     (answer, building.saturating_add(searching))
 }
 
@@ -199,9 +201,12 @@ fn search(
 ) -> (Answer, u32) {
     // On a small query, Z3 takes longer to choose its own tactics than these take to solve it.
     let first = if matches!(choosing, Choosing::Listed) { "skip" } else { "qe-light" };
-    let floats = has_floats.then_some(["fpa2bv", "simplify"]).into_iter().flatten();
-    let rest = floats.chain(["solve-eqs", "elim-uncnstr", "simplify", "smt"]).map(z3::Tactic::new);
-    let solver = rest.fold(z3::Tactic::new(first), |all, next| all.and_then(&next)).solver();
+    let rest = if has_floats {
+        tactic_for_floats()
+    } else {
+        in_turn(&["solve-eqs", "elim-uncnstr", "simplify", "smt"])
+    };
+    let solver = Tactic::new(first).and_then(&rest).solver();
     let mut params = Params::new();
     params.set_u32("rlimit", limit);
     // Otherwise Z3 would catch Ctrl-C itself and answer "unknown".
@@ -225,6 +230,18 @@ fn search(
         _ => Answer::Unknown,
     };
     (answer, spent(&solver).saturating_sub(spent_before).min(limit.into()) as u32)
+}
+
+/// A query about floats is nearly all single bits, on which a SAT solver is several times faster.
+fn tactic_for_floats() -> Tactic {
+    let (sat, smt) = (in_turn(&["bit-blast", "aig", "sat"]), Tactic::new("smt"));
+    in_turn(&["fpa2bv", "simplify", "solve-eqs", "ackermannize_bv", "simplify"])
+        .and_then(&Tactic::cond(&Probe::new("is-qfbv"), &sat, &smt))
+}
+
+fn in_turn(tactics: &[&str]) -> Tactic {
+    let tactics = tactics.iter().map(|name| Tactic::new(name));
+    tactics.reduce(|all, next| all.and_then(&next)).expect("there is a tactic")
 }
 
 /// The resources used by all queries in this context. Z3 reports a count beyond 32 bits as a float.

@@ -366,7 +366,7 @@ impl<'a> Walker<'a> {
                 observer.load(cursor.memory, first, ty)
             }
             _ if is_on_floats(function.operation(inst), ty) => {
-                operate(function, inst, &operands, observer)
+                operate(&self.routine, inst, &operands, observer)
             }
             op => {
                 // Those of a `select` mean nothing unless it gives a float.

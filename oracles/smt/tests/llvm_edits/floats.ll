@@ -392,7 +392,7 @@ define i32 @f(i32 noundef %x) {
   ret i32 <<%r|%x>>
 }
 
-;; refuted: an integer is rounded twice
+;; wrong: an integer is rounded twice
 define float @f(i64 noundef %x) {
   %wide = sitofp i64 %x to double
   %r = <<sitofp i64 %x to float|fptrunc double %wide to float>>

@@ -7,6 +7,7 @@ use phizz_ir::{
 use smallvec::SmallVec;
 
 use super::{Doubt, Freedom, Step, is_arithmetic};
+use crate::edit::routine::Routine;
 use crate::edit::term::{Kind, Term};
 use crate::edit::walk::Observer;
 
@@ -19,13 +20,15 @@ pub(in crate::edit) fn is_on_floats(Operation { op, flags }: Operation, result: 
 
 /// The result of `inst`, which must be [on floats](is_on_floats).
 pub(in crate::edit) fn operate(
-    function: &Function,
+    routine: &Routine<'_>,
     inst: Inst,
     operands: &[Term],
     observer: &mut impl Observer,
 ) -> Term {
+    let function = routine.function;
     let (Operation { op, flags }, result) = (function.operation(inst), function.result(inst));
-    let mut expansion = Expansion { function, op, flags, result, observer };
+    let is_needed = routine.needed.contains(result);
+    let mut expansion = Expansion { function, op, flags, result, is_needed, observer };
     let ty = function.ty(result);
     match (op, operands) {
         (Op::Select, &[condition, then, otherwise]) => {
@@ -43,6 +46,8 @@ struct Expansion<'a, O> {
     op: Op,
     flags: Flags,
     result: Value,
+    /// Otherwise it makes no choices. The other side must not spend its own on matching them.
+    is_needed: bool,
     observer: &'a mut O,
 }
 
@@ -155,7 +160,9 @@ impl<O: Observer> Expansion<'_, O> {
         let mut args = Operands::from(operands);
         args.push(terms.int(ty, 0));
         let question = terms.make(Kind::Float(step), ty, &args);
-        args[operands.len()] = self.observer.wish(question, self.result);
+        if self.is_needed {
+            args[operands.len()] = self.observer.wish(question, self.result);
+        }
         self.step(step, ty, &args)
     }
 

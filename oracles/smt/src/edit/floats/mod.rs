@@ -13,9 +13,11 @@
 
 mod choices;
 mod expand;
+mod laws;
 
 pub(super) use choices::{OpenChoices, attainment};
 pub(super) use expand::{is_on_floats, operate};
+pub(super) use laws::is_lawful;
 use phizz_interpreter::float;
 use phizz_ir::{Flags, FloatClasses, FloatConversion, FloatKind, FloatOp, Op, Operation, Type};
 

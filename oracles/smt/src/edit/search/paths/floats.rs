@@ -6,10 +6,13 @@ use rustc_hash::FxHashMap;
 use super::{Path, Search};
 use crate::edit::align::{Choices, align};
 use crate::edit::encode::Choosing;
+use crate::edit::evaluate::Sample;
 use crate::edit::floats::{OpenChoices, attainment};
-use crate::edit::pairing::BEFORE;
+use crate::edit::pairing::{AFTER, BEFORE};
 use crate::edit::search::run::World;
 use crate::edit::term::{Kind, Term, Terms};
+
+const SAMPLES: u64 = 64;
 
 impl<'a, W: World<'a>> Search<'a, '_, W> {
     /// Returns `true` if `goals` are shown to hold, and otherwise replaces them by easier ones that are enough.
@@ -26,7 +29,9 @@ impl<'a, W: World<'a>> Search<'a, '_, W> {
         let [old, new] =
             [0, 1].map(|side| Vec::from_iter(refinements.iter().map(|&it| terms[it].args[side])));
 
+        // A choice that the edit has made too may have met a goal already, so evidently that it is not listed.
         let mut open = OpenChoices::from_iter(path.runs[BEFORE].wishes.iter().copied());
+        open.close(&path.runs[AFTER].wishes);
         open.close(&others);
         open.close(&terms.reachable(new.iter().copied(), |_| true));
         open.close_behind(path.facts.iter().copied(), terms);
@@ -48,6 +53,15 @@ impl<'a, W: World<'a>> Search<'a, '_, W> {
         goal.is_none()
             || aligned != *goals && self.ask(path, &path.facts, goal, Choosing::Listed) == Ok(None)
     }
+}
+
+/// The first of a few samples in which the path is taken and `goal` fails. The solver is slow to find even a
+/// common difference in rounding.
+pub(super) fn failing_sample(facts: &[Term], goal: Term, terms: &Terms) -> Option<Sample> {
+    (1..=SAMPLES).map(Sample::new).find_map(|mut sample| {
+        let mut holds = |fact: Term| sample.value(terms, fact) == [1];
+        (!holds(goal) && facts.iter().all(|&fact| holds(fact))).then_some(sample)
+    })
 }
 
 /// Drops the goals that are plainly met, and gives each `open` choice to the first refinement that rests on it.

@@ -2,6 +2,7 @@
 
 use phizz_ir::{Binary, Op, Semantics};
 
+use super::floats::failing_sample;
 use super::{Path, Search};
 use crate::edit::encode::{Choosing, Rounding};
 use crate::edit::evaluate::Sample;
@@ -90,7 +91,11 @@ impl<'a, W: World<'a>> Search<'a, '_, W> {
         sample: &mut Sample,
     ) -> bool {
         if path.inputs.answers.is_empty() {
-            let inputs = self.inputs(path, goal).into_iter();
+            let on_floats = goal.filter(|_| self.terms.has_floats());
+            let mut failing =
+                on_floats.and_then(|goal| failing_sample(&path.facts, goal, &self.terms));
+            let (sample, inputs) =
+                (failing.as_mut().unwrap_or(sample), self.inputs(path, goal).into_iter());
             self.replay(
                 path,
                 &inputs.map(|term| (term, sample.value(&self.terms, term)[0])).collect(),
