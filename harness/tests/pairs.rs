@@ -76,14 +76,18 @@ fn no_verdict_is_wrong() {
         let pairs = labelled(&folder);
         let verdicts: Vec<_> = pairs.par_iter().map(|(original, _)| judge(original)).collect();
         let judged = pairs.iter().zip(&verdicts);
-        let scalar = judged.clone().filter(|((original, _), _)| is_scalar(original));
-        let decided =
-            scalar.clone().filter(|((_, is_right), verdict)| **verdict == Ok(Some(*is_right)));
-        let (scalar, decided) = (scalar.count(), decided.count());
         let name = folder.file_name().unwrap().display();
-        println!(
-            "{name}: of {} pairs, {scalar} are scalar, and {decided} of those are decided as labelled",
-            pairs.len()
+        let tallies = [(true, "only integers and pointers"), (false, "vectors or floats")].map(
+            |(wanted, what)| {
+                let kind =
+                    judged.clone().filter(|((original, _), _)| is_scalar(original) == wanted);
+                let decided = kind
+                    .clone()
+                    .filter(|((_, is_right), verdict)| **verdict == Ok(Some(*is_right)));
+                let (count, decided) = (kind.count(), decided.count());
+                println!("{name}: of {count} pairs with {what}, {decided} are decided as labelled");
+                (count, decided)
+            },
         );
 
         let wrong = judged.filter(|((original, is_right), verdict)| {
@@ -91,6 +95,7 @@ fn no_verdict_is_wrong() {
         });
         assert_eq!(wrong.collect::<Vec<_>>(), []);
         // Answering `unknown` to everything is never wrong.
-        assert!(100 * decided >= 80 * scalar.max(1), "too few are decided");
+        let is_enough = |&(count, decided): &(usize, usize)| 100 * decided >= 80 * count;
+        assert!(!pairs.is_empty() && tallies.iter().all(is_enough), "too few are decided");
     }
 }

@@ -11,7 +11,7 @@ use phizz_ir::{Binary, Cond, Flags, Foreign, Op, Operation, Semantics, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::floats::Step;
+use super::floats::{Freedom, Step};
 use super::object::Object;
 
 /// A term's number is higher than those of its arguments.
@@ -195,7 +195,11 @@ impl Terms {
     /// Whether `term` is only a part of an operation on floats, and so no value of a program's.
     pub(super) fn is_inner_step(&self, term: Term) -> bool {
         let Node { kind, ty, ref args } = self[term];
-        matches!(kind, Kind::Float(step) if step.is_inner(self[args[0]].ty, ty))
+        match kind {
+            Kind::Float(Step::Choice(Freedom::Zero(Some(_)))) => self.is_inner_step(args[0]),
+            Kind::Float(step) => step.is_inner(self[args[0]].ty, ty),
+            _ => false,
+        }
     }
 
     /// If `term` is a choice about a float: the same choice with zero as its wish, and its own wish.

@@ -28,9 +28,9 @@ define half @f(half noundef %x) {
 }
 
 ;; right: 0.0 is added under `nsz`
-define fp128 @f(fp128 %x) {
-  %r = fadd nsz fp128 %x, 0xL00000000000000000000000000000000
-  ret fp128 <<%r|%x>>
+define double @f(double %x) {
+  %r = fadd nsz double %x, 0.0
+  ret double <<%r|%x>>
 }
 
 ;; right: a product with zero under `nnan nsz`
@@ -90,8 +90,14 @@ define float @f(i1 noundef %c, float noundef %x) {
 ;; right: every flag is dropped
 define double @f(double %x, double %y) {
   %q = fdiv <<fast|>> double %x, %y
-  %r = fadd <<fast|contract>> double %q, %y
+  %r = fadd <<fast|>> double %q, %y
   ret double %r
+}
+
+;; right: `reassoc` is dropped
+define fp128 @f(fp128 %x, fp128 %y) {
+  %r = fadd <<reassoc|>> contract fp128 %x, %y
+  ret fp128 %r
 }
 
 ;; wrong: `reassoc` is added
