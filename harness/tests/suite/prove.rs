@@ -50,7 +50,7 @@ fn bad_move_files_get_their_line_and_cause() {
         ("want a=b\nmove a, b", ":2:1", "unknown operation `move`; did you mean `mov`?"),
         ("want a=b\n\nscratch a", ":3:9", "the scratch location a is also a destination"),
         ("want [0]=a [4]=b", ":1:12", "[4], which overlaps [0], has two sources"),
-        ("want a=b\nmov.12 a, b", ":2:5", "a width is 8, 16, 32 or 64"),
+        ("want a=b\nmov.12 a, b", ":2:5", "a width is 8, 16, 32, 64 or 128"),
         ("want a=b\nmov 5, b", ":2:5", "expected a register or a slot"),
         ("want a=b\nmov a", ":2:6", "found nothing"),
         ("# nothing", ":1:1", "there is no `want` line"),
