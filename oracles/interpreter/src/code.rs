@@ -40,8 +40,6 @@ pub(crate) struct Step {
     pub(crate) all_results: Range<u32>,
     /// For a terminator, its first out-edge in `edges`.
     pub(crate) first_edge: u32,
-    /// For the first step of a block, the number of Φs before it.
-    pub(crate) phis: u32,
     pub(crate) is_caught: bool,
     pub(crate) block: Block,
     pub(crate) inst: Inst,
@@ -126,7 +124,6 @@ impl<'a> Code<'a> {
         let mut next_edge = self.edges.len() as u32;
         for &block in cfg.blocks() {
             starts[block] = self.steps.len() as u32;
-            let mut phis = function.phis(block).len() as u32;
             for inst in orderer.body(block).into_iter().chain([function.terminator(block)]) {
                 let (operands, results) =
                     (function.data_operands(inst), function.data_results(inst));
@@ -158,7 +155,6 @@ impl<'a> Code<'a> {
                     arity: operands.len().min(3) as u8,
                     result: results.first().map_or(0, |&value| registers.of(value)),
                     first_edge: next_edge,
-                    phis: std::mem::take(&mut phis),
                     is_caught: function.is_caught(inst),
                     block,
                     inst,

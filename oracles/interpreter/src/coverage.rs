@@ -86,7 +86,20 @@ impl Interpreter<'_> {
 
     /// How many of the module's instructions `coverage` reached, each counted once.
     pub fn instructions_reached(&self, coverage: &Coverage) -> usize {
-        let reached = self.code.steps.iter().zip(&coverage.steps).filter(|&(_, &reached)| reached);
-        reached.map(|(step, _)| 1 + step.phis as usize).sum()
+        let (mut flags, mut total) = (coverage.steps.iter(), 0);
+        for (id, function) in self.code.module.functions.iter() {
+            for &block in function.cfg().blocks() {
+                let steps = flags.by_ref().take(function.body(block).len() + 1);
+                let reached = steps.filter(|&&is_reached| is_reached).count();
+                // A vector instruction has a step for each lane, and counts as one.
+                let written = || self.module.functions[id].block_insts(block).count();
+                total += if reached == 0 {
+                    0
+                } else {
+                    (reached + function.phis(block).len()).min(written())
+                };
+            }
+        }
+        total
     }
 }

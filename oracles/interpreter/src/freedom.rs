@@ -2,8 +2,8 @@
 //!
 //! A NaN's sign and payload, `nsz`, `fmuladd`, `minnum` and the denormal modes each allow a few. The
 //! formats' own documents have wavered on some of them, so there are two lists. An original gets every
-//! result that any reading of the rules allows, and an edit only those that every reading does. Then a
-//! difference is a real one under all of them.
+//! result that any reading of the rules allows. An edit gets only those that every reading does, and of its
+//! NaNs only those that common hardware makes. Then a difference is a real one under all of them.
 
 use phizz_ir::{
     Denormals, Flags, FloatClasses, FloatConversion, FloatKind, FloatOp, Flush, Op, Operation, Type,
@@ -117,20 +117,46 @@ impl Rules {
         };
         let may_signal = self.may_stay_signalling && has(FloatClasses::SIGNALLING_NAN);
         for bits in self.results(operands, has(FloatClasses::SIGNALLING_NAN)) {
-            let outcome = match self.to.float_kind() {
-                _ if is_broken => Outcome::Poison,
-                Some(kind) if kind.is(forbidden, bits) => Outcome::Poison,
-                Some(kind) if kind.is(FloatClasses::NAN, bits) && self.computes() => {
+            let nan_kind = self
+                .to
+                .float_kind()
+                .filter(|kind| kind.is(FloatClasses::NAN, bits) && self.computes());
+            let mut add = |outcome: Outcome| {
+                if !all.contains(&outcome) {
+                    all.push(outcome);
+                }
+            };
+            match nan_kind {
+                _ if is_broken
+                    || self.to.float_kind().is_some_and(|kind| kind.is(forbidden, bits)) =>
+                {
+                    add(Outcome::Poison)
+                }
+                Some(kind) if self.is_generous => {
                     let is_quiet = !may_signal || op == Op::Float(FloatOp::Canonicalize);
                     let fixed = if is_quiet { kind.nan() } else { kind.infinity() };
-                    Outcome::Bits { bits: kind.nan(), free: self.to.mask() & !fixed }
+                    add(Outcome::Bits { bits: kind.nan(), free: self.to.mask() & !fixed });
                 }
-                _ => Outcome::Bits { bits, free: 0 },
-            };
-            if !all.contains(&outcome) {
-                all.push(outcome);
+                Some(kind) => self
+                    .hardware_nans(kind, given)
+                    .into_iter()
+                    .for_each(|bits| add(Outcome::Bits { bits, free: 0 })),
+                None => add(Outcome::Bits { bits, free: 0 }),
             }
         }
+    }
+
+    /// The NaNs that x86-64 or AArch64 may give: an operand, made quiet, or else a new one of either sign.
+    fn hardware_nans(&self, kind: FloatKind, operands: &[u128]) -> Numbers {
+        let from = self.from.float_kind().unwrap_or(kind);
+        let passed = |&bits: &u128| {
+            let payload = (bits & from.fraction_mask()) << (128 - from.precision())
+                >> (128 - kind.precision());
+            kind.nan() | payload | if bits & from.sign_bit() == 0 { 0 } else { kind.sign_bit() }
+        };
+        let nans: Numbers =
+            operands.iter().filter(|&&bits| from.is(FloatClasses::NAN, bits)).map(passed).collect();
+        if nans.is_empty() { smallvec![kind.nan(), kind.nan() | kind.sign_bit()] } else { nans }
     }
 
     fn results(&self, operands @ [a, b, c]: [u128; 3], has_signalling: bool) -> Numbers {

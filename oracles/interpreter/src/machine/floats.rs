@@ -56,10 +56,7 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
             Some(choice) if doubt == Uncertainty::None => {
                 match outcomes[choice.next(Type::I64) as u8 as usize % outcomes.len()] {
                     Outcome::Poison => Val::unknown(ty, Uncertainty::Poison),
-                    // Only the sign is chosen, since not every format allows a payload out of nowhere.
-                    Outcome::Bits { bits, free } => {
-                        Val::known(bits | choice.next(ty) & free & !(ty.mask() / 2))
-                    }
+                    Outcome::Bits { bits, .. } => Val::known(bits),
                 }
             }
             _ if is_loose && joined.uncertainty != Uncertainty::Poison => {
