@@ -13,7 +13,7 @@ use phizz_llvm::{
 use rayon::prelude::*;
 use serde::Deserialize;
 
-const OPT: [&str; 5] = ["opt-22", "-S", "-O2", "-vectorize-loops=false", "-vectorize-slp=false"];
+const OPT: [&str; 3] = ["opt-22", "-S", "-O2"];
 const MUTANTS: usize = 200;
 
 #[derive(Deserialize)]
@@ -56,20 +56,10 @@ fn validate(file: &Path, command: &str, flags: &[&str]) -> anyhow::Result<Vec<Ro
     Ok(report.functions)
 }
 
-fn has_floats(function: &Function) -> bool {
-    let mut found = false;
-    function.walk(&mut |part| found |= matches!(part, Part::Type(Type::Float(_))));
-    found
-}
-
-/// The rows of the functions that the pass changed, and that have no floats.
+/// The rows of the functions that the pass changed.
 fn changed_functions(file: &Path) -> anyhow::Result<Vec<Row>> {
-    let module = parse(&fs::read_to_string(file)?)?;
-    let defined = module.functions.iter().filter(|function| !function.is_declaration());
-    let rows = validate(file, &OPT.join(" "), &[])?.into_iter().zip(defined);
-    let counts =
-        |(row, function): &(Row, &Function)| row.verdict != "unchanged" && !has_floats(function);
-    Ok(rows.filter(counts).map(|(row, _)| row).collect())
+    let rows = validate(file, &OPT.join(" "), &[])?.into_iter();
+    Ok(rows.filter(|row| row.verdict != "unchanged").collect())
 }
 
 fn coverage(files: &[PathBuf]) -> anyhow::Result<()> {

@@ -185,7 +185,7 @@ impl Check {
         plan.ensure_has_source()?;
         if let Some(mut pass) = self.text_pass {
             pass.probe(plan.generator.allowed)?;
-            plan.subject = Arc::new(pass);
+            plan.replace_subject(Arc::new(pass));
         }
         let cases = self.cases.unwrap_or(DEFAULT_CASES.max(plan.cases_for_every_turn()));
         let (settings, jobs) =

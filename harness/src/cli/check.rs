@@ -64,7 +64,7 @@ impl CheckCommand {
         if let Some(mut pass) = text_pass {
             pass.timeout = self.timeout.unwrap_or(pass.timeout);
             pass.probe(plan.generator.allowed)?;
-            plan.subject = Arc::new(pass);
+            plan.replace_subject(Arc::new(pass));
         }
         let cases = DEFAULT_CASES.max(plan.cases_for_every_turn());
         self.campaign.run(plan, from, Some(cases))

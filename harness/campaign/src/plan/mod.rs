@@ -121,6 +121,12 @@ impl Plan {
         }
     }
 
+    /// Takes a subject that has been probed, and suits the programs to what was learnt of it.
+    pub fn replace_subject(&mut self, subject: Arc<dyn Subject>) {
+        subject.restrict(&mut self.generator);
+        self.subject = subject;
+    }
+
     /// Refuses a plan that leaves out every way of making a program.
     pub fn ensure_has_source(&self) -> anyhow::Result<()> {
         let sources = Feature::SOURCES.map(Feature::name).join(", ");
