@@ -86,7 +86,7 @@ impl Formula<'_, '_, '_> {
     /// A divisor that is always safe.
     fn positive(&mut self, ty: Type) -> Value {
         let most = (ty.mask() / 2).min(127) as i128;
-        if self.dice.chance(60) {
+        if self.may_make_poison() || self.dice.chance(60) {
             return self.code.int(ty, self.dice.pick(&[3, 2, 4, 7, 10, 16]).min(most));
         }
         let raw = self.leaf(ty);

@@ -124,6 +124,11 @@ impl Formula<'_, '_, '_> {
         }
     }
 
+    /// Whether a lane may be poison. In a snippet it is only returned, so that is still defined.
+    fn may_make_poison(&self) -> bool {
+        self.palette.features.has(Feature::Snippets) && self.palette.features.has(Feature::Promises)
+    }
+
     /// Draws a type with the same shape as `ty`.
     fn sibling(&mut self, ty: Type) -> Type {
         ty.with_lane(self.dice.pick(&self.palette.types))

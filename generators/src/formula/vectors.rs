@@ -1,6 +1,6 @@
 //! Generates the operations that make vectors, move their lanes, and take them apart.
 
-use phizz_ir::{Binary, Op, Reduction, Type, Value, VectorOp};
+use phizz_ir::{Binary, Constant, Op, Reduction, Type, Value, VectorOp};
 
 use super::Formula;
 use crate::Feature;
@@ -98,6 +98,7 @@ impl Formula<'_, '_, '_> {
                 .pick(&[Random, Random, Reverse, Broadcast, Blend, Interleave, EveryOther, Window]),
             self.dice.below(length),
         );
+        let has_gaps = self.may_make_poison() && self.dice.chance(20);
         let index = |lane: usize| {
             let index = match mask {
                 Random => self.dice.below(2 * length),
@@ -108,7 +109,13 @@ impl Formula<'_, '_, '_> {
                 EveryOther => 2 * lane + start % 2,
                 Window => start + lane,
             };
-            self.code.int(Type::I32, (index % (2 * length)) as i128)
+            let is_poison = has_gaps && self.dice.chance(25);
+            let index = if is_poison {
+                Constant::Poison
+            } else {
+                Constant::Int((index % (2 * length)) as u128)
+            };
+            self.code.function.constant(Type::I32, index)
         };
         let operands = Vec::from_iter([a, b].into_iter().chain((0..ty.lane_count()).map(index)));
         self.code.value(Op::Vector(VectorOp::Shuffle), ty, &operands)

@@ -15,15 +15,33 @@ use phizz_interpreter::Interpreter;
 use phizz_ir::{Binary, Conversion, Function, Inst, Linkage, Module, Op, Type};
 pub(crate) use promises::add_promises;
 
-/// A vectorizer changes few programs but kernels, so it gets mostly those.
-const VECTORIZER_ODDS: [(Feature, u8); 6] = [
-    (Feature::Kernels, 95),
-    (Feature::Structured, 4),
-    (Feature::Variables, 10),
-    (Feature::Ssa, 10),
-    (Feature::Snippets, 26),
-    (Feature::Promises, 75),
-];
+/// Whether a subject has been seen to write vector code for scalar code.
+#[derive(Clone, Copy)]
+pub enum Vectorizing {
+    Never,
+    AmongOtherThings,
+    Only,
+}
+
+impl Vectorizing {
+    /// The odds that change for such a subject.
+    fn odds(self) -> &'static [(Feature, u8)] {
+        use Feature::*;
+        match self {
+            Vectorizing::Never => &[],
+            Vectorizing::AmongOtherThings => &[(Kernels, 60)],
+            // A vectorizer changes few programs but kernels, so it gets mostly those.
+            Vectorizing::Only => &[
+                (Kernels, 95),
+                (Structured, 4),
+                (Variables, 10),
+                (Ssa, 10),
+                (Snippets, 26),
+                (Promises, 75),
+            ],
+        }
+    }
+}
 
 #[derive(Clone)]
 pub struct Dialect {
@@ -33,8 +51,7 @@ pub struct Dialect {
     pub too_new: Vec<Op>,
     /// The kind of pointer that this LLVM reads.
     pub pointers: Pointers,
-    /// Whether the subject has been seen to write vector code for scalar code.
-    pub vectorizes: bool,
+    pub vectorizing: Vectorizing,
 }
 
 impl Dialect {
@@ -48,7 +65,7 @@ impl Dialect {
             style,
             too_new: Vec::new(),
             pointers: Pointers::Opaque,
-            vectorizes: false,
+            vectorizing: Vectorizing::Never,
         }
     }
 
@@ -107,8 +124,8 @@ impl Dialect {
             .chain(no_ssa.into_iter().flatten());
         options.allowed =
             unwanted.fold(options.allowed, |allowed, feature| allowed.without(feature));
-        let favoured = if self.vectorizes { VECTORIZER_ODDS.as_slice() } else { &[] };
-        has.iter().chain(favoured).for_each(|&(feature, percent)| options.odds[feature] = percent);
+        let odds = has.iter().chain(self.vectorizing.odds());
+        odds.for_each(|&(feature, percent)| options.odds[feature] = percent);
     }
 
     pub fn write(&self, module: &Module) -> Result<String, Unsayable> {

@@ -21,13 +21,13 @@ fn may_break_promises(case: &CaseFile) -> bool {
 }
 
 /// The operation of `inst` with each set of flags that is worth trying. A run does not show the lanes of a
-/// vector, so an operation on vectors gets none.
-fn forms_of(function: &Function, inst: Inst) -> Vec<Operation> {
+/// vector, so an operation on those gets flags only if they `may_break`.
+fn forms_of(function: &Function, inst: Inst, may_break: bool) -> Vec<Operation> {
     let (op, mut values) =
         (function.op(inst), function.operands(inst).iter().chain(function.results(inst)));
     match op {
-        _ if values.any(|&value| function.ty(value).is_vector()) => Vec::new(),
-        Op::Select if !function.ty(function.result(inst)).is_float() => Vec::new(),
+        _ if !may_break && values.any(|&value| function.ty(value).is_vector()) => Vec::new(),
+        Op::Select if function.ty(function.result(inst)).float_kind().is_none() => Vec::new(),
         Op::Float(_) | Op::FloatCompare(_) | Op::Select => (Flags::NNAN | Flags::NINF | Flags::NSZ)
             .subsets()
             .skip(1)
@@ -62,11 +62,16 @@ fn holds(Operation { op, flags }: Operation, operands: &[(Type, u128)], result: 
 
 pub(crate) fn add_promises(case: &mut CaseFile, random: &mut fastrand::Rng) {
     let (module, share) = (&case.module, random.u8(20..=100));
+    // With a flag on every vector, most lanes would be poison.
+    let (may_break, share) = (
+        may_break_promises(case),
+        if module.has_type(Type::is_vector) { share / 3 } else { share },
+    );
     // For each instruction, the promised operation to try, and how many inputs break its promises.
     let mut wishes: FxHashMap<(FuncId, Inst), (Operation, usize)> = FxHashMap::default();
     for (id, function) in module.functions.iter() {
         for inst in function.insts().filter(|&inst| function.flags(inst).is_empty()) {
-            let forms = forms_of(function, inst);
+            let forms = forms_of(function, inst, may_break);
             wishes.extend(
                 random
                     .choice(forms)
@@ -104,7 +109,7 @@ pub(crate) fn add_promises(case: &mut CaseFile, random: &mut fastrand::Rng) {
     for key in breaches {
         wishes.entry(key).and_modify(|(_, count)| *count += 1);
     }
-    let tolerated = if may_break_promises(case) { case.runs.len() / 2 } else { 0 };
+    let tolerated = if may_break { case.runs.len() / 2 } else { 0 };
     for ((id, inst), (op, _)) in wishes.into_iter().filter(|&(_, (_, count))| count <= tolerated) {
         case.module.functions[id].set_op(inst, op);
     }

@@ -11,7 +11,7 @@ use phizz_process::shell::files_named_by;
 
 use super::{TextPass, TextTester};
 use crate::command::fixpoint;
-use crate::dialect::Dialect;
+use crate::dialect::{Dialect, Vectorizing};
 use crate::transform::{Setback, Tool};
 
 /// How much of the tool's standard error an error repeats.
@@ -70,16 +70,23 @@ impl TextPass {
             let refusal = self.refusal(body)?;
             self.description.dialect.too_new.extend(refusal.map(|_| op));
         }
-        self.description.dialect.vectorizes = allowed.has(Feature::Memory) && self.vectorizes()?;
+        if allowed.has(Feature::Memory) {
+            self.description.dialect.vectorizing = self.vectorizing()?;
+        }
         Ok(())
     }
 
-    fn vectorizes(&self) -> anyhow::Result<bool> {
-        let mut case = CaseFile::parse(VECTORIZABLE, Language::Ssa).expect("it is well formed");
-        self.dialect().adapt(&mut case);
-        let output = TextTester::new(self).examine(&[&case], &self.manner(None, false))?.output;
-        // Nothing but a vector type has this in it.
-        Ok(output.contains(" x i32>"))
+    fn vectorizing(&self) -> anyhow::Result<Vectorizing> {
+        let output_for = |mut case: CaseFile| {
+            self.dialect().adapt(&mut case);
+            anyhow::Ok(TextTester::new(self).examine(&[&case], &self.manner(None, false))?.output)
+        };
+        let vectorizable = CaseFile::parse(VECTORIZABLE, Language::Ssa).expect("it is well formed");
+        Ok(match output_for(vectorizable)?.contains(" x i32>") {
+            false => Vectorizing::Never,
+            true if output_for(trivial(ACCESS))?.contains("alloca") => Vectorizing::Only,
+            true => Vectorizing::AmongOtherThings,
+        })
     }
 
     /// An `opt` that predates the check rejects the parameter, and then the command is left as it is.
