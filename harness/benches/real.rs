@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, bail, ensure};
-use phizz_llvm::{
-    BinaryOp, CastOp, Function, Instruction, Linkage, Module, Op, Part, Predicate, Type, Walk,
-};
+use phizz_llvm::{BinaryOp, CastOp, Instruction, Linkage, Module, Op, Predicate};
 use rayon::prelude::*;
 use serde::Deserialize;
 
@@ -150,9 +148,7 @@ fn mutants(files: &[PathBuf]) -> anyhow::Result<()> {
     // Each site is a file, a function and an instruction. Every function is as likely as any other.
     let (mut random, mut sites) = (fastrand::Rng::with_seed(1), Vec::new());
     for (file, module) in modules.iter().enumerate() {
-        for (index, function) in
-            module.functions.iter().enumerate().filter(|(_, it)| !has_floats(it))
-        {
+        for (index, function) in module.functions.iter().enumerate() {
             let numbered = function.instructions().enumerate();
             let wrong = Vec::from_iter(numbered.filter_map(|(nth, it)| Some((nth, mistaken(it)?))));
             sites.extend(random.choice(wrong).map(|(nth, wrong)| (file, index, nth, wrong)));

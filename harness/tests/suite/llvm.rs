@@ -41,13 +41,7 @@ fn lli_agrees_with_the_interpreter() {
 #[test]
 #[ignore = "needs LLVM 19"]
 fn the_whole_optimizer_gives_no_false_alarm() {
-    let verdict = check(
-        "opt-19 -S -O2 -vectorize-loops=false -vectorize-slp=false",
-        "--format llvm --cases 1000",
-    )
-    .ran
-    .expect(0)
-    .json();
+    let verdict = check("opt-19 -S -O2", "--format llvm --cases 1000").ran.expect(0).json();
     assert_eq!(verdict["unsupported"], 0);
     check("opt-19 -passes=sccp", "--format llvm").ran.expect(2).says("-S");
 }
@@ -208,5 +202,23 @@ fn a_false_attribute_and_poison_for_undef_are_findings() {
         assert!(finding["message"].as_str().unwrap().contains(word), "{finding}");
         let command = finding["reproduce"].as_str().unwrap();
         assert!(shell(command).stdout.starts_with(b"refuted"), "{command}");
+    }
+}
+
+/// No program of this check has a vector of its own, so only the vectorizer can write what `sed` spoils.
+#[test]
+#[ignore = "needs LLVM 22"]
+fn a_vectorizer_is_given_what_it_wants_and_its_mistakes_are_caught() {
+    for pass in ["loop-vectorize", "slp-vectorizer"] {
+        let (opt, flags) = (
+            format!("opt-22 -S -passes={pass} -mattr=+avx2"),
+            "--format llvm --cases 200 --without vectors",
+        );
+        assert_eq!(check(&opt, flags).ran.expect(0).json()["unsupported"], 0);
+        let spoiled = check(
+            &format!("{opt} | sed 's/= xor </= or </'"),
+            &format!("{flags} --max-findings 1"),
+        );
+        assert_eq!(spoiled.ran.expect(1).json()["findings"][0]["kind"], "wrong-result");
     }
 }
