@@ -233,6 +233,18 @@ fn cranelifts_plain_conversions_trap() {
 }
 
 #[test]
+fn a_vector_constant_that_is_too_long_is_an_error() {
+    let program = |constant: &str, argument: &str| {
+        let body = format!("block0(v0: i8x2):\nv1 = vconst.i8x2 {constant}\nreturn v1");
+        format!("function %f(i8x2) -> i8x2 {{\n{body}\n}}\n; run: %f({argument}) == [2 1]")
+    };
+    phizz_on("replay - --format clif", program("0x0102", "0xffff")).expect(0);
+    for text in [program("0x000102", "0xffff"), program("0x0102", "0xffffff")] {
+        phizz_on("replay - --format clif", text).expect(2).says("too many digits for 16 bits");
+    }
+}
+
+#[test]
 fn a_stated_nan_is_any_nan_and_other_bits_are_exact() {
     let functions = "export func @same(%x: f32) -> f32 {\nreturn %x\n}
                      export func @sum(%x: f32x2) -> f32x2 {\n%y: f32x2 = fadd %x, 1.0\nreturn %y\n}";

@@ -4,6 +4,7 @@ mod floats;
 mod instructions;
 pub mod numeric;
 mod read;
+mod screen;
 mod types;
 mod vectors;
 mod write;

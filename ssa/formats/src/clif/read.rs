@@ -15,31 +15,16 @@ use phizz_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use super::screen::{screen_code, screen_run};
 use super::types::{split, type_of};
 use crate::legalize::substitute;
 use crate::names::symbol_name;
 use crate::{Imported, Parsed, Reading, Stated, StatedRun, span_of, tallied};
 
-/// Limits entity numbers, because the parser allocates room for every number below the highest.
-const MAX_NUMBER_DIGITS: usize = 6;
-const NUMBERED: [&str; 11] =
-    ["v", "block", "ss", "fn", "sig", "const", "dt", "userextname", "mt", "extable", "region"];
-
-/// Blanks the `target` and `set` lines, which may name targets that are not compiled in. Also rejects
-/// huge entity numbers.
+/// Blanks the `target` and `set` lines, which may name targets that are not compiled in. Also rejects what the
+/// parser cannot be given.
 fn without_settings(text: &str) -> Parsed<String> {
-    let code = text.lines().filter_map(|line| line.split(';').next());
-    let mut words = code
-        .flat_map(|line| line.split(|c: char| !c.is_ascii_alphanumeric() && c != '%' && c != '_'));
-    let is_huge = |word: &&str| {
-        let kind = word.trim_end_matches(|c: char| c.is_ascii_digit());
-        word.len() - kind.len() > MAX_NUMBER_DIGITS
-            && !word.starts_with('%')
-            && NUMBERED.iter().any(|prefix| kind.ends_with(prefix))
-    };
-    if let Some(word) = words.find(is_huge) {
-        return Err(SourceError::unsupported(&span_of(text, word), "a number this high"));
-    }
+    screen_code(text)?;
     let is_setting = |line: &str| matches!(line.split_whitespace().next(), Some("target" | "set"));
     Ok(text.lines().flat_map(|line| [if is_setting(line) { "" } else { line }, "\n"]).collect())
 }
@@ -201,12 +186,13 @@ fn stated_runs(
     };
     let mut runs = Vec::new();
     for comment in &details.comments {
+        let blame = |message: String| {
+            let line = blanked[..span_of(blanked, comment.text).start].matches('\n').count() + 1;
+            SourceError::new(&line_span(text, line), message)
+        };
+        screen_run(comment.text, &function.signature).map_err(blame)?;
         let command = cranelift_reader::parse_run_command(comment.text, &function.signature)
-            .map_err(|error| {
-                let line =
-                    blanked[..span_of(blanked, comment.text).start].matches('\n').count() + 1;
-                SourceError::new(&line_span(text, line), error.message)
-            });
+            .map_err(|error| blame(error.message));
         let (call, results) = match command? {
             Some(RunCommand::Run(call, Comparison::Equals, results)) => {
                 (call, Stated::Equal(bits(&results, returns)))
