@@ -59,7 +59,11 @@ fn is_result(stated: &str, result: &Observed) -> bool {
         Observed::Int(ty @ Type::Float(kind), bits)
             if bits.uncertainty == Uncertainty::Chosen && bits.unknown != ty.mask() =>
         {
-            kind.parse(stated).is_some_and(|stated| stated & !bits.unknown == bits.value)
+            // A NaN that may be signalling has its whole fraction open, but is still no infinity.
+            let is_nan = bits.unknown & kind.quiet_bit() != 0;
+            let stated =
+                kind.parse(stated).filter(|&it| !(is_nan && kind.is(FloatClasses::INFINITY, it)));
+            stated.is_some_and(|stated| stated & !bits.unknown == bits.value)
         }
         _ => false,
     };

@@ -242,7 +242,7 @@ fn generated_programs_mean_the_same_in_bril() {
                 .replace("false", "0");
             let line = |result: &Observed| match result {
                 Observed::Int(Type::F64, bits) => {
-                    float_text(f64::from_bits(bits.value as u64)) + "\n"
+                    float_text(f64::from_bits((bits.value | bits.unknown) as u64)) + "\n"
                 }
                 _ => format!("{result}\n"),
             };

@@ -256,6 +256,8 @@ fn a_stated_nan_is_any_nan_and_other_bits_are_exact() {
         ("@same(inf) => nan", 1),
         ("@sum(nan, 1e0) => -nan, 2", 0),
         ("@sum(nan, 1) => inf, 2", 1),
+        ("@sum(0x7f800001, 1) => nan, 2", 0),
+        ("@sum(0x7f800001, 1) => inf, 2", 1),
         ("@sum(1) => 2", 2),
         ("@same(1.5.2)", 2),
     ];
