@@ -4,7 +4,7 @@ use crate::binary::{phizz, phizz_on};
 
 #[test]
 fn every_built_in_rule_is_proved_at_small_widths() {
-    let answer = phizz("prove rules --widths 1,3,4 --budget 300000 --json").json();
+    let answer = phizz("prove rules --widths 1,3,4 --budget 1000000 --json").json();
     for rule in answer["rules"].as_array().unwrap() {
         // A pointer's offset is always 64 bits.
         let list = if rule["name"] == "offsets" && rule["verdict"] == "unknown" {

@@ -41,7 +41,7 @@ pub(super) fn forget_the_past(path: &mut Path, live: &[Vec<Value>; 2], terms: &m
         images.insert(term, image);
     }
     let pattern = Vec::from_iter(parts.iter().map(|part| images[part]));
-    path.open_choices = open_in(&pattern, &parts, &path.open_choices, terms);
+    path.wishes.open = open_in(&pattern, &parts, &path.wishes.open, terms);
     path.set_parts(live, pattern);
 }
 

@@ -27,6 +27,7 @@ use super::bounds::{Bounds, claims};
 use super::claims::{Site, keeps_tags, own_callee};
 use super::conditions::outcomes;
 use super::facts::Facts;
+use super::floats::Namesakes;
 use super::forget::forget_the_past;
 use super::interval::Interval;
 use super::invariant::Invariant;
@@ -73,6 +74,7 @@ type CutPoint = ([Position; 2], Vec<Origin>);
 
 pub(super) struct Induction<'a, 's> {
     walkers: [Walker<'a>; 2],
+    float_names: Namesakes,
     tactic: Tactic,
     terms: Terms,
     lemmas: &'s mut Lemmas,
@@ -116,8 +118,10 @@ impl<'a, 's> Induction<'a, 's> {
                 "effects on forks of memory may conflict, and only one order of them would be checked",
             );
         }
+        let walkers = [BEFORE, AFTER].map(|side| Walker::new(pairing, side, ids[side]));
         let mut induction = Induction {
-            walkers: [BEFORE, AFTER].map(|side| Walker::new(pairing, side, ids[side])),
+            float_names: Namesakes::new(walkers.each_ref().map(|walker| &walker.routine)),
+            walkers,
             tactic,
             terms: Terms::new(pairing.semantics()),
             lemmas,
@@ -499,7 +503,7 @@ impl<'a, 's> Induction<'a, 's> {
         theirs.extend(self.stops(path)[AFTER].terms());
         let hints = self.namesakes(path, &live);
         path.close_decided_choices(&self.terms);
-        let floats = std::mem::take(&mut path.open_choices);
+        let floats = std::mem::take(&mut path.wishes.open);
         let mut choices = Choices { freezes: path.free_choices(&self.terms), floats };
         let images = align(
             &mut self.terms,
@@ -510,7 +514,7 @@ impl<'a, 's> Induction<'a, 's> {
             &mut choices,
             self.tactic.intervals,
         );
-        path.open_choices = choices.floats;
+        path.wishes.open = choices.floats;
         path.rewrite_original(&live[BEFORE], &mut self.terms, |term| {
             *images.get(&term).unwrap_or(&term)
         });
@@ -557,7 +561,7 @@ impl<'a, 's> Induction<'a, 's> {
         side: usize,
         action: impl FnOnce(&Walker<'_>, &mut Cursor, &mut Stepper<'_>),
     ) {
-        path.step(side, &mut self.terms, |cursor, stepper| {
+        path.step(side, &self.float_names, &mut self.terms, |cursor, stepper| {
             action(&self.walkers[side], cursor, stepper)
         });
     }

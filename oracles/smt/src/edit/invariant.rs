@@ -53,12 +53,12 @@ impl Invariant {
             pattern
                 .set_parts(live, pairs.map(|pair| generalizer.generalize(terms, pair)).collect());
         }
-        let has_closed = !pattern.open_choices.is_empty() && {
+        let has_closed = !pattern.wishes.open.is_empty() && {
             let new = pattern.parts(live);
-            let before = open_in(&new, &old, &pattern.open_choices, terms);
-            pattern.open_choices = open_in(&new, &arrival, &path.open_choices, terms);
-            pattern.open_choices.intersect(&before);
-            pattern.open_choices != before
+            let before = open_in(&new, &old, &pattern.wishes.open, terms);
+            pattern.wishes.open = open_in(&new, &arrival, &path.wishes.open, terms);
+            pattern.wishes.open.intersect(&before);
+            pattern.wishes.open != before
         };
         self.state_intervals(terms);
         has_grown || has_closed || !fits

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use phizz_ir::{Type, Value};
 
-use super::floats::OpenChoices;
+use super::floats::{Namesakes, Wishes};
 use super::pairing::{AFTER, BEFORE};
 use super::routine::Position;
 use super::term::{Certainty, Kind, Term, Terms};
@@ -30,9 +30,7 @@ pub(super) struct Path {
     pub(super) lag: u32,
     /// What each `freeze` on this path chose. The original is free to choose as the edit did.
     choices: Vec<Choice>,
-    /// What the edit has chosen about floats on this path.
-    wishes: Vec<Wish>,
-    pub(super) open_choices: OpenChoices,
+    pub(super) wishes: Wishes,
     has_joined: bool,
     /// How often each side has moved since the path began.
     pub(super) moves: [u32; 2],
@@ -45,18 +43,9 @@ struct Choice {
     side: usize,
 }
 
-#[derive(Clone, Copy)]
-struct Wish {
-    question: Term,
-    variable: Term,
-    result: Value,
-    /// Whether the original has chosen the same.
-    is_copied: bool,
-}
-
 impl Path {
     pub(super) fn new(cursors: [Cursor; 2], heap: Term) -> Path {
-        let (known, intervals, open, choices, wishes, open_choices) = Default::default();
+        let (known, intervals, open, choices, wishes) = Default::default();
         Path {
             start: cursors[BEFORE].position,
             intervals,
@@ -67,7 +56,6 @@ impl Path {
             lag: 0,
             choices,
             wishes,
-            open_choices,
             has_joined: false,
             moves: [0; 2],
         }
@@ -78,7 +66,7 @@ impl Path {
         Path {
             known: self.known.clone(),
             open: self.open.clone(),
-            open_choices: self.open_choices.clone(),
+            wishes: Wishes::with_open(self.wishes.open.clone()),
             ..Path::new(self.cursors.clone(), self.heap)
         }
     }
@@ -110,7 +98,8 @@ impl Path {
 
     /// Closes the original's choices about floats on which a decision rests.
     pub(super) fn close_decided_choices(&mut self, terms: &Terms) {
-        self.open_choices
+        self.wishes
+            .open
             .close_behind(self.intervals.iter().chain(self.known.values()).copied(), terms);
     }
 
@@ -166,14 +155,18 @@ impl Path {
     pub(super) fn step(
         &mut self,
         side: usize,
+        namesakes: &Namesakes,
         terms: &mut Terms,
         action: impl FnOnce(&mut Cursor, &mut Stepper<'_>),
     ) {
+        if side == AFTER {
+            self.close_decided_choices(terms);
+        }
         self.lag = if side == BEFORE { 0 } else { self.lag + 1 };
         self.moves[side] += 1;
         let requirements = if side == BEFORE { &mut self.known } else { &mut self.open };
         let (heap, choices, has_joined) = (self.heap, &mut self.choices, &mut self.has_joined);
-        let (wishes, open_choices) = (&mut self.wishes, &mut self.open_choices);
+        let wishes = &mut self.wishes;
         let [cursor, other] =
             self.cursors.get_disjoint_mut([side, 1 - side]).expect("there are two sides");
         let mut stepper = Stepper {
@@ -183,7 +176,7 @@ impl Path {
             requirements,
             choices,
             wishes,
-            open_choices,
+            namesakes,
             other,
             has_joined,
         };
@@ -197,32 +190,11 @@ pub(super) struct Stepper<'a> {
     heap: Term,
     requirements: &'a mut BTreeMap<Origin, Term>,
     choices: &'a mut Vec<Choice>,
-    wishes: &'a mut Vec<Wish>,
-    open_choices: &'a mut OpenChoices,
+    wishes: &'a mut Wishes,
+    namesakes: &'a Namesakes,
     /// Where the other side waits.
     other: &'a Cursor,
     has_joined: &'a mut bool,
-}
-
-impl Stepper<'_> {
-    /// The edit's answer to `question`, if it gave one on this path or holds a value that rests on one.
-    fn wish_of_edit(&mut self, question: Term, result: Value) -> Option<Term> {
-        let alike = self.wishes.iter_mut().filter(|wish| wish.question == question);
-        if let Some(wish) = alike.min_by_key(|wish| (wish.result != result, wish.is_copied)) {
-            wish.is_copied = true;
-            return Some(wish.variable);
-        }
-        let (terms, values) = (&*self.terms, &self.other.values);
-        let (asked, mut held) = (&terms[question], values.values().copied());
-        let wish_in = |roots: &mut dyn Iterator<Item = Term>| {
-            let steps = terms.reachable(roots, |term| matches!(terms[term].kind, Kind::Float(_)));
-            steps.into_iter().rev().find_map(|step| {
-                let (&wish, operands) = terms[step].args.split_last()?;
-                (terms[step].kind == asked.kind && asked.args.starts_with(operands)).then_some(wish)
-            })
-        };
-        wish_in(&mut values.get(&result).copied().into_iter()).or_else(|| wish_in(&mut held))
-    }
 }
 
 impl Observer for Stepper<'_> {
@@ -258,17 +230,16 @@ impl Observer for Stepper<'_> {
     }
 
     fn wish(&mut self, question: Term, result: Value) -> Term {
-        if self.side == BEFORE
-            && let Some(variable) = self.wish_of_edit(question, result)
-        {
-            return variable;
+        if self.side == BEFORE {
+            return self.wishes.for_original(
+                question,
+                result,
+                self.namesakes,
+                self.other,
+                self.terms,
+            );
         }
-        let variable = self.terms.variable(self.terms[question].ty, Certainty::Known);
-        match self.side {
-            BEFORE => self.open_choices.open(variable),
-            _ => self.wishes.push(Wish { question, variable, result, is_copied: false }),
-        }
-        variable
+        self.wishes.for_edit(question, result, self.other, self.terms)
     }
 
     fn computed(&mut self, result: Term) -> Term {

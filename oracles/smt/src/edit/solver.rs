@@ -116,7 +116,8 @@ impl Solver {
         if matches!(rough, Answer::Follows) {
             return rough;
         }
-        let limit = question.limit.saturating_sub(left - self.left);
+        // The theory could use up any budget on one wrong guess.
+        let limit = question.limit.saturating_sub(left - self.left).min(self.left / 2);
         match self.ask_once(terms, &Question { limit, ..*question }) {
             // The sketch's model may be spurious, but it is worth a replay.
             Answer::Unknown => rough,

@@ -78,7 +78,7 @@ impl OpenChoices {
         let roots = roots.take_while(|_| !self.is_empty());
         let mut pending = Vec::from_iter(roots.map(|root| (root, true)));
         while let Some(visit @ (term, sees_nans)) = pending.pop() {
-            if !seen.insert(visit) {
+            if terms.constant(term).is_some() || !seen.insert(visit) {
                 continue;
             }
             found.extend(self.contains(term).then_some(term));

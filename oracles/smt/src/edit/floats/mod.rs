@@ -14,12 +14,14 @@
 mod choices;
 mod expand;
 mod laws;
+mod wishes;
 
 pub(super) use choices::{OpenChoices, attainment};
 pub(super) use expand::{is_on_floats, operate};
 pub(super) use laws::is_lawful;
 use phizz_interpreter::float;
 use phizz_ir::{Flags, FloatClasses, FloatConversion, FloatKind, FloatOp, Op, Operation, Type};
+pub(super) use wishes::{Namesakes, Wishes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Step {
