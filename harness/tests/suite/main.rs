@@ -13,6 +13,7 @@ mod directives;
 mod files;
 mod findings;
 mod float_code;
+mod float_folding;
 mod float_meaning;
 mod folder;
 mod formats;

@@ -35,6 +35,7 @@ fn a_rule_is_refuted_for_a_width_a_trap_or_an_unknown_value() {
     for (rule, complaint) in [
         ("(add x x) => (shl x 1)", "refuted at i1: with x = 1, 0 becomes 1"),
         ("(udiv x x) => 1", "with x = 0, trap divide_by_zero becomes 1"),
+        ("(fadd x 0.0) => x", "refuted at f32: with x = -0.0, 0.0 becomes -0.0"),
         ("(select c x 0) => (and (sext c) x)", "x.poison = 1"),
     ] {
         phizz_on("prove rules - --widths 1,4", format!("mine: {rule}")).expect(1).says(complaint);
@@ -68,6 +69,8 @@ fn a_bad_rule_is_named_with_its_cause() {
         ("a: (add x y) if (eq y 0) => x", "only test constants"),
         ("a: (mul x 2) => (udiv x 3)", "might trap"),
         ("a: (add x 0) => (zext (trunc x))", "decides the type"),
+        ("a: (fmul x 1) => x", "written with a point"),
+        ("a: (eq (fneg x) y) => 0", "both a float and not one"),
         ("a: (ptradd p x) => x", "both ptr and i64"),
         ("a: (add x 0) => x\na: (or x 0) => x", "another rule"),
         (&format!("a: {}", "(not ".repeat(100_000)), "up to 8"),

@@ -104,10 +104,8 @@ impl Lemmas {
                 roots.push(goal);
                 let depth = if reach == Reach::Nearby { NEARBY } else { usize::MAX };
                 let mut shown = terms.below(roots.iter().copied(), depth);
-                // A variable must not stand for something that an open choice can change.
-                if let (Kind::Attains, &[old, new, ..]) = (terms[goal].kind, &terms[goal].args[..])
-                {
-                    shown.extend(difference(terms, [old, new]));
+                if terms.has_floats() {
+                    adjust_for_floats(&mut shown, terms, goal, reach);
                 }
                 (roots, shown)
             }
@@ -146,6 +144,23 @@ impl Lemmas {
         };
         self.outcomes.insert(key, outcome);
         matches!(outcome, Outcome::Holds { .. })
+    }
+}
+
+/// Hides from a local question the arithmetic that both sides share. Shows whatever an open choice can change,
+/// since a variable must not stand for that.
+fn adjust_for_floats(shown: &mut FxHashSet<Term>, terms: &Terms, goal: Term, reach: Reach) {
+    let own: FxHashSet<Term> = match (terms[goal].kind, &terms[goal].args[..]) {
+        (Kind::Refines | Kind::Attains, &[old, new, ..]) => {
+            difference(terms, [old, new]).into_iter().collect()
+        }
+        _ => FxHashSet::default(),
+    };
+    if reach == Reach::Nearby {
+        shown.retain(|term| !terms.is_inner_step(*term) || own.contains(term));
+    }
+    if terms[goal].kind == Kind::Attains {
+        shown.extend(own);
     }
 }
 

@@ -58,11 +58,21 @@ pub(in crate::edit) fn is_lawful(goal: Term, terms: &Terms) -> bool {
             may_signal && form == Form::Operand(theirs.signed(new))
                 || theirs.nan_choice(new).is_some_and(is_same_operation)
         }
-        _ if terms[old].ty.is_float() => false,
+        _ if terms[old].ty.is_float() => chosen_arm(old, terms) == Some(new),
         _ => ours.form(old).is_some_and(|form| {
             form == Form::Operand(theirs.signed(new)) || Some(form) == theirs.form(new)
         }),
     }
+}
+
+/// What `term` selects, if that is plain. The solver would be shown all the arithmetic of the other arm.
+fn chosen_arm(term: Term, terms: &Terms) -> Option<Term> {
+    let (Kind::Pure(Op::Select, _), &[condition, then, otherwise]) =
+        (terms[term].kind, &terms[term].args[..])
+    else {
+        return None;
+    };
+    Some(if then == otherwise || terms.constant(condition)? == 1 { then } else { otherwise })
 }
 
 struct Reader<'a> {
