@@ -3,7 +3,7 @@
 use phizz_ir::{FloatCond, FloatOp, Op, Shape, Type, Unary, Value};
 
 use super::Formula;
-use crate::{Feature, Features};
+use crate::{Feature, Features, constants};
 
 #[derive(Clone, Copy)]
 pub(super) enum Kind {
@@ -14,9 +14,13 @@ pub(super) enum Kind {
     Choice,
     /// Arithmetic in another precision, between two conversions.
     Detour,
+    /// One operation twice, each time with a constant, as invites reassociation.
+    Chain,
+    /// An operation on constants alone, for a compiler to fold.
+    Constants,
 }
 
-pub(super) fn kinds(features: Features) -> [(usize, Kind); 16] {
+pub(super) fn kinds(features: Features) -> [(usize, Kind); 18] {
     use FloatOp::*;
     let function = |weight: usize| features.weigh(Feature::FloatFunctions, weight);
     // Only a value that is never branched on can have a choice of results.
@@ -29,6 +33,8 @@ pub(super) fn kinds(features: Features) -> [(usize, Kind); 16] {
         (10, Kind::Plain(Mul)),
         (7, Kind::Plain(Div)),
         (9, Kind::Choice),
+        (4, Kind::Chain),
+        (function(6), Kind::Constants),
         (function(6), Kind::Plain(Neg)),
         (function(4), Kind::Plain(Abs)),
         (function(3), Kind::Copysign),
@@ -61,6 +67,15 @@ impl Formula<'_, '_, '_> {
                 self.code.float_op(FloatOp::Copysign, &[magnitude, sign])
             }
             Kind::Choice => self.choice(ty, depth),
+            Kind::Chain => {
+                let (op, start) =
+                    (self.dice.pick(&[FloatOp::Add, FloatOp::Mul]), self.of(ty, depth));
+                (0..2).fold(start, |so_far, _| {
+                    let constant = self.constant(ty);
+                    self.code.float_op(op, &[so_far, constant])
+                })
+            }
+            Kind::Constants => self.of_constants(ty),
             Kind::Detour => {
                 let other =
                     ty.with_lane(if ty.lane() == Type::F64 { Type::F32 } else { Type::F64 });
@@ -69,6 +84,38 @@ impl Formula<'_, '_, '_> {
                 let op = self.dice.pick(&[FloatOp::Add, FloatOp::Sub, FloatOp::Mul, FloatOp::Div]);
                 let result = if self.dice.chance(20) { a } else { self.code.float_op(op, &[a, b]) };
                 self.convert(result, ty)
+            }
+        }
+    }
+
+    /// Folders go wrong at ties, at zeros, and between a number and its opposite.
+    fn of_constants(&mut self, ty: Type) -> Value {
+        use FloatOp::*;
+        let kind = ty.float_kind().expect("it is a float");
+        let bits = match self.dice.below(3) {
+            0 => kind.nearest(self.dice.pick(&[0.0, -0.0])),
+            1 => kind.nearest(self.dice.below(8) as f64 - 3.5),
+            _ => constants::float(self.dice, kind),
+        };
+        let [own, opposite] =
+            [bits, bits ^ kind.sign_bit()].map(|it| self.code.function.int(ty, it));
+        match self.dice.below(4) {
+            0 => self
+                .code
+                .float_op(self.dice.pick(&[Neg, Abs, Sqrt, Floor, Ceil, Trunc, Nearest]), &[own]),
+            1 => {
+                self.code.float_op(self.dice.pick(&[Add, Mul, Minimum, Maximum]), &[own, opposite])
+            }
+            2 => {
+                let condition = self.of(ty.with_lane(Type::I1), 1);
+                self.code.select(condition, own, opposite)
+            }
+            _ => {
+                // An integer that is halfway between two floats, or just beside that.
+                let power = 1_i128 << self.dice.range(54..=62);
+                let near_tie = power + (power >> kind.precision()) + self.dice.pick(&[-1, 0, 1]);
+                let integer = self.code.int(ty.with_lane(Type::I64), near_tie);
+                self.convert(integer, ty)
             }
         }
     }

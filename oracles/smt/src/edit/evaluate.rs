@@ -137,6 +137,7 @@ impl<const COUNT: usize> Samples<COUNT> {
             Kind::Variable { number, .. } => self.arbitrary(nth, ty, (number, 0)),
             Kind::Address(object) => region_of(object).into(),
             Kind::Pure(op, _) => compute(op.into(), terms[node.args[0]].ty, ty, args).unwrap_or(0),
+            Kind::Float(Step::Excluding(_)) => args[0],
             Kind::Float(step) => step.some_result(terms[node.args[0]].ty, ty, args).unwrap_or(0),
             Kind::Freeze => args[0],
             Kind::Load | Kind::Byte => {

@@ -9,7 +9,7 @@ define double @f(double %x) {
   ret double <<%r|%x>>
 }
 
-;; refuted: a product with one is added, and may change a NaN
+;; wrong: a product with one is added, and may change a NaN
 define float @f(float noundef %x) {
   %r = fmul float %x, 1.0
   ret float <<%x|%r>>

@@ -51,11 +51,12 @@ pub(in crate::edit) fn is_lawful(goal: Term, terms: &Terms) -> bool {
     let [ours, theirs] = [Some(open), None].map(|waived| Reader { terms, waived });
     match ours.nan_choice(old) {
         Some((core, may_signal, wish)) if open.contains(&wish) => {
-            let Some(form) = ours.form(core) else { return false };
-            let is_same_operation = |(core, signals, _): (Term, bool, Term)| {
-                may_signal >= signals && theirs.form(core).as_ref() == Some(&form)
+            let form = ours.form(core);
+            let is_same_operation = |(their_core, signals, _): (Term, bool, Term)| {
+                let is_same_form = || form.is_some() && theirs.form(their_core) == form;
+                may_signal >= signals && (ours.bare(core) == their_core || is_same_form())
             };
-            may_signal && form == Form::Operand(theirs.signed(new))
+            may_signal && form == Some(Form::Operand(theirs.signed(new)))
                 || theirs.nan_choice(new).is_some_and(is_same_operation)
         }
         _ if terms[old].ty.is_float() => chosen_arm(old, terms) == Some(new),
