@@ -110,10 +110,9 @@ fn what_is_outside_the_subset_is_named_with_its_line() {
     let files = [
         (
             "llvm",
-            "define void @main() {\n  %x = fadd double 1.0, 2.0\n  ret void\n}",
-            "line 2: `fadd`",
+            "define void @main() {\n  %x = sitofp i8 1 to ppc_fp128\n  ret void\n}",
+            "line 2: `ppc_fp128`",
         ),
-        ("llvm", "\ndefine <2 x i8> @main() {\n  ret <2 x i8> undef\n}", "line 2: a vector"),
         (
             "llvm",
             "@g = global i8 0\ndefine i8 @main() {\n  %x = load atomic i8, ptr @g seq_cst, align 1\n  ret i8 %x\n}",
