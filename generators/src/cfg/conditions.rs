@@ -19,6 +19,23 @@ pub(super) struct Fact {
     pub(super) rhs: Value,
 }
 
+/// What a compiler can learn on one edge out of a branch.
+#[derive(Clone, Copy)]
+pub(super) enum Lesson {
+    Integers(Fact),
+    /// Something of these floats, which were compared.
+    Floats([Value; 2]),
+}
+
+impl Lesson {
+    pub(super) fn on_other_edge(self) -> Lesson {
+        match self {
+            Lesson::Integers(fact) => Lesson::Integers(Fact { cond: fact.cond.negated(), ..fact }),
+            Lesson::Floats(_) => self,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Kind {
     Order,
@@ -38,8 +55,8 @@ enum Kind {
 }
 
 impl Writer<'_, '_, '_> {
-    /// Emits a condition. If it is a new comparison, this also returns the fact that holds when it is true.
-    pub(super) fn branch_condition(&mut self) -> (Value, Option<Fact>) {
+    /// Emits a condition. If it is a new comparison, this also returns what is learnt when it is true.
+    pub(super) fn branch_condition(&mut self) -> (Value, Option<Lesson>) {
         let before = self.code.function.body(self.code.block).last().copied();
         let condition = self.condition(1);
         if self.dice.chance(8) {
@@ -49,13 +66,25 @@ impl Writer<'_, '_, '_> {
         let function = &self.code.function;
         let last =
             function.body(self.code.block).last().copied().filter(|&last| Some(last) != before);
-        let fact = last.and_then(|last| match (function.op(last), function.operands(last)) {
-            (Op::Compare(cond), &[lhs, rhs]) if function.result(last) == condition => {
-                Some(Fact { cond, lhs, rhs })
+        let lesson = last.and_then(|last| match (function.op(last), function.operands(last)) {
+            (Op::Compare(cond), &[lhs, rhs])
+                if function.result(last) == condition && function.ty(lhs).is_int() =>
+            {
+                Some(Lesson::Integers(Fact { cond, lhs, rhs }))
+            }
+            (Op::FloatCompare(_), &[lhs, rhs]) if function.result(last) == condition => {
+                Some(Lesson::Floats([lhs, rhs]))
             }
             _ => None,
         });
-        (condition, fact.filter(|fact| self.code.ty(fact.lhs).is_int()))
+        (condition, lesson)
+    }
+
+    pub(super) fn apply_lesson(&mut self, lesson: Lesson) {
+        match lesson {
+            Lesson::Integers(fact) => self.build_on(fact),
+            Lesson::Floats(compared) => self.revisit(compared),
+        }
     }
 
     /// Emits code that uses `fact`, just after the branch or the check that established it.
@@ -125,7 +154,10 @@ impl Writer<'_, '_, '_> {
                 let (cond, other) = (self.dice.pick(&[Cond::Eq, Cond::Ne]), self.pointer());
                 return self.code.compare(cond, self.get(lane), other);
             }
-            Kind::Numeric => return self.formula(|formula| formula.of(Type::I1, depth + 1)),
+            Kind::Numeric => {
+                let depth = self.dice.range(1..=depth + 1);
+                return self.formula(|formula| formula.of(Type::I1, depth));
+            }
             Kind::Flag => return self.variable(Type::I1),
             Kind::Range => self.test_of_a_range(),
             Kind::Counter

@@ -3,7 +3,6 @@
 
 use phizz_ir::{Binary, Block, Cond, Edge, Format, Op, TrapKind, Type, Value};
 
-use super::conditions::Fact;
 use super::function::{Layout, Writer};
 use super::lanes::{Lane, Recipe, Role, Scope};
 use super::shape::Exit;
@@ -22,12 +21,12 @@ impl Writer<'_, '_, '_> {
         if let Some(id) = layout.shape.loops.iter().position(|l| l.header == node + 1) {
             self.start_loop(layout, id);
         }
-        let mut fact = None;
+        let mut lesson = None;
         let (op, operands) = match exit {
             Exit::Jump => (Op::Jump, Vec::new()),
             Exit::Branch => {
                 let condition;
-                (condition, fact) = self.branch_condition();
+                (condition, lesson) = self.branch_condition();
                 (Op::Branch, vec![condition])
             }
             Exit::Try => {
@@ -69,12 +68,10 @@ impl Writer<'_, '_, '_> {
         };
         let blocks: Vec<Block> = targets.iter().map(|&target| layout.blocks[target]).collect();
         self.code.terminate(op, &operands, &blocks);
-        if let (Some(fact), &[then, otherwise]) =
-            (fact, self.code.function.cfg().out_edges(self.code.block))
+        if let (Some(lesson), &[then, otherwise]) =
+            (lesson, self.code.function.cfg().out_edges(self.code.block))
         {
-            layout
-                .facts
-                .extend([(then, fact), (otherwise, Fact { cond: fact.cond.negated(), ..fact })]);
+            layout.lessons.extend([(then, lesson), (otherwise, lesson.on_other_edge())]);
         }
         self.connect(layout, node, &targets);
 

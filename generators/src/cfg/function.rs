@@ -5,7 +5,7 @@ use phizz_ir::{
 };
 
 use super::aggregates::Array;
-use super::conditions::Fact;
+use super::conditions::Lesson;
 use super::lanes::{Lane, LaneInfo, Role, Scope};
 use super::loops::Counting;
 use super::memory::Object;
@@ -57,8 +57,8 @@ pub(super) struct Layout {
     pub(super) blocks: Vec<Block>,
     pub(super) incoming: Vec<Vec<(Edge, Scope)>>,
     pub(super) phis: Vec<Vec<(Lane, Inst)>>,
-    /// The fact that holds on each edge out of a branch on a new comparison.
-    pub(super) facts: Vec<(Edge, Fact)>,
+    /// What is learnt on each edge out of a branch on a new comparison.
+    pub(super) lessons: Vec<(Edge, Lesson)>,
     /// The counter and the limit for each depth of counted loop.
     pub(super) counters: Vec<(Lane, Lane)>,
     /// How each loop counts. An entry is filled in when the loop's preheader is written.
@@ -208,7 +208,7 @@ impl Writer<'_, '_, '_> {
             blocks,
             incoming,
             phis,
-            facts: Vec::new(),
+            lessons: Vec::new(),
             counters,
             fuels,
         }
@@ -261,9 +261,9 @@ impl Writer<'_, '_, '_> {
             .map(|l| layout.counters[l.depth].0);
         layout.phis[node] = self.join(&incoming, arrival, counter);
         if let ([(only, _)], Arrival::Forward) = (&incoming[..], arrival)
-            && let Some(&(_, fact)) = layout.facts.iter().rfind(|(edge, _)| edge == only)
+            && let Some(&(_, lesson)) = layout.lessons.iter().rfind(|(edge, _)| edge == only)
         {
-            self.build_on(fact);
+            self.apply_lesson(lesson);
         }
     }
 

@@ -15,6 +15,7 @@ use crate::formula::Formula;
 enum Kind {
     Update,
     Refresh,
+    Special,
     Mix,
     Store,
     Load,
@@ -58,8 +59,10 @@ impl Writer<'_, '_, '_> {
     }
 
     pub(super) fn add_numeric_lane(&mut self, ty: Type) {
-        let initial = self.formula(|formula| {
-            if formula.dice.chance(70) { formula.leaf(ty) } else { formula.constant(ty) }
+        let initial = self.formula(|formula| match formula.dice.below(10) {
+            ..3 if ty.is_float() => formula.special(ty),
+            ..8 => formula.leaf(ty),
+            _ => formula.constant(ty),
         });
         // A variable that started as another would not be one of its own.
         let initial = self.code.value(Op::Copy, ty, &[initial]);
@@ -98,6 +101,7 @@ impl Writer<'_, '_, '_> {
         let new = match self.dice.weighted(&[
             (12, Kind::Update),
             (3, Kind::Refresh),
+            (if ty.is_float() { 3 } else { 0 }, Kind::Special),
             (4, Kind::Mix),
             (memory, Kind::Store),
             (memory, Kind::Load),
@@ -105,6 +109,7 @@ impl Writer<'_, '_, '_> {
         ]) {
             Kind::Update => self.formula(|formula| formula.of(ty, depth)),
             Kind::Refresh => self.formula_over(Role::Data, |formula| formula.of(ty, depth - 1)),
+            Kind::Special => self.formula_over(Role::Data, |formula| formula.special(ty)),
             Kind::Load => {
                 let address = self.address(ty);
                 let leaves = &[self.code.value(Op::Load, ty, &[address]), old];
@@ -129,6 +134,17 @@ impl Writer<'_, '_, '_> {
             self.mix(old);
         }
         self.set(lane, new);
+    }
+
+    /// Uses two floats again, just after a branch on their comparison.
+    pub(super) fn revisit(&mut self, [lhs, rhs]: [Value; 2]) {
+        let value = match self.dice.below(4) {
+            0 => return,
+            1 if self.code.function.is_constant(lhs) => rhs,
+            1 => lhs,
+            _ => self.formula(|formula| formula.compare_floats(lhs, rhs)),
+        };
+        self.mix(value);
     }
 
     fn print_float(&mut self, value: Value) {

@@ -12,6 +12,8 @@ pub(super) enum Kind {
     Among(&'static [FloatOp]),
     Copysign,
     Choice,
+    /// A choice between a value and the constant that it is compared with.
+    Clamp,
     /// Arithmetic in another precision, between two conversions.
     Detour,
     /// One operation twice, each time with a constant, as invites reassociation.
@@ -20,7 +22,7 @@ pub(super) enum Kind {
     Constants,
 }
 
-pub(super) fn kinds(features: Features) -> [(usize, Kind); 18] {
+pub(super) fn kinds(features: Features) -> [(usize, Kind); 19] {
     use FloatOp::*;
     let function = |weight: usize| features.weigh(Feature::FloatFunctions, weight);
     // Only a value that is never branched on can have a choice of results.
@@ -33,10 +35,11 @@ pub(super) fn kinds(features: Features) -> [(usize, Kind); 18] {
         (10, Kind::Plain(Mul)),
         (7, Kind::Plain(Div)),
         (9, Kind::Choice),
+        (6, Kind::Clamp),
         (4, Kind::Chain),
         (function(6), Kind::Constants),
         (function(6), Kind::Plain(Neg)),
-        (function(4), Kind::Plain(Abs)),
+        (function(5), Kind::Plain(Abs)),
         (function(3), Kind::Copysign),
         (function(2), Kind::Plain(Sqrt)),
         (function(2), Kind::Plain(Fma)),
@@ -62,11 +65,12 @@ impl Formula<'_, '_, '_> {
             }
             Kind::Copysign => {
                 let [magnitude, sign] = self.pair(ty, depth);
-                let sign =
-                    if self.code.function.is_constant(sign) { sign } else { self.definite(sign) };
+                let is_safe = sign == magnitude || self.code.function.is_constant(sign);
+                let sign = if is_safe { sign } else { self.definite(sign) };
                 self.code.float_op(FloatOp::Copysign, &[magnitude, sign])
             }
             Kind::Choice => self.choice(ty, depth),
+            Kind::Clamp => self.clamp(ty, depth),
             Kind::Chain => {
                 let (op, start) =
                     (self.dice.pick(&[FloatOp::Add, FloatOp::Mul]), self.of(ty, depth));
@@ -86,6 +90,28 @@ impl Formula<'_, '_, '_> {
                 self.convert(result, ty)
             }
         }
+    }
+
+    fn clamp(&mut self, ty: Type, depth: usize) -> Value {
+        use FloatCond::*;
+        let source = if self.dice.chance(60) { self.sibling(ty) } else { ty };
+        let value = self.of(source, depth);
+        let [value, bound] = [self.convert(value, ty), self.constant(ty)];
+        let cond = self.dice.pick(&[Olt, Ogt, Olt, Ogt, Ole, Oge]);
+        let is_within = self.code.float_compare(cond, value, bound);
+        self.code.select(is_within, value, bound)
+    }
+
+    /// A zero, an infinity or a NaN that is known only when the program runs. Arithmetic seldom makes one.
+    pub(crate) fn special(&mut self, ty: Type) -> Value {
+        let kind = ty.float_kind().expect("it is a float");
+        let [first, second] = [(); 2].map(|()| {
+            let magnitude = self.dice.pick(&[0, 0, 0, kind.infinity(), kind.nan()]);
+            self.code.function.int(ty, magnitude | self.dice.pick(&[0, kind.sign_bit()]))
+        });
+        let other = if self.dice.chance(50) { second } else { self.leaf(ty) };
+        let condition = self.of(Type::I1, 1);
+        self.code.select(condition, first, other)
     }
 
     /// Folders go wrong at ties, at zeros, and between a number and its opposite.
@@ -125,7 +151,8 @@ impl Formula<'_, '_, '_> {
             unreachable!("it has a fixed shape")
         };
         let mut operands = if patterns.len() == 1 {
-            vec![self.of(ty, depth)]
+            let operand = self.of(ty, depth);
+            vec![if self.dice.chance(15) { self.negated(operand) } else { operand }]
         } else {
             self.pair(ty, depth).into()
         };
@@ -149,7 +176,8 @@ impl Formula<'_, '_, '_> {
         }
     }
 
-    pub(super) fn compare_floats(&mut self, a: Value, b: Value) -> Value {
+    pub(crate) fn compare_floats(&mut self, a: Value, b: Value) -> Value {
+        use FloatCond::*;
         let (features, ty) = (self.palette.features, self.code.ty(a));
         if features.has(Feature::DerivedOperations)
             && features.has(Feature::FloatFunctions)
@@ -160,7 +188,11 @@ impl Formula<'_, '_, '_> {
             let classes = self.code.int(ty.with_lane(Type::I16), classes as i128);
             return self.code.value(Op::FloatClass, ty.with_lane(Type::I1), &[a, classes]);
         }
-        self.code.float_compare(self.dice.pick(&FloatCond::ALL), a, b)
+        // Source languages have six comparisons, and `!`.
+        let conds =
+            self.dice.pick::<&[FloatCond]>(&[&[Oeq, Une, Olt, Ole, Ogt, Oge], &FloatCond::ALL]);
+        let holds = self.code.float_compare(self.dice.pick(conds), a, b);
+        if self.dice.chance(12) { self.code.unary(Unary::Not, holds) } else { holds }
     }
 
     /// `value`, with a fixed number in place of a NaN, so that all its bits are known.

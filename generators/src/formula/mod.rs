@@ -28,6 +28,8 @@ pub(crate) struct Palette {
     rearrangements: usize,
     /// The percentage of second operands that are related to the first.
     relatives: usize,
+    /// The percentage of pairs of floats that are both negated.
+    negations: usize,
 }
 
 pub(crate) struct Formula<'f, 'a, 'data> {
@@ -76,6 +78,7 @@ impl Palette {
             conversions: dice.pick(&[4, 4, 15, 35]),
             rearrangements: dice.pick(&[20, 40, 60]),
             relatives: dice.pick(&[10, 25, 50]),
+            negations: dice.pick(&[0, 8, 35]),
         }
     }
 
@@ -158,6 +161,7 @@ impl Formula<'_, '_, '_> {
         // An infinity or a NaN would swallow whatever it meets, so most floats in the code are tame.
         let number = match ty.float_kind() {
             Some(kind) if self.dice.chance(35) => constants::tame_float(self.dice, kind) as i128,
+            Some(kind) if self.dice.chance(25) => self.dice.pick(&[0, 0, kind.sign_bit()]) as i128,
             _ => constants::interesting(self.dice, ty),
         };
         self.code.int(ty, number)
@@ -176,7 +180,13 @@ impl Formula<'_, '_, '_> {
         let first = self.of(ty, depth);
         let relative = self.dice.chance(self.palette.relatives).then(|| self.relative(first));
         let second = relative.unwrap_or_else(|| self.operand(ty, depth));
-        if self.dice.chance(20) { [second, first] } else { [first, second] }
+        let pair = if self.dice.chance(20) { [second, first] } else { [first, second] };
+        if ty.float_kind().is_none() || !self.dice.chance(self.palette.negations) {
+            return pair;
+        }
+        pair.map(
+            |value| if self.code.function.is_constant(value) { value } else { self.negated(value) },
+        )
     }
 
     fn relative(&mut self, value: Value) -> Value {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, Hash};
 
 use phizz_ir::moves::{Location, Sequence, Source, Step, Width};
-use phizz_ir::{Block, Function, Inst, Module, Value};
+use phizz_ir::{Block, Function, Inst, Module, Operation, Value};
 use phizz_passes::deconstruct::Strategy;
 use phizz_passes::meter::RewriteKind;
 use phizz_x64::SpillPattern;
@@ -63,9 +63,11 @@ impl CoveragePoint {
 
     /// An outside pass does not name its rewrites, so the operations that it adds and removes stand for them.
     pub(crate) fn of_edit(before: &Module, after: &Module) -> Vec<CoveragePoint> {
-        let mut growth: BTreeMap<&str, isize> = BTreeMap::new();
+        let mut growth: BTreeMap<(&str, u16), isize> = BTreeMap::new();
         for (module, sign) in [(before, -1), (after, 1)] {
-            module.ops().for_each(|op| *growth.entry(op.name()).or_default() += sign);
+            for Operation { op, flags } in module.operations() {
+                *growth.entry((op.name(), flags.bits())).or_default() += sign;
+            }
         }
         let mut points = Vec::new();
         for (&name, &count) in growth.iter().filter(|&(_, &count)| count != 0) {

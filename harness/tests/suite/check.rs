@@ -67,7 +67,7 @@ fn reprinting_and_renaming_are_not_firing() {
         ("sed 's/%v/%renamed/g; s/%b/%block/g; s/^b/block/'", "llvm"),
         ("sed 's/\"k/\"renamed/g'", "bril --form ssa"),
         ("tr -d '\\n'", "bril --form phi"),
-        ("sed -E 's/\\bv([1-9])/v1000\\1/g'", "clif --size 20"),
+        ("sed -E 's/\\bv([1-9])/v100\\1/g'", "clif --size 20"),
     ];
     for (pass, format) in passes {
         let verdict = check(pass, &format!("--format {format} --cases 60")).ran.expect(3).json();
@@ -87,8 +87,7 @@ for code in (function["instrs"] for function in program["functions"]):
         if i.get("op") == "get": i.update(op="id", args=[i["dest"] + "_"])
         if i.get("op") == "set": i.update(op="id", dest=i["args"][0] + "_", type=types[i["args"][0]], args=i["args"][1:])
 json.dump(program, sys.stdout)'"#;
-    let flags =
-        "--format bril --form ssa --cases 60 --without memory,structured,variables,ssa --prove off";
+    let flags = "--format bril --form ssa --cases 60 --without memory,structured,variables,ssa,kernels --prove off";
     assert_eq!(check(pass, flags).ran.expect(0).json()["verdict"], "clean");
 }
 
@@ -330,7 +329,7 @@ fn whatever_freeze_chooses_has_to_be_right() {
     let chooses = r"sed -E 's/^  ret (i[0-9]+) .*/  %any = freeze \1 poison\n  ret \1 %any/'";
     let drops = r"sed -E 's/= freeze (i[0-9]+) (.*)/= xor \1 \2, 0/'";
     for pass in [chooses, drops] {
-        check(pass, "--format llvm --max-findings 1 --without structured,variables,ssa")
+        check(pass, "--format llvm --max-findings 1 --without structured,variables,ssa,kernels")
             .ran
             .expect(1);
     }

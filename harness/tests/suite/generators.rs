@@ -104,6 +104,8 @@ fn every_operation_of_ordered_form_is_generated() {
         .iter()
         .copied()
         .filter(|op| op.is_basic() && !matches!(op, Op::Sync | Op::Unreachable))
+        // No machine has `frem`, so it is only in the snippets for LLVM.
+        .filter(|&op| op != Op::Float(phizz_ir::FloatOp::Rem))
         .collect();
     for program in 0..6000 {
         for function in Plan::new(1).draft(program).program.module.functions.values() {

@@ -100,10 +100,10 @@ fn a_crash_counts_once_for_its_file() {
 
 #[test]
 fn a_function_with_no_meaning_can_still_crash_the_pass() {
-    let lanes = "define <2 x i8> @lanes(<2 x i8> %x) cold {\nret <2 x i8> %x\n}";
-    assert_eq!(findings(&with_pass(lanes, "exit 9"), "own.ll")[0]["kind"], "crash");
-    let json = with_pass(lanes, "show").run(&format!("{CHECK} --cases 8 --from own.ll")).json();
-    assert_eq!(json["not_run"][0]["reason"], "line 1 of the original: a vector is not modelled");
+    let pair = "define ppc_fp128 @pair(ppc_fp128 %x) cold {\nret ppc_fp128 %x\n}";
+    assert_eq!(findings(&with_pass(pair, "exit 9"), "own.ll")[0]["kind"], "crash");
+    let json = with_pass(pair, "show").run(&format!("{CHECK} --cases 8 --from own.ll")).json();
+    assert_eq!(json["not_run"][0]["reason"], "line 1 of the original: `ppc_fp128` is not modelled");
 }
 
 #[test]

@@ -71,12 +71,12 @@ fn a_function_that_never_runs_is_named_and_is_not_enough() {
         assert_eq!(verdict["reason"], "none of the functions of --from ran");
         assert_eq!(not_run(&verdict), ["faults"]);
     }
-    for ran in
-        verdicts(&format!("{NEVER_RUNS}{RUNS}define <2 x i8> @lanes() {{\nret <2 x i8> poison\n}}"))
-    {
+    for ran in verdicts(&format!(
+        "{NEVER_RUNS}{RUNS}define ppc_fp128 @pair() {{\nret ppc_fp128 poison\n}}"
+    )) {
         let verdict = ran.expect(0).json();
         let names = BTreeSet::from_iter(not_run(&verdict));
-        assert_eq!((&verdict["functions_run"], names), (&1.into(), ["faults", "lanes"].into()));
+        assert_eq!((&verdict["functions_run"], names), (&1.into(), ["faults", "pair"].into()));
     }
     let flags = format!("--seed 1 --cases 8 {}", from(folder.path(), NEVER_RUNS));
     let text = phizz(&format!("check --pass gvn {flags}")).expect(3).stdout;

@@ -16,9 +16,9 @@ define i32 @half(i32 noundef %x) {
   ret i32 %r
 }
 
-define <2 x float> @lanes(<2 x float> %x) {
-  %r = fadd <2 x float> %x, %x
-  ret <2 x float> %r
+define ppc_fp128 @pair(ppc_fp128 %x) {
+  %r = fadd ppc_fp128 %x, %x
+  ret ppc_fp128 %r
 }
 ";
 
@@ -89,7 +89,10 @@ fn a_refutation_is_reduced_and_reported_everywhere() {
 fn a_change_that_cannot_be_judged_is_inconclusive() {
     let json = validated(MODULE, "sed s/fadd/fmul/", 3);
     assert_eq!((&json["verdict"], verdicts(&json)[2]), (&"inconclusive".into(), "unsupported"));
-    assert_eq!(json["functions"][2]["reason"], "line 13 of the original: a vector is not modelled");
+    assert_eq!(
+        json["functions"][2]["reason"],
+        "line 13 of the original: `ppc_fp128` is not modelled"
+    );
     assert_eq!(verdicts(&validated(MODULE, "sed s/@half/@other/", 3))[1], "unknown");
 }
 

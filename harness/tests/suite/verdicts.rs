@@ -75,8 +75,8 @@ fn what_is_unsupported_is_named_with_its_line_and_hides_no_other_function() {
         "line 5 of the edit: what other threads see of this `fence` is not modelled"
     );
     edited("ll", text, "i8 1", "i8 2").expect(1);
-    let vector = "define void @h(<2 x i8> %v) {\n  ret void\n}\n";
-    let both = format!("{vector}{text}");
+    let pair = "define void @h(ppc_fp128 %v) {\n  ret void\n}\n";
+    let both = format!("{pair}{text}");
     assert!(prove("ll", &[&both, &both], "").expect(3).stdout.contains("line 1 of the"));
     edited("ll", &both, "i8 1", "i8 2").expect(1);
 }

@@ -180,7 +180,7 @@ pad:
 }
 
 ; A float goes in another register than an integer.
-; verdict float: unknown: a float
+; verdict float: refuted: makes obj0(0.0) its call 1
 define void @src_float(ptr %f) {
   call void %f(float 0.0)
   ret void

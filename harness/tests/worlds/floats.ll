@@ -251,7 +251,19 @@ define float @tgt_flushes_subnormals() "denormal-fp-math"="preserve-sign" {
   ret float 0.0
 }
 
-; expect repeats_sine: agrees
+; expect keeps_sine: agrees
+define float @src_keeps_sine(float noundef %x) {
+  %a = call float @llvm.sin.f32(float %x)
+  %r = fmul float %a, 2.0
+  ret float %r
+}
+define float @tgt_keeps_sine(float noundef %x) {
+  %a = call float @llvm.sin.f32(float %x)
+  %r = fadd float %a, %a
+  ret float %r
+}
+
+; expect repeats_sine: undecided
 define float @src_repeats_sine(float noundef %x) {
   %a = call float @llvm.sin.f32(float %x)
   %b = call float @llvm.sin.f32(float %x)
