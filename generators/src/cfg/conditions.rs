@@ -156,7 +156,7 @@ impl Writer<'_, '_, '_> {
             }
             Kind::Numeric => {
                 let depth = self.dice.range(1..=depth + 1);
-                return self.formula(|formula| formula.of(Type::I1, depth));
+                return self.numeric_condition(depth);
             }
             Kind::Flag => return self.variable(Type::I1),
             Kind::Range => self.test_of_a_range(),

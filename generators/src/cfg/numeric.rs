@@ -17,6 +17,10 @@ enum Kind {
     Refresh,
     Special,
     Mix,
+    /// A few operations on constants. Each is mixed in at once, before arithmetic can blur it.
+    Constants,
+    /// One operation twice, on constants that are nearly the same.
+    Twins,
     Store,
     Load,
     Print,
@@ -98,11 +102,15 @@ impl Writer<'_, '_, '_> {
         let can_be_printed = self.has(Feature::Output) && self.has(Feature::FloatOutput);
         // Without conversions, printing is the only way to show all of a float.
         let printing = if self.has(Feature::FloatFunctions) { 1 } else { 8 };
+        let shows_bits = ty.is_float() && self.has(Feature::FloatFunctions);
+        let exact = |weight: usize| if shows_bits { weight } else { 0 };
         let new = match self.dice.weighted(&[
             (12, Kind::Update),
             (3, Kind::Refresh),
             (if ty.is_float() { 3 } else { 0 }, Kind::Special),
-            (4, Kind::Mix),
+            (6, Kind::Mix),
+            (exact(4), Kind::Constants),
+            (exact(3), Kind::Twins),
             (memory, Kind::Store),
             (memory, Kind::Load),
             (if can_be_printed { printing } else { 0 }, Kind::Print),
@@ -118,9 +126,17 @@ impl Writer<'_, '_, '_> {
                 self.formula_of(leaves, |formula| formula.of(ty, usize::from(depth < 3)))
             }
             Kind::Mix => {
-                let other = self.dice.pick(&[ty, self.plan.types[0]]);
+                let other = self.dice.pick(&[ty, ty, self.plan.types[0]]);
                 let value = self.formula(|formula| formula.of(other, depth));
                 return self.mix(value);
+            }
+            Kind::Constants => {
+                let values = self.formula(|formula| [(); 3].map(|()| formula.of_constants(ty)));
+                return values.into_iter().for_each(|value| self.mix(value));
+            }
+            Kind::Twins => {
+                let values = self.formula(|formula| formula.near_twins(old));
+                return values.into_iter().for_each(|value| self.mix(value));
             }
             // The bytes may be read back as an integer, so they must all be known.
             Kind::Store => {
@@ -138,13 +154,21 @@ impl Writer<'_, '_, '_> {
 
     /// Uses two floats again, just after a branch on their comparison.
     pub(super) fn revisit(&mut self, [lhs, rhs]: [Value; 2]) {
-        let value = match self.dice.below(4) {
-            0 => return,
-            1 if self.code.function.is_constant(lhs) => rhs,
-            1 => lhs,
-            _ => self.formula(|formula| formula.compare_floats(lhs, rhs)),
-        };
-        self.mix(value);
+        if self.dice.chance(60) {
+            self.mix(if self.code.function.is_constant(lhs) { rhs } else { lhs });
+        }
+        if self.dice.chance(50) {
+            let holds = self.formula(|formula| formula.compare_floats(lhs, rhs));
+            self.mix(holds);
+        }
+    }
+
+    pub(super) fn numeric_condition(&mut self, depth: usize) -> Value {
+        let float = self.pick_lane(|_, info| info.role == Role::Numeric && info.ty.is_float());
+        match float.filter(|_| self.dice.chance(40)).map(|lane| self.get(lane)) {
+            Some(value) => self.formula(|formula| formula.test_for_special(value)),
+            None => self.formula(|formula| formula.of(Type::I1, depth)),
+        }
     }
 
     fn print_float(&mut self, value: Value) {

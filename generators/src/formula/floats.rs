@@ -36,7 +36,7 @@ pub(super) fn kinds(features: Features) -> [(usize, Kind); 19] {
         (7, Kind::Plain(Div)),
         (9, Kind::Choice),
         (6, Kind::Clamp),
-        (4, Kind::Chain),
+        (7, Kind::Chain),
         (function(6), Kind::Constants),
         (function(6), Kind::Plain(Neg)),
         (function(5), Kind::Plain(Abs)),
@@ -114,8 +114,38 @@ impl Formula<'_, '_, '_> {
         self.code.select(condition, first, other)
     }
 
+    /// Compares `value` with a zero or an infinity, as a guard before a division does.
+    pub(crate) fn test_for_special(&mut self, value: Value) -> Value {
+        use FloatCond::*;
+        let (ty, bound) = (self.code.ty(value), self.dice.pick(&[0.0, 0.0, -0.0, f64::INFINITY]));
+        let bound = self.code.float(ty, bound);
+        self.code.float_compare(
+            self.dice.pick(&[Oeq, Oeq, Une, Une, Olt, Ogt, Ole, Oge]),
+            value,
+            bound,
+        )
+    }
+
+    /// Two operations on `value` that differ only in the sign or the last bit of a constant.
+    pub(crate) fn near_twins(&mut self, value: Value) -> [Value; 2] {
+        use FloatOp::*;
+        let ty = self.code.ty(value);
+        let kind = ty.float_kind().expect("it is a float");
+        let bits = if self.dice.chance(40) { 0 } else { constants::float(self.dice, kind) };
+        let other = if self.dice.chance(70) {
+            bits ^ kind.sign_bit()
+        } else {
+            constants::neighbour(self.dice, kind, bits)
+        };
+        let op = self.dice.pick(&[Add, Mul, Mul, Div, Copysign, Minimum, Maximum]);
+        [bits, other].map(|bits| {
+            let constant = self.code.function.int(ty, bits);
+            self.code.float_op(op, &[value, constant])
+        })
+    }
+
     /// Folders go wrong at ties, at zeros, and between a number and its opposite.
-    fn of_constants(&mut self, ty: Type) -> Value {
+    pub(crate) fn of_constants(&mut self, ty: Type) -> Value {
         use FloatOp::*;
         let kind = ty.float_kind().expect("it is a float");
         let bits = match self.dice.below(3) {
