@@ -21,6 +21,8 @@ enum Kind {
     Constants,
     /// One operation twice, on constants that are nearly the same.
     Twins,
+    /// An integer becomes a float, and then an integer again.
+    RoundTrip,
     Store,
     Load,
     Print,
@@ -111,6 +113,7 @@ impl Writer<'_, '_, '_> {
             (6, Kind::Mix),
             (exact(4), Kind::Constants),
             (exact(3), Kind::Twins),
+            (exact(3), Kind::RoundTrip),
             (memory, Kind::Store),
             (memory, Kind::Load),
             (if can_be_printed { printing } else { 0 }, Kind::Print),
@@ -133,6 +136,15 @@ impl Writer<'_, '_, '_> {
             Kind::Constants => {
                 let values = self.formula(|formula| [(); 3].map(|()| formula.of_constants(ty)));
                 return values.into_iter().for_each(|value| self.mix(value));
+            }
+            Kind::RoundTrip => {
+                let integer = self.dice.pick(&self.plan.types);
+                let start = self.variable(integer);
+                let back = self.formula(|formula| {
+                    let there = formula.convert(start, ty);
+                    formula.convert(there, integer)
+                });
+                return self.mix(back);
             }
             Kind::Twins => {
                 let values = self.formula(|formula| formula.near_twins(old));

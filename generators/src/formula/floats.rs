@@ -35,7 +35,7 @@ pub(super) fn kinds(features: Features) -> [(usize, Kind); 19] {
         (10, Kind::Plain(Mul)),
         (7, Kind::Plain(Div)),
         (9, Kind::Choice),
-        (6, Kind::Clamp),
+        (9, Kind::Clamp),
         (7, Kind::Chain),
         (function(6), Kind::Constants),
         (function(6), Kind::Plain(Neg)),
@@ -94,7 +94,9 @@ impl Formula<'_, '_, '_> {
 
     fn clamp(&mut self, ty: Type, depth: usize) -> Value {
         use FloatCond::*;
-        let source = if self.dice.chance(60) { self.sibling(ty) } else { ty };
+        // Passes know most of a float that was an integer: it is no NaN, and no negative zero.
+        let integer = self.dice.among(self.palette.types.iter().copied().filter(|ty| ty.is_int()));
+        let source = integer.filter(|_| self.dice.chance(65)).map_or(ty, |it| ty.with_lane(it));
         let value = self.of(source, depth);
         let [value, bound] = [self.convert(value, ty), self.constant(ty)];
         let cond = self.dice.pick(&[Olt, Ogt, Olt, Ogt, Ole, Oge]);

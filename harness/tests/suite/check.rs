@@ -132,7 +132,7 @@ fn generation_is_steered_toward_what_the_pass_changes() {
         verdict["passes"]["sed"]["changed"].as_f64().unwrap() / cases as f64
     };
     // Steering starts after the first 32.
-    let (early, late) = (share(32), share(2048));
+    let (early, late) = (share(32), share(4096));
     assert!(late > 2.0 * early && late > 0.05, "{early} {late}");
 }
 
@@ -188,6 +188,13 @@ fn a_wrongly_added_flag_is_found_with_where_its_poison_arose() {
     assert_eq!(finding["site"], "poison from mul.nsw");
     assert!(finding["message"].as_str().unwrap().contains("which arose at `%v"), "{finding}");
     assert!(text.contains("; CHECK-NOT: mul nsw i"), "{text}");
+}
+
+#[test]
+fn a_wrong_choice_that_no_machine_makes_is_not_left_to_lli() {
+    let pass = "sed -E 's/= fmul (float|double)/= fmul nsz \\1/'";
+    let (_, text) = finding(check(pass, "--format llvm --max-findings 1 --prove off").ran);
+    assert!(text.contains("RUN: phizz prove edit") && !text.contains("lli"), "{text}");
 }
 
 #[test]

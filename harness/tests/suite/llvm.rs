@@ -41,7 +41,9 @@ fn lli_agrees_with_the_interpreter() {
 #[test]
 #[ignore = "needs LLVM 19"]
 fn the_whole_optimizer_gives_no_false_alarm() {
-    let verdict = check("opt-19 -S -O2", "--format llvm --cases 1000").ran.expect(0).json();
+    // LLVM 19 does get fast-math flags wrong, as docs/found.md shows.
+    let verdict =
+        check("opt-19 -S -O2", "--format llvm --cases 1000 --without floats").ran.expect(0).json();
     assert_eq!(verdict["unsupported"], 0);
     check("opt-19 -passes=sccp", "--format llvm").ran.expect(2).says("-S");
 }
@@ -61,7 +63,7 @@ fn the_guilty_pass_is_named_and_the_finding_is_a_lit_test() {
     let opt = "opt-19 -S -passes='sccp,instcombine<no-verify-fixpoint>,simplifycfg'";
     let checked = check(
         &format!("{opt} | sed 's/llvm.umax/llvm.smax/'  | awk '!/^declare/ || !seen[$3]++'"),
-        "--format llvm --max-findings 1 --without derived-operations",
+        "--format llvm --max-findings 1 --without derived-operations,floats",
     );
     let (finding, text) = finding(checked.ran);
     assert_eq!(finding["pass"], "InstCombinePass");
@@ -86,7 +88,7 @@ fn no_pass_is_blamed_for_the_rest_of_the_command() {
 #[test]
 #[ignore = "needs LLVM 19 and 22"]
 fn instcombines_check_for_a_fixpoint_is_no_crash() {
-    const FLAGS: &str = "--format llvm --cases 200 --prove off";
+    const FLAGS: &str = "--format llvm --cases 200 --prove off --without floats";
     let folder = tempfile::tempdir().unwrap();
     let script = |version: u32| {
         let path = folder.path().join(version.to_string());
@@ -119,7 +121,7 @@ fn llvm_14_gets_typed_pointers() {
         assert!(verdict["features"]["memory"].as_u64() > Some(30), "{verdict}");
         assert!(verdict["passes"]["opt-14"]["changed"].as_u64() > Some(200), "{verdict}");
     }
-    let pass = "opt-14 -S -passes=verify | sed '/^  store .*@/d'";
+    let pass = "opt-14 -S -passes=verify | sed '/^  store i[0-9]* .*@/d'";
     let checked = check(pass, "--format llvm --max-findings 1 --prove off");
     let (finding, text) = finding(checked.ran);
     let script = lit_script(&finding, &text);
@@ -129,10 +131,21 @@ fn llvm_14_gets_typed_pointers() {
 }
 
 #[test]
+#[ignore = "needs LLVM 14"]
+fn a_lost_address_is_not_left_to_lli_which_cannot_print_it() {
+    let pass = "opt-14 -S -passes=verify | sed '/^  store .*@.*cell/d'";
+    let checked = check(pass, "--format llvm --max-findings 1 --prove off");
+    let (finding, text) = finding(checked.ran);
+    assert!(finding["message"].as_str().unwrap().contains("leaves an object's"), "{finding}");
+    assert!(text.contains("RUN: phizz prove edit") && !text.contains("lli"), "{text}");
+}
+
+#[test]
 #[ignore = "needs LLVM 22"]
-fn output_with_vectors_is_not_clean_however_rare() {
+fn a_spoilt_vector_operation_is_caught() {
     let pass = "opt-22 -S -passes=loop-vectorize -force-vector-width=4 | sed -E 's/= add( nuw| nsw)* </= sub </'";
-    assert_ne!(check(pass, "--format llvm --cases 500 --prove off").ran.status, 0);
+    let flags = "--format llvm --max-findings 1 --prove off --without floats,vectors";
+    assert_eq!(finding(check(pass, flags).ran).0["kind"], "wrong-result");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::time::Duration;
 use phizz_case::{CaseFile, Failure, FailureKind, Oracle, Sample, import};
 use phizz_formats::{Imported, Reading, llvm};
 use phizz_interpreter::{Behaviour, Ending, Observed};
-use phizz_ir::{Module, SourceError};
+use phizz_ir::{Flags, Module, SourceError};
 
 use super::batch::Batch;
 use super::tool::ToolRunner;
@@ -75,21 +75,39 @@ impl Examination {
 }
 
 impl Comparison {
-    /// Whether the failure involves poison, `undef` or undefined behaviour, which real hardware may not
-    /// show.
+    /// Whether the failure involves poison, `undef`, undefined behaviour or a choice that a fast-math flag
+    /// allows, which real hardware may not show.
     pub(super) fn is_hidden_from_machines(&self) -> bool {
         self.evidence.as_ref().is_some_and(|(sample, actual)| {
             let is_vague = match &actual.ending {
                 Ending::Returned(results) => !results.iter().all(Observed::is_known),
                 ending => matches!(ending, Ending::Undefined(_)),
             };
-            is_vague || sample.vague.is_some() || self.poison.is_some()
+            let has_liberties = self.edit.as_ref().is_some_and(|[_, after]| {
+                after.operations().any(|operation| operation.flags.intersects(Flags::LIBERTIES))
+            });
+            is_vague
+                || has_liberties
+                || differs_only_in_addresses(&sample.behaviour, actual)
+                || sample.vague.is_some()
+                || self.poison.is_some()
         })
     }
 
     pub(super) fn failure(&self) -> Option<&Failure> {
         if let Some(Setback::Failure(failure)) = &self.setback { Some(failure) } else { None }
     }
+}
+
+/// Whether all that is wrong is an address in a global. A test cannot print one, since it varies.
+fn differs_only_in_addresses(expected: &Behaviour, actual: &Behaviour) -> bool {
+    let numbers_agree = expected.globals.iter().zip(&actual.globals).all(|(own, other)| {
+        let mut bytes = own.contents.bytes.iter().zip(&other.contents.bytes);
+        bytes.all(|(own, other)| own.unknown != 0 || own == other)
+    });
+    numbers_agree
+        && expected.globals.len() == actual.globals.len()
+        && (&expected.ending, &expected.output) == (&actual.ending, &actual.output)
 }
 
 impl<'a> TextTester<'a> {
