@@ -373,3 +373,10 @@ fn an_engine_gets_floats_and_vectors_only_if_it_takes_them() {
         );
     }
 }
+
+#[test]
+fn a_computed_nan_keeps_its_class_in_a_format_that_has_no_such_test() {
+    let case = include_str!("../../../corpus/class-of-a-computed-nan.ssa");
+    let written = phizz_on("opt - --emit clif", case).expect(0).stdout;
+    assert_eq!(phizz_on("run - --format clif -- 0.0", &written).expect(0).stdout.trim(), "=> 1");
+}

@@ -59,14 +59,8 @@ impl Builder {
         let magnitude = self.binary_with(Binary::And, bits, (kind.sign_bit() - 1) as i128);
         let is_negative = self.compare_with(Cond::Slt, bits, 0);
         // Each row has the least magnitude of a class, and its number if it is negative and if not.
-        let rows: [(u128, [i128; 2]); 6] = [
-            (0, [5, 6]),
-            (1, [4, 7]),
-            (kind.least_normal(), [3, 8]),
-            (kind.infinity(), [2, 9]),
-            (kind.infinity() + 1, [0, 0]),
-            (kind.nan(), [1, 1]),
-        ];
+        let rows: [(u128, [i128; 2]); 4] =
+            [(0, [5, 6]), (1, [4, 7]), (kind.least_normal(), [3, 8]), (kind.infinity(), [2, 9])];
         let mut index = self.int(index_type, 0);
         for (least, numbers) in rows {
             let [if_negative, otherwise] = numbers.map(|number| self.int(index_type, number));
@@ -74,7 +68,16 @@ impl Builder {
             let is_reached = self.compare_with(Cond::Uge, magnitude, least as i128);
             index = self.select(is_reached, own, index);
         }
-        let lowered = self.binary(Binary::Lshr, classes, index);
-        self.resize(lowered, ty.with_lane(Type::I1), false)
+        let [signalling, quiet] = [0, 1].map(|number| self.int(index_type, number));
+        let [of_number, of_signalling, of_quiet] = [index, signalling, quiet].map(|index| {
+            let lowered = self.binary(Binary::Lshr, classes, index);
+            self.resize(lowered, ty.with_lane(Type::I1), false)
+        });
+        // A NaN is tested apart, so that the answer stays known when its sign and payload are not.
+        let quiet_bit = self.binary_with(Binary::And, bits, kind.quiet_bit() as i128);
+        let is_quiet = self.compare_with(Cond::Ne, quiet_bit, 0);
+        let of_nan = self.select(is_quiet, of_quiet, of_signalling);
+        let is_nan = self.float_compare(FloatCond::Uno, value, value);
+        self.select(is_nan, of_nan, of_number)
     }
 }
