@@ -25,6 +25,17 @@ fn a_cfg_is_drawn_in_each_format() {
 }
 
 #[test]
+fn a_graph_with_more_paths_than_can_be_counted_is_drawn() {
+    let diamond = |n| format!("b{n}:\nbranch %c, a{n}, b{0}\na{n}:\njump b{0}\n", n + 1);
+    let diamonds: String = (0..60).map(diamond).collect();
+    let text = format!(
+        "func @f(%c: i1) {{\njump b0\n{diamonds}b60:\nbranch %c, b0, out\nout:\nreturn\n}}"
+    );
+    let svg = phizz_on("opt - --emit svg", &text).expect(0).stdout;
+    assert_eq!(svg.matches("marker-start").count(), 1, "only the back edge points up");
+}
+
+#[test]
 fn a_quoted_name_stays_inside_its_label() {
     for format in ["dot", "vcg"] {
         let drawn = phizz_on(&format!("opt - --emit {format}"), "func @\"a b\"() {\nreturn\n}");

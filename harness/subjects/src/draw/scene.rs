@@ -55,13 +55,19 @@ impl Scene {
             ))
         };
         let handles = Vec::from_iter(graph.nodes.iter().map(add_node));
-        for link in &graph.links {
+        // The crate looks for cycles by trying every path, which can take hours. It has no path to try if each
+        // link leads downward, to a node that has no links out of it yet.
+        visual.dag.set_validate(false);
+        let (depths, mut links) = (depths(graph), Vec::from_iter(&graph.links));
+        links.sort_by_key(|link| depths[link.from].min(depths[link.to]));
+        for link in links {
             let properties = Some(link.kind.colour().to_owned());
-            visual.add_edge(
-                shapes::Arrow { properties, ..shapes::Arrow::simple(&link.label) },
-                handles[link.from],
-                handles[link.to],
-            );
+            let arrow = shapes::Arrow { properties, ..shapes::Arrow::simple(&link.label) };
+            let (from, to) = (handles[link.from], handles[link.to]);
+            match depths[link.from] <= depths[link.to] {
+                true => visual.add_edge(arrow, from, to),
+                false => visual.add_edge(arrow.reverse(), to, from),
+            }
         }
         let mut scene = Scene {
             boxes: Vec::new(),
@@ -79,6 +85,28 @@ impl Scene {
     fn reach(&mut self, point: Point) {
         self.extent = Point::new(self.extent.x.max(point.x), self.extent.y.max(point.y));
     }
+}
+
+/// The place of each node in reverse post-order. Only a link that closes a cycle leads to an earlier place.
+fn depths(graph: &Graph) -> Vec<usize> {
+    let mut unvisited = vec![Some(Vec::new()); graph.nodes.len()];
+    for link in &graph.links {
+        unvisited[link.from].get_or_insert_default().push(link.to);
+    }
+    let (mut depths, mut places) = (vec![0; graph.nodes.len()], (0..graph.nodes.len()).rev());
+    for root in 0..graph.nodes.len() {
+        let mut path = Vec::from_iter(unvisited[root].take().map(|targets| (root, targets)));
+        while let Some((node, targets)) = path.last_mut() {
+            match targets.pop() {
+                Some(next) => path.extend(unvisited[next].take().map(|targets| (next, targets))),
+                None => {
+                    depths[*node] = places.next().expect("each node is finished once");
+                    path.pop();
+                }
+            }
+        }
+    }
+    depths
 }
 
 fn text_size(lines: &[impl AsRef<str>]) -> Point {
