@@ -35,6 +35,15 @@ impl<'a> Orderer<'a> {
         Orderer { random: None, ..Orderer::new(function, 0) }
     }
 
+    /// Puts each block of `function` in the [eager](Orderer::eager) order.
+    pub fn sort(function: &mut Function) {
+        let mut orderer = Orderer::eager(function);
+        let blocks = function.cfg().blocks().iter();
+        for (block, order) in Vec::from_iter(blocks.map(|&block| (block, orderer.body(block)))) {
+            function.permute_body(block, |body| body.copy_from_slice(&order));
+        }
+    }
+
     /// Returns the body of `block` in running order. Call this only once for each block.
     pub fn body(&mut self, block: Block) -> Vec<Inst> {
         let function = self.function;

@@ -77,8 +77,33 @@ fn heap() {
 }
 
 #[test]
+fn inferred() {
+    check(include_str!("llvm_edits/inferred.ll"));
+}
+
+#[test]
+fn inlining() {
+    check(include_str!("llvm_edits/inlining.ll"));
+}
+
+#[test]
+fn loops() {
+    check(include_str!("llvm_edits/loops.ll"));
+}
+
+#[test]
 fn memory() {
     check(include_str!("llvm_edits/memory.ll"));
+}
+
+#[test]
+fn slots() {
+    check(include_str!("llvm_edits/slots.ll"));
+}
+
+#[test]
+fn stores() {
+    check(include_str!("llvm_edits/stores.ll"));
 }
 
 #[test]
@@ -86,15 +111,10 @@ fn type_tags() {
     check(include_str!("llvm_edits/type_tags.ll"));
 }
 
-/// Induction gives up where the stack slots differ, so a slot that only one side has makes the search
-/// answer.
-const DETOUR: &str = "%detour = alloca i16\nstore i8 0, ptr %detour\n";
-
 #[test]
 fn no_attribute_is_taken_on_trust() {
     let text = "declare FUNCTION_RESULT ptr @g(ptr FUNCTION_PARAM) FUNCTION_WHOLE
         define OWN_RESULT ptr @f(ptr OWN_PARAM %p) OWN_WHOLE {
-          DETOUR
           %r = call CALL_RESULT ptr @g(ptr CALL_PARAM %p) CALL_WHOLE
           ret ptr %r
         }";
@@ -111,14 +131,11 @@ fn no_attribute_is_taken_on_trust() {
         Vec::from_iter(["FUNCTION", "OWN", "CALL"].into_iter().flat_map(|owner| {
             lists.map(|(part, attributes)| (format!("{owner}_{part}"), attributes))
         }));
-    for detour in [String::new(), format!("<<{DETOUR}|>>")] {
-        for (place, attributes) in &places {
-            for attribute in attributes.split(';') {
-                let text =
-                    text.replace("DETOUR", &detour).replace(place, &format!("<<|{attribute}>>"));
-                let text = places.iter().fold(text, |text, (other, _)| text.replace(other, ""));
-                assert_eq!(fault("wrong:", &sides(&text)), None, "{text}");
-            }
+    for (place, attributes) in &places {
+        for attribute in attributes.split(';') {
+            let text = text.replace(place, &format!("<<|{attribute}>>"));
+            let text = places.iter().fold(text, |text, (other, _)| text.replace(other, ""));
+            assert_eq!(fault("wrong:", &sides(&text)), None, "{text}");
         }
     }
 }

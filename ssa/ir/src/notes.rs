@@ -132,6 +132,8 @@ pub struct Noted {
     pub interface: Vec<String>,
     /// Whether it may be deleted if nothing uses it, even though it is exported.
     pub is_discardable: bool,
+    /// Whether this function's edit is judged on its own. A proof about its callers then keeps it as it was.
+    pub is_judged_apart: bool,
     /// Whether it stands for code that runs without being called, such as a list of constructors.
     pub acts_unseen: bool,
     /// Whether it may share its address with another symbol that has the same contents.

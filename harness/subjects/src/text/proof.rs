@@ -3,11 +3,16 @@
 use phizz_case::{CaseFile, Failure, FailureKind, Input, Isolated, Oracle, WORKER_MEMORY};
 use phizz_ir::{Datum, Global, Module, Type};
 use phizz_process::Progress;
+use phizz_smt::Budget;
 use phizz_smt::edit::{self, EditVerdict};
 use serde::{Deserialize, Serialize};
 
 use super::TextTester;
+use crate::subject::Proving;
 use crate::tally::{EDIT_OPTIONS, ProofCounts, load_z3};
+
+/// The budget for one edit, where proofs are the point of the check.
+const THOROUGH: Budget = Budget(300_000);
 
 /// A counterexample, in the names that the batch gave the program.
 #[derive(Serialize, Deserialize)]
@@ -23,13 +28,18 @@ impl TextTester<'_> {
         &mut self,
         case: &mut CaseFile,
         [before, after]: &[Module; 2],
+        proving: Proving,
     ) -> anyhow::Result<(ProofCounts, Option<Failure>)> {
         let name = self.pass.name();
+        let options = match proving {
+            Proving::All => edit::Options { budget: THOROUGH, ..EDIT_OPTIONS },
+            _ => EDIT_OPTIONS,
+        };
         load_z3()?;
         // Z3 may run out of memory, so it gets a worker. That is forked for this one proof, since no
         // text keeps all that was read.
         let prove = |(), _: &Progress| {
-            let attempt = edit::prove(before, after, &EDIT_OPTIONS);
+            let attempt = edit::prove(before, after, &options);
             let verdict = attempt.map_or(EditVerdict::Unknown, |attempt| attempt.verdict);
             let counts = ProofCounts::of(&verdict);
             let EditVerdict::Refuted(found) = verdict else { return Ok((counts, None)) };

@@ -66,7 +66,7 @@ impl TextTester<'_> {
             let wants_proof = case.proving.includes_outside_edit(case.number)
                 || tally.compared == 0 && case.proving != Proving::Off;
             if wants_proof && setback.is_none() {
-                let (counts, failure) = self.prove(&mut file, edit)?;
+                let (counts, failure) = self.prove(&mut file, edit, case.proving)?;
                 (tally.proofs.edits, setback) = (counts, failure.map(Setback::Failure));
             }
         }

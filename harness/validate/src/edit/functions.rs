@@ -144,6 +144,7 @@ impl Indexed {
         let globals = globals.iter().filter_map(|name| self.symbols.get(name).copied());
         let mut part = module.part(globals.chain([entry]));
         for other in part.functions.values_mut().filter(|other| &*other.name != function) {
+            other.notes.is_judged_apart = other.linkage == Linkage::Exported;
             other.linkage = Linkage::Internal;
         }
         for global in part.globals.values_mut().filter(|global| opened.contains(&global.name)) {

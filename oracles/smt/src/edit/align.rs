@@ -17,11 +17,12 @@ use phizz_ir::{Flags, Op, Semantics, Type, Unary};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::aliases::Aliases;
 use super::bounds::Bounds;
+use super::conditions::without_negations;
 use super::evaluate::{Samples, without_freedom};
-use super::facts::Facts;
 use super::floats::{OpenChoices, attainment};
-use super::lemma::{Lemmas, Reach};
+use super::lemma::Reach;
 use super::term::{Kind, Term, Terms};
 
 const SAMPLES: usize = 12;
@@ -39,14 +40,13 @@ pub(super) struct Choices {
 /// Maps each subterm of `old`, the original's terms, and of `facts`, to a term that refines it, taken
 /// from the edit's terms `new` where possible. `hints` gives the candidate to try first.
 pub(super) fn align(
-    terms: &mut Terms,
-    lemmas: &mut Lemmas,
+    aliases: &mut Aliases<'_>,
     [old, new]: [&[Term]; 2],
-    facts: &Facts,
     hints: &FxHashMap<Term, Term>,
     choices: &mut Choices,
     has_intervals: bool,
 ) -> FxHashMap<Term, Term> {
+    let (terms, (lemmas, facts)) = aliases.parts();
     let theirs = terms.reachable(new.iter().copied(), |_| true);
     let is_theirs: FxHashSet<Term> = theirs.iter().copied().collect();
     let stated = facts.all().iter().flat_map(|&fact| &terms[fact].args);
@@ -60,14 +60,24 @@ pub(super) fn align(
 
     let fixed =
         if has_intervals { fixed_by(terms, facts.all(), &ours) } else { FxHashMap::default() };
-    let mut guesser: Option<Guesser> = None;
+    let [mut guesser, mut tame]: [Option<Guesser>; 2] = [None, None];
     let mut images: FxHashMap<Term, Term> = FxHashMap::default();
     let mut answers: Option<FxHashMap<Term, Term>> = None;
+    let (mut loads, mut failed): (Option<Loads>, FxHashSet<Term>) = Default::default();
     for term in ours {
+        let (terms, _) = aliases.parts();
         let rebuilt = match (terms[term].kind, &terms[term].args[..]) {
             (Kind::Freeze, [_, choice]) if !choices.freezes.contains(choice) => term,
             _ => terms.rebuild(term, |arg| *images.get(&arg).unwrap_or(&arg)),
         };
+        let rebuilt = match terms[rebuilt].kind {
+            Kind::Load if !is_theirs.contains(&rebuilt) => {
+                let loads = loads.get_or_insert_with(|| loads_among(&theirs, terms));
+                same_load(aliases, rebuilt, loads)
+            }
+            _ => rebuilt,
+        };
+        let (terms, (lemmas, facts)) = aliases.parts();
         let mut image = rebuilt;
         let hint = hints.get(&term).copied().filter(|&hint| hint != rebuilt);
         if let Some((question, wish)) = terms.split_choice(rebuilt)
@@ -91,6 +101,7 @@ pub(super) fn align(
         let is_sought = (hint.is_some() || !is_theirs.contains(&rebuilt))
             && terms[term].ty != Type::Mem
             && !is_idle
+            && (hint.is_some() || !terms[rebuilt].args.is_empty())
             && !terms.is_inner_step(term);
         let literal = fixed.get(&term).map(|&bits| terms.int(terms[term].ty, bits));
         if let Some(literal) = literal.filter(|literal| {
@@ -98,29 +109,91 @@ pub(super) fn align(
         }) {
             image = literal;
         } else if is_sought {
-            let guesser = guesser.get_or_insert_with(|| Guesser::new(terms, &theirs, facts.all()));
+            let guesser =
+                guesser.get_or_insert_with(|| Guesser::new(terms, &theirs, facts.all(), false));
             let hint = hint.filter(|&hint| {
                 guesser.signature(terms, hint) == guesser.signature(terms, rebuilt)
             });
-            let others = if is_theirs.contains(&rebuilt) {
+            let mut others = if is_theirs.contains(&rebuilt) {
                 Vec::new()
             } else {
                 guesser.like(terms, rebuilt)
             };
+            // To fold a constant for no reason would lose the shape of a loop's first trip.
+            others.retain(|other| terms.constant(rebuilt).is_none() || is_theirs.contains(other));
+            let (_, values) = guesser.signature(terms, rebuilt);
+            let (is_dull, mut has_failed) = (values.iter().all(|&value| value == values[0]), false);
             let is_confirmed = |&candidate: &Term| {
                 if is_only_stated && terms[candidate].args.is_empty() {
                     return false;
                 }
                 let (goal, made) = attainment([rebuilt, candidate], &choices.floats, terms);
-                let holds = lemmas.imply(terms, facts, goal, Reach::Nearby);
+                // A value that seldom changes looks like any other such, and no match is likely above a failed one.
+                let is_unlikely = is_dull
+                    && !(is_about_floats(rebuilt, terms) && terms.constant(candidate).is_some())
+                    || terms[rebuilt].args.iter().any(|arg| failed.contains(arg));
+                let holds = lemmas.imply(
+                    terms,
+                    facts,
+                    goal,
+                    if is_unlikely { Reach::Glance } else { Reach::Nearby },
+                );
+                has_failed |=
+                    !holds && is_theirs.contains(&candidate) && terms.constant(candidate).is_none();
                 choices.floats.close(if holds { &made } else { &[] });
                 holds
             };
             image = hint.into_iter().chain(others).find(is_confirmed).unwrap_or(rebuilt);
+            // A match that rests on a flag or a fact shows only in samples that keep to those.
+            if image == rebuilt
+                && !is_theirs.contains(&rebuilt)
+                && terms[term].ty != Type::I1
+                && (held.is_some() || has_intervals)
+            {
+                let tame =
+                    tame.get_or_insert_with(|| Guesser::new(terms, &theirs, facts.all(), true));
+                let mut others = tame.like(terms, rebuilt);
+                others
+                    .retain(|other| is_theirs.contains(other) && terms.constant(*other).is_none());
+                let is_confirmed = |&candidate: &Term| {
+                    let goal = terms.fact(Kind::Refines, &[rebuilt, candidate]);
+                    lemmas.imply(terms, facts, goal, Reach::Glance)
+                };
+                image = others.into_iter().find(is_confirmed).unwrap_or(rebuilt);
+            }
+            failed.extend(
+                (has_failed && image == rebuilt && !is_theirs.contains(&rebuilt))
+                    .then_some(rebuilt),
+            );
         }
         images.insert(term, image);
     }
     images
+}
+
+fn is_about_floats(term: Term, terms: &Terms) -> bool {
+    matches!(terms[term].kind, Kind::Float(_))
+}
+
+/// Loads, by their address and type.
+type Loads = FxHashMap<(Term, Type), Vec<Term>>;
+
+fn loads_among(all: &[Term], terms: &Terms) -> Loads {
+    let mut loads = Loads::default();
+    for &load in all.iter().rev().filter(|&&term| terms[term].kind == Kind::Load) {
+        loads.entry((terms[load].args[1], terms[load].ty)).or_default().push(load);
+    }
+    loads
+}
+
+/// One of the edit's `loads` that gives the same as `load`, or else the simplest term that does.
+fn same_load(aliases: &mut Aliases<'_>, load: Term, loads: &Loads) -> Term {
+    let (memory, address, ty) =
+        (aliases.terms[load].args[0], aliases.terms[load].args[1], aliases.terms[load].ty);
+    let mut alike = loads.get(&(address, ty)).into_iter().flatten().take(CANDIDATES).copied();
+    alike
+        .find(|&other| aliases.agree([load, other]))
+        .unwrap_or_else(|| aliases.recall(memory, address, ty))
 }
 
 /// The choices about floats among `all`, each under its [question](Terms::split_choice).
@@ -149,12 +222,15 @@ struct Guesser {
 }
 
 impl Guesser {
-    fn new(terms: &Terms, candidates: &[Term], facts: &[Term]) -> Guesser {
+    fn new(terms: &Terms, candidates: &[Term], facts: &[Term], is_tame: bool) -> Guesser {
         let mut samples = Samples::new(0);
-        samples.horizon = HORIZON;
-        let intervals =
-            Vec::from_iter(facts.iter().copied().filter(|&fact| terms[fact].kind == Kind::Within));
-        samples.assume(terms, &intervals);
+        (samples.horizon, samples.is_tame) = (HORIZON, is_tame);
+        for kind in [Kind::Within, Kind::Is(1)] {
+            samples.assume(
+                terms,
+                &Vec::from_iter(facts.iter().copied().filter(|&fact| terms[fact].kind == kind)),
+            );
+        }
         for &fact in facts {
             if let Kind::Is(bits) = terms[fact].kind {
                 samples.suppose(terms, terms[fact].args[0], bits);
@@ -188,11 +264,32 @@ impl Guesser {
             let groups =
                 groups_of(terms, term).filter_map(|operand| self.members.get(&(class, operand)));
             found.extend(groups.flat_map(|members| members.iter().rev().take(CANDIDATES)));
-            let is_member = |arg: &&Term| self.members[&(class, None)].binary_search(arg).is_ok();
-            found.extend(terms[term].args.iter().filter(is_member));
         }
         let (ty, values) = signature;
-        if values.iter().all(|&value| value == values[0]) {
+        // To make a float its own operand would spend a choice that is needed to match the edit.
+        for &arg in terms[term].args.iter().filter(|_| !is_about_floats(term, terms)) {
+            found.extend(
+                (terms[arg].ty == ty && self.signature(terms, arg) == signature).then_some(arg),
+            );
+        }
+        // A branch looks through a `not`, so the opposite of one of the edit's conditions will do.
+        if ty == Type::I1
+            && let Some(&class) = self.classes.get(&(ty, values.map(|bit| bit ^ 1)))
+        {
+            let groups =
+                groups_of(terms, term).filter_map(|operand| self.members.get(&(class, operand)));
+            for opposite in Vec::from_iter(groups.filter_map(|members| members.last().copied())) {
+                if terms.constant(opposite).is_none() {
+                    found.push(terms.make(
+                        Kind::Pure(Op::Unary(Unary::Not), Flags::NONE),
+                        ty,
+                        &[opposite],
+                    ));
+                }
+            }
+        }
+        found.retain(|&candidate| candidate != term);
+        if values.iter().all(|&value| value == values[0]) && (ty != Type::Ptr || values[0] == 0) {
             let bits = self.samples.value(terms, term)[0];
             found.push(terms.int(ty, bits));
         }
@@ -203,7 +300,7 @@ impl Guesser {
         let args = &terms[term].args;
         found.sort_by_key(|candidate| {
             let is_kin = args.contains(candidate)
-                || terms[*candidate]
+                || terms[without_negations(*candidate, terms).0]
                     .args
                     .iter()
                     .any(|arg| args.contains(arg) && terms.constant(*arg).is_none());

@@ -2,11 +2,15 @@
 //!
 //! An unknown bit would spoil an interval. So intervals describe a *shadow* run, in which each
 //! unknown bit gets some concrete value where it arises. This is sound because a known term has the
-//! same bits as its shadow, and every decision is made on a known term.
+//! same bits as its shadow, and every decision is made on a known term. In LLVM IR an interval holds of
+//! every number that a value may be, and says nothing of poison.
+
+use std::borrow::Cow;
 
 use phizz_ir::{Binary, Cond, Flags, Op, Type, Unary};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::conditions::guard_of;
 use super::interval::Interval;
 use super::term::{Kind, Term, Terms};
 
@@ -15,10 +19,13 @@ const DEPTH: usize = 24;
 /// How many times a back edge may extend an interval before the interval is widened.
 const PATIENCE: u8 = 2;
 
+/// The intervals that some facts give directly.
+pub(super) type Assumed = FxHashMap<Term, Interval>;
+
 /// The interval of each term, given some facts.
 pub(super) struct Bounds<'a> {
     terms: &'a Terms,
-    assumed: FxHashMap<Term, Interval>,
+    assumed: Cow<'a, Assumed>,
     computed: FxHashMap<Term, Interval>,
 }
 
@@ -26,8 +33,31 @@ impl<'a> Bounds<'a> {
     pub(super) fn under(terms: &'a Terms, facts: impl Iterator<Item = Term>) -> Bounds<'a> {
         let mut bounds =
             Bounds { terms, assumed: Default::default(), computed: Default::default() };
-        facts.for_each(|fact| _ = bounds.learn(fact));
+        let facts = Vec::from_iter(facts);
+        let known = facts.iter().filter(|&&fact| terms[fact].kind == Kind::Known);
+        let known = FxHashSet::from_iter(known.map(|&fact| terms[fact].args[0]));
+        // What an unknown value was at one use says nothing of another.
+        let is_firm = |&fact: &Term| match terms[fact].args[..] {
+            [subject] => terms.is_known(subject) || known.contains(&subject),
+            _ => true,
+        };
+        facts.into_iter().filter(is_firm).for_each(|fact| _ = bounds.learn(fact));
         bounds
+    }
+
+    pub(super) fn assuming(terms: &'a Terms, assumed: &'a Assumed) -> Bounds<'a> {
+        Bounds { terms, assumed: Cow::Borrowed(assumed), computed: Default::default() }
+    }
+
+    pub(super) fn into_assumed(self) -> Assumed {
+        self.assumed.into_owned()
+    }
+
+    /// Whether the operands of `term` are sure to keep `promise`.
+    pub(super) fn keeps(&mut self, term: Term, promise: Flags) -> bool {
+        let node = &self.terms[term];
+        let operands: Option<Vec<Interval>> = node.args.iter().map(|&arg| self.of(arg)).collect();
+        matches!((node.kind, operands), (Kind::Pure(op, _), Some(all)) if Interval::keep(op, promise, node.ty, &all))
     }
 
     pub(super) fn of(&mut self, term: Term) -> Option<Interval> {
@@ -60,7 +90,7 @@ impl<'a> Bounds<'a> {
         matches!(terms[fact].kind, Kind::Is(_) | Kind::IsNot(_) | Kind::Within).then_some(())?;
         let mut pending = vec![(terms[fact].args[0], self.left_by(fact)?)];
         while let Some((term, interval)) = pending.pop() {
-            if self.assumed.insert(term, interval) == Some(interval) {
+            if self.assumed.to_mut().insert(term, interval) == Some(interval) {
                 continue;
             }
             self.computed.clear();
@@ -78,6 +108,17 @@ impl<'a> Bounds<'a> {
                 }
                 (Op::Binary(Binary::And), 1, args) | (Op::Binary(Binary::Or), 0, args) => {
                     pending.extend(args.iter().map(|&arg| (arg, interval)))
+                }
+                (Op::Select, _, &[condition, then, otherwise]) => {
+                    let ways = [(1, then, otherwise), (0, otherwise, then)].into_iter();
+                    for (truth, chosen, _) in
+                        ways.filter(|way| terms.constant(way.2) == Some(bit ^ 1))
+                    {
+                        pending.extend([
+                            (condition, Interval::only(Type::I1, truth)),
+                            (chosen, interval),
+                        ]);
+                    }
                 }
                 (Op::Unary(Unary::Not), _, &[arg]) => {
                     pending.push((arg, Interval::only(Type::I1, bit ^ 1)))
@@ -107,9 +148,17 @@ impl<'a> Bounds<'a> {
         let own = match terms[term].kind {
             _ if let Some(bits) = terms.constant(term) => Some(Interval::only(ty, bits)),
             Kind::Address(_) => Some(Interval::nonzero(ty)),
-            Kind::Pure(op, Flags::NONE) if depth > 0 && self.compares_numbers(term) => {
+            Kind::Pure(..)
+                if depth > 0
+                    && let Some((.., inner)) = guard_of(term, terms) =>
+            {
+                self.within(inner, depth - 1)
+            }
+            Kind::Pure(op, flags) if depth > 0 && self.compares_numbers(term) => {
                 let operands = terms[term].args.iter().map(|&arg| self.within(arg, depth - 1));
-                operands.collect::<Option<Vec<_>>>().map(|all| Interval::of(op, ty, &all))
+                operands
+                    .collect::<Option<Vec<_>>>()
+                    .map(|all| Interval::promised(op, flags, ty, &all))
             }
             _ => None,
         };

@@ -65,6 +65,9 @@ pub(super) fn with_implied(mut conduct: Conduct) -> Conduct {
     if spared.contains(Access::WRITE) {
         conduct.never |= Acts::FREE;
     }
+    if spared == Access::all() {
+        conduct.never |= Acts::SYNCHRONIZE;
+    }
     if conduct.never.contains(Acts::STAY) {
         conduct.never |= Acts::SPIN;
     }

@@ -68,6 +68,19 @@ pub(super) fn corollaries_of_access(mut pointer: Term, terms: &mut Terms) -> Vec
     vec![terms.fact(Kind::Known, &[pointer]), terms.fact(Kind::Is(0), &[is_null])]
 }
 
+/// Restates a fact about the `not` of a condition as one about the condition.
+pub(super) fn about_the_operand(fact: Term, terms: &mut Terms) -> Term {
+    match (terms[fact].kind, &terms[fact].args[..]) {
+        (kind @ (Kind::Known | Kind::Is(_)), &[subject]) if terms[subject].ty == Type::I1 => {
+            let (subject, is_odd) = without_negations(subject, terms);
+            let kind =
+                if let Kind::Is(bit) = kind { Kind::Is(bit ^ u128::from(is_odd)) } else { kind };
+            terms.fact(kind, &[subject])
+        }
+        _ => fact,
+    }
+}
+
 /// Strips leading `not`s, and returns whether their number was odd. This makes a branch on `c` and
 /// a branch on `not c` the same decision.
 pub(super) fn without_negations(mut term: Term, terms: &Terms) -> (Term, bool) {

@@ -34,6 +34,17 @@ impl<'a> Promises<'a> {
         })
     }
 
+    /// Whether the text of `callee` shows that it keeps its own promises, and those of its `call` in `function`.
+    pub(super) fn are_evident(&self, function: &Function, call: Inst, callee: FuncId) -> bool {
+        let mut known = self.evident[callee].clone();
+        known.lacks(&self.edit.functions[callee].notes.conduct).is_none()
+            && function.notes.calls.get(&call).is_none_or(|claimed| {
+                let survey = Survey::of(self.edit, function, &self.evident);
+                known.never.set(Acts::REACH_UP, !survey.may_pass_a_slot(function, call));
+                known.lacks(claimed).is_none()
+            })
+    }
+
     /// Describes the first promise that a proof by `method` would not show to be kept.
     pub(super) fn doubt(&self, pairing: &Pairing<'_>, method: Method) -> Option<String> {
         let (edit, known) = (self.edit, self.known(pairing, method));

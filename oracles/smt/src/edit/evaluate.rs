@@ -8,12 +8,12 @@ use std::hash::BuildHasher;
 use phizz_ir::{
     Binary, Cond, Flags, FloatClasses, FloatCond, FloatKind, Op, Operation, Type, Unary,
 };
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::encode::region_of;
 use super::floats::Step;
-use super::term::{Kind, Term, Terms, compute};
+use super::term::{Kind, Node, Term, Terms, compute};
 use super::writes::Write;
 
 /// `COUNT` samples, each of which gives every variable a number. Unknown values are treated as numbers.
@@ -21,6 +21,10 @@ pub(super) struct Samples<const COUNT: usize> {
     first_seed: u64,
     /// How many writes a load looks back through. It takes any older ones never to have happened.
     pub(super) horizon: u32,
+    /// Numbers that variables often get, or come close to.
+    pub(super) favourites: Vec<u128>,
+    /// Whether every variable gets a small positive number, which seldom makes anything overflow.
+    pub(super) is_tame: bool,
     values: FxHashMap<Term, [u128; COUNT]>,
 }
 
@@ -29,7 +33,13 @@ pub(super) type Sample = Samples<1>;
 impl<const COUNT: usize> Samples<COUNT> {
     /// Each seed favours its own kind of number, so that rare comparisons come out both ways.
     pub(super) fn new(first_seed: u64) -> Self {
-        Samples { first_seed, horizon: u32::MAX, values: FxHashMap::default() }
+        Samples {
+            first_seed,
+            horizon: u32::MAX,
+            favourites: Vec::new(),
+            is_tame: false,
+            values: FxHashMap::default(),
+        }
     }
 
     /// Sets `term` to `bits`, and sets its operands where their values plainly follow. Other
@@ -66,6 +76,12 @@ impl<const COUNT: usize> Samples<COUNT> {
     pub(super) fn assume(&mut self, terms: &Terms, facts: &[Term]) {
         for &fact in facts {
             let (subject, bits) = match (terms[fact].kind, &terms[fact].args[..]) {
+                (Kind::Is(1), &[subject])
+                    if let (Kind::Pure(Op::Compare(Cond::Eq), _), &[a, b]) =
+                        (terms[subject].kind, &terms[subject].args[..]) =>
+                {
+                    (a, self.value(terms, b))
+                }
                 (Kind::Is(bits), &[subject]) => (subject, [bits; COUNT]),
                 (Kind::Within, &[subject, least, span]) => {
                     let [own, least, span] =
@@ -112,22 +128,49 @@ impl<const COUNT: usize> Samples<COUNT> {
         self.values[&root]
     }
 
-    /// Whether `term` breaks a promise in the sample numbered `nth`.
-    pub(super) fn is_poison(&mut self, terms: &Terms, term: Term, nth: usize) -> bool {
-        let node = &terms[term];
-        let from = || terms[node.args[0]].ty;
-        let mut args = || -> SmallVec<[u128; 3]> {
-            node.args.iter().map(|&arg| self.value(terms, arg)[nth]).collect()
-        };
-        match node.kind {
-            Kind::Pure(op, flags) if !flags.is_empty() => {
-                compute(op.with(flags), from(), node.ty, &args()).is_none()
-            }
-            Kind::Float(step) if step.may_give_poison() => {
-                step.some_result(from(), node.ty, &args()).is_none()
-            }
-            _ => false,
+    /// Those of `all` that are poison in the sample numbered `nth`, unless the sample cannot tell. Each term of `all` must
+    /// come after its arguments.
+    pub(super) fn poison(
+        &mut self,
+        terms: &Terms,
+        all: &[Term],
+        nth: usize,
+    ) -> Option<FxHashSet<Term>> {
+        let mut poison = FxHashSet::default();
+        for &term in all {
+            let Node { kind, ty, ref args } = terms[term];
+            let from = || terms[args[0]].ty;
+            let mut numbers = || -> SmallVec<[u128; 3]> {
+                args.iter().map(|&arg| self.value(terms, arg)[nth]).collect()
+            };
+            let is_poison = match kind {
+                Kind::Poison => true,
+                Kind::Pure(Op::Select, _) => {
+                    poison.contains(&args[0]) || poison.contains(&args[2 - numbers()[0] as usize])
+                }
+                Kind::Pure(..) | Kind::Float(_) if args.iter().any(|arg| poison.contains(arg)) => {
+                    true
+                }
+                Kind::Freeze | Kind::Store if args.iter().any(|arg| poison.contains(arg)) => {
+                    return None;
+                }
+                // A sample does not know the bounds of objects, but a short step is most likely within them.
+                Kind::Pure(Op::PtrAdd, Flags::INBOUNDS) => {
+                    let [start, step] = numbers()[..] else { return None };
+                    ((1 << 32..1 << 63).contains(&start) && (step as i64).unsigned_abs() < 1 << 30)
+                        .then_some(false)?
+                }
+                Kind::Pure(op, flags) => {
+                    !flags.is_empty() && compute(op.with(flags), from(), ty, &numbers()).is_none()
+                }
+                Kind::Float(step) => {
+                    step.may_give_poison() && step.some_result(from(), ty, &numbers()).is_none()
+                }
+                _ => false,
+            };
+            poison.extend(is_poison.then_some(term));
         }
+        Some(poison)
     }
 
     fn compute(&self, nth: usize, terms: &Terms, term: Term, args: &[u128]) -> u128 {
@@ -194,6 +237,22 @@ impl<const COUNT: usize> Samples<COUNT> {
         let seed = self.first_seed + nth as u64;
         let mut random = fastrand::Rng::with_seed(FxBuildHasher.hash_one((seed, name)));
         match seed % 4 {
+            _ if self.is_tame && !ty.is_float() => random.u128(..12),
+            _ if !self.favourites.is_empty()
+                && random.u8(..3) > 0
+                && let Some(&near) = random.choice(&self.favourites) =>
+            {
+                let rare = 1 << random.u32(..ty.width().max(1));
+                [
+                    near,
+                    near,
+                    near.wrapping_add(1),
+                    near.wrapping_sub(1),
+                    near.wrapping_neg(),
+                    near ^ rare,
+                    rare,
+                ][random.usize(..7)]
+            }
             0..3 if let Some(kind) = ty.float_kind() => {
                 arbitrary_float(kind, seed % 4, &mut random)
             }

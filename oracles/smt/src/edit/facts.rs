@@ -9,6 +9,7 @@ use phizz_ir::Semantics;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::bounds::{Assumed, Bounds};
 use super::term::{Kind, Term, Terms};
 
 /// How many levels of operands below the goal or a fact count as nearby.
@@ -23,6 +24,7 @@ pub(super) struct Facts {
     set: FxHashSet<Term>,
     /// The first index leaves out the facts about valid addresses, and the second includes them.
     indices: [OnceCell<Index>; 2],
+    assumed: OnceCell<Assumed>,
 }
 
 impl FromIterator<Term> for Facts {
@@ -42,20 +44,33 @@ impl Facts {
         self.set.contains(&fact)
     }
 
-    /// The facts that share a term with `goal`. With `is_local`, that term must be near both.
-    pub(super) fn related(&self, terms: &Terms, goal: Term, is_local: bool) -> Vec<Term> {
+    pub(super) fn bounds<'a>(&'a self, terms: &'a Terms) -> Bounds<'a> {
+        let find = || Bounds::under(terms, self.list.iter().copied()).into_assumed();
+        Bounds::assuming(terms, self.assumed.get_or_init(find))
+    }
+
+    /// The facts that share a term with `goal`. With a `depth`, that term must be near the fact, and no
+    /// further than that below the goal or else an operand of one of the terms that are `shown`.
+    pub(super) fn related(
+        &self,
+        terms: &Terms,
+        goal: Term,
+        shown: &[Term],
+        depth: Option<usize>,
+    ) -> Vec<Term> {
         let wants_addresses =
             matches!(terms[goal].kind, Kind::Valid { .. }) || terms.semantics == Semantics::Llvm;
         let useful = (0..).zip(self.list.iter().copied()).filter(|&(_, fact)| {
             terms.constant(fact) != Some(1)
                 && (wants_addresses || !matches!(terms[fact].kind, Kind::Valid { .. }))
         });
-        let mut shared = terms.below([goal], if is_local { NEARBY + 1 } else { usize::MAX });
+        let mut shared = terms.below([goal], depth.map_or(usize::MAX, |depth| depth + 1));
+        shared.extend(shown.iter().flat_map(|&term| &terms[term].args));
         shared.retain(|&term| terms.constant(term).is_none());
         if shared.is_empty() {
             // A goal that is plainly false can follow only from facts that contradict each other.
             useful.map(|(_, fact)| fact).collect()
-        } else if is_local {
+        } else if depth.is_some() {
             let index =
                 self.indices[usize::from(wants_addresses)].get_or_init(|| index(terms, useful));
             let mut positions: Vec<u32> =

@@ -3,7 +3,7 @@
 //! Proofs rest on this arithmetic, so it shares no code with the compiler's range analysis. A test
 //! checks it on every interval of a three-bit type.
 
-use phizz_ir::{Binary, Cond, Conversion, Division, Op, Type, Unary};
+use phizz_ir::{Binary, Cond, Conversion, Derived, Division, Flags, Op, Type, Unary};
 
 /// The least and greatest values, inclusive.
 pub(super) type Ends = (i128, i128);
@@ -118,6 +118,28 @@ impl Interval {
         }))
     }
 
+    /// An interval for the result of `op`, where that is not poison because of its `flags`.
+    pub(super) fn promised(op: Op, flags: Flags, ty: Type, operands: &[Interval]) -> Interval {
+        let views = [(Flags::NUW, UNSIGNED), (Flags::NSW, SIGNED)];
+        let unwrapped = views.into_iter().filter_map(|(promise, is_signed)| {
+            flags.contains(promise).then_some(())?;
+            let ((least, most), (min, max)) =
+                (unwrapped(op, is_signed, operands)?, limits(ty, is_signed));
+            (least.max(min) <= most.min(max))
+                .then(|| Interval::wrapping(ty, (least.max(min), most.min(max))))
+        });
+        unwrapped.fold(Interval::of(op, ty, operands), |all, next| all.meet(next).unwrap_or(all))
+    }
+
+    /// Whether all operands in these intervals keep `promise` of `op`.
+    pub(super) fn keep(op: Op, promise: Flags, ty: Type, operands: &[Interval]) -> bool {
+        let is_signed = promise == Flags::NSW;
+        let (min, max) = limits(ty, is_signed);
+        matches!(promise, Flags::NSW | Flags::NUW)
+            && unwrapped(op, is_signed, operands)
+                .is_some_and(|(least, most)| min <= least && most <= max)
+    }
+
     /// An interval for the result of `op`, given the intervals of its operands.
     pub(super) fn of(op: Op, ty: Type, operands: &[Interval]) -> Interval {
         let in_view = |is_signed: bool| {
@@ -137,6 +159,13 @@ impl Interval {
 fn corners(a: Ends, b: Ends, op: fn(i128, i128) -> Option<i128>) -> Option<Ends> {
     let all = [op(a.0, b.0)?, op(a.0, b.1)?, op(a.1, b.0)?, op(a.1, b.1)?];
     Some((all.into_iter().min()?, all.into_iter().max()?))
+}
+
+/// The bounds of the exact result, if `op` is one whose promise not to wrap is about that.
+fn unwrapped(op: Op, is_signed: bool, operands: &[Interval]) -> Option<Ends> {
+    use Binary::{Add, Mul, Sub};
+    matches!(op, Op::Binary(Add | Sub | Mul) | Op::Convert(Conversion::Trunc)).then_some(())?;
+    result_ends(op, is_signed, operands)
 }
 
 /// The bounds of the result before it wraps, from the operands' signed or unsigned bounds. It is
@@ -160,6 +189,13 @@ fn result_ends(op: Op, is_signed: bool, operands: &[Interval]) -> Option<Ends> {
         (Op::Binary(Binary::And), UNSIGNED) => Some((0, a.1.min(b.1))),
         (Op::Binary(Binary::Or), UNSIGNED) => Some((a.0.max(b.0), every_bit_used())),
         (Op::Binary(Binary::Xor), UNSIGNED) => Some((0, every_bit_used())),
+        (Op::Derived(Derived::Smin), SIGNED) | (Op::Derived(Derived::Umin), UNSIGNED) => {
+            Some((a.0.min(b.0), a.1.min(b.1)))
+        }
+        (Op::Derived(Derived::Smax), SIGNED) | (Op::Derived(Derived::Umax), UNSIGNED) => {
+            Some((a.0.max(b.0), a.1.max(b.1)))
+        }
+        (Op::Derived(Derived::Abs), SIGNED) => Some((0, a.0.abs().max(a.1.abs()))),
         (Op::Unary(Unary::Neg), _) => Some((-a.1, -a.0)),
         (Op::Unary(Unary::Not), _) => Some((!a.1, !a.0)),
         (Op::Unary(Unary::Clz | Unary::Ctz | Unary::Popcnt), _) => Some((0, width)),
@@ -170,7 +206,9 @@ fn result_ends(op: Op, is_signed: bool, operands: &[Interval]) -> Option<Ends> {
         (Op::Convert(Conversion::Zext), UNSIGNED)
         | (Op::Convert(Conversion::Sext), SIGNED)
         | (Op::Convert(Conversion::Trunc), _) => Some(a),
-        (Op::Divide(op), _) if op.is_signed() == is_signed && last.ends(UNSIGNED).0 > 0 => {
+        (Op::Divide(op) | Op::DivideUnchecked(op), _)
+            if op.is_signed() == is_signed && last.ends(UNSIGNED).0 > 0 =>
+        {
             let most = b.0.abs().max(b.1.abs()) - 1;
             match op {
                 Division::Srem | Division::Urem => Some((a.0.clamp(-most, 0), a.1.clamp(0, most))),
@@ -208,8 +246,9 @@ mod tests {
     fn check(op: Op, (a, x): (Interval, u128), (b, y): (Interval, u128)) {
         let wider = Type::Int(a.ty.width().min(62) as u8 + 2);
         let (ty, count) = match op {
-            Op::Binary(_) | Op::Divide(_) => (a.ty, 2),
-            Op::Unary(_) => (a.ty, 1),
+            Op::Binary(_) | Op::Divide(_) | Op::DivideUnchecked(_) => (a.ty, 2),
+            Op::Derived(Derived::Smin | Derived::Smax | Derived::Umin | Derived::Umax) => (a.ty, 2),
+            Op::Unary(_) | Op::Derived(Derived::Abs) => (a.ty, 1),
             Op::Compare(_) => (Type::I1, 2),
             Op::Convert(Conversion::Trunc) => (Type::Int(2), 1),
             Op::Convert(Conversion::Zext | Conversion::Sext) if wider != a.ty => (wider, 1),
@@ -217,6 +256,15 @@ mod tests {
         };
         let Some(bits) = compute(op.into(), a.ty, ty, &[x, y][..count]) else { return };
         assert!(holds(Interval::of(op, ty, &[a, b][..count]), bits), "{op:?} {a:?} {b:?} {x} {y}");
+        let may_wrap =
+            matches!(op, Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl));
+        for promise in [Flags::NSW, Flags::NUW].into_iter().filter(|_| may_wrap) {
+            let is_right = match compute(op.with(promise), a.ty, ty, &[x, y]) {
+                Some(_) => holds(Interval::promised(op, promise, ty, &[a, b]), bits),
+                None => !Interval::keep(op, promise, ty, &[a, b]),
+            };
+            assert!(is_right, "{op:?} {promise:?} {a:?} {b:?} {x} {y}");
+        }
         if let (Op::Compare(cond), 1) = (op, bits) {
             assert!(a.given(cond, b).is_some_and(|left| holds(left, x)), "{op:?} {a:?} {b:?}");
         }

@@ -7,52 +7,48 @@
 //! The claim is refinement, for any caller: wherever the original is defined, the edit does the
 //! same, except that an unknown value may have become a known one.
 
+mod aliases;
 mod align;
 mod bounds;
 mod claims;
 mod conditions;
 mod conduct;
+mod decide;
 mod encode;
 mod evaluate;
 mod facts;
 mod floats;
-mod forget;
-mod generalize;
 mod induction;
 mod interval;
-mod invariant;
 mod lemma;
 mod object;
 mod pairing;
-mod path;
-mod promote;
+mod prepare;
 mod races;
 mod routine;
 mod search;
 mod solver;
 mod survey;
+mod tactics;
 mod term;
 mod twins;
 mod value_set;
 mod walk;
 mod writes;
 
+use std::sync::Arc;
+
 use conduct::Promises;
-use induction::{Induction, Tactic};
-use lemma::Lemmas;
 pub use pairing::Mismatch;
-use pairing::{BEFORE, Pairing};
+use pairing::{AFTER, BEFORE, Pairing};
 use phizz_interpreter::{BlindSpot, Counterexample, lowered};
-use phizz_ir::{Claims, Flags, FuncId, Function, Module, Op, Semantics};
-use rustc_hash::FxHashMap;
+use phizz_ir::{Claims, Flags, Function, Module, Semantics};
+use prepare::Inlining;
 use search::Scope;
-use solver::{Solver, in_fresh_context};
+use solver::in_fresh_context;
+use tactics::{Prover, by_congruence};
 
 use super::Budget;
-
-/// A function with more terminators, calls and other stops than this is first tried with
-/// [short invariants](forget).
-const LARGE: usize = 500;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -117,10 +113,34 @@ impl ProofAttempt {
     }
 }
 
-/// For each method, what would keep its proof from counting.
-struct Doubts {
-    induction: Option<String>,
-    search: Option<String>,
+/// The two modules in a form that the prover can take, and what would keep each kind of proof from counting.
+struct Claim<'a> {
+    pairing: Pairing<'a>,
+    doubt_of_induction: Option<String>,
+    doubt_of_search: Option<String>,
+}
+
+impl<'a> Claim<'a> {
+    /// `modules` stand for those that were `given`.
+    fn new(given: [&Module; 2], modules: [&'a Module; 2]) -> Result<Claim<'a>, Mismatch> {
+        let ([before, after], [old, new]) = (given, modules);
+        let (mut pairing, promises) = (Pairing::new(old, new)?, Promises::of(new));
+        pairing.tracks_accesses = promises.as_ref().is_some_and(Promises::rest_on_accesses);
+        let blind_spot = BlindSpot::against_proof(before, after).map(|spot| spot.to_string());
+        let blind_spot = blind_spot.or_else(|| pairing.doubtful_declaration());
+        let [doubt_of_induction, doubt_of_search] =
+            [Method::Induction, Method::Exhaustion].map(|method| {
+                let lost = || {
+                    lost_in_lowering(before, after, method)
+                        .map(|what| format!("{what} is not modelled"))
+                };
+                blind_spot
+                    .clone()
+                    .or_else(|| promises.as_ref()?.doubt(&pairing, method))
+                    .or_else(lost)
+            });
+        Ok(Claim { pairing, doubt_of_induction, doubt_of_search })
+    }
 }
 
 /// Whether `after` exports all that `before` does, with the same types.
@@ -132,27 +152,18 @@ pub fn check_interfaces(before: &Module, after: &Module) -> Result<(), Mismatch>
 pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<ProofAttempt, Mismatch> {
     let scalar = [before, after].map(Module::without_vectors);
     let modules = &scalar.each_ref().map(|module| twins::without_twin_checks(module));
-    let modules @ [before, after] = modules.each_ref().map(|module| &**module);
+    let modules = modules.each_ref().map(|module| &**module);
     // LLVM IR is not lowered: an expansion may use an operand twice, which changes what `undef` gives.
-    let is_llvm = before.semantics == Semantics::Llvm;
+    let is_llvm = modules[BEFORE].semantics == Semantics::Llvm;
     let [old, new] = &match is_llvm {
-        true => promote::promoted(modules),
+        true => prepare::with_variables(modules),
         false => modules.map(|module| lowered(module, Claims::Kept)),
     };
-    let (mut pairing, promises) = (Pairing::new(old, new)?, Promises::of(new));
-    pairing.tracks_accesses = promises.as_ref().is_some_and(Promises::rest_on_accesses);
+    let mut claim = Claim::new(modules, [old, new])?;
     if is_llvm {
-        pairing.replayed = modules;
+        claim.pairing.replayed = modules;
     }
-    let blind_spot = BlindSpot::against_proof(before, after).map(|spot| spot.to_string());
-    let blind_spot = blind_spot.or_else(|| pairing.doubtful_declaration());
-    let [induction, search] = [Method::Induction, Method::Exhaustion].map(|method| {
-        let lost = || {
-            lost_in_lowering(before, after, method).map(|what| format!("{what} is not modelled"))
-        };
-        blind_spot.clone().or_else(|| promises.as_ref()?.doubt(&pairing, method)).or_else(lost)
-    });
-    Ok(prove_paired(&pairing, options, Doubts { induction, search }))
+    Ok(prove_claim(&claim, modules, options))
 }
 
 /// Names a feature of phizz IR that the edit relies on and that lowering hides from the proof.
@@ -186,117 +197,96 @@ fn lost_in_lowering(before: &Module, after: &Module, method: Method) -> Option<&
     }
 }
 
-fn prove_paired(pairing: &Pairing<'_>, options: &Options, doubts: Doubts) -> ProofAttempt {
+fn prove_claim(claim: &Claim<'_>, given: [&Module; 2], options: &Options) -> ProofAttempt {
+    let Claim { pairing, doubt_of_induction, doubt_of_search } = claim;
     let proved = |method, queries| ProofAttempt::new(EditVerdict::Proved(method), queries);
-    let (mut queries, mut open) = (String::new(), &pairing.functions[..]);
-    while let [pair, rest @ ..] = open
-        && let Some(more) = by_congruence(pairing, *pair, options)
+    let congruent = pairing.functions.iter().map(|&pair| by_congruence(pairing, pair, options));
+    if doubt_of_induction.is_none()
+        && let Some(queries) = congruent.collect()
     {
-        (queries, open) = (queries + &more, rest);
-    }
-    let (can_induct, can_exhaust) = (doubts.induction.is_none(), doubts.search.is_none());
-    if open.is_empty() && (can_induct || !can_exhaust) {
-        return proved(Method::Congruence, queries).unless(doubts.induction);
+        return proved(Method::Congruence, queries);
     }
     // Starting Z3 takes longer than most proofs do.
-    let is_llvm = pairing.semantics() == Semantics::Llvm;
+    let (is_llvm, can_exhaust) =
+        (pairing.semantics() == Semantics::Llvm, doubt_of_search.is_none());
     if is_llvm && can_exhaust && !options.keep_queries && search::is_plain(pairing, options) {
         return proved(Method::Exhaustion, String::new());
     }
     in_fresh_context(|| {
         // With several exports, the search needs only those that reach what induction has left.
-        let can_share = is_llvm
-            && can_induct
-            && can_exhaust
-            && pairing.modules[BEFORE].exported_functions().count() > 1;
-        let (mut obstacle, mut unproved) = (None, Vec::new());
-        for (pair, proof) in with_lemmas(pairing, if can_induct { open } else { &[] }, options) {
-            match proof {
-                Ok(more) => queries += &more,
-                Err(why) => {
-                    obstacle.get_or_insert(why);
-                    unproved.push(pair);
-                    if !can_share {
+        let is_thorough =
+            is_llvm && can_exhaust && pairing.modules[BEFORE].exported_functions().count() > 1;
+        let shortfall = match by_induction(pairing, given, is_thorough, options) {
+            Ok(queries) => return proved(Method::Induction, queries),
+            Err(shortfall) => shortfall,
+        };
+        let named = |name: &Arc<str>| pairing.modules[BEFORE].function_named(name);
+        let unproved = Vec::from_iter(shortfall.unproved.iter().filter_map(named));
+        let can_share = is_thorough && !unproved.is_empty();
+        let scope = Scope { can_prove: can_exhaust, unproved: can_share.then_some(&unproved) };
+        let (verdict, more) = search::search(pairing, options, scope);
+        let queries = if can_share { shortfall.queries + &more } else { more };
+        let doubt = match verdict {
+            EditVerdict::Proved(_) => doubt_of_search.clone(),
+            EditVerdict::Bounded { .. } => doubt_of_search.clone().or(shortfall.doubt),
+            _ => shortfall.doubt,
+        };
+        ProofAttempt { obstacle: shortfall.obstacle, ..ProofAttempt::new(verdict, queries) }
+            .unless(doubt)
+    })
+}
+
+/// What induction has left undone.
+#[derive(Default)]
+struct Shortfall {
+    /// What would keep a proof from counting, in which case none was tried.
+    doubt: Option<String>,
+    obstacle: Option<String>,
+    /// The names of the functions that were not proved, and the queries for those that were.
+    unproved: Vec<Arc<str>>,
+    queries: String,
+}
+
+/// Proves each function of the [recast](prepare) modules. It stops at the first failure, unless it `is_thorough`.
+fn by_induction(
+    pairing: &Pairing<'_>,
+    given: [&Module; 2],
+    is_thorough: bool,
+    options: &Options,
+) -> Result<String, Shortfall> {
+    if let Some(function) = pairing.modules[AFTER].functions.values().find(|it| races::may_race(it))
+    {
+        let obstacle = Some(format!("in @{}, {}", function.name, races::OBSTACLE));
+        return Err(Shortfall { obstacle, ..Shortfall::default() });
+    }
+    let (mut prover, mut first) = (Prover::new(options), None);
+    for inlining in [Inlining::Needed, Inlining::Internal] {
+        let recast = prepare::recast(pairing.modules, inlining);
+        let Claim { mut pairing, doubt_of_induction: doubt, .. } =
+            Claim::new(given, recast.modules.each_ref()).expect("recasting keeps the exports");
+        pairing.bodies = Some(&recast.bodies);
+        let mut shortfall = Shortfall { doubt, ..Shortfall::default() };
+        for &pair in pairing.functions.iter().filter(|_| shortfall.doubt.is_none()) {
+            match prover.prove(&pairing, pair) {
+                Ok(queries) => shortfall.queries += &queries,
+                Err(obstacle) => {
+                    shortfall.obstacle.get_or_insert(obstacle);
+                    shortfall
+                        .unproved
+                        .push(pairing.modules[BEFORE].functions[pair[BEFORE]].name.clone());
+                    if !is_thorough {
                         break;
                     }
                 }
             }
         }
-        if can_induct && obstacle.is_none() {
-            return proved(Method::Induction, queries);
+        if shortfall.doubt.is_none() && shortfall.unproved.is_empty() {
+            return Ok(shortfall.queries);
         }
-        let scope = Scope { can_prove: can_exhaust, unproved: can_share.then_some(&unproved) };
-        let (verdict, more) = search::search(pairing, options, scope);
-        let queries = if can_share { queries + &more } else { more };
-        let doubt = match verdict {
-            EditVerdict::Proved(_) => doubts.search,
-            EditVerdict::Bounded { .. } => doubts.search.or(doubts.induction),
-            _ => doubts.induction,
-        };
-        ProofAttempt { obstacle, ..ProofAttempt::new(verdict, queries) }.unless(doubt)
-    })
-}
-
-/// Returns the queries if the two functions compute the same terms. That needs no budget, and Z3 only
-/// to print them.
-fn by_congruence(pairing: &Pairing<'_>, pair: [FuncId; 2], options: &Options) -> Option<String> {
-    let lemmas = &mut Lemmas::new(Solver::new(Budget(0), options.keep_queries));
-    let tactic = Tactic { forgets: is_large(pairing, pair), ..Tactic::default() };
-    Induction::prove(pairing, pair, tactic, lemmas).ok().map(|()| lemmas.end_attempt())
-}
-
-/// Tries each of `pairs` in turn, of which the first needs lemmas. Gives the queries or the obstacle.
-fn with_lemmas<'a>(
-    pairing: &'a Pairing<'_>,
-    pairs: &'a [[FuncId; 2]],
-    options: &'a Options,
-) -> impl Iterator<Item = ([FuncId; 2], Result<String, String>)> {
-    let mut lemmas = Lemmas::new(Solver::new(Budget(0), options.keep_queries));
-    let mut budgets: FxHashMap<Tactic, Budget> = FxHashMap::default();
-    let mut attempt = move |pair: [FuncId; 2], tactic: Tactic| {
-        let lemmas = &mut lemmas;
-        let budget =
-            budgets.entry(tactic).or_insert(if tactic.lemmas { options.budget } else { Budget(0) });
-        lemmas.solver.refill(*budget);
-        let proof = Induction::prove(pairing, pair, tactic, lemmas).or_else(|obstacle| {
-            lemmas.end_attempt();
-            let again = obstacle.had_a_choice.then(|| {
-                Induction::prove(pairing, pair, Tactic { in_step: true, ..tactic }, lemmas)
-            });
-            again.and_then(Result::ok).ok_or(obstacle.message)
-        });
-        *budget = Budget(lemmas.solver.left());
-        let queries = lemmas.end_attempt();
-        proof.map(|()| queries)
-    };
-    let prove = move |(index, &pair): (usize, &[FuncId; 2])| {
-        let congruence = (index > 0).then(|| by_congruence(pairing, pair, options));
-        let mut proof = congruence.flatten().ok_or_else(String::new);
-        for tactic in tactics(pairing, pair) {
-            proof = proof.or_else(|_| attempt(pair, tactic));
+        first.get_or_insert(shortfall);
+        if !recast.can_inline_more {
+            break;
         }
-        (pair, proof)
-    };
-    pairs.iter().enumerate().map(prove)
-}
-
-/// The tactics that remain after a first attempt without lemmas, the cheapest first.
-fn tactics(pairing: &Pairing<'_>, pair: [FuncId; 2]) -> impl Iterator<Item = Tactic> {
-    let lemmas = Tactic { lemmas: true, ..Tactic::default() };
-    let intervals = Tactic { intervals: true, ..lemmas };
-    let for_large = is_large(pairing, pair).then_some([
-        Tactic { forgets: true, ..lemmas },
-        Tactic { forgets: true, ..intervals },
-        Tactic::default(),
-    ]);
-    // An interval says nothing of an `undef`.
-    let has_intervals = pairing.semantics() != Semantics::Llvm;
-    let all = for_large.into_iter().flatten().chain([lemmas, intervals]);
-    all.filter(move |tactic| has_intervals || !tactic.intervals)
-}
-
-fn is_large(pairing: &Pairing<'_>, pair: [FuncId; 2]) -> bool {
-    let function = &pairing.modules[BEFORE].functions[pair[BEFORE]];
-    let stops = |op: Op| walk::is_stop(op) || op.is_fragile();
-    function.insts().filter(|&inst| stops(function.op(inst))).count() > LARGE
+    }
+    Err(first.expect("there has been an attempt"))
 }

@@ -4,13 +4,17 @@
 //! order. A wrong guess can lose a proof but cannot give a false one, since paired functions are
 //! proved against each other and paired globals must start with the same contents.
 
+use std::sync::Arc;
+
 use cranelift_entity::EntitySet;
 use phizz_ir::{
     Conduct, Datum, FuncId, Function, GlobalId, Linkage, Module, Noted, Semantics, Symbol, Type,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::claims::with_implied;
 use super::object::{Object, Role};
+use super::prepare::Bodies;
 use super::term::{Certainty, Term, Terms};
 
 /// Why two modules cannot be compared at all.
@@ -42,6 +46,8 @@ pub(super) struct Pairing<'a> {
     pub(super) tag_numbers: FxHashMap<&'a [(u64, u64)], u32>,
     /// Whether the edit may access only what the original does, because its attributes rest on that.
     pub(super) tracks_accesses: bool,
+    /// The calls that the original may step into, for each of its functions.
+    pub(super) bodies: Option<&'a FxHashMap<Arc<str>, Bodies>>,
     /// The functions that the original's code or data names.
     mentioned: EntitySet<FuncId>,
 }
@@ -57,6 +63,7 @@ impl<'a> Pairing<'a> {
         let mut pairing = Pairing {
             tag_numbers: tags.map(|tag| &*tag.0).zip(0..).collect(),
             tracks_accesses: false,
+            bodies: None,
             modules: [before, after],
             replayed: [before, after],
             functions: Vec::new(),
@@ -223,7 +230,7 @@ impl<'a> Pairing<'a> {
                     notes.interface.iter().filter(|&word| word != "unnamed_addr")
                 };
                 is_larger
-                    || ours.conduct.lacks(&theirs.conduct).is_some()
+                    || with_implied(ours.conduct.clone()).lacks(&theirs.conduct).is_some()
                     || ours.is_constant != theirs.is_constant
                     || ours.alignment() < theirs.alignment()
                     || !ours.is_mergeable && theirs.is_mergeable

@@ -10,11 +10,14 @@ use std::ops::Range;
 use phizz_ir::{Binary, Block, Constant, Conversion, Function, Inst, Op, Value};
 use rustc_hash::FxHashSet;
 
-/// An offset below this cannot lead from one object into another.
-const NEAR: u64 = 1 << 28;
+use super::writes::NEAR;
+
 /// How many instructions an address or an offset is followed back through.
 const DEPTH: usize = 8;
 const MOST_EFFECTS: usize = 200;
+
+pub(super) const OBSTACLE: &str =
+    "effects on forks of memory may conflict, and only one order of them would be checked";
 
 pub(super) fn may_race(function: &Function) -> bool {
     function

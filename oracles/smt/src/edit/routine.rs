@@ -2,7 +2,7 @@
 //! known value is explicit. Blocks are in reverse post-order, so a lower position is earlier in the
 //! control flow.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use phizz_interpreter::Orderer;
 use phizz_ir::text::Names;
 use phizz_ir::{
@@ -11,7 +11,9 @@ use phizz_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use super::prepare::Frame;
 use super::value_set::ValueSet;
+use super::walk::Passage;
 
 pub(super) type Position = usize;
 
@@ -32,8 +34,11 @@ pub(super) enum Action {
 pub(super) struct Routine<'a> {
     pub(super) function: &'a Function,
     pub(super) side: usize,
+    pub(super) frame: Frame,
     pub(super) actions: Vec<(Action, Block)>,
     pub(super) starts: SecondaryMap<Block, Position>,
+    /// What kind of join each block is, if it is one.
+    pub(super) passages: SecondaryMap<Block, Option<Passage>>,
     /// The index of the out-edge that each case of each switch takes.
     pub(super) cases: FxHashMap<(Inst, u128), usize>,
     /// The integers that are more than compared with zero, if the function is of LLVM IR.
@@ -44,14 +49,29 @@ pub(super) struct Routine<'a> {
 }
 
 impl<'a> Routine<'a> {
-    pub(super) fn new(function: &'a Function, side: usize, semantics: Semantics) -> Routine<'a> {
-        let (actions, starts, cases, live_out) = Default::default();
+    pub(super) fn new(
+        function: &'a Function,
+        side: usize,
+        semantics: Semantics,
+        frame: Frame,
+    ) -> Routine<'a> {
+        let (actions, starts, passages, cases, live_out) = Default::default();
         let telling =
             if semantics == Semantics::Llvm { telling(function) } else { EntitySet::new() };
         let needed =
             if function.has_type(Type::is_float) { needed(function) } else { EntitySet::new() };
-        let mut routine =
-            Routine { function, side, actions, starts, cases, telling, needed, live_out };
+        let mut routine = Routine {
+            function,
+            side,
+            frame,
+            actions,
+            starts,
+            passages,
+            cases,
+            telling,
+            needed,
+            live_out,
+        };
         let (order, mut orderer) = (reverse_postorder(function), Orderer::eager(function));
         for &block in &order {
             routine.starts[block] = routine.actions.len();
@@ -61,6 +81,11 @@ impl<'a> Routine<'a> {
                 });
             }
             routine.index_cases(function.terminator(block));
+        }
+        for &block in order.iter().filter(|&&block| function.cfg().in_edges(block).len() > 1) {
+            let mut sources = function.cfg().predecessors(block);
+            let is_head = sources.any(|source| routine.starts[source] >= routine.starts[block]);
+            routine.passages[block] = Some(if is_head { Passage::Loop } else { Passage::Join });
         }
         let endings = TrapKind::ALL.map(Action::Trap).into_iter().chain([Action::Spin]);
         routine.actions.extend(endings.map(|action| (action, order[0])));
@@ -106,18 +131,57 @@ impl<'a> Routine<'a> {
         !(varies && may_fail || conduct.loops_end() || conduct.finite_loops != FiniteLoops::None)
     }
 
+    /// Whether a run waits at `inst`, because that decides something or can be seen from outside.
+    pub(super) fn stops_at(&self, inst: Inst) -> bool {
+        is_stop(self.function.op(inst)) && !self.frame.quiet.contains(inst)
+    }
+
+    /// The type of a variable of the function's, or of one that holds a private memory.
+    pub(super) fn ty(&self, variable: Value) -> Type {
+        if variable.index() < self.function.value_capacity() {
+            self.function.ty(variable)
+        } else {
+            Type::Mem
+        }
+    }
+
     /// The instruction that runs at `position`, if one does.
     pub(super) fn inst_at(&self, position: Position) -> Option<Inst> {
         if let Action::Run(inst) = self.actions[position].0 { Some(inst) } else { None }
     }
 
+    /// Names the instruction at `position`, or the one that a check there is for.
     pub(super) fn describe(&self, position: Position, names: &Names<'_>) -> String {
         match self.actions[position] {
-            (Action::Run(inst) | Action::Guard(inst, _), block) => {
-                format!("`{}` in {}", self.function.op(inst).name(), names.block(block))
+            (Action::Require(_), _) => self.describe(position + 1, names),
+            (Action::Run(inst) | Action::Guard(inst, _) | Action::Assume(inst, _), block) => {
+                let results = self.function.data_results(inst).iter();
+                let result = results.copied().find(|&result| self.function.label(result).is_some());
+                let assignment =
+                    result.map_or(String::new(), |result| names.operand(result) + " = ");
+                format!("`{assignment}{}` in {}", self.function.op(inst).name(), names.block(block))
             }
             (Action::Trap(kind), _) => format!("a trap ({})", kind.name()),
-            _ => "an endless loop".to_owned(),
+            (Action::Spin, _) => "an endless loop".to_owned(),
+        }
+    }
+
+    /// Names an operand of the instruction at `position`. If the user has not, it is known by its place.
+    pub(super) fn name_operand(
+        &self,
+        position: Position,
+        index: usize,
+        names: &Names<'_>,
+    ) -> String {
+        let operand =
+            self.inst_at(position).and_then(|inst| self.function.data_operands(inst).get(index));
+        match operand {
+            Some(&value)
+                if self.function.is_constant(value) || self.function.label(value).is_some() =>
+            {
+                format!("`{}`", names.operand(value))
+            }
+            _ => format!("operand {}", index + 1),
         }
     }
 
@@ -136,6 +200,11 @@ impl<'a> Routine<'a> {
         let mut live = self.live_out[block].clone();
         for &(action, _) in self.actions[position..=position + length.unwrap_or(0)].iter().rev() {
             if let Action::Run(inst) = action {
+                if let Some(&home) =
+                    self.frame.homes.get(&inst).filter(|_| function.op(inst) == Op::Load)
+                {
+                    live.insert(home);
+                }
                 for &result in function.data_results(inst) {
                     live.remove(result);
                 }
@@ -178,6 +247,13 @@ impl<'a> Routine<'a> {
             }
         }
     }
+}
+
+pub(super) fn is_stop(op: Op) -> bool {
+    op.is_terminator()
+        || matches!(op, Op::Output(_) | Op::Call | Op::CallIndirect | Op::Alloc | Op::Free)
+        || matches!(op, Op::Foreign(Foreign::Unwound | Foreign::Exception))
+        || matches!(op, Op::Foreign(_)) && op.effect() == Effect::Writes
 }
 
 fn spell_out(function: &Function, inst: Inst, semantics: Semantics, mut add: impl FnMut(Action)) {
@@ -246,7 +322,7 @@ fn needed(function: &Function) -> EntitySet<Value> {
     needed
 }
 
-fn reverse_postorder(function: &Function) -> Vec<Block> {
+pub(super) fn reverse_postorder(function: &Function) -> Vec<Block> {
     let cfg = function.cfg();
     let (mut order, mut seen) = (Vec::new(), EntitySet::new());
     let mut path = vec![(cfg.entry(), 0)];

@@ -3,7 +3,7 @@
 //!
 //! A value may be partly unknown, as in the interpreter. Terms are never simplified, although each
 //! records whether it is constant. So a term has the same shape on a loop's first trip as on any
-//! other, which lets [`generalize`](super::generalize) find the loop's invariant.
+//! other, which lets [induction](super::induction) find the loop's invariant.
 
 use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use phizz_interpreter::{arithmetic, derived};
@@ -559,6 +559,9 @@ pub(super) fn compute(
         }
         (Op::Foreign(Foreign::IsAligned), &[address, bytes]) => {
             address.is_multiple_of(bytes).into()
+        }
+        (Op::Foreign(op @ (Foreign::WrapsUnsigned | Foreign::WrapsSigned)), &[address, step]) => {
+            ((address + step) >> 64) ^ (u128::from(op == Foreign::WrapsSigned) & step >> 63)
         }
         (Op::Foreign(Foreign::Cells), &[cells]) => arithmetic::cell_bytes(cells)?,
         (Op::Foreign(_), _) => return None,

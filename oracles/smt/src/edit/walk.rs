@@ -16,8 +16,9 @@ use super::conditions::{corollaries_of_access, guard_of, without_negations};
 use super::floats::{is_on_floats, operate};
 use super::object::Object;
 use super::pairing::{AFTER, BEFORE, Pairing};
+use super::prepare::Frame;
 use super::routine::{Action, Position, Routine};
-use super::term::{Kind, Term, Terms};
+use super::term::{Certainty, Kind, Term, Terms};
 
 /// One call in progress.
 #[derive(Clone)]
@@ -82,7 +83,16 @@ pub(super) trait Observer {
     fn computed(&mut self, result: Term) -> Term;
     /// Notes that the run has turned `pointer` into an integer from which it may be made again.
     fn reveal(&mut self, _pointer: Term) {}
-    fn stepped(&mut self, into_join: bool);
+    fn stepped(&mut self, passage: Passage);
+}
+
+/// What a step leads into.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Passage {
+    Straight,
+    Join,
+    /// A join with an edge that leads back. Every cycle has one.
+    Loop,
 }
 
 pub(super) struct Walker<'a> {
@@ -91,9 +101,14 @@ pub(super) struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
-    pub(super) fn new(pairing: &'a Pairing<'a>, side: usize, id: FuncId) -> Walker<'a> {
+    pub(super) fn new(
+        pairing: &'a Pairing<'a>,
+        side: usize,
+        id: FuncId,
+        frame: Frame,
+    ) -> Walker<'a> {
         let function = &pairing.modules[side].functions[id];
-        Walker { routine: Routine::new(function, side, pairing.semantics()), pairing }
+        Walker { routine: Routine::new(function, side, pairing.semantics(), frame), pairing }
     }
 
     /// A cursor at the entry, which has yet to [advance](Walker::advance).
@@ -107,7 +122,7 @@ impl<'a> Walker<'a> {
         let function = self.routine.function;
         let mut values = FxHashMap::default();
         for variable in self.routine.live_at(0) {
-            values.insert(variable, terms.make(Kind::Unset, function.ty(variable), &[]));
+            values.insert(variable, terms.make(Kind::Unset, self.routine.ty(variable), &[]));
         }
         for (&param, &argument) in function.data_params().iter().zip(arguments) {
             values.insert(param, argument);
@@ -117,7 +132,7 @@ impl<'a> Walker<'a> {
 
     /// Runs up to the next [`Stop`].
     pub(super) fn advance(&self, cursor: &mut Cursor, observer: &mut impl Observer) {
-        let (function, cfg) = (self.routine.function, self.routine.function.cfg());
+        let cfg = self.routine.function.cfg();
         let mut jumps = 0;
         loop {
             let (action, block) = self.routine.actions[cursor.position];
@@ -139,7 +154,7 @@ impl<'a> Walker<'a> {
                     }
                     continue;
                 }
-                Action::Run(inst) if !is_stop(function.op(inst)) => {
+                Action::Run(inst) if !self.routine.stops_at(inst) => {
                     self.run(cursor, inst, observer)
                 }
                 Action::Run(_) | Action::Trap(_) | Action::Spin => return,
@@ -261,22 +276,43 @@ impl<'a> Walker<'a> {
             for (&result, &term) in self.routine.function.data_results(inst).iter().zip(results) {
                 cursor.values.insert(result, term);
             }
-            if let Op::Foreign(marker @ (Foreign::LifetimeStart | Foreign::LifetimeEnd)) =
-                self.routine.function.op(inst)
-            {
-                let terms = observer.terms();
-                let slot = self.operands(cursor, inst, terms)[0];
-                let size = terms
-                    .place(slot)
-                    .and_then(|(slot, _)| slot.size)
-                    .expect("a marker names a slot");
-                let filler =
-                    if marker == Foreign::LifetimeStart { Kind::Unset } else { Kind::Poison };
-                cursor.memory = terms.fill(cursor.memory, slot, size, filler);
-            }
+            self.fill_slot(cursor, inst, observer.terms());
         }
         cursor.position += 1;
         self.advance(cursor, observer);
+    }
+
+    /// Continues at the start of `block`, which must have no Φ. Of a variable that is missing, nothing is known.
+    pub(super) fn jump(&self, cursor: &mut Cursor, block: Block, observer: &mut impl Observer) {
+        cursor.position = self.routine.starts[block];
+        for variable in self.routine.live_at(cursor.position) {
+            let unknown = || observer.terms().variable(self.routine.ty(variable), Certainty::Any);
+            cursor.values.entry(variable).or_insert_with(unknown);
+        }
+        self.advance(cursor, observer);
+    }
+
+    /// The memory that `inst` works on, unless that is private and will never be read.
+    fn memory_of<'c>(&self, cursor: &'c mut Cursor, inst: Inst) -> Option<&'c mut Term> {
+        match self.routine.frame.homes.get(&inst) {
+            Some(home) => cursor.values.get_mut(home),
+            None => Some(&mut cursor.memory),
+        }
+    }
+
+    /// If `inst` is a lifetime marker, makes its slot unset or poison.
+    fn fill_slot(&self, cursor: &mut Cursor, inst: Inst, terms: &mut Terms) {
+        let filler = match self.routine.function.op(inst) {
+            Op::Foreign(Foreign::LifetimeStart) => Kind::Unset,
+            Op::Foreign(Foreign::LifetimeEnd) => Kind::Poison,
+            _ => return,
+        };
+        let slot = self.operands(cursor, inst, terms)[0];
+        let size =
+            terms.place(slot).and_then(|(slot, _)| slot.size).expect("a marker names a slot");
+        if let Some(memory) = self.memory_of(cursor, inst) {
+            *memory = terms.fill(*memory, slot, size, filler);
+        }
     }
 
     /// The edge that a terminator takes whatever happens, if there is one.
@@ -315,25 +351,27 @@ impl<'a> Walker<'a> {
             cursor.values.insert(result, input);
         }
         cursor.position = self.routine.starts[target];
-        observer.stepped(function.cfg().in_edges(target).len() > 1);
+        observer.stepped(self.routine.passages[target].unwrap_or(Passage::Straight));
     }
 
     fn run(&self, cursor: &mut Cursor, inst: Inst, observer: &mut impl Observer) {
         let function = self.routine.function;
         let operands = self.operands(cursor, inst, observer.terms());
-        observer.stepped(false);
+        observer.stepped(Passage::Straight);
         let Some(&result) = function.data_results(inst).first() else {
             match (function.op(inst), &operands[..]) {
                 (Op::Store, &[address, value]) => {
                     let ty = observer.terms()[value].ty;
                     self.access(cursor.position, inst, address, ty, observer);
-                    cursor.memory = observer.store(cursor.memory, address, value);
+                    if let Some(memory) = self.memory_of(cursor, inst) {
+                        *memory = observer.store(*memory, address, value);
+                    }
                 }
                 (Op::Foreign(Foreign::Dereferenceable), &[address, bytes]) => {
                     require(observer, (cursor.position, 1), Kind::Known, bytes);
                     observer.access(cursor.position, address, bytes, false);
                 }
-                _ => {}
+                _ => self.fill_slot(cursor, inst, observer.terms()),
             }
             return;
         };
@@ -363,7 +401,8 @@ impl<'a> Walker<'a> {
             }
             Op::Load => {
                 self.access(cursor.position, inst, first, ty, observer);
-                observer.load(cursor.memory, first, ty)
+                let memory = self.memory_of(cursor, inst).expect("a memory that is read is live");
+                observer.load(*memory, first, ty)
             }
             _ if is_on_floats(function.operation(inst), ty) => {
                 operate(&self.routine, inst, &operands, observer)
@@ -464,13 +503,6 @@ impl<'a> Walker<'a> {
         };
         terms.make(kind, self.routine.function.ty(value), &[])
     }
-}
-
-pub(super) fn is_stop(op: Op) -> bool {
-    op.is_terminator()
-        || matches!(op, Op::Output(_) | Op::Call | Op::CallIndirect | Op::Alloc | Op::Free)
-        || matches!(op, Op::Foreign(Foreign::Unwound | Foreign::Exception))
-        || matches!(op, Op::Foreign(_)) && op.effect() == phizz_ir::Effect::Writes
 }
 
 fn require(observer: &mut impl Observer, origin: (Position, usize), kind: Kind, subject: Term) {

@@ -1,8 +1,11 @@
 //! Tells, without a solver, which of a memory's writes an access may meet.
 
-use phizz_ir::{Semantics, Type};
+use phizz_ir::{Binary, Conversion, Flags, Op, Semantics, Type};
 
 use super::term::{Kind, Pedigree, Term, Terms};
+
+/// Outside LLVM IR, an offset of less than this cannot lead from one object into another.
+pub(super) const NEAR: u64 = 1 << 28;
 
 /// One store or fill in a memory's history.
 pub(super) struct Write {
@@ -36,7 +39,6 @@ impl Terms {
     /// large for any access to span.
     pub(super) fn distance(&self, from: Term, to: Term) -> Option<u64> {
         let Some(((first, start), (second, end))) = self.place(from).zip(self.place(to)) else {
-            (self.semantics == Semantics::Llvm).then_some(())?;
             let [(first, start), (second, end)] = [from, to].map(|end| self.stem(end));
             return (first == second).then_some(end.wrapping_sub(start));
         };
@@ -73,7 +75,26 @@ impl Terms {
         }
     }
 
-    /// Whether two LLVM pointers plainly belong to different objects.
+    /// What a load of a number gives, if all its bytes come from one that the latest write stored.
+    pub(super) fn part_of_stored(&mut self, memory: Term, address: Term, ty: Type) -> Option<Term> {
+        let write = self.latest_write(memory).filter(|_| self[memory].kind == Kind::Store)?;
+        let (offset, whole) =
+            (self.offset_within(&write, address, ty.bytes())?, self[write.value].ty);
+        (ty != Type::Ptr && whole != Type::Ptr && whole.width() == 8 * write.bytes).then_some(())?;
+        let convert = |terms: &mut Terms, op: Op, term: Term, to: Type| match terms[term].ty == to {
+            true => term,
+            false => terms.make(Kind::Pure(op, Flags::NONE), to, &[term]),
+        };
+        let mut bits = convert(self, Op::Bitcast, write.value, whole.as_bits());
+        if offset > 0 {
+            let count = self.int(whole.as_bits(), (8 * offset).into());
+            bits = self.binary(Binary::Lshr, bits, count);
+        }
+        let part = convert(self, Op::Convert(Conversion::Trunc), bits, ty.as_bits());
+        Some(convert(self, Op::Bitcast, part, ty))
+    }
+
+    /// Whether two pointers plainly belong to different objects.
     pub(super) fn are_apart(&self, a: Term, b: Term) -> bool {
         let excludes = |a: Term, b: Term| match (
             self[a].kind,
@@ -87,9 +108,11 @@ impl Terms {
             | (_, Some(Pedigree::Sole), _, Some(_)) => true,
             _ => false,
         };
-        self.semantics == Semantics::Llvm && {
-            let (a, b) = (self.base(a), self.base(b));
-            a != b && (excludes(a, b) || excludes(b, a))
-        }
+        let [a, b] = [a, b].map(|pointer| match self.stem(pointer) {
+            _ if self.semantics == Semantics::Llvm => self.base(pointer),
+            (stem, ..NEAR) => stem,
+            _ => pointer,
+        });
+        a != b && (excludes(a, b) || excludes(b, a))
     }
 }

@@ -20,8 +20,6 @@ define ptr @f(ptr %p) <<|memory(none)>> {
 
 ;; wrong: an endless loop makes no progress
 define void @f() <<|mustprogress>> {
-  <<%detour = alloca i16|>>
-  <<store i8 0, ptr %detour|>>
   br label %loop
 loop:
   br label %loop
@@ -29,8 +27,6 @@ loop:
 
 ;; right: an endless loop may stay
 define void @f() {
-  <<%detour = alloca i16|>>
-  <<store i8 0, ptr %detour|>>
   br label %loop
 loop:
   br label %loop
@@ -190,8 +186,6 @@ define internal void @inner(ptr <<|noalias>> %p, ptr %q) {
   ret void
 }
 define void @f() {
-  <<%detour = alloca i16|>>
-  <<store i8 0, ptr %detour|>>
   call void @inner(ptr @g, ptr @g)
   ret void
 }

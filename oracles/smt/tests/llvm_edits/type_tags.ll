@@ -23,8 +23,6 @@ define void @f(ptr %p) {
 
 ;; wrong: a tag is narrowed
 define i32 @f(ptr %p) {
-  <<%detour = alloca i16|>>
-  <<store i8 0, ptr %detour|>>
   %v = load i32, ptr %p, !tbaa <<!10|!20>>
   ret i32 %v
 }

@@ -84,6 +84,10 @@ pub(super) fn encode(
         let (open, are_allowed) = encoder.open_freezes(all)?;
         claims.push(!exists(&open, goal & are_allowed));
     }
+    for &fact in others.iter().filter(|&&fact| terms[fact].kind == Kind::Within) {
+        let picks = encoder.some_picks(terms[fact].args[0]);
+        claims.extend(picks.iter().map(|pick| encoder.is_within(pick, fact)));
+    }
     for subject in known {
         let (picks, usual) = (encoder.some_picks(subject), &encoder.usual[&subject]);
         claims.extend(picks.iter().chain([usual]).map(|pick| pick.is(usual)));
@@ -124,6 +128,7 @@ impl Encoder<'_> {
             }
             Kind::Is(bits) => fact(subject().bits.eq(number(bits, subject().bits.get_size()))),
             Kind::IsNot(bits) => fact(subject().bits.ne(number(bits, subject().bits.get_size()))),
+            Kind::Within => fact(self.is_within(&self.usual[&node.args[0]], term)),
             Kind::Known => {
                 let usual = subject().clone();
                 fact(self.fresh(node.args[0], 0)?.acts_as(&usual))
@@ -164,6 +169,12 @@ impl Encoder<'_> {
             }
             _ => unreachable!("{:?} has no value here", node.kind),
         })
+    }
+
+    /// Whether `pick` is poison or lies in the interval of the fact `within`.
+    fn is_within(&self, pick: &Pick, within: Term) -> Bool {
+        let [least, span] = [1, 2].map(|index| &self.usual[&self.terms[within].args[index]].bits);
+        &pick.is_poison | pick.bits.bvsub(least).bvule(span)
     }
 
     fn has(&self, quality: Quality, heap: Term, pointer: Term) -> Bool {

@@ -135,6 +135,8 @@ impl Wishes {
 fn answers(question: Term, steps: &[Term], terms: &Terms) -> impl Iterator<Item = Term> {
     steps.iter().filter_map(move |&step| {
         let ((&wish, operands), asked) = (terms[step].args.split_last()?, &terms[question]);
-        (terms[step].kind == asked.kind && asked.args.starts_with(operands)).then_some(wish)
+        // A step that nothing needs has made no wish.
+        let is_answer = terms[step].kind == asked.kind && terms.constant(wish).is_none();
+        (is_answer && asked.args.starts_with(operands)).then_some(wish)
     })
 }

@@ -43,8 +43,8 @@ const WITHOUT_HOPE: u32 = 16;
 pub(super) struct Scope<'a> {
     /// Otherwise the search is only for a counterexample.
     pub(super) can_prove: bool,
-    /// If this is given, induction has proved every other pair of functions.
-    pub(super) unproved: Option<&'a [[FuncId; 2]]>,
+    /// If this is given, induction has proved every other function of the original's.
+    pub(super) unproved: Option<&'a [FuncId]>,
 }
 
 impl Scope<'_> {
@@ -55,7 +55,7 @@ impl Scope<'_> {
             let globals = before.globals.keys().map(Symbol::Global);
             let exported = globals.filter(|&global| before.linkage(global) == Linkage::Exported);
             let reached = before.reached_from(exported.chain([Symbol::Function(entry[BEFORE])]));
-            unproved.iter().any(|pair| reached.contains(&Symbol::Function(pair[BEFORE])))
+            unproved.iter().any(|&function| reached.contains(&Symbol::Function(function)))
         })
     }
 }

@@ -13,9 +13,10 @@ use super::simplify::simplified;
 use crate::edit::claims::catches;
 use crate::edit::object::{FIRST_SLOT, Object, Role};
 use crate::edit::pairing::{AFTER, BEFORE};
+use crate::edit::prepare::Frame;
 use crate::edit::routine::Position;
 use crate::edit::term::{Certainty, Kind, Term, Terms};
-use crate::edit::walk::{Cursor, Effect, Observer, Stop, Walker};
+use crate::edit::walk::{Cursor, Effect, Observer, Passage, Stop, Walker};
 
 /// One side's memory, and its dealings with whatever is outside the module.
 pub(super) trait World<'a>: Clone {
@@ -207,7 +208,8 @@ impl<'a> Program<'a> {
     }
 
     fn walker(&self, side: usize, id: FuncId) -> &Walker<'a> {
-        self.walkers[side][id].get_or_init(|| Walker::new(self.scene.pairing, side, id))
+        self.walkers[side][id]
+            .get_or_init(|| Walker::new(self.scene.pairing, side, id, Frame::default()))
     }
 
     /// Creates the initial state of both runs.
@@ -471,7 +473,7 @@ impl<'a, W: World<'a>> Observer for Runner<'_, W> {
         self.world.reveal(pointer, self.terms);
     }
 
-    fn stepped(&mut self, _: bool) {
+    fn stepped(&mut self, _: Passage) {
         *self.steps += 1;
     }
 }

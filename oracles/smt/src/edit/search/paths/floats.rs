@@ -4,6 +4,7 @@ use phizz_ir::{Binary, Cond, Op, Type};
 use rustc_hash::FxHashMap;
 
 use super::{Path, Search};
+use crate::edit::aliases::Aliases;
 use crate::edit::align::{Choices, align};
 use crate::edit::encode::Choosing;
 use crate::edit::evaluate::Sample;
@@ -44,7 +45,9 @@ impl<'a, W: World<'a>> Search<'a, '_, W> {
             old.iter().copied().zip(new.iter().copied()).collect(),
         );
         let mut choices = Choices { freezes: Vec::new(), floats: open.clone() };
-        let images = align(terms, self.lemmas, [&old, &new], &facts, &hints, &mut choices, false);
+        let mut aliases =
+            Aliases { lemmas: Some((self.lemmas, &facts)), ..Aliases::plain(terms, &[]) };
+        let images = align(&mut aliases, [&old, &new], &hints, &mut choices, false);
         let mut aligned = with_images(goals, &parts, &images, terms);
         attain(&mut aligned, choices.floats, terms);
         attain(goals, open, terms);

@@ -1,11 +1,12 @@
 //! Infers, from a function's text alone, the promises that it evidently keeps.
 
-use std::ops::Range;
+mod initializes;
 
-use cranelift_entity::{PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
+use initializes::{EVERYWHERE, Use, bulk_length, initialized, offset_from};
 use phizz_ir::{
-    Access, Acts, Conduct, Constant, Conversion, Escapes, FiniteLoops, Foreign, FuncId, Function,
-    Inst, Module, Op, ParamConduct, Symbol, Type, Value,
+    Access, Acts, Block, Conduct, Constant, Conversion, Escapes, FiniteLoops, Foreign, FuncId,
+    Function, Inst, Module, Op, ParamConduct, Symbol, Type, Value,
 };
 
 use super::claims::{both, catches, own_callee, with_implied};
@@ -63,6 +64,9 @@ pub(super) struct Survey {
     escaped: Sources,
     /// The accesses made through pointers of unknown source.
     blind: Access,
+    guards: EntitySet<Value>,
+    /// The instructions that may run once the address of a slot has escaped.
+    after_a_leak: EntitySet<Inst>,
 }
 
 impl Survey {
@@ -76,8 +80,16 @@ impl Survey {
             conduct: blameless(function),
             escaped: 0,
             blind: Access::empty(),
+            guards: guards(function),
+            after_a_leak: EntitySet::new(),
         };
-        function.insts().for_each(|inst| survey.note(module, function, inst, callees));
+        let (mut leaks, mut escaped) = (EntitySet::new(), 0);
+        for inst in function.insts() {
+            survey.note(module, function, inst, callees);
+            leaks.extend((survey.escaped & SLOT != 0).then_some(inst));
+            escaped |= std::mem::take(&mut survey.escaped);
+        }
+        (survey.escaped, survey.after_a_leak) = (escaped, following(function, &leaks));
         survey.touch(survey.escaped & !(SLOT | HEAP | GLOBAL), survey.blind);
         // Every loop in our stand-ins for the C library ends.
         if function.cfg().has_cycle(|_| !function.notes.is_library) {
@@ -87,9 +99,18 @@ impl Survey {
         let results = returns().flat_map(|inst| function.data_operands(inst));
         let returned = results.fold(0, |all, &result| all | survey.sources[result]);
         survey.conduct.never.set(Acts::SHARE_RESULT, returned & !(HEAP & !survey.escaped) == 0);
-        for (param, &value) in survey.conduct.params.iter_mut().zip(function.data_params()) {
-            param.is_returned = returns().all(|inst| function.data_operands(inst) == [value]);
-            param.initializes = initialized(function, value);
+        let assignments = function.assignments();
+        for (index, &value) in function.data_params().iter().enumerate().take(MAX_PARAMS) {
+            let is_fixed = |value: Value| assignments[value] <= 1;
+            let offset = |address: Value| offset_from(function, value, address, is_fixed);
+            let use_by =
+                |inst: Inst| survey.use_by(module, function, inst, 1 << index, &offset, callees);
+            let initializes =
+                (function.ty(value) == Type::Ptr).then(|| initialized(function, use_by));
+            let param = &mut survey.conduct.params[index];
+            param.is_returned =
+                returns().all(|inst| function.data_operands(inst) == [value]) && is_fixed(value);
+            param.initializes = initializes.unwrap_or_default();
         }
         if function.data_params().len() > MAX_PARAMS {
             survey.conduct = Conduct::default();
@@ -99,8 +120,56 @@ impl Survey {
 
     /// Whether the callee of `call` may be able to reach one of the function's slots.
     pub(super) fn may_pass_a_slot(&self, function: &Function, call: Inst) -> bool {
-        let operands = function.data_operands(call).iter();
-        operands.fold(self.escaped, |all, &operand| all | self.sources[operand]) & SLOT != 0
+        let mut operands = function.data_operands(call).iter();
+        operands.any(|&operand| self.sources[operand] & SLOT != 0)
+            || self.after_a_leak.contains(call)
+    }
+
+    /// What `inst` does through the pointers that come from `source`, if it has any. `offset` places such a pointer.
+    fn use_by(
+        &self,
+        module: &Module,
+        function: &Function,
+        inst: Inst,
+        source: Sources,
+        offset: &impl Fn(Value) -> Option<i64>,
+        callees: &PrimaryMap<FuncId, Conduct>,
+    ) -> Option<Use> {
+        let (op, operands) = (function.op(inst), function.data_operands(inst));
+        let own = Vec::from_iter(
+            (0..operands.len()).filter(|&at| self.sources[operands[at]] & source != 0),
+        );
+        let span = |at: usize, start: i64, end: i64| {
+            let offset = offset(operands[at])?;
+            Some(offset.checked_add(start)?..offset.checked_add(end)?)
+        };
+        let whole = |value: Value| span(0, 0, function.ty(value).bytes().into());
+        let anything = Use { reads: Some(EVERYWHERE), writes: Vec::new() };
+        Some(match (op, &own[..]) {
+            (_, []) => return None,
+            (Op::Load, _) => {
+                Use { reads: whole(function.result(inst)).or(anything.reads), ..anything }
+            }
+            (Op::Store, [0]) => Use { reads: None, writes: Vec::from_iter(whole(operands[1])) },
+            (Op::Call, &[at]) if at > 0 => {
+                let callee = conduct_of_call(module, function, inst, callees);
+                let filled =
+                    bulk_length(module, function, inst).filter(|_| at == 1).map(|length| 0..length);
+                let ranges = callee.param(at - 1).initializes.iter().cloned().chain(filled);
+                // If it is caught, a callee that unwinds may have written nothing.
+                let ranges = ranges.filter(|_| !catches(function, inst));
+                let is_harmless = callee.spares_through(at - 1).contains(Access::READ)
+                    && callee
+                        .param(at - 1)
+                        .withholds
+                        .contains(Escapes::ELSEWHERE | Escapes::RESULT);
+                let writes = ranges.filter_map(|range| span(at, range.start, range.end)).collect();
+                Use { reads: anything.reads.filter(|_| !is_harmless), writes }
+            }
+            (Op::Foreign(Foreign::Dereferenceable) | Op::Return, _) => return None,
+            _ if op.takes_memory() || op == Op::Convert(Conversion::PtrToInt) => anything,
+            _ => return None,
+        })
     }
 
     fn note(
@@ -120,6 +189,7 @@ impl Survey {
                 self.let_out(sources[1], Escapes::all());
             }
             Op::Convert(Conversion::PtrToInt) => self.let_out(all, Escapes::all()),
+            Op::Compare(_) if self.guards.contains(function.result(inst)) => {}
             Op::Compare(_)
                 if operands.iter().all(|&operand| function.as_int(operand) != Some(0)) =>
             {
@@ -147,7 +217,9 @@ impl Survey {
                 self.touch(sources[0], Access::all());
                 self.let_out(all, Escapes::all());
                 self.conduct.spares_hidden = Access::empty();
-                self.conduct.never -= Acts::STAY | Acts::SYNCHRONIZE;
+                self.conduct.never -= Acts::SYNCHRONIZE;
+                // LLVM may assume that a program goes on after a volatile load, but not after a store.
+                self.conduct.never -= if sources.len() > 1 { Acts::STAY } else { Acts::empty() };
             }
             Op::Foreign(Foreign::Resume) => {
                 self.let_out(all, Escapes::all());
@@ -217,6 +289,26 @@ pub(super) fn conduct_of_call(
     }
 }
 
+/// The instructions that may run after one of `marked`.
+fn following(function: &Function, marked: &EntitySet<Inst>) -> EntitySet<Inst> {
+    let (cfg, mut later, mut seen) = (function.cfg(), EntitySet::new(), EntitySet::new());
+    let mut pending: Vec<Block> = Vec::new();
+    for &block in cfg.blocks().iter().take_while(|_| !marked.is_empty()) {
+        let mut rest = function.block_insts(block).skip_while(|&inst| !marked.contains(inst));
+        if rest.next().is_some() {
+            later.extend(rest);
+            pending.extend(cfg.successors(block));
+        }
+    }
+    while let Some(block) = pending.pop() {
+        if seen.insert(block) {
+            later.extend(function.block_insts(block));
+            pending.extend(cfg.successors(block));
+        }
+    }
+    later
+}
+
 fn sources(module: &Module, function: &Function) -> SecondaryMap<Value, Sources> {
     let (mut sources, is_pointer) =
         (SecondaryMap::new(), |value: Value| function.ty(value) == Type::Ptr);
@@ -257,31 +349,33 @@ fn sources(module: &Module, function: &Function) -> SecondaryMap<Value, Sources>
     sources
 }
 
-/// The byte ranges, relative to `param`, that the function stores to before any other use of memory.
-fn initialized(function: &Function, param: Value) -> Vec<Range<i64>> {
-    let offset = |address: Value| match function
-        .definition(address)
-        .map(|inst| (function.op(inst), function.operands(inst)))
-    {
-        Some((Op::PtrAdd, &[base, offset])) if base == param => {
-            function.as_int(offset).map(|bits| bits as i64)
-        }
-        _ => (address == param).then_some(0),
-    };
-    let body = function.body(function.cfg().entry()).iter().copied();
-    let stores = body
-        .filter(|&inst| function.op(inst).takes_memory())
-        .take_while(|&inst| function.op(inst) == Op::Store);
-    let range = |inst: Inst| {
-        let &[address, value] = function.operands(inst) else { return None };
-        offset(address).map(|start| start..start.saturating_add(function.ty(value).bytes().into()))
-    };
-    let mut ranges: Vec<Range<i64>> = stores.filter_map(range).collect();
-    ranges.sort_by_key(|range| range.start);
-    ranges.dedup_by(|next, last| {
-        let is_joined = next.start <= last.end;
-        last.end = if is_joined { last.end.max(next.end) } else { last.end };
-        is_joined
+/// The comparisons whose only use is to make a value poison or the run undefined, as `nonnull` does. Nothing can be
+/// learned from one.
+fn guards(function: &Function) -> EntitySet<Value> {
+    let (mut guards, mut others) = (EntitySet::new(), EntitySet::new());
+    for inst in function.insts() {
+        let operands = function.data_operands(inst);
+        let is_guard = match function.op(inst) {
+            Op::Select => {
+                operands.iter().any(|&arm| function.as_constant(arm) == Some(Constant::Poison))
+            }
+            op => {
+                matches!(op, Op::Pi(_))
+                    && !function.is_constant(operands[0])
+                    && function.ty(operands[0]) == Type::I1
+            }
+        };
+        guards.extend(operands.iter().copied().take(is_guard.into()));
+        others.extend(operands.iter().copied().skip(is_guard.into()));
+    }
+    let claims = function.insts().filter(|&inst| matches!(function.op(inst), Op::Pi(_)));
+    let passed_on = claims.filter(|&inst| {
+        others.contains(function.result(inst)) || guards.contains(function.result(inst))
     });
-    ranges
+    for value in
+        Vec::from_iter(others.iter().chain(passed_on.map(|inst| function.operands(inst)[0])))
+    {
+        guards.remove(value);
+    }
+    guards
 }

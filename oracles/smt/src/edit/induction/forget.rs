@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::generalize::open_in;
 use super::path::Path;
-use super::term::{Term, Terms};
+use crate::edit::term::{Term, Terms};
 
 /// How many facts are kept, and how many terms besides the parts of the state and their operands.
 const FACTS: usize = 16;

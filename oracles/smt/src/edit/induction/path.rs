@@ -3,16 +3,24 @@
 use std::collections::BTreeMap;
 
 use phizz_ir::{Type, Value};
+use rustc_hash::FxHashMap;
 
-use super::floats::{Namesakes, Wishes};
-use super::pairing::{AFTER, BEFORE};
-use super::routine::Position;
-use super::term::{Certainty, Kind, Term, Terms};
-use super::walk::{Cursor, Observer};
+use crate::edit::aliases::{Aliases, Cell};
+use crate::edit::conditions::about_the_operand;
+use crate::edit::floats::{Namesakes, Wishes};
+use crate::edit::pairing::{AFTER, BEFORE};
+use crate::edit::routine::Position;
+use crate::edit::term::{Certainty, Kind, Term, Terms};
+use crate::edit::walk::{Cursor, Observer, Passage};
 
 /// Where a fact arose: a side, a position, and an index among that position's facts. Facts with the
 /// same origin are generalized together.
 pub(super) type Origin = (usize, Position, usize);
+
+/// The origin of a guess about a loop has this added to the position of the loop's cut point.
+pub(super) const GUESSED: Position = Position::MAX / 2;
+/// What is added to the index of a requirement whose origin is taken.
+const REPEAT: usize = 1 << 16;
 
 #[derive(Clone)]
 pub(super) struct Path {
@@ -22,6 +30,9 @@ pub(super) struct Path {
     pub(super) known: BTreeMap<Origin, Term>,
     /// [Intervals](super::bounds) that hold. They are never generalized or rewritten.
     pub(super) intervals: Vec<Term>,
+    /// The facts that a later trip round a loop has put out of `known`.
+    earlier: Vec<Term>,
+    pub(super) cells: Vec<Cell>,
     /// Where the original was when the path began.
     pub(super) start: Position,
     /// The conditions for the edit to be defined that have yet to be shown.
@@ -31,9 +42,20 @@ pub(super) struct Path {
     /// What each `freeze` on this path chose. The original is free to choose as the edit did.
     choices: Vec<Choice>,
     pub(super) wishes: Wishes,
-    has_joined: bool,
+    /// The most that each side has passed since the path began.
+    pub(super) passages: [Passage; 2],
+    /// How many decisions could have gone another way, and whether one side made any of those alone.
+    pub(super) forks: u32,
+    pub(super) has_parted: bool,
     /// How often each side has moved since the path began.
     pub(super) moves: [u32; 2],
+}
+
+/// Where one side keeps a memory.
+#[derive(Clone, Copy)]
+pub(super) enum Home {
+    Shared,
+    Private(Value),
 }
 
 #[derive(Clone, Copy)]
@@ -45,10 +67,12 @@ struct Choice {
 
 impl Path {
     pub(super) fn new(cursors: [Cursor; 2], heap: Term) -> Path {
-        let (known, intervals, open, choices, wishes) = Default::default();
+        let (known, intervals, earlier, cells, open, choices, wishes) = Default::default();
         Path {
             start: cursors[BEFORE].position,
             intervals,
+            earlier,
+            cells,
             cursors,
             heap,
             known,
@@ -56,7 +80,9 @@ impl Path {
             lag: 0,
             choices,
             wishes,
-            has_joined: false,
+            passages: [Passage::Straight; 2],
+            forks: 0,
+            has_parted: false,
             moves: [0; 2],
         }
     }
@@ -65,14 +91,19 @@ impl Path {
     pub(super) fn restarted(&self) -> Path {
         Path {
             known: self.known.clone(),
+            cells: self.cells.clone(),
             open: self.open.clone(),
             wishes: Wishes::with_open(self.wishes.open.clone()),
             ..Path::new(self.cursors.clone(), self.heap)
         }
     }
 
-    pub(super) fn is_at_cut_point(&self) -> bool {
-        self.has_joined && self.moves[BEFORE] > 0
+    pub(super) fn memory(&mut self, side: usize, home: Home) -> &mut Term {
+        let Cursor { memory, values, .. } = &mut self.cursors[side];
+        match home {
+            Home::Shared => memory,
+            Home::Private(variable) => values.get_mut(&variable).expect("it is live"),
+        }
     }
 
     /// A rough cost of copying or matching this path.
@@ -82,7 +113,7 @@ impl Path {
     }
 
     pub(super) fn facts(&self) -> impl Iterator<Item = Term> {
-        self.intervals.iter().chain(self.known.values()).copied()
+        self.intervals.iter().chain(&self.earlier).chain(self.known.values()).copied()
     }
 
     /// The choices that the original alone has made on this path, and on which no decision rests.
@@ -98,15 +129,16 @@ impl Path {
 
     /// Closes the original's choices about floats on which a decision rests.
     pub(super) fn close_decided_choices(&mut self, terms: &Terms) {
-        self.wishes
-            .open
-            .close_behind(self.intervals.iter().chain(self.known.values()).copied(), terms);
+        let facts = self.intervals.iter().chain(&self.earlier).chain(self.known.values());
+        self.wishes.open.close_behind(facts.copied(), terms);
     }
 
     /// Records `facts` as the outcome of the decision at which `side` is waiting.
     pub(super) fn learn(&mut self, side: usize, facts: &[Term]) {
         let position = self.cursors[side].position;
-        self.known.extend((1..).map(|index| (side, position, index)).zip(facts.iter().copied()));
+        for (index, &fact) in (1..).zip(facts) {
+            self.earlier.extend(self.known.insert((side, position, index), fact));
+        }
     }
 
     /// The memory and the `live` variables of one side.
@@ -121,6 +153,7 @@ impl Path {
         sides
             .chain([self.heap])
             .chain(self.open.values().chain(self.known.values()).copied())
+            .chain(self.cells.iter().flat_map(|cell| [cell.memory, cell.address, cell.value]))
             .collect()
     }
 
@@ -134,21 +167,36 @@ impl Path {
         }
         self.heap = next();
         self.open.values_mut().chain(self.known.values_mut()).for_each(|fact| *fact = next());
+        for cell in &mut self.cells {
+            *cell = Cell { memory: next(), address: next(), value: next() };
+        }
     }
 
-    /// Applies `refine` to the original's state and to the arguments of each known fact.
-    pub(super) fn rewrite_original(
+    /// Puts `images` in place of terms in the state of `side`, and in the arguments of its facts or its requirements.
+    pub(super) fn rewrite(
         &mut self,
+        side: usize,
         live: &[Value],
         terms: &mut Terms,
-        refine: impl Fn(Term) -> Term,
+        images: &FxHashMap<Term, Term>,
     ) {
-        let cursor = &mut self.cursors[BEFORE];
+        let (cursor, image) =
+            (&mut self.cursors[side], |term: Term| *images.get(&term).unwrap_or(&term));
         for &value in live {
-            cursor.values.entry(value).and_modify(|term| *term = refine(*term));
+            cursor.values.entry(value).and_modify(|term| *term = image(*term));
         }
-        cursor.memory = refine(cursor.memory);
-        self.known.values_mut().for_each(|fact| *fact = terms.rebuild(*fact, &refine));
+        cursor.memory = image(cursor.memory);
+        if side == AFTER {
+            return self.open.values_mut().for_each(|goal| *goal = terms.rebuild(*goal, image));
+        }
+        // A guess relates the two sides' terms, which is lost if one side's are put for the other's.
+        let learned = self.known.iter_mut().filter(|(origin, _)| origin.1 < GUESSED);
+        for fact in learned.map(|(_, fact)| fact).chain(&mut self.earlier) {
+            // A fact that has been used to replace its own subject would say nothing more.
+            let rebuilt = terms.rebuild(*fact, image);
+            let rebuilt = about_the_operand(rebuilt, terms);
+            *fact = if terms.is_evident(rebuilt) { *fact } else { rebuilt };
+        }
     }
 
     /// Advances one side by `action`.
@@ -165,8 +213,8 @@ impl Path {
         self.lag = if side == BEFORE { 0 } else { self.lag + 1 };
         self.moves[side] += 1;
         let requirements = if side == BEFORE { &mut self.known } else { &mut self.open };
-        let (heap, choices, has_joined) = (self.heap, &mut self.choices, &mut self.has_joined);
-        let wishes = &mut self.wishes;
+        let (heap, choices, passage) = (self.heap, &mut self.choices, &mut self.passages[side]);
+        let (wishes, earlier, cells) = (&mut self.wishes, &mut self.earlier, &self.cells);
         let [cursor, other] =
             self.cursors.get_disjoint_mut([side, 1 - side]).expect("there are two sides");
         let mut stepper = Stepper {
@@ -178,7 +226,9 @@ impl Path {
             wishes,
             namesakes,
             other,
-            has_joined,
+            passage,
+            earlier,
+            cells,
         };
         action(cursor, &mut stepper);
     }
@@ -194,7 +244,9 @@ pub(super) struct Stepper<'a> {
     namesakes: &'a Namesakes,
     /// Where the other side waits.
     other: &'a Cursor,
-    has_joined: &'a mut bool,
+    passage: &'a mut Passage,
+    earlier: &'a mut Vec<Term>,
+    cells: &'a [Cell],
 }
 
 impl Observer for Stepper<'_> {
@@ -203,7 +255,12 @@ impl Observer for Stepper<'_> {
     }
 
     fn require(&mut self, (position, index): (Position, usize), fact: Term) {
-        self.requirements.insert((self.side, position, index), fact);
+        let mut origin = (self.side, position, index);
+        // No requirement of the edit's may be lost when it comes round again.
+        while self.side == AFTER && self.requirements.get(&origin).is_some_and(|&old| old != fact) {
+            origin.2 += REPEAT;
+        }
+        self.earlier.extend(self.requirements.insert(origin, fact).filter(|&old| old != fact));
     }
 
     fn access(&mut self, position: Position, address: Term, bytes: Term, writes: bool) {
@@ -212,7 +269,7 @@ impl Observer for Stepper<'_> {
     }
 
     fn load(&mut self, memory: Term, address: Term, ty: Type) -> Term {
-        self.terms.make(Kind::Load, ty, &[memory, address])
+        Aliases::plain(self.terms, self.cells).recall(memory, address, ty)
     }
 
     fn store(&mut self, memory: Term, address: Term, value: Term) -> Term {
@@ -246,7 +303,7 @@ impl Observer for Stepper<'_> {
         result
     }
 
-    fn stepped(&mut self, into_join: bool) {
-        *self.has_joined |= into_join;
+    fn stepped(&mut self, passage: Passage) {
+        *self.passage = passage.max(*self.passage);
     }
 }

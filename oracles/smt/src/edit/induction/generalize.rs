@@ -13,11 +13,13 @@
 //! So it keeps every equality and defining equation that both states had, within one program or
 //! between the two. A pattern can be generalized only finitely often, so the process ends.
 
+use std::collections::VecDeque;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::floats::OpenChoices;
-use super::term::{Kind, Term, Terms};
+use crate::edit::floats::OpenChoices;
+use crate::edit::term::{Kind, Term, Terms};
 
 /// What each term of a pattern stands for, if one substitution for the variables turns the first of each pair
 /// into the second.
@@ -30,6 +32,8 @@ pub(super) fn instance(
     while let Some((pattern, term)) = pending.pop() {
         let fits = match (images.insert(pattern, term), terms[pattern].kind) {
             (Some(earlier), _) => earlier == term,
+            // What is known of where such a variable points holds of no other term.
+            _ if terms.pedigree(pattern).is_some() => pattern == term,
             (None, Kind::Variable { certainty, .. }) => terms.certainty(term) <= certainty,
             (None, _) => {
                 pending.extend(arguments(terms, (pattern, term)));
@@ -53,11 +57,54 @@ pub(super) fn open_in(
     images.map(|images| open.in_pattern(&images, terms)).unwrap_or_default()
 }
 
+/// What stands in one state where each term stands in another. It is only a guess at what that term corresponds to.
+pub(super) struct Analogy(FxHashMap<Term, Term>);
+
+impl Analogy {
+    pub(super) fn new(terms: &Terms, pairs: impl Iterator<Item = (Term, Term)>) -> Analogy {
+        let (mut images, mut pending) = (FxHashMap::default(), VecDeque::from_iter(pairs));
+        while let Some(pair @ (own, image)) = pending.pop_front() {
+            // A literal stands in many places, of which only those that differ tell anything.
+            if images.contains_key(&own) || own == image && matches!(terms[own].kind, Kind::Int(_))
+            {
+                continue;
+            }
+            images.insert(own, image);
+            if have_one_shape(terms, pair) {
+                pending.extend(arguments(terms, pair));
+            }
+        }
+        Analogy(images)
+    }
+
+    /// The counterpart of `term`. A literal is its own, unless that is sought `of_literals` too.
+    pub(super) fn like(&self, terms: &mut Terms, term: Term, of_literals: bool) -> Term {
+        let mut images: FxHashMap<Term, Term> = FxHashMap::default();
+        for own in terms.reachable([term], |own| !self.0.contains_key(&own)) {
+            let is_fixed = !of_literals && matches!(terms[own].kind, Kind::Int(_));
+            let image = match self.0.get(&own) {
+                Some(&image) if !is_fixed => image,
+                _ => terms.rebuild(own, |arg| images[&arg]),
+            };
+            images.insert(own, image);
+        }
+        images[&term]
+    }
+}
+
 /// Generalizes pairs of terms, and reuses a variable wherever the same pair recurs.
 #[derive(Default)]
 pub(super) struct Generalizer(FxHashMap<(Term, Term), Term>);
 
 impl Generalizer {
+    /// The pairs that have become variables, in order.
+    pub(super) fn changes(&self, terms: &Terms) -> Vec<(Term, Term)> {
+        let is_change = |&&(a, b): &&(Term, Term)| a != b && !have_one_shape(terms, (a, b));
+        let mut changes = Vec::from_iter(self.0.keys().filter(is_change).copied());
+        changes.sort_unstable();
+        changes
+    }
+
     /// Returns the most specific generalization of two terms of the same type.
     pub(super) fn generalize(&mut self, terms: &mut Terms, root: (Term, Term)) -> Term {
         let mut pending = vec![root];

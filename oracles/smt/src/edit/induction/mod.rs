@@ -1,0 +1,261 @@
+//! Proves that a function's edit refines it, for any number of trips round any loop.
+//!
+//! The two functions run side by side on symbolic terms. They must make the same calls, allocations
+//! and output in the same order, and end in the same way with the same memory. After either passes
+//! a join, the pair of positions where they next stop is a *cut point*. Every cycle has a join, so
+//! this covers irreducible graphs too. Each cut point has a [pattern](generalize), which is
+//! widened until every arrival is an instance of it. The patterns are then an inductive invariant.
+//!
+//! The original advances between any two cut points, so the edit cannot loop where the original
+//! ends. Unless the original's loops may be assumed to end, the edit must also advance on every
+//! cycle of cut points.
+//!
+//! The original is assumed to be defined, and the edit must be shown to be. Paired callees are
+//! assumed to refine each other. Their own proofs justify that, by induction on the length of the
+//! original's run.
+
+mod counters;
+mod cut;
+mod forget;
+mod generalize;
+mod goals;
+mod invariant;
+mod path;
+mod reconcile;
+mod steps;
+mod stores;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cut::CutPoint;
+use invariant::Invariant;
+use path::{Path, Stepper};
+use phizz_ir::text::Names;
+use phizz_ir::{FuncId, Semantics, Type, Value};
+
+use super::floats::Namesakes;
+use super::lemma::Lemmas;
+use super::pairing::{AFTER, BEFORE, Pairing};
+use super::prepare::{Bodies, frames};
+use super::routine::Position;
+use super::term::{Certainty, Pedigree, Term, Terms};
+use super::walk::{Cursor, Stop, Walker};
+
+/// How much one proof may do outside the solver, in terms visited.
+const MAX_WORK: usize = 200_000_000;
+
+/// The techniques that one attempt at a proof may use.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(super) struct Tactic {
+    /// Prove lemmas. Otherwise values agree only if they are the same term.
+    pub(super) lemmas: bool,
+    /// Treat a constant decision on each side as the same decision. This is a guess, because a
+    /// loop's test is constant on its first trip, just like a branch that the edit has folded away.
+    pub(super) in_step: bool,
+    /// Keep an [interval](super::bounds) for each of the original's live values.
+    pub(super) intervals: bool,
+    /// Guess facts about the [counters] of each loop.
+    pub(super) counts: bool,
+    /// [Forget](forget) the distant past at each cut point.
+    pub(super) forgets: bool,
+    /// Go past most joins that are not the head of a loop. That keeps paths apart, and so there are more of them.
+    pub(super) is_patient: bool,
+}
+
+/// Why there is no proof.
+pub(super) struct Obstacle {
+    pub(super) message: String,
+    /// Whether setting [`Tactic::in_step`] would have changed the attempt.
+    pub(super) had_a_choice: bool,
+}
+
+/// What stopped a path.
+enum Snag {
+    Said(&'static str),
+    /// The operands with this index may differ, in the instructions at which the two sides wait.
+    Operand(usize),
+    /// What the edit does at this position may be undefined.
+    Requirement(Position),
+}
+
+type Attempt = Result<(), Snag>;
+
+pub(super) struct Induction<'a, 's> {
+    walkers: [Walker<'a>; 2],
+    bodies: Option<&'a Bodies>,
+    float_names: Namesakes,
+    tactic: Tactic,
+    terms: Terms,
+    lemmas: &'s mut Lemmas,
+    /// Whether the original may be assumed to have no endless loop without effects.
+    loops_end: bool,
+    /// The transitions between cut points on which the edit does not advance.
+    waits: BTreeSet<[[Position; 2]; 2]>,
+    invariants: BTreeMap<CutPoint, Invariant>,
+    /// The cut points whose pattern has changed since their paths were last explored.
+    changed: BTreeSet<CutPoint>,
+    paths: Vec<Path>,
+    work: usize,
+    had_a_choice: bool,
+}
+
+impl<'a, 's> Induction<'a, 's> {
+    pub(super) fn prove(
+        pairing: &'a Pairing<'a>,
+        ids: [FuncId; 2],
+        tactic: Tactic,
+        lemmas: &'s mut Lemmas,
+    ) -> Result<(), Obstacle> {
+        let functions = [BEFORE, AFTER].map(|side| &pairing.modules[side].functions[ids[side]]);
+        let refuse = |why: &str| {
+            Err(Obstacle {
+                message: format!("in @{}, {why}", functions[BEFORE].name),
+                had_a_choice: false,
+            })
+        };
+        if let Some(name) = pairing.changed_global {
+            return refuse(&format!("@{name} starts with other contents"));
+        } else if super::races::may_race(functions[AFTER]) {
+            return refuse(super::races::OBSTACLE);
+        }
+        let [ours, theirs] = frames(functions, pairing.semantics());
+        let walkers = [(BEFORE, ours), (AFTER, theirs)]
+            .map(|(side, frame)| Walker::new(pairing, side, ids[side], frame));
+        let mut induction = Induction {
+            float_names: Namesakes::new(walkers.each_ref().map(|walker| &walker.routine)),
+            walkers,
+            bodies: pairing.bodies.and_then(|bodies| bodies.get(&functions[BEFORE].name)),
+            tactic,
+            terms: Terms::new(pairing.semantics()),
+            lemmas,
+            loops_end: pairing.loops_end(ids[BEFORE]),
+            waits: BTreeSet::new(),
+            invariants: BTreeMap::new(),
+            changed: BTreeSet::new(),
+            paths: Vec::new(),
+            work: 0,
+            had_a_choice: false,
+        };
+        induction.start(pairing, ids[BEFORE]);
+        induction.run()?;
+        if induction.may_loop_alone() {
+            refuse("the original may loop for ever where the edit does not")
+        } else {
+            Ok(())
+        }
+    }
+
+    fn start(&mut self, pairing: &Pairing<'_>, id: FuncId) {
+        // Within the module, only `noundef` keeps an unknown value from being passed.
+        let arguments: Vec<Term> =
+            if pairing.semantics() == Semantics::Llvm || pairing.is_only_an_entry(id) {
+                pairing.outside_arguments(id, &mut self.terms)
+            } else {
+                let types = self.walkers[BEFORE].routine.function.param_types();
+                types.map(|ty| self.terms.variable(ty, Certainty::Any)).collect()
+            };
+        for &argument in arguments.iter().filter(|_| pairing.semantics() == Semantics::Llvm) {
+            self.terms.set_pedigree(argument, Pedigree::Foreign);
+        }
+        let [memory, heap] = [(); 2].map(|()| self.terms.variable(Type::Mem, Certainty::Any));
+        let cursors = self.walkers.each_ref().map(|walker| {
+            walker.enter(&arguments, memory, walker.routine.frame.objects.clone(), &mut self.terms)
+        });
+        let mut path = Path::new(cursors, heap);
+        for side in [AFTER, BEFORE] {
+            self.step(&mut path, side, |walker, cursor, stepper| walker.advance(cursor, stepper));
+        }
+        self.paths.push(path);
+    }
+
+    /// Explores paths until no pattern changes. Earlier cut points go first, so that later ones are
+    /// explored fewer times.
+    fn run(&mut self) -> Result<(), Obstacle> {
+        while let Some(mut path) = self
+            .paths
+            .pop()
+            .or_else(|| Some(self.invariants[&self.changed.pop_first()?].pattern.clone()))
+        {
+            self.work += path.size();
+            if self.work > MAX_WORK || self.terms.is_full() || self.lemmas.solver.is_overdrawn() {
+                return Err(self.obstacle(&path, Snag::Said("the proof has grown too large")));
+            }
+            if let Err(why) = self.extend(&mut path) {
+                let impossible = self.terms.int(Type::I1, 0);
+                if !self.follows(&path, impossible) {
+                    return Err(self.obstacle(&path, why));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether there is a cycle of cut points on which only the original advances.
+    fn may_loop_alone(&mut self) -> bool {
+        loop {
+            let count = self.waits.len();
+            // Most transitions lead to a later position, so going backwards removes a chain at once.
+            for way @ [_, end] in Vec::from_iter(self.waits.iter().rev().copied()) {
+                if self.waits.range([end, [0; 2]]..=[end, [Position::MAX; 2]]).next().is_none() {
+                    self.waits.remove(&way);
+                }
+            }
+            if self.waits.len() == count {
+                return count > 0;
+            }
+        }
+    }
+
+    fn step(
+        &mut self,
+        path: &mut Path,
+        side: usize,
+        action: impl FnOnce(&Walker<'_>, &mut Cursor, &mut Stepper<'_>),
+    ) {
+        path.step(side, &self.float_names, &mut self.terms, |cursor, stepper| {
+            action(&self.walkers[side], cursor, stepper)
+        });
+    }
+
+    fn stops(&mut self, path: &Path) -> [Stop; 2] {
+        [BEFORE, AFTER].map(|side| self.walkers[side].stop(&path.cursors[side], &mut self.terms))
+    }
+
+    fn live(&self, path: &Path) -> [Vec<Value>; 2] {
+        [BEFORE, AFTER].map(|side| self.walkers[side].routine.live_at(path.cursors[side].position))
+    }
+
+    fn obstacle(&self, path: &Path, snag: Snag) -> Obstacle {
+        let routines = self.walkers.each_ref().map(|walker| &walker.routine);
+        let modules = self.walkers[BEFORE].pairing.modules;
+        let names = [BEFORE, AFTER].map(|side| Names::new(modules[side], routines[side].function));
+        let positions = path.cursors.each_ref().map(|cursor| cursor.position);
+        let [old, new] =
+            [BEFORE, AFTER].map(|side| routines[side].describe(positions[side], &names[side]));
+        let why = match snag {
+            Snag::Said(why) => why.to_owned(),
+            Snag::Operand(index) => {
+                let [old, new] = [BEFORE, AFTER]
+                    .map(|side| routines[side].name_operand(positions[side], index, &names[side]));
+                format!("the original's {old} and the edit's {new} may differ")
+            }
+            Snag::Requirement(position) => {
+                format!(
+                    "the edit's {} may be undefined",
+                    routines[AFTER].describe(position, &names[AFTER])
+                )
+            }
+        };
+        let is_spent = self.tactic.lemmas && self.lemmas.solver.left() == 0;
+        let (name, ending) = (
+            &routines[BEFORE].function.name,
+            if is_spent { ", and the budget ran out" } else { "" },
+        );
+        Obstacle {
+            message: format!(
+                "in @{name}, with the original at {old} and the edit at {new}, {why}{ending}"
+            ),
+            had_a_choice: self.had_a_choice,
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! States what the C standard and POSIX promise of some library functions, which LLVM writes into their declarations.
+//!
+//! The original may be assumed to promise the same. What a stream holds inside counts as hidden state.
+
+use phizz_ir::{Access, Acts, Conduct, Escapes, Familiarity, Function, ParamConduct, Type};
+
+/// Each function has a letter for each parameter, and a last one for the result if that is a new object.
+///
+/// | | |
+/// |---|---|
+/// | `n` | a number |
+/// | `p` | a pointer that it may keep |
+/// | `r`, `w`, `u` | one that it only reads through, only writes through, or uses in any way, and does not keep |
+/// | `R`, `W` | the same, and `restrict` too |
+/// | `s`, `t` | one that it reads or writes through, and may point its result into |
+/// | `>` | a new object |
+const STREAMS: &str = "\
+    clearerr:u fclose:u feof:u ferror:u fflush:u fgetc:u fgets:tnu fileno:u flockfile:u fopen:rr> fopen64:rr> \
+    fprintf:ur fputc:nu fputs:ru fread:wnnu fseek:unn fseeko:unn ftell:u ftello:u funlockfile:u fwrite:rnnu getc:u \
+    getc_unlocked:u perror:r printf:r putc:nu puts:r remove:r rename:rr rewind:u setvbuf:upnn snprintf:WnR sprintf:WR \
+    sscanf:rr __isoc99_sscanf:rr tmpfile:> tmpfile64:> ungetc:nu vfprintf:urp vsnprintf:unrp";
+/// A thread may be cancelled in these, and so they may unwind.
+const SYSTEM_CALLS: &str = "open:rn open64:rn read:nun system:r write:nrn";
+/// These return, and use no memory but their arguments'.
+const STRINGS: &str = "memchr:snn strcspn:rr strnlen:rn strpbrk:sr strrchr:sn strspn:rr strstr:sr";
+/// These return, and also read the environment or the locale.
+const LOOKUPS: &str = "atoi:r atol:r getenv:r strcasecmp:rr strcoll:rr strncasecmp:rrn";
+/// These return, and may set `errno`.
+const CONVERSIONS: &str =
+    "mktime:u strtod:su strtof:su strtol:sun strtoll:sun strtoul:sun strtoull:sun";
+const ALLOCATORS: &str = "calloc:nn> malloc:n>";
+const RELEASERS: &str = "free:u realloc:un>";
+
+/// What `declared` promises by its name, if it has the parameters that go with that.
+pub(super) fn standard_conduct(declared: &Function) -> Option<Conduct> {
+    (declared.notes.is_declared && declared.notes.familiarity != Familiarity::None).then_some(())?;
+    let (plain, none, all) = (Acts::FREE | Acts::UNWIND, Access::empty(), Access::all());
+    let returns = plain | Acts::STAY | Acts::SPIN | Acts::RECURSE;
+    let groups = [
+        (STREAMS, plain, [none; 3]),
+        (SYSTEM_CALLS, Acts::FREE, [none; 3]),
+        (STRINGS, returns, [Access::WRITE, all, all]),
+        (LOOKUPS, returns, [Access::WRITE; 3]),
+        (CONVERSIONS, returns, [none; 3]),
+        (ALLOCATORS, returns, [all, none, all]),
+        (RELEASERS, returns - Acts::FREE, [none, none, all]),
+    ];
+    groups.into_iter().find_map(
+        |(list, mut never, [spares_arguments, spares_hidden, spares_other])| {
+            let letters = list
+                .split(' ')
+                .find_map(|entry| entry.strip_prefix(&*declared.name)?.strip_prefix(':'))?;
+            never.set(Acts::SHARE_RESULT, letters.ends_with('>'));
+            let letters = letters.trim_end_matches('>').chars();
+            let pointers = declared.param_types().map(|ty| ty == Type::Ptr);
+            pointers.eq(letters.clone().map(|letter| letter != 'n')).then_some(())?;
+            let params = letters.map(param).collect();
+            Some(Conduct {
+                never,
+                spares_arguments,
+                spares_hidden,
+                spares_other,
+                params,
+                ..Conduct::default()
+            })
+        },
+    )
+}
+
+fn param(letter: char) -> ParamConduct {
+    let (spares, withholds) = match letter.to_ascii_lowercase() {
+        'r' => (Access::WRITE, Escapes::all()),
+        'w' => (Access::READ, Escapes::all()),
+        'u' => (Access::empty(), Escapes::all()),
+        's' => (Access::WRITE, Escapes::empty()),
+        't' => (Access::READ, Escapes::empty()),
+        _ => Default::default(),
+    };
+    ParamConduct {
+        spares,
+        withholds,
+        is_exclusive: letter.is_uppercase(),
+        ..ParamConduct::default()
+    }
+}
