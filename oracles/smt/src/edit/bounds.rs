@@ -7,7 +7,7 @@
 
 use std::borrow::Cow;
 
-use phizz_ir::{Binary, Cond, Flags, Op, Type, Unary};
+use phizz_ir::{Binary, Cond, Flags, Op, Semantics, Type, Unary};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::conditions::guard_of;
@@ -89,13 +89,15 @@ impl<'a> Bounds<'a> {
         let terms = self.terms;
         matches!(terms[fact].kind, Kind::Is(_) | Kind::IsNot(_) | Kind::Within).then_some(())?;
         let mut pending = vec![(terms[fact].args[0], self.left_by(fact)?)];
+        // In LLVM IR a subject may be within its bounds only by being poison, which says nothing of its operands.
+        let is_shallow = terms[fact].kind == Kind::Within && terms.semantics == Semantics::Llvm;
         while let Some((term, interval)) = pending.pop() {
             if self.assumed.to_mut().insert(term, interval) == Some(interval) {
                 continue;
             }
             self.computed.clear();
-            let (Kind::Pure(op, Flags::NONE), Type::I1, Some(bit)) =
-                (terms[term].kind, terms[term].ty, interval.constant())
+            let (Kind::Pure(op, Flags::NONE), Type::I1, Some(bit), false) =
+                (terms[term].kind, terms[term].ty, interval.constant(), is_shallow)
             else {
                 continue;
             };
