@@ -1,7 +1,8 @@
-//! What the provers prove and what it costs: `cargo bench --bench proofs [damage | llvm | edits [COUNT] [STAGE...]]`.
+//! What the provers prove and what it costs: `cargo bench --bench proofs [damage [COUNT] | llvm [COUNT] | edits [COUNT] [STAGE...]]`.
 
 use std::collections::BTreeMap;
 use std::process::Command;
+use std::str::FromStr;
 use std::time::Duration;
 
 use arbitrary::Unstructured;
@@ -52,6 +53,11 @@ fn main() {
             part();
         }
     }
+}
+
+/// The number on the command line, if there is one.
+fn count_or<T: FromStr>(default: T) -> T {
+    std::env::args().find_map(|word| word.parse().ok()).unwrap_or(default)
 }
 
 fn bytes(seed: u64) -> Vec<u8> {
@@ -120,7 +126,7 @@ fn edit_rates() {
     let options = edit::Options { budget: Budget(2_000_000), ..edit::Options::default() };
     let words: Vec<String> =
         std::env::args().skip(1).filter(|word| !word.starts_with('-')).skip(1).collect();
-    let count = words.iter().find_map(|word| word.parse().ok()).unwrap_or(EDITS_OF_A_STAGE);
+    let count = count_or(EDITS_OF_A_STAGE);
     let stages: Vec<&str> =
         words.iter().map(String::as_str).filter(|word| word.parse::<usize>().is_err()).collect();
     for program in 0..MOST_PROGRAMS {
@@ -195,6 +201,7 @@ fn differs(reference: &Reference<'_>, damaged: &Module) -> bool {
 
 /// The provers get no help from the test that showed the difference.
 fn damage() {
+    let count = count_or(DAMAGED);
     let is_refuted = |seed: u64| {
         let mut sequence = resolved(seed);
         damage_sequence(&mut sequence, &mut Unstructured::new(&bytes(!seed)));
@@ -206,9 +213,9 @@ fn damage() {
         })
     };
     let refuted =
-        (0..).filter_map(is_refuted).take(DAMAGED as usize).filter(|&replays| replays).count();
+        (0..).filter_map(is_refuted).take(count as usize).filter(|&replays| replays).count();
     println!(
-        "of {DAMAGED} damaged move sequences that testing shows to differ, {refuted} are refuted and replay"
+        "of {count} damaged move sequences that testing shows to differ, {refuted} are refuted and replay"
     );
 
     let (plan, mut verdicts, mut replayed) = (Plan::new(SEED), [0; 4], 0);
@@ -222,7 +229,7 @@ fn damage() {
             damage_module(&mut after, &mut Unstructured::new(&bytes(seed)));
             if verify(&after).is_err()
                 || !differs(&reference, &after)
-                || verdicts.iter().sum::<u64>() == DAMAGED
+                || verdicts.iter().sum::<u64>() == count
             {
                 continue;
             }
@@ -230,7 +237,9 @@ fn damage() {
                 .expect("damage changes no interface")
                 .verdict;
             verdicts[rank(&verdict)] += 1;
-            if let edit::EditVerdict::Refuted(found) = verdict {
+            if let edit::EditVerdict::Proved(_) = verdict {
+                eprintln!("wrongly proved:\n{before}\n{after}");
+            } else if let edit::EditVerdict::Refuted(found) = verdict {
                 let run = |module| {
                     Interpreter::new(module, 0)
                         .run_in(found.function, &found.world, 50_000_000)
@@ -241,23 +250,24 @@ fn damage() {
                 );
             }
         }
-        if verdicts.iter().sum::<u64>() == DAMAGED {
+        if verdicts.iter().sum::<u64>() == count {
             break;
         }
     }
     let [proved, refuted, bounded, unknown] = verdicts;
     println!(
-        "of {DAMAGED} damaged edits that testing shows to differ: {proved} proved, {refuted} refuted ({replayed} replay), {bounded} bounded, {unknown} unknown"
+        "of {count} damaged edits that testing shows to differ: {proved} proved, {refuted} refuted ({replayed} replay), {bounded} bounded, {unknown} unknown"
     );
 }
 
 /// Half of the edits are damage alone, which leaves the prover the least to tell the two apart by. In the rest, `opt`
 /// has been over the text first.
 fn damage_to_llvm() {
+    let count = count_or(DAMAGED);
     let (mut random, mut verdicts) =
         (fastrand::Rng::with_seed(SEED), [[0_u64; 4]; llvm_damage::DAMAGE.len()]);
-    let share = DAMAGED / verdicts.len() as u64;
-    while verdicts.as_flattened().iter().sum::<u64>() < DAMAGED {
+    let share = count / verdicts.len() as u64;
+    while verdicts.iter().any(|counts| counts.iter().sum::<u64>() < share) {
         let text = llvm_damage::program(&mut random);
         let before = llvm_damage::read(&text).expect("the programs are valid");
         let edit = if random.bool() { optimized(&text) } else { text.clone() };

@@ -220,7 +220,7 @@ impl Maker {
     /// `op`, with some of the flags that it may have.
     fn pure(&mut self, op: Op, ty: Type, args: &[Term]) -> Term {
         let mut flags = Flags::from_bits_truncate(self.random.u16(..))
-            & op.allowed_flags().promises() - Flags::FAST_MATH;
+            & (op.allowed_flags().promises() - Flags::FAST_MATH);
         flags |= op.allowed_flags() & Flags::BOUNDED;
         let flags = if self.terms.semantics == Semantics::Llvm { flags } else { Flags::NONE };
         self.terms.make(Kind::Pure(op, flags), ty, args)

@@ -164,7 +164,7 @@ fn pieces(
         // A pointer is more than its bits, and a narrow store leaves some bits of its last byte out.
         let is_plain = |access: &&Access| {
             access.ty != Type::Ptr
-                && (access.ty.width() % 8 == 0 || function.op(access.inst) == Op::Load)
+                && (access.ty.width().is_multiple_of(8) || function.op(access.inst) == Op::Load)
         };
         sharers.iter().all(is_plain).then_some((offset, Type::Int(8 * *bytes as u8)))
     };

@@ -27,7 +27,8 @@ impl Meaning<'_> {
             }
         }
         while let Some(own) = self.stand_ins.get(self.axioms.2).cloned() {
-            for other in self.stand_ins[..self.axioms.2].to_vec() {
+            for earlier in 0..self.axioms.2 {
+                let other = self.stand_ins[earlier].clone();
                 let agree = self.compute(|it| own.agrees_with(&other, it));
                 self.axioms.0.extend(agree.flatten());
             }
