@@ -12,8 +12,8 @@ use phizz_process::shell::Shell;
 use phizz_process::{Progress, Stop};
 use phizz_support::files::decode_text;
 
-use crate::command::opt::{Attempt, Opt};
-use crate::command::{self, Answer, fixpoint, program_name};
+use crate::command::opt::{Attempt, Opt, changes};
+use crate::command::{self, Answer, fixpoint, printable, program_name};
 
 #[derive(Clone)]
 pub(crate) enum Tool {
@@ -128,6 +128,14 @@ impl LlvmPass {
             Err(failure) => Err(Setback::Failure(failure.clone())),
         };
         Ok(ToolOutput { text, errors: answer.errors })
+    }
+
+    /// Each pass of an `opt` pipeline that changes `text`, and what it makes of that. Other tools show no such steps.
+    pub fn steps(&self, text: &str) -> anyhow::Result<Vec<(String, String)>> {
+        let Some(opt) = self.command().and_then(Opt::find) else { return Ok(Vec::new()) };
+        let printed = self.run_command(&mut Shell::default(), &opt.printing_changes(), text)?.text;
+        let owned = |(pass, text): (&str, &str)| (printable(pass), text.to_owned());
+        Ok(changes(&printed.unwrap_or_default()).map(owned).collect())
     }
 
     /// The first pass of an `opt` pipeline after which `fails` holds of the output. `is_fatal` says that

@@ -59,7 +59,7 @@ impl Examination {
     fn judge_on_best_run(&self, function: &str, budget: u32) -> anyhow::Result<Row> {
         let on = |run: &Run| match run {
             Ok(translation) => {
-                let mut row = judge(translation, function, budget)?;
+                let mut row = judge(translation, function, budget, Some(&self.pass))?;
                 row.fault.iter_mut().for_each(|fault| fault.describe_change(translation));
                 anyhow::Ok(row)
             }

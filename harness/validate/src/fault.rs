@@ -137,7 +137,7 @@ impl Inquiry<'_> {
             answer.and_then(|edited| Translation::new(&program, &edited, self.pass.name()));
         Ok(match (translation, &self.sought.input) {
             (Ok(translation), Some(input)) => {
-                let row = judge(&translation, &input.function, self.budget)?;
+                let row = judge(&translation, &input.function, self.budget, None)?;
                 let (translation, counterexample) = (Some(translation), row.counterexample);
                 row.fault.map(|fault| Recurrence { fault, translation, counterexample })
             }

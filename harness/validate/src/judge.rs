@@ -6,6 +6,7 @@ use phizz_case::{Failure, Input, Isolated, LARGE_WORKER_MEMORY, Oracle, stage};
 use phizz_process::Progress;
 use phizz_smt::Budget;
 use phizz_smt::edit::Options;
+use phizz_subjects::LlvmPass;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -24,8 +25,17 @@ const BUDGET_PER_SECOND: u32 = 100_000;
 /// How many steps of the original the prover's search follows.
 const BOUND: u64 = 2_000;
 
-/// Tests `function`, and then tries to prove it if there is a `budget`. A refutation is not yet blamed.
-pub(crate) fn judge(translation: &Translation, function: &str, budget: u32) -> anyhow::Result<Row> {
+/// A chain of steps may take this many times as long as one proof.
+const STEPS_IN_TIME: u32 = 4;
+
+/// Tests `function`, and then tries to prove it if there is a `budget`: whole, and then in the steps that `pass`
+/// takes, if that is given. A refutation is not yet blamed.
+pub(crate) fn judge(
+    translation: &Translation,
+    function: &str,
+    budget: u32,
+    pass: Option<&LlvmPass>,
+) -> anyhow::Result<Row> {
     let unsupported = |why: String| {
         Ok(Row { unmodelled: Some(why.clone()), ..Row::default().with(Verdict::Unsupported, why) })
     };
@@ -68,10 +78,9 @@ pub(crate) fn judge(translation: &Translation, function: &str, budget: u32) -> a
         return Ok(unmodelled(row, format!("{excuse}, and may be why the two differ on an input")));
     }
 
-    let time = PROVING_TIME + Duration::from_secs((budget / BUDGET_PER_SECOND).into());
     let proof = match budget {
         0 => Err("no proof was tried".to_owned()),
-        _ => in_worker(stage::PROVER, time, || prove(edit, &pair, function, budget))?,
+        _ => prove(translation, edit, &pair, function, budget, pass)?,
     };
     let untested = tests
         .hindrance
@@ -100,17 +109,44 @@ pub(crate) fn judge(translation: &Translation, function: &str, budget: u32) -> a
     })
 }
 
-/// `pair` is the one that `edit` gives for `function`.
-fn prove(edit: &EditedModule, pair: &Pair, function: &str, budget: u32) -> Proof {
+/// `pair` is the one that `edit` gives for `function`. The inner error says why there was no answer.
+fn prove(
+    translation: &Translation,
+    edit: &EditedModule,
+    pair: &Pair,
+    function: &str,
+    budget: u32,
+    pass: Option<&LlvmPass>,
+) -> anyhow::Result<Result<Proof, String>> {
     let options = Options { budget: Budget(budget), bound: BOUND, keep_queries: false };
-    let state = edit.shared_state(function);
-    let Some(first) = state.first() else { return pair.prove(&options) };
+    let time = PROVING_TIME + Duration::from_secs((budget / BUDGET_PER_SECOND).into());
     // A proof must cover whatever the rest of the module leaves in its variables. A pass may know that
-    // some contents never occur, so a difference here is no refutation.
-    let proof = edit.pair(function, &state).ok().map(|opened| opened.prove(&options));
-    proof.filter(|proof| !matches!(proof.outcome, Outcome::Refuted(_))).unwrap_or_else(|| Proof {
-        obstacle: Some(format!("on `@{first}`, which other functions use too")),
+    // some contents never occur, so a difference there is no refutation.
+    let state = edit.shared_state(function);
+    let on_state = || Proof {
+        obstacle: state.first().map(|it| format!("on `@{it}`, which other functions use too")),
         ..Proof::default()
+    };
+    let Ok(opened) = (!state.is_empty()).then(|| edit.pair(function, &state)).transpose() else {
+        return Ok(Ok(on_state()));
+    };
+    let pair = opened.as_ref().unwrap_or(pair);
+    let whole = in_worker(stage::PROVER, time, || pair.prove(&options))?;
+    match whole.as_ref().map(|proof| &proof.outcome) {
+        Ok(Outcome::Refuted(_)) if opened.is_some() => return Ok(Ok(on_state())),
+        Ok(Outcome::Refuted(_) | Outcome::Proved { .. }) => return Ok(whole),
+        _ => {}
+    }
+    let Some(pass) = pass.filter(|_| pair.can_be_chained(function)) else { return Ok(whole) };
+    let steps = pass.steps(&translation.excerpt(pair))?;
+    let chain = || pair.prove_in_steps(function, &steps, &options);
+    Ok(match (in_worker(stage::PROVER, STEPS_IN_TIME * time, chain)?, whole) {
+        (Ok(proof @ Proof { outcome: Outcome::Proved { .. }, .. }), _) => Ok(proof),
+        // With several steps, the one that failed says more than the whole edit does.
+        (Ok(Proof { obstacle, .. }), whole) if steps.len() > 1 => {
+            Ok(Proof { obstacle, ..whole.unwrap_or_default() })
+        }
+        (_, whole) => whole,
     })
 }
 

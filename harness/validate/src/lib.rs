@@ -12,6 +12,7 @@
 mod change;
 pub mod edit;
 mod examination;
+mod excerpt;
 mod fault;
 mod file;
 mod judge;

@@ -10,7 +10,8 @@ use phizz_subjects::Setback;
 use phizz_subjects::command::{printable, without_particulars};
 use rustc_hash::FxHashSet;
 
-use crate::edit::{EditedModule, Side, Unpaired};
+use crate::edit::{EditedModule, Pair, Side, Unpaired};
+use crate::excerpt::excerpt;
 use crate::unchanged::unchanged_functions;
 
 /// A module of LLVM IR, with the text that it was read from.
@@ -203,6 +204,14 @@ impl Translation {
             dispensable: dispensable.map(|function| symbol_name(&function.name)).collect(),
             sides: [original.clone(), after.clone()],
         })
+    }
+
+    /// A small module on which the pass may take the same steps as it took to edit `pair`.
+    pub(crate) fn excerpt(&self, pair: &Pair) -> String {
+        let (exports, outside) = (pair.exports(), pair.outside_callees());
+        let is_root = |name: &phizz_llvm::Name| exports.contains(&*symbol_name(name));
+        let is_outside = |name: &phizz_llvm::Name| outside.contains(&*symbol_name(name));
+        excerpt(self.sides.each_ref().map(|side| &*side.module), is_root, is_outside).to_string()
     }
 
     pub(crate) fn is_unchanged(&self, function: &str) -> bool {

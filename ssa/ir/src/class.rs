@@ -23,14 +23,14 @@ impl Module {
         std::iter::successors(Some(class), parent).any(|id| id == ancestor)
     }
 
-    /// Lists `ancestor` and each of its subclasses, together with its method of this number.
+    /// Lists `ancestor` and each of its subclasses, together with its method of this number if it has one.
     pub fn overriders(
         &self,
         (ancestor, number): (GlobalId, usize),
     ) -> impl Iterator<Item = (GlobalId, FuncId)> {
         self.classes()
             .filter(move |&(id, _)| self.is_subclass(id, ancestor))
-            .map(move |(id, class)| (id, class.methods[number]))
+            .filter_map(move |(id, class)| Some((id, *class.methods.get(number)?)))
     }
 }
 

@@ -35,6 +35,10 @@ bitflags! {
         const GO_WRONG = 1 << 8;
         /// Return a pointer to one of its own stack slots.
         const DANGLE = 1 << 9;
+        /// Return `undef` or poison.
+        const BE_VAGUE = 1 << 10;
+        /// Return something else when it is given the same arguments and memory again.
+        const VARY = 1 << 11;
     }
 
     /// Where a copy of a pointer may end up.
@@ -59,6 +63,8 @@ pub struct Conduct {
     pub spares_hidden: Access,
     /// The accesses that it never makes to any other memory, except its own objects and constants.
     pub spares_other: Access,
+    /// The accesses that it never makes to `errno`, which may be any of that other memory.
+    pub spares_errno: Access,
     /// Promises about each parameter. Trailing parameters that promise nothing may be left out.
     pub params: Vec<ParamConduct>,
     pub finite_loops: FiniteLoops,
@@ -118,6 +124,16 @@ impl Conduct {
         self.spares_arguments | self.param(index).spares
     }
 
+    /// The accesses that the call makes to no memory of the caller's, unless through its arguments.
+    pub fn spares_elsewhere(&self) -> Access {
+        self.spares_other & self.spares_errno
+    }
+
+    /// The accesses that the call makes to no memory at all.
+    pub fn spares_everywhere(&self) -> Access {
+        self.spares_arguments & self.spares_hidden & self.spares_elsewhere()
+    }
+
     /// Whether every loop of the function may be assumed to end, or to have an effect.
     pub fn loops_end(&self) -> bool {
         self.never.intersects(Acts::SPIN | Acts::STAY) || self.finite_loops == FiniteLoops::All
@@ -139,7 +155,8 @@ impl Conduct {
         let acts = ACTS.map(|(act, name)| (self.never.contains(claimed.never & act), name));
         let keeps_to_memory = self.spares_arguments.contains(claimed.spares_arguments)
             && self.spares_hidden.contains(claimed.spares_hidden)
-            && self.spares_other.contains(claimed.spares_other);
+            && self.spares_other.contains(claimed.spares_other)
+            && self.spares_errno.contains(claimed.spares_errno);
         let loops_end = self.loops_end() || claimed.finite_loops == FiniteLoops::None;
         let params = claimed.params.iter().enumerate().flat_map(|(index, claimed)| {
             let own = self.param(index);

@@ -160,6 +160,10 @@ impl Function {
         self.data_params().iter().map(|&param| self.ty(param))
     }
 
+    pub fn has_signature_of(&self, other: &Function) -> bool {
+        self.param_types().eq(other.param_types()) && self.result_types() == other.result_types()
+    }
+
     pub fn result_types(&self) -> &[Type] {
         &self.result_types
     }

@@ -6,7 +6,7 @@
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::{Arc, LazyLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::runtime::OBJECT_ALIGNMENT;
 use crate::{Conduct, FloatKind, Inst, Module, Op, Slot, Symbol};
@@ -166,6 +166,8 @@ pub struct Noted {
     pub f32_denormals: Option<Denormals>,
     /// The promises that hold for every call of this function.
     pub conduct: Conduct,
+    /// The terminators whose edges back to the head of a loop are not taken for ever without an effect.
+    pub finite_latches: FxHashSet<Inst>,
     /// The promises attached to individual calls in this function's body.
     pub calls: FxHashMap<Inst, Conduct>,
 }

@@ -71,6 +71,12 @@ impl<'a> Opt<'a> {
         format!("{folder}{name}{version}")
     }
 
+    /// A command that writes the whole module after each pass that changes it, for [`changes`] to read.
+    pub(crate) fn printing_changes(self) -> String {
+        let Opt { start, rest } = self;
+        format!("{{ {start} -print-changed=quiet -print-module-scope{rest}\n}} 2>&1 >/dev/null")
+    }
+
     /// Finds the first pass after which a case fails, by bisecting with `-opt-bisect-limit`. `attempt`
     /// tries the case on a command. `is_fatal` says that `opt` itself crashes or hangs.
     pub fn guilty_pass(
@@ -96,6 +102,14 @@ impl<'a> Opt<'a> {
         }
         Ok(passes.get(right).map(|&pass| pass.to_owned()))
     }
+}
+
+/// Each pass that has changed the module, and the text that it left.
+pub(crate) fn changes(printed: &str) -> impl Iterator<Item = (&str, &str)> {
+    printed.split("*** IR Dump After ").skip(1).filter_map(|dump| {
+        let (heading, text) = dump.split_once('\n')?;
+        Some((heading.split(" on ").next()?, text))
+    })
 }
 
 /// Reads the names in lines such as `BISECT: running pass (3) InstCombinePass on f`.

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use phizz_case::Language;
 use phizz_interpreter::BlindSpot;
-use phizz_ir::{Linkage, Module, Symbol};
+use phizz_ir::{Global, Linkage, Module, Omission, Symbol};
+use phizz_smt::edit::{self, Options, Step};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::sides::hide_discarded;
-use super::{Pair, Side};
+use super::{Pair, Proof, Side};
 
 /// A module before and after a pass.
 pub(crate) struct EditedModule {
@@ -89,6 +91,51 @@ impl EditedModule {
 }
 
 impl Pair {
+    /// The names of the symbols that the world can use.
+    pub(crate) fn exports(&self) -> FxHashSet<Arc<str>> {
+        let exported =
+            self.before.symbols().filter(|&it| self.before.linkage(it) == Linkage::Exported);
+        exported.map(|symbol| self.before.name(symbol).clone()).collect()
+    }
+
+    /// Whether a chain would cover all that the world can use. An export that is not modelled has been hidden.
+    pub(crate) fn can_be_chained(&self, function: &str) -> bool {
+        let is_hidden = |global: &Global| {
+            global.notes.unmodelled.iter().any(|construct| construct.omission == Omission::Meaning)
+        };
+        self.vscale.is_none()
+            && self.exports().contains(function)
+            && ![&self.before, &self.after].iter().any(|side| side.globals.values().any(is_hidden))
+    }
+
+    /// The functions that are judged apart, and that the edit still uses.
+    pub(crate) fn outside_callees(&self) -> FxHashSet<Arc<str>> {
+        edit::outside_callees(&self.after)
+    }
+
+    /// Tries to prove the edit of `function` by way of `steps`, each a pass and the text that it left.
+    pub(crate) fn prove_in_steps(
+        &self,
+        function: &str,
+        steps: &[(String, String)],
+        options: &Options,
+    ) -> Proof {
+        let mut globals = Vec::from_iter(self.exports());
+        globals.retain(|name| &**name != function);
+        let step = |(pass, text): &(String, String)| {
+            let side =
+                Side::read(text, Language::Llvm).ok().filter(|side| side.vscale.is_none())?;
+            let module = Indexed::new(side).part(function, &globals, &[]).ok()?;
+            Some(Step { name: pass.clone(), module })
+        };
+        let attempt = edit::prove_in_steps(
+            [&self.before, &self.after],
+            steps.iter().filter_map(step),
+            options,
+        );
+        self.conclude(attempt)
+    }
+
     /// Something in either side that is not modelled.
     pub(crate) fn unmodelled(&self) -> Option<&BlindSpot> {
         self.blind_spot.as_ref()

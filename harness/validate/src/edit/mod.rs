@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use functions::{EditedModule, Unpaired};
 use phizz_case::{Expectation, Failure, FailureKind, Input, test_edit};
-use phizz_smt::edit::{self, EditVerdict, Method, Options};
+use phizz_smt::edit::{self, EditVerdict, Method, Options, ProofAttempt};
 use serde::{Deserialize, Serialize};
 pub use sides::{Pair, Side};
 
@@ -132,10 +132,17 @@ impl Pair {
         }
         let attempt = edit::prove(&self.before, &self.after, options)
             .expect("the interfaces have been checked");
-        let unmodelled = blind_spot.or(attempt.unmodelled);
-        let outcome = match attempt.verdict {
+        let mut proof = self.conclude(attempt);
+        if blind_spot.is_some() && !matches!(proof.outcome, Outcome::Refuted(_)) {
+            proof.outcome = Outcome::Unknown;
+        }
+        Proof { unmodelled: blind_spot.or(proof.unmodelled), ..proof }
+    }
+
+    fn conclude(&self, attempt: ProofAttempt) -> Proof {
+        let ProofAttempt { verdict, obstacle, unmodelled, queries } = attempt;
+        let outcome = match verdict {
             EditVerdict::Refuted(found) => Outcome::Refuted(self.refutation(&found)),
-            _ if unmodelled.is_some() => Outcome::Unknown,
             EditVerdict::Proved(Method::Exhaustion) => {
                 Outcome::Proved { method: "exhaustion".to_owned() }
             }
@@ -143,7 +150,7 @@ impl Pair {
             EditVerdict::Bounded { steps } => Outcome::Bounded { steps },
             EditVerdict::Unknown => Outcome::Unknown,
         };
-        Proof { outcome, obstacle: attempt.obstacle, unmodelled, queries: attempt.queries }
+        Proof { outcome, obstacle, unmodelled, queries }
     }
 
     fn refutation(&self, found: &phizz_interpreter::Counterexample) -> Refutation {

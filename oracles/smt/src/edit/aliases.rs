@@ -5,6 +5,7 @@
 use phizz_ir::{Binary, Flags, Op, Semantics, Type, TypeTag};
 use rustc_hash::FxHashMap;
 
+use super::conditions::guard_of;
 use super::facts::Facts;
 use super::lemma::{Lemmas, Reach};
 use super::term::{Kind, Term, Terms};
@@ -12,6 +13,9 @@ use super::writes::{NEAR, Write};
 
 /// How many writes a load looks back through.
 pub(super) const HORIZON: usize = 48;
+
+/// How many steps an address is followed back through.
+const MOST_STEPS: usize = 16;
 
 /// Says that loading from `address` in `memory` gives `value`.
 #[derive(Clone, Copy, PartialEq)]
@@ -161,6 +165,7 @@ impl<'a> Aliases<'a> {
         // A constant step may be poison in one address, and not in another that is taken to be the same.
         let [(from, start), (to, end)] = [from, to].map(|address| terms.stem(address));
         let least = least.wrapping_sub(end.wrapping_sub(start).into());
+        let [from, to] = offsets([from, to], terms).unwrap_or([from, to]);
         let distance =
             terms.make(Kind::Pure(Op::Binary(Binary::Sub), Flags::NONE), Type::I64, &[to, from]);
         let [least, span] = [least, span].map(|bits| terms.int(Type::I64, bits));
@@ -176,4 +181,25 @@ impl<'a> Aliases<'a> {
             .map(|(lemmas, facts)| lemmas.imply(self.terms, facts, goal, Reach::Glance));
         shown.unwrap_or_else(|| self.terms.is_evident(goal))
     }
+}
+
+/// How far each pointer is from the last one that both are made from. A lemma need not add that to both.
+fn offsets(pointers: [Term; 2], terms: &mut Terms) -> Option<[Term; 2]> {
+    let [ours, theirs] = pointers.map(|pointer| {
+        let source = |&(pointer, _): &(Term, Option<Term>)| match (
+            terms[pointer].kind,
+            &terms[pointer].args[..],
+        ) {
+            (Kind::Pure(Op::PtrAdd, _), &[source, step]) => Some((source, Some(step))),
+            _ => guard_of(pointer, terms).map(|(.., inner)| (inner, None)),
+        };
+        Vec::from_iter(std::iter::successors(Some((pointer, None)), source).take(MOST_STEPS))
+    });
+    let &(shared, _) = ours.iter().find(|own| theirs.iter().any(|other| own.0 == other.0))?;
+    Some([ours, theirs].map(|way| {
+        let end = way.iter().position(|it| it.0 == shared).expect("both lead there");
+        let steps = way[..=end].iter().filter_map(|it| it.1);
+        let sum = steps.reduce(|sum, step| terms.binary(Binary::Add, sum, step));
+        sum.unwrap_or_else(|| terms.int(Type::I64, 0))
+    }))
 }

@@ -23,7 +23,7 @@ use super::conditions::without_negations;
 use super::evaluate::{Samples, without_freedom};
 use super::floats::{OpenChoices, attainment};
 use super::lemma::Reach;
-use super::term::{Kind, Term, Terms};
+use super::term::{Kind, Node, Term, Terms};
 
 const SAMPLES: usize = 12;
 /// How many terms that agree on every sample are put to the solver.
@@ -37,6 +37,13 @@ pub(super) struct Choices {
     pub(super) floats: OpenChoices,
 }
 
+/// The dearer ways to find a match.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Means {
+    pub(super) intervals: bool,
+    pub(super) twins: bool,
+}
+
 /// Maps each subterm of `old`, the original's terms, and of `facts`, to a term that refines it, taken
 /// from the edit's terms `new` where possible. `hints` gives the candidate to try first.
 pub(super) fn align(
@@ -44,7 +51,7 @@ pub(super) fn align(
     [old, new]: [&[Term]; 2],
     hints: &FxHashMap<Term, Term>,
     choices: &mut Choices,
-    has_intervals: bool,
+    means: Means,
 ) -> FxHashMap<Term, Term> {
     let (terms, (lemmas, facts)) = aliases.parts();
     let theirs = terms.reachable(new.iter().copied(), |_| true);
@@ -59,11 +66,12 @@ pub(super) fn align(
     lemmas.solver.spend(theirs.len() + ours.len());
 
     let fixed =
-        if has_intervals { fixed_by(terms, facts.all(), &ours) } else { FxHashMap::default() };
+        if means.intervals { fixed_by(terms, facts.all(), &ours) } else { FxHashMap::default() };
     let [mut guesser, mut tame]: [Option<Guesser>; 2] = [None, None];
     let mut images: FxHashMap<Term, Term> = FxHashMap::default();
     let mut answers: Option<FxHashMap<Term, Term>> = None;
     let (mut loads, mut failed): (Option<Loads>, FxHashSet<Term>) = Default::default();
+    let mut twins: Option<Twins> = None;
     for term in ours {
         let (terms, _) = aliases.parts();
         let rebuilt = match (terms[term].kind, &terms[term].args[..]) {
@@ -128,9 +136,11 @@ pub(super) fn align(
                     return false;
                 }
                 let (goal, made) = attainment([rebuilt, candidate], &choices.floats, terms);
-                // A value that seldom changes looks like any other such, and no match is likely above a failed one.
+                // A value that seldom changes looks like any other such, and samples seldom make a write meet a load. No
+                // match is likely above a failed one.
                 let is_unlikely = is_dull
                     && !(is_about_floats(rebuilt, terms) && terms.constant(candidate).is_some())
+                    || terms[rebuilt].kind == Kind::Load
                     || terms[rebuilt].args.iter().any(|arg| failed.contains(arg));
                 let holds = lemmas.imply(
                     terms,
@@ -148,7 +158,7 @@ pub(super) fn align(
             if image == rebuilt
                 && !is_theirs.contains(&rebuilt)
                 && terms[term].ty != Type::I1
-                && (held.is_some() || has_intervals)
+                && (held.is_some() || means.intervals)
             {
                 let tame =
                     tame.get_or_insert_with(|| Guesser::new(terms, &theirs, facts.all(), true));
@@ -160,6 +170,20 @@ pub(super) fn align(
                     lemmas.imply(terms, facts, goal, Reach::Glance)
                 };
                 image = others.into_iter().find(is_confirmed).unwrap_or(rebuilt);
+            }
+            if image == rebuilt && means.twins && !is_theirs.contains(&rebuilt) {
+                let twins = twins.get_or_insert_with(|| Twins::among(&theirs, terms));
+                let near = twins.of(rebuilt, terms);
+                let is_confirmed = |&(twin, index): &(Term, usize)| {
+                    let operands = [rebuilt, twin].map(|it| terms[it].args[index]);
+                    let Node { kind, ty, .. } = terms[rebuilt];
+                    let args = terms[twin].args.clone();
+                    [operands, [terms.make(kind, ty, &args), twin]].into_iter().all(|pair| {
+                        let goal = terms.fact(Kind::Refines, &pair);
+                        lemmas.imply(terms, facts, goal, Reach::Glance)
+                    })
+                };
+                image = near.into_iter().find(is_confirmed).map_or(rebuilt, |it| it.0);
             }
             failed.extend(
                 (has_failed && image == rebuilt && !is_theirs.contains(&rebuilt))
@@ -173,6 +197,43 @@ pub(super) fn align(
 
 fn is_about_floats(term: Term, terms: &Terms) -> bool {
     matches!(terms[term].kind, Kind::Float(_))
+}
+
+/// Operations of two operands, by the operation and either operand. Samples seldom meet every fact of a path, and so
+/// miss an operand that only a fact makes equal to another.
+struct Twins(FxHashMap<(Op, usize, Term), Vec<Term>>);
+
+impl Twins {
+    fn among(all: &[Term], terms: &Terms) -> Twins {
+        let mut twins: FxHashMap<(Op, usize, Term), Vec<Term>> = FxHashMap::default();
+        for &term in all.iter().rev() {
+            Twins::keys(term, terms).for_each(|key| twins.entry(key).or_default().push(term));
+        }
+        Twins(twins)
+    }
+
+    /// The newest terms that differ from `term` in just one operand, each with the index of that.
+    fn of(&self, term: Term, terms: &Terms) -> Vec<(Term, usize)> {
+        let alike = Twins::keys(term, terms).flat_map(|key @ (_, index, _)| {
+            self.0.get(&key).into_iter().flatten().take(CANDIDATES).map(move |&it| (it, index))
+        });
+        // A pass that uses such a fact puts a constant or a variable in place of what is computed.
+        let is_likely = |&(twin, index): &(Term, usize)| {
+            let [ours, theirs] = [term, twin].map(|it| terms[it].args[index]);
+            (terms[term].ty, terms[ours].ty) == (terms[twin].ty, terms[theirs].ty)
+                && terms.constant(ours).is_none()
+                && terms[theirs].args.is_empty()
+        };
+        alike.filter(is_likely).collect()
+    }
+
+    fn keys(term: Term, terms: &Terms) -> impl Iterator<Item = (Op, usize, Term)> {
+        let keys = match (terms[term].kind, &terms[term].args[..]) {
+            (Kind::Pure(op, _), &[a, b]) => Some([(op, 0, b), (op, 1, a)]),
+            _ => None,
+        };
+        keys.into_iter().flatten()
+    }
 }
 
 /// Loads, by their address and type.
@@ -225,16 +286,17 @@ impl Guesser {
     fn new(terms: &Terms, candidates: &[Term], facts: &[Term], is_tame: bool) -> Guesser {
         let mut samples = Samples::new(0);
         (samples.horizon, samples.is_tame) = (HORIZON, is_tame);
+        for &fact in facts {
+            if let Kind::Is(bits) = terms[fact].kind {
+                samples.suppose(terms, terms[fact].args[0], bits);
+            }
+        }
+        // A variable that equals a computed value goes last, so that it gets what the rest have come to.
         for kind in [Kind::Within, Kind::Is(1)] {
             samples.assume(
                 terms,
                 &Vec::from_iter(facts.iter().copied().filter(|&fact| terms[fact].kind == kind)),
             );
-        }
-        for &fact in facts {
-            if let Kind::Is(bits) = terms[fact].kind {
-                samples.suppose(terms, terms[fact].args[0], bits);
-            }
         }
         let mut guesser =
             Guesser { samples, classes: FxHashMap::default(), members: FxHashMap::default() };

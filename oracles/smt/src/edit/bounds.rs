@@ -150,6 +150,7 @@ impl<'a> Bounds<'a> {
         let own = match terms[term].kind {
             _ if let Some(bits) = terms.constant(term) => Some(Interval::only(ty, bits)),
             Kind::Address(_) => Some(Interval::nonzero(ty)),
+            Kind::Counter(_) => self.within(terms[term].args[0], depth),
             Kind::Pure(..)
                 if depth > 0
                     && let Some((.., inner)) = guard_of(term, terms) =>

@@ -19,6 +19,12 @@ pub(super) struct Site<'a> {
     function: &'a Function,
     inst: Inst,
     declaration: Option<&'a Conduct>,
+    /// What the callee promises, whether the module has it or not.
+    own: Option<&'a Conduct>,
+    /// Whether the callee is another module's, and not one of this module's that has been declared in its place.
+    is_foreign: bool,
+    /// What the callee evidently keeps to, if the module has it.
+    evident: Option<&'a Conduct>,
 }
 
 impl<'a> Site<'a> {
@@ -34,18 +40,38 @@ impl<'a> Site<'a> {
         let notes = callee.filter(|symbol| matches!(symbol, Symbol::Function(_)));
         let notes = notes.map(|symbol| pairing.modules[side].notes(symbol));
         let declaration = notes.filter(|notes| notes.is_declared).map(|notes| &notes.conduct);
-        Site { function, inst: call.inst, declaration }
+        let is_foreign = notes.is_some_and(|notes| notes.is_declared && !notes.is_judged_apart);
+        let evident = match (callee, pairing.evident) {
+            (Some(Symbol::Function(id)), Some(all)) if declaration.is_none() => {
+                Some(&all[side][id])
+            }
+            _ => None,
+        };
+        Site {
+            function,
+            inst: call.inst,
+            declaration,
+            own: notes.map(|it| &it.conduct),
+            is_foreign,
+            evident,
+        }
     }
 
     /// All that the callee may be assumed to promise, if this call is the original's.
     pub(super) fn promised(&self) -> Conduct {
-        let claims = self.declaration.into_iter().chain(self.function.notes.calls.get(&self.inst));
+        let claims = [self.own, self.evident, self.function.notes.calls.get(&self.inst)];
+        let claims = claims.into_iter().flatten();
         let mut all = claims.fold(Conduct::default(), |all, next| both(&all, next));
         // A callee that did these would make its caller do them.
         let passed_on =
             if catches(self.function, self.inst) { Acts::STAY } else { Acts::STAY | Acts::UNWIND };
         all.never |= self.function.notes.conduct.never & passed_on;
         with_implied(all)
+    }
+
+    /// Whether the callee is known, and always gives the same answer to the same question.
+    pub(super) fn is_consistent(&self) -> bool {
+        self.is_foreign || self.promised().never.contains(Acts::VARY)
     }
 
     /// Whether a callee that keeps the promises `given` keeps all that the call claims. The
@@ -61,7 +87,7 @@ impl<'a> Site<'a> {
 
 /// `conduct`, and the promises that follow from it.
 pub(super) fn with_implied(mut conduct: Conduct) -> Conduct {
-    let spared = conduct.spares_arguments & conduct.spares_hidden & conduct.spares_other;
+    let spared = conduct.spares_everywhere();
     if spared.contains(Access::WRITE) {
         conduct.never |= Acts::FREE;
     }
@@ -97,6 +123,7 @@ pub(super) fn both(a: &Conduct, b: &Conduct) -> Conduct {
         spares_arguments: a.spares_arguments | b.spares_arguments,
         spares_hidden: a.spares_hidden | b.spares_hidden,
         spares_other: a.spares_other | b.spares_other,
+        spares_errno: a.spares_errno | b.spares_errno,
         params: (0..a.params.len().max(b.params.len())).map(param).collect(),
         finite_loops: a.finite_loops.max(b.finite_loops),
     }

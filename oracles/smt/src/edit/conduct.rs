@@ -36,7 +36,9 @@ impl<'a> Promises<'a> {
 
     /// Whether the text of `callee` shows that it keeps its own promises, and those of its `call` in `function`.
     pub(super) fn are_evident(&self, function: &Function, call: Inst, callee: FuncId) -> bool {
-        let mut known = self.evident[callee].clone();
+        // A copy of a loop keeps its promise, and each call in the copy gets the promise not to unwind.
+        let mut known = Conduct { finite_loops: FiniteLoops::All, ..self.evident[callee].clone() };
+        known.never |= Acts::UNWIND;
         known.lacks(&self.edit.functions[callee].notes.conduct).is_none()
             && function.notes.calls.get(&call).is_none_or(|claimed| {
                 let survey = Survey::of(self.edit, function, &self.evident);
@@ -98,13 +100,11 @@ impl<'a> Promises<'a> {
                 }
             }
         }
-        // The search has followed each of the edit's own loops to its end.
-        if method == Method::Exhaustion {
-            let ends = self.outside_calls_return();
-            for conduct in known.values_mut() {
-                conduct.finite_loops = FiniteLoops::All;
-                conduct.never |= if ends { Acts::SPIN } else { Acts::empty() };
-            }
+        // Induction checks the promise of each loop, and the search has followed each loop to its end.
+        let ends = method == Method::Exhaustion && self.outside_calls_return();
+        for conduct in known.values_mut() {
+            conduct.finite_loops = FiniteLoops::All;
+            conduct.never |= if ends { Acts::SPIN } else { Acts::empty() };
         }
         known
     }
@@ -126,16 +126,14 @@ fn inherit_endings(known: &mut Conduct, old: &Conduct) {
     for (param, old) in known.params.iter_mut().zip(&old.params) {
         (param.dies_on_return, param.dies_on_unwind) = (old.dies_on_return, old.dies_on_unwind);
     }
-    known.never |= old.never - Acts::REACH_UP - Acts::SHARE_RESULT - Acts::GO_WRONG;
-    if old.loops_end() {
-        known.finite_loops = FiniteLoops::All;
-    }
+    known.never |= old.never - Acts::REACH_UP - Acts::SHARE_RESULT - Acts::GO_WRONG - Acts::VARY;
 }
 
 /// Adds what `old` promises about memory.
 fn inherit_accesses(known: &mut Conduct, old: &Conduct) {
     known.spares_arguments |= old.spares_arguments;
     known.spares_other |= old.spares_other;
+    known.spares_errno |= old.spares_errno;
     for (param, old) in known.params.iter_mut().zip(&old.params) {
         param.spares |= old.spares;
         param.is_exclusive = old.is_exclusive;

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use super::encode::region_of;
 use super::floats::Step;
-use super::term::{Kind, Node, Term, Terms, compute};
+use super::term::{Kind, Node, Progression, Term, Terms, compute};
 use super::writes::Write;
 
 /// `COUNT` samples, each of which gives every variable a number. Unknown values are treated as numbers.
@@ -47,6 +47,10 @@ impl<const COUNT: usize> Samples<COUNT> {
     pub(super) fn suppose(&mut self, terms: &Terms, term: Term, bits: u128) {
         let mut pending = vec![(term, bits)];
         while let Some((term, bits)) = pending.pop() {
+            // Counters must stay in step with each other.
+            if matches!(terms[term].kind, Kind::Counter(_)) {
+                continue;
+            }
             let is_new = self.values.insert(term, [bits; COUNT]).is_none();
             let (Kind::Pure(op, Flags::NONE) | Kind::Float(Step::Exact(Operation { op, .. }))) =
                 terms[term].kind
@@ -178,6 +182,12 @@ impl<const COUNT: usize> Samples<COUNT> {
         match node.kind {
             Kind::Int(bits) => bits,
             Kind::Variable { number, .. } => self.arbitrary(nth, ty, (number, 0)),
+            Kind::Counter(Progression { stride, depth }) => {
+                let seed = FxBuildHasher.hash_one((self.first_seed + nth as u64, depth));
+                let trips = fastrand::Rng::with_seed(seed).i128(0..8) * 4;
+                args[0].wrapping_add((trips * i128::from(stride)) as u128)
+            }
+            Kind::Answer(index) => self.arbitrary(nth, ty, (index, FxBuildHasher.hash_one(args))),
             Kind::Address(object) => region_of(object).into(),
             Kind::Pure(op, _) => compute(op.into(), terms[node.args[0]].ty, ty, args).unwrap_or(0),
             Kind::Float(Step::Excluding(_)) => args[0],
@@ -200,6 +210,7 @@ impl<const COUNT: usize> Samples<COUNT> {
             | Kind::Valid { .. }
             | Kind::Has(_)
             | Kind::Sized
+            | Kind::Asked
             | Kind::Accessed { .. } => 1,
             Kind::Unset | Kind::Poison | Kind::Akin => 0,
             Kind::Store | Kind::Fill(_) | Kind::Copy | Kind::Adopt | Kind::Uniform => 0,

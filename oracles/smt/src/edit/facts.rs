@@ -49,6 +49,24 @@ impl Facts {
         Bounds::assuming(terms, self.assumed.get_or_init(find))
     }
 
+    /// The facts that a solver can use, each with its position.
+    fn useful<'a>(
+        &'a self,
+        terms: &'a Terms,
+        wants_addresses: bool,
+    ) -> impl Iterator<Item = (u32, Term)> + Clone {
+        (0..).zip(self.list.iter().copied()).filter(move |&(_, fact)| {
+            terms.constant(fact) != Some(1)
+                && terms[fact].kind != Kind::Asked
+                && (wants_addresses || !matches!(terms[fact].kind, Kind::Valid { .. }))
+        })
+    }
+
+    /// Whether `term` is near any fact.
+    pub(super) fn mention(&self, terms: &Terms, term: Term) -> bool {
+        self.indices[1].get_or_init(|| index(terms, self.useful(terms, true))).contains_key(&term)
+    }
+
     /// The facts that share a term with `goal`. With a `depth`, that term must be near the fact, and no
     /// further than that below the goal or else an operand of one of the terms that are `shown`.
     pub(super) fn related(
@@ -60,10 +78,7 @@ impl Facts {
     ) -> Vec<Term> {
         let wants_addresses =
             matches!(terms[goal].kind, Kind::Valid { .. }) || terms.semantics == Semantics::Llvm;
-        let useful = (0..).zip(self.list.iter().copied()).filter(|&(_, fact)| {
-            terms.constant(fact) != Some(1)
-                && (wants_addresses || !matches!(terms[fact].kind, Kind::Valid { .. }))
-        });
+        let useful = self.useful(terms, wants_addresses);
         let mut shared = terms.below([goal], depth.map_or(usize::MAX, |depth| depth + 1));
         shared.extend(shown.iter().flat_map(|&term| &terms[term].args));
         shared.retain(|&term| terms.constant(term).is_none());

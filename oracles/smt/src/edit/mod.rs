@@ -10,6 +10,7 @@
 mod aliases;
 mod align;
 mod bounds;
+mod chain;
 mod claims;
 mod conditions;
 mod conduct;
@@ -36,8 +37,10 @@ mod value_set;
 mod walk;
 mod writes;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
+pub use chain::{Step, outside_callees, prove_in_steps};
 use conduct::Promises;
 pub use pairing::Mismatch;
 use pairing::{AFTER, BEFORE, Pairing};
@@ -155,15 +158,23 @@ pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Proof
     let modules = modules.each_ref().map(|module| &**module);
     // LLVM IR is not lowered: an expansion may use an operand twice, which changes what `undef` gives.
     let is_llvm = modules[BEFORE].semantics == Semantics::Llvm;
-    let [old, new] = &match is_llvm {
-        true => prepare::with_variables(modules),
-        false => modules.map(|module| lowered(module, Claims::Kept)),
+    let standard = prepare::with_standard_conduct(modules[BEFORE]);
+    let prepared = match is_llvm {
+        true => prepare::with_variables([&standard, modules[AFTER]]),
+        false => prepare::without_idle_classes(modules),
     };
+    let prepared = prepared.each_ref().map(|module| &**module);
+    let basic =
+        |module| if is_llvm { Cow::Borrowed(module) } else { lowered(module, Claims::Kept) };
+    let [old, new] = &prepared.map(basic);
     let mut claim = Claim::new(modules, [old, new])?;
     if is_llvm {
         claim.pairing.replayed = modules;
     }
-    Ok(prove_claim(&claim, modules, options))
+    // This original may be more defined than the one that was given, and so is of use only for a proof.
+    let looping = prepare::with_loops(prepared);
+    let looping = looping.as_ref().map(basic);
+    Ok(prove_claim(&claim, modules, [looping.as_ref().unwrap_or(old), new], options))
 }
 
 /// Names a feature of phizz IR that the edit relies on and that lowering hides from the proof.
@@ -197,11 +208,19 @@ fn lost_in_lowering(before: &Module, after: &Module, method: Method) -> Option<&
     }
 }
 
-fn prove_claim(claim: &Claim<'_>, given: [&Module; 2], options: &Options) -> ProofAttempt {
+/// `sources` are the modules that induction starts from.
+fn prove_claim(
+    claim: &Claim<'_>,
+    given: [&Module; 2],
+    sources: [&Module; 2],
+    options: &Options,
+) -> ProofAttempt {
     let Claim { pairing, doubt_of_induction, doubt_of_search } = claim;
     let proved = |method, queries| ProofAttempt::new(EditVerdict::Proved(method), queries);
     let congruent = pairing.functions.iter().map(|&pair| by_congruence(pairing, pair, options));
+    let racing = pairing.modules[AFTER].functions.values().find(|it| races::may_race(it));
     if doubt_of_induction.is_none()
+        && racing.is_none()
         && let Some(queries) = congruent.collect()
     {
         return proved(Method::Congruence, queries);
@@ -216,7 +235,12 @@ fn prove_claim(claim: &Claim<'_>, given: [&Module; 2], options: &Options) -> Pro
         // With several exports, the search needs only those that reach what induction has left.
         let is_thorough =
             is_llvm && can_exhaust && pairing.modules[BEFORE].exported_functions().count() > 1;
-        let shortfall = match by_induction(pairing, given, is_thorough, options) {
+        let race = racing.map(|it| format!("in @{}, {}", it.name, races::OBSTACLE));
+        let induction = match race {
+            Some(_) => Err(Shortfall { obstacle: race, ..Shortfall::default() }),
+            None => by_induction(sources, given, is_thorough, options),
+        };
+        let shortfall = match induction {
             Ok(queries) => return proved(Method::Induction, queries),
             Err(shortfall) => shortfall,
         };
@@ -249,22 +273,20 @@ struct Shortfall {
 
 /// Proves each function of the [recast](prepare) modules. It stops at the first failure, unless it `is_thorough`.
 fn by_induction(
-    pairing: &Pairing<'_>,
+    sources: [&Module; 2],
     given: [&Module; 2],
     is_thorough: bool,
     options: &Options,
 ) -> Result<String, Shortfall> {
-    if let Some(function) = pairing.modules[AFTER].functions.values().find(|it| races::may_race(it))
-    {
-        let obstacle = Some(format!("in @{}, {}", function.name, races::OBSTACLE));
-        return Err(Shortfall { obstacle, ..Shortfall::default() });
-    }
     let (mut prover, mut first) = (Prover::new(options), None);
     for inlining in [Inlining::Needed, Inlining::Internal] {
-        let recast = prepare::recast(pairing.modules, inlining);
+        prover.refill();
+        let recast = prepare::recast(sources, inlining);
         let Claim { mut pairing, doubt_of_induction: doubt, .. } =
             Claim::new(given, recast.modules.each_ref()).expect("recasting keeps the exports");
-        pairing.bodies = Some(&recast.bodies);
+        let evident = (pairing.semantics() == Semantics::Llvm)
+            .then(|| recast.modules.each_ref().map(survey::evident));
+        (pairing.bodies, pairing.evident) = (Some(&recast.bodies), evident.as_ref());
         let mut shortfall = Shortfall { doubt, ..Shortfall::default() };
         for &pair in pairing.functions.iter().filter(|_| shortfall.doubt.is_none()) {
             match prover.prove(&pairing, pair) {

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntitySet, PrimaryMap};
 use phizz_ir::{
     Conduct, Datum, FuncId, Function, GlobalId, Linkage, Module, Noted, Semantics, Symbol, Type,
 };
@@ -48,6 +48,8 @@ pub(super) struct Pairing<'a> {
     pub(super) tracks_accesses: bool,
     /// The calls that the original may step into, for each of its functions.
     pub(super) bodies: Option<&'a FxHashMap<Arc<str>, Bodies>>,
+    /// What each side's functions evidently keep to, if that has been found.
+    pub(super) evident: Option<&'a [PrimaryMap<FuncId, Conduct>; 2]>,
     /// The functions that the original's code or data names.
     mentioned: EntitySet<FuncId>,
 }
@@ -64,6 +66,7 @@ impl<'a> Pairing<'a> {
             tag_numbers: tags.map(|tag| &*tag.0).zip(0..).collect(),
             tracks_accesses: false,
             bodies: None,
+            evident: None,
             modules: [before, after],
             replayed: [before, after],
             functions: Vec::new(),

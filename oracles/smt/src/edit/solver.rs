@@ -96,6 +96,10 @@ impl Solver {
         self.left = self.left.saturating_sub(units.try_into().unwrap_or(u32::MAX));
     }
 
+    pub(super) fn keeps_queries(&self) -> bool {
+        self.queries.is_some()
+    }
+
     /// Takes the queries recorded since the last call.
     pub(super) fn queries(&mut self) -> String {
         self.queries.as_mut().map(std::mem::take).unwrap_or_default()

@@ -4,7 +4,7 @@ use phizz_ir::{FuncId, Op};
 use rustc_hash::FxHashMap;
 
 use super::Options;
-use super::induction::{Induction, Tactic};
+use super::induction::{Induction, Tactic, has_faster_loops};
 use super::lemma::Lemmas;
 use super::pairing::{BEFORE, Pairing};
 use super::routine::is_stop;
@@ -39,20 +39,28 @@ impl<'a> Prover<'a> {
         Prover { options, lemmas, budgets: FxHashMap::default() }
     }
 
-    /// Gives the queries of a proof, or else the first obstacle that was not the budget.
+    /// Gives each tactic its whole budget again.
+    pub(super) fn refill(&mut self) {
+        self.budgets.clear();
+    }
+
+    /// Gives the queries of a proof, or else the first obstacle that an attempt with lemmas met.
     pub(super) fn prove(
         &mut self,
         pairing: &Pairing<'_>,
         pair: [FuncId; 2],
     ) -> Result<String, String> {
-        let mut proof = by_congruence(pairing, pair, self.options).ok_or_else(String::new);
-        for tactic in tactics(pairing, pair) {
-            proof = proof.or_else(|earlier| {
-                self.attempt(pairing, pair, tactic)
-                    .map_err(|later| if earlier.is_empty() { later } else { earlier })
-            });
+        if let Some(queries) = by_congruence(pairing, pair, self.options) {
+            return Ok(queries);
         }
-        proof
+        let mut first = None;
+        for tactic in tactics(pairing, pair) {
+            match self.attempt(pairing, pair, tactic) {
+                Ok(queries) => return Ok(queries),
+                Err(obstacle) => _ = first.get_or_insert(obstacle),
+            }
+        }
+        Err(first.expect("there has been an attempt"))
     }
 
     fn attempt(
@@ -89,7 +97,10 @@ fn tactics(pairing: &Pairing<'_>, pair: [FuncId; 2]) -> impl Iterator<Item = Tac
     ]);
     let has_loops = pairing.modules[BEFORE].functions[pair[BEFORE]].cfg().has_cycle(|_| true);
     let patient = Tactic { is_patient: true, counts: has_loops, ..lemmas };
-    for_large.into_iter().flatten().chain([lemmas, patient, intervals])
+    let following = (has_loops && has_faster_loops(pairing, pair))
+        .then_some(Tactic { follows_the_edit: true, ..patient });
+    let usual = [Some(lemmas), following, Some(patient), Some(intervals)];
+    for_large.into_iter().flatten().chain(usual.into_iter().flatten())
 }
 
 fn is_large(pairing: &Pairing<'_>, pair: [FuncId; 2]) -> bool {

@@ -43,6 +43,9 @@ pub(super) enum Kind {
     /// An operation that only computes a value. Division is total here.
     Pure(Op, Flags),
     Float(Step),
+    /// Equals its argument, which is what a counter starts from. It keeps the first trip round a loop from looking
+    /// special: it is not folded, and samples take it to have made some trips.
+    Counter(Progression),
     /// The arguments are a value and the number that fills its unknown bits.
     Freeze,
     /// The arguments are a memory and an address.
@@ -64,6 +67,9 @@ pub(super) enum Kind {
     Mark(Life),
     /// The arguments are a heap, and a variable that says which objects a call has freed since.
     Aged,
+    /// The result with this index of a call that only reads. The arguments are the callee, its arguments, and the
+    /// memories that it may read. No solver looks into it.
+    Answer(u32),
 
     // The rest are facts, of type `i1`.
     /// The argument has these bits, with unknown bits counted as zero.
@@ -87,6 +93,8 @@ pub(super) enum Kind {
     Has(Quality),
     /// The two pointers belong to one object.
     Akin,
+    /// The arguments are a heap, and those of an `Answer` that the original asks for.
+    Asked,
     /// The arguments are a pointer and the size of its object.
     Sized,
     /// The arguments are an address and a length, which the original [accesses](super::claims) with the
@@ -95,6 +103,15 @@ pub(super) enum Kind {
         tag: Option<u32>,
         writes: bool,
     },
+}
+
+/// How a counter moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Progression {
+    /// What it gains for each of the original's trips.
+    pub(super) stride: i32,
+    /// How many loops it is in.
+    pub(super) depth: u32,
 }
 
 /// What is known of the objects that a variable's pointers belong to.
@@ -412,6 +429,11 @@ impl Terms {
         match *kind {
             Kind::Int(bits) => Properties { constant: Some(bits), ..truth(None) },
             Kind::Variable { certainty, .. } => Properties { certainty, ..Properties::default() },
+            Kind::Counter(_) => Properties {
+                certainty: of(0).certainty,
+                base: Some(self.base(args[0])),
+                ..Properties::default()
+            },
             Kind::Poison => Properties { certainty: Certainty::Steady, ..Properties::default() },
             Kind::Address(object) => Properties { place: Some((object, 0)), ..truth(None) },
             Kind::Pure(Op::Select, Flags::NONE) if let Some(choice) = of(0).constant => {
@@ -465,14 +487,20 @@ impl Terms {
                 truth(if is_plain { Some(true) } else { constants })
             }
             Kind::Freeze | Kind::Valid { .. } | Kind::Within | Kind::Attains => truth(None),
-            Kind::Has(_) | Kind::Akin | Kind::Sized | Kind::Accessed { .. } => truth(None),
+            Kind::Has(_) | Kind::Akin | Kind::Sized | Kind::Asked | Kind::Accessed { .. } => {
+                truth(None)
+            }
             Kind::Store | Kind::Fill(_) | Kind::Copy | Kind::Adopt => {
                 let writes = args.iter().map(|&arg| self.write_count(arg));
                 Properties { writes: writes.fold(1, u32::saturating_add), ..Properties::default() }
             }
-            Kind::Unset | Kind::Load | Kind::Byte | Kind::Uniform | Kind::Mark(_) | Kind::Aged => {
-                Properties::default()
-            }
+            Kind::Unset
+            | Kind::Load
+            | Kind::Byte
+            | Kind::Uniform
+            | Kind::Mark(_)
+            | Kind::Aged
+            | Kind::Answer(_) => Properties::default(),
         }
     }
 

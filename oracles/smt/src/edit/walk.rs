@@ -83,6 +83,13 @@ pub(super) trait Observer {
     fn computed(&mut self, result: Term) -> Term;
     /// Notes that the run has turned `pointer` into an integer from which it may be made again.
     fn reveal(&mut self, _pointer: Term) {}
+    /// Receives what a Φ gets on entering a loop, and returns it or an equal term.
+    fn entered_with(&mut self, _phi: Inst, input: Term) -> Term {
+        input
+    }
+    /// Notes that the run is at the head of a loop, and whether it has come round by an edge that it promises not to
+    /// take for ever.
+    fn began_a_trip(&mut self, _head: Position, _promises_to_end: bool) {}
     fn stepped(&mut self, passage: Passage);
 }
 
@@ -341,14 +348,18 @@ impl<'a> Walker<'a> {
         let target = function.cfg().target(edge);
         let phis =
             function.phis(target).iter().filter(|&&phi| !function.data_results(phi).is_empty());
+        let enters = self.routine.starts[target] > cursor.position;
         let read = |&phi: &Inst| {
-            (
-                function.result(phi),
-                self.read(cursor, function.phi_input(phi, edge), observer.terms()),
-            )
+            let input = self.read(cursor, function.phi_input(phi, edge), observer.terms());
+            (function.result(phi), if enters { observer.entered_with(phi, input) } else { input })
         };
         for (result, input) in phis.map(read).collect::<SmallVec<[(Value, Term); 8]>>() {
             cursor.values.insert(result, input);
+        }
+        if self.routine.passages[target] == Some(Passage::Loop) {
+            let (head, latch) = (self.routine.starts[target], function.cfg().source(edge));
+            let is_finite = function.notes.finite_latches.contains(&function.terminator(latch));
+            observer.began_a_trip(head, is_finite && head <= cursor.position);
         }
         cursor.position = self.routine.starts[target];
         observer.stepped(self.routine.passages[target].unwrap_or(Passage::Straight));
@@ -370,6 +381,12 @@ impl<'a> Walker<'a> {
                 (Op::Foreign(Foreign::Dereferenceable), &[address, bytes]) => {
                     require(observer, (cursor.position, 1), Kind::Known, bytes);
                     observer.access(cursor.position, address, bytes, false);
+                    if self.routine.side == BEFORE && observer.terms().constant(bytes) > Some(0) {
+                        let facts = corollaries_of_access(address, observer.terms());
+                        (2..)
+                            .zip(facts)
+                            .for_each(|(at, it)| observer.require((cursor.position, at), it));
+                    }
                 }
                 _ => self.fill_slot(cursor, inst, observer.terms()),
             }

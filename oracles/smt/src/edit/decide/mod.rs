@@ -3,6 +3,7 @@
 //! Sums and products are compared as [polynomials](polynomial), and everything else bit by bit, as decision
 //! [diagrams](diagram). A lemma holds if no values of the variables meet all the premises and break the goal.
 //! To conjoin every premise would make a huge diagram. So one is added only when an example breaks it, and few are.
+//! Nor is a premise worked out until the example meets all those before it.
 //!
 //! The [meaning] of terms is written out again here. Tests hold it to the [encoding](super::encode) that Z3 gets.
 
@@ -14,6 +15,8 @@ mod polynomial;
 #[cfg(test)]
 mod tests;
 mod words;
+
+use std::cmp::Reverse;
 
 use diagram::{Bit, Metered};
 use meaning::Meaning;
@@ -66,7 +69,8 @@ pub(super) fn decide(terms: &Terms, all: &[Term], facts: &[Term], goal: Term) ->
         .into_iter()
         .any(|term| matches!(terms[term].kind, Kind::Unset | Kind::Store | Kind::Fill(_)));
     let (facts, terms) = picked.as_ref().map_or((facts, terms), |(facts, terms)| (facts, terms));
-    let mut inquiry = Inquiry { terms, facts, meaning: Meaning::new(terms, facts), premises: None };
+    let unread = by_relevance(facts, &stated, terms);
+    let mut inquiry = Inquiry { terms, facts, meaning: Meaning::new(terms, facts), unread };
     let decision = match inquiry.holds(&stated) {
         Some(true) => Decision::Holds,
         Some(false) if !is_simplified && inquiry.meaning.is_exact() => Decision::Fails,
@@ -110,8 +114,8 @@ struct Inquiry<'a> {
     terms: &'a Terms,
     facts: &'a [Term],
     meaning: Meaning<'a>,
-    /// What the facts say, once that has been needed.
-    premises: Option<Vec<Bit>>,
+    /// The facts that are not yet premises. The last is the next.
+    unread: Vec<Term>,
 }
 
 impl Inquiry<'_> {
@@ -189,20 +193,42 @@ impl Inquiry<'_> {
 
     /// Whether the premises rule `fault` out.
     fn is_impossible(&mut self, mut fault: Bit) -> Option<bool> {
-        if fault == Bit::NO {
-            return Some(true);
-        }
-        let (meaning, facts) = (&mut self.meaning, self.facts.iter().rev());
-        let stated = self
-            .premises
-            .get_or_insert_with(|| facts.filter_map(|&it| meaning.premise(it)).collect());
-        let premises = [stated.clone(), meaning.axioms()].concat();
         while fault != Bit::NO {
-            let example = meaning.diagrams.example(fault);
-            let is_broken = |&&premise: &&Bit| !meaning.diagrams.holds_in(premise, &example);
-            let Some(&broken) = premises.iter().find(is_broken) else { return Some(false) };
-            fault = meaning.compute(|it| it.and(fault, broken))?;
+            let example = self.meaning.diagrams.example(fault);
+            let mut checked = 0;
+            let broken = loop {
+                let premises = &self.meaning.premises;
+                let is_broken = |&&it: &&Bit| !self.meaning.diagrams.holds_in(it, &example);
+                if let Some(&broken) = premises[checked..].iter().find(is_broken) {
+                    break broken;
+                }
+                checked = premises.len();
+                match self.unread.pop() {
+                    Some(fact) => self.meaning.assume(fact),
+                    None if self.meaning.add_an_axiom() => {}
+                    None => return Some(false),
+                }
+            };
+            fault = self.meaning.compute(|it| it.and(fault, broken))?;
         }
         Some(true)
     }
+}
+
+/// The `facts`, with those last that have the fewest terms which the `goal` lacks.
+fn by_relevance(facts: &[Term], goal: &Goal, terms: &Terms) -> Vec<Term> {
+    let roots = match goal {
+        Goal::Refines(ways, new) => [ways[0], *new],
+        &(Goal::Known { subject, .. } | Goal::Holds(subject)) => [subject; 2],
+    };
+    let own = terms.reachable(roots, |_| true);
+    let mut facts = facts.to_vec();
+    facts.sort_by_cached_key(|&fact| {
+        let is_foreign =
+            |term: Term| own.binary_search(&term).is_err() && terms.constant(term).is_none();
+        Reverse(
+            terms.reachable([fact], is_foreign).into_iter().filter(|&it| is_foreign(it)).count(),
+        )
+    });
+    facts
 }

@@ -4,8 +4,9 @@
 
 use std::collections::BTreeMap;
 
-use phizz_ir::{Binary, Division, Flags, Foreign, Op, Type, Unary};
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use phizz_ir::{Binary, Derived, Division, Flags, Foreign, Op, Type, Unary};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
 use crate::edit::conditions::guard_of;
@@ -31,7 +32,7 @@ enum Source {
 #[derive(Default)]
 struct Forms {
     of: FxHashMap<Term, Polynomial>,
-    factors: FxHashMap<Source, Factor>,
+    factors: IndexSet<Source, FxBuildHasher>,
 }
 
 /// Succeeds if the two terms have the same bits, unless one of them is poison or one of the terms that are returned is
@@ -73,7 +74,11 @@ impl Forms {
         let Some(op) = op else { return self.factor(Source::Term(term)) };
         let mut operands =
             Vec::from_iter(args.iter().map(|arg| (terms[*arg].ty, self.of[arg].clone())));
-        if op.swapped() == Some(op) {
+        if is_a_lattices(op) {
+            operands = operands.into_iter().flat_map(|it| self.members(op, it)).collect();
+            operands.sort_by(|a, b| a.1.cmp(&b.1));
+            operands.dedup();
+        } else if op.swapped() == Some(op) {
             operands.sort_by(|a, b| a.1.cmp(&b.1));
         }
         // A remainder is what the quotient leaves.
@@ -90,10 +95,28 @@ impl Forms {
         }
     }
 
-    fn factor(&mut self, source: Source) -> Polynomial {
-        let next = self.factors.len() as Factor;
-        Polynomial([(smallvec![*self.factors.entry(source).or_insert(next)], 1)].into())
+    /// The operands of `operand` if it is a result of `op`, and otherwise itself.
+    fn members(&self, op: Op, operand: (Type, Polynomial)) -> Vec<(Type, Polynomial)> {
+        let factor = operand.1.0.keys().next().and_then(|product| product.first());
+        match factor.and_then(|&it| Some((it, self.factors.get_index(it as usize)?))) {
+            Some((factor, Source::Operation(own, ty, members)))
+                if (*own, *ty) == (op, operand.0) && operand.1 == Polynomial::of(factor) =>
+            {
+                members.clone()
+            }
+            _ => vec![operand],
+        }
     }
+
+    fn factor(&mut self, source: Source) -> Polynomial {
+        Polynomial::of(self.factors.insert_full(source).0 as Factor)
+    }
+}
+
+/// Whether the order, the grouping and any repeats of the operands make no difference to `op`.
+fn is_a_lattices(op: Op) -> bool {
+    use Derived::{Smax, Smin, Umax, Umin};
+    matches!(op, Op::Binary(Binary::And | Binary::Or) | Op::Derived(Smin | Smax | Umin | Umax))
 }
 
 /// The operation of `term`, if it is one of the ring's. A shift by a constant counts as a product.
@@ -137,6 +160,10 @@ fn expanded(
 }
 
 impl Polynomial {
+    fn of(factor: Factor) -> Polynomial {
+        Polynomial([(smallvec![factor], 1)].into())
+    }
+
     fn constant(bits: u128, mask: u128) -> Polynomial {
         let mut constant = Polynomial::default();
         constant.add(SmallVec::new(), bits, mask);

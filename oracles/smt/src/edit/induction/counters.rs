@@ -40,7 +40,7 @@ pub(super) fn guesses(
     for &counter in &counters {
         let toward =
             |conds: [Cond; 2]| if counter.stride > 0 { conds } else { conds.map(Cond::swapped) };
-        let (start, bounds) = (counter.start(terms), counter.bounds(terms, conditions));
+        let (start, bounds) = (counter.start(terms), counter.bounds(terms, conditions, changes));
         for conds @ [_, loose] in [[Cond::Slt, Cond::Sle], [Cond::Ult, Cond::Ule]].map(toward) {
             groups.push(vec![counter.trips.map(|own| terms.compare(loose, start, own))]);
             for &bound in &bounds {
@@ -97,11 +97,17 @@ impl Counter {
 
     fn start(self, terms: &mut Terms) -> Term {
         let first = self.trips[0];
+        let first =
+            if let Kind::Counter(_) = terms[first].kind { terms[first].args[0] } else { first };
         terms.constant(first).map_or(first, |bits| terms.int(terms[first].ty, bits))
     }
 
-    /// What `conditions` compare the counter with.
-    fn bounds(self, terms: &Terms, conditions: &[Term]) -> Vec<Term> {
+    /// What `conditions` compare the counter with, of that which has no part in the `changes`.
+    fn bounds(self, terms: &Terms, conditions: &[Term], changes: &[(Term, Term)]) -> Vec<Term> {
+        let is_fixed = |&bound: &Term| {
+            let parts = terms.below([bound], MOST_STEPS);
+            changes.iter().all(|(old, _)| terms.constant(*old).is_some() || !parts.contains(old))
+        };
         let is_own = |term: Term| peeled(terms, term).any(|(rest, _)| self.trips.contains(&rest));
         let other = |&condition: &Term| match (terms[condition].kind, &terms[condition].args[..]) {
             (Kind::Pure(Op::Compare(_), _), &[a, b]) if is_own(a) != is_own(b) => {
@@ -109,7 +115,7 @@ impl Counter {
             }
             _ => None,
         };
-        let mut bounds = Vec::from_iter(conditions.iter().filter_map(other));
+        let mut bounds = Vec::from_iter(conditions.iter().filter_map(other).filter(is_fixed));
         bounds.dedup();
         bounds.truncate(MOST_BOUNDS);
         bounds

@@ -6,7 +6,9 @@ use rustc_hash::FxHashSet;
 use super::Induction;
 use super::forget::forget_the_past;
 use super::invariant::Invariant;
+use super::pace::FASTEST;
 use super::path::{Origin, Path};
+use super::progress::{Point, Transition};
 use super::stores::since_parting;
 use crate::edit::aliases::{Aliases, Cell, HORIZON};
 use crate::edit::facts::Facts;
@@ -20,6 +22,8 @@ use crate::edit::walk::{Passage, Stop};
 const MAX_MOVES: u32 = 32;
 /// How many moves a path may make to run a loop of the original's that the edit has unrolled.
 const MAX_UNROLLING: u32 = 300;
+/// How many trips the original may make past the edit before a path that follows the edit ends.
+const MAX_TRIPS_ALONE: i32 = 16;
 /// How many times a patient path may fork before it ends at the next join.
 const MAX_FORKS: u32 = 6;
 /// Arrivals with more writes pending than this share one invariant, which then says little of memory.
@@ -43,6 +47,12 @@ impl Induction<'_, '_> {
             true
         } else if path.moves[BEFORE] == 0 || passage == Passage::Straight {
             false
+        } else if self.tactic.follows_the_edit
+            && path.moves[BEFORE] <= MAX_UNROLLING
+            && path.debt != 0
+            && (-MAX_TRIPS_ALONE..=FASTEST).contains(&path.debt)
+        {
+            false
         } else if !self.tactic.lemmas
             || path.forks > MAX_FORKS
             || path.moves[BEFORE] > MAX_UNROLLING
@@ -57,10 +67,7 @@ impl Induction<'_, '_> {
 
     /// Ends `path`, and widens the invariant of its cut point if the path does not match that.
     pub(super) fn cut(&mut self, path: &mut Path, edit_spins: bool) {
-        let positions @ [_, waiting] = path.cursors.each_ref().map(|cursor| cursor.position);
-        if path.moves[AFTER] == 0 && !edit_spins && !self.loops_end {
-            self.waits.insert([[path.start, waiting], positions]);
-        }
+        let positions = path.cursors.each_ref().map(|cursor| cursor.position);
         // A requirement is closed now if it can be, before the facts that show it are lost.
         if !(self.close_known_requirements(path, Reach::Difference)
             && self.tactic.lemmas
@@ -78,8 +85,21 @@ impl Induction<'_, '_> {
         let lemmas = self.tactic.lemmas.then_some((&mut *self.lemmas, &facts));
         let mut aliases =
             Aliases { terms: &mut self.terms, cells: &cells, tags: Some(&tags), lemmas };
-        let has_changed = match self.invariants.get_mut(&point) {
-            Some(invariant) => invariant.admit(path, &bases, &facts, &mut aliases),
+        let number = self.points.get(&point).copied().unwrap_or(self.invariants.len());
+        let start = path.point.filter(|_| !self.loops_end).map(|from| {
+            let first = &self.invariants[from].pattern.cursors[BEFORE].values;
+            let is_integer = |it: &(&Value, &Term)| aliases.terms[*it.1].ty.is_int();
+            let kept = live[BEFORE].iter().filter_map(|value| first.get_key_value(value));
+            Vec::from_iter(kept.filter(is_integer).map(|(&value, &term)| (value, term)))
+        });
+        let mut has_guessed = false;
+        let has_changed = match self.invariants.get_mut(number) {
+            Some(invariant) => {
+                let guesses = invariant.guess_count();
+                let has_changed = invariant.admit(path, &bases, &facts, &mut aliases);
+                has_guessed = invariant.guess_count() > guesses;
+                has_changed
+            }
             None => {
                 let mut homes = Vec::new();
                 if self.tactic.forgets {
@@ -89,10 +109,48 @@ impl Induction<'_, '_> {
                         first_cells(path, &live[AFTER], &bases, &mut aliases).into_iter().unzip();
                 }
                 let first = Invariant::new(path, live, homes, self.tactic, aliases.terms);
-                self.invariants.insert(point.clone(), first).is_none()
+                self.invariants.push(first);
+                self.points.insert(point.clone(), number).is_none()
             }
         };
-        self.changed.extend(has_changed.then_some(point));
+        if let Some((from, transition)) =
+            start.and_then(|start| Transition::new(start, path, number, facts, edit_spins))
+        {
+            self.transitions.entry(from).or_default().push(transition);
+        }
+        let furthest = match path.point {
+            Some(from) => &mut self.invariants[from].furthest,
+            None => &mut self.entry.as_mut().expect("the proof has started").1,
+        };
+        *furthest = number.max(*furthest);
+        self.changed.extend((has_changed || has_guessed).then_some(point));
+        if has_guessed {
+            self.start_again_after(number, path.point);
+        }
+    }
+
+    /// Drops the cut points that were found after `last`, since an invariant cannot gain the facts that are new there.
+    /// All that led to them is explored again, and so is the `current` point, whose paths are abandoned.
+    fn start_again_after(&mut self, last: Point, current: Option<Point>) {
+        if self.invariants.len() == last + 1 {
+            return;
+        }
+        self.invariants.truncate(last + 1);
+        self.transitions.split_off(&(last + 1));
+        self.points.retain(|_, &mut number| number <= last);
+        self.changed.retain(|point| self.points.contains_key(point));
+        for (point, &number) in &self.points {
+            if self.invariants[number].furthest > last || current == Some(number) {
+                self.invariants[number].furthest = 0;
+                self.changed.insert(point.clone());
+            }
+        }
+        self.paths.clear();
+        let (entry, furthest) = self.entry.as_mut().expect("the proof has started");
+        if *furthest > last || current.is_none() {
+            *furthest = 0;
+            self.paths.push(entry.clone());
+        }
     }
 
     /// For each memory the part that the two sides share, and then the writes that they do not.

@@ -135,6 +135,7 @@ impl Generalizer {
 /// Whether both apply one operation to arguments of the same types.
 pub(super) fn have_one_shape(terms: &Terms, pair @ (a, b): (Term, Term)) -> bool {
     (terms[a].kind, terms[a].ty) == (terms[b].kind, terms[b].ty)
+        && terms[a].args.len() == terms[b].args.len()
         && arguments(terms, pair).all(|(x, y)| terms[x].ty == terms[y].ty)
 }
 

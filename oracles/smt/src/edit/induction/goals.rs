@@ -1,6 +1,6 @@
 //! Shows what a step needs: that values agree, that memories agree, and that the edit is defined.
 
-use phizz_ir::{Binary, Flags, Op, Type};
+use phizz_ir::{Binary, Flags, Op, Semantics, Type};
 use rustc_hash::FxHashMap;
 
 use super::path::Path;
@@ -95,6 +95,8 @@ impl Induction<'_, '_> {
                     is_accessed(goal, accesses, &self.terms)
                         || self.is_inside_an_object(goal, &facts, reach)
                 }
+                _ if !facts.contains(goal) && awaits_an_access(goal, &facts, &self.terms) => false,
+                Kind::Asked => facts.contains(goal),
                 Kind::Accessed { .. } => {
                     self.lemmas.imply(&mut self.terms, &facts, goal, Reach::Difference)
                 }
@@ -137,6 +139,20 @@ impl Induction<'_, '_> {
         let facts = if is_plain { Facts::default() } else { path.facts().collect() };
         self.lemmas.imply(&mut self.terms, &facts, goal, Reach::Everything)
     }
+}
+
+/// Whether `goal` is about a pointer of which nothing is known yet. Most likely only an access by the original can show
+/// it, and a lemma would be slow to fail.
+fn awaits_an_access(goal: Term, facts: &Facts, terms: &Terms) -> bool {
+    let is_about_pointers = matches!(terms[goal].kind, Kind::Known | Kind::Is(_));
+    let mut subjects = terms.below([goal], if is_about_pointers { 4 } else { 0 }).into_iter();
+    terms.semantics == Semantics::Llvm
+        && subjects.any(|term| {
+            matches!(terms[term].kind, Kind::Pure(Op::PtrAdd, _))
+                && terms.constant(terms[term].args[1]).is_none()
+                && !matches!(terms[terms.base(term)].kind, Kind::Address(_))
+                && !facts.mention(terms, term)
+        })
 }
 
 fn accesses_in(facts: &Facts, terms: &Terms) -> Accesses {

@@ -7,6 +7,7 @@ use super::Tactic;
 use super::counters::{Guess, guesses};
 use super::generalize::{Analogy, Generalizer, have_one_shape, instance, open_in};
 use super::path::{GUESSED, Path};
+use super::progress::Point;
 use crate::edit::aliases::{Aliases, Cell};
 use crate::edit::bounds::{Bounds, Envelope};
 use crate::edit::facts::{Facts, NEARBY};
@@ -20,12 +21,15 @@ const CHANCES: usize = 3;
 
 pub(super) struct Invariant {
     pub(super) pattern: Path,
+    /// The last cut point that a path from here has reached.
+    pub(super) furthest: Point,
     live: [Vec<Value>; 2],
     /// Which memory each cell is in.
     homes: Vec<usize>,
     envelope: Option<Envelope>,
     /// How many more arrivals may bring [guesses](super::counters).
     chances: usize,
+    guess_count: usize,
     /// How many more times the pattern may be [restated](Invariant::restate), which alone could go on for ever.
     restatements: usize,
 }
@@ -47,14 +51,21 @@ impl Invariant {
             tactic.intervals.then(|| Envelope::new(intervals(path, &live[BEFORE], terms)));
         let mut invariant = Invariant {
             pattern,
+            furthest: 0,
             live,
             homes,
             envelope,
             restatements: CHANCES,
+            guess_count: 0,
             chances: if tactic.counts { CHANCES } else { 0 },
         };
         invariant.state_intervals(terms);
         invariant
+    }
+
+    /// How many guesses have been made here, including those that were dropped later.
+    pub(super) fn guess_count(&self) -> usize {
+        self.guess_count
     }
 
     /// Widens the invariant to cover `path`, and returns whether it changed. `bases` are the memories that its cells
@@ -204,7 +215,7 @@ impl Invariant {
 
     /// Adds to the pattern and to `path` the guesses that hold of both.
     fn guess(&mut self, path: &mut Path, facts: &Facts, aliases: &mut Aliases<'_>) {
-        let Invariant { pattern, live, chances, .. } = self;
+        let Invariant { pattern, live, chances, guess_count, .. } = self;
         let (terms, (lemmas, _)) = aliases.parts();
         let (mut generalizer, arrival) = (Generalizer::default(), path.parts(live));
         for pair in pattern.parts(live).into_iter().zip(arrival.iter().copied()) {
@@ -212,7 +223,10 @@ impl Invariant {
         }
         // A variable of the pattern has had its chance.
         let mut changes = generalizer.changes(terms);
-        changes.retain(|&(old, _)| *chances == CHANCES - 1 || terms.constant(old).is_some());
+        let is_first = |term: Term| {
+            terms.constant(term).is_some() || matches!(terms[term].kind, Kind::Counter(_))
+        };
+        changes.retain(|&(old, _)| *chances == CHANCES - 1 || is_first(old));
         let mut conditions = Vec::from_iter(
             terms.below(arrival.into_iter().chain(facts.all().iter().copied()), NEARBY),
         );
@@ -236,6 +250,7 @@ impl Invariant {
                     (BEFORE, GUESSED + pattern.start, count.next().expect("it has no end"));
                 pattern.known.insert(origin, first);
                 path.known.insert(origin, second);
+                *guess_count += 1;
             }
         }
     }

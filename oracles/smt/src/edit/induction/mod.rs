@@ -7,20 +7,22 @@
 //! widened until every arrival is an instance of it. The patterns are then an inductive invariant.
 //!
 //! The original advances between any two cut points, so the edit cannot loop where the original
-//! ends. Unless the original's loops may be assumed to end, the edit must also advance on every
-//! cycle of cut points.
+//! ends. Unless the original's loops may be assumed to end, the edit must also make [progress].
 //!
 //! The original is assumed to be defined, and the edit must be shown to be. Paired callees are
 //! assumed to refine each other. Their own proofs justify that, by induction on the length of the
 //! original's run.
 
+mod calls;
 mod counters;
 mod cut;
 mod forget;
 mod generalize;
 mod goals;
 mod invariant;
+mod pace;
 mod path;
+mod progress;
 mod reconcile;
 mod steps;
 mod stores;
@@ -29,14 +31,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use cut::CutPoint;
 use invariant::Invariant;
+use pace::{Counters, Paces};
 use path::{Path, Stepper};
 use phizz_ir::text::Names;
 use phizz_ir::{FuncId, Semantics, Type, Value};
+use progress::{Point, Transitions};
 
 use super::floats::Namesakes;
 use super::lemma::Lemmas;
 use super::pairing::{AFTER, BEFORE, Pairing};
-use super::prepare::{Bodies, frames};
+use super::prepare::{Bodies, Frame, frames};
 use super::routine::Position;
 use super::term::{Certainty, Pedigree, Term, Terms};
 use super::walk::{Cursor, Stop, Walker};
@@ -52,7 +56,7 @@ pub(super) struct Tactic {
     /// Treat a constant decision on each side as the same decision. This is a guess, because a
     /// loop's test is constant on its first trip, just like a branch that the edit has folded away.
     pub(super) in_step: bool,
-    /// Keep an [interval](super::bounds) for each of the original's live values.
+    /// Keep an [interval](crate::edit::bounds) for each of the original's live values.
     pub(super) intervals: bool,
     /// Guess facts about the [counters] of each loop.
     pub(super) counts: bool,
@@ -60,6 +64,8 @@ pub(super) struct Tactic {
     pub(super) forgets: bool,
     /// Go past most joins that are not the head of a loop. That keeps paths apart, and so there are more of them.
     pub(super) is_patient: bool,
+    /// Let the edit run ahead, and the original catch up at the [pace] of the edit's loops.
+    pub(super) follows_the_edit: bool,
 }
 
 /// Why there is no proof.
@@ -89,14 +95,27 @@ pub(super) struct Induction<'a, 's> {
     lemmas: &'s mut Lemmas,
     /// Whether the original may be assumed to have no endless loop without effects.
     loops_end: bool,
-    /// The transitions between cut points on which the edit does not advance.
-    waits: BTreeSet<[[Position; 2]; 2]>,
-    invariants: BTreeMap<CutPoint, Invariant>,
+    paces: Paces,
+    counters: [Counters; 2],
+    /// The path from the start of the two functions, and the last cut point that it leads to.
+    entry: Option<(Path, Point)>,
+    transitions: Transitions,
+    points: BTreeMap<CutPoint, Point>,
+    invariants: Vec<Invariant>,
     /// The cut points whose pattern has changed since their paths were last explored.
     changed: BTreeSet<CutPoint>,
     paths: Vec<Path>,
     work: usize,
     had_a_choice: bool,
+}
+
+/// Whether the edit seems to have unrolled or vectorized a loop.
+pub(super) fn has_faster_loops(pairing: &Pairing<'_>, ids: [FuncId; 2]) -> bool {
+    let [ours, theirs] = [BEFORE, AFTER].map(|side| {
+        let routine = Walker::new(pairing, side, ids[side], Frame::default()).routine;
+        (pace::back_edges(&routine).count(), pace::paces(&routine).len())
+    });
+    theirs.0 < ours.0 || theirs.1 > ours.1
 }
 
 impl<'a, 's> Induction<'a, 's> {
@@ -115,22 +134,32 @@ impl<'a, 's> Induction<'a, 's> {
         };
         if let Some(name) = pairing.changed_global {
             return refuse(&format!("@{name} starts with other contents"));
-        } else if super::races::may_race(functions[AFTER]) {
-            return refuse(super::races::OBSTACLE);
         }
         let [ours, theirs] = frames(functions, pairing.semantics());
         let walkers = [(BEFORE, ours), (AFTER, theirs)]
             .map(|(side, frame)| Walker::new(pairing, side, ids[side], frame));
+        let [old, new] = walkers.each_ref().map(|walker| &walker.routine);
+        let paces = if tactic.follows_the_edit { pace::paces(new) } else { Paces::default() };
+        let counters = tactic
+            .counts
+            .then(|| [pace::counters(old, &Paces::default()), pace::counters(new, &paces)]);
+        // A counter that only one side knows as such would match nothing on the other.
+        let counters =
+            counters.filter(|both| both.iter().all(|it| !it.is_empty())).unwrap_or_default();
         let mut induction = Induction {
             float_names: Namesakes::new(walkers.each_ref().map(|walker| &walker.routine)),
+            paces,
+            counters,
+            entry: None,
             walkers,
             bodies: pairing.bodies.and_then(|bodies| bodies.get(&functions[BEFORE].name)),
             tactic,
             terms: Terms::new(pairing.semantics()),
             lemmas,
             loops_end: pairing.loops_end(ids[BEFORE]),
-            waits: BTreeSet::new(),
-            invariants: BTreeMap::new(),
+            transitions: Transitions::new(),
+            points: BTreeMap::new(),
+            invariants: Vec::new(),
             changed: BTreeSet::new(),
             paths: Vec::new(),
             work: 0,
@@ -138,11 +167,7 @@ impl<'a, 's> Induction<'a, 's> {
         };
         induction.start(pairing, ids[BEFORE]);
         induction.run()?;
-        if induction.may_loop_alone() {
-            refuse("the original may loop for ever where the edit does not")
-        } else {
-            Ok(())
-        }
+        induction.doubt_of_progress().map_or(Ok(()), refuse)
     }
 
     fn start(&mut self, pairing: &Pairing<'_>, id: FuncId) {
@@ -165,17 +190,14 @@ impl<'a, 's> Induction<'a, 's> {
         for side in [AFTER, BEFORE] {
             self.step(&mut path, side, |walker, cursor, stepper| walker.advance(cursor, stepper));
         }
+        self.entry = Some((path.clone(), 0));
         self.paths.push(path);
     }
 
     /// Explores paths until no pattern changes. Earlier cut points go first, so that later ones are
     /// explored fewer times.
     fn run(&mut self) -> Result<(), Obstacle> {
-        while let Some(mut path) = self
-            .paths
-            .pop()
-            .or_else(|| Some(self.invariants[&self.changed.pop_first()?].pattern.clone()))
-        {
+        while let Some(mut path) = self.paths.pop().or_else(|| self.next_pattern()) {
             self.work += path.size();
             if self.work > MAX_WORK || self.terms.is_full() || self.lemmas.solver.is_overdrawn() {
                 return Err(self.obstacle(&path, Snag::Said("the proof has grown too large")));
@@ -190,20 +212,12 @@ impl<'a, 's> Induction<'a, 's> {
         Ok(())
     }
 
-    /// Whether there is a cycle of cut points on which only the original advances.
-    fn may_loop_alone(&mut self) -> bool {
-        loop {
-            let count = self.waits.len();
-            // Most transitions lead to a later position, so going backwards removes a chain at once.
-            for way @ [_, end] in Vec::from_iter(self.waits.iter().rev().copied()) {
-                if self.waits.range([end, [0; 2]]..=[end, [Position::MAX; 2]]).next().is_none() {
-                    self.waits.remove(&way);
-                }
-            }
-            if self.waits.len() == count {
-                return count > 0;
-            }
-        }
+    fn next_pattern(&mut self) -> Option<Path> {
+        let point = self.points[&self.changed.pop_first()?];
+        self.transitions.remove(&point);
+        let mut path = self.invariants[point].pattern.clone();
+        path.point = Some(point);
+        Some(path)
     }
 
     fn step(
@@ -212,9 +226,15 @@ impl<'a, 's> Induction<'a, 's> {
         side: usize,
         action: impl FnOnce(&Walker<'_>, &mut Cursor, &mut Stepper<'_>),
     ) {
-        path.step(side, &self.float_names, &mut self.terms, |cursor, stepper| {
-            action(&self.walkers[side], cursor, stepper)
-        });
+        let heads = path.step(
+            side,
+            (&self.float_names, &self.counters[side]),
+            &mut self.terms,
+            |cursor, stepper| action(&self.walkers[side], cursor, stepper),
+        );
+        for head in heads {
+            path.debt += if side == BEFORE { -1 } else { *self.paces.get(&head).unwrap_or(&1) };
+        }
     }
 
     fn stops(&mut self, path: &Path) -> [Stop; 2] {

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use phizz_ir::{Type, Value};
+use phizz_ir::{Inst, Type, Value};
 use rustc_hash::FxHashMap;
 
+use super::pace::Counters;
+use super::progress::Point;
 use crate::edit::aliases::{Aliases, Cell};
 use crate::edit::conditions::about_the_operand;
 use crate::edit::floats::{Namesakes, Wishes};
@@ -27,14 +29,22 @@ pub(super) struct Path {
     pub(super) cursors: [Cursor; 2],
     /// Says which addresses are live. Both sides allocate and free in step, so they share one heap.
     pub(super) heap: Term,
+    /// Stands for the state that other modules keep to themselves.
+    pub(super) hidden: Term,
     pub(super) known: BTreeMap<Origin, Term>,
-    /// [Intervals](super::bounds) that hold. They are never generalized or rewritten.
+    /// [Intervals](crate::edit::bounds) that hold. They are never generalized or rewritten.
     pub(super) intervals: Vec<Term>,
     /// The facts that a later trip round a loop has put out of `known`.
     earlier: Vec<Term>,
     pub(super) cells: Vec<Cell>,
     /// Where the original was when the path began.
     pub(super) start: Position,
+    /// The cut point at which it began, unless that was the entry.
+    pub(super) point: Option<Point>,
+    /// How many trips round its loops the original is [behind](super::pace) the edit.
+    pub(super) debt: i32,
+    /// Whether each side has gone round a loop that it promises to leave.
+    pub(super) promises_to_end: [bool; 2],
     /// The conditions for the edit to be defined that have yet to be shown.
     pub(super) open: BTreeMap<Origin, Term>,
     /// How often the edit has moved since the original did.
@@ -70,11 +80,15 @@ impl Path {
         let (known, intervals, earlier, cells, open, choices, wishes) = Default::default();
         Path {
             start: cursors[BEFORE].position,
+            point: None,
+            debt: 0,
+            promises_to_end: [false; 2],
             intervals,
             earlier,
             cells,
             cursors,
             heap,
+            hidden: heap,
             known,
             open,
             lag: 0,
@@ -90,6 +104,7 @@ impl Path {
     /// The same state, as the start of a path.
     pub(super) fn restarted(&self) -> Path {
         Path {
+            hidden: self.hidden,
             known: self.known.clone(),
             cells: self.cells.clone(),
             open: self.open.clone(),
@@ -114,6 +129,11 @@ impl Path {
 
     pub(super) fn facts(&self) -> impl Iterator<Item = Term> {
         self.intervals.iter().chain(&self.earlier).chain(self.known.values()).copied()
+    }
+
+    /// Whether the edit has come round to a requirement that is still open.
+    pub(super) fn has_repeated_requirements(&self) -> bool {
+        self.open.keys().any(|&(.., index)| index >= REPEAT)
     }
 
     /// The choices that the original alone has made on this path, and on which no decision rests.
@@ -151,7 +171,7 @@ impl Path {
     pub(super) fn parts(&self, live: &[Vec<Value>; 2]) -> Vec<Term> {
         let sides = self.state(BEFORE, &live[BEFORE]).chain(self.state(AFTER, &live[AFTER]));
         sides
-            .chain([self.heap])
+            .chain([self.heap, self.hidden])
             .chain(self.open.values().chain(self.known.values()).copied())
             .chain(self.cells.iter().flat_map(|cell| [cell.memory, cell.address, cell.value]))
             .collect()
@@ -165,7 +185,7 @@ impl Path {
             cursor.values.extend(live.iter().map(|&value| (value, next())));
             cursor.memory = next();
         }
-        self.heap = next();
+        (self.heap, self.hidden) = (next(), next());
         self.open.values_mut().chain(self.known.values_mut()).for_each(|fact| *fact = next());
         for cell in &mut self.cells {
             *cell = Cell { memory: next(), address: next(), value: next() };
@@ -199,14 +219,14 @@ impl Path {
         }
     }
 
-    /// Advances one side by `action`.
+    /// Advances one side by `action`, and returns the heads of the loops that it has passed.
     pub(super) fn step(
         &mut self,
         side: usize,
-        namesakes: &Namesakes,
+        (namesakes, counters): (&Namesakes, &Counters),
         terms: &mut Terms,
         action: impl FnOnce(&mut Cursor, &mut Stepper<'_>),
-    ) {
+    ) -> Vec<Position> {
         if side == AFTER {
             self.close_decided_choices(terms);
         }
@@ -225,12 +245,16 @@ impl Path {
             choices,
             wishes,
             namesakes,
+            counters,
             other,
             passage,
+            heads: Vec::new(),
+            promises_to_end: &mut self.promises_to_end[side],
             earlier,
             cells,
         };
         action(cursor, &mut stepper);
+        stepper.heads
     }
 }
 
@@ -242,9 +266,13 @@ pub(super) struct Stepper<'a> {
     choices: &'a mut Vec<Choice>,
     wishes: &'a mut Wishes,
     namesakes: &'a Namesakes,
+    counters: &'a Counters,
     /// Where the other side waits.
     other: &'a Cursor,
     passage: &'a mut Passage,
+    /// The heads of the loops that the step has passed.
+    heads: Vec<Position>,
+    promises_to_end: &'a mut bool,
     earlier: &'a mut Vec<Term>,
     cells: &'a [Cell],
 }
@@ -301,6 +329,16 @@ impl Observer for Stepper<'_> {
 
     fn computed(&mut self, result: Term) -> Term {
         result
+    }
+
+    fn entered_with(&mut self, phi: Inst, input: Term) -> Term {
+        let counter = self.counters.get(&phi).map(|&it| Kind::Counter(it));
+        counter.map_or(input, |kind| self.terms.make(kind, self.terms[input].ty, &[input]))
+    }
+
+    fn began_a_trip(&mut self, head: Position, promises_to_end: bool) {
+        self.heads.push(head);
+        *self.promises_to_end |= promises_to_end;
     }
 
     fn stepped(&mut self, passage: Passage) {

@@ -4,10 +4,11 @@ use phizz_ir::{Derived, Flags, Op, Semantics, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Induction;
+use super::pace::totals;
 use super::path::{Home, Path};
 use super::stores::settle;
 use crate::edit::aliases::{Aliases, Tagged, Tags};
-use crate::edit::align::{Choices, align};
+use crate::edit::align::{Choices, Means, align};
 use crate::edit::conditions::{guard_of, without_negations};
 use crate::edit::facts::Facts;
 use crate::edit::lemma::Reach;
@@ -28,6 +29,10 @@ impl<'a> Induction<'a, '_> {
         let (facts, tags): (Facts, Tags<'_>) = (path.facts().collect(), self.tags(path));
         theirs.extend(path.open.values().flat_map(|&fact| &self.terms[fact].args));
         theirs.extend(self.stops(path)[AFTER].terms());
+        if self.tactic.follows_the_edit {
+            let (function, cursor) = (self.walkers[AFTER].routine.function, &path.cursors[AFTER]);
+            theirs.extend(totals(function, cursor, &live[AFTER], &mut self.terms));
+        }
         let hints = self.namesakes(path, &live);
         path.close_decided_choices(&self.terms);
         let floats = std::mem::take(&mut path.wishes.open);
@@ -38,8 +43,8 @@ impl<'a> Induction<'a, '_> {
             tags: Some(&tags),
             lemmas: Some((self.lemmas, &facts)),
         };
-        let images =
-            align(&mut aliases, [&ours, &theirs], &hints, &mut choices, self.tactic.intervals);
+        let means = Means { intervals: self.tactic.intervals, twins: self.tactic.is_patient };
+        let images = align(&mut aliases, [&ours, &theirs], &hints, &mut choices, means);
         path.wishes.open = choices.floats;
         path.rewrite(BEFORE, &live[BEFORE], &mut self.terms, &images);
         for homes in self.memories(&live) {

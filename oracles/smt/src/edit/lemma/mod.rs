@@ -6,7 +6,7 @@
 
 mod question;
 
-use question::{Key, Lemma, View};
+use question::{Key, Lemma, View, abstracted};
 use rustc_hash::FxHashMap;
 
 use super::decide::{Decision, decide};
@@ -15,8 +15,9 @@ use super::floats::is_lawful;
 use super::solver::{Answer, Question, Solver, cost_of_building};
 use super::term::{Term, Terms};
 
-/// The budget for one local question.
+/// The most and the least budget for one local question.
 const LOCAL_LIMIT: u32 = 200_000;
+const LEAST_LIMIT: u32 = 30_000;
 
 /// A guess that has cost this much without facts is given up.
 const HARD: u32 = 2_500;
@@ -83,8 +84,11 @@ impl Lemmas {
             || facts.contains(goal)
             || terms.has_floats() && is_lawful(goal, terms)
         {
-            let used = if facts.contains(goal) { std::slice::from_ref(&goal) } else { &[] };
-            self.solver.keep(terms, &Question::new(used, Some(goal), 0), "unsat");
+            if self.solver.keeps_queries() {
+                let (plain, images) = abstracted(terms, &[goal], &terms.below([goal], usize::MAX));
+                let used = Vec::from_iter(facts.contains(goal).then_some(images[&goal]));
+                self.solver.keep(&plain, &Question::new(&used, Some(images[&goal]), 0), "unsat");
+            }
             return true;
         }
         // Z3 is asked only once no view has given a quick answer.
@@ -108,9 +112,12 @@ impl Lemmas {
             }
         }
         open.into_iter().any(|(view, lemma, earlier)| {
-            // A local question gets its full limit even if less budget is left, so that its answer does
-            // not depend on when it was asked.
-            let limit = if view == View::Whole { self.solver.left() / 2 } else { LOCAL_LIMIT };
+            let limit = match view {
+                View::Whole => self.solver.left() / 2,
+                _ if reach == Reach::Everything => LOCAL_LIMIT,
+                // A wrong guess must leave enough for the right one.
+                _ => (self.solver.left() / 8).clamp(LEAST_LIMIT, LOCAL_LIMIT),
+            };
             self.solver.left() > 0 && limit > earlier && self.solve(&lemma, limit)
         })
     }

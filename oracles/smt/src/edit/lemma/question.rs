@@ -132,6 +132,7 @@ impl Lemma {
                 }
             }
         }
+        keep_connected(&mut given, images[&goal], &small);
         let (goal, all) = (
             images[&goal],
             small.reachable(given.iter().copied().chain([images[&goal]]), |_| true),
@@ -187,6 +188,33 @@ impl Lemma {
     }
 }
 
+/// Keeps the `facts` that share a variable with `goal`, or with another that is kept. The rest could only help by
+/// contradicting each other, which is all that can help a goal with no variables.
+fn keep_connected(facts: &mut Vec<Term>, goal: Term, terms: &Terms) {
+    let leaves = |root: Term| {
+        let mut leaves = terms.reachable([root], |_| true);
+        leaves.retain(|&it| matches!(terms[it].kind, Kind::Variable { .. } | Kind::Address(_)));
+        leaves
+    };
+    let mut reached = FxHashSet::from_iter(leaves(goal));
+    let mut others =
+        Vec::from_iter(facts.iter().filter(|_| !reached.is_empty()).map(|&it| (it, leaves(it))));
+    others.retain(|(_, own)| !own.is_empty());
+    loop {
+        let count = others.len();
+        others.retain(|(_, own)| {
+            let is_connected = own.iter().any(|leaf| reached.contains(leaf));
+            // Every access shares the heap.
+            reached.extend(own.iter().filter(|&&leaf| is_connected && terms[leaf].ty != Type::Mem));
+            !is_connected
+        });
+        if others.len() == count {
+            let others = FxHashSet::from_iter(others.into_iter().map(|(fact, _)| fact));
+            return facts.retain(|fact| !others.contains(fact));
+        }
+    }
+}
+
 /// The operations that are below one of `roots` and not below the other. The walk takes the newest
 /// term first, so it can stop once all that remain are shared, however deep those are.
 fn difference(terms: &Terms, roots: [Term; 2]) -> Vec<Term> {
@@ -213,13 +241,17 @@ fn difference(terms: &Terms, roots: [Term; 2]) -> Vec<Term> {
 
 /// Copies `roots` into a new table, with a variable for each term that is neither `shown` nor constant. Gives the
 /// copy of each term too.
-fn abstracted(
+pub(super) fn abstracted(
     terms: &Terms,
     roots: &[Term],
     shown: &FxHashSet<Term>,
 ) -> (Terms, FxHashMap<Term, Term>) {
     let is_open = |term: Term| {
-        terms.constant(term).is_none() && (shown.contains(&term) || terms.place(term).is_some())
+        terms.constant(term).is_none()
+            && !matches!(terms[term].kind, Kind::Answer(_) | Kind::Asked)
+            && (shown.contains(&term)
+                || terms.place(term).is_some()
+                || matches!(terms[term].kind, Kind::Counter(_)))
     };
     let (mut small, mut images) = (Terms::new(terms.semantics), FxHashMap::<Term, Term>::default());
     for term in terms.reachable(roots.iter().copied(), is_open) {
@@ -227,6 +259,8 @@ fn abstracted(
         let is_literal = matches!(kind, Kind::Unset | Kind::Poison | Kind::Address(_));
         let image = if let Some(bits) = terms.constant(term) {
             small.int(ty, bits)
+        } else if let Kind::Counter(_) = kind {
+            images[&args[0]]
         } else if is_literal || is_open(term) && !args.is_empty() {
             small.make(
                 kind,

@@ -66,7 +66,7 @@ pub(super) fn inline_in_edit(
     sites.has_changed.then_some(sites.function)
 }
 
-/// Inlines each callee of the original's `id` of which it has more calls than `edit` has.
+/// Inlines each callee of the original's `id` of which `edit` has another number of calls.
 pub(super) fn inline_in_original(
     [original, edited]: [&Module; 2],
     id: FuncId,
@@ -95,11 +95,8 @@ pub(super) fn inline_in_original(
 
 /// Whether the original has a function that can be paired with the edit's `function`.
 pub(super) fn has_counterpart(original: &Module, function: &Function) -> bool {
-    original.function_named(&function.name).is_some_and(|id| {
-        let old = &original.functions[id];
-        old.param_types().eq(function.param_types())
-            && old.result_types() == function.result_types()
-    })
+    let namesake = original.function_named(&function.name);
+    namesake.is_some_and(|id| original.functions[id].has_signature_of(function))
 }
 
 pub(super) fn is_internal(function: &Function) -> bool {
@@ -122,9 +119,14 @@ fn counts(module: &Module, function: &Function) -> Counts {
     counts
 }
 
-/// Whether the function calls itself by name.
+/// The calls in which the function names itself.
+pub(super) fn self_calls(module: &Module, id: FuncId) -> impl Iterator<Item = Inst> {
+    let calls = direct_calls(module, &module.functions[id]);
+    calls.filter(move |&(_, callee)| callee == id).map(|(call, _)| call)
+}
+
 pub(super) fn is_recursive(module: &Module, id: FuncId) -> bool {
-    direct_calls(module, &module.functions[id]).any(|(_, callee)| callee == id)
+    self_calls(module, id).next().is_some()
 }
 
 impl<'a> Sites<'a> {

@@ -17,21 +17,28 @@ use crate::edit::routine::Routine;
 
 /// Whether the body of `callee` would mean the same in place of `call`.
 pub(super) fn fits(caller: &Function, call: Inst, callee: &Function, semantics: Semantics) -> bool {
+    let modes = [caller, callee].map(|it| (it.notes.denormals, it.notes.f32_denormals));
+    is_movable(callee)
+        && modes[0] == modes[1]
+        && (semantics != Semantics::Cranelift || callee.slots().len() == 0)
+        && !catches(caller, call)
+}
+
+/// Whether `function` has a body, and one that can run in the frame of another call.
+pub(super) fn is_movable(function: &Function) -> bool {
     use Foreign::{Alloca, Exception, Resume, StackRestore, StackSave, StartScope, Unwound};
     let needs_its_frame = |inst: Inst| {
         matches!(
-            callee.op(inst),
+            function.op(inst),
             Op::Foreign(
                 Alloca | StackSave | StackRestore | StartScope | Unwound | Exception | Resume
             )
         )
     };
-    let modes = [caller, callee].map(|it| (it.notes.denormals, it.notes.f32_denormals));
-    !(callee.notes.is_declared || callee.notes.is_library || callee.notes.heap_op.is_some())
-        && modes[0] == modes[1]
-        && (semantics != Semantics::Cranelift || callee.slots().len() == 0)
-        && !catches(caller, call)
-        && !callee.insts().any(needs_its_frame)
+    let notes = &function.notes;
+    let is_a_builtin = notes.is_library && function.cfg().has_cycle(|_| true);
+    !(notes.is_declared || is_a_builtin || notes.heap_op.is_some())
+        && !function.insts().any(needs_its_frame)
 }
 
 pub(super) fn keeps_its_slots(callee: &Function) -> bool {
@@ -65,6 +72,12 @@ pub(super) fn inline(
 ) -> Inlined {
     let loops_end =
         [&*caller, callee].map(|it| it.notes.conduct.loops_end() || !it.cfg().has_cycle(|_| true));
+    let keeps_promises = manner != Manner::InEdit && semantics == Semantics::Llvm;
+    // What a function promises of all its loops becomes a promise of each.
+    if keeps_promises && caller.notes.conduct.loops_end() {
+        let latches = Vec::from_iter(caller.cfg().blocks().iter().map(|&it| caller.terminator(it)));
+        caller.notes.finite_latches.extend(latches);
+    }
     let (arguments, results) = (caller.operands(call)[1..].to_vec(), caller.results(call).to_vec());
     let start = caller.block_of(call).expect("the call is in a block");
     let index =
@@ -93,6 +106,12 @@ pub(super) fn inline(
         // An obstacle names the block that it is in.
         let own = callee.block_label(old).map_or_else(|| old.to_string(), str::to_owned);
         caller.name_block(blocks[old], &format!("{}.{own}", callee.name));
+        if callee.notes.finite_latches.contains(&callee.terminator(old))
+            || keeps_promises && callee.notes.conduct.loops_end()
+        {
+            let latch = caller.terminator(blocks[old]);
+            caller.notes.finite_latches.insert(latch);
+        }
         for (old, new) in callee.body(old).iter().zip(caller.body(blocks[old]).to_vec()) {
             copy_notes(callee, *old, caller, new);
             calls.extend(caller.op(new).is_call().then_some(new));
@@ -106,6 +125,9 @@ pub(super) fn inline(
     let dormant = Vec::from_iter(opening_markers(caller, blocks[callee.cfg().entry()]));
     add_lifetimes(caller, callee, first_slot, &dormant, [body, end]);
     if manner == Manner::InEdit {
+        if callee.notes.conduct.finite_loops != FiniteLoops::None {
+            caller.notes.conduct.finite_loops = FiniteLoops::Some;
+        }
         return Inlined { body, calls };
     }
     // The slots now start dormant in the caller, as they do in the edit.

@@ -2,7 +2,11 @@
 //!
 //! The original may be assumed to promise the same. What a stream holds inside counts as hidden state.
 
-use phizz_ir::{Access, Acts, Conduct, Escapes, Familiarity, Function, ParamConduct, Type};
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{
+    Access, Acts, Bulk, Conduct, Escapes, Familiarity, Foreign, FuncId, Function, Inst, Module, Op,
+    ParamConduct, Type,
+};
 
 /// Each function has a letter for each parameter, and a last one for the result if that is a new object.
 ///
@@ -25,9 +29,16 @@ const SYSTEM_CALLS: &str = "open:rn open64:rn read:nun system:r write:nrn";
 const STRINGS: &str = "memchr:snn strcspn:rr strnlen:rn strpbrk:sr strrchr:sn strspn:rr strstr:sr";
 /// These return, and also read the environment or the locale.
 const LOOKUPS: &str = "atoi:r atol:r getenv:r strcasecmp:rr strcoll:rr strncasecmp:rrn";
-/// These return, and may set `errno`.
+/// These return, and may use any memory.
 const CONVERSIONS: &str =
     "mktime:u strtod:su strtof:su strtol:sun strtoll:sun strtoul:sun strtoull:sun";
+/// These return, and use no memory but `errno`.
+const MATHEMATICS: &str = "\
+    acos:n acosf:n acosh:n asin:n asinf:n asinh:n atan:n atan2:nn atan2f:nn atanf:n atanh:n cbrt:n cos:n cosf:n \
+    cosh:n exp:n exp2:n exp2f:n expf:n expm1:n fmod:nn fmodf:nn hypot:nn ldexp:nn ldexpf:nn log:n log10:n log10f:n \
+    log1p:n log2:n log2f:n logf:n pow:nn powf:nn remainder:nn sin:n sinf:n sinh:n sqrt:n sqrtf:n tan:n tanf:n tanh:n";
+/// These return, and only write through their argument.
+const SPLITTERS: &str = "frexp:nw frexpf:nw modf:nw modff:nw";
 const ALLOCATORS: &str = "calloc:nn> malloc:n>";
 const RELEASERS: &str = "free:u realloc:un>";
 
@@ -37,16 +48,18 @@ pub(super) fn standard_conduct(declared: &Function) -> Option<Conduct> {
     let (plain, none, all) = (Acts::FREE | Acts::UNWIND, Access::empty(), Access::all());
     let returns = plain | Acts::STAY | Acts::SPIN | Acts::RECURSE;
     let groups = [
-        (STREAMS, plain, [none; 3]),
-        (SYSTEM_CALLS, Acts::FREE, [none; 3]),
-        (STRINGS, returns, [Access::WRITE, all, all]),
-        (LOOKUPS, returns, [Access::WRITE; 3]),
-        (CONVERSIONS, returns, [none; 3]),
-        (ALLOCATORS, returns, [all, none, all]),
-        (RELEASERS, returns - Acts::FREE, [none, none, all]),
+        (STREAMS, plain | Acts::BE_VAGUE, [none; 4]),
+        (SYSTEM_CALLS, Acts::FREE | Acts::BE_VAGUE, [none; 4]),
+        (STRINGS, returns, [Access::WRITE, all, all, all]),
+        (LOOKUPS, returns | Acts::BE_VAGUE, [Access::WRITE; 4]),
+        (CONVERSIONS, returns, [none; 4]),
+        (MATHEMATICS, returns | Acts::SYNCHRONIZE, [all, all, all, Access::READ]),
+        (SPLITTERS, returns | Acts::SYNCHRONIZE, [Access::READ, all, all, all]),
+        (ALLOCATORS, returns | Acts::BE_VAGUE, [all, none, all, all]),
+        (RELEASERS, returns - Acts::FREE, [none, none, all, all]),
     ];
     groups.into_iter().find_map(
-        |(list, mut never, [spares_arguments, spares_hidden, spares_other])| {
+        |(list, mut never, [spares_arguments, spares_hidden, spares_other, spares_errno])| {
             let letters = list
                 .split(' ')
                 .find_map(|entry| entry.strip_prefix(&*declared.name)?.strip_prefix(':'))?;
@@ -60,11 +73,39 @@ pub(super) fn standard_conduct(declared: &Function) -> Option<Conduct> {
                 spares_arguments,
                 spares_hidden,
                 spares_other,
+                spares_errno,
                 params,
                 ..Conduct::default()
             })
         },
     )
+}
+
+/// Puts before each move of a constant number of bytes the checks that the move itself will make. A proof does not
+/// look into the move, and passes rely on those.
+pub(super) fn state_preconditions(original: &mut Module) {
+    let mut moves: SecondaryMap<FuncId, Option<Bulk>> = SecondaryMap::new();
+    original.functions.iter().for_each(|(id, function)| moves[id] = function.notes.bulk);
+    for function in original.functions.values_mut() {
+        for block in function.cfg().blocks().to_vec() {
+            let mut body: Vec<Inst> = Vec::new();
+            for inst in function.body(block).to_vec() {
+                if let (Op::Call, &[callee, to, from, length]) =
+                    (function.op(inst), function.operands(inst))
+                    && let Some(bulk) = function.as_function(callee).and_then(|id| moves[id])
+                    && function.as_int(length).is_some_and(|bytes| bytes > 0)
+                {
+                    let pointers = [to].into_iter().chain((bulk == Bulk::Copy).then_some(from));
+                    let check = Op::Foreign(Foreign::Dereferenceable);
+                    body.extend(
+                        pointers.map(|it| function.append(block, check, &[it, length], &[])),
+                    );
+                }
+                body.push(inst);
+            }
+            function.permute_body(block, |own| own.copy_from_slice(&body));
+        }
+    }
 }
 
 fn param(letter: char) -> ParamConduct {

@@ -4,23 +4,28 @@
 //! [variables](scalars). The original may only become more defined by this, and the edit keeps its meaning. So a
 //! proof about the recast modules is one about those that were given.
 
+mod addresses;
 mod calls;
+mod classes;
 mod frames;
 mod inline;
 mod library;
 mod pointers;
+mod recursion;
 mod scalars;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 pub(super) use calls::{Bodies, Inlining};
+pub(super) use classes::without_idle_classes;
 use cranelift_entity::PrimaryMap;
 pub(super) use frames::{Frame, frames};
 use phizz_interpreter::Orderer;
 use phizz_ir::{
     Conduct, FiniteLoops, Form, FuncId, Function, Linkage, Module, Op, Semantics, Symbol,
 };
+pub(super) use recursion::with_loops;
 use rustc_hash::{FxHashMap, FxHashSet};
 use scalars::Plan;
 
@@ -43,14 +48,8 @@ pub(super) struct Recast {
 
 /// The edit must have no effects that [race](super::races), since only one order of them is kept.
 pub(super) fn recast(modules: [&Module; 2], inlining: Inlining) -> Recast {
-    let mut ordered = modules.map(in_order);
-    for (id, function) in modules[BEFORE].functions.iter() {
-        if let Some(standard) = library::standard_conduct(function) {
-            ordered[BEFORE].to_mut().functions[id].notes.conduct =
-                both(&function.notes.conduct, &standard);
-        }
-    }
-    let sources = with_variables(ordered.each_ref().map(|module| &**module));
+    let [original, edit] = modules.map(in_order);
+    let sources = with_variables([&original, &edit]);
     let sources @ [original, edit] = sources.each_ref().map(|module| &**module);
     let (mut recast, mut bodies) = (sources.map(Module::clone), FxHashMap::default());
     let (promises, mut conducts) = (Promises::of(edit), None);
@@ -58,6 +57,7 @@ pub(super) fn recast(modules: [&Module; 2], inlining: Inlining) -> Recast {
         let old = original.function_named(&function.name);
         let is_apart = |&old: &FuncId| {
             function.notes.is_judged_apart
+                && !function.notes.is_declared
                 && original.functions[old].notes.is_judged_apart
                 && calls::has_counterpart(original, function)
         };
@@ -93,7 +93,11 @@ pub(super) fn recast(modules: [&Module; 2], inlining: Inlining) -> Recast {
         .symbols()
         .filter(|&it| original.notes(it).is_declared && declared.contains(original.name(it)));
     let used = [original.part(roots(original).chain(namesakes)), edit];
-    let modules = with_variables(used.each_ref()).map(Cow::into_owned);
+    let mut modules = with_variables(used.each_ref()).map(Cow::into_owned);
+    if modules[BEFORE].semantics == Semantics::Llvm {
+        addresses::keep_apart(&mut modules);
+        library::state_preconditions(&mut modules[BEFORE]);
+    }
     let is_open = |function: &Function| {
         calls::is_internal(function) && !function.notes.is_declared && !function.notes.is_library
     };
@@ -104,10 +108,38 @@ pub(super) fn recast(modules: [&Module; 2], inlining: Inlining) -> Recast {
 }
 
 /// The symbols that can be used without being named in the module.
-fn roots(module: &Module) -> impl Iterator<Item = Symbol> {
+pub(super) fn roots(module: &Module) -> impl Iterator<Item = Symbol> {
     module.symbols().filter(|&symbol| {
         module.linkage(symbol) == Linkage::Exported || module.notes(symbol).acts_unseen
     })
+}
+
+/// A [declaration] of each function that is `named`, and that the original leaves to be judged apart.
+pub(super) fn declarations(
+    original: &Module,
+    named: &FxHashSet<Arc<str>>,
+) -> FxHashMap<Arc<str>, Function> {
+    if named.is_empty() {
+        return FxHashMap::default();
+    }
+    let standard = with_standard_conduct(original);
+    let [original, _] = with_variables([&standard, &Module::default()]).map(Cow::into_owned);
+    let (conducts, functions) = (evident(&original), original.functions.iter());
+    functions
+        .filter(|(_, function)| function.notes.is_judged_apart && named.contains(&function.name))
+        .map(|(id, function)| (function.name.clone(), declaration(&original, id, &conducts)))
+        .collect()
+}
+
+/// The original, with the promises that it may be taken to make of other modules' functions.
+pub(super) fn with_standard_conduct(original: &Module) -> Cow<'_, Module> {
+    let mut module = Cow::Borrowed(original);
+    for (id, function) in original.functions.iter().filter(|(_, it)| it.notes.is_declared) {
+        if let Some(standard) = library::standard_conduct(function) {
+            module.to_mut().functions[id].notes.conduct = both(&function.notes.conduct, &standard);
+        }
+    }
+    module
 }
 
 /// Declares the original's `id`, with all that it promises or evidently keeps to. A proof for any such function holds
@@ -120,6 +152,7 @@ fn declaration(original: &Module, id: FuncId, evident: &PrimaryMap<FuncId, Condu
     let notes = &mut *declared.notes;
     (notes.is_declared, notes.line, notes.alignment) = (true, own.notes.line, own.notes.alignment);
     notes.is_mergeable = own.notes.is_mergeable;
+    notes.is_judged_apart = true;
     notes.conduct =
         Conduct { finite_loops: FiniteLoops::None, ..both(&own.notes.conduct, &evident[id]) };
     declared

@@ -165,7 +165,7 @@ impl Pointers {
 }
 
 /// The operands of which the result of `inst` is one, or a step from one.
-fn passed_on(function: &Function, inst: Inst) -> Option<&[Value]> {
+pub(super) fn passed_on(function: &Function, inst: Inst) -> Option<&[Value]> {
     let operands = function.operands(inst);
     match function.op(inst) {
         Op::Copy | Op::Phi | Op::Derived(Derived::Noundef) => Some(operands),

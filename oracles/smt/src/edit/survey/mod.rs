@@ -5,8 +5,8 @@ mod initializes;
 use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use initializes::{EVERYWHERE, Use, bulk_length, initialized, offset_from};
 use phizz_ir::{
-    Access, Acts, Block, Conduct, Constant, Conversion, Escapes, FiniteLoops, Foreign, FuncId,
-    Function, Inst, Module, Op, ParamConduct, Symbol, Type, Value,
+    Access, Acts, Block, Conduct, Constant, Conversion, Derived, Escapes, FiniteLoops, Foreign,
+    FuncId, Function, Inst, Module, Omission, Op, ParamConduct, Symbol, Type, Unmodelled, Value,
 };
 
 use super::claims::{both, catches, own_callee, with_implied};
@@ -51,6 +51,7 @@ fn blameless(function: &Function) -> Conduct {
         spares_arguments: Access::all(),
         spares_hidden: Access::all(),
         spares_other: Access::all(),
+        spares_errno: Access::all(),
         params: vec![param; function.data_params().len()],
         finite_loops: FiniteLoops::None,
     }
@@ -99,6 +100,7 @@ impl Survey {
         let results = returns().flat_map(|inst| function.data_operands(inst));
         let returned = results.fold(0, |all, &result| all | survey.sources[result]);
         survey.conduct.never.set(Acts::SHARE_RESULT, returned & !(HEAP & !survey.escaped) == 0);
+        survey.conduct.never.set(Acts::BE_VAGUE, returns().all(|it| returns_known(function, it)));
         let assignments = function.assignments();
         for (index, &value) in function.data_params().iter().enumerate().take(MAX_PARAMS) {
             let is_fixed = |value: Value| assignments[value] <= 1;
@@ -112,7 +114,16 @@ impl Survey {
                 returns().all(|inst| function.data_operands(inst) == [value]) && is_fixed(value);
             param.initializes = initializes.unwrap_or_default();
         }
-        if function.data_params().len() > MAX_PARAMS {
+        let hides_conduct = |construct: &Unmodelled| {
+            matches!(construct.omission, Omission::Meaning | Omission::Guarantee)
+        };
+        if survey.escaped & SLOT != 0 {
+            survey.conduct.never -= Acts::VARY;
+        }
+        if function.data_params().len() > MAX_PARAMS
+            || function.notes.unmodelled.iter().any(hides_conduct)
+            || function.insts().any(|inst| function.op(inst) == Op::Foreign(Foreign::Unsupported))
+        {
             survey.conduct = Conduct::default();
         }
         survey
@@ -182,6 +193,15 @@ impl Survey {
         let operands = function.data_operands(inst);
         let sources: Vec<Sources> = operands.iter().map(|&operand| self.sources[operand]).collect();
         let all = sources.iter().fold(0, |all, next| all | next);
+        // Each call may choose anew, and may find its slots elsewhere.
+        let mut results = function.data_results(inst).iter();
+        if matches!(function.op(inst), Op::Freeze | Op::Alloc)
+            || results.any(|&result| function.ty(result).is_float())
+            || all & SLOT != 0
+                && matches!(function.op(inst), Op::Compare(_) | Op::Convert(_) | Op::Return)
+        {
+            self.conduct.never -= Acts::VARY;
+        }
         match function.op(inst) {
             Op::Load => self.touch(all, Access::READ),
             Op::Store => {
@@ -234,6 +254,7 @@ impl Survey {
                 let spin = if ends { Acts::SPIN } else { Acts::empty() };
                 self.conduct.never &= (callee.never - Acts::SPIN) | spin | caught;
                 self.conduct.spares_hidden &= callee.spares_hidden;
+                self.conduct.spares_errno &= callee.spares_errno;
                 self.touch(UNKNOWN, callee.spares_other.complement());
                 self.touch(sources[0], Access::READ);
                 for (index, &argument) in sources[1..].iter().enumerate() {
@@ -251,8 +272,10 @@ impl Survey {
 
     fn touch(&mut self, sources: Sources, access: Access) {
         self.blind |= if sources & UNKNOWN == 0 { Access::empty() } else { access };
-        self.conduct.spares_other -=
-            if sources & (UNKNOWN | GLOBAL | HEAP) == 0 { Access::empty() } else { access };
+        if sources & (UNKNOWN | GLOBAL | HEAP) != 0 {
+            self.conduct.spares_other -= access;
+            self.conduct.spares_errno -= access;
+        }
         for (index, param) in self.conduct.params.iter_mut().enumerate().take(MAX_PARAMS) {
             if sources >> index & 1 == 1 {
                 param.spares -= access;
@@ -287,6 +310,17 @@ pub(super) fn conduct_of_call(
             function.notes.calls.get(&inst).unwrap_or(&nothing),
         )),
     }
+}
+
+/// Whether each value that the instruction `exit` returns is a number, or has just been checked by `noundef`.
+fn returns_known(function: &Function, exit: Inst) -> bool {
+    let body = function.body(function.block_of(exit).expect("it is in a block"));
+    let checks =
+        body.iter().rev().take_while(|&&it| function.op(it) == Op::Derived(Derived::Noundef));
+    function.data_operands(exit).iter().all(|&value| {
+        function.as_int(value).is_some()
+            || checks.clone().any(|&it| function.operands(it) == [value])
+    })
 }
 
 /// The instructions that may run after one of `marked`.

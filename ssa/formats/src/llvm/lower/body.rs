@@ -239,6 +239,8 @@ impl<'a> Body<'a, '_> {
             self.settle_inexact_uses();
             let function = &mut self.code.function;
             function.notes.conduct.finite_loops = finite_loops(function, &self.finite_latches);
+            let latches = self.finite_latches.iter().map(|block| function.terminator(block));
+            function.notes.finite_latches = latches.collect();
         }
         let function = self.code.function;
         match first_non_ssa_use(&function) {

@@ -47,14 +47,8 @@ impl Scope<'_> {
                 param.initializes = ranges
             }
             (Position::Whole, "memory") if let Some(allowed) = memory(items) => {
-                // A run in which `errno` is left alone is one that can really happen.
-                if !allowed.other.contains(allowed.errno) {
-                    self.leave_out(at, Omission::Instruction, "an access of `errnomem`");
-                }
-                spare(
-                    conduct,
-                    [allowed.arguments, allowed.hidden, allowed.other].map(Access::complement),
-                );
+                let Allowed { arguments, hidden, other, errno } = allowed;
+                spare(conduct, [arguments, hidden, other, errno].map(Access::complement));
             }
             _ if !matches!(attribute, Attribute::Keyword(_, Argument::None)) => return false,
             (Position::Parameter, word) => return parameter_word(word, param),
@@ -130,10 +124,10 @@ fn parameter_word(word: &str, param: &mut ParamConduct) -> bool {
 fn function_word(word: &str, conduct: &mut Conduct) -> bool {
     let (none, all) = (Access::empty(), Access::all());
     match word {
-        _ if let Some(spared) = spared_by(word) => spare(conduct, [spared; 3]),
-        "argmemonly" => spare(conduct, [none, all, all]),
-        "inaccessiblememonly" => spare(conduct, [all, none, all]),
-        "inaccessiblemem_or_argmemonly" => spare(conduct, [none, none, all]),
+        _ if let Some(spared) = spared_by(word) => spare(conduct, [spared; 4]),
+        "argmemonly" => spare(conduct, [none, all, all, all]),
+        "inaccessiblememonly" => spare(conduct, [all, none, all, all]),
+        "inaccessiblemem_or_argmemonly" => spare(conduct, [none, none, all, all]),
         "nounwind" => conduct.never |= Acts::UNWIND,
         "nosync" => conduct.never |= Acts::SYNCHRONIZE,
         "nofree" => conduct.never |= Acts::FREE,
@@ -146,10 +140,11 @@ fn function_word(word: &str, conduct: &mut Conduct) -> bool {
     true
 }
 
-fn spare(conduct: &mut Conduct, [arguments, hidden, other]: [Access; 3]) {
+fn spare(conduct: &mut Conduct, [arguments, hidden, other, errno]: [Access; 4]) {
     conduct.spares_arguments |= arguments;
     conduct.spares_hidden |= hidden;
     conduct.spares_other |= other;
+    conduct.spares_errno |= errno;
 }
 
 /// Splits an item such as `argmem: read`, whose label is optional.

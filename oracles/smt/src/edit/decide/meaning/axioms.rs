@@ -15,34 +15,48 @@ pub(super) struct StandIn {
     result: Word,
 }
 
+/// Something that always holds, and that the diagrams of the terms do not say.
+pub(super) enum Debt {
+    /// Where an object, or a step within one, can lie.
+    Placing(Term),
+    /// When this step leaves its object, which the variable stands for.
+    Leaving(Term, Bit),
+    /// How the stand-in with this index is bounded, and relates to the earlier ones.
+    StandIn(usize),
+}
+
 impl Meaning<'_> {
-    /// What always holds of the terms and the stand-ins so far, and their diagrams do not say.
-    pub(in crate::edit::decide) fn axioms(&mut self) -> Vec<Bit> {
-        for (term, _) in Vec::from_iter(self.aspects.keys().copied()) {
-            if !self.axioms.1.contains(&term)
-                && let Some(axiom) = self.axiom(term)
-            {
-                self.axioms.0.push(axiom);
-                self.axioms.1.insert(term);
+    /// Makes premises of the next axiom. Returns whether there was one.
+    pub(in crate::edit::decide) fn add_an_axiom(&mut self) -> bool {
+        let Some(debt) = self.debts.pop_front() else { return false };
+        let axioms = match debt {
+            Debt::Placing(term) => Vec::from_iter(self.axiom(term)),
+            Debt::Leaving(step, variable) => {
+                let leaves = self.leaves_its_object(step);
+                let differs = leaves.and_then(|leaves| self.compute(|it| it.xor(variable, leaves)));
+                self.is_blurred |= differs.is_none();
+                Vec::from_iter(differs.map(|differs| !differs))
             }
-        }
-        while let Some(own) = self.stand_ins.get(self.axioms.2).cloned() {
-            for earlier in 0..self.axioms.2 {
-                let other = self.stand_ins[earlier].clone();
-                let agree = self.compute(|it| own.agrees_with(&other, it));
-                self.axioms.0.extend(agree.flatten());
+            Debt::StandIn(index) => {
+                let (own, earlier) =
+                    (self.stand_ins[index].clone(), self.stand_ins[..index].to_vec());
+                let mut axioms = Vec::from_iter(self.compute(|it| own.is_in_range(it)).flatten());
+                axioms.extend(
+                    earlier
+                        .iter()
+                        .filter_map(|other| self.compute(|it| own.agrees_with(other, it))?),
+                );
+                axioms
             }
-            let is_in_range = self.compute(|it| own.is_in_range(it));
-            self.axioms.0.extend(is_in_range.flatten());
-            self.axioms.2 += 1;
-        }
-        self.axioms.0.clone()
+        };
+        self.premises.extend(axioms);
+        true
     }
 
     fn axiom(&mut self, term: Term) -> Option<Bit> {
         let node = &self.terms[term];
         match node.kind {
-            Kind::Address(object) if self.has_bits(term) => {
+            Kind::Address(object) => {
                 let (start, size) = (self.bits(term)?, u128::from(object.size.unwrap_or(0)));
                 let highest = number(u128::from(u64::MAX) - size, 64);
                 self.compute(|it| {
@@ -82,7 +96,7 @@ impl Meaning<'_> {
         if !self.abbreviations.contains_key(&plain) {
             let variable = self.unknown(1)?[0];
             let differs = self.compute(|it| it.xor(variable, plain))?;
-            self.axioms.0.push(!differs);
+            self.premises.push(!differs);
             self.abbreviations.insert(plain, variable);
         }
         Some(self.abbreviations[&plain].negated_if(condition.is_negated()))
@@ -104,6 +118,7 @@ impl Meaning<'_> {
             return Some(earlier.result.clone());
         }
         let result = self.unknown(width)?;
+        self.debts.push_back(Debt::StandIn(self.stand_ins.len()));
         self.stand_ins.push(StandIn { kind, operands, result: result.clone() });
         Some(result)
     }

@@ -10,9 +10,9 @@ mod axioms;
 mod masks;
 mod poison;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
-use axioms::StandIn;
+use axioms::{Debt, StandIn};
 use phizz_ir::{Cond, Flags, FloatClasses, Foreign, Op, Semantics, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -44,8 +44,10 @@ pub(super) struct Meaning<'a> {
     stand_ins: Vec<StandIn>,
     /// The variable that [abbreviates](Meaning::abbreviated) each condition.
     abbreviations: FxHashMap<Bit, Bit>,
-    /// The axioms so far, and the terms and the number of stand-ins that they cover.
-    axioms: (Vec<Bit>, FxHashSet<Term>, usize),
+    /// What the facts and the axioms so far say.
+    pub(super) premises: Vec<Bit>,
+    /// The axioms that have yet to be worked out.
+    debts: VecDeque<Debt>,
     unknowns: u32,
     /// Whether some variables stand for what the solver could look into.
     is_blurred: bool,
@@ -75,7 +77,7 @@ impl<'a> Meaning<'a> {
             }
             _ => None,
         });
-        let (fixed, (aspects, stand_ins, abbreviations, axioms)) =
+        let (fixed, (aspects, stand_ins, abbreviations, premises, debts)) =
             (fixed.collect(), Default::default());
         let (diagrams, bounds) = (Diagrams::new(), Bounds::under(terms, facts.iter().copied()));
         Meaning {
@@ -87,7 +89,8 @@ impl<'a> Meaning<'a> {
             aspects,
             stand_ins,
             abbreviations,
-            axioms,
+            premises,
+            debts,
             unknowns: 0,
             is_blurred: false,
         }
@@ -101,13 +104,15 @@ impl<'a> Meaning<'a> {
         !self.is_blurred && self.aspects.keys().filter(is_object).count() < 2
     }
 
-    /// What `fact` says, if it is about the bits of a term.
-    pub(super) fn premise(&mut self, fact: Term) -> Option<Bit> {
-        match self.terms[fact].kind {
+    /// Makes a premise of `fact`, if it is about the bits of a term.
+    pub(super) fn assume(&mut self, fact: Term) {
+        let premise = match self.terms[fact].kind {
             Kind::Known => self.is_unknown(self.terms[fact].args[0]).map(|bit| !bit),
             Kind::Is(_) | Kind::IsNot(_) | Kind::Within => self.is(fact, 1),
-            _ => None,
-        }
+            _ => return,
+        };
+        self.is_blurred |= premise.is_none();
+        self.premises.extend(premise);
     }
 
     pub(super) fn compute<T>(&mut self, work: impl FnOnce(&mut Metered<'_>) -> T) -> Option<T> {
@@ -193,6 +198,12 @@ impl<'a> Meaning<'a> {
             _ => self.find_provenance(term, aspect)?,
         };
         self.aspects.insert((term, aspect), word.clone());
+        if let (Kind::Address(_), Aspect::Bits)
+        | (Kind::Pure(Op::PtrAdd, Flags::INBOUNDS), Aspect::Poison) =
+            (self.terms[term].kind, aspect)
+        {
+            self.debts.push_back(Debt::Placing(term));
+        }
         Some(word)
     }
 
@@ -258,7 +269,7 @@ impl<'a> Meaning<'a> {
             // No integer becomes a NaN.
             let (float, kind) = (self.leaf(term, width)?, terms[term].ty.float_kind()?);
             let is_nan = self.compute(|it| it.is_in(FloatClasses::NAN, kind, &float));
-            self.axioms.0.extend(is_nan.flatten().map(|bit| !bit));
+            self.premises.extend(is_nan.flatten().map(|bit| !bit));
             return Some(float);
         };
         let operands = match step {

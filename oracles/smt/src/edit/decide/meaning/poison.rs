@@ -2,6 +2,7 @@
 
 use phizz_ir::{Cond, Flags, Op, Type};
 
+use super::axioms::Debt;
 use super::{Aspect, Meaning};
 use crate::edit::decide::diagram::Bit;
 use crate::edit::decide::words::{Word, number};
@@ -34,7 +35,9 @@ impl Meaning<'_> {
                 }
                 for promise in flags {
                     causes.push(if promise == Flags::INBOUNDS {
-                        self.leaves_its_object(term)?
+                        let leaves = self.unknown(1)?[0];
+                        self.debts.push_back(Debt::Leaving(term, leaves));
+                        leaves
                     } else if self.bounds.keeps(term, promise) {
                         Bit::NO
                     } else {
@@ -61,7 +64,7 @@ impl Meaning<'_> {
         self.compute(|it| it.any(causes))
     }
 
-    fn leaves_its_object(&mut self, term: Term) -> Option<Bit> {
+    pub(super) fn leaves_its_object(&mut self, term: Term) -> Option<Bit> {
         let [base, step] = self.terms[term].args[..] else { unreachable!("it is a `ptradd`") };
         let (size, step) = (self.aspect(base, Aspect::Size)?, self.bits(step)?);
         let offsets = [self.aspect(base, Aspect::Offset)?, self.aspect(term, Aspect::Offset)?];

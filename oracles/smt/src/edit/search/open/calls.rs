@@ -186,7 +186,7 @@ impl Open<'_> {
         [written, freed]: [Term; 2],
         terms: &mut Terms,
     ) {
-        let writes_anywhere = !conduct.spares_other.contains(Access::WRITE);
+        let writes_anywhere = !conduct.spares_elsewhere().contains(Access::WRITE);
         if writes_anywhere {
             self.shared = written;
         }
@@ -212,7 +212,7 @@ impl Answered {
     fn is_repeated_by(&self, request: &Request) -> bool {
         let (own, conduct) = (&self.request, &self.conduct);
         let reads_memory =
-            !(conduct.spares_arguments & conduct.spares_other).contains(Access::READ);
+            !(conduct.spares_arguments & conduct.spares_elsewhere()).contains(Access::READ);
         (&own.operands, &own.types) == (&request.operands, &request.types)
             && (own.view == request.view || !reads_memory)
             && (own.epoch == request.epoch || !reads_hidden(conduct))
@@ -235,7 +235,7 @@ fn agreement(
     }
     let sight = Sight::new(worlds, requests.map(|request| request.view), false);
     // What a callee may write must agree too, since it may leave some of that as it is.
-    if conduct.spares_other != Access::all() || !conduct.never.contains(Acts::UNWIND) {
+    if conduct.spares_elsewhere() != Access::all() || !conduct.never.contains(Acts::UNWIND) {
         goals.extend(sight.everything(terms));
     } else {
         let mut reached = [pointers(old, terms), pointers(new, terms)].concat();
@@ -288,8 +288,8 @@ fn with_returned(
 }
 
 fn writes_nothing(conduct: &Conduct) -> bool {
-    let spared = conduct.spares_arguments & conduct.spares_hidden & conduct.spares_other;
-    spared.contains(Access::WRITE) && !conduct.never.contains(Acts::SHARE_RESULT)
+    conduct.spares_everywhere().contains(Access::WRITE)
+        && !conduct.never.contains(Acts::SHARE_RESULT)
 }
 
 fn reads_hidden(conduct: &Conduct) -> bool {

@@ -15,7 +15,7 @@ impl Vows<'_> {
         let base = terms.base(address);
         let spared = match (terms[base].kind, self.arguments.iter().position(|&it| it == base)) {
             (Kind::Variable { .. }, Some(index)) => self.conduct.spares_through(index),
-            (Kind::Address(object), _) if !object.is_local() => self.conduct.spares_other,
+            (Kind::Address(object), _) if !object.is_local() => self.conduct.spares_elsewhere(),
             _ => Access::empty(),
         };
         spared.contains(Access::WRITE)

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Path, Search};
 use crate::edit::aliases::Aliases;
-use crate::edit::align::{Choices, align};
+use crate::edit::align::{Choices, Means, align};
 use crate::edit::encode::Choosing;
 use crate::edit::evaluate::Sample;
 use crate::edit::floats::{OpenChoices, attainment};
@@ -47,7 +47,7 @@ impl<'a, W: World<'a>> Search<'a, '_, W> {
         let mut choices = Choices { freezes: Vec::new(), floats: open.clone() };
         let mut aliases =
             Aliases { lemmas: Some((self.lemmas, &facts)), ..Aliases::plain(terms, &[]) };
-        let images = align(&mut aliases, [&old, &new], &hints, &mut choices, false);
+        let images = align(&mut aliases, [&old, &new], &hints, &mut choices, Means::default());
         let mut aligned = with_images(goals, &parts, &images, terms);
         attain(&mut aligned, choices.floats, terms);
         attain(goals, open, terms);

@@ -28,6 +28,7 @@ pub(crate) fn conduct_of(name: &str) -> Conduct {
         spares_arguments: Access::all(),
         spares_hidden: Access::all(),
         spares_other: Access::all(),
+        spares_errno: Access::all(),
         ..Conduct::default()
     };
     let with_params = |params: Vec<ParamConduct>| Conduct {
@@ -81,6 +82,7 @@ pub(crate) fn conduct_of(name: &str) -> Conduct {
             never: pure.never - Acts::STAY,
             spares_hidden: Access::empty(),
             spares_other: if name == "exit" { Access::empty() } else { Access::all() },
+            spares_errno: if name == "exit" { Access::empty() } else { Access::all() },
             ..pure
         },
         "lifetime.start" | "lifetime.end" => with_params(vec![untouched; 2]),

@@ -1,0 +1,164 @@
+//! Shows that the edit ends, or is entitled not to, wherever the original is defined.
+//!
+//! A run that goes on for ever passes cut points for ever, and so ends up in a cycle of *transitions* between them.
+//! Two kinds of cycle would be wrong: one on which the edit waits, and one on which it goes round a loop that it
+//! promises to leave. Such a cycle is harmless if the original promises to leave it too, or if it has a *rank*. That is
+//! a value which never moves back, and moves on at least once in each trip. A number cannot do so for ever.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use phizz_ir::{Cond, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Induction;
+use super::path::Path;
+use crate::edit::facts::Facts;
+use crate::edit::lemma::Reach;
+use crate::edit::pairing::{AFTER, BEFORE};
+use crate::edit::term::{Kind, Term};
+
+/// How many values are tried as the rank of one cycle.
+const MOST_RANKS: usize = 6;
+
+/// The number of a cut point.
+pub(super) type Point = usize;
+
+pub(super) struct Transition {
+    from: Point,
+    to: Point,
+    /// Whether the edit has not moved, or is not yet shown to be defined.
+    edit_waits: bool,
+    edit_promises: bool,
+    facts: Facts,
+    /// The first and the last term of each of the original's integers that is live at both ends.
+    values: BTreeMap<Value, [Term; 2]>,
+}
+
+/// For each cut point, the transitions from its latest pattern on which the original promises nothing.
+pub(super) type Transitions = BTreeMap<Point, Vec<Transition>>;
+
+impl Transition {
+    /// `path` has reached the cut point `to` with these `facts`. `start` has the terms that it began with.
+    pub(super) fn new(
+        start: Vec<(Value, Term)>,
+        path: &Path,
+        to: Point,
+        facts: Facts,
+        edit_spins: bool,
+    ) -> Option<(Point, Transition)> {
+        let from = path.point.filter(|_| !path.promises_to_end[BEFORE])?;
+        let last = &path.cursors[BEFORE].values;
+        let values = start.into_iter().map(|(it, first)| (it, [first, last[&it]])).collect();
+        let (edit_waits, edit_promises) = (
+            path.moves[AFTER] == 0 && !edit_spins || !path.open.is_empty(),
+            path.promises_to_end[AFTER],
+        );
+        Some((from, Transition { from, to, edit_waits, edit_promises, facts, values }))
+    }
+}
+
+impl Induction<'_, '_> {
+    /// Says what may be wrong with a run that goes on for ever.
+    pub(super) fn doubt_of_progress(&mut self) -> Option<&'static str> {
+        let transitions = std::mem::take(&mut self.transitions);
+        let all = || transitions.values().flatten();
+        if !self.cycles_end(all().filter(|it| it.edit_waits).collect(), |_| true) {
+            Some("the original may loop for ever where the edit does not")
+        } else if !self.cycles_end(all().collect(), |it| it.edit_promises) {
+            Some("the edit promises to leave a loop that the original may not")
+        } else {
+            None
+        }
+    }
+
+    /// Whether no run can stay among `transitions` and take one that `counts` for ever.
+    fn cycles_end(
+        &mut self,
+        transitions: Vec<&Transition>,
+        counts: fn(&Transition) -> bool,
+    ) -> bool {
+        let mut pending = vec![transitions];
+        while let Some(transitions) = pending.pop() {
+            if !transitions.iter().any(|it| counts(it)) {
+                continue;
+            }
+            for cycles in components(&transitions) {
+                if cycles.iter().any(|it| counts(it)) {
+                    let Some(rest) = self.without_ranked(&cycles) else { return false };
+                    pending.push(rest);
+                }
+            }
+        }
+        true
+    }
+
+    /// Finds a rank for `cycles`, and returns the transitions on which it may stand still.
+    fn without_ranked<'t>(&mut self, cycles: &[&'t Transition]) -> Option<Vec<&'t Transition>> {
+        let moving = cycles.iter().flat_map(|it| &it.values).filter(|(_, [a, b])| a != b);
+        let moving = BTreeSet::from_iter(moving.map(|(&value, _)| value));
+        let is_kept = |value: &Value| cycles.iter().all(|it| it.values.contains_key(value));
+        let orders = [
+            [Cond::Ult, Cond::Ule],
+            [Cond::Slt, Cond::Sle],
+            [Cond::Ugt, Cond::Uge],
+            [Cond::Sgt, Cond::Sge],
+        ];
+        let values = moving.into_iter().filter(is_kept).take(MOST_RANKS);
+        values.flat_map(|value| orders.map(|order| (value, order))).find_map(
+            |(value, [strict, loose])| {
+                let mut rest = Vec::new();
+                for &transition in cycles {
+                    let [first, last] = transition.values[&value];
+                    if first == last || !self.is_ordered(transition, strict, [first, last]) {
+                        (first == last || self.is_ordered(transition, loose, [first, last]))
+                            .then_some(())?;
+                        rest.push(transition);
+                    }
+                }
+                (rest.len() < cycles.len()).then_some(rest)
+            },
+        )
+    }
+
+    fn is_ordered(&mut self, transition: &Transition, cond: Cond, [a, b]: [Term; 2]) -> bool {
+        let order = self.terms.compare(cond, a, b);
+        [(Kind::Is(1), order), (Kind::Known, a), (Kind::Known, b)].into_iter().all(
+            |(kind, subject)| {
+                let goal = self.terms.fact(kind, &[subject]);
+                self.lemmas.imply(&mut self.terms, &transition.facts, goal, Reach::Glance)
+            },
+        )
+    }
+}
+
+/// Groups the transitions that lie on cycles, so that two are together if one cycle can have both (Kosaraju).
+fn components<'t>(transitions: &[&'t Transition]) -> Vec<Vec<&'t Transition>> {
+    let [mut onward, mut back]: [FxHashMap<Point, Vec<Point>>; 2] = Default::default();
+    for &&Transition { from, to, .. } in transitions {
+        onward.entry(from).or_default().push(to);
+        back.entry(to).or_default().push(from);
+    }
+    let (mut finished, mut seen) = (Vec::new(), FxHashSet::default());
+    for transition in transitions {
+        let mut path = Vec::from_iter(seen.insert(transition.from).then_some(transition.from));
+        while let Some(point) = path.last() {
+            match onward.get_mut(point).and_then(Vec::pop) {
+                Some(next) => path.extend(seen.insert(next).then_some(next)),
+                None => finished.extend(path.pop()),
+            }
+        }
+    }
+    let mut leaders: FxHashMap<Point, Point> = FxHashMap::default();
+    for leader in finished.into_iter().rev() {
+        let mut pending = vec![leader];
+        while let Some(point) = pending.pop() {
+            leaders.entry(point).or_insert(leader);
+            pending.extend(back.remove(&point).unwrap_or_default());
+        }
+    }
+    let mut groups: BTreeMap<Point, Vec<&Transition>> = BTreeMap::new();
+    for &transition in transitions.iter().filter(|it| leaders[&it.from] == leaders[&it.to]) {
+        groups.entry(leaders[&transition.from]).or_default().push(transition);
+    }
+    groups.into_values().collect()
+}
