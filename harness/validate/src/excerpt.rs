@@ -18,7 +18,8 @@ pub(crate) fn excerpt(
     is_root: impl Fn(&Name) -> bool,
     is_outside: impl Fn(&Name) -> bool,
 ) -> Module {
-    let edited = edit.functions.iter().filter(|function| is_outside(&function.name));
+    // Extra arguments are passed to a declaration in another way than to a definition.
+    let edited = edit.functions.iter().filter(|it| is_outside(&it.name) && !it.is_variadic);
     let mut declared = FxHashMap::from_iter(edited.map(|it| (&it.name, declaration(edit, it))));
     // What is claimed of the result would have to be proved at each call.
     for function in &original.functions {

@@ -65,6 +65,15 @@ impl Datum {
 }
 
 impl Global {
+    /// Exports an internal variable, so that a proof covers whatever other code may leave in it. No other module
+    /// knows its address, and so none relies on that.
+    pub fn open(&mut self) {
+        self.linkage = Linkage::Exported;
+        if self.notes.interface.iter().any(|word| word == "unnamed_addr") {
+            self.notes.interface.retain(|word| word != "unnamed_addr");
+        }
+    }
+
     pub fn new(name: impl Into<Arc<str>>, linkage: Linkage, data: Vec<Datum>) -> Global {
         Global { name: name.into(), linkage, data, class: None, notes: Notes::default() }
     }

@@ -195,7 +195,7 @@ impl Indexed {
             other.linkage = Linkage::Internal;
         }
         for global in part.globals.values_mut().filter(|global| opened.contains(&global.name)) {
-            global.linkage = Linkage::Exported;
+            global.open();
         }
         Ok(part)
     }

@@ -22,8 +22,9 @@ use super::bounds::Bounds;
 use super::conditions::without_negations;
 use super::evaluate::{Samples, without_freedom};
 use super::floats::{OpenChoices, attainment};
+use super::kin::Kin;
 use super::lemma::Reach;
-use super::term::{Kind, Node, Term, Terms};
+use super::term::{Kind, Term, Terms};
 
 const SAMPLES: usize = 12;
 /// How many terms that agree on every sample are put to the solver.
@@ -41,7 +42,7 @@ pub(super) struct Choices {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Means {
     pub(super) intervals: bool,
-    pub(super) twins: bool,
+    pub(super) substitutions: bool,
 }
 
 /// Maps each subterm of `old`, the original's terms, and of `facts`, to a term that refines it, taken
@@ -71,7 +72,7 @@ pub(super) fn align(
     let mut images: FxHashMap<Term, Term> = FxHashMap::default();
     let mut answers: Option<FxHashMap<Term, Term>> = None;
     let (mut loads, mut failed): (Option<Loads>, FxHashSet<Term>) = Default::default();
-    let mut twins: Option<Twins> = None;
+    let mut kin: Option<Kin> = None;
     for term in ours {
         let (terms, _) = aliases.parts();
         let rebuilt = match (terms[term].kind, &terms[term].args[..]) {
@@ -129,6 +130,10 @@ pub(super) fn align(
             };
             // To fold a constant for no reason would lose the shape of a loop's first trip.
             others.retain(|other| terms.constant(rebuilt).is_none() || is_theirs.contains(other));
+            // Nor may a loop's test be taken for a constant because its first trips agree.
+            others.retain(|&it| {
+                !terms.counts(rebuilt) || terms[it].ty != Type::I1 || terms.constant(it).is_none()
+            });
             let (_, values) = guesser.signature(terms, rebuilt);
             let (is_dull, mut has_failed) = (values.iter().all(|&value| value == values[0]), false);
             let is_confirmed = |&candidate: &Term| {
@@ -171,19 +176,11 @@ pub(super) fn align(
                 };
                 image = others.into_iter().find(is_confirmed).unwrap_or(rebuilt);
             }
-            if image == rebuilt && means.twins && !is_theirs.contains(&rebuilt) {
-                let twins = twins.get_or_insert_with(|| Twins::among(&theirs, terms));
-                let near = twins.of(rebuilt, terms);
-                let is_confirmed = |&(twin, index): &(Term, usize)| {
-                    let operands = [rebuilt, twin].map(|it| terms[it].args[index]);
-                    let Node { kind, ty, .. } = terms[rebuilt];
-                    let args = terms[twin].args.clone();
-                    [operands, [terms.make(kind, ty, &args), twin]].into_iter().all(|pair| {
-                        let goal = terms.fact(Kind::Refines, &pair);
-                        lemmas.imply(terms, facts, goal, Reach::Glance)
-                    })
-                };
-                image = near.into_iter().find(is_confirmed).map_or(rebuilt, |it| it.0);
+            if image == rebuilt && !is_theirs.contains(&rebuilt) {
+                let kin = kin.get_or_insert_with(|| Kin::among(&theirs, terms));
+                image = kin
+                    .refinement(rebuilt, means.substitutions, terms, lemmas, facts)
+                    .unwrap_or(rebuilt);
             }
             failed.extend(
                 (has_failed && image == rebuilt && !is_theirs.contains(&rebuilt))
@@ -197,43 +194,6 @@ pub(super) fn align(
 
 fn is_about_floats(term: Term, terms: &Terms) -> bool {
     matches!(terms[term].kind, Kind::Float(_))
-}
-
-/// Operations of two operands, by the operation and either operand. Samples seldom meet every fact of a path, and so
-/// miss an operand that only a fact makes equal to another.
-struct Twins(FxHashMap<(Op, usize, Term), Vec<Term>>);
-
-impl Twins {
-    fn among(all: &[Term], terms: &Terms) -> Twins {
-        let mut twins: FxHashMap<(Op, usize, Term), Vec<Term>> = FxHashMap::default();
-        for &term in all.iter().rev() {
-            Twins::keys(term, terms).for_each(|key| twins.entry(key).or_default().push(term));
-        }
-        Twins(twins)
-    }
-
-    /// The newest terms that differ from `term` in just one operand, each with the index of that.
-    fn of(&self, term: Term, terms: &Terms) -> Vec<(Term, usize)> {
-        let alike = Twins::keys(term, terms).flat_map(|key @ (_, index, _)| {
-            self.0.get(&key).into_iter().flatten().take(CANDIDATES).map(move |&it| (it, index))
-        });
-        // A pass that uses such a fact puts a constant or a variable in place of what is computed.
-        let is_likely = |&(twin, index): &(Term, usize)| {
-            let [ours, theirs] = [term, twin].map(|it| terms[it].args[index]);
-            (terms[term].ty, terms[ours].ty) == (terms[twin].ty, terms[theirs].ty)
-                && terms.constant(ours).is_none()
-                && terms[theirs].args.is_empty()
-        };
-        alike.filter(is_likely).collect()
-    }
-
-    fn keys(term: Term, terms: &Terms) -> impl Iterator<Item = (Op, usize, Term)> {
-        let keys = match (terms[term].kind, &terms[term].args[..]) {
-            (Kind::Pure(op, _), &[a, b]) => Some([(op, 0, b), (op, 1, a)]),
-            _ => None,
-        };
-        keys.into_iter().flatten()
-    }
 }
 
 /// Loads, by their address and type.

@@ -91,8 +91,11 @@ fn declaring(module: &Module, declared: &FxHashMap<Arc<str>, Function>) -> Modul
     let mut part = module.part(roots(&module).chain(declarations));
     // A declared callee may call back, and so see whatever is not constant.
     for global in part.globals.values_mut().filter(|_| !declared.is_empty()) {
-        if !(global.notes.is_constant || global.notes.is_declared || global.notes.is_library) {
-            global.linkage = Linkage::Exported;
+        let notes = &global.notes;
+        if global.linkage == Linkage::Internal
+            && !(notes.is_constant || notes.is_declared || notes.is_library)
+        {
+            global.open();
         }
     }
     part

@@ -42,7 +42,7 @@ impl<'a> Promises<'a> {
         known.lacks(&self.edit.functions[callee].notes.conduct).is_none()
             && function.notes.calls.get(&call).is_none_or(|claimed| {
                 let survey = Survey::of(self.edit, function, &self.evident);
-                known.never.set(Acts::REACH_UP, !survey.may_pass_a_slot(function, call));
+                known.never.set(Acts::REACH_UP, !survey.may_pass_a_slot(function, call, &known));
                 known.lacks(claimed).is_none()
             })
     }
@@ -59,7 +59,8 @@ impl<'a> Promises<'a> {
                     Some(callee) => known[callee].clone(),
                     None => Conduct { never: Acts::all(), ..claimed.clone() },
                 };
-                callee.never.set(Acts::REACH_UP, !survey.may_pass_a_slot(function, inst));
+                let conduct = conduct_of_call(edit, function, inst, &self.evident);
+                callee.never.set(Acts::REACH_UP, !survey.may_pass_a_slot(function, inst, &conduct));
                 callee.lacks(claimed).map(|promise| format!("`{promise}` on a call in"))
             };
             let own =

@@ -14,6 +14,7 @@ mod chain;
 mod claims;
 mod conditions;
 mod conduct;
+mod constants;
 mod decide;
 mod encode;
 mod evaluate;
@@ -21,6 +22,7 @@ mod facts;
 mod floats;
 mod induction;
 mod interval;
+mod kin;
 mod lemma;
 mod object;
 mod pairing;
@@ -305,7 +307,8 @@ fn by_induction(
         if shortfall.doubt.is_none() && shortfall.unproved.is_empty() {
             return Ok(shortfall.queries);
         }
-        first.get_or_insert(shortfall);
+        // What stopped an attempt says more than what kept one from being made.
+        first = first.filter(|it: &Shortfall| it.doubt.is_none()).or(Some(shortfall));
         if !recast.can_inline_more {
             break;
         }

@@ -99,7 +99,8 @@ fn tactics(pairing: &Pairing<'_>, pair: [FuncId; 2]) -> impl Iterator<Item = Tac
     let patient = Tactic { is_patient: true, counts: has_loops, ..lemmas };
     let following = (has_loops && has_faster_loops(pairing, pair))
         .then_some(Tactic { follows_the_edit: true, ..patient });
-    let usual = [Some(lemmas), following, Some(patient), Some(intervals)];
+    let peeling = has_loops.then_some(Tactic { peels: true, ..lemmas });
+    let usual = [Some(lemmas), following, Some(patient), Some(intervals), peeling];
     for_large.into_iter().flatten().chain(usual.into_iter().flatten())
 }
 

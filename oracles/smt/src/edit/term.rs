@@ -153,6 +153,8 @@ struct Properties {
     constant: Option<u128>,
     certainty: Certainty,
     place: Option<(Object, i64)>,
+    /// Whether it is computed from a [`Kind::Counter`].
+    counts: bool,
     /// For a memory, how many writes made it.
     writes: u32,
     /// For a pointer that is made from another, its [base](Terms::base) and its [stem](Terms::stem).
@@ -193,7 +195,8 @@ impl Terms {
         if let Some(&term) = self.numbers.get(&node) {
             return term;
         }
-        let properties = self.properties_of(&node);
+        let counts = matches!(kind, Kind::Counter(_)) || args.iter().any(|&arg| self.counts(arg));
+        let properties = Properties { counts, ..self.properties_of(&node) };
         self.has_floats |= matches!(kind, Kind::Float(_));
         let term = self.nodes.push((node.clone(), properties));
         self.numbers.insert(node, term);
@@ -363,6 +366,11 @@ impl Terms {
         self.nodes[term].1.certainty
     }
 
+    /// Whether `term` depends on a counter that is on its first trips.
+    pub(super) fn counts(&self, term: Term) -> bool {
+        self.nodes[term].1.counts
+    }
+
     /// The object and offset that `term` points to, if both are constant.
     pub(super) fn place(&self, term: Term) -> Option<(Object, i64)> {
         self.nodes[term].1.place
@@ -452,12 +460,12 @@ impl Terms {
                     constant,
                     certainty: args.iter().map(|&arg| self.certainty(arg)).fold(own, Ord::max),
                     place,
-                    writes: 0,
                     base: source.map(|(source, _)| self.base(source)),
                     stem: source.and_then(|(source, step)| {
                         let (stem, offset) = self.stem(source);
                         Some((stem, offset.wrapping_add(step? as u64)))
                     }),
+                    ..Properties::default()
                 }
             }
             Kind::Float(step) => {

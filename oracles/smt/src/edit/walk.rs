@@ -13,6 +13,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::claims::access_claims;
 use super::conditions::{corollaries_of_access, guard_of, without_negations};
+use super::constants::constant_at;
 use super::floats::{is_on_floats, operate};
 use super::object::Object;
 use super::pairing::{AFTER, BEFORE, Pairing};
@@ -419,7 +420,8 @@ impl<'a> Walker<'a> {
             Op::Load => {
                 self.access(cursor.position, inst, first, ty, observer);
                 let memory = self.memory_of(cursor, inst).expect("a memory that is read is live");
-                observer.load(*memory, first, ty)
+                constant_at(self.pairing, self.routine.side, first, ty, observer.terms())
+                    .unwrap_or_else(|| observer.load(*memory, first, ty))
             }
             _ if is_on_floats(function.operation(inst), ty) => {
                 operate(&self.routine, inst, &operands, observer)

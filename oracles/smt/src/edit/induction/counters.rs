@@ -59,10 +59,14 @@ pub(super) fn guesses(
             (terms[counters[other].trips[0]].ty.width(), counters[other].stride.abs(), other)
         };
         let leads = Vec::from_iter((0..counters.len()).filter(|&other| rank(other) < rank(index)));
+        let leads = leads.into_iter().map(|lead| counters[lead]);
         let ways = leads
-            .into_iter()
-            .flat_map(|lead| [Conversion::Sext, Conversion::Zext].map(|op| (counters[lead], op)));
+            .clone()
+            .flat_map(|lead| [Conversion::Sext, Conversion::Zext].map(|op| (lead, op)));
         groups.push(ways.filter_map(|(lead, op)| counter.follows(terms, lead, op)).collect());
+        groups.push(
+            leads.filter_map(|lead| lead.follows(terms, counter, Conversion::Trunc)).collect(),
+        );
     }
     groups
 }
@@ -132,20 +136,20 @@ impl Counter {
         }))
     }
 
-    /// That this counter is a multiple of `lead`, widened by `op`, and a constant.
+    /// That this counter is a multiple of `lead`, resized by `op`, and a constant.
     fn follows(self, terms: &mut Terms, lead: Counter, op: Conversion) -> Option<Guess> {
         let ty: Type = terms[self.trips[0]].ty;
-        let is_wider = ty != terms[lead.trips[0]].ty;
-        (self.stride % lead.stride == 0 && (is_wider || op == Conversion::Sext)).then_some(())?;
+        let is_resized = ty != terms[lead.trips[0]].ty;
+        (self.stride % lead.stride == 0 && (is_resized || op == Conversion::Sext)).then_some(())?;
         let scale = self.stride / lead.stride;
         let scaled = |terms: &mut Terms, term: Term| {
-            let wide = if is_wider {
+            let resized = if is_resized {
                 terms.make(Kind::Pure(Op::Convert(op), Flags::NONE), ty, &[term])
             } else {
                 term
             };
             let factor = terms.int(ty, scale as u128);
-            if scale == 1 { wide } else { terms.binary(Binary::Mul, wide, factor) }
+            if scale == 1 { resized } else { terms.binary(Binary::Mul, resized, factor) }
         };
         let starts = [self, lead].map(|counter| counter.start(terms));
         let lead_start = scaled(terms, starts[1]);

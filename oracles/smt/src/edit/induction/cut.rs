@@ -24,6 +24,8 @@ const MAX_MOVES: u32 = 32;
 const MAX_UNROLLING: u32 = 300;
 /// How many trips the original may make past the edit before a path that follows the edit ends.
 const MAX_TRIPS_ALONE: i32 = 16;
+/// How many trips round a nest of loops may get cut points of their own.
+const MOST_PEELED: u32 = 16;
 /// How many times a patient path may fork before it ends at the next join.
 const MAX_FORKS: u32 = 6;
 /// Arrivals with more writes pending than this share one invariant, which then says little of memory.
@@ -34,8 +36,16 @@ const MOST_CELLS: usize = 16;
 /// A write that only one side has made: which memory and side, its size, and the constant part of its address.
 type Pending = (usize, usize, u32, u64);
 
-/// Where each side waits, which of the edit's requirements are still open, and how the memories differ.
-pub(super) type CutPoint = ([Position; 2], Vec<Origin>, Vec<Pending>);
+/// What the arrivals that share an invariant have in common. Those that come earlier in a run are less.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct CutPoint {
+    /// The original's [`trips`](Path::trips), and then where it waits.
+    progress: Vec<(Position, u32)>,
+    /// Where the edit waits, and which of its requirements are still open.
+    position: Position,
+    open: Vec<Origin>,
+    pending: Vec<Pending>,
+}
 
 impl Induction<'_, '_> {
     pub(super) fn is_cut_point(&self, path: &Path, stops: &[Stop; 2]) -> bool {
@@ -79,7 +89,14 @@ impl Induction<'_, '_> {
         path.close_decided_choices(&self.terms);
         let live = self.live(path);
         let (bases, pending) = self.split_memories(path, &live);
-        let point = (positions, path.open.keys().copied().collect(), pending);
+        self.limit_trips(path);
+        let trips = path.trips.iter().map(|(&head, &count)| (head, count));
+        let point = CutPoint {
+            progress: trips.chain([(positions[BEFORE], 0)]).collect(),
+            position: positions[AFTER],
+            open: path.open.keys().copied().collect(),
+            pending,
+        };
         let (facts, tags) = (Facts::from_iter(path.facts()), self.tags(path));
         let cells = std::mem::take(&mut path.cells);
         let lemmas = self.tactic.lemmas.then_some((&mut *self.lemmas, &facts));
@@ -126,6 +143,16 @@ impl Induction<'_, '_> {
         self.changed.extend((has_changed || has_guessed).then_some(point));
         if has_guessed {
             self.start_again_after(number, path.point);
+        }
+    }
+
+    /// Forgets the trips round loops that the original has left, and counts no further than [`MOST_PEELED`].
+    fn limit_trips(&self, path: &mut Path) {
+        let routine = &self.walkers[BEFORE].routine;
+        let block = routine.starts[routine.actions[path.cursors[BEFORE].position].1];
+        path.trips.retain(|head, _| (*head..=self.extents[head]).contains(&block));
+        if path.trips.values().fold(1, |all: u32, &count| all.saturating_mul(count)) > MOST_PEELED {
+            path.trips.values_mut().for_each(|count| *count = MOST_PEELED + 1);
         }
     }
 

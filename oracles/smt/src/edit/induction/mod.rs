@@ -34,8 +34,10 @@ use invariant::Invariant;
 use pace::{Counters, Paces};
 use path::{Path, Stepper};
 use phizz_ir::text::Names;
-use phizz_ir::{FuncId, Semantics, Type, Value};
+use phizz_ir::{FuncId, Operation, Semantics, Type, Value};
 use progress::{Point, Transitions};
+
+use rustc_hash::FxHashMap;
 
 use super::floats::Namesakes;
 use super::lemma::Lemmas;
@@ -66,6 +68,8 @@ pub(super) struct Tactic {
     pub(super) is_patient: bool,
     /// Let the edit run ahead, and the original catch up at the [pace] of the edit's loops.
     pub(super) follows_the_edit: bool,
+    /// Give each of a loop's first few trips cut points of its own. A short loop then needs no invariant at all.
+    pub(super) peels: bool,
 }
 
 /// Why there is no proof.
@@ -97,6 +101,9 @@ pub(super) struct Induction<'a, 's> {
     loops_end: bool,
     paces: Paces,
     counters: [Counters; 2],
+    /// For the head of each of the original's loops, where its last block starts.
+    extents: FxHashMap<Position, Position>,
+    widenings: Vec<(Value, Operation, Type)>,
     /// The path from the start of the two functions, and the last cut point that it leads to.
     entry: Option<(Path, Point)>,
     transitions: Transitions,
@@ -147,6 +154,8 @@ impl<'a, 's> Induction<'a, 's> {
         let counters =
             counters.filter(|both| both.iter().all(|it| !it.is_empty())).unwrap_or_default();
         let mut induction = Induction {
+            extents: pace::extents(old),
+            widenings: pace::widenings([old, new], &counters),
             float_names: Namesakes::new(walkers.each_ref().map(|walker| &walker.routine)),
             paces,
             counters,
@@ -233,6 +242,9 @@ impl<'a, 's> Induction<'a, 's> {
             |cursor, stepper| action(&self.walkers[side], cursor, stepper),
         );
         for head in heads {
+            if side == BEFORE && self.tactic.peels {
+                *path.trips.entry(head).or_default() += 1;
+            }
             path.debt += if side == BEFORE { -1 } else { *self.paces.get(&head).unwrap_or(&1) };
         }
     }

@@ -4,9 +4,13 @@
 //! edit then runs ahead, and the two are compared only once the original has caught up. That decides where the cut
 //! points lie, and no proof rests on it.
 
-use phizz_ir::{Binary, Block, Constant, Derived, Edge, Function, Inst, Op, Value};
+use phizz_ir::{
+    Binary, Block, Constant, Conversion, Derived, Edge, Flags, Function, Inst, Op, Operation, Type,
+    Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::edit::pairing::{AFTER, BEFORE};
 use crate::edit::routine::{Position, Routine};
 use crate::edit::term::{Kind, Progression, Term, Terms};
 use crate::edit::walk::{Cursor, Passage};
@@ -58,6 +62,16 @@ pub(super) fn counters(routine: &Routine<'_>, paces: &Paces) -> Counters {
     counters
 }
 
+/// For the head of each loop, where its last block starts. The blocks in between are taken to be in the loop.
+pub(super) fn extents(routine: &Routine<'_>) -> FxHashMap<Position, Position> {
+    let mut extents: FxHashMap<Position, Position> = FxHashMap::default();
+    for (head, edge) in back_edges(routine) {
+        let last = extents.entry(routine.starts[head]).or_default();
+        *last = routine.starts[routine.function.cfg().source(edge)].max(*last);
+    }
+    extents
+}
+
 /// Each edge that leads back, and the head that it leads to.
 pub(super) fn back_edges(routine: &Routine<'_>) -> impl Iterator<Item = (Block, Edge)> {
     let cfg = routine.function.cfg();
@@ -89,6 +103,40 @@ fn stride(function: &Function, mut counter: Value, head: Block) -> Option<(Inst,
         };
     }
     None
+}
+
+/// For each of the edit's counters that seems to be one of the original's made wider: its Φ and its next value, each
+/// with the conversion that would give the original's.
+pub(super) fn widenings(
+    routines: [&Routine<'_>; 2],
+    counters: &[Counters; 2],
+) -> Vec<(Value, Operation, Type)> {
+    let [ours, theirs] = [BEFORE, AFTER].map(|side| {
+        let function = routines[side].function;
+        let steps = back_edges(routines[side]).flat_map(move |(head, edge)| {
+            function.phis(head).iter().filter_map(move |&phi| {
+                Some((
+                    *counters[side].get(&phi)?,
+                    [function.result(phi), function.phi_input(phi, edge)],
+                ))
+            })
+        });
+        Vec::from_iter(steps.filter(|(_, [phi, _])| function.ty(*phi).is_int()))
+    });
+    let (old, new) = (routines[BEFORE].function, routines[AFTER].function);
+    let mut widenings = Vec::new();
+    for (progression, wide) in theirs {
+        let alike = ours
+            .iter()
+            .filter(|it| it.0 == progression && old.ty(it.1[0]).width() < new.ty(wide[0]).width());
+        for &(_, [narrow, next]) in alike {
+            // Where the narrow counter would overflow, it is poison.
+            let flags = old.definition(next).map_or(Flags::NONE, |step| old.flags(step));
+            let narrowing = Op::Convert(Conversion::Trunc).with(flags & (Flags::NSW | Flags::NUW));
+            widenings.extend(wide.map(|value| (value, narrowing, old.ty(narrow))));
+        }
+    }
+    widenings
 }
 
 /// The totals that the edit will make of values that are `live` now, as when it sums the lanes of a vector. One of the

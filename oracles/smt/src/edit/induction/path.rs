@@ -41,6 +41,8 @@ pub(super) struct Path {
     pub(super) start: Position,
     /// The cut point at which it began, unless that was the entry.
     pub(super) point: Option<Point>,
+    /// How often the original has passed the head of each loop that it is in, where that is counted.
+    pub(super) trips: BTreeMap<Position, u32>,
     /// How many trips round its loops the original is [behind](super::pace) the edit.
     pub(super) debt: i32,
     /// Whether each side has gone round a loop that it promises to leave.
@@ -81,6 +83,7 @@ impl Path {
         Path {
             start: cursors[BEFORE].position,
             point: None,
+            trips: BTreeMap::new(),
             debt: 0,
             promises_to_end: [false; 2],
             intervals,
@@ -105,6 +108,7 @@ impl Path {
     pub(super) fn restarted(&self) -> Path {
         Path {
             hidden: self.hidden,
+            trips: self.trips.clone(),
             known: self.known.clone(),
             cells: self.cells.clone(),
             open: self.open.clone(),

@@ -1,6 +1,6 @@
 //! Rewrites the state of a path so that the two sides hold the same terms wherever they hold the same values.
 
-use phizz_ir::{Derived, Flags, Op, Semantics, Value};
+use phizz_ir::{Derived, Flags, Op, Operation, Semantics, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Induction;
@@ -33,6 +33,11 @@ impl<'a> Induction<'a, '_> {
             let (function, cursor) = (self.walkers[AFTER].routine.function, &path.cursors[AFTER]);
             theirs.extend(totals(function, cursor, &live[AFTER], &mut self.terms));
         }
+        for &(counter, Operation { op, flags }, ty) in &self.widenings {
+            if let Some(&wide) = path.cursors[AFTER].values.get(&counter) {
+                theirs.push(self.terms.make(Kind::Pure(op, flags), ty, &[wide]));
+            }
+        }
         let hints = self.namesakes(path, &live);
         path.close_decided_choices(&self.terms);
         let floats = std::mem::take(&mut path.wishes.open);
@@ -43,7 +48,8 @@ impl<'a> Induction<'a, '_> {
             tags: Some(&tags),
             lemmas: Some((self.lemmas, &facts)),
         };
-        let means = Means { intervals: self.tactic.intervals, twins: self.tactic.is_patient };
+        let means =
+            Means { intervals: self.tactic.intervals, substitutions: self.tactic.is_patient };
         let images = align(&mut aliases, [&ours, &theirs], &hints, &mut choices, means);
         path.wishes.open = choices.floats;
         path.rewrite(BEFORE, &live[BEFORE], &mut self.terms, &images);

@@ -28,7 +28,11 @@ impl Induction<'_, '_> {
             self.cut(path, edit_spins);
             return Ok(());
         }
-        if !are_identical(&stops) && self.reconcile(path) {
+        // While the original is catching up, the two are not expected to hold the same.
+        let is_behind = self.tactic.follows_the_edit
+            && path.debt > 0
+            && matches!(stops[BEFORE], Stop::Decide { .. });
+        if !is_behind && !are_identical(&stops) && self.reconcile(path) {
             stops = self.stops(path);
         }
         match stops {
@@ -118,7 +122,7 @@ impl Induction<'_, '_> {
             possible.retain(|(_, learned)| !learned.iter().any(|&fact| bounds.rule_out(fact)));
         }
         // The other side may have dropped this decision because it can go only one way.
-        if let ([_], [_, _, ..]) = (sides, &possible[..]) {
+        if possible.len() > 1 && (sides.len() == 1 || self.tactic.peels) {
             let facts: Facts = path.facts().collect();
             possible.retain(|(_, learned)| !self.is_ruled_out(&facts, learned));
         }

@@ -2,11 +2,7 @@
 //!
 //! The original may be assumed to promise the same. What a stream holds inside counts as hidden state.
 
-use cranelift_entity::SecondaryMap;
-use phizz_ir::{
-    Access, Acts, Bulk, Conduct, Escapes, Familiarity, Foreign, FuncId, Function, Inst, Module, Op,
-    ParamConduct, Type,
-};
+use phizz_ir::{Access, Acts, Conduct, Escapes, Familiarity, Function, ParamConduct, Type};
 
 /// Each function has a letter for each parameter, and a last one for the result if that is a new object.
 ///
@@ -19,10 +15,12 @@ use phizz_ir::{
 /// | `s`, `t` | one that it reads or writes through, and may point its result into |
 /// | `>` | a new object |
 const STREAMS: &str = "\
-    clearerr:u fclose:u feof:u ferror:u fflush:u fgetc:u fgets:tnu fileno:u flockfile:u fopen:rr> fopen64:rr> \
+    clearerr:u fclose:u feof:u fflush:u fgetc:u fgets:tnu fileno:u flockfile:u fopen:rr> fopen64:rr> \
     fprintf:ur fputc:nu fputs:ru fread:wnnu fseek:unn fseeko:unn ftell:u ftello:u funlockfile:u fwrite:rnnu getc:u \
     getc_unlocked:u perror:r printf:r putc:nu puts:r remove:r rename:rr rewind:u setvbuf:upnn snprintf:WnR sprintf:WR \
     sscanf:rr __isoc99_sscanf:rr tmpfile:> tmpfile64:> ungetc:nu vfprintf:urp vsnprintf:unrp";
+/// These only look at a stream.
+const INDICATORS: &str = "ferror:u";
 /// A thread may be cancelled in these, and so they may unwind.
 const SYSTEM_CALLS: &str = "open:rn open64:rn read:nun system:r write:nrn";
 /// These return, and use no memory but their arguments'.
@@ -52,7 +50,8 @@ pub(super) fn standard_conduct(declared: &Function) -> Option<Conduct> {
         (SYSTEM_CALLS, Acts::FREE | Acts::BE_VAGUE, [none; 4]),
         (STRINGS, returns, [Access::WRITE, all, all, all]),
         (LOOKUPS, returns | Acts::BE_VAGUE, [Access::WRITE; 4]),
-        (CONVERSIONS, returns, [none; 4]),
+        (CONVERSIONS, returns | Acts::BE_VAGUE, [none; 4]),
+        (INDICATORS, plain | Acts::BE_VAGUE, [Access::WRITE; 4]),
         (MATHEMATICS, returns | Acts::SYNCHRONIZE, [all, all, all, Access::READ]),
         (SPLITTERS, returns | Acts::SYNCHRONIZE, [Access::READ, all, all, all]),
         (ALLOCATORS, returns | Acts::BE_VAGUE, [all, none, all, all]),
@@ -79,33 +78,6 @@ pub(super) fn standard_conduct(declared: &Function) -> Option<Conduct> {
             })
         },
     )
-}
-
-/// Puts before each move of a constant number of bytes the checks that the move itself will make. A proof does not
-/// look into the move, and passes rely on those.
-pub(super) fn state_preconditions(original: &mut Module) {
-    let mut moves: SecondaryMap<FuncId, Option<Bulk>> = SecondaryMap::new();
-    original.functions.iter().for_each(|(id, function)| moves[id] = function.notes.bulk);
-    for function in original.functions.values_mut() {
-        for block in function.cfg().blocks().to_vec() {
-            let mut body: Vec<Inst> = Vec::new();
-            for inst in function.body(block).to_vec() {
-                if let (Op::Call, &[callee, to, from, length]) =
-                    (function.op(inst), function.operands(inst))
-                    && let Some(bulk) = function.as_function(callee).and_then(|id| moves[id])
-                    && function.as_int(length).is_some_and(|bytes| bytes > 0)
-                {
-                    let pointers = [to].into_iter().chain((bulk == Bulk::Copy).then_some(from));
-                    let check = Op::Foreign(Foreign::Dereferenceable);
-                    body.extend(
-                        pointers.map(|it| function.append(block, check, &[it, length], &[])),
-                    );
-                }
-                body.push(inst);
-            }
-            function.permute_body(block, |own| own.copy_from_slice(&body));
-        }
-    }
 }
 
 fn param(letter: char) -> ParamConduct {

@@ -5,8 +5,10 @@
 //! proof about the recast modules is one about those that were given.
 
 mod addresses;
+mod builtins;
 mod calls;
 mod classes;
+mod copies;
 mod frames;
 mod inline;
 mod library;
@@ -23,7 +25,7 @@ use cranelift_entity::PrimaryMap;
 pub(super) use frames::{Frame, frames};
 use phizz_interpreter::Orderer;
 use phizz_ir::{
-    Conduct, FiniteLoops, Form, FuncId, Function, Linkage, Module, Op, Semantics, Symbol,
+    Bulk, Conduct, FiniteLoops, Form, FuncId, Function, Linkage, Module, Op, Semantics, Symbol,
 };
 pub(super) use recursion::with_loops;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -48,8 +50,13 @@ pub(super) struct Recast {
 
 /// The edit must have no effects that [race](super::races), since only one order of them is kept.
 pub(super) fn recast(modules: [&Module; 2], inlining: Inlining) -> Recast {
-    let [original, edit] = modules.map(in_order);
-    let sources = with_variables([&original, &edit]);
+    let mut ordered = modules.map(in_order);
+    let fills =
+        |module: &Module| module.functions.values().any(|it| it.notes.bulk == Some(Bulk::Fill));
+    for module in ordered.iter_mut().filter(|module| fills(module)) {
+        builtins::expand_fills(module.to_mut());
+    }
+    let sources = with_variables(ordered.each_ref().map(|module| &**module));
     let sources @ [original, edit] = sources.each_ref().map(|module| &**module);
     let (mut recast, mut bodies) = (sources.map(Module::clone), FxHashMap::default());
     let (promises, mut conducts) = (Promises::of(edit), None);
@@ -95,8 +102,11 @@ pub(super) fn recast(modules: [&Module; 2], inlining: Inlining) -> Recast {
     let used = [original.part(roots(original).chain(namesakes)), edit];
     let mut modules = with_variables(used.each_ref()).map(Cow::into_owned);
     if modules[BEFORE].semantics == Semantics::Llvm {
+        if copies::expand_copies(&mut modules) {
+            modules = with_variables(modules.each_ref()).map(Cow::into_owned);
+        }
         addresses::keep_apart(&mut modules);
-        library::state_preconditions(&mut modules[BEFORE]);
+        builtins::add_checks(&mut modules[BEFORE]);
     }
     let is_open = |function: &Function| {
         calls::is_internal(function) && !function.notes.is_declared && !function.notes.is_library

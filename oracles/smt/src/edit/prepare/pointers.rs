@@ -136,7 +136,7 @@ impl Pointers {
     }
 
     fn note_escapes(&mut self, function: &Function, inst: Inst) {
-        use Foreign::{Dereferenceable, IsAligned, WrapsSigned, WrapsUnsigned};
+        use Foreign::{Dereferenceable, IsAligned, Overlaps, WrapsSigned, WrapsUnsigned};
         let operands = function.operands(inst);
         let let_out = match (function.op(inst), operands) {
             _ if let Some(sources) = passed_on(function, inst) => {
@@ -149,7 +149,10 @@ impl Pointers {
             }
             (Op::Compare(_), _) if self.compares_plainly(function, operands) => &[],
             (Op::Load | Op::Store | START | END, [_, rest @ ..]) => rest,
-            (Op::Foreign(IsAligned | WrapsSigned | WrapsUnsigned | Dereferenceable), _) => &[],
+            (
+                Op::Foreign(IsAligned | Overlaps | WrapsSigned | WrapsUnsigned | Dereferenceable),
+                _,
+            ) => &[],
             _ => operands,
         };
         let slots = Vec::from_iter(let_out.iter().filter_map(|&operand| self.slot(operand)));

@@ -130,10 +130,16 @@ impl Survey {
     }
 
     /// Whether the callee of `call` may be able to reach one of the function's slots.
-    pub(super) fn may_pass_a_slot(&self, function: &Function, call: Inst) -> bool {
+    pub(super) fn may_pass_a_slot(
+        &self,
+        function: &Function,
+        call: Inst,
+        callee: &Conduct,
+    ) -> bool {
         let mut operands = function.data_operands(call).iter();
         operands.any(|&operand| self.sources[operand] & SLOT != 0)
             || self.after_a_leak.contains(call)
+                && callee.spares_arguments & callee.spares_other != Access::all()
     }
 
     /// What `inst` does through the pointers that come from `source`, if it has any. `offset` places such a pointer.
