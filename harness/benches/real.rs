@@ -5,10 +5,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
+use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use phizz_llvm::{BinaryOp, CastOp, Instruction, Linkage, Module, Op, Predicate};
+use phizz_llvm::{BinaryOp, CastOp, Function, Instruction, Linkage, Module, Op, Predicate};
+use phizz_process::cpu_time;
+use phizz_validate::{Commands, Observer, Validator, Verdict};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use serde::Deserialize;
 
 const OPT: [&str; 3] = ["opt-22", "-S", "-O2"];
@@ -21,11 +26,7 @@ struct Report {
 
 #[derive(Deserialize)]
 struct Row {
-    name: String,
     verdict: String,
-    tested: u64,
-    blocks: u32,
-    blocks_run: u32,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -54,33 +55,81 @@ fn validate(file: &Path, command: &str, flags: &[&str]) -> anyhow::Result<Vec<Ro
     Ok(report.functions)
 }
 
-/// The rows of the functions that the pass changed.
-fn changed_functions(file: &Path) -> anyhow::Result<Vec<Row>> {
-    let rows = validate(file, &OPT.join(" "), &[])?.into_iter();
-    Ok(rows.filter(|row| row.verdict != "unchanged").collect())
+/// What a function's verdict cost. Functions are judged one at a time, so that the time is all its own.
+struct Stopwatch(Mutex<(Duration, Vec<Duration>)>);
+
+impl Observer for Stopwatch {
+    fn function_judged(&self, row: &phizz_validate::Row, _: f64) {
+        let (now, (last, laps)) = (cpu_time(), &mut *self.0.lock().expect("nothing has panicked"));
+        laps.extend((row.verdict != Verdict::Unchanged).then_some(now - *last));
+        *last = now;
+    }
+}
+
+/// Whether control can come back to a block.
+fn has_a_loop(function: &Function) -> bool {
+    let mut left = Vec::from_iter(&function.blocks);
+    loop {
+        let (count, targets) =
+            (left.len(), FxHashSet::from_iter(left.iter().flat_map(|it| it.successors())));
+        left.retain(|block| targets.contains(&block.name));
+        if left.len() == count {
+            return count > 0;
+        }
+    }
 }
 
 fn coverage(files: &[PathBuf]) -> anyhow::Result<()> {
-    let rows: Vec<Vec<Row>> = files
-        .par_iter()
-        .with_max_len(1)
-        .map(|file| changed_functions(file))
-        .collect::<anyhow::Result<_>>()?;
-    let rows = Vec::from_iter(rows.into_iter().flatten());
+    let validator = Validator {
+        commands: Commands::Given(OPT.join(" ")),
+        timeout: Validator::DEFAULT_TIMEOUT,
+        budget: Validator::DEFAULT_BUDGET,
+        functions: Vec::new(),
+        jobs: 1,
+        stop: Default::default(),
+    };
+    let (stopwatch, mut rows, mut looping) =
+        (Stopwatch(Mutex::new((cpu_time(), Vec::new()))), Vec::new(), Vec::new());
+    for file in files {
+        let module = parse(&fs::read_to_string(file)?)?;
+        let report = validator.validate(std::slice::from_ref(file), &stopwatch)?;
+        for row in report.functions.into_iter().filter(|row| row.verdict != Verdict::Unchanged) {
+            let function = module.functions.iter().find(|it| it.name.as_str() == row.name);
+            looping.extend(function.is_some_and(has_a_loop).then_some(row.verdict));
+            if row.verdict != Verdict::Proved {
+                eprintln!("{}: {}", row.name, row.reason.as_deref().unwrap_or_default());
+            }
+            rows.push(row);
+        }
+    }
     ensure!(!rows.is_empty(), "the pass changed no function");
-    let share = |counts: fn(&Row) -> bool| {
+    let share = |counts: fn(&phizz_validate::Row) -> bool| {
         100.0 * rows.iter().filter(|row| counts(row)).count() as f64 / rows.len() as f64
     };
     let mut reached =
         Vec::from_iter(rows.iter().map(|row| 100 * row.blocks_run / row.blocks.max(1)));
     reached.sort_unstable();
-    let refuted =
-        Vec::from_iter(rows.iter().filter(|row| row.verdict == "refuted").map(|row| &row.name));
+    let refuted = Vec::from_iter(
+        rows.iter().filter(|row| row.verdict == Verdict::Refuted).map(|row| &row.name),
+    );
     println!(
         "{} functions: {:.1}% compared, {:.1}% proved, refuted {refuted:?}",
         rows.len(),
         share(|row| row.tested > 0),
-        share(|row| row.verdict == "proved")
+        share(|row| row.verdict == Verdict::Proved)
+    );
+    let proved = looping.iter().filter(|&&verdict| verdict == Verdict::Proved).count();
+    println!(
+        "{} have loops: {:.1}% proved",
+        looping.len(),
+        100.0 * proved as f64 / looping.len() as f64
+    );
+    let (_, mut laps) = stopwatch.0.into_inner().expect("nothing has panicked");
+    laps.sort_unstable();
+    let mean = laps.iter().sum::<Duration>().as_secs_f64() / laps.len() as f64;
+    println!(
+        "CPU-seconds a function: median {:.2}, mean {mean:.2}",
+        laps[laps.len() / 2].as_secs_f64()
     );
     println!(
         "blocks run: median {}%, lower quartile {}%",

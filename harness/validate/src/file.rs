@@ -56,8 +56,9 @@ impl Validator {
             }
             let row = |name: &String| {
                 let row = examination.row(name, self.budget)?;
-                observer.function_judged(share);
-                Ok(Row { file: shown(path), command: command.clone(), ..row })
+                let row = Row { file: shown(path), command: command.clone(), ..row };
+                observer.function_judged(&row, share);
+                Ok(row)
             };
             let rows = functions.par_iter().filter(|_| !self.is_stopped()).map(row);
             let rows: Vec<Row> = rows.collect::<anyhow::Result<_>>()?;

@@ -61,7 +61,7 @@ pub enum Commands {
 /// Hears of a validation as it goes.
 pub trait Observer: Sync {
     /// One more function has been judged, which is this share of the work on its file.
-    fn function_judged(&self, _share: f64) {}
+    fn function_judged(&self, _row: &Row, _share: f64) {}
     /// Files are reported in the order in which they were given.
     fn file_judged(&self, _report: &Report) {}
 }

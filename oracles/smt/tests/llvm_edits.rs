@@ -67,6 +67,11 @@ fn choices() {
 }
 
 #[test]
+fn constants() {
+    check(include_str!("llvm_edits/constants.ll"));
+}
+
+#[test]
 fn floats() {
     check(include_str!("llvm_edits/floats.ll"));
 }
@@ -74,6 +79,11 @@ fn floats() {
 #[test]
 fn heap() {
     check(include_str!("llvm_edits/heap.ll"));
+}
+
+#[test]
+fn idioms() {
+    check(include_str!("llvm_edits/idioms.ll"));
 }
 
 #[test]
@@ -94,6 +104,26 @@ fn loops() {
 #[test]
 fn memory() {
     check(include_str!("llvm_edits/memory.ll"));
+}
+
+#[test]
+fn paces() {
+    check(include_str!("llvm_edits/paces.ll"));
+}
+
+#[test]
+fn progress() {
+    check(include_str!("llvm_edits/progress.ll"));
+}
+
+#[test]
+fn queries() {
+    check(include_str!("llvm_edits/queries.ll"));
+}
+
+#[test]
+fn recursion() {
+    check(include_str!("llvm_edits/recursion.ll"));
 }
 
 #[test]

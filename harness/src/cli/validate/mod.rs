@@ -256,7 +256,7 @@ impl Printer {
 }
 
 impl Observer for Printer {
-    fn function_judged(&self, share: f64) {
+    fn function_judged(&self, _: &Row, share: f64) {
         let Counts { meter, files, functions, work } = &mut *self.counts();
         (*functions, *work) = (*functions + 1, *work + share);
         meter.show(|_| {

@@ -38,11 +38,14 @@ pub(super) struct Choices {
     pub(super) floats: OpenChoices,
 }
 
-/// The dearer ways to find a match.
+/// The ways to find a match that only some attempts use.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Means {
     pub(super) intervals: bool,
     pub(super) substitutions: bool,
+    /// Replace a number by a simpler one even if the edit does not hold that. It is a mistake where the edit has only
+    /// put the computation off.
+    pub(super) simplifies: bool,
 }
 
 /// Maps each subterm of `old`, the original's terms, and of `facts`, to a term that refines it, taken
@@ -126,10 +129,12 @@ pub(super) fn align(
             let mut others = if is_theirs.contains(&rebuilt) {
                 Vec::new()
             } else {
-                guesser.like(terms, rebuilt)
+                guesser.like(terms, rebuilt, means.simplifies)
             };
             // To fold a constant for no reason would lose the shape of a loop's first trip.
-            others.retain(|other| terms.constant(rebuilt).is_none() || is_theirs.contains(other));
+            let may_simplify = terms.constant(rebuilt).is_none()
+                && (means.simplifies || terms[term].ty == Type::I1);
+            others.retain(|other| may_simplify || is_theirs.contains(other));
             // Nor may a loop's test be taken for a constant because its first trips agree.
             others.retain(|&it| {
                 !terms.counts(rebuilt) || terms[it].ty != Type::I1 || terms.constant(it).is_none()
@@ -167,7 +172,7 @@ pub(super) fn align(
             {
                 let tame =
                     tame.get_or_insert_with(|| Guesser::new(terms, &theirs, facts.all(), true));
-                let mut others = tame.like(terms, rebuilt);
+                let mut others = tame.like(terms, rebuilt, true);
                 others
                     .retain(|other| is_theirs.contains(other) && terms.constant(*other).is_none());
                 let is_confirmed = |&candidate: &Term| {
@@ -177,7 +182,7 @@ pub(super) fn align(
                 image = others.into_iter().find(is_confirmed).unwrap_or(rebuilt);
             }
             if image == rebuilt && !is_theirs.contains(&rebuilt) {
-                let kin = kin.get_or_insert_with(|| Kin::among(&theirs, terms));
+                let kin = kin.get_or_insert_with(|| Kin::among(&theirs, facts, terms));
                 image = kin
                     .refinement(rebuilt, means.substitutions, terms, lemmas, facts)
                     .unwrap_or(rebuilt);
@@ -278,8 +283,9 @@ impl Guesser {
         (ty, self.samples.value(terms, term).map(|bits| without_freedom(ty, bits)))
     }
 
-    /// The likeliest matches for `term`: those that share an operand, then literals, then the newest.
-    fn like(&mut self, terms: &mut Terms, term: Term) -> Vec<Term> {
+    /// The likeliest matches for `term`: those that share an operand, then literals, then the newest. Unless it
+    /// `simplifies`, the operands themselves and the literals come last.
+    fn like(&mut self, terms: &mut Terms, term: Term, simplifies: bool) -> Vec<Term> {
         let signature = self.signature(terms, term);
         let mut found: Vec<Term> = Vec::new();
         if let Some(&class) = self.classes.get(&signature) {
@@ -326,9 +332,12 @@ impl Guesser {
                     .args
                     .iter()
                     .any(|arg| args.contains(arg) && terms.constant(*arg).is_none());
+            let is_literal = matches!(terms[*candidate].kind, Kind::Int(_));
             (
+                terms[*candidate].args != *args,
+                (!simplifies).then(|| (is_literal, args.contains(candidate))),
                 !is_kin,
-                !matches!(terms[*candidate].kind, Kind::Int(_)),
+                !is_literal,
                 std::cmp::Reverse(*candidate),
             )
         });

@@ -5,6 +5,7 @@
 //! ```text
 //! original: sext x     edit: zext x       where x ≥ 0
 //! original: y - 7      edit: 0 - 7        where y = 0
+//! original: i + 4      edit: n            where i + 4 = n
 //! ```
 
 use phizz_ir::{Binary, Cond, Conversion, Division, Op};
@@ -20,16 +21,28 @@ const CANDIDATES: usize = 3;
 /// An operation with its signs left out, and its operands. One of two may be left open.
 type Shape = (Op, [Option<Term>; 2]);
 
-/// The edit's terms of each shape, the newest first.
-pub(super) struct Kin(FxHashMap<Shape, Vec<Term>>);
+pub(super) struct Kin {
+    /// The edit's terms of each shape, the newest first.
+    by_shape: FxHashMap<Shape, Vec<Term>>,
+    /// For a term that a fact equates with one of the edit's, that one.
+    equals: FxHashMap<Term, Term>,
+}
 
 impl Kin {
-    pub(super) fn among(theirs: &[Term], terms: &Terms) -> Kin {
-        let mut kin: FxHashMap<Shape, Vec<Term>> = FxHashMap::default();
+    pub(super) fn among(theirs: &[Term], facts: &Facts, terms: &Terms) -> Kin {
+        let mut by_shape: FxHashMap<Shape, Vec<Term>> = FxHashMap::default();
         for &term in theirs.iter().rev() {
-            shapes(term, terms).for_each(|shape| kin.entry(shape).or_default().push(term));
+            shapes(term, terms).for_each(|shape| by_shape.entry(shape).or_default().push(term));
         }
-        Kin(kin)
+        let truths = facts.all().iter().filter(|&&fact| terms[fact].kind == Kind::Is(1));
+        let equations = truths
+            .map(|&fact| &terms[terms[fact].args[0]])
+            .filter(|node| matches!(node.kind, Kind::Pure(Op::Compare(Cond::Eq), _)))
+            .flat_map(|Node { args, .. }| [(args[0], args[1]), (args[1], args[0])]);
+        let is_useful = |&(_, other): &(Term, Term)| {
+            theirs.binary_search(&other).is_ok() && terms.constant(other).is_none()
+        };
+        Kin { by_shape, equals: equations.filter(is_useful).collect() }
     }
 
     /// One that is shown to refine `term`. With `substitutions`, it may have a constant or a variable in place of an
@@ -42,9 +55,15 @@ impl Kin {
         lemmas: &mut Lemmas,
         facts: &Facts,
     ) -> Option<Term> {
+        if let Some(&other) = self.equals.get(&term) {
+            let goal = terms.fact(Kind::Refines, &[term, other]);
+            if lemmas.imply(terms, facts, goal, Reach::Glance) {
+                return Some(other);
+            }
+        }
         let shapes = shapes(term, terms).take(if substitutions { usize::MAX } else { 1 });
-        let alike =
-            shapes.flat_map(|shape| self.0.get(&shape).into_iter().flatten().take(CANDIDATES));
+        let alike = shapes
+            .flat_map(|shape| self.by_shape.get(&shape).into_iter().flatten().take(CANDIDATES));
         let Node { kind, ty, args } = terms[term].clone();
         Vec::from_iter(alike.copied()).into_iter().find(|&other| {
             let theirs = terms[other].args.clone();

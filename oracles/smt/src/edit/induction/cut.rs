@@ -146,11 +146,20 @@ impl Induction<'_, '_> {
         }
     }
 
-    /// Forgets the trips round loops that the original has left, and counts no further than [`MOST_PEELED`].
-    fn limit_trips(&self, path: &mut Path) {
+    /// The heads of the loops that the original seems to be in.
+    pub(super) fn loops_of(&self, path: &Path) -> impl Iterator<Item = Position> + use<'_> {
         let routine = &self.walkers[BEFORE].routine;
         let block = routine.starts[routine.actions[path.cursors[BEFORE].position].1];
-        path.trips.retain(|head, _| (*head..=self.extents[head]).contains(&block));
+        let around =
+            self.extents.iter().filter(move |&(&head, &last)| (head..=last).contains(&block));
+        around.map(|(&head, _)| head)
+    }
+
+    /// Forgets the trips round loops that the original has left, and counts no further than [`MOST_PEELED`].
+    fn limit_trips(&self, path: &mut Path) {
+        let mut trips = std::mem::take(&mut path.trips);
+        trips.retain(|&head, _| self.loops_of(path).any(|own| own == head));
+        path.trips = trips;
         if path.trips.values().fold(1, |all: u32, &count| all.saturating_mul(count)) > MOST_PEELED {
             path.trips.values_mut().for_each(|count| *count = MOST_PEELED + 1);
         }

@@ -235,12 +235,17 @@ impl<'a, 's> Induction<'a, 's> {
         side: usize,
         action: impl FnOnce(&Walker<'_>, &mut Cursor, &mut Stepper<'_>),
     ) {
-        let heads = path.step(
-            side,
-            (&self.float_names, &self.counters[side]),
-            &mut self.terms,
-            |cursor, stepper| action(&self.walkers[side], cursor, stepper),
-        );
+        // A loop that takes over from another, as a remainder does, is not on the original's first trips.
+        let is_under_way = side == AFTER
+            && self.tactic.follows_the_edit
+            && !path.cursors[BEFORE].values.values().any(|&term| self.terms.counts(term));
+        let depth = if is_under_way { self.loops_of(path).count() } else { 0 };
+        let counter =
+            |phi| self.counters[side].get(&phi).copied().filter(|it| it.depth as usize > depth);
+        let heads =
+            path.step(side, (&self.float_names, &counter), &mut self.terms, |cursor, stepper| {
+                action(&self.walkers[side], cursor, stepper)
+            });
         for head in heads {
             if side == BEFORE && self.tactic.peels {
                 *path.trips.entry(head).or_default() += 1;

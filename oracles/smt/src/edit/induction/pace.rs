@@ -41,10 +41,7 @@ pub(super) fn paces(routine: &Routine<'_>) -> Paces {
 
 pub(super) fn counters(routine: &Routine<'_>, paces: &Paces) -> Counters {
     let (function, mut counters) = (routine.function, Counters::default());
-    let loops = back_edges(routine).map(|(head, edge)| (head, function.cfg().source(edge)));
-    let loops = FxHashMap::from_iter(
-        loops.map(|(head, latch)| (routine.starts[head], routine.starts[latch])),
-    );
+    let loops = extents(routine);
     for (head, edge) in back_edges(routine) {
         let start = routine.starts[head];
         let depth =

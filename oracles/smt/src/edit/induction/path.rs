@@ -2,22 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use phizz_ir::{Inst, Type, Value};
+use phizz_ir::{Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::pace::Counters;
 use super::progress::Point;
 use crate::edit::aliases::{Aliases, Cell};
 use crate::edit::conditions::about_the_operand;
 use crate::edit::floats::{Namesakes, Wishes};
 use crate::edit::pairing::{AFTER, BEFORE};
 use crate::edit::routine::Position;
-use crate::edit::term::{Certainty, Kind, Term, Terms};
+use crate::edit::term::{Certainty, Kind, Progression, Term, Terms};
 use crate::edit::walk::{Cursor, Observer, Passage};
 
 /// Where a fact arose: a side, a position, and an index among that position's facts. Facts with the
 /// same origin are generalized together.
 pub(super) type Origin = (usize, Position, usize);
+
+/// How a Φ moves, if it is a counter that is about to make its first trips.
+pub(super) type FreshCounters<'a> = &'a dyn Fn(Inst) -> Option<Progression>;
 
 /// The origin of a guess about a loop has this added to the position of the loop's cut point.
 pub(super) const GUESSED: Position = Position::MAX / 2;
@@ -219,7 +221,8 @@ impl Path {
             // A fact that has been used to replace its own subject would say nothing more.
             let rebuilt = terms.rebuild(*fact, image);
             let rebuilt = about_the_operand(rebuilt, terms);
-            *fact = if terms.is_evident(rebuilt) { *fact } else { rebuilt };
+            let is_trivial = terms.is_evident(rebuilt) || is_about_one_term(rebuilt, terms);
+            *fact = if is_trivial { *fact } else { rebuilt };
         }
     }
 
@@ -227,7 +230,7 @@ impl Path {
     pub(super) fn step(
         &mut self,
         side: usize,
-        (namesakes, counters): (&Namesakes, &Counters),
+        (namesakes, counters): (&Namesakes, FreshCounters<'_>),
         terms: &mut Terms,
         action: impl FnOnce(&mut Cursor, &mut Stepper<'_>),
     ) -> Vec<Position> {
@@ -262,6 +265,13 @@ impl Path {
     }
 }
 
+/// Whether `fact` gives the outcome of comparing a term with itself.
+fn is_about_one_term(fact: Term, terms: &Terms) -> bool {
+    let (Kind::Is(_), &[subject]) = (terms[fact].kind, &terms[fact].args[..]) else { return false };
+    matches!(terms[subject].kind, Kind::Pure(Op::Compare(_), _))
+        && terms[subject].args[0] == terms[subject].args[1]
+}
+
 pub(super) struct Stepper<'a> {
     side: usize,
     terms: &'a mut Terms,
@@ -270,7 +280,7 @@ pub(super) struct Stepper<'a> {
     choices: &'a mut Vec<Choice>,
     wishes: &'a mut Wishes,
     namesakes: &'a Namesakes,
-    counters: &'a Counters,
+    counters: FreshCounters<'a>,
     /// Where the other side waits.
     other: &'a Cursor,
     passage: &'a mut Passage,
@@ -336,7 +346,7 @@ impl Observer for Stepper<'_> {
     }
 
     fn entered_with(&mut self, phi: Inst, input: Term) -> Term {
-        let counter = self.counters.get(&phi).map(|&it| Kind::Counter(it));
+        let counter = (self.counters)(phi).map(Kind::Counter);
         counter.map_or(input, |kind| self.terms.make(kind, self.terms[input].ty, &[input]))
     }
 

@@ -7,7 +7,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use phizz_ir::{Cond, Value};
+use phizz_ir::{Binary, Cond, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Induction;
@@ -15,7 +15,7 @@ use super::path::Path;
 use crate::edit::facts::Facts;
 use crate::edit::lemma::Reach;
 use crate::edit::pairing::{AFTER, BEFORE};
-use crate::edit::term::{Kind, Term};
+use crate::edit::term::{Kind, Node, Term};
 
 /// How many values are tried as the rank of one cycle.
 const MOST_RANKS: usize = 6;
@@ -103,21 +103,41 @@ impl Induction<'_, '_> {
             [Cond::Ugt, Cond::Uge],
             [Cond::Sgt, Cond::Sge],
         ];
-        let values = moving.into_iter().filter(is_kept).take(MOST_RANKS);
-        values.flat_map(|value| orders.map(|order| (value, order))).find_map(
-            |(value, [strict, loose])| {
-                let mut rest = Vec::new();
-                for &transition in cycles {
-                    let [first, last] = transition.values[&value];
-                    if first == last || !self.is_ordered(transition, strict, [first, last]) {
-                        (first == last || self.is_ordered(transition, loose, [first, last]))
-                            .then_some(())?;
-                        rest.push(transition);
-                    }
-                }
-                (rest.len() < cycles.len()).then_some(rest)
-            },
-        )
+        let mut ranks = Vec::new();
+        for value in moving.into_iter().filter(is_kept).take(MOST_RANKS) {
+            // A loop may test its counter before the step, and keep only what comes after.
+            let step = self.last_step(cycles[0].values[&value][1]);
+            ranks.extend([(value, None)].into_iter().chain(step.map(|step| (value, Some(step)))));
+        }
+        ranks.into_iter().find_map(|rank| {
+            orders.into_iter().find_map(|order| self.standing_still(cycles, rank, order))
+        })
+    }
+
+    /// The constant that has just been added to make `term`.
+    fn last_step(&self, term: Term) -> Option<Term> {
+        let Node { kind, ref args, .. } = self.terms[term];
+        let is_sum = matches!(kind, Kind::Pure(Op::Binary(Binary::Add), _));
+        args.last().copied().filter(|&step| is_sum && self.terms.constant(step).is_some())
+    }
+
+    /// If `value` less `step` is a rank for `cycles` in this order, returns those on which it may stand still.
+    fn standing_still<'t>(
+        &mut self,
+        cycles: &[&'t Transition],
+        (value, step): (Value, Option<Term>),
+        [strict, loose]: [Cond; 2],
+    ) -> Option<Vec<&'t Transition>> {
+        let mut rest = Vec::new();
+        for &transition in cycles {
+            let ends @ [first, last] = transition.values[&value]
+                .map(|end| step.map_or(end, |step| self.terms.binary(Binary::Sub, end, step)));
+            if first == last || !self.is_ordered(transition, strict, ends) {
+                (first == last || self.is_ordered(transition, loose, ends)).then_some(())?;
+                rest.push(transition);
+            }
+        }
+        (rest.len() < cycles.len()).then_some(rest)
     }
 
     fn is_ordered(&mut self, transition: &Transition, cond: Cond, [a, b]: [Term; 2]) -> bool {

@@ -3,10 +3,10 @@
 use phizz_ir::{Derived, Flags, Op, Operation, Semantics, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Induction;
 use super::pace::totals;
 use super::path::{Home, Path};
 use super::stores::settle;
+use super::{Induction, Tactic};
 use crate::edit::aliases::{Aliases, Tagged, Tags};
 use crate::edit::align::{Choices, Means, align};
 use crate::edit::conditions::{guard_of, without_negations};
@@ -48,8 +48,9 @@ impl<'a> Induction<'a, '_> {
             tags: Some(&tags),
             lemmas: Some((self.lemmas, &facts)),
         };
+        let Tactic { intervals, is_patient, peels, .. } = self.tactic;
         let means =
-            Means { intervals: self.tactic.intervals, substitutions: self.tactic.is_patient };
+            Means { intervals, substitutions: is_patient, simplifies: !is_patient && !peels };
         let images = align(&mut aliases, [&ours, &theirs], &hints, &mut choices, means);
         path.wishes.open = choices.floats;
         path.rewrite(BEFORE, &live[BEFORE], &mut self.terms, &images);

@@ -29,9 +29,7 @@ impl Induction<'_, '_> {
             return Ok(());
         }
         // While the original is catching up, the two are not expected to hold the same.
-        let is_behind = self.tactic.follows_the_edit
-            && path.debt > 0
-            && matches!(stops[BEFORE], Stop::Decide { .. });
+        let is_behind = self.is_behind(path) && matches!(stops[BEFORE], Stop::Decide { .. });
         if !is_behind && !are_identical(&stops) && self.reconcile(path) {
             stops = self.stops(path);
         }
@@ -47,7 +45,7 @@ impl Induction<'_, '_> {
                 Ok(())
             }
             [Stop::Decide { subject, cases }, Stop::Decide { subject: theirs, cases: more }]
-                if subject == theirs && (path.debt <= 0 || !self.tactic.follows_the_edit) =>
+                if subject == theirs && !self.is_behind(path) =>
             {
                 // What the edit has hoisted above the decision may be shown once the original gets there.
                 if let Err(snag) = self.discharge(path)
@@ -107,6 +105,10 @@ impl Induction<'_, '_> {
         }
     }
 
+    fn is_behind(&self, path: &Path) -> bool {
+        self.tactic.follows_the_edit && path.debt > 0
+    }
+
     /// Whether the edit should decide first, and is shown to be defined up to there.
     fn edit_may_lead(&mut self, path: &mut Path) -> bool {
         self.tactic.follows_the_edit
@@ -124,7 +126,7 @@ impl Induction<'_, '_> {
         // The other side may have dropped this decision because it can go only one way.
         if possible.len() > 1 && (sides.len() == 1 || self.tactic.peels) {
             let facts: Facts = path.facts().collect();
-            possible.retain(|(_, learned)| !self.is_ruled_out(&facts, learned));
+            possible.retain(|(_, learned)| !self.is_ruled_out(&facts, learned, Reach::Glance));
         }
         let forks = path.forks + u32::from(possible.len() > 1);
         for (outcome, learned) in possible {
@@ -139,6 +141,14 @@ impl Induction<'_, '_> {
                 self.step(&mut next, side, |walker, cursor, stepper| {
                     walker.decide(cursor, outcome, stepper)
                 });
+            }
+            // An original that is catching up is expected to stay in its loop, so a way out is worth more effort.
+            if forks > path.forks
+                && self.is_behind(path)
+                && self.loops_of(path).any(|head| self.loops_of(&next).all(|own| own != head))
+                && self.is_ruled_out(&path.facts().collect(), &learned, Reach::Everything)
+            {
+                continue;
             }
             if sides == [BEFORE] && !self.tactic.follows_the_edit {
                 self.catch_up(&mut next, self.terms.constant(subject).is_some());
@@ -164,7 +174,7 @@ impl Induction<'_, '_> {
             let mut possible = outcomes(subject, &cases, path.facts(), &mut self.terms);
             if possible.len() > 1 {
                 let facts: Facts = path.facts().collect();
-                possible.retain(|(_, learned)| !self.is_ruled_out(&facts, learned));
+                possible.retain(|(_, learned)| !self.is_ruled_out(&facts, learned, Reach::Glance));
             }
             let [(outcome, ref learned)] = possible[..] else { return };
             if self.discharge(path).is_err() {
@@ -183,11 +193,11 @@ impl Induction<'_, '_> {
         path.learn(AFTER, &[outcome, &[is_known]].concat());
     }
 
-    fn is_ruled_out(&mut self, facts: &Facts, outcome: &[Term]) -> bool {
+    fn is_ruled_out(&mut self, facts: &Facts, outcome: &[Term], reach: Reach) -> bool {
         let all =
             outcome.iter().copied().reduce(|all, next| self.terms.binary(Binary::And, all, next));
         let Some(goal) = all.map(|all| self.terms.fact(Kind::Is(0), &[all])) else { return false };
-        self.lemmas.imply(&mut self.terms, facts, goal, Reach::Glance)
+        self.lemmas.imply(&mut self.terms, facts, goal, reach)
     }
 }
 

@@ -51,12 +51,17 @@ pub(super) fn expand_fills(module: &mut Module) {
     }
 }
 
+/// The bits of a `ty` that has `byte` in each of its bytes.
+pub(super) fn repeated(byte: u128, ty: Type) -> u128 {
+    (u128::MAX / 0xFF * byte) & ty.mask()
+}
+
 fn store_bytes(code: &mut Builder, start: Value, byte: u128, length: u32) {
     let mut offset = 0;
     while offset < length {
         let bytes = 1 << (length - offset).min(8).ilog2();
         let ty = Type::Int(8 * bytes as u8);
-        let value = code.function.int(ty, (u128::MAX / 0xFF * byte) & ty.mask());
+        let value = code.function.int(ty, repeated(byte, ty));
         let address = if offset == 0 { start } else { code.offset(start, offset.into()) };
         code.effect(Op::Store, &[address, value]);
         offset += bytes;

@@ -1,7 +1,7 @@
 //! Recasts the two modules into ones that induction can follow side by side.
 //!
 //! [Calls] are inlined until the two sides make the same ones, and the contents of stack slots become
-//! [variables](scalars). The original may only become more defined by this, and the edit keeps its meaning. So a
+//! [variables](scalars). The original may only become more defined by this, and the edit only less so. So a
 //! proof about the recast modules is one about those that were given.
 
 mod addresses;
@@ -10,6 +10,7 @@ mod calls;
 mod classes;
 mod copies;
 mod frames;
+mod idioms;
 mod inline;
 mod library;
 mod pointers;
@@ -55,6 +56,9 @@ pub(super) fn recast(modules: [&Module; 2], inlining: Inlining) -> Recast {
         |module: &Module| module.functions.values().any(|it| it.notes.bulk == Some(Bulk::Fill));
     for module in ordered.iter_mut().filter(|module| fills(module)) {
         builtins::expand_fills(module.to_mut());
+    }
+    if let Some(looping) = idioms::with_loops_for_idioms(&ordered[BEFORE], &ordered[AFTER]) {
+        ordered[AFTER] = Cow::Owned(looping);
     }
     let sources = with_variables(ordered.each_ref().map(|module| &**module));
     let sources @ [original, edit] = sources.each_ref().map(|module| &**module);
