@@ -23,15 +23,16 @@ const DAMAGED: usize = 10_000;
 
 /// In a small program, damage lies close to the edit, and little else can make a proof fail.
 const SIZE: usize = 20;
+const LARGEST: usize = 80;
 /// How often one edit is damaged, and how many of its program's inputs may show that.
-const TRIES: u64 = 48;
+const TRIES: u64 = 128;
 const INPUTS: usize = 6;
 const FUEL: u64 = 20_000;
 
 /// Damage is mostly refuted at once or not at all, so the search gets little. Induction, which is
 /// the part that could call it proved, has the same tactics with any budget.
 const OPTIONS: edit::Options =
-    edit::Options { budget: Budget(100_000), bound: 2_000, keep_queries: false };
+    edit::Options { budget: Budget(50_000), bound: 200, keep_queries: false };
 
 const LLVM_OPTIONS: edit::Options = edit::Options { budget: Budget(1_000_000), ..OPTIONS };
 
@@ -88,7 +89,8 @@ pub(crate) fn to_edits(request: &Request) {
             0 => own_edits(&own, program),
             _ => edit_by_opt(plan, program, pass, *style),
         };
-        let verdicts = edits.iter().flat_map(|(name, before, after)| {
+        let verdicts = edits.iter().filter(|(_, before, after)| is_a_target(before, after));
+        let verdicts = verdicts.flat_map(|(name, before, after)| {
             let damaged = shown_wrong(before, after, &inputs, program);
             damaged.map(move |damaged| (*name, judge(before, &damaged)))
         });
@@ -122,11 +124,23 @@ fn edit_by_opt(plan: &Plan, program: u64, pass: &'static str, style: SsaStyle) -
     let mut file = CaseFile { module: draft.program.module, runs, ..CaseFile::default() };
     plan.subject.description().dialect.adapt(&mut file);
     let text = file.write(Language::Llvm, style).expect("the program suits the format");
-    let modules = llvm_damage::read(&text).zip(llvm_damage::read(&optimized(&text, pass)));
+    let before = llvm_damage::read(&text).filter(is_small);
+    let modules =
+        before.and_then(|before| Some((before, llvm_damage::read(&optimized(&text, pass))?)));
     let size = |module: &Module| module.to_string().len();
     let edit = modules.filter(|(before, after)| size(before) != size(after));
     let edit = edit.map(|(before, after)| (short_name(pass), before, after));
     (file.runs.into_iter().map(|(input, _)| input).collect(), Vec::from_iter(edit))
+}
+
+fn is_small(module: &Module) -> bool {
+    module.ops().count() <= LARGEST
+}
+
+/// Damage to an edit that is not proved anyway would test nothing.
+fn is_a_target(before: &Module, after: &Module) -> bool {
+    let is_proved = |it: edit::ProofAttempt| matches!(it.verdict, edit::EditVerdict::Proved(_));
+    is_small(before) && edit::prove(before, after, &OPTIONS).is_ok_and(is_proved)
 }
 
 /// Different damaged copies of `after`, each of which is wrong on one of the `inputs`.

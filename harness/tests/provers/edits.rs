@@ -224,6 +224,28 @@ fn nor_on_their_bits_nor_on_what_lies_past_them() {
 }
 
 #[test]
+fn a_virtual_call_becomes_direct_only_if_no_other_class_has_objects() {
+    let module = |other: &str, call: &str| {
+        format!(
+            "class @Shape = @none\nclass @Square extends @Shape = @four\nclass @Trigon extends @Shape = @three
+            func @none() -> i8 {{\nreturn 0\n}}\nfunc @three() -> i8 {{\nreturn 3\n}}\nfunc @four() -> i8 {{\nreturn 4\n}}
+            export func @f(%count: i32) -> i8 {{\nslot $object 8\nstore $object, @Square\njump loop
+            loop:\n%due: i1 = eq %count, 5000\nbranch %due, change, ask
+            change:\nstore $object, {other}\njump ask
+            ask:\n%method: ptr = method $object, @Shape, 0\n%sides: i8 = {call}()\n%count = sub %count, 1
+            %more: i1 = ne %count, 0\nbranch %more, loop, done
+            done:\nreturn %sides\n}}"
+        )
+    };
+    let is_proved = |other: &str| {
+        let [before, after] = ["call.indirect %method", "call @four"]
+            .map(|call| parse(&module(other, call)).unwrap());
+        matches!(prove(&before, &after, &QUICK).unwrap().verdict, EditVerdict::Proved(_))
+    };
+    assert!(is_proved("@Square") && !is_proved("@Trigon"));
+}
+
+#[test]
 fn an_allocation_may_be_of_any_size() {
     let function = |result: &str| {
         format!(

@@ -298,6 +298,23 @@ fn the_guilty_pass_of_a_pipeline_is_named() {
 
 #[test]
 #[ignore = "needs LLVM 22"]
+fn a_pipeline_is_proved_pass_by_pass_up_to_the_first_that_resists() {
+    // One poison byte spoils all eight once `instcombine` has made a load and a store of this.
+    let module = "define void @f(ptr noundef %to, ptr noundef %from) {
+      %slot = alloca ptr
+      store ptr %to, ptr %slot
+      %again = load ptr, ptr %slot
+      call void @llvm.memcpy.p0.p0.i64(ptr %again, ptr %from, i64 8, i1 false)
+      ret void
+    }";
+    let line = "phizz validate a.ll --json --cmd 'opt-22 -S -passes=sroa,instcombine'";
+    let json = Scratch::with(&[("a.ll", module)]).run(line).expect(0).json();
+    let reason = json["functions"][0]["reason"].as_str().unwrap();
+    assert!(reason.contains("at InstCombinePass"), "{reason}");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
 fn a_suite_is_validated_under_lit() {
     let config = "import lit.formats\nconfig.name = 'mine'\nconfig.suffixes = ['.ll']
 config.test_format = lit.formats.ShTest()

@@ -31,6 +31,11 @@ pub struct BlindSpot {
 impl BlindSpot {
     /// Finds an unmodelled construct that could make the edit wrong even if the modelled part is right.
     pub fn against_proof(before: &Module, after: &Module) -> Option<BlindSpot> {
+        BlindSpot::against_agreement(before, after, Some(Omission::InductivePromise))
+    }
+
+    /// Like [`against_proof`](BlindSpot::against_proof), for a proof that does without induction.
+    pub fn against_search(before: &Module, after: &Module) -> Option<BlindSpot> {
         BlindSpot::against_agreement(before, after, None)
     }
 
@@ -44,15 +49,15 @@ impl BlindSpot {
         after: &Module,
         harmless: Option<Omission>,
     ) -> Option<BlindSpot> {
-        use Omission::{Guarantee, Promise};
+        use Omission::{Guarantee, InductivePromise, Promise};
         let [old, new] = [before, after].map(suspects);
         let besides = |others: &[Omission]| Vec::from_iter(others.iter().copied().chain(harmless));
         // What also keeps a run from going on is the more useful thing to name.
-        let mild = besides(&[Guarantee, Promise]);
+        let mild = besides(&[Guarantee, Promise, InductivePromise]);
         first(after, true, &new, &mild)
             .or_else(|| first(before, false, &old, &mild))
             .or_else(|| first(after, true, &new, &besides(&[Guarantee])))
-            .or_else(|| first(before, false, &old, &besides(&[Promise])))
+            .or_else(|| first(before, false, &old, &besides(&[Promise, InductivePromise])))
             .or_else(|| changed_interface(before, after))
             .or_else(|| changed_threading(before, after))
     }
@@ -85,12 +90,12 @@ impl BlindSpot {
         entered: [Vec<FuncId>; 2],
         needs_guarantees: bool,
     ) -> Option<BlindSpot> {
-        use Omission::{Guarantee, Instruction, Promise, Proof};
+        use Omission::{Guarantee, InductivePromise, Instruction, Promise, Proof};
         let [old, new] = [involved(before, &entered[0]), involved(after, &entered[1])];
         let harmless: &[Omission] = if needs_guarantees {
-            &[Promise, Instruction, Proof]
+            &[Promise, InductivePromise, Instruction, Proof]
         } else {
-            &[Promise, Instruction, Proof, Guarantee]
+            &[Promise, InductivePromise, Instruction, Proof, Guarantee]
         };
         first(before, false, &old, &[Guarantee, Instruction, Proof])
             .or_else(|| first(after, true, &new, harmless))

@@ -3,6 +3,7 @@
 
 #![forbid(unsafe_code)]
 
+mod connectives;
 pub mod edit;
 pub mod moves;
 

@@ -8,7 +8,7 @@
 use phizz_formats::{Reading, llvm};
 use phizz_ir::Module;
 use phizz_smt::Budget;
-use phizz_smt::edit::{EditVerdict, Options, prove};
+use phizz_smt::edit::{EditVerdict, Options, Step, prove, prove_in_steps};
 
 const OPTIONS: Options = Options { budget: Budget(2_000_000), bound: 500, keep_queries: false };
 
@@ -139,6 +139,25 @@ fn stores() {
 #[test]
 fn type_tags() {
     check(include_str!("llvm_edits/type_tags.ll"));
+}
+
+#[test]
+fn a_chain_proves_only_what_its_two_ends_allow() {
+    let version = |instruction: &str| {
+        let text = format!("define i8 @f(i8 noundef %x) {{\n %r = {instruction}\n ret i8 %r\n}}");
+        llvm::read(&text, Reading::Exact).unwrap().module
+    };
+    let obstacle = |between: &[&str], last: &str| {
+        let steps = between.iter().map(|&it| Step { name: it.to_owned(), module: version(it) });
+        let attempt = prove_in_steps([&version("mul i8 %x, 2"), &version(last)], steps, &OPTIONS);
+        assert_eq!(matches!(attempt.verdict, EditVerdict::Proved(_)), attempt.obstacle.is_none());
+        attempt.obstacle
+    };
+    let (shift, sum, wrong) = ("shl i8 %x, 1", "add i8 %x, %x", "shl nsw i8 %x, 1");
+    assert_eq!(obstacle(&[shift], sum), None);
+    assert_eq!(obstacle(&[wrong, shift], sum), None, "a wrong guess is skipped");
+    assert!(obstacle(&[shift, wrong], wrong).unwrap().starts_with(&format!("at {wrong}:")));
+    assert!(obstacle(&[shift, sum], wrong).unwrap().starts_with("at the last step:"));
 }
 
 #[test]

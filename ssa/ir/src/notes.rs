@@ -38,6 +38,8 @@ pub enum Omission {
     /// The program may really be less defined. Ignoring that in the original can only give a false alarm,
     /// and ignoring it in the edit can only give a false proof.
     Promise,
+    /// A promise that runs and the search ignore, but that induction holds the edit to.
+    InductivePromise,
     /// The program may really be more defined. Ignoring that in the original can only give a false proof,
     /// and ignoring it in the edit can only give a false alarm.
     Guarantee,

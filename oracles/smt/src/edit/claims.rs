@@ -151,7 +151,7 @@ pub(super) fn has_indirect_claims(function: &Function, inst: Inst) -> bool {
     claims.is_some_and(|claimed| tail.lacks(claimed).is_some())
 }
 
-/// Whether the edit's type tags on a volatile access or a move of many bytes follow from the original's.
+/// Whether the edit's type tags on a volatile access or a call follow from the original's.
 pub(super) fn keeps_tags(functions: [&Function; 2], insts: [Inst; 2]) -> bool {
     let [old, new] = [BEFORE, AFTER].map(|side| {
         let (notes, inst) = (&functions[side].notes, &insts[side]);

@@ -105,6 +105,18 @@ impl<const COUNT: usize> Samples<COUNT> {
         }
     }
 
+    /// Points the variable `address` into the writes of `memories`, which are the only places where they can differ.
+    pub(super) fn aim(&mut self, terms: &Terms, address: Term, memories: &[Term]) {
+        let writes = Vec::from_iter(memories.iter().flat_map(|&memory| terms.writes(memory)));
+        let mut random = fastrand::Rng::with_seed(self.first_seed);
+        let aimed = std::array::from_fn(|nth| {
+            random.choice(&writes).map_or(0, |Write { start, bytes, .. }| {
+                self.value(terms, *start)[nth] + u128::from(random.u32(..*bytes.max(&1)))
+            })
+        });
+        self.values.insert(address, aimed);
+    }
+
     pub(super) fn value(&mut self, terms: &Terms, root: Term) -> [u128; COUNT] {
         if let Some(&known) = self.values.get(&root) {
             return known;

@@ -131,16 +131,20 @@ impl<'a> Claim<'a> {
         let ([before, after], [old, new]) = (given, modules);
         let (mut pairing, promises) = (Pairing::new(old, new)?, Promises::of(new));
         pairing.tracks_accesses = promises.as_ref().is_some_and(Promises::rest_on_accesses);
-        let blind_spot = BlindSpot::against_proof(before, after).map(|spot| spot.to_string());
-        let blind_spot = blind_spot.or_else(|| pairing.doubtful_declaration());
+        let declaration = pairing.doubtful_declaration();
         let [doubt_of_induction, doubt_of_search] =
             [Method::Induction, Method::Exhaustion].map(|method| {
                 let lost = || {
                     lost_in_lowering(before, after, method)
                         .map(|what| format!("{what} is not modelled"))
                 };
+                let blind_spot = match method {
+                    Method::Exhaustion => BlindSpot::against_search(before, after),
+                    _ => BlindSpot::against_proof(before, after),
+                };
                 blind_spot
-                    .clone()
+                    .map(|spot| spot.to_string())
+                    .or_else(|| declaration.clone())
                     .or_else(|| promises.as_ref()?.doubt(&pairing, method))
                     .or_else(lost)
             });

@@ -7,6 +7,7 @@ use z3::ast::{Ast, BV, Bool};
 use z3::{Model, Params, SatResult, Solver};
 
 use super::refutation::State;
+use crate::connectives::any_of;
 use crate::{Budget, OutOfBudget};
 
 /// The symbolic registers and stack. The stack is cut into pieces wherever an access starts or
@@ -48,7 +49,7 @@ impl Query {
             return Ok(None);
         }
         // Rewriting settles nearly every right sequence, for a tenth of what a search costs.
-        let failure = Bool::or(&self.failures).simplify();
+        let failure = any_of(&self.failures).simplify();
         if failure.as_bool() == Some(false) {
             return Ok(None);
         }
@@ -73,7 +74,7 @@ impl Query {
     pub(super) fn to_smt(&self) -> String {
         let settled = self.settled.iter().map(|term| term.eq(term).not());
         let solver = Solver::new();
-        solver.assert(Bool::or(&self.failures.iter().cloned().chain(settled).collect::<Vec<_>>()));
+        solver.assert(any_of(&self.failures.iter().cloned().chain(settled).collect::<Vec<_>>()));
         format!("{solver}(check-sat)\n")
     }
 }

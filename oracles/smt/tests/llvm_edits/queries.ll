@@ -106,3 +106,30 @@ define double @f(double noundef %x) {
   %y = call double @cos(double %x)
   ret double %y
 }
+
+;; right: a call keeps its type tag
+define double @f(double noundef %x) {
+  %y = call double @sin(double %x), !tbaa !0
+  %z = <<fmul double %y, 2.0|fmul double 2.0, %y>>
+  ret double %z
+}
+!0 = !{!1, !1, i64 0}
+!1 = !{!"int", !{!"root"}, i64 0}
+
+;; wrong: a call gains a type tag
+define double @f(double noundef %x) {
+  %y = call double @sin(double %x)<<|, !tbaa !0>>
+  ret double %y
+}
+!0 = !{!1, !1, i64 0}
+!1 = !{!"int", !{!"root"}, i64 0}
+
+;; wrong: a question gains a type tag as it moves
+define i32 @f(ptr noundef %p) {
+  <<%c = call i32 @peek()|%a = call i32 @look(ptr %p), !tbaa !0>>
+  <<%a = call i32 @look(ptr %p)|%c = call i32 @peek()>>
+  %r = sub i32 %a, %c
+  ret i32 %r
+}
+!0 = !{!1, !1, i64 0}
+!1 = !{!"int", !{!"root"}, i64 0}

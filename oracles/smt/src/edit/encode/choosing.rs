@@ -12,6 +12,7 @@ use super::floats::for_some_wish;
 use super::pick::Pick;
 use super::sets::Encoder;
 use super::{is_zero, ones};
+use crate::connectives::{all_of, any_of};
 use crate::edit::term::{Kind, Term};
 
 /// The most picks that are listed for one term of the original.
@@ -73,7 +74,7 @@ impl Encoder<'_> {
             conditions.push(self.for_some_pick(frozen, |pick| &pick.is_poison | result.is(pick))?);
             self.bind(term, &result, &mut variables);
         }
-        Some((variables, Bool::and(&conditions)))
+        Some((variables, all_of(&conditions)))
     }
 
     /// Some picks of `term`, for a fact about all of them. Having fewer only weakens the fact.
@@ -89,7 +90,7 @@ impl Encoder<'_> {
             }
             Choosing::Solved(_) => vec![self.selected(term, &mut open, 0)?],
         };
-        Some(exists(&open, Bool::or(&Vec::from_iter(picks.iter().map(is_good)))))
+        Some(exists(&open, any_of(&Vec::from_iter(picks.iter().map(is_good)))))
     }
 
     /// The pick of `term` that new variables select, which are added to `open`.

@@ -11,6 +11,7 @@ use super::arithmetic::arithmetic;
 use super::floats::{Floats, for_some_wish};
 use super::layout::Layout;
 use super::{Query, apply, bit, byte_at, is_zero, joined, number, ones};
+use crate::connectives::{all_of, any_of};
 use crate::edit::floats::{Freedom, Step};
 use crate::edit::solver::Question;
 use crate::edit::term::{Certainty, Kind, Term, Terms};
@@ -89,7 +90,7 @@ pub(super) fn encode(terms: &Terms, all: &[Term], question: &Question<'_>) -> Qu
     let mut claims = encoder.layout.axioms();
     claims.extend(facts.iter().map(|fact| !fails(fact)).chain(goal.iter().map(fails)));
     let wanted = wanted.iter().map(|term| Some(encoder.values.get(term)?.bits.clone()));
-    Query { formula: Bool::and(&claims), wanted: wanted.collect() }
+    Query { formula: all_of(&claims), wanted: wanted.collect() }
 }
 
 struct Encoder<'a> {
@@ -186,7 +187,7 @@ impl Encoder<'_> {
         if bytes.iter().all(|byte| byte.unknown.is_none()) {
             return Val::known(join(|byte| byte.bits.clone()));
         }
-        let is_poison = Bool::or(&bytes.iter().map(Val::is_poison).collect::<Vec<_>>());
+        let is_poison = any_of(&bytes.iter().map(Val::is_poison).collect::<Vec<_>>());
         Val::partial(&join(|byte| byte.bits.clone()), &join(Val::mask), is_poison)
     }
 
@@ -270,7 +271,7 @@ fn float(step: Step, from: Type, to: Type, args: &[&Val], floats: &mut Floats) -
     if operands.iter().all(|operand| operand.unknown.is_none()) && !step.may_give_poison() {
         return Val::known(bits);
     }
-    let is_known = Bool::and(&Vec::from_iter(operands.iter().map(|operand| operand.is_known())));
+    let is_known = all_of(&Vec::from_iter(operands.iter().map(|operand| operand.is_known())));
     let masks = Vec::from_iter(operands.iter().map(|operand| operand.mask()));
     let mask = match step {
         Step::Exact(Operation { op: Op::Float(FloatOp::Neg), .. }) => masks[0].clone(),

@@ -6,6 +6,7 @@ use z3::ast::{BV, Bool};
 use super::arithmetic::{arithmetic, breaks, funnel};
 use super::provenance::{self, Provenance};
 use super::{bit, is_zero, number};
+use crate::connectives::any_of;
 
 /// One member of a set. For an arbitrary memory, `bits` selects the member at each address. For a
 /// fresh memory, `bits` holds the bytes that are read.
@@ -89,6 +90,6 @@ impl Pick {
             Op::Convert(Conversion::IntToPtr) => provenance::guessed(&bits),
             _ => provenance::none(),
         };
-        Pick { bits, is_poison: Bool::or(&causes), origin }
+        Pick { bits, is_poison: any_of(&causes), origin }
     }
 }

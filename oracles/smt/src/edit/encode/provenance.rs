@@ -9,6 +9,7 @@ use z3::ast::{BV, Bool};
 use super::layout::Layout;
 use super::pick::Pick;
 use super::{apply, is_zero, number};
+use crate::connectives::any_of;
 use crate::edit::object::{FIRST_HEAP_OBJECT, FIRST_SOLE_ORIGIN, Object, Role};
 use crate::edit::term::{Kind, Life, Pedigree, Quality, Term, Terms};
 
@@ -104,7 +105,7 @@ impl Provenance {
         let unknown = |name: String| !is_zero(&apply(name, &[origin], 1));
         let is_one_of = |wanted: fn(Role) -> bool| {
             let objects = self.objects.iter().filter(|object| wanted(object.role));
-            Bool::or(&Vec::from_iter(objects.map(|&object| origin.eq(of(object)))))
+            any_of(&Vec::from_iter(objects.map(|&object| origin.eq(of(object)))))
         };
         let is_fixed = is_one_of(|role| role != Role::Heap);
         let mut changes = Vec::new();

@@ -5,10 +5,11 @@
 
 use phizz_ir::Type;
 use rustc_hash::FxHashMap;
-use z3::ast::{BV, Bool};
+use z3::ast::BV;
 
 use super::pick::Pick;
 use super::{apply, byte_at, is_zero, joined, number, provenance};
+use crate::connectives::any_of;
 use crate::edit::term::{Certainty, Kind, Pedigree, Term, Terms};
 use crate::edit::writes::Write;
 
@@ -137,7 +138,7 @@ impl Reading {
             }
             _ => provenance::none(),
         };
-        let is_poison = Bool::or(&Vec::from_iter(bytes.iter().map(|byte| &byte.is_poison)));
+        let is_poison = any_of(&Vec::from_iter(bytes.iter().map(|byte| &byte.is_poison)));
         Pick { bits, is_poison, origin }
     }
 

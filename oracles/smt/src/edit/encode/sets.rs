@@ -24,6 +24,7 @@ use super::pick::Pick;
 use super::provenance::{self, Provenance};
 use super::reading::Reading;
 use super::{Query, apply, bit, is_zero, number};
+use crate::connectives::all_of;
 use crate::edit::solver::Question;
 use crate::edit::term::{Certainty, Kind, Quality, Term, Terms};
 
@@ -94,7 +95,7 @@ pub(super) fn encode(
     }
     claims.extend(encoder.layout.axioms().into_iter().chain(encoder.provenance.axioms));
     let wanted = wanted.iter().map(|term| Some(encoder.usual.get(term)?.bits.clone()));
-    Some(Query { formula: Bool::and(&claims), wanted: wanted.collect() })
+    Some(Query { formula: all_of(&claims), wanted: wanted.collect() })
 }
 
 impl Encoder<'_> {

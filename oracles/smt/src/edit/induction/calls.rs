@@ -62,7 +62,11 @@ impl<'a> Induction<'a, '_> {
             matches!(other, Stop::Effect(other) if other.operands.first() == call.operands.first());
         let Some(promised) = self.query(side, call).filter(|_| !is_shared) else { return false };
         // The original's call may claim less, and so only the declaration can vouch for the edit's.
-        if side == AFTER && !self.site(AFTER, call).is_kept_by(&Conduct::default()) {
+        let tags = &self.walkers[AFTER].routine.function.notes.field_tags;
+        if side == AFTER
+            && (tags.contains_key(&call.inst)
+                || !self.site(AFTER, call).is_kept_by(&Conduct::default()))
+        {
             return false;
         }
         self.ask(path, side, call, &promised);

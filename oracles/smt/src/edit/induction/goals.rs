@@ -11,6 +11,9 @@ use crate::edit::object::Role;
 use crate::edit::pairing::{AFTER, BEFORE};
 use crate::edit::term::{Certainty, Kind, Term, Terms};
 
+/// How many bytes may be shown to be valid by several accesses together.
+const LONGEST_SPAN: u32 = 256;
+
 /// The original's accesses, by their heap and the [stem](Terms::stem) of their address.
 type Accesses = FxHashMap<[Term; 2], Vec<Term>>;
 
@@ -179,5 +182,5 @@ fn is_accessed(requirement: Term, accesses: &Accesses, terms: &Terms) -> bool {
             matches!(terms[fact].kind, Kind::Valid { bytes, writes: own } if offset < bytes.into() && own >= writes)
         })
     };
-    (1..=16).contains(&bytes) && (0..bytes.into()).all(is_covered)
+    (1..=LONGEST_SPAN).contains(&bytes) && (0..bytes.into()).all(is_covered)
 }

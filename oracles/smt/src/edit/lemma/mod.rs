@@ -114,7 +114,9 @@ impl Lemmas {
         open.into_iter().any(|(view, lemma, earlier)| {
             let limit = match view {
                 View::Whole => self.solver.left() / 2,
-                _ if reach == Reach::Everything => LOCAL_LIMIT,
+                _ if reach == Reach::Everything => {
+                    self.solver.left().clamp(LEAST_LIMIT, LOCAL_LIMIT)
+                }
                 // A wrong guess must leave enough for the right one.
                 _ => (self.solver.left() / 8).clamp(LEAST_LIMIT, LOCAL_LIMIT),
             };

@@ -148,10 +148,18 @@ impl Lemma {
     /// for a thousandth of what Z3 costs.
     pub(super) fn has_a_counterexample(&self, seeds: Range<u64>) -> bool {
         let Lemma { terms, all, facts, goal } = self;
-        let is_exact = terms.nodes().all(|node| match node.kind {
-            Kind::Unset => node.ty == Type::Mem,
+        let is_in_place = |&fact: &Term| match (terms[fact].kind, &terms[fact].args[..]) {
+            (Kind::Valid { bytes, .. }, &[_, address]) => {
+                terms.place(address).is_some_and(|(object, offset)| object.holds(offset, bytes))
+            }
+            _ => false,
+        };
+        let is_exact = all.iter().all(|term| match terms[*term].kind {
+            Kind::Unset => terms[*term].ty == Type::Mem,
             Kind::Pure(Op::Foreign(Foreign::IsSame | Foreign::Overlaps), _) => false,
-            Kind::Valid { .. } | Kind::Accessed { .. } => terms.semantics != Semantics::Llvm,
+            Kind::Valid { .. } | Kind::Accessed { .. } => {
+                terms.semantics != Semantics::Llvm || term != goal && is_in_place(term)
+            }
             _ => true,
         });
         let may_be_poison = seeds.start > 0 && terms.semantics == Semantics::Llvm;
@@ -159,6 +167,11 @@ impl Lemma {
             Kind::Address(object) => Some(region_of(object).into()),
             _ => terms.constant(term),
         }));
+        let bytes = all.iter().map(|&term| &terms[term]).filter(|node| node.kind == Kind::Byte);
+        let (memories, addresses): (Vec<Term>, Vec<Term>) =
+            bytes.map(|Node { args, .. }| (args[0], args[1])).unzip();
+        let address =
+            addresses.first().filter(|&&it| matches!(terms[it].kind, Kind::Variable { .. }));
         is_exact
             && seeds.step_by(AT_A_TIME).any(|seed| {
                 let mut samples = Samples::<AT_A_TIME>::new(seed);
@@ -166,6 +179,7 @@ impl Lemma {
                     samples.favourites.clone_from(&literals);
                 }
                 samples.assume(terms, facts);
+                address.into_iter().for_each(|&address| samples.aim(terms, address, &memories));
                 (0..AT_A_TIME).any(|nth| {
                     let fails = samples.value(terms, *goal)[nth] == 0;
                     (fails || may_be_poison)

@@ -13,19 +13,17 @@ use super::builtins::repeated;
 /// A call, and the type of the elements that it moves.
 type Idiom = (Inst, Bulk, Type);
 
-/// The edit with such loops, if it gets any.
-pub(super) fn with_loops_for_idioms(original: &Module, edit: &Module) -> Option<Module> {
-    let mut changed: Option<Module> = None;
-    for (id, function) in edit.functions.iter() {
+pub(super) fn expand_idioms([original, edit]: &mut [Module; 2]) {
+    for id in edit.functions.keys() {
+        let function = &edit.functions[id];
         let Some(old) = original.function_named(&function.name) else { continue };
         let idioms = idioms([original, edit], [&original.functions[old], function]);
         if !idioms.is_empty() {
             let mut code = Builder::new(function.clone());
             idioms.into_iter().for_each(|idiom| expand(&mut code, idiom));
-            changed.get_or_insert_with(|| edit.clone()).functions[id] = code.function;
+            edit.functions[id] = code.function;
         }
     }
-    changed
 }
 
 /// The edit's moves that the original does not seem to make.

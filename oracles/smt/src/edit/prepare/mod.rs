@@ -57,9 +57,6 @@ pub(super) fn recast(modules: [&Module; 2], inlining: Inlining) -> Recast {
     for module in ordered.iter_mut().filter(|module| fills(module)) {
         builtins::expand_fills(module.to_mut());
     }
-    if let Some(looping) = idioms::with_loops_for_idioms(&ordered[BEFORE], &ordered[AFTER]) {
-        ordered[AFTER] = Cow::Owned(looping);
-    }
     let sources = with_variables(ordered.each_ref().map(|module| &**module));
     let sources @ [original, edit] = sources.each_ref().map(|module| &**module);
     let (mut recast, mut bodies) = (sources.map(Module::clone), FxHashMap::default());
@@ -109,6 +106,7 @@ pub(super) fn recast(modules: [&Module; 2], inlining: Inlining) -> Recast {
         if copies::expand_copies(&mut modules) {
             modules = with_variables(modules.each_ref()).map(Cow::into_owned);
         }
+        idioms::expand_idioms(&mut modules);
         addresses::keep_apart(&mut modules);
         builtins::add_checks(&mut modules[BEFORE]);
     }

@@ -59,12 +59,14 @@ impl<'a> Replayer<'a> {
         }
     }
 
-    /// A model does not say which arguments are poison or `undef`, so each is tried.
+    /// A model does not say which arguments are poison or `undef`, so each is tried. No run gets much more than
+    /// `fuel`.
     pub(super) fn replay(
         &mut self,
         model: &Model,
         inputs: &Inputs,
         terms: &Terms,
+        fuel: u64,
     ) -> Option<Box<Counterexample>> {
         self.is_callable.then_some(())?;
         let (module, world) = (self.pairing.replayed[BEFORE], self.world(model, inputs, terms));
@@ -76,9 +78,12 @@ impl<'a> Replayer<'a> {
         worlds.retain(|world| self.replayed.insert(world.clone()));
         let trial =
             self.trial.get_or_insert_with(|| Trial::new(module, self.pairing.replayed[AFTER]));
-        worlds.iter().find_map(|world| match trial.run(self.entry, world) {
-            Ruling::Differs(found) => Some(found),
-            _ => None,
+        worlds.iter().find_map(|world| {
+            let original = trial.run_original(self.entry[BEFORE], world, fuel);
+            match trial.judge(self.entry, world, &original, fuel) {
+                Ruling::Differs(found) => Some(found),
+                _ => None,
+            }
         })
     }
 

@@ -166,7 +166,7 @@ impl<'a> Body<'a, '_> {
         let first = self.code.function.inst_capacity();
         let mut values = match op {
             llvm::Op::Invoke { call, normal, unwind } => {
-                self.tag_move(first, &mut found);
+                self.tag_call(first, &mut found);
                 let scopes = std::mem::take(&mut found.scopes);
                 return self
                     .invoke(call, [normal, unwind], found)
@@ -198,7 +198,7 @@ impl<'a> Body<'a, '_> {
             }
             _ => self.operation(op, flags)?,
         };
-        self.tag_move(first, &mut found);
+        self.tag_call(first, &mut found);
         self.tag_scopes(first, found.scopes);
         if values.len() > 2 && matches!(self.scope.source.result_type(op), Some(llvm::Type::Int(_)))
         {

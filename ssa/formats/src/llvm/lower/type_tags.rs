@@ -7,7 +7,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 use cranelift_entity::EntityRef;
-use phizz_ir::{Inst, TypeTag};
+use phizz_ir::{Inst, Omission, TypeTag};
 use phizz_llvm::Metadata;
 use rustc_hash::FxHashMap;
 
@@ -93,23 +93,28 @@ impl<'a> Scope<'a> {
 }
 
 impl Body<'_, '_> {
-    /// Gives the tags that are left in `found` to the move of many bytes that was just lowered, which
-    /// began at the instruction numbered `first`. No other instruction can have them.
-    pub(super) fn tag_move(&mut self, first: usize, found: &mut Attributes<'_>) {
+    /// Gives the tags that are left in `found` to the move of many bytes or the call of a declared function that was
+    /// just lowered, which began at the instruction numbered `first`. No other instruction can have them.
+    pub(super) fn tag_call(&mut self, first: usize, found: &mut Attributes<'_>) {
         let (mut fields, whole) = (std::mem::take(&mut found.field_tags), found.type_tag.take());
         fields.extend(whole.map(|tag| (0..u64::MAX, tag)));
         if fields.is_empty() || !self.scope.is_exact() {
             return;
         }
         let function = &mut self.code.function;
-        let is_move = |&inst: &Inst| {
-            let callee = function.operands(inst).first().and_then(|&it| function.as_function(it));
-            function.op(inst).is_call()
-                && callee.is_some_and(|id| self.module.functions[id].notes.bulk.is_some())
+        let callee = |inst: Inst| {
+            let id = function.as_function(*function.operands(inst).first()?)?;
+            let notes = &self.module.functions[id].notes;
+            (function.op(inst).is_call() && (notes.bulk.is_some() || notes.is_declared))
+                .then_some((inst, notes.is_declared))
         };
-        match (first..function.inst_capacity()).map(Inst::new).rfind(is_move) {
-            Some(inst) => _ = function.notes.field_tags.insert(inst, fields),
-            None => self.scope.leave_out_metadata("tbaa", self.at),
+        let last = (first..function.inst_capacity()).map(Inst::new).rev().find_map(callee);
+        let Some((inst, is_declared)) = last else {
+            return self.scope.leave_out_metadata("tbaa", self.at);
+        };
+        function.notes.field_tags.insert(inst, fields);
+        if is_declared {
+            self.scope.leave_out(self.at, Omission::InductivePromise, "`!tbaa` on a call");
         }
     }
 }

@@ -3,6 +3,7 @@
 use phizz_ir::{FloatClasses, FloatCond, FloatKind, FloatOp};
 use z3::ast::{BV, Bool};
 
+use crate::connectives::any_of;
 use crate::edit::encode::{is_zero, number};
 use crate::edit::floats::plain_nan;
 
@@ -155,7 +156,7 @@ impl Float {
 /// The NaN that arithmetic on `operands` makes.
 pub(super) fn nan_from(operands: &[Float], kind: FloatKind) -> BV {
     let [signalling, quiet] = [true, false].map(|it| number(plain_nan(kind, it), kind.width()));
-    Bool::or(&Vec::from_iter(operands.iter().map(Float::is_signalling))).ite(&signalling, &quiet)
+    any_of(&Vec::from_iter(operands.iter().map(Float::is_signalling))).ite(&signalling, &quiet)
 }
 
 /// Whether `op` gives a NaN. For `fma` that is any operand's doing, or the product's, or the sum's.

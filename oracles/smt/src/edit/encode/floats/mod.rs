@@ -12,6 +12,7 @@ use theory::Theory;
 use z3::ast::{Ast, BV, Bool};
 
 use super::{apply, bit, number};
+use crate::connectives::all_of;
 use crate::edit::floats::{Doubt, Freedom, Step, is_arithmetic, plain_nan};
 use crate::edit::term::{Kind, Term, Terms};
 
@@ -74,7 +75,7 @@ impl Floats {
         }
         // Nothing is known of what becomes of an improper `f80`.
         let floats = floats.iter().filter(|float| float.bits.get_size() == kind.width());
-        let is_proper = Bool::and(&Vec::from_iter(floats.map(Float::is_proper)));
+        let is_proper = all_of(&Vec::from_iter(floats.map(Float::is_proper)));
         let may_break = Bool::from_bool(step.may_give_poison()) & anything("poison", 1).eq(1);
         (
             is_proper.ite(&bits, &anything("improper", to.width())),

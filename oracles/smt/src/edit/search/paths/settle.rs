@@ -1,5 +1,6 @@
 //! Shows that the edit has done what it must on one path, or replays an input on which it seems not to.
 
+use phizz_interpreter::Trial;
 use phizz_ir::{Binary, Op, Semantics};
 
 use super::floats::failing_sample;
@@ -15,6 +16,8 @@ use crate::edit::term::{Kind, Term, Terms};
 use crate::edit::walk::Stop;
 
 const REPLAYED_STEPS_PER_UNIT: u64 = 16;
+/// A replay may take a step for each unit of the budget that is left, or this many.
+const LEAST_FUEL: u64 = 50_000;
 
 impl<'a, W: World<'a>> Search<'a, '_, W> {
     /// Whether the two sides have stopped in the same way, after output of the same form. If so, the
@@ -149,7 +152,8 @@ impl<'a, W: World<'a>> Search<'a, '_, W> {
 
     fn replay(&mut self, path: &Path<'a, W>, model: &Model) {
         let spent = self.replayer.spent();
-        self.findings.counterexample = self.replayer.replay(model, &path.inputs, &self.terms);
+        let fuel = u64::from(self.lemmas.solver.left()).clamp(LEAST_FUEL, Trial::FUEL);
+        self.findings.counterexample = self.replayer.replay(model, &path.inputs, &self.terms, fuel);
         self.lemmas
             .solver
             .spend(((self.replayer.spent() - spent) / REPLAYED_STEPS_PER_UNIT) as usize);
