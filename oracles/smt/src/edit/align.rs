@@ -21,7 +21,7 @@ use super::aliases::Aliases;
 use super::bounds::Bounds;
 use super::conditions::without_negations;
 use super::evaluate::{Samples, without_freedom};
-use super::floats::{OpenChoices, attainment};
+use super::floats::{Freedom, OpenChoices, Step, attainment};
 use super::kin::Kin;
 use super::lemma::Reach;
 use super::term::{Kind, Term, Terms};
@@ -100,6 +100,15 @@ pub(super) fn align(
             let is_answer =
                 |&hint: &Term| terms.split_choice(hint).is_some_and(|it| it.0 == question);
             images.insert(term, hint.filter(is_answer).unwrap_or(answer));
+            choices.floats.close(&[wish]);
+            continue;
+        }
+        if let (Kind::Float(Step::Choice(Freedom::Other(None))), &[first, second, wish]) =
+            (terms[rebuilt].kind, &terms[rebuilt].args[..])
+            && choices.floats.contains(wish)
+            && let Some(way) = [second, first].into_iter().find(|way| is_theirs.contains(way))
+        {
+            images.insert(term, way);
             choices.floats.close(&[wish]);
             continue;
         }
@@ -334,7 +343,7 @@ impl Guesser {
                     .any(|arg| args.contains(arg) && terms.constant(*arg).is_none());
             let is_literal = matches!(terms[*candidate].kind, Kind::Int(_));
             (
-                terms[*candidate].args != *args,
+                !differ_in_flags(term, *candidate, terms),
                 (!simplifies).then(|| (is_literal, args.contains(candidate))),
                 !is_kin,
                 !is_literal,
@@ -345,6 +354,12 @@ impl Guesser {
         found.truncate(CANDIDATES);
         found
     }
+}
+
+/// Whether the two are one operation on the same operands.
+fn differ_in_flags(a: Term, b: Term, terms: &Terms) -> bool {
+    matches!((terms[a].kind, terms[b].kind), (Kind::Pure(a, _), Kind::Pure(b, _)) if a == b)
+        && terms[a].args == terms[b].args
 }
 
 /// The groups of its class that `term` belongs to: the whole, and one for each variable operand.

@@ -178,9 +178,12 @@ pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Proof
         claim.pairing.replayed = modules;
     }
     // This original may be more defined than the one that was given, and so is of use only for a proof.
-    let looping = prepare::with_loops(prepared);
-    let looping = looping.as_ref().map(basic);
-    Ok(prove_claim(&claim, modules, [looping.as_ref().unwrap_or(old), new], options))
+    let cloning = prepare::with_clones(prepared);
+    let given = [cloning.as_ref().unwrap_or(modules[BEFORE]), modules[AFTER]];
+    let looping =
+        prepare::with_loops([cloning.as_ref().unwrap_or(prepared[BEFORE]), prepared[AFTER]]);
+    let reshaped = looping.as_ref().or(cloning.as_ref()).map(basic);
+    Ok(prove_claim(&claim, given, [reshaped.as_ref().unwrap_or(old), new], options))
 }
 
 /// Names a feature of phizz IR that the edit relies on and that lowering hides from the proof.

@@ -133,3 +133,38 @@ define i32 @f(ptr noundef %p) {
 }
 !0 = !{!1, !1, i64 0}
 !1 = !{!"int", !{!"root"}, i64 0}
+
+;; right: a call cannot change an object that is kept from it
+declare ptr @malloc(i64)
+declare i1 @any(ptr)
+define i32 @f(ptr noundef %q) {
+entry:
+  %p = call ptr @malloc(i64 4)
+  store i32 7, ptr %p
+  br label %loop
+loop:
+  %again = call i1 @any(ptr %q)
+  br i1 %again, label %loop, label %done
+done:
+  %x = load i32, ptr %p
+  ret i32 <<%x|7>>
+}
+
+;; wrong: the object's address gets out through memory, after the first call
+declare ptr @malloc(i64)
+declare i1 @any(ptr)
+define i32 @f(ptr noundef %q) {
+entry:
+  %p = call ptr @malloc(i64 4)
+  store i32 7, ptr %p
+  br label %loop
+loop:
+  %again = call i1 @any(ptr %q)
+  %inner = getelementptr i8, ptr %p, i64 2
+  %either = select i1 %again, ptr %inner, ptr null
+  store ptr %either, ptr %q
+  br i1 %again, label %loop, label %done
+done:
+  %x = load i32, ptr %p
+  ret i32 <<%x|7>>
+}

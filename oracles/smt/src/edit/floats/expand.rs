@@ -107,6 +107,7 @@ impl<O: Observer> Expansion<'_, O> {
                 let product = [input, output]
                     .into_iter()
                     .fold(product, |product, flush| self.perhaps_flushed(product, flush));
+                let product = self.choice(Freedom::Nan { may_signal: true }, &[product]);
                 let ways = [
                     self.exact(FloatOp::Add, &[product, operands[2]]),
                     self.exact(FloatOp::Fma, operands),

@@ -3,17 +3,22 @@
 //! Both make an effect together, with the same operands and memory, and then get the same arbitrary results. The
 //! exception is a *query*: a call that only reads, and is sure to return. Its results are terms like any other, so the
 //! original may make one alone. So may the edit, but it then owes a proof that the original asks the same.
+//!
+//! A callee cannot change an object whose address the original keeps to itself, or the original would be undefined.
 
 use phizz_ir::{Access, Acts, Conduct, Foreign, Op, Semantics, Type};
 
 use super::path::Path;
 use super::{Attempt, Induction, Snag};
+use crate::edit::aliases::{Aliases, Cell, HORIZON};
 use crate::edit::bounds::claims;
 use crate::edit::claims::{Site, keeps_tags, own_callee};
 use crate::edit::interval::Interval;
 use crate::edit::pairing::{AFTER, BEFORE};
+use crate::edit::prepare::is_secret;
 use crate::edit::term::{Certainty, Kind, Pedigree, Term};
 use crate::edit::walk::{Effect, Observer, Stop, Walker};
+use crate::edit::writes::NEAR;
 
 impl<'a> Induction<'a, '_> {
     /// Lets the original run the body of its `call`, if it has a copy of that and the edit is not about to make the
@@ -104,6 +109,23 @@ impl<'a> Induction<'a, '_> {
         Some(ours.promised()).filter(|promised| is_own || theirs.is_kept_by(promised))
     }
 
+    /// Notes that `memory`, which a call leaves, still has what was put in objects that the callee cannot reach.
+    fn keep_secrets(&mut self, path: &mut Path, memory: Term) {
+        let (terms, older) = (&self.terms, path.cursors[AFTER].memory);
+        let is_secret = |address: Term| {
+            let (stem, offset) = terms.stem(address);
+            self.secrets.contains(&stem) && offset < NEAR
+        };
+        let writes = terms.writes(older).take(HORIZON).map(|write| (write.start, write.value));
+        let known = writes.chain(path.cells.iter().map(|cell| (cell.address, cell.value)));
+        let known = known.filter(|it| is_secret(it.0)).map(|(address, it)| (address, terms[it].ty));
+        for (address, ty) in Vec::from_iter(known) {
+            let value = Aliases::plain(&mut self.terms, &path.cells).recall(older, address, ty);
+            let cell = Cell { memory, address, value };
+            path.cells.extend((!path.cells.contains(&cell)).then_some(cell));
+        }
+    }
+
     /// Performs an effect on both sides, and gives both the same arbitrary results.
     pub(super) fn take_effect(
         &mut self,
@@ -140,6 +162,7 @@ impl<'a> Induction<'a, '_> {
                 true => path.cursors[AFTER].memory,
                 false => self.terms.variable(Type::Mem, Certainty::Any),
             };
+            self.keep_secrets(path, memory);
             path.cursors.iter_mut().for_each(|cursor| cursor.memory = memory);
         }
         if let Some(promised) =
@@ -180,6 +203,7 @@ impl<'a> Induction<'a, '_> {
             ours.results.iter().map(|&ty| self.terms.variable(ty, certainty)).collect();
         if op == Op::Alloc && self.tactic.lemmas {
             self.terms.set_pedigree(results[0], Pedigree::Sole);
+            self.secrets.extend(is_secret(functions[BEFORE], ours.inst).then_some(results[0]));
         }
         // Only in LLVM IR can an allocation fail.
         if op == Op::Alloc && self.tactic.intervals && self.terms.semantics != Semantics::Llvm {

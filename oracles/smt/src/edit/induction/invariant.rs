@@ -2,6 +2,7 @@
 //! and optionally an interval for each of the original's live values.
 
 use phizz_ir::{Type, Value};
+use rustc_hash::FxHashSet;
 
 use super::Tactic;
 use super::counters::{Guess, guesses};
@@ -123,12 +124,13 @@ impl Invariant {
         }
         let onward = Analogy::new(terms, states(AFTER));
         let back = Analogy::new(terms, states(AFTER).map(|(old, new)| (new, old)));
+        let theirs = FxHashSet::from_iter(states(AFTER));
         let (earlier, mut has_changed) = (Facts::from_iter(pattern.facts()), false);
         for value in &live[BEFORE] {
             let (old, new) =
                 (pattern.cursors[BEFORE].values[value], path.cursors[BEFORE].values[value]);
             let likes = [onward.like(terms, old, true), onward.like(terms, old, false)];
-            if terms[old].ty == Type::Mem || likes.contains(&new) {
+            if terms[old].ty == Type::Mem || likes.contains(&new) || theirs.contains(&(old, new)) {
                 continue;
             }
             let others = [back.like(terms, new, true), back.like(terms, new, false)];

@@ -37,7 +37,7 @@ use phizz_ir::text::Names;
 use phizz_ir::{FuncId, Operation, Semantics, Type, Value};
 use progress::{Point, Transitions};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::floats::Namesakes;
 use super::lemma::Lemmas;
@@ -94,6 +94,8 @@ pub(super) struct Induction<'a, 's> {
     walkers: [Walker<'a>; 2],
     bodies: Option<&'a Bodies>,
     float_names: Namesakes,
+    /// The variables for objects on the heap that no callee can reach.
+    secrets: FxHashSet<Term>,
     tactic: Tactic,
     terms: Terms,
     lemmas: &'s mut Lemmas,
@@ -159,6 +161,7 @@ impl<'a, 's> Induction<'a, 's> {
             float_names: Namesakes::new(walkers.each_ref().map(|walker| &walker.routine)),
             paces,
             counters,
+            secrets: FxHashSet::default(),
             entry: None,
             walkers,
             bodies: pairing.bodies.and_then(|bodies| bodies.get(&functions[BEFORE].name)),

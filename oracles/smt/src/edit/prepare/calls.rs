@@ -103,7 +103,7 @@ pub(super) fn is_internal(function: &Function) -> bool {
     function.linkage == Linkage::Internal && !function.notes.is_judged_apart
 }
 
-fn direct_calls<'a>(
+pub(super) fn direct_calls<'a>(
     module: &'a Module,
     function: &'a Function,
 ) -> impl Iterator<Item = (Inst, FuncId)> {

@@ -14,7 +14,7 @@ pub(in crate::edit) fn without_idle_classes(
     modules @ [original, _]: [&Module; 2],
 ) -> [Cow<'_, Module>; 2] {
     let mut trimmed = modules.map(Cow::Borrowed);
-    if original.classes().next().is_none() {
+    if modules.iter().any(|module| module.classes().next().is_none()) {
         return trimmed;
     }
     let used = in_use(original);

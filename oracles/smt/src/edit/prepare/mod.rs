@@ -8,6 +8,7 @@ mod addresses;
 mod builtins;
 mod calls;
 mod classes;
+mod clones;
 mod copies;
 mod frames;
 mod idioms;
@@ -16,12 +17,14 @@ mod library;
 mod pointers;
 mod recursion;
 mod scalars;
+mod uses;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 pub(super) use calls::{Bodies, Inlining};
 pub(super) use classes::without_idle_classes;
+pub(super) use clones::with_clones;
 use cranelift_entity::PrimaryMap;
 pub(super) use frames::{Frame, frames};
 use phizz_interpreter::Orderer;
@@ -31,6 +34,7 @@ use phizz_ir::{
 pub(super) use recursion::with_loops;
 use rustc_hash::{FxHashMap, FxHashSet};
 use scalars::Plan;
+pub(super) use uses::is_secret;
 
 use super::claims::both;
 use super::conduct::Promises;

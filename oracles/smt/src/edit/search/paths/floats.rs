@@ -47,7 +47,8 @@ impl<'a, W: World<'a>> Search<'a, '_, W> {
         let mut choices = Choices { freezes: Vec::new(), floats: open.clone() };
         let mut aliases =
             Aliases { lemmas: Some((self.lemmas, &facts)), ..Aliases::plain(terms, &[]) };
-        let images = align(&mut aliases, [&old, &new], &hints, &mut choices, Means::default());
+        let means = Means { simplifies: true, ..Means::default() };
+        let images = align(&mut aliases, [&old, &new], &hints, &mut choices, means);
         let mut aligned = with_images(goals, &parts, &images, terms);
         attain(&mut aligned, choices.floats, terms);
         attain(goals, open, terms);
