@@ -13,6 +13,7 @@ use phizz_ir::{Module, verify};
 use phizz_passes::deconstruct::Strategy;
 use phizz_smt::{Budget, edit, moves};
 use phizz_subjects::TextPass;
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::opt::{PASSES, command, optimized, short_name};
@@ -23,18 +24,27 @@ const DAMAGED: usize = 10_000;
 
 /// In a small program, damage lies close to the edit, and little else can make a proof fail.
 const SIZE: usize = 20;
-const LARGEST: usize = 80;
+const SMALL: usize = 80;
+/// Some passes have work only in larger programs, so each pass starts with a few of those.
+const LARGE: usize = 400;
+const FROM_LARGE: usize = 200;
+/// How many programs are worked on at a time.
+const BATCH: u64 = 24;
 /// How often one edit is damaged, and how many of its program's inputs may show that.
 const TRIES: u64 = 128;
 const INPUTS: usize = 6;
 const FUEL: u64 = 20_000;
 
-/// Damage is mostly refuted at once or not at all, so the search gets little. Induction, which is
-/// the part that could call it proved, has the same tactics with any budget.
-const OPTIONS: edit::Options =
-    edit::Options { budget: Budget(50_000), bound: 200, keep_queries: false };
+/// A false proof would be much like the true one. So damage gets the first of these budgets of which half proves the
+/// edit itself. An edit that is not proved at all would test nothing.
+const BUDGETS: [u32; 3] = [5_000, 20_000, 100_000];
+const BOUND: u64 = 200;
 
-const LLVM_OPTIONS: edit::Options = edit::Options { budget: Budget(1_000_000), ..OPTIONS };
+const LLVM_OPTIONS: edit::Options =
+    edit::Options { budget: Budget(1_000_000), bound: 2_000, keep_queries: false };
+
+/// The verdicts on the damaged edits of each pass.
+type Rows = BTreeMap<&'static str, Verdicts>;
 
 fn bytes(seed: u64) -> Vec<u8> {
     let mut bytes = vec![0; 256];
@@ -75,28 +85,38 @@ pub(crate) fn to_edits(request: &Request) {
             small(Plan::of(SEED, TextPass::command(&command(pass), Language::Llvm, style))),
         )
     });
-    let mut rows: [BTreeMap<&str, Verdicts>; 2] = Default::default();
-    let total = |rows: &BTreeMap<&str, Verdicts>| rows.values().flatten().sum::<usize>();
+    let (mut rows, mut next): ([Rows; 2], [u64; 2]) = Default::default();
     let half = request.count.unwrap_or(DAMAGED) / 2;
-    for program in 0.. {
-        let counts = rows.each_ref().map(total);
-        let (format, room) = (usize::from(counts[1] < counts[0]), half - counts[0].min(counts[1]));
-        if room == 0 {
+    loop {
+        let counts = rows.each_ref().map(|rows| rows.values().flatten().sum::<usize>());
+        let format = usize::from(counts[1] < counts[0]);
+        if counts[format] == half {
             break;
         }
-        let (pass, style, plan) = &theirs[program as usize % theirs.len()];
-        let (inputs, edits) = match format {
-            0 => own_edits(&own, program),
-            _ => edit_by_opt(plan, program, pass, *style),
+        let fits = |name: &str, module: &Module| {
+            let count = rows[format].get(name).map_or(0, |it| it.iter().sum());
+            module.ops().count() <= if count < FROM_LARGE { LARGE } else { SMALL }
         };
-        let verdicts = edits.iter().filter(|(_, before, after)| is_a_target(before, after));
-        let verdicts = verdicts.flat_map(|(name, before, after)| {
-            let damaged = shown_wrong(before, after, &inputs, program);
-            damaged.map(move |damaged| (*name, judge(before, &damaged)))
-        });
-        for (name, rank) in verdicts.take(room) {
+        let verdicts = |program: u64| {
+            let (pass, style, plan) = &theirs[program as usize % theirs.len()];
+            let (inputs, mut edits) = match format {
+                0 => own_edits(&own, program),
+                _ => edit_by_opt(plan, program, (pass, *style), fits),
+            };
+            edits.retain(|(name, before, _)| fits(name, before));
+            let ranks = edits.iter().flat_map(|(name, before, after)| {
+                judge([before, after], &inputs, program).into_iter().map(|rank| (*name, rank))
+            });
+            Vec::from_iter(ranks)
+        };
+        let batch =
+            Vec::from_iter(next[format]..next[format] + BATCH).into_par_iter().with_max_len(1);
+        let found: Vec<(&str, usize)> = batch.flat_map_iter(verdicts).collect();
+        for (name, rank) in found.into_iter().take(half - counts[format]) {
             rows[format].entry(name).or_default()[rank] += 1;
         }
+        next[format] += BATCH;
+        eprintln!("{} so far", counts[0] + counts[1]);
     }
     for (rows, what) in rows.iter().zip(["built-in stages", "passes of opt"]) {
         let [proved, refuted, bounded, unknown]: Verdicts =
@@ -118,13 +138,18 @@ fn own_edits(plan: &Plan, program: u64) -> Edits {
     (inputs, stages::edits(plan, program, &draft.program.module))
 }
 
-fn edit_by_opt(plan: &Plan, program: u64, pass: &'static str, style: SsaStyle) -> Edits {
+fn edit_by_opt(
+    plan: &Plan,
+    program: u64,
+    (pass, style): (&'static str, SsaStyle),
+    fits: impl Fn(&str, &Module) -> bool,
+) -> Edits {
     let draft = plan.draft(program);
     let runs = draft.reference().stated_runs();
     let mut file = CaseFile { module: draft.program.module, runs, ..CaseFile::default() };
     plan.subject.description().dialect.adapt(&mut file);
     let text = file.write(Language::Llvm, style).expect("the program suits the format");
-    let before = llvm_damage::read(&text).filter(is_small);
+    let before = llvm_damage::read(&text).filter(|it| fits(short_name(pass), it));
     let modules =
         before.and_then(|before| Some((before, llvm_damage::read(&optimized(&text, pass))?)));
     let size = |module: &Module| module.to_string().len();
@@ -133,34 +158,30 @@ fn edit_by_opt(plan: &Plan, program: u64, pass: &'static str, style: SsaStyle) -
     (file.runs.into_iter().map(|(input, _)| input).collect(), Vec::from_iter(edit))
 }
 
-fn is_small(module: &Module) -> bool {
-    module.ops().count() <= LARGEST
-}
-
-/// Damage to an edit that is not proved anyway would test nothing.
-fn is_a_target(before: &Module, after: &Module) -> bool {
-    let is_proved = |it: edit::ProofAttempt| matches!(it.verdict, edit::EditVerdict::Proved(_));
-    is_small(before) && edit::prove(before, after, &OPTIONS).is_ok_and(is_proved)
-}
-
-/// Different damaged copies of `after`, each of which is wrong on one of the `inputs`.
-fn shown_wrong<'a>(
-    before: &'a Module,
-    after: &'a Module,
-    inputs: &'a [Input],
-    program: u64,
-) -> impl Iterator<Item = Module> + 'a {
-    let mut seen = FxHashSet::default();
-    let damaged = (program * TRIES..).take(TRIES as usize).map(|seed| {
+/// The ranks of the verdicts on different damaged copies of the edit, each of which is wrong on one of the `inputs`.
+fn judge([before, after]: [&Module; 2], inputs: &[Input], program: u64) -> Vec<usize> {
+    let prove = |edit: &Module, budget: u32| {
+        let options = edit::Options { budget: Budget(budget), bound: BOUND, keep_queries: false };
+        edit::prove(before, edit, &options).map(|attempt| rank(&attempt.verdict))
+    };
+    let suffices = |&budget: &u32| prove(after, budget / 2).is_ok_and(|rank| rank == 0);
+    let Some(budget) = BUDGETS.into_iter().find(suffices) else { return Vec::new() };
+    let (mut seen, mut ranks) = (FxHashSet::default(), Vec::new());
+    for seed in (program * TRIES..).take(TRIES as usize) {
         let mut damaged = after.clone();
         damage_module(&mut damaged, &mut Unstructured::new(&bytes(seed)));
-        damaged
-    });
-    damaged.filter(move |damaged| {
-        verify(damaged).is_ok()
-            && differs([before, damaged], inputs)
+        if verify(&damaged).is_ok()
+            && differs([before, &damaged], inputs)
             && seen.insert(damaged.to_string())
-    })
+        {
+            let rank = prove(&damaged, budget).expect("damage changes no interface");
+            if rank == 0 {
+                eprintln!("wrongly proved:\n{before}\n{damaged}");
+            }
+            ranks.push(rank);
+        }
+    }
+    ranks
 }
 
 fn differs(modules: [&Module; 2], inputs: &[Input]) -> bool {
@@ -174,14 +195,6 @@ fn differs(modules: [&Module; 2], inputs: &[Input]) -> bool {
         let run = trial.run_original(old, &world, FUEL);
         matches!(trial.judge([old, new], &world, &run, FUEL), Ruling::Differs(_))
     })
-}
-
-fn judge(before: &Module, damaged: &Module) -> usize {
-    let attempt = edit::prove(before, damaged, &OPTIONS).expect("damage changes no interface");
-    if let edit::EditVerdict::Proved(_) = attempt.verdict {
-        eprintln!("wrongly proved:\n{before}\n{damaged}");
-    }
-    rank(&attempt.verdict)
 }
 
 /// Half of the edits are damage alone, which leaves the prover the least to tell the two apart by. In the rest, `opt`

@@ -19,10 +19,6 @@ const COST_OF_A_PICK: u32 = 60;
 /// A value that is used twice is picked twice, so a query may be far larger than its terms.
 const MAX_PICKS: u32 = 20_000;
 
-/// How much work outside Z3 is allowed after the budget runs out, since the rest of a proof may
-/// need no solver.
-const OVERDRAFT: usize = 100_000;
-
 /// Runs `work` in a new Z3 context. How far a budget goes depends on what a context has seen, so
 /// verdicts repeat only in a fresh one. A context costs more than most queries, so one proof's
 /// queries share it.
@@ -82,8 +78,8 @@ impl Solver {
         self.left
     }
 
-    pub(super) fn is_overdrawn(&self) -> bool {
-        self.debt > OVERDRAFT
+    pub(super) fn debt(&self) -> usize {
+        self.debt
     }
 
     pub(super) fn refill(&mut self, budget: Budget) {

@@ -13,6 +13,7 @@ use crate::Budget;
 
 /// A function with more terminators, calls and other stops than this is first tried with short invariants.
 const LARGE: usize = 500;
+const MOST_OVERDRAFT: usize = 100_000;
 
 /// Returns the queries if the two functions compute the same terms. That needs no budget, and Z3 only
 /// to print them.
@@ -54,7 +55,7 @@ impl<'a> Prover<'a> {
             return Ok(queries);
         }
         let mut first = None;
-        for tactic in tactics(pairing, pair) {
+        for tactic in tactics(pairing, pair, self.options.budget) {
             match self.attempt(pairing, pair, tactic) {
                 Ok(queries) => return Ok(queries),
                 Err(obstacle) => _ = first.get_or_insert(obstacle),
@@ -87,8 +88,13 @@ impl<'a> Prover<'a> {
 }
 
 /// The tactics that remain after a first attempt without lemmas.
-fn tactics(pairing: &Pairing<'_>, pair: [FuncId; 2]) -> impl Iterator<Item = Tactic> {
-    let lemmas = Tactic { lemmas: true, ..Tactic::default() };
+fn tactics(
+    pairing: &Pairing<'_>,
+    pair: [FuncId; 2],
+    budget: Budget,
+) -> impl Iterator<Item = Tactic> {
+    let overdraft = MOST_OVERDRAFT.min(2 * budget.0 as usize);
+    let lemmas = Tactic { lemmas: true, overdraft, ..Tactic::default() };
     let intervals = Tactic { intervals: true, ..lemmas };
     let for_large = is_large(pairing, pair).then_some([
         Tactic { forgets: true, ..lemmas },

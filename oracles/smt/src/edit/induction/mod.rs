@@ -70,6 +70,8 @@ pub(super) struct Tactic {
     pub(super) follows_the_edit: bool,
     /// Give each of a loop's first few trips cut points of its own. A short loop then needs no invariant at all.
     pub(super) peels: bool,
+    /// How much work outside Z3 is allowed after the budget runs out, since the rest of a proof may need no solver.
+    pub(super) overdraft: usize,
 }
 
 /// Why there is no proof.
@@ -211,7 +213,10 @@ impl<'a, 's> Induction<'a, 's> {
     fn run(&mut self) -> Result<(), Obstacle> {
         while let Some(mut path) = self.paths.pop().or_else(|| self.next_pattern()) {
             self.work += path.size();
-            if self.work > MAX_WORK || self.terms.is_full() || self.lemmas.solver.is_overdrawn() {
+            if self.work > MAX_WORK
+                || self.terms.is_full()
+                || self.lemmas.solver.debt() > self.tactic.overdraft
+            {
                 return Err(self.obstacle(&path, Snag::Said("the proof has grown too large")));
             }
             if let Err(why) = self.extend(&mut path) {
