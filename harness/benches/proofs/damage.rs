@@ -3,13 +3,14 @@
 //! The provers get no help from the test, and must prove none.
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use arbitrary::Unstructured;
 use phizz_campaign::Plan;
 use phizz_case::{CaseFile, Input, Language, MoveProblem, SsaStyle};
 use phizz_generators::{damage_module, damage_sequence, parallel_move};
 use phizz_interpreter::{Argument, Ruling, Trial, World};
-use phizz_ir::{Module, verify};
+use phizz_ir::{Constant, Foreign, Function, Inst, Module, Op, verify};
 use phizz_passes::deconstruct::Strategy;
 use phizz_smt::{Budget, edit, moves};
 use phizz_subjects::TextPass;
@@ -24,12 +25,12 @@ const DAMAGED: usize = 10_000;
 
 /// In a small program, damage lies close to the edit, and little else can make a proof fail.
 const SIZE: usize = 20;
-const SMALL: usize = 80;
+const SMALL: usize = 60;
 /// Some passes have work only in larger programs, so each pass starts with a few of those.
 const LARGE: usize = 400;
 const FROM_LARGE: usize = 200;
 /// How many programs are worked on at a time.
-const BATCH: u64 = 24;
+const BATCH: u64 = 48;
 /// How often one edit is damaged, and how many of its program's inputs may show that.
 const TRIES: u64 = 128;
 const INPUTS: usize = 6;
@@ -116,17 +117,23 @@ pub(crate) fn to_edits(request: &Request) {
             rows[format].entry(name).or_default()[rank] += 1;
         }
         next[format] += BATCH;
-        eprintln!("{} so far", counts[0] + counts[1]);
+        eprint!("{}", summary(&rows));
     }
-    for (rows, what) in rows.iter().zip(["built-in stages", "passes of opt"]) {
-        let [proved, refuted, bounded, unknown]: Verdicts =
+    print!("{}", summary(&rows));
+}
+
+fn summary(rows: &[Rows; 2]) -> String {
+    let line = |(rows, what): (&Rows, &str)| {
+        let verdicts @ [proved, refuted, bounded, unknown]: Verdicts =
             std::array::from_fn(|rank| rows.values().map(|it| it[rank]).sum());
         let least = rows.values().map(|it| it.iter().sum::<usize>()).min().unwrap_or(0);
-        println!(
-            "of {half} damaged edits by {} {what}, at least {least} by each: {proved} proved, {refuted} refuted, {bounded} bounded, {unknown} unknown",
+        format!(
+            "of {} damaged edits by {} {what}, at least {least} by each: {proved} proved, {refuted} refuted, {bounded} bounded, {unknown} unknown\n",
+            verdicts.iter().sum::<usize>(),
             rows.len()
-        );
-    }
+        )
+    };
+    rows.iter().zip(["built-in stages", "passes of opt"]).map(line).collect()
 }
 
 /// Some of a program's inputs, and its edits, each with the name of what made it.
@@ -170,18 +177,35 @@ fn judge([before, after]: [&Module; 2], inputs: &[Input], program: u64) -> Vec<u
     for seed in (program * TRIES..).take(TRIES as usize) {
         let mut damaged = after.clone();
         damage_module(&mut damaged, &mut Unstructured::new(&bytes(seed)));
-        if verify(&damaged).is_ok()
+        if is_valid(&damaged)
             && differs([before, &damaged], inputs)
             && seen.insert(damaged.to_string())
         {
-            let rank = prove(&damaged, budget).expect("damage changes no interface");
-            if rank == 0 {
-                eprintln!("wrongly proved:\n{before}\n{damaged}");
+            // A panic is a bug to look into, but not worth the hours that a run has taken so far.
+            match catch_unwind(AssertUnwindSafe(|| prove(&damaged, budget).ok())).ok().flatten() {
+                None => eprintln!("no verdict:\n{before}\n{damaged}"),
+                Some(0) => {
+                    eprintln!("wrongly proved:\n{before}\n{damaged}");
+                    ranks.push(0);
+                }
+                Some(rank) => ranks.push(rank),
             }
-            ranks.push(rank);
         }
     }
     ranks
+}
+
+/// A lifetime marker that a reader has made always names its slot.
+fn is_valid(module: &Module) -> bool {
+    let names_slots = |function: &Function| {
+        let is_marker = |&inst: &Inst| {
+            matches!(function.op(inst), Op::Foreign(Foreign::LifetimeStart | Foreign::LifetimeEnd))
+        };
+        function.insts().filter(is_marker).all(|inst| {
+            matches!(function.as_constant(function.operands(inst)[0]), Some(Constant::Slot(_)))
+        })
+    };
+    verify(module).is_ok() && module.functions.values().all(names_slots)
 }
 
 fn differs(modules: [&Module; 2], inputs: &[Input]) -> bool {

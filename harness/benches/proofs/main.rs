@@ -30,6 +30,8 @@ impl Request {
     }
 }
 
+type Part = fn(&Request);
+
 fn main() {
     setrlimit(Resource::Data, Rlimit { current: Some(MEMORY), ..getrlimit(Resource::Data) })
         .expect("a limit can be lowered");
@@ -37,7 +39,7 @@ fn main() {
     let wanted = words.next();
     let (counts, names): (Vec<String>, _) = words.partition(|word| word.parse::<usize>().is_ok());
     let request = Request { count: counts.first().and_then(|count| count.parse().ok()), names };
-    let parts: [(&str, fn(&Request)); _] = [
+    let parts: [(&str, Part); _] = [
         ("edits", stages::rates),
         ("opt", opt::rates),
         ("moves", damage::to_moves),

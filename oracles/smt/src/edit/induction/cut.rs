@@ -53,15 +53,13 @@ impl Induction<'_, '_> {
             matches!(stop, Stop::Decide { subject, .. } if self.terms.constant(*subject).is_some())
         });
         let passage = path.passages[BEFORE].max(path.passages[AFTER]);
-        if self.tactic.forgets && path.moves[BEFORE] >= MAX_MOVES {
-            true
-        } else if path.moves[BEFORE] == 0 || passage == Passage::Straight {
-            false
-        } else if self.tactic.follows_the_edit
+        let is_catching_up = self.tactic.follows_the_edit
             && path.moves[BEFORE] <= MAX_UNROLLING
             && path.debt != 0
-            && (-MAX_TRIPS_ALONE..=FASTEST).contains(&path.debt)
-        {
+            && (-MAX_TRIPS_ALONE..=FASTEST).contains(&path.debt);
+        if self.tactic.forgets && path.moves[BEFORE] >= MAX_MOVES {
+            true
+        } else if path.moves[BEFORE] == 0 || passage == Passage::Straight || is_catching_up {
             false
         } else if !self.tactic.lemmas
             || path.forks > MAX_FORKS

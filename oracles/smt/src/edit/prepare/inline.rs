@@ -37,8 +37,8 @@ pub(super) fn is_movable(function: &Function) -> bool {
     };
     let notes = &function.notes;
     let is_a_builtin = notes.is_library && function.cfg().has_cycle(|_| true);
-    !(notes.is_declared || is_a_builtin || notes.heap_op.is_some())
-        && !function.insts().any(needs_its_frame)
+    let has_a_body = !(notes.is_declared || is_a_builtin || notes.heap_op.is_some());
+    has_a_body && !function.insts().any(needs_its_frame)
 }
 
 pub(super) fn keeps_its_slots(callee: &Function) -> bool {
