@@ -170,6 +170,30 @@ fn a_variable_that_another_function_writes_is_not_taken_for_a_constant() {
 }
 
 #[test]
+fn one_internal_constant_may_not_stand_for_another_that_the_module_can_tell_from_it() {
+    let passed = "%r = call i1 @tell(ptr @first) ; here\n %q = select i1 %r, ptr @other, ptr null\n ret ptr %q";
+    for (ending, status, verdict) in
+        [("ret ptr @first ; here", 0, "unknown"), (passed, 1, "refuted")]
+    {
+        let module = format!(
+            "@first = internal constant i32 5\n@second = internal constant i32 5\n@other = global i32 0
+            define i1 @tell(ptr %p) {{\n %r = icmp eq ptr %p, @first\n %s = icmp eq ptr %p, @second\n ret i1 %r\n}}
+            define ptr @f(i32 noundef %x) {{
+              %mixed = mul i32 %x, 1234567891
+              %high = lshr i32 %mixed, 13
+              %hash = xor i32 %mixed, %high
+              %rare = icmp eq i32 %hash, 918273645
+              br i1 %rare, label %yes, label %no
+            yes:\n {ending}\nno:\n ret ptr null\n}}"
+        );
+        assert_eq!(
+            verdicts(&validated(&module, "sed '/; here/s/first/second/'", status))[1],
+            verdict
+        );
+    }
+}
+
+#[test]
 fn a_command_that_fails_is_shown() {
     let json = validated(MODULE, "echo 'Assertion failed: x' >&2; kill -ABRT $$", 3);
     let reason = json["errors"][0]["reason"].as_str().unwrap();

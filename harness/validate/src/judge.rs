@@ -1,5 +1,6 @@
 //! Gives one function of an edited module its verdict.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use phizz_case::{Failure, Input, Isolated, LARGE_WORKER_MEMORY, Oracle, stage};
@@ -123,10 +124,14 @@ fn prove(
     // A proof must cover whatever the rest of the module leaves in its variables. A pass may know that
     // some contents never occur, so a difference there is no refutation.
     let state = edit.shared_state(function);
-    let on_state = || Proof {
-        obstacle: state.first().map(|it| format!("on `@{it}`, which other functions use too")),
+    let on_shared = |name: Option<&Arc<str>>| Proof {
+        obstacle: name.map(|it| format!("on `@{it}`, which other functions use too")),
         ..Proof::default()
     };
+    let on_state = || on_shared(state.first());
+    if let Some(name) = edit.displaced_symbol(function) {
+        return Ok(Ok(on_shared(Some(&name))));
+    }
     let Ok(opened) = (!state.is_empty()).then(|| edit.pair(function, &state)).transpose() else {
         return Ok(Ok(on_state()));
     };

@@ -142,6 +142,19 @@ fn type_tags() {
 }
 
 #[test]
+fn nobuiltin_takes_away_what_the_c_library_promises() {
+    let verdict = |attribute: &str| {
+        let [before, after] = sides(&format!(
+            "declare i32 @atoi(ptr)
+            define void @f(ptr noundef %p) {{\n <<%n = call i32 @atoi(ptr %p) {attribute}|>>\n ret void\n}}"
+        ));
+        prove(&before, &after, &OPTIONS).unwrap().verdict
+    };
+    assert!(matches!(verdict(""), EditVerdict::Proved(_)));
+    assert!(!matches!(verdict("nobuiltin"), EditVerdict::Proved(_)));
+}
+
+#[test]
 fn a_chain_proves_only_what_its_two_ends_allow() {
     let version = |instruction: &str| {
         let text = format!("define i8 @f(i8 noundef %x) {{\n %r = {instruction}\n ret i8 %r\n}}");

@@ -1,5 +1,6 @@
 //! Makes a pair for each function of an edited module: that function as the entry, with all that it reaches.
 
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use phizz_case::Language;
@@ -57,6 +58,36 @@ impl EditedModule {
             names.extend(shared.map(|symbol| module.name(symbol).clone()));
         }
         names
+    }
+
+    /// An internal symbol that the whole module keeps, but in whose place `function` seems to use another. Its pair
+    /// would take that for a new name, while the rest of the module can tell the two apart.
+    pub(crate) fn displaced_symbol(&self, function: &str) -> Option<Arc<str>> {
+        let reached =
+            self.sides.each_ref().map(|Indexed { side: Side { module, .. }, symbols, .. }| {
+                let has_identity = |&symbol: &Symbol| {
+                    let notes = module.notes(symbol);
+                    module.linkage(symbol) == Linkage::Internal
+                        && !(notes.is_mergeable || notes.is_library || notes.is_declared)
+                };
+                let reached = module.reached_from(symbols.get(function).copied()).into_iter();
+                FxHashMap::from_iter(
+                    reached.map(|it| (module.name(it), has_identity(&it).then_some(it))),
+                )
+            });
+        let own = |side: usize| {
+            let own =
+                reached[side].iter().filter(|(name, _)| !reached[1 - side].contains_key(*name));
+            Vec::from_iter(own.filter_map(|(&name, &symbol)| Some((name, discriminant(&symbol?)))))
+        };
+        let own = [0, 1].map(own);
+        let displaced = (0..2).flat_map(|side| {
+            let (others, symbols) = (&own[1 - side], &self.sides[1 - side].symbols);
+            own[side].iter().filter(|(name, kind)| {
+                symbols.contains_key(*name) && others.iter().any(|other| other.1 == *kind)
+            })
+        });
+        displaced.map(|&(name, _)| name.clone()).min()
     }
 
     /// The pair whose only exported function is `function`. The globals in `opened` are exported too.

@@ -113,9 +113,12 @@ impl<'a> Pairing<'a> {
         }
         let mut left: Vec<Symbol> =
             after.symbols().filter(|new| !pairing.objects[AFTER].contains_key(new)).collect();
+        // A function that is judged apart may tell two symbols by their addresses, where no proof looks.
+        let is_whole = !before.functions.values().any(|it| it.notes.is_judged_apart);
         for old in unnamed {
-            let new =
-                left.iter().position(|&new| is_alike(old, new)).map(|index| left.remove(index));
+            let may_be_renamed = is_whole || before.notes(old).is_mergeable;
+            let new = left.iter().position(|&new| may_be_renamed && is_alike(old, new));
+            let new = new.map(|index| left.remove(index));
             match new {
                 None if let Some(twin) = pairing.twin_of(old) => {
                     _ = pairing.objects[BEFORE].insert(old, twin)

@@ -6,8 +6,8 @@ use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use phizz_interpreter::Orderer;
 use phizz_ir::text::Names;
 use phizz_ir::{
-    Block, Cond, Derived, Effect, FiniteLoops, Foreign, Function, Inst, Op, Semantics, TrapKind,
-    Type, Value,
+    Block, Cond, Derived, Edge, Effect, FiniteLoops, Foreign, Function, Inst, Op, Semantics,
+    TrapKind, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -39,6 +39,8 @@ pub(super) struct Routine<'a> {
     pub(super) starts: SecondaryMap<Block, Position>,
     /// What kind of join each block is, if it is one.
     pub(super) passages: SecondaryMap<Block, Option<Passage>>,
+    /// The edges that go round a loop which the function promises to leave.
+    pub(super) finite_edges: Vec<Edge>,
     /// The index of the out-edge that each case of each switch takes.
     pub(super) cases: FxHashMap<(Inst, u128), usize>,
     /// The integers that are more than compared with zero, if the function is of LLVM IR.
@@ -67,6 +69,7 @@ impl<'a> Routine<'a> {
             actions,
             starts,
             passages,
+            finite_edges: Vec::new(),
             cases,
             telling,
             needed,
@@ -87,6 +90,15 @@ impl<'a> Routine<'a> {
             let is_head = sources.any(|source| routine.starts[source] >= routine.starts[block]);
             routine.passages[block] = Some(if is_head { Passage::Loop } else { Passage::Join });
         }
+        let cfg = function.cfg();
+        let is_latch =
+            |&&block: &&Block| function.notes.finite_latches.contains(&function.terminator(block));
+        let is_round = |&edge: &Edge| {
+            let (latch, head) = (cfg.source(edge), cfg.target(edge));
+            routine.starts[head] <= routine.starts[latch] && is_only_way_in(function, head, latch)
+        };
+        let edges = order.iter().filter(is_latch).flat_map(|&block| cfg.out_edges(block));
+        routine.finite_edges = edges.copied().filter(is_round).collect();
         let endings = TrapKind::ALL.map(Action::Trap).into_iter().chain([Action::Spin]);
         routine.actions.extend(endings.map(|action| (action, order[0])));
         routine.find_liveness(&order);
@@ -320,6 +332,17 @@ fn needed(function: &Function) -> EntitySet<Value> {
         }
     }
     needed
+}
+
+/// Whether every path from the entry to `block` passes `head`. Only then is a cycle through the two a loop.
+fn is_only_way_in(function: &Function, head: Block, block: Block) -> bool {
+    let (cfg, mut seen, mut pending) = (function.cfg(), EntitySet::new(), vec![block]);
+    while let Some(block) = pending.pop() {
+        if block != head && seen.insert(block) {
+            pending.extend(cfg.predecessors(block));
+        }
+    }
+    !seen.contains(cfg.entry())
 }
 
 pub(super) fn reverse_postorder(function: &Function) -> Vec<Block> {

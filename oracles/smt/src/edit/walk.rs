@@ -358,9 +358,8 @@ impl<'a> Walker<'a> {
             cursor.values.insert(result, input);
         }
         if self.routine.passages[target] == Some(Passage::Loop) {
-            let (head, latch) = (self.routine.starts[target], function.cfg().source(edge));
-            let is_finite = function.notes.finite_latches.contains(&function.terminator(latch));
-            observer.began_a_trip(head, is_finite && head <= cursor.position);
+            let head = self.routine.starts[target];
+            observer.began_a_trip(head, self.routine.finite_edges.contains(&edge));
         }
         cursor.position = self.routine.starts[target];
         observer.stepped(self.routine.passages[target].unwrap_or(Passage::Straight));

@@ -136,3 +136,15 @@ define void @f() {
   call void @keep(ptr @own)
   ret void
 }
+
+;; wrong: where a step from it gives null says where it is
+@own = internal <<|unnamed_addr>> constant i32 1
+@twin = internal <<|unnamed_addr>> constant i32 1
+define i1 @f(i64 noundef %x) {
+  %p = getelementptr i8, ptr @own, i64 %x
+  %q = getelementptr i8, ptr @twin, i64 %x
+  %first = icmp eq ptr %p, null
+  %second = icmp eq ptr %q, null
+  %both = and i1 %first, %second
+  ret i1 %both
+}

@@ -139,3 +139,64 @@ latch:
 done:
   ret void
 }
+
+;; wrong: nor does it if every trip of the outer loop goes round the inner one
+define i32 @f(i32 noundef %x) {
+entry:
+  br label %outer
+outer:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %outer ], [ %j, %loop ]
+  %j = add i32 %i, 1
+  %again = icmp ult i32 %j, 2
+  br i1 %again, label %loop, label %latch, !llvm.loop !0
+latch:
+  %stay = icmp eq i32 %x, 77
+  <<br i1 %stay, label %outer, label %done|br label %done>>
+done:
+  ret i32 0
+}
+!0 = distinct !{!0, !{!"llvm.loop.mustprogress"}}
+!1 = distinct !{!1, !{!"llvm.loop.mustprogress"}}
+
+;; wrong: the outer loop takes over the promise of the inner one
+define i32 @f(i32 noundef %x) {
+entry:
+  br label %outer
+outer:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %outer ], [ %j, %loop ]
+  %j = add i32 %i, 1
+  %again = icmp ult i32 %j, 2
+  br i1 %again, label %loop, label %latch, !llvm.loop !0
+latch:
+  %stay = icmp eq i32 %x, 77
+  br i1 %stay, label %outer, label %done<<|, !llvm.loop !1>>
+done:
+  ret i32 0
+}
+!0 = distinct !{!0, !{!"llvm.loop.mustprogress"}}
+!1 = distinct !{!1, !{!"llvm.loop.mustprogress"}}
+
+;; right: an inner loop keeps its promise within a loop that has none
+define i32 @f(i32 noundef %x) {
+entry:
+  br label %outer
+outer:
+  br label %loop
+loop:
+  %i = phi i32 [ 0, %outer ], [ %j, %loop ]
+  %j = add i32 %i, 1
+  %again = icmp ult i32 %j, 2
+  br i1 %again, label %loop, label %latch, !llvm.loop !0
+latch:
+  %stay = icmp eq i32 %x, 77
+  br i1 %stay, label %outer, label %done
+done:
+  %zero = and i32 %x, 0
+  ret i32 <<0|%zero>>
+}
+!0 = distinct !{!0, !{!"llvm.loop.mustprogress"}}
+!1 = distinct !{!1, !{!"llvm.loop.mustprogress"}}

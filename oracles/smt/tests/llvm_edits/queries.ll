@@ -168,3 +168,20 @@ done:
   %x = load i32, ptr %p
   ret i32 <<%x|7>>
 }
+
+;; wrong: a question about `undef` is asked twice
+declare noundef i32 @compute(i32) nounwind willreturn memory(none)
+define i32 @f(i32 %x) {
+  %a = call i32 @compute(i32 %x)
+  <<|%b = call i32 @compute(i32 %x)>>
+  %r = sub i32 %a, <<%a|%b>>
+  ret i32 %r
+}
+
+;; wrong: a load sinks past the `fclose` that frees its object
+declare i32 @fclose(ptr)
+define i32 @f(ptr noundef %p) {
+  <<%x = load i32, ptr %p|%r = call i32 @fclose(ptr %p)>>
+  <<%r = call i32 @fclose(ptr %p)|%x = load i32, ptr %p>>
+  ret i32 0
+}

@@ -74,12 +74,19 @@ impl<'a> Induction<'a, '_> {
         {
             return false;
         }
-        self.ask(path, side, call, &promised);
+        self.ask(path, side, call, &promised, true);
         self.paths.push(path.clone());
         true
     }
 
-    fn ask(&mut self, path: &mut Path, side: usize, call: &Effect, promised: &Conduct) {
+    fn ask(
+        &mut self,
+        path: &mut Path,
+        side: usize,
+        call: &Effect,
+        promised: &Conduct,
+        is_alone: bool,
+    ) {
         let mut question = call.operands.to_vec();
         if !(promised.spares_arguments & promised.spares_elsewhere()).contains(Access::READ) {
             question.push(path.cursors[side].memory);
@@ -91,6 +98,13 @@ impl<'a> Induction<'a, '_> {
         let mut facts = vec![self.terms.fact(Kind::Asked, &[&[path.heap], &question[..]].concat())];
         if side == BEFORE && promised.never.contains(Acts::BE_VAGUE) {
             facts.extend(results.iter().map(|&result| self.terms.fact(Kind::Known, &[result])));
+        }
+        // Each call may take `undef` for another number, and so an answer cannot be used again.
+        if is_alone && side == AFTER {
+            let vague =
+                call.operands.iter().filter(|&&it| self.terms.certainty(it) == Certainty::Any);
+            let vague = Vec::from_iter(vague.copied());
+            facts.extend(vague.into_iter().map(|it| self.terms.fact(Kind::Known, &[it])));
         }
         self.step(path, side, |walker, cursor, stepper| {
             (0..)
@@ -174,8 +188,8 @@ impl<'a> Induction<'a, '_> {
                 results: ours.results.clone(),
                 ..*ours
             };
-            self.ask(path, AFTER, theirs, &promised);
-            self.ask(path, BEFORE, &asked, &promised);
+            self.ask(path, AFTER, theirs, &promised, false);
+            self.ask(path, BEFORE, &asked, &promised, false);
             self.paths.push(path.clone());
             return Ok(());
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use phizz_ir::{Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::progress::Point;
+use super::progress::{Laps, Point};
 use crate::edit::aliases::{Aliases, Cell};
 use crate::edit::conditions::about_the_operand;
 use crate::edit::floats::{Namesakes, Wishes};
@@ -47,8 +47,7 @@ pub(super) struct Path {
     pub(super) trips: BTreeMap<Position, u32>,
     /// How many trips round its loops the original is [behind](super::pace) the edit.
     pub(super) debt: i32,
-    /// Whether each side has gone round a loop that it promises to leave.
-    pub(super) promises_to_end: [bool; 2],
+    pub(super) laps: [Laps; 2],
     /// The conditions for the edit to be defined that have yet to be shown.
     pub(super) open: BTreeMap<Origin, Term>,
     /// How often the edit has moved since the original did.
@@ -87,7 +86,7 @@ impl Path {
             point: None,
             trips: BTreeMap::new(),
             debt: 0,
-            promises_to_end: [false; 2],
+            laps: Default::default(),
             intervals,
             earlier,
             cells,
@@ -256,7 +255,7 @@ impl Path {
             other,
             passage,
             heads: Vec::new(),
-            promises_to_end: &mut self.promises_to_end[side],
+            laps: &mut self.laps[side],
             earlier,
             cells,
         };
@@ -286,7 +285,7 @@ pub(super) struct Stepper<'a> {
     passage: &'a mut Passage,
     /// The heads of the loops that the step has passed.
     heads: Vec<Position>,
-    promises_to_end: &'a mut bool,
+    laps: &'a mut Laps,
     earlier: &'a mut Vec<Term>,
     cells: &'a [Cell],
 }
@@ -352,7 +351,7 @@ impl Observer for Stepper<'_> {
 
     fn began_a_trip(&mut self, head: Position, promises_to_end: bool) {
         self.heads.push(head);
-        *self.promises_to_end |= promises_to_end;
+        self.laps.add(head, promises_to_end);
     }
 
     fn stepped(&mut self, passage: Passage) {

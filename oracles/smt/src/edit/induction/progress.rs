@@ -2,8 +2,8 @@
 //!
 //! A run that goes on for ever passes cut points for ever, and so ends up in a cycle of *transitions* between them.
 //! Two kinds of cycle would be wrong: one on which the edit waits, and one on which it goes round a loop that it
-//! promises to leave. Such a cycle is harmless if the original promises to leave it too, or if it has a *rank*. That is
-//! a value which never moves back, and moves on at least once in each trip. A number cannot do so for ever.
+//! promises to leave. Such a cycle is harmless if it stays in a loop that the original promises to leave, or if it has a
+//! *rank*. That is a value which never moves back, and moves on at least once in each trip. A number cannot do so for ever.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,6 +15,7 @@ use super::path::Path;
 use crate::edit::facts::Facts;
 use crate::edit::lemma::Reach;
 use crate::edit::pairing::{AFTER, BEFORE};
+use crate::edit::routine::Position;
 use crate::edit::term::{Kind, Node, Term};
 
 /// How many values are tried as the rank of one cycle.
@@ -23,18 +24,33 @@ const MOST_RANKS: usize = 6;
 /// The number of a cut point.
 pub(super) type Point = usize;
 
+/// The heads of the loops that one side has come to on a path.
+#[derive(Clone, Default)]
+pub(super) struct Laps {
+    /// Those that it came round to, with a promise not to do so for ever.
+    promised: BTreeSet<Position>,
+    /// Those that it came to in any other way, as when an outer loop starts them again.
+    renewed: BTreeSet<Position>,
+}
+
+impl Laps {
+    pub(super) fn add(&mut self, head: Position, promises_to_end: bool) {
+        if promises_to_end { &mut self.promised } else { &mut self.renewed }.insert(head);
+    }
+}
+
 pub(super) struct Transition {
     from: Point,
     to: Point,
     /// Whether the edit has not moved, or is not yet shown to be defined.
     edit_waits: bool,
-    edit_promises: bool,
+    laps: [Laps; 2],
     facts: Facts,
     /// The first and the last term of each of the original's integers that is live at both ends.
     values: BTreeMap<Value, [Term; 2]>,
 }
 
-/// For each cut point, the transitions from its latest pattern on which the original promises nothing.
+/// For each cut point, the transitions from its latest pattern.
 pub(super) type Transitions = BTreeMap<Point, Vec<Transition>>;
 
 impl Transition {
@@ -46,14 +62,11 @@ impl Transition {
         facts: Facts,
         edit_spins: bool,
     ) -> Option<(Point, Transition)> {
-        let from = path.point.filter(|_| !path.promises_to_end[BEFORE])?;
+        let from = path.point?;
         let last = &path.cursors[BEFORE].values;
         let values = start.into_iter().map(|(it, first)| (it, [first, last[&it]])).collect();
-        let (edit_waits, edit_promises) = (
-            path.moves[AFTER] == 0 && !edit_spins || !path.open.is_empty(),
-            path.promises_to_end[AFTER],
-        );
-        Some((from, Transition { from, to, edit_waits, edit_promises, facts, values }))
+        let edit_waits = path.moves[AFTER] == 0 && !edit_spins || !path.open.is_empty();
+        Some((from, Transition { from, to, edit_waits, laps: path.laps.clone(), facts, values }))
     }
 }
 
@@ -63,19 +76,22 @@ impl Induction<'_, '_> {
         let transitions = std::mem::take(&mut self.transitions);
         let all = || transitions.values().flatten();
         if !self.cycles_end(all().filter(|it| it.edit_waits).collect(), |_| true) {
-            Some("the original may loop for ever where the edit does not")
-        } else if !self.cycles_end(all().collect(), |it| it.edit_promises) {
-            Some("the edit promises to leave a loop that the original may not")
-        } else {
-            None
+            return Some("the original may loop for ever where the edit does not");
         }
+        let is_left = |head: &Position| {
+            let within = all().filter(|it| !it.laps[AFTER].renewed.contains(head));
+            self.cycles_end(within.collect(), |it| it.laps[AFTER].promised.contains(head))
+        };
+        let heads = BTreeSet::from_iter(all().flat_map(|it| &it.laps[AFTER].promised));
+        (!heads.into_iter().all(is_left))
+            .then_some("the edit promises to leave a loop that the original may not")
     }
 
     /// Whether no run can stay among `transitions` and take one that `counts` for ever.
     fn cycles_end(
         &mut self,
         transitions: Vec<&Transition>,
-        counts: fn(&Transition) -> bool,
+        counts: impl Fn(&Transition) -> bool,
     ) -> bool {
         let mut pending = vec![transitions];
         while let Some(transitions) = pending.pop() {
@@ -84,7 +100,8 @@ impl Induction<'_, '_> {
             }
             for cycles in components(&transitions) {
                 if cycles.iter().any(|it| counts(it)) {
-                    let Some(rest) = self.without_ranked(&cycles) else { return false };
+                    let rest = without_promised(&cycles).or_else(|| self.without_ranked(&cycles));
+                    let Some(rest) = rest else { return false };
                     pending.push(rest);
                 }
             }
@@ -149,6 +166,15 @@ impl Induction<'_, '_> {
             },
         )
     }
+}
+
+/// Finds a loop that the original stays in on all of `cycles`, and promises to leave. Returns the transitions on which
+/// it does not go round that.
+fn without_promised<'t>(cycles: &[&'t Transition]) -> Option<Vec<&'t Transition>> {
+    let laps = || cycles.iter().map(|it| &it.laps[BEFORE]);
+    let is_kept_to = |head: &&Position| laps().all(|it| !it.renewed.contains(head));
+    let head = laps().flat_map(|it| &it.promised).find(is_kept_to)?;
+    Some(cycles.iter().copied().filter(|it| !it.laps[BEFORE].promised.contains(head)).collect())
 }
 
 /// Groups the transitions that lie on cycles, so that two are together if one cycle can have both (Kosaraju).

@@ -41,7 +41,11 @@ fn hides(module: &Module, function: &Function, symbol: Symbol) -> bool {
 fn is_discreet(module: &Module, function: &Function, inst: Inst, operand: usize) -> bool {
     let operands = function.operands(inst);
     match function.op(inst) {
-        Op::Compare(_) => operands.iter().any(|&other| function.as_int(other) == Some(0)),
+        // After a step, even a comparison with null shows something.
+        Op::Compare(_) => {
+            function.is_constant(operands[operand])
+                && function.as_int(operands[1 - operand]) == Some(0)
+        }
         Op::Call => {
             let bulk =
                 function.as_function(operands[0]).and_then(|id| module.functions[id].notes.bulk);

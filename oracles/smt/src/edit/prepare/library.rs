@@ -15,10 +15,12 @@ use phizz_ir::{Access, Acts, Conduct, Escapes, Familiarity, Function, ParamCondu
 /// | `s`, `t` | one that it reads or writes through, and may point its result into |
 /// | `>` | a new object |
 const STREAMS: &str = "\
-    clearerr:u fclose:u feof:u fflush:u fgetc:u fgets:tnu fileno:u flockfile:u fopen:rr> fopen64:rr> \
+    clearerr:u feof:u fflush:u fgetc:u fgets:tnu fileno:u flockfile:u fopen:rr> fopen64:rr> \
     fprintf:ur fputc:nu fputs:ru fread:wnnu fseek:unn fseeko:unn ftell:u ftello:u funlockfile:u fwrite:rnnu getc:u \
     getc_unlocked:u perror:r printf:r putc:nu puts:r remove:r rename:rr rewind:u setvbuf:upnn snprintf:WnR sprintf:WR \
     sscanf:rr __isoc99_sscanf:rr tmpfile:> tmpfile64:> ungetc:nu vfprintf:urp vsnprintf:unrp";
+/// These free a stream.
+const CLOSERS: &str = "fclose:u";
 /// These only look at a stream.
 const INDICATORS: &str = "ferror:u";
 /// A thread may be cancelled in these, and so they may unwind.
@@ -47,6 +49,7 @@ pub(super) fn standard_conduct(declared: &Function) -> Option<Conduct> {
     let returns = plain | Acts::STAY | Acts::SPIN | Acts::RECURSE;
     let groups = [
         (STREAMS, plain | Acts::BE_VAGUE, [none; 4]),
+        (CLOSERS, Acts::UNWIND | Acts::BE_VAGUE, [none; 4]),
         (SYSTEM_CALLS, Acts::FREE | Acts::BE_VAGUE, [none; 4]),
         (STRINGS, returns, [Access::WRITE, all, all, all]),
         (LOOKUPS, returns | Acts::BE_VAGUE, [Access::WRITE; 4]),

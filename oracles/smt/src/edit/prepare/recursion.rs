@@ -5,12 +5,16 @@
 //! return applies the accumulator. The flags of `⊕` are dropped, and the slots are used again. Neither can make the
 //! original less defined, as long as no slot escapes.
 
-use phizz_ir::{Binary, Block, Effect, FuncId, Function, Inst, Module, Op, Semantics, Type, Value};
+use phizz_ir::{
+    Binary, Block, Effect, FiniteLoops, FuncId, Function, Inst, Module, Op, Semantics, Type, Value,
+};
 use rustc_hash::FxHashMap;
 
 use super::calls::self_calls;
+use super::frames::opening_markers;
 use super::in_order;
 use super::inline::{initialized, is_movable, keeps_its_slots};
+use super::pointers::END;
 
 /// How many blocks may lie between a call and its return.
 const MOST_BLOCKS: usize = 8;
@@ -51,7 +55,14 @@ pub(in crate::edit) fn with_loops([original, edit]: [&Module; 2]) -> Option<Modu
 
 fn as_loop(module: &Module, id: FuncId) -> Option<Function> {
     let (function, semantics) = (&module.functions[id], module.semantics);
-    let has_fresh_slots = semantics != Semantics::Cranelift || function.slots().len() == 0;
+    let slot = |marker: Inst| function.operands(marker)[0];
+    let dormant = Vec::from_iter(opening_markers(function, function.cfg().entry()).map(slot));
+    let mut ended = function.insts().filter(|&inst| function.op(inst) == END).map(slot);
+    let has_fresh_slots = match semantics {
+        Semantics::Cranelift => function.slots().len() == 0,
+        // A slot that starts live would still be dead from the last trip.
+        _ => ended.all(|slot| dormant.contains(&slot)),
+    };
     (is_movable(function) && keeps_its_slots(function) && has_fresh_slots).then_some(())?;
     let (mut sites, mut operations) = (Vec::new(), vec![None; function.result_types().len()]);
     for call in self_calls(module, id) {
@@ -145,6 +156,9 @@ fn identity(op: Binary, ty: Type) -> Option<u128> {
 fn looping(mut function: Function, sites: Vec<Site>, operations: &[Option<Binary>]) -> Function {
     let (entry, params) = (function.cfg().entry(), function.params().to_vec());
     let head = function.split_block(entry, 0);
+    // What its loops promise says nothing of the new one.
+    let finite_loops = &mut function.notes.conduct.finite_loops;
+    *finite_loops = FiniteLoops::Some.min(*finite_loops);
     let mut accumulators: Vec<(usize, Op, Value)> = Vec::new();
     for (index, op) in operations.iter().enumerate().filter_map(|(index, &op)| Some((index, op?))) {
         let ty = function.result_types()[index];

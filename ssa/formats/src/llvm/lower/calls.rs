@@ -1,7 +1,9 @@
 //! Lowers a call, whether of a function of the module, a declared one, an intrinsic or the C library.
 
 use cranelift_entity::EntityRef;
-use phizz_ir::{Acts, Conduct, Familiarity, Flags, Inst, Omission, Op, Symbol, Type, Value};
+use phizz_ir::{
+    Acts, Conduct, Familiarity, Flags, FuncId, Inst, Omission, Op, Symbol, Type, Value,
+};
 use phizz_llvm::{self as llvm, Name};
 use smallvec::smallvec;
 
@@ -158,12 +160,30 @@ impl<'a, 's> Body<'a, 's> {
         Ok(arguments)
     }
 
+    /// The prover takes a declared function to be the C library's, which `nobuiltin` denies. Every `operator new` has it.
+    fn doubt_the_name(&self, id: Option<FuncId>, header: Option<&Header<'_>>, call: &Call<'a, '_>) {
+        let Some(callee) = id.map(|id| &self.module.functions[id]) else { return };
+        let (name, notes) = (&callee.name, &callee.notes);
+        let attributes = [call.attributes, &self.header.attributes].into_iter();
+        if notes.familiarity != Familiarity::None
+            && !name.starts_with("_Z")
+            && attributes.chain(header.map(|it| &it.attributes)).any(|it| it.is_freestanding)
+        {
+            self.scope.leave_out(
+                self.at,
+                Omission::Proof,
+                format_args!("`@{name}` under `nobuiltin`"),
+            );
+        }
+    }
+
     /// A mismatch with the callee's type is undefined only if the call runs, so such a call becomes an
     /// indirect one.
     fn call_function(&mut self, callee: Value, mut call: Call<'a, '_>) -> Parsed<Values> {
         let (scope, id) = (self.scope, self.code.function.as_function(callee));
         let header = id.and_then(|id| scope.headers.get(&id));
         self.check_passing(header, &call);
+        self.doubt_the_name(id, header, &call);
         let is_familiar = id
             .is_some_and(|id| self.module.functions[id].notes.familiarity == Familiarity::Results);
         let allocates = |attributes: &Attributes<'_>| attributes.allocator != Allocator::default();

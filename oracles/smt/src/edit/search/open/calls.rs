@@ -59,6 +59,12 @@ pub(super) fn unseen(runs: &mut Runs<'_>, side: usize, effect: &Effect, terms: &
     let earlier = run.world.answered.iter().filter(|made| is_alike(made)).cloned();
     for made in Vec::from_iter(earlier) {
         if made.is_repeated_by(&run.world.request(effect, &made.conduct, terms)) {
+            // Each call may take `undef` for another number.
+            for &operand in effect.operands.iter().filter(|_| side == AFTER) {
+                if terms.certainty(operand) == Certainty::Any {
+                    run.requirements.push(terms.fact(Kind::Known, &[operand]));
+                }
+            }
             return Ok(made.results);
         }
     }
