@@ -90,8 +90,9 @@ pub struct ParamConduct {
     pub is_exclusive: bool,
     /// The bytes that are `dereferenceable` may be written too.
     pub is_writable: bool,
-    /// What it points to becomes poison if the call returns, or if the call unwinds.
-    pub dies_on_return: bool,
+    /// How many of the bytes that it points to become poison if the call returns.
+    pub dead_bytes: u64,
+    /// What it points to becomes poison if the call unwinds.
     pub dies_on_unwind: bool,
     /// The call returns this argument.
     pub is_returned: bool,
@@ -99,6 +100,11 @@ pub struct ParamConduct {
     pub is_known: bool,
     /// Byte ranges, relative to the pointer, that the call writes before it reads them or returns.
     pub initializes: Vec<Range<i64>>,
+}
+
+impl ParamConduct {
+    /// The size of an attribute that gives none, and so may reach to the end of its object.
+    pub const UNSIZED: u64 = i64::MAX as u64;
 }
 
 impl Conduct {
@@ -110,7 +116,7 @@ impl Conduct {
             is_never_freed: false,
             is_exclusive: false,
             is_writable: false,
-            dies_on_return: false,
+            dead_bytes: 0,
             dies_on_unwind: false,
             is_returned: false,
             is_known: false,
@@ -181,7 +187,7 @@ impl Conduct {
                 ),
                 (!claimed.is_exclusive || own.is_exclusive, "noalias"),
                 (!claimed.is_writable || own.is_writable, "writable"),
-                (!claimed.dies_on_return || own.dies_on_return, "dead_on_return"),
+                (claimed.dead_bytes <= own.dead_bytes, "dead_on_return"),
                 (!claimed.dies_on_unwind || own.dies_on_unwind, "dead_on_unwind"),
                 (!claimed.is_returned || own.is_returned, "returned"),
                 (claimed.initializes.iter().all(is_written), "initializes"),

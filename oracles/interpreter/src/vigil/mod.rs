@@ -206,7 +206,7 @@ impl<'a> Vigils<'a> {
             memory.spoil(bytes, Uncertainty::Undef);
         }
         let mut ended = None;
-        while let Some(vigil) = self.close(depth, |param| param.dies_on_return, memory) {
+        while let Some(vigil) = self.close(depth, |param| param.dead_bytes, memory) {
             if let (Some(argument), [result]) = (vigil.returned, &*results) {
                 const WHAT: &str = "returns something else than its `returned` argument";
                 self.judge(argument != *result, argument.is_known() && result.is_known(), WHAT)?;
@@ -250,7 +250,9 @@ impl<'a> Vigils<'a> {
     /// Ends the vigils of the call at `depth`, which an exception is leaving.
     pub(crate) fn unwind(&mut self, depth: usize, memory: &mut Memory<'_>) -> Result<(), Stop> {
         self.unwritten.retain(|&(own, _)| own != depth);
-        while let Some(vigil) = self.close(depth, |param| param.dies_on_unwind, memory) {
+        let dead_bytes =
+            |param: &ParamConduct| ParamConduct::UNSIZED * u64::from(param.dies_on_unwind);
+        while let Some(vigil) = self.close(depth, dead_bytes, memory) {
             let is_banned = vigil.conduct.never.contains(Acts::UNWIND);
             self.judge(is_banned, true, "unwinds, against `nounwind`")?;
         }
@@ -261,7 +263,7 @@ impl<'a> Vigils<'a> {
     fn close(
         &mut self,
         depth: usize,
-        dies: fn(&ParamConduct) -> bool,
+        dead_bytes: fn(&ParamConduct) -> u64,
         memory: &mut Memory<'_>,
     ) -> Option<Vigil<'a>> {
         let vigil = self.open.pop_if(|vigil| vigil.depth == depth)?;
@@ -272,9 +274,11 @@ impl<'a> Vigils<'a> {
         while self.exclusives.pop_if(|exclusive| exclusive.call == vigil.serial).is_some() {}
         for (index, pointer) in &vigil.pointers {
             let param = vigil.conduct.param(*index);
-            // The attribute gives no size, so this may be too much poison. Only the original can bear that.
-            if dies(param) && pointer.is_known() && (self.is_cautious || depth == 0) {
-                memory.spoil(pointer.bits as u64..u64::MAX, Uncertainty::Poison);
+            let (start, bytes) = (pointer.bits as u64, dead_bytes(param));
+            // With no size, this may be too much poison. Only the original can bear that.
+            let can_bear = bytes < ParamConduct::UNSIZED || self.is_cautious || depth == 0;
+            if pointer.is_known() && can_bear {
+                memory.spoil(start..start.saturating_add(bytes), Uncertainty::Poison);
             }
             let is_only_read = param.lends_reading && param.withholds.contains(Escapes::RESULT);
             if let Some(link) = self.tags.link_mut(pointer.tag).filter(|_| is_only_read) {

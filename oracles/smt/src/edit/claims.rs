@@ -111,7 +111,7 @@ pub(super) fn both(a: &Conduct, b: &Conduct) -> Conduct {
             is_never_freed: a.is_never_freed || b.is_never_freed,
             is_exclusive: a.is_exclusive || b.is_exclusive,
             is_writable: a.is_writable || b.is_writable,
-            dies_on_return: a.dies_on_return || b.dies_on_return,
+            dead_bytes: a.dead_bytes.max(b.dead_bytes),
             dies_on_unwind: a.dies_on_unwind || b.dies_on_unwind,
             is_returned: a.is_returned || b.is_returned,
             is_known: a.is_known || b.is_known,

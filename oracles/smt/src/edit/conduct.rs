@@ -125,7 +125,7 @@ impl<'a> Promises<'a> {
 /// Adds what `old` promises about calls, and about how the function ends.
 fn inherit_endings(known: &mut Conduct, old: &Conduct) {
     for (param, old) in known.params.iter_mut().zip(&old.params) {
-        (param.dies_on_return, param.dies_on_unwind) = (old.dies_on_return, old.dies_on_unwind);
+        (param.dead_bytes, param.dies_on_unwind) = (old.dead_bytes, old.dies_on_unwind);
     }
     known.never |= old.never - Acts::REACH_UP - Acts::SHARE_RESULT - Acts::GO_WRONG - Acts::VARY;
 }

@@ -178,11 +178,11 @@ pub fn prove(before: &Module, after: &Module, options: &Options) -> Result<Proof
         claim.pairing.replayed = modules;
     }
     // This original may be more defined than the one that was given, and so is of use only for a proof.
-    let cloning = prepare::with_clones(prepared);
-    let given = [cloning.as_ref().unwrap_or(modules[BEFORE]), modules[AFTER]];
+    let widened = prepare::with_tables(prepared).or_else(|| prepare::with_clones(prepared));
+    let given = [widened.as_ref().unwrap_or(modules[BEFORE]), modules[AFTER]];
     let looping =
-        prepare::with_loops([cloning.as_ref().unwrap_or(prepared[BEFORE]), prepared[AFTER]]);
-    let reshaped = looping.as_ref().or(cloning.as_ref()).map(basic);
+        prepare::with_loops([widened.as_ref().unwrap_or(prepared[BEFORE]), prepared[AFTER]]);
+    let reshaped = looping.as_ref().or(widened.as_ref()).map(basic);
     Ok(prove_claim(&claim, given, [reshaped.as_ref().unwrap_or(old), new], options))
 }
 

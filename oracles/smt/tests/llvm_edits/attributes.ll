@@ -253,3 +253,41 @@ define void @f(ptr noalias %p) {
   <<|call void @inner(ptr noalias @g, ptr @g)>>
   ret void
 }
+
+;; right: a function only reads its copy of an argument
+define i8 @f(ptr <<|readonly>> byval([2 x i8]) %p) <<|memory(argmem: read)>> {
+  %q = getelementptr i8, ptr %p, i64 1
+  %v = load i8, ptr %q
+  ret i8 %v
+}
+
+;; wrong: a function writes its copy of an argument
+define void @f(ptr <<|readonly>> byval([2 x i8]) %p) {
+  %q = getelementptr i8, ptr %p, i64 1
+  store i8 1, ptr %q
+  ret void
+}
+
+;; wrong: a callee may write the copy of an argument
+define void @f(ptr <<|readonly>> byval(i8) %p) {
+  call void @any(ptr %p)
+  ret void
+}
+
+;; right: a store to bytes that die on return
+define void @f(ptr dead_on_return(4) %p) {
+  <<store i32 1, ptr %p|>>
+  ret void
+}
+
+;; wrong: a store that reaches past the bytes that die on return
+define void @f(ptr dead_on_return(3) %p) {
+  <<store i32 1, ptr %p|>>
+  ret void
+}
+
+;; wrong: more bytes die on return
+define void @f(ptr dead_on_return(<<2|4>>) %p) {
+  store i32 1, ptr %p
+  ret void
+}

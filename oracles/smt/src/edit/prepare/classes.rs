@@ -1,13 +1,18 @@
-//! Finds the classes that can have no object, and leaves their methods out.
+//! Leaves out the methods of classes that can have no object, or turns classes into tables if the edit has.
 //!
 //! An object has a class only if code that runs, or data that such code can reach, holds the address of that class.
 //! A method runs only if such code looks it up, and a class with objects has it. To leave a class out of a look-up
 //! therefore changes no run.
+//!
+//! A class has no bytes, so no defined run reads or writes it. If it is given a table of its methods, the table never
+//! changes, and a load from it gives what the look-up did.
 
 use std::borrow::Cow;
 
-use phizz_ir::{Constant, GlobalId, Linkage, Module, Op, Symbol};
+use phizz_ir::{Constant, Datum, GlobalId, Linkage, Module, Op, Symbol, Type};
 use rustc_hash::FxHashSet;
+
+use super::in_order;
 
 /// The edit loses the same classes as the original. If it does use one, that only makes it less defined.
 pub(in crate::edit) fn without_idle_classes(
@@ -26,6 +31,31 @@ pub(in crate::edit) fn without_idle_classes(
         }
     }
     trimmed
+}
+
+/// The original with a table in each class, if the edit has no classes left. The compiler's own lowering is not used,
+/// since it is what is being proved.
+pub(in crate::edit) fn with_tables([original, edit]: [&Module; 2]) -> Option<Module> {
+    if original.classes().next().is_none() || edit.classes().next().is_some() {
+        return None;
+    }
+    let mut module = in_order(original).into_owned();
+    for global in module.globals.values_mut() {
+        let Some(class) = global.class.take() else { continue };
+        let methods = class.methods.iter().map(|&it| Datum::Address(Symbol::Function(it), 0));
+        let table = edit.globals.values().find(|it| it.name == global.name)?;
+        global.data = methods.chain(table.data.iter().copied().skip(class.methods.len())).collect();
+    }
+    for function in module.functions.values_mut() {
+        function.lower(|code, operation, operands, _| {
+            let (Op::Method, &[object, _, number]) = (operation.op, operands) else { return None };
+            let offset = code.function.as_int(number)? as i128 * i128::from(Type::Ptr.bytes());
+            let table = code.value(Op::Load, Type::Ptr, &[object]);
+            let entry = code.offset(table, offset);
+            Some(code.value(Op::Load, Type::Ptr, &[entry]))
+        });
+    }
+    Some(module)
 }
 
 /// The functions that may run, and the globals whose addresses they may come to hold.

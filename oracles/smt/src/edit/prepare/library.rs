@@ -19,8 +19,12 @@ const STREAMS: &str = "\
     fprintf:ur fputc:nu fputs:ru fread:wnnu fseek:unn fseeko:unn ftell:u ftello:u funlockfile:u fwrite:rnnu getc:u \
     getc_unlocked:u perror:r printf:r putc:nu puts:r remove:r rename:rr rewind:u setvbuf:upnn snprintf:WnR sprintf:WR \
     sscanf:rr __isoc99_sscanf:rr tmpfile:> tmpfile64:> ungetc:nu vfprintf:urp vsnprintf:unrp";
+/// These work on files, and are otherwise like those above.
+const FILES: &str = "\
+    access:rn chmod:rn chown:rnn fdopen:nr> fstat:nu getchar: lchown:rnn lstat:ru mkdir:rn opendir:r> popen:rr> \
+    readlink:run rmdir:r stat:ru unlink:r utime:rr utimes:rr";
 /// These free a stream.
-const CLOSERS: &str = "fclose:u";
+const CLOSERS: &str = "closedir:u fclose:u pclose:u";
 /// These only look at a stream.
 const INDICATORS: &str = "ferror:u";
 /// A thread may be cancelled in these, and so they may unwind.
@@ -49,6 +53,7 @@ pub(super) fn standard_conduct(declared: &Function) -> Option<Conduct> {
     let returns = plain | Acts::STAY | Acts::SPIN | Acts::RECURSE;
     let groups = [
         (STREAMS, plain | Acts::BE_VAGUE, [none; 4]),
+        (FILES, plain | Acts::BE_VAGUE, [none; 4]),
         (CLOSERS, Acts::UNWIND | Acts::BE_VAGUE, [none; 4]),
         (SYSTEM_CALLS, Acts::FREE | Acts::BE_VAGUE, [none; 4]),
         (STRINGS, returns, [Access::WRITE, all, all, all]),

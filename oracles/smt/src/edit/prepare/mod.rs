@@ -23,7 +23,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 pub(super) use calls::{Bodies, Inlining};
-pub(super) use classes::without_idle_classes;
+pub(super) use classes::{with_tables, without_idle_classes};
 pub(super) use clones::with_clones;
 use cranelift_entity::PrimaryMap;
 pub(super) use frames::{Frame, frames};

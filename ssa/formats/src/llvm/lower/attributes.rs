@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use phizz_ir::{
-    Conduct, Denormals, Flags, FloatClasses, Flush, Omission, ParamConduct, ScopeTag, Symbol,
-    TypeTag,
+    Access, Conduct, Denormals, Flags, FloatClasses, Flush, Omission, ParamConduct, ScopeTag,
+    Symbol, TypeTag,
 };
 use phizz_llvm::{Argument, Attribute, Text};
 
@@ -99,7 +99,7 @@ const STRING_HINTS: &[&str] = &[
 ];
 
 /// Unmodelled attributes that can only make a program less defined.
-const PROMISES: &[&str] = &["dead_on_return", "nocreateundeforpoison"];
+const PROMISES: &[&str] = &["nocreateundeforpoison"];
 
 /// String attributes that, when true, give every instruction of a function a fast-math flag.
 const FAST_MATH: &[&str] = &[
@@ -166,6 +166,8 @@ pub(super) struct Attributes<'a> {
     pub(super) claims: Claims,
     /// The callee gets a copy of what the argument points to.
     pub(super) by_value: Option<Ty>,
+    /// The accesses that the function evidently never makes to that copy.
+    pub(super) copy_spared: Access,
     pub(super) param: ParamConduct,
 
     /// The alignment of the object itself.

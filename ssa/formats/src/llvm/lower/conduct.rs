@@ -46,6 +46,9 @@ impl Scope<'_> {
             (Position::Parameter, "initializes") if let Some(ranges) = byte_ranges(items) => {
                 param.initializes = ranges
             }
+            (Position::Parameter, "dead_on_return") if let Some(bytes) = attribute.number() => {
+                param.dead_bytes = bytes.min(ParamConduct::UNSIZED)
+            }
             (Position::Whole, "memory") if let Some(allowed) = memory(items) => {
                 let Allowed { arguments, hidden, other, errno } = allowed;
                 spare(conduct, [arguments, hidden, other, errno].map(Access::complement));
@@ -68,15 +71,16 @@ impl Scope<'_> {
         params: impl Iterator<Item = (u64, &'p Attributes<'p>)>,
         at: Site<'_>,
     ) -> Conduct {
-        let mut conduct = attributes.conduct.clone();
+        let (whole, mut conduct) = (&attributes.conduct, attributes.conduct.clone());
         for (count, attributes) in params {
             let mut param = attributes.param.clone();
             // The promises are about the copy. All that happens to the original is that it is read.
             if attributes.by_value.is_some() {
                 // The copy dies with the call, so it does not matter where its address gets to.
                 (param.withholds, param.lends_reading) = (Escapes::empty(), false);
+                let spared = std::mem::take(&mut param.spares) | whole.spares_arguments;
                 if param != ParamConduct::default()
-                    || !conduct.spares_arguments.is_empty()
+                    || !attributes.copy_spared.contains(spared)
                     || conduct.never.contains(Acts::REACH_UP)
                 {
                     self.leave_out(at, Omission::Promise, "a promise about a `byval` argument");
@@ -113,7 +117,7 @@ fn parameter_word(word: &str, param: &mut ParamConduct) -> bool {
         "nofree" => param.is_never_freed = true,
         "noalias" => param.is_exclusive = true,
         "writable" => param.is_writable = true,
-        "dead_on_return" => param.dies_on_return = true,
+        "dead_on_return" => param.dead_bytes = ParamConduct::UNSIZED,
         "dead_on_unwind" => param.dies_on_unwind = true,
         "returned" => param.is_returned = true,
         _ => return false,

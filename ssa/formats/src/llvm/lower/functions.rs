@@ -6,7 +6,7 @@ use phizz_llvm::{self as llvm, Attribute};
 use super::attributes::{Allocator, Attributes, Position};
 use super::site::Site;
 use super::types::{Parts, Ty};
-use super::{Entity, Scope, library, symbol_name};
+use super::{Entity, Scope, by_value, library, symbol_name};
 use crate::{Imported, Parsed};
 
 /// Ends the name of the function that stands for whichever definition of a weak one the linker picks.
@@ -200,10 +200,11 @@ impl<'a> Scope<'a> {
         let mut attributes = self.attributes(&source.leading, Position::Result, at)?;
         let result = self.types.of_value(&source.result, at)?;
         let params = source.parameters.iter().map(|param| {
-            Ok((
-                self.types.of_value(&param.ty, at)?,
-                self.attributes(&param.attributes, Position::Parameter, at)?,
-            ))
+            let mut attributes = self.attributes(&param.attributes, Position::Parameter, at)?;
+            if attributes.by_value.is_some() && !is_declared {
+                attributes.copy_spared = by_value::spared(source, &param.name);
+            }
+            Ok((self.types.of_value(&param.ty, at)?, attributes))
         });
         let params: Vec<(Ty, Attributes<'a>)> = params.collect::<Parsed<_>>()?;
         self.add_attributes(&source.trailing, Position::Whole, &mut attributes, at)?;

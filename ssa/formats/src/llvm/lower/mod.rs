@@ -7,6 +7,7 @@
 mod arithmetic;
 mod attributes;
 mod body;
+mod by_value;
 mod calls;
 mod claims;
 mod conduct;

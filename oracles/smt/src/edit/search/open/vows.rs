@@ -21,14 +21,16 @@ impl Vows<'_> {
         spared.contains(Access::WRITE)
     }
 
-    /// `memory`, with poison from each `dead_on_return` pointer to the end of its object.
+    /// `memory`, with poison in what each `dead_on_return` pointer points to.
     pub(super) fn after_return(&self, memory: Term, terms: &mut Terms) -> Term {
         let params = self.conduct.params.iter().zip(&self.arguments);
-        params.filter(|(param, _)| param.dies_on_return).fold(memory, |memory, (_, &start)| {
-            let (poison, most) =
-                (terms.make(Kind::Poison, Type::I8, &[]), terms.int(Type::I64, i64::MAX as u128));
+        params.filter(|(param, _)| param.dead_bytes > 0).fold(memory, |memory, (param, &start)| {
+            let (poison, bytes) = (
+                terms.make(Kind::Poison, Type::I8, &[]),
+                terms.int(Type::I64, param.dead_bytes.into()),
+            );
             let source = terms.make(Kind::Uniform, Type::Mem, &[poison]);
-            terms.make(Kind::Copy, Type::Mem, &[memory, start, most, source, start])
+            terms.make(Kind::Copy, Type::Mem, &[memory, start, bytes, source, start])
         })
     }
 }

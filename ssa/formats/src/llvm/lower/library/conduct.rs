@@ -73,7 +73,7 @@ pub(crate) fn conduct_of(name: &str) -> Conduct {
         "va_start" | "va_copy" | "va_end" | "stacksave" | "stackrestore" => {
             Conduct { never: pure.never, ..Conduct::default() }
         }
-        "printf" | "puts" | "putchar" => Conduct {
+        "printf" | "puts" | "putchar" | "fwrite" => Conduct {
             never: Acts::UNWIND | Acts::FREE | Acts::REACH_UP,
             params: vec![read; MAX_PARAMS],
             ..Conduct::default()

@@ -65,6 +65,11 @@ impl<'a> Body<'a, '_> {
                 code.values(op, results, arguments).into()
             }
             ("calloc", [LONG, LONG], [Ptr]) => {
+                if self.scope.is_exact() {
+                    for &factor in arguments {
+                        code.value(Op::Derived(Derived::Noundef), LONG, &[factor]);
+                    }
+                }
                 let size = saturated_product(code, arguments[0], arguments[1]);
                 smallvec![self.allocate_zeroed(size)]
             }
@@ -85,6 +90,11 @@ impl<'a> Body<'a, '_> {
                 };
                 self.write_bytes(name, [arguments[0], from, arguments[2]]);
                 smallvec![arguments[0]]
+            }
+            ("fwrite", [Ptr, LONG, LONG, Ptr], [LONG])
+                if arguments[1..3].iter().any(|&it| code.function.as_int(it) == Some(0)) =>
+            {
+                smallvec![code.int(LONG, 0)]
             }
             ("putchar", [INT], [INT]) => self.putchar(name, arguments[0]),
             ("puts", [Ptr], [INT]) => self.puts(name, arguments[0]),
