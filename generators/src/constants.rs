@@ -11,6 +11,7 @@ enum Kind {
     Boundary,
     NearPowerOfTwo,
     Random,
+    Immediate,
 }
 
 /// Draws a number for a value of type `ty`. The caller keeps only its low bits. For a float, it is the bits.
@@ -24,6 +25,7 @@ pub(crate) fn interesting(dice: &mut Dice<'_, '_>, ty: Type) -> i128 {
         (3, Kind::Boundary),
         (2, Kind::NearPowerOfTwo),
         (2, Kind::Random),
+        (8 * usize::from(dice.favours_immediates), Kind::Immediate),
     ]) {
         Kind::Small => small(dice),
         Kind::Boundary => boundary(dice, ty),
@@ -31,7 +33,28 @@ pub(crate) fn interesting(dice: &mut Dice<'_, '_>, ty: Type) -> i128 {
             .wrapping_sub(dice.pick(&[0, 0, 1]))
             .wrapping_mul(dice.pick(&[1, 1, 1, -1])),
         Kind::Random => random(dice),
+        Kind::Immediate => immediate(dice),
     }
+}
+
+/// Draws a number that a machine has a special way to encode, or one that is next to such a number.
+fn immediate(dice: &mut Dice<'_, '_>) -> i128 {
+    let field = 1_i128 << dice.pick(&[12, 11, 12, 5, 6, 7, 8, 9, 13, 16, 20, 24, 31, 32]);
+    let number = match dice.below(4) {
+        0 => field,
+        1 => (i128::from(dice.bits()) % field) << dice.pick(&[12, 12, 8, 16, 20, 32, 48]),
+        2 => {
+            let period = dice.pick(&[64, 32, 16, 8, 4]);
+            let run = (1_u64 << dice.range(1..=period - 1)) - 1;
+            let repeated = (0..64).step_by(period).fold(0, |bits, at| bits | run << at);
+            (repeated.rotate_left(dice.below(period) as u32) as i64).into()
+        }
+        _ => (0..4).fold(0, |high, _| {
+            let any = dice.bits() as u16;
+            high << 16 | i128::from(dice.pick(&[0, u16::MAX, any]))
+        }),
+    };
+    number * dice.pick(&[1, 1, -1]) + dice.pick(&[0, 0, 0, -1, 1])
 }
 
 pub(crate) fn small(dice: &mut Dice<'_, '_>) -> i128 {

@@ -6,17 +6,21 @@ use std::ops::RangeInclusive;
 
 use arbitrary::Unstructured;
 
-pub(crate) struct Dice<'a, 'data>(&'a mut Unstructured<'data>);
+pub(crate) struct Dice<'a, 'data> {
+    bytes: &'a mut Unstructured<'data>,
+    /// Whether the constants that are drawn with these dice favour [`Immediates`](crate::Feature::Immediates).
+    pub(crate) favours_immediates: bool,
+}
 
 impl<'a, 'data> Dice<'a, 'data> {
     pub(crate) fn new(bytes: &'a mut Unstructured<'data>) -> Self {
-        Dice(bytes)
+        Dice { bytes, favours_immediates: false }
     }
 
     pub(crate) fn range(&mut self, range: RangeInclusive<usize>) -> usize {
         let (low, high) = range.into_inner();
         // Scale two bytes to the range, because the remainder of one byte would favour the low end.
-        let draw = usize::from(self.0.arbitrary::<u16>().unwrap_or(0));
+        let draw = usize::from(self.bytes.arbitrary::<u16>().unwrap_or(0));
         low + ((draw * (high - low + 1)) >> u16::BITS)
     }
 
@@ -26,11 +30,11 @@ impl<'a, 'data> Dice<'a, 'data> {
 
     /// Returns true with a probability of `percent` in a hundred.
     pub(crate) fn chance(&mut self, percent: usize) -> bool {
-        usize::from(self.0.arbitrary::<u8>().unwrap_or(0)) * 100 / 256 + percent >= 100
+        usize::from(self.bytes.arbitrary::<u8>().unwrap_or(0)) * 100 / 256 + percent >= 100
     }
 
     pub(crate) fn bits(&mut self) -> u64 {
-        self.0.arbitrary().unwrap_or(0)
+        self.bytes.arbitrary().unwrap_or(0)
     }
 
     /// Makes `length` bytes for other dice, from only a few of these.

@@ -95,9 +95,14 @@ features! {
     Floats "floats" 30 "Floats: arithmetic and comparisons, with zeros of both signs, infinities, NaNs and subnormals";
     FloatFunctions "float-functions" 90 needs Floats "`f32` beside `f64`, conversions, square roots, rounding, `fma`, minimum and maximum";
     FloatOutput "float-output" 50 needs Floats "Printing floats in decimal";
-    OddFloats "odd-floats" 0 needs FloatFunctions "In snippets, floats of 16, 80 and 128 bits, and `frem`";
+    OddFloats "odd-floats" 0 needs FloatFunctions "In snippets, floats of 16 and 128 bits, and `frem`";
     FastMath "fast-math" 0 needs Floats "`fmuladd`, `minnum` and `reassoc`, which allow several results";
     Vectors "vectors" 15 "Vectors: operations on each lane, shuffles, casts and reductions";
+
+    Immediates "immediates" 0 "Constants that just fit, or just miss, the immediate fields of machine instructions";
+    JumpTables "jump-tables" 0 needs Switches "Switches with dozens of cases";
+    BigFrames "big-frames" 0 needs Memory "Stack slots so large that their contents are out of reach of a short offset";
+    X87Floats "x87-floats" 0 needs OddFloats "Floats of 80 bits, which only x86 has";
 }
 
 impl Feature {
@@ -112,7 +117,7 @@ impl Feature {
         match self {
             Feature::Exceptions => &[Feature::Traps],
             Feature::Classes => &[Feature::Memory, Feature::Bytes, Feature::IndirectCalls],
-            Feature::Restrict | Feature::Vectors => &[Feature::Bytes],
+            Feature::Restrict | Feature::Vectors | Feature::BigFrames => &[Feature::Bytes],
             Feature::Kernels => &[
                 Feature::Loops,
                 Feature::Memory,

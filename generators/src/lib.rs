@@ -14,6 +14,7 @@ mod dice;
 mod edits;
 mod features;
 mod formula;
+mod frames;
 mod inputs;
 mod kernel;
 mod moves;
@@ -73,6 +74,7 @@ pub struct Program {
 pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Program {
     let mut dice = Dice::new(bytes);
     let features = Features::draw(&mut dice, options.allowed, &options.odds);
+    dice.favours_immediates = features.has(Feature::Immediates);
     let size = options.size * dice.range(50..=150) / 100;
     if features.has(Feature::Structured) {
         let source = structured::generate(&mut dice, features, size);
@@ -88,6 +90,9 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Program {
     };
     if !features.has(Feature::Bitwise) {
         module.functions.values_mut().for_each(vocabulary::keep_to_arithmetic);
+    }
+    if features.has(Feature::BigFrames) {
+        frames::enlarge(&mut module, &mut dice);
     }
     module.canonicalize();
     Program { module, source: None, features }

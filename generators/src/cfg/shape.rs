@@ -163,7 +163,10 @@ impl Shape {
                 vec![node + 1, ahead(dice, nearest)]
             }
             Exit::Switch => {
-                let cases = dice.pick(&[2, 3, 4, 5, 7, 1, 0]);
+                let cases = match features.has(Feature::JumpTables) {
+                    true => dice.pick(&[15, 7, 13, 24, 31]),
+                    false => dice.pick(&[2, 3, 4, 5, 7, 1, 0]),
+                };
                 std::iter::once(node + 1).chain((0..cases).map(|_| ahead(dice, 1))).collect()
             }
             Exit::Retreat => {

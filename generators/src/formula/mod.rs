@@ -65,7 +65,7 @@ impl Palette {
             types.push(Type::Float(dice.pick(&[
                 FloatKind::F16,
                 FloatKind::Bf16,
-                FloatKind::F80,
+                if features.has(Feature::X87Floats) { FloatKind::F80 } else { FloatKind::F128 },
                 FloatKind::F128,
             ])));
         }

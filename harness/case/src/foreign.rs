@@ -4,15 +4,14 @@ use std::borrow::Cow;
 
 use phizz_formats::bril::{self, Phis};
 use phizz_formats::{Imported, Reading, Stated, Unsayable, clif, llvm};
-use phizz_ir::{Claims, FuncId, Linkage, Module, SourceError, Symbol, first_non_ssa_use, text};
+use phizz_ir::{
+    Claims, Convention, FuncId, Linkage, Module, SourceError, Symbol, first_non_ssa_use, text,
+};
 use phizz_passes::analysis::{Analyses, Scheduler};
 use phizz_passes::construct::{Construction, construct};
 use phizz_passes::deconstruct::to_ordered_form;
 
 use crate::{CaseFile, Expectation, Input, Language, SsaStyle};
-
-/// What `clif-util test` needs to run a file, optimized.
-const CLIF_HEADER: &str = "test interpret\ntest run\nset opt_level=speed\nset enable_multi_ret_implicit_sret\ntarget x86_64\n";
 
 /// Reads the program in `text`. An unsupported function or global is recorded as a gap instead of failing.
 pub fn import(text: &str, language: Language, reading: Reading) -> Result<Imported, SourceError> {
@@ -39,7 +38,7 @@ pub fn export(module: &Module, language: Language, form: SsaStyle) -> Result<Str
         Language::Llvm => llvm::write(module),
         Language::Bril => bril::write_text(module, phis),
         Language::BrilJson => bril::write_json(module, phis),
-        Language::Clif => Ok(clif::write(module)?.join("\n")),
+        Language::Clif => Ok(clif::write(module, None)?.join("\n")),
     }
 }
 
@@ -118,20 +117,23 @@ impl CaseFile {
             Language::Bril | Language::BrilJson => {
                 self.bril_arguments(language) + &export(&self.module, language, form)?
             }
-            Language::Clif => {
-                let functions = clif::write(&in_form(&self.module, language, form))?;
-                let with_runs =
-                    |(id, text): (FuncId, String)| format!("\n{text}{}", self.clif_runs(id));
-                CLIF_HEADER.to_owned()
-                    + &self
-                        .module
-                        .functions
-                        .keys()
-                        .zip(functions)
-                        .map(with_runs)
-                        .collect::<String>()
-            }
+            Language::Clif => self.clif_test(form, None)?,
         })
+    }
+
+    /// Writes a file that `clif-util test` runs, optimized.
+    pub fn clif_test(
+        &self,
+        form: SsaStyle,
+        convention: Option<Convention>,
+    ) -> Result<String, Unsayable> {
+        let functions = clif::write(&in_form(&self.module, Language::Clif, form), convention)?;
+        let with_runs = |(id, text): (FuncId, String)| format!("\n{text}{}", self.clif_runs(id));
+        Ok(format!(
+            "test interpret\ntest run\nset opt_level=speed\nset enable_multi_ret_implicit_sret\ntarget {}\n{}",
+            convention.map(|it| it.target).unwrap_or_default(),
+            String::from_iter(self.module.functions.keys().zip(functions).map(with_runs))
+        ))
     }
 
     fn bril_arguments(&self, language: Language) -> String {

@@ -4,15 +4,17 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Duration;
 
+use anyhow::Context;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use phizz_campaign::Plan;
-use phizz_case::pass_named;
+use phizz_case::{Language, SsaStyle, pass_named};
 use phizz_generators::{Feature, Features};
+use phizz_ir::Target;
 use phizz_passes::optimize::{PASSES, Pass};
 use phizz_passes::plant::{Bug, Plants};
-use phizz_subjects::Subject;
 use phizz_subjects::pipeline::Stage;
+use phizz_subjects::{BackEnd, Subject};
 
 #[derive(Args)]
 pub(super) struct JobsFlag {
@@ -35,6 +37,48 @@ pub(super) struct PlantFlag {
     /// Switch on a known mistake in the compiler; see `phizz list bugs`
     #[arg(long, value_name = "BUG", value_delimiter = ',', hide_possible_values = true, value_parser = bug_parser())]
     plant: Vec<Bug>,
+}
+
+#[derive(Args)]
+pub(super) struct BackEndFlags {
+    /// A shell command that reads a module on standard input and writes an ELF object to standard output
+    #[arg(long, value_name = "COMMAND", conflicts_with = "plant")]
+    pub(super) backend: Option<String>,
+    /// What the back end compiles for [default: this host]
+    #[arg(long, requires = "backend", value_parser = one_of(Target::ALL, Target::name))]
+    target: Option<Target>,
+}
+
+impl BackEndFlags {
+    /// The back end, if there is one. It has still to be probed.
+    pub(super) fn subject(
+        &self,
+        language: Language,
+        form: SsaStyle,
+        timeout: Option<Duration>,
+    ) -> anyhow::Result<Option<BackEnd>> {
+        let Some(command) = &self.backend else { return Ok(None) };
+        let target = self
+            .target
+            .or(Target::host())
+            .context("this host is none of the targets; give --target")?;
+        let mut back_end = BackEnd::new(command, language, form, target)?;
+        back_end.timeout = timeout.unwrap_or(back_end.timeout);
+        Ok(Some(back_end))
+    }
+
+    /// The back end, probed, for a file in `language`. It is given Cranelift IR as that, and anything else as LLVM IR.
+    pub(super) fn for_file(
+        &self,
+        language: Language,
+        form: SsaStyle,
+        timeout: Option<Duration>,
+    ) -> anyhow::Result<Option<BackEnd>> {
+        let language = if language == Language::Clif { language } else { Language::Llvm };
+        let mut back_end = self.subject(language, form, timeout)?;
+        back_end.iter_mut().try_for_each(|back_end| back_end.probe(Features::all()))?;
+        Ok(back_end)
+    }
 }
 
 /// Reads one of `options`, by its name.

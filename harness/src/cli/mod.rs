@@ -47,7 +47,7 @@ struct Cli {
 enum Command {
     /// Run a campaign on the built-in pipeline
     Fuzz(fuzz::Fuzz),
-    /// Give a verdict on one pass: a built-in one, or any command
+    /// Give a verdict on one pass: a built-in one, or any command; or on a back end
     Check(check::CheckCommand),
     /// Give your own LLVM files to a pass, and prove or test what it makes of each function
     Validate(validate::Validate),

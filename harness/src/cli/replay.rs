@@ -1,20 +1,21 @@
-//! `phizz replay` runs files on every engine, and holds them to the results that they state.
+//! `phizz replay` runs files on every engine or on a back end, and holds them to the results that they state.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use clap::Args;
 use phizz_case::{
-    CaseFile, Expectation, Input, Language, Reference, Watch, isolated, language_of, output_beside,
-    programs_under, stage,
+    CaseFile, Expectation, Input, Language, Reference, SsaStyle, Watch, isolated, language_of,
+    output_beside, programs_under, stage,
 };
 use phizz_interpreter::Interpreter;
 use phizz_ir::runtime::check_supported;
 use phizz_subjects::built_in::{Differential, Scope};
+use phizz_subjects::{BackEnd, Setback};
 use phizz_support::files::read_text;
 use serde::{Deserialize, Serialize};
 
-use super::flags::PlantFlag;
+use super::flags::{BackEndFlags, PlantFlag};
 use super::load::{Diagnostic, load};
 use super::run::{DEFAULT_FUEL, default_input, note_host};
 use super::{Status, complain, print, print_json, say};
@@ -29,6 +30,8 @@ pub(super) struct Replay {
     #[arg(long)]
     format: Option<Language>,
 
+    #[command(flatten)]
+    back_end: BackEndFlags,
     #[command(flatten)]
     plant: PlantFlag,
     /// Give up on a run after this many instructions
@@ -68,10 +71,14 @@ impl Replay {
             );
             files.extend(found);
         }
-        note_host();
+        let language = language_of(&files[0]).or(self.format).unwrap_or(Language::Llvm);
+        let back_end = self.back_end.for_file(language, SsaStyle::Ssa, None)?;
+        if back_end.is_none() {
+            note_host();
+        }
         let (mut totals, mut unreadable) = (Totals::default(), false);
         for path in &files {
-            match self.replay(path) {
+            match self.replay(path, back_end.as_ref()) {
                 Ok(FileResult::Passed) => totals.passed += 1,
                 Ok(FileResult::Failed(reasons)) => {
                     totals.failed += 1;
@@ -103,7 +110,7 @@ impl Replay {
         })
     }
 
-    fn replay(&self, path: &Path) -> anyhow::Result<FileResult> {
+    fn replay(&self, path: &Path, back_end: Option<&BackEnd>) -> anyhow::Result<FileResult> {
         let loaded = load(path, language_of(path).or(self.format));
         let diagnostic = loaded.as_ref().err().and_then(anyhow::Error::downcast_ref::<Diagnostic>);
         if let Some(why) = diagnostic.and_then(|diagnostic| diagnostic.unsupported.clone()) {
@@ -133,18 +140,24 @@ impl Replay {
         file.runs.dedup_by(|(input, expectation), (earlier, _)| {
             expectation.is_none() && input == earlier
         });
-        if let Err(why) = check_supported(&file.module) {
+        if let (Err(why), None) = (check_supported(&file.module), back_end) {
             say(format_args!(
                 "{}: note: left out cranelift and native code, since {why}",
                 path.display()
             ));
         }
-        let outcome =
-            isolated(&file.module, self.plant.plants(), |watch| self.check(&file, watch))?;
+        let outcome = isolated(&file.module, self.plant.plants(), |watch| {
+            self.check(&file, back_end, watch)
+        })?;
         Ok(outcome.unwrap_or_else(|failure| FileResult::Failed(vec![failure.to_string()])))
     }
 
-    fn check(&self, file: &CaseFile, watch: &Watch<'_>) -> anyhow::Result<FileResult> {
+    fn check(
+        &self,
+        file: &CaseFile,
+        back_end: Option<&BackEnd>,
+        watch: &Watch<'_>,
+    ) -> anyhow::Result<FileResult> {
         let config = file.config.clone().unwrap_or_default();
         watch.untimed(stage::INTERPRETER);
         let interpreter = Interpreter::of_original(&file.module, config.seed);
@@ -166,12 +179,17 @@ impl Replay {
                 _ => runs.push((input.clone(), run)),
             }
         }
-        let failures = Differential::default().check_file(
-            Scope::Everything,
-            file,
-            &Reference::of(&file.module, runs),
-            watch,
-        )?;
+        let failures = match back_end.map(|back_end| back_end.replay(file)).transpose()? {
+            None => {
+                let reference = Reference::of(&file.module, runs);
+                Differential::default().check_file(Scope::Everything, file, &reference, watch)?
+            }
+            Some(Some(Setback::Failure(failure))) => vec![failure],
+            Some(Some(Setback::Unsupported(why))) if reasons.is_empty() => {
+                return Ok(FileResult::Unsupported(why));
+            }
+            Some(_) => Vec::new(),
+        };
         reasons.extend(failures.iter().map(ToString::to_string));
         Ok(if reasons.is_empty() { FileResult::Passed } else { FileResult::Failed(reasons) })
     }

@@ -7,9 +7,12 @@
 //! | [`BuiltIn`] | phizz's own compiler, or one pass on its IR |
 //! | [`TextPass`] | a command or a function that turns a program's text into other text |
 //! | [`EngineSubject`] | somebody's compiler or interpreter, which runs the programs that it is given |
+//! | [`BackEnd`] | a command that turns a program's text into an ELF object |
 
 #![forbid(unsafe_code)]
 
+mod back_end;
+mod batch;
 pub mod built_in;
 pub mod command;
 mod coverage;
@@ -17,12 +20,14 @@ pub mod dialect;
 pub mod draw;
 pub mod engine;
 mod exhibit;
+mod observe;
 pub mod pipeline;
 mod subject;
 mod tally;
 mod text;
 mod transform;
 
+pub use back_end::BackEnd;
 pub use built_in::BuiltIn;
 pub use coverage::{CoverageKind, CoveragePoint};
 pub use dialect::Dialect;

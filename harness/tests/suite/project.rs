@@ -61,7 +61,7 @@ const LAYERS: [&[&str]; 11] = [
     &["ir", "process", "support"],
     &["llvm"],
     &["tiger", "formats", "passes", "interpreter", "execute", "z3"],
-    &["generators", "x64", "cranelift", "smt"],
+    &["generators", "x64", "cranelift", "smt", "guest"],
     &["case"],
     &["reduce"],
     &["subjects"],
@@ -94,7 +94,7 @@ fn crates_use_only_the_layers_above_them() {
 #[test]
 fn oracles_and_generators_use_nothing_of_the_compiler() {
     let metadata = metadata();
-    for name in ["generators", "formats", "execute", "interpreter", "cranelift", "smt"] {
+    for name in ["generators", "formats", "execute", "guest", "interpreter", "cranelift", "smt"] {
         let used = dependencies(&metadata, &format!("phizz-{name}"));
         assert!(!used.contains("phizz-passes") && !used.contains("phizz-x64"), "{name}: {used:?}");
         assert_eq!(used.contains("phizz-z3"), name == "smt", "{name}: {used:?}");
@@ -103,7 +103,7 @@ fn oracles_and_generators_use_nothing_of_the_compiler() {
 
 #[test]
 fn modules_use_only_those_before_them() {
-    let subjects = "command transform draw coverage tally exhibit pipeline dialect subject built_in text engine";
+    let subjects = "command transform draw coverage tally observe exhibit pipeline dialect subject batch built_in text engine back_end";
     let campaign = "failed_case inquiry plan job finding summary assessment folder run";
     for (folder, order) in [("harness/subjects/src", subjects), ("harness/campaign/src", campaign)]
     {

@@ -27,7 +27,7 @@ pub use channel::Channel;
 pub use child::{Child, exit, is_ignored, signal_name};
 pub use debugger::stop_in_debugger;
 pub use diagnostics::Diagnostics;
-pub use host::scratch_file;
+pub use host::{cpu_time_of, on_one_processor, scratch_file};
 pub use resources::{cpu_time, peak_memory_of_children};
 pub use threads::{Stop, hold_off_forks, thread_pool};
 pub use worker::{Cause, Death, Progress, Reply, Worker};

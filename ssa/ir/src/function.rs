@@ -453,6 +453,11 @@ impl Function {
         });
     }
 
+    pub fn resize_slot(&mut self, slot: Slot, size: u32) {
+        self.edits += 1;
+        self.slots[slot] = size;
+    }
+
     /// Removes the slots that `is_doomed` picks, which must be unused, and renumbers the others.
     pub fn remove_slots(&mut self, is_doomed: impl Fn(Slot) -> bool) {
         self.edits += 1;

@@ -34,8 +34,8 @@ mod notes;
 mod op;
 pub mod runtime;
 mod source;
+mod target;
 pub mod text;
-
 mod types;
 mod unwind;
 mod vector_op;
@@ -65,6 +65,7 @@ pub use op::{
     TrapKind, Unary,
 };
 pub use source::{SourceError, Span, did_you_mean};
+pub use target::{Convention, Extension, Target};
 pub use types::{Lane, Type};
 pub use vector_op::{Reduction, VectorOp};
 pub use verify::{Place, VerifyError, first_non_ssa_use, verify, verify_function};

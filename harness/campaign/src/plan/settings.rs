@@ -54,6 +54,7 @@ impl Settings {
         let passes: Vec<String> = subject.passes.iter().map(|pass| pass.name.to_owned()).collect();
         let without = Feature::ALL.iter().filter(|&&feature| !plan.generator.allowed.has(feature));
         let (language, style) = (word(subject.dialect.language), word(subject.dialect.style));
+        let target = subject.dialect.convention.map(|it| format!(" --target {}", it.target));
         Settings {
             seed: plan.seed,
             check: subject.name.map(str::to_owned),
@@ -67,8 +68,10 @@ impl Settings {
             guided: plan.is_guided,
             shards: plan.shard.count,
             from: Some(Fingerprint::default()),
-            dialect: Some(format!("--format {language} --form {style}")),
-
+            dialect: Some(format!(
+                "--format {language} --form {style}{}",
+                target.unwrap_or_default()
+            )),
             shape: subject.shape,
             runs_programs: subject.runs_programs,
         }
@@ -141,7 +144,8 @@ impl Settings {
 
     /// The flag that names what a check is of.
     pub fn subject(&self) -> Option<String> {
-        let command = self.command.as_ref().map(|command| format!("--cmd `{}`", command.trim()));
+        let flag = if self.runs_programs { "--backend" } else { "--cmd" };
+        let command = self.command.as_ref().map(|command| format!("{flag} `{}`", command.trim()));
         command.or(self.check.as_ref().map(|pass| format!("--pass {pass}")))
     }
 

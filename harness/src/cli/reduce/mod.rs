@@ -1,5 +1,6 @@
 //! `phizz reduce`
 
+mod back_end;
 mod engines;
 mod pass;
 mod script;
@@ -22,7 +23,7 @@ use phizz_support::files::{check_output, is_same_file, is_stream, quoted, write_
 use phizz_support::wording::counted;
 use serde_json::json;
 
-use super::flags::{CONSTRUCT, JobsFlag, PlantFlag, parse_duration, pass_parser};
+use super::flags::{BackEndFlags, CONSTRUCT, JobsFlag, PlantFlag, parse_duration, pass_parser};
 use super::load::{Source, diagnose};
 use super::run::{DEFAULT_FUEL, default_input};
 use super::{Status, print, print_json, say, stop_on_signal, warn};
@@ -31,6 +32,7 @@ use super::{Status, print, print_json, say, stop_on_signal, warn};
 const SAVE_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(Args)]
+#[command(mut_arg("backend", |it| it.group("judge").conflicts_with_all(["passes", "page"])))]
 pub(super) struct Reduce {
     #[command(flatten)]
     source: Source,
@@ -41,13 +43,15 @@ pub(super) struct Reduce {
     /// A pass over LLVM IR, as for `validate`; a wrong result stays defined and stays wrong, and a crash stays the same
     #[arg(long, value_name = "COMMAND", group = "judge", conflicts_with_all = ["plant", "passes", "page", "form"])]
     cmd: Option<String>,
+    #[command(flatten)]
+    back_end: BackEndFlags,
     /// The function that --cmd is wrong about [default: the first that is refuted]
     #[arg(long, value_name = "NAME", requires = "cmd")]
     function: Option<String>,
     /// The `opt` that may simplify LLVM candidates for --test, or `none` [default: that of the LLVM which the test names]
     #[arg(long, value_name = "PROGRAM", requires = "test")]
     opt: Option<String>,
-    /// What the test command may take [default: ten times what it takes on FILE, and 2 seconds more; for --cmd, a minute]
+    /// What the test command may take [default: ten times what it takes on FILE, and 2 seconds more; for --cmd, a minute; for --backend, 10s]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration, requires = "judge")]
     timeout: Option<Duration>,
     /// Where the result goes, or `-` for standard output [default: beside FILE, as NAME.reduced.ssa]
@@ -89,7 +93,7 @@ impl Reduce {
         let (text, given) = self.source.text()?;
         // A bug in our own pipeline may depend on details that only `.ssa` keeps.
         let named = self.output.as_deref().and_then(language_of);
-        let language = if given.is_foreign() && self.test.is_none() && self.cmd.is_none() {
+        let language = if given.is_foreign() && self.commands().next().is_none() {
             named.unwrap_or(Language::Ssa)
         } else {
             given
@@ -120,6 +124,9 @@ impl Reduce {
                 self.by_script(command, &text, (language, form), options, &mut save)
             }
             (_, Some(command)) => self.by_pass(command, &text, language, options, &mut save),
+            _ if let Some(back_end) = self.back_end.for_file(language, form, self.timeout)? => {
+                self.by_back_end(&back_end, self.case(&text, given)?, language, options, &mut save)
+            }
             _ => self.by_engines(
                 self.case(&text, given)?,
                 &out,
@@ -163,6 +170,10 @@ impl Reduce {
         Ok(if is_flaky { Status::Inconclusive } else { Status::Clean })
     }
 
+    fn commands(&self) -> impl Iterator<Item = &String> {
+        self.test.iter().chain(&self.cmd).chain(&self.back_end.backend)
+    }
+
     fn out(&self, language: Language) -> anyhow::Result<PathBuf> {
         let input = &self.source.path;
         let beside = || {
@@ -173,9 +184,8 @@ impl Reduce {
             }
         };
         let out = self.output.clone().unwrap_or_else(beside);
-        let mut inputs = Vec::from_iter(
-            self.test.iter().chain(&self.cmd).flat_map(|command| files_named_by(command)),
-        );
+        let mut inputs =
+            Vec::from_iter(self.commands().flat_map(|command| files_named_by(command)));
         inputs.push(input.clone());
         let file = Some(&out).filter(|&out| out != Path::new("-"));
         file.into_iter().chain(&self.page).try_for_each(|path| check_output(path, &inputs))?;

@@ -5,12 +5,12 @@ use std::io;
 use std::time::Duration;
 
 use phizz_case::{Allowance, Input, Sample};
-use phizz_execute::{Call, CallResult, Exit, Image, Resource, Runner};
-use phizz_interpreter::{
-    Behaviour, Bits, Contents, Dealings, Ending, GlobalState, Limit, Observed, Pointer,
-};
+use phizz_execute::{Call, CallResult, Exit, Image, Object, Resource, Runner};
+use phizz_interpreter::{Behaviour, Dealings, Ending, Limit};
 use phizz_ir::runtime::{Executable, MAX_OUTPUT_BYTES};
 use phizz_ir::{Linkage, Module, Type};
+
+use crate::observe::Observer;
 
 /// The least time that a batch is allowed, however little it has to do.
 const BASE_TIME: Duration = Duration::from_millis(10);
@@ -72,41 +72,24 @@ impl Loaded<'_> {
         Ok(outcomes.into_iter().zip(&calls).zip(runs).map(observe).collect())
     }
 
-    /// Converts an outcome. Raw bytes do not show which are pointers, so `expected` says where to look.
     fn observe(
         &self,
         outcome: CallResult,
         result_types: &[Type],
         expected: Option<&Behaviour>,
     ) -> Behaviour {
-        let expected_pointer = |index: usize| match &expected?.ending {
-            Ending::Returned(results)
-                if let Some(Observed::Pointer(pointer)) = results.get(index) =>
-            {
-                Some(pointer)
-            }
-            _ => None,
-        };
-        let result = |(index, (ty, &bits)): (usize, (Type, &u64))| match ty {
-            Type::Ptr => {
-                Observed::Pointer(self.pointer(bits, &outcome.heap, expected_pointer(index)))
-            }
-            // The rest of an `i1`'s byte is kept, since the ABI wants it to be zero.
-            Type::I1 => {
-                Observed::Int(ty, Bits { value: u128::from(bits as u8), ..Bits::default() })
-            }
-            _ => Observed::Int(ty, Bits { value: u128::from(bits) & ty.mask(), ..Bits::default() }),
-        };
+        let symbols = self.module.symbols().map(|symbol| {
+            let Object { address, size, .. } = self.image.object(self.executable, symbol);
+            let is_exported = self.module.linkage(symbol) == Linkage::Exported;
+            (is_exported.then(|| self.module.name(symbol).clone()), address..address + size)
+        });
+        let heap = outcome.heap.iter().map(|&(start, size)| (None, start..start + size));
+        let observer = Observer { objects: symbols.chain(heap).collect(), expected };
+        // The rest of an `i1`'s byte is kept, since the ABI wants it to be zero.
+        let result = |(ty, bits): (Type, u64)| (ty, u128::from(bits) & ty.mask().max(0xFF));
         let ending = match outcome.exit {
-            Exit::Returned(results) => Ending::Returned(
-                result_types
-                    .iter()
-                    .flat_map(|ty| ty.lanes())
-                    .zip(&results)
-                    .enumerate()
-                    .map(result)
-                    .collect(),
-            ),
+            Exit::Returned(results) => observer
+                .returned(result_types.iter().flat_map(|ty| ty.lanes()).zip(results).map(result)),
             Exit::Trapped(kind) => Ending::Trapped(kind),
             Exit::Exhausted(Resource::Time) => Ending::Exhausted(Limit::Fuel),
             Exit::Exhausted(Resource::Stack) => Ending::Exhausted(Limit::Stack),
@@ -117,43 +100,10 @@ impl Loaded<'_> {
         };
         let exported =
             self.module.globals.values().filter(|global| global.linkage == Linkage::Exported);
-        let globals = exported.zip(&outcome.globals).map(|(global, bytes)| {
-            let states = expected.iter().flat_map(|expected| &expected.globals);
-            let pointers = states
-                .filter(|state| state.name == global.name)
-                .flat_map(|state| &state.contents.pointers);
-            let read = |(offset, pointer): &(usize, Pointer)| {
-                let address = u64::from_le_bytes(*bytes.get(*offset..)?.first_chunk()?);
-                Some((*offset, self.pointer(address, &outcome.heap, Some(pointer))))
-            };
-            let contents = Contents {
-                bytes: bytes.iter().map(|&value| Bits { value, ..Bits::default() }).collect(),
-                pointers: pointers.filter_map(read).collect(),
-            };
-            GlobalState { name: global.name.clone(), contents }
-        });
+        let globals = exported
+            .zip(&outcome.globals)
+            .map(|(global, bytes)| observer.global(&global.name, bytes));
         let dealings = Dealings::default();
         Behaviour { ending, globals: globals.collect(), output: outcome.output, dealings }
-    }
-
-    /// An address outside its object could be mistaken for one in another object, so `expected` is tried first.
-    fn pointer(&self, address: u64, heap: &[(u64, u64)], expected: Option<&Pointer>) -> Pointer {
-        let symbols = self.module.symbols().map(|symbol| {
-            let object = self.image.object(self.executable, symbol);
-            let is_exported = self.module.linkage(symbol) == Linkage::Exported;
-            (is_exported.then(|| self.module.name(symbol).clone()), object.address, object.size)
-        });
-        let mut inside = None;
-        for (name, start, size) in
-            symbols.chain(heap.iter().map(|&(start, size)| (None, start, size)))
-        {
-            let offset = address.wrapping_sub(start);
-            let reading = Pointer::Into { name, offset: offset as i64 };
-            if Some(&reading) == expected {
-                return reading;
-            }
-            inside = inside.or((offset <= size).then_some(reading));
-        }
-        inside.filter(|_| expected != Some(&Pointer::Raw(address))).unwrap_or(Pointer::Raw(address))
     }
 }

@@ -4,10 +4,11 @@ pub mod fixpoint;
 pub mod opt;
 
 use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use phizz_case::{Failure, FailureKind, Oracle};
-use phizz_process::shell::{End, Finished, Invocation, Shell};
+use phizz_process::shell::{End, Finished, Invocation, Shell, files_named_by};
 
 /// A tool may write this many bytes, plus `OUTPUT_GROWTH` times the size of its input.
 const BASE_OUTPUT_BYTES: usize = 8 << 20;
@@ -92,6 +93,41 @@ pub fn program_name(command: &str) -> &str {
         .filter_map(|word| word.trim_matches(['\'', '"']).rsplit('/').next())
         .find(is_program)
         .unwrap_or("command")
+}
+
+/// The files that a command is made of: those that it names, and the programs on the `PATH` that it names. It must have
+/// run once, since that may have built it. A file that changes when it runs `again` is a log, and is left out.
+pub(crate) fn steady_files<T>(
+    command: &str,
+    again: impl FnOnce() -> anyhow::Result<T>,
+) -> anyhow::Result<Vec<PathBuf>> {
+    let folders =
+        Vec::from_iter(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
+    let program =
+        |word: &str| folders.iter().map(|folder| folder.join(word)).find(|path| path.is_file());
+    let words = command.split(|c: char| c.is_whitespace() || ";|&()'\"".contains(c));
+    let changed = |file: &PathBuf| file.metadata().and_then(|file| file.modified()).ok();
+    let files = files_named_by(command).into_iter().chain(words.filter_map(program));
+    let files = Vec::from_iter(files.map(|file| (changed(&file), file)));
+    again()?;
+    Ok(files
+        .into_iter()
+        .filter(|(time, file)| *time == changed(file))
+        .map(|(_, file)| file)
+        .collect())
+}
+
+/// `command` as part of a longer one. In brackets, a pipeline takes its input as one command does.
+pub(crate) fn grouped(command: &str) -> String {
+    match command.contains(['|', ';', '&', '\n', '#']) {
+        true => format!("({}{})", command.trim(), if command.contains('#') { "\n" } else { "" }),
+        false => command.trim().to_owned(),
+    }
+}
+
+/// `command` as a `RUN` line of `lit` has it.
+pub(crate) fn for_lit(command: &str) -> String {
+    command.replace('%', "%%").replace('\n', " ")
 }
 
 /// Picks the most informative line of a failed tool's standard error.

@@ -1,4 +1,4 @@
-//! Finds LLVM's `opt` in a shell command, and the guilty pass of its pipeline.
+//! Finds LLVM's `opt`, or one of its code generators, in a shell command, and the guilty pass of its pipeline.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -17,6 +17,8 @@ pub struct Opt<'a> {
     /// The command, up to the end of the word that names `opt`.
     start: &'a str,
     rest: &'a str,
+    /// What goes before one of LLVM's own options.
+    escape: &'static str,
 }
 
 /// What came of running a pipeline in part.
@@ -28,9 +30,14 @@ pub struct Attempt {
 
 /// Whether `word` is `opt` or a name such as `opt-19`, in any folder.
 pub fn is_opt(word: &str) -> bool {
-    let program = Path::new(word).file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    program == "opt"
-        || program.strip_prefix("opt-").is_some_and(|version| version.parse::<u32>().is_ok())
+    names(word, "opt")
+}
+
+fn names(word: &str, program: &str) -> bool {
+    let name = Path::new(word).file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    let is_version =
+        |rest: &str| rest.strip_prefix('-').is_some_and(|version| version.parse::<u32>().is_ok());
+    name.strip_prefix(program).is_some_and(|rest| rest.is_empty() || is_version(rest))
 }
 
 /// The `opt` that goes with the first LLVM program that `command` names, itself or in a script.
@@ -54,10 +61,19 @@ pub fn opt_behind(command: &str) -> Option<String> {
 
 impl<'a> Opt<'a> {
     pub fn find(command: &'a str) -> Option<Opt<'a>> {
-        let word = command.split_whitespace().find(|word| is_opt(word))?;
+        Opt::named(command, "opt", "")
+    }
+
+    /// Finds `llc` or `clang`, which can be asked for a [guilty pass](Self::guilty_pass) just as `opt` can.
+    pub(crate) fn find_code_generator(command: &'a str) -> Option<Opt<'a>> {
+        Opt::named(command, "llc", "").or_else(|| Opt::named(command, "clang", " -mllvm"))
+    }
+
+    fn named(command: &'a str, program: &str, escape: &'static str) -> Option<Opt<'a>> {
+        let word = command.split_whitespace().find(|word| names(word, program))?;
         let (start, rest) =
             command.split_at(word.as_ptr().addr() - command.as_ptr().addr() + word.len());
-        Some(Opt { start, rest })
+        Some(Opt { start, rest, escape })
     }
 
     /// The word that names `opt`.
@@ -73,7 +89,7 @@ impl<'a> Opt<'a> {
 
     /// A command that writes the whole module after each pass that changes it, for [`changes`] to read.
     pub(crate) fn printing_changes(self) -> String {
-        let Opt { start, rest } = self;
+        let Opt { start, rest, .. } = self;
         format!("{{ {start} -print-changed=quiet -print-module-scope{rest}\n}} 2>&1 >/dev/null")
     }
 
@@ -85,7 +101,7 @@ impl<'a> Opt<'a> {
         mut attempt: impl FnMut(String) -> anyhow::Result<Attempt>,
     ) -> anyhow::Result<Option<String>> {
         let mut up_to = |limit: usize| {
-            attempt(format!("{} -opt-bisect-limit={limit}{}", self.start, self.rest))
+            attempt(format!("{}{} -opt-bisect-limit={limit}{}", self.start, self.escape, self.rest))
         };
         let whole = up_to(NO_LIMIT)?;
         // If the case fails with no pass run, something else in the command is to blame.

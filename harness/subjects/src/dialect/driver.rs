@@ -1,8 +1,58 @@
-//! Adds a `main` that makes one call and prints the outcome, so that `lli` can run a case.
+//! Adds a `main` that makes one call and prints the outcome, so that a case can run without phizz.
 
 use phizz_case::Sample;
-use phizz_interpreter::{Ending, Observed};
+use phizz_formats::llvm;
+use phizz_interpreter::{Ending, Interpreter, Observed};
 use phizz_ir::{Binary, Builder, Format, FuncId, Function, Linkage, Module, Op, Symbol, Type};
+
+use super::Dialect;
+
+/// Such a `main` as an LLVM file of its own, and what it should do.
+pub(crate) struct Driver {
+    pub(crate) text: String,
+    /// The lines of its output that are numbers.
+    numbers: Vec<String>,
+    traps: bool,
+}
+
+impl Driver {
+    /// `lit` does not look for tests in a folder called `Inputs`.
+    pub(crate) const FILE: &str = "Inputs/driver.ll";
+
+    /// `module` must be in the form that the dialect writes.
+    pub(crate) fn of(dialect: &Dialect, module: &Module, sample: &Sample) -> Option<Driver> {
+        let mut module = module.clone();
+        let main = add_driver(&mut module, sample)?;
+        let behaviour =
+            Interpreter::new(&module, 0).run(main, &[], sample.generous_fuel()).behaviour;
+        let is_number = |line: &&str| {
+            !line.is_empty() && line.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit())
+        };
+        let output = String::from_utf8_lossy(&behaviour.output);
+        Some(Driver {
+            text: llvm::write_caller(&module, main, dialect.pointers, dialect.convention).ok()?,
+            numbers: output.lines().map(str::trim).filter(is_number).map(str::to_owned).collect(),
+            traps: matches!(behaviour.ending, Ending::Trapped(_)),
+        })
+    }
+
+    /// The end of a `RUN` line in which `command` runs the driver, and the `CHECK` lines that go with it.
+    pub(crate) fn checked(&self, command: &str) -> String {
+        let checks = String::from_iter(self.numbers.iter().map(|line| format!("\nCHECK: {line}")));
+        let pipe = if checks.is_empty() { "" } else { " | FileCheck --match-full-lines %s" };
+        format!("{}{command}{pipe}{checks}", if self.traps { "not " } else { "" })
+    }
+
+    /// Whether [those lines](Self::checked) would pass a run that prints `output`, and exits with a status.
+    pub(crate) fn accepts(&self, output: &[u8], is_success: bool) -> bool {
+        let mut lines = output.split(|&byte| byte == b'\n');
+        self.traps != is_success
+            && self
+                .numbers
+                .iter()
+                .all(|number| lines.any(|line| line.trim_ascii() == number.as_bytes()))
+    }
+}
 
 /// The driver prints the results and the exported globals. It leaves out whatever `sample` does not show
 /// to be a known number.

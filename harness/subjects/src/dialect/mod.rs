@@ -1,18 +1,23 @@
 //! Describes the exact language that a subject reads, and adapts generated programs to it.
 
 mod driver;
+mod probe;
 mod promises;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
+pub(crate) use driver::Driver;
 pub use driver::add_driver;
-use phizz_case::{CaseFile, FUEL, Input, Language, Reference, SsaStyle, export, import, in_form};
+use phizz_case::{
+    CaseFile, FUEL, Input, Language, Reference, Sample, SsaStyle, export, import, in_form,
+};
 use phizz_formats::llvm::{self, Pointers};
-use phizz_formats::{Imported, Reading, Unsayable, bril};
+use phizz_formats::{Imported, Reading, Unsayable, bril, clif};
 use phizz_generators::{Feature, Options};
 use phizz_interpreter::Interpreter;
-use phizz_ir::{Binary, Conversion, Function, Inst, Linkage, Module, Op, Type};
+use phizz_ir::{Binary, Convention, Conversion, Function, Inst, Linkage, Module, Op, Type};
+pub(crate) use probe::{ACCESS, ADDITION, with_errors};
 pub(crate) use promises::add_promises;
 
 /// Whether a subject has been seen to write vector code for scalar code.
@@ -52,6 +57,8 @@ pub struct Dialect {
     /// The kind of pointer that this LLVM reads.
     pub pointers: Pointers,
     pub vectorizing: Vectorizing,
+    /// There is one if the subject is a back end.
+    pub convention: Option<Convention>,
 }
 
 impl Dialect {
@@ -66,6 +73,7 @@ impl Dialect {
             too_new: Vec::new(),
             pointers: Pointers::Opaque,
             vectorizing: Vectorizing::Never,
+            convention: None,
         }
     }
 
@@ -85,6 +93,7 @@ impl Dialect {
                     (Promises, 50),
                     (OddWidths, 15),
                     (OddFloats, 15),
+                    (X87Floats, 100),
                     (FastMath, 40),
                     (Kernels, 15),
                 ],
@@ -130,8 +139,14 @@ impl Dialect {
 
     pub fn write(&self, module: &Module) -> Result<String, Unsayable> {
         match self.language {
-            Language::Llvm => {
-                llvm::write_with(&in_form(module, self.language, self.style), self.pointers)
+            Language::Llvm => llvm::write_with(
+                &in_form(module, self.language, self.style),
+                self.pointers,
+                self.convention,
+            ),
+            Language::Clif => {
+                Ok(clif::write(&in_form(module, self.language, self.style), self.convention)?
+                    .join("\n"))
             }
             _ => export(module, self.language, self.style),
         }
@@ -151,6 +166,7 @@ impl Dialect {
     pub fn write_case(&self, case: &CaseFile) -> Result<String, Unsayable> {
         match self.saved_language() {
             Language::Llvm => Ok(case.directives(Language::Llvm) + &self.write(&case.module)?),
+            Language::Clif => case.clif_test(self.style, self.convention),
             language => case.write(language, self.style),
         }
     }
@@ -250,6 +266,19 @@ impl Dialect {
     }
 }
 
+/// The `inputs` on which `module`, which is a case as it was read back, is defined.
+pub(crate) fn defined_runs<'a>(
+    module: &Module,
+    inputs: impl Iterator<Item = &'a Input>,
+) -> Vec<Sample> {
+    let interpreter = Interpreter::of_original(module, 0);
+    let samples = inputs.filter_map(|input| input.translated(module)).map(|(callee, input)| {
+        let run = interpreter.run(callee, &input.bits(), FUEL);
+        Sample::new(input, run)
+    });
+    samples.filter(|sample| sample.behaviour.is_defined()).collect()
+}
+
 /// Makes the case start at `@main` with arguments that fit a double and are no NaN, as Bril's tools require.
 fn start_at_main(case: &mut CaseFile) {
     let runs_main = case.runs.iter().any(|(input, _)| &*input.function == "main");
@@ -279,7 +308,7 @@ fn start_at_main(case: &mut CaseFile) {
     }
 }
 
-fn unused_name(module: &Module, stem: &str) -> String {
+pub(crate) fn unused_name(module: &Module, stem: &str) -> String {
     let mut names = (0..).map(|underscores| format!("{stem}{}", "_".repeat(underscores)));
     names
         .find(|name| module.symbols().all(|symbol| **module.name(symbol) != **name))

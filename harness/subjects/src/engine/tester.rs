@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use phizz_case::{
-    CaseFile, Diff, FUEL, Failure, FailureKind, Isolated, LARGE_WORKER_MEMORY, Oracle, Sample,
-    Watch, stage,
+    CaseFile, Diff, Failure, FailureKind, Isolated, LARGE_WORKER_MEMORY, Oracle, Sample, Watch,
+    stage,
 };
 use phizz_formats::Reading;
-use phizz_interpreter::{Behaviour, Bits, Ending, Interpreter, Observed};
-use phizz_ir::{Linkage, Module, TrapKind, Type};
+use phizz_interpreter::{Behaviour, Bits, Ending, Observed};
+use phizz_ir::{Linkage, TrapKind, Type};
 use phizz_process::{Progress, cpu_time};
 
 use super::{Call, EngineSubject, Reply, Task};
 use crate::coverage::CoveragePoint;
+use crate::dialect::defined_runs;
 use crate::subject::{Case, TestResult, Tester};
 use crate::tally::Tally;
 
@@ -63,7 +64,10 @@ impl<'a> EngineTester<'a> {
         let (name, mut result) = (self.subject.name(), TaskResult::default());
         let dialect = &self.subject.description.dialect;
         let (program, imported) = dialect.read_back(&case.module, Reading::Exact)?;
-        let (module, samples) = (&imported.module, defined_runs(&imported.module, case));
+        let (module, samples) = (
+            &imported.module,
+            defined_runs(&imported.module, case.runs.iter().map(|(input, _)| input)),
+        );
         result.tally.discarded = (case.runs.len() - samples.len()) as u64;
         if module.globals.values().any(|global| global.linkage == Linkage::Exported) {
             result.unsupported = Some("an engine does not report exported globals".to_owned());
@@ -162,17 +166,6 @@ impl Tester for EngineTester<'_> {
     ) -> anyhow::Result<Failure> {
         self.bisect(&self.subject.description.dialect.adapted(file), failure)
     }
-}
-
-/// The runs of `case` on which `module`, its translation, is defined.
-fn defined_runs(module: &Module, case: &CaseFile) -> Vec<Sample> {
-    let interpreter = Interpreter::of_original(module, 0);
-    let calls = case.runs.iter().filter_map(|(input, _)| input.translated(module));
-    let samples = calls.map(|(callee, input)| {
-        let run = interpreter.run(callee, &input.bits(), FUEL);
-        Sample::new(input, run)
-    });
-    samples.filter(|sample| sample.behaviour.is_defined()).collect()
 }
 
 /// Puts a reply in the interpreter's terms. A reply says nothing of the kind of a trap, of output before a

@@ -8,9 +8,9 @@ use phizz_interpreter::{Argument, Behaviour, BlindSpot, Ending, Interpreter, Wor
 use phizz_ir::{FuncId, Function, Linkage, Module, SourceError, Symbol};
 use rustc_hash::FxHashMap;
 
-use super::batch::Batch;
 use super::examine::{Comparison, unreadable};
 use super::{TextPass, poison};
+use crate::batch::Batch;
 use crate::command::{printable, without_particulars};
 use crate::transform::Setback;
 

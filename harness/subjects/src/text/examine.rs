@@ -7,9 +7,9 @@ use phizz_formats::{Imported, Reading, llvm};
 use phizz_interpreter::{Behaviour, Ending, Observed};
 use phizz_ir::{Flags, Module, SourceError};
 
-use super::batch::Batch;
 use super::tool::ToolRunner;
 use super::{TextPass, compare, poison};
+use crate::batch::Batch;
 use crate::command::{printable, without_particulars};
 use crate::tally::Tally;
 use crate::transform::{Setback, Tool};

@@ -1,17 +1,14 @@
 //! Makes a reduced LLVM case into a `lit` test, which fails for as long as the bug is there.
 
-use phizz_case::{Language, Sample, in_form};
-use phizz_formats::llvm::{self, Pointers};
-use phizz_interpreter::{Ending, Interpreter};
+use phizz_case::{Language, in_form};
+use phizz_formats::llvm;
 use phizz_ir::{Linkage, Module, Symbol};
 
 use super::TextPass;
 use super::compare::LOST_EXPORT;
 use super::test_case::Facts;
-use crate::dialect::add_driver;
-
-/// `lit` does not look for tests in a folder called `Inputs`.
-pub(super) const DRIVER_FILE: &str = "Inputs/driver.ll";
+use crate::command::for_lit;
+use crate::dialect::Driver;
 
 impl TextPass {
     /// The LLVM program of this name that goes with the command's `opt`.
@@ -25,7 +22,7 @@ impl TextPass {
         pass: &str,
         facts: &Facts<'_>,
     ) -> anyhow::Result<(String, Option<String>)> {
-        let run = format!("\nRUN: {} < %s", pass.replace('%', "%%").replace('\n', " "));
+        let run = format!("\nRUN: {} < %s", for_lit(pass));
         let module = in_form(&facts.case.module, Language::Llvm, self.dialect().style);
         let input = self.dialect().write(&module)?;
         let words = facts.poison.and_then(|origin| opcode_and_flags(origin.line.as_deref()?));
@@ -39,29 +36,16 @@ impl TextPass {
         if facts.failure.site == LOST_EXPORT {
             return Ok((format!("{run} | FileCheck %s{}", exports(&module)), None));
         }
-        let Some((text, output, traps)) =
-            facts.sample.and_then(|sample| driver(&module, sample, self.dialect().pointers))
+        let Some(driver) =
+            facts.sample.and_then(|sample| Driver::of(self.dialect(), &module, sample))
         else {
             return Ok((
                 format!("{run} | {} -passes=verify -disable-output", self.llvm_tool("opt")),
                 None,
             ));
         };
-        let is_number = |line: &&str| {
-            !line.is_empty() && line.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit())
-        };
-        let checks: String = output
-            .lines()
-            .map(str::trim)
-            .filter(is_number)
-            .map(|line| format!("\nCHECK: {line}"))
-            .collect();
-        let check = if checks.is_empty() { "" } else { " | FileCheck --match-full-lines %s" };
-        let (not, lli) = (if traps { "not " } else { "" }, self.llvm_tool("lli"));
-        Ok((
-            format!("{run} | {not}{lli} --extra-module=%S/{DRIVER_FILE} -{check}{checks}"),
-            Some(text),
-        ))
+        let lli = format!("{} --extra-module=%S/{} -", self.llvm_tool("lli"), Driver::FILE);
+        Ok((format!("{run} | {}", driver.checked(&lli)), Some(driver.text)))
     }
 }
 
@@ -82,17 +66,4 @@ fn exports(module: &Module) -> String {
         .filter(|&symbol| module.linkage(symbol) == Linkage::Exported)
         .map(check)
         .collect()
-}
-
-/// The text of a `main` that makes the call, what it should print, and whether it traps.
-fn driver(module: &Module, sample: &Sample, pointers: Pointers) -> Option<(String, String, bool)> {
-    let mut module = module.clone();
-    let main = add_driver(&mut module, sample)?;
-    let behaviour = Interpreter::new(&module, 0).run(main, &[], sample.generous_fuel()).behaviour;
-    let output = String::from_utf8_lossy(&behaviour.output).into_owned();
-    Some((
-        llvm::write_caller(&module, main, pointers).ok()?,
-        output,
-        matches!(behaviour.ending, Ending::Trapped(_)),
-    ))
 }

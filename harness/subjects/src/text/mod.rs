@@ -4,7 +4,6 @@
 //! read back, so each side is judged by its format's own rules. A mistake in one of phizz's writers
 //! therefore cannot become a false alarm.
 
-mod batch;
 mod bisect;
 mod compare;
 mod cranelift;

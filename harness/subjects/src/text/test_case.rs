@@ -6,8 +6,9 @@ use phizz_case::{CaseFile, Expectation, Failure, Language, Sample, in_form, stag
 use phizz_support::files::quoted;
 
 use super::TextPass;
-use super::lit::DRIVER_FILE;
 use super::poison::Origin;
+use crate::command::grouped;
+use crate::dialect::Driver;
 use crate::exhibit::library_command;
 use crate::transform::Tool;
 
@@ -46,12 +47,8 @@ impl TextPass {
         if !language.is_foreign() {
             facts.case.module = in_form(&facts.case.module, language, style).into_owned();
         }
-        // In brackets, a pipeline takes its input as one command does.
         let pass = match &self.tool {
-            Tool::Command(command) if command.contains(['|', ';', '&', '\n', '#']) => {
-                format!("({}{})", command.trim(), if command.contains('#') { "\n" } else { "" })
-            }
-            Tool::Command(command) => command.trim().to_owned(),
+            Tool::Command(command) => grouped(command),
             Tool::Function(_) => String::new(),
         };
         let (mut header, mut files) = (facts.note.to_owned(), Vec::new());
@@ -71,9 +68,9 @@ impl TextPass {
                     command += &format!(
                         " | {} --extra-module={} -",
                         self.llvm_tool("lli"),
-                        path(Path::new(DRIVER_FILE))
+                        path(Path::new(Driver::FILE))
                     );
-                    files.push((DRIVER_FILE.into(), text));
+                    files.push((Driver::FILE.into(), text));
                 } else if facts.is_hidden_from_machines {
                     command += &format!(" | phizz prove edit {} - --format llvm", path(&name));
                 }

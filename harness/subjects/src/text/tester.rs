@@ -4,8 +4,8 @@ use phizz_case::{CaseFile, Failure, Watch, stage};
 use phizz_process::Progress;
 
 use super::TextTester;
-use super::batch::Batch;
 use super::examine::Comparison;
+use crate::batch::Batch;
 use crate::coverage::CoveragePoint;
 use crate::subject::{Case, Proving, TestResult, Tester};
 use crate::transform::Setback;

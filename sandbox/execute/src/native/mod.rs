@@ -17,9 +17,8 @@ use std::time::Duration;
 
 use phizz_ir::runtime::Executable;
 use phizz_ir::{Module, Type};
-use phizz_process::Child;
+use phizz_process::{Child, on_one_processor};
 use rustix::process::Signal;
-use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 use serde::{Deserialize, Serialize};
 
 use crate::{Call, CallResult, Exit, Image, Resource};
@@ -111,7 +110,7 @@ impl Runner {
             max_output,
         };
         let mut child = self.child.take().map_or_else(start, Ok)?;
-        let answer = on_one_processor(&mut child, |child| exchange(child, &batch, time));
+        let answer = on_one_processor(child.pid(), || exchange(&mut child, &batch, time));
         let outcomes = answer.unwrap_or_else(|_| {
             vec![CallResult::bare(Exit::Crashed(format!("its process {}", child.reap())))]
         });
@@ -126,23 +125,6 @@ fn start() -> io::Result<Child> {
     ready
         .map(|()| child)
         .map_err(|cause| io::Error::other(format!("cannot set up the sandbox: {cause}")))
-}
-
-/// Keeps this thread and the child on one processor while they take turns in `talk`. Otherwise each
-/// would be woken on an idle processor with cold caches, which costs more than a short turn does.
-fn on_one_processor<T>(child: &mut Child, talk: impl FnOnce(&mut Child) -> T) -> T {
-    let (Ok(allowed), current @ ..CpuSet::MAX_CPU) = (sched_getaffinity(None), sched_getcpu())
-    else {
-        return talk(child);
-    };
-    let mut only = CpuSet::new();
-    only.set(current);
-    // If the kernel refuses, the exchange is only slower.
-    let _ =
-        sched_setaffinity(Some(child.pid()), &only).and_then(|()| sched_setaffinity(None, &only));
-    let answer = talk(child);
-    let _ = sched_setaffinity(None, &allowed);
-    answer
 }
 
 /// Sends a batch and waits for its results. `time` is the child's processor time, so that a busy

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::{self, Pid, Signal};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity};
 
 use crate::child::numbered_entries;
 
@@ -40,7 +41,7 @@ pub(crate) fn children() -> Vec<Pid> {
 }
 
 /// The processor time that a running process has used, without that of its children.
-pub(crate) fn cpu_time_of(pid: Pid) -> Option<Duration> {
+pub fn cpu_time_of(pid: Pid) -> Option<Duration> {
     let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
     // SAFETY: both calls only write through the pointers that they are given.
     let is_known = unsafe {
@@ -48,6 +49,22 @@ pub(crate) fn cpu_time_of(pid: Pid) -> Option<Duration> {
             && libc::clock_gettime(clock, &mut time) == 0
     };
     is_known.then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+}
+
+/// Keeps this thread and `child` on one processor while they take turns in `talk`. Otherwise each
+/// would be woken on an idle processor with cold caches, which costs more than a short turn does.
+pub fn on_one_processor<T>(child: Pid, talk: impl FnOnce() -> T) -> T {
+    let (Ok(allowed), current @ ..CpuSet::MAX_CPU) = (sched_getaffinity(None), sched_getcpu())
+    else {
+        return talk();
+    };
+    let mut only = CpuSet::new();
+    only.set(current);
+    // If the kernel refuses, the exchange is only slower.
+    let _ = sched_setaffinity(Some(child), &only).and_then(|()| sched_setaffinity(None, &only));
+    let answer = talk();
+    let _ = sched_setaffinity(None, &allowed);
+    answer
 }
 
 /// How many bytes already count toward this process's limit on data.

@@ -30,8 +30,12 @@ pub(crate) fn children() -> Vec<Pid> {
 }
 
 /// The time is not available here, so a stage that hangs is ended by the wall clock.
-pub(crate) fn cpu_time_of(_: Pid) -> Option<Duration> {
+pub fn cpu_time_of(_: Pid) -> Option<Duration> {
     None
+}
+
+pub fn on_one_processor<T>(_: Pid, talk: impl FnOnce() -> T) -> T {
+    talk()
 }
 
 /// The size is not available here, so a worker's memory has no limit.

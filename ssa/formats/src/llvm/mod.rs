@@ -10,7 +10,7 @@ pub use write::{Pointers, printed_name, write, write_caller, write_with};
 
 /// The exit status for a trap. Traps are written as calls of `exit`, because LLVM must assume that `exit`
 /// can read every exported global.
-fn exit_status(kind: TrapKind) -> i32 {
+pub fn exit_status(kind: TrapKind) -> i32 {
     101 + kind as i32
 }
 

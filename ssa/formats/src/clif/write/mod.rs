@@ -8,8 +8,8 @@ use cranelift_codegen::ir as clif;
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use phizz_ir::{
-    Block, Builder, Claims, Constant, Conversion, Derived, Division, Edge, FuncId, Function, Inst,
-    Module, Op, Operation, Symbol, TrapKind, Type, Value,
+    Block, Builder, Claims, Constant, Convention, Conversion, Derived, Division, Edge, Extension,
+    FuncId, Function, Inst, Module, Op, Operation, Symbol, TrapKind, Type, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -25,13 +25,14 @@ use crate::names::{Namer, commas};
 /// A switch whose cases span more than this becomes a chain of branches instead of a table.
 const LARGEST_TABLE: i128 = 64;
 
-/// Writes each function of `module`, which must be in ordered form.
-pub fn write(module: &Module) -> Result<Vec<String>, Unsayable> {
+/// Writes each function of `module`, which must be in ordered form. There is a `convention` if the text is for a back end.
+pub fn write(module: &Module, convention: Option<Convention>) -> Result<Vec<String>, Unsayable> {
     let write_one = |(id, original): (FuncId, &Function)| {
         let mut function = original.clone();
         legalize(&mut function);
         let writer = Writer {
             module,
+            convention,
             function: &function,
             preamble: Vec::new(),
             body: String::new(),
@@ -126,28 +127,13 @@ fn type_name(ty: Type) -> Written<String> {
     clif_type(ty).map(|ty| ty.to_string()).ok_or_else(|| ty.to_string())
 }
 
-fn signature(
-    params: impl Iterator<Item = Type>,
-    results: impl Iterator<Item = Type>,
-) -> Written<String> {
-    let (params, results): (Vec<String>, Vec<String>) = (
-        params.flat_map(passed_as).map(type_name).collect::<Written<_>>()?,
-        results.flat_map(passed_as).map(type_name).collect::<Written<_>>()?,
-    );
-    Ok(format!(
-        "({}){}{}",
-        params.join(", "),
-        if results.is_empty() { "" } else { " -> " },
-        results.join(", ")
-    ))
-}
-
 fn trap_code(kind: TrapKind) -> impl Display {
     theirs(&TRAPS, kind).expect("the table has every kind")
 }
 
 struct Writer<'a> {
     module: &'a Module,
+    convention: Option<Convention>,
     function: &'a Function,
     /// The signatures and functions that the body refers to, each with its prefix, `sig` or `fn`.
     preamble: Vec<(&'static str, String)>,
@@ -187,7 +173,8 @@ impl Writer<'_> {
             function.body(block).iter().try_for_each(|&inst| self.inst(inst))?;
             self.terminator(block)?;
         }
-        let own = signature(function.param_types(), function.result_types().iter().copied())?;
+        let own =
+            self.signature(function.param_types(), function.result_types().iter().copied())?;
         let slots = function.slots().map(|(slot, size)| {
             format!("    ss{} = explicit_slot {size}, align = 16\n", slot.as_u32())
         });
@@ -205,6 +192,32 @@ impl Writer<'_> {
         Ok(format!("function {}{own} {{\n{preamble}{body}}}\n", function_name(self.module, id)))
     }
 
+    fn signature(
+        &self,
+        params: impl Iterator<Item = Type>,
+        results: impl Iterator<Item = Type>,
+    ) -> Written<String> {
+        let passed = |ty: Type| {
+            let extension = match self.convention.and_then(|it| it.extension_of(ty)) {
+                Some(Extension::Sign) => " sext",
+                Some(Extension::Zero) => " uext",
+                None => "",
+            };
+            Ok(type_name(ty)? + extension)
+        };
+        let (params, results): (Vec<String>, Vec<String>) = (
+            params.flat_map(passed_as).map(passed).collect::<Written<_>>()?,
+            results.flat_map(passed_as).map(passed).collect::<Written<_>>()?,
+        );
+        Ok(format!(
+            "({}){}{}{}",
+            params.join(", "),
+            if results.is_empty() { "" } else { " -> " },
+            results.join(", "),
+            if self.convention.is_some() { " system_v" } else { "" }
+        ))
+    }
+
     fn refer(&mut self, kind: &'static str, text: String) -> String {
         let number =
             self.preamble.iter().position(|(_, known)| *known == text).unwrap_or_else(|| {
@@ -216,7 +229,8 @@ impl Writer<'_> {
 
     fn callee(&mut self, id: FuncId) -> Written<String> {
         let callee = &self.module.functions[id];
-        let signature = signature(callee.param_types(), callee.result_types().iter().copied())?;
+        let signature =
+            self.signature(callee.param_types(), callee.result_types().iter().copied())?;
         Ok(self.refer("fn", format!("colocated {}{signature}", function_name(self.module, id))))
     }
 
@@ -409,7 +423,7 @@ impl Writer<'_> {
             }
             (Op::CallIndirect, &[callee, ref arguments @ ..]) => {
                 let ty = |&value: &Value| function.ty(value);
-                let signature = signature(arguments.iter().map(ty), results.iter().map(ty))?;
+                let signature = self.signature(arguments.iter().map(ty), results.iter().map(ty))?;
                 let signature = self.refer("sig", signature);
                 format!(
                     "{} {signature}, {}({})",

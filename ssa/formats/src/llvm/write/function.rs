@@ -93,7 +93,7 @@ impl FunctionWriter<'_, '_> {
         let function = self.function;
         self.find_literals();
         let (result, params) =
-            (self.out.pointers.aggregate(function.result_types()), self.list(function.params()));
+            (self.out.result(function.result_types()), self.passed(function.params()));
         let _ = writeln!(
             self.out.text,
             "\ndefine {}{result} {}({params}) {{",
@@ -201,6 +201,12 @@ impl FunctionWriter<'_, '_> {
 
     pub(super) fn list(&self, values: &[Value]) -> String {
         commas(values.iter().map(|&value| self.typed(value)))
+    }
+
+    /// Like [`list`](Self::list), for the parameters or the arguments of one of the module's functions.
+    fn passed(&self, values: &[Value]) -> String {
+        let parameter = |value: Value| self.out.parameter(self.function.ty(value));
+        commas(values.iter().map(|&value| format!("{} {}", parameter(value), self.value(value))))
     }
 
     pub(super) fn types_of(&self, values: &[Value]) -> String {
@@ -323,7 +329,9 @@ impl FunctionWriter<'_, '_> {
             (Op::Call | Op::CallIndirect, &[callee, ref arguments @ ..]) => {
                 let params = commas(arguments.iter().map(|&argument| self.types_of(&[argument])));
                 let (_, callee) = self.pointer_to(&format!("{ty} ({params})"), callee);
-                format!("call {ty} {callee}({})", self.list(arguments))
+                let results =
+                    Vec::from_iter(function.results(inst).iter().map(|&it| function.ty(it)));
+                format!("call {} {callee}({})", self.out.result(&results), self.passed(arguments))
             }
             _ => {
                 return Err(Unsayable {

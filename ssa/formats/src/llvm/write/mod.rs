@@ -9,25 +9,39 @@ mod spelling;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use phizz_ir::{Datum, FuncId, Function, Global, Linkage, Module, Op, Symbol, Type};
+use phizz_ir::{
+    Convention, Datum, Extension, FuncId, Function, Global, Linkage, Module, Op, Symbol, Target,
+    Type,
+};
 pub use spelling::Pointers;
 
 use crate::Unsayable;
 use crate::names::commas;
 
 /// Without a target some passes do little, and some bugs do not show.
-const TARGET: &str = "\
-target datalayout = \"e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128\"
-target triple = \"x86_64-unknown-linux-gnu\"
-";
+fn header(target: Target) -> String {
+    let layout = match target {
+        Target::X86_64 => {
+            "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"
+        }
+        Target::Aarch64 => "e-m:e-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128",
+        Target::Riscv64 => "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128",
+    };
+    format!("target datalayout = \"{layout}\"\ntarget triple = \"{target}-unknown-linux-gnu\"\n")
+}
 
 /// Writes `module`, which must be in ordered form.
 pub fn write(module: &Module) -> Result<String, Unsayable> {
-    write_with(module, Pointers::Opaque)
+    write_with(module, Pointers::Opaque, None)
 }
 
-pub fn write_with(module: &Module, pointers: Pointers) -> Result<String, Unsayable> {
-    let mut writer = Writer::new(module, pointers);
+/// There is a `convention` if the text is for a back end.
+pub fn write_with(
+    module: &Module,
+    pointers: Pointers,
+    convention: Option<Convention>,
+) -> Result<String, Unsayable> {
+    let mut writer = Writer::new(module, pointers, convention);
     module.globals.values().for_each(|global| writer.global(global));
     module.functions.values().try_for_each(|function| writer.function(function))?;
     writer.finish()
@@ -38,15 +52,16 @@ pub fn write_caller(
     module: &Module,
     caller: FuncId,
     pointers: Pointers,
+    convention: Option<Convention>,
 ) -> Result<String, Unsayable> {
-    let mut writer = Writer::new(module, pointers);
+    let mut writer = Writer::new(module, pointers, convention);
     for symbol in module.mentions(Symbol::Function(caller)) {
         let name = symbol_name(module, symbol);
         writer.declarations.insert(match symbol {
             Symbol::Function(id) => {
                 let function = &module.functions[id];
-                let params = commas(function.param_types().map(|ty| pointers.ty(ty)));
-                format!("declare {} {name}({params})", pointers.aggregate(function.result_types()))
+                let params = commas(function.param_types().map(|ty| writer.parameter(ty)));
+                format!("declare {} {name}({params})", writer.result(function.result_types()))
             }
             Symbol::Global(id) => {
                 let global = &module.globals[id];
@@ -65,6 +80,7 @@ pub fn write_caller(
 struct Writer<'a> {
     module: &'a Module,
     pointers: Pointers,
+    convention: Option<Convention>,
     text: String,
     declarations: BTreeSet<String>,
     /// The C library's functions that the text calls.
@@ -101,7 +117,7 @@ fn internal(linkage: Linkage) -> &'static str {
 }
 
 impl<'a> Writer<'a> {
-    fn new(module: &'a Module, pointers: Pointers) -> Writer<'a> {
+    fn new(module: &'a Module, pointers: Pointers, convention: Option<Convention>) -> Writer<'a> {
         let has_pointer = |function: &Function| {
             let passed =
                 |inst| &function.operands(inst)[usize::from(function.op(inst) == Op::Call)..];
@@ -116,7 +132,9 @@ impl<'a> Writer<'a> {
         Writer {
             module,
             pointers,
-            text: TARGET.to_owned() + if module.globals.is_empty() { "" } else { "\n" },
+            convention,
+            text: header(convention.map(|it| it.target).unwrap_or_default())
+                + if module.globals.is_empty() { "" } else { "\n" },
             declarations: BTreeSet::new(),
             library: BTreeSet::new(),
             has_ptr: has_pointers && pointers == Pointers::Opaque,
@@ -131,6 +149,26 @@ impl<'a> Writer<'a> {
         }
         self.text.extend((!self.declarations.is_empty()).then_some('\n'));
         Ok(self.declarations.into_iter().fold(self.text, |text, line| text + &line + "\n"))
+    }
+
+    fn extension(&self, ty: Type) -> Option<&'static str> {
+        Some(match self.convention?.extension_of(ty)? {
+            Extension::Sign => "signext",
+            Extension::Zero => "zeroext",
+        })
+    }
+
+    /// The type of a parameter, with the attribute that says how it is passed.
+    fn parameter(&self, ty: Type) -> String {
+        let name = self.pointers.ty(ty);
+        self.extension(ty).map(|word| format!("{name} {word}")).unwrap_or(name)
+    }
+
+    fn result(&self, types: &[Type]) -> String {
+        match (types, self.pointers.aggregate(types)) {
+            (&[ty], name) if let Some(word) = self.extension(ty) => format!("{word} {name}"),
+            (_, name) => name,
+        }
     }
 
     /// The address of `symbol`, as a constant that points to a `pointee`.

@@ -6,15 +6,15 @@ use phizz_ir::{Builder, Format, Function, Linkage, Module, Op, Symbol, Type, Val
 /// After the number of a program, a dispatcher takes its integers, and then its floats.
 const PASSED: [Type; 2] = [Type::I64, Type::F64];
 
-pub(super) struct Batch<'a> {
-    pub(super) cases: &'a [&'a CaseFile],
-    pub(super) module: Module,
+pub(crate) struct Batch<'a> {
+    pub(crate) cases: &'a [&'a CaseFile],
+    pub(crate) module: Module,
     /// Bril runs only `@main`, so a batch gets one that picks a program by its first argument.
-    pub(super) has_dispatcher: bool,
+    pub(crate) has_dispatcher: bool,
 }
 
 impl<'a> Batch<'a> {
-    pub(super) fn new(cases: &'a [&'a CaseFile], language: Language) -> Batch<'a> {
+    pub(crate) fn new(cases: &'a [&'a CaseFile], language: Language) -> Batch<'a> {
         let mut batch = Batch {
             cases,
             module: Module::default(),
@@ -30,12 +30,18 @@ impl<'a> Batch<'a> {
     }
 
     /// The prefix of the names in the program at `index`.
-    pub(super) fn prefix(&self, index: usize) -> String {
+    pub(crate) fn prefix(&self, index: usize) -> String {
         if self.cases.len() == 1 { String::new() } else { format!("p{index}_") }
     }
 
+    /// The index of the first program that has one of its names in `message`.
+    pub(crate) fn program_named_in(message: &str) -> Option<usize> {
+        let mut words = message.split(|c: char| !c.is_alphanumeric() && c != '_');
+        words.find_map(|word| word.strip_prefix('p')?.split_once('_')?.0.parse().ok())
+    }
+
     /// Turns a call of one program into a call of the whole batch.
-    pub(super) fn input(&self, index: usize, input: &Input) -> Input {
+    pub(crate) fn input(&self, index: usize, input: &Input) -> Input {
         if !self.has_dispatcher {
             return Input {
                 function: format!("{}{}", self.prefix(index), input.function).into(),
@@ -53,7 +59,7 @@ impl<'a> Batch<'a> {
     }
 
     /// The whole batch as one case, for a failure that shows only beside the other programs.
-    pub(super) fn as_case(&self, index: usize) -> CaseFile {
+    pub(crate) fn as_case(&self, index: usize) -> CaseFile {
         let runs = self.cases[index]
             .runs
             .iter()

@@ -1,0 +1,169 @@
+//! Writes the guest's only program, as a static ELF executable.
+//!
+//! ```text
+//! thunk N:  put N in a register that no call preserves or passes anything in
+//! stop:     save the registers, write them to descriptor 0, read new ones from it, and jump to the `pc` among those
+//! ```
+//!
+//! Every way out of the code under test is a thunk: its return address, the handler of its signals, and each function
+//! that it imports.
+
+mod aarch64;
+mod riscv64;
+mod x86_64;
+
+use object::{LittleEndian, U16, U32, U64, bytes_of, bytes_of_slice, elf};
+use phizz_ir::Target;
+
+use crate::abi::Abi;
+use crate::layout::{CONTEXT, PAGE, STUB};
+use crate::registers::Registers;
+
+/// Each thunk, and each of the three pieces below, has this much room.
+const SLOT: u64 = 32;
+
+/// Makes a system call, and stops as if it had returned.
+pub(crate) const SYSTEM_CALL: u64 = STUB + 0x100;
+/// Returns from an imported function.
+pub(crate) const RETURN: u64 = SYSTEM_CALL + SLOT;
+/// Does the same, after pushing what the first float register was given on the x87 stack.
+pub(crate) const RETURN_X87: u64 = RETURN + SLOT;
+const STOP: u64 = RETURN_X87 + SLOT;
+const THUNKS: u64 = STUB + 0x1000;
+
+pub(crate) const MOST_IMPORTS: usize = 1000;
+
+/// Why the guest has stopped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Thunk {
+    Returned,
+    Signalled,
+    Import(usize),
+}
+
+impl Thunk {
+    pub(crate) fn address(self) -> u64 {
+        THUNKS
+            + SLOT
+                * match self {
+                    Thunk::Returned => 0,
+                    Thunk::Signalled => 1,
+                    Thunk::Import(index) => 2 + index as u64,
+                }
+    }
+
+    pub(crate) fn numbered(number: u64) -> Thunk {
+        match number {
+            0 => Thunk::Returned,
+            1 => Thunk::Signalled,
+            _ => Thunk::Import(number as usize - 2),
+        }
+    }
+}
+
+/// Appends instructions to code that starts at [`STUB`].
+trait Assembler {
+    fn set(&self, code: &mut Vec<u8>, register: usize, value: u32);
+    fn jump(&self, code: &mut Vec<u8>, address: u64);
+    fn system_call(&self, code: &mut Vec<u8>);
+    fn ret(&self, code: &mut Vec<u8>);
+    /// Stores the registers at [`CONTEXT`].
+    fn save(&self, code: &mut Vec<u8>);
+    /// Loads them from there, `pc` last.
+    fn resume(&self, code: &mut Vec<u8>);
+    fn push_x87(&self, _: &mut Vec<u8>) {}
+}
+
+pub(crate) fn executable(target: Target) -> Vec<u8> {
+    let (abi, mut code) = (Abi::of(target), headers(target));
+    let assembler: &dyn Assembler = match target {
+        Target::X86_64 => &x86_64::X86_64,
+        Target::Aarch64 => &aarch64::Aarch64,
+        Target::Riscv64 => &riscv64::Riscv64,
+    };
+    let start = |code: &mut Vec<u8>, address: u64| {
+        assert!(code.len() as u64 <= address - STUB, "the piece before {address:#x} is too long");
+        code.resize((address - STUB) as usize, 0);
+    };
+    start(&mut code, SYSTEM_CALL);
+    assembler.system_call(&mut code);
+    assembler.jump(&mut code, Thunk::Returned.address());
+    start(&mut code, RETURN);
+    assembler.ret(&mut code);
+    start(&mut code, RETURN_X87);
+    assembler.push_x87(&mut code);
+    assembler.ret(&mut code);
+
+    start(&mut code, STOP);
+    assembler.save(&mut code);
+    for number in [abi.system.write, abi.system.read] {
+        assembler.set(&mut code, abi.system.number, number);
+        let arguments = [0, CONTEXT as u32, Registers::BYTES as u32];
+        for (register, value) in abi.system.arguments.into_iter().zip(arguments) {
+            assembler.set(&mut code, register, value);
+        }
+        assembler.system_call(&mut code);
+    }
+    assembler.resume(&mut code);
+
+    for number in 0..2 + MOST_IMPORTS as u32 {
+        start(&mut code, Thunk::numbered(number.into()).address());
+        assembler.set(&mut code, abi.thunk_number, number);
+        assembler.jump(&mut code, STOP);
+    }
+    code
+}
+
+/// The program starts by stopping, as if a call had returned.
+fn headers(target: Target) -> Vec<u8> {
+    type Header = elf::FileHeader64<LittleEndian>;
+    type Segment = elf::ProgramHeader64<LittleEndian>;
+    let half = |number: usize| U16::new(LittleEndian, number as u16);
+    let (word, long) =
+        (|number| U32::new(LittleEndian, number), |number| U64::new(LittleEndian, number));
+    let segment = |kind: u32, flags: u32, address: u64, file_bytes: u64| Segment {
+        p_type: word(kind),
+        p_flags: word(elf::PF_R | flags),
+        p_offset: long(0),
+        p_vaddr: long(address),
+        p_paddr: long(address),
+        p_filesz: long(file_bytes),
+        p_memsz: long(PAGE),
+        p_align: long(PAGE),
+    };
+    let segments = [
+        segment(elf::PT_LOAD, elf::PF_X, STUB, PAGE),
+        segment(elf::PT_LOAD, elf::PF_W, CONTEXT, 0),
+        // Without this, the kernel may take all that can be read to be executable.
+        segment(elf::PT_GNU_STACK, elf::PF_W, 0, 0),
+    ];
+    let header = Header {
+        e_ident: elf::Ident {
+            magic: elf::ELFMAG,
+            class: elf::ELFCLASS64,
+            data: elf::ELFDATA2LSB,
+            version: elf::EV_CURRENT,
+            os_abi: elf::ELFOSABI_NONE,
+            abi_version: 0,
+            padding: [0; 7],
+        },
+        e_type: half(elf::ET_EXEC.into()),
+        e_machine: half(Abi::of(target).machine.into()),
+        e_version: word(elf::EV_CURRENT.into()),
+        e_entry: long(Thunk::Returned.address()),
+        e_phoff: long(size_of::<Header>() as u64),
+        e_shoff: long(0),
+        e_flags: word(0),
+        e_ehsize: half(size_of::<Header>()),
+        e_phentsize: half(size_of::<Segment>()),
+        e_phnum: half(segments.len()),
+        e_shentsize: half(0),
+        e_shnum: half(0),
+        e_shstrndx: half(0),
+    };
+    [bytes_of(&header), bytes_of_slice(&segments)].concat()
+}
+
+fn emit(code: &mut Vec<u8>, instruction: u32) {
+    code.extend(instruction.to_le_bytes());
+}

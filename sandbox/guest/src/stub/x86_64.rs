@@ -1,0 +1,61 @@
+//! Encodes the stub's instructions for x86-64.
+
+use super::Assembler;
+use crate::layout::{CONTEXT, STUB};
+use crate::registers::Registers;
+
+/// The opcodes that move a general register and a vector register, and the extension that moves MXCSR.
+const STORES: (u8, u8, u8) = (0x89, 0x11, 3);
+const LOADS: (u8, u8, u8) = (0x8B, 0x10, 2);
+
+pub(super) struct X86_64;
+
+/// Appends an instruction whose memory operand is the absolute address of `offset` in the context.
+fn access(code: &mut Vec<u8>, opcode: &[u8], register: u8, offset: u32) {
+    code.extend(opcode);
+    code.extend([(register & 7) << 3 | 0x04, 0x25]);
+    code.extend((CONTEXT as u32 + offset).to_le_bytes());
+}
+
+fn transfer(code: &mut Vec<u8>, (mov, movups, mxcsr): (u8, u8, u8)) {
+    for register in 0..16 {
+        let (rex, index) = (0x40 | register >> 3 << 2, u32::from(register));
+        access(code, &[rex | 0x08, mov], register, 8 * index);
+        access(code, &[rex, 0x0F, movups], register, Registers::FLOAT + 16 * index);
+    }
+    access(code, &[0x0F, 0xAE], mxcsr, Registers::CONTROL);
+}
+
+impl Assembler for X86_64 {
+    fn set(&self, code: &mut Vec<u8>, register: usize, value: u32) {
+        code.extend([0x40 | register as u8 >> 3, 0xB8 | register as u8 & 7]);
+        code.extend(value.to_le_bytes());
+    }
+
+    fn jump(&self, code: &mut Vec<u8>, address: u64) {
+        let next = STUB + code.len() as u64 + 5;
+        code.push(0xE9);
+        code.extend((address.wrapping_sub(next) as u32).to_le_bytes());
+    }
+
+    fn system_call(&self, code: &mut Vec<u8>) {
+        code.extend([0x0F, 0x05]);
+    }
+
+    fn ret(&self, code: &mut Vec<u8>) {
+        code.push(0xC3);
+    }
+
+    fn save(&self, code: &mut Vec<u8>) {
+        transfer(code, STORES);
+    }
+
+    fn resume(&self, code: &mut Vec<u8>) {
+        transfer(code, LOADS);
+        access(code, &[0xFF], 4, Registers::PC); // jmp
+    }
+
+    fn push_x87(&self, code: &mut Vec<u8>) {
+        access(code, &[0xDB], 5, Registers::FLOAT); // fld
+    }
+}
