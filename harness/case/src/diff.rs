@@ -270,7 +270,8 @@ impl Diff {
 
     /// Lists the operations of a program. This takes the place of an edit for a subject that runs programs.
     pub fn of_program(module: &Module) -> Diff {
-        let ops = module.ops().filter(|&op| !is_plumbing(op));
+        let is_bare = module.ops().all(is_plumbing);
+        let ops = module.ops().filter(|&op| is_bare || !is_plumbing(op));
         Diff {
             changes: ops.map(|op| (Change::Ran, op.name().to_owned())).collect(),
             ..Diff::default()

@@ -25,7 +25,8 @@ pub(crate) struct Abi {
     preserved_floats: &'static [usize],
     /// The control register as a process starts with it, and its bits that only record exceptions.
     pub(crate) control: (u64, u64),
-    /// How many bits `signext` and `zeroext` fill, in an argument and in a result.
+    /// How many bits `signext` and `zeroext` fill. An argument gets as many as any callee counts on, and a result is
+    /// held only to what the psABI demands.
     pub(crate) extended_bits: (u32, u32),
     /// Where a signal's `ucontext_t` has the address of the instruction.
     pub(crate) pc_in_context: u64,
@@ -87,7 +88,7 @@ const AARCH64: Abi = Abi {
     preserved: &[19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 31],
     preserved_floats: &[8, 9, 10, 11, 12, 13, 14, 15],
     control: (0, 0),
-    extended_bits: (32, 32),
+    extended_bits: (32, 8),
     pc_in_context: 440,
     system: System {
         number: 8,

@@ -118,7 +118,16 @@ impl Guest {
                 Stop::At(Thunk::Returned) => break self.returned(call, &before, &registers),
                 Stop::At(Thunk::Signalled) => break fault::diagnose(image, memory, &registers)?,
                 Stop::OutOfTime => break End::Other(Ending::Exhausted(Limit::Fuel)),
-                Stop::Died => break End::crashed(format!("its process {}", process.end())),
+                Stop::Died if process.emulator.is_empty() => {
+                    break End::crashed(format!("its process {}", process.end()));
+                }
+                // Whatever the code does reaches a handler, so this is qemu's own fault.
+                Stop::Died => {
+                    break End::Unsupported(format!(
+                        "a newer qemu is needed, since this one {}",
+                        process.end()
+                    ));
+                }
             }
         };
         if matches!(end, End::Returned(_) | End::Trapped(_) | End::Other(Ending::Exited(_))) {

@@ -58,7 +58,7 @@ pub enum End {
     Returned(Option<u128>),
     /// It ran an instruction that is meant to trap. The text says where, in case that is a crash.
     Trapped(String),
-    /// It called something that phizz does not supply.
+    /// It cannot be run to its end here, for this reason.
     Unsupported(String),
     Other(Ending),
 }

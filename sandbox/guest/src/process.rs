@@ -1,5 +1,6 @@
 //! Starts the guest's process, sets it up through system calls that it is told to make, and takes turns with it.
 
+use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::ops::Range;
 use std::os::fd::OwnedFd;
@@ -51,6 +52,8 @@ pub(crate) enum Stop {
 pub(crate) struct Process {
     child: Child,
     socket: UnixStream,
+    /// Its standard error.
+    errors: File,
     abi: Abi,
     /// The words before the program in the command that started it.
     pub(crate) emulator: Vec<String>,
@@ -77,7 +80,7 @@ impl Process {
     }
 
     fn spawn(target: Target, emulator: Vec<String>, memory: &Memory) -> anyhow::Result<Process> {
-        let ((socket, theirs), mut errors) = (UnixStream::pair()?, phizz_process::scratch_file()?);
+        let ((socket, theirs), errors) = (UnixStream::pair()?, phizz_process::scratch_file()?);
         socket.set_read_timeout(Some(TICK))?;
         let words = Vec::from_iter(emulator.iter().map(String::as_str).chain([PROGRAM]));
         let spawned = Command::new(words[0])
@@ -95,17 +98,18 @@ impl Process {
                 spawned.with_context(|| format!("cannot start a process for {target} code"))?
             }
         };
-        let mut process =
-            Process { child, socket, abi: Abi::of(target), emulator, image_end: IMAGE.start };
+        let mut process = Process {
+            child,
+            socket,
+            errors,
+            abi: Abi::of(target),
+            emulator,
+            image_end: IMAGE.start,
+        };
         if let Stop::At(_) = process.wait(&mut Registers::default(), SET_UP_TIME) {
             return Ok(process);
         }
-        errors.rewind()?;
-        bail!(
-            "the process for {target} code {}: {}",
-            process.end(),
-            io::read_to_string(errors)?.trim()
-        )
+        bail!("the process for {target} code {}", process.end())
     }
 
     fn set_up(&mut self, memory: &Memory) -> anyhow::Result<()> {
@@ -217,9 +221,17 @@ impl Process {
     /// Kills the process if it is still there, and says how it ended.
     pub(crate) fn end(&mut self) -> String {
         let _ = self.child.kill();
-        self.child
-            .wait()
-            .map_or_else(|error| error.to_string(), |status| format!("ended ({status})"))
+        let status =
+            self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
+        let said = self
+            .errors
+            .rewind()
+            .and_then(|()| io::read_to_string(&self.errors))
+            .unwrap_or_default();
+        match said.lines().rfind(|line| !line.trim().is_empty()) {
+            Some(line) => format!("ended with {status}: {line}"),
+            None => format!("ended with {status}"),
+        }
     }
 }
 

@@ -259,6 +259,8 @@ impl Dialect {
         }
         if self.language.is_bril() {
             start_at_main(case);
+        } else if self.language == Language::Clif && self.convention.is_some() {
+            case.module.functions.values_mut().for_each(clif::numeric::split_short_parameters);
         } else if self.language == Language::Llvm {
             // LLVM and `lli` give `main` its meaning in C, so the case's own is renamed.
             rename(case, "main", &unused_name(&case.module, "f"));

@@ -12,7 +12,7 @@ use cranelift_codegen::ir::{self as clif, Opcode, types};
 use phizz_ir::{Function, Inst, Op, Type, Value};
 use smallvec::SmallVec;
 pub(super) use unit::has_lanewise;
-pub use unit::{Passing, fit_vectors};
+pub use unit::{Passing, fit_vectors, split_short_parameters};
 
 use super::types::{clif_type, is_mask, joined};
 

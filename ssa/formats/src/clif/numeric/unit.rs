@@ -28,6 +28,26 @@ pub fn fit_vectors(function: &mut Function, passing: Passing) {
     function.split_vectors_for(&unit);
 }
 
+/// Passes a vector by its lanes unless it fills a register. Cranelift's text and interpreter have shorter vectors, but
+/// its back ends do not.
+pub fn split_short_parameters(function: &mut Function) {
+    struct Caller;
+    impl VectorUnit for Caller {
+        fn holds(&self, _: Type) -> bool {
+            true
+        }
+
+        fn passes(&self, ty: Type) -> bool {
+            ty.total_width() >= VECTOR_BITS
+        }
+
+        fn performs(&self, _: &Function, _: Inst) -> bool {
+            true
+        }
+    }
+    function.split_vectors_for(&Caller);
+}
+
 struct Unit {
     passing: Passing,
     holds_masks: bool,

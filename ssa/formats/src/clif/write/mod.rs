@@ -34,7 +34,7 @@ pub fn write(module: &Module, convention: Option<Convention>) -> Result<Vec<Stri
             module,
             convention,
             function: &function,
-            preamble: Vec::new(),
+            preamble: Default::default(),
             body: String::new(),
             names: SecondaryMap::new(),
             next_number: 0,
@@ -135,8 +135,8 @@ struct Writer<'a> {
     module: &'a Module,
     convention: Option<Convention>,
     function: &'a Function,
-    /// The signatures and functions that the body refers to, each with its prefix, `sig` or `fn`.
-    preamble: Vec<(&'static str, String)>,
+    /// The signatures that the body refers to, and the functions.
+    preamble: [Vec<String>; 2],
     body: String,
     names: SecondaryMap<Value, Option<clif::Value>>,
     next_number: u32,
@@ -179,15 +179,13 @@ impl Writer<'_> {
             format!("    ss{} = explicit_slot {size}, align = 16\n", slot.as_u32())
         });
         // Declaring a function also takes the next signature number, so explicit signatures go first.
-        let mut references = Vec::from_iter(self.preamble.iter().enumerate());
-        references.sort_by_key(|(_, (kind, _))| *kind == "fn");
-        let preamble: String = slots
-            .chain(
-                references
-                    .iter()
-                    .map(|(number, (kind, text))| format!("    {kind}{number} = {text}\n")),
-            )
-            .collect();
+        let references = ["sig", "fn"].into_iter().zip(&self.preamble).flat_map(|(kind, texts)| {
+            texts
+                .iter()
+                .enumerate()
+                .map(move |(number, text)| format!("    {kind}{number} = {text}\n"))
+        });
+        let preamble: String = slots.chain(references).collect();
         let body = if preamble.is_empty() { self.body.trim_start() } else { &self.body };
         Ok(format!("function {}{own} {{\n{preamble}{body}}}\n", function_name(self.module, id)))
     }
@@ -218,12 +216,13 @@ impl Writer<'_> {
         ))
     }
 
+    /// Each kind is numbered with no gaps, since Cranelift fills a gap with a function that has no signature.
     fn refer(&mut self, kind: &'static str, text: String) -> String {
-        let number =
-            self.preamble.iter().position(|(_, known)| *known == text).unwrap_or_else(|| {
-                self.preamble.push((kind, text));
-                self.preamble.len() - 1
-            });
+        let known = &mut self.preamble[usize::from(kind == "fn")];
+        let number = known.iter().position(|known| *known == text).unwrap_or_else(|| {
+            known.push(text);
+            known.len() - 1
+        });
         format!("{kind}{number}")
     }
 
