@@ -69,7 +69,11 @@ fn spoils() {
         let abi = if target == "riscv64" { " -target-abi=lp64d" } else { "" };
         let [sound, spoiled] = ["", script]
             .map(|script| format!("llc-22 -O2{extensions} | sed '{script}' | {assembler}{abi}"));
-        let check = "check --format llvm --seed 1 --cases 3000 --max-findings 1 --without odd-floats,fast-math";
+        // `llc` gets some floats wrong by itself.
+        let without = if mistake.contains("float") { "odd-floats,fast-math" } else { "floats" };
+        let check = &format!(
+            "check --format llvm --seed 1 --cases 3000 --max-findings 1 --without {without}"
+        );
         let verdict = phizz(folder.path(), [&spoiled, target], check);
         let finding = &verdict["findings"][0];
         let passes = |path: &str| {

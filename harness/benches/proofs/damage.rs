@@ -86,7 +86,7 @@ pub(crate) fn to_edits(request: &Request) {
             small(Plan::of(SEED, TextPass::command(&command(pass), Language::Llvm, style))),
         )
     });
-    let (mut rows, mut next): ([Rows; 2], [u64; 2]) = Default::default();
+    let (mut rows, mut next): ([Rows; 2], _) = (Default::default(), [request.first; 2]);
     let half = request.count.unwrap_or(DAMAGED) / 2;
     loop {
         let counts = rows.each_ref().map(|rows| rows.values().flatten().sum::<usize>());

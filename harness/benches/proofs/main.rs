@@ -1,6 +1,6 @@
 //! What the provers prove and what it costs.
 //!
-//! `cargo bench --bench proofs -- [edits [STAGE...] | opt [PASS...] | moves | damage | llvm] [COUNT]`
+//! `cargo bench --bench proofs -- [edits [STAGE...] | opt [PASS...] | moves | damage | llvm] [COUNT [FIRST]]`
 
 mod damage;
 #[path = "../../tests/provers/llvm_damage.rs"]
@@ -21,6 +21,8 @@ const MEMORY: u64 = 4 << 30;
 /// What the command line asks of one part.
 struct Request {
     count: Option<usize>,
+    /// The number of the first program to damage, so that a long run can be made in parts.
+    first: u64,
     names: Vec<String>,
 }
 
@@ -38,7 +40,8 @@ fn main() {
     let mut words = std::env::args().skip(1).filter(|word| !word.starts_with('-'));
     let wanted = words.next();
     let (counts, names): (Vec<String>, _) = words.partition(|word| word.parse::<usize>().is_ok());
-    let request = Request { count: counts.first().and_then(|count| count.parse().ok()), names };
+    let number = |index: usize| counts.get(index)?.parse::<usize>().ok();
+    let request = Request { count: number(0), first: number(1).unwrap_or(0) as u64, names };
     let parts: [(&str, Part); _] = [
         ("edits", stages::rates),
         ("opt", opt::rates),
@@ -46,9 +49,11 @@ fn main() {
         ("damage", damage::to_edits),
         ("llvm", damage::to_llvm_text),
     ];
+    // Z3 recurses deeply, so these threads have the stacks that phizz gives its own.
+    let threads = phizz_process::thread_pool(0).expect("threads can be started");
     for (name, part) in parts {
         if wanted.as_ref().is_none_or(|wanted| wanted == name) {
-            part(&request);
+            threads.install(|| part(&request));
         }
     }
 }

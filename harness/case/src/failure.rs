@@ -145,12 +145,14 @@ impl Failure {
         (&self.stage, &self.site) == (&other.stage, &other.site)
     }
 
-    /// Whether this wrong result may be the cause of `effect`. Undefined behaviour, poison, a trap or an
-    /// endless loop often just follows from a wrong value, and the value can be shown with less code.
+    /// Whether this may be the cause of `effect`. Undefined behaviour, poison, a trap or an endless loop often
+    /// just follows from a wrong value or a broken convention, and that can be shown with less code.
     pub fn may_cause(&self, effect: &Failure) -> bool {
+        let is_wrong_value = self.kind == FailureKind::WrongResult
+            && (self.site.is_empty() || self.site == effect.site);
         effect.edit.is_some()
-            && (self.kind, &self.stage) == (FailureKind::WrongResult, &effect.stage)
-            && (self.site.is_empty() || self.site == effect.site)
+            && self.stage == effect.stage
+            && (is_wrong_value || self.kind == FailureKind::Corruption)
     }
 
     /// One line that is the same for every failure of one bug.

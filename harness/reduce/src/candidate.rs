@@ -157,7 +157,7 @@ fn detail(function: &Function) -> usize {
                 + if let Op::Reduce(_) = function.op(inst) { REDUCTION } else { 0 }
                 + usize::from(matches!(
                     function.op(inst),
-                    Op::CallPure | Op::CallIndirect | Op::Trap(_)
+                    Op::CallPure | Op::CallIndirect | Op::Trap(_) | Op::Divide(_)
                 ))
         }))
         .chain([usize::from(function.is_pure), function.restricted.len()])

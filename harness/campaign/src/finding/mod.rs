@@ -70,7 +70,11 @@ pub struct Finding {
 fn by_edit(first: &Failure, reduction: &Reduction) -> (String, Failure) {
     let Failure { stage, site, edit, .. } = &reduction.failure;
     let edit = edit.clone().filter(|_| !reduction.is_flaky).map(Diff::of_reduced_case);
-    let what = edit.as_ref().map_or("flaky wrong result".to_owned(), |edit| edit.described(site));
+    let what = match &edit {
+        Some(edit) => edit.described(site),
+        None if reduction.failure.kind == FailureKind::Corruption => site.clone(),
+        None => "flaky wrong result".to_owned(),
+    };
     let failure = Failure { stage: first.stage.clone(), edit, ..reduction.failure.clone() };
     (format!("{stage}: {what}"), failure)
 }

@@ -105,6 +105,7 @@ const IR: &[Family] = &[
     together(values::drop_assignments),
     together(values::absorb_copies),
     together(values::drop_flags),
+    together(values::drop_division_checks),
     singly(classes::devirtualize),
     together(classes::drop_attributes),
     singly(classes::drop_methods),

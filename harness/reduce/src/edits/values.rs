@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cranelift_entity::EntitySet;
 use phizz_case::CaseFile;
-use phizz_ir::{Flags, FuncId, Function, Inst, Op, Type, Value, VectorOp};
+use phizz_ir::{Flags, Form, FuncId, Function, Inst, Op, Type, Value, VectorOp};
 use rustc_hash::FxHashMap;
 
 use super::{Context, Edit, constant, edit, edit_in_batch, edit_inst, simpler};
@@ -318,6 +318,19 @@ pub(super) fn drop_flags(context: &Context<'_>) -> Vec<Edit> {
         }
     }
     edits
+}
+
+/// Other formats spell the checks out, in a dozen instructions.
+pub(super) fn drop_division_checks(context: &Context<'_>) -> Vec<Edit> {
+    let unchecked = |(id, function, inst): (FuncId, &Function, Inst)| {
+        let Op::Divide(op) = function.op(inst) else { return None };
+        let change = move |function: &mut Function| {
+            function.set_op(inst, Op::DivideUnchecked(op));
+            Some(())
+        };
+        (function.form() == Form::Ordered).then(|| edit_inst(id, inst, change))
+    };
+    context.insts().filter_map(unchecked).collect()
 }
 
 /// Removes an allocation together with each `free` of it, since in Bril a leak is an error.
