@@ -14,7 +14,7 @@ use crate::layout::{GUARD_BYTE, STACK};
 use crate::library::Library;
 use crate::link::Image;
 use crate::memory::Memory;
-use crate::process::{Process, Stop};
+use crate::process::{Clock, Process, Stop};
 use crate::registers::Registers;
 use crate::stub::Thunk;
 use crate::{Call, End, Outcome, fault};
@@ -102,13 +102,13 @@ impl Guest {
         let buffer = call.buffer.as_ref().map(|bytes| library.lend(bytes)).transpose()?;
         let before = self.enter(call, buffer.as_ref().map(|it| it.start), &mut library.random)?;
 
-        let (mut registers, deadline) = (before.clone(), process.cpu_time() + call.time);
+        let (mut registers, mut clock) = (before.clone(), Clock::new(call.time));
         let (mut stops, mut is_alive) = (0, true);
         let mut end = loop {
             stops += 1;
-            let is_late = stops % STOPS_PER_LOOK == 0 && process.cpu_time() > deadline;
+            let is_late = stops % STOPS_PER_LOOK == 0 && clock.is_up(process.cpu_time());
             let stop =
-                if is_late { Stop::OutOfTime } else { process.resume(&mut registers, deadline) };
+                if is_late { Stop::OutOfTime } else { process.resume(&mut registers, &mut clock) };
             is_alive &= matches!(stop, Stop::At(_));
             match stop {
                 Stop::At(Thunk::Import(index)) => match library.serve(index, &mut registers)? {

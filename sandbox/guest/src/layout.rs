@@ -25,6 +25,9 @@ pub(crate) const STACK_GUARD: Range<u64> = STACK.start - 256 * MIB..STACK.start;
 /// Signals are handled here. While the guest is set up, it holds the arguments of system calls.
 pub(crate) const SIGNAL_STACK: Range<u64> = HIGH + 2304 * MIB..HIGH + 2305 * MIB;
 
+/// The file is also the process's standard error. What qemu writes there lands at these offsets, which are not mapped.
+pub(crate) const MESSAGES: Range<u64> = MIB..MIB + 4096;
+
 /// The byte that fills the gaps between objects, and how many bytes on each side of an object are watched.
 pub(crate) const GUARD_BYTE: u8 = 0xD7;
 pub(crate) const GUARD_BYTES: u64 = 16;

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use phizz_ir::{Binary, Op};
+use rustc_hash::FxHashMap;
 use z3::ast::{Ast, BV};
 use z3::{Params, Probe, SatResult, StatisticsValue, Tactic};
 
@@ -176,7 +177,26 @@ fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
 /// Estimates the cost of setting up a query over `all` its terms. Z3 hardly counts that, though it
 /// can dwarf the search.
 pub(super) fn cost_of_building(terms: &Terms, all: &[Term]) -> u32 {
-    all.iter().fold(COST_OF_A_QUERY, |sum, &term| sum.saturating_add(cost_of_circuit(terms, term)))
+    let start = COST_OF_A_QUERY.saturating_add(cost_of_flattening(terms, all));
+    all.iter().fold(start, |sum, &term| sum.saturating_add(cost_of_circuit(terms, term)))
+}
+
+/// Z3 writes a product of products as one, so each squaring doubles its factors. It recurses on every one, and can
+/// overflow its stack. This is the cost of the factors that the terms do not show.
+fn cost_of_flattening(terms: &Terms, all: &[Term]) -> u32 {
+    let is_product =
+        |&term: &Term| matches!(terms[term].kind, Kind::Pure(Op::Binary(Binary::Mul), _));
+    let products = Vec::from_iter(all.iter().copied().filter(is_product));
+    let (mut factors, mut most) = (FxHashMap::<Term, u32>::default(), 0);
+    for &product in &products {
+        let counts =
+            terms[product].args.iter().map(|operand| factors.get(operand).copied().unwrap_or(1));
+        let count = counts.fold(0, u32::saturating_add);
+        factors.insert(product, count);
+        let hidden = count.saturating_sub(1 + products.len() as u32);
+        most = most.max(hidden.saturating_mul(cost_of_circuit(terms, product)));
+    }
+    most
 }
 
 /// Estimates what Z3's theory of floats adds to [that](cost_of_building).

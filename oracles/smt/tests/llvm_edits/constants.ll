@@ -148,3 +148,26 @@ define i1 @f(i64 noundef %x) {
   %both = and i1 %first, %second
   ret i1 %both
 }
+
+;; undecided: a product of 131,072 factors does not overflow the stack
+define i1 @f(i8 noundef %s0) {
+  %s1 = mul i8 %s0, %s0
+  %s2 = mul i8 %s1, %s1
+  %s3 = mul i8 %s2, %s2
+  %s4 = mul i8 %s3, %s3
+  %s5 = mul i8 %s4, %s4
+  %s6 = mul i8 %s5, %s5
+  %s7 = mul i8 %s6, %s6
+  %s8 = mul i8 %s7, %s7
+  %s9 = mul i8 %s8, %s8
+  %s10 = mul i8 %s9, %s9
+  %s11 = mul i8 %s10, %s10
+  %s12 = mul i8 %s11, %s11
+  %s13 = mul i8 %s12, %s12
+  %s14 = mul i8 %s13, %s13
+  %s15 = mul i8 %s14, %s14
+  %s16 = mul i8 %s15, %s15
+  %s17 = mul i8 %s16, %s16
+  %c = icmp slt i8 %s17, 18
+  ret i1 <<%c|true>>
+}

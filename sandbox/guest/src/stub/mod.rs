@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! thunk N:  put N in a register that no call preserves or passes anything in
-//! stop:     save the registers, write them to descriptor 0, read new ones from it, and jump to the `pc` among those
+//! stop:     save the registers, write them to standard output, read new ones from standard input, and jump to the `pc` among those
 //! ```
 //!
 //! Every way out of the code under test is a thunk: its return address, the handler of its signals, and each function
@@ -96,9 +96,9 @@ pub(crate) fn executable(target: Target) -> Vec<u8> {
 
     start(&mut code, STOP);
     assembler.save(&mut code);
-    for number in [abi.system.write, abi.system.read] {
+    for (number, descriptor) in [(abi.system.write, 1), (abi.system.read, 0)] {
         assembler.set(&mut code, abi.system.number, number);
-        let arguments = [0, CONTEXT as u32, Registers::BYTES as u32];
+        let arguments = [descriptor, CONTEXT as u32, Registers::BYTES as u32];
         for (register, value) in abi.system.arguments.into_iter().zip(arguments) {
             assembler.set(&mut code, register, value);
         }
