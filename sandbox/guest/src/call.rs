@@ -197,6 +197,7 @@ impl Guest {
         let bits = place.get(after).expect("a result is in a register");
         let differs = |other: u128, width: u32| (bits ^ other) & Type::Int(width as u8).mask() != 0;
         match self.extension(call, ty) {
+            _ if call.is_result_open => End::Returned(Some(bits & ty.mask())),
             Some(extension) if differs(extended(ty, bits, extension), abi.extended_bits.1) => {
                 End::corrupted("does not extend its result")
             }

@@ -37,6 +37,8 @@ pub struct Call<'a> {
     /// Bytes that the function may read and write. Their address is passed after the arguments.
     pub buffer: Option<Vec<u8>>,
     pub result: Option<Type>,
+    /// Whether the result may be poison, so that the bits above it may be anything.
+    pub is_result_open: bool,
     pub extension: Option<Extension>,
     /// The call may change only the data whose symbols start with this, and gets that afresh.
     pub prefix: &'a str,

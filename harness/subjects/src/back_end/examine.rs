@@ -54,7 +54,7 @@ impl BackEnd {
     pub(super) fn manner_for(&self, sought: &Failure, is_hasty: bool) -> Manner {
         let mut manner = self.manner(site::extension_of(sought), is_hasty);
         if is_hasty && sought.is_a_compilers_hang() {
-            manner.timeout = self.timeout.min(self.start_up * 10 + Duration::from_millis(500));
+            manner.timeout = self.timeout.min(self.start_up * 5 + Duration::from_millis(200));
         }
         manner
     }

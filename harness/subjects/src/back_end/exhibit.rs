@@ -9,7 +9,7 @@ use phizz_ir::{Target, Type};
 use phizz_process::shell::Invocation;
 use phizz_support::files::quoted;
 
-use super::examine::{BackEndTester, Examination, Manner};
+use super::examine::{BackEndTester, Manner};
 use crate::command::opt::opt_behind;
 use crate::command::{for_lit, grouped, printable};
 use crate::dialect::Driver;
@@ -52,10 +52,15 @@ impl BackEndTester<'_> {
                         exhibit.files.push((Driver::FILE.into(), driver));
                         language.comment(&lines) + &dialect.write_case(&case)?
                     }
-                    None => self.assembly_test(&case, &examination, assembly.as_deref()),
+                    None => self.assembly_test(&case, &examination.text, assembly.as_deref()),
                 }
             }
-            (Language::Llvm, None) => self.assembly_test(&case, &examination, None),
+            (Language::Llvm, None) => {
+                // The entries are left out, unless it is one of them that the back end fails on.
+                let bare = dialect.write(&case.module)?;
+                let fails = self.compile(&manner.command, &bare, manner.timeout)?.output.is_err();
+                self.assembly_test(&case, if fails { &bare } else { &examination.text }, None)
+            }
             _ => dialect.write_case(&case)?,
         };
         exhibit.test = language.comment(&format!("{note}\n{}", failure.message)) + &test;
@@ -133,6 +138,7 @@ impl BackEndTester<'_> {
             arguments: Vec::new(),
             buffer: None,
             result: Some(Type::I32),
+            is_result_open: false,
             extension: None,
             prefix: "",
             time: back_end.timeout / 10,
@@ -160,12 +166,7 @@ impl BackEndTester<'_> {
     }
 
     /// A test that fails for as long as the back end writes this `assembly`, or else for as long as it writes nothing.
-    fn assembly_test(
-        &self,
-        case: &CaseFile,
-        examination: &Examination,
-        assembly: Option<&str>,
-    ) -> String {
+    fn assembly_test(&self, case: &CaseFile, text: &str, assembly: Option<&str>) -> String {
         let mut lines = format!("RUN: {} < %s > %t.o", for_lit(&grouped(&self.back_end.command)));
         let instructions =
             assembly.into_iter().flat_map(str::lines).filter(|line| line.starts_with(' '));
@@ -179,6 +180,6 @@ impl BackEndTester<'_> {
                 self.disassembler()
             );
         }
-        Language::Llvm.comment(&lines) + &case.directives(Language::Llvm) + &examination.text
+        Language::Llvm.comment(&lines) + &case.directives(Language::Llvm) + text
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use phizz_case::{Failure, FailureKind, Input, Language, Oracle, Sample, lanes_of};
 use phizz_formats::llvm::exit_status;
 use phizz_guest::{Call, End, Guest};
-use phizz_interpreter::{Behaviour, BlindSpot, Ending, Limit};
+use phizz_interpreter::{Behaviour, BlindSpot, Ending, Limit, Observed};
 use phizz_ir::{Linkage, Module, Symbol, TrapKind};
 
 use super::BackEnd;
@@ -129,6 +129,7 @@ impl Program<'_> {
             arguments,
             buffer: (!entry.is_direct()).then_some(buffer),
             result: lanes.first().copied().filter(|_| entry.is_direct()),
+            is_result_open: matches!(&expected.ending, Ending::Returned(results) if !results.iter().all(Observed::is_known)),
             extension: self.manner.extension,
             prefix: self.prefix,
             time: (BASE_TIME + TIME_PER_STEP * sample.steps as u32) * patience,

@@ -147,7 +147,7 @@ impl<'a> Library<'a> {
                     )))
                 };
                 let helper = Helper::named(name, self.image.abi.target).ok_or_else(unsupported)?;
-                let arguments = self.arguments(name, &helper.params, registers)?;
+                let arguments = self.arguments(&helper.params, registers)?;
                 let Some(bits) = helper.evaluate(arguments) else {
                     return depart(Ending::Crashed(format!(
                         "a division in `{name}` that has no result"
@@ -158,7 +158,7 @@ impl<'a> Library<'a> {
         })
     }
 
-    fn arguments(&self, name: &str, types: &[Type], registers: &Registers) -> Served<[u128; 3]> {
+    fn arguments(&self, types: &[Type], registers: &Registers) -> Served<[u128; 3]> {
         let (abi, mut arguments) = (&self.image.abi, [0; 3]);
         for ((argument, &ty), place) in
             arguments.iter_mut().zip(types).zip(abi.places(types.iter().copied()))
@@ -172,15 +172,11 @@ impl<'a> Library<'a> {
                 }
                 _ => place.get(registers).expect("it is in a register"),
             };
-            // On RISC-V, a library that is written in C relies on this for an `int` and an `unsigned` alike.
-            if (abi.target, ty) == (Target::Riscv64, Type::I32)
-                && bits as u64 != extended(ty, bits, Extension::Sign) as u64
-            {
-                return depart(Ending::Corrupted(format!(
-                    "does not sign-extend an argument (of `{name}`)"
-                )));
-            }
-            *argument = bits & ty.mask();
+            // On RISC-V, a library in C counts on this for an `int` and an `unsigned` alike, and else gives nonsense.
+            // That is no failure yet, since the argument may be poison.
+            let is_misread = (abi.target, ty) == (Target::Riscv64, Type::I32)
+                && bits as u64 != extended(ty, bits, Extension::Sign) as u64;
+            *argument = if is_misread { !bits } else { bits } & ty.mask();
         }
         Ok(arguments)
     }
