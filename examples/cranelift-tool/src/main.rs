@@ -59,7 +59,9 @@ fn target(Arguments { target, set, .. }: &Arguments) -> anyhow::Result<OwnedTarg
             Some((name, value)) => flags.set(name, value),
             None => flags.enable(setting),
         };
-        apply(&mut shared).or_else(|_| apply(&mut isa)).with_context(|| format!("cannot set `{setting}`"))?;
+        apply(&mut shared)
+            .or_else(|_| apply(&mut isa))
+            .with_context(|| format!("cannot set `{setting}`"))?;
     }
     Ok(isa.finish(settings::Flags::new(shared))?)
 }
@@ -90,7 +92,8 @@ fn declare_callees(function: &mut Function, module: &mut ObjectModule) -> anyhow
     for callee in Vec::from_iter(function.dfg.ext_funcs.keys()) {
         let data = &function.dfg.ext_funcs[callee];
         let ExternalName::TestCase(name) = &data.name else { bail!("a callee has no name") };
-        let signature = function.dfg.signatures.get(data.signature).context("a callee has no signature")?;
+        let signature =
+            function.dfg.signatures.get(data.signature).context("a callee has no signature")?;
         let id = module.declare_function(symbol(&name.to_string()), Linkage::Import, signature)?;
         let name = function.declare_imported_user_function(UserExternalName::new(0, id.as_u32()));
         function.dfg.ext_funcs[callee].name = ExternalName::user(name);

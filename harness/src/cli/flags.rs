@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use phizz_campaign::Plan;
@@ -57,7 +57,10 @@ impl BackEndFlags {
         form: SsaStyle,
         timeout: Option<Duration>,
     ) -> anyhow::Result<Option<BackEnd>> {
-        let Some(command) = &self.backend else { return Ok(None) };
+        let Some(command) = &self.backend else {
+            ensure!(self.target.is_none(), "--target is for --backend");
+            return Ok(None);
+        };
         let target = self
             .target
             .or(Target::host())

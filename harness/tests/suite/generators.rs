@@ -7,8 +7,8 @@ use phizz_campaign::Plan;
 use phizz_case::{Language, Reference, SsaStyle};
 use phizz_generators::{Feature, Features, Options, generate};
 use phizz_interpreter::Ending;
-use phizz_ir::{Function, Module, Op, text, verify};
-use phizz_subjects::{BuiltIn, TextPass};
+use phizz_ir::{Function, Module, Op, Target, text, verify};
+use phizz_subjects::{BackEnd, BuiltIn, TextPass};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -46,6 +46,15 @@ proptest! {
         let reference = Reference::explore(&module, &mut Unstructured::new(&bytes));
         prop_assert!(reference.discarded == 0 && !reference.samples.is_empty(), "{module}");
         prop_assert!(reference.samples.iter().all(|sample| !sample.behaviour.ending.to_string().contains("unknown")), "{module}");
+    }
+
+    #[test]
+    fn so_are_those_for_a_back_end(bytes in bytes(), format in 0..2_usize) {
+        let back_end = BackEnd::new("cat", [Language::Llvm, Language::Clif][format], SsaStyle::Ssa, Target::Riscv64).unwrap();
+        let module = generate(&mut Unstructured::new(&bytes), &Plan::of(0, back_end).generator).module;
+        verify(&module).unwrap();
+        let reference = Reference::explore(&module, &mut Unstructured::new(&bytes));
+        prop_assert!(reference.discarded == 0 && !reference.samples.is_empty(), "{module}");
     }
 
     #[test]

@@ -2,11 +2,13 @@
 
 mod analyses;
 mod arithmetic;
+mod back_ends;
 mod bad_input;
 mod binary;
 mod campaign;
 mod check;
 mod commands;
+mod conventions;
 mod derived;
 mod descendants;
 mod directives;

@@ -113,8 +113,9 @@ impl Assessment<'_> {
             row("not judged", format!("{cases}, of which case {first} is the first"));
         }
         let proofs = [("move proofs", counts.proofs.moves), ("edit proofs", counts.proofs.edits)];
-        // A check gives no verdict on the resolver, and so leaves out the moves.
-        for (name, verdicts) in proofs.into_iter().skip(self.pass.is_some().into()) {
+        // A check gives no verdict on the resolver, and so leaves out the moves. What runs programs makes no edits.
+        let irrelevant = usize::from(self.pass.is_some()) + usize::from(self.runs_programs);
+        for (name, verdicts) in proofs.into_iter().skip(irrelevant) {
             let ProofCounts { proved, refuted, bounded, unknown } = verdicts;
             let [proved, refuted, bounded, unknown] =
                 [proved, refuted, bounded, unknown].map(HumanCount);

@@ -139,6 +139,7 @@ impl<'a> BackEndTester<'a> {
             back_end.dialect(manner.extension).read_back(&batch.module, Reading::Exact)?;
         let timeout = manner.timeout.saturating_mul(1 + cases.len() as u32 / PROGRAMS_PER_TIMEOUT);
         let Answer { output, errors } = self.compile(&manner.command, &text, timeout)?;
+        let output = output.map_err(|failure| with_panic(failure, &errors));
         let object = output.as_ref().cloned().unwrap_or_default();
         let link = |_| {
             Image::link(back_end.target, &[&object]).map_err(|error| back_end.unlinkable(&error))
@@ -171,4 +172,15 @@ impl<'a> BackEndTester<'a> {
         };
         Ok(Examination { text, object, errors: printable(&errors), verdicts })
     }
+}
+
+/// Tells the panics of a back end in Rust apart by their place, and adds what the panic says.
+fn with_panic(mut failure: Failure, errors: &str) -> Failure {
+    let mut lines =
+        errors.split_once(" panicked at ").into_iter().flat_map(|(_, rest)| rest.lines());
+    if let Some(place) = lines.next().and_then(|path| path.rsplit('/').next()) {
+        failure.site = printable(&format!("panic at {}", place.trim_end_matches(':')));
+        failure.message.extend(lines.next().map(|said| printable(&format!(" {said:.300}"))));
+    }
+    failure
 }
