@@ -103,6 +103,7 @@ features! {
     JumpTables "jump-tables" 0 needs Switches "Switches with dozens of cases";
     BigFrames "big-frames" 0 needs Memory "Stack slots so large that their contents are out of reach of a short offset";
     X87Floats "x87-floats" 0 needs OddFloats "Floats of 80 bits, which only x86 has";
+    BusyCells "busy-cells" 0 needs Memory "Many plain loads and stores of the same few places, which so meet across branches and loops";
 }
 
 impl Feature {
@@ -117,7 +118,9 @@ impl Feature {
         match self {
             Feature::Exceptions => &[Feature::Traps],
             Feature::Classes => &[Feature::Memory, Feature::Bytes, Feature::IndirectCalls],
-            Feature::Restrict | Feature::Vectors | Feature::BigFrames => &[Feature::Bytes],
+            Feature::Restrict | Feature::Vectors | Feature::BigFrames | Feature::BusyCells => {
+                &[Feature::Bytes]
+            }
             Feature::Kernels => &[
                 Feature::Loops,
                 Feature::Memory,

@@ -24,7 +24,9 @@ pub(super) struct Writer<'w, 'a, 'data> {
     pub(super) objects: Vec<Object>,
     /// The address of each variable that lives in a slot, and its type.
     pub(super) stack_variables: Vec<(Value, Type)>,
-    /// The arrays of scalars that those variables are part of.
+    /// The address and the type of each of the [busy cells](Feature::BusyCells).
+    pub(super) cells: Vec<(Value, Type)>,
+    /// The arrays of scalars that the variables in slots are part of.
     pub(super) arrays: Vec<Array>,
     /// The address of each class instance, and its declared class.
     pub(super) instances: Vec<(Value, usize)>,
@@ -85,6 +87,7 @@ pub(super) fn generate(
         scope: Scope::default(),
         objects: Vec::new(),
         stack_variables: Vec::new(),
+        cells: Vec::new(),
         arrays: Vec::new(),
         instances: Vec::new(),
         partly_set: None,

@@ -67,6 +67,14 @@ impl Writer<'_, '_, '_> {
         if self.has(Feature::StackVariables) && self.has(Feature::Bytes) {
             self.add_stack_variables();
         }
+        if self.has(Feature::BusyCells) {
+            for _ in 0..self.dice.range(2..=3) {
+                let ty = self.dice.pick(&self.plan.types);
+                let (cell, initial) = (self.code.slot(ty.bytes()), self.operand(ty, 0));
+                self.code.effect(Op::Store, &[cell, initial]);
+                self.cells.push((cell, ty));
+            }
+        }
         for _ in 0..self.weigh(Feature::Pointers, 1) * self.dice.range(1..=2) {
             let pointer = self.pointer_into(|_| true);
             self.add_lane(Role::Pointer, pointer);
@@ -247,6 +255,17 @@ impl Writer<'_, '_, '_> {
             );
         }
         self.code.effect(Op::Store, &[address, value]);
+    }
+
+    pub(super) fn use_cell(&mut self) {
+        let (cell, ty) = self.dice.pick(&self.cells);
+        if self.dice.chance(60) {
+            let value = self.variable(ty);
+            self.code.effect(Op::Store, &[cell, value]);
+        } else {
+            let value = self.code.value(Op::Load, ty, &[cell]);
+            self.mix(value);
+        }
     }
 
     pub(super) fn move_pointer(&mut self) {

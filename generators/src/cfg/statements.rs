@@ -28,6 +28,7 @@ enum Kind {
     Range,
     Maze,
     Numeric,
+    Cell,
 }
 
 impl Writer<'_, '_, '_> {
@@ -52,6 +53,7 @@ impl Writer<'_, '_, '_> {
             (self.weigh(Feature::Ranges, 12), Kind::Range),
             (self.weigh(Feature::Gotos, 2), Kind::Maze),
             (self.weigh_numeric(90), Kind::Numeric),
+            (200 * self.cells.len(), Kind::Cell),
         ]);
         self.write_statement(kind);
     }
@@ -83,6 +85,7 @@ impl Writer<'_, '_, '_> {
                 self.code.effect(Op::Output(format), &[value]);
             }
             Kind::Store => self.store(),
+            Kind::Cell => self.use_cell(),
             Kind::Bracket => self.bracket(),
             Kind::StackVariable => self.use_stack_variable(),
             Kind::MovePointer => self.move_pointer(),

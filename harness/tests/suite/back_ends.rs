@@ -24,9 +24,9 @@ pub(crate) fn can_run(target: &str) -> bool {
     let missing =
         ["llc-22", "llvm-mc-22"].map(String::from).into_iter().chain(qemu).find(|it| !is_here(it));
     // The test harness would hide what `eprintln!` writes.
-    missing.iter().for_each(|it| {
-        writeln!(std::io::stderr(), "skipping a test of {target}: there is no {it}").unwrap()
-    });
+    let message =
+        missing.iter().map(|it| format!("skipping a test of {target}: there is no {it}\n"));
+    std::io::stderr().write_all(String::from_iter(message).as_bytes()).unwrap();
     missing.is_none()
 }
 

@@ -31,7 +31,7 @@ use crate::transform::Setback;
 const LARGEST_BATCH: u64 = 128;
 
 /// The odds of what strains a back end, where they differ from those for a pass.
-const ODDS: [(Feature, u8); 9] = [
+const ODDS: [(Feature, u8); 10] = [
     (Feature::Snippets, 45),
     (Feature::RegisterPressure, 50),
     (Feature::Permutations, 75),
@@ -41,6 +41,7 @@ const ODDS: [(Feature, u8); 9] = [
     (Feature::Immediates, 50),
     (Feature::JumpTables, 35),
     (Feature::BigFrames, 30),
+    (Feature::BusyCells, 50),
 ];
 /// Cranelift has no odd widths.
 const ODD_WIDTHS: u8 = 45;

@@ -98,7 +98,10 @@ impl Dialect {
                     (Kernels, 15),
                 ],
             ),
-            Language::Clif => (&[Globals, Heap, Output, UnknownValues], &[(DerivedOperations, 50)]),
+            Language::Clif => (
+                &[Globals, Heap, Output, UnknownValues],
+                &[(DerivedOperations, 50), (BusyCells, 50)],
+            ),
             Language::Bril | Language::BrilJson => (
                 &[
                     MultipleResults,
