@@ -186,7 +186,7 @@ define i32 @f(i32 %x, i32 %y) {
 
 #[test]
 fn a_back_end_that_crashes_on_some_programs_is_still_checked_on_the_rest() {
-    let script = "text=$(cat); case $text in *ctpop*) echo 'error: no ctpop' >&2; exit 1; esac; printf %s \"$text\" | llc-22 -filetype=obj";
+    let script = "text=$(cat); case $text in *fshl*) echo 'error: no fshl' >&2; exit 1; esac; printf %s \"$text\" | llc-22 -filetype=obj";
     if can_run("x86_64") {
         let line = check("sh script", "x86_64", "--cases 64 --without floats");
         let verdict = Scratch::with(&[("script", script)]).run(&line).expect(1).json();
