@@ -24,7 +24,7 @@ fn phizz(folder: &Path, [command, target]: [&str; 2], words: &str) -> Value {
         .unwrap_or_else(|_| panic!("{}", String::from_utf8_lossy(&output.stderr)))
 }
 
-/// Floats are left out, since they lead to findings, and reducing those is nearly all `llc`'s time.
+/// Floats and odd widths are left out, since they lead to findings, and reducing those is nearly all `llc`'s time.
 fn share() {
     println!("target   level  cases/CPU-s  llc's share");
     for (target, level) in TARGETS.into_iter().flat_map(|target| [(target, "-O0"), (target, "-O2")])
@@ -34,7 +34,7 @@ fn share() {
             "bash -c 'llc-22 {level}{} -filetype=obj && times >> times'",
             extensions(target)
         );
-        let check = "check --format llvm --seed 1 --cases 3000 --without floats";
+        let check = "check --format llvm --seed 1 --cases 3000 --without floats,odd-widths";
         let verdict = phizz(folder.path(), [&command, target], check);
         let times =
             std::fs::read_to_string(folder.path().join("times")).expect("the command has run");
@@ -69,8 +69,9 @@ fn spoils() {
         let abi = if target == "riscv64" { " -target-abi=lp64d" } else { "" };
         let [sound, spoiled] = ["", script]
             .map(|script| format!("llc-22 -O2{extensions} | sed '{script}' | {assembler}{abi}"));
-        // `llc` gets some floats wrong by itself.
-        let without = if mistake.contains("float") { "odd-floats,fast-math" } else { "floats" };
+        // `llc` gets some floats and odd widths wrong by itself.
+        let without =
+            if mistake.contains("float") { "odd-floats,fast-math" } else { "floats,odd-widths" };
         let check = &format!(
             "check --format llvm --seed 1 --cases 3000 --max-findings 1 --without {without}"
         );

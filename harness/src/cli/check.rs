@@ -100,7 +100,7 @@ impl CheckCommand {
         };
         let language = self.format.unwrap_or(own);
         let form = self.form.unwrap_or(language.default_style());
-        if let Some(back_end) = self.back_end.subject(language, form, self.timeout)? {
+        if let Some(back_end) = self.back_end.subject("", language, form, self.timeout)? {
             return Ok(Checked::BackEnd(back_end));
         }
         let mut pass = match (&self.cmd, self.pass.as_deref().unwrap_or_default()) {

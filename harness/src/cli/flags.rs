@@ -44,15 +44,16 @@ pub(super) struct BackEndFlags {
     /// A shell command that reads a module on standard input and writes an ELF object to standard output
     #[arg(long, value_name = "COMMAND", conflicts_with = "plant")]
     pub(super) backend: Option<String>,
-    /// What the back end compiles for [default: this host]
+    /// What the back end compiles for [default: what the file names, or else this host]
     #[arg(long, requires = "backend", value_parser = one_of(Target::ALL, Target::name))]
     target: Option<Target>,
 }
 
 impl BackEndFlags {
-    /// The back end, if there is one. It has still to be probed.
+    /// The back end, if there is one. It has still to be probed. `text` is a file that may name the target.
     pub(super) fn subject(
         &self,
+        text: &str,
         language: Language,
         form: SsaStyle,
         timeout: Option<Duration>,
@@ -61,10 +62,11 @@ impl BackEndFlags {
             ensure!(self.target.is_none(), "--target is for --backend");
             return Ok(None);
         };
-        let target = self
-            .target
-            .or(Target::host())
-            .context("this host is none of the targets; give --target")?;
+        let is_named = |target: &Target| {
+            text.lines().any(|line| line.starts_with("target ") && line.contains(target.name()))
+        };
+        let target = self.target.or(Target::ALL.into_iter().find(is_named)).or(Target::host());
+        let target = target.context("this host is none of the targets; give --target")?;
         let mut back_end = BackEnd::new(command, language, form, target)?;
         back_end.timeout = timeout.unwrap_or(back_end.timeout);
         Ok(Some(back_end))
@@ -73,12 +75,13 @@ impl BackEndFlags {
     /// The back end, probed, for a file in `language`. It is given Cranelift IR as that, and anything else as LLVM IR.
     pub(super) fn for_file(
         &self,
+        text: &str,
         language: Language,
         form: SsaStyle,
         timeout: Option<Duration>,
     ) -> anyhow::Result<Option<BackEnd>> {
         let language = if language == Language::Clif { language } else { Language::Llvm };
-        let mut back_end = self.subject(language, form, timeout)?;
+        let mut back_end = self.subject(text, language, form, timeout)?;
         back_end.iter_mut().try_for_each(|back_end| back_end.probe(Features::all()))?;
         Ok(back_end)
     }

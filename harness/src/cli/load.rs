@@ -51,7 +51,7 @@ pub(super) fn load(path: &Path, format: Option<Language>) -> anyhow::Result<Case
     read(path, format, Reading::Strict).map(|(file, ..)| file)
 }
 
-fn read(
+pub(super) fn read(
     path: &Path,
     format: Option<Language>,
     reading: Reading,

@@ -8,6 +8,7 @@ use phizz_case::{
     CaseFile, Expectation, Input, Language, Reference, SsaStyle, Watch, isolated, language_of,
     output_beside, programs_under, stage,
 };
+use phizz_formats::Reading;
 use phizz_interpreter::Interpreter;
 use phizz_ir::runtime::check_supported;
 use phizz_subjects::built_in::{Differential, Scope};
@@ -16,7 +17,7 @@ use phizz_support::files::read_text;
 use serde::{Deserialize, Serialize};
 
 use super::flags::{BackEndFlags, PlantFlag};
-use super::load::{Diagnostic, load};
+use super::load::{Diagnostic, load, read};
 use super::run::{DEFAULT_FUEL, default_input, note_host};
 use super::{Status, complain, print, print_json, say};
 
@@ -71,14 +72,12 @@ impl Replay {
             );
             files.extend(found);
         }
-        let language = language_of(&files[0]).or(self.format).unwrap_or(Language::Llvm);
-        let back_end = self.back_end.for_file(language, SsaStyle::Ssa, None)?;
-        if back_end.is_none() {
+        if self.back_end.backend.is_none() {
             note_host();
         }
         let (mut totals, mut unreadable) = (Totals::default(), false);
         for path in &files {
-            match self.replay(path, back_end.as_ref()) {
+            match self.replay(path) {
                 Ok(FileResult::Passed) => totals.passed += 1,
                 Ok(FileResult::Failed(reasons)) => {
                     totals.failed += 1;
@@ -110,13 +109,13 @@ impl Replay {
         })
     }
 
-    fn replay(&self, path: &Path, back_end: Option<&BackEnd>) -> anyhow::Result<FileResult> {
-        let loaded = load(path, language_of(path).or(self.format));
+    fn replay(&self, path: &Path) -> anyhow::Result<FileResult> {
+        let loaded = read(path, language_of(path).or(self.format), Reading::Strict);
         let diagnostic = loaded.as_ref().err().and_then(anyhow::Error::downcast_ref::<Diagnostic>);
         if let Some(why) = diagnostic.and_then(|diagnostic| diagnostic.unsupported.clone()) {
             return Ok(FileResult::Unsupported(why));
         }
-        let mut file = loaded?;
+        let (mut file, text, language) = loaded?;
         if file.runs.is_empty() {
             file.runs = borrowed_runs(path)?;
         }
@@ -140,6 +139,8 @@ impl Replay {
         file.runs.dedup_by(|(input, expectation), (earlier, _)| {
             expectation.is_none() && input == earlier
         });
+        let back_end = self.back_end.for_file(&text, language, SsaStyle::Ssa, None)?;
+        let back_end = back_end.as_ref();
         if let (Err(why), None) = (check_supported(&file.module), back_end) {
             say(format_args!(
                 "{}: note: left out cranelift and native code, since {why}",

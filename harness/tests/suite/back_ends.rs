@@ -63,6 +63,10 @@ fn nor_do_clang_an_old_llc_or_a_vector_unit() {
         ("clang-22 -O2 -c -x ir - -o -", "x86_64"),
         ("clang-22 --target=aarch64-linux-gnu -march=armv9-a -O3 -c -x ir - -o -", "aarch64"),
         ("llc-14 -filetype=obj", "x86_64"),
+        (
+            "llc-22 -mattr=+sve -aarch64-sve-vector-bits-min=256 -aarch64-sve-vector-bits-max=256 -filetype=obj",
+            "aarch64",
+        ),
         ("llc-22 -mattr=+m,+d,+c,+v,+zvl256b,+relax -filetype=obj", "riscv64"),
     ] {
         assert_clean(&check(command, target, "--cases 64 --without floats"));
@@ -102,6 +106,29 @@ export func @f(%m: i64, %n: i64) -> i64 {{
             .expect(0)
             .json();
         assert_eq!(totals["passed"], 3);
+    }
+}
+
+#[test]
+fn a_replay_takes_the_files_target_and_passes_nothing_that_it_has_not_run() {
+    let shift = "; run: @f(-8)\ntarget triple = \"riscv64\"\ndefine i64 @f(i64 %x) {\n%y = ashr i64 %x, 1\nret i64 %y\n}";
+    let long = "; run: @f(1)\n; run: @f(1000000)\nexport func @f(%n: i64) {\nentry:\njump loop\nloop:
+%i: i64 = phi [entry: %n], [loop: %j]\n%j: i64 = sub %i, 1\n%more: i1 = ne %j, 0\nbranch %more, loop, done\ndone:\nreturn\n}";
+    let scratch = Scratch::with(&[("shift.ll", shift), ("long.ssa", long)]);
+    if can_run("riscv64") {
+        let spoiled = "llc-22 | sed s/srai/srli/ | llvm-mc-22 -triple=riscv64 -filetype=obj";
+        scratch
+            .run(&format!("phizz replay shift.ll --backend '{spoiled}'"))
+            .expect(1)
+            .says("returns -4");
+        scratch
+            .run(&format!("phizz replay long.ssa --backend '{LLC}' --target riscv64"))
+            .expect(3)
+            .says("steps");
+        scratch
+            .run(&check("llc-22 -mattr=+zcmp -filetype=obj", "riscv64", ""))
+            .expect(2)
+            .says("Zcmp");
     }
 }
 

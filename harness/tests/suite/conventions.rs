@@ -21,7 +21,8 @@ export func @f(%a: i64, %b: i64, %c: i64, %d: i64, %e: i64, %f: i64, %g: i64, %h
 fn hold(target: &str, rows: &[(&str, &str, &str)]) {
     for (program, code, complaint) in rows.iter().filter(|_| can_run(target)) {
         let data = ".data\n.globl g\n.balign 16\ng: .quad 0\n.size g, 8";
-        let assembly = format!(".globl f\nf:\n{}\n{data}\n", code.replace("; ", "\n"));
+        let assembly =
+            format!(".globl f\nf:\n{}\n.size f, .-f\n{data}\n", code.replace("; ", "\n"));
         // The back end is first tried on other programs, which name no `@case`.
         let script = format!(
             "grep -q @case && exec llvm-mc-22 -triple={target} -filetype=obj {} code.s; llc-22 -mtriple={target} -filetype=obj < probe.ll",
@@ -55,6 +56,13 @@ fn on_x86_64() {
             ),
             (IDENTITY, "mov %rdi, %rax; mov %rdi, 8(%rsp); ret", "writes to its caller's frame"),
             (IDENTITY, "mov (%rdi), %rax; ret", "SIGSEGV from a bad memory access"),
+            (IDENTITY, "mov %rdi, %rax; std; ret", "the direction flag"),
+            (IDENTITY, "mov %rdi, %rax; fld1; ret", "the floating-point mode or stack"),
+            (
+                IDENTITY,
+                "push $0xf7f; fldcw (%rsp); pop %rax; mov %rdi, %rax; ret",
+                "the floating-point mode",
+            ),
             (IDENTITY, "jmp f", "runs out of fuel"),
             (IDENTITY, "call f", "runs out of stack"),
             (IDENTITY, "ud2", "SIGILL from a trap"),
@@ -90,6 +98,7 @@ fn on_aarch64() {
             (IDENTITY, "mov x29, x0; ret", "does not preserve a register (x29)"),
             (IDENTITY, "sub sp, sp, #16; ret", "does not preserve a register (sp)"),
             (IDENTITY, "ldr x0, [x0]; ret", "SIGSEGV from a bad memory access"),
+            (IDENTITY, "nop", "an invalid instruction outside every function"),
             (IDENTITY, "b f", "runs out of fuel"),
             (IDENTITY, "udf #1", "SIGILL from a trap"),
             (WIDEN, "and x0, x0, #255; ret", ""),
@@ -113,6 +122,11 @@ fn on_riscv64() {
             (IDENTITY, "mv s1, a0; ret", "does not preserve a register (s1)"),
             (IDENTITY, "fmv.d.x fs2, a0; ret", "does not preserve a register (fs2)"),
             (IDENTITY, "fsrmi 1; ret", "the floating-point mode"),
+            (
+                IDENTITY,
+                ".option arch, +v; vsetivli zero, 2, e64, m2, ta, ma; vadd.vv v1, v1, v1; ret",
+                "an invalid instruction at f+0x4",
+            ),
             (IDENTITY, "unimp", "SIGILL from a trap"),
             (IDENTITY, "ld a0, 0(a0); ret", "SIGSEGV from a bad memory access"),
             (NARROW, "ret", "with sign extension"),

@@ -59,7 +59,8 @@ const X86_64: Abi = Abi {
     float_bits: 128,
     preserved: &[3, 4, 5, 12, 13, 14, 15],
     preserved_floats: &[],
-    control: (0x1F80, 0x3F),
+    // Of the x87 status word, only the top of the stack counts.
+    control: (0x0000_037F_0000_1F80, 0xC7FF_0000_0000_003F),
     extended_bits: (32, 8),
     pc_in_context: 168,
     system: System {
@@ -225,10 +226,13 @@ impl Abi {
         let is_lost =
             |&&it: &&usize| (before.float[it] ^ after.float[it]) & self.preserved_float_bits() != 0;
         let float = self.preserved_floats.iter().find(is_lost);
+        let is_backward =
+            self.target == Target::X86_64 && after.general[Registers::X86_FLAGS] & 1 << 10 != 0;
         let control = (before.control ^ after.control) & !self.control.1 != 0;
         (general.map(|&number| self.general_name(number)))
             .or(float.map(|&number| self.float_name(number)))
-            .or(control.then(|| "the floating-point mode".to_owned()))
+            .or(control.then(|| "the floating-point mode or stack".to_owned()))
+            .or(is_backward.then(|| "the direction flag".to_owned()))
     }
 
     /// The name of a preserved register.

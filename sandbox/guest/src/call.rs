@@ -10,6 +10,7 @@ use phizz_interpreter::{Ending, Limit};
 use phizz_ir::{Convention, Extension, Target, Type};
 
 use crate::abi::{Place, extended};
+use crate::emulator::vector_bits_in;
 use crate::layout::{GUARD_BYTE, STACK};
 use crate::library::Library;
 use crate::link::Image;
@@ -29,6 +30,8 @@ const STOPS_PER_LOOK: u64 = 256;
 /// Runs one image at a time, in a process that lives until a call hangs.
 pub struct Guest {
     target: Target,
+    /// The length of a vector register that the user has told the back end of.
+    stated_vector_bits: Option<u32>,
     memory: Memory,
     process: Option<Process>,
     image: Option<Image>,
@@ -36,22 +39,34 @@ pub struct Guest {
 }
 
 impl Guest {
-    pub fn new(target: Target) -> io::Result<Guest> {
+    pub fn new(target: Target, stated_vector_bits: Option<u32>) -> io::Result<Guest> {
         let mut junk = vec![0; JUNK_BYTES];
         fastrand::Rng::with_seed(0).fill(&mut junk);
-        Ok(Guest { target, memory: Memory::new(target)?, process: None, image: None, junk })
+        Ok(Guest {
+            target,
+            stated_vector_bits,
+            memory: Memory::new(target)?,
+            process: None,
+            image: None,
+            junk,
+        })
     }
 
     pub fn load(&mut self, image: Image) -> anyhow::Result<()> {
-        if self.image.as_ref().is_some_and(|old| old.vector_bits != image.vector_bits) {
+        if self.image.as_ref().is_some_and(|old| self.vector_bits(old) != self.vector_bits(&image))
+        {
             self.process = None;
         }
         self.memory.write(image.segments[0].0.start, &image.bytes)?;
         let image = self.image.insert(image);
-        match &mut self.process {
-            Some(process) => process.map_image(&image.segments),
-            None => self.start(),
-        }
+        // The process may have been killed while it was idle.
+        let is_mapped =
+            self.process.as_mut().is_some_and(|it| it.map_image(&image.segments).is_ok());
+        if is_mapped { Ok(()) } else { self.start() }
+    }
+
+    fn vector_bits(&self, image: &Image) -> Option<u32> {
+        self.stated_vector_bits.max(vector_bits_in(&image.extensions))
     }
 
     pub fn image(&self) -> &Image {
@@ -64,7 +79,8 @@ impl Guest {
     }
 
     fn start(&mut self) -> anyhow::Result<()> {
-        let mut process = Process::start(self.target, self.image().vector_bits, &self.memory)?;
+        let mut process =
+            Process::start(self.target, self.vector_bits(self.image()), &self.memory)?;
         process.map_image(&self.image().segments)?;
         self.process = Some(process);
         Ok(())

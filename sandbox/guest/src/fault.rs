@@ -32,18 +32,19 @@ pub(crate) fn diagnose(
     let address = memory.number(info + ADDRESS_IN_INFO, 8)? as u64;
     let pc = memory.number(context + image.abi.pc_in_context, 8)? as u64;
     let (code, place) = (image.code_at(pc), image.place_of(pc));
-    let described = |what: &str| format!("{name} from {what} {place}");
+    let described = |what: &str| {
+        format!("{name} from {what} {}", place.as_deref().unwrap_or("outside every function"))
+    };
     Ok(match name {
         "SIGSEGV" if STACK_GUARD.contains(&address) => End::Other(Ending::Exhausted(Limit::Stack)),
         "SIGSEGV" | "SIGBUS" => End::crashed(described("a bad memory access")),
         "SIGSYS" => End::crashed(described("a system call")),
         "SIGFPE" => End::Trapped(described("a division")),
-        "SIGILL" if !code.is_empty() && !is_trap(image.abi.target, code) => {
-            match lack(image.abi.target, code) {
-                Some(lack) => bail!("{lack}; turn that off in the back end"),
-                None => End::crashed(described("an invalid instruction")),
-            }
-        }
+        "SIGILL" if !is_trap(image.abi.target, code) => match place.as_ref().zip(lack(image, code))
+        {
+            Some((place, lack)) => bail!("{lack}, {place}; turn that off in the back end"),
+            None => End::crashed(described("an invalid instruction")),
+        },
         _ => End::Trapped(described("a trap")),
     })
 }
@@ -63,15 +64,29 @@ fn is_trap(target: Target, code: &[u8]) -> bool {
     }
 }
 
-/// Says which extension is missing, unless `code` is known to be no instruction at all.
-fn lack(target: Target, code: &[u8]) -> Option<String> {
+/// Whether this is a RISC-V vector instruction, in code that uses no more of those than every guest has. Such an
+/// instruction is illegal if the vector unit was not set up for it.
+fn is_standard_vector_instruction(image: &Image, word: u32) -> bool {
+    let is_access = matches!((word & 0x7F, word >> 12 & 7), (0x07 | 0x27, 0 | 5..));
+    let is_extra = |name: &str| {
+        name.starts_with('x') || name.starts_with("zv") && !name[2..].starts_with(['e', 'l'])
+    };
+    image.abi.target == Target::Riscv64
+        && (word & 0x7F == 0x57 || is_access)
+        && !image.extensions.split('_').any(is_extra)
+}
+
+/// Says which extension is missing, unless the fault is known to lie with the code.
+fn lack(image: &Image, code: &[u8]) -> Option<String> {
+    let target = image.abi.target;
     let processor = if Target::host() == Some(target) {
         "this processor".to_owned()
     } else {
         format!("this qemu-{target}")
     };
     if target != Target::X86_64 {
-        let word = u32::from_le_bytes(*code.first_chunk()?);
+        let word = Some(u32::from_le_bytes(*code.first_chunk()?))
+            .filter(|&word| !is_standard_vector_instruction(image, word))?;
         return Some(format!(
             "{processor} lacks the extension that has the instruction {word:#010x}"
         ));

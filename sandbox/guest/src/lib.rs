@@ -26,6 +26,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 pub use call::Guest;
+pub use emulator::vector_bits_in;
 pub use link::{Image, LinkError};
 use phizz_interpreter::Ending;
 use phizz_ir::{Extension, Type};

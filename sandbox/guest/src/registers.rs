@@ -8,11 +8,14 @@ pub(crate) struct Registers {
     pub(crate) float: [u128; 32],
     /// Where the guest is to go on.
     pub(crate) pc: u64,
-    /// The register that has the rounding mode.
+    /// The registers that have the rounding mode.
     pub(crate) control: u64,
 }
 
 impl Registers {
+    /// x86-64 has no general register with this number, so its flags are sent there.
+    pub(crate) const X86_FLAGS: usize = 16;
+
     pub(crate) const FLOAT: u32 = 256;
     pub(crate) const PC: u32 = Registers::FLOAT + 512;
     pub(crate) const CONTROL: u32 = Registers::PC + 8;

@@ -124,7 +124,9 @@ impl Reduce {
                 self.by_script(command, &text, (language, form), options, &mut save)
             }
             (_, Some(command)) => self.by_pass(command, &text, language, options, &mut save),
-            _ if let Some(back_end) = self.back_end.for_file(language, form, self.timeout)? => {
+            _ if let Some(back_end) =
+                self.back_end.for_file(&text, language, form, self.timeout)? =>
+            {
                 self.by_back_end(&back_end, self.case(&text, given)?, language, options, &mut save)
             }
             _ => self.by_engines(

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use phizz_case::{CaseFile, Diff, Failure, FailureKind, Oracle};
 use phizz_formats::Reading;
-use phizz_guest::{Guest, Image, LinkError};
+use phizz_guest::{Guest, Image, LinkError, vector_bits_in};
 use phizz_ir::{Extension, Linkage};
 use phizz_process::shell::Shell;
 
@@ -83,7 +83,10 @@ impl<'a> BackEndTester<'a> {
     }
 
     pub(super) fn load(&mut self, image: Image) -> anyhow::Result<&mut Guest> {
-        let guest = self.guest.take().map_or_else(|| Guest::new(self.back_end.target), Ok)?;
+        let guest = self.guest.take().map_or_else(
+            || Guest::new(self.back_end.target, vector_bits_in(&self.back_end.command)),
+            Ok,
+        )?;
         let guest = self.guest.insert(guest);
         guest.load(image).map(|()| guest)
     }

@@ -60,6 +60,10 @@ impl Program<'_> {
         let entries = self.entries.iter().map(|entry| format!("{}{}", self.prefix, entry.name));
         let mut needed = exports.map(|symbol| module.name(symbol).to_string()).chain(entries);
         if let Some(lost) = needed.find(|name| guest.image().symbol(name).is_none()) {
+            if lost.contains('\\') {
+                let why = format!("the name `{}` has escapes", &lost[self.prefix.len()..]);
+                return Ok(Verdict::of(Setback::Unsupported(why)));
+            }
             let message =
                 format!("what {name} writes does not define `{}`", &lost[self.prefix.len()..]);
             let failure = Failure::new(FailureKind::InvalidIr, Oracle::Verifier, name, message);

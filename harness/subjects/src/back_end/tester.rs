@@ -1,6 +1,6 @@
 //! Tests a batch of cases on a back end, and tries each failure again on its own.
 
-use phizz_case::{CaseFile, Failure, Purpose, Watch, stage};
+use phizz_case::{CaseFile, FUEL, Failure, Purpose, Watch, stage};
 use phizz_generators::Features;
 use phizz_ir::{Convention, Extension, Function};
 use phizz_process::Progress;
@@ -87,25 +87,26 @@ impl Tester for BackEndTester<'_> {
 }
 
 impl BackEndTester<'_> {
-    /// Runs `case` with every extension. It passes only if something was compared.
+    /// Runs `case` with every extension. It passes only if each of its runs was compared.
     pub(super) fn replay(&mut self, case: &CaseFile) -> anyhow::Result<Option<Setback>> {
         if let Err(why) = self.back_end.description.dialect.admit(&case.module) {
             return Ok(Some(Setback::Unsupported(why.to_string())));
         }
+        let mut gap = None;
         for &extension in self.extensions(case) {
             let verdict = self.examine(&[case], &self.back_end.manner(extension, false))?.verdict();
-            return Ok(Some(match verdict.setback {
+            match verdict.setback {
                 Some(Setback::Failure(failure)) => {
-                    Setback::Failure(self.described(failure, case, extension)?)
+                    return Ok(Some(Setback::Failure(self.described(failure, case, extension)?)));
                 }
-                Some(unsupported) => unsupported,
-                None if verdict.tally.compared == 0 => {
-                    Setback::Unsupported("none of its runs decides anything".to_owned())
+                Some(Setback::Unsupported(why)) => gap = Some(why),
+                None if verdict.tally.compared < case.runs.len().max(1) as u64 => {
+                    gap = Some(format!("a run decides nothing, or takes over {FUEL} steps"))
                 }
-                None => continue,
-            }));
+                None => {}
+            }
         }
-        Ok(None)
+        Ok(gap.map(Setback::Unsupported))
     }
 
     /// The extensions with which `file` is written differently.

@@ -11,8 +11,8 @@ use crate::process::Protection;
 
 pub struct Image {
     pub(crate) abi: Abi,
-    /// The least length of a RISC-V vector register that the code was compiled for.
-    pub(crate) vector_bits: u32,
+    /// The extensions that RISC-V code says it uses, as in `rv64i2p1_m2p0_zvl128b1p0`.
+    pub(crate) extensions: String,
     /// The code, the constants and the variables, in that order, and the bytes of them all.
     pub(crate) segments: [(Range<u64>, Protection); 3],
     pub(crate) bytes: Vec<u8>,
@@ -51,12 +51,10 @@ impl Image {
         if text.contains(&address) { self.bytes_in(address..text.end) } else { &[] }
     }
 
-    /// Says where in the code `address` is, for a message.
-    pub(crate) fn place_of(&self, address: u64) -> String {
-        match self.symbols("").find(|(_, range)| range.contains(&address)) {
-            Some((name, range)) => format!("at {name}+{:#x}", address - range.start),
-            None => "outside every function".to_owned(),
-        }
+    /// Says where in a function `address` is, if it is in one.
+    pub(crate) fn place_of(&self, address: u64) -> Option<String> {
+        let (name, range) = self.symbols("").find(|(_, range)| range.contains(&address))?;
+        Some(format!("at {name}+{:#x}", address - range.start))
     }
 
     pub(crate) fn data_of(&self, prefix: &str) -> Data<'_> {

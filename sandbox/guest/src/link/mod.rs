@@ -3,6 +3,7 @@
 mod image;
 mod relocate;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -22,8 +23,6 @@ use crate::layout::{GUARD_BYTE, GUARD_BYTES, IMAGE, PAGE};
 use crate::process::Protection;
 use crate::stub::{MOST_IMPORTS, Thunk};
 
-const LEAST_VECTOR_BITS: u32 = 128;
-
 type File<'a> = ElfFile64<'a, Endianness>;
 
 /// Each message completes a sentence that starts with "what the back end writes".
@@ -32,7 +31,7 @@ pub enum LinkError {
     /// No linker would take it.
     #[error("{0}")]
     Invalid(String),
-    #[error("has {0}, which phizz cannot link")]
+    #[error("has {0}, which phizz cannot run")]
     Unsupported(String),
 }
 
@@ -73,6 +72,11 @@ impl Image {
         linker.fill_padding(&symbols, &data);
         linker.relocate(target, constants.start)?;
 
+        let extensions = String::from_iter(files.iter().map(extensions));
+        // These take the encodings of other instructions, so nothing would show that they are missing.
+        if extensions.contains("_zcmp") || extensions.contains("_zcmt") {
+            return Err(LinkError::Unsupported("the extension Zcmp or Zcmt".to_owned()));
+        }
         let mut abi = Abi::of(target);
         if target == Target::Riscv64 {
             let float_abi =
@@ -82,7 +86,7 @@ impl Image {
         }
         Ok(Image {
             abi,
-            vector_bits: files.iter().flat_map(vector_bits).fold(LEAST_VECTOR_BITS, u32::max),
+            extensions,
             segments: [
                 (text, Protection::Execute),
                 (constants, Protection::Read),
@@ -112,11 +116,9 @@ fn parse(target: Target, bytes: &[u8]) -> Linked<File<'_>> {
     Err(LinkError::Invalid(wrong))
 }
 
-/// The lengths in the names of extensions such as `zvl256b`, which a RISC-V object lists.
-fn vector_bits(file: &File<'_>) -> Vec<u32> {
+fn extensions<'a>(file: &File<'a>) -> Cow<'a, str> {
     let attributes = file.section_by_name(".riscv.attributes").and_then(|it| it.data().ok());
-    let text = String::from_utf8_lossy(attributes.unwrap_or_default());
-    text.split("_zvl").skip(1).filter_map(|rest| rest.split_once('b')?.0.parse().ok()).collect()
+    String::from_utf8_lossy(attributes.unwrap_or_default())
 }
 
 fn flags_of(section: &ElfSection64<'_, '_, Endianness>) -> u32 {

@@ -8,6 +8,10 @@ use crate::registers::Registers;
 const STORES: (u8, u8, u8) = (0x89, 0x11, 3);
 const LOADS: (u8, u8, u8) = (0x8B, 0x10, 2);
 
+/// The x87 unit's control word and status word follow MXCSR.
+const X87_CONTROL: u32 = Registers::CONTROL + 4;
+const RSP: usize = 4;
+
 pub(super) struct X86_64;
 
 /// Appends an instruction whose memory operand is the absolute address of `offset` in the context.
@@ -48,9 +52,15 @@ impl Assembler for X86_64 {
 
     fn save(&self, code: &mut Vec<u8>) {
         transfer(code, STORES);
+        access(code, &[0xD9], 7, X87_CONTROL); // fnstcw
+        access(code, &[0xDD], 7, X87_CONTROL + 2); // fnstsw
+        self.set(code, RSP, CONTEXT as u32 + 8 * (Registers::X86_FLAGS as u32 + 1));
+        code.push(0x9C); // pushfq
     }
 
     fn resume(&self, code: &mut Vec<u8>) {
+        code.extend([0xFC, 0xDB, 0xE3]); // cld, fninit
+        access(code, &[0xD9], 5, X87_CONTROL); // fldcw
         transfer(code, LOADS);
         access(code, &[0xFF], 4, Registers::PC); // jmp
     }
