@@ -9,6 +9,7 @@ const WIDEN: &str =
 const NARROW: &str =
     "; run: @f(4294967291)\nexport func @f(%x: i64) -> i32 {\n%y: i32 = trunc %x\nreturn %y\n}";
 const FLOAT: &str = "; run: @f(1.5)\nexport func @f(%x: f32) -> f32 {\nreturn %x\n}";
+const NAN: &str = "; run: @f(0xffc00005)\nexport func @f(%x: f32) -> f32 {\nreturn %x\n}";
 const PRINT: &str =
     "; run: @f(65)\nexport func @f(%x: i64) -> i64 {\n%c: i8 = trunc %x\nputchar %c\nreturn %x\n}";
 const STORE: &str =
@@ -70,9 +71,11 @@ fn on_x86_64() {
             (WIDEN, "mov %edi, %eax; ret", "returns 5, but"),
             (PRINT, "push %rdi; call putchar; pop %rax; ret", ""),
             (PRINT, "push %rdi; call putchar; mov %rdi, %rax; pop %rdi; ret", "returns 65, but"),
+            (PRINT, "push %rdi; 1: mov (%rsp), %rdi; call putchar; jmp 1b", "runs out of"),
             (PRINT, "call putchar; mov $65, %eax; ret", "not aligned to 16 bytes"),
             (STORE, "mov %rdi, g(%rip); ret", ""),
             (STORE, "movq %rdi, %xmm0; movups %xmm0, g(%rip); ret", "writes outside a global"),
+            (NAN, "push %rax; call __extendsftf2; call __trunctfsf2; pop %rax; ret", ""),
             (NINTH, "mov 24(%rsp), %rax; ret", ""),
         ],
     );
@@ -133,6 +136,16 @@ fn on_riscv64() {
             (NARROW, "sext.w a0, a0; ret", "with zero extension"),
             (FLOAT, "fmv.s fa0, fa0; ret", ""),
             (FLOAT, "fmv.x.w a0, fa0; fmv.d.x fa0, a0; ret", "with ones"),
+            (
+                PRINT,
+                "addi sp, sp, -16; sd ra, 0(sp); sd s0, 8(sp); mv s0, a0; call putchar; mv a0, s0; ld ra, 0(sp); ld s0, 8(sp); addi sp, sp, 16; ret",
+                "",
+            ),
+            (
+                PRINT,
+                "addi sp, sp, -16; sd ra, 0(sp); fmv.d.x ft0, a0; call putchar; fmv.x.d a0, ft0; ld ra, 0(sp); addi sp, sp, 16; ret",
+                "returns 65, but",
+            ),
             (STORE, "sd a0, g, t0; ret", ""),
             (STORE, "sd a0, g, t0; sb zero, g-1, t0; ret", "writes outside a global"),
             (NINTH, "ld a0, 0(sp); ret", ""),

@@ -3,9 +3,10 @@
 //! The code starts with junk in the registers, upper bits and stack bytes that it has no right to read. When it
 //! returns, the callee-saved registers, the caller's frame and the bytes round each of its objects must be unchanged.
 
-use std::io;
 use std::ops::Range;
+use std::rc::Rc;
 
+use anyhow::Context;
 use phizz_interpreter::{Ending, Limit};
 use phizz_ir::{Convention, Extension, Target, Type};
 
@@ -32,20 +33,20 @@ pub struct Guest {
     target: Target,
     /// The length of a vector register that the user has told the back end of.
     stated_vector_bits: Option<u32>,
-    memory: Memory,
+    memory: Rc<Memory>,
     process: Option<Process>,
     image: Option<Image>,
     junk: Vec<u8>,
 }
 
 impl Guest {
-    pub fn new(target: Target, stated_vector_bits: Option<u32>) -> io::Result<Guest> {
+    pub fn new(target: Target, stated_vector_bits: Option<u32>) -> anyhow::Result<Guest> {
         let mut junk = vec![0; JUNK_BYTES];
         fastrand::Rng::with_seed(0).fill(&mut junk);
         Ok(Guest {
             target,
             stated_vector_bits,
-            memory: Memory::new(target)?,
+            memory: Rc::new(Memory::new(target)?),
             process: None,
             image: None,
             junk,
@@ -57,7 +58,7 @@ impl Guest {
         {
             self.process = None;
         }
-        self.memory.write(image.segments[0].0.start, &image.bytes)?;
+        self.memory.write(image.segments[0].0.start, &image.bytes);
         let image = self.image.insert(image);
         // The process may have been killed while it was idle.
         let is_mapped =
@@ -95,7 +96,7 @@ impl Guest {
     }
 
     /// What the last call has left in these bytes of the image.
-    pub fn read(&self, range: Range<u64>) -> io::Result<Vec<u8>> {
+    pub fn read(&self, range: Range<u64>) -> Vec<u8> {
         self.memory.read(range)
     }
 
@@ -107,7 +108,7 @@ impl Guest {
         let mut process = self.process.take().expect("it has been started");
         let (image, memory) = (self.image(), &self.memory);
         let data = image.data_of(call.prefix);
-        data.reset(memory)?;
+        data.reset(memory);
         // The junk follows from the arguments alone, so a call behaves the same in any batch.
         let seed = call
             .arguments
@@ -115,7 +116,11 @@ impl Guest {
             .fold(0, |seed: u64, &(_, bits)| seed.rotate_left(7) ^ bits as u64);
         let mut library =
             Library::new(image, memory, call.max_output, fastrand::Rng::with_seed(seed));
-        let buffer = call.buffer.as_ref().map(|bytes| library.lend(bytes)).transpose()?;
+        let buffer = call
+            .buffer
+            .as_ref()
+            .map(|bytes| library.lend(bytes).context("the arguments do not fit the heap"))
+            .transpose()?;
         let before = self.enter(call, buffer.as_ref().map(|it| it.start), &mut library.random)?;
 
         let (mut registers, mut clock) = (before.clone(), Clock::new(call.time));
@@ -127,10 +132,11 @@ impl Guest {
                 if is_late { Stop::OutOfTime } else { process.resume(&mut registers, &mut clock) };
             is_alive &= matches!(stop, Stop::At(_));
             match stop {
-                Stop::At(Thunk::Import(index)) => match library.serve(index, &mut registers)? {
-                    Some(end) => break end,
-                    None => continue,
-                },
+                Stop::At(thunk @ Thunk::Import(_)) => {
+                    if let Err(end) = library.serve(thunk, &mut registers) {
+                        break end;
+                    }
+                }
                 Stop::At(Thunk::Returned) => break self.returned(call, &before, &registers),
                 Stop::At(Thunk::Signalled) => break fault::diagnose(image, memory, &registers)?,
                 Stop::OutOfTime => break End::Other(Ending::Exhausted(Limit::Fuel)),
@@ -146,20 +152,19 @@ impl Guest {
                 }
             }
         };
+        end = library.catch_up().err().unwrap_or(end);
         if matches!(end, End::Returned(_) | End::Trapped(_) | End::Other(Ending::Exited(_))) {
-            let is_frame_intact =
-                memory.read(CALLERS_FRAME)?.iter().all(|&byte| byte == GUARD_BYTE);
             let checks = [
-                (data.is_confined(memory)?, "writes outside a global"),
-                (library.heap.is_intact(memory)?, "writes outside a heap object"),
-                (is_frame_intact, "writes to its caller's frame"),
+                (data.is_confined(memory), "writes outside a global"),
+                (library.heap.is_intact(memory), "writes outside a heap object"),
+                (memory.is_guard(CALLERS_FRAME), "writes to its caller's frame"),
             ];
             end = checks
                 .into_iter()
                 .find(|(holds, _)| !holds)
                 .map_or(end, |(_, what)| End::corrupted(what));
         }
-        let buffer = buffer.map(|range| memory.read(range)).transpose()?.unwrap_or_default();
+        let buffer = buffer.map(|range| memory.read(range)).unwrap_or_default();
         let outcome = Outcome { end, output: library.output, buffer, heap: library.heap.objects };
         self.process = is_alive.then_some(process);
         Ok(outcome)
@@ -178,8 +183,7 @@ impl Guest {
     ) -> anyhow::Result<Registers> {
         let (abi, back) = (&self.image().abi, Thunk::Returned.address());
         let function = self.image().symbol(call.function);
-        let pc =
-            function.ok_or_else(|| anyhow::anyhow!("the object has no `{}`", call.function))?.start;
+        let pc = function.with_context(|| format!("the object has no `{}`", call.function))?.start;
         let mut registers = Registers { pc, control: abi.control.0, ..Registers::junk(random) };
         let buffer = buffer.map(|address| (Type::Ptr, address.into()));
         let arguments = Vec::from_iter(call.arguments.iter().copied().chain(buffer));
@@ -197,8 +201,11 @@ impl Guest {
         on_stack.resize(on_stack.len().next_multiple_of(16) + CALLERS_FRAME.count(), GUARD_BYTE);
         registers.general[abi.stack_pointer] = STACK.end - on_stack.len() as u64 - abi.pushed();
         abi.link.iter().for_each(|&link| registers.general[link] = back);
-        let stack = [&self.junk, &back.to_le_bytes()[..abi.pushed() as usize], &on_stack].concat();
-        self.memory.write(STACK.end - stack.len() as u64, &stack)?;
+        let mut address = STACK.end;
+        for bytes in [&on_stack, &back.to_le_bytes()[..abi.pushed() as usize], &self.junk] {
+            address -= bytes.len() as u64;
+            self.memory.write(address, bytes);
+        }
         Ok(registers)
     }
 

@@ -5,12 +5,12 @@ use iced_x86::{Decoder, DecoderOptions, Mnemonic};
 use phizz_interpreter::{Ending, Limit};
 use phizz_ir::Target;
 
-use crate::End;
 use crate::layout::{SIGNAL_STACK, STACK_GUARD};
 use crate::link::Image;
 use crate::memory::Memory;
 use crate::process::SIGNALS;
 use crate::registers::Registers;
+use crate::{End, prints};
 
 /// Where `siginfo_t` has the address that could not be accessed.
 const ADDRESS_IN_INFO: u64 = 16;
@@ -29,14 +29,15 @@ pub(crate) fn diagnose(
     else {
         return Ok(End::crashed("a jump to no code of its own"));
     };
-    let address = memory.number(info + ADDRESS_IN_INFO, 8)? as u64;
-    let pc = memory.number(context + image.abi.pc_in_context, 8)? as u64;
+    let address = memory.number(info + ADDRESS_IN_INFO, 8) as u64;
+    let pc = memory.number(context + image.abi.pc_in_context, 8) as u64;
     let (code, place) = (image.code_at(pc), image.place_of(pc));
     let described = |what: &str| {
         format!("{name} from {what} {}", place.as_deref().unwrap_or("outside every function"))
     };
     Ok(match name {
         "SIGSEGV" if STACK_GUARD.contains(&address) => End::Other(Ending::Exhausted(Limit::Stack)),
+        "SIGSEGV" if prints::is_overflow(address) => End::Other(Ending::Exhausted(Limit::Output)),
         "SIGSEGV" | "SIGBUS" => End::crashed(described("a bad memory access")),
         "SIGSYS" => End::crashed(described("a system call")),
         "SIGFPE" => End::Trapped(described("a division")),

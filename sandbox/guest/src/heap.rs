@@ -1,6 +1,5 @@
 //! Hands out the guest's heap objects, with guard bytes round each. No memory is reused within a call.
 
-use std::io;
 use std::ops::Range;
 
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
@@ -25,21 +24,21 @@ fn guard_after(end: u64) -> Range<u64> {
 
 impl Heap {
     /// Gives `None` if there is no room.
-    pub(crate) fn allocate(&mut self, size: u64, memory: &Memory) -> io::Result<Option<u64>> {
+    pub(crate) fn allocate(&mut self, size: u64, memory: &Memory) -> Option<u64> {
         let before = guard_after(self.objects.last().map_or(HEAP.start, |last| last.end));
         let start = before.end;
         if size > (HEAP.end - 2 * GUARD_BYTES).saturating_sub(start) {
-            return Ok(None);
+            return None;
         }
         for guard in
             self.objects.is_empty().then_some(before).into_iter().chain([guard_after(start + size)])
         {
-            memory.write(guard.start, &vec![GUARD_BYTE; guard.count()])?;
+            memory.write(guard.start, &vec![GUARD_BYTE; guard.count()]);
         }
-        memory.write(start, &vec![JUNK_BYTE; size.min(JUNK_BYTES) as usize])?;
+        memory.write(start, &vec![JUNK_BYTE; size.min(JUNK_BYTES) as usize]);
         self.objects.push(start..start + size);
         self.is_freed.push(false);
-        Ok(Some(start))
+        Some(start)
     }
 
     /// Says whether `address` was that of a live object.
@@ -48,13 +47,9 @@ impl Heap {
         found.is_ok_and(|index| !std::mem::replace(&mut self.is_freed[index], true))
     }
 
-    pub(crate) fn is_intact(&self, memory: &Memory) -> io::Result<bool> {
+    pub(crate) fn is_intact(&self, memory: &Memory) -> bool {
         let first = self.objects.first().map(|_| HEAP.start);
-        for end in first.into_iter().chain(self.objects.iter().map(|object| object.end)) {
-            if memory.read(guard_after(end))?.iter().any(|&byte| byte != GUARD_BYTE) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        let mut ends = first.into_iter().chain(self.objects.iter().map(|object| object.end));
+        ends.all(|end| memory.is_guard(guard_after(end)))
     }
 }

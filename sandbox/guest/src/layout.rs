@@ -17,6 +17,8 @@ pub(crate) const STUB: u64 = 256 * MIB;
 /// Where the stub keeps the registers while the guest is stopped.
 pub(crate) const CONTEXT: u64 = STUB + PAGE;
 pub(crate) const IMAGE: Range<u64> = CONTEXT + PAGE..768 * MIB;
+/// Where the stub [notes what is printed](crate::prints). The page after it is not mapped.
+pub(crate) const PRINTS: Range<u64> = IMAGE.end + PAGE..1024 * MIB - PAGE;
 
 pub(crate) const HEAP: Range<u64> = HIGH + 1024 * MIB..HIGH + 1280 * MIB;
 pub(crate) const STACK: Range<u64> = HIGH + 2048 * MIB..HIGH + 2080 * MIB;

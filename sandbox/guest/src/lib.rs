@@ -18,6 +18,7 @@ mod layout;
 mod library;
 mod link;
 mod memory;
+mod prints;
 mod process;
 mod registers;
 mod stub;

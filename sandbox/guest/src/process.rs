@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Command};
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail, ensure};
@@ -13,7 +14,7 @@ use rustix::process::{Pid, Signal};
 
 use crate::abi::Abi;
 use crate::emulator;
-use crate::layout::{HEAP, IMAGE, MESSAGES, SIGNAL_STACK, STACK, file_offset, length};
+use crate::layout::{HEAP, IMAGE, MESSAGES, PRINTS, SIGNAL_STACK, STACK, file_offset, length};
 use crate::memory::Memory;
 use crate::registers::Registers;
 use crate::stub::{self, Thunk};
@@ -69,7 +70,7 @@ pub(crate) struct Process {
     /// With one socket for both ways, each read would wake the other side for nothing.
     input: PipeWriter,
     output: UnixStream,
-    memory: Memory,
+    memory: Rc<Memory>,
     abi: Abi,
     /// The words before the program in the command that started it.
     pub(crate) emulator: Vec<String>,
@@ -81,7 +82,7 @@ impl Process {
     pub(crate) fn start(
         target: Target,
         vector_bits: Option<u32>,
-        memory: &Memory,
+        memory: &Rc<Memory>,
     ) -> anyhow::Result<Process> {
         ensure!(cfg!(target_os = "linux"), "a back end's code can be run only on Linux");
         let mut started = Err(anyhow!("there is no way to run {target} code"));
@@ -93,12 +94,15 @@ impl Process {
         Ok(process)
     }
 
-    fn spawn(target: Target, emulator: Vec<String>, memory: &Memory) -> anyhow::Result<Process> {
+    fn spawn(
+        target: Target,
+        emulator: Vec<String>,
+        memory: &Rc<Memory>,
+    ) -> anyhow::Result<Process> {
         let ((their_input, input), (output, their_output)) = (io::pipe()?, UnixStream::pair()?);
         output.set_read_timeout(Some(TICK))?;
-        let mut memory = Memory { file: memory.file.try_clone()? };
-        memory.write(MESSAGES.start, &vec![0; MESSAGES.count()])?;
-        memory.file.seek(SeekFrom::Start(MESSAGES.start))?;
+        memory.write(MESSAGES.start, &vec![0; MESSAGES.count()]);
+        (&memory.file).seek(SeekFrom::Start(MESSAGES.start))?;
         let words = Vec::from_iter(emulator.iter().map(String::as_str).chain([PROGRAM]));
         let spawned = Command::new(words[0])
             .args(&words[1..])
@@ -119,7 +123,7 @@ impl Process {
             child,
             input,
             output,
-            memory,
+            memory: memory.clone(),
             abi: Abi::of(target),
             emulator,
             image_end: IMAGE.start,
@@ -136,22 +140,23 @@ impl Process {
         const FLAGS: u64 = 0x4C00_0004;
         let (system, scratch) = (self.abi.system.clone(), SIGNAL_STACK.start);
         self.system_call(system.prctl, &[PR_SET_PDEATHSIG, Signal::KILL.as_raw() as u64])?;
-        for range in [HEAP, STACK, SIGNAL_STACK] {
+        for range in [PRINTS, HEAP, STACK, SIGNAL_STACK] {
             self.map(range, Protection::Write)?;
         }
-        self.lend(&[SIGNAL_STACK.start, 0, length(&SIGNAL_STACK)])?;
+        self.lend(&[SIGNAL_STACK.start, 0, length(&SIGNAL_STACK)]);
         self.system_call(system.sigaltstack, &[scratch, 0])?;
-        self.lend(&[Thunk::Signalled.address(), FLAGS, 0, 0])?;
+        self.lend(&[Thunk::Signalled.address(), FLAGS, 0, 0]);
         for (signal, _) in SIGNALS {
             self.system_call(system.sigaction, &[signal, scratch, 0, 8])?;
         }
         // qemu takes no filter, since it would apply to qemu's own system calls.
+        #[cfg(target_os = "linux")]
         if self.emulator.is_empty() {
             const PR_SET_NO_NEW_PRIVS: u64 = 38;
             const PR_SET_SECCOMP: u64 = 22;
             const FILTER_MODE: u64 = 2;
-            let filter = filter(&self.abi);
-            self.lend(&[&[filter.len() as u64, scratch + 16], &filter[..]].concat())?;
+            let filter = filter(&self.abi)?;
+            self.lend(&[&[filter.len() as u64, scratch + 16], &filter[..]].concat());
             self.system_call(system.prctl, &[PR_SET_NO_NEW_PRIVS, 1])?;
             self.system_call(system.prctl, &[PR_SET_SECCOMP, FILTER_MODE, scratch])?;
         }
@@ -159,8 +164,8 @@ impl Process {
     }
 
     /// Puts what a system call is to read at the start of the signal stack.
-    fn lend(&self, words: &[u64]) -> io::Result<()> {
-        self.memory.write(SIGNAL_STACK.start, object::bytes_of_slice(words))
+    fn lend(&self, words: &[u64]) {
+        self.memory.write(SIGNAL_STACK.start, object::bytes_of_slice(words));
     }
 
     /// Maps the segments of a new image. Mapping them afresh is also what makes qemu forget the old code.
@@ -245,7 +250,7 @@ impl Process {
         let _ = self.child.kill();
         let status =
             self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
-        let said = self.memory.read(MESSAGES).unwrap_or_default();
+        let said = self.memory.read(MESSAGES);
         let said = String::from_utf8_lossy(&said).replace('\0', "");
         match said.lines().rfind(|line| !line.trim().is_empty()) {
             Some(line) => format!("ended with {status}: {line}"),
@@ -261,24 +266,16 @@ impl Drop for Process {
 }
 
 /// A seccomp filter that raises `SIGSYS` for any system call but the three that the guest goes on needing.
-fn filter(abi: &Abi) -> [u64; 8] {
-    const AUDIT_64_BIT_LITTLE_ENDIAN: u32 = 0xC000_0000;
-    const TRAP: u32 = 0x0003_0000;
-    const ALLOW: u32 = 0x7FFF_0000;
-    let instruction = |code: u64, [then, otherwise]: [u64; 2], constant: u32| {
-        u64::from(constant) << 32 | otherwise << 24 | then << 16 | code
+#[cfg(target_os = "linux")]
+fn filter(abi: &Abi) -> anyhow::Result<Vec<u64>> {
+    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter, sock_filter};
+
+    let calls = [abi.system.read, abi.system.write, abi.system.mmap];
+    let rules = calls.map(|call| (call.into(), Vec::new())).into();
+    let host = std::env::consts::ARCH.try_into()?;
+    let filter = SeccompFilter::new(rules, SeccompAction::Trap, SeccompAction::Allow, host)?;
+    let word = |sock_filter { code, jt, jf, k }: sock_filter| {
+        u64::from(k) << 32 | u64::from(jf) << 24 | u64::from(jt) << 16 | u64::from(code)
     };
-    let (load, answer) =
-        (|offset| instruction(0x20, [0, 0], offset), |action| instruction(0x06, [0, 0], action));
-    let if_equal = |constant: u32, skips: [u64; 2]| instruction(0x15, skips, constant);
-    [
-        load(4),
-        if_equal(AUDIT_64_BIT_LITTLE_ENDIAN | u32::from(abi.machine), [0, 4]),
-        load(0),
-        if_equal(abi.system.read, [3, 0]),
-        if_equal(abi.system.write, [2, 0]),
-        if_equal(abi.system.mmap, [1, 0]),
-        answer(TRAP),
-        answer(ALLOW),
-    ]
+    Ok(BpfProgram::try_from(filter)?.into_iter().map(word).collect())
 }

@@ -13,8 +13,8 @@ const SMALLEST: usize = 16;
 const LARGEST: usize = 64 << 10;
 const CLASSES: usize = (LARGEST / SMALLEST).ilog2() as usize + 1;
 
-/// How many bytes of each size a thread keeps. They are lost when it ends.
-const KEPT_BYTES: usize = 256 << 10;
+/// How many bytes of each size a thread keeps, which is about what a batch of programs frees. They are lost when it ends.
+const KEPT_BYTES: usize = 4 << 20;
 
 /// A list of free blocks of one size. Each block starts with the address of the next.
 struct Shelf {

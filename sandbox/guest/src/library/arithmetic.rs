@@ -1,7 +1,9 @@
 //! Reads what a helper such as `__divti3` or `fmodf` does from its name, and does that with the interpreter's arithmetic.
 
 use phizz_interpreter::{arithmetic, float};
-use phizz_ir::{Binary, Division, FloatConversion, FloatKind, FloatOp, Op, Target, Type, Unary};
+use phizz_ir::{
+    Binary, Division, FloatClasses, FloatConversion, FloatKind, FloatOp, Op, Target, Type, Unary,
+};
 
 /// GCC's names for types, which end the names of its helpers.
 const MODES: [(&str, Type); 9] = [
@@ -135,13 +137,25 @@ impl Helper {
             Work::Op(Op::Binary(op)) => arithmetic::binary(op, ty, a, b),
             Work::Op(Op::Unary(op)) => arithmetic::unary(op, ty, a),
             Work::Op(Op::Divide(op)) => arithmetic::divide(op, ty, a, b).ok()?,
+            Work::Op(Op::FloatConvert(op)) => convert(op, ty, self.result, a),
             Work::Op(op) => float::evaluate(op, ty, self.result, operands),
             Work::Compare(unordered) => order().map_or(unordered, |order| order as i128) as u128,
             Work::IsUnordered => order().is_none().into(),
-            Work::Half(op @ FloatConversion::Extend) => {
-                float::evaluate(Op::FloatConvert(op), half, Type::F32, operands)
-            }
-            Work::Half(op) => float::evaluate(Op::FloatConvert(op), Type::F32, half, operands),
+            Work::Half(op @ FloatConversion::Extend) => convert(op, half, Type::F32, a),
+            Work::Half(op) => convert(op, Type::F32, half, a),
         })
+    }
+}
+
+/// Real helpers keep a NaN's sign and the top of its payload. A back end counts on that when it holds a narrow float in a
+/// wider one.
+fn convert(op: FloatConversion, from: Type, to: Type, bits: u128) -> u128 {
+    match from.float_kind().zip(to.float_kind()) {
+        Some((from, to)) if from.is(FloatClasses::NAN, bits) => {
+            let [old, new] = [from, to].map(|kind| (kind.nan() ^ kind.infinity()).ilog2());
+            let payload = bits << (u128::BITS - old) >> (u128::BITS - new);
+            to.nan() | payload | if bits & from.sign_bit() == 0 { 0 } else { to.sign_bit() }
+        }
+        _ => float::evaluate(Op::FloatConvert(op), from, to, [bits; 3]),
     }
 }

@@ -4,7 +4,6 @@
 
 mod arithmetic;
 
-use std::io;
 use std::ops::Range;
 
 use arithmetic::Helper;
@@ -17,8 +16,9 @@ use crate::heap::Heap;
 use crate::layout::{HEAP, STACK};
 use crate::link::Image;
 use crate::memory::Memory;
+use crate::prints::Log;
 use crate::registers::Registers;
-use crate::stub;
+use crate::stub::{self, Thunk};
 
 /// No format that phizz writes is longer.
 const LONGEST_FORMAT: u64 = 8;
@@ -28,27 +28,17 @@ pub(crate) struct Library<'a> {
     image: &'a Image,
     memory: &'a Memory,
     pub(crate) heap: Heap,
+    log: Log,
     pub(crate) output: Vec<u8>,
     max_output: usize,
     pub(crate) random: fastrand::Rng,
 }
 
-/// Why a function does not return.
-enum Departure {
-    End(End),
-    Error(io::Error),
-}
-
-impl From<io::Error> for Departure {
-    fn from(error: io::Error) -> Departure {
-        Departure::Error(error)
-    }
-}
-
-type Served<T> = Result<T, Departure>;
+/// The error says how the call ends, if the function does not return.
+type Served<T> = Result<T, End>;
 
 fn depart<T>(ending: Ending) -> Served<T> {
-    Err(Departure::End(End::Other(ending)))
+    Err(End::Other(ending))
 }
 
 impl<'a> Library<'a> {
@@ -56,36 +46,42 @@ impl<'a> Library<'a> {
         image: &'a Image,
         memory: &'a Memory,
         max_output: usize,
-        random: fastrand::Rng,
+        mut random: fastrand::Rng,
     ) -> Library<'a> {
-        Library { image, memory, heap: Heap::default(), output: Vec::new(), max_output, random }
-    }
-
-    /// Puts `bytes` in a new heap object.
-    pub(crate) fn lend(&mut self, bytes: &[u8]) -> io::Result<Range<u64>> {
-        let size = bytes.len() as u64;
-        let start = self.heap.allocate(size, self.memory)?.ok_or(io::ErrorKind::OutOfMemory)?;
-        self.memory.write(start, bytes).map(|()| start..start + size)
-    }
-
-    /// Runs the import with this index, and changes `registers` to return from it. Otherwise it says how the call ends.
-    pub(crate) fn serve(
-        &mut self,
-        index: usize,
-        registers: &mut Registers,
-    ) -> io::Result<Option<End>> {
-        let abi = &self.image.abi;
-        let Some(name) = self.image.imports.get(index) else {
-            return Ok(Some(End::crashed("a jump to no code of its own")));
-        };
-        if !registers.general[abi.stack_pointer].wrapping_add(abi.pushed()).is_multiple_of(16) {
-            return Ok(Some(End::corrupted("makes a call with the stack not aligned to 16 bytes")));
+        let mut addends = Registers::default();
+        image.abi.destroy(&mut addends, Registers::junk(&mut random));
+        let log = Log::new(memory, &addends, max_output);
+        Library {
+            image,
+            memory,
+            heap: Heap::default(),
+            log,
+            output: Vec::new(),
+            max_output,
+            random,
         }
-        let result = match self.run(name, registers) {
-            Ok(result) => result,
-            Err(Departure::End(end)) => return Ok(Some(end)),
-            Err(Departure::Error(error)) => return Err(error),
-        };
+    }
+
+    /// Puts `bytes` in a new heap object, if there is room.
+    pub(crate) fn lend(&mut self, bytes: &[u8]) -> Option<Range<u64>> {
+        let size = bytes.len() as u64;
+        let start = self.heap.allocate(size, self.memory)?;
+        self.memory.write(start, bytes);
+        Some(start..start + size)
+    }
+
+    /// Runs the printing functions that the code has called. Do this once, when the call has ended.
+    pub(crate) fn catch_up(&mut self) -> Served<()> {
+        let abi = &self.image.abi;
+        for registers in self.log.calls(self.memory, abi) {
+            self.run(Thunk::numbered(registers.general[abi.thunk_number]), &registers)?;
+        }
+        Ok(())
+    }
+
+    /// Runs an imported function, and changes `registers` to return from it.
+    pub(crate) fn serve(&mut self, thunk: Thunk, registers: &mut Registers) -> Served<()> {
+        let (abi, result) = (&self.image.abi, self.run(thunk, registers)?);
         abi.destroy(registers, Registers::junk(&mut self.random));
         registers.pc = stub::RETURN;
         if let Some((ty, bits)) = result {
@@ -106,26 +102,28 @@ impl<'a> Library<'a> {
                 _ => {}
             }
         }
-        Ok(None)
+        Ok(())
     }
 
-    fn run(&mut self, name: &str, registers: &Registers) -> Served<Option<(Type, u128)>> {
-        let [a, b, c] =
-            std::array::from_fn(|index| registers.general[self.image.abi.arguments[index]]);
-        let (pointer, int) = (
-            |address: u64| Some((Type::Ptr, address.into())),
-            |number: u128| Some((Type::I32, number)),
-        );
+    fn run(&mut self, thunk: Thunk, registers: &Registers) -> Served<Option<(Type, u128)>> {
+        let Image { abi, imports, .. } = self.image;
+        let name = if let Thunk::Import(index) = thunk { imports.get(index) } else { None };
+        let name = name.ok_or_else(|| End::crashed("a jump to no code of its own"))?.as_str();
+        if !registers.general[abi.stack_pointer].wrapping_add(abi.pushed()).is_multiple_of(16) {
+            return Err(End::corrupted("makes a call with the stack not aligned to 16 bytes"));
+        }
+        let [a, b, c] = std::array::from_fn(|index| registers.general[abi.arguments[index]]);
+        let pointer = |address: u64| Some((Type::Ptr, address.into()));
         Ok(match name {
-            "printf" => int(self.printf(a, b as i64)? as u128),
-            "putchar" => self.print(&[a as u8]).map(|_| int((a as u8).into()))?,
+            "printf" => self.printf(a, b as i64).map(|()| None)?,
+            "putchar" => self.print(&[a as u8]).map(|()| None)?,
             "exit" => depart(Ending::Exited((a as i32).into()))?,
             "abort" => depart(Ending::Aborted)?,
             "malloc" => pointer(self.allocate(a)?),
             "calloc" => {
                 let size = a.saturating_mul(b);
                 let start = self.allocate(size)?;
-                self.memory.write(start, &vec![0; size as usize])?;
+                self.memory.write(start, &vec![0; size as usize]);
                 pointer(start)
             }
             "free" if a == 0 || self.heap.free(a) => None,
@@ -136,17 +134,17 @@ impl<'a> Library<'a> {
                 self.check(a, c, true)?;
                 let bytes =
                     if name == "memset" { vec![b as u8; c as usize] } else { self.read(b, c)? };
-                self.memory.write(a, &bytes)?;
+                self.memory.write(a, &bytes);
                 pointer(a)
             }
-            "memcmp" | "bcmp" => int(self.read(a, c)?.cmp(&self.read(b, c)?) as u128),
+            "memcmp" | "bcmp" => Some((Type::I32, self.read(a, c)?.cmp(&self.read(b, c)?) as u128)),
             _ => {
                 let unsupported = || {
-                    Departure::End(End::Unsupported(format!(
+                    End::Unsupported(format!(
                         "the code calls `{name}`, which phizz does not supply"
-                    )))
+                    ))
                 };
-                let helper = Helper::named(name, self.image.abi.target).ok_or_else(unsupported)?;
+                let helper = Helper::named(name, abi.target).ok_or_else(unsupported)?;
                 let arguments = self.arguments(&helper.params, registers)?;
                 let Some(bits) = helper.evaluate(arguments) else {
                     return depart(Ending::Crashed(format!(
@@ -168,7 +166,7 @@ impl<'a> Library<'a> {
                     let address =
                         registers.general[abi.stack_pointer].wrapping_add(abi.pushed() + offset);
                     self.check(address, ty.bytes().into(), false)?;
-                    self.memory.number(address, ty.bytes())?
+                    self.memory.number(address, ty.bytes())
                 }
                 _ => place.get(registers).expect("it is in a register"),
             };
@@ -182,7 +180,7 @@ impl<'a> Library<'a> {
     }
 
     fn allocate(&mut self, size: u64) -> Served<u64> {
-        self.heap.allocate(size, self.memory)?.map_or(depart(Ending::Exhausted(Limit::Heap)), Ok)
+        self.heap.allocate(size, self.memory).map_or(depart(Ending::Exhausted(Limit::Heap)), Ok)
     }
 
     /// Crashes as the library would, if these bytes are not mapped for the access.
@@ -198,11 +196,11 @@ impl<'a> Library<'a> {
 
     fn read(&self, start: u64, length: u64) -> Served<Vec<u8>> {
         self.check(start, length, false)?;
-        Ok(self.memory.read(start..start + length)?)
+        Ok(self.memory.read(start..start + length))
     }
 
     /// Takes the two formats that phizz writes. Code that passes any other has lost its format's address.
-    fn printf(&mut self, format: u64, number: i64) -> Served<usize> {
+    fn printf(&mut self, format: u64, number: i64) -> Served<()> {
         match self.read(format, LONGEST_FORMAT)?.split(|&byte| byte == 0).next() {
             Some(b"%lld\n") => self.print(format!("{number}\n").as_bytes()),
             Some(b"%lld") => self.print(number.to_string().as_bytes()),
@@ -212,12 +210,12 @@ impl<'a> Library<'a> {
         }
     }
 
-    fn print(&mut self, bytes: &[u8]) -> Served<usize> {
+    fn print(&mut self, bytes: &[u8]) -> Served<()> {
         self.output.extend(bytes);
         if self.output.len() > self.max_output {
             depart(Ending::Exhausted(Limit::Output))
         } else {
-            Ok(bytes.len())
+            Ok(())
         }
     }
 }

@@ -1,7 +1,6 @@
 //! Holds linked code and data, and says what lies where in them.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::ops::{Bound, Range};
 
 use crate::abi::Abi;
@@ -75,25 +74,22 @@ impl Image {
 }
 
 impl Data<'_> {
-    pub(crate) fn reset(&self, memory: &Memory) -> io::Result<()> {
-        self.stretches
-            .iter()
-            .try_for_each(|it| memory.write(it.start, self.image.bytes_in(it.clone())))
+    pub(crate) fn reset(&self, memory: &Memory) {
+        for stretch in &self.stretches {
+            memory.write(stretch.start, self.image.bytes_in(stretch.clone()));
+        }
     }
 
     /// Whether nothing but the variables themselves has changed.
-    pub(crate) fn is_confined(&self, memory: &Memory) -> io::Result<bool> {
-        for stretch in &self.stretches {
-            let mut bytes = memory.read(stretch.clone())?;
+    pub(crate) fn is_confined(&self, memory: &Memory) -> bool {
+        self.stretches.iter().all(|stretch| {
+            let mut bytes = memory.read(stretch.clone());
             for variable in self.variables.iter().filter(|it| stretch.contains(&it.start)) {
                 let initial = self.image.bytes_in(variable.clone());
                 bytes[(variable.start - stretch.start) as usize..][..initial.len()]
                     .copy_from_slice(initial);
             }
-            if bytes != self.image.bytes_in(stretch.clone()) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+            bytes == self.image.bytes_in(stretch.clone())
+        })
     }
 }

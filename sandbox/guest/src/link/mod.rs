@@ -20,6 +20,7 @@ use rustc_hash::FxHashMap;
 
 use crate::abi::Abi;
 use crate::layout::{GUARD_BYTE, GUARD_BYTES, IMAGE, PAGE};
+use crate::prints::PRINTERS;
 use crate::process::Protection;
 use crate::stub::{MOST_IMPORTS, Thunk};
 
@@ -57,8 +58,8 @@ impl Image {
         let files: Vec<File<'_>> =
             objects.iter().map(|bytes| parse(target, bytes)).collect::<Linked<_>>()?;
         let (sections, globals) = Default::default();
-        let mut linker =
-            Linker { files: &files, bytes: Vec::new(), sections, globals, imports: Vec::new() };
+        let imports = PRINTERS.map(str::to_owned).into();
+        let mut linker = Linker { files: &files, bytes: Vec::new(), sections, globals, imports };
         let text = linker.segment(|flags| flags & elf::SHF_EXECINSTR != 0, 0)?;
         // Each symbol may need an entry in the global offset table, which starts the constants.
         let entries: usize = files.iter().map(|file| file.elf_symbol_table().len()).sum();

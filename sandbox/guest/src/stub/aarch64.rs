@@ -15,9 +15,13 @@ const LOAD: u32 = 1 << 22;
 
 pub(super) struct Aarch64;
 
-fn access(code: &mut Vec<u8>, opcode: u32, register: u32, offset: u32) {
+fn indirect(code: &mut Vec<u8>, opcode: u32, register: u32, base: u32, offset: u32) {
     let scale = if opcode & !LOAD == STR_Q { 16 } else { 8 };
-    emit(code, opcode | (offset / scale) << 10 | BASE << 5 | register);
+    emit(code, opcode | (offset / scale) << 10 | base << 5 | register);
+}
+
+fn access(code: &mut Vec<u8>, opcode: u32, register: u32, offset: u32) {
+    indirect(code, opcode, register, BASE, offset);
 }
 
 fn transfer(code: &mut Vec<u8>, direction: u32) {
@@ -37,6 +41,18 @@ impl Assembler for Aarch64 {
     fn set(&self, code: &mut Vec<u8>, register: usize, value: u32) {
         emit(code, 0x5280_0000 | (value & 0xFFFF) << 5 | register as u32); // movz
         emit(code, 0x72A0_0000 | (value >> 16) << 5 | register as u32); // movk, lsl 16
+    }
+
+    fn load(&self, code: &mut Vec<u8>, register: usize, base: usize, offset: u32) {
+        indirect(code, STR_X | LOAD, register as u32, base as u32, offset);
+    }
+
+    fn store(&self, code: &mut Vec<u8>, register: usize, base: usize, offset: u32) {
+        indirect(code, STR_X, register as u32, base as u32, offset);
+    }
+
+    fn add(&self, code: &mut Vec<u8>, register: usize, addend: usize) {
+        emit(code, 0x8B00_0000 | (addend << 16 | register << 5 | register) as u32);
     }
 
     fn jump(&self, code: &mut Vec<u8>, address: u64) {

@@ -3,10 +3,11 @@
 //! ```text
 //! thunk N:  put N in a register that no call preserves or passes anything in
 //! stop:     save the registers, write them to standard output, read new ones from standard input, and jump to the `pc` among those
+//! print:    note a few registers in a log, spoil those that a call may destroy, and return
 //! ```
 //!
 //! Every way out of the code under test is a thunk: its return address, the handler of its signals, and each function
-//! that it imports.
+//! that it imports. A thunk goes on to `stop`, unless its function [prints](crate::prints).
 
 mod aarch64;
 mod riscv64;
@@ -17,6 +18,7 @@ use phizz_ir::Target;
 
 use crate::abi::Abi;
 use crate::layout::{CONTEXT, PAGE, STUB};
+use crate::prints::{self, ADDENDS, CURSOR, ENTRY_BYTES, PRINTERS};
 use crate::registers::Registers;
 
 /// Each thunk, and each of the three pieces below, has this much room.
@@ -29,7 +31,8 @@ pub(crate) const RETURN: u64 = SYSTEM_CALL + SLOT;
 /// Does the same, after pushing what the first float register was given on the x87 stack.
 pub(crate) const RETURN_X87: u64 = RETURN + SLOT;
 const STOP: u64 = RETURN_X87 + SLOT;
-const THUNKS: u64 = STUB + 0x1000;
+const PRINT: u64 = STUB + 0x1000;
+const THUNKS: u64 = STUB + 0x3000;
 
 pub(crate) const MOST_IMPORTS: usize = 1000;
 
@@ -64,6 +67,10 @@ impl Thunk {
 /// Appends instructions to code that starts at [`STUB`].
 trait Assembler {
     fn set(&self, code: &mut Vec<u8>, register: usize, value: u32);
+    /// These two move a word at `offset` from the address in `base`.
+    fn load(&self, code: &mut Vec<u8>, register: usize, base: usize, offset: u32);
+    fn store(&self, code: &mut Vec<u8>, register: usize, base: usize, offset: u32);
+    fn add(&self, code: &mut Vec<u8>, register: usize, addend: usize);
     fn jump(&self, code: &mut Vec<u8>, address: u64);
     fn system_call(&self, code: &mut Vec<u8>);
     fn ret(&self, code: &mut Vec<u8>);
@@ -106,12 +113,44 @@ pub(crate) fn executable(target: Target) -> Vec<u8> {
     }
     assembler.resume(&mut code);
 
+    start(&mut code, PRINT);
+    print(assembler, &abi, &mut code);
+
     for number in 0..2 + MOST_IMPORTS as u32 {
-        start(&mut code, Thunk::numbered(number.into()).address());
+        let thunk = Thunk::numbered(number.into());
+        start(&mut code, thunk.address());
         assembler.set(&mut code, abi.thunk_number, number);
-        assembler.jump(&mut code, STOP);
+        let prints = matches!(thunk, Thunk::Import(index) if index < PRINTERS.len());
+        assembler.jump(&mut code, if prints { PRINT } else { STOP });
     }
     code
+}
+
+fn print(assembler: &dyn Assembler, abi: &Abi, code: &mut Vec<u8>) {
+    let [context, addends, word, other] = std::array::from_fn(|index| abi.arguments[index]);
+    let cursor = (CURSOR - ADDENDS) as u32;
+    assembler.save(code);
+    assembler.set(code, context, CONTEXT as u32);
+    assembler.set(code, addends, ADDENDS as u32);
+
+    assembler.load(code, other, addends, cursor);
+    for (register, offset) in prints::noted(abi).into_iter().zip((0..).step_by(8)) {
+        assembler.load(code, word, context, 8 * register as u32);
+        assembler.store(code, word, other, offset);
+    }
+    assembler.set(code, word, ENTRY_BYTES as u32);
+    assembler.add(code, other, word);
+    assembler.store(code, other, addends, cursor);
+
+    for offset in (0..Registers::PC).step_by(8) {
+        assembler.load(code, word, context, offset);
+        assembler.load(code, other, addends, offset);
+        assembler.add(code, word, other);
+        assembler.store(code, word, context, offset);
+    }
+    assembler.set(code, word, RETURN as u32);
+    assembler.store(code, word, context, Registers::PC);
+    assembler.resume(code);
 }
 
 /// The program starts by stopping, as if a call had returned.

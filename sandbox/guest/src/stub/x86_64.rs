@@ -21,6 +21,12 @@ fn access(code: &mut Vec<u8>, opcode: &[u8], register: u8, offset: u32) {
     code.extend((CONTEXT as u32 + offset).to_le_bytes());
 }
 
+/// Appends a move of a word. Both registers must be among the first eight, and `base` not `rsp`.
+fn indirect(code: &mut Vec<u8>, opcode: u8, register: usize, base: usize, offset: u32) {
+    code.extend([0x48, opcode, 0x80 | (register << 3 | base) as u8]);
+    code.extend(offset.to_le_bytes());
+}
+
 fn transfer(code: &mut Vec<u8>, (mov, movups, mxcsr): (u8, u8, u8)) {
     for register in 0..16 {
         let (rex, index) = (0x40 | register >> 3 << 2, u32::from(register));
@@ -34,6 +40,18 @@ impl Assembler for X86_64 {
     fn set(&self, code: &mut Vec<u8>, register: usize, value: u32) {
         code.extend([0x40 | register as u8 >> 3, 0xB8 | register as u8 & 7]);
         code.extend(value.to_le_bytes());
+    }
+
+    fn load(&self, code: &mut Vec<u8>, register: usize, base: usize, offset: u32) {
+        indirect(code, LOADS.0, register, base, offset);
+    }
+
+    fn store(&self, code: &mut Vec<u8>, register: usize, base: usize, offset: u32) {
+        indirect(code, STORES.0, register, base, offset);
+    }
+
+    fn add(&self, code: &mut Vec<u8>, register: usize, addend: usize) {
+        code.extend([0x48, 0x03, 0xC0 | (register << 3 | addend) as u8]);
     }
 
     fn jump(&self, code: &mut Vec<u8>, address: u64) {
