@@ -184,7 +184,9 @@ impl<'a, J: Judge> Reducer<'a, J> {
             }
             self.improve(start.clone(), failure.clone())?;
         }
-        Ok(false)
+        self.tidies = true;
+        self.family(&edits::HIDING_AND_FOLDING, usize::MAX)?;
+        Ok(self.best.size < start.size)
     }
 
     /// Tries a family's edits in ever smaller chunks, until there would be more than `pieces` chunks.

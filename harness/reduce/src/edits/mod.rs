@@ -13,6 +13,8 @@ mod types;
 mod values;
 mod vectors;
 
+use std::sync::Arc;
+
 use batch::Batch;
 use phizz_case::{CaseFile, Failure, Language};
 use phizz_ir::{Constant, FuncId, Function, Inst, Symbol, Type, Value};
@@ -138,6 +140,18 @@ pub(crate) fn removals(combines: bool) -> [Family; 3] {
 
 /// The one family that makes a case larger. It hides constants from the optimizer.
 pub(crate) const HIDING: Family = singly(values::hide_compared_constants);
+
+/// A case may need a branch only to keep an optimizer from using a constant. Then neither edit keeps the failure alone.
+pub(crate) const HIDING_AND_FOLDING: Family = singly(|context| {
+    const MOST_PAIRS: usize = 48;
+    let [hides, folds] = [values::hide_compared_constants, control::keep_taken_edges]
+        .map(|edits| Vec::from_iter(edits(context).into_iter().map(Arc::new)));
+    let pairs = hides.iter().flat_map(|hide| folds.iter().map(|fold| (hide.clone(), fold.clone())));
+    let both = |(hide, fold): (Arc<Edit>, Arc<Edit>)| -> Edit {
+        Box::new(move |draft| hide(draft).and_then(|()| fold(draft)))
+    };
+    pairs.take(MOST_PAIRS).map(both).collect()
+});
 
 const TIGER: &[Family] = &[
     together(settings::drop_runs),
