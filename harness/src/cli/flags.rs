@@ -72,7 +72,7 @@ impl BackEndFlags {
         Ok(Some(back_end))
     }
 
-    /// The back end, probed, for a file in `language`. It is given Cranelift IR as that, and anything else as LLVM IR.
+    /// The back end for a file in `language`. It is given Cranelift IR as that, and anything else as LLVM IR.
     pub(super) fn for_file(
         &self,
         text: &str,
@@ -81,9 +81,7 @@ impl BackEndFlags {
         timeout: Option<Duration>,
     ) -> anyhow::Result<Option<BackEnd>> {
         let language = if language == Language::Clif { language } else { Language::Llvm };
-        let mut back_end = self.subject(text, language, form, timeout)?;
-        back_end.iter_mut().try_for_each(|back_end| back_end.probe(Features::all()))?;
-        Ok(back_end)
+        self.subject(text, language, form, timeout)
     }
 }
 

@@ -9,6 +9,7 @@ use phizz_case::{
     output_beside, programs_under, stage,
 };
 use phizz_formats::Reading;
+use phizz_generators::Features;
 use phizz_interpreter::Interpreter;
 use phizz_ir::runtime::check_supported;
 use phizz_subjects::built_in::{Differential, Scope};
@@ -76,8 +77,9 @@ impl Replay {
             note_host();
         }
         let (mut totals, mut unreadable) = (Totals::default(), false);
+        let mut probed = Vec::new();
         for path in &files {
-            match self.replay(path) {
+            match self.replay(path, &mut probed) {
                 Ok(FileResult::Passed) => totals.passed += 1,
                 Ok(FileResult::Failed(reasons)) => {
                     totals.failed += 1;
@@ -109,7 +111,7 @@ impl Replay {
         })
     }
 
-    fn replay(&self, path: &Path) -> anyhow::Result<FileResult> {
+    fn replay(&self, path: &Path, probed: &mut Vec<BackEnd>) -> anyhow::Result<FileResult> {
         let loaded = read(path, language_of(path).or(self.format), Reading::Strict);
         let diagnostic = loaded.as_ref().err().and_then(anyhow::Error::downcast_ref::<Diagnostic>);
         if let Some(why) = diagnostic.and_then(|diagnostic| diagnostic.unsupported.clone()) {
@@ -140,7 +142,7 @@ impl Replay {
             expectation.is_none() && input == earlier
         });
         let back_end = self.back_end.for_file(&text, language, SsaStyle::Ssa, None)?;
-        let back_end = back_end.as_ref();
+        let back_end = back_end.map(|back_end| probe_once(back_end, probed)).transpose()?;
         if let (Err(why), None) = (check_supported(&file.module), back_end) {
             say(format_args!(
                 "{}: note: left out cranelift and native code, since {why}",
@@ -194,6 +196,16 @@ impl Replay {
         reasons.extend(failures.iter().map(ToString::to_string));
         Ok(if reasons.is_empty() { FileResult::Passed } else { FileResult::Failed(reasons) })
     }
+}
+
+/// Probing takes longer than most files do, so it is done once for each target and format.
+fn probe_once(mut back_end: BackEnd, probed: &mut Vec<BackEnd>) -> anyhow::Result<&BackEnd> {
+    let key = |back_end: &BackEnd| (back_end.target, back_end.language());
+    if let Some(index) = probed.iter().position(|other| key(other) == key(&back_end)) {
+        return Ok(&probed[index]);
+    }
+    back_end.probe(Features::all())?;
+    Ok(probed.push_mut(back_end))
 }
 
 /// What a Bril or LLVM program should print.

@@ -8,9 +8,11 @@ use std::sync::Arc;
 use phizz_interpreter::{Behaviour, Bits, Contents, Ending, GlobalState, Observed, Pointer};
 use phizz_ir::Type;
 
+/// The addresses of a function, a global or a heap object. Only an exported one has its name.
+pub(crate) type Object = (Option<Arc<str>>, Range<u64>);
+
 pub(crate) struct Observer<'a> {
-    /// The addresses of each function, global and heap object. Only an exported one has its name.
-    pub(crate) objects: Vec<(Option<Arc<str>>, Range<u64>)>,
+    pub(crate) objects: Vec<Object>,
     pub(crate) expected: Option<&'a Behaviour>,
 }
 

@@ -15,6 +15,9 @@ use phizz_support::files::decode_text;
 use crate::command::opt::{Attempt, Opt, changes};
 use crate::command::{self, Answer, fixpoint, printable, program_name};
 
+/// The site of a failure in which an exported name is gone.
+pub(crate) const LOST_EXPORT: &str = "lost export";
+
 #[derive(Clone)]
 pub(crate) enum Tool {
     /// A command for the shell.
@@ -49,8 +52,12 @@ pub struct LlvmPass {
 }
 
 impl Setback {
+    pub(crate) fn failure(&self) -> Option<&Failure> {
+        if let Setback::Failure(failure) = self { Some(failure) } else { None }
+    }
+
     pub(crate) fn is_hang(&self) -> bool {
-        matches!(self, Setback::Failure(failure) if failure.is_a_compilers_hang())
+        self.failure().is_some_and(Failure::is_a_compilers_hang)
     }
 }
 

@@ -224,6 +224,24 @@ fn a_back_end_that_crashes_on_some_programs_is_still_checked_on_the_rest() {
 }
 
 #[test]
+fn crashes_are_told_apart_by_the_place_of_a_panic_or_by_llvms_backtrace() {
+    let script = r#"text=$(cat)
+case $text in
+  *fshl*) printf 'thread main panicked at src/lower.rs:7:1:\nno rotation\n' >&2; exit 101;;
+  *ctpop*) printf 'PLEASE submit a bug report\n#0 0x1 llvm::sys::PrintStackTrace(int)\n#4 0x2 llvm::Lower::count(int)\n' >&2; exit 139;;
+esac
+printf %s "$text" | llc-22 -filetype=obj"#;
+    if can_run("x86_64") {
+        let line = check("sh script", "x86_64", "--cases 64 --without floats");
+        let verdict = Scratch::with(&[("script", script)]).run(&line).expect(1).json();
+        let findings = verdict["findings"].as_array().unwrap();
+        let mut sites = Vec::from_iter(findings.iter().map(|it| it["site"].as_str().unwrap()));
+        sites.sort_unstable();
+        assert_eq!(sites, ["llvm::Lower::count", "panic at lower.rs:7:1"]);
+    }
+}
+
+#[test]
 fn shards_and_resumed_runs_come_to_the_whole() {
     if !can_run("x86_64") {
         return;

@@ -31,7 +31,8 @@ impl<'a> Investigator<'a> {
         &mut self,
         failed: &FailedCase,
     ) -> anyhow::Result<(Finding, Option<Failure>)> {
-        let (subject, note, first) = (self.inquiry.subject, self.note(failed), &failed.failure);
+        let (subject, first) = (self.inquiry.subject, &failed.failure);
+        let note = self.note(first, failed.case);
         // The original is saved before anything else is tried, so that nothing can lose it.
         let folder = self.save_original(failed, &note)?;
         let (description, path) =
@@ -41,7 +42,11 @@ impl<'a> Investigator<'a> {
             (narrowed.reduction(), narrowed.exhibit(&note, &path), narrowed.sizes())
         } else {
             let (original, reduction) = self.reduce(failed, Language::Ssa)?;
-            let exhibit = subject.exhibit(&reduction, &note, &folder)?;
+            let exhibit = subject.exhibit(
+                &reduction,
+                &self.note(&reduction.failure, failed.case),
+                &folder,
+            )?;
             let sizes = [&original, &reduction.file].map(|file| description.dialect.size_of(file));
             (reduction, exhibit, sizes)
         };
@@ -128,7 +133,7 @@ impl<'a> Investigator<'a> {
     }
 
     /// The comment that says where a saved case came from. Reading it back does not plant any bug.
-    fn note(&self, failed: &FailedCase) -> String {
+    fn note(&self, failure: &Failure, case: u64) -> String {
         let planted: Vec<&str> =
             self.inquiry.subject.description().plants.iter().map(|bug| bug.info().name).collect();
         let with = if planted.is_empty() {
@@ -136,10 +141,10 @@ impl<'a> Investigator<'a> {
         } else {
             format!(", with {} planted", planted.join(" and "))
         };
-        let source = self.seed.map_or("found by libFuzzer".to_owned(), |seed| {
-            format!("case {} of seed {seed}", failed.case)
-        });
-        format!("{}: {source}{with}", failed.failure.title())
+        let source = self
+            .seed
+            .map_or("found by libFuzzer".to_owned(), |seed| format!("case {case} of seed {seed}"));
+        format!("{}: {source}{with}", failure.title())
     }
 
     /// Chooses a folder for the case `original`. It never has another case, so no earlier finding is lost.

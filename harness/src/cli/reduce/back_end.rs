@@ -3,6 +3,7 @@
 use anyhow::{Context, ensure};
 use phizz_campaign::Inquiry;
 use phizz_case::{CaseFile, Language};
+use phizz_generators::Features;
 use phizz_reduce::ReduceOptions;
 use phizz_subjects::{BackEnd, Subject};
 use phizz_support::files::shown;
@@ -13,19 +14,20 @@ use crate::cli::say;
 impl Reduce {
     pub(super) fn by_back_end(
         &self,
-        back_end: &BackEnd,
+        mut back_end: BackEnd,
         file: CaseFile,
         language: Language,
         options: ReduceOptions<'_>,
         improved: Improved<'_>,
     ) -> anyhow::Result<Reduced> {
+        back_end.probe(Features::all())?;
         let (dialect, path) = (&back_end.description().dialect, shown(&self.source.path));
         ensure!(
             language == dialect.language,
             "--backend is for LLVM IR and Cranelift IR, which {path} is not"
         );
         dialect.admit(&file.module)?;
-        let inquiry = Inquiry { subject: back_end, options };
+        let inquiry = Inquiry { subject: &back_end, options };
         let failure = inquiry.failures(&file, None)?.pop();
         let failure = failure.with_context(|| {
             format!("the back end does not fail on {path}, so there is nothing to reduce")

@@ -127,7 +127,7 @@ impl Reduce {
             _ if let Some(back_end) =
                 self.back_end.for_file(&text, language, form, self.timeout)? =>
             {
-                self.by_back_end(&back_end, self.case(&text, given)?, language, options, &mut save)
+                self.by_back_end(back_end, self.case(&text, given)?, language, options, &mut save)
             }
             _ => self.by_engines(
                 self.case(&text, given)?,

@@ -11,16 +11,14 @@ use phizz_process::shell::Shell;
 use super::entry::with_entries;
 use super::program::{Program, Verdict};
 use super::{BackEnd, site};
-use crate::batch::Batch;
+use crate::batch::{Batch, Pace};
 use crate::command::{self, Answer, printable, without_particulars};
 use crate::transform::Setback;
-
-/// A batch gets one program's timeout, plus one more for each this many programs.
-const PROGRAMS_PER_TIMEOUT: u32 = 16;
 
 pub(super) struct BackEndTester<'a> {
     pub(super) back_end: &'a BackEnd,
     pub(super) shell: Shell,
+    pub(super) pace: Pace,
     guest: Option<Guest>,
 }
 
@@ -30,7 +28,6 @@ pub(super) struct Manner {
     /// This is the back end's own command, unless that is being bisected.
     pub(super) command: String,
     pub(super) extension: Option<Extension>,
-    /// The time that the command may take on one program.
     pub(super) timeout: Duration,
     /// Whether code that is slow counts as hung at once.
     pub(super) is_hasty: bool,
@@ -52,11 +49,13 @@ impl BackEnd {
 
     /// The manner that can show the `sought` failure again.
     pub(super) fn manner_for(&self, sought: &Failure, is_hasty: bool) -> Manner {
-        let mut manner = self.manner(site::extension_of(sought), is_hasty);
-        if is_hasty && sought.is_a_compilers_hang() {
-            manner.timeout = self.timeout.min(self.start_up * 5 + Duration::from_millis(200));
-        }
-        manner
+        let timeout = self.patience(is_hasty && sought.is_a_compilers_hang());
+        Manner { timeout, ..self.manner(site::extension_of(sought), is_hasty) }
+    }
+
+    pub(super) fn patience(&self, is_hasty: bool) -> Duration {
+        let hasty = self.start_up * 5 + Duration::from_millis(200);
+        if is_hasty { self.timeout.min(hasty) } else { self.timeout }
     }
 
     fn unlinkable(&self, error: &LinkError) -> Setback {
@@ -79,7 +78,7 @@ impl Examination {
 
 impl<'a> BackEndTester<'a> {
     pub(super) fn new(back_end: &'a BackEnd) -> BackEndTester<'a> {
-        BackEndTester { back_end, shell: Shell::default(), guest: None }
+        BackEndTester { back_end, shell: Shell::default(), pace: Pace::default(), guest: None }
     }
 
     pub(super) fn load(&mut self, image: Image) -> anyhow::Result<&mut Guest> {
@@ -140,12 +139,12 @@ impl<'a> BackEndTester<'a> {
         let batch = Batch::new(&whole, back_end.language());
         let (text, read) =
             back_end.dialect(manner.extension).read_back(&batch.module, Reading::Exact)?;
-        let timeout = manner.timeout.saturating_mul(1 + cases.len() as u32 / PROGRAMS_PER_TIMEOUT);
-        let Answer { output, errors } = self.compile(&manner.command, &text, timeout)?;
-        let output = output.map_err(|failure| with_panic(failure, &errors));
-        let object = output.as_ref().cloned().unwrap_or_default();
-        let link = |_| {
-            Image::link(back_end.target, &[&object]).map_err(|error| back_end.unlinkable(&error))
+        let Answer { output, errors } = self.compile(&manner.command, &text, manner.timeout)?;
+        let image = match &output {
+            Ok(object) => {
+                Image::link(back_end.target, &[object]).map_err(|why| back_end.unlinkable(&why))
+            }
+            Err(failure) => Err(Setback::Failure(failure.clone())),
         };
 
         let judge = |guest: &mut Guest, index: usize| {
@@ -164,7 +163,7 @@ impl<'a> BackEndTester<'a> {
             let program = Program { back_end, manner, module, prefix, entries };
             guest.nearby(|guest| program.judge(guest, &inputs))
         };
-        let verdicts = match output.map_err(Setback::Failure).and_then(link) {
+        let verdicts = match image {
             Ok(image) => {
                 let guest = self.load(image)?;
                 Ok((0..cases.len())
@@ -173,17 +172,11 @@ impl<'a> BackEndTester<'a> {
             }
             Err(setback) => Err(setback),
         };
-        Ok(Examination { text, object, errors: printable(&errors), verdicts })
+        Ok(Examination {
+            text,
+            object: output.unwrap_or_default(),
+            errors: printable(&errors),
+            verdicts,
+        })
     }
-}
-
-/// Tells the panics of a back end in Rust apart by their place, and adds what the panic says.
-fn with_panic(mut failure: Failure, errors: &str) -> Failure {
-    let mut lines =
-        errors.split_once(" panicked at ").into_iter().flat_map(|(_, rest)| rest.lines());
-    if let Some(place) = lines.next().and_then(|path| path.rsplit('/').next()) {
-        failure.site = printable(&format!("panic at {}", place.trim_end_matches(':')));
-        failure.message.extend(lines.next().map(|said| printable(&format!(" {said:.300}"))));
-    }
-    failure
 }

@@ -50,7 +50,7 @@ const ODD_WIDTHS: u8 = 45;
 pub struct BackEnd {
     description: Description,
     command: String,
-    target: Target,
+    pub target: Target,
     /// The time that the command may take on one program.
     pub timeout: Duration,
     /// The time that it took on a trivial program.
@@ -97,7 +97,7 @@ impl BackEnd {
         self.description.name.unwrap_or_default()
     }
 
-    fn language(&self) -> Language {
+    pub fn language(&self) -> Language {
         self.description.dialect.language
     }
 

@@ -12,17 +12,15 @@ use super::BackEnd;
 use super::entry::{Entry, bytes_of, results_in};
 use super::examine::Manner;
 use crate::dialect::defined_runs;
-use crate::observe::Observer;
+use crate::observe::{Object, Observer};
 use crate::tally::Tally;
-use crate::transform::Setback;
+use crate::transform::{LOST_EXPORT, Setback};
 
 /// A call may take this much processor time, in which qemu also has to translate it.
 const BASE_TIME: Duration = Duration::from_millis(25);
 const TIME_PER_STEP: Duration = Duration::from_micros(20);
 /// One that takes longer gets this many times as much, before it counts as a hang.
 const RETRY_FACTOR: u32 = 10;
-
-const LOST_EXPORT: &str = "an export is lost";
 
 pub(super) struct Program<'a> {
     pub(super) back_end: &'a BackEnd,
@@ -48,7 +46,13 @@ impl Verdict {
     }
 
     pub(super) fn failure(&self) -> Option<&Failure> {
-        if let Some(Setback::Failure(failure)) = &self.setback { Some(failure) } else { None }
+        self.setback.as_ref()?.failure()
+    }
+}
+
+impl AsMut<Option<Setback>> for Verdict {
+    fn as_mut(&mut self) -> &mut Option<Setback> {
+        &mut self.setback
     }
 }
 
@@ -71,12 +75,18 @@ impl Program<'_> {
         }
         let (samples, mut verdict) = (defined_runs(module, inputs.iter()), Verdict::default());
         verdict.tally.discarded = (inputs.len() - samples.len()) as u64;
+        let exported = |name: &str| {
+            let symbol = module.symbols().find(|&symbol| **module.name(symbol) == *name)?;
+            (module.linkage(symbol) == Linkage::Exported).then(|| module.name(symbol).clone())
+        };
+        let symbols = guest.image().symbols(self.prefix);
+        let symbols = Vec::from_iter(symbols.map(|(name, range)| (exported(name), range)));
         for sample in samples {
-            let mut actual = self.run(guest, &sample, 1)?;
+            let mut actual = self.run(guest, &symbols, &sample, 1)?;
             if actual.as_ref().is_ok_and(|it| it.ending == Ending::Exhausted(Limit::Fuel))
                 && !self.manner.is_hasty
             {
-                actual = self.run(guest, &sample, RETRY_FACTOR)?;
+                actual = self.run(guest, &symbols, &sample, RETRY_FACTOR)?;
             }
             let actual = match actual {
                 Ok(actual) => actual,
@@ -113,6 +123,7 @@ impl Program<'_> {
     fn run(
         &self,
         guest: &mut Guest,
+        symbols: &[Object],
         sample: &Sample,
         patience: u32,
     ) -> anyhow::Result<Result<Behaviour, String>> {
@@ -140,15 +151,8 @@ impl Program<'_> {
             max_output: sample.allowance().output,
         })?;
 
-        let exported = |name: &str| {
-            let symbol =
-                self.module.symbols().find(|&symbol| **self.module.name(symbol) == *name)?;
-            (self.module.linkage(symbol) == Linkage::Exported)
-                .then(|| self.module.name(symbol).clone())
-        };
-        let symbols =
-            guest.image().symbols(self.prefix).map(|(name, range)| (exported(name), range));
-        let objects = symbols.chain(outcome.heap.into_iter().map(|range| (None, range))).collect();
+        let heap = outcome.heap.into_iter().map(|range| (None, range));
+        let objects = symbols.iter().cloned().chain(heap).collect();
         let observer = Observer { objects, expected: Some(expected) };
         let ending = match outcome.end {
             End::Unsupported(why) => return Ok(Err(why)),
@@ -181,7 +185,7 @@ impl Program<'_> {
             .iter()
             .filter_map(|it| Some((&it.name, guest.image().symbol(&it.name)?)))
         {
-            globals.push(observer.global(name, &guest.read(range)?));
+            globals.push(observer.global(name, &guest.read(range)));
         }
         Ok(Ok(Behaviour {
             ending,

@@ -1,22 +1,22 @@
 //! Tests a batch of cases on a back end, and tries each failure again on its own.
 
+use std::time::Duration;
+
 use phizz_case::{CaseFile, FUEL, Failure, Purpose, Watch, stage};
 use phizz_generators::Features;
 use phizz_ir::{Convention, Extension, Function};
 use phizz_process::Progress;
 
-use super::examine::BackEndTester;
+use super::entry::with_entries;
+use super::examine::{BackEndTester, Examination, Manner};
 use super::program::Verdict;
 use super::site;
-use crate::batch::Batch;
+use crate::batch::{Batch, Examiner, Pace};
 use crate::coverage::CoveragePoint;
 use crate::subject::{Case, TestResult, Tester};
 use crate::transform::Setback;
 
 const EXTENSIONS: [Option<Extension>; 3] = [None, Some(Extension::Sign), Some(Extension::Zero)];
-
-/// A program's verdict, and its whole batch as one case if the failure shows only there.
-type Judged = (Verdict, Option<CaseFile>);
 
 impl Tester for BackEndTester<'_> {
     fn test(&mut self, cases: &[Case<'_>], progress: &Progress) -> anyhow::Result<Vec<TestResult>> {
@@ -33,7 +33,8 @@ impl Tester for BackEndTester<'_> {
             };
             let due = Vec::from_iter((0..cases.len()).filter(is_due));
             let batch = Vec::from_iter(due.iter().map(|&index| &files[index]));
-            for (index, (verdict, whole)) in due.into_iter().zip(self.judge(&batch, extension)?) {
+            let judged = Extended { tester: self, extension }.judge(&batch)?;
+            for (index, (verdict, whole)) in due.into_iter().zip(judged) {
                 let result = &mut results[index];
                 result.tally = verdict.tally;
                 match verdict.setback {
@@ -126,80 +127,58 @@ impl BackEndTester<'_> {
         let drawn = case.seed.random(Purpose::Config, case.number).usize(..all.len());
         if case.program.features == Features::default() { all } else { &all[drawn..=drawn] }
     }
+}
 
-    /// If the back end fails on a whole batch, the batch is split until the guilty programs stand alone.
-    fn judge(
+/// The tester, with narrow integers passed in one way.
+struct Extended<'a, 'b> {
+    tester: &'a mut BackEndTester<'b>,
+    extension: Option<Extension>,
+}
+
+impl Examiner for Extended<'_, '_> {
+    type Verdict = Verdict;
+
+    fn patience(&self, is_hasty: bool) -> Duration {
+        self.tester.back_end.patience(is_hasty)
+    }
+
+    fn pace(&mut self) -> &mut Pace {
+        &mut self.tester.pace
+    }
+
+    fn verdicts(
         &mut self,
         cases: &[&CaseFile],
-        extension: Option<Extension>,
-    ) -> anyhow::Result<Vec<Judged>> {
-        if cases.is_empty() {
-            return Ok(Vec::new());
-        }
-        let examination = self.examine(cases, &self.back_end.manner(extension, false))?;
-        let verdicts = match examination.verdicts {
-            Ok(verdicts) => verdicts,
-            Err(setback) if cases.len() == 1 => vec![Verdict::of(setback)],
-            Err(setback) => {
-                return self.judge_apart(cases, extension, setback, &examination.errors);
+        timeout: Duration,
+    ) -> anyhow::Result<Result<Vec<Verdict>, (Setback, String)>> {
+        let manner = Manner { timeout, ..self.tester.back_end.manner(self.extension, false) };
+        let Examination { verdicts, errors, .. } = self.tester.examine(cases, &manner)?;
+        Ok(verdicts.map_err(|setback| (setback, errors)))
+    }
+
+    /// It is tried with no extension first, since a failure that needs none belongs with the others of its kind.
+    fn alone(&mut self, case: &CaseFile, failure: &Failure) -> anyhow::Result<Option<Failure>> {
+        for extension in self.extension.map(|_| None).into_iter().chain([self.extension]) {
+            let sought = site::with_extension(failure.clone(), extension);
+            let alone =
+                self.tester.failure(case, &self.tester.back_end.manner_for(&sought, true))?;
+            if let Some(alone) = alone.filter(|alone| alone.kind == failure.kind) {
+                return Ok(Some(alone));
             }
-        };
-        let confirm = |(index, verdict)| self.confirm(cases, index, verdict, extension);
-        verdicts.into_iter().enumerate().map(confirm).collect()
+        }
+        Ok(None)
     }
 
-    fn judge_apart(
-        &mut self,
-        cases: &[&CaseFile],
-        extension: Option<Extension>,
-        setback: Setback,
-        errors: &str,
-    ) -> anyhow::Result<Vec<Judged>> {
-        let pieces = match Batch::program_named_in(errors).filter(|&index| index < cases.len()) {
-            _ if setback.is_hang() => cases.chunks(1).collect(),
-            Some(index) => vec![&cases[..index], &cases[index..=index], &cases[index + 1..]],
-            None => cases.chunks(cases.len().div_ceil(2)).collect(),
-        };
-        let mut judged = Vec::new();
-        for piece in pieces {
-            judged.extend(self.judge(piece, extension)?);
-        }
-        // If no piece fails, the whole batch is the case. A batch that was only slow is no finding.
-        if judged.iter().all(|(verdict, _)| verdict.setback.is_none()) && !setback.is_hang() {
-            let (verdict, whole) = &mut judged[0];
-            verdict.setback = Some(match setback {
-                Setback::Failure(failure) => {
-                    Setback::Failure(site::with_extension(failure, extension))
-                }
-                unsupported => unsupported,
-            });
-            *whole = Some(Batch::new(cases, self.back_end.language()).as_case(0));
-        }
-        Ok(judged)
-    }
-
-    /// Tries a failure again on its own, and first with no extension. One that does not come back keeps the whole batch
-    /// as its case.
-    fn confirm(
-        &mut self,
+    /// The failure may need the other programs' entries, so they are part of the case.
+    fn together(
+        &self,
         cases: &[&CaseFile],
         index: usize,
-        mut verdict: Verdict,
-        extension: Option<Extension>,
-    ) -> anyhow::Result<Judged> {
-        let Some(first) = verdict.failure().cloned() else { return Ok((verdict, None)) };
-        for extension in extension.map(|_| None).into_iter().chain([extension]) {
-            let manner =
-                self.back_end.manner_for(&site::with_extension(first.clone(), extension), true);
-            if let Some(alone) =
-                self.failure(cases[index], &manner)?.filter(|alone| alone.kind == first.kind)
-            {
-                verdict.setback = Some(Setback::Failure(alone));
-                return Ok((verdict, None));
-            }
-        }
-        let whole = Batch::new(cases, self.back_end.language()).as_case(index);
-        verdict.setback = Some(Setback::Failure(self.described(first, &whole, extension)?));
-        Ok((verdict, Some(whole)))
+        failure: Failure,
+    ) -> anyhow::Result<(Failure, CaseFile)> {
+        let cases = Vec::from_iter(cases.iter().map(|case| with_entries(case).0));
+        let whole =
+            Batch::new(&Vec::from_iter(&cases), self.tester.back_end.language()).as_case(index);
+        Ok((self.tester.described(failure, &whole, self.extension)?, whole))
     }
 }

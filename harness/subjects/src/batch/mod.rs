@@ -1,7 +1,10 @@
 //! Joins many programs into one module, since starting a tool costs more than its work on each of them.
 
+mod split;
+
 use phizz_case::{CaseFile, Input, Language};
 use phizz_ir::{Builder, Format, Function, Linkage, Module, Op, Symbol, Type, Value};
+pub(crate) use split::{Examiner, Judged, Pace};
 
 /// After the number of a program, a dispatcher takes its integers, and then its floats.
 const PASSED: [Type; 2] = [Type::I64, Type::F64];
@@ -35,7 +38,7 @@ impl<'a> Batch<'a> {
     }
 
     /// The index of the first program that has one of its names in `message`.
-    pub(crate) fn program_named_in(message: &str) -> Option<usize> {
+    fn program_named_in(message: &str) -> Option<usize> {
         let mut words = message.split(|c: char| !c.is_alphanumeric() && c != '_');
         words.find_map(|word| word.strip_prefix('p')?.split_once('_')?.0.parse().ok())
     }

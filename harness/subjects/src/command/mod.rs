@@ -14,6 +14,9 @@ use phizz_process::shell::{End, Finished, Invocation, Shell, files_named_by};
 const BASE_OUTPUT_BYTES: usize = 8 << 20;
 const OUTPUT_GROWTH: usize = 100;
 
+/// LLVM says this of every crash, so it tells none from another.
+const LLVM_PLEA: &str = "PLEASE submit a bug report";
+
 pub(crate) struct Answer {
     pub(crate) output: Result<Vec<u8>, Failure>,
     /// The command's standard error.
@@ -65,13 +68,8 @@ pub(crate) fn run(
                 Some(signal) => format!("is killed by signal {signal}"),
                 None => format!("exits with status {}", status.code().unwrap_or_default()),
             };
-            let gist = gist(&errors);
-            let site = if gist.is_empty() { how.clone() } else { without_particulars(gist) };
-            Err(failure(
-                FailureKind::Crash,
-                &site,
-                if gist.is_empty() { how } else { format!("{how}: {}", printable(gist)) },
-            ))
+            let (site, what) = crash(how, &errors);
+            Err(failure(FailureKind::Crash, &printable(&site), printable(&what)))
         }
     };
     Ok(Answer { output, errors })
@@ -130,6 +128,35 @@ pub(crate) fn for_lit(command: &str) -> String {
     command.replace('%', "%%").replace('\n', " ")
 }
 
+/// The site of a crash, and what the tool did. `how` says how its process ended.
+fn crash(how: String, errors: &str) -> (String, String) {
+    if let Some((place, said)) = panic_in(errors) {
+        return (format!("panic at {place}"), format!("panics at {place}: {said:.300}"));
+    }
+    match (gist(errors), innermost_function(errors)) {
+        (gist, _) if !gist.is_empty() && !gist.starts_with(LLVM_PLEA) => {
+            (without_particulars(gist), format!("{how}: {gist}"))
+        }
+        (_, Some(name)) => (name.to_owned(), format!("{how} in {name}")),
+        (_, None) => (how.clone(), how),
+    }
+}
+
+/// Where a program in Rust has panicked, without the file's folder, and what it said.
+fn panic_in(errors: &str) -> Option<(&str, &str)> {
+    let mut lines = errors.split_once(" panicked at ")?.1.lines();
+    let place = lines.next()?.rsplit('/').next()?.trim_end_matches(':');
+    Some((place, lines.next().unwrap_or_default()))
+}
+
+/// The first of LLVM's functions in its own backtrace, after those that print it.
+fn innermost_function(errors: &str) -> Option<&str> {
+    let mut names = errors
+        .lines()
+        .filter_map(|frame| frame[frame.find(" llvm::")? + 1..].split(['(', '<']).next());
+    names.find(|name| !name.starts_with("llvm::sys::") && !name.contains("CrashRecovery"))
+}
+
 /// Picks the most informative line of a failed tool's standard error.
 fn gist(errors: &str) -> &str {
     let mut lines = errors
@@ -140,9 +167,7 @@ fn gist(errors: &str) -> &str {
         lines.next_back()
     } else {
         let is_telling = |line: &&str| {
-            ["error", "assert", "panicked", "unreachable"]
-                .iter()
-                .any(|word| line.to_lowercase().contains(word))
+            ["error", "assert", "unreachable"].iter().any(|word| line.to_lowercase().contains(word))
         };
         lines.clone().find(is_telling).or(lines.next())
     };

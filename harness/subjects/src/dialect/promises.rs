@@ -3,14 +3,22 @@
 //! A flag is a promise, and a broken promise makes poison. A pass that moves, merges or rewrites an
 //! operation often has to drop its flags, and one that forgets turns a known value into poison.
 
+use cranelift_entity::SecondaryMap;
 use phizz_case::CaseFile;
 use phizz_interpreter::derived::keeps;
 use phizz_interpreter::{Interpreter, Observed, Point, float};
 use phizz_ir::{Flags, FloatClasses, FloatConversion, FuncId, Function, Inst, Op, Operation, Type};
-use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 /// A longer run is watched only this far. If it breaks a promise later, its input is discarded.
 const FUEL: u64 = 100_000;
+
+/// An operation with flags, and how many more inputs may break those before it is given up.
+#[derive(Clone, Copy)]
+struct Wish {
+    operation: Operation,
+    tolerated: usize,
+}
 
 /// Whether the case may get a promise that some inputs break. That is safe if it has no branch or effect,
 /// since merely returning poison is not undefined behaviour.
@@ -67,51 +75,49 @@ pub(crate) fn add_promises(case: &mut CaseFile, random: &mut fastrand::Rng) {
         may_break_promises(case),
         if module.has_type(Type::is_vector) { share / 3 } else { share },
     );
-    // For each instruction, the promised operation to try, and how many inputs break its promises.
-    let mut wishes: FxHashMap<(FuncId, Inst), (Operation, usize)> = FxHashMap::default();
+    let tolerated = if may_break { case.runs.len() / 2 } else { 0 };
+    let mut wishes: SecondaryMap<FuncId, SecondaryMap<Inst, Option<Wish>>> = SecondaryMap::new();
     for (id, function) in module.functions.iter() {
         for inst in function.insts().filter(|&inst| function.flags(inst).is_empty()) {
-            let forms = forms_of(function, inst, may_break);
-            wishes.extend(
-                random
-                    .choice(forms)
-                    .filter(|_| random.u8(..100) < share)
-                    .map(|op| ((id, inst), (op, 0))),
-            );
+            let form = random.choice(forms_of(function, inst, may_break));
+            let form = form.filter(|_| random.u8(..100) < share);
+            wishes[id][inst] = form.map(|operation| Wish { operation, tolerated });
         }
     }
 
-    let (interpreter, mut breaches) = (Interpreter::new(module, 0), Vec::new());
-    let is_watched =
-        |id, point| matches!(point, Point::Read(inst, _) if wishes.contains_key(&(id, inst)));
-    for (input, callee) in
-        case.runs.iter().filter_map(|(input, _)| Some((input, input.callee(module)?)))
-    {
+    let interpreter = Interpreter::new(module, 0);
+    for (input, _) in &case.runs {
+        let Some(callee) = input.callee(module) else { continue };
+        let is_watched =
+            |id, point| matches!(point, Point::Read(inst, _) if wishes[id][inst].is_some());
         let events = interpreter.trace(callee, &input.bits(), FUEL, &is_watched);
         let mut broken: Vec<(FuncId, Inst)> = Vec::new();
         for reads in events.chunk_by(|_, next| !matches!(next.point, Point::Read(_, 0))) {
             let (id, Point::Read(inst, _)) = (reads[0].function, reads[0].point) else { continue };
-            let (function, (op, _)) = (&module.functions[id], wishes[&(id, inst)]);
+            let function = &module.functions[id];
             let operands = reads.iter().map(|read| match read.value {
                 Observed::Int(ty, bits) if bits.unknown == 0 => Some((ty, bits.value)),
                 _ => None,
             });
-            let operands: Option<Vec<(Type, u128)>> = operands.collect();
-            let is_kept = operands
-                .is_some_and(|operands| holds(op, &operands, function.ty(function.result(inst))));
+            let operands: Option<SmallVec<[(Type, u128); 3]>> = operands.collect();
+            let is_kept = operands.zip(wishes[id][inst]).is_some_and(|(operands, wish)| {
+                holds(wish.operation, &operands, function.ty(function.result(inst)))
+            });
             if !is_kept && !broken.contains(&(id, inst)) {
                 broken.push((id, inst));
             }
         }
-        breaches.append(&mut broken);
+        for (id, inst) in broken {
+            let wish = &mut wishes[id][inst];
+            *wish =
+                wish.and_then(|it| Some(Wish { tolerated: it.tolerated.checked_sub(1)?, ..it }));
+        }
     }
 
-    for key in breaches {
-        wishes.entry(key).and_modify(|(_, count)| *count += 1);
-    }
-    let tolerated = if may_break { case.runs.len() / 2 } else { 0 };
-    for ((id, inst), (op, _)) in wishes.into_iter().filter(|&(_, (_, count))| count <= tolerated) {
-        case.module.functions[id].set_op(inst, op);
+    for (id, wishes) in wishes.iter() {
+        for (inst, wish) in wishes.iter().filter_map(|(inst, wish)| Some((inst, (*wish)?))) {
+            case.module.functions[id].set_op(inst, wish.operation);
+        }
     }
     case.runs.iter_mut().for_each(|(_, expectation)| *expectation = None);
 }

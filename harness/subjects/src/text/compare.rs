@@ -12,9 +12,7 @@ use super::examine::{Comparison, unreadable};
 use super::{TextPass, poison};
 use crate::batch::Batch;
 use crate::command::{printable, without_particulars};
-use crate::transform::Setback;
-
-pub(super) const LOST_EXPORT: &str = "lost export";
+use crate::transform::{LOST_EXPORT, Setback};
 
 /// The steps of the original after which no more calls with poison or `undef` arguments are tried.
 const VAGUE_STEPS: u64 = 4000;

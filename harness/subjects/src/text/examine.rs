@@ -9,24 +9,21 @@ use phizz_ir::{Flags, Module, SourceError};
 
 use super::tool::ToolRunner;
 use super::{TextPass, compare, poison};
-use crate::batch::Batch;
+use crate::batch::{Batch, Pace};
 use crate::command::{printable, without_particulars};
 use crate::tally::Tally;
 use crate::transform::{Setback, Tool};
 
-/// A batch gets one program's timeout, plus one more for each this many programs.
-const PROGRAMS_PER_TIMEOUT: u32 = 64;
-
 pub(super) struct TextTester<'a> {
     pub(super) pass: &'a TextPass,
     runner: ToolRunner<'a>,
+    pub(super) pace: Pace,
 }
 
 /// How to run the tool and judge its answer.
 pub(super) struct Manner {
     /// This is the pass's own tool, unless that is being bisected.
     pub(super) tool: Tool,
-    /// The time that the tool may take on one program.
     pub(super) timeout: Duration,
     /// Whether arguments may be `undef` as well as poison. The prover tries that, so its failures need it.
     pub(super) tries_undef: bool,
@@ -74,6 +71,12 @@ impl Examination {
     }
 }
 
+impl AsMut<Option<Setback>> for Comparison {
+    fn as_mut(&mut self) -> &mut Option<Setback> {
+        &mut self.setback
+    }
+}
+
 impl Comparison {
     /// Whether the failure involves poison, `undef`, undefined behaviour or a choice that a fast-math flag
     /// allows, which real hardware may not show.
@@ -95,7 +98,7 @@ impl Comparison {
     }
 
     pub(super) fn failure(&self) -> Option<&Failure> {
-        if let Some(Setback::Failure(failure)) = &self.setback { Some(failure) } else { None }
+        self.setback.as_ref()?.failure()
     }
 }
 
@@ -112,7 +115,7 @@ fn differs_only_in_addresses(expected: &Behaviour, actual: &Behaviour) -> bool {
 
 impl<'a> TextTester<'a> {
     pub(super) fn new(pass: &'a TextPass) -> TextTester<'a> {
-        TextTester { pass, runner: ToolRunner::new(pass) }
+        TextTester { pass, runner: ToolRunner::new(pass), pace: Pace::default() }
     }
 
     /// How `case` fails on its own, if it does. A case that the format cannot say does not fail.
@@ -135,8 +138,7 @@ impl<'a> TextTester<'a> {
         let (dialect, name) = (self.pass.dialect(), self.pass.name());
         let batch = Batch::new(cases, dialect.language);
         let (input, before) = dialect.read_back(&batch.module, Reading::Exact)?;
-        let timeout = manner.timeout.saturating_mul(1 + cases.len() as u32 / PROGRAMS_PER_TIMEOUT);
-        let answer = self.runner.run(&manner.tool, &input, timeout)?;
+        let answer = self.runner.run(&manner.tool, &input, manner.timeout)?;
         let output = answer.text.as_ref().cloned().unwrap_or_default();
         let after = answer.text.and_then(|_| {
             let after = import(&output, dialect.language, Reading::Exact)

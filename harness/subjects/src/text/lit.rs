@@ -5,10 +5,10 @@ use phizz_formats::llvm;
 use phizz_ir::{Linkage, Module, Symbol};
 
 use super::TextPass;
-use super::compare::LOST_EXPORT;
 use super::test_case::Facts;
 use crate::command::for_lit;
 use crate::dialect::Driver;
+use crate::transform::LOST_EXPORT;
 
 impl TextPass {
     /// The LLVM program of this name that goes with the command's `opt`.

@@ -1,23 +1,22 @@
 //! Tests a batch of cases on a text pass: runs the tool, confirms each failure alone, and proves a sample.
 
+use std::time::Duration;
+
 use phizz_case::{CaseFile, Failure, Watch, stage};
 use phizz_process::Progress;
 
 use super::TextTester;
-use super::examine::Comparison;
-use crate::batch::Batch;
+use super::examine::{Comparison, Examination, Manner};
+use crate::batch::{Batch, Examiner, Judged, Pace};
 use crate::coverage::CoveragePoint;
 use crate::subject::{Case, Proving, TestResult, Tester};
 use crate::transform::Setback;
-
-/// A program's comparison, and its whole batch as one case if the failure shows only there.
-type Judged = (Comparison, Option<CaseFile>);
 
 impl Tester for TextTester<'_> {
     fn test(&mut self, cases: &[Case<'_>], progress: &Progress) -> anyhow::Result<Vec<TestResult>> {
         progress.enter(stage::INTERPRETER, None);
         let files = Vec::from_iter(cases.iter().map(|case| case.in_dialect(self.pass.dialect())));
-        let judged = self.judge(&Vec::from_iter(&files), &mut false)?;
+        let judged = self.judge(&Vec::from_iter(&files))?;
         let cases = cases.iter().zip(files).zip(judged);
         cases.map(|((case, file), judged)| self.conclude(case, file, judged)).collect()
     }
@@ -54,7 +53,7 @@ impl TextTester<'_> {
         &mut self,
         case: &Case<'_>,
         mut file: CaseFile,
-        (comparison, whole): Judged,
+        (comparison, whole): Judged<Self>,
     ) -> anyhow::Result<TestResult> {
         let Comparison { mut setback, edit, mut tally, .. } = comparison;
         // A program that is defined on no input can show only a crash or invalid output, so a change to
@@ -85,54 +84,39 @@ impl TextTester<'_> {
         }
         Ok(result)
     }
+}
 
-    /// If the tool fails on a whole batch, the batch is halved until the guilty programs stand alone. Once
-    /// one of them `has_hung` for the full time, the others get less.
-    fn judge(&mut self, cases: &[&CaseFile], has_hung: &mut bool) -> anyhow::Result<Vec<Judged>> {
-        let examination = self.examine(cases, &self.pass.manner(None, *has_hung))?;
-        if cases.len() == 1 {
-            let comparison = examination.into_comparison();
-            *has_hung |= comparison.setback.as_ref().is_some_and(Setback::is_hang);
-            return Ok(vec![(comparison, None)]);
-        }
-        let setback = match examination.comparisons {
-            Ok(comparisons) => {
-                let confirm = |(index, comparison)| self.confirm(cases, index, comparison);
-                return comparisons.into_iter().enumerate().map(confirm).collect();
-            }
-            Err(setback) => setback,
-        };
-        let piece_length = if setback.is_hang() { 1 } else { cases.len().div_ceil(2) };
-        let mut judged = Vec::new();
-        for piece in cases.chunks(piece_length) {
-            judged.extend(self.judge(piece, has_hung)?);
-        }
-        // If no piece fails, the whole batch is the case. A batch that was only slow is no finding.
-        if judged.iter().all(|(comparison, _)| comparison.setback.is_none()) && !setback.is_hang() {
-            let (comparison, whole) = &mut judged[0];
-            (comparison.setback, *whole) = (Some(setback), Some(self.whole_batch(cases, 0)));
-        }
-        Ok(judged)
+impl Examiner for TextTester<'_> {
+    type Verdict = Comparison;
+
+    fn patience(&self, is_hasty: bool) -> Duration {
+        self.pass.patience(is_hasty)
     }
 
-    /// Tries a failure again on its own. One that does not come back keeps the whole batch as its case.
-    fn confirm(
+    fn pace(&mut self) -> &mut Pace {
+        &mut self.pace
+    }
+
+    fn verdicts(
         &mut self,
         cases: &[&CaseFile],
-        index: usize,
-        mut comparison: Comparison,
-    ) -> anyhow::Result<Judged> {
-        if comparison.failure().is_none() {
-            return Ok((comparison, None));
-        }
-        let Some(alone) = self.failure(cases[index], &self.pass.manner(None, false))? else {
-            return Ok((comparison, Some(self.whole_batch(cases, index))));
-        };
-        comparison.setback = Some(Setback::Failure(alone));
-        Ok((comparison, None))
+        timeout: Duration,
+    ) -> anyhow::Result<Result<Vec<Comparison>, (Setback, String)>> {
+        let Examination { comparisons, errors, .. } =
+            self.examine(cases, &Manner { timeout, ..self.pass.manner(None, false) })?;
+        Ok(comparisons.map_err(|setback| (setback, errors)))
     }
 
-    fn whole_batch(&self, cases: &[&CaseFile], index: usize) -> CaseFile {
-        Batch::new(cases, self.pass.dialect().language).as_case(index)
+    fn alone(&mut self, case: &CaseFile, failure: &Failure) -> anyhow::Result<Option<Failure>> {
+        self.failure(case, &self.pass.manner(None, failure.is_a_compilers_hang()))
+    }
+
+    fn together(
+        &self,
+        cases: &[&CaseFile],
+        index: usize,
+        failure: Failure,
+    ) -> anyhow::Result<(Failure, CaseFile)> {
+        Ok((failure, Batch::new(cases, self.pass.dialect().language).as_case(index)))
     }
 }
