@@ -60,6 +60,7 @@ catalogue! {
         NarrowStoreSkipped "narrow-store-skipped" "LLVM" "A store of another width is dropped, and does not keep the slot in memory";
         LoadOutlivesStore "load-outlives-store" "Bril" "Within a block, a slot keeps the first value that was seen in it";
         OldPhiTrusted "old-phi-trusted" "Swift" "Any Φ of the right type that a join has is taken for the one that it needs";
+        LoneStoreServesAll "lone-store-serves-all" "LLVM" "A slot's only store serves loads that it does not reach, though it may store poison";
     }
     "conditions" {
         FactAtTarget "fact-at-target" "RyuJIT" "A branch's fact holds in its target, though that has other ways in";
@@ -69,18 +70,26 @@ catalogue! {
         FactOutlivesArm "fact-outlives-arm" "Noir" "What a branch shows of a value is not forgotten after its arm";
         EqualZeroPropagated "equal-zero-propagated" "RyuJIT" "A float that equals a zero is taken to be that zero";
         UnorderedForgotten "unordered-forgotten" "Haxe" "Where a comparison of floats is false, neither is taken to be a NaN";
+        LengthNeverNegative "length-never-negative" "RyuJIT" "What is below a length as unsigned is not negative, though the length is checked only elsewhere";
+        NonNullIsUnequal "non-null-is-unequal" "RyuJIT" "A pointer that is known not to be null differs from any constant address";
+        DivisionPassesProof "division-passes-proof" "RyuJIT" "A division that an earlier one has shown to be safe may run before it";
+        ComplementedTestBelieved "complemented-test-believed" "RyuJIT" "Where the complement of a widened test is not zero, the test is taken to have failed";
     }
     "forward-branches" {
         ForwardedByBlock "forwarded-by-block" "RyuJIT" "The earlier branch's target has to dominate, and not its edge";
         ForwardedWithoutRepair "forwarded-without-repair" "RyuJIT" "Later uses keep the values of the block that was copied";
         HeaderThreaded "header-threaded" "LLVM" "A loop's header is threaded on what was known of the trip before";
         JoinDissolved "join-dissolved" "RyuJIT" "After threading, a join's Φs become their first inputs, though other edges remain";
+        FloatsEqualByBits "floats-equal-by-bits" "rustc" "Equality of floats is decided by their bits";
     }
     "licm" {
         TrapHoisted "trap-hoisted" "Simple" "A check or a division leaves a loop in which it may never run";
         PinnedHoisted "pinned-hoisted" "Noir" "An unchecked division or a π is hoisted above its test";
         LoadHoistedPastStore "load-hoisted-past-store" "LLVM" "A load leaves a loop that stores";
         StoreHoisted "store-hoisted" "LLVM" "A store leaves a loop in which it may never run";
+        TrapsReordered "traps-reordered" "RyuJIT" "A check leaves its loop past an earlier one that has to stay";
+        DivisionLeavesHandler "division-leaves-handler" "OpenJ9" "A caught division is hoisted to where nothing catches it";
+        LoadHoistedPastCall "load-hoisted-past-call" "ORCA/C" "A load leaves a loop that makes a call";
     }
     "lcssa" {
         FirstExitServesAll "first-exit-serves-all" "textbook" "The Φ at one exit also serves the paths from another";
@@ -94,6 +103,7 @@ catalogue! {
         CounterSaturates "counter-saturates" "OpenJ9" "In counting trips, a counter stops at the end of its range and does not wrap";
         OnlyLatchAssumed "only-latch-assumed" "RyuJIT" "Trips are counted along one back edge, as if there were no other";
         SiblingSubstitutedTwice "sibling-substituted-twice" "LLVM" "In a copy, a Φ that reads another of its block gets that one's new value";
+        BoundSignExtended "bound-sign-extended" "MLIR" "In counting trips, a narrow unsigned bound is read as signed";
     }
     "insert-pi" {
         PiAtTarget "pi-at-target" "textbook" "A π goes in a branch's target, though that has other ways in";
@@ -105,6 +115,7 @@ catalogue! {
         TruncatedRange "truncated-range" "QBE" "The range of a truncation is taken from its ends, though it may wrap";
         KnownEdgeNotMarked "known-edge-not-marked" "SPIRV-Tools" "A branch that goes one way reaches its target, and its edge is not marked";
         ConstantIsFinal "constant-is-final" "SPIRV-Tools" "An instruction keeps the first constant that it is found to be";
+        ShiftedEndsSwapped "shifted-ends-swapped" "OMR" "The range of a negative number that is shifted right as unsigned has its ends exchanged";
     }
     "ranges" {
         CounterNeverWraps "counter-never-wraps" "Go" "A counter stays between its start and its limit, though a step may wrap";
@@ -112,6 +123,8 @@ catalogue! {
         TestOfOtherEdge "test-of-other-edge" "textbook" "A Φ's input is narrowed by the test of the branch's first edge";
         NegationDropsMin "negation-drops-min" "OMR" "The range of a negation leaves out MIN, though that is its own negation";
         ProductByEnds "product-by-ends" "SpiderMonkey" "The range of a product is taken from two of its four corners";
+        XorByCorners "xor-by-corners" "MLIR" "The range of an exclusive or is taken from its operands' extremes";
+        LongerShiftIsLess "longer-shift-is-less" "Halide" "A signed shift is taken to be least at its greatest count, though the operand may be negative";
     }
     "rewrite" {
         DivisionWithoutBias "division-without-bias" "XLS" "Signed division by a power of two becomes a bare shift";
@@ -130,6 +143,10 @@ catalogue! {
         SelectIsMinimum "select-is-minimum" "LLVM" "A choice of the lesser float becomes a minimum, which differs for two zeros or a NaN";
         InexactReciprocal "inexact-reciprocal" "gmqcc" "Division by any constant becomes a product with its rounded reciprocal";
         LossyRoundTrip "lossy-round-trip" "qbicc" "An integer that goes to a float and back is unchanged, though the float has fewer bits";
+        DifferenceAgainstZero "difference-against-zero" "Binaryen" "x - y <= 0 becomes x <= y, though the difference may wrap";
+        NegatedComplementMasked "negated-complement-masked" "LLVM" "x & -~y loses its negation";
+        ComplementMovedAcross "complement-moved-across" "RyuJIT" "~x < y becomes x < ~y, and the order is not reversed";
+        ProductContracted "product-contracted" "x87sidecar" "A product and a sum are fused, so the product is no longer rounded";
     }
     "pre" {
         TranslatedByFirstEdge "translated-by-first-edge" "GCC" "Every edge is given the Φ inputs of the first";
@@ -139,6 +156,7 @@ catalogue! {
         BypassSharesInputs "bypass-shares-inputs" "Vyper" "An edge sent past an empty block takes the Φ inputs of one beside it";
         MergedPastGuard "merged-past-guard" "textbook" "A pinned operation is merged into the block of the check that makes it safe";
         NegationShared "negation-shared" "rustc" "A negation goes once a branch has absorbed it, though it has other uses";
+        CaseTakenForSelector "case-taken-for-selector" "RyuJIT" "When a switch on a constant becomes a branch, its case stands in for its selector";
     }
     "combo" {
         CongruentIsTrue "congruent-is-true" "textbook" "Any comparison of two congruent values is taken to hold";
@@ -155,20 +173,25 @@ catalogue! {
         LoopLeavesMemory "loop-leaves-memory" "LLVM" "What memory held before a loop is reused on its back edge";
         PointerPhiIsFirst "pointer-phi-is-first" "Noir" "A Φ of pointers is taken to point where its first input does";
         IndexIsApart "index-is-apart" "LLVM" "Accesses at indices that vary are taken to miss all others of their object";
+        StraddlingLoadUnseen "straddling-load-unseen" "revive" "A store is dead though a load that starts elsewhere reads some of its bytes";
+        StoredAddressStaysPrivate "stored-address-stays-private" "Pony" "An address does not escape by being stored";
     }
     "sync" {
         MissingDependency "missing-dependency" "textbook" "A store does not wait for an earlier load of the same bytes";
     }
     "sroa" {
         OverlapSplit "overlap-split" "textbook" "Accesses that overlap are parted if they start at different offsets";
+        VaryingOffsetIsZero "varying-offset-is-zero" "FlyDSL" "An offset that is not constant is taken to be zero";
     }
     "if-convert" {
         PinnedSpeculated "pinned-speculated" "textbook" "An unchecked division or a π runs whichever way the branch went";
         EmptyArmIsFalse "empty-arm-is-false" "textbook" "The arm with no block is taken for the false one";
         StoreSpeculated "store-speculated" "Noir" "A store in one arm runs whichever way the branch went";
+        LoadSpeculated "load-speculated" "RyuJIT" "A load in the true arm runs whichever way the branch went";
     }
     "cond-eval" {
         StalePhiInput "stale-phi-input" "textbook" "A Φ whose input is not constant keeps what it had on the edge before";
+        ComplementIsNegation "complement-is-negation" "rustc" "The complement of an integer is taken to negate a test of it";
     }
     "reassociate" {
         SignNotToggled "sign-not-toggled" "textbook" "In a - (b - c), c is subtracted too";
@@ -177,12 +200,15 @@ catalogue! {
         SlotOutlivesCall "slot-outlives-call" "textbook" "Stack slots are reused, though the call is given the address of one";
         DifferenceAccumulates "difference-accumulates" "textbook" "Subtraction is taken to be associative";
         ReturnIsAccumulator "return-is-accumulator" "LLVM" "Each remaining return gives the accumulator, and drops its own value";
+        CaughtCallIsTail "caught-call-is-tail" "ReScript" "A call that is caught becomes a jump, and loses its handler";
     }
     "merge-blocks" {
         ConstantsAreCongruent "constants-are-congruent" "textbook" "Blocks that differ only in their constants get no Φ for them";
+        CalleesLookAlike "callees-look-alike" "Solidity" "Blocks that differ only in which function they call are merged";
     }
     "clone" {
         ClonedAsInt "cloned-as-int" "textbook" "A constant argument is built in as 32 bits";
+        CloneKeyedByFirst "clone-keyed-by-first" "Cambra" "Calls share a copy if their first constants agree, whatever their others are";
     }
     "place" {
         PinnedFloats "pinned-floats" "textbook" "An unchecked division or a π is placed like any other operation";
@@ -204,6 +230,8 @@ catalogue! {
         TiesRoundedAway "ties-rounded-away" "LLVM" "Rounding to the nearest whole number is folded with ties away from zero";
         SelectOfZeros "select-of-zeros" "ESBMC" "A choice between 0.0 and -0.0 is taken for no choice";
         BelowInfinity "below-infinity" "Swift" "What is compared with an infinity is taken to be finite";
+        WordsFoldedAsSigned "words-folded-as-signed" "Nautilus" "Unsigned operations on 64 bits are folded as signed ones";
+        RemainderFloored "remainder-floored" "Triton" "A signed remainder is folded with the sign of its divisor";
     }
     "copy-prop" {
         TruncationIsCopy "truncation-is-copy" "RyuJIT" "A truncation is replaced by its wider operand";
@@ -222,10 +250,13 @@ catalogue! {
         CaughtCheckPassed "caught-check-passed" "textbook" "A check is dropped as a repeat of one that was caught";
         ForkedCheckIsFirst "forked-check-is-first" "textbook" "A check is dropped as a repeat of one that is only listed before it, where memory forks";
         ZerosShareNumber "zeros-share-number" "OCaml" "The constants 0.0 and -0.0 get one number";
+        CallsShareNumber "calls-share-number" "Halide" "Two calls with the same arguments get one number, whatever their effects";
+        FarCheckCoversBase "far-check-covers-base" "RyuJIT" "A null check of an address far past its base counts as a check of the base";
     }
     "dce" {
         DeadDivision "dead-division" "wasmoon" "An unused division is removed though it may trap";
         DeadCall "dead-call" "Bril" "A call is removed if its results are unused";
+        DeadBoundsCheck "dead-bounds-check" "Rue" "A bounds check is removed, since nothing uses a result of it";
     }
     "split-edges" {
         ParallelEdgesSplit "parallel-edges-split" "LLVM" "Splitting one of several parallel edges takes the others along";
@@ -262,6 +293,7 @@ catalogue! {
         NarrowMoveDropped "narrow-move-dropped" "textbook" "A 32-bit extension of a register into itself is dropped";
         TestAfterAnyCondition "test-after-any-condition" "textbook" "A test of a sum is dropped, though the overflow or carry flag is read";
         StaleReload "stale-reload" "regalloc2" "A register is taken to hold what was stored from it, whatever came in between";
+        ShiftAlwaysSetsFlags "shift-always-sets-flags" "RyuJIT" "A test of a shift is dropped, though a count of zero sets no flag";
     }
     "reschedule" {
         FlagsOverwritten "flags-overwritten" "textbook" "Arithmetic may come between a comparison and its branch";
@@ -291,6 +323,10 @@ catalogue! {
         LoadWidened "load-widened" "Cranelift" "A load of a float becomes the operand of a bitwise instruction, which reads 16 aligned bytes";
         UnsignedAsSigned "unsigned-as-signed" "wago" "An unsigned 64-bit integer is converted to a float as if it were signed";
         SaturatedTooWide "saturated-too-wide" "TinyMUX" "A float is held to the range of 64 bits, though the result is narrower";
+        WideScaleDropped "wide-scale-dropped" "LLVM" "An index that is shifted by 32 or more goes into an address with no scale";
+        DisplacementWraps "displacement-wraps" "Cranelift" "Two offsets are added into one displacement, though their sum does not fit";
+        BanksCountedTogether "banks-counted-together" "Cranelift" "Among floats and integers, an argument's register is counted as another convention does";
+        CopysignNarrowed "copysign-narrowed" "Futhark" "The `copysign` of an `f64` is rounded to an `f32`";
     }
     "encode" {
         ByteRegisterPrefix "byte-register-prefix" "Go" "Without a REX prefix, sil is encoded as dh";
@@ -303,6 +339,10 @@ catalogue! {
         SpillsBelowStack "spills-below-stack" "TinyMUX" "Spill cells lie below the stack pointer, where a call overwrites them";
         MovqAsMovd "movq-as-movd" "AsmJit" "A move from an XMM register to a general one loses REX.W, and so its upper half";
         RexBeforePrefix "rex-before-prefix" "Keystone" "REX comes before the prefix of an SSE instruction, where it is ignored";
+        TableIndexHalfChecked "table-index-half-checked" "CompCert" "A jump table's bound is tested on 32 bits, and all 64 index it";
+        CaseTruncated "case-truncated" "slimcc" "A switch compares with only the low 32 bits of a case";
+        R13WithoutDisplacement "r13-without-displacement" "Gambit" "An address based on r13 leaves out a displacement of zero, and so means another";
+        ImmediateNotCounted "immediate-not-counted" "Xbyak" "An address relative to the instruction pointer forgets the immediate that follows it";
     }
 }
 

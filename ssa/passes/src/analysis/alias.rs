@@ -224,6 +224,7 @@ fn passed_on(function: &Function, inst: Inst) -> &[Value] {
         | Op::Free
         | Op::Compare(_)
         | Op::CheckNonNull => &[],
+        Op::Store if planted(Bug::StoredAddressStaysPrivate) => &[],
         Op::Store => &function.operands(inst)[1..],
         _ => function.operands(inst),
     }

@@ -4,8 +4,8 @@
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{
-    Binary, Block, Cfg, Cond, Edge, Effect, FloatClasses, FloatCond, Function, Inst, Op, Type,
-    Unary, Value,
+    Binary, Block, Cfg, Cond, Conversion, Edge, Effect, FloatClasses, FloatCond, Function, Inst,
+    Op, Type, Unary, Value,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -117,6 +117,13 @@ impl EdgeFacts {
             });
             let Some(inst) = function.definition(lhs) else { continue };
             match (function.op(inst), function.operands(inst)) {
+                (Op::Compare(cond @ (Cond::Eq | Cond::Ne)), &[lhs, rhs])
+                    if planted(Bug::ComplementedTestBelieved)
+                        && function.as_int(rhs) == Some(0)
+                        && let Some(test) = complemented_test(function, lhs) =>
+                {
+                    pending.push((test, holds == (cond == Cond::Eq)))
+                }
                 (Op::Compare(cond), &[lhs, rhs]) => self.facts.push(Fact {
                     cond: if holds { cond } else { cond.negated() },
                     lhs,
@@ -142,4 +149,14 @@ impl EdgeFacts {
             }
         }
     }
+}
+
+/// The `i1` that was widened and then complemented to give `value`.
+fn complemented_test(function: &Function, value: Value) -> Option<Value> {
+    let operand = |op: Op, value: Value| {
+        let inst = function.definition(value).filter(|&inst| function.op(inst) == op)?;
+        Some(function.operands(inst)[0])
+    };
+    let test = operand(Op::Convert(Conversion::Zext), operand(Op::Unary(Unary::Not), value)?)?;
+    (function.ty(test) == Type::I1).then_some(test)
 }

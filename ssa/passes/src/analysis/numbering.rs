@@ -141,7 +141,20 @@ impl Numbering {
             Effect::Traps if self.effects_are_ordered || planted(Bug::ForkedCheckIsFirst) => {
                 function.data_operands(inst)
             }
+            Effect::Writes
+                if planted(Bug::CallsShareNumber)
+                    && op == Op::Call
+                    && function.data_results(inst).len() == 1 =>
+            {
+                function.data_operands(inst)
+            }
             _ => return None,
+        };
+        let operands = match op {
+            Op::CheckNonNull if planted(Bug::FarCheckCoversBase) => {
+                far_base(function, operands[0]).unwrap_or(operands)
+            }
+            _ => operands,
         };
         let are_zeros_one = planted(Bug::ZerosShareNumber);
         let number = |&operand: &Value| {
@@ -235,6 +248,13 @@ impl Numbering {
             }
         }
     }
+}
+
+/// The operand that `address` is a page or more past, which a planted bug takes for the address itself.
+fn far_base(function: &Function, address: Value) -> Option<&[Value]> {
+    let sum = function.definition(address).filter(|&it| function.op(it) == Op::PtrAdd)?;
+    let (base, offset) = function.operands(sum).split_at(1);
+    (function.as_int(offset[0])? as i64 >= 4096).then_some(base)
 }
 
 fn is_float_zero(function: &Function, value: Value) -> bool {

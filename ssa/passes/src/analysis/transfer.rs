@@ -119,17 +119,37 @@ fn binary(op: Binary, a: Range, b: Range) -> Option<Range> {
         Binary::Mul => from_corners(a, b, i128::checked_mul),
         Binary::And => Some(Range::new(ty, 0, a_greatest.min(b_greatest))),
         Binary::Or => Some(Range::new(ty, a_least.max(b_least), every_bit_used)),
+        Binary::Xor if planted(Bug::XorByCorners) => xor_of_corners(a, b),
         Binary::Xor => Some(Range::new(ty, 0, every_bit_used)),
         Binary::Shl => binary(Binary::Mul, a, Range::only(ty, 1 << count()?)),
+        Binary::Lshr if planted(Bug::ShiftedEndsSwapped) && signed_bounds(a)[1] < 0 => {
+            Some(Range::new(ty, a_greatest >> count()?, a_least >> count()?))
+        }
         Binary::Lshr => Some(count().map_or(Range::new(ty, 0, a_greatest), |count| {
             Range::new(ty, a_least >> count, a_greatest >> count)
         })),
+        Binary::Ashr if planted(Bug::LongerShiftIsLess) && b_greatest < ty.width().into() => {
+            let [least, greatest] = signed_bounds(a);
+            Some(Range::new(ty, (least >> b_greatest) as u128, (greatest >> b_least) as u128))
+        }
         Binary::Ashr => {
             let ([least, greatest], count) = (signed_bounds(a), count()?);
             Some(Range::new(ty, (least >> count) as u128, (greatest >> count) as u128))
         }
         Binary::Rotl | Binary::Rotr => None,
     }
+}
+
+/// The wrong range that a planted bug gives an exclusive or. It tries each operand only with its varying
+/// bits all clear and all set.
+fn xor_of_corners(a: Range, b: Range) -> Option<Range> {
+    let [[a0, a1], [b0, b1]] = [a, b].map(|range| {
+        let (least, greatest) = range.bounds(false);
+        let varying = u128::MAX.unbounded_shr((least ^ greatest).leading_zeros());
+        [least & !varying, greatest | varying]
+    });
+    let corners = [a0 ^ b0, a0 ^ b1, a1 ^ b0, a1 ^ b1];
+    Some(Range::new(a.ty(), *corners.iter().min()?, *corners.iter().max()?))
 }
 
 fn divide(op: Division, a: Range, b: Range) -> Option<Range> {

@@ -126,7 +126,11 @@ fn demands(module: &Module) -> Vec<Demand> {
                 )
             });
             let specialty = (callee, constants);
-            let number = *numbers.entry(specialty.clone()).or_insert(demands.len());
+            let mut key = specialty.clone();
+            if planted(Bug::CloneKeyedByFirst) {
+                key.1[1..].iter_mut().for_each(|(_, constant)| *constant = Constant::Int(0));
+            }
+            let number = *numbers.entry(key).or_insert(demands.len());
             if number == demands.len() {
                 demands.push(Demand { specialty, calls: Vec::new(), weight: 0.0 });
             }

@@ -11,7 +11,7 @@
 use std::collections::BTreeMap;
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Edge, Function, Inst, Op, Value};
+use phizz_ir::{Block, Cond, Edge, Function, Inst, Op, Unary, Value};
 use rustc_hash::FxHashMap;
 
 use super::fold::evaluate;
@@ -113,7 +113,8 @@ impl Search<'_> {
                 known.extend(bits.map(|bits| (function.result(phi), bits)));
             }
             for &inst in &self.orders[block] {
-                let bits = evaluate(function, inst, |operand| known.get(&operand).copied());
+                let bits = misjudged_complement(function, inst, known)
+                    .or_else(|| evaluate(function, inst, |operand| known.get(&operand).copied()));
                 known.extend(bits.map(|bits| (function.result(inst), bits)));
             }
             edge = function.cfg().out_edges(block)[0];
@@ -127,4 +128,21 @@ impl Search<'_> {
         let next = function.cfg().successors(last).nth(way)?;
         (!blocks[1..].contains(&next)).then_some(way)
     }
+}
+
+/// The wrong outcome that a planted bug gives `not x == C`, which is that of `x != C`.
+fn misjudged_complement(
+    function: &Function,
+    test: Inst,
+    known: &FxHashMap<Value, u128>,
+) -> Option<u128> {
+    planted(Bug::ComplementIsNegation).then_some(())?;
+    let (Op::Compare(cond @ (Cond::Eq | Cond::Ne)), &[lhs, rhs]) =
+        (function.op(test), function.operands(test))
+    else {
+        return None;
+    };
+    let not = function.definition(lhs).filter(|&it| function.op(it) == Op::Unary(Unary::Not))?;
+    let are_equal = *known.get(&function.operands(not)[0])? == function.as_int(rhs)?;
+    Some((are_equal == (cond == Cond::Ne)).into())
 }

@@ -4,7 +4,7 @@
 //! read 3. This is sound because an SSA value never changes after it is tested. A branch's fact holds
 //! only where its *edge* dominates, since the edge's target may have other ways in.
 
-use phizz_ir::{Block, Cond, Edge, FloatCond, Function, Inst, Op, Type, Value};
+use phizz_ir::{Block, Cond, Constant, Edge, FloatCond, Function, Inst, Op, Type, Value};
 
 use super::settle::{Knowledge, Names, Settlement};
 use crate::analysis::{Analyses, EdgeFacts, Fact, Range, Scheduler, Scoped};
@@ -55,6 +55,13 @@ impl Knowledge for Context {
     }
 
     fn decide(&self, function: &Function, cond: Cond, a: Value, b: Value) -> Option<bool> {
+        if planted(Bug::NonNullIsUnequal)
+            && matches!(cond, Cond::Eq | Cond::Ne)
+            && matches!(function.as_constant(b), Some(Constant::Symbol(_)))
+            && self.ranges.get(a).is_some_and(|range| !range.contains(0))
+        {
+            return Some(cond == Cond::Ne);
+        }
         let by_order = self.orders.get((a, b)).and_then(|Orders(possible)| {
             let possible = possible & self.by_signs(function, a, b).0;
             match possible & Orders::of(cond).0 {
@@ -72,6 +79,11 @@ impl Context {
         self.orders.enter(depth);
         self.outcomes.enter(depth);
         facts.iter().for_each(|&fact| self.learn(function, fact));
+        for &Fact { cond, lhs, rhs } in facts.iter().filter(|_| planted(Bug::LengthNeverNegative)) {
+            if cond == Cond::Ult && !function.is_constant(lhs) && is_checked_length(function, rhs) {
+                self.ranges.set(lhs, Range::new(function.ty(lhs), 0, function.ty(lhs).mask() / 2));
+            }
+        }
     }
 
     /// The orders that the signs of `a` and `b` allow. If `a` is not negative and is less than `b` as
@@ -155,6 +167,13 @@ impl Context {
             function.set_operand(inst, index, constant);
         }
     }
+}
+
+/// Whether some bounds check has `value` as its length. A constant does not count.
+fn is_checked_length(function: &Function, value: Value) -> bool {
+    let checks =
+        |inst: Inst| function.op(inst) == Op::CheckBounds && function.operands(inst)[1] == value;
+    !function.is_constant(value) && function.insts().any(checks)
 }
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {

@@ -133,6 +133,7 @@ fn control_dependence(function: &Function, dominators: &Dominators) -> Controlle
 fn is_root(op: Op) -> bool {
     match op {
         Op::Divide(_) if planted(Bug::DeadDivision) => false,
+        Op::CheckBounds if planted(Bug::DeadBoundsCheck) => false,
         Op::Jump | Op::Branch | Op::Switch => false,
         Op::Call if planted(Bug::DeadCall) => false,
         _ => {

@@ -9,6 +9,8 @@ use crate::plant::{Bug, planted};
 /// The result of `op` on constants, the first of type `from`, as a constant of type `to`. It is `None` if
 /// the operation would trap, is undefined, is not arithmetic, or makes a NaN.
 pub fn fold(op: Op, from: Type, to: Type, operands: &[u128]) -> Option<u128> {
+    let op =
+        if planted(Bug::WordsFoldedAsSigned) && from == Type::I64 { as_signed(op) } else { op };
     let bits = match (op, operands) {
         (Op::Binary(op), &[a, b]) => binary(op, from, a, b),
         (Op::Unary(op), &[a]) => unary(op, from, a),
@@ -41,6 +43,20 @@ pub(crate) fn evaluate(
 pub(crate) fn folded(function: &mut Function, inst: Inst) -> Option<Value> {
     evaluate(function, inst, |_| None)
         .map(|bits| function.int(function.ty(function.result(inst)), bits))
+}
+
+/// The signed operation that planted bugs mistake an unsigned one for.
+pub(super) fn as_signed(op: Op) -> Op {
+    match op {
+        Op::Compare(Cond::Ult) => Op::Compare(Cond::Slt),
+        Op::Compare(Cond::Ule) => Op::Compare(Cond::Sle),
+        Op::Compare(Cond::Ugt) => Op::Compare(Cond::Sgt),
+        Op::Compare(Cond::Uge) => Op::Compare(Cond::Sge),
+        Op::Divide(Division::Udiv) => Op::Divide(Division::Sdiv),
+        Op::Divide(Division::Urem) => Op::Divide(Division::Srem),
+        Op::Binary(Binary::Lshr) => Op::Binary(Binary::Ashr),
+        _ => op,
+    }
 }
 
 /// The identity of `op`: the right operand that leaves the left one unchanged.
@@ -124,6 +140,9 @@ fn divide(op: Division, ty: Type, a: u128, b: u128) -> Option<u128> {
     let (a, b) = (negate_if(a_negative, a), negate_if(b_negative, b));
     Some(match op {
         Division::Sdiv | Division::Udiv => negate_if(a_negative != b_negative, a / b),
+        Division::Srem if a_negative != b_negative && planted(Bug::RemainderFloored) => {
+            negate_if(b_negative, (b - a % b) % b)
+        }
         Division::Srem | Division::Urem => negate_if(a_negative, a % b),
     })
 }

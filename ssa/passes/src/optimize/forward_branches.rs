@@ -13,7 +13,7 @@
 //! give the loop a second entry.
 
 use cranelift_entity::SecondaryMap;
-use phizz_ir::{Block, Cond, Edge, Function, Inst, Op, Type, Value};
+use phizz_ir::{Block, Cond, Edge, FloatCond, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::fold::evaluate;
@@ -164,6 +164,13 @@ impl Dictionary {
             let bits = match function.op(inst) {
                 Op::Phi if function.block_of(inst) == Some(function.cfg().target(edge)) => {
                     looked_up(function.phi_input(inst, edge))
+                }
+                Op::FloatCompare(cond @ (FloatCond::Oeq | FloatCond::Une))
+                    if planted(Bug::FloatsEqualByBits) =>
+                {
+                    let [a, b] =
+                        [0, 1].map(|index| known(&computed, function.operands(inst)[index]));
+                    a.zip(b).map(|(a, b)| ((a == b) == (cond == FloatCond::Oeq)).into())
                 }
                 _ => evaluate(function, inst, |operand| known(&computed, operand)),
             };

@@ -67,10 +67,12 @@ pub(super) fn run(function: &mut Function, _: &mut Analyses) {
 
 fn arm(function: &Function, mut exit: Edge) -> Arm {
     let (cfg, mut blocks, mut size) = (function.cfg(), Vec::new(), 0);
+    let is_true_arm = cfg.out_edges(cfg.source(exit))[0] == exit;
     let may_always_run = |op: Op| {
         op.effect() == Effect::None && op != Op::Sync
             || op.effect() == Effect::Pinned && planted(Bug::PinnedSpeculated)
             || op == Op::Store && planted(Bug::StoreSpeculated)
+            || op == Op::Load && is_true_arm && planted(Bug::LoadSpeculated)
     };
     loop {
         let block = cfg.target(exit);

@@ -84,6 +84,12 @@ pub(super) fn promote(
                 substitution.replace(function, inst, &[]);
                 continue;
             }
+            if planted(Bug::LoneStoreServesAll)
+                && let Some(value) = lone_stored_value(function, inst)
+            {
+                substitution.replace(function, inst, &[value]);
+                continue;
+            }
             // A temporary copy marks the read, until the updater has found the value that reaches it.
             let value = *held.entry(contents).or_insert_with(|| {
                 let value = function.add_version(contents);
@@ -100,6 +106,18 @@ pub(super) fn promote(
         .for_each(|read| substitution.replace(function, read, function.operands(read)));
     substitution.apply(function);
     function.remove_slots(|slot| promoted[slot].is_some());
+}
+
+/// The constant or parameter that the only store to the slot of `load` puts there.
+fn lone_stored_value(function: &Function, load: Inst) -> Option<Value> {
+    let (slot, ty) = access(function, load)?;
+    let mut stores = function.insts().filter(|&inst| {
+        function.op(inst) == Op::Store
+            && slot_of(function, function.operands(inst)[0]) == Some(slot)
+    });
+    let value = function.operands(stores.next()?)[1];
+    (stores.next().is_none() && function.definition(value).is_none() && function.ty(value) == ty)
+        .then_some(value)
 }
 
 pub(super) fn slot_of(function: &Function, address: Value) -> Option<Slot> {

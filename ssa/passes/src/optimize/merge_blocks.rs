@@ -113,6 +113,8 @@ fn spell(
                 let result = function.results(inst).iter().position(|&result| result == value)?;
                 tokens.push(Token::Result(met.iter().position(|&other| other == inst)?, result));
             }
+            None if (function.op(user), index) == (Op::Call, 0)
+                && planted(Bug::CalleesLookAlike) => {}
             None if matches!(
                 (function.op(user), index),
                 (Op::Call | Op::CallPure, 0) | (Op::Method, 1 | 2)

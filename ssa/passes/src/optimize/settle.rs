@@ -8,6 +8,7 @@ use phizz_ir::{Block, Cond, Edge, Effect, Function, Inst, Op, Value};
 use super::fold::is_safe_constant;
 use crate::analysis::{Analyses, Range, Scheduler, possible_edges};
 use crate::meter::{RewriteKind, allow};
+use crate::plant::{Bug, planted};
 use crate::update::{Substitution, Updater, keep_guards_first};
 
 /// What a pass knows about values at the instruction that is being considered.
@@ -128,6 +129,7 @@ impl Settlement {
         keep_guards_first(function, block, |function, inst| {
             safe(function, inst)
                 .is_some_and(|(op, _, divisor)| !is_safe_constant(function, op, divisor))
+                && !planted(Bug::DivisionPassesProof)
         });
         for inst in body {
             if let Some(((op, dividend, divisor), block)) =

@@ -46,6 +46,8 @@ fn simplify_terminator(function: &mut Function, block: Block) {
             _ => return,
         },
         (Op::Switch, &[selector, case]) if allow(SWITCH_OF_ONE_CASE) => {
+            let is_mistaken = planted(Bug::CaseTakenForSelector) && function.is_constant(selector);
+            let selector = if is_mistaken { case } else { selector };
             let is_case = function.add_value(Type::I1);
             function.append(block, Op::Compare(Cond::Eq), &[selector, case], &[is_case]);
             is_case

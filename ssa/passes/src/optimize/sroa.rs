@@ -60,7 +60,9 @@ fn aggregates(function: &Function) -> SecondaryMap<Slot, Aggregate> {
     let order = Scheduler::default().all(function, &reverse_postorder(function.cfg()));
     for &inst in &order {
         let (address, by) = match (function.op(inst), function.operands(inst)) {
-            (Op::PtrAdd, &[address, by]) => (address, function.as_int(by)),
+            (Op::PtrAdd, &[address, by]) => {
+                (address, function.as_int(by).or(planted(Bug::VaryingOffsetIsZero).then_some(0)))
+            }
             (Op::Copy, &[address]) => (address, Some(0)),
             _ => continue,
         };

@@ -82,6 +82,7 @@ fn returned(function: &Function, block: Block, hops: usize) -> Option<Vec<Value>
     let edge = match function.op(terminator) {
         Op::Return => return Some(function.operands(terminator).to_vec()),
         Op::Jump => function.cfg().out_edges(block)[0],
+        Op::Try if planted(Bug::CaughtCallIsTail) => function.cfg().out_edges(block)[0],
         _ => return None,
     };
     let next = Some(function.cfg().target(edge))
@@ -104,10 +105,16 @@ fn returned(function: &Function, block: Block, hops: usize) -> Option<Vec<Value>
 /// operand can depend on it.
 fn site(function: &Function, uses: &SecondaryMap<Value, usize>, call: Inst) -> Option<Site> {
     let (block, mut between, mut steps) = (function.block_of(call)?, Vec::new(), Vec::new());
+    let is_used_once = |value: Value| {
+        uses[value] == 1
+            || planted(Bug::CaughtCallIsTail)
+                && function.is_caught(call)
+                && function.ty(value) == Type::Mem
+    };
     let own = |value: Value| {
         function
             .definition(value)
-            .filter(|&inst| function.block_of(inst) == Some(block) && uses[value] == 1)
+            .filter(|&inst| function.block_of(inst) == Some(block) && is_used_once(value))
     };
     for (mut value, &result) in
         returned(function, block, MOST_HOPS)?.into_iter().zip(function.results(call))

@@ -6,10 +6,10 @@
 //! other loop gets more copies of its body inside the cycle. Each copy keeps its exit tests, except
 //! where the trip count shows that the test cannot leave in that copy.
 
-use phizz_ir::{Binary, Block, Edge, Function, Inst, Op, Value};
+use phizz_ir::{Binary, Block, Edge, Function, Inst, Op, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::fold::evaluate;
+use super::fold::{as_signed, evaluate, fold};
 use super::lcssa::close;
 use crate::analysis::{Analyses, Dominators, Loop, Loops, Scheduler};
 use crate::meter::allow;
@@ -176,6 +176,9 @@ fn count_trips(
                 {
                     Some(bits)
                 }
+                (op @ Op::Compare(_), _) if planted(Bug::BoundSignExtended) => {
+                    misjudged_test(function, op, inst, &known)
+                }
                 _ => evaluate(function, inst, |operand| known.get(&operand).copied()),
             };
             known.extend(bits.map(|bits| (function.result(inst), bits)));
@@ -217,4 +220,13 @@ fn misjudged_step(function: &Function, op: Binary, inst: Inst, known: &Known) ->
     let [from, by] =
         [*known.get(&operands[0])?, function.as_int(operands[1])?].map(|bits| ty.to_number(bits));
     Some(step(from, by, (ty.mask() / 2) as i128) as u128 & ty.mask())
+}
+
+/// The outcome that a planted bug gives a comparison, by reading narrow operands as signed.
+fn misjudged_test(function: &Function, op: Op, inst: Inst, known: &Known) -> Option<u128> {
+    let operands = function.operands(inst);
+    let [a, b] = [0, 1]
+        .map(|index| function.as_int(operands[index]).or(known.get(&operands[index]).copied()));
+    let ty = function.ty(operands[0]);
+    fold(if ty.width() < 64 { as_signed(op) } else { op }, ty, Type::I1, &[a?, b?])
 }

@@ -57,8 +57,8 @@ impl Emitter<'_> {
         }
         let (op, size) = (AluOp::Cmp, Size::Qword);
         for (&case, &target) in cases.iter().zip(&targets[1..]) {
-            if let Ok(imm) = i32::try_from(case) {
-                self.put(Asm::AluImm { op, size, dst: Rm::Reg(selector), imm });
+            if i32::try_from(case).is_ok() || planted(Bug::CaseTruncated) {
+                self.put(Asm::AluImm { op, size, dst: Rm::Reg(selector), imm: case as i32 });
             } else {
                 self.put(Asm::MovImm { dst: temporaries[0], imm: case as u64 });
                 self.put(Asm::Alu { op, size, dst: selector, src: Rm::Reg(temporaries[0]) });
@@ -81,7 +81,7 @@ impl Emitter<'_> {
         self.put(Asm::AluImm { op: AluOp::Sub, size, dst: Rm::Reg(index), imm: lowest });
         self.put(Asm::AluImm {
             op: AluOp::Cmp,
-            size,
+            size: if planted(Bug::TableIndexHalfChecked) { Size::Dword } else { size },
             dst: Rm::Reg(index),
             imm: table.len() as i32,
         });

@@ -248,7 +248,9 @@ impl Assembler {
             }
             Rm::Mem(Mem::Relative(label, displacement)) => {
                 self.code.push(field << 3 | 0b101);
-                let end = self.code.len() + 4 + encoding.immediate.len();
+                let rest =
+                    if planted(Bug::ImmediateNotCounted) { 0 } else { encoding.immediate.len() };
+                let end = self.code.len() + 4 + rest;
                 self.distance(label, end as i64 - i64::from(displacement));
             }
         }
@@ -259,6 +261,7 @@ impl Assembler {
         // Mode 0 with rbp or r13 as the base means another addressing mode, so they need a displacement.
         let (mode, length) = match displacement {
             0 if low(base) != low(Reg::Rbp) => (0b00, 0),
+            0 if base == Reg::R13 && planted(Bug::R13WithoutDisplacement) => (0b00, 0),
             -128..=127 => (0b01, 1),
             _ => (0b10, 4),
         };

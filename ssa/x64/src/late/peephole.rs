@@ -8,7 +8,7 @@ use phizz_passes::plant::{Bug, planted};
 
 use super::effects::conditions;
 use crate::Bank;
-use crate::encode::{AluOp, Asm, Cc, Mem, Rm, Size};
+use crate::encode::{AluOp, Asm, Cc, Mem, Rm, ShiftOp, Size};
 
 phizz_passes::rewrite_kinds! {
     ZERO_BY_XOR "zero by xor";
@@ -58,6 +58,13 @@ fn better(before: Option<Asm>, asm: Asm, after: &[Asm]) -> Option<(Option<Asm>, 
             && (size >= Size::Dword || src.bank() == Bank::General) =>
         {
             (Some(Asm::Mov { size, dst, src: src.into() }), RELOAD_OF_A_STORE)
+        }
+        (Some(Asm::Shift { op: ShiftOp::Shl | ShiftOp::Shr | ShiftOp::Sar, size, dst, .. }), _)
+            if planted(Bug::ShiftAlwaysSetsFlags)
+                && asm == (Asm::Test { size, lhs: dst.into(), rhs: dst })
+                && conditions(after).all(|cc| matches!(cc, Cc::E | Cc::Ne)) =>
+        {
+            (None, FLAGS_ALREADY_SET)
         }
         (Some(before), Asm::Test { size, lhs: Rm::Reg(lhs), rhs }) if lhs == rhs => {
             // After `add` or `sub`, the carry and overflow flags differ from those of a `test`.

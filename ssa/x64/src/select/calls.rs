@@ -2,6 +2,7 @@
 
 use phizz_ir::runtime::{RESULT_REGISTERS, Service};
 use phizz_ir::{Constant, Format, Symbol, Type, Value};
+use phizz_passes::plant::{Bug, planted};
 
 use super::Selector;
 use crate::encode::Size;
@@ -24,20 +25,31 @@ struct Places {
     /// Names the cells of the stack, which both banks share once their registers run out.
     cell: fn(u32) -> Cell,
     cells_used: u32,
+    /// Whether a value uses up a register of each bank, which only a planted bug asks for.
+    is_positional: bool,
 }
 
 impl Places {
     fn of_arguments(cell: fn(u32) -> Cell) -> Places {
-        Places { registers: Bank::ALL.map(Bank::arguments), cell, cells_used: 0 }
+        let is_positional = planted(Bug::BanksCountedTogether);
+        Places { registers: Bank::ALL.map(Bank::arguments), cell, cells_used: 0, is_positional }
     }
 
     fn of_results() -> Places {
         let cell =
             |_| unreachable!("results that do not fit in registers have an area of their own");
-        Places { registers: Bank::ALL.map(|bank| &bank.results()[..]), cell, cells_used: 0 }
+        Places {
+            registers: Bank::ALL.map(|bank| &bank.results()[..]),
+            cell,
+            cells_used: 0,
+            is_positional: false,
+        }
     }
 
     fn next(&mut self, bank: Bank) -> Place {
+        if self.is_positional {
+            self.registers[1 - bank as usize].split_off_first();
+        }
         if let Some(&reg) = self.registers[bank as usize].split_off_first() {
             return reg.into();
         }

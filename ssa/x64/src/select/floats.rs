@@ -47,7 +47,16 @@ impl Selector<'_> {
             (FloatOp::Copysign, &[a, b]) => {
                 let lhs = self.with_constant(SseOp::And, !sign, a);
                 let rhs = Operand::Value(self.with_constant(SseOp::And, sign, b));
-                self.finish(result, |dst| Inst::FloatBinary { op: SseOp::Or, size, dst, lhs, rhs });
+                let merge = |dst| Inst::FloatBinary { op: SseOp::Or, size, dst, lhs, rhs };
+                if size == Size::Qword && planted(Bug::CopysignNarrowed) {
+                    let resize = |size, src| {
+                        move |dst| Inst::FloatUnary { op: SseOp::Resize, size, dst, src }
+                    };
+                    let merged = self.define_in(Bank::Xmm, merge);
+                    let narrowed = self.define_in(Bank::Xmm, resize(Size::Qword, merged));
+                    return self.finish(result, resize(Size::Dword, narrowed));
+                }
+                self.finish(result, merge);
             }
             _ => unreachable!("{op:?} is expanded or refused before the back end"),
         }

@@ -89,7 +89,10 @@ impl Selector<'_> {
 
     /// `sum + offset`, if one addressing mode can hold that.
     fn add_offset(&self, sum: Sum, offset: Value) -> Option<Sum> {
-        let displaced = |by: Value| sum.displacement.checked_add(self.immediate(by)?);
+        let displaced = |by: Value| {
+            let (total, has_wrapped) = sum.displacement.overflowing_add(self.immediate(by)?);
+            (!has_wrapped || planted(Bug::DisplacementWraps)).then_some(total)
+        };
         if let Some(displacement) = displaced(offset) {
             return Some(Sum { displacement, ..sum });
         }
@@ -105,6 +108,7 @@ impl Selector<'_> {
         let scaled = match self.producer(offset) {
             Some((Op::Binary(op), &[index, by])) => match (op, self.number(by)) {
                 (Binary::Shl, Some(power @ 0..=3)) => Some((index, power as u8)),
+                (Binary::Shl, Some(32..=63)) if planted(Bug::WideScaleDropped) => Some((index, 0)),
                 (Binary::Mul, Some(factor @ (1 | 2 | 4 | 8))) => {
                     Some((index, factor.ilog2() as u8))
                 }

@@ -84,8 +84,10 @@ fn hoist(function: &mut Function, analyses: &mut Analyses) -> EntitySet<Block> {
                     {
                         held_back.insert(block);
                     }
-                    is_first &=
-                        !matches!(function.op(inst).effect(), Effect::Traps | Effect::Writes)
+                    is_first &= match function.op(inst).effect() {
+                        Effect::Traps => planted(Bug::TrapsReordered),
+                        effect => effect != Effect::Writes,
+                    }
                 }
             }
         }
@@ -116,6 +118,7 @@ fn writers(function: &Function, loops: &Loops) -> SecondaryMap<Loop, bool> {
     let writes = |&inst: &Inst| match function.op(inst) {
         Op::Output(_) | Op::Alloc => false,
         Op::Store => !planted(Bug::LoadHoistedPastStore),
+        Op::Call if planted(Bug::LoadHoistedPastCall) => false,
         op => op == Op::Sync || op.effect() == Effect::Writes,
     };
     for &block in
@@ -161,7 +164,12 @@ impl Hoister<'_> {
                 INVARIANT_VALUE
             }
             Effect::Writes if op == Op::Store && planted(Bug::StoreHoisted) => INVARIANT_VALUE,
-            Effect::Traps if self.function.is_caught(inst) => return None,
+            Effect::Traps
+                if self.function.is_caught(inst)
+                    && !(matches!(op, Op::Divide(_)) && planted(Bug::DivisionLeavesHandler)) =>
+            {
+                return None;
+            }
             Effect::Traps if runs_first || planted(Bug::TrapHoisted) => INVARIANT_CHECK,
             Effect::Reads if !self.writers[inner] && (runs_first || self.is_in_a_slot(inst)) => {
                 INVARIANT_LOAD

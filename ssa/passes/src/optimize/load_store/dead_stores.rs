@@ -142,6 +142,11 @@ impl<'a> Watcher<'a> {
                         return Some(true);
                     }
                 }
+                (_, Some(other))
+                    if planted(Bug::StraddlingLoadUnseen)
+                        && aliasing
+                            .distance(other.address, access.address)
+                            .is_some_and(|by| by != 0) => {}
                 (_, Some(other)) if aliasing.alias(function, access, other) != Alias::No => {
                     return None;
                 }
