@@ -61,6 +61,7 @@ catalogue! {
         LoadOutlivesStore "load-outlives-store" "Bril" "Within a block, a slot keeps the first value that was seen in it";
         OldPhiTrusted "old-phi-trusted" "Swift" "Any Φ of the right type that a join has is taken for the one that it needs";
         LoneStoreServesAll "lone-store-serves-all" "LLVM" "A slot's only store serves loads that it does not reach, though it may store poison";
+        SelectedSlotUnread "selected-slot-unread" "textbook" "The stores to a slot are dropped if it is read only through a `select` of two slots";
     }
     "conditions" {
         FactAtTarget "fact-at-target" "RyuJIT" "A branch's fact holds in its target, though that has other ways in";
@@ -73,6 +74,7 @@ catalogue! {
         LengthNeverNegative "length-never-negative" "RyuJIT" "What is below a length as unsigned is not negative, though the length is checked only elsewhere";
         NonNullIsUnequal "non-null-is-unequal" "RyuJIT" "A pointer that is known not to be null differs from any constant address";
         DivisionPassesProof "division-passes-proof" "RyuJIT" "A division that an earlier one has shown to be safe may run before it";
+        GuardOutlivesArm "guard-outlives-arm" "Noir" "An equality that a guard in one arm asserts is used past the join";
         ComplementedTestBelieved "complemented-test-believed" "RyuJIT" "Where the complement of a widened test is not zero, the test is taken to have failed";
     }
     "forward-branches" {
@@ -147,6 +149,7 @@ catalogue! {
         NegatedComplementMasked "negated-complement-masked" "LLVM" "x & -~y loses its negation";
         ComplementMovedAcross "complement-moved-across" "RyuJIT" "~x < y becomes x < ~y, and the order is not reversed";
         ProductContracted "product-contracted" "x87sidecar" "A product and a sum are fused, so the product is no longer rounded";
+        LeastDivisorNegated "least-divisor-negated" "RyuJIT" "-(x / C) becomes x / -C, though C may be MIN";
     }
     "pre" {
         TranslatedByFirstEdge "translated-by-first-edge" "GCC" "Every edge is given the Φ inputs of the first";

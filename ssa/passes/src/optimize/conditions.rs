@@ -189,16 +189,33 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
         settlement: Settlement::new(names),
         scheduler: Scheduler::default(),
     };
+    let mut leaked = Vec::new();
     for &block in dominators.preorder() {
         let depth = dominators.depth(block);
         walk.context.enter(depth, function, facts.on_entry(function.cfg(), &dominators, block));
+        leaked.iter().for_each(|&fact| walk.context.learn(function, fact));
         walk.block(function, block);
+        if planted(Bug::GuardOutlivesArm) {
+            leaked.extend(asserted_equality(function, &facts, block));
+        }
         for edge in snapshot(function.cfg().out_edges(block)) {
             walk.context.enter(depth + 1, function, facts.on(edge));
             walk.phi_inputs(function, edge);
         }
     }
     walk.settlement.apply(function, analyses);
+}
+
+/// The equality with a constant that the branch of `block` asserts, by trapping where it does not hold.
+fn asserted_equality(function: &Function, facts: &EdgeFacts, block: Block) -> Option<Fact> {
+    let &[a, b] = function.cfg().out_edges(block) else { return None };
+    let traps = |edge: Edge| {
+        matches!(function.op(function.terminator(function.cfg().target(edge))), Op::Trap(_))
+    };
+    let (passed, _) = [(a, b), (b, a)].into_iter().find(|&(_, failed)| traps(failed))?;
+    facts.on(passed).iter().flat_map(|fact| fact.both_ways()).find(|fact| {
+        fact.cond == Cond::Eq && function.ty(fact.lhs) != Type::I1 && function.is_constant(fact.rhs)
+    })
 }
 
 struct Walk {

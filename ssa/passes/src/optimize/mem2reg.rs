@@ -105,6 +105,13 @@ pub(super) fn promote(
         .into_iter()
         .for_each(|read| substitution.replace(function, read, function.operands(read)));
     substitution.apply(function);
+    if planted(Bug::SelectedSlotUnread) {
+        // A slot that a `select` still names has to stay.
+        let operands = function.insts().flat_map(|inst| function.operands(inst));
+        operands
+            .filter_map(|&operand| slot_of(function, operand))
+            .for_each(|slot| promoted[slot] = None);
+    }
     function.remove_slots(|slot| promoted[slot].is_some());
 }
 
@@ -157,8 +164,22 @@ fn usages(function: &Function) -> SecondaryMap<Slot, Usage> {
             let others = function.operands(inst).iter().skip(accessed.is_some().into());
             others
                 .filter_map(|&operand| slot_of(function, operand))
+                .filter(|&slot| {
+                    !(planted(Bug::SelectedSlotUnread) && only_selects(function, inst, slot))
+                })
                 .for_each(|slot| usages[slot] = Usage::InMemory);
         }
     }
     usages
+}
+
+/// Whether `inst` chooses between two slots, and nothing loads `slot` directly.
+fn only_selects(function: &Function, inst: Inst, slot: Slot) -> bool {
+    let loads = |other: Inst| {
+        function.op(other) == Op::Load
+            && slot_of(function, function.operands(other)[0]) == Some(slot)
+    };
+    function.op(inst) == Op::Select
+        && function.operands(inst)[1..].iter().all(|&side| slot_of(function, side).is_some())
+        && !function.insts().any(loads)
 }

@@ -9,12 +9,14 @@
 
 mod floats;
 mod matching;
+mod negated_quotient;
 mod obligation;
 mod parse;
 mod walker;
 
 use floats::{ExactReciprocal, ExactRoundTrip};
 pub use matching::{Found, Rules};
+use negated_quotient::NegatedQuotient;
 pub use obligation::Unknowns;
 use phizz_ir::{Effect, Function, Inst, Op, Type};
 pub use walker::{Direction, Greedy, Pattern, Rewriter, walk};
@@ -173,7 +175,8 @@ pub(crate) fn run(function: &mut Function, analyses: &mut Analyses) {
         .flat_map(|bug| read(PLANTED).into_iter().filter(move |rule| rule.name == bug.info().name));
     RULE_SETS.with(|sets| {
         let mistakes: Rules<'static> = mistakes.collect();
-        let all = Greedy(&[&mistakes, &sets.all, &ExactReciprocal, &ExactRoundTrip]);
+        let all =
+            Greedy(&[&mistakes, &sets.all, &ExactReciprocal, &ExactRoundTrip, &NegatedQuotient]);
         simplify(function, analyses, &all)
     });
 }
