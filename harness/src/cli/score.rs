@@ -2,19 +2,20 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use anyhow::ensure;
 use clap::Args;
 use phizz_campaign::{Budget, Campaign, Investigator, Plan};
 use phizz_case::{FailureKind, Language, Oracle};
 use phizz_passes::optimize::PASSES;
-use phizz_passes::plant::{Bug, Plants};
+use phizz_passes::plant::{Bug, BugSet, Plants};
 use phizz_process::{Stop, cpu_time};
 use phizz_subjects::BuiltIn;
 use phizz_support::files::{check_output_folder, write_whole};
 use serde::Serialize;
 
-use super::flags::{JobsFlag, bug_parser};
+use super::flags::{JobsFlag, bug_parser, one_of, parse_duration};
 use super::{Status, print, print_json, say, stop_on_signal};
 
 #[derive(Args)]
@@ -28,12 +29,18 @@ pub(super) struct Score {
     /// A bug that this many cases do not catch has escaped
     #[arg(long, value_name = "N", default_value_t = 50_000)]
     cases: u64,
+    /// A bug that this much CPU time does not catch has escaped too. It also limits the control
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    time: Option<Duration>,
     /// How many cases of each run with nothing planted
     #[arg(long, value_name = "N", default_value_t = 4_000)]
     control: u64,
     /// Score only these [default: all]
     #[arg(long, value_name = "BUG", value_delimiter = ',', hide_possible_values = true, value_parser = bug_parser())]
     plant: Vec<Bug>,
+    /// Score only the bugs of this set [default: all]
+    #[arg(long, value_name = "SET", conflicts_with = "plant", value_parser = one_of(BugSet::ALL, BugSet::name))]
+    set: Option<BugSet>,
     /// Score the guided campaign instead of the plain one
     #[arg(long)]
     guided: bool,
@@ -67,6 +74,7 @@ struct Attempt {
 struct Row {
     name: &'static str,
     pass: &'static str,
+    set: Option<&'static str>,
     #[serde(flatten)]
     worst: Attempt,
     attempts: Vec<Attempt>,
@@ -96,7 +104,8 @@ impl Score {
             "bug", "stage", "caught by", "cases", "CPU-s", "blamed", "size"
         ))?;
         let mut rows = Vec::new();
-        for bug in bugs.iter().copied().map(Some).chain([None]) {
+        let is_wanted = |bug: &Bug| self.set.is_none_or(|set| bug.info().set == set);
+        for bug in bugs.iter().copied().filter(is_wanted).map(Some).chain([None]) {
             let row = self.row(bug, &stop)?;
             ensure!(!stop.load(Relaxed), "interrupted, so there is no score");
             show(row.line())?;
@@ -120,7 +129,8 @@ impl Score {
             .max_by_key(|attempt| (attempt.caught != bug.is_some(), attempt.cases))
             .cloned();
         let (name, pass) = bug.map_or(("control", ""), |bug| (bug.info().name, bug.info().stage));
-        Ok(Row { name, pass, worst: worst.expect("there is a seed"), attempts })
+        let set = bug.map(|bug| bug.info().set.name());
+        Ok(Row { name, pass, set, worst: worst.expect("there is a seed"), attempts })
     }
 
     /// Runs the default campaign. None of its settings depends on the bug.
@@ -133,7 +143,7 @@ impl Score {
             budget: Budget { cases: Some(cases), ..Budget::default() },
             jobs: self.jobs.count(),
         };
-        let ((counts, first), cpu_seconds) = timed(|| campaign.first_failure(stop))?;
+        let ((counts, first), cpu_seconds) = timed(|| campaign.first_failure(self.time, stop))?;
         let attempt = Attempt { seed, cases: counts.cases, cpu_seconds, ..Attempt::default() };
         let Some(failed) = first else { return Ok(attempt) };
         let investigator = Investigator::new(campaign.inquiry(stop), Some(seed), Path::new(""));
@@ -199,11 +209,15 @@ impl Row {
 
 impl Card {
     fn totals(&self) -> String {
+        let (held_out, tuned): (Vec<&Row>, Vec<&Row>) =
+            self.bugs.iter().partition(|row| row.set == Some(BugSet::HeldOut.name()));
         let (invalid, silent): (Vec<&Row>, Vec<&Row>) =
-            self.bugs.iter().partition(|row| row.is_for_the_verifier());
-        let columns = [figures(&silent), figures(&invalid), figures(&Vec::from_iter(&self.bugs))];
+            tuned.into_iter().partition(|row| row.is_for_the_verifier());
+        let columns =
+            [held_out, silent, invalid, Vec::from_iter(&self.bugs)].map(|rows| figures(&rows));
+        let headings = ["held out", "wrong code", "verifier alone", "all"];
         let mut text =
-            format!("\n{:<22}{:>16}{:>16}{:>16}\n", "", "wrong code", "verifier alone", "all");
+            format!("\n{:<22}{}\n", "", headings.map(|name| format!("{name:>16}")).concat());
         for (line, (name, _)) in columns[0].iter().enumerate() {
             let cells = columns.each_ref().map(|column| format!("{:>16}", column[line].1));
             text += &format!("{name:<22}{}\n", cells.concat());

@@ -7,7 +7,7 @@ use phizz_campaign::Plan;
 use phizz_case::Seed;
 use phizz_interpreter::Interpreter;
 use phizz_ir::verify;
-use phizz_passes::plant::Bug;
+use phizz_passes::plant::{Bug, BugSet};
 use phizz_subjects::BuiltIn;
 use phizz_subjects::pipeline::{Pipeline, Stage};
 use phizz_x64::inspect::lift;
@@ -203,6 +203,18 @@ fn the_score_has_a_row_for_each_bug_and_a_control() {
     assert!(
         phizz("score --plant dead-call --cases 0 --control 0").expect(1).stdout.contains("ESCAPED")
     );
+}
+
+#[test]
+fn the_score_keeps_to_its_set_and_its_time() {
+    for set in BugSet::ALL {
+        let json = phizz(&format!("score --json --set {} --time 0 --seeds 1", set.name()))
+            .expect(1)
+            .json();
+        let rows = json["bugs"].as_array().unwrap();
+        assert_eq!(rows.len(), Bug::ALL.iter().filter(|bug| bug.info().set == set).count());
+        assert!(rows.iter().all(|row| row["set"] == set.name() && row["cases"] == 0));
+    }
 }
 
 #[test]

@@ -4,20 +4,27 @@
 //! Each bug is a test of [`planted`] inside the real pass, or a wrong rule in `rewrite/planted.rules`.
 //! Generators and oracles do not depend on this crate, so they cannot know which bug is on.
 
+#[macro_use]
+mod held_out;
+
 use std::cell::Cell;
 
 macro_rules! catalogue {
-    ($($stage:literal { $($bug:ident $name:literal $source:literal $summary:literal;)* })*) => {
+    ($($set:ident {
+        $($stage:literal { $($bug:ident $name:literal $source:literal $summary:literal;)* })*
+    })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Bug {
-            $($(#[doc = $summary] $bug,)*)*
+            $($($(#[doc = $summary] $bug,)*)*)*
         }
 
         impl Bug {
-            pub const ALL: &[Bug] = &[$($(Bug::$bug,)*)*];
+            pub const ALL: &[Bug] = &[$($($(Bug::$bug,)*)*)*];
 
             pub fn info(self) -> &'static BugInfo {
-                &[$($(BugInfo { name: $name, stage: $stage, summary: $summary, source: $source },)*)*][self as usize]
+                &[$($($(
+                    BugInfo { name: $name, stage: $stage, summary: $summary, source: $source, set: BugSet::$set },
+                )*)*)*][self as usize]
             }
         }
     };
@@ -30,9 +37,26 @@ pub struct BugInfo {
     pub summary: &'static str,
     /// The compiler that had a bug like it, or `textbook`.
     pub source: &'static str,
+    pub set: BugSet,
 }
 
-catalogue! {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BugSet {
+    /// Generators and oracles may be improved until they catch these.
+    Tuned,
+    /// Nobody looks at these when changing generators or oracles, so their score is a fair one.
+    HeldOut,
+}
+
+impl BugSet {
+    pub const ALL: [BugSet; 2] = [BugSet::Tuned, BugSet::HeldOut];
+
+    pub fn name(self) -> &'static str {
+        ["tuned", "held-out"][self as usize]
+    }
+}
+
+catalogue_with_held_out! {
     "construct" {
         FrontierNotIterated "frontier-not-iterated" "textbook" "A new Φ does not count as an assignment";
         StaleName "stale-name" "Bril" "Renaming leaves a name in place when it moves on to a sibling";

@@ -98,11 +98,18 @@ impl Campaign {
         searched.map(|()| unsaved)
     }
 
-    /// Runs until a case fails. It gives the counts so far, and that case as it came.
-    pub fn first_failure(&self, stop: &Stop) -> anyhow::Result<(Counts, Option<FailedCase>)> {
+    /// Runs until a case fails, or `most_cpu` is used up. It gives the counts so far, and that case as it came.
+    pub fn first_failure(
+        &self,
+        most_cpu: Option<Duration>,
+        stop: &Stop,
+    ) -> anyhow::Result<(Counts, Option<FailedCase>)> {
         let mut summary = Summary::default();
         summary.prepare_for(&self.plan);
-        self.search(&mut summary, stop, |summary| Ok(break_if(!summary.backlog.is_empty())))?;
+        self.search(&mut summary, stop, |summary| {
+            let is_spent = most_cpu.is_some_and(|most| summary.cpu_seconds >= most.as_secs_f64());
+            Ok(break_if(is_spent || !summary.backlog.is_empty()))
+        })?;
         Ok((summary.counts, summary.backlog.into_iter().next()))
     }
 
@@ -203,7 +210,7 @@ mod tests {
     fn a_short_campaign_is_clean() {
         let budget = Budget { cases: Some(2000), ..Budget::default() };
         let campaign = Campaign { plan: Plan::new(1), budget, jobs: 1 };
-        let (_, failed) = campaign.first_failure(&Stop::default()).unwrap();
+        let (_, failed) = campaign.first_failure(None, &Stop::default()).unwrap();
         assert_eq!(failed.map(|failed| failed.failure.title()), None);
     }
 }
