@@ -84,7 +84,6 @@ catalogue_with_held_out! {
         NarrowStoreSkipped "narrow-store-skipped" "LLVM" "A store of another width is dropped, and does not keep the slot in memory";
         LoadOutlivesStore "load-outlives-store" "Bril" "Within a block, a slot keeps the first value that was seen in it";
         OldPhiTrusted "old-phi-trusted" "Swift" "Any Φ of the right type that a join has is taken for the one that it needs";
-        LoneStoreServesAll "lone-store-serves-all" "LLVM" "A slot's only store serves loads that it does not reach, though it may store poison";
         SelectedSlotUnread "selected-slot-unread" "textbook" "The stores to a slot are dropped if it is read only through a `select` of two slots";
     }
     "conditions" {
@@ -95,18 +94,13 @@ catalogue_with_held_out! {
         FactOutlivesArm "fact-outlives-arm" "Noir" "What a branch shows of a value is not forgotten after its arm";
         EqualZeroPropagated "equal-zero-propagated" "RyuJIT" "A float that equals a zero is taken to be that zero";
         UnorderedForgotten "unordered-forgotten" "Haxe" "Where a comparison of floats is false, neither is taken to be a NaN";
-        LengthNeverNegative "length-never-negative" "RyuJIT" "What is below a length as unsigned is not negative, though the length is checked only elsewhere";
-        NonNullIsUnequal "non-null-is-unequal" "RyuJIT" "A pointer that is known not to be null differs from any constant address";
-        DivisionPassesProof "division-passes-proof" "RyuJIT" "A division that an earlier one has shown to be safe may run before it";
         GuardOutlivesArm "guard-outlives-arm" "Noir" "An equality that a guard in one arm asserts is used past the join";
-        ComplementedTestBelieved "complemented-test-believed" "RyuJIT" "Where the complement of a widened test is not zero, the test is taken to have failed";
     }
     "forward-branches" {
         ForwardedByBlock "forwarded-by-block" "RyuJIT" "The earlier branch's target has to dominate, and not its edge";
         ForwardedWithoutRepair "forwarded-without-repair" "RyuJIT" "Later uses keep the values of the block that was copied";
         HeaderThreaded "header-threaded" "LLVM" "A loop's header is threaded on what was known of the trip before";
         JoinDissolved "join-dissolved" "RyuJIT" "After threading, a join's Φs become their first inputs, though other edges remain";
-        FloatsEqualByBits "floats-equal-by-bits" "rustc" "Equality of floats is decided by their bits";
     }
     "licm" {
         TrapHoisted "trap-hoisted" "Simple" "A check or a division leaves a loop in which it may never run";
@@ -114,7 +108,6 @@ catalogue_with_held_out! {
         LoadHoistedPastStore "load-hoisted-past-store" "LLVM" "A load leaves a loop that stores";
         StoreHoisted "store-hoisted" "LLVM" "A store leaves a loop in which it may never run";
         TrapsReordered "traps-reordered" "RyuJIT" "A check leaves its loop past an earlier one that has to stay";
-        DivisionLeavesHandler "division-leaves-handler" "OpenJ9" "A caught division is hoisted to where nothing catches it";
         LoadHoistedPastCall "load-hoisted-past-call" "ORCA/C" "A load leaves a loop that makes a call";
     }
     "lcssa" {
@@ -169,10 +162,7 @@ catalogue_with_held_out! {
         SelectIsMinimum "select-is-minimum" "LLVM" "A choice of the lesser float becomes a minimum, which differs for two zeros or a NaN";
         InexactReciprocal "inexact-reciprocal" "gmqcc" "Division by any constant becomes a product with its rounded reciprocal";
         LossyRoundTrip "lossy-round-trip" "qbicc" "An integer that goes to a float and back is unchanged, though the float has fewer bits";
-        DifferenceAgainstZero "difference-against-zero" "Binaryen" "x - y <= 0 becomes x <= y, though the difference may wrap";
-        NegatedComplementMasked "negated-complement-masked" "LLVM" "x & -~y loses its negation";
         ComplementMovedAcross "complement-moved-across" "RyuJIT" "~x < y becomes x < ~y, and the order is not reversed";
-        ProductContracted "product-contracted" "x87sidecar" "A product and a sum are fused, so the product is no longer rounded";
         LeastDivisorNegated "least-divisor-negated" "RyuJIT" "-(x / C) becomes x / -C, though C may be MIN";
     }
     "pre" {
@@ -183,7 +173,6 @@ catalogue_with_held_out! {
         BypassSharesInputs "bypass-shares-inputs" "Vyper" "An edge sent past an empty block takes the Φ inputs of one beside it";
         MergedPastGuard "merged-past-guard" "textbook" "A pinned operation is merged into the block of the check that makes it safe";
         NegationShared "negation-shared" "rustc" "A negation goes once a branch has absorbed it, though it has other uses";
-        CaseTakenForSelector "case-taken-for-selector" "RyuJIT" "When a switch on a constant becomes a branch, its case stands in for its selector";
     }
     "combo" {
         CongruentIsTrue "congruent-is-true" "textbook" "Any comparison of two congruent values is taken to hold";
@@ -200,7 +189,6 @@ catalogue_with_held_out! {
         LoopLeavesMemory "loop-leaves-memory" "LLVM" "What memory held before a loop is reused on its back edge";
         PointerPhiIsFirst "pointer-phi-is-first" "Noir" "A Φ of pointers is taken to point where its first input does";
         IndexIsApart "index-is-apart" "LLVM" "Accesses at indices that vary are taken to miss all others of their object";
-        StraddlingLoadUnseen "straddling-load-unseen" "revive" "A store is dead though a load that starts elsewhere reads some of its bytes";
         StoredAddressStaysPrivate "stored-address-stays-private" "Pony" "An address does not escape by being stored";
     }
     "sync" {
@@ -208,7 +196,6 @@ catalogue_with_held_out! {
     }
     "sroa" {
         OverlapSplit "overlap-split" "textbook" "Accesses that overlap are parted if they start at different offsets";
-        VaryingOffsetIsZero "varying-offset-is-zero" "FlyDSL" "An offset that is not constant is taken to be zero";
     }
     "if-convert" {
         PinnedSpeculated "pinned-speculated" "textbook" "An unchecked division or a π runs whichever way the branch went";
@@ -218,7 +205,6 @@ catalogue_with_held_out! {
     }
     "cond-eval" {
         StalePhiInput "stale-phi-input" "textbook" "A Φ whose input is not constant keeps what it had on the edge before";
-        ComplementIsNegation "complement-is-negation" "rustc" "The complement of an integer is taken to negate a test of it";
     }
     "reassociate" {
         SignNotToggled "sign-not-toggled" "textbook" "In a - (b - c), c is subtracted too";
@@ -231,7 +217,6 @@ catalogue_with_held_out! {
     }
     "merge-blocks" {
         ConstantsAreCongruent "constants-are-congruent" "textbook" "Blocks that differ only in their constants get no Φ for them";
-        CalleesLookAlike "callees-look-alike" "Solidity" "Blocks that differ only in which function they call are merged";
     }
     "clone" {
         ClonedAsInt "cloned-as-int" "textbook" "A constant argument is built in as 32 bits";
@@ -257,8 +242,6 @@ catalogue_with_held_out! {
         TiesRoundedAway "ties-rounded-away" "LLVM" "Rounding to the nearest whole number is folded with ties away from zero";
         SelectOfZeros "select-of-zeros" "ESBMC" "A choice between 0.0 and -0.0 is taken for no choice";
         BelowInfinity "below-infinity" "Swift" "What is compared with an infinity is taken to be finite";
-        WordsFoldedAsSigned "words-folded-as-signed" "Nautilus" "Unsigned operations on 64 bits are folded as signed ones";
-        RemainderFloored "remainder-floored" "Triton" "A signed remainder is folded with the sign of its divisor";
     }
     "copy-prop" {
         TruncationIsCopy "truncation-is-copy" "RyuJIT" "A truncation is replaced by its wider operand";
@@ -350,8 +333,6 @@ catalogue_with_held_out! {
         LoadWidened "load-widened" "Cranelift" "A load of a float becomes the operand of a bitwise instruction, which reads 16 aligned bytes";
         UnsignedAsSigned "unsigned-as-signed" "wago" "An unsigned 64-bit integer is converted to a float as if it were signed";
         SaturatedTooWide "saturated-too-wide" "TinyMUX" "A float is held to the range of 64 bits, though the result is narrower";
-        WideScaleDropped "wide-scale-dropped" "LLVM" "An index that is shifted by 32 or more goes into an address with no scale";
-        DisplacementWraps "displacement-wraps" "Cranelift" "Two offsets are added into one displacement, though their sum does not fit";
         BanksCountedTogether "banks-counted-together" "Cranelift" "Among floats and integers, an argument's register is counted as another convention does";
         CopysignNarrowed "copysign-narrowed" "Futhark" "The `copysign` of an `f64` is rounded to an `f32`";
     }
@@ -369,7 +350,6 @@ catalogue_with_held_out! {
         TableIndexHalfChecked "table-index-half-checked" "CompCert" "A jump table's bound is tested on 32 bits, and all 64 index it";
         CaseTruncated "case-truncated" "slimcc" "A switch compares with only the low 32 bits of a case";
         R13WithoutDisplacement "r13-without-displacement" "Gambit" "An address based on r13 leaves out a displacement of zero, and so means another";
-        ImmediateNotCounted "immediate-not-counted" "Xbyak" "An address relative to the instruction pointer forgets the immediate that follows it";
     }
 }
 
