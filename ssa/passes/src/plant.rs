@@ -267,6 +267,7 @@ catalogue_with_held_out! {
         DeadDivision "dead-division" "wasmoon" "An unused division is removed though it may trap";
         DeadCall "dead-call" "Bril" "A call is removed if its results are unused";
         DeadBoundsCheck "dead-bounds-check" "Rue" "A bounds check is removed, since nothing uses a result of it";
+        InnerLoopAssumedToEnd "inner-loop-assumed-to-end" "textbook" "An inner loop with no effect is removed, though it may never end";
     }
     "split-edges" {
         ParallelEdgesSplit "parallel-edges-split" "LLVM" "Splitting one of several parallel edges takes the others along";
@@ -335,6 +336,7 @@ catalogue_with_held_out! {
         SaturatedTooWide "saturated-too-wide" "TinyMUX" "A float is held to the range of 64 bits, though the result is narrower";
         BanksCountedTogether "banks-counted-together" "Cranelift" "Among floats and integers, an argument's register is counted as another convention does";
         CopysignNarrowed "copysign-narrowed" "Futhark" "The `copysign` of an `f64` is rounded to an `f32`";
+        FusedLoadTooWide "fused-load-too-wide" "Cranelift" "A 32-bit load becomes the operand of a 64-bit instruction, which reads past it";
     }
     "encode" {
         ByteRegisterPrefix "byte-register-prefix" "Go" "Without a REX prefix, sil is encoded as dh";

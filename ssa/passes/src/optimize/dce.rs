@@ -11,10 +11,10 @@
 //! counts as needed, because removing an endless loop would change what the program does.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use phizz_ir::{Block, Effect, Function, Inst, Op, Value};
+use phizz_ir::{Block, Cfg, Edge, Effect, Function, Inst, Op, Value};
 use smallvec::SmallVec;
 
-use crate::analysis::{Analyses, Dominators, PostDominators, unreachable_blocks};
+use crate::analysis::{Analyses, Dominators, Loop, Loops, PostDominators, unreachable_blocks};
 use crate::meter::{RewriteKind, allow};
 use crate::plant::{Bug, planted};
 use crate::update::Substitution;
@@ -76,8 +76,15 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
         pending: Vec::new(),
         controllers: control_dependence(function, &dominators),
     };
+    let skipped = if planted(Bug::InnerLoopAssumedToEnd) {
+        inner_loops(cfg, &dominators)
+    } else {
+        Vec::new()
+    };
     for &block in cfg.blocks() {
-        let may_loop = cfg.out_edges(block).iter().any(|&edge| dominators.is_retreating(cfg, edge));
+        let may_loop = cfg.out_edges(block).iter().any(|&edge| {
+            dominators.is_retreating(cfg, edge) && !skipped.iter().any(|inner| inner.latch == edge)
+        });
         if may_loop || !dominators.is_reachable(block) {
             marks.keep(function, function.terminator(block));
         }
@@ -102,13 +109,37 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
             _ => substitution.replace(function, inst, &[]),
         }
     }
-    unused_forks
-        .iter()
-        .for_each(|&block| function.fold_to_edge(function.cfg().out_edges(block)[0]));
+    for &block in &unused_forks {
+        let edges = function.cfg().out_edges(block);
+        let exit = skipped.iter().map(|inner| inner.exit).find(|exit| edges.contains(exit));
+        function.fold_to_edge(exit.unwrap_or(edges[0]));
+    }
     substitution.apply(function);
     if !unused_forks.is_empty() {
         function.remove_blocks(&unreachable_blocks(function.cfg()));
     }
+}
+
+/// A loop that a planted bug takes to end, by its one back edge and an exit that every trip reaches.
+struct InnerLoop {
+    latch: Edge,
+    exit: Edge,
+}
+
+fn inner_loops(cfg: &Cfg, dominators: &Dominators) -> Vec<InnerLoop> {
+    let loops = Loops::of(cfg, dominators);
+    let inner = |this: Loop| {
+        let [latch] = loops.entries_and_latches(cfg, this).1[..] else { return None };
+        let ends = [loops.header(this), cfg.source(latch)];
+        let mut edges = ends.into_iter().flat_map(|block| cfg.out_edges(block));
+        let &exit = edges.find(|&&edge| !loops.contains(this, cfg.target(edge)))?;
+        Some(InnerLoop { latch, exit })
+    };
+    loops
+        .all()
+        .filter(|&this| loops.parent(this).is_some() && loops.is_innermost(this))
+        .filter_map(inner)
+        .collect()
 }
 
 /// A terminator controls the blocks from each of its successors up the post-dominator tree, until its ways meet again.

@@ -30,7 +30,8 @@ impl Selector<'_> {
         }
         let size = full_size(self.ty(result));
         let rhs = self.absorb_load(rhs, lhs).unwrap_or_else(|| self.operand(rhs));
-        let lhs = self.vreg(lhs);
+        let is_widened = matches!(rhs, Operand::Memory(_)) && planted(Bug::FusedLoadTooWide);
+        let (size, lhs) = (if is_widened { Size::Qword } else { size }, self.vreg(lhs));
         self.finish(result, |dst| match alu {
             Some(op) => Inst::Alu { op, size, dst, lhs, rhs },
             None => Inst::Multiply { size, dst, lhs, rhs },
