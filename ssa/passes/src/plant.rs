@@ -4,20 +4,27 @@
 //! Each bug is a test of [`planted`] inside the real pass, or a wrong rule in `rewrite/planted.rules`.
 //! Generators and oracles do not depend on this crate, so they cannot know which bug is on.
 
+#[macro_use]
+mod held_out;
+
 use std::cell::Cell;
 
 macro_rules! catalogue {
-    ($($stage:literal { $($bug:ident $name:literal $source:literal $summary:literal;)* })*) => {
+    ($($set:ident {
+        $($stage:literal { $($bug:ident $name:literal $source:literal $summary:literal;)* })*
+    })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Bug {
-            $($(#[doc = $summary] $bug,)*)*
+            $($($(#[doc = $summary] $bug,)*)*)*
         }
 
         impl Bug {
-            pub const ALL: &[Bug] = &[$($(Bug::$bug,)*)*];
+            pub const ALL: &[Bug] = &[$($($(Bug::$bug,)*)*)*];
 
             pub fn info(self) -> &'static BugInfo {
-                &[$($(BugInfo { name: $name, stage: $stage, summary: $summary, source: $source },)*)*][self as usize]
+                &[$($($(
+                    BugInfo { name: $name, stage: $stage, summary: $summary, source: $source, set: BugSet::$set },
+                )*)*)*][self as usize]
             }
         }
     };
@@ -30,9 +37,26 @@ pub struct BugInfo {
     pub summary: &'static str,
     /// The compiler that had a bug like it, or `textbook`.
     pub source: &'static str,
+    pub set: BugSet,
 }
 
-catalogue! {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BugSet {
+    /// Generators and oracles may be improved until they catch these.
+    Tuned,
+    /// Nobody looks at these when changing generators or oracles, so their score is a fair one.
+    HeldOut,
+}
+
+impl BugSet {
+    pub const ALL: [BugSet; 2] = [BugSet::Tuned, BugSet::HeldOut];
+
+    pub fn name(self) -> &'static str {
+        ["tuned", "held-out"][self as usize]
+    }
+}
+
+catalogue_with_held_out! {
     "construct" {
         FrontierNotIterated "frontier-not-iterated" "textbook" "A new Φ does not count as an assignment";
         StaleName "stale-name" "Bril" "Renaming leaves a name in place when it moves on to a sibling";
@@ -60,6 +84,7 @@ catalogue! {
         NarrowStoreSkipped "narrow-store-skipped" "LLVM" "A store of another width is dropped, and does not keep the slot in memory";
         LoadOutlivesStore "load-outlives-store" "Bril" "Within a block, a slot keeps the first value that was seen in it";
         OldPhiTrusted "old-phi-trusted" "Swift" "Any Φ of the right type that a join has is taken for the one that it needs";
+        SelectedSlotUnread "selected-slot-unread" "textbook" "The stores to a slot are dropped if it is read only through a `select` of two slots";
     }
     "conditions" {
         FactAtTarget "fact-at-target" "RyuJIT" "A branch's fact holds in its target, though that has other ways in";
@@ -69,6 +94,7 @@ catalogue! {
         FactOutlivesArm "fact-outlives-arm" "Noir" "What a branch shows of a value is not forgotten after its arm";
         EqualZeroPropagated "equal-zero-propagated" "RyuJIT" "A float that equals a zero is taken to be that zero";
         UnorderedForgotten "unordered-forgotten" "Haxe" "Where a comparison of floats is false, neither is taken to be a NaN";
+        GuardOutlivesArm "guard-outlives-arm" "Noir" "An equality that a guard in one arm asserts is used past the join";
     }
     "forward-branches" {
         ForwardedByBlock "forwarded-by-block" "RyuJIT" "The earlier branch's target has to dominate, and not its edge";
@@ -81,6 +107,8 @@ catalogue! {
         PinnedHoisted "pinned-hoisted" "Noir" "An unchecked division or a π is hoisted above its test";
         LoadHoistedPastStore "load-hoisted-past-store" "LLVM" "A load leaves a loop that stores";
         StoreHoisted "store-hoisted" "LLVM" "A store leaves a loop in which it may never run";
+        TrapsReordered "traps-reordered" "RyuJIT" "A check leaves its loop past an earlier one that has to stay";
+        LoadHoistedPastCall "load-hoisted-past-call" "ORCA/C" "A load leaves a loop that makes a call";
     }
     "lcssa" {
         FirstExitServesAll "first-exit-serves-all" "textbook" "The Φ at one exit also serves the paths from another";
@@ -94,6 +122,7 @@ catalogue! {
         CounterSaturates "counter-saturates" "OpenJ9" "In counting trips, a counter stops at the end of its range and does not wrap";
         OnlyLatchAssumed "only-latch-assumed" "RyuJIT" "Trips are counted along one back edge, as if there were no other";
         SiblingSubstitutedTwice "sibling-substituted-twice" "LLVM" "In a copy, a Φ that reads another of its block gets that one's new value";
+        BoundSignExtended "bound-sign-extended" "MLIR" "In counting trips, a narrow unsigned bound is read as signed";
     }
     "insert-pi" {
         PiAtTarget "pi-at-target" "textbook" "A π goes in a branch's target, though that has other ways in";
@@ -105,6 +134,7 @@ catalogue! {
         TruncatedRange "truncated-range" "QBE" "The range of a truncation is taken from its ends, though it may wrap";
         KnownEdgeNotMarked "known-edge-not-marked" "SPIRV-Tools" "A branch that goes one way reaches its target, and its edge is not marked";
         ConstantIsFinal "constant-is-final" "SPIRV-Tools" "An instruction keeps the first constant that it is found to be";
+        ShiftedEndsSwapped "shifted-ends-swapped" "OMR" "The range of a negative number that is shifted right as unsigned has its ends exchanged";
     }
     "ranges" {
         CounterNeverWraps "counter-never-wraps" "Go" "A counter stays between its start and its limit, though a step may wrap";
@@ -112,6 +142,8 @@ catalogue! {
         TestOfOtherEdge "test-of-other-edge" "textbook" "A Φ's input is narrowed by the test of the branch's first edge";
         NegationDropsMin "negation-drops-min" "OMR" "The range of a negation leaves out MIN, though that is its own negation";
         ProductByEnds "product-by-ends" "SpiderMonkey" "The range of a product is taken from two of its four corners";
+        XorByCorners "xor-by-corners" "MLIR" "The range of an exclusive or is taken from its operands' extremes";
+        LongerShiftIsLess "longer-shift-is-less" "Halide" "A signed shift is taken to be least at its greatest count, though the operand may be negative";
     }
     "rewrite" {
         DivisionWithoutBias "division-without-bias" "XLS" "Signed division by a power of two becomes a bare shift";
@@ -130,6 +162,8 @@ catalogue! {
         SelectIsMinimum "select-is-minimum" "LLVM" "A choice of the lesser float becomes a minimum, which differs for two zeros or a NaN";
         InexactReciprocal "inexact-reciprocal" "gmqcc" "Division by any constant becomes a product with its rounded reciprocal";
         LossyRoundTrip "lossy-round-trip" "qbicc" "An integer that goes to a float and back is unchanged, though the float has fewer bits";
+        ComplementMovedAcross "complement-moved-across" "RyuJIT" "~x < y becomes x < ~y, and the order is not reversed";
+        LeastDivisorNegated "least-divisor-negated" "RyuJIT" "-(x / C) becomes x / -C, though C may be MIN";
     }
     "pre" {
         TranslatedByFirstEdge "translated-by-first-edge" "GCC" "Every edge is given the Φ inputs of the first";
@@ -155,6 +189,7 @@ catalogue! {
         LoopLeavesMemory "loop-leaves-memory" "LLVM" "What memory held before a loop is reused on its back edge";
         PointerPhiIsFirst "pointer-phi-is-first" "Noir" "A Φ of pointers is taken to point where its first input does";
         IndexIsApart "index-is-apart" "LLVM" "Accesses at indices that vary are taken to miss all others of their object";
+        StoredAddressStaysPrivate "stored-address-stays-private" "Pony" "An address does not escape by being stored";
     }
     "sync" {
         MissingDependency "missing-dependency" "textbook" "A store does not wait for an earlier load of the same bytes";
@@ -166,6 +201,7 @@ catalogue! {
         PinnedSpeculated "pinned-speculated" "textbook" "An unchecked division or a π runs whichever way the branch went";
         EmptyArmIsFalse "empty-arm-is-false" "textbook" "The arm with no block is taken for the false one";
         StoreSpeculated "store-speculated" "Noir" "A store in one arm runs whichever way the branch went";
+        LoadSpeculated "load-speculated" "RyuJIT" "A load in the true arm runs whichever way the branch went";
     }
     "cond-eval" {
         StalePhiInput "stale-phi-input" "textbook" "A Φ whose input is not constant keeps what it had on the edge before";
@@ -177,12 +213,14 @@ catalogue! {
         SlotOutlivesCall "slot-outlives-call" "textbook" "Stack slots are reused, though the call is given the address of one";
         DifferenceAccumulates "difference-accumulates" "textbook" "Subtraction is taken to be associative";
         ReturnIsAccumulator "return-is-accumulator" "LLVM" "Each remaining return gives the accumulator, and drops its own value";
+        CaughtCallIsTail "caught-call-is-tail" "ReScript" "A call that is caught becomes a jump, and loses its handler";
     }
     "merge-blocks" {
         ConstantsAreCongruent "constants-are-congruent" "textbook" "Blocks that differ only in their constants get no Φ for them";
     }
     "clone" {
         ClonedAsInt "cloned-as-int" "textbook" "A constant argument is built in as 32 bits";
+        CloneKeyedByFirst "clone-keyed-by-first" "Cambra" "Calls share a copy if their first constants agree, whatever their others are";
     }
     "place" {
         PinnedFloats "pinned-floats" "textbook" "An unchecked division or a π is placed like any other operation";
@@ -222,10 +260,14 @@ catalogue! {
         CaughtCheckPassed "caught-check-passed" "textbook" "A check is dropped as a repeat of one that was caught";
         ForkedCheckIsFirst "forked-check-is-first" "textbook" "A check is dropped as a repeat of one that is only listed before it, where memory forks";
         ZerosShareNumber "zeros-share-number" "OCaml" "The constants 0.0 and -0.0 get one number";
+        CallsShareNumber "calls-share-number" "Halide" "Two calls with the same arguments get one number, whatever their effects";
+        FarCheckCoversBase "far-check-covers-base" "RyuJIT" "A null check of an address far past its base counts as a check of the base";
     }
     "dce" {
         DeadDivision "dead-division" "wasmoon" "An unused division is removed though it may trap";
         DeadCall "dead-call" "Bril" "A call is removed if its results are unused";
+        DeadBoundsCheck "dead-bounds-check" "Rue" "A bounds check is removed, since nothing uses a result of it";
+        InnerLoopAssumedToEnd "inner-loop-assumed-to-end" "textbook" "An inner loop with no effect is removed, though it may never end";
     }
     "split-edges" {
         ParallelEdgesSplit "parallel-edges-split" "LLVM" "Splitting one of several parallel edges takes the others along";
@@ -262,6 +304,7 @@ catalogue! {
         NarrowMoveDropped "narrow-move-dropped" "textbook" "A 32-bit extension of a register into itself is dropped";
         TestAfterAnyCondition "test-after-any-condition" "textbook" "A test of a sum is dropped, though the overflow or carry flag is read";
         StaleReload "stale-reload" "regalloc2" "A register is taken to hold what was stored from it, whatever came in between";
+        ShiftAlwaysSetsFlags "shift-always-sets-flags" "RyuJIT" "A test of a shift is dropped, though a count of zero sets no flag";
     }
     "reschedule" {
         FlagsOverwritten "flags-overwritten" "textbook" "Arithmetic may come between a comparison and its branch";
@@ -291,6 +334,9 @@ catalogue! {
         LoadWidened "load-widened" "Cranelift" "A load of a float becomes the operand of a bitwise instruction, which reads 16 aligned bytes";
         UnsignedAsSigned "unsigned-as-signed" "wago" "An unsigned 64-bit integer is converted to a float as if it were signed";
         SaturatedTooWide "saturated-too-wide" "TinyMUX" "A float is held to the range of 64 bits, though the result is narrower";
+        BanksCountedTogether "banks-counted-together" "Cranelift" "Among floats and integers, an argument's register is counted as another convention does";
+        CopysignNarrowed "copysign-narrowed" "Futhark" "The `copysign` of an `f64` is rounded to an `f32`";
+        FusedLoadTooWide "fused-load-too-wide" "Cranelift" "A 32-bit load becomes the operand of a 64-bit instruction, which reads past it";
     }
     "encode" {
         ByteRegisterPrefix "byte-register-prefix" "Go" "Without a REX prefix, sil is encoded as dh";
@@ -303,6 +349,9 @@ catalogue! {
         SpillsBelowStack "spills-below-stack" "TinyMUX" "Spill cells lie below the stack pointer, where a call overwrites them";
         MovqAsMovd "movq-as-movd" "AsmJit" "A move from an XMM register to a general one loses REX.W, and so its upper half";
         RexBeforePrefix "rex-before-prefix" "Keystone" "REX comes before the prefix of an SSE instruction, where it is ignored";
+        TableIndexHalfChecked "table-index-half-checked" "CompCert" "A jump table's bound is tested on 32 bits, and all 64 index it";
+        CaseTruncated "case-truncated" "slimcc" "A switch compares with only the low 32 bits of a case";
+        R13WithoutDisplacement "r13-without-displacement" "Gambit" "An address based on r13 leaves out a displacement of zero, and so means another";
     }
 }
 

@@ -84,6 +84,12 @@ pub(super) fn promote(
                 substitution.replace(function, inst, &[]);
                 continue;
             }
+            if planted(Bug::LoneStoreServesAll)
+                && let Some(value) = lone_stored_value(function, inst)
+            {
+                substitution.replace(function, inst, &[value]);
+                continue;
+            }
             // A temporary copy marks the read, until the updater has found the value that reaches it.
             let value = *held.entry(contents).or_insert_with(|| {
                 let value = function.add_version(contents);
@@ -99,7 +105,26 @@ pub(super) fn promote(
         .into_iter()
         .for_each(|read| substitution.replace(function, read, function.operands(read)));
     substitution.apply(function);
+    if planted(Bug::SelectedSlotUnread) {
+        // A slot that a `select` still names has to stay.
+        let operands = function.insts().flat_map(|inst| function.operands(inst));
+        operands
+            .filter_map(|&operand| slot_of(function, operand))
+            .for_each(|slot| promoted[slot] = None);
+    }
     function.remove_slots(|slot| promoted[slot].is_some());
+}
+
+/// The constant or parameter that the only store to the slot of `load` puts there.
+fn lone_stored_value(function: &Function, load: Inst) -> Option<Value> {
+    let (slot, ty) = access(function, load)?;
+    let mut stores = function.insts().filter(|&inst| {
+        function.op(inst) == Op::Store
+            && slot_of(function, function.operands(inst)[0]) == Some(slot)
+    });
+    let value = function.operands(stores.next()?)[1];
+    (stores.next().is_none() && function.definition(value).is_none() && function.ty(value) == ty)
+        .then_some(value)
 }
 
 pub(super) fn slot_of(function: &Function, address: Value) -> Option<Slot> {
@@ -139,8 +164,22 @@ fn usages(function: &Function) -> SecondaryMap<Slot, Usage> {
             let others = function.operands(inst).iter().skip(accessed.is_some().into());
             others
                 .filter_map(|&operand| slot_of(function, operand))
+                .filter(|&slot| {
+                    !(planted(Bug::SelectedSlotUnread) && only_selects(function, inst, slot))
+                })
                 .for_each(|slot| usages[slot] = Usage::InMemory);
         }
     }
     usages
+}
+
+/// Whether `inst` chooses between two slots, and nothing loads `slot` directly.
+fn only_selects(function: &Function, inst: Inst, slot: Slot) -> bool {
+    let loads = |other: Inst| {
+        function.op(other) == Op::Load
+            && slot_of(function, function.operands(other)[0]) == Some(slot)
+    };
+    function.op(inst) == Op::Select
+        && function.operands(inst)[1..].iter().all(|&side| slot_of(function, side).is_some())
+        && !function.insts().any(loads)
 }
