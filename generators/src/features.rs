@@ -104,13 +104,18 @@ features! {
     BigFrames "big-frames" 0 needs Memory "Stack slots so large that their contents are out of reach of a short offset";
     X87Floats "x87-floats" 0 needs OddFloats "Floats of 80 bits, which only x86 has";
     BusyCells "busy-cells" 0 needs Memory "Many plain loads and stores of the same few places, which so meet across branches and loops";
+
+    Chains "chains" 45 "A few operations in a row on an argument, with related constants at the ends of their ranges";
+    Guards "guards" 40 "A lone store, check or access under a condition, and choices between two stack slots";
+    EndlessLoops "endless-loops" 0 needs Loops "Loops with no effect, which never end on some inputs";
+    FrontEnd "front-end" 0 "Source: LLVM IR as a C compiler writes it, with attributes, type tags, `memcpy` and declared functions";
 }
 
 impl Feature {
     /// A program has exactly one of these.
-    pub const SOURCES: [Feature; 5] = {
+    pub const SOURCES: [Feature; 6] = {
         use Feature::*;
-        [Structured, Variables, Ssa, Snippets, Kernels]
+        [Structured, Variables, Ssa, Snippets, Kernels, FrontEnd]
     };
 
     /// The features that must be allowed for this one to be drawn. They need not be drawn themselves.
@@ -128,6 +133,9 @@ impl Feature {
                 Feature::Bytes,
                 Feature::MultipleResults,
             ],
+            Feature::FrontEnd => {
+                &[Feature::Memory, Feature::Pointers, Feature::Calls, Feature::Bytes]
+            }
             Feature::FloatOutput => &[Feature::Output],
             _ => &[],
         }
@@ -162,6 +170,9 @@ impl Feature {
                 | Promises
                 | Floats
                 | Vectors
+                | Chains
+                | Guards
+                | EndlessLoops
         )
     }
 }
@@ -222,7 +233,7 @@ impl Features {
     }
 
     /// The weight of each source. Tiger is left out if any feature that is normally always on is forbidden.
-    pub(crate) fn sources(self, odds: &Odds) -> [(usize, Feature); 5] {
+    pub(crate) fn sources(self, odds: &Odds) -> [(usize, Feature); 6] {
         let is_whole =
             Feature::ALL.iter().all(|&feature| feature.percent() < 100 || self.has(feature));
         let allowed = if is_whole { self } else { self.without(Feature::Structured) };

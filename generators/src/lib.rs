@@ -1,4 +1,5 @@
-//! Generates random programs that are well formed, defined and terminating by construction.
+//! Generates random programs that are well formed and defined by construction. They end, too, unless they have
+//! [endless loops](Feature::EndlessLoops).
 //!
 //! Every choice is read from an [`Unstructured`], so a seeded stream and a coverage-guided fuzzer can
 //! drive the same code. Any bytes give a valid program, and once they run out the simplest choices are
@@ -7,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod cfg;
+mod chain;
 mod constants;
 mod counting;
 mod damage;
@@ -15,6 +17,7 @@ mod edits;
 mod features;
 mod formula;
 mod frames;
+mod front_end;
 mod inputs;
 mod kernel;
 mod moves;
@@ -30,6 +33,7 @@ pub use damage::{damage_module, damage_sequence};
 use dice::Dice;
 pub use edits::edit_phis;
 pub use features::{Feature, Features, Odds};
+pub use front_end::Unit;
 pub use inputs::InputSource;
 pub use moves::parallel_move;
 pub use mutate::{mutate, mutate_blocks, rewire, splice};
@@ -68,7 +72,16 @@ pub struct Program {
     pub module: Module,
     /// What `module` was lowered from, if it is a structured program.
     pub source: Option<phizz_tiger::ast::Program>,
+    /// The program itself, if it is from [the front end](Feature::FrontEnd). `module` is then empty.
+    pub unit: Option<Unit>,
     pub features: Features,
+}
+
+impl Program {
+    /// A program that no generator made.
+    pub fn of(module: Module) -> Program {
+        Program { module, source: None, unit: None, features: Features::default() }
+    }
 }
 
 pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Program {
@@ -79,7 +92,10 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Program {
     if features.has(Feature::Structured) {
         let source = structured::generate(&mut dice, features, size);
         let module = phizz_tiger::lower(&source).expect("a generated program is well typed");
-        return Program { module, source: Some(source), features };
+        return Program { source: Some(source), features, ..Program::of(module) };
+    } else if features.has(Feature::FrontEnd) {
+        let unit = Some(front_end::generate(&mut dice, features, size));
+        return Program { unit, features, ..Program::of(Module::default()) };
     }
     let mut module = if features.has(Feature::Snippets) {
         snippet::generate(&mut dice, features)
@@ -95,5 +111,5 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Program {
         frames::enlarge(&mut module, &mut dice);
     }
     module.canonicalize();
-    Program { module, source: None, features }
+    Program { features, ..Program::of(module) }
 }

@@ -80,18 +80,27 @@ impl Writer<'_, '_, '_> {
             arguments[index] = self.unshared_pointer();
             arguments[index]
         });
-        let call = Recipe::new(op, &[&[address], &arguments[..]].concat());
+        let mut call = Recipe::new(op, &[&[address], &arguments[..]].concat());
         let odds = match signature.conduct {
             Conduct::Throws if self.throws => 35,
             Conduct::Throws => 100,
             _ => self.weigh(Feature::Exceptions, 25),
         };
-        let results = match op {
-            Op::CallPure => vec![self.emit(signature.results[0], call)],
-            _ if self.dice.chance(odds) => self.attempt_and_recover(&call, &signature.results),
-            _ => self.code.values(op, &signature.results, &call.operands),
-        };
-        self.use_results(results);
+        let repeats = self.has(Feature::Redundancy) && self.frequency == 1 && self.dice.chance(30);
+        for _ in 0..=usize::from(repeats) {
+            let results = match op {
+                Op::CallPure => {
+                    vec![self.emit(signature.results[0], Recipe::new(op, &call.operands))]
+                }
+                _ if self.dice.chance(odds) => self.attempt_and_recover(&call, &signature.results),
+                _ => self.code.values(op, &signature.results, &call.operands),
+            };
+            self.use_results(results);
+            let changed = &mut call.operands[self.dice.range(1..=arguments.len())];
+            if repeats && self.code.ty(*changed).is_int() && self.dice.chance(60) {
+                *changed = self.constant(self.code.ty(*changed));
+            }
+        }
         for (start, offset) in lent.into_iter().flat_map(|start| [(start, 0), (start, 8)]) {
             let address = self.displace(start, offset);
             let word = self.code.value(Op::Load, Type::I64, &[address]);
@@ -102,8 +111,16 @@ impl Writer<'_, '_, '_> {
     fn recurse(&mut self) {
         self.recursion.as_mut().expect("the function has a depth guard").sites += 1;
         let operands = self.own_call();
-        let results = self.code.values(Op::Call, &self.result_types(), &operands);
+        let results = self.call_itself(&operands);
         self.use_results(results);
+    }
+
+    fn call_itself(&mut self, operands: &[Value]) -> Vec<Value> {
+        let types = self.result_types();
+        if self.has(Feature::Exceptions) && self.dice.chance(30) {
+            return self.attempt_and_recover(&Recipe::new(Op::Call, operands), &types);
+        }
+        self.code.values(Op::Call, &types, operands)
     }
 
     /// Builds the operands of a recursive call whose depth is one less.
@@ -126,7 +143,7 @@ impl Writer<'_, '_, '_> {
     }
 
     /// Ends a recursive function with a call of itself, and returns the new results. Each of `results` is
-    /// either passed as an argument or combined with what the call returns.
+    /// passed as an argument, combined with what the call returns, or returned in place of that.
     pub(super) fn call_in_tail_position(&mut self, results: Vec<Value>) -> Vec<Value> {
         if !self.recursion.as_ref().is_some_and(|recursion| recursion.ends_in_a_call) {
             return results;
@@ -140,10 +157,12 @@ impl Writer<'_, '_, '_> {
             None
         };
         let kept = Vec::from_iter(results.iter().map(kept));
-        let returned = self.code.values(Op::Call, &self.result_types(), &operands);
+        let returned = self.call_itself(&operands);
         let combine = |(returned, kept): (Value, Option<Value>)| {
             let Some(kept) = kept else { return returned };
-            if self.code.ty(kept).float_kind().is_some() {
+            if self.dice.chance(15) {
+                return kept;
+            } else if self.code.ty(kept).float_kind().is_some() {
                 return self
                     .code
                     .float_op(self.dice.pick(&[FloatOp::Add, FloatOp::Mul]), &[kept, returned]);
@@ -165,13 +184,19 @@ impl Writer<'_, '_, '_> {
 
     /// Picks arguments. Most are existing variables in any order, so that the call has to shuffle registers.
     fn arguments(&mut self, types: &[Type]) -> Vec<Value> {
-        let argument = |&ty: &Type| match ty {
-            Type::Ptr => self.pointer_to_lend(),
-            _ if self.dice.chance(12) => self.constant(ty),
-            _ if self.dice.chance(20) => self.input(ty),
-            _ => self.variable(ty),
-        };
-        types.iter().map(argument).collect()
+        let (constants, mut arguments) = (self.dice.pick(&[8, 8, 8, 70]), Vec::new());
+        for &ty in types {
+            let earlier = arguments.iter().copied().rfind(|&other| self.code.ty(other) == ty);
+            let repeats = self.dice.chance(if ty == Type::Ptr { 35 } else { 5 });
+            arguments.push(match ty {
+                _ if repeats && let Some(earlier) = earlier => earlier,
+                Type::Ptr => self.pointer_to_lend(),
+                _ if self.dice.chance(constants) => self.constant(ty),
+                _ if self.dice.chance(20) => self.input(ty),
+                _ => self.variable(ty),
+            });
+        }
+        arguments
     }
 
     fn use_results(&mut self, mut results: Vec<Value>) {

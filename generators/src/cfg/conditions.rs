@@ -52,6 +52,7 @@ enum Kind {
     Range,
     Counter,
     Numeric,
+    Chain,
 }
 
 impl Writer<'_, '_, '_> {
@@ -131,6 +132,7 @@ impl Writer<'_, '_, '_> {
             (self.weigh(Feature::Ranges, 35), Kind::Range),
             (if self.frequency > 1 { 8 } else { 0 }, Kind::Counter),
             (self.weigh_numeric(60), Kind::Numeric),
+            (self.weigh(Feature::Chains, 20), Kind::Chain),
         ]);
         let ty = self.dice.pick(&self.plan.types);
         let recipe = match kind {
@@ -157,6 +159,10 @@ impl Writer<'_, '_, '_> {
             Kind::Numeric => {
                 let depth = self.dice.range(1..=depth + 1);
                 return self.numeric_condition(depth);
+            }
+            Kind::Chain => {
+                let (mut chain, start) = self.chain();
+                return chain.condition(start);
             }
             Kind::Flag => return self.variable(Type::I1),
             Kind::Range => self.test_of_a_range(),
@@ -208,6 +214,17 @@ impl Writer<'_, '_, '_> {
             }
         };
         self.emit(Type::I1, recipe)
+    }
+
+    /// Emits a condition that seldom holds, but that inputs can be aimed at.
+    pub(super) fn rare_condition(&mut self) -> Value {
+        if self.dice.chance(40) {
+            let [first, second] = [(); 2].map(|()| self.condition(0));
+            return self.code.binary(Binary::And, first, second);
+        }
+        let ty = self.wide_type();
+        let (input, constant) = (self.input(ty), self.constant(ty));
+        self.code.compare(Cond::Eq, input, constant)
     }
 
     /// Compares two values by order. Mixed values are about as often less as greater, so it goes both ways.

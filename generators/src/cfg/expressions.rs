@@ -4,6 +4,7 @@ use phizz_ir::{Binary, Cond, Conversion, Division, Op, Pattern, Type, Unary, Val
 
 use super::function::Writer;
 use super::lanes::{Recipe, Role};
+use crate::chain::Chain;
 use crate::counting::any_cond;
 use crate::vocabulary::{derived_operation, guarded_promise};
 use crate::{Feature, constants};
@@ -30,7 +31,7 @@ enum Operand {
     Deeper,
 }
 
-impl Writer<'_, '_, '_> {
+impl<'a, 'data> Writer<'_, 'a, 'data> {
     /// Picks one of the program's types other than `i1`.
     pub(super) fn wide_type(&mut self) -> Type {
         self.dice
@@ -84,6 +85,13 @@ impl Writer<'_, '_, '_> {
             .dice
             .among(function.params().iter().copied().filter(|&param| function.ty(param) == ty));
         self.convert(matching.unwrap_or(function.params()[0]), ty)
+    }
+
+    /// A chain, and the parameter that it is to start at.
+    pub(super) fn chain(&mut self) -> (Chain<'_, 'a, 'data>, Value) {
+        let ty = self.wide_type();
+        let start = self.input(ty);
+        (Chain::new(&mut self.code, self.dice, self.plan.features, ty), start)
     }
 
     pub(super) fn convert(&mut self, value: Value, to: Type) -> Value {

@@ -10,9 +10,11 @@ mod calls;
 mod classes;
 mod conditions;
 mod control;
+mod endless;
 mod exceptions;
 mod expressions;
 mod function;
+mod guards;
 mod lanes;
 mod loops;
 mod maze;
@@ -135,11 +137,19 @@ impl Conduct {
         match self {
             Conduct::Ordinary => features,
             Conduct::Throws => features.with(Traps),
-            Conduct::Pure => {
-                [Memory, Pointers, Output, Traps, Exceptions, Division, Calls, Recursion]
-                    .into_iter()
-                    .fold(features, Features::without)
-            }
+            Conduct::Pure => [
+                Memory,
+                Pointers,
+                Output,
+                Traps,
+                Exceptions,
+                Division,
+                Calls,
+                Recursion,
+                EndlessLoops,
+            ]
+            .into_iter()
+            .fold(features, Features::without),
         }
     }
 }

@@ -29,6 +29,10 @@ enum Kind {
     Maze,
     Numeric,
     Cell,
+    Chain,
+    Guard,
+    Fork,
+    Spin,
 }
 
 impl Writer<'_, '_, '_> {
@@ -54,6 +58,16 @@ impl Writer<'_, '_, '_> {
             (self.weigh(Feature::Gotos, 2), Kind::Maze),
             (self.weigh_numeric(90), Kind::Numeric),
             (200 * self.cells.len(), Kind::Cell),
+            (self.weigh(Feature::Chains, 30), Kind::Chain),
+            (self.weigh(Feature::Guards, 22), Kind::Guard),
+            (
+                self.weigh(
+                    Feature::Guards,
+                    self.weigh(Feature::Memory, self.weigh(Feature::Bytes, 6)),
+                ),
+                Kind::Fork,
+            ),
+            (self.weigh(Feature::EndlessLoops, 10), Kind::Spin),
         ]);
         self.write_statement(kind);
     }
@@ -65,6 +79,14 @@ impl Writer<'_, '_, '_> {
                 let holds = self.emit(Type::I1, test);
                 self.mix(holds);
             }
+            Kind::Chain => {
+                let (mut chain, start) = self.chain();
+                let value = chain.value(start);
+                self.mix(value);
+            }
+            Kind::Guard => self.guarded_deed(),
+            Kind::Fork => self.access_either_slot(),
+            Kind::Spin => self.spin(),
             Kind::Maze => self.maze(),
             Kind::Numeric => self.numeric_statement(),
             Kind::Update => self.update_lane(),

@@ -46,7 +46,7 @@ impl Writer<'_, '_, '_> {
     }
 
     /// Joins both arms in a new block, and returns the Φ of their values.
-    fn meet(&mut self, arms: [(Block, Value); 2]) -> Value {
+    pub(super) fn meet(&mut self, arms: [(Block, Value); 2]) -> Value {
         let (join, merged) =
             (self.code.function.add_block(), self.code.function.add_value(self.code.ty(arms[0].1)));
         self.code.function.add_phi(join, merged);

@@ -11,6 +11,7 @@ mod style;
 use phizz_ir::{Binary, Block, Builder, Cond, Function, Linkage, Module, Op, Type, Value};
 use style::Style;
 
+use crate::chain::Chain;
 use crate::counting::Count;
 use crate::dice::Dice;
 use crate::{Feature, Features};
@@ -114,7 +115,14 @@ impl Writer<'_, '_, '_> {
                 own => own,
             };
             let (depth, outer) = (self.dice.pick(&[2, 2, 3, 3, 4]), self.scope.len());
-            let value = self.expression(ty, depth);
+            let (start, own) = (self.scope[0], self.code.ty(self.scope[0]));
+            let value =
+                if self.features.has(Feature::Chains) && own != Type::I1 && self.dice.chance(40) {
+                    let mut chain = Chain::new(&mut self.code, self.dice, self.features, own);
+                    if ty == Type::I1 { chain.condition(start) } else { chain.value(start) }
+                } else {
+                    self.expression(ty, depth)
+                };
             self.scope.truncate(outer);
             self.numbers.clear();
             value

@@ -118,6 +118,13 @@ fn parse_registers<'a>(names: impl Iterator<Item = &'a str>) -> Result<RegSet, S
 }
 
 impl Config {
+    /// This configuration with the back end of `other`.
+    #[must_use]
+    pub fn with_back_end_of(self, other: &Config) -> Config {
+        let Config { deconstruction, backend, cranelift, .. } = *other;
+        Config { deconstruction, backend, cranelift, ..self }
+    }
+
     /// A random configuration whose passes come from `pool`.
     pub fn draw(random: &mut fastrand::Rng, pool: &[Pass]) -> Config {
         let length = if pool.is_empty() { 0 } else { random.usize(1..=17) };

@@ -1,6 +1,6 @@
 //! Represents the right answer for an input, as a file states it.
 //!
-//! That is the results, such as `77, -1`, or a trap, such as `trap bounds`. It may be followed by the
+//! That is the results, such as `77, -1`, a trap, such as `trap bounds`, or `endless`. It may be followed by the
 //! output, as in `output "1\n2\n"`. A vector is stated lane by lane, and `nan` stands for any NaN.
 
 use std::fmt;
@@ -9,6 +9,8 @@ use phizz_interpreter::{Behaviour, Ending, Observed, Uncertainty};
 use phizz_ir::{FloatClasses, TrapKind, Type, did_you_mean};
 
 use super::input::{lanes_of, parse_value};
+
+const ENDLESS: &str = "endless";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Expectation {
@@ -36,6 +38,7 @@ fn ending_of(behaviour: &Behaviour, show: fn(&Observed) -> String) -> String {
     match &behaviour.ending {
         Ending::Returned(results) => results.iter().map(show).collect::<Vec<_>>().join(", "),
         Ending::Trapped(kind) => format!("trap {}", kind.name()),
+        Ending::Endless => ENDLESS.to_owned(),
         other => other.to_string(),
     }
 }
@@ -105,6 +108,10 @@ impl Expectation {
         is_plain.then(|| lanes.into_iter().zip(results).map(number).collect())?
     }
 
+    pub fn is_endless(&self) -> bool {
+        matches!(self, Expectation::Exactly { ending, .. } if ending == ENDLESS)
+    }
+
     /// Whether a result is stated as `nan`.
     pub(crate) fn has_any_nan(&self) -> bool {
         matches!(self, Expectation::Exactly { ending, .. } if ending.split(", ").any(|it| it == "nan"))
@@ -150,6 +157,7 @@ impl Expectation {
                     did_you_mean(kind, TrapKind::ALL.map(TrapKind::name))
                 ));
             }
+            None if ending == ENDLESS => ending.to_owned(),
             None => parse_results(ending, &lanes_of(result_types.iter().copied()))?,
         };
         Ok(Expectation::Exactly { ending, output: output.to_owned() })

@@ -225,7 +225,7 @@ impl Failure {
             (Ending::Corrupted(_), _) => FailureKind::Corruption,
             (Ending::Exhausted(Limit::Output), _) => FailureKind::WrongResult,
             (Ending::Exhausted(_), _) => FailureKind::Hang,
-            (_, Difference::Ending) => FailureKind::WrongTrap,
+            (_, Difference::Ending) if expected.ending != Ending::Endless => FailureKind::WrongTrap,
             _ => FailureKind::WrongResult,
         };
         let (should, does) = match difference {

@@ -28,7 +28,7 @@ mod watch;
 pub use bitcode::{disassemble, is_bitcode, read_program};
 pub use config::{Config, Deconstruction, pass_named};
 pub use diff::Diff;
-pub use edit_test::{Tested, test_edit};
+pub use edit_test::{Tested, test_edit, test_edit_briefly};
 pub use expectation::{Expectation, with_ending};
 pub use failure::{Failure, FailureKind, Oracle, Reduction, WrongValue, title};
 pub use file::CaseFile;

@@ -17,6 +17,8 @@ const CANDIDATES: usize = 32;
 /// A program of at most `TINY` instructions runs so fast that it gets `TINY_FACTOR` times as many inputs.
 const TINY: usize = 24;
 const TINY_FACTOR: usize = 3;
+/// At most this many of its inputs are ones on which it never ends, since machine code cannot be run on those.
+const ENDLESS_INPUTS: usize = 2;
 
 /// Enough random bytes for every candidate input of a function with many parameters.
 pub const INPUT_ENTROPY: usize = 8192;
@@ -49,8 +51,15 @@ impl Sample {
         self.vague.clone().unwrap_or_else(|| World::of(&self.input.bits()))
     }
 
+    pub fn is_endless(&self) -> bool {
+        self.behaviour.ending == Ending::Endless
+    }
+
     /// So much fuel that a transformed program which uses it up can be taken to hang.
     pub fn generous_fuel(&self) -> u64 {
+        if self.is_endless() {
+            return self.modest_fuel();
+        }
         self.steps.saturating_mul(100).saturating_add(100_000)
     }
 
@@ -71,9 +80,16 @@ impl Sample {
     pub fn is_decided_by(&self, actual: &Behaviour) -> bool {
         match actual.ending {
             Ending::Exhausted(Limit::Stack | Limit::Heap) => self.footprint < 4 << 20,
+            Ending::Exhausted(Limit::Fuel) => !self.is_endless(),
             Ending::Undecided(_) => false,
             _ => true,
         }
+    }
+
+    /// Runs a transformed program on this input, and leaves open what that leaves open.
+    pub fn repeat(&self, interpreter: &Interpreter<'_>, callee: FuncId, fuel: u64) -> Behaviour {
+        let run = if self.is_endless() { Interpreter::run_or_spin } else { Interpreter::run_in };
+        run(interpreter, callee, &self.world(), fuel).behaviour
     }
 
     /// Runs a transformed program on this input. If it leaves values open, a wrong outcome is preferred.
@@ -94,7 +110,10 @@ impl Sample {
 
 pub struct Reference<'a> {
     pub module: &'a Module,
+    /// Those on which it never ends come last.
     pub samples: Vec<Sample>,
+    /// How many of the first samples it takes to reach all that the others do.
+    pub covering: usize,
     /// How many inputs were tried, and on how many of those the program was undefined or too slow.
     pub tried: usize,
     pub discarded: usize,
@@ -107,11 +126,13 @@ pub struct Reference<'a> {
 impl<'a> Reference<'a> {
     /// Builds a reference from inputs that have already been chosen and run.
     pub fn of(module: &'a Module, runs: impl IntoIterator<Item = (Input, Run)>) -> Reference<'a> {
-        let samples: Vec<Sample> =
+        let mut samples: Vec<Sample> =
             runs.into_iter().map(|(input, run)| Sample::new(input, run)).collect();
+        samples.sort_by_key(Sample::is_endless);
         Reference {
             module,
             tried: samples.len(),
+            covering: samples.len(),
             samples,
             discarded: 0,
             executed: 0,
@@ -157,15 +178,20 @@ impl<'a> Reference<'a> {
         };
         let mut reference = Reference::of(module, []);
         let (mut coverage, mut candidates) = (Coverage::default(), Vec::with_capacity(CANDIDATES));
-        let mut last_news = 0;
+        let (mut last_news, mut endless) = (0, Vec::new());
+        let run = if is_mutant { Interpreter::run_in } else { Interpreter::run_or_spin };
         // Past the wanted number of inputs, keep trying only while new code is being reached.
         while reference.tried < most && reference.tried < last_news + wanted {
             let Some((function, arguments)) = source.propose(bytes) else { break };
             reference.tried += 1;
-            let run = interpreter.run(function, &arguments, fuel);
+            let run = run(&interpreter, function, &World::of(&arguments), fuel);
             let input = Input::new(module, function, arguments);
             if !run.behaviour.is_defined() || is_mutant && run.saw_addresses {
                 reference.discarded += 1;
+            } else if run.behaviour.ending == Ending::Endless {
+                // It takes the place of no input that machine code could have run.
+                last_news += 1;
+                endless.push(Sample::new(input, run));
             } else if candidates.iter().all(|(_, other, _)| *other != input) {
                 let is_news = coverage.absorb(&run.coverage);
                 last_news = if is_news { reference.tried } else { last_news };
@@ -178,12 +204,15 @@ impl<'a> Reference<'a> {
         }
         candidates.sort_by_key(|&(rank, ..)| rank);
         candidates.truncate(wanted);
+        reference.covering = candidates.partition_point(|&((is_stale, _), ..)| !is_stale);
 
         let mut kept = Coverage::default();
         for (_, input, run) in candidates {
             kept.absorb(&run.coverage);
             reference.samples.push(Sample::new(input, run));
         }
+        endless.dedup_by(|a, b| a.input == b.input);
+        reference.samples.extend(endless.into_iter().take(ENDLESS_INPUTS));
         Reference {
             executed: interpreter.instructions_reached(&kept),
             iterates: kept.iterated,
@@ -220,12 +249,18 @@ impl<'a> Reference<'a> {
             file.config.as_ref().map_or(0, |config| config.seed),
         );
         let run = |(input, _): &(Input, _)| {
-            Some((input.clone(), interpreter.run(input.callee(&file.module)?, &input.bits(), fuel)))
+            let (callee, world) = (input.callee(&file.module)?, World::of(&input.bits()));
+            Some((input.clone(), interpreter.run_or_spin(callee, &world, fuel)))
         };
         Reference::of(
             &file.module,
             file.runs.iter().filter_map(run).filter(|(_, run)| run.behaviour.is_defined()),
         )
+    }
+
+    /// The samples on which the program ends.
+    pub fn finite(&self) -> &[Sample] {
+        &self.samples[..self.samples.partition_point(|sample| !sample.is_endless())]
     }
 
     pub fn sample_for(&self, failure: &Failure) -> Option<&Sample> {

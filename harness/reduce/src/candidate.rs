@@ -45,17 +45,21 @@ pub(crate) struct Requirements<'a> {
     pub(crate) fuel: u64,
     /// A case that was undefined to begin with cannot be asked to stay defined.
     must_be_defined: bool,
+    /// Nor can one that never ends be asked to.
+    must_end: bool,
 }
 
 impl<'a> Requirements<'a> {
     pub(crate) fn of(file: &CaseFile, language: Language, passes: &'a [Pass]) -> Requirements<'a> {
-        let samples = Reference::stated(file, FUEL).samples;
+        let reference = Reference::stated(file, FUEL);
+        let samples = &reference.samples;
         let steps = samples.iter().map(|sample| sample.steps).max().unwrap_or(0);
         Requirements {
             language,
             passes,
             fuel: 2 * steps + 1000,
             must_be_defined: samples.len() == file.runs.len(),
+            must_end: reference.finite().len() == samples.len(),
         }
     }
 
@@ -71,11 +75,12 @@ impl<'a> Requirements<'a> {
         verify(&file.module).ok()?;
         file.runs.iter().try_for_each(|(input, _)| input.callee(&file.module).map(drop))?;
         if self.must_be_defined {
-            let runs = Reference::stated(&file, self.fuel).stated_runs();
-            if runs.len() != file.runs.len() {
+            let reference = Reference::stated(&file, self.fuel);
+            let fit = if self.must_end { reference.finite() } else { &reference.samples };
+            if fit.len() != file.runs.len() {
                 return None;
             }
-            file.runs = runs;
+            file.runs = reference.stated_runs();
         } else {
             file.runs.iter_mut().for_each(|(_, expectation)| *expectation = None);
         }

@@ -44,6 +44,8 @@ impl Generate {
         let mut dialect = Dialect::new(language, form);
         if language.is_foreign() {
             dialect.restrict(&mut plan.generator);
+            // The format's own tools should be able to run it on any input.
+            plan.generator.odds[Feature::EndlessLoops] = 0;
             plan.ensure_has_source()?;
         }
         if self.seed.is_none() {

@@ -10,7 +10,7 @@ use phizz_case::{
 };
 use phizz_formats::Reading;
 use phizz_generators::Features;
-use phizz_interpreter::Interpreter;
+use phizz_interpreter::{Interpreter, World};
 use phizz_ir::runtime::check_supported;
 use phizz_subjects::built_in::{Differential, Scope};
 use phizz_subjects::{BackEnd, Setback};
@@ -167,7 +167,10 @@ impl Replay {
         let (mut runs, mut reasons) = (Vec::new(), Vec::new());
         for (input, stated) in &file.runs {
             let callee = input.callee(&file.module).expect("the input was read for this module");
-            let run = interpreter.run(callee, &input.bits(), self.fuel);
+            let run = match stated.as_ref().is_some_and(Expectation::is_endless) {
+                true => interpreter.run_or_spin(callee, &World::of(&input.bits()), self.fuel),
+                false => interpreter.run(callee, &input.bits(), self.fuel),
+            };
             match (stated, Expectation::of(&run.behaviour)) {
                 _ if !run.behaviour.is_defined() => {
                     reasons.push(format!("{input} {}", run.behaviour.ending))

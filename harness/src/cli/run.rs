@@ -97,6 +97,7 @@ impl Shown {
             | Ending::Aborted
             | Ending::Unwound
             | Ending::Held(_)
+            | Ending::Endless
             | Ending::Exhausted(_)
             | Ending::Undefined(_)
             | Ending::Undecided(_) => shown.inconclusive = Some(message),

@@ -40,6 +40,12 @@ impl Stage {
         }
     }
 
+    /// How many of the stages of `config` come before its first pass, and how many it takes to run its last.
+    pub(crate) fn checkpoints(config: &Config) -> [usize; 2] {
+        let before = 1 + usize::from(config.phi_edits && !config.passes.is_empty());
+        [before, before + config.passes.len()]
+    }
+
     /// The stages of `config`, in order.
     pub fn all(config: &Config) -> impl Iterator<Item = Stage> {
         let passes = config.passes.iter().copied().map(Stage::Pass);

@@ -28,6 +28,9 @@ const PROVED_AT_FIRST: u64 = 32;
 /// After that it proves one in so many of an outside pass's edits, which take far longer than our own.
 const OUTSIDE_INTERVAL: u64 = 257;
 
+/// The share of programs that may never end, for a subject that transforms programs and does not run them.
+pub(crate) const ENDLESS_PERCENT: u8 = 20;
+
 pub trait Subject: Send + Sync {
     fn description(&self) -> &Description;
 
@@ -163,8 +166,10 @@ pub struct Case<'a> {
     pub proving: Proving,
     pub program: &'a Program,
     pub reference: &'a Reference<'a>,
-    /// Whether to leave out the [second opinion](Description::second_opinion).
-    pub skips_second_opinion: bool,
+    /// Whether to ask for the [second opinion](Description::second_opinion), as one case of each program does.
+    pub wants_second_opinion: bool,
+    /// Whether it was in a job that killed its worker.
+    pub is_a_retry: bool,
 }
 
 #[derive(Default)]

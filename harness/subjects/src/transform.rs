@@ -56,7 +56,7 @@ impl Setback {
         if let Setback::Failure(failure) = self { Some(failure) } else { None }
     }
 
-    pub(crate) fn is_hang(&self) -> bool {
+    pub fn is_hang(&self) -> bool {
         self.failure().is_some_and(Failure::is_a_compilers_hang)
     }
 }

@@ -28,6 +28,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::anyhow;
+pub use edit::screen::{Screening, screen};
 pub use examination::Examination;
 pub use fault::Fault;
 pub use opt_call::OptCall;

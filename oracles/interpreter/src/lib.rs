@@ -100,6 +100,7 @@ enum Stop {
     Unwind,
     /// One of the world's functions never comes back.
     Held,
+    Endless,
     Undefined(&'static str),
     /// An operation needed a known value. The message describes it, with `{}` in place of the value.
     Unknown(&'static str, Uncertainty),
@@ -138,6 +139,11 @@ impl<'a> Interpreter<'a> {
     /// open stay unknown.
     pub fn run_in(&self, function: FuncId, world: &World, fuel: u64) -> Run {
         self.run_as(function, world, fuel, Mode::default())
+    }
+
+    /// Like [`run_in`](Self::run_in), but a run that is seen to go round for ever stops, as [`Ending::Endless`].
+    pub fn run_or_spin(&self, function: FuncId, world: &World, fuel: u64) -> Run {
+        self.run_as(function, world, fuel, Mode { notices_spins: true, ..Mode::default() })
     }
 
     /// Runs a transformed program, which must be right for every choice of the values that it
@@ -181,7 +187,8 @@ impl<'a> Interpreter<'a> {
         fuel: u64,
         choice: Option<Choice>,
     ) -> Run {
-        let mode = Mode { choice, guide: Some(&expected.dealings), script: None };
+        let notices_spins = expected.ending == Ending::Endless;
+        let mode = Mode { choice, guide: Some(&expected.dealings), script: None, notices_spins };
         let mut run = self.run_as(function, world, fuel, mode);
         if let Some(what) = expected.dealings.excuse(&run.behaviour)
             && expected.difference(&run.behaviour).is_some()
@@ -211,7 +218,7 @@ impl<'a> Interpreter<'a> {
         run: &Run,
         guide: Option<&Dealings>,
     ) -> bool {
-        let mode = Mode { choice: run.choice, guide, script: None };
+        let mode = Mode { choice: run.choice, guide, ..Mode::default() };
         let is_same = |space| {
             let mut machine = Machine::<false>::new((&self.code, world), space, mode);
             machine.run(function, 2 * run.steps + 1).behaviour == run.behaviour
@@ -280,7 +287,8 @@ impl<'a> Interpreter<'a> {
             point.is_scalar_of(&self.module.functions[id]) && wanted(id, point)
         };
         let trace_in = |space| {
-            let mut machine = Machine::<true>::new((&self.code, &world), space, Mode::default());
+            let mode = Mode { notices_spins: true, ..Mode::default() };
+            let mut machine = Machine::<true>::new((&self.code, &world), space, mode);
             machine.wanted = wanted;
             let saw_addresses = machine.run(function, fuel).saw_addresses;
             (machine.events, saw_addresses)

@@ -87,7 +87,7 @@ impl<'a> Trial<'a> {
             && self.original.spins(function, world, WARM_UP)
         {
             let behaviour = &mut run.behaviour;
-            (behaviour.ending, run.steps) = (Ending::Held("an endless loop".into()), WARM_UP);
+            (behaviour.ending, run.steps) = (Ending::Endless, WARM_UP);
             behaviour.globals.clear();
         }
         run
@@ -118,7 +118,8 @@ impl<'a> Trial<'a> {
         self.spend(&after);
         let (old, new) = (&before.behaviour, &after.behaviour);
         let is_spent = new.ending == Ending::Exhausted(Limit::Fuel);
-        let may_agree = is_spent && (!after.is_endless || matches!(old.ending, Ending::Held(_)));
+        let may_agree = is_spent
+            && (!after.is_endless || matches!(old.ending, Ending::Held(_) | Ending::Endless));
         if may_agree || !new.is_decisive() {
             return Ruling::Undecided(after.behaviour.ending);
         } else if old.difference(new).is_none() && before.is_loose {

@@ -182,6 +182,8 @@ pub struct Compiled {
     /// Every parallel move in the code. Registers are given by number, and slots by offset from `rsp`.
     pub sequences: Vec<Sequence>,
     pub spills: Vec<SpillPattern>,
+    /// There is one for each function.
+    slots: Vec<inspect::Slots>,
 }
 
 /// Compiles a [supported](phizz_ir::runtime::check_supported) module whose functions are in graph
@@ -193,7 +195,7 @@ pub fn compile(
     addresses: &Addresses,
     enter: impl Fn(Stage),
 ) -> Compiled {
-    let (mut sequences, mut spills) = (Vec::new(), Vec::new());
+    let (mut sequences, mut spills, mut slots) = (Vec::new(), Vec::new(), Vec::new());
     let (assembler, entries) = assemble(module, options, addresses, &enter, |lowered, _| {
         spills.extend(
             lowered
@@ -201,12 +203,16 @@ pub fn compile(
                 .iter()
                 .flat_map(|assignment| assignment.spill_patterns(&lowered.machine)),
         );
+        slots.extend(lowered.frame.iter().map(|frame| {
+            let start = frame.address(frame.offset(machine::Cell::Local(0)), None);
+            inspect::Slots::of(lowered.source, start)
+        }));
         sequences.extend(lowered.sequences);
     });
     let instruction_bytes = assembler.position() as usize;
     let code = assembler.finish();
     let executable = Executable { table_bytes: code.len() - instruction_bytes, code, entries };
-    Compiled { executable, sequences, spills }
+    Compiled { executable, sequences, spills, slots }
 }
 
 fn assemble(

@@ -9,6 +9,7 @@ use phizz_case::Reference;
 use phizz_generators::Features;
 use phizz_passes::meter::RewriteKind;
 use phizz_subjects::{Proofs, TestResult};
+use phizz_validate::Screening;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -71,9 +72,28 @@ impl Counts {
         wasted_inputs: usize,
         features: Features,
     ) {
-        self.programs += 1;
         self.inputs += (reference.tried + wasted_inputs) as u64;
         self.discarded += (reference.discarded + wasted_inputs) as u64;
+        self.count_features(features);
+    }
+
+    /// Counts a program that was generated as LLVM text, and its one case.
+    pub(super) fn count_unit(
+        &mut self,
+        screening: &Screening,
+        result: &TestResult,
+        features: Features,
+    ) {
+        self.inputs += result.tally.compared;
+        self.instructions += screening.instructions as u64;
+        self.executed_instructions += screening.executed as u64;
+        self.looping_cases += u64::from(screening.iterates);
+        self.count_features(features);
+        self.count_result(result);
+    }
+
+    fn count_features(&mut self, features: Features) {
+        self.programs += 1;
         for feature in features.iter() {
             add(&mut self.features, feature.name(), 1);
         }

@@ -2,6 +2,7 @@
 
 mod counts;
 mod supervisor;
+mod units;
 mod written;
 
 use std::cell::OnceCell;
@@ -16,6 +17,7 @@ use phizz_subjects::{Case, CoveragePoint, TestResult, Tester};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 pub(crate) use supervisor::Supervisor;
+use units::Outcome;
 use written::Examiner;
 
 use crate::failed_case::FailedCase;
@@ -29,6 +31,7 @@ pub(crate) struct Job {
     /// Whether its results go into the summary. If so, its report leaves out the coverage that the same
     /// worker has reported before.
     pub(crate) is_recorded: bool,
+    is_a_retry: bool,
     skips_second_opinion: bool,
 }
 
@@ -54,18 +57,18 @@ pub(crate) struct ProgramReport {
 impl Job {
     /// The job for `cases`, given what the campaign has learnt and kept.
     pub(crate) fn new(plan: &Plan, cases: Range<u64>, steering: &Steering, corpus: &[Kept]) -> Job {
-        let each = plan.shape().cases_per_program;
+        let each = plan.shape.cases_per_program;
         let lineage = |number: u64| {
             let lineage = plan.lineage(number, steering);
             Lineage { parents: plan.parents_for(&lineage, corpus), ..lineage }
         };
         let programs = (cases.start / each..cases.end.div_ceil(each)).map(lineage).collect();
-        Job { cases, programs, is_recorded: true, skips_second_opinion: false }
+        Job { cases, programs, is_recorded: true, is_a_retry: false, skips_second_opinion: false }
     }
 
     /// The job's cases that belong to `program`.
     fn cases_of(&self, plan: &Plan, program: u64) -> Range<u64> {
-        let each = plan.shape().cases_per_program;
+        let each = plan.shape.cases_per_program;
         self.cases.start.max(program * each)..self.cases.end.min((program + 1) * each)
     }
 }
@@ -77,6 +80,14 @@ struct Specimen<'a> {
     reference: Reference<'a>,
     /// If this program replaces a useless mutant, the number of inputs that were tried on that.
     wasted_inputs: Option<usize>,
+}
+
+impl Specimen<'_> {
+    fn feedback(&self, was_changed: bool) -> Feedback {
+        let Draft { program, bytes_used, .. } = self.draft;
+        let recipe = self.lineage.recipe.clone();
+        Feedback { recipe, features: program.features, bytes_used: *bytes_used, was_changed }
+    }
 }
 
 /// Runs job after job, in the process that made it.
@@ -106,14 +117,21 @@ impl<'a> JobRunner<'a> {
         let prepare = |(lineage, drafts)| prepare(plan, lineage, drafts, progress);
         let drafted = job.programs.iter().filter(|lineage| plan.written(lineage.number).is_none());
         let specimens: Vec<Specimen<'_>> = drafted.zip(&drafts).map(prepare).collect();
-        let cases = Vec::from_iter(specimens.iter().flat_map(|specimen| {
+        let units = Vec::from_iter(specimens.iter().filter_map(|specimen| {
+            Some((specimen.lineage.number, specimen.draft.program.unit.as_ref()?))
+        }));
+        let mut outcomes = self.examiner.run_units(&units, fatal.clone())?.into_iter();
+        let in_ir = specimens.iter().filter(|specimen| specimen.draft.program.unit.is_none());
+        let cases = Vec::from_iter(in_ir.flat_map(|specimen| {
             job.cases_of(plan, specimen.lineage.number).map(|number| Case {
                 seed: Seed(plan.seed),
                 number,
                 proving: plan.proving,
                 program: &specimen.draft.program,
                 reference: &specimen.reference,
-                skips_second_opinion: job.skips_second_opinion,
+                wants_second_opinion: number.is_multiple_of(plan.shape.cases_per_program)
+                    && !job.skips_second_opinion,
+                is_a_retry: job.is_a_retry,
             })
         }));
         let results = match (cases.first(), &fatal) {
@@ -131,7 +149,10 @@ impl<'a> JobRunner<'a> {
                 progress.enter(stage::INTERPRETER, None);
                 self.examiner.run(number, function, fatal.take(), &mut report)?;
             } else if let Some(specimen) = specimens.next() {
-                self.account_for(job, specimen, &mut results, &mut report);
+                match specimen.draft.program.unit.as_ref().and_then(|_| outcomes.next()) {
+                    Some(outcome) => account_for_unit(specimen, outcome, &mut report),
+                    None => self.account_for(job, specimen, &mut results, &mut report),
+                }
             }
         }
         Ok(JobReport { cpu_time: cpu_time() - start, ..report })
@@ -146,7 +167,7 @@ impl<'a> JobRunner<'a> {
         report: &mut JobReport,
     ) {
         let (plan, Specimen { lineage, draft, reference, wasted_inputs }) = (self.plan, specimen);
-        let (cases, each) = (job.cases_of(plan, lineage.number), plan.shape().cases_per_program);
+        let (cases, each) = (job.cases_of(plan, lineage.number), plan.shape.cases_per_program);
         let mut program = ProgramReport { number: lineage.number, ..ProgramReport::default() };
         let (mut was_changed, mut has_failed) = (false, false);
         for (case, result) in cases.clone().zip(results) {
@@ -183,15 +204,8 @@ impl<'a> JobRunner<'a> {
                 u64::from(has_run_a_file || parents.is_some_and(|parents| parents.is_a_file));
         }
         let is_generated = lineage.file.is_none() && lineage.parents.is_none();
-        program.feedback = (plan.focus().is_some()
-            && is_generated
-            && cases.end.is_multiple_of(each))
-        .then(|| Feedback {
-            recipe: lineage.recipe.clone(),
-            features: draft.program.features,
-            bytes_used: draft.bytes_used,
-            was_changed,
-        });
+        let is_steered = plan.focus().is_some() && is_generated && cases.end.is_multiple_of(each);
+        program.feedback = is_steered.then(|| specimen.feedback(was_changed));
         let is_fit = plan.is_guided
             && !has_failed
             && !program.coverage.is_empty()
@@ -199,6 +213,18 @@ impl<'a> JobRunner<'a> {
         program.text = is_fit.then(|| reference.module.to_string());
         report.programs.push(program);
     }
+}
+
+fn account_for_unit(specimen: &Specimen<'_>, outcome: Outcome, report: &mut JobReport) {
+    let (Outcome { screening, result, fault }, number) = (outcome, specimen.lineage.number);
+    report.counts.count_unit(&screening, &result, specimen.draft.program.features);
+    if screening.is_changed && result.tally.undecided > 0 {
+        report.counts.count_unjudged(number);
+    }
+    report.failures.extend(fault.map(|fault| FailedCase::of_fault(number, fault)));
+    let is_generated = specimen.lineage.file.is_none() && specimen.lineage.parents.is_none();
+    let feedback = is_generated.then(|| specimen.feedback(screening.is_changed));
+    report.programs.push(ProgramReport { number, feedback, ..ProgramReport::default() });
 }
 
 /// Makes a program and chooses its inputs. A mutant that the subject could not be judged on gives way to a
@@ -252,7 +278,7 @@ pub fn run_in_this_process(
     programs: u64,
     progress: &Progress,
 ) -> anyhow::Result<bool> {
-    let (mut runner, each) = (JobRunner::new(plan), plan.shape().cases_per_program);
+    let (mut runner, each) = (JobRunner::new(plan), plan.shape.cases_per_program);
     (0..programs).try_fold(true, |is_clean, program| {
         let cases = program * each..(program + 1) * each;
         let job = Job::new(plan, cases, &Steering::default(), &[]);

@@ -27,7 +27,7 @@ impl<'a> Supervisor<'a> {
             }
         };
         // A batch has all of its programs in memory at once.
-        let memory = WORKER_MEMORY * (1 + u64::from(plan.shape().most_programs.ilog2()));
+        let memory = WORKER_MEMORY * (1 + u64::from(plan.shape.most_programs.ilog2()));
         Supervisor { plan, worker: Isolated::new(memory, start), is_cancelled }
     }
 
@@ -40,13 +40,18 @@ impl<'a> Supervisor<'a> {
 
     /// A death takes the whole report with it, so each case runs again alone.
     fn run_each_case(&mut self, job: &Job) -> anyhow::Result<JobReport> {
-        let (mut whole, mut died_again) = (JobReport::default(), false);
+        let (mut whole, mut failed_again) = (JobReport::default(), false);
         for lineage in &job.programs {
             for case in job.cases_of(self.plan, lineage.number) {
-                let mut job =
-                    Job { cases: case..case + 1, programs: vec![lineage.clone()], ..*job };
+                let mut job = Job {
+                    cases: case..case + 1,
+                    programs: vec![lineage.clone()],
+                    is_a_retry: true,
+                    ..*job
+                };
                 let mut reply = self.ask(&job, None)?;
-                died_again |= reply.is_err();
+                // Invalid IR may have killed a later pass, and is now seen before it can.
+                failed_again |= !reply.as_ref().is_ok_and(|report| report.failures.is_empty());
                 // The death of the second opinion is a finding, and must not hide one in the subject.
                 if let Err(failure) = &reply
                     && self.plan.subject.description().second_opinion == Some(&failure.stage)
@@ -68,7 +73,7 @@ impl<'a> Supervisor<'a> {
                 whole.programs.extend(report.programs.into_iter().map(barren));
             }
         }
-        whole.counts.unexplained_deaths += u64::from(!died_again);
+        whole.counts.unexplained_deaths += u64::from(!failed_again);
         Ok(whole)
     }
 

@@ -2,6 +2,7 @@
 
 use anyhow::anyhow;
 use phizz_case::Failure;
+use phizz_process::shell::Shell;
 use phizz_subjects::{ProofCounts, Proving, TestResult};
 use phizz_validate::{Examination, Fault, Program, Row, Validator, Verdict};
 
@@ -11,13 +12,14 @@ use crate::plan::{FunctionStatus, Plan, WrittenFunction};
 
 /// A file's functions have their turns one after another, so one run of the pass serves them all.
 pub(super) struct Examiner<'a> {
-    plan: &'a Plan,
+    pub(super) plan: &'a Plan,
+    pub(super) shell: Shell,
     latest: Option<(Program, Examination)>,
 }
 
 impl<'a> Examiner<'a> {
     pub(super) fn new(plan: &'a Plan) -> Examiner<'a> {
-        Examiner { plan, latest: None }
+        Examiner { plan, shell: Shell::default(), latest: None }
     }
 
     /// Adds `function` to `report`, as case `number`. If that is known to end in a `fatal` failure, it is
@@ -50,7 +52,7 @@ impl<'a> Examiner<'a> {
         Ok(())
     }
 
-    fn examine(
+    pub(super) fn examine(
         &mut self,
         number: u64,
         function: &WrittenFunction,

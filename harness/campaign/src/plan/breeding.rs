@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arbitrary::Unstructured;
 use phizz_case::{INPUT_ENTROPY, MUTANT_FUEL, Purpose, Reference, Sample, Seed, Watch, stage};
-use phizz_generators::{Features, Program, edit_phis, mutate, mutate_blocks, rewire, splice};
+use phizz_generators::{Program, edit_phis, mutate, mutate_blocks, rewire, splice};
 use phizz_interpreter::{Coverage, Interpreter};
 use phizz_ir::{Block, FuncId, Module, text};
 use serde::{Deserialize, Serialize};
@@ -79,7 +79,7 @@ impl Plan {
             }
         }
         module.canonicalize();
-        let program = Program { module, source: None, features: Features::default() };
+        let program = Program::of(module);
         Draft {
             program,
             bytes_used: 0,

@@ -52,6 +52,8 @@ pub struct Plan {
     /// Whether to keep the programs that reach something new, and breed from them.
     pub is_guided: bool,
     pub shard: Shard,
+    /// This is the subject's, unless the campaign was started with another.
+    pub shape: JobShape,
 }
 
 /// All that a worker needs to make one program.
@@ -110,6 +112,7 @@ impl Plan {
         let (turns, files, attendance) = Default::default();
         Plan {
             seed,
+            shape: subject.description().shape,
             subject,
             generator,
             proving: Proving::Sample,
@@ -142,13 +145,9 @@ impl Plan {
         self.subject.description().name
     }
 
-    pub(crate) fn shape(&self) -> JobShape {
-        self.subject.description().shape
-    }
-
     /// Whether any of these cases belongs to this shard.
     pub(crate) fn has_cases_in(&self, cases: Range<u64>) -> bool {
-        self.shard.has_cases_in(self.shape(), cases)
+        self.shard.has_cases_in(self.shape, cases)
     }
 
     /// The index of the turn that this program is, if it is one of the user's with no mutation.
@@ -167,7 +166,7 @@ impl Plan {
 
     /// How many cases it takes for each of the user's programs to have its turn.
     pub fn cases_for_every_turn(&self) -> u64 {
-        2 * self.turns.len() as u64 * self.shape().cases_per_program
+        2 * self.turns.len() as u64 * self.shape.cases_per_program
     }
 
     /// The program with this number, in a campaign that is neither steered nor guided.
@@ -210,7 +209,7 @@ impl Plan {
                     mutate(&mut module, &mut unread);
                 }
                 module.canonicalize();
-                Program { module, source: None, features: Features::default() }
+                Program::of(module)
             }
         };
         Draft {

@@ -32,15 +32,15 @@ pub struct Settings {
     pub from: Option<Fingerprint>,
     /// The flags that give the subject's format.
     dialect: Option<String>,
-    #[serde(default = "built_in_shape")]
-    pub(crate) shape: JobShape,
+    #[serde(default = "first_shape")]
+    pub shape: JobShape,
     /// Whether the subject runs programs, and does not transform them.
     #[serde(default)]
     pub(crate) runs_programs: bool,
 }
 
-fn built_in_shape() -> JobShape {
-    BuiltIn::SHAPE
+fn first_shape() -> JobShape {
+    JobShape { cases_per_program: 4, most_programs: 1 }
 }
 
 /// The word that stands for `value` on the command line.
@@ -72,7 +72,7 @@ impl Settings {
                 "--format {language} --form {style}{}",
                 target.unwrap_or_default()
             )),
-            shape: subject.shape,
+            shape: plan.shape,
             runs_programs: subject.runs_programs,
         }
     }
@@ -89,7 +89,7 @@ impl Settings {
         let mut plan = Plan::of(self.seed, subject);
         (plan.generator.size, plan.generator.allowed) = (self.size, self.allowed());
         let shard = Shard { index: 0, count: self.shards };
-        Some(Plan { proving: self.prove, is_guided: self.guided, shard, ..plan })
+        Some(Plan { proving: self.prove, is_guided: self.guided, shard, shape: self.shape, ..plan })
     }
 
     pub fn passes(&self) -> Vec<Pass> {

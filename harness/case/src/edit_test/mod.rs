@@ -21,6 +21,7 @@ const EDIT: usize = 1;
 const ROUNDS: usize = 240;
 const ROUNDS_PER_INSTRUCTION: usize = 8;
 const MAX_ROUNDS: usize = 6000;
+const BRIEF_ROUNDS: usize = 16;
 /// The steps that all runs may take together, and that they may take since one last reached new code.
 const MAX_STEPS: u64 = 12_000_000;
 const MAX_STALE_STEPS: u64 = 2_000_000;
@@ -46,6 +47,9 @@ pub struct Tested {
     /// The blocks of the original function, and how many of them ran in those worlds.
     pub blocks: usize,
     pub blocks_run: usize,
+    /// The instructions of the original module that ran in them, and whether one went round a loop.
+    pub executed: usize,
+    pub iterates: bool,
     pub difference: Option<Box<Counterexample>>,
     /// What kept a difference from counting.
     pub excuse: Option<BlindSpot>,
@@ -86,6 +90,13 @@ pub fn test_edit(modules: [&Module; 2], entries: [FuncId; 2], stated: &[Vec<u128
         search.compare(World::of(&vec![0; parameters]), Trial::FUEL);
     }
     search.conclude(functions[ORIGINAL].cfg().blocks().len())
+}
+
+/// Like [`test_edit`], in a few rounds. That suits a generated function, of which there is always another.
+pub fn test_edit_briefly(modules: [&Module; 2], entries: [FuncId; 2]) -> Tested {
+    let mut search = Search::new(Trial::new(modules[ORIGINAL], modules[EDIT]), entries);
+    search.run(&WorldSource::new(modules, entries[ORIGINAL]), BRIEF_ROUNDS);
+    search.conclude(modules[ORIGINAL].functions[entries[ORIGINAL]].cfg().blocks().len())
 }
 
 impl<'a> Search<'a> {
@@ -235,6 +246,9 @@ impl<'a> Search<'a> {
             unreached.iter().filter(|&&(function, _)| function == self.entries[ORIGINAL]).count();
         let commonest = self.hindrances.into_iter().map(|(what, count)| (count, what)).max();
         let hindrance = commonest.map(|(_, what)| what).filter(|_| self.tested.compared == 0);
-        Tested { blocks, blocks_run: blocks - missed, hindrance, ..self.tested }
+        let covered = &self.leads[ORIGINAL].covered;
+        let (executed, iterates) =
+            (self.trial.original.instructions_reached(covered), covered.iterated);
+        Tested { blocks, blocks_run: blocks - missed, executed, iterates, hindrance, ..self.tested }
     }
 }

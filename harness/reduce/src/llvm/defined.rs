@@ -25,7 +25,7 @@ impl<'a, J> StayingDefined<'a, J> {
         file.runs.clone_from(&self.original.runs);
         file.runs.retain(|(input, _)| input.callee(&file.module).is_some());
         !file.runs.is_empty()
-            && Reference::stated(&file, self.fuel).samples.len() == file.runs.len()
+            && Reference::stated(&file, self.fuel).finite().len() == file.runs.len()
     }
 }
 

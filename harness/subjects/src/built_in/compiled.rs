@@ -38,10 +38,10 @@ impl Differential {
         let code = self.compile(compiler, module, config, watch)?;
         if !phizz_execute::is_available() {
             self.tally.is_lifted = true;
-            return Ok(audit::lifted(module, &reference.samples, config, watch, &mut self.tally)?);
+            return Ok(audit::lifted(module, reference.finite(), config, watch, &mut self.tally)?);
         }
         watch.untimed(compiler.stage());
-        let (mut samples, mut is_patient) = (&reference.samples[..], false);
+        let (mut samples, mut is_patient) = (reference.finite(), false);
         // A run that crashes or exhausts a limit ends its batch. That need not be a failure, so carry on.
         while !samples.is_empty() {
             let batch = if is_patient { &samples[..1] } else { samples };
@@ -75,6 +75,10 @@ impl Differential {
                     _ => explained.unwrap_or(failure),
                 });
             }
+        }
+        // A read past the end of an object changes no result. The audit sees it, but is too slow for every case.
+        if code.may_read_too_much {
+            audit::back_end(module, reference.finite(), config, watch)?;
         }
         Ok(())
     }

@@ -6,13 +6,12 @@
 
 use phizz_case::{CaseFile, Config, Failure, Oracle, Reference, Sample, Watch, stage};
 use phizz_interpreter::Interpreter;
-use phizz_ir::{Module, verify_function};
-use phizz_passes::{meter, plant};
+use phizz_ir::Module;
+use phizz_ir::runtime::check_supported;
 use phizz_smt::moves::MoveProver;
 
+use super::stages::Shortcuts;
 use super::{Compiler, Engines, audit, blame};
-use crate::coverage::CoveragePoint;
-use crate::pipeline::{Pipeline, Stage};
 use crate::tally::Tally;
 
 /// Checks case after case. It remembers the parallel moves that it has proved.
@@ -24,6 +23,9 @@ pub struct Differential {
     /// The stage that a check is about. Only its edits are proved, and it counts as having changed a
     /// program only if the fingerprint changes.
     pub(super) focus: Option<&'static str>,
+    pub(super) shortcuts: Option<Shortcuts>,
+    /// How many of the case's stages belong to an earlier case. They are neither counted nor proved again.
+    pub(super) inherited: usize,
     pub(super) tally: Tally,
 }
 
@@ -56,7 +58,8 @@ impl Differential {
         (self.tally, self.skips_move_proofs) = (Tally::default(), scope < Scope::Pipeline);
         // Cranelift gets the program as it was written.
         let cranelift = (scope == Scope::Everything && phizz_execute::is_available()).then(|| {
-            self.check_machine_code(Compiler::Cranelift, reference.module, reference, config, watch)
+            let module = reference.module;
+            self.check_machine_code(Compiler::Cranelift, module, reference, config, watch)
         });
         let mut failures: Vec<Failure> = Vec::new();
         for result in
@@ -97,9 +100,16 @@ impl Differential {
         config: &Config,
         watch: &Watch<'_>,
     ) -> anyhow::Result<()> {
-        let Reference { module, samples, .. } = reference;
+        let (module, samples) = (reference.module, reference.finite());
         let optimized = self.optimize(module, samples, config, watch)?;
-        self.interpret(&optimized, samples, config, watch).map_err(|failure| {
+        // Machine code runs on every input, so the interpreter is needed only for what that cannot show.
+        let is_brief = self.shortcuts.is_some()
+            && phizz_execute::is_available()
+            && check_supported(&optimized).is_ok();
+        let skipped = if is_brief { reference.covering..samples.len() } else { 0..0 };
+        let chosen =
+            reference.samples[..skipped.start].iter().chain(&reference.samples[skipped.end..]);
+        self.interpret(&optimized, chosen, config, watch).map_err(|failure| {
             blame::passes(module, reference.sample_for(&failure), failure, config, watch)
         })?;
         if scope != Scope::Passes {
@@ -110,54 +120,20 @@ impl Differential {
                 .map_err(|failure| blame::refutation(module, failure, config, watch))?;
         }
         if config.prove && self.focus.is_none() {
-            audit::back_end(&optimized, samples, config, watch)?;
+            audit::back_end(
+                &optimized,
+                &samples[..samples.len().min(audit::INPUTS)],
+                config,
+                watch,
+            )?;
         }
         Ok(())
     }
 
-    /// Runs and verifies each stage. `samples` are for the audit, if `config` asks for one.
-    pub fn optimize(
+    fn interpret<'a>(
         &mut self,
         module: &Module,
-        samples: &[Sample],
-        config: &Config,
-        watch: &Watch<'_>,
-    ) -> anyhow::Result<Module> {
-        let mut pipeline = Pipeline::new(module, config);
-        for stage in Stage::all(config) {
-            if config.audit && matches!(stage, Stage::Lower) {
-                // A pass's planted bug may sit in a shared analysis, and has to be blamed on that pass.
-                let _others = plant::confine(stage::ANALYSES);
-                audit::audit_analyses(&pipeline.module, samples, watch)?;
-            }
-            let fingerprint =
-                (self.focus == Some(stage.name())).then(|| pipeline.module.fingerprint());
-            watch.timed(stage.name());
-            if let Stage::Deconstruct(_) = stage {
-                self.tally.coverage.extend(CoveragePoint::of_phis(&pipeline.module));
-            }
-            let changed = meter::record(&mut self.tally.rewrites, || pipeline.run(stage));
-            let verified = changed.iter().try_for_each(|&id| verify_function(&pipeline.module, id));
-            if let Stage::Pass(pass) = stage {
-                let is_same = || {
-                    verified.is_ok()
-                        && fingerprint.is_some_and(|before| before == pipeline.module.fingerprint())
-                };
-                self.tally.passes.push((pass.name, !changed.is_empty() && !is_same()));
-            }
-            verified.map_err(|error| {
-                blame::passes(module, None, Failure::invalid(stage.name(), &error), config, watch)
-            })?;
-        }
-        self.tally.coverage.extend(CoveragePoint::of_phis(&pipeline.module));
-        self.check_moves(&pipeline.sequences, phizz_x64::Stage::Deconstruct, config, watch)?;
-        Ok(pipeline.module)
-    }
-
-    fn interpret(
-        &mut self,
-        module: &Module,
-        samples: &[Sample],
+        samples: impl Iterator<Item = &'a Sample> + Clone,
         config: &Config,
         watch: &Watch<'_>,
     ) -> Result<(), Failure> {
@@ -166,12 +142,12 @@ impl Differential {
         let orders = if module.forks_memory() { 2 } else { 1 };
         for order in 0..orders {
             let interpreter = Interpreter::new(module, config.seed.wrapping_add(order));
-            for sample in samples {
+            for sample in samples.clone() {
                 let lost = || Failure::lost_export(stage::INTERPRETER, &sample.input);
                 let callee = sample.input.callee(module).ok_or_else(lost)?;
                 let fuel =
                     if watch.is_hasty { sample.modest_fuel() } else { sample.generous_fuel() };
-                let actual = interpreter.run(callee, &sample.input.bits(), fuel).behaviour;
+                let actual = sample.repeat(&interpreter, callee, fuel);
                 self.tally.count_run(sample, &actual);
                 sample
                     .failure(Oracle::Interpreter, stage::INTERPRETER, &actual)

@@ -176,9 +176,8 @@ impl Gatherer<'_> {
                 .callee(&optimized)
                 .ok_or_else(|| Failure::lost_export(stage::INTERPRETER, &sample.input))?;
             watch.untimed(stage::INTERPRETER);
-            Ok(Interpreter::new(&optimized, config.seed)
-                .run(callee, &sample.input.bits(), sample.generous_fuel())
-                .behaviour)
+            let interpreter = Interpreter::new(&optimized, config.seed);
+            Ok(sample.repeat(&interpreter, callee, sample.generous_fuel()))
         };
         let native: Engine<'_> = &|differential, watch| {
             let optimized = differential.optimize(module, &[], config, watch)?;
@@ -204,8 +203,10 @@ impl Gatherer<'_> {
                 ran.unwrap_or_else(|failure| ("did not run".to_owned(), Some(failure.message)));
             Ok(EngineRow { engine: engine.to_owned(), result, difference })
         };
-        // The last two engines need a program that can be compiled, and a host that can run it.
-        let can_run = phizz_execute::is_available() && check_supported(module).is_ok();
+        // The last two engines need a program that can be compiled and that ends, and a host that can run it.
+        let can_run = phizz_execute::is_available()
+            && check_supported(module).is_ok()
+            && !sample.is_endless();
         let usable = if can_run { engines.len() } else { 2 };
         engines.into_iter().take(usable).map(outcome).collect()
     }

@@ -41,6 +41,8 @@ pub struct MachineCode {
     /// The parallel moves and the spills of our back end. Cranelift does not report its own.
     pub(super) sequences: Vec<Sequence>,
     pub(super) spills: Vec<SpillPattern>,
+    /// Whether our back end's code has a read that is wider than any load can account for.
+    pub(super) may_read_too_much: bool,
 }
 
 impl MachineCode {
@@ -66,9 +68,10 @@ impl Engines {
         let image = Image::new(module);
         if compiler == Compiler::Native {
             let enter = |stage: phizz_x64::Stage| watch.timed(stage.name());
-            let phizz_x64::Compiled { executable, sequences, spills, .. } =
-                phizz_x64::compile(module, &config.backend, &image.addresses, enter);
-            return Ok(MachineCode { image, executable, sequences, spills });
+            let compiled = phizz_x64::compile(module, &config.backend, &image.addresses, enter);
+            let may_read_too_much = phizz_x64::inspect::has_extra_reads(module, &compiled);
+            let phizz_x64::Compiled { executable, sequences, spills, .. } = compiled;
+            return Ok(MachineCode { image, executable, sequences, spills, may_read_too_much });
         }
         let compiled = self.cranelift.compile(module, config.cranelift, &image.addresses);
         let executable = compiled.map_err(|error| {
@@ -76,7 +79,8 @@ impl Engines {
             Failure::new(FailureKind::Crash, Oracle::Watchdog, stage::CRANELIFT, message)
                 .at("refusal")
         })?;
-        Ok(MachineCode { image, executable, sequences: Vec::new(), spills: Vec::new() })
+        let (sequences, spills, may_read_too_much) = Default::default();
+        Ok(MachineCode { image, executable, sequences, spills, may_read_too_much })
     }
 
     /// Compiles `module`, and runs it on one sample.

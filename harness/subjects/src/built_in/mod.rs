@@ -10,9 +10,11 @@ mod differential;
 mod disassemble;
 mod dossier;
 mod engines;
+mod family;
 mod history;
 mod machine;
 mod proofs;
+mod stages;
 mod tester;
 
 use std::path::Path;
@@ -22,24 +24,27 @@ pub use audit::audit_analyses;
 pub use differential::{Differential, Scope};
 pub use disassemble::disassemble;
 pub use engines::{Compiler, Engines, MachineCode};
+use family::Member;
 pub use history::Snapshots;
 use phizz_case::{
     CaseFile, Config, Deconstruction, Failure, Language, MoveProblem, Oracle, Purpose, Reduction,
     Seed, SsaStyle, stage,
 };
-use phizz_generators::{Options, parallel_move};
+use phizz_generators::{Feature, Options, parallel_move};
 use phizz_passes::construct::Construction;
 use phizz_passes::optimize::{PASSES, Pass};
 use phizz_passes::plant::Plants;
 
 use crate::dialect::Dialect;
 use crate::exhibit::{Exhibit, library_command, replay_command};
-use crate::subject::{Case, Description, JobShape, Proving, Subject, Tester};
+use crate::subject::{Case, Description, ENDLESS_PERCENT, JobShape, Proving, Subject, Tester};
 
-/// One case in this many is proved. Audits of the analyses cost far less, so they are more frequent.
-const PROOF_INTERVAL: u64 = 256;
-const AUDIT_INTERVAL: u64 = 32;
-/// A check of one pass proves one program in this many.
+/// One case in this many is proved. Audits of the analyses cost far less, so they are more frequent. Both
+/// numbers are odd, so that each member of a family has its turn.
+const PROOF_INTERVAL: u64 = 255;
+const AUDIT_INTERVAL: u64 = 31;
+/// A check of one pass has this many cases for each program, and proves one program in this many.
+const CHECK_CASES: u64 = 4;
 const CHECK_PROOF_INTERVAL: u64 = 17;
 
 /// A move problem has up to this many locations, and needs no more than this many random bytes.
@@ -59,8 +64,8 @@ impl Default for BuiltIn {
 }
 
 impl BuiltIn {
-    /// Four configurations share the cost of choosing a program's inputs and compiling it with Cranelift.
-    pub const SHAPE: JobShape = JobShape { cases_per_program: 4, most_programs: 1 };
+    /// A family of configurations shares the cost of choosing a program's inputs and compiling it with Cranelift.
+    pub const SHAPE: JobShape = JobShape { cases_per_program: family::MEMBERS, most_programs: 1 };
 
     /// The whole compiler. Each case draws its own list from `passes`.
     pub fn pipeline(passes: &[Pass], plants: Plants) -> BuiltIn {
@@ -79,20 +84,29 @@ impl BuiltIn {
     /// One pass, which runs alone and among the built-in ones.
     pub fn pass(pass: Pass, plants: Plants) -> BuiltIn {
         let mut description = BuiltIn::pipeline(PASSES, plants).description;
-        description.name = Some(pass.name);
+        (description.name, description.shape.cases_per_program) = (Some(pass.name), CHECK_CASES);
         description.passes.extend((!is_built_in(pass)).then_some(pass));
         BuiltIn { description, focus: Some(pass) }
     }
 
     pub fn config(&self, seed: Seed, case: u64, proving: Proving) -> Config {
+        self.member(seed, case, proving).config
+    }
+
+    fn member(&self, seed: Seed, case: u64, proving: Proving) -> Member {
+        if let Some(pass) = self.focus {
+            return Member { config: self.config_with(pass, seed, case, proving), inherited: 0 };
+        }
+        let random = &mut seed.random(Purpose::Config, case / family::MEMBERS);
+        let mut member = family::draw(random, &self.description.passes)
+            .swap_remove((case % family::MEMBERS) as usize);
+        member.config.prove = proving.includes(case.is_multiple_of(PROOF_INTERVAL));
+        member.config.audit = proving.includes(case.is_multiple_of(AUDIT_INTERVAL));
+        member
+    }
+
+    fn config_with(&self, pass: Pass, seed: Seed, case: u64, proving: Proving) -> Config {
         let (mut random, passes) = (seed.random(Purpose::Config, case), &self.description.passes);
-        let Some(pass) = self.focus else {
-            return Config {
-                prove: proving.includes(case.is_multiple_of(PROOF_INTERVAL)),
-                audit: proving.includes(case.is_multiple_of(AUDIT_INTERVAL)),
-                ..Config::draw(&mut random, passes)
-            };
-        };
         let others = Vec::from_iter(passes.iter().copied().filter(|other| other.name != pass.name));
         let mut config = Config {
             // The other constructions would do some of the pass's work for it.
@@ -102,8 +116,7 @@ impl BuiltIn {
             ..Config::draw(&mut random, &others)
         };
         // A program's first case has the pass alone, and each later case has it among more passes.
-        let cases = BuiltIn::SHAPE.cases_per_program;
-        let (program, nth) = (case / cases, case % cases);
+        let (program, nth) = (case / CHECK_CASES, case % CHECK_CASES);
         config.passes.truncate(2 * nth as usize);
         config.passes.insert(random.usize(..=config.passes.len()), pass);
         config.prove =
@@ -129,7 +142,9 @@ impl Subject for BuiltIn {
     }
 
     /// Our compiler takes every program that the generators can make.
-    fn restrict(&self, _: &mut Options) {}
+    fn restrict(&self, options: &mut Options) {
+        options.odds[Feature::EndlessLoops] = ENDLESS_PERCENT;
+    }
 
     fn tester(&self) -> Box<dyn Tester + '_> {
         self.description.plants.plant();

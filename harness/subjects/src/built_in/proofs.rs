@@ -78,10 +78,10 @@ impl Differential {
         watch: &Watch<'_>,
     ) -> anyhow::Result<()> {
         let mut pipeline = Pipeline::new(module, config);
-        for stage in pipeline::Stage::all(config) {
+        for (index, stage) in pipeline::Stage::all(config).enumerate() {
             let before = pipeline.module.clone();
             watch.timed(stage.name());
-            let has_changed = !pipeline.run(stage).is_empty();
+            let has_changed = !pipeline.run(stage).is_empty() && index >= self.inherited;
             if self.focus.map_or(has_changed, |focus| {
                 focus == stage.name() && before.fingerprint() != pipeline.module.fingerprint()
             }) {

@@ -6,6 +6,8 @@ use phizz_passes::construct::Construction;
 use phizz_passes::deconstruct::to_ordered_form;
 use phizz_process::Progress;
 
+use super::family::Member;
+use super::stages::Shortcuts;
 use super::{BuiltIn, Differential, Scope};
 use crate::coverage::CoveragePoint;
 use crate::pipeline::{Pipeline, Stage};
@@ -22,19 +24,26 @@ pub(super) struct BuiltInTester<'a> {
 impl BuiltInTester<'_> {
     fn test_one(&mut self, case: &Case<'_>, progress: &Progress) -> anyhow::Result<TestResult> {
         let (subject, differential) = (self.subject, &mut self.differential);
-        let config = subject.config(case.seed, case.number, case.proving);
+        let Member { config, inherited } = subject.member(case.seed, case.number, case.proving);
         let watch = Watch::new(progress, case.program.module.instruction_count());
-        let is_first = case.number.is_multiple_of(BuiltIn::SHAPE.cases_per_program);
         let scope = match subject.focus {
             Some(_) => Scope::Code,
-            None if is_first && !case.skips_second_opinion => Scope::Everything,
+            None if case.wants_second_opinion => Scope::Everything,
             None => Scope::Pipeline,
         };
         let with_file = |failure: Failure| {
             let file = subject.file_of(case, &failure);
             (failure, file)
         };
-        let failures = differential.check(scope, case.reference, &config, &watch)?;
+        differential.inherited = inherited;
+        let mut failures = differential.check(scope, case.reference, &config, &watch)?;
+        if !failures.is_empty()
+            && let Some(shortcuts) = differential.shortcuts.take()
+        {
+            let careful = differential.check(scope, case.reference, &config, &watch)?;
+            differential.shortcuts = Some(shortcuts);
+            failures = if careful.is_empty() { failures } else { careful };
+        }
         let mut failures = Vec::from_iter(failures.into_iter().map(with_file));
         if subject.focus.is_none() {
             let problem = BuiltIn::move_problem(case.seed, case.number);
@@ -51,7 +60,12 @@ impl BuiltInTester<'_> {
 
 impl Tester for BuiltInTester<'_> {
     fn test(&mut self, cases: &[Case<'_>], progress: &Progress) -> anyhow::Result<Vec<TestResult>> {
-        cases.iter().map(|case| self.test_one(case, progress)).collect()
+        // A job that has killed its worker is run again case by case, and then the blame must be right.
+        let has_shortcuts = self.subject.focus.is_none() && !cases[0].is_a_retry;
+        self.differential.shortcuts = has_shortcuts.then(Shortcuts::default);
+        let results = cases.iter().map(|case| self.test_one(case, progress)).collect();
+        (self.differential.shortcuts, self.differential.inherited) = (None, 0);
+        results
     }
 
     fn failures(
@@ -109,7 +123,7 @@ fn scope_of(failure: &Failure) -> Scope {
         _ if name == stage::CRANELIFT || name == stage::INTERPRETER => Scope::Everything,
         Oracle::MoveProver => Scope::Pipeline,
         Oracle::MachineCode => Scope::Code,
-        Oracle::Interpreter if is_back_end && !phizz_execute::is_available() => Scope::Code,
+        Oracle::Interpreter if is_back_end => Scope::Code,
         Oracle::Interpreter => Scope::Passes,
         _ if is_back_end => Scope::Pipeline,
         _ => Scope::Passes,

@@ -59,6 +59,8 @@ pub struct Dialect {
     pub vectorizing: Vectorizing,
     /// There is one if the subject is a back end.
     pub convention: Option<Convention>,
+    /// A pass never sees the arguments, so they need not suit the format's own tools.
+    pub(crate) is_for_a_pass: bool,
 }
 
 impl Dialect {
@@ -74,6 +76,7 @@ impl Dialect {
             pointers: Pointers::Opaque,
             vectorizing: Vectorizing::Never,
             convention: None,
+            is_for_a_pass: false,
         }
     }
 
@@ -138,6 +141,16 @@ impl Dialect {
             unwanted.fold(options.allowed, |allowed, feature| allowed.without(feature));
         let odds = has.iter().chain(self.vectorizing.odds());
         odds.for_each(|&(feature, percent)| options.odds[feature] = percent);
+    }
+
+    /// The weight of the source that writes LLVM IR as a front end does. That takes a recent LLVM.
+    pub(crate) fn front_end_share(&self) -> u8 {
+        let is_recent = self.pointers == Pointers::Opaque && self.too_new.is_empty();
+        match self.vectorizing {
+            _ if self.language != Language::Llvm || !is_recent => 0,
+            Vectorizing::Only => 8,
+            _ => 35,
+        }
     }
 
     pub fn write(&self, module: &Module) -> Result<String, Unsayable> {
@@ -261,7 +274,7 @@ impl Dialect {
             too_new.into_iter().for_each(|inst| function.set_op(inst, function.op(inst)));
         }
         if self.language.is_bril() {
-            start_at_main(case);
+            start_at_main(case, self.is_for_a_pass);
         } else if self.language == Language::Clif && self.convention.is_some() {
             case.module.functions.values_mut().for_each(clif::numeric::split_short_parameters);
         } else if self.language == Language::Llvm {
@@ -284,8 +297,8 @@ pub(crate) fn defined_runs<'a>(
     samples.filter(|sample| sample.behaviour.is_defined()).collect()
 }
 
-/// Makes the case start at `@main` with arguments that fit a double and are no NaN, as Bril's tools require.
-fn start_at_main(case: &mut CaseFile) {
+/// Makes the case start at `@main`, as Bril's tools require.
+fn start_at_main(case: &mut CaseFile, is_for_a_pass: bool) {
     let runs_main = case.runs.iter().any(|(input, _)| &*input.function == "main");
     if let Some(entry) =
         case.runs.first().map(|(input, _)| input.function.clone()).filter(|_| !runs_main)
@@ -302,15 +315,21 @@ fn start_at_main(case: &mut CaseFile) {
         for (ty, bits) in arguments.iter_mut() {
             if *ty == Type::F64 && f64::from_bits(*bits as u64).is_nan() {
                 (*bits, *expectation) = (f64::INFINITY.to_bits().into(), None);
+            } else if !is_for_a_pass && is_too_large_for_brili(*ty, *bits) {
+                // Of its 64 bits, the top 53 fit a double.
+                (*bits, *expectation) = ((ty.to_number(*bits) >> 11) as u128 & ty.mask(), None);
             }
         }
-        for (ty, bits) in arguments.iter_mut().filter(|(ty, bits)| {
-            ty.is_int() && ty.to_number(*bits).unsigned_abs() > bril::LARGEST_LITERAL
-        }) {
-            // Of its 64 bits, the top 53 fit a double.
-            (*bits, *expectation) = ((ty.to_number(*bits) >> 11) as u128 & Type::I64.mask(), None);
-        }
     }
+}
+
+fn is_too_large_for_brili(ty: Type, bits: u128) -> bool {
+    ty.is_int() && ty.to_number(bits).unsigned_abs() > bril::LARGEST_LITERAL
+}
+
+/// Whether Bril's own interpreter would read these arguments exactly.
+pub(crate) fn suits_brili(input: &Input) -> bool {
+    !input.arguments.iter().any(|&(ty, bits)| is_too_large_for_brili(ty, bits))
 }
 
 pub(crate) fn unused_name(module: &Module, stem: &str) -> String {

@@ -178,7 +178,7 @@ impl Contest<'_> {
 
     fn sample(&self, callee: FuncId, input: &Input, vague: Option<World>) -> Sample {
         let world = vague.clone().unwrap_or_else(|| World::of(&input.bits()));
-        let run = self.interpreters[0].run_in(callee, &world, FUEL);
+        let run = self.interpreters[0].run_or_spin(callee, &world, FUEL);
         let mut sample = Sample::new(input.clone(), run);
         sample.vague = vague;
         // In other formats, as after `llvm.trap`, nothing looks at memory once a program has trapped.

@@ -79,7 +79,7 @@ impl AsMut<Option<Setback>> for Comparison {
 
 impl Comparison {
     /// Whether the failure involves poison, `undef`, undefined behaviour or a choice that a fast-math flag
-    /// allows, which real hardware may not show.
+    /// allows, or an endless loop, which a run on real hardware may not show.
     pub(super) fn is_hidden_from_machines(&self) -> bool {
         self.evidence.as_ref().is_some_and(|(sample, actual)| {
             let is_vague = match &actual.ending {
@@ -92,6 +92,7 @@ impl Comparison {
             is_vague
                 || has_liberties
                 || differs_only_in_addresses(&sample.behaviour, actual)
+                || sample.is_endless()
                 || sample.vague.is_some()
                 || self.poison.is_some()
         })

@@ -23,11 +23,12 @@ use std::time::Duration;
 
 use examine::TextTester;
 use phizz_case::{Language, Reduction, SsaStyle, stage};
+use phizz_generators::{Feature, Options};
 
 use crate::command::program_name;
 use crate::dialect::Dialect;
 use crate::exhibit::Exhibit;
-use crate::subject::{Description, Subject, Tester};
+use crate::subject::{Description, ENDLESS_PERCENT, Subject, Tester};
 use crate::transform::{LlvmPass, Tool};
 
 /// Starting a tool costs more than its work on one program, so it gets up to this many at a time.
@@ -74,6 +75,7 @@ impl TextPass {
     }
 
     fn new(name: &str, tool: Tool, dialect: Dialect) -> TextPass {
+        let dialect = Dialect { is_for_a_pass: true, ..dialect };
         let description = Description::of_text(name, dialect, LARGEST_BATCH);
         TextPass { description, tool, timeout: TextPass::DEFAULT_TIMEOUT, start_up: Duration::ZERO }
     }
@@ -96,6 +98,12 @@ impl TextPass {
 impl Subject for TextPass {
     fn description(&self) -> &Description {
         &self.description
+    }
+
+    fn restrict(&self, options: &mut Options) {
+        self.dialect().restrict(options);
+        options.odds[Feature::EndlessLoops] = ENDLESS_PERCENT;
+        options.odds[Feature::FrontEnd] = self.dialect().front_end_share();
     }
 
     fn tester(&self) -> Box<dyn Tester + '_> {

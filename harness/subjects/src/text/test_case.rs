@@ -8,7 +8,7 @@ use phizz_support::files::quoted;
 use super::TextPass;
 use super::poison::Origin;
 use crate::command::grouped;
-use crate::dialect::Driver;
+use crate::dialect::{Driver, suits_brili};
 use crate::exhibit::library_command;
 use crate::transform::Tool;
 
@@ -54,6 +54,8 @@ impl TextPass {
         let (mut header, mut files) = (facts.note.to_owned(), Vec::new());
         let mut command = format!("{pass} < {}", path(&name));
 
+        let by_proof =
+            |format: &str| format!(" | phizz prove edit {} - --format {format}", path(&name));
         match (language, facts.sample) {
             (Language::Clif, _) if pass.is_empty() && self.name() == stage::CRANELIFT => {
                 command = format!("clif-util test {}", path(&name))
@@ -72,13 +74,15 @@ impl TextPass {
                     );
                     files.push((Driver::FILE.into(), text));
                 } else if facts.is_hidden_from_machines {
-                    command += &format!(" | phizz prove edit {} - --format llvm", path(&name));
+                    command += &by_proof("llvm");
                 }
             }
             (Language::Bril, sample) => {
                 command = format!("{pass} < {}", path(Path::new("reduced.json")));
                 files.push(("reduced.json".into(), self.dialect().write(&facts.case.module)?));
-                if let Some(sample) = sample {
+                if sample.is_some_and(|it| it.is_endless() || !suits_brili(&it.input)) {
+                    command += &by_proof("json");
+                } else if let Some(sample) = sample {
                     command +=
                         &format!(" | brili {}", sample.input.arguments_in(language).join(" "));
                     files.push((
@@ -87,6 +91,7 @@ impl TextPass {
                     ));
                 }
             }
+            (Language::Clif, Some(sample)) if sample.is_endless() => command += &by_proof("clif"),
             (Language::Clif, Some(_)) => {
                 command = format!("clif-util test {}", path(Path::new("after.clif")))
             }

@@ -63,7 +63,7 @@ impl TextTester<'_> {
         if let Some(edit @ [before, after]) = &edit {
             tally.coverage = CoveragePoint::of_edit(before, after);
             let wants_proof = case.proving.includes_outside_edit(case.number)
-                || tally.compared == 0 && case.proving != Proving::Off;
+                || case.proving != Proving::Off && (tally.compared == 0 || is_tiny(&file));
             if wants_proof && setback.is_none() {
                 let (counts, failure) = self.prove(&mut file, edit, case.proving)?;
                 (tally.proofs.edits, setback) = (counts, failure.map(Setback::Failure));
@@ -84,6 +84,12 @@ impl TextTester<'_> {
         }
         Ok(result)
     }
+}
+
+/// Whether a proof takes about as long as the tests, which may well miss the one input on which it matters.
+fn is_tiny(CaseFile { module, .. }: &CaseFile) -> bool {
+    const MOST_INSTRUCTIONS: usize = 6;
+    module.instruction_count() <= MOST_INSTRUCTIONS && !module.has_type(|ty| !ty.is_int())
 }
 
 impl Examiner for TextTester<'_> {

@@ -4,6 +4,7 @@
 //! from a worker process.
 
 mod functions;
+pub(crate) mod screen;
 mod sides;
 
 use std::collections::BTreeMap;

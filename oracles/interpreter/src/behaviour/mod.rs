@@ -42,6 +42,8 @@ pub enum Ending {
     Unwound,
     /// One of the world's functions, which has this name, never came back.
     Held(Arc<str>),
+    /// The program goes round a loop for ever, with no effect. Its memory is then not observed.
+    Endless,
     /// The program did something undefined, so nothing is known of what it should do.
     Undefined(String),
     /// What happens depends on what `freeze` chose, or on addresses.
@@ -87,6 +89,7 @@ impl Behaviour {
                 | Ending::Aborted
                 | Ending::Unwound
                 | Ending::Held(_)
+                | Ending::Endless
         )
     }
 
@@ -117,6 +120,9 @@ impl Behaviour {
     pub fn difference(&self, actual: &Behaviour) -> Option<Difference> {
         if let Some(departure) = self.dealings.departure_so_far(&actual.dealings) {
             return Some(Difference::Dealings(departure));
+        }
+        if (&self.ending, &actual.ending) == (&Ending::Endless, &Ending::Exhausted(Limit::Fuel)) {
+            return (!self.output.starts_with(&actual.output)).then_some(Difference::Output);
         }
         let (expected_results, results): (&[Observed], &[Observed]) =
             match (&self.ending, &actual.ending) {
@@ -181,6 +187,7 @@ impl fmt::Display for Ending {
             Ending::Aborted => f.write_str("aborts"),
             Ending::Unwound => f.write_str("unwinds"),
             Ending::Held(callee) => write!(f, "never comes back from {callee}"),
+            Ending::Endless => f.write_str("never ends"),
             Ending::Undefined(what) => write!(f, "is undefined: it {what}"),
             Ending::Undecided(what) => write!(f, "decides nothing: it {what}"),
             Ending::Exhausted(limit) => write!(f, "runs out of {limit}"),

@@ -19,7 +19,7 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
         let ending = stopped.map_or_else(|stop| self.ending(stop), |()| Ending::Returned(results));
         self.forget_contested();
         let mut globals = Vec::new();
-        if !matches!(ending, Ending::Aborted | Ending::Held(_)) {
+        if !matches!(ending, Ending::Aborted | Ending::Held(_) | Ending::Endless) {
             globals = self.memory.observe_globals();
         }
         if matches!(ending, Ending::Returned(_) | Ending::Unwound | Ending::Exited(_)) {
@@ -51,6 +51,7 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
             Stop::Abort => Ending::Aborted,
             Stop::Unwind => Ending::Unwound,
             Stop::Held => Ending::Held(self.outside.holder.clone()),
+            Stop::Endless => Ending::Endless,
             Stop::Undefined(what) => Ending::Undefined(self.locate(what)),
             Stop::Undecided(what) => Ending::Undecided(self.locate(what)),
             Stop::Unknown(action, uncertainty) => {

@@ -63,6 +63,8 @@ pub(crate) struct Mode<'a> {
     pub(crate) script: Option<Script>,
     /// For a run of an edit, the dealings of its original.
     pub(crate) guide: Option<&'a Dealings>,
+    /// Whether to look now and then for an endless loop.
+    pub(crate) notices_spins: bool,
 }
 
 pub(crate) struct Machine<'a, const TRACED: bool> {
@@ -90,6 +92,7 @@ pub(crate) struct Machine<'a, const TRACED: bool> {
     /// How `freeze` fills unknown bits. With `None` they stay unknown.
     choice: Option<Choice>,
     script: Option<Script>,
+    notices_spins: bool,
     has_chosen: bool,
     freedom: u32,
     allocations: u32,
@@ -115,7 +118,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     pub(crate) fn new(
         (code, world): (&'a Code<'a>, &'a World),
         space: AddressSpace,
-        Mode { choice, script, guide }: Mode<'a>,
+        Mode { choice, script, guide, notices_spins }: Mode<'a>,
     ) -> Self {
         let (is_llvm, junk) = (
             code.module.semantics == Semantics::Llvm,
@@ -147,6 +150,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             coverage: Coverage::of(code),
             choice,
             script,
+            notices_spins,
             has_chosen: false,
             freedom: 0,
             allocations: 0,
@@ -166,7 +170,10 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     pub(crate) fn run(&mut self, function: FuncId, fuel: u64) -> Run {
         let (mut remaining, choice) = (fuel, self.choice);
         let stopped =
-            self.start(function, &mut remaining).and_then(|()| self.execute(&mut remaining));
+            self.start(function, &mut remaining).and_then(|()| match self.notices_spins {
+                true => self.execute_unless_spinning(&mut remaining),
+                false => self.execute(&mut remaining),
+            });
         if let Err(Stop::Trap(kind)) = stopped {
             self.coverage.traps.push((self.frame.pc, kind));
         }

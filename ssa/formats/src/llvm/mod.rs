@@ -6,7 +6,7 @@ mod write;
 
 pub use lower::{lower, read, read_rescaled, set_command_line, symbol_name};
 use phizz_ir::{Binary, Derived, Flags, FloatKind, FloatOp, Op, Reduction, TrapKind};
-pub use write::{Pointers, printed_name, write, write_caller, write_with};
+pub use write::{Pointers, header, printed_name, write, write_caller, write_with};
 
 /// The exit status for a trap. Traps are written as calls of `exit`, because LLVM must assume that `exit`
 /// can read every exported global.

@@ -5,12 +5,15 @@ mod form;
 mod lift;
 mod listing;
 mod liveness;
+mod reads;
 mod stack;
 
 pub use lift::{Lifted, Origin, lift};
 pub use listing::{Listing, listing};
 use phizz_ir::Module;
 use phizz_ir::runtime::Addresses;
+pub(crate) use reads::Slots;
+pub use reads::has_extra_reads;
 
 use crate::{Lowered, Objection, Options, Stage, assemble, lower};
 

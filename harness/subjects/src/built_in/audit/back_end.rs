@@ -10,7 +10,6 @@ use phizz_ir::Module;
 use phizz_ir::runtime::check_supported;
 use phizz_x64::{Objection, Stage, inspect};
 
-use super::INPUTS;
 use crate::built_in::blame;
 use crate::tally::Tally;
 
@@ -24,7 +23,7 @@ pub(crate) fn back_end(
     if check_supported(module).is_err() {
         return Ok(());
     }
-    let samples = without_choices(module, &samples[..samples.len().min(INPUTS)], watch);
+    let samples = without_choices(module, samples, watch);
     for stage in Stage::ALL.into_iter().filter(|&stage| config.backend.runs(stage)) {
         verify(module, stage, config, watch)?;
         if stage.can_be_interpreted() {

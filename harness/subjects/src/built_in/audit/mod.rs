@@ -13,7 +13,7 @@ use phizz_case::{Failure, FailureKind, Oracle, Sample, Watch, stage};
 use phizz_ir::Module;
 
 /// How many inputs an audit runs. The first are those that reach the most.
-const INPUTS: usize = 3;
+pub(super) const INPUTS: usize = 3;
 
 /// An analysis that has broken its definition, and how.
 struct Contradiction {

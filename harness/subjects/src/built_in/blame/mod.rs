@@ -9,7 +9,7 @@ mod odd_one_out;
 pub(super) use back_end::{expansion, explain, machine_form};
 pub(super) use odd_one_out::odd_one_out;
 use phizz_case::{Config, Diff, FUEL, Failure, Oracle, Sample, Watch, WrongValue, stage};
-use phizz_interpreter::{Divergence, Event, Interpreter, Point, first_divergence};
+use phizz_interpreter::{Divergence, Event, Interpreter, Point, World, first_divergence};
 use phizz_ir::text::Names;
 use phizz_ir::{Module, verify};
 use phizz_passes::meter;
@@ -82,8 +82,8 @@ pub(super) fn refutation(
     watch: &Watch<'_>,
 ) -> Failure {
     let sample = failure.input.as_ref().and_then(|input| {
-        let run =
-            Interpreter::new(module, config.seed).run(input.callee(module)?, &input.bits(), FUEL);
+        let (callee, world) = (input.callee(module)?, World::of(&input.bits()));
+        let run = Interpreter::new(module, config.seed).run_or_spin(callee, &world, FUEL);
         run.behaviour.is_defined().then(|| Sample::new(input.clone(), run))
     });
     let Some(sample) = sample else { return failure };
@@ -116,9 +116,9 @@ fn fault(
     watch.untimed(stage::INTERPRETER);
     (0..orders).find_map(|order| {
         let interpreter = Interpreter::new(module, config.seed.wrapping_add(order));
-        let actual = interpreter.run(callee, &sample.input.bits(), sample.modest_fuel());
+        let actual = sample.repeat(&interpreter, callee, sample.modest_fuel());
         // Something is known to be wrong, so a result that has come to depend on a free choice is suspect.
-        sample.failure(Oracle::Interpreter, stage, &actual.behaviour.without_choices())
+        sample.failure(Oracle::Interpreter, stage, &actual.without_choices())
     })
 }
 

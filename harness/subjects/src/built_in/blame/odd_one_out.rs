@@ -19,7 +19,8 @@ pub(crate) fn odd_one_out(
     watch: &Watch<'_>,
 ) -> anyhow::Result<Failure> {
     let can_run = phizz_execute::is_available() && check_supported(reference.module).is_ok();
-    let Some(sample) = reference.sample_for(&failure).filter(|_| can_run) else {
+    let Some(sample) = reference.sample_for(&failure).filter(|it| can_run && !it.is_endless())
+    else {
         return Ok(failure);
     };
     let opinions = Failure::caught(opinions(engines, reference.module, sample, config, watch))?;

@@ -19,7 +19,7 @@ use crate::Unsayable;
 use crate::names::commas;
 
 /// Without a target some passes do little, and some bugs do not show.
-fn header(target: Target) -> String {
+pub fn header(target: Target) -> String {
     let layout = match target {
         Target::X86_64 => {
             "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128"

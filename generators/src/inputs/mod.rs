@@ -1,11 +1,18 @@
 //! Proposes arguments that are likely to matter to a program, such as the constants that it compares
-//! against and their neighbours.
+//! against and their neighbours, and those that bring a later value to such a number.
 
+mod aim;
+
+use std::sync::OnceLock;
+
+use aim::Aim;
 use arbitrary::Unstructured;
 use phizz_ir::{FloatKind, FuncId, Module, Op, Type};
 
 use crate::constants;
 use crate::dice::Dice;
+
+const AIMED_PERCENT: usize = 40;
 
 /// Proposes calls of a module's exported functions. It takes any module, not only generated ones.
 pub struct InputSource<'a> {
@@ -15,6 +22,7 @@ pub struct InputSource<'a> {
     compared: Vec<i128>,
     mentioned: Vec<i128>,
     floats: Vec<(FloatKind, u128)>,
+    aims: OnceLock<Vec<Aim>>,
 }
 
 #[derive(Clone, Copy)]
@@ -37,6 +45,7 @@ impl<'a> InputSource<'a> {
             compared: Vec::new(),
             mentioned: Vec::new(),
             floats: Vec::new(),
+            aims: OnceLock::new(),
         };
         for function in module.functions.values() {
             for inst in function.insts() {
@@ -87,13 +96,22 @@ impl<'a> InputSource<'a> {
         let last = *self.callable.last()?;
         let function = if dice.chance(25) { dice.pick(&self.callable) } else { last };
         let mut numbers: Vec<(Type, i128)> = Vec::new();
-        let arguments =
-            self.module.functions[function].param_types().flat_map(Type::lanes).map(|ty| {
-                let number = self.number(dice, ty, &numbers);
-                numbers.push((ty, number));
-                number as u128 & ty.mask()
-            });
-        Some((function, arguments.collect()))
+        for (index, whole) in self.module.functions[function].param_types().enumerate() {
+            let aims = self
+                .aims
+                .get_or_init(|| aim::aims(self.module))
+                .iter()
+                .filter(|aim| (aim.function, aim.parameter) == (function, index));
+            let aim = dice.chance(AIMED_PERCENT).then(|| dice.among(aims)).flatten();
+            for ty in whole.lanes() {
+                let aimed = aim.map(|aim| aim.argument(dice) as i128);
+                numbers.push((ty, aimed.unwrap_or_else(|| self.number(dice, ty, &numbers))));
+            }
+        }
+        Some((
+            function,
+            numbers.into_iter().map(|(ty, number)| number as u128 & ty.mask()).collect(),
+        ))
     }
 
     /// Draws one number, which may be near one of the `earlier` ones.
