@@ -1,13 +1,13 @@
-//! Generates *chains*: a few operations in a row on one value, each with a constant.
+//! Generates *chains*: a few operations in a row on one value, most of them with a constant.
 //!
 //! Algebra that combines two operations is usually right except at one end of a range. So the constants are near those
 //! ends and near each other, and a chain starts at an argument, which [inputs can aim at](crate::inputs).
 
-use phizz_ir::{Binary, Builder, Division, Op, Pattern, Type, Unary, Value};
+use phizz_ir::{Binary, Builder, Cond, Division, Op, Pattern, Type, Unary, Value};
 
 use crate::counting::any_cond;
 use crate::dice::Dice;
-use crate::vocabulary::derived_operation;
+use crate::vocabulary::{derived_operation, dual};
 use crate::{Feature, Features, constants};
 
 #[derive(Clone, Copy)]
@@ -25,6 +25,9 @@ pub(crate) struct Chain<'c, 'a, 'data> {
     dice: &'c mut Dice<'a, 'data>,
     features: Features,
     ty: Type,
+    /// Where it starts, and a value that now and then takes the place of a constant.
+    start: Value,
+    other: Value,
     /// The constant of the last link.
     last: Option<i128>,
 }
@@ -34,29 +37,38 @@ impl<'c, 'a, 'data> Chain<'c, 'a, 'data> {
         code: &'c mut Builder,
         dice: &'c mut Dice<'a, 'data>,
         features: Features,
-        ty: Type,
+        [start, other]: [Value; 2],
     ) -> Self {
-        Chain { code, dice, features, ty, last: None }
+        Chain { ty: code.ty(start), code, dice, features, start, other, last: None }
     }
 
-    pub(crate) fn value(&mut self, start: Value) -> Value {
+    pub(crate) fn value(mut self) -> Value {
         let length = self.dice.pick(&[2, 2, 2, 3]);
-        self.links(start, length)
+        self.links(length)
     }
 
-    /// Compares a short chain with a constant, or with where it started.
-    pub(crate) fn condition(&mut self, start: Value) -> Value {
+    /// Compares a short chain with something.
+    pub(crate) fn condition(mut self) -> Value {
         let length = self.dice.pick(&[1, 1, 2]);
-        let value = self.links(start, length);
-        let other = if self.dice.chance(25) { start } else { self.constant(|_| true) };
-        self.code.compare(any_cond(self.dice), value, other)
+        let value = self.links(length);
+        let (cond, zero) = (any_cond(self.dice), self.code.int(self.ty, 0));
+        let (cond, other) = match self.dice.below(10) {
+            ..3 => (self.dice.pick(&[Cond::Eq, Cond::Ne, cond]), zero),
+            3..6 => (cond, self.dice.pick(&[self.start, self.other])),
+            _ => (cond, self.constant(|_| true)),
+        };
+        self.code.compare(cond, value, other)
     }
 
-    fn links(&mut self, start: Value, length: usize) -> Value {
-        let (mut value, mut link) = (start, self.link());
+    fn links(&mut self, length: usize) -> Value {
+        let (mut value, mut link) = (self.start, self.link());
         for _ in 0..length {
             value = self.apply(link, value);
-            link = if self.dice.chance(20) { link } else { self.link() };
+            link = match (link, self.dice.below(10)) {
+                (_, ..2) => link,
+                (Link::Binary(op), 2..5) => Link::Binary(dual(op)),
+                _ => self.link(),
+            };
         }
         value
     }
@@ -89,6 +101,7 @@ impl<'c, 'a, 'data> Chain<'c, 'a, 'data> {
     fn apply(&mut self, link: Link, value: Value) -> Value {
         let ty = self.ty;
         match link {
+            Link::Binary(op) if self.dice.chance(20) => self.code.binary(op, value, self.other),
             Link::Binary(op @ (Binary::Shl | Binary::Lshr | Binary::Ashr)) => {
                 let same = self.last.filter(|last| (1..ty.width().into()).contains(last));
                 let same = same.filter(|_| self.dice.chance(50));

@@ -106,7 +106,7 @@ features! {
     BusyCells "busy-cells" 0 needs Memory "Many plain loads and stores of the same few places, which so meet across branches and loops";
 
     Chains "chains" 45 "A few operations in a row on an argument, with related constants at the ends of their ranges";
-    Guards "guards" 40 "A lone store, check or access under a condition, and choices between two stack slots";
+    Guards "guards" 50 "Small branches and loops round a lone store, check, call or comparison, and choices between two stack slots";
     EndlessLoops "endless-loops" 0 needs Loops "Loops with no effect, which never end on some inputs";
     FrontEnd "front-end" 0 "Source: LLVM IR as a C compiler writes it, with attributes, type tags, `memcpy` and declared functions";
 }

@@ -81,3 +81,19 @@ pub(crate) fn keep_to_arithmetic(function: &mut Function) {
         function.set_op(inst, op);
     }
 }
+
+/// The operation that undoes `op`, or else absorbs it.
+pub(crate) fn dual(op: Binary) -> Binary {
+    use Binary::*;
+    match op {
+        Add => Sub,
+        Sub => Add,
+        And => Or,
+        Or => And,
+        Shl => Lshr,
+        Lshr | Ashr => Shl,
+        Rotl => Rotr,
+        Rotr => Rotl,
+        Mul | Xor => op,
+    }
+}

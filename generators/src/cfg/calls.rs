@@ -7,7 +7,7 @@ use phizz_ir::{Binary, FloatOp, Op, Symbol, Type, Value};
 
 use super::function::{Recursion, Writer};
 use super::lanes::Recipe;
-use super::{Conduct, Signature};
+use super::{Callee, Conduct, Signature};
 use crate::Feature;
 
 /// Roughly the most instructions that one call site may run, counting every trip of the loops around it.
@@ -44,6 +44,19 @@ impl Writer<'_, '_, '_> {
                 self.call(index);
             }
         }
+    }
+
+    /// Emits the arguments of a plain call, and returns it with the types of its results.
+    pub(super) fn direct_call(&mut self) -> Option<(Recipe, Vec<Type>)> {
+        let is_plain = |callee: &&Callee| {
+            callee.signature.restricted.is_none() && self.can_afford(callee.cost)
+        };
+        let callees = Vec::from_iter(self.plan.callees.iter().filter(is_plain).cloned());
+        let Callee { id, signature, cost, .. } = self.dice.among(callees.into_iter())?;
+        self.cost += cost * self.frequency;
+        let operands =
+            [vec![self.code.address_of(Symbol::Function(id))], self.arguments(&signature.params)];
+        Some((Recipe::new(Op::Call, &operands.concat()), signature.results))
     }
 
     fn call(&mut self, index: usize) {
@@ -115,12 +128,16 @@ impl Writer<'_, '_, '_> {
         self.use_results(results);
     }
 
+    /// The call may have a handler, which returns at once.
     fn call_itself(&mut self, operands: &[Value]) -> Vec<Value> {
         let types = self.result_types();
-        if self.has(Feature::Exceptions) && self.dice.chance(30) {
-            return self.attempt_and_recover(&Recipe::new(Op::Call, operands), &types);
+        if !(self.has(Feature::Exceptions) && self.dice.chance(60)) {
+            return self.code.values(Op::Call, &types, operands);
         }
-        self.code.values(Op::Call, &types, operands)
+        let handler = self.code.function.add_block();
+        let fallbacks = Vec::from_iter(types.iter().map(|&ty| self.constant(ty)));
+        self.code.function.terminate(handler, Op::Return, &fallbacks, &[]);
+        self.attempt(&Recipe::new(Op::Call, operands), &types, handler).1
     }
 
     /// Builds the operands of a recursive call whose depth is one less.

@@ -160,10 +160,7 @@ impl Writer<'_, '_, '_> {
                 let depth = self.dice.range(1..=depth + 1);
                 return self.numeric_condition(depth);
             }
-            Kind::Chain => {
-                let (mut chain, start) = self.chain();
-                return chain.condition(start);
-            }
+            Kind::Chain => return self.chain().condition(),
             Kind::Flag => return self.variable(Type::I1),
             Kind::Range => self.test_of_a_range(),
             Kind::Counter

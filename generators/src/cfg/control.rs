@@ -166,8 +166,10 @@ impl Writer<'_, '_, '_> {
         self.dice.shuffle(&mut numbers);
         let selector = if self.has(Feature::ConstantConditions) && self.dice.chance(12) {
             self.code.int(ty, self.dice.pick(&numbers))
-        } else if is_sparse {
-            numbers.fill_with(|| constants::interesting(self.dice, ty));
+        } else if is_sparse || self.dice.chance(25) {
+            if is_sparse {
+                numbers.fill_with(|| constants::interesting(self.dice, ty));
+            }
             self.input(ty)
         } else {
             let value = self.variable(ty);

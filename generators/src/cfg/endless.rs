@@ -2,7 +2,7 @@
 //!
 //! Its counter has only a few states, so the interpreter soon sees it come round. Deleting such a loop changes nothing else.
 
-use phizz_ir::{Binary, Block, Cond, Op, Value};
+use phizz_ir::{Binary, Cond};
 
 use super::function::Writer;
 
@@ -27,22 +27,5 @@ impl Writer<'_, '_, '_> {
         } else if self.dice.chance(25) {
             self.mix(next);
         }
-    }
-
-    /// Starts a loop with one Φ, and returns its header and that Φ's value.
-    fn open_loop(&mut self, start: Value) -> (Block, Value) {
-        let (ty, function) = (self.code.ty(start), &mut self.code.function);
-        let (header, counter) = (function.add_block(), function.add_value(ty));
-        function.add_phi(header, counter);
-        function.terminate_with_inputs(self.code.block, Op::Jump, &[], &[(header, vec![start])]);
-        self.code.block = header;
-        (header, counter)
-    }
-
-    fn close_loop(&mut self, header: Block, goes_on: Value, next: Value) {
-        let exit = self.code.function.add_block();
-        let ways = [(header, vec![next]), (exit, Vec::new())];
-        self.code.function.terminate_with_inputs(self.code.block, Op::Branch, &[goes_on], &ways);
-        self.code.block = exit;
     }
 }

@@ -70,7 +70,12 @@ impl Writer<'_, '_, '_> {
         self.code.function.terminate_with_inputs(self.code.block, Op::Jump, &[], &[(join, values)]);
     }
 
-    fn attempt(&mut self, recipe: &Recipe, types: &[Type], handler: Block) -> (Block, Vec<Value>) {
+    pub(super) fn attempt(
+        &mut self,
+        recipe: &Recipe,
+        types: &[Type],
+        handler: Block,
+    ) -> (Block, Vec<Value>) {
         self.part_from_fragile_operations();
         let (values, regular) =
             (self.code.values(recipe.op, types, &recipe.operands), self.code.function.add_block());

@@ -6,7 +6,7 @@ use super::function::Writer;
 use super::lanes::{Recipe, Role};
 use crate::chain::Chain;
 use crate::counting::any_cond;
-use crate::vocabulary::{derived_operation, guarded_promise};
+use crate::vocabulary::{derived_operation, dual, guarded_promise};
 use crate::{Feature, constants};
 
 #[derive(Clone, Copy)]
@@ -87,11 +87,11 @@ impl<'a, 'data> Writer<'_, 'a, 'data> {
         self.convert(matching.unwrap_or(function.params()[0]), ty)
     }
 
-    /// A chain, and the parameter that it is to start at.
-    pub(super) fn chain(&mut self) -> (Chain<'_, 'a, 'data>, Value) {
+    /// A chain that starts at a parameter.
+    pub(super) fn chain(&mut self) -> Chain<'_, 'a, 'data> {
         let ty = self.wide_type();
-        let start = self.input(ty);
-        (Chain::new(&mut self.code, self.dice, self.plan.features, ty), start)
+        let values = [(); 2].map(|()| self.input(ty));
+        Chain::new(&mut self.code, self.dice, self.plan.features, values)
     }
 
     pub(super) fn convert(&mut self, value: Value, to: Type) -> Value {
@@ -392,21 +392,5 @@ impl<'a, 'data> Writer<'_, 'a, 'data> {
             (Op::Compare(_), _) => *op = Op::Compare(any_cond(self.dice)),
             _ => {}
         }
-    }
-}
-
-/// The operation that undoes `op`, or else absorbs it.
-fn dual(op: Binary) -> Binary {
-    use Binary::*;
-    match op {
-        Add => Sub,
-        Sub => Add,
-        And => Or,
-        Or => And,
-        Shl => Lshr,
-        Lshr | Ashr => Shl,
-        Rotl => Rotr,
-        Rotr => Rotl,
-        Mul | Xor => op,
     }
 }

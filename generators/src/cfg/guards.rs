@@ -5,7 +5,7 @@
 use phizz_ir::{Binary, Block, Cond, Division, Format, Op, TrapKind, Type, Value};
 
 use super::function::Writer;
-use super::lanes::Recipe;
+use super::lanes::{Recipe, Role};
 use crate::Feature;
 use crate::counting::any_cond;
 
@@ -115,6 +115,32 @@ impl Writer<'_, '_, '_> {
         self.code.block = arm;
         let value = self.code.value(op, ty, &operands);
         let merged = self.meet([(arm, value), (other, fallback)]);
+        self.mix(merged);
+    }
+
+    /// Branches on a comparison, and in each arm compares the same two values in another way.
+    pub(super) fn retest(&mut self) {
+        let float = self.pick_lane(|_, info| info.role == Role::Numeric && info.ty.is_float());
+        let [lhs, rhs] = match float.filter(|_| self.dice.chance(75)).map(|lane| self.get(lane)) {
+            Some(value) => {
+                let ty = self.code.ty(value);
+                self.formula(|formula| [formula.special(ty), value])
+            }
+            None => {
+                let ty = self.wide_type();
+                [self.input(ty), self.operand(ty, 0)]
+            }
+        };
+        let test = |writer: &mut Self| match writer.code.ty(lhs).is_float() {
+            true => writer.formula(|formula| formula.compare_floats(lhs, rhs)),
+            false => writer.code.compare(any_cond(writer.dice), lhs, rhs),
+        };
+        let condition = test(self);
+        let arms = self.fork(condition).map(|arm| {
+            self.code.block = arm;
+            (arm, test(self))
+        });
+        let merged = self.meet(arms);
         self.mix(merged);
     }
 

@@ -23,6 +23,7 @@ mod numeric;
 mod ranges;
 mod shape;
 mod statements;
+mod tight_loops;
 mod twins;
 
 use phizz_ir::{
@@ -47,6 +48,9 @@ struct Plan {
     pointer_cell: Option<GlobalId>,
     callees: Vec<Callee>,
     classes: classes::Hierarchy,
+    /// These pick two kinds of statement, which make up `theme_percent` of them all.
+    themes: [usize; 2],
+    theme_percent: usize,
 }
 
 #[derive(Clone, PartialEq)]
@@ -194,6 +198,8 @@ impl Plan {
             pointer_cell: None,
             callees: Vec::new(),
             classes: classes::Hierarchy::default(),
+            themes: [(); 2].map(|()| dice.below(120)),
+            theme_percent: dice.pick(&[0, 40, 75]),
         }
     }
 

@@ -30,20 +30,22 @@ impl Writer<'_, '_, '_> {
     }
 
     fn few_numbers(&mut self, ty: Type) -> Pair {
-        let span = self.dice.pick(&[1, 1, 3]);
+        let span = self.dice.pick(&[1, 3]);
         let middle = match self.dice.chance(60) {
             true => constants::small(self.dice) * self.dice.pick(&[1, -1]),
             false => constants::interesting(self.dice, ty),
         };
         let low = middle - self.dice.range(0..=span as usize) as i128;
-        self.numbers_from(ty, low, span)
+        let spread =
+            if self.dice.chance(35) { self.dice.below(ty.width() as usize - 2) } else { 0 };
+        self.numbers_from(ty, low << spread, span << spread)
     }
 
-    /// Emits a value from `low` to `low + span`. `span` must be one less than a power of two.
+    /// Emits a value from `low` to `low + span`. The bits of `span` that are set must be next to each other.
     fn numbers_from(&mut self, ty: Type, low: i128, span: i128) -> Pair {
         let value = self.variable(ty);
         let offset = self.code.binary_with(Binary::And, value, span);
-        let member = low + self.dice.pick(&[0, span]);
+        let member = low + self.dice.pick(&[0, span, span & (span - 1)]);
         [self.code.binary_with(Binary::Add, offset, low), self.code.int(ty, member)]
     }
 
@@ -65,8 +67,22 @@ impl Writer<'_, '_, '_> {
             }
             _ => {
                 // A product is the hardest to bound.
-                let op = if self.dice.chance(25) { Binary::Mul } else { self.any_binary_op() };
+                let op = match self.dice.below(8) {
+                    0 | 1 => Binary::Mul,
+                    2 | 3 if self.has(Feature::Shifts) => {
+                        self.dice.pick(&[Binary::Shl, Binary::Lshr, Binary::Ashr])
+                    }
+                    _ => self.any_binary_op(),
+                };
+                let is_shift = matches!(op, Binary::Shl | Binary::Lshr | Binary::Ashr);
                 let others = match self.dice.chance(60) {
+                    true if is_shift => {
+                        let least = self.dice.below(4) as i128;
+                        self.numbers_from(ty, least, 1)
+                    }
+                    false if is_shift => {
+                        [self.code.int(ty, constants::shift_count(self.dice, ty)); 2]
+                    }
                     true => self.few_numbers(ty),
                     false => [self.constant(ty); 2],
                 };

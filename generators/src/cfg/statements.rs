@@ -33,11 +33,16 @@ enum Kind {
     Guard,
     Fork,
     Spin,
+    Retest,
+    TightLoop,
 }
+
+/// So many of the first kinds are common in any program, and so are never its theme.
+const PLAIN_KINDS: usize = 2;
 
 impl Writer<'_, '_, '_> {
     pub(super) fn statement(&mut self) {
-        let kind = self.dice.weighted(&[
+        let kinds = [
             (44, Kind::Update),
             (9, Kind::Overwrite),
             (self.weigh(Feature::Permutations, 9), Kind::Permute),
@@ -68,7 +73,16 @@ impl Writer<'_, '_, '_> {
                 Kind::Fork,
             ),
             (self.weigh(Feature::EndlessLoops, 10), Kind::Spin),
-        ]);
+            (self.weigh(Feature::Guards, 10), Kind::Retest),
+            (self.weigh(Feature::Guards, self.weigh(Feature::Loops, 10)), Kind::TightLoop),
+        ];
+        // A bug often needs several statements of a kind, close together. An even mix would seldom have those.
+        let possible = kinds.iter().filter(|&&(weight, _)| weight > 0).skip(PLAIN_KINDS);
+        let theme = possible.cycle().nth(self.dice.pick(&self.plan.themes));
+        let kind = match theme {
+            Some(&(_, kind)) if self.dice.chance(self.plan.theme_percent) => kind,
+            _ => self.dice.weighted(&kinds),
+        };
         self.write_statement(kind);
     }
 
@@ -80,12 +94,15 @@ impl Writer<'_, '_, '_> {
                 self.mix(holds);
             }
             Kind::Chain => {
-                let (mut chain, start) = self.chain();
-                let value = chain.value(start);
+                let is_a_test = self.dice.chance(25);
+                let chain = self.chain();
+                let value = if is_a_test { chain.condition() } else { chain.value() };
                 self.mix(value);
             }
             Kind::Guard => self.guarded_deed(),
             Kind::Fork => self.access_either_slot(),
+            Kind::Retest => self.retest(),
+            Kind::TightLoop => self.tight_loop(),
             Kind::Spin => self.spin(),
             Kind::Maze => self.maze(),
             Kind::Numeric => self.numeric_statement(),
@@ -131,6 +148,9 @@ impl Writer<'_, '_, '_> {
             Kind::Method => self.call_method(),
             Kind::Catch => self.recover_from_a_check(),
             Kind::Throw | Kind::Check if self.dice.chance(25) => self.trap_sometimes(),
+            Kind::Check if self.has(Feature::Redundancy) && self.dice.chance(50) => {
+                self.check_twice()
+            }
             Kind::Check => self.check(),
             Kind::Throw => {
                 let (recipe, types) = self.fragile_operation();
@@ -297,6 +317,24 @@ impl Writer<'_, '_, '_> {
             if self.has(Feature::Claims) {
                 self.exploit(Fact { cond: Cond::Ult, lhs: index, rhs: length });
             }
+        }
+    }
+
+    /// Emits a check that often fails, and the same on an operand that may be a little different.
+    fn check_twice(&mut self) {
+        let (first, types) = self.fragile_operation();
+        let (mut second, distance) =
+            (Recipe::new(first.op, &first.operands), 1 << self.dice.below(20));
+        let operand = &mut second.operands[self.dice.below(first.operands.len())];
+        *operand = match self.code.ty(*operand) {
+            _ if self.dice.chance(35) => *operand,
+            Type::Ptr => self.code.offset(*operand, distance),
+            _ => self.code.binary_with(Binary::Add, *operand, self.dice.pick(&[1, -1])),
+        };
+        let mut checks = [first, second];
+        self.dice.shuffle(&mut checks);
+        for Recipe { op, operands } in checks {
+            self.code.values(op, &types, &operands).into_iter().for_each(|value| self.mix(value));
         }
     }
 

@@ -51,7 +51,7 @@ impl Callee {
                 dice.pick(&[Rights::READ, Rights::READ, Rights::WRITE, Rights::WRITE, Rights::ALL]);
             params.push(match dice.below(10) {
                 ..3 => Parameter::Number,
-                4 | 5 if !rights.may_escape => {
+                3 | 4 if !rights.may_escape => {
                     Parameter::Pointer { ty, rights, passing: Passing::Unshared }
                 }
                 _ => Parameter::Pointer { ty, rights, passing: Passing::Shared },

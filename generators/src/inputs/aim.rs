@@ -116,7 +116,9 @@ impl Aim {
         let (ty, end) = (self.ty, constants::extreme(dice, self.ty));
         let target = match self.partner.map(|bits| ty.to_number(bits & ty.mask())) {
             Some(partner) => match dice.below(8) {
-                ..4 => partner,
+                ..3 => partner,
+                // This is the same as the constant in a narrower type.
+                3 => partner ^ 1 << dice.pick(&[8, 16, 32, 32, 63]),
                 // Here a sum, a difference or a product with the constant reaches the end.
                 4 => end.wrapping_add(partner.wrapping_mul(dice.pick(&[-1, 1]))),
                 5 => end.checked_div(partner).unwrap_or(end),

@@ -118,8 +118,9 @@ impl Writer<'_, '_, '_> {
             let (start, own) = (self.scope[0], self.code.ty(self.scope[0]));
             let value =
                 if self.features.has(Feature::Chains) && own != Type::I1 && self.dice.chance(40) {
-                    let mut chain = Chain::new(&mut self.code, self.dice, self.features, own);
-                    if ty == Type::I1 { chain.condition(start) } else { chain.value(start) }
+                    let values = [start, self.expression(own, 0)];
+                    let chain = Chain::new(&mut self.code, self.dice, self.features, values);
+                    if ty == Type::I1 { chain.condition() } else { chain.value() }
                 } else {
                     self.expression(ty, depth)
                 };

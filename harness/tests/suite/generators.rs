@@ -41,7 +41,9 @@ proptest! {
     #[test]
     fn so_are_those_for_each_outside_format(bytes in bytes(), format in 0..3_usize) {
         let pass = TextPass::command("cat", [Language::Llvm, Language::Bril, Language::Clif][format], SsaStyle::Ssa);
-        let module = generate(&mut Unstructured::new(&bytes), &Plan::of(0, pass).generator).module;
+        let mut options = Plan::of(0, pass).generator;
+        options.allowed = options.allowed.without(Feature::FrontEnd);
+        let module = generate(&mut Unstructured::new(&bytes), &options).module;
         verify(&module).unwrap();
         let reference = Reference::explore(&module, &mut Unstructured::new(&bytes));
         prop_assert!(reference.discarded == 0 && !reference.samples.is_empty(), "{module}");

@@ -49,3 +49,27 @@ pub(super) fn draw(random: &mut fastrand::Rng, pool: &[Pass]) -> Vec<Member> {
     }
     family
 }
+
+#[cfg(test)]
+mod tests {
+    use phizz_passes::optimize::PASSES;
+
+    use super::*;
+
+    #[test]
+    fn every_pass_is_dealt_and_what_is_inherited_has_been_run() {
+        for seed in 0..100 {
+            let family = draw(&mut fastrand::Rng::with_seed(seed), PASSES);
+            let names =
+                |member: &Member| Vec::from_iter(Stage::all(&member.config).map(Stage::name));
+            let dealt =
+                Vec::from_iter(family.iter().flat_map(|it| names(it).split_off(it.inherited)));
+            assert!(PASSES.iter().all(|pass| dealt.contains(&pass.name)));
+            for (index, member) in family.iter().enumerate().filter(|(_, it)| it.inherited > 0) {
+                let is_parent =
+                    |other: &Member| names(other).starts_with(&names(member)[..member.inherited]);
+                assert!(family[..index].iter().any(is_parent));
+            }
+        }
+    }
+}
