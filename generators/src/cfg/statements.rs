@@ -323,8 +323,9 @@ impl Writer<'_, '_, '_> {
     /// Emits a check that often fails, and the same on an operand that may be a little different.
     fn check_twice(&mut self) {
         let (first, types) = self.fragile_operation();
+        let unit = if self.has(Feature::Bytes) { 1 } else { 8 };
         let (mut second, distance) =
-            (Recipe::new(first.op, &first.operands), 1 << self.dice.below(20));
+            (Recipe::new(first.op, &first.operands), unit << self.dice.below(20));
         let operand = &mut second.operands[self.dice.below(first.operands.len())];
         *operand = match self.code.ty(*operand) {
             _ if self.dice.chance(35) => *operand,

@@ -67,7 +67,7 @@ fn real_edits_are_proved() {
 #[test]
 fn damage_that_testing_shows_is_never_proved() {
     let (plan, mut seeds, mut shown) = (Plan::new(11), 0.., 0);
-    each_edit(80, |program, _, before, after| {
+    each_edit(112, |program, _, before, after| {
         let mut damaged = after.clone();
         damage_module(&mut damaged, &mut Unstructured::new(&bytes(seeds.next().unwrap())));
         if verify(&damaged).is_err() {

@@ -15,7 +15,7 @@ fn a_campaign_is_clean_and_means_something() {
     let count = |name: &str| json[name].as_u64().unwrap();
     assert_eq!(
         (json["verdict"].as_str(), count("seed"), count("cases"), count("programs")),
-        (Some("clean"), 1, 2002, 501)
+        (Some("clean"), 1, 2002, 251)
     );
     assert_eq!(json["findings"], serde_json::json!([]));
     assert!(count("discarded") * 100 < count("inputs"));

@@ -71,7 +71,7 @@ fn on_x86_64() {
             (WIDEN, "mov %edi, %eax; ret", "returns 5, but"),
             (PRINT, "push %rdi; call putchar; pop %rax; ret", ""),
             (PRINT, "push %rdi; call putchar; mov %rdi, %rax; pop %rdi; ret", "returns 65, but"),
-            (PRINT, "push %rdi; 1: mov (%rsp), %rdi; call putchar; jmp 1b", "runs out of"),
+            (PRINT, "push %rdi; 1: mov (%rsp), %rdi; call putchar; jmp 1b", "it prints \"AAAA"),
             (PRINT, "call putchar; mov $65, %eax; ret", "not aligned to 16 bytes"),
             (STORE, "mov %rdi, g(%rip); ret", ""),
             (STORE, "movq %rdi, %xmm0; movups %xmm0, g(%rip); ret", "writes outside a global"),

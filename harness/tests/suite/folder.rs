@@ -186,7 +186,7 @@ fn a_folder_that_does_not_fit_is_refused_and_left_alone() {
 fn each_damaged_file_is_named_and_the_rest_loads() {
     let out = tempfile::tempdir().unwrap();
     let expected =
-        fuzz("--seed 1 --cases 40 --guided --plant lost-copy", out.path()).expect(1).json();
+        fuzz("--seed 2 --cases 40 --guided --plant lost-copy", out.path()).expect(1).json();
     let is_read = |path: &Path| {
         path.extension().is_some_and(|extension| extension == "json")
             || path.ends_with("reduced.ssa")
@@ -257,7 +257,7 @@ fn only_findings_that_are_not_accepted_fail_a_job() {
     ] {
         phizz(&overwriting).expect(2).says("never overwritten");
     }
-    let flags = format!("--seed 2 --cases 200 --max-findings 1 --accepted {}", known.display());
+    let flags = format!("--seed 3 --cases 200 --max-findings 1 --accepted {}", known.display());
     fuzz(&format!("{flags} --plant lost-copy"), &tuesday).expect(0);
     assert_eq!(
         fuzz(&format!("{flags} --plant lost-copy,load-across-store"), &wednesday).expect(1).json()

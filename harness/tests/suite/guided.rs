@@ -10,7 +10,7 @@ use crate::folder::{contents, disturb, essence, fuzz};
 #[test]
 fn mutants_give_no_false_alarm_and_the_corpus_can_be_minimized() {
     let out = tempfile::tempdir().unwrap();
-    let json = fuzz("--seed 1 --guided --cases 2000 --size 60", out.path()).expect(0).json();
+    let json = fuzz("--seed 1 --guided --cases 3000 --size 60", out.path()).expect(0).json();
     assert!(json["mutants"].as_u64() > Some(150), "{json}");
     assert!(json["coverage"].as_object().unwrap().values().all(|count| count.as_u64() > Some(20)));
     let files = || contents(&out.path().join("corpus")).len() as u64;

@@ -13,7 +13,7 @@ fn with_seeds() -> Scratch {
 fn what_a_campaign_starts_from_is_a_setting_and_goes_by_contents() {
     let scratch = with_seeds();
     let fuzz =
-        |flags: &str| scratch.run(&format!("phizz fuzz --seed 1 --size 10 --cases 8 {flags}"));
+        |flags: &str| scratch.run(&format!("phizz fuzz --seed 1 --size 10 --cases 16 {flags}"));
     fuzz("--shard 0/2 --from a.ssa --out a").expect(0);
     fuzz("--shard 1/2 --from b.ssa --out b").expect(0);
     fuzz("--shard 1/2 --guided --out none").expect(0);

@@ -13,7 +13,7 @@ const PASS: &str = "sed -e 's/= ashr i8 /= lshr i8 /' -e 's/= srem i16 /= urem i
 
 fn check(flags: &str) -> String {
     format!(
-        "exec phizz check --cmd 'sh pass.sh' --format llvm --size 20 --prove off --json {flags}"
+        "exec phizz check --cmd 'sh pass.sh' --format llvm --size 20 --without front-end --prove off --json {flags}"
     )
 }
 

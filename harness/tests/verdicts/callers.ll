@@ -93,7 +93,7 @@ define void @tgt_status() {
 }
 
 ; An endless loop is defined.
-; verdict endless: refuted: an endless loop
+; verdict endless: refuted: never ends
 define void @src_endless(i1 noundef %c) {
   br label %l
 l:

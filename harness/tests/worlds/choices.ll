@@ -118,7 +118,7 @@ define i1 @tgt_elided() {
 }
 
 ; An endless loop is a behaviour.
-; expect endless: differs: an endless loop
+; expect endless: differs: never ends
 define void @src_endless(i1 noundef %c) {
 entry:
   br label %again
