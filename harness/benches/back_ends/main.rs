@@ -2,6 +2,9 @@
 //!
 //! `cargo bench --bench back_ends -- [share | spoils]`
 
+#[path = "../common/share.rs"]
+mod share;
+
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -30,29 +33,13 @@ fn share() {
     for (target, level) in TARGETS.into_iter().flat_map(|target| [(target, "-O0"), (target, "-O2")])
     {
         let folder = tempfile::tempdir().expect("there is room for a folder");
-        let command = format!(
-            "bash -c 'llc-22 {level}{} -filetype=obj && times >> times'",
-            extensions(target)
-        );
+        let command = share::timed(&format!("llc-22 {level}{} -filetype=obj", extensions(target)));
         let check = "check --format llvm --seed 1 --cases 3000 --without floats,odd-widths";
         let verdict = phizz(folder.path(), [&command, target], check);
-        let times =
-            std::fs::read_to_string(folder.path().join("times")).expect("the command has run");
-        let seconds = |time: &str| {
-            let (minutes, seconds) = time.strip_suffix('s')?.split_once('m')?;
-            Some(60.0 * minutes.parse::<f64>().ok()? + seconds.parse::<f64>().ok()?)
-        };
-        // `times` prints a line for the shell itself, and then one for its children.
-        let own: f64 = times
-            .lines()
-            .skip(1)
-            .step_by(2)
-            .flat_map(str::split_whitespace)
-            .filter_map(seconds)
-            .sum();
         let [cases, all] =
             ["cases", "cpu_seconds"].map(|key| verdict[key].as_f64().unwrap_or(f64::NAN));
-        println!("{target:<9}{level:<5}{:>13.0}{:>12.0}%", cases / all, 100.0 * own / all);
+        let own = share::percent(folder.path(), &verdict);
+        println!("{target:<9}{level:<5}{:>13.0}{own:>12.0}%", cases / all);
     }
 }
 

@@ -147,7 +147,9 @@ fn a_wrong_pass_is_reduced_in_its_own_format() {
     for (pass, format, mark, instruction) in passes {
         let Checked { ran, out } = check(
             pass,
-            &format!("--format {format} --max-findings 1 --without loops,unknown-values,promises"),
+            &format!(
+                "--format {format} --max-findings 1 --without loops,unknown-values,promises,globals"
+            ),
         );
         let (finding, text) = finding(ran);
         assert_eq!(

@@ -1,6 +1,10 @@
-//! phizz beside LLVM 19, Csmith and gcc, through the real binary.
+//! phizz beside LLVM, Csmith and gcc, through the real binary.
 //!
-//! `cargo bench --bench llvm -- [rate | lli COUNT | csmith COUNT]`
+//! `cargo bench --bench llvm -- [rate | changed CASES | share | lli COUNT | csmith COUNT]`
+
+mod passes;
+#[path = "../common/share.rs"]
+mod share;
 
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
@@ -132,6 +136,8 @@ fn main() {
     };
     match words.first().map_or("rate", String::as_str) {
         "rate" => rate(),
+        "changed" => passes::changed(count(1000)),
+        "share" => passes::share_of_gvn(),
         "lli" => compare("lli-19", count(1000), against_lli),
         "csmith" => compare("gcc", count(200), against_gcc),
         other => panic!("there is no benchmark `{other}`"),
