@@ -5,12 +5,12 @@ use std::path::Path;
 use serde_json::Value;
 
 /// The command, made to note its time in the working folder.
-pub fn timed(command: &str) -> String {
+pub(crate) fn timed(command: &str) -> String {
     format!("bash -c '{command} && times >> times'")
 }
 
 /// The percentage of the `verdict`'s time that a [`timed`] command spent, having run in `folder`.
-pub fn percent(folder: &Path, verdict: &Value) -> f64 {
+pub(crate) fn percent(folder: &Path, verdict: &Value) -> f64 {
     let times = std::fs::read_to_string(folder.join("times")).expect("the command has run");
     let seconds = |time: &str| {
         let (minutes, seconds) = time.strip_suffix('s')?.split_once('m')?;

@@ -17,7 +17,7 @@ fn check(folder: &Path, command: &str, flags: &str) -> Value {
     serde_json::from_slice(&run(folder, &words).stdout).expect("it prints JSON")
 }
 
-pub fn changed(cases: u64) {
+pub(crate) fn changed(cases: u64) {
     println!("pass                    changed  unsupported  findings");
     for pass in COMMON.split(' ') {
         let folder = tempfile::tempdir().expect("there is room for a folder");
@@ -35,7 +35,7 @@ pub fn changed(cases: u64) {
     }
 }
 
-pub fn share_of_gvn() {
+pub(crate) fn share_of_gvn() {
     let folder = tempfile::tempdir().expect("there is room for a folder");
     let verdict = check(folder.path(), &share::timed("opt-22 -S -passes=gvn"), "--cases 5000");
     println!("gvn: {:.0}% of the time is opt's", share::percent(folder.path(), &verdict));

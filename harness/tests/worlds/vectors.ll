@@ -166,6 +166,55 @@ define i8 @tgt_crosses_a_declaration(ptr noundef %p, ptr noundef %q) {
   ret i8 %r
 }
 
+define internal i8 @read(ptr %p) {
+  %r = load i8, ptr %p
+  ret i8 %r
+}
+
+; expect call_assumes_no_overlap: differs: poison
+define i8 @src_call_assumes_no_overlap(ptr noundef %p, ptr noundef %q) {
+  store i8 1, ptr %p
+  %r = call i8 @read(ptr %q)
+  ret i8 %r
+}
+define i8 @tgt_call_assumes_no_overlap(ptr noundef %p, ptr noundef %q) {
+  store i8 1, ptr %p, !alias.scope !0
+  %r = call i8 @read(ptr %q), !noalias !0
+  ret i8 %r
+}
+
+; expect scopes_end_with_the_call: agrees
+define i8 @src_scopes_end_with_the_call(ptr noundef %p) {
+  %s = alloca i8
+  store i8 1, ptr %p
+  store i8 2, ptr %s
+  %r = load i8, ptr %p
+  ret i8 %r
+}
+define i8 @tgt_scopes_end_with_the_call(ptr noundef %p) {
+  %s = alloca i8
+  store i8 1, ptr %p, !alias.scope !0
+  store i8 2, ptr %s
+  %unused = call i8 @read(ptr %s), !noalias !0
+  %r = load i8, ptr %p
+  ret i8 %r
+}
+
+declare void @outside(ptr) nounwind willreturn
+
+; expect relies_on_the_scopes_of_a_call: agrees
+define void @src_relies_on_the_scopes_of_a_call(ptr noundef %p, ptr noundef %q) {
+  store i8 1, ptr %p, !alias.scope !0
+  call void @outside(ptr %q), !noalias !0
+  store i8 2, ptr %p, !alias.scope !0
+  ret void
+}
+define void @tgt_relies_on_the_scopes_of_a_call(ptr noundef %p, ptr noundef %q) {
+  call void @outside(ptr %q)
+  store i8 2, ptr %p
+  ret void
+}
+
 !0 = !{!1}
 !1 = distinct !{!1, !2}
 !2 = distinct !{!2}

@@ -60,7 +60,7 @@ pub(crate) fn judge(
         tested: tests.compared(),
         blocks: tests.blocks,
         blocks_run: tests.blocks_run,
-        unmodelled: pair.unmodelled().map(ToString::to_string),
+        unmodelled: pair.unmodelled_in_tests().map(|spot| spot.to_string()),
         ..Row::default()
     };
     let unmodelled = |row: Row, what: String| {
@@ -98,7 +98,7 @@ pub(crate) fn judge(
             Verdict::Bounded,
             format!("no run of up to {steps} steps differs, which is not a proof"),
         ),
-        _ if let Some(what) = row.unmodelled.clone() => unmodelled(row, what),
+        _ if let Some(spot) = pair.unmodelled() => unmodelled(row, spot.to_string()),
         Ok(Proof { unmodelled: Some(what), .. }) => unmodelled(row, what),
         Ok(Proof { obstacle, .. }) => {
             let stuck = obstacle.map_or("no proof was found".to_owned(), |place| {

@@ -56,7 +56,7 @@ pub struct Row {
     /// A refuted function has one.
     #[serde(skip)]
     pub fault: Option<Fault>,
-    /// Something in the original or the edit that phizz has no meaning for.
+    /// Something in the original or the edit that could hide a difference from a test.
     #[serde(skip)]
     pub unmodelled: Option<String>,
 }

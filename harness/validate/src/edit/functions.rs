@@ -172,6 +172,11 @@ impl Pair {
         self.blind_spot.as_ref()
     }
 
+    /// The same, if it could hide a difference from a test too.
+    pub(crate) fn unmodelled_in_tests(&self) -> Option<BlindSpot> {
+        self.blind_spot.as_ref().and_then(|_| BlindSpot::against_testing(&self.before, &self.after))
+    }
+
     fn unsupported(self) -> Unpaired {
         let mismatch = || Unpaired::Mismatched("it cannot be called".to_owned());
         self.blind_spot.map_or_else(mismatch, Unpaired::Unsupported)

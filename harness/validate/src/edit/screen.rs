@@ -48,7 +48,7 @@ fn screen_one(edit: &EditedModule, function: &str) -> Option<Screening> {
     );
     let agrees = tested.compared > 0 && tested.difference.is_none() && tested.excuse.is_none();
     Some(Screening {
-        is_cleared: agrees && pair.unmodelled().is_none(),
+        is_cleared: agrees && pair.unmodelled_in_tests().is_none(),
         is_changed: before.fingerprint() != after.fingerprint(),
         compared: tested.compared,
         instructions: before.instruction_count(),

@@ -11,7 +11,7 @@ use super::{Frame, Machine};
 use crate::code::{Register, Step};
 use crate::memory::Kind;
 use crate::unknown::Val;
-use crate::vigil::Call;
+use crate::vigil::{Call, ScopedCall};
 use crate::{Limit, Stop, Uncertainty};
 
 /// The most registers that all calls in progress may have together. Each call counts as one more.
@@ -26,6 +26,19 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     }
 
     pub(super) fn call(&mut self, step: &'a Step) -> Result<(), Stop> {
+        let notes: &'a Noted = &self.code.module.functions[self.frame.function].notes;
+        let Some(tag) = notes.scope_tags.get(&step.inst) else { return self.start_call(step) };
+        let (caller, depth) = (self.frame.serial, self.callers.len());
+        self.vigils.scopes.enter(ScopedCall { caller, depth, tag })?;
+        let outcome = self.start_call(step);
+        // A call that needs no frame is already over, unless the run has ended inside it.
+        if matches!(outcome, Ok(()) | Err(Stop::Unwind)) {
+            self.vigils.scopes.leave(self.callers.len());
+        }
+        outcome
+    }
+
+    fn start_call(&mut self, step: &'a Step) -> Result<(), Stop> {
         let (code, address) = (self.code, self.address(step.operands[0])?);
         let (functions, id) = (&code.module.functions, self.memory.function_at(address));
         let promised =
@@ -284,6 +297,7 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
     fn pop_frame(&mut self) {
         self.release_frame();
         self.frame = self.callers.pop().expect("the first call ends the run");
+        self.vigils.scopes.leave(self.callers.len());
     }
 
     pub(super) fn current(&self, frame: &Frame) -> &'a Step {

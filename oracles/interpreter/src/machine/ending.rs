@@ -26,7 +26,7 @@ impl<const TRACED: bool> Machine<'_, TRACED> {
             self.outside.dealings.sight = self.last_look(types);
         }
         // At an exit, the calls that are still in progress may hide a global.
-        if self.vigils.is_cautious && self.vigils.has_exclusives() {
+        if self.vigils.is_cautious && self.vigils.may_hide_memory() {
             globals.retain(|global| self.can_read(global));
         }
         let dealings = std::mem::take(&mut self.outside.dealings);

@@ -11,8 +11,10 @@ use crate::Stop;
 use crate::memory::Memory;
 use crate::unknown::Val;
 
+const KEPT_APART: &str = "accesses the same memory in two ways that `!noalias` keeps apart";
+
 /// Whether a load may have what it read.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Validity {
     Valid,
     /// It broke a promise about aliasing. Passes move such loads to where they did not run before, so in
@@ -57,10 +59,13 @@ impl<'a> Vigils<'a> {
                 "writes through a pointer that was captured only to be read",
             ));
         }
-        let Some((object, _)) = owner(pointer, memory).filter(|_| self.is_watching()) else {
+        let is_watched = self.is_watching() || self.scopes.is_in_call();
+        let Some((object, _)) = owner(pointer, memory).filter(|_| is_watched) else {
             return Ok(Validity::Valid);
         };
         let bytes = pointer.bits as u64..pointer.bits as u64 + size;
+        let clash = self.scopes.record_for_calls(&bytes, access);
+        let in_scopes = self.settle(clash, KEPT_APART)?;
         self.track_initialization(&bytes, access)?;
         if !memory.is_constant(object) {
             self.check_permission(pointer, object, access, memory)?;
@@ -75,7 +80,7 @@ impl<'a> Vigils<'a> {
         if clash == Clash::WithWrite && access == Access::WRITE {
             return Err(Stop::Undefined(WHAT));
         }
-        self.settle(clash, WHAT)
+        Ok(self.settle(clash, WHAT)?.max(in_scopes))
     }
 
     /// Checks an access against the type that its `!tbaa` claims.
@@ -98,7 +103,7 @@ impl<'a> Vigils<'a> {
         tag: &'a ScopeTag,
     ) -> Result<Validity, Stop> {
         let clash = self.scopes.record(call, bytes, access, tag);
-        self.settle(clash, "accesses the same memory in two ways that `!noalias` keeps apart")
+        self.settle(clash, KEPT_APART)
     }
 
     fn settle(&self, clash: Clash, what: &'static str) -> Result<Validity, Stop> {
@@ -157,7 +162,8 @@ impl<'a> Vigils<'a> {
             Access::WRITE => self.tags.chain(pointer.tag).any(|link| link.is_read_only),
             _ => self.unwritten.iter().any(|(_, range)| span.contains(&range.start)),
         };
-        is_permitted && is_based && !is_barred
+        // What a call's scopes keep from it depends on accesses that are yet to come.
+        is_permitted && is_based && !is_barred && !(self.is_cautious && self.scopes.is_in_call())
     }
 
     /// Whether a read of the whole object might have broken a `noalias` promise, at any time so far.

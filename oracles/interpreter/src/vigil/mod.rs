@@ -19,6 +19,7 @@ use cranelift_entity::SecondaryMap;
 use exclusive::Exclusive;
 use phizz_ir::{Access, Acts, Conduct, Escapes, FuncId, ParamConduct, Type};
 use rustc_hash::FxHashSet;
+pub(crate) use scopes::ScopedCall;
 use smallvec::SmallVec;
 pub(crate) use tags::Tag;
 use tags::{Basis, Tags};
@@ -118,8 +119,9 @@ impl<'a> Vigils<'a> {
         !self.open.is_empty()
     }
 
-    pub(crate) fn has_exclusives(&self) -> bool {
-        !self.exclusives.is_empty()
+    /// Whether a promise about aliasing may keep some memory from the code that is running.
+    pub(crate) fn may_hide_memory(&self) -> bool {
+        !self.exclusives.is_empty() || self.scopes.is_in_call()
     }
 
     fn bans(&self) -> Bans {

@@ -2,7 +2,8 @@
 //! them writes, within one instance of their scopes.
 //!
 //! An instance starts where its scope is declared. A vectorizer declares none. It compares some addresses
-//! before its loop, and means its scopes to hold until that is done again.
+//! before its loop, and means its scopes to hold until that is done again. The scopes of a call are those of every access
+//! that it makes.
 
 use std::ops::Range;
 
@@ -12,6 +13,10 @@ use smallvec::SmallVec;
 
 use super::exclusive::Clash;
 use super::types::words;
+use crate::Stop;
+
+/// An access is recorded once for each, so deep recursion would take quadratic time.
+const MOST_NESTED_CALLS: usize = 64;
 
 /// The latest access of some bytes of one word, with one tag.
 struct Use<'a> {
@@ -19,6 +24,15 @@ struct Use<'a> {
     access: Access,
     bytes: u8,
     time: u64,
+}
+
+/// A call in progress that has scopes.
+#[derive(Clone, Copy)]
+pub(crate) struct ScopedCall<'a> {
+    /// The serial of its caller, and how many calls enclose that.
+    pub(crate) caller: u64,
+    pub(crate) depth: usize,
+    pub(crate) tag: &'a ScopeTag,
 }
 
 /// Scopes belong to one call, so each key starts with the serial of that.
@@ -29,6 +43,7 @@ pub(crate) struct ScopeHistory<'a> {
     /// When the scopes that are not declared started.
     undeclared_start: u64,
     now: u64,
+    calls: Vec<ScopedCall<'a>>,
 }
 
 impl<'a> ScopeHistory<'a> {
@@ -39,6 +54,31 @@ impl<'a> ScopeHistory<'a> {
     #[inline]
     pub(crate) fn start_undeclared(&mut self) {
         self.undeclared_start = self.now;
+    }
+
+    pub(crate) fn enter(&mut self, call: ScopedCall<'a>) -> Result<(), Stop> {
+        self.calls.push(call);
+        match self.calls.len() {
+            ..=MOST_NESTED_CALLS => Ok(()),
+            _ => Err(Stop::Undecided("nests very many calls that have `!noalias`")),
+        }
+    }
+
+    /// Ends the calls that were made from `depth` or deeper.
+    pub(crate) fn leave(&mut self, depth: usize) {
+        while self.calls.pop_if(|call| call.depth >= depth).is_some() {}
+    }
+
+    pub(crate) fn is_in_call(&self) -> bool {
+        !self.calls.is_empty()
+    }
+
+    /// Records an access as one of each call in progress.
+    pub(super) fn record_for_calls(&mut self, bytes: &Range<u64>, access: Access) -> Clash {
+        (0..self.calls.len()).fold(Clash::None, |worst, index| {
+            let ScopedCall { caller, tag, .. } = self.calls[index];
+            worst.max(self.record(caller, bytes, access, tag))
+        })
     }
 
     pub(super) fn record(

@@ -53,21 +53,18 @@ impl Body<'_, '_> {
         }
         let (tag, function) = (Arc::new(tag), &mut self.code.function);
         for inst in (first..function.inst_capacity()).map(Inst::new) {
-            match function.op(inst) {
-                Op::Load
-                | Op::Store
-                | Op::Foreign(Foreign::VolatileLoad | Foreign::VolatileStore) => {
-                    function.notes.scope_tags.insert(inst, tag.clone());
-                    self.scope.leave_out(
-                        self.at,
-                        Omission::Proof,
-                        "what a proof would need of `!noalias`",
-                    );
-                }
-                op if op.is_call() || matches!(op, Op::Free | Op::Foreign(Foreign::Reallocate)) => {
-                    self.scope.leave_out(self.at, Omission::Promise, "`!noalias` on a call");
-                }
-                _ => {}
+            let op = function.op(inst);
+            let is_volatile =
+                matches!(op, Op::Foreign(Foreign::VolatileLoad | Foreign::VolatileStore));
+            if matches!(op, Op::Load | Op::Store) || is_volatile || op.is_call() {
+                function.notes.scope_tags.insert(inst, tag.clone());
+                self.scope.leave_out(
+                    self.at,
+                    Omission::Proof,
+                    "what a proof would need of `!noalias`",
+                );
+            } else if matches!(op, Op::Free | Op::Foreign(Foreign::Reallocate)) {
+                self.scope.leave_out(self.at, Omission::Promise, "`!noalias` on a call that frees");
             }
         }
     }
