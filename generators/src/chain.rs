@@ -140,8 +140,8 @@ impl<'c, 'a, 'data> Chain<'c, 'a, 'data> {
             (Some(last), ..4) => {
                 self.dice.pick(&[last, last, last, -last, !last, last + 1, last - 1])
             }
-            (_, 8..) => constants::extreme(self.dice, self.ty),
-            (_, 7) => constants::boundary(self.dice, self.ty),
+            (_, 7..) => constants::extreme(self.dice, self.ty),
+            (_, 6) => constants::boundary(self.dice, self.ty),
             _ => constants::interesting(self.dice, self.ty),
         };
         let bits = Some(number as u128 & self.ty.mask()).filter(|&bits| is_allowed(bits));

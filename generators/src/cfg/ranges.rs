@@ -21,23 +21,24 @@ type Pair = [Value; 2];
 impl Writer<'_, '_, '_> {
     pub(super) fn test_of_a_range(&mut self) -> Recipe {
         let ty = self.wide_type();
-        let mut pair = self.few_numbers(ty);
+        let spread =
+            if self.dice.chance(45) { self.dice.below(ty.width() as usize - 2) } else { 0 };
+        let mut pair = self.few_numbers(ty, spread);
         for _ in 0..self.dice.pick(&[1, 1, 2]) {
-            pair = self.operate_on(pair);
+            pair = self.operate_on(pair, spread);
         }
         let cond = if self.dice.chance(40) { Cond::Eq } else { any_cond(self.dice) };
         Recipe::new(Op::Compare(cond), &pair)
     }
 
-    fn few_numbers(&mut self, ty: Type) -> Pair {
-        let span = self.dice.pick(&[1, 3]);
+    /// The numbers are 2 to the power of `spread` apart.
+    fn few_numbers(&mut self, ty: Type, spread: usize) -> Pair {
+        let span = self.dice.pick(&[1, 3, 3]);
         let middle = match self.dice.chance(60) {
             true => constants::small(self.dice) * self.dice.pick(&[1, -1]),
             false => constants::interesting(self.dice, ty),
         };
         let low = middle - self.dice.range(0..=span as usize) as i128;
-        let spread =
-            if self.dice.chance(35) { self.dice.below(ty.width() as usize - 2) } else { 0 };
         self.numbers_from(ty, low << spread, span << spread)
     }
 
@@ -45,11 +46,11 @@ impl Writer<'_, '_, '_> {
     fn numbers_from(&mut self, ty: Type, low: i128, span: i128) -> Pair {
         let value = self.variable(ty);
         let offset = self.code.binary_with(Binary::And, value, span);
-        let member = low + self.dice.pick(&[0, span, span & (span - 1)]);
+        let member = low + self.dice.pick(&[0, span, span & (span - 1), span & -span]);
         [self.code.binary_with(Binary::Add, offset, low), self.code.int(ty, member)]
     }
 
-    fn operate_on(&mut self, pair: Pair) -> Pair {
+    fn operate_on(&mut self, pair: Pair, spread: usize) -> Pair {
         let (ty, other_type) = (self.code.ty(pair[0]), self.wide_type());
         let (op, others) = match self.dice.below(10) {
             0 | 1 if other_type != ty => {
@@ -76,6 +77,10 @@ impl Writer<'_, '_, '_> {
                 };
                 let is_shift = matches!(op, Binary::Shl | Binary::Lshr | Binary::Ashr);
                 let others = match self.dice.chance(60) {
+                    // A longer shift to the right would make the numbers all one.
+                    _ if is_shift && spread > 0 && self.dice.chance(70) => {
+                        [self.code.int(ty, self.dice.range(1..=spread) as i128); 2]
+                    }
                     true if is_shift => {
                         let least = self.dice.below(4) as i128;
                         self.numbers_from(ty, least, 1)
@@ -83,7 +88,7 @@ impl Writer<'_, '_, '_> {
                     false if is_shift => {
                         [self.code.int(ty, constants::shift_count(self.dice, ty)); 2]
                     }
-                    true => self.few_numbers(ty),
+                    true => self.few_numbers(ty, 0),
                     false => [self.constant(ty); 2],
                 };
                 (Op::Binary(op), others)

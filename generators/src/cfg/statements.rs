@@ -83,7 +83,11 @@ impl Writer<'_, '_, '_> {
             Some(&(_, kind)) if self.dice.chance(self.plan.theme_percent) => kind,
             _ => self.dice.weighted(&kinds),
         };
-        self.write_statement(kind);
+        // Each of these is a few instructions that try one combination out of very many.
+        let is_a_probe = matches!(kind, Kind::Chain | Kind::Range | Kind::TightLoop);
+        for _ in 0..if is_a_probe { self.dice.range(1..=4) } else { 1 } {
+            self.write_statement(kind);
+        }
     }
 
     fn write_statement(&mut self, kind: Kind) {
