@@ -101,8 +101,9 @@ impl Writer<'_, '_, '_> {
                 let null = self.code.int(Type::Ptr, 0);
                 self.code.select(is_safe, address, null)
             } else {
-                let [near, far] = [0, 1 << 12].map(|bytes| self.code.int(Type::I64, bytes));
-                let offset = self.code.select(is_safe, near, far);
+                let [near, far] = [0, 512].map(|words| self.code.int(Type::I64, words));
+                let index = self.code.select(is_safe, near, far);
+                let offset = self.code.binary_with(Binary::Mul, index, 8);
                 self.code.value(Op::PtrAdd, Type::Ptr, &[address, offset])
             };
         self.only_if(is_safe, ty, Recipe::new(Op::Load, &[address]));

@@ -23,10 +23,7 @@ fn a_campaign_is_clean_and_means_something() {
     assert!(count("executed_instructions") * 10 >= count("instructions") * 7);
     assert!(count("looping_cases") * 2 > count("cases"));
     let passes = json["passes"].as_object().unwrap();
-    assert!(
-        passes.values().map(|pass| pass["ran"].as_u64().unwrap()).sum::<u64>()
-            >= 8 * count("cases")
-    );
+    assert!(passes.values().all(|pass| pass["ran"].as_u64() >= Some(count("programs") - 1)));
     assert!(passes.values().all(|pass| pass["changed"].as_u64() > Some(0)));
 }
 
