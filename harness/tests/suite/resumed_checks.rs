@@ -25,11 +25,11 @@ fn verdict(scratch: &Scratch, line: &str, out: &str) -> Value {
 #[test]
 fn merged_shards_of_a_check_are_one_run() {
     let scratch = Scratch::with(&[("pass.sh", PASS)]);
-    let expected = verdict(&scratch, &check("--seed 1 --cases 600"), "whole");
+    let expected = verdict(&scratch, &check("--seed 1 --cases 800"), "whole");
     assert_eq!(expected["findings"].as_array().unwrap().len(), 2);
     for shard in 0..2 {
-        let line = check(&format!("--seed 1 --cases 600 --shard {shard}/2"));
-        assert!(verdict(&scratch, &line, &shard.to_string())["cases"].as_u64() < Some(600));
+        let line = check(&format!("--seed 1 --cases 800 --shard {shard}/2"));
+        assert!(verdict(&scratch, &line, &shard.to_string())["cases"].as_u64() < Some(800));
     }
     assert_eq!(verdict(&scratch, "phizz merge --json 0 1", "all"), expected);
     // The merged finding needs nothing from the shards.

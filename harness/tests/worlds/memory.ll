@@ -375,6 +375,24 @@ define void @tgt_uninitialized(ptr initializes((0, 2)) %p) {
   ret void
 }
 
+; It allows an earlier read through another pointer.
+; expect read_past_initializes: agrees
+define internal void @copy(ptr initializes((0, 1)) %to, ptr %from) {
+  %byte = load i8, ptr %from
+  store i8 %byte, ptr %to
+  ret void
+}
+define i8 @src_read_past_initializes() {
+  ret i8 5
+}
+define i8 @tgt_read_past_initializes() {
+  %s = alloca i8
+  store i8 5, ptr %s
+  call void @copy(ptr %s, ptr %s)
+  %r = load i8, ptr %s
+  ret i8 %r
+}
+
 ; An atomic update that states no alignment is aligned on its size.
 ; expect atomic: agrees
 define i64 @src_atomic(ptr %p) {

@@ -11,7 +11,7 @@ use super::entry::with_entries;
 use super::examine::{BackEndTester, Examination, Manner};
 use super::program::Verdict;
 use super::site;
-use crate::batch::{Batch, Examiner, Pace};
+use crate::batch::{Batch, Examiner, Pace, Verdicts};
 use crate::coverage::CoveragePoint;
 use crate::subject::{Case, TestResult, Tester};
 use crate::transform::Setback;
@@ -150,7 +150,7 @@ impl Examiner for Extended<'_, '_> {
         &mut self,
         cases: &[&CaseFile],
         timeout: Duration,
-    ) -> anyhow::Result<Result<Vec<Verdict>, (Setback, String)>> {
+    ) -> anyhow::Result<Verdicts<Verdict>> {
         let manner = Manner { timeout, ..self.tester.back_end.manner(self.extension, false) };
         let Examination { verdicts, errors, .. } = self.tester.examine(cases, &manner)?;
         Ok(verdicts.map_err(|setback| (setback, errors)))

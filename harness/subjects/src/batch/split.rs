@@ -12,6 +12,9 @@ const SLACK: u32 = 4;
 /// Before any has finished, it gets one program's time, and as much again for each this many programs.
 const PROGRAMS_PER_TIMEOUT: u32 = 16;
 
+/// What came of one run of a tool. The error is for an answer that is of no use for any program, and has what the tool said.
+pub(crate) type Verdicts<V> = Result<Vec<V>, (Setback, String)>;
+
 /// Something that can judge many programs with one run of a tool.
 pub(crate) trait Examiner: Sized {
     /// What was learnt of one program.
@@ -22,12 +25,12 @@ pub(crate) trait Examiner: Sized {
 
     fn pace(&mut self) -> &mut Pace;
 
-    /// Runs the tool once. The inner error is for an answer that is of no use for any program, and has what the tool said.
+    /// Runs the tool once.
     fn verdicts(
         &mut self,
         cases: &[&CaseFile],
         timeout: Duration,
-    ) -> anyhow::Result<Result<Vec<Self::Verdict>, (Setback, String)>>;
+    ) -> anyhow::Result<Verdicts<Self::Verdict>>;
 
     /// The failure as `case` shows it on its own, if it does.
     fn alone(&mut self, case: &CaseFile, failure: &Failure) -> anyhow::Result<Option<Failure>>;

@@ -7,7 +7,7 @@ use phizz_process::Progress;
 
 use super::TextTester;
 use super::examine::{Comparison, Examination, Manner};
-use crate::batch::{Batch, Examiner, Judged, Pace};
+use crate::batch::{Batch, Examiner, Judged, Pace, Verdicts};
 use crate::coverage::CoveragePoint;
 use crate::subject::{Case, Proving, TestResult, Tester};
 use crate::transform::Setback;
@@ -107,7 +107,7 @@ impl Examiner for TextTester<'_> {
         &mut self,
         cases: &[&CaseFile],
         timeout: Duration,
-    ) -> anyhow::Result<Result<Vec<Comparison>, (Setback, String)>> {
+    ) -> anyhow::Result<Verdicts<Comparison>> {
         let Examination { comparisons, errors, .. } =
             self.examine(cases, &Manner { timeout, ..self.pass.manner(None, false) })?;
         Ok(comparisons.map_err(|setback| (setback, errors)))

@@ -6,7 +6,7 @@ use phizz_ir::{Access, Acts, ScopeTag, TypeTag};
 
 use super::exclusive::Clash;
 use super::tags::Basis;
-use super::{Vigil, Vigils, owner};
+use super::{Unwritten, Vigil, Vigils, owner};
 use crate::Stop;
 use crate::memory::Memory;
 use crate::unknown::Val;
@@ -66,7 +66,7 @@ impl<'a> Vigils<'a> {
         let bytes = pointer.bits as u64..pointer.bits as u64 + size;
         let clash = self.scopes.record_for_calls(&bytes, access);
         let in_scopes = self.settle(clash, KEPT_APART)?;
-        self.track_initialization(&bytes, access)?;
+        self.track_initialization(pointer, &bytes, access)?;
         if !memory.is_constant(object) {
             self.check_permission(pointer, object, access, memory)?;
         }
@@ -160,7 +160,7 @@ impl<'a> Vigils<'a> {
             exclusives.all(|it| self.tags.climb(&mut tag, it.call) == Basis::Param(it.param));
         let is_barred = match access {
             Access::WRITE => self.tags.chain(pointer.tag).any(|link| link.is_read_only),
-            _ => self.unwritten.iter().any(|(_, range)| span.contains(&range.start)),
+            _ => self.unwritten.iter().any(|it| span.contains(&it.bytes.start)),
         };
         // What a call's scopes keep from it depends on accesses that are yet to come.
         is_permitted && is_based && !is_barred && !(self.is_cautious && self.scopes.is_in_call())
@@ -189,19 +189,30 @@ impl<'a> Vigils<'a> {
         })
     }
 
-    fn track_initialization(&mut self, bytes: &Range<u64>, access: Access) -> Result<(), Stop> {
-        let is_touched = |range: &Range<u64>| range.start < bytes.end && bytes.start < range.end;
-        let touched: Vec<(usize, Range<u64>)> =
-            self.unwritten.extract_if(.., |(_, range)| is_touched(range)).collect();
-        for (depth, range) in touched {
-            if access == Access::READ {
-                return Err(Stop::Undecided(
-                    "reads bytes before it writes them, against `initializes`",
-                ));
-            }
-            let rest = [range.start..bytes.start, bytes.end..range.end];
-            self.unwritten
-                .extend(rest.into_iter().filter(|rest| !rest.is_empty()).map(|rest| (depth, rest)));
+    fn track_initialization(
+        &mut self,
+        pointer: &Val,
+        bytes: &Range<u64>,
+        access: Access,
+    ) -> Result<(), Stop> {
+        let is_touched = |it: &Unwritten| it.bytes.start < bytes.end && bytes.start < it.bytes.end;
+        if access == Access::READ {
+            // The attribute says nothing of a read through another pointer.
+            let may_be_based = |it: &Unwritten| {
+                let basis = self.tags.climb(&mut { pointer.tag }, it.call);
+                basis == Basis::Unknown || basis == Basis::Param(it.param)
+            };
+            return match self.unwritten.iter().any(|it| is_touched(it) && may_be_based(it)) {
+                true => {
+                    Err(Stop::Undecided("reads bytes before it writes them, against `initializes`"))
+                }
+                false => Ok(()),
+            };
+        }
+        for touched in Vec::from_iter(self.unwritten.extract_if(.., |it| is_touched(it))) {
+            let rest = [touched.bytes.start..bytes.start, bytes.end..touched.bytes.end];
+            let rest = rest.into_iter().filter(|rest| !rest.is_empty());
+            self.unwritten.extend(rest.map(|bytes| Unwritten { bytes, ..touched }));
         }
         Ok(())
     }

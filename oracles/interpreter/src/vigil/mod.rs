@@ -89,8 +89,16 @@ pub(crate) struct Vigils<'a> {
     leaks: Vec<Leak>,
     /// For each function, how many vigils forbid entering it.
     barred: SecondaryMap<FuncId, u32>,
-    /// The address ranges that `initializes` still requires to be written, each with its call's depth.
-    unwritten: Vec<(usize, Range<u64>)>,
+    unwritten: Vec<Unwritten>,
+}
+
+/// Bytes that `initializes` still requires to be written.
+struct Unwritten {
+    bytes: Range<u64>,
+    /// The depth and the serial of the call, and the index of the parameter.
+    depth: usize,
+    call: u64,
+    param: usize,
 }
 
 impl Vigil<'_> {
@@ -169,7 +177,12 @@ impl<'a> Vigils<'a> {
             }
             let at = |offset: i64| (pointer.bits as u64).wrapping_add_signed(offset);
             let ranges = params.flat_map(|param| &param.initializes);
-            self.unwritten.extend(ranges.map(|range| (call.depth, at(range.start)..at(range.end))));
+            self.unwritten.extend(ranges.map(|range| Unwritten {
+                bytes: at(range.start)..at(range.end),
+                depth: call.depth,
+                call: self.begun,
+                param: *index,
+            }));
         }
         for &conduct in conducts {
             let (outer, mut params) = (self.bans(), conduct.params.iter().zip(&*arguments));
@@ -201,7 +214,7 @@ impl<'a> Vigils<'a> {
         (types, results): (&[Type], &mut [Val]),
         memory: &mut Memory<'_>,
     ) -> Result<(), Stop> {
-        for (_, bytes) in self.unwritten.extract_if(.., |&mut (own, _)| own == depth) {
+        for Unwritten { bytes, .. } in self.unwritten.extract_if(.., |it| it.depth == depth) {
             if self.is_cautious {
                 return Err(Stop::Undecided("returns with bytes unwritten, against `initializes`"));
             }
@@ -251,7 +264,7 @@ impl<'a> Vigils<'a> {
 
     /// Ends the vigils of the call at `depth`, which an exception is leaving.
     pub(crate) fn unwind(&mut self, depth: usize, memory: &mut Memory<'_>) -> Result<(), Stop> {
-        self.unwritten.retain(|&(own, _)| own != depth);
+        self.unwritten.retain(|it| it.depth != depth);
         let dead_bytes =
             |param: &ParamConduct| ParamConduct::UNSIZED * u64::from(param.dies_on_unwind);
         while let Some(vigil) = self.close(depth, dead_bytes, memory) {
