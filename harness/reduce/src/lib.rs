@@ -26,7 +26,7 @@ pub use command::TestCommand;
 use crew::Crew;
 use edits::{Context, Edit, Family};
 use observe::Observations;
-use phizz_case::{CaseFile, Failure, Language};
+use phizz_case::{CaseFile, Failure, FailureKind, Language};
 use phizz_passes::optimize::Pass;
 use phizz_process::Stop;
 use phizz_x64::Bank;
@@ -110,6 +110,9 @@ impl<'a, J: Judge> Reducer<'a, J> {
     pub fn run(mut self, failure: Option<Failure>) -> anyhow::Result<(CaseFile, u64)> {
         self.failure = failure.map(Box::new);
         for pieces in ROUNDS {
+            if pieces == ROUNDS[1] {
+                self.crowd()?;
+            }
             while self.round(pieces)? && pieces == usize::MAX {}
         }
         while self.round_with_dead_code()? || self.detour()? {
@@ -187,6 +190,22 @@ impl<'a, J: Judge> Reducer<'a, J> {
         self.tidies = true;
         self.family(&edits::HIDING_AND_FOLDING, usize::MAX)?;
         Ok(self.best.size < start.size)
+    }
+
+    /// A register that is not preserved shows only if the code uses it. That takes many live values, or a few and a call.
+    /// So this adds calls, and keeps the outcome if the case then shrinks.
+    fn crowd(&mut self) -> anyhow::Result<()> {
+        let (start, failure) = (self.best.clone(), self.failure.clone());
+        let is_corruption = failure.as_ref().is_some_and(|it| it.kind == FailureKind::Corruption);
+        if !is_corruption || !self.try_instead(edits::crowd_with_calls(&start.file))? {
+            return Ok(());
+        }
+        self.tidies = true;
+        edits::THINNING.iter().try_for_each(|family| self.family(family, ROUNDS[2]))?;
+        if self.best.size >= start.size {
+            self.improve(start, failure)?;
+        }
+        Ok(())
     }
 
     /// Tries a family's edits in ever smaller chunks, until there would be more than `pieces` chunks.

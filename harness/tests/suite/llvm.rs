@@ -116,7 +116,9 @@ fn instcombines_check_for_a_fixpoint_is_no_crash() {
 #[ignore = "needs LLVM 14"]
 fn llvm_14_gets_typed_pointers() {
     for (pass, form) in [("early-cse,gvn", "ssa"), ("mem2reg", "variables")] {
-        let flags = format!("--format llvm --form {form} --cases 300 --prove off");
+        // `gvn` spreads the poison of a lane, as docs/found.md shows.
+        let flags =
+            format!("--format llvm --form {form} --cases 300 --prove off --without vectors");
         let verdict = check(&format!("opt-14 -S -passes={pass}"), &flags).ran.expect(0).json();
         assert!(verdict["features"]["memory"].as_u64() > Some(30), "{verdict}");
         assert!(verdict["passes"]["opt-14"]["changed"].as_u64() > Some(200), "{verdict}");

@@ -19,6 +19,7 @@ use batch::Batch;
 use phizz_case::{CaseFile, Failure, Language};
 use phizz_ir::{Constant, FuncId, Function, Inst, Symbol, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
+pub(crate) use values::crowd_with_calls;
 
 use super::Observations;
 use crate::numbers::simpler;
@@ -137,6 +138,17 @@ pub(crate) fn removals(combines: bool) -> [Family; 3] {
     [values::drop_effects, interface::drop_results, values::replace_by_first_seen]
         .map(|edits| Family { edits, combines, is_sampled: false })
 }
+
+/// The families that shrink a case with [added calls](crowd_with_calls). Only the last takes those out.
+pub(crate) const THINNING: [Family; 7] = [
+    together(control::keep_taken_edges),
+    together(interface::drop_results),
+    together(values::replace_by_first_seen),
+    together(values::replace_by_operand::<0>),
+    together(control::drop_blocks),
+    together(control::merge_blocks),
+    together(values::drop_effects),
+];
 
 /// The one family that makes a case larger. It hides constants from the optimizer.
 pub(crate) const HIDING: Family = singly(values::hide_compared_constants);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cranelift_entity::EntitySet;
 use phizz_case::CaseFile;
-use phizz_ir::{Flags, Form, FuncId, Function, Inst, Op, Type, Value, VectorOp};
+use phizz_ir::{Flags, Form, Format, FuncId, Function, Inst, Op, Type, Value, VectorOp};
 use rustc_hash::FxHashMap;
 
 use super::{Context, Edit, constant, edit, edit_in_batch, edit_inst, simpler};
@@ -143,6 +143,22 @@ pub(super) fn hide_compared_constants(context: &Context<'_>) -> Vec<Edit> {
         })
     };
     operands(context).filter_map(edit).collect()
+}
+
+/// Prints at both ends of each block. Any value that is live there then needs a register that calls preserve.
+pub(crate) fn crowd_with_calls(file: &CaseFile) -> CaseFile {
+    let mut file = file.clone();
+    for function in file.module.functions.values_mut() {
+        let byte = function.int(Type::I8, 0);
+        for block in function.cfg().blocks().to_vec() {
+            function.append(block, Op::Output(Format::Byte), &[byte], &[]);
+            function.permute_body(block, |body| body.rotate_right(1));
+            if function.body(block).len() > 1 && function.caught_in(block).is_none() {
+                function.append(block, Op::Output(Format::Byte), &[byte], &[]);
+            }
+        }
+    }
+    file
 }
 
 /// Adds a parameter to the function, and makes each of its inputs pass `lanes` for it.
