@@ -15,6 +15,13 @@ const SITE_BUDGET: usize = 1500;
 
 const MAX_RECURSIVE_SITES: usize = 2;
 
+/// A slot whose address is in a global for the time of a call.
+struct Loan {
+    slot: Value,
+    cell: Value,
+    replaced: Value,
+}
+
 impl Writer<'_, '_, '_> {
     pub(super) fn call_something(&mut self) {
         let may_recurse = self.frequency == 1
@@ -93,6 +100,7 @@ impl Writer<'_, '_, '_> {
             arguments[index] = self.unshared_pointer();
             arguments[index]
         });
+        let loan = (op != Op::CallPure).then(|| self.lend_through_a_global()).flatten();
         let mut call = Recipe::new(op, &[&[address], &arguments[..]].concat());
         let odds = match signature.conduct {
             Conduct::Throws if self.throws => 35,
@@ -114,11 +122,25 @@ impl Writer<'_, '_, '_> {
                 *changed = self.constant(self.code.ty(*changed));
             }
         }
-        for (start, offset) in lent.into_iter().flat_map(|start| [(start, 0), (start, 8)]) {
+        loan.iter().for_each(|loan| self.code.effect(Op::Store, &[loan.cell, loan.replaced]));
+        let lent = lent.into_iter().chain(loan.map(|loan| loan.slot));
+        for (start, offset) in lent.flat_map(|start| [(start, 0), (start, 8)]) {
             let address = self.displace(start, offset);
             let word = self.code.value(Op::Load, Type::I64, &[address]);
             self.mix(word);
         }
+    }
+
+    /// Perhaps stores the address of a new slot where a callee finds it. A trap would leave it there, dangling.
+    fn lend_through_a_global(&mut self) -> Option<Loan> {
+        let has = |feature: Feature| self.plan.features.has(feature);
+        let is_safe = !has(Feature::Traps) && !has(Feature::Exceptions);
+        let is_possible = is_safe && self.has(Feature::Pointers) && self.has(Feature::Bytes);
+        let cell = self.pointer_cell().filter(|_| is_possible && self.dice.chance(25))?;
+        let (slot, replaced) =
+            (self.unshared_pointer(), self.code.value(Op::Load, Type::Ptr, &[cell]));
+        self.code.effect(Op::Store, &[cell, slot]);
+        Some(Loan { slot, cell, replaced })
     }
 
     fn recurse(&mut self) {
@@ -134,6 +156,9 @@ impl Writer<'_, '_, '_> {
         if !(self.has(Feature::Exceptions) && self.dice.chance(60)) {
             return self.code.values(Op::Call, &types, operands);
         }
+        // The handler runs only if a deeper call throws.
+        let (Recipe { op, operands: fragile }, results) = self.fragile_operation();
+        self.code.values(op, &results, &fragile);
         let handler = self.code.function.add_block();
         let fallbacks = Vec::from_iter(types.iter().map(|&ty| self.constant(ty)));
         self.code.function.terminate(handler, Op::Return, &fallbacks, &[]);

@@ -76,7 +76,10 @@ impl Writer<'_, '_, '_> {
             }
         }
         for _ in 0..self.weigh(Feature::Pointers, 1) * self.dice.range(1..=2) {
-            let pointer = self.pointer_into(|_| true);
+            let pointer = match self.pointer_cell().filter(|_| self.dice.chance(35)) {
+                Some(cell) => self.code.value(Op::Load, Type::Ptr, &[cell]),
+                None => self.pointer_into(|_| true),
+            };
             self.add_lane(Role::Pointer, pointer);
         }
     }
@@ -144,6 +147,11 @@ impl Writer<'_, '_, '_> {
     pub(super) fn unshared_pointer(&mut self) -> Value {
         self.add_local(Storage::Slot);
         self.objects.pop().expect("it has just been added").start
+    }
+
+    /// The address of the global that holds a pointer.
+    pub(super) fn pointer_cell(&mut self) -> Option<Value> {
+        self.plan.pointer_cell.map(|cell| self.code.address_of(Symbol::Global(cell)))
     }
 
     /// Picks an address for an access of `ty`. It often repeats the last one, so that accesses interact.
@@ -270,8 +278,7 @@ impl Writer<'_, '_, '_> {
 
     pub(super) fn move_pointer(&mut self) {
         let Some(lane) = self.pick_lane(|_, info| info.role == Role::Pointer) else { return };
-        let cell = self.plan.pointer_cell.map(|cell| self.code.address_of(Symbol::Global(cell)));
-        match (self.dice.below(10), cell) {
+        match (self.dice.below(10), self.pointer_cell()) {
             // Only a global outlives every function that might load the pointer.
             (0 | 1, Some(cell)) => {
                 let pointer = self.pointer_into(|object| object.storage == Storage::Global);

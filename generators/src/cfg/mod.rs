@@ -44,7 +44,7 @@ struct Plan {
     palette: Option<Palette>,
     /// Globals that hold plain bytes, and their sizes.
     objects: Vec<(GlobalId, u32)>,
-    /// A global that always holds a pointer into one of `objects`.
+    /// A global that always holds a pointer into one of `objects`, or into a slot of a call in progress.
     pointer_cell: Option<GlobalId>,
     callees: Vec<Callee>,
     classes: classes::Hierarchy,

@@ -111,10 +111,6 @@ impl CampaignFlags {
     ) -> anyhow::Result<Status> {
         (plan.proving, plan.shard) = (self.prove, self.shard);
         plan.is_guided |= self.guided;
-        // Shards fit together only if each goes on dividing the cases as it began to.
-        if let Some(record) = self.stored()?.filter(|_| plan.focus().is_none()) {
-            plan.shape = record.settings.shape;
-        }
         let budget = Budget {
             cases: self.cases.or(default_cases.filter(|_| self.time.is_none())),
             time: self.time,

@@ -100,7 +100,7 @@ impl Score {
             }
         };
         show(format!(
-            "{:<28}{:<18}{:<14}{:>7}{:>8}  {:<17}{:>5}",
+            "{:<30}{:<18}{:<14}{:>7}{:>8}  {:<17}{:>5}",
             "bug", "stage", "caught by", "cases", "CPU-s", "blamed", "size"
         ))?;
         let mut rows = Vec::new();
@@ -196,7 +196,7 @@ impl Row {
             instructions.map(|size| size.to_string()).unwrap_or_default(),
         );
         let line = format!(
-            "{name:<28}{pass:<18}{oracle:<14}{cases:>7}{cpu_seconds:>8.2}  {blamed:<17}{size:>5}"
+            "{name:<30}{pass:<18}{oracle:<14}{cases:>7}{cpu_seconds:>8.2}  {blamed:<17}{size:>5}"
         );
         line.trim_end().to_owned()
     }

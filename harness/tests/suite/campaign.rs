@@ -15,7 +15,7 @@ fn a_campaign_is_clean_and_means_something() {
     let count = |name: &str| json[name].as_u64().unwrap();
     assert_eq!(
         (json["verdict"].as_str(), count("seed"), count("cases"), count("programs")),
-        (Some("clean"), 1, 2002, 251)
+        (Some("clean"), 1, 2002, 501)
     );
     assert_eq!(json["findings"], serde_json::json!([]));
     assert!(count("discarded") * 100 < count("inputs"));
@@ -23,7 +23,10 @@ fn a_campaign_is_clean_and_means_something() {
     assert!(count("executed_instructions") * 10 >= count("instructions") * 7);
     assert!(count("looping_cases") * 2 > count("cases"));
     let passes = json["passes"].as_object().unwrap();
-    assert!(passes.values().all(|pass| pass["ran"].as_u64() >= Some(count("programs") - 1)));
+    assert!(
+        passes.values().map(|pass| pass["ran"].as_u64().unwrap()).sum::<u64>()
+            >= 8 * count("cases")
+    );
     assert!(passes.values().all(|pass| pass["changed"].as_u64() > Some(0)));
 }
 

@@ -52,8 +52,8 @@ pub struct Plan {
     /// Whether to keep the programs that reach something new, and breed from them.
     pub is_guided: bool,
     pub shard: Shard,
-    /// This is the subject's, unless the campaign was started with another.
-    pub shape: JobShape,
+    /// The subject's, which is asked for often.
+    pub(crate) shape: JobShape,
 }
 
 /// All that a worker needs to make one program.

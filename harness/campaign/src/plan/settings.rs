@@ -32,15 +32,15 @@ pub struct Settings {
     pub from: Option<Fingerprint>,
     /// The flags that give the subject's format.
     dialect: Option<String>,
-    #[serde(default = "first_shape")]
-    pub shape: JobShape,
+    #[serde(default = "built_in_shape")]
+    pub(crate) shape: JobShape,
     /// Whether the subject runs programs, and does not transform them.
     #[serde(default)]
     pub(crate) runs_programs: bool,
 }
 
-fn first_shape() -> JobShape {
-    JobShape { cases_per_program: 4, most_programs: 1 }
+fn built_in_shape() -> JobShape {
+    BuiltIn::SHAPE
 }
 
 /// The word that stands for `value` on the command line.
@@ -89,7 +89,7 @@ impl Settings {
         let mut plan = Plan::of(self.seed, subject);
         (plan.generator.size, plan.generator.allowed) = (self.size, self.allowed());
         let shard = Shard { index: 0, count: self.shards };
-        Some(Plan { proving: self.prove, is_guided: self.guided, shard, shape: self.shape, ..plan })
+        Some(Plan { proving: self.prove, is_guided: self.guided, shard, ..plan })
     }
 
     pub fn passes(&self) -> Vec<Pass> {

@@ -8,7 +8,7 @@ use phizz_passes::optimize::Pass;
 
 use crate::pipeline::Stage;
 
-pub(super) const MEMBERS: u64 = 8;
+pub(super) const MEMBERS: u64 = 4;
 
 /// The deck has at least this many passes. That is more than there are, so some run twice.
 const DECK: usize = 40;
