@@ -5,6 +5,7 @@ use std::process::{Command, Output};
 
 use crate::binary::{phizz, phizz_on};
 use crate::check::{check, finding};
+use crate::scratch::Scratch;
 
 fn shell(script: &str) -> Output {
     let script = format!("phizz() {{ '{}' \"$@\"; }}; {script}", env!("CARGO_BIN_EXE_phizz"));
@@ -136,7 +137,11 @@ fn llvm_14_gets_typed_pointers() {
 #[ignore = "needs LLVM 14"]
 fn a_lost_address_is_not_left_to_lli_which_cannot_print_it() {
     let pass = "opt-14 -S -passes=verify | sed '/^  store .*@.*cell/d'";
-    let checked = check(pass, "--format llvm --max-findings 1 --prove off");
+    let program = "global @object = zero 8\nexport global @cell = zero 8\nexport func @f() {\nstore @cell, @object\nreturn\n}";
+    let scratch = Scratch::with(&[("f.ssa", program)]);
+    let from = scratch.path("f.ssa");
+    let checked =
+        check(pass, &format!("--format llvm --cases 1 --prove off --from {}", from.display()));
     let (finding, text) = finding(checked.ran);
     assert!(finding["message"].as_str().unwrap().contains("leaves an object's"), "{finding}");
     assert!(text.contains("RUN: phizz prove edit") && !text.contains("lli"), "{text}");
