@@ -97,6 +97,6 @@ fn records_that_do_not_say_what_they_started_from_open_whole() {
     for flag in ["--guided", "--from a.ssa"] {
         scratch.run(&format!("{resume} {flag}")).expect(1).says("resuming");
     }
-    scratch.run("phizz check --pass gvn --cases 20 --out check").expect(0);
+    scratch.run("phizz check --pass gvn --cases 200 --out check").expect(0);
     scratch.run("phizz report check/earlier/1").expect(1);
 }
