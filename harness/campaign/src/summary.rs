@@ -92,7 +92,7 @@ impl Summary {
             let feedback = report.programs.iter_mut().filter_map(|program| program.feedback.take());
             feedback.for_each(|feedback| self.steering.learn(feedback));
             self.steering
-                .advance_to(self.next_case / plan.shape.cases_per_program, &plan.generator.odds);
+                .advance_to(self.next_case / plan.shape().cases_per_program, &plan.generator.odds);
         }
         if job.is_recorded {
             report.programs.into_iter().for_each(|program| self.absorb_program(plan, program));

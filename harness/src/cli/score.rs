@@ -222,8 +222,11 @@ impl Card {
             let cells = columns.each_ref().map(|column| format!("{:>16}", column[line].1));
             text += &format!("{name:<22}{}\n", cells.concat());
         }
-        let control =
-            if self.control.worst.caught { "FAILED with nothing planted" } else { "clean" };
+        let control = match self.control.worst {
+            Attempt { caught: true, .. } => "FAILED with nothing planted",
+            Attempt { cases: 0, .. } => "not run",
+            _ => "clean",
+        };
         text + &format!("\ncontrol: {control}\n")
     }
 }

@@ -57,7 +57,7 @@ pub(crate) struct ProgramReport {
 impl Job {
     /// The job for `cases`, given what the campaign has learnt and kept.
     pub(crate) fn new(plan: &Plan, cases: Range<u64>, steering: &Steering, corpus: &[Kept]) -> Job {
-        let each = plan.shape.cases_per_program;
+        let each = plan.shape().cases_per_program;
         let lineage = |number: u64| {
             let lineage = plan.lineage(number, steering);
             Lineage { parents: plan.parents_for(&lineage, corpus), ..lineage }
@@ -68,7 +68,7 @@ impl Job {
 
     /// The job's cases that belong to `program`.
     fn cases_of(&self, plan: &Plan, program: u64) -> Range<u64> {
-        let each = plan.shape.cases_per_program;
+        let each = plan.shape().cases_per_program;
         self.cases.start.max(program * each)..self.cases.end.min((program + 1) * each)
     }
 }
@@ -129,7 +129,7 @@ impl<'a> JobRunner<'a> {
                 proving: plan.proving,
                 program: &specimen.draft.program,
                 reference: &specimen.reference,
-                wants_second_opinion: number.is_multiple_of(plan.shape.cases_per_program)
+                wants_second_opinion: number.is_multiple_of(plan.shape().cases_per_program)
                     && !job.skips_second_opinion,
                 is_a_retry: job.is_a_retry,
             })
@@ -167,7 +167,7 @@ impl<'a> JobRunner<'a> {
         report: &mut JobReport,
     ) {
         let (plan, Specimen { lineage, draft, reference, wasted_inputs }) = (self.plan, specimen);
-        let (cases, each) = (job.cases_of(plan, lineage.number), plan.shape.cases_per_program);
+        let (cases, each) = (job.cases_of(plan, lineage.number), plan.shape().cases_per_program);
         let mut program = ProgramReport { number: lineage.number, ..ProgramReport::default() };
         let (mut was_changed, mut has_failed) = (false, false);
         for (case, result) in cases.clone().zip(results) {
@@ -203,8 +203,8 @@ impl<'a> JobRunner<'a> {
             counts.from_files +=
                 u64::from(has_run_a_file || parents.is_some_and(|parents| parents.is_a_file));
         }
-        let is_generated = lineage.file.is_none() && lineage.parents.is_none();
-        let is_steered = plan.focus().is_some() && is_generated && cases.end.is_multiple_of(each);
+        let is_steered =
+            plan.focus().is_some() && lineage.is_generated() && cases.end.is_multiple_of(each);
         program.feedback = is_steered.then(|| specimen.feedback(was_changed));
         let is_fit = plan.is_guided
             && !has_failed
@@ -222,8 +222,7 @@ fn account_for_unit(specimen: &Specimen<'_>, outcome: Outcome, report: &mut JobR
         report.counts.count_unjudged(number);
     }
     report.failures.extend(fault.map(|fault| FailedCase::of_fault(number, fault)));
-    let is_generated = specimen.lineage.file.is_none() && specimen.lineage.parents.is_none();
-    let feedback = is_generated.then(|| specimen.feedback(screening.is_changed));
+    let feedback = specimen.lineage.is_generated().then(|| specimen.feedback(screening.is_changed));
     report.programs.push(ProgramReport { number, feedback, ..ProgramReport::default() });
 }
 
@@ -278,7 +277,7 @@ pub fn run_in_this_process(
     programs: u64,
     progress: &Progress,
 ) -> anyhow::Result<bool> {
-    let (mut runner, each) = (JobRunner::new(plan), plan.shape.cases_per_program);
+    let (mut runner, each) = (JobRunner::new(plan), plan.shape().cases_per_program);
     (0..programs).try_fold(true, |is_clean, program| {
         let cases = program * each..(program + 1) * each;
         let job = Job::new(plan, cases, &Steering::default(), &[]);

@@ -27,7 +27,7 @@ impl<'a> Supervisor<'a> {
             }
         };
         // A batch has all of its programs in memory at once.
-        let memory = WORKER_MEMORY * (1 + u64::from(plan.shape.most_programs.ilog2()));
+        let memory = WORKER_MEMORY * (1 + u64::from(plan.shape().most_programs.ilog2()));
         Supervisor { plan, worker: Isolated::new(memory, start), is_cancelled }
     }
 

@@ -55,7 +55,7 @@ impl Plan {
         if corpus.is_empty() || lineage.file.is_some() || random.bool() {
             return None;
         }
-        let shape = self.shape;
+        let shape = self.shape();
         let horizon = self.horizon(job_of(shape, lineage.number));
         let is_seen = |kept: &Kept| {
             kept.program.is_none_or(|program| self.shard.place_of(job_of(shape, program)) < horizon)

@@ -52,8 +52,6 @@ pub struct Plan {
     /// Whether to keep the programs that reach something new, and breed from them.
     pub is_guided: bool,
     pub shard: Shard,
-    /// The subject's, which is asked for often.
-    pub(crate) shape: JobShape,
 }
 
 /// All that a worker needs to make one program.
@@ -112,7 +110,6 @@ impl Plan {
         let (turns, files, attendance) = Default::default();
         Plan {
             seed,
-            shape: subject.description().shape,
             subject,
             generator,
             proving: Proving::Sample,
@@ -145,9 +142,13 @@ impl Plan {
         self.subject.description().name
     }
 
+    pub(crate) fn shape(&self) -> JobShape {
+        self.subject.description().shape
+    }
+
     /// Whether any of these cases belongs to this shard.
     pub(crate) fn has_cases_in(&self, cases: Range<u64>) -> bool {
-        self.shard.has_cases_in(self.shape, cases)
+        self.shard.has_cases_in(self.shape(), cases)
     }
 
     /// The index of the turn that this program is, if it is one of the user's with no mutation.
@@ -166,7 +167,7 @@ impl Plan {
 
     /// How many cases it takes for each of the user's programs to have its turn.
     pub fn cases_for_every_turn(&self) -> u64 {
-        2 * self.turns.len() as u64 * self.shape.cases_per_program
+        2 * self.turns.len() as u64 * self.shape().cases_per_program
     }
 
     /// The program with this number, in a campaign that is neither steered nor guided.
@@ -224,6 +225,10 @@ impl Plan {
 }
 
 impl Lineage {
+    pub(crate) fn is_generated(&self) -> bool {
+        self.file.is_none() && self.parents.is_none()
+    }
+
     /// The program that the generators make of the same random bytes.
     pub(crate) fn generated(&self) -> Lineage {
         Lineage { file: None, parents: None, ..self.clone() }

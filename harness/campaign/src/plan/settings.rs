@@ -72,7 +72,7 @@ impl Settings {
                 "--format {language} --form {style}{}",
                 target.unwrap_or_default()
             )),
-            shape: plan.shape,
+            shape: plan.shape(),
             runs_programs: subject.runs_programs,
         }
     }

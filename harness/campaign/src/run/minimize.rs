@@ -18,7 +18,7 @@ impl Campaign {
     /// Gives the programs to keep, and the number of coverage points that they reach. Each program runs
     /// under the configurations that it was kept for. The user's own programs always stay.
     pub fn minimize(&self, corpus: &[Kept], stop: &Stop) -> anyhow::Result<(Vec<Kept>, usize)> {
-        let (plan, each) = (&self.plan, self.plan.shape.cases_per_program);
+        let (plan, each) = (&self.plan, self.plan.shape().cases_per_program);
         let numbered =
             corpus.iter().enumerate().filter_map(|(index, kept)| Some((kept.program?, index)));
         let (mut waiting, mut points) =

@@ -92,7 +92,7 @@ impl Campaign {
 
     /// Runs `case` again: first alone, and then with the rest of its job, in case it fails only there.
     fn now_passes(&self, case: u64, summary: &Summary, stop: &Stop) -> anyhow::Result<bool> {
-        let (plan, shape, is_stopped) = (&self.plan, self.plan.shape, || stop.load(Relaxed));
+        let (plan, shape, is_stopped) = (&self.plan, self.plan.shape(), || stop.load(Relaxed));
         let mut supervisor = Supervisor::new(plan, &is_stopped);
         for cases in
             [case..case + 1, cases_of(shape, job_of(shape, case / shape.cases_per_program))]

@@ -34,13 +34,13 @@ impl<'a> Schedule<'a> {
             next_case: summary.next_case,
             end: budget.cases.unwrap_or(u64::MAX),
             pending: VecDeque::new(),
-            most_pending: (4 * jobs).max((PROGRAMS_AHEAD / plan.shape.most_programs) as usize),
+            most_pending: (4 * jobs).max((PROGRAMS_AHEAD / plan.shape().most_programs) as usize),
         }
     }
 
     /// Gives the next job, unless it has to wait or there is none left.
     pub(super) fn next(&mut self, summary: &Summary) -> Option<Job> {
-        let (plan, shape, steering) = (self.plan, self.plan.shape, &summary.steering);
+        let (plan, shape, steering) = (self.plan, self.plan.shape(), &summary.steering);
         if self.pending.len() >= self.most_pending || !plan.has_cases_in(self.next_case..self.end) {
             return None;
         }

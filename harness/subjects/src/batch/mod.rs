@@ -4,7 +4,7 @@ mod split;
 
 use phizz_case::{CaseFile, Input, Language};
 use phizz_ir::{Builder, Format, Function, Linkage, Module, Op, Symbol, Type, Value};
-pub(crate) use split::{Examiner, Judged, Pace, Verdicts};
+pub(crate) use split::{Examiner, Pace, Verdicts};
 
 /// After the number of a program, a dispatcher takes its integers, and then its floats.
 const PASSED: [Type; 2] = [Type::I64, Type::F64];

@@ -10,7 +10,7 @@ use phizz_ir::Module;
 use phizz_ir::runtime::check_supported;
 use phizz_smt::moves::MoveProver;
 
-use super::stages::Shortcuts;
+use super::stages::Kinship;
 use super::{Compiler, Engines, audit, blame};
 use crate::tally::Tally;
 
@@ -23,9 +23,6 @@ pub struct Differential {
     /// The stage that a check is about. Only its edits are proved, and it counts as having changed a
     /// program only if the fingerprint changes.
     pub(super) focus: Option<&'static str>,
-    pub(super) shortcuts: Option<Shortcuts>,
-    /// How many of the case's stages belong to an earlier case. They are neither counted nor proved again.
-    pub(super) inherited: usize,
     pub(super) tally: Tally,
 }
 
@@ -55,6 +52,18 @@ impl Differential {
         config: &Config,
         watch: &Watch<'_>,
     ) -> anyhow::Result<Vec<Failure>> {
+        self.check_among(Kinship::default(), scope, reference, config, watch)
+    }
+
+    /// Like [`check`](Self::check), for one of a family of cases.
+    pub(super) fn check_among(
+        &mut self,
+        kinship: Kinship<'_>,
+        scope: Scope,
+        reference: &Reference<'_>,
+        config: &Config,
+        watch: &Watch<'_>,
+    ) -> anyhow::Result<Vec<Failure>> {
         (self.tally, self.skips_move_proofs) = (Tally::default(), scope < Scope::Pipeline);
         // Cranelift gets the program as it was written.
         let cranelift = (scope == Scope::Everything && phizz_execute::is_available()).then(|| {
@@ -62,9 +71,8 @@ impl Differential {
             self.check_machine_code(Compiler::Cranelift, module, reference, config, watch)
         });
         let mut failures: Vec<Failure> = Vec::new();
-        for result in
-            cranelift.into_iter().chain([self.check_pipeline(scope, reference, config, watch)])
-        {
+        let own = self.check_pipeline(kinship, scope, reference, config, watch);
+        for result in cranelift.into_iter().chain([own]) {
             let Err(mut failure) = Failure::caught(result)? else { continue };
             if !watch.is_hasty || scope == Scope::Everything {
                 failure = blame::odd_one_out(&mut self.engines, failure, reference, config, watch)?;
@@ -95,15 +103,16 @@ impl Differential {
 
     fn check_pipeline(
         &mut self,
+        mut kinship: Kinship<'_>,
         scope: Scope,
         reference: &Reference<'_>,
         config: &Config,
         watch: &Watch<'_>,
     ) -> anyhow::Result<()> {
         let (module, samples) = (reference.module, reference.finite());
-        let optimized = self.optimize(module, samples, config, watch)?;
+        let optimized = self.optimize_among(&mut kinship, module, samples, config, watch)?;
         // Machine code runs on every input, so the interpreter is needed only for what that cannot show.
-        let is_brief = self.shortcuts.is_some()
+        let is_brief = kinship.shortcuts.is_some()
             && phizz_execute::is_available()
             && check_supported(&optimized).is_ok();
         let skipped = if is_brief { reference.covering..samples.len() } else { 0..0 };
@@ -116,7 +125,7 @@ impl Differential {
             self.check_machine_code(Compiler::Native, &optimized, reference, config, watch)?;
         }
         if config.prove {
-            Failure::caught(self.prove_stages(module, config, watch))?
+            Failure::caught(self.prove_stages(module, config, kinship.inherited, watch))?
                 .map_err(|failure| blame::refutation(module, failure, config, watch))?;
         }
         if config.prove && self.focus.is_none() {

@@ -43,8 +43,7 @@ use crate::subject::{Case, Description, ENDLESS_PERCENT, JobShape, Proving, Subj
 /// numbers are odd, so that each member of a family has its turn.
 const PROOF_INTERVAL: u64 = 255;
 const AUDIT_INTERVAL: u64 = 31;
-/// A check of one pass has this many cases for each program, and proves one program in this many.
-const CHECK_CASES: u64 = 4;
+/// A check of one pass proves one program in this many.
 const CHECK_PROOF_INTERVAL: u64 = 17;
 
 /// A move problem has up to this many locations, and needs no more than this many random bytes.
@@ -84,25 +83,30 @@ impl BuiltIn {
     /// One pass, which runs alone and among the built-in ones.
     pub fn pass(pass: Pass, plants: Plants) -> BuiltIn {
         let mut description = BuiltIn::pipeline(PASSES, plants).description;
-        (description.name, description.shape.cases_per_program) = (Some(pass.name), CHECK_CASES);
+        description.name = Some(pass.name);
         description.passes.extend((!is_built_in(pass)).then_some(pass));
         BuiltIn { description, focus: Some(pass) }
     }
 
     pub fn config(&self, seed: Seed, case: u64, proving: Proving) -> Config {
-        self.member(seed, case, proving).config
+        let mut family = self.family(seed, case / family::MEMBERS, proving);
+        family.swap_remove((case % family::MEMBERS) as usize).config
     }
 
-    fn member(&self, seed: Seed, case: u64, proving: Proving) -> Member {
+    /// A member for each case of `program`.
+    fn family(&self, seed: Seed, program: u64, proving: Proving) -> Vec<Member> {
+        let cases = program * family::MEMBERS..(program + 1) * family::MEMBERS;
         if let Some(pass) = self.focus {
-            return Member { config: self.config_with(pass, seed, case, proving), inherited: 0 };
+            let config = |case| self.config_with(pass, seed, case, proving);
+            return cases.map(|case| Member { config: config(case), inherited: 0 }).collect();
         }
-        let random = &mut seed.random(Purpose::Config, case / family::MEMBERS);
-        let mut member = family::draw(random, &self.description.passes)
-            .swap_remove((case % family::MEMBERS) as usize);
-        member.config.prove = proving.includes(case.is_multiple_of(PROOF_INTERVAL));
-        member.config.audit = proving.includes(case.is_multiple_of(AUDIT_INTERVAL));
-        member
+        let mut family =
+            family::draw(&mut seed.random(Purpose::Config, program), &self.description.passes);
+        for (case, Member { config, .. }) in cases.zip(&mut family) {
+            config.prove = proving.includes(case % PROOF_INTERVAL == PROOF_INTERVAL / 2);
+            config.audit = proving.includes(case.is_multiple_of(AUDIT_INTERVAL));
+        }
+        family
     }
 
     fn config_with(&self, pass: Pass, seed: Seed, case: u64, proving: Proving) -> Config {
@@ -116,7 +120,7 @@ impl BuiltIn {
             ..Config::draw(&mut random, &others)
         };
         // A program's first case has the pass alone, and each later case has it among more passes.
-        let (program, nth) = (case / CHECK_CASES, case % CHECK_CASES);
+        let (program, nth) = (case / family::MEMBERS, case % family::MEMBERS);
         config.passes.truncate(2 * nth as usize);
         config.passes.insert(random.usize(..=config.passes.len()), pass);
         config.prove =

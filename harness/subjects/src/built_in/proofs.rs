@@ -71,17 +71,19 @@ impl Differential {
         Ok(())
     }
 
+    /// Proves each stage after those that are `inherited`.
     pub(super) fn prove_stages(
         &mut self,
         module: &Module,
         config: &Config,
+        inherited: usize,
         watch: &Watch<'_>,
     ) -> anyhow::Result<()> {
         let mut pipeline = Pipeline::new(module, config);
         for (index, stage) in pipeline::Stage::all(config).enumerate() {
             let before = pipeline.module.clone();
             watch.timed(stage.name());
-            let has_changed = !pipeline.run(stage).is_empty() && index >= self.inherited;
+            let has_changed = !pipeline.run(stage).is_empty() && index >= inherited;
             if self.focus.map_or(has_changed, |focus| {
                 focus == stage.name() && before.fingerprint() != pipeline.module.fingerprint()
             }) {

@@ -10,6 +10,14 @@ use super::{Differential, audit, blame};
 use crate::coverage::CoveragePoint;
 use crate::pipeline::{Pipeline, Stage};
 
+/// How a case stands to the other cases of its program.
+#[derive(Default)]
+pub(super) struct Kinship<'a> {
+    /// How many of its stages belong to an earlier case. They are neither counted nor proved again.
+    pub(super) inherited: usize,
+    pub(super) shortcuts: Option<&'a mut Shortcuts>,
+}
+
 /// What the cases of one program share, to save work.
 #[derive(Default)]
 pub(super) struct Shortcuts {
@@ -42,8 +50,19 @@ impl Differential {
         config: &Config,
         watch: &Watch<'_>,
     ) -> anyhow::Result<Module> {
-        let saved = self.shortcuts.as_ref().and_then(|it| it.after(config, self.inherited));
-        let done = if saved.is_some() { self.inherited } else { 0 };
+        self.optimize_among(&mut Kinship::default(), module, samples, config, watch)
+    }
+
+    pub(super) fn optimize_among(
+        &mut self,
+        &mut Kinship { inherited, ref mut shortcuts }: &mut Kinship<'_>,
+        module: &Module,
+        samples: &[Sample],
+        config: &Config,
+        watch: &Watch<'_>,
+    ) -> anyhow::Result<Module> {
+        let saved = shortcuts.as_ref().and_then(|it| it.after(config, inherited));
+        let done = if saved.is_some() { inherited } else { 0 };
         let mut pipeline = saved.unwrap_or_else(|| Pipeline::new(module, config));
         let (checkpoints, last) = (Stage::checkpoints(config), Stage::all(config).count());
         let mut unverified: Vec<FuncId> = Vec::new();
@@ -60,13 +79,13 @@ impl Differential {
                 self.tally.coverage.extend(CoveragePoint::of_phis(&pipeline.module));
             }
             // A stage counts for the case that was dealt it, whichever case runs it.
-            let is_own = count > self.inherited;
+            let is_own = count > inherited;
             let rewrites = if is_own { &mut self.tally.rewrites } else { &mut Vec::new() };
             let changed = meter::record(rewrites, || pipeline.run(stage));
             unverified.extend(&changed);
 
             let is_checkpoint = checkpoints.contains(&count);
-            let is_due = self.shortcuts.is_none() || is_checkpoint || count == last || config.audit;
+            let is_due = shortcuts.is_none() || is_checkpoint || count == last || config.audit;
             let verified = if is_due { verify(&pipeline.module, &mut unverified) } else { Ok(()) };
             if let (Stage::Pass(pass), true) = (stage, is_own) {
                 let is_same = || {
@@ -78,7 +97,7 @@ impl Differential {
             verified.map_err(|error| {
                 blame::passes(module, None, Failure::invalid(stage.name(), &error), config, watch)
             })?;
-            if let Some(Shortcuts { saved }) = self.shortcuts.as_mut().filter(|_| is_checkpoint) {
+            if let Some(Shortcuts { saved }) = shortcuts.as_mut().filter(|_| is_checkpoint) {
                 saved.push((config.clone(), count, pipeline.clone()));
             }
         }

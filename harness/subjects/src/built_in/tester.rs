@@ -6,8 +6,8 @@ use phizz_passes::construct::Construction;
 use phizz_passes::deconstruct::to_ordered_form;
 use phizz_process::Progress;
 
-use super::family::Member;
-use super::stages::Shortcuts;
+use super::family::{MEMBERS, Member};
+use super::stages::{Kinship, Shortcuts};
 use super::{BuiltIn, Differential, Scope};
 use crate::coverage::CoveragePoint;
 use crate::pipeline::{Pipeline, Stage};
@@ -22,9 +22,14 @@ pub(super) struct BuiltInTester<'a> {
 }
 
 impl BuiltInTester<'_> {
-    fn test_one(&mut self, case: &Case<'_>, progress: &Progress) -> anyhow::Result<TestResult> {
+    fn test_one(
+        &mut self,
+        case: &Case<'_>,
+        &Member { ref config, inherited }: &Member,
+        shortcuts: Option<&mut Shortcuts>,
+        progress: &Progress,
+    ) -> anyhow::Result<TestResult> {
         let (subject, differential) = (self.subject, &mut self.differential);
-        let Member { config, inherited } = subject.member(case.seed, case.number, case.proving);
         let watch = Watch::new(progress, case.program.module.instruction_count());
         let scope = match subject.focus {
             Some(_) => Scope::Code,
@@ -35,20 +40,21 @@ impl BuiltInTester<'_> {
             let file = subject.file_of(case, &failure);
             (failure, file)
         };
-        differential.inherited = inherited;
-        let mut failures = differential.check(scope, case.reference, &config, &watch)?;
-        if !failures.is_empty()
-            && let Some(shortcuts) = differential.shortcuts.take()
-        {
-            let careful = differential.check(scope, case.reference, &config, &watch)?;
-            differential.shortcuts = Some(shortcuts);
+        let mut check = |shortcuts: Option<&mut Shortcuts>| {
+            let kinship = Kinship { inherited, shortcuts };
+            differential.check_among(kinship, scope, case.reference, config, &watch)
+        };
+        let is_quick = shortcuts.is_some();
+        let mut failures = check(shortcuts)?;
+        if is_quick && !failures.is_empty() {
+            let careful = check(None)?;
             failures = if careful.is_empty() { failures } else { careful };
         }
         let mut failures = Vec::from_iter(failures.into_iter().map(with_file));
         if subject.focus.is_none() {
             let problem = BuiltIn::move_problem(case.seed, case.number);
-            if let Some(failure) = differential.check_move_problem(&problem, &config, &watch)? {
-                let (config, move_problems) = (Some(config), vec![problem]);
+            if let Some(failure) = differential.check_move_problem(&problem, config, &watch)? {
+                let (config, move_problems) = (Some(config.clone()), vec![problem]);
                 failures.push((failure, CaseFile { config, move_problems, ..CaseFile::default() }));
             }
         }
@@ -60,12 +66,19 @@ impl BuiltInTester<'_> {
 
 impl Tester for BuiltInTester<'_> {
     fn test(&mut self, cases: &[Case<'_>], progress: &Progress) -> anyhow::Result<Vec<TestResult>> {
-        // A job that has killed its worker is run again case by case, and then the blame must be right.
-        let has_shortcuts = self.subject.focus.is_none() && !cases[0].is_a_retry;
-        self.differential.shortcuts = has_shortcuts.then(Shortcuts::default);
-        let results = cases.iter().map(|case| self.test_one(case, progress)).collect();
-        (self.differential.shortcuts, self.differential.inherited) = (None, 0);
-        results
+        let mut results = Vec::new();
+        for cases in cases.chunk_by(|a, b| a.number / MEMBERS == b.number / MEMBERS) {
+            let Case { seed, number, proving, is_a_retry, .. } = cases[0];
+            let family = self.subject.family(seed, number / MEMBERS, proving);
+            // A job that has killed its worker is run again case by case, and then the blame must be right.
+            let has_shortcuts = self.subject.focus.is_none() && !is_a_retry;
+            let mut shortcuts = has_shortcuts.then(Shortcuts::default);
+            for case in cases {
+                let member = &family[(case.number % MEMBERS) as usize];
+                results.push(self.test_one(case, member, shortcuts.as_mut(), progress)?);
+            }
+        }
+        Ok(results)
     }
 
     fn failures(

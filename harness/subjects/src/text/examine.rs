@@ -98,6 +98,12 @@ impl Comparison {
         })
     }
 
+    /// A program that is defined on no input can show only a crash or invalid output, so a change to it does not count.
+    pub(super) fn take_counted_edit(&mut self) -> Option<[Module; 2]> {
+        let has_run = self.tally.compared + self.tally.undecided > 0;
+        self.edit.take().filter(|_| self.setback.is_some() || has_run)
+    }
+
     pub(super) fn failure(&self) -> Option<&Failure> {
         self.setback.as_ref()?.failure()
     }

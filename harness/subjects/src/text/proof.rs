@@ -1,4 +1,4 @@
-//! Tries to prove what the tool did to one program.
+//! Tries to prove what the tool did to the programs of a batch.
 
 use phizz_case::{CaseFile, Failure, FailureKind, Input, Isolated, Oracle, WORKER_MEMORY};
 use phizz_ir::{Datum, Global, Module, Type};
@@ -22,34 +22,43 @@ struct Refutation {
     globals: Vec<(String, Vec<u8>)>,
 }
 
-impl TextTester<'_> {
-    /// The modules are `case` before the tool and after. If the edit is refuted, `case` becomes the counterexample.
-    pub(super) fn prove(
-        &mut self,
-        case: &mut CaseFile,
-        [before, after]: &[Module; 2],
-        proving: Proving,
-    ) -> anyhow::Result<(ProofCounts, Option<Failure>)> {
-        let name = self.pass.name();
+/// Proves edits in a worker, since Z3 may run out of memory. That is forked for one batch, since no text keeps all
+/// that was read.
+pub(super) struct Prover<'a>(Isolated<'a, usize, (ProofCounts, Option<Refutation>)>);
+
+impl<'a> Prover<'a> {
+    /// Each edit has a program before `tool` and after.
+    pub(super) fn new(tool: &'a str, edits: &'a [Option<[Module; 2]>], proving: Proving) -> Self {
         let options = match proving {
             Proving::All => edit::Options { budget: THOROUGH, ..EDIT_OPTIONS },
             _ => EDIT_OPTIONS,
         };
-        load_z3()?;
-        // Z3 may run out of memory, so it gets a worker. That is forked for this one proof, since no
-        // text keeps all that was read.
-        let prove = |(), _: &Progress| {
+        let prove = move |index: usize, _: &Progress| {
+            let [before, after] = edits[index].as_ref().expect("only an edit is proved");
             let attempt = edit::prove(before, after, &options);
             let verdict = attempt.map_or(EditVerdict::Unknown, |attempt| attempt.verdict);
             let counts = ProofCounts::of(&verdict);
             let EditVerdict::Refuted(found) = verdict else { return Ok((counts, None)) };
-            let failure = Failure::refuted(name, before, &found);
+            let failure = Failure::refuted(tool, before, &found);
             let globals =
                 found.world.globals.into_iter().map(|(name, bytes)| (name.to_string(), bytes));
             Ok((counts, Some(Refutation { failure, globals: globals.collect() })))
         };
-        let answer = Isolated::new(WORKER_MEMORY, || prove).ask(&())?;
-        let (counts, found) = answer.unwrap_or((ProofCounts::of(&EditVerdict::Unknown), None));
+        Prover(Isolated::new(WORKER_MEMORY, move || prove))
+    }
+}
+
+impl TextTester<'_> {
+    /// Proves the edit of `case`, which `prover` has at `index`. If that is refuted, `case` becomes the counterexample.
+    pub(super) fn prove(
+        &mut self,
+        Prover(prover): &mut Prover<'_>,
+        index: usize,
+        case: &mut CaseFile,
+    ) -> anyhow::Result<(ProofCounts, Option<Failure>)> {
+        load_z3()?;
+        let unknown = (ProofCounts::of(&EditVerdict::Unknown), None);
+        let (counts, found) = prover.ask(&index)?.unwrap_or(unknown);
         Ok((counts, found.map(|found| self.replay(case, found)).transpose()?))
     }
 

@@ -7,18 +7,36 @@ use phizz_process::Progress;
 
 use super::TextTester;
 use super::examine::{Comparison, Examination, Manner};
-use crate::batch::{Batch, Examiner, Judged, Pace, Verdicts};
+use super::proof::Prover;
+use crate::batch::{Batch, Examiner, Pace, Verdicts};
 use crate::coverage::CoveragePoint;
 use crate::subject::{Case, Proving, TestResult, Tester};
+use crate::tally::Tally;
 use crate::transform::Setback;
 
 impl Tester for TextTester<'_> {
     fn test(&mut self, cases: &[Case<'_>], progress: &Progress) -> anyhow::Result<Vec<TestResult>> {
         progress.enter(stage::INTERPRETER, None);
         let files = Vec::from_iter(cases.iter().map(|case| case.in_dialect(self.pass.dialect())));
-        let judged = self.judge(&Vec::from_iter(&files))?;
-        let cases = cases.iter().zip(files).zip(judged);
-        cases.map(|((case, file), judged)| self.conclude(case, file, judged)).collect()
+        let mut judged = self.judge(&Vec::from_iter(&files))?;
+        let edits = Vec::from_iter(judged.iter_mut().map(|(it, _)| it.take_counted_edit()));
+        let mut prover = Prover::new(self.pass.name(), &edits, cases[0].proving);
+        let mut results = Vec::new();
+        for (index, (mut file, (comparison, whole))) in files.into_iter().zip(judged).enumerate() {
+            let (case, Comparison { mut setback, mut tally, .. }) = (&cases[index], comparison);
+            tally.passes.push((self.pass.name(), edits[index].is_some()));
+            if let Some([before, after]) = &edits[index] {
+                tally.coverage = CoveragePoint::of_edit(before, after);
+                let wants_proof = case.proving.includes_outside_edit(case.number)
+                    || case.proving != Proving::Off && (tally.compared == 0 || is_tiny(&file));
+                if wants_proof && setback.is_none() {
+                    let (counts, failure) = self.prove(&mut prover, index, &mut file)?;
+                    (tally.proofs.edits, setback) = (counts, failure.map(Setback::Failure));
+                }
+            }
+            results.push(self.conclude(whole.unwrap_or(file), setback, tally)?);
+        }
+        Ok(results)
     }
 
     /// A failure is taken to be of the `sought` stage, since bisecting would take ten more runs.
@@ -48,32 +66,17 @@ impl Tester for TextTester<'_> {
 }
 
 impl TextTester<'_> {
-    /// Proves the edit of one case if that is wanted, and blames its failure if it has one.
+    /// Blames the failure of a case, if it has one.
     fn conclude(
         &mut self,
-        case: &Case<'_>,
-        mut file: CaseFile,
-        (comparison, whole): Judged<Self>,
+        file: CaseFile,
+        setback: Option<Setback>,
+        tally: Tally,
     ) -> anyhow::Result<TestResult> {
-        let Comparison { mut setback, edit, mut tally, .. } = comparison;
-        // A program that is defined on no input can show only a crash or invalid output, so a change to
-        // it does not count.
-        let edit = edit.filter(|_| setback.is_some() || tally.compared + tally.undecided > 0);
-        tally.passes.push((self.pass.name(), edit.is_some()));
-        if let Some(edit @ [before, after]) = &edit {
-            tally.coverage = CoveragePoint::of_edit(before, after);
-            let wants_proof = case.proving.includes_outside_edit(case.number)
-                || case.proving != Proving::Off && (tally.compared == 0 || is_tiny(&file));
-            if wants_proof && setback.is_none() {
-                let (counts, failure) = self.prove(&mut file, edit, case.proving)?;
-                (tally.proofs.edits, setback) = (counts, failure.map(Setback::Failure));
-            }
-        }
         let mut result = TestResult { tally, ..TestResult::default() };
         match setback {
             Some(Setback::Unsupported(why)) => result.unsupported = Some(why),
             Some(Setback::Failure(mut failure)) => {
-                let file = whole.unwrap_or(file);
                 // Bisecting a hang is slow, so that waits until the case is reduced.
                 if !failure.is_a_compilers_hang() {
                     failure = self.bisect(&file, failure)?;

@@ -1,11 +1,12 @@
 //! Sends queries to Z3, charges them to one budget, and records them as SMT-LIB if asked to.
 
+use std::cell::RefCell;
 use std::fmt::Write;
 
 use phizz_ir::{Binary, Op};
 use rustc_hash::FxHashMap;
 use z3::ast::{Ast, BV};
-use z3::{Params, Probe, SatResult, StatisticsValue, Tactic};
+use z3::{Context, Params, Probe, SatResult, StatisticsValue, Tactic};
 
 use super::encode::{Choosing, Query, Rounding, cost_of_rounding, encode};
 use super::term::{Kind, Term, Terms};
@@ -20,12 +21,31 @@ const COST_OF_A_PICK: u32 = 60;
 /// A value that is used twice is picked twice, so a query may be far larger than its terms.
 const MAX_PICKS: u32 = 20_000;
 
-/// Runs `work` in a new Z3 context. How far a budget goes depends on what a context has seen, so
+thread_local! {
+    /// The context of the proof in progress, once it has needed one.
+    static CONTEXT: RefCell<Option<Context>> = const { RefCell::new(None) };
+}
+
+/// Gives the queries of `work` a new Z3 context. How far a budget goes depends on what a context has seen, so
 /// verdicts repeat only in a fresh one. A context costs more than most queries, so one proof's
-/// queries share it.
-pub(super) fn in_fresh_context<T: Send + Sync>(work: impl FnOnce() -> T + Send + Sync) -> T {
+/// queries share it, and a proof that asks nothing has none.
+pub(super) fn in_fresh_context<T>(work: impl FnOnce() -> T) -> T {
+    let outer = CONTEXT.take();
+    let result = work();
+    CONTEXT.set(outer);
+    result
+}
+
+/// Runs `work`, which calls Z3, in the context of the proof in progress.
+pub(super) fn with_z3<T: Send + Sync>(work: impl FnOnce() -> T + Send + Sync) -> T {
+    if let Some(context) = CONTEXT.with_borrow(Clone::clone) {
+        return z3::with_z3_context(&context, work);
+    }
     crate::require_z3();
-    z3::with_z3_config(&z3::Config::new(), work)
+    z3::with_z3_config(&z3::Config::new(), || {
+        CONTEXT.set(Some(Context::thread_local()));
+        work()
+    })
 }
 
 pub(super) enum Answer {
@@ -140,12 +160,13 @@ impl Solver {
     pub(super) fn keep(&mut self, terms: &Terms, question: &Question<'_>, status: &str) {
         let Some(queries) = &mut self.queries else { return };
         // Printing in the proof's own context could change its verdict.
-        let query = in_fresh_context(|| {
+        let print = || {
             let solver = z3::Solver::new();
             let query = encode(terms, question, &mut { MAX_PICKS });
             query.iter().for_each(|query| solver.assert(&query.formula));
             solver.to_string()
-        });
+        };
+        let query = in_fresh_context(|| with_z3(print));
         let _ = writeln!(queries, "(set-info :status {status})\n{query}(check-sat)\n(reset)");
     }
 }
@@ -159,6 +180,16 @@ fn solve(terms: &Terms, question: &Question<'_>) -> (Answer, u32) {
     if building >= question.limit {
         return (Answer::Unknown, all.len() as u32);
     }
+    with_z3(|| build_and_search(terms, question, &all, building))
+}
+
+/// `building` is the estimated cost of encoding `all` the terms.
+fn build_and_search(
+    terms: &Terms,
+    question: &Question<'_>,
+    all: &[Term],
+    building: u32,
+) -> (Answer, u32) {
     let allowed = MAX_PICKS.min((question.limit - building) / 2 / COST_OF_A_PICK);
     let mut left = allowed;
     let query = encode(terms, question, &mut left);

@@ -7,7 +7,7 @@ use z3::ast::{Ast, Bool};
 use super::{Floats, Rounding};
 use crate::edit::encode::number;
 use crate::edit::floats::Step;
-use crate::edit::solver::in_fresh_context;
+use crate::edit::solver::with_z3;
 
 /// Numbers at the edges of every class and of the integers' ranges, with random ones between.
 fn sample(ty: Type, random: &mut fastrand::Rng) -> u128 {
@@ -86,7 +86,7 @@ fn agreements(kind: FloatKind, rounding: Rounding, count: usize) -> Vec<(Step, V
 #[test]
 fn the_exact_encoding_gives_what_the_interpreter_does() {
     for kind in FloatKind::ALL {
-        in_fresh_context(|| {
+        with_z3(|| {
             for (step, operands, agrees) in agreements(kind, Rounding::Exact, 40) {
                 let is_unknown = step == Step::Exact(Op::Float(FloatOp::Rem).into());
                 let is_right = agrees.as_bool().unwrap_or(is_unknown);
@@ -100,7 +100,7 @@ fn the_exact_encoding_gives_what_the_interpreter_does() {
 #[test]
 fn the_interpreter_obeys_the_laws_of_a_sketch() {
     for kind in FloatKind::ALL {
-        in_fresh_context(|| {
+        with_z3(|| {
             let solver = z3::Solver::new();
             for (step, operands, agrees) in agreements(kind, Rounding::Sketched, 40) {
                 assert_ne!(agrees.as_bool(), Some(false), "{step:?} of {kind:?} {operands:x?}");
