@@ -37,6 +37,38 @@ pub(crate) fn interesting(dice: &mut Dice<'_, '_>, ty: Type) -> i128 {
     }
 }
 
+/// Like [`interesting`], but most are numbers for which some law of algebra is special.
+pub(crate) fn critical(dice: &mut Dice<'_, '_>, ty: Type) -> i128 {
+    if let Some(kind) = ty.float_kind() {
+        let simple = dice.pick(&[0.0, 0.0, 0.0, 1.0, 1.0, 2.0, 0.5, f64::INFINITY]);
+        let simple = kind.nearest(simple) | dice.pick(&[0, 0, kind.sign_bit()]);
+        return if dice.chance(55) { simple } else { float(dice, kind) } as i128;
+    }
+    let power = 1_i128 << dice.below(ty.width() as usize);
+    match dice.below(10) {
+        ..3 => dice.pick(&[0, 0, 1, 1, -1, 2]),
+        3 => extreme(dice, ty),
+        4 => boundary(dice, ty),
+        5 | 6 => dice.pick(&[power, power, power.wrapping_sub(1), power.wrapping_neg()]),
+        _ => interesting(dice, ty),
+    }
+}
+
+/// Draws a number that algebra may combine with `known`, such as its opposite, or the mask that a shift by it leaves.
+pub(crate) fn related(dice: &mut Dice<'_, '_>, ty: Type, known: i128) -> i128 {
+    if let Some(kind) = ty.float_kind() {
+        return known ^ dice.pick(&[0, kind.sign_bit()]) as i128;
+    }
+    let kept = (ty.mask() >> (known & 63)) as i128;
+    match known {
+        2..64 if dice.chance(40) => dice.pick(&[1 << known, (1 << known) - 1, -1 << known, kept]),
+        _ => {
+            let near = known.wrapping_add(dice.pick(&[1, -1]));
+            dice.pick(&[known, known, known, known.wrapping_neg(), !known, near, near])
+        }
+    }
+}
+
 /// Draws a number that a machine has a special way to encode, or one that is next to such a number.
 fn immediate(dice: &mut Dice<'_, '_>) -> i128 {
     let field = 1_i128 << dice.pick(&[12, 11, 12, 5, 6, 7, 8, 9, 13, 16, 20, 24, 31, 32]);

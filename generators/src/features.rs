@@ -108,14 +108,16 @@ features! {
     Chains "chains" 45 "A few operations in a row on an argument, with related constants at the ends of their ranges";
     Guards "guards" 50 "Small branches and loops round a lone store, check, call or comparison, and choices between two stack slots";
     EndlessLoops "endless-loops" 0 needs Loops "Loops with no effect, which never end on some inputs";
+    Sheets "sheets" 30 "Source: dozens of chains side by side, for algebra and the choice of instructions";
+    Habits "habits" 50 "Choices that repeat: the same few constants, variables, addresses and statements";
     FrontEnd "front-end" 0 "Source: LLVM IR as a C compiler writes it, with attributes, type tags, `memcpy` and declared functions";
 }
 
 impl Feature {
     /// A program has exactly one of these.
-    pub const SOURCES: [Feature; 6] = {
+    pub const SOURCES: [Feature; 7] = {
         use Feature::*;
-        [Structured, Variables, Ssa, Snippets, Kernels, FrontEnd]
+        [Structured, Variables, Ssa, Snippets, Kernels, Sheets, FrontEnd]
     };
 
     /// The features that must be allowed for this one to be drawn. They need not be drawn themselves.
@@ -136,8 +138,24 @@ impl Feature {
             Feature::FrontEnd => {
                 &[Feature::Memory, Feature::Pointers, Feature::Calls, Feature::Bytes]
             }
+            Feature::Sheets => {
+                &[Feature::Memory, Feature::Globals, Feature::Bytes, Feature::Chains]
+            }
             Feature::FloatOutput => &[Feature::Output],
             _ => &[],
+        }
+    }
+
+    /// The odds of this feature in a program from `source`, if they are `usual` elsewhere. A sheet is for meeting as many
+    /// different combinations as it can.
+    fn percent_in(self, source: Feature, usual: u8) -> u8 {
+        use Feature::*;
+        match (source, self) {
+            (Sheets, Habits) => 0,
+            (Sheets, NarrowInts | Shifts | BitCounts | Division | Floats) if usual > 0 => {
+                usual.max(75)
+            }
+            _ => usual,
         }
     }
 
@@ -202,7 +220,7 @@ impl std::ops::IndexMut<Feature> for Odds {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Features(u64);
+pub struct Features(u128);
 
 impl Features {
     pub fn all() -> Features {
@@ -233,7 +251,7 @@ impl Features {
     }
 
     /// The weight of each source. Tiger is left out if any feature that is normally always on is forbidden.
-    pub(crate) fn sources(self, odds: &Odds) -> [(usize, Feature); 6] {
+    pub(crate) fn sources(self, odds: &Odds) -> [(usize, Feature); 7] {
         let is_whole =
             Feature::ALL.iter().all(|&feature| feature.percent() < 100 || self.has(feature));
         let allowed = if is_whole { self } else { self.without(Feature::Structured) };
@@ -251,12 +269,12 @@ impl Features {
                 && feature.implies().iter().all(|&other| allowed.has(other))
                 && feature.parent().is_none_or(|parent| drawn.has(parent))
                 && (source != Feature::Structured || feature.is_structured());
-            let is_chosen = match odds[feature] {
+            let is_chosen = match feature.percent_in(source, odds[feature]) {
                 0 => false,
                 100 => true,
                 percent => dice.chance(percent.into()),
             };
-            drawn.0 |= u64::from(is_chosen && is_possible) << feature as u32;
+            drawn.0 |= u128::from(is_chosen && is_possible) << feature as u32;
         }
         drawn
     }

@@ -8,7 +8,6 @@
 #![forbid(unsafe_code)]
 
 mod cfg;
-mod chain;
 mod constants;
 mod counting;
 mod damage;
@@ -22,6 +21,7 @@ mod inputs;
 mod kernel;
 mod moves;
 mod mutate;
+mod sheet;
 mod snippet;
 mod structured;
 pub mod tape;
@@ -63,7 +63,7 @@ impl Options {
 
     /// Enough bytes that a program will not run out.
     pub fn entropy_needed(&self) -> usize {
-        4096 + 48 * self.size
+        4096 + 64 * self.size
     }
 }
 
@@ -88,6 +88,9 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Program {
     let mut dice = Dice::new(bytes);
     let features = Features::draw(&mut dice, options.allowed, &options.odds);
     dice.favours_immediates = features.has(Feature::Immediates);
+    if features.has(Feature::Habits) {
+        dice.form_habits();
+    }
     let size = options.size * dice.range(50..=150) / 100;
     if features.has(Feature::Structured) {
         let source = structured::generate(&mut dice, features, size);
@@ -99,6 +102,8 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Program {
     }
     let mut module = if features.has(Feature::Snippets) {
         snippet::generate(&mut dice, features)
+    } else if features.has(Feature::Sheets) {
+        sheet::generate(&mut dice, features, size)
     } else if features.has(Feature::Kernels) {
         kernel::generate(&mut dice, features)
     } else {

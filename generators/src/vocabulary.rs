@@ -97,3 +97,7 @@ pub(crate) fn dual(op: Binary) -> Binary {
         Mul | Xor => op,
     }
 }
+
+pub(crate) fn is_shift(op: Binary) -> bool {
+    matches!(op, Binary::Shl | Binary::Lshr | Binary::Ashr | Binary::Rotl | Binary::Rotr)
+}

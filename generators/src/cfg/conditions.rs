@@ -160,7 +160,7 @@ impl Writer<'_, '_, '_> {
                 let depth = self.dice.range(1..=depth + 1);
                 return self.numeric_condition(depth);
             }
-            Kind::Chain => return self.chain().condition(),
+            Kind::Chain => return self.chain(true),
             Kind::Flag => return self.variable(Type::I1),
             Kind::Range => self.test_of_a_range(),
             Kind::Counter

@@ -4,9 +4,9 @@ use phizz_ir::{Binary, Cond, Conversion, Division, Op, Pattern, Type, Unary, Val
 
 use super::function::Writer;
 use super::lanes::{Recipe, Role};
-use crate::chain::Chain;
 use crate::counting::any_cond;
-use crate::vocabulary::{derived_operation, dual, guarded_promise};
+use crate::formula::{Chain, Formula};
+use crate::vocabulary::{derived_operation, dual, guarded_promise, is_shift};
 use crate::{Feature, constants};
 
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ enum Operand {
     Deeper,
 }
 
-impl<'a, 'data> Writer<'_, 'a, 'data> {
+impl Writer<'_, '_, '_> {
     /// Picks one of the program's types other than `i1`.
     pub(super) fn wide_type(&mut self) -> Type {
         self.dice
@@ -87,11 +87,15 @@ impl<'a, 'data> Writer<'_, 'a, 'data> {
         self.convert(matching.unwrap_or(function.params()[0]), ty)
     }
 
-    /// A chain that starts at a parameter.
-    pub(super) fn chain(&mut self) -> Chain<'_, 'a, 'data> {
+    /// A chain that starts at a parameter. If it `is_a_test`, it ends in an `i1`.
+    pub(super) fn chain(&mut self, is_a_test: bool) -> Value {
+        // A pure function lacks some of its program's features.
+        self.plan.chain_palette.features = self.plan.features;
         let ty = self.wide_type();
-        let values = [(); 2].map(|()| self.input(ty));
-        Chain::new(&mut self.code, self.dice, self.plan.features, values)
+        let (leaves, palette) = (&[(); 2].map(|()| self.input(ty)), &self.plan.chain_palette);
+        let mut chain =
+            Chain::new(Formula { dice: self.dice, code: &mut self.code, palette, leaves });
+        if is_a_test { chain.condition() } else { chain.value() }
     }
 
     pub(super) fn convert(&mut self, value: Value, to: Type) -> Value {
@@ -224,9 +228,7 @@ impl<'a, 'data> Writer<'_, 'a, 'data> {
     }
 
     fn right_operand(&mut self, op: Binary, ty: Type, depth: usize) -> Value {
-        let is_shift =
-            matches!(op, Binary::Shl | Binary::Lshr | Binary::Ashr | Binary::Rotl | Binary::Rotr);
-        if !is_shift || self.dice.chance(40) {
+        if !is_shift(op) || self.dice.chance(40) {
             return self.operand(ty, depth);
         }
         let count = constants::shift_count(self.dice, ty);

@@ -42,6 +42,7 @@ struct Plan {
     binary_ops: Vec<(usize, Binary)>,
     /// What floats and vectors are made with, if the program has any.
     palette: Option<Palette>,
+    chain_palette: Palette,
     /// Globals that hold plain bytes, and their sizes.
     objects: Vec<(GlobalId, u32)>,
     /// A global that always holds a pointer into one of `objects`, or into a slot of a call in progress.
@@ -192,6 +193,7 @@ impl Plan {
         Plan {
             features,
             palette: is_numeric.then(|| Palette::draw(dice, features, &types)),
+            chain_palette: Palette::draw(dice, features, &types),
             types,
             binary_ops,
             objects: Vec::new(),

@@ -99,8 +99,7 @@ impl Writer<'_, '_, '_> {
             }
             Kind::Chain => {
                 let is_a_test = self.dice.chance(25);
-                let chain = self.chain();
-                let value = if is_a_test { chain.condition() } else { chain.value() };
+                let value = self.chain(is_a_test);
                 self.mix(value);
             }
             Kind::Guard => self.guarded_deed(),

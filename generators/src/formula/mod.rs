@@ -3,10 +3,12 @@
 //! A formula is defined on every input. A NaN's bits are free, so wherever a float's bits could decide
 //! anything else, a NaN is first replaced by a fixed one.
 
+mod chain;
 mod floats;
 mod integers;
 mod vectors;
 
+pub(crate) use chain::Chain;
 use phizz_ir::{Builder, FloatConversion, FloatKind, Op, Type, Value};
 
 use crate::dice::Dice;

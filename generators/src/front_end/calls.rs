@@ -27,12 +27,14 @@ pub(super) enum Passing {
     Shared,
     /// No other pointer leads to the object.
     Unshared,
+    /// The callee gets a copy of the object, which it may change.
+    Copied,
     /// The callee returns its result there, and so writes all of it first.
     Result,
 }
 
 impl Callee {
-    /// Only an internal function returns a struct.
+    /// Only an internal function returns a struct, or takes an object by value.
     pub(super) fn draw(
         dice: &mut Dice<'_, '_>,
         types: &Types,
@@ -53,6 +55,9 @@ impl Callee {
                 ..3 => Parameter::Number,
                 3 | 4 if !rights.may_escape => {
                     Parameter::Pointer { ty, rights, passing: Passing::Unshared }
+                }
+                5 if is_internal && !rights.may_escape => {
+                    Parameter::Pointer { ty, rights, passing: Passing::Copied }
                 }
                 _ => Parameter::Pointer { ty, rights, passing: Passing::Shared },
             });
@@ -100,6 +105,9 @@ impl Program {
             Parameter::Number => Type::Int(self.types.word()).to_string(),
             Parameter::Pointer { ty, passing: Passing::Result, .. } => {
                 format!("ptr sret({ty}) align {}", self.types.align(ty))
+            }
+            Parameter::Pointer { ty, passing: Passing::Copied, .. } => {
+                format!("ptr byval({ty}) align {}", self.types.align(ty))
             }
             Parameter::Pointer { .. } => "ptr".to_owned(),
         }
@@ -156,6 +164,7 @@ impl Writer<'_, '_, '_> {
             };
             let known = match passing {
                 Passing::Shared if self.dice.chance(75) => self.place_of(ty, rights),
+                Passing::Copied if self.dice.chance(60) => self.place_of(ty, Rights::READ),
                 Passing::Result => destination.take(),
                 _ => None,
             };

@@ -11,9 +11,9 @@ mod style;
 use phizz_ir::{Binary, Block, Builder, Cond, Function, Linkage, Module, Op, Type, Value};
 use style::Style;
 
-use crate::chain::Chain;
 use crate::counting::Count;
 use crate::dice::Dice;
+use crate::formula::{Chain, Formula, Palette};
 use crate::{Feature, Features};
 
 struct Writer<'w, 'a, 'data> {
@@ -23,6 +23,8 @@ struct Writer<'w, 'a, 'data> {
     /// Each type that may be used, and its weight.
     types: Vec<(usize, Type)>,
     style: Style,
+    /// What its chains are made with.
+    palette: Palette,
     /// The values that dominate this point. The first is the snippet's main variable, which is used the
     /// most.
     scope: Vec<Value>,
@@ -83,12 +85,15 @@ fn on_integers(
         .collect();
     let function = Function::new("main", &params, &[]);
     let (scope, style) = (function.params().to_vec(), Style::draw(dice, features));
+    let others = [(); 2].map(|()| dice.weighted(&types));
+    let palette = Palette::draw(dice, features, &[own, others[0], others[1]]);
     let mut writer = Writer {
         dice,
         features,
         code: Builder::new(function),
         types,
         style,
+        palette,
         scope,
         numbers: Vec::new(),
     };
@@ -118,8 +123,10 @@ impl Writer<'_, '_, '_> {
             let (start, own) = (self.scope[0], self.code.ty(self.scope[0]));
             let value =
                 if self.features.has(Feature::Chains) && own != Type::I1 && self.dice.chance(40) {
-                    let values = [start, self.expression(own, 0)];
-                    let chain = Chain::new(&mut self.code, self.dice, self.features, values);
+                    let (leaves, palette) = (&[start, self.expression(own, 0)], &self.palette);
+                    let formula =
+                        Formula { dice: self.dice, code: &mut self.code, palette, leaves };
+                    let mut chain = Chain::new(formula);
                     if ty == Type::I1 { chain.condition() } else { chain.value() }
                 } else {
                     self.expression(ty, depth)

@@ -3,7 +3,7 @@
 use phizz_ir::{Builder, Function, Op, Type, Value};
 
 use crate::dice::Dice;
-use crate::formula::{Formula, Palette};
+use crate::formula::{Chain, Formula, Palette};
 use crate::{Feature, Features};
 
 /// `integers` are the integer types that it may use. Returns the function and its results.
@@ -30,6 +30,11 @@ pub(super) fn generate(
     let result = |_| {
         let ty = if dice.chance(15) { own.with_lane(Type::I1) } else { other(dice) };
         let depth = dice.pick(&[1, 2, 2, 3, 3, 4]);
+        if own.is_float() && features.has(Feature::Chains) && dice.chance(40) {
+            let other = dice.among(leaves.iter().copied().filter(|&leaf| code.ty(leaf) == own));
+            let (leaves, palette) = (&[leaves[0], other.unwrap_or(leaves[0])], &palette);
+            return Chain::new(Formula { dice, code: &mut code, palette, leaves }).value();
+        }
         let mut formula = Formula { dice, code: &mut code, palette: &palette, leaves: &leaves };
         let value = formula.of(ty, depth);
         if let Some(slot) = slot.filter(|_| formula.dice.chance(40)) {

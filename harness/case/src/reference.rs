@@ -11,17 +11,17 @@ use phizz_ir::{FuncId, Module};
 
 use crate::{CaseFile, Expectation, Failure, Input, Oracle};
 
-/// How many inputs a program gets, and how many may be tried in order to find them.
+/// How many inputs a program gets, and how many more may be tried in order to find them.
 const INPUTS: usize = 16;
-const CANDIDATES: usize = 32;
-/// A program of at most `TINY` instructions runs so fast that it gets `TINY_FACTOR` times as many inputs.
+const SPARE_INPUTS: usize = 16;
+/// A program that has at most `TINY` instructions, or goes round no loop, runs so fast that it gets `QUICK_INPUTS`.
 const TINY: usize = 24;
-const TINY_FACTOR: usize = 3;
+const QUICK_INPUTS: usize = 48;
 /// At most this many of its inputs are ones on which it never ends, since machine code cannot be run on those.
 const ENDLESS_INPUTS: usize = 2;
 
 /// Enough random bytes for every candidate input of a function with many parameters.
-pub const INPUT_ENTROPY: usize = 8192;
+pub const INPUT_ENTROPY: usize = 16_384;
 /// The steps that a candidate input may take. Generated programs need about a thousandth of this.
 pub const FUEL: u64 = 1_000_000;
 
@@ -168,20 +168,21 @@ impl<'a> Reference<'a> {
         bytes: &mut Unstructured<'_>,
         is_mutant: bool,
     ) -> Reference<'a> {
-        let factor = if module.instruction_count() <= TINY { TINY_FACTOR } else { 1 };
-        let (interpreter, wanted, most) =
-            (Interpreter::of_original(module, 0), INPUTS * factor, CANDIDATES * factor);
+        let is_tiny = module.instruction_count() <= TINY;
+        let wanted =
+            |seen: &Coverage| if is_tiny || !seen.iterated { QUICK_INPUTS } else { INPUTS };
+        let interpreter = Interpreter::of_original(module, 0);
         let (interpreter, fuel) = if is_mutant {
             (interpreter.with_memory(MUTANT_MEMORY), MUTANT_FUEL)
         } else {
             (interpreter, FUEL)
         };
         let mut reference = Reference::of(module, []);
-        let (mut coverage, mut candidates) = (Coverage::default(), Vec::with_capacity(CANDIDATES));
+        let (mut coverage, mut candidates) = (Coverage::default(), Vec::new());
         let (mut last_news, mut endless) = (0, Vec::new());
         let run = if is_mutant { Interpreter::run_in } else { Interpreter::run_or_spin };
         // Past the wanted number of inputs, keep trying only while new code is being reached.
-        while reference.tried < most && reference.tried < last_news + wanted {
+        while reference.tried < wanted(&coverage) + last_news.min(SPARE_INPUTS) {
             let Some((function, arguments)) = source.propose(bytes) else { break };
             reference.tried += 1;
             let run = run(&interpreter, function, &World::of(&arguments), fuel);
@@ -203,7 +204,7 @@ impl<'a> Reference<'a> {
             }
         }
         candidates.sort_by_key(|&(rank, ..)| rank);
-        candidates.truncate(wanted);
+        candidates.truncate(wanted(&coverage));
         reference.covering = candidates.partition_point(|&((is_stale, _), ..)| !is_stale);
 
         let mut kept = Coverage::default();

@@ -1,0 +1,173 @@
+//! Generates *sheets*: dozens of [chains](Chain) side by side, with as little else as will show their results.
+//!
+//! A wrong law of algebra, or a wrong choice of instruction, needs one particular combination of a few operations. There are
+//! very many of those, and a sheet tries several times as many in a second as a program with loops and calls does.
+
+use phizz_ir::{
+    Binary, Builder, Cond, Datum, Function, Global, Linkage, Module, Op, Symbol, Type, Value,
+};
+
+use crate::dice::Dice;
+use crate::formula::{Chain, Formula, Palette};
+use crate::{Feature, Features, constants};
+
+/// Inputs aim each parameter at one chain, so more parameters reach more critical values in a run.
+const PARAMS_OF_A_TYPE: usize = 3;
+
+struct Writer<'w, 'a, 'data> {
+    dice: &'w mut Dice<'a, 'data>,
+    palette: &'w Palette,
+    code: Builder,
+    cells: Cells,
+    /// For each type of integer, the sum of some results.
+    sums: Vec<Value>,
+    /// The result of the last chain.
+    latest: Option<Value>,
+}
+
+/// An exported global, with a cell for each result that is stored.
+struct Cells {
+    start: Value,
+    data: Vec<Datum>,
+    size: usize,
+}
+
+/// Where a chain starts. Each suits other passes.
+#[derive(Clone, Copy)]
+enum Start {
+    Parameter,
+    Constant,
+    /// One of two constants.
+    Either,
+    /// A load, and the result goes back to the same cell.
+    Cell,
+    Latest,
+}
+
+pub(crate) fn generate(dice: &mut Dice<'_, '_>, features: Features, size: usize) -> Module {
+    let narrow = dice.pick::<&[Type]>(&[&[Type::I8], &[Type::I16], &[Type::I8, Type::I16]]);
+    let mut integers = vec![Type::I64];
+    integers.extend(features.has(Feature::Int32).then_some(Type::I32));
+    integers.extend(narrow.iter().filter(|_| features.has(Feature::NarrowInts)));
+    let palette = Palette::draw(dice, features, &integers);
+    let params = palette.types.repeat(PARAMS_OF_A_TYPE);
+    let mut code = Builder::new(Function::new("main", &params, &[]));
+    code.function.linkage = Linkage::Exported;
+
+    let mut module = Module::default();
+    let start = code.address_of(Symbol::Global(module.globals.next_key()));
+    let cells = Cells { start, data: Vec::new(), size: 0 };
+    let mut writer =
+        Writer { dice, palette: &palette, code, cells, sums: Vec::new(), latest: None };
+    while writer.code.function.inst_capacity() < size.max(1) {
+        writer.entry();
+    }
+    let Writer { mut code, mut cells, sums, .. } = writer;
+    sums.into_iter().for_each(|sum| cells.store(&mut code, sum));
+    code.terminate(Op::Return, &[], &[]);
+    module.globals.push(Global::new("cells", Linkage::Exported, cells.data));
+    module.functions.push(code.function);
+    module
+}
+
+impl Cells {
+    /// Adds a cell that starts with these bits, and returns its address.
+    fn add(&mut self, code: &mut Builder, ty: Type, bits: u128) -> Value {
+        let offset = self.size;
+        self.data.push(Datum::Int(ty, bits & ty.mask()));
+        self.size += ty.bytes() as usize;
+        code.offset(self.start, offset as i128)
+    }
+
+    fn store(&mut self, code: &mut Builder, value: Value) {
+        let value = match code.ty(value) {
+            Type::I1 => code.resize(value, Type::I8, false),
+            _ => value,
+        };
+        let ty = code.ty(value);
+        let cell = self.add(code, ty, 0);
+        code.effect(Op::Store, &[cell, value]);
+    }
+}
+
+impl Writer<'_, '_, '_> {
+    fn entry(&mut self) {
+        let ty = self.dice.pick(&self.palette.types);
+        let (mut leaves, mut home) = ([self.parameter(ty), self.parameter(ty)], None);
+        match self.dice.weighted(&[
+            (12, Start::Parameter),
+            (3, Start::Constant),
+            (2, Start::Either),
+            (2, Start::Cell),
+            (1, Start::Latest),
+        ]) {
+            Start::Parameter => {}
+            Start::Constant => leaves = [self.constant(ty), self.constant(ty)],
+            Start::Either => {
+                let (tested, arms) =
+                    (self.parameter(Type::I64), [(); 2].map(|()| self.constant(ty)));
+                let is_negative = self.code.compare_with(Cond::Slt, tested, 0);
+                leaves = [self.code.select(is_negative, arms[0], arms[1]), self.constant(ty)];
+            }
+            Start::Cell => {
+                let bits = constants::interesting(self.dice, ty) as u128;
+                let cell = *home.insert(self.cells.add(&mut self.code, ty, bits));
+                leaves[0] = self.code.value(Op::Load, ty, &[cell]);
+            }
+            Start::Latest => {
+                let latest = self.latest.filter(|&it| self.code.ty(it) != Type::I1);
+                leaves = latest.map_or(leaves, |it| [it, self.parameter(self.code.ty(it))]);
+            }
+        }
+        if self.dice.chance(15) {
+            return self.guarded(&leaves);
+        }
+        let (dice, code, palette) = (&mut *self.dice, &mut self.code, self.palette);
+        let value = Chain::new(Formula { dice, code, palette, leaves: &leaves }).value();
+        self.latest = Some(value);
+        match home.filter(|_| self.code.ty(value) == ty) {
+            Some(cell) => self.code.effect(Op::Store, &[cell, value]),
+            None => self.show(value),
+        }
+    }
+
+    /// Branches on one chain, and has another with related constants in an arm, where a pass knows something of its start.
+    fn guarded(&mut self, leaves: &[Value; 2]) {
+        let (dice, code, palette) = (&mut *self.dice, &mut self.code, self.palette);
+        let [arm, join] = [(); 2].map(|()| code.function.add_block());
+        let mut chain = Chain::new(Formula { dice, code, palette, leaves });
+        let (condition, mut ways) = (chain.condition(), [arm, join]);
+        chain.formula.dice.shuffle(&mut ways);
+        chain.formula.code.branch(condition, ways[0], ways[1]);
+        chain.formula.code.block = arm;
+        let value = if chain.formula.dice.chance(50) { chain.condition() } else { chain.value() };
+        self.cells.store(&mut self.code, value);
+        self.code.jump(join);
+        self.code.block = join;
+    }
+
+    /// Adding a result to a sum takes fewer instructions than a store does. But a trap would lose the sum.
+    fn show(&mut self, value: Value) {
+        let ty = self.code.ty(value);
+        let can_trap = self.palette.features.has(Feature::Traps);
+        if !ty.is_int() || ty == Type::I1 || can_trap || self.dice.chance(25) {
+            return self.cells.store(&mut self.code, value);
+        }
+        let op = self.dice.pick(&[Binary::Add, Binary::Sub, Binary::Xor]);
+        match self.sums.iter().position(|&sum| self.code.ty(sum) == ty) {
+            Some(index) => self.sums[index] = self.code.binary(op, self.sums[index], value),
+            None => self.sums.push(value),
+        }
+    }
+
+    fn parameter(&mut self, ty: Type) -> Value {
+        let function = &self.code.function;
+        let alike = function.params().iter().copied().filter(|&param| function.ty(param) == ty);
+        self.dice.among(alike).expect("each type of the palette has parameters")
+    }
+
+    fn constant(&mut self, ty: Type) -> Value {
+        let number = constants::critical(self.dice, ty);
+        self.code.int(ty, number)
+    }
+}
