@@ -2,13 +2,12 @@
 //! SSA.
 
 use arbitrary::Unstructured;
-use cranelift_entity::SecondaryMap;
 use phizz_case::{Config, Deconstruction};
 use phizz_generators::edit_phis;
 use phizz_ir::moves::Sequence;
 use phizz_ir::text::Names;
 use phizz_ir::{Claims, Form, FuncId, Function, Module};
-use phizz_passes::analysis::Analyses;
+use phizz_passes::analysis::ModuleAnalyses;
 use phizz_passes::construct::{self, Construction, construct};
 use phizz_passes::deconstruct::{Strategy, deconstruct};
 use phizz_passes::lower;
@@ -71,17 +70,19 @@ pub struct Pipeline {
     /// The parallel moves that deconstruction resolved.
     pub sequences: Vec<Sequence>,
     construction: Construction,
-    analyses: SecondaryMap<FuncId, Analyses>,
+    analyses: ModuleAnalyses,
     shuffler: Option<fastrand::Rng>,
 }
 
 impl Pipeline {
     pub fn new(module: &Module, config: &Config) -> Pipeline {
+        let mut module = module.without_vectors().into_owned();
+        module.functions.values_mut().for_each(|function| function.expand(Claims::Dropped));
         Pipeline {
-            module: module.without_vectors().expanded(Claims::Dropped).into_owned(),
+            module,
             sequences: Vec::new(),
             construction: config.construction,
-            analyses: SecondaryMap::new(),
+            analyses: ModuleAnalyses::new(),
             shuffler: config.shuffle.then(|| fastrand::Rng::with_seed(config.seed)),
         }
     }

@@ -55,13 +55,14 @@ impl Copier<'_> {
     fn declarations(&mut self) {
         let old = self.old;
         self.new.reserve_for(old);
+        self.new.labels.texts = old.labels.texts.clone();
         (self.new.linkage, self.new.is_pure) = (old.linkage, old.is_pure);
         for (slot, size) in
             old.slots().filter(|&(slot, _)| (self.constant)(Constant::Slot(slot)).is_some())
         {
             let new = self.new.add_slot(size);
             self.slots[slot] = new.into();
-            self.new.labels.slots[new] = old.labels.slots[slot].clone();
+            self.new.labels.slots[new] = old.labels.slots[slot];
         }
         for &param in old.params() {
             let new = self.new.add_param((self.ty)(old.ty(param)));
@@ -72,8 +73,8 @@ impl Copier<'_> {
             let is_entry = block == old.cfg().entry();
             let new = if is_entry { self.new.cfg().entry() } else { self.new.add_block() };
             self.blocks[block] = new.into();
-            if let Some(name) = &old.labels.blocks[block] {
-                self.new.labels.blocks[new] = Some(name.clone());
+            if let Some(label) = old.labels.blocks[block].expand() {
+                self.new.labels.blocks[new] = label.into();
             }
         }
         for inst in old.insts() {
@@ -142,8 +143,8 @@ impl Copier<'_> {
 
     fn pair(&mut self, old: Value, new: Value) {
         self.values[old] = new.into();
-        if let Some(name) = &self.old.labels.values[old] {
-            self.new.labels.values[new] = Some(name.clone());
+        if let Some(label) = self.old.labels.values[old].expand() {
+            self.new.labels.values[new] = label.into();
         }
     }
 }

@@ -1,6 +1,9 @@
 //! Stores the control-flow graph separately from the contents of the blocks, so that the same analyses
 //! serve both the IR and the back end's machine form.
 
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use cranelift_entity::{EntityList, EntitySet, ListPool, PrimaryMap, SecondaryMap};
 
 use crate::{Block, Edge};
@@ -16,7 +19,15 @@ pub struct Cfg {
     pool: ListPool<Edge>,
     layout: Vec<Block>,
     revision: u64,
+    /// It is drawn only when somebody asks, so an edit just has to drop it.
+    stamp: OnceLock<CfgStamp>,
 }
+
+/// Identifies one state of a graph. Two graphs with the same stamp have the same blocks and edges.
+///
+/// A count of edits could not promise that, since two copies of a function may be edited in different ways.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CfgStamp(u64);
 
 #[derive(Clone, Default)]
 struct Links {
@@ -123,25 +134,36 @@ impl Cfg {
         waiting.values().any(|&count| count > 0)
     }
 
-    /// A number that changes whenever the graph does, so that cached analyses can tell.
-    pub fn revision(&self) -> u64 {
+    /// The stamp changes with every edit of the graph, so that a cached analysis can tell that it is stale.
+    pub fn stamp(&self) -> CfgStamp {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        *self.stamp.get_or_init(|| CfgStamp(NEXT.fetch_add(1, Ordering::Relaxed)))
+    }
+
+    /// How many edits the graph has had.
+    pub(crate) fn revision(&self) -> u64 {
         self.revision
     }
 
-    pub(crate) fn add_block(&mut self) -> Block {
+    fn note_edit(&mut self) {
         self.revision += 1;
+        self.stamp.take();
+    }
+
+    pub(crate) fn add_block(&mut self) -> Block {
+        self.note_edit();
         let block = self.links.push(Links::default());
         self.layout.push(block);
         block
     }
 
     pub(crate) fn set_layout(&mut self, layout: Vec<Block>) {
-        self.revision += 1;
+        self.note_edit();
         self.layout = layout;
     }
 
     pub(crate) fn forget_blocks(&mut self, doomed: &EntitySet<Block>) {
-        self.revision += 1;
+        self.note_edit();
         self.layout.retain(|&block| !doomed.contains(block));
     }
 
@@ -155,14 +177,14 @@ impl Cfg {
 
     /// Makes a detached edge the last in-edge of `target`.
     pub(crate) fn attach(&mut self, edge: Edge, target: Block) {
-        self.revision += 1;
+        self.note_edit();
         let position = self.links[target].incoming.push(edge, &mut self.pool) as u32;
         self.edges[edge] = EdgeData { target, position, ..self.edges[edge] };
     }
 
     /// Removes `edge` from its target in constant time, by moving the last in-edge to its position.
     pub(crate) fn detach(&mut self, edge: Edge) {
-        self.revision += 1;
+        self.note_edit();
         let EdgeData { target, position, .. } = self.edges[edge];
         self.links[target].incoming.swap_remove(position as usize, &mut self.pool);
         if let Some(&moved) = self.in_edges(target).get(position as usize) {
@@ -172,7 +194,7 @@ impl Cfg {
 
     /// Makes `edges` the out-edges of `source`, wherever they started before.
     pub(crate) fn set_out_edges(&mut self, source: Block, edges: &[Edge]) {
-        self.revision += 1;
+        self.note_edit();
         // Clearing returns the old list to the pool. A leaked list would be copied by every clone.
         self.links[source].outgoing.clear(&mut self.pool);
         self.links[source].outgoing = EntityList::from_slice(edges, &mut self.pool);

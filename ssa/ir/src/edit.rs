@@ -263,7 +263,7 @@ impl Function {
     fn detach(&mut self, edge: Edge) {
         let (target, position) = (self.cfg.target(edge), self.cfg.position(edge));
         for &phi in self.contents[target].phis.as_slice(&self.inst_lists) {
-            self.insts[phi].operands.swap_remove(position, &mut self.value_lists);
+            self.operand_lists.swap_remove(&mut self.insts[phi].operands, position);
         }
         self.cfg.detach(edge);
     }
@@ -273,7 +273,7 @@ impl Function {
         for index in 0..self.phis(block).len() {
             let phi = self.phis(block)[index];
             let unset = self.constant(self.ty(self.result(phi)), Constant::Unset);
-            self.insts[phi].operands.push(unset, &mut self.value_lists);
+            self.operand_lists.extend(&mut self.insts[phi].operands, std::iter::once(unset));
         }
     }
 }

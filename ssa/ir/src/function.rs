@@ -9,6 +9,7 @@ use cranelift_entity::{EntityList, ListPool, PrimaryMap, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 use crate::labels::Labels;
+use crate::value_list::{Pool, ValueList};
 use crate::watch::Watch;
 use crate::{
     Block, Cfg, Edge, Flags, FuncId, GlobalId, Inst, Linkage, Notes, Op, Operation, Slot, Symbol,
@@ -58,8 +59,8 @@ pub(crate) struct InstData {
     pub(crate) op: Op,
     pub(crate) flags: Flags,
     pub(crate) block: PackedOption<Block>,
-    pub(crate) operands: EntityList<Value>,
-    results: EntityList<Value>,
+    pub(crate) operands: ValueList,
+    results: ValueList,
 }
 
 #[derive(Clone, Default)]
@@ -88,7 +89,8 @@ pub struct Function {
     pub(crate) cfg: Cfg,
     pub(crate) contents: SecondaryMap<Block, Contents>,
     pub(crate) insts: PrimaryMap<Inst, InstData>,
-    pub(crate) value_lists: ListPool<Value>,
+    pub(crate) operand_lists: Pool,
+    result_lists: Pool,
     pub(crate) inst_lists: ListPool<Inst>,
     pub(crate) labels: Labels,
     edits: u64,
@@ -113,7 +115,8 @@ impl Function {
             cfg: Cfg::default(),
             contents: SecondaryMap::new(),
             insts: PrimaryMap::new(),
-            value_lists: ListPool::new(),
+            operand_lists: Pool::default(),
+            result_lists: Pool::default(),
             inst_lists: ListPool::new(),
             labels: Labels::default(),
             edits: 0,
@@ -130,6 +133,10 @@ impl Function {
     pub(crate) fn reserve_for(&mut self, other: &Function) {
         self.values.reserve(other.values.len());
         self.insts.reserve(other.insts.len());
+        self.operand_lists.reserve_for(&other.operand_lists);
+        self.result_lists.reserve_for(&other.result_lists);
+        self.constants.reserve(other.constants.len());
+        self.interned.reserve(other.interned.len());
     }
 
     /// A function is in graph form exactly when its last parameter is the memory state.
@@ -142,11 +149,13 @@ impl Function {
     }
 
     /// A number that changes whenever the function does, so a pass need not report that it fired.
+    #[inline]
     pub fn revision(&self) -> u64 {
         self.edits + self.cfg.revision()
     }
 
     /// The parameters, with the memory state last in graph form.
+    #[inline]
     pub fn params(&self) -> &[Value] {
         &self.params
     }
@@ -231,11 +240,13 @@ impl Function {
     }
 
     /// One more than the highest instruction index, for sizing side tables.
+    #[inline]
     pub fn inst_capacity(&self) -> usize {
         self.insts.len()
     }
 
     /// One more than the highest value index, for sizing side tables.
+    #[inline]
     pub fn value_capacity(&self) -> usize {
         self.values.len()
     }
@@ -264,13 +275,13 @@ impl Function {
     /// The operands. Memory comes last, so the others have the same index in both forms.
     #[inline]
     pub fn operands(&self, inst: Inst) -> &[Value] {
-        self.insts[inst].operands.as_slice(&self.value_lists)
+        &self.operand_lists[self.insts[inst].operands]
     }
 
     /// The results. Memory comes last.
     #[inline]
     pub fn results(&self, inst: Inst) -> &[Value] {
-        self.insts[inst].results.as_slice(&self.value_lists)
+        &self.result_lists[self.insts[inst].results]
     }
 
     #[inline]
@@ -290,6 +301,7 @@ impl Function {
     }
 
     /// The memory state that an effect in graph form takes, and the one that it yields.
+    #[inline]
     pub fn memory_step(&self, inst: Inst) -> Option<(Value, Value)> {
         let (&before, &after) = (self.operands(inst).last()?, self.results(inst).last()?);
         (self.op(inst).takes_memory() && self.ty(after) == Type::Mem).then_some((before, after))
@@ -423,6 +435,7 @@ impl Function {
     }
 
     /// Adds a value that no instruction assigns yet.
+    #[inline]
     pub fn add_value(&mut self, ty: Type) -> Value {
         self.values.push(ValueData { ty, origin: Origin::Unassigned })
     }
@@ -430,8 +443,8 @@ impl Function {
     /// A fresh value with the type and the name of `original`.
     pub fn add_version(&mut self, original: Value) -> Value {
         let version = self.add_value(self.ty(original));
-        if let Some(name) = self.labels.values[original].clone() {
-            self.labels.values[version] = Some(name);
+        if let Some(label) = self.labels.values[original].expand() {
+            self.labels.values[version] = label.into();
         }
         version
     }
@@ -466,7 +479,7 @@ impl Function {
             std::mem::take(&mut self.slots).into_iter().filter(|&(old, _)| !is_doomed(old))
         {
             let new = self.slots.push(size);
-            (numbers[old], self.labels.slots[new]) = (Some(new), names[old].clone());
+            (numbers[old], self.labels.slots[new]) = (Some(new), names[old]);
         }
         self.renumber_addresses(|address| match address {
             Constant::Slot(old) => numbers[old].map(Constant::Slot),
@@ -512,7 +525,7 @@ impl Function {
         let unset = self.constant(self.ty(result), Constant::Unset);
         let phi = self.create_inst(block, Op::Phi, &[], &[result]);
         let inputs = std::iter::repeat_n(unset, self.cfg.in_edges(block).len());
-        self.insts[phi].operands.extend(inputs, &mut self.value_lists);
+        self.operand_lists.extend(&mut self.insts[phi].operands, inputs);
         self.contents[block].phis.push(phi, &mut self.inst_lists);
         phi
     }
@@ -524,7 +537,7 @@ impl Function {
         operands: &[Value],
         results: &[Value],
     ) -> Inst {
-        let (operation @ Operation { op, flags }, empty) = (operation.into(), EntityList::new());
+        let (operation @ Operation { op, flags }, empty) = (operation.into(), ValueList::default());
         let data = InstData { op, flags, block: block.into(), operands: empty, results: empty };
         let inst = self.insts.push(data);
         self.rewrite(inst, operation, operands, results);
@@ -541,10 +554,8 @@ impl Function {
     ) {
         let data = &mut self.insts[inst];
         Operation { op: data.op, flags: data.flags } = operation.into();
-        data.operands.clear(&mut self.value_lists);
-        data.results.clear(&mut self.value_lists);
-        data.operands = EntityList::from_slice(operands, &mut self.value_lists);
-        data.results = EntityList::from_slice(results, &mut self.value_lists);
+        self.operand_lists.set(&mut data.operands, operands);
+        self.result_lists.set(&mut data.results, results);
         for &result in results {
             self.note_definition(result, inst);
         }
@@ -562,8 +573,9 @@ impl Function {
         self.set_op(inst, self.op(inst).with(flags));
     }
 
+    #[inline]
     pub fn set_result(&mut self, inst: Inst, index: usize, value: Value) {
-        self.insts[inst].results.as_mut_slice(&mut self.value_lists)[index] = value;
+        self.result_lists[self.insts[inst].results][index] = value;
         self.note_definition(value, inst);
         self.note_edit(inst, true);
     }
@@ -579,6 +591,7 @@ impl Function {
         }
     }
 
+    #[inline]
     fn note_definition(&mut self, value: Value, inst: Inst) {
         // Assigning to a parameter or a constant does not change its origin.
         if let origin @ (Origin::Unassigned | Origin::Inst(_)) = &mut self.values[value].origin {
@@ -588,7 +601,7 @@ impl Function {
 
     #[inline]
     pub fn set_operand(&mut self, inst: Inst, index: usize, value: Value) {
-        let operand = &mut self.insts[inst].operands.as_mut_slice(&mut self.value_lists)[index];
+        let operand = &mut self.operand_lists[self.insts[inst].operands][index];
         let old = std::mem::replace(operand, value);
         self.note_edit(inst, old != value);
     }
@@ -601,7 +614,7 @@ impl Function {
     #[inline]
     pub fn map_operands(&mut self, inst: Inst, mut replace: impl FnMut(Value) -> Value) {
         let mut has_changed = false;
-        for operand in self.insts[inst].operands.as_mut_slice(&mut self.value_lists) {
+        for operand in &mut self.operand_lists[self.insts[inst].operands] {
             let replacement = replace(*operand);
             has_changed |= std::mem::replace(operand, replacement) != replacement;
         }
@@ -615,6 +628,17 @@ impl Function {
                 self.map_operands(inst, &mut replace);
             }
         }
+    }
+
+    /// Like [`map_all_operands`](Function::map_all_operands), but several times as fast, since it does not go
+    /// by instruction. `replace` also gets operands that have been removed, and must leave its own answers as
+    /// they are. The [revision](Function::revision) always changes.
+    pub fn substitute(&mut self, mut replace: impl FnMut(Value) -> Value) {
+        if let Some((Watch { inst, .. }, _)) = self.watched_in_place() {
+            self.map_operands(inst, &mut replace);
+        }
+        self.edits += 1;
+        self.operand_lists.all_mut().iter_mut().for_each(|operand| *operand = replace(*operand));
     }
 
     /// Removes the Φs and body instructions that `doomed` picks, in one sweep.

@@ -38,13 +38,14 @@ mod target;
 pub mod text;
 mod types;
 mod unwind;
+mod value_list;
 mod vector_op;
 mod verify;
 mod watch;
 
 pub use aggregate::{Layout, Members};
 pub use builder::Builder;
-pub use cfg::Cfg;
+pub use cfg::{Cfg, CfgStamp};
 pub use class::Class;
 pub use conduct::{Access, Acts, Conduct, Escapes, FiniteLoops, ParamConduct};
 pub use derived::Derived;

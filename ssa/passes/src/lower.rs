@@ -4,17 +4,17 @@
 //! Unwinding costs code after each call, so only the functions that may run under a handler get it. The
 //! call graph says which those are.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
+use cranelift_entity::EntitySet;
 use phizz_ir::{Claims, Form, FuncId, Module};
 
-use crate::analysis::{Analyses, CallGraph, Scheduler};
+use crate::analysis::{CallGraph, ModuleAnalyses, Scheduler};
 use crate::construct::{Construction, construct};
 use crate::plant::{self, Bug, planted};
 
 pub const STAGE: &str = "lower";
 
 /// Lowers a module that is in graph form, and leaves it in graph form.
-pub fn lower(module: &mut Module, analyses: &mut SecondaryMap<FuncId, Analyses>) {
+pub fn lower(module: &mut Module, analyses: &mut ModuleAnalyses) {
     if !module.is_high_level() {
         return;
     }

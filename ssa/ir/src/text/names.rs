@@ -1,7 +1,5 @@
 //! Chooses the names under which the values, blocks and slots of a function are printed.
 
-use std::sync::Arc;
-
 use cranelift_entity::{EntityRef, SecondaryMap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -24,13 +22,16 @@ impl<'a> Names<'a> {
         let results = function.insts().flat_map(|inst| function.results(inst));
         let operands = function.insts().flat_map(|inst| function.operands(inst));
         let values = function.params().iter().chain(results).chain(operands).copied();
-        let labels = &function.labels;
         Names {
             module,
             function,
-            values: assign(values.filter(|&value| !function.is_constant(value)), &labels.values),
-            blocks: assign(function.cfg().blocks().iter().copied(), &labels.blocks),
-            slots: assign(function.slots().map(|(slot, _)| slot), &labels.slots),
+            values: assign(values.filter(|&value| !function.is_constant(value)), |value| {
+                function.label(value)
+            }),
+            blocks: assign(function.cfg().blocks().iter().copied(), |block| {
+                function.block_label(block)
+            }),
+            slots: assign(function.slots().map(|(slot, _)| slot), |slot| function.slot_label(slot)),
         }
     }
 
@@ -77,13 +78,13 @@ pub(super) fn literal(ty: Type, bits: u128) -> String {
     }
 }
 
-fn assign<K: EntityRef + std::fmt::Display>(
+fn assign<'a, K: EntityRef + std::fmt::Display>(
     keys: impl Iterator<Item = K>,
-    given: &SecondaryMap<K, Option<Arc<str>>>,
+    label: impl Fn(K) -> Option<&'a str>,
 ) -> SecondaryMap<K, String> {
     let mut names: SecondaryMap<K, String> = SecondaryMap::new();
     let mut taken: FxHashSet<String> = FxHashSet::default();
-    let given = |key: K| given[key].as_deref().filter(|name| is_name(name));
+    let given = |key: K| label(key).filter(|name| is_name(name));
     // Given names are claimed first, so that a made-up name never displaces one.
     let mut waiting = Vec::new();
     for key in keys {

@@ -267,7 +267,7 @@ impl<'a, 'm> Resolver<'a, 'm> {
             self.function.set_phi_input(phi, edge, input);
         }
         let Some(&missed) = waiting.values().flatten().min() else { return Ok(()) };
-        let message = match &self.function.labels.blocks[self.function.cfg().source(missed)] {
+        let message = match self.function.block_label(self.function.cfg().source(missed)) {
             Some(source) => format!("this Φ has no input for an edge from `{source}`"),
             None => {
                 "this Φ has no input for the edge from the entry block, which needs a label".into()

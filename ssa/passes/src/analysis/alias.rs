@@ -10,11 +10,11 @@
 //! Addresses have no provenance in this IR, so `a + (b - a)` is `b`. An address that may be far from
 //! its base can therefore point into any object that is not private.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
-use phizz_ir::{Binary, Constant, Function, Inst, Op, Type, Value, side_table};
-use smallvec::SmallVec;
+use cranelift_entity::EntitySet;
+use phizz_ir::{Binary, Constant, Function, Inst, Op, Type, Value};
+use rustc_hash::FxHashMap;
 
-use super::{Dominators, Range, Scheduler, transfer};
+use super::{Dominators, Range, Scheduler, transfer, with_operand_ranges};
 use crate::plant::{Bug, planted};
 
 /// An offset up to this size is assumed to stay in its object. Whether it reached another would depend
@@ -75,41 +75,43 @@ enum Target {
 }
 
 pub struct Aliasing {
-    places: SecondaryMap<Value, Option<Place>>,
+    /// The addresses that are not their own base.
+    places: FxHashMap<Value, Place>,
     escaped: EntitySet<Value>,
 }
 
 impl Aliasing {
     /// `function` must be in graph form.
     pub fn of(function: &Function, dominators: &Dominators) -> Aliasing {
-        let mut aliasing =
-            Aliasing { places: side_table(function.value_capacity()), escaped: EntitySet::new() };
-        let mut ranges: SecondaryMap<Value, Option<Range>> = side_table(function.value_capacity());
+        let mut aliasing = Aliasing {
+            places: FxHashMap::default(),
+            escaped: EntitySet::with_capacity(function.value_capacity()),
+        };
+        let mut ranges: FxHashMap<Value, Range> = FxHashMap::default();
         let order = Scheduler::default().all(function, dominators.preorder());
-        for &inst in &order {
+        for (inst, result) in address_arithmetic(function, &order).into_iter().rev() {
             let (op, operands) = (function.op(inst), function.data_operands(inst));
-            let &[result] = function.data_results(inst) else { continue };
-            let range = |&value: &Value| ranges[value].unwrap_or(Range::of(function, value));
-            match (op, function.ty(result)) {
-                (Op::PtrAdd, _) => {
-                    aliasing.places[result] =
-                        Some(aliasing.place(operands[0]).moved(result, range(&operands[1])))
-                }
-                (Op::Copy | Op::Pi(_), Type::Ptr) => {
-                    aliasing.places[result] = Some(aliasing.place(operands[0]))
-                }
+            let range = |value: Value| {
+                ranges.get(&value).copied().unwrap_or_else(|| Range::of(function, value))
+            };
+            let place = match (op, function.ty(result)) {
+                (Op::PtrAdd, _) => aliasing.place(operands[0]).moved(result, range(operands[1])),
+                (Op::Copy | Op::Pi(_), Type::Ptr) => aliasing.place(operands[0]),
                 (Op::Phi, Type::Ptr) if planted(Bug::PointerPhiIsFirst) => {
-                    aliasing.places[result] = Some(aliasing.place(operands[0]))
+                    aliasing.place(operands[0])
                 }
-                (Op::Phi, _) | (_, Type::Ptr) => {}
+                (Op::Phi, _) | (_, Type::Ptr) => continue,
                 (_, ty) => {
-                    ranges[result] = transfer(
-                        op,
-                        ty,
-                        &operands.iter().map(range).collect::<SmallVec<[Range; 3]>>(),
-                    )
+                    let found = with_operand_ranges(
+                        operands,
+                        |it| Some(range(it)),
+                        |operands| transfer(op, ty, operands),
+                    );
+                    ranges.extend(found.flatten().map(|found| (result, found)));
+                    continue;
                 }
-            }
+            };
+            aliasing.places.insert(result, place);
         }
         for inst in order {
             for &operand in passed_on(function, inst)
@@ -168,7 +170,7 @@ impl Aliasing {
     }
 
     fn place(&self, address: Value) -> Place {
-        self.places[address].unwrap_or(Place {
+        self.places.get(&address).copied().unwrap_or(Place {
             base: address,
             offset: Range::only(Type::I64, 0),
             anchor: address,
@@ -208,6 +210,23 @@ impl Place {
             displacement,
         }
     }
+}
+
+/// The instructions of `order` that yield an address or go into an offset, with their results, from last to first.
+fn address_arithmetic(function: &Function, order: &[Inst]) -> Vec<(Inst, Value)> {
+    let (mut found, mut is_offset) =
+        (Vec::new(), EntitySet::with_capacity(function.value_capacity()));
+    for &inst in order.iter().rev() {
+        let &[result] = function.data_results(inst) else { continue };
+        let (op, is_address) = (function.op(inst), function.ty(result) == Type::Ptr);
+        if is_address || is_offset.contains(result) {
+            found.push((inst, result));
+            if op == Op::PtrAdd || !is_address && op != Op::Phi {
+                is_offset.extend(function.data_operands(inst).iter().copied());
+            }
+        }
+    }
+    found
 }
 
 fn arithmetic(op: Binary, a: Range, b: Range) -> Range {

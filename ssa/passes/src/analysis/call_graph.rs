@@ -3,6 +3,8 @@
 //! An indirect call may enter any function that has matching types and whose address is taken. A
 //! virtual call may enter the method that it names, or any override of it.
 
+use std::cell::LazyCell;
+
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{Datum, FuncId, Inst, Module, Symbol};
 use smallvec::{SmallVec, smallvec};
@@ -26,7 +28,7 @@ type Callees = SmallVec<[FuncId; 1]>;
 
 impl CallGraph {
     pub fn of(module: &Module) -> CallGraph {
-        let taken = addresses_taken(module);
+        let taken = LazyCell::new(|| addresses_taken(module));
         let mut graph = CallGraph {
             calls: SecondaryMap::new(),
             callers: SecondaryMap::new(),

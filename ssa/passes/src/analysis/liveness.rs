@@ -2,14 +2,16 @@
 //! priority-based register allocator rely on them.
 //!
 //! The caller walks its own code and reports what is read and written at each point, so this serves
-//! both the IR and the machine form. Each variable is then followed backward from its reads to its
-//! writes.
+//! both the IR and the machine form. That settles each variable that no block reads before writing it.
+//! The others are then followed backward from such reads to their writes.
 
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Cfg, side_table};
 use smallvec::SmallVec;
+
+use super::Groups;
 
 /// The points at which a variable is live, or is written.
 #[derive(Clone, Debug, Default)]
@@ -31,145 +33,206 @@ impl LiveRange {
     }
 
     pub fn absorb(&mut self, other: &LiveRange) {
-        self.0.extend(other.0.iter().cloned());
-        self.normalize();
+        let mut pieces = std::mem::take(&mut self.0);
+        pieces.extend(other.0.iter().cloned());
+        self.fill(&mut pieces);
     }
 
-    fn normalize(&mut self) {
-        self.0.sort_unstable_by_key(|piece| piece.start);
-        self.0.dedup_by(|next, last| {
-            let touches = next.start <= last.end;
-            if touches {
-                last.end = last.end.max(next.end);
-            }
-            touches
-        });
+    /// Makes this the union of `pieces`, which may be in any order.
+    fn fill(&mut self, pieces: &mut [Range<u32>]) {
+        pieces.sort_unstable_by_key(|piece| piece.start);
+        self.0.clear();
+        pieces.iter().for_each(|piece| self.append(piece.clone()));
+    }
+
+    /// Adds a piece that starts no earlier than any other.
+    #[inline]
+    fn append(&mut self, piece: Range<u32>) {
+        match self.0.last_mut() {
+            Some(last) if piece.start <= last.end => last.end = last.end.max(piece.end),
+            _ => self.0.push(piece),
+        }
     }
 }
 
+#[derive(Default)]
+struct Variable {
+    range: LiveRange,
+    /// Whether some block reads it before writing it, and `range` does not yet cover the paths to there.
+    is_exposed: bool,
+}
+
+/// What the search for paths needs to know of a variable.
 #[derive(Clone, Copy)]
-struct Event {
-    variable: u32,
-    point: u32,
-    is_write: bool,
-    block: Block,
+enum Event {
+    /// The block reads it before writing it.
+    Exposed(Block),
+    Written(Block, u32),
 }
 
 /// Numbers the points of a function as the caller walks it, and records the reads and writes at each.
 pub struct Liveness<'a> {
     cfg: &'a Cfg,
     block: Block,
+    /// The first point of `block`.
+    start: u32,
     point: u32,
     spans: SecondaryMap<Block, Range<u32>>,
-    events: Vec<Event>,
-    /// Where in `events` the writes of the present point start.
-    first_write: usize,
+    variables: Vec<Variable>,
+    events: Vec<(u32, Event)>,
+    /// The variables that the present point writes. They wait here for the point's reads.
+    writes: Vec<usize>,
 }
 
 impl<'a> Liveness<'a> {
     pub fn new(cfg: &'a Cfg) -> Liveness<'a> {
-        let spans = side_table(cfg.block_capacity());
+        Liveness::with_capacity(cfg, 0)
+    }
+
+    /// Makes room for `count` variables.
+    pub fn with_capacity(cfg: &'a Cfg, count: usize) -> Liveness<'a> {
         Liveness {
             cfg,
             block: cfg.entry(),
+            start: 0,
             point: 0,
-            spans,
-            events: Vec::with_capacity(16 * cfg.blocks().len()),
-            first_write: 0,
+            spans: side_table(cfg.block_capacity()),
+            variables: std::iter::repeat_with(Variable::default).take(count).collect(),
+            events: Vec::with_capacity(2 * count),
+            writes: Vec::new(),
         }
     }
 
     /// Moves to the first point of `block`. Every block is entered once.
     pub fn enter(&mut self, block: Block) {
-        self.block = block;
-        self.spans[block].start = self.point + 1;
-        self.advance();
+        self.leave();
+        (self.block, self.start) = (block, self.point);
+    }
+
+    fn leave(&mut self) {
+        self.spans[self.block] = self.start..self.advance();
     }
 
     /// Moves to the next point, and returns it.
+    #[inline]
     pub fn advance(&mut self) -> u32 {
-        (self.point, self.first_write) = (self.point + 1, self.events.len());
-        self.spans[self.block].end = self.point + 1;
+        let point = self.point;
+        while let Some(variable) = self.writes.pop() {
+            self.variable(variable).range.append(point..point + 1);
+            self.events.push((variable as u32, Event::Written(self.block, point)));
+        }
+        self.point += 1;
         self.point
     }
 
     /// Records a read at the current point. Reads come before the writes of the same point, and a
     /// variable that is read there overlaps one that is written there.
+    #[inline]
     pub fn read(&mut self, variable: usize) {
-        self.note(variable, false);
+        let (start, end) = (self.start, self.point + 1);
+        let Variable { range, is_exposed } = self.variable(variable);
+        match range.0.last_mut() {
+            Some(last) if last.end > start => last.end = end,
+            _ => {
+                range.append(start..end);
+                *is_exposed = true;
+                self.events.push((variable as u32, Event::Exposed(self.block)));
+            }
+        }
     }
 
+    #[inline]
     pub fn write(&mut self, variable: usize) {
-        self.note(variable, true);
+        self.writes.push(variable);
     }
 
-    fn note(&mut self, variable: usize, is_write: bool) {
-        let (point, block) = (self.point, self.block);
-        self.events.push(Event { variable: variable as u32, point, is_write, block });
-        // Swapping a read with the first write of its point keeps the reads first.
-        if !is_write {
-            let last = self.events.len() - 1;
-            self.events.swap(self.first_write, last);
-            self.first_write += 1;
+    #[inline]
+    fn variable(&mut self, variable: usize) -> &mut Variable {
+        if variable >= self.variables.len() {
+            self.variables.resize_with(variable + 1, Variable::default);
         }
+        &mut self.variables[variable]
     }
 
-    /// A counting sort, which keeps each variable's events in the order of the walk.
-    fn events_by_variable(&self, count: usize) -> Vec<Event> {
-        let (mut ends, mut sorted) = (vec![0; count], self.events.clone());
-        self.events.iter().for_each(|event| ends[event.variable as usize] += 1);
-        (1..count).for_each(|variable| ends[variable] += ends[variable - 1]);
-        for &event in self.events.iter().rev() {
-            ends[event.variable as usize] -= 1;
-            sorted[ends[event.variable as usize]] = event;
+    /// Ends the walk, which has met only variables below `count`.
+    pub fn finish(mut self, count: usize) -> LiveRanges<'a> {
+        self.leave();
+        self.variables.resize_with(count, Variable::default);
+        LiveRanges {
+            cfg: self.cfg,
+            spans: self.spans,
+            variables: self.variables,
+            events: Groups::of(count, &self.events),
+            marks: side_table(self.cfg.block_capacity()),
+            pending: Vec::new(),
+            pieces: Vec::new(),
         }
-        sorted
     }
 
     /// The range of each variable below `count`.
     pub fn ranges(self, count: usize) -> Vec<LiveRange> {
-        let mut ranges = vec![LiveRange::default(); count];
-        // Entries in both tables are stamped with their variable, so neither needs clearing between
-        // variables.
-        let mut last_write: SecondaryMap<Block, Option<(u32, u32)>> =
-            side_table(self.cfg.block_capacity());
-        let mut live_in: SecondaryMap<Block, Option<u32>> = side_table(self.cfg.block_capacity());
-        let mut pending = Vec::new();
-        for events in self.events_by_variable(count).chunk_by(|a, b| a.variable == b.variable) {
-            let variable = events[0].variable;
-            let pieces = &mut ranges[variable as usize].0;
-            let mut previous = None;
-            for &Event { point, is_write, block, .. } in events {
-                match pieces.last_mut() {
-                    _ if is_write => {
-                        pieces.push(point..point + 1);
-                        last_write[block] = Some((variable, point));
-                    }
-                    Some(open) if previous == Some(block) => open.end = point + 1,
-                    _ => {
-                        pieces.push(self.spans[block].start..point + 1);
-                        pending.push(block);
-                    }
-                }
-                previous = Some(block);
+        let mut ranges = self.finish(count);
+        (0..count).for_each(|variable| _ = ranges.of(variable));
+        ranges.variables.into_iter().map(|variable| variable.range).collect()
+    }
+}
+
+/// What is known of a block. Each field holds the last variable that it was true of, so none needs clearing.
+#[derive(Clone, Copy, Default)]
+struct Marks {
+    /// It comes with the point of the last write.
+    writes: Option<(u32, u32)>,
+    is_live_out: Option<u32>,
+}
+
+/// The live range of each variable, which is completed when it is first asked for.
+pub struct LiveRanges<'a> {
+    cfg: &'a Cfg,
+    spans: SecondaryMap<Block, Range<u32>>,
+    variables: Vec<Variable>,
+    events: Groups<Event>,
+    marks: SecondaryMap<Block, Marks>,
+    // These two are kept only to reuse their memory.
+    pending: Vec<Block>,
+    pieces: Vec<Range<u32>>,
+}
+
+impl LiveRanges<'_> {
+    #[inline]
+    pub fn of(&mut self, variable: usize) -> &LiveRange {
+        if std::mem::take(&mut self.variables[variable].is_exposed) {
+            self.follow_paths(variable as u32);
+        }
+        &self.variables[variable].range
+    }
+
+    fn follow_paths(&mut self, variable: u32) {
+        for &event in &self.events[variable as usize] {
+            match event {
+                Event::Exposed(block) => self.pending.push(block),
+                Event::Written(block, point) => self.marks[block].writes = Some((variable, point)),
             }
-            while let Some(block) = pending.pop() {
-                if live_in[block].replace(variable) == Some(variable) {
+        }
+        let range = &mut self.variables[variable as usize].range;
+        self.pieces.clear();
+        self.pieces.extend_from_slice(range.pieces());
+        while let Some(block) = self.pending.pop() {
+            for predecessor in self.cfg.predecessors(block) {
+                let (span, marks) = (&self.spans[predecessor], &mut self.marks[predecessor]);
+                if marks.is_live_out.replace(variable) == Some(variable) {
                     continue;
                 }
-                for predecessor in self.cfg.predecessors(block) {
-                    let span = &self.spans[predecessor];
-                    let write = last_write[predecessor].filter(|&(of, _)| of == variable);
-                    let start = write.map_or(span.start, |(_, point)| point);
-                    match pieces.last_mut() {
-                        Some(next) if next.start == span.end => next.start = start,
-                        _ => pieces.push(start..span.end),
-                    }
-                    pending.extend(write.is_none().then_some(predecessor));
+                let write = marks.writes.filter(|&(of, _)| of == variable);
+                let start = write.map_or(span.start, |(_, point)| point);
+                match self.pieces.last_mut() {
+                    Some(next) if next.start == span.end => next.start = start,
+                    _ => self.pieces.push(start..span.end),
+                }
+                if write.is_none() {
+                    self.pending.push(predecessor);
                 }
             }
-            ranges[variable as usize].normalize();
         }
-        ranges
+        range.fill(&mut self.pieces);
     }
 }

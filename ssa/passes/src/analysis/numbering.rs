@@ -8,6 +8,8 @@
 //! memory state is numbered by what memory holds, so two loads can match across an effect that writes
 //! nothing.
 
+use std::hash::{Hash, Hasher};
+
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::{PackedOption, ReservedValue};
 use indexmap::IndexMap;
@@ -25,7 +27,7 @@ use crate::plant::{Bug, planted};
 const MOST_ROUNDS: usize = 16;
 
 /// Everything that decides what an instruction yields.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq)]
 pub struct Expression {
     pub op: Op,
     /// The result type. Two loads or conversions of the same operand may differ in nothing else.
@@ -35,9 +37,26 @@ pub struct Expression {
     pub operands: SmallVec<[Value; 4]>,
 }
 
+impl Clone for Expression {
+    /// A `SmallVec` would clone its items one by one.
+    fn clone(&self) -> Expression {
+        Expression { operands: SmallVec::from_slice(&self.operands), ..*self }
+    }
+}
+
+impl Hash for Expression {
+    /// The rest seldom tells two expressions apart, and costs more to hash than to compare.
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (std::mem::discriminant(&self.op), self.block).hash(state);
+        self.operands.iter().for_each(|operand| operand.hash(state));
+    }
+}
+
 impl Expression {
-    pub fn new(mut op: Op, ty: Type, operands: impl IntoIterator<Item = Value>) -> Expression {
-        let mut operands: SmallVec<[Value; 4]> = operands.into_iter().collect();
+    #[inline]
+    pub fn new(mut op: Op, ty: Type, values: impl IntoIterator<Item = Value>) -> Expression {
+        let mut operands: SmallVec<[Value; 4]> = SmallVec::new();
+        values.into_iter().for_each(|value| operands.push(value));
         if op == Op::Convert(Conversion::Sext) && planted(Bug::ConversionSign) {
             op = Op::Convert(Conversion::Zext);
         }
@@ -64,21 +83,38 @@ pub struct Numbering {
 impl Numbering {
     pub fn of(function: &Function, dominators: &Dominators) -> Numbering {
         let order = Scheduler::default().all(function, dominators.preorder());
+        Numbering::in_order(function, dominators, &order)
+    }
+
+    /// `order` holds the [scheduled](Scheduler::all) instructions of the dominator tree's preorder.
+    pub(crate) fn in_order(
+        function: &Function,
+        dominators: &Dominators,
+        order: &[Inst],
+    ) -> Numbering {
         let cfg = function.cfg();
-        let mut edges = dominators.preorder().iter().flat_map(|&block| cfg.out_edges(block));
-        let has_cycles = edges.any(|&edge| dominators.is_retreating(cfg, edge));
+        let edges = dominators.preorder().iter().flat_map(|&block| cfg.out_edges(block)).copied();
+        let inputs = |edge: Edge| {
+            function.phis(cfg.target(edge)).iter().map(move |&phi| function.phi_input(phi, edge))
+        };
+        // One round reaches the next only through these values. Once they keep their numbers, all do.
+        let retreating = edges.filter(|&edge| dominators.is_retreating(cfg, edge));
+        let mut carried =
+            Vec::from_iter(retreating.flat_map(inputs).map(|input| (input, None.into())));
 
         let mut numbering = Numbering::unstarted(function);
-        for _ in 0..MOST_ROUNDS {
-            if !numbering.round(function, dominators, &order, true)
-                || !has_cycles
-                || planted(Bug::OptimismUnchecked)
-            {
+        for round in 1..=MOST_ROUNDS {
+            let has_changed = numbering.round(function, dominators, order, true);
+            let mut will_change = round == MOST_ROUNDS;
+            for (input, number) in &mut carried {
+                will_change |= std::mem::replace(number, numbering.numbers[*input]) != *number;
+            }
+            if !(has_changed && will_change) || planted(Bug::OptimismUnchecked) {
                 return numbering;
             }
         }
         numbering.numbers.clear();
-        numbering.round(function, dominators, &order, false);
+        numbering.round(function, dominators, order, false);
         numbering
     }
 
@@ -191,9 +227,9 @@ impl Numbering {
         is_live: impl Fn(Edge) -> bool,
         is_optimistic: bool,
     ) -> bool {
-        let (op, mut has_changed) = (function.op(inst), false);
+        let (op, step, mut has_changed) = (function.op(inst), function.memory_step(inst), false);
         for &result in function.results(inst) {
-            let number = match (op, function.memory_step(inst), known) {
+            let number = match (op, step, known) {
                 (_, Some((before, after)), _) if after == result => {
                     if leaves_memory_alone(op) {
                         self.number(before)

@@ -1,6 +1,6 @@
 //! Depth-first orders of the blocks.
 
-use cranelift_entity::EntitySet;
+use cranelift_entity::{EntityRef, EntitySet};
 use phizz_ir::{Block, Cfg};
 
 use super::strongly_connected;
@@ -53,8 +53,19 @@ pub fn unreachable_blocks(cfg: &Cfg) -> Vec<Block> {
 /// The blocks at which the function ends, and one block of each endless cycle. Every reachable block
 /// leads to one of them, as every node of Firm's graph leads to End.
 pub fn last_blocks(cfg: &Cfg) -> Vec<Block> {
+    let order = reverse_postorder(cfg);
+    // Few functions have an endless cycle, and two sweeps usually show that every block reaches an end.
+    let mut can_end = vec![false; cfg.block_capacity()];
+    let is_end = |block: Block| cfg.out_edges(block).is_empty();
+    for &block in order.iter().rev().cycle().take(2 * order.len()) {
+        can_end[block.index()] =
+            is_end(block) || cfg.successors(block).any(|next| can_end[next.index()]);
+    }
+    if order.iter().all(|block| can_end[block.index()]) {
+        return order.into_iter().filter(|&block| is_end(block)).collect();
+    }
     let (mut last, mut finished) = (Vec::new(), EntitySet::with_capacity(cfg.block_capacity()));
-    for component in strongly_connected(&reverse_postorder(cfg), |block| cfg.successors(block)) {
+    for component in strongly_connected(&order, |block| cfg.successors(block)) {
         let mut successors = component.iter().flat_map(|&block| cfg.successors(block));
         if successors.all(|next| !finished.contains(next)) {
             last.extend(component.last());

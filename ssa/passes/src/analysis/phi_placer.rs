@@ -1,10 +1,12 @@
 //! Decides where a variable needs Φs, for both construction and the updater. The placement is pruned: a
 //! Φ goes only where the variable is live.
 
+use std::rc::Rc;
+
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Cfg, side_table};
 
-use super::{Dominators, Frontiers};
+use super::{Analyses, Frontiers};
 use crate::plant::{Bug, planted};
 
 /// Three flags of a block. Each holds the number of the last variable that it was true of.
@@ -18,7 +20,7 @@ struct Marks {
 /// Places the Φs of one variable after another. Marks are stamped with the variable, so they never need
 /// clearing.
 pub(crate) struct PhiPlacer {
-    frontiers: Frontiers,
+    frontiers: Rc<Frontiers>,
     marks: SecondaryMap<Block, Marks>,
     variable: u32,
     /// A work list, which is kept only to reuse its memory.
@@ -26,9 +28,9 @@ pub(crate) struct PhiPlacer {
 }
 
 impl PhiPlacer {
-    pub(crate) fn new(cfg: &Cfg, dominators: &Dominators) -> PhiPlacer {
+    pub(crate) fn new(cfg: &Cfg, analyses: &mut Analyses) -> PhiPlacer {
         PhiPlacer {
-            frontiers: Frontiers::of(cfg, dominators),
+            frontiers: analyses.frontiers(cfg),
             marks: side_table(cfg.block_capacity()),
             variable: 0,
             pending: Vec::new(),

@@ -7,12 +7,18 @@ use phizz_ir::{Block, Function, Inst};
 /// Orders one block after another, and reuses its buffers between them.
 #[derive(Default)]
 pub struct Scheduler {
-    /// Whether each instruction is in the body being ordered, and has not been reached yet.
+    /// Whether each instruction is in the body being ordered, and has not been reached yet. See [`mark_of`].
     is_due: Vec<bool>,
     /// The instructions that wait for an operand, each with how many of its operands have been seen.
     path: Vec<(Inst, usize)>,
     /// A buffer for the block that is being sorted.
     sorted: Vec<Inst>,
+}
+
+/// Where an instruction's mark is. Constants and parameters share one that is never set, which saves a branch
+/// that is hard to predict.
+fn mark_of(inst: Option<Inst>) -> usize {
+    inst.map_or(0, |inst| inst.index() + 1)
 }
 
 impl Scheduler {
@@ -25,20 +31,22 @@ impl Scheduler {
     }
 
     fn append(&mut self, function: &Function, block: Block, order: &mut Vec<Inst>) {
-        self.is_due.resize(function.inst_capacity(), false);
+        let body = function.body(block);
+        if body.len() < 2 {
+            return order.extend(body.first());
+        }
+        self.is_due.resize(function.inst_capacity() + 1, false);
         let is_due = &mut self.is_due[..];
-        function.body(block).iter().for_each(|inst| is_due[inst.index()] = true);
-        let mut take = |inst: Inst| std::mem::take(&mut is_due[inst.index()]);
-        for &root in function.body(block) {
-            let mut current = take(root).then_some((root, 0));
+        body.iter().for_each(|&inst| is_due[mark_of(Some(inst))] = true);
+        let mut take = |inst: Option<Inst>| std::mem::take(&mut is_due[mark_of(inst)]);
+        for &root in body {
+            let mut current = take(Some(root)).then_some((root, 0));
             while let Some((inst, seen)) = current {
-                let mut operands = function.operands(inst).iter().enumerate().skip(seen);
-                current = match operands.find_map(|(index, &operand)| {
-                    Some((index, function.definition(operand).filter(|&source| take(source))?))
-                }) {
-                    Some((index, source)) => {
-                        self.path.push((inst, index + 1));
-                        Some((source, 0))
+                let operands = &function.operands(inst)[seen..];
+                current = match operands.iter().position(|&it| take(function.definition(it))) {
+                    Some(index) => {
+                        self.path.push((inst, seen + index + 1));
+                        function.definition(operands[index]).map(|source| (source, 0))
                     }
                     None => {
                         order.push(inst);
@@ -54,7 +62,7 @@ impl Scheduler {
         let size = |&block: &Block| function.phis(block).len() + function.body(block).len() + 1;
         let mut order = Vec::with_capacity(blocks.iter().map(size).sum());
         for &block in blocks {
-            order.extend(function.phis(block));
+            order.extend(function.phis(block).iter().copied());
             self.append(function, block, &mut order);
             order.push(function.terminator(block));
         }

@@ -4,8 +4,7 @@
 //! An unknown bit stands for either value, so whatever follows from a range holds however such bits are
 //! chosen.
 
-use phizz_ir::{Binary, Block, Conversion, Division, Edge, Function, Op, Type, Unary};
-use smallvec::SmallVec;
+use phizz_ir::{Binary, Block, Conversion, Division, Edge, Function, Op, Type, Unary, Value};
 
 use super::Range;
 use crate::optimize::fold::fold;
@@ -13,15 +12,9 @@ use crate::plant::{Bug, planted};
 
 /// The range of a result of type `ty`, or `None` if the instruction always traps or is undefined.
 pub fn transfer(op: Op, ty: Type, operands: &[Range]) -> Option<Range> {
-    let constants: Option<SmallVec<[u128; 3]>> =
-        operands.iter().map(|range| range.constant()).collect();
     Some(match (op, operands) {
         (Op::Pi(cond), &[a, b]) => a.given(cond, b)?,
-        (_, [first, ..])
-            if let Some(bits) = constants.and_then(|bits| fold(op, first.ty(), ty, &bits)) =>
-        {
-            Range::only(ty, bits)
-        }
+        _ if let Some(bits) = fold_constants(op, ty, operands) => Range::only(ty, bits),
         (Op::Copy, &[a]) => a,
         (Op::Select, &[condition, a, b]) => {
             condition.constant().map_or_else(|| a.hull(b), |bit| if bit == 1 { a } else { b })
@@ -50,6 +43,28 @@ pub fn transfer(op: Op, ty: Type, operands: &[Range]) -> Option<Range> {
         }
         (Op::Alloc, _) => Range::nonzero(ty),
         _ => Range::full(ty),
+    })
+}
+
+fn fold_constants(op: Op, ty: Type, operands: &[Range]) -> Option<u128> {
+    let mut bits = [0; 3];
+    let bits = bits.get_mut(..operands.len())?;
+    for (bits, range) in bits.iter_mut().zip(operands) {
+        *bits = range.constant()?;
+    }
+    fold(op, operands.first()?.ty(), ty, bits)
+}
+
+/// Calls `work` with the range of each operand, unless one has none. The usual cases need no list.
+pub(crate) fn with_operand_ranges<T>(
+    operands: &[Value],
+    range: impl Fn(Value) -> Option<Range>,
+    work: impl FnOnce(&[Range]) -> T,
+) -> Option<T> {
+    Some(match *operands {
+        [a] => work(&[range(a)?]),
+        [a, b] => work(&[range(a)?, range(b)?]),
+        _ => work(&operands.iter().map(|&operand| range(operand)).collect::<Option<Vec<Range>>>()?),
     })
 }
 

@@ -3,45 +3,33 @@
 use cranelift_entity::{EntityRef, SecondaryMap};
 use phizz_ir::{Block, Function, Inst, Op, Value, side_table};
 
-pub struct Uses {
-    /// Where each value's part of `users` starts.
-    starts: Vec<usize>,
-    users: Vec<Inst>,
-}
+use super::Groups;
+
+pub struct Uses(Groups<Inst>);
 
 impl Uses {
     /// Finds the uses in `insts`, and ignores all other instructions.
     pub fn of(function: &Function, insts: &[Inst]) -> Uses {
-        let reads = || {
-            insts.iter().flat_map(|&inst| {
-                function.operands(inst).iter().map(move |operand| (inst, operand.index()))
-            })
-        };
-        let mut starts = vec![0; function.value_capacity() + 1];
-        reads().for_each(|(_, value)| starts[value] += 1);
-        for value in 1..starts.len() {
-            starts[value] += starts[value - 1];
+        let mut reads = Vec::with_capacity(2 * insts.len());
+        for &inst in insts.iter().rev() {
+            reads.extend(function.operands(inst).iter().map(|operand| (operand.as_u32(), inst)));
         }
-        let mut users = vec![Inst::new(0); starts[starts.len() - 1]];
-        for (inst, value) in reads() {
-            starts[value] -= 1;
-            users[starts[value]] = inst;
-        }
-        Uses { starts, users }
+        Uses(Groups::of(function.value_capacity(), &reads))
     }
 
     /// The instructions that read `value`. One that reads it twice is listed twice.
     pub fn users(&self, value: Value) -> &[Inst] {
-        &self.users[self.starts[value.index()]..self.starts[value.index() + 1]]
+        &self.0[value.index()]
     }
 }
 
 /// Counts the uses of each value, including those in unreachable blocks.
 pub(crate) fn use_counts(function: &Function) -> SecondaryMap<Value, usize> {
     let mut counts = side_table(function.value_capacity());
-    for &operand in function.insts().flat_map(|inst| function.operands(inst)) {
-        counts[operand] += 1;
-    }
+    function
+        .insts()
+        .flat_map(|inst| function.operands(inst))
+        .for_each(|&operand| counts[operand] += 1);
     counts
 }
 

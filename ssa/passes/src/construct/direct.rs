@@ -45,8 +45,8 @@ struct Direct<'a> {
     /// Φs of mature blocks that have no inputs yet.
     unfilled: Vec<(Inst, Value)>,
     /// For each value, the finished Φs that read it.
-    readers: FxHashMap<Value, Vec<Inst>>,
-    /// The expressions of the block that is being built, for local value numbering.
+    readers: FxHashMap<Value, SmallVec<[Inst; 4]>>,
+    /// The expressions of each block, for local value numbering.
     nodes: FxHashMap<Expression, Value>,
     substitution: Substitution,
 }
@@ -65,7 +65,8 @@ pub(super) fn construct(function: &mut Function) {
     let mut values =
         FxHashMap::with_capacity_and_hasher(2 * function.value_capacity(), FxBuildHasher);
     values.extend(function.params().iter().map(|&param| ((cfg.entry(), param), param)));
-    let (unfilled, readers, nodes, substitution) = Default::default();
+    let nodes = FxHashMap::with_capacity_and_hasher(function.inst_capacity(), FxBuildHasher);
+    let (unfilled, readers, substitution) = Default::default();
     let mut direct = Direct { function, blocks, values, unfilled, readers, nodes, substitution };
     for &block in &order {
         direct.build(block);
@@ -79,7 +80,6 @@ pub(super) fn construct(function: &mut Function) {
 
 impl Direct<'_> {
     fn build(&mut self, block: Block) {
-        self.nodes = FxHashMap::default();
         for phi in self.written_phis(block) {
             self.assign_results(block, phi);
         }
@@ -139,7 +139,8 @@ impl Direct<'_> {
         }
         let expression =
             Expression::new(op, function.ty(result), function.operands(inst).iter().copied());
-        let first = *self.nodes.entry(expression).or_insert(result);
+        let first =
+            *self.nodes.entry(Expression { block: Some(block), ..expression }).or_insert(result);
         (first != result && allow(NUMBERED_WHILE_BUILDING)).then_some(first)
     }
 
@@ -152,7 +153,9 @@ impl Direct<'_> {
             return variable;
         }
         let value = self.look_back(block, variable);
-        self.finish_phis();
+        if !self.unfilled.is_empty() {
+            self.finish_phis();
+        }
         self.substitution.resolve(value)
     }
 
@@ -230,7 +233,7 @@ impl Direct<'_> {
             {
                 self.substitution.replace(self.function, phi, &[only]);
                 let mut readers = self.readers.remove(&result).unwrap_or_default();
-                readers.retain(|&reader| !self.substitution.is_removed(reader));
+                readers.retain(|&mut reader| !self.substitution.is_removed(reader));
                 filled.extend(&readers);
                 self.readers.entry(only).or_default().extend(readers);
             }

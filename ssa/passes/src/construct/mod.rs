@@ -63,9 +63,8 @@ pub fn construct(function: &mut Function, method: Construction, analyses: &mut A
             syntax::construct(function, &outline)
         }
         _ => {
-            let dominators = analyses.dominators(function.cfg());
-            placement::place_phis(function, &dominators);
-            rename::rename(function, &dominators);
+            placement::place_phis(function, analyses);
+            rename::rename(function, &analyses.dominators(function.cfg()));
         }
     }
 }

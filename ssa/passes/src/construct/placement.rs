@@ -1,30 +1,25 @@
 //! Places Φs by dominance frontiers. A variable gets a Φ in each block of the iterated frontier of its
 //! assignments where it is also live, which gives pruned SSA.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use phizz_ir::{Block, Function, Op, Value, side_table};
-use smallvec::SmallVec;
 
 use super::ALREADY_IN_SSA;
-use crate::analysis::{Dominators, PhiPlacer};
+use crate::analysis::{Analyses, Dominators, Groups, PhiPlacer};
 use crate::meter::allow;
 use crate::plant::{Bug, planted};
 
-#[derive(Clone, Default)]
-struct Mentions {
-    assigned_in: SmallVec<[Block; 4]>,
-    /// Blocks that read the variable before they assign it.
-    exposed_in: SmallVec<[Block; 4]>,
-}
-
 /// Adds `x = phi x, …, x` wherever a variable `x` needs one.
-pub(super) fn place_phis(function: &mut Function, dominators: &Dominators) {
-    let mut placer = PhiPlacer::new(function.cfg(), dominators);
-    for (variable, mentions) in mentions(function, dominators).iter() {
-        if may_need_phi(mentions, dominators) || !allow(ALREADY_IN_SSA) {
-            for join in
-                placer.place(function.cfg(), &mentions.assigned_in, &mentions.exposed_in, |_| false)
-            {
+pub(super) fn place_phis(function: &mut Function, analyses: &mut Analyses) {
+    let dominators = analyses.dominators(function.cfg());
+    let mut placer = PhiPlacer::new(function.cfg(), analyses);
+    let [assigned_in, exposed_in] = mentions(function, &dominators);
+    for variable in (0..function.value_capacity()).map(Value::new) {
+        let (assigned_in, exposed_in) =
+            (&assigned_in[variable.index()], &exposed_in[variable.index()]);
+        if may_need_phi(assigned_in, exposed_in, &dominators) || !allow(ALREADY_IN_SSA) {
+            for join in placer.place(function.cfg(), assigned_in, exposed_in, |_| false) {
                 let phi = function.add_phi(join, variable);
                 function.map_operands(phi, |_| variable);
             }
@@ -34,9 +29,8 @@ pub(super) fn place_phis(function: &mut Function, dominators: &Dominators) {
 
 /// Returns false if no read can need a Φ. Most values are already in SSA form, and this spares them the
 /// liveness walk.
-fn may_need_phi(mentions: &Mentions, dominators: &Dominators) -> bool {
-    let exposed_in = &mentions.exposed_in;
-    match mentions.assigned_in[..] {
+fn may_need_phi(assigned_in: &[Block], exposed_in: &[Block], dominators: &Dominators) -> bool {
+    match *assigned_in {
         [] => false,
         [only] => {
             let loops_back = |block: Block| block == only && !planted(Bug::SelfLoopPhi);
@@ -46,32 +40,38 @@ fn may_need_phi(mentions: &Mentions, dominators: &Dominators) -> bool {
     }
 }
 
-fn mentions(function: &Function, dominators: &Dominators) -> SecondaryMap<Value, Mentions> {
-    let mut all: SecondaryMap<Value, Mentions> = side_table(function.value_capacity());
-    let cfg = function.cfg();
+/// For each variable, the blocks that assign it, and the blocks that read it before they assign it.
+fn mentions(function: &Function, dominators: &Dominators) -> [Groups<Block>; 2] {
+    let (cfg, count) = (function.cfg(), function.value_capacity());
+    let (mut assigned, mut exposed) = (Vec::with_capacity(count), Vec::with_capacity(count));
+    let mut last_assigned_in: SecondaryMap<Value, PackedOption<Block>> = side_table(count);
+    let mut last_seen_in = last_assigned_in.clone();
     for &block in dominators.preorder() {
-        let read = |mentions: &mut Mentions| {
-            let is_here = |blocks: &[Block]| blocks.last() == Some(&block);
-            if !is_here(&mentions.assigned_in) && !is_here(&mentions.exposed_in) {
-                mentions.exposed_in.push(block);
-            }
-        };
+        let is_first =
+            |last: &mut PackedOption<Block>| std::mem::replace(last, block.into()) != block.into();
         for inst in function.block_insts(block) {
-            if function.op(inst) != Op::Phi {
-                function.operands(inst).iter().for_each(|&operand| read(&mut all[operand]));
+            for &operand in function.operands(inst).iter().filter(|_| function.op(inst) != Op::Phi)
+            {
+                if is_first(&mut last_seen_in[operand]) {
+                    exposed.push((operand.as_u32(), block));
+                }
             }
             for &result in function.results(inst) {
-                if all[result].assigned_in.last() != Some(&block) {
-                    all[result].assigned_in.push(block);
+                last_seen_in[result] = block.into();
+                if is_first(&mut last_assigned_in[result]) {
+                    assigned.push((result.as_u32(), block));
                 }
             }
         }
         // A Φ reads its input at the end of the predecessor.
         for &edge in cfg.out_edges(block).iter().filter(|_| !planted(Bug::PhiReadIgnored)) {
             for &phi in function.phis(cfg.target(edge)) {
-                read(&mut all[function.phi_input(phi, edge)]);
+                let input = function.phi_input(phi, edge);
+                if is_first(&mut last_seen_in[input]) {
+                    exposed.push((input.as_u32(), block));
+                }
             }
         }
     }
-    all
+    [assigned, exposed].map(|pairs| Groups::of(count, &pairs))
 }

@@ -17,6 +17,9 @@ use crate::plant::{Bug, planted};
 pub(super) fn coalesce(function: &mut Function) {
     let phis: Vec<Inst> =
         function.cfg().blocks().iter().flat_map(|&block| function.phis(block)).copied().collect();
+    if phis.is_empty() {
+        return;
+    }
     let mut related: EntitySet<Value> = EntitySet::with_capacity(function.value_capacity());
     for &phi in &phis {
         let values = function.operands(phi).iter().chain(function.results(phi));
@@ -31,10 +34,12 @@ pub(super) fn coalesce(function: &mut Function) {
             classes.try_merge(function, function.result(phi), input);
         }
     }
-    function.map_all_operands(|operand| classes.find(operand));
+    let variables =
+        Vec::from_iter((0..function.value_capacity()).map(|it| classes.find(Value::new(it))));
+    function.substitute(|operand| variables[operand.index()]);
     for inst in function.insts().collect::<Vec<Inst>>() {
         for index in 0..function.results(inst).len() {
-            function.set_result(inst, index, classes.find(function.results(inst)[index]));
+            function.set_result(inst, index, variables[function.results(inst)[index].index()]);
         }
     }
 }
@@ -79,7 +84,7 @@ impl Classes {
 fn live_ranges(function: &Function, wanted: &EntitySet<Value>) -> Vec<LiveRange> {
     let cfg = function.cfg();
     let is_wanted = |value: &&Value| wanted.contains(**value);
-    let mut liveness = Liveness::new(cfg);
+    let mut liveness = Liveness::with_capacity(cfg, function.value_capacity());
     for &block in cfg.blocks() {
         liveness.enter(block);
         let params = if block == cfg.entry() { function.params() } else { &[] };

@@ -9,8 +9,10 @@
 //! Both classes of register are resolved together, because a slot that holds a float before the move may
 //! hold an integer after it, and so one cycle can pass through both.
 
+use std::borrow::Cow;
+
 use phizz_ir::moves::{Location, Move, Sequence, Source, Step, Width};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::spare::{Spare, Temporaries};
 use crate::plant::{Bug, planted};
@@ -51,16 +53,21 @@ impl Strategy {
 /// 64 bits. No step has two operands on the stack, stores a constant that does not fit in 32 bits, or
 /// puts any constant but zero straight into a vector register.
 pub fn resolve(want: &[Move], strategy: Strategy, spare: &Spare<'_>) -> Sequence {
-    let moves: SmallVec<[Move; 8]> =
-        want.iter().copied().filter(|wanted| wanted.from != wanted.to.into()).collect();
+    let is_idle = |wanted: &Move| wanted.from == wanted.to.into();
+    let mut moves = Cow::Borrowed(want);
+    if want.iter().any(is_idle) {
+        moves.to_mut().retain(|wanted| !is_idle(wanted));
+    }
     let mut resolver = Resolver {
         strategy,
         temporaries: Temporaries::new(spare, &moves),
         cycle_breaker: None,
-        steps: Vec::with_capacity(moves.len() + 1),
+        steps: Vec::with_capacity(2 * moves.len()),
     };
     if strategy == Strategy::Temporaries {
         resolver.through_temporaries(&moves);
+    } else if let [only] = moves[..] {
+        resolver.steps.push(Step::Mov(only));
     } else {
         resolver.in_post_order(&moves);
     }
@@ -91,13 +98,17 @@ struct Node {
 
 impl Resolver<'_> {
     fn through_temporaries(&mut self, moves: &[Move]) {
-        let mut onward: SmallVec<[Move; 8]> = moves.into();
-        for step in onward.iter_mut().filter(|step| matches!(step.from, Source::Location(_))) {
-            let temporary = self.temporaries.take(*step);
-            self.steps.push(Step::Mov(Move { to: temporary, ..*step }));
-            step.from = temporary.into();
+        let is_parked = |step: &&Move| matches!(step.from, Source::Location(_));
+        for &step in moves.iter().filter(is_parked) {
+            self.steps.push(Step::Mov(Move { to: self.temporaries.take(step), ..step }));
         }
-        self.steps.extend(onward.into_iter().map(Step::Mov));
+        let mut parked = 0;
+        for step in moves {
+            let from =
+                if is_parked(&step) { self.steps[parked].operands().to.into() } else { step.from };
+            parked += usize::from(is_parked(&step));
+            self.steps.push(Step::Mov(Move { from, ..*step }));
+        }
     }
 
     fn in_post_order(&mut self, moves: &[Move]) {
@@ -117,8 +128,9 @@ impl Resolver<'_> {
                 }
             }
         }
+        let mut cycle: SmallVec<[(Move, Option<Move>); 8]> = SmallVec::new();
         for mut index in 0..moves.len() {
-            let mut cycle: SmallVec<[(Move, Option<Move>); 8]> = SmallVec::new();
+            cycle.clear();
             while !std::mem::replace(&mut nodes[index].is_done, true) {
                 cycle.push((moves[index], nodes[index].copy));
                 index = nodes[index].parent.expect("only cycles remain");
@@ -193,11 +205,10 @@ fn can_park(place: Location, step: Move) -> bool {
     step.width >= Width::W32 || !matches!(place, Location::Vector(_))
 }
 
-fn transfer_graph(moves: &[Move]) -> SmallVec<[Node; 8]> {
-    let mut writers: SmallVec<[(Location, usize); 8]> =
-        moves.iter().map(|step| step.to).zip(0..).collect();
+fn transfer_graph(moves: &[Move]) -> Vec<Node> {
+    let mut writers: Vec<(Location, usize)> = moves.iter().map(|step| step.to).zip(0..).collect();
     writers.sort_unstable();
-    let mut nodes: SmallVec<[Node; 8]> = smallvec![Node::default(); moves.len()];
+    let mut nodes = vec![Node::default(); moves.len()];
     for (index, step) in moves.iter().enumerate() {
         if let Source::Location(from) = step.from
             && let Ok(found) = writers.binary_search_by_key(&from, |&(to, _)| to)

@@ -7,13 +7,14 @@
 use phizz_ir::{GlobalId, Module};
 
 use super::devirtualize::devirtualize;
+use crate::analysis::ModuleAnalyses;
 use crate::plant::{Bug, planted};
 
 crate::rewrite_kinds! {
     NEVER_OVERRIDDEN "method that is never overridden";
 }
 
-pub(super) fn run(module: &mut Module) {
+pub(super) fn run(module: &mut Module, _: &mut ModuleAnalyses) {
     let may_be = |module: &Module, class: GlobalId, declared: GlobalId| {
         let parent = module.globals[class].class.as_ref().and_then(|class| class.parent);
         class == declared || parent == Some(declared) || !planted(Bug::GrandchildMissed)

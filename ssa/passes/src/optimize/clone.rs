@@ -8,11 +8,13 @@
 //! needs no copy, and reaches indirect calls too. It is sound because the call graph lists every caller
 //! of an internal function.
 
+use std::cell::LazyCell;
+
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Constant, FuncId, Function, Inst, Linkage, Module, Op, Symbol, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::analysis::{CallGraph, Dominators, Frequencies, Interprocedural, Loops, use_counts};
+use crate::analysis::{CallGraph, Frequencies, Interprocedural, ModuleAnalyses, use_counts};
 use crate::meter::allow;
 use crate::plant::{Bug, planted};
 
@@ -33,8 +35,9 @@ struct Demand {
     weight: f64,
 }
 
-pub(super) fn run(module: &mut Module) {
-    let mut demands = demands(module);
+pub(super) fn run(module: &mut Module, analyses: &mut ModuleAnalyses) {
+    let mut graph = CallGraph::of(module);
+    let mut demands = demands(module, &graph, analyses);
     demands.sort_by(|a, b| b.weight.total_cmp(&a.weight));
     let sizes = Vec::from_iter(module.functions.values().map(|function| function.insts().count()));
     let (mut room, mut clones) = (sizes.iter().sum::<usize>() / 4 + HEADROOM, Vec::new());
@@ -54,6 +57,7 @@ pub(super) fn run(module: &mut Module) {
             room = left;
         }
     }
+    let has_cloned = !clones.is_empty();
     for (clone, Demand { specialty: (_, constants), calls, .. }) in clones {
         for (caller, call) in calls {
             let function = &mut module.functions[caller];
@@ -66,25 +70,34 @@ pub(super) fn run(module: &mut Module) {
             function.rewrite(call, Op::Call, &operands, &results);
         }
     }
-    propagate_constants(module);
+    if has_cloned {
+        graph = CallGraph::of(module);
+    }
+    propagate_constants(module, &graph);
 }
 
 /// Replaces each parameter or result of a call by a constant, if the [interprocedural view](Interprocedural)
 /// gives it no other input.
-fn propagate_constants(module: &mut Module) {
-    let view = Interprocedural::of(module, &CallGraph::of(module));
+fn propagate_constants(module: &mut Module, graph: &CallGraph) {
+    let view = Interprocedural::of(module, graph);
     for id in module.functions.keys() {
-        let (function, uses) = (&module.functions[id], use_counts(&module.functions[id]));
+        let (function, uses) =
+            (&module.functions[id], LazyCell::new(|| use_counts(&module.functions[id])));
         let only_input = |&value: &Value| {
-            let inputs = view.inputs((id, value)).filter(|_| uses[value] > 0)?.iter();
+            let inputs = view.inputs((id, value))?.iter();
             let mut inputs = inputs.map(|&(from, input)| portable(&module.functions[from], input));
             let first = inputs.next()??;
-            (inputs.all(|other| other == Some(first)) && allow(CONSTANT_ACROSS_CALLS))
-                .then_some((value, first))
+            (inputs.all(|other| other == Some(first))
+                && uses[value] > 0
+                && allow(CONSTANT_ACROSS_CALLS))
+            .then_some((value, first))
         };
-        let calls = function.insts().filter(|&inst| function.op(inst).is_call());
+        let calls = graph.calls(id).map(|(call, _)| call);
         let values = function.params().iter().chain(calls.flat_map(|call| function.results(call)));
         let known = Vec::from_iter(values.filter_map(only_input));
+        if known.is_empty() {
+            continue;
+        }
         let (function, mut constants) =
             (&mut module.functions[id], SecondaryMap::<Value, Option<Value>>::new());
         for (value, constant) in known {
@@ -101,8 +114,8 @@ fn portable(function: &Function, value: Value) -> Option<Constant> {
         .filter(|constant| matches!(constant, Constant::Int(_) | Constant::Symbol(_)))
 }
 
-fn demands(module: &Module) -> Vec<Demand> {
-    let (graph, mut demands) = (CallGraph::of(module), Vec::<Demand>::new());
+fn demands(module: &Module, graph: &CallGraph, analyses: &mut ModuleAnalyses) -> Vec<Demand> {
+    let mut demands: Vec<Demand> = Vec::new();
     let mut numbers: FxHashMap<Specialty, usize> = FxHashMap::default();
     for (caller, function) in module.functions.iter() {
         let mut frequencies = None;
@@ -120,10 +133,7 @@ fn demands(module: &Module) -> Vec<Demand> {
                 continue;
             };
             let frequencies = frequencies.get_or_insert_with(|| {
-                Frequencies::of(
-                    function,
-                    &Loops::of(function.cfg(), &Dominators::of(function.cfg())),
-                )
+                Frequencies::of(function, &analyses[caller].loops(function.cfg()))
             });
             let specialty = (callee, constants);
             let mut key = specialty.clone();

@@ -5,7 +5,8 @@
 //! gives the same value if nothing in between writes memory. The numbering follows Simpson's
 //! "Value-Driven Redundancy Elimination".
 
-use phizz_ir::{Block, Effect, Function, Inst, Op, Value};
+use cranelift_entity::SecondaryMap;
+use phizz_ir::{Block, Effect, Function, Inst, Op, Value, side_table};
 use rustc_hash::FxHashMap;
 
 use crate::analysis::{Analyses, Dominators, Expression, Numbering, Scheduler};
@@ -19,15 +20,14 @@ crate::rewrite_kinds! {
     CONGRUENT_PHI "congruent Φ";
 }
 
-#[derive(PartialEq, Eq, Hash)]
-enum Class {
-    Value(Value),
-    Check(Expression),
-}
+/// The member of a class that may replace later ones, and its block.
+type Leader = (Value, Block);
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     let dominators = analyses.dominators(function.cfg());
-    eliminate(function, &dominators, &Numbering::of(function, &dominators), |op| match op {
+    let order = Scheduler::default().all(function, dominators.preorder());
+    let numbering = Numbering::in_order(function, &dominators, &order);
+    eliminate_in_order(function, &dominators, &order, &numbering, |op| match op {
         Op::Phi => CONGRUENT_PHI,
         _ if op.takes_memory() => REPEATED_LOAD_OR_CHECK,
         _ => REPEATED_COMPUTATION,
@@ -42,53 +42,49 @@ pub(super) fn eliminate(
     numbering: &Numbering,
     kind: fn(Op) -> RewriteKind,
 ) {
-    let mut leaders: FxHashMap<Class, (Value, Block)> =
-        FxHashMap::with_capacity_and_hasher(function.inst_capacity(), Default::default());
-    let mut substitution = Substitution::default();
-    for inst in Scheduler::default().all(function, dominators.preorder()) {
+    let order = Scheduler::default().all(function, dominators.preorder());
+    eliminate_in_order(function, dominators, &order, numbering, kind);
+}
+
+fn eliminate_in_order(
+    function: &mut Function,
+    dominators: &Dominators,
+    order: &[Inst],
+    numbering: &Numbering,
+    kind: fn(Op) -> RewriteKind,
+) {
+    let mut values: SecondaryMap<Value, Option<Leader>> = side_table(function.value_capacity());
+    let mut checks: FxHashMap<Expression, Leader> = FxHashMap::default();
+    let (entry, mut substitution) = (function.cfg().entry(), Substitution::default());
+    // A constant or a parameter is available everywhere.
+    function.params().iter().for_each(|&param| values[param] = Some((param, entry)));
+    for &inst in order.iter().filter(|&&inst| !matches!(function.op(inst), Op::Pi(_))) {
+        let (op, results) = (function.op(inst), function.data_results(inst));
         let block = function.block_of(inst).expect("it is in a block");
-        for (class, result) in classes(function, numbering, inst) {
-            // A constant or a parameter is available everywhere.
-            let first = match class {
-                Class::Value(number)
-                    if function.is_constant(number) || function.params().contains(&number) =>
-                {
-                    (number, function.cfg().entry())
-                }
-                _ => (result, block),
-            };
-            // In preorder, a leader that does not dominate this block will dominate no later one.
-            let (leader, home) = leaders.entry(class).or_insert(first);
+        // In preorder, a leader that does not dominate this block will dominate no later one.
+        let mut follow = |(leader, home): &mut Leader, result: Value| {
             let is_available =
-                dominators.dominates(*home, block) || planted(Bug::LeaderNotDominating);
-            if *leader != result && is_available && allow(kind(function.op(inst))) {
-                substitution.replace(
-                    function,
-                    inst,
-                    &[*leader][..function.data_results(inst).len()],
-                );
+                || dominators.dominates(*home, block) || planted(Bug::LeaderNotDominating);
+            if *leader != result && is_available() && allow(kind(op)) {
+                substitution.replace(function, inst, &[*leader][..results.len()]);
             } else {
                 (*leader, *home) = (result, block);
             }
+        };
+        for &result in results {
+            let number = numbering.number(result);
+            let first =
+                if function.is_constant(number) { (number, entry) } else { (result, block) };
+            follow(values[number].get_or_insert(first), result);
+        }
+        // A check has no data result, so its memory result represents it.
+        if results.is_empty()
+            && op.effect() == Effect::Traps
+            && let Some(check) = numbering.expression(function, inst)
+        {
+            let result = function.result(inst);
+            follow(checks.entry(check).or_insert((result, block)), result);
         }
     }
     substitution.apply(function);
-}
-
-/// Each result of `inst` that could replace another, with its class. A check has no data result, so its
-/// memory result represents it.
-fn classes(
-    function: &Function,
-    numbering: &Numbering,
-    inst: Inst,
-) -> impl Iterator<Item = (Class, Value)> {
-    let op = function.op(inst);
-    let results = if matches!(op, Op::Pi(_)) { &[] } else { function.data_results(inst) };
-    let check = (op.effect() == Effect::Traps && results.is_empty())
-        .then(|| numbering.expression(function, inst))
-        .flatten();
-    results
-        .iter()
-        .map(|&result| (Class::Value(numbering.number(result)), result))
-        .chain(check.map(|check| (Class::Check(check), function.result(inst))))
 }

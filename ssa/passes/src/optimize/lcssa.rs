@@ -18,7 +18,7 @@ crate::rewrite_kinds! {
 }
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
-    let loops = Loops::of(function.cfg(), &analyses.dominators(function.cfg()));
+    let loops = analyses.loops(function.cfg());
     if !loops.is_empty() {
         close(function, analyses, &loops, |_| allow(LEAVES_ITS_LOOP));
     }

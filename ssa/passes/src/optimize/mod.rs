@@ -41,11 +41,10 @@ mod sync;
 mod tail_recursion;
 mod unroll;
 
-use cranelift_entity::SecondaryMap;
-use phizz_ir::{FuncId, Function, Module};
+use phizz_ir::{Function, Module};
 pub use split_edges::split_critical_edges;
 
-use crate::analysis::Analyses;
+use crate::analysis::{Analyses, ModuleAnalyses};
 use crate::meter::RewriteKind;
 use crate::{plant, rewrite};
 
@@ -61,18 +60,18 @@ pub struct Pass {
 #[derive(Clone, Copy)]
 pub enum Run {
     EachFunction(&'static (dyn Fn(&mut Function, &mut Analyses) + Sync)),
-    WholeModule(fn(&mut Module)),
+    WholeModule(fn(&mut Module, &mut ModuleAnalyses)),
 }
 
 impl Pass {
-    pub fn apply(self, module: &mut Module, analyses: &mut SecondaryMap<FuncId, Analyses>) {
+    pub fn apply(self, module: &mut Module, analyses: &mut ModuleAnalyses) {
         let _others = plant::confine(self.name);
         match self.run {
             Run::EachFunction(run) => module
                 .functions
                 .iter_mut()
                 .for_each(|(id, function)| run(function, &mut analyses[id])),
-            Run::WholeModule(run) => run(module),
+            Run::WholeModule(run) => run(module, analyses),
         }
     }
 }

@@ -43,7 +43,7 @@ struct Tree<'a> {
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     function.remove_blocks(&unreachable_blocks(function.cfg()));
     let (cfg, dominators) = (function.cfg(), analyses.dominators(function.cfg()));
-    let tree = Tree::of(function, &dominators);
+    let tree = Tree::of(function, &dominators, &analyses.loops(cfg));
     let order = Scheduler::default().all(function, dominators.preorder());
     let mut earliest: SecondaryMap<Value, Option<Block>> = side_table(function.value_capacity());
     for &inst in order.iter().filter(|&&inst| floats(function.op(inst))) {
@@ -112,10 +112,10 @@ fn floats(op: Op) -> bool {
 }
 
 impl<'a> Tree<'a> {
-    fn of(function: &Function, dominators: &'a Dominators) -> Tree<'a> {
+    fn of(function: &Function, dominators: &'a Dominators, loops: &Loops) -> Tree<'a> {
         let mut tree = Tree {
             dominators,
-            frequencies: Frequencies::of(function, &Loops::of(function.cfg(), dominators)),
+            frequencies: Frequencies::of(function, loops),
             skips: SecondaryMap::with_default(function.cfg().entry()),
             cheaper: SecondaryMap::new(),
         };

@@ -12,7 +12,7 @@
 
 use std::borrow::Cow;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use phizz_ir::{Block, Edge, Effect, Function, Inst, Op, Value, side_table};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -44,21 +44,32 @@ struct Pre<'a> {
     numbering: Numbering,
     /// For each value number, the members that no other member dominates, with their blocks, in
     /// dominator preorder.
-    leaders: SecondaryMap<Value, SmallVec<[(Value, Block); 2]>>,
+    leaders: Vec<SmallVec<[(Value, Block); 2]>>,
 }
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     let (dominators, revision) = (analyses.dominators(function.cfg()), function.revision());
+    let order = Scheduler::default().all(function, dominators.preorder());
     let mut pre = Pre {
-        numbering: Numbering::of(function, &dominators),
-        leaders: side_table(function.value_capacity()),
+        numbering: Numbering::in_order(function, &dominators, &order),
+        leaders: std::iter::repeat_with(SmallVec::new).take(function.value_capacity()).collect(),
         function,
         dominators: &dominators,
     };
-    let generated = pre.survey();
-    let mut anticipated = side_table(pre.function.cfg().block_capacity());
+    let generated = pre.survey(&order);
+    let mut anticipated: SecondaryMap<Block, Anticipated> =
+        side_table(pre.function.cfg().block_capacity());
+    // The blocks whose successors anticipate what they did when the block was last visited.
+    let mut is_settled: SecondaryMap<Block, bool> = side_table(pre.function.cfg().block_capacity());
     for &block in (0..ROUNDS).flat_map(|_| dominators.preorder().iter().rev()) {
-        anticipated[block] = pre.anticipate(block, &generated[block], &anticipated);
+        if std::mem::replace(&mut is_settled[block], true) {
+            continue;
+        }
+        let found = pre.anticipate(block, &generated[block], &anticipated);
+        if found != anticipated[block] {
+            anticipated[block] = found;
+            pre.function.cfg().predecessors(block).for_each(|source| is_settled[source] = false);
+        }
     }
     for &block in dominators.preorder().iter().filter(|&&block| !anticipated[block].is_empty()) {
         pre.insert(block, &anticipated[block]);
@@ -83,19 +94,20 @@ struct Arm {
 
 impl Pre<'_> {
     /// Finds the leaders, and what each block computes.
-    fn survey(&mut self) -> SecondaryMap<Block, Anticipated> {
+    fn survey(&mut self, order: &[Inst]) -> SecondaryMap<Block, Anticipated> {
         let cfg = self.function.cfg();
         let entry = cfg.entry();
         let mut generated: SecondaryMap<Block, Anticipated> = side_table(cfg.block_capacity());
         for param in snapshot(self.function.params()) {
             self.offer(param, entry);
         }
-        for inst in Scheduler::default().all(self.function, self.dominators.preorder()) {
+        for &inst in order {
             let block = self.function.block_of(inst).expect("it is in a block");
-            for result in snapshot(self.function.data_results(inst)) {
+            for index in 0..self.function.data_results(inst).len() {
+                let result = self.function.results(inst)[index];
                 self.offer(result, block);
-                if let Some(expression) = self.numbering.expression(self.function, inst)
-                    && expression.op.effect() == Effect::None
+                if self.function.op(inst).effect() == Effect::None
+                    && let Some(expression) = self.numbering.expression(self.function, inst)
                 {
                     generated[block].push((self.numbering.number(result), expression));
                 }
@@ -113,11 +125,15 @@ impl Pre<'_> {
 
     fn lead(&mut self, number: Value, value: Value, block: Block) {
         let place = self.leaders_up_to(number, block).len();
-        self.leaders[number].insert(place, (value, block));
+        if number.index() >= self.leaders.len() {
+            self.leaders.resize_with(self.function.value_capacity(), SmallVec::new);
+        }
+        self.leaders[number.index()].insert(place, (value, block));
     }
 
     fn leaders_up_to(&self, number: Value, block: Block) -> &[(Value, Block)] {
-        let (leaders, rank) = (&self.leaders[number], self.dominators.rank(block));
+        let Some(leaders) = self.leaders.get(number.index()) else { return &[] };
+        let rank = self.dominators.rank(block);
         &leaders[..leaders.partition_point(|&(_, home)| self.dominators.rank(home) <= rank)]
     }
 
@@ -210,15 +226,15 @@ impl Pre<'_> {
         }
         // An expression that is already available needs no hoisting. One that depends on a value which
         // must be computed in this block cannot be hoisted.
-        let mut kept = Anticipated::with_capacity(MOST_ANTICIPATED);
+        let mut kept = Anticipated::new();
+        let mut numbers: SmallVec<[Value; MOST_ANTICIPATED]> = SmallVec::new();
         for entry @ (number, expression) in
             generated.iter().chain(on_every_edge.as_deref().into_iter().flatten())
         {
-            let is_had = |number: &Value| {
-                self.is_there_on_entry(*number, block)
-                    || kept.iter().any(|(other, _)| other == number)
-            };
+            let is_had =
+                |number: &Value| self.is_there_on_entry(*number, block) || numbers.contains(number);
             if expression.operands.iter().all(is_had) && !is_had(number) {
+                numbers.push(*number);
                 kept.push(entry.clone());
             }
             if kept.len() == MOST_ANTICIPATED {
@@ -242,16 +258,21 @@ impl Pre<'_> {
                 inserted: FxHashMap::default(),
             }
         };
-        let mut arms: Vec<Arm> = self.dominators.live_edges(cfg, block).map(arm).collect();
-        if arms.len() < 2 {
+        let edges = self.dominators.live_edges(cfg, block);
+        if edges.clone().nth(1).is_none() {
             return;
         }
+        let mut arms: Vec<Arm> = edges.map(arm).collect();
+        let (mut translated, mut missing) = (Anticipated::new(), Vec::new());
         for entry @ (number, expression) in anticipated {
-            let translated: Vec<(Value, Expression)> =
-                arms.iter_mut().map(|arm| self.translate(entry, &mut arm.translation)).collect();
-            let missing: Vec<usize> = (0..arms.len())
-                .filter(|&index| self.on_arm(&arms[index], translated[index].0).is_none())
-                .collect();
+            translated.clear();
+            translated
+                .extend(arms.iter_mut().map(|arm| self.translate(entry, &mut arm.translation)));
+            missing.clear();
+            missing.extend(
+                (0..arms.len())
+                    .filter(|&index| self.on_arm(&arms[index], translated[index].0).is_none()),
+            );
             // A copy on a back edge would only run a trip early, and keep one more value alive.
             let can_take = |&index: &usize| {
                 !self.dominators.dominates(block, arms[index].source)
@@ -268,9 +289,7 @@ impl Pre<'_> {
             {
                 continue;
             }
-            missing
-                .into_iter()
-                .for_each(|index| self.compute_on(&mut arms[index], &translated[index]));
+            missing.iter().for_each(|&index| self.compute_on(&mut arms[index], &translated[index]));
 
             let result = self.function.add_value(expression.ty);
             let phi = self.function.add_phi(block, result);

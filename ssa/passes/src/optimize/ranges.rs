@@ -5,6 +5,7 @@
 //! narrows each Φ input by the test on its edge, and bounds a loop's counter by a test that every trip
 //! passes. Each step turns true ranges into true ranges, so it is sound to stop after a few sweeps.
 
+use cranelift_entity::EntitySet;
 use phizz_ir::{Binary, Block, Edge, Function, Inst, Op, Value};
 
 use super::sccp::Solution;
@@ -31,8 +32,8 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
         dominators: &dominators,
         facts,
     };
-    for _ in 0..SWEEPS {
-        if !narrowing.sweep() {
+    for sweep in 0..SWEEPS {
+        if !narrowing.sweep(sweep == 0) {
             break;
         }
     }
@@ -58,8 +59,9 @@ impl Narrowing<'_> {
     }
 
     /// Narrows each value once, and returns whether anything changed.
-    fn sweep(&mut self) -> bool {
+    fn sweep(&mut self, is_first: bool) -> bool {
         let (function, mut has_narrowed) = (self.function, false);
+        let mut narrowed = EntitySet::with_capacity(function.value_capacity());
         for place in 0..self.solution.order.len() {
             let inst = self.solution.order[place];
             let Some(block) =
@@ -80,12 +82,17 @@ impl Narrowing<'_> {
             let old = self.solution.ranges[result];
             let found = if function.op(inst) == Op::Phi {
                 self.merge(inst, block)
-            } else {
+            } else if is_first || function.operands(inst).iter().any(|&it| narrowed.contains(it)) {
                 self.solution.evaluate(function, inst, result)
+            } else {
+                // The last sweep has already seen these operands.
+                continue;
             };
-            self.solution.ranges[result] =
-                old.zip(found).and_then(|(old, found)| old.intersect(found));
-            has_narrowed |= self.solution.ranges[result] != old;
+            let new = old.zip(found).and_then(|(old, found)| old.intersect(found));
+            if new != old {
+                self.solution.ranges[result] = new;
+                has_narrowed |= narrowed.insert(result);
+            }
         }
         has_narrowed
     }
@@ -97,15 +104,17 @@ impl Narrowing<'_> {
             .iter()
             .copied()
             .filter(|&edge| self.solution.executable.contains(edge));
-        let (back, forward): (Vec<Edge>, Vec<Edge>) =
-            edges.partition(|&edge| self.dominators.is_back_edge(cfg, edge));
-        let merged = |edges: &[Edge]| {
-            edges.iter().filter_map(|&edge| self.input(phi, edge)).reduce(Range::hull)
-        };
-        let start = merged(&forward)?;
-        let all = merged(&back).map_or(start, |later| start.hull(later));
-        match back[..] {
-            [latch] if let Some(bound) = self.counter(phi, start, latch) => all.intersect(bound),
+        let is_back = |&edge: &Edge| self.dominators.is_back_edge(cfg, edge);
+        let (mut back, forward) =
+            (edges.clone().filter(is_back), edges.filter(|edge| !is_back(edge)));
+        let input = |edge: Edge| self.input(phi, edge);
+        let start = forward.filter_map(input).reduce(Range::hull)?;
+        let later = back.clone().filter_map(input).reduce(Range::hull);
+        let all = later.map_or(start, |later| start.hull(later));
+        match (back.next(), back.next()) {
+            (Some(latch), None) if let Some(bound) = self.counter(phi, start, latch) => {
+                all.intersect(bound)
+            }
             _ => Some(all),
         }
     }
@@ -124,9 +133,9 @@ impl Narrowing<'_> {
         value: Value,
         facts: impl Iterator<Item = Fact>,
     ) -> Option<Range> {
-        let mut about = facts
-            .flat_map(Fact::both_ways)
-            .filter(|fact| self.origin(fact.lhs) == self.origin(value));
+        let origin = self.origin(value);
+        let mut about =
+            facts.flat_map(Fact::both_ways).filter(|fact| self.origin(fact.lhs) == origin);
         about.try_fold(range, |range, fact| range.given(fact.cond, self.range(fact.rhs)?))
     }
 

@@ -9,13 +9,14 @@ use phizz_ir::{Constant, FuncId, GlobalId, Linkage, Module, Op, Symbol};
 use rustc_hash::FxHashSet;
 
 use super::devirtualize::devirtualize;
+use crate::analysis::ModuleAnalyses;
 use crate::plant::{Bug, planted};
 
 crate::rewrite_kinds! {
     ONE_LIVE_METHOD "one live method";
 }
 
-pub(super) fn run(module: &mut Module) {
+pub(super) fn run(module: &mut Module, _: &mut ModuleAnalyses) {
     if module.classes().next().is_some() {
         let live = live_symbols(module);
         let functions = module.functions.keys().filter(|&id| live.contains(&Symbol::Function(id)));

@@ -9,15 +9,15 @@
 //! The lattice has five [levels](Level), and a Φ descends at least one each time that it changes. Every
 //! cycle of values has a Φ, so this bounds the work. [`Level::lower`] gives the widening rule.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-
 use cranelift_entity::{EntitySet, SecondaryMap};
 use phizz_ir::{Block, Edge, Function, Inst, Op, Value, side_table};
 use smallvec::SmallVec;
 
 use super::settle::{Knowledge, Names, Settlement};
-use crate::analysis::{Analyses, Dominators, Range, Scheduler, Uses, possible_edges, transfer};
+use crate::analysis::{
+    Analyses, Dominators, Range, Scheduler, Uses, Worklist, possible_edges, transfer,
+    with_operand_ranges,
+};
 use crate::plant::{Bug, planted};
 
 crate::rewrite_kinds! {
@@ -112,14 +112,11 @@ impl Solution {
             uses,
             places,
             levels: side_table(function.inst_capacity()),
-            worklist: BinaryHeap::new(),
-            is_waiting: side_table(function.inst_capacity()),
+            worklists: [(); 2].map(|()| Worklist::new(function.inst_capacity())),
         };
         solver.reach(function.cfg().entry());
-        while let Some((_, Reverse(place))) = solver.worklist.pop() {
-            let inst = solver.solution.order[place];
-            solver.is_waiting[inst] = false;
-            solver.visit(inst);
+        while let Some(place) = solver.worklists.iter_mut().rev().find_map(Worklist::pop) {
+            solver.visit(solver.solution.order[place]);
         }
         solver.solution
     }
@@ -130,14 +127,10 @@ impl Solution {
 
     /// Computes the range of a result of `inst` from those of its operands. `inst` must not be a Φ.
     pub(super) fn evaluate(&self, function: &Function, inst: Inst, result: Value) -> Option<Range> {
-        let operands: Option<SmallVec<[Range; 3]>> = function
-            .data_operands(inst)
-            .iter()
-            .map(|&operand| self.range(function, operand))
-            .collect();
-        let (ty, operands) = (function.ty(result), operands?);
+        let (ty, range) = (function.ty(result), |operand| self.range(function, operand));
+        let apply = |operands: &[Range]| transfer(function.op(inst), ty, operands);
         // An operation that always traps still yields a value if the trap is caught.
-        transfer(function.op(inst), ty, &operands)
+        with_operand_ranges(function.data_operands(inst), range, apply)?
             .or_else(|| function.is_caught(inst).then(|| Range::full(ty)))
     }
 
@@ -160,18 +153,19 @@ struct Solver<'a> {
     uses: Uses,
     places: SecondaryMap<Inst, usize>,
     levels: SecondaryMap<Inst, Level>,
-    /// Users of a bottom value come first, which lets them skip the levels in between. The rest go in
-    /// program order, so the work stays in one part of the function until that part is done.
-    worklist: BinaryHeap<(bool, Reverse<usize>)>,
-    is_waiting: SecondaryMap<Inst, bool>,
+    /// The places of the instructions that wait for a visit. The second list holds the users of a bottom value.
+    /// They come first, which lets them skip the levels in between. Each list goes in program order, so the work
+    /// stays in one part of the function until that part is done.
+    worklists: [Worklist; 2],
 }
 
 impl Solver<'_> {
     fn queue(&mut self, inst: Inst, uses_bottom: bool) {
+        let place = self.places[inst];
         if self.solution.is_reached(self.function, inst)
-            && !std::mem::replace(&mut self.is_waiting[inst], true)
+            && !self.worklists.iter().any(|list| list.contains(place))
         {
-            self.worklist.push((uses_bottom, Reverse(self.places[inst])));
+            self.worklists[usize::from(uses_bottom)].insert(place);
         }
     }
 
@@ -243,8 +237,9 @@ impl Solver<'_> {
         };
         if new != old {
             self.solution.ranges[result] = new;
+            let is_bottom = new.is_some_and(Range::is_full);
             for index in 0..self.uses.users(result).len() {
-                self.queue(self.uses.users(result)[index], new.is_some_and(Range::is_full));
+                self.queue(self.uses.users(result)[index], is_bottom);
             }
         }
     }

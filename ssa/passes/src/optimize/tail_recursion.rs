@@ -9,7 +9,7 @@ use cranelift_entity::SecondaryMap;
 use phizz_ir::{Binary, Block, Constant, Function, Inst, Module, Op, Slot, Type, Value};
 
 use super::fold::identity;
-use crate::analysis::{Aliasing, Dominators, unreachable_blocks, use_counts};
+use crate::analysis::{Aliasing, Dominators, ModuleAnalyses, unreachable_blocks, use_counts};
 use crate::meter::allow;
 use crate::plant::{Bug, planted};
 use crate::update::Substitution;
@@ -31,7 +31,7 @@ struct Site {
     between: Vec<Inst>,
 }
 
-pub(super) fn run(module: &mut Module) {
+pub(super) fn run(module: &mut Module, _: &mut ModuleAnalyses) {
     for (id, function) in module.functions.iter_mut() {
         let insts =
             function.cfg().reachable_blocks().into_iter().flat_map(|block| function.body(block));

@@ -7,7 +7,7 @@
 //! where the trip count shows that the test cannot leave in that copy.
 
 use phizz_ir::{Binary, Block, Edge, Function, Inst, Op, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fold::{as_signed, evaluate, fold};
 use super::lcssa::close;
@@ -45,7 +45,7 @@ enum Plan {
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     let dominators = analyses.dominators(function.cfg());
-    let (loops, mut scheduler) = (Loops::of(function.cfg(), &dominators), Scheduler::default());
+    let (loops, mut scheduler) = (analyses.loops(function.cfg()), Scheduler::default());
     let innermost = loops.all().rev().filter(|&this| loops.is_innermost(this));
     let plans: Vec<(Loop, Plan)> = innermost
         .filter_map(|this| Some((this, plan(function, &dominators, &loops, this, &mut scheduler)?)))
@@ -162,10 +162,12 @@ fn count_trips(
             && latches.iter().all(|&latch| dominators.dominates(block, cfg.source(latch)))
     };
     let mut tests: Vec<Block> = loops.blocks(this).iter().copied().filter(is_test).collect();
-    let mut known = Known::default();
+    let insts = deciding(function, insts, &tests);
+    let (mut known, mut before) = (Known::default(), Known::default());
     for trips in 1..=MOST_COUNTED_TRIPS {
-        let before = std::mem::take(&mut known);
-        for &inst in insts {
+        std::mem::swap(&mut known, &mut before);
+        known.clear();
+        for &inst in &insts {
             let bits = match (function.op(inst), function.block_of(inst)?) {
                 (Op::Phi, block) if block == header => {
                     merged(function, inst, if trips == 1 { &entries } else { &latches }, &before)
@@ -203,6 +205,17 @@ fn count_trips(
         }
     }
     None
+}
+
+/// Those of `insts` that the branches of `tests` depend on. Only they need to be simulated.
+fn deciding(function: &Function, insts: &[Inst], tests: &[Block]) -> Vec<Inst> {
+    let mut others = FxHashSet::from_iter(insts.iter().copied());
+    let mut pending = Vec::from_iter(tests.iter().map(|&block| function.terminator(block)));
+    while let Some(inst) = pending.pop() {
+        let sources = function.data_operands(inst).iter().filter_map(|&it| function.definition(it));
+        pending.extend(sources.filter(|source| others.remove(source)));
+    }
+    insts.iter().copied().filter(|inst| !others.contains(inst)).collect()
 }
 
 /// The wrong result that a planted bug computes for a counter's step.

@@ -13,16 +13,19 @@ use crate::plant::{Bug, planted};
 #[derive(Default)]
 pub struct Rules<'a> {
     rules: Vec<Rule<'a>>,
-    /// The candidates for each operation at the root of a match.
-    index: FxHashMap<Op, Vec<Candidate>>,
+    /// The kind of the results of each operation that is at or just below the root of some rule.
+    kinds: FxHashMap<Op, Kind>,
+    /// The candidates for each kind of root.
+    index: Vec<Vec<Candidate>>,
 }
 
 /// The left side of a rule, in one of the orders that its operands can commute to.
 struct Candidate {
     from: Term,
     rule: usize,
-    /// The kind that each operand must have, if the rule requires one.
-    needs: [Option<Kind>; 3],
+    /// The kinds that the rule requires of its operands, and the fields of [`Kinds`] that it cares about.
+    needs: Kinds,
+    mask: Kinds,
 }
 
 /// A match: the rule, a value for each of its operands, and a type for each class of its terms.
@@ -34,21 +37,24 @@ pub struct Found<'r, 'a> {
 
 impl<'a> FromIterator<Rule<'a>> for Rules<'a> {
     fn from_iter<I: IntoIterator<Item = Rule<'a>>>(rules: I) -> Rules<'a> {
-        let mut all = Rules { rules: Vec::from_iter(rules), ..Rules::default() };
-        for (number, rule) in all.rules.iter().enumerate() {
-            for term in commuted(&rule.from) {
-                if let Node::Apply(op, arguments) = &term.node {
-                    let needs =
-                        std::array::from_fn(|index| Kind::needed_by(rule, arguments.get(index)?));
-                    all.index.entry(*op).or_default().push(Candidate {
-                        from: term,
-                        rule: number,
-                        needs,
-                    });
+        let (rules, mut all) = (Vec::from_iter(rules), Rules::default());
+        for (number, rule) in rules.iter().enumerate() {
+            for from in commuted(&rule.from) {
+                let Node::Apply(op, arguments) = &from.node else { continue };
+                let (root, mut needs, mut mask) = (all.add_kind(*op), 0, 0);
+                for (index, argument) in arguments.iter().enumerate() {
+                    let kind = match argument.node {
+                        Node::Operand(operand) if !rule.operands[operand].is_constant => continue,
+                        Node::Operand(_) | Node::Literal(_) => NUMBER,
+                        Node::Apply(op, _) => all.add_kind(op),
+                    };
+                    needs |= field(index, kind);
+                    mask |= field(index, Kind::MAX);
                 }
+                all.index[usize::from(root)].push(Candidate { from, rule: number, needs, mask });
             }
         }
-        all
+        Rules { rules, ..all }
     }
 }
 
@@ -89,50 +95,52 @@ fn written_op(function: &Function, inst: Inst) -> Op {
     }
 }
 
-/// A cheap summary of an operand, which is enough to reject most rules without matching them.
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Number,
-    ResultOf(Op),
-    Other,
-}
+/// A cheap summary of an operand, which is enough to reject most rules without matching them. It is [`NUMBER`],
+/// [`OTHER`], or the number that the rules have given to the operation that computes the operand.
+type Kind = u16;
 
-impl Kind {
-    fn of(function: &Function, value: Value) -> Kind {
-        match producer(function, value) {
-            Some(inst) => Kind::ResultOf(written_op(function, inst)),
-            None if function.as_int(value).is_some() => Kind::Number,
-            None => Kind::Other,
-        }
-    }
+const NUMBER: Kind = Kind::MAX;
+const OTHER: Kind = Kind::MAX - 1;
 
-    fn needed_by(rule: &Rule<'_>, operand: &Term) -> Option<Kind> {
-        match operand.node {
-            Node::Operand(index) => rule.operands[index].is_constant.then_some(Kind::Number),
-            Node::Literal(_) => Some(Kind::Number),
-            Node::Apply(op, _) => Some(Kind::ResultOf(op)),
-        }
-    }
+/// The kinds of an instruction's first four operands side by side, so that one comparison tests them all.
+type Kinds = u64;
+
+fn field(index: usize, kind: Kind) -> Kinds {
+    Kinds::from(kind).unbounded_shl(Kind::BITS * index as u32)
 }
 
 impl<'a> Rules<'a> {
+    fn add_kind(&mut self, op: Op) -> Kind {
+        *self.kinds.entry(op).or_insert_with(|| {
+            self.index.push(Vec::new());
+            (self.index.len() - 1) as Kind
+        })
+    }
+
+    fn kind_of(&self, function: &Function, value: Value) -> Kind {
+        match producer(function, value) {
+            Some(inst) => self.kinds.get(&written_op(function, inst)).copied().unwrap_or(OTHER),
+            None if function.as_int(value).is_some() => NUMBER,
+            None => OTHER,
+        }
+    }
+
     /// Finds the first rule that matches `inst`. `function` is mutable only so that constants can be
     /// added to it.
     pub fn find(&self, function: &mut Function, inst: Inst) -> Option<Found<'_, 'a>> {
-        let candidates = self.index.get(&written_op(function, inst))?;
-        let operands = function.data_operands(inst);
-        let kinds: [Option<Kind>; 3] =
-            std::array::from_fn(|index| Some(Kind::of(function, *operands.get(index)?)));
-        let may_match = |candidate: &&Candidate| {
-            candidate.needs.iter().zip(&kinds).all(|(need, kind)| need.is_none() || need == kind)
-        };
+        let candidates = &self.index[usize::from(*self.kinds.get(&written_op(function, inst))?)];
+        let operands = function.data_operands(inst).iter().enumerate();
+        let kinds: Kinds =
+            operands.map(|(index, &it)| field(index, self.kind_of(function, it))).sum();
+        let may_match = |candidate: &&Candidate| kinds & candidate.mask == candidate.needs;
         candidates.iter().filter(may_match).find_map(|Candidate { from, rule, .. }| {
             let rule = &self.rules[*rule];
             let mut found = Found {
                 rule,
                 values: smallvec![None; rule.operands.len()],
-                types: rule.domains.iter().map(|domain| domain.only()).collect(),
+                types: SmallVec::new(),
             };
+            rule.domains.iter().for_each(|domain| found.types.push(domain.only()));
             let is_met = |guard: &Term, found: &Found<'_, '_>, function: &mut Function| {
                 found.emit(function, None, guard).and_then(|truth| function.as_int(truth))
                     == Some(1)

@@ -74,14 +74,16 @@ pub fn walk(
     pattern: &dyn Pattern,
     direction: Direction,
 ) -> bool {
-    let all = Vec::from_iter(function.insts());
     let mut order = Scheduler::default().all(function, dominators.preorder());
     if direction == Direction::Reverse {
         order.reverse();
     }
-    let uses = side_table(function.value_capacity());
+    let mut uses: SecondaryMap<Value, u32> = side_table(function.value_capacity());
+    function
+        .insts()
+        .flat_map(|inst| function.data_operands(inst))
+        .for_each(|&operand| uses[operand] += 1);
     let mut rewriter = Rewriter { function, substitution: Substitution::default(), uses };
-    all.into_iter().for_each(|inst| rewriter.count_uses(inst));
     let mut has_changed = false;
     for root in order {
         let first_new = rewriter.function.inst_capacity();

@@ -136,7 +136,7 @@ impl Updater {
             function.move_insts(&self.moves);
         }
         if !self.variables.is_empty() {
-            repair::repair(&self, function, &analyses.dominators(function.cfg()), insists);
+            repair::repair(&self, function, analyses, insists);
         }
         if self.has_cut_edges {
             function.remove_blocks(&unreachable_blocks(function.cfg()));

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Updater, Variable, home, unassigned};
-use crate::analysis::{Dominators, PhiPlacer, Scoped};
+use crate::analysis::{Analyses, Dominators, PhiPlacer, Scoped};
 use crate::plant::{Bug, planted};
 
 type Assigned = SecondaryMap<Block, Vec<(Variable, Value)>>;
@@ -23,9 +23,10 @@ struct Repair<'a> {
 pub(super) fn repair(
     updater: &Updater,
     function: &mut Function,
-    dominators: &Dominators,
+    analyses: &mut Analyses,
     insists: impl Fn(Value, Block) -> bool,
 ) {
+    let dominators = &*analyses.dominators(function.cfg());
     let blocks = function.cfg().block_capacity();
     let mut repair =
         Repair { updater, at_end: side_table(blocks), stand_ins: FxHashMap::default() };
@@ -48,7 +49,7 @@ pub(super) fn repair(
     }
 
     let exposed_in = repair.exposed_reads(function, dominators);
-    let mut placer = PhiPlacer::new(function.cfg(), dominators);
+    let mut placer = PhiPlacer::new(function.cfg(), analyses);
     let mut phis: Assigned = side_table(blocks);
     for (variable, exposed_in) in exposed_in.iter().filter(|(_, blocks)| !blocks.is_empty()) {
         let model = updater.variables[variable].model;

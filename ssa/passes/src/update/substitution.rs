@@ -15,7 +15,8 @@ impl Substitution {
     /// Schedules `inst` for removal. Uses of its results get `values`, and uses of its memory result
     /// get its memory operand.
     pub(crate) fn replace(&mut self, function: &Function, inst: Inst, values: &[Value]) {
-        if self.removed.is_empty() {
+        if self.replacements.is_empty() {
+            self.removed.ensure_capacity(function.inst_capacity());
             self.replacements.resize(function.value_capacity());
         }
         self.removed.insert(inst);
@@ -41,7 +42,13 @@ impl Substitution {
     }
 
     /// The value that replaces `value`, following any chain of replacements.
+    #[inline]
     pub(crate) fn resolve(&mut self, value: Value) -> Value {
+        let next = self.replacements[value].expand().unwrap_or(value);
+        if self.replacements[next].is_none() { next } else { self.follow_chain(value) }
+    }
+
+    fn follow_chain(&mut self, value: Value) -> Value {
         let mut last = value;
         while let Some(next) = self.replacements[last].expand() {
             last = next;
@@ -56,13 +63,15 @@ impl Substitution {
 
     /// Brings the operands of `inst` up to date.
     pub(crate) fn update(&mut self, function: &mut Function, inst: Inst) {
-        function.map_operands(inst, |operand| self.resolve(operand));
+        if !self.replacements.is_empty() {
+            function.map_operands(inst, |operand| self.resolve(operand));
+        }
     }
 
     pub(crate) fn apply(mut self, function: &mut Function) {
-        if !self.removed.is_empty() {
+        if !self.replacements.is_empty() {
             function.remove_insts(|inst| self.removed.contains(inst));
-            function.map_all_operands(|operand| self.resolve(operand));
+            function.substitute(|operand| self.resolve(operand));
         }
     }
 }

@@ -12,7 +12,7 @@ mod handlers;
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, FuncId, Function, Inst, Linkage, Module, Op, Type};
 
-use crate::analysis::{Analyses, Scheduler, unreachable_blocks};
+use crate::analysis::{Analyses, ModuleAnalyses, Scheduler, unreachable_blocks};
 use crate::meter::{RewriteKind, allow};
 use crate::plant::{Bug, planted};
 use crate::update::{Substitution, Updater};
@@ -31,7 +31,7 @@ const HEADROOM: usize = 400;
 /// The most slot bytes that a callee may have, since they enlarge every frame of a recursive caller.
 const MOST_SLOT_BYTES: u64 = 256;
 
-pub(super) fn run(module: &mut Module) {
+pub(super) fn run(module: &mut Module, _: &mut ModuleAnalyses) {
     let mut mentions: SecondaryMap<FuncId, usize> = SecondaryMap::new();
     for function in module.functions.values() {
         let operands = function.insts().flat_map(|inst| function.operands(inst));

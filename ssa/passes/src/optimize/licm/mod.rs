@@ -51,7 +51,7 @@ pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
 fn hoist(function: &mut Function, analyses: &mut Analyses) -> EntitySet<Block> {
     let mut held_back = EntitySet::new();
     let dominators = analyses.dominators(function.cfg());
-    let (loops, mut scheduler) = (Loops::of(function.cfg(), &dominators), Scheduler::default());
+    let (loops, mut scheduler) = (analyses.loops(function.cfg()), Scheduler::default());
     if loops.is_empty() {
         return held_back;
     }

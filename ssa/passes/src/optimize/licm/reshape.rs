@@ -7,7 +7,7 @@ use cranelift_entity::EntitySet;
 use phizz_ir::{Block, Edge, Function};
 
 use super::{ROTATED_LOOP, SPLIT_NODE};
-use crate::analysis::{Analyses, Intervals, Loops, Shape, Structure};
+use crate::analysis::{Analyses, Intervals, Shape, Structure};
 use crate::meter::allow;
 use crate::update::{Updater, funnel};
 
@@ -57,7 +57,7 @@ pub(super) fn rotate(
     bodies: &EntitySet<Block>,
 ) -> bool {
     let dominators = analyses.dominators(function.cfg());
-    let loops = Loops::of(function.cfg(), &dominators);
+    let loops = analyses.loops(function.cfg());
     let tree = Structure::of(function.cfg(), &dominators, &loops);
     let (mut updater, revision) = (Updater::default(), function.revision());
     for region in tree.regions().filter(|&region| tree.shape(region) == Shape::While) {

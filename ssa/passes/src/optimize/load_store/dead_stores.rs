@@ -10,7 +10,7 @@ use std::cell::LazyCell;
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Edge, Effect, Function, Inst, Op, Value};
 
-use super::{DEAD_STORE, PARTLY_DEAD_STORE, PATIENCE};
+use super::{DEAD_STORE, FreshAliasing, PARTLY_DEAD_STORE, PATIENCE};
 use crate::analysis::{Access, Alias, Aliasing, Analyses, Dominators, Scheduler, Uses};
 use crate::meter::allow;
 use crate::plant::{Bug, planted};
@@ -19,20 +19,28 @@ use crate::update::{Substitution, Updater};
 /// Follows memory forward from a store.
 struct Watcher<'a> {
     function: &'a Function,
-    aliasing: Aliasing,
+    aliasing: &'a Aliasing,
     uses: Uses,
 }
 
-pub(super) fn remove_dead_stores(function: &mut Function, dominators: &Dominators) {
+pub(super) fn remove_dead_stores(
+    function: &mut Function,
+    dominators: &Dominators,
+    aliasing: &mut FreshAliasing,
+) {
     let mut substitution = Substitution::default();
-    for store in dead_stores(function, dominators) {
+    for store in dead_stores(function, dominators, aliasing) {
         substitution.replace(function, store, &[]);
     }
     substitution.apply(function);
 }
 
-fn dead_stores(function: &Function, dominators: &Dominators) -> Vec<Inst> {
-    let watcher = LazyCell::new(|| Watcher::of(function, dominators));
+fn dead_stores(
+    function: &Function,
+    dominators: &Dominators,
+    aliasing: &mut FreshAliasing,
+) -> Vec<Inst> {
+    let watcher = LazyCell::new(move || Watcher::of(function, dominators, aliasing));
     let is_dead = |&store: &Inst| {
         watcher.is_dead(store, watcher.only_user(store), None) == Some(true) && allow(DEAD_STORE)
     };
@@ -40,8 +48,12 @@ fn dead_stores(function: &Function, dominators: &Dominators) -> Vec<Inst> {
     insts.filter(|&inst| function.op(inst) == Op::Store).filter(is_dead).collect()
 }
 
-pub(super) fn sink_stores(function: &mut Function, analyses: &mut Analyses) {
-    let sunk = partly_dead_stores(function, &analyses.dominators(function.cfg()));
+pub(super) fn sink_stores(
+    function: &mut Function,
+    analyses: &mut Analyses,
+    aliasing: &mut FreshAliasing,
+) {
+    let sunk = partly_dead_stores(function, &analyses.dominators(function.cfg()), aliasing);
     let (mut updater, mut substitution) = (Updater::default(), Substitution::default());
     for &(store, state, edge) in &sunk {
         let (block, after) = (function.split_edge(edge), function.add_version(state));
@@ -57,8 +69,12 @@ pub(super) fn sink_stores(function: &mut Function, analyses: &mut Analyses) {
 
 /// Finds each store to sink, with the memory state that its block ends in, and the edge on which it is
 /// still needed.
-fn partly_dead_stores(function: &Function, dominators: &Dominators) -> Vec<(Inst, Value, Edge)> {
-    let watcher = LazyCell::new(|| Watcher::of(function, dominators));
+fn partly_dead_stores(
+    function: &Function,
+    dominators: &Dominators,
+    aliasing: &mut FreshAliasing,
+) -> Vec<(Inst, Value, Edge)> {
+    let watcher = LazyCell::new(move || Watcher::of(function, dominators, aliasing));
     let (cfg, mut scheduler, mut found) = (function.cfg(), Scheduler::default(), Vec::new());
     // A store is dead on an edge because of a store in the next block, so that block's stores must not
     // sink too.
@@ -67,6 +83,7 @@ fn partly_dead_stores(function: &Function, dominators: &Dominators) -> Vec<(Inst
         let edges = cfg.out_edges(block);
         if edges.len() == 2
             && !is_relied_on[block]
+            && function.body(block).iter().any(|&inst| function.op(inst) == Op::Store)
             && !function.forks_memory(block)
             && let Some((store, state)) =
                 last_store(function, block, scheduler.order(function, block))
@@ -91,10 +108,14 @@ fn last_store(function: &Function, block: Block, order: Vec<Inst>) -> Option<(In
 }
 
 impl<'a> Watcher<'a> {
-    fn of(function: &'a Function, dominators: &Dominators) -> Watcher<'a> {
+    fn of(
+        function: &'a Function,
+        dominators: &Dominators,
+        aliasing: &'a mut FreshAliasing,
+    ) -> Watcher<'a> {
         let insts = dominators.preorder().iter().flat_map(|&block| function.block_insts(block));
         let uses = Uses::of(function, &Vec::from_iter(insts));
-        Watcher { function, aliasing: Aliasing::of(function, dominators), uses }
+        Watcher { function, aliasing: aliasing.of(function, dominators), uses }
     }
 
     fn only_user(&self, inst: Inst) -> Option<Inst> {
@@ -127,7 +148,7 @@ impl<'a> Watcher<'a> {
     /// where the chain forks, or where it leaves `block` if one is given.
     fn is_dead(&self, store: Inst, next: Option<Inst>, block: Option<Block>) -> Option<bool> {
         let (function, aliasing, access) =
-            (self.function, &self.aliasing, Access::of(self.function, store)?);
+            (self.function, self.aliasing, Access::of(self.function, store)?);
         let is_private = aliasing.is_private(function, access.address);
         let onward = std::iter::successors(next, |&inst| self.only_user(inst)).take(PATIENCE);
         for inst in onward.take_while(|&inst| block.is_none() || function.block_of(inst) == block) {

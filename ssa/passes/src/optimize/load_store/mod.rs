@@ -52,15 +52,27 @@ struct Search<'a> {
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
     if function.insts().any(|inst| Access::of(function, inst).is_some()) {
+        let mut aliasing = FreshAliasing::default();
         let dominators = analyses.dominators(function.cfg());
-        reuse_contents(function, &dominators);
-        remove_dead_stores(function, &dominators);
-        sink_stores(function, analyses);
+        reuse_contents(function, &dominators, &mut aliasing);
+        remove_dead_stores(function, &dominators, &mut aliasing);
+        sink_stores(function, analyses, &mut aliasing);
     }
 }
 
-fn reuse_contents(function: &mut Function, dominators: &Dominators) {
-    let (aliasing, mut known) = (Aliasing::of(function, dominators), Vec::new());
+/// The alias analysis that the three steps share, until one of them changes the function.
+#[derive(Default)]
+struct FreshAliasing(Option<(u64, Aliasing)>);
+
+impl FreshAliasing {
+    fn of(&mut self, function: &Function, dominators: &Dominators) -> &Aliasing {
+        self.0.take_if(|(revision, _)| *revision != function.revision());
+        &self.0.get_or_insert_with(|| (function.revision(), Aliasing::of(function, dominators))).1
+    }
+}
+
+fn reuse_contents(function: &mut Function, dominators: &Dominators, aliasing: &mut FreshAliasing) {
+    let (aliasing, mut known) = (aliasing.of(function, dominators), Vec::new());
     for &inst in dominators.preorder().iter().flat_map(|&block| function.body(block)) {
         let Some((access, (state, _))) = Access::of(function, inst).zip(function.memory_step(inst))
         else {
@@ -70,7 +82,7 @@ fn reuse_contents(function: &mut Function, dominators: &Dominators) {
         let mut search = Search {
             function,
             dominators,
-            aliasing: &aliasing,
+            aliasing,
             access,
             ty: function.ty(value),
             patience: PATIENCE,
