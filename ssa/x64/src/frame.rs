@@ -12,6 +12,7 @@
 //! ```
 
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
+use phizz_passes::deconstruct::Strategy;
 use phizz_passes::plant::{Bug, planted};
 
 use crate::allocate::Assignment;
@@ -46,12 +47,13 @@ impl Frame {
             saved.remove(Reg::R15);
         }
         let pushed = (saved.count() as u32 + u32::from(has_pointer)) * CELL;
-        let insts = function.order.iter().flat_map(|&block| &function.blocks[block].insts);
-        let longest = insts
-            .map(|inst| if let Inst::Moves(moves) = inst { moves.list.len() } else { 0 })
-            .max();
+        let longest = match options.moves {
+            Strategy::Temporaries => longest_move(function),
+            // The others need as many cells for one move as for any number.
+            _ => 1,
+        };
         let spare = function.outgoing_cells * CELL;
-        let spills = spare + options.moves.slots_needed(longest.unwrap_or(0)) as u32 * CELL;
+        let spills = spare + options.moves.slots_needed(longest) as u32 * CELL;
         let locals = (spills + assignment.spill_cells * CELL).next_multiple_of(OBJECT_ALIGNMENT);
         // The caller's stack was aligned just above the return address.
         let return_address = (locals + function.local_bytes + pushed + CELL)
@@ -115,4 +117,10 @@ impl Frame {
     fn adjust_stack(&self, op: AluOp) -> Asm {
         Asm::AluImm { op, size: Size::Qword, dst: Rm::Reg(Reg::Rsp), imm: self.saves as i32 }
     }
+}
+
+fn longest_move(function: &MachineFunction<'_>) -> usize {
+    let insts = function.order.iter().flat_map(|&block| &function.blocks[block].insts);
+    let length = |inst: &Inst| if let Inst::Moves(moves) = inst { moves.list.len() } else { 0 };
+    insts.map(length).max().unwrap_or(0)
 }

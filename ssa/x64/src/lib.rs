@@ -197,12 +197,9 @@ pub fn compile(
 ) -> Compiled {
     let (mut sequences, mut spills, mut slots) = (Vec::new(), Vec::new(), Vec::new());
     let (assembler, entries) = assemble(module, options, addresses, &enter, |lowered, _| {
-        spills.extend(
-            lowered
-                .assignment
-                .iter()
-                .flat_map(|assignment| assignment.spill_patterns(&lowered.machine)),
-        );
+        if let Some(assignment) = &lowered.assignment {
+            assignment.add_spill_patterns(&lowered.machine, &mut spills);
+        }
         slots.extend(lowered.frame.iter().map(|frame| {
             let start = frame.address(frame.offset(machine::Cell::Local(0)), None);
             inspect::Slots::of(lowered.source, start)
@@ -222,7 +219,8 @@ fn assemble(
     enter: &dyn Fn(Stage),
     mut emitted: impl FnMut(Lowered<'_>, &[Piece]),
 ) -> (Assembler, SecondaryMap<FuncId, u32>) {
-    let (mut assembler, mut entries) = (Assembler::default(), SecondaryMap::new());
+    let size: usize = module.functions.values().map(Function::inst_capacity).sum();
+    let (mut assembler, mut entries) = (Assembler::with_capacity(2 * size), SecondaryMap::new());
     let labels = emit::Symbols::declare(&mut assembler, module, addresses);
     for (id, function) in module.functions.iter() {
         lower(function, options, Stage::Encode, enter, |lowered| {
@@ -234,9 +232,7 @@ fn assemble(
                 });
             }
             if options.reschedule {
-                Stage::Reschedule.run(enter, || {
-                    pieces.iter_mut().for_each(|(_, code)| late::reschedule::reschedule(code))
-                });
+                Stage::Reschedule.run(enter, || late::reschedule::reschedule(&mut pieces));
             }
             entries[id] = assembler.position();
             for (label, code) in &pieces {

@@ -282,6 +282,7 @@ const ANYWHERE_LATE: Role = Role::Use { in_register: false, late: true };
 /// Defines one walk over an instruction's virtual registers, for `&` or for `&mut`.
 macro_rules! operand_walk {
     ($name:ident $(, $mutable:tt)?) => {
+        #[inline]
         pub(crate) fn $name(&$($mutable)? self, mut visit: impl FnMut(&$($mutable)? VReg, Role)) {
             macro_rules! address {
                 ($address:expr, $role:expr) => {{
@@ -389,7 +390,8 @@ impl Inst {
     operand_walk!(visit_mut, mut);
 
     pub(crate) fn copy(to: VReg, from: Source<Place>) -> Inst {
-        Inst::moves([Move { to: Place::Virtual(to), from }], RegSet::EMPTY)
+        let list = SmallVec::from_buf([Move { to: Place::Virtual(to), from }]);
+        Inst::Moves(Moves { list, ..Moves::default() })
     }
 
     pub(crate) fn moves(list: impl IntoIterator<Item = Move>, reserved: RegSet) -> Inst {

@@ -124,11 +124,13 @@ impl RegSet {
     pub(crate) const CALLEE_SAVED: RegSet = RegSet::of(&[Rbx, Rbp, R12, R13, R14, R15]);
     pub(crate) const CALLER_SAVED: RegSet = RegSet(RegSet::ALL.0 & !RegSet::CALLEE_SAVED.0);
 
+    #[inline]
     pub const fn of(regs: &[Reg]) -> RegSet {
-        match regs {
-            [] => RegSet::EMPTY,
-            [first, rest @ ..] => RegSet(1 << *first as u32 | RegSet::of(rest).0),
+        let (mut bits, mut rest) = (0, regs);
+        while let [first, others @ ..] = rest {
+            (bits, rest) = (bits | 1 << *first as u32, others);
         }
+        RegSet(bits)
     }
 
     /// Those of its registers that are in `bank`.
@@ -158,7 +160,11 @@ impl RegSet {
     }
 
     pub fn iter(mut self) -> impl Iterator<Item = Reg> {
-        std::iter::from_fn(move || self.first().inspect(|&reg| self.remove(reg)))
+        std::iter::from_fn(move || {
+            let first = self.first()?;
+            self.0 &= self.0 - 1;
+            Some(first)
+        })
     }
 }
 

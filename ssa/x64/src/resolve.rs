@@ -2,12 +2,11 @@
 
 use phizz_ir::moves::{self, Sequence};
 use phizz_passes::deconstruct::{Spare, Strategy, resolve};
-use smallvec::SmallVec;
 
 use crate::allocate::Assignment;
 use crate::frame::Frame;
 use crate::machine::{Inst, Location, MachineFunction, Moves, Source};
-use crate::{Bank, Reg};
+use crate::{Bank, Reg, RegSet};
 
 /// Resolves every parallel move that moves anything, and appends its steps to `sequences`.
 pub(crate) fn resolve_moves(
@@ -17,6 +16,8 @@ pub(crate) fn resolve_moves(
     strategy: Strategy,
     sequences: &mut Vec<Sequence>,
 ) {
+    let mut want: Vec<moves::Move> = Vec::new();
+    let mut spares = Bank::ALL.map(|_| Numbers::default());
     for &block in &function.order {
         let mut insts = std::mem::take(&mut function.blocks[block].insts);
         for inst in &mut insts {
@@ -36,20 +37,19 @@ pub(crate) fn resolve_moves(
                 };
                 moves::Move { to: locate(step.to), from, width: function.width_of(step) }
             });
-            let want: SmallVec<[moves::Move; 8]> =
-                located.filter(|wanted| wanted.from != wanted.to.into()).collect();
+            want.clear();
+            want.extend(located.filter(|wanted| wanted.from != wanted.to.into()));
             if want.is_empty() {
                 continue;
             }
             if !want.iter().any(|wanted| wanted.is_vector()) {
                 free = free.within(Bank::General);
             }
-            let [registers, vectors]: [SmallVec<[u32; 16]>; 2] = Bank::ALL
-                .map(|bank| free.within(bank).iter().map(|reg| reg.number().into()).collect());
+            let [registers, vectors] = &mut spares;
             let (first_slot, slots) = frame.spare_cells();
             let spare = Spare {
-                registers: &registers,
-                vectors: &vectors,
+                registers: registers.of(free.within(Bank::General)),
+                vectors: vectors.of(free.within(Bank::Xmm)),
                 first_slot,
                 slots,
                 borrowable: Reg::Rax as u32,
@@ -58,6 +58,23 @@ pub(crate) fn resolve_moves(
             sequences.push(resolve(&want, strategy, &spare));
         }
         function.blocks[block].insts = insts;
+    }
+}
+
+/// The numbers of some registers of one bank. Neighbouring moves often have the same spare ones.
+#[derive(Default)]
+struct Numbers {
+    registers: RegSet,
+    list: Vec<u32>,
+}
+
+impl Numbers {
+    fn of(&mut self, registers: RegSet) -> &[u32] {
+        if std::mem::replace(&mut self.registers, registers) != registers {
+            self.list.clear();
+            self.list.extend(registers.iter().map(|reg| u32::from(reg.number())));
+        }
+        &self.list
     }
 }
 

@@ -5,13 +5,12 @@
 
 use std::ops::Range;
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use phizz_ir::side_table;
 use phizz_passes::meter::allow;
 use phizz_passes::plant::{Bug, planted};
-use rustc_hash::FxHashMap;
 
-use crate::dag::{Dag, Step, WINDOW, best};
+use crate::dag::{Dag, WINDOW, best};
 use crate::machine::{Inst, MachineFunction, Operand, Role, Source, VReg};
 
 phizz_passes::rewrite_kinds! {
@@ -41,8 +40,8 @@ impl Scheduling {
     }
 }
 
-/// The resource number that stands for memory. No virtual register has it.
-const MEMORY: u32 = u32::MAX - 1;
+/// The resource number that stands for memory. Those of the virtual registers follow it.
+const MEMORY: usize = 0;
 
 pub(crate) fn schedule(function: &mut MachineFunction<'_>, method: Scheduling) {
     let kind = match method {
@@ -51,35 +50,33 @@ pub(crate) fn schedule(function: &mut MachineFunction<'_>, method: Scheduling) {
         Scheduling::Pressure => PRESSURE,
         Scheduling::Random => RANDOM,
     };
-    let uses =
-        if method == Scheduling::Pressure { use_counts(function) } else { SecondaryMap::new() };
+    let mut pressure = (method == Scheduling::Pressure).then(|| Pressure::of(function));
     let mut random = fastrand::Rng::with_seed(function.classes.len() as u64);
+    let (mut dag, mut bundles, mut ordered) =
+        (Dag::new(1 + function.classes.len()), Vec::new(), Vec::new());
     for &block in &function.order {
         let insts = &mut function.blocks[block].insts;
+        find_bundles(insts, &mut bundles);
         // The move that receives the parameters stays first, and the terminator stays last.
-        let bundles = bundles(insts);
         let free = bundles
             .get((block == function.cfg.entry()).into()..bundles.len() - 1)
             .unwrap_or_default();
         for window in free.chunks(WINDOW) {
-            let steps = Vec::from_iter(window.iter().map(|bundle| step(&insts[bundle.clone()])));
-            let dag = Dag::of(&steps);
-            let order = match method {
-                Scheduling::Pressure => by_pressure(&dag, &steps, &uses),
-                Scheduling::Random => dag.list(|ready| ready[random.usize(..ready.len())]),
+            dag.start_window();
+            window.iter().for_each(|bundle| add_step(&mut dag, &insts[bundle.clone()]));
+            let order = match (&mut pressure, method) {
+                (Some(pressure), _) => {
+                    pressure.order(&mut dag, window.iter().map(|bundle| &insts[bundle.clone()]))
+                }
+                (_, Scheduling::Random) => dag.list(|ready| random.usize(..ready.len())),
                 _ => dag.by_critical_path(),
             };
             if !order.is_sorted() && allow(kind) {
-                let ordered = Vec::from_iter(
-                    order
-                        .into_iter()
-                        .flat_map(|step| window[step].clone())
-                        .map(|index| insts[index].clone()),
-                );
-                insts[window[0].start..]
-                    .iter_mut()
-                    .zip(ordered)
-                    .for_each(|(place, inst)| *place = inst);
+                for index in order.iter().flat_map(|&step| window[step].clone()) {
+                    ordered.push(std::mem::replace(&mut insts[index], Inst::Unreachable));
+                }
+                insts[window[0].start..][..ordered.len()].swap_with_slice(&mut ordered);
+                ordered.clear();
             }
         }
     }
@@ -102,34 +99,36 @@ fn use_counts(function: &MachineFunction<'_>) -> SecondaryMap<VReg, u32> {
     counts
 }
 
-/// The runs of instructions that have to stay together.
-fn bundles(insts: &[Inst]) -> Vec<Range<usize>> {
-    let (mut bundles, mut start) = (Vec::with_capacity(insts.len()), 0);
+/// Fills `bundles` with the runs of instructions that have to stay together.
+fn find_bundles(insts: &[Inst], bundles: &mut Vec<Range<usize>>) {
+    let mut start = 0;
+    bundles.clear();
     for bundle in insts.chunk_by(|first, next| first.fills_registers() || next.empties_registers())
     {
         bundles.push(start..start + bundle.len());
         start += bundle.len();
     }
-    bundles
 }
 
-fn step(bundle: &[Inst]) -> Step {
-    let mut step = Step::default();
+fn add_step(dag: &mut Dag, bundle: &[Inst]) {
+    let mut latency = 0;
     for inst in bundle {
         inst.visit(|&vreg, role| match role {
-            Role::Def => step.writes.push(vreg.as_u32()),
-            Role::Use { .. } => step.reads.push(vreg.as_u32()),
+            Role::Def => dag.write(1 + vreg.index()),
+            Role::Use { .. } => dag.read(1 + vreg.index()),
         });
-        step.latency += match inst {
+        latency += match inst {
             Inst::Store { .. } | Inst::TrapIf { .. } | Inst::Call(_) | Inst::Divide { .. } => {
-                step.writes.push(MEMORY);
+                dag.write(MEMORY);
                 if matches!(inst, Inst::Call(_) | Inst::Divide { .. }) { 20 } else { 1 }
             }
             Inst::Extend { src: Operand::Memory(_), .. }
             | Inst::Alu { rhs: Operand::Memory(_), .. }
             | Inst::FloatBinary { rhs: Operand::Memory(_), .. }
             | Inst::Multiply { rhs: Operand::Memory(_), .. } => {
-                step.reads.extend((!planted(Bug::LoadPassesStore)).then_some(MEMORY));
+                if !planted(Bug::LoadPassesStore) {
+                    dag.read(MEMORY);
+                }
                 5
             }
             Inst::Multiply { .. } | Inst::Scan { .. } => 3,
@@ -137,23 +136,47 @@ fn step(bundle: &[Inst]) -> Step {
             _ => 1,
         };
     }
-    step
+    dag.end_step(latency);
 }
 
-fn by_pressure(dag: &Dag, steps: &[Step], uses: &SecondaryMap<VReg, u32>) -> Vec<usize> {
-    // How many uses of each virtual register have been scheduled.
-    let mut made: FxHashMap<u32, u32> = FxHashMap::default();
-    dag.list(|ready| {
-        let is_last_use = |&&read: &&u32| {
-            read != MEMORY
-                && made.get(&read).map_or(1, |made| made + 1) == uses[VReg::from_u32(read)]
-        };
-        let relief = |step: usize| {
-            let started = steps[step].writes.iter().filter(|&&written| written != MEMORY).count();
-            steps[step].reads.iter().filter(is_last_use).count() as i64 - started as i64
-        };
-        let chosen = best(ready, relief);
-        steps[chosen].reads.iter().for_each(|&read| *made.entry(read).or_default() += 1);
-        chosen
-    })
+/// Orders windows by how many live ranges each step ends and starts.
+struct Pressure {
+    /// How many uses each virtual register has, apart from those that the present window has scheduled.
+    uses_left: SecondaryMap<VReg, u32>,
+    reads: Vec<VReg>,
+    /// For each step, its part of `reads` and how many results it has.
+    steps: Vec<(Range<usize>, i64)>,
+}
+
+impl Pressure {
+    fn of(function: &MachineFunction<'_>) -> Pressure {
+        Pressure { uses_left: use_counts(function), reads: Vec::new(), steps: Vec::new() }
+    }
+
+    fn order<'d, 'i>(
+        &mut self,
+        dag: &'d mut Dag,
+        bundles: impl Iterator<Item = &'i [Inst]>,
+    ) -> &'d [usize] {
+        let Pressure { uses_left, reads, steps } = self;
+        steps.clear();
+        for bundle in bundles {
+            let (start, mut results) = (reads.len(), 0);
+            for inst in bundle {
+                inst.visit(
+                    |&vreg, role| if role == Role::Def { results += 1 } else { reads.push(vreg) },
+                );
+            }
+            steps.push((start..reads.len(), results));
+        }
+        let reads_of = |step: usize| reads[steps[step].0.clone()].iter();
+        let order = dag.list(|ready| {
+            let ended = |step: usize| reads_of(step).filter(|&&read| uses_left[read] == 1).count();
+            let place = best(ready, |step| ended(step) as i64 - steps[step].1);
+            reads_of(ready[place]).for_each(|&read| uses_left[read] -= 1);
+            place
+        });
+        reads.drain(..).for_each(|read| uses_left[read] += 1);
+        order
+    }
 }

@@ -9,9 +9,9 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use phizz_ir::{Block, side_table};
 use phizz_passes::analysis::Loops;
 use phizz_passes::plant::{Bug, planted};
-use smallvec::SmallVec;
 
-use super::next_use::{BlockUses, Mention, NEVER, NextUses};
+use super::mentions::Mention;
+use super::next_use::{NEVER, NextUses};
 use super::{Assignment, allocates_by_block, reserved_by};
 use crate::machine::{
     Cell, Class, Inst, Location, MachineFunction, Move, Place, Role, Source, VReg,
@@ -23,7 +23,7 @@ pub(super) fn colour(
     loops: &Loops,
     registers: RegSet,
 ) -> Assignment {
-    let mut next_uses = NextUses::of(function, loops);
+    let next_uses = NextUses::of(function, loops);
     let mut colourer = Colourer {
         registers,
         banks: function.banks.clone(),
@@ -44,11 +44,9 @@ pub(super) fn colour(
             }
         }
     }
-    let mut uses = BlockUses::default();
     for index in 0..function.order.len() {
         let block = function.order[index];
-        next_uses.scan(function, block, &mut uses);
-        colourer.block(function, block, next_uses.live_in(block), &uses);
+        colourer.block(function, block, &next_uses);
     }
     colourer.assignment
 }
@@ -68,20 +66,14 @@ struct Colourer {
 }
 
 impl Colourer {
-    fn block(
-        &mut self,
-        function: &mut MachineFunction<'_>,
-        block: Block,
-        live_in: &[(VReg, u32)],
-        uses: &BlockUses,
-    ) {
+    fn block(&mut self, function: &mut MachineFunction<'_>, block: Block, next_uses: &NextUses) {
         let (contents, classes) =
             (&mut function.blocks[block], function.classes.values().as_slice());
         self.busy_registers = RegSet::EMPTY;
         if self.reuses_cells {
             self.busy_cells.fill(false);
         }
-        for &(vreg, _) in live_in {
+        for &(vreg, _) in next_uses.live_in(block) {
             self.mark(self.assignment.location(vreg), true);
         }
         contents.bystanders = self.busy_registers;
@@ -93,41 +85,53 @@ impl Colourer {
             });
             (phi.result, coloured.map(Place::Fixed))
         });
-        self.assign(&phis.collect::<SmallVec<[Request; 16]>>(), RegSet::EMPTY, classes);
-        for (phi, _) in contents.phis.iter().zip(&uses.phis).filter(|&(_, &next)| next == NEVER) {
+        self.assign(&Vec::from_iter(phis), RegSet::EMPTY, classes);
+        for phi in contents.phis.iter().filter(|phi| next_uses.of_phi(phi.result) == NEVER) {
             self.mark(self.assignment.location(phi.result), false);
         }
 
-        for (position, inst) in contents.insts.iter_mut().enumerate() {
-            self.inst(inst, uses.of_inst(position), classes);
+        let mut requests = Vec::new();
+        for (inst, mentions) in contents.insts.iter_mut().zip(next_uses.mentions.by_inst(block)) {
+            requests.clear();
+            self.inst(inst, mentions, classes, &mut requests);
         }
     }
 
-    fn inst(&mut self, inst: &mut Inst, mentions: &[Mention], classes: &[Class]) {
-        let dying = mentions.iter().filter(|mention| mention.next == NEVER);
+    fn inst(
+        &mut self,
+        inst: &mut Inst,
+        mentions: &[Mention],
+        classes: &[Class],
+        requests: &mut Vec<Request>,
+    ) {
+        // The operand that a two-address instruction overwrites is its last early one.
+        let (mut tied, mut has_late_deaths) = (None, false);
+        for &Mention { vreg, role, next, .. } in mentions {
+            if let Role::Use { late: false, .. } = role {
+                tied = Some(Place::Virtual(vreg));
+                if next == NEVER {
+                    self.mark(self.assignment.location(vreg), false);
+                }
+            } else {
+                has_late_deaths |= next == NEVER;
+                requests.extend((role == Role::Def).then_some((vreg, tied)));
+            }
+        }
         let is_late = |mention: &&Mention| matches!(mention.role, Role::Use { late: true, .. });
-        let is_early = |mention: &&Mention| matches!(mention.role, Role::Use { late: false, .. });
-        self.mark_all(dying.clone().filter(is_early), false);
+        let mentions = if has_late_deaths { mentions } else { &[] };
+        let dying = mentions.iter().filter(|mention| mention.next == NEVER);
         self.mark_all(dying.clone().filter(is_late), !planted(Bug::LateOperandShared));
 
-        let requests: SmallVec<[Request; 16]> = if let Inst::Moves(moves) = inst {
+        if let Inst::Moves(moves) = inst {
             moves.bystanders = self.busy_registers;
-            let request = |step: &Move| match (step.to, step.from) {
-                (Place::Virtual(result), Source::Location(place)) => Some((result, Some(place))),
-                (Place::Virtual(result), Source::Constant(_)) => Some((result, None)),
-                (Place::Fixed(_), _) => None,
+            let request = |step: &Move| match step.to {
+                Place::Virtual(result) => Some((result, step.from.location())),
+                Place::Fixed(_) => None,
             };
-            moves.list.iter().filter_map(request).collect()
-        } else {
-            // The operand that a two-address instruction overwrites is its last early one.
-            let tied = mentions.iter().rfind(is_early).map(|mention| Place::Virtual(mention.vreg));
-            mentions
-                .iter()
-                .filter(|mention| mention.role == Role::Def)
-                .map(|mention| (mention.vreg, tied))
-                .collect()
-        };
-        self.assign(&requests, reserved_by(inst), classes);
+            requests.clear();
+            requests.extend(moves.list.iter().filter_map(request));
+        }
+        self.assign(requests, reserved_by(inst), classes);
         self.mark_all(dying.filter(|mention| is_late(mention) || mention.role == Role::Def), false);
     }
 

@@ -8,9 +8,11 @@
 //! Values of different banks never compete for a register, but they share the spill cells.
 
 mod colour;
+mod mentions;
 mod next_use;
 mod priority;
 mod repair;
+mod residents;
 mod spill;
 
 use std::mem::{Discriminant, discriminant};
@@ -23,7 +25,7 @@ use phizz_passes::analysis::Loops;
 use phizz_passes::plant::{Bug, planted};
 
 use crate::RegSet;
-use crate::machine::{Inst, Location, MachineFunction, Place, Role, VReg};
+use crate::machine::{Inst, Location, MachineFunction, Place, Role, VReg, read};
 
 /// Summarizes which operands of an instruction live on the stack. Patterns are only compared with each
 /// other, to tell whether a case reached a new one.
@@ -47,10 +49,15 @@ impl Assignment {
         self.locations[vreg.index()].expect("every virtual register in use has a location")
     }
 
-    pub(crate) fn spill_patterns(
+    /// Adds to `patterns` that of each instruction which has an operand or a result on the stack.
+    pub(crate) fn add_spill_patterns(
         &self,
         function: &MachineFunction<'_>,
-    ) -> impl Iterator<Item = SpillPattern> {
+        patterns: &mut Vec<SpillPattern>,
+    ) {
+        if self.spill_cells == 0 {
+            return;
+        }
         let pattern = |inst: &Inst| {
             let (mut spilled, mut narrowest, mut reads) = (0, Width::W64, 0);
             inst.visit(|&vreg, role| {
@@ -66,7 +73,9 @@ impl Assignment {
                 narrowest,
             })
         };
-        function.order.iter().flat_map(|&block| &function.blocks[block].insts).filter_map(pattern)
+        for &block in &function.order {
+            patterns.extend(function.blocks[block].insts.iter().filter_map(pattern));
+        }
     }
 
     pub(crate) fn locate(&self, place: Place) -> Location {
@@ -89,6 +98,26 @@ pub(crate) fn allocate(
     }
     spill::spill(function, loops, registers);
     colour::colour(function, loops, registers)
+}
+
+/// A reload or a store, which goes before the instruction at `position`.
+#[derive(Clone, Copy)]
+struct SpillCopy {
+    position: u32,
+    to: VReg,
+    from: VReg,
+}
+
+/// Inserts `copies`, which are in order of their positions. Working backward moves each instruction only once.
+fn insert_copies(insts: &mut Vec<Inst>, copies: &[SpillCopy]) {
+    let mut end = insts.len();
+    insts.resize_with(end + copies.len(), || Inst::Unreachable);
+    for (earlier, &SpillCopy { position, to, from }) in copies.iter().enumerate().rev() {
+        let position = position as usize;
+        (position..end).rev().for_each(|index| insts.swap(index, index + earlier + 1));
+        insts[position + earlier] = Inst::copy(to, read(from));
+        end = position;
+    }
 }
 
 /// The registers that no value may have just after `inst`.

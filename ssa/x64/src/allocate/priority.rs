@@ -9,15 +9,12 @@ use std::ops::Range;
 
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use phizz_ir::side_table;
-use phizz_passes::analysis::{LiveRange, Liveness, Loops};
+use phizz_passes::analysis::{Groups, LiveRange, LiveRanges, Liveness, Loops};
 use phizz_passes::plant::{Bug, planted};
-use smallvec::SmallVec;
 
-use super::{Assignment, reserved_by};
+use super::{Assignment, SpillCopy, insert_copies, reserved_by};
 use crate::RegSet;
-use crate::machine::{
-    Cell, Class, Inst, Location, MachineFunction, Place, Role, Source, VReg, read,
-};
+use crate::machine::{Cell, Class, Inst, Location, MachineFunction, Place, Role, Source, VReg};
 
 pub(super) fn allocate(
     function: &mut MachineFunction<'_>,
@@ -26,14 +23,14 @@ pub(super) fn allocate(
 ) -> Assignment {
     let first_reload = function.classes.next_key();
     loop {
-        let survey = Survey::of(function, loops, first_reload);
+        let (survey, mut ranges) = Survey::of(function, loops, first_reload);
         let mut colouring = Colouring {
             taken: survey.reserved.clone(),
             locations: vec![None; function.classes.len()],
         };
-        let spilled = colouring.give_registers(function, &survey, registers);
+        let spilled = colouring.give_registers(function, &survey, &mut ranges, registers);
         if spilled.is_empty() || !add_spill_code(function, &spilled) {
-            return colouring.finish(function, &survey);
+            return colouring.finish(function, &survey, &mut ranges);
         }
     }
 }
@@ -43,11 +40,10 @@ const UNSPILLABLE: u32 = u32::MAX;
 
 /// What one round of colouring needs to know.
 struct Survey {
-    ranges: Vec<LiveRange>,
     /// How often each virtual register is used, weighted by loop depth, or else [`UNSPILLABLE`].
     weights: SecondaryMap<VReg, u32>,
     /// For each virtual register, the places that it is moved to or from.
-    partners: SecondaryMap<VReg, SmallVec<[Place; 2]>>,
+    partners: Groups<Place>,
     /// At each point, the registers that no value may have.
     reserved: Vec<RegSet>,
     /// The point at which each parallel move writes, in order.
@@ -55,34 +51,44 @@ struct Survey {
 }
 
 impl Survey {
-    fn of(function: &MachineFunction<'_>, loops: &Loops, first_reload: VReg) -> Survey {
-        let mut liveness = Liveness::new(function.cfg);
-        let mut weights = side_table(function.classes.len());
-        let mut partners: SecondaryMap<VReg, SmallVec<[Place; 2]>> =
-            side_table(function.classes.len());
-        let (mut reserved, mut move_points) = (Vec::new(), Vec::new());
+    fn of<'a>(
+        function: &MachineFunction<'a>,
+        loops: &Loops,
+        first_reload: VReg,
+    ) -> (Survey, LiveRanges<'a>) {
+        let count = function.classes.len();
+        let mut liveness = Liveness::with_capacity(function.cfg, count);
+        let mut weights: SecondaryMap<VReg, u32> = side_table(count);
+        let (mut partners, mut move_points) =
+            (Vec::with_capacity(count), Vec::with_capacity(count));
+        let (mut reserved, mut late) = (Vec::with_capacity(4 * count), Vec::new());
+        // A reload cannot spill again, and nothing can follow a switch to store its temporaries.
+        let mut unspillable = Vec::from_iter((first_reload.index()..count).map(VReg::new));
         for &block in &function.order {
             liveness.enter(block);
             let weight = 8_u32.pow(loops.depth(block).min(5));
             for inst in &function.blocks[block].insts {
                 liveness.advance();
                 inst.visit(|&vreg, role| {
-                    // A reload cannot spill again, and nothing can follow a switch to store its temporaries.
-                    let is_unspillable = weights[vreg] == UNSPILLABLE
-                        || vreg.index() >= first_reload.index()
-                        || role == Role::Def && matches!(inst, Inst::Switch { .. });
-                    let total = u32::saturating_add(weights[vreg], weight).min(UNSPILLABLE - 1);
-                    weights[vreg] = if is_unspillable { UNSPILLABLE } else { total };
+                    let total = &mut weights[vreg];
+                    *total = total.saturating_add(weight).min(UNSPILLABLE - 1);
                     if role != Role::Def {
                         liveness.read(vreg.index());
                     }
+                    if !matches!(role, Role::Use { late: false, .. }) {
+                        late.push((vreg, role));
+                    }
                 });
                 let point = liveness.advance();
-                inst.visit(|&vreg, role| match role {
-                    Role::Def => liveness.write(vreg.index()),
-                    Role::Use { late: true, .. } => liveness.read(vreg.index()),
-                    Role::Use { .. } => {}
-                });
+                for (vreg, role) in late.drain(..) {
+                    match role {
+                        Role::Def => liveness.write(vreg.index()),
+                        Role::Use { .. } => liveness.read(vreg.index()),
+                    }
+                }
+                if let Inst::Switch { temporaries, .. } = inst {
+                    unspillable.extend(temporaries);
+                }
                 reserved.resize(point as usize, RegSet::EMPTY);
                 reserved.push(if planted(Bug::LiveAcrossCall) {
                     RegSet::EMPTY
@@ -95,19 +101,15 @@ impl Survey {
                     let Source::Location(from) = step.from else { continue };
                     for (own, other) in [(step.to, from), (from, step.to)] {
                         if let Place::Virtual(own) = own {
-                            partners[own].push(other);
+                            partners.push((own.as_u32(), other));
                         }
                     }
                 }
             }
         }
-        Survey {
-            ranges: liveness.ranges(function.classes.len()),
-            weights,
-            partners,
-            reserved,
-            move_points,
-        }
+        unspillable.into_iter().for_each(|vreg| weights[vreg] = UNSPILLABLE);
+        let partners = Groups::of(count, &partners);
+        (Survey { weights, partners, reserved, move_points }, liveness.finish(count))
     }
 }
 
@@ -123,26 +125,32 @@ impl Colouring {
         &mut self,
         function: &mut MachineFunction<'_>,
         survey: &Survey,
+        ranges: &mut LiveRanges<'_>,
         registers: RegSet,
     ) -> EntitySet<VReg> {
-        let pieces = |vreg: VReg| survey.ranges[vreg.index()].pieces();
-        let mut queue: Vec<(u64, u32, VReg)> = Vec::with_capacity(function.classes.len());
-        for (vreg, &class) in function.classes.iter() {
-            if let (Class::Register, Some(first)) = (class, pieces(vreg).first()) {
-                let length: usize = pieces(vreg).iter().map(Range::len).sum();
-                // Unspillable ranges are coloured first, in order of their start, so they always find a
-                // register.
-                let density = match survey.weights[vreg] {
-                    UNSPILLABLE => u64::MAX,
-                    weight => (u64::from(weight) << 16) / length as u64,
-                };
-                queue.push((u64::MAX - density, first.start, vreg));
-            }
+        // Each entry packs a rank, a start and a virtual register, since plain numbers sort much faster.
+        let mut queue: Vec<u128> = Vec::with_capacity(function.classes.len());
+        for (vreg, _) in function.classes.iter().filter(|&(_, &class)| class == Class::Register) {
+            let pieces = ranges.of(vreg.index()).pieces();
+            let Some(first) = pieces.first() else { continue };
+            let length: usize = pieces.iter().map(Range::len).sum();
+            // Unspillable ranges are coloured first, in order of their start, so they always find a
+            // register.
+            let density = match survey.weights[vreg] {
+                UNSPILLABLE => u64::MAX,
+                weight => (u64::from(weight) << 16) / length as u64,
+            };
+            queue.push(
+                u128::from(!density) << 64
+                    | u128::from(first.start) << 32
+                    | u128::from(vreg.as_u32()),
+            );
         }
-        queue.sort_unstable_by_key(|&(rank, start, vreg)| (rank, start, vreg.index()));
-        let mut spilled = EntitySet::new();
-        for (.., vreg) in queue {
-            let spans = pieces(vreg).iter().map(|piece| piece.start as usize..piece.end as usize);
+        queue.sort_unstable();
+        let mut spilled = EntitySet::with_capacity(function.classes.len());
+        for vreg in queue.into_iter().map(|entry| VReg::from_u32(entry as u32)) {
+            let pieces = ranges.of(vreg.index()).pieces();
+            let spans = pieces.iter().map(|piece| piece.start as usize..piece.end as usize);
             let busy = spans.clone().flat_map(|span| &self.taken[span]);
             let free = registers.within(function.banks[vreg])
                 - busy.fold(RegSet::EMPTY, |busy, &taken| busy | taken);
@@ -169,17 +177,22 @@ impl Colouring {
 
     /// Locations that would save a move.
     fn wishes(&self, survey: &Survey, vreg: VReg) -> impl Iterator<Item = Location> {
-        survey.partners[vreg].iter().filter_map(|&partner| match partner {
+        survey.partners[vreg.index()].iter().filter_map(|&partner| match partner {
             Place::Virtual(other) => self.locations[other.index()],
             Place::Fixed(location) => Some(location),
         })
     }
 
     /// Gives out the spill cells, and tells each parallel move which registers are in use.
-    fn finish(mut self, function: &mut MachineFunction<'_>, survey: &Survey) -> Assignment {
+    fn finish(
+        mut self,
+        function: &mut MachineFunction<'_>,
+        survey: &Survey,
+        ranges: &mut LiveRanges<'_>,
+    ) -> Assignment {
         let mut cells: Vec<LiveRange> = Vec::new();
         for (vreg, _) in function.classes.iter().filter(|&(_, &class)| class == Class::Stack) {
-            let range = &survey.ranges[vreg.index()];
+            let range = ranges.of(vreg.index());
             let mut wishes = self.wishes(survey, vreg).filter_map(|wish| match wish {
                 Location::Stack(Cell::Spill(cell)) => Some(cell as usize),
                 _ => None,
@@ -214,16 +227,16 @@ impl Colouring {
 /// Inserts reloads and stores for the `spilled` values, and returns whether any was needed.
 fn add_spill_code(function: &mut MachineFunction<'_>, spilled: &EntitySet<VReg>) -> bool {
     let before = function.classes.len();
-    for index in 0..function.order.len() {
-        let block = function.order[index];
-        let insts = std::mem::take(&mut function.blocks[block].insts);
-        let mut code = Vec::with_capacity(insts.len() * 3 / 2);
-        for mut inst in insts {
-            let (is_move, mut store, mut last) = (matches!(inst, Inst::Moves(_)), None, None);
+    let mut copies = Vec::new();
+    for &block in &function.order {
+        let insts = &mut function.blocks[block].insts;
+        copies.clear();
+        for (position, inst) in
+            (0..).zip(insts.iter_mut()).filter(|(_, inst)| !matches!(inst, Inst::Moves(_)))
+        {
+            let (mut store, mut last) = (None, None);
             inst.visit_mut(|vreg, role| {
-                if is_move
-                    || !spilled.contains(*vreg)
-                    || matches!(role, Role::Use { in_register: false, .. })
+                if !spilled.contains(*vreg) || matches!(role, Role::Use { in_register: false, .. })
                 {
                     return;
                 }
@@ -235,14 +248,17 @@ fn add_spill_code(function: &mut MachineFunction<'_>, spilled: &EntitySet<VReg>)
                 function.widths[stand_in] = function.widths[home];
                 *vreg = stand_in;
                 match role {
-                    Role::Def => store = Some(Inst::copy(home, read(stand_in))),
-                    Role::Use { .. } => code.push(Inst::copy(stand_in, read(home))),
+                    Role::Def => {
+                        store = Some(SpillCopy { position: position + 1, to: home, from: stand_in })
+                    }
+                    Role::Use { .. } => {
+                        copies.push(SpillCopy { position, to: stand_in, from: home })
+                    }
                 }
             });
-            code.push(inst);
-            code.extend(store);
+            copies.extend(store);
         }
-        function.blocks[block].insts = code;
+        insert_copies(insts, &copies);
     }
     function.classes.len() > before
 }

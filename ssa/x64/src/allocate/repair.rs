@@ -1,41 +1,40 @@
-//! Finishes spilling once the whole function has been seen, by inserting the stores and removing the Φs
-//! that turned out to be unnecessary.
+//! Finishes spilling once the whole function has been seen, by inserting the stores and reloads, and removing
+//! the Φs that turned out to be unnecessary.
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
-use phizz_ir::side_table;
+use phizz_ir::{Block, side_table};
 
-use crate::machine::{Class, Inst, MachineFunction, Role, Source, VReg, read};
+use super::mentions::Mentions;
+use super::{SpillCopy, insert_copies};
+use crate::machine::{Class, MachineFunction, Role, Source, VReg};
 
 type Renaming = SecondaryMap<VReg, PackedOption<VReg>>;
 
-/// Stores each spilled value right after its definition, which dominates every reload.
-pub(super) fn store_after_definitions(function: &mut MachineFunction<'_>, homes: &Renaming) {
-    let store = |value: VReg| homes[value].map(|home| Inst::copy(home, read(value)));
+/// Inserts `reloads`, which are in the order of the code. Each spilled value is stored right after its definition,
+/// which dominates every reload.
+pub(super) fn insert_spill_code(
+    function: &mut MachineFunction<'_>,
+    mentions: &Mentions,
+    homes: &Renaming,
+    reloads: &[(Block, SpillCopy)],
+) {
+    let store = |position: u32, from: VReg| homes[from].map(|to| SpillCopy { position, to, from });
+    let (mut reloads, mut copies) = (reloads.iter().peekable(), Vec::new());
     for &block in &function.order {
-        let block = &mut function.blocks[block];
-        let mut stores: Vec<(usize, Inst)> =
-            block.phis.iter().filter_map(|phi| Some((0, store(phi.result)?))).collect();
-        for (position, inst) in block.insts.iter().enumerate() {
-            inst.visit(|&vreg, role| {
-                if role == Role::Def {
-                    stores.extend(store(vreg).map(|store| (position + 1, store)));
-                }
-            });
-        }
-        if stores.is_empty() {
-            continue;
-        }
-        let mut code = Vec::with_capacity(block.insts.len() + stores.len());
-        let mut stores = stores.into_iter().peekable();
-        for (position, inst) in block.insts.drain(..).enumerate() {
-            code.extend(
-                std::iter::from_fn(|| stores.next_if(|&(at, _)| at == position))
-                    .map(|(_, store)| store),
+        let contents = &mut function.blocks[block];
+        copies.clear();
+        copies.extend(contents.phis.iter().filter_map(|phi| store(0, phi.result)));
+        for mention in mentions.in_block(block) {
+            copies.extend(
+                store(mention.position + 1, mention.vreg).filter(|_| mention.role == Role::Def),
             );
-            code.push(inst);
         }
-        block.insts = code;
+        while let Some(&(_, reload)) = reloads.next_if(|&&(of, _)| of == block) {
+            copies.push(reload);
+        }
+        copies.sort_by_key(|copy| copy.position);
+        insert_copies(&mut contents.insts, &copies);
     }
 }
 
@@ -49,7 +48,7 @@ pub(super) fn remove_trivial_phis(function: &mut MachineFunction<'_>, first_adde
         }
         vreg
     };
-    let mut changed = true;
+    let (mut changed, mut has_removed) = (true, false);
     while std::mem::take(&mut changed) {
         for &block in &function.order {
             function.blocks[block].phis.retain_mut(|phi| {
@@ -66,13 +65,13 @@ pub(super) fn remove_trivial_phis(function: &mut MachineFunction<'_>, first_adde
                     && function.classes[only] == Class::Register
                 {
                     renaming[phi.result] = only.into();
-                    changed = true;
+                    (changed, has_removed) = (true, true);
                 }
                 renaming[phi.result].is_none()
             });
         }
     }
-    for &block in &function.order {
+    for &block in function.order.iter().filter(|_| has_removed) {
         for inst in &mut function.blocks[block].insts {
             inst.visit_mut(|vreg, _| *vreg = resolve(&renaming, *vreg));
         }

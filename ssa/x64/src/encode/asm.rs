@@ -6,7 +6,7 @@ use crate::{Bank, Reg};
 
 /// A place in the code, or a fixed distance from its start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Label(pub(super) usize);
+pub struct Label(pub(super) u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Size {

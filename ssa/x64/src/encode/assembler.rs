@@ -20,22 +20,33 @@ struct Fixup {
 }
 
 impl Assembler {
+    /// Makes room for about `count` instructions.
+    pub(crate) fn with_capacity(count: usize) -> Assembler {
+        Assembler {
+            code: Vec::with_capacity(4 * count),
+            log: Vec::with_capacity(count),
+            labels: Vec::with_capacity(count / 4),
+            fixups: Vec::with_capacity(count / 4),
+            tables: Vec::new(),
+        }
+    }
+
     /// A label to be [bound](Assembler::bind) later.
     pub fn label(&mut self) -> Label {
         self.labels.push(None);
-        Label(self.labels.len() - 1)
+        Label(self.labels.len() as u32 - 1)
     }
 
     /// A label for something that lies `offset` bytes from the start of the code.
     pub fn label_at(&mut self, offset: i64) -> Label {
         let label = self.label();
-        self.labels[label.0] = Some(offset);
+        self.labels[label.0 as usize] = Some(offset);
         label
     }
 
     /// Binds `label` to the current end of the code, and returns that offset.
     pub fn bind(&mut self, label: Label) -> u32 {
-        self.labels[label.0] = Some(self.code.len() as i64);
+        self.labels[label.0 as usize] = Some(self.code.len() as i64);
         self.position()
     }
 
@@ -61,7 +72,7 @@ impl Assembler {
             targets.into_iter().for_each(|target| self.distance(target, origin));
         }
         for Fixup { at, label, origin } in self.fixups.drain(..) {
-            let distance = self.labels[label.0].expect("every label is bound") - origin;
+            let distance = self.labels[label.0 as usize].expect("every label is bound") - origin;
             let distance =
                 i32::try_from(distance).expect("everything lies within 2 GiB of the code");
             self.code[at..at + 4].copy_from_slice(&distance.to_le_bytes());
@@ -75,6 +86,6 @@ impl Assembler {
 
     /// The distance that a two-byte jump from here would hold, if `label` is known to be in reach.
     pub(super) fn short_distance(&self, label: Label) -> Option<i8> {
-        (self.labels[label.0]? - (self.code.len() as i64 + 2)).try_into().ok()
+        (self.labels[label.0 as usize]? - (self.code.len() as i64 + 2)).try_into().ok()
     }
 }

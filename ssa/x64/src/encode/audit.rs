@@ -152,7 +152,7 @@ impl Assembler {
     }
 
     fn offset(&self, label: Label) -> i64 {
-        self.labels[label.0].expect("every label is bound")
+        self.labels[label.0 as usize].expect("every label is bound")
     }
 
     fn memory(&self, mem: Mem, bytes: usize) -> Operand {

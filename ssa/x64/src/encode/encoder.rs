@@ -144,6 +144,11 @@ impl Assembler {
         }
     }
 
+    /// Appends a few bytes, which takes less time than calling `memcpy` would.
+    fn bytes(&mut self, bytes: &[u8]) {
+        bytes.iter().for_each(|&byte| self.code.push(byte));
+    }
+
     fn move_immediate(&mut self, dst: Reg, imm: u64) {
         if let Ok(zero_extended) = u32::try_from(imm) {
             self.with_reg_in_opcode(0, 0xB8, dst);
@@ -184,7 +189,7 @@ impl Assembler {
         if let Some((opcode, distance)) = short_opcode.zip(self.short_distance(target)) {
             return self.code.extend([opcode, distance as u8]);
         }
-        self.code.extend(opcode);
+        self.bytes(opcode);
         self.distance(target, self.code.len() as i64 + 4);
     }
 
@@ -236,7 +241,7 @@ impl Assembler {
     }
 
     pub(super) fn after_prefixes(&mut self, encoding: &Encoding<'_>) {
-        self.code.extend(encoding.opcode);
+        self.bytes(encoding.opcode);
         let field = match encoding.field {
             Field::Reg(reg) => low(reg),
             Field::Digit(digit) => digit,
@@ -254,7 +259,7 @@ impl Assembler {
                 self.distance(label, end as i64 - i64::from(displacement));
             }
         }
-        self.code.extend(encoding.immediate);
+        self.bytes(encoding.immediate);
     }
 
     fn based(&mut self, field: u8, base: Reg, index: Option<(Reg, u8)>, displacement: i32) {
@@ -275,7 +280,7 @@ impl Assembler {
         } else {
             self.code.push(mode << 6 | field << 3 | low(base));
         }
-        self.code.extend(&displacement.to_le_bytes()[..length]);
+        self.bytes(&displacement.to_le_bytes()[..length]);
     }
 }
 

@@ -55,9 +55,10 @@ fn loads(function: &Function) -> Vec<usize> {
 }
 
 /// The width of each read of the program's own memory. That leaves out spills, arguments, constants and jump tables.
-fn reads(decoder: Decoder<'_>, slots: &Slots, code_bytes: usize) -> Vec<usize> {
-    let mut widths = Vec::new();
-    for instruction in decoder {
+fn reads(mut decoder: Decoder<'_>, slots: &Slots, code_bytes: usize) -> Vec<usize> {
+    let (mut widths, mut instruction) = (Vec::new(), Instruction::default());
+    while decoder.can_decode() {
+        decoder.decode_out(&mut instruction);
         let (base, offset) =
             (instruction.memory_base(), instruction.memory_displacement64() as i64);
         let is_the_programs = || match base {
@@ -66,7 +67,7 @@ fn reads(decoder: Decoder<'_>, slots: &Slots, code_bytes: usize) -> Vec<usize> {
         };
         if instruction.mnemonic() == Mnemonic::Jmp && instruction.op0_kind() == OpKind::Register {
             widths.pop();
-        } else if reads_memory(&instruction) && is_the_programs() {
+        } else if is_the_programs() && reads_memory(&instruction) {
             widths.push(instruction.memory_size().size());
         }
     }
@@ -75,7 +76,14 @@ fn reads(decoder: Decoder<'_>, slots: &Slots, code_bytes: usize) -> Vec<usize> {
 
 fn reads_memory(instruction: &Instruction) -> bool {
     use Mnemonic::*;
-    let Some(index) = instruction.op_kinds().position(|kind| kind == OpKind::Memory) else {
+    // An operand that the instruction lacks counts as a register.
+    let kinds = [
+        instruction.op0_kind(),
+        instruction.op1_kind(),
+        instruction.op2_kind(),
+        instruction.op3_kind(),
+    ];
+    let Some(index) = kinds.iter().position(|&kind| kind == OpKind::Memory) else {
         return false;
     };
     match instruction.mnemonic() {

@@ -112,35 +112,33 @@ fn tiles(function: &Function, inst: Inst) -> &'static [Tile] {
 pub(super) fn merged_values(function: &Function, frequencies: &Frequencies) -> EntitySet<Value> {
     let weight =
         |inst: Inst| function.block_of(inst).map_or(0.0, |block| frequencies.of_block(block));
-    let insts = Vec::from_iter(function.insts().map(|inst| (inst, tiles(function, inst))));
+    // Most instructions have only one tile. They need no node, and just add to the costs of their operands.
     let mut nodes: SecondaryMap<Inst, Option<usize>> = side_table(function.inst_capacity());
-    let mut problem = Problem::default();
-    for (inst, tiles) in &insts {
-        nodes[*inst] =
-            Some(problem.add_node(tiles.iter().map(|tile| tile.cost * weight(*inst)).collect()));
+    let (mut problem, mut choosers) = (Problem::default(), Vec::new());
+    let insts = Vec::from_iter(function.insts().map(|inst| (inst, tiles(function, inst))));
+    for &(inst, tiles) in insts.iter().filter(|(_, tiles)| tiles.len() > 1) {
+        nodes[inst] =
+            Some(problem.add_node(tiles.iter().map(|tile| tile.cost * weight(inst)).collect()));
+        choosers.push((inst, tiles));
     }
-    for (user, (inst, taking)) in insts.iter().enumerate() {
-        for (index, &operand) in function.data_operands(*inst).iter().enumerate() {
-            let source = function.definition(operand).and_then(|source| nodes[source]);
-            let Some(source) = source.filter(|&source| source != user && insts[source].1.len() > 1)
-            else {
-                continue;
+    for &(inst, taking) in &insts {
+        for (index, &operand) in function.data_operands(inst).iter().enumerate() {
+            let source = function.definition(operand).filter(|&source| source != inst);
+            let Some(source) = source.and_then(|source| nodes[source]) else { continue };
+            let cost = |given: usize, taken: usize| {
+                let (form, forms) =
+                    (choosers[source].1[given].gives, taking[taken].takes.get(index));
+                let fits = form == Register || forms.is_some_and(|forms| forms.contains(&form));
+                if fits { form.cost() * weight(inst) } else { f64::INFINITY }
             };
-            problem.add_edge(source, user, |given, taken| match insts[source].1[given].gives {
-                form if form == Register
-                    || taking[taken]
-                        .takes
-                        .get(index)
-                        .is_some_and(|forms| forms.contains(&form)) =>
-                {
-                    form.cost() * weight(*inst)
-                }
-                _ => f64::INFINITY,
-            });
+            match nodes[inst] {
+                Some(user) => problem.add_edge(source, user, cost),
+                None => problem.add_costs(source, |given| cost(given, 0)),
+            }
         }
     }
     let mut merged = EntitySet::with_capacity(function.value_capacity());
-    let chosen = insts.iter().zip(problem.solve());
+    let chosen = choosers.iter().zip(problem.solve());
     merged.extend(
         chosen
             .filter(|((_, tiles), choice)| tiles[*choice].gives != Register)

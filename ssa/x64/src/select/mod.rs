@@ -110,7 +110,7 @@ struct Selector<'a> {
     slot_offsets: SecondaryMap<Slot, u32>,
     /// Where the caller wants the results, if they do not fit in registers.
     result_area: Option<VReg>,
-    /// The code for the instruction being selected, first to last.
+    /// The code so far of the block being selected.
     code: Vec<Inst>,
     /// Address constants that Φs read, to be computed at the end of each predecessor.
     phi_addresses: SecondaryMap<Block, Vec<Inst>>,
@@ -119,20 +119,17 @@ struct Selector<'a> {
 impl<'a> Selector<'a> {
     fn new(function: &'a Function, mergeable: Option<EntitySet<Value>>) -> Selector<'a> {
         let mut use_counts: SecondaryMap<Value, u32> = side_table(function.value_capacity());
-        for &operand in function.insts().flat_map(|inst| function.operands(inst)) {
-            use_counts[operand] += 1;
-        }
-        let mut assigned = EntitySet::with_capacity(function.value_capacity());
-        let results = function.insts().flat_map(|inst| function.results(inst));
+        let mut is_assigned: SecondaryMap<Value, bool> = side_table(function.value_capacity());
         let mut reassigned = EntitySet::new();
-        reassigned.extend(
-            function
-                .params()
-                .iter()
-                .chain(results)
-                .copied()
-                .filter(|&value| !assigned.insert(value)),
-        );
+        function.params().iter().for_each(|&param| is_assigned[param] = true);
+        function.insts().for_each(|inst| {
+            function.operands(inst).iter().for_each(|&operand| use_counts[operand] += 1);
+            for &result in function.results(inst) {
+                if std::mem::replace(&mut is_assigned[result], true) {
+                    reassigned.insert(result);
+                }
+            }
+        });
         let mut widths = SecondaryMap::with_default(Width::W64);
         widths.resize(2 * function.value_capacity());
         let machine = MachineFunction {
@@ -141,7 +138,7 @@ impl<'a> Selector<'a> {
             layout: function.cfg().blocks().to_vec(),
             blocks: side_table(function.cfg().block_capacity()),
             classes: PrimaryMap::with_capacity(2 * function.value_capacity()),
-            banks: SecondaryMap::new(),
+            banks: side_table(2 * function.value_capacity()),
             widths,
             origins: side_table(2 * function.value_capacity()),
             local_bytes: 0,
@@ -184,10 +181,11 @@ impl<'a> Selector<'a> {
     fn block(&mut self, block: Block) {
         let function = self.function;
         let body = function.body(block);
-        let mut reversed = Vec::with_capacity(body.len() * 3 / 2 + 2);
+        self.code.reserve(body.len() * 2 + 2);
         self.code.append(&mut self.phi_addresses[block]);
         self.terminator(function.terminator(block));
-        reversed.extend(self.code.drain(..).rev());
+        // The block is built backward. So each instruction's code is reversed, and in the end the whole is.
+        self.code.reverse();
 
         let mut effects = (0..body.len())
             .rev()
@@ -197,16 +195,16 @@ impl<'a> Selector<'a> {
             effects.next_if_eq(&index);
             self.last_effect = effects.peek().map(|&index| body[index]);
             if self.is_needed(inst) {
+                let start = self.code.len();
                 self.inst(inst);
-                reversed.extend(self.code.drain(..).rev());
+                self.code[start..].reverse();
             }
         }
         if block == function.cfg().entry() {
             self.receive_parameters();
-            reversed.append(&mut self.code);
         }
-        reversed.reverse();
-        self.machine.blocks[block].insts = reversed;
+        self.code.reverse();
+        self.machine.blocks[block].insts = std::mem::take(&mut self.code);
     }
 
     fn is_needed(&self, inst: ir::Inst) -> bool {
@@ -341,9 +339,7 @@ impl<'a> Selector<'a> {
 
     fn fresh_in(&mut self, bank: Bank) -> VReg {
         let vreg = self.fresh();
-        if bank != Bank::default() {
-            self.machine.banks[vreg] = bank;
-        }
+        self.machine.banks[vreg] = bank;
         vreg
     }
 

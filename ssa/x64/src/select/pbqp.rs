@@ -30,16 +30,13 @@ impl Problem {
         self.nodes.len() - 1
     }
 
+    /// Adds `cost` for each alternative of `node`.
+    pub(super) fn add_costs(&mut self, node: usize, cost: impl Fn(usize) -> f64) {
+        self.nodes[node].costs.iter_mut().enumerate().for_each(|(own, total)| *total += cost(own));
+    }
+
     /// Adds `cost` for each pair of alternatives of two different nodes.
     pub(super) fn add_edge(&mut self, a: usize, b: usize, cost: impl Fn(usize, usize) -> f64) {
-        // Most nodes have only one alternative, and an edge to such a node just adds to the other's costs.
-        if self.nodes[b].costs.len() == 1 {
-            return self.nodes[a]
-                .costs
-                .iter_mut()
-                .enumerate()
-                .for_each(|(own, total)| *total += cost(own, 0));
-        }
         for (own, other) in [(a, b), (b, a)] {
             let (rows, columns) = (self.nodes[own].costs.len(), self.nodes[other].costs.len());
             let matrix = self.nodes[own]
@@ -94,11 +91,7 @@ impl Problem {
             });
         }
         if let [only] = neighbours[..] {
-            return self.nodes[only]
-                .costs
-                .iter_mut()
-                .enumerate()
-                .for_each(|(x, cost)| *cost += node.cheapest(|_, row| row[x]).1);
+            return self.add_costs(only, |x| node.cheapest(|_, row| row[x]).1);
         }
         let at_best = |neighbour: usize, row: &Costs| {
             row.iter()
