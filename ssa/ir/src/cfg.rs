@@ -61,6 +61,12 @@ impl Cfg {
         self.links.len()
     }
 
+    /// One more than the highest edge index, for sizing side tables.
+    #[inline]
+    pub fn edge_capacity(&self) -> usize {
+        self.edges.len()
+    }
+
     /// The edges into `block`, parallel to the inputs of each of its Φs.
     #[inline]
     pub fn in_edges(&self, block: Block) -> &[Edge] {
@@ -74,11 +80,13 @@ impl Cfg {
     }
 
     /// The source of each in-edge, with repeats.
+    #[inline]
     pub fn predecessors(&self, block: Block) -> impl ExactSizeIterator<Item = Block> {
         self.in_edges(block).iter().map(|&edge| self.source(edge))
     }
 
     /// The target of each out-edge, with repeats.
+    #[inline]
     pub fn successors(&self, block: Block) -> impl ExactSizeIterator<Item = Block> {
         self.out_edges(block).iter().map(|&edge| self.target(edge))
     }

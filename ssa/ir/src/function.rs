@@ -214,11 +214,13 @@ impl Function {
     }
 
     /// The Φs, the body and the terminator of `block`.
+    #[inline]
     pub fn block_insts(&self, block: Block) -> impl DoubleEndedIterator<Item = Inst> {
         self.phis(block).iter().chain(self.body(block)).copied().chain(self.try_terminator(block))
     }
 
     /// Every instruction, in written order.
+    #[inline]
     pub fn insts(&self) -> impl Iterator<Item = Inst> {
         self.cfg.blocks().iter().flat_map(|&block| self.block_insts(block))
     }
@@ -378,6 +380,7 @@ impl Function {
     }
 
     /// The function whose address `value` is.
+    #[inline]
     pub fn as_function(&self, value: Value) -> Option<FuncId> {
         if let Constant::Symbol(Symbol::Function(id)) = self.as_constant(value)? {
             Some(id)
@@ -441,6 +444,7 @@ impl Function {
     }
 
     /// A fresh value with the type and the name of `original`.
+    #[inline]
     pub fn add_version(&mut self, original: Value) -> Value {
         let version = self.add_value(self.ty(original));
         if let Some(label) = self.labels.values[original].expand() {
@@ -650,14 +654,12 @@ impl Function {
                 let insts = list.as_mut_slice(&mut self.inst_lists);
                 let mut kept = 0;
                 for index in 0..insts.len() {
-                    if doomed(insts[index]) {
-                        self.insts[insts[index]].block = None.into();
-                        self.edits += 1;
-                    } else {
-                        insts[kept] = insts[index];
-                        kept += 1;
-                    }
+                    let (inst, is_doomed) = (insts[index], doomed(insts[index]));
+                    self.insts[inst].block = (!is_doomed).then_some(block).into();
+                    insts[kept] = inst;
+                    kept += usize::from(!is_doomed);
                 }
+                self.edits += (insts.len() - kept) as u64;
                 list.truncate(kept, &mut self.inst_lists);
             }
         }

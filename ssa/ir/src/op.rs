@@ -526,6 +526,7 @@ impl Op {
     }
 
     /// The operation that gives the same result from the two operands in the other order.
+    #[inline]
     pub fn swapped(self) -> Option<Op> {
         use Binary::*;
         match self {

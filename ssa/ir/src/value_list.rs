@@ -31,6 +31,7 @@ impl Pool {
         self.0.reserve(other.0.len());
     }
 
+    #[inline]
     pub(crate) fn set(&mut self, list: &mut ValueList, values: &[Value]) {
         list.length = 0;
         self.extend(list, values.iter().copied());

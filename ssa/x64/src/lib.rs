@@ -29,8 +29,10 @@ use std::cell::LazyCell;
 use cranelift_entity::SecondaryMap;
 use phizz_ir::moves::Sequence;
 use phizz_ir::runtime::{Addresses, Executable};
-use phizz_ir::{Form, FuncId, Function, Module};
-use phizz_passes::analysis::{Dominators, Frequencies, Loops, Scheduler, unreachable_blocks};
+use phizz_ir::{Block, Cfg, Form, FuncId, Function, Module, side_table};
+use phizz_passes::analysis::{
+    Dominators, Frequencies, Loops, Scheduler, reverse_postorder, unreachable_blocks,
+};
 use phizz_passes::deconstruct::Strategy;
 use phizz_passes::meter::RewriteKind;
 use phizz_passes::optimize::split_critical_edges;
@@ -264,10 +266,11 @@ fn lower<T>(
 ) -> T {
     let runs = |stage: Stage| stage <= last && options.runs(stage);
     let source = Stage::Select.run(enter, || prepare(function));
-    let loops = Loops::of(source.cfg(), &Dominators::of(source.cfg()));
+    let order = reverse_postorder(source.cfg());
+    let loops = loops_of(source.cfg(), &order);
     let frequencies = LazyCell::new(|| Frequencies::of(&source, &loops));
-    let mut machine =
-        Stage::Select.run(enter, || select::select(&source, options.selection, &frequencies));
+    let mut machine = Stage::Select
+        .run(enter, || select::select(&source, order, options.selection, &frequencies));
     if runs(Stage::Schedule) {
         Stage::Schedule.run(enter, || schedule::schedule(&mut machine, options.scheduling));
     }
@@ -290,6 +293,16 @@ fn lower<T>(
         Stage::Layout.run(enter, || layout::lay_out(&mut machine, &frequencies));
     }
     finish(Lowered { source: &source, machine, assignment, frame, sequences })
+}
+
+/// Many functions have no cycle, which their reverse post-order shows without any need of dominators.
+fn loops_of(cfg: &Cfg, order: &[Block]) -> Loops {
+    let mut is_seen: SecondaryMap<Block, bool> = side_table(cfg.block_capacity());
+    let retreats = |&block: &Block| {
+        is_seen[block] = true;
+        cfg.successors(block).any(|next| is_seen[next])
+    };
+    if order.iter().any(retreats) { Loops::of(cfg, &Dominators::of(cfg)) } else { Loops::default() }
 }
 
 /// Prepares graph form for selection: removes unreachable blocks, splits critical edges, and orders each

@@ -142,12 +142,14 @@ impl Move {
     }
 
     /// The destination, and then the source unless it is a constant.
+    #[inline]
     pub fn locations(self) -> impl Iterator<Item = Location> {
         let from = if let Source::Location(from) = self.from { Some(from) } else { None };
         [self.to].into_iter().chain(from)
     }
 
     /// Whether it reads or writes a vector register.
+    #[inline]
     pub fn is_vector(self) -> bool {
         self.locations().any(|location| matches!(location, Location::Vector(_)))
     }
@@ -155,6 +157,7 @@ impl Move {
 
 impl Step {
     /// The destination, the other operand and the width.
+    #[inline]
     pub fn operands(self) -> Move {
         match self {
             Step::Mov(operands) | Step::Xor(operands) => operands,

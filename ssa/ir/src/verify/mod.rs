@@ -124,6 +124,7 @@ fn check_size(size: usize) -> Result<(), String> {
     Ok(())
 }
 
+#[inline]
 fn is_valid(ty: Type) -> bool {
     match ty {
         Type::Int(width) => (1..=Type::MAX_WIDTH).contains(&width),

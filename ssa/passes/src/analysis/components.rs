@@ -16,7 +16,7 @@ pub fn strongly_connected<N: Copy + Eq + Hash, I: Iterator<Item = N>>(
 ) -> Vec<Vec<N>> {
     // A node's number is its place in `open`.
     let mut numbers: FxHashMap<N, Option<usize>> = nodes.iter().map(|&node| (node, None)).collect();
-    let (mut components, mut open) = (Vec::new(), Vec::new());
+    let (mut components, mut open) = (Vec::with_capacity(nodes.len()), Vec::new());
     let mut path: Vec<(usize, usize, I)> = Vec::new();
     let mut roots = nodes.iter().copied();
     loop {

@@ -76,11 +76,13 @@ impl Dominators {
     }
 
     /// Where a reachable block is in the [preorder](Dominators::preorder).
+    #[inline]
     pub fn rank(&self, block: Block) -> usize {
         self.nodes[block].subtree.start
     }
 
     /// How many blocks strictly dominate `block`.
+    #[inline]
     pub fn depth(&self, block: Block) -> usize {
         self.nodes[block].depth
     }
@@ -116,15 +118,18 @@ impl Dominators {
         })
     }
 
+    #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
         !self.nodes[block].subtree.is_empty()
     }
 
+    #[inline]
     pub fn idom(&self, block: Block) -> Option<Block> {
         self.nodes[block].idom.expand()
     }
 
     /// Whether `block` is reachable and every path to it passes `dominator`.
+    #[inline]
     pub fn dominates(&self, dominator: Block, block: Block) -> bool {
         self.is_reachable(block)
             && self.nodes[dominator].subtree.contains(&self.nodes[block].subtree.start)

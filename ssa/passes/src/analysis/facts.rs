@@ -5,7 +5,7 @@
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{
     Binary, Block, Cfg, Cond, Conversion, Edge, Effect, FloatClasses, FloatCond, Function, Inst,
-    Op, Type, Unary, Value,
+    Op, Type, Unary, Value, side_table,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -61,7 +61,6 @@ impl Fact {
     }
 }
 
-#[derive(Default)]
 pub(crate) struct EdgeFacts {
     spans: SecondaryMap<Edge, std::ops::Range<usize>>,
     facts: Vec<Fact>,
@@ -70,7 +69,8 @@ pub(crate) struct EdgeFacts {
 impl EdgeFacts {
     /// `function` is mutable only so that constants can be added to it.
     pub(crate) fn of(function: &mut Function) -> EdgeFacts {
-        let mut all = EdgeFacts::default();
+        let edges = function.cfg().edge_capacity();
+        let mut all = EdgeFacts { spans: side_table(edges), facts: Vec::with_capacity(2 * edges) };
         for block in function.cfg().blocks().to_vec() {
             let terminator = function.terminator(block);
             for index in 0..function.cfg().out_edges(block).len() {

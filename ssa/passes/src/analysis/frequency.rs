@@ -5,12 +5,12 @@
 //! too. Blocks are eliminated in post-order, which keeps the system sparse: when a block's turn comes,
 //! it leads only to the headers of the loops around it.
 
-use std::collections::BTreeMap;
-
 use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Edge, Function, Op, side_table};
+use smallvec::SmallVec;
 
-use super::{Loops, last_blocks, reverse_postorder};
+use super::order::last_blocks_of;
+use super::{Loops, reverse_postorder};
 
 /// How many trips a loop with one exit is assumed to make.
 const TRIPS: f64 = 10.0;
@@ -44,7 +44,7 @@ impl Frequencies {
         for (&block, sources) in order.iter().zip(&flows.from_earlier).skip(1) {
             blocks[block] = sources
                 .iter()
-                .map(|(&from, share)| blocks[order[from]] * share)
+                .map(|&(from, share)| blocks[order[from]] * share)
                 .sum::<f64>()
                 .min(f64::MAX);
         }
@@ -62,8 +62,8 @@ impl Frequencies {
     }
 }
 
-/// Shares of a block's frequency, by the rank of the block at the other end.
-type Shares = BTreeMap<usize, f64>;
+/// Shares of a block's frequency, with the rank of the block at the other end, in order of rank.
+type Shares = SmallVec<[(usize, f64); 2]>;
 
 /// The flow equations. Each edge is stored with its later block, because that one is eliminated first.
 struct Flows {
@@ -73,16 +73,20 @@ struct Flows {
 
 impl Flows {
     fn new(blocks: usize) -> Flows {
-        Flows { from_earlier: vec![Shares::new(); blocks], to_earlier: vec![Shares::new(); blocks] }
+        let empty = || std::iter::repeat_with(Shares::new).take(blocks).collect();
+        Flows { from_earlier: empty(), to_earlier: empty() }
     }
 
     fn add(&mut self, from: usize, to: usize, share: f64) {
-        let entry = if from < to {
-            self.from_earlier[to].entry(from)
+        let (shares, other) = if from < to {
+            (&mut self.from_earlier[to], from)
         } else {
-            self.to_earlier[from].entry(to)
+            (&mut self.to_earlier[from], to)
         };
-        *entry.or_default() += share;
+        match shares.binary_search_by_key(&other, |&(rank, _)| rank) {
+            Ok(index) => shares[index].1 += share,
+            Err(index) => shares.insert(index, (other, share)),
+        }
     }
 
     /// Eliminates the last remaining block, by connecting each of its sources directly to each of its
@@ -90,12 +94,13 @@ impl Flows {
     fn eliminate(&mut self, rank: usize) {
         let mut sources = std::mem::take(&mut self.from_earlier[rank]);
         let mut targets = std::mem::take(&mut self.to_earlier[rank]);
-        let leaves = (1.0 - targets.remove(&rank).unwrap_or(0.0)).max(LEAST_CHANCE);
-        targets.retain(|_, &mut onward| onward > NEGLIGIBLE);
-        for (&from, share) in &mut sources {
+        let stays = targets.last().filter(|&&(to, _)| to == rank).map_or(0.0, |&(_, share)| share);
+        let leaves = (1.0 - stays).max(LEAST_CHANCE);
+        targets.retain(|&mut (to, onward)| to != rank && onward > NEGLIGIBLE);
+        for (from, share) in &mut sources {
             *share /= leaves;
-            for (&to, onward) in &targets {
-                self.add(from, to, *share * onward);
+            for &(to, onward) in &targets {
+                self.add(*from, to, *share * onward);
             }
         }
         self.from_earlier[rank] = sources;
@@ -103,7 +108,8 @@ impl Flows {
 }
 
 fn probabilities(function: &Function, loops: &Loops, order: &[Block]) -> SecondaryMap<Edge, f64> {
-    let (cfg, mut probabilities) = (function.cfg(), SecondaryMap::<Edge, f64>::new());
+    let cfg = function.cfg();
+    let mut probabilities: SecondaryMap<Edge, f64> = side_table(cfg.edge_capacity());
     for &block in order {
         let weight = |&edge: &Edge| {
             let target = cfg.target(edge);
@@ -119,7 +125,7 @@ fn probabilities(function: &Function, loops: &Loops, order: &[Block]) -> Seconda
         cfg.out_edges(block).iter().for_each(|edge| probabilities[*edge] = weight(edge) / total);
     }
     // An endless loop would have an infinite frequency, so it is assumed to stop like any other.
-    for block in last_blocks(cfg) {
+    for block in last_blocks_of(cfg, order) {
         cfg.out_edges(block).iter().for_each(|&edge| probabilities[edge] *= 1.0 - 1.0 / TRIPS);
     }
     probabilities

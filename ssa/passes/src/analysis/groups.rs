@@ -32,6 +32,7 @@ impl<T: Copy> Groups<T> {
 impl<T> Index<usize> for Groups<T> {
     type Output = [T];
 
+    #[inline]
     fn index(&self, key: usize) -> &[T] {
         &self.items[self.starts[key] as usize..self.starts[key + 1] as usize]
     }

@@ -11,7 +11,7 @@ use cranelift_entity::SecondaryMap;
 use phizz_ir::{Block, Cfg, side_table};
 use smallvec::SmallVec;
 
-use super::Groups;
+use super::{Groups, Worklist};
 
 /// The points at which a variable is live, or is written.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +23,7 @@ impl LiveRange {
         &self.0
     }
 
+    #[inline]
     pub fn overlaps(&self, other: &LiveRange) -> bool {
         let (short, long) =
             if self.0.len() < other.0.len() { (self, other) } else { (other, self) };
@@ -33,16 +34,20 @@ impl LiveRange {
     }
 
     pub fn absorb(&mut self, other: &LiveRange) {
-        let mut pieces = std::mem::take(&mut self.0);
-        pieces.extend(other.0.iter().cloned());
-        self.fill(&mut pieces);
+        self.merge(other.0.iter().cloned());
     }
 
-    /// Makes this the union of `pieces`, which may be in any order.
-    fn fill(&mut self, pieces: &mut [Range<u32>]) {
-        pieces.sort_unstable_by_key(|piece| piece.start);
-        self.0.clear();
-        pieces.iter().for_each(|piece| self.append(piece.clone()));
+    /// Adds `pieces`, which are sorted.
+    fn merge(&mut self, pieces: impl Iterator<Item = Range<u32>>) {
+        let old = std::mem::take(&mut self.0);
+        let mut old = old.iter().cloned().peekable();
+        for piece in pieces {
+            while let Some(earlier) = old.next_if(|own| own.start < piece.start) {
+                self.append(earlier);
+            }
+            self.append(piece);
+        }
+        old.for_each(|later| self.append(later));
     }
 
     /// Adds a piece that starts no earlier than any other.
@@ -67,7 +72,8 @@ struct Variable {
 enum Event {
     /// The block reads it before writing it.
     Exposed(Block),
-    Written(Block, u32),
+    /// The block with this rank writes it at this point.
+    Written(u32, u32),
 }
 
 /// Numbers the points of a function as the caller walks it, and records the reads and writes at each.
@@ -77,7 +83,10 @@ pub struct Liveness<'a> {
     /// The first point of `block`.
     start: u32,
     point: u32,
-    spans: SecondaryMap<Block, Range<u32>>,
+    /// Where each block comes in the walk.
+    ranks: SecondaryMap<Block, Option<usize>>,
+    /// The points of each block, by rank.
+    spans: Vec<Range<u32>>,
     variables: Vec<Variable>,
     events: Vec<(u32, Event)>,
     /// The variables that the present point writes. They wait here for the point's reads.
@@ -96,7 +105,8 @@ impl<'a> Liveness<'a> {
             block: cfg.entry(),
             start: 0,
             point: 0,
-            spans: side_table(cfg.block_capacity()),
+            ranks: side_table(cfg.block_capacity()),
+            spans: Vec::with_capacity(cfg.blocks().len()),
             variables: std::iter::repeat_with(Variable::default).take(count).collect(),
             events: Vec::with_capacity(2 * count),
             writes: Vec::new(),
@@ -107,10 +117,15 @@ impl<'a> Liveness<'a> {
     pub fn enter(&mut self, block: Block) {
         self.leave();
         (self.block, self.start) = (block, self.point);
+        self.ranks[block] = Some(self.spans.len());
+        self.spans.push(self.start..self.start);
     }
 
     fn leave(&mut self) {
-        self.spans[self.block] = self.start..self.advance();
+        let end = self.advance();
+        if let Some(span) = self.spans.last_mut() {
+            span.end = end;
+        }
     }
 
     /// Moves to the next point, and returns it.
@@ -119,7 +134,7 @@ impl<'a> Liveness<'a> {
         let point = self.point;
         while let Some(variable) = self.writes.pop() {
             self.variable(variable).range.append(point..point + 1);
-            self.events.push((variable as u32, Event::Written(self.block, point)));
+            self.events.push((variable as u32, Event::Written(self.spans.len() as u32 - 1, point)));
         }
         self.point += 1;
         self.point
@@ -160,12 +175,13 @@ impl<'a> Liveness<'a> {
         self.variables.resize_with(count, Variable::default);
         LiveRanges {
             cfg: self.cfg,
+            last_writes: vec![None; self.spans.len()],
+            live_out: Worklist::new(self.spans.len()),
+            pending: Vec::new(),
+            ranks: self.ranks,
             spans: self.spans,
             variables: self.variables,
             events: Groups::of(count, &self.events),
-            marks: side_table(self.cfg.block_capacity()),
-            pending: Vec::new(),
-            pieces: Vec::new(),
         }
     }
 
@@ -177,24 +193,19 @@ impl<'a> Liveness<'a> {
     }
 }
 
-/// What is known of a block. Each field holds the last variable that it was true of, so none needs clearing.
-#[derive(Clone, Copy, Default)]
-struct Marks {
-    /// It comes with the point of the last write.
-    writes: Option<(u32, u32)>,
-    is_live_out: Option<u32>,
-}
-
 /// The live range of each variable, which is completed when it is first asked for.
 pub struct LiveRanges<'a> {
     cfg: &'a Cfg,
-    spans: SecondaryMap<Block, Range<u32>>,
+    ranks: SecondaryMap<Block, Option<usize>>,
+    spans: Vec<Range<u32>>,
     variables: Vec<Variable>,
     events: Groups<Event>,
-    marks: SecondaryMap<Block, Marks>,
-    // These two are kept only to reuse their memory.
+    /// By rank, the point of a block's last write. It is stamped with its variable, so it never needs clearing.
+    last_writes: Vec<Option<(u32, u32)>>,
+    /// The ranks of the blocks at whose ends the present variable is live.
+    live_out: Worklist,
+    /// The blocks that it is live into, and whose predecessors are still to be seen.
     pending: Vec<Block>,
-    pieces: Vec<Range<u32>>,
 }
 
 impl LiveRanges<'_> {
@@ -210,29 +221,29 @@ impl LiveRanges<'_> {
         for &event in &self.events[variable as usize] {
             match event {
                 Event::Exposed(block) => self.pending.push(block),
-                Event::Written(block, point) => self.marks[block].writes = Some((variable, point)),
+                Event::Written(rank, point) => {
+                    self.last_writes[rank as usize] = Some((variable, point))
+                }
             }
         }
-        let range = &mut self.variables[variable as usize].range;
-        self.pieces.clear();
-        self.pieces.extend_from_slice(range.pieces());
+        let last_write = |rank: usize| {
+            self.last_writes[rank].filter(|&(of, _)| of == variable).map(|(_, point)| point)
+        };
         while let Some(block) = self.pending.pop() {
             for predecessor in self.cfg.predecessors(block) {
-                let (span, marks) = (&self.spans[predecessor], &mut self.marks[predecessor]);
-                if marks.is_live_out.replace(variable) == Some(variable) {
-                    continue;
-                }
-                let write = marks.writes.filter(|&(of, _)| of == variable);
-                let start = write.map_or(span.start, |(_, point)| point);
-                match self.pieces.last_mut() {
-                    Some(next) if next.start == span.end => next.start = start,
-                    _ => self.pieces.push(start..span.end),
-                }
-                if write.is_none() {
-                    self.pending.push(predecessor);
+                if let Some(rank) = self.ranks[predecessor]
+                    && !self.live_out.contains(rank)
+                {
+                    self.live_out.insert(rank);
+                    if last_write(rank).is_none() {
+                        self.pending.push(predecessor);
+                    }
                 }
             }
         }
-        range.fill(&mut self.pieces);
+        let piece =
+            |rank: usize| last_write(rank).unwrap_or(self.spans[rank].start)..self.spans[rank].end;
+        let pieces = std::iter::from_fn(|| self.live_out.pop()).map(piece);
+        self.variables[variable as usize].range.merge(pieces);
     }
 }

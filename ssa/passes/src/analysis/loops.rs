@@ -37,6 +37,7 @@ pub struct Loops {
 impl Loops {
     pub fn of(cfg: &Cfg, dominators: &Dominators) -> Loops {
         let (mut loops, mut pending) = (Loops::default(), Vec::new());
+        loops.innermost.resize(cfg.block_capacity());
         // A union-find forest, whose roots are the outermost loops so far.
         let mut outermost: PrimaryMap<Loop, Loop> = PrimaryMap::new();
         for &header in dominators.preorder().iter().rev() {
@@ -113,6 +114,7 @@ impl Loops {
         self.nodes.keys()
     }
 
+    #[inline]
     pub fn innermost(&self, block: Block) -> Option<Loop> {
         self.innermost[block].expand()
     }
@@ -122,6 +124,7 @@ impl Loops {
         std::iter::successors(self.innermost(block), |&inner| self.parent(inner))
     }
 
+    #[inline]
     pub fn depth(&self, block: Block) -> u32 {
         self.innermost(block).map_or(0, |inner| self.nodes[inner].depth)
     }

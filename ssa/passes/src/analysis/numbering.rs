@@ -266,12 +266,9 @@ impl Numbering {
                 && function.definition(input).is_some();
             if is_unseen { unseen } else { self.number(input) }
         };
-        let operands: SmallVec<[Value; 4]> = block
-            .into_iter()
-            .flat_map(|block| function.cfg().in_edges(block).iter().copied())
-            .filter(|&edge| is_live(edge))
-            .map(input)
-            .collect();
+        let mut operands: SmallVec<[Value; 4]> = SmallVec::new();
+        let edges = function.cfg().in_edges(block.expect("the Φ is in a block")).iter().copied();
+        edges.filter(|&edge| is_live(edge)).for_each(|edge| operands.push(input(edge)));
         let mut seen = operands.iter().filter(|&&number| number != unseen);
         match seen.next() {
             Some(&first) if seen.all(|&number| number == first) => first,

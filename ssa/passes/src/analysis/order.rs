@@ -53,7 +53,11 @@ pub fn unreachable_blocks(cfg: &Cfg) -> Vec<Block> {
 /// The blocks at which the function ends, and one block of each endless cycle. Every reachable block
 /// leads to one of them, as every node of Firm's graph leads to End.
 pub fn last_blocks(cfg: &Cfg) -> Vec<Block> {
-    let order = reverse_postorder(cfg);
+    last_blocks_of(cfg, &reverse_postorder(cfg))
+}
+
+/// The [`last_blocks`], given the reverse post-order.
+pub(super) fn last_blocks_of(cfg: &Cfg, order: &[Block]) -> Vec<Block> {
     // Few functions have an endless cycle, and two sweeps usually show that every block reaches an end.
     let mut can_end = vec![false; cfg.block_capacity()];
     let is_end = |block: Block| cfg.out_edges(block).is_empty();
@@ -62,10 +66,10 @@ pub fn last_blocks(cfg: &Cfg) -> Vec<Block> {
             is_end(block) || cfg.successors(block).any(|next| can_end[next.index()]);
     }
     if order.iter().all(|block| can_end[block.index()]) {
-        return order.into_iter().filter(|&block| is_end(block)).collect();
+        return order.iter().copied().filter(|&block| is_end(block)).collect();
     }
     let (mut last, mut finished) = (Vec::new(), EntitySet::with_capacity(cfg.block_capacity()));
-    for component in strongly_connected(&order, |block| cfg.successors(block)) {
+    for component in strongly_connected(order, |block| cfg.successors(block)) {
         let mut successors = component.iter().flat_map(|&block| cfg.successors(block));
         if successors.all(|next| !finished.contains(next)) {
             last.extend(component.last());

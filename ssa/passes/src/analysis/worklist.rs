@@ -19,10 +19,12 @@ impl Worklist {
         Worklist { words: vec![0; count.div_ceil(WORD)], occupied: BinaryHeap::new() }
     }
 
+    #[inline]
     pub(crate) fn contains(&self, number: usize) -> bool {
         self.words[number / WORD] >> (number % WORD) & 1 == 1
     }
 
+    #[inline]
     pub(crate) fn insert(&mut self, number: usize) {
         let word = &mut self.words[number / WORD];
         if *word == 0 {
@@ -31,6 +33,7 @@ impl Worklist {
         *word |= 1 << (number % WORD);
     }
 
+    #[inline]
     pub(crate) fn pop(&mut self) -> Option<usize> {
         let &Reverse(index) = self.occupied.peek()?;
         let word = &mut self.words[index];

@@ -66,7 +66,8 @@ pub(super) fn construct(function: &mut Function) {
         FxHashMap::with_capacity_and_hasher(2 * function.value_capacity(), FxBuildHasher);
     values.extend(function.params().iter().map(|&param| ((cfg.entry(), param), param)));
     let nodes = FxHashMap::with_capacity_and_hasher(function.inst_capacity(), FxBuildHasher);
-    let (unfilled, readers, substitution) = Default::default();
+    let readers = FxHashMap::with_capacity_and_hasher(function.value_capacity() / 2, FxBuildHasher);
+    let (unfilled, substitution) = Default::default();
     let mut direct = Direct { function, blocks, values, unfilled, readers, nodes, substitution };
     for &block in &order {
         direct.build(block);
@@ -195,15 +196,14 @@ impl Direct<'_> {
         }
     }
 
-    fn entries(&self, phi: Inst) -> SmallVec<[Edge; 2]> {
-        self.blocks[self.function.block_of(phi).expect("nothing is removed until the end")]
-            .entries
-            .clone()
+    fn entries(&self, phi: Inst) -> SmallVec<[Edge; 8]> {
+        let block = self.function.block_of(phi).expect("nothing is removed until the end");
+        snapshot(&self.blocks[block].entries)
     }
 
     /// Fills in the Φs of mature blocks, and then removes those that merge only one value.
     fn finish_phis(&mut self) {
-        let mut filled = Vec::new();
+        let mut filled: SmallVec<[Inst; 16]> = SmallVec::new();
         while let Some((phi, variable)) = self.unfilled.pop() {
             for edge in self.entries(phi) {
                 let input = self.look_back(self.function.cfg().source(edge), variable);
@@ -234,7 +234,7 @@ impl Direct<'_> {
                 self.substitution.replace(self.function, phi, &[only]);
                 let mut readers = self.readers.remove(&result).unwrap_or_default();
                 readers.retain(|&mut reader| !self.substitution.is_removed(reader));
-                filled.extend(&readers);
+                filled.extend_from_slice(&readers);
                 self.readers.entry(only).or_default().extend(readers);
             }
         }

@@ -69,6 +69,7 @@ impl Renamer {
         }
     }
 
+    #[inline]
     fn operand(&self, function: &mut Function, inst: Inst, index: usize) {
         let variable = function.operands(inst)[index];
         let version = match self.current[variable].expand() {

@@ -111,6 +111,7 @@ impl<'a> Temporaries<'a> {
     }
 }
 
+#[inline]
 fn needs_shuttle(Move { to, from, width }: Move) -> bool {
     match (to, from) {
         (Location::Stack(_), Source::Location(from)) => matches!(from, Location::Stack(_)),

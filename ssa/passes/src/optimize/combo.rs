@@ -10,6 +10,7 @@ use std::cmp::Ordering;
 
 use cranelift_entity::EntitySet;
 use phizz_ir::{Binary, Block, Edge, Function, Inst, Op, Value};
+use smallvec::SmallVec;
 
 use super::fold::{compare, evaluate};
 use super::fold_floats::decide;
@@ -120,16 +121,17 @@ impl Combo<'_> {
 
     fn leave(&mut self, block: Block, terminator: Inst) -> bool {
         let function = &*self.function;
-        let edges: Vec<Edge> = match (function.op(terminator), function.operands(terminator)) {
-            (Op::Branch | Op::Switch, &[subject, ..])
-                if let Some(bits) = function.as_int(self.numbering.number(subject)) =>
-            {
-                let edges =
-                    possible_edges(function, block, Range::only(function.ty(subject), bits));
-                edges.filter_map(|(edge, is_possible)| is_possible.then_some(edge)).collect()
-            }
-            _ => function.cfg().out_edges(block).to_vec(),
-        };
+        let edges: SmallVec<[Edge; 8]> =
+            match (function.op(terminator), function.operands(terminator)) {
+                (Op::Branch | Op::Switch, &[subject, ..])
+                    if let Some(bits) = function.as_int(self.numbering.number(subject)) =>
+                {
+                    let edges =
+                        possible_edges(function, block, Range::only(function.ty(subject), bits));
+                    edges.filter_map(|(edge, is_possible)| is_possible.then_some(edge)).collect()
+                }
+                _ => snapshot(function.cfg().out_edges(block)),
+            };
         edges.into_iter().filter(|&edge| self.take(edge)).count() > 0
     }
 

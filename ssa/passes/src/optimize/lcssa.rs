@@ -40,6 +40,7 @@ pub(super) fn close(
             dominators.preorder().iter().flat_map(|&block| reads(function, block))
         {
             if let Some((inst, home)) = function.definition(value).zip(home(function, value))
+                && home != reader
                 && homes[value].is_none()
                 && dominators.is_reachable(reader)
                 && loops

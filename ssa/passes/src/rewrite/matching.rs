@@ -26,6 +26,10 @@ struct Candidate {
     /// The kinds that the rule requires of its operands, and the fields of [`Kinds`] that it cares about.
     needs: Kinds,
     mask: Kinds,
+    /// The types that the rule fixes by itself, for each class of its terms.
+    types: Vec<Option<Type>>,
+    /// Whether a match may fail to be [well typed](Found::is_well_typed).
+    converts: bool,
 }
 
 /// A match: the rule, a value for each of its operands, and a type for each class of its terms.
@@ -39,6 +43,9 @@ impl<'a> FromIterator<Rule<'a>> for Rules<'a> {
     fn from_iter<I: IntoIterator<Item = Rule<'a>>>(rules: I) -> Rules<'a> {
         let (rules, mut all) = (Vec::from_iter(rules), Rules::default());
         for (number, rule) in rules.iter().enumerate() {
+            let types = Vec::from_iter(rule.domains.iter().map(|domain| domain.only()));
+            let converts =
+                [&rule.from, &rule.to].into_iter().chain(&rule.guard).any(has_conversion);
             for from in commuted(&rule.from) {
                 let Node::Apply(op, arguments) = &from.node else { continue };
                 let (root, mut needs, mut mask) = (all.add_kind(*op), 0, 0);
@@ -51,11 +58,23 @@ impl<'a> FromIterator<Rule<'a>> for Rules<'a> {
                     needs |= field(index, kind);
                     mask |= field(index, Kind::MAX);
                 }
-                all.index[usize::from(root)].push(Candidate { from, rule: number, needs, mask });
+                all.index[usize::from(root)].push(Candidate {
+                    from,
+                    rule: number,
+                    needs,
+                    mask,
+                    types: types.clone(),
+                    converts,
+                });
             }
         }
         Rules { rules, ..all }
     }
+}
+
+fn has_conversion(term: &Term) -> bool {
+    let Node::Apply(op, arguments) = &term.node else { return false };
+    matches!(op, Op::Convert(_) | Op::FloatConvert(_)) || arguments.iter().any(has_conversion)
 }
 
 fn commuted(term: &Term) -> Vec<Term> {
@@ -133,23 +152,24 @@ impl<'a> Rules<'a> {
         let kinds: Kinds =
             operands.map(|(index, &it)| field(index, self.kind_of(function, it))).sum();
         let may_match = |candidate: &&Candidate| kinds & candidate.mask == candidate.needs;
-        candidates.iter().filter(may_match).find_map(|Candidate { from, rule, .. }| {
-            let rule = &self.rules[*rule];
-            let mut found = Found {
-                rule,
-                values: smallvec![None; rule.operands.len()],
-                types: SmallVec::new(),
-            };
-            rule.domains.iter().for_each(|domain| found.types.push(domain.only()));
-            let is_met = |guard: &Term, found: &Found<'_, '_>, function: &mut Function| {
-                found.emit(function, None, guard).and_then(|truth| function.as_int(truth))
-                    == Some(1)
-            };
-            let applies = found.matches(function, from, function.result(inst))
-                && found.is_well_typed()
-                && rule.guard.as_ref().is_none_or(|guard| is_met(guard, &found, function));
-            applies.then_some(found)
-        })
+        candidates.iter().filter(may_match).find_map(
+            |Candidate { from, rule, types, converts, .. }| {
+                let rule = &self.rules[*rule];
+                let mut found = Found {
+                    rule,
+                    values: smallvec![None; rule.operands.len()],
+                    types: SmallVec::from_slice(types),
+                };
+                let is_met = |guard: &Term, found: &Found<'_, '_>, function: &mut Function| {
+                    found.emit(function, None, guard).and_then(|truth| function.as_int(truth))
+                        == Some(1)
+                };
+                let applies = found.matches(function, from, function.result(inst))
+                    && (!converts || found.is_well_typed())
+                    && rule.guard.as_ref().is_none_or(|guard| is_met(guard, &found, function));
+                applies.then_some(found)
+            },
+        )
     }
 }
 
@@ -242,14 +262,17 @@ impl Found<'_, '_> {
             Node::Literal(literal) => return Some(function.int(ty, literal.bits(ty))),
             Node::Apply(op, arguments) => (*op, arguments),
         };
-        let operands: SmallVec<[Value; 3]> = arguments
-            .iter()
-            .map(|argument| self.emit(function, block, argument))
-            .collect::<Option<_>>()?;
-        let constants: Option<SmallVec<[u128; 3]>> =
-            operands.iter().map(|&operand| function.as_int(operand)).collect();
-        if let Some(bits) =
-            constants.and_then(|constants| fold(op, function.ty(operands[0]), ty, &constants))
+        let mut operands: SmallVec<[Value; 3]> = SmallVec::new();
+        let mut constants: SmallVec<[u128; 3]> = SmallVec::new();
+        for argument in arguments {
+            let operand = self.emit(function, block, argument)?;
+            operands.push(operand);
+            if let Some(bits) = function.as_int(operand) {
+                constants.push(bits);
+            }
+        }
+        if constants.len() == operands.len()
+            && let Some(bits) = fold(op, function.ty(operands[0]), ty, &constants)
         {
             return Some(function.int(ty, bits));
         }

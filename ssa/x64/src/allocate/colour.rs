@@ -44,9 +44,10 @@ pub(super) fn colour(
             }
         }
     }
+    let mut requests = Vec::new();
     for index in 0..function.order.len() {
         let block = function.order[index];
-        colourer.block(function, block, &next_uses);
+        colourer.block(function, block, &next_uses, &mut requests);
     }
     colourer.assignment
 }
@@ -66,7 +67,13 @@ struct Colourer {
 }
 
 impl Colourer {
-    fn block(&mut self, function: &mut MachineFunction<'_>, block: Block, next_uses: &NextUses) {
+    fn block(
+        &mut self,
+        function: &mut MachineFunction<'_>,
+        block: Block,
+        next_uses: &NextUses,
+        requests: &mut Vec<Request>,
+    ) {
         let (contents, classes) =
             (&mut function.blocks[block], function.classes.values().as_slice());
         self.busy_registers = RegSet::EMPTY;
@@ -85,15 +92,16 @@ impl Colourer {
             });
             (phi.result, coloured.map(Place::Fixed))
         });
-        self.assign(&Vec::from_iter(phis), RegSet::EMPTY, classes);
+        requests.clear();
+        requests.extend(phis);
+        self.assign(requests, RegSet::EMPTY, classes);
         for phi in contents.phis.iter().filter(|phi| next_uses.of_phi(phi.result) == NEVER) {
             self.mark(self.assignment.location(phi.result), false);
         }
 
-        let mut requests = Vec::new();
         for (inst, mentions) in contents.insts.iter_mut().zip(next_uses.mentions.by_inst(block)) {
             requests.clear();
-            self.inst(inst, mentions, classes, &mut requests);
+            self.inst(inst, mentions, classes, requests);
         }
     }
 

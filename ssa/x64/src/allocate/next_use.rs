@@ -29,15 +29,17 @@ pub(crate) struct NextUses {
 /// A map that keeps the least distance offered for each value, and is cheap to empty.
 struct Distances {
     table: Vec<u32>,
+    /// The first `count` of these are in the map. There is always room for one more.
     keys: Vec<VReg>,
+    count: usize,
 }
 
 impl Distances {
     fn offer(&mut self, vreg: VReg, distance: u32) {
         let known = &mut self.table[vreg.index()];
-        if *known == NEVER {
-            self.keys.push(vreg);
-        }
+        // The key is kept only if it is new. That is hard to predict, so it is written in any case.
+        self.keys[self.count] = vreg;
+        self.count += usize::from(*known == NEVER);
         *known = (*known).min(distance).min(NEVER - 1);
     }
 
@@ -47,9 +49,8 @@ impl Distances {
     }
 
     fn drain(&mut self) -> impl Iterator<Item = (VReg, u32)> {
-        self.keys
-            .drain(..)
-            .map(|vreg| (vreg, std::mem::replace(&mut self.table[vreg.index()], NEVER)))
+        let keys = self.keys[..std::mem::take(&mut self.count)].iter();
+        keys.map(|&vreg| (vreg, std::mem::replace(&mut self.table[vreg.index()], NEVER)))
     }
 }
 
@@ -100,7 +101,8 @@ fn live_sets(
     mentions: &Mentions,
 ) -> [SecondaryMap<Block, Live>; 2] {
     let (cfg, count) = (function.cfg, function.classes.len());
-    let mut distances = Distances { table: vec![NEVER; count], keys: Vec::with_capacity(count) };
+    let mut distances =
+        Distances { table: vec![NEVER; count], keys: vec![VReg::new(0); count + 1], count: 0 };
     let mut homes: SecondaryMap<VReg, PackedOption<Block>> = side_table(count);
     let mut live_in: SecondaryMap<Block, Live> = side_table(cfg.block_capacity());
     let mut live_out = live_in.clone();

@@ -23,9 +23,9 @@ pub(super) fn allocate(
 ) -> Assignment {
     let first_reload = function.classes.next_key();
     loop {
-        let (survey, mut ranges) = Survey::of(function, loops, first_reload);
+        let (mut survey, mut ranges) = Survey::of(function, loops, first_reload);
         let mut colouring = Colouring {
-            taken: survey.reserved.clone(),
+            taken: std::mem::take(&mut survey.reserved),
             locations: vec![None; function.classes.len()],
         };
         let spilled = colouring.give_registers(function, &survey, &mut ranges, registers);
@@ -61,7 +61,10 @@ impl Survey {
         let mut weights: SecondaryMap<VReg, u32> = side_table(count);
         let (mut partners, mut move_points) =
             (Vec::with_capacity(count), Vec::with_capacity(count));
-        let (mut reserved, mut late) = (Vec::with_capacity(4 * count), Vec::new());
+        // Points count from 1. Entering a block takes one, and each instruction two.
+        let points: usize =
+            function.order.iter().map(|&block| 1 + 2 * function.blocks[block].insts.len()).sum();
+        let (mut reserved, mut late) = (vec![RegSet::EMPTY; 1 + points], Vec::new());
         // A reload cannot spill again, and nothing can follow a switch to store its temporaries.
         let mut unspillable = Vec::from_iter((first_reload.index()..count).map(VReg::new));
         for &block in &function.order {
@@ -89,12 +92,9 @@ impl Survey {
                 if let Inst::Switch { temporaries, .. } = inst {
                     unspillable.extend(temporaries);
                 }
-                reserved.resize(point as usize, RegSet::EMPTY);
-                reserved.push(if planted(Bug::LiveAcrossCall) {
-                    RegSet::EMPTY
-                } else {
-                    reserved_by(inst)
-                });
+                if !planted(Bug::LiveAcrossCall) {
+                    reserved[point as usize] = reserved_by(inst);
+                }
                 let Inst::Moves(moves) = inst else { continue };
                 move_points.push(point);
                 for step in &moves.list {

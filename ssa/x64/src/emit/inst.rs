@@ -17,8 +17,9 @@ impl Emitter<'_> {
     pub(super) fn inst(&mut self, inst: &Inst, block: Block, next: Option<Block>) {
         match *inst {
             Inst::Moves(ref moves) => {
-                let steps = moves.sequence.iter().flat_map(|&index| &self.sequences[index].steps);
-                steps.for_each(|&step| self.step(step));
+                if let Some(index) = moves.sequence {
+                    self.sequences[index].steps.iter().for_each(|&step| self.step(step));
+                }
             }
             Inst::Lea { dst, address } => {
                 self.put(Asm::Lea {

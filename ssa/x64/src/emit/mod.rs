@@ -84,7 +84,7 @@ pub(crate) fn emit(
     let mut pieces = Vec::with_capacity(1 + layout.len());
     pieces.push((symbols.functions[id], std::mem::take(&mut emitter.code)));
     for (index, &block) in layout.iter().enumerate() {
-        emitter.code.reserve(2 * function.blocks[block].insts.len());
+        emitter.code.reserve(2 * function.blocks[block].insts.len() + 8);
         for inst in &function.blocks[block].insts {
             emitter.inst(inst, block, layout.get(index + 1).copied());
         }

@@ -22,7 +22,7 @@ use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use phizz_ir::moves::Width;
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
 use phizz_ir::{self as ir, Block, Constant, Effect, Function, Op, Slot, Type, Value, side_table};
-use phizz_passes::analysis::{Frequencies, reverse_postorder};
+use phizz_passes::analysis::Frequencies;
 use phizz_passes::meter::allow;
 use phizz_passes::plant::{Bug, planted};
 
@@ -61,13 +61,14 @@ impl Selection {
 /// What an unknown constant is compiled as. Any value would do, and this one is easy to spot.
 const UNKNOWN: i64 = 0x5EED_0BAD;
 
-/// Selects instructions for `function`, whose blocks must be listed in a valid order of execution.
+/// Selects instructions for `function`, whose blocks must be listed in a valid order of execution. `order`
+/// is their reverse post-order.
 pub(crate) fn select<'a>(
     function: &'a Function,
+    order: Vec<Block>,
     method: Selection,
     frequencies: &impl Deref<Target = Frequencies>,
 ) -> MachineFunction<'a> {
-    let order = reverse_postorder(function.cfg());
     let mergeable = match method {
         Selection::Pbqp if allow(COVER_BY_PBQP) => {
             Some(cover::merged_values(function, frequencies))
@@ -156,7 +157,7 @@ impl<'a> Selector<'a> {
             slot_offsets: SecondaryMap::new(),
             result_area: None,
             code: Vec::new(),
-            phi_addresses: side_table(function.cfg().block_capacity()),
+            phi_addresses: SecondaryMap::new(),
         }
     }
 
@@ -170,7 +171,9 @@ impl<'a> Selector<'a> {
                     Some(number) => Source::Constant(number as u64),
                     None => Source::Location(self.vreg(input)),
                 };
-                self.phi_addresses[cfg.source(edge)].append(&mut self.code);
+                if !self.code.is_empty() {
+                    self.phi_addresses[cfg.source(edge)].append(&mut self.code);
+                }
                 source
             });
             let phi = Phi { inputs: inputs.collect(), result: self.vreg(result) };
@@ -182,7 +185,9 @@ impl<'a> Selector<'a> {
         let function = self.function;
         let body = function.body(block);
         self.code.reserve(body.len() * 2 + 2);
-        self.code.append(&mut self.phi_addresses[block]);
+        if let Some(addresses) = self.phi_addresses.get_mut(block) {
+            self.code.append(addresses);
+        }
         self.terminator(function.terminator(block));
         // The block is built backward. So each instruction's code is reversed, and in the end the whole is.
         self.code.reverse();
@@ -300,20 +305,25 @@ impl<'a> Selector<'a> {
 
     /// Asks for `value` in a virtual register. A constant is made afresh for each use.
     fn vreg(&mut self, value: Value) -> VReg {
+        if let Some(vreg) = self.vregs[value].expand() {
+            return vreg;
+        }
         if let Some(number) = self.number(value) {
             return self.constant_in(Bank::of(self.ty(value)), number);
         }
         if let Some(address) = self.constant_address(value) {
             return self.define(|dst| Inst::Lea { dst, address });
         }
-        if self.vregs[value].is_none() {
-            let vreg = self.fresh_in(Bank::of(self.ty(value)));
-            let fits = |width: &Width| width.bytes() >= self.ty(value).bytes();
-            self.machine.widths[vreg] = Width::SCALAR.into_iter().find(fits).unwrap_or(Width::W64);
-            self.vregs[value] = vreg.into();
-            self.machine.origins[vreg] = value.into();
-        }
-        self.vregs[value].unwrap()
+        let vreg = self.fresh_in(Bank::of(self.ty(value)));
+        self.machine.widths[vreg] = match self.ty(value).bytes() {
+            ..=1 => Width::W8,
+            2 => Width::W16,
+            3 | 4 => Width::W32,
+            _ => Width::W64,
+        };
+        self.vregs[value] = vreg.into();
+        self.machine.origins[vreg] = value.into();
+        vreg
     }
 
     fn operand(&mut self, value: Value) -> Operand {

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 pub(super) type Costs = SmallVec<[f64; 4]>;
 /// The costs of an edge, with a row for each of this node's alternatives.
-type Matrix = SmallVec<[Costs; 3]>;
+type Matrix = Vec<Costs>;
 
 #[derive(Default)]
 struct Node {
@@ -42,7 +42,7 @@ impl Problem {
             let matrix = self.nodes[own]
                 .edges
                 .entry(other)
-                .or_insert_with(|| Matrix::from_elem(Costs::from_elem(0.0, columns), rows));
+                .or_insert_with(|| vec![Costs::from_elem(0.0, columns); rows]);
             for (row, costs) in matrix.iter_mut().enumerate() {
                 for (column, total) in costs.iter_mut().enumerate() {
                     *total += if own == a { cost(row, column) } else { cost(column, row) };
