@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntityList, ListPool, PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityList, ListPool, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use crate::labels::Labels;
@@ -40,18 +40,25 @@ pub enum Constant {
     Slot(Slot),
 }
 
-#[derive(Clone, Copy)]
-enum Origin {
-    Parameter,
-    Unassigned,
-    Inst(Inst),
-    Constant(u32),
-}
+/// An index into a function's constants.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct ConstantId(u32);
+entity_impl!(ConstantId);
 
+/// A value is at most one of a parameter, a constant and a result. With an enum, finding its definition would
+/// take a branch that is hard to predict.
 #[derive(Clone, Copy)]
 struct ValueData {
     ty: Type,
-    origin: Origin,
+    is_parameter: bool,
+    constant: PackedOption<ConstantId>,
+    definition: PackedOption<Inst>,
+}
+
+impl ValueData {
+    fn unassigned(ty: Type) -> ValueData {
+        ValueData { ty, is_parameter: false, constant: None.into(), definition: None.into() }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -84,7 +91,7 @@ pub struct Function {
     pub(crate) result_types: Vec<Type>,
     slots: PrimaryMap<Slot, u32>,
     values: PrimaryMap<Value, ValueData>,
-    constants: Vec<Constant>,
+    constants: PrimaryMap<ConstantId, Constant>,
     interned: FxHashMap<(Type, Constant), Value>,
     pub(crate) cfg: Cfg,
     pub(crate) contents: SecondaryMap<Block, Contents>,
@@ -110,7 +117,7 @@ impl Function {
             result_types: result_types.to_vec(),
             slots: PrimaryMap::new(),
             values: PrimaryMap::new(),
-            constants: Vec::new(),
+            constants: PrimaryMap::new(),
             interned: FxHashMap::default(),
             cfg: Cfg::default(),
             contents: SecondaryMap::new(),
@@ -351,23 +358,17 @@ impl Function {
     /// it, as they may in ordered form, this is the one that was added last.
     #[inline]
     pub fn definition(&self, value: Value) -> Option<Inst> {
-        match self.values[value].origin {
-            Origin::Inst(inst) => Some(inst),
-            _ => None,
-        }
+        self.values[value].definition.expand()
     }
 
     #[inline]
     pub fn as_constant(&self, value: Value) -> Option<Constant> {
-        match self.values[value].origin {
-            Origin::Constant(index) => Some(self.constants[index as usize]),
-            _ => None,
-        }
+        self.values[value].constant.map(|id| self.constants[id])
     }
 
     #[inline]
     pub fn is_constant(&self, value: Value) -> bool {
-        matches!(self.values[value].origin, Origin::Constant(_))
+        self.values[value].constant.is_some()
     }
 
     /// The bits of a constant number, of whatever type.
@@ -400,7 +401,7 @@ impl Function {
 
     pub fn add_param(&mut self, ty: Type) -> Value {
         self.edits += 1;
-        let param = self.values.push(ValueData { ty, origin: Origin::Parameter });
+        let param = self.values.push(ValueData { is_parameter: true, ..ValueData::unassigned(ty) });
         self.params.push(param);
         param
     }
@@ -410,7 +411,7 @@ impl Function {
         self.edits += 1;
         let param = self.params.remove(index);
         self.restricted.retain(|&other| other != param);
-        self.values[param].origin = Origin::Unassigned;
+        self.values[param].is_parameter = false;
     }
 
     /// Puts `others`, which nothing assigns yet, in the place of the parameter `param`.
@@ -418,7 +419,8 @@ impl Function {
         let index = self.params.iter().position(|&own| own == param).expect("it is a parameter");
         self.remove_param(index);
         for (index, &other) in (index..).zip(others) {
-            self.values[other].origin = Origin::Parameter;
+            self.values[other] =
+                ValueData { is_parameter: true, ..ValueData::unassigned(self.ty(other)) };
             self.params.insert(index, other);
         }
     }
@@ -440,7 +442,7 @@ impl Function {
     /// Adds a value that no instruction assigns yet.
     #[inline]
     pub fn add_value(&mut self, ty: Type) -> Value {
-        self.values.push(ValueData { ty, origin: Origin::Unassigned })
+        self.values.push(ValueData::unassigned(ty))
     }
 
     /// A fresh value with the type and the name of `original`.
@@ -456,9 +458,8 @@ impl Function {
     /// The value that stands for `constant`. Constants are interned, so equal ones are the same value.
     pub fn constant(&mut self, ty: Type, constant: Constant) -> Value {
         *self.interned.entry((ty, constant)).or_insert_with(|| {
-            let origin = Origin::Constant(self.constants.len() as u32);
-            self.constants.push(constant);
-            self.values.push(ValueData { ty, origin })
+            let constant = self.constants.push(constant).into();
+            self.values.push(ValueData { constant, ..ValueData::unassigned(ty) })
         })
     }
 
@@ -496,9 +497,8 @@ impl Function {
             matches!(constant, Constant::Symbol(_) | Constant::Slot(_))
         };
         for ((ty, old), value) in Vec::from_iter(self.interned.extract_if(is_address)) {
-            if let (Some(new), Origin::Constant(index)) = (renumber(old), self.values[value].origin)
-            {
-                self.constants[index as usize] = new;
+            if let Some((new, id)) = renumber(old).zip(self.values[value].constant.expand()) {
+                self.constants[id] = new;
                 self.interned.insert((ty, new), value);
             }
         }
@@ -597,9 +597,10 @@ impl Function {
 
     #[inline]
     fn note_definition(&mut self, value: Value, inst: Inst) {
-        // Assigning to a parameter or a constant does not change its origin.
-        if let origin @ (Origin::Unassigned | Origin::Inst(_)) = &mut self.values[value].origin {
-            *origin = Origin::Inst(inst);
+        // Assigning to a parameter or a constant does not define it.
+        let data = &mut self.values[value];
+        if !data.is_parameter && data.constant.is_none() {
+            data.definition = inst.into();
         }
     }
 
@@ -632,17 +633,6 @@ impl Function {
                 self.map_operands(inst, &mut replace);
             }
         }
-    }
-
-    /// Like [`map_all_operands`](Function::map_all_operands), but several times as fast, since it does not go
-    /// by instruction. `replace` also gets operands that have been removed, and must leave its own answers as
-    /// they are. The [revision](Function::revision) always changes.
-    pub fn substitute(&mut self, mut replace: impl FnMut(Value) -> Value) {
-        if let Some((Watch { inst, .. }, _)) = self.watched_in_place() {
-            self.map_operands(inst, &mut replace);
-        }
-        self.edits += 1;
-        self.operand_lists.all_mut().iter_mut().for_each(|operand| *operand = replace(*operand));
     }
 
     /// Removes the Φs and body instructions that `doomed` picks, in one sweep.

@@ -61,11 +61,6 @@ impl Pool {
         self[*list].swap(index, list.length as usize - 1);
         list.length -= 1;
     }
-
-    /// Every list's values, along with some that no list holds any more.
-    pub(crate) fn all_mut(&mut self) -> &mut [Value] {
-        &mut self.0
-    }
 }
 
 impl Index<ValueList> for Pool {

@@ -72,8 +72,8 @@ struct Variable {
 enum Event {
     /// The block reads it before writing it.
     Exposed(Block),
-    /// The block with this rank writes it at this point.
-    Written(u32, u32),
+    /// The block with this rank writes it.
+    Written { rank: u32, point: u32 },
 }
 
 /// Numbers the points of a function as the caller walks it, and records the reads and writes at each.
@@ -134,7 +134,8 @@ impl<'a> Liveness<'a> {
         let point = self.point;
         while let Some(variable) = self.writes.pop() {
             self.variable(variable).range.append(point..point + 1);
-            self.events.push((variable as u32, Event::Written(self.spans.len() as u32 - 1, point)));
+            let rank = self.spans.len() as u32 - 1;
+            self.events.push((variable as u32, Event::Written { rank, point }));
         }
         self.point += 1;
         self.point
@@ -221,7 +222,7 @@ impl LiveRanges<'_> {
         for &event in &self.events[variable as usize] {
             match event {
                 Event::Exposed(block) => self.pending.push(block),
-                Event::Written(rank, point) => {
+                Event::Written { rank, point } => {
                     self.last_writes[rank as usize] = Some((variable, point))
                 }
             }

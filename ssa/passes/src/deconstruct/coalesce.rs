@@ -36,7 +36,7 @@ pub(super) fn coalesce(function: &mut Function) {
     }
     let variables =
         Vec::from_iter((0..function.value_capacity()).map(|it| classes.find(Value::new(it))));
-    function.substitute(|operand| variables[operand.index()]);
+    function.map_all_operands(|operand| variables[operand.index()]);
     for inst in function.insts().collect::<Vec<Inst>>() {
         for index in 0..function.results(inst).len() {
             function.set_result(inst, index, variables[function.results(inst)[index].index()]);

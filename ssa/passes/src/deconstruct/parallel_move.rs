@@ -98,17 +98,16 @@ struct Node {
 
 impl Resolver<'_> {
     fn through_temporaries(&mut self, moves: &[Move]) {
-        let is_parked = |step: &&Move| matches!(step.from, Source::Location(_));
-        for &step in moves.iter().filter(is_parked) {
-            self.steps.push(Step::Mov(Move { to: self.temporaries.take(step), ..step }));
+        let mut onward: Vec<Step> = Vec::with_capacity(moves.len());
+        for mut step in moves.iter().copied() {
+            if let Source::Location(_) = step.from {
+                let temporary = self.temporaries.take(step);
+                self.steps.push(Step::Mov(Move { to: temporary, ..step }));
+                step.from = temporary.into();
+            }
+            onward.push(Step::Mov(step));
         }
-        let mut parked = 0;
-        for step in moves {
-            let from =
-                if is_parked(&step) { self.steps[parked].operands().to.into() } else { step.from };
-            parked += usize::from(is_parked(&step));
-            self.steps.push(Step::Mov(Move { from, ..*step }));
-        }
+        self.steps.append(&mut onward);
     }
 
     fn in_post_order(&mut self, moves: &[Move]) {

@@ -71,7 +71,7 @@ impl Substitution {
     pub(crate) fn apply(mut self, function: &mut Function) {
         if !self.replacements.is_empty() {
             function.remove_insts(|inst| self.removed.contains(inst));
-            function.substitute(|operand| self.resolve(operand));
+            function.map_all_operands(|operand| self.resolve(operand));
         }
     }
 }

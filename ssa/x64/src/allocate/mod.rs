@@ -8,6 +8,7 @@
 //! Values of different banks never compete for a register, but they share the spill cells.
 
 mod colour;
+mod copies;
 mod mentions;
 mod next_use;
 mod priority;
@@ -25,7 +26,7 @@ use phizz_passes::analysis::Loops;
 use phizz_passes::plant::{Bug, planted};
 
 use crate::RegSet;
-use crate::machine::{Inst, Location, MachineFunction, Place, Role, VReg, read};
+use crate::machine::{Inst, Location, MachineFunction, Place, Role, VReg};
 
 /// Summarizes which operands of an instruction live on the stack. Patterns are only compared with each
 /// other, to tell whether a case reached a new one.
@@ -98,26 +99,6 @@ pub(crate) fn allocate(
     }
     spill::spill(function, loops, registers);
     colour::colour(function, loops, registers)
-}
-
-/// A reload or a store, which goes before the instruction at `position`.
-#[derive(Clone, Copy)]
-struct SpillCopy {
-    position: u32,
-    to: VReg,
-    from: VReg,
-}
-
-/// Inserts `copies`, which are in order of their positions. Working backward moves each instruction only once.
-fn insert_copies(insts: &mut Vec<Inst>, copies: &[SpillCopy]) {
-    let mut end = insts.len();
-    insts.resize_with(end + copies.len(), || Inst::Unreachable);
-    for (earlier, &SpillCopy { position, to, from }) in copies.iter().enumerate().rev() {
-        let position = position as usize;
-        (position..end).rev().for_each(|index| insts.swap(index, index + earlier + 1));
-        insts[position + earlier] = Inst::copy(to, read(from));
-        end = position;
-    }
 }
 
 /// The registers that no value may have just after `inst`.

@@ -12,7 +12,8 @@ use phizz_ir::side_table;
 use phizz_passes::analysis::{Groups, LiveRange, LiveRanges, Liveness, Loops};
 use phizz_passes::plant::{Bug, planted};
 
-use super::{Assignment, SpillCopy, insert_copies, reserved_by};
+use super::copies::{SpillCopy, insert_copies};
+use super::{Assignment, reserved_by};
 use crate::RegSet;
 use crate::machine::{Cell, Class, Inst, Location, MachineFunction, Place, Role, Source, VReg};
 

@@ -5,8 +5,8 @@ use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use phizz_ir::{Block, side_table};
 
+use super::copies::{SpillCopy, insert_copies};
 use super::mentions::Mentions;
-use super::{SpillCopy, insert_copies};
 use crate::machine::{Class, MachineFunction, Role, Source, VReg};
 
 type Renaming = SecondaryMap<VReg, PackedOption<VReg>>;
@@ -71,7 +71,10 @@ pub(super) fn remove_trivial_phis(function: &mut MachineFunction<'_>, first_adde
             });
         }
     }
-    for &block in function.order.iter().filter(|_| has_removed) {
+    if !has_removed {
+        return;
+    }
+    for &block in &function.order {
         for inst in &mut function.blocks[block].insts {
             inst.visit_mut(|vreg, _| *vreg = resolve(&renaming, *vreg));
         }

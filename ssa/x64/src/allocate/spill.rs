@@ -16,10 +16,11 @@ use phizz_passes::analysis::Loops;
 use phizz_passes::plant::{Bug, planted};
 use smallvec::smallvec;
 
+use super::copies::SpillCopy;
 use super::mentions::Mention;
 use super::next_use::{LOOP_EXIT, NEVER, NextUses};
 use super::residents::{Residents, Room};
-use super::{SpillCopy, repair, reserved_by};
+use super::{repair, reserved_by};
 use crate::machine::{
     Class, Inst, MachineFunction, Move, Moves, Phi, Place, Role, Source, VReg, read,
 };
