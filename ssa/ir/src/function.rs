@@ -5,10 +5,11 @@
 use std::sync::Arc;
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntityList, ListPool, PrimaryMap, SecondaryMap};
+use cranelift_entity::{EntityList, ListPool, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use crate::labels::Labels;
+use crate::value_list::{Pool, ValueList};
 use crate::watch::Watch;
 use crate::{
     Block, Cfg, Edge, Flags, FuncId, GlobalId, Inst, Linkage, Notes, Op, Operation, Slot, Symbol,
@@ -39,18 +40,25 @@ pub enum Constant {
     Slot(Slot),
 }
 
-#[derive(Clone, Copy)]
-enum Origin {
-    Parameter,
-    Unassigned,
-    Inst(Inst),
-    Constant(u32),
-}
+/// An index into a function's constants.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct ConstantId(u32);
+entity_impl!(ConstantId);
 
+/// A value is at most one of a parameter, a constant and a result. With an enum, finding its definition would
+/// take a branch that is hard to predict.
 #[derive(Clone, Copy)]
 struct ValueData {
     ty: Type,
-    origin: Origin,
+    is_parameter: bool,
+    constant: PackedOption<ConstantId>,
+    definition: PackedOption<Inst>,
+}
+
+impl ValueData {
+    fn unassigned(ty: Type) -> ValueData {
+        ValueData { ty, is_parameter: false, constant: None.into(), definition: None.into() }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -58,8 +66,8 @@ pub(crate) struct InstData {
     pub(crate) op: Op,
     pub(crate) flags: Flags,
     pub(crate) block: PackedOption<Block>,
-    pub(crate) operands: EntityList<Value>,
-    results: EntityList<Value>,
+    pub(crate) operands: ValueList,
+    results: ValueList,
 }
 
 #[derive(Clone, Default)]
@@ -83,12 +91,13 @@ pub struct Function {
     pub(crate) result_types: Vec<Type>,
     slots: PrimaryMap<Slot, u32>,
     values: PrimaryMap<Value, ValueData>,
-    constants: Vec<Constant>,
+    constants: PrimaryMap<ConstantId, Constant>,
     interned: FxHashMap<(Type, Constant), Value>,
     pub(crate) cfg: Cfg,
     pub(crate) contents: SecondaryMap<Block, Contents>,
     pub(crate) insts: PrimaryMap<Inst, InstData>,
-    pub(crate) value_lists: ListPool<Value>,
+    pub(crate) operand_lists: Pool,
+    result_lists: Pool,
     pub(crate) inst_lists: ListPool<Inst>,
     pub(crate) labels: Labels,
     edits: u64,
@@ -108,12 +117,13 @@ impl Function {
             result_types: result_types.to_vec(),
             slots: PrimaryMap::new(),
             values: PrimaryMap::new(),
-            constants: Vec::new(),
+            constants: PrimaryMap::new(),
             interned: FxHashMap::default(),
             cfg: Cfg::default(),
             contents: SecondaryMap::new(),
             insts: PrimaryMap::new(),
-            value_lists: ListPool::new(),
+            operand_lists: Pool::default(),
+            result_lists: Pool::default(),
             inst_lists: ListPool::new(),
             labels: Labels::default(),
             edits: 0,
@@ -130,6 +140,10 @@ impl Function {
     pub(crate) fn reserve_for(&mut self, other: &Function) {
         self.values.reserve(other.values.len());
         self.insts.reserve(other.insts.len());
+        self.operand_lists.reserve_for(&other.operand_lists);
+        self.result_lists.reserve_for(&other.result_lists);
+        self.constants.reserve(other.constants.len());
+        self.interned.reserve(other.interned.len());
     }
 
     /// A function is in graph form exactly when its last parameter is the memory state.
@@ -142,11 +156,13 @@ impl Function {
     }
 
     /// A number that changes whenever the function does, so a pass need not report that it fired.
+    #[inline]
     pub fn revision(&self) -> u64 {
         self.edits + self.cfg.revision()
     }
 
     /// The parameters, with the memory state last in graph form.
+    #[inline]
     pub fn params(&self) -> &[Value] {
         &self.params
     }
@@ -205,11 +221,13 @@ impl Function {
     }
 
     /// The Φs, the body and the terminator of `block`.
+    #[inline]
     pub fn block_insts(&self, block: Block) -> impl DoubleEndedIterator<Item = Inst> {
         self.phis(block).iter().chain(self.body(block)).copied().chain(self.try_terminator(block))
     }
 
     /// Every instruction, in written order.
+    #[inline]
     pub fn insts(&self) -> impl Iterator<Item = Inst> {
         self.cfg.blocks().iter().flat_map(|&block| self.block_insts(block))
     }
@@ -231,11 +249,13 @@ impl Function {
     }
 
     /// One more than the highest instruction index, for sizing side tables.
+    #[inline]
     pub fn inst_capacity(&self) -> usize {
         self.insts.len()
     }
 
     /// One more than the highest value index, for sizing side tables.
+    #[inline]
     pub fn value_capacity(&self) -> usize {
         self.values.len()
     }
@@ -264,13 +284,13 @@ impl Function {
     /// The operands. Memory comes last, so the others have the same index in both forms.
     #[inline]
     pub fn operands(&self, inst: Inst) -> &[Value] {
-        self.insts[inst].operands.as_slice(&self.value_lists)
+        &self.operand_lists[self.insts[inst].operands]
     }
 
     /// The results. Memory comes last.
     #[inline]
     pub fn results(&self, inst: Inst) -> &[Value] {
-        self.insts[inst].results.as_slice(&self.value_lists)
+        &self.result_lists[self.insts[inst].results]
     }
 
     #[inline]
@@ -290,6 +310,7 @@ impl Function {
     }
 
     /// The memory state that an effect in graph form takes, and the one that it yields.
+    #[inline]
     pub fn memory_step(&self, inst: Inst) -> Option<(Value, Value)> {
         let (&before, &after) = (self.operands(inst).last()?, self.results(inst).last()?);
         (self.op(inst).takes_memory() && self.ty(after) == Type::Mem).then_some((before, after))
@@ -337,23 +358,17 @@ impl Function {
     /// it, as they may in ordered form, this is the one that was added last.
     #[inline]
     pub fn definition(&self, value: Value) -> Option<Inst> {
-        match self.values[value].origin {
-            Origin::Inst(inst) => Some(inst),
-            _ => None,
-        }
+        self.values[value].definition.expand()
     }
 
     #[inline]
     pub fn as_constant(&self, value: Value) -> Option<Constant> {
-        match self.values[value].origin {
-            Origin::Constant(index) => Some(self.constants[index as usize]),
-            _ => None,
-        }
+        self.values[value].constant.map(|id| self.constants[id])
     }
 
     #[inline]
     pub fn is_constant(&self, value: Value) -> bool {
-        matches!(self.values[value].origin, Origin::Constant(_))
+        self.values[value].constant.is_some()
     }
 
     /// The bits of a constant number, of whatever type.
@@ -366,6 +381,7 @@ impl Function {
     }
 
     /// The function whose address `value` is.
+    #[inline]
     pub fn as_function(&self, value: Value) -> Option<FuncId> {
         if let Constant::Symbol(Symbol::Function(id)) = self.as_constant(value)? {
             Some(id)
@@ -385,7 +401,7 @@ impl Function {
 
     pub fn add_param(&mut self, ty: Type) -> Value {
         self.edits += 1;
-        let param = self.values.push(ValueData { ty, origin: Origin::Parameter });
+        let param = self.values.push(ValueData { is_parameter: true, ..ValueData::unassigned(ty) });
         self.params.push(param);
         param
     }
@@ -395,7 +411,7 @@ impl Function {
         self.edits += 1;
         let param = self.params.remove(index);
         self.restricted.retain(|&other| other != param);
-        self.values[param].origin = Origin::Unassigned;
+        self.values[param].is_parameter = false;
     }
 
     /// Puts `others`, which nothing assigns yet, in the place of the parameter `param`.
@@ -403,7 +419,8 @@ impl Function {
         let index = self.params.iter().position(|&own| own == param).expect("it is a parameter");
         self.remove_param(index);
         for (index, &other) in (index..).zip(others) {
-            self.values[other].origin = Origin::Parameter;
+            self.values[other] =
+                ValueData { is_parameter: true, ..ValueData::unassigned(self.ty(other)) };
             self.params.insert(index, other);
         }
     }
@@ -423,15 +440,17 @@ impl Function {
     }
 
     /// Adds a value that no instruction assigns yet.
+    #[inline]
     pub fn add_value(&mut self, ty: Type) -> Value {
-        self.values.push(ValueData { ty, origin: Origin::Unassigned })
+        self.values.push(ValueData::unassigned(ty))
     }
 
     /// A fresh value with the type and the name of `original`.
+    #[inline]
     pub fn add_version(&mut self, original: Value) -> Value {
         let version = self.add_value(self.ty(original));
-        if let Some(name) = self.labels.values[original].clone() {
-            self.labels.values[version] = Some(name);
+        if let Some(label) = self.labels.values[original].expand() {
+            self.labels.values[version] = label.into();
         }
         version
     }
@@ -439,9 +458,8 @@ impl Function {
     /// The value that stands for `constant`. Constants are interned, so equal ones are the same value.
     pub fn constant(&mut self, ty: Type, constant: Constant) -> Value {
         *self.interned.entry((ty, constant)).or_insert_with(|| {
-            let origin = Origin::Constant(self.constants.len() as u32);
-            self.constants.push(constant);
-            self.values.push(ValueData { ty, origin })
+            let constant = self.constants.push(constant).into();
+            self.values.push(ValueData { constant, ..ValueData::unassigned(ty) })
         })
     }
 
@@ -466,7 +484,7 @@ impl Function {
             std::mem::take(&mut self.slots).into_iter().filter(|&(old, _)| !is_doomed(old))
         {
             let new = self.slots.push(size);
-            (numbers[old], self.labels.slots[new]) = (Some(new), names[old].clone());
+            (numbers[old], self.labels.slots[new]) = (Some(new), names[old]);
         }
         self.renumber_addresses(|address| match address {
             Constant::Slot(old) => numbers[old].map(Constant::Slot),
@@ -479,9 +497,8 @@ impl Function {
             matches!(constant, Constant::Symbol(_) | Constant::Slot(_))
         };
         for ((ty, old), value) in Vec::from_iter(self.interned.extract_if(is_address)) {
-            if let (Some(new), Origin::Constant(index)) = (renumber(old), self.values[value].origin)
-            {
-                self.constants[index as usize] = new;
+            if let Some((new, id)) = renumber(old).zip(self.values[value].constant.expand()) {
+                self.constants[id] = new;
                 self.interned.insert((ty, new), value);
             }
         }
@@ -512,7 +529,7 @@ impl Function {
         let unset = self.constant(self.ty(result), Constant::Unset);
         let phi = self.create_inst(block, Op::Phi, &[], &[result]);
         let inputs = std::iter::repeat_n(unset, self.cfg.in_edges(block).len());
-        self.insts[phi].operands.extend(inputs, &mut self.value_lists);
+        self.operand_lists.extend(&mut self.insts[phi].operands, inputs);
         self.contents[block].phis.push(phi, &mut self.inst_lists);
         phi
     }
@@ -524,7 +541,7 @@ impl Function {
         operands: &[Value],
         results: &[Value],
     ) -> Inst {
-        let (operation @ Operation { op, flags }, empty) = (operation.into(), EntityList::new());
+        let (operation @ Operation { op, flags }, empty) = (operation.into(), ValueList::default());
         let data = InstData { op, flags, block: block.into(), operands: empty, results: empty };
         let inst = self.insts.push(data);
         self.rewrite(inst, operation, operands, results);
@@ -541,10 +558,8 @@ impl Function {
     ) {
         let data = &mut self.insts[inst];
         Operation { op: data.op, flags: data.flags } = operation.into();
-        data.operands.clear(&mut self.value_lists);
-        data.results.clear(&mut self.value_lists);
-        data.operands = EntityList::from_slice(operands, &mut self.value_lists);
-        data.results = EntityList::from_slice(results, &mut self.value_lists);
+        self.operand_lists.set(&mut data.operands, operands);
+        self.result_lists.set(&mut data.results, results);
         for &result in results {
             self.note_definition(result, inst);
         }
@@ -562,8 +577,9 @@ impl Function {
         self.set_op(inst, self.op(inst).with(flags));
     }
 
+    #[inline]
     pub fn set_result(&mut self, inst: Inst, index: usize, value: Value) {
-        self.insts[inst].results.as_mut_slice(&mut self.value_lists)[index] = value;
+        self.result_lists[self.insts[inst].results][index] = value;
         self.note_definition(value, inst);
         self.note_edit(inst, true);
     }
@@ -579,16 +595,18 @@ impl Function {
         }
     }
 
+    #[inline]
     fn note_definition(&mut self, value: Value, inst: Inst) {
-        // Assigning to a parameter or a constant does not change its origin.
-        if let origin @ (Origin::Unassigned | Origin::Inst(_)) = &mut self.values[value].origin {
-            *origin = Origin::Inst(inst);
+        // Assigning to a parameter or a constant does not define it.
+        let data = &mut self.values[value];
+        if !data.is_parameter && data.constant.is_none() {
+            data.definition = inst.into();
         }
     }
 
     #[inline]
     pub fn set_operand(&mut self, inst: Inst, index: usize, value: Value) {
-        let operand = &mut self.insts[inst].operands.as_mut_slice(&mut self.value_lists)[index];
+        let operand = &mut self.operand_lists[self.insts[inst].operands][index];
         let old = std::mem::replace(operand, value);
         self.note_edit(inst, old != value);
     }
@@ -601,7 +619,7 @@ impl Function {
     #[inline]
     pub fn map_operands(&mut self, inst: Inst, mut replace: impl FnMut(Value) -> Value) {
         let mut has_changed = false;
-        for operand in self.insts[inst].operands.as_mut_slice(&mut self.value_lists) {
+        for operand in &mut self.operand_lists[self.insts[inst].operands] {
             let replacement = replace(*operand);
             has_changed |= std::mem::replace(operand, replacement) != replacement;
         }
@@ -626,14 +644,12 @@ impl Function {
                 let insts = list.as_mut_slice(&mut self.inst_lists);
                 let mut kept = 0;
                 for index in 0..insts.len() {
-                    if doomed(insts[index]) {
-                        self.insts[insts[index]].block = None.into();
-                        self.edits += 1;
-                    } else {
-                        insts[kept] = insts[index];
-                        kept += 1;
-                    }
+                    let (inst, is_doomed) = (insts[index], doomed(insts[index]));
+                    self.insts[inst].block = (!is_doomed).then_some(block).into();
+                    insts[kept] = inst;
+                    kept += usize::from(!is_doomed);
                 }
+                self.edits += (insts.len() - kept) as u64;
                 list.truncate(kept, &mut self.inst_lists);
             }
         }

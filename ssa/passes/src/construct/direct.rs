@@ -45,8 +45,8 @@ struct Direct<'a> {
     /// Φs of mature blocks that have no inputs yet.
     unfilled: Vec<(Inst, Value)>,
     /// For each value, the finished Φs that read it.
-    readers: FxHashMap<Value, Vec<Inst>>,
-    /// The expressions of the block that is being built, for local value numbering.
+    readers: FxHashMap<Value, SmallVec<[Inst; 4]>>,
+    /// The expressions of each block, for local value numbering.
     nodes: FxHashMap<Expression, Value>,
     substitution: Substitution,
 }
@@ -65,7 +65,9 @@ pub(super) fn construct(function: &mut Function) {
     let mut values =
         FxHashMap::with_capacity_and_hasher(2 * function.value_capacity(), FxBuildHasher);
     values.extend(function.params().iter().map(|&param| ((cfg.entry(), param), param)));
-    let (unfilled, readers, nodes, substitution) = Default::default();
+    let nodes = FxHashMap::with_capacity_and_hasher(function.inst_capacity(), FxBuildHasher);
+    let readers = FxHashMap::with_capacity_and_hasher(function.value_capacity() / 2, FxBuildHasher);
+    let (unfilled, substitution) = Default::default();
     let mut direct = Direct { function, blocks, values, unfilled, readers, nodes, substitution };
     for &block in &order {
         direct.build(block);
@@ -79,7 +81,6 @@ pub(super) fn construct(function: &mut Function) {
 
 impl Direct<'_> {
     fn build(&mut self, block: Block) {
-        self.nodes = FxHashMap::default();
         for phi in self.written_phis(block) {
             self.assign_results(block, phi);
         }
@@ -139,7 +140,8 @@ impl Direct<'_> {
         }
         let expression =
             Expression::new(op, function.ty(result), function.operands(inst).iter().copied());
-        let first = *self.nodes.entry(expression).or_insert(result);
+        let first =
+            *self.nodes.entry(Expression { block: Some(block), ..expression }).or_insert(result);
         (first != result && allow(NUMBERED_WHILE_BUILDING)).then_some(first)
     }
 
@@ -152,7 +154,9 @@ impl Direct<'_> {
             return variable;
         }
         let value = self.look_back(block, variable);
-        self.finish_phis();
+        if !self.unfilled.is_empty() {
+            self.finish_phis();
+        }
         self.substitution.resolve(value)
     }
 
@@ -192,15 +196,14 @@ impl Direct<'_> {
         }
     }
 
-    fn entries(&self, phi: Inst) -> SmallVec<[Edge; 2]> {
-        self.blocks[self.function.block_of(phi).expect("nothing is removed until the end")]
-            .entries
-            .clone()
+    fn entries(&self, phi: Inst) -> SmallVec<[Edge; 8]> {
+        let block = self.function.block_of(phi).expect("nothing is removed until the end");
+        snapshot(&self.blocks[block].entries)
     }
 
     /// Fills in the Φs of mature blocks, and then removes those that merge only one value.
     fn finish_phis(&mut self) {
-        let mut filled = Vec::new();
+        let mut filled: SmallVec<[Inst; 16]> = SmallVec::new();
         while let Some((phi, variable)) = self.unfilled.pop() {
             for edge in self.entries(phi) {
                 let input = self.look_back(self.function.cfg().source(edge), variable);
@@ -230,8 +233,8 @@ impl Direct<'_> {
             {
                 self.substitution.replace(self.function, phi, &[only]);
                 let mut readers = self.readers.remove(&result).unwrap_or_default();
-                readers.retain(|&reader| !self.substitution.is_removed(reader));
-                filled.extend(&readers);
+                readers.retain(|&mut reader| !self.substitution.is_removed(reader));
+                filled.extend_from_slice(&readers);
                 self.readers.entry(only).or_default().extend(readers);
             }
         }

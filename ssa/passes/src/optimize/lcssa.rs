@@ -18,7 +18,7 @@ crate::rewrite_kinds! {
 }
 
 pub(super) fn run(function: &mut Function, analyses: &mut Analyses) {
-    let loops = Loops::of(function.cfg(), &analyses.dominators(function.cfg()));
+    let loops = analyses.loops(function.cfg());
     if !loops.is_empty() {
         close(function, analyses, &loops, |_| allow(LEAVES_ITS_LOOP));
     }
@@ -40,6 +40,7 @@ pub(super) fn close(
             dominators.preorder().iter().flat_map(|&block| reads(function, block))
         {
             if let Some((inst, home)) = function.definition(value).zip(home(function, value))
+                && home != reader
                 && homes[value].is_none()
                 && dominators.is_reachable(reader)
                 && loops

@@ -8,9 +8,12 @@
 //! Values of different banks never compete for a register, but they share the spill cells.
 
 mod colour;
+mod copies;
+mod mentions;
 mod next_use;
 mod priority;
 mod repair;
+mod residents;
 mod spill;
 
 use std::mem::{Discriminant, discriminant};
@@ -47,10 +50,15 @@ impl Assignment {
         self.locations[vreg.index()].expect("every virtual register in use has a location")
     }
 
-    pub(crate) fn spill_patterns(
+    /// Adds to `patterns` that of each instruction which has an operand or a result on the stack.
+    pub(crate) fn add_spill_patterns(
         &self,
         function: &MachineFunction<'_>,
-    ) -> impl Iterator<Item = SpillPattern> {
+        patterns: &mut Vec<SpillPattern>,
+    ) {
+        if self.spill_cells == 0 {
+            return;
+        }
         let pattern = |inst: &Inst| {
             let (mut spilled, mut narrowest, mut reads) = (0, Width::W64, 0);
             inst.visit(|&vreg, role| {
@@ -66,7 +74,9 @@ impl Assignment {
                 narrowest,
             })
         };
-        function.order.iter().flat_map(|&block| &function.blocks[block].insts).filter_map(pattern)
+        for &block in &function.order {
+            patterns.extend(function.blocks[block].insts.iter().filter_map(pattern));
+        }
     }
 
     pub(crate) fn locate(&self, place: Place) -> Location {

@@ -22,7 +22,7 @@ use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap};
 use phizz_ir::moves::Width;
 use phizz_ir::runtime::OBJECT_ALIGNMENT;
 use phizz_ir::{self as ir, Block, Constant, Effect, Function, Op, Slot, Type, Value, side_table};
-use phizz_passes::analysis::{Frequencies, reverse_postorder};
+use phizz_passes::analysis::Frequencies;
 use phizz_passes::meter::allow;
 use phizz_passes::plant::{Bug, planted};
 
@@ -61,13 +61,14 @@ impl Selection {
 /// What an unknown constant is compiled as. Any value would do, and this one is easy to spot.
 const UNKNOWN: i64 = 0x5EED_0BAD;
 
-/// Selects instructions for `function`, whose blocks must be listed in a valid order of execution.
+/// Selects instructions for `function`, whose blocks must be listed in a valid order of execution. `order`
+/// is their reverse post-order.
 pub(crate) fn select<'a>(
     function: &'a Function,
+    order: Vec<Block>,
     method: Selection,
     frequencies: &impl Deref<Target = Frequencies>,
 ) -> MachineFunction<'a> {
-    let order = reverse_postorder(function.cfg());
     let mergeable = match method {
         Selection::Pbqp if allow(COVER_BY_PBQP) => {
             Some(cover::merged_values(function, frequencies))
@@ -110,7 +111,7 @@ struct Selector<'a> {
     slot_offsets: SecondaryMap<Slot, u32>,
     /// Where the caller wants the results, if they do not fit in registers.
     result_area: Option<VReg>,
-    /// The code for the instruction being selected, first to last.
+    /// The code so far of the block being selected.
     code: Vec<Inst>,
     /// Address constants that Φs read, to be computed at the end of each predecessor.
     phi_addresses: SecondaryMap<Block, Vec<Inst>>,
@@ -119,20 +120,17 @@ struct Selector<'a> {
 impl<'a> Selector<'a> {
     fn new(function: &'a Function, mergeable: Option<EntitySet<Value>>) -> Selector<'a> {
         let mut use_counts: SecondaryMap<Value, u32> = side_table(function.value_capacity());
-        for &operand in function.insts().flat_map(|inst| function.operands(inst)) {
-            use_counts[operand] += 1;
-        }
-        let mut assigned = EntitySet::with_capacity(function.value_capacity());
-        let results = function.insts().flat_map(|inst| function.results(inst));
+        let mut is_assigned: SecondaryMap<Value, bool> = side_table(function.value_capacity());
         let mut reassigned = EntitySet::new();
-        reassigned.extend(
-            function
-                .params()
-                .iter()
-                .chain(results)
-                .copied()
-                .filter(|&value| !assigned.insert(value)),
-        );
+        function.params().iter().for_each(|&param| is_assigned[param] = true);
+        function.insts().for_each(|inst| {
+            function.operands(inst).iter().for_each(|&operand| use_counts[operand] += 1);
+            for &result in function.results(inst) {
+                if std::mem::replace(&mut is_assigned[result], true) {
+                    reassigned.insert(result);
+                }
+            }
+        });
         let mut widths = SecondaryMap::with_default(Width::W64);
         widths.resize(2 * function.value_capacity());
         let machine = MachineFunction {
@@ -141,7 +139,7 @@ impl<'a> Selector<'a> {
             layout: function.cfg().blocks().to_vec(),
             blocks: side_table(function.cfg().block_capacity()),
             classes: PrimaryMap::with_capacity(2 * function.value_capacity()),
-            banks: SecondaryMap::new(),
+            banks: side_table(2 * function.value_capacity()),
             widths,
             origins: side_table(2 * function.value_capacity()),
             local_bytes: 0,
@@ -159,7 +157,7 @@ impl<'a> Selector<'a> {
             slot_offsets: SecondaryMap::new(),
             result_area: None,
             code: Vec::new(),
-            phi_addresses: side_table(function.cfg().block_capacity()),
+            phi_addresses: SecondaryMap::new(),
         }
     }
 
@@ -173,7 +171,9 @@ impl<'a> Selector<'a> {
                     Some(number) => Source::Constant(number as u64),
                     None => Source::Location(self.vreg(input)),
                 };
-                self.phi_addresses[cfg.source(edge)].append(&mut self.code);
+                if !self.code.is_empty() {
+                    self.phi_addresses[cfg.source(edge)].append(&mut self.code);
+                }
                 source
             });
             let phi = Phi { inputs: inputs.collect(), result: self.vreg(result) };
@@ -184,10 +184,13 @@ impl<'a> Selector<'a> {
     fn block(&mut self, block: Block) {
         let function = self.function;
         let body = function.body(block);
-        let mut reversed = Vec::with_capacity(body.len() * 3 / 2 + 2);
-        self.code.append(&mut self.phi_addresses[block]);
+        self.code.reserve(body.len() * 2 + 2);
+        if let Some(addresses) = self.phi_addresses.get_mut(block) {
+            self.code.append(addresses);
+        }
         self.terminator(function.terminator(block));
-        reversed.extend(self.code.drain(..).rev());
+        // The block is built backward. So each instruction's code is reversed, and in the end the whole is.
+        self.code.reverse();
 
         let mut effects = (0..body.len())
             .rev()
@@ -197,16 +200,16 @@ impl<'a> Selector<'a> {
             effects.next_if_eq(&index);
             self.last_effect = effects.peek().map(|&index| body[index]);
             if self.is_needed(inst) {
+                let start = self.code.len();
                 self.inst(inst);
-                reversed.extend(self.code.drain(..).rev());
+                self.code[start..].reverse();
             }
         }
         if block == function.cfg().entry() {
             self.receive_parameters();
-            reversed.append(&mut self.code);
         }
-        reversed.reverse();
-        self.machine.blocks[block].insts = reversed;
+        self.code.reverse();
+        self.machine.blocks[block].insts = std::mem::take(&mut self.code);
     }
 
     fn is_needed(&self, inst: ir::Inst) -> bool {
@@ -302,20 +305,25 @@ impl<'a> Selector<'a> {
 
     /// Asks for `value` in a virtual register. A constant is made afresh for each use.
     fn vreg(&mut self, value: Value) -> VReg {
+        if let Some(vreg) = self.vregs[value].expand() {
+            return vreg;
+        }
         if let Some(number) = self.number(value) {
             return self.constant_in(Bank::of(self.ty(value)), number);
         }
         if let Some(address) = self.constant_address(value) {
             return self.define(|dst| Inst::Lea { dst, address });
         }
-        if self.vregs[value].is_none() {
-            let vreg = self.fresh_in(Bank::of(self.ty(value)));
-            let fits = |width: &Width| width.bytes() >= self.ty(value).bytes();
-            self.machine.widths[vreg] = Width::SCALAR.into_iter().find(fits).unwrap_or(Width::W64);
-            self.vregs[value] = vreg.into();
-            self.machine.origins[vreg] = value.into();
-        }
-        self.vregs[value].unwrap()
+        let vreg = self.fresh_in(Bank::of(self.ty(value)));
+        self.machine.widths[vreg] = match self.ty(value).bytes() {
+            ..=1 => Width::W8,
+            2 => Width::W16,
+            3 | 4 => Width::W32,
+            _ => Width::W64,
+        };
+        self.vregs[value] = vreg.into();
+        self.machine.origins[vreg] = value.into();
+        vreg
     }
 
     fn operand(&mut self, value: Value) -> Operand {
@@ -341,9 +349,7 @@ impl<'a> Selector<'a> {
 
     fn fresh_in(&mut self, bank: Bank) -> VReg {
         let vreg = self.fresh();
-        if bank != Bank::default() {
-            self.machine.banks[vreg] = bank;
-        }
+        self.machine.banks[vreg] = bank;
         vreg
     }
 
