@@ -1,7 +1,7 @@
 //! Draws the numbers at which compilers tend to go wrong: small ones, the ends of ranges, and those near
 //! a power of two.
 
-use phizz_ir::{FloatKind, Type};
+use phizz_ir::{FloatConversion, FloatKind, Op, Type};
 
 use crate::dice::Dice;
 
@@ -42,7 +42,11 @@ pub(crate) fn critical(dice: &mut Dice<'_, '_>, ty: Type) -> i128 {
     if let Some(kind) = ty.float_kind() {
         let simple = dice.pick(&[0.0, 0.0, 0.0, 1.0, 1.0, 2.0, 0.5, f64::INFINITY]);
         let simple = kind.nearest(simple) | dice.pick(&[0, 0, kind.sign_bit()]);
-        return if dice.chance(55) { simple } else { float(dice, kind) } as i128;
+        return match dice.below(20) {
+            ..10 => simple,
+            10 | 11 => kind.nearest(dice.below(8) as f64 - 3.5),
+            _ => float(dice, kind),
+        } as i128;
     }
     let power = 1_i128 << dice.below(ty.width() as usize);
     match dice.below(10) {
@@ -67,6 +71,44 @@ pub(crate) fn related(dice: &mut Dice<'_, '_>, ty: Type, known: i128) -> i128 {
             dice.pick(&[known, known, known, known.wrapping_neg(), !known, near, near])
         }
     }
+}
+
+/// The number of type `to` that is nearest to these bits of a `from`. Integers are taken as signed.
+pub(crate) fn converted(from: Type, bits: u128, to: Type) -> i128 {
+    use FloatConversion::*;
+    let op = match (from.is_float(), to.is_float()) {
+        (false, false) => return from.to_number(bits & from.mask()),
+        (false, true) => FromSigned,
+        (true, false) => ToSigned,
+        (true, true) if from == to => return bits as i128,
+        (true, true) => {
+            if from.width() < to.width() {
+                Extend
+            } else {
+                Narrow
+            }
+        }
+    };
+    phizz_interpreter::float::evaluate(Op::FloatConvert(op), from, to, [bits & from.mask(), 0, 0])
+        as i128
+}
+
+/// Draws a number of type `ty` that is halfway between two floats of this `kind`, or just beside that.
+pub(crate) fn tie(dice: &mut Dice<'_, '_>, ty: Type, kind: FloatKind) -> u128 {
+    let (bits, length) = match ty.float_kind() {
+        Some(own) => {
+            let near = converted(Type::Float(kind), float(dice, kind), ty) as u128;
+            (near, own.precision())
+        }
+        None => {
+            let any = dice.below(ty.width() as usize) as u32;
+            let top =
+                dice.pick(&[ty.width() - 1, ty.width() - 1, ty.width().saturating_sub(2), any]);
+            (1 << top | u128::from(dice.bits()) & !(!0 << top), top + 1)
+        }
+    };
+    let Some(half) = length.checked_sub(kind.precision() + 1) else { return bits };
+    ((bits >> half | 1) << half).wrapping_add_signed(dice.pick(&[0, 1, -1]))
 }
 
 /// Draws a number that a machine has a special way to encode, or one that is next to such a number.
@@ -146,6 +188,15 @@ pub(crate) fn float(dice: &mut Dice<'_, '_>, kind: FloatKind) -> u128 {
     ]) {
         FloatSort::Tame => return tame_float(dice, kind),
         FloatSort::Zero => 0,
+        FloatSort::Edge if dice.chance(15) => {
+            fraction(dice) >> dice.below(kind.precision() as usize)
+        }
+        // Here a narrower float ends.
+        FloatSort::Edge if kind.width() > 32 && dice.chance(20) => {
+            let narrow = FloatKind::F32;
+            let end = dice.pick(&[narrow.largest(), narrow.least_normal(), 1]);
+            neighbour(dice, kind, converted(Type::F32, end, Type::Float(kind)) as u128)
+        }
         FloatSort::Edge => dice.pick(&[
             kind.infinity(),
             kind.infinity(),

@@ -1,5 +1,6 @@
 //! Draws loop counters that run from one constant to another in a given number of trips.
 
+use phizz_interpreter::arithmetic;
 use phizz_ir::{Cond, Op, Type};
 
 use crate::constants;
@@ -77,15 +78,6 @@ impl Stride {
     }
 }
 
-fn holds(cond: Cond, ty: Type, a: i128, b: i128) -> bool {
-    let [a, b] = [a, b].map(|number| number as u128 & ty.mask());
-    let order = if cond.is_signed() { ty.to_number(a).cmp(&ty.to_number(b)) } else { a.cmp(&b) };
-    match cond {
-        Cond::Eq => order.is_eq(),
-        Cond::Ne => order.is_ne(),
-        Cond::Slt | Cond::Ult => order.is_lt(),
-        Cond::Sle | Cond::Ule => order.is_le(),
-        Cond::Sgt | Cond::Ugt => order.is_gt(),
-        Cond::Sge | Cond::Uge => order.is_ge(),
-    }
+pub(crate) fn holds(cond: Cond, ty: Type, a: i128, b: i128) -> bool {
+    arithmetic::compare(cond, ty, a as u128 & ty.mask(), b as u128 & ty.mask())
 }

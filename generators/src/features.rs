@@ -39,9 +39,9 @@ macro_rules! features {
 }
 
 features! {
-    Structured "structured" 20 "Source: a Tiger program, lowered";
-    Variables "variables" 42 "Source: a raw control-flow graph over mutable variables";
-    Ssa "ssa" 38 "Source: SSA built directly, with Φs that no construction would place";
+    Structured "structured" 3 "Source: a Tiger program, lowered";
+    Variables "variables" 19 "Source: a raw control-flow graph over mutable variables";
+    Ssa "ssa" 17 "Source: SSA built directly, with Φs that no construction would place";
 
     Snippets "snippets" 0 "Source: one small expression, perhaps round a branch or a loop, for peepholes";
     Loops "loops" 92 "Counted loops: nested, zero-trip, multi-exit, wrapping, tested at either end";
@@ -91,7 +91,7 @@ features! {
     DerivedOperations "derived-operations" 0 "Minimum, maximum, saturation, overflow tests and their like";
     Promises "promises" 0 "`nsw`, `exact`, `inbounds` and their like, where they hold, and `freeze`";
 
-    Kernels "kernels" 4 "Source: loops over arrays and runs of like statements, as vectorizers want";
+    Kernels "kernels" 2 "Source: loops over arrays and runs of like statements, as vectorizers want";
     Floats "floats" 30 "Floats: arithmetic and comparisons, with zeros of both signs, infinities, NaNs and subnormals";
     FloatFunctions "float-functions" 90 needs Floats "`f32` beside `f64`, conversions, square roots, rounding, `fma`, minimum and maximum";
     FloatOutput "float-output" 50 needs Floats "Printing floats in decimal";
@@ -99,25 +99,27 @@ features! {
     FastMath "fast-math" 0 needs Floats "`fmuladd`, `minnum` and `reassoc`, which allow several results";
     Vectors "vectors" 15 "Vectors: operations on each lane, shuffles, casts and reductions";
 
-    Immediates "immediates" 0 "Constants that just fit, or just miss, the immediate fields of machine instructions";
-    JumpTables "jump-tables" 0 needs Switches "Switches with dozens of cases";
-    BigFrames "big-frames" 0 needs Memory "Stack slots so large that their contents are out of reach of a short offset";
+    Immediates "immediates" 12 "Constants that just fit, or just miss, the immediate fields of machine instructions";
+    JumpTables "jump-tables" 8 needs Switches "Switches with dozens of cases";
+    BigFrames "big-frames" 6 needs Memory "Stack slots so large that their contents are out of reach of a short offset";
     X87Floats "x87-floats" 0 needs OddFloats "Floats of 80 bits, which only x86 has";
     BusyCells "busy-cells" 0 needs Memory "Many plain loads and stores of the same few places, which so meet across branches and loops";
 
     Chains "chains" 45 "A few operations in a row on an argument, with related constants at the ends of their ranges";
     Guards "guards" 50 "Small branches and loops round a lone store, check, call or comparison, and choices between two stack slots";
     EndlessLoops "endless-loops" 0 needs Loops "Loops with no effect, which never end on some inputs";
-    Sheets "sheets" 30 "Source: dozens of chains side by side, for algebra and the choice of instructions";
-    Habits "habits" 50 "Choices that repeat: the same few constants, variables, addresses and statements";
+    Sheets "sheets" 40 "Source: dozens of chains side by side, for algebra and the choice of instructions";
+    Habits "habits" 20 "Choices that repeat: the same few constants, variables, addresses and statements";
     FrontEnd "front-end" 0 "Source: LLVM IR as a C compiler writes it, with attributes, type tags, `memcpy` and declared functions";
+    Miniatures "miniatures" 19 "Source: functions of a few statements, variables and constants each";
+    ComputedAddresses "computed-addresses" 20 needs Pointers "In miniatures, pointers that are made by arithmetic on the bits of others";
 }
 
 impl Feature {
     /// A program has exactly one of these.
-    pub const SOURCES: [Feature; 7] = {
+    pub const SOURCES: [Feature; 8] = {
         use Feature::*;
-        [Structured, Variables, Ssa, Snippets, Kernels, Sheets, FrontEnd]
+        [Structured, Variables, Ssa, Snippets, Kernels, Sheets, Miniatures, FrontEnd]
     };
 
     /// The features that must be allowed for this one to be drawn. They need not be drawn themselves.
@@ -141,17 +143,25 @@ impl Feature {
             Feature::Sheets => {
                 &[Feature::Memory, Feature::Globals, Feature::Bytes, Feature::Chains]
             }
+            Feature::Miniatures => &[Feature::Calls],
             Feature::FloatOutput => &[Feature::Output],
             _ => &[],
         }
     }
 
     /// The odds of this feature in a program from `source`, if they are `usual` elsewhere. A sheet is for meeting as many
-    /// different combinations as it can.
+    /// different combinations as it can, and each miniature leaves out most features by itself.
     fn percent_in(self, source: Feature, usual: u8) -> u8 {
         use Feature::*;
         match (source, self) {
-            (Sheets, Habits) => 0,
+            (Sheets | Miniatures, Habits) => 0,
+            (_, ComputedAddresses) if source != Miniatures => 0,
+            (Miniatures, JumpTables | Claims) if usual > 0 => usual.max(50),
+            (Miniatures, Exceptions | Calls | Pointers) if usual > 0 => usual.max(90),
+            (
+                Miniatures,
+                Memory | Traps | Recursion | IndirectCalls | Switches | Division | Chains,
+            ) if usual > 0 => usual.max(70),
             (Sheets, NarrowInts | Shifts | BitCounts | Division | Floats) if usual > 0 => {
                 usual.max(75)
             }
@@ -251,7 +261,7 @@ impl Features {
     }
 
     /// The weight of each source. Tiger is left out if any feature that is normally always on is forbidden.
-    pub(crate) fn sources(self, odds: &Odds) -> [(usize, Feature); 7] {
+    pub(crate) fn sources(self, odds: &Odds) -> [(usize, Feature); 8] {
         let is_whole =
             Feature::ALL.iter().all(|&feature| feature.percent() < 100 || self.has(feature));
         let allowed = if is_whole { self } else { self.without(Feature::Structured) };

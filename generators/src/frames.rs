@@ -16,7 +16,7 @@ pub(crate) fn enlarge(module: &mut Module, dice: &mut Dice<'_, '_>) {
         for _ in 0..dice.range(1..=2) {
             let slots = Vec::from_iter(function.slots());
             if let Some((slot, _)) = dice.among(slots.into_iter()) {
-                pad(function, slot, (1 << dice.pick(reaches)) - 16 * dice.range(0..=4) as u32);
+                pad(function, slot, (1 << dice.pick(reaches)) + 32 - 16 * dice.range(0..=6) as u32);
             }
         }
     }

@@ -19,6 +19,7 @@ mod frames;
 mod front_end;
 mod inputs;
 mod kernel;
+mod miniature;
 mod moves;
 mod mutate;
 mod sheet;
@@ -104,6 +105,8 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Program {
         snippet::generate(&mut dice, features)
     } else if features.has(Feature::Sheets) {
         sheet::generate(&mut dice, features, size)
+    } else if features.has(Feature::Miniatures) {
+        miniature::generate(&mut dice, features, size)
     } else if features.has(Feature::Kernels) {
         kernel::generate(&mut dice, features)
     } else {

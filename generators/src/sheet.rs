@@ -42,6 +42,8 @@ enum Start {
     /// A load, and the result goes back to the same cell.
     Cell,
     Latest,
+    /// A value with only a few numbers. The result is compared with what one of those gives, so an analysis must not rule that out.
+    Few,
 }
 
 pub(crate) fn generate(dice: &mut Dice<'_, '_>, features: Features, size: usize) -> Module {
@@ -98,9 +100,11 @@ impl Writer<'_, '_, '_> {
             (12, Start::Parameter),
             (3, Start::Constant),
             (2, Start::Either),
-            (2, Start::Cell),
+            (3, Start::Cell),
             (1, Start::Latest),
+            (if ty.is_int() { 3 } else { 0 }, Start::Few),
         ]) {
+            Start::Few => return self.few_numbers(leaves[0]),
             Start::Parameter => {}
             Start::Constant => leaves = [self.constant(ty), self.constant(ty)],
             Start::Either => {
@@ -119,6 +123,13 @@ impl Writer<'_, '_, '_> {
                 leaves = latest.map_or(leaves, |it| [it, self.parameter(self.code.ty(it))]);
             }
         }
+        let stranger = self.dice.pick(&self.palette.types);
+        let stranger = if self.code.function.is_constant(leaves[0]) {
+            self.constant(stranger)
+        } else {
+            self.parameter(stranger)
+        };
+        let leaves = [leaves[0], leaves[1], stranger];
         if self.dice.chance(15) {
             return self.guarded(&leaves);
         }
@@ -131,8 +142,20 @@ impl Writer<'_, '_, '_> {
         }
     }
 
+    fn few_numbers(&mut self, unknown: Value) {
+        let (dice, code, palette) = (&mut *self.dice, &mut self.code, self.palette);
+        let ty = code.ty(unknown);
+        let spread = if dice.chance(50) { dice.below(ty.width() as usize - 2) } else { 0 };
+        let (span, low) = (dice.pick(&[1, 3, 3]) << spread, constants::critical(dice, ty));
+        let offset = code.binary_with(Binary::And, unknown, span);
+        let member = low.wrapping_add(dice.pick(&[0, span, span & (span - 1), span & -span]));
+        let leaves = &[code.binary_with(Binary::Add, offset, low), code.int(ty, member)];
+        let holds = Chain::new(Formula { dice, code, palette, leaves }).against_its_mirror();
+        self.show(holds);
+    }
+
     /// Branches on one chain, and has another with related constants in an arm, where a pass knows something of its start.
-    fn guarded(&mut self, leaves: &[Value; 2]) {
+    fn guarded(&mut self, leaves: &[Value]) {
         let (dice, code, palette) = (&mut *self.dice, &mut self.code, self.palette);
         let [arm, join] = [(); 2].map(|()| code.function.add_block());
         let mut chain = Chain::new(Formula { dice, code, palette, leaves });

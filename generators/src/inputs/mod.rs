@@ -96,13 +96,12 @@ impl<'a> InputSource<'a> {
         let last = *self.callable.last()?;
         let function = if dice.chance(25) { dice.pick(&self.callable) } else { last };
         let mut numbers: Vec<(Type, i128)> = Vec::new();
+        let aims = self.aims.get_or_init(|| aim::aims(self.module));
+        let first_of =
+            |index| aims.partition_point(|it| (it.function, it.parameter) < (function, index));
         for (index, whole) in self.module.functions[function].param_types().enumerate() {
-            let aims = self
-                .aims
-                .get_or_init(|| aim::aims(self.module))
-                .iter()
-                .filter(|aim| (aim.function, aim.parameter) == (function, index));
-            let aim = dice.chance(AIMED_PERCENT).then(|| dice.among(aims)).flatten();
+            let own = aims[first_of(index)..first_of(index + 1)].iter();
+            let aim = dice.chance(AIMED_PERCENT).then(|| dice.among(own)).flatten();
             for ty in whole.lanes() {
                 let aimed = aim.map(|aim| aim.argument(dice) as i128);
                 numbers.push((ty, aimed.unwrap_or_else(|| self.number(dice, ty, &numbers))));

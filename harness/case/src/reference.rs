@@ -11,12 +11,12 @@ use phizz_ir::{FuncId, Module};
 
 use crate::{CaseFile, Expectation, Failure, Input, Oracle};
 
-/// How many inputs a program gets, and how many more may be tried in order to find them.
-const INPUTS: usize = 16;
+/// A program gets as many inputs as take `STEPS` steps together, within these limits.
+const STEPS: u64 = 12_000;
+const FEWEST_INPUTS: usize = 16;
+const MOST_INPUTS: usize = 48;
+/// How many more may be tried in order to find them.
 const SPARE_INPUTS: usize = 16;
-/// A program that has at most `TINY` instructions, or goes round no loop, runs so fast that it gets `QUICK_INPUTS`.
-const TINY: usize = 24;
-const QUICK_INPUTS: usize = 48;
 /// At most this many of its inputs are ones on which it never ends, since machine code cannot be run on those.
 const ENDLESS_INPUTS: usize = 2;
 
@@ -168,9 +168,7 @@ impl<'a> Reference<'a> {
         bytes: &mut Unstructured<'_>,
         is_mutant: bool,
     ) -> Reference<'a> {
-        let is_tiny = module.instruction_count() <= TINY;
-        let wanted =
-            |seen: &Coverage| if is_tiny || !seen.iterated { QUICK_INPUTS } else { INPUTS };
+        let (mut wanted, mut steps) = (FEWEST_INPUTS, 0);
         let interpreter = Interpreter::of_original(module, 0);
         let (interpreter, fuel) = if is_mutant {
             (interpreter.with_memory(MUTANT_MEMORY), MUTANT_FUEL)
@@ -182,10 +180,14 @@ impl<'a> Reference<'a> {
         let (mut last_news, mut endless) = (0, Vec::new());
         let run = if is_mutant { Interpreter::run_in } else { Interpreter::run_or_spin };
         // Past the wanted number of inputs, keep trying only while new code is being reached.
-        while reference.tried < wanted(&coverage) + last_news.min(SPARE_INPUTS) {
+        while reference.tried < wanted.max(FEWEST_INPUTS + last_news.min(SPARE_INPUTS)) {
             let Some((function, arguments)) = source.propose(bytes) else { break };
             reference.tried += 1;
             let run = run(&interpreter, function, &World::of(&arguments), fuel);
+            steps += run.steps;
+            if steps < STEPS {
+                wanted = (reference.tried + 1).clamp(FEWEST_INPUTS, MOST_INPUTS);
+            }
             let input = Input::new(module, function, arguments);
             if !run.behaviour.is_defined() || is_mutant && run.saw_addresses {
                 reference.discarded += 1;
@@ -204,7 +206,7 @@ impl<'a> Reference<'a> {
             }
         }
         candidates.sort_by_key(|&(rank, ..)| rank);
-        candidates.truncate(wanted(&coverage));
+        candidates.truncate(wanted);
         reference.covering = candidates.partition_point(|&((is_stale, _), ..)| !is_stale);
 
         let mut kept = Coverage::default();
@@ -218,6 +220,30 @@ impl<'a> Reference<'a> {
             executed: interpreter.instructions_reached(&kept),
             iterates: kept.iterated,
             ..reference
+        }
+    }
+
+    /// What the samples reach together.
+    pub fn coverage(&self, interpreter: &Interpreter<'_>) -> Coverage {
+        let mut coverage = Coverage::default();
+        for Sample { input, .. } in &self.samples[..self.covering] {
+            let callee = input.callee(self.module).expect("it has been run");
+            coverage.absorb(&interpreter.run(callee, &input.bits(), FUEL).coverage);
+        }
+        coverage
+    }
+
+    /// Adds an input that was found in some other way, if the program is defined on it and it reaches something new.
+    pub fn offer(&mut self, function: FuncId, arguments: Vec<u128>) {
+        let interpreter = Interpreter::of_original(self.module, 0);
+        let (mut coverage, run) =
+            (self.coverage(&interpreter), interpreter.run(function, &arguments, FUEL));
+        self.tried += 1;
+        if run.behaviour.is_defined() && coverage.absorb(&run.coverage) {
+            self.samples.insert(0, Sample::new(Input::new(self.module, function, arguments), run));
+            self.covering += 1;
+            (self.executed, self.iterates) =
+                (interpreter.instructions_reached(&coverage), coverage.iterated);
         }
     }
 

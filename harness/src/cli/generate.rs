@@ -36,7 +36,8 @@ impl Generate {
     pub(super) fn run(mut self) -> anyhow::Result<Status> {
         let (language, form) = (self.emit, self.form.unwrap_or(self.emit.default_style()));
         if language == Language::Tiger {
-            self.generator.without.extend([Feature::Variables, Feature::Ssa]);
+            let others = Feature::SOURCES.into_iter().filter(|&it| it != Feature::Structured);
+            self.generator.without.extend(others);
         }
         let mut plan = self
             .generator

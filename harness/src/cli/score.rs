@@ -89,6 +89,8 @@ struct Card {
 impl Score {
     pub(super) fn run(self) -> anyhow::Result<Status> {
         self.out.as_deref().map_or(Ok(()), check_output_folder)?;
+        // Workers inherit it, so that each of hundreds of short campaigns need not load it again.
+        phizz_smt::load_z3().map_err(|why| anyhow::anyhow!("cannot load Z3: {why}"))?;
         let (stop, bugs) =
             (stop_on_signal()?, if self.plant.is_empty() { Bug::ALL } else { &self.plant });
         let show = |line: String| {

@@ -21,7 +21,7 @@ pub struct CoveragePoint(u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CoverageKind {
-    /// A kind of rewrite, with roughly how often it fired in a row or which kind followed it.
+    /// A kind of rewrite, with roughly how often it fired in a row.
     Rules,
     Phis,
     Moves,
@@ -53,12 +53,7 @@ impl CoveragePoint {
 
     pub(crate) fn of_rewrites(log: &[RewriteKind]) -> impl Iterator<Item = CoveragePoint> {
         let runs = log.chunk_by(PartialEq::eq);
-        let pairs = runs
-            .clone()
-            .zip(runs.clone().skip(1))
-            .map(|(first, second)| CoveragePoint::new(CoverageKind::Rules, (first[0], second[0])));
         runs.map(|run| CoveragePoint::new(CoverageKind::Rules, (run[0], magnitude(run.len()))))
-            .chain(pairs)
     }
 
     /// An outside pass does not name its rewrites, so the operations that it adds and removes stand for them.

@@ -142,6 +142,9 @@ pub enum Proving {
     Off,
 }
 
+/// A search costs as much as a dozen other programs, so few programs get one.
+const SEARCH_INTERVAL: u64 = 509;
+
 impl Proving {
     pub(crate) fn includes(self, is_sampled: bool) -> bool {
         self == Proving::All || self == Proving::Sample && is_sampled
@@ -151,6 +154,11 @@ impl Proving {
     /// have the even numbers.
     pub(crate) fn includes_program(self, program: u64, interval: u64) -> bool {
         self.includes(program < PROVED_AT_FIRST || program.is_multiple_of(interval))
+    }
+
+    /// Whether the solver looks for an input that reaches more of this program.
+    pub fn includes_search_for_an_input(self, program: u64) -> bool {
+        self.includes(program % SEARCH_INTERVAL == SEARCH_INTERVAL - 1)
     }
 
     /// Whether a check proves what an outside pass made of this program.

@@ -13,7 +13,7 @@ pub use counts::Counts;
 use phizz_case::{Failure, Reference, Seed, Watch, stage};
 use phizz_ir::verify;
 use phizz_process::{Progress, cpu_time};
-use phizz_subjects::{Case, CoveragePoint, TestResult, Tester};
+use phizz_subjects::{Case, CoveragePoint, TestResult, Tester, solve_for_an_input};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 pub(crate) use supervisor::Supervisor;
@@ -116,7 +116,8 @@ impl<'a> JobRunner<'a> {
             job.programs.iter().map(|_| Default::default()).collect();
         let prepare = |(lineage, drafts)| prepare(plan, lineage, drafts, progress);
         let drafted = job.programs.iter().filter(|lineage| plan.written(lineage.number).is_none());
-        let specimens: Vec<Specimen<'_>> = drafted.zip(&drafts).map(prepare).collect();
+        let specimens: Vec<Specimen<'_>> =
+            drafted.zip(&drafts).map(prepare).collect::<Result<_, _>>()?;
         let units = Vec::from_iter(specimens.iter().filter_map(|specimen| {
             Some((specimen.lineage.number, specimen.draft.program.unit.as_ref()?))
         }));
@@ -233,7 +234,7 @@ fn prepare<'a>(
     lineage: &'a Lineage,
     drafts: &'a [OnceCell<Draft>; 2],
     progress: &Progress,
-) -> Specimen<'a> {
+) -> anyhow::Result<Specimen<'a>> {
     let watch = Watch::new(
         progress,
         lineage.parents.as_ref().map_or(0, Parents::size) + plan.generator.size,
@@ -246,16 +247,19 @@ fn prepare<'a>(
         });
         verify(&draft.program.module).expect("a generated program is well formed");
         watch.untimed(stage::INTERPRETER);
-        Specimen { lineage, draft, reference: draft.reference(), wasted_inputs: None }
+        let mut reference = draft.reference();
+        if recipe.is_generated() && plan.proving.includes_search_for_an_input(recipe.number) {
+            watch.untimed(stage::PROVER);
+            solve_for_an_input(&mut reference)?;
+        }
+        anyhow::Ok(Specimen { lineage, draft, reference, wasted_inputs: None })
     };
-    let first = make(&drafts[0], lineage);
+    let first = make(&drafts[0], lineage)?;
     if !first.draft.is_mutant || plan.subject.description().dialect.can_judge(&first.reference) {
-        return first;
+        return Ok(first);
     }
-    Specimen {
-        wasted_inputs: Some(first.reference.tried),
-        ..make(&drafts[1], &lineage.generated())
-    }
+    let wasted_inputs = Some(first.reference.tried);
+    Ok(Specimen { wasted_inputs, ..make(&drafts[1], &lineage.generated())? })
 }
 
 fn status_of(TestResult { failures, unsupported, tally }: &TestResult) -> FunctionStatus {

@@ -41,6 +41,8 @@ impl Vectorizing {
                 (Structured, 4),
                 (Variables, 10),
                 (Ssa, 10),
+                (Sheets, 4),
+                (Miniatures, 4),
                 (Snippets, 26),
                 (Promises, 75),
             ],
@@ -128,9 +130,14 @@ impl Dialect {
         let no_heap = (language.is_bril() && !options.allowed.has(Heap)).then_some(Memory);
         let no_ssa =
             (style == SsaStyle::Variables && language != Language::Tiger && !language.is_bril())
-                .then_some([Ssa, Snippets]);
-        let high_level =
-            language.is_foreign().then_some([PureFunctions, Restrict, Classes, Exceptions]);
+                .then_some([Ssa, Snippets, Sheets, Miniatures]);
+        let high_level = language.is_foreign().then_some([
+            PureFunctions,
+            Restrict,
+            Classes,
+            Exceptions,
+            ComputedAddresses,
+        ]);
         let unwanted = lacks
             .iter()
             .copied()

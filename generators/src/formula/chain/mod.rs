@@ -4,6 +4,8 @@
 //! usually right except at one end of a range. So the constants are near those ends and near each other, and a second operand is
 //! often a relative of the first.
 
+mod idiom;
+
 use phizz_ir::{Binary, Cond, Division, FloatOp, Op, Pattern, Type, Unary, Value};
 
 use super::Formula;
@@ -23,20 +25,23 @@ enum Link {
     Compare,
     /// A `select`. If the value is not a condition, it is first compared.
     Choose,
+    Idiom,
 }
 
 pub(crate) struct Chain<'f, 'a, 'data> {
-    /// Its leaves are where the chain starts, and another value of that type.
+    /// Its leaves are where the chain starts, another value of that type, and perhaps one of any type.
     pub(crate) formula: Formula<'f, 'a, 'data>,
     /// The values so far, from the start on.
     trail: Vec<Value>,
     /// The last constant, and its type.
     last: Option<(Type, i128)>,
+    /// If the value has been converted, its new type and its old one. Constants then favour the ends of the old range.
+    origin: Option<(Type, Type)>,
 }
 
 impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
     pub(crate) fn new(formula: Formula<'f, 'a, 'data>) -> Self {
-        Chain { formula, trail: Vec::new(), last: None }
+        Chain { formula, trail: Vec::new(), last: None, origin: None }
     }
 
     /// Emits a new chain from the start. It may end in any type.
@@ -52,6 +57,14 @@ impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
         if self.ty(value) == Type::I1 { value } else { self.apply(Link::Compare, value) }
     }
 
+    /// Compares a chain with the same one from the other leaf.
+    pub(crate) fn against_its_mirror(&mut self) -> Value {
+        let length = self.formula.dice.pick(&[1, 1, 2]);
+        let value = self.links(length);
+        let mirrored = self.mirrored(value);
+        self.compare([value, mirrored])
+    }
+
     fn ty(&self, value: Value) -> Type {
         self.formula.code.ty(value)
     }
@@ -59,13 +72,18 @@ impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
     fn links(&mut self, length: usize) -> Value {
         let (mut value, mut before) = (self.formula.leaves[0], None);
         self.trail = vec![value];
-        for _ in 0..length {
+        let mut left = length;
+        while left > 0 {
             let ty = self.ty(value);
             let link = match (before, self.formula.dice.below(10)) {
+                (Some(Link::Idiom), 2..5) if ty.is_int() => Link::Compare,
                 (Some(link), ..2) => link,
                 (Some(Link::Binary(op)), 2) => Link::Binary(dual(op)),
+                (Some(Link::Divide(_)), 2) => Link::Binary(Binary::Mul),
                 _ => self.link_for(ty),
             };
+            // An idiom is several operations already, so at most one link follows it.
+            left = if let Link::Idiom = link { (left - 1).min(1) } else { left - 1 };
             value = self.apply(link, value);
             self.trail.push(value);
             before = Some(link).filter(|_| self.ty(value) == ty);
@@ -98,6 +116,7 @@ impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
                 (function(2), Link::Detour),
                 (6, Link::Compare),
                 (4, Link::Choose),
+                (12, Link::Idiom),
             ]);
         }
         use Binary::*;
@@ -111,7 +130,7 @@ impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
             ]);
         }
         let (shifts, counts) = (weigh(Feature::Shifts, 1), weigh(Feature::BitCounts, 1));
-        let divisions = if ty == Type::I1 { 0 } else { weigh(Feature::Division, 2) };
+        let divisions = if ty == Type::I1 { 0 } else { weigh(Feature::Division, 3) };
         dice.weighted(&[
             (5, Link::Binary(Add)),
             (5, Link::Binary(Sub)),
@@ -124,7 +143,7 @@ impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
             (3 * shifts, Link::Binary(Ashr)),
             (shifts, Link::Binary(Rotl)),
             (shifts, Link::Binary(Rotr)),
-            (3, Link::Unary(Unary::Neg)),
+            (4, Link::Unary(Unary::Neg)),
             (2, Link::Unary(Unary::Not)),
             (counts, Link::Unary(Unary::Clz)),
             (counts, Link::Unary(Unary::Ctz)),
@@ -138,6 +157,7 @@ impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
             (2 * converts, Link::Detour),
             (10, Link::Compare),
             (3, Link::Choose),
+            (if ty == Type::I1 { 0 } else { 22 }, Link::Idiom),
         ])
     }
 
@@ -163,6 +183,7 @@ impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
             Link::Convert => {
                 let others = self.formula.palette.types.iter().filter(|&&other| other != ty);
                 let other = self.formula.dice.among(others.copied()).unwrap_or(ty);
+                self.recall_the_limits_of(ty, other);
                 self.formula.convert(value, other)
             }
             Link::Detour => {
@@ -174,6 +195,7 @@ impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
                 self.compare(operands)
             }
             Link::Choose => self.choose(value),
+            Link::Idiom => self.idiom(value),
         }
     }
 
@@ -181,13 +203,30 @@ impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
         let (ty, may_trap) = (self.ty(value), self.formula.palette.features.has(Feature::Traps));
         let operands = match may_trap && self.formula.dice.chance(25) {
             true => self.operands(value, 40),
-            false => [value, self.constant(ty)],
+            false => [value, self.divisor(ty)],
         };
+        self.divide_safely(op, operands)
+    }
+
+    /// Replaces a constant divisor that would trap, unless the program may trap and that takes one dividend.
+    fn divide_safely(&mut self, op: Division, operands: [Value; 2]) -> Value {
+        let (ty, may_trap) =
+            (self.ty(operands[0]), self.formula.palette.features.has(Feature::Traps));
         let is_unfit = |bits: u128| bits == 0 || !may_trap && bits == ty.mask();
         let code = &mut self.formula.code;
         let is_unfit = code.function.as_int(operands[1]).is_some_and(is_unfit);
         let divisor = if is_unfit { code.int(ty, 3) } else { operands[1] };
         code.value(Op::Divide(op), ty, &[operands[0], divisor])
+    }
+
+    /// A division is special at an end of the range, and 0 would be of no use.
+    fn divisor(&mut self, ty: Type) -> Value {
+        if !self.formula.dice.chance(20) {
+            return self.constant(ty);
+        }
+        let lowest = !((ty.mask() / 2) as i128);
+        let number = self.formula.dice.pick(&[lowest, lowest, !lowest, -1]);
+        self.remember(ty, number)
     }
 
     fn float(&mut self, op: FloatOp, value: Value) -> Value {
@@ -246,11 +285,12 @@ impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
     fn partner(&mut self, value: Value) -> Value {
         let (ty, other) = (self.ty(value), self.formula.leaves[1]);
         let is_short = self.trail.len() <= 3;
-        match self.formula.dice.range(if ty == Type::I1 { 11..=19 } else { 0..=19 }) {
-            10 if self.ty(other) == ty => other,
+        match self.formula.dice.range(if ty == Type::I1 { 11..=21 } else { 0..=21 }) {
+            10 => self.companion(value),
             10..14 if is_short => self.mirrored(value),
             14..17 if let Some(sibling) = self.sibling(value) => sibling,
             14 | 15 if self.ty(other) == ty => other,
+            20.. if self.ty(self.trail[0]) == ty => self.trail[0],
             17.. => {
                 let code = &self.formula.code;
                 let alike = self.trail.iter().copied().filter(|&earlier| code.ty(earlier) == ty);
@@ -258,6 +298,23 @@ impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
             }
             _ => self.constant(ty),
         }
+    }
+
+    /// Draws another unknown of the type of `value`. If that has been converted, so is this one.
+    fn companion(&mut self, value: Value) -> Value {
+        let (ty, leaves) = (self.ty(value), self.formula.leaves);
+        let is_plain = self.ty(leaves[1]) == ty && self.formula.dice.chance(80);
+        if is_plain { leaves[1] } else { self.stranger(ty) }
+    }
+
+    /// Converts a leaf other than the start to `ty`.
+    fn stranger(&mut self, ty: Type) -> Value {
+        let leaf = self.formula.dice.pick(&self.formula.leaves[1..]);
+        self.formula.convert(leaf, ty)
+    }
+
+    fn recall_the_limits_of(&mut self, from: Type, to: Type) {
+        self.origin = Some((to, from)).filter(|_| from != Type::I1 && from != to);
     }
 
     /// The operation and the operands that made `value`, unless that was made before the chain.
@@ -270,7 +327,7 @@ impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
     /// Computes `value` again with the two leaves exchanged.
     fn mirrored(&mut self, value: Value) -> Value {
         let leaves = self.formula.leaves;
-        if let Some(index) = leaves.iter().position(|&leaf| leaf == value) {
+        if let Some(index) = leaves[..2].iter().position(|&leaf| leaf == value) {
             return leaves[1 - index];
         }
         let Some((op, mut operands)) = self.making_of(value) else { return value };
@@ -290,7 +347,7 @@ impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
             Op::Binary(op) => Link::Binary(self.formula.dice.pick(&[op, dual(op)])),
             Op::Float(op) => Link::Float(op),
             Op::Compare(_) | Op::FloatCompare(_) => Link::Compare,
-            Op::Convert(_) => return Some(self.formula.convert(source, self.ty(value))),
+            Op::Convert(_) | Op::FloatConvert(_) => return Some(self.companion(value)),
             _ => return None,
         };
         Some(self.apply(link, source))
@@ -301,7 +358,7 @@ impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
         let count = match (self.last, dice.below(10)) {
             (Some((_, last @ 1..64)), ..5) => dice.pick(&[last, last, width - last]),
             (_, 5 | 6) => dice.pick(&[1, 1, width - 1, width - 1, 8, 16, width / 2]),
-            (_, 7) => dice.below(width as usize) as i128,
+            (_, 7 | 8) => dice.below(width as usize) as i128,
             _ => constants::shift_count(dice, ty),
         };
         self.remember(ty, count)
@@ -309,7 +366,12 @@ impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
 
     fn constant(&mut self, ty: Type) -> Value {
         let dice = &mut *self.formula.dice;
+        let origin = self.origin.filter(|&(own, _)| own == ty && dice.chance(50));
         let number = match self.last.filter(|_| dice.chance(30)) {
+            _ if let Some((_, from)) = origin => match from.is_int() && ty.is_int() {
+                true => constants::boundary(dice, from),
+                false => constants::converted(from, constants::critical(dice, from) as u128, ty),
+            },
             Some((own, last)) if own == ty || own.is_int() && ty.is_int() => {
                 constants::related(dice, ty, last)
             }
