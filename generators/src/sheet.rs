@@ -4,7 +4,8 @@
 //! very many of those, and a sheet tries several times as many in a second as a program with loops and calls does.
 
 use phizz_ir::{
-    Binary, Builder, Cond, Datum, Function, Global, Linkage, Module, Op, Symbol, Type, Value,
+    Binary, Builder, Cond, Constant, Datum, Function, Global, Linkage, Module, Op, Symbol, Type,
+    Value,
 };
 
 use crate::dice::Dice;
@@ -44,6 +45,10 @@ enum Start {
     Latest,
     /// A value with only a few numbers. The result is compared with what one of those gives, so an analysis must not rule that out.
     Few,
+    /// A value that is poison or unset wherever the result is not chosen.
+    Spoiled,
+    /// A Φ, to which the result comes back round a loop.
+    Recurrence,
 }
 
 pub(crate) fn generate(dice: &mut Dice<'_, '_>, features: Features, size: usize) -> Module {
@@ -103,7 +108,11 @@ impl Writer<'_, '_, '_> {
             (3, Start::Cell),
             (1, Start::Latest),
             (if ty.is_int() { 3 } else { 0 }, Start::Few),
+            (self.palette.features.weigh(Feature::UnknownValues, 8), Start::Spoiled),
+            (self.palette.features.weigh(Feature::Loops, 1), Start::Recurrence),
         ]) {
+            Start::Recurrence => return self.recurrence(leaves),
+            Start::Spoiled => return self.spoiled(leaves),
             Start::Few => return self.few_numbers(leaves[0]),
             Start::Parameter => {}
             Start::Constant => leaves = [self.constant(ty), self.constant(ty)],
@@ -152,6 +161,51 @@ impl Writer<'_, '_, '_> {
         let leaves = &[code.binary_with(Binary::Add, offset, low), code.int(ty, member)];
         let holds = Chain::new(Formula { dice, code, palette, leaves }).against_its_mirror();
         self.show(holds);
+    }
+
+    /// Goes a few times round a short chain, and then tests what comes of it.
+    fn recurrence(&mut self, [given, other]: [Value; 2]) {
+        let ty = self.code.ty(given);
+        let start = if self.dice.chance(65) { self.constant(ty) } else { given };
+        let (dice, code, palette) = (&mut *self.dice, &mut self.code, self.palette);
+        let [header, exit] = [(); 2].map(|()| code.function.add_block());
+        let [own, counter] = [ty, Type::I64].map(|ty| code.function.add_value(ty));
+        [own, counter].into_iter().for_each(|value| _ = code.function.add_phi(header, value));
+        let entry = [(header, vec![start, code.int(Type::I64, 0)])];
+        code.function.terminate_with_inputs(code.block, Op::Jump, &[], &entry);
+        code.block = header;
+        let next = Chain::new(Formula { dice, code, palette, leaves: &[own, other] }).step();
+        let count = code.binary_with(Binary::Add, counter, 1);
+        let goes_on = code.compare_with(Cond::Ult, count, dice.pick(&[2, 3, 4, 9]));
+        let ways = [(header, vec![next, count]), (exit, Vec::new())];
+        code.function.terminate_with_inputs(header, Op::Branch, &[goes_on], &ways);
+        code.block = exit;
+        let leaves = &[dice.pick(&[own, next]), start];
+        let holds = Chain::new(Formula { dice, code, palette, leaves }).condition();
+        self.show(holds);
+        self.show(next);
+    }
+
+    fn spoiled(&mut self, [known, other]: [Value; 2]) {
+        // To divide by such a value would be undefined.
+        let features = self.palette.features.without(Feature::Division);
+        let (dice, code, palette) = (&mut *self.dice, &mut self.code, &self.palette.with(features));
+        let condition =
+            Chain::new(Formula { dice, code, palette, leaves: &[known; 2] }).condition();
+        let (unknown, is_negated) =
+            (dice.pick(&[Constant::Poison, Constant::Unset]), dice.chance(50));
+        let choose = |code: &mut Builder, arms: [Value; 2]| {
+            code.select(condition, arms[usize::from(is_negated)], arms[usize::from(!is_negated)])
+        };
+        let unknown = code.function.constant(code.ty(other), unknown);
+        let mut leaves = [choose(code, [other, unknown]), known];
+        dice.shuffle(&mut leaves);
+        let is_a_test = dice.chance(50);
+        let mut chain = Chain::new(Formula { dice, code, palette, leaves: &leaves });
+        let value = if is_a_test { chain.condition() } else { chain.value() };
+        let fallback = self.constant(self.code.ty(value));
+        let result = choose(&mut self.code, [value, fallback]);
+        self.show(result);
     }
 
     /// Branches on one chain, and has another with related constants in an arm, where a pass knows something of its start.

@@ -84,6 +84,11 @@ impl Palette {
         }
     }
 
+    /// The same types, for chains that have these features.
+    pub(crate) fn with(&self, features: Features) -> Palette {
+        Palette { features, ..self.clone() }
+    }
+
     pub(crate) fn float_type(&self, dice: &mut Dice<'_, '_>) -> Option<Type> {
         dice.among(self.types.iter().copied().filter(|ty| ty.is_float()))
     }

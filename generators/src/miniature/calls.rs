@@ -121,9 +121,12 @@ impl Writer<'_, '_, '_> {
         self.recursions = if self.plan.most > 3 { 1 } else { 2 };
     }
 
-    /// A number from 0 to the greatest count.
     pub(super) fn count(&mut self) -> Value {
-        let most = self.plan.most;
+        self.bounded_by(self.plan.most)
+    }
+
+    /// A number from 0 to `most`, which is one less than a power of two.
+    pub(super) fn bounded_by(&mut self, most: i128) -> Value {
         let fitting =
             self.ranges.iter().filter(|(_, range)| *range.start() >= 0 && *range.end() <= most);
         match self.dice.among(fitting).map(|&(value, _)| value) {
@@ -246,7 +249,7 @@ impl Writer<'_, '_, '_> {
         let callee = self.plan.callees[index].clone();
         self.objects.clear();
         if callee.signature.params.contains(&Role::Pointer) {
-            (0..self.dice.range(1..=2)).for_each(|_| self.add_object());
+            (0..self.dice.range(1..=2)).for_each(|_| self.add_object(false));
         }
         let join = self.label();
         self.handler = Some(join).filter(|_| callee.may_trap && self.has(Feature::Exceptions));

@@ -37,7 +37,7 @@ struct Plan {
     palette: Palette,
     /// The greatest count. It is one less than a power of two.
     most: i128,
-    /// Whether every pointer leads into a slot, as `restrict` requires.
+    /// Whether every pointer leads into a slot or the heap, as `restrict` requires.
     is_on_stack: bool,
     module: Module,
     callees: Vec<Callee>,
@@ -56,6 +56,7 @@ struct Writer<'w, 'a, 'data> {
     operations: Vec<Binary>,
     constants: Vec<Value>,
     objects: Vec<Object>,
+    allocations: Vec<Value>,
     /// How many more statements may be written.
     budget: usize,
 
@@ -144,6 +145,7 @@ impl<'w, 'a, 'data> Writer<'w, 'a, 'data> {
             operations: Vec::new(),
             constants: Vec::new(),
             objects: Vec::new(),
+            allocations: Vec::new(),
             budget: 0,
             variables: Vec::new(),
             latest: 0,

@@ -38,7 +38,8 @@ impl Writer<'_, '_, '_> {
         self.objects.extend(given.iter().map(|&start| Object { start, length: 1 }));
         let least = usize::from(given.is_empty());
         for _ in 0..self.dice.range(least..=least + 1) {
-            self.add_object();
+            let prefers_the_heap = self.dice.chance(self.weigh(Feature::Heap, 40));
+            self.add_object(prefers_the_heap);
         }
         for _ in 0..self.weigh(Feature::Pointers, 1) * self.dice.pick(&[1, 1, 2, 0]) {
             let pointer = self.new_pointer();
@@ -46,20 +47,26 @@ impl Writer<'_, '_, '_> {
         }
     }
 
-    pub(super) fn add_object(&mut self) {
+    pub(super) fn add_object(&mut self, prefers_the_heap: bool) {
         // A pointer that is returned must outlive the call.
         let may_have_slots = !self.signature.results.contains(&Type::Ptr);
         let object = match self.plan.is_on_stack || may_have_slots && self.dice.chance(45) {
-            true if may_have_slots => self.slot(),
+            true if may_have_slots => self.local(prefers_the_heap),
             true => return,
             false => self.global(),
         };
         self.objects.push(object);
     }
 
-    fn slot(&mut self) -> Object {
+    fn local(&mut self, is_on_the_heap: bool) -> Object {
         let (length, bytes) = (self.dice.range(1..=2) as u32, self.plan.ty.bytes());
-        let start = self.code.slot(length * bytes);
+        let start = if is_on_the_heap {
+            let size = self.code.int(Type::I64, (length * bytes).into());
+            self.allocations.push(self.code.value(Op::Alloc, Type::Ptr, &[size]));
+            self.allocations[self.allocations.len() - 1]
+        } else {
+            self.code.slot(length * bytes)
+        };
         for index in 0..length {
             let (address, value) = (self.displace(start, index * bytes), self.operand());
             self.code.effect(Op::Store, &[address, value]);
@@ -167,8 +174,7 @@ impl Writer<'_, '_, '_> {
 
     /// The offset of one of `length` numbers, which a variable decides.
     fn index(&mut self, length: u32) -> Value {
-        let value = self.unknown();
-        let index = self.code.binary_with(Binary::And, value, (length - 1).into());
+        let index = self.bounded_by((length - 1).into());
         let index = self.code.resize(index, Type::I64, self.dice.chance(50));
         match self.plan.ty.bytes() {
             1 => index,

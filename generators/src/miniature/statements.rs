@@ -344,6 +344,7 @@ impl Writer<'_, '_, '_> {
                 _ => self.outcome(),
             });
         }
+        self.allocations.iter().for_each(|&start| self.code.effect(Op::Free, &[start]));
         self.terminate(Op::Return, &results, &[]);
     }
 

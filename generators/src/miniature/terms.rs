@@ -163,14 +163,22 @@ impl Writer<'_, '_, '_> {
 
     /// A Φ of two constants.
     pub(super) fn either_constant(&mut self) -> Value {
-        let (condition, first, arm) = (self.test(), self.constant(), self.label());
+        let first = self.constant();
+        self.either(first, |writer| {
+            let others = writer.constants.iter().copied().filter(|&other| other != first);
+            writer.dice.among(others).expect("two of the constants differ")
+        })
+    }
+
+    /// A Φ of `first`, and of what `second` computes in an arm of its own.
+    fn either(&mut self, first: Value, second: impl FnOnce(&mut Self) -> Value) -> Value {
+        let (condition, arm) = (self.test(), self.label());
         self.variables.push(first);
         let join = self.label();
         self.terminate(Op::Branch, &[condition], &[arm, join]);
         self.enter(arm);
-        let second =
-            self.dice.among(self.constants.iter().copied().filter(|&other| other != first));
-        self.variables.push(second.expect("two of the constants differ"));
+        let second = second(self);
+        self.variables.push(second);
         self.enter(join);
         self.variables.pop().expect("it has just been added")
     }
@@ -240,7 +248,12 @@ impl Writer<'_, '_, '_> {
     /// Goes to one of `ways` by one test, or by a few that are joined as `&&` and `||` join them.
     pub(super) fn branch(&mut self, mut ways: [Label; 2]) {
         self.dice.shuffle(&mut ways);
-        let mut condition = self.test();
+        let mut condition = if self.dice.chance(8) {
+            let flag = self.code.int(Type::I1, self.dice.below(2) as i128);
+            self.either(flag, |writer| writer.test_again(30))
+        } else {
+            self.test()
+        };
         for _ in 0..self.dice.weighted(&[(13, 0), (6, 1), (1, 2)]) {
             if self.dice.chance(30) {
                 let (op, other) = (self.dice.pick(&[Binary::And, Binary::Or]), self.test_again(50));

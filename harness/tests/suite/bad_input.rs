@@ -69,7 +69,9 @@ fn wrong_arguments_are_named() {
         .expect(2)
         .says("4294967296 does not fit in i32");
     phizz("run examples/fibonacci.ssa -- 1.5").expect(2).says("`1.5` is not a whole number");
-    phizz("fuzz --without structured,variables,ssa,kernels").expect(2).says("without every source");
+    phizz("fuzz --without structured,variables,ssa,kernels,sheets,miniatures")
+        .expect(2)
+        .says("without every source");
     phizz("fuzz --cases 1 --out README.md/findings")
         .expect(2)
         .says("cannot write to README.md/findings");

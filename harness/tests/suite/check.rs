@@ -87,7 +87,7 @@ for code in (function["instrs"] for function in program["functions"]):
         if i.get("op") == "get": i.update(op="id", args=[i["dest"] + "_"])
         if i.get("op") == "set": i.update(op="id", dest=i["args"][0] + "_", type=types[i["args"][0]], args=i["args"][1:])
 json.dump(program, sys.stdout)'"#;
-    let flags = "--format bril --form ssa --cases 60 --without memory,structured,variables,ssa,kernels --prove off";
+    let flags = "--format bril --form ssa --cases 60 --without memory,structured,variables,ssa,kernels,miniatures --prove off";
     assert_eq!(check(pass, flags).ran.expect(0).json()["verdict"], "clean");
 }
 
@@ -338,7 +338,7 @@ fn whatever_freeze_chooses_has_to_be_right() {
     let chooses = r"sed -E 's/^  ret (i[0-9]+) .*/  %any = freeze \1 poison\n  ret \1 %any/'";
     let drops = r"sed -E 's/= freeze (i[0-9]+) (.*)/= xor \1 \2, 0/'";
     for pass in [chooses, drops] {
-        check(pass, "--format llvm --max-findings 1 --without structured,variables,ssa,kernels")
+        check(pass, "--format llvm --max-findings 1 --without structured,variables,ssa,kernels,sheets,miniatures")
             .ran
             .expect(1);
     }

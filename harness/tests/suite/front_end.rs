@@ -3,7 +3,7 @@
 use crate::scratch::Scratch;
 
 fn check(command: &str, cases: usize) -> String {
-    let others = "structured,variables,ssa,snippets,kernels";
+    let others = "structured,variables,ssa,snippets,kernels,sheets,miniatures";
     format!(
         "phizz check --cmd \"{command}\" --format llvm --seed 1 --cases {cases} --without {others} --max-findings 1 --json"
     )

@@ -57,6 +57,13 @@ impl<'f, 'a, 'data> Chain<'f, 'a, 'data> {
         if self.ty(value) == Type::I1 { value } else { self.apply(Link::Compare, value) }
     }
 
+    /// Emits a very short chain that ends in the type that it starts in.
+    pub(crate) fn step(&mut self) -> Value {
+        let (length, ty) = (self.formula.dice.pick(&[1, 1, 2]), self.ty(self.formula.leaves[0]));
+        let value = self.links(length);
+        self.formula.convert(value, ty)
+    }
+
     /// Compares a chain with the same one from the other leaf.
     pub(crate) fn against_its_mirror(&mut self) -> Value {
         let length = self.formula.dice.pick(&[1, 1, 2]);

@@ -32,9 +32,16 @@ pub(crate) use shard::{cases_of, job_of};
 pub(crate) use steering::{Feedback, Recipe, Steering};
 pub(crate) use user_files::{Turn, WrittenFunction};
 
-/// A check has many small programs, and this share of snippets beside the other sources' hundred.
+/// A check has many small programs. Snippets do most of what sheets do elsewhere, so its sources have these weights.
 const CHECK_SIZE: usize = 70;
-const SNIPPET_SHARE: u8 = 95;
+const CHECK_SOURCES: [(Feature, u8); 6] = [
+    (Feature::Snippets, 80),
+    (Feature::Sheets, 20),
+    (Feature::Miniatures, 25),
+    (Feature::Structured, 12),
+    (Feature::Variables, 38),
+    (Feature::Ssa, 32),
+];
 
 #[derive(Clone)]
 pub struct Plan {
@@ -104,7 +111,8 @@ impl Plan {
     pub fn with_only(seed: u64, subject: Arc<dyn Subject>, allowed: Features) -> Plan {
         let mut generator = Options { allowed, ..Options::default() };
         if subject.description().name.is_some() {
-            (generator.size, generator.odds[Feature::Snippets]) = (CHECK_SIZE, SNIPPET_SHARE);
+            generator.size = CHECK_SIZE;
+            CHECK_SOURCES.into_iter().for_each(|(source, weight)| generator.odds[source] = weight);
         }
         subject.restrict(&mut generator);
         let (turns, files, attendance) = Default::default();
