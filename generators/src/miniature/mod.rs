@@ -85,6 +85,10 @@ pub(crate) fn generate(dice: &mut Dice<'_, '_>, features: Features, size: usize)
     let mut plan = Plan::draw(dice, features);
     let mut written = 0;
     while written < size.max(1) {
+        // A trap that `main` cannot catch ends the run, so only the last miniatures may have one.
+        let may_trap = features.has(Feature::Exceptions) || 3 * written >= 2 * size;
+        plan.features = if may_trap { features } else { features.without(Feature::Traps) };
+        plan.palette.features = plan.features;
         let signature = Signature::draw(dice, &plan);
         let header = signature.header(&format!("f{}", plan.callees.len()), plan.ty);
         let (function, callee) = Writer::new(dice, &mut plan, header, signature).miniature();
@@ -194,7 +198,9 @@ impl<'w, 'a, 'data> Writer<'w, 'a, 'data> {
             self.allow_recursion(count);
         }
         self.sequence(usize::MAX);
-        if self.is_open && self.dice.chance(self.weigh(Feature::Traps, 6)) {
+        if self.is_open
+            && self.dice.chance(self.weigh(Feature::Exceptions, self.weigh(Feature::Traps, 6)))
+        {
             self.trap();
         } else if self.is_open {
             self.leave();

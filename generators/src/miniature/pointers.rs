@@ -37,7 +37,7 @@ impl Writer<'_, '_, '_> {
         let given = self.parameters(Role::Pointer);
         self.objects.extend(given.iter().map(|&start| Object { start, length: 1 }));
         let least = usize::from(given.is_empty());
-        for _ in 0..self.dice.range(least..=least + 1) {
+        for _ in 0..least + self.dice.pick(&[1, 1 - least, 0]) {
             let prefers_the_heap = self.dice.chance(self.weigh(Feature::Heap, 40));
             self.add_object(prefers_the_heap);
         }
@@ -260,7 +260,7 @@ impl Writer<'_, '_, '_> {
         let (pointer, whole) = (self.pointer(), self.plan.ty);
         let parts =
             [Type::I8, Type::I16, Type::I32].into_iter().filter(|it| it.width() < whole.width());
-        let is_partial = self.has(Feature::NarrowInts) && self.dice.chance(15);
+        let is_partial = self.has(Feature::NarrowInts) && self.dice.chance(22);
         let Some(part) = self.dice.among(parts).filter(|_| is_partial) else {
             return (pointer, whole);
         };

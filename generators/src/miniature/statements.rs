@@ -100,7 +100,15 @@ impl Writer<'_, '_, '_> {
                 let value = if self.dice.chance(35) { self.truth() } else { self.unknown() };
                 self.code.effect(Op::Output(Format::Line), &[value]);
             }
-            Kind::Check => self.check(),
+            Kind::Check => {
+                self.check();
+                // A check is there to keep some effect from happening.
+                match self.dice.below(5) {
+                    ..2 if !self.objects.is_empty() => self.store(),
+                    0 | 2 if self.has(Feature::Output) => self.write(Kind::Print),
+                    _ => {}
+                }
+            }
             Kind::Divide => self.divide(),
             Kind::Store => self.store(),
             Kind::Load => {

@@ -232,7 +232,7 @@ case $text in
 esac
 printf %s "$text" | llc-22 -filetype=obj"#;
     if can_run("x86_64") {
-        let line = check("sh script", "x86_64", "--cases 64 --without floats");
+        let line = check("sh script", "x86_64", "--cases 200 --without floats,odd-widths");
         let verdict = Scratch::with(&[("script", script)]).run(&line).expect(1).json();
         let findings = verdict["findings"].as_array().unwrap();
         let mut sites = Vec::from_iter(findings.iter().map(|it| it["site"].as_str().unwrap()));

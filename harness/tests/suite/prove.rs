@@ -210,9 +210,10 @@ fn the_queries_can_be_had_as_smt_lib() {
 
 #[test]
 fn a_campaign_proves_its_moves_and_as_many_edits_as_it_is_told() {
-    let [off, sample, all] = ["off", "sample", "all"].map(|which| {
-        let json =
-            phizz(&format!("fuzz --seed 8 --cases 24 --json --prove {which}")).expect(0).json();
+    let [off, sample, all] = [("off", 400), ("sample", 400), ("all", 24)].map(|(which, cases)| {
+        let json = phizz(&format!("fuzz --seed 8 --cases {cases} --json --prove {which}"))
+            .expect(0)
+            .json();
         assert!(json["proofs"]["moves"]["proved"].as_u64() > Some(24));
         json["proofs"]["edits"]["proved"].as_u64().unwrap()
     });

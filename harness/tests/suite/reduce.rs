@@ -228,7 +228,9 @@ fn a_test_whose_answers_change_gives_no_result_without_the_bug() {
     ] {
         let script = format!("echo >> calls; n=$(wc -l < calls); {answer}");
         let scratch = Scratch::with(&[("script", &script)]);
-        let line = "phizz gen --seed 1 --size 40 > case.ssa; grep -q ' = mul ' case.ssa &&
+        let line = "for seed in $(seq 99); do
+                      phizz gen --seed $seed --size 40 > case.ssa; grep -q ' = mul ' case.ssa && break
+                    done
                     phizz reduce case.ssa --jobs 1 --json --test 'sh script'";
         assert_eq!(scratch.run(line).expect(3).says("flaky").json()["flaky"], true);
         assert!(scratch.read("case.reduced.ssa").contains(" = mul "), "{answer}");

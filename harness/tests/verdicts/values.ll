@@ -116,7 +116,7 @@ define i8 @tgt_imprecise(i8 noundef %a) {
 }
 
 ; A branch needs a known value, and a `select` does not.
-; verdict branch: refuted: branches on poison
+; verdict branch: refuted: it is undefined: it branches on
 define i8 @src_branch(i1 %c) {
   %r = select i1 %c, i8 1, i8 2
   ret i8 %r
