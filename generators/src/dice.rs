@@ -35,7 +35,7 @@ impl Habits {
         if earlier.len() < self.length {
             earlier.push(fresh);
         }
-        let is_habit = fresh % 16 < self.strength && earlier[0] % 4 != 0;
+        let is_habit = fresh % 16 < self.strength && !earlier[0].is_multiple_of(4);
         if is_habit { earlier[usize::from(fresh / 16 % 16) % earlier.len()] } else { fresh }
     }
 }

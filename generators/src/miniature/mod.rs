@@ -5,6 +5,7 @@
 //! all. It keeps what they take for granted, such as a small count, so that they need no masks of their own.
 
 mod calls;
+mod control;
 mod flow;
 mod loops;
 mod pointers;
