@@ -5,9 +5,10 @@
 
 use std::fmt;
 
-use phizz_interpreter::{Behaviour, Ending, Observed, Uncertainty};
+use phizz_interpreter::{Behaviour, Difference, Ending, Observed, Uncertainty};
 use phizz_ir::{FloatClasses, TrapKind, Type, did_you_mean};
 
+use super::failure::global_at;
 use super::input::{lanes_of, parse_value};
 
 const ENDLESS: &str = "endless";
@@ -78,9 +79,17 @@ impl Expectation {
         Expectation::showing(behaviour, Observed::to_string)
     }
 
-    /// Describes `behaviour` for a message, which includes why a result is unknown.
-    pub fn describe(behaviour: &Behaviour) -> String {
-        Expectation::showing(behaviour, |result| format!("{result:#}")).to_string()
+    /// Describes the right behaviour and a wrong one. Each says why a result is unknown, and what it leaves in a global if
+    /// that is where they differ.
+    pub fn describe(both: [&Behaviour; 2]) -> [String; 2] {
+        let difference = both[0].difference(both[1]);
+        both.map(|behaviour| {
+            let stated =
+                Expectation::showing(behaviour, |result| format!("{result:#}")).to_string();
+            let Some(Difference::Global { name, offset }) = &difference else { return stated };
+            let left = format!("{} at @{name}+{offset}", global_at(behaviour, name, *offset));
+            if stated.is_empty() { left } else { format!("{stated}, with {left}") }
+        })
     }
 
     fn showing(behaviour: &Behaviour, show: fn(&Observed) -> String) -> Expectation {

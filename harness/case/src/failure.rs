@@ -285,7 +285,7 @@ fn differing_output(expected: &[u8], actual: &[u8]) -> (String, String) {
     (format!("{} on line {number}", line(expected)), line(actual))
 }
 
-fn global_at(behaviour: &Behaviour, name: &str, offset: usize) -> String {
+pub(crate) fn global_at(behaviour: &Behaviour, name: &str, offset: usize) -> String {
     let global = behaviour.globals.iter().find(|global| &*global.name == name);
     global.map_or_else(|| "no such global".to_owned(), |global| global.contents.describe(offset))
 }

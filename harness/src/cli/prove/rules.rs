@@ -138,7 +138,7 @@ impl ProveRules {
             };
             let values =
                 function.params().iter().zip(found.world.numbers()).filter_map(value).collect();
-            let [before, after] = [&found.before, &found.after].map(Expectation::describe);
+            let [before, after] = Expectation::describe([&found.before, &found.after]);
             InstanceResult::Refuted(RuleCounterexample {
                 types: shown_types(rule, types),
                 values,

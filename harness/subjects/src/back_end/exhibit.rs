@@ -73,7 +73,7 @@ impl BackEndTester<'_> {
         exhibit.files.extend(assembly.map(|text| (ASSEMBLY_FILE.into(), text)));
         exhibit.add_errors(examination.errors);
         if let Some((sample, actual)) = &evidence {
-            let [expected, actual] = [&sample.behaviour, actual].map(Expectation::describe);
+            let [expected, actual] = Expectation::describe([&sample.behaviour, actual]);
             exhibit.compare(expected, back_end.name(), actual, &failure.message);
         }
         Ok(exhibit)

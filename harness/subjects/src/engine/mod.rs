@@ -152,7 +152,7 @@ impl Subject for EngineSubject {
             vec![Column::drawn("input", dialect.write(&case.module)?, dialect.language)];
         let TaskResult { evidence, .. } = EngineTester::new(self).judge(&case, usize::MAX, true)?;
         if let Some([expected, actual]) =
-            evidence.map(|pair| pair.each_ref().map(Expectation::describe))
+            evidence.map(|pair| Expectation::describe(pair.each_ref()))
         {
             exhibit.compare(expected, self.name(), actual, &failure.message);
         }

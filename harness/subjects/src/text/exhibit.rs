@@ -51,7 +51,7 @@ pub(super) fn gather(
     (exhibit.dossier.columns, exhibit.dossier.guilty) = (columns, Some(1));
     exhibit.add_errors(errors);
     if let Some((sample, actual)) = &comparison.evidence {
-        let [expected, actual] = [&sample.behaviour, actual].map(Expectation::describe);
+        let [expected, actual] = Expectation::describe([&sample.behaviour, actual]);
         exhibit.compare(expected, "Interpreter, after the pass", actual, &failure.message);
     }
     Ok(exhibit)

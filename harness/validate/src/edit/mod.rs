@@ -158,13 +158,14 @@ impl Pair {
         let input = Input::new(&self.before, found.function, found.world.numbers());
         let globals = found.world.globals.iter();
         let scale = self.vscale.map(|vscale| format!("vscale is {vscale}"));
+        let [before, after] = Expectation::describe([&found.before, &found.after]);
         let counterexample = Counterexample {
             function: input.function.to_string(),
             args: input.arguments_given(&found.world),
             globals: globals.map(|(name, bytes)| (name.to_string(), bytes.clone())).collect(),
             world: found.world.lines().into_iter().chain(scale.clone()).collect(),
-            before: Expectation::describe(&found.before),
-            after: Expectation::describe(&found.after),
+            before,
+            after,
         };
         let Failure { kind, message, .. } = Failure::refuted("", &self.before, found);
         let message =
