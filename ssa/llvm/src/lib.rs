@@ -17,21 +17,30 @@
 mod text;
 
 mod attribute;
+mod floats;
+mod flow;
 mod instruction;
+pub mod intrinsics;
+mod link;
 mod metadata;
 mod module;
 mod numbering;
 mod parse;
 mod print;
+mod reach;
+pub mod rules;
 mod types;
 mod typing;
 mod value;
 mod walk;
 
 pub use attribute::{Argument, Attribute};
+pub use floats::{read_float, spell_float};
+pub use flow::Flow;
 pub use instruction::{
     Access, BinaryOp, Bundle, Call, CallArgument, CastOp, Clause, Instruction, Op, Predicate,
 };
+pub use link::Linker;
 pub use metadata::{Attachment, DebugRecord, Field, Metadata, MetadataDefinition};
 pub use module::{Block, Function, Global, GlobalKind, Linkage, Module, Parameter, UseOrder};
 pub use parse::parse;

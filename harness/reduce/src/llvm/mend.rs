@@ -3,14 +3,13 @@
 //! A step may delete any value and redirect any edge. Mending then fits each phi to its block's edges, and
 //! finds a stand-in for each value that is gone or no longer dominates its use.
 
+use phizz_llvm::Flow;
+use phizz_llvm::rules::{has_particular_operands, symbol_in, zero};
 use phizz_llvm::{
     Block, Function, GlobalKind, Instruction, Linkage, Module, Name, Op, Operand, Parameter,
     PartMut, Type, Value, Walk,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::flow::Flow;
-use super::survey::{has_particular_operands, symbol_in, zero};
 
 /// What takes the place of a lost value.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,11 +6,9 @@
 //! Between rounds of steps, [`opt`](optimizer) may propose a candidate too.
 
 mod defined;
-mod flow;
 mod mend;
 mod optimizer;
 mod steps;
-mod survey;
 mod sweep;
 
 use std::ops::Range;
@@ -20,9 +18,9 @@ use anyhow::{anyhow, ensure};
 pub use defined::StayingDefined;
 use optimizer::{Optimizer, PASSES, PIPELINES};
 use phizz_case::Language;
+use phizz_llvm::rules::{FAST_MATH, is_one, is_zero};
 use phizz_llvm::{Attribute, Module, Operand, Part, Type, Value, Walk};
 use steps::Step;
-use survey::{FAST_MATH, is_one, is_zero};
 
 use crate::crew::Crew;
 use crate::{Judge, Judgement, ReduceOptions};

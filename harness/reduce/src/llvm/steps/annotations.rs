@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use phizz_llvm::rules::is_tied;
 use phizz_llvm::{Attribute, Function, Metadata, Module, Op, PartMut, Walk};
 
 use super::debug::{UNITS, has_debug_information};
-use crate::llvm::survey::is_tied;
 use crate::llvm::{Case, Sites};
 
 /// Something else in the module may be invalid without one of these.

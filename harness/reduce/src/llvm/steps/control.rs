@@ -1,12 +1,12 @@
 //! Steps that remove blocks and edges.
 
+use phizz_llvm::Flow;
+use phizz_llvm::rules::{is_rigid, plain_return, starts_a_block};
 use phizz_llvm::{Block, Function, Instruction, Name, Op};
 use rustc_hash::FxHashMap;
 
 use super::edit_bodies;
-use crate::llvm::flow::Flow;
 use crate::llvm::mend::{StandIn, Substitution, delete_unreachable_blocks};
-use crate::llvm::survey::{is_rigid, plain_return, starts_a_block};
 use crate::llvm::{Case, Sites};
 
 /// Like [`edit_bodies`], and the blocks that an edit cuts off go too.

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use phizz_llvm::rules::calls_any;
 use phizz_llvm::{Function, Instruction, Metadata, Module, PartMut, Text, Walk};
 
-use crate::llvm::survey::calls_any;
 use crate::llvm::{Case, Sites};
 
 /// The list of compile units.

@@ -2,13 +2,13 @@
 
 use std::cmp::Ordering;
 
+use phizz_llvm::intrinsics::{declarations, opaque_types, rename, spelled_vector, types_in};
+use phizz_llvm::rules::{FAST_MATH, lane_of};
 use phizz_llvm::{
     Attribute, CastOp, FloatKind, Function, Instruction, Module, Op, Operand, PartMut, Type, Value,
     Walk,
 };
 
-use super::intrinsics::{declarations, opaque_types, rename, spelled_vector, types_in};
-use crate::llvm::survey::{FAST_MATH, lane_of};
 use crate::llvm::{Case, Sites};
 
 /// Each kind and how an intrinsic's name spells it, with the kind that it is narrowed to.

@@ -4,7 +4,6 @@ mod annotations;
 mod control;
 mod debug;
 mod floats;
-mod intrinsics;
 mod signatures;
 mod symbols;
 mod types;
@@ -12,9 +11,9 @@ mod values;
 mod vectors;
 
 use phizz_llvm::Function;
+use phizz_llvm::rules::Uses;
 
 use super::mend::{self, StandIn};
-use super::survey::Uses;
 use super::{Case, Sites, sweep};
 
 /// Makes its edit at the chosen sites.

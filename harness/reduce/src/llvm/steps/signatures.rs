@@ -1,5 +1,6 @@
 //! Steps that change what a function takes and returns.
 
+use phizz_llvm::rules::{Uses, callee, is_ordinary, plain_return, starts_a_block};
 use phizz_llvm::{
     Block, Call, Function, Instruction, Module, Op, Operand, Part, Type, Value, Walk,
 };
@@ -7,7 +8,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::control::keep_only;
 use crate::llvm::mend::{self, StandIn, Substitution};
-use crate::llvm::survey::{Uses, callee, is_ordinary, plain_return, starts_a_block};
 use crate::llvm::{Case, Sites};
 
 pub(super) fn unused_parameters(Case { module, .. }: &mut Case, sites: &mut Sites) {

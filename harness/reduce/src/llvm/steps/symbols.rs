@@ -1,11 +1,11 @@
 //! Steps that remove whole definitions.
 
+use phizz_llvm::rules::{Uses, callee, is_intrinsic};
 use phizz_llvm::{Function, Instruction, Linkage, Name, Op, PartMut, Value, Walk};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::debug::has_debug_information;
 use crate::llvm::mend::{self, StandIn, Substitution};
-use crate::llvm::survey::{Uses, callee, is_intrinsic};
 use crate::llvm::{Case, Sites};
 
 /// Turns a function into a declaration.

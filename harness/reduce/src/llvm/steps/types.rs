@@ -3,11 +3,11 @@
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
+use phizz_llvm::rules::{is_intrinsic, is_tied, lane_of};
 use phizz_llvm::{
     CastOp, Function, Instruction, Module, Op, Operand, Part, PartMut, Type, Value, Walk,
 };
 
-use crate::llvm::survey::{is_intrinsic, is_tied, lane_of};
 use crate::llvm::{Case, Sites};
 
 const BYTE: Type = Type::Int(8);

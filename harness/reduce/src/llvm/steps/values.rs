@@ -1,14 +1,14 @@
 //! Steps that remove instructions and simplify operands.
 
+use phizz_llvm::rules::{
+    callee, calls_any, has_particular_operands, is_intrinsic, is_one, is_ordinary, is_tied,
+    is_zero, one, zero,
+};
 use phizz_llvm::{Brackets, Function, GlobalKind, Instruction, Name, Op, Operand, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edit_bodies;
 use crate::llvm::mend::{StandIn, Substitution};
-use crate::llvm::survey::{
-    callee, calls_any, has_particular_operands, is_intrinsic, is_one, is_ordinary, is_tied,
-    is_zero, one, zero,
-};
 use crate::llvm::{Case, Sites};
 
 fn is_removable(instruction: &Instruction) -> bool {

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use phizz_llvm::intrinsics::{declarations, opaque_types, rename, spelled_vector, types_in};
 use phizz_llvm::{Brackets, CastOp, Function, Module, Op, Operand, PartMut, Type, Value, Walk};
 
-use super::intrinsics::{declarations, opaque_types, rename, spelled_vector, types_in};
 use crate::llvm::{Case, Sites};
 
 /// Intrinsics with a constant operand that depends on the length.

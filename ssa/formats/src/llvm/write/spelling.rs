@@ -1,6 +1,7 @@
 //! Spells types and numbers as LLVM does.
 
-use phizz_ir::{Datum, FloatClasses, FloatKind, Global, Type};
+use phizz_ir::{Datum, Global, Type};
+use phizz_llvm::spell_float;
 
 use crate::llvm::FLOAT_TYPES;
 use crate::names::commas;
@@ -65,7 +66,7 @@ impl Pointers {
             Type::I1 => (bits == 1).to_string(),
             Type::Ptr if bits == 0 => "null".to_owned(),
             Type::Ptr => format!("inttoptr (i64 {} to {})", bits as i64, self.ty(ty)),
-            Type::Float(kind) => float(kind, bits),
+            Type::Float(kind) => spell_float(kind, bits),
             Type::Vector(..) if bits == 0 => "zeroinitializer".to_owned(),
             Type::Vector(..) => {
                 format!(
@@ -87,28 +88,5 @@ pub(super) fn suffix(ty: Type) -> String {
     match ty {
         Type::Vector(_, count) => format!("v{count}{}", ty.lane()),
         _ => ty.to_string(),
-    }
-}
-
-/// A `float` is written as the `double` with the same value, and in decimal only if that is exact.
-fn float(kind: FloatKind, bits: u128) -> String {
-    let double = match kind {
-        FloatKind::F16 => return format!("0xH{bits:04X}"),
-        FloatKind::Bf16 => return format!("0xR{bits:04X}"),
-        FloatKind::F80 => return format!("0xK{bits:020X}"),
-        FloatKind::F128 => return format!("0xL{:032X}", bits.rotate_left(64)),
-        // The hardware would make a signalling NaN quiet.
-        FloatKind::F32 if kind.is(FloatClasses::NAN, bits) => {
-            let payload = (bits & kind.fraction_mask()) << 29;
-            ((bits & kind.sign_bit()) << 32 | FloatKind::F64.infinity() | payload) as u64
-        }
-        FloatKind::F32 => f64::from(f32::from_bits(bits as u32)).to_bits(),
-        FloatKind::F64 => bits as u64,
-    };
-    let number = f64::from_bits(double);
-    if number.abs() < 1e9 && (number * 64.0).fract() == 0.0 {
-        format!("{number:?}")
-    } else {
-        format!("0x{double:016X}")
     }
 }

@@ -1,26 +1,26 @@
-//! Keeps calls of intrinsics valid when a step changes a type throughout a module.
+//! Keeps calls of intrinsics valid when an edit changes a type throughout a module.
 //!
 //! An intrinsic that takes several types spells them out in its name, as `llvm.fabs.v4f32` does.
 
-use phizz_llvm::{Function, Module, Name, Op, Part, PartMut, Type, Value, Walk};
 use rustc_hash::FxHashSet;
 
-use crate::llvm::survey::is_intrinsic;
+use crate::rules::is_intrinsic;
+use crate::{Function, Module, Name, Op, Part, PartMut, Type, Value, Walk};
 
 /// The declarations of the intrinsics.
-pub(super) fn declarations(module: &Module) -> impl Iterator<Item = &Function> {
+pub fn declarations(module: &Module) -> impl Iterator<Item = &Function> {
     module.functions.iter().filter(|function| is_intrinsic(&function.name))
 }
 
 /// Every type that is mentioned in `item`, at any depth.
-pub(super) fn types_in(item: &(impl Walk + ?Sized)) -> Vec<&Type> {
+pub fn types_in(item: &(impl Walk + ?Sized)) -> Vec<&Type> {
     let mut types = Vec::new();
     item.walk(&mut |part| types.extend(if let Part::Type(ty) = part { Some(ty) } else { None }));
     types
 }
 
-/// The types in what no step can adapt: inline assembly and constant expressions.
-pub(super) fn opaque_types(module: &Module) -> Vec<&Type> {
+/// The types in what no edit can adapt: inline assembly and constant expressions.
+pub fn opaque_types(module: &Module) -> Vec<&Type> {
     let is_assembly =
         |op: &Op| op.call().is_some_and(|call| matches!(call.callee.value, Value::Asm(_)));
     let instructions = module.functions.iter().flat_map(Function::instructions);
@@ -36,7 +36,7 @@ pub(super) fn opaque_types(module: &Module) -> Vec<&Type> {
 }
 
 /// Splits a part of a name, such as `nxv4f32`, into what precedes its length, its length, and its lane.
-pub(super) fn spelled_vector(part: &str) -> Option<(&str, u64, &str)> {
+pub fn spelled_vector(part: &str) -> Option<(&str, u64, &str)> {
     let prefix = ["nxv", "v"].into_iter().find(|prefix| part.starts_with(prefix))?;
     let rest = &part[prefix.len()..];
     let (digits, lane) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
@@ -45,7 +45,7 @@ pub(super) fn spelled_vector(part: &str) -> Option<(&str, u64, &str)> {
 
 /// Replaces those parts of each intrinsic's name for which `respell` gives another. Declarations that then have
 /// the same name become one.
-pub(super) fn rename(module: &mut Module, respell: impl Fn(&str) -> Option<String>) {
+pub fn rename(module: &mut Module, respell: impl Fn(&str) -> Option<String>) {
     let rename = |name: &mut Name| {
         if is_intrinsic(name) {
             let parts =

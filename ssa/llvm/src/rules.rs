@@ -1,9 +1,10 @@
 //! Finds out which edits LLVM's rules allow.
 
-use phizz_llvm::{
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{
     Attribute, Call, Function, Instruction, Module, Name, Op, Operand, Part, Type, Value, Walk,
 };
-use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Intrinsics that take an `alloca` or a particular global, and no other pointer.
 const PARTICULAR: [&str; 7] = [
@@ -17,18 +18,17 @@ const PARTICULAR: [&str; 7] = [
 ];
 
 /// The flags that `fast` stands for.
-pub(super) const FAST_MATH: [&str; 7] =
-    ["reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"];
+pub const FAST_MATH: [&str; 7] = ["reassoc", "nnan", "ninf", "nsz", "arcp", "contract", "afn"];
 
 /// How each symbol is used.
-pub(super) struct Uses {
+pub struct Uses {
     counts: FxHashMap<Name, usize>,
     /// The functions whose every use is a plain call of the right type.
     only_called: FxHashSet<Name>,
 }
 
 impl Uses {
-    pub(super) fn of(module: &Module) -> Uses {
+    pub fn of(module: &Module) -> Uses {
         let mut counts: FxHashMap<Name, usize> = FxHashMap::default();
         module.walk(&mut |part| {
             if let Some(name) = symbol_in(&part) {
@@ -61,26 +61,26 @@ impl Uses {
         Uses { counts, only_called }
     }
 
-    pub(super) fn count(&self, symbol: &Name) -> usize {
+    pub fn count(&self, symbol: &Name) -> usize {
         self.counts.get(symbol).copied().unwrap_or(0)
     }
 
     /// Whether the function's type may change, if its calls change with it.
-    pub(super) fn may_retype(&self, function: &Function) -> bool {
+    pub fn may_retype(&self, function: &Function) -> bool {
         self.only_called.contains(&function.name)
             && !is_intrinsic(&function.name)
             && !is_rigid(function)
     }
 
     /// Whether the function's type may change with no more ado. A test may well run `main`.
-    pub(super) fn is_free(&self, function: &Function) -> bool {
+    pub fn is_free(&self, function: &Function) -> bool {
         self.count(&function.name) == 0
             && function.name.as_str() != "main"
             && self.may_retype(function)
     }
 }
 
-pub(super) fn symbol_in<'a>(part: &Part<'a>) -> Option<&'a Name> {
+pub fn symbol_in<'a>(part: &Part<'a>) -> Option<&'a Name> {
     let Part::Operand(operand) = part else { return None };
     match &operand.value {
         Value::Global(name)
@@ -90,7 +90,7 @@ pub(super) fn symbol_in<'a>(part: &Part<'a>) -> Option<&'a Name> {
     }
 }
 
-pub(super) fn callee(call: &Call) -> Option<&Name> {
+pub fn callee(call: &Call) -> Option<&Name> {
     if let Value::Global(name) = &call.callee.value { Some(name) } else { None }
 }
 
@@ -107,16 +107,16 @@ fn fits(call: &Call, function: &Function) -> bool {
     }
 }
 
-pub(super) fn is_intrinsic(name: &Name) -> bool {
+pub fn is_intrinsic(name: &Name) -> bool {
     name.as_str().starts_with("llvm.")
 }
 
-pub(super) fn calls_any(instruction: &Instruction, prefixes: &[&str]) -> bool {
+pub fn calls_any(instruction: &Instruction, prefixes: &[&str]) -> bool {
     let name = instruction.op.call().and_then(callee).map_or("", Name::as_str);
     prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
-pub(super) fn has_particular_operands(instruction: &Instruction) -> bool {
+pub fn has_particular_operands(instruction: &Instruction) -> bool {
     calls_any(instruction, &PARTICULAR)
 }
 
@@ -125,16 +125,16 @@ fn is_forced_tail(call: &Call) -> bool {
 }
 
 /// Whether a constant or a parameter can stand for a value of this type.
-pub(super) fn is_ordinary(ty: &Type) -> bool {
+pub fn is_ordinary(ty: &Type) -> bool {
     !matches!(ty, Type::Void | Type::Label | Type::Metadata | Type::Token | Type::X86Amx)
 }
 
-pub(super) fn starts_a_block(instruction: &Instruction) -> bool {
+pub fn starts_a_block(instruction: &Instruction) -> bool {
     matches!(instruction.op, Op::Phi(..) | Op::LandingPad { .. })
 }
 
 /// Whether LLVM ties this instruction to others, or to its place.
-pub(super) fn is_tied(instruction: &Instruction) -> bool {
+pub fn is_tied(instruction: &Instruction) -> bool {
     let is_special = |attribute: &Attribute| {
         matches!(attribute.keyword(), "swifterror" | "inalloca" | "preallocated")
     };
@@ -159,11 +159,11 @@ pub(super) fn is_tied(instruction: &Instruction) -> bool {
 }
 
 /// A rigid function keeps its type and gets no new edges, since its parts are tied together.
-pub(super) fn is_rigid(function: &Function) -> bool {
+pub fn is_rigid(function: &Function) -> bool {
     function.instructions().any(is_tied)
 }
 
-pub(super) fn zero(ty: &Type) -> Value {
+pub fn zero(ty: &Type) -> Value {
     match ty {
         Type::Int(_) => Value::Int(0),
         _ if takes_decimals(ty) => Value::Number("0.0".into()),
@@ -174,7 +174,7 @@ pub(super) fn zero(ty: &Type) -> Value {
     }
 }
 
-pub(super) fn one(ty: &Type) -> Option<Value> {
+pub fn one(ty: &Type) -> Option<Value> {
     match ty {
         Type::Int(_) => Some(Value::Int(1)),
         _ => takes_decimals(ty).then(|| Value::Number("1.0".into())),
@@ -185,11 +185,11 @@ fn takes_decimals(ty: &Type) -> bool {
     matches!(ty, Type::Float(kind) if kind.width() <= 64)
 }
 
-pub(super) fn is_zero(value: &Value) -> bool {
+pub fn is_zero(value: &Value) -> bool {
     matches!(value, Value::Int(0) | Value::Null | Value::Zero) || is_written(value, "0.0")
 }
 
-pub(super) fn is_one(value: &Value) -> bool {
+pub fn is_one(value: &Value) -> bool {
     *value == Value::Int(1) || is_written(value, "1.0")
 }
 
@@ -198,11 +198,11 @@ fn is_written(value: &Value, number: &str) -> bool {
 }
 
 /// The type of each lane of a vector. Any other type is its own.
-pub(super) fn lane_of(ty: &Type) -> &Type {
+pub fn lane_of(ty: &Type) -> &Type {
     if let Type::Vector { element, .. } = ty { element } else { ty }
 }
 
 /// A `ret` for a function whose result has the type `ty`.
-pub(super) fn plain_return(ty: &Type) -> Instruction {
+pub fn plain_return(ty: &Type) -> Instruction {
     Instruction::new(None, Op::Ret((*ty != Type::Void).then(|| Operand::new(ty.clone(), zero(ty)))))
 }

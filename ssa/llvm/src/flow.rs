@@ -4,20 +4,21 @@
 
 use std::ops::Range;
 
-use phizz_llvm::{Function, Name};
 use rustc_hash::FxHashMap;
 
-pub(super) struct Flow {
-    pub(super) positions: FxHashMap<Name, usize>,
+use crate::{Function, Name};
+
+pub struct Flow {
+    pub positions: FxHashMap<Name, usize>,
     /// A block is listed once for each edge.
-    pub(super) predecessors: Vec<Vec<usize>>,
+    pub predecessors: Vec<Vec<usize>>,
     /// The numbers, in a walk of the dominator tree, of each block and those that it dominates. An
     /// unreachable block has none.
     subtrees: Vec<Range<usize>>,
 }
 
 impl Flow {
-    pub(super) fn of(function: &Function) -> Flow {
+    pub fn of(function: &Function) -> Flow {
         let names = function.blocks.iter().map(|block| block.name.clone());
         let positions: FxHashMap<Name, usize> = names.zip(0..).collect();
         let successors = Vec::from_iter(function.blocks.iter().map(|block| {
@@ -34,12 +35,12 @@ impl Flow {
         Flow { positions, predecessors, subtrees }
     }
 
-    pub(super) fn is_reachable(&self, block: usize) -> bool {
+    pub fn is_reachable(&self, block: usize) -> bool {
         !self.subtrees[block].is_empty()
     }
 
     /// As in LLVM, every block dominates an unreachable one.
-    pub(super) fn dominates(&self, above: usize, below: usize) -> bool {
+    pub fn dominates(&self, above: usize, below: usize) -> bool {
         !self.is_reachable(below) || self.subtrees[above].contains(&self.subtrees[below].start)
     }
 }
