@@ -113,6 +113,7 @@ features! {
     FrontEnd "front-end" 0 "Source: LLVM IR as a C compiler writes it, with attributes, type tags, `memcpy` and declared functions";
     Miniatures "miniatures" 19 "Source: functions of a few statements, variables and constants each";
     ComputedAddresses "computed-addresses" 20 needs Pointers "In miniatures, pointers that are made by arithmetic on the bits of others";
+    Mutations "mutations" 0 "A few random changes to a program's LLVM text, after which it need not be defined";
 }
 
 impl Feature {
@@ -156,6 +157,8 @@ impl Feature {
         match (source, self) {
             (Sheets | Miniatures, Habits) => 0,
             (_, ComputedAddresses) if source != Miniatures => 0,
+            // A change is soon lost in a large program.
+            (Structured | Variables | Ssa | Sheets, Mutations) => 0,
             (Miniatures, JumpTables | Claims) if usual > 0 => usual.max(50),
             (Miniatures, Exceptions | Calls | Pointers) if usual > 0 => usual.max(90),
             (

@@ -26,6 +26,7 @@ mod sheet;
 mod snippet;
 mod structured;
 pub mod tape;
+mod unit;
 mod vocabulary;
 mod worlds;
 
@@ -34,11 +35,11 @@ pub use damage::{damage_module, damage_sequence};
 use dice::Dice;
 pub use edits::edit_phis;
 pub use features::{Feature, Features, Odds};
-pub use front_end::Unit;
 pub use inputs::InputSource;
 pub use moves::parallel_move;
 pub use mutate::{mutate, mutate_blocks, rewire, splice};
 use phizz_ir::Module;
+pub use unit::{Unit, Vocabulary};
 pub use worlds::{WorldMaker, WorldSource};
 
 /// What may be generated.
@@ -73,7 +74,7 @@ pub struct Program {
     pub module: Module,
     /// What `module` was lowered from, if it is a structured program.
     pub source: Option<phizz_tiger::ast::Program>,
-    /// The program itself, if it is from [the front end](Feature::FrontEnd). `module` is then empty.
+    /// The program itself, if it is LLVM text. `module` is then empty.
     pub unit: Option<Unit>,
     pub features: Features,
 }
@@ -82,6 +83,10 @@ impl Program {
     /// A program that no generator made.
     pub fn of(module: Module) -> Program {
         Program { module, source: None, unit: None, features: Features::default() }
+    }
+
+    pub fn of_unit(unit: Unit, features: Features) -> Program {
+        Program { unit: Some(unit), features, ..Program::of(Module::default()) }
     }
 }
 
@@ -98,8 +103,7 @@ pub fn generate(bytes: &mut Unstructured<'_>, options: &Options) -> Program {
         let module = phizz_tiger::lower(&source).expect("a generated program is well typed");
         return Program { source: Some(source), features, ..Program::of(module) };
     } else if features.has(Feature::FrontEnd) {
-        let unit = Some(front_end::generate(&mut dice, features, size));
-        return Program { unit, features, ..Program::of(Module::default()) };
+        return Program::of_unit(front_end::generate(&mut dice, features, size), features);
     }
     let mut module = if features.has(Feature::Snippets) {
         snippet::generate(&mut dice, features)

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
+use super::Program;
 use super::expressions::Number;
 use super::function::Writer;
 use super::places::{Place, Rights};
 use super::types::{Type, Types};
-use super::{MARK, Program};
 use crate::dice::Dice;
 
 #[derive(Clone)]
@@ -95,7 +95,7 @@ impl Program {
             " nounwind willreturn nofree nosync",
         ]);
         let (word, params) = (Type::Int(self.types.word()), params.join(", "));
-        let _ = writeln!(self.unit.text, "declare {word} @{name}{MARK}({params}){memory}{conduct}");
+        let _ = writeln!(self.text, "declare {word} @{name}({params}){memory}{conduct}");
         self.callees.push(callee);
     }
 
@@ -180,8 +180,7 @@ impl Writer<'_, '_, '_> {
         };
         let arguments =
             Vec::from_iter(callee.params.iter().map(|&param| argument(param))).join(", ");
-        let call =
-            format!("call {} @{}{MARK}({arguments})", callee.result(self.word()), callee.name);
+        let call = format!("call {} @{}({arguments})", callee.result(self.word()), callee.name);
         if callee.has_result() {
             let text = self.value(format_args!("{call}"));
             if self.dice.chance(85) {

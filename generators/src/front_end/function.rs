@@ -2,11 +2,11 @@
 
 use std::fmt::{Arguments, Write};
 
+use super::Program;
 use super::calls::{Callee, Parameter, Passing};
 use super::expressions::Number;
 use super::places::{Place, Rights};
 use super::types::Type;
-use super::{MARK, Program};
 use crate::dice::Dice;
 
 pub(super) const ENTRY: &str = "entry";
@@ -64,8 +64,8 @@ pub(super) fn define(dice: &mut Dice<'_, '_>, program: &mut Program, name: &str,
     let hint = dice.pick(&["", "", " noinline", " mustprogress"]);
     let (result, params) = (callee.result(word), params.join(", "));
     let _ = writeln!(
-        program.unit.text,
-        "\ndefine {linkage}{result} @{name}{MARK}({params}){hint} {{\nstart:\n{allocas}{body}  {ending}\n}}"
+        program.text,
+        "\ndefine {linkage}{result} @{name}({params}){hint} {{\nstart:\n{allocas}{body}  {ending}\n}}"
     );
     program.callees.push(callee);
 }

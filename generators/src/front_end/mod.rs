@@ -19,32 +19,7 @@ use places::{Place, Rights};
 use types::Types;
 
 use crate::dice::Dice;
-use crate::{Feature, Features};
-
-/// This stands in each name and each number of metadata, for whatever tells the units of one module apart.
-const MARK: char = '¤';
-
-/// One program. Several can be linked into a module.
-#[derive(Clone)]
-pub struct Unit {
-    text: String,
-    intrinsics: BTreeSet<&'static str>,
-}
-
-impl Unit {
-    /// The module that has all of `units`, and the name of each one's entry.
-    pub fn link(units: &[&Unit]) -> (String, Vec<String>) {
-        let (mut text, mut entries) = (String::new(), Vec::new());
-        for (unit, number) in units.iter().zip(1..) {
-            let mark = if units.len() == 1 { String::new() } else { number.to_string() };
-            text += &unit.text.replace(MARK, &mark);
-            entries.push(format!("entry{mark}"));
-        }
-        let intrinsics = BTreeSet::from_iter(units.iter().flat_map(|unit| &unit.intrinsics));
-        intrinsics.into_iter().for_each(|line| _ = writeln!(text, "{line}"));
-        (text, entries)
-    }
-}
+use crate::{Feature, Features, Unit};
 
 /// What the functions of one program share.
 struct Program {
@@ -54,15 +29,17 @@ struct Program {
     callees: Vec<Callee>,
     /// The percentage of the true attributes that are stated. The rest are for a pass to find.
     candour: usize,
-    unit: Unit,
+    text: String,
+    /// The declarations of the intrinsics that it calls.
+    intrinsics: BTreeSet<&'static str>,
 }
 
 pub(crate) fn generate(dice: &mut Dice<'_, '_>, features: Features, size: usize) -> Unit {
     let types = Types::draw(dice);
-    let unit = Unit { text: types.definitions(), intrinsics: BTreeSet::new() };
+    let (text, intrinsics) = (types.definitions(), BTreeSet::new());
     let candour = dice.pick(&[0, 40, 40, 90]);
-    let mut program =
-        Program { features, types, globals: Vec::new(), callees: Vec::new(), candour, unit };
+    let (globals, callees) = Default::default();
+    let mut program = Program { features, types, globals, callees, candour, text, intrinsics };
     for name in ["g", "h"].into_iter().take(features.weigh(Feature::Globals, dice.range(0..=2))) {
         program.add_global(dice, name);
     }
@@ -74,7 +51,9 @@ pub(crate) fn generate(dice: &mut Dice<'_, '_>, features: Features, size: usize)
         function::define(dice, &mut program, name, size / 8);
     }
     function::define(dice, &mut program, function::ENTRY, size * (5 - helpers) / 8);
-    program.unit
+    program.text.extend(program.intrinsics.into_iter().flat_map(|line| [line, "\n"]));
+    let module = phizz_llvm::parse(&program.text).expect("a generated program is well formed");
+    Unit::cut(&module, &function::ENTRY.into())
 }
 
 impl Program {
@@ -87,8 +66,8 @@ impl Program {
             ("internal constant", false),
         ]);
         let (contents, align) = (self.types.constant(dice, ty), self.types.align(ty));
-        let address = format!("@{name}{MARK}");
-        let _ = writeln!(self.unit.text, "{address} = {kind} {contents}, align {align}");
+        let address = format!("@{name}");
+        let _ = writeln!(self.text, "{address} = {kind} {contents}, align {align}");
         let rights =
             Rights { is_writable, is_volatile: is_writable && dice.chance(15), ..Rights::ALL };
         self.globals.push(Place::new(address, ty, rights));

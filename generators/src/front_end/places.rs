@@ -153,7 +153,7 @@ impl Writer<'_, '_, '_> {
             if self.dice.chance(15) { ("memmove", MEMMOVE) } else { ("memcpy", MEMCPY) };
         let (size, align) = (self.program.types.size(to.ty), self.program.types.align(to.ty));
         let [to, from] = [to, from].map(|place| format!("ptr align {align} {}", place.address));
-        self.program.unit.intrinsics.insert(declaration);
+        self.program.intrinsics.insert(declaration);
         self.line(format_args!(
             "call void @llvm.{name}.p0.p0.i64({to}, {from}, i64 {size}, i1 false)"
         ));
@@ -162,7 +162,7 @@ impl Writer<'_, '_, '_> {
     /// Sets the first `size` bytes.
     pub(super) fn fill(&mut self, Place { address, ty, .. }: &Place, size: u32) {
         let (byte, align) = (self.dice.pick(&[0, 0, 0, -1, 1]), self.program.types.align(*ty));
-        self.program.unit.intrinsics.insert(MEMSET);
+        self.program.intrinsics.insert(MEMSET);
         self.line(format_args!("call void @llvm.memset.p0.i64(ptr align {align} {address}, i8 {byte}, i64 {size}, i1 false)"));
     }
 }

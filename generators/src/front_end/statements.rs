@@ -226,7 +226,7 @@ impl Writer<'_, '_, '_> {
         declaration: &'static str,
     ) {
         let size = self.program.types.size(*ty);
-        self.program.unit.intrinsics.insert(declaration);
+        self.program.intrinsics.insert(declaration);
         self.line(format_args!("call void @llvm.lifetime.{event}.p0(i64 {size}, ptr {address})"));
     }
 }

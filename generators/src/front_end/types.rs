@@ -2,7 +2,6 @@
 
 use std::fmt::{self, Write};
 
-use super::MARK;
 use crate::constants;
 use crate::dice::Dice;
 
@@ -27,7 +26,7 @@ impl fmt::Display for Type {
         match *self {
             Type::Int(bytes) => write!(f, "i{}", 8 * bytes),
             Type::Array(bytes) => write!(f, "[{LENGTH} x {}]", Type::Int(bytes)),
-            Type::Struct => write!(f, "%struct.S{MARK}"),
+            Type::Struct => write!(f, "%struct.S"),
         }
     }
 }
@@ -96,7 +95,7 @@ impl Types {
     pub(super) fn annotation(&self, bytes: u32, field: Option<usize>) -> String {
         let tag = field.map_or(TAGS + bytes.ilog2(), |field| FIELD_TAGS + field as u32);
         format!("align {bytes}")
-            + &String::from_iter(self.has_tags.then(|| format!(", !tbaa !{MARK}{tag}")))
+            + &String::from_iter(self.has_tags.then(|| format!(", !tbaa !{tag}")))
     }
 
     pub(super) fn definitions(&self) -> String {
@@ -105,15 +104,14 @@ impl Types {
         if !self.has_tags {
             return text;
         }
-        let node = |bytes: u32| format!("!{MARK}{}", NODES + bytes.ilog2());
-        let (root, whole) = (format!("!{MARK}10"), format!("!{MARK}11"));
+        let node = |bytes: u32| format!("!{}", NODES + bytes.ilog2());
+        let (root, whole) = ("!10", "!11");
         let _ = writeln!(text, "{root} = !{{!\"Simple C/C++ TBAA\"}}");
         for (bytes, name) in [(1, "omnipotent char"), (2, "short"), (4, "int"), (8, "long")] {
-            let (own, parent) = (node(bytes), if bytes == 1 { root.clone() } else { node(1) });
+            let (own, parent) = (node(bytes), if bytes == 1 { root.to_owned() } else { node(1) });
             if bytes == 1 || self.sizes.contains(&bytes) {
                 let _ = writeln!(text, "{own} = !{{!\"{name}\", {parent}, i64 0}}");
-                let _ =
-                    writeln!(text, "!{MARK}{} = !{{{own}, {own}, i64 0}}", TAGS + bytes.ilog2());
+                let _ = writeln!(text, "!{} = !{{{own}, {own}, i64 0}}", TAGS + bytes.ilog2());
             }
         }
         let mut members = String::new();
@@ -123,10 +121,10 @@ impl Types {
             let _ = write!(members, ", {own}, i64 {offset}");
             let _ = writeln!(
                 text,
-                "!{MARK}{} = !{{{whole}, {own}, i64 {offset}}}",
+                "!{} = !{{{whole}, {own}, i64 {offset}}}",
                 FIELD_TAGS + index as u32
             );
         }
-        text + &format!("{whole} = !{{!\"S{MARK}\"{members}}}\n")
+        text + &format!("{whole} = !{{!\"S\"{members}}}\n")
     }
 }

@@ -22,6 +22,6 @@ pub use finding::{Accepted, FINDINGS_FOLDER, Finding, Investigator, PAGE_FILE};
 pub use folder::{Folder, Record, ensure_not_part_of, merge};
 pub use inquiry::Inquiry;
 pub use job::{Counts, run_in_this_process};
-pub use plan::{Draft, Fingerprint, Plan, Settings, Shard};
+pub use plan::{Draft, Fingerprint, Plan, Settings, Shard, UserProgram};
 pub use run::{Budget, Campaign};
 pub use summary::Summary;

@@ -105,17 +105,19 @@ impl Summary {
     fn absorb_program(
         &mut self,
         plan: &Plan,
-        ProgramReport { number, coverage, text, status, .. }: ProgramReport,
+        ProgramReport { number, coverage, texts, status, .. }: ProgramReport,
     ) {
         let (known, millis) = (self.coverage.len(), (self.seconds * 1000.0) as u64);
         for point in coverage {
             self.coverage.entry(point).or_insert(millis);
         }
-        let is_wanted = self.coverage.len() > known && self.corpus.len() < MOST_KEPT;
-        let kept = text.filter(|_| is_wanted).map(|text| Kept::new(text, Some(number)));
-        // A mutant may be its parent again, and a budget can end a run in the middle of a program.
-        self.corpus
-            .extend(kept.filter(|kept| self.corpus.iter().all(|known| known.hash != kept.hash)));
+        for text in texts.into_iter().filter(|_| self.coverage.len() > known) {
+            let kept = Kept::new(text, Some(number));
+            // A mutant may be its parent again, and a budget can end a run in the middle of a program.
+            if self.corpus.len() < MOST_KEPT && self.corpus.iter().all(|it| it.hash != kept.hash) {
+                self.corpus.push(kept);
+            }
+        }
         if let Some((index, status)) = plan.turn_of(number).zip(status) {
             self.attendance.record(index, status);
         }
@@ -137,7 +139,7 @@ impl Summary {
             self.attendance = plan.attendance.clone();
         }
         for file in plan.files.iter().filter(|_| plan.is_guided) {
-            let kept = Kept::new(file.to_string(), None);
+            let kept = Kept::new(file.text(), None);
             if self.corpus.iter().all(|known| known.text != kept.text) {
                 self.corpus.insert(self.corpus.partition_point(Kept::is_a_file), kept);
             }

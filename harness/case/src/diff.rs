@@ -13,6 +13,8 @@ use phizz_ir::{
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::Failure;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Diff {
     /// Each change, with the name of the operation that it affects.
@@ -397,7 +399,7 @@ impl Diff {
         parts.extend((!context.is_empty()).then(|| format!("after {context}")));
         // Mention a broken promise only if the pass added it. An older one merely exposed a wrong value.
         let is_its_own = site.rsplit(' ').next().is_some_and(|op| self.promising.contains(op));
-        if is_its_own || parts.is_empty() {
+        if is_its_own || parts.is_empty() || site == Failure::UNDEF_ARGUMENT {
             parts.push(match (site, self.new_with(Flags::FAST_MATH)) {
                 ("", Some(operation)) => format!("flags of {operation} added"),
                 ("", None) => "no instruction changed".to_owned(),

@@ -118,6 +118,9 @@ impl Reduction {
 }
 
 impl Failure {
+    /// The site of a difference that shows only if an argument is `undef`.
+    pub const UNDEF_ARGUMENT: &str = "undef argument";
+
     /// Separates a failure of the case from an error that says nothing about it, such as a sandbox that
     /// cannot be set up.
     pub fn caught<T>(result: anyhow::Result<T>) -> anyhow::Result<Result<T, Failure>> {

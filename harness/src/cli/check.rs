@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args};
 use phizz_case::{Language, SsaStyle, pass_named, stage};
+use phizz_generators::Features;
 use phizz_passes::optimize::PASSES;
 use phizz_process::shell::files_named_by;
-use phizz_subjects::{BackEnd, BuiltIn, Subject, TextPass};
+use phizz_subjects::{BackEnd, BuiltIn, Patch, Subject, TextPass};
 
 use super::Status;
 use super::campaign::CampaignFlags;
@@ -31,6 +32,9 @@ pub(super) struct CheckCommand {
     cmd: Option<String>,
     #[command(flatten)]
     back_end: BackEndFlags,
+    /// The same command before a patch; only what the patch broke is then a finding
+    #[arg(long, value_name = "COMMAND", requires = "command")]
+    before: Option<String>,
     /// What the command reads; Bril is JSON
     #[arg(long)]
     format: Option<Language>,
@@ -72,27 +76,49 @@ impl Checked {
             Checked::BackEnd(back_end) => Arc::new(back_end.clone()),
         }
     }
+
+    fn probe(&mut self, allowed: Features) -> anyhow::Result<()> {
+        match self {
+            Checked::BuiltIn(_) => Ok(()),
+            Checked::Pass(pass) => pass.probe(allowed),
+            Checked::BackEnd(back_end) => back_end.probe(allowed),
+        }
+    }
+
+    /// The change from `before` to this.
+    fn patch_of(&self, before: &Checked) -> Patch {
+        let after = match (self, before) {
+            (Checked::Pass(after), Checked::Pass(before)) => Arc::new(after.after(before)),
+            _ => self.subject(),
+        };
+        Patch::new(before.subject(), after)
+    }
 }
 
 impl CheckCommand {
     pub(super) fn run(self) -> anyhow::Result<Status> {
-        let mut checked = self.checked()?;
+        let command = self.cmd.as_deref().or(self.back_end.backend.as_deref());
+        let mut checked = self.checked(command)?;
+        let before = self.before.as_deref().map(|before| self.checked(Some(before))).transpose()?;
         let mut plan = self.generator.plan(self.campaign.seed()?, checked.subject())?;
-        let command = self.cmd.as_ref().or(self.back_end.backend.as_ref());
-        let scripts = command.map(|command| files_named_by(command)).unwrap_or_default();
+        let commands = command.into_iter().chain(self.before.as_deref());
+        let scripts = Vec::from_iter(commands.flat_map(files_named_by));
         let from = self.campaign.start_from(&mut plan, &self.from, &scripts)?;
         // The command is not run until all of the flags are known to be good.
-        match &mut checked {
-            Checked::BuiltIn(_) => {}
-            Checked::Pass(pass) => pass.probe(plan.generator.allowed)?,
-            Checked::BackEnd(back_end) => back_end.probe(plan.generator.allowed)?,
-        }
+        checked.probe(plan.generator.allowed)?;
         plan.replace_subject(checked.subject());
+        if let Some(mut before) = before {
+            before.probe(plan.generator.allowed).context("--before")?;
+            plan.replace_subject(Arc::new(checked.patch_of(&before)));
+            // What a patch changes is rare, so each program that reaches it is worth breeding from.
+            plan.is_guided = self.cmd.is_some();
+        }
         let cases = DEFAULT_CASES.max(plan.cases_for_every_turn());
         self.campaign.run(plan, from, Some(cases))
     }
 
-    fn checked(&self) -> anyhow::Result<Checked> {
+    /// What the flags describe, if `command` is the pass or the back end.
+    fn checked(&self, command: Option<&str>) -> anyhow::Result<Checked> {
         let own = if self.pass.as_deref() == Some(stage::CRANELIFT) {
             Language::Clif
         } else {
@@ -100,10 +126,11 @@ impl CheckCommand {
         };
         let language = self.format.unwrap_or(own);
         let form = self.form.unwrap_or(language.default_style());
-        if let Some(back_end) = self.back_end.subject("", language, form, self.timeout)? {
+        let back_end = self.back_end.with(command.filter(|_| self.cmd.is_none()));
+        if let Some(back_end) = back_end.subject("", language, form, self.timeout)? {
             return Ok(Checked::BackEnd(back_end));
         }
-        let mut pass = match (&self.cmd, self.pass.as_deref().unwrap_or_default()) {
+        let mut pass = match (command, self.pass.as_deref().unwrap_or_default()) {
             (Some(command), _) if command.trim().is_empty() => bail!("the command is empty"),
             (Some(_), _) if language == Language::Tiger => {
                 bail!("a pass takes IR: `ssa`, `llvm`, `bril` or `clif`")

@@ -50,6 +50,11 @@ pub(super) struct BackEndFlags {
 }
 
 impl BackEndFlags {
+    /// The same flags for another command.
+    pub(super) fn with(&self, command: Option<&str>) -> BackEndFlags {
+        BackEndFlags { backend: command.map(str::to_owned), ..*self }
+    }
+
     /// The back end, if there is one. It has still to be probed. `text` is a file that may name the target.
     pub(super) fn subject(
         &self,

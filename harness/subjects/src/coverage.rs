@@ -57,7 +57,7 @@ impl CoveragePoint {
     }
 
     /// An outside pass does not name its rewrites, so the operations that it adds and removes stand for them.
-    pub(crate) fn of_edit(before: &Module, after: &Module) -> Vec<CoveragePoint> {
+    pub fn of_edit(before: &Module, after: &Module) -> Vec<CoveragePoint> {
         let mut growth: BTreeMap<(&str, u16), isize> = BTreeMap::new();
         for (module, sign) in [(before, -1), (after, 1)] {
             for Operation { op, flags } in module.operations() {
@@ -73,6 +73,11 @@ impl CoveragePoint {
                 .extend(added.map(|(new, _)| CoveragePoint::new(CoverageKind::Rules, (name, new))));
         }
         points
+    }
+
+    /// Something that an outside pass has said or counted.
+    pub(crate) fn of_signal(signal: impl Hash) -> CoveragePoint {
+        CoveragePoint::new(CoverageKind::Rules, signal)
     }
 
     pub(crate) fn of_phis(module: &Module) -> impl Iterator<Item = CoveragePoint> {

@@ -8,6 +8,7 @@
 //! | [`TextPass`] | a command or a function that turns a program's text into other text |
 //! | [`EngineSubject`] | somebody's compiler or interpreter, which runs the programs that it is given |
 //! | [`BackEnd`] | a command that turns a program's text into an ELF object |
+//! | [`Patch`] | the change from one such command to another |
 
 #![forbid(unsafe_code)]
 
@@ -21,8 +22,10 @@ pub mod draw;
 pub mod engine;
 mod exhibit;
 mod observe;
+mod patch;
 pub mod pipeline;
 mod reach;
+mod signals;
 mod subject;
 mod tally;
 mod text;
@@ -34,7 +37,9 @@ pub use coverage::{CoverageKind, CoveragePoint};
 pub use dialect::Dialect;
 pub use engine::EngineSubject;
 pub use exhibit::{Column, Dossier, EngineRow, Exhibit, library_command, replay_command};
+pub use patch::Patch;
 pub use reach::solve_for_an_input;
+pub use signals::Listener;
 pub use subject::{Case, Description, JobShape, Proving, Subject, TestResult, Tester};
 pub use tally::{ProofCounts, Proofs, Tally};
 pub use text::TextPass;

@@ -91,6 +91,8 @@ pub struct Description {
     pub name: Option<&'static str>,
     /// The shell command that runs it, as the user gave that.
     pub command: Option<String>,
+    /// If it is a [patch](crate::Patch), the command before that.
+    pub before: Option<String>,
     pub dialect: Dialect,
     /// Every pass on phizz's IR that a case may name.
     pub passes: Vec<Pass>,
@@ -110,6 +112,7 @@ impl Description {
         Description {
             name: Some(name.to_owned().leak()),
             command: None,
+            before: None,
             dialect,
             passes: PASSES.to_vec(),
             plants: Plants::default(),

@@ -30,6 +30,10 @@ pub struct Tally {
     pub proofs: Proofs,
     /// Whether the back end's output was interpreted, because this host cannot run it.
     pub is_lifted: bool,
+    /// Whether a patched subject treats the case just as it did before, so that nothing was run.
+    pub is_as_before: bool,
+    /// Whether it fails on the case, but did so before too.
+    pub failed_before: bool,
 }
 
 impl Tally {

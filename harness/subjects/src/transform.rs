@@ -1,5 +1,6 @@
 //! Runs something that turns a program's text into other text: a shell command or a Rust function.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -10,9 +11,9 @@ use phizz_case::{
 };
 use phizz_process::shell::Shell;
 use phizz_process::{Progress, Stop};
-use phizz_support::files::decode_text;
+use phizz_support::files::{decode_text, quoted};
 
-use crate::command::opt::{Attempt, Opt, changes};
+use crate::command::opt::{Attempt, Opt, changes, opt_behind};
 use crate::command::{self, Answer, fixpoint, printable, program_name};
 
 /// The site of a failure in which an exported name is gone.
@@ -49,6 +50,8 @@ pub struct LlvmPass {
     pub timeout: Duration,
     /// Once this is set, every run ends at once, as if it had hung.
     pub stop: Stop,
+    /// If it has been patched, the pass as it was before.
+    pub before: Option<Arc<LlvmPass>>,
 }
 
 impl Setback {
@@ -74,7 +77,26 @@ impl LlvmPass {
     }
 
     pub(crate) fn new(name: &str, tool: Tool, timeout: Duration) -> LlvmPass {
-        LlvmPass { name: name.to_owned(), tool, timeout, stop: Stop::default() }
+        LlvmPass { name: name.to_owned(), tool, timeout, stop: Stop::default(), before: None }
+    }
+
+    /// The same pass, with its command as `edit` makes it. A Rust function stays as it is.
+    pub fn with_command(&self, edit: impl FnOnce(&str) -> String) -> LlvmPass {
+        let tool = self.command().map_or_else(|| self.tool.clone(), |own| Tool::Command(edit(own)));
+        LlvmPass { tool, ..self.clone() }
+    }
+
+    /// What the pass made of `text` before it was patched, if it was and that worked.
+    pub fn earlier_answer(&self, shell: &mut Shell, text: &str) -> anyhow::Result<Option<String>> {
+        self.before.as_ref().map_or(Ok(None), |before| Ok(before.run(shell, text)?.text.ok()))
+    }
+
+    /// Whether the verifier of the pass's own LLVM accepts `text`. With no such verifier at hand, it is taken to.
+    pub fn finds_valid(&self, shell: &mut Shell, text: &str) -> anyhow::Result<bool> {
+        let Some(opt) = self.command().and_then(opt_behind) else { return Ok(true) };
+        let command = format!("{} -passes=verify -disable-output", quoted(Path::new(&opt)));
+        let answer = self.run_command(shell, &command, text);
+        Ok(answer.map_or(true, |answer| answer.text.is_ok()))
     }
 
     pub fn name(&self) -> &str {

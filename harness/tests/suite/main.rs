@@ -30,6 +30,7 @@ mod isolation;
 mod large;
 mod library;
 mod llvm;
+mod mutation;
 mod numeric_formats;
 mod outputs;
 mod own_text;

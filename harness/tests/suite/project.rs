@@ -103,7 +103,7 @@ fn oracles_and_generators_use_nothing_of_the_compiler() {
 
 #[test]
 fn modules_use_only_those_before_them() {
-    let subjects = "command transform draw coverage tally reach observe exhibit pipeline dialect subject batch built_in text engine back_end";
+    let subjects = "command transform draw coverage signals tally reach observe exhibit pipeline dialect subject patch batch built_in text engine back_end";
     let campaign = "failed_case inquiry plan job finding summary assessment folder run";
     for (folder, order) in [("harness/subjects/src", subjects), ("harness/campaign/src", campaign)]
     {

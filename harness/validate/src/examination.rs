@@ -86,9 +86,12 @@ impl Examination {
 }
 
 fn run(pass: &LlvmPass, program: &Program) -> anyhow::Result<Run> {
-    let output = pass.run(&mut Shell::default(), &program.text)?;
+    let shell = &mut Shell::default();
+    let output = pass.run(shell, &program.text)?;
     Ok(match output.text.and_then(|edited| Translation::new(program, &edited, pass.name())) {
-        Ok(translation) => Ok(translation),
+        Ok(translation) => {
+            Ok(translation.against(pass.earlier_answer(shell, &program.text)?.as_deref()))
+        }
         Err(Setback::Unsupported(reason)) => Err(Mishap { reason, fault: None }),
         Err(Setback::Failure(failure)) => {
             let mut fault = Fault { text: program.text.clone(), failure };

@@ -67,8 +67,20 @@ impl Fault {
     /// Notes what the pass did to the refuted function.
     pub(crate) fn describe_change(&mut self, translation: &Translation) {
         if let Some((edit, site)) = self.function().map(|name| describe(translation, name)) {
-            (self.failure.edit, self.failure.site) = (Some(edit), site);
+            self.failure.edit = Some(edit);
+            if !self.needs_undef() {
+                self.failure.site = site;
+            }
         }
+    }
+
+    fn needs_undef(&self) -> bool {
+        self.failure.site == Failure::UNDEF_ARGUMENT
+    }
+
+    /// Whether `pass` is a patched one, and failed on this module before the patch too.
+    pub fn is_older_than(&self, pass: &LlvmPass, budget: u32) -> anyhow::Result<bool> {
+        self.inquiry(pass, budget).failed_before(&self.text)
     }
 
     /// Shrinks the module, and tells `improved` the size and the text of each smaller one. There is no
@@ -126,6 +138,12 @@ impl Fault {
 }
 
 impl Inquiry<'_> {
+    fn failed_before(&mut self, text: &str) -> anyhow::Result<bool> {
+        let Some(before) = &self.pass.before else { return Ok(false) };
+        let answer = before.run(&mut self.shell, text)?.text;
+        Ok(answer.is_err() || self.recurrence(text, answer)?.is_some())
+    }
+
     /// Judges the `answer` that the pass gave to `text`.
     fn recurrence(
         &self,
@@ -139,7 +157,11 @@ impl Inquiry<'_> {
             (Ok(translation), Some(input)) => {
                 let row = judge(&translation, &input.function, self.budget, None)?;
                 let (translation, counterexample) = (Some(translation), row.counterexample);
-                row.fault.map(|fault| Recurrence { fault, translation, counterexample })
+                // A reduction would otherwise slide to one of the many ways in which passes mistreat `undef`.
+                let is_alike =
+                    |it: &Fault| !it.needs_undef() || it.failure.site == self.sought.site;
+                let fault = row.fault.filter(is_alike);
+                fault.map(|fault| Recurrence { fault, translation, counterexample })
             }
             (Err(Setback::Failure(failure)), None)
                 if (failure.kind, &failure.site) == (self.sought.kind, &self.sought.site) =>
@@ -156,7 +178,9 @@ impl Judge for Inquiry<'_> {
     fn test(&mut self, text: &str, _: Language) -> anyhow::Result<Judgement> {
         let answer = self.pass.run(&mut self.shell, text)?.text;
         // A run that was stopped looks like a hang.
-        let fails = !self.pass.stop.load(Relaxed) && self.recurrence(text, answer)?.is_some();
+        let fails = !self.pass.stop.load(Relaxed)
+            && self.recurrence(text, answer)?.is_some()
+            && !self.failed_before(text)?;
         Ok(if fails { Judgement::Fails(None) } else { Judgement::Passes })
     }
 }

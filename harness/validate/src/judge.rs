@@ -67,9 +67,13 @@ pub(crate) fn judge(
         let verdict = if row.tested == 0 { Verdict::Unsupported } else { Verdict::Unknown };
         row.with(verdict, what)
     };
-    let refuted = |row: Row, oracle: Oracle, Refutation { kind, message, counterexample }| {
+    let refuted = |row: Row, oracle: Oracle, refutation: Refutation| {
+        let Refutation { kind, message, counterexample } = refutation;
         let input = Some(Input { function: function.into(), arguments: Vec::new() });
-        let failure = Failure { input, ..Failure::new(kind, oracle, "", message.clone()) };
+        let mut failure = Failure { input, ..Failure::new(kind, oracle, "", message.clone()) };
+        if counterexample.args.iter().any(|argument| argument.contains("undef")) {
+            failure = failure.at(Failure::UNDEF_ARGUMENT);
+        }
         let fault = Some(Fault { text: translation.sides[0].text.clone(), failure });
         Row { counterexample: Some(counterexample), fault, ..row.with(Verdict::Refuted, message) }
     };

@@ -19,6 +19,7 @@ mod judge;
 mod opt_call;
 mod program;
 mod report;
+mod screen;
 mod unchanged;
 
 use std::collections::BTreeMap;
@@ -28,7 +29,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::anyhow;
-pub use edit::screen::{Screening, screen};
 pub use examination::Examination;
 pub use fault::Fault;
 pub use opt_call::OptCall;
@@ -37,6 +37,7 @@ use phizz_subjects::LlvmPass;
 pub use program::Program;
 use rayon::prelude::*;
 pub use report::{Overall, Reduced, Remark, Report, Row, Verdict};
+pub use screen::{Screen, Screening, Suspicion};
 
 pub struct Validator {
     pub commands: Commands,

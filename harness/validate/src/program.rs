@@ -1,8 +1,9 @@
 //! A user's module, and what a pass made of it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use phizz_case::{Failure, FailureKind, Language, Oracle};
+use phizz_generators::Unit;
 use phizz_ir::SourceError;
 use phizz_llvm::{Function, GlobalKind, Linkage, Module};
 use phizz_reduce::llvm::instruction_count;
@@ -26,7 +27,9 @@ pub(crate) struct Translation {
     pub(crate) sides: [Program; 2],
     /// The meaning of both sides, or else why the original cannot be read.
     pub(crate) edit: Result<EditedModule, String>,
-    unchanged: FxHashSet<String>,
+    /// A function that is just as it is here counts as unchanged.
+    baseline: Arc<Module>,
+    unchanged: OnceLock<FxHashSet<String>>,
     /// The functions that the pass did not have to keep for callers outside the module.
     dispensable: FxHashSet<String>,
 }
@@ -36,6 +39,16 @@ impl Program {
     pub fn parse(text: &str) -> Result<Program, String> {
         let module = phizz_llvm::parse(text).map_err(|error| error.with_line(text))?;
         Ok(Program { text: text.into(), module: module.into() })
+    }
+
+    /// The name by which a row knows `function`.
+    pub fn name_of(function: &Function) -> String {
+        symbol_name(&function.name)
+    }
+
+    /// A unit for each function that it defines.
+    pub fn units(&self) -> Vec<Unit> {
+        Unit::all_in(Module::clone(&self.module))
     }
 
     pub fn instruction_count(&self) -> usize {
@@ -133,7 +146,7 @@ fn invalid(pass: &str, message: String, site: &str) -> Setback {
 }
 
 /// The name that the lowered module has for a symbol.
-fn symbol_name(name: &phizz_llvm::Name) -> String {
+pub(crate) fn symbol_name(name: &phizz_llvm::Name) -> String {
     match name {
         phizz_llvm::Name::Named(text) => {
             let plain = String::from_utf8(text.unescaped()).ok();
@@ -197,13 +210,17 @@ impl Translation {
         });
         Ok(Translation {
             edit,
-            unchanged: unchanged_functions(&original.module, &after.module)
-                .iter()
-                .map(symbol_name)
-                .collect(),
+            baseline: original.module.clone(),
+            unchanged: OnceLock::new(),
             dispensable: dispensable.map(|function| symbol_name(&function.name)).collect(),
             sides: [original.clone(), after.clone()],
         })
+    }
+
+    /// If the pass gave an `earlier` answer before a patch, only what differs from that counts as a change.
+    pub(crate) fn against(self, earlier: Option<&str>) -> Translation {
+        let earlier = earlier.and_then(|text| phizz_llvm::parse(text).ok());
+        Translation { baseline: earlier.map_or(self.baseline, Arc::new), ..self }
     }
 
     /// A small module on which the pass may take the same steps as it took to edit `pair`.
@@ -215,7 +232,8 @@ impl Translation {
     }
 
     pub(crate) fn is_unchanged(&self, function: &str) -> bool {
-        self.unchanged.contains(function)
+        let find = || unchanged_functions(&self.baseline, &self.sides[1].module);
+        self.unchanged.get_or_init(|| find().iter().map(symbol_name).collect()).contains(function)
     }
 
     /// Whether `function` uses an internal variable that something else uses too.

@@ -1,6 +1,8 @@
 //! Instructions, and uniform access to their operands and successors.
 
-use crate::{AddressSpace, Attachment, Attribute, DebugRecord, Name, Operand, Place, Text, Type};
+use crate::{
+    AddressSpace, Attachment, Attribute, DebugRecord, Name, Operand, Place, Text, Type, Value,
+};
 
 #[derive(Clone, Debug)]
 pub struct Instruction {
@@ -190,6 +192,21 @@ impl Instruction {
 }
 
 impl Call {
+    /// A plain call of the function `callee`.
+    pub fn new(result: Type, callee: Name, arguments: Vec<Operand>) -> Call {
+        let argument = |operand: Operand| CallArgument { attributes: Vec::new(), operand };
+        Call {
+            tail: None,
+            leading: Vec::new(),
+            ty: result,
+            callee: Operand::new(Type::PTR, Value::Global(callee)),
+            arguments: arguments.into_iter().map(argument).collect(),
+            forwards_variadic: false,
+            trailing: Vec::new(),
+            bundles: Vec::new(),
+        }
+    }
+
     pub fn result_type(&self) -> &Type {
         match &self.ty {
             Type::Function(function) => &function.result,

@@ -17,6 +17,7 @@
 mod text;
 
 mod attribute;
+mod debug;
 mod floats;
 mod flow;
 mod instruction;

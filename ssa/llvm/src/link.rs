@@ -7,9 +7,6 @@ use crate::{
     Argument, Attribute, Function, Metadata, Module, Name, PartMut, Text, Type, Value, Walk,
 };
 
-/// LLVM refuses a flag that is stated twice, so only the first module's are kept.
-const FLAGS: &str = "llvm.module.flags";
-
 /// Joins modules that are [for the same target](Module::has_same_target).
 #[derive(Default)]
 pub struct Linker {
@@ -20,6 +17,9 @@ pub struct Linker {
 }
 
 impl Module {
+    /// The named metadata that lists the module's flags.
+    pub const FLAGS: &str = "llvm.module.flags";
+
     pub fn has_same_target(&self, other: &Module) -> bool {
         let target = |module: &Module| {
             let settings = [&module.data_layout, &module.triple];
@@ -103,6 +103,18 @@ impl Linker {
         apart(entry)
     }
 
+    /// Cuts the part that has `entry` out of a linked module, with the names that it had before. It also gives the entry's.
+    pub fn unlink(whole: &Module, entry: &Name) -> (Module, Name) {
+        let suffix = entry.as_str().rfind('.').map_or("", |dot| &entry.as_str()[dot..]);
+        let restored = |name: &Name| match name.as_str().strip_suffix(suffix) {
+            Some(stem) => Name::Named(stem.into()),
+            None => name.clone(),
+        };
+        let mut part = whole.part(entry);
+        part.rename(restored, restored);
+        (part, restored(entry))
+    }
+
     fn append(&mut self, mut part: Module) {
         let whole = &mut self.whole;
         let next = |last: Option<&u32>| last.map_or(0, |id| id + 1);
@@ -117,7 +129,8 @@ impl Linker {
         whole.metadata.extend(part.metadata);
         for (name, nodes) in part.named_metadata {
             match whole.named_metadata.iter_mut().find(|(known, _)| *known == name) {
-                Some(_) if &*name == FLAGS => {}
+                // LLVM refuses a flag that is stated twice.
+                Some(_) if &*name == Module::FLAGS => {}
                 Some((_, known)) => known.extend(nodes),
                 None => whole.named_metadata.push((name, nodes)),
             }

@@ -145,6 +145,29 @@ impl Module {
 }
 
 impl Function {
+    pub fn declaration(name: Name, ty: FunctionType) -> Function {
+        let parameter = |(ty, number): (Type, u32)| Parameter {
+            ty,
+            attributes: Vec::new(),
+            name: Name::Numbered(number),
+        };
+        let (leading, trailing, attachments, blocks, use_orders) = Default::default();
+        Function {
+            name,
+            linkage: Linkage::External,
+            linkage_place: Place::default(),
+            result: ty.result,
+            parameters: ty.parameters.into_iter().zip(0..).map(parameter).collect(),
+            is_variadic: ty.is_variadic,
+            place: Place::default(),
+            leading,
+            trailing,
+            attachments,
+            blocks,
+            use_orders,
+        }
+    }
+
     pub fn is_declaration(&self) -> bool {
         self.blocks.is_empty()
     }

@@ -45,6 +45,20 @@ keywords! {
 }
 
 impl FloatKind {
+    /// The same format in phizz IR, which has no pair of doubles.
+    pub fn format(self) -> Option<phizz_ir::FloatKind> {
+        use phizz_ir::FloatKind::*;
+        Some(match self {
+            FloatKind::Half => F16,
+            FloatKind::BFloat => Bf16,
+            FloatKind::Float => F32,
+            FloatKind::Double => F64,
+            FloatKind::X86Fp80 => F80,
+            FloatKind::Fp128 => F128,
+            FloatKind::PpcFp128 => return None,
+        })
+    }
+
     pub fn width(self) -> u32 {
         match self {
             FloatKind::Half | FloatKind::BFloat => 16,
@@ -77,6 +91,20 @@ pub struct FunctionType {
 impl Type {
     pub const BOOL: Type = Type::Int(1);
     pub const PTR: Type = Type::Pointer { pointee: None, space: AddressSpace::DEFAULT };
+
+    pub fn vector(length: u64, element: Type) -> Type {
+        Type::Vector { length, element: element.into(), is_scalable: false }
+    }
+
+    /// A vector of `lane` that is as long as this one, or `lane` itself if this is no vector.
+    pub fn with_lane(&self, lane: Type) -> Type {
+        match *self {
+            Type::Vector { length, is_scalable, .. } => {
+                Type::Vector { length, element: lane.into(), is_scalable }
+            }
+            _ => lane,
+        }
+    }
 
     /// The type that is written as the one word `word`.
     pub(crate) fn from_keyword(word: &str) -> Option<Type> {

@@ -44,14 +44,8 @@ impl Module {
         path.into_iter().try_fold(ty, |ty, index| self.resolve(ty).member(index))
     }
 
-    /// A vector of `element` that is as long as `model`, or `element` itself if `model` is no vector.
     fn shaped(&self, model: &Type, element: Type) -> Type {
-        match *self.resolve(model) {
-            Type::Vector { length, is_scalable, .. } => {
-                Type::Vector { length, element: element.into(), is_scalable }
-            }
-            _ => element,
-        }
+        self.resolve(model).with_lane(element)
     }
 
     fn address(&self, ty: &Type, pointer: &Operand, indices: &[Operand]) -> Option<Type> {

@@ -56,6 +56,8 @@ pub struct Assessment<'a> {
     pub pass: Option<&'a str>,
     /// The command that runs that pass, if it is an outside one.
     command: Option<&'a str>,
+    /// The command before a patch, if the check is of that patch.
+    before: Option<&'a str>,
     #[serde(skip)]
     runs_programs: bool,
     seed: u64,
@@ -120,6 +122,7 @@ impl<'a> Assessment<'a> {
             .or_else(|| unfinished(summary, cases_left))
             .or_else(|| unseen(&counts))
             .or(none_ran)
+            .or_else(|| settings.before.as_ref().and_then(|_| untouched(&counts)))
             .or_else(|| too_little(&counts, pass))
             .filter(|_| findings.is_empty());
         let verdict = match (&findings[..], &reason) {
@@ -134,6 +137,7 @@ impl<'a> Assessment<'a> {
             reason,
             pass,
             command: settings.command.as_deref(),
+            before: settings.before.as_deref(),
             runs_programs: settings.runs_programs,
             seed: settings.seed,
             cases_left,
@@ -194,6 +198,14 @@ fn unseen(counts: &Counts) -> Option<String> {
     }
     (counts.unjudged > 0).then(|| {
         format!("the pass changed {unjudged} of {cases} in which no run was decided and nothing was proved")
+    })
+}
+
+/// Says so if no case has reached a patch.
+fn untouched(counts: &Counts) -> Option<String> {
+    let cases = counted(counts.cases, "case");
+    counts.passes.values().all(|pass| pass.changed == 0).then(|| {
+        format!("the two commands differ on none of {cases}; give --from the patch's own tests")
     })
 }
 

@@ -16,6 +16,7 @@ impl Assessment<'_> {
         let mut row = |name: &'static str, value: String| rows.push((name, value));
         let rate = (counts.executed_instructions as f64 / self.cpu_seconds.max(0.001)) as u64;
         self.command.iter().for_each(|command| row("command", command.to_string()));
+        self.before.iter().for_each(|command| row("before", command.to_string()));
         row("seed", self.seed.to_string());
         row(
             "cases",
@@ -63,7 +64,7 @@ impl Assessment<'_> {
             self.pass.filter(|_| !self.runs_programs).map(|pass| counts.passes[pass].changed)
         {
             row(
-                "changed",
+                if self.before.is_some() { "they differ" } else { "changed" },
                 format!(
                     "{} of {}, {}",
                     HumanCount(changed),
@@ -71,6 +72,14 @@ impl Assessment<'_> {
                     percent(changed, counts.cases)
                 ),
             );
+        }
+        if counts.failed_before > 0 {
+            let cases = counted(counts.failed_before, "case");
+            row("old failures", format!("{cases}, on which the command before fails too"));
+        }
+        if counts.useless_mutants > 0 {
+            let mutants = counted(counts.useless_mutants, "mutant");
+            row("discarded", format!("{mutants}, undefined on every input tried or not modelled"));
         }
         if counts.from_files > 0 {
             let (programs, functions) =

@@ -61,10 +61,9 @@ impl<'a> Investigator<'a> {
         }
         let (group, reduced) = first.edit.as_ref().map(|_| by_edit(first, &reduction)).unzip();
         finding.group = group.unwrap_or_else(|| first.group());
-        if let Some(Failure { edit: Some(edit), .. }) =
-            reduced.as_ref().filter(|_| finding.site.is_empty())
-        {
-            finding.site = edit.described("");
+        let is_vague = ["", Failure::UNDEF_ARGUMENT].contains(&&*finding.site);
+        if let Some(Failure { edit: Some(edit), .. }) = reduced.as_ref().filter(|_| is_vague) {
+            finding.site = edit.described(&finding.site);
         }
         self.write_record(&finding);
         self.save(&finding.page_path(), &finding.page(&exhibit.dossier));

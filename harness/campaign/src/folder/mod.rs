@@ -48,7 +48,8 @@ pub struct Folder {
 }
 
 fn corpus_file(folder: &Path, kept: &Kept) -> PathBuf {
-    folder.join(CORPUS_FOLDER).join(format!("{:016x}.ssa", kept.hash))
+    let extension = if kept.is_unit { "ll" } else { "ssa" };
+    folder.join(CORPUS_FOLDER).join(format!("{:016x}.{extension}", kept.hash))
 }
 
 /// The paths in `folder`, if it is one.

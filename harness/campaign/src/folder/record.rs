@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use phizz_case::{Language, language_of};
+use phizz_generators::Unit;
 use phizz_subjects::JobShape;
 use phizz_support::files::{read_text, write_whole};
 use rustc_hash::FxHashSet;
@@ -162,7 +163,13 @@ impl Record {
             }
             shard.corpus.retain_mut(|kept| {
                 let path = corpus_file(folder, kept);
+                let is_whole = |text: &str| !kept.is_unit || Unit::parse(text).is_some();
+                let whole = |text: String| {
+                    ensure!(is_whole(&text), "it is not a function in LLVM IR");
+                    Ok(text)
+                };
                 read_program(&path)
+                    .and_then(whole)
                     .map(|text| kept.text = text.into())
                     .map_err(|why| damaged(&path, why))
                     .is_ok()

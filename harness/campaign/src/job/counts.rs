@@ -9,7 +9,7 @@ use phizz_case::Reference;
 use phizz_generators::Features;
 use phizz_passes::meter::RewriteKind;
 use phizz_subjects::{Proofs, TestResult};
-use phizz_validate::Screening;
+use phizz_validate::{Screening, Suspicion};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -47,6 +47,10 @@ pub struct Counts {
     pub from_files: u64,
     /// Programs that a guided campaign bred from its corpus.
     pub mutants: u64,
+    /// Mutants in LLVM text that are invalid, not modelled, or undefined on every input that was tried.
+    pub useless_mutants: u64,
+    /// Cases on which a patched pass fails, and on which it failed before the patch too.
+    pub failed_before: u64,
     /// Workers that died on a job which then ran without trouble.
     pub unexplained_deaths: u64,
     pub passes: BTreeMap<String, PassCounts>,
@@ -77,7 +81,7 @@ impl Counts {
         self.count_features(features);
     }
 
-    /// Counts a program that was generated as LLVM text, and its one case.
+    /// Counts a program that is LLVM text, and its one case.
     pub(super) fn count_unit(
         &mut self,
         screening: &Screening,
@@ -85,6 +89,7 @@ impl Counts {
         features: Features,
     ) {
         self.inputs += result.tally.compared;
+        self.useless_mutants += u64::from(screening.suspicion == Suspicion::Useless);
         self.instructions += screening.instructions as u64;
         self.executed_instructions += screening.executed as u64;
         self.looping_cases += u64::from(screening.iterates);
@@ -116,6 +121,7 @@ impl Counts {
         self.undecided += tally.undecided;
         self.discarded += tally.discarded;
         self.lifted += u64::from(tally.is_lifted);
+        self.failed_before += u64::from(tally.failed_before);
         self.unsupported += u64::from(result.unsupported.is_some());
         self.keep_examples(result.unsupported.as_slice());
         self.proofs.add(tally.proofs);
@@ -163,6 +169,8 @@ impl Counts {
         self.first_unjudged = self.first_unjudged.into_iter().chain(other.first_unjudged).min();
         self.from_files += other.from_files;
         self.mutants += other.mutants;
+        self.useless_mutants += other.useless_mutants;
+        self.failed_before += other.failed_before;
         other.rewrites.iter().for_each(|(name, &count)| add(&mut self.rewrites, name, count));
         self.unexplained_deaths += other.unexplained_deaths;
         self.proofs.add(other.proofs);

@@ -14,14 +14,15 @@ use phizz_case::{Failure, Reference, Seed, Watch, stage};
 use phizz_ir::verify;
 use phizz_process::{Progress, cpu_time};
 use phizz_subjects::{Case, CoveragePoint, TestResult, Tester, solve_for_an_input};
-use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 pub(crate) use supervisor::Supervisor;
 use units::Outcome;
 use written::Examiner;
 
 use crate::failed_case::FailedCase;
-use crate::plan::{Draft, Feedback, FunctionStatus, Kept, Lineage, Parents, Plan, Steering};
+use crate::plan::{
+    Draft, Feedback, FunctionStatus, Kept, Lineage, Parents, Plan, ProgramText, Steering,
+};
 
 /// A run of consecutive cases, with the programs that they belong to.
 #[derive(Clone, Serialize, Deserialize)]
@@ -47,8 +48,8 @@ pub(crate) struct JobReport {
 pub(crate) struct ProgramReport {
     pub(crate) number: u64,
     pub(crate) coverage: Vec<CoveragePoint>,
-    /// The program's text, if a guided campaign may want to keep it.
-    pub(crate) text: Option<String>,
+    /// What a guided campaign may want to keep: the program, and perhaps what the pass made of it.
+    pub(crate) texts: Vec<ProgramText>,
     /// What came of it, if it is one of the user's own as that is written.
     pub(crate) status: Option<FunctionStatus>,
     pub(crate) feedback: Option<Feedback>,
@@ -95,13 +96,12 @@ struct JobRunner<'a> {
     plan: &'a Plan,
     tester: Box<dyn Tester + 'a>,
     examiner: Examiner<'a>,
-    reported: FxHashSet<CoveragePoint>,
 }
 
 impl<'a> JobRunner<'a> {
     fn new(plan: &'a Plan) -> JobRunner<'a> {
         let (tester, examiner) = (plan.subject.tester(), Examiner::new(plan));
-        JobRunner { plan, tester, examiner, reported: FxHashSet::default() }
+        JobRunner { plan, tester, examiner }
     }
 
     /// If the job's one case is known to end in a `fatal` failure, it is described and not tested.
@@ -151,7 +151,7 @@ impl<'a> JobRunner<'a> {
                 self.examiner.run(number, function, fatal.take(), &mut report)?;
             } else if let Some(specimen) = specimens.next() {
                 match specimen.draft.program.unit.as_ref().and_then(|_| outcomes.next()) {
-                    Some(outcome) => account_for_unit(specimen, outcome, &mut report),
+                    Some(outcome) => self.account_for_unit(job, specimen, outcome, &mut report),
                     None => self.account_for(job, specimen, &mut results, &mut report),
                 }
             }
@@ -184,9 +184,7 @@ impl<'a> JobRunner<'a> {
             was_changed |= is_changed;
             has_failed |= !result.failures.is_empty();
             program.status = program.status.max(Some(status));
-            let is_news =
-                |point: &&CoveragePoint| !job.is_recorded || self.reported.insert(**point);
-            program.coverage.extend(result.tally.coverage.iter().filter(is_news));
+            program.coverage.extend(self.news(job, &result));
             report.counts.count_case(reference, &result);
             let failed = |(failure, file)| FailedCase::new(case, failure, file);
             report.failures.extend(result.failures.into_iter().map(failed));
@@ -211,20 +209,45 @@ impl<'a> JobRunner<'a> {
             && !has_failed
             && !program.coverage.is_empty()
             && reference.module.instruction_count() <= plan.largest_parent();
-        program.text = is_fit.then(|| reference.module.to_string());
+        program.texts.extend(is_fit.then(|| ProgramText::from(reference.module)));
         report.programs.push(program);
     }
-}
 
-fn account_for_unit(specimen: &Specimen<'_>, outcome: Outcome, report: &mut JobReport) {
-    let (Outcome { screening, result, fault }, number) = (outcome, specimen.lineage.number);
-    report.counts.count_unit(&screening, &result, specimen.draft.program.features);
-    if screening.is_changed && result.tally.undecided > 0 {
-        report.counts.count_unjudged(number);
+    fn account_for_unit(
+        &mut self,
+        job: &Job,
+        specimen: &Specimen<'_>,
+        Outcome { screening, result, fault, output }: Outcome,
+        report: &mut JobReport,
+    ) {
+        let (Specimen { lineage, draft, .. }, counts) = (specimen, &mut report.counts);
+        counts.count_unit(&screening, &result, draft.program.features);
+        if screening.is_changed && result.tally.undecided > 0 {
+            counts.count_unjudged(lineage.number);
+        }
+        let is_of_a_file = lineage.parents.as_ref().is_some_and(|parents| parents.is_a_file);
+        counts.mutants += u64::from(lineage.parents.is_some());
+        counts.from_files += u64::from(lineage.file.is_some() || is_of_a_file);
+
+        let coverage = self.news(job, &result);
+        let is_fit = self.plan.is_guided && fault.is_none() && !coverage.is_empty();
+        let units = draft.program.unit.iter().chain(&output);
+        let fit = units.filter(|it| is_fit && it.instruction_count() <= self.plan.largest_parent());
+        report.programs.push(ProgramReport {
+            number: lineage.number,
+            coverage,
+            texts: fit.map(ProgramText::from).collect(),
+            status: None,
+            feedback: lineage.is_generated().then(|| specimen.feedback(screening.is_changed)),
+        });
+        report.failures.extend(fault.map(|fault| FailedCase::of_fault(lineage.number, fault)));
     }
-    report.failures.extend(fault.map(|fault| FailedCase::of_fault(number, fault)));
-    let feedback = specimen.lineage.is_generated().then(|| specimen.feedback(screening.is_changed));
-    report.programs.push(ProgramReport { number, feedback, ..ProgramReport::default() });
+
+    /// The coverage of `result` that the report on `job` has to have.
+    fn news(&mut self, job: &Job, result: &TestResult) -> Vec<CoveragePoint> {
+        let coverage = result.tally.coverage.iter().copied();
+        coverage.filter(|&point| !job.is_recorded || self.examiner.reported.insert(point)).collect()
+    }
 }
 
 /// Makes a program and chooses its inputs. A mutant that the subject could not be judged on gives way to a
@@ -255,7 +278,8 @@ fn prepare<'a>(
         anyhow::Ok(Specimen { lineage, draft, reference, wasted_inputs: None })
     };
     let first = make(&drafts[0], lineage)?;
-    if !first.draft.is_mutant || plan.subject.description().dialect.can_judge(&first.reference) {
+    let is_mutant_in_ir = first.draft.is_mutant && first.draft.program.unit.is_none();
+    if !is_mutant_in_ir || plan.subject.description().dialect.can_judge(&first.reference) {
         return Ok(first);
     }
     let wasted_inputs = Some(first.reference.tried);
@@ -263,7 +287,7 @@ fn prepare<'a>(
 }
 
 fn status_of(TestResult { failures, unsupported, tally }: &TestResult) -> FunctionStatus {
-    if tally.compared > 0 || !failures.is_empty() {
+    if tally.compared > 0 || tally.is_as_before || !failures.is_empty() {
         FunctionStatus::Ran
     } else if tally.undecided == 0 && unsupported.is_none() {
         FunctionStatus::Undefined

@@ -66,7 +66,7 @@ impl<'a> Supervisor<'a> {
                 whole.cpu_time += report.cpu_time;
                 // Nothing should be bred from a program that may kill.
                 let barren = |program: ProgramReport| ProgramReport {
-                    text: None,
+                    texts: Vec::new(),
                     feedback: None,
                     ..program
                 };

@@ -1,27 +1,23 @@
-//! Runs the programs that are generated as LLVM text. They are screened together, and any that is not cleared is then
-//! judged as one of the user's own would be.
+//! Runs the programs that are LLVM text. They are screened together, and any that stays open is then judged as one of the
+//! user's own would be.
 
 use phizz_case::Failure;
-use phizz_formats::llvm::header;
 use phizz_generators::Unit;
-use phizz_ir::Target;
-use phizz_process::shell::Shell;
-use phizz_subjects::{LlvmPass, TestResult};
-use phizz_validate::{Fault, Screening, screen};
+use phizz_subjects::{CoveragePoint, Listener, LlvmPass, TestResult};
+use phizz_validate::{Fault, Program, Screen, Screening, Suspicion};
+use rustc_hash::FxHashSet;
 
 use super::written::Examiner;
-use crate::plan::WrittenFunction;
+use crate::plan::{FunctionStatus, WrittenFunction};
 
 /// What came of one unit.
+#[derive(Default)]
 pub(super) struct Outcome {
     pub(super) screening: Screening,
     pub(super) result: TestResult,
     pub(super) fault: Option<Fault>,
-}
-
-fn link(units: &[&Unit]) -> (String, Vec<String>) {
-    let (text, entries) = Unit::link(units);
-    (header(Target::default()) + &text, entries)
+    /// What the pass made of it, if a guided campaign may want to keep that.
+    pub(super) output: Option<Unit>,
 }
 
 impl Examiner<'_> {
@@ -35,58 +31,108 @@ impl Examiner<'_> {
             return Ok(Vec::new());
         };
         if let Some(failure) = fatal {
-            let (screening, result) = Default::default();
-            return Ok(vec![Outcome {
-                screening,
-                result,
-                fault: Some(Fault { text: link(&[first]).0.into(), failure }),
-            }]);
+            let fault = Some(Fault { text: first.to_string().into(), failure });
+            return Ok(vec![Outcome { fault, ..Outcome::default() }]);
         }
-        let units = Vec::from_iter(numbered.iter().map(|&(_, unit)| unit));
-        let screenings = screen_all(&pass, &mut self.shell, &units)?;
-        let conclude = |(&(number, unit), screening): (&(u64, &Unit), Screening)| {
-            let wants_proof =
-                screening.is_changed && self.plan.proving.includes_outside_edit(number);
-            let (mut result, mut fault) = (TestResult::default(), None);
-            if screening.is_cleared && !wants_proof {
-                result.tally.compared = screening.compared;
-            } else {
-                let (text, mut entries) = link(&[unit]);
-                let function = WrittenFunction {
-                    text: text.into(),
-                    name: entries.remove(0),
-                    gap: None,
-                    leads_its_file: true,
-                };
-                (result, _, fault) = self.examine(number, &function)?;
-            }
-            // A pass respells what it reads, so the texts may differ although nothing has changed.
-            result.tally.passes = vec![(
-                self.plan.focus().unwrap_or_default(),
-                screening.is_changed || fault.is_some(),
-            )];
-            Ok(Outcome { screening, result, fault })
-        };
-        numbered.iter().zip(screenings).map(conclude).collect()
+        let mut listener = self.plan.is_guided.then(|| Listener::new(&pass)).transpose()?;
+        let mut outcomes = Vec::from_iter(numbered.iter().map(|_| Outcome::default()));
+        let mut waiting = Vec::from_iter(numbered.iter().map(|&(_, unit)| unit).zip(&mut outcomes));
+        while let Some(&(leader, _)) = waiting.first() {
+            let alike = waiting.extract_if(.., |(it, _)| it.module.has_same_target(&leader.module));
+            let (units, mut outcomes): (Vec<&Unit>, Vec<&mut Outcome>) = alike.unzip();
+            self.screen(&pass, listener.as_mut(), &units, &mut outcomes)?;
+        }
+        for (&(number, unit), outcome) in numbered.iter().zip(&mut outcomes) {
+            self.conclude(&pass, number, unit, outcome)?;
+        }
+        Ok(outcomes)
     }
-}
 
-/// If the pass fails on all of `units` together, they are split until the guilty ones stand alone.
-fn screen_all(
-    pass: &LlvmPass,
-    shell: &mut Shell,
-    units: &[&Unit],
-) -> anyhow::Result<Vec<Screening>> {
-    let (text, entries) = link(units);
-    let length = match screen(pass, shell, &text, &entries)? {
-        Ok(screenings) => return Ok(screenings),
-        Err(_) if units.len() == 1 => return Ok(vec![Screening::default()]),
-        Err(setback) if setback.is_hang() => 1,
-        Err(_) => units.len().div_ceil(2),
-    };
-    let mut screenings = Vec::new();
-    for piece in units.chunks(length) {
-        screenings.extend(screen_all(pass, shell, piece)?);
+    /// If the pass fails on all of `units` together, they are split until the guilty ones stand alone.
+    fn screen(
+        &mut self,
+        pass: &LlvmPass,
+        mut listener: Option<&mut Listener>,
+        units: &[&Unit],
+        outcomes: &mut [&mut Outcome],
+    ) -> anyhow::Result<()> {
+        let talker = listener.as_ref().map_or(pass, |listener| &listener.pass);
+        let screen = match Screen::new(talker, &mut self.shell, units)? {
+            Ok(screen) => screen,
+            Err(_) if units.len() == 1 => return Ok(()),
+            Err(setback) => {
+                let length = if setback.is_hang() { 1 } else { units.len().div_ceil(2) };
+                let mut pieces = units.chunks(length).zip(outcomes.chunks_mut(length));
+                return pieces.try_for_each(|(units, outcomes)| {
+                    self.screen(pass, listener.as_deref_mut(), units, outcomes)
+                });
+            }
+        };
+        for (index, outcome) in outcomes.iter_mut().enumerate() {
+            outcome.screening = screen.screening(index);
+        }
+        let Some(listener) = listener else { return Ok(()) };
+        let news = &listener.heard(&screen.errors)? - &self.reported;
+        self.credit(listener, news, units, outcomes)?;
+        for (index, Outcome { screening, output, .. }) in
+            outcomes.iter_mut().map(|it| &mut **it).enumerate()
+        {
+            let has_news = screening.coverage.iter().any(|point| !self.reported.contains(point));
+            *output = (has_news && screening.is_changed).then(|| screen.output(index)).flatten();
+        }
+        Ok(())
     }
-    Ok(screenings)
+
+    /// A run's signals do not say which unit they are about. So each of the `news` goes to the first unit that shows it,
+    /// which halving finds. What neither half shows goes to the first of all.
+    fn credit(
+        &mut self,
+        listener: &mut Listener,
+        mut news: FxHashSet<CoveragePoint>,
+        units: &[&Unit],
+        outcomes: &mut [&mut Outcome],
+    ) -> anyhow::Result<()> {
+        let length = units.len().div_ceil(2);
+        for (half, outcomes) in units.chunks(length).zip(outcomes.chunks_mut(length)) {
+            if units.len() > 1 && !news.is_empty() {
+                let text = Unit::link(half).0.to_string();
+                let errors = listener.pass.run(&mut self.shell, &text)?.errors;
+                let heard = listener.heard(&errors)?;
+                let own = news.extract_if(|point| heard.contains(point)).collect();
+                self.credit(listener, own, half, outcomes)?;
+            }
+        }
+        outcomes[0].screening.coverage.extend(news);
+        Ok(())
+    }
+
+    /// Examines `unit` alone, unless screening has settled it.
+    fn conclude(
+        &mut self,
+        pass: &LlvmPass,
+        number: u64,
+        unit: &Unit,
+        Outcome { screening, result, fault, .. }: &mut Outcome,
+    ) -> anyhow::Result<()> {
+        let wants_proof = screening.is_changed && self.plan.proving.includes_outside_edit(number);
+        if screening.suspicion == Suspicion::Open || wants_proof {
+            let (text, name) = (unit.to_string().into(), Program::name_of(unit.entry()));
+            let function = WrittenFunction { text, name, gap: None, leads_its_file: true };
+            let status;
+            (*result, status, *fault) = self.examine(number, &function)?;
+            let is_refused = fault.as_ref().is_some_and(|fault| fault.function().is_none());
+            let is_invalid = is_refused && !pass.finds_valid(&mut self.shell, &function.text)?;
+            if is_invalid || status == FunctionStatus::Undefined && fault.is_none() {
+                (*result, *fault) = Default::default();
+                *screening = Screening { suspicion: Suspicion::Useless, ..Screening::default() };
+            }
+        } else {
+            result.tally.compared = screening.compared;
+        }
+        // A pass respells what it reads, so the texts may differ although nothing has changed.
+        let is_changed = screening.is_changed || fault.is_some();
+        result.tally.passes = vec![(self.plan.focus().unwrap_or_default(), is_changed)];
+        result.tally.coverage = std::mem::take(&mut screening.coverage);
+        Ok(())
+    }
 }

@@ -3,8 +3,9 @@
 use anyhow::anyhow;
 use phizz_case::Failure;
 use phizz_process::shell::Shell;
-use phizz_subjects::{ProofCounts, Proving, TestResult};
+use phizz_subjects::{CoveragePoint, LlvmPass, ProofCounts, Proving, TestResult};
 use phizz_validate::{Examination, Fault, Program, Row, Validator, Verdict};
+use rustc_hash::FxHashSet;
 
 use super::{JobReport, ProgramReport};
 use crate::failed_case::FailedCase;
@@ -14,12 +15,14 @@ use crate::plan::{FunctionStatus, Plan, WrittenFunction};
 pub(super) struct Examiner<'a> {
     pub(super) plan: &'a Plan,
     pub(super) shell: Shell,
+    /// The coverage that this worker has reported to the summary.
+    pub(super) reported: FxHashSet<CoveragePoint>,
     latest: Option<(Program, Examination)>,
 }
 
 impl<'a> Examiner<'a> {
     pub(super) fn new(plan: &'a Plan) -> Examiner<'a> {
-        Examiner { plan, shell: Shell::default(), latest: None }
+        Examiner { plan, shell: Shell::default(), reported: FxHashSet::default(), latest: None }
     }
 
     /// Adds `function` to `report`, as case `number`. If that is known to end in a `fatal` failure, it is
@@ -58,7 +61,8 @@ impl<'a> Examiner<'a> {
         function: &WrittenFunction,
     ) -> anyhow::Result<(TestResult, FunctionStatus, Option<Fault>)> {
         let (proving, focus) = (self.plan.proving, self.plan.focus().unwrap_or_default());
-        let (program, examination) = self.examination_of(function)?;
+        let pass = self.plan.subject.llvm_pass().expect("only such a pass has these turns");
+        let (program, examination) = self.examination_of(&pass, function)?;
         let (row, proofs) = judge(examination, &function.name, number, proving)?;
         let (mut result, mut fault) = (TestResult::default(), row.fault.clone());
         (result.tally.compared, result.tally.proofs.edits) = (row.tested, proofs);
@@ -85,6 +89,11 @@ impl<'a> Examiner<'a> {
             Some((why, None)) => result.unsupported = Some(why),
             None => {}
         }
+        if let Some(found) = &fault
+            && found.is_older_than(&pass, Validator::DEFAULT_BUDGET)?
+        {
+            (fault, result.tally.failed_before) = (None, true);
+        }
         let is_changed = row.verdict != Verdict::Unchanged && status == FunctionStatus::Ran;
         result.tally.passes.push((focus, is_changed));
         Ok((result, status, fault))
@@ -92,14 +101,14 @@ impl<'a> Examiner<'a> {
 
     fn examination_of(
         &mut self,
+        pass: &LlvmPass,
         function: &WrittenFunction,
     ) -> anyhow::Result<&(Program, Examination)> {
         let latest = match self.latest.take() {
             Some(latest) if latest.0.text == function.text => latest,
             _ => {
-                let pass = self.plan.subject.llvm_pass().expect("only such a pass has these turns");
                 let program = Program::parse(&function.text).map_err(anyhow::Error::msg)?;
-                let examination = Examination::new(pass, &program)?;
+                let examination = Examination::new(pass.clone(), &program)?;
                 (program, examination)
             }
         };

@@ -1,25 +1,23 @@
 //! Makes a new program for a guided campaign, out of two that it has kept.
 
-use std::sync::Arc;
-
 use arbitrary::Unstructured;
 use phizz_case::{INPUT_ENTROPY, MUTANT_FUEL, Purpose, Reference, Sample, Seed, Watch, stage};
-use phizz_generators::{Program, edit_phis, mutate, mutate_blocks, rewire, splice};
+use phizz_generators::{Features, Program, Unit, edit_phis, mutate, mutate_blocks, rewire, splice};
 use phizz_interpreter::{Coverage, Interpreter};
 use phizz_ir::{Block, FuncId, Module, text};
 use serde::{Deserialize, Serialize};
 
-use super::{Draft, Plan};
+use super::{Draft, Plan, ProgramText};
 
 /// This is more random bytes than one program's mutations read.
 const ENTROPY: usize = 4096;
 
-/// Two kept programs, as `.ssa` text. The host is the one that is mutated.
+/// Two kept programs. The host is the one that is mutated.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Parents {
-    pub(crate) host: Arc<str>,
+    pub(crate) host: ProgramText,
     /// Where spliced code comes from. With none, the host runs as it is.
-    pub(crate) donor: Option<Arc<str>>,
+    pub(crate) donor: Option<ProgramText>,
     /// Whether the host is one of the user's own.
     pub(crate) is_a_file: bool,
 }
@@ -27,7 +25,7 @@ pub(crate) struct Parents {
 impl Parents {
     /// Counts their lines, which are at least as many as their instructions.
     pub(crate) fn size(&self) -> usize {
-        self.donor.iter().chain([&self.host]).map(|text| text.lines().count()).sum()
+        self.donor.iter().chain([&self.host]).map(|it| it.text.lines().count()).sum()
     }
 }
 
@@ -38,14 +36,25 @@ impl Plan {
     }
 
     pub(crate) fn breed(&self, program: u64, parents: &Parents, watch: &Watch<'_>) -> Draft {
-        let read = |text: &str| text::parse(text).expect("the corpus has been read before");
-        let (mut module, mut unchanged_runs) = (read(&parents.host), None);
         let seed = Seed(self.seed);
         let entropy = seed.bytes(Purpose::Breeding, program, ENTROPY);
         let input_bytes = seed.bytes(Purpose::Inputs, program, INPUT_ENTROPY);
         let (bytes, mut chance) =
             (&mut Unstructured::new(&entropy), seed.random(Purpose::Other, program));
+        let as_text = parents.host.is_unit || self.mutates_text() && chance.bool();
+        if let Some(unit) = as_text.then(|| self.breed_unit(parents, bytes)).flatten() {
+            let program = Program::of_unit(unit, Features::default());
+            return Draft {
+                program,
+                bytes_used: 0,
+                input_bytes,
+                is_mutant: true,
+                unchanged_runs: None,
+            };
+        }
+        let (mut module, mut unchanged_runs) = (read(&parents.host), None);
         if let Some(donor) = &parents.donor {
+            let donor = if donor.is_unit { &parents.host } else { donor };
             match chance.u8(..10) {
                 0 | 1 => mutate(&mut module, bytes),
                 2 | 3 => rewire(&mut module, bytes),
@@ -88,6 +97,21 @@ impl Plan {
             unchanged_runs,
         }
     }
+
+    /// Mutates the host as LLVM text.
+    fn breed_unit(&self, parents: &Parents, bytes: &mut Unstructured<'_>) -> Option<Unit> {
+        let mut unit_of = |parent: &ProgramText| match parent.is_unit {
+            true => Unit::parse(&parent.text),
+            false => self.unit_of(read(parent), bytes),
+        };
+        let host = unit_of(&parents.host)?;
+        let donor = parents.donor.as_ref().and_then(unit_of).unwrap_or_else(|| host.clone());
+        Some(self.mutant_of(host, &donor, bytes))
+    }
+}
+
+fn read(program: &ProgramText) -> Module {
+    text::parse(&program.text).expect("the corpus has been read before")
 }
 
 fn never_entered(module: &Module, samples: &[Sample]) -> Vec<(FuncId, Block)> {

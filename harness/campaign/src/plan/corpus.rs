@@ -7,6 +7,8 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use phizz_case::{Purpose, Seed};
+use phizz_generators::Unit;
+use phizz_ir::Module;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 
@@ -25,13 +27,39 @@ pub struct Kept {
     pub hash: u64,
     /// The number that it had in the campaign. One of the user's own programs has none.
     pub(crate) program: Option<u64>,
+    /// Whether it is a unit in LLVM text, and not in phizz IR.
+    #[serde(default)]
+    pub(crate) is_unit: bool,
     #[serde(skip)]
     pub text: Arc<str>,
 }
 
+/// A program, as it goes between a worker and the corpus.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ProgramText {
+    pub(crate) text: Arc<str>,
+    pub(crate) is_unit: bool,
+}
+
+impl From<&Module> for ProgramText {
+    fn from(module: &Module) -> ProgramText {
+        ProgramText { text: module.to_string().into(), is_unit: false }
+    }
+}
+
+impl From<&Unit> for ProgramText {
+    fn from(unit: &Unit) -> ProgramText {
+        ProgramText { text: unit.to_string().into(), is_unit: true }
+    }
+}
+
 impl Kept {
-    pub(crate) fn new(text: String, program: Option<u64>) -> Kept {
-        Kept { hash: FxBuildHasher.hash_one(&text), program, text: text.into() }
+    pub(crate) fn new(ProgramText { text, is_unit }: ProgramText, program: Option<u64>) -> Kept {
+        Kept { hash: FxBuildHasher.hash_one(&text), program, is_unit, text }
+    }
+
+    pub(crate) fn as_parent(&self) -> ProgramText {
+        ProgramText { text: self.text.clone(), is_unit: self.is_unit }
     }
 
     /// Whether it is one of the user's own programs.
@@ -68,8 +96,8 @@ impl Plan {
         let hosts = if random.bool() { favoured } else { seen };
         let (host, donor) = random.choice(hosts).zip(random.choice(seen))?;
         Some(Parents {
-            host: Arc::clone(&host.text),
-            donor: Some(Arc::clone(&donor.text)),
+            host: host.as_parent(),
+            donor: Some(donor.as_parent()),
             is_a_file: host.is_a_file(),
         })
     }

@@ -6,10 +6,11 @@ use std::hash::Hasher;
 use std::path::PathBuf;
 
 use fnv::FnvHasher;
-use phizz_ir::Module;
 use phizz_support::files::read_text;
 use phizz_support::wording::counted;
 use serde::{Deserialize, Serialize};
+
+use super::UserProgram;
 
 /// The default is that of a campaign with no `--from`.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,14 +22,14 @@ pub struct Fingerprint {
 
 impl Fingerprint {
     /// `programs` are what was read from `files`. The hash is FNV-1a, which is the same in every release.
-    pub fn of(files: &[PathBuf], programs: &[Module]) -> anyhow::Result<Fingerprint> {
+    pub fn of(files: &[PathBuf], programs: &[UserProgram]) -> anyhow::Result<Fingerprint> {
         if files.is_empty() {
             return Ok(Fingerprint::default());
         }
         // A pipe cannot be read again, so it goes by what phizz made of it.
         let text_of = |file: &PathBuf| match file.is_file() {
             true => read_text(file),
-            false => Ok(programs.iter().map(ToString::to_string).collect()),
+            false => Ok(programs.iter().map(|program| program.text().text.to_string()).collect()),
         };
         let texts: BTreeSet<String> = files.iter().map(text_of).collect::<anyhow::Result<_>>()?;
         let mut hasher = FnvHasher::default();

@@ -11,6 +11,7 @@ mod fingerprint;
 mod settings;
 mod shard;
 mod steering;
+mod units;
 mod user_files;
 
 use std::ops::Range;
@@ -19,17 +20,17 @@ use std::sync::Arc;
 use arbitrary::Unstructured;
 pub(crate) use attendance::{Attendance, FunctionStatus, NotRun};
 pub(crate) use breeding::Parents;
-pub(crate) use corpus::{Kept, MOST_KEPT};
+pub(crate) use corpus::{Kept, MOST_KEPT, ProgramText};
 pub use fingerprint::Fingerprint;
 use phizz_case::{INPUT_ENTROPY, Purpose, Reference, Sample, Seed};
 use phizz_generators::{Feature, Features, Odds, Options, Program, generate, mutate};
-use phizz_ir::Module;
 use phizz_subjects::{BuiltIn, JobShape, Proving, Subject};
 use serde::{Deserialize, Serialize};
 pub use settings::Settings;
 pub use shard::Shard;
 pub(crate) use shard::{cases_of, job_of};
 pub(crate) use steering::{Feedback, Recipe, Steering};
+pub use user_files::UserProgram;
 pub(crate) use user_files::{Turn, WrittenFunction};
 
 /// A check has many small programs. Snippets do most of what sheets do elsewhere, so its sources have these weights.
@@ -51,9 +52,8 @@ pub struct Plan {
     pub proving: Proving,
     /// The user's own programs. They take the even numbers until each has had its turn.
     pub(crate) turns: Vec<Turn>,
-    /// Those of them that phizz IR can say. Their mutants take the even numbers after that, unless the
-    /// campaign is guided.
-    pub files: Vec<Module>,
+    /// The same, ready to be mutated. Their mutants take the even numbers after that, unless the campaign is guided.
+    pub files: Vec<UserProgram>,
     /// Where the user's programs come from, and which were left out.
     pub(crate) attendance: Attendance,
     /// Whether to keep the programs that reach something new, and breed from them.
@@ -208,12 +208,21 @@ impl Plan {
         let bytes = lineage.recipe.bytes(seed, self.generator.entropy_needed());
         let mut unread = Unstructured::new(&bytes);
         let is_mutant = lineage.file.is_some() && self.turn_of(lineage.number).is_none();
-        let program = match lineage.file {
+        let program = match lineage.file.map(|index| &self.files[index]) {
             None => {
-                generate(&mut unread, &Options { odds: lineage.odds.clone(), ..self.generator })
+                let options = Options { odds: lineage.odds.clone(), ..self.generator };
+                self.finish(generate(&mut unread, &options), &mut unread)
             }
-            Some(index) => {
-                let mut module = self.files[index].clone();
+            Some(UserProgram::Unit(unit)) => {
+                let donor = match unread.choose(&self.files) {
+                    Ok(UserProgram::Unit(donor)) => donor,
+                    _ => unit,
+                };
+                let mutant = self.mutant_of(unit.clone(), donor, &mut unread);
+                Program::of_unit(mutant, Features::default())
+            }
+            Some(UserProgram::Ir(module)) => {
+                let mut module = module.clone();
                 if is_mutant {
                     mutate(&mut module, &mut unread);
                 }

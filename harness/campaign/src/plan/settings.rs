@@ -20,6 +20,9 @@ pub struct Settings {
     pub check: Option<String>,
     /// The command that runs that pass, if it is an outside one.
     pub command: Option<String>,
+    /// The command before a patch, if the check is of that patch.
+    #[serde(default)]
+    pub before: Option<String>,
     /// The passes that cases draw from, unless that is all of them.
     passes: Option<Vec<String>>,
     plant: Vec<String>,
@@ -59,6 +62,7 @@ impl Settings {
             seed: plan.seed,
             check: subject.name.map(str::to_owned),
             command: subject.command.clone(),
+            before: subject.before.clone(),
             passes: Some(passes)
                 .filter(|names| !names.iter().eq(PASSES.iter().map(|pass| pass.name))),
             plant: subject.plants.iter().map(|bug| bug.info().name.to_owned()).collect(),
@@ -146,6 +150,8 @@ impl Settings {
     pub fn subject(&self) -> Option<String> {
         let flag = if self.runs_programs { "--backend" } else { "--cmd" };
         let command = self.command.as_ref().map(|command| format!("{flag} `{}`", command.trim()));
+        let before = self.before.iter().map(|command| format!(" --before `{}`", command.trim()));
+        let command = command.map(|command| command + &String::from_iter(before));
         command.or(self.check.as_ref().map(|pass| format!("--pass {pass}")))
     }
 

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use anyhow::ensure;
 use phizz_case::{Language, import, programs_under, read_program};
 use phizz_formats::Reading;
+use phizz_generators::Unit;
 use phizz_ir::{Builder, Datum, FuncId, Function, Global, Linkage, Module, Op, Symbol, Type};
 use phizz_passes::deconstruct::to_ordered_form;
 use phizz_subjects::Dialect;
 use phizz_validate::Program;
 
-use super::Plan;
 use super::attendance::UserFunction;
+use super::{Plan, ProgramText};
 
 /// One of the user's functions, as the subject first gets it.
 #[derive(Clone)]
@@ -20,6 +21,22 @@ pub(crate) enum Turn {
     /// It goes through phizz IR, and has this index among the plan's files.
     File(usize),
     Written(WrittenFunction),
+}
+
+/// One of the user's functions, in the form in which it is mutated.
+#[derive(Clone)]
+pub enum UserProgram {
+    Ir(Module),
+    Unit(Unit),
+}
+
+impl UserProgram {
+    pub(crate) fn text(&self) -> ProgramText {
+        match self {
+            UserProgram::Ir(module) => module.into(),
+            UserProgram::Unit(unit) => unit.into(),
+        }
+    }
 }
 
 /// A function of an LLVM file that the subject is given just as it is.
@@ -82,21 +99,22 @@ impl Plan {
 
     /// It also adds the functions that can be mutated to the plan's files.
     fn read_turns(&mut self, text: &str, language: Language) -> Functions<Turn> {
-        let programs = programs_in(text, language, &self.subject.description().dialect);
         if language == Language::Llvm && self.subject.llvm_pass().is_some() {
-            self.files.extend(programs.into_iter().flatten().flat_map(|(_, program)| program));
-            return written_turns(text);
+            let program = Program::parse(text)?;
+            let turns = written_turns(&program)?;
+            self.files.extend(program.units().into_iter().map(UserProgram::Unit));
+            return Ok(turns);
         }
+        let programs = programs_in(text, language, &self.subject.description().dialect);
         let mut keep = |program: Module| {
-            self.files.push(program);
+            self.files.push(UserProgram::Ir(program));
             Turn::File(self.files.len() - 1)
         };
         Ok(programs?.into_iter().map(|(name, program)| (name, program.map(&mut keep))).collect())
     }
 }
 
-fn written_turns(text: &str) -> Functions<Turn> {
-    let program = Program::parse(text)?;
+fn written_turns(program: &Program) -> Functions<Turn> {
     let turn = |(index, (name, gap)): (usize, (String, Option<String>))| {
         let (text, leads_its_file) = (program.text.clone(), index == 0);
         (name.clone(), Ok(Turn::Written(WrittenFunction { text, name, gap, leads_its_file })))

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::ensure;
@@ -27,7 +26,7 @@ impl Campaign {
             for (&number, &index) in &waiting {
                 let mut job =
                     Job::new(plan, number * each..(number + 1) * each, &Steering::default(), &[]);
-                let host = Arc::clone(&corpus[index].text);
+                let host = corpus[index].as_parent();
                 job.programs[0].parents = Some(Parents { host, donor: None, is_a_file: false });
                 job.is_recorded = false;
                 workers.jobs.send(job)?;

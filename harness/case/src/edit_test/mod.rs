@@ -10,7 +10,9 @@ mod simplify;
 use arbitrary::Unstructured;
 use leads::Leads;
 use phizz_generators::{WorldMaker, WorldSource};
-use phizz_interpreter::{BlindSpot, Counterexample, Ending, Limit, Ruling, Scouted, Trial, World};
+use phizz_interpreter::{
+    Argument, BlindSpot, Counterexample, Ending, Limit, Ruling, Scouted, Trial, World,
+};
 use phizz_ir::{FuncId, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -21,7 +23,9 @@ const EDIT: usize = 1;
 const ROUNDS: usize = 240;
 const ROUNDS_PER_INSTRUCTION: usize = 8;
 const MAX_ROUNDS: usize = 6000;
-const BRIEF_ROUNDS: usize = 16;
+/// A brief test has this many rounds, divided by the number of instructions, but within these limits.
+const BRIEF_WORK: usize = 1200;
+const BRIEF_ROUNDS: [usize; 2] = [16, 80];
 /// The steps that all runs may take together, and that they may take since one last reached new code.
 const MAX_STEPS: u64 = 12_000_000;
 const MAX_STALE_STEPS: u64 = 2_000_000;
@@ -44,6 +48,8 @@ const ENTROPY: usize = 1 << 16;
 pub struct Tested {
     /// The worlds in which the original was defined, and the two were compared.
     pub compared: u64,
+    /// Those in which it was defined, but which show nothing.
+    pub undecided: u64,
     /// The blocks of the original function, and how many of them ran in those worlds.
     pub blocks: usize,
     pub blocks_run: usize,
@@ -72,6 +78,10 @@ struct Search<'a> {
     longest_news: u64,
     hindrances: FxHashMap<String, usize>,
     fuel: u64,
+    /// Whether arguments may be `undef`.
+    tries_undef: bool,
+    /// A difference that needs such an argument. LLVM has many of those, so the search goes on for one that does not.
+    lesser_difference: Option<Box<Counterexample>>,
 }
 
 /// `entries` holds the function's id in the original and in the edit. `stated` holds arguments to try first.
@@ -92,10 +102,14 @@ pub fn test_edit(modules: [&Module; 2], entries: [FuncId; 2], stated: &[Vec<u128
     search.conclude(functions[ORIGINAL].cfg().blocks().len())
 }
 
-/// Like [`test_edit`], in a few rounds. That suits a generated function, of which there is always another.
+/// Like [`test_edit`], in a few rounds and with no `undef` arguments. That suits a generated function, of which there is
+/// always another.
 pub fn test_edit_briefly(modules: [&Module; 2], entries: [FuncId; 2]) -> Tested {
     let mut search = Search::new(Trial::new(modules[ORIGINAL], modules[EDIT]), entries);
-    search.run(&WorldSource::new(modules, entries[ORIGINAL]), BRIEF_ROUNDS);
+    search.tries_undef = false;
+    let (size, [least, most]) = (modules[ORIGINAL].instruction_count(), BRIEF_ROUNDS);
+    let rounds = (BRIEF_WORK / size.max(1)).clamp(least, most);
+    search.run(&WorldSource::new(modules, entries[ORIGINAL]), rounds);
     search.conclude(modules[ORIGINAL].functions[entries[ORIGINAL]].cfg().blocks().len())
 }
 
@@ -116,6 +130,8 @@ impl<'a> Search<'a> {
             longest_news: 0,
             hindrances: FxHashMap::default(),
             fuel: FUEL,
+            tries_undef: true,
+            lesser_difference: None,
         }
     }
 
@@ -205,7 +221,10 @@ impl<'a> Search<'a> {
 
     /// Returns whether the two agreed, and either reached new code.
     fn compare(&mut self, world: World, fuel: u64) -> bool {
-        if self.tested.difference.is_some() || !self.tried.insert(world.clone()) {
+        let has_undef = |world: &World| world.arguments.contains(&Argument::Undef);
+        if has_undef(&world) && !self.tries_undef {
+            return false;
+        } else if self.tested.difference.is_some() || !self.tried.insert(world.clone()) {
             self.repeats += 1;
             return false;
         }
@@ -213,13 +232,20 @@ impl<'a> Search<'a> {
         let before = self.trial.run_original(self.entries[ORIGINAL], &world, fuel);
         match self.trial.judge(self.entries, &world, &before, fuel) {
             Ruling::Discarded => self.note_hindrance("the original", &before.behaviour.ending),
-            Ruling::Undecided(ending) => self.note_hindrance("the edit", &ending),
+            Ruling::Undecided(ending) => {
+                self.tested.undecided += 1;
+                self.note_hindrance("the edit", &ending);
+            }
             Ruling::Excused(spot) => self.tested.excuse = Some(spot),
             Ruling::Differs(found) => {
                 self.tested.compared += 1;
                 self.leads[ORIGINAL].covered.absorb(&before.coverage);
-                self.tested.difference =
-                    Some(simplify::simplify(&self.trial, self.entries, found, fuel));
+                let found = simplify::simplify(&self.trial, self.entries, found, fuel);
+                if has_undef(&found.world) {
+                    (self.lesser_difference, self.tries_undef) = (Some(found), false);
+                } else {
+                    self.tested.difference = Some(found);
+                }
             }
             Ruling::Agrees(coverage) => {
                 self.tested.compared += 1;
@@ -240,7 +266,8 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn conclude(self, blocks: usize) -> Tested {
+    fn conclude(mut self, blocks: usize) -> Tested {
+        self.tested.difference = self.tested.difference.or(self.lesser_difference);
         let unreached = self.trial.original.blocks_not_reached(&self.leads[ORIGINAL].covered);
         let missed =
             unreached.iter().filter(|&&(function, _)| function == self.entries[ORIGINAL]).count();

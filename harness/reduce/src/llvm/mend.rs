@@ -256,24 +256,5 @@ pub(super) fn declare_global(module: &mut Module, index: usize) {
     }
     let Type::Function(ty) = global.ty.clone() else { return };
     let global = module.globals.remove(index);
-    let parameter = |(ty, number): (Type, u32)| Parameter {
-        ty,
-        attributes: Vec::new(),
-        name: Name::Numbered(number),
-    };
-    let (leading, trailing, attachments, blocks, use_orders) = Default::default();
-    module.functions.push(Function {
-        name: global.name,
-        linkage: Linkage::External,
-        linkage_place: global.linkage_place,
-        result: ty.result,
-        parameters: ty.parameters.into_iter().zip(0..).map(parameter).collect(),
-        is_variadic: ty.is_variadic,
-        place: global.place,
-        leading,
-        trailing,
-        attachments,
-        blocks,
-        use_orders,
-    });
+    module.functions.push(Function::declaration(global.name, *ty));
 }

@@ -87,10 +87,14 @@ impl<'a> Opt<'a> {
         format!("{folder}{name}{version}")
     }
 
+    /// The command with more `options` for `opt`.
+    pub fn with(self, options: &str) -> String {
+        format!("{}{} {options}{}", self.start, self.escape, self.rest)
+    }
+
     /// A command that writes the whole module after each pass that changes it, for [`changes`] to read.
     pub(crate) fn printing_changes(self) -> String {
-        let Opt { start, rest, .. } = self;
-        format!("{{ {start} -print-changed=quiet -print-module-scope{rest}\n}} 2>&1 >/dev/null")
+        format!("{{ {}\n}} 2>&1 >/dev/null", self.with("-print-changed=quiet -print-module-scope"))
     }
 
     /// Finds the first pass after which a case fails, by bisecting with `-opt-bisect-limit`. `attempt`
@@ -100,9 +104,7 @@ impl<'a> Opt<'a> {
         is_fatal: bool,
         mut attempt: impl FnMut(String) -> anyhow::Result<Attempt>,
     ) -> anyhow::Result<Option<String>> {
-        let mut up_to = |limit: usize| {
-            attempt(format!("{}{} -opt-bisect-limit={limit}{}", self.start, self.escape, self.rest))
-        };
+        let mut up_to = |limit: usize| attempt(self.with(&format!("-opt-bisect-limit={limit}")));
         let whole = up_to(NO_LIMIT)?;
         // If the case fails with no pass run, something else in the command is to blame.
         if !whole.fails || up_to(0)?.fails {

@@ -56,6 +56,8 @@ pub struct Dialect {
     pub style: SsaStyle,
     /// The operations whose promises an older LLVM does not read.
     pub too_new: Vec<Op>,
+    /// This LLVM has been seen to read what that release brought.
+    pub release: u32,
     /// The kind of pointer that this LLVM reads.
     pub pointers: Pointers,
     pub vectorizing: Vectorizing,
@@ -75,6 +77,7 @@ impl Dialect {
             language,
             style,
             too_new: Vec::new(),
+            release: 14,
             pointers: Pointers::Opaque,
             vectorizing: Vectorizing::Never,
             convention: None,
@@ -152,12 +155,17 @@ impl Dialect {
 
     /// The weight of the source that writes LLVM IR as a front end does. That takes a recent LLVM.
     pub(crate) fn front_end_share(&self) -> u8 {
-        let is_recent = self.pointers == Pointers::Opaque && self.too_new.is_empty();
         match self.vectorizing {
-            _ if self.language != Language::Llvm || !is_recent => 0,
+            _ if !self.is_recent_llvm() => 0,
             Vectorizing::Only => 8,
             _ => 35,
         }
+    }
+
+    pub(crate) fn is_recent_llvm(&self) -> bool {
+        self.language == Language::Llvm
+            && self.pointers == Pointers::Opaque
+            && self.too_new.is_empty()
     }
 
     pub fn write(&self, module: &Module) -> Result<String, Unsayable> {
@@ -201,11 +209,15 @@ impl Dialect {
         reading: Reading,
     ) -> anyhow::Result<(String, Imported)> {
         let text = self.write(module)?;
-        let imported = import(&text, self.language, reading)
+        self.read_own(&text, reading).map(|imported| (text, imported))
+    }
+
+    /// Reads a text that this dialect has written.
+    pub(crate) fn read_own(&self, text: &str, reading: Reading) -> anyhow::Result<Imported> {
+        import(text, self.language, reading)
             .and_then(|whole| whole.gaps.first().map(|(_, why)| why.clone()).map_or(Ok(whole), Err))
-            .map_err(|error| anyhow!(error.with_line(&text)))
-            .context("phizz cannot read a program that it wrote")?;
-        Ok((text, imported))
+            .map_err(|error| anyhow!(error.with_line(text)))
+            .context("phizz cannot read a program that it wrote")
     }
 
     /// `case` as the subject reads it, with the format's own operations in place of ours.

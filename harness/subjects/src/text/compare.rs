@@ -34,12 +34,13 @@ struct Contest<'a> {
     interpreters: [&'a Interpreter<'a>; 2],
 }
 
-/// Compares each program of `batch`. `read` holds the tool's input and then its output.
+/// Compares each program of `batch`. `read` holds the tool's input and then its output. `earlier` is its output before a patch.
 pub(super) fn comparisons(
     pass: &TextPass,
     tries_undef: bool,
     batch: &Batch<'_>,
     read: [(&str, &Imported); 2],
+    earlier: Option<&Imported>,
 ) -> Vec<Comparison> {
     let sides = read.map(|(text, imported)| Side::new(text, imported, batch.has_dispatcher));
     // An exact reading adds checks that the pass did not write, so the edit comes from a plain reading.
@@ -51,8 +52,10 @@ pub(super) fn comparisons(
             .map(|imported| Side::new("", imported.as_ref()?, false).part(names).ok());
         Some(Diff::between(&old?, &new?))
     };
+    let earlier = earlier.map(|imported| Side::new("", imported, false));
     let comparison = |index| {
-        compare(pass, tries_undef, batch, index, &sides, &edit_of).unwrap_or_else(|setback| {
+        let sides = (&sides, earlier.as_ref());
+        compare(pass, tries_undef, batch, index, sides, &edit_of).unwrap_or_else(|setback| {
             Comparison { setback: Some(*setback), ..Comparison::default() }
         })
     };
@@ -64,7 +67,7 @@ fn compare(
     tries_undef: bool,
     batch: &Batch<'_>,
     index: usize,
-    [before, after]: &[Side<'_>; 2],
+    ([before, after], earlier): (&[Side<'_>; 2], Option<&Side<'_>>),
     edit_of: &dyn Fn(&[&str]) -> Option<Diff>,
 ) -> Result<Comparison, Box<Setback>> {
     let (case, name, prefix) = (batch.cases[index], pass.name(), batch.prefix(index));
@@ -81,6 +84,10 @@ fn compare(
         let message = format!("@{} is gone, or no longer exported", &lost[prefix.len()..]);
         let failure = Failure::new(FailureKind::InvalidIr, Oracle::Verifier, name, message);
         return Err(Setback::Failure(failure.at(LOST_EXPORT)).into());
+    }
+    let earlier = earlier.and_then(|side| Some(side.identity(&side.part(&names).ok()?)));
+    if earlier.is_some_and(|earlier| earlier == after.identity(&new)) {
+        return Ok(Comparison::as_before());
     }
 
     let own;
@@ -124,8 +131,7 @@ fn compare(
         });
         comparison.setback = Some(Setback::Failure(failure));
     }
-    let has_changed =
-        old.fingerprint() != new.fingerprint() || before.opcodes(&old) != after.opcodes(&new);
+    let has_changed = earlier.is_some() || before.identity(&old) != after.identity(&new);
     comparison.edit = has_changed.then(|| [old.clone(), new.clone()]);
     Ok(comparison)
 }
@@ -217,13 +223,13 @@ impl<'a> Side<'a> {
         })
     }
 
-    /// A hash of the opcodes as they were written, which tells apart some that are read as the same IR.
-    fn opcodes(&self, part: &Module) -> u64 {
+    /// A hash of a program, and one of its opcodes as they were written, which tells apart some that are read as the same IR.
+    fn identity(&self, part: &Module) -> [u64; 2] {
         let of = |function: &Function| match self.symbols.get(&*function.name) {
             Some(&Symbol::Function(id)) => self.imported.opcodes[id],
             _ => 0,
         };
-        part.functions.values().map(of).fold(0, u64::wrapping_add)
+        [part.fingerprint(), part.functions.values().map(of).fold(0, u64::wrapping_add)]
     }
 
     /// A module with the symbols of these `names`, exported, and everything that they use.

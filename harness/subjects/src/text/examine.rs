@@ -78,6 +78,13 @@ impl AsMut<Option<Setback>> for Comparison {
 }
 
 impl Comparison {
+    pub(super) fn as_before() -> Comparison {
+        Comparison {
+            tally: Tally { is_as_before: true, ..Tally::default() },
+            ..Comparison::default()
+        }
+    }
+
     /// Whether the failure involves poison, `undef`, undefined behaviour or a choice that a fast-math flag
     /// allows, or an endless loop, which a run on real hardware may not show.
     pub(super) fn is_hidden_from_machines(&self) -> bool {
@@ -144,9 +151,18 @@ impl<'a> TextTester<'a> {
     ) -> anyhow::Result<Examination> {
         let (dialect, name) = (self.pass.dialect(), self.pass.name());
         let batch = Batch::new(cases, dialect.language);
-        let (input, before) = dialect.read_back(&batch.module, Reading::Exact)?;
+        let input = dialect.write(&batch.module)?;
         let answer = self.runner.run(&manner.tool, &input, manner.timeout)?;
         let output = answer.text.as_ref().cloned().unwrap_or_default();
+        let earlier = self.pass.earlier_tool.as_ref();
+        let earlier =
+            earlier.map(|tool| self.runner.run(tool, &input, manner.timeout)).transpose()?;
+        let earlier = earlier.and_then(|answer| answer.text.ok());
+        if answer.text.is_ok() && earlier.as_ref() == Some(&output) {
+            let comparisons = Ok(cases.iter().map(|_| Comparison::as_before()).collect());
+            return Ok(Examination { input, output, errors: String::new(), comparisons });
+        }
+        let earlier = earlier.and_then(|text| import(&text, dialect.language, Reading::Exact).ok());
         let after = answer.text.and_then(|_| {
             let after = import(&output, dialect.language, Reading::Exact)
                 .map_err(|error| unreadable(name, &error, &output))?;
@@ -157,12 +173,14 @@ impl<'a> TextTester<'a> {
                 .map(|(_, why)| unreadable(name, why, &output));
             gap.map_or(Ok(after), Err)
         });
+        let before = dialect.read_own(&input, Reading::Exact)?;
         let compare = |[before, after]: [&Imported; 2]| {
             compare::comparisons(
                 self.pass,
                 manner.tries_undef,
                 &batch,
                 [(&input, before), (&output, after)],
+                earlier.as_ref(),
             )
         };
         let comparisons = after.and_then(|after| {

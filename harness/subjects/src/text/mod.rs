@@ -34,11 +34,16 @@ use crate::transform::{LlvmPass, Tool};
 /// Starting a tool costs more than its work on one program, so it gets up to this many at a time.
 const LARGEST_BATCH: u64 = 256;
 
+/// The share of small programs that are mutated as LLVM text.
+const MUTATED_PERCENT: u8 = 40;
+
 #[derive(Clone)]
 pub struct TextPass {
     description: Description,
     /// A command here may differ from the user's, in having `instcombine`'s [self-check](crate::command::fixpoint) off.
     tool: Tool,
+    /// The tool before a patch. A program of which both make the same is not run.
+    earlier_tool: Option<Tool>,
     /// The time that the tool may take on one program.
     pub timeout: Duration,
     /// The time that it took on a trivial program.
@@ -77,7 +82,13 @@ impl TextPass {
     fn new(name: &str, tool: Tool, dialect: Dialect) -> TextPass {
         let dialect = Dialect { is_for_a_pass: true, ..dialect };
         let description = Description::of_text(name, dialect, LARGEST_BATCH);
-        TextPass { description, tool, timeout: TextPass::DEFAULT_TIMEOUT, start_up: Duration::ZERO }
+        let (timeout, start_up) = (TextPass::DEFAULT_TIMEOUT, Duration::ZERO);
+        TextPass { description, tool, earlier_tool: None, timeout, start_up }
+    }
+
+    /// This pass, as it is [after a patch](crate::Patch) to `before`.
+    pub fn after(&self, before: &TextPass) -> TextPass {
+        TextPass { earlier_tool: Some(before.tool.clone()), ..self.clone() }
     }
 
     fn name(&self) -> &'static str {
@@ -104,6 +115,8 @@ impl Subject for TextPass {
         self.dialect().restrict(options);
         options.odds[Feature::EndlessLoops] = ENDLESS_PERCENT;
         options.odds[Feature::FrontEnd] = self.dialect().front_end_share();
+        options.odds[Feature::Mutations] =
+            if self.dialect().is_recent_llvm() { MUTATED_PERCENT } else { 0 };
     }
 
     fn tester(&self) -> Box<dyn Tester + '_> {

@@ -5,14 +5,19 @@ use std::time::Instant;
 use anyhow::bail;
 use phizz_case::{CaseFile, Language};
 use phizz_generators::{Feature, Features};
+use phizz_process::shell::Shell;
 
 use super::{TextPass, TextTester};
 use crate::command::{fixpoint, steady_files};
 use crate::dialect::{ACCESS, ADDITION, Vectorizing, with_errors};
+use crate::subject::Subject;
 use crate::transform::{Setback, Tool};
 
 /// A loop and a run of like statements, either of which any vectorizer would take.
 const VECTORIZABLE: &str = include_str!("vectorizable.ssa");
+
+const SINCE_LLVM_20: &str =
+    "define i1 @f(i8 %x) {\n  %y = icmp samesign ult i8 %x, 2\n  ret i1 %y\n}\n";
 
 impl TextPass {
     /// Refuses a tool that does not work at all. It also learns how long the tool takes to start, which
@@ -36,10 +41,19 @@ impl TextPass {
             pass.description.dialect = dialect;
             pass.refusal(body)
         })?;
+        self.description.dialect.release = self.release()?;
         if allowed.has(Feature::Memory) {
             self.description.dialect.vectorizing = self.vectorizing()?;
         }
         Ok(())
+    }
+
+    /// The latest release of LLVM that has brought something which a mutant may have, and which the tool reads.
+    fn release(&self) -> anyhow::Result<u32> {
+        let Some(pass) = self.llvm_pass().filter(|_| self.dialect().is_recent_llvm()) else {
+            return Ok(self.dialect().release);
+        };
+        Ok(if pass.run(&mut Shell::default(), SINCE_LLVM_20)?.text.is_ok() { 20 } else { 19 })
     }
 
     fn vectorizing(&self) -> anyhow::Result<Vectorizing> {

@@ -4,7 +4,6 @@
 //! from a worker process.
 
 mod functions;
-pub(crate) mod screen;
 mod sides;
 
 use std::collections::BTreeMap;

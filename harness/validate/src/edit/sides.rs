@@ -223,6 +223,10 @@ impl Pair {
         Ok(pair)
     }
 
+    pub(crate) fn modules(&self) -> [&Module; 2] {
+        [&self.before, &self.after]
+    }
+
     pub(super) fn can_be_run(&self) -> bool {
         self.before.exported_functions().next().is_some()
     }

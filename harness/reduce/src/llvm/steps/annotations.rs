@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use phizz_llvm::rules::is_tied;
 use phizz_llvm::{Attribute, Function, Metadata, Module, Op, PartMut, Walk};
 
-use super::debug::{UNITS, has_debug_information};
 use crate::llvm::{Case, Sites};
 
 /// Something else in the module may be invalid without one of these.
@@ -167,13 +166,15 @@ pub(super) fn numbers(Case { module, .. }: &mut Case, sites: &mut Sites) {
 /// Removes an entry of a list such as `!llvm.module.flags`.
 pub(super) fn named_metadata(Case { module, .. }: &mut Case, sites: &mut Sites) {
     let (has_debug, mut lists) =
-        (has_debug_information(module), std::mem::take(&mut module.named_metadata));
+        (module.has_debug_information(), std::mem::take(&mut module.named_metadata));
     let is_version = |node: &Metadata| matches!(module.node(node), Metadata::Tuple(members) if members.contains(&Metadata::String("Debug Info Version".into())));
     lists.retain_mut(|(name, nodes)| {
         if nodes.is_empty() {
             return !sites.next_is_chosen();
         }
-        sites.thin(nodes, |node| !(has_debug && (&**name == UNITS || is_version(node))));
+        sites.thin(nodes, |node| {
+            !(has_debug && (&**name == Module::COMPILE_UNITS || is_version(node)))
+        });
         !nodes.is_empty()
     });
     module.named_metadata = lists;

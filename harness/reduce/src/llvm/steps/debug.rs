@@ -2,16 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use phizz_llvm::rules::calls_any;
-use phizz_llvm::{Function, Instruction, Metadata, Module, PartMut, Text, Walk};
+use phizz_llvm::{Function, Metadata, Text};
 
 use crate::llvm::{Case, Sites};
-
-/// The list of compile units.
-pub(super) const UNITS: &str = "llvm.dbg.cu";
-
-/// The attachments that may lead to debug information.
-const ATTACHMENTS: [&str; 4] = ["dbg", "llvm.loop", "heapallocsite", "DIAssignID"];
 
 /// The optional fields whose lists may have any length.
 const LISTS: [&str; 8] = [
@@ -41,34 +34,9 @@ const OPTIONAL: [&str; 12] = [
     "vtableHolder",
 ];
 
-pub(super) fn has_debug_information(module: &Module) -> bool {
-    module.named_metadata.iter().any(|(name, _)| &**name == UNITS)
-}
-
-fn is_debug_call(instruction: &Instruction) -> bool {
-    calls_any(instruction, &["llvm.dbg."])
-}
-
-fn detach(part: PartMut<'_>) {
-    if let PartMut::Attachments(list) = part {
-        list.retain(|attachment| !ATTACHMENTS.contains(&&*attachment.kind));
-    }
-}
-
-fn strip(function: &mut Function) {
-    function
-        .blocks
-        .iter_mut()
-        .for_each(|block| block.instructions.retain(|instruction| !is_debug_call(instruction)));
-    function.instructions_mut().for_each(|instruction| instruction.records.clear());
-    function.walk_mut(&mut detach);
-}
-
 pub(super) fn everything(Case { module, .. }: &mut Case, sites: &mut Sites) {
-    if has_debug_information(module) && sites.next_is_chosen() {
-        module.functions.iter_mut().for_each(strip);
-        module.globals.walk_mut(&mut detach);
-        module.named_metadata.retain(|(name, _)| &**name != UNITS);
+    if module.has_debug_information() && sites.next_is_chosen() {
+        module.strip_debug_information();
     }
 }
 
@@ -77,7 +45,7 @@ pub(super) fn functions(Case { module, .. }: &mut Case, sites: &mut Sites) {
         if function.attachments.iter().any(|attachment| &*attachment.kind == "dbg")
             && sites.next_is_chosen()
         {
-            strip(function);
+            function.strip_debug_information();
         }
     }
 }

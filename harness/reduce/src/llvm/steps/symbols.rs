@@ -4,7 +4,6 @@ use phizz_llvm::rules::{Uses, callee, is_intrinsic};
 use phizz_llvm::{Function, Instruction, Linkage, Name, Op, PartMut, Value, Walk};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::debug::has_debug_information;
 use crate::llvm::mend::{self, StandIn, Substitution};
 use crate::llvm::{Case, Sites};
 
@@ -47,7 +46,7 @@ pub(super) fn linkages(Case { module, .. }: &mut Case, sites: &mut Sites) {
 
 /// Moves a function of one block into its only caller.
 pub(super) fn inlining(Case { module, .. }: &mut Case, sites: &mut Sites) {
-    if has_debug_information(module) {
+    if module.has_debug_information() {
         return;
     }
     let uses = Uses::of(module);
