@@ -14,6 +14,7 @@
 mod api;
 mod cli;
 mod fuzzing;
+mod hunt;
 pub mod moves;
 mod report;
 

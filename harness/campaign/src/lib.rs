@@ -18,8 +18,8 @@ mod summary;
 
 pub use assessment::{Assessment, Gaps, Verdict};
 pub use failed_case::FailedCase;
-pub use finding::{Accepted, FINDINGS_FOLDER, Finding, Investigator, PAGE_FILE};
-pub use folder::{Folder, Record, ensure_not_part_of, merge};
+pub use finding::{Accepted, FINDINGS_FOLDER, Finding, Investigator, PAGE_FILE, REPORT_FILE};
+pub use folder::{Folder, Record, ensure_empty, ensure_not_part_of, lock, merge};
 pub use inquiry::Inquiry;
 pub use job::{Counts, run_in_this_process};
 pub use plan::{Draft, Fingerprint, Plan, Settings, Shard, UserProgram};

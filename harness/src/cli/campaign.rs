@@ -20,9 +20,6 @@ use super::progress::Progress;
 use super::verdict::VerdictFlags;
 use super::{Status, complain, say, stop_on_signal, warn};
 
-/// This is more than any cluster has nodes.
-const MOST_SHARDS: u32 = 1 << 20;
-
 #[derive(Args)]
 pub(super) struct CampaignFlags {
     /// Decides every case [default: a new one each time]
@@ -58,15 +55,15 @@ pub(super) struct CampaignFlags {
     verdict: VerdictFlags,
 }
 
-fn parse_shard(text: &str) -> Result<Shard, String> {
+pub(super) fn parse_shard(text: &str) -> Result<Shard, String> {
     let numbers =
         text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
     match numbers.ok_or("a shard is written I/N, such as 0/4")? {
-        (index, count @ 1..=MOST_SHARDS) if index < count => Ok(Shard { index, count }),
-        (_, count @ 1..=MOST_SHARDS) => {
+        (index, count @ 1..=Shard::MOST) if index < count => Ok(Shard { index, count }),
+        (_, count @ 1..=Shard::MOST) => {
             Err(format!("shards count from 0, so the last is {}/{count}", count - 1))
         }
-        _ => Err(format!("there can be from 1 to {MOST_SHARDS} shards")),
+        _ => Err(format!("there can be from 1 to {} shards", Shard::MOST)),
     }
 }
 

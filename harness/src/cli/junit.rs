@@ -1,8 +1,10 @@
 //! Writes a verdict as JUnit XML.
 
-use phizz_campaign::{Assessment, Verdict};
+use phizz_campaign::{Assessment, Finding};
 use phizz_support::html;
 use phizz_validate::{Report, Row};
+
+use crate::hunt::Standing;
 
 /// XML has no way to say most control characters, escaped or not.
 fn escape(text: &str) -> String {
@@ -43,22 +45,30 @@ impl Problem {
     }
 }
 
-/// Each finding is a failed test, and with no finding there is one test in all.
+/// Each finding is a failed test, and with no finding there is one test in all. That has a `reason` if it is inconclusive.
+fn tests_of(suite: &str, findings: &[&Finding], reason: Option<String>) -> Vec<Test> {
+    let test =
+        |name: &str, problem| Test { class: suite.to_owned(), name: name.to_owned(), problem };
+    let failed = |finding: &&Finding| {
+        let (kind, message) = (finding.kind.to_string(), finding.message.clone());
+        test(&finding.title(), Problem::failure(kind, message, finding.to_string()))
+    };
+    match findings {
+        [] => vec![test("verdict", reason.and_then(Problem::inconclusive))],
+        _ => findings.iter().map(failed).collect(),
+    }
+}
+
 pub(super) fn of_campaign(assessment: &Assessment<'_>) -> String {
     let suite = format!("phizz.{}", assessment.pass.unwrap_or("fuzz"));
-    let test = |name: &str, problem| Test { class: suite.clone(), name: name.to_owned(), problem };
-    let tests = match assessment.verdict {
-        Verdict::Clean => vec![test("verdict", None)],
-        Verdict::Inconclusive => vec![test(
-            "verdict",
-            Problem::inconclusive(assessment.reason.clone().unwrap_or_default()),
-        )],
-        Verdict::Findings => Vec::from_iter(assessment.findings.iter().map(|finding| {
-            let (kind, message) = (finding.kind.to_string(), finding.message.clone());
-            test(&finding.title(), Problem::failure(kind, message, finding.to_string()))
-        })),
-    };
+    let tests = tests_of(&suite, &assessment.findings, assessment.reason.clone());
     document(&suite, &tests, assessment.seconds, &assessment.to_string())
+}
+
+pub(super) fn of_hunt(standing: &Standing) -> String {
+    let (suite, findings) = ("phizz.hunt", Vec::from_iter(standing.bugs().map(|(_, it)| it)));
+    let tests = tests_of(suite, &findings, standing.reason.clone());
+    document(suite, &tests, standing.cpu_seconds, &standing.to_string())
 }
 
 /// Each function is a test, and so is each file that has an error.

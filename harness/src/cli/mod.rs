@@ -7,6 +7,7 @@ mod findings;
 mod flags;
 mod fuzz;
 mod generate;
+mod hunt;
 mod junit;
 mod list;
 mod load;
@@ -49,6 +50,8 @@ enum Command {
     Fuzz(fuzz::Fuzz),
     /// Give a verdict on one pass: a built-in one, or any command; or on a back end
     Check(check::CheckCommand),
+    /// Check a whole compiler in many ways, and spend the time where findings are new
+    Hunt(hunt::HuntCommand),
     /// Give your own LLVM files to a pass, and prove or test what it makes of each function
     Validate(validate::Validate),
     /// Run a program, and compare the engines on it
@@ -114,6 +117,7 @@ fn run(command: Command) -> anyhow::Result<Status> {
     match command {
         Command::Fuzz(command) => command.run(),
         Command::Check(command) => command.run(),
+        Command::Hunt(command) => command.run(),
         Command::Validate(command) => command.run(),
         Command::Run(command) => command.run(),
         Command::Gen(command) => command.run(),

@@ -8,12 +8,13 @@ use phizz_campaign::{Accepted, Assessment, FINDINGS_FOLDER, Finding, PAGE_FILE, 
 use phizz_support::files::{is_same_file, quoted, write_whole};
 
 use super::verdict::VerdictFlags;
-use super::{Status, say, warn};
-use crate::report::page;
+use super::{Status, hunt, say, warn};
+use crate::hunt::Hunt;
+use crate::report::{address, page};
 
 #[derive(Args)]
 pub(super) struct ReportCommand {
-    /// A campaign's folder; it may still be running
+    /// The folder of a campaign or a hunt; it may still be running
     #[arg(value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     folder: PathBuf,
 
@@ -46,6 +47,9 @@ impl ReportCommand {
             self.verdict.protect_inputs(output, std::slice::from_ref(&self.folder))?;
         }
         ensure_apart(&self.page.clone().unwrap_or(self.folder.join(PAGE_FILE)), &self.verdict)?;
+        if let Some(hunt) = Hunt::find(&self.folder)? {
+            return hunt::publish(&hunt, &self.folder, self.page.as_deref(), &self.verdict);
+        }
         let (record, accepted) =
             (Record::load(&self.folder, &mut warn)?, self.verdict.accepted(Some(&self.folder))?);
         publish(&record, &self.folder, self.page.as_deref(), &accepted, &self.verdict)
@@ -59,6 +63,10 @@ impl Merge {
         ensure_apart(&self.out.join(PAGE_FILE), &self.verdict)?;
         for folder in &folders {
             self.verdict.accepted(Some(folder))?;
+        }
+        if Hunt::find(&self.shards[0])?.is_some() {
+            let merged = crate::hunt::merge(&self.shards, &self.out, &mut warn)?;
+            return hunt::publish(&merged, &self.out, None, &self.verdict);
         }
         let record = merge(&self.shards, &self.out, &mut warn)?;
         let accepted = self.verdict.accepted(Some(&self.out))?;
@@ -95,16 +103,4 @@ fn ensure_apart(page: &Path, flags: &VerdictFlags) -> anyhow::Result<()> {
     let is_shared = flags.junit.as_ref().is_some_and(|junit| is_same_file(junit, page));
     ensure!(!is_shared, "the page and the JUnit XML need a file each");
     Ok(())
-}
-
-/// Encodes a path for a link.
-fn address(path: &Path) -> String {
-    let encoded = |&byte: &u8| {
-        if byte.is_ascii_alphanumeric() || b"/-_.".contains(&byte) {
-            char::from(byte).to_string()
-        } else {
-            format!("%{byte:02X}")
-        }
-    };
-    path.as_os_str().as_encoded_bytes().iter().map(encoded).collect()
 }

@@ -1,12 +1,15 @@
 //! Tells a campaign's verdict: as text or JSON, as JUnit XML, and as the exit status.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use phizz_campaign::{Accepted, Assessment, Verdict, ensure_not_part_of};
 use phizz_support::files::{check_output, ensure_nothing_is_lost, write_whole};
+use serde::Serialize;
 
 use super::{Status, complain, junit, print, print_json, say, warn};
+use crate::hunt::Standing;
 
 /// How a verdict is reached and told.
 #[derive(Args)]
@@ -50,10 +53,10 @@ impl VerdictFlags {
         campaigns.iter().try_for_each(|campaign| ensure_not_part_of(output, campaign))
     }
 
-    pub(super) fn show(&self, assessment: &Assessment<'_>) -> anyhow::Result<()> {
-        let shown = if self.json { print_json(assessment) } else { print(assessment.to_string()) };
+    pub(super) fn show(&self, summary: &(impl Display + Serialize)) -> anyhow::Result<()> {
+        let shown = if self.json { print_json(summary) } else { print(summary.to_string()) };
         // Standard output may be a file on the disk that is full.
-        shown.inspect_err(|_| say(assessment))
+        shown.inspect_err(|_| say(summary))
     }
 
     /// `saved` is how writing the campaign's files went. If anything cannot be written, a finding is still
@@ -65,11 +68,27 @@ impl VerdictFlags {
     ) -> anyhow::Result<Status> {
         assessment.caveats.iter().cloned().for_each(warn);
         let shown = self.show(assessment);
-        let junit = (self.junit.iter())
-            .try_for_each(|path| write_whole(path, junit::of_campaign(assessment).as_bytes()));
+        self.conclude(assessment.verdict, [saved, shown], || junit::of_campaign(assessment))
+    }
+
+    pub(super) fn tell_of_hunt(
+        &self,
+        standing: &Standing,
+        saved: anyhow::Result<()>,
+    ) -> anyhow::Result<Status> {
+        self.conclude(standing.verdict, [saved, self.show(standing)], || junit::of_hunt(standing))
+    }
+
+    fn conclude(
+        &self,
+        verdict: Verdict,
+        [saved, shown]: [anyhow::Result<()>; 2],
+        xml: impl Fn() -> String,
+    ) -> anyhow::Result<Status> {
+        let junit = self.junit.iter().try_for_each(|path| write_whole(path, xml().as_bytes()));
         let errors = Vec::from_iter([saved, shown, junit].into_iter().filter_map(Result::err));
         errors.iter().for_each(complain);
-        Ok(match assessment.verdict {
+        Ok(match verdict {
             Verdict::Findings => Status::Finding,
             _ if !errors.is_empty() => Status::BadInput,
             Verdict::Clean => Status::Clean,

@@ -5,6 +5,8 @@
 mod plot;
 pub(crate) mod validation;
 
+use std::path::Path;
+
 use indicatif::HumanCount;
 use phizz_campaign::{Assessment, Finding, Record, Summary, Verdict};
 use phizz_generators::{Feature, Odds};
@@ -14,7 +16,7 @@ use phizz_support::html::{code, document, escape, section};
 use phizz_support::wording::{counted, percent};
 use plot::{Series, plot};
 
-const STYLE: &str = include_str!("page.css");
+pub(crate) const STYLE: &str = include_str!("page.css");
 
 /// The most points in a plot, and the shortest time that one point may cover.
 const STEPS: usize = 120;
@@ -27,16 +29,9 @@ pub(crate) fn page(
     assessment: &Assessment<'_>,
     link: impl Fn(&Finding) -> String,
 ) -> String {
-    let class = match assessment.verdict {
-        Verdict::Clean => "clean",
-        Verdict::Findings => "findings",
-        Verdict::Inconclusive => "inconclusive",
-    };
     let rows = [("settings", record.settings.notable_flags().join(", "))]
         .into_iter()
         .chain(assessment.rows().into_iter().skip(1));
-    let facts: String =
-        rows.map(|(name, value)| format!("<dt>{name}</dt><dd>{}</dd>\n", escape(&value))).collect();
     let list = |heading: &str, findings: &[&Finding], is_open: bool| match findings {
         [] => String::new(),
         _ => section(
@@ -45,10 +40,7 @@ pub(crate) fn page(
         ),
     };
     let sections = [
-        format!(
-            "<p id=\"verdict\" class=\"{class}\">{}</p>\n<dl>\n{facts}</dl>\n",
-            escape(&assessment.headline())
-        ),
+        headline(assessment.verdict, &assessment.headline(), rows),
         list("Findings", &assessment.findings, assessment.findings.len() <= 5),
         list("Accepted findings", &assessment.accepted, false),
         section("Over time", &plots(record, whole)),
@@ -66,6 +58,23 @@ pub(crate) fn page(
             format!("phizz check of {pass}")
         });
     document(&title, STYLE, &sections.concat())
+}
+
+/// The verdict in words, and the figures that it rests on.
+pub(crate) fn headline(
+    verdict: Verdict,
+    words: &str,
+    rows: impl IntoIterator<Item = (&'static str, String)>,
+) -> String {
+    let class = match verdict {
+        Verdict::Clean => "clean",
+        Verdict::Findings => "findings",
+        Verdict::Inconclusive => "inconclusive",
+    };
+    let fact =
+        |(name, value): (&str, String)| format!("<dt>{name}</dt><dd>{}</dd>\n", escape(&value));
+    let facts = String::from_iter(rows.into_iter().map(fact));
+    format!("<p id=\"verdict\" class=\"{class}\">{}</p>\n<dl>\n{facts}</dl>\n", escape(words))
 }
 
 fn finding(finding: &Finding, link: &str, is_open: bool) -> String {
@@ -168,7 +177,7 @@ fn never_exercised(record: &Record, assessment: &Assessment<'_>) -> String {
 }
 
 /// Builds a table. The cells are HTML, and the first cell of each row is its heading.
-fn table(
+pub(crate) fn table(
     heading: &str,
     id: &str,
     columns: &[&str],
@@ -187,11 +196,11 @@ fn table(
     )
 }
 
-fn number(count: u64) -> String {
+pub(crate) fn number(count: u64) -> String {
     HumanCount(count).to_string()
 }
 
-fn share(part: u64, whole: u64) -> String {
+pub(crate) fn share(part: u64, whole: u64) -> String {
     format!("{} <meter value=\"{part}\" max=\"{}\"></meter>", percent(part, whole), whole.max(1))
 }
 
@@ -253,4 +262,16 @@ fn features(assessment: &Assessment<'_>) -> String {
         ]
     });
     table("Generated features", "features", &["feature", "programs", ""], rows)
+}
+
+/// Encodes a path for a link.
+pub(crate) fn address(path: &Path) -> String {
+    let encoded = |&byte: &u8| {
+        if byte.is_ascii_alphanumeric() || b"/-_.".contains(&byte) {
+            char::from(byte).to_string()
+        } else {
+            format!("%{byte:02X}")
+        }
+    };
+    path.as_os_str().as_encoded_bytes().iter().map(encoded).collect()
 }

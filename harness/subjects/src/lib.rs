@@ -34,7 +34,7 @@ mod transform;
 pub use back_end::BackEnd;
 pub use built_in::BuiltIn;
 pub use coverage::{CoverageKind, CoveragePoint};
-pub use dialect::Dialect;
+pub use dialect::{Dialect, RunningTest};
 pub use engine::EngineSubject;
 pub use exhibit::{Column, Dossier, EngineRow, Exhibit, library_command, replay_command};
 pub use patch::Patch;

@@ -51,6 +51,10 @@ impl Subject for Patch {
         Some(pass)
     }
 
+    fn with_command(&self, command: &str) -> Option<Box<dyn Subject>> {
+        self.after.with_command(command)
+    }
+
     fn exhibit(&self, reduction: &Reduction, note: &str, folder: &Path) -> anyhow::Result<Exhibit> {
         self.after.exhibit(reduction, note, folder)
     }

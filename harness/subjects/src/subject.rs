@@ -47,6 +47,11 @@ pub trait Subject: Send + Sync {
         None
     }
 
+    /// The same subject with another command, if it is a back end.
+    fn with_command(&self, _command: &str) -> Option<Box<dyn Subject>> {
+        None
+    }
+
     /// The file that is saved for `case`, when it has ended in `failure`.
     fn file_of(&self, case: &Case<'_>, _failure: &Failure) -> CaseFile {
         case.in_dialect(&self.description().dialect)

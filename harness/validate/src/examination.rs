@@ -4,6 +4,7 @@
 //! parameters or fit it to its callers, so calling one directly proves nothing. Those are judged on a
 //! second run of the pass, on a copy of the module in which they are exported.
 
+use phizz_case::Input;
 use phizz_process::shell::Shell;
 use phizz_subjects::{LlvmPass, Setback};
 
@@ -59,7 +60,8 @@ impl Examination {
     fn judge_on_best_run(&self, function: &str, budget: u32) -> anyhow::Result<Row> {
         let on = |run: &Run| match run {
             Ok(translation) => {
-                let mut row = judge(translation, function, budget, Some(&self.pass))?;
+                let call = Input { function: function.into(), arguments: Vec::new() };
+                let mut row = judge(translation, &call, budget, Some(&self.pass))?;
                 row.fault.iter_mut().for_each(|fault| fault.describe_change(translation));
                 anyhow::Ok(row)
             }

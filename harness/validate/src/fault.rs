@@ -17,7 +17,7 @@ use crate::change::describe;
 use crate::edit::Counterexample;
 use crate::judge::judge;
 use crate::program::Translation;
-use crate::{Program, Reduced};
+use crate::{Program, Reduced, Validator};
 
 /// While a hang is reduced, a candidate gets a tenth of the time, but no less than this.
 const SHORTEST_PATIENCE: Duration = Duration::from_millis(500);
@@ -27,12 +27,12 @@ const SHORTEST_PATIENCE: Duration = Duration::from_millis(500);
 pub struct Fault {
     /// What the pass was given.
     pub text: Arc<str>,
-    /// A refutation's input only names the function, since no list of numbers can describe its world.
+    /// A refutation's input names the function. Any arguments are only a hint, since no list of numbers can describe a world.
     pub failure: Failure,
 }
 
 /// Asks whether a pass fails on other modules as it did on one.
-struct Inquiry<'a> {
+pub(crate) struct Inquiry<'a> {
     pass: LlvmPass,
     sought: &'a Failure,
     /// This is 0 unless it took the prover to find the difference.
@@ -41,7 +41,7 @@ struct Inquiry<'a> {
 }
 
 /// A failure like the one that was sought.
-struct Recurrence {
+pub(crate) struct Recurrence {
     fault: Fault,
     translation: Option<Translation>,
     counterexample: Option<Counterexample>,
@@ -56,8 +56,7 @@ impl Fault {
     /// Blames the failure on the guilty pass of an `opt` pipeline, which it gives, or else on the whole of `pass`.
     pub(crate) fn blame(&mut self, pass: &LlvmPass, budget: u32) -> anyhow::Result<Option<String>> {
         let inquiry = self.inquiry(pass, budget);
-        let is_fatal = self.failure.input.is_none() && self.failure.kind != FailureKind::InvalidIr;
-        let guilty = pass.guilty_pass(&self.text, is_fatal, |output| {
+        let guilty = pass.guilty_pass(&self.text, self.is_fatal(), |output| {
             Ok(inquiry.recurrence(&self.text, output.text)?.is_some())
         })?;
         self.failure.stage = guilty.as_deref().unwrap_or(pass.name()).to_owned();
@@ -72,6 +71,38 @@ impl Fault {
                 self.failure.site = site;
             }
         }
+    }
+
+    /// Whether the pass itself crashes or hangs.
+    pub(crate) fn is_fatal(&self) -> bool {
+        self.failure.input.is_none() && self.failure.kind != FailureKind::InvalidIr
+    }
+
+    /// How `pass` fails on the same function of the same module, if it does so in any way.
+    pub fn failure_under(&self, pass: &LlvmPass, budget: u32) -> anyhow::Result<Option<Failure>> {
+        let program = Program::parse(&self.text).map_err(anyhow::Error::msg)?;
+        let answer = pass.run(&mut Shell::default(), &self.text)?.text;
+        let translation =
+            answer.and_then(|edited| Translation::new(&program, &edited, pass.name()));
+        Ok(match (translation, &self.failure.input) {
+            (Ok(translation), Some(call)) => {
+                judge(&translation, call, budget, None)?.fault.map(|it| it.failure)
+            }
+            (Err(Setback::Failure(failure)), _) => Some(failure),
+            _ => None,
+        })
+    }
+
+    /// The fault that `pass` has on the same module, if that is a refutation too, or else the same crash.
+    pub fn under(&self, pass: &LlvmPass) -> anyhow::Result<Option<Fault>> {
+        let (sought, text) = (&self.failure, self.text.clone());
+        let is_alike = |own: &Failure| match sought.input {
+            Some(_) => own.input.is_some(),
+            None => (own.kind, &own.site) == (sought.kind, &sought.site),
+        };
+        let failure = self.failure_under(pass, Validator::DEFAULT_BUDGET)?.filter(is_alike);
+        let blamed = |own: Failure| Failure { stage: sought.stage.clone(), ..own };
+        Ok(failure.map(|own| Fault { text, failure: blamed(own) }))
     }
 
     fn needs_undef(&self) -> bool {
@@ -99,7 +130,7 @@ impl Fault {
         }
         let opt = pass.command().and_then(opt_behind);
         let judge = || Ok(self.inquiry(&hasty, budget));
-        let llvm::Reduction { text, instructions, tests } =
+        let llvm::Reduction { text, tests, .. } =
             match llvm::reduce(&self.text, opt.as_deref(), options, judge, improved) {
                 Err(error) if error.is::<llvm::DoesNotFail>() => return Ok(None),
                 reduction => reduction?,
@@ -108,15 +139,26 @@ impl Fault {
         // An interrupted reduction has a result too, and a hang then goes without its full time.
         let mut last = if options.stop.load(Relaxed) { hasty } else { pass.clone() };
         last.stop = Default::default();
-        let ToolOutput { text: answer, errors } = last.run(&mut Shell::default(), &text)?;
+        Ok(self.shown_by(text, &last, budget)?.map(|reduced| Reduced { tests, ..reduced }))
+    }
+
+    /// Describes the same failure on another module, if `pass` has it there.
+    pub fn shown_by(
+        &self,
+        text: String,
+        pass: &LlvmPass,
+        budget: u32,
+    ) -> anyhow::Result<Option<Reduced>> {
+        let ToolOutput { text: answer, errors } = pass.run(&mut Shell::default(), &text)?;
         let after = answer.as_ref().cloned().unwrap_or_default();
         let Some(Recurrence { mut fault, translation, counterexample }) =
-            self.inquiry(&last, budget).recurrence(&text, answer)?
+            self.inquiry(pass, budget).recurrence(&text, answer)?
         else {
             return Ok(None);
         };
         translation.iter().for_each(|translation| fault.describe_change(translation));
-        fault.blame(&last, budget)?;
+        fault.blame(pass, budget)?;
+        let instructions = Program::parse(&text).map_or(0, |program| program.instruction_count());
         let Fault { failure, .. } = fault;
         let (before, reason) = (text, failure.message.clone());
         Ok(Some(Reduced {
@@ -125,13 +167,13 @@ impl Fault {
             reason,
             counterexample,
             instructions,
-            tests,
+            tests: 0,
             failure,
             errors,
         }))
     }
 
-    fn inquiry(&self, pass: &LlvmPass, budget: u32) -> Inquiry<'_> {
+    pub(crate) fn inquiry(&self, pass: &LlvmPass, budget: u32) -> Inquiry<'_> {
         let budget = if self.failure.oracle == Oracle::EditProver { budget } else { 0 };
         Inquiry { pass: pass.clone(), sought: &self.failure, budget, shell: Shell::default() }
     }
@@ -145,7 +187,7 @@ impl Inquiry<'_> {
     }
 
     /// Judges the `answer` that the pass gave to `text`.
-    fn recurrence(
+    pub(crate) fn recurrence(
         &self,
         text: &str,
         answer: Result<String, Setback>,
@@ -155,7 +197,7 @@ impl Inquiry<'_> {
             answer.and_then(|edited| Translation::new(&program, &edited, self.pass.name()));
         Ok(match (translation, &self.sought.input) {
             (Ok(translation), Some(input)) => {
-                let row = judge(&translation, &input.function, self.budget, None)?;
+                let row = judge(&translation, input, self.budget, None)?;
                 let (translation, counterexample) = (Some(translation), row.counterexample);
                 // A reduction would otherwise slide to one of the many ways in which passes mistreat `undef`.
                 let is_alike =

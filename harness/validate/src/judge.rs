@@ -29,14 +29,15 @@ const BOUND: u64 = 2_000;
 /// A chain of steps may take this many times as long as one proof.
 const STEPS_IN_TIME: u32 = 4;
 
-/// Tests `function`, and then tries to prove it if there is a `budget`: whole, and then in the steps that `pass`
-/// takes, if that is given. A refutation is not yet blamed.
+/// Tests the function of `call`, with those arguments first if they fit. Then it tries to prove it if there is a `budget`:
+/// whole, and then in the steps that `pass` takes, if that is given. A refutation is not yet blamed.
 pub(crate) fn judge(
     translation: &Translation,
-    function: &str,
+    call: &Input,
     budget: u32,
     pass: Option<&LlvmPass>,
 ) -> anyhow::Result<Row> {
+    let function = &*call.function;
     let unsupported = |why: String| {
         Ok(Row { unmodelled: Some(why.clone()), ..Row::default().with(Verdict::Unsupported, why) })
     };
@@ -47,11 +48,12 @@ pub(crate) fn judge(
         Ok(edit) => edit,
         Err(why) => return unsupported(why.clone()),
     };
-    let pair = match edit.pair(function, &[]) {
+    let mut pair = match edit.pair(function, &[]) {
         Ok(pair) => pair,
         Err(Unpaired::Unsupported(spot)) => return unsupported(spot.to_string()),
         Err(Unpaired::Mismatched(why)) => return Ok(Row::default().with(Verdict::Unknown, why)),
     };
+    pair.stated.extend((!call.arguments.is_empty()).then(|| call.clone()));
     let tests = match in_worker(stage::INTERPRETER, TESTING_TIME, || pair.test())? {
         Ok(tests) => tests,
         Err(death) => return Ok(Row::default().with(Verdict::Unknown, death)),
@@ -69,7 +71,7 @@ pub(crate) fn judge(
     };
     let refuted = |row: Row, oracle: Oracle, refutation: Refutation| {
         let Refutation { kind, message, counterexample } = refutation;
-        let input = Some(Input { function: function.into(), arguments: Vec::new() });
+        let input = Some(call.clone());
         let mut failure = Failure { input, ..Failure::new(kind, oracle, "", message.clone()) };
         if counterexample.args.iter().any(|argument| argument.contains("undef")) {
             failure = failure.at(Failure::UNDEF_ARGUMENT);

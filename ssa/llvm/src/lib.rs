@@ -30,6 +30,7 @@ mod parse;
 mod print;
 mod reach;
 pub mod rules;
+mod tidy;
 mod types;
 mod typing;
 mod value;

@@ -1,6 +1,6 @@
 //! Puts unrelated modules into one, so that a pass can take them all in a single run.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::rules::is_intrinsic;
 use crate::{
@@ -55,6 +55,41 @@ impl Module {
         });
     }
 
+    pub fn rename_symbol(&mut self, old: &Name, new: &Name) {
+        self.rename(|name| if name == old { new } else { name }.clone(), Name::clone);
+    }
+
+    /// Takes in what `other` has. A name that both have is taken to mean the same, and this module's definition stays.
+    pub fn absorb(&mut self, mut other: Module) {
+        let known = FxHashSet::from_iter(self.symbol_names());
+        other.globals.retain(|global| !known.contains(&global.name));
+        other.functions.retain(|function| !known.contains(&function.name));
+        self.append(other);
+    }
+
+    /// No symbol of `part` may have a name that is taken.
+    fn append(&mut self, mut part: Module) {
+        let next = |last: Option<&u32>| last.map_or(0, |id| id + 1);
+        part.shift(next(self.attribute_groups.keys().last()), next(self.metadata.keys().last()));
+        self.data_layout = self.data_layout.take().or(part.data_layout);
+        self.triple = self.triple.take().or(part.triple);
+        self.has_typed_pointers |= part.has_typed_pointers;
+        self.types.extend(part.types);
+        self.comdats.extend(part.comdats);
+        self.globals.extend(part.globals);
+        self.functions.extend(part.functions);
+        self.attribute_groups.extend(part.attribute_groups);
+        self.metadata.extend(part.metadata);
+        for (name, nodes) in part.named_metadata {
+            match self.named_metadata.iter_mut().find(|(known, _)| *known == name) {
+                // LLVM refuses a flag that is stated twice.
+                Some(_) if &*name == Module::FLAGS => {}
+                Some((_, known)) => known.extend(nodes),
+                None => self.named_metadata.push((name, nodes)),
+            }
+        }
+    }
+
     /// Adds these amounts to the numbers of the attribute groups and of the metadata.
     fn shift(&mut self, groups: u32, nodes: u32) {
         self.walk_mut(&mut |part| match part {
@@ -99,7 +134,7 @@ impl Linker {
         // An intrinsic need not be declared.
         let is_shared = |name: &Name| is_intrinsic(name) || is_repeated.contains_key(name);
         part.rename(|name| if is_shared(name) { name.clone() } else { apart(name) }, apart);
-        self.append(part);
+        self.whole.append(part);
         apart(entry)
     }
 
@@ -113,28 +148,6 @@ impl Linker {
         let mut part = whole.part(entry);
         part.rename(restored, restored);
         (part, restored(entry))
-    }
-
-    fn append(&mut self, mut part: Module) {
-        let whole = &mut self.whole;
-        let next = |last: Option<&u32>| last.map_or(0, |id| id + 1);
-        part.shift(next(whole.attribute_groups.keys().last()), next(whole.metadata.keys().last()));
-        (whole.data_layout, whole.triple) = (part.data_layout, part.triple);
-        whole.has_typed_pointers = part.has_typed_pointers;
-        whole.types.extend(part.types);
-        whole.comdats.extend(part.comdats);
-        whole.globals.extend(part.globals);
-        whole.functions.extend(part.functions);
-        whole.attribute_groups.extend(part.attribute_groups);
-        whole.metadata.extend(part.metadata);
-        for (name, nodes) in part.named_metadata {
-            match whole.named_metadata.iter_mut().find(|(known, _)| *known == name) {
-                // LLVM refuses a flag that is stated twice.
-                Some(_) if &*name == Module::FLAGS => {}
-                Some((_, known)) => known.extend(nodes),
-                None => whole.named_metadata.push((name, nodes)),
-            }
-        }
     }
 }
 

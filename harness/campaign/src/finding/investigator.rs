@@ -6,6 +6,7 @@ use phizz_case::{CaseFile, Failure, FailureKind, Language, Reduction};
 use phizz_reduce::ReduceOptions;
 use phizz_support::files::{plain_name, write_whole};
 
+use super::filing::{Filing, REPORT_FILE};
 use super::written::Narrowed;
 use super::{FINDINGS_FOLDER, Finding, broad_entry, by_edit};
 use crate::failed_case::FailedCase;
@@ -37,7 +38,7 @@ impl<'a> Investigator<'a> {
         let folder = self.save_original(failed, &note)?;
         let (description, path) =
             (subject.description(), subject.description().dialect.reduced_path(&folder));
-        let (reduction, exhibit, sizes) = if let Some(fault) = failed.fault() {
+        let (reduction, mut exhibit, sizes) = if let Some(fault) = failed.fault() {
             let narrowed = Narrowed::of(fault, self.inquiry)?;
             (narrowed.reduction(), narrowed.exhibit(&note, &path), narrowed.sizes())
         } else {
@@ -50,9 +51,6 @@ impl<'a> Investigator<'a> {
             let sizes = [&original, &reduction.file].map(|file| description.dialect.size_of(file));
             (reduction, exhibit, sizes)
         };
-        self.save(&path, &exhibit.test);
-        exhibit.files.iter().for_each(|(name, text)| self.save(&folder.join(name), text));
-
         let mut finding = Finding::new(&reduction, sizes, description, &exhibit, path);
         // A counterexample is reduced as a test, but it took a prover to find.
         (finding.case, finding.oracle) = (failed.case, first.oracle);
@@ -65,6 +63,10 @@ impl<'a> Investigator<'a> {
         if let Some(Failure { edit: Some(edit), .. }) = reduced.as_ref().filter(|_| is_vague) {
             finding.site = edit.described(&finding.site);
         }
+        let filing = Filing::new(self.inquiry, &reduction, &note, &mut exhibit, &mut finding)?;
+        exhibit.files.extend(filing.map(|filing| (REPORT_FILE.into(), filing.to_string())));
+        self.save(&finding.path, &exhibit.test);
+        exhibit.files.iter().for_each(|(name, text)| self.save(&folder.join(name), text));
         self.write_record(&finding);
         self.save(&finding.page_path(), &finding.page(&exhibit.dossier));
 

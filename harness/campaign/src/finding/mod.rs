@@ -3,6 +3,7 @@
 mod accepted;
 mod broad_entry;
 mod disarm;
+mod filing;
 mod investigator;
 mod page;
 mod sorter;
@@ -14,6 +15,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 pub use accepted::Accepted;
+pub use filing::REPORT_FILE;
 pub use investigator::Investigator;
 use phizz_case::{Diff, Failure, FailureKind, Oracle, Reduction, WrongValue, title};
 use phizz_subjects::{Description, Exhibit};
@@ -63,6 +65,9 @@ pub struct Finding {
     /// Failures with the same group are taken for one bug. It names a stage and a site, or else a stage and
     /// what that did to the reduced case.
     pub group: String,
+    /// For a pass of LLVM, what it does wrong when it runs alone. That is the same under any pipeline.
+    #[serde(default)]
+    pub signature: Option<String>,
 }
 
 /// Gives the group of a wrong result that has no rewrite to name, and how its reduced case fails. That
@@ -101,9 +106,8 @@ impl Finding {
         exhibit: &Exhibit,
         path: PathBuf,
     ) -> Finding {
-        let Reduction { file, failure, is_flaky, .. } = reduction;
-        let input = failure.input.as_ref().or(file.runs.first().map(|(input, _)| input));
-        Finding {
+        let Reduction { failure, is_flaky, .. } = reduction;
+        let mut finding = Finding {
             kind: failure.kind,
             pass: failure.stage.clone(),
             site: failure.site.clone(),
@@ -112,25 +116,38 @@ impl Finding {
             case: 0,
             instructions,
             original_instructions,
-            function: input.map(|input| input.function.to_string()),
-            args: exhibit
-                .arguments
-                .clone()
-                .or(input.map(|input| input.shown_arguments()))
-                .unwrap_or_default(),
-            message: failure.message.clone(),
-            wrong_value: failure.wrong_value.clone(),
-            expected: exhibit.expected.clone(),
-            actual: exhibit.actual.clone(),
-            stderr: exhibit.errors.clone(),
+            function: None,
+            args: Vec::new(),
+            message: String::new(),
+            wrong_value: None,
+            expected: None,
+            actual: None,
+            stderr: None,
             group: failure.group(),
+            signature: None,
             interrupted: false,
             flaky: *is_flaky,
-            reproduce: exhibit.command.clone(),
+            reproduce: String::new(),
             planted: subject.plants.iter().map(|bug| bug.info().name.to_owned()).collect(),
             path,
-            text: exhibit.test.clone(),
-        }
+            text: String::new(),
+        };
+        finding.show(reduction, instructions, exhibit);
+        finding
+    }
+
+    /// Makes `reduction`, which has so many `instructions`, the case that stands for the bug.
+    fn show(&mut self, reduction: &Reduction, instructions: usize, exhibit: &Exhibit) {
+        let Reduction { file, failure, .. } = reduction;
+        let input = failure.input.as_ref().or(file.runs.first().map(|(input, _)| input));
+        let arguments = exhibit.arguments.clone().or(input.map(|input| input.shown_arguments()));
+        self.instructions = instructions;
+        (self.function, self.args) =
+            (input.map(|input| input.function.to_string()), arguments.unwrap_or_default());
+        (self.message, self.wrong_value) = (failure.message.clone(), failure.wrong_value.clone());
+        (self.expected, self.actual) = (exhibit.expected.clone(), exhibit.actual.clone());
+        (self.stderr, self.reproduce) = (exhibit.errors.clone(), exhibit.command.clone());
+        self.text = exhibit.test.clone();
     }
 
     pub fn is_of(&self, failure: &Failure) -> bool {
@@ -161,7 +178,7 @@ impl Finding {
     }
 
     /// Changes its paths to those that it has in the campaign's folder `out`. No file is touched.
-    pub(crate) fn move_to(&mut self, out: &Path) {
+    pub fn move_to(&mut self, out: &Path) {
         let name = self.name().to_owned();
         self.rename(out, &name);
     }

@@ -79,9 +79,9 @@ fn stages(dossier: &Dossier, finding: &Finding) -> String {
         };
         let body = match before {
             Some(before) if dossier.guilty == Some(index) && column.is_comparable => {
-                changes(&before.text, &column.text)
+                changes(&without_header(&before.text), &without_header(&column.text))
             }
-            _ => code(&column.text),
+            _ => code(&without_header(&column.text)),
         };
         let _ = writeln!(
             html,
@@ -90,6 +90,14 @@ fn stages(dossier: &Dossier, finding: &Finding) -> String {
         );
     }
     section("Stage by stage", &(html + "</div>\n"))
+}
+
+/// LLVM's first lines are long, and would push the other columns off the screen. The case below has them.
+fn without_header(text: &str) -> String {
+    let starts = ["; ModuleID", "source_filename", "target datalayout", "target triple"];
+    let is_header =
+        |line: &&str| line.trim().is_empty() || starts.iter().any(|it| line.starts_with(it));
+    text.split_inclusive('\n').skip_while(is_header).collect()
 }
 
 /// Draws the program before and after the guilty stage. With no such stage, it draws the first and the last.

@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Context;
 use phizz_case::{CaseFile, Language, Reduction};
 use phizz_reduce::ReduceOptions;
-use phizz_subjects::command::printable;
-use phizz_subjects::{Column, Exhibit, LlvmPass, library_command};
+use phizz_subjects::command::{for_lit, grouped, printable};
+use phizz_subjects::{Column, Exhibit, LlvmPass, RunningTest, library_command};
 use phizz_support::files::quoted;
 use phizz_validate::edit::Counterexample;
 use phizz_validate::{Fault, Program, Reduced, Validator};
@@ -23,10 +23,41 @@ pub(super) struct Narrowed {
 impl Narrowed {
     pub(super) fn of(fault: Fault, inquiry: Inquiry<'_>) -> anyhow::Result<Narrowed> {
         let pass = inquiry.subject.llvm_pass().context("the subject does not take LLVM IR")?;
+        Narrowed::under(pass, fault, inquiry)
+    }
+
+    /// `pass` need not be the subject's own.
+    pub(super) fn under(
+        pass: LlvmPass,
+        fault: Fault,
+        inquiry: Inquiry<'_>,
+    ) -> anyhow::Result<Narrowed> {
         let options = ReduceOptions { language: Language::Llvm, ..inquiry.options };
         let reduced =
             fault.reduce(&pass, Validator::DEFAULT_BUDGET, options, &mut |_, _| Ok(()))?;
         Ok(Narrowed { pass, fault, reduced })
+    }
+
+    /// For a module that is small enough already.
+    pub(super) fn unreduced(pass: LlvmPass, fault: Fault) -> anyhow::Result<Narrowed> {
+        let reduced = fault.shown_by(fault.text.to_string(), &pass, Validator::DEFAULT_BUDGET)?;
+        Ok(Narrowed { pass, fault, reduced })
+    }
+
+    /// Gives the reduced module plain names, unless the failure depends on them.
+    pub(super) fn tidied(mut self) -> anyhow::Result<Narrowed> {
+        if let Some(Ok(mut module)) = self.reduced.as_ref().map(|it| phizz_llvm::parse(&it.before))
+        {
+            module.tidy_names();
+            let tidy =
+                self.fault.shown_by(module.to_string(), &self.pass, Validator::DEFAULT_BUDGET)?;
+            self.reduced = tidy.or(self.reduced);
+        }
+        Ok(self)
+    }
+
+    pub(super) fn reduced(&self) -> Option<&Reduced> {
+        self.reduced.as_ref()
     }
 
     /// How the reduced module fails. The reduction's own file is empty, since phizz IR cannot say it.
@@ -54,15 +85,24 @@ impl Narrowed {
             let test = Language::Llvm.comment(note) + &self.fault.text;
             return Exhibit { test, command, ..Exhibit::default() };
         };
-        let lit = self.pass.command().map(|command| {
-            format!("RUN: {}", validation(&command.replace('%', "%%").replace('\n', " "), "%s"))
-        });
+        let mut exhibit = Exhibit { command, ..Exhibit::default() };
+        let pass = self.pass.command().map(grouped);
+        let mut lit =
+            self.pass.command().map(|it| format!("RUN: {}", validation(&for_lit(it), "%s")));
         let run = counterexample.as_ref().and_then(|found| stated_run(found, before));
+        let stated = run.as_ref().map(|line| Language::Llvm.comment(line) + before);
+        let running = stated.and_then(|before| RunningTest::new(&self.pass, &before, after));
+        if let Some((pass, test)) = pass.zip(running) {
+            lit = Some(format!("RUN: {} < %s | {}", for_lit(&pass), test.lines()));
+            let (case, driver) =
+                (quoted(path), quoted(&path.with_file_name(RunningTest::DRIVER_FILE)));
+            exhibit.command = format!("{pass} < {case} | {} --extra-module={driver} -", test.lli);
+            exhibit.files.push((RunningTest::DRIVER_FILE.into(), test.driver().to_owned()));
+        }
         let header =
             Vec::from_iter([note.to_owned(), reason.clone()].into_iter().chain(lit).chain(run));
-        let test = Language::Llvm.comment(&header.join("\n")) + before;
+        exhibit.test = Language::Llvm.comment(&header.join("\n")) + before;
 
-        let mut exhibit = Exhibit { test, command, ..Exhibit::default() };
         let mut columns = vec![Column::drawn("input", before.clone(), Language::Llvm)];
         if after.is_empty() {
             columns.push(Column::plain(&failure.stage, reason.clone()));

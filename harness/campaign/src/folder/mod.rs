@@ -81,7 +81,7 @@ fn is_part_of(path: &Path, folder: &Path) -> bool {
 }
 
 /// Refuses a folder with more in it than a run leaves that is killed before its first record.
-fn ensure_empty(folder: &Path) -> anyhow::Result<()> {
+pub fn ensure_empty(folder: &Path) -> anyhow::Result<()> {
     let stranger = entries(folder)
         .into_iter()
         .filter(|path| !is_unfinished(path) && !path.ends_with(LOCK_FILE))
@@ -242,7 +242,7 @@ impl Folder {
 }
 
 /// The system releases the lock when the process ends, however that happens.
-fn lock(folder: &Path) -> anyhow::Result<File> {
+pub fn lock(folder: &Path) -> anyhow::Result<File> {
     let open = || File::options().create(true).append(true).open(folder.join(LOCK_FILE));
     let file = std::fs::create_dir_all(folder)
         .and_then(|()| open())

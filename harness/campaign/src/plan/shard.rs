@@ -18,6 +18,8 @@ pub struct Shard {
 
 impl Shard {
     pub const WHOLE: Shard = Shard { index: 0, count: 1 };
+    /// This is more than any cluster has nodes.
+    pub const MOST: u32 = 1 << 20;
 
     pub(crate) fn owns(self, job: u64) -> bool {
         job % u64::from(self.count) == u64::from(self.index)

@@ -127,6 +127,10 @@ impl Subject for BackEnd {
         Box::new(BackEndTester::new(self))
     }
 
+    fn with_command(&self, command: &str) -> Option<Box<dyn Subject>> {
+        Some(Box::new(BackEnd { command: command.to_owned(), ..self.clone() }))
+    }
+
     fn exhibit(&self, reduction: &Reduction, note: &str, folder: &Path) -> anyhow::Result<Exhibit> {
         BackEndTester::new(self).exhibit(reduction, note, folder)
     }

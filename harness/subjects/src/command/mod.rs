@@ -2,6 +2,7 @@
 
 pub mod fixpoint;
 pub mod opt;
+mod pipeline;
 
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
@@ -116,7 +117,7 @@ pub(crate) fn steady_files<T>(
 }
 
 /// `command` as part of a longer one. In brackets, a pipeline takes its input as one command does.
-pub(crate) fn grouped(command: &str) -> String {
+pub fn grouped(command: &str) -> String {
     match command.contains(['|', ';', '&', '\n', '#']) {
         true => format!("({}{})", command.trim(), if command.contains('#') { "\n" } else { "" }),
         false => command.trim().to_owned(),
@@ -124,7 +125,7 @@ pub(crate) fn grouped(command: &str) -> String {
 }
 
 /// `command` as a `RUN` line of `lit` has it.
-pub(crate) fn for_lit(command: &str) -> String {
+pub fn for_lit(command: &str) -> String {
     command.replace('%', "%%").replace('\n', " ")
 }
 

@@ -4,6 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use phizz_process::shell::files_named_by;
+use phizz_support::files::quoted;
+
+use super::pipeline::lone_passes;
 
 /// A larger file is a program, and is not searched for the names of others.
 const LONGEST_SCRIPT: u64 = 1 << 16;
@@ -65,7 +68,7 @@ impl<'a> Opt<'a> {
     }
 
     /// Finds `llc` or `clang`, which can be asked for a [guilty pass](Self::guilty_pass) just as `opt` can.
-    pub(crate) fn find_code_generator(command: &'a str) -> Option<Opt<'a>> {
+    pub fn find_code_generator(command: &'a str) -> Option<Opt<'a>> {
         Opt::named(command, "llc", "").or_else(|| Opt::named(command, "clang", " -mllvm"))
     }
 
@@ -77,8 +80,46 @@ impl<'a> Opt<'a> {
     }
 
     /// The word that names `opt`.
-    fn program(self) -> &'a str {
+    pub fn program(self) -> &'a str {
         self.start.split_whitespace().last().unwrap_or_default()
+    }
+
+    /// Whether `name` is that of some version of the same program.
+    pub fn is_a_version(self, name: &str) -> bool {
+        let own = self.program().rsplit('/').next().unwrap_or_default();
+        names(name, own.split('-').next().unwrap_or_default())
+    }
+
+    pub fn with_program(self, program: &str) -> String {
+        [self.start.strip_suffix(self.program()).unwrap_or_default(), program, self.rest].concat()
+    }
+
+    /// The command that stops after so many runs of passes.
+    pub fn limited_to(self, runs: usize) -> String {
+        self.with(&format!("-opt-bisect-limit={runs}"))
+    }
+
+    /// Commands that run one pass, which may be the one `wanted`, and keep the other options. `pipeline` is what the command
+    /// prints under `-print-pipeline-passes`. There is none if more follows `opt` than its options.
+    pub fn lone_passes(self, pipeline: &str, wanted: &str) -> Vec<String> {
+        let is_option = |word: &String| !word.starts_with(['|', '&', ';', '<', '>']);
+        let Some(words) = shlex::split(self.rest).filter(|words| words.iter().all(is_option))
+        else {
+            return Vec::new();
+        };
+        let (mut words, mut kept) = (words.iter(), Vec::new());
+        while let Some(word) = words.next() {
+            match word.trim_start_matches('-') {
+                "p" | "passes" => drop(words.next()),
+                "O0" | "O1" | "O2" | "O3" | "Os" | "Oz" => {}
+                option if option.starts_with("passes=") || option.starts_with("p=") => {}
+                _ => kept.push(option_word(word)),
+            }
+        }
+        let command = |pass: String| {
+            format!("{} {} {}", self.start, kept.join(" "), option_word(&format!("-passes={pass}")))
+        };
+        lone_passes(pipeline, wanted).into_iter().map(command).collect()
     }
 
     /// The LLVM program called `name` that has the same folder and version.
@@ -102,9 +143,20 @@ impl<'a> Opt<'a> {
     pub fn guilty_pass(
         self,
         is_fatal: bool,
-        mut attempt: impl FnMut(String) -> anyhow::Result<Attempt>,
+        attempt: impl FnMut(String) -> anyhow::Result<Attempt>,
     ) -> anyhow::Result<Option<String>> {
-        let mut up_to = |limit: usize| attempt(self.with(&format!("-opt-bisect-limit={limit}")));
+        Ok(self.guilty_run(is_fatal, false, attempt)?.map(|(_, pass)| pass))
+    }
+
+    /// Like [`guilty_pass`](Self::guilty_pass), but it also gives the number of that pass's run, from 1. Unless it
+    /// `is_exact`, that may be an earlier run of the same pass.
+    pub fn guilty_run(
+        self,
+        is_fatal: bool,
+        is_exact: bool,
+        mut attempt: impl FnMut(String) -> anyhow::Result<Attempt>,
+    ) -> anyhow::Result<Option<(usize, String)>> {
+        let mut up_to = |limit: usize| attempt(self.limited_to(limit));
         let whole = up_to(NO_LIMIT)?;
         // If the case fails with no pass run, something else in the command is to blame.
         if !whole.fails || up_to(0)?.fails {
@@ -114,11 +166,23 @@ impl<'a> Opt<'a> {
         // A pipeline that crashes or hangs does so in the last pass that it started.
         let mut right = if is_fatal { passes.len().saturating_sub(1) } else { 0 };
         let mut wrong = passes.len();
-        while right + 1 < wrong && passes[right..wrong].iter().any(|pass| *pass != passes[right]) {
+        let is_open = |suspects: &[&str]| is_exact || suspects.iter().any(|it| *it != suspects[0]);
+        while right + 1 < wrong && is_open(&passes[right..wrong]) {
             let middle = usize::midpoint(right, wrong);
             if up_to(middle)?.fails { wrong = middle } else { right = middle }
         }
-        Ok(passes.get(right).map(|&pass| pass.to_owned()))
+        Ok(passes.get(right).map(|&pass| (right + 1, pass.to_owned())))
+    }
+}
+
+/// An option as one word of a command, in which only its value is quoted.
+pub fn option_word(option: &str) -> String {
+    let is_plain =
+        |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || "-_+,.".contains(c));
+    match option.split_once('=') {
+        Some((name, value)) if is_plain(name) && is_plain(value) => option.to_owned(),
+        Some((name, value)) if is_plain(name) => format!("{name}={}", quoted(Path::new(value))),
+        _ => quoted(Path::new(option)),
     }
 }
 

@@ -3,6 +3,7 @@
 mod driver;
 mod probe;
 mod promises;
+mod running_test;
 
 use std::path::{Path, PathBuf};
 
@@ -19,6 +20,7 @@ use phizz_interpreter::Interpreter;
 use phizz_ir::{Binary, Convention, Conversion, Function, Inst, Linkage, Module, Op, Type};
 pub(crate) use probe::{ACCESS, ADDITION, with_errors};
 pub(crate) use promises::add_promises;
+pub use running_test::RunningTest;
 
 /// Whether a subject has been seen to write vector code for scalar code.
 #[derive(Clone, Copy)]

@@ -35,7 +35,7 @@ pub struct Pair {
     pub before: Module,
     pub(super) after: Module,
     /// The runs that the files state.
-    pub(super) stated: Vec<Input>,
+    pub(crate) stated: Vec<Input>,
     /// Why there can be no proof. Exports that are not modelled have been made internal, so that the rest are tested.
     pub(super) blind_spot: Option<BlindSpot>,
     /// The value that `vscale` has, if either side uses it.
