@@ -6,7 +6,9 @@ use std::fmt;
 
 use arbitrary::Unstructured;
 pub use mutation::Vocabulary;
-use phizz_llvm::{Function, Linkage, Linker, Module, Name};
+use phizz_llvm::intrinsics::declarations;
+use phizz_llvm::{Function, FunctionType, Linkage, Linker, Module, Name};
+use rustc_hash::FxHashMap;
 
 use crate::dice::Dice;
 
@@ -43,7 +45,27 @@ impl Unit {
         (!module.functions.first()?.is_declaration()).then_some(Unit { module })
     }
 
-    /// The module that has all of `units`, and the name of each one's entry. They must be for the same target.
+    /// Divides `units` into lists of the indices of those that can be linked.
+    pub fn batches(units: &[&Unit]) -> Vec<Vec<usize>> {
+        let mut batches: Vec<(Vec<usize>, FxHashMap<&Name, FunctionType>)> = Vec::new();
+        for (index, Unit { module }) in units.iter().enumerate() {
+            // LLVM rewrites a call of an intrinsic whose type has changed, so a pass's output may differ from its input there.
+            let intrinsics = Vec::from_iter(declarations(module).map(|it| (&it.name, it.ty())));
+            let place = batches.iter().position(|(members, known)| {
+                module.has_same_target(&units[members[0]].module)
+                    && intrinsics.iter().all(|(name, ty)| known.get(name).is_none_or(|it| it == ty))
+            });
+            let (members, known) = match place {
+                Some(place) => &mut batches[place],
+                None => batches.push_mut(Default::default()),
+            };
+            members.push(index);
+            known.extend(intrinsics);
+        }
+        batches.into_iter().map(|(members, _)| members).collect()
+    }
+
+    /// The module that has all of `units`, and the name of each one's entry. They must be of one [batch](Self::batches).
     pub fn link(units: &[&Unit]) -> (Module, Vec<Name>) {
         let mut linker = Linker::default();
         let add = |unit: &&Unit| linker.add(unit.module.clone(), &unit.entry().name);

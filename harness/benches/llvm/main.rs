@@ -1,7 +1,8 @@
 //! phizz beside LLVM, Csmith and gcc, through the real binary.
 //!
-//! `cargo bench --bench llvm -- [rate | changed CASES | share | lli COUNT | csmith COUNT]`
+//! `cargo bench --bench llvm -- [rate | changed CASES | share | first | near-misses | patch | lli COUNT | csmith COUNT]`
 
+mod hunts;
 mod passes;
 #[path = "../common/share.rs"]
 mod share;
@@ -138,6 +139,9 @@ fn main() {
         "rate" => rate(),
         "changed" => passes::changed(count(1000)),
         "share" => passes::share_of_gvn(),
+        "first" => hunts::first_miscompiles(),
+        "near-misses" => hunts::near_misses(),
+        "patch" => hunts::patches(),
         "lli" => compare("lli-19", count(1000), against_lli),
         "csmith" => compare("gcc", count(200), against_gcc),
         other => panic!("there is no benchmark `{other}`"),

@@ -11,10 +11,9 @@ const COMMON: &str = "adce aggressive-instcombine argpromotion bdce constraint-e
     instcombine instsimplify ipsccp jump-threading licm loop-deletion loop-idiom loop-rotate \
     loop-unroll mem2reg memcpyopt reassociate sccp simplifycfg sroa tailcallelim";
 
-fn check(folder: &Path, command: &str, flags: &str) -> Value {
+pub(crate) fn check(folder: &Path, command: &str, flags: &[&str]) -> Value {
     let fixed = [PHIZZ, "check", "--cmd", command, "--format", "llvm", "--seed", "1", "--json"];
-    let words = Vec::from_iter(fixed.into_iter().chain(flags.split(' ')));
-    serde_json::from_slice(&run(folder, &words).stdout).expect("it prints JSON")
+    serde_json::from_slice(&run(folder, &[&fixed, flags].concat()).stdout).expect("it prints JSON")
 }
 
 pub(crate) fn changed(cases: u64) {
@@ -23,7 +22,8 @@ pub(crate) fn changed(cases: u64) {
         let folder = tempfile::tempdir().expect("there is room for a folder");
         let wrapped = if pass == "licm" { "'loop-mssa(licm)'" } else { pass };
         let command = format!("opt-22 -S -passes={wrapped}");
-        let verdict = check(folder.path(), &command, &format!("--prove off --cases {cases}"));
+        let verdict =
+            check(folder.path(), &command, &["--prove", "off", "--cases", &cases.to_string()]);
         let counts = verdict["passes"].as_object().and_then(|passes| passes.values().next());
         let [changed, ran] = ["changed", "ran"]
             .map(|key| counts.and_then(|counts| counts[key].as_f64()).unwrap_or(f64::NAN));
@@ -37,6 +37,7 @@ pub(crate) fn changed(cases: u64) {
 
 pub(crate) fn share_of_gvn() {
     let folder = tempfile::tempdir().expect("there is room for a folder");
-    let verdict = check(folder.path(), &share::timed("opt-22 -S -passes=gvn"), "--cases 5000");
+    let verdict =
+        check(folder.path(), &share::timed("opt-22 -S -passes=gvn"), &["--cases", "5000"]);
     println!("gvn: {:.0}% of the time is opt's", share::percent(folder.path(), &verdict));
 }

@@ -24,6 +24,7 @@ mod fuzzing;
 mod generators;
 mod grouping;
 mod guided;
+mod hunt;
 mod inputs;
 mod inspect;
 mod isolation;

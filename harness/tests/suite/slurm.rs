@@ -127,11 +127,11 @@ fn a_task_can_be_a_shard_of_a_check() {
     let (scratch, slurm) = (with_mock_slurm(), root().join("slurm").display().to_string());
     for task in 0..2 {
         let variables = format!("SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID={task}");
-        let flags = "check --cmd 'sed s/ashr/lshr/' --format llvm --seed 1 --cases 32";
+        let flags = "check --cmd 'sed s/ashr/lshr/' --format llvm --seed 1 --cases 128";
         scratch.run(&format!("{variables} bash {slurm}/shard.sbatch 2 out {flags}")).expect(0);
     }
     let merged = scratch.run(&format!("bash {slurm}/merge.sbatch out --json")).expect(1).json();
-    assert_eq!((&merged["cases"], &merged["pass"]), (&32.into(), &"sed".into()));
+    assert_eq!((&merged["cases"], &merged["pass"]), (&128.into(), &"sed".into()));
 }
 
 #[test]

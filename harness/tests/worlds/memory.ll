@@ -403,3 +403,26 @@ define i64 @tgt_atomic(ptr %p) {
   %old = atomicrmw add ptr %p, i64 1 seq_cst, align 8
   ret i64 %old
 }
+
+; An address with an even `undef` in it has a known bit, which says nothing against a real address.
+; expect even_undef: agrees
+@even = global [16 x i16] zeroinitializer
+define void @src_even_undef(ptr %out) {
+  %cell = getelementptr i16, ptr @even, i64 undef
+  store ptr %cell, ptr %out
+  ret void
+}
+define void @tgt_even_undef(ptr %out) {
+  %cell = getelementptr i8, ptr @even, i64 10
+  store ptr %cell, ptr %out
+  ret void
+}
+
+; No object is that large, so the promise is false wherever it is reached.
+; expect huge_promise: differs: undefined
+define ptr @src_huge_promise(ptr noundef nonnull %p) {
+  ret ptr %p
+}
+define ptr @tgt_huge_promise(ptr noundef nonnull dereferenceable(1099511627776) %p) {
+  ret ptr %p
+}

@@ -37,6 +37,7 @@ pub(crate) struct Inquiry<'a> {
     sought: &'a Failure,
     /// This is 0 unless it took the prover to find the difference.
     budget: u32,
+    is_hasty: bool,
     shell: Shell,
 }
 
@@ -129,7 +130,9 @@ impl Fault {
             hasty.timeout = (pass.timeout / 10).max(SHORTEST_PATIENCE).min(pass.timeout);
         }
         let opt = pass.command().and_then(opt_behind);
-        let judge = || Ok(self.inquiry(&hasty, budget));
+        let mut in_haste = Inquiry { is_hasty: true, ..self.inquiry(&hasty, budget) };
+        let is_hasty = self.function().is_some() && in_haste.fails_on(&self.text)?;
+        let judge = || Ok(Inquiry { is_hasty, ..self.inquiry(&hasty, budget) });
         let llvm::Reduction { text, tests, .. } =
             match llvm::reduce(&self.text, opt.as_deref(), options, judge, improved) {
                 Err(error) if error.is::<llvm::DoesNotFail>() => return Ok(None),
@@ -175,11 +178,25 @@ impl Fault {
 
     pub(crate) fn inquiry(&self, pass: &LlvmPass, budget: u32) -> Inquiry<'_> {
         let budget = if self.failure.oracle == Oracle::EditProver { budget } else { 0 };
-        Inquiry { pass: pass.clone(), sought: &self.failure, budget, shell: Shell::default() }
+        Inquiry {
+            pass: pass.clone(),
+            sought: &self.failure,
+            budget,
+            is_hasty: false,
+            shell: Shell::default(),
+        }
     }
 }
 
 impl Inquiry<'_> {
+    fn fails_on(&mut self, text: &str) -> anyhow::Result<bool> {
+        let answer = self.pass.run(&mut self.shell, text)?.text;
+        // A run that was stopped looks like a hang.
+        Ok(!self.pass.stop.load(Relaxed)
+            && self.recurrence(text, answer)?.is_some()
+            && !self.failed_before(text)?)
+    }
+
     fn failed_before(&mut self, text: &str) -> anyhow::Result<bool> {
         let Some(before) = &self.pass.before else { return Ok(false) };
         let answer = before.run(&mut self.shell, text)?.text;
@@ -196,7 +213,8 @@ impl Inquiry<'_> {
         let translation =
             answer.and_then(|edited| Translation::new(&program, &edited, self.pass.name()));
         Ok(match (translation, &self.sought.input) {
-            (Ok(translation), Some(input)) => {
+            (Ok(mut translation), Some(input)) => {
+                translation.is_hasty = self.is_hasty;
                 let row = judge(&translation, input, self.budget, None)?;
                 let (translation, counterexample) = (Some(translation), row.counterexample);
                 // A reduction would otherwise slide to one of the many ways in which passes mistreat `undef`.
@@ -218,11 +236,6 @@ impl Inquiry<'_> {
 
 impl Judge for Inquiry<'_> {
     fn test(&mut self, text: &str, _: Language) -> anyhow::Result<Judgement> {
-        let answer = self.pass.run(&mut self.shell, text)?.text;
-        // A run that was stopped looks like a hang.
-        let fails = !self.pass.stop.load(Relaxed)
-            && self.recurrence(text, answer)?.is_some()
-            && !self.failed_before(text)?;
-        Ok(if fails { Judgement::Fails(None) } else { Judgement::Passes })
+        Ok(if self.fails_on(text)? { Judgement::Fails(None) } else { Judgement::Passes })
     }
 }

@@ -53,6 +53,7 @@ pub(crate) fn judge(
         Err(Unpaired::Unsupported(spot)) => return unsupported(spot.to_string()),
         Err(Unpaired::Mismatched(why)) => return Ok(Row::default().with(Verdict::Unknown, why)),
     };
+    pair.is_hasty = translation.is_hasty;
     pair.stated.extend((!call.arguments.is_empty()).then(|| call.clone()));
     let tests = match in_worker(stage::INTERPRETER, TESTING_TIME, || pair.test())? {
         Ok(tests) => tests,

@@ -27,6 +27,8 @@ pub(crate) struct Translation {
     pub(crate) sides: [Program; 2],
     /// The meaning of both sides, or else why the original cannot be read.
     pub(crate) edit: Result<EditedModule, String>,
+    /// Whether its tests soon give up on long runs.
+    pub(crate) is_hasty: bool,
     /// A function that is just as it is here counts as unchanged.
     baseline: Arc<Module>,
     unchanged: OnceLock<FxHashSet<String>>,
@@ -210,6 +212,7 @@ impl Translation {
         });
         Ok(Translation {
             edit,
+            is_hasty: false,
             baseline: original.module.clone(),
             unchanged: OnceLock::new(),
             dispensable: dispensable.map(|function| symbol_name(&function.name)).collect(),

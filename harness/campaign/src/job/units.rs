@@ -35,12 +35,13 @@ impl Examiner<'_> {
             return Ok(vec![Outcome { fault, ..Outcome::default() }]);
         }
         let mut listener = self.plan.is_guided.then(|| Listener::new(&pass)).transpose()?;
-        let mut outcomes = Vec::from_iter(numbered.iter().map(|_| Outcome::default()));
-        let mut waiting = Vec::from_iter(numbered.iter().map(|&(_, unit)| unit).zip(&mut outcomes));
-        while let Some(&(leader, _)) = waiting.first() {
-            let alike = waiting.extract_if(.., |(it, _)| it.module.has_same_target(&leader.module));
-            let (units, mut outcomes): (Vec<&Unit>, Vec<&mut Outcome>) = alike.unzip();
-            self.screen(&pass, listener.as_mut(), &units, &mut outcomes)?;
+        let units = Vec::from_iter(numbered.iter().map(|&(_, unit)| unit));
+        let mut outcomes = Vec::from_iter(units.iter().map(|_| Outcome::default()));
+        for indices in Unit::batches(&units) {
+            let batch = Vec::from_iter(indices.iter().map(|&index| units[index]));
+            let mut screened = Vec::from_iter(batch.iter().map(|_| Outcome::default()));
+            self.screen(&pass, listener.as_mut(), &batch, &mut screened)?;
+            indices.into_iter().zip(screened).for_each(|(index, own)| outcomes[index] = own);
         }
         for (&(number, unit), outcome) in numbered.iter().zip(&mut outcomes) {
             self.conclude(&pass, number, unit, outcome)?;
@@ -54,7 +55,7 @@ impl Examiner<'_> {
         pass: &LlvmPass,
         mut listener: Option<&mut Listener>,
         units: &[&Unit],
-        outcomes: &mut [&mut Outcome],
+        outcomes: &mut [Outcome],
     ) -> anyhow::Result<()> {
         let talker = listener.as_ref().map_or(pass, |listener| &listener.pass);
         let screen = match Screen::new(talker, &mut self.shell, units)? {
@@ -74,9 +75,7 @@ impl Examiner<'_> {
         let Some(listener) = listener else { return Ok(()) };
         let news = &listener.heard(&screen.errors)? - &self.reported;
         self.credit(listener, news, units, outcomes)?;
-        for (index, Outcome { screening, output, .. }) in
-            outcomes.iter_mut().map(|it| &mut **it).enumerate()
-        {
+        for (index, Outcome { screening, output, .. }) in outcomes.iter_mut().enumerate() {
             let has_news = screening.coverage.iter().any(|point| !self.reported.contains(point));
             *output = (has_news && screening.is_changed).then(|| screen.output(index)).flatten();
         }
@@ -90,7 +89,7 @@ impl Examiner<'_> {
         listener: &mut Listener,
         mut news: FxHashSet<CoveragePoint>,
         units: &[&Unit],
-        outcomes: &mut [&mut Outcome],
+        outcomes: &mut [Outcome],
     ) -> anyhow::Result<()> {
         let length = units.len().div_ceil(2);
         for (half, outcomes) in units.chunks(length).zip(outcomes.chunks_mut(length)) {

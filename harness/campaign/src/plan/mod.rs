@@ -44,6 +44,9 @@ const CHECK_SOURCES: [(Feature, u8); 6] = [
     (Feature::Ssa, 32),
 ];
 
+/// A mutant in LLVM text costs far less than a generated program. So beside those, only one in so many is generated.
+const UNIT_PERIOD: u64 = 8;
+
 #[derive(Clone)]
 pub struct Plan {
     pub seed: u64,
@@ -52,7 +55,7 @@ pub struct Plan {
     pub proving: Proving,
     /// The user's own programs. They take the even numbers until each has had its turn.
     pub(crate) turns: Vec<Turn>,
-    /// The same, ready to be mutated. Their mutants take the even numbers after that, unless the campaign is guided.
+    /// The same, ready to be mutated. Their mutants take at least the even numbers after that, unless the campaign is guided.
     pub files: Vec<UserProgram>,
     /// Where the user's programs come from, and which were left out.
     pub(crate) attendance: Attendance,
@@ -184,11 +187,10 @@ impl Plan {
     }
 
     pub(crate) fn lineage(&self, number: u64, steering: &Steering) -> Lineage {
-        let mutates_a_file = !self.is_guided && !self.files.is_empty() && number.is_multiple_of(2);
         let file = match self.turn_of(number).map(|turn| &self.turns[turn]) {
             Some(&Turn::File(index)) => Some(index),
             Some(Turn::Written(_)) => None,
-            None => mutates_a_file.then(|| (number / 2 % self.files.len() as u64) as usize),
+            None => self.file_mutated_by(number),
         };
         let recipe = match file {
             Some(_) => steering.fresh_recipe(number),
@@ -201,6 +203,15 @@ impl Plan {
             file,
             parents: None,
         }
+    }
+
+    /// The index of the file that this program is a mutant of, if it is one.
+    fn file_mutated_by(&self, program: u64) -> Option<usize> {
+        let count = Some(self.files.len() as u64).filter(|&count| count > 0 && !self.is_guided)?;
+        let has_units = self.files.iter().any(|file| matches!(file, UserProgram::Unit(_)));
+        let period =
+            if has_units && program >= 2 * self.turns.len() as u64 { UNIT_PERIOD } else { 2 };
+        (program % period < period - 1).then(|| ((program - program / period) % count) as usize)
     }
 
     pub(crate) fn draft_of(&self, lineage: &Lineage) -> Draft {

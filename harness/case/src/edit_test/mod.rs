@@ -29,6 +29,8 @@ const BRIEF_ROUNDS: [usize; 2] = [16, 80];
 /// The steps that all runs may take together, and that they may take since one last reached new code.
 const MAX_STEPS: u64 = 12_000_000;
 const MAX_STALE_STEPS: u64 = 2_000_000;
+/// A hasty test gives no run more than `FUEL`, and has this many steps in all.
+const HASTY_STEPS: u64 = 300_000;
 /// The steps of one run. Most get less, since a run that is much longer than any useful one seldom ends. If
 /// no world has been compared after `PATIENCE` rounds, some runs get `LONG_FUEL`.
 const LEAST_FUEL: u64 = 2_000;
@@ -78,6 +80,7 @@ struct Search<'a> {
     longest_news: u64,
     hindrances: FxHashMap<String, usize>,
     fuel: u64,
+    is_hasty: bool,
     /// Whether arguments may be `undef`.
     tries_undef: bool,
     /// A difference that needs such an argument. LLVM has many of those, so the search goes on for one that does not.
@@ -85,10 +88,19 @@ struct Search<'a> {
 }
 
 /// `entries` holds the function's id in the original and in the edit. `stated` holds arguments to try first.
-pub fn test_edit(modules: [&Module; 2], entries: [FuncId; 2], stated: &[Vec<u128>]) -> Tested {
+///
+/// A test that `is_hasty` soon gives up on a function that runs for long, as many candidates of a reduction do.
+pub fn test_edit(
+    modules: [&Module; 2],
+    entries: [FuncId; 2],
+    stated: &[Vec<u128>],
+    is_hasty: bool,
+) -> Tested {
     let mut search = Search::new(Trial::new(modules[ORIGINAL], modules[EDIT]), entries);
+    search.is_hasty = is_hasty;
+    let whole_fuel = if is_hasty { FUEL } else { Trial::FUEL };
     for arguments in stated {
-        search.compare(World::of(arguments), Trial::FUEL);
+        search.compare(World::of(arguments), whole_fuel);
     }
     let functions = [ORIGINAL, EDIT].map(|side| &modules[side].functions[entries[side]]);
     let size: usize = functions.iter().map(|function| function.insts().count()).sum();
@@ -97,16 +109,16 @@ pub fn test_edit(modules: [&Module; 2], entries: [FuncId; 2], stated: &[Vec<u128
     // A whole program has few inputs, and may take long.
     let parameters = crate::lanes_of(functions[ORIGINAL].param_types()).len();
     if search.tested.compared == 0 && (parameters == 0 || &*functions[ORIGINAL].name == "main") {
-        search.compare(World::of(&vec![0; parameters]), Trial::FUEL);
+        search.compare(World::of(&vec![0; parameters]), whole_fuel);
     }
     search.conclude(functions[ORIGINAL].cfg().blocks().len())
 }
 
-/// Like [`test_edit`], in a few rounds and with no `undef` arguments. That suits a generated function, of which there is
+/// Like a hasty [`test_edit`], in a few rounds and with no `undef` arguments. That suits a generated function, of which there is
 /// always another.
 pub fn test_edit_briefly(modules: [&Module; 2], entries: [FuncId; 2]) -> Tested {
     let mut search = Search::new(Trial::new(modules[ORIGINAL], modules[EDIT]), entries);
-    search.tries_undef = false;
+    (search.is_hasty, search.tries_undef) = (true, false);
     let (size, [least, most]) = (modules[ORIGINAL].instruction_count(), BRIEF_ROUNDS);
     let rounds = (BRIEF_WORK / size.max(1)).clamp(least, most);
     search.run(&WorldSource::new(modules, entries[ORIGINAL]), rounds);
@@ -130,6 +142,7 @@ impl<'a> Search<'a> {
             longest_news: 0,
             hindrances: FxHashMap::default(),
             fuel: FUEL,
+            is_hasty: false,
             tries_undef: true,
             lesser_difference: None,
         }
@@ -144,13 +157,13 @@ impl<'a> Search<'a> {
             let is_stale = spent - self.last_news.max(start) > patience;
             if self.tested.difference.is_some()
                 || is_stale
-                || spent - start > MAX_STEPS
+                || spent - start > if self.is_hasty { HASTY_STEPS } else { MAX_STEPS }
                 || self.repeats > MAX_REPEATS
             {
                 return;
             }
             self.fuel = match self.random.u8(..8) {
-                0 if !has_compared && round >= PATIENCE => LONG_FUEL,
+                0 if !has_compared && round >= PATIENCE && !self.is_hasty => LONG_FUEL,
                 draw if draw == 0 || !has_compared => FUEL,
                 _ => LEAST_FUEL + 2 * self.longest_news.min(FUEL),
             };
@@ -167,7 +180,8 @@ impl<'a> Search<'a> {
             let is_spent = scouted.run.behaviour.ending == Ending::Exhausted(Limit::Fuel);
             if is_spent && self.long_runs < LONG_RUNS {
                 self.long_runs += 1;
-                self.compare(scouted.world.clone(), LONG_RUN_FUEL);
+                let fuel = if self.is_hasty { FUEL } else { LONG_RUN_FUEL };
+                self.compare(scouted.world.clone(), fuel);
                 self.last_news = self.trial.spent();
             }
             if !is_defined {

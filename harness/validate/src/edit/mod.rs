@@ -111,8 +111,8 @@ impl Pair {
             let new =
                 after.function_named(&function.name).expect("the interfaces have been checked");
             let stated = stated.iter().filter(|input| input.callee(before) == Some(old));
-            let tested =
-                test_edit([before, after], [old, new], &Vec::from_iter(stated.map(Input::bits)));
+            let stated = Vec::from_iter(stated.map(Input::bits));
+            let tested = test_edit([before, after], [old, new], &stated, self.is_hasty);
             tests.functions.insert(function.name.to_string(), tested.compared);
             tests.blocks += tested.blocks;
             tests.blocks_run += tested.blocks_run;

@@ -36,6 +36,8 @@ pub struct Pair {
     pub(super) after: Module,
     /// The runs that the files state.
     pub(crate) stated: Vec<Input>,
+    /// Whether its tests soon give up on long runs.
+    pub(crate) is_hasty: bool,
     /// Why there can be no proof. Exports that are not modelled have been made internal, so that the rest are tested.
     pub(super) blind_spot: Option<BlindSpot>,
     /// The value that `vscale` has, if either side uses it.

@@ -175,7 +175,16 @@ impl Contents {
 
     /// The offset of something in `actual` that this state does not allow.
     pub(super) fn first_difference(&self, actual: &Contents) -> Option<usize> {
-        let byte = self.bytes.iter().zip(&actual.bytes).position(|(own, &byte)| !own.allows(byte));
+        // Arithmetic on `undef` can leave a few bits of an address known, and a pointer does not show its own.
+        let may_be_address = |offset: usize, own: Bits<u8>| {
+            let holds = |start: usize| actual.pointer_at(start).is_some();
+            own.uncertainty == Uncertainty::Undef
+                && own.uncertainty.allows(actual.bytes[offset].uncertainty)
+                && (offset.saturating_sub(7)..=offset).any(holds)
+        };
+        let mut pairs = self.bytes.iter().zip(&actual.bytes).enumerate();
+        let byte =
+            pairs.position(|(at, (&own, &byte))| !own.allows(byte) && !may_be_address(at, own));
         let missing = Some(actual.bytes.len()).filter(|&length| length < self.bytes.len());
         let pointer = |(offset, expected): &&(usize, Pointer)| {
             let is_open = |bytes: &[Bits<u8>]| {

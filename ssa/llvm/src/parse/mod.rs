@@ -28,10 +28,13 @@ pub fn parse(source: &str) -> Result<Module, SourceError> {
         tokens: &tokens,
         position: 0,
         depth: 0,
+        has_opaque_pointers: false,
         texts: FxHashMap::default(),
         module: Module::default(),
     };
     parser.definitions()?;
+    // Later versions still read `T*`, as another way to write `ptr`.
+    parser.module.has_typed_pointers &= !parser.has_opaque_pointers;
     Ok(parser.module)
 }
 
@@ -40,6 +43,7 @@ struct Parser<'a> {
     tokens: &'a [Token<'a>],
     position: usize,
     depth: u32,
+    has_opaque_pointers: bool,
     /// Equal words share their text.
     texts: FxHashMap<&'a str, Text>,
     module: Module,

@@ -27,6 +27,7 @@ impl Parser<'_> {
 
     fn type_without_suffix(&mut self) -> Parsed<Type> {
         if self.eat("ptr") {
+            self.has_opaque_pointers = true;
             Ok(Type::Pointer { pointee: None, space: self.address_space()? })
         } else if let Some(ty) = Type::from_keyword(self.keyword()) {
             self.next();

@@ -1,6 +1,6 @@
 //! Narrows a report on an LLVM pass down to one pass and a tidy module, and adds what LLVM's maintainers ask for.
 
-use phizz_case::{Failure, Language};
+use phizz_case::{Language, Reduction};
 use phizz_llvm::{Module, Name};
 use phizz_subjects::command::opt::Opt;
 use phizz_subjects::command::{for_lit, printable};
@@ -24,12 +24,12 @@ impl Filing {
         &mut self,
         inquiry: Inquiry<'_>,
         pass: LlvmPass,
-        failure: &Failure,
+        reduction: &Reduction,
         note: &str,
         exhibit: &mut Exhibit,
         finding: &mut Finding,
     ) -> anyhow::Result<()> {
-        let given = Fault { text: self.before.as_str().into(), failure: failure.clone() };
+        let given = Fault { text: self.before.as_str().into(), failure: reduction.failure.clone() };
         let Some(fault) = given.under(&pass)? else { return Ok(()) };
         let (pass, fault) = match fault.culprit(&pass)? {
             Some(Culprit { alone: Some(alone), .. }) => {
@@ -46,8 +46,9 @@ impl Filing {
             }
             _ => (pass, fault),
         };
-        let is_opt = pass.command().and_then(Opt::find).is_some();
-        let narrowed = match is_opt {
+        // A case in phizz IR was reduced without the steps that only LLVM text has.
+        let may_shrink = self.pipeline.is_some() || !reduction.file.module.functions.is_empty();
+        let narrowed = match may_shrink && pass.command().and_then(Opt::find).is_some() {
             true => Narrowed::under(pass.clone(), fault, inquiry)?,
             false => Narrowed::unreduced(pass.clone(), fault)?,
         };

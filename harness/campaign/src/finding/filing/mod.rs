@@ -72,7 +72,7 @@ impl Filing {
             ..Filing::default()
         };
         if let Some(pass) = inquiry.subject.llvm_pass() {
-            filing.narrow(inquiry, pass, &reduction.failure, note, exhibit, finding)?;
+            filing.narrow(inquiry, pass, reduction, note, exhibit, finding)?;
             return Ok(Some(filing));
         }
         filing.others = versions::others(command, |command| {

@@ -89,11 +89,8 @@ impl Body<'_, '_> {
         if bytes <= room.or(self.allocated_bytes(pointer).filter(|_| may_be_null)).unwrap_or(0) {
             return;
         } else if bytes > MAX_OBJECT_BYTES.into() {
-            return self.scope.leave_out(
-                self.at,
-                Omission::Promise,
-                "so large a `dereferenceable`",
-            );
+            // No run has such an object, but a proof must cover callers that do.
+            self.scope.leave_out(self.at, Omission::Proof, "so large a `dereferenceable`");
         }
         let mut bytes = self.code.int(Type::I64, bytes.into());
         if may_be_null {
