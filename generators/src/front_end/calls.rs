@@ -27,14 +27,12 @@ pub(super) enum Passing {
     Shared,
     /// No other pointer leads to the object.
     Unshared,
-    /// The callee gets a copy of the object, which it may change.
-    Copied,
     /// The callee returns its result there, and so writes all of it first.
     Result,
 }
 
 impl Callee {
-    /// Only an internal function returns a struct, or takes an object by value.
+    /// Only an internal function returns a struct.
     pub(super) fn draw(
         dice: &mut Dice<'_, '_>,
         types: &Types,
@@ -55,9 +53,6 @@ impl Callee {
                 ..3 => Parameter::Number,
                 3 | 4 if !rights.may_escape => {
                     Parameter::Pointer { ty, rights, passing: Passing::Unshared }
-                }
-                5 if is_internal && !rights.may_escape => {
-                    Parameter::Pointer { ty, rights, passing: Passing::Copied }
                 }
                 _ => Parameter::Pointer { ty, rights, passing: Passing::Shared },
             });
@@ -106,9 +101,6 @@ impl Program {
             Parameter::Pointer { ty, passing: Passing::Result, .. } => {
                 format!("ptr sret({ty}) align {}", self.types.align(ty))
             }
-            Parameter::Pointer { ty, passing: Passing::Copied, .. } => {
-                format!("ptr byval({ty}) align {}", self.types.align(ty))
-            }
             Parameter::Pointer { .. } => "ptr".to_owned(),
         }
     }
@@ -118,7 +110,7 @@ impl Program {
         let mut truths = Vec::new();
         if let Parameter::Pointer { ty, rights, passing } = param {
             let (size, align) = (self.types.size(ty), self.types.align(ty));
-            let is_plain = matches!(passing, Passing::Shared | Passing::Unshared);
+            let is_plain = passing != Passing::Result;
             truths
                 .extend(is_plain.then(|| format!("noundef align {align} dereferenceable({size})")));
             let words = [
@@ -164,7 +156,6 @@ impl Writer<'_, '_, '_> {
             };
             let known = match passing {
                 Passing::Shared if self.dice.chance(75) => self.place_of(ty, rights),
-                Passing::Copied if self.dice.chance(60) => self.place_of(ty, Rights::READ),
                 Passing::Result => destination.take(),
                 _ => None,
             };

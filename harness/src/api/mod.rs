@@ -98,7 +98,7 @@ impl Check {
     /// // The two shifts differ on negative numbers.
     /// let pass = |text: &str| Ok::<_, String>(text.replace("= ashr ", "= lshr "));
     /// # let folder = tempfile::tempdir()?;
-    /// let report = Check::text(TextFormat::Llvm, pass).cases(32).out(folder.path()).run()?;
+    /// let report = Check::text(TextFormat::Llvm, pass).cases(256).out(folder.path()).run()?;
     /// assert_eq!(report.verdict(), Verdict::Findings);
     /// assert!(report.findings()[0].program().contains("ashr"));
     /// # Ok::<_, Box<dyn std::error::Error>>(())

@@ -371,7 +371,7 @@ fn a_command_that_can_no_longer_start_is_no_finding() {
 #[test]
 fn a_finding_says_what_each_side_leaves_in_a_global() {
     let drops_stores = "sed '/^  store /d'";
-    let flags = "--format ssa --max-findings 1 --without structured,variables,ssa,snippets,kernels,miniatures";
+    let flags = "--format llvm --max-findings 1 --without structured,variables,ssa,snippets,kernels,miniatures,front-end";
     let Checked { ran, out: _out } = check(drops_stores, flags);
     let (finding, _) = finding(ran);
     let [expected, actual] = ["expected", "actual"].map(|side| finding[side].as_str().unwrap());

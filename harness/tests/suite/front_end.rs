@@ -3,7 +3,7 @@
 use crate::scratch::Scratch;
 
 fn check(command: &str, cases: usize) -> String {
-    let others = "structured,variables,ssa,snippets,kernels,sheets,miniatures";
+    let others = "structured,variables,ssa,snippets,kernels,sheets,miniatures,mutations";
     format!(
         "phizz check --cmd \"{command}\" --format llvm --seed 1 --cases {cases} --without {others} --max-findings 1 --json"
     )
@@ -12,11 +12,14 @@ fn check(command: &str, cases: usize) -> String {
 #[test]
 fn they_have_what_front_ends_write_and_all_of_it_is_modelled() {
     let scratch = Scratch::with(&[]);
-    let verdict = scratch.run(&(check("tee -a seen.ll", 128) + " -j1")).expect(3).json();
-    assert_eq!(
-        (&verdict["unsupported"], &verdict["passes"]["tee"]["changed"]),
-        (&0.into(), &0.into())
-    );
+    let verdict = scratch
+        .run(
+            &(check("tee -a seen.ll | sed 's/^start:/&\\n%spare = add i8 0, 0/'", 128)
+                + " -j1 --prove off"),
+        )
+        .expect(0)
+        .json();
+    assert_eq!((&verdict["unsupported"], &verdict["useless_mutants"]), (&0.into(), &0.into()));
     assert!(verdict["comparisons"].as_u64().unwrap() > 4 * 128, "{verdict}");
     let seen = scratch.read("seen.ll");
     for word in [

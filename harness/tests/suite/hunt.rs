@@ -119,11 +119,14 @@ fn a_report_names_one_pass_and_has_a_test_and_a_pair_that_show_the_bug() {
 fn text_in_a_report_stays_in_its_block() {
     let scratch = Scratch::with(&[(
         "pass",
-        "cat > in; grep -q xor in && { echo 'error: ``` <b>' >&2; exit 1; }; cat in",
+        "awk '/xor/ { print \"error: ``` <b>\" > \"/dev/stderr\"; exit 1 } 1'",
     )]);
     let line = "phizz check --cmd 'sh pass' --format llvm --seed 1 --max-findings 1 -j1 --json";
     let finding = scratch.run(line).expect(1).json()["findings"][0].take();
     let report =
         scratch.read(&finding["path"].as_str().unwrap().replace("reduced.ll", "report.md"));
-    assert!(report.contains("````text\nerror: ``` <b>\n````"), "{report}");
+    assert!(
+        report.contains("````text\npass exits with status 1: error: ``` <b>\n````"),
+        "{report}"
+    );
 }

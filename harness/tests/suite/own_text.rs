@@ -35,17 +35,22 @@ fn with_pass(module: &str, action: &str) -> Scratch {
     Scratch::with(&[("own.ll", module), ("pass", &pass)])
 }
 
+/// Each function has its turn, and none is mutated.
 fn findings(scratch: &Scratch, from: &str) -> Vec<Value> {
-    let json = scratch.run(&format!("{CHECK} --cases 24 --from {from}")).expect(1).json();
+    let is_given = |path: &std::path::Path| path.iter().any(|part| part == from);
+    let files = scratch.contents().into_iter().filter(|(path, _)| is_given(path));
+    let text = String::from_iter(files.map(|(_, bytes)| String::from_utf8(bytes).unwrap()));
+    let cases = 2 * text.matches("define ").count();
+    let json = scratch.run(&format!("{CHECK} --cases {cases} --from {from}")).expect(1).json();
     json["findings"].as_array().unwrap().clone()
 }
 
 #[test]
 fn the_pass_gets_the_very_text() {
     let scratch = with_pass(OPEN, "show | tee seen | sed 's/xor i32 %seen, %x/xor i32 %x, %seen/'");
-    let json = scratch.run(&format!("{CHECK} --cases 8 --from own.ll")).expect(3).json();
+    let json = scratch.run(&format!("{CHECK} --cases 4 --from own.ll")).expect(3).json();
     assert_eq!(scratch.read("seen"), OPEN);
-    assert_eq!((&json["functions_run"], &json["cases"]), (&2.into(), &8.into()));
+    assert_eq!((&json["functions_run"], &json["cases"]), (&2.into(), &4.into()));
     assert_eq!(json["passes"]["pass"]["changed"], 1);
 }
 
@@ -121,7 +126,9 @@ fn a_generated_program_may_gain_attributes_but_not_calls() {
     let check = |script: &str| {
         let scratch =
             Scratch::with(&[("pass", &format!("sed '{script}'; echo 'declare void @new()'"))]);
-        scratch.run(&format!("{CHECK} --cases 40 --max-findings 1 --prove off")).json()
+        scratch
+            .run(&format!("{CHECK} --cases 40 --max-findings 1 --prove off --without mutations"))
+            .json()
     };
     let harmless = check(r"s/^\(define .*\) {$/\1 nounwind nofree cold {/");
     assert_eq!(

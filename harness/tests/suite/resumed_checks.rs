@@ -13,7 +13,7 @@ const PASS: &str = "sed -e 's/= ashr i8 /= lshr i8 /' -e 's/= srem i16 /= urem i
 
 fn check(flags: &str) -> String {
     format!(
-        "exec phizz check --cmd 'sh pass.sh' --format llvm --size 20 --without front-end --prove off --json {flags}"
+        "exec phizz check --cmd 'sh pass.sh' --format llvm --size 20 --without front-end,mutations --prove off --json {flags}"
     )
 }
 
@@ -80,7 +80,7 @@ fn a_check_goes_on_only_while_its_pass_is_the_same() {
 fn a_guided_check_breeds_and_is_the_same_on_any_number_of_jobs() {
     let scratch = Scratch::with(&[("pass.sh", "sed -E 's/ (nuw|nsw|exact)\\b//g'")]);
     let on = |jobs: &str| {
-        verdict(&scratch, &check(&format!("--seed 1 --cases 256 --guided -j {jobs}")), jobs)
+        verdict(&scratch, &check(&format!("--seed 1 --cases 512 --guided -j {jobs}")), jobs)
     };
     let one = on("1");
     assert!(one["corpus"].as_u64() > Some(5) && one["mutants"].as_u64() > Some(20), "{one}");

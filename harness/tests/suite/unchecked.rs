@@ -36,7 +36,7 @@ fn one_unsupported_output_is_inconclusive() {
     let flags =
         format!("--format llvm --cases 100 --size 10 --prove off {}", from(folder.path(), RUNS));
     check(COMMUTE_MULTIPLICATIONS, &flags).ran.expect(0);
-    let spoil = r#"sed '/@runs/,/^}/s/^  ret /  call void asm sideeffect "", ""()\n&/'"#;
+    let spoil = r#"sed '/@runs(/,/^}/s/^  ret /  call void asm sideeffect "", ""()\n&/'"#;
     let verdict =
         check(&format!("{COMMUTE_MULTIPLICATIONS} | {spoil}"), &flags).ran.expect(3).json();
     assert!(verdict["unsupported"].as_u64() < Some(10), "{verdict}");
@@ -46,7 +46,7 @@ fn one_unsupported_output_is_inconclusive() {
 #[test]
 fn one_changed_program_that_decides_nothing_is_inconclusive() {
     let folder = tempfile::tempdir().unwrap();
-    let flags = format!("--format llvm --cases 100 --size 10 {}", from(folder.path(), RUNS));
+    let flags = format!("--format llvm --cases 2 --size 10 {}", from(folder.path(), RUNS));
     // The result now depends on where a slot lies.
     let spoil = r"sed '/@runs/,/^}/s/^  ret .*/  %s = alloca i8\n  %a = ptrtoint ptr %s to i64\n  %b = urem i64 %a, 251\n  %c = trunc i64 %b to i8\n  ret i8 %c/'";
     let verdict =

@@ -2,6 +2,7 @@
 
 use phizz_case::{CaseFile, FUEL, Language, Reference, SsaStyle};
 use phizz_formats::llvm::Pointers;
+use phizz_llvm::Module;
 use phizz_process::shell::{End, Invocation, Shell};
 
 use super::{Dialect, Driver};
@@ -20,7 +21,7 @@ impl RunningTest {
     /// Where the driver goes, from the folder of the test.
     pub const DRIVER_FILE: &str = Driver::FILE;
 
-    /// `before` has to state its run. There is a test only if `lli` is seen to be right on that, and wrong on `after`.
+    /// `before` has to state its run. There is a test only if the `lli` of the pass's `opt` is seen to be right on that, and wrong on `after`.
     pub fn new(pass: &LlvmPass, before: &str, after: &str) -> Option<RunningTest> {
         let file = CaseFile::parse(before, Language::Llvm).ok()?;
         let sample = Reference::stated(&file, FUEL).samples.into_iter().next()?;
@@ -29,10 +30,14 @@ impl RunningTest {
         if sides.iter().any(|side| side.has_typed_pointers) {
             dialect.pointers = Pointers::Typed;
         }
-        let driver = Driver::of(&dialect, &file.module, &sample)?;
         let lli = Opt::find(pass.command()?)?.sibling("lli");
+        let mut driver = Driver::of(&dialect, &file.module, &sample)?;
+        // With a target of its own, the driver might not go with the module.
+        let caller = phizz_llvm::parse(&driver.text).ok()?;
+        let caller = Module { data_layout: None, triple: None, ..caller };
+        driver.text = caller.to_string();
         let passes = sides.map(|mut module| {
-            module.absorb(phizz_llvm::parse(&driver.text).ok()?);
+            module.absorb(caller.clone());
             let invocation = Invocation {
                 command: &lli,
                 argument: None,

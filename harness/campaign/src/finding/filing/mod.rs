@@ -130,7 +130,8 @@ impl Display for Filing {
         }
         writeln!(f, "## What goes wrong\n")?;
         block(f, "text", &self.message)?;
-        self.errors.iter().try_for_each(|errors| block(f, "text", errors))?;
+        let adds = |errors: &&String| !self.message.contains(errors.trim());
+        self.errors.iter().filter(adds).try_for_each(|errors| block(f, "text", errors))?;
         if !self.rules.is_empty() {
             writeln!(f, "## What the Language Reference says\n\n- {}\n", self.rules.join("\n- "))?;
         }
