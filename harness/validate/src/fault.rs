@@ -19,7 +19,6 @@ use crate::judge::judge;
 use crate::program::Translation;
 use crate::{Program, Reduced, Validator};
 
-/// While a hang is reduced, a candidate gets a tenth of the time, but no less than this.
 const SHORTEST_PATIENCE: Duration = Duration::from_millis(500);
 
 /// A module on which a pass crashes, hangs, writes invalid IR or is refuted.
@@ -49,6 +48,11 @@ pub(crate) struct Recurrence {
 }
 
 impl Fault {
+    /// The time that a pass gets once it is known to hang, if it had `timeout` at first.
+    pub fn short_patience(timeout: Duration) -> Duration {
+        (timeout / 10).max(SHORTEST_PATIENCE).min(timeout)
+    }
+
     /// The function that is refuted. There is none if the pass itself failed.
     pub fn function(&self) -> Option<&str> {
         self.failure.input.as_ref().map(|input| &*input.function)
@@ -127,7 +131,7 @@ impl Fault {
         let mut hasty = pass.clone();
         hasty.stop = options.stop.clone();
         if self.failure.is_a_compilers_hang() {
-            hasty.timeout = (pass.timeout / 10).max(SHORTEST_PATIENCE).min(pass.timeout);
+            hasty.timeout = Fault::short_patience(pass.timeout);
         }
         let opt = pass.command().and_then(opt_behind);
         let mut in_haste = Inquiry { is_hasty: true, ..self.inquiry(&hasty, budget) };

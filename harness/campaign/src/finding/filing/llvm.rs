@@ -23,12 +23,16 @@ impl Filing {
     pub(super) fn narrow(
         &mut self,
         inquiry: Inquiry<'_>,
-        pass: LlvmPass,
+        mut pass: LlvmPass,
         reduction: &Reduction,
         note: &str,
         exhibit: &mut Exhibit,
         finding: &mut Finding,
     ) -> anyhow::Result<()> {
+        // A hang has had its full time already.
+        if reduction.failure.is_a_compilers_hang() {
+            pass.timeout = Fault::short_patience(pass.timeout);
+        }
         let given = Fault { text: self.before.as_str().into(), failure: reduction.failure.clone() };
         let Some(fault) = given.under(&pass)? else { return Ok(()) };
         let (pass, fault) = match fault.culprit(&pass)? {
@@ -81,7 +85,10 @@ impl Filing {
         let what = edit.unwrap_or_else(|| failure.site.clone());
         self.title = phizz_case::title(failure.kind, &failure.stage, &what);
         finding.signature = Some(format!("{}: {what}", failure.stage));
-        (self.before, self.message) = (before.clone(), failure.message.clone());
+        self.before = before.clone();
+        if !failure.is_a_compilers_hang() {
+            self.message = failure.message.clone();
+        }
         self.errors = exhibit.errors.clone();
         self.after = Some(without_header(after)).filter(|after| !after.is_empty());
         self.rules
