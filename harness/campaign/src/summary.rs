@@ -33,7 +33,7 @@ pub struct Summary {
     pub goal: Option<u64>,
     /// Whether its last run did all that was asked of it. Older records do not say.
     #[serde(default)]
-    pub(crate) is_finished: Option<bool>,
+    pub is_finished: Option<bool>,
     #[serde(default)]
     pub(crate) attendance: Attendance,
     #[serde(default)]

@@ -15,6 +15,7 @@ use phizz_support::wording::counted;
 use super::campaign::parse_shard;
 use super::flags::{JobsFlag, fresh_seed, parse_duration};
 use super::progress::Meter;
+use super::report::ensure_apart;
 use super::verdict::VerdictFlags;
 use super::{Status, say, stop_on_signal};
 use crate::hunt::{Hunt, HuntSettings, Run, Standing, Tool, page};
@@ -58,7 +59,8 @@ impl HuntCommand {
             "every trial reads --from, so it cannot be a pipe"
         );
         self.verdict.check_junit(std::slice::from_ref(&self.out), &inputs)?;
-        self.tools.iter().try_for_each(Tool::ensure_it_starts)?;
+        ensure_apart(&self.out.join(PAGE_FILE), &self.verdict)?;
+        self.tools.iter().try_for_each(|tool| tool.build().map(drop))?;
         let settings = HuntSettings {
             seed: seed.unwrap_or_else(fresh_seed),
             tools: self.tools.clone(),

@@ -64,7 +64,7 @@ impl Merge {
         for folder in &folders {
             self.verdict.accepted(Some(folder))?;
         }
-        if Hunt::find(&self.shards[0])?.is_some() {
+        if self.shards.iter().any(|shard| !matches!(Hunt::find(shard), Ok(None))) {
             let merged = crate::hunt::merge(&self.shards, &self.out, &mut warn)?;
             return hunt::publish(&merged, &self.out, None, &self.verdict);
         }
@@ -99,7 +99,7 @@ fn publish(
     flags.tell(&assessment, elsewhere.map_or(Ok(()), |_| saved))
 }
 
-fn ensure_apart(page: &Path, flags: &VerdictFlags) -> anyhow::Result<()> {
+pub(super) fn ensure_apart(page: &Path, flags: &VerdictFlags) -> anyhow::Result<()> {
     let is_shared = flags.junit.as_ref().is_some_and(|junit| is_same_file(junit, page));
     ensure!(!is_shared, "the page and the JUnit XML need a file each");
     Ok(())

@@ -9,7 +9,7 @@ use phizz_support::files::{check_output, ensure_nothing_is_lost, write_whole};
 use serde::Serialize;
 
 use super::{Status, complain, junit, print, print_json, say, warn};
-use crate::hunt::Standing;
+use crate::hunt::{Hunt, Standing};
 
 /// How a verdict is reached and told.
 #[derive(Args)]
@@ -50,7 +50,9 @@ impl VerdictFlags {
     ) -> anyhow::Result<()> {
         let own = campaigns.iter().map(|campaign| Accepted::own_file(campaign));
         ensure_nothing_is_lost(output, &Vec::from_iter(own.chain(self.accepted.clone())))?;
-        campaigns.iter().try_for_each(|campaign| ensure_not_part_of(output, campaign))
+        campaigns.iter().try_for_each(|folder| {
+            ensure_not_part_of(output, folder).and(Hunt::ensure_not_part_of(output, folder))
+        })
     }
 
     pub(super) fn show(&self, summary: &(impl Display + Serialize)) -> anyhow::Result<()> {

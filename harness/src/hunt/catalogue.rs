@@ -2,16 +2,19 @@
 
 use std::hash::Hasher;
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::str::FromStr;
 
 use anyhow::Context;
 use fnv::FnvHasher;
+use phizz_subjects::command::on_the_path;
 use phizz_subjects::command::opt::option_word;
-use phizz_support::files::quoted;
+use phizz_support::files::{quoted, read_bytes};
 use serde::{Deserialize, Serialize};
 
 const PASSES: &str = include_str!("passes.txt");
+
+/// Every trial gets this many cases before any gets more.
+pub(super) const FIRST_SLICE: u64 = 512;
 
 /// Generated programs are for plain x86-64, unless an option says otherwise.
 const OPT_TARGETS: [&str; 4] = [
@@ -62,6 +65,8 @@ pub(crate) enum Tool {
 pub(super) struct Trial {
     /// The name of its folder.
     pub(super) name: String,
+    /// The path of the tool, and the whole command.
+    pub(super) tool: String,
     pub(super) command: String,
     /// The flags for `phizz check` that say what is checked.
     pub(super) flags: String,
@@ -99,16 +104,20 @@ impl Tool {
         path
     }
 
-    pub(crate) fn ensure_it_starts(&self) -> anyhow::Result<()> {
-        let started = Command::new(self.path()).arg("--help").stdin(Stdio::null()).output();
-        started.map(drop).with_context(|| format!("cannot start {}", self.path()))
+    /// A digest that changes when the program's file does.
+    pub(crate) fn build(&self) -> anyhow::Result<String> {
+        let path = self.path();
+        let file = if path.contains('/') { Some(path.into()) } else { on_the_path(path) };
+        let mut hasher = FnvHasher::default();
+        hasher
+            .write(&read_bytes(&file.with_context(|| format!("there is no {path} on the PATH"))?)?);
+        Ok(format!("{:016x}", hasher.finish()))
     }
 
     /// Its trials, with the most promising first.
     fn trials(&self, seed: u64, shards: usize) -> Vec<Trial> {
-        let program = quoted(Path::new(self.path()));
         let trial = |options: &str, format: &str, target: Option<&str>| {
-            Trial::new(format!("{program} {options}"), format, target)
+            Trial::new(self.path(), options, format, target)
         };
         match self {
             Tool::Opt(_) => {
@@ -136,14 +145,14 @@ impl Tool {
 
 impl Trial {
     /// It checks a back end if there is a `target`.
-    fn new(command: String, format: &str, target: Option<&str>) -> Trial {
+    fn new(tool: &str, options: &str, format: &str, target: Option<&str>) -> Trial {
+        let command = format!("{} {options}", quoted(Path::new(tool)));
         let own = quoted(Path::new(&command));
         let flags = match target {
             Some(target) => format!("--backend {own} --format {format} --target {target}"),
             None => format!("--cmd {own} --format {format} --guided"),
         };
-        let (program, options) = command.split_once(' ').unwrap_or_default();
-        let part = [program.rsplit('/').next(), target].into_iter().flatten();
+        let part = [tool.rsplit('/').next(), target].into_iter().flatten();
         let part = Vec::from_iter(part).join(" ");
         let words = [&part, options]
             .into_iter()
@@ -152,7 +161,7 @@ impl Trial {
         let mut hasher = FnvHasher::default();
         hasher.write(flags.as_bytes());
         let name = format!("{:.48}-{:06x}", Vec::from_iter(words).join("-"), hasher.finish() >> 40);
-        Trial { name, command, flags, part }
+        Trial { name, tool: tool.to_owned(), command, flags, part }
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use phizz_campaign::{Fingerprint, Shard, ensure_empty, lock};
-use phizz_support::files::{read_text, write_whole};
+use phizz_support::files::{is_same_file, quoted, read_text, real_path, write_whole};
 use serde::{Deserialize, Serialize};
 
 use super::catalogue::{self, Tool, Trial};
@@ -32,6 +32,11 @@ pub(crate) struct Hunt {
     shard: Option<u32>,
     /// For each trial that cannot run, by its name, the reason.
     pub(super) refused: BTreeMap<String, String>,
+    /// A digest of each tool as the last run found it, by its path, and of the one that each trial's record is from.
+    builds: BTreeMap<String, String>,
+    trial_builds: BTreeMap<String, String>,
+    /// What the last run was given as `--from`, as flags.
+    pub(super) from: String,
     #[serde(skip)]
     pub(super) folder: PathBuf,
     #[serde(skip)]
@@ -77,11 +82,15 @@ impl Hunt {
             None => {
                 ensure_empty(folder)?;
                 let (settings, refused) = (settings.clone(), BTreeMap::new());
+                let (builds, trial_builds, from) = Default::default();
                 Hunt {
                     version: FORMAT_VERSION,
                     settings,
                     shard,
                     refused,
+                    builds,
+                    trial_builds,
+                    from,
                     folder: folder.to_owned(),
                     lock: None,
                 }
@@ -94,6 +103,40 @@ impl Hunt {
         ensure!(hunt.shard == shard, "{name} is {}, and this is {}", kind(hunt.shard), kind(shard));
         hunt.lock = Some(lock(folder)?);
         hunt.save().map(|()| hunt)
+    }
+
+    /// Notes what a run has to work with. A tool that cannot be read is an error.
+    pub(super) fn prepare(&mut self, from: &[PathBuf]) -> anyhow::Result<()> {
+        let build = |tool: &Tool| Ok((tool.path().to_owned(), tool.build()?));
+        self.builds = self.settings.tools.iter().map(build).collect::<anyhow::Result<_>>()?;
+        self.from = from.iter().map(|path| format!(" --from={}", quoted(path))).collect();
+        self.save()
+    }
+
+    /// Whether the trial's record is about another build of its tool. Its next slice starts it again.
+    pub(super) fn is_stale(&self, trial: &Trial) -> bool {
+        let own = self.trial_builds.get(&trial.name);
+        own.is_some_and(|own| Some(own) != self.builds.get(&trial.tool))
+    }
+
+    /// Notes that the trial's record is about its tool as that is now.
+    pub(super) fn freshen(&mut self, trial: &Trial) {
+        let build = self.builds.get(&trial.tool).map(|build| (trial.name.clone(), build.clone()));
+        self.trial_builds.extend(build);
+    }
+
+    /// Refuses an `output` that would replace a part of the hunt in `folder`, if that is or may become one.
+    pub(crate) fn ensure_not_part_of(output: &Path, folder: &Path) -> anyhow::Result<()> {
+        let trials = real_path(&folder.join(TRIALS_FOLDER));
+        let record = folder.join(RECORD_FILE);
+        ensure!(
+            !is_same_file(output, &record)
+                && !(record.exists() && real_path(output).starts_with(trials)),
+            "{} belongs to the hunt in {}, and is never overwritten",
+            output.display(),
+            folder.display()
+        );
+        Ok(())
     }
 
     pub(super) fn save(&self) -> anyhow::Result<()> {
@@ -119,10 +162,16 @@ pub(crate) fn merge(
     out: &Path,
     warn: &mut dyn FnMut(String),
 ) -> anyhow::Result<Hunt> {
-    let open = |source: &PathBuf| {
-        Hunt::find(source)?.with_context(|| format!("{} is not a hunt", source.display()))
-    };
-    let shards = sources.iter().map(open).collect::<anyhow::Result<Vec<Hunt>>>()?;
+    let mut shards = Vec::new();
+    for source in sources {
+        match Hunt::find(source)? {
+            Some(shard) => shards.push(shard),
+            None if source.is_dir() && ensure_empty(source).is_ok() => {
+                warn(format!("{} has not started", source.display()))
+            }
+            None => anyhow::bail!("{} is not a hunt", source.display()),
+        }
+    }
     let settings = &shards.first().context("there is nothing to merge")?.settings;
     if let Some(other) = shards.iter().find(|shard| shard.settings != *settings) {
         let (one, other) = (settings.flags(), other.settings.flags());
@@ -138,6 +187,11 @@ pub(crate) fn merge(
             warn(format!("{error:#}"));
         }
     }
-    merged.refused.extend(shards.into_iter().flat_map(|shard| shard.refused));
+    for shard in shards {
+        shard.trials().iter().for_each(|trial| drop(merged.refused.remove(&trial.name)));
+        merged.refused.extend(shard.refused);
+        merged.trial_builds.extend(shard.trial_builds);
+        (merged.builds, merged.from) = (shard.builds, shard.from);
+    }
     merged.save().map(|()| merged)
 }

@@ -13,12 +13,11 @@ use phizz_process::shell::{End, Invocation, Shell};
 use phizz_support::files::quoted;
 use rustc_hash::FxHashMap;
 
-use super::catalogue::Trial;
+use super::catalogue::{FIRST_SLICE, Trial};
 use super::record::Hunt;
 use super::standing::{Outcome, Standing};
 
-/// A trial's first slice has this many cases. Each later one adds half as many as it has had, within these limits.
-const FIRST_SLICE: u64 = 512;
+/// Each slice after its first adds half as many cases as a trial has had, within these limits.
 const SLICES: [u64; 2] = [2048, 16_384];
 
 /// The exit status with which `phizz check` says that it cannot run.
@@ -59,6 +58,7 @@ impl Hunt {
 
 impl Run<'_> {
     pub(crate) fn run(&self, hunt: &mut Hunt) -> anyhow::Result<()> {
+        hunt.prepare(self.from)?;
         let (trials, start) = (hunt.trials(), Instant::now());
         let outcomes = trials.iter().map(|it| Outcome::of(hunt, it, self.accepted)).collect();
         let is_taken = vec![false; trials.len()];
@@ -97,7 +97,9 @@ impl Run<'_> {
                     }
                     _ => None,
                 };
-            (self.observe)(&lock().give_back(index, refusal, self.accepted)?);
+            if finished.end != End::Cancelled {
+                (self.observe)(&lock().give_back(index, refusal, self.accepted)?);
+            }
         }
         Ok(())
     }
@@ -105,7 +107,6 @@ impl Run<'_> {
     fn command(&self, phizz: &Path, flags: &str, left: Option<Duration>) -> String {
         let mut command = format!("exec {} check {flags} --jobs 1", quoted(phizz));
         command.extend(left.map(|time| format!(" --time {}ms", time.as_millis())));
-        command.extend(self.from.iter().map(|path| format!(" --from={}", quoted(path))));
         command
     }
 }
@@ -125,8 +126,12 @@ impl State<'_> {
         } else {
             (done / 2).clamp(SLICES[0], SLICES[1])
         };
+        if !self.hunt.is_stale(trial) {
+            self.hunt.freshen(trial);
+        }
+        let flags = format!("{}{}", trial.flags, self.hunt.from);
         let (seed, out) = (self.hunt.seed_of(trial), quoted(&self.hunt.folder_of(trial)));
-        Some((index, format!("{} --seed {seed} --cases {} --out={out}", trial.flags, done + slice)))
+        Some((index, format!("{flags} --seed {seed} --cases {} --out={out}", done + slice)))
     }
 
     /// What each trial has to show for its time. Its time grows in proportion to this.
@@ -166,6 +171,9 @@ impl State<'_> {
             Some(why) => self.hunt.refused.insert(trial.name.clone(), why),
             None => self.hunt.refused.remove(&trial.name),
         };
+        if !self.is_taken[index] {
+            self.hunt.freshen(trial);
+        }
         self.hunt.save()?;
         self.outcomes[index] = Outcome::of(self.hunt, trial, accepted);
         Ok(Standing::new(self.hunt.settings.seed, self.outcomes.clone(), accepted))

@@ -3,12 +3,12 @@
 use std::fmt::{self, Display, Formatter};
 
 use indicatif::HumanCount;
-use phizz_campaign::{Accepted, Assessment, Finding, REPORT_FILE, Record, Verdict};
+use phizz_campaign::{Accepted, Assessment, Finding, Gaps, REPORT_FILE, Record, Verdict};
 use phizz_support::files::quoted;
 use phizz_support::wording::counted;
 use serde::Serialize;
 
-use super::catalogue::Trial;
+use super::catalogue::{FIRST_SLICE, Trial};
 use super::record::Hunt;
 
 /// What has come of one trial.
@@ -16,7 +16,7 @@ use super::record::Hunt;
 pub(super) struct Outcome {
     pub(super) name: String,
     pub(super) command: String,
-    /// There is none if it has not run.
+    /// There is none if it has not run on this build of its tool, or cannot run any more.
     pub(super) verdict: Option<Verdict>,
     /// Why it is inconclusive, or cannot run.
     pub(super) reason: Option<String>,
@@ -66,18 +66,29 @@ impl Outcome {
             name: trial.name.clone(),
             command: trial.command.clone(),
             reason: hunt.refused.get(&trial.name).cloned(),
-            check: format!("phizz check {} --seed {}", trial.flags, hunt.seed_of(trial)),
+            check: format!(
+                "phizz check {}{} --seed {}",
+                trial.flags,
+                hunt.from,
+                hunt.seed_of(trial)
+            ),
             part: trial.part.clone(),
             ..Outcome::default()
         };
         let record = match Record::find(&folder, &mut |_| ()) {
-            Ok(Some(record)) => record,
-            Ok(None) => return outcome,
+            Ok(Some(record)) if !hunt.is_stale(trial) => record,
+            Ok(_) => return outcome,
             Err(why) => return Outcome { reason: Some(format!("{why:#}")), ..outcome },
         };
         let mut whole = record.whole();
-        let assessment = Assessment::new(&record.settings, &whole, accepted, record.gaps());
-        (outcome.verdict, outcome.reason) = (Some(assessment.verdict), assessment.reason);
+        // A hunt may end in the middle of any slice, and that takes nothing from the ones before.
+        if whole.counts.cases >= FIRST_SLICE {
+            whole.is_finished = Some(true);
+        }
+        let assessment = Assessment::new(&record.settings, &whole, accepted, Gaps::default());
+        if outcome.reason.is_none() {
+            (outcome.verdict, outcome.reason) = (Some(assessment.verdict), assessment.reason);
+        }
         (outcome.cases, outcome.cpu_seconds) = (whole.counts.cases, whole.cpu_seconds);
         outcome.changed = whole.counts.passes.values().map(|pass| pass.changed).sum();
         whole.findings.iter_mut().for_each(|finding| finding.move_to(&folder));
@@ -126,8 +137,7 @@ impl Standing {
         bugs.sort_by_cached_key(|bug| (!bug.is_a_miscompile(), bug.key.clone()));
         let (accepted, findings): (Vec<Bug>, Vec<Bug>) =
             bugs.into_iter().partition(|bug| known.contains(&bug.key));
-        let is_open = |it: &&Outcome| it.verdict.is_none_or(|it| it == Verdict::Inconclusive);
-        let open = trials.iter().filter(is_open).count();
+        let open = trials.iter().filter(|trial| trial.verdict != Some(Verdict::Clean)).count();
         let verdict = match (findings.len(), open) {
             (0, 0) => Verdict::Clean,
             (0, _) => Verdict::Inconclusive,
@@ -135,7 +145,7 @@ impl Standing {
         };
         let reason = (verdict == Verdict::Inconclusive).then(|| {
             format!(
-                "{open} of {} did not run, or showed too little",
+                "{open} of {} did not run, or did not end clean",
                 counted(trials.len() as u64, "trial")
             )
         });

@@ -1,6 +1,5 @@
 //! Runs something that turns a program's text into other text: a shell command or a Rust function.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -11,7 +10,7 @@ use phizz_case::{
 };
 use phizz_process::shell::Shell;
 use phizz_process::{Progress, Stop};
-use phizz_support::files::{decode_text, quoted};
+use phizz_support::files::decode_text;
 
 use crate::command::opt::{Attempt, Opt, changes, opt_behind};
 use crate::command::{self, Answer, fixpoint, printable, program_name};
@@ -94,7 +93,7 @@ impl LlvmPass {
     /// Whether the verifier of the pass's own LLVM accepts `text`. With no such verifier at hand, it is taken to.
     pub fn finds_valid(&self, shell: &mut Shell, text: &str) -> anyhow::Result<bool> {
         let Some(opt) = self.command().and_then(opt_behind) else { return Ok(true) };
-        let command = format!("{} -passes=verify -disable-output", quoted(Path::new(&opt)));
+        let command = format!("{opt} -passes=verify -disable-output");
         let answer = self.run_command(shell, &command, text);
         Ok(answer.map_or(true, |answer| answer.text.is_ok()))
     }

@@ -9,7 +9,6 @@ use crate::scratch::Scratch;
 /// An `opt` that knows two pipelines. One is wrong, and the other only changes the order of operands.
 const MOCK_OPT: &str = r#"#!/bin/sh
 case "$*" in
-  *--help*) ;;
   *-passes=instcombine*) sed 's/ = xor/ = or/' ;;
   *-O2*) sed -E 's/ = and (i[0-9]+) ([^,]+), ([^,]+)$/ = and \1 \3, \2/' ;;
   *) echo 'error: unknown pass' >&2; exit 1 ;;
@@ -42,6 +41,15 @@ fn a_hunt_finds_a_bug_resumes_and_writes_one_page() {
     assert!(cases_of(&report, "-passes=instcombine") >= cases_of(&first, "-passes=instcombine"));
     let page = scratch.read("phizz-hunt/report.html");
     assert!(page.contains("Miscompiles") && page.contains("/report.md\""), "{page}");
+    scratch
+        .run("phizz report phizz-hunt --junit phizz-hunt/hunt.json")
+        .expect(2)
+        .says("never overwritten");
+
+    // What was found in another build is not held against this one.
+    std::fs::write(scratch.path("opt"), "#!/bin/sh\nexit 1\n").unwrap();
+    let broken = scratch.run(line).expect(3).json();
+    assert_eq!((&broken["cases"], &broken["findings"]), (&0.into(), &Value::Array(Vec::new())));
     scratch.run("phizz hunt ./opt --seed 2").expect(2).says("is a hunt of ./opt, --seed 1");
 }
 
@@ -69,7 +77,7 @@ fn the_shards_of_a_hunt_have_different_trials_and_merge_into_one() {
 fn a_hunt_refuses_what_it_cannot_use() {
     let scratch = with_mock_opt();
     scratch.run("phizz hunt gcc").expect(2).says("a hunt knows `opt`");
-    scratch.run("phizz hunt ./opt-1").expect(2).says("cannot start ./opt-1");
+    scratch.run("phizz hunt ./opt-1").expect(2).says("./opt-1");
     scratch.run("phizz hunt ./opt --out .").expect(2).says("is not empty");
 }
 

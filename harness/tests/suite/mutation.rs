@@ -164,3 +164,14 @@ fn a_patch_that_no_case_reaches_is_inconclusive() {
     let verdict = scratch.run(&check_of_patch(old, &format!("{old} | cat"))).expect(3).json();
     assert!(verdict["reason"].as_str().unwrap().contains("differ on none"), "{verdict}");
 }
+
+#[test]
+fn a_crash_before_a_patch_hides_nothing_in_another_function() {
+    let functions = "define i8 @old(i8 %x) cold {\n  ret i8 %x\n}\ndefine i8 @new(i8 %x) {\n  %y = xor i8 %x, 3\n  ret i8 %y\n}\n";
+    let line =
+        check_of_patch("awk '/cold/ { exit 1 } 1'", "sed 's/ = xor/ = or/'").replace("256", "3");
+    let verdict =
+        Scratch::with(&[("own.ll", functions)]).run(&(line + " --from own.ll")).expect(1).json();
+    let findings = verdict["findings"].as_array().unwrap();
+    assert!(findings.iter().any(|finding| finding["function"] == "new"), "{verdict}");
+}

@@ -203,8 +203,16 @@ impl Inquiry<'_> {
 
     fn failed_before(&mut self, text: &str) -> anyhow::Result<bool> {
         let Some(before) = &self.pass.before else { return Ok(false) };
-        let answer = before.run(&mut self.shell, text)?.text;
-        Ok(answer.is_err() || self.recurrence(text, answer)?.is_some())
+        let (mut text, mut answer) = (text.to_owned(), before.run(&mut self.shell, text)?.text);
+        // It may have been another function of the module that the pass could not take.
+        if let (Err(_), Some(call), Ok(program)) =
+            (&answer, &self.sought.input, Program::parse(&text))
+            && let Some(unit) = program.unit(&call.function)
+        {
+            text = unit.to_string();
+            answer = before.run(&mut self.shell, &text)?.text;
+        }
+        Ok(answer.is_err() || self.recurrence(&text, answer)?.is_some())
     }
 
     /// Judges the `answer` that the pass gave to `text`.

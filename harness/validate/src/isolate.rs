@@ -35,9 +35,11 @@ impl Fault {
         let Ok(before) = run(opt.limited_to(number - 1))?.text else { return Ok(None) };
         let (after, mut alone) = (run(opt.limited_to(number))?.text.ok(), None);
         let later = Fault { text: before.as_str().into(), failure: self.failure.clone() };
-        for command in opt.lone_passes(&pipeline, &name) {
-            let mut lone = pass.with_command(|_| command);
-            lone.before = None;
+        // A patch may only lead a pass to a bug that it always had, and then the pass alone says nothing of the patch.
+        for command in
+            opt.lone_passes(&pipeline, &name).into_iter().filter(|_| pass.before.is_none())
+        {
+            let lone = pass.with_command(|_| command);
             if let Some(fault) = later.under(&lone)? {
                 alone = Some((lone, fault));
                 break;

@@ -53,6 +53,11 @@ impl Program {
         Unit::all_in(Module::clone(&self.module))
     }
 
+    pub(crate) fn unit(&self, function: &str) -> Option<Unit> {
+        let entry = self.definitions().find(|own| symbol_name(&own.name) == function)?;
+        Some(Unit::cut(&self.module, &entry.name))
+    }
+
     pub fn instruction_count(&self) -> usize {
         instruction_count(&self.module)
     }

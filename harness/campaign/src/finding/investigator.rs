@@ -63,8 +63,13 @@ impl<'a> Investigator<'a> {
         if let Some(Failure { edit: Some(edit), .. }) = reduced.as_ref().filter(|_| is_vague) {
             finding.site = edit.described(&finding.site);
         }
-        let filing = Filing::new(self.inquiry, &reduction, &note, &mut exhibit, &mut finding)?;
-        exhibit.files.extend(filing.map(|filing| (REPORT_FILE.into(), filing.to_string())));
+        let filing = Filing::new(self.inquiry, &reduction, &note, &mut exhibit, &mut finding);
+        // The finding stands without its report.
+        let report = match filing {
+            Ok(filing) => filing.map(|filing| filing.to_string()),
+            Err(why) => Some(format!("This report could not be written:\n\n    {why}\n")),
+        };
+        exhibit.files.extend(report.map(|report| (REPORT_FILE.into(), report)));
         self.save(&finding.path, &exhibit.test);
         exhibit.files.iter().for_each(|(name, text)| self.save(&folder.join(name), text));
         self.write_record(&finding);

@@ -131,7 +131,9 @@ impl Counts {
         }
         fired.into_iter().for_each(|(kind, count)| add(&mut self.rewrites, kind, count));
         for &(pass, changed) in &tally.passes {
-            add(&mut self.passes, pass, PassCounts { ran: 1, changed: changed.into() });
+            // A case that fails with or without a patch shows nothing about that.
+            let changed = (changed && !tally.failed_before).into();
+            add(&mut self.passes, pass, PassCounts { ran: 1, changed });
         }
     }
 

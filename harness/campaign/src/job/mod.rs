@@ -222,7 +222,7 @@ impl<'a> JobRunner<'a> {
     ) {
         let (Specimen { lineage, draft, .. }, counts) = (specimen, &mut report.counts);
         counts.count_unit(&screening, &result, draft.program.features);
-        if screening.is_changed && result.tally.undecided > 0 {
+        if result.tally.undecided > 0 {
             counts.count_unjudged(lineage.number);
         }
         let is_of_a_file = lineage.parents.as_ref().is_some_and(|parents| parents.is_a_file);

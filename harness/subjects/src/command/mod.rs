@@ -94,19 +94,24 @@ pub fn program_name(command: &str) -> &str {
         .unwrap_or("command")
 }
 
+/// The folders in which the shell looks for programs.
+pub fn search_path() -> Vec<PathBuf> {
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect()
+}
+
+pub fn on_the_path(program: &str) -> Option<PathBuf> {
+    search_path().into_iter().map(|folder| folder.join(program)).find(|path| path.is_file())
+}
+
 /// The files that a command is made of: those that it names, and the programs on the `PATH` that it names. It must have
 /// run once, since that may have built it. A file that changes when it runs `again` is a log, and is left out.
 pub(crate) fn steady_files<T>(
     command: &str,
     again: impl FnOnce() -> anyhow::Result<T>,
 ) -> anyhow::Result<Vec<PathBuf>> {
-    let folders =
-        Vec::from_iter(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
-    let program =
-        |word: &str| folders.iter().map(|folder| folder.join(word)).find(|path| path.is_file());
     let words = command.split(|c: char| c.is_whitespace() || ";|&()'\"".contains(c));
     let changed = |file: &PathBuf| file.metadata().and_then(|file| file.modified()).ok();
-    let files = files_named_by(command).into_iter().chain(words.filter_map(program));
+    let files = files_named_by(command).into_iter().chain(words.filter_map(on_the_path));
     let files = Vec::from_iter(files.map(|file| (changed(&file), file)));
     again()?;
     Ok(files

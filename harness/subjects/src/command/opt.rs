@@ -37,6 +37,8 @@ pub fn is_opt(word: &str) -> bool {
 }
 
 fn names(word: &str, program: &str) -> bool {
+    let unquoted = |quote: char| word.strip_prefix(quote)?.strip_suffix(quote);
+    let word = unquoted('\'').or(unquoted('"')).unwrap_or(word);
     let name = Path::new(word).file_name().and_then(|name| name.to_str()).unwrap_or_default();
     let is_version =
         |rest: &str| rest.strip_prefix('-').is_some_and(|version| version.parse::<u32>().is_ok());
@@ -86,7 +88,7 @@ impl<'a> Opt<'a> {
 
     /// Whether `name` is that of some version of the same program.
     pub fn is_a_version(self, name: &str) -> bool {
-        let own = self.program().rsplit('/').next().unwrap_or_default();
+        let own = self.program().trim_matches(['\'', '"']).rsplit('/').next().unwrap_or_default();
         names(name, own.split('-').next().unwrap_or_default())
     }
 

@@ -3,7 +3,7 @@
 use phizz_case::{Language, Reduction};
 use phizz_llvm::{Module, Name};
 use phizz_subjects::command::opt::Opt;
-use phizz_subjects::command::{for_lit, printable};
+use phizz_subjects::command::{for_lit, grouped, printable};
 use phizz_subjects::{Column, Exhibit, LlvmPass, RunningTest};
 use phizz_validate::edit::Side;
 use phizz_validate::{Culprit, Fault, Reduced, Validator};
@@ -84,7 +84,7 @@ impl Filing {
         let edit = failure.edit.clone().map(|edit| edit.of_reduced_case().described(&failure.site));
         let what = edit.unwrap_or_else(|| failure.site.clone());
         self.title = phizz_case::title(failure.kind, &failure.stage, &what);
-        finding.signature = Some(format!("{}: {what}", failure.stage));
+        finding.signature = (!what.is_empty()).then(|| format!("{}: {what}", failure.stage));
         self.before = before.clone();
         if !failure.is_a_compilers_hang() {
             self.message = failure.message.clone();
@@ -120,7 +120,7 @@ fn without_header(text: &str) -> String {
 
 /// A test that needs no run. It fails while the pass crashes, or writes the very code that it writes now.
 fn textual_test(command: &str, Reduced { before, after, counterexample, .. }: &Reduced) -> String {
-    let run = format!("RUN: {} < %s", for_lit(command));
+    let run = format!("RUN: {} < %s", for_lit(&grouped(command)));
     let code = after.lines().filter(|line| line.starts_with("  ") || line.starts_with("define "));
     let wrong = code.map(|line| format!("\nWRONG{{LITERAL}}: {}", line.trim()));
     let header = match counterexample {

@@ -8,7 +8,7 @@ use std::time::Duration;
 use phizz_case::Failure;
 use phizz_process::shell::{Invocation, Shell};
 use phizz_subjects::command::opt::Opt;
-use phizz_subjects::command::printable;
+use phizz_subjects::command::{printable, search_path};
 use phizz_support::files::{decode_text, quoted};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -79,9 +79,7 @@ pub(super) fn others(
     mut attempt: impl FnMut(&str) -> anyhow::Result<Option<Standing>>,
 ) -> anyhow::Result<Vec<Version>> {
     let Some(tool) = tool_in(command) else { return Ok(Vec::new()) };
-    let folders =
-        Vec::from_iter(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()));
-    let entries = folders.iter().flat_map(std::fs::read_dir).flatten().flatten();
+    let entries = search_path().into_iter().flat_map(std::fs::read_dir).flatten().flatten();
     let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
     let programs = BTreeSet::from_iter(names.filter(|name| tool.is_a_version(name)));
 
