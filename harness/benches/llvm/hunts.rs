@@ -17,7 +17,7 @@ const FROM_NOTHING: [&str; 5] = [
 /// Each is a script for `sed`, which spoils something that only a fold of `instcombine` writes.
 const SPOILS: [(&str, &str); 3] = [
     ("a folded negation of a comparison loses its strictness", "/%.*\\.not = icmp/s/ ult / ule /"),
-    ("a narrowed division becomes signed", "/%narrow.* = udiv/s/udiv/sdiv/"),
+    ("a narrowed division becomes signed", "/%[0-9]* = udiv i8/s/udiv/sdiv/"),
     ("an inverted comparison of floats forgets NaNs", "/\\.inv = fcmp/s/fcmp o/fcmp u/"),
 ];
 

@@ -26,11 +26,14 @@ impl RunningTest {
         let file = CaseFile::parse(before, Language::Llvm).ok()?;
         let sample = Reference::stated(&file, FUEL).samples.into_iter().next()?;
         let mut dialect = Dialect::new(Language::Llvm, SsaStyle::Ssa);
-        let sides = [phizz_llvm::parse(before).ok()?, phizz_llvm::parse(after).ok()?];
+        // With no pass run, the command still gives the module its target, for which `lli` may have no use.
+        let (opt, shell) = (Opt::find(pass.command()?)?, &mut Shell::default());
+        let before = pass.with_command(|_| opt.limited_to(0)).run(shell, before).ok()?.text.ok()?;
+        let sides = [phizz_llvm::parse(&before).ok()?, phizz_llvm::parse(after).ok()?];
         if sides.iter().any(|side| side.has_typed_pointers) {
             dialect.pointers = Pointers::Typed;
         }
-        let lli = Opt::find(pass.command()?)?.sibling("lli");
+        let lli = opt.sibling("lli");
         let mut driver = Driver::of(&dialect, &file.module, &sample)?;
         // With a target of its own, the driver might not go with the module.
         let caller = phizz_llvm::parse(&driver.text).ok()?;
@@ -45,9 +48,11 @@ impl RunningTest {
                 timeout: pass.timeout,
                 max_output: Some(MOST_OUTPUT_BYTES),
             };
-            let finished = Shell::default().run(&invocation, &|| false).ok()?;
+            let finished = shell.run(&invocation, &|| false).ok()?;
             let End::Exited(status) = finished.end else { return None };
-            Some(driver.accepts(&finished.output, status.success()))
+            // Anything else may be a complaint of `lli`, or an instruction that this host lacks.
+            let is_the_programs = matches!(status.code(), Some(0 | 2..128));
+            is_the_programs.then(|| driver.accepts(&finished.output, status.success()))
         });
         (passes == [Some(true), Some(false)]).then_some(RunningTest { lli, driver })
     }

@@ -120,7 +120,8 @@ fn site(function: &Function, uses: &SecondaryMap<Value, usize>, call: Inst) -> O
         returned(function, block, MOST_HOPS)?.into_iter().zip(function.results(call))
     {
         let mut step = None;
-        while let Some(inst) = own(value).filter(|&inst| inst != call) {
+        // A value that only a Φ uses may still be returned twice.
+        while let Some(inst) = own(value).filter(|inst| *inst != call && !between.contains(inst)) {
             between.push(inst);
             value = match (function.op(inst), function.operands(inst)) {
                 (Op::Copy, &[source]) => source,

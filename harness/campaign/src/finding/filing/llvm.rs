@@ -85,6 +85,9 @@ impl Filing {
         let what = edit.unwrap_or_else(|| failure.site.clone());
         self.title = phizz_case::title(failure.kind, &failure.stage, &what);
         finding.signature = (!what.is_empty()).then(|| format!("{}: {what}", failure.stage));
+        if self.pipeline.is_some() {
+            finding.site = what;
+        }
         self.before = before.clone();
         if !failure.is_a_compilers_hang() {
             self.message = failure.message.clone();
