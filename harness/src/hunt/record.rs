@@ -129,9 +129,9 @@ impl Hunt {
     pub(crate) fn ensure_not_part_of(output: &Path, folder: &Path) -> anyhow::Result<()> {
         let trials = real_path(&folder.join(TRIALS_FOLDER));
         let record = folder.join(RECORD_FILE);
+        let is_in_a_trial = record.exists() && real_path(output).starts_with(trials);
         ensure!(
-            !is_same_file(output, &record)
-                && !(record.exists() && real_path(output).starts_with(trials)),
+            !is_same_file(output, &record) && !is_in_a_trial,
             "{} belongs to the hunt in {}, and is never overwritten",
             output.display(),
             folder.display()

@@ -23,7 +23,7 @@ pub(crate) use breeding::Parents;
 pub(crate) use corpus::{Kept, MOST_KEPT, ProgramText};
 pub use fingerprint::Fingerprint;
 use phizz_case::{INPUT_ENTROPY, Purpose, Reference, Sample, Seed};
-use phizz_generators::{Feature, Features, Odds, Options, Program, generate, mutate};
+use phizz_generators::{Feature, Features, Odds, Options, Program, Unit, generate, mutate};
 use phizz_subjects::{BuiltIn, JobShape, Proving, Subject};
 use serde::{Deserialize, Serialize};
 pub use settings::Settings;
@@ -229,7 +229,7 @@ impl Plan {
                     Ok(UserProgram::Unit(donor)) => donor,
                     _ => unit,
                 };
-                let mutant = self.mutant_of(unit.clone(), donor, &mut unread);
+                let mutant = self.mutant_of(Unit::clone(unit), donor, &mut unread);
                 Program::of_unit(mutant, Features::default())
             }
             Some(UserProgram::Ir(module)) => {

@@ -27,14 +27,14 @@ pub(crate) enum Turn {
 #[derive(Clone)]
 pub enum UserProgram {
     Ir(Module),
-    Unit(Unit),
+    Unit(Box<Unit>),
 }
 
 impl UserProgram {
     pub(crate) fn text(&self) -> ProgramText {
         match self {
             UserProgram::Ir(module) => module.into(),
-            UserProgram::Unit(unit) => unit.into(),
+            UserProgram::Unit(unit) => unit.as_ref().into(),
         }
     }
 }
@@ -102,7 +102,7 @@ impl Plan {
         if language == Language::Llvm && self.subject.llvm_pass().is_some() {
             let program = Program::parse(text)?;
             let turns = written_turns(&program)?;
-            self.files.extend(program.units().into_iter().map(UserProgram::Unit));
+            self.files.extend(program.units().into_iter().map(Box::new).map(UserProgram::Unit));
             return Ok(turns);
         }
         let programs = programs_in(text, language, &self.subject.description().dialect);
