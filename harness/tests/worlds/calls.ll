@@ -359,3 +359,14 @@ pad:
 done:
   ret void
 }
+
+; LLVM knows that `fputs` does not unwind, and so that its caller does not.
+; expect library_returns: undecided
+define void @src_library_returns(ptr %text, ptr %file) {
+  call i32 @fputs(ptr %text, ptr %file)
+  ret void
+}
+define void @tgt_library_returns(ptr %text, ptr %file) nounwind {
+  call i32 @fputs(ptr %text, ptr %file)
+  ret void
+}

@@ -179,7 +179,7 @@ impl Pair {
 
     fn unsupported(self) -> Unpaired {
         let mismatch = || Unpaired::Mismatched("it cannot be called".to_owned());
-        self.unmodelled_in_tests().or(self.blind_spot).map_or_else(mismatch, Unpaired::Unsupported)
+        self.blind_spot.map_or_else(mismatch, Unpaired::Unsupported)
     }
 }
 

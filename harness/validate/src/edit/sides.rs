@@ -200,7 +200,6 @@ impl Pair {
         mut after: Module,
         stated: Vec<Input>,
     ) -> anyhow::Result<Pair> {
-        let blind_spot = BlindSpot::against_proof(&before, &after);
         let is_opaque = |module: &Module, symbol: Symbol| {
             module
                 .notes(symbol)
@@ -214,6 +213,9 @@ impl Pair {
         let opaque = Vec::from_iter(
             namesakes.filter(|&(old, new)| is_opaque(&before, old) || is_opaque(&after, new)),
         );
+        // What keeps a function from running is the more useful thing to name.
+        let worst = (!opaque.is_empty()).then(|| BlindSpot::against_testing(&before, &after));
+        let blind_spot = worst.flatten().or_else(|| BlindSpot::against_proof(&before, &after));
         for (old, new) in opaque {
             before.set_linkage(old, Linkage::Internal);
             after.set_linkage(new, Linkage::Internal);

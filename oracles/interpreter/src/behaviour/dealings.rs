@@ -18,6 +18,8 @@ pub struct Dealings {
     pub sight: Vec<Seen>,
     /// Whether a query has unwound.
     pub has_stateless_exception: bool,
+    /// Whether a function that LLVM knows by its name has failed to return.
+    pub is_left_by_library: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -102,6 +104,10 @@ impl Dealings {
             && matches!(actual.ending, Ending::Unwound | Ending::Held(_))
         {
             return Some("differs only where a function with no state unwinds".to_owned());
+        }
+        // Passes know which of those cannot unwind or stay, and promise the same of their callers.
+        if self.is_left_by_library && matches!(actual.ending, Ending::Undefined(_)) {
+            return Some("may rely on a function of the C library to return".to_owned());
         }
         let actual = &actual.dealings;
         let agree = |(index, (own, call)): &(usize, (&ObservedCall, &ObservedCall))| {

@@ -252,6 +252,8 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             self.store(&pointer, (cell.ty, &self.memory.public(*cell, &self.world)?), None)?;
         }
         let is_query = matches!(answer.occasion.when, When::Given(_));
+        self.outside.dealings.is_left_by_library |=
+            request.is_familiar() && answer.exit != Exit::Returns;
         match answer.exit {
             Exit::Returns => {}
             Exit::Unwinds => {
