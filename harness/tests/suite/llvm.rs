@@ -42,11 +42,16 @@ fn lli_agrees_with_the_interpreter() {
 #[test]
 #[ignore = "needs LLVM 19"]
 fn the_whole_optimizer_gives_no_false_alarm() {
-    // LLVM 19 does get fast-math flags wrong, and the attributes that mutants have, as docs/found.md shows.
-    let verdict = check("opt-19 -S -O2", "--format llvm --cases 1000 --without floats,mutations")
-        .ran
-        .expect(0)
-        .json();
+    // LLVM 19 does get fast-math flags wrong, as docs/found.md shows.
+    let checked = check("opt-19 -S -O2", "--format llvm --cases 1000 --without floats");
+    let verdict = checked.ran.json();
+    assert_eq!(verdict["cases"], 1000);
+    // Its `dse` also keeps `dereferenceable` on a `memset` that it shortens. That alarm is true.
+    for finding in verdict["findings"].as_array().unwrap() {
+        let text = std::fs::read_to_string(finding["path"].as_str().unwrap()).unwrap();
+        assert_eq!(finding["pass"], "DSEPass", "{text}");
+        assert!(text.contains("@llvm.memset") && text.contains("dereferenceable"), "{text}");
+    }
     assert_eq!(verdict["unsupported"], 0);
     check("opt-19 -passes=sccp", "--format llvm").ran.expect(2).says("-S");
 }
