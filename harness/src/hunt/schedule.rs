@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::catalogue::{FIRST_SLICE, Trial};
 use super::record::Hunt;
-use super::standing::{Outcome, Standing};
+use super::standing::{Outcome, Standing, is_a_miscompile};
 
 /// Each slice after its first adds half as many cases as a trial has had, within these limits.
 const SLICES: [u64; 2] = [2048, 16_384];
@@ -150,7 +150,7 @@ impl State<'_> {
             let new = outcome.findings.iter().filter(|finding| !accepted.has(finding));
             let found = new.map(|finding| {
                 let recency = ((finding.case + 1) as f64 / outcome.cases.max(1) as f64).sqrt();
-                let kind = if finding.expected.is_some() { 1.0 } else { CRASH_WORTH };
+                let kind = if is_a_miscompile(finding) { 1.0 } else { CRASH_WORTH };
                 kind * recency / finders[&outcome.key_of(finding)]
             });
             // Findings in one trial are often one bug in several shapes, so twice as many are not worth twice the time.

@@ -101,11 +101,9 @@ impl Outcome {
     }
 }
 
-impl Bug {
-    /// Whether the compiler makes wrong code, and does not just fail.
-    pub(super) fn is_a_miscompile(&self) -> bool {
-        self.finding.expected.is_some()
-    }
+/// Whether the compiler makes wrong code, and does not just fail.
+pub(super) fn is_a_miscompile(finding: &Finding) -> bool {
+    finding.expected.is_some()
 }
 
 impl Standing {
@@ -134,7 +132,7 @@ impl Standing {
             bug.trials.retain(|name| !same.trials.contains(name));
             same.trials.extend(bug.trials);
         }
-        bugs.sort_by_cached_key(|bug| (!bug.is_a_miscompile(), bug.key.clone()));
+        bugs.sort_by_cached_key(|bug| (!is_a_miscompile(&bug.finding), bug.key.clone()));
         let (accepted, findings): (Vec<Bug>, Vec<Bug>) =
             bugs.into_iter().partition(|bug| known.contains(&bug.key));
         let open = trials.iter().filter(|trial| trial.verdict != Some(Verdict::Clean)).count();
@@ -173,7 +171,7 @@ impl Standing {
     }
 
     pub(crate) fn headline(&self) -> String {
-        let wrong = self.findings.iter().filter(|bug| bug.is_a_miscompile()).count() as u64;
+        let wrong = self.findings.iter().filter(|bug| is_a_miscompile(&bug.finding)).count() as u64;
         match &self.reason {
             Some(reason) => format!("inconclusive: {reason}"),
             None if self.findings.is_empty() => "clean: no trial has a new finding".to_owned(),
