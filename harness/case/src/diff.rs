@@ -13,7 +13,8 @@ use phizz_ir::{
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::Failure;
+use crate::circumstances::circumstances;
+use crate::{Failure, Input};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Diff {
@@ -25,6 +26,9 @@ pub struct Diff {
     promising: BTreeSet<String>,
     /// Whether the program is one function that never branches.
     is_straight: bool,
+    /// What is unusual in the types and numbers of a program that a back end was given.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    circumstances: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -280,6 +284,18 @@ impl Diff {
         }
     }
 
+    /// A back end has other code for each unusual type, and so the same operations can meet another bug there.
+    pub fn of_compiled_program(module: &Module, input: &Input) -> Diff {
+        Diff { circumstances: circumstances(module, input), ..Diff::of_program(module) }
+    }
+
+    /// Makes all comparisons of floats alike, since a mistake with one is mostly made with several.
+    pub fn without_predicates(mut self) -> Diff {
+        let plain = |name: String| if name.starts_with("fcmp.") { "fcmp".to_owned() } else { name };
+        self.changes = self.changes.into_iter().map(|(change, it)| (change, plain(it))).collect();
+        self
+    }
+
     /// Keeps the context only for straight-line code. There the reducer replaces every operand that it
     /// can by a parameter, so what remains matters. Elsewhere it is more likely to be a leftover.
     pub fn of_reduced_case(mut self) -> Diff {
@@ -339,11 +355,15 @@ impl Diff {
     }
 
     pub fn includes(&self, part: &Diff) -> bool {
-        part.changes.is_subset(&self.changes) && part.context.is_subset(&self.context)
+        part.changes.is_subset(&self.changes)
+            && part.context.is_subset(&self.context)
+            && part.circumstances.is_subset(&self.circumstances)
     }
 
     pub fn is_only(&self, parts: &[&Diff]) -> bool {
+        let is_known = |it: &String| parts.iter().any(|part| part.circumstances.contains(it));
         self.changes.iter().all(|change| parts.iter().any(|part| part.changes.contains(change)))
+            && self.circumstances.iter().all(is_known)
     }
 
     /// The changes that best identify the bug. Operations that were added or removed come first, since
@@ -397,6 +417,8 @@ impl Diff {
         let context = self.context.iter().filter(|name| !is_told(name)).map(String::as_str);
         let context = Vec::from_iter(context).join(" and ");
         parts.extend((!context.is_empty()).then(|| format!("after {context}")));
+        let circumstances = Vec::from_iter(self.circumstances.iter().cloned()).join(" and ");
+        parts.extend((!circumstances.is_empty()).then(|| format!("with {circumstances}")));
         // Mention a broken promise only if the pass added it. An older one merely exposed a wrong value.
         let is_its_own = site.rsplit(' ').next().is_some_and(|op| self.promising.contains(op));
         if is_its_own || parts.is_empty() || site == Failure::UNDEF_ARGUMENT {

@@ -148,6 +148,14 @@ impl Failure {
         (&self.stage, &self.site) == (&other.stage, &other.site)
     }
 
+    /// Whether another command fails on the same case in the same way: both give a wrong run, or else the same crash.
+    pub fn is_like(&self, other: &Failure) -> bool {
+        match other.input {
+            Some(_) => self.input.is_some(),
+            None => (self.kind, &self.site) == (other.kind, &other.site),
+        }
+    }
+
     /// Whether this may be the cause of `effect`. Undefined behaviour, poison, a trap or an endless loop often
     /// just follows from a wrong value or a broken convention, and that can be shown with less code.
     pub fn may_cause(&self, effect: &Failure) -> bool {

@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod bitcode;
+mod circumstances;
 mod config;
 mod diff;
 mod directive;

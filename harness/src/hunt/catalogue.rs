@@ -30,7 +30,7 @@ const PAIRS: usize = 12;
 const PIPELINES: usize = 4;
 const PIPELINE_LENGTH: usize = 6;
 
-const LLC_TRIALS: [(&str, &str); 14] = [
+const LLC_TRIALS: [(&str, &str); 17] = [
     ("x86_64", "-O2"),
     ("aarch64", "-O2"),
     ("riscv64", "-O2 -mattr=+m,+f,+d"),
@@ -45,6 +45,9 @@ const LLC_TRIALS: [(&str, &str); 14] = [
     ("riscv64", "-O2 -mattr=+m,+f,+d,+v"),
     ("x86_64", "-O2 -global-isel -global-isel-abort=0"),
     ("riscv64", "-O2 -mattr=+m,+f,+d -global-isel -global-isel-abort=0"),
+    ("x86_64", "-O3 -mcpu=x86-64-v3"),
+    ("aarch64", "-O2 -mattr=+sve2 -aarch64-sve-vector-bits-min=256"),
+    ("x86_64", "-O2 -relocation-model=pic -global-isel -global-isel-abort=0"),
 ];
 
 const CRANELIFT_TARGETS: [&str; 3] = ["x86_64", "aarch64", "riscv64"];

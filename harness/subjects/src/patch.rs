@@ -91,10 +91,13 @@ impl Tester for PatchTester<'_> {
         sought: Option<&Failure>,
         watch: &Watch<'_>,
     ) -> anyhow::Result<Vec<Failure>> {
-        let failures = self.after.failures(file, sought, watch)?;
-        let is_new =
-            failures.first().map_or(Ok(true), |first| self.was_right(file, first, watch))?;
-        Ok(if is_new { failures } else { Vec::new() })
+        let mut new = Vec::new();
+        for failure in self.after.failures(file, sought, watch)? {
+            if self.was_right(file, &failure, watch)? {
+                new.push(failure);
+            }
+        }
+        Ok(new)
     }
 
     fn blame(

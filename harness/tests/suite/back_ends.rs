@@ -132,6 +132,37 @@ fn a_replay_takes_the_files_target_and_passes_nothing_that_it_has_not_run() {
     }
 }
 
+#[test]
+fn a_mistake_of_the_emulator_is_not_blamed_on_the_back_end() {
+    if can_run("riscv64") {
+        let case = root().join("corpus/qemu-miscounts-trailing-zeros.ssa");
+        let replay = |spoil: &str| {
+            let command = format!(
+                "llc-22 -mattr=+zbb | sed \"{spoil}\" | llvm-mc-22 -triple=riscv64 -filetype=obj"
+            );
+            let flags = format!("--backend '{command}' --target riscv64 --json");
+            Scratch::with(&[]).run(&format!("phizz replay {} {flags}", case.display())).json()
+        };
+        assert_eq!(replay("")["failed"], 0);
+        assert_eq!(replay("s/ctzw/cpopw/")["failed"], 1);
+    }
+}
+
+#[test]
+fn one_operation_that_is_wrong_for_two_kinds_of_type_gives_two_findings() {
+    let scalar = "define i64 @f(i64 %x) {\n%y = ashr i64 %x, 1\nret i64 %y\n}";
+    let vector = "define <4 x i32> @f(<4 x i32> %x) {\n%y = ashr <4 x i32> %x, splat (i32 1)\nret <4 x i32> %y\n}";
+    if can_run("x86_64") {
+        let command = SPOILED.replace("s/sarq/shrq/", "-e s/sarq/shrq/ -e s/psrad/psrld/");
+        let line = check(&command, "x86_64", "--from a.ll --from b.ll --cases 2");
+        let verdict =
+            Scratch::with(&[("a.ll", scalar), ("b.ll", vector)]).run(&line).expect(1).json();
+        let findings = verdict["findings"].as_array().unwrap();
+        let signatures = Vec::from_iter(findings.iter().map(|it| &it["signature"]));
+        assert_eq!(signatures, ["ashr", "ashr, with vectors"]);
+    }
+}
+
 /// Runs a finding's `RUN` lines as `lit` would, and says whether they pass.
 fn lit_passes(scratch: &Scratch, path: &str, edit: impl Fn(&str) -> String) -> bool {
     let text = scratch.read(path);

@@ -101,11 +101,8 @@ impl Fault {
     /// The fault that `pass` has on the same module, if that is a refutation too, or else the same crash.
     pub fn under(&self, pass: &LlvmPass) -> anyhow::Result<Option<Fault>> {
         let (sought, text) = (&self.failure, self.text.clone());
-        let is_alike = |own: &Failure| match sought.input {
-            Some(_) => own.input.is_some(),
-            None => (own.kind, &own.site) == (sought.kind, &sought.site),
-        };
-        let failure = self.failure_under(pass, Validator::DEFAULT_BUDGET)?.filter(is_alike);
+        let failure = self.failure_under(pass, Validator::DEFAULT_BUDGET)?;
+        let failure = failure.filter(|own| own.is_like(sought));
         let blamed = |own: Failure| Failure { stage: sought.stage.clone(), ..own };
         Ok(failure.map(|own| Fault { text, failure: blamed(own) }))
     }

@@ -12,6 +12,7 @@ use phizz_ir::{Convention, Extension, Target, Type};
 
 use crate::abi::{Place, extended};
 use crate::emulator::vector_bits_in;
+use crate::errata::Erratum;
 use crate::layout::{GUARD_BYTE, STACK};
 use crate::library::Library;
 use crate::link::Image;
@@ -35,6 +36,8 @@ pub struct Guest {
     stated_vector_bits: Option<u32>,
     memory: Rc<Memory>,
     process: Option<Process>,
+    /// The instructions that its emulator has been seen to run wrongly.
+    errata: Vec<&'static Erratum>,
     image: Option<Image>,
     junk: Vec<u8>,
 }
@@ -48,6 +51,7 @@ impl Guest {
             stated_vector_bits,
             memory: Rc::new(Memory::new(target)?),
             process: None,
+            errata: Vec::new(),
             image: None,
             junk,
         })
@@ -79,10 +83,22 @@ impl Guest {
         self.process.as_ref().map_or(&[], |process| &process.emulator)
     }
 
+    /// Why a wrong run of the functions whose names start with `prefix` may be the emulator's fault, if it may.
+    pub fn doubt(&self, prefix: &str) -> Option<String> {
+        let image = self.image();
+        let is_used = |erratum: &&&Erratum| {
+            let code = |range: Range<u64>| image.code_at(range.start).get(..range.count());
+            image.symbols(prefix).filter_map(|(_, at)| code(at)).any(|it| erratum.may_be_in(it))
+        };
+        let Erratum { mnemonic, .. } = self.errata.iter().find(is_used)?;
+        Some(format!("a newer qemu is needed, since this one runs `{mnemonic}` wrongly"))
+    }
+
     fn start(&mut self) -> anyhow::Result<()> {
         let mut process =
             Process::start(self.target, self.vector_bits(self.image()), &self.memory)?;
         process.map_image(&self.image().segments)?;
+        self.errata = process.errata();
         self.process = Some(process);
         Ok(())
     }

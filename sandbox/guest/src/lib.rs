@@ -12,6 +12,7 @@
 mod abi;
 mod call;
 mod emulator;
+mod errata;
 mod fault;
 mod heap;
 mod layout;

@@ -14,6 +14,7 @@ use rustix::process::{Pid, Signal};
 
 use crate::abi::Abi;
 use crate::emulator;
+use crate::errata::{ERRATA, Erratum};
 use crate::layout::{HEAP, IMAGE, MESSAGES, PRINTS, SIGNAL_STACK, STACK, file_offset, length};
 use crate::memory::Memory;
 use crate::registers::Registers;
@@ -161,6 +162,21 @@ impl Process {
             self.system_call(system.prctl, &[PR_SET_SECCOMP, FILTER_MODE, scratch])?;
         }
         Ok(())
+    }
+
+    /// The instructions that it runs wrongly. One that it lacks is not among them.
+    pub(crate) fn errata(&mut self) -> Vec<&'static Erratum> {
+        let Abi { target, arguments, control: (control, _), .. } = self.abi.clone();
+        let is_wrong = |&(index, erratum): &(usize, &Erratum)| {
+            let pc = stub::trial_of_erratum(index);
+            let mut registers = Registers { pc, control, ..Registers::default() };
+            registers.general[arguments[0]] = erratum.operand;
+            let stop = self.resume(&mut registers, &mut Clock::new(SET_UP_TIME));
+            matches!(stop, Stop::At(Thunk::Returned))
+                && registers.general[arguments[0]] != erratum.result
+        };
+        let own = ERRATA.iter().enumerate().filter(|(_, erratum)| erratum.target == target);
+        own.filter(is_wrong).map(|(_, erratum)| erratum).collect()
     }
 
     /// Puts what a system call is to read at the start of the signal stack.

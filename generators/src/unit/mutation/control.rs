@@ -1,11 +1,11 @@
 //! Puts a run of instructions under a branch, or into a loop.
 
-use phizz_llvm::rules::{is_ordinary, lane_of};
+use phizz_llvm::rules::is_ordinary;
 use phizz_llvm::{BinaryOp, Block, Instruction, Name, Op, Operand, Predicate, Type, Value};
 
 use super::code::is_loose;
 use super::editor::{Editor, Point, Use};
-use super::numbers::{is_numeric, write};
+use super::numbers::{is_numeric, is_scalar, write};
 
 const LONGEST_RUN: usize = 8;
 
@@ -14,10 +14,6 @@ struct Split {
     head: usize,
     body: usize,
     tail: usize,
-}
-
-fn is_scalar(ty: &Type) -> bool {
-    is_numeric(ty) && lane_of(ty) == ty
 }
 
 impl Editor<'_, '_, '_> {

@@ -31,6 +31,10 @@ pub(super) fn is_numeric(ty: &Type) -> bool {
     scalar(if length(ty).is_some() { lane_of(ty) } else { ty }).is_some()
 }
 
+pub(super) fn is_scalar(ty: &Type) -> bool {
+    is_numeric(ty) && lane_of(ty) == ty
+}
+
 /// An integer's signed value, or a float's bits.
 pub(super) fn read(Operand { ty, value }: &Operand) -> Option<i128> {
     let ty = scalar(ty)?;

@@ -4,7 +4,7 @@ use phizz_llvm::rules::{callee, is_intrinsic, lane_of, starts_a_block};
 use phizz_llvm::{Argument, Attachment, Attribute, Instruction, Metadata, Op, Type};
 
 use super::editor::{Editor, Point};
-use super::numbers::{is_numeric, read};
+use super::numbers::{is_scalar, read};
 use super::vocabulary::{Operation, assumption, is_float};
 
 /// The other fast-math flags allow so many results that hardly any is wrong.
@@ -197,7 +197,7 @@ pub(super) fn change_access(editor: &mut Editor<'_, '_, '_>) -> Option<()> {
 
 pub(super) fn assume(editor: &mut Editor<'_, '_, '_>) -> Option<()> {
     let mut point = editor.choose(|instruction| !starts_a_block(instruction))?;
-    let subject = editor.local(point, |ty| is_numeric(ty) && lane_of(ty) == ty)?;
+    let subject = editor.local(point, is_scalar)?;
     let condition = editor.test(subject, &mut point)?;
     editor.emit(&mut point, assumption(condition));
     Some(())

@@ -65,7 +65,7 @@ pub struct Finding {
     /// Failures with the same group are taken for one bug. It names a stage and a site, or else a stage and
     /// what that did to the reduced case.
     pub group: String,
-    /// For a pass of LLVM, what it does wrong when it runs alone. That is the same under any pipeline.
+    /// What a pass of LLVM does wrong when it runs alone, or what a back end's case needs. That is the same under any pipeline.
     #[serde(default)]
     pub signature: Option<String>,
 }

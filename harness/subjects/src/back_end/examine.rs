@@ -120,9 +120,11 @@ impl<'a> BackEndTester<'a> {
         case: &CaseFile,
         extension: Option<Extension>,
     ) -> anyhow::Result<Failure> {
-        if failure.input.is_some() && failure.kind != FailureKind::Corruption {
-            failure.edit =
-                Some(Diff::of_program(&self.back_end.dialect(None).as_given(case)?.module));
+        if let Some(input) = &failure.input
+            && failure.kind != FailureKind::Corruption
+        {
+            let given = self.back_end.dialect(None).as_given(case)?;
+            failure.edit = Some(Diff::of_compiled_program(&given.module, input));
         }
         Ok(site::with_extension(failure, extension))
     }

@@ -96,7 +96,8 @@ impl Program<'_> {
             };
             verdict.tally.count_run(&sample, &actual);
             if let Some(failure) = sample.failure(Oracle::MachineCode, name, &actual) {
-                verdict.setback = Some(self.setback(failure, &sample, &actual));
+                let doubt = guest.doubt(self.prefix).map(Setback::Unsupported);
+                verdict.setback = doubt.or_else(|| Some(self.setback(failure, &sample, &actual)));
                 verdict.evidence = Some((sample, actual));
                 break;
             }

@@ -17,11 +17,12 @@ use object::{LittleEndian, U16, U32, U64, bytes_of, bytes_of_slice, elf};
 use phizz_ir::Target;
 
 use crate::abi::Abi;
+use crate::errata::ERRATA;
 use crate::layout::{CONTEXT, PAGE, STUB};
 use crate::prints::{self, ADDENDS, CURSOR, ENTRY_BYTES, PRINTERS};
 use crate::registers::Registers;
 
-/// Each thunk, and each of the three pieces below, has this much room.
+/// Each thunk, and each of the small pieces below, has this much room.
 const SLOT: u64 = 32;
 
 /// Makes a system call, and stops as if it had returned.
@@ -30,11 +31,16 @@ pub(crate) const SYSTEM_CALL: u64 = STUB + 0x100;
 pub(crate) const RETURN: u64 = SYSTEM_CALL + SLOT;
 /// Does the same, after pushing what the first float register was given on the x87 stack.
 pub(crate) const RETURN_X87: u64 = RETURN + SLOT;
-const STOP: u64 = RETURN_X87 + SLOT;
+const STOP: u64 = trial_of_erratum(ERRATA.len());
 const PRINT: u64 = STUB + 0x1000;
 const THUNKS: u64 = STUB + 0x3000;
 
 pub(crate) const MOST_IMPORTS: usize = 1000;
+
+/// Runs the instruction of the erratum with this index, and stops as if it had returned.
+pub(crate) const fn trial_of_erratum(index: usize) -> u64 {
+    RETURN_X87 + SLOT * (1 + index as u64)
+}
 
 /// Why the guest has stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -100,6 +106,11 @@ pub(crate) fn executable(target: Target) -> Vec<u8> {
     start(&mut code, RETURN_X87);
     assembler.push_x87(&mut code);
     assembler.ret(&mut code);
+    for (index, erratum) in ERRATA.iter().enumerate().filter(|(_, it)| it.target == target) {
+        start(&mut code, trial_of_erratum(index));
+        emit(&mut code, erratum.instruction);
+        assembler.jump(&mut code, Thunk::Returned.address());
+    }
 
     start(&mut code, STOP);
     assembler.save(&mut code);

@@ -7,7 +7,7 @@ mod versions;
 use std::fmt::{self, Display, Formatter};
 use std::path::Path;
 
-use phizz_case::{Language, Reduction};
+use phizz_case::{Failure, Language, Reduction};
 use phizz_subjects::Exhibit;
 use versions::{Standing, Version};
 
@@ -75,6 +75,10 @@ impl Filing {
             filing.narrow(inquiry, pass, reduction, note, exhibit, finding)?;
             return Ok(Some(filing));
         }
+        // Which pass of a back end is blamed depends on the level of optimization.
+        let Failure { edit, site, .. } = &reduction.failure;
+        let edit = edit.clone().map(|edit| edit.of_reduced_case().without_predicates());
+        finding.signature = edit.map(|edit| edit.described(site));
         filing.others = versions::others(command, |command| {
             let Some(subject) = inquiry.subject.with_command(command) else { return Ok(None) };
             let (inquiry, sought) = (Inquiry { subject: &*subject, ..inquiry }, &reduction.failure);

@@ -32,10 +32,7 @@ impl Standing {
     pub(super) fn of(failure: Option<&Failure>, sought: &Failure) -> Standing {
         match failure {
             None => Standing::Passes,
-            Some(own) if own.input.is_some() && sought.input.is_some() => Standing::HasTheBug,
-            Some(own) if (own.kind, &own.site) == (sought.kind, &sought.site) => {
-                Standing::HasTheBug
-            }
+            Some(own) if own.is_like(sought) => Standing::HasTheBug,
             Some(_) => Standing::FailsOtherwise,
         }
     }

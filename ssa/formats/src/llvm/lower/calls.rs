@@ -10,7 +10,7 @@ use smallvec::smallvec;
 use super::attributes::{Allocator, Attributes, Position};
 use super::body::{Body, Values};
 use super::functions::{Header, passing};
-use super::intrinsics::{is_harmless, without_types};
+use super::intrinsics::{is_harmless, is_masked, without_types};
 use super::library::conduct_of;
 use super::{Entity, Scope};
 use crate::Parsed;
@@ -118,9 +118,7 @@ impl<'a, 's> Body<'a, 's> {
         if let Some(name) = name.filter(|_| is_external || intrinsic.is_some()) {
             if let Some(values) = self.call_known(name, intrinsic, declared, &call)? {
                 // A masked access has given its tag to each lane.
-                found
-                    .type_tag
-                    .take_if(|_| intrinsic.is_some_and(|name| name.starts_with("masked.")));
+                found.type_tag.take_if(|_| intrinsic.is_some_and(is_masked));
                 return Ok(Called {
                     values: self.under_fast_math(flags, values, &passed),
                     may_unwind: false,

@@ -21,6 +21,11 @@ pub(super) fn is_harmless(name: &str) -> bool {
     name.starts_with("dbg.") || matches!(name, "donothing" | "fake.use" | "pseudoprobe")
 }
 
+/// Whether an intrinsic acts only on the lanes that a mask turns on. It may access memory.
+pub(super) fn is_masked(name: &str) -> bool {
+    ["masked.", "vp.", "experimental.vp."].iter().any(|start| name.starts_with(start))
+}
+
 /// Strips the type suffixes from an intrinsic's name, so that `abs.i8` becomes `abs`.
 pub(super) fn without_types(intrinsic: &str) -> &str {
     let starts_type = |rest: &str| {
@@ -76,6 +81,11 @@ impl<'a> Body<'a, '_> {
             _ if let Some(kind) = name.strip_prefix("masked.") => {
                 let arguments = lanes(self);
                 self.masked(kind, call, &arguments, attributes.type_tag.as_ref())?
+            }
+            "get.vector.length" => self.vector_length(&flat)?.map(|value| smallvec![value]),
+            _ if let Some(kind) = name.strip_prefix("vp.") => {
+                let arguments = lanes(self);
+                self.predicated(kind, call, &arguments, &types, attributes)?
             }
             _ if let Some(name) = name.strip_prefix("x86.") => {
                 let arguments = lanes(self);

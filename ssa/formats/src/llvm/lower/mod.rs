@@ -27,6 +27,7 @@ mod memory;
 mod metadata;
 mod numbers;
 mod operands;
+mod predicated;
 mod scopes;
 mod site;
 mod type_tags;

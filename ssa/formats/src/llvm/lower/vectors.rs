@@ -14,6 +14,22 @@ use crate::llvm::reduction_name;
 /// Holds the sum of any two indices, so that it cannot wrap.
 const WIDE_INDEX: Type = Type::Int(128);
 
+fn reduction_named(kind: &str) -> Option<Reduction> {
+    Op::ALL.iter().find_map(|&op| match op {
+        Op::Reduce(reduction) if reduction_name(reduction) == kind => Some(reduction),
+        _ => None,
+    })
+}
+
+/// The operation that joins two lanes, in a reduction such as `add` or `fmin`.
+pub(super) fn reduction_step(kind: &str) -> Option<Op> {
+    match kind {
+        "fmin" => Some(Op::Float(FloatOp::MinNum)),
+        "fmax" => Some(Op::Float(FloatOp::MaxNum)),
+        _ => reduction_named(kind).map(Reduction::step),
+    }
+}
+
 impl<'a> Body<'a, '_> {
     /// The one value that holds a vector, if it is held whole.
     fn as_whole(&self, values: &[Value]) -> Option<Value> {
@@ -152,21 +168,12 @@ impl<'a> Body<'a, '_> {
         flags: Flags,
         arguments: &[Value],
     ) -> Option<Value> {
-        let own = Op::ALL.iter().find_map(|&op| match op {
-            Op::Reduce(reduction) if reduction_name(reduction) == kind => Some(reduction),
-            _ => None,
-        });
         let &last = arguments.last()?;
         let ty = self.code.ty(last);
-        if let Some(reduction) = own.filter(|_| ty.is_vector()) {
+        if let Some(reduction) = reduction_named(kind).filter(|_| ty.is_vector()) {
             return Some(self.code.value(Op::Reduce(reduction).with(flags), ty.lane(), arguments));
         }
-        let step = match kind {
-            "fmin" => Op::Float(FloatOp::MinNum),
-            "fmax" => Op::Float(FloatOp::MaxNum),
-            _ => own.map(Reduction::step)?,
-        };
-        let lanes = self.spread(arguments).into_iter();
+        let (step, lanes) = (reduction_step(kind)?, self.spread(arguments).into_iter());
         lanes.reduce(|so_far, lane| self.code.value(step.with(flags), ty.lane(), &[so_far, lane]))
     }
 

@@ -5,6 +5,8 @@
 
 use phizz_ir::{Access, Acts, Conduct, Escapes, ParamConduct};
 
+use crate::llvm::lower::intrinsics::is_masked;
+
 /// How many arguments of `printf` are described. An attribute on a later one is unmodelled.
 const MAX_PARAMS: usize = 32;
 
@@ -69,7 +71,7 @@ pub(crate) fn conduct_of(name: &str) -> Conduct {
                 [target, read].map(|param| ParamConduct { is_exclusive: true, ..param }).into(),
             )
         }
-        _ if name.starts_with("masked.") => Conduct { never: pure.never, ..Conduct::default() },
+        _ if is_masked(name) => Conduct { never: pure.never, ..Conduct::default() },
         "va_start" | "va_copy" | "va_end" | "stacksave" | "stackrestore" => {
             Conduct { never: pure.never, ..Conduct::default() }
         }
