@@ -27,7 +27,7 @@ pub struct Diff {
     /// Whether the program is one function that never branches.
     is_straight: bool,
     /// What is unusual in the types and numbers of a program that a back end was given.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    #[serde(default)]
     circumstances: BTreeSet<String>,
 }
 

@@ -75,6 +75,8 @@ pub(super) struct Trial {
     pub(super) flags: String,
     /// Two findings can be of one bug only if their trials have the same part of a compiler.
     pub(super) part: String,
+    /// The passes of `opt` that it names.
+    pub(super) passes: Vec<&'static str>,
 }
 
 struct Pass {
@@ -164,7 +166,9 @@ impl Trial {
         let mut hasher = FnvHasher::default();
         hasher.write(flags.as_bytes());
         let name = format!("{:.48}-{:06x}", Vec::from_iter(words).join("-"), hasher.finish() >> 40);
-        Trial { name, tool: tool.to_owned(), command, flags, part }
+        let named = Vec::from_iter(words_of(options));
+        let passes = pass_names().into_iter().filter(|name| named.contains(name)).collect();
+        Trial { name, tool: tool.to_owned(), command, flags, part, passes }
     }
 }
 
@@ -180,6 +184,18 @@ fn passes() -> Vec<Pass> {
         }
     };
     lines.map(pass).collect()
+}
+
+/// The name of each pass, without its parameters or what it is wrapped in.
+pub(super) fn pass_names() -> Vec<&'static str> {
+    let name = |pass: Pass| words_of(pass.spelling.rsplit('(').next()?).next();
+    passes().into_iter().filter_map(name).collect()
+}
+
+/// The words of a command that may be the names of passes.
+pub(super) fn words_of(command: &str) -> impl Iterator<Item = &str> {
+    let words = command.split(|c: char| !c.is_alphanumeric() && c != '-');
+    words.map(|word| word.trim_start_matches('-'))
 }
 
 /// The options that run `passes` in order, for the `target` if any of them minds.

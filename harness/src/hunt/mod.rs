@@ -8,6 +8,7 @@ mod catalogue;
 mod page;
 mod record;
 mod schedule;
+mod seeds;
 mod standing;
 
 pub(crate) use catalogue::Tool;

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use phizz_campaign::{Fingerprint, Shard, ensure_empty, lock};
-use phizz_support::files::{is_same_file, quoted, read_text, real_path, write_whole};
+use phizz_support::files::{is_same_file, read_text, real_path, write_whole};
 use serde::{Deserialize, Serialize};
 
 use super::catalogue::{self, Tool, Trial};
+use super::seeds::Seeds;
 
 const FORMAT_VERSION: u32 = 1;
 const RECORD_FILE: &str = "hunt.json";
@@ -35,8 +36,9 @@ pub(crate) struct Hunt {
     /// A digest of each tool as the last run found it, by its path, and of the one that each trial's record is from.
     builds: BTreeMap<String, String>,
     trial_builds: BTreeMap<String, String>,
-    /// What the last run was given as `--from`, as flags.
-    pub(super) from: String,
+    /// The `--from` flags that each trial had in the last run, if it had any.
+    #[serde(default)]
+    seeds: BTreeMap<String, String>,
     #[serde(skip)]
     pub(super) folder: PathBuf,
     #[serde(skip)]
@@ -82,7 +84,7 @@ impl Hunt {
             None => {
                 ensure_empty(folder)?;
                 let (settings, refused) = (settings.clone(), BTreeMap::new());
-                let (builds, trial_builds, from) = Default::default();
+                let (builds, trial_builds, seeds) = Default::default();
                 Hunt {
                     version: FORMAT_VERSION,
                     settings,
@@ -90,7 +92,7 @@ impl Hunt {
                     refused,
                     builds,
                     trial_builds,
-                    from,
+                    seeds,
                     folder: folder.to_owned(),
                     lock: None,
                 }
@@ -109,8 +111,17 @@ impl Hunt {
     pub(super) fn prepare(&mut self, from: &[PathBuf]) -> anyhow::Result<()> {
         let build = |tool: &Tool| Ok((tool.path().to_owned(), tool.build()?));
         self.builds = self.settings.tools.iter().map(build).collect::<anyhow::Result<_>>()?;
-        self.from = from.iter().map(|path| format!(" --from={}", quoted(path))).collect();
+        let seeds = Seeds::sort(from)?;
+        let flags = self.trials().into_iter().map(|trial| (seeds.flags_for(&trial), trial.name));
+        self.seeds =
+            flags.filter(|it| !it.0.is_empty()).map(|(flags, name)| (name, flags)).collect();
         self.save()
+    }
+
+    /// The flags for `phizz check` that decide the trial's cases.
+    pub(super) fn flags_of(&self, trial: &Trial) -> String {
+        let from = self.seeds.get(&trial.name).map_or("", String::as_str);
+        format!("{}{from} --seed {}", trial.flags, self.seed_of(trial))
     }
 
     /// Whether the trial's record is about another build of its tool. Its next slice starts it again.
@@ -191,7 +202,8 @@ pub(crate) fn merge(
         shard.trials().iter().for_each(|trial| drop(merged.refused.remove(&trial.name)));
         merged.refused.extend(shard.refused);
         merged.trial_builds.extend(shard.trial_builds);
-        (merged.builds, merged.from) = (shard.builds, shard.from);
+        merged.seeds.extend(shard.seeds);
+        merged.builds = shard.builds;
     }
     merged.save().map(|()| merged)
 }

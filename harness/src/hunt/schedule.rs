@@ -129,9 +129,8 @@ impl State<'_> {
         if !self.hunt.is_stale(trial) {
             self.hunt.freshen(trial);
         }
-        let flags = format!("{}{}", trial.flags, self.hunt.from);
-        let (seed, out) = (self.hunt.seed_of(trial), quoted(&self.hunt.folder_of(trial)));
-        Some((index, format!("{flags} --seed {seed} --cases {} --out={out}", done + slice)))
+        let (flags, out) = (self.hunt.flags_of(trial), quoted(&self.hunt.folder_of(trial)));
+        Some((index, format!("{flags} --cases {} --out={out}", done + slice)))
     }
 
     /// What each trial has to show for its time. Its time grows in proportion to this.

@@ -66,12 +66,7 @@ impl Outcome {
             name: trial.name.clone(),
             command: trial.command.clone(),
             reason: hunt.refused.get(&trial.name).cloned(),
-            check: format!(
-                "phizz check {}{} --seed {}",
-                trial.flags,
-                hunt.from,
-                hunt.seed_of(trial)
-            ),
+            check: format!("phizz check {}", hunt.flags_of(trial)),
             part: trial.part.clone(),
             ..Outcome::default()
         };

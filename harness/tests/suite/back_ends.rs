@@ -154,7 +154,7 @@ fn one_operation_that_is_wrong_for_two_kinds_of_type_gives_two_findings() {
     let vector = "define <4 x i32> @f(<4 x i32> %x) {\n%y = ashr <4 x i32> %x, splat (i32 1)\nret <4 x i32> %y\n}";
     if can_run("x86_64") {
         let command = SPOILED.replace("s/sarq/shrq/", "-e s/sarq/shrq/ -e s/psrad/psrld/");
-        let line = check(&command, "x86_64", "--from a.ll --from b.ll --cases 2");
+        let line = check(&command, "x86_64", "--from a.ll --from b.ll --cases 4 --without vectors");
         let verdict =
             Scratch::with(&[("a.ll", scalar), ("b.ll", vector)]).run(&line).expect(1).json();
         let findings = verdict["findings"].as_array().unwrap();

@@ -54,6 +54,25 @@ fn a_hunt_finds_a_bug_resumes_and_writes_one_page() {
 }
 
 #[test]
+fn each_pass_gets_its_own_folder_of_tests() {
+    let test = |pass: &str| {
+        format!(
+            "; RUN: opt -passes={pass} -S < %s\ndefine i8 @f(i8 %x, i8 %y) {{\n  %r = xor i8 %x, %y\n  ret i8 %r\n}}\n"
+        )
+    };
+    let scratch = with_mock_opt();
+    for (folder, pass) in [("combining", "instcombine"), ("numbering", "gvn"), ("rest", "dce")] {
+        std::fs::create_dir_all(scratch.path(&format!("tests/{folder}"))).unwrap();
+        std::fs::write(scratch.path(&format!("tests/{folder}/a.ll")), test(pass)).unwrap();
+    }
+    let line = "phizz hunt ./opt --from tests --seed 1 --time 3s --jobs 1 --json";
+    let mut runs = std::iter::repeat_with(|| scratch.run(line).json()).take(40);
+    let hunt = runs.find(|hunt| hunt["verdict"] == "findings").unwrap();
+    let found_by = hunt["findings"][0]["found_by"].as_str().unwrap();
+    assert!(found_by.contains("--guided --from=tests/combining --seed"), "{found_by}");
+}
+
+#[test]
 fn the_shards_of_a_hunt_have_different_trials_and_merge_into_one() {
     let scratch = with_mock_opt();
     let shard = |index: u32| {

@@ -2,12 +2,14 @@
 
 ; expect loads_up_to_the_length: agrees
 define <4 x i8> @src_loads_up_to_the_length(ptr noundef %p, i2 noundef %n) {
-  %length = zext i2 %n to i32
+  %last = zext i2 %n to i32
+  %length = add i32 %last, 1
   %r = call <4 x i8> @llvm.vp.load.v4i8.p0(ptr align 1 %p, <4 x i1> splat (i1 true), i32 %length)
   ret <4 x i8> %r
 }
 define <4 x i8> @tgt_loads_up_to_the_length(ptr noundef %p, i2 noundef %n) {
-  %length = zext i2 %n to i32
+  %last = zext i2 %n to i32
+  %length = add i32 %last, 1
   %m = call <4 x i1> @llvm.get.active.lane.mask.v4i1.i32(i32 0, i32 %length)
   %r = call <4 x i8> @llvm.masked.load.v4i8.p0(ptr %p, <4 x i1> %m, <4 x i8> zeroinitializer)
   ret <4 x i8> %r

@@ -36,7 +36,8 @@ impl Channel {
         self.stream.read_exact(&mut header)?;
         self.buffer.resize(u32::from_le_bytes(header) as usize, 0);
         self.stream.read_exact(&mut self.buffer)?;
-        postcard::from_bytes(&self.buffer).map_err(io::Error::other)
+        postcard::from_bytes(&self.buffer)
+            .map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
     }
 
     /// Whether a message, or the end of the stream, arrived within `timeout`.

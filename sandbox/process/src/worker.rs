@@ -186,10 +186,14 @@ impl<Q: Serialize + DeserializeOwned, R: Serialize + DeserializeOwned> Worker<Q,
                 return Reply::Died(self.post_mortem(Some(Cause::Timeout)));
             }
         }
-        self.child
-            .channel
-            .receive()
-            .map_or_else(|_| Reply::Died(self.post_mortem(None)), Reply::Answered)
+        match self.child.channel.receive() {
+            Ok(answer) => Reply::Answered(answer),
+            // The worker is alive, and a death would be blamed on what it tests.
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                panic!("a worker's answer does not read back as it was written: {error}")
+            }
+            Err(_) => Reply::Died(self.post_mortem(None)),
+        }
     }
 
     fn post_mortem(&mut self, known: Option<Cause>) -> Death {
