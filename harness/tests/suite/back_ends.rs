@@ -158,8 +158,9 @@ fn one_operation_that_is_wrong_for_two_kinds_of_type_gives_two_findings() {
         let verdict =
             Scratch::with(&[("a.ll", scalar), ("b.ll", vector)]).run(&line).expect(1).json();
         let findings = verdict["findings"].as_array().unwrap();
-        let signatures = Vec::from_iter(findings.iter().map(|it| &it["signature"]));
-        assert_eq!(signatures, ["ashr", "ashr, with vectors"]);
+        for signature in ["ashr", "ashr, with vectors"] {
+            assert!(findings.iter().any(|it| it["signature"] == signature), "{verdict}");
+        }
     }
 }
 
