@@ -16,6 +16,7 @@ use cranelift_object::{ObjectBuilder, ObjectModule};
 const DEFAULTS: [&str; 2] = ["opt_level=speed", "enable_multi_ret_implicit_sret"];
 
 #[derive(Parser)]
+#[command(display_name = "Cranelift version", version = cranelift_codegen::VERSION)]
 struct Arguments {
     job: Job,
     /// x86_64, aarch64 or riscv64

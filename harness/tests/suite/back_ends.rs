@@ -351,7 +351,10 @@ fn the_example_makes_a_command_of_any_cranelift() {
     scratch
         .run(&format!("phizz replay --backend '{tool} compile --set opt_level=none' store.clif"))
         .expect(0);
-    scratch.run(&format!("phizz reduce --backend '{tool} compile' store.clif")).expect(0);
+    let command = format!("{tool} compile --set opt_level=speed_and_size,has_sse41");
+    scratch.run(&format!("phizz reduce --backend '{command}' store.clif")).expect(0);
     let test = scratch.read("store.reduced.clif");
     assert!(test.contains("test run") && test.contains("; run: %f("), "{test}");
+    assert!(test.contains("set opt_level=speed_and_size\ntarget x86_64 has_sse41\n"), "{test}");
+    scratch.run(&format!("{tool} --version")).expect(0).says("Cranelift version 0.");
 }

@@ -10,6 +10,7 @@ use phizz_process::shell::Invocation;
 use phizz_support::files::quoted;
 
 use super::examine::{BackEndTester, Manner};
+use super::filetest;
 use crate::command::opt::opt_behind;
 use crate::command::{for_lit, grouped, printable};
 use crate::dialect::Driver;
@@ -58,10 +59,12 @@ impl BackEndTester<'_> {
             (Language::Llvm, None) => {
                 // The entries are left out, unless it is one of them that the back end fails on.
                 let bare = dialect.write(&case.module)?;
-                let fails = self.compile(&manner.command, &bare, manner.timeout)?.output.is_err();
-                self.assembly_test(&case, if fails { &bare } else { &examination.text }, None)
+                if self.compile(&manner.command, &bare, manner.timeout)?.output.is_err() {
+                    examination.text = bare;
+                }
+                self.assembly_test(&case, &examination.text, None)
             }
-            _ => dialect.write_case(&case)?,
+            _ => filetest::fitted(&dialect.write_case(&case)?, &manner.command, evidence.is_some()),
         };
         exhibit.test = language.comment(&format!("{note}\n{}", failure.message)) + &test;
         let compiled = assembly.clone().unwrap_or_else(|| failure.message.clone());

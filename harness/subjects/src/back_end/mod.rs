@@ -7,6 +7,7 @@ mod blame;
 mod entry;
 mod examine;
 mod exhibit;
+mod filetest;
 mod probe;
 mod program;
 mod site;

@@ -7,7 +7,7 @@ mod versions;
 use std::fmt::{self, Display, Formatter};
 use std::path::Path;
 
-use phizz_case::{Failure, Language, Reduction};
+use phizz_case::{Failure, FailureKind, Language, Reduction};
 use phizz_subjects::Exhibit;
 use versions::{Standing, Version};
 
@@ -30,6 +30,8 @@ pub(super) struct Filing {
     /// What the command is given, and what it makes of that. A crash makes nothing.
     before: String,
     after: Option<String>,
+    /// Whether what it makes is in the same language, and is not machine code.
+    makes_a_program: bool,
     /// What goes wrong, and on which input.
     message: String,
     errors: Option<String>,
@@ -60,12 +62,13 @@ impl Filing {
         let language = subject.dialect.saved_language();
         let text_of = |index: usize| Some(exhibit.dossier.columns.get(index)?.text.clone());
         let mut filing = Filing {
-            title: finding.title(),
+            title: title_of(finding),
             version: versions::stated_by(command),
             command: command.trim().to_owned(),
             language: if language == Language::Llvm { "llvm" } else { language.extension() },
             before: text_of(0).unwrap_or_else(|| exhibit.test.clone()),
             after: text_of(1).filter(|text| *text != finding.message),
+            makes_a_program: exhibit.dossier.columns.get(1).is_none_or(|it| it.is_comparable),
             message: finding.message.clone(),
             errors: exhibit.errors.clone(),
             test: test_in(exhibit, &finding.path),
@@ -87,6 +90,12 @@ impl Filing {
         })?;
         Ok(Some(filing))
     }
+}
+
+/// To a maintainer, "crash in llc" would say that it is `llc` which crashes.
+fn title_of(finding: &Finding) -> String {
+    let kind = if finding.expected.is_some() { FailureKind::WrongResult } else { finding.kind };
+    phizz_case::title(kind, &finding.pass, &finding.site)
 }
 
 /// The reduced case of `exhibit`, which is at `path`, and the files that it needs as a test.
@@ -130,7 +139,7 @@ impl Display for Filing {
         block(f, language, &self.before)?;
         if let Some(after) = &self.after {
             writeln!(f, "It gives this:\n")?;
-            block(f, language, after)?;
+            block(f, if self.makes_a_program { language } else { "text" }, after)?;
         }
         writeln!(f, "## What goes wrong\n")?;
         block(f, "text", &self.message)?;

@@ -1,4 +1,4 @@
-//! Asks an LLVM tool for its version, and tries a finding on the other versions that are installed.
+//! Asks a compiler for its version, and tries a finding on the other versions that are installed.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -52,10 +52,12 @@ fn tool_in(command: &str) -> Option<Opt<'_>> {
     Opt::find(command).or_else(|| Opt::find_code_generator(command))
 }
 
-/// What the LLVM tool in `command` says of its build, without its list of targets.
+/// What the LLVM tool or `cranelift-tool` in `command` says of its build, without its list of targets.
 pub(super) fn stated_by(command: &str) -> Option<String> {
+    let cranelift = command.split_whitespace().next().filter(|it| it.ends_with("cranelift-tool"));
+    let program = cranelift.or(tool_in(command).map(Opt::program))?;
     let invocation = Invocation {
-        command: &format!("{} --version", tool_in(command)?.program()),
+        command: &format!("{program} --version"),
         argument: None,
         input: &[],
         timeout: TIMEOUT,
