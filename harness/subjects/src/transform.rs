@@ -153,6 +153,9 @@ impl LlvmPass {
             Err(_) if is_self_check(&answer) => {
                 Err(Setback::Unsupported(fixpoint::ADVICE.to_owned()))
             }
+            Err(_) if command::refuses_the_processor(&answer.errors) => {
+                Err(Setback::Unsupported("it names a processor of another target".to_owned()))
+            }
             Err(failure) => Err(Setback::Failure(failure.clone())),
         };
         Ok(ToolOutput { text, errors: answer.errors })

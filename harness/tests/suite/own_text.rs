@@ -104,6 +104,16 @@ fn a_crash_counts_once_for_its_file() {
 }
 
 #[test]
+fn a_processor_of_another_target_is_no_finding_unless_the_pass_then_crashes() {
+    let warn = "echo 'knl is not a recognized processor for this target' >&2";
+    let refusing = with_pass(OPEN, &format!("{warn}; exit 1"));
+    let json = refusing.run(&format!("{CHECK} --cases 4 --from own.ll")).expect(3).json();
+    assert!(json["not_run"].to_string().contains("another target"), "{json}");
+    let crashing = format!("{warn}; echo 'PLEASE submit a bug report' >&2; kill -SEGV $$");
+    assert_eq!(findings(&with_pass(OPEN, &crashing), "own.ll")[0]["kind"], "crash");
+}
+
+#[test]
 fn a_function_with_no_meaning_can_still_crash_the_pass() {
     let pair = "define ppc_fp128 @pair(ppc_fp128 %x) cold {\nret ppc_fp128 %x\n}";
     assert_eq!(findings(&with_pass(pair, "exit 9"), "own.ll")[0]["kind"], "crash");

@@ -191,6 +191,31 @@ define void @tgt_volatile(ptr %p) {
   ret void
 }
 
+; expect retypes_volatile_stores: agrees
+define void @src_retypes_volatile_stores(ptr %p, float %x) {
+  store volatile i64 0, ptr %p, align 4
+  store volatile float %x, ptr %p
+  ret void
+}
+define void @tgt_retypes_volatile_stores(ptr %p, float %x) {
+  store volatile ptr null, ptr %p, align 4
+  %bits = bitcast float %x to i32
+  store volatile i32 %bits, ptr %p
+  ret void
+}
+
+; expect stores_another_volatile_value: differs: volatile.store.i16
+define void @src_stores_another_volatile_value(ptr %p) {
+  store volatile i16 256, ptr %p
+  store i16 0, ptr %p
+  ret void
+}
+define void @tgt_stores_another_volatile_value(ptr %p) {
+  store volatile i16 1, ptr %p
+  store i16 0, ptr %p
+  ret void
+}
+
 ; A pass may exchange one function of the C library for another.
 ; expect library: undecided
 define void @src_library(ptr %file) {

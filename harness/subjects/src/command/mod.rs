@@ -76,6 +76,11 @@ pub(crate) fn run(
     Ok(Answer { output, errors })
 }
 
+/// Whether LLVM has stopped, without crashing, at a function that is meant for another target than the command's.
+pub(crate) fn refuses_the_processor(errors: &str) -> bool {
+    errors.contains("is not a recognized processor for this target") && !errors.contains(LLVM_PLEA)
+}
+
 /// The first word of `command` that is not an interpreter, an option or a setting, without its folder.
 pub fn program_name(command: &str) -> &str {
     const LAUNCHERS: [&str; 12] = [

@@ -163,6 +163,22 @@ impl Contents {
         Some(&self.pointers[index].1)
     }
 
+    /// The pointer or the integer that these few bytes are.
+    pub(crate) fn as_value(&self) -> Observed {
+        let join = |higher: Bits<u128>, byte: &Bits<u8>| Bits {
+            value: higher.value << 8 | u128::from(byte.value),
+            unknown: higher.unknown << 8 | u128::from(byte.unknown),
+            uncertainty: higher.uncertainty.max(byte.uncertainty),
+        };
+        match self.pointer_at(0) {
+            Some(pointer) => Observed::Pointer(pointer.clone()),
+            None => Observed::Int(
+                Type::Int(8 * self.bytes.len() as u8),
+                self.bytes.iter().rfold(Bits::default(), join),
+            ),
+        }
+    }
+
     /// Describes what lies at `offset`, for a message.
     pub fn describe(&self, offset: usize) -> String {
         match (self.pointer_at(offset), self.bytes.get(offset)) {

@@ -119,12 +119,12 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
             }
             Foreign::VolatileLoad => {
                 let value = self.load(&a, step.result_ty, Some(step))?;
-                self.observe_volatile(step.result_ty, &[(Type::Ptr, a)])?;
+                self.observe_volatile(step.result_ty, &a, false)?;
                 Some(value)
             }
             Foreign::VolatileStore => {
                 self.store(&a, (step.ty, &b), Some(step))?;
-                self.observe_volatile(step.ty, &[(Type::Ptr, a), (step.ty, b)])?;
+                self.observe_volatile(step.ty, &a, true)?;
                 None
             }
             Foreign::Reallocate => Some(self.reallocate(&a, &b)?),

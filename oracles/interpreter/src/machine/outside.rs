@@ -192,18 +192,22 @@ impl<'a, const TRACED: bool> Machine<'a, TRACED> {
         }
     }
 
-    /// Records a volatile access, of the `values` in these registers.
+    /// Records a volatile access that has just been made. A pass may change its type, so a store is seen by the bytes that it leaves.
     pub(super) fn observe_volatile(
         &mut self,
         ty: Type,
-        values: &[(Type, Val)],
+        address: &Val,
+        is_store: bool,
     ) -> Result<(), Stop> {
         self.vigils.touch_hidden()?;
-        let kind = if values.len() == 1 { "load" } else { "store" };
-        let observe = |(ty, value): &(Type, Val)| self.memory.observe(*ty, value, Moment::Call);
+        let (kind, memory) = (if is_store { "store" } else { "load" }, &self.memory);
+        let stored = is_store.then(|| {
+            memory.observe_from(address.bits as u64, ty.bytes() as usize, Moment::Call).as_value()
+        });
+        let address = memory.observe(Type::Ptr, address, Moment::Call);
         self.record(ObservedCall {
             callee: format!("volatile.{kind}.i{}", 8 * ty.bytes()).into(),
-            arguments: values.iter().map(observe).collect(),
+            arguments: [address].into_iter().chain(stored).collect(),
             sight: Vec::new(),
             familiarity: Familiarity::None,
             may_break_captures: false,
