@@ -108,7 +108,7 @@ fn a_processor_of_another_target_is_no_finding_unless_the_pass_then_crashes() {
     let warn = "echo 'knl is not a recognized processor for this target' >&2";
     let refusing = with_pass(OPEN, &format!("{warn}; exit 1"));
     let json = refusing.run(&format!("{CHECK} --cases 4 --from own.ll")).expect(3).json();
-    assert!(json["not_run"].to_string().contains("another target"), "{json}");
+    assert!(json["unsupported_examples"].to_string().contains("another target"), "{json}");
     let crashing = format!("{warn}; echo 'PLEASE submit a bug report' >&2; kill -SEGV $$");
     assert_eq!(findings(&with_pass(OPEN, &crashing), "own.ll")[0]["kind"], "crash");
 }

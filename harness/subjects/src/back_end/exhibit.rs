@@ -10,7 +10,6 @@ use phizz_process::shell::Invocation;
 use phizz_support::files::quoted;
 
 use super::examine::{BackEndTester, Manner};
-use super::filetest;
 use crate::command::opt::opt_behind;
 use crate::command::{for_lit, grouped, printable};
 use crate::dialect::Driver;
@@ -64,7 +63,7 @@ impl BackEndTester<'_> {
                 }
                 self.assembly_test(&case, &examination.text, None)
             }
-            _ => filetest::fitted(&dialect.write_case(&case)?, &manner.command, evidence.is_some()),
+            _ => back_end.write_case(&case, failure)?,
         };
         exhibit.test = language.comment(&format!("{note}\n{}", failure.message)) + &test;
         let compiled = assembly.clone().unwrap_or_else(|| failure.message.clone());

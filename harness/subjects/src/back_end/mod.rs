@@ -86,7 +86,11 @@ impl BackEnd {
     /// Writes `case` with its runs, as the command has to be given it to show `failure`.
     pub fn write_case(&self, case: &CaseFile, failure: &Failure) -> anyhow::Result<String> {
         let dialect = self.dialect(site::extension_of(failure));
-        Ok(dialect.write_case(&dialect.adapted(case))?)
+        let text = dialect.write_case(&dialect.adapted(case))?;
+        Ok(match self.language() {
+            Language::Clif => filetest::fitted(&text, &self.command, failure.input.is_some()),
+            _ => text,
+        })
     }
 
     /// Runs one file, and says what keeps it from passing. Call this in a worker process.

@@ -15,10 +15,12 @@ pub(super) fn rules_for(
     texts: [&str; 2],
 ) -> Vec<String> {
     let is_undefined = failure.kind == FailureKind::UndefinedBehaviour;
+    let breaks_attributes = failure.message.contains("its attributes rule out");
     let has_poison = failure.message.contains("poison");
     let is_endless = failure.kind == FailureKind::Hang || found.before.contains("endless");
     let applies = |when: &str| match when {
-        "undefined" => is_undefined,
+        "attributes" => breaks_attributes,
+        "undefined" => is_undefined && !breaks_attributes,
         "poison" => has_poison,
         "undef" => failure.site == Failure::UNDEF_ARGUMENT,
         "endless" => is_endless,
