@@ -153,8 +153,8 @@ impl LlvmPass {
             Err(_) if is_self_check(&answer) => {
                 Err(Setback::Unsupported(fixpoint::ADVICE.to_owned()))
             }
-            Err(_) if command::refuses_the_processor(&answer.errors) => {
-                Err(Setback::Unsupported("it names a processor of another target".to_owned()))
+            Err(_) if let Some(why) = command::unsuitable_target(&answer.errors) => {
+                Err(Setback::Unsupported(why.to_owned()))
             }
             Err(failure) => Err(Setback::Failure(failure.clone())),
         };

@@ -76,9 +76,14 @@ pub(crate) fn run(
     Ok(Answer { output, errors })
 }
 
-/// Whether LLVM has stopped, without crashing, at a function that is meant for another target than the command's.
-pub(crate) fn refuses_the_processor(errors: &str) -> bool {
-    errors.contains("is not a recognized processor for this target") && !errors.contains(LLVM_PLEA)
+/// Why LLVM has stopped, if it has not crashed, and the file's target does not suit the command.
+pub(crate) fn unsuitable_target(errors: &str) -> Option<&'static str> {
+    const REFUSALS: [(&str, &str); 2] = [
+        ("is not a recognized processor for this target", "it names a processor of another target"),
+        ("requires TargetMachine", "it names no target, and the pass needs one"),
+    ];
+    let refusal = REFUSALS.into_iter().find(|(said, _)| errors.contains(said));
+    refusal.filter(|_| !errors.contains(LLVM_PLEA)).map(|(_, why)| why)
 }
 
 /// The first word of `command` that is not an interpreter, an option or a setting, without its folder.
