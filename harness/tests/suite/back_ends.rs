@@ -356,5 +356,5 @@ fn the_example_makes_a_command_of_any_cranelift() {
     let test = scratch.read("store.reduced.clif");
     assert!(test.contains("test run") && test.contains("; run: %f("), "{test}");
     assert!(test.contains("set opt_level=speed_and_size\ntarget x86_64 has_sse41\n"), "{test}");
-    scratch.run(&format!("{tool} --version")).expect(0).says("Cranelift version 0.");
+    scratch.run(&format!("{tool} --version | grep 'Cranelift version 0'")).expect(0);
 }
