@@ -227,6 +227,17 @@ define void @tgt_library(ptr %file) {
   ret void
 }
 
+; A pass may drop a call of LLVM's own runtime, as `adce` does if the profiled value is a constant.
+; expect runtime: undecided
+declare void @__llvm_profile_instrument_target(i64)
+define void @src_runtime() {
+  call void @__llvm_profile_instrument_target(i64 1)
+  ret void
+}
+define void @tgt_runtime() {
+  ret void
+}
+
 ; `malloc` is the same function when it is called through a pointer.
 ; expect hook: agrees
 define ptr @src_hook() {

@@ -1,4 +1,4 @@
-//! Lists the names that LLVM knows from the C and C++ libraries.
+//! Lists the names that LLVM knows from the C and C++ libraries, and from its own runtime.
 
 use std::sync::LazyLock;
 
@@ -46,6 +46,9 @@ const EFFECTS: &str = "\
 const NEW_AND_DELETE: [&str; 9] =
     ["_Znw", "_Zna", "_Zdl", "_Zda", "??2@", "??3@", "??_U@", "??_V@", "__size_returning_new"];
 
+/// How the names in LLVM's own runtime start, such as those of its profiler. Passes know which of their calls are needless.
+const OWN_RUNTIME: &str = "__llvm_";
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Family {
     BuiltIn,
@@ -84,6 +87,7 @@ pub(crate) fn familiarity(name: &str) -> Familiarity {
         Some(_) => Familiarity::Results,
         None if plain.strip_suffix(['f', 'l']).is_some_and(is_mathematical) => Familiarity::Results,
         None if NEW_AND_DELETE.iter().any(|start| name.starts_with(start)) => Familiarity::Results,
+        None if name.starts_with(OWN_RUNTIME) => Familiarity::Effects,
         None => Familiarity::None,
     }
 }
