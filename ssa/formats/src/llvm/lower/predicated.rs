@@ -60,12 +60,7 @@ impl<'a> Body<'a, '_> {
         let (lanes, enabled) = match (kind, arguments) {
             ("merge", [mask, chosen, others, length]) => {
                 let enabled = self.enabled_lanes(mask, length[0])?;
-                let lanes = enabled.into_iter().zip(chosen.iter().zip(others));
-                let select = |(is_on, (&chosen, &other)): (Value, (&Value, &Value))| {
-                    let ty = self.code.ty(chosen);
-                    self.code.value(Op::Select.with(flags), ty, &[is_on, chosen, other])
-                };
-                return Some(lanes.map(select).collect());
+                return Some(self.merged(flags, &enabled, chosen, others));
             }
             (_, [start, lanes, mask, length]) if let Some(kind) = kind.strip_prefix("reduce.") => {
                 let (step, ty) = (reduction_step(kind)?.with(flags), self.code.ty(start[0]));
@@ -95,11 +90,23 @@ impl<'a> Body<'a, '_> {
             }
             _ => return None,
         };
-        let keep = |(is_on, lane): (Value, Value)| {
-            let poison = self.code.function.constant(self.code.ty(lane), Constant::Poison);
-            self.code.select(is_on, lane, poison)
+        let poison = self.code.function.constant(self.code.ty(*lanes.first()?), Constant::Poison);
+        Some(self.merged(Flags::empty(), &enabled, &lanes, &vec![poison; lanes.len()]))
+    }
+
+    /// The lanes of `chosen` that are `enabled`, with those of `others` between them.
+    fn merged(
+        &mut self,
+        flags: Flags,
+        enabled: &[Value],
+        chosen: &[Value],
+        others: &[Value],
+    ) -> Values {
+        let select = |(&is_on, (&chosen, &other)): (&Value, (&Value, &Value))| {
+            let ty = self.code.ty(chosen);
+            self.code.value(Op::Select.with(flags), ty, &[is_on, chosen, other])
         };
-        Some(enabled.into_iter().zip(lanes).map(keep).collect())
+        enabled.iter().zip(chosen.iter().zip(others)).map(select).collect()
     }
 
     /// Lowers `llvm.experimental.get.vector.length`. Of the answers that RISC-V may give it takes the least, since a loop
