@@ -104,13 +104,18 @@ fn a_crash_counts_once_for_its_file() {
 }
 
 #[test]
-fn a_processor_of_another_target_is_no_finding_unless_the_pass_then_crashes() {
-    let warn = "echo 'knl is not a recognized processor for this target' >&2";
-    let refusing = with_pass(OPEN, &format!("{warn}; exit 1"));
-    let json = refusing.run(&format!("{CHECK} --cases 4 --from own.ll")).expect(3).json();
-    assert!(json["unsupported_examples"].to_string().contains("another target"), "{json}");
-    let crashing = format!("{warn}; echo 'PLEASE submit a bug report' >&2; kill -SEGV $$");
-    assert_eq!(findings(&with_pass(OPEN, &crashing), "own.ll")[0]["kind"], "crash");
+fn a_target_that_does_not_suit_the_pass_is_no_finding_unless_the_pass_then_crashes() {
+    for (said, reason) in [
+        ("knl is not a recognized processor for this target", "another target"),
+        ("pass requires TargetMachine", "names no target"),
+    ] {
+        let warn = format!("echo '{said}' >&2");
+        let refusing = with_pass(OPEN, &format!("{warn}; exit 1"));
+        let json = refusing.run(&format!("{CHECK} --cases 4 --from own.ll")).expect(3).json();
+        assert!(json["unsupported_examples"].to_string().contains(reason), "{json}");
+        let crashing = format!("{warn}; echo 'PLEASE submit a bug report' >&2; kill -SEGV $$");
+        assert_eq!(findings(&with_pass(OPEN, &crashing), "own.ll")[0]["kind"], "crash");
+    }
 }
 
 #[test]
