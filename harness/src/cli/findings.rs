@@ -16,6 +16,7 @@ use serde::Serialize;
 use super::flags::PlantFlag;
 use super::load::load;
 use super::{Status, print, print_json, stop_on_signal, warn};
+use crate::hunt::Hunt;
 
 #[derive(Args)]
 pub(super) struct Recheck {
@@ -37,7 +38,7 @@ pub(super) struct Recheck {
 
 #[derive(Args)]
 pub(super) struct Accept {
-    /// A campaign's folder
+    /// The folder of a campaign or a hunt
     #[arg(value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     folder: PathBuf,
 
@@ -117,11 +118,17 @@ impl Recheck {
 
 impl Accept {
     pub(super) fn run(self) -> anyhow::Result<Status> {
-        let all = Record::load(&self.folder, &mut warn)?.whole().findings;
+        let all = match Hunt::find(&self.folder)? {
+            Some(hunt) => hunt.findings(),
+            None => Record::load(&self.folder, &mut warn)?.whole().findings,
+        };
         let named = |path: &Path| {
-            let found = all
-                .iter()
-                .find(|finding| path.iter().rev().take(2).any(|part| part == finding.name()));
+            let has_name = |it: &&Finding| path.iter().rev().take(2).any(|part| part == it.name());
+            // Two trials of a hunt may each have a finding of that name.
+            let likeness = |it: &&Finding| {
+                it.path.iter().filter(|&own| path.iter().any(|part| part == own)).count()
+            };
+            let found = all.iter().filter(has_name).max_by_key(likeness);
             found.with_context(|| {
                 format!("{} has no finding {}", self.folder.display(), path.display())
             })
@@ -133,6 +140,7 @@ impl Accept {
         };
         if let Some(path) = &self.to {
             ensure_not_part_of(path, &self.folder)?;
+            Hunt::ensure_not_part_of(path, &self.folder)?;
             check_output(path, &Record::files(&self.folder))?;
         }
         Accepted::add(&self.folder, self.to.as_deref(), &chosen)?;

@@ -68,15 +68,13 @@ pub(crate) enum Tool {
 pub(super) struct Trial {
     /// The name of its folder.
     pub(super) name: String,
-    /// The path of the tool, and the whole command.
+    /// The path of the tool, and the rest of the command.
     pub(super) tool: String,
-    pub(super) command: String,
+    pub(super) options: String,
     /// The flags for `phizz check` that say what is checked.
     pub(super) flags: String,
     /// Two findings can be of one bug only if their trials have the same part of a compiler.
     pub(super) part: String,
-    /// The passes of `opt` that it names.
-    pub(super) passes: Vec<&'static str>,
 }
 
 struct Pass {
@@ -151,8 +149,7 @@ impl Tool {
 impl Trial {
     /// It checks a back end if there is a `target`.
     fn new(tool: &str, options: &str, format: &str, target: Option<&str>) -> Trial {
-        let command = format!("{} {options}", quoted(Path::new(tool)));
-        let own = quoted(Path::new(&command));
+        let own = quoted(Path::new(&command(tool, options)));
         let flags = match target {
             Some(target) => format!("--backend {own} --format {format} --target {target}"),
             None => format!("--cmd {own} --format {format} --guided"),
@@ -166,10 +163,16 @@ impl Trial {
         let mut hasher = FnvHasher::default();
         hasher.write(flags.as_bytes());
         let name = format!("{:.48}-{:06x}", Vec::from_iter(words).join("-"), hasher.finish() >> 40);
-        let named = Vec::from_iter(words_of(options));
-        let passes = pass_names().into_iter().filter(|name| named.contains(name)).collect();
-        Trial { name, tool: tool.to_owned(), command, flags, part, passes }
+        Trial { name, tool: tool.to_owned(), options: options.to_owned(), flags, part }
     }
+
+    pub(super) fn command(&self) -> String {
+        command(&self.tool, &self.options)
+    }
+}
+
+fn command(tool: &str, options: &str) -> String {
+    format!("{} {options}", quoted(Path::new(tool)))
 }
 
 fn passes() -> Vec<Pass> {

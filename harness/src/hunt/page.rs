@@ -7,7 +7,7 @@ use phizz_support::files::read_text;
 use phizz_support::html::{code, document, escape, section};
 use phizz_support::wording::counted;
 
-use super::standing::{Bug, Outcome, Standing, is_a_miscompile};
+use super::standing::{Bug, Outcome, Standing};
 use crate::report::{STYLE, address, headline, number, share, table};
 
 const OWN_STYLE: &str = "\
@@ -21,7 +21,7 @@ pub(crate) fn page(standing: &Standing, folder: &Path, base: &Path) -> String {
         true => String::new(),
         false => section(heading, &String::from_iter(bugs.iter().map(|it| bug(it, folder, base)))),
     };
-    let (wrong, failing) = standing.findings.iter().partition(|bug| is_a_miscompile(&bug.finding));
+    let (wrong, failing) = standing.findings.iter().partition(|bug| bug.finding.is_a_miscompile());
     let mut trials = Vec::from_iter(&standing.trials);
     trials.sort_by(|one, other| other.cpu_seconds.total_cmp(&one.cpu_seconds));
     let columns = ["command", "CPU-s", "cases", "changed", "findings", ""];

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use phizz_campaign::{Fingerprint, Shard, ensure_empty, lock};
+use phizz_campaign::{Accepted, Fingerprint, Shard, ensure_empty, lock};
 use phizz_support::files::{is_same_file, read_text, real_path, write_whole};
 use serde::{Deserialize, Serialize};
 
@@ -205,5 +205,6 @@ pub(crate) fn merge(
         merged.seeds.extend(shard.seeds);
         merged.builds = shard.builds;
     }
-    merged.save().map(|()| merged)
+    merged.save()?;
+    Accepted::carry(sources, &merged.findings(), out).map(|()| merged)
 }

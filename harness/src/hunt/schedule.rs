@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::catalogue::{FIRST_SLICE, Trial};
 use super::record::Hunt;
-use super::standing::{Outcome, Standing, is_a_miscompile};
+use super::standing::{Key, Outcome, Standing, accepted_keys};
 
 /// Each slice after its first adds half as many cases as a trial has had, within these limits.
 const SLICES: [u64; 2] = [2048, 16_384];
@@ -75,7 +75,7 @@ impl Run<'_> {
         let phizz = std::env::current_exe()?;
         while !self.stop.load(Relaxed) && self.time.is_none_or(|time| start.elapsed() < time) {
             let left = self.time.map(|time| time.saturating_sub(start.elapsed()));
-            let Some((index, flags)) = lock().take(self.accepted) else { break };
+            let Some((index, flags)) = lock().take() else { break };
             let invocation = Invocation {
                 command: &self.command(&phizz, &flags, left),
                 argument: None,
@@ -113,8 +113,8 @@ impl Run<'_> {
 
 impl State<'_> {
     /// Chooses the trial that gets the next slice, and gives the flags for that.
-    fn take(&mut self, accepted: &Accepted) -> Option<(usize, String)> {
-        let worth = self.worth(accepted);
+    fn take(&mut self) -> Option<(usize, String)> {
+        let worth = self.worth();
         // With no time spent, a trial comes before all that have had some.
         let promise = |index: usize| worth[index] / self.outcomes[index].cpu_seconds;
         let free = (0..self.trials.len()).rev().filter(|&index| !self.is_taken[index]);
@@ -137,8 +137,9 @@ impl State<'_> {
     ///
     /// A bug's worth is shared among the trials that have it. One that a trial found lately counts in full, and its earlier
     /// ones for less and less. So time goes where findings are new, and leaves a trial that only repeats itself.
-    fn worth(&self, accepted: &Accepted) -> Vec<f64> {
-        let mut finders: FxHashMap<(String, String), f64> = FxHashMap::default();
+    fn worth(&self) -> Vec<f64> {
+        let known = accepted_keys(&self.outcomes);
+        let mut finders: FxHashMap<Key, f64> = FxHashMap::default();
         for outcome in &self.outcomes {
             outcome
                 .findings
@@ -146,10 +147,10 @@ impl State<'_> {
                 .for_each(|it| *finders.entry(outcome.key_of(it)).or_default() += 1.0);
         }
         let worth = |outcome: &Outcome| {
-            let new = outcome.findings.iter().filter(|finding| !accepted.has(finding));
+            let new = outcome.findings.iter().filter(|it| !known.contains(&outcome.key_of(it)));
             let found = new.map(|finding| {
                 let recency = ((finding.case + 1) as f64 / outcome.cases.max(1) as f64).sqrt();
-                let kind = if is_a_miscompile(finding) { 1.0 } else { CRASH_WORTH };
+                let kind = if finding.is_a_miscompile() { 1.0 } else { CRASH_WORTH };
                 kind * recency / finders[&outcome.key_of(finding)]
             });
             // Findings in one trial are often one bug in several shapes, so twice as many are not worth twice the time.
@@ -175,6 +176,6 @@ impl State<'_> {
         }
         self.hunt.save()?;
         self.outcomes[index] = Outcome::of(self.hunt, trial, accepted);
-        Ok(Standing::new(self.hunt.settings.seed, self.outcomes.clone(), accepted))
+        Ok(Standing::new(self.hunt.settings.seed, self.outcomes.clone()))
     }
 }

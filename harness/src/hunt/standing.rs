@@ -6,10 +6,14 @@ use indicatif::HumanCount;
 use phizz_campaign::{Accepted, Assessment, Finding, Gaps, REPORT_FILE, Record, Verdict};
 use phizz_support::files::quoted;
 use phizz_support::wording::counted;
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::catalogue::{FIRST_SLICE, Trial};
 use super::record::Hunt;
+
+/// A part of a compiler, and what is wrong in it. Findings with the same key are taken for one bug.
+pub(super) type Key = (String, String);
 
 /// What has come of one trial.
 #[derive(Clone, Default, Serialize)]
@@ -27,6 +31,9 @@ pub(super) struct Outcome {
     pub(super) points: usize,
     #[serde(skip)]
     pub(super) findings: Vec<Finding>,
+    /// The groups of those that are accepted, for the hunt or in the trial's own folder.
+    #[serde(skip)]
+    accepted: Vec<String>,
     /// The command that runs the same cases with no hunt.
     #[serde(skip)]
     check: String,
@@ -44,7 +51,7 @@ pub(super) struct Bug {
     /// The names of the trials that have it.
     pub(super) trials: Vec<String>,
     #[serde(skip)]
-    key: (String, String),
+    key: Key,
 }
 
 #[derive(Serialize)]
@@ -64,14 +71,15 @@ impl Outcome {
         let folder = hunt.folder_of(trial);
         let mut outcome = Outcome {
             name: trial.name.clone(),
-            command: trial.command.clone(),
+            command: trial.command(),
             reason: hunt.refused.get(&trial.name).cloned(),
             check: format!("phizz check {}", hunt.flags_of(trial)),
             part: trial.part.clone(),
             ..Outcome::default()
         };
-        let record = match Record::find(&folder, &mut |_| ()) {
-            Ok(Some(record)) if !hunt.is_stale(trial) => record,
+        let read = || anyhow::Ok((Record::find(&folder, &mut |_| ())?, accepted.and_own(&folder)?));
+        let (record, accepted) = match read() {
+            Ok((Some(record), accepted)) if !hunt.is_stale(trial) => (record, accepted),
             Ok(_) => return outcome,
             Err(why) => return Outcome { reason: Some(format!("{why:#}")), ..outcome },
         };
@@ -80,40 +88,52 @@ impl Outcome {
         if whole.counts.cases >= FIRST_SLICE {
             whole.is_finished = Some(true);
         }
-        let assessment = Assessment::new(&record.settings, &whole, accepted, Gaps::default());
+        let assessment = Assessment::new(&record.settings, &whole, &accepted, Gaps::default());
         if outcome.reason.is_none() {
             (outcome.verdict, outcome.reason) = (Some(assessment.verdict), assessment.reason);
         }
         (outcome.cases, outcome.cpu_seconds) = (whole.counts.cases, whole.cpu_seconds);
         outcome.changed = whole.counts.passes.values().map(|pass| pass.changed).sum();
         whole.findings.iter_mut().for_each(|finding| finding.move_to(&folder));
+        let known = whole.findings.iter().filter(|finding| accepted.has(finding));
+        outcome.accepted = known.map(|finding| finding.group.clone()).collect();
         Outcome { points: whole.coverage.len(), findings: whole.findings, ..outcome }
     }
 
-    /// Findings with the same key are taken for one bug.
-    pub(super) fn key_of(&self, finding: &Finding) -> (String, String) {
+    pub(super) fn key_of(&self, finding: &Finding) -> Key {
         (self.part.clone(), finding.signature.clone().unwrap_or_else(|| finding.group.clone()))
     }
 }
 
-/// Whether the compiler makes wrong code, and does not just fail.
-pub(super) fn is_a_miscompile(finding: &Finding) -> bool {
-    finding.expected.is_some()
+/// The key of each bug that is accepted. It is enough that one trial's finding of it is.
+pub(super) fn accepted_keys(outcomes: &[Outcome]) -> FxHashSet<Key> {
+    let keys = outcomes.iter().flat_map(|outcome| {
+        let known = outcome.findings.iter().filter(|it| outcome.accepted.contains(&it.group));
+        known.map(|finding| outcome.key_of(finding))
+    });
+    keys.collect()
+}
+
+impl Hunt {
+    /// The findings of every trial, whether or not they are accepted.
+    pub(crate) fn findings(&self) -> Vec<Finding> {
+        let of = |trial: &Trial| Outcome::of(self, trial, &Accepted::default()).findings;
+        self.trials().iter().flat_map(of).collect()
+    }
 }
 
 impl Standing {
     pub(crate) fn of(hunt: &Hunt, accepted: &Accepted) -> Standing {
         let trials = hunt.trials().into_iter().map(|trial| Outcome::of(hunt, &trial, accepted));
-        Standing::new(hunt.settings.seed, trials.collect(), accepted)
+        Standing::new(hunt.settings.seed, trials.collect())
     }
 
-    pub(super) fn new(seed: u64, trials: Vec<Outcome>, accepted: &Accepted) -> Standing {
-        let (mut bugs, mut known): (Vec<Bug>, Vec<(String, String)>) = Default::default();
+    pub(super) fn new(seed: u64, trials: Vec<Outcome>) -> Standing {
+        let (mut bugs, known) = (Vec::<Bug>::new(), accepted_keys(&trials));
         for (trial, finding) in
             trials.iter().flat_map(|it| it.findings.iter().map(move |own| (it, own)))
         {
             let (key, name) = (trial.key_of(finding), trial.name.clone());
-            known.extend(accepted.has(finding).then(|| key.clone()));
             let found_by = format!("{} --cases {}", trial.check, finding.case + 1);
             let mut bug = Bug { finding: finding.clone(), found_by, trials: vec![name], key };
             let Some(same) = bugs.iter_mut().find(|same| same.key == bug.key) else {
@@ -127,7 +147,7 @@ impl Standing {
             bug.trials.retain(|name| !same.trials.contains(name));
             same.trials.extend(bug.trials);
         }
-        bugs.sort_by_cached_key(|bug| (!is_a_miscompile(&bug.finding), bug.key.clone()));
+        bugs.sort_by_cached_key(|bug| (!bug.finding.is_a_miscompile(), bug.key.clone()));
         let (accepted, findings): (Vec<Bug>, Vec<Bug>) =
             bugs.into_iter().partition(|bug| known.contains(&bug.key));
         let open = trials.iter().filter(|trial| trial.verdict != Some(Verdict::Clean)).count();
@@ -148,7 +168,7 @@ impl Standing {
     }
 
     /// Each bug that is not accepted, with something that tells it from every other.
-    pub(crate) fn bugs(&self) -> impl Iterator<Item = ((String, String), &Finding)> {
+    pub(crate) fn bugs(&self) -> impl Iterator<Item = (Key, &Finding)> {
         self.findings.iter().map(|bug| (bug.key.clone(), &bug.finding))
     }
 
@@ -166,7 +186,7 @@ impl Standing {
     }
 
     pub(crate) fn headline(&self) -> String {
-        let wrong = self.findings.iter().filter(|bug| is_a_miscompile(&bug.finding)).count() as u64;
+        let wrong = self.findings.iter().filter(|bug| bug.finding.is_a_miscompile()).count() as u64;
         match &self.reason {
             Some(reason) => format!("inconclusive: {reason}"),
             None if self.findings.is_empty() => "clean: no trial has a new finding".to_owned(),

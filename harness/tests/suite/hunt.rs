@@ -54,6 +54,30 @@ fn a_hunt_finds_a_bug_resumes_and_writes_one_page() {
 }
 
 #[test]
+fn what_a_hunt_or_one_of_its_trials_has_accepted_stays_accepted_in_a_merge() {
+    let (scratch, line) = (with_mock_opt(), "phizz hunt ./opt --seed 1 --time 3s --jobs 2 --json");
+    let mut runs = std::iter::repeat_with(|| scratch.run(line).json()).take(40);
+    let hunt = runs.find(|hunt| hunt["verdict"] == "findings").unwrap();
+    let (bug, count) = (&hunt["findings"][0], hunt["findings"].as_array().unwrap().len());
+    let accepted_in = |line: &str| scratch.run(line).json()["accepted"].as_array().unwrap().clone();
+
+    scratch.run(&format!("phizz accept phizz-hunt {} --to known.txt", bug["path"])).expect(0);
+    let accepted = accepted_in("phizz report phizz-hunt --accepted known.txt --json");
+    assert!(accepted.iter().any(|it| it["path"] == bug["path"]));
+    scratch.run("phizz accept phizz-hunt --to phizz-hunt/hunt.json").expect(2);
+
+    let trial = format!("phizz-hunt/trials/{}", bug["trials"][0].as_str().unwrap());
+    for (folder, least) in [(trial.as_str(), 1), ("phizz-hunt", count)] {
+        assert!(accepted_in("phizz report phizz-hunt --json").is_empty());
+        scratch.run(&format!("phizz accept {folder}")).expect(0);
+        assert!(accepted_in("phizz report phizz-hunt --json").len() >= least);
+        assert!(accepted_in("phizz merge phizz-hunt --out merged --json").len() >= least);
+        std::fs::remove_file(scratch.path(&format!("{folder}/accepted.txt"))).unwrap();
+        std::fs::remove_dir_all(scratch.path("merged")).unwrap();
+    }
+}
+
+#[test]
 fn each_pass_gets_its_own_folder_of_tests() {
     let test = |pass: &str| {
         format!(

@@ -33,7 +33,7 @@ use anyhow::anyhow;
 pub use examination::Examination;
 pub use fault::Fault;
 pub use isolate::Culprit;
-pub use opt_call::OptCall;
+pub use opt_call::{OptCall, run_lines};
 use phizz_process::{Stop, thread_pool};
 use phizz_subjects::LlvmPass;
 pub use program::Program;

@@ -129,8 +129,8 @@ pub(crate) fn commands_of_run_lines(text: &str, path: &Path, program: &str) -> V
     commands
 }
 
-/// A line that ends in a backslash goes on in the next `RUN` line.
-fn run_lines(text: &str) -> Vec<String> {
+/// What follows each `RUN:` in the comments of `text`. A line that ends in a backslash goes on in the next.
+pub fn run_lines(text: &str) -> Vec<String> {
     let (mut lines, mut line) = (Vec::new(), String::new());
     let comments = text.lines().filter_map(|line| line.trim_start().strip_prefix(';'));
     for (_, part) in comments.filter_map(|comment| comment.split_once("RUN:")) {

@@ -52,6 +52,14 @@ impl Accepted {
         Ok(accepted)
     }
 
+    /// These, and the findings that the campaign's own file lists.
+    pub fn and_own(&self, campaign: &Path) -> anyhow::Result<Accepted> {
+        let mut both = Accepted::read(Some(campaign), &[] as &[PathBuf])?;
+        both.entries.extend(self.entries.clone());
+        both.implied.extend(self.implied.clone());
+        Ok(both)
+    }
+
     pub fn has(&self, finding: &Finding) -> bool {
         self.entries.contains(&finding.group) || self.implied.contains_key(&finding.group)
     }
@@ -66,7 +74,7 @@ impl Accepted {
                 "the accepted entry `{entry}` is taken to mean `{group}`; write that in its place"
             ));
         }
-        let (stage, _) = group.split_once(':').filter(|_| finding.expected.is_some())?;
+        let (stage, _) = group.split_once(':').filter(|_| finding.is_a_miscompile())?;
         let entry = format!("{stage}:");
         let has_meaning = self.implied.values().any(|broad| *broad == entry);
         (self.entries.contains(&entry) && !has_meaning).then(|| {
@@ -74,6 +82,15 @@ impl Accepted {
                 "the accepted entry `{entry}` does not say which bug it means; accept that finding again, and delete the entry"
             )
         })
+    }
+
+    /// Accepts in `merge` each of its `findings` that one of its `shards` has accepted.
+    pub fn carry(shards: &[PathBuf], findings: &[Finding], merge: &Path) -> anyhow::Result<()> {
+        let files =
+            shards.iter().map(|shard| Accepted::own_file(shard)).filter(|path| path.exists());
+        let accepted = Accepted::read(None, &Vec::from_iter(files))?;
+        let known = Vec::from_iter(findings.iter().filter(|finding| accepted.has(finding)));
+        if known.is_empty() { Ok(()) } else { Accepted::add(merge, None, &known) }
     }
 
     /// Adds `findings` to the end of `file`, or of the campaign's own, and leaves the rest of it as it is.

@@ -154,6 +154,11 @@ impl Finding {
         self.group == failure.group()
     }
 
+    /// Whether an outside compiler makes wrong code, and does not just fail.
+    pub fn is_a_miscompile(&self) -> bool {
+        self.expected.is_some()
+    }
+
     pub fn title(&self) -> String {
         title(self.kind, &self.pass, &self.site) + if self.flaky { ", flaky" } else { "" }
     }

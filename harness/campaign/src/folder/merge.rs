@@ -85,7 +85,7 @@ pub fn merge(sources: &[PathBuf], out: &Path, warn: Warn<'_>) -> anyhow::Result<
     }) {
         drop(std::fs::remove_dir_all(replaced.path.with_file_name("")));
     }
-    carry_accepted(sources, &shown, out).map(|()| folder.record)
+    Accepted::carry(sources, &shown, out).map(|()| folder.record)
 }
 
 /// Takes the further of two states of one shard, and the findings of both. They may be of different builds.
@@ -100,15 +100,6 @@ fn join(known: &mut Summary, mut other: Summary) {
 
 fn never_started(shard: &Path) -> bool {
     shard.is_dir() && ensure_empty(shard).is_ok()
-}
-
-/// What a shard has accepted stays accepted.
-fn carry_accepted(sources: &[PathBuf], findings: &[Finding], out: &Path) -> anyhow::Result<()> {
-    let files =
-        sources.iter().map(|source| Accepted::own_file(source)).filter(|path| path.exists());
-    let accepted = Accepted::read(None, &Vec::from_iter(files))?;
-    let known = Vec::from_iter(findings.iter().filter(|finding| accepted.has(finding)));
-    if known.is_empty() { Ok(()) } else { Accepted::add(out, None, &known) }
 }
 
 /// Copies the folder of each bug's lowest case into `out`.

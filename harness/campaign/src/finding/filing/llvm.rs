@@ -10,7 +10,7 @@ use phizz_validate::{Culprit, Fault, Reduced, Validator};
 
 use super::reference::rules_for;
 use super::versions::{self, Standing};
-use super::{Filing, test_in};
+use super::{Filing, test_in, title};
 use crate::finding::Finding;
 use crate::finding::written::Narrowed;
 use crate::inquiry::Inquiry;
@@ -83,7 +83,7 @@ impl Filing {
         let Reduced { before, after, failure, counterexample, .. } = reduced;
         let edit = failure.edit.clone().map(|edit| edit.of_reduced_case().described(&failure.site));
         let what = edit.unwrap_or_else(|| failure.site.clone());
-        self.title = phizz_case::title(failure.kind, &failure.stage, &what);
+        self.title = title(finding, &failure.stage, &what);
         finding.signature = (!what.is_empty()).then(|| format!("{}: {what}", failure.stage));
         if self.pipeline.is_some() {
             finding.site = what;

@@ -62,7 +62,7 @@ impl Filing {
         let language = subject.dialect.saved_language();
         let text_of = |index: usize| Some(exhibit.dossier.columns.get(index)?.text.clone());
         let mut filing = Filing {
-            title: title_of(finding),
+            title: title(finding, &finding.pass, &finding.site),
             version: versions::stated_by(command),
             command: command.trim().to_owned(),
             language: if language == Language::Llvm { "llvm" } else { language.extension() },
@@ -93,9 +93,9 @@ impl Filing {
 }
 
 /// To a maintainer, "crash in llc" would say that it is `llc` which crashes.
-fn title_of(finding: &Finding) -> String {
-    let kind = if finding.expected.is_some() { FailureKind::WrongResult } else { finding.kind };
-    phizz_case::title(kind, &finding.pass, &finding.site)
+fn title(finding: &Finding, pass: &str, site: &str) -> String {
+    let kind = if finding.is_a_miscompile() { FailureKind::WrongResult } else { finding.kind };
+    phizz_case::title(kind, pass, site)
 }
 
 /// The reduced case of `exhibit`, which is at `path`, and the files that it needs as a test.
