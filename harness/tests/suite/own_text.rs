@@ -104,6 +104,15 @@ fn a_crash_counts_once_for_its_file() {
 }
 
 #[test]
+fn a_hang_is_not_reduced_to_what_is_only_slow() {
+    let action = "case $text in *xor*udiv*) sleep 100;; *xor*) sleep 0.6;; esac; show";
+    let scratch = with_pass(OPEN, action);
+    scratch.run("phizz reduce own.ll --cmd 'sh pass' --timeout 3s -o small.ll").expect(0);
+    let small = scratch.read("small.ll");
+    assert!(small.contains("udiv") && !small.contains("@other"), "{small}");
+}
+
+#[test]
 fn a_target_that_does_not_suit_the_pass_is_no_finding_unless_the_pass_then_crashes() {
     for (said, reason) in [
         ("knl is not a recognized processor for this target", "another target"),

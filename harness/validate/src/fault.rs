@@ -125,17 +125,22 @@ impl Fault {
         options: ReduceOptions<'_>,
         improved: llvm::Improved<'_>,
     ) -> anyhow::Result<Option<Reduced>> {
-        let mut hasty = pass.clone();
+        let (mut hasty, is_hang) = (pass.clone(), self.failure.is_a_compilers_hang());
         hasty.stop = options.stop.clone();
-        if self.failure.is_a_compilers_hang() {
+        if is_hang {
             hasty.timeout = Fault::short_patience(pass.timeout);
         }
         let opt = pass.command().and_then(opt_behind);
         let mut in_haste = Inquiry { is_hasty: true, ..self.inquiry(&hasty, budget) };
         let is_hasty = self.function().is_some() && in_haste.fails_on(&self.text)?;
         let judge = || Ok(Inquiry { is_hasty, ..self.inquiry(&hasty, budget) });
+        let mut steps = vec![self.text.to_string()];
+        let mut improved = |size: usize, text: &str| {
+            steps.extend(is_hang.then(|| text.to_owned()));
+            improved(size, text)
+        };
         let llvm::Reduction { text, tests, .. } =
-            match llvm::reduce(&self.text, opt.as_deref(), options, judge, improved) {
+            match llvm::reduce(&self.text, opt.as_deref(), options, judge, &mut improved) {
                 Err(error) if error.is::<llvm::DoesNotFail>() => return Ok(None),
                 reduction => reduction?,
             };
@@ -143,7 +148,24 @@ impl Fault {
         // An interrupted reduction has a result too, and a hang then goes without its full time.
         let mut last = if options.stop.load(Relaxed) { hasty } else { pass.clone() };
         last.stop = Default::default();
-        Ok(self.shown_by(text, &last, budget)?.map(|reduced| Reduced { tests, ..reduced }))
+        let reduced = match self.shown_by(text, &last, budget)? {
+            None if is_hang => self.last_that_hangs(steps, &last, budget)?,
+            reduced => reduced,
+        };
+        Ok(reduced.map(|reduced| Reduced { tests, ..reduced }))
+    }
+
+    /// A hasty reduction takes what is only slow for a hang. This goes back to the last of its `steps` that outlasts the full time.
+    fn last_that_hangs(
+        &self,
+        mut steps: Vec<String>,
+        pass: &LlvmPass,
+        budget: u32,
+    ) -> anyhow::Result<Option<Reduced>> {
+        let mut inquiry = self.inquiry(pass, budget);
+        let hanging = steps.partition_point(|text| matches!(inquiry.fails_on(text), Ok(true)));
+        steps.truncate(hanging);
+        steps.pop().map_or(Ok(None), |text| self.shown_by(text, pass, budget))
     }
 
     /// Describes the same failure on another module, if `pass` has it there.
