@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, ensure};
 use clap::Args;
-use phizz_campaign::{Accepted, Finding, Folder, Inquiry, Record, ensure_not_part_of};
+use phizz_campaign::{Accepted, Finding, Folder, Inquiry, Record};
 use phizz_case::{CaseFile, Failure, Language};
 use phizz_passes::optimize::PASSES;
 use phizz_reduce::ReduceOptions;
@@ -139,7 +139,6 @@ impl Accept {
             self.findings.iter().map(|path| named(path)).collect::<anyhow::Result<_>>()?
         };
         if let Some(path) = &self.to {
-            ensure_not_part_of(path, &self.folder)?;
             Hunt::ensure_not_part_of(path, &self.folder)?;
             check_output(path, &Record::files(&self.folder))?;
         }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use phizz_campaign::{Accepted, Assessment, Verdict, ensure_not_part_of};
+use phizz_campaign::{Accepted, Assessment, Verdict};
 use phizz_support::files::{check_output, ensure_nothing_is_lost, write_whole};
 use serde::Serialize;
 
@@ -50,9 +50,7 @@ impl VerdictFlags {
     ) -> anyhow::Result<()> {
         let own = campaigns.iter().map(|campaign| Accepted::own_file(campaign));
         ensure_nothing_is_lost(output, &Vec::from_iter(own.chain(self.accepted.clone())))?;
-        campaigns.iter().try_for_each(|folder| {
-            ensure_not_part_of(output, folder).and(Hunt::ensure_not_part_of(output, folder))
-        })
+        campaigns.iter().try_for_each(|folder| Hunt::ensure_not_part_of(output, folder))
     }
 
     pub(super) fn show(&self, summary: &(impl Display + Serialize)) -> anyhow::Result<()> {

@@ -136,8 +136,9 @@ impl Hunt {
         self.trial_builds.extend(build);
     }
 
-    /// Refuses an `output` that would replace a part of the hunt in `folder`, if that is or may become one.
+    /// Refuses an `output` that would replace a part of `folder`, if that is or may become a hunt or a campaign.
     pub(crate) fn ensure_not_part_of(output: &Path, folder: &Path) -> anyhow::Result<()> {
+        phizz_campaign::ensure_not_part_of(output, folder)?;
         let trials = real_path(&folder.join(TRIALS_FOLDER));
         let record = folder.join(RECORD_FILE);
         let is_in_a_trial = record.exists() && real_path(output).starts_with(trials);

@@ -31,9 +31,9 @@ pub(super) struct Outcome {
     pub(super) points: usize,
     #[serde(skip)]
     pub(super) findings: Vec<Finding>,
-    /// The groups of those that are accepted, for the hunt or in the trial's own folder.
+    /// The keys of those that are accepted, for the hunt or in the trial's own folder.
     #[serde(skip)]
-    accepted: Vec<String>,
+    accepted: Vec<Key>,
     /// The command that runs the same cases with no hunt.
     #[serde(skip)]
     check: String,
@@ -96,7 +96,7 @@ impl Outcome {
         outcome.changed = whole.counts.passes.values().map(|pass| pass.changed).sum();
         whole.findings.iter_mut().for_each(|finding| finding.move_to(&folder));
         let known = whole.findings.iter().filter(|finding| accepted.has(finding));
-        outcome.accepted = known.map(|finding| finding.group.clone()).collect();
+        outcome.accepted = known.map(|finding| outcome.key_of(finding)).collect();
         Outcome { points: whole.coverage.len(), findings: whole.findings, ..outcome }
     }
 
@@ -107,11 +107,7 @@ impl Outcome {
 
 /// The key of each bug that is accepted. It is enough that one trial's finding of it is.
 pub(super) fn accepted_keys(outcomes: &[Outcome]) -> FxHashSet<Key> {
-    let keys = outcomes.iter().flat_map(|outcome| {
-        let known = outcome.findings.iter().filter(|it| outcome.accepted.contains(&it.group));
-        known.map(|finding| outcome.key_of(finding))
-    });
-    keys.collect()
+    outcomes.iter().flat_map(|outcome| outcome.accepted.clone()).collect()
 }
 
 impl Hunt {
